@@ -1,0 +1,78 @@
+//! The numbers in measure columns.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+const DECIMALS: usize = 9;
+const ONE: i128 = 10_i128.pow(DECIMALS as u32);
+
+/// A number with nine decimal places. Unlike floats, these add up to the same sum in any order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Amount(i128);
+
+impl Amount {
+    /// The sum, unless it overflows.
+    pub fn checked_add(self, other: Self) -> Option<Self> {
+        self.0.checked_add(other.0).map(Self)
+    }
+
+    /// The amount less one part in `parts`.
+    pub fn less_one_part_in(self, parts: std::num::NonZeroU8) -> Self {
+        Self(self.0 - self.0 / i128::from(parts.get()))
+    }
+
+    /// The nearest float.
+    pub fn to_f64(self) -> f64 {
+        self.0 as f64 / ONE as f64
+    }
+}
+
+impl From<u64> for Amount {
+    fn from(whole: u64) -> Self {
+        Self(i128::from(whole) * ONE)
+    }
+}
+
+impl FromStr for Amount {
+    type Err = String;
+
+    /// Reads a decimal number, with or without an exponent, rounded to nine places.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        let plain = fraction.len() <= DECIMALS && text.ends_with(|c: char| c.is_ascii_digit());
+        if let (true, Ok(exact)) = (plain, format!("{whole}{fraction:0<DECIMALS$}").parse()) {
+            return Ok(Self(exact));
+        }
+        match text.parse::<f64>() {
+            Ok(number) if number.abs() < 1e29 => Ok(Self((number * ONE as f64).round() as i128)),
+            _ => Err(format!("`{text}` is not a number between -1e29 and 1e29")),
+        }
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (size, one) = (self.0.unsigned_abs(), ONE.unsigned_abs());
+        let sign = if self.0 < 0 { "-" } else { "" };
+        let text = format!("{sign}{}.{:0DECIMALS$}", size / one, size % one);
+        formatter.pad(text.trim_end_matches('0').trim_end_matches('.'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_survives_exactly() {
+        for text in ["0", "100", "-0.5", "18446744073709551615", "12345678901234.000000001"] {
+            assert_eq!(text.parse::<Amount>().unwrap().to_string(), text);
+        }
+        assert_eq!("1.5e3".parse::<Amount>().unwrap().to_string(), "1500");
+        for text in ["", "-", "nan", "1e40", "1.2.3"] {
+            assert!(text.parse::<Amount>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Typed indexes into a profile's tables.
+
+use serde::{Deserialize, Serialize};
+
+/// A position in a [`Table`](super::Table).
+pub trait Id: Copy {
+    /// The id of the item at `index`.
+    fn at(index: usize) -> Self;
+    /// The item's position.
+    fn index(self) -> usize;
+}
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident $(($(#[$zero_doc:meta])* $zero:ident))?;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize)]
+        pub struct $name(pub u32);
+
+        $(impl $name {
+            $(#[$zero_doc])*
+            pub const $zero: Self = Self(0);
+        })?
+
+        impl Id for $name {
+            #[inline]
+            fn at(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            #[inline]
+            fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+ids! {
+    /// Names a string.
+    StrId(
+        /// The empty string.
+        EMPTY
+    );
+    /// Names an [`Object`](super::Object).
+    ObjectId(
+        /// Stands for addresses outside every known mapping.
+        UNKNOWN
+    );
+    /// Names a [`Symbol`](super::Symbol).
+    SymbolId(
+        /// Stands for an address that has no name.
+        NONE
+    );
+    /// Names a [`Location`](super::Location).
+    LocationId(
+        /// Address zero of the unknown object.
+        UNKNOWN
+    );
+    /// Names a [`StackNode`](super::StackNode), and so the call stack that ends there.
+    StackId(
+        /// No call stack. Also the parent of every outermost frame.
+        EMPTY
+    );
+    /// Names a list of [`Label`](super::Label)s.
+    LabelsId(
+        /// No labels.
+        NONE
+    );
+    /// Names a list of [`Branch`](super::Branch)es.
+    BranchesId(
+        /// No branches.
+        NONE
+    );
+    /// Names a [`Thread`](super::Thread).
+    ThreadId;
+    /// Names a [`Series`](super::Series).
+    SeriesId;
+    /// Names a [`Run`](super::Run).
+    RunId;
+    /// Names a [`Column`](super::Column).
+    ColumnId;
+}

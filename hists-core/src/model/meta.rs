@@ -1,0 +1,153 @@
+//! What a profile says about itself.
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::*;
+
+/// Where a profile's rows came from, and what they measure. Its lists only grow.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Meta {
+    /// How far through the pipeline the profile is.
+    pub stage: Stage,
+    /// Whether it is one tick of a live run.
+    pub live: bool,
+    /// What its rows still tell apart.
+    pub detail: Detail,
+    /// Its runs, by [`RunId`].
+    pub runs: Vec<Run>,
+    /// Its series, by [`SeriesId`].
+    pub series: Vec<Series>,
+    /// Its extra columns, by [`ColumnId`].
+    pub columns: Vec<Column>,
+    /// The names of a diff's sides, the baseline first. Empty outside a diff.
+    pub sides: Vec<String>,
+}
+
+impl Meta {
+    /// The id of the column called `name`.
+    pub fn column_named(&self, name: &str) -> Option<ColumnId> {
+        self.columns.iter().position(|column| column.name == name).map(ColumnId::at)
+    }
+
+    /// The id of the column with this one's name. It is added if there is none.
+    pub fn declare(&mut self, column: Column) -> ColumnId {
+        self.column_named(&column.name).unwrap_or_else(|| {
+            self.columns.push(column);
+            ColumnId::at(self.columns.len() - 1)
+        })
+    }
+}
+
+/// The stage that wrote a stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    /// From `perf-ingest`: one row for each sample.
+    #[default]
+    Raw,
+    /// From `perf-collapse`: merged rows, and entries in no order.
+    Collapsed,
+    /// From `perf-sort`: entries in the order in which to print them.
+    Sorted,
+}
+
+/// Merging drops some fields unless a key needs them. This says which are left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Detail {
+    /// Rows keep their processor.
+    pub cpu: bool,
+    /// Rows keep their time, rounded down to a multiple of this many nanoseconds.
+    pub time: Option<u64>,
+    /// Threads keep their process and thread ids.
+    pub thread_ids: bool,
+    /// Threads keep their run.
+    pub runs: bool,
+}
+
+impl Default for Detail {
+    /// Everything, as in a raw stream.
+    fn default() -> Self {
+        Self { cpu: true, time: Some(1), thread_ids: true, runs: true }
+    }
+}
+
+/// One recording, or one other input of `perf-ingest`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Run {
+    /// What the key `run` prints: the host's name, unless the user chose another.
+    pub label: String,
+    /// Its position in [`Meta::sides`]. Zero outside a diff.
+    pub side: u32,
+    /// The recorded machine's architecture as `uname -m` spells it. Empty if it is unknown.
+    pub arch: String,
+    /// When the recording's file was last written, in nanoseconds since 1970.
+    pub written: Option<u64>,
+    /// The times of the first and the last sample, if the recorder noted them.
+    pub span: Option<(u64, u64)>,
+    /// Samples that the kernel reported as lost.
+    pub lost_samples: u64,
+    /// The lines of `perf-render --header`, as names and values.
+    pub facts: Vec<(String, String)>,
+    /// Reasons not to trust the numbers in full.
+    pub notes: Vec<Note>,
+}
+
+/// One item of the trust summary.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Note {
+    /// A fixed word for scripts to match, such as `unresolved` or `damaged`.
+    pub kind: String,
+    /// One line that gives the fact, its cause and the remedy.
+    pub text: String,
+    /// Whether it passes the threshold at which `perf-ingest --strict` fails.
+    pub severe: bool,
+}
+
+/// One column of cost: an event, or in a diff an event of one side.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Series {
+    /// The event's name, such as `cycles:u`.
+    pub event: String,
+    /// The event group that it was recorded in: its leader, and its name, such as `anon group`.
+    pub group: Option<(SeriesId, String)>,
+    /// Its position in [`Meta::sides`]. Zero outside a diff.
+    pub side: u32,
+    /// Whether it was recorded with call stacks.
+    pub call_stacks: bool,
+    /// Whether it was recorded with branch stacks, other than LBR call stacks.
+    pub branch_stacks: bool,
+}
+
+/// A named extra on rows or locations.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Column {
+    /// What options and JSON call it.
+    pub name: String,
+    /// Its heading in a table.
+    pub title: String,
+    /// Where its values are, and how they merge.
+    pub kind: ColumnKind,
+}
+
+/// The kinds of [`Column`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ColumnKind {
+    /// Text in [`Row::labels`](super::Row::labels).
+    RowKey,
+    /// Text in [`Location::labels`](super::Location::labels), so each frame has its own.
+    LocationKey,
+    /// A number in [`Rows::measures`](super::Rows::measures).
+    Measure(Merge),
+}
+
+/// How two values of a measure become one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Merge {
+    /// Their sum.
+    Sum,
+    /// The smaller.
+    Min,
+    /// The greater.
+    Max,
+}

@@ -1,0 +1,34 @@
+//! What a profile is made of.
+//!
+//! A [`Profile`] holds [`Rows`] of cost. A row is small, because it names its thread, location
+//! and stack by ids into the [`Tables`]. [`Meta`] says where the rows came from and what they
+//! measure. After `perf-collapse` a profile also has a [`Report`]: the entries that get printed.
+//!
+//! Every id in a profile that came from a stream reader is valid, so indexing cannot panic.
+
+mod amount;
+mod ids;
+mod meta;
+mod rows;
+mod table;
+mod tables;
+
+pub use amount::Amount;
+pub use ids::*;
+pub use meta::{Column, ColumnKind, Detail, Merge, Meta, Note, Run, Series, Stage};
+pub use rows::{Measured, Row, Rows};
+pub use table::Table;
+pub use tables::{
+    BlockRun, Branch, Label, Level, Location, Object, ObjectKind, StackNode, Symbol, Tables, Thread,
+};
+
+/// One run, one tick of a live run, or several runs merged.
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    /// Where the rows came from, and what they measure.
+    pub meta: Meta,
+    /// What the ids in rows and entries stand for.
+    pub tables: Tables,
+    /// The cost.
+    pub rows: Rows,
+}

@@ -1,0 +1,87 @@
+//! Rows of cost.
+
+use serde::{Deserialize, Serialize};
+
+use super::Amount;
+use super::ids::*;
+
+/// One sample or, after merging, all the samples that agree in everything but their cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Row {
+    /// What was counted.
+    pub series: SeriesId,
+    /// Who ran.
+    pub thread: ThreadId,
+    /// Where it was sampled. Never an inline frame: Self belongs to the containing function.
+    pub location: LocationId,
+    /// The call stack, the sampled frame included.
+    pub stack: StackId,
+    /// The last taken branches.
+    pub branches: BranchesId,
+    /// Key columns of the row, such as the memory level of a load.
+    pub labels: LabelsId,
+    /// The processor, or [`Row::NO_CPU`].
+    pub cpu: i32,
+    /// Nanoseconds on the recording's clock. Zero if it is unknown.
+    pub time: u64,
+    /// The number of samples.
+    pub count: u64,
+    /// The number of events that the samples stand for.
+    pub period: u64,
+}
+
+impl Row {
+    /// The `cpu` of a sample that recorded none.
+    pub const NO_CPU: i32 = -1;
+}
+
+/// The value of a measure column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Measured {
+    /// What was measured: a position in [`Rows::rows`], or in an entry's costs.
+    pub index: u32,
+    /// The measure.
+    pub column: ColumnId,
+    /// Its value.
+    pub amount: Amount,
+}
+
+/// Rows with their measures, which stand apart so that the common row stays small.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rows {
+    /// The rows, in no particular order.
+    pub rows: Vec<Row>,
+    /// The measures of those rows that have any, in the order of the rows.
+    pub measures: Vec<Measured>,
+}
+
+impl Rows {
+    /// Appends a row with its measures.
+    pub fn push(&mut self, row: Row, measures: impl IntoIterator<Item = (ColumnId, Amount)>) {
+        let index = self.rows.len() as u32;
+        self.rows.push(row);
+        self.measures.extend(measures.into_iter().map(|(column, amount)| Measured {
+            index,
+            column,
+            amount,
+        }));
+    }
+
+    /// Each row with its measures.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = (&Row, &[Measured])> {
+        let mut rest = self.measures.as_slice();
+        self.rows.iter().enumerate().map(move |(index, row)| {
+            let own = rest.iter().take_while(|measured| measured.index as usize == index).count();
+            let measures;
+            (measures, rest) = rest.split_at(own);
+            (row, measures)
+        })
+    }
+
+    /// Removes all rows, and keeps their memory for reuse.
+    pub fn clear(&mut self) {
+        self.rows.clear();
+        self.measures.clear();
+    }
+}

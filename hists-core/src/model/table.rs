@@ -1,0 +1,133 @@
+//! An append-only list with typed ids, which can also intern.
+
+use std::borrow::Borrow;
+use std::hash::{BuildHasher, Hash};
+use std::marker::PhantomData;
+use std::ops::Index;
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+
+use super::Id;
+
+/// Items of type `T`, named by ids of type `I`.
+///
+/// The hash index is built when [`intern`](Self::intern) first needs it, so a stage that only
+/// reads a table never pays for one.
+#[derive(Clone, Debug)]
+pub struct Table<I, T> {
+    items: Vec<T>,
+    index: HashTable<u32>,
+    indexed: usize,
+    id: PhantomData<I>,
+}
+
+impl<I, T> Default for Table<I, T> {
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl<I, T> From<Vec<T>> for Table<I, T> {
+    fn from(items: Vec<T>) -> Self {
+        Self { items, index: HashTable::new(), indexed: 0, id: PhantomData }
+    }
+}
+
+impl<I, T> From<Table<I, T>> for Vec<T> {
+    fn from(table: Table<I, T>) -> Self {
+        table.items
+    }
+}
+
+impl<I, T: PartialEq> PartialEq for Table<I, T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.items == other.items
+    }
+}
+
+impl<I: Id, T> Table<I, T> {
+    /// Appends `item` without looking for an equal one.
+    #[inline]
+    pub fn push(&mut self, item: T) -> I {
+        self.items.push(item);
+        I::at(self.items.len() - 1)
+    }
+
+    /// The number of items.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    /// Whether there is no item.
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    /// The items in the order of their ids.
+    #[inline]
+    pub fn items(&self) -> &[T] {
+        &self.items
+    }
+
+    /// The items, for editing. The next [`intern`](Self::intern) indexes them anew.
+    pub fn items_mut(&mut self) -> &mut [T] {
+        self.index.clear();
+        self.indexed = 0;
+        &mut self.items
+    }
+
+    /// The items with their ids.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (I, &T)> + ExactSizeIterator {
+        self.items.iter().enumerate().map(|(index, item)| (I::at(index), item))
+    }
+}
+
+impl<I: Id, T: Hash + Eq> Table<I, T> {
+    /// The id of an item equal to `item`, which is appended if there is none.
+    pub fn intern(&mut self, item: T) -> I {
+        self.find(&item).unwrap_or_else(|| self.push(item))
+    }
+
+    /// Like [`intern`](Self::intern), but copies `item` only if it is new.
+    pub fn intern_ref<Q>(&mut self, item: &Q) -> I
+    where
+        Q: Hash + Eq + ToOwned<Owned = T> + ?Sized,
+        T: Borrow<Q>,
+    {
+        self.find(item).unwrap_or_else(|| self.push(item.to_owned()))
+    }
+
+    fn find<Q: Hash + Eq + ?Sized>(&mut self, wanted: &Q) -> Option<I>
+    where
+        T: Borrow<Q>,
+    {
+        let items = &self.items;
+        let rehash = |&at: &u32| FxBuildHasher.hash_one(&items[at as usize]);
+        self.index.reserve(items.len() - self.indexed, rehash);
+        for at in self.indexed..items.len() {
+            let item = &items[at];
+            let same = |&other: &u32| items[other as usize] == *item;
+            self.index.entry(FxBuildHasher.hash_one(item), same, rehash).or_insert(at as u32);
+        }
+        self.indexed = items.len();
+        let same = |&at: &u32| items[at as usize].borrow() == wanted;
+        self.index.find(FxBuildHasher.hash_one(wanted), same).map(|&at| I::at(at as usize))
+    }
+}
+
+impl<I, T> Extend<T> for Table<I, T> {
+    fn extend<Items: IntoIterator<Item = T>>(&mut self, items: Items) {
+        self.items.extend(items);
+    }
+}
+
+impl<I: Id, T> Index<I> for Table<I, T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, id: I) -> &T {
+        &self.items[id.index()]
+    }
+}

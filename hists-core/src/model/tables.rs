@@ -1,0 +1,247 @@
+//! The things that rows refer to.
+//!
+//! Stacks form a tree, in which each node points to its caller. Stacks share their outer frames,
+//! so a new one costs only the frames in which it differs, and a whole stack is one id.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Table;
+use super::ids::*;
+
+/// Everything that an id can stand for. Items refer only to items added before them, and need
+/// not be unique. Every table but `threads` starts with the item for "none".
+#[derive(Clone, Debug)]
+pub struct Tables {
+    /// Names and paths.
+    pub strings: Table<StrId, String>,
+    /// Executables, libraries, the kernel, JIT regions.
+    pub objects: Table<ObjectId, Object>,
+    /// Functions.
+    pub symbols: Table<SymbolId, Symbol>,
+    /// Values of key columns, each list in the order of its column ids.
+    pub labels: Table<LabelsId, Vec<Label>>,
+    /// Code addresses.
+    pub locations: Table<LocationId, Location>,
+    /// Threads, once for each name that they had.
+    pub threads: Table<ThreadId, Thread>,
+    /// The tree of call stacks.
+    pub stacks: Table<StackId, StackNode>,
+    /// Branch stacks, newest branch first.
+    pub branches: Table<BranchesId, Vec<Branch>>,
+    /// The last name of each thread id, which the keys `pid`, `tid` and `tgid` print. It stands
+    /// apart from `threads`, because it is known only when the recording ends.
+    pub last_names: BTreeMap<(RunId, i32), StrId>,
+}
+
+impl Default for Tables {
+    fn default() -> Self {
+        Self {
+            strings: vec![String::new()].into(),
+            objects: vec![Object::default()].into(),
+            symbols: vec![Symbol::default()].into(),
+            labels: vec![Vec::new()].into(),
+            locations: vec![Location::default()].into(),
+            threads: Table::default(),
+            stacks: vec![StackNode::default()].into(),
+            branches: vec![Vec::new()].into(),
+            last_names: BTreeMap::new(),
+        }
+    }
+}
+
+impl Tables {
+    /// The frames of a stack, innermost first.
+    pub fn frames(&self, mut stack: StackId) -> impl Iterator<Item = LocationId> {
+        std::iter::from_fn(move || {
+            let node = (stack != StackId::EMPTY).then(|| self.stacks[stack])?;
+            stack = node.caller;
+            Some(node.location)
+        })
+    }
+
+    /// Interns a stack from its frames, outermost first.
+    pub fn intern_stack(&mut self, frames: impl IntoIterator<Item = LocationId>) -> StackId {
+        frames.into_iter().fold(StackId::EMPTY, |caller, location| {
+            self.stacks.intern(StackNode { caller, location })
+        })
+    }
+
+    /// The value that `labels` gives to `column`.
+    pub fn label(&self, labels: LabelsId, column: ColumnId) -> Option<StrId> {
+        self.labels[labels].iter().find(|label| label.column == column).map(|label| label.value)
+    }
+
+    /// An object's short name, or `[unknown]`.
+    pub fn object_name(&self, object: ObjectId) -> &str {
+        match self.objects[object].name {
+            StrId::EMPTY => "[unknown]",
+            name => &self.strings[name],
+        }
+    }
+}
+
+/// Something that is mapped into memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Object {
+    /// What the `dso` key prints. Empty means unknown.
+    pub name: StrId,
+    /// The recorded path. For JIT code it is the perf map or the jitdump, and for the kernel the
+    /// vmlinux that lent names, if one did.
+    pub path: StrId,
+    /// The build id of the file that ran. Empty if it is unknown.
+    pub build_id: Vec<u8>,
+    /// The recorded inode. Zero if it is unknown.
+    pub inode: u64,
+    /// How its addresses and its path are to be read.
+    pub kind: ObjectKind,
+}
+
+/// The kinds of [`Object`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ObjectKind {
+    /// No file stands behind it: anonymous data, a BPF program, a name from a script.
+    #[default]
+    Other,
+    /// An executable or a library. Addresses are file offsets.
+    File,
+    /// The kernel proper. Addresses are virtual.
+    Kernel,
+    /// A kernel module. Addresses count from where it was loaded.
+    Module,
+    /// The vdso. Addresses count from its start.
+    Vdso,
+    /// Generated code. Addresses are virtual for a perf map, and file offsets for a jitdump.
+    Jit,
+}
+
+/// A function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Symbol {
+    /// Its name, demangled unless the user asked otherwise.
+    pub name: StrId,
+    /// Its first address, in the terms of [`Location::address`]. Zero if it is inlined.
+    pub start: u64,
+    /// Its length in bytes. Zero if it is inlined, or known only by name.
+    pub size: u64,
+    /// Whether this is a function inlined into the next frame out.
+    pub inlined: bool,
+}
+
+/// The privilege level at which code ran.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// User space.
+    #[default]
+    User,
+    /// The kernel.
+    Kernel,
+    /// The hypervisor, or a level that was not recorded.
+    Hypervisor,
+    /// A virtual machine. Such samples count in totals, but have no entry.
+    Guest,
+}
+
+impl Level {
+    /// The character between the brackets in `[.] main`.
+    pub fn marker(self) -> char {
+        match self {
+            Self::User => '.',
+            Self::Kernel => 'k',
+            Self::Hypervisor => 'H',
+            Self::Guest => 'g',
+        }
+    }
+}
+
+/// A code address and what is known about it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Location {
+    /// What was mapped there.
+    pub object: ObjectId,
+    /// The function that holds it. Each inline frame is a location of its own.
+    pub symbol: SymbolId,
+    /// The address within the object: see [`ObjectKind`].
+    pub address: u64,
+    /// What to add to `address`, wrapping, to get the virtual address. It is set only on stack
+    /// frames and branch ends that have no symbol, as perf tells those apart by virtual address.
+    pub bias: u64,
+    /// The privilege level.
+    pub level: Level,
+    /// Key columns of the location, such as `srcline`.
+    pub labels: LabelsId,
+}
+
+impl Location {
+    /// The address in the process, where `bias` is kept, and else the one within the object.
+    pub fn virtual_address(&self) -> u64 {
+        self.address.wrapping_add(self.bias)
+    }
+}
+
+/// A thread, under the name that it had when it was sampled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Thread {
+    /// Its run. `None` once runs were merged without [`Detail::runs`](super::Detail::runs).
+    pub run: Option<RunId>,
+    /// The process id, or -1.
+    pub pid: i32,
+    /// The thread id, or -1.
+    pub tid: i32,
+    /// Its name, such as `app`, or `:123` if it had none. Empty means unknown.
+    pub comm: StrId,
+}
+
+/// One frame of a call stack.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct StackNode {
+    /// The rest of the stack. It is always a smaller id than this node's.
+    pub caller: StackId,
+    /// The frame's address.
+    pub location: LocationId,
+}
+
+/// The value of one key column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Label {
+    /// The column.
+    pub column: ColumnId,
+    /// The text that it prints.
+    pub value: StrId,
+}
+
+/// A taken branch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Branch {
+    /// The branch instruction.
+    pub from: LocationId,
+    /// Its target.
+    pub to: LocationId,
+    /// Cycles since the previous taken branch. Zero if they were not counted.
+    pub cycles: u16,
+    /// Whether it was mispredicted. `None` if the hardware does not say.
+    pub mispredicted: Option<bool>,
+    /// Whether it was inside a hardware transaction.
+    pub in_transaction: bool,
+    /// Whether it aborted a hardware transaction.
+    pub aborted: bool,
+    /// The straight code that led up to it, if that is known.
+    pub block: Option<BlockRun>,
+}
+
+/// The instructions from one taken branch's target to the next taken branch, numbered from the
+/// start of their function. With these, IPC can be shown on a machine without the binaries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct BlockRun {
+    /// The first instruction.
+    pub first: u32,
+    /// The last instruction, which is the branch.
+    pub last: u32,
+    /// How many instructions the function has.
+    pub of: u32,
+}

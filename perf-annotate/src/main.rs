@@ -1,0 +1,3 @@
+//! Shows a function's instructions with their cost.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Filters rows and merges them into entries by sort keys.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Shows a sorted profile as a table, a browser or an export.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Orders entries into groups for output.
+
+fn main() {}
