@@ -1,3 +1,33 @@
 //! The library behind the perf-hists stages, on which you can write your own.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`model`] | rows of cost, and the tables that they refer to |
+//! | [`report`] | keys, and the entries that rows add up to |
+//! | [`stream`] | reading and writing profiles, as binary frames or JSON Lines |
+//!
+//! This stage keeps the ten first entries of each table:
+//!
+//! ```no_run
+//! use hists_core::stream::{Form, Reader, Writer};
+//!
+//! let mut reader = Reader::open(None)?;
+//! let mut writer = Writer::stdout(Form::Binary)?;
+//! while let Some((mut profile, ending)) = reader.read_profile()? {
+//!     for section in profile.report.iter_mut().flat_map(|report| &mut report.sections) {
+//!         section.entries.truncate(10);
+//!     }
+//!     writer.finish(&profile, ending)?;
+//! }
+//! # Ok::<(), hists_core::Error>(())
+//! ```
 
+mod error;
 pub mod model;
+pub mod report;
+#[cfg(feature = "cli")]
+pub mod stage;
+pub mod stream;
+pub mod text;
+
+pub use error::{Error, Result};

@@ -14,6 +14,8 @@ pub struct Meta {
     /// What its rows still tell apart.
     pub detail: Detail,
     /// Its runs, by [`RunId`].
+    // A fleet's runs outgrow one frame, so the stream gives them frames of their own.
+    #[serde(skip)]
     pub runs: Vec<Run>,
     /// Its series, by [`SeriesId`].
     pub series: Vec<Series>,

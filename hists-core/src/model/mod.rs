@@ -13,6 +13,8 @@ mod rows;
 mod table;
 mod tables;
 
+use crate::report::Report;
+
 pub use amount::Amount;
 pub use ids::*;
 pub use meta::{Column, ColumnKind, Detail, Merge, Meta, Note, Run, Series, Stage};
@@ -31,4 +33,6 @@ pub struct Profile {
     pub tables: Tables,
     /// The cost.
     pub rows: Rows,
+    /// The entries. A raw profile has none.
+    pub report: Option<Report>,
 }

@@ -3,6 +3,7 @@
 //! Stacks form a tree, in which each node points to its caller. Stacks share their outer frames,
 //! so a new one costs only the frames in which it differs, and a whole stack is one id.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use super::ids::*;
 /// not be unique. Every table but `threads` starts with the item for "none".
 #[derive(Clone, Debug)]
 pub struct Tables {
-    /// Names and paths.
+    /// Names and paths. These alone must be unique, as keys compare them by id: intern them.
     pub strings: Table<StrId, String>,
     /// Executables, libraries, the kernel, JIT regions.
     pub objects: Table<ObjectId, Object>,
@@ -71,6 +72,18 @@ impl Tables {
     /// The value that `labels` gives to `column`.
     pub fn label(&self, labels: LabelsId, column: ColumnId) -> Option<StrId> {
         self.labels[labels].iter().find(|label| label.column == column).map(|label| label.value)
+    }
+
+    /// What a call graph calls a frame: its function, or else its virtual address.
+    pub fn frame_name(&self, location: LocationId) -> Cow<'_, str> {
+        let location = &self.locations[location];
+        let symbol = &self.symbols[location.symbol];
+        match (location.symbol, location.virtual_address()) {
+            (SymbolId::NONE, 0) => "0".into(),
+            (SymbolId::NONE, address) => format!("{address:#x}").into(),
+            _ if symbol.inlined => format!("{} (inlined)", self.strings[symbol.name]).into(),
+            _ => self.strings[symbol.name].as_str().into(),
+        }
     }
 
     /// An object's short name, or `[unknown]`.

@@ -1,0 +1,59 @@
+//! Failures, each with the exit status that it stands for.
+
+use std::{fmt, io};
+
+/// The result of anything that can stop a stage.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a stage stops. Its text is one line that gives the cause and the remedy.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    status: u8,
+    message: String,
+}
+
+impl Error {
+    /// The work could not be done: exit status 1.
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self { status: 1, message: message.into() }
+    }
+
+    /// An option or a key is wrong: exit status 2.
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self { status: 2, message: message.into() }
+    }
+
+    /// The work was done, and a gate that the user set has tripped: exit status 3.
+    pub fn gate(message: impl Into<String>) -> Self {
+        Self { status: 3, message: message.into() }
+    }
+
+    /// The exit status. It is 0 for a closed pipe: `| head` wants no more, which is no failure.
+    pub fn status(&self) -> u8 {
+        self.status
+    }
+
+    /// The same error, said of a file or a line.
+    pub fn at(self, place: impl fmt::Display) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    pub(crate) fn overflow() -> Self {
+        Self::failed("a sum is too large to hold; the input's periods or measures are not sane")
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        let status = u8::from(error.kind() != io::ErrorKind::BrokenPipe);
+        Self { status, message: error.to_string() }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,163 @@
+//! The values of keys, their text and their order.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Key;
+use crate::model::{Id, Level, Profile, RunId, StrId};
+
+/// One key's value in an entry. Two rows are in the same entry if their values are equal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Value {
+    /// The row has no value, or an unknown one.
+    Missing,
+    /// A name, never empty.
+    Text(StrId),
+    /// A processor, a time in nanoseconds, cycles, or one sample's part of a [`Key::Total`].
+    Number(u64),
+    /// Yes or no.
+    Flag(bool),
+    /// The first run that has a label.
+    Run(RunId),
+    /// A thread or a process.
+    Task {
+        /// Its number.
+        id: i32,
+        /// Its last name.
+        name: StrId,
+    },
+    /// A function.
+    Symbol {
+        /// The privilege level.
+        level: Level,
+        /// Whether it is an inline frame.
+        inlined: bool,
+        /// Its object's short name.
+        object: StrId,
+        /// Its name. In a diff, the empty name stands for all of an object's unresolved addresses.
+        name: StrId,
+        /// Its address. Zero across recordings, where a function is its name.
+        start: u64,
+        /// For [`Key::SymbolOffset`], the offset within it.
+        offset: u32,
+    },
+    /// An address that has no function.
+    Address {
+        /// The privilege level.
+        level: Level,
+        /// The address within its object.
+        address: u64,
+        /// For the ends of a branch, the location's bias.
+        bias: u64,
+    },
+}
+
+/// A [`Value`] with what it takes to print it. [`Display`](fmt::Display) gives perf's text, such
+/// as `[.] main`. Nothing is escaped: see [`printable`](crate::text::printable).
+#[derive(Clone, Copy)]
+pub struct Cell<'a> {
+    pub(super) profile: &'a Profile,
+    /// The key.
+    pub key: Key,
+    /// Its value.
+    pub value: Value,
+    pub(super) samples: u64,
+}
+
+impl<'a> Cell<'a> {
+    /// The cell of a single sample that has `value` under `key`.
+    pub fn new(profile: &'a Profile, key: Key, value: Value) -> Self {
+        Self { profile, key, value, samples: 1 }
+    }
+
+    /// The bare text, without level marker or padding. It is empty for an unknown value.
+    pub fn name(&self) -> Cow<'a, str> {
+        let strings = &self.profile.tables.strings;
+        match (self.value, self.key) {
+            (Value::Missing, _) => "".into(),
+            (Value::Text(text), _) => strings[text].as_str().into(),
+            (Value::Number(time), Key::Time) => {
+                let (seconds, nanoseconds) = (time / 1_000_000_000, time % 1_000_000_000);
+                match nanoseconds % 1000 {
+                    0 => format!("{seconds}.{:06}", nanoseconds / 1000).into(),
+                    _ => format!("{seconds}.{nanoseconds:09}").into(),
+                }
+            }
+            (Value::Number(each), Key::Total(_)) => {
+                (u128::from(each) * u128::from(self.samples)).to_string().into()
+            }
+            (Value::Number(number), _) => number.to_string().into(),
+            (Value::Flag(true), Key::Abort) => "A".into(),
+            (Value::Flag(true), Key::InTx) => "T".into(),
+            (Value::Flag(false), Key::Abort | Key::InTx) => ".".into(),
+            (Value::Flag(flag), _) => if flag { "Y" } else { "N" }.into(),
+            (Value::Run(run), _) => self.profile.meta.runs[run.index()].label.as_str().into(),
+            (Value::Task { id, name }, _) => format!("{id}:{}", strings[name]).into(),
+            (Value::Symbol { name: StrId::EMPTY, .. }, _) => "".into(),
+            (Value::Symbol { name, offset, .. }, Key::SymbolOffset) => {
+                format!("{}+{offset:#x}", strings[name]).into()
+            }
+            (Value::Symbol { name, inlined: true, .. }, _) => {
+                format!("{} (inlined)", strings[name]).into()
+            }
+            (Value::Symbol { name, .. }, _) => strings[name].as_str().into(),
+            (Value::Address { address: 0, .. }, _) => "0000000000000000".into(),
+            (Value::Address { address, .. }, _) => format!("{address:#018x}").into(),
+        }
+    }
+
+    /// Orders two values of one key: names bytewise, numbers rising, and the unknown last.
+    pub fn compare(&self, other: Value) -> Ordering {
+        self.rank(self.value).cmp(&self.rank(other))
+    }
+
+    fn rank(&self, value: Value) -> (u8, &'a str, &'a str, i128, u64, Level) {
+        let text = |id: StrId| self.profile.tables.strings[id].as_str();
+        let plain = |text, number| (0, text, "", number, 0, Level::User);
+        match value {
+            Value::Text(name) => plain(text(name), 0),
+            Value::Number(number) => plain("", number.into()),
+            Value::Flag(flag) => plain("", flag.into()),
+            Value::Run(run) => plain(&self.profile.meta.runs[run.index()].label, 0),
+            Value::Task { id, .. } => plain("", id.into()),
+            Value::Symbol { level, inlined, object, name, start, offset } => {
+                let detail = u64::from(offset) << 1 | u64::from(inlined);
+                (
+                    u8::from(name == StrId::EMPTY),
+                    text(name),
+                    text(object),
+                    start.into(),
+                    detail,
+                    level,
+                )
+            }
+            Value::Address { level, address, bias } => (1, "", "", address.into(), bias, level),
+            Value::Missing => (2, "", "", 0, 0, Level::User),
+        }
+    }
+}
+
+impl fmt::Display for Cell<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.name();
+        let known = if name.is_empty() { "[unknown]" } else { &name };
+        match (self.value, self.key) {
+            (Value::Missing, Key::Cpu) => out.write_str("-001"),
+            (Value::Missing, Key::Parent) => out.write_str("[other]"),
+            (Value::Missing, Key::Mispredict) => out.write_str("N/A"),
+            (Value::Missing, Key::Cycles) => out.write_str("-"),
+            (Value::Missing, Key::Column(_)) => Ok(()),
+            (Value::Number(cpu), Key::Cpu) => write!(out, "{cpu:03}"),
+            (Value::Task { id, name }, _) => {
+                write!(out, "{id:7}:{}", self.profile.tables.strings[name])
+            }
+            (Value::Symbol { level, .. } | Value::Address { level, .. }, _) => {
+                write!(out, "[{}] {known}", level.marker())
+            }
+            _ => out.write_str(known),
+        }
+    }
+}

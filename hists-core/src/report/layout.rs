@@ -1,0 +1,149 @@
+//! How entries are arranged for output.
+
+use serde::{Deserialize, Serialize};
+
+use super::Key;
+use crate::Result;
+use crate::model::{ColumnId, ColumnKind, Meta};
+
+/// The order, nesting and limits of a report. The default is perf's flat table.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Layout {
+    /// Whether entries stand in groups.
+    pub nesting: Nesting,
+    /// What decides the order, before cost and keys do.
+    pub order_by: Vec<OrderBy>,
+    /// The least share that an entry or group must have, in percent.
+    pub percent_limit: Option<f64>,
+    /// How many entries to keep in each group, and how many groups.
+    pub top: Option<u32>,
+    /// Whether shares are of the selected cost alone.
+    pub relative: bool,
+    /// Text that an entry's symbol must contain.
+    pub symbol_filter: Option<String>,
+    /// How the sides of a diff are compared.
+    pub method: Option<Method>,
+    /// Whether a diff keeps only the entries that the baseline shares with another side.
+    pub baseline_only: bool,
+}
+
+/// Whether entries stand in groups.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Nesting {
+    /// No groups.
+    #[default]
+    Flat,
+    /// A group for each value of this many leading keys. Its entries are shares of the group.
+    GroupBy(u32),
+    /// A level for each key. Every share is of the event.
+    Hierarchy,
+}
+
+/// One step in ordering entries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OrderBy {
+    /// What to compare.
+    pub field: Field,
+    /// Whether the greatest comes first.
+    pub descending: bool,
+}
+
+/// How a diff compares a side with the baseline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    /// The side's share less the baseline's, in points. No value where the side lacks the entry.
+    Delta,
+    /// The same, ordered by size.
+    DeltaAbs,
+    /// The side's period over the baseline's. No value unless both have the entry.
+    Ratio,
+    /// The side's period times the second weight, less the baseline's times the first. No value
+    /// unless both have the entry.
+    Wdiff(i64, i64),
+    /// The change in cost for each run, in percent, with a confidence interval. No value where
+    /// the baseline lacks the entry.
+    Change,
+}
+
+impl Method {
+    /// The name of its column in CSV and JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Delta | Self::DeltaAbs => "delta",
+            Self::Ratio => "ratio",
+            Self::Wdiff(..) => "wdiff",
+            Self::Change => "change",
+        }
+    }
+}
+
+/// Something that an entry has, to print or to order by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Field {
+    /// Self, as a share.
+    Overhead,
+    /// Children, as a share.
+    Children,
+    /// The kernel's part of Self.
+    Sys,
+    /// User space's part of Self.
+    Usr,
+    /// The number of samples.
+    Samples,
+    /// Self, as a number of events.
+    Period,
+    /// A measure column.
+    Measure(ColumnId),
+    /// A key.
+    Key(Key),
+}
+
+/// perf's names, and after them the ones that exports use.
+const NAMES: [(&str, Field); 11] = [
+    ("overhead", Field::Overhead),
+    ("overhead_sys", Field::Sys),
+    ("overhead_us", Field::Usr),
+    ("overhead_children", Field::Children),
+    ("sample", Field::Samples),
+    ("period", Field::Period),
+    ("self", Field::Overhead),
+    ("children", Field::Children),
+    ("sys", Field::Sys),
+    ("usr", Field::Usr),
+    ("samples", Field::Samples),
+];
+
+impl Field {
+    /// The field that `name` stands for. As in perf, a key wins an abbreviation that both fit.
+    pub fn parse(name: &str, meta: &Meta) -> Result<Self> {
+        if let Some(column) = meta.column_named(name)
+            && let ColumnKind::Measure(_) = meta.columns[column.0 as usize].kind
+        {
+            return Ok(Self::Measure(column));
+        }
+        let lower = name.to_lowercase();
+        Key::parse(name, meta).map(Self::Key).or_else(|unknown| {
+            let found =
+                NAMES.iter().find(|(known, _)| !name.is_empty() && known.starts_with(&lower));
+            found.map(|&(_, field)| field).ok_or(unknown)
+        })
+    }
+
+    /// The name of its column in CSV and JSON.
+    pub fn name(self, meta: &Meta) -> &str {
+        match self {
+            Self::Overhead => "overhead",
+            Self::Children => "children",
+            Self::Sys => "sys",
+            Self::Usr => "usr",
+            Self::Samples => "samples",
+            Self::Period => "period",
+            Self::Measure(column) => &meta.columns[column.0 as usize].name,
+            Self::Key(key) => key.name(meta),
+        }
+    }
+}

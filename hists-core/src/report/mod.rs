@@ -1,0 +1,143 @@
+//! What rows add up to.
+//!
+//! A [`Report`] has a [`Section`] for each event or event group, and a section has an [`Entry`]
+//! for each distinct set of [`Value`]s under the [`Key`]s. Entries alone decide a table's numbers,
+//! so a stage may edit them. Call graphs and annotation come from the rows.
+
+mod cell;
+mod key;
+mod layout;
+mod query;
+
+use serde::{Deserialize, Serialize};
+
+pub use cell::{Cell, Value};
+pub use key::Key;
+pub use layout::{Field, Layout, Method, Nesting, OrderBy};
+pub use query::{Children, Grouping, Mode, Query, Selection};
+
+use crate::model::{Amount, ColumnId, Measured, Profile, SeriesId};
+
+/// The tables of a profile, and how they were made.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Report {
+    /// What `perf-collapse` was asked.
+    pub query: Query,
+    /// What `perf-sort` was asked.
+    pub layout: Layout,
+    /// One table for each event or event group that has samples.
+    pub sections: Vec<Section>,
+}
+
+impl Report {
+    /// Whether `entry` heads a group, in which case its members follow it.
+    pub fn is_group(&self, entry: &Entry) -> bool {
+        entry.values.len() < self.query.keys.len()
+    }
+
+    /// The values of `entry`, ready to print.
+    pub fn cells<'a>(
+        &'a self,
+        profile: &'a Profile,
+        entry: &'a Entry,
+    ) -> impl ExactSizeIterator<Item = Cell<'a>> {
+        let samples = entry.costs.first().map_or(0, |cost| cost.samples);
+        let pairs = self.query.keys.iter().zip(&entry.values);
+        pairs.map(move |(&key, &value)| Cell { profile, key, value, samples })
+    }
+
+    /// Each entry of `section`, with the costs of which its percentages are shares: those of its
+    /// group under `--group-by`, and else the section's totals.
+    pub fn shares<'a>(
+        &'a self,
+        section: &'a Section,
+    ) -> impl Iterator<Item = (&'a Entry, &'a [Cost])> {
+        let mut whole = section.totals.as_slice();
+        section.entries.iter().map(move |entry| {
+            if matches!(self.layout.nesting, Nesting::GroupBy(_)) && self.is_group(entry) {
+                whole = &entry.costs;
+                return (entry, section.totals.as_slice());
+            }
+            (entry, whole)
+        })
+    }
+}
+
+/// One table. Its lists of costs have one item for each of its series.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Section {
+    /// The event's name, or one like `anon group { a, b }`.
+    pub name: String,
+    /// The events side by side, or in a diff the sides of one event. There is at least one.
+    pub series: Vec<SeriesId>,
+    /// The cost of which percentages are shares. Its Children equal its Self.
+    pub totals: Vec<Cost>,
+    /// The cost that passed the query's selections.
+    pub selected: Vec<Cost>,
+    /// In a diff by [`Method::Change`], how the selected cost of each later side compares.
+    pub comparisons: Vec<Comparison>,
+    /// Once sorted, in the order of printing: each group comes before its members.
+    #[serde(skip)]
+    pub entries: Vec<Entry>,
+}
+
+/// The rows that are equal under the keys, or a group of such entries.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// A value for each key. A group has values for the leading keys only.
+    pub values: Vec<Value>,
+    /// A cost for each of the section's series.
+    pub costs: Vec<Cost>,
+    /// Its measures, whose `index` is a position in `costs`.
+    pub measures: Vec<Measured>,
+    /// The length of its longest call chain. Among equal Children, it puts callers first.
+    pub depth: u32,
+    /// In a sorted diff, how each side after the first compares with the first.
+    pub comparisons: Vec<Comparison>,
+}
+
+impl Entry {
+    /// The value of a measure for the series at `position` in the section.
+    pub fn measure(&self, position: usize, column: ColumnId) -> Option<Amount> {
+        let wanted = |found: &&Measured| found.index as usize == position && found.column == column;
+        self.measures.iter().find(wanted).map(|found| found.amount)
+    }
+}
+
+/// What one series spent in an entry.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cost {
+    /// The samples taken in it.
+    pub samples: u64,
+    /// Their periods: Self.
+    pub period: u64,
+    /// The part of `period` that was spent in the kernel.
+    pub kernel: u64,
+    /// The part of `period` that was spent in user space.
+    pub user: u64,
+    /// The samples taken in it or beneath it. Equal to `samples` when Children are off.
+    pub children_samples: u64,
+    /// Their periods: Children. Equal to `period` when Children are off.
+    pub children: u64,
+}
+
+/// `part` as a percentage of `whole`, and zero if there is no whole.
+pub fn percent(part: u64, whole: u64) -> f64 {
+    if whole == 0 { 0.0 } else { 100.0 * part as f64 / whole as f64 }
+}
+
+/// How one side of a diff compares with the baseline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Comparison {
+    /// The [`Method`]'s result, where it has one. See there for entries that one side lacks.
+    pub value: Option<f64>,
+    /// For [`Method::Change`], the confidence interval in percent. No upper end means unbounded.
+    pub interval: Option<(f64, Option<f64>)>,
+}
+
+impl Comparison {
+    /// Whether there is an interval, and no change at all lies within it.
+    pub fn is_noise(&self) -> bool {
+        self.interval.is_some_and(|(low, high)| low <= 0.0 && high.is_none_or(|high| high >= 0.0))
+    }
+}

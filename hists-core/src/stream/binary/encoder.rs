@@ -1,0 +1,153 @@
+//! Profiles to frames.
+
+use std::io::Write;
+
+use serde::Serialize;
+
+use super::{FRAME_HEAD, MAGIC, MAX_PACKED, MAX_PAYLOAD, VERSION, codec, packed, tag};
+use crate::model::{Meta, Profile, Rows, RunId};
+use crate::stream::Ending;
+use crate::stream::writer::{self, Output};
+use crate::{Error, Result};
+
+/// Frames are cut, and written, at about this size: small enough to stay in the cache.
+const CHUNK_BYTES: usize = 128 << 10;
+/// The most measures in a frame of rows, but for those of its last row.
+const MAX_MEASURES: usize = 1 << 17;
+
+pub(in crate::stream) struct Encoder {
+    frames: Frames,
+    sent: Sent,
+}
+
+/// What the reader has of the current profile.
+#[derive(Default)]
+struct Sent {
+    meta: Option<Meta>,
+    /// The number of items from each table, by tag.
+    items: [usize; tag::BRANCHES as usize + 1],
+}
+
+struct Frames {
+    output: Output,
+    buffer: Vec<u8>,
+    /// The frames of this run so far. The reader counts too, and so notices a lost frame.
+    count: u64,
+}
+
+impl Frames {
+    fn put(&mut self, tag: u8, fill: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        let buffer = &mut self.buffer;
+        if self.count == 0 {
+            buffer.extend_from_slice(MAGIC);
+            buffer.extend_from_slice(&VERSION.to_le_bytes());
+        }
+        let start = buffer.len();
+        buffer.extend_from_slice(&[tag, 0, 0, 0, 0]);
+        fill(buffer);
+        let length = buffer.len() - start - FRAME_HEAD;
+        if length > MAX_PAYLOAD {
+            return Err(Error::failed("a name or a list is past the stream's limit of 8 MiB"));
+        }
+        buffer[start + 1..start + FRAME_HEAD].copy_from_slice(&(length as u32).to_le_bytes());
+        let checksum = crc32fast::hash(&buffer[start..]);
+        buffer.extend_from_slice(&checksum.to_le_bytes());
+        self.count += 1;
+        if buffer.len() >= CHUNK_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    /// Writes as many frames as the items need: none, if there are none.
+    fn put_items(&mut self, tag: u8, items: impl IntoIterator<Item: Serialize>) -> Result<()> {
+        let mut items = items.into_iter().peekable();
+        while items.peek().is_some() {
+            self.put(tag, |payload| {
+                let full = payload.len() + CHUNK_BYTES;
+                while let Some(item) = items.next_if(|_| payload.len() < full) {
+                    codec::put(payload, &item);
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let written = self.output.write_all(&self.buffer).and_then(|()| self.output.flush());
+        self.buffer.clear();
+        written.map_err(|error| Error::from(error).at("cannot write the stream"))
+    }
+}
+
+impl Sent {
+    /// The part of a table that the reader lacks. It makes the items for "none" by itself.
+    fn rest<'a, T>(&mut self, tag: u8, items: &'a [T]) -> &'a [T] {
+        let sent = std::mem::replace(&mut self.items[usize::from(tag)], items.len());
+        items.get(sent.max(usize::from(tag != tag::THREADS))..).unwrap_or_default()
+    }
+}
+
+impl Encoder {
+    pub fn new(output: Output) -> Self {
+        Self { frames: Frames { output, buffer: Vec::new(), count: 0 }, sent: Sent::default() }
+    }
+
+    fn write_tables(&mut self, profile: &Profile) -> Result<()> {
+        let (Self { frames, sent }, Profile { meta, tables, .. }) = (self, profile);
+        if sent.meta.as_ref() != Some(meta) {
+            frames.put_items(tag::META, [meta])?;
+            frames.put_items(tag::RUNS, (0..).map(RunId).zip(&meta.runs))?;
+            sent.meta = Some(meta.clone());
+        }
+        frames.put_items(tag::STRINGS, sent.rest(tag::STRINGS, tables.strings.items()))?;
+        frames.put_items(tag::OBJECTS, sent.rest(tag::OBJECTS, tables.objects.items()))?;
+        frames.put_items(tag::SYMBOLS, sent.rest(tag::SYMBOLS, tables.symbols.items()))?;
+        frames.put_items(tag::LABELS, sent.rest(tag::LABELS, tables.labels.items()))?;
+        frames.put_items(tag::LOCATIONS, sent.rest(tag::LOCATIONS, tables.locations.items()))?;
+        frames.put_items(tag::THREADS, sent.rest(tag::THREADS, tables.threads.items()))?;
+        for nodes in sent.rest(tag::STACKS, tables.stacks.items()).chunks(MAX_PACKED) {
+            frames.put(tag::STACKS, |payload| packed::put_stacks(payload, nodes))?;
+        }
+        frames.put_items(tag::BRANCHES, sent.rest(tag::BRANCHES, tables.branches.items()))
+    }
+}
+
+impl writer::Encoder for Encoder {
+    fn write_rows(&mut self, profile: &Profile, rows: &Rows) -> Result<()> {
+        self.write_tables(profile)?;
+        let (mut first, mut measures) = (0, rows.measures.as_slice());
+        while first < rows.rows.len() {
+            let crowded = measures.get(MAX_MEASURES).map_or(usize::MAX, |m| m.index as usize + 1);
+            let end = rows.rows.len().min(first + MAX_PACKED).min(crowded);
+            let own;
+            (own, measures) =
+                measures.split_at(measures.partition_point(|m| (m.index as usize) < end));
+            let fill = |payload: &mut _| {
+                packed::put_rows(payload, &rows.rows[first..end], own, first as u32)
+            };
+            self.frames.put(tag::ROWS, fill)?;
+            first = end;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, profile: &Profile, ending: Ending) -> Result<()> {
+        self.write_rows(profile, &profile.rows)?;
+        let frames = &mut self.frames;
+        let last_names = profile.tables.last_names.iter();
+        frames
+            .put_items(tag::LAST_NAMES, last_names.map(|(&(run, tid), &name)| (run, tid, name)))?;
+        if let Some(report) = &profile.report {
+            frames.put_items(tag::REPORT, [(&report.query, &report.layout)])?;
+            for section in &report.sections {
+                frames.put_items(tag::SECTION, [section])?;
+                frames.put_items(tag::ENTRIES, &section.entries)?;
+            }
+        }
+        let count = frames.count;
+        frames.put_items(if ending == Ending::End { tag::END } else { tag::TICK }, [count])?;
+        if ending == Ending::End {
+            frames.count = 0;
+        }
+        self.sent = Sent::default();
+        frames.flush()
+    }
+}

@@ -1,0 +1,132 @@
+//! Numbers packed by column: the least value, then each one's excess over it in a fixed width.
+//!
+//! A column in which nothing varies takes no room, so a profile pays nothing for fields that it
+//! does not use, and the loops here have no branches.
+
+use super::{MAX_PACKED, codec};
+use crate::model::*;
+
+/// Writes one field of all `items`, with at least `least_width` bytes for each.
+#[inline]
+fn put<T>(out: &mut Vec<u8>, items: &[T], least_width: u8, field: impl Fn(&T) -> u64) {
+    let span = |(low, high): (u64, u64), value: u64| (low.min(value), high.max(value));
+    let (base, high) = items.iter().map(&field).fold((u64::MAX, 0), span);
+    let width = match high.saturating_sub(base) {
+        0 => least_width,
+        1..=0xff => 1,
+        0x100..=0xffff => 2,
+        0x1_0000..=0xffff_ffff => 4,
+        _ => 8,
+    };
+    codec::put(out, &(base, width));
+    let start = out.len();
+    out.resize(start + items.len() * usize::from(width), 0);
+    let (bytes, excesses) = (&mut out[start..], items.iter().map(|item| field(item) - base));
+    match width {
+        0 => {}
+        1 => narrow::<1>(bytes, excesses),
+        2 => narrow::<2>(bytes, excesses),
+        4 => narrow::<4>(bytes, excesses),
+        _ => narrow::<8>(bytes, excesses),
+    }
+}
+
+#[inline]
+fn narrow<const WIDTH: usize>(bytes: &mut [u8], values: impl Iterator<Item = u64>) {
+    for (slot, value) in bytes.as_chunks_mut::<WIDTH>().0.iter_mut().zip(values) {
+        slot.copy_from_slice(&value.to_le_bytes()[..WIDTH]);
+    }
+}
+
+/// Reads one field of all `items`. It fails if a value is `bound` or more.
+#[inline]
+fn take<T>(
+    bytes: &mut &[u8],
+    items: &mut [T],
+    bound: u128,
+    set: impl Fn(&mut T, u64),
+) -> Option<()> {
+    let (base, width): (u64, u8) = codec::take(bytes)?;
+    let column = bytes.split_off(..items.len() * usize::from(width))?;
+    let set = |item: &mut T, excess: u64| set(item, base.wrapping_add(excess));
+    let greatest = match width {
+        0 if base == 0 => 0,
+        0 => items.iter_mut().map(|item| set(item, 0)).fold(0, |zero, ()| zero),
+        1 => widen::<1, T>(column, items, set),
+        2 => widen::<2, T>(column, items, set),
+        4 => widen::<4, T>(column, items, set),
+        8 => widen::<8, T>(column, items, set),
+        _ => return None,
+    };
+    (u128::from(base) + u128::from(greatest) < bound).then_some(())
+}
+
+#[inline]
+fn widen<const WIDTH: usize, T>(column: &[u8], items: &mut [T], set: impl Fn(&mut T, u64)) -> u64 {
+    let mut greatest = 0;
+    for (narrow, item) in column.as_chunks::<WIDTH>().0.iter().zip(items) {
+        let mut wide = [0; 8];
+        wide[..WIDTH].copy_from_slice(narrow);
+        let excess = u64::from_le_bytes(wide);
+        greatest = excess.max(greatest);
+        set(item, excess);
+    }
+    greatest
+}
+
+/// Each item takes a byte at least, so that a few bytes cannot ask for much memory.
+fn take_count(bytes: &mut &[u8]) -> Option<usize> {
+    codec::take(bytes).filter(|count| (1..=MAX_PACKED.min(bytes.len())).contains(count))
+}
+
+/// `measures` count their rows from `first`.
+pub(super) fn put_rows(out: &mut Vec<u8>, rows: &[Row], measures: &[Measured], first: u32) {
+    codec::put(out, &rows.len());
+    put(out, rows, 0, |row| row.series.0.into());
+    put(out, rows, 0, |row| row.thread.0.into());
+    put(out, rows, 1, |row| row.location.0.into());
+    put(out, rows, 0, |row| row.stack.0.into());
+    put(out, rows, 0, |row| row.branches.0.into());
+    put(out, rows, 0, |row| row.labels.0.into());
+    put(out, rows, 0, |row| row.cpu.cast_unsigned().into());
+    put(out, rows, 0, |row| row.time);
+    put(out, rows, 0, |row| row.count);
+    put(out, rows, 0, |row| row.period);
+    for measured in measures {
+        codec::put(out, &Measured { index: measured.index - first, ..*measured });
+    }
+}
+
+/// Fills the empty `rows`, and leaves the measures in `bytes`.
+pub(super) fn take_rows(bytes: &mut &[u8], rows: &mut Vec<Row>, profile: &Profile) -> Option<()> {
+    rows.resize(take_count(bytes)?, Row::default());
+    let (tables, series) = (&profile.tables, profile.meta.series.len());
+    let below = |length: usize| length as u128;
+    take(bytes, rows, below(series), |row, id| row.series.0 = id as u32)?;
+    take(bytes, rows, below(tables.threads.len()), |row, id| row.thread.0 = id as u32)?;
+    take(bytes, rows, below(tables.locations.len()), |row, id| row.location.0 = id as u32)?;
+    take(bytes, rows, below(tables.stacks.len()), |row, id| row.stack.0 = id as u32)?;
+    take(bytes, rows, below(tables.branches.len()), |row, id| row.branches.0 = id as u32)?;
+    take(bytes, rows, below(tables.labels.len()), |row, id| row.labels.0 = id as u32)?;
+    take(bytes, rows, 1 << 32, |row, cpu| row.cpu = cpu as i32)?;
+    take(bytes, rows, 1 << 64, |row, time| row.time = time)?;
+    take(bytes, rows, 1 << 64, |row, count| row.count = count)?;
+    take(bytes, rows, 1 << 64, |row, period| row.period = period)
+}
+
+pub(super) fn put_stacks(out: &mut Vec<u8>, nodes: &[StackNode]) {
+    codec::put(out, &nodes.len());
+    put(out, nodes, 0, |node| node.caller.0.into());
+    put(out, nodes, 1, |node| node.location.0.into());
+}
+
+pub(super) fn take_stacks(mut bytes: &[u8], tables: &mut Tables) -> Option<()> {
+    let mut nodes = vec![StackNode::default(); take_count(&mut bytes)?];
+    let locations = tables.locations.len() as u128;
+    take(&mut bytes, &mut nodes, 1 << 32, |node, id| node.caller.0 = id as u32)?;
+    take(&mut bytes, &mut nodes, locations, |node, id| node.location.0 = id as u32)?;
+    // A caller that came later could close a loop.
+    let descends =
+        nodes.iter().zip(tables.stacks.len()..).all(|(node, id)| node.caller.index() < id);
+    (descends && bytes.is_empty()).then(|| tables.stacks.extend(nodes))
+}

@@ -1,0 +1,170 @@
+//! Reading a stream of either form, and naming what else the input might be.
+
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, IsTerminal, Read};
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use super::{Ending, binary};
+use crate::model::{Id, Measured, Profile, Rows, Stage};
+use crate::{Error, Result};
+
+pub(super) type Input = BufReader<Box<dyn Read + Send>>;
+
+/// What a [`Reader`] came to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// A batch of rows, whose ids are valid in [`Reader::profile`].
+    Rows,
+    /// The end of a run or a tick. [`Reader::take_profile`] now gives all of it but its rows.
+    Ended(Ending),
+    /// The end of the input, after a whole run.
+    Finished,
+}
+
+/// One form of the stream. It adds what it reads to `profile`, with every id validated.
+pub(super) trait Decoder: Send {
+    fn step(&mut self, profile: &mut Profile, rows: &mut Rows) -> Result<Step>;
+}
+
+/// Reads runs from a file or a pipe.
+pub struct Reader {
+    name: String,
+    decoder: Box<dyn Decoder>,
+    profile: Profile,
+    /// Samples and periods so far, by series. While these fit, no sum of rows can overflow.
+    totals: Vec<(u64, u64)>,
+    ended: bool,
+}
+
+impl Reader {
+    /// Opens a file or, for `None` and `-`, standard input. It waits for the first bytes.
+    pub fn open(path: Option<&Path>) -> Result<Self> {
+        if let Some(path) = path.filter(|path| *path != Path::new("-")) {
+            let name = path.display().to_string();
+            let file = File::open(path).map_err(|error| {
+                Error::failed(format!(
+                    "{name}: cannot open it: {error}; check the path and its permissions"
+                ))
+            })?;
+            return Self::new(file, name);
+        }
+        if io::stdin().is_terminal() {
+            return Err(Error::usage(
+                "standard input is a terminal; name a saved stream, or pipe one in: \
+                 perf-ingest perf.data | perf-collapse | perf-sort | perf-render",
+            ));
+        }
+        Self::new(File::from(io::stdin().as_fd().try_clone_to_owned()?), "standard input")
+    }
+
+    /// Reads from `input`, which errors call `name`. It waits for the first bytes.
+    pub fn new(mut input: impl Read + Send + 'static, name: impl Into<String>) -> Result<Self> {
+        let name = name.into();
+        let mut start = Vec::new();
+        let read = input.by_ref().take(binary::MAGIC.len() as u64).read_to_end(&mut start);
+        read.map_err(|error| {
+            Error::failed(format!(
+                "{name}: cannot read it: {error}; give a stream that a stage wrote"
+            ))
+        })?;
+        let whole: Box<dyn Read + Send> = Box::new(Cursor::new(start.clone()).chain(input));
+        let decoder =
+            decoder_for(&start, BufReader::new(whole)).map_err(|error| error.at(&name))?;
+        Ok(Self { name, decoder, profile: Profile::default(), totals: Vec::new(), ended: false })
+    }
+
+    /// What errors call the input.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What is known so far of the current run or tick, without its rows.
+    pub fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    /// After [`Step::Ended`], takes the run or tick, without its rows.
+    pub fn take_profile(&mut self) -> Option<Profile> {
+        self.ended.then(|| std::mem::take(&mut self.profile))
+    }
+
+    /// Reads on to the next batch of rows, which replaces `rows`, or to an ending. A raw stream
+    /// may be far larger than memory, and this holds only its tables.
+    pub fn step(&mut self, rows: &mut Rows) -> Result<Step> {
+        if std::mem::take(&mut self.ended) {
+            self.profile = Profile::default();
+            self.totals.clear();
+        }
+        rows.clear();
+        let step =
+            self.decoder.step(&mut self.profile, rows).map_err(|error| error.at(&self.name))?;
+        self.add_to_totals(rows).ok_or_else(|| Error::overflow().at(&self.name))?;
+        self.ended = matches!(step, Step::Ended(_));
+        Ok(step)
+    }
+
+    /// Reads the next run or tick whole. `None` is the end of the input.
+    pub fn read_profile(&mut self) -> Result<Option<(Profile, Ending)>> {
+        self.read_checked(|_| Ok(()))
+    }
+
+    /// Like [`read_profile`](Self::read_profile), but refuses at once a stream that has not been
+    /// through `stage` yet.
+    pub fn read_from(&mut self, stage: Stage) -> Result<Option<(Profile, Ending)>> {
+        self.read_checked(|profile| match profile.meta.stage {
+            found if found >= stage => Ok(()),
+            Stage::Raw if stage == Stage::Sorted => Err(Error::failed(
+                "it holds raw rows; pipe it through `perf-collapse | perf-sort` first",
+            )),
+            Stage::Raw => {
+                Err(Error::failed("it holds raw rows; pipe it through perf-collapse first"))
+            }
+            _ => Err(Error::failed("its entries are not sorted; pipe it through perf-sort first")),
+        })
+    }
+
+    fn read_checked(
+        &mut self,
+        check: impl Fn(&Profile) -> Result<()>,
+    ) -> Result<Option<(Profile, Ending)>> {
+        let (mut all, mut batch) = (Rows::default(), Rows::default());
+        loop {
+            let step = self.step(&mut batch)?;
+            if step == Step::Finished {
+                return Ok(None);
+            }
+            check(&self.profile).map_err(|error| error.at(&self.name))?;
+            if let Step::Ended(ending) = step {
+                return Ok(self.take_profile().map(|rest| (Profile { rows: all, ..rest }, ending)));
+            }
+            let before = all.rows.len() as u32;
+            let moved =
+                |measured: &Measured| Measured { index: before + measured.index, ..*measured };
+            all.measures.extend(batch.measures.iter().map(moved));
+            all.rows.extend_from_slice(&batch.rows);
+        }
+    }
+
+    fn add_to_totals(&mut self, rows: &Rows) -> Option<()> {
+        self.totals.resize(self.profile.meta.series.len(), (0, 0));
+        for row in &rows.rows {
+            let (count, period) = &mut self.totals[row.series.index()];
+            (*count, *period) = (count.checked_add(row.count)?, period.checked_add(row.period)?);
+        }
+        Some(())
+    }
+}
+
+fn decoder_for(start: &[u8], input: Input) -> Result<Box<dyn Decoder>> {
+    Err(Error::failed(match start {
+        [] => "it is empty; if an earlier stage failed, see its message",
+        _ if binary::MAGIC.starts_with(start) => return Ok(Box::new(binary::Decoder::new(input))),
+        b"PERFILE2" | b"2ELIFREP" => "it is a perf recording; pipe it through perf-ingest first",
+        [0x1f, 0x8b, ..] => "it is compressed with gzip; pipe it through `gzip -dc` first",
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => {
+            "it is compressed with zstd; pipe it through `zstd -dc` first"
+        }
+        _ => "it is not a perf-hists stream; give the output of perf-ingest or a later stage",
+    }))
+}

@@ -1,0 +1,60 @@
+//! Writing a stream of either form.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
+
+use super::{Ending, Form, binary};
+use crate::model::{Profile, Rows};
+use crate::{Error, Result};
+
+pub(super) type Output = Box<dyn Write + Send>;
+
+/// The most that Linux grants without privileges. The default of 64 KiB makes stages take turns.
+const PIPE_BYTES: usize = 1 << 20;
+
+/// One form of the stream. Its methods are those of [`Writer`].
+pub(super) trait Encoder: Send {
+    fn write_rows(&mut self, profile: &Profile, rows: &Rows) -> Result<()>;
+    fn finish(&mut self, profile: &Profile, ending: Ending) -> Result<()>;
+}
+
+/// Writes runs to a file or a pipe. A run that is not [finished](Self::finish) fails its reader.
+pub struct Writer(Box<dyn Encoder>);
+
+impl Writer {
+    /// Writes to standard output, unless that would put binary data on a terminal.
+    pub fn stdout(form: Form) -> Result<Self> {
+        if form == Form::Binary && io::stdout().is_terminal() {
+            return Err(Error::usage(
+                "will not write a binary stream to a terminal; redirect it, add --json, or go on: \
+                 perf-ingest perf.data | perf-collapse | perf-sort | perf-render",
+            ));
+        }
+        // `Stdout` would search every byte for line ends.
+        let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        // It fails where the output is no pipe, and nothing depends on it.
+        #[cfg(target_os = "linux")]
+        rustix::pipe::fcntl_setpipe_size(&output, PIPE_BYTES).ok();
+        Ok(Self::new(output, form))
+    }
+
+    /// Writes to `output`, which needs no buffer.
+    pub fn new(output: impl Write + Send + 'static, form: Form) -> Self {
+        Self(match form {
+            Form::Binary | Form::Json => Box::new(binary::Encoder::new(Box::new(output))),
+        })
+    }
+
+    /// Writes whatever is new in the meta and tables of `profile`, and then `rows`. Until the
+    /// profile is finished, its tables may only grow.
+    pub fn write_rows(&mut self, profile: &Profile, rows: &Rows) -> Result<()> {
+        self.0.write_rows(profile, rows)
+    }
+
+    /// Writes the rest of `profile`, with its own rows and its report, and flushes. What is
+    /// written next starts from empty tables.
+    pub fn finish(&mut self, profile: &Profile, ending: Ending) -> Result<()> {
+        self.0.finish(profile, ending)
+    }
+}

@@ -1,0 +1,54 @@
+//! Names come from profiled programs, so they may hold anything.
+
+use std::borrow::Cow;
+
+/// `text` with an escape in place of each character that could steer a terminal or break a line.
+///
+/// ```
+/// assert_eq!(hists_core::text::printable("a\n\x1b[2J"), r"a\n\u{1b}[2J");
+/// ```
+pub fn printable(text: &str) -> Cow<'_, str> {
+    // The ranges are the line separators and the overrides of text direction.
+    let steers =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(steers) {
+        return text.into();
+    }
+    let mut escaped = String::with_capacity(text.len() + 8);
+    for character in text.chars() {
+        if steers(character) {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped.into()
+}
+
+/// Reads a span of time, such as `2s` or `100ms`, as nanoseconds. A bare number is seconds.
+pub fn nanoseconds(text: &str) -> Result<u64, String> {
+    let units = [("ns", 0), ("us", 3), ("ms", 6), ("s", 9), ("", 9)];
+    let exact = |(unit, places): (&str, usize)| {
+        let number = text.trim().strip_suffix(unit)?.trim_end();
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        let fits = fraction.len() <= places && number.contains(|c: char| c.is_ascii_digit());
+        format!("{whole}{fraction:0<places$}").parse().ok().filter(|_| fits)
+    };
+    let found = units.into_iter().find_map(exact);
+    found.ok_or_else(|| format!("`{text}` is not a time; write it like 1.5s, 100ms, 10us or 5ns"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_exact() {
+        assert_eq!(nanoseconds("123456.000000001"), Ok(123_456_000_000_001));
+        assert_eq!(nanoseconds("1.5ms"), Ok(1_500_000));
+        assert_eq!(nanoseconds("2s"), Ok(2_000_000_000));
+        for text in ["", "s", "-1", "1.5ns", "1h", "99999999999999s"] {
+            assert!(nanoseconds(text).is_err(), "{text}");
+        }
+    }
+}
