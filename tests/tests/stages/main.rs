@@ -1,0 +1,3 @@
+//! Runs the real stages through real pipes. Each module is one topic.
+
+mod builder;
