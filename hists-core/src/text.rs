@@ -25,6 +25,20 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
+/// `text` as a CSV cell that no spreadsheet takes for a formula: a quote goes before one that
+/// starts like a formula. Unprintable characters are escaped, as CSV is often read on a terminal.
+///
+/// ```
+/// assert_eq!(hists_core::text::spreadsheet_text("=1+1"), "'=1+1");
+/// assert_eq!(hists_core::text::spreadsheet_text("operator="), "operator=");
+/// ```
+pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
+    match printable(text) {
+        text if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}").into(),
+        text => text,
+    }
+}
+
 /// Reads a span of time, such as `2s` or `100ms`, as nanoseconds. A bare number is seconds.
 pub fn nanoseconds(text: &str) -> Result<u64, String> {
     let units = [("ns", 0), ("us", 3), ("ms", 6), ("s", 9), ("", 9)];
