@@ -28,6 +28,8 @@ pub mod report;
 #[cfg(feature = "cli")]
 pub mod stage;
 pub mod stream;
+#[cfg(feature = "terminal")]
+pub mod terminal;
 pub mod text;
 
 pub use error::{Error, Result};

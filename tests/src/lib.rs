@@ -11,6 +11,8 @@
 
 pub mod recording;
 mod scratch;
+mod tmux;
 
 pub use recording::{Branch, Event, Mapping, Recording, Sample};
 pub use scratch::{Outcome, Scratch, example, project_root};
+pub use tmux::Tmux;

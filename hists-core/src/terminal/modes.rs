@@ -1,0 +1,116 @@
+//! Taking the terminal, and giving it back whatever happens.
+//!
+//! The state is global because a terminal is, and because a panic hook and a signal thread must
+//! reach it. Every write goes through its lock, so nothing is drawn after the terminal is back.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{panic, thread};
+
+use ratatui::crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use ratatui::crossterm::{cursor, execute};
+use rustix::process::{Pid, Signal, kill_process};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
+
+pub(super) struct Modes {
+    /// The terminal, while it is ours.
+    tty: Option<File>,
+    guarded: bool,
+    /// After an interrupt or a panic the terminal is not taken again.
+    pub ended: bool,
+    /// The process was stopped, and a shell may have changed the screen and the modes.
+    pub resumed: bool,
+    /// A program that has the terminal in our place.
+    pub child: Option<Pid>,
+    /// A signal to die of, once the child has given the terminal back.
+    pub fatal: Option<i32>,
+}
+
+static MODES: Mutex<Modes> = Mutex::new(Modes {
+    tty: None,
+    guarded: false,
+    ended: false,
+    resumed: false,
+    child: None,
+    fatal: None,
+});
+
+pub(super) fn modes() -> MutexGuard<'static, Modes> {
+    MODES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Modes {
+    pub fn take(&mut self) -> io::Result<()> {
+        self.give_back();
+        if self.ended {
+            return Ok(());
+        }
+        if !std::mem::replace(&mut self.guarded, true) {
+            guard()?;
+        }
+        let tty = self.tty.insert(File::options().write(true).open("/dev/tty")?);
+        terminal::enable_raw_mode()?;
+        execute!(tty, EnterAlternateScreen, cursor::Hide)
+    }
+
+    /// Errors are ignored: they mean that the terminal is gone.
+    pub fn give_back(&mut self) {
+        if let Some(mut tty) = self.tty.take() {
+            execute!(tty, LeaveAlternateScreen, cursor::Show).ok();
+            terminal::disable_raw_mode().ok();
+        }
+    }
+
+    pub fn end(&mut self) {
+        self.ended = true;
+        self.give_back();
+    }
+
+    pub fn die_of(&mut self, signal: i32) {
+        if let Some(child) = self.child {
+            self.fatal = Some(signal);
+            kill_process(child, Signal::TERM).ok();
+        } else {
+            self.end();
+            emulate_default_handler(signal).ok();
+        }
+    }
+}
+
+fn guard() -> io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCONT])?;
+    thread::Builder::new().name("signals".into()).spawn(move || {
+        for signal in &mut signals {
+            match signal {
+                SIGINT => modes().end(),
+                SIGCONT => modes().resumed = true,
+                _ => modes().die_of(signal),
+            }
+        }
+    })?;
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        modes().end();
+        report(panic);
+    }));
+    Ok(())
+}
+
+/// Collects a frame, and writes it at once if the terminal is still ours.
+#[derive(Default)]
+pub(super) struct FrameWriter(Vec<u8>);
+
+impl Write for FrameWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let written = modes().tty.as_mut().map_or(Ok(()), |tty| tty.write_all(&self.0));
+        self.0.clear();
+        written
+    }
+}
