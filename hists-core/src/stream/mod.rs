@@ -6,6 +6,7 @@
 //! has to fail those after it. `docs/stream.md` specifies the bytes.
 
 mod binary;
+mod json;
 mod reader;
 mod validate;
 mod writer;

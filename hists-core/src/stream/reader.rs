@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Cursor, IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use super::{Ending, binary};
+use super::{Ending, binary, json};
 use crate::model::{Id, Measured, Profile, Rows, Stage};
 use crate::{Error, Result};
 
@@ -160,6 +160,7 @@ fn decoder_for(start: &[u8], input: Input) -> Result<Box<dyn Decoder>> {
     Err(Error::failed(match start {
         [] => "it is empty; if an earlier stage failed, see its message",
         _ if binary::MAGIC.starts_with(start) => return Ok(Box::new(binary::Decoder::new(input))),
+        _ if json::recognizes(start) => return Ok(Box::new(json::Decoder::new(input))),
         b"PERFILE2" | b"2ELIFREP" => "it is a perf recording; pipe it through perf-ingest first",
         [0x1f, 0x8b, ..] => "it is compressed with gzip; pipe it through `gzip -dc` first",
         [0x28, 0xb5, 0x2f, 0xfd, ..] => {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 
-use super::{Ending, Form, binary};
+use super::{Ending, Form, binary, json};
 use crate::model::{Profile, Rows};
 use crate::{Error, Result};
 
@@ -42,7 +42,8 @@ impl Writer {
     /// Writes to `output`, which needs no buffer.
     pub fn new(output: impl Write + Send + 'static, form: Form) -> Self {
         Self(match form {
-            Form::Binary | Form::Json => Box::new(binary::Encoder::new(Box::new(output))),
+            Form::Binary => Box::new(binary::Encoder::new(Box::new(output))),
+            Form::Json => Box::new(json::Encoder::new(Box::new(output))),
         })
     }
 

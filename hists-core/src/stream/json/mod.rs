@@ -1,0 +1,24 @@
+//! The stream as JSON Lines, for stages written as scripts. `docs/scripting.md` specifies it.
+//!
+//! Rows and entries carry names, never ids, so a script may edit, drop or invent them freely.
+//! Every other line declares something that has a default. Addresses are hex strings, because jq
+//! keeps only 53 bits of a number.
+
+mod read;
+mod write;
+
+pub(super) use read::{Decoder, recognizes};
+pub(super) use write::Encoder;
+
+use crate::Error;
+
+const VERSION: u32 = 1;
+const MAX_LINE: usize = 64 << 20;
+
+fn line_too_long() -> Error {
+    Error::failed(format!("a line is past the limit of {} MiB", MAX_LINE >> 20))
+}
+
+/// The fields that hold a cost, in entries and in a table's totals.
+const COST_FIELDS: [&str; 6] =
+    ["samples", "period", "children", "children_samples", "period_kernel", "period_user"];

@@ -1,0 +1,207 @@
+//! Lines to profiles: where runs begin and end, and what each type of line does.
+
+mod declarations;
+mod fields;
+mod report;
+mod rows;
+
+use std::io::{BufRead, Read};
+
+use super::{MAX_LINE, line_too_long};
+use crate::model::{Profile, Rows, Stage};
+use crate::stream::reader::{self, Input};
+use crate::stream::{Ending, Step};
+use crate::{Error, Result};
+use fields::{Fields, Raw, short, without_position};
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+const BATCH_ROWS: usize = 4096;
+
+/// Whether a stream that begins with these few bytes can be JSON.
+pub(in crate::stream) fn recognizes(start: &[u8]) -> bool {
+    let start = start.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(start);
+    matches!(start.trim_ascii_start(), [] | [b'{' | b'[', ..])
+}
+
+pub(in crate::stream) struct Decoder {
+    input: Input,
+    line: Vec<u8>,
+    number: u64,
+    /// Whether `line` is to be read again, as it belongs to the next run.
+    held_back: bool,
+    place: Place,
+    /// Whether the run opened with a header, and so must close with an end line.
+    framed: bool,
+    /// An ending that waits for the rows before it to be handed over.
+    ending: Option<Ending>,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Start,
+    Inside,
+    /// Just after a tick of a stream at this stage.
+    AfterTick(Stage),
+    AfterEnd,
+}
+
+/// What the lines of the current run or tick have set up, beyond the profile itself.
+#[derive(Default)]
+struct State {
+    names: declarations::Names,
+    frames: rows::Frames,
+    tables: report::Progress,
+}
+
+/// Adds lines to a profile. Its methods are in the modules for each type of line.
+struct Builder<'a> {
+    profile: &'a mut Profile,
+    state: &'a mut State,
+}
+
+impl Decoder {
+    pub fn new(input: Input) -> Self {
+        Self {
+            input,
+            line: Vec::new(),
+            number: 0,
+            held_back: false,
+            place: Place::Start,
+            framed: false,
+            ending: None,
+            state: State::default(),
+        }
+    }
+
+    /// Reads the next line, and returns whether there was one.
+    fn advance(&mut self) -> Result<bool> {
+        if std::mem::take(&mut self.held_back) {
+            return Ok(true);
+        }
+        self.line.clear();
+        let read = self.input.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut self.line);
+        let length = read.map_err(|error| Error::failed(format!("cannot read it: {error}")))?;
+        self.number += u64::from(length > 0);
+        Ok(length > 0)
+    }
+
+    fn add_line(&mut self, profile: &mut Profile, rows: &mut Rows) -> Result<Option<Ending>> {
+        let Some(mut fields) = parse(&self.line)? else { return Ok(None) };
+        let kind = fields.required("type", Raw::text)?;
+        let before = std::mem::replace(&mut self.place, Place::Inside);
+        if let Place::AfterTick(stage) = before {
+            (profile.meta.stage, profile.meta.live) = (stage, true);
+        }
+        let mut builder = Builder { profile, state: &mut self.state };
+        match &*kind {
+            "row" => builder.add_row(fields, rows)?,
+            "entry" => builder.add_entry(fields)?,
+            "header" if before != Place::Inside => {
+                self.framed = true;
+                builder.add_header(fields)?;
+            }
+            "header" if self.framed => {
+                return Err(Error::failed(
+                    "a new header comes before the `end` line; an earlier stage failed, or a \
+                     script dropped that line",
+                ));
+            }
+            "header" => {
+                self.held_back = true;
+                return Ok(Some(Ending::End));
+            }
+            "run" => builder.add_run(fields)?,
+            "event" => builder.add_event(fields)?,
+            "column" => builder.add_column(fields)?,
+            "object" => builder.add_object(fields)?,
+            "thread" => builder.add_thread(fields)?,
+            "report" => builder.add_report(fields)?,
+            "table" => builder.add_table(fields)?,
+            "tick" => return Ok(Some(Ending::Tick)),
+            "end" => return Ok(Some(Ending::End)),
+            other => {
+                return Err(Error::failed(format!(
+                    "field `type`: `{}` is none of row, entry, header, run, event, column, \
+                     object, thread, report, table, tick and end",
+                    short(other)
+                )));
+            }
+        }
+        Ok(None)
+    }
+
+    /// What the end of the input means for the current run. `None` if there is no such run.
+    fn at_end_of_input(&self, profile: &mut Profile) -> Result<Option<Ending>> {
+        match self.place {
+            Place::Start => {
+                Err(Error::failed("it is empty; if an earlier stage failed, see its message"))
+            }
+            Place::AfterEnd => Ok(None),
+            _ if self.framed => Err(Error::failed(format!(
+                "the stream stops short after line {}, with no `end` line; an earlier stage \
+                 failed, or a script dropped that line",
+                self.number
+            ))),
+            Place::AfterTick(stage) => {
+                (profile.meta.stage, profile.meta.live) = (stage, true);
+                Ok(Some(Ending::End))
+            }
+            Place::Inside => Ok(Some(Ending::End)),
+        }
+    }
+
+    fn close(&mut self, profile: &mut Profile, ending: Ending) -> Result<Step> {
+        let mut builder = Builder { profile, state: &mut std::mem::take(&mut self.state) };
+        builder.first_run();
+        builder.complete_report()?;
+        if ending == Ending::Tick {
+            profile.meta.live = true;
+            self.place = Place::AfterTick(profile.meta.stage);
+        } else {
+            (self.place, self.framed) = (Place::AfterEnd, false);
+        }
+        Ok(Step::Ended(ending))
+    }
+}
+
+impl reader::Decoder for Decoder {
+    fn step(&mut self, profile: &mut Profile, rows: &mut Rows) -> Result<Step> {
+        while self.ending.is_none() && rows.rows.len() < BATCH_ROWS {
+            if self.advance()? {
+                let added = self.add_line(profile, rows);
+                self.ending =
+                    added.map_err(|error| error.at(format_args!("line {}", self.number)))?;
+            } else {
+                let Some(ending) = self.at_end_of_input(profile)? else {
+                    return Ok(Step::Finished);
+                };
+                self.ending = Some(ending);
+            }
+        }
+        match self.ending.take_if(|_| rows.rows.is_empty()) {
+            Some(ending) => self.close(profile, ending),
+            None => Ok(Step::Rows),
+        }
+    }
+}
+
+/// The fields of a line, or `None` if it is blank.
+fn parse(line: &[u8]) -> Result<Option<Fields<'_>>> {
+    if line.len() > MAX_LINE {
+        return Err(line_too_long());
+    }
+    let text = str::from_utf8(line).map_err(|_| Error::failed("it is not UTF-8 text"))?;
+    match text.trim_start_matches(BYTE_ORDER_MARK).trim_ascii() {
+        "" => Ok(None),
+        text if text == "{" || text.starts_with('[') => Err(Error::failed(
+            "each line must be one whole JSON object; with jq, add -c and leave out any array",
+        )),
+        text => Fields::parse(text).map(Some).map_err(|error| match error.is_data() {
+            true => without_position(&error),
+            false => {
+                without_position(&error).at(format_args!("bad JSON at column {}", error.column()))
+            }
+        }),
+    }
+}

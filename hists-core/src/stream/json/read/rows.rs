@@ -1,0 +1,197 @@
+//! Row lines, with their frames and branches.
+
+use rustc_hash::FxHashMap;
+
+use super::Builder;
+use super::fields::{Fields, Raw};
+use crate::model::*;
+use crate::{Error, Result};
+
+/// The location of each frame's text so far. Most frames occur many times.
+pub(super) type Frames = FxHashMap<Box<str>, LocationId>;
+
+/// The fields of a row that no stage knows.
+#[derive(Default)]
+struct Columns {
+    of_row: Vec<Label>,
+    of_location: Vec<Label>,
+    measures: Vec<(ColumnId, Amount)>,
+}
+
+impl Builder<'_> {
+    pub fn add_row(&mut self, mut fields: Fields, rows: &mut Rows) -> Result<()> {
+        let series = self.series(&mut fields)?;
+        let thread = self.thread(&mut fields)?;
+        let count = fields.take("count", Raw::whole)?.unwrap_or(1);
+        let period = fields.take("period", Raw::whole)?.unwrap_or(count);
+        let cpu = fields.take("cpu", Raw::whole::<i32>)?.unwrap_or(Row::NO_CPU).max(Row::NO_CPU);
+        let time = fields.or_default("time", Raw::whole)?;
+        let mut frames = fields.or_default("stack", |raw| raw.list(|raw| self.frame(raw)))?;
+        let branches = fields.or_default("branches", |raw| raw.list(|raw| self.branch(raw)))?;
+        let is_placed = fields.has_any(&["symbol", "dso", "address"]);
+        let own = Some(self.location(&mut fields)?).filter(|_| is_placed);
+        let columns = self.columns(fields, ColumnKind::RowKey)?;
+
+        let Profile { meta, tables, .. } = self.profile;
+        meta.series[series.index()].call_stacks |= !frames.is_empty();
+        meta.series[series.index()].branch_stacks |= !branches.is_empty();
+        let row = Row {
+            series,
+            thread,
+            location: sampled_location(tables, own, columns.of_location, &mut frames),
+            stack: tables.intern_stack(frames.into_iter().rev()),
+            branches: tables.branches.intern(branches),
+            labels: intern_labels(tables, columns.of_row),
+            cpu,
+            time,
+            count,
+            period,
+        };
+        rows.push(row, columns.measures);
+        Ok(())
+    }
+
+    fn thread(&mut self, fields: &mut Fields) -> Result<ThreadId> {
+        let run = self.run(fields)?;
+        let run = run.or_else(|| self.profile.meta.detail.runs.then(|| self.first_run()));
+        let comm = fields.or_default("comm", |raw| self.string(raw))?;
+        let (pid, tid) = (fields.take("pid", Raw::whole)?, fields.take("tid", Raw::whole)?);
+        // The key `pid` shows the thread id, as in perf, so a process id alone must supply one.
+        let (pid, tid) = (pid.unwrap_or(-1), tid.or(pid).unwrap_or(-1));
+        let tables = &mut self.profile.tables;
+        if let Some(run) = run.filter(|_| tid != -1) {
+            tables.last_names.insert((run, tid), comm);
+        }
+        Ok(tables.threads.intern(Thread { run, pid, tid, comm }))
+    }
+
+    /// An object with the fields of a location, or just the name of a function.
+    fn frame(&mut self, raw: Raw) -> Result<LocationId> {
+        if let Some(&known) = self.state.frames.get(raw.0) {
+            return Ok(known);
+        }
+        let location = if raw.is_text() {
+            let symbol = Symbol { name: self.string(raw)?, ..Symbol::default() };
+            Location { symbol: self.profile.tables.symbols.intern(symbol), ..Location::default() }
+        } else {
+            let mut fields = raw.object()?;
+            let location = self.location(&mut fields)?;
+            let columns = self.columns(fields, ColumnKind::LocationKey)?;
+            let labels = intern_labels(&mut self.profile.tables, columns.of_location);
+            Location { labels, ..location }
+        };
+        let id = self.profile.tables.locations.intern(location);
+        self.state.frames.insert(raw.0.into(), id);
+        Ok(id)
+    }
+
+    /// Takes the fields of a location, but for its columns.
+    fn location(&mut self, fields: &mut Fields) -> Result<Location> {
+        let symbol = Symbol {
+            name: fields.or_default("symbol", |raw| self.string(raw))?,
+            start: fields.or_default("symbol_start", Raw::address)?,
+            size: fields.or_default("symbol_size", Raw::whole)?,
+            inlined: fields.or_default("inlined", Raw::flag)?,
+        };
+        Ok(Location {
+            object: self.object(fields)?,
+            symbol: match symbol.name {
+                StrId::EMPTY => SymbolId::NONE,
+                _ => self.profile.tables.symbols.intern(symbol),
+            },
+            address: fields.take("address", Raw::address)?.unwrap_or(symbol.start),
+            bias: fields.or_default("address_bias", Raw::address)?,
+            level: fields.or_default("privilege", Raw::parsed)?,
+            labels: LabelsId::NONE,
+        })
+    }
+
+    fn branch(&mut self, raw: Raw) -> Result<Branch> {
+        let mut fields = raw.object()?;
+        Ok(Branch {
+            from: fields.required("from", |raw| self.frame(raw))?,
+            to: fields.required("to", |raw| self.frame(raw))?,
+            cycles: fields.or_default("cycles", Raw::whole)?,
+            mispredicted: fields.take("mispredict", Raw::flag)?,
+            in_transaction: fields.or_default("in_tx", Raw::flag)?,
+            aborted: fields.or_default("abort", Raw::flag)?,
+            block: fields.take("block", |raw| match raw.parsed()? {
+                block @ BlockRun { first, last, of } if first <= last && last < of => Ok(block),
+                _ => Err(raw.is_not("in order: first <= last < of")),
+            })?,
+        })
+    }
+
+    /// Reads what is left of a row or a frame as columns. `key` says which of the two it is.
+    fn columns(&mut self, mut fields: Fields, key: ColumnKind) -> Result<Columns> {
+        let (mut columns, in_row) = (Columns::default(), key == ColumnKind::RowKey);
+        fields.take_where(|name, raw| {
+            let text = raw.label()?;
+            let usual =
+                if in_row && raw.is_number() { ColumnKind::Measure(Merge::Sum) } else { key };
+            let (column, kind) = self.column(name, None, usual)?;
+            let mut label =
+                || Label { column, value: self.profile.tables.strings.intern_ref(&*text) };
+            match kind {
+                ColumnKind::LocationKey => columns.of_location.push(label()),
+                ColumnKind::RowKey if in_row => columns.of_row.push(label()),
+                ColumnKind::Measure(_) if in_row => columns.measures.push((column, amount(raw)?)),
+                _ => {
+                    return Err(Error::failed(
+                        "it is a column of rows already; to use it in frames too, declare it \
+                         first with a `column` line of kind frame_key",
+                    ));
+                }
+            }
+            Ok(Some(()))
+        })?;
+        columns.measures.sort_by_key(|&(column, _)| column);
+        Ok(columns)
+    }
+}
+
+pub(super) fn amount(raw: Raw) -> Result<Amount> {
+    if !raw.is_number() {
+        return Err(raw.is_not(
+            "a number, as this column's other values are; to make the column a key, write them \
+             all as text",
+        ));
+    }
+    raw.0.parse().map_err(|_| raw.is_not("between -1e29 and 1e29"))
+}
+
+fn intern_labels(tables: &mut Tables, mut labels: Vec<Label>) -> LabelsId {
+    labels.sort_by_key(|label| label.column);
+    labels.dedup_by_key(|label| label.column);
+    tables.labels.intern(labels)
+}
+
+/// A row says where it was sampled twice: in its own fields, and in its stack. Each makes up for
+/// what the other omits, or Self and Children of one function would be in different entries.
+fn sampled_location(
+    tables: &mut Tables,
+    own: Option<Location>,
+    mut labels: Vec<Label>,
+    frames: &mut [LocationId],
+) -> LocationId {
+    let symbol = |place: Location| tables.symbols[place.symbol];
+    let is_bare = |place: Location| place.object == ObjectId::UNKNOWN && place.address == 0;
+    let mut innermost = frames.iter_mut().find(|id| !symbol(tables.locations[**id]).inlined);
+    let frame = innermost.as_deref().map(|&id| tables.locations[id]);
+    let mut own = own.or(frame).unwrap_or_default();
+    let twin = frame.filter(|&frame| {
+        let named = own.symbol != SymbolId::NONE;
+        symbol(frame).name == symbol(own).name && (named || frame.address == own.address)
+    });
+    if let Some(twin) = twin {
+        labels.extend(&tables.labels[twin.labels]);
+        own = if is_bare(own) && !is_bare(twin) { twin } else { own };
+    }
+    let bare_twin = twin.is_some_and(|twin| is_bare(twin) && twin.symbol != SymbolId::NONE);
+    let labels = intern_labels(tables, labels);
+    let id = tables.locations.intern(Location { labels, ..own });
+    if let Some(frame) = innermost.take_if(|_| bare_twin) {
+        *frame = id;
+    }
+    id
+}

@@ -1,0 +1,154 @@
+//! The report line, and a table line for each section, followed by its entries.
+
+use serde_json::json;
+
+use super::{Declared, Lines, Object};
+use crate::Result;
+use crate::model::{Id, Level, Profile, StrId};
+use crate::report::{Comparison, Cost, Entry, Key, Report, Section, Value, percent};
+use crate::stream::json::COST_FIELDS;
+
+pub(super) struct ReportWriter<'a> {
+    pub profile: &'a Profile,
+    pub report: &'a Report,
+    pub declared: &'a Declared,
+}
+
+impl ReportWriter<'_> {
+    pub fn write(&self, lines: &mut Lines) -> Result<()> {
+        lines.put("report", |line| self.put_options(line))?;
+        for section in &self.report.sections {
+            lines.put("table", |line| self.put_table(line, section))?;
+            for (entry, wholes) in self.report.shares(section) {
+                lines.put("entry", |line| self.put_entry(line, section, entry, wholes))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The query and the layout, with names in place of keys and fields.
+    fn put_options(&self, line: &mut Object) {
+        let (meta, Report { query, layout, .. }) = (&self.profile.meta, self.report);
+        let (mut asked, mut arranged) = (json!(query), json!(layout));
+        asked["keys"] = query.keys.iter().map(|key| key.name(meta)).collect();
+        for (index, selection) in query.selections.iter().enumerate() {
+            asked["selections"][index]["key"] = selection.key.name(meta).into();
+        }
+        for (index, order) in layout.order_by.iter().enumerate() {
+            arranged["order_by"][index]["field"] = order.field.name(meta).into();
+        }
+        line.merge(&asked);
+        line.merge(&arranged);
+    }
+
+    fn put_table(&self, line: &mut Object, section: &Section) {
+        line.put("name", &section.name);
+        put_each_series(line, section, |object, position| {
+            self.declared.put_series(object, section.series[position]);
+            self.put_cost(object, &section.totals[position]);
+            if section.selected[position] != section.totals[position] {
+                let selected = &section.selected[position];
+                self.put_cost(&mut Object::new(object.name("selected")), selected);
+            }
+            put_comparison(object, &section.comparisons, position);
+        });
+    }
+
+    fn put_entry(&self, line: &mut Object, section: &Section, entry: &Entry, wholes: &[Cost]) {
+        let meta = &self.profile.meta;
+        let values = || self.report.query.keys.iter().copied().zip(entry.values.iter().copied());
+        for (key, value) in values() {
+            self.put_value(line, key, value);
+        }
+        if self.report.is_group(entry) {
+            line.put("group_keys", entry.values.len());
+        }
+        put_each_series(line, section, |object, position| {
+            let cost = &entry.costs[position];
+            self.declared.put_series(object, section.series[position]);
+            object.put("overhead", percent(cost.period, wholes[position].period));
+            self.put_cost(object, cost);
+            for measured in entry.measures.iter().filter(|one| one.index as usize == position) {
+                object.exact(&meta.columns[measured.column.index()].name, measured.amount);
+            }
+            put_comparison(object, &entry.comparisons, position);
+        });
+        line.unless("chain_depth", entry.depth, 0);
+        let has_more = |(_, value): &(Key, Value)| {
+            matches!(value, Value::Task { .. } | Value::Symbol { .. } | Value::Address { .. })
+        };
+        if values().any(|pair| has_more(&pair)) {
+            let mut about = Object::new(line.name("about"));
+            for (key, value) in values().filter(has_more) {
+                self.put_about(&mut Object::new(about.name(key.name(meta))), value);
+            }
+        }
+    }
+
+    fn put_value(&self, line: &mut Object, key: Key, value: Value) {
+        let Profile { meta, tables, .. } = self.profile;
+        let name = key.name(meta);
+        let is_text = !matches!(
+            key,
+            Key::Pid | Key::Tid | Key::Tgid | Key::Cpu | Key::Time | Key::Cycles | Key::Total(_)
+        ) && !matches!(key, Key::Run | Key::Mispredict | Key::Abort | Key::InTx);
+        match value {
+            Value::Missing if !is_text => line.put(name, ()),
+            Value::Missing | Value::Address { .. } => line.put(name, ""),
+            Value::Text(text) | Value::Symbol { name: text, .. } => {
+                line.put(name, &tables.strings[text])
+            }
+            Value::Number(number) => line.put(name, number),
+            Value::Flag(flag) => line.put(name, flag),
+            Value::Run(run) => line.put(name, &meta.runs[run.index()].label),
+            Value::Task { id, .. } => line.put(name, id),
+        };
+    }
+
+    /// What tells a value from others that have the same text.
+    fn put_about(&self, about: &mut Object, value: Value) {
+        let text = |id: StrId| &self.profile.tables.strings[id];
+        match value {
+            Value::Task { name, .. } => {
+                about.put("name", text(name));
+            }
+            Value::Symbol { level, inlined, object, start, offset, .. } => {
+                about.put("dso", text(object)).hex("symbol_start", start);
+                about.unless("offset", offset, 0).unless("inlined", inlined, false);
+                about.unless("privilege", level, Level::User);
+            }
+            Value::Address { level, address, bias } => {
+                about.put("address", format!("{address:#x}")).hex("address_bias", bias);
+                about.unless("privilege", level, Level::User);
+            }
+            _ => {}
+        }
+    }
+
+    /// What follows from `period` is left out, so that it still follows once a script edits that.
+    fn put_cost(&self, line: &mut Object, cost: &Cost) {
+        let [samples, period, children, children_samples, kernel, user] = COST_FIELDS;
+        line.put(samples, cost.samples).put(period, cost.period);
+        if self.report.query.has_children() || cost.children != cost.period {
+            line.put(children, cost.children);
+        }
+        line.unless(children_samples, cost.children_samples, cost.samples);
+        line.unless(kernel, cost.kernel, 0);
+        line.unless(user, cost.user, cost.period.saturating_sub(cost.kernel));
+    }
+}
+
+/// The first series is part of the line itself, so `.period` works whatever else is beside it.
+fn put_each_series(line: &mut Object, section: &Section, put: impl Fn(&mut Object, usize)) {
+    put(line, 0);
+    if section.series.len() > 1 {
+        let others = 1..section.series.len();
+        line.list("beside", others, |text, position| put(&mut Object::new(text), position));
+    }
+}
+
+fn put_comparison(line: &mut Object, comparisons: &[Comparison], position: usize) {
+    if let Some(comparison) = position.checked_sub(1).and_then(|side| comparisons.get(side)) {
+        line.put("comparison", comparison);
+    }
+}

@@ -1,0 +1,82 @@
+//! Row lines, with their frames and branches.
+
+use super::{Declared, Object};
+use crate::model::*;
+
+/// The text of each location that was written, by id. Most are written many times.
+pub(super) type Frames = Vec<Option<Box<[u8]>>>;
+
+pub(super) struct RowWriter<'a> {
+    pub profile: &'a Profile,
+    pub declared: &'a Declared,
+    pub frames: &'a mut Frames,
+}
+
+impl RowWriter<'_> {
+    pub fn put(&mut self, line: &mut Object, row: &Row, measures: &[Measured]) {
+        let profile = self.profile;
+        let (meta, tables) = (&profile.meta, &profile.tables);
+        let thread = &tables.threads[row.thread];
+        self.declared.put_series(line, row.series);
+        if let Some(run) = thread.run {
+            self.declared.put_run(line, run);
+        }
+        line.put("comm", &tables.strings[thread.comm]);
+        if (thread.pid, thread.tid) != (-1, -1) {
+            line.put("pid", thread.pid).put("tid", thread.tid);
+        }
+        line.unless("cpu", row.cpu, Row::NO_CPU).unless("time", row.time, 0);
+        line.splice(self.frame(row.location));
+        line.put("count", row.count).put("period", row.period);
+        put_labels(line, profile, row.labels);
+        for measured in measures {
+            line.exact(&meta.columns[measured.column.index()].name, measured.amount);
+        }
+        if row.stack != StackId::EMPTY {
+            let frames = tables.frames(row.stack);
+            line.list("stack", frames, |text, frame| text.extend_from_slice(self.frame(frame)));
+        }
+        if row.branches != BranchesId::NONE {
+            let branches = &tables.branches[row.branches];
+            line.list("branches", branches, |text, branch| self.put_branch(text, branch));
+        }
+    }
+
+    fn put_branch(&mut self, text: &mut Vec<u8>, branch: &Branch) {
+        let mut object = Object::new(text);
+        object.name("from").extend_from_slice(self.frame(branch.from));
+        object.name("to").extend_from_slice(self.frame(branch.to));
+        object.unless("cycles", branch.cycles, 0).unless("mispredict", branch.mispredicted, None);
+        object.unless("in_tx", branch.in_transaction, false).unless("abort", branch.aborted, false);
+        object.unless("block", branch.block, None);
+    }
+
+    fn frame(&mut self, id: LocationId) -> &[u8] {
+        let tables = &self.profile.tables;
+        if self.frames.len() <= id.index() {
+            self.frames.resize(tables.locations.len(), None);
+        }
+        self.frames[id.index()].get_or_insert_with(|| {
+            let location = &tables.locations[id];
+            let symbol = &tables.symbols[location.symbol];
+            let mut text = Vec::new();
+            let mut frame = Object::new(&mut text);
+            self.declared.put_object(&mut frame, tables, location.object);
+            frame.put("symbol", &tables.strings[symbol.name]);
+            frame.unless("inlined", symbol.inlined, false);
+            frame.unless("privilege", location.level, Level::User);
+            frame.hex("address", location.address).hex("address_bias", location.bias);
+            frame.hex("symbol_start", symbol.start).unless("symbol_size", symbol.size, 0);
+            put_labels(&mut frame, self.profile, location.labels);
+            drop(frame);
+            text.into()
+        })
+    }
+}
+
+fn put_labels(line: &mut Object, profile: &Profile, labels: LabelsId) {
+    for label in &profile.tables.labels[labels] {
+        let column = &profile.meta.columns[label.column.index()];
+        line.put(&column.name, &profile.tables.strings[label.value]);
+    }
+}
