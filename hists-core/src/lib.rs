@@ -24,6 +24,8 @@
 
 mod error;
 pub mod model;
+#[cfg(feature = "objects")]
+pub mod objects;
 pub mod report;
 #[cfg(feature = "cli")]
 pub mod stage;

@@ -1,0 +1,76 @@
+//! Turns linker names into the names that programmers wrote.
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+
+/// Substitutions let a short name expand exponentially. Real ones stay far below this.
+const LONGEST_NAME: usize = 1 << 16;
+
+/// Demangles Rust names without hashes, and C++ names without parameters or return types.
+/// A suffix such as `@plt` is kept, and any other name is returned as it is.
+pub fn demangle(name: &str) -> Cow<'_, str> {
+    if !(name.starts_with("_Z") || name.starts_with("_R")) {
+        return name.into();
+    }
+    let (mangled, suffix) = name.split_at(name.find('@').unwrap_or(name.len()));
+    match rust(mangled).or_else(|| cpp(mangled)) {
+        Some(plain) => (plain + suffix).into(),
+        None => name.into(),
+    }
+}
+
+/// Comes first, because a legacy Rust name is also a valid C++ name.
+fn rust(mangled: &str) -> Option<String> {
+    let parsed = rustc_demangle::try_demangle(mangled).ok()?;
+    let mut plain = Bounded::default();
+    write!(plain, "{parsed:#}").ok()?;
+    // Without a hash it is a C++ variable, whose anonymous namespaces Rust's rules would garble.
+    let is_rust = mangled.starts_with("_R") || mangled.contains("17h");
+    is_rust.then_some(plain.0)
+}
+
+fn cpp(mangled: &str) -> Option<String> {
+    // A suffix such as `.cold` or `.isra.0` marks a part or a copy of the same function.
+    let function = mangled.split('.').next()?;
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    let mut plain = Bounded::default();
+    cpp_demangle::Symbol::new(function).ok()?.structured_demangle(&mut plain, &options).ok()?;
+    Some(plain.0)
+}
+
+#[derive(Default)]
+struct Bounded(String);
+
+impl Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() > LONGEST_NAME { Err(fmt::Error) } else { Ok(()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::demangle;
+
+    #[test]
+    fn names_read_as_they_were_written() {
+        for (mangled, plain) in [
+            ("main", "main"),
+            ("parse.isra.0", "parse.isra.0"),
+            ("_Znot_a_name", "_Znot_a_name"),
+            ("_ZN2ns1fEi", "ns::f"),
+            ("_ZNK2ns1CIiE1gIlEEvT_", "ns::C<int>::g<long>"),
+            ("_Z3fooi.cold", "foo"),
+            ("_Znwm@plt", "operator new@plt"),
+            ("_ZN12_GLOBAL__N_15tableE", "(anonymous namespace)::table"),
+            (
+                "_ZN3app4main28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE",
+                "app::main::{{closure}}",
+            ),
+            ("_ZN3app3run17h0123456789abcdefE.llvm.123456", "app::run"),
+            ("_RNvCs1234_3app3run", "app::run"),
+        ] {
+            assert_eq!(demangle(mangled), plain);
+        }
+    }
+}

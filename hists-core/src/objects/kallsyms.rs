@@ -1,0 +1,115 @@
+//! Reads the kernel's list of its own and its modules' symbols.
+
+use super::Unavailable;
+use super::symbols::{Binding, Listed, SymbolTable, settle};
+
+/// The text of a kallsyms file: lines of `ADDRESS TYPE NAME`, and a tab and `[MODULE]`.
+pub struct Kallsyms {
+    text: Vec<u8>,
+    /// Where the first line of a module starts, so that modules need not scan the whole kernel.
+    modules_from: usize,
+}
+
+struct Line<'a> {
+    symbol: Listed<'a>,
+    is_code: bool,
+    module: Option<&'a [u8]>,
+}
+
+impl Kallsyms {
+    pub fn new(text: Vec<u8>) -> Self {
+        let first_tab = memchr::memchr(b'\t', &text).unwrap_or(text.len());
+        let modules_from = memchr::memrchr(b'\n', &text[..first_tab]).map_or(0, |end| end + 1);
+        Self { text, modules_from }
+    }
+
+    /// The kernel's own symbols, and the address of the one called `anchor`.
+    pub fn kernel(&self, anchor: Option<&str>) -> Result<(SymbolTable, Option<u64>), Unavailable> {
+        let own = lines(&self.text).filter(|line| line.module.is_none());
+        let mut symbols: Vec<_> = own.map(|line| line.symbol).collect();
+        if symbols.is_empty() {
+            return Err(Unavailable::damaged("it lists no kernel symbols"));
+        }
+        if symbols.iter().all(|symbol| symbol.start == 0) {
+            return Err(Unavailable::HiddenKernelAddresses);
+        }
+        let anchor = anchor.and_then(|name| symbols.iter().find(|s| *s.name == *name.as_bytes()));
+        let anchor = anchor.map(|symbol| symbol.start);
+        settle(&mut symbols);
+        Ok((SymbolTable::new(&symbols), anchor))
+    }
+
+    /// The symbols of a module, provided that it is listed where the recording saw it.
+    pub fn module(&self, name: &str, load_address: u64) -> Option<SymbolTable> {
+        let own: Vec<_> = lines(&self.text[self.modules_from..])
+            .filter(|line| line.module == Some(name.as_bytes()))
+            .collect();
+        // Any other address means another boot or another load, and maybe other code.
+        let first_page = load_address..load_address.saturating_add(4096);
+        own.iter().find(|line| line.is_code && first_page.contains(&line.symbol.start))?;
+        let mut symbols = own.into_iter().map(|line| line.symbol).collect();
+        settle(&mut symbols);
+        Some(SymbolTable::new(&symbols))
+    }
+}
+
+fn lines(text: &[u8]) -> impl Iterator<Item = Line<'_>> {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text).chain([text.len()]);
+    ends.filter_map(move |end| parse(&text[std::mem::replace(&mut start, end + 1)..end]))
+}
+
+fn parse(line: &[u8]) -> Option<Line<'_>> {
+    let (address, rest) = line.split_at(memchr::memchr(b' ', line)?);
+    let [b' ', kind, b' ', rest @ ..] = rest else { return None };
+    let binding = match kind {
+        b'T' | b'D' | b'B' => Binding::Global,
+        b't' | b'd' | b'b' | b'w' => Binding::Local,
+        b'W' => Binding::Weak,
+        _ => return None,
+    };
+    let (name, module) = match memchr::memchr(b'\t', rest) {
+        Some(tab) => (&rest[..tab], Some(rest[tab..].strip_prefix(b"\t[")?.strip_suffix(b"]")?)),
+        None => (rest, None),
+    };
+    let start = u64::from_str_radix(str::from_utf8(address).ok()?, 16).ok()?;
+    // ARM marks code and data with symbols such as `$x`.
+    (*name.first()? != b'$').then(|| Line {
+        symbol: Listed { name: name.into(), start, size: 0, binding },
+        is_code: matches!(kind, b'T' | b't' | b'W' | b'w'),
+        module,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TEXT: &str = "ffffffff81000000 T _text\nffffffff81000000 t startup\n\
+        ffffffff81000040 T schedule\nffffffff81000050 r constant\nffffffff81000060 t $x\n\
+        not a line\nffffffffc0001020 t second\t[snd_hda]\nffffffffc0001000 t first\t[snd_hda]";
+
+    #[test]
+    fn the_kernel_has_its_own_code_and_data() {
+        let (table, anchor) = Kallsyms::new(TEXT.into()).kernel(Some("_text")).unwrap();
+        assert_eq!(anchor, Some(0xffffffff81000000));
+        assert_eq!(table.at(0xffffffff81000001).unwrap().name, "startup");
+        assert_eq!(table.at(0xffffffff81000068).unwrap().name, "schedule");
+        assert_eq!(table.at(0xffffffffc0001000), None);
+    }
+
+    #[test]
+    fn a_module_must_be_where_it_was_recorded() {
+        let kallsyms = Kallsyms::new(TEXT.into());
+        let table = kallsyms.module("snd_hda", 0xffffffffc0001000).unwrap();
+        assert_eq!(table.at(0xffffffffc000101f).unwrap().name, "first");
+        assert!(kallsyms.module("snd_hda", 0xffffffffc0000000).is_none());
+        assert!(kallsyms.module("snd", 0xffffffffc0001000).is_none());
+    }
+
+    #[test]
+    fn zeros_mean_hidden_addresses() {
+        let hidden = Kallsyms::new("0000000000000000 T _text\n0000000000000000 T f\n".into());
+        assert_eq!(hidden.kernel(None).err(), Some(Unavailable::HiddenKernelAddresses));
+    }
+}

@@ -1,0 +1,34 @@
+//! Everything that reads binaries: ELF, DWARF, kallsyms and the files that JIT compilers write.
+//!
+//! A [`Finder`] turns what a recording says about an object, a [`Wanted`], into a [`Binary`] or
+//! into the reason why there is none, an [`Unavailable`]. It never guesses: a file that is not
+//! the one that ran lends no names.
+//!
+//! Addresses are in the terms of the object's [`ObjectKind`](crate::model::ObjectKind), unless
+//! they are called *link addresses*, which are those that symbols and debug data speak of.
+
+mod binary;
+mod bytes;
+mod call_frames;
+mod demangle;
+mod dwarf;
+mod elf;
+mod elf_symbols;
+mod finder;
+mod identity;
+mod image;
+mod jitdump;
+mod kallsyms;
+mod kernel;
+mod perf_map;
+mod plt;
+mod roots;
+mod symbols;
+mod unavailable;
+
+pub use binary::{Architecture, Binary, Function, SourceFrame};
+pub use call_frames::{CallFrameEntry, CallFrameFormat};
+pub use demangle::demangle;
+pub use finder::{Finder, Search, Wanted};
+pub use jitdump::{JitLoad, is_jitdump};
+pub use unavailable::Unavailable;
