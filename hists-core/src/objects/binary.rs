@@ -212,6 +212,11 @@ impl Binary {
         self.image()?.call_frame_entry(link_address)
     }
 
+    /// The link address at which it starts to run, if it is a program.
+    pub fn entry_point(&self) -> Option<u64> {
+        Some(self.image()?.binary.entry_point).filter(|&entry| entry != 0)
+    }
+
     /// The machine code in a range of addresses.
     pub fn code(&self, start: u64, size: u64) -> Option<&[u8]> {
         if let Source::JitDump(dump) = &self.source {

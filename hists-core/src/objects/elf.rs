@@ -28,6 +28,8 @@ pub struct Elf {
     pub segments: Vec<Segment>,
     /// The link address of `.eh_frame_hdr`, which is known even without section headers.
     pub eh_frame_hdr: Option<u64>,
+    /// Zero if it cannot be run.
+    pub entry_point: u64,
 }
 
 pub struct Section {
@@ -128,6 +130,7 @@ impl Elf {
             address_size: if file.is_64() { 8 } else { 4 },
             build_id: file.build_id().ok().flatten().unwrap_or_default().to_vec(),
             relocatable: file.elf_header().e_type(endian) == elf::ET_REL,
+            entry_point: file.entry(),
             sections: sections.collect(),
             segments: segments.collect(),
             eh_frame_hdr: programs(elf::PT_GNU_EH_FRAME).next().map(|h| h.p_vaddr(endian).into()),

@@ -1,0 +1,106 @@
+//! Turns the registers and the copy of the stack in a `--call-graph dwarf` sample into frames.
+//!
+//! Working out how to leave a function takes a search and a small program, but a profile visits
+//! few addresses many times. So each address's [`Rule`] is worked out once and kept. Code that has
+//! no rule, such as a JIT compiler's, is left by its frame pointer.
+
+mod registers;
+mod rule;
+mod step;
+
+use hists_core::objects::Binary;
+use rustc_hash::FxHashMap;
+
+pub use registers::Registers;
+use rule::Rule;
+use step::Stack;
+
+/// The cache starts afresh at this size, so that a live run does not grow without bound.
+const MOST_RULES: usize = 1 << 20;
+
+/// What is mapped at an address.
+#[derive(Clone, Copy)]
+pub struct Code<'a> {
+    /// `None` for anonymous memory, and for a file that could not be opened.
+    pub binary: Option<&'a Binary>,
+    pub offset: u64,
+}
+
+/// Why a stack has no more frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum StackEnd {
+    /// The last frame is the thread's first.
+    Complete,
+    /// The next caller lies beyond the part of the stack that was copied.
+    DumpTooSmall,
+    /// There are more frames than were asked for.
+    TooDeep,
+    /// Nothing says how to leave the last frame.
+    NoUnwindInfo,
+    /// The rules led to an unmapped address, or in a circle.
+    Lost,
+}
+
+/// Unwinds samples. Keep one for each thread, as it gets faster with use.
+#[derive(Default)]
+pub struct Unwinder {
+    /// By the binary's serial number, the offset, and whether that was reached by a return.
+    rules: FxHashMap<(u64, u64, bool), Option<Rule>>,
+    scratch: Box<gimli::UnwindContext<usize>>,
+}
+
+impl Unwinder {
+    /// Appends virtual addresses to `frames`, innermost first. A return address has 1 subtracted,
+    /// which puts it in the call. `locate` is asked once about each frame, in order, and an
+    /// address that it does not know ends the stack.
+    pub fn unwind<'a>(
+        &mut self,
+        registers: &Registers,
+        stack: &[u8],
+        max_frames: usize,
+        mut locate: impl FnMut(u64) -> Option<Code<'a>>,
+        frames: &mut Vec<u64>,
+    ) -> StackEnd {
+        if self.rules.len() > MOST_RULES {
+            self.rules.clear();
+        }
+        let stack = Stack::new(registers, stack);
+        let mut registers = *registers;
+        let (mut is_return, mut by_frame_pointer) = (false, false);
+        for depth in 0..max_frames {
+            let address = registers.ip - u64::from(is_return);
+            let code = locate(address);
+            if code.is_some() || depth == 0 {
+                frames.push(address);
+            }
+            let Some(code) = code else {
+                return if by_frame_pointer { StackEnd::NoUnwindInfo } else { StackEnd::Lost };
+            };
+            let rule = self.rule(&registers, code, is_return);
+            let step = match rule {
+                Some(rule) => stack.leave_by_rule(&mut registers, rule),
+                None => stack.leave_by_frame_pointer(&mut registers, by_frame_pointer),
+            };
+            if let Err(end) = step {
+                return end;
+            }
+            if registers.ip == 0 {
+                return if rule.is_some() || by_frame_pointer {
+                    StackEnd::Complete
+                } else {
+                    StackEnd::NoUnwindInfo
+                };
+            }
+            by_frame_pointer = rule.is_none();
+            // A signal resumes the instruction that it interrupted, not the one after a call.
+            is_return = !rule.is_some_and(|rule| rule.is_signal_frame);
+        }
+        StackEnd::TooDeep
+    }
+
+    fn rule(&mut self, registers: &Registers, code: Code, is_return: bool) -> Option<&Rule> {
+        let binary = code.binary?;
+        let find = || Rule::find(registers.isa, binary, code.offset, is_return, &mut self.scratch);
+        self.rules.entry((binary.serial(), code.offset, is_return)).or_insert_with(find).as_ref()
+    }
+}

@@ -1,0 +1,174 @@
+//! Works out how to leave the code at one address: from its call frame information, or else from
+//! what kind of code it is.
+
+use gimli::{AArch64, BaseAddresses, CfaRule, EndianSlice, LittleEndian, Register, RegisterRule};
+use gimli::{UnwindContext, UnwindExpression, UnwindSection, Vendor, X86_64};
+use hists_core::objects::{Binary, CallFrameEntry, CallFrameFormat};
+
+use super::registers::Isa;
+
+/// `mov $15, %rax; syscall`, and `mov x8, #139; svc #0`: the calls of `rt_sigreturn`.
+const X86_64_SIGRETURN: &[u8] = &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05];
+const AARCH64_SIGRETURN: &[u8] = &[0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4];
+
+/// The most code that is taken for the stub at an entry point.
+const ENTRY_STUB_SIZE: u64 = 128;
+
+/// How to get the caller's registers. The *frame address* is the stack pointer before the call.
+pub struct Rule {
+    pub frame_address: FrameAddress,
+    pub return_address: Recovery,
+    /// A register that is not listed keeps its value.
+    pub saved: Box<[(Register, Recovery)]>,
+    pub is_signal_frame: bool,
+    /// Whether the return address carries a pointer authentication code.
+    pub is_signed: bool,
+}
+
+pub enum FrameAddress {
+    Offset(Register, i64),
+    Expression(Box<[u8]>),
+}
+
+/// Where one of the caller's registers is.
+pub enum Recovery {
+    /// Nowhere. For the return address, that marks the outermost frame.
+    Undefined,
+    /// In memory, at this offset from the frame address.
+    At(i64),
+    /// It is the frame address plus this.
+    Is(i64),
+    In(Register),
+    AtExpression(Box<[u8]>),
+    IsExpression(Box<[u8]>),
+}
+
+impl Rule {
+    /// `is_return` says that `offset` is one less than a return address.
+    pub fn find(
+        isa: Isa,
+        binary: &Binary,
+        offset: u64,
+        is_return: bool,
+        scratch: &mut UnwindContext<usize>,
+    ) -> Option<Self> {
+        binary.architecture().and_then(Isa::of).filter(|&own| own == isa)?;
+        let sigreturn = if isa == Isa::X86_64 { X86_64_SIGRETURN } else { AARCH64_SIGRETURN };
+        let next = offset.checked_add(is_return.into())?;
+        if binary.code(next, sigreturn.len() as u64) == Some(sigreturn) {
+            return Some(Self::of_signal_frame(isa));
+        }
+        let address = binary.link_address(offset)?;
+        if let Some(entry) = binary.call_frame_entry(address) {
+            return Self::of_entry(isa, entry, address, scratch);
+        }
+        // The dynamic linker's entry point has no call frame information.
+        if binary.entry_point().is_some_and(|entry| address.wrapping_sub(entry) < ENTRY_STUB_SIZE) {
+            return Some(Self {
+                return_address: Recovery::Undefined,
+                ..Self::of_first_instruction(isa)
+            });
+        }
+        // Nor have the PLT stubs of most linkers.
+        let symbol = binary.symbol_at(offset).filter(|_| !is_return)?;
+        (symbol.start == offset || symbol.name.ends_with("@plt"))
+            .then(|| Self::of_first_instruction(isa))
+    }
+
+    fn of_first_instruction(isa: Isa) -> Self {
+        let (pushed, return_address) = match isa {
+            Isa::X86_64 => (8, Recovery::At(-8)),
+            Isa::Aarch64 => (0, Recovery::In(AArch64::X30)),
+        };
+        Self {
+            frame_address: FrameAddress::Offset(isa.stack_pointer(), pushed),
+            return_address,
+            saved: Box::default(),
+            is_signal_frame: false,
+            is_signed: false,
+        }
+    }
+
+    /// The kernel's `sigcontext`. musl and aarch64's vdso have no call frame information for it.
+    fn of_signal_frame(isa: Isa) -> Self {
+        // The program counter follows the other registers.
+        let (start, order): (i64, Vec<u16>) = match isa {
+            Isa::X86_64 => (40, (8..=15).chain([5, 4, 6, 3, 1, 0, 2, 7]).collect()),
+            Isa::Aarch64 => (312, (0..=31).collect()),
+        };
+        let slots = order.iter().zip(0..).map(|(&n, slot)| (Register(n), Recovery::At(8 * slot)));
+        Self {
+            frame_address: FrameAddress::Offset(isa.stack_pointer(), start),
+            return_address: Recovery::At(8 * order.len() as i64),
+            saved: slots.collect(),
+            is_signal_frame: true,
+            is_signed: false,
+        }
+    }
+
+    fn of_entry(
+        isa: Isa,
+        entry: CallFrameEntry,
+        address: u64,
+        scratch: &mut UnwindContext<usize>,
+    ) -> Option<Self> {
+        let vendor = if isa == Isa::Aarch64 { Vendor::AArch64 } else { Vendor::Default };
+        match entry.format {
+            CallFrameFormat::EhFrame => {
+                let mut section = gimli::EhFrame::new(entry.section, LittleEndian);
+                section.set_address_size(8);
+                section.set_vendor(vendor);
+                Self::of_row(isa, &section, entry, address, scratch)
+            }
+            CallFrameFormat::DebugFrame => {
+                let mut section = gimli::DebugFrame::new(entry.section, LittleEndian);
+                section.set_address_size(8);
+                section.set_vendor(vendor);
+                Self::of_row(isa, &section, entry, address, scratch)
+            }
+        }
+    }
+
+    fn of_row<'a, S: UnwindSection<EndianSlice<'a, LittleEndian>>>(
+        isa: Isa,
+        section: &S,
+        entry: CallFrameEntry,
+        address: u64,
+        scratch: &mut UnwindContext<usize>,
+    ) -> Option<Self> {
+        let bases = BaseAddresses::default().set_eh_frame(entry.section_address);
+        let fde = section.fde_from_offset(&bases, entry.offset.into(), S::cie_from_offset).ok()?;
+        let row = fde.unwind_info_for_address(section, &bases, scratch, address).ok()?;
+        let bytes = |code: UnwindExpression<usize>| Some(code.get(section).ok()?.0.slice().into());
+        let recovery = |register, rule| match rule {
+            RegisterRule::SameValue => Some(Recovery::In(register)),
+            RegisterRule::Offset(offset) => Some(Recovery::At(offset)),
+            RegisterRule::ValOffset(offset) => Some(Recovery::Is(offset)),
+            RegisterRule::Register(other) => Some(Recovery::In(other)),
+            RegisterRule::Expression(code) => bytes(code).map(Recovery::AtExpression),
+            RegisterRule::ValExpression(code) => bytes(code).map(Recovery::IsExpression),
+            _ => Some(Recovery::Undefined),
+        };
+        let link = fde.cie().return_address_register();
+        let saved = row.registers().filter(|(register, _)| *register < isa.program_counter());
+        let saved =
+            saved.map(|(register, rule)| Some((*register, recovery(*register, rule.clone())?)));
+        Some(Self {
+            frame_address: match *row.cfa() {
+                CfaRule::RegisterAndOffset { register, offset } => {
+                    FrameAddress::Offset(register, offset)
+                }
+                CfaRule::Expression(code) => FrameAddress::Expression(bytes(code)?),
+            },
+            return_address: match row.register(link) {
+                Some(rule) => recovery(link, rule)?,
+                None if link == X86_64::RA && isa == Isa::X86_64 => Recovery::Undefined,
+                None => Recovery::In(link),
+            },
+            saved: saved.collect::<Option<_>>()?,
+            is_signal_frame: fde.is_signal_trampoline(),
+            is_signed: isa == Isa::Aarch64
+                && row.register(AArch64::RA_SIGN_STATE) == Some(RegisterRule::Constant(1)),
+        })
+    }
+}

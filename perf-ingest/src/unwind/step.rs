@@ -1,0 +1,161 @@
+//! Takes one step, from a frame's registers to its caller's.
+
+use gimli::{EndianSlice, EvaluationResult, LittleEndian, Value};
+
+use super::StackEnd;
+use super::registers::{Isa, Registers};
+use super::rule::{FrameAddress, Recovery, Rule};
+
+/// A frame pointer further than this from the stack pointer is taken for some other value.
+const LARGEST_STACK: u64 = 8 << 20;
+/// DWARF expressions can loop.
+const MOST_OPERATIONS: u32 = 1000;
+/// The usual width of an address on aarch64.
+const ADDRESS_BITS: u32 = 48;
+
+/// The copy of the stack, which starts at the sampled stack pointer.
+pub struct Stack<'a> {
+    start: u64,
+    bytes: &'a [u8],
+    /// The bits of a signed return address that are not its signature.
+    address_mask: u64,
+}
+
+impl<'a> Stack<'a> {
+    pub fn new(registers: &Registers, bytes: &'a [u8]) -> Self {
+        let start = registers.get(registers.isa.stack_pointer()).unwrap_or(0);
+        // A recording does not say how wide addresses are, but stacks lie near the top of them.
+        let used = u64::BITS - (start | registers.ip).leading_zeros();
+        let bits = if matches!(used, 39 | 42 | 47 | 52) { used } else { ADDRESS_BITS };
+        Self { start, bytes, address_mask: (1 << bits) - 1 }
+    }
+
+    fn read(&self, address: u64) -> Result<u64, StackEnd> {
+        let offset = address.wrapping_sub(self.start);
+        let word = usize::try_from(offset).ok().and_then(|at| self.bytes.get(at..)?.first_chunk());
+        let end = if offset < LARGEST_STACK { StackEnd::DumpTooSmall } else { StackEnd::Lost };
+        word.map(|&word| u64::from_le_bytes(word)).ok_or(end)
+    }
+
+    pub fn leave_by_rule(&self, registers: &mut Registers, rule: &Rule) -> Result<(), StackEnd> {
+        if matches!(rule.return_address, Recovery::Undefined) {
+            return Err(StackEnd::Complete);
+        }
+        let (callee, stack_pointer) = (*registers, registers.isa.stack_pointer());
+        let frame = self.frame_address(&callee, rule)?;
+        let ip = self.recover(&callee, frame, &rule.return_address)?;
+        registers.set(stack_pointer, Some(frame));
+        for (register, recovery) in &rule.saved {
+            // Compilers leave a rule standing after the register has been popped. Its slot then
+            // lies below the copy, and the register itself has the value.
+            if !matches!(*recovery, Recovery::At(at) if frame.wrapping_add_signed(at) < self.start)
+            {
+                registers.set(*register, self.recover(&callee, frame, recovery).ok());
+            }
+        }
+        registers.jump_to(if rule.is_signed { ip & self.address_mask } else { ip });
+        // A signal handler may have a stack of its own, so only calls must lead upwards.
+        let (before, after) = (callee.get(stack_pointer), registers.get(stack_pointer));
+        let is_stuck = after < before || (after == before && registers.ip == callee.ip);
+        if is_stuck && !rule.is_signal_frame { Err(StackEnd::Lost) } else { Ok(()) }
+    }
+
+    /// `again` says that this frame was reached by a frame pointer too.
+    pub fn leave_by_frame_pointer(
+        &self,
+        registers: &mut Registers,
+        again: bool,
+    ) -> Result<(), StackEnd> {
+        let isa = registers.isa;
+        let record = registers.get(isa.frame_pointer()).ok_or(StackEnd::NoUnwindInfo)?;
+        if record == 0 && again {
+            return Err(StackEnd::Complete);
+        }
+        let lowest = registers.get(isa.stack_pointer()).unwrap_or(self.start);
+        if record % 8 != 0 || record.wrapping_sub(lowest) >= LARGEST_STACK {
+            return Err(StackEnd::NoUnwindInfo);
+        }
+        let (outer, ip) = (self.read(record)?, self.read(record.wrapping_add(8))?);
+        if outer == record {
+            return Err(StackEnd::NoUnwindInfo);
+        }
+        registers.set(isa.frame_pointer(), Some(outer));
+        // On aarch64 the record may be anywhere in its frame, so it does not tell where that ends.
+        let (stack_pointer, ip) = match isa {
+            Isa::X86_64 => (record.checked_add(16), ip),
+            Isa::Aarch64 => (None, ip & ((1 << ADDRESS_BITS) - 1)),
+        };
+        registers.set(isa.stack_pointer(), stack_pointer);
+        registers.jump_to(ip);
+        Ok(())
+    }
+
+    fn frame_address(&self, registers: &Registers, rule: &Rule) -> Result<u64, StackEnd> {
+        // After a step by frame pointer, that points to where this frame saved the one before.
+        let from_record = || {
+            let pointer = registers.isa.frame_pointer();
+            match rule.saved.iter().find(|(register, _)| *register == pointer)? {
+                (_, Recovery::At(offset)) => registers.get(pointer)?.checked_sub_signed(*offset),
+                _ => None,
+            }
+        };
+        match &rule.frame_address {
+            FrameAddress::Offset(register, offset) => match registers.get(*register) {
+                Some(base) => Ok(base.wrapping_add_signed(*offset)),
+                None if *register == registers.isa.stack_pointer() => {
+                    from_record().ok_or(StackEnd::NoUnwindInfo)
+                }
+                None => Err(StackEnd::Lost),
+            },
+            FrameAddress::Expression(code) => self.evaluate(registers, code, None),
+        }
+    }
+
+    fn recover(&self, registers: &Registers, frame: u64, how: &Recovery) -> Result<u64, StackEnd> {
+        match how {
+            Recovery::Undefined => Err(StackEnd::Lost),
+            Recovery::At(offset) => self.read(frame.wrapping_add_signed(*offset)),
+            Recovery::Is(offset) => Ok(frame.wrapping_add_signed(*offset)),
+            Recovery::In(register) => registers.get(*register).ok_or(StackEnd::Lost),
+            Recovery::AtExpression(code) => {
+                self.read(self.evaluate(registers, code, Some(frame))?)
+            }
+            Recovery::IsExpression(code) => self.evaluate(registers, code, Some(frame)),
+        }
+    }
+
+    /// Runs a DWARF expression, as PLT stubs and functions that realign the stack have them.
+    #[cold]
+    fn evaluate(
+        &self,
+        registers: &Registers,
+        code: &[u8],
+        frame: Option<u64>,
+    ) -> Result<u64, StackEnd> {
+        let encoding =
+            gimli::Encoding { address_size: 8, format: gimli::Format::Dwarf32, version: 4 };
+        let mut machine = gimli::Evaluation::new(EndianSlice::new(code, LittleEndian), encoding);
+        machine.set_max_iterations(MOST_OPERATIONS);
+        if let Some(frame) = frame {
+            machine.set_initial_value(frame);
+        }
+        let mut state = machine.evaluate();
+        loop {
+            state = match state {
+                Ok(EvaluationResult::RequiresRegister { register, .. }) => {
+                    let value = registers.get(register).ok_or(StackEnd::Lost)?;
+                    machine.resume_with_register(Value::Generic(value))
+                }
+                Ok(EvaluationResult::RequiresMemory { address, size: size @ 1..=8, .. }) => {
+                    let value = self.read(address)? & u64::MAX >> (64 - 8 * size);
+                    machine.resume_with_memory(Value::Generic(value))
+                }
+                Ok(EvaluationResult::Complete) => {
+                    let value = machine.value_result().and_then(|value| value.to_u64(!0).ok());
+                    return value.ok_or(StackEnd::Lost);
+                }
+                _ => return Err(StackEnd::Lost),
+            };
+        }
+    }
+}
