@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`model`] | rows of cost, and the tables that they refer to |
 //! | [`report`] | keys, and the entries that rows add up to |
+//! | [`engine`] | merging, adding up, ordering, comparing, and call graphs |
 //! | [`stream`] | reading and writing profiles, as binary frames or JSON Lines |
 //!
 //! This stage keeps the ten first entries of each table:
@@ -22,6 +23,7 @@
 //! # Ok::<(), hists_core::Error>(())
 //! ```
 
+pub mod engine;
 mod error;
 pub mod model;
 #[cfg(feature = "objects")]

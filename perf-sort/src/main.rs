@@ -1,3 +1,37 @@
-//! Orders entries into groups for output.
+//! `perf-sort` puts entries in the order, and the groups, in which they are to be shown.
 
-fn main() {}
+mod layout;
+mod options;
+
+use std::process::ExitCode;
+
+use hists_core::engine::arrange;
+use hists_core::model::Stage;
+use hists_core::stream::{Form, Reader, Writer};
+use hists_core::{Error, Result};
+
+use crate::options::Options;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    hists_core::stage::run(|options| sort(&options))
+}
+
+fn sort(options: &Options) -> Result<()> {
+    let mut writer = Writer::stdout(Form::json_if(options.json))?;
+    for path in &options.streams {
+        let mut reader = Reader::open(Some(path))?;
+        while let Some((mut profile, ending)) = reader.read_from(Stage::Collapsed)? {
+            let no_entries = || Error::failed("it has no entries; pipe it through perf-collapse first").at(reader.name());
+            let mut report = profile.report.take().ok_or_else(no_entries)?;
+            profile.meta.stage = Stage::Sorted;
+            layout::apply(options, &profile.meta, &mut report)?;
+            arrange(&profile, &mut report)?;
+            profile.report = Some(report);
+            writer.finish(&profile, ending)?;
+        }
+    }
+    Ok(())
+}

@@ -1,7 +1,5 @@
 //! Typed indexes into a profile's tables.
 
-use serde::{Deserialize, Serialize};
-
 /// A position in a [`Table`](super::Table).
 pub trait Id: Copy {
     /// The id of the item at `index`.
@@ -10,11 +8,11 @@ pub trait Id: Copy {
     fn index(self) -> usize;
 }
 
-macro_rules! ids {
+macro_rules! typed_ids {
     ($($(#[$doc:meta])* $name:ident $(($(#[$zero_doc:meta])* $zero:ident))?;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Serialize, Deserialize)]
+        #[derive(serde::Serialize, serde::Deserialize)]
         pub struct $name(pub u32);
 
         $(impl $name {
@@ -22,7 +20,7 @@ macro_rules! ids {
             pub const $zero: Self = Self(0);
         })?
 
-        impl Id for $name {
+        impl $crate::model::Id for $name {
             #[inline]
             fn at(index: usize) -> Self {
                 Self(index as u32)
@@ -35,8 +33,9 @@ macro_rules! ids {
         }
     )*};
 }
+pub(crate) use typed_ids;
 
-ids! {
+typed_ids! {
     /// Names a string.
     StrId(
         /// The empty string.

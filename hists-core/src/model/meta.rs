@@ -26,6 +26,13 @@ pub struct Meta {
 }
 
 impl Meta {
+    /// Whether all runs are parts of one recording, so that equal addresses are the same code.
+    pub fn is_one_recording(&self) -> bool {
+        let same =
+            |a: &Run, b: &Run| (&a.facts, a.span, a.written) == (&b.facts, b.span, b.written);
+        self.sides.is_empty() && self.runs.iter().all(|run| same(run, &self.runs[0]))
+    }
+
     /// The id of the column called `name`.
     pub fn column_named(&self, name: &str) -> Option<ColumnId> {
         self.columns.iter().position(|column| column.name == name).map(ColumnId::at)

@@ -79,6 +79,14 @@ impl Rows {
         })
     }
 
+    /// Keeps the rows, with their measures, whose position passes `keep`.
+    pub fn retain(&mut self, mut keep: impl FnMut(usize) -> bool) {
+        let all = std::mem::take(self);
+        for (_, (row, measures)) in all.iter().enumerate().filter(|(index, _)| keep(*index)) {
+            self.push(*row, measures.iter().map(|measured| (measured.column, measured.amount)));
+        }
+    }
+
     /// Removes all rows, and keeps their memory for reuse.
     pub fn clear(&mut self) {
         self.rows.clear();

@@ -112,8 +112,18 @@ impl<I: Id, T: Hash + Eq> Table<I, T> {
             self.index.entry(FxBuildHasher.hash_one(item), same, rehash).or_insert(at as u32);
         }
         self.indexed = items.len();
-        let same = |&at: &u32| items[at as usize].borrow() == wanted;
-        self.index.find(FxBuildHasher.hash_one(wanted), same).map(|&at| I::at(at as usize))
+        self.position(wanted)
+    }
+
+    /// The id of an item equal to `wanted`. Items that were never interned are searched in turn.
+    pub fn position<Q: Hash + Eq + ?Sized>(&self, wanted: &Q) -> Option<I>
+    where
+        T: Borrow<Q>,
+    {
+        let same = |at: usize| self.items[at].borrow() == wanted;
+        let indexed = self.index.find(FxBuildHasher.hash_one(wanted), |&at| same(at as usize));
+        let found = indexed.map(|&at| at as usize);
+        found.or_else(|| (self.indexed..self.items.len()).find(|&at| same(at))).map(I::at)
     }
 }
 

@@ -45,7 +45,8 @@ impl Default for Tables {
             labels: vec![Vec::new()].into(),
             locations: vec![Location::default()].into(),
             threads: Table::default(),
-            stacks: vec![StackNode::default()].into(),
+            // Its caller is no stack's, or an unknown outermost frame would be interned as this.
+            stacks: vec![StackNode { caller: StackId(u32::MAX), ..StackNode::default() }].into(),
             branches: vec![Vec::new()].into(),
             last_names: BTreeMap::new(),
         }
@@ -64,9 +65,12 @@ impl Tables {
 
     /// Interns a stack from its frames, outermost first.
     pub fn intern_stack(&mut self, frames: impl IntoIterator<Item = LocationId>) -> StackId {
-        frames.into_iter().fold(StackId::EMPTY, |caller, location| {
-            self.stacks.intern(StackNode { caller, location })
-        })
+        frames.into_iter().fold(StackId::EMPTY, |caller, frame| self.intern_frame(caller, frame))
+    }
+
+    /// Interns the stack that has `location` inside `caller`.
+    pub fn intern_frame(&mut self, caller: StackId, location: LocationId) -> StackId {
+        self.stacks.intern(StackNode { caller, location })
     }
 
     /// The value that `labels` gives to `column`.

@@ -35,7 +35,7 @@ pub enum Value {
         level: Level,
         /// Whether it is an inline frame.
         inlined: bool,
-        /// Its object's short name.
+        /// Its object's short name. Empty across recordings, unless the object is a key too.
         object: StrId,
         /// Its name. In a diff, the empty name stands for all of an object's unresolved addresses.
         name: StrId,

@@ -35,6 +35,16 @@ impl Report {
         entry.values.len() < self.query.keys.len()
     }
 
+    /// How many values the entries of each level have. All levels but the last are of groups.
+    pub fn levels(&self) -> Vec<usize> {
+        let keys = self.query.keys.len();
+        match self.layout.nesting {
+            Nesting::Flat => vec![keys],
+            Nesting::GroupBy(leading) => vec![leading as usize, keys],
+            Nesting::Hierarchy => (1..=keys).collect(),
+        }
+    }
+
     /// The values of `entry`, ready to print.
     pub fn cells<'a>(
         &'a self,

@@ -1,0 +1,148 @@
+//! Merging whole profiles: hosts of a fleet, sides of a diff, ticks of a live run.
+
+use super::Merger;
+use super::import::Importer;
+use crate::model::*;
+use crate::{Error, Result};
+
+/// Merges profiles one at a time, so it needs memory for the result and for one input.
+///
+/// Events pair by name, and columns too. What the result says does not depend on the order of the
+/// inputs, or on which of them were merged beforehand.
+pub struct Accumulator {
+    merged: Profile,
+    rows: Merger,
+    /// The list of series that every input has had so far, until two differ.
+    common_series: Option<Vec<Series>>,
+    inputs: usize,
+}
+
+impl Accumulator {
+    /// Starts empty. Threads keep their ids and their runs only as far as `detail` says.
+    pub fn new(detail: Detail) -> Self {
+        let merged = Profile { meta: Meta { detail, ..Meta::default() }, ..Profile::default() };
+        Self { merged, rows: Merger::default(), common_series: None, inputs: 0 }
+    }
+
+    /// The meta of the result so far.
+    pub fn meta(&self) -> &Meta {
+        &self.merged.meta
+    }
+
+    /// Adds a profile, whose runs come after those so far.
+    pub fn add(&mut self, profile: &Profile) -> Result<()> {
+        let first_run = self.merged.meta.runs.len() as u32;
+        self.merged.meta.runs.extend_from_slice(&profile.meta.runs);
+        self.add_rows(profile, first_run)
+    }
+
+    /// Adds a later tick of the runs that were added last. Their headers replace the older ones.
+    pub fn add_tick(&mut self, profile: &Profile) -> Result<()> {
+        let runs = &mut self.merged.meta.runs;
+        let first_run = runs.len().saturating_sub(profile.meta.runs.len());
+        runs.splice(first_run.., profile.meta.runs.iter().cloned());
+        self.add_rows(profile, first_run as u32)
+    }
+
+    fn add_rows(&mut self, profile: &Profile, first_run: u32) -> Result<()> {
+        let (Profile { meta, tables, .. }, from) = (&mut self.merged, &profile.meta);
+        meta.detail = common_detail(meta.detail, from.detail)?;
+        if from.sides.len() > meta.sides.len() {
+            meta.sides.clone_from(&from.sides);
+        }
+        self.inputs += 1;
+        if self.inputs == 1 {
+            self.common_series = Some(from.series.clone());
+        }
+        self.common_series.take_if(|common| *common != from.series);
+        let series = pair_series(&mut meta.series, &from.series);
+        let columns = from
+            .columns
+            .iter()
+            .map(|column| pair_column(meta, column))
+            .collect::<Result<Vec<_>>>()?;
+        let mut importer = Importer::new(&profile.tables, tables, &columns, first_run, meta.detail);
+        let mut measures = Vec::new();
+        for (row, own) in profile.rows.iter() {
+            measures.clear();
+            measures.extend(
+                own.iter().map(|own| Measured { column: columns[own.column.index()], ..*own }),
+            );
+            let row = Row { series: series[row.series.index()], ..importer.row(row) };
+            self.rows.add(&row, &measures, meta)?;
+        }
+        Ok(())
+    }
+
+    /// The merged profile, without a report.
+    pub fn finish(self) -> Profile {
+        let Self { mut merged, rows, common_series, .. } = self;
+        merged.rows = rows.finish();
+        match common_series {
+            Some(common) => merged.meta.series = common,
+            None if merged.meta.sides.is_empty() => order_series_by_name(&mut merged),
+            None => {}
+        }
+        merged
+    }
+}
+
+fn common_detail(a: Detail, b: Detail) -> Result<Detail> {
+    let time = match a.time.zip(b.time) {
+        Some((a, b)) if a.max(b) % a.min(b) != 0 => {
+            return Err(Error::usage(format!(
+                "slices of {a} ns and of {b} ns do not merge; use one --time-quantum throughout"
+            )));
+        }
+        both => both.map(|(a, b)| a.max(b)),
+    };
+    Ok(Detail {
+        cpu: a.cpu && b.cpu,
+        time,
+        thread_ids: a.thread_ids && b.thread_ids,
+        runs: a.runs && b.runs,
+    })
+}
+
+/// The id in `merged` of each of `series`. An event that was recorded twice pairs in turn.
+fn pair_series(merged: &mut Vec<Series>, series: &[Series]) -> Vec<SeriesId> {
+    let mut ids: Vec<SeriesId> = Vec::new();
+    for new in series {
+        let free = |&id: &SeriesId| {
+            let old = &merged[id.index()];
+            (&old.event, old.side) == (&new.event, new.side) && !ids.contains(&id)
+        };
+        let id = (0..merged.len()).map(SeriesId::at).find(free).unwrap_or_else(|| {
+            // Groups hold only where all inputs agree, and `finish` restores them then.
+            merged.push(Series { group: None, ..new.clone() });
+            SeriesId::at(merged.len() - 1)
+        });
+        merged[id.index()].call_stacks |= new.call_stacks;
+        merged[id.index()].branch_stacks |= new.branch_stacks;
+        ids.push(id);
+    }
+    ids
+}
+
+fn pair_column(meta: &mut Meta, column: &Column) -> Result<ColumnId> {
+    let id = meta.declare(column.clone());
+    if meta.columns[id.index()].kind == column.kind {
+        return Ok(id);
+    }
+    Err(Error::failed(format!(
+        "the column `{}` is of another kind in an earlier input; rename one of them",
+        column.name
+    )))
+}
+
+/// Where inputs differ in their events, the order of first sight would depend on theirs.
+fn order_series_by_name(profile: &mut Profile) {
+    let mut series: Vec<(usize, Series)> = profile.meta.series.drain(..).enumerate().collect();
+    series.sort_by(|(_, a), (_, b)| a.event.cmp(&b.event));
+    let mut moved = vec![SeriesId(0); series.len()];
+    for (old, series) in series {
+        moved[old] = SeriesId::at(profile.meta.series.len());
+        profile.meta.series.push(series);
+    }
+    profile.rows.rows.iter_mut().for_each(|row| row.series = moved[row.series.index()]);
+}

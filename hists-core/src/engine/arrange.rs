@@ -1,0 +1,202 @@
+//! From entries in no order to the lines of a report.
+
+use rustc_hash::FxHashMap;
+
+use super::change::Spreads;
+use super::classify::Classifier;
+use super::merge::combine;
+use super::order::Order;
+use super::tally::tally;
+use super::{collapse, compare};
+use crate::model::{Meta, Profile};
+use crate::report::*;
+use crate::{Error, Result};
+
+/// Applies the report's [`Layout`]: it forms groups, compares the sides of a diff, orders, and
+/// drops what is past the limits. Groups from an earlier arrangement are formed anew.
+pub fn arrange(profile: &Profile, report: &mut Report) -> Result<()> {
+    if report.layout.nesting == Nesting::Hierarchy && report.query.children == Children::Default {
+        drop_children(profile, report)?;
+    }
+    let levels = report.levels();
+    let Report { query, layout, sections } = report;
+    if profile.meta.sides.is_empty() {
+        layout.method = None;
+    } else {
+        layout.method.get_or_insert(Method::DeltaAbs);
+    }
+    let arranger = Arranger { order: Order { profile, query, layout }, levels };
+    sections.iter_mut().try_for_each(|section| arranger.section(section))
+}
+
+fn drop_children(profile: &Profile, report: &mut Report) -> Result<()> {
+    report.query.children = Children::Off;
+    if report.query.keys.contains(&Key::Parent) {
+        // Which frame is the parent depends on it.
+        report.sections = collapse(profile, &report.query)?.report.sections;
+    }
+    for section in &mut report.sections {
+        section
+            .entries
+            .retain(|entry| entry.costs.iter().any(|cost| cost.samples > 0 || cost.period > 0));
+        for entry in &mut section.entries {
+            entry.depth = 0;
+            entry.costs.iter_mut().for_each(|cost| {
+                (cost.children_samples, cost.children) = (cost.samples, cost.period)
+            });
+        }
+    }
+    Ok(())
+}
+
+struct Arranger<'a> {
+    order: Order<'a>,
+    /// How many values the entries of each level have. The last level is not of groups.
+    levels: Vec<usize>,
+}
+
+/// The entries of one level, by the values of the group that they are in.
+type Level = FxHashMap<Vec<Value>, Vec<Entry>>;
+
+impl Arranger<'_> {
+    fn section(&self, section: &mut Section) -> Result<()> {
+        let Order { query, layout, profile } = self.order;
+        let mut members = std::mem::take(&mut section.entries);
+        members.retain(|entry| entry.values.len() == query.keys.len());
+        if let Some(text) = &layout.symbol_filter {
+            self.filter_symbols(text, &mut members, section)?;
+        }
+        if layout.baseline_only {
+            members.retain(compare::is_paired);
+        }
+        if layout.relative {
+            section.totals.clone_from(&section.selected);
+        }
+        let mut levels: Vec<Level> = Vec::new();
+        for (depth, &keys) in self.levels.iter().enumerate().rev() {
+            if layout.method == Some(Method::Change) {
+                let spreads = Spreads::new(profile, &leading(query, keys), section)?;
+                spreads.compare(&mut members, section);
+            }
+            let Some(above) = depth.checked_sub(1).map(|above| self.levels[above]) else { break };
+            let mut level = Level::default();
+            for entry in members {
+                level.entry(entry.values[..above].to_vec()).or_default().push(entry);
+            }
+            members = self.groups(&level, above, section)?;
+            levels.push(level);
+        }
+        section.entries = self.lines(members, &mut levels, &section.totals);
+        Ok(())
+    }
+
+    fn filter_symbols(
+        &self,
+        text: &str,
+        entries: &mut Vec<Entry>,
+        section: &mut Section,
+    ) -> Result<()> {
+        let Order { query, profile, .. } = self.order;
+        let is_symbol = |key: &Key| matches!(key, Key::Symbol | Key::SymbolOffset | Key::SymbolTo);
+        let position = query.keys.iter().position(is_symbol).ok_or_else(|| {
+            Error::usage("--symbol-filter needs the key `symbol`; add it to perf-collapse --sort")
+        })?;
+        let key = query.keys[position];
+        entries
+            .retain(|entry| Cell::new(profile, key, entry.values[position]).name().contains(text));
+        if !query.has_children() {
+            section.selected = sum(entries, section.series.len(), &profile.meta)?.costs;
+        }
+        Ok(())
+    }
+
+    /// The heads of the groups in `level`, which have `keys` values.
+    fn groups(&self, level: &Level, keys: usize, section: &Section) -> Result<Vec<Entry>> {
+        let Order { query, profile, .. } = self.order;
+        let mut from_rows = FxHashMap::default();
+        if query.has_children() {
+            // A sample is in the Children of many entries of a group, and in the group's once.
+            let (query, rows) = (leading(query, keys), profile.rows.rows.len());
+            let mut classifier = Classifier::new(profile, &query)?;
+            let groups = tally(&mut classifier, &section.series, 0..rows, &mut vec![false; rows])?;
+            from_rows.extend(groups.entries.into_iter().map(|group| (group.values, group.costs)));
+        }
+        let head = |(values, members): (&Vec<Value>, &Vec<Entry>)| {
+            let mut head = sum(members, section.series.len(), &profile.meta)?;
+            for (cost, exact) in
+                head.costs.iter_mut().zip(from_rows.get(values).into_iter().flatten())
+            {
+                (cost.children_samples, cost.children) = (exact.children_samples, exact.children);
+            }
+            Ok(Entry { values: values.clone(), ..head })
+        };
+        level.iter().map(head).collect()
+    }
+
+    /// Orders `entries`, and puts each group's members, from the last of `below`, after it.
+    /// It recurses once for each key, at most.
+    fn lines(&self, mut entries: Vec<Entry>, below: &mut [Level], whole: &[Cost]) -> Vec<Entry> {
+        let layout = self.order.layout;
+        if let Some(method) = layout.method.filter(|&method| method != Method::Change) {
+            entries
+                .iter_mut()
+                .for_each(|entry| entry.comparisons = compare::shares(method, entry, whole));
+        }
+        if let Some(limit) = layout.percent_limit {
+            // In an event group the leader decides. In a diff, any side may.
+            let deciding = if layout.method.is_some() { whole.len() } else { 1 };
+            let reaches =
+                |(cost, whole): (&Cost, &Cost)| percent(cost.children, whole.children) >= limit;
+            entries.retain(|entry| entry.costs.iter().zip(whole).take(deciding).any(reaches));
+        }
+        self.order.sort(&mut entries);
+        entries.truncate(layout.top.map_or(usize::MAX, |top| top as usize));
+        let Some((level, below)) = below.split_last_mut() else { return entries };
+        let mut lines = Vec::new();
+        for group in entries {
+            let whole = if layout.nesting == Nesting::Hierarchy { whole } else { &group.costs };
+            let members = self.lines(level.remove(&group.values).unwrap_or_default(), below, whole);
+            lines.push(group);
+            lines.extend(members);
+        }
+        lines
+    }
+}
+
+/// The query for groups under the first `keys` keys.
+fn leading(query: &Query, keys: usize) -> Query {
+    Query { keys: query.keys[..keys].to_vec(), ..query.clone() }
+}
+
+/// The costs and measures of `entries` together. A script may have set them to anything.
+fn sum(entries: &[Entry], series: usize, meta: &Meta) -> Result<Entry> {
+    let mut sum = Entry { costs: vec![Cost::default(); series], ..Entry::default() };
+    let add = |a: u64, b: u64| a.checked_add(b).ok_or_else(Error::overflow);
+    for entry in entries {
+        for (sum, cost) in sum.costs.iter_mut().zip(&entry.costs) {
+            let (samples, period) =
+                (add(sum.samples, cost.samples)?, add(sum.period, cost.period)?);
+            *sum = Cost {
+                samples,
+                period,
+                kernel: add(sum.kernel, cost.kernel)?,
+                user: add(sum.user, cost.user)?,
+                // The least that they can be, which stands where there are no rows to tell more.
+                children_samples: samples.max(sum.children_samples).max(cost.children_samples),
+                children: period.max(sum.children).max(cost.children),
+            };
+        }
+        for new in &entry.measures {
+            match sum
+                .measures
+                .iter_mut()
+                .find(|old| (old.index, old.column) == (new.index, new.column))
+            {
+                Some(old) => old.amount = combine(meta, Some(old.amount), new)?,
+                None => sum.measures.push(*new),
+            }
+        }
+    }
+    sum.measures.sort_by_key(|measured| (measured.index, measured.column));
+    Ok(sum)
+}

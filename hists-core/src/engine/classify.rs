@@ -1,0 +1,267 @@
+//! Which entry a row or a frame belongs to, if the query selects it at all.
+
+use rustc_hash::FxHashMap;
+
+use super::values::Values;
+use crate::model::*;
+use crate::report::{Cell, Key, Mode, Query, Value};
+use crate::{Error, Result};
+
+typed_ids! {
+    /// Names the values of those keys that are of the whole row.
+    ContextId;
+    /// Names the values of those keys that are of the location.
+    PlaceId;
+}
+
+/// All of a row that its context can depend on.
+type RowFacts = (ThreadId, LabelsId, i32, u64, StrId);
+
+/// What a row, or one of its branches, adds to the report.
+#[derive(Clone, Copy)]
+pub(super) struct Sample {
+    /// `None` if it is not selected.
+    pub context: Option<ContextId>,
+    pub location: LocationId,
+    pub count: u64,
+    pub period: u64,
+}
+
+/// One of the query's selections.
+struct Test<'a> {
+    key: Key,
+    /// Whether each name has matched anything yet.
+    matched: FxHashMap<&'a str, bool>,
+    verdicts: FxHashMap<(Value, StrId), bool>,
+}
+
+impl Test<'_> {
+    /// `alias` is another name for the value: an object's path.
+    fn passes(&mut self, profile: &Profile, value: Value, alias: StrId) -> bool {
+        *self.verdicts.entry((value, alias)).or_insert_with(|| {
+            let (cell, strings) = (Cell::new(profile, self.key, value), &profile.tables.strings);
+            let short = match value {
+                Value::Task { id, .. } => id.to_string(),
+                Value::Symbol { name, .. } => strings[name].clone(),
+                _ => strings[alias].clone(),
+            };
+            let mut mark =
+                |name: &str| self.matched.get_mut(name).map(|seen| *seen = true).is_some();
+            // Every spelling is marked, or one that is given beside another would look unused.
+            mark(&cell.name()) | mark(&cell.to_string()) | (!short.is_empty() && mark(&short))
+        })
+    }
+}
+
+/// The keys and selections of one side of the split into context and place, with the distinct
+/// values seen so far.
+struct Half<'a, I> {
+    keys: Vec<Key>,
+    tests: Vec<Test<'a>>,
+    seen: Table<I, Vec<Value>>,
+    scratch: Vec<Value>,
+}
+
+impl<'a, I: Id> Half<'a, I> {
+    fn new(query: &'a Query, belongs: impl Fn(Key) -> bool) -> Self {
+        let selections = query.selections.iter().filter(|selection| belongs(selection.key));
+        let tests = selections.map(|selection| Test {
+            key: selection.key,
+            matched: selection.names.iter().map(|name| (name.as_str(), false)).collect(),
+            verdicts: FxHashMap::default(),
+        });
+        let keys = query.keys.iter().copied().filter(|&key| belongs(key)).collect();
+        Self { keys, tests: tests.collect(), seen: Table::default(), scratch: Vec::new() }
+    }
+
+    fn classify(
+        &mut self,
+        profile: &Profile,
+        path: StrId,
+        value: impl Fn(Key) -> Value,
+    ) -> Option<I> {
+        let mut selected = true;
+        for test in &mut self.tests {
+            let alias = if test.key == Key::Dso { path } else { StrId::EMPTY };
+            selected &= test.passes(profile, value(test.key), alias);
+        }
+        selected.then(|| {
+            self.scratch.clear();
+            self.scratch.extend(self.keys.iter().map(|&key| value(key)));
+            self.seen.intern_ref(self.scratch.as_slice())
+        })
+    }
+}
+
+const NOT_YET: u32 = u32::MAX;
+const REJECTED: u32 = u32::MAX - 1;
+
+pub(super) struct Classifier<'a> {
+    pub profile: &'a Profile,
+    pub query: &'a Query,
+    pub values: Values<'a>,
+    /// For each of the query's keys, whether it is of the location.
+    of_location: Vec<bool>,
+    contexts: Half<'a, ContextId>,
+    places: Half<'a, PlaceId>,
+    context_of: FxHashMap<RowFacts, Option<ContextId>>,
+    last_context: Option<(RowFacts, Option<ContextId>)>,
+    /// By location: a place, [`NOT_YET`] or [`REJECTED`]. Stack walks keep it in the cache.
+    place_of: Vec<u32>,
+    weight: Option<ColumnId>,
+}
+
+impl<'a> Classifier<'a> {
+    pub fn new(profile: &'a Profile, query: &'a Query) -> Result<Self> {
+        let meta = &profile.meta;
+        Ok(Self {
+            profile,
+            query,
+            values: Values::new(profile, query)?,
+            of_location: query.keys.iter().map(|key| key.is_of_location(meta)).collect(),
+            contexts: Half::new(query, |key| !key.is_of_location(meta)),
+            places: Half::new(query, |key| key.is_of_location(meta)),
+            context_of: FxHashMap::default(),
+            last_context: None,
+            place_of: vec![NOT_YET; profile.tables.locations.len()],
+            weight: meta.column_named("local_weight"),
+        })
+    }
+
+    /// Calls `visit` with what `row` adds to the report, as the query's mode defines it.
+    #[inline]
+    pub fn samples(
+        &mut self,
+        row: &Row,
+        mut visit: impl FnMut(&mut Self, Sample) -> Result<()>,
+    ) -> Result<()> {
+        let Row { location, count, period, .. } = *row;
+        let period = match self.query.mode {
+            Mode::Samples => period,
+            Mode::Memory => {
+                let weight = self.weight.map_or(0, |column| self.values.number(row.labels, column));
+                weight.max(1).checked_mul(count).ok_or_else(Error::overflow)?
+            }
+            Mode::Branches => {
+                return self.profile.tables.branches[row.branches].iter().try_for_each(|branch| {
+                    let context = self.classify_row(row, Some(branch));
+                    visit(self, Sample { context, location: branch.to, count, period: count })
+                });
+            }
+        };
+        let context = self.context(row);
+        visit(self, Sample { context, location, count, period })
+    }
+
+    #[inline]
+    fn context(&mut self, row: &Row) -> Option<ContextId> {
+        let facts = (row.thread, row.labels, row.cpu, row.time, self.values.parent(row.stack));
+        if let Some((_, context)) = self.last_context.filter(|(last, _)| *last == facts) {
+            return context;
+        }
+        let context = self.context_of.get(&facts).copied().unwrap_or_else(|| {
+            let context = self.classify_row(row, None);
+            self.context_of.insert(facts, context);
+            context
+        });
+        self.last_context = Some((facts, context));
+        context
+    }
+
+    fn classify_row(&mut self, row: &Row, branch: Option<&Branch>) -> Option<ContextId> {
+        if self.query.exclude_other && self.values.parent(row.stack) == StrId::EMPTY {
+            return None;
+        }
+        self.contexts
+            .classify(self.profile, StrId::EMPTY, |key| self.values.of_row(key, row, branch))
+    }
+
+    #[inline]
+    pub fn place(&mut self, location: LocationId) -> Option<PlaceId> {
+        if self.place_of[location.index()] == NOT_YET {
+            self.place_of[location.index()] =
+                self.classify_location(location).map_or(REJECTED, |id| id.0);
+        }
+        Some(self.place_of[location.index()]).filter(|&place| place != REJECTED).map(PlaceId)
+    }
+
+    #[inline(never)]
+    fn classify_location(&mut self, id: LocationId) -> Option<PlaceId> {
+        let tables = &self.profile.tables;
+        let location =
+            Some(&tables.locations[id]).filter(|location| location.level != Level::Guest)?;
+        let path = tables.objects[location.object].path;
+        self.places.classify(self.profile, path, |key| self.values.of_location(key, id))
+    }
+
+    /// An entry's values, in the order of the query's keys.
+    pub fn join(&self, context: ContextId, place: PlaceId) -> Vec<Value> {
+        let mut halves = [self.contexts.seen[context].iter(), self.places.seen[place].iter()];
+        let mut values = Vec::with_capacity(self.of_location.len());
+        values.extend(self.of_location.iter().filter_map(|&half| halves[usize::from(half)].next()));
+        values
+    }
+
+    /// The names in the query's selections that nothing has matched.
+    pub fn unmatched(&self) -> Vec<(Key, String)> {
+        let mut unmatched = Vec::new();
+        for test in self.contexts.tests.iter().chain(&self.places.tests) {
+            let mut names: Vec<_> = test.matched.iter().filter(|(_, seen)| !**seen).collect();
+            names.sort();
+            unmatched.extend(names.into_iter().map(|(name, _)| (test.key, (*name).to_owned())));
+        }
+        unmatched
+    }
+
+    pub fn into_index(self) -> EntryIndex {
+        EntryIndex {
+            of_location: self.of_location,
+            contexts: self.contexts.seen,
+            places: self.places.seen,
+        }
+    }
+}
+
+/// The way back from an entry's values to its context and place.
+pub(super) struct EntryIndex {
+    of_location: Vec<bool>,
+    contexts: Table<ContextId, Vec<Value>>,
+    places: Table<PlaceId, Vec<Value>>,
+}
+
+impl EntryIndex {
+    pub fn split(&self, values: &[Value]) -> Option<(ContextId, PlaceId)> {
+        let mut halves = [Vec::new(), Vec::new()];
+        for (&value, &half) in values.iter().zip(&self.of_location) {
+            halves[usize::from(half)].push(value);
+        }
+        Some((self.contexts.position(&halves[0])?, self.places.position(&halves[1])?))
+    }
+}
+
+/// Tells which entry holds a row's cost.
+pub struct Membership<'a>(Classifier<'a>);
+
+impl<'a> Membership<'a> {
+    /// For the entries that `query` makes of `profile`.
+    pub fn new(profile: &'a Profile, query: &'a Query) -> Result<Self> {
+        Classifier::new(profile, query).map(Self)
+    }
+
+    /// The values of the entry that holds the Self of `row`, unless the query rejects it.
+    pub fn values(&mut self, row: &Row) -> Option<Vec<Value>> {
+        let (context, place) = (self.0.context(row)?, self.0.place(row.location)?);
+        Some(self.0.join(context, place))
+    }
+
+    /// The values of the entry that holds `branch` of `row` in [`Mode::Branches`].
+    pub fn branch_values(&mut self, row: &Row, branch: &Branch) -> Option<Vec<Value>> {
+        let (context, place) = (self.0.classify_row(row, Some(branch))?, self.0.place(branch.to)?);
+        Some(self.0.join(context, place))
+    }
+
+    /// The value that [`Key::Symbol`] has at `location`.
+    pub fn symbol(&self, location: LocationId) -> Value {
+        self.0.values.of_location(Key::Symbol, location)
+    }
+}

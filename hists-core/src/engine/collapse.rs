@@ -1,0 +1,104 @@
+//! From rows to a report: which series share a section, and what the query needs of the stream.
+
+use super::classify::Classifier;
+use super::tally::tally;
+use crate::model::{Id, Meta, Profile, SeriesId};
+use crate::report::{Grouping, Key, Mode, Query, Report, Section};
+use crate::{Error, Result};
+
+/// What [`collapse`] found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Collapsed {
+    /// The entries, in no particular order.
+    pub report: Report,
+    /// For each row, whether it adds to some entry.
+    pub used: Vec<bool>,
+    /// The names in the query's selections that matched nothing.
+    pub unmatched: Vec<(Key, String)>,
+}
+
+/// Adds up the rows of `profile` into entries.
+pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
+    let selected = query.selections.iter().map(|selection| selection.key);
+    for key in query.keys.iter().copied().chain(selected) {
+        check(key, &profile.meta, query.mode)?;
+    }
+    let rows = &profile.rows.rows;
+    let mut sampled = vec![false; profile.meta.series.len()];
+    rows.iter().for_each(|row| sampled[row.series.index()] = true);
+    let mut classifier = Classifier::new(profile, query)?;
+    let (mut sections, mut used) = (Vec::new(), vec![false; rows.len()]);
+    for (name, series) in tables(&profile.meta, query.grouping, &sampled) {
+        let section = tally(&mut classifier, &series, 0..rows.len(), &mut used)?;
+        if section.totals.iter().any(|total| total.samples > 0 || total.period > 0) {
+            sections.push(Section { name, ..section });
+        }
+    }
+    let report = Report { query: query.clone(), sections, ..Report::default() };
+    Ok(Collapsed { report, used, unmatched: classifier.unmatched() })
+}
+
+fn check(key: Key, meta: &Meta, mode: Mode) -> Result<()> {
+    let (name, detail) = (key.name(meta), meta.detail);
+    let kept = match key {
+        Key::Cpu => detail.cpu,
+        Key::Time => detail.time.is_some(),
+        Key::Pid | Key::Tid | Key::Tgid => detail.thread_ids,
+        Key::Run => detail.runs,
+        _ => true,
+    };
+    if !kept {
+        return Err(Error::usage(format!(
+            "an earlier perf-collapse merged away the key `{name}`; add it to that stage's --sort"
+        )));
+    }
+    if key.needs_branches() && mode != Mode::Branches {
+        return Err(Error::usage(format!(
+            "the key `{name}` needs branch stacks; record with `perf record -b`, and give \
+             perf-collapse --branch-stack"
+        )));
+    }
+    Ok(())
+}
+
+/// The name and the series of each section.
+fn tables(meta: &Meta, grouping: Grouping, sampled: &[bool]) -> Vec<(String, Vec<SeriesId>)> {
+    let event = |id: &SeriesId| meta.series[id.index()].event.as_str();
+    let all = || (0..meta.series.len()).map(SeriesId::at);
+    if !meta.sides.is_empty() {
+        let mut events: Vec<Vec<SeriesId>> = Vec::new();
+        for side in 0..meta.sides.len() {
+            for id in all().filter(|id| meta.series[id.index()].side as usize == side) {
+                let lacks = |sides: &&mut Vec<SeriesId>| {
+                    sides.len() == side && event(&sides[0]) == event(&id)
+                };
+                match events.iter_mut().find(lacks) {
+                    Some(sides) => sides.push(id),
+                    None if side == 0 => events.push(vec![id]),
+                    None => {}
+                }
+            }
+        }
+        // An event that some side did not record has nothing to be compared with.
+        events.retain(|sides| sides.len() == meta.sides.len());
+        return events.into_iter().map(|sides| (event(&sides[0]).to_owned(), sides)).collect();
+    }
+    let recorded = |id: SeriesId| {
+        meta.series[id.index()].group.as_ref().filter(|_| grouping != Grouping::Apart)
+    };
+    let forced = grouping == Grouping::Forced && all().all(|id| recorded(id).is_none());
+    let leader =
+        |id: SeriesId| if forced { SeriesId(0) } else { recorded(id).map_or(id, |group| group.0) };
+    let mut members: Vec<SeriesId> = all().filter(|id| sampled[id.index()]).collect();
+    members.sort_by_key(|&id| leader(id));
+    let named = |members: &[SeriesId]| {
+        let events = members.iter().map(event).collect::<Vec<_>>().join(", ");
+        let name = match recorded(members[0]) {
+            Some((_, group)) => format!("{group} {{ {events} }}"),
+            None => events,
+        };
+        (name, members.to_vec())
+    };
+    members.chunk_by(|&a, &b| leader(a) == leader(b)).map(named).collect()
+}

@@ -1,0 +1,49 @@
+//! perf diff's ways to compare, and the order of a diff. Children stand for Self where they are on.
+
+use std::cmp::Ordering;
+
+use super::change::certainly_moved;
+use crate::report::{Comparison, Cost, Entry, Method, percent};
+
+fn is_present(cost: &Cost) -> bool {
+    cost.children_samples > 0 || cost.children > 0
+}
+
+/// Whether the baseline and some other side both have the entry.
+pub(super) fn is_paired(entry: &Entry) -> bool {
+    is_present(&entry.costs[0]) && entry.costs[1..].iter().any(is_present)
+}
+
+/// How each later side compares with the first, where the costs are shares of `whole`.
+pub(super) fn shares(method: Method, entry: &Entry, whole: &[Cost]) -> Vec<Comparison> {
+    let old = &entry.costs[0];
+    let value = |new: &Cost, new_whole: &Cost| match method {
+        _ if !is_present(new) => None,
+        Method::Delta | Method::DeltaAbs => Some(
+            percent(new.children, new_whole.children) - percent(old.children, whole[0].children),
+        ),
+        Method::Ratio if old.children > 0 => Some(new.children as f64 / old.children as f64),
+        Method::Wdiff(old_weight, new_weight) if is_present(old) => {
+            let weighed = |cost: &Cost, weight| i128::from(cost.children) * i128::from(weight);
+            Some(weighed(new, new_weight).saturating_sub(weighed(old, old_weight)) as f64)
+        }
+        _ => None,
+    };
+    let sides = entry.costs.iter().zip(whole).skip(1);
+    sides.map(|(new, whole)| Comparison { value: value(new, whole), interval: None }).collect()
+}
+
+/// By the first comparison: results falling, then what is new, then what is gone.
+pub(super) fn order(method: Method, a: &Entry, b: &Entry) -> Ordering {
+    let rank = |entry: &Entry| {
+        let Some(comparison) = entry.comparisons.first() else { return (0, 0.0) };
+        match (method, comparison.value) {
+            (Method::Change, _) => certainly_moved(entry, comparison),
+            (Method::DeltaAbs, Some(value)) => (2, value.abs()),
+            (_, Some(value)) => (2, value),
+            (_, None) => (u8::from(is_present(&entry.costs[1])), 0.0),
+        }
+    };
+    let ((a_class, a), (b_class, b)) = (rank(a), rank(b));
+    b_class.cmp(&a_class).then(b.total_cmp(&a))
+}

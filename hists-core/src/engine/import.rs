@@ -1,0 +1,166 @@
+//! Carrying ids from one profile's tables to another's. Only what rows use is carried, and equal
+//! things become one.
+
+use crate::model::*;
+
+/// For each id of the source, its id in the destination once that is known.
+struct Memo<I>(Vec<Option<I>>);
+
+impl<I: Id> Memo<I> {
+    fn of<T>(table: &Table<I, T>) -> Self {
+        Self(vec![None; table.len()])
+    }
+
+    fn keep(&mut self, from: I, to: I) -> I {
+        self.0[from.index()] = Some(to);
+        to
+    }
+}
+
+pub(super) struct Importer<'a> {
+    from: &'a Tables,
+    to: &'a mut Tables,
+    /// The destination's id for each column of the source.
+    columns: &'a [ColumnId],
+    /// The destination's id of the source's first run.
+    first_run: u32,
+    detail: Detail,
+    strings: Memo<StrId>,
+    locations: Memo<LocationId>,
+    threads: Memo<ThreadId>,
+    stacks: Memo<StackId>,
+    objects: Memo<ObjectId>,
+    ahead: Vec<StackId>,
+}
+
+impl<'a> Importer<'a> {
+    pub fn new(
+        from: &'a Tables,
+        to: &'a mut Tables,
+        columns: &'a [ColumnId],
+        first_run: u32,
+        detail: Detail,
+    ) -> Self {
+        let mut stacks = Memo::of(&from.stacks);
+        stacks.keep(StackId::EMPTY, StackId::EMPTY);
+        Self {
+            from,
+            to,
+            columns,
+            first_run,
+            detail,
+            strings: Memo::of(&from.strings),
+            locations: Memo::of(&from.locations),
+            threads: Memo::of(&from.threads),
+            stacks,
+            objects: Memo::of(&from.objects),
+            ahead: Vec::new(),
+        }
+    }
+
+    /// The row in the destination's ids, all but its series.
+    pub fn row(&mut self, row: &Row) -> Row {
+        Row {
+            thread: self.thread(row.thread),
+            location: self.location(row.location),
+            stack: self.stack(row.stack),
+            branches: self.branches(row.branches),
+            labels: self.labels(row.labels),
+            ..*row
+        }
+    }
+
+    fn string(&mut self, id: StrId) -> StrId {
+        self.strings.0[id.index()].unwrap_or_else(|| {
+            self.strings.keep(id, self.to.strings.intern_ref(self.from.strings[id].as_str()))
+        })
+    }
+
+    fn object(&mut self, id: ObjectId) -> ObjectId {
+        self.objects.0[id.index()].unwrap_or_else(|| {
+            let object = self.from.objects[id].clone();
+            // The same build has another inode on each host, and must still be one object.
+            let inode = if object.build_id.is_empty() { object.inode } else { 0 };
+            let (name, path) = (self.string(object.name), self.string(object.path));
+            self.objects.keep(id, self.to.objects.intern(Object { name, path, inode, ..object }))
+        })
+    }
+
+    fn labels(&mut self, id: LabelsId) -> LabelsId {
+        if id == LabelsId::NONE {
+            return id;
+        }
+        let (from, columns) = (self.from, self.columns);
+        let carry = |label: &Label| Label {
+            column: columns[label.column.index()],
+            value: self.string(label.value),
+        };
+        let mut labels: Vec<Label> = from.labels[id].iter().map(carry).collect();
+        labels.sort();
+        self.to.labels.intern(labels)
+    }
+
+    fn location(&mut self, id: LocationId) -> LocationId {
+        self.locations.0[id.index()].unwrap_or_else(|| {
+            let location = self.from.locations[id];
+            let symbol = self.from.symbols[location.symbol];
+            let symbol = Symbol { name: self.string(symbol.name), ..symbol };
+            let carried = Location {
+                object: self.object(location.object),
+                symbol: self.to.symbols.intern(symbol),
+                labels: self.labels(location.labels),
+                // Where a process had an object mapped is as much its own as its id is.
+                bias: if self.detail.thread_ids { location.bias } else { 0 },
+                ..location
+            };
+            self.locations.keep(id, self.to.locations.intern(carried))
+        })
+    }
+
+    fn thread(&mut self, id: ThreadId) -> ThreadId {
+        self.threads.0[id.index()].unwrap_or_else(|| {
+            let Thread { run, pid, tid, comm } = self.from.threads[id];
+            let moved = run.filter(|_| self.detail.runs).map(|run| RunId(self.first_run + run.0));
+            if let (Some(run), Some(moved), true) = (run, moved, self.detail.thread_ids) {
+                for task in [pid, tid] {
+                    if let Some(&name) = self.from.last_names.get(&(run, task)) {
+                        let name = self.string(name);
+                        self.to.last_names.insert((moved, task), name);
+                    }
+                }
+            }
+            let (pid, tid) = if self.detail.thread_ids { (pid, tid) } else { (-1, -1) };
+            let thread = Thread { run: moved, pid, tid, comm: self.string(comm) };
+            self.threads.keep(id, self.to.threads.intern(thread))
+        })
+    }
+
+    fn stack(&mut self, mut id: StackId) -> StackId {
+        let mut caller = loop {
+            match self.stacks.0[id.index()] {
+                Some(known) => break known,
+                None => self.ahead.push(id),
+            }
+            id = self.from.stacks[id].caller;
+        };
+        while let Some(node) = self.ahead.pop() {
+            let location = self.location(self.from.stacks[node].location);
+            caller = self.stacks.keep(node, self.to.intern_frame(caller, location));
+        }
+        caller
+    }
+
+    fn branches(&mut self, id: BranchesId) -> BranchesId {
+        if id == BranchesId::NONE {
+            return id;
+        }
+        let from = self.from;
+        let carry = |branch: &Branch| Branch {
+            from: self.location(branch.from),
+            to: self.location(branch.to),
+            ..*branch
+        };
+        let branches = from.branches[id].iter().map(carry).collect();
+        self.to.branches.intern(branches)
+    }
+}

@@ -1,0 +1,34 @@
+//! The histogram engine.
+//!
+//! | Step | With | From, to |
+//! |---|---|---|
+//! | merge | [`Merger`], [`Accumulator`] | rows, to fewer rows |
+//! | add up | [`collapse`] | rows, to entries |
+//! | order | [`arrange`] | entries, to groups of entries in order |
+//! | explain | [`CallGraph`], [`Membership`] | an entry, back to its rows |
+//!
+//! It does each piece of work once for each distinct thing. An entry is a pair: a *context*, which
+//! holds the values that a whole row has (thread, processor, time), and a *place*, which holds the
+//! values that each frame has (object, function). Both are interned, so stacks are walked on small
+//! integers alone.
+
+mod accumulate;
+mod arrange;
+mod call_graph;
+mod change;
+mod children;
+mod classify;
+mod collapse;
+mod compare;
+mod import;
+mod merge;
+mod order;
+mod tally;
+mod values;
+
+pub use accumulate::Accumulator;
+pub use arrange::arrange;
+pub use call_graph::{CallGraph, CallNode, CallOrder, FrameKey};
+pub use classify::Membership;
+pub use collapse::{Collapsed, collapse};
+pub use merge::Merger;

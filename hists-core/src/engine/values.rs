@@ -1,0 +1,156 @@
+//! The value that a key has for a row, a branch or a location.
+
+use regex::Regex;
+use rustc_hash::FxHashMap;
+
+use crate::model::*;
+use crate::report::{Key, Query, Value};
+use crate::{Error, Result};
+
+/// perf's default: system calls and page faults.
+const DEFAULT_PARENT: &str = "^sys_|^do_page_fault";
+
+pub(super) struct Values<'a> {
+    profile: &'a Profile,
+    /// Within one recording a function is its address. Across recordings it is its name.
+    by_name: bool,
+    /// Whether functions of one name in two objects are two.
+    by_object: bool,
+    /// For each run, the first run with the same label.
+    labelled: Vec<RunId>,
+    /// A name for each thread id, where the stream has no last name for it.
+    names: FxHashMap<(Option<RunId>, i32), StrId>,
+    /// For each stack, the name of its parent frame. Empty unless the query needs it.
+    parents: Vec<StrId>,
+}
+
+impl<'a> Values<'a> {
+    pub fn new(profile: &'a Profile, query: &Query) -> Result<Self> {
+        let (runs, threads) = (&profile.meta.runs, profile.tables.threads.items());
+        let mut first_with_label = FxHashMap::default();
+        let first = |(at, run): (usize, &'a Run)| {
+            *first_with_label.entry(&run.label).or_insert(RunId::at(at))
+        };
+        let processes = threads.iter().rev().map(|thread| ((thread.run, thread.pid), thread.comm));
+        let tasks = threads.iter().map(|thread| ((thread.run, thread.tid), thread.comm));
+        let selects_parent = query.selections.iter().any(|selection| selection.key == Key::Parent);
+        let needs_parents =
+            query.exclude_other || selects_parent || query.keys.contains(&Key::Parent);
+        let by_name = !profile.meta.is_one_recording();
+        Ok(Self {
+            profile,
+            by_name,
+            by_object: !by_name || query.keys.contains(&Key::Dso),
+            labelled: runs.iter().enumerate().map(first).collect(),
+            names: processes.chain(tasks).collect(),
+            parents: if needs_parents { parents(&profile.tables, query)? } else { Vec::new() },
+        })
+    }
+
+    pub fn parent(&self, stack: StackId) -> StrId {
+        self.parents.get(stack.index()).copied().unwrap_or_default()
+    }
+
+    /// For a key that is not [of the location](Key::is_of_location).
+    pub fn of_row(&self, key: Key, row: &Row, branch: Option<&Branch>) -> Value {
+        let tables = &self.profile.tables;
+        let thread = &tables.threads[row.thread];
+        match (key, branch) {
+            (Key::Comm, _) => text(thread.comm),
+            (Key::Pid | Key::Tid, _) => self.task(thread, thread.tid),
+            (Key::Tgid, _) => self.task(thread, thread.pid),
+            (Key::Run, _) => {
+                thread.run.map_or(Value::Missing, |run| Value::Run(self.labelled[run.index()]))
+            }
+            (Key::Cpu, _) => u64::try_from(row.cpu).map_or(Value::Missing, Value::Number),
+            (Key::Time, _) => Value::Number(row.time),
+            (Key::Parent, _) => text(self.parent(row.stack)),
+            (Key::Column(column), _) => {
+                tables.label(row.labels, column).map_or(Value::Missing, text)
+            }
+            (Key::Total(column), _) => Value::Number(self.number(row.labels, column)),
+            (Key::DsoFrom, Some(branch)) => self.of_location(Key::Dso, branch.from),
+            (Key::DsoTo, Some(branch)) => self.of_location(Key::Dso, branch.to),
+            (Key::SymbolFrom, Some(branch)) => self.branch_end(branch.from),
+            (Key::SymbolTo, Some(branch)) => self.branch_end(branch.to),
+            (Key::Mispredict, Some(branch)) => {
+                branch.mispredicted.map_or(Value::Missing, Value::Flag)
+            }
+            (Key::Cycles, Some(branch)) if branch.cycles > 0 => Value::Number(branch.cycles.into()),
+            (Key::Abort, Some(branch)) => Value::Flag(branch.aborted),
+            (Key::InTx, Some(branch)) => Value::Flag(branch.in_transaction),
+            _ => Value::Missing,
+        }
+    }
+
+    /// For a key that is [of the location](Key::is_of_location).
+    pub fn of_location(&self, key: Key, location: LocationId) -> Value {
+        let tables = &self.profile.tables;
+        let Location { object, symbol, address, level, labels, .. } = tables.locations[location];
+        let object = tables.objects[object].name;
+        match key {
+            Key::Dso => text(object),
+            Key::Column(column) => tables.label(labels, column).map_or(Value::Missing, text),
+            // Addresses do not pair across builds, so a diff has one entry for all of an object's.
+            _ if symbol == SymbolId::NONE && self.profile.meta.sides.is_empty() => {
+                Value::Address { level, address, bias: 0 }
+            }
+            _ => {
+                let Symbol { name, start, inlined, .. } = tables.symbols[symbol];
+                let has_offset = key == Key::SymbolOffset && !inlined && symbol != SymbolId::NONE;
+                let offset = if has_offset { address.wrapping_sub(start) as u32 } else { 0 };
+                let start = if self.by_name { 0 } else { start };
+                let object =
+                    if self.by_object || symbol == SymbolId::NONE { object } else { StrId::EMPTY };
+                Value::Symbol { level, inlined, object, name, start, offset }
+            }
+        }
+    }
+
+    /// The function or, as in call graphs, the virtual address.
+    pub fn branch_end(&self, location: LocationId) -> Value {
+        match self.of_location(Key::Symbol, location) {
+            Value::Address { level, address, .. } => Value::Address {
+                level,
+                address,
+                bias: self.profile.tables.locations[location].bias,
+            },
+            function => function,
+        }
+    }
+
+    /// A key column's text as a number, and zero if it is none.
+    pub fn number(&self, labels: LabelsId, column: ColumnId) -> u64 {
+        let tables = &self.profile.tables;
+        tables.label(labels, column).and_then(|text| tables.strings[text].parse().ok()).unwrap_or(0)
+    }
+
+    fn task(&self, thread: &Thread, id: i32) -> Value {
+        let last = thread.run.and_then(|run| self.profile.tables.last_names.get(&(run, id)));
+        let name = last.or_else(|| self.names.get(&(thread.run, id))).unwrap_or(&thread.comm);
+        Value::Task { id, name: *name }
+    }
+}
+
+fn text(text: StrId) -> Value {
+    if text == StrId::EMPTY { Value::Missing } else { Value::Text(text) }
+}
+
+/// perf takes the first match in the order of its walk: outermost with Children, else innermost.
+fn parents(tables: &Tables, query: &Query) -> Result<Vec<StrId>> {
+    let pattern = query.parent.as_deref().unwrap_or(DEFAULT_PARENT);
+    let pattern = Regex::new(pattern)
+        .map_err(|_| Error::usage(format!("the parent `{pattern}` is not a regular expression")))?;
+    let matching =
+        |symbol: &Symbol| Some(symbol.name).filter(|&name| pattern.is_match(&tables.strings[name]));
+    let names: Vec<StrId> =
+        tables.symbols.items().iter().map(|symbol| matching(symbol).unwrap_or_default()).collect();
+    let mut parents = vec![StrId::EMPTY];
+    for node in &tables.stacks.items()[1..] {
+        let inner = names[tables.locations[node.location].symbol.index()];
+        let outer = parents[node.caller.index()];
+        let (first, second) = if query.has_children() { (outer, inner) } else { (inner, outer) };
+        parents.push(if first == StrId::EMPTY { second } else { first });
+    }
+    Ok(parents)
+}

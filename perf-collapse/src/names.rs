@@ -1,0 +1,54 @@
+//! Lists of names, as the filters take them.
+
+use hists_core::model::Tables;
+use hists_core::{Error, Result};
+use rustc_hash::FxHashSet;
+
+/// Splits `lists` at their commas. A comma stays in a name if it follows a backslash, or if the
+/// profile has a name with it, such as `pair<a, b>`. `file://PATH` stands for that file's lines.
+pub fn split(lists: &[String], tables: &Tables) -> Result<Vec<String>> {
+    let strings = tables.strings.items().iter().map(String::as_str);
+    let with_commas: FxHashSet<&str> = strings.filter(|name| !lists.is_empty() && name.contains(',')).collect();
+    let mut names = Vec::new();
+    for list in lists {
+        let mut rest = Some(list.as_str());
+        while let Some(text) = rest {
+            let commas = || text.match_indices(',').map(|(at, _)| at).chain([text.len()]);
+            let known = commas().rfind(|&end| with_commas.contains(&text[..end]));
+            let end = known.or_else(|| commas().find(|&end| !text[..end].ends_with('\\'))).unwrap_or(text.len());
+            let name = text[..end].replace("\\,", ",");
+            match name.strip_prefix("file://") {
+                Some(path) => names.extend(lines(path)?),
+                // A thread's name may well start or end with a space, but a list's seldom does.
+                None if tables.strings.position(name.as_str()).is_some() => names.push(name),
+                None => names.push(name.trim().to_owned()),
+            }
+            rest = text.get(end + 1..).filter(|rest| !rest.is_empty());
+        }
+    }
+    Ok(names)
+}
+
+fn lines(path: &str) -> Result<Vec<String>> {
+    let text = std::fs::read_to_string(path)
+        .map_err(|error| Error::failed(format!("{path}: cannot read the list of names: {error}")))?;
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    let names: Vec<String> = lines.filter(|line| !line.is_empty()).map(str::to_owned).collect();
+    if names.is_empty() {
+        return Err(Error::failed(format!("{path}: the list is empty; write one name on each line")));
+    }
+    Ok(names)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_may_hold_commas() {
+        let mut tables = Tables::default();
+        tables.strings.intern_ref("pair<a, b>");
+        let names = split(&[r"f, g,pair<a, b>,x\,y,operator<,".into()], &tables).unwrap();
+        assert_eq!(names, ["f", "g", "pair<a, b>", "x,y", "operator<"]);
+    }
+}

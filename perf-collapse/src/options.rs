@@ -1,0 +1,159 @@
+//! The command line.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use clap::Parser;
+use hists_core::text::nanoseconds;
+use regex::Regex;
+
+use crate::rewrite::Rewrite;
+use crate::samples::{Condition, cpu_range};
+use crate::time_ranges::TimeRanges;
+
+const EXAMPLES: &str = "\
+Examples:
+  perf-collapse --diff old.hists new.hists | perf-sort -c change | perf-render
+  perf-ingest perf.data | perf-collapse -s comm,dso --comms app | perf-sort | perf-render";
+
+/// Filters rows and merges them into entries by sort keys
+///
+/// It takes streams from perf-ingest or from itself, binary or JSON Lines, and merges them all.
+/// Its output keeps the merged rows, so a saved one can be asked any other question.
+#[derive(Parser)]
+#[command(name = "perf-collapse", version, after_help = EXAMPLES)]
+pub struct Options {
+    /// Streams to merge [default: standard input]
+    #[arg(value_name = "STREAM")]
+    pub streams: Vec<PathBuf>,
+
+    /// What tells entries apart; `+KEYS` adds to the default [default: comm,dso,symbol]
+    ///
+    /// comm, pid, tid, tgid, run, dso, symbol, symoff, cpu, time, parent, any key column of the
+    /// stream (srcline, srcfile, func, mem, cgroup, or a script's), and for branches dso_from,
+    /// dso_to, symbol_from, symbol_to, mispredict, cycles, abort, in_tx. Names may be abbreviated.
+    #[arg(short, long, value_name = "KEYS")]
+    pub sort: Option<String>,
+
+    /// Charge callers for their callees [default with call stacks, but for a diff]
+    #[arg(long, overrides_with = "no_children")]
+    pub children: bool,
+
+    /// Charge only the sampled function
+    #[arg(long)]
+    pub no_children: bool,
+
+    /// Show all events side by side, even if they were not recorded as a group
+    #[arg(long, overrides_with = "no_group")]
+    pub group: bool,
+
+    /// Give each event a table of its own
+    #[arg(long)]
+    pub no_group: bool,
+
+    /// Count branches, not samples [default with branch stacks]
+    #[arg(short, long, overrides_with = "no_branch_stack")]
+    pub branch_stack: bool,
+
+    /// Count samples even though there are branch stacks
+    #[arg(long)]
+    pub no_branch_stack: bool,
+
+    /// Weigh each sample by its latency, and sort by how memory was accessed
+    #[arg(long, conflicts_with = "branch_stack")]
+    pub mem_mode: bool,
+
+    /// The size of a slice for the key `time`
+    #[arg(long, value_name = "TIME", default_value = "100ms", value_parser = quantum)]
+    pub time_quantum: u64,
+
+    /// Add the key `parent`: the frame that matches
+    #[arg(short, long, value_name = "REGEX", value_parser = pattern)]
+    pub parent: Option<Regex>,
+
+    /// Change a key's text before merging, as in 'comm/-[0-9]+$//'; may be repeated
+    ///
+    /// Any punctuation may stand for the slashes, and $1 is the first group:
+    /// 'symbol|^<?(\w+)::.*|$1|' rolls functions up by crate or namespace.
+    #[arg(long, value_name = "KEY/REGEX/TEXT/")]
+    pub rewrite: Vec<Rewrite>,
+
+    /// Compare the streams: each is a side, the first is the baseline, and their runs are repetitions
+    #[arg(long)]
+    pub diff: bool,
+
+    /// At each tick of a live stream, keep 7/8 of the older cost, as perf top does
+    #[arg(long, conflicts_with = "diff")]
+    pub decay: bool,
+
+    /// Write JSON Lines
+    #[arg(long)]
+    pub json: bool,
+
+    /// Only these commands. Lists take commas, `\,` for a comma in a name, and file://PATH
+    #[arg(short, long, value_name = "NAMES", help_heading = HIDING)]
+    pub comms: Vec<String>,
+
+    /// Only these objects
+    #[arg(short, long, value_name = "NAMES", help_heading = HIDING)]
+    pub dsos: Vec<String>,
+
+    /// Only these functions
+    #[arg(short = 'S', long, value_name = "NAMES", help_heading = HIDING)]
+    pub symbols: Vec<String>,
+
+    /// Only these processes
+    #[arg(long, value_name = "IDS", value_delimiter = ',', help_heading = HIDING)]
+    pub pid: Vec<i32>,
+
+    /// Only these threads
+    #[arg(long, value_name = "IDS", value_delimiter = ',', help_heading = HIDING)]
+    pub tid: Vec<i32>,
+
+    /// Only rows with KEY=NAMES, for any key. MEASURE>N, and <, <=, >=, =, discard rows instead
+    #[arg(long = "where", value_name = "CONDITION", help_heading = HIDING)]
+    pub conditions: Vec<Condition>,
+
+    /// Only rows that have a parent
+    #[arg(short = 'x', long, help_heading = HIDING)]
+    pub exclude_other: bool,
+
+    /// Only stacks with a function or object that matches
+    #[arg(long, value_name = "REGEX", value_parser = pattern, help_heading = HIDING)]
+    pub focus: Option<Regex>,
+
+    /// No stacks with a function or object that matches
+    #[arg(long, value_name = "REGEX", value_parser = pattern, help_heading = HIDING)]
+    pub ignore: Option<Regex>,
+
+    /// Take the frames that match out of stacks; their Self goes to their caller
+    #[arg(long, value_name = "REGEX", value_parser = pattern, help_heading = HIDING)]
+    pub hide: Option<Regex>,
+
+    /// Only these processors, as in 0,2-3
+    #[arg(short = 'C', long, value_name = "CPUS", value_delimiter = ',')]
+    #[arg(value_parser = cpu_range, help_heading = DISCARDING)]
+    pub cpu: Vec<RangeInclusive<i32>>,
+
+    /// Only these times: START,STOP in seconds, or parts of the recording, as in 10%-60% or 10%/2
+    #[arg(long, value_name = "RANGES", help_heading = DISCARDING)]
+    pub time: Option<TimeRanges>,
+
+    /// Only samples, frames and branches that have a function
+    #[arg(short = 'U', long, help_heading = DISCARDING)]
+    pub hide_unresolved: bool,
+}
+
+const HIDING: &str = "Filters that leave the totals alone (see perf-sort --percentage)";
+const DISCARDING: &str = "Filters that shrink the totals";
+
+fn quantum(text: &str) -> Result<u64, String> {
+    nanoseconds(text).and_then(|time| if time == 0 { Err("it must be above zero".into()) } else { Ok(time) })
+}
+
+/// A regular expression, or the one line of its error that names the cause.
+pub fn pattern(text: &str) -> Result<Regex, String> {
+    Regex::new(text).map_err(|error| {
+        error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
+    })
+}

@@ -1,0 +1,103 @@
+//! `--rewrite` changes names in the tables, so that entries, call graphs and exports all agree.
+
+use std::str::FromStr;
+
+use hists_core::model::{Profile, StrId, Table};
+use hists_core::report::Key;
+use hists_core::{Error, Result};
+use regex::Regex;
+use rustc_hash::FxHashMap;
+
+use crate::options::pattern;
+
+#[derive(Clone)]
+pub struct Rewrite {
+    key: String,
+    pattern: Regex,
+    replacement: String,
+}
+
+impl FromStr for Rewrite {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let delimiter = text.chars().find(|&c| c.is_ascii_punctuation() && !"_-".contains(c)).unwrap_or('/');
+        match text.split(delimiter).collect::<Vec<_>>()[..] {
+            [key, regex, replacement, ""] => {
+                Ok(Self { key: key.to_owned(), pattern: pattern(regex)?, replacement: replacement.to_owned() })
+            }
+            _ => Err("write it like 'comm/-[0-9]+$//', with a delimiter that is in neither part".into()),
+        }
+    }
+}
+
+impl Rewrite {
+    /// It returns a warning if nothing matched.
+    pub fn apply(&self, profile: &mut Profile) -> Result<Option<String>> {
+        let key = Key::parse(&self.key, &profile.meta)?;
+        let mut matched = false;
+        let mut rename = |name: &str| {
+            let renamed = self.pattern.is_match(name).then(|| self.pattern.replace_all(name, &self.replacement));
+            matched |= renamed.is_some();
+            renamed.map(String::from)
+        };
+        let tables = &mut profile.tables;
+        let mut renamer = Renamer::new(&mut tables.strings, &mut rename);
+        match key {
+            Key::Comm | Key::Pid | Key::Tid | Key::Tgid => {
+                let comms = tables.threads.items_mut().iter_mut().map(|thread| &mut thread.comm);
+                renamer.rename_all(comms.chain(tables.last_names.values_mut()));
+            }
+            Key::Dso | Key::DsoFrom | Key::DsoTo => {
+                renamer.rename_all(tables.objects.items_mut().iter_mut().map(|object| &mut object.name));
+            }
+            Key::Symbol | Key::SymbolFrom | Key::SymbolTo | Key::Parent => {
+                for symbol in tables.symbols.items_mut() {
+                    if renamer.rename(&mut symbol.name) {
+                        // It is now a name alone, and one with all others of that name.
+                        (symbol.start, symbol.size) = (0, 0);
+                    }
+                }
+            }
+            Key::Column(column) => {
+                let labels = tables.labels.items_mut().iter_mut().flatten();
+                renamer.rename_all(labels.filter(|label| label.column == column).map(|label| &mut label.value));
+            }
+            Key::Run => {
+                for run in &mut profile.meta.runs {
+                    run.label = rename(&run.label).unwrap_or_else(|| run.label.clone());
+                }
+            }
+            _ => return Err(Error::usage(format!("--rewrite works on names, and `{}` is not one", self.key))),
+        }
+        Ok((!matched).then(|| format!("--rewrite matches no {} for `{}`", self.key, self.pattern)))
+    }
+}
+
+/// Maps strings to other strings, once for each.
+pub struct Renamer<'a, F> {
+    strings: &'a mut Table<StrId, String>,
+    new_name: F,
+    known: FxHashMap<StrId, Option<StrId>>,
+}
+
+impl<'a, F: FnMut(&str) -> Option<String>> Renamer<'a, F> {
+    pub fn new(strings: &'a mut Table<StrId, String>, new_name: F) -> Self {
+        // The empty string means unknown, which is no name.
+        Self { strings, new_name, known: FxHashMap::from_iter([(StrId::EMPTY, None)]) }
+    }
+
+    /// Whether there is a new name.
+    fn rename(&mut self, name: &mut StrId) -> bool {
+        let look_up = || (self.new_name)(&self.strings[*name]).map(|new| self.strings.intern(new));
+        let new = *self.known.entry(*name).or_insert_with(look_up);
+        *name = new.unwrap_or(*name);
+        new.is_some()
+    }
+
+    pub fn rename_all<'n>(&mut self, names: impl Iterator<Item = &'n mut StrId>) {
+        for name in names {
+            self.rename(name);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! From the merged profile to the stream that is written.
+
+use hists_core::engine::collapse;
+use hists_core::model::{Id, Profile, Stage};
+use hists_core::report::{Children, Cost, Grouping, Key, Query, Report};
+use hists_core::stream::{Ending, Writer};
+use hists_core::{Result, stage};
+
+use crate::options::Options;
+use crate::{frames, pairing, query};
+
+pub struct Summary<'a> {
+    options: &'a Options,
+    writer: Writer,
+    ticked: bool,
+}
+
+impl<'a> Summary<'a> {
+    pub fn new(options: &'a Options, writer: Writer) -> Self {
+        Self { options, writer, ticked: false }
+    }
+
+    pub fn write(&mut self, mut profile: Profile, ending: Ending) -> Result<()> {
+        let options = self.options;
+        self.ticked |= ending == Ending::Tick;
+        (profile.meta.stage, profile.meta.live) = (Stage::Collapsed, self.ticked);
+        let mut warnings = pairing::pair(&mut profile);
+        if profile.rows.rows.is_empty() && !(options.cpu.is_empty() && options.time.is_none()) {
+            warnings.push("no sample is left; check --time, and that --cpu is of a recording with --sample-cpu".into());
+        }
+        if options.decay && !self.ticked {
+            warnings.push("--decay does nothing without ticks; add --interval to perf-ingest".into());
+        }
+        if options.hide_unresolved {
+            frames::drop_unresolved(&mut profile)?;
+        }
+        for rewrite in &options.rewrite {
+            warnings.extend(rewrite.apply(&mut profile)?);
+        }
+        let query = query::build(options, &profile)?;
+        let filters_frames = options.focus.is_some() || options.ignore.is_some() || options.hide.is_some();
+        let totals = if filters_frames { totals(&profile, &query)? } else { Vec::new() };
+        warnings.extend(frames::filter(&mut profile, options)?);
+
+        let selects = query.exclude_other || !query.selections.is_empty();
+        if !selects {
+            // The next stage can read these while the entries are added up.
+            self.writer.write_rows(&profile, &profile.rows)?;
+        }
+        let mut collapsed = collapse(&profile, &query)?;
+        profile.rows.retain(|row| selects && collapsed.used[row]);
+        restore_totals(&mut collapsed.report, &totals);
+        for (key, name) in &collapsed.unmatched {
+            warnings.push(format!("the filter on {} matches nothing for `{name}`", key.name(&profile.meta)));
+        }
+        if ending == Ending::End {
+            warnings.iter().for_each(stage::warn);
+        }
+        profile.report = Some(collapsed.report);
+        self.writer.finish(&profile, ending)?;
+        if ending == Ending::End {
+            // The process is about to end, and the next stage waits for that, not for each `free`.
+            std::mem::forget(profile);
+        }
+        Ok(())
+    }
+}
+
+/// The total of each series, as the query's mode counts it.
+fn totals(profile: &Profile, query: &Query) -> Result<Vec<Cost>> {
+    let plain = Query {
+        keys: vec![Key::Comm],
+        mode: query.mode,
+        children: Children::Off,
+        grouping: Grouping::Apart,
+        ..Query::default()
+    };
+    let mut totals = vec![Cost::default(); profile.meta.series.len()];
+    for section in collapse(profile, &plain)?.report.sections {
+        section.series.iter().zip(section.totals).for_each(|(series, total)| totals[series.index()] = total);
+    }
+    Ok(totals)
+}
+
+/// As in pprof, shares stay shares of everything when stacks are filtered out.
+fn restore_totals(report: &mut Report, totals: &[Cost]) {
+    for section in report.sections.iter_mut().filter(|_| !totals.is_empty()) {
+        section.totals = section.series.iter().map(|series| totals[series.index()]).collect();
+    }
+}

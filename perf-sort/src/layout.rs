@@ -1,0 +1,71 @@
+//! What the options ask of a given report.
+
+use hists_core::model::Meta;
+use hists_core::report::{Field, Key, Layout, Nesting, OrderBy, Report};
+use hists_core::{Error, Result};
+
+use crate::options::{Options, Percentage};
+
+/// Sets the report's layout, and moves the keys to group by to the front.
+pub fn apply(options: &Options, meta: &Meta, report: &mut Report) -> Result<()> {
+    if meta.sides.is_empty() && (options.compute.is_some() || options.baseline_only) {
+        return Err(Error::usage("there is nothing to compare; give perf-collapse --diff OLD NEW"));
+    }
+    let keys = report.query.keys.len();
+    for section in &mut report.sections {
+        section.entries.retain(|entry| entry.values.len() == keys);
+    }
+    let nesting = match lead_with(&options.group_by, meta, report)? {
+        0 if options.hierarchy => Nesting::Hierarchy,
+        0 => Nesting::Flat,
+        leading if leading < keys => Nesting::GroupBy(leading as u32),
+        _ => return Err(Error::usage("--group-by leaves no key for the entries; add one to perf-collapse --sort")),
+    };
+    report.layout = Layout {
+        nesting,
+        order_by: options.order_by.iter().map(|step| order_by(step, meta, report)).collect::<Result<_>>()?,
+        percent_limit: options.percent_limit,
+        top: options.top,
+        relative: options.percentage == Percentage::Relative,
+        symbol_filter: options.symbol_filter.clone(),
+        method: options.compute,
+        baseline_only: options.baseline_only,
+    };
+    Ok(())
+}
+
+fn position(key: Key, meta: &Meta, report: &Report) -> Result<usize> {
+    report.query.keys.iter().position(|&known| known == key).ok_or_else(|| {
+        Error::usage(format!("the entries have no key `{}`; add it to perf-collapse --sort", key.name(meta)))
+    })
+}
+
+/// Moves the keys called `names` to the front, and returns how many they are.
+fn lead_with(names: &[String], meta: &Meta, report: &mut Report) -> Result<usize> {
+    let mut leading = 0;
+    for name in names {
+        let from = position(Key::parse(name.trim(), meta)?, meta, report)?;
+        if from >= leading {
+            report.query.keys[leading..=from].rotate_right(1);
+            for entry in report.sections.iter_mut().flat_map(|section| &mut section.entries) {
+                entry.values[leading..=from].rotate_right(1);
+            }
+            leading += 1;
+        }
+    }
+    Ok(leading)
+}
+
+fn order_by(step: &str, meta: &Meta, report: &Report) -> Result<OrderBy> {
+    let (name, descending) = match step.trim().rsplit_once(':') {
+        Some((name, "asc")) => (name, Some(false)),
+        Some((name, "desc")) => (name, Some(true)),
+        _ => (step.trim(), None),
+    };
+    let is_baseline = !meta.sides.is_empty() && ["baseline", "0"].contains(&name);
+    let field = if is_baseline { Field::Children } else { Field::parse(name, meta)? };
+    if let Field::Key(key) = field {
+        position(key, meta, report)?;
+    }
+    Ok(OrderBy { field, descending: descending.unwrap_or(!matches!(field, Field::Key(_))) })
+}

@@ -1,0 +1,91 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+use hists_core::report::Method;
+
+const EXAMPLES: &str = "\
+Examples:
+  perf-collapse --diff old.hists new.hists | perf-sort -c ratio | perf-render
+  perf-ingest perf.data | perf-collapse | perf-sort --group-by comm --top 5 | perf-render";
+
+/// Orders entries into groups for output
+///
+/// It takes the stream of perf-collapse. The costliest entry comes first, and ties go by the text
+/// of the keys.
+#[derive(Parser)]
+#[command(name = "perf-sort", version, after_help = EXAMPLES)]
+pub struct Options {
+    /// Streams to sort, each by itself; `-` is standard input
+    #[arg(value_name = "STREAM", default_value = "-")]
+    pub streams: Vec<PathBuf>,
+
+    /// Group by some of the keys; entries then show their share of their group
+    #[arg(long, value_name = "KEYS", value_delimiter = ',')]
+    pub group_by: Vec<String>,
+
+    /// Nest a level for each key; every share is of the event
+    #[arg(short = 'H', long, conflicts_with = "group_by")]
+    pub hierarchy: bool,
+
+    /// Order by these first: self, children, sys, usr, samples, period, a measure or a key
+    ///
+    /// Numbers fall and keys rise, unless `:asc` or `:desc` follows. In a diff, `baseline` orders
+    /// by the first side's cost.
+    #[arg(short, long, value_name = "FIELDS", value_delimiter = ',')]
+    pub order_by: Vec<String>,
+
+    /// Drop entries below this share (of Children, where they are shown)
+    #[arg(long, value_name = "PERCENT", value_parser = hists_core::text::percentage)]
+    pub percent_limit: Option<f64>,
+
+    /// Keep the first N entries of each group, and the first N groups
+    #[arg(long, value_name = "N")]
+    pub top: Option<u32>,
+
+    /// What shares are of, when there are filters
+    #[arg(long, value_enum, default_value_t)]
+    pub percentage: Percentage,
+
+    /// Keep the entries whose function's name contains this text
+    #[arg(long, value_name = "TEXT")]
+    pub symbol_filter: Option<String>,
+
+    /// How a diff compares: delta, delta-abs, ratio, wdiff:A,B or change [default: delta-abs]
+    ///
+    /// The first four are perf diff's. `change` compares absolute cost, with a confidence interval.
+    #[arg(short, long, value_name = "METHOD", value_parser = method)]
+    pub compute: Option<Method>,
+
+    /// In a diff, keep only the entries that the baseline shares with another side
+    #[arg(short, long)]
+    pub baseline_only: bool,
+
+    /// Write JSON Lines
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum Percentage {
+    /// All samples
+    #[default]
+    Absolute,
+    /// The samples that pass
+    Relative,
+}
+
+fn method(text: &str) -> Result<Method, &'static str> {
+    let weights = || {
+        let (old, new) = text.strip_prefix("wdiff:")?.split_once(',')?;
+        Some(Method::Wdiff(old.trim().parse().ok()?, new.trim().parse().ok()?))
+    };
+    match text {
+        "delta" => Ok(Method::Delta),
+        "delta-abs" => Ok(Method::DeltaAbs),
+        "ratio" => Ok(Method::Ratio),
+        "change" => Ok(Method::Change),
+        _ => weights().ok_or("the methods are delta, delta-abs, ratio, wdiff:A,B and change"),
+    }
+}
