@@ -52,6 +52,13 @@ pub fn nanoseconds(text: &str) -> Result<u64, String> {
     found.ok_or_else(|| format!("`{text}` is not a time; write it like 1.5s, 100ms, 10us or 5ns"))
 }
 
+/// Reads a percentage that is not negative, with or without its sign: `0.5` or `10%`.
+pub fn percentage(text: &str) -> Result<f64, String> {
+    let number = text.trim().trim_end_matches('%').parse::<f64>().ok();
+    let sound = number.filter(|number| number.is_finite() && *number >= 0.0);
+    sound.ok_or_else(|| format!("`{text}` is not a percentage; write it like 0.5"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

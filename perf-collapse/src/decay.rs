@@ -21,7 +21,9 @@ pub fn decay(profile: &mut Profile) {
     };
     for row in &mut rows.rows {
         let location = &tables.locations[row.location];
-        let (count, period) = remainders.entry((row.series, row.thread, location.object, location.symbol)).or_default();
+        let (count, period) = remainders
+            .entry((row.series, row.thread, location.object, location.symbol))
+            .or_default();
         fade(&mut row.count, count);
         fade(&mut row.period, period);
     }

@@ -32,7 +32,8 @@ pub fn run(options: &Options) -> Result<()> {
         let mut reader = Reader::open(Some(path))?;
         let mut so_far = None;
         while let Some((part, ending)) = samples::read(&mut reader, options, needed)? {
-            let mut run = fold_tick(so_far.take(), part, options.decay && ending == Ending::Tick, needed)?;
+            let mut run =
+                fold_tick(so_far.take(), part, options.decay && ending == Ending::Tick, needed)?;
             if ending == Ending::Tick {
                 if paths.len() == 1 && matches!(whole, Whole::Nothing) {
                     summary.write(run.clone(), Ending::Tick)?;
@@ -50,9 +51,16 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// A live run up to and with `tick`.
-fn fold_tick(so_far: Option<Profile>, tick: Profile, decays: bool, needed: Detail) -> Result<Profile> {
+fn fold_tick(
+    so_far: Option<Profile>,
+    tick: Profile,
+    decays: bool,
+    needed: Detail,
+) -> Result<Profile> {
     // Raw ticks are increments. Those of a later stage are replacements.
-    let Some(mut so_far) = so_far.filter(|_| tick.meta.stage == Stage::Raw) else { return Ok(tick) };
+    let Some(mut so_far) = so_far.filter(|_| tick.meta.stage == Stage::Raw) else {
+        return Ok(tick);
+    };
     if decays {
         decay::decay(&mut so_far);
     }
@@ -79,14 +87,20 @@ impl Whole {
             Self::Many(merged) => merged.meta(),
         };
         if meta.sides.len() != run.meta.sides.len() {
-            return Err(Error::usage("a diff merges only with diffs of as many sides; give it alone"));
+            return Err(Error::usage(
+                "a diff merges only with diffs of as many sides; give it alone",
+            ));
         }
         let (before, is_diff) = (meta.runs.len(), !meta.sides.is_empty());
         let many = before + run.meta.runs.len() > MANY_RUNS;
         let mut merged = match self {
             Self::Many(merged) if !many || before > MANY_RUNS => merged,
             earlier => {
-                let kept = Detail { thread_ids: needed.thread_ids, runs: needed.runs || is_diff, ..Detail::default() };
+                let kept = Detail {
+                    thread_ids: needed.thread_ids,
+                    runs: needed.runs || is_diff,
+                    ..Detail::default()
+                };
                 let mut merged = Accumulator::new(if many { kept } else { Detail::default() });
                 merged.add(&earlier.finish())?;
                 Box::new(merged)

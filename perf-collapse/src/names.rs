@@ -8,14 +8,17 @@ use rustc_hash::FxHashSet;
 /// profile has a name with it, such as `pair<a, b>`. `file://PATH` stands for that file's lines.
 pub fn split(lists: &[String], tables: &Tables) -> Result<Vec<String>> {
     let strings = tables.strings.items().iter().map(String::as_str);
-    let with_commas: FxHashSet<&str> = strings.filter(|name| !lists.is_empty() && name.contains(',')).collect();
+    let with_commas: FxHashSet<&str> =
+        strings.filter(|name| !lists.is_empty() && name.contains(',')).collect();
     let mut names = Vec::new();
     for list in lists {
         let mut rest = Some(list.as_str());
         while let Some(text) = rest {
             let commas = || text.match_indices(',').map(|(at, _)| at).chain([text.len()]);
             let known = commas().rfind(|&end| with_commas.contains(&text[..end]));
-            let end = known.or_else(|| commas().find(|&end| !text[..end].ends_with('\\'))).unwrap_or(text.len());
+            let end = known
+                .or_else(|| commas().find(|&end| !text[..end].ends_with('\\')))
+                .unwrap_or(text.len());
             let name = text[..end].replace("\\,", ",");
             match name.strip_prefix("file://") {
                 Some(path) => names.extend(lines(path)?),
@@ -30,12 +33,15 @@ pub fn split(lists: &[String], tables: &Tables) -> Result<Vec<String>> {
 }
 
 fn lines(path: &str) -> Result<Vec<String>> {
-    let text = std::fs::read_to_string(path)
-        .map_err(|error| Error::failed(format!("{path}: cannot read the list of names: {error}")))?;
+    let text = std::fs::read_to_string(path).map_err(|error| {
+        Error::failed(format!("{path}: cannot read the list of names: {error}"))
+    })?;
     let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
     let names: Vec<String> = lines.filter(|line| !line.is_empty()).map(str::to_owned).collect();
     if names.is_empty() {
-        return Err(Error::failed(format!("{path}: the list is empty; write one name on each line")));
+        return Err(Error::failed(format!(
+            "{path}: the list is empty; write one name on each line"
+        )));
     }
     Ok(names)
 }

@@ -148,12 +148,19 @@ const HIDING: &str = "Filters that leave the totals alone (see perf-sort --perce
 const DISCARDING: &str = "Filters that shrink the totals";
 
 fn quantum(text: &str) -> Result<u64, String> {
-    nanoseconds(text).and_then(|time| if time == 0 { Err("it must be above zero".into()) } else { Ok(time) })
+    nanoseconds(text)
+        .and_then(|time| if time == 0 { Err("it must be above zero".into()) } else { Ok(time) })
 }
 
 /// A regular expression, or the one line of its error that names the cause.
 pub fn pattern(text: &str) -> Result<Regex, String> {
     Regex::new(text).map_err(|error| {
-        error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
+        error
+            .to_string()
+            .lines()
+            .last()
+            .unwrap_or_default()
+            .trim_start_matches("error: ")
+            .to_owned()
     })
 }

@@ -12,18 +12,25 @@ use crate::rewrite::Renamer;
 type Rules = LazyLock<Vec<(Regex, &'static str)>>;
 
 fn compile(rules: &[(&str, &'static str)]) -> Vec<(Regex, &'static str)> {
-    rules.iter().map(|&(from, to)| (Regex::new(from).expect("the tests use every rule"), to)).collect()
+    rules
+        .iter()
+        .map(|&(from, to)| (Regex::new(from).expect("the tests use every rule"), to))
+        .collect()
 }
 
 /// A JIT's objects are named after its process.
-static OBJECTS: Rules =
-    LazyLock::new(|| compile(&[(r"^(\[JIT\] tid \d+|perf-\d+\.map|jit-\d+\.dump|jitted-\d+-\d+\.so)$", "[JIT]")]));
+static OBJECTS: Rules = LazyLock::new(|| {
+    compile(&[(r"^(\[JIT\] tid \d+|perf-\d+\.map|jit-\d+\.dump|jitted-\d+-\d+\.so)$", "[JIT]")])
+});
 
 /// What changes in a function's name from one build or run to the next.
 static FUNCTIONS: Rules = LazyLock::new(|| {
     compile(&[
         // The clones and parts that GCC and LLVM make.
-        (r"(\.(isra|constprop|part|cold|lto_priv|localalias|llvm|__uniq|specialized)(\.\d+)?)+$", ""),
+        (
+            r"(\.(isra|constprop|part|cold|lto_priv|localalias|llvm|__uniq|specialized)(\.\d+)?)+$",
+            "",
+        ),
         (r"( \[clone [^\]]*\])+$", ""),
         // Rust's hashes: demangled, mangled, and those of crates.
         (r"::h[0-9a-f]{16}$", ""),
@@ -40,8 +47,10 @@ static FUNCTIONS: Rules = LazyLock::new(|| {
 });
 
 fn plain(rules: &Rules, name: &str) -> Option<String> {
-    let apply = |name: String, (from, to): &(Regex, &str)| from.replace_all(&name, *to).into_owned();
-    Some(rules.iter().fold(name.to_owned(), apply)).filter(|plain| !plain.is_empty() && plain != name)
+    let apply =
+        |name: String, (from, to): &(Regex, &str)| from.replace_all(&name, *to).into_owned();
+    Some(rules.iter().fold(name.to_owned(), apply))
+        .filter(|plain| !plain.is_empty() && plain != name)
 }
 
 /// Gives names their form for pairing, as far as the profile needs it. It returns warnings.
@@ -58,9 +67,15 @@ pub fn pair(profile: &mut Profile) -> Vec<String> {
     Renamer::new(&mut tables.strings, |name: &str| plain(&FUNCTIONS, name)).rename_all(symbols);
     let mut warnings = Vec::new();
     for (side, name) in (0..).zip(&meta.sides) {
-        let has = |event: &str| meta.series.iter().any(|series| series.side == side && series.event == event);
+        let has = |event: &str| {
+            meta.series.iter().any(|series| series.side == side && series.event == event)
+        };
         let lacking = meta.series.iter().filter(|series| !has(&series.event));
-        warnings.extend(lacking.map(|series| format!("{name} lacks the event {}, which is left out", series.event)));
+        warnings.extend(
+            lacking.map(|series| {
+                format!("{name} lacks the event {}, which is left out", series.event)
+            }),
+        );
     }
     warnings.dedup();
     if !meta.detail.runs {
@@ -77,41 +92,58 @@ pub struct Sides {
 
 impl Sides {
     pub fn new(paths: &[&Path]) -> Self {
-        Self { names: paths.iter().map(|path| path.display().to_string()).collect(), baseline_events: Vec::new() }
+        Self {
+            names: paths.iter().map(|path| path.display().to_string()).collect(),
+            baseline_events: Vec::new(),
+        }
     }
 
     /// Puts a run on `side`.
     pub fn assign(&mut self, run: &mut Profile, side: usize) -> Result<()> {
         let meta = &mut run.meta;
         if !meta.sides.is_empty() {
-            return Err(Error::usage("it is a diff already; leave out --diff to give it other keys"));
+            return Err(Error::usage(
+                "it is a diff already; leave out --diff to give it other keys",
+            ));
         }
         meta.sides.clone_from(&self.names);
         meta.runs.iter_mut().for_each(|run| run.side = side as u32);
         let own: Vec<String> = meta.series.iter().map(|series| series.event.clone()).collect();
         for series in &mut meta.series {
             (series.side, series.group) = (side as u32, None);
-            let alike = |known: &&String| !own.contains(known) && bare(known) == bare(&series.event);
+            let alike =
+                |known: &&String| !own.contains(known) && bare(known) == bare(&series.event);
             if self.baseline_events.contains(&series.event) {
                 continue;
             } else if side == 0 {
                 self.baseline_events.push(series.event.clone());
             } else if let Some(known) = self.baseline_events.iter().find(alike) {
-                stage::warn(format!("{}: its {} is compared with {known}", self.names[side], series.event));
+                stage::warn(format!(
+                    "{}: its {} is compared with {known}",
+                    self.names[side], series.event
+                ));
                 series.event.clone_from(known);
             }
         }
-        let shared = side == 0 || meta.series.iter().any(|series| self.baseline_events.contains(&series.event));
+        let shared = side == 0
+            || meta.series.iter().any(|series| self.baseline_events.contains(&series.event));
         shared.then_some(()).ok_or_else(|| {
-            Error::failed(format!("it has none of the baseline's events; record {}", self.baseline_events.join(", ")))
+            Error::failed(format!(
+                "it has none of the baseline's events; record {}",
+                self.baseline_events.join(", ")
+            ))
         })
     }
 }
 
 /// An event without its modifiers, as perf diff pairs them.
 fn bare(event: &str) -> &str {
-    let are_modifiers = |letters: &str| letters.chars().all(|letter| "ukhIGHpPSDWe".contains(letter));
-    event.rsplit_once(':').filter(|(_, letters)| are_modifiers(letters)).map_or(event, |(name, _)| name)
+    let are_modifiers =
+        |letters: &str| letters.chars().all(|letter| "ukhIGHpPSDWe".contains(letter));
+    event
+        .rsplit_once(':')
+        .filter(|(_, letters)| are_modifiers(letters))
+        .map_or(event, |(name, _)| name)
 }
 
 #[cfg(test)]
@@ -138,6 +170,9 @@ mod tests {
         }
         assert_eq!(plain(&FUNCTIONS, "main.partition"), None);
         assert_eq!(plain(&OBJECTS, "[JIT] tid 42").as_deref(), Some("[JIT]"));
-        assert_eq!([bare("cycles:uP"), bare("sched:sched_switch")], ["cycles", "sched:sched_switch"]);
+        assert_eq!(
+            [bare("cycles:uP"), bare("sched:sched_switch")],
+            ["cycles", "sched:sched_switch"]
+        );
     }
 }

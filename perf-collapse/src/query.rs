@@ -20,7 +20,8 @@ fn sort_names(options: &Options) -> impl Iterator<Item = &str> {
 
 /// What rows must keep for the keys and filters. It is needed before any stream has been read.
 pub fn needed_detail(options: &Options) -> Detail {
-    let names = sort_names(options).chain(options.conditions.iter().map(|condition| condition.name.as_str()));
+    let names = sort_names(options)
+        .chain(options.conditions.iter().map(|condition| condition.name.as_str()));
     let keys: Vec<Key> = names.filter_map(|name| Key::parse(name, &Meta::default()).ok()).collect();
     let thread_ids = keys.iter().any(|key| matches!(key, Key::Pid | Key::Tid | Key::Tgid))
         || !(options.pid.is_empty() && options.tid.is_empty());
@@ -35,12 +36,14 @@ pub fn needed_detail(options: &Options) -> Detail {
 
 pub fn build(options: &Options, profile: &Profile) -> Result<Query> {
     let meta = &profile.meta;
-    let named = sort_names(options).map(|name| Key::parse(name, meta)).collect::<Result<Vec<_>>>()?;
+    let named =
+        sort_names(options).map(|name| Key::parse(name, meta)).collect::<Result<Vec<_>>>()?;
     let mode = mode(options, meta, &named)?;
     let adds = named.is_empty() || options.sort.as_ref().is_some_and(|sort| sort.starts_with('+'));
     let defaults = if adds { default_keys(options, meta, mode) } else { Vec::new() };
     let mut keys = Vec::new();
-    for key in defaults.into_iter().chain(named).chain(options.parent.as_ref().map(|_| Key::Parent)) {
+    for key in defaults.into_iter().chain(named).chain(options.parent.as_ref().map(|_| Key::Parent))
+    {
         if !keys.contains(&key) {
             keys.push(key);
         }
@@ -73,10 +76,13 @@ fn mode(options: &Options, meta: &Meta, keys: &[Key]) -> Result<Mode> {
         return Err(Error::usage("--mem-mode needs memory samples; record with `perf mem record`"));
     }
     if options.branch_stack && !has_branches {
-        return Err(Error::usage("--branch-stack needs branch stacks; record with `perf record -b`"));
+        return Err(Error::usage(
+            "--branch-stack needs branch stacks; record with `perf record -b`",
+        ));
     }
     // A diff is of samples, as perf's is, unless its keys say otherwise.
-    let by_default = has_branches && (meta.sides.is_empty() || keys.iter().any(|key| key.needs_branches()));
+    let by_default =
+        has_branches && (meta.sides.is_empty() || keys.iter().any(|key| key.needs_branches()));
     Ok(match (options.mem_mode, options.branch_stack || (by_default && !options.no_branch_stack)) {
         (true, _) => Mode::Memory,
         (_, true) => Mode::Branches,
@@ -86,8 +92,12 @@ fn mode(options: &Options, meta: &Meta, keys: &[Key]) -> Result<Mode> {
 
 fn default_keys(options: &Options, meta: &Meta, mode: Mode) -> Vec<Key> {
     match mode {
-        Mode::Memory => MEMORY_KEYS.split(',').filter_map(|name| Key::parse(name, meta).ok()).collect(),
-        Mode::Branches => vec![Key::Comm, Key::DsoFrom, Key::SymbolFrom, Key::SymbolTo, Key::Cycles],
+        Mode::Memory => {
+            MEMORY_KEYS.split(',').filter_map(|name| Key::parse(name, meta).ok()).collect()
+        }
+        Mode::Branches => {
+            vec![Key::Comm, Key::DsoFrom, Key::SymbolFrom, Key::SymbolTo, Key::Cycles]
+        }
         Mode::Samples if options.decay || !meta.sides.is_empty() => vec![Key::Dso, Key::Symbol],
         Mode::Samples => vec![Key::Comm, Key::Dso, Key::Symbol],
     }
@@ -103,10 +113,14 @@ fn selections(options: &Options, profile: &Profile) -> Result<Vec<Selection>> {
         Selection { key: Key::Tgid, names: numbers(&options.pid) },
         Selection { key: Key::Tid, names: numbers(&options.tid) },
     ];
-    for condition in options.conditions.iter().filter(|condition| condition.measure(meta).is_none()) {
+    for condition in options.conditions.iter().filter(|condition| condition.measure(meta).is_none())
+    {
         let key = Key::parse(&condition.name, meta)?;
         if condition.allowed != [Ordering::Equal] {
-            return Err(Error::usage(format!("`{}` is a key, not a measure; compare it with =", condition.name)));
+            return Err(Error::usage(format!(
+                "`{}` is a key, not a measure; compare it with =",
+                condition.name
+            )));
         }
         selections.push(Selection { key, names: listed(std::slice::from_ref(&condition.value))? });
     }

@@ -21,12 +21,18 @@ impl FromStr for Rewrite {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let delimiter = text.chars().find(|&c| c.is_ascii_punctuation() && !"_-".contains(c)).unwrap_or('/');
+        let delimiter =
+            text.chars().find(|&c| c.is_ascii_punctuation() && !"_-".contains(c)).unwrap_or('/');
         match text.split(delimiter).collect::<Vec<_>>()[..] {
-            [key, regex, replacement, ""] => {
-                Ok(Self { key: key.to_owned(), pattern: pattern(regex)?, replacement: replacement.to_owned() })
+            [key, regex, replacement, ""] => Ok(Self {
+                key: key.to_owned(),
+                pattern: pattern(regex)?,
+                replacement: replacement.to_owned(),
+            }),
+            _ => {
+                Err("write it like 'comm/-[0-9]+$//', with a delimiter that is in neither part"
+                    .into())
             }
-            _ => Err("write it like 'comm/-[0-9]+$//', with a delimiter that is in neither part".into()),
         }
     }
 }
@@ -37,7 +43,10 @@ impl Rewrite {
         let key = Key::parse(&self.key, &profile.meta)?;
         let mut matched = false;
         let mut rename = |name: &str| {
-            let renamed = self.pattern.is_match(name).then(|| self.pattern.replace_all(name, &self.replacement));
+            let renamed = self
+                .pattern
+                .is_match(name)
+                .then(|| self.pattern.replace_all(name, &self.replacement));
             matched |= renamed.is_some();
             renamed.map(String::from)
         };
@@ -49,7 +58,9 @@ impl Rewrite {
                 renamer.rename_all(comms.chain(tables.last_names.values_mut()));
             }
             Key::Dso | Key::DsoFrom | Key::DsoTo => {
-                renamer.rename_all(tables.objects.items_mut().iter_mut().map(|object| &mut object.name));
+                renamer.rename_all(
+                    tables.objects.items_mut().iter_mut().map(|object| &mut object.name),
+                );
             }
             Key::Symbol | Key::SymbolFrom | Key::SymbolTo | Key::Parent => {
                 for symbol in tables.symbols.items_mut() {
@@ -61,14 +72,21 @@ impl Rewrite {
             }
             Key::Column(column) => {
                 let labels = tables.labels.items_mut().iter_mut().flatten();
-                renamer.rename_all(labels.filter(|label| label.column == column).map(|label| &mut label.value));
+                renamer.rename_all(
+                    labels.filter(|label| label.column == column).map(|label| &mut label.value),
+                );
             }
             Key::Run => {
                 for run in &mut profile.meta.runs {
                     run.label = rename(&run.label).unwrap_or_else(|| run.label.clone());
                 }
             }
-            _ => return Err(Error::usage(format!("--rewrite works on names, and `{}` is not one", self.key))),
+            _ => {
+                return Err(Error::usage(format!(
+                    "--rewrite works on names, and `{}` is not one",
+                    self.key
+                )));
+            }
         }
         Ok((!matched).then(|| format!("--rewrite matches no {} for `{}`", self.key, self.pattern)))
     }

@@ -6,7 +6,9 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use hists_core::engine::Merger;
-use hists_core::model::{Amount, ColumnId, ColumnKind, Detail, Id, Measured, Meta, Profile, Row, Rows};
+use hists_core::model::{
+    Amount, ColumnId, ColumnKind, Detail, Id, Measured, Meta, Profile, Row, Rows,
+};
 use hists_core::stream::{Ending, Reader, Step};
 use hists_core::{Error, Result};
 
@@ -26,11 +28,20 @@ impl FromStr for Condition {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         use Ordering::{Equal, Greater, Less};
-        let operators: [(_, &[_]); 5] =
-            [("<=", &[Less, Equal]), (">=", &[Greater, Equal]), ("<", &[Less]), (">", &[Greater]), ("=", &[Equal])];
+        let operators: [(_, &[_]); 5] = [
+            ("<=", &[Less, Equal]),
+            (">=", &[Greater, Equal]),
+            ("<", &[Less]),
+            (">", &[Greater]),
+            ("=", &[Equal]),
+        ];
         let (name, rest) = text.split_at(text.find(['<', '>', '=']).unwrap_or(text.len()));
         let condition = |(operator, allowed)| {
-            Some(Self { name: name.trim().to_owned(), allowed, value: rest.strip_prefix(operator)?.trim().to_owned() })
+            Some(Self {
+                name: name.trim().to_owned(),
+                allowed,
+                value: rest.strip_prefix(operator)?.trim().to_owned(),
+            })
         };
         operators.into_iter().find_map(condition).ok_or("write it like team=web,db or 'bytes>4096'")
     }
@@ -39,14 +50,16 @@ impl FromStr for Condition {
 impl Condition {
     /// The measure that it is about, if it is about one.
     pub fn measure(&self, meta: &Meta) -> Option<ColumnId> {
-        let is_measure = |column: &ColumnId| matches!(meta.columns[column.index()].kind, ColumnKind::Measure(_));
+        let is_measure =
+            |column: &ColumnId| matches!(meta.columns[column.index()].kind, ColumnKind::Measure(_));
         meta.column_named(&self.name).filter(is_measure)
     }
 }
 
 pub fn cpu_range(text: &str) -> Result<RangeInclusive<i32>, String> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
-    let range = first.trim().parse().ok().zip(last.trim().parse().ok()).map(|(first, last)| first..=last);
+    let range =
+        first.trim().parse().ok().zip(last.trim().parse().ok()).map(|(first, last)| first..=last);
     range.filter(|range| !range.is_empty()).ok_or_else(|| "write it like 0,2-3".into())
 }
 
@@ -61,7 +74,9 @@ struct Sieve<'a> {
 impl<'a> Sieve<'a> {
     fn new(options: &'a Options, meta: &Meta) -> Result<Self> {
         let gone = |option: &str, what: &str| {
-            Error::usage(format!("{option} needs {what}, which an earlier perf-collapse merged away; give it to that stage"))
+            Error::usage(format!(
+                "{option} needs {what}, which an earlier perf-collapse merged away; give it to that stage"
+            ))
         };
         if !options.cpu.is_empty() && !meta.detail.cpu {
             return Err(gone("--cpu", "each sample's processor"));
@@ -69,14 +84,22 @@ impl<'a> Sieve<'a> {
         if options.time.is_some() && meta.detail.time != Some(1) {
             return Err(gone("--time", "each sample's time"));
         }
-        let times = options.time.as_ref().map(|time| meta.runs.iter().map(|run| time.resolve(run.span)).collect());
+        let times = options
+            .time
+            .as_ref()
+            .map(|time| meta.runs.iter().map(|run| time.resolve(run.span)).collect());
         let mut bounds = Vec::new();
         for condition in &options.conditions {
             // A script's column is declared only by the first row that has it.
-            let undeclared = meta.column_named(&condition.name).is_none() && condition.allowed != [Ordering::Equal];
+            let undeclared = meta.column_named(&condition.name).is_none()
+                && condition.allowed != [Ordering::Equal];
             let measure = condition.measure(meta);
             if measure.is_some() || undeclared {
-                bounds.push((measure, condition.allowed, condition.value.parse().map_err(Error::usage)?));
+                bounds.push((
+                    measure,
+                    condition.allowed,
+                    condition.value.parse().map_err(Error::usage)?,
+                ));
             }
         }
         Ok(Self { cpus: &options.cpu, times: times.transpose()?, bounds })
@@ -92,7 +115,9 @@ impl<'a> Sieve<'a> {
             times.get(run.index()).into_iter().flatten().any(|range| range.contains(&row.time))
         };
         let within = |&(column, allowed, bound): &(Option<ColumnId>, &[Ordering], Amount)| {
-            measures.iter().any(|own| Some(own.column) == column && allowed.contains(&own.amount.cmp(&bound)))
+            measures
+                .iter()
+                .any(|own| Some(own.column) == column && allowed.contains(&own.amount.cmp(&bound)))
         };
         (self.cpus.is_empty() || self.cpus.iter().any(|cpus| cpus.contains(&row.cpu)))
             && self.times.as_ref().is_none_or(in_time)
@@ -101,7 +126,11 @@ impl<'a> Sieve<'a> {
 }
 
 /// Reads the next run or tick, with its rows merged down to `wanted`.
-pub fn read(reader: &mut Reader, options: &Options, wanted: Detail) -> Result<Option<(Profile, Ending)>> {
+pub fn read(
+    reader: &mut Reader,
+    options: &Options,
+    wanted: Detail,
+) -> Result<Option<(Profile, Ending)>> {
     let (mut merger, mut batch) = (Merger::default(), Rows::default());
     let ending = loop {
         match reader.step(&mut batch)? {
@@ -122,7 +151,8 @@ pub fn read(reader: &mut Reader, options: &Options, wanted: Detail) -> Result<Op
     };
     let Some(mut profile) = reader.take_profile() else { return Ok(None) };
     let detail = &mut profile.meta.detail;
-    if let Some((had, _)) = detail.time.zip(wanted.time).filter(|(had, quantum)| quantum % had != 0) {
+    if let Some((had, _)) = detail.time.zip(wanted.time).filter(|(had, quantum)| quantum % had != 0)
+    {
         return Err(Error::usage(format!(
             "{}: its times are in slices of {had} ns; give a multiple of that as --time-quantum",
             reader.name()

@@ -29,7 +29,8 @@ impl<'a> Summary<'a> {
             warnings.push("no sample is left; check --time, and that --cpu is of a recording with --sample-cpu".into());
         }
         if options.decay && !self.ticked {
-            warnings.push("--decay does nothing without ticks; add --interval to perf-ingest".into());
+            warnings
+                .push("--decay does nothing without ticks; add --interval to perf-ingest".into());
         }
         if options.hide_unresolved {
             frames::drop_unresolved(&mut profile)?;
@@ -38,7 +39,8 @@ impl<'a> Summary<'a> {
             warnings.extend(rewrite.apply(&mut profile)?);
         }
         let query = query::build(options, &profile)?;
-        let filters_frames = options.focus.is_some() || options.ignore.is_some() || options.hide.is_some();
+        let filters_frames =
+            options.focus.is_some() || options.ignore.is_some() || options.hide.is_some();
         let totals = if filters_frames { totals(&profile, &query)? } else { Vec::new() };
         warnings.extend(frames::filter(&mut profile, options)?);
 
@@ -51,7 +53,10 @@ impl<'a> Summary<'a> {
         profile.rows.retain(|row| selects && collapsed.used[row]);
         restore_totals(&mut collapsed.report, &totals);
         for (key, name) in &collapsed.unmatched {
-            warnings.push(format!("the filter on {} matches nothing for `{name}`", key.name(&profile.meta)));
+            warnings.push(format!(
+                "the filter on {} matches nothing for `{name}`",
+                key.name(&profile.meta)
+            ));
         }
         if ending == Ending::End {
             warnings.iter().for_each(stage::warn);
@@ -77,7 +82,11 @@ fn totals(profile: &Profile, query: &Query) -> Result<Vec<Cost>> {
     };
     let mut totals = vec![Cost::default(); profile.meta.series.len()];
     for section in collapse(profile, &plain)?.report.sections {
-        section.series.iter().zip(section.totals).for_each(|(series, total)| totals[series.index()] = total);
+        section
+            .series
+            .iter()
+            .zip(section.totals)
+            .for_each(|(series, total)| totals[series.index()] = total);
     }
     Ok(totals)
 }

@@ -19,8 +19,12 @@ impl FromStr for TimeRanges {
     fn from_str(text: &str) -> Result<Self, String> {
         match text.trim() {
             "" => Err("it is empty".into()),
-            text if text.contains('%') => text.split(',').map(relative).collect::<Result<_, _>>().map(Self::Relative),
-            text => text.split_whitespace().map(absolute).collect::<Result<_, _>>().map(Self::Absolute),
+            text if text.contains('%') => {
+                text.split(',').map(relative).collect::<Result<_, _>>().map(Self::Relative)
+            }
+            text => {
+                text.split_whitespace().map(absolute).collect::<Result<_, _>>().map(Self::Absolute)
+            }
         }
     }
 }
@@ -55,11 +59,16 @@ impl TimeRanges {
             Self::Relative(parts) => parts,
         };
         let (first, last) = span.ok_or_else(|| {
-            Error::usage("the recording does not say when it starts and ends; give --time in seconds")
+            Error::usage(
+                "the recording does not say when it starts and ends; give --time in seconds",
+            )
         })?;
-        let at = |percent: f64| first.saturating_add((percent / 100.0 * last.saturating_sub(first) as f64).round() as u64);
+        let at = |percent: f64| {
+            first.saturating_add((percent / 100.0 * last.saturating_sub(first) as f64).round() as u64)
+        };
         // Neighbouring parts must not share a sample, so only the last one has its end.
-        let range = |&(from, to): &(f64, f64)| at(from)..=at(to).saturating_sub(u64::from(to < 100.0));
+        let range =
+            |&(from, to): &(f64, f64)| at(from)..=at(to).saturating_sub(u64::from(to < 100.0));
         Ok(parts.iter().map(range).collect())
     }
 }

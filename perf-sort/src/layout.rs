@@ -19,11 +19,19 @@ pub fn apply(options: &Options, meta: &Meta, report: &mut Report) -> Result<()> 
         0 if options.hierarchy => Nesting::Hierarchy,
         0 => Nesting::Flat,
         leading if leading < keys => Nesting::GroupBy(leading as u32),
-        _ => return Err(Error::usage("--group-by leaves no key for the entries; add one to perf-collapse --sort")),
+        _ => {
+            return Err(Error::usage(
+                "--group-by leaves no key for the entries; add one to perf-collapse --sort",
+            ));
+        }
     };
     report.layout = Layout {
         nesting,
-        order_by: options.order_by.iter().map(|step| order_by(step, meta, report)).collect::<Result<_>>()?,
+        order_by: options
+            .order_by
+            .iter()
+            .map(|step| order_by(step, meta, report))
+            .collect::<Result<_>>()?,
         percent_limit: options.percent_limit,
         top: options.top,
         relative: options.percentage == Percentage::Relative,
@@ -36,7 +44,10 @@ pub fn apply(options: &Options, meta: &Meta, report: &mut Report) -> Result<()> 
 
 fn position(key: Key, meta: &Meta, report: &Report) -> Result<usize> {
     report.query.keys.iter().position(|&known| known == key).ok_or_else(|| {
-        Error::usage(format!("the entries have no key `{}`; add it to perf-collapse --sort", key.name(meta)))
+        Error::usage(format!(
+            "the entries have no key `{}`; add it to perf-collapse --sort",
+            key.name(meta)
+        ))
     })
 }
 

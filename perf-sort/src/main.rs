@@ -24,7 +24,10 @@ fn sort(options: &Options) -> Result<()> {
     for path in &options.streams {
         let mut reader = Reader::open(Some(path))?;
         while let Some((mut profile, ending)) = reader.read_from(Stage::Collapsed)? {
-            let no_entries = || Error::failed("it has no entries; pipe it through perf-collapse first").at(reader.name());
+            let no_entries = || {
+                Error::failed("it has no entries; pipe it through perf-collapse first")
+                    .at(reader.name())
+            };
             let mut report = profile.report.take().ok_or_else(no_entries)?;
             profile.meta.stage = Stage::Sorted;
             layout::apply(options, &profile.meta, &mut report)?;
