@@ -1,3 +1,22 @@
-//! Shows a sorted profile as a table, a browser or an export.
+//! `perf-render` shows a sorted profile: as perf's tables, in a browser, or as an export.
 
-fn main() {}
+mod call_graph_option;
+mod columns;
+mod comparison;
+mod fields;
+mod gate;
+mod header;
+mod ipc;
+mod options;
+mod output;
+mod render;
+mod table;
+
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    hists_core::stage::run(|options| render::run(&options))
+}

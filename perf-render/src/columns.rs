@@ -1,0 +1,231 @@
+//! Which columns a table has, and the text of each cell. Padding is left to whoever draws it.
+
+use std::fmt::Write;
+
+use hists_core::model::{ColumnId, ColumnKind, Id, Merge, Profile};
+use hists_core::report::{Cost, Entry, Field, Key, Method, Report, Section, percent};
+use hists_core::text::printable;
+use hists_core::{Error, Result};
+
+use crate::comparison;
+use crate::fields::Fields;
+use crate::ipc::Ipc;
+use crate::options::Options;
+
+/// perf's per-sample means, which the stream carries as sums.
+const MEANS: [&str; 3] = ["weight1", "weight2", "weight3"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Column {
+    /// A key, or a number for each of the section's series.
+    Field(Field),
+    /// In a diff, the first side's share.
+    Baseline,
+    /// In a diff, the method's result for the side at this position.
+    Compared(usize),
+    /// The confidence interval of that result.
+    Interval(usize),
+    /// What that interval amounts to: slower, faster or noise.
+    Verdict(usize),
+    /// The function's instructions per cycle.
+    Ipc,
+    /// The share of its instructions on which that figure rests.
+    Coverage,
+}
+
+impl Column {
+    pub fn key(self) -> Option<Key> {
+        if let Self::Field(Field::Key(key)) = self { Some(key) } else { None }
+    }
+}
+
+/// The columns of one section.
+pub struct Columns<'a> {
+    pub profile: &'a Profile,
+    pub report: &'a Report,
+    pub section: &'a Section,
+    pub list: Vec<Column>,
+    ipc: Option<Ipc>,
+}
+
+impl<'a> Columns<'a> {
+    pub fn new(
+        profile: &'a Profile,
+        report: &'a Report,
+        section: &'a Section,
+        options: &Options,
+    ) -> Result<Self> {
+        let (meta, keys) = (&profile.meta, &report.query.keys);
+        let Fields { columns: named, added } = Fields::parse(options, meta)?;
+        if let Some(key) =
+            named.iter().filter_map(|column| column.key()).find(|key| !keys.contains(key))
+        {
+            let name = key.name(meta);
+            return Err(Error::usage(format!(
+                "the entries have no key `{name}`; add it to perf-collapse --sort"
+            )));
+        }
+        let mut wanted =
+            if added { default_numbers(profile, report, section) } else { named.clone() };
+        let asked = [
+            (options.show_cpu_utilization, Field::Sys),
+            (options.show_cpu_utilization, Field::Usr),
+            (options.show_nr_samples, Field::Samples),
+            (options.show_total_period, Field::Period),
+        ];
+        wanted.extend(
+            asked.into_iter().filter(|(asked, _)| *asked).map(|(_, field)| Column::Field(field)),
+        );
+        if added {
+            wanted.extend(
+                script_measures(profile).map(|column| Column::Field(Field::Measure(column))),
+            );
+        }
+        wanted.extend(named.iter().filter(|column| column.key().is_none()));
+        wanted.extend(keys.iter().map(|&key| Column::Field(Field::Key(key))));
+        let mut list = Vec::new();
+        for column in wanted {
+            if !list.contains(&column) {
+                list.push(column);
+            }
+        }
+        let ipc =
+            list.contains(&Column::Ipc).then(|| Ipc::new(profile, report, section)).transpose()?;
+        Ok(Self { profile, report, section, list, ipc })
+    }
+
+    /// How many values a column has in each line: one for each series, or just one.
+    pub fn parts(&self, column: Column) -> usize {
+        if matches!(column, Column::Field(_)) && column.key().is_none() {
+            self.section.series.len()
+        } else {
+            1
+        }
+    }
+
+    pub fn title(&self, column: Column) -> String {
+        let meta = &self.profile.meta;
+        let of_side = |title: &str, side| match self.section.series.len() {
+            2 => title.to_owned(),
+            _ => format!("{title}/{side}"),
+        };
+        let title = match column {
+            Column::Field(Field::Overhead) if self.report.query.has_children() => "Self",
+            Column::Field(Field::Overhead) => "Overhead",
+            Column::Field(Field::Children) => "Children",
+            Column::Field(Field::Sys) => "sys",
+            Column::Field(Field::Usr) => "usr",
+            Column::Field(Field::Samples) => "Samples",
+            Column::Field(Field::Period) => "Period",
+            Column::Field(Field::Measure(column)) => &meta.columns[column.index()].title,
+            Column::Field(Field::Key(key)) => key.title(meta),
+            Column::Baseline => return of_side("Baseline", 0),
+            Column::Compared(side) => return of_side(comparison::title(self.method()), side),
+            Column::Interval(side) => return of_side("Interval", side),
+            Column::Verdict(side) => return of_side("Verdict", side),
+            Column::Ipc => "IPC",
+            Column::Coverage => "IPC Coverage",
+        };
+        printable(title).into_owned()
+    }
+
+    /// A column's value in percent, if it is a share of `whole`, for the series at `part`.
+    pub fn share(&self, column: Column, entry: &Entry, whole: &[Cost], part: usize) -> Option<f64> {
+        let (cost, whole) = (&entry.costs[part], &whole[part]);
+        Some(match column {
+            Column::Field(Field::Overhead) => percent(cost.period, whole.period),
+            Column::Field(Field::Sys) => percent(cost.kernel, whole.period),
+            Column::Field(Field::Usr) => percent(cost.user, whole.period),
+            Column::Field(Field::Children) | Column::Baseline => {
+                percent(cost.children, whole.children)
+            }
+            _ => return None,
+        })
+    }
+
+    /// Appends a cell's text, safe for a terminal. A key that a group lacks gives none.
+    pub fn text(
+        &self,
+        out: &mut String,
+        column: Column,
+        entry: &Entry,
+        whole: &[Cost],
+        part: usize,
+    ) {
+        let cost = &entry.costs[part];
+        let compared = |side: usize| entry.comparisons.get(side - 1).copied().unwrap_or_default();
+        let ipc = || self.ipc.as_ref().and_then(|ipc| ipc.of(entry));
+        // Writing to a string cannot fail.
+        let _ = match (column, self.share(column, entry, whole, part)) {
+            (Column::Baseline, _) if cost.children_samples == 0 && cost.children == 0 => Ok(()),
+            (_, Some(share)) => write!(out, "{share:.2}%"),
+            (Column::Field(Field::Samples), _) => write!(out, "{}", cost.samples),
+            (Column::Field(Field::Period), _) => write!(out, "{}", cost.period),
+            (Column::Field(Field::Measure(column)), _) => match entry.measure(part, column) {
+                Some(sum) if self.is_mean(column) => {
+                    write!(out, "{:.1}", sum.to_f64() / cost.samples.max(1) as f64)
+                }
+                Some(amount) => write!(out, "{amount}"),
+                None => out.write_str("-"),
+            },
+            (Column::Field(Field::Key(key)), _) => {
+                let start = out.len();
+                let cell = self.report.cells(self.profile, entry).find(|cell| cell.key == key);
+                let written = cell.map_or(Ok(()), |cell| write!(out, "{cell}"));
+                if let std::borrow::Cow::Owned(escaped) = printable(&out[start..]) {
+                    out.replace_range(start.., &escaped);
+                }
+                written
+            }
+            (Column::Compared(side), _) => out.write_str(&comparison::result(
+                self.method(),
+                compared(side),
+                &entry.costs[side],
+            )),
+            (Column::Interval(side), _) => out.write_str(&comparison::interval(compared(side))),
+            (Column::Verdict(side), _) => out.write_str(comparison::verdict(compared(side))),
+            (Column::Ipc, _) if let Some((ipc, _)) = ipc() => write!(out, "{ipc:.2}"),
+            (Column::Coverage, _) if let Some((_, coverage)) = ipc() => {
+                write!(out, "{coverage:.1}%")
+            }
+            _ => out.write_str("-"),
+        };
+    }
+
+    /// Whether a measure is shown divided by the entry's samples.
+    pub fn is_mean(&self, column: ColumnId) -> bool {
+        let column = &self.profile.meta.columns[column.index()];
+        column.kind == ColumnKind::Measure(Merge::Sum) && MEANS.contains(&column.name.as_str())
+    }
+
+    fn method(&self) -> Method {
+        self.report.layout.method.unwrap_or(Method::DeltaAbs)
+    }
+}
+
+fn default_numbers(profile: &Profile, report: &Report, section: &Section) -> Vec<Column> {
+    match report.layout.method.filter(|_| !profile.meta.sides.is_empty()) {
+        Some(method) => {
+            let each = if method == Method::Change { 3 } else { 1 };
+            let of_side =
+                |side| [Column::Compared(side), Column::Interval(side), Column::Verdict(side)];
+            let compared =
+                (1..section.series.len()).flat_map(|side| of_side(side).into_iter().take(each));
+            [Column::Baseline].into_iter().chain(compared).collect()
+        }
+        None if report.query.has_children() => {
+            vec![Column::Field(Field::Children), Column::Field(Field::Overhead)]
+        }
+        None => vec![Column::Field(Field::Overhead)],
+    }
+}
+
+/// A measure that a script added is there to be seen. perf shows its own only on demand.
+fn script_measures(profile: &Profile) -> impl Iterator<Item = ColumnId> {
+    let columns = profile.meta.columns.iter().enumerate();
+    columns
+        .filter(|(_, column)| {
+            matches!(column.kind, ColumnKind::Measure(_)) && !MEANS.contains(&column.name.as_str())
+        })
+        .map(|(index, _)| ColumnId::at(index))
+}

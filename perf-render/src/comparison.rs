@@ -1,0 +1,48 @@
+//! The wording of a diff's results.
+
+use hists_core::report::{Comparison, Cost, Method};
+
+pub fn title(method: Method) -> &'static str {
+    match method {
+        Method::Delta => "Delta",
+        Method::DeltaAbs => "Delta Abs",
+        Method::Ratio => "Ratio",
+        Method::Wdiff(..) => "Weighted diff",
+        Method::Change => "Change",
+    }
+}
+
+/// `cost` is that of the side compared. It tells what is new from what is gone.
+pub fn result(method: Method, comparison: Comparison, cost: &Cost) -> String {
+    match (comparison.value, method) {
+        (Some(value), Method::Delta | Method::DeltaAbs) => format!("{value:+.2}%"),
+        (Some(value), Method::Ratio) => format!("{value:.6}"),
+        (Some(value), Method::Wdiff(..)) => format!("{value:.0}"),
+        (Some(value), Method::Change) => format!("{value:+.1}%"),
+        (None, _) if cost.children_samples == 0 && cost.children == 0 => String::new(),
+        (None, Method::Change) => "new".into(),
+        (None, _) => "N/A".into(),
+    }
+}
+
+pub fn interval(comparison: Comparison) -> String {
+    match comparison.interval {
+        Some((low, Some(high))) => format!("{low:+.1}% to {high:+.1}%"),
+        Some((low, None)) => format!("{low:+.1}% or more"),
+        None => String::new(),
+    }
+}
+
+pub fn verdict(comparison: Comparison) -> &'static str {
+    match comparison.interval {
+        None => "",
+        Some(_) if comparison.is_noise() => "noise",
+        Some((low, _)) if low > 0.0 => "slower",
+        Some(_) => "faster",
+    }
+}
+
+/// A result of [`Method::Change`] with its interval, for a sentence.
+pub fn change(comparison: Comparison, cost: &Cost) -> String {
+    format!("{} ({})", result(Method::Change, comparison, cost), interval(comparison))
+}

@@ -1,0 +1,62 @@
+//! The argument of `-F`.
+
+use hists_core::Result;
+use hists_core::engine::{arrange, collapse};
+use hists_core::model::{Meta, Profile};
+use hists_core::report::{Field, Key, Nesting, Report};
+
+use crate::columns::Column;
+use crate::options::Options;
+
+/// The columns that the user named.
+pub struct Fields {
+    pub columns: Vec<Column>,
+    /// Whether they come on top of the default ones.
+    pub added: bool,
+}
+
+impl Fields {
+    pub fn parse(options: &Options, meta: &Meta) -> Result<Self> {
+        let text = options.fields.as_deref().unwrap_or("+");
+        let mut columns = Vec::new();
+        for name in
+            text.trim_start_matches('+').split(',').map(str::trim).filter(|name| !name.is_empty())
+        {
+            match name {
+                "ipc" if meta.column_named(name).is_none() => {
+                    columns.extend([Column::Ipc, Column::Coverage])
+                }
+                _ => columns.push(Column::Field(Field::parse(name, meta)?)),
+            }
+        }
+        Ok(Self { added: text.starts_with('+') || columns.is_empty(), columns })
+    }
+}
+
+/// In perf, `-F overhead,sym` without `--sort` is a report by function alone. Merely hiding the
+/// other default keys would print one function on many lines.
+pub fn narrow_default_keys(
+    profile: &Profile,
+    report: &mut Report,
+    options: &Options,
+) -> Result<()> {
+    let Fields { columns, added } = Fields::parse(options, &profile.meta)?;
+    let mut keys: Vec<Key> = columns.iter().filter_map(|column| column.key()).collect();
+    keys.dedup();
+    let defaults = [Key::Comm, Key::Dso, Key::Symbol];
+    let plain = report.query.keys == defaults && report.layout.nesting == Nesting::Flat;
+    let same = keys.len() == defaults.len() && defaults.iter().all(|key| keys.contains(key));
+    if added || !plain || same || keys.is_empty() || profile.rows.rows.is_empty() {
+        return Ok(());
+    }
+    report.query.keys = keys;
+    let mut sections = collapse(profile, &report.query)?.report.sections;
+    for section in &mut sections {
+        // The rows that filters rejected are gone, and only the old totals still count them.
+        if let Some(old) = report.sections.iter().find(|old| old.series == section.series) {
+            section.totals.clone_from(&old.totals);
+        }
+    }
+    report.sections = sections;
+    arrange(profile, report)
+}

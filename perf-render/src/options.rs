@@ -1,0 +1,132 @@
+//! The command line.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+use crate::call_graph_option::CallGraphOption;
+
+const EXAMPLES: &str = "\
+Examples:
+  perf-render sorted.hists -o report.html
+  perf-ingest perf.data | perf-collapse --no-children | perf-sort | perf-render --stdio -n -g folded";
+
+/// Shows a sorted profile as a table, a browser or an export
+///
+/// On a terminal it opens a browser. Otherwise it prints the tables of `perf report --stdio`.
+#[derive(Clone, Parser)]
+#[command(name = "perf-render", version, after_help = EXAMPLES)]
+pub struct Options {
+    /// A stream from perf-sort [default: standard input]
+    #[arg(value_name = "STREAM")]
+    pub stream: Option<PathBuf>,
+
+    /// Print text, even on a terminal
+    #[arg(long, overrides_with = "tui")]
+    pub stdio: bool,
+
+    /// Open the browser [default on a terminal]
+    #[arg(long, conflicts_with_all = ["format", "output", "header_only", "max_regression"])]
+    pub tui: bool,
+
+    /// What to write [default: by the ending of --output, or else table]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+
+    /// Write to this file, which is replaced only if all goes well
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// Add the number of samples
+    #[arg(short = 'n', long)]
+    pub show_nr_samples: bool,
+
+    /// Add the sum of their periods
+    #[arg(long)]
+    pub show_total_period: bool,
+
+    /// Add the split of Self into sys and usr
+    #[arg(long)]
+    pub show_cpu_utilization: bool,
+
+    /// The columns to show; `+FIELDS` adds to the default
+    ///
+    /// overhead, overhead_children, overhead_sys, overhead_us, sample, period, ipc, any measure, and
+    /// the entries' keys. As in perf, the keys named here replace the default keys, and other keys
+    /// that were chosen with --sort come after them.
+    #[arg(short = 'F', long, value_name = "FIELDS")]
+    pub fields: Option<String>,
+
+    /// Put this between columns; inside a name it becomes a dot
+    #[arg(short = 't', long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub field_separator: Option<String>,
+
+    /// The width of each column, where 0 means as needed; longer names are cut
+    #[arg(short = 'w', long, value_name = "WIDTHS", value_delimiter = ',')]
+    #[arg(value_parser = clap::value_parser!(u16).range(..=4096))]
+    pub column_widths: Vec<u16>,
+
+    /// How to print call graphs: STYLE,THRESHOLD,LIMIT,ORDER,KEY,VALUE, each optional
+    ///
+    /// STYLE is graph, fractal, flat, folded or none. THRESHOLD is in percent, and LIMIT a number of
+    /// chains. ORDER is caller or callee. KEY is function, address or srcline. VALUE is percent,
+    /// period or count. The default is graph,0.5,function,percent, in caller order with Children and
+    /// in callee order without.
+    #[arg(short = 'g', long, value_name = "SETTINGS", num_args = 0..=1)]
+    #[arg(default_value = "graph", default_missing_value = "graph", hide_default_value = true)]
+    pub call_graph: CallGraphOption,
+
+    /// Print call graphs in caller order, and draw a flame graph from the leaves
+    #[arg(short = 'G', long)]
+    pub inverted: bool,
+
+    /// Start with what is known of the recording, and how far to trust it
+    #[arg(long)]
+    pub header: bool,
+
+    /// Print only that
+    #[arg(long)]
+    pub header_only: bool,
+
+    /// Leave out the comment lines
+    #[arg(short, long)]
+    pub quiet: bool,
+
+    /// Exit 3 if the total, or a function with 1% of it, is slower by more than this beyond noise
+    ///
+    /// It needs `perf-sort --compute change`. The report is printed either way.
+    #[arg(long, value_name = "PERCENT", value_parser = hists_core::text::percentage)]
+    pub max_regression: Option<f64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// perf's tables and call graphs
+    Table,
+}
+
+impl Format {
+    /// Whether one report can follow another. The other formats show a live run's last tick.
+    pub fn repeats(self) -> bool {
+        matches!(self, Self::Table)
+    }
+}
+
+impl Options {
+    pub fn format(&self) -> Format {
+        let by_ending =
+            || Format::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();
+        self.format.or_else(by_ending).unwrap_or(Format::Table)
+    }
+
+    /// Whether the output goes to a terminal.
+    pub fn on_terminal(&self) -> bool {
+        self.output.is_none() && io::stdout().is_terminal()
+    }
+
+    /// Whether text is coloured.
+    pub fn colours(&self) -> bool {
+        self.on_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    }
+}

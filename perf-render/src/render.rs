@@ -1,0 +1,68 @@
+//! Reading each report, and handing it to its format.
+
+use std::io::Write;
+
+use hists_core::model::{Profile, Stage};
+use hists_core::report::Report;
+use hists_core::stream::{Ending, Reader};
+use hists_core::{Error, Result, stage};
+
+use crate::options::{Format, Options};
+use crate::output::Output;
+use crate::{fields, gate, table};
+
+pub fn run(options: &Options) -> Result<()> {
+    let format = options.format();
+    let mut output = Output::open(options.output.as_deref())?;
+    let mut reader = Reader::open(options.stream.as_deref())?;
+    let (mut regressions, mut runs) = (Vec::new(), 0);
+    while let Some((profile, report, ending)) = next_report(&mut reader, options)? {
+        if ending == Ending::End {
+            runs += 1;
+            regressions.extend(gate::regressions(&profile, &report, options.max_regression)?);
+            if report.sections.is_empty() && !options.header_only {
+                stage::warn("the profile has no samples");
+            }
+        }
+        if !format.repeats() && runs > 1 {
+            return Err(Error::failed(
+                "it holds several reports; merge them with perf-collapse first",
+            )
+            .at(reader.name()));
+        }
+        if format.repeats() || ending == Ending::End {
+            let written =
+                write(&mut output, &profile, &report, options).and_then(|()| Ok(output.flush()?));
+            // A reader that has seen enough must not open the gate.
+            written.or_else(|error| {
+                if error.status() == 0 {
+                    gate::verdict(&regressions).and(Err(error))
+                } else {
+                    Err(error)
+                }
+            })?;
+        }
+    }
+    output.finish()?;
+    gate::verdict(&regressions)
+}
+
+/// The next run or tick, and apart from it its report.
+pub fn next_report(
+    reader: &mut Reader,
+    options: &Options,
+) -> Result<Option<(Profile, Report, Ending)>> {
+    let Some((mut profile, ending)) = reader.read_from(Stage::Sorted)? else { return Ok(None) };
+    let mut report = profile.report.take().ok_or_else(|| {
+        Error::failed("it has no entries; pipe it through `perf-collapse | perf-sort` first")
+            .at(reader.name())
+    })?;
+    fields::narrow_default_keys(&profile, &mut report, options)?;
+    Ok(Some((profile, report, ending)))
+}
+
+fn write(out: &mut dyn Write, profile: &Profile, report: &Report, options: &Options) -> Result<()> {
+    match options.format() {
+        Format::Table => table::write(out, profile, report, options),
+    }
+}

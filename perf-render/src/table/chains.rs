@@ -1,0 +1,276 @@
+//! Call graphs as text, in perf's four styles. Nothing here recurses: a stack may be very deep.
+
+use std::io::{self, Write};
+
+use hists_core::engine::{CallGraph, CallNode, CallOrder, FrameKey};
+use hists_core::model::{Id, LocationId, Profile, SymbolId};
+use hists_core::report::{Cost, Entry, Key, Mode, Report, Section, percent};
+use hists_core::text::printable;
+use hists_core::{Error, Result};
+
+use crate::call_graph_option::{Shown, Style};
+use crate::options::Options;
+
+const MARGIN: &str = "            ";
+const BAR: &str = "|          ";
+const NO_BAR: &str = "           ";
+
+/// Prints the call graphs of one section, which are those of its first series.
+pub struct Chains<'a> {
+    profile: &'a Profile,
+    report: &'a Report,
+    section: &'a Section,
+    options: &'a Options,
+    style: Style,
+    order: CallOrder,
+    threshold: f64,
+    /// Built for the first entry that needs it.
+    graph: Option<CallGraph>,
+}
+
+/// Frames that every chain through them follows to the last, and what comes after that.
+struct Stretch {
+    frames: Vec<LocationId>,
+    period: u64,
+    samples: u64,
+    next: Vec<CallNode>,
+}
+
+/// The branches at one level of a tree that are still to be printed.
+struct Fork {
+    /// In reverse, so that the next one pops.
+    branches: Vec<CallNode>,
+    /// What percentages are of.
+    whole: u64,
+    /// In the fractal style, the cost that no printed branch has.
+    rest: Option<(u64, u64)>,
+    /// The length of the lines' prefix at this level.
+    prefix: usize,
+}
+
+impl<'a> Chains<'a> {
+    pub fn new(
+        profile: &'a Profile,
+        report: &'a Report,
+        section: &'a Section,
+        options: &'a Options,
+    ) -> Result<Self> {
+        let (meta, option) = (&profile.meta, &options.call_graph);
+        if option.key == FrameKey::SourceLine && meta.column_named("srcline").is_none() {
+            return Err(Error::usage(
+                "call graphs by srcline need source lines; add --srcline to perf-ingest",
+            ));
+        }
+        let has_stacks = meta.series[section.series[0].index()].call_stacks;
+        let shown = has_stacks && meta.sides.is_empty() && report.query.mode != Mode::Branches;
+        let style = if shown { option.style } else { Style::None };
+        let (order, threshold) = (option.order(report, options.inverted), option.threshold(report));
+        Ok(Self { profile, report, section, options, style, order, threshold, graph: None })
+    }
+
+    pub fn write(&mut self, out: &mut dyn Write, entry: &Entry, whole: &[Cost]) -> Result<()> {
+        // Under --group-by, chains are shares of the group, as their entry is.
+        let total = whole[0].children;
+        let hidden = self.style != Style::Fractal && entry.costs[0].children < self.least(total);
+        if self.style == Style::None || hidden {
+            return Ok(());
+        }
+        let (query, key) = (&self.report.query, self.options.call_graph.key);
+        let graph = match self.graph.take() {
+            Some(graph) => graph,
+            None => CallGraph::new(self.profile, query, self.section.series[0], key)?,
+        };
+        let roots = graph.roots(entry, self.order);
+        match self.style {
+            Style::Flat | Style::Folded => self.write_list(out, &graph, roots, total)?,
+            _ => self.write_tree(out, &graph, roots, &entry.costs[0], total)?,
+        }
+        self.graph = Some(graph);
+        Ok(())
+    }
+
+    /// The least cost that is printed, out of `whole`.
+    fn least(&self, whole: u64) -> u64 {
+        let exact = whole as f64 * self.threshold / 100.0;
+        (if self.style == Style::Fractal { exact.ceil() } else { exact }) as u64
+    }
+
+    fn number(&self, period: u64, samples: u64, whole: u64) -> String {
+        match self.options.call_graph.shown {
+            Shown::Percent => format!("{:.2}%", percent(period, whole)),
+            Shown::Period => period.to_string(),
+            Shown::Count => samples.to_string(),
+        }
+    }
+
+    fn name(&self, frame: LocationId) -> String {
+        let tables = &self.profile.tables;
+        let (location, name) = (&tables.locations[frame], tables.frame_name(frame));
+        let line = self
+            .profile
+            .meta
+            .column_named("srcline")
+            .and_then(|column| tables.label(location.labels, column));
+        let symbol = &tables.symbols[location.symbol];
+        let name = match (self.options.call_graph.key, line) {
+            (FrameKey::Function, _) => name,
+            _ if location.symbol == SymbolId::NONE => name,
+            (_, Some(line)) => {
+                let inlined = if symbol.inlined { " (inlined)" } else { "" };
+                format!("{} {}{inlined}", tables.strings[symbol.name], tables.strings[line]).into()
+            }
+            _ if symbol.inlined => name,
+            _ => format!("{name} +{}", location.address.wrapping_sub(symbol.start)).into(),
+        };
+        printable(&name).into_owned()
+    }
+
+    /// The branches that pass the threshold. `whole` is what a fractal's are shares of.
+    fn fork(
+        &self,
+        mut branches: Vec<CallNode>,
+        whole: Option<(u64, u64)>,
+        total: u64,
+        prefix: usize,
+    ) -> Fork {
+        let onward = sum(&branches);
+        let (base, whole) = match self.style {
+            Style::Fractal => (onward.0, whole.unwrap_or(onward)),
+            _ => (total, (total, 0)),
+        };
+        branches.retain(|branch| branch.period >= self.least(base));
+        branches.truncate(self.options.call_graph.limit.unwrap_or(usize::MAX));
+        branches.reverse();
+        let shown = sum(&branches);
+        let rest = (whole.0.saturating_sub(shown.0), whole.1.saturating_sub(shown.1));
+        let rest = Some(rest)
+            .filter(|rest| self.style == Style::Fractal && rest.0 > 0 && !branches.is_empty());
+        Fork { branches, whole: whole.0, rest, prefix }
+    }
+
+    fn write_tree(
+        &self,
+        out: &mut dyn Write,
+        graph: &CallGraph,
+        roots: Vec<CallNode>,
+        cost: &Cost,
+        total: u64,
+    ) -> io::Result<()> {
+        let (mut prefix, whole) = (MARGIN.to_owned(), Some((cost.children, cost.children_samples)));
+        let mut first = self.fork(roots, whole, total, prefix.len());
+        let mut printed = false;
+        // A sole root with all of the entry's cost needs no number.
+        if let [root] = first.branches.as_slice()
+            && root.period == cost.children
+        {
+            let stretch = stretch(graph, root);
+            let repeats_entry =
+                self.report.query.keys[0] == Key::Symbol && self.options.fields.is_none();
+            for &frame in &stretch.frames[usize::from(repeats_entry)..] {
+                if std::mem::replace(&mut printed, true) {
+                    writeln!(out, "{prefix}{}", self.name(frame))?;
+                } else {
+                    writeln!(out, "{prefix}|\n{prefix}---{}", self.name(frame))?;
+                    prefix.push_str("   ");
+                }
+            }
+            first = self.fork(stretch.next, whole, total, prefix.len());
+        }
+        printed |= !first.branches.is_empty();
+        let mut forks = vec![first];
+        while let Some(fork) = forks.last_mut() {
+            prefix.truncate(fork.prefix);
+            let Some(branch) = fork.branches.pop() else {
+                if let Some((period, samples)) = fork.rest {
+                    writeln!(
+                        out,
+                        "{prefix} --{}--[...]",
+                        self.number(period, samples, fork.whole)
+                    )?;
+                }
+                forks.pop();
+                continue;
+            };
+            let bar = if fork.branches.is_empty() && fork.rest.is_none() { NO_BAR } else { BAR };
+            let Stretch { frames, period, samples, next } = stretch(graph, &branch);
+            let number = self.number(period, samples, fork.whole);
+            writeln!(
+                out,
+                "{prefix}{BAR}\n{prefix}{}--{number}--{}",
+                &bar[..1],
+                self.name(frames[0])
+            )?;
+            prefix.push_str(bar);
+            frames[1..]
+                .iter()
+                .try_for_each(|&frame| writeln!(out, "{prefix}{}", self.name(frame)))?;
+            forks.push(self.fork(next, None, total, prefix.len()));
+        }
+        if printed { writeln!(out) } else { Ok(()) }
+    }
+
+    fn write_list(
+        &self,
+        out: &mut dyn Write,
+        graph: &CallGraph,
+        roots: Vec<CallNode>,
+        total: u64,
+    ) -> io::Result<()> {
+        let least = self.least(total).max(1);
+        // Each frame with the position of the one before it, and the chains that end at one.
+        let (mut frames, mut chains) = (Vec::<(Option<usize>, LocationId)>::new(), Vec::new());
+        let mut waiting: Vec<(Option<usize>, CallNode)> =
+            roots.into_iter().rev().map(|root| (None, root)).collect();
+        while let Some((before, node)) = waiting.pop() {
+            if node.period < least {
+                continue;
+            }
+            let (next, here) = (graph.children(&node), Some(frames.len()));
+            let (period, samples) = sum(&next);
+            frames.push((before, node.location));
+            chains.push((node.period - period, node.samples - samples, here));
+            waiting.extend(next.into_iter().rev().map(|node| (here, node)));
+        }
+        chains.retain(|&(period, ..)| period >= least);
+        chains.sort_by_key(|&(period, ..)| std::cmp::Reverse(period));
+        for &(period, samples, last) in
+            chains.iter().take(self.options.call_graph.limit.unwrap_or(usize::MAX))
+        {
+            let backwards = std::iter::successors(last, |&at| frames[at].0);
+            let mut names: Vec<String> = backwards.map(|at| self.name(frames[at].1)).collect();
+            names.reverse();
+            let number = self.number(period, samples, total);
+            if self.style == Style::Folded {
+                writeln!(
+                    out,
+                    "{number} {}",
+                    names.join(self.options.field_separator.as_deref().unwrap_or(";"))
+                )?;
+            } else {
+                writeln!(out, "{NO_BAR}{number}")?;
+                names.iter().try_for_each(|name| writeln!(out, "{MARGIN}    {name}"))?;
+                writeln!(out)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The period and the samples of `nodes` together.
+fn sum(nodes: &[CallNode]) -> (u64, u64) {
+    nodes
+        .iter()
+        .fold((0, 0), |(period, samples), node| (period + node.period, samples + node.samples))
+}
+
+fn stretch(graph: &CallGraph, start: &CallNode) -> Stretch {
+    let (mut frames, mut next) = (vec![start.location], graph.children(start));
+    while let [only] = next.as_slice()
+        && only.samples == start.samples
+        && only.period == start.period
+    {
+        frames.push(only.location);
+        next = graph.children(only);
+    }
+    Stretch { frames, period: start.period, samples: start.samples, next }
+}

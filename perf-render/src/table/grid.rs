@@ -1,0 +1,308 @@
+//! Column widths, headings and lines.
+
+use std::io::{self, Write};
+use std::iter::repeat_n;
+
+use anstyle::{AnsiColor, Style};
+use hists_core::report::{Cost, Entry, Field, Key, Method, Nesting, Value};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::columns::{Column, Columns};
+use crate::options::Options;
+
+/// The indent of each level of groups.
+const INDENT: usize = 3;
+/// One absurd name must not pad every line. Beyond this, a name just pushes its own line out.
+const MAX_WIDTH: usize = 4096;
+
+struct Sized {
+    column: Column,
+    width: usize,
+    /// The width of each of its numbers.
+    each: usize,
+    /// Whether the user set the width, so that names are cut to it.
+    fixed: bool,
+    /// For a key, the level of groups that prints it.
+    level: Option<usize>,
+}
+
+pub struct Grid<'a> {
+    columns: &'a Columns<'a>,
+    sized: Vec<Sized>,
+    /// How many values the entries of each level have.
+    levels: Vec<usize>,
+    nested: bool,
+    separator: Option<&'a str>,
+    colours: bool,
+    line: String,
+    cell: String,
+}
+
+fn pad(line: &mut String, spaces: usize) {
+    line.extend(repeat_n(' ', spaces));
+}
+
+fn width_of(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.width() }
+}
+
+fn cut(text: &mut String, width: usize) {
+    let mut used = 0;
+    let past = text.char_indices().find(|(_, character)| {
+        used += character.width().unwrap_or(0);
+        used > width
+    });
+    text.truncate(past.map_or(text.len(), |(at, _)| at));
+}
+
+/// The width of the longest text that `column` has in the table.
+fn widest(columns: &Columns<'_>, column: Column) -> usize {
+    let position = columns.report.query.keys.iter().position(|&key| Some(key) == column.key());
+    let (mut text, mut widest, mut last) = (String::new(), 0, None);
+    for (entry, whole) in columns.report.shares(columns.section) {
+        // Addresses are all of one width, and names come in runs. Both are the bulk of a long table.
+        let value = position.and_then(|position| entry.values.get(position));
+        match value {
+            Some(Value::Address { .. }) => widest = widest.max("[.] 0x0123456789abcdef".len()),
+            Some(Value::Text(_)) if last == value => {}
+            _ => (0..columns.parts(column)).for_each(|part| {
+                text.clear();
+                columns.text(&mut text, column, entry, whole, part);
+                widest = widest.max(width_of(&text));
+            }),
+        }
+        last = value;
+    }
+    widest.min(MAX_WIDTH)
+}
+
+/// perf's width for each number in a column.
+fn natural_width(columns: &Columns<'_>, column: Column, options: &Options) -> usize {
+    let (report, entries) = (columns.report, &columns.section.entries);
+    match column {
+        Column::Field(Field::Key(Key::Dso)) => {
+            let unresolved = |entry: &Entry| {
+                entry.values.iter().any(|value| matches!(value, Value::Address { .. }))
+            };
+            let selected =
+                report.query.selections.iter().any(|selection| selection.key == Key::Dso);
+            let roomy =
+                options.field_separator.is_none() && !selected && entries.iter().any(unresolved);
+            widest(columns, column).max(if roomy { 16 } else { 0 })
+        }
+        Column::Field(Field::Key(Key::Time)) => widest(columns, column).max(12),
+        Column::Field(Field::Samples | Field::Period) => 12,
+        Column::Field(Field::Measure(_)) => (widest(columns, column) + 1).max(8),
+        Column::Field(Field::Overhead | Field::Children | Field::Sys | Field::Usr)
+        | Column::Baseline => 8,
+        Column::Compared(_)
+            if matches!(report.layout.method, Some(Method::Ratio | Method::Wdiff(..))) =>
+        {
+            14
+        }
+        Column::Compared(_) => widest(columns, column).max(7),
+        _ => widest(columns, column),
+    }
+}
+
+/// perf's colours, by share.
+fn heat(share: f64) -> Style {
+    match share {
+        5.0.. => AnsiColor::Red.on_default(),
+        0.5.. => AnsiColor::Green.on_default(),
+        _ => Style::new(),
+    }
+}
+
+impl<'a> Grid<'a> {
+    pub fn new(columns: &'a Columns<'a>, options: &'a Options) -> Self {
+        let (report, levels) = (columns.report, columns.report.levels());
+        let size = |(at, &column): (usize, &Column)| {
+            let asked = options
+                .column_widths
+                .get(at)
+                .map(|&width| usize::from(width))
+                .filter(|&width| width > 0);
+            let natural = natural_width(columns, column, options);
+            let least = (natural * columns.parts(column)).max(width_of(&columns.title(column)));
+            let position = report.query.keys.iter().position(|&key| Some(key) == column.key());
+            let level = position.map(|position| levels.partition_point(|&keys| keys <= position));
+            let width = if level.is_some() {
+                asked.unwrap_or(least)
+            } else {
+                least.max(asked.unwrap_or(0))
+            };
+            let each = asked.unwrap_or(if columns.parts(column) == 1 { width } else { natural });
+            Sized { column, width, each, fixed: asked.is_some(), level }
+        };
+        let mut sized: Vec<Sized> = columns.list.iter().enumerate().map(size).collect();
+        let nested = report.layout.nesting != Nesting::Flat;
+        if nested {
+            sized.sort_by_key(|sized| sized.level);
+        }
+        let (separator, colours) = (options.field_separator.as_deref(), options.colours());
+        Self {
+            columns,
+            sized,
+            levels,
+            nested,
+            separator,
+            colours,
+            line: String::new(),
+            cell: String::new(),
+        }
+    }
+
+    /// The room that indenting takes at the deepest level.
+    fn stair(&self) -> usize {
+        INDENT * (self.levels.len() - 1)
+    }
+
+    pub fn write_heading(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut titles: Vec<String> = Vec::new();
+        for sized in self.sized.iter().filter(|sized| !self.nested || sized.level.is_none()) {
+            let mut title = self.columns.title(sized.column);
+            cut(&mut title, sized.width);
+            let spaces = " ".repeat(sized.width - width_of(&title));
+            titles.push(if sized.level.is_some() { title + &spaces } else { spaces + &title });
+        }
+        let mut rules: Vec<usize> = titles.iter().map(|title| width_of(title)).collect();
+        let mut indent = 0;
+        if self.nested {
+            let of_level =
+                |level| self.sized.iter().filter(move |sized| sized.level == Some(level));
+            let names = |level| {
+                let titles =
+                    of_level(level).map(|sized| self.columns.title(sized.column).trim().to_owned());
+                titles.collect::<Vec<_>>().join("+")
+            };
+            let extent = |level| {
+                INDENT * level + of_level(level).map(|sized| sized.width + 2).sum::<usize>() - 2
+            };
+            let keys = (0..self.levels.len()).map(names).collect::<Vec<_>>().join(" / ");
+            indent = self.stair();
+            let numbers = indent + width_of(&titles.join("  "));
+            rules =
+                vec![numbers, (0..self.levels.len()).map(extent).fold(width_of(&keys), usize::max)];
+            titles.push(keys);
+        }
+        writeln!(out, "# {:indent$}{}", "", titles.join(self.separator.unwrap_or("  ")))?;
+        if self.separator.is_none() {
+            let rules: Vec<String> = rules.into_iter().map(|width| ".".repeat(width)).collect();
+            writeln!(out, "# {}\n#", rules.join("  "))?;
+        }
+        Ok(())
+    }
+
+    fn level_of(&self, entry: &Entry) -> usize {
+        self.levels.partition_point(|&keys| keys < entry.values.len())
+    }
+
+    pub fn write_line(
+        &mut self,
+        out: &mut dyn Write,
+        entry: &Entry,
+        whole: &[Cost],
+    ) -> io::Result<()> {
+        let (mut line, mut cell) = (std::mem::take(&mut self.line), std::mem::take(&mut self.cell));
+        let level = self.level_of(entry);
+        line.clear();
+        pad(&mut line, INDENT * level);
+        let mut shown =
+            self.sized.iter().filter(|sized| sized.level.is_none_or(|own| own == level)).peekable();
+        let (mut first, mut stair) =
+            (true, if self.separator.is_none() { self.stair() } else { 0 });
+        while let Some(sized) = shown.next() {
+            let leads = std::mem::take(&mut first);
+            line.push_str(
+                self.separator.map_or("  ", |separator| if leads { "" } else { separator }),
+            );
+            let used = if sized.level.is_some() {
+                pad(&mut line, std::mem::take(&mut stair));
+                self.push_name(&mut line, &mut cell, sized, entry, whole)
+            } else {
+                self.push_numbers(&mut line, &mut cell, sized, entry, whole)
+            };
+            if shown.peek().is_some()
+                || !matches!(sized.column.key(), Some(Key::Symbol | Key::SymbolOffset))
+            {
+                pad(&mut line, sized.width.saturating_sub(used));
+            }
+        }
+        line.push('\n');
+        let written = out.write_all(line.as_bytes());
+        (self.line, self.cell) = (line, cell);
+        written
+    }
+
+    /// Appends a key's text, and returns its width.
+    fn push_name(
+        &self,
+        line: &mut String,
+        cell: &mut String,
+        sized: &Sized,
+        entry: &Entry,
+        whole: &[Cost],
+    ) -> usize {
+        cell.clear();
+        self.columns.text(cell, sized.column, entry, whole, 0);
+        if let Some(separator) = self.separator.filter(|&separator| cell.contains(separator)) {
+            *cell = cell.replace(separator, ".");
+        }
+        if sized.fixed {
+            cut(cell, sized.width);
+        }
+        let text = if self.nested { cell.trim_start() } else { cell };
+        line.push_str(text);
+        width_of(text)
+    }
+
+    /// Appends a column's numbers, and returns their width.
+    fn push_numbers(
+        &self,
+        line: &mut String,
+        cell: &mut String,
+        sized: &Sized,
+        entry: &Entry,
+        whole: &[Cost],
+    ) -> usize {
+        let (column, mut used) = (sized.column, 0);
+        for part in 0..self.columns.parts(column) {
+            cell.clear();
+            self.columns.text(cell, column, entry, whole, part);
+            if self.separator.is_some() && column == Column::Baseline {
+                cell.pop();
+            }
+            let gap = usize::from(matches!(column, Column::Field(_)));
+            let spaces = if self.separator.is_some() {
+                gap
+            } else {
+                sized.each.saturating_sub(cell.len()).max(gap)
+            };
+            pad(line, spaces);
+            match self
+                .colours
+                .then(|| self.columns.share(column, entry, whole, part))
+                .flatten()
+                .map(heat)
+            {
+                Some(style) => line.push_str(&format!("{style}{cell}{style:#}")),
+                None => line.push_str(cell),
+            }
+            used += spaces + cell.len();
+        }
+        used
+    }
+
+    /// Says that the limit has left a group without members.
+    pub fn write_emptied(&self, out: &mut dyn Write, group: &Entry, limit: f64) -> io::Result<()> {
+        let numbers: usize = self
+            .sized
+            .iter()
+            .filter(|sized| sized.level.is_none())
+            .map(|sized| sized.width + 2)
+            .sum();
+        let indent = numbers + self.stair() + INDENT * (self.level_of(group) + 1) + 2;
+        writeln!(out, "{:indent$}no entry >= {limit:.2}%", "")
+    }
+}

@@ -1,0 +1,62 @@
+//! The text of `perf report --stdio` and `perf diff`, down to the spaces, since scripts parse it.
+
+mod chains;
+mod grid;
+mod preamble;
+
+use std::io::Write;
+
+use hists_core::Result;
+use hists_core::model::Profile;
+use hists_core::report::Report;
+
+use self::chains::Chains;
+use self::grid::Grid;
+use crate::columns::Columns;
+use crate::options::Options;
+
+pub fn write(
+    out: &mut dyn Write,
+    profile: &Profile,
+    report: &Report,
+    options: &Options,
+) -> Result<()> {
+    let elided = preamble::elided(report);
+    // Bad options are found before anything is printed.
+    let mut tables = Vec::new();
+    for section in &report.sections {
+        let mut columns = Columns::new(profile, report, section, options)?;
+        columns.list.retain(|column| !elided.iter().any(|(key, _)| Some(*key) == column.key()));
+        tables.push((Chains::new(profile, report, section, options)?, columns));
+    }
+    preamble::of_report(out, profile, &elided, options)?;
+    if options.header_only {
+        return Ok(());
+    }
+    let is_diff = !profile.meta.sides.is_empty();
+    for (number, (mut chains, columns)) in tables.into_iter().enumerate() {
+        let (section, mut grid) = (columns.section, Grid::new(&columns, options));
+        if is_diff && number > 0 {
+            writeln!(out)?;
+        }
+        if !options.quiet {
+            preamble::of_section(out, profile, report, section)?;
+            grid.write_heading(out)?;
+        }
+        let mut lines = report.shares(section).peekable();
+        while let Some((entry, whole)) = lines.next() {
+            grid.write_line(out, entry, whole)?;
+            if !report.is_group(entry) {
+                chains.write(out, entry, whole)?;
+            } else if let Some(limit) = report.layout.percent_limit
+                && lines.peek().is_none_or(|(next, _)| next.values.len() <= entry.values.len())
+            {
+                grid.write_emptied(out, entry, limit)?;
+            }
+        }
+        if !is_diff {
+            out.write_all(b"\n\n")?;
+        }
+    }
+    Ok(())
+}
