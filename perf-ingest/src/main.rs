@@ -1,3 +1,10 @@
-//! Reads a perf recording and writes one row for each sample.
+//! `perf-ingest`: a recording in, raw entries out.
 
-fn main() {}
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    hists_core::stage::run(|options| perf_ingest::run(&options))
+}

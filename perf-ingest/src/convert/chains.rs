@@ -1,0 +1,156 @@
+//! A sample's call stack, from its call chain, its LBR entries or its copy of the stack.
+
+use hists_core::model::Level;
+
+use super::World;
+use super::locate::Locator;
+use crate::format::{Attribute, Field, Sample, Words};
+use crate::machine::ImageId;
+use crate::trust::{Cut, Faults};
+use crate::unwind::{Code, Registers, StackEnd, Unwinder};
+
+/// No record has room for half as many.
+pub const MAX_FRAMES: usize = 32_767;
+
+/// The words of a call chain that are no addresses, but say whose the next ones are.
+mod marker {
+    pub const HYPERVISOR: u64 = -32_i64 as u64;
+    pub const KERNEL: u64 = -128_i64 as u64;
+    pub const USER: u64 = -512_i64 as u64;
+    pub const DEFERRED: u64 = -640_i64 as u64;
+    pub const LOWEST: u64 = -4095_i64 as u64;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Frame {
+    pub address: u64,
+    pub level: Level,
+    /// Whether the address is that after a call, and not one within the call.
+    pub is_return: bool,
+}
+
+impl Frame {
+    fn exact(address: u64, level: Level) -> Self {
+        Self { address, level, is_return: false }
+    }
+}
+
+pub struct Walker<'a> {
+    world: World<'a>,
+    unwinder: &'a mut Unwinder,
+    frames: Vec<Frame>,
+    unwound: Vec<u64>,
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(world: World<'a>, unwinder: &'a mut Unwinder) -> Self {
+        Self { world, unwinder, frames: Vec::new(), unwound: Vec::new() }
+    }
+
+    /// The stack, innermost first. The caller may swap the buffer for another.
+    pub fn walk(
+        &mut self,
+        attribute: &Attribute,
+        sample: &Sample,
+        locator: &mut Locator,
+        faults: &mut Faults,
+    ) -> &mut Vec<Frame> {
+        self.frames.clear();
+        let mut cut = self.call_chain(sample).err();
+        faults.note_depth(self.frames.len(), attribute.chain_limit());
+        if cut != Some(Cut::UnknownMarker) {
+            if attribute.has_lbr_call_stacks() {
+                self.replace_user_part_by_branches(sample);
+            } else if attribute.has_stack_copies() && attribute.excludes_user_chain() {
+                cut = self.unwind(attribute, sample, locator).err();
+            }
+        }
+        if self.frames.is_empty()
+            && (attribute.has_stack_copies() || !attribute.has(Field::CallChain))
+        {
+            self.frames.push(Frame::exact(sample.ip, sample.mode.level()));
+        }
+        let max_stack = self.world.settings.max_stack;
+        if let Some(cut) = cut.filter(|_| self.frames.len() < max_stack) {
+            faults.cuts[cut as usize] += 1;
+        }
+        self.frames.truncate(max_stack);
+        &mut self.frames
+    }
+
+    fn call_chain(&mut self, sample: &Sample) -> Result<(), Cut> {
+        let Some(cookie) = self.append(sample.chain)? else { return Ok(()) };
+        let deferred = self.world.scanner.deferred_chain(sample.tid, cookie);
+        self.append(deferred.ok_or(Cut::DeferredChainMissing)?).map(drop)
+    }
+
+    /// Appends the frames of a chain. If its user part was deferred, returns the cookie of that.
+    fn append(&mut self, mut chain: Words) -> Result<Option<u64>, Cut> {
+        let mut level = Level::User;
+        loop {
+            let (run, rest) = chain.split_before(|word| word >= marker::LOWEST);
+            let first = self.frames.len();
+            self.frames.extend(run.iter().map(|address| Frame { address, level, is_return: true }));
+            if let Some(interrupted) = self.frames.get_mut(first) {
+                interrupted.is_return = false;
+            }
+            let Some((marker, rest)) = rest.split_first() else { return Ok(None) };
+            chain = rest;
+            level = match marker {
+                marker::USER => Level::User,
+                marker::KERNEL => Level::Kernel,
+                marker::HYPERVISOR => Level::Hypervisor,
+                marker::DEFERRED => return Ok(rest.iter().next()),
+                _ => {
+                    self.frames.clear();
+                    return Err(Cut::UnknownMarker);
+                }
+            };
+        }
+    }
+
+    fn replace_user_part_by_branches(&mut self, sample: &Sample) {
+        let has_user_part = sample.chain.iter().any(|word| word == marker::USER);
+        if let Some(newest) = sample.branches().next().filter(|_| has_user_part) {
+            self.frames.retain(|frame| frame.level != Level::User);
+            let calls = [newest.to].into_iter().chain(sample.branches().map(|branch| branch.from));
+            self.frames.extend(calls.map(|address| Frame::exact(address, Level::User)));
+        }
+    }
+
+    fn unwind(
+        &mut self,
+        attribute: &Attribute,
+        sample: &Sample,
+        locator: &mut Locator,
+    ) -> Result<(), Cut> {
+        let room = self.world.settings.max_stack.saturating_sub(self.frames.len());
+        if !sample.has_user_state || room == 0 {
+            return Ok(());
+        }
+        let registers = self.world.settings.architecture.and_then(|architecture| {
+            Registers::from_sample(architecture, attribute.user_registers, sample.registers.iter())
+        });
+        let images = &self.world.machine.images;
+        let mut last = (ImageId::UNKNOWN, None);
+        let locate = |address: u64| {
+            let mapping = locator.find(address, Level::User);
+            if mapping.image == ImageId::UNKNOWN {
+                return None;
+            }
+            if mapping.image != last.0 {
+                last = (mapping.image, images.binary(mapping.image).ok());
+            }
+            Some(Code { binary: last.1, offset: address.wrapping_sub(mapping.bias) })
+        };
+        self.unwound.clear();
+        let registers = registers.ok_or(Cut::UnsupportedArchitecture)?;
+        let end = self.unwinder.unwind(&registers, sample.stack, room, locate, &mut self.unwound);
+        self.frames.extend(self.unwound.iter().map(|&address| Frame::exact(address, Level::User)));
+        match end {
+            StackEnd::Complete | StackEnd::TooDeep => Ok(()),
+            StackEnd::DumpTooSmall => Err(Cut::CopyTooSmall),
+            StackEnd::NoUnwindInfo | StackEnd::Lost => Err(Cut::NoUnwindRules),
+        }
+    }
+}

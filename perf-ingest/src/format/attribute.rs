@@ -1,0 +1,255 @@
+//! `perf_event_attr`: what an event counts, and which fields its samples have.
+
+use super::{Cursor, Order};
+
+/// The bits of `sample_type`.
+#[derive(Clone, Copy, Debug)]
+pub enum Field {
+    Ip = 0,
+    Tid = 1,
+    Time = 2,
+    Address = 3,
+    Read = 4,
+    CallChain = 5,
+    Id = 6,
+    Cpu = 7,
+    Period = 8,
+    StreamId = 9,
+    Raw = 10,
+    BranchStack = 11,
+    UserRegisters = 12,
+    UserStack = 13,
+    Weight = 14,
+    DataSource = 15,
+    Identifier = 16,
+    Transaction = 17,
+    InterruptRegisters = 18,
+    PhysicalAddress = 19,
+    Cgroup = 21,
+    WeightStruct = 24,
+}
+
+/// The bits of the attribute's flag word.
+#[derive(Clone, Copy)]
+enum Flag {
+    Inherit = 1,
+    ExcludeUser = 4,
+    ExcludeKernel = 5,
+    ExcludeHypervisor = 6,
+    Frequency = 10,
+    SampleIdAll = 18,
+    ExcludeHost = 19,
+    ExcludeGuest = 20,
+    ExcludeUserChain = 22,
+    UseClockId = 25,
+}
+
+/// The size of the first published attribute, which says that its size is zero.
+const FIRST_SIZE: u32 = 64;
+/// The depth at which the kernel cuts call chains unless it is told otherwise.
+const KERNEL_MAX_STACK: u16 = 127;
+
+const HARDWARE_EVENTS: [&str; 10] = [
+    "cycles",
+    "instructions",
+    "cache-references",
+    "cache-misses",
+    "branches",
+    "branch-misses",
+    "bus-cycles",
+    "stalled-cycles-frontend",
+    "stalled-cycles-backend",
+    "ref-cycles",
+];
+const SOFTWARE_EVENTS: [&str; 12] = [
+    "cpu-clock",
+    "task-clock",
+    "page-faults",
+    "context-switches",
+    "cpu-migrations",
+    "minor-faults",
+    "major-faults",
+    "alignment-faults",
+    "emulation-faults",
+    "dummy",
+    "bpf-output",
+    "cgroup-switches",
+];
+const CACHES: [&str; 7] = ["L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"];
+const CACHE_ACCESSES: [[&str; 2]; 3] =
+    [["loads", "load-misses"], ["stores", "store-misses"], ["prefetches", "prefetch-misses"]];
+
+/// The parts of an attribute that matter for reading.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Attribute {
+    pub kind: u32,
+    pub size: u32,
+    pub config: u64,
+    /// The period, or the frequency.
+    pub period: u64,
+    pub sample_type: u64,
+    pub read_format: u64,
+    flags: u64,
+    branch_sample_type: u64,
+    pub user_registers: u64,
+    pub interrupt_registers: u64,
+    max_stack: u16,
+}
+
+impl Attribute {
+    /// Reads as many bytes as the attribute says that it has. Fields past those are zero.
+    pub fn parse(cursor: &mut Cursor) -> Option<Self> {
+        let size = match cursor.at(4)?.u32()? {
+            0 => FIRST_SIZE,
+            1..FIRST_SIZE => return None,
+            size => size,
+        };
+        let mut own = cursor.take(size.into())?;
+        let word = |offset| own.at(offset).and_then(|mut field| field.u64()).unwrap_or(0);
+        Some(Self {
+            size,
+            config: word(8),
+            period: word(16),
+            sample_type: word(24),
+            read_format: word(32),
+            // Big-endian compilers lay bit fields out from the top.
+            flags: if own.order() == Order::Big { word(40).reverse_bits() } else { word(40) },
+            branch_sample_type: word(72),
+            user_registers: word(80),
+            interrupt_registers: word(96),
+            max_stack: own.at(108).and_then(|mut field| field.u16()).unwrap_or(0),
+            kind: own.u32()?,
+        })
+    }
+
+    #[inline]
+    pub fn has(&self, field: Field) -> bool {
+        self.sample_type >> field as u32 & 1 != 0
+    }
+
+    /// The bytes that those of `fields` take which the samples have.
+    #[inline]
+    pub fn size_of(&self, fields: &[Field]) -> u64 {
+        fields.iter().map(|&field| 8 * u64::from(self.has(field))).sum()
+    }
+
+    #[inline]
+    fn is(&self, flag: Flag) -> bool {
+        self.flags >> flag as u32 & 1 != 0
+    }
+
+    /// Whether records other than samples end in a thread, a time and an id.
+    pub fn sample_id_all(&self) -> bool {
+        self.is(Flag::SampleIdAll)
+    }
+
+    /// Whether [`period`](Self::period) is a frequency.
+    pub fn is_by_frequency(&self) -> bool {
+        self.is(Flag::Frequency)
+    }
+
+    /// Whether each thread has counters of its own.
+    pub fn counts_by_thread(&self) -> bool {
+        self.is(Flag::Inherit) && self.has(Field::Tid)
+    }
+
+    /// Whether times are on a clock that programs can read too.
+    pub fn has_public_clock(&self) -> bool {
+        self.is(Flag::UseClockId)
+    }
+
+    /// Whether samples hold a copy of the stack, to be unwound.
+    pub fn has_stack_copies(&self) -> bool {
+        self.has(Field::UserRegisters) && self.has(Field::UserStack)
+    }
+
+    /// Whether the kernel left the user part out of call chains.
+    pub fn excludes_user_chain(&self) -> bool {
+        self.is(Flag::ExcludeUserChain)
+    }
+
+    /// Whether the branch stack is a call stack (`--call-graph lbr`).
+    #[inline]
+    pub fn has_lbr_call_stacks(&self) -> bool {
+        self.has(Field::BranchStack) && self.branch_sample_type >> 11 & 1 != 0
+    }
+
+    /// Whether samples list the last taken branches.
+    #[inline]
+    pub fn has_branch_stacks(&self) -> bool {
+        self.has(Field::BranchStack) && !self.has_lbr_call_stacks()
+    }
+
+    pub(super) fn has_branch_index(&self) -> bool {
+        self.branch_sample_type >> 17 & 1 != 0
+    }
+
+    pub(super) fn has_branch_counters(&self) -> bool {
+        self.branch_sample_type >> 19 & 1 != 0
+    }
+
+    /// The number of frames at which the kernel cut call chains.
+    pub fn chain_limit(&self) -> usize {
+        usize::from(if self.max_stack == 0 { KERNEL_MAX_STACK } else { self.max_stack })
+    }
+
+    /// The name that perf gives to an event which the recording does not describe.
+    pub fn default_name(&self) -> String {
+        let listed = |names: &[&'static str], index: u64| names.get(index as usize).copied();
+        let name = match self.kind {
+            0 => listed(&HARDWARE_EVENTS, self.config & 0xffff_ffff).map(String::from),
+            1 => listed(&SOFTWARE_EVENTS, self.config).map(String::from),
+            2 => return format!("tracepoint {}", self.config),
+            3 => listed(&CACHES, self.config & 0xff).and_then(|cache| {
+                let accesses = CACHE_ACCESSES.get(self.config as usize >> 8 & 0xff)?;
+                Some(format!("{cache}-{}", listed(accesses, self.config >> 16 & 0xff)?))
+            }),
+            4 => Some(format!("raw {:#x}", self.config)),
+            _ => None,
+        };
+        let name = name.unwrap_or_else(|| format!("type {} config {:#x}", self.kind, self.config));
+        match self.modifiers().as_str() {
+            "" => name,
+            modifiers => format!("{name}:{modifiers}"),
+        }
+    }
+
+    fn modifiers(&self) -> String {
+        let included = |flags: &[(Flag, char)]| -> String {
+            flags.iter().filter(|(flag, _)| !self.is(*flag)).map(|(_, letter)| letter).collect()
+        };
+        let levels =
+            [(Flag::ExcludeKernel, 'k'), (Flag::ExcludeUser, 'u'), (Flag::ExcludeHypervisor, 'h')];
+        let mut text = included(&levels);
+        let restricted = text.len() < levels.len();
+        if !restricted {
+            text.clear();
+        }
+        let precision = (self.flags >> 15 & 3) as usize;
+        text += &"p".repeat(precision);
+        let excludes_guest_by_default = !restricted && precision == 0;
+        if self.is(Flag::ExcludeHost) || self.is(Flag::ExcludeGuest) != excludes_guest_by_default {
+            text += &included(&[(Flag::ExcludeHost, 'H'), (Flag::ExcludeGuest, 'G')]);
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn undescribed_events_are_named_as_perf_names_them() {
+        let name = |kind, config, flags| {
+            Attribute { kind, config, flags, ..Attribute::default() }.default_name()
+        };
+        let no_guest = 1 << Flag::ExcludeGuest as u32;
+        assert_eq!(name(1, 0, 0), "cpu-clock:HG");
+        assert_eq!(name(0, 0, no_guest), "cycles");
+        assert_eq!(name(0, 0, 3 << 15), "cycles:ppp");
+        assert_eq!(name(0, 1, no_guest | 3 << 5), "instructions:uH");
+        assert_eq!(name(3, 0x1_0002, no_guest), "LLC-load-misses");
+        assert_eq!(name(4, 0x1cd, no_guest), "raw 0x1cd");
+    }
+}

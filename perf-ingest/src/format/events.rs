@@ -1,0 +1,125 @@
+//! The recording's events, and which of them a record belongs to.
+
+use rustc_hash::FxHashMap;
+
+use super::{Attribute, Cursor, Field, Record};
+
+/// Far more than a recording of every tracepoint has.
+const MAX_EVENTS: usize = 65_536;
+
+/// An event and what the recording calls it.
+#[derive(Debug)]
+pub struct Event {
+    pub attribute: Attribute,
+    pub name: String,
+    /// Where its samples have their time.
+    time_offset: Option<u64>,
+}
+
+/// The events in the recording's order, which is also the order of the series.
+#[derive(Debug, Default)]
+pub struct Events {
+    list: Vec<Event>,
+    by_id: FxHashMap<u64, u32>,
+}
+
+impl Events {
+    /// Adds an event that the kernel knew by `ids`.
+    pub fn add(
+        &mut self,
+        attribute: Attribute,
+        ids: impl Iterator<Item = u64>,
+    ) -> Result<(), &'static str> {
+        if self.list.len() == MAX_EVENTS {
+            return Err("it has more than 65,536 events");
+        }
+        let index = self.list.len() as u32;
+        self.by_id.extend(ids.map(|id| (id, index)));
+        let before_time = attribute.size_of(&[Field::Identifier, Field::Ip, Field::Tid]);
+        let time_offset = attribute.has(Field::Time).then_some(before_time);
+        self.list.push(Event { attribute, name: attribute.default_name(), time_offset });
+        Ok(())
+    }
+
+    #[inline]
+    pub fn list(&self) -> &[Event] {
+        &self.list
+    }
+
+    /// Whether any event passes `test`.
+    pub fn any(&self, test: impl Fn(&Attribute) -> bool) -> bool {
+        self.list.iter().any(|event| test(&event.attribute))
+    }
+
+    pub fn rename(&mut self, index: usize, name: String) {
+        if let Some(event) = self.list.get_mut(index).filter(|_| !name.is_empty()) {
+            event.name = name;
+        }
+    }
+
+    /// The position of the event that has this id.
+    #[inline]
+    pub fn with_id(&self, id: u64) -> Option<usize> {
+        if id == 0 || self.list.len() == 1 {
+            return (!self.list.is_empty()).then_some(0);
+        }
+        self.by_id.get(&id).map(|&index| index as usize)
+    }
+
+    /// Whether all records have times. If not, their order in the file is all there is.
+    #[inline]
+    pub fn are_timed(&self) -> bool {
+        let timed = |event: &Event| event.attribute.sample_id_all() && event.time_offset.is_some();
+        self.list.first().is_some_and(timed)
+    }
+
+    /// The position of a sample's event. The first event says where every sample has its id.
+    #[inline]
+    pub fn of_sample(&self, sample: &Record) -> Option<usize> {
+        let first = &self.list.first()?.attribute;
+        let offset = if self.list.len() == 1 {
+            return Some(0);
+        } else if first.has(Field::Identifier) {
+            0
+        } else if first.has(Field::Id) {
+            first.size_of(&[Field::Ip, Field::Tid, Field::Time, Field::Address])
+        } else {
+            return Some(0);
+        };
+        self.with_id(sample.body.at(offset)?.u64()?)
+    }
+
+    /// A sample's time, found without parsing the rest of it.
+    #[inline]
+    pub fn time_of_sample(&self, sample: &Record) -> Option<u64> {
+        sample.body.at(self.list[self.of_sample(sample)?].time_offset?)?.u64()
+    }
+
+    /// What ends a record of the kernel's other than a sample.
+    pub fn trailer(&self, record: &Record) -> Trailer {
+        self.parse_trailer(record.body).unwrap_or_default()
+    }
+
+    fn parse_trailer(&self, body: Cursor) -> Option<Trailer> {
+        use Field::*;
+        let from_end = |distance| body.at((body.rest().len() as u64).checked_sub(distance)?);
+        let first = Some(&self.list.first()?.attribute).filter(|first| first.sample_id_all())?;
+        let id = match (first.has(Identifier), first.has(Id)) {
+            (true, _) => from_end(8)?.u64()?,
+            (_, true) => from_end(first.size_of(&[Id, StreamId, Cpu]))?.u64()?,
+            _ => 0,
+        };
+        let attribute = &self.list[self.with_id(id).unwrap_or(0)].attribute;
+        let mut fields = from_end(attribute.size_of(&[Tid, Time, Id, StreamId, Cpu, Identifier]))?;
+        let tid = if attribute.has(Tid) { fields.take(8)?.at(4)?.i32()? } else { -1 };
+        let time = if attribute.has(Time) { fields.u64()? } else { 0 };
+        Some(Trailer { tid, time })
+    }
+}
+
+/// Who caused a record, and when. The time is zero for those that perf made up.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Trailer {
+    pub tid: i32,
+    pub time: u64,
+}

@@ -1,0 +1,143 @@
+//! Features: what the recorder noted about the machine, the events and the files.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+
+use super::{Cursor, Events, Mode, Record, facts};
+
+/// The features that are read.
+pub(super) mod number {
+    pub const BUILD_IDS: u64 = 2;
+    pub const HOST_NAME: u64 = 3;
+    pub const OS_RELEASE: u64 = 4;
+    pub const VERSION: u64 = 5;
+    pub const ARCH: u64 = 6;
+    pub const CPU_COUNT: u64 = 7;
+    pub const CPU_DESCRIPTION: u64 = 8;
+    pub const CPU_ID: u64 = 9;
+    pub const TOTAL_MEMORY: u64 = 10;
+    pub const COMMAND_LINE: u64 = 11;
+    pub const EVENT_NAMES: u64 = 12;
+    pub const PMU_MAPPINGS: u64 = 16;
+    pub const GROUPS: u64 = 17;
+    pub const SAMPLE_TIMES: u64 = 21;
+    pub const DIRECTORY: u64 = 24;
+    pub const COMPRESSED: u64 = 27;
+    pub const CPU_CAPABILITIES: u64 = 28;
+    pub const CLOCK: u64 = 29;
+}
+
+const BUILD_ID_SIZE_FLAG: u32 = 15;
+
+/// Events that were counted together: the leader, and those that follow it in the list.
+#[derive(Debug)]
+pub struct Group {
+    pub name: String,
+    pub events: std::ops::Range<usize>,
+}
+
+/// What is known from the features so far. A killed recording has none.
+#[derive(Debug, Default)]
+pub struct Features {
+    pub host_name: String,
+    pub os_release: String,
+    pub arch: String,
+    pub groups: Vec<Group>,
+    /// The times of the first and the last sample.
+    pub span: Option<(u64, u64)>,
+    /// Whether the samples are in `data.N` files beside this one.
+    pub is_directory: bool,
+    /// By path, for the files as they were when the recording ended.
+    pub build_ids: FxHashMap<PathBuf, Vec<u8>>,
+    /// The kernel's key in `build_ids`, which is the vmlinux if the recorder found one.
+    pub kernel_path: Option<PathBuf>,
+    /// Lines for the report's header, by feature.
+    pub(super) facts: BTreeMap<u64, Vec<(String, String)>>,
+}
+
+impl Features {
+    /// Takes in one feature. Returns `None` if it is damaged.
+    pub fn read(&mut self, feature: u64, mut body: Cursor, events: &mut Events) -> Option<()> {
+        let whole = body;
+        match feature {
+            number::BUILD_IDS => self.read_build_ids(body)?,
+            // A recorder that cannot learn something leaves its feature empty.
+            _ if body.rest().is_empty() => return Some(()),
+            number::HOST_NAME => self.host_name = body.counted_text()?,
+            number::OS_RELEASE => self.os_release = body.counted_text()?,
+            number::ARCH => self.arch = body.counted_text()?,
+            number::EVENT_NAMES => read_event_names(body, events)?,
+            number::GROUPS => self.groups = read_groups(body)?,
+            number::SAMPLE_TIMES => {
+                self.span = Some((body.u64()?, body.u64()?)).filter(|&span| span != (0, 0));
+            }
+            number::DIRECTORY => self.is_directory = true,
+            _ => {}
+        }
+        let lines = facts::of_feature(feature, whole)?;
+        if !lines.is_empty() {
+            self.facts.insert(feature, lines);
+        }
+        Some(())
+    }
+
+    fn read_build_ids(&mut self, mut list: Cursor) -> Option<()> {
+        while !list.rest().is_empty() {
+            // These are records, but for their type, which may be zero.
+            let (kind, misc, size) = (list.u32()?, list.u16()?, list.u16()?);
+            let body = list.take(size.checked_sub(8)?.into())?;
+            self.read_build_id(&Record { kind, misc, body })?;
+        }
+        Some(())
+    }
+
+    /// Takes in one file's build id.
+    pub fn read_build_id(&mut self, record: &Record) -> Option<()> {
+        let mut body = record.body.at(4)?;
+        let id = body.bytes(24)?;
+        let length = if record.has_flag(BUILD_ID_SIZE_FLAG) { id[20].min(20) } else { 20 };
+        let name = body.until_nul();
+        let path = PathBuf::from(OsStr::from_bytes(name));
+        let is_module = name.windows(3).any(|part| part == b".ko")
+            || (name.starts_with(b"[") && !name.starts_with(b"[kernel."));
+        match record.mode() {
+            Mode::Guest => return Some(()),
+            Mode::Kernel if !is_module && !name.starts_with(b"bpf_") => {
+                self.kernel_path.get_or_insert_with(|| path.clone());
+            }
+            _ => {}
+        }
+        self.build_ids.insert(path, id[..length.into()].to_vec());
+        Some(())
+    }
+}
+
+fn read_event_names(mut body: Cursor, events: &mut Events) -> Option<()> {
+    let (count, attribute_size) = (body.u32()?, body.u32()?);
+    for position in 0..count as usize {
+        body.bytes(attribute_size.into())?;
+        let (id_count, name) = (body.u32()?, body.counted_text()?);
+        let index = match body.words(id_count.into())?.iter().next() {
+            Some(id) => events.with_id(id),
+            None => Some(position),
+        };
+        if let Some(index) = index {
+            events.rename(index, name);
+        }
+    }
+    Some(())
+}
+
+fn read_groups(mut body: Cursor) -> Option<Vec<Group>> {
+    let count = body.u32()?;
+    let group = |_| {
+        let (name, leader, size) = (body.counted_text()?, body.u32()?, body.u32()?);
+        let name = if name == "{anon_group}" { "anon group".into() } else { name };
+        Some(Group { name, events: leader as usize..leader.checked_add(size)? as usize })
+    };
+    (0..count).map(group).collect()
+}

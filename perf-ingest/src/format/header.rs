@@ -1,0 +1,111 @@
+//! The header at the start of a recording.
+
+use std::ops::Range;
+
+use super::{Attribute, Cursor, Events, Features, Order};
+
+/// The header of the pipe form is only the magic and this size.
+pub const PIPE_HEADER_SIZE: usize = 16;
+/// The first headers ended before the feature bits.
+const FILE_HEADER_SIZES: Range<u64> = 72..4096;
+const SECTION_SIZE: u64 = 16;
+
+/// How a recording is laid out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// A header that points to the attributes, the records and the features.
+    File,
+    /// Nothing but records.
+    Pipe,
+}
+
+impl Form {
+    /// What the first bytes announce. `None` if they are not the start of a recording.
+    pub fn of(start: &[u8]) -> Option<(Self, Order)> {
+        let order = match start.first_chunk()? {
+            b"PERFILE2" => Order::Little,
+            b"2ELIFREP" => Order::Big,
+            _ => return None,
+        };
+        let piped = Cursor::new(&start[8..], order).u64() == Some(PIPE_HEADER_SIZE as u64);
+        Some((if piped { Self::Pipe } else { Self::File }, order))
+    }
+}
+
+/// The header of the file form, with all that it points to but the records.
+#[derive(Debug)]
+pub struct FileHeader {
+    pub events: Events,
+    pub features: Features,
+    /// Where the records start.
+    pub data_offset: u64,
+    /// Their length, which is zero until the recorder finishes.
+    pub data_size: u64,
+    /// The offset of the first feature that could not be read.
+    pub broken_feature: Option<u64>,
+}
+
+impl FileHeader {
+    /// Fails, with the cause, only if no record could be understood.
+    pub fn parse(file: Cursor) -> Result<Self, &'static str> {
+        let word = |offset| {
+            file.at(offset).and_then(|mut field| field.u64()).ok_or("it ends inside its header")
+        };
+        let size = word(8)?;
+        if !FILE_HEADER_SIZES.contains(&size) {
+            return Err("its header is damaged");
+        }
+        let mut header = Self {
+            events: events(file, word(16)?, word(24)?, word(32)?)?,
+            features: Features::default(),
+            data_offset: word(40)?,
+            data_size: word(48)?,
+            broken_feature: None,
+        };
+        if header.data_offset < size {
+            return Err("its header is damaged");
+        }
+        if header.data_size != 0 && size >= 104 {
+            header.read_features(file, word(72)?);
+        }
+        Ok(header)
+    }
+
+    /// The features that we know all have one of the first 64 bits.
+    fn read_features(&mut self, file: Cursor, mut bits: u64) {
+        // A 32-bit recorder writes the bits as 32-bit words. Every recorder names its host.
+        let has_host_name = |bits: u64| bits >> 3 & 1 != 0;
+        if file.order() == Order::Big && !has_host_name(bits) && has_host_name(bits >> 32) {
+            bits = bits.rotate_left(32);
+        }
+        let mut entry = self.data_offset.saturating_add(self.data_size);
+        for number in (0..64).filter(|number| bits >> number & 1 != 0) {
+            let body = file.at(entry).and_then(|mut entry| section(file, &mut entry));
+            if body.and_then(|body| self.features.read(number, body, &mut self.events)).is_none() {
+                self.broken_feature.get_or_insert(entry);
+            }
+            entry = entry.saturating_add(SECTION_SIZE);
+        }
+    }
+}
+
+/// Follows the offset and the size at `pointer`.
+fn section<'a>(file: Cursor<'a>, pointer: &mut Cursor) -> Option<Cursor<'a>> {
+    file.at(pointer.u64()?)?.take(pointer.u64()?)
+}
+
+fn events(file: Cursor, stride: u64, offset: u64, size: u64) -> Result<Events, &'static str> {
+    const BROKEN: &str = "its list of events is cut or damaged";
+    let mut list = file.at(offset).and_then(|mut rest| rest.take(size)).ok_or(BROKEN)?;
+    let mut events = Events::default();
+    // Lists of ids do not overlap, so together they fit in the file.
+    let mut room = file.rest().len();
+    while !list.rest().is_empty() {
+        let mut entry = list.take(stride).ok_or(BROKEN)?;
+        let attribute = Attribute::parse(&mut entry).ok_or(BROKEN)?;
+        let ids = section(file, &mut entry).ok_or(BROKEN)?;
+        room = room.checked_sub(ids.rest().len()).ok_or(BROKEN)?;
+        events.add(attribute, ids.rest_as_words().iter())?;
+    }
+    if events.list().is_empty() { Err("it lists no event") } else { Ok(events) }
+}

@@ -1,0 +1,23 @@
+//! The perf.data format: headers, attributes, features and records.
+//!
+//! Everything here parses borrowed bytes and does no I/O. A parser returns `None` when its
+//! bytes end early, and never allocates by a length that it has not checked against them.
+
+mod attribute;
+mod cursor;
+mod events;
+mod facts;
+mod features;
+mod header;
+mod record;
+mod sample;
+mod sideband;
+
+pub use attribute::{Attribute, Field};
+pub use cursor::{Cursor, Order, Words};
+pub use events::Events;
+pub use features::Features;
+pub use header::{FileHeader, Form, PIPE_HEADER_SIZE};
+pub use record::{Mode, Record, kind};
+pub use sample::Sample;
+pub use sideband::{Change, Mmap};

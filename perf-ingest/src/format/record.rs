@@ -1,0 +1,115 @@
+//! The frame around every record.
+
+use hists_core::model::Level;
+
+use super::{Cursor, Order};
+
+/// The record types that are not skipped.
+pub mod kind {
+    pub const MMAP: u32 = 1;
+    pub const LOST: u32 = 2;
+    pub const COMM: u32 = 3;
+    pub const EXIT: u32 = 4;
+    pub const THROTTLE: u32 = 5;
+    pub const FORK: u32 = 7;
+    pub const SAMPLE: u32 = 9;
+    pub const MMAP2: u32 = 10;
+    pub const LOST_SAMPLES: u32 = 13;
+    pub const KSYMBOL: u32 = 17;
+    pub const CGROUP: u32 = 19;
+    pub const CALLCHAIN_DEFERRED: u32 = 22;
+    pub const ATTRIBUTE: u32 = 64;
+    pub const TRACING_DATA: u32 = 66;
+    pub const BUILD_ID: u32 = 67;
+    pub const FINISHED_ROUND: u32 = 68;
+    pub const AUXTRACE: u32 = 71;
+    pub const EVENT_UPDATE: u32 = 78;
+    pub const FEATURE: u32 = 80;
+    pub const COMPRESSED: u32 = 81;
+    pub const COMPRESSED2: u32 = 83;
+}
+
+const HEADER_SIZE: usize = 8;
+/// Types are handed out one by one, and are below 100 today. Far above that is not a record.
+const MAX_KIND: u32 = 4095;
+
+/// The privilege level in a record's header.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Unknown,
+    Kernel,
+    User,
+    Hypervisor,
+    Guest,
+}
+
+impl Mode {
+    #[inline]
+    pub fn level(self) -> Level {
+        match self {
+            Self::Kernel => Level::Kernel,
+            Self::User => Level::User,
+            Self::Guest => Level::Guest,
+            Self::Unknown | Self::Hypervisor => Level::Hypervisor,
+        }
+    }
+}
+
+/// One whole record.
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a> {
+    pub kind: u32,
+    pub misc: u16,
+    pub body: Cursor<'a>,
+}
+
+impl<'a> Record<'a> {
+    /// The record at the start of `bytes`, or `None` if it is not all there.
+    #[inline]
+    pub fn first(bytes: &'a [u8], order: Order) -> Result<Option<Self>, &'static str> {
+        let mut header = Cursor::new(bytes, order);
+        let (Some(kind), Some(misc), Some(size)) = (header.u32(), header.u16(), header.u16())
+        else {
+            return Ok(None);
+        };
+        if usize::from(size) < HEADER_SIZE || !(1..=MAX_KIND).contains(&kind) {
+            return Err("no record starts there");
+        }
+        let body = bytes.get(HEADER_SIZE..size.into());
+        Ok(body.map(|body| Self { kind, misc, body: Cursor::new(body, order) }))
+    }
+
+    /// The records of `bytes` with their offsets, as far as they are whole.
+    #[inline]
+    pub fn all(bytes: &'a [u8], order: Order) -> impl Iterator<Item = (usize, Self)> {
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let (offset, record) = (next, Self::first(&bytes[next..], order).ok()??);
+            next += record.size();
+            Some((offset, record))
+        })
+    }
+
+    /// The bytes that it takes, with its header.
+    #[inline]
+    pub fn size(&self) -> usize {
+        HEADER_SIZE + self.body.rest().len()
+    }
+
+    #[inline]
+    pub fn mode(&self) -> Mode {
+        match self.misc & 7 {
+            1 => Mode::Kernel,
+            2 => Mode::User,
+            3 => Mode::Hypervisor,
+            4 | 5 => Mode::Guest,
+            _ => Mode::Unknown,
+        }
+    }
+
+    /// One of the flags in the header, whose meaning depends on the type.
+    pub fn has_flag(&self, bit: u32) -> bool {
+        self.misc >> bit & 1 != 0
+    }
+}

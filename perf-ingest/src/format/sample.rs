@@ -1,0 +1,176 @@
+//! The fields of a sample record.
+
+use super::{Attribute, Cursor, Field, Mode, Order, Record, Words};
+
+/// The bits of `read_format`.
+mod read {
+    pub const TIMES: u64 = 0b11;
+    pub const ID: u64 = 1 << 2;
+    pub const GROUP: u64 = 1 << 3;
+    pub const LOST: u64 = 1 << 4;
+}
+
+/// The fields that follow the call chain.
+const TAIL: u64 = !0 << Field::Raw as u32 & !(1 << Field::Identifier as u32);
+const ABI_64: u64 = 2;
+
+/// A sample. What the event does not record is zero or empty, and -1 for ids.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sample<'a> {
+    pub mode: Mode,
+    pub ip: u64,
+    pub pid: i32,
+    pub tid: i32,
+    pub time: u64,
+    /// The data address.
+    pub address: u64,
+    pub cpu: i32,
+    pub period: u64,
+    counters: Words<'a>,
+    pub chain: Words<'a>,
+    branches: Words<'a>,
+    /// The user registers of a 64-bit thread.
+    pub registers: Words<'a>,
+    /// Whether the thread has a user side, which kernel threads lack.
+    pub has_user_state: bool,
+    /// The valid part of the copy of the user stack.
+    pub stack: &'a [u8],
+    /// With [`Field::WeightStruct`], three latencies of 32, 16 and 16 bits, the lowest first.
+    pub weight: u64,
+    pub data_source: u64,
+    pub transaction: u64,
+    pub physical_address: u64,
+    pub cgroup: u64,
+}
+
+impl<'a> Sample<'a> {
+    #[inline(always)]
+    pub fn parse(record: &Record<'a>, attribute: &Attribute) -> Option<Self> {
+        let mut body = record.body;
+        let word =
+            |body: &mut Cursor, field| if attribute.has(field) { body.u64() } else { Some(0) };
+        let mut sample = Self { mode: record.mode(), pid: -1, tid: -1, cpu: -1, ..Self::default() };
+        word(&mut body, Field::Identifier)?;
+        sample.ip = word(&mut body, Field::Ip)?;
+        if attribute.has(Field::Tid) {
+            (sample.pid, sample.tid) = (body.i32()?, body.i32()?);
+        }
+        sample.time = word(&mut body, Field::Time)?;
+        sample.address = word(&mut body, Field::Address)?;
+        word(&mut body, Field::Id)?;
+        word(&mut body, Field::StreamId)?;
+        if attribute.has(Field::Cpu) {
+            (sample.cpu, _) = (body.i32()?.max(-1), body.u32()?);
+        }
+        sample.period = if attribute.has(Field::Period) { body.u64()? } else { attribute.period };
+        if attribute.has(Field::Read) {
+            sample.counters = counter_words(&mut body, attribute.read_format)?;
+        }
+        if attribute.has(Field::CallChain) {
+            sample.chain = body.counted_words()?;
+        }
+        if attribute.sample_type & TAIL != 0 {
+            sample.parse_tail(body, attribute)?;
+        }
+        Some(sample)
+    }
+
+    #[inline(always)]
+    fn parse_tail(&mut self, mut body: Cursor<'a>, attribute: &Attribute) -> Option<()> {
+        let word =
+            |body: &mut Cursor, field| if attribute.has(field) { body.u64() } else { Some(0) };
+        if attribute.has(Field::Raw) {
+            let size = body.u32()?;
+            body.bytes(size.into())?;
+        }
+        if attribute.has(Field::BranchStack) {
+            let count = body.u64()?;
+            body.words(attribute.has_branch_index().into())?;
+            self.branches = body.words(count.checked_mul(3)?)?;
+            body.words(if attribute.has_branch_counters() { count } else { 0 })?;
+        }
+        let abi = word(&mut body, Field::UserRegisters)?;
+        if abi != 0 {
+            let registers = body.words(attribute.user_registers.count_ones().into())?;
+            self.registers = if abi == ABI_64 { registers } else { Words::default() };
+            self.has_user_state = true;
+        }
+        let stack_size = word(&mut body, Field::UserStack)?;
+        if stack_size != 0 {
+            self.stack = body.take(stack_size)?.bytes(body.u64()?)?;
+        }
+        if attribute.has(Field::Weight) || attribute.has(Field::WeightStruct) {
+            self.weight = body.u64()?;
+        }
+        self.data_source = word(&mut body, Field::DataSource)?;
+        self.transaction = word(&mut body, Field::Transaction)?;
+        if word(&mut body, Field::InterruptRegisters)? != 0 {
+            body.words(attribute.interrupt_registers.count_ones().into())?;
+        }
+        self.physical_address = word(&mut body, Field::PhysicalAddress)?;
+        self.cgroup = word(&mut body, Field::Cgroup)?;
+        Some(())
+    }
+
+    /// The id and the running total of each counter that was read with the sample. The id is
+    /// `None` if the event does not record ids.
+    pub fn counters(&self, attribute: &Attribute) -> impl Iterator<Item = (Option<u64>, u64)> {
+        let format = attribute.read_format;
+        let (length, has_id) = (counter_length(format), format & read::ID != 0);
+        let id_offset = 8 * (length - 1 - u64::from(format & read::LOST != 0));
+        self.counters.runs(length as usize).filter_map(move |mut counter| {
+            let id = if has_id { counter.at(id_offset)?.u64() } else { None };
+            Some((id, counter.u64()?))
+        })
+    }
+
+    /// The branch stack, newest first.
+    pub fn branches(&self) -> impl Iterator<Item = BranchEntry> {
+        self.branches.runs(3).filter_map(BranchEntry::parse)
+    }
+}
+
+/// The words of one counter. A group has its times once, ahead of its counters.
+fn counter_length(format: u64) -> u64 {
+    let times = if format & read::GROUP == 0 { read::TIMES } else { 0 };
+    1 + u64::from((format & (times | read::ID | read::LOST)).count_ones())
+}
+
+fn counter_words<'a>(body: &mut Cursor<'a>, format: u64) -> Option<Words<'a>> {
+    let mut count = 1;
+    if format & read::GROUP != 0 {
+        count = body.u64()?;
+        body.words((format & read::TIMES).count_ones().into())?;
+    }
+    body.words(count.checked_mul(counter_length(format))?)
+}
+
+/// One taken branch.
+#[derive(Clone, Copy, Debug)]
+pub struct BranchEntry {
+    pub from: u64,
+    pub to: u64,
+    pub mispredicted: Option<bool>,
+    pub in_transaction: bool,
+    pub aborted: bool,
+    pub cycles: u16,
+}
+
+impl BranchEntry {
+    fn parse(mut entry: Cursor) -> Option<Self> {
+        let (from, to, word) = (entry.u64()?, entry.u64()?, entry.u64()?);
+        // Big-endian compilers lay bit fields out from the top.
+        let (flags, cycles) = match entry.order() {
+            Order::Little => (word, word >> 4),
+            Order::Big => (word.reverse_bits(), word >> 44),
+        };
+        Some(Self {
+            from,
+            to,
+            mispredicted: (flags & 3 != 0).then_some(flags & 1 != 0),
+            in_transaction: flags & 4 != 0,
+            aborted: flags & 8 != 0,
+            cycles: cycles as u16,
+        })
+    }
+}

@@ -1,0 +1,116 @@
+//! The records that tell how the recorded machine changed.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use super::{Mode, Record, kind};
+
+const PROT_EXEC: u32 = 4;
+const MAP_HUGETLB: u32 = 0x4_0000;
+/// In MMAP it marks data, and in FORK a process that perf found already running.
+const DATA_OR_FOUND_FLAG: u32 = 13;
+const BUILD_ID_FLAG: u32 = 14;
+
+/// A change to the threads or to what they have mapped.
+#[derive(Clone, Debug)]
+pub enum Change {
+    Map(Box<Mmap>),
+    Rename {
+        pid: i32,
+        tid: i32,
+        name: String,
+    },
+    Fork {
+        pid: i32,
+        tid: i32,
+        parent_pid: i32,
+        parent_tid: i32,
+        inherits_mappings: bool,
+    },
+    Exit {
+        tid: i32,
+    },
+    /// Code that the kernel generated, such as a BPF program. Without a name, it was removed.
+    KernelCode {
+        start: u64,
+        size: u64,
+        name: Option<String>,
+    },
+}
+
+/// A new mapping.
+#[derive(Clone, Debug, Default)]
+pub struct Mmap {
+    pub mode: Mode,
+    pub pid: i32,
+    pub start: u64,
+    pub size: u64,
+    pub offset: u64,
+    pub inode: u64,
+    pub generation: u64,
+    pub build_id: Vec<u8>,
+    pub executable: bool,
+    pub huge_pages: bool,
+    pub path: PathBuf,
+}
+
+impl Change {
+    /// Whether records of this type are changes.
+    pub fn is_kind(kind: u32) -> bool {
+        use kind::*;
+        matches!(kind, MMAP | MMAP2 | COMM | FORK | EXIT | KSYMBOL)
+    }
+
+    pub fn parse(record: &Record) -> Option<Self> {
+        let mut body = record.body;
+        Some(match record.kind {
+            kind::MMAP | kind::MMAP2 => Self::Map(Box::new(Mmap::parse(record)?)),
+            kind::COMM => Self::Rename { pid: body.i32()?, tid: body.i32()?, name: body.text() },
+            kind::FORK => Self::Fork {
+                pid: body.i32()?,
+                parent_pid: body.i32()?,
+                tid: body.i32()?,
+                parent_tid: body.i32()?,
+                inherits_mappings: !record.has_flag(DATA_OR_FOUND_FLAG),
+            },
+            kind::EXIT => Self::Exit { tid: body.at(8)?.i32()? },
+            kind::KSYMBOL => {
+                let (start, size, _, flags) = (body.u64()?, body.u32()?, body.u16()?, body.u16()?);
+                let name = (flags & 1 == 0).then(|| body.text());
+                Self::KernelCode { start, size: size.into(), name }
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl Mmap {
+    fn parse(record: &Record) -> Option<Self> {
+        let mut body = record.body;
+        let (pid, _tid) = (body.i32()?, body.i32()?);
+        let mut mmap = Self {
+            mode: record.mode(),
+            pid,
+            start: body.u64()?,
+            size: body.u64()?,
+            offset: body.u64()?,
+            executable: !record.has_flag(DATA_OR_FOUND_FLAG),
+            ..Self::default()
+        };
+        if record.kind == kind::MMAP2 {
+            let mut identity = body.take(24)?;
+            if record.has_flag(BUILD_ID_FLAG) {
+                let length = identity.u8()?.min(20);
+                mmap.build_id = identity.at(3)?.bytes(length.into())?.to_vec();
+            } else {
+                let _device = identity.u64()?;
+                (mmap.inode, mmap.generation) = (identity.u64()?, identity.u64()?);
+            }
+            mmap.executable = body.u32()? & PROT_EXEC != 0;
+            mmap.huge_pages = body.u32()? & MAP_HUGETLB != 0;
+        }
+        mmap.path = OsStr::from_bytes(body.until_nul()).into();
+        Some(mmap)
+    }
+}

@@ -1,0 +1,97 @@
+//! Shared bytes, from a mapped file or from the heap.
+
+use std::fs::File;
+use std::io;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+use memmap2::{Mmap, UncheckedAdvice};
+
+/// A file of this size or less stays resident, as reading it twice would cost more.
+const RESIDENT_BYTES: usize = 32 << 20;
+
+#[derive(Debug)]
+enum Buffer {
+    Mapped(Mmap),
+    Owned(Vec<u8>),
+}
+
+/// A part of a buffer, which it keeps alive.
+#[derive(Clone, Debug)]
+pub struct Bytes {
+    buffer: Arc<Buffer>,
+    range: Range<usize>,
+}
+
+impl Bytes {
+    pub fn map(file: &File) -> io::Result<Self> {
+        // SAFETY: the mapping is only read, and every read is checked against its fixed length.
+        // A recorder only appends. Truncating the file meanwhile ends us with SIGBUS.
+        #[allow(unsafe_code)]
+        let map = unsafe { Mmap::map(file)? };
+        Ok(Self { range: 0..map.len(), buffer: Arc::new(Buffer::Mapped(map)) })
+    }
+
+    pub fn is_mapped(&self) -> bool {
+        matches!(*self.buffer, Buffer::Mapped(_))
+    }
+
+    /// The bytes of `range` that exist.
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        let place = |offset: usize| self.range.start + offset.min(self.range.len());
+        Self { buffer: Arc::clone(&self.buffer), range: place(range.start)..place(range.end) }
+    }
+
+    /// Drops up to `count` bytes from the front, and returns how many there were.
+    pub fn advance(&mut self, count: usize) -> usize {
+        let count = count.min(self.range.len());
+        self.range.start += count;
+        count
+    }
+
+    /// Grows to the end of `later`, if that lies further on in the same buffer.
+    pub fn extend_to(&mut self, later: &Self) -> bool {
+        let follows = Arc::ptr_eq(&self.buffer, &later.buffer) && self.range.end <= later.range.end;
+        if follows {
+            self.range.end = later.range.end;
+        }
+        follows
+    }
+
+    /// Gives mapped pages back, so that memory does not grow with the file. They stay readable.
+    pub fn release(&self) {
+        if let Buffer::Mapped(map) = &*self.buffer
+            && map.len() > RESIDENT_BYTES
+        {
+            let (start, length) = (self.range.start, self.range.len());
+            // SAFETY: the mapping is shared and never written, so dropped pages come back from
+            // the file with the same contents. Failure only leaves them resident.
+            #[allow(unsafe_code)]
+            unsafe { map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, length) }.ok();
+        }
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { range: 0..bytes.len(), buffer: Arc::new(Buffer::Owned(bytes)) }
+    }
+}
+
+impl Default for Bytes {
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match &*self.buffer {
+            Buffer::Mapped(map) => &map[self.range.clone()],
+            Buffer::Owned(bytes) => &bytes[self.range.clone()],
+        }
+    }
+}

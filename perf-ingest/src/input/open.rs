@@ -1,0 +1,192 @@
+//! Finds out what an input is, and reads its header.
+
+use std::fs::{File, Metadata};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+
+use hists_core::{Error, Result};
+
+use super::feed::Feed;
+use super::{Bytes, Damage, Incidents, Part, Scanner};
+use crate::format::{Cursor, FileHeader, Form, PIPE_HEADER_SIZE};
+
+const DEFAULT_PATH: &str = "perf.data";
+const HOW_TO_RECORD: &str = "record one with `perf record -g COMMAND`";
+
+/// Files that are given by mistake, by how they start.
+const MISTAKES: [(&[u8], &str); 6] = [
+    (b"\x1f\x8b", "it is compressed with gzip; pipe it through zcat"),
+    (b"\x28\xb5\x2f\xfd", "it is compressed with zstd; pipe it through zstdcat"),
+    (b"\xfd7zXZ", "it is compressed with xz; pipe it through xzcat"),
+    (b"\x7fELF", "it is a program, not a recording; record it with `perf record -g`"),
+    (b"PERFFILE", "it is in the format of perf before 3.4; convert it with `perf inject`"),
+    (b"PERFHIST", "it is a stream already; give it to perf-collapse"),
+];
+
+/// Something to ingest.
+pub struct Input {
+    /// What messages call it.
+    pub(crate) name: String,
+    pub(crate) content: Content,
+}
+
+pub enum Content {
+    Recording(Box<Recording>),
+    /// Anything else, from its first byte.
+    Other(Box<dyn BufRead>),
+}
+
+/// A recording whose header has been read.
+pub struct Recording {
+    pub scanner: Scanner,
+    pub parts: Vec<Part>,
+    /// That of the file with the header. A pipe has none.
+    pub metadata: Option<Metadata>,
+    /// The copy of the kernel's symbols that `perf record --kcore` makes.
+    pub kallsyms: Option<PathBuf>,
+}
+
+impl Input {
+    /// Opens a file or a directory, or standard input for `-`. Without a path it is standard
+    /// input, unless that is a terminal, and then `perf.data`. A `live` pipe is passed on as its
+    /// bytes arrive.
+    pub fn open(path: Option<&Path>, live: bool) -> Result<Self> {
+        let path = path.or_else(|| io::stdin().is_terminal().then_some(Path::new(DEFAULT_PATH)));
+        let (name, content) = match path.filter(|&path| path != "-") {
+            Some(path) => (path.display().to_string(), open_path(path, live)),
+            None => ("standard input".to_owned(), open_stdin(live)),
+        };
+        Ok(Self { content: content.map_err(|error| error.at(&name))?, name })
+    }
+
+    /// An input that is in memory.
+    pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
+        let content = match Form::of(&bytes) {
+            Some(_) => recording(bytes.into()).map(|found| Content::Recording(Box::new(found))),
+            None => other(bytes, io::empty()),
+        };
+        Ok(Self { name: name.into(), content: content.map_err(|error| error.at(name))? })
+    }
+}
+
+fn open_stdin(live: bool) -> Result<Content> {
+    if io::stdin().is_terminal() {
+        return Err(Error::usage("it is a terminal; name a recording, or pipe one in"));
+    }
+    open_file(File::from(io::stdin().as_fd().try_clone_to_owned()?), live)
+}
+
+fn open_path(path: &Path, live: bool) -> Result<Content> {
+    let in_directory = path.is_dir();
+    let main = if in_directory { path.join("data") } else { path.to_owned() };
+    let file = File::open(&main).map_err(|error| {
+        Error::failed(match error.kind() {
+            io::ErrorKind::NotFound if in_directory => {
+                "the folder has no file `data`; name a recording instead".to_owned()
+            }
+            io::ErrorKind::NotFound => {
+                format!("no such file; name a recording, or {HOW_TO_RECORD}")
+            }
+            io::ErrorKind::PermissionDenied => {
+                "permission denied; perf lets only the user who recorded read it, so chown it"
+                    .into()
+            }
+            _ => error.to_string(),
+        })
+    })?;
+    let mut content = open_file(file, live)?;
+    if let Content::Recording(recording) = &mut content
+        && (in_directory || recording.scanner.features.is_directory)
+    {
+        recording.add_directory(std::path::absolute(&main)?.parent().unwrap_or(path))?;
+    }
+    Ok(content)
+}
+
+fn open_file(mut file: File, live: bool) -> Result<Content> {
+    let metadata = file.metadata()?;
+    let mut start = Vec::new();
+    file.by_ref().take(PIPE_HEADER_SIZE as u64).read_to_end(&mut start)?;
+    let recording = match Form::of(&start) {
+        None => return other(start, file),
+        Some(_) if metadata.is_file() => {
+            Recording { metadata: Some(metadata), ..recording(Bytes::map(&file)?)? }
+        }
+        Some((Form::Pipe, _)) => {
+            // It fails where the input is no pipe, and nothing depends on it.
+            #[cfg(target_os = "linux")]
+            rustix::pipe::fcntl_setpipe_size(&file, 1 << 20).ok();
+            let part = Part::of_pipe(Feed::start(file, live)?, PIPE_HEADER_SIZE as u64);
+            Recording { parts: vec![part], ..recording(start.into())? }
+        }
+        // The file form ends in what must be known first.
+        Some((Form::File, _)) => recording(spool(start.chain(file)).map_err(|error| {
+            Error::failed(format!("cannot copy it to a temporary file: {error}; set TMPDIR"))
+        })?)?,
+    };
+    Ok(Content::Recording(Box::new(recording)))
+}
+
+fn spool(mut input: impl Read) -> io::Result<Bytes> {
+    let mut copy = tempfile::tempfile()?;
+    io::copy(&mut input, &mut copy)?;
+    Bytes::map(&copy)
+}
+
+fn other(start: Vec<u8>, rest: impl Read + 'static) -> Result<Content> {
+    if start.is_empty() {
+        return Err(Error::failed(format!("it is empty; name a recording, or {HOW_TO_RECORD}")));
+    }
+    match MISTAKES.iter().find(|(magic, _)| start.starts_with(magic)) {
+        Some((_, advice)) => Err(Error::failed(*advice)),
+        None => Ok(Content::Other(Box::new(BufReader::new(io::Cursor::new(start).chain(rest))))),
+    }
+}
+
+fn recording(file: Bytes) -> Result<Recording> {
+    let mut incidents = Incidents::default();
+    let (form, order) = Form::of(&file).ok_or_else(|| Error::failed("it has just changed"))?;
+    let (events, features, start, end) = match form {
+        Form::Pipe => (Default::default(), Default::default(), PIPE_HEADER_SIZE as u64, u64::MAX),
+        Form::File => {
+            let header = FileHeader::parse(Cursor::new(&file, order)).map_err(|cause| {
+                Error::failed(format!("{cause}, so no sample can be read; copy or record it again"))
+            })?;
+            let (start, size) = (header.data_offset, file.len() as u64);
+            let end = start.saturating_add(header.data_size);
+            incidents.unfinished = header.data_size == 0;
+            incidents.broken_feature = header.broken_feature.filter(|_| end <= size);
+            if end > size {
+                let cause = "the file is shorter than its header says";
+                incidents.damage.push(Damage { part: None, offset: size, cause });
+            }
+            (header.events, header.features, start, if end == start { u64::MAX } else { end })
+        }
+    };
+    let index = |offset| usize::try_from(offset).unwrap_or(usize::MAX);
+    let part = Part::new(None, file.slice(index(start)..index(end)), start.min(file.len() as u64));
+    let scanner = Scanner::new(order, events, features, incidents);
+    Ok(Recording { scanner, parts: vec![part], metadata: None, kallsyms: None })
+}
+
+impl Recording {
+    /// Adds the `data.N` files, each of which one thread of the recorder wrote.
+    fn add_directory(&mut self, directory: &Path) -> Result<()> {
+        let mut numbered = Vec::new();
+        for entry in directory.read_dir()? {
+            let name = entry?.file_name().to_string_lossy().into_owned();
+            if let Some(Ok(number)) = name.strip_prefix("data.").map(str::parse::<u32>) {
+                numbered.push((number, name));
+            }
+        }
+        numbered.sort();
+        for (_, name) in numbered {
+            let bytes = File::open(directory.join(&name)).and_then(|file| Bytes::map(&file));
+            let bytes = bytes.map_err(|error| Error::from(error).at(&name))?;
+            self.parts.push(Part::new(Some(name), bytes, 0));
+        }
+        self.kallsyms = Some(directory.join("kcore_dir/kallsyms")).filter(|path| path.is_file());
+        Ok(())
+    }
+}

@@ -1,0 +1,273 @@
+//! The first look at the records: it hops over samples, and keeps what the others say.
+//!
+//! Every record has a *moment*, by which changes to the machine and samples are ordered. That is
+//! its time or, in a recording without times, its position. Samples are never sorted.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::Bytes;
+use crate::format::{Attribute, Change, Cursor, Events, Features, Order, Record, Words, kind};
+
+/// Chunks are cut by content alone, so that no output depends on the number of threads.
+const CHUNK_BYTES: usize = 128 << 10;
+const UPDATE_OF_NAME: u64 = 2;
+/// Marks samples that a filter of the user's dropped on purpose.
+const FILTERED_FLAG: u32 = 15;
+
+/// Whole records, some of them samples: one worker's task.
+#[derive(Debug)]
+pub struct Chunk {
+    pub bytes: Bytes,
+    /// Its offset in its file, or that of the compressed data that held it.
+    pub offset: u64,
+    /// The number of bytes of records before it.
+    pub position: u64,
+    /// The moments of its earliest and its latest sample.
+    pub moments: (u64, u64),
+}
+
+/// Why [`Scanner::scan`] returned.
+pub(super) enum Stop {
+    /// The chunk is large enough.
+    Full,
+    /// No whole record is left.
+    Starved,
+    /// So many bytes follow that are not records.
+    Payload(u64),
+    Compressed(Bytes),
+    Damaged(&'static str),
+}
+
+/// A place from which a part could not be read on.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Damage {
+    pub part: Option<String>,
+    pub offset: u64,
+    pub cause: &'static str,
+}
+
+/// What went wrong while recording or since, as far as the records show.
+#[derive(Debug, Default)]
+pub struct Incidents {
+    /// The recorder never wrote the size of the data.
+    pub unfinished: bool,
+    pub damage: Vec<Damage>,
+    /// The offset of a feature that could not be read.
+    pub broken_feature: Option<u64>,
+    /// The number of records that made no sense, and the offset of one.
+    pub malformed: Option<(u64, u64)>,
+    pub lost_samples: u64,
+    pub lost_records: u64,
+    pub throttles: u64,
+    pub trace_bytes: u64,
+    /// The user stopped the reading of a file.
+    pub interrupted: bool,
+}
+
+impl Incidents {
+    pub fn add_malformed(&mut self, count: u64, offset: u64) {
+        self.malformed.get_or_insert((0, offset)).0 += count;
+    }
+}
+
+/// All that has been learnt from the records so far, and the chunks that await conversion.
+#[derive(Default)]
+pub struct Scanner {
+    pub order: Order,
+    pub events: Events,
+    pub features: Features,
+    pub incidents: Incidents,
+    pub chunks: VecDeque<Chunk>,
+    /// The bytes in `chunks` that are not mapped from a file.
+    pub held_bytes: usize,
+    /// The paths of control groups, by id.
+    pub cgroups: FxHashMap<u64, String>,
+    /// On a second pass, only samples are of interest.
+    pub replaying: bool,
+    changes: Vec<(u64, Change)>,
+    /// User call chains that were recorded after their samples, by thread and cookie.
+    deferred: FxHashMap<(i32, u64), (u64, Bytes)>,
+    position: u64,
+    latest: u64,
+    latest_of_last_round: u64,
+    settled: u64,
+}
+
+impl Scanner {
+    pub fn new(order: Order, events: Events, features: Features, incidents: Incidents) -> Self {
+        Self { order, events, features, incidents, ..Self::default() }
+    }
+
+    /// Scans at most one chunk from the start of `bytes`, and returns its length.
+    pub(super) fn scan(&mut self, bytes: &Bytes, offset: u64) -> (usize, Stop) {
+        let (all, mut used, mut moments) = (&bytes[..], 0, (u64::MAX, 0));
+        let stop = loop {
+            let record = match Record::first(&all[used..], self.order) {
+                _ if used >= CHUNK_BYTES => break Stop::Full,
+                Ok(Some(record)) => record,
+                Ok(None) => break Stop::Starved,
+                Err(cause) => break Stop::Damaged(cause),
+            };
+            let start = used;
+            used += record.size();
+            if record.kind == kind::SAMPLE {
+                let time = || self.events.time_of_sample(&record).unwrap_or(0);
+                let moment = self.moment(time, start);
+                moments = (moments.0.min(moment), moments.1.max(moment));
+                self.latest = self.latest.max(moment);
+                continue;
+            }
+            let body = || bytes.slice(start + 8..used);
+            match self.other(&record, start, body) {
+                Some(None) => {}
+                Some(Some(stop)) => break stop,
+                None if self.replaying => {}
+                None => self.incidents.add_malformed(1, offset + start as u64),
+            }
+        };
+        if moments.0 <= moments.1 {
+            self.held_bytes += if bytes.is_mapped() { 0 } else { used };
+            let (bytes, position) = (bytes.slice(0..used), self.position);
+            self.chunks.push_back(Chunk { bytes, offset, position, moments });
+        }
+        self.position += used as u64;
+        (used, stop)
+    }
+
+    #[inline]
+    fn moment(&self, time: impl FnOnce() -> u64, start: usize) -> u64 {
+        if self.events.are_timed() { time() } else { self.position + start as u64 }
+    }
+
+    /// Takes in a record that is no sample. Returns `None` if it is malformed.
+    #[inline(never)]
+    fn other(
+        &mut self,
+        record: &Record,
+        start: usize,
+        shared_body: impl Fn() -> Bytes,
+    ) -> Option<Option<Stop>> {
+        let mut body = record.body;
+        Some(Some(match record.kind {
+            kind::COMPRESSED => Stop::Compressed(shared_body()),
+            kind::COMPRESSED2 => {
+                let length = body.u64().and_then(|length| body.bytes(length)).map(<[u8]>::len);
+                length
+                    .map_or(Stop::Damaged("the compressed record before it is damaged"), |length| {
+                        Stop::Compressed(shared_body().slice(8..8 + length))
+                    })
+            }
+            kind::TRACING_DATA => Stop::Payload(body.u32()?.into()),
+            kind::AUXTRACE => {
+                let length = body.u64()?;
+                if !self.replaying {
+                    add(&mut self.incidents.trace_bytes, length);
+                }
+                Stop::Payload(length)
+            }
+            _ if self.replaying => return Some(None),
+            kind::CALLCHAIN_DEFERRED => {
+                return self.defer(record, start, shared_body()).map(|()| None);
+            }
+            kind if Change::is_kind(kind) => {
+                let change = (self.moment_of_other(record, start), Change::parse(record)?);
+                self.changes.push(change);
+                return Some(None);
+            }
+            _ => return self.learn(record).map(|()| None),
+        }))
+    }
+
+    fn moment_of_other(&mut self, record: &Record, start: usize) -> u64 {
+        let moment = match self.moment(|| self.events.trailer(record).time, start) {
+            // What perf made up has no time, and holds for all that is not yet settled.
+            0 | u64::MAX => self.settled,
+            moment => moment,
+        };
+        self.latest = self.latest.max(moment);
+        moment
+    }
+
+    fn defer(&mut self, record: &Record, start: usize, body: Bytes) -> Option<()> {
+        let mut fields = record.body;
+        let (cookie, length) = (fields.u64()?, fields.counted_words()?.len());
+        let chain = body.slice(16..16 + 8 * length);
+        let chain = if chain.is_mapped() { chain } else { chain.to_vec().into() };
+        let moment = self.moment_of_other(record, start);
+        self.deferred.insert((self.events.trailer(record).tid, cookie), (moment, chain));
+        Some(())
+    }
+
+    /// Takes in a record whose place among the samples does not matter.
+    fn learn(&mut self, record: &Record) -> Option<()> {
+        let mut body = record.body;
+        match record.kind {
+            // A round is one visit to each processor's buffer. Nothing that comes after this one
+            // is older than the newest record of the round before.
+            kind::FINISHED_ROUND => {
+                self.settled = std::mem::replace(&mut self.latest_of_last_round, self.latest);
+            }
+            kind::ATTRIBUTE => {
+                let attribute = Attribute::parse(&mut body)?;
+                self.events.add(attribute, body.rest_as_words().iter()).ok()?;
+            }
+            kind::FEATURE => self.features.read(body.u64()?, body, &mut self.events)?,
+            kind::BUILD_ID => self.features.read_build_id(record)?,
+            kind::EVENT_UPDATE if body.u64()? == UPDATE_OF_NAME => {
+                if let Some(event) = self.events.with_id(body.u64()?) {
+                    self.events.rename(event, body.text());
+                }
+            }
+            kind::CGROUP => drop(self.cgroups.insert(body.u64()?, body.text())),
+            kind::LOST => add(&mut self.incidents.lost_records, body.at(8)?.u64()?),
+            kind::LOST_SAMPLES if !record.has_flag(FILTERED_FLAG) => {
+                add(&mut self.incidents.lost_samples, body.u64()?);
+            }
+            kind::THROTTLE => self.incidents.throttles += 1,
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// The moment up to which all records have been seen.
+    pub fn settled(&self) -> u64 {
+        if self.events.are_timed() { self.settled } else { self.position }
+    }
+
+    /// The latest moment of any record so far.
+    pub fn latest(&self) -> u64 {
+        self.latest
+    }
+
+    /// Hands over the changes up to `moment`, in order.
+    pub fn take_changes(&mut self, moment: u64) -> impl Iterator<Item = (u64, Change)> {
+        self.changes.sort_by_key(|change| change.0);
+        let due = self.changes.partition_point(|change| change.0 <= moment);
+        self.changes.drain(..due)
+    }
+
+    /// Hands over the oldest chunk, if it passes `test`.
+    pub fn take_chunk(&mut self, test: impl FnOnce(&Chunk) -> bool) -> Option<Chunk> {
+        let chunk = self.chunks.pop_front_if(|chunk| test(chunk))?;
+        self.held_bytes -= if chunk.bytes.is_mapped() { 0 } else { chunk.bytes.len() };
+        Some(chunk)
+    }
+
+    /// The user part of a call chain that ended in `cookie`.
+    pub fn deferred_chain(&self, tid: i32, cookie: u64) -> Option<Words<'_>> {
+        let (_, chain) = self.deferred.get(&(tid, cookie))?;
+        Some(Cursor::new(chain, self.order).rest_as_words())
+    }
+
+    /// Drops the deferred chains that only samples before `moment` could want.
+    pub fn forget_chains_before(&mut self, moment: u64) {
+        self.deferred.retain(|_, chain| chain.0 >= moment);
+    }
+}
+
+/// Counts of trouble only feed warnings, in which the largest number says enough.
+fn add(total: &mut u64, more: u64) {
+    *total = total.saturating_add(more);
+}

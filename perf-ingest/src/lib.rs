@@ -1,0 +1,41 @@
+//! The stage that reads a perf recording and writes one row for each sample.
+//!
+//! `input` cuts the records, whose layout `format` knows, into chunks. Records other than samples
+//! go to `machine`, which can tell what ran at any moment. `convert` turns chunks into rows, and
+//! `trust` sums up what those leave out. `session` drives them all.
+//!
+//! This library exists for the binary and its fuzz target. Build stages on `hists-core`.
+
+mod convert;
+mod format;
+mod input;
+mod machine;
+mod meta;
+mod options;
+mod progress;
+mod session;
+mod trust;
+mod unwind;
+
+use hists_core::stream::{Form, Writer};
+use hists_core::{Error, Result};
+
+use input::Content;
+pub use input::Input;
+pub use options::Options;
+
+/// Does what the command line says.
+pub fn run(options: &Options) -> Result<()> {
+    let input = Input::open(options.path(), options.interval.is_some())?;
+    ingest(input, options, Writer::stdout(if options.json { Form::Json } else { Form::Binary })?)
+}
+
+/// Writes the stream of one input.
+pub fn ingest(input: Input, options: &Options, writer: Writer) -> Result<()> {
+    match input.content {
+        Content::Recording(recording) => session::run(&input.name, *recording, options, writer),
+        Content::Other(_text) => {
+            Err(Error::failed("it is not a recording; make one with `perf record`").at(input.name))
+        }
+    }
+}

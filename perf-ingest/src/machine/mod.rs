@@ -1,0 +1,202 @@
+//! The recorded machine as it was at each moment: its threads, and what they had mapped.
+//!
+//! Changes are applied in order and add versions, which nothing alters afterwards. Samples can
+//! thus be looked up in any order, by many threads at once.
+
+mod images;
+mod mapped;
+mod space;
+mod timeline;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use hists_core::objects::{Finder, Wanted, is_jitdump};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use images::{Image, ImageId, Images};
+pub use space::{Mapping, Space};
+use timeline::Timeline;
+
+use crate::format::{Change, Features, Mmap, Mode};
+
+/// A thread, between two changes of its name.
+#[derive(Clone, Debug)]
+struct Task {
+    pid: i32,
+    name: Option<Arc<str>>,
+    /// When it was forked, which tells it from others with its id. Zero if that was not recorded.
+    born: u64,
+    exited: Option<u64>,
+}
+
+/// A process, between two changes of its mappings.
+#[derive(Clone, Debug, Default)]
+pub struct Process {
+    pub space: Space,
+    pub jitdump: Option<ImageId>,
+}
+
+/// All that is needed to make sense of one thread's samples, for a while.
+pub struct Situation<'a> {
+    pub name: Option<&'a Arc<str>>,
+    pub process: Option<&'a Process>,
+    pub kernel: Option<&'a Space>,
+    /// The moments for which it holds.
+    pub span: RangeInclusive<u64>,
+}
+
+pub struct Machine {
+    pub images: Images,
+    tasks: FxHashMap<i32, Timeline<Task>>,
+    processes: FxHashMap<i32, Timeline<Process>>,
+    kernel: Timeline<Space>,
+}
+
+impl Machine {
+    pub fn new(finder: Finder) -> Self {
+        let (tasks, processes, kernel) = Default::default();
+        let mut machine = Self { images: Images::new(finder), tasks, processes, kernel };
+        machine.rename(0, 0, 0, "swapper");
+        machine
+    }
+
+    pub fn situation(&self, pid: i32, tid: i32, moment: u64) -> Situation<'_> {
+        let mut span = 0..=u64::MAX;
+        let task = self.tasks.get(&tid).and_then(|task| task.at(moment, &mut span));
+        let process = self.processes.get(&pid).and_then(|process| process.at(moment, &mut span));
+        let kernel = self.kernel.at(moment, &mut span);
+        Situation { name: task.and_then(|task| task.name.as_ref()), process, kernel, span }
+    }
+
+    /// The last name of the thread that had the id `tid` at `moment`.
+    pub fn last_name(&self, tid: i32, moment: u64) -> Option<&str> {
+        let timeline = self.tasks.get(&tid)?;
+        let born = timeline.at(moment, &mut (0..=u64::MAX))?.born;
+        timeline.since(moment).take_while(|task| task.born == born).last()?.name.as_deref()
+    }
+
+    pub fn apply(&mut self, moment: u64, change: Change, features: &Features) {
+        match change {
+            Change::Map(mmap) => match mmap.mode {
+                Mode::Guest => {}
+                Mode::Kernel => {
+                    if let Some((image, bias)) = mapped::in_kernel(&mmap, features) {
+                        // Without the right to see kernel addresses, perf records an empty range.
+                        let hidden = mmap.start == 0 && mmap.size == 0 && image.is_kernel();
+                        let size = if hidden { u64::MAX } else { mmap.size };
+                        let image = self.images.add(image);
+                        self.map_in_kernel(moment, Mapping::new(mmap.start, size, bias, image));
+                    }
+                }
+                _ => self.map_in_process(moment, &mmap),
+            },
+            Change::KernelCode { start, size, name } => {
+                let mapping = match name {
+                    Some(name) => {
+                        let mut image = Image::new(name, Wanted::default());
+                        image.sole_function = Some(size);
+                        Mapping::new(start, size, start, self.images.add(image))
+                    }
+                    None => Mapping::new(start, size, 0, ImageId::UNKNOWN),
+                };
+                self.map_in_kernel(moment, mapping);
+            }
+            Change::Rename { pid, tid, name } => self.rename(moment, pid, tid, &name),
+            Change::Fork { pid, tid, parent_pid, parent_tid, inherits_mappings } => {
+                self.fork_thread(moment, pid, tid, (parent_pid, parent_tid));
+                if pid == tid && pid != parent_pid {
+                    self.fork_process(moment, pid, inherits_mappings.then_some(parent_pid));
+                }
+            }
+            Change::Exit { tid } => {
+                if let Some(task) = self.tasks.get_mut(&tid).and_then(Timeline::latest_mut) {
+                    task.exited = Some(moment);
+                }
+            }
+        }
+    }
+
+    fn map_in_kernel(&mut self, moment: u64, mapping: Option<Mapping>) {
+        if let Some(mapping) = mapping {
+            let space = self.kernel.latest().unwrap_or(&Space::default()).with(mapping);
+            self.kernel.set(moment, space);
+        }
+    }
+
+    fn map_in_process(&mut self, moment: u64, mmap: &Mmap) {
+        let timeline = self.processes.entry(mmap.pid).or_default();
+        let mut process = timeline.latest().cloned().unwrap_or_default();
+        // A JIT maps its dump only to tell us where that is.
+        if is_jitdump(&mmap.path) {
+            process.jitdump = Some(self.images.intern(mapped::jit(mmap.pid, mmap.path.clone())));
+        } else {
+            let (image, bias) = mapped::in_process(mmap);
+            let image = self.images.intern(image);
+            let Some(mapping) = Mapping::new(mmap.start, mmap.size, bias, image) else { return };
+            process.space = process.space.with(mapping);
+        }
+        timeline.set(moment, process);
+    }
+
+    /// A thread's first name also holds for the time before it.
+    fn rename(&mut self, moment: u64, pid: i32, tid: i32, name: &str) {
+        let (timeline, name) = (self.tasks.entry(tid).or_default(), Some(name.into()));
+        match timeline.latest_mut() {
+            None => timeline.set(0, Task { pid, name, born: 0, exited: None }),
+            Some(task) if task.name.is_none() => task.name = name,
+            // A thread that execs takes over the id of its leader, which has exited.
+            Some(&mut Task { born, .. }) => {
+                timeline.set(moment, Task { pid, name, born, exited: None })
+            }
+        }
+    }
+
+    fn fork_thread(&mut self, moment: u64, pid: i32, tid: i32, parent: (i32, i32)) {
+        let parent_task = self.tasks.get(&parent.1).and_then(Timeline::latest);
+        // A thread of another process is an earlier owner of the id, whose exit was missed.
+        let name =
+            parent_task.filter(|task| task.pid == parent.0).and_then(|task| task.name.clone());
+        let timeline = self.tasks.entry(tid).or_default();
+        if timeline.last_change().is_none_or(|change| change <= moment) {
+            timeline.set(moment, Task { pid, name, born: moment, exited: None });
+        }
+    }
+
+    fn fork_process(&mut self, moment: u64, pid: i32, parent: Option<i32>) {
+        let parent = parent.and_then(|parent| self.processes.get(&parent)?.latest());
+        let mut child = parent.cloned().unwrap_or_default();
+        child.space = child.space.forked();
+        let timeline = self.processes.entry(pid).or_default();
+        // In a live run a fork can arrive after the child's own mappings, which must survive it.
+        if let Some(own) = timeline.latest().filter(|_| timeline.last_change() > Some(moment)) {
+            let space =
+                own.space.mappings().into_iter().fold(child.space, |space, m| space.with(m));
+            child = Process { space, jitdump: own.jitdump };
+        }
+        timeline.set(moment, child);
+    }
+
+    /// Drops what only samples before `moment` could need, so that a live run does not grow.
+    pub fn forget_before(&mut self, moment: u64) {
+        let mut dead = FxHashSet::default();
+        self.tasks.retain(|_, timeline| {
+            timeline.forget_before(moment);
+            let gone = timeline.latest().filter(|task| task.exited.is_some_and(|at| at < moment));
+            dead.extend(gone.map(|task| task.pid));
+            gone.is_none()
+        });
+        for task in self.tasks.values().filter_map(Timeline::latest) {
+            dead.remove(&task.pid);
+        }
+        self.processes.retain(|pid, _| !dead.contains(pid));
+        self.processes.values_mut().for_each(|timeline| timeline.forget_before(moment));
+        self.kernel.forget_before(moment);
+
+        let processes = || self.processes.values().filter_map(Timeline::latest);
+        let spaces = processes().map(|process| &process.space).chain(self.kernel.latest());
+        let mapped = spaces.flat_map(Space::mappings).map(|mapping| mapping.image);
+        let mapped = mapped.chain(processes().filter_map(|process| process.jitdump)).collect();
+        self.images.sweep(&mapped);
+    }
+}

@@ -1,0 +1,174 @@
+//! An address space at one moment.
+//!
+//! A space never changes: mapping something gives a new space that shares most of the old one.
+//! So a fork costs nothing, and every earlier state stays at hand for the samples of its time.
+//!
+//! A space is a stack of layers, of which the newest that covers an address wins. Layers merge
+//! like the digits of a binary counter, so n mappings take O(n log n) time and memory however
+//! they overlap, and a look-up searches O(log n) layers.
+
+use std::sync::Arc;
+
+use super::ImageId;
+
+/// A process may merge inherited layers of this weight, though it has mapped less by itself.
+/// Any more, and each of many children would copy all that its parent has.
+const FREE_WEIGHT: usize = 32;
+
+/// A range of addresses, and what is there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mapping {
+    pub start: u64,
+    /// The last address, so that a mapping can reach the end of memory.
+    pub last: u64,
+    /// A virtual address less this, wrapping, is the address within the image.
+    pub bias: u64,
+    pub image: ImageId,
+}
+
+impl Mapping {
+    /// `None` if it is empty.
+    pub fn new(start: u64, size: u64, bias: u64, image: ImageId) -> Option<Self> {
+        Some(Self { start, last: start.saturating_add(size.checked_sub(1)?), bias, image })
+    }
+
+    #[inline]
+    pub fn contains(&self, address: u64) -> bool {
+        self.start <= address && address <= self.last
+    }
+}
+
+#[derive(Debug)]
+struct Layer {
+    /// In order, and disjoint.
+    mappings: Box<[Mapping]>,
+    /// How many mappings were merged into it.
+    weight: usize,
+    below: Option<Arc<Layer>>,
+}
+
+impl Drop for Layer {
+    /// A long line of forks makes a tall stack, which must not be dropped by recursion.
+    fn drop(&mut self) {
+        while let Some(mut layer) = self.below.take().and_then(Arc::into_inner) {
+            self.below = layer.below.take();
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Space {
+    top: Option<Arc<Layer>>,
+    /// The number of mappings made since the last fork.
+    own: usize,
+}
+
+impl Space {
+    /// The space with `mapping` on top of whatever it overlaps.
+    pub fn with(&self, mapping: Mapping) -> Self {
+        let own = self.own + 1;
+        let (mut mappings, mut weight, mut below) = (vec![mapping], 1, &self.top);
+        while let Some(layer) = below
+            && layer.weight <= weight.min(own.max(FREE_WEIGHT))
+        {
+            mappings = overlay(&mappings, &layer.mappings);
+            weight += layer.weight;
+            below = &layer.below;
+        }
+        let top = Layer { mappings: mappings.into(), weight, below: below.clone() };
+        Self { top: Some(Arc::new(top)), own }
+    }
+
+    /// The space of a child.
+    pub fn forked(&self) -> Self {
+        Self { top: self.top.clone(), own: 0 }
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &[Mapping]> {
+        std::iter::successors(self.top.as_deref(), |layer| layer.below.as_deref())
+            .map(|layer| &*layer.mappings)
+    }
+
+    /// What can be seen of the mapping at `address`. A hole is a mapping of the unknown image.
+    pub fn find(&self, address: u64) -> Mapping {
+        let (mut start, mut last) = (0, u64::MAX);
+        for layer in self.layers() {
+            let (before, rest) = layer.split_at(layer.partition_point(|m| m.last < address));
+            match rest.first() {
+                Some(&m) if m.start <= address => {
+                    return Mapping { start: start.max(m.start), last: last.min(m.last), ..m };
+                }
+                Some(above) => last = last.min(above.start - 1),
+                None => {}
+            }
+            start = before.last().map_or(start, |below| start.max(below.last + 1));
+        }
+        Mapping { start, last, bias: 0, image: ImageId::UNKNOWN }
+    }
+
+    /// All that can be seen, in order.
+    pub fn mappings(&self) -> Vec<Mapping> {
+        self.layers().fold(Vec::new(), |newer, layer| overlay(&newer, layer))
+    }
+}
+
+/// `newer`, and what it leaves uncovered of `older`.
+fn overlay(newer: &[Mapping], older: &[Mapping]) -> Vec<Mapping> {
+    let mut merged = Vec::with_capacity(newer.len() + older.len());
+    let mut newer = newer.iter().copied().peekable();
+    'older: for mut rest in older.iter().copied() {
+        while let Some(&cover) = newer.peek().filter(|cover| cover.start <= rest.last) {
+            if rest.start < cover.start {
+                merged.push(Mapping { last: cover.start - 1, ..rest });
+            }
+            if cover.last >= rest.last {
+                continue 'older;
+            }
+            rest.start = rest.start.max(cover.last + 1);
+            merged.extend(newer.next());
+        }
+        merged.push(rest);
+    }
+    merged.extend(newer);
+    merged
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_version_agrees_with_painting_the_addresses() {
+        let mut seed = 1_u64;
+        let mut random = |below: u64| {
+            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            (seed >> 33) % below
+        };
+        let mut versions = vec![(Space::default(), [0; 200])];
+        for number in 1..600 {
+            let (mut space, mut painted) = versions[versions.len() - 1].clone();
+            if random(90) == 0 {
+                space = space.forked();
+            }
+            let (start, size) = (random(170), 1 + random(30));
+            painted[start as usize..][..size as usize].fill(number);
+            let mapping = Mapping::new(start, size, number, ImageId::UNKNOWN).unwrap();
+            versions.push((space.with(mapping), painted));
+        }
+        for (space, painted) in versions {
+            for address in 0..200 {
+                let found = space.find(address);
+                let extent = &painted[found.start as usize..=found.last.min(199) as usize];
+                assert!(found.contains(address) && extent.iter().all(|&paint| paint == found.bias));
+            }
+        }
+    }
+
+    #[test]
+    fn many_mappings_make_few_layers() {
+        let mapping = |page: u64| Mapping::new(page << 12, 4096, 0, ImageId::UNKNOWN).unwrap();
+        let space = (0..10_000).fold(Space::default(), |space, page| space.with(mapping(page)));
+        assert!(space.layers().count() <= 14);
+        assert_eq!(space.mappings().len(), 10_000);
+    }
+}

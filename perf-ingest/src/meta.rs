@@ -1,0 +1,77 @@
+//! What the stream says about the recording and its events.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use hists_core::model::{Id, Run, Series, SeriesId};
+use hists_core::objects::Architecture;
+use time::OffsetDateTime;
+
+use crate::Options;
+use crate::convert::{MAX_FRAMES, Settings};
+use crate::format::Attribute;
+use crate::input::Scanner;
+
+pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
+    // A killed recorder has not named its machine, which is most likely this one.
+    let arch = Some(scanner.features.arch.as_str()).filter(|arch| !arch.is_empty());
+    Settings {
+        max_stack: options.max_stack.unwrap_or(MAX_FRAMES).min(MAX_FRAMES),
+        demangle: !options.no_demangle,
+        inline_user: !options.no_inline
+            && options.max_stack != Some(0)
+            && scanner.events.any(Attribute::has_stack_copies),
+        inline_all: options.inline,
+        source_lines: options.srcline,
+        // Every process has other addresses, so a live profile would grow without end.
+        keep_bias: options.interval.is_none(),
+        architecture: match arch.unwrap_or(std::env::consts::ARCH) {
+            "x86_64" => Some(Architecture::X86_64),
+            "aarch64" | "arm64" => Some(Architecture::Aarch64),
+            _ => None,
+        },
+    }
+}
+
+pub fn series(scanner: &Scanner, settings: &Settings) -> Vec<Series> {
+    let series = scanner.events.list().iter().map(|event| Series {
+        event: event.name.clone(),
+        call_stacks: settings.wants_stacks(&event.attribute),
+        branch_stacks: event.attribute.has_branch_stacks(),
+        ..Series::default()
+    });
+    let (mut series, mut next) = (series.collect::<Vec<_>>(), 0);
+    for group in &scanner.features.groups {
+        let is_sound = group.events.start >= next && group.events.len() > 1;
+        let Some(members) = series.get_mut(group.events.clone()).filter(|_| is_sound) else {
+            continue;
+        };
+        for member in members {
+            member.group = Some((SeriesId::at(group.events.start), group.name.clone()));
+        }
+        next = group.events.end;
+    }
+    series
+}
+
+/// The run, but for its notes and its lost samples.
+pub fn run(scanner: &Scanner, written: Option<SystemTime>, options: &Options) -> Run {
+    let features = &scanner.features;
+    let written = written.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let written = written.and_then(|time| u64::try_from(time.as_nanos()).ok());
+    let captured = written.and_then(date).map(|date| ("captured on".to_owned(), date));
+    Run {
+        label: options.label.clone().unwrap_or_else(|| features.host_name.clone()),
+        arch: features.arch.clone(),
+        written,
+        span: features.span,
+        facts: captured.into_iter().chain(features.facts(&scanner.events)).collect(),
+        ..Run::default()
+    }
+}
+
+fn date(nanoseconds: u64) -> Option<String> {
+    let time = OffsetDateTime::from_unix_timestamp_nanos(nanoseconds.into()).ok()?;
+    let (weekday, month) = (time.weekday().to_string(), time.month().to_string());
+    let (day, (hour, minute, second), year) = (time.day(), time.to_hms(), time.year());
+    Some(format!("{weekday:.3} {month:.3} {day:2} {hour:02}:{minute:02}:{second:02} {year} UTC"))
+}

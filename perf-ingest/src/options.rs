@@ -1,0 +1,90 @@
+//! The command line.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Parser;
+
+const EXAMPLES: &str = "\
+Examples:
+  perf record -g -o - -p 1234 | perf-ingest --interval 2s | perf-collapse --decay | perf-sort | perf-render
+  perf-ingest perf.data | perf-collapse | perf-sort | perf-render";
+
+/// Reads a perf recording and writes one row for each sample, with names resolved
+#[derive(Clone, Debug, Default, Parser)]
+#[command(name = "perf-ingest", version, after_help = EXAMPLES)]
+pub struct Options {
+    /// A perf.data file, a --threads folder, folded stacks, or - for standard input
+    /// [default: standard input if it is not a terminal, else perf.data]
+    #[arg(value_name = "FILE")]
+    pub file: Option<PathBuf>,
+
+    /// The same as FILE, as perf spells it
+    #[arg(short, long, value_name = "FILE", conflicts_with = "file")]
+    pub input: Option<PathBuf>,
+
+    /// Look for binaries and debug files under this folder instead of /
+    #[arg(long, value_name = "DIR")]
+    pub symfs: Option<PathBuf>,
+
+    /// Take the kernel's names from this copy of /proc/kallsyms
+    #[arg(long, value_name = "FILE")]
+    pub kallsyms: Option<PathBuf>,
+
+    /// Take the kernel's names from this kernel image
+    #[arg(short = 'k', long, value_name = "FILE")]
+    pub vmlinux: Option<PathBuf>,
+
+    /// perf's cache of binaries by build id [default: ~/.debug]
+    #[arg(long, value_name = "DIR")]
+    pub buildid_dir: Option<PathBuf>,
+
+    /// Keep only the innermost N frames of each stack; 0 drops stacks, which is fastest
+    #[arg(long, value_name = "N")]
+    pub max_stack: Option<usize>,
+
+    /// Leave C++ and Rust names mangled
+    #[arg(long)]
+    pub no_demangle: bool,
+
+    /// Leave inlined functions out of DWARF stacks
+    #[arg(long, overrides_with = "inline")]
+    pub no_inline: bool,
+
+    /// Show inlined functions in every recording, and add the key `func`
+    #[arg(long, overrides_with = "no_inline")]
+    pub inline: bool,
+
+    /// Add the keys `srcline` and `srcfile`
+    #[arg(long)]
+    pub srcline: bool,
+
+    /// Run live: pass on what has come down the pipe this often, such as 2s or 500ms
+    #[arg(long, value_name = "TIME", value_parser = interval)]
+    pub interval: Option<Duration>,
+
+    /// Exit with status 3 if the profile is not to be trusted; it is still written
+    #[arg(long)]
+    pub strict: bool,
+
+    /// What the key `run` calls this recording [default: the recorded host's name]
+    #[arg(long, value_name = "TEXT")]
+    pub label: Option<String>,
+
+    /// Write JSON Lines instead of the binary stream
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Options {
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.file.as_deref().or(self.input.as_deref())
+    }
+}
+
+fn interval(text: &str) -> Result<Duration, String> {
+    match Duration::from_nanos(hists_core::text::nanoseconds(text)?) {
+        interval if interval < Duration::from_millis(10) => Err("the shortest is 10ms".into()),
+        interval => Ok(interval),
+    }
+}

@@ -1,0 +1,252 @@
+//! Drives one recording through the stage, and decides when a chunk is ready to be converted.
+//!
+//! A chunk is ready once every change up to its latest sample is known. A plain file is scanned to
+//! its end first, which costs no memory. Pipes and compressed records must be held in memory, so
+//! those go out as the recorder's rounds settle them.
+
+use std::time::{Duration, Instant, SystemTime};
+
+use hists_core::model::{Meta, Note};
+use hists_core::objects::{Finder, Search};
+use hists_core::stream::{Ending, Writer};
+use hists_core::{Error, Result, stage};
+
+use crate::convert::{Converter, Settings, World};
+use crate::input::{Chunk, Part, Recording, Scanner, Step};
+use crate::machine::Machine;
+use crate::progress::Progress;
+use crate::{Options, meta, trust};
+
+/// Batches are cut by content alone, so that no output depends on the number of threads.
+const BATCH_BYTES: usize = 4 << 20;
+/// So much is held back, though it is settled, because later records can name a thread or tell
+/// that a file was replaced.
+const LOOK_AHEAD_BYTES: usize = 16 << 20;
+/// With so much held, chunks go out though no round has settled them.
+const MAX_HELD_BYTES: usize = 512 << 20;
+
+struct Session<'a> {
+    name: &'a str,
+    options: &'a Options,
+    written: Option<SystemTime>,
+    scanner: Scanner,
+    machine: Machine,
+    converter: Converter,
+    progress: Progress,
+    is_pipe: bool,
+    /// How much must be held before the next attempt to pass some on.
+    next_release: usize,
+    converted_bytes: u64,
+    /// The lost samples that earlier ticks have reported.
+    reported_lost: u64,
+}
+
+pub fn run(name: &str, recording: Recording, options: &Options, writer: Writer) -> Result<()> {
+    let Recording { scanner, mut parts, metadata, kallsyms } = recording;
+    let written = metadata.as_ref().and_then(|metadata| metadata.modified().ok());
+    let finder = Finder::new(Search {
+        symfs: options.symfs.clone(),
+        buildid_dir: options.buildid_dir.clone(),
+        kallsyms: options.kallsyms.clone().or(kallsyms),
+        vmlinux: options.vmlinux.clone(),
+        started_at: metadata.and_then(|metadata| metadata.created().ok()),
+        written_at: written,
+        kernel_release: Some(scanner.features.os_release.clone()).filter(|text| !text.is_empty()),
+    });
+    finder.check_paths().map_err(Error::failed)?;
+    let meta = Meta { live: options.interval.is_some(), ..Meta::default() };
+    let mut session = Session {
+        name,
+        options,
+        written,
+        scanner,
+        machine: Machine::new(finder),
+        converter: Converter::new(meta, writer),
+        progress: Progress::new(parts.iter().map(Part::size).sum()),
+        is_pipe: parts.iter().any(Part::is_pipe),
+        next_release: 2 * LOOK_AHEAD_BYTES,
+        converted_bytes: 0,
+        reported_lost: 0,
+    };
+    match (parts.as_mut_slice(), options.interval) {
+        ([part], Some(interval)) if part.is_pipe() => session.follow(part, interval)?,
+        ([part], _) => session.read(part)?,
+        (parts, _) => session.read_directory(parts)?,
+    }
+    session.end()
+}
+
+impl Session<'_> {
+    fn advance(&mut self, part: &mut Part, deadline: Option<Instant>) -> Result<bool> {
+        let step = part.advance(&mut self.scanner, deadline);
+        Ok(step.map_err(|error| Error::from(error).at(self.name))? == Step::More
+            && !self.must_stop())
+    }
+
+    /// Ctrl-C also reaches the recorder behind a pipe, which then ends the input by itself.
+    fn must_stop(&mut self) -> bool {
+        self.scanner.incidents.interrupted |= !self.is_pipe && stage::interrupted();
+        self.scanner.incidents.interrupted
+    }
+
+    fn read(&mut self, part: &mut Part) -> Result<()> {
+        while self.advance(part, None)? {
+            self.progress.set("reading", part.offset());
+            self.release_if_full()?;
+        }
+        Ok(())
+    }
+
+    /// The files of a directory have no rounds, and any may hold the changes that another needs.
+    /// What is compressed is therefore read twice, and not held.
+    fn read_directory(&mut self, parts: &mut [Part]) -> Result<()> {
+        let (mut mapped, mut read) = (Vec::new(), 0);
+        for part in &mut *parts {
+            while self.advance(part, None)? {
+                self.progress.set("reading", read + part.offset());
+                self.set_aside(&mut mapped);
+            }
+            self.set_aside(&mut mapped);
+            read += part.size();
+        }
+        self.scanner.chunks.extend(mapped);
+        self.release(u64::MAX, 0)?;
+        self.scanner.replaying = true;
+        for mut part in parts.iter().filter(|part| part.is_compressed()).map(Part::rewound) {
+            while self.advance(&mut part, None)? {
+                self.scanner.chunks.retain(|chunk| !chunk.bytes.is_mapped());
+                if self.scanner.held_bytes >= BATCH_BYTES {
+                    self.release(u64::MAX, 0)?;
+                }
+            }
+            self.scanner.chunks.retain(|chunk| !chunk.bytes.is_mapped());
+        }
+        Ok(())
+    }
+
+    /// Takes all chunks from the scanner, and keeps those that cost no memory.
+    fn set_aside(&mut self, mapped: &mut Vec<Chunk>) {
+        let chunks = std::iter::from_fn(|| self.scanner.take_chunk(|_| true));
+        mapped.extend(chunks.filter(|chunk| chunk.bytes.is_mapped()));
+    }
+
+    /// A tick takes all that has arrived, as an idle recorder may not end its round for long.
+    fn follow(&mut self, part: &mut Part, interval: Duration) -> Result<()> {
+        let (mut tick, mut previous_latest) = (Instant::now() + interval, 0);
+        while self.advance(part, Some(tick))? {
+            self.release_if_full()?;
+            if Instant::now() >= tick {
+                self.release(u64::MAX, 0)?;
+                self.conclude();
+                self.converter.finish(&self.machine, Ending::Tick)?;
+                // One tick's grace, for samples that other processors' buffers still hold.
+                let past = std::mem::replace(&mut previous_latest, self.scanner.latest());
+                self.machine.forget_before(past);
+                self.scanner.forget_chains_before(past);
+                // After a stall there is no catching up, and there is time to read.
+                tick = (tick + interval).max(Instant::now() + interval / 2);
+            }
+        }
+        Ok(())
+    }
+
+    fn release_if_full(&mut self) -> Result<()> {
+        if self.scanner.held_bytes >= self.next_release {
+            let overfull = self.scanner.held_bytes >= MAX_HELD_BYTES;
+            let settled = if overfull { u64::MAX } else { self.scanner.settled() };
+            self.release(settled, LOOK_AHEAD_BYTES)?;
+            let waiting = self.scanner.chunks.iter().map(|chunk| chunk.moments.0);
+            self.scanner.forget_chains_before(waiting.fold(self.scanner.settled(), u64::min));
+            self.next_release = self.scanner.held_bytes + LOOK_AHEAD_BYTES;
+        }
+        Ok(())
+    }
+
+    /// Converts the chunks up to `moment`, but for the last `spared` bytes.
+    fn release(&mut self, moment: u64, spared: usize) -> Result<()> {
+        let changes: Vec<_> = self.scanner.take_changes(moment).collect();
+        for (moment, change) in changes {
+            self.machine.apply(moment, change, &self.scanner.features);
+        }
+        self.machine.images.refresh(&self.scanner.features);
+        let settings = self.describe();
+        let mut progress = 0;
+        while progress == 0 || !self.must_stop() {
+            let batch = self.next_batch(moment, spared);
+            let Some(first) = batch.first() else { break };
+            let world =
+                World { scanner: &self.scanner, machine: &self.machine, settings: &settings };
+            self.converter.convert(&batch, world)?;
+            let mut done = first.bytes.clone();
+            for chunk in &batch {
+                if !done.extend_to(&chunk.bytes) {
+                    std::mem::replace(&mut done, chunk.bytes.clone()).release();
+                }
+                progress += chunk.bytes.len();
+                self.converted_bytes += chunk.bytes.len() as u64;
+            }
+            done.release();
+            if first.bytes.is_mapped() {
+                self.progress.set("resolving", self.converted_bytes);
+            }
+        }
+        Ok(())
+    }
+
+    fn next_batch(&mut self, moment: u64, spared: usize) -> Vec<Chunk> {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while bytes < BATCH_BYTES
+            && self.scanner.held_bytes >= spared
+            && let Some(chunk) = self.scanner.take_chunk(|chunk| chunk.moments.1 <= moment)
+        {
+            bytes += chunk.bytes.len();
+            batch.push(chunk);
+        }
+        batch
+    }
+
+    /// Brings the stream's meta up to date, as a pipe tells of its events on the way.
+    fn describe(&mut self) -> Settings {
+        let (settings, meta) =
+            (meta::settings(&self.scanner, self.options), &mut self.converter.profile.meta);
+        meta.series = meta::series(&self.scanner, &settings);
+        meta.runs = vec![meta::run(&self.scanner, self.written, self.options)];
+        settings.declare_columns(meta);
+        settings
+    }
+
+    /// Adds to the run what is known only when it, or a tick of it, ends.
+    fn conclude(&mut self) -> &mut Vec<Note> {
+        let (incidents, converter) = (&self.scanner.incidents, &mut self.converter);
+        let run = &mut converter.profile.meta.runs[0];
+        run.lost_samples = incidents.lost_samples - self.reported_lost;
+        self.reported_lost = incidents.lost_samples;
+        run.notes = trust::notes(incidents, &converter.tally);
+        &mut run.notes
+    }
+
+    fn end(mut self) -> Result<()> {
+        self.release(u64::MAX, 0)?;
+        self.progress.finish();
+        let is_empty = self.converter.tally.is_empty();
+        let notes = self.conclude();
+        if is_empty {
+            let text = "the recording has no samples; record for longer, or at a higher rate (-F)";
+            notes.push(Note { kind: "empty".into(), text: text.into(), severe: true });
+        }
+        let notes = notes.clone();
+        // Before the stream ends, after which a later stage may take the screen.
+        for note in &notes {
+            stage::warn(format_args!("{}: {}", self.name, note.text));
+        }
+        self.converter.finish(&self.machine, Ending::End)?;
+        let mut kinds: Vec<_> =
+            notes.iter().filter(|note| note.severe).map(|note| &*note.kind).collect();
+        kinds.dedup();
+        if self.options.strict && !kinds.is_empty() {
+            let text = format!("--strict: the profile is not to be trusted ({})", kinds.join(", "));
+            return Err(Error::gate(text).at(self.name));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! The trust summary: what the numbers leave out, why, and what to do about it.
+
+mod notes;
+
+use hists_core::model::Level;
+use hists_core::objects::Unavailable;
+use rustc_hash::FxHashMap;
+
+pub use notes::notes;
+
+/// A live run meets new objects without end. Any more than this share one line.
+const MAX_GAPS: usize = 4096;
+
+/// A reason why addresses have no name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Gap {
+    Unmapped(Level),
+    /// Without a reason, the object has symbols, but none for these addresses.
+    Unnamed {
+        object: String,
+        reason: Option<Unavailable>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct GapId(u32);
+
+impl GapId {
+    /// The address has a name.
+    pub const NONE: Self = Self(0);
+}
+
+/// A reason why a stack lacks its outer frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cut {
+    CopyTooSmall,
+    NoUnwindRules,
+    UnsupportedArchitecture,
+    DeferredChainMissing,
+    UnknownMarker,
+}
+
+/// What was wrong with samples.
+#[derive(Clone, Debug, Default)]
+pub struct Faults {
+    /// The number of samples that could not be parsed, and the offset of the first.
+    pub malformed: Option<(u64, u64)>,
+    /// The number of stacks, by [`Cut`].
+    pub cuts: [u64; 5],
+    /// The number of call chains that have just as many frames as the kernel allows, and that.
+    at_limit: (u64, usize),
+    /// Whether one has more. The limit was raised then, and the recording does not say how far.
+    beyond_limit: bool,
+}
+
+impl Faults {
+    #[inline]
+    pub fn note_depth(&mut self, frames: usize, limit: usize) {
+        if frames == limit {
+            self.at_limit = (self.at_limit.0 + 1, limit);
+        }
+        self.beyond_limit |= frames > limit;
+    }
+}
+
+/// Counts of samples by what is wrong with them.
+pub struct Tally {
+    ids: FxHashMap<Gap, GapId>,
+    /// By [`GapId`].
+    samples: Vec<u64>,
+    faults: Faults,
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        Self { ids: FxHashMap::default(), samples: vec![0], faults: Faults::default() }
+    }
+}
+
+impl Tally {
+    pub fn gap(&mut self, mut gap: Gap) -> GapId {
+        if self.ids.len() >= MAX_GAPS && !self.ids.contains_key(&gap) {
+            gap = Gap::Unnamed { object: "other objects".into(), reason: None };
+        }
+        *self.ids.entry(gap).or_insert_with(|| {
+            self.samples.push(0);
+            GapId(self.samples.len() as u32 - 1)
+        })
+    }
+
+    #[inline]
+    pub fn count_sample(&mut self, gap: GapId) {
+        self.samples[gap.0 as usize] += 1;
+    }
+
+    /// Whether no sample has been counted.
+    pub fn is_empty(&self) -> bool {
+        self.samples.iter().all(|&count| count == 0)
+    }
+
+    pub fn add(&mut self, more: &Faults) {
+        let own = &mut self.faults;
+        if let Some((count, offset)) = more.malformed {
+            own.malformed.get_or_insert((0, offset)).0 += count;
+        }
+        own.cuts.iter_mut().zip(more.cuts).for_each(|(own, more)| *own += more);
+        own.at_limit = (own.at_limit.0 + more.at_limit.0, own.at_limit.1.max(more.at_limit.1));
+        own.beyond_limit |= more.beyond_limit;
+    }
+}

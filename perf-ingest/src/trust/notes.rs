@@ -1,0 +1,221 @@
+//! The wording of the trust summary, and its thresholds. docs/recordings.md lists them too.
+
+use std::cmp::Reverse;
+
+use hists_core::model::{Level, Note};
+use hists_core::objects::Unavailable;
+
+use super::{Cut, Gap, Tally};
+use crate::input::{Damage, Incidents};
+
+/// Below this percentage of the samples, missing names and cut stacks are not worth a line.
+const WORTH_A_LINE: f64 = 1.0;
+const SEVERE_UNRESOLVED: f64 = 10.0;
+const SEVERE_CHANGED: f64 = 1.0;
+const SEVERE_CUT: f64 = 10.0;
+const SEVERE_LOST: f64 = 1.0;
+/// Of each kind, only the heaviest objects get a line of their own.
+const LISTED_OBJECTS: usize = 5;
+
+const CUTS: [(Cut, &str); 5] = [
+    (
+        Cut::CopyTooSmall,
+        "where the recorded copy of the stack ends; record with --call-graph dwarf,65528",
+    ),
+    (
+        Cut::NoUnwindRules,
+        "in code whose unwind tables are missing; supply the binaries that ran, with --symfs",
+    ),
+    (
+        Cut::UnsupportedArchitecture,
+        "because only x86-64 and aarch64 code can be unwound; record with --call-graph fp",
+    ),
+    (
+        Cut::DeferredChainMissing,
+        "at the kernel's edge, as their deferred user part was not recorded; record without defer",
+    ),
+    (Cut::UnknownMarker, "to nothing, as their call chains are a guest's or are damaged"),
+];
+
+struct Notes {
+    samples: u64,
+    list: Vec<Note>,
+}
+
+/// Everything that there is to say, the gravest first.
+pub fn notes(incidents: &Incidents, tally: &Tally) -> Vec<Note> {
+    let mut notes = Notes { samples: tally.samples.iter().sum(), list: Vec::new() };
+    notes.on_the_file(incidents, tally);
+    notes.on_the_recorder(incidents);
+    notes.on_names(tally);
+    notes.on_stacks(tally);
+    notes.list
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+impl Notes {
+    fn add(&mut self, kind: &str, severe: bool, text: String) {
+        self.list.push(Note { kind: kind.into(), text, severe });
+    }
+
+    fn percent(&self, count: u64) -> f64 {
+        100.0 * count as f64 / self.samples.max(1) as f64
+    }
+
+    fn on_the_file(&mut self, incidents: &Incidents, tally: &Tally) {
+        if incidents.unfinished {
+            let text = "the recording is unfinished, as its recorder was killed or still runs; \
+                        every whole sample is reported, but build ids and event names are missing";
+            self.add("unfinished", true, text.into());
+        }
+        for Damage { part, offset, cause } in incidents.damage.iter().take(LISTED_OBJECTS) {
+            let part = part.as_ref().map(|part| format!(" of {part}")).unwrap_or_default();
+            let text = format!(
+                "the recording is damaged at offset {offset}{part}: {cause}; \
+                 only the samples before that are reported, so copy or record it again"
+            );
+            self.add("damaged", true, text);
+        }
+        if let Some(offset) = incidents.broken_feature {
+            let text = format!(
+                "the description at offset {offset} is cut or damaged; \
+                 build ids or event names may be missing, so copy or record it again"
+            );
+            self.add("damaged", true, text);
+        }
+        for (found, noun) in [(tally.faults.malformed, "sample"), (incidents.malformed, "record")] {
+            if let Some((count, offset)) = found {
+                let count = counted(count, &format!("malformed {noun}"));
+                let text = format!("skipped {count}, from offset {offset} on; record it again");
+                self.add("damaged", true, text);
+            }
+        }
+        if incidents.interrupted {
+            let text = "interrupted; only the samples that had been read by then are reported";
+            self.add("interrupted", true, text.into());
+        }
+    }
+
+    fn on_the_recorder(&mut self, incidents: &Incidents) {
+        // perf reports one loss in both ways, where the kernel lets it.
+        let lost = incidents.lost_samples.max(incidents.lost_records);
+        if lost > 0 {
+            let share = 100.0 * lost as f64 / (lost as f64 + self.samples as f64);
+            let text = format!(
+                "lost {} ({share:.1}%) while recording; \
+                 record with a larger buffer (-m) or a lower rate (-F)",
+                counted(lost, "sample")
+            );
+            self.add("lost", share >= SEVERE_LOST, text);
+        }
+        if incidents.throttles > 0 {
+            let text = format!(
+                "the kernel throttled sampling {}, so busy moments have too few samples; \
+                 record at a lower rate (-F)",
+                counted(incidents.throttles, "time")
+            );
+            self.add("throttled", false, text);
+        }
+        if incidents.trace_bytes > 0 {
+            let text = format!(
+                "skipped {} of hardware trace; turn it into samples with `perf inject --itrace`",
+                counted(incidents.trace_bytes, "byte")
+            );
+            self.add("trace", true, text);
+        }
+    }
+
+    fn on_names(&mut self, tally: &Tally) {
+        let mut gaps: Vec<_> = tally.ids.iter().map(|(gap, id)| (id.0 as usize, gap)).collect();
+        gaps.sort_by_key(|&(id, _)| (Reverse(tally.samples[id]), id));
+        let (changed, others): (Vec<_>, Vec<_>) =
+            gaps.into_iter().map(|(id, gap)| (tally.samples[id], gap)).partition(|(_, gap)| {
+                matches!(gap, Gap::Unnamed { reason: Some(reason), .. } if reason.is_changed_file())
+            });
+        let total = |gaps: &[(u64, &Gap)]| gaps.iter().map(|gap| gap.0).sum();
+
+        let severe = self.percent(total(&changed)) >= SEVERE_CHANGED;
+        let (listed, rest) = changed.split_at(changed.len().min(LISTED_OBJECTS));
+        for &(count, gap) in listed {
+            self.add("changed", severe, self.gap_text(count, gap));
+        }
+        if !rest.is_empty() {
+            let (files, share) =
+                (counted(rest.len() as u64, "more file"), self.percent(total(rest)));
+            self.add(
+                "changed",
+                severe,
+                format!("{files} changed, with {share:.1}% of the samples"),
+            );
+        }
+
+        let severe = self.percent(self.samples - tally.samples[0]) >= SEVERE_UNRESOLVED;
+        let heavy = others.iter().take_while(|gap| self.percent(gap.0) >= WORTH_A_LINE).count();
+        let (listed, rest) = others.split_at(heavy.min(LISTED_OBJECTS));
+        for &(count, gap) in listed {
+            let hidden = matches!(
+                gap,
+                Gap::Unmapped(Level::Kernel)
+                    | Gap::Unnamed { reason: Some(Unavailable::HiddenKernelAddresses), .. }
+            );
+            let kind = if hidden { "hidden-kernel" } else { "unresolved" };
+            self.add(kind, severe, self.gap_text(count, gap));
+        }
+        let share = self.percent(total(rest));
+        if share >= WORTH_A_LINE {
+            let objects =
+                counted(rest.iter().filter(|gap| gap.0 > 0).count() as u64, "other object");
+            let text = format!(
+                "{share:.1}% of the samples have no name in {objects}; \
+                 list them with perf-collapse -s dso,sym"
+            );
+            self.add("unresolved", severe, text);
+        }
+    }
+
+    fn gap_text(&self, count: u64, gap: &Gap) -> String {
+        let share = match count {
+            0 => "some callers".to_owned(),
+            _ => format!("{:.1}% of the samples", self.percent(count)),
+        };
+        match gap {
+            Gap::Unnamed { object, reason: Some(reason) } => {
+                format!("{share} have no name in {object}: {reason}; {}", reason.remedy())
+            }
+            Gap::Unnamed { object, reason: None } => format!(
+                "{share} have no name in {object}: no symbol covers their addresses; \
+                 supply fuller symbols, such as a debug package or a JIT's map"
+            ),
+            Gap::Unmapped(Level::Kernel) => format!(
+                "{share} are in kernel code whose addresses were hidden from the recorder; \
+                 record as root, or with kernel.kptr_restrict=0"
+            ),
+            Gap::Unmapped(Level::User) => format!(
+                "{share} are outside every recorded mapping; \
+                 record again with a larger buffer (-m) and --proc-map-timeout"
+            ),
+            Gap::Unmapped(Level::Hypervisor | Level::Guest) => format!(
+                "{share} are in a guest or the hypervisor, and get no name; record inside the guest"
+            ),
+        }
+    }
+
+    fn on_stacks(&mut self, Tally { faults, .. }: &Tally) {
+        let (at_limit, limit) = if faults.beyond_limit { (0, 0) } else { faults.at_limit };
+        let by_kernel = format!(
+            "at the kernel's limit of {limit} frames; raise the sysctl kernel.perf_event_max_stack"
+        );
+        let cuts = CUTS.map(|(cut, why)| (faults.cuts[cut as usize], why));
+        let cuts = || [(at_limit, by_kernel.as_str())].into_iter().chain(cuts);
+        let severe = self.percent(cuts().map(|cut| cut.0).sum()) >= SEVERE_CUT;
+        for (count, why) in cuts() {
+            let share = self.percent(count);
+            if share >= WORTH_A_LINE {
+                self.add("cut", severe, format!("{share:.1}% of the stacks were cut {why}"));
+            }
+        }
+    }
+}
