@@ -2,6 +2,10 @@
 
 use std::borrow::Cow;
 
+/// What stands for a `;` within a name in folded stacks, which have no escapes. It is the
+/// full-width form, so `[u8; 4]` still reads well in other tools.
+pub const FOLDED_SEMICOLON: &str = "\u{ff1b}";
+
 /// `text` with an escape in place of each character that could steer a terminal or break a line.
 ///
 /// ```

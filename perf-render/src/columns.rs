@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
+use hists_core::Result;
 use hists_core::model::{ColumnId, ColumnKind, Id, Merge, Profile};
 use hists_core::report::{Cost, Entry, Field, Key, Method, Report, Section, percent};
 use hists_core::text::printable;
-use hists_core::{Error, Result};
 
 use crate::comparison;
 use crate::fields::Fields;
@@ -13,7 +13,7 @@ use crate::ipc::Ipc;
 use crate::options::Options;
 
 /// perf's per-sample means, which the stream carries as sums.
-const MEANS: [&str; 3] = ["weight1", "weight2", "weight3"];
+pub const MEANS: [&str; 3] = ["weight1", "weight2", "weight3"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Column {
@@ -56,26 +56,10 @@ impl<'a> Columns<'a> {
         options: &Options,
     ) -> Result<Self> {
         let (meta, keys) = (&profile.meta, &report.query.keys);
-        let Fields { columns: named, added } = Fields::parse(options, meta)?;
-        if let Some(key) =
-            named.iter().filter_map(|column| column.key()).find(|key| !keys.contains(key))
-        {
-            let name = key.name(meta);
-            return Err(Error::usage(format!(
-                "the entries have no key `{name}`; add it to perf-collapse --sort"
-            )));
-        }
+        let Fields { columns: named, added } = Fields::of_entries(options, meta, keys)?;
         let mut wanted =
             if added { default_numbers(profile, report, section) } else { named.clone() };
-        let asked = [
-            (options.show_cpu_utilization, Field::Sys),
-            (options.show_cpu_utilization, Field::Usr),
-            (options.show_nr_samples, Field::Samples),
-            (options.show_total_period, Field::Period),
-        ];
-        wanted.extend(
-            asked.into_iter().filter(|(asked, _)| *asked).map(|(_, field)| Column::Field(field)),
-        );
+        wanted.extend(options.asked_fields().map(Column::Field));
         if added {
             wanted.extend(
                 script_measures(profile).map(|column| Column::Field(Field::Measure(column))),

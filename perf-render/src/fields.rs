@@ -1,9 +1,9 @@
 //! The argument of `-F`.
 
-use hists_core::Result;
 use hists_core::engine::{arrange, collapse};
 use hists_core::model::{Meta, Profile};
 use hists_core::report::{Field, Key, Nesting, Report};
+use hists_core::{Error, Result};
 
 use crate::columns::Column;
 use crate::options::Options;
@@ -30,6 +30,23 @@ impl Fields {
             }
         }
         Ok(Self { added: text.starts_with('+') || columns.is_empty(), columns })
+    }
+
+    /// Like [`parse`](Self::parse), but any key must be one of `keys`.
+    pub fn of_entries(options: &Options, meta: &Meta, keys: &[Key]) -> Result<Self> {
+        let fields = Self::parse(options, meta)?;
+        match fields
+            .columns
+            .iter()
+            .filter_map(|column| column.key())
+            .find(|key| !keys.contains(key))
+        {
+            Some(key) => Err(Error::usage(format!(
+                "the entries have no key `{}`; add it to perf-collapse --sort",
+                key.name(meta)
+            ))),
+            None => Ok(fields),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod call_graph_option;
 mod columns;
 mod comparison;
+mod export;
 mod fields;
 mod gate;
 mod header;

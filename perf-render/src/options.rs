@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
+use hists_core::report::Field;
 
 use crate::call_graph_option::CallGraphOption;
 
@@ -104,12 +105,20 @@ pub struct Options {
 pub enum Format {
     /// perf's tables and call graphs
     Table,
+    /// A line for each entry, for spreadsheets
+    Csv,
+    /// One document for each report
+    Json,
+    /// A line for each stack, for flame graph tools
+    Folded,
+    /// A profile for `go tool pprof`
+    Pprof,
 }
 
 impl Format {
     /// Whether one report can follow another. The other formats show a live run's last tick.
     pub fn repeats(self) -> bool {
-        matches!(self, Self::Table)
+        matches!(self, Self::Table | Self::Csv | Self::Json)
     }
 }
 
@@ -118,6 +127,17 @@ impl Options {
         let by_ending =
             || Format::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();
         self.format.or_else(by_ending).unwrap_or(Format::Table)
+    }
+
+    /// The numbers that options other than `-F` add.
+    pub fn asked_fields(&self) -> impl Iterator<Item = Field> {
+        let asked = [
+            (self.show_cpu_utilization, Field::Sys),
+            (self.show_cpu_utilization, Field::Usr),
+            (self.show_nr_samples, Field::Samples),
+            (self.show_total_period, Field::Period),
+        ];
+        asked.into_iter().filter_map(|(asked, field)| asked.then_some(field))
     }
 
     /// Whether the output goes to a terminal.

@@ -9,13 +9,19 @@ use hists_core::{Error, Result, stage};
 
 use crate::options::{Format, Options};
 use crate::output::Output;
-use crate::{fields, gate, table};
+use crate::{export, fields, gate, table};
 
 pub fn run(options: &Options) -> Result<()> {
     let format = options.format();
+    if format == Format::Pprof && options.on_terminal() {
+        return Err(Error::usage(
+            "will not write pprof's binary format to a terminal; add -o FILE",
+        ));
+    }
     let mut output = Output::open(options.output.as_deref())?;
     let mut reader = Reader::open(options.stream.as_deref())?;
     let (mut regressions, mut runs) = (Vec::new(), 0);
+    let mut progress = export::Progress::default();
     while let Some((profile, report, ending)) = next_report(&mut reader, options)? {
         if ending == Ending::End {
             runs += 1;
@@ -31,8 +37,8 @@ pub fn run(options: &Options) -> Result<()> {
             .at(reader.name()));
         }
         if format.repeats() || ending == Ending::End {
-            let written =
-                write(&mut output, &profile, &report, options).and_then(|()| Ok(output.flush()?));
+            let written = write(&mut output, &profile, &report, options, &mut progress)
+                .and_then(|()| Ok(output.flush()?));
             // A reader that has seen enough must not open the gate.
             written.or_else(|error| {
                 if error.status() == 0 {
@@ -61,8 +67,18 @@ pub fn next_report(
     Ok(Some((profile, report, ending)))
 }
 
-fn write(out: &mut dyn Write, profile: &Profile, report: &Report, options: &Options) -> Result<()> {
+fn write(
+    out: &mut dyn Write,
+    profile: &Profile,
+    report: &Report,
+    options: &Options,
+    progress: &mut export::Progress,
+) -> Result<()> {
     match options.format() {
         Format::Table => table::write(out, profile, report, options),
+        Format::Csv => export::csv::write(out, profile, report, options, progress),
+        Format::Json => export::json::write(out, profile, report, options, progress),
+        Format::Folded => export::folded::write(out, profile, report),
+        Format::Pprof => export::pprof::write(out, profile, report),
     }
 }

@@ -1,3 +1,4 @@
 //! Runs the real stages through real pipes. Each module is one topic.
 
 mod builder;
+mod exports;

@@ -1,0 +1,87 @@
+//! RFC 4180: one header line, then a line for each entry. Groups have no line, so columns add up.
+
+use std::io::Write;
+
+use hists_core::model::Profile;
+use hists_core::report::{Nesting, Report, percent};
+use hists_core::text::spreadsheet_text;
+use hists_core::{Error, Result};
+
+use super::Progress;
+use super::records::{Datum, Records, decimal};
+use crate::options::Options;
+
+/// All the reports of a stream go into one table.
+pub fn write(
+    out: &mut dyn Write,
+    profile: &Profile,
+    report: &Report,
+    options: &Options,
+    progress: &mut Progress,
+) -> Result<()> {
+    let tick = progress.next_tick(profile);
+    // An idle tick may not know the columns yet.
+    if report.sections.is_empty() && (tick.is_some() || progress.csv_header.is_some()) {
+        return Ok(());
+    }
+    let records = Records::new(profile, report, options)?;
+    let sides = profile.meta.sides.len();
+    let has_event = tick.is_some() || records.lists().count() > sides.max(2) - 1;
+    let has_groups = matches!(report.layout.nesting, Nesting::GroupBy(_));
+    let leading = [("tick", tick.is_some()), ("event", has_event), ("side", sides > 2)];
+    let names = leading.iter().filter(|(_, shown)| *shown).map(|&(name, _)| name);
+    let names = names.chain(records.columns.iter().map(|column| &*column.name));
+    let header: Vec<_> = names.chain(has_groups.then_some("group_overhead")).map(text).collect();
+
+    let mut lines = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out);
+    match progress.csv_header.replace(header.clone()) {
+        None => lines.write_record(header).map_err(write_error)?,
+        Some(older) if older == header => {}
+        Some(_) => {
+            return Err(Error::failed(
+                "the stream's reports have different columns, and CSV has one header; use \
+                 --format json, or fix the columns with -F",
+            ));
+        }
+    }
+    for list in records.lists() {
+        let start = [
+            tick.map(|tick| tick.to_string()),
+            has_event.then(|| text(&list.series.event)),
+            records.side(list).filter(|_| sides > 2).map(text),
+        ];
+        let total = list.section.totals[list.position].period;
+        for (entry, wholes) in
+            report.shares(list.section).filter(|(entry, _)| !report.is_group(entry))
+        {
+            let own = records.record(list, entry, wholes).map(|(_, datum)| cell(datum));
+            let group = has_groups.then(|| decimal(percent(wholes[list.position].period, total)));
+            let cells = start.iter().flatten().cloned().chain(own).chain(group);
+            lines.write_record(cells).map_err(write_error)?;
+        }
+    }
+    Ok(lines.flush()?)
+}
+
+fn text(text: &str) -> String {
+    spreadsheet_text(text).into_owned()
+}
+
+fn cell(datum: Option<Datum>) -> String {
+    match datum {
+        None | Some(Datum::Unknown) => String::new(),
+        Some(Datum::Text(name)) => text(&name),
+        Some(Datum::Whole(number)) => number.to_string(),
+        Some(Datum::Real(number)) => decimal(number),
+        Some(Datum::Amount(amount)) => amount.to_string(),
+        Some(Datum::Flag(flag)) => flag.to_string(),
+    }
+}
+
+/// The crate's own conversion would hide a closed pipe.
+fn write_error(error: csv::Error) -> Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error.into(),
+        other => Error::failed(format!("cannot write CSV: {other:?}")),
+    }
+}

@@ -1,0 +1,28 @@
+//! Reports for other programs to read.
+//!
+//! CSV and JSON hold the entries, as flat [`records`]. Folded stacks and pprof hold the
+//! [`samples`] behind them.
+
+pub mod csv;
+pub mod folded;
+pub mod json;
+pub mod pprof;
+mod records;
+mod samples;
+
+use hists_core::model::Profile;
+
+/// What the formats that repeat must remember from one report to the next.
+#[derive(Default)]
+pub struct Progress {
+    ticks: u64,
+    csv_header: Option<Vec<String>>,
+}
+
+impl Progress {
+    /// Counts a report, and gives its number if it is a tick of a live run.
+    fn next_tick(&mut self, profile: &Profile) -> Option<u64> {
+        self.ticks += 1;
+        profile.meta.live.then_some(self.ticks)
+    }
+}
