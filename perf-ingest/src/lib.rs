@@ -2,11 +2,13 @@
 //!
 //! `input` cuts the records, whose layout `format` knows, into chunks. Records other than samples
 //! go to `machine`, which can tell what ran at any moment. `convert` turns chunks into rows, and
-//! `trust` sums up what those leave out. `session` drives them all.
+//! `trust` sums up what those leave out. `session` drives them all. `folded` reads other
+//! profilers' stacks instead.
 //!
 //! This library exists for the binary and its fuzz target. Build stages on `hists-core`.
 
 mod convert;
+mod folded;
 mod format;
 mod input;
 mod machine;
@@ -17,8 +19,8 @@ mod session;
 mod trust;
 mod unwind;
 
-use hists_core::stream::{Form, Writer};
-use hists_core::{Error, Result};
+use hists_core::Result;
+use hists_core::stream::{Ending, Form, Writer};
 
 use input::Content;
 pub use input::Input;
@@ -31,11 +33,12 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// Writes the stream of one input.
-pub fn ingest(input: Input, options: &Options, writer: Writer) -> Result<()> {
+pub fn ingest(input: Input, options: &Options, mut writer: Writer) -> Result<()> {
     match input.content {
         Content::Recording(recording) => session::run(&input.name, *recording, options, writer),
-        Content::Other(_text) => {
-            Err(Error::failed("it is not a recording; make one with `perf record`").at(input.name))
+        Content::Other(text) => {
+            let profile = folded::read(text, options).map_err(|error| error.at(input.name))?;
+            writer.finish(&profile, Ending::End)
         }
     }
 }

@@ -1,0 +1,70 @@
+//! Folded stacks as the input of perf-ingest.
+
+use hists_tests::Scratch;
+
+const REPORT: &str = "perf-collapse -s sym | perf-sort | perf-render";
+const STACKS: &str = "main;parse 50\nmain;parse;operator new 30\nmain;schedule_[k] 20\n";
+
+#[test]
+fn stacks_give_self_and_children() {
+    let scratch = Scratch::new();
+    scratch.write("stacks", STACKS);
+    assert_eq!(
+        scratch
+            .stdout(&format!("perf-ingest stacks | {REPORT} --format=csv -F children,samples,sys")),
+        "children,samples,sys,symbol\r\n100,0,0,main\r\n80,50,0,parse\r\n30,30,0,operator new\r\n\
+         20,20,20,schedule\r\n"
+    );
+}
+
+#[test]
+fn untidy_text_reads_like_clean_text() {
+    let scratch = Scratch::new();
+    scratch.write("clean", STACKS).write(
+        "untidy",
+        "\u{feff}# made in 2024\r\n\r\nmain;parse\t50\r\n  main; parse;operator new  30.0 \r\n\
+         main;unused 0\r\nmain;schedule_[k]; 20",
+    );
+    assert_eq!(
+        scratch.stdout("cat untidy | perf-ingest --json -"),
+        scratch.stdout("<clean perf-ingest --json -")
+    );
+}
+
+#[test]
+fn what_perf_render_folds_comes_back_the_same() {
+    let scratch = Scratch::new();
+    scratch.write("rows", r#"{"type":"row","period":7,"stack":["f<[u8; 4]> 2x","main"]}"#);
+    let folded = format!("<rows {REPORT} --format=folded");
+    assert_eq!(
+        scratch.stdout(&format!("{folded} | perf-ingest - | {REPORT} --format=csv -F period")),
+        "period,symbol\r\n7,f<[u8; 4]> 2x\r\n0,main\r\n"
+    );
+}
+
+#[test]
+fn a_deep_stack_is_whole_unless_it_is_limited() {
+    let scratch = Scratch::new();
+    let line = (0..10_000).map(|depth| format!("f{depth}")).collect::<Vec<_>>().join(";") + " 1\n";
+    scratch.write("deep", &line);
+    let folded =
+        |option| scratch.stdout(&format!("perf-ingest {option} deep | {REPORT} --format=folded"));
+    assert_eq!(folded(""), line);
+    assert_eq!(folded("--max-stack=2"), "f9998;f9999 1\n");
+}
+
+#[test]
+fn other_text_is_refused() {
+    let scratch = Scratch::new();
+    for (text, message) in [
+        ("Dear reader,\nchapter 1\n", "not a recording"),
+        ("12\n13\n", "not a recording"),
+        ("a;b 1\n\na;c\n", "line 3: it has no count"),
+        ("a;b 1.5\n", "line 1: its count must be a whole number"),
+        ("a;b 1\na;b 1.000\n", "line 2: its count must be a whole number"),
+        ("a 18446744073709551615\nb 1\n", "line 2: the counts add up past"),
+        ("a;b 1 2\na;c 3 0\n", "every line ends in two numbers"),
+    ] {
+        scratch.write("text", text).run("perf-ingest text >out").exits(1).says(message);
+    }
+}
