@@ -44,13 +44,15 @@ impl DebugData {
     /// `file` holds the DWARF of the binary that was recorded as `binary`.
     pub fn new(file: &Elf, binary: &Path, roots: Arc<Roots>) -> Result<Self, Unavailable> {
         let loaded = Loaded::try_new(Sections::new(), |sections| {
-            let mut dwarf = Dwarf::load(|id| load(sections, file, id, Some(id.name())))?;
+            let mut dwarf =
+                Dwarf::load(|id| load(sections, file, needed(id).map(SectionId::name)))?;
             if let Some(shared) = dwz_file(file, &roots) {
-                dwarf.load_sup(|id| load(sections, &shared, id, Some(id.name())))?;
+                dwarf.load_sup(|id| load(sections, &shared, needed(id).map(SectionId::name)))?;
             }
             let package = [binary, &file.path].into_iter().find_map(|path| {
                 let package = Elf::open(&path.with_added_extension("dwp")).ok()?;
-                let section = |id: SectionId| load(sections, &package, id, id.dwo_name());
+                // The index points into every section, so a package cannot do without any.
+                let section = |id: SectionId| load(sections, &package, id.dwo_name());
                 DwarfPackage::load(section, Slice::new(&[], package.endian)).ok()
             });
             Ok::<_, Unavailable>(Parsed { context: Context::from_dwarf(dwarf)?, package })
@@ -102,7 +104,7 @@ impl DebugData {
         let beside = [self.folder.join(name), self.folder.join(name.file_name()?)];
         [self.roots.rooted(&compiled)].into_iter().chain(beside).find_map(|path| {
             let file = Elf::open(&path).ok()?;
-            let mut dwarf = Dwarf::load(|id| load(sections, &file, id, id.dwo_name())).ok()?;
+            let mut dwarf = Dwarf::load(|id| load(sections, &file, id.dwo_name())).ok()?;
             dwarf.make_dwo(&wanted.parent);
             let mut units = dwarf.units().map_while(|header| dwarf.unit(header.ok()?).ok());
             units.any(|unit| unit.dwo_id == Some(wanted.dwo_id)).then_some(dwarf)
@@ -110,19 +112,19 @@ impl DebugData {
     }
 }
 
+/// Leaves out what describes variables, macros and types, which may be costly to decompress.
+fn needed(id: SectionId) -> Option<SectionId> {
+    use SectionId::*;
+    let unused = [DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugNames, DebugTypes];
+    (!unused.contains(&id)).then_some(id)
+}
+
 fn load<'a>(
     sections: &'a Sections,
     file: &Elf,
-    id: SectionId,
     name: Option<&str>,
 ) -> Result<Slice<'a>, Unavailable> {
-    use SectionId::*;
-    // These describe variables, macros and types, and may be costly to decompress.
-    let is_needed = !matches!(
-        id,
-        DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugNames | DebugTypes
-    );
-    let bytes = name.filter(|_| is_needed).map_or(Ok(None), |name| file.contents(name))?;
+    let bytes = name.map_or(Ok(None), |name| file.contents(name))?;
     Ok(Slice::new(bytes.map_or(&[], |bytes| sections.alloc(bytes)), file.endian))
 }
 

@@ -5,3 +5,4 @@ mod examples;
 mod exports;
 mod folded;
 mod json;
+mod names;
