@@ -6,3 +6,4 @@ mod exports;
 mod folded;
 mod json;
 mod names;
+mod unwinding;
