@@ -42,6 +42,26 @@ pub fn verdict(comparison: Comparison) -> &'static str {
     }
 }
 
+/// Which way a result points, for colouring it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Trend {
+    Worse,
+    Better,
+    Noise,
+    Neither,
+}
+
+pub fn trend(method: Option<Method>, comparison: Comparison) -> Trend {
+    let unchanged = if method == Some(Method::Ratio) { 1.0 } else { 0.0 };
+    match comparison.value {
+        _ if comparison.is_noise() => Trend::Noise,
+        Some(value) if value > unchanged => Trend::Worse,
+        Some(value) if value < unchanged => Trend::Better,
+        _ => Trend::Neither,
+    }
+}
+
 /// A result of [`Method::Change`] with its interval, for a sentence.
 pub fn change(comparison: Comparison, cost: &Cost) -> String {
     format!("{} ({})", result(Method::Change, comparison, cost), interval(comparison))

@@ -1,6 +1,8 @@
 //! `perf-render` shows a sorted profile: as perf's tables, in a browser, or as an export.
 
+mod browser;
 mod call_graph_option;
+mod calls;
 mod columns;
 mod comparison;
 mod export;
@@ -10,7 +12,9 @@ mod header;
 mod ipc;
 mod options;
 mod output;
+mod picture;
 mod render;
+mod summary;
 mod table;
 
 use std::process::ExitCode;

@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
@@ -113,6 +114,10 @@ pub enum Format {
     Folded,
     /// A profile for `go tool pprof`
     Pprof,
+    /// A flame graph
+    Svg,
+    /// One page with tables, call trees and flame graphs
+    Html,
 }
 
 impl Format {
@@ -143,6 +148,21 @@ impl Options {
     /// Whether the output goes to a terminal.
     pub fn on_terminal(&self) -> bool {
         self.output.is_none() && io::stdout().is_terminal()
+    }
+
+    /// Whether to open the browser. An option that only text can honour asks for text.
+    pub fn browses(&self) -> bool {
+        let wants_text = self.stdio
+            || self.quiet
+            || self.header_only
+            || self.format.is_some()
+            || self.field_separator.is_some()
+            || self.max_regression.is_some();
+        let is_capable = || {
+            std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+                && File::open("/dev/tty").is_ok()
+        };
+        self.tui || (!wants_text && self.on_terminal() && is_capable())
     }
 
     /// Whether text is coloured.

@@ -9,7 +9,7 @@ use hists_core::{Error, Result, stage};
 
 use crate::options::{Format, Options};
 use crate::output::Output;
-use crate::{export, fields, gate, table};
+use crate::{browser, export, fields, gate, picture, table};
 
 pub fn run(options: &Options) -> Result<()> {
     let format = options.format();
@@ -20,6 +20,10 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let mut output = Output::open(options.output.as_deref())?;
     let mut reader = Reader::open(options.stream.as_deref())?;
+    if options.browses() {
+        browser::run(reader, &mut output, options)?;
+        return output.finish();
+    }
     let (mut regressions, mut runs) = (Vec::new(), 0);
     let mut progress = export::Progress::default();
     while let Some((profile, report, ending)) = next_report(&mut reader, options)? {
@@ -80,5 +84,7 @@ fn write(
         Format::Json => export::json::write(out, profile, report, options, progress),
         Format::Folded => export::folded::write(out, profile, report),
         Format::Pprof => export::pprof::write(out, profile, report),
+        Format::Svg => picture::svg::write(out, profile, report, options),
+        Format::Html => picture::html::write(out, profile, report, options),
     }
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use ratatui::backend::CrosstermBackend;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
+use ratatui::layout::Rect;
 use ratatui::{Frame, Terminal};
 use rustix::process::{Pid, Signal, kill_current_process_group};
 
@@ -43,6 +44,11 @@ impl Screen {
             modes().give_back();
             Error::failed(format!("cannot use the terminal: {error}; add --stdio for text"))
         })
+    }
+
+    /// The whole screen.
+    pub fn area(&self) -> Result<Rect> {
+        Ok(self.0.size()?.into())
     }
 
     /// Draws a frame. Only the cells that changed are sent.
@@ -102,16 +108,13 @@ impl Screen {
     /// In raw mode the terminal sends no signals, so we do. It is given back first: the shell
     /// takes it as soon as a script around the pipeline stops or ends.
     fn key(&mut self, key: KeyEvent) -> Result<Input> {
-        let signal_pipeline = |signal| kill_current_process_group(signal).map_err(io::Error::from);
         match (key.modifiers, key.code) {
             (KeyModifiers::CONTROL, KeyCode::Char('c')) => {
-                modes().end();
-                signal_pipeline(Signal::INT)?;
-                Ok(Input::Interrupted)
+                self.interrupt_pipeline().map(|()| Input::Interrupted)
             }
             (KeyModifiers::CONTROL, KeyCode::Char('z')) => {
                 modes().give_back();
-                signal_pipeline(Signal::TSTP)?;
+                kill_current_process_group(Signal::TSTP).map_err(io::Error::from)?;
                 self.retake()
             }
             (KeyModifiers::CONTROL, KeyCode::Char('l')) => self.retake(),
@@ -119,11 +122,18 @@ impl Screen {
         }
     }
 
-    fn retake(&mut self) -> Result<Input> {
+    /// Does what Ctrl-C does.
+    pub fn interrupt_pipeline(&mut self) -> Result<()> {
+        modes().end();
+        Ok(kill_current_process_group(Signal::INT).map_err(io::Error::from)?)
+    }
+
+    /// Clears the screen of what other programs wrote. The next frame is drawn whole.
+    pub fn retake(&mut self) -> Result<Input> {
         modes().take()?;
         modes().resumed = false;
         // Unlike `clear`, this asks the terminal nothing, and so needs no standard output.
-        self.0.resize(self.0.size()?.into())?;
+        self.0.resize(self.area()?)?;
         Ok(Input::Redraw)
     }
 }

@@ -74,9 +74,19 @@ impl CallGraph {
 
     /// The first frames of an entry's chains, hottest first. A group has none.
     pub fn roots(&self, entry: &Entry, order: CallOrder) -> Vec<CallNode> {
+        self.start(entry, order, true)
+    }
+
+    /// Like [`roots`](Self::roots), but every chain starts where it meets the entry, so only
+    /// callees, or only callers, follow. The query must have Children.
+    pub fn frames(&self, entry: &Entry, order: CallOrder) -> Vec<CallNode> {
+        self.start(entry, order, false)
+    }
+
+    fn start(&self, entry: &Entry, order: CallOrder, own_chains_whole: bool) -> Vec<CallNode> {
         let tree = &self.0;
         let Some(found) = tree.find(&entry.values) else { return Vec::new() };
-        let walk = Walk { order, own: found.own };
+        let walk = Walk { order, own: if own_chains_whole { found.own } else { (0, 0) } };
         let mut cursors = Vec::new();
         match order {
             CallOrder::Caller => cursors.extend(self.callees(found.root, true, walk)),

@@ -1,0 +1,76 @@
+//! Handing a function to `perf-annotate`.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use hists_core::model::{LocationId, Profile, StrId, SymbolId};
+use hists_core::report::{Entry, Report, Section, Value};
+use hists_core::stream::{Ending, Form, Writer};
+use hists_core::terminal::Screen;
+
+const PROGRAM: &str = "perf-annotate";
+
+/// A function, by its name and its object's. The object may be empty.
+#[derive(Clone, Copy)]
+pub struct Function {
+    name: StrId,
+    object: StrId,
+}
+
+impl Function {
+    pub fn of_entry(entry: &Entry) -> Option<Self> {
+        entry.values.iter().find_map(|value| match *value {
+            Value::Symbol { name, object, .. } if name != StrId::EMPTY => {
+                Some(Self { name, object })
+            }
+            _ => None,
+        })
+    }
+
+    pub fn at(profile: &Profile, location: LocationId) -> Option<Self> {
+        let (tables, location) = (&profile.tables, &profile.tables.locations[location]);
+        let (name, object) =
+            (tables.symbols[location.symbol].name, tables.objects[location.object].name);
+        (location.symbol != SymbolId::NONE).then_some(Self { name, object })
+    }
+
+    /// Runs the annotate view until the user leaves it. Returns what it complained of.
+    pub fn annotate(
+        self,
+        screen: &mut Screen,
+        profile: &Profile,
+        report: &Report,
+        section: &Section,
+    ) -> Vec<String> {
+        let strings = &profile.tables.strings;
+        let mut command = Command::new(program());
+        if self.object != StrId::EMPTY {
+            command.arg(format!("--object={}", strings[self.object]));
+        }
+        command.args(["--tui", "--", &strings[self.name]]);
+        let send = |input| {
+            let (query, layout) = (report.query.clone(), report.layout.clone());
+            let report = Some(Report { query, layout, sections: vec![section.clone()] });
+            let mut profile = Profile { report, ..profile.clone() };
+            profile.meta.live = false;
+            // If it stops reading, it says why itself.
+            Writer::new(input, Form::Binary).finish(&profile, Ending::End).ok();
+        };
+        match screen.step_aside(&mut command, send) {
+            Err(error) => vec![format!(
+                "cannot run {PROGRAM}: {error}; put it beside perf-render, or on PATH"
+            )],
+            Ok(output) if output.stderr.is_empty() && !output.status.success() => {
+                vec![format!("{PROGRAM} ended with {}", output.status)]
+            }
+            Ok(output) => {
+                String::from_utf8_lossy(&output.stderr).lines().map(String::from).collect()
+            }
+        }
+    }
+}
+
+fn program() -> PathBuf {
+    let beside = std::env::current_exe().map(|own| own.with_file_name(PROGRAM));
+    beside.ok().filter(|path| path.is_file()).unwrap_or_else(|| PROGRAM.into())
+}

@@ -1,0 +1,78 @@
+//! Reading on in the background. The input is drained whatever the user is doing, as a recorder
+//! whose pipe is full loses samples.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+
+use hists_core::model::Profile;
+use hists_core::report::Report;
+use hists_core::stream::{Ending, Reader};
+use hists_core::{Error, Result};
+
+use crate::options::Options;
+use crate::render::next_report;
+
+/// A whole run, or the latest tick of a live one.
+pub struct Run {
+    pub profile: Profile,
+    pub report: Report,
+    pub ending: Ending,
+}
+
+type Runs = Mutex<Vec<Arc<Run>>>;
+
+pub struct Feed {
+    runs: Arc<Runs>,
+    reading: Option<JoinHandle<Result<()>>>,
+}
+
+impl Feed {
+    /// Waits for the first report, if there is one, and then reads on by itself.
+    pub fn start(mut reader: Reader, options: &Options) -> Result<Self> {
+        let (runs, options) = (Arc::new(Runs::default()), options.clone());
+        read_one(&mut reader, &options, &runs)?;
+        let shared = Arc::clone(&runs);
+        let reading = thread::Builder::new().name("reader".into()).spawn(move || {
+            while read_one(&mut reader, &options, &shared)? {}
+            Ok(())
+        })?;
+        Ok(Self { runs, reading: Some(reading) })
+    }
+
+    /// The runs so far.
+    pub fn runs(&self) -> Vec<Arc<Run>> {
+        lock(&self.runs).clone()
+    }
+
+    /// Whether ticks are still to come.
+    pub fn is_live(&self) -> bool {
+        lock(&self.runs).last().is_some_and(|run| run.ending == Ending::Tick)
+    }
+
+    /// Fails if the stream has failed.
+    pub fn check(&mut self) -> Result<()> {
+        if self.reading.as_ref().is_some_and(JoinHandle::is_finished) {
+            self.finish()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Waits for the end of the stream.
+    pub fn finish(&mut self) -> Result<()> {
+        let Some(reading) = self.reading.take() else { return Ok(()) };
+        reading.join().map_err(|_| Error::failed("reading the stream failed"))?
+    }
+}
+
+fn read_one(reader: &mut Reader, options: &Options, runs: &Runs) -> Result<bool> {
+    let Some((profile, report, ending)) = next_report(reader, options)? else { return Ok(false) };
+    let mut runs = lock(runs);
+    runs.pop_if(|last| last.ending == Ending::Tick);
+    runs.push(Arc::new(Run { profile, report, ending }));
+    Ok(true)
+}
+
+fn lock(runs: &Runs) -> MutexGuard<'_, Vec<Arc<Run>>> {
+    runs.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,248 @@
+//! The terminal browser.
+//!
+//! A [`Browser`] lasts for the session and holds what the user has chosen, all by name. A
+//! [`View`] shows one section of one report. It is made anew for each tick, zoom or event.
+
+mod annotate;
+mod draw;
+mod feed;
+mod folds;
+mod grid;
+mod keys;
+mod lens;
+mod outline;
+
+use std::borrow::Cow;
+use std::io::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hists_core::engine::CallOrder;
+use hists_core::model::Profile;
+use hists_core::report::{Cost, Report, Section};
+use hists_core::stream::{Ending, Reader};
+use hists_core::terminal::{Cursor, Input, Overlay, Prompt, Screen};
+use hists_core::{Result, stage};
+
+use self::feed::{Feed, Run};
+use self::folds::Folds;
+use self::grid::Grid;
+use self::lens::Lens;
+use self::outline::{Outline, Settings};
+use crate::calls::{Calls, Direction};
+use crate::columns::Columns;
+use crate::options::Options;
+use crate::table;
+
+/// How often to look for a new tick.
+const POLL: Duration = Duration::from_millis(100);
+
+/// Browses the stream. What is printed as text after an interrupt goes to `out`.
+pub fn run(reader: Reader, out: &mut dyn Write, options: &Options) -> Result<()> {
+    let mut feed = Feed::start(reader, options)?;
+    let worth_a_screen =
+        |run: &Arc<Run>| run.ending == Ending::Tick || !run.report.sections.is_empty();
+    let first = feed.runs().into_iter().next().filter(worth_a_screen);
+    if let Some(first) = first.filter(|_| !stage::interrupted()) {
+        let mut browser = Browser::new(first, &mut feed, options)?;
+        let interrupted = browser.browse()? == Next::Interrupted;
+        if !interrupted && browser.feed.is_live() && options.stream.is_none() {
+            // A recorder whose target is idle would not notice for long that nobody reads.
+            browser.screen.interrupt_pipeline()?;
+        }
+        if !interrupted || !browser.live {
+            return Ok(());
+        }
+    }
+    feed.finish()?;
+    for run in feed.runs() {
+        if run.report.sections.is_empty() {
+            stage::warn("the profile has no samples");
+        }
+        table::write(out, &run.profile, &run.report, options)?;
+    }
+    Ok(())
+}
+
+/// Why a [`View`] ends.
+#[derive(Debug, PartialEq)]
+enum Next {
+    /// Another run, tick or event is to be shown.
+    Switch,
+    /// The user asks another question.
+    Look(Lens),
+    Quit,
+    Interrupted,
+}
+
+/// What takes the keys in the table's place.
+enum Modal {
+    Filter { prompt: Prompt, before: String },
+    Keys(Prompt),
+    Text(Overlay),
+}
+
+struct Browser<'a> {
+    options: &'a Options,
+    feed: &'a mut Feed,
+    screen: Screen,
+    /// The run on screen, and its position in the stream.
+    run: Arc<Run>,
+    run_number: usize,
+    /// The name of the section on screen.
+    event: String,
+    lens: Lens,
+    /// What was selected before each zoom.
+    zoomed_from: Vec<Vec<folds::LineId>>,
+    settings: Settings,
+    /// Whether ticks were still to come when we last looked.
+    live: bool,
+    paused: bool,
+    modal: Option<Modal>,
+    /// Stands in the last row until the next key.
+    message: String,
+}
+
+struct View<'a> {
+    profile: &'a Profile,
+    report: &'a Report,
+    section: &'a Section,
+    outline: Outline<'a>,
+    grid: Grid<'a>,
+}
+
+impl<'a> Browser<'a> {
+    fn new(run: Arc<Run>, feed: &'a mut Feed, options: &'a Options) -> Result<Self> {
+        let downward = options.call_graph.order(&run.report, options.inverted) == CallOrder::Caller
+            && (run.report.query.has_children() || options.inverted);
+        let settings = Settings {
+            folds: Folds::default(),
+            direction: if downward { Direction::Callees } else { Direction::Callers },
+            filter: String::new(),
+            cursor: Cursor::default(),
+            selection: Vec::new(),
+        };
+        Ok(Self {
+            options,
+            live: feed.is_live(),
+            feed,
+            screen: Screen::open()?,
+            run,
+            run_number: 0,
+            event: String::new(),
+            lens: Lens::default(),
+            zoomed_from: Vec::new(),
+            settings,
+            paused: false,
+            modal: None,
+            message: String::new(),
+        })
+    }
+
+    fn browse(&mut self) -> Result<Next> {
+        let mut wanted = self.lens.clone();
+        loop {
+            let run = Arc::clone(&self.run);
+            let report = match wanted.apply(&run.profile, &run.report) {
+                Ok(report) => report,
+                Err(error) => {
+                    self.modal =
+                        Some(Modal::Text(Overlay::new("Not possible", [error.to_string()])));
+                    // The last lens that worked may not fit another run.
+                    wanted = if wanted == self.lens { Lens::default() } else { self.lens.clone() };
+                    continue;
+                }
+            };
+            self.lens = wanted.clone();
+            self.zoomed_from.truncate(wanted.zooms.len());
+            match self.show_sections(&run, &report)? {
+                Next::Switch => {}
+                Next::Look(lens) => wanted = lens,
+                end => return Ok(end),
+            }
+        }
+    }
+
+    /// Shows the sections of `report`, for as long as it is the one that the user wants.
+    fn show_sections(&mut self, run: &Arc<Run>, report: &Report) -> Result<Next> {
+        let no_samples = no_samples();
+        loop {
+            let chosen = report.sections.iter().find(|section| section.name == self.event);
+            let section = chosen.or(report.sections.first()).unwrap_or(&no_samples);
+            let mut view = View::new(&run.profile, report, section, self)?;
+            let next = self.show(&mut view)?;
+            if self.settings.selection.is_empty() {
+                view.outline.remember(&mut self.settings);
+            }
+            if next != Next::Switch || !Arc::ptr_eq(run, &self.run) {
+                return Ok(next);
+            }
+        }
+    }
+
+    fn show(&mut self, view: &mut View<'_>) -> Result<Next> {
+        let mut stale = true;
+        loop {
+            // Keys that are already waiting come first, so that one held down does not lag.
+            let input = match self.screen.input(Some(Duration::ZERO))? {
+                Input::Idle => {
+                    if std::mem::take(&mut stale) {
+                        self.draw(view)?;
+                    }
+                    self.screen.input(Some(POLL))?
+                }
+                waiting => waiting,
+            };
+            match input {
+                Input::Interrupted => return Ok(Next::Interrupted),
+                Input::Key(key) if let Some(next) = self.key(key, view)? => return Ok(next),
+                Input::Key(_) | Input::Redraw => stale = true,
+                Input::Idle => {}
+            }
+            self.feed.check()?;
+            if std::mem::replace(&mut self.live, self.feed.is_live()) != self.live {
+                // The earlier stages have had their last words on our screen.
+                self.screen.retake()?;
+                stale = true;
+            }
+            let latest = self.feed.runs().swap_remove(self.run_number);
+            if !self.paused && !Arc::ptr_eq(&latest, &self.run) {
+                self.run = latest;
+                return Ok(Next::Switch);
+            }
+        }
+    }
+}
+
+impl<'a> View<'a> {
+    fn new(
+        profile: &'a Profile,
+        report: &'a Report,
+        section: &'a Section,
+        browser: &mut Browser<'_>,
+    ) -> Result<Self> {
+        let sampled = !section.entries.is_empty();
+        let calls =
+            sampled.then(|| Calls::new(profile, report, section, browser.options)).flatten();
+        let mut outline = Outline::new(profile, report, section, calls);
+        outline.list(&mut browser.settings)?;
+        let mut options = Cow::Borrowed(browser.options);
+        if browser.lens.keys.is_some() {
+            // It may name keys that are gone.
+            options.to_mut().fields = None;
+        }
+        let grid = Grid::new(Columns::new(profile, report, section, &options)?, &outline);
+        Ok(Self { profile, report, section, outline, grid })
+    }
+}
+
+/// Stands in for the sections of a live run whose target has not run yet.
+fn no_samples() -> Section {
+    let nothing = vec![Cost::default()];
+    Section {
+        name: "any event".into(),
+        totals: nothing.clone(),
+        selected: nothing,
+        ..Section::default()
+    }
+}

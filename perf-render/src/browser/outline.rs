@@ -1,0 +1,300 @@
+//! The lines of one section: its groups, its entries, and the calls under those that are open.
+//!
+//! Calls are looked up only for lines that come into view, so opening everything costs no more
+//! than opening a screenful.
+
+use std::ops::Range;
+
+use hists_core::Result;
+use hists_core::engine::CallNode;
+use hists_core::model::Profile;
+use hists_core::report::{Cell, Cost, Entry, Key, Nesting, Report, Section, Value};
+use hists_core::terminal::Cursor;
+
+use super::folds::{Fold, Folds, LineId, Unfold};
+use crate::calls::{Calls, Direction};
+
+/// [`Unfold::Deep`] opens the calls that have at least this part of their entry's cost.
+const WEIGHTY: u64 = 50;
+
+/// What the user has set. It passes from one outline to the next.
+pub struct Settings {
+    pub folds: Folds,
+    pub direction: Direction,
+    pub filter: String,
+    pub cursor: Cursor,
+    /// The selected line of the last outline, after those that it stood under.
+    pub selection: Vec<LineId>,
+}
+
+/// An entry or a group.
+pub struct Item<'a> {
+    pub entry: &'a Entry,
+    /// The costs of which its percentages are shares.
+    pub whole: &'a [Cost],
+    /// The positions of the keys that no group above it shows.
+    pub keys: Range<usize>,
+    pub depth: u32,
+    id: LineId,
+    parent: Option<usize>,
+    /// The position after its members.
+    end: usize,
+    /// What the filter looks at, in lower case.
+    searched: String,
+    matches: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    /// What is under it has not been looked up yet.
+    Unseen,
+    Leaf,
+    Closed,
+    Open,
+}
+
+pub struct Line {
+    /// Its position in [`Outline::items`], or that of the entry that it is under.
+    pub item: usize,
+    pub call: Option<Box<CallNode>>,
+    /// A sole call stands directly below the one before, or deep stacks would leave the screen.
+    pub indent: u32,
+    pub state: State,
+    id: LineId,
+    depth: u32,
+    fold: Fold,
+}
+
+pub struct Outline<'a> {
+    report: &'a Report,
+    pub calls: Option<Calls<'a>>,
+    pub items: Vec<Item<'a>>,
+    pub lines: Vec<Line>,
+}
+
+impl<'a> Outline<'a> {
+    pub fn new(
+        profile: &'a Profile,
+        report: &'a Report,
+        section: &'a Section,
+        calls: Option<Calls<'a>>,
+    ) -> Self {
+        let is_symbol = |key: Key| {
+            matches!(key, Key::Symbol | Key::SymbolOffset | Key::SymbolFrom | Key::SymbolTo)
+        };
+        let has_symbols = report.query.keys.iter().copied().any(is_symbol);
+        let mut items: Vec<Item> = Vec::with_capacity(section.entries.len());
+        let mut groups: Vec<usize> = Vec::new();
+        for (at, (entry, whole)) in report.shares(section).enumerate() {
+            groups.retain(|&group| items[group].keys.end < entry.values.len());
+            groups.iter().for_each(|&group| items[group].end = at + 1);
+            let (mut id, mut searched) = (LineId::default(), String::new());
+            for cell in report.cells(profile, entry) {
+                id = identify(id, profile, cell);
+                if is_symbol(cell.key) || !has_symbols {
+                    searched.extend([&cell.name().to_lowercase(), "\n"]);
+                }
+            }
+            let (parent, depth) = (groups.last().copied(), groups.len() as u32);
+            let keys = parent.map_or(0, |group| items[group].keys.end)..entry.values.len();
+            items.push(Item {
+                entry,
+                whole,
+                keys,
+                depth,
+                id,
+                parent,
+                end: at + 1,
+                searched,
+                matches: true,
+            });
+            groups.extend(report.is_group(entry).then_some(at));
+        }
+        Self { report, calls, items, lines: Vec::new() }
+    }
+
+    /// How many entries pass the filter, and how many there are.
+    pub fn counts(&self) -> (usize, usize) {
+        let entries =
+            self.items.iter().filter(|item| item.keys.end == self.report.query.keys.len());
+        entries.fold((0, 0), |(passed, all), item| (passed + usize::from(item.matches), all + 1))
+    }
+
+    /// Notes which line is selected, for [`list`](Self::list) to find again.
+    pub fn remember(&self, settings: &mut Settings) {
+        let path = std::iter::successors(Some(settings.cursor.selected), |&at| self.parent(at));
+        settings.selection = path.filter_map(|at| Some(self.lines.get(at)?.id)).collect();
+        settings.selection.reverse();
+    }
+
+    /// Makes the lines anew, and selects the one that was remembered, or the nearest above it.
+    pub fn list(&mut self, settings: &mut Settings) -> Result<()> {
+        let filter = settings.filter.to_lowercase();
+        self.items.iter_mut().for_each(|item| item.matches = item.searched.contains(&filter));
+        for at in (0..self.items.len()).rev() {
+            if let (true, Some(group)) = (self.items[at].matches, self.items[at].parent) {
+                self.items[group].matches = true;
+            }
+        }
+        self.lines = self.entry_lines(0..self.items.len(), settings.folds.all, settings);
+        let Cursor { selected, top, .. } = settings.cursor;
+        let mut from = 0;
+        for id in std::mem::take(&mut settings.selection) {
+            let Some(found) = self.lines[from..].iter().position(|line| line.id == id) else {
+                break;
+            };
+            from += found;
+            settings.cursor.selected = from;
+            self.look_under(from, settings)?;
+        }
+        // Someone who sees the top of a live list wants to go on seeing it.
+        if top > 0 {
+            settings.cursor.top =
+                settings.cursor.selected.saturating_sub(selected.saturating_sub(top));
+        }
+        Ok(())
+    }
+
+    /// The lines to draw in `height` rows, with all that is under them looked up.
+    pub fn window(&mut self, settings: &mut Settings, height: usize) -> Result<Range<usize>> {
+        loop {
+            let window = settings.cursor.window(self.lines.len(), height);
+            let Some(at) = window.clone().find(|&at| self.lines[at].state == State::Unseen) else {
+                return Ok(window);
+            };
+            let added = self.look_under(at, settings)?;
+            if at < settings.cursor.selected {
+                settings.cursor.selected += added;
+            }
+        }
+    }
+
+    /// Opens or closes the selected line.
+    pub fn fold(&mut self, unfold: Unfold, settings: &mut Settings) -> Result<()> {
+        let at = settings.cursor.selected;
+        let Some(line) = self.lines.get_mut(at) else { return Ok(()) };
+        (line.fold, line.state) = (settings.folds.choose(line.id, unfold), State::Unseen);
+        let depth = line.depth;
+        let under = self.lines[at + 1..].iter().take_while(|line| line.depth > depth).count();
+        self.lines.drain(at + 1..at + 1 + under);
+        self.look_under(at, settings).map(drop)
+    }
+
+    /// The line that this one stands under.
+    pub fn parent(&self, at: usize) -> Option<usize> {
+        let depth = self.lines.get(at)?.depth.checked_sub(1)?;
+        self.lines[..at].iter().rposition(|line| line.depth == depth)
+    }
+
+    /// Settles an unseen line, and returns how many lines that added under it.
+    fn look_under(&mut self, at: usize, settings: &Settings) -> Result<usize> {
+        let line = &self.lines[at];
+        if line.state != State::Unseen {
+            return Ok(0);
+        }
+        let (item, open) = (&self.items[line.item], line.fold.unfold != Unfold::Closed);
+        let deep = Some(line.fold).filter(|fold| fold.unfold == Unfold::Deep);
+        let under = match (&line.call, &mut self.calls) {
+            _ if self.report.is_group(item.entry) => {
+                self.entry_lines(line.item + 1..item.end, deep, settings)
+            }
+            (_, None) => Vec::new(),
+            (None, _) if !open => {
+                self.lines[at].state = State::Closed;
+                return Ok(0);
+            }
+            (call, Some(calls)) => {
+                let nodes = match call {
+                    Some(call) => calls.next(call, settings.direction),
+                    None => calls.first(item.entry, settings.direction)?,
+                };
+                call_lines(line, item, nodes, calls, settings)
+            }
+        };
+        let added = if open { under.len() } else { 0 };
+        self.lines[at].state = match under.is_empty() {
+            true => State::Leaf,
+            false if open => State::Open,
+            false => State::Closed,
+        };
+        self.lines.splice(at + 1..at + 1, under.into_iter().take(added));
+        Ok(added)
+    }
+
+    /// The lines of the items in `range`, and of the members of those that are open groups.
+    fn entry_lines(
+        &self,
+        range: Range<usize>,
+        imposed: Option<Fold>,
+        settings: &Settings,
+    ) -> Vec<Line> {
+        let groups_open =
+            self.report.layout.nesting != Nesting::Hierarchy || !settings.filter.is_empty();
+        let (mut lines, mut at) = (Vec::new(), range.start);
+        // For each open group around the item: its end, and what it imposes on its members.
+        let mut groups: Vec<(usize, Option<Fold>)> = Vec::new();
+        while at < range.end {
+            groups.retain(|&(end, _)| at < end);
+            let (item, imposed) = (&self.items[at], groups.last().map_or(imposed, |group| group.1));
+            let is_group = self.report.is_group(item.entry);
+            let fold = settings
+                .folds
+                .of(item.id, imposed.unwrap_or(Fold::initial(is_group && groups_open)));
+            let state = match fold.unfold {
+                _ if !is_group && self.calls.is_none() => State::Leaf,
+                Unfold::Closed => State::Closed,
+                _ if is_group => State::Open,
+                _ => State::Unseen,
+            };
+            if item.matches {
+                let (id, depth) = (item.id, item.depth);
+                lines.push(Line { item: at, call: None, indent: depth, state, id, depth, fold });
+            }
+            if item.matches && state == State::Open {
+                groups.push((item.end, Some(fold).filter(|fold| fold.unfold == Unfold::Deep)));
+                at += 1;
+            } else {
+                at = item.end;
+            }
+        }
+        lines
+    }
+}
+
+fn call_lines(
+    parent: &Line,
+    item: &Item<'_>,
+    nodes: Vec<CallNode>,
+    calls: &Calls<'_>,
+    settings: &Settings,
+) -> Vec<Line> {
+    let sole = nodes.len() == 1;
+    let least = item.entry.costs[calls.part].children / WEIGHTY;
+    let line = |node: CallNode| {
+        let id = parent.id.child((settings.direction, calls.names(&node)));
+        let deep = parent.fold.unfold == Unfold::Deep && node.period >= least;
+        let in_chain = sole && parent.call.as_ref().is_some_and(|call| call.period == node.period);
+        Line {
+            item: parent.item,
+            indent: parent.indent + u32::from(!in_chain),
+            state: State::Unseen,
+            id,
+            depth: parent.depth + 1,
+            fold: settings.folds.of(id, if deep { parent.fold } else { Fold::initial(sole) }),
+            call: Some(Box::new(node)),
+        }
+    };
+    nodes.into_iter().map(line).collect()
+}
+
+/// Ids differ from tick to tick, and a total is multiplied by the samples, so neither may count.
+fn identify(id: LineId, profile: &Profile, cell: Cell<'_>) -> LineId {
+    match cell.value {
+        Value::Symbol { object, start, level, .. } => {
+            id.child((cell.name(), &profile.tables.strings[object], start, level))
+        }
+        Value::Text(_) | Value::Run(_) => id.child(cell.name()),
+        Value::Task { id: task, .. } => id.child(task),
+        value => id.child(value),
+    }
+}

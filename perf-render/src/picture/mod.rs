@@ -1,0 +1,31 @@
+//! Pictures: a flame graph as SVG, and a whole report as one HTML file.
+//!
+//! Both stand alone, with their scripts and styles inside. A name reaches them only through
+//! [`Markup`] or as JSON, so it always stays text.
+
+mod flame;
+pub mod html;
+mod paint;
+mod stacks;
+pub mod svg;
+mod table;
+
+use std::fmt::{self, Write};
+
+use hists_core::text::printable;
+
+/// Prints its text as the content of an element, in XML and HTML alike.
+struct Markup<'a>(&'a str);
+
+impl fmt::Display for Markup<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        printable(self.0).chars().try_for_each(|character| match character {
+            '<' => out.write_str("&lt;"),
+            '>' => out.write_str("&gt;"),
+            '&' => out.write_str("&amp;"),
+            // XML has no way to write these two.
+            '\u{fffe}' | '\u{ffff}' => write!(out, "{}", character.escape_default()),
+            _ => out.write_char(character),
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! What the browser and the pictures say above a table.
+
+use hists_core::model::{Meta, Note};
+use hists_core::report::{Section, percent};
+
+use crate::comparison;
+
+/// One line on a section: its samples, how many of them are selected, and a diff's outcome.
+pub fn headline(meta: &Meta, section: &Section) -> String {
+    let samples = section.totals.iter().fold(0, |sum, total| total.samples.saturating_add(sum));
+    let mut line = format!("{} samples of {}", thousands(samples), section.name);
+    let (selected, total) = (section.selected[0].period, section.totals[0].period);
+    if selected != total {
+        line += &format!(", {:.2}% selected", percent(selected, total));
+    }
+    if let [baseline, others @ ..] = &meta.sides[..] {
+        line += &format!(", {baseline} → {}", others.join(", "));
+    }
+    for (&compared, cost) in section.comparisons.iter().zip(&section.selected[1..]) {
+        let (change, verdict) = (comparison::change(compared, cost), comparison::verdict(compared));
+        line += &format!(", total {change} {verdict}");
+    }
+    line
+}
+
+/// The trust summary of all runs: each note once, and the severe ones first.
+pub fn notes(meta: &Meta) -> Vec<&Note> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    let all = meta.runs.iter().flat_map(|run| &run.notes);
+    let mut notes: Vec<&Note> = all.filter(|note| seen.insert(&note.text)).collect();
+    notes.sort_by_key(|note| !note.severe);
+    notes
+}
+
+/// A number like `1,234,567`.
+pub fn thousands(number: u64) -> String {
+    let mut digits = number.to_string();
+    for at in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(at, ',');
+    }
+    digits
+}
+
+#[test]
+fn digits_stand_in_threes() {
+    let texts = [0, 999, 1000, 123_456, 1_234_567].map(thousands);
+    assert_eq!(texts, ["0", "999", "1,000", "123,456", "1,234,567"]);
+}
