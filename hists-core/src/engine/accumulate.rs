@@ -36,11 +36,16 @@ impl Accumulator {
         self.add_rows(profile, first_run)
     }
 
-    /// Adds a later tick of the runs that were added last. Their headers replace the older ones.
+    /// Adds a later tick of the runs that were added last. Lost samples add up, and the rest of
+    /// what is known of a run is replaced.
     pub fn add_tick(&mut self, profile: &Profile) -> Result<()> {
         let runs = &mut self.merged.meta.runs;
         let first_run = runs.len().saturating_sub(profile.meta.runs.len());
-        runs.splice(first_run.., profile.meta.runs.iter().cloned());
+        let older: Vec<Run> = runs.splice(first_run.., profile.meta.runs.iter().cloned()).collect();
+        for (run, older) in runs[first_run..].iter_mut().zip(older) {
+            run.lost_samples =
+                run.lost_samples.checked_add(older.lost_samples).ok_or_else(Error::overflow)?;
+        }
         self.add_rows(profile, first_run as u32)
     }
 

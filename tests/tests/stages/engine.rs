@@ -1,0 +1,171 @@
+//! The engine, held against a model that looks at each sample by itself.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hists_core::engine::{CallGraph, CallOrder, FrameKey, Merger, arrange, collapse};
+use hists_core::model::Profile;
+use hists_core::report::{Children, Entry, Key, Nesting, Query, Report, Selection};
+use proptest::prelude::*;
+
+use crate::profiles::{Sample, profile, samples, seeded};
+
+type Names = Vec<String>;
+
+fn name(key: Key, sample: &Sample, function: u64) -> String {
+    match key {
+        Key::Comm => format!("comm{}", sample.comm),
+        Key::Dso => format!("lib{}", function % 2),
+        _ => format!("f{function}"),
+    }
+}
+
+/// The entry that `function` is in for this sample, unless a selection rejects it.
+fn entry_of(query: &Query, sample: &Sample, function: u64) -> Option<Names> {
+    let passes =
+        |selection: &Selection| selection.names.contains(&name(selection.key, sample, function));
+    query
+        .selections
+        .iter()
+        .all(passes)
+        .then(|| query.keys.iter().map(|&key| name(key, sample, function)).collect())
+}
+
+/// Samples, Self and Children, by entry.
+fn naive_table(samples: &[Sample], query: &Query) -> BTreeMap<Names, (u64, u64, u64)> {
+    let mut table: BTreeMap<Names, (u64, u64, u64)> = BTreeMap::new();
+    for sample in samples {
+        if let Some(own) = entry_of(query, sample, sample.function) {
+            let costs = table.entry(own).or_default();
+            (costs.0, costs.1) = (costs.0 + 1, costs.1 + sample.period);
+        }
+        let frames = sample.stack.iter().map(|frame| frame.0).filter(|_| query.has_children());
+        let functions = frames.chain([sample.function]);
+        for entry in functions
+            .filter_map(|function| entry_of(query, sample, function))
+            .collect::<BTreeSet<_>>()
+        {
+            table.entry(entry).or_default().2 += sample.period;
+        }
+    }
+    table
+}
+
+/// The cost of every prefix of the chains of `entry`.
+fn naive_graph(
+    samples: &[Sample],
+    query: &Query,
+    entry: &Names,
+    order: CallOrder,
+) -> BTreeMap<Names, u64> {
+    let mut graph = BTreeMap::new();
+    for sample in samples {
+        let is_entry = |function: &u64| entry_of(query, sample, *function).as_ref() == Some(entry);
+        let mut chain: Vec<u64> = sample.stack.iter().map(|frame| frame.0).collect();
+        if order == CallOrder::Callee {
+            chain.reverse();
+        }
+        let met = chain.iter().position(is_entry).filter(|_| query.has_children());
+        let Some(start) = is_entry(&sample.function).then_some(0).or(met) else { continue };
+        for end in start + 1..=chain.len() {
+            let prefix = chain[start..end].iter().map(|function| format!("f{function}")).collect();
+            *graph.entry(prefix).or_default() += sample.period;
+        }
+    }
+    graph
+}
+
+fn names(profile: &Profile, report: &Report, entry: &Entry) -> Names {
+    report.cells(profile, entry).map(|cell| cell.name().into_owned()).collect()
+}
+
+fn merged(samples: &[Sample]) -> Profile {
+    let (mut profile, mut merger) = (profile(samples, "host", 0), Merger::default());
+    profile
+        .rows
+        .iter()
+        .for_each(|(row, measures)| merger.add(row, measures, &profile.meta).unwrap());
+    profile.rows = merger.finish();
+    profile
+}
+
+fn of_event(samples: &[Sample], event: &str) -> Vec<Sample> {
+    samples.iter().filter(|sample| format!("event{}", sample.event) == event).cloned().collect()
+}
+
+fn queries() -> impl Strategy<Value = Query> {
+    let keys =
+        prop::sample::subsequence(vec![Key::Comm, Key::Dso, Key::Symbol], 1..=3).prop_shuffle();
+    let select =
+        |key, names: &str| Selection { key, names: names.split(' ').map(String::from).collect() };
+    let selections = vec![
+        select(Key::Comm, "comm0 comm2"),
+        select(Key::Dso, "lib0"),
+        select(Key::Symbol, "f0 f1 f4"),
+    ];
+    (keys, any::<bool>(), prop::sample::subsequence(selections, 0..=2)).prop_map(
+        |(keys, children, selections)| {
+            let children = if children { Children::Asked } else { Children::Off };
+            Query { keys, children, selections, ..Query::default() }
+        },
+    )
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn entries_and_groups_cost_what_their_samples_do(samples in samples(), query in queries()) {
+        let profile = merged(&samples);
+        let mut report = collapse(&profile, &query).unwrap().report;
+        report.layout.nesting = Nesting::Hierarchy;
+        arrange(&profile, &mut report).unwrap();
+        for section in &report.sections {
+            let samples = of_event(&samples, &section.name);
+            let level = |keys: usize| naive_table(&samples, &Query { keys: query.keys[..keys].to_vec(), ..query.clone() });
+            let expected: BTreeMap<_, _> = (1..=query.keys.len()).flat_map(level).collect();
+            let found = section.entries.iter().map(|entry| {
+                let cost = entry.costs[0];
+                (names(&profile, &report, entry), (cost.samples, cost.period, cost.children))
+            });
+            prop_assert_eq!(section.entries.len(), expected.len());
+            prop_assert_eq!(found.collect::<BTreeMap<_, _>>(), expected);
+            prop_assert_eq!(section.totals[0].period, samples.iter().map(|sample| sample.period).sum::<u64>());
+        }
+    }
+
+    #[test]
+    fn call_graphs_hold_each_samples_chain(samples in samples(), query in queries(), callers_first: bool) {
+        let (profile, order) = (merged(&samples), if callers_first { CallOrder::Caller } else { CallOrder::Callee });
+        let report = collapse(&profile, &query).unwrap().report;
+        for section in &report.sections {
+            let graph = CallGraph::new(&profile, &query, section.series[0], FrameKey::Function).unwrap();
+            for entry in &section.entries {
+                let mut found = BTreeMap::new();
+                let mut waiting: Vec<_> = graph.roots(entry, order).into_iter().map(|root| (Names::new(), root)).collect();
+                while let Some((mut path, node)) = waiting.pop() {
+                    path.push(profile.tables.frame_name(node.location).into_owned());
+                    waiting.extend(graph.children(&node).into_iter().map(|child| (path.clone(), child)));
+                    prop_assert_eq!(found.insert(path, node.period), None);
+                }
+                let (samples, names) = (of_event(&samples, &section.name), names(&profile, &report, entry));
+                prop_assert_eq!(found, naive_graph(&samples, &query, &names, order));
+            }
+        }
+    }
+
+    #[test]
+    fn the_order_of_samples_does_not_show(
+        (samples, shuffled) in samples().prop_flat_map(|samples| (Just(samples.clone()), Just(samples).prop_shuffle())),
+        query in queries(),
+    ) {
+        let lines = |samples: &[Sample]| {
+            let profile = merged(samples);
+            let mut report = collapse(&profile, &query).unwrap().report;
+            arrange(&profile, &mut report).unwrap();
+            let line = |entry| names(&profile, &report, entry);
+            let tables = report.sections.iter().map(|section| (section.name.clone(), section.entries.iter().map(line).collect()));
+            tables.collect::<BTreeMap<String, Vec<Names>>>()
+        };
+        prop_assert_eq!(lines(&samples), lines(&shuffled));
+    }
+}

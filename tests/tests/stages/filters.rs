@@ -1,0 +1,146 @@
+//! perf-collapse's keys, filters and rewrites, and perf-sort's groups, orders and limits.
+
+use hists_tests::Scratch;
+
+use crate::profiles::{table, with_rows};
+
+fn service() -> Scratch {
+    with_rows(&[
+        r#"worker-1 main;parse;libc`memcpy 40 "pid":7,"tid":8,"cpu":0,"time":1000000000,"team":"web","bytes":5"#,
+        r#"worker-2 main;parse 30 "pid":7,"tid":9,"cpu":1,"time":1050000000,"team":"web","bytes":50"#,
+        r#"worker-2 main;add;kernel`sys_write;kernel`copy 20 "pid":7,"tid":9,"cpu":2,"time":1100000000,"team":"db""#,
+        r#"a,b main;pair<a,b> 10 "pid":3,"tid":3,"cpu":3,"time":1250000000"#,
+    ])
+}
+
+#[track_caller]
+fn own(options: &str) -> Vec<String> {
+    table(&service(), &format!("in --no-children {options}"), "", "-F overhead")
+}
+
+#[test]
+fn keys_print_as_in_perf() {
+    assert_eq!(own("-s p"), ["50.00% 9:worker-2", "40.00% 8:worker-1", "10.00% 3:a,b"]);
+    assert_eq!(own("-s tgid"), ["90.00% 7:worker-1", "10.00% 3:a,b"]);
+    assert_eq!(own("-s CPU")[0], "40.00% 000");
+    assert_eq!(own("-s time"), ["70.00% 1.000000", "20.00% 1.100000", "10.00% 1.200000"]);
+    assert_eq!(own("-s time --time-quantum 1s"), ["100.00% 1.000000"]);
+    assert_eq!(own("-s +team")[0], "40.00% worker-1 libc [.] memcpy web");
+    assert_eq!(own("-s parent"), ["80.00% [other]", "20.00% sys_write"]);
+    assert_eq!(own("-s dso -x -p '^(main|parse)$'")[0], "40.00% libc parse");
+}
+
+#[test]
+fn hiding_filters_leave_the_totals_alone() {
+    assert_eq!(own("-s sym --comms worker-2"), ["30.00% [.] parse", "20.00% [k] copy"]);
+    assert_eq!(own("-s sym --comms a,b,worker-1"), ["40.00% [.] memcpy", "10.00% [.] pair<a,b>"]);
+    assert_eq!(own("-s comm -S 'pair<a,b>,parse'"), ["30.00% worker-2", "10.00% a,b"]);
+    assert_eq!(own("-s comm --dsos kernel"), ["20.00% worker-2"]);
+    assert_eq!(own("-s dso --pid 3"), ["10.00% app"]);
+    assert_eq!(own("-s dso --tid 8,3"), ["40.00% libc", "10.00% app"]);
+    assert_eq!(own("-s dso --where team=db"), ["20.00% kernel"]);
+    let relative = table(
+        &service(),
+        "in --no-children -s sym -c worker-2",
+        "--percentage relative",
+        "-F overhead",
+    );
+    assert_eq!(relative, ["60.00% [.] parse", "40.00% [k] copy"]);
+}
+
+#[test]
+fn discarding_filters_shrink_the_totals() {
+    assert_eq!(own("-s sym --cpu 1-2"), ["60.00% [.] parse", "40.00% [k] copy"]);
+    assert_eq!(own("-s sym --time 1.05,1.1"), ["60.00% [.] parse", "40.00% [k] copy"]);
+    assert_eq!(own("-s sym --where 'bytes>=50'"), ["100.00% [.] parse"]);
+    service().run("perf-collapse in | perf-collapse --cpu 1").exits(2).says("merged away");
+}
+
+#[test]
+fn a_selected_caller_keeps_its_children() {
+    let lines = table(&service(), "in -s sym --symbols add,parse", "", "-F children,overhead");
+    assert_eq!(lines, ["70.00% 30.00% [.] parse", "20.00% 0.00% [.] add"]);
+    let relative =
+        table(&service(), "in -s sym --symbols add", "--percentage relative", "-F children");
+    assert_eq!(relative, ["100.00% [.] add"]);
+}
+
+#[test]
+fn a_filter_that_matches_nothing_says_so() {
+    for (options, said) in [
+        ("-S parse,pars", "`pars`"),
+        ("--focus nowhere", "`nowhere`"),
+        ("--cpu 9", "no sample is left"),
+    ] {
+        service().run(&format!("perf-collapse in {options}")).succeeds().says(said);
+    }
+    assert_eq!(service().run("perf-collapse in -S parse,main -c a,b,worker-2").stderr, "");
+}
+
+#[test]
+fn names_come_from_a_file() {
+    let scratch = service();
+    scratch.write("names", "\u{feff}pair<a,b>\r\n\r\ncopy \r\n");
+    assert_eq!(
+        table(&scratch, "in --no-children -s dso -S file://names", "", "-F period"),
+        ["20 kernel", "10 app"]
+    );
+}
+
+#[test]
+fn stacks_are_filtered_as_in_pprof() {
+    assert_eq!(own("-s sym --focus '^parse'"), ["40.00% [.] memcpy", "30.00% [.] parse"]);
+    assert_eq!(own("-s sym --ignore 'libc|^add'"), ["30.00% [.] parse", "10.00% [.] pair<a,b>"]);
+    assert_eq!(
+        own("-s sym --hide 'libc|kernel'"),
+        ["70.00% [.] parse", "20.00% [.] add", "10.00% [.] pair<a,b>"]
+    );
+    let chains = service().stdout("perf-collapse in --no-children --focus memcpy --hide parse | perf-sort | perf-render -g folded");
+    assert!(chains.contains("40.00% memcpy;main\n"), "{chains}");
+}
+
+#[test]
+fn rewritten_names_merge() {
+    assert_eq!(own(r"-s comm --rewrite 'comm/-\d+$//'"), ["90.00% worker", "10.00% a,b"]);
+    assert_eq!(own("-s sym --rewrite 'sym|^(pa).*|$1|'")[1], "40.00% [.] pa");
+    assert_eq!(own("-s team --rewrite team/.+/all/")[0], "90.00% all");
+}
+
+#[test]
+fn groups_are_ordered_by_their_totals_and_show_shares_of_themselves() {
+    let lines = table(&service(), "in --no-children -s sym,comm", "--group-by comm", "-F overhead");
+    let first = [
+        "50.00% worker-2",
+        "60.00% [.] parse",
+        "40.00% [k] copy",
+        "40.00% worker-1",
+        "100.00% [.] memcpy",
+    ];
+    assert_eq!(lines[..5], first);
+    // main and parse are both beneath every sample of `app`, which must not count twice.
+    let lines = table(&service(), "in -s dso,sym", "--group-by dso --top 2", "-F children");
+    assert_eq!(
+        lines,
+        [
+            "100.00% app",
+            "100.00% [.] main",
+            "70.00% [.] parse",
+            "40.00% libc",
+            "100.00% [.] memcpy"
+        ]
+    );
+}
+
+#[test]
+fn orders_and_limits() {
+    let sorted = |options| table(&service(), "in -s sym", options, "-F children");
+    assert_eq!(
+        sorted("--percent-limit 40"),
+        ["100.00% [.] main", "70.00% [.] parse", "40.00% [.] memcpy"]
+    );
+    assert_eq!(sorted("--order-by self --top 1"), ["40.00% [.] memcpy"]);
+    assert_eq!(sorted("--order-by sym --top 1"), ["20.00% [.] add"]);
+    assert_eq!(sorted("--order-by sym:desc --top 1"), ["20.00% [k] sys_write"]);
+    assert_eq!(sorted("--order-by bytes --top 1"), ["70.00% [.] parse"]);
+    assert_eq!(sorted("--symbol-filter cp"), ["40.00% [.] memcpy"]);
+}

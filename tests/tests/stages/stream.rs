@@ -1,0 +1,239 @@
+//! The binary stream: its bytes are a promise, and damage never passes for a report.
+
+use std::fs::{self, File};
+use std::io::Cursor;
+
+use hists_core::Result;
+use hists_core::engine::{arrange, collapse};
+use hists_core::model::*;
+use hists_core::report::*;
+use hists_core::stream::{Ending, Form, Reader, Writer};
+use hists_tests::{Scratch, project_root};
+use proptest::prelude::*;
+
+use crate::profiles::{Sample, profile, seeded};
+
+/// A sorted diff that has something in every table and field.
+fn everything() -> Profile {
+    let sample = |function, period| Sample {
+        event: 0,
+        comm: 0,
+        function,
+        stack: vec![(0, 1), (function, 0)],
+        period,
+    };
+    let mut profile =
+        profile(&[sample(1, 300), sample(2, 1 << 40), sample(1, 500)], "host", 0x1000);
+    let Profile { meta, tables, rows, .. } = &mut profile;
+    (meta.stage, meta.sides) = (Stage::Sorted, vec!["old".into(), "new".into()]);
+    meta.series.push(Series {
+        side: 1,
+        group: Some((SeriesId(0), "pair".into())),
+        branch_stacks: true,
+        ..meta.series[0].clone()
+    });
+    let notes =
+        vec![Note { kind: "lost".into(), text: "3 samples were lost".into(), severe: true }];
+    let (written, span) = (Some(1 << 60), Some((10, 20)));
+    meta.runs.push(Run {
+        side: 1,
+        arch: "aarch64".into(),
+        written,
+        span,
+        lost_samples: 3,
+        notes,
+        ..Run::default()
+    });
+    let mut column = |name: &str, kind| {
+        meta.declare(Column { name: name.into(), title: name.to_uppercase(), kind })
+    };
+    let (team, line) =
+        (column("team", ColumnKind::RowKey), column("srcline", ColumnKind::LocationKey));
+    let bytes = column("bytes", ColumnKind::Measure(Merge::Max));
+    let text = tables.strings.intern("naïve.c:7".into());
+    let [labels, at] =
+        [team, line].map(|column| tables.labels.intern(vec![Label { column, value: text }]));
+    let object = tables.objects.push(Object {
+        name: text,
+        path: text,
+        build_id: vec![1, 255],
+        inode: 9,
+        kind: ObjectKind::Module,
+    });
+    let far = Location {
+        object,
+        address: 0x77,
+        bias: u64::MAX << 20,
+        level: Level::Kernel,
+        labels: at,
+        ..Location::default()
+    };
+    let (from, to) = (tables.locations.push(far), rows.rows[0].location);
+    let block = Some(BlockRun { first: 1, last: 2, of: 5 });
+    let branch = Branch {
+        from,
+        to,
+        cycles: 300,
+        mispredicted: Some(true),
+        in_transaction: true,
+        aborted: false,
+        block,
+    };
+    let thread =
+        tables.threads.push(Thread { run: Some(RunId(1)), pid: -1, tid: 70_000, comm: text });
+    tables.last_names.insert((RunId(1), 70_000), text);
+    let branches = tables.branches.push(vec![branch]);
+    let row = Row {
+        series: SeriesId(1),
+        thread,
+        labels,
+        branches,
+        cpu: Row::NO_CPU,
+        time: 15,
+        ..rows.rows[0]
+    };
+    rows.push(row, [(bytes, "-2.5".parse().unwrap())]);
+    rows.push(Row { location: from, count: 7, ..row }, []);
+
+    let keys = vec![Key::Run, Key::Tid, Key::Cpu, Key::Column(team), Key::Symbol];
+    let selections = vec![Selection {
+        key: Key::Dso,
+        names: vec!["lib0".into(), "lib1".into(), "naïve.c:7".into()],
+    }];
+    let query = Query {
+        keys,
+        selections,
+        children: Children::Asked,
+        parent: Some("^f".into()),
+        ..Query::default()
+    };
+    let mut report = collapse(&profile, &query).unwrap().report;
+    let order_by = vec![OrderBy { field: Field::Measure(bytes), descending: true }];
+    report.layout = Layout {
+        nesting: Nesting::GroupBy(1),
+        order_by,
+        top: Some(9),
+        method: Some(Method::Ratio),
+        ..Layout::default()
+    };
+    arrange(&profile, &mut report).unwrap();
+    Profile { report: Some(report), ..profile }
+}
+
+fn golden() -> Vec<u8> {
+    fs::read(project_root().join("tests/golden/version-1.hists")).unwrap()
+}
+
+fn encode(profiles: &[(Profile, Ending)]) -> Vec<u8> {
+    let scratch = Scratch::new();
+    let mut writer = Writer::new(File::create(scratch.path("out")).unwrap(), Form::Binary);
+    profiles.iter().for_each(|(profile, ending)| writer.finish(profile, *ending).unwrap());
+    scratch.read("out")
+}
+
+fn decode(bytes: &[u8]) -> Result<Vec<(Profile, Ending)>> {
+    let mut reader = Reader::new(Cursor::new(bytes.to_vec()), "test")?;
+    std::iter::from_fn(|| reader.read_profile().transpose()).collect()
+}
+
+/// The tag and the payload of each frame, as docs/stream.md lays them out.
+fn frames(stream: &[u8]) -> Vec<(u8, Vec<u8>)> {
+    let (mut rest, mut frames) = (&stream[12..], Vec::new());
+    while let [tag, a, b, c, d, after @ ..] = rest {
+        let (payload, after) = after.split_at(u32::from_le_bytes([*a, *b, *c, *d]) as usize);
+        frames.push((*tag, payload.to_vec()));
+        rest = &after[4..];
+    }
+    frames
+}
+
+fn framed(frames: &[(u8, Vec<u8>)]) -> Vec<u8> {
+    let mut stream = b"PERFHIST\x01\0\0\0".to_vec();
+    for (tag, payload) in frames {
+        let frame = [&[*tag][..], &(payload.len() as u32).to_le_bytes(), payload].concat();
+        stream.extend([&frame[..], &crc32fast::hash(&frame).to_le_bytes()].concat());
+    }
+    stream
+}
+
+/// The golden file is never regenerated: a change of format needs a new version and a new file.
+#[test]
+fn version_1_is_written_and_read_as_it_was_released() {
+    let profiles = [(everything(), Ending::End)];
+    assert_eq!(encode(&profiles), golden());
+    let (read, original) = (&decode(&golden()).unwrap()[0].0, &profiles[0].0);
+    assert_eq!(
+        (&read.meta, &read.rows, &read.report),
+        (&original.meta, &original.rows, &original.report)
+    );
+    assert_eq!(encode(&decode(&golden()).unwrap()), golden());
+    assert_eq!(framed(&frames(&golden())), golden());
+}
+
+#[test]
+fn runs_concatenate_and_ticks_stand_alone() {
+    let endings = [Ending::Tick, Ending::Tick, Ending::End, Ending::End];
+    let stream = encode(&endings.map(|ending| (everything(), ending)));
+    let read = decode(&stream).unwrap();
+    assert_eq!(read.iter().map(|part| part.1).collect::<Vec<_>>(), endings);
+    assert!(read.iter().all(|part| part.0.rows == everything().rows));
+    assert!(decode(&encode(&[(everything(), Ending::Tick)])).is_err(), "a run needs its end");
+}
+
+#[test]
+fn long_tables_span_frames() {
+    let mut profile = everything();
+    profile.tables.strings.extend((0..100).map(|number| number.to_string().repeat(100_000)));
+    let (row, measured) = (profile.rows.rows[0], profile.rows.measures[0]);
+    (0..20_000)
+        .for_each(|time| profile.rows.push(Row { time, ..row }, [(measured.column, time.into())]));
+    let read = decode(&encode(&[(profile.clone(), Ending::End)])).unwrap().remove(0).0;
+    assert!(read.rows == profile.rows && read.tables.strings == profile.tables.strings);
+}
+
+#[test]
+fn every_cut_and_every_changed_byte_is_refused() {
+    let stream = golden();
+    for at in 0..stream.len() {
+        assert!(decode(&stream[..at]).is_err(), "cut at {at}");
+        let mut changed = stream.clone();
+        changed[at] ^= 1 << (at % 8);
+        assert!(decode(&changed).is_err(), "changed at {at}");
+    }
+    for lost in 0..frames(&stream).len() {
+        let mut frames = frames(&stream);
+        frames.remove(lost);
+        assert!(decode(&framed(&frames)).is_err(), "without frame {lost}");
+    }
+}
+
+#[test]
+fn only_marked_frames_may_be_unknown() {
+    let with = |tag: u8| {
+        let mut frames = frames(&golden());
+        frames.insert(1, (tag, vec![1, 2, 3]));
+        frames.last_mut().unwrap().1[0] += 1;
+        decode(&framed(&frames))
+    };
+    assert_eq!(encode(&with(0xc0).unwrap()), golden());
+    assert!(with(0x40).unwrap_err().to_string().contains("unknown kind"));
+}
+
+proptest! {
+    #![proptest_config(seeded(3000))]
+
+    /// A faulty writer gets its checksums right, so only validation stands in its way.
+    #[test]
+    fn what_the_reader_accepts_cannot_panic_the_engine(frame: prop::sample::Index, at: prop::sample::Index, byte in 0..8u8) {
+        let mut frames = frames(&golden());
+        let frame = frame.index(frames.len());
+        *at.get_mut(&mut frames[frame].1) = byte;
+        for (profile, _) in decode(&framed(&frames)).unwrap_or_default() {
+            let mut report = profile.report.clone().unwrap();
+            let entries = report.sections.iter().flat_map(|section| &section.entries);
+            prop_assert!(entries.flat_map(|entry| report.cells(&profile, entry)).all(|cell| cell.to_string().len() < 100));
+            collapse(&profile, &report.query).ok();
+            arrange(&profile, &mut report).ok();
+        }
+    }
+}
