@@ -37,6 +37,11 @@ pub fn read(mut input: impl BufRead, options: &Options) -> Result<Profile> {
             None if too_long => return Err(fault("it is past the limit of 64 MiB")),
             None => return Err(fault("it has no count; write stacks like `main;parse 42`")),
         };
+        if stack.contains('\r') {
+            return Err(fault(
+                "it holds a bare CR; turn those into line ends with `tr '\\r' '\\n'`",
+            ));
+        }
         let count = whole(count).map_err(fault)?;
         total = total.checked_add(count).ok_or_else(|| fault("the counts add up past 2^64"))?;
         all_have_two_counts &= split_count(stack).is_some();

@@ -230,3 +230,15 @@ fn pprof_knows_inline_frames_lines_and_time() {
     let text = pprof(&scratch, "rows", "-top -lines");
     assert!(text.contains("2ms 100% small a.h:3 (inline) 0 0% 100% 2ms 100% big a.c:9"), "{text}");
 }
+
+#[test]
+#[ignore = "needs go"]
+fn pprof_gets_every_sample_and_names_the_program() {
+    let scratch = Scratch::new();
+    let row = |dso: &str, symbol: u32| json!({"dso": dso, "dso_path": format!("/none/{dso}"), "symbol": format!("f{symbol}")});
+    let rows: Vec<_> =
+        (0..2500).map(|n| row(if n < 2000 { "libc.so.6" } else { "app" }, n)).collect();
+    save(&scratch, "rows", &rows);
+    let text = pprof(&scratch, "rows", "-top");
+    assert!(text.starts_with("File: app ") && text.contains("of 2500 total"), "{text}");
+}

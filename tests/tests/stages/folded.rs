@@ -60,6 +60,7 @@ fn other_text_is_refused() {
         ("Dear reader,\nchapter 1\n", "not a recording"),
         ("12\n13\n", "not a recording"),
         ("a;b 1\n\na;c\n", "line 3: it has no count"),
+        ("a;b 1\ra;c 2\r", "line 1: it holds a bare CR"),
         ("a;b 1.5\n", "line 1: its count must be a whole number"),
         ("a;b 1\na;b 1.000\n", "line 2: its count must be a whole number"),
         ("a 18446744073709551615\nb 1\n", "line 2: the counts add up past"),

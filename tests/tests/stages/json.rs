@@ -108,7 +108,7 @@ fn nothing_is_lost_between_any_two_stages() {
 #[test]
 fn rows_by_hand_take_defaults() {
     let rows = r#"{"type":"row"}
-        {"type":"row","symbol":"a","count":3,"comm":null}
+        {"type":"row","symbol":"a","count":"3","comm":null}
         {"type":"row","dso":"app","symbol":"b","period":2e1,"stack":[{"symbol":"b"},{"symbol":"main"}]}
         {"type":"row","period":76,"stack":["c","main"]}"#;
     assert_eq!(
@@ -278,6 +278,7 @@ fn a_bad_line_is_named_by_number_and_field() {
         (r#"{"type":"row","samples":2}"#, "field `samples`: a row has `count`"),
         (r#"{"type":"row","parent":"x"}"#, "field `parent`: this name has another meaning"),
         (r#"{"type":"row","bytes":"many"}"#, "field `bytes`: \"many\" is not a number"),
+        (r#"{"type":"row","size":5}"#, "field `size`: 5 is not text"),
         (r#"{"type":"row","tags":[1]}"#, "field `tags`: [1] is not text or a number"),
         (r#"{"type":"row","side":1}"#, "field `side`: 1 is not a position"),
         (
@@ -289,7 +290,8 @@ fn a_bad_line_is_named_by_number_and_field() {
         (r#"{"type":"report","keys":["nope"]}"#, "field `keys`: `nope` is no key"),
         (&deep, "field `facts`: recursion limit"),
     ] {
-        scratch.write("in", format!("{{\"type\":\"row\",\"bytes\":1}}\n\n{line}\n"));
+        scratch
+            .write("in", format!("{{\"type\":\"row\",\"bytes\":1,\"size\":\"n/a\"}}\n\n{line}\n"));
         scratch.run("perf-collapse in >out").exits(1).says(&format!("in: line 3: {message}"));
     }
 }

@@ -16,6 +16,9 @@ use rustc_hash::FxHashMap;
 
 use super::samples::{self, Sample};
 
+/// Concatenated messages merge into one, so samples are written this many at a time.
+const BATCH_SAMPLES: usize = 1024;
+
 struct Builder<'a> {
     profile: &'a Profile,
     report: &'a Report,
@@ -43,19 +46,46 @@ pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<
     }
     let mut builder = Builder::new(profile, report);
     let slots = builder.sample_types();
+    if let Some(program) = main_program(profile) {
+        builder.mapping(program);
+    }
+    let mut packed = GzEncoder::new(out, Compression::fast());
+    let mut batch = proto::Profile::default();
     for section in &report.sections {
         samples::each(profile, report, section, |sample| {
-            builder.add(&sample, slots[&sample.row.series])
+            batch.samples.push(builder.sample(&sample, slots[&sample.row.series])?);
+            if batch.samples.len() == BATCH_SAMPLES {
+                packed.write_all(&std::mem::take(&mut batch).encode_to_vec())?;
+            }
+            Ok(())
         })?;
     }
     for note in profile.meta.runs.iter().flat_map(|run| &run.notes) {
         let comment = builder.string(&note.text);
         builder.message.comments.push(comment);
     }
-    let message = proto::Profile { strings: builder.strings.into(), ..builder.message };
-    let mut packed = GzEncoder::new(out, Compression::fast());
+    let message = proto::Profile {
+        samples: batch.samples,
+        strings: builder.strings.into(),
+        ..builder.message
+    };
     packed.write_all(&message.encode_to_vec())?;
     Ok(packed.try_finish()?)
+}
+
+/// The most sampled executable. pprof takes the first mapping for the profile's subject.
+fn main_program(profile: &Profile) -> Option<ObjectId> {
+    let tables = &profile.tables;
+    let mut samples = vec![0_u64; tables.objects.len()];
+    for row in &profile.rows.rows {
+        let count = &mut samples[tables.locations[row.location].object.index()];
+        *count = count.saturating_add(row.count);
+    }
+    let is_program = |object: &Object| {
+        object.kind == ObjectKind::File && !tables.strings[object.name].contains(".so")
+    };
+    let programs = tables.objects.iter().filter(|(_, object)| is_program(object));
+    programs.map(|(id, _)| id).max_by_key(|id| samples[id.index()])
 }
 
 impl<'a> Builder<'a> {
@@ -112,7 +142,7 @@ impl<'a> Builder<'a> {
         slots
     }
 
-    fn add(&mut self, sample: &Sample, slot: Slot) -> Result<()> {
+    fn sample(&mut self, sample: &Sample, slot: Slot) -> Result<proto::Sample> {
         let sign = if slot.is_baseline { -1 } else { 1 };
         let mut values = vec![0; self.message.sample_types.len()];
         for (value, cost) in
@@ -133,8 +163,7 @@ impl<'a> Builder<'a> {
         let locations =
             sample.frames.split_inclusive(is_real).map(|frames| self.location(frames)).collect();
         let labels = self.labels(sample, slot);
-        self.message.samples.push(proto::Sample { locations, values, labels });
-        Ok(())
+        Ok(proto::Sample { locations, values, labels })
     }
 
     /// The command, and the keys that the stack does not show.

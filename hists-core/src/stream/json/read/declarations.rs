@@ -25,6 +25,8 @@ pub(super) struct Names {
     runs: FxHashMap<String, Vec<RunId>>,
     run_lines: usize,
     objects: FxHashMap<StrId, ObjectId>,
+    /// The columns whose kind a line gave, and so is no guess.
+    pub stated_columns: Vec<ColumnId>,
 }
 
 impl Builder<'_> {
@@ -88,7 +90,10 @@ impl Builder<'_> {
         })?;
         let about_name = |error: Error| error.at(format_args!("column `{}`", short(&name)));
         match self.column(&name, title.as_deref(), kind).map_err(about_name)? {
-            (_, found) if found == kind => Ok(()),
+            (id, found) if found == kind => {
+                self.state.names.stated_columns.push(id);
+                Ok(())
+            }
             _ => Err(about_name(Error::failed(
                 "it is of another kind already; declare it before its first use",
             ))),

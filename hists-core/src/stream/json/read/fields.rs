@@ -154,9 +154,10 @@ impl<'a> Raw<'a> {
         self.0.parse().map_err(|_| self.is_not("true or false"))
     }
 
-    /// A whole number, however it is spelled: jq writes large ones with an exponent.
+    /// A whole number, however it is spelled: jq writes large ones with an exponent, and
+    /// databases put them in quotes.
     pub fn whole<T: TryFrom<i128>>(self) -> Result<T> {
-        let number = self.0.parse().or_else(|_| match self.0.parse::<f64>() {
+        let number = self.0.trim_matches('"').parse().or_else(|_| match self.0.parse::<f64>() {
             Ok(float) if float.fract() == 0.0 => Ok(float as i128),
             _ if self.is_number() => Err(self.is_not("a whole number; scale it, or round it")),
             _ => Err(self.is_not("a number")),

@@ -246,8 +246,8 @@ impl Builder<'_> {
             Key::Cpu | Key::Time | Key::Cycles => Value::Number(raw.whole()?),
             Key::Mispredict | Key::Abort | Key::InTx => Value::Flag(raw.flag()?),
             _ => match raw.whole() {
-                Ok(number) => Value::Number(number),
-                Err(_) => Value::Text(self.profile.tables.strings.intern_ref(&*raw.label()?)),
+                Ok(number) if raw.is_number() => Value::Number(number),
+                _ => Value::Text(self.profile.tables.strings.intern_ref(&*raw.label()?)),
             },
         })
     }

@@ -130,6 +130,13 @@ impl Builder<'_> {
             let usual =
                 if in_row && raw.is_number() { ColumnKind::Measure(Merge::Sum) } else { key };
             let (column, kind) = self.column(name, None, usual)?;
+            let is_guess = || !self.state.names.stated_columns.contains(&column);
+            if kind == ColumnKind::RowKey && usual != kind && in_row && is_guess() {
+                return Err(raw.is_not(
+                    "text, as this column's other values are; write a missing number as null, or \
+                     declare the column with a `column` line",
+                ));
+            }
             let mut label =
                 || Label { column, value: self.profile.tables.strings.intern_ref(&*text) };
             match kind {
