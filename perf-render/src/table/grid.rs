@@ -180,16 +180,18 @@ impl<'a> Grid<'a> {
                 INDENT * level + of_level(level).map(|sized| sized.width + 2).sum::<usize>() - 2
             };
             let keys = (0..self.levels.len()).map(names).collect::<Vec<_>>().join(" / ");
-            indent = self.stair();
-            let numbers = indent + width_of(&titles.join("  "));
-            rules =
-                vec![numbers, (0..self.levels.len()).map(extent).fold(width_of(&keys), usize::max)];
+            if self.separator.is_none() {
+                indent = self.stair();
+                rules = vec![indent + width_of(&titles.join("  "))];
+            }
+            rules.push((0..self.levels.len()).map(extent).fold(width_of(&keys), usize::max));
             titles.push(keys);
         }
-        writeln!(out, "# {:indent$}{}", "", titles.join(self.separator.unwrap_or("  ")))?;
-        if self.separator.is_none() {
+        let gap = self.separator.unwrap_or("  ");
+        writeln!(out, "# {:indent$}{}", "", titles.join(gap))?;
+        if self.separator.is_none() || self.nested {
             let rules: Vec<String> = rules.into_iter().map(|width| ".".repeat(width)).collect();
-            writeln!(out, "# {}\n#", rules.join("  "))?;
+            writeln!(out, "# {}\n#", rules.join(gap))?;
         }
         Ok(())
     }

@@ -21,6 +21,7 @@ pub fn elided(report: &Report) -> Vec<(Key, &str)> {
             elided.push((selection.key, name.as_str()));
         }
     }
+    elided.sort_by_key(|(gone, _)| query.keys.iter().position(|key| key == gone));
     let all = query.keys.iter().all(|key| elided.iter().any(|(gone, _)| gone == key));
     if all || report.layout.nesting != Nesting::Flat { Vec::new() } else { elided }
 }
