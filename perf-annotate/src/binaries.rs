@@ -1,0 +1,83 @@
+//! Opens the file that holds a function's code, and makes sure that it is the one that ran.
+
+use std::rc::Rc;
+use std::time::{Duration, SystemTime};
+
+use hists_core::model::{ObjectId, ObjectKind, Profile};
+use hists_core::objects::{Binary, Finder, Search, Unavailable, Wanted};
+use hists_core::{Error, Result};
+use rustc_hash::FxHashMap;
+
+use crate::functions::Function;
+use crate::options::Options;
+
+/// The binaries of a profile, each opened once.
+pub struct Binaries<'a> {
+    profile: &'a Profile,
+    finder: Finder,
+    opened: FxHashMap<ObjectId, Rc<Binary>>,
+}
+
+impl<'a> Binaries<'a> {
+    /// Fails if an option names something that cannot be read.
+    pub fn new(profile: &'a Profile, options: &Options) -> Result<Self> {
+        let runs = &profile.meta.runs;
+        let written = runs.iter().filter_map(|run| run.written).max();
+        let mut facts = runs.iter().flat_map(|run| &run.facts);
+        let finder = Finder::new(Search {
+            symfs: options.symfs.clone(),
+            buildid_dir: options.buildid_dir.clone(),
+            vmlinux: options.vmlinux.clone(),
+            written_at: written.map(|time| SystemTime::UNIX_EPOCH + Duration::from_nanos(time)),
+            kernel_release: facts.find(|(name, _)| name == "os release").map(|fact| fact.1.clone()),
+            ..Search::default()
+        });
+        finder.check_paths().map_err(Error::failed)?;
+        Ok(Self { profile, finder, opened: FxHashMap::default() })
+    }
+
+    /// The binary that has `function`, or else the cause and the remedy.
+    pub fn holding(&mut self, function: &Function) -> Result<Rc<Binary>, String> {
+        // Merged hosts share a kernel object, though each moved it elsewhere.
+        let fits = |binary: &Binary| {
+            binary.symbol_at(function.start).is_none_or(|found| found.start == function.start)
+        };
+        if let Some(binary) = self.opened.get(&function.object).filter(|binary| fits(binary)) {
+            return Ok(Rc::clone(binary));
+        }
+        let tables = &self.profile.tables;
+        let object = &tables.objects[function.object];
+        let is_kernel = object.kind == ObjectKind::Kernel;
+        let wanted = Wanted {
+            kind: object.kind,
+            path: tables.strings[object.path].as_str().into(),
+            build_id: object.build_id.clone(),
+            inode: object.inode,
+            anchor: is_kernel.then(|| (function.name.clone(), function.start)),
+            ..Wanted::default()
+        };
+        let binary = self.finder.open_code(&wanted).map_err(|why| explain(&why, object.kind))?;
+        // A kernel moves by whole pages, so any other distance leads to a namesake.
+        let moved_by_pages = |link: u64| link.wrapping_sub(function.start).is_multiple_of(4096);
+        if !fits(&binary)
+            || (is_kernel && !binary.link_address(function.start).is_some_and(moved_by_pages))
+        {
+            return Err(format!(
+                "{} has other code at its address; give --symfs a folder with the build that ran",
+                binary.path().display()
+            ));
+        }
+        let binary = Rc::new(binary);
+        self.opened.insert(function.object, Rc::clone(&binary));
+        Ok(binary)
+    }
+}
+
+fn explain(why: &Unavailable, kind: ObjectKind) -> String {
+    match (kind, why) {
+        (ObjectKind::Kernel, Unavailable::Missing | Unavailable::NoCode) => {
+            "no vmlinux was found; install the kernel's debug package, or give --vmlinux".to_owned()
+        }
+        _ => format!("{why}; {}", why.remedy()),
+    }
+}

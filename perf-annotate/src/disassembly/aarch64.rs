@@ -1,0 +1,136 @@
+//! aarch64. Capstone gives the text; the few encodings that hold addresses are read here.
+
+use capstone::arch::BuildsCapstone;
+use capstone::arch::arm64::ArchMode;
+use capstone::{Capstone, CsResult};
+use rustc_hash::FxHashSet;
+
+use super::{Code, Decoded, Flow, blank_target};
+
+const WIDTH: usize = 4;
+
+pub fn disassemble(code: &Code) -> CsResult<Vec<Decoded>> {
+    let capstone = Capstone::new().arm64().mode(ArchMode::Arm).build()?;
+    let (words, _) = code.bytes.as_chunks::<WIDTH>();
+    let placed =
+        (0_u64..).step_by(WIDTH).zip(words.iter().map(|&word| Word(u32::from_le_bytes(word))));
+    let mut found = Vec::new();
+    for (offset, word) in placed.clone() {
+        found.push(Decoded {
+            offset,
+            ..describe(&capstone, word, code.start.wrapping_add(offset), code)?
+        });
+    }
+
+    let jump_target = |decoded: &Decoded| match decoded.flow {
+        Flow::Jump(target) => Some(target),
+        _ => None,
+    };
+    let targets: FxHashSet<u64> = found.iter().filter_map(jump_target).collect();
+    let mut pages = Pages::default();
+    for ((offset, word), decoded) in placed.zip(&mut found) {
+        if targets.contains(&offset) {
+            pages = Pages::default();
+        }
+        let data = pages.step(word, code.start.wrapping_add(offset));
+        decoded.comment = data.and_then(|address| code.name(address));
+        if !matches!(decoded.flow, Flow::Next | Flow::Jump(_)) || decoded.mnemonic == "b" {
+            pages = Pages::default();
+        }
+    }
+    Ok(found)
+}
+
+fn describe(capstone: &Capstone, word: Word, address: u64, code: &Code) -> CsResult<Decoded> {
+    let instructions = capstone.disasm_count(&word.0.to_le_bytes(), address, 1)?;
+    let Some(instruction) = instructions.first() else {
+        let operands = format!("{:#010x}", word.0);
+        return Ok(Decoded { mnemonic: ".inst".to_owned(), operands, ..Decoded::default() });
+    };
+    let mnemonic = instruction.mnemonic().unwrap_or_default().to_owned();
+    let operands = instruction.op_str().unwrap_or_default();
+    let (flow, operands) = match (word.branch_distance(), mnemonic.as_str()) {
+        (Some(0), "b" | "bl") if code.unrelocated => blank_target(mnemonic == "bl"),
+        (Some(distance), _) => {
+            let target = address.wrapping_add_signed(distance);
+            let (flow, name) = if mnemonic == "bl" { code.call(target) } else { code.jump(target) };
+            let others = operands.rfind(' ').map_or("", |space| &operands[..=space]);
+            (flow, format!("{others}{name}"))
+        }
+        (None, "adr" | "adrp") => (Flow::Next, operands.replace('#', "")),
+        (None, "ret" | "retaa" | "retab" | "eret") => (Flow::Return, operands.to_owned()),
+        (None, "br" | "braa" | "brab" | "braaz" | "brabz") => {
+            (Flow::Leave(None), operands.to_owned())
+        }
+        (None, name) if name.starts_with("blr") => (Flow::Call(None), operands.to_owned()),
+        (None, _) => (Flow::Next, operands.to_owned()),
+    };
+    Ok(Decoded { mnemonic, operands, flow, ..Decoded::default() })
+}
+
+/// An encoded instruction.
+#[derive(Clone, Copy)]
+struct Word(u32);
+
+impl Word {
+    fn is(self, mask: u32, pattern: u32) -> bool {
+        self.0 & mask == pattern
+    }
+
+    fn field(self, lowest: u32, width: u32) -> u64 {
+        u64::from(self.0 >> lowest) & ((1 << width) - 1)
+    }
+
+    fn signed(self, lowest: u32, width: u32) -> i64 {
+        (self.field(lowest, width) << (64 - width)).cast_signed() >> (64 - width)
+    }
+
+    fn register(self, lowest: u32) -> usize {
+        self.field(lowest, 5) as usize
+    }
+
+    /// How far a direct branch goes, in bytes.
+    fn branch_distance(self) -> Option<i64> {
+        let is_conditional = self.is(0xff00_0000, 0x5400_0000);
+        let words = match self {
+            _ if self.is(0x7c00_0000, 0x1400_0000) => self.signed(0, 26), // b, bl
+            _ if self.is(0x7e00_0000, 0x3400_0000) || is_conditional => self.signed(5, 19), // cbz
+            _ if self.is(0x7e00_0000, 0x3600_0000) => self.signed(5, 14), // tbz
+            _ => return None,
+        };
+        Some(words * WIDTH as i64)
+    }
+}
+
+/// What `adrp` left in each register. An address takes two instructions: `adrp` gives its page,
+/// and an `add`, a load or a store the rest.
+#[derive(Default)]
+struct Pages([Option<u64>; 32]);
+
+impl Pages {
+    /// Notes what an instruction does to the registers, and returns the address that it uses.
+    fn step(&mut self, word: Word, address: u64) -> Option<u64> {
+        let distance = word.signed(5, 19) << 2 | word.field(29, 2).cast_signed();
+        if word.is(0x9f00_0000, 0x9000_0000) {
+            self.0[word.register(0)] = Some((address & !0xfff).wrapping_add_signed(distance << 12));
+            return None;
+        }
+        let in_page = |scale: u64| {
+            self.0[word.register(5)].map(|page| page.wrapping_add(word.field(10, 12) << scale))
+        };
+        let used = match word {
+            _ if word.is(0x9f00_0000, 0x1000_0000) => Some(address.wrapping_add_signed(distance)), // adr
+            _ if word.is(0xffc0_0000, 0x9100_0000) => in_page(0), // add
+            _ if word.is(0xff80_0000, 0x3d80_0000) => in_page(4), // ldr and str of 16 bytes
+            _ if word.is(0x3b00_0000, 0x3900_0000) => in_page(word.field(30, 2)), // ldr, str
+            _ => None,
+        };
+        // Results go to the lowest field, and a pair's second to another. Forgetting too much
+        // costs only a name.
+        self.0[word.register(0)] = None;
+        if word.is(0x3a00_0000, 0x2800_0000) {
+            self.0[word.register(10)] = None;
+        }
+        used
+    }
+}

@@ -1,0 +1,288 @@
+//! The lines and columns of a listing, which the text and the view have in common.
+
+use clap::ValueEnum;
+use hists_core::text::printable;
+
+use crate::costs::Hits;
+use crate::disassembly::Flow;
+use crate::listing::{Frame, HotLine, Instruction, Listing, Source};
+use crate::options::{Options, PercentType};
+
+/// Cost from this percentage on is worth a look, as in perf.
+pub const WARM: f64 = 0.5;
+const HOT_LINES: usize = 10;
+
+/// What to show.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// What percentages mean.
+    pub percent: PercentType,
+    /// Whether there are columns of samples.
+    pub samples: bool,
+    /// Whether there are columns of periods.
+    pub periods: bool,
+    /// Whether there are source lines.
+    pub source: bool,
+    /// Whether addresses stand beside the offsets.
+    pub addresses: bool,
+}
+
+impl From<&Options> for Settings {
+    fn from(options: &Options) -> Self {
+        Self {
+            percent: options.percent_type,
+            samples: options.show_nr_samples,
+            periods: options.show_total_period,
+            source: !options.no_source,
+            addresses: false,
+        }
+    }
+}
+
+/// What a piece of text is, which decides its colour.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    /// Nothing special.
+    Plain,
+    /// Something to read only when it is needed.
+    Faint,
+    /// A name or a heading.
+    Strong,
+    /// The cost or the text of something that has this percentage.
+    Heat(f64),
+    /// Source text.
+    Source,
+    /// A jump's target or arrow.
+    Jump,
+    /// A warning.
+    Note,
+}
+
+/// A piece of a line, safe to print.
+#[derive(Clone, Debug)]
+pub struct Piece {
+    /// Its text.
+    pub text: String,
+    /// What it is.
+    pub role: Role,
+}
+
+fn piece(role: Role, text: impl AsRef<str>) -> Piece {
+    Piece { text: printable(text.as_ref()).into_owned(), role }
+}
+
+/// Pieces without their roles.
+pub fn plain(pieces: &[Piece]) -> String {
+    pieces.iter().map(|piece| piece.text.as_str()).collect()
+}
+
+/// One line of the body. The order is that of printing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Line {
+    /// The position of an instruction.
+    pub at: usize,
+    /// Whether this is that instruction, or the source line before it.
+    pub is_instruction: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Column {
+    Percent(usize),
+    Samples(usize),
+    Period(usize),
+    Ipc,
+    Cycles,
+    Jumps,
+    Address(u64),
+    Offset,
+}
+
+/// A listing's lines and columns under some settings.
+pub struct Layout {
+    /// The lines of the body.
+    pub lines: Vec<Line>,
+    /// Each with its title and width.
+    columns: Vec<(Column, String, usize)>,
+    settings: Settings,
+}
+
+impl Layout {
+    /// Lays out `listing`, which every later call must be given again.
+    pub fn new(listing: &Listing, settings: Settings) -> Self {
+        let mut layout = Self { lines: lines(listing, settings), columns: Vec::new(), settings };
+        for (column, title) in columns(listing, settings) {
+            let cells = listing.instructions.iter().map(|it| layout.cell(listing, column, it));
+            let width = cells.map(|cell| cell.text.len()).fold(title.len(), usize::max);
+            layout.columns.push((column, title, width));
+        }
+        layout
+    }
+
+    /// The function's name, its cost under each event, and its IPC.
+    pub fn summary(&self, listing: &Listing) -> Vec<Vec<Piece>> {
+        let file = if listing.path.is_empty() { &listing.object } else { &listing.path };
+        let name = piece(Role::Strong, &listing.function.name);
+        let mut lines = vec![vec![name, piece(Role::Faint, format!("  {file}"))]];
+        let percent = self.settings.percent;
+        for (column, event) in listing.events.iter().enumerate() {
+            let share = event.percent(event.local, PercentType::new(true, percent.is_hits()));
+            let (samples, number) = (event.local.samples, number(listing, column));
+            let noun = if samples == 1 { "sample" } else { "samples" };
+            let mut text = format!("{samples} {noun}, {share:.2}% of {}{number}", event.name);
+            if column == 0 {
+                let kind = percent.to_possible_value().unwrap_or_else(|| "".into());
+                text += &format!("; percentages are {}", kind.get_name());
+            }
+            lines.push(vec![piece(Role::Plain, text)]);
+        }
+        if let Some(ipc) = listing.runs.ipc() {
+            let text = format!("Average IPC {ipc:.2}, coverage {:.1}%", listing.coverage());
+            lines.push(vec![piece(Role::Plain, text)]);
+        }
+        lines.extend(
+            listing.notes.iter().map(|note| vec![piece(Role::Note, format!("Note: {note}"))]),
+        );
+        lines
+    }
+
+    /// The hottest source lines, each with the position of its hottest instruction.
+    pub fn hot_lines(&self, listing: &Listing) -> Vec<(usize, Vec<Piece>)> {
+        let shares = |line: &HotLine, kind| -> Vec<f64> {
+            let pairs = listing.events.iter().zip(&line.hits);
+            pairs.map(|(event, &hits)| event.percent(hits, kind)).collect()
+        };
+        let is_warm =
+            |line: &&HotLine| shares(line, PercentType::LocalPeriod).iter().any(|&it| it >= WARM);
+        let hottest: Vec<_> = listing.hot_lines.iter().filter(is_warm).take(HOT_LINES).collect();
+        let width = hottest.iter().map(|line| line.frame.place().len()).max().unwrap_or(0);
+        let describe = |line: &HotLine| {
+            let shares = shares(line, self.settings.percent).into_iter();
+            let mut pieces: Vec<_> =
+                shares.map(|share| piece(Role::Heat(share), format!("{share:8.2}"))).collect();
+            pieces.push(piece(Role::Faint, format!("  {:width$}  ", line.frame.place())));
+            pieces.push(piece(Role::Source, line.text.as_deref().unwrap_or_default()));
+            (line.hottest, pieces)
+        };
+        hottest.into_iter().map(describe).collect()
+    }
+
+    /// The columns' titles.
+    pub fn titles(&self) -> String {
+        self.columns.iter().map(|(_, title, width)| format!(" {title:>width$}")).collect()
+    }
+
+    /// The numbers of a line. They are as wide as the [`titles`](Self::titles).
+    pub fn numbers(&self, listing: &Listing, line: Line) -> Vec<Piece> {
+        let padded = |&(column, _, width): &(Column, String, usize)| {
+            let cell = match line.is_instruction {
+                true => self.cell(listing, column, &listing.instructions[line.at]),
+                false => piece(Role::Plain, ""),
+            };
+            Piece { text: format!(" {:>width$}", cell.text), ..cell }
+        };
+        self.columns.iter().map(padded).collect()
+    }
+
+    /// The instruction or the source text of a line.
+    pub fn text(&self, listing: &Listing, line: Line) -> Vec<Piece> {
+        let instruction = &listing.instructions[line.at];
+        if let (Some(source), false) = (&instruction.source, line.is_instruction) {
+            return source_text(source);
+        }
+        let code = &instruction.code;
+        let arrow = match code.flow {
+            Flow::Next => "    ",
+            Flow::Jump(target) if target <= code.offset => "  ↑ ",
+            Flow::Jump(_) => "  ↓ ",
+            Flow::Leave(_) => "  ↗ ",
+            Flow::Call(_) => "  → ",
+            Flow::Return => "  ← ",
+        };
+        let text = format!("{:6} {}", code.mnemonic, code.operands);
+        let heat = Role::Heat(listing.heat(instruction));
+        let mut pieces = vec![piece(Role::Jump, arrow), piece(heat, text.trim_end())];
+        pieces.extend(code.comment.iter().map(|it| piece(Role::Faint, format!("  # {it}"))));
+        pieces
+    }
+
+    fn cell(&self, listing: &Listing, column: Column, instruction: &Instruction) -> Piece {
+        let cost = |event: usize, text: &dyn Fn(Hits, f64) -> String| {
+            let hits = instruction.hits[event];
+            let share = listing.events[event].percent(hits, self.settings.percent);
+            let text = if hits == Hits::default() { String::new() } else { text(hits, share) };
+            piece(Role::Heat(share), text)
+        };
+        let decimal = |number: Option<f64>| {
+            piece(Role::Plain, number.map(|number| format!("{number:.2}")).unwrap_or_default())
+        };
+        let (offset, jumps) = (instruction.code.offset, instruction.jumps_in.len());
+        match column {
+            Column::Percent(event) => cost(event, &|_, share| format!("{share:.2}")),
+            Column::Samples(event) => cost(event, &|hits, _| hits.samples.to_string()),
+            Column::Period(event) => cost(event, &|hits, _| hits.period.to_string()),
+            Column::Ipc => decimal(instruction.runs.ipc()),
+            Column::Cycles => decimal(instruction.branches.mean_cycles()),
+            Column::Jumps if jumps == 0 => piece(Role::Plain, ""),
+            Column::Jumps => piece(Role::Jump, jumps.to_string()),
+            Column::Address(start) => {
+                piece(Role::Faint, format!("{:x}", start.wrapping_add(offset)))
+            }
+            Column::Offset if jumps == 0 => piece(Role::Faint, format!("{offset:x} ")),
+            Column::Offset => piece(Role::Jump, format!("{offset:x}:")),
+        }
+    }
+}
+
+/// The instructions, with a source line wherever it changes.
+fn lines(listing: &Listing, settings: Settings) -> Vec<Line> {
+    let (mut lines, mut shown) = (Vec::new(), None);
+    for (at, instruction) in listing.instructions.iter().enumerate() {
+        let source = instruction.source.as_ref();
+        if settings.source && source.is_some() && source != shown {
+            lines.push(Line { at, is_instruction: false });
+            shown = source;
+        }
+        lines.push(Line { at, is_instruction: true });
+    }
+    lines
+}
+
+fn columns(listing: &Listing, settings: Settings) -> Vec<(Column, String)> {
+    let mut columns = Vec::new();
+    let mut for_each_event = |column: fn(usize) -> Column, title: &str, wanted: bool| {
+        let events = (0..listing.events.len()).filter(|_| wanted);
+        columns.extend(events.map(|at| (column(at), format!("{title}{}", number(listing, at)))));
+    };
+    for_each_event(Column::Percent, "Percent", true);
+    for_each_event(Column::Samples, "Samples", settings.samples);
+    for_each_event(Column::Period, "Period", settings.periods);
+    let has_jumps = listing.instructions.iter().any(|it| !it.jumps_in.is_empty());
+    let others = [
+        listing.runs.ipc().map(|_| (Column::Ipc, "  IPC")),
+        listing.has_cycles().then_some((Column::Cycles, "Cycles")),
+        has_jumps.then_some((Column::Jumps, "Jumps")),
+        listing.address.filter(|_| settings.addresses).map(|it| (Column::Address(it), "Address")),
+        Some((Column::Offset, "Offset ")),
+    ];
+    columns.extend(others.into_iter().flatten().map(|(column, title)| (column, title.to_owned())));
+    columns
+}
+
+/// What tells an event's columns from those of the others, if there are others.
+fn number(listing: &Listing, event: usize) -> String {
+    if listing.events.len() > 1 { format!(" [{}]", event + 1) } else { String::new() }
+}
+
+/// The line's place and text, and then the calls that inlined it, innermost first.
+fn source_text(source: &Source) -> Vec<Piece> {
+    let mut pieces = vec![piece(Role::Faint, source.frames[0].place())];
+    pieces.extend(source.text.iter().map(|text| piece(Role::Source, format!("  {text}"))));
+    let call = |pair: &[Frame]| {
+        format!("{} at {}", pair[0].function.as_deref().unwrap_or("a function"), pair[1].place())
+    };
+    let calls: Vec<String> = source.frames.windows(2).map(call).collect();
+    if !calls.is_empty() {
+        pieces.push(piece(Role::Faint, format!("  (inlined: {})", calls.join(", in "))));
+    }
+    pieces
+}

@@ -1,0 +1,208 @@
+//! Makes the listings of a profile, only for functions that are asked for.
+
+use std::collections::BTreeSet;
+
+use hists_core::model::{ObjectKind, Profile};
+use hists_core::objects::{Binary, demangle};
+use hists_core::report::Report;
+use hists_core::{Error, Result, stage};
+
+use super::{Instruction, Listing, Tally};
+use crate::binaries::Binaries;
+use crate::costs::{Costs, Histogram, Queries};
+use crate::disassembly::{Code, Decoded, disassemble};
+use crate::functions::{Function, FunctionId, Functions};
+use crate::options::Options;
+use crate::sources::Sources;
+
+/// Real functions reach a few hundred kilobytes.
+const LARGEST_FUNCTION: u64 = 8 << 20;
+
+/// What it takes to list any function of one profile.
+pub struct Annotator<'a> {
+    profile: &'a Profile,
+    options: &'a Options,
+    functions: Functions<'a>,
+    /// One for each table of the report.
+    costs: Vec<Costs<'a>>,
+    binaries: Binaries<'a>,
+    sources: Sources,
+}
+
+impl<'a> Annotator<'a> {
+    /// Fails if the report has no table.
+    pub fn new(
+        profile: &'a Profile,
+        report: &'a Report,
+        queries: &'a Queries,
+        options: &'a Options,
+    ) -> Result<Self> {
+        let costs = report.sections.iter().map(|it| Costs::new(profile, report, it, queries));
+        let costs = costs.collect::<Result<Vec<_>>>()?;
+        if costs.is_empty() {
+            return Err(Error::failed(
+                "the stream has no samples; check the earlier stages' filters",
+            ));
+        }
+        Ok(Self {
+            profile,
+            options,
+            functions: Functions::new(&profile.tables),
+            costs,
+            binaries: Binaries::new(profile, options)?,
+            sources: Sources::new(options.prefix.clone(), options.prefix_strip.unwrap_or(0)),
+        })
+    }
+
+    /// The listings that the command line asks for. There is at least one.
+    pub fn chosen(&mut self) -> Result<Vec<Listing>> {
+        let chosen = match &self.options.symbol {
+            Some(name) => self.named(name)?,
+            None => self.hottest()?,
+        };
+        let list = |(section, id)| self.list(self.functions.get(id), Some(id), section);
+        Ok(chosen.into_iter().map(list).collect())
+    }
+
+    /// The listing of the function that holds `address`, to which `from` jumps or calls, and the
+    /// offset of that address. It need not have samples.
+    pub fn follow(&mut self, from: &Listing, address: u64) -> Option<(Listing, u64)> {
+        let binary = self.binaries.holding(&from.function).ok()?;
+        let address = binary.address_of_link(address)?;
+        let found = binary.symbol_at(address)?;
+        let (object, name) = (from.function.object, demangle(&found.name).into_owned());
+        let function = Function { object, name, start: found.start, size: found.size };
+        let id = self.functions.starting_at(object, found.start);
+        Some((self.list(function, id, from.section), address - found.start))
+    }
+
+    /// Each function of this name, in each table where it has samples.
+    fn named(&self, name: &str) -> Result<Vec<(usize, FunctionId)>> {
+        let matches = self.functions.named(name, self.options.object.as_deref())?;
+        let mut chosen = Vec::new();
+        for (section, costs) in self.costs.iter().enumerate() {
+            let sampled = costs.ranking(&self.functions, |id| matches.contains(&id));
+            chosen.extend(sampled.into_iter().map(|id| (section, id)));
+        }
+        if chosen.is_empty() {
+            chosen = matches.into_iter().map(|id| (0, id)).collect();
+        }
+        let distinct: BTreeSet<FunctionId> = chosen.iter().map(|&(_, id)| id).collect();
+        if distinct.len() > 1 && !self.options.wants_view() {
+            let places: Vec<String> = distinct.iter().map(|&id| self.place(id)).collect();
+            let (count, places) = (places.len(), places.join(", "));
+            stage::warn(format!(
+                "{count} functions are called `{name}`, and each is listed: in {places}; \
+                 --object chooses among objects"
+            ));
+        }
+        Ok(chosen)
+    }
+
+    fn place(&self, id: FunctionId) -> String {
+        let Function { object, start, .. } = self.functions.get(id);
+        format!("{} at {start:#x}", self.profile.tables.object_name(object))
+    }
+
+    /// The first few functions of each table.
+    fn hottest(&self) -> Result<Vec<(usize, FunctionId)>> {
+        let object = self.options.object.as_deref();
+        let mut chosen = Vec::new();
+        for (section, costs) in self.costs.iter().enumerate() {
+            let ranking = costs.ranking(&self.functions, |id| self.functions.is_in(id, object));
+            chosen.extend(ranking.into_iter().take(self.options.top.get()).map(|id| (section, id)));
+        }
+        match object {
+            _ if !chosen.is_empty() => Ok(chosen),
+            Some(object) => Err(Error::failed(format!(
+                "no function in `{object}` has samples; `perf-collapse -s dso` lists the objects"
+            ))),
+            None => Err(Error::failed(
+                "no sample is in a named function; check the earlier stages' filters, and what \
+                 perf-ingest said about symbols",
+            )),
+        }
+    }
+
+    fn list(&mut self, function: Function, id: Option<FunctionId>, section: usize) -> Listing {
+        let (tables, costs) = (&self.profile.tables, &self.costs[section]);
+        let histogram = id.map(|id| costs.histogram(&self.functions, id)).unwrap_or_default();
+        let object = &tables.objects[function.object];
+        let mut listing = Listing {
+            object: tables.object_name(function.object).to_owned(),
+            path: tables.strings[object.path].clone(),
+            build_id: object.build_id.clone(),
+            function,
+            section,
+            events: costs.events(),
+            address: None,
+            instructions: Vec::new(),
+            runs: Tally::default(),
+            hot_lines: Vec::new(),
+            notes: Vec::new(),
+        };
+        let binary = self.binaries.holding(&listing.function).and_then(|binary| {
+            self.add_code(&mut listing, &binary)?;
+            Ok(binary)
+        });
+        if let Err(why) = &binary {
+            let file = if listing.path.is_empty() { &listing.object } else { &listing.path };
+            listing.notes.push(format!("only offsets can be shown, not the code in {file}: {why}"));
+            listing.instructions = blank_instructions(&histogram);
+        }
+        if histogram.hits.is_empty() {
+            listing
+                .notes
+                .push("it has no samples of its own, or earlier stages left them out".into());
+        }
+        listing.add_hits(&histogram);
+        listing.add_branches(&histogram);
+        listing.mark_jumps();
+        // The view can turn source back on.
+        if let (Ok(binary), true) = (binary, !self.options.no_source || self.options.wants_view()) {
+            listing.add_source(&binary, &mut self.sources);
+        }
+        listing
+    }
+
+    fn add_code(&self, listing: &mut Listing, binary: &Binary) -> Result<(), String> {
+        let Function { object, start, size, .. } = listing.function;
+        match size {
+            0 => return Err("the stream does not say where it ends; use perf-ingest's rows".into()),
+            1..=LARGEST_FUNCTION => {}
+            _ => return Err(format!("it has {size} bytes, and the limit is {LARGEST_FUNCTION}")),
+        }
+        let (Some(architecture), Some(bytes), Some(address)) =
+            (binary.architecture(), binary.code(start, size), binary.link_address(start))
+        else {
+            let path = binary.path().display();
+            return Err(format!(
+                "{path} lacks its bytes; give --symfs a folder with the whole file"
+            ));
+        };
+        let symbol_at = &|address| {
+            let found = binary.symbol_at_link(address)?;
+            Some((demangle(&found.name).into_owned(), found.start))
+        };
+        let unrelocated = self.profile.tables.objects[object].kind == ObjectKind::Module;
+        let code = Code { bytes, start: address, unrelocated, symbol_at };
+        let decoded = disassemble(architecture, &code, self.options.disassembler_style)?;
+        listing.instructions = decoded.into_iter().map(instruction).collect();
+        listing.address = Some(address);
+        Ok(())
+    }
+}
+
+/// A line for each offset that has a sample or a branch.
+fn blank_instructions(histogram: &Histogram) -> Vec<Instruction> {
+    let sampled = histogram.hits.keys().map(|&(offset, _)| offset);
+    let offsets: BTreeSet<u64> = sampled.chain(histogram.branches.keys().copied()).collect();
+    offsets
+        .into_iter()
+        .map(|offset| instruction(Decoded { offset, ..Decoded::default() }))
+        .collect()
+}
+
+fn instruction(code: Decoded) -> Instruction {
+    Instruction { code, ..Instruction::default() }
+}

@@ -1,0 +1,53 @@
+//! Cycles and IPC, from the block runs of branch stacks.
+//!
+//! A block run is the straight code from one taken branch's target to the next taken branch. An
+//! instruction's IPC is the instructions over the cycles of all the runs that cover it.
+
+use super::Listing;
+use crate::costs::Histogram;
+
+/// The sum of some block runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    instructions: u128,
+    cycles: u128,
+}
+
+impl Tally {
+    /// Instructions for each cycle, if there was any run.
+    pub fn ipc(self) -> Option<f64> {
+        (self.cycles > 0).then(|| self.instructions as f64 / self.cycles as f64)
+    }
+
+    fn add(&mut self, other: Self) {
+        self.instructions += other.instructions;
+        self.cycles += other.cycles;
+    }
+}
+
+impl Listing {
+    /// The percentage of the instructions that some block run covers.
+    pub fn coverage(&self) -> f64 {
+        let covered = self.instructions.iter().filter(|it| it.runs.ipc().is_some()).count();
+        hists_core::report::percent(covered as u64, self.instructions.len() as u64)
+    }
+
+    /// Gives each instruction its branches and block runs.
+    pub(super) fn add_branches(&mut self, histogram: &Histogram) {
+        for (&offset, &branches) in &histogram.branches {
+            if let Some(at) = self.starting_at(offset) {
+                self.instructions[at].branches = branches;
+            }
+        }
+        // Without code, the positions are not those of instructions.
+        for (&(end, length), runs) in histogram.runs.iter().filter(|_| self.address.is_some()) {
+            let last = self.instructions.binary_search_by_key(&end, |it| it.code.offset);
+            let Ok(last) = last else { continue };
+            let Some(first) = (last + 1).checked_sub(length as usize) else { continue };
+            let tally =
+                Tally { instructions: runs.timed * u128::from(length), cycles: runs.cycles };
+            self.runs.add(tally);
+            self.instructions[first..=last].iter_mut().for_each(|it| it.runs.add(tally));
+        }
+    }
+}

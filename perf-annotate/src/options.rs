@@ -1,0 +1,148 @@
+//! The command line.
+
+use std::io::{self, IsTerminal};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+/// Shows a function's instructions with their cost.
+///
+/// It reads what perf-collapse or perf-sort wrote, and counts only the samples that they left.
+#[derive(Debug, Parser)]
+#[command(
+    name = "perf-annotate",
+    version,
+    after_help = "Example:\n  perf-ingest perf.data | perf-collapse | perf-sort | perf-annotate main"
+)]
+pub struct Options {
+    /// The function, as a report names it [default: the hottest few]
+    pub symbol: Option<String>,
+
+    /// Read this saved stream instead of standard input
+    #[arg(short, long, value_name = "STREAM")]
+    pub input: Option<PathBuf>,
+
+    /// Take only functions of the object with this name or path
+    #[arg(long, value_name = "DSO")]
+    pub object: Option<String>,
+
+    /// How many functions to show when none is named
+    #[arg(long, value_name = "N", default_value = "5", conflicts_with = "symbol")]
+    pub top: NonZeroUsize,
+
+    /// Print text, even on a terminal
+    #[arg(long, alias = "stdio2")]
+    pub stdio: bool,
+
+    /// Open the interactive view, which is the default on a terminal
+    #[arg(long, conflicts_with_all = ["stdio", "format"])]
+    pub tui: bool,
+
+    /// Print in this format
+    #[arg(long)]
+    pub format: Option<Format>,
+
+    /// What percentages measure, and what they are shares of
+    #[arg(long, value_name = "TYPE", default_value = "local-period")]
+    pub percent_type: PercentType,
+
+    /// Add a column with the number of samples
+    #[arg(short = 'n', long)]
+    pub show_nr_samples: bool,
+
+    /// Add a column with the sum of the periods
+    #[arg(long)]
+    pub show_total_period: bool,
+
+    /// The syntax of x86 instructions
+    #[arg(short = 'M', long, value_name = "STYLE", default_value = "att")]
+    pub disassembler_style: Syntax,
+
+    /// Leave out source lines
+    #[arg(long)]
+    pub no_source: bool,
+
+    /// Look for source files under this folder
+    #[arg(long, value_name = "DIR")]
+    pub prefix: Option<PathBuf>,
+
+    /// Remove this many leading folders from source paths before adding --prefix
+    #[arg(long, value_name = "N", requires = "prefix")]
+    pub prefix_strip: Option<usize>,
+
+    /// Look for binaries under this folder
+    #[arg(long, value_name = "DIR")]
+    pub symfs: Option<PathBuf>,
+
+    /// The kernel image, for kernel functions
+    #[arg(short = 'k', long, value_name = "FILE")]
+    pub vmlinux: Option<PathBuf>,
+
+    /// The build-id cache [default: ~/.debug]
+    #[arg(long, value_name = "DIR")]
+    pub buildid_dir: Option<PathBuf>,
+}
+
+impl Options {
+    /// Whether to open the interactive view.
+    pub fn wants_view(&self) -> bool {
+        self.tui || (!self.stdio && self.format.is_none() && io::stdout().is_terminal())
+    }
+}
+
+/// The forms of output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// A listing to read
+    #[default]
+    Table,
+    /// One line for each instruction
+    Csv,
+    /// One line for each function, with all that is known
+    Json,
+}
+
+/// The spellings of x86 instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Syntax {
+    /// mov %rax,%rbx
+    Att,
+    /// mov rbx,rax
+    Intel,
+}
+
+/// The meanings of a percentage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum PercentType {
+    /// The period, out of the function's
+    LocalPeriod,
+    /// The period, out of the event's
+    GlobalPeriod,
+    /// The samples, out of the function's
+    LocalHits,
+    /// The samples, out of the event's
+    GlobalHits,
+}
+
+impl PercentType {
+    /// The type that is global or local, and by samples or by period.
+    pub fn new(global: bool, hits: bool) -> Self {
+        match (global, hits) {
+            (false, false) => Self::LocalPeriod,
+            (true, false) => Self::GlobalPeriod,
+            (false, true) => Self::LocalHits,
+            (true, true) => Self::GlobalHits,
+        }
+    }
+
+    /// Whether shares are of the event.
+    pub fn is_global(self) -> bool {
+        matches!(self, Self::GlobalPeriod | Self::GlobalHits)
+    }
+
+    /// Whether shares count samples.
+    pub fn is_hits(self) -> bool {
+        matches!(self, Self::LocalHits | Self::GlobalHits)
+    }
+}

@@ -1,0 +1,92 @@
+//! One line for each instruction and event.
+
+use std::io;
+
+use hists_core::text::spreadsheet_text;
+
+use crate::listing::{Instruction, Listing};
+use crate::options::PercentType;
+
+const ALWAYS: [&str; 9] = [
+    "symbol",
+    "offset",
+    "samples",
+    "period",
+    "percent",
+    "cycles",
+    "ipc",
+    "jumps_in",
+    "instruction",
+];
+
+/// Which columns it takes, after the usual ones, to tell the lines apart.
+#[derive(Clone, Copy)]
+pub struct Columns {
+    event: bool,
+    /// `dso`, `build_id` and `start`.
+    function: bool,
+}
+
+impl Columns {
+    /// The columns that these listings need.
+    pub fn new(listings: &[Listing], several_events: bool) -> Self {
+        let mut functions: Vec<_> = listings.iter().map(|listing| &listing.function).collect();
+        functions.sort_by_key(|function| &function.name);
+        let namesakes =
+            functions.windows(2).any(|two| two[0].name == two[1].name && two[0] != two[1]);
+        Self { event: several_events, function: namesakes }
+    }
+
+    /// The text of the listings.
+    pub fn table(
+        self,
+        listings: &[Listing],
+        percent: PercentType,
+        with_header: bool,
+    ) -> io::Result<Vec<u8>> {
+        let mut table =
+            csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::new());
+        if with_header {
+            let extras = self.extras(["event", "dso", "build_id", "start"]);
+            table.write_record(ALWAYS.into_iter().chain(extras))?;
+        }
+        for listing in listings {
+            let (build_id, start) = (hex::encode(&listing.build_id), listing.function.start);
+            for (column, event) in listing.events.iter().enumerate() {
+                let names = [&event.name, &listing.object, &build_id, &format!("{start:#x}")];
+                let names = names.map(|name| spreadsheet_text(name).into_owned());
+                for instruction in &listing.instructions {
+                    let cells = cells(listing, column, instruction, percent);
+                    table.write_record(cells.iter().chain(self.extras(names.each_ref())))?;
+                }
+            }
+        }
+        table.into_inner().map_err(csv::IntoInnerError::into_error)
+    }
+
+    fn extras<T>(self, all: [T; 4]) -> impl Iterator<Item = T> {
+        let wanted = [self.event, self.function, self.function, self.function];
+        all.into_iter().zip(wanted).filter_map(|(cell, wanted)| wanted.then_some(cell))
+    }
+}
+
+fn cells(
+    listing: &Listing,
+    column: usize,
+    instruction: &Instruction,
+    percent: PercentType,
+) -> [String; ALWAYS.len()] {
+    let hits = instruction.hits[column];
+    let decimal = |number: Option<f64>| number.map(|it| format!("{it:.2}")).unwrap_or_default();
+    [
+        spreadsheet_text(&listing.function.name).into_owned(),
+        format!("{:#x}", instruction.code.offset),
+        hits.samples.to_string(),
+        hits.period.to_string(),
+        decimal(Some(listing.events[column].percent(hits, percent))),
+        decimal(instruction.branches.mean_cycles()),
+        decimal(instruction.runs.ipc()),
+        listing.address.map(|_| instruction.jumps_in.len().to_string()).unwrap_or_default(),
+        spreadsheet_text(&instruction.text()).into_owned(),
+    ]
+}
