@@ -68,6 +68,7 @@ pub fn run(name: &str, recording: Recording, options: &Options, writer: Writer) 
         converted_bytes: 0,
         reported_lost: 0,
     };
+    session.converter.expect(parts.iter().map(Part::size).sum());
     match (parts.as_mut_slice(), options.interval) {
         ([part], Some(interval)) if part.is_pipe() => session.follow(part, interval)?,
         ([part], _) => session.read(part)?,

@@ -35,6 +35,23 @@ impl Frame {
     }
 }
 
+/// How a call chain ends.
+enum End {
+    /// In so many frames of one level.
+    Run(Level, usize),
+    /// In the cookie of its user part.
+    Deferred(u64),
+}
+
+/// A thread's last stack, which mostly has the outer frames of its next. Only one field is in use.
+#[derive(Default)]
+pub struct LastStack<'a> {
+    /// Of a plain call chain, the outermost return addresses that have one level.
+    callers: (Level, Words<'a>),
+    /// Of any other stack, all frames.
+    frames: Vec<Frame>,
+}
+
 pub struct Walker<'a> {
     world: World<'a>,
     unwinder: &'a mut Unwinder,
@@ -47,14 +64,59 @@ impl<'a> Walker<'a> {
         Self { world, unwinder, frames: Vec::new(), unwound: Vec::new() }
     }
 
-    /// The stack, innermost first. The caller may swap the buffer for another.
-    pub fn walk(
+    /// How many outer frames a stack shares with the `last`, and its others, innermost first.
+    #[inline]
+    pub fn walk<'b>(
+        &'b mut self,
+        attribute: &Attribute,
+        sample: &Sample<'a>,
+        locator: &Locator,
+        last: &'b mut LastStack<'a>,
+        faults: &mut Faults,
+    ) -> (usize, &'b [Frame]) {
+        let is_plain = sample.chain.len() > 0
+            && sample.chain.len() <= self.world.settings.max_stack
+            && !(attribute.has_lbr_call_stacks() || attribute.has_stack_copies())
+            && !locator.is_volatile();
+        if is_plain && let Some(kept) = self.plain_chain(sample.chain, &mut last.callers) {
+            faults.note_depth(kept + self.frames.len(), attribute.chain_limit());
+            last.frames.clear();
+            return (kept, &self.frames);
+        }
+        self.whole_stack(attribute, sample, locator, faults);
+        let outside_in = self.frames.iter().rev().zip(last.frames.iter().rev());
+        let kept = outside_in.take_while(|(new, old)| new == old).count();
+        let kept = if locator.is_volatile() { 0 } else { kept };
+        std::mem::swap(&mut self.frames, &mut last.frames);
+        last.callers = Default::default();
+        (kept, &last.frames[..last.frames.len() - kept])
+    }
+
+    /// Reads only what a chain does not share with the last `callers`, and returns how much it does.
+    #[inline]
+    fn plain_chain(&mut self, chain: Words<'a>, callers: &mut (Level, Words<'a>)) -> Option<usize> {
+        // One is left out, in case that it is the first of its level, and so no return address.
+        let mut kept = chain.common_suffix(callers.1).saturating_sub(1);
+        loop {
+            self.frames.clear();
+            let End::Run(level, length) = self.append(chain.first(chain.len() - kept)).ok()? else {
+                return None;
+            };
+            if kept == 0 || level == callers.0 {
+                *callers = (level, chain.last((kept + length).saturating_sub(1)));
+                return Some(kept);
+            }
+            kept = 0;
+        }
+    }
+
+    fn whole_stack(
         &mut self,
         attribute: &Attribute,
         sample: &Sample,
-        locator: &mut Locator,
+        locator: &Locator,
         faults: &mut Faults,
-    ) -> &mut Vec<Frame> {
+    ) {
         self.frames.clear();
         let mut cut = self.call_chain(sample).err();
         faults.note_depth(self.frames.len(), attribute.chain_limit());
@@ -75,17 +137,17 @@ impl<'a> Walker<'a> {
             faults.cuts[cut as usize] += 1;
         }
         self.frames.truncate(max_stack);
-        &mut self.frames
     }
 
     fn call_chain(&mut self, sample: &Sample) -> Result<(), Cut> {
-        let Some(cookie) = self.append(sample.chain)? else { return Ok(()) };
+        let End::Deferred(cookie) = self.append(sample.chain)? else { return Ok(()) };
         let deferred = self.world.scanner.deferred_chain(sample.tid, cookie);
         self.append(deferred.ok_or(Cut::DeferredChainMissing)?).map(drop)
     }
 
-    /// Appends the frames of a chain. If its user part was deferred, returns the cookie of that.
-    fn append(&mut self, mut chain: Words) -> Result<Option<u64>, Cut> {
+    /// Appends the frames of a chain.
+    #[inline]
+    fn append(&mut self, mut chain: Words) -> Result<End, Cut> {
         let mut level = Level::User;
         loop {
             let (run, rest) = chain.split_before(|word| word >= marker::LOWEST);
@@ -94,13 +156,15 @@ impl<'a> Walker<'a> {
             if let Some(interrupted) = self.frames.get_mut(first) {
                 interrupted.is_return = false;
             }
-            let Some((marker, rest)) = rest.split_first() else { return Ok(None) };
+            let Some((marker, rest)) = rest.split_first() else {
+                return Ok(End::Run(level, run.len()));
+            };
             chain = rest;
             level = match marker {
                 marker::USER => Level::User,
                 marker::KERNEL => Level::Kernel,
                 marker::HYPERVISOR => Level::Hypervisor,
-                marker::DEFERRED => return Ok(rest.iter().next()),
+                marker::DEFERRED => return Ok(End::Deferred(rest.iter().next().unwrap_or(0))),
                 _ => {
                     self.frames.clear();
                     return Err(Cut::UnknownMarker);
@@ -122,7 +186,7 @@ impl<'a> Walker<'a> {
         &mut self,
         attribute: &Attribute,
         sample: &Sample,
-        locator: &mut Locator,
+        locator: &Locator,
     ) -> Result<(), Cut> {
         let room = self.world.settings.max_stack.saturating_sub(self.frames.len());
         if !sample.has_user_state || room == 0 {
@@ -134,14 +198,12 @@ impl<'a> Walker<'a> {
         let images = &self.world.machine.images;
         let mut last = (ImageId::UNKNOWN, None);
         let locate = |address: u64| {
-            let mapping = locator.find(address, Level::User);
-            if mapping.image == ImageId::UNKNOWN {
-                return None;
+            let (image, bias) = locator.find(address, Level::User);
+            if image != last.0 {
+                last = (image, images.binary(image).ok());
             }
-            if mapping.image != last.0 {
-                last = (mapping.image, images.binary(mapping.image).ok());
-            }
-            Some(Code { binary: last.1, offset: address.wrapping_sub(mapping.bias) })
+            let code = Code { binary: last.1, offset: address.wrapping_sub(bias) };
+            (image != ImageId::UNKNOWN).then_some(code)
         };
         self.unwound.clear();
         let registers = registers.ok_or(Cut::UnsupportedArchitecture)?;

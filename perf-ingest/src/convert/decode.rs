@@ -1,17 +1,17 @@
 //! A worker's job: one chunk of records becomes drafts of rows, which lack only their ids.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use hists_core::model::{Id, Level, SeriesId};
+use hists_core::model::Level;
 use rustc_hash::FxHashMap;
 
 use super::World;
-use super::chains::{Frame, Walker};
+use super::chains::{LastStack, Walker};
 use super::extras;
-use super::locate::Locator;
-use super::sites::{Miss, Site, SiteId, Sites};
-use crate::format::{Attribute, Record, Sample, kind};
+use super::locate::{Locator, Memory};
+use super::sites::{Answers, Query, Region, Site, Sites};
+use crate::format::{Attribute, Head, Record, Sample, kind};
 use crate::input::Chunk;
 use crate::trust::Faults;
 use crate::unwind::Unwinder;
@@ -24,53 +24,45 @@ pub struct Sampled {
     pub moment: u64,
 }
 
+/// A sample. It has one of the chunk's answers for each fresh frame, outermost first, then those
+/// of its [`Extra`], and last that for its own address.
 pub struct Draft {
     pub time: u64,
     pub period: u64,
-    pub series: SeriesId,
-    /// A position in [`Decoded::threads`].
-    pub slot: u32,
-    pub site: SiteId,
     pub cpu: i32,
+    pub region: Region,
+    pub event: u16,
+    /// A position in [`Decoded::threads`].
+    pub slot: u16,
     /// How many outer frames the stack shares with the last stack of its slot.
     pub kept: u16,
-    /// How many it takes from [`Decoded::frames`].
     pub fresh: u16,
-    /// Whether it takes one of [`Decoded::extras`].
-    pub has_extras: bool,
 }
 
 /// A sample that needs the slow path.
 pub struct Extra {
+    pub draft: usize,
     /// Its record's offset in the chunk.
     pub offset: usize,
-    /// Its part of [`Decoded::places`].
-    pub places: Range<usize>,
+    /// The number of its [`extras::addresses`].
+    pub places: usize,
 }
 
 #[derive(Default)]
 pub struct Decoded {
     pub drafts: Vec<Draft>,
     pub threads: Vec<Sampled>,
-    /// The frames that stacks do not share, each stack's outermost first.
-    pub frames: Vec<SiteId>,
     pub extras: Vec<Extra>,
-    /// The sites of [`extras::addresses`].
-    pub places: Vec<SiteId>,
-    pub misses: Vec<Miss>,
+    pub answers: Answers,
     pub faults: Faults,
 }
 
-impl Decoded {
-    fn clear(&mut self) {
-        self.drafts.clear();
-        self.threads.clear();
-        self.frames.clear();
-        self.extras.clear();
-        self.places.clear();
-        self.misses.clear();
-        self.faults = Faults::default();
-    }
+/// What a worker keeps from one chunk to the next.
+#[derive(Default)]
+pub struct Workbench {
+    unwinder: Unwinder,
+    memory: Memory,
+    queries: Vec<Query>,
 }
 
 /// What is known of a [`Sampled`] thread while its chunk is decoded.
@@ -78,140 +70,141 @@ struct Slot<'a> {
     ids: (i32, i32),
     span: RangeInclusive<u64>,
     locator: Locator<'a>,
-    last_stack: Vec<Frame>,
+    last_stack: LastStack<'a>,
 }
 
-pub struct Decoder<'a> {
+struct Decoder<'a> {
     world: World<'a>,
-    sites: &'a Sites,
     walker: Walker<'a>,
+    memory: &'a Memory,
+    queries: &'a mut Vec<Query>,
     output: &'a mut Decoded,
     slots: Vec<Slot<'a>>,
     slot_of_thread: FxHashMap<(i32, i32), usize>,
     last_slot: usize,
 }
 
-impl<'a> Decoder<'a> {
-    pub fn new(
-        world: World<'a>,
-        sites: &'a Sites,
-        unwinder: &'a mut Unwinder,
-        output: &'a mut Decoded,
-    ) -> Self {
-        output.clear();
-        let (slots, slot_of_thread, last_slot) = Default::default();
-        let walker = Walker::new(world, unwinder);
-        Self { world, sites, walker, output, slots, slot_of_thread, last_slot }
-    }
+pub fn decode(
+    chunk: &Chunk,
+    world: World,
+    sites: &Sites,
+    Workbench { unwinder, memory, queries }: &mut Workbench,
+    output: &mut Decoded,
+) {
+    queries.clear();
+    output.drafts.clear();
+    output.threads.clear();
+    output.extras.clear();
+    output.faults = Faults::default();
+    let (slots, slot_of_thread, last_slot) = Default::default();
+    let walker = Walker::new(world, unwinder);
+    Decoder { world, walker, memory, queries, output, slots, slot_of_thread, last_slot }
+        .read(chunk);
+    sites.answer(queries, &mut output.answers);
+}
 
-    pub fn decode(mut self, chunk: &Chunk) {
-        let scanner = self.world.scanner;
-        let (events, timed) = (&scanner.events, scanner.events.are_timed());
-        for (offset, record) in Record::all(&chunk.bytes, scanner.order) {
-            if record.kind != kind::SAMPLE {
-                continue;
-            }
-            let parsed = events.of_sample(&record).and_then(|event| {
-                let attribute = &events.list()[event].attribute;
-                Some((SeriesId::at(event), attribute, Sample::parse(&record, attribute)?))
-            });
-            let Some((series, attribute, sample)) = &parsed else {
+impl<'a> Decoder<'a> {
+    fn read(mut self, chunk: &'a Chunk) {
+        let timed = self.world.scanner.events.are_timed();
+        chunk.bytes.warm(chunk.samples);
+        for (offset, record) in Record::all(&chunk.bytes, self.world.scanner.order) {
+            let position = (!timed).then_some(chunk.position + offset as u64);
+            if record.kind == kind::SAMPLE && self.draft(&record, offset, position).is_none() {
                 let inner = if chunk.bytes.is_mapped() { offset as u64 } else { 0 };
                 self.output.faults.malformed.get_or_insert((0, chunk.offset + inner)).0 += 1;
-                continue;
-            };
-            let moment = if timed { sample.time } else { chunk.position + offset as u64 };
-            let slot = self.slot(sample, moment);
-            self.draft(*series, attribute, sample, slot, offset);
+            }
         }
     }
 
+    /// Returns `None` if the sample is malformed.
+    #[inline(always)]
+    fn draft(&mut self, record: &Record<'a>, offset: usize, position: Option<u64>) -> Option<()> {
+        let events = &self.world.scanner.events;
+        let event = events.of_sample(record)?;
+        let attribute = &events.list()[event].attribute;
+        let Head { ip, pid, tid, time, cpu, period, .. } = Head::parse(record, attribute)?;
+        let slot = self.slot((pid, tid), position.unwrap_or(time));
+        self.slots[slot].locator.jit_time = attribute.has_public_clock().then_some(time);
+        let (mut kept, mut fresh) = (0, 0);
+        if self.world.settings.wants_stacks(attribute) || extras::are_wanted(attribute) {
+            (kept, fresh) = self.rest(*record, attribute, slot, offset)?;
+        }
+        let site = query(&self.slots[slot].locator, ip, record.mode().level(), false).site;
+        self.queries.push(Query { site, bias: 0 });
+        // A chunk has fewer samples, and a recording no more events, than these can count.
+        let (region, event, slot) = (site.region, event as u16, slot as u16);
+        self.output.drafts.push(Draft { time, period, cpu, region, event, slot, kept, fresh });
+        Some(())
+    }
+
     #[inline]
-    fn slot(&mut self, sample: &Sample, moment: u64) -> usize {
-        let ids = (sample.pid, sample.tid);
-        let fits = |slot: &Slot| slot.ids == ids && slot.span.contains(&moment);
-        if !self.slots.get(self.last_slot).is_some_and(fits) {
-            let known = self.slot_of_thread.get(&ids).filter(|&&slot| fits(&self.slots[slot]));
-            self.last_slot = known.copied().unwrap_or_else(|| self.add_slot(ids, moment));
+    fn slot(&mut self, ids: (i32, i32), moment: u64) -> usize {
+        if !self.slots.get(self.last_slot).is_some_and(|slot| slot.fits(ids, moment)) {
+            self.last_slot = self.other_slot(ids, moment);
         }
         self.last_slot
     }
 
     #[inline(never)]
-    fn add_slot(&mut self, ids @ (pid, tid): (i32, i32), moment: u64) -> usize {
-        let situation = self.world.machine.situation(pid, tid, moment);
-        let locator = Locator::new(&situation, &self.world.machine.images);
-        self.output.threads.push(Sampled { pid, tid, name: situation.name.cloned(), moment });
-        self.slots.push(Slot { ids, span: situation.span, locator, last_stack: Vec::new() });
-        self.slot_of_thread.insert(ids, self.slots.len() - 1);
-        self.slots.len() - 1
+    fn other_slot(&mut self, ids @ (pid, tid): (i32, i32), moment: u64) -> usize {
+        let slot = self.slot_of_thread.entry(ids).or_insert(usize::MAX);
+        if !self.slots.get(*slot).is_some_and(|slot| slot.fits(ids, moment)) {
+            let situation = self.world.machine.situation(pid, tid, moment);
+            let locator = Locator::new(&situation, &self.world.machine.images, self.memory);
+            *slot = self.slots.len();
+            self.output.threads.push(Sampled { pid, tid, name: situation.name.cloned(), moment });
+            let last_stack = LastStack::default();
+            self.slots.push(Slot { ids, span: situation.span, locator, last_stack });
+        }
+        *slot
     }
 
-    #[inline]
-    fn draft(
+    /// Queries the stack and the extras. Returns the numbers of kept and of fresh frames.
+    #[inline(never)]
+    fn rest(
         &mut self,
-        series: SeriesId,
+        record: Record<'a>,
         attribute: &Attribute,
-        sample: &Sample,
         slot: usize,
         offset: usize,
-    ) {
-        let (locator, level) = (&mut self.slots[slot].locator, sample.mode.level());
-        locator.jit_time = attribute.has_public_clock().then_some(sample.time);
-        let (site, _) = site_at(locator, sample.ip, level, false);
-        let site = self.sites.look_up(site, 0, &mut self.output.misses);
-        let (kept, fresh) = match self.world.settings.wants_stacks(attribute) {
-            true => self.stack(attribute, sample, slot),
-            false => (0, 0),
-        };
-        let has_extras = extras::are_wanted(attribute);
-        if has_extras {
-            self.extra(attribute, sample, slot, offset);
-        }
-        let (time, period, cpu, slot) = (sample.time, sample.period, sample.cpu, slot as u32);
-        let draft = Draft { time, period, series, slot, site, cpu, kept, fresh, has_extras };
-        self.output.drafts.push(draft);
-    }
-
-    /// Looks up the frames in which a stack differs from its thread's last.
-    #[inline(never)]
-    fn stack(&mut self, attribute: &Attribute, sample: &Sample, slot: usize) -> (u16, u16) {
+    ) -> Option<(u16, u16)> {
+        let (sample, settings) = (&Sample::parse(&record, attribute)?, self.world.settings);
         let Slot { locator, last_stack, .. } = &mut self.slots[slot];
-        let stack = self.walker.walk(attribute, sample, locator, &mut self.output.faults);
-        if stack.is_empty() {
-            return (0, 0);
+        let bias_mask = if settings.keep_bias { u64::MAX } else { 0 };
+        let masked = |query: Query| Query { bias: query.bias & bias_mask, ..query };
+        let mut counts = (0, 0);
+        if settings.wants_stacks(attribute) {
+            let faults = &mut self.output.faults;
+            let (kept, fresh) = self.walker.walk(attribute, sample, locator, last_stack, faults);
+            self.queries.extend(fresh.iter().rev().map(|frame| {
+                let is_return = frame.is_return & settings.reads_debug_data(frame.level);
+                masked(query(locator, frame.address, frame.level, is_return))
+            }));
+            counts = (kept as u16, fresh.len() as u16);
         }
-        let outside_in = stack.iter().rev().zip(last_stack.iter().rev());
-        let kept = outside_in.take_while(|(new, old)| new == old).count();
-        let kept = if locator.is_volatile() { 0 } else { kept };
-        let (settings, fresh) = (self.world.settings, stack.len() - kept);
-        for frame in stack[..fresh].iter().rev() {
-            let is_return = frame.is_return && settings.reads_debug_data(frame.level);
-            let (site, bias) = site_at(locator, frame.address, frame.level, is_return);
-            let bias = if settings.keep_bias { bias } else { 0 };
-            self.output.frames.push(self.sites.look_up(site, bias, &mut self.output.misses));
+        if extras::are_wanted(attribute) {
+            let first = self.queries.len();
+            self.queries.extend(extras::addresses(attribute, sample).map(|address| {
+                let level = locator.level_of(address);
+                masked(query(locator, address, level, false))
+            }));
+            let (draft, places) = (self.output.drafts.len(), self.queries.len() - first);
+            self.output.extras.push(Extra { draft, offset, places });
         }
-        std::mem::swap(stack, last_stack);
-        (kept as u16, fresh as u16)
-    }
-
-    #[inline(never)]
-    fn extra(&mut self, attribute: &Attribute, sample: &Sample, slot: usize, offset: usize) {
-        let (locator, first) = (&mut self.slots[slot].locator, self.output.places.len());
-        for address in extras::addresses(attribute, sample) {
-            let level = locator.level_of(address);
-            let (site, bias) = site_at(locator, address, level, false);
-            let bias = if self.world.settings.keep_bias { bias } else { 0 };
-            self.output.places.push(self.sites.look_up(site, bias, &mut self.output.misses));
-        }
-        self.output.extras.push(Extra { offset, places: first..self.output.places.len() });
+        Some(counts)
     }
 }
 
-/// The site of a virtual address, and the bias of its mapping.
-#[inline]
-fn site_at(locator: &mut Locator, address: u64, level: Level, is_return: bool) -> (Site, u64) {
-    let mapping = locator.find(address, level);
-    let address = address.wrapping_sub(mapping.bias);
-    (Site { address, image: mapping.image, level, is_return }, mapping.bias)
+impl Slot<'_> {
+    #[inline]
+    fn fits(&self, ids: (i32, i32), moment: u64) -> bool {
+        self.ids == ids && (*self.span.start()..=*self.span.end()).contains(&moment)
+    }
+}
+
+#[inline(always)]
+fn query(locator: &Locator, address: u64, level: Level, is_return: bool) -> Query {
+    let (image, bias) = locator.find(address, level);
+    let (address, region) = (address.wrapping_sub(bias), Region::new(image, level));
+    Query { site: Site { address, region, is_return }, bias }
 }

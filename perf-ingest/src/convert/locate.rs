@@ -1,59 +1,43 @@
-//! Finds the mappings of one thread's addresses, remembering the last few.
+//! Finds the mappings of one thread's addresses.
+
+use std::cell::Cell;
 
 use hists_core::model::{Level, ObjectKind};
 
 use crate::machine::{ImageId, Images, Mapping, Situation, Space};
 
-const REMEMBERED: usize = 8;
+const REMEMBERED: usize = 1024;
+/// Addresses that agree above this bit share a place in a [`Memory`].
+const NEIGHBOURHOOD_BITS: u32 = 18;
 
-struct Recent<'a> {
-    space: Option<&'a Space>,
-    /// Unused places hold a mapping that contains nothing.
-    mappings: [Mapping; REMEMBERED],
-    next: usize,
-}
+/// The mappings that a worker has found lately, each with the key of its space.
+pub struct Memory(Box<[Cell<(u64, Mapping)>; REMEMBERED]>);
 
-impl<'a> Recent<'a> {
-    fn new(space: Option<&'a Space>) -> Self {
-        Self { space, mappings: [Mapping { start: 1, ..Mapping::default() }; REMEMBERED], next: 0 }
-    }
-
-    #[inline]
-    fn find(&mut self, address: u64) -> Mapping {
-        match self.mappings.iter().find(|mapping| mapping.contains(address)) {
-            Some(&mapping) => mapping,
-            None => self.search(address),
-        }
-    }
-
-    #[inline(never)]
-    fn search(&mut self, address: u64) -> Mapping {
-        let nothing = Mapping { last: u64::MAX, ..Mapping::default() };
-        let mapping = self.space.map_or(nothing, |space| space.find(address));
-        self.mappings[self.next % REMEMBERED] = mapping;
-        self.next += 1;
-        mapping
+impl Default for Memory {
+    fn default() -> Self {
+        Self(Box::new(std::array::from_fn(|_| Cell::default())))
     }
 }
 
 pub struct Locator<'a> {
     images: &'a Images,
-    user: Recent<'a>,
-    kernel: Recent<'a>,
+    memory: &'a Memory,
+    /// By level, with their keys. The key of no space is zero.
+    spaces: [(u64, Option<&'a Space>); 4],
     jitdump: Option<ImageId>,
     /// The sample's time, if it is on the clock that jitdumps use.
     pub jit_time: Option<u64>,
 }
 
 impl<'a> Locator<'a> {
-    pub fn new(situation: &Situation<'a>, images: &'a Images) -> Self {
-        Self {
-            images,
-            user: Recent::new(situation.process.map(|process| &process.space)),
-            kernel: Recent::new(situation.kernel),
-            jitdump: situation.process.and_then(|process| process.jitdump),
-            jit_time: None,
-        }
+    pub fn new(situation: &Situation<'a>, images: &'a Images, memory: &'a Memory) -> Self {
+        let jitdump = situation.process.and_then(|process| process.jitdump);
+        let user = situation.process.map(|process| &process.space);
+        let key = |space: Option<&Space>| space.map_or(0, Space::serial);
+        let mut spaces = [(0, None); 4];
+        spaces[Level::User as usize] = (key(user) | u64::from(jitdump.is_some()) << 63, user);
+        spaces[Level::Kernel as usize] = (key(situation.kernel), situation.kernel);
+        Self { images, memory, spaces, jitdump, jit_time: None }
     }
 
     /// Whether an address may mean other code from one sample to the next.
@@ -62,34 +46,43 @@ impl<'a> Locator<'a> {
         self.jitdump.is_some()
     }
 
-    /// The level alone says where to look, as in perf.
-    #[inline]
-    pub fn find(&mut self, address: u64, level: Level) -> Mapping {
-        match level {
-            Level::User => {
-                let mapping = self.user.find(address);
-                self.jitdump.and_then(|id| self.in_jitdump(id, mapping, address)).unwrap_or(mapping)
-            }
-            Level::Kernel => self.kernel.find(address),
-            Level::Hypervisor | Level::Guest => Mapping::default(),
+    /// The image at an address, and its bias. The level alone says where to look, as in perf.
+    #[inline(always)]
+    pub fn find(&self, address: u64, level: Level) -> (ImageId, u64) {
+        let key = self.spaces[level as usize].0;
+        let hash = address >> NEIGHBOURHOOD_BITS ^ address >> 30 ^ key.wrapping_mul(97);
+        let place = &self.memory.0[hash as usize % REMEMBERED];
+        let (its_key, mapping) = place.get();
+        if (its_key == key) & mapping.contains(address) {
+            return (mapping.image, mapping.bias);
         }
+        self.search(address, level, place)
     }
 
     #[inline(never)]
-    fn in_jitdump(&self, jitdump: ImageId, mapped: Mapping, address: u64) -> Option<Mapping> {
-        // Some JITs map their code from a file in memory, which has no name on any disk.
-        let wanted = &self.images.get(mapped.image).wanted;
-        if wanted.kind == ObjectKind::File && self.images.binary(mapped.image).is_ok() {
-            return None;
+    fn search(&self, address: u64, level: Level, place: &Cell<(u64, Mapping)>) -> (ImageId, u64) {
+        let (key, space) = self.spaces[level as usize];
+        let mut mapping = space.unwrap_or(&Space::default()).find(address);
+        match self.jitdump.filter(|_| level == Level::User && self.may_be_generated(mapping.image))
+        {
+            Some(id) => {
+                mapping = self.images.jit_code(id, address, self.jit_time).unwrap_or(mapping)
+            }
+            None => place.set((key, mapping)),
         }
-        self.images.jit_code(jitdump, address, self.jit_time)
+        (mapping.image, mapping.bias)
+    }
+
+    /// Some JITs map their code from a file in memory, which is on no disk.
+    fn may_be_generated(&self, image: ImageId) -> bool {
+        self.images.get(image).wanted.kind != ObjectKind::File || self.images.binary(image).is_err()
     }
 
     /// The level of an address that was recorded without one.
-    pub fn level_of(&mut self, address: u64) -> Level {
+    pub fn level_of(&self, address: u64) -> Level {
         [Level::User, Level::Kernel]
             .into_iter()
-            .find(|&level| self.find(address, level).image != ImageId::UNKNOWN)
+            .find(|&level| self.find(address, level).0 != ImageId::UNKNOWN)
             .unwrap_or(Level::Hypervisor)
     }
 }

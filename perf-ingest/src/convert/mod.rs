@@ -8,6 +8,7 @@
 mod chains;
 mod decode;
 mod extras;
+mod index;
 mod locate;
 mod names;
 mod sites;
@@ -23,7 +24,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use self::chains::MAX_FRAMES;
-use self::decode::{Decoded, Decoder};
+use self::decode::{Decoded, Workbench};
 use self::extras::Extras;
 use self::names::Names;
 use self::sites::Sites;
@@ -32,10 +33,9 @@ use crate::format::{Attribute, Field};
 use crate::input::{Chunk, Scanner};
 use crate::machine::Machine;
 use crate::trust::Tally;
-use crate::unwind::Unwinder;
 
 /// Rows go to the writer in groups that stay in the processor's cache.
-const ROWS_PER_WRITE: usize = 8192;
+const ROWS_PER_WRITE: usize = 4096;
 
 /// What to make of samples.
 #[derive(Clone, Copy, Debug, Default)]
@@ -97,34 +97,45 @@ pub struct Converter {
     rows: Rows,
     /// The workers' output, kept for its memory.
     decoded: Vec<Decoded>,
-    /// One for each worker, as each has a cache.
-    unwinders: Vec<Mutex<Unwinder>>,
+    /// One for each worker.
+    workbenches: Vec<Mutex<Workbench>>,
 }
 
 impl Converter {
     pub fn new(meta: Meta, writer: Writer) -> Self {
         let profile = Profile { meta, ..Profile::default() };
-        let (tally, ids, extras, rows, decoded, unwinders) = Default::default();
-        Self { profile, tally, writer, ids, extras, rows, decoded, unwinders }
+        let (tally, ids, extras, rows, decoded, workbenches) = Default::default();
+        Self { profile, tally, writer, ids, extras, rows, decoded, workbenches }
+    }
+
+    /// Makes room in the largest tables for a recording of this size. Room that is never used
+    /// costs nothing, whereas growing would copy them into fresh memory again and again.
+    pub fn expect(&mut self, bytes: u64) {
+        fn reserve<I, T>(table: &mut Table<I, T>, room: u64) {
+            let mut items = Vec::from(std::mem::take(table));
+            items.try_reserve((room.min(256 << 20) as usize) / size_of::<T>()).ok();
+            *table = items.into();
+        }
+        reserve(&mut self.profile.tables.stacks, bytes / 4);
+        reserve(&mut self.profile.tables.locations, bytes / 4);
     }
 
     pub fn convert(&mut self, chunks: &[Chunk], world: World) -> Result<()> {
         let mut decoded = std::mem::take(&mut self.decoded);
         decoded.resize_with(decoded.len().max(chunks.len()), Decoded::default);
-        self.unwinders.resize_with(rayon::current_num_threads(), Mutex::default);
-        let (sites, unwinders) = (&self.ids.sites, &self.unwinders);
+        self.workbenches.resize_with(rayon::current_num_threads(), Mutex::default);
+        let (sites, workbenches) = (&self.ids.sites, &self.workbenches);
         chunks.par_iter().zip(&mut decoded).for_each(|(chunk, output)| {
-            let unwinder = &unwinders[rayon::current_thread_index().unwrap_or(0)];
-            let mut unwinder = unwinder.lock().unwrap_or_else(PoisonError::into_inner);
-            Decoder::new(world, sites, &mut unwinder, output).decode(chunk);
+            let workbench = &workbenches[rayon::current_thread_index().unwrap_or(0)];
+            let mut workbench = workbench.lock().unwrap_or_else(PoisonError::into_inner);
+            decode::decode(chunk, world, sites, &mut workbench, output);
         });
 
         let batch = &mut decoded[..chunks.len()];
         let Ids { sites, names, .. } = &mut self.ids;
-        let new = sites.admit(batch.iter_mut().flat_map(|decoded| &mut decoded.misses));
-        let shapes = names.describe(&new, world, &mut self.profile, &mut self.tally);
-        let misses = batch.iter_mut().flat_map(|decoded| &mut decoded.misses);
-        sites.complete(shapes, misses, &mut self.profile.tables);
+        let mut answers: Vec<_> = batch.iter_mut().map(|decoded| &mut decoded.answers).collect();
+        let new = names.describe(sites.admit(&answers), world, &mut self.profile, &mut self.tally);
+        sites.complete(new.into_iter(), &mut answers, &mut self.profile.tables);
 
         for (chunk, decoded) in chunks.iter().zip(batch) {
             self.assemble(chunk, decoded, world);
@@ -137,27 +148,30 @@ impl Converter {
     }
 
     /// Turns one chunk's drafts into rows.
+    #[inline(never)]
     fn assemble(&mut self, chunk: &Chunk, decoded: &Decoded, world: World) {
         let threads: Vec<_> = decoded.threads.iter().map(|thread| self.thread(thread)).collect();
-        self.tally.add(&decoded.faults);
-        let Ids { sites, stacks, .. } = &mut self.ids;
-        let shape = |site| sites.shape(site, &decoded.misses);
+        let Self { profile, tally, rows, ids: Ids { sites, names, stacks, .. }, .. } = self;
+        tally.add(decoded.drafts.len(), &decoded.faults);
         stacks.start_chunk(threads.len());
-        let (mut frames, mut extras) = (decoded.frames.as_slice(), decoded.extras.iter());
-        for draft in &decoded.drafts {
-            let (slot, leaf) = (draft.slot as usize, shape(draft.site));
-            self.tally.count_sample(leaf.gap);
-            let mut stack = StackId::EMPTY;
+        let (mut found, mut extras) =
+            (decoded.answers.found.as_slice(), decoded.extras.iter().peekable());
+        for (position, draft) in decoded.drafts.iter().enumerate() {
+            let mut take = |count: usize| found.split_off(..count).unwrap_or_default();
+            let (slot, mut stack) = (usize::from(draft.slot), StackId::EMPTY);
             if draft.kept + draft.fresh > 0 {
-                let fresh;
-                (fresh, frames) = frames.split_at(draft.fresh as usize);
-                let fresh = fresh.iter().map(|&site| shape(site).frames());
-                stack = stacks.next(slot, draft.kept, fresh, &mut self.profile.tables.stacks);
+                let fresh = take(draft.fresh.into()).iter().map(|&found| sites.shape(found));
+                stack = stacks.next(slot, draft.kept, fresh, &mut profile.tables.stacks);
+            }
+            let extra = extras.next_if(|extra| extra.draft == position);
+            let (places, own) = (take(extra.map_or(0, |extra| extra.places)), take(1)[0]);
+            if own.is_unnamed() {
+                tally.count_unnamed(names.gap(draft.region));
             }
             let row = Row {
-                series: draft.series,
+                series: SeriesId(draft.event.into()),
                 thread: threads[slot],
-                location: leaf.location,
+                location: sites.shape(own).sampled,
                 stack,
                 cpu: draft.cpu,
                 time: draft.time,
@@ -165,20 +179,12 @@ impl Converter {
                 period: draft.period,
                 ..Row::default()
             };
-            match draft.has_extras.then(|| extras.next()).flatten() {
-                None => self.rows.rows.push(row),
+            match extra {
+                None => rows.rows.push(row),
                 Some(extra) => {
-                    let places = decoded.places[extra.places.clone()].iter();
-                    let places: Vec<_> = places.map(|&site| shape(site).frame).collect();
+                    let places: Vec<_> = places.iter().map(|found| found.frame()).collect();
                     let record = &chunk.bytes[extra.offset..];
-                    self.extras.push(
-                        row,
-                        record,
-                        &places,
-                        world,
-                        &mut self.profile,
-                        &mut self.rows,
-                    );
+                    self.extras.push(row, record, &places, world, profile, rows);
                 }
             }
         }
@@ -217,7 +223,7 @@ impl Converter {
         self.write_rows()?;
         self.writer.finish(&self.profile, ending)?;
         if ending == Ending::Tick {
-            (self.profile.tables, self.ids, self.unwinders) = Default::default();
+            (self.profile.tables, self.ids, self.workbenches) = Default::default();
         }
         Ok(())
     }

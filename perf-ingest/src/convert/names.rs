@@ -1,14 +1,13 @@
 //! Gives new sites their locations: object, function, inline frames and source line.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use hists_core::model::*;
 use hists_core::objects::{Binary, Function, SourceFrame, Unavailable, demangle};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::sites::{Shape, Site};
+use super::sites::{Region, Shape, Site};
 use super::{Settings, World};
 use crate::machine::{Image, ImageId};
 use crate::trust::{Gap, GapId, Tally};
@@ -77,51 +76,48 @@ impl Columns {
 pub struct Names {
     objects: FxHashMap<ImageId, ObjectId>,
     functions: FxHashMap<(ImageId, u64, u64), SymbolId>,
+    gaps: FxHashMap<Region, GapId>,
     /// By mangled name.
     inlined: FxHashMap<String, SymbolId>,
 }
 
 impl Names {
-    /// The shapes of `sites`, whose locations it adds to the tables.
+    /// Adds the locations of `sites` to the tables.
     pub fn describe(
         &mut self,
-        sites: &[Site],
+        mut sites: Vec<Site>,
         world: World,
         profile: &mut Profile,
         tally: &mut Tally,
-    ) -> Vec<Shape> {
-        // A file is parsed by one thread, so the files are shared out.
-        let mut by_image = BTreeMap::<_, Vec<_>>::new();
-        for (position, &site) in sites.iter().enumerate() {
-            by_image.entry(site.image).or_default().push((position, site));
-        }
-        let by_image: Vec<_> = by_image.into_iter().collect();
-        let described: Vec<Vec<_>> = (by_image.par_iter().with_max_len(1))
-            .map(|(id, sites)| {
-                let (image, binary) =
-                    (world.machine.images.get(*id), world.machine.images.binary(*id));
-                sites
-                    .iter()
-                    .map(|(_, site)| look_up(site, image, binary.ok(), world.settings))
-                    .collect()
-            })
-            .collect();
+    ) -> Vec<(Site, Shape)> {
+        // Neighbours share their function. A file is parsed by one thread, so files are shared out.
+        sites.sort_unstable_by_key(|site| (site.region, site.address, site.is_return));
+        let by_region: Vec<_> = sites.chunk_by(|a, b| a.region == b.region).collect();
+        let described: Vec<_> =
+            by_region.par_iter().with_max_len(1).map(|sites| look_up(sites, world)).collect();
 
         let columns = Columns::new(world.settings, &mut profile.meta);
-        let mut shapes = vec![Shape::default(); sites.len()];
-        for ((id, sites), descriptions) in by_image.iter().zip(described) {
-            let (tables, mut gaps) = (&mut profile.tables, [None; 4]);
-            let object = *self.objects.entry(*id).or_insert_with(|| object(*id, world, tables));
-            for ((position, site), description) in sites.iter().zip(descriptions) {
-                let shape = &mut shapes[*position];
-                *shape = self.shape(site, object, &description, &columns, world.settings, tables);
-                if description.function.is_none() {
-                    let gap = || tally.gap(gap(*id, site.level, world));
-                    shape.gap = *gaps[site.level as usize].get_or_insert_with(gap);
-                }
+        let (tables, mut shapes) = (&mut profile.tables, Vec::with_capacity(sites.len()));
+        for (sites, descriptions) in by_region.into_iter().zip(described) {
+            let (region, image) = (sites[0].region, sites[0].region.image());
+            let object = *self.objects.entry(image).or_insert_with(|| object(image, world, tables));
+            if descriptions.iter().any(|description| description.function.is_none()) {
+                self.gaps.entry(region).or_insert_with(|| tally.gap(gap(region, world)));
+            }
+            for (site, description) in sites.iter().zip(&descriptions) {
+                shapes.push((
+                    *site,
+                    self.shape(site, object, description, &columns, world.settings, tables),
+                ));
             }
         }
         shapes
+    }
+
+    /// Why sites of this region have no name.
+    #[inline]
+    pub fn gap(&self, region: Region) -> GapId {
+        self.gaps[&region]
     }
 
     fn shape(
@@ -135,20 +131,20 @@ impl Names {
     ) -> Shape {
         let own = function.as_ref().map_or(SymbolId::NONE, |function| {
             let Function { name, start, size } = function;
-            *self.functions.entry((site.image, *start, *size)).or_insert_with(|| {
+            *self.functions.entry((site.region.image(), *start, *size)).or_insert_with(|| {
                 let name = intern_name(name, settings, tables);
                 tables.symbols.push(Symbol { name, start: *start, size: *size, inlined: false })
             })
         });
         let place = |symbol, function: SymbolId, source, tables: &mut Tables| {
             let labels = columns.labels(tables.symbols[function].name, source, tables);
-            let (address, level) = (site.address, site.level);
+            let (address, level) = (site.address, site.region.level());
             tables.locations.push(Location { object, symbol, address, bias: 0, level, labels })
         };
-        let shows_inlined = function.is_some() && settings.inlines(site.level);
+        let shows_inlined = function.is_some() && settings.inlines(site.region.level());
         let Some((outermost, inner)) = frames.split_last().filter(|_| shows_inlined) else {
             let location = place(own, own, frames.first(), tables);
-            return Shape { location, frame: location, inlined: 0, gap: GapId::NONE };
+            return Shape { frame: location, inlined: 0, sampled: location };
         };
         let (frame, mut innermost) = (place(own, own, Some(outermost), tables), own);
         for source in inner.iter().rev() {
@@ -157,8 +153,8 @@ impl Names {
         }
         // Self belongs to the containing function, but its line and `func` are the innermost.
         let differs = !inner.is_empty() && (settings.inline_all || settings.source_lines);
-        let location = if differs { place(own, innermost, frames.first(), tables) } else { frame };
-        Shape { location, frame, inlined: inner.len() as u32, gap: GapId::NONE }
+        let sampled = if differs { place(own, innermost, frames.first(), tables) } else { frame };
+        Shape { frame, inlined: inner.len() as u32, sampled }
     }
 
     fn inlined(&mut self, mangled: &str, settings: &Settings, tables: &mut Tables) -> SymbolId {
@@ -176,22 +172,25 @@ fn intern_name(mangled: &str, settings: &Settings, tables: &mut Tables) -> StrId
     tables.strings.intern_ref(&*name)
 }
 
-fn look_up<'a>(
-    site: &Site,
-    image: &'a Image,
-    binary: Option<&'a Binary>,
-    settings: &Settings,
-) -> Description<'a> {
-    let Some(binary) = binary else {
-        let whole = |size| Function { name: image.name.as_str().into(), start: 0, size };
-        return Description { function: image.sole_function.map(whole), frames: Vec::new() };
+/// Describes sites of one region.
+fn look_up<'a>(sites: &[Site], world: World<'a>) -> Vec<Description<'a>> {
+    let (id, images) = (sites[0].region.image(), &world.machine.images);
+    let (image, binary) = (images.get(id), images.binary(id).ok());
+    let whole = |size| Function { name: image.name.as_str().into(), start: 0, size };
+    let describe = |site| match binary {
+        Some(binary) => in_binary(site, binary, world.settings),
+        None => Description { function: image.sole_function.map(whole), frames: Vec::new() },
     };
+    sites.iter().map(describe).collect()
+}
+
+fn in_binary<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Description<'a> {
     let function = binary.symbol_at(site.address);
     let is_first = function.as_ref().is_some_and(|function| function.start == site.address);
     let address = site.address.saturating_sub((site.is_return && !is_first).into());
     let frames = if settings.source_lines {
         binary.source_frames(address)
-    } else if settings.inlines(site.level) {
+    } else if settings.inlines(site.region.level()) {
         let names = binary.inlined_at(address).into_iter().map(Some).chain([None]);
         names.map(|function| SourceFrame { function, file: None, line: None }).collect()
     } else {
@@ -221,11 +220,11 @@ fn object(id: ImageId, world: World, tables: &mut Tables) -> ObjectId {
 }
 
 /// Why an image has no name for some address.
-fn gap(id: ImageId, level: Level, world: World) -> Gap {
-    let images = &world.machine.images;
+fn gap(region: Region, world: World) -> Gap {
+    let (id, images) = (region.image(), &world.machine.images);
     let Image { name, wanted, .. } = images.get(id);
     let reason: Option<Unavailable> = match images.binary(id) {
-        _ if id == ImageId::UNKNOWN => return Gap::Unmapped(level),
+        _ if id == ImageId::UNKNOWN => return Gap::Unmapped(region.level()),
         Ok(binary) => binary.shortcoming(),
         Err(reason) => Some(reason.clone()),
     };

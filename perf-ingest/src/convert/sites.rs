@@ -1,145 +1,180 @@
 //! Sites: the distinct addresses within images. Each is named once, however often it is hit.
 
-use std::hash::BuildHasher;
+use hists_core::model::{Id, Level, Location, LocationId, SymbolId, Tables};
 
-use hashbrown::HashTable;
-use hists_core::model::{Level, Location, LocationId, Tables};
-use rustc_hash::{FxBuildHasher, FxHashMap};
-
+use super::index::Index;
 use crate::machine::ImageId;
-use crate::trust::GapId;
+
+/// An image and a level: what a site is, but for its address.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Region(u32);
+
+impl Region {
+    #[inline]
+    pub fn new(image: ImageId, level: Level) -> Self {
+        Self(image.0 << 2 | level as u32)
+    }
+
+    pub fn image(self) -> ImageId {
+        ImageId(self.0 >> 2)
+    }
+
+    pub fn level(self) -> Level {
+        [Level::User, Level::Kernel, Level::Hypervisor, Level::Guest][self.0 as usize & 3]
+    }
+}
 
 /// An address within an image.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Site {
     pub address: u64,
-    pub image: ImageId,
-    pub level: Level,
+    pub region: Region,
     /// Whether it follows a call, so that its source line is that of the address before it.
     pub is_return: bool,
 }
 
+/// A site to be looked up. Frames without a name also differ by the bias of their mapping.
+#[derive(Clone, Copy, Debug)]
+pub struct Query {
+    pub site: Site,
+    pub bias: u64,
+}
+
 impl Site {
-    /// All but the address.
     #[inline]
-    fn tag(&self) -> u32 {
-        self.image.0 << 3 | (self.level as u32) << 1 | u32::from(self.is_return)
+    fn key(&self) -> [u32; 3] {
+        let rest = self.region.0 << 1 | u32::from(self.is_return);
+        [self.address as u32, (self.address >> 32) as u32, rest]
     }
 }
 
-/// A site that has a [`Shape`], or one of a chunk's [`Miss`]es.
+/// The location that a site has as a frame, with what would take a cache miss to learn from it.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct SiteId(u32);
+pub struct Found(u32);
 
-const MISS: u32 = 1 << 31;
+const UNNAMED: u32 = 1 << 31;
+const HAS_INLINED: u32 = 1 << 30;
 
-/// A site that a worker did not find in the table.
-#[derive(Debug)]
-pub struct Miss {
-    site: Site,
-    bias: u64,
-    found: SiteId,
+impl Found {
+    #[inline]
+    pub fn frame(self) -> LocationId {
+        LocationId(self.0 & !(UNNAMED | HAS_INLINED))
+    }
+
+    #[inline]
+    pub fn is_unnamed(self) -> bool {
+        self.0 & UNNAMED != 0
+    }
+
+    fn biased_key(self, bias: u64) -> [u32; 3] {
+        [bias as u32, (bias >> 32) as u32, self.0]
+    }
 }
 
-/// The locations that a site stands for.
+/// The locations of a new site.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Shape {
-    /// As a sampled address.
-    pub location: LocationId,
     /// As a frame. The functions inlined there have the next ids, the outermost first.
     pub frame: LocationId,
     pub inlined: u32,
-    /// Why it has no name.
-    pub gap: GapId,
+    /// As a sampled address. It is `frame`, unless something is inlined there.
+    pub sampled: LocationId,
 }
 
-impl Shape {
-    #[inline]
-    pub fn frames(self) -> impl Iterator<Item = LocationId> {
-        (self.frame.0..self.frame.0 + self.inlined + 1).map(LocationId)
-    }
-}
-
-struct Entry {
-    address: u64,
-    tag: u32,
-    id: u32,
-}
-
-#[inline]
-fn hash(address: u64, tag: u32) -> u64 {
-    FxBuildHasher.hash_one((tag, address))
+/// What a worker looked up.
+#[derive(Default)]
+pub struct Answers {
+    pub found: Vec<Found>,
+    /// The queries that are still open, with their positions in `found`.
+    misses: Vec<(usize, Query)>,
 }
 
 #[derive(Default)]
 pub struct Sites {
-    index: HashTable<Entry>,
+    /// Also has the biased frames, whose keys no site can have, as they end in [`UNNAMED`].
+    index: Index<3>,
+    /// By frame, as far as the last with inlined functions.
     shapes: Vec<Shape>,
-    /// Frames without a name differ by where their image was mapped.
-    biased: FxHashMap<(u32, u64), u32>,
 }
 
 impl Sites {
-    #[inline]
-    fn find(&self, site: Site) -> Option<u32> {
-        let (address, tag) = (site.address, site.tag());
-        let same = |entry: &Entry| entry.address == address && entry.tag == tag;
-        self.index.find(hash(address, tag), same).map(|entry| entry.id)
+    /// A worker's look-up, which leaves open what is new.
+    pub fn answer(&self, queries: &[Query], answers: &mut Answers) {
+        let Answers { found, misses } = answers;
+        found.clear();
+        misses.clear();
+        self.index.warm(queries.iter().map(|query| query.site.key()));
+        found.extend(queries.iter().enumerate().map(|(position, query)| {
+            let known = self.index.get(query.site.key()).map(Found).and_then(|found| {
+                let is_final = query.bias == 0 || !found.is_unnamed();
+                if is_final {
+                    Some(found)
+                } else {
+                    self.index.get(found.biased_key(query.bias)).map(Found)
+                }
+            });
+            known.unwrap_or_else(|| {
+                misses.push((position, *query));
+                Found::default()
+            })
+        }));
     }
 
-    /// A worker's look-up. What is not there is added to its `misses`.
-    #[inline]
-    pub fn look_up(&self, site: Site, bias: u64, misses: &mut Vec<Miss>) -> SiteId {
-        let found = self.find(site).and_then(|id| {
-            let is_final = bias == 0 || self.shapes[id as usize].gap == GapId::NONE;
-            if is_final { Some(id) } else { self.biased.get(&(id, bias)).copied() }
-        });
-        SiteId(found.unwrap_or_else(|| {
-            misses.push(Miss { site, bias, found: SiteId::default() });
-            (misses.len() - 1) as u32 | MISS
-        }))
-    }
-
-    /// Adds the sites of `misses`, and returns those that are new. [`complete`](Self::complete)
+    /// Reserves entries for the sites that are new, and returns them. [`complete`](Self::complete)
     /// must follow, with their shapes.
-    pub fn admit<'a>(&mut self, misses: impl Iterator<Item = &'a mut Miss>) -> Vec<Site> {
+    pub fn admit(&mut self, answers: &[&mut Answers]) -> Vec<Site> {
         let mut new = Vec::new();
-        for miss in misses {
-            miss.found = SiteId(self.find(miss.site).unwrap_or_else(|| {
-                let (address, tag) = (miss.site.address, miss.site.tag());
-                let id = (self.shapes.len() + new.len()) as u32;
-                let rehash = |entry: &Entry| hash(entry.address, entry.tag);
-                self.index.insert_unique(hash(address, tag), Entry { address, tag, id }, rehash);
-                new.push(miss.site);
-                id
-            }));
+        for Answers { misses, .. } in answers.iter().map(|answers| &**answers) {
+            self.index.warm(misses.iter().map(|(_, query)| query.site.key()));
+            for (_, Query { site, .. }) in misses {
+                self.index.get_or_insert_with(site.key(), || {
+                    new.push(*site);
+                    u32::MAX
+                });
+            }
         }
         new
     }
 
-    pub fn complete<'a>(
+    /// Answers the open queries.
+    pub fn complete(
         &mut self,
-        shapes: Vec<Shape>,
-        misses: impl Iterator<Item = &'a mut Miss>,
+        new: impl Iterator<Item = (Site, Shape)>,
+        answers: &mut [&mut Answers],
         tables: &mut Tables,
     ) {
-        self.shapes.extend(shapes);
-        for Miss { bias, found, .. } in misses {
-            let shape = self.shapes[found.0 as usize];
-            if *bias != 0 && shape.gap != GapId::NONE {
-                found.0 = *self.biased.entry((found.0, *bias)).or_insert_with(|| {
-                    let location = Location { bias: *bias, ..tables.locations[shape.frame] };
-                    self.shapes.push(Shape { frame: tables.locations.push(location), ..shape });
-                    (self.shapes.len() - 1) as u32
-                });
+        for (site, shape) in new {
+            let mut found = shape.frame.0;
+            if tables.locations[shape.frame].symbol == SymbolId::NONE {
+                found |= UNNAMED;
+            } else if shape.inlined > 0 {
+                found |= HAS_INLINED;
+                self.shapes.resize(self.shapes.len().max(shape.frame.index() + 1), shape);
+                self.shapes[shape.frame.index()] = shape;
+            }
+            self.index.replace(site.key(), found);
+        }
+        for Answers { found, misses } in answers.iter_mut().map(|answers| &mut **answers) {
+            for &(position, Query { site, bias }) in &*misses {
+                let plain = Found(self.index.get(site.key()).unwrap_or(0));
+                found[position] = plain;
+                if bias != 0 && plain.is_unnamed() {
+                    found[position].0 =
+                        self.index.get_or_insert_with(plain.biased_key(bias), || {
+                            let location = Location { bias, ..tables.locations[plain.frame()] };
+                            tables.locations.push(location).0 | UNNAMED
+                        });
+                }
             }
         }
     }
 
-    /// The shape of a site from the chunk that had these `misses`.
     #[inline]
-    pub fn shape(&self, SiteId(id): SiteId, misses: &[Miss]) -> Shape {
-        let id = if id & MISS == 0 { id } else { misses[(id & !MISS) as usize].found.0 };
-        self.shapes[id as usize]
+    pub fn shape(&self, found: Found) -> Shape {
+        let frame = found.frame();
+        match found.0 & HAS_INLINED {
+            0 => Shape { frame, inlined: 0, sampled: frame },
+            _ => self.shapes[frame.index()],
+        }
     }
 }

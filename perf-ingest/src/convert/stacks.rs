@@ -4,17 +4,16 @@
 //! avoided: a stack starts from the frames that it shares with its thread's last, and a child that
 //! directly follows its parent in the table, as all do below a new node, is never hashed.
 
-use std::hash::BuildHasher;
-
-use hashbrown::HashTable;
 use hists_core::model::{Id, LocationId, StackId, StackNode, Table};
-use rustc_hash::FxBuildHasher;
+
+use super::index::Index;
+use super::sites::Shape;
 
 type Nodes = Table<StackId, StackNode>;
 
 #[derive(Default)]
 pub struct Stacks {
-    later_children: HashTable<(StackNode, StackId)>,
+    later_children: Index<2>,
     /// For each thread of the chunk, its last stack as it was after each frame.
     paths: Vec<Vec<StackId>>,
 }
@@ -24,46 +23,34 @@ impl Stacks {
         self.paths.resize_with(threads.max(self.paths.len()), Vec::new);
     }
 
-    /// The stack of the `kept` outer frames of a thread's last, and then the `fresh` ones. With
-    /// inlining, a frame is several locations.
-    #[inline]
+    /// The stack of the `kept` outer frames of a thread's last, and then the `fresh` ones.
+    #[inline(never)]
     pub fn next(
         &mut self,
         thread: usize,
         kept: u16,
-        fresh: impl Iterator<Item = impl Iterator<Item = LocationId>>,
+        fresh: impl Iterator<Item = Shape>,
         nodes: &mut Nodes,
     ) -> StackId {
-        let path = &mut self.paths[thread];
+        let (path, index) = (&mut self.paths[thread], &mut self.later_children);
         path.truncate(kept.into());
         let mut stack = path.last().copied().unwrap_or(StackId::EMPTY);
-        for frame in fresh {
-            for location in frame {
-                stack =
-                    child(&mut self.later_children, StackNode { caller: stack, location }, nodes);
+        path.extend(fresh.map(|Shape { frame, inlined, .. }| {
+            for location in (frame.0..frame.0 + inlined + 1).map(LocationId) {
+                stack = child(index, StackNode { caller: stack, location }, nodes);
             }
-            path.push(stack);
-        }
+            stack
+        }));
         stack
     }
 }
 
 #[inline]
-fn child(
-    index: &mut HashTable<(StackNode, StackId)>,
-    node: StackNode,
-    nodes: &mut Nodes,
-) -> StackId {
-    let next = node.caller.index() + 1;
-    match nodes.items().get(next) {
-        None => nodes.push(node),
-        Some(&follower) if follower == node => StackId::at(next),
-        Some(_) => {
-            let hash = |node: StackNode| {
-                FxBuildHasher.hash_one(u64::from(node.caller.0) << 32 | u64::from(node.location.0))
-            };
-            let entry = index.entry(hash(node), |entry| entry.0 == node, |entry| hash(entry.0));
-            entry.or_insert_with(|| (node, nodes.push(node))).get().1
-        }
+fn child(index: &mut Index<2>, node: StackNode, nodes: &mut Nodes) -> StackId {
+    let (next, key) = (node.caller.index() + 1, [node.caller.0, node.location.0]);
+    let Some(&follower) = nodes.items().get(next) else { return nodes.push(node) };
+    if follower == node {
+        return StackId::at(next);
     }
+    StackId(index.get_or_insert_with(key, || nodes.push(node).0))
 }

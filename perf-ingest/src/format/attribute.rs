@@ -1,9 +1,10 @@
 //! `perf_event_attr`: what an event counts, and which fields its samples have.
 
+use super::sample::Layout;
 use super::{Cursor, Order};
 
 /// The bits of `sample_type`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
     Ip = 0,
     Tid = 1,
@@ -94,6 +95,7 @@ pub struct Attribute {
     pub user_registers: u64,
     pub interrupt_registers: u64,
     max_stack: u16,
+    pub(super) layout: Layout,
 }
 
 impl Attribute {
@@ -106,7 +108,7 @@ impl Attribute {
         };
         let mut own = cursor.take(size.into())?;
         let word = |offset| own.at(offset).and_then(|mut field| field.u64()).unwrap_or(0);
-        Some(Self {
+        let attribute = Self {
             size,
             config: word(8),
             period: word(16),
@@ -119,7 +121,9 @@ impl Attribute {
             interrupt_registers: word(96),
             max_stack: own.at(108).and_then(|mut field| field.u16()).unwrap_or(0),
             kind: own.u32()?,
-        })
+            layout: Layout::default(),
+        };
+        Some(Self { layout: Layout::new(&attribute), ..attribute })
     }
 
     #[inline]

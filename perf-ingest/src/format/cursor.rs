@@ -126,6 +126,34 @@ impl<'a> Words<'a> {
         self.words.chunks_exact(length).map(move |run| Cursor::new(run.as_flattened(), self.order))
     }
 
+    #[inline]
+    pub fn get(self, index: u8) -> Option<Cursor<'a>> {
+        Some(Cursor::new(self.words.get(usize::from(index))?, self.order))
+    }
+
+    /// The first `count` words, of which there must be as many.
+    #[inline]
+    pub fn first(self, count: usize) -> Self {
+        Self { words: &self.words[..count], ..self }
+    }
+
+    /// The last `count` words, of which there must be as many.
+    #[inline]
+    pub fn last(self, count: usize) -> Self {
+        Self { words: &self.words[self.len() - count..], ..self }
+    }
+
+    /// The number of words in which both end.
+    #[inline]
+    pub fn common_suffix(self, other: Self) -> usize {
+        fn equal_ends<T: PartialEq>(a: &[T], b: &[T]) -> usize {
+            a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count()
+        }
+        let (a, b) = (self.words, other.words);
+        let coarse = 4 * equal_ends::<[_; 4]>(a.as_rchunks().1, b.as_rchunks().1);
+        coarse + equal_ends(&a[..a.len() - coarse], &b[..b.len() - coarse])
+    }
+
     /// The words before the first that passes `test`, and the rest.
     #[inline]
     pub fn split_before(self, test: impl Fn(u64) -> bool) -> (Self, Self) {

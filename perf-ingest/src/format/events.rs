@@ -12,8 +12,6 @@ const MAX_EVENTS: usize = 65_536;
 pub struct Event {
     pub attribute: Attribute,
     pub name: String,
-    /// Where its samples have their time.
-    time_offset: Option<u64>,
 }
 
 /// The events in the recording's order, which is also the order of the series.
@@ -21,6 +19,7 @@ pub struct Event {
 pub struct Events {
     list: Vec<Event>,
     by_id: FxHashMap<u64, u32>,
+    are_timed: bool,
 }
 
 impl Events {
@@ -35,9 +34,9 @@ impl Events {
         }
         let index = self.list.len() as u32;
         self.by_id.extend(ids.map(|id| (id, index)));
-        let before_time = attribute.size_of(&[Field::Identifier, Field::Ip, Field::Tid]);
-        let time_offset = attribute.has(Field::Time).then_some(before_time);
-        self.list.push(Event { attribute, name: attribute.default_name(), time_offset });
+        let first = self.list.first().map_or(&attribute, |event| &event.attribute);
+        self.are_timed = first.sample_id_all() && first.has(Field::Time);
+        self.list.push(Event { attribute, name: attribute.default_name() });
         Ok(())
     }
 
@@ -69,30 +68,27 @@ impl Events {
     /// Whether all records have times. If not, their order in the file is all there is.
     #[inline]
     pub fn are_timed(&self) -> bool {
-        let timed = |event: &Event| event.attribute.sample_id_all() && event.time_offset.is_some();
-        self.list.first().is_some_and(timed)
+        self.are_timed
     }
 
     /// The position of a sample's event. The first event says where every sample has its id.
     #[inline]
     pub fn of_sample(&self, sample: &Record) -> Option<usize> {
-        let first = &self.list.first()?.attribute;
-        let offset = if self.list.len() == 1 {
-            return Some(0);
-        } else if first.has(Field::Identifier) {
-            0
-        } else if first.has(Field::Id) {
-            first.size_of(&[Field::Ip, Field::Tid, Field::Time, Field::Address])
-        } else {
-            return Some(0);
-        };
-        self.with_id(sample.body.at(offset)?.u64()?)
+        match self.list.as_slice() {
+            [] => None,
+            [first, _, ..] if first.attribute.layout.id < first.attribute.layout.words => {
+                self.with_id(sample.body.rest_as_words().get(first.attribute.layout.id)?.u64()?)
+            }
+            _ => Some(0),
+        }
     }
 
     /// A sample's time, found without parsing the rest of it.
     #[inline]
     pub fn time_of_sample(&self, sample: &Record) -> Option<u64> {
-        sample.body.at(self.list[self.of_sample(sample)?].time_offset?)?.u64()
+        let (layout, mut body) =
+            (&self.list[self.of_sample(sample)?].attribute.layout, sample.body);
+        body.words(layout.words.into())?.get(layout.time)?.u64()
     }
 
     /// What ends a record of the kernel's other than a sample.

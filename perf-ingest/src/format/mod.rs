@@ -19,5 +19,5 @@ pub use events::Events;
 pub use features::Features;
 pub use header::{FileHeader, Form, PIPE_HEADER_SIZE};
 pub use record::{Mode, Record, kind};
-pub use sample::Sample;
+pub use sample::{Head, Sample};
 pub use sideband::{Change, Mmap};

@@ -14,18 +14,81 @@ mod read {
 const TAIL: u64 = !0 << Field::Raw as u32 & !(1 << Field::Identifier as u32);
 const ABI_64: u64 = 2;
 
-/// A sample. What the event does not record is zero or empty, and -1 for ids.
+/// The fields of one word each with which a sample starts, in their order.
+const HEAD: [Field; 9] = {
+    use Field::*;
+    [Identifier, Ip, Tid, Time, Address, Id, StreamId, Cpu, Period]
+};
+
+/// Which word of an event's samples holds each field. Those that it lacks are past the end.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Sample<'a> {
-    pub mode: Mode,
+pub(super) struct Layout {
+    ip: u8,
+    thread: u8,
+    pub time: u8,
+    address: u8,
+    pub id: u8,
+    cpu: u8,
+    period: u8,
+    pub words: u8,
+}
+
+impl Layout {
+    pub fn new(attribute: &Attribute) -> Self {
+        let present = || HEAD.into_iter().filter(|&field| attribute.has(field));
+        let word =
+            |field| present().position(|other| other == field).map_or(u8::MAX, |at| at as u8);
+        Self {
+            ip: word(Field::Ip),
+            thread: word(Field::Tid),
+            time: word(Field::Time),
+            address: word(Field::Address),
+            id: word(Field::Identifier).min(word(Field::Id)),
+            cpu: word(Field::Cpu),
+            period: word(Field::Period),
+            words: present().count() as u8,
+        }
+    }
+}
+
+/// What every row needs of its sample. A field that is not recorded is zero, or -1 for ids.
+#[derive(Clone, Copy, Debug)]
+pub struct Head {
     pub ip: u64,
     pub pid: i32,
     pub tid: i32,
     pub time: u64,
-    /// The data address.
-    pub address: u64,
     pub cpu: i32,
     pub period: u64,
+}
+
+impl Head {
+    #[inline(always)]
+    pub fn parse(record: &Record, attribute: &Attribute) -> Option<Self> {
+        let (layout, mut body) = (&attribute.layout, record.body);
+        let words = body.words(layout.words.into())?;
+        let word = |index| words.get(index)?.u64();
+        let pair = |index| words.get(index).and_then(|mut word| Some((word.i32()?, word.i32()?)));
+        let (pid, tid) = pair(layout.thread).unwrap_or((-1, -1));
+        Some(Self {
+            ip: word(layout.ip).unwrap_or(0),
+            pid,
+            tid,
+            time: word(layout.time).unwrap_or(0),
+            cpu: pair(layout.cpu).map_or(-1, |(cpu, _)| cpu.max(-1)),
+            period: word(layout.period).unwrap_or(attribute.period),
+        })
+    }
+}
+
+/// What only some rows need of their sample. A field that is not recorded is zero or empty.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sample<'a> {
+    pub mode: Mode,
+    pub ip: u64,
+    pub tid: i32,
+    /// The data address.
+    pub address: u64,
     counters: Words<'a>,
     pub chain: Words<'a>,
     branches: Words<'a>,
@@ -46,23 +109,10 @@ pub struct Sample<'a> {
 impl<'a> Sample<'a> {
     #[inline(always)]
     pub fn parse(record: &Record<'a>, attribute: &Attribute) -> Option<Self> {
-        let mut body = record.body;
-        let word =
-            |body: &mut Cursor, field| if attribute.has(field) { body.u64() } else { Some(0) };
-        let mut sample = Self { mode: record.mode(), pid: -1, tid: -1, cpu: -1, ..Self::default() };
-        word(&mut body, Field::Identifier)?;
-        sample.ip = word(&mut body, Field::Ip)?;
-        if attribute.has(Field::Tid) {
-            (sample.pid, sample.tid) = (body.i32()?, body.i32()?);
-        }
-        sample.time = word(&mut body, Field::Time)?;
-        sample.address = word(&mut body, Field::Address)?;
-        word(&mut body, Field::Id)?;
-        word(&mut body, Field::StreamId)?;
-        if attribute.has(Field::Cpu) {
-            (sample.cpu, _) = (body.i32()?.max(-1), body.u32()?);
-        }
-        sample.period = if attribute.has(Field::Period) { body.u64()? } else { attribute.period };
+        let (Head { ip, tid, .. }, mut body) = (Head::parse(record, attribute)?, record.body);
+        let address = body.words(attribute.layout.words.into())?.get(attribute.layout.address);
+        let address = address.and_then(|mut word| word.u64()).unwrap_or(0);
+        let mut sample = Self { mode: record.mode(), ip, tid, address, ..Self::default() };
         if attribute.has(Field::Read) {
             sample.counters = counter_words(&mut body, attribute.read_format)?;
         }

@@ -10,6 +10,9 @@ use memmap2::{Mmap, UncheckedAdvice};
 /// A file of this size or less stays resident, as reading it twice would cost more.
 const RESIDENT_BYTES: usize = 32 << 20;
 
+const CACHE_LINE_BYTES: usize = 64;
+const DENSE_RECORD_BYTES: usize = 256;
+
 #[derive(Debug)]
 enum Buffer {
     Mapped(Mmap),
@@ -56,6 +59,15 @@ impl Bytes {
             self.range.end = later.range.end;
         }
         follows
+    }
+
+    /// Brings the bytes into the cache, if so many `records` in them leave little to skip. Finding
+    /// a record needs the one before, so its cache misses come one by one, whereas these overlap.
+    pub fn warm(&self, records: usize) {
+        if self.len() < records * DENSE_RECORD_BYTES {
+            let lines = self.as_chunks::<CACHE_LINE_BYTES>().0;
+            std::hint::black_box(lines.iter().fold(0, |sum, line| sum ^ line[0]));
+        }
     }
 
     /// Gives mapped pages back, so that memory does not grow with the file. They stay readable.

@@ -26,6 +26,7 @@ pub struct Chunk {
     pub position: u64,
     /// The moments of its earliest and its latest sample.
     pub moments: (u64, u64),
+    pub samples: usize,
 }
 
 /// Why [`Scanner::scan`] returned.
@@ -103,6 +104,8 @@ impl Scanner {
     /// Scans at most one chunk from the start of `bytes`, and returns its length.
     pub(super) fn scan(&mut self, bytes: &Bytes, offset: u64) -> (usize, Stop) {
         let (all, mut used, mut moments) = (&bytes[..], 0, (u64::MAX, 0));
+        let mut samples = 0;
+        bytes.slice(0..CHUNK_BYTES).warm(self.chunks.back().map_or(0, |chunk| chunk.samples));
         let stop = loop {
             let record = match Record::first(&all[used..], self.order) {
                 _ if used >= CHUNK_BYTES => break Stop::Full,
@@ -116,21 +119,24 @@ impl Scanner {
                 let time = || self.events.time_of_sample(&record).unwrap_or(0);
                 let moment = self.moment(time, start);
                 moments = (moments.0.min(moment), moments.1.max(moment));
-                self.latest = self.latest.max(moment);
+                samples += 1;
                 continue;
             }
+            self.latest = self.latest.max(moments.1);
             let body = || bytes.slice(start + 8..used);
-            match self.other(&record, start, body) {
+            // A copy, so that a sample's record can stay in registers.
+            match self.other(&{ record }, start, body) {
                 Some(None) => {}
                 Some(Some(stop)) => break stop,
                 None if self.replaying => {}
                 None => self.incidents.add_malformed(1, offset + start as u64),
             }
         };
-        if moments.0 <= moments.1 {
+        self.latest = self.latest.max(moments.1);
+        if samples > 0 {
             self.held_bytes += if bytes.is_mapped() { 0 } else { used };
             let (bytes, position) = (bytes.slice(0..used), self.position);
-            self.chunks.push_back(Chunk { bytes, offset, position, moments });
+            self.chunks.push_back(Chunk { bytes, offset, position, moments, samples });
         }
         self.position += used as u64;
         (used, stop)

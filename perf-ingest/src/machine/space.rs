@@ -8,6 +8,7 @@
 //! they overlap, and a look-up searches O(log n) layers.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::ImageId;
 
@@ -34,7 +35,7 @@ impl Mapping {
 
     #[inline]
     pub fn contains(&self, address: u64) -> bool {
-        self.start <= address && address <= self.last
+        address.wrapping_sub(self.start) <= self.last - self.start
     }
 }
 
@@ -61,6 +62,7 @@ pub struct Space {
     top: Option<Arc<Layer>>,
     /// The number of mappings made since the last fork.
     own: usize,
+    serial: u64,
 }
 
 impl Space {
@@ -76,12 +78,18 @@ impl Space {
             below = &layer.below;
         }
         let top = Layer { mappings: mappings.into(), weight, below: below.clone() };
-        Self { top: Some(Arc::new(top)), own }
+        static NEXT_SERIAL: AtomicU64 = AtomicU64::new(1);
+        Self { top: Some(Arc::new(top)), own, serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed) }
+    }
+
+    /// A key for caches: spaces with the same serial have the same mappings. Zero if it is empty.
+    pub fn serial(&self) -> u64 {
+        self.serial
     }
 
     /// The space of a child.
     pub fn forked(&self) -> Self {
-        Self { top: self.top.clone(), own: 0 }
+        Self { own: 0, ..self.clone() }
     }
 
     fn layers(&self) -> impl Iterator<Item = &[Mapping]> {

@@ -22,13 +22,8 @@ pub enum Gap {
     },
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct GapId(u32);
-
-impl GapId {
-    /// The address has a name.
-    pub const NONE: Self = Self(0);
-}
 
 /// A reason why a stack lacks its outer frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,17 +59,13 @@ impl Faults {
 }
 
 /// Counts of samples by what is wrong with them.
+#[derive(Default)]
 pub struct Tally {
+    samples: u64,
     ids: FxHashMap<Gap, GapId>,
     /// By [`GapId`].
-    samples: Vec<u64>,
+    unnamed: Vec<u64>,
     faults: Faults,
-}
-
-impl Default for Tally {
-    fn default() -> Self {
-        Self { ids: FxHashMap::default(), samples: vec![0], faults: Faults::default() }
-    }
 }
 
 impl Tally {
@@ -83,22 +74,23 @@ impl Tally {
             gap = Gap::Unnamed { object: "other objects".into(), reason: None };
         }
         *self.ids.entry(gap).or_insert_with(|| {
-            self.samples.push(0);
-            GapId(self.samples.len() as u32 - 1)
+            self.unnamed.push(0);
+            GapId(self.unnamed.len() as u32 - 1)
         })
     }
 
     #[inline]
-    pub fn count_sample(&mut self, gap: GapId) {
-        self.samples[gap.0 as usize] += 1;
+    pub fn count_unnamed(&mut self, gap: GapId) {
+        self.unnamed[gap.0 as usize] += 1;
     }
 
     /// Whether no sample has been counted.
     pub fn is_empty(&self) -> bool {
-        self.samples.iter().all(|&count| count == 0)
+        self.samples == 0
     }
 
-    pub fn add(&mut self, more: &Faults) {
+    pub fn add(&mut self, samples: usize, more: &Faults) {
+        self.samples += samples as u64;
         let own = &mut self.faults;
         if let Some((count, offset)) = more.malformed {
             own.malformed.get_or_insert((0, offset)).0 += count;

@@ -44,7 +44,7 @@ struct Notes {
 
 /// Everything that there is to say, the gravest first.
 pub fn notes(incidents: &Incidents, tally: &Tally) -> Vec<Note> {
-    let mut notes = Notes { samples: tally.samples.iter().sum(), list: Vec::new() };
+    let mut notes = Notes { samples: tally.samples, list: Vec::new() };
     notes.on_the_file(incidents, tally);
     notes.on_the_recorder(incidents);
     notes.on_names(tally);
@@ -130,9 +130,9 @@ impl Notes {
 
     fn on_names(&mut self, tally: &Tally) {
         let mut gaps: Vec<_> = tally.ids.iter().map(|(gap, id)| (id.0 as usize, gap)).collect();
-        gaps.sort_by_key(|&(id, _)| (Reverse(tally.samples[id]), id));
+        gaps.sort_by_key(|&(id, _)| (Reverse(tally.unnamed[id]), id));
         let (changed, others): (Vec<_>, Vec<_>) =
-            gaps.into_iter().map(|(id, gap)| (tally.samples[id], gap)).partition(|(_, gap)| {
+            gaps.into_iter().map(|(id, gap)| (tally.unnamed[id], gap)).partition(|(_, gap)| {
                 matches!(gap, Gap::Unnamed { reason: Some(reason), .. } if reason.is_changed_file())
             });
         let total = |gaps: &[(u64, &Gap)]| gaps.iter().map(|gap| gap.0).sum();
@@ -152,7 +152,7 @@ impl Notes {
             );
         }
 
-        let severe = self.percent(self.samples - tally.samples[0]) >= SEVERE_UNRESOLVED;
+        let severe = self.percent(tally.unnamed.iter().sum()) >= SEVERE_UNRESOLVED;
         let heavy = others.iter().take_while(|gap| self.percent(gap.0) >= WORTH_A_LINE).count();
         let (listed, rest) = others.split_at(heavy.min(LISTED_OBJECTS));
         for &(count, gap) in listed {
