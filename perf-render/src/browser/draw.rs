@@ -13,8 +13,8 @@ use super::{Browser, Modal, View};
 use crate::calls::Direction;
 use crate::summary::{self, thousands};
 
-/// With fewer rows than this, work is over before a notice could be read.
-const MANY_ROWS: usize = 20_000;
+/// With fewer rows and frames than this, work is over before a notice could be read.
+const MUCH_WORK: usize = 50_000;
 
 impl Browser<'_> {
     pub(super) fn draw(&mut self, view: &mut View<'_>) -> Result<()> {
@@ -45,7 +45,12 @@ impl Browser<'_> {
                     notes.len(),
                     if notes.len() == 1 { "" } else { "s" }
                 );
-                ends(frame, trust, &format!("! {}", note.text), style, Span::styled(more, style));
+                // Its start has the fact. The remedy is a key away.
+                let mut text = format!("! {}", note.text);
+                if text.len() + more.len() + 2 > width {
+                    text.truncate(text.find("; ").unwrap_or(text.len()));
+                }
+                ends(frame, trust, &text, style, Span::styled(more, style));
             }
             frame.render_widget(view.grid.heading(width).underlined(), heading);
             if lines.is_empty() {
@@ -70,7 +75,7 @@ impl Browser<'_> {
 
     /// Says that the next step takes a while, if it will.
     pub(super) fn working(&mut self, view: &mut View<'_>, step: &str) -> Result<()> {
-        if view.profile.rows.rows.len() >= MANY_ROWS {
+        if view.profile.rows.rows.len() + view.profile.tables.stacks.len() >= MUCH_WORK {
             self.message = format!("Working: {step}…");
             self.draw(view)?;
             self.message.clear();

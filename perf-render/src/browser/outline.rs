@@ -57,11 +57,13 @@ pub struct Line {
     /// Its position in [`Outline::items`], or that of the entry that it is under.
     pub item: usize,
     pub call: Option<Box<CallNode>>,
-    /// A sole call stands directly below the one before, or deep stacks would leave the screen.
+    /// A chain of sole calls stands in one column, or deep stacks would leave the screen.
     pub indent: u32,
     pub state: State,
     id: LineId,
     depth: u32,
+    /// Whether it is a call without siblings.
+    sole: bool,
     fold: Fold,
 }
 
@@ -248,7 +250,16 @@ impl<'a> Outline<'a> {
             };
             if item.matches {
                 let (id, depth) = (item.id, item.depth);
-                lines.push(Line { item: at, call: None, indent: depth, state, id, depth, fold });
+                lines.push(Line {
+                    item: at,
+                    call: None,
+                    indent: depth,
+                    state,
+                    id,
+                    depth,
+                    sole: false,
+                    fold,
+                });
             }
             if item.matches && state == State::Open {
                 groups.push((item.end, Some(fold).filter(|fold| fold.unfold == Unfold::Deep)));
@@ -273,10 +284,10 @@ fn call_lines(
     let line = |node: CallNode| {
         let id = parent.id.child((settings.direction, calls.names(&node)));
         let deep = parent.fold.unfold == Unfold::Deep && node.period >= least;
-        let in_chain = sole && parent.call.as_ref().is_some_and(|call| call.period == node.period);
         Line {
             item: parent.item,
-            indent: parent.indent + u32::from(!in_chain),
+            indent: parent.indent + u32::from(!(sole && parent.sole)),
+            sole,
             state: State::Unseen,
             id,
             depth: parent.depth + 1,

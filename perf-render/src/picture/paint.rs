@@ -11,7 +11,7 @@ use super::stacks::{Bar, Frame, Origin, Weight};
 /// Hues for the objects that take the most room, and for every other one the last.
 const OBJECT_HUES: [u16; 6] = [44, 205, 172, 255, 75, 345];
 const KERNEL_HUE: u16 = 16;
-const JIT_HUE: u16 = 120;
+const JIT_HUE: u16 = 112;
 const SLOWER_HUE: u16 = 4;
 const FASTER_HUE: u16 = 215;
 const NEUTRAL: &str = "#d9dbe1";
@@ -124,5 +124,5 @@ fn change_colour(change: &Change) -> String {
 }
 
 fn hsl(hue: u16, lightness: u64) -> String {
-    format!("hsl({hue},82%,{lightness}%)")
+    format!("hsl({hue},74%,{lightness}%)")
 }

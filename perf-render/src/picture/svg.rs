@@ -17,8 +17,8 @@ const SCRIPT: &str = include_str!("assets/svg.js");
 
 /// The most frames that a browser still zooms at once.
 const FRAMES: usize = 8000;
-/// In pixels: the heading with the legend, and a line of text.
-const HEADING: usize = 84;
+/// In pixels: the heading with the legend and the details, and a line of text.
+const HEADING: usize = 98;
 const LINE: usize = 18;
 
 pub fn write(
@@ -45,22 +45,24 @@ pub fn write(
     writeln!(
         out,
         r#"<svg xmlns="http://www.w3.org/2000/svg" class="flame" width="100%" height="{}">"#,
-        below + (footer.len() + 2) * LINE
+        below + (footer.len() + 1) * LINE
     )?;
     writeln!(out, "<style><![CDATA[\n{}{STYLE}]]></style>", flame::STYLE)?;
-    heading(out, &section.name, &flame, options.inverted)?;
     flame.write(out, &format!(r#"x="1%" y="{HEADING}" width="98%""#), options.inverted)?;
-    writeln!(out, r#"<svg id="footer" x="1%" y="{below}"><text id="details" y="{LINE}"/>"#)?;
+    writeln!(out, r#"<svg id="footer" x="1%" y="{below}">"#)?;
     for (at, (class, text)) in footer.into_iter().enumerate() {
-        writeln!(out, r#"<text class="{class}" y="{}">{}</text>"#, (at + 2) * LINE, Markup(text))?;
+        writeln!(out, r#"<text class="{class}" y="{}">{}</text>"#, (at + 1) * LINE, Markup(text))?;
     }
-    writeln!(out, "</svg>\n<script><![CDATA[\n{}{SCRIPT}]]></script>\n</svg>", flame::SCRIPT)?;
+    writeln!(out, "</svg>")?;
+    heading(out, &section.name, &flame, options.inverted)?;
+    writeln!(out, "<script><![CDATA[\n{}{SCRIPT}]]></script>\n</svg>", flame::SCRIPT)?;
     Ok(())
 }
 
 fn heading(out: &mut dyn Write, event: &str, flame: &Flame<'_>, inverted: bool) -> io::Result<()> {
     let kind = if inverted { "Inverted flame graph" } else { "Flame graph" };
     let (event, samples) = (shorten(event, 60), summary::thousands(flame.total().samples));
+    writeln!(out, r#"<svg id="heading"><rect class="paper" width="100%" height="{HEADING}"/>"#)?;
     writeln!(out, r#"<text class="heading" x="1%" y="28">{kind}</text>"#)?;
     writeln!(
         out,
@@ -72,5 +74,6 @@ fn heading(out: &mut dyn Write, event: &str, flame: &Flame<'_>, inverted: bool) 
         write!(out, r#"<tspan fill="{colour}">■</tspan> {}&#8195;"#, Markup(&meaning))?;
     }
     writeln!(out, "</text>")?;
-    out.write_all(include_bytes!("assets/controls.svg"))
+    writeln!(out, r#"<text id="details" x="1%" y="{}"/>"#, HEADING - 7)?;
+    writeln!(out, "{}</svg>", include_str!("assets/controls.svg"))
 }

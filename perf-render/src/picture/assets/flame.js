@@ -58,7 +58,7 @@ function flameGraph(graph, view) {
     focus = bar;
     layOut();
     view.zoomed(bar !== bars[0]);
-    bar.element.querySelector("rect").scrollIntoView({ block: "nearest" });
+    if (bar !== bars[0]) bar.element.querySelector("rect").scrollIntoView({ block: "center" });
   }
 
   // Returns what to say of the matches. A match inside another adds nothing to their share.
