@@ -19,6 +19,7 @@ fi
 # --no-bpf-event  saves a thread that delays perf's exit by a second.
 record() {
     # After Ctrl-C perf ends its stream properly, and only then dies of the signal.
+    trap : INT
     perf record --quiet --no-buffering --freq 999 --no-bpf-event -g --output - "$@" || [[ $? -eq 130 ]]
 }
 

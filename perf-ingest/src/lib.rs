@@ -10,6 +10,7 @@
 mod convert;
 mod folded;
 mod format;
+mod hardware;
 mod input;
 mod machine;
 mod meta;

@@ -50,11 +50,6 @@ impl<'a> Calls<'a> {
         })
     }
 
-    /// Whether [`first`](Self::first) answers at once.
-    pub fn is_built(&self, direction: Direction) -> bool {
-        self.graphs[usize::from(self.passes_through(direction))].is_some()
-    }
-
     /// The frames next to an entry, hottest first.
     pub fn first(&mut self, entry: &Entry, direction: Direction) -> Result<Vec<CallNode>> {
         let through = self.passes_through(direction);
@@ -84,7 +79,7 @@ impl<'a> Calls<'a> {
         graph.as_ref().map_or_else(Vec::new, |graph| graph.children(node))
     }
 
-    /// A frame's name, and its object's.
+    /// A frame's name, and its object's, which may be empty.
     pub fn names(&self, node: &CallNode) -> (String, &'a str) {
         let tables = &self.profile.tables;
         let (location, name) = (&tables.locations[node.location], tables.frame_name(node.location));
@@ -94,7 +89,7 @@ impl<'a> Calls<'a> {
             (FrameKey::Address, _) => format!("{name} {:#x}", location.address),
             _ => name.into_owned(),
         };
-        (name, tables.object_name(location.object))
+        (name, &tables.strings[tables.objects[location.object].name])
     }
 
     /// Callers explain the cost that the table ranks by: Children if it has them, and else Self.

@@ -23,8 +23,9 @@ impl Tmux {
         tmux.server.write("settings", "set -g status off\nset -s escape-time 0\n");
         let (folder, prompt) = (folder.root().to_str().unwrap(), format!("PS1={PROMPT} "));
         let session = ["new-session", "-d", "-x", "120", "-y", "30", "-c", folder];
-        let shell = ["env", "-u", "NO_COLOR", "HISTFILE=", &prompt, "bash", "--norc"];
-        tmux.ask(&[&session[..], &shell].concat());
+        // Tests that run as a background job would pass on its ignoring of Ctrl-C and Ctrl-Z.
+        let environment = ["env", "--default-signal", "-u", "NO_COLOR", "HISTFILE=", &prompt];
+        tmux.ask(&[&session[..], &environment, &["bash", "--norc"]].concat());
         tmux.wait_for(PROMPT);
         tmux
     }
@@ -93,13 +94,20 @@ impl Tmux {
         self.wait_until(&format!("the end of {text}"), |screen| !screen.contains(text))
     }
 
-    /// Waits for the command to end or stop with `status`, and checks that the terminal is back
-    /// on its main screen with a cursor. Returns the screen.
+    /// Waits for the command to end or stop, and checks that the terminal is back on its main
+    /// screen with a cursor. Returns the screen.
+    #[track_caller]
+    pub fn wait_for_shell(&self) -> String {
+        let screen = self.wait_for("exit=");
+        assert_eq!(self.ask(&["display", "-p", "#{alternate_on} #{cursor_flag}"]), "0 1\n");
+        screen
+    }
+
+    /// Like [`wait_for_shell`](Self::wait_for_shell), for a command that must end with `status`.
     #[track_caller]
     pub fn wait_for_exit(&self, status: u8) -> String {
-        let screen = self.wait_for("exit=");
+        let screen = self.wait_for_shell();
         assert!(screen.contains(&format!("exit={status}\n")), "not {status}:\n{screen}");
-        assert_eq!(self.ask(&["display", "-p", "#{alternate_on} #{cursor_flag}"]), "0 1\n");
         screen
     }
 

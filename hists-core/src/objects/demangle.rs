@@ -35,7 +35,34 @@ fn cpp(mangled: &str) -> Option<String> {
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let mut plain = Bounded::default();
     cpp_demangle::Symbol::new(function).ok()?.structured_demangle(&mut plain, &options).ok()?;
-    Some(plain.0)
+    // A method's `&` or `&&` goes with its parameters.
+    let name = plain.0.strip_suffix(" &&").or(plain.0.strip_suffix(" &")).unwrap_or(&plain.0);
+    Some(with_literal_suffixes(name))
+}
+
+/// Writes `array<int, 4ul>` for `array<int, (unsigned long)4>`, as perf and c++filt do.
+fn with_literal_suffixes(name: &str) -> String {
+    const SUFFIXES: [(&str, &str); 5] = [
+        ("(unsigned int)", "u"),
+        ("(long)", "l"),
+        ("(unsigned long)", "ul"),
+        ("(long long)", "ll"),
+        ("(unsigned long long)", "ull"),
+    ];
+    let (mut written, mut rest) = (String::with_capacity(name.len()), name);
+    while let Some(open) = rest.find('(') {
+        let (before, cast) = rest.split_at(open);
+        let literal = SUFFIXES.iter().find_map(|(prefix, suffix)| {
+            let value = cast.strip_prefix(prefix)?;
+            let end =
+                value.find(|c: char| c != '-' && !c.is_ascii_digit()).filter(|&end| end > 0)?;
+            Some((&value[..end], *suffix, &value[end..]))
+        });
+        let (value, suffix, after) = literal.unwrap_or(("(", "", &cast[1..]));
+        written.extend([before, value, suffix]);
+        rest = after;
+    }
+    written + rest
 }
 
 #[derive(Default)]
@@ -60,6 +87,8 @@ mod tests {
             ("_Znot_a_name", "_Znot_a_name"),
             ("_ZN2ns1fEi", "ns::f"),
             ("_ZNK2ns1CIiE1gIlEEvT_", "ns::C<int>::g<long>"),
+            ("_ZNO1AILm64ELj3ELln1EE1fEv", "A<64ul, 3u, -1l>::f"),
+            ("_ZN1AIFvlEE1fEv", "A<void (long)>::f"),
             ("_Z3fooi.cold", "foo"),
             ("_Znwm@plt", "operator new@plt"),
             ("_ZN12_GLOBAL__N_15tableE", "(anonymous namespace)::table"),

@@ -77,11 +77,11 @@ const BUILT_IN: [(&str, &str, Key); 19] = [
     ("in_tx", "Branch in transaction", Key::InTx),
 ];
 
-/// The keys that total a column: name, heading, and the column's name.
-const TOTALS: [(&str, &str, &str); 3] = [
-    ("weight", "Weight", "local_weight"),
-    ("ins_lat", "INSTR Latency", "local_ins_lat"),
-    ("p_stage_cyc", "Pipeline Stage Cycle", "local_p_stage_cyc"),
+/// The keys that total a column: their name, and the column's.
+const TOTALS: [(&str, &str); 3] = [
+    ("weight", "local_weight"),
+    ("ins_lat", "local_ins_lat"),
+    ("p_stage_cyc", "local_p_stage_cyc"),
 ];
 
 /// The columns that `perf-ingest` writes only on demand, and how to get them.
@@ -185,6 +185,8 @@ impl Key {
         };
         let column = &meta.columns[id.index()];
         let total = TOTALS.iter().find(|(.., of)| self == Self::Total(id) && *of == column.name);
-        total.map_or((&column.name, &column.title), |&(name, title, _)| (name, title))
+        total.map_or((&column.name, &column.title), |&(name, _)| {
+            (name, column.title.trim_start_matches("Local "))
+        })
     }
 }

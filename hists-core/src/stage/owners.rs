@@ -25,7 +25,10 @@ const OPTIONS: [(&str, &str); 5] = [
          --fields -t --field-separator -w --column-widths -g --call-graph -G --inverted --header \
          --header-only --format -o --output --max-regression -q --quiet",
     ),
-    ("perf-annotate", "--percent-type -M --disassembler-style --no-source --prefix --prefix-strip"),
+    (
+        "perf-annotate",
+        "--object --percent-type -M --disassembler-style --no-source --prefix --prefix-strip",
+    ),
 ];
 
 /// The first stage, other than `asked`, that takes `option`.

@@ -41,7 +41,6 @@ fn formatter(syntax: Syntax) -> Box<dyn Formatter> {
     options.set_small_hex_numbers_in_decimal(false);
     options.set_rip_relative_addresses(true);
     options.set_show_zero_displacements(true);
-    options.set_always_show_scale(true);
     options.set_show_branch_size(false);
     if syntax == Syntax::Intel {
         options.set_memory_size_options(MemorySizeOptions::Always);

@@ -11,7 +11,7 @@ use super::chains::{LastStack, Walker};
 use super::extras;
 use super::locate::{Locator, Memory};
 use super::sites::{Answers, Query, Region, Site, Sites};
-use crate::format::{Attribute, Head, Record, Sample, kind};
+use crate::format::{Attribute, Head, Order, Record, Sample, kind};
 use crate::input::Chunk;
 use crate::trust::Faults;
 use crate::unwind::Unwinder;
@@ -104,10 +104,19 @@ pub fn decode(
 }
 
 impl<'a> Decoder<'a> {
-    fn read(mut self, chunk: &'a Chunk) {
+    fn read(self, chunk: &'a Chunk) {
+        // Each order gets a loop of its own, in which it is a constant.
+        match self.world.scanner.order {
+            Order::Little => self.read_in(Order::Little, chunk),
+            Order::Big => self.read_in(Order::Big, chunk),
+        }
+    }
+
+    #[inline(always)]
+    fn read_in(mut self, order: Order, chunk: &'a Chunk) {
         let timed = self.world.scanner.events.are_timed();
         chunk.bytes.warm(chunk.samples);
-        for (offset, record) in Record::all(&chunk.bytes, self.world.scanner.order) {
+        for (offset, record) in Record::all(&chunk.bytes, order) {
             let position = (!timed).then_some(chunk.position + offset as u64);
             if record.kind == kind::SAMPLE && self.draft(&record, offset, position).is_none() {
                 let inner = if chunk.bytes.is_mapped() { offset as u64 } else { 0 };
@@ -126,7 +135,7 @@ impl<'a> Decoder<'a> {
         let slot = self.slot((pid, tid), position.unwrap_or(time));
         self.slots[slot].locator.jit_time = attribute.has_public_clock().then_some(time);
         let (mut kept, mut fresh) = (0, 0);
-        if self.world.settings.wants_stacks(attribute) || extras::are_wanted(attribute) {
+        if self.world.settings.wants_stacks(attribute) || extras::may_be_wanted(attribute) {
             (kept, fresh) = self.rest(*record, attribute, slot, offset)?;
         }
         let site = query(&self.slots[slot].locator, ip, record.mode().level(), false).site;
@@ -182,7 +191,7 @@ impl<'a> Decoder<'a> {
             }));
             counts = (kept as u16, fresh.len() as u16);
         }
-        if extras::are_wanted(attribute) {
+        if extras::are_wanted(attribute, sample) {
             let first = self.queries.len();
             self.queries.extend(extras::addresses(attribute, sample).map(|address| {
                 let level = locator.level_of(address);

@@ -28,17 +28,19 @@ impl<const WORDS: usize> Index<WORDS> {
 
     #[inline]
     fn home(&self, key: [u32; WORDS]) -> usize {
-        let mix = |hash: u64, word: &u32| {
-            (hash.rotate_left(32) ^ u64::from(*word)).wrapping_mul(GOLDEN_RATIO)
-        };
-        (key.iter().fold(GOLDEN_RATIO, mix) >> self.shift) as usize
+        let join = |pair: &[u32]| pair.iter().fold(0, |all, &word| all << 32 | u64::from(word));
+        let mix = |hash: u64, word: u64| (hash ^ word ^ word >> 29).wrapping_mul(GOLDEN_RATIO);
+        (key.chunks(2).map(join).fold(0, mix) >> self.shift) as usize
     }
 
     /// Where `key` is, or would go.
-    #[inline]
+    #[inline(always)]
     fn place(&self, key: [u32; WORDS]) -> usize {
+        // Word by word, as comparing arrays would send `key` through memory.
+        let differs =
+            |other: &[u32; WORDS]| (0..WORDS).fold(0, |bits, at| bits | other[at] ^ key[at]) != 0;
         let mut place = self.home(key);
-        while self.entries[place].0 != key && self.entries[place].1 != 0 {
+        while differs(&self.entries[place].0) && self.entries[place].1 != 0 {
             place = (place + 1) & (self.entries.len() - 1);
         }
         place

@@ -184,7 +184,7 @@ impl Converter {
                 Some(extra) => {
                     let places: Vec<_> = places.iter().map(|found| found.frame()).collect();
                     let record = &chunk.bytes[extra.offset..];
-                    self.extras.push(row, record, &places, world, profile, rows);
+                    self.extras.push(row, (record, &places), world, names, profile, rows);
                 }
             }
         }
@@ -224,6 +224,7 @@ impl Converter {
         self.writer.finish(&self.profile, ending)?;
         if ending == Ending::Tick {
             (self.profile.tables, self.ids, self.workbenches) = Default::default();
+            self.extras.forget_ids();
         }
         Ok(())
     }

@@ -82,6 +82,11 @@ pub struct Names {
 }
 
 impl Names {
+    /// An image that `object` stands for.
+    pub fn image_of(&self, object: ObjectId) -> Option<ImageId> {
+        self.objects.iter().filter(|&(_, &known)| known == object).map(|(&image, _)| image).max()
+    }
+
     /// Adds the locations of `sites` to the tables.
     pub fn describe(
         &mut self,

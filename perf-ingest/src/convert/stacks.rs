@@ -24,7 +24,7 @@ impl Stacks {
     }
 
     /// The stack of the `kept` outer frames of a thread's last, and then the `fresh` ones.
-    #[inline(never)]
+    #[inline(always)]
     pub fn next(
         &mut self,
         thread: usize,
@@ -35,17 +35,18 @@ impl Stacks {
         let (path, index) = (&mut self.paths[thread], &mut self.later_children);
         path.truncate(kept.into());
         let mut stack = path.last().copied().unwrap_or(StackId::EMPTY);
-        path.extend(fresh.map(|Shape { frame, inlined, .. }| {
-            for location in (frame.0..frame.0 + inlined + 1).map(LocationId) {
+        for Shape { frame, inlined, .. } in fresh {
+            stack = child(index, StackNode { caller: stack, location: frame }, nodes);
+            for location in (frame.0 + 1..frame.0 + 1 + inlined).map(LocationId) {
                 stack = child(index, StackNode { caller: stack, location }, nodes);
             }
-            stack
-        }));
+            path.push(stack);
+        }
         stack
     }
 }
 
-#[inline]
+#[inline(always)]
 fn child(index: &mut Index<2>, node: StackNode, nodes: &mut Nodes) -> StackId {
     let (next, key) = (node.caller.index() + 1, [node.caller.0, node.location.0]);
     let Some(&follower) = nodes.items().get(next) else { return nodes.push(node) };

@@ -184,6 +184,11 @@ impl Attribute {
         self.has(Field::BranchStack) && !self.has_lbr_call_stacks()
     }
 
+    /// Whether branch stacks hold every kind of branch, so that the code between two is straight.
+    pub fn has_all_branches(&self) -> bool {
+        self.branch_sample_type >> 3 & 1 != 0
+    }
+
     pub(super) fn has_branch_index(&self) -> bool {
         self.branch_sample_type >> 17 & 1 != 0
     }

@@ -20,6 +20,8 @@ pub struct Events {
     list: Vec<Event>,
     by_id: FxHashMap<u64, u32>,
     are_timed: bool,
+    /// Whether events have their time in different words of their samples.
+    times_differ: bool,
 }
 
 impl Events {
@@ -36,6 +38,7 @@ impl Events {
         self.by_id.extend(ids.map(|id| (id, index)));
         let first = self.list.first().map_or(&attribute, |event| &event.attribute);
         self.are_timed = first.sample_id_all() && first.has(Field::Time);
+        self.times_differ |= first.layout.time != attribute.layout.time;
         self.list.push(Event { attribute, name: attribute.default_name() });
         Ok(())
     }
@@ -81,6 +84,12 @@ impl Events {
             }
             _ => Some(0),
         }
+    }
+
+    /// Where in its body every sample has its time, if that is the same for all events.
+    pub fn common_time_offset(&self) -> Option<u64> {
+        let first = self.list.first().filter(|_| self.are_timed && !self.times_differ)?;
+        Some(8 * u64::from(first.attribute.layout.time))
     }
 
     /// A sample's time, found without parsing the rest of it.

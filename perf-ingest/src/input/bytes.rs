@@ -11,7 +11,7 @@ use memmap2::{Mmap, UncheckedAdvice};
 const RESIDENT_BYTES: usize = 32 << 20;
 
 const CACHE_LINE_BYTES: usize = 64;
-const DENSE_RECORD_BYTES: usize = 256;
+const DENSE_RECORD_BYTES: usize = 1024;
 
 #[derive(Debug)]
 enum Buffer {

@@ -106,7 +106,11 @@ impl Scanner {
         let (all, mut used, mut moments) = (&bytes[..], 0, (u64::MAX, 0));
         let mut samples = 0;
         bytes.slice(0..CHUNK_BYTES).warm(self.chunks.back().map_or(0, |chunk| chunk.samples));
+        let time_offset = self.events.common_time_offset().filter(|_| self.order == Order::Little);
         let stop = loop {
+            if let Some(time_offset) = time_offset {
+                (used, samples, moments) = hop(all, time_offset, (used, samples, moments));
+            }
             let record = match Record::first(&all[used..], self.order) {
                 _ if used >= CHUNK_BYTES => break Stop::Full,
                 Ok(Some(record)) => record,
@@ -271,6 +275,24 @@ impl Scanner {
     pub fn forget_chains_before(&mut self, moment: u64) {
         self.deferred.retain(|_, chain| chain.0 >= moment);
     }
+}
+
+/// The usual case of [`Scanner::scan`], which passes over samples until something else comes.
+#[inline(never)]
+fn hop(
+    bytes: &[u8],
+    time_offset: u64,
+    (mut used, mut samples, mut moments): (usize, usize, (u64, u64)),
+) -> (usize, usize, (u64, u64)) {
+    while used < CHUNK_BYTES
+        && let Ok(Some(record)) = Record::first(&bytes[used..], Order::Little)
+        && record.kind == kind::SAMPLE
+        && let Some(time) = record.body.at(time_offset).and_then(|mut field| field.u64())
+    {
+        (used, samples) = (used + record.size(), samples + 1);
+        moments = (moments.0.min(time), moments.1.max(time));
+    }
+    (used, samples, moments)
 }
 
 /// Counts of trouble only feed warnings, in which the largest number says enough.

@@ -51,8 +51,7 @@ pub struct Unwinder {
 
 impl Unwinder {
     /// Appends virtual addresses to `frames`, innermost first. A return address has 1 subtracted,
-    /// which puts it in the call. `locate` is asked once about each frame, in order, and an
-    /// address that it does not know ends the stack.
+    /// which puts it in the call. An address that `locate` does not know ends the stack.
     pub fn unwind<'a>(
         &mut self,
         registers: &Registers,
@@ -77,6 +76,11 @@ impl Unwinder {
                 return if by_frame_pointer { StackEnd::NoUnwindInfo } else { StackEnd::Lost };
             };
             let rule = self.rule(&registers, code, is_return);
+            if is_return && rule.is_some_and(|rule| rule.is_signal_frame) {
+                // A handler returns to the start of the trampoline, which made no call.
+                frames.pop();
+                frames.push(registers.ip);
+            }
             let step = match rule {
                 Some(rule) => stack.leave_by_rule(&mut registers, rule),
                 None => stack.leave_by_frame_pointer(&mut registers, by_frame_pointer),

@@ -12,6 +12,8 @@ const LARGEST_STACK: u64 = 8 << 20;
 const MOST_OPERATIONS: u32 = 1000;
 /// The usual width of an address on aarch64.
 const ADDRESS_BITS: u32 = 48;
+const CACHE_LINE: usize = 64;
+const PREFETCHED_LINES: usize = 256;
 
 /// The copy of the stack, which starts at the sampled stack pointer.
 pub struct Stack<'a> {
@@ -27,9 +29,14 @@ impl<'a> Stack<'a> {
         // A recording does not say how wide addresses are, but stacks lie near the top of them.
         let used = u64::BITS - (start | registers.ip).leading_zeros();
         let bits = if matches!(used, 39 | 42 | 47 | 52) { used } else { ADDRESS_BITS };
+        // Each frame's place depends on the one before, so unwinding would wait for memory once
+        // for every frame. Loads that depend on nothing overlap.
+        let lines = bytes.iter().step_by(CACHE_LINE).take(PREFETCHED_LINES);
+        std::hint::black_box(lines.fold(0, |sum, byte| sum ^ byte));
         Self { start, bytes, address_mask: (1 << bits) - 1 }
     }
 
+    #[inline]
     fn read(&self, address: u64) -> Result<u64, StackEnd> {
         let offset = address.wrapping_sub(self.start);
         let word = usize::try_from(offset).ok().and_then(|at| self.bytes.get(at..)?.first_chunk());
@@ -111,6 +118,7 @@ impl<'a> Stack<'a> {
         }
     }
 
+    #[inline(always)]
     fn recover(&self, registers: &Registers, frame: u64, how: &Recovery) -> Result<u64, StackEnd> {
         match how {
             Recovery::Undefined => Err(StackEnd::Lost),

@@ -81,7 +81,7 @@ impl Browser<'_> {
             }
             KeyCode::Esc | KeyCode::Left => return self.back(view),
             KeyCode::Char('E') => {
-                self.prepare_calls(view, self.settings.direction)?;
+                self.following_calls(view)?;
                 self.relist(view, |settings| settings.folds.choose_all(Unfold::Deep))?;
             }
             KeyCode::Char('C') => {
@@ -142,9 +142,8 @@ impl Browser<'_> {
     }
 
     fn fold(&mut self, view: &mut View<'_>, unfold: Unfold) -> Result<()> {
-        let Some(line) = self.selected(view) else { return Ok(()) };
-        if unfold == Unfold::Deep || !view.report.is_group(view.outline.items[line.item].entry) {
-            self.prepare_calls(view, self.settings.direction)?;
+        if unfold != Unfold::Closed {
+            self.following_calls(view)?;
         }
         view.outline.fold(unfold, &mut self.settings)?;
         if unfold != Unfold::Closed
@@ -160,12 +159,11 @@ impl Browser<'_> {
         Ok(())
     }
 
-    fn prepare_calls(&mut self, view: &mut View<'_>, direction: Direction) -> Result<()> {
-        match &view.outline.calls {
-            Some(calls) if !calls.is_built(direction) => {
-                self.working(view, "merging the call stacks")
-            }
-            _ => Ok(()),
+    fn following_calls(&mut self, view: &mut View<'_>) -> Result<()> {
+        if view.outline.calls.is_some() {
+            self.working(view, "following the calls")
+        } else {
+            Ok(())
         }
     }
 
@@ -174,7 +172,7 @@ impl Browser<'_> {
             Direction::Callers => Direction::Callees,
             Direction::Callees => Direction::Callers,
         };
-        self.prepare_calls(view, direction)?;
+        self.following_calls(view)?;
         self.relist(view, |settings| settings.direction = direction)
     }
 

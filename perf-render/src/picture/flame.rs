@@ -75,6 +75,9 @@ impl<'a> Source<'a> {
         if !query.selections.is_empty() || section.selected != section.totals {
             notes.push("Shares are of the samples that passed the filters.".into());
         }
+        if profile.rows.rows.is_empty() {
+            notes.push("The stream has no rows, from which a flame graph is drawn.".into());
+        }
         Ok(Self { profile, stacks, runs, notes })
     }
 
@@ -180,7 +183,6 @@ impl Flame<'_> {
         match frame {
             Frame::All => "all".into(),
             Frame::Rest => "(narrower frames)".into(),
-            Frame::Command(StrId::EMPTY) => "[unknown]".into(),
             Frame::Code { name: StrId::EMPTY, .. } => match self.object(frame) {
                 Some(object) => format!("[unknown in {object}]").into(),
                 None => "[unknown]".into(),

@@ -78,7 +78,7 @@ struct Merger<'a> {
     frame_at: Vec<Option<u32>>,
     node_ids: FxHashMap<(u32, u32), u32>,
     /// For each stack, the command's node under which it was last merged, and its own node there.
-    merged: Vec<(u32, u32)>,
+    merged: Vec<(Option<u32>, u32)>,
     unmerged: Vec<StackId>,
 }
 
@@ -104,20 +104,20 @@ impl Merger<'_> {
     }
 
     fn leaf(&mut self, command: StrId, row: &Row) -> u32 {
-        let command = self.frame(Frame::Command(command));
-        let base = self.child(ROOT, command);
+        let frame = self.frame(Frame::Command(command));
+        let base = if command == StrId::EMPTY { ROOT } else { self.child(ROOT, frame) };
         let mut stack = row.stack;
         if stack == StackId::EMPTY {
             return self.call(base, row.location);
         }
-        while stack != StackId::EMPTY && self.merged[stack.index()].0 != base {
+        while stack != StackId::EMPTY && self.merged[stack.index()].0 != Some(base) {
             self.unmerged.push(stack);
             stack = self.tables.stacks[stack].caller;
         }
         let mut node = if stack == StackId::EMPTY { base } else { self.merged[stack.index()].1 };
         while let Some(stack) = self.unmerged.pop() {
             node = self.call(node, self.tables.stacks[stack].location);
-            self.merged[stack.index()] = (base, node);
+            self.merged[stack.index()] = (Some(base), node);
         }
         node
     }
@@ -154,7 +154,7 @@ impl Stacks {
             frame_ids: FxHashMap::default(),
             frame_at: vec![None; tables.locations.len()],
             node_ids: FxHashMap::default(),
-            merged: vec![(ROOT, ROOT); tables.stacks.len()],
+            merged: vec![(None, ROOT); tables.stacks.len()],
             unmerged: Vec::new(),
         };
         let command = |row: &Row| tables.threads[row.thread].comm;

@@ -30,6 +30,9 @@ pub fn write(
     let Some((section, others)) = report.sections.split_first() else {
         return Err(Error::failed("there are no samples to draw; record for longer"));
     };
+    if profile.rows.rows.is_empty() {
+        return Err(Error::failed("the stream has no rows, from which a flame graph is drawn"));
+    }
     if !others.is_empty() {
         let (first, count) = (&section.name, report.sections.len());
         stage::warn(format!("drawing {first}, the first of {count} events; --format html has all"));

@@ -86,6 +86,8 @@ fn nothing_is_lost_between_any_two_stages() {
         ("--no-branch-stack --no-group -s pid,tgid,run,cpu,time,symoff", "--hierarchy"),
         ("--no-branch-stack --dsos=libc.so,app --parent=main", "--group-by=comm --top=2"),
         ("--no-branch-stack --no-children", "--order-by=samples"),
+        ("--no-branch-stack --mem-mode", ""),
+        ("--no-branch-stack -s weight,symbol_daddr,sym", "--order-by=weight1"),
         ("--branch-stack -s dso_from,symbol_from,symbol_to,cycles,mispredict,abort", ""),
         ("--no-branch-stack --diff - two", "--compute=change"),
         ("--no-branch-stack --diff two - one", "--compute=wdiff:1,2"),
@@ -103,6 +105,20 @@ fn nothing_is_lost_between_any_two_stages() {
         assert!(direct.contains("parse"), "{collapse}: {direct}");
         assert_eq!(direct, report("--json"), "perf-collapse {collapse} | perf-sort {sort}");
     }
+}
+
+#[test]
+fn annotation_needs_nothing_that_json_lacks() {
+    let scratch = Scratch::new();
+    scratch.record(&busy_recording());
+    let listing = |form: &str| {
+        scratch.stdout(&format!(
+            "{INGEST} {form} | perf-collapse --no-branch-stack {form} | perf-sort {form} | \
+             perf-annotate --symfs=. --format=csv parse"
+        ))
+    };
+    assert!(listing("").contains("nop"));
+    assert_eq!(listing(""), listing("--json"));
 }
 
 #[test]

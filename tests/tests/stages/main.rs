@@ -1,6 +1,10 @@
 //! Runs the real stages through real pipes. Each module is one topic.
 
+mod annotate;
+mod annotate_view;
+mod browser;
 mod builder;
+mod damage;
 mod diff;
 mod engine;
 mod errors;
@@ -8,10 +12,18 @@ mod examples;
 mod exports;
 mod filters;
 mod folded;
+mod generated;
+mod hardware;
+mod ingested;
 mod json;
+mod live;
+mod machine;
 mod merging;
 mod names;
+mod pictures;
 mod profiles;
+mod recordings;
 mod stream;
 mod tables;
+mod trust;
 mod unwinding;

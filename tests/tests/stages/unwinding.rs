@@ -162,6 +162,14 @@ fn a_signal_handler_leads_to_the_interrupted_instruction() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+#[ignore = "needs a static glibc"]
+fn a_signal_trampoline_has_its_own_name() {
+    let stacks = Sampled::new(HOST, SIGNAL, "-static").whole_stacks("--no-inline");
+    assert_eq!(stacks, ["main;outer;faults;__restore_rt;handler;leaf"]);
+}
+
+#[test]
 fn code_without_rules_is_left_by_its_frame_pointer() {
     let stacks =
         Sampled::new(HOST, GENERATED, "-fno-omit-frame-pointer").whole_stacks("--no-inline");

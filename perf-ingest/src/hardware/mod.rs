@@ -1,0 +1,12 @@
+//! What a performance monitoring unit adds to samples: memory accesses, latencies, transactions
+//! and block runs, and with them the control group.
+//!
+//! All of it goes into columns and branch stacks, so a plain profile pays nothing for it.
+
+mod blocks;
+mod columns;
+mod data_source;
+mod flags;
+
+pub use blocks::Blocks;
+pub use columns::{Columns, data_addresses, has_columns};
