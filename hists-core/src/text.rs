@@ -15,7 +15,9 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     // The ranges are the line separators and the overrides of text direction.
     let steers =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(steers) {
+    // The first test has no branch, and nearly every name passes it.
+    let is_plain = text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
+    if is_plain || !text.contains(steers) {
         return text.into();
     }
     let mut escaped = String::with_capacity(text.len() + 8);

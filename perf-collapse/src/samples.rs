@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use hists_core::engine::Merger;
 use hists_core::model::{
-    Amount, ColumnId, ColumnKind, Detail, Id, Measured, Meta, Profile, Row, Rows,
+    Amount, ColumnId, ColumnKind, Detail, Id, Measured, Meta, Profile, Row, Rows, Stage,
 };
 use hists_core::stream::{Ending, Reader, Step};
 use hists_core::{Error, Result};
@@ -131,7 +131,7 @@ pub fn read(
     options: &Options,
     wanted: Detail,
 ) -> Result<Option<(Profile, Ending)>> {
-    let (mut merger, mut batch) = (Merger::default(), Rows::default());
+    let (mut merger, mut merged, mut batch) = (Merger::default(), Rows::default(), Rows::default());
     let ending = loop {
         match reader.step(&mut batch)? {
             Step::Finished => return Ok(None),
@@ -140,7 +140,12 @@ pub fn read(
         }
         let profile = reader.profile();
         let sieve = Sieve::new(options, &profile.meta).map_err(|error| error.at(reader.name()))?;
-        let open = sieve.is_open();
+        let (open, Meta { stage, detail, .. }) = (sieve.is_open(), &profile.meta);
+        if open && *stage != Stage::Raw && (detail.cpu, detail.time) == (wanted.cpu, wanted.time) {
+            // An earlier perf-collapse has merged them just as far.
+            merged.extend_from(&batch);
+            continue;
+        }
         for (row, measures) in batch.iter() {
             if open || sieve.passes(row, measures, profile) {
                 let cpu = if wanted.cpu { row.cpu } else { Row::NO_CPU };
@@ -159,5 +164,10 @@ pub fn read(
         )));
     }
     (detail.cpu, detail.time) = (detail.cpu && wanted.cpu, detail.time.and(wanted.time));
-    Ok(Some((Profile { rows: merger.finish(), report: None, ..profile }, ending)))
+    let mut rows = merger.finish();
+    if rows.rows.len() < merged.rows.len() {
+        std::mem::swap(&mut rows, &mut merged);
+    }
+    rows.extend_from(&merged);
+    Ok(Some((Profile { rows, report: None, ..profile }, ending)))
 }

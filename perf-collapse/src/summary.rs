@@ -50,7 +50,11 @@ impl<'a> Summary<'a> {
             self.writer.write_rows(&profile, &profile.rows)?;
         }
         let mut collapsed = collapse(&profile, &query)?;
-        profile.rows.retain(|row| selects && collapsed.used[row]);
+        if selects {
+            profile.rows.retain(|row| collapsed.used[row]);
+        } else {
+            profile.rows.clear();
+        }
         restore_totals(&mut collapsed.report, &totals);
         for (key, name) in &collapsed.unmatched {
             warnings.push(format!(

@@ -55,26 +55,32 @@ pub fn run(name: &str, recording: Recording, options: &Options, writer: Writer) 
     });
     finder.check_paths().map_err(Error::failed)?;
     let meta = Meta { live: options.interval.is_some(), ..Meta::default() };
+    if scanner.events.list().iter().any(|event| !event.attribute.excludes_kernel()) {
+        finder.expect_kernel();
+    }
+    let bytes = parts.iter().map(Part::size).sum();
     let mut session = Session {
         name,
         options,
         written,
         scanner,
         machine: Machine::new(finder),
-        converter: Converter::new(meta, writer),
-        progress: Progress::new(parts.iter().map(Part::size).sum()),
+        converter: Converter::new(meta, writer, bytes),
+        progress: Progress::new(bytes),
         is_pipe: parts.iter().any(Part::is_pipe),
         next_release: 2 * LOOK_AHEAD_BYTES,
         converted_bytes: 0,
         reported_lost: 0,
     };
-    session.converter.expect(parts.iter().map(Part::size).sum());
-    match (parts.as_mut_slice(), options.interval) {
-        ([part], Some(interval)) if part.is_pipe() => session.follow(part, interval)?,
-        ([part], _) => session.read(part)?,
-        (parts, _) => session.read_directory(parts)?,
-    }
-    session.end()
+    // As one of the workers, so that no thread has to wake another between two steps.
+    rayon::scope(|_| {
+        match (parts.as_mut_slice(), options.interval) {
+            ([part], Some(interval)) if part.is_pipe() => session.follow(part, interval)?,
+            ([part], _) => session.read(part)?,
+            (parts, _) => session.read_directory(parts)?,
+        }
+        session.end()
+    })
 }
 
 impl Session<'_> {
@@ -171,26 +177,20 @@ impl Session<'_> {
         }
         self.machine.images.refresh(&self.scanner.features);
         let settings = self.describe();
-        let mut progress = 0;
-        while progress == 0 || !self.must_stop() {
-            let batch = self.next_batch(moment, spared);
-            let Some(first) = batch.first() else { break };
-            let world =
-                World { scanner: &self.scanner, machine: &self.machine, settings: &settings };
-            self.converter.convert(&batch, world)?;
-            let mut done = first.bytes.clone();
-            for chunk in &batch {
-                if !done.extend_to(&chunk.bytes) {
-                    std::mem::replace(&mut done, chunk.bytes.clone()).release();
-                }
-                progress += chunk.bytes.len();
-                self.converted_bytes += chunk.bytes.len() as u64;
-            }
-            done.release();
-            if first.bytes.is_mapped() {
+        let batches = std::iter::repeat_with(|| self.next_batch(moment, spared));
+        let batches: Vec<_> = batches.take_while(|batch| !batch.is_empty()).collect();
+        let mut batches = batches.into_iter().enumerate().peekable();
+        let goes_on = |&(number, _): &_| number == 0 || self.is_pipe || !stage::interrupted();
+        let due = std::iter::from_fn(|| batches.next_if(goes_on)).map(|(_, batch)| batch);
+        let world = World { scanner: &self.scanner, machine: &self.machine, settings: &settings };
+        self.converter.convert(due, world, |batch| {
+            release_pages(batch);
+            self.converted_bytes += batch.iter().map(|chunk| chunk.bytes.len() as u64).sum::<u64>();
+            if batch.first().is_some_and(|chunk| chunk.bytes.is_mapped()) {
                 self.progress.set("resolving", self.converted_bytes);
             }
-        }
+        })?;
+        self.scanner.incidents.interrupted |= batches.peek().is_some();
         Ok(())
     }
 
@@ -209,7 +209,7 @@ impl Session<'_> {
     /// Brings the stream's meta up to date, as a pipe tells of its events on the way.
     fn describe(&mut self) -> Settings {
         let (settings, meta) =
-            (meta::settings(&self.scanner, self.options), &mut self.converter.profile.meta);
+            (meta::settings(&self.scanner, self.options), &mut self.converter.output.profile.meta);
         meta.series = meta::series(&self.scanner, &settings);
         meta.runs = vec![meta::run(&self.scanner, self.written, self.options)];
         settings.declare_columns(meta);
@@ -218,18 +218,18 @@ impl Session<'_> {
 
     /// Adds to the run what is known only when it, or a tick of it, ends.
     fn conclude(&mut self) -> &mut Vec<Note> {
-        let (incidents, converter) = (&self.scanner.incidents, &mut self.converter);
-        let run = &mut converter.profile.meta.runs[0];
+        let (incidents, output) = (&self.scanner.incidents, &mut self.converter.output);
+        let run = &mut output.profile.meta.runs[0];
         run.lost_samples = incidents.lost_samples - self.reported_lost;
         self.reported_lost = incidents.lost_samples;
-        run.notes = trust::notes(incidents, &converter.tally);
+        run.notes = trust::notes(incidents, &output.tally);
         &mut run.notes
     }
 
     fn end(mut self) -> Result<()> {
         self.release(u64::MAX, 0)?;
         self.progress.finish();
-        let is_empty = self.converter.tally.is_empty();
+        let is_empty = self.converter.output.tally.is_empty();
         let notes = self.conclude();
         if is_empty {
             let text = "the recording has no samples; record for longer, or at a higher rate (-F)";
@@ -250,4 +250,15 @@ impl Session<'_> {
         }
         Ok(())
     }
+}
+
+/// Gives the chunks' pages back, with one system call for those that lie in a row.
+fn release_pages(chunks: &[Chunk]) {
+    let Some(mut done) = chunks.first().map(|chunk| chunk.bytes.clone()) else { return };
+    for chunk in chunks {
+        if !done.extend_to(&chunk.bytes) {
+            std::mem::replace(&mut done, chunk.bytes.clone()).release();
+        }
+    }
+    done.release();
 }

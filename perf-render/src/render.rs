@@ -2,11 +2,12 @@
 
 use std::io::Write;
 
-use hists_core::model::{Profile, Stage};
+use hists_core::model::{Meta, Profile, Stage};
 use hists_core::report::Report;
 use hists_core::stream::{Ending, Reader};
 use hists_core::{Error, Result, stage};
 
+use crate::call_graph_option::Style;
 use crate::options::{Format, Options};
 use crate::output::Output;
 use crate::{browser, export, fields, gate, picture, table};
@@ -62,13 +63,22 @@ pub fn next_report(
     reader: &mut Reader,
     options: &Options,
 ) -> Result<Option<(Profile, Report, Ending)>> {
-    let Some((mut profile, ending)) = reader.read_from(Stage::Sorted)? else { return Ok(None) };
+    let read = reader.skim(Stage::Sorted, |meta| needs_rows(meta, options))?;
+    let Some((mut profile, ending)) = read else { return Ok(None) };
     let mut report = profile.report.take().ok_or_else(|| {
         Error::failed("it has no entries; pipe it through `perf-collapse | perf-sort` first")
             .at(reader.name())
     })?;
     fields::narrow_default_keys(&profile, &mut report, options)?;
     Ok(Some((profile, report, ending)))
+}
+
+/// Entries alone make a table, unless it has call graphs, or `-F` asks for IPC or fewer keys.
+fn needs_rows(meta: &Meta, options: &Options) -> bool {
+    let has_graphs = options.call_graph.style != Style::None
+        && meta.series.iter().any(|series| series.call_stacks);
+    let is_table = options.format() == Format::Table && !options.browses();
+    has_graphs || !is_table || options.fields.is_some()
 }
 
 fn write(

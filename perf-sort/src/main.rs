@@ -6,8 +6,9 @@ mod options;
 use std::process::ExitCode;
 
 use hists_core::engine::arrange;
-use hists_core::model::Stage;
-use hists_core::stream::{Form, Reader, Writer};
+use hists_core::model::{Profile, Stage};
+use hists_core::report::Method;
+use hists_core::stream::{Ending, Form, Reader, Writer};
 use hists_core::{Error, Result};
 
 use crate::options::Options;
@@ -23,7 +24,7 @@ fn sort(options: &Options) -> Result<()> {
     let mut writer = Writer::stdout(Form::json_if(options.json))?;
     for path in &options.streams {
         let mut reader = Reader::open(Some(path))?;
-        while let Some((mut profile, ending)) = reader.read_from(Stage::Collapsed)? {
+        while let Some((mut profile, ending)) = read(&mut reader, &mut writer, options)? {
             let no_entries = || {
                 Error::failed("it has no entries; pipe it through perf-collapse first")
                     .at(reader.name())
@@ -37,4 +38,18 @@ fn sort(options: &Options) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Only the Children of groups and the spread between runs come from rows.
+fn read(
+    reader: &mut Reader,
+    writer: &mut Writer,
+    options: &Options,
+) -> Result<Option<(Profile, Ending)>> {
+    let is_flat = options.group_by.is_empty() && !options.hierarchy;
+    if is_flat && options.compute != Some(Method::Change) {
+        reader.relay((Stage::Collapsed, Stage::Sorted), writer)
+    } else {
+        reader.read_from(Stage::Collapsed)
+    }
 }

@@ -14,23 +14,21 @@ use crate::{Error, Result};
 
 /// The fields that seldom change from one row to the next.
 type Owner = (SeriesId, ThreadId, LabelsId, i32, u64);
-type Site = (LocationId, StackId, BranchesId);
 
-struct Slot {
-    site: Site,
-    /// Its position among its owner's rows, which keeps stacks in the order of their first use.
-    order: u32,
-    count: u64,
-    period: u64,
-}
-
-/// Merges rows whose ids are all of the same tables.
+/// Merges rows whose ids are all of the same tables. They stay in the order of their first samples.
 #[derive(Default)]
 pub struct Merger {
-    owners: Vec<(Owner, HashTable<Slot>)>,
+    rows: Vec<Row>,
+    /// Each with the positions of its rows.
+    owners: Vec<(Owner, HashTable<u32>)>,
     owner_ids: FxHashMap<Owner, usize>,
     current: usize,
-    measures: BTreeMap<(usize, u32, ColumnId), Amount>,
+    measures: BTreeMap<(u32, ColumnId), Amount>,
+}
+
+#[inline]
+fn site(row: &Row) -> (LocationId, StackId, BranchesId) {
+    (row.location, row.stack, row.branches)
 }
 
 impl Merger {
@@ -41,25 +39,39 @@ impl Merger {
         if self.owners.get(self.current).is_none_or(|(current, _)| *current != owner) {
             self.switch_to(owner);
         }
-        let slots = &mut self.owners[self.current].1;
-        let (site, order) = ((row.location, row.stack, row.branches), slots.len() as u32);
-        let hash = FxBuildHasher.hash_one(site);
-        let slot = match slots.find_mut(hash, |slot| slot.site == site) {
-            Some(slot) => slot,
-            None => {
-                let new = Slot { site, order, count: 0, period: 0 };
-                slots.insert_unique(hash, new, |slot| FxBuildHasher.hash_one(slot.site)).into_mut()
+        let (positions, hash) = (&self.owners[self.current].1, FxBuildHasher.hash_one(site(row)));
+        let index = match positions.find(hash, |&at| site(&self.rows[at as usize]) == site(row)) {
+            Some(&index) => {
+                let sum = &mut self.rows[index as usize];
+                sum.count = sum.count.checked_add(row.count).ok_or_else(Error::overflow)?;
+                sum.period = sum.period.checked_add(row.period).ok_or_else(Error::overflow)?;
+                index
             }
+            None => self.push(*row, hash),
         };
-        slot.count = slot.count.checked_add(row.count).ok_or_else(Error::overflow)?;
-        slot.period = slot.period.checked_add(row.period).ok_or_else(Error::overflow)?;
         for measured in measures {
-            let key = (self.current, slot.order, measured.column);
+            let key = (index, measured.column);
             self.measures.insert(key, combine(meta, self.measures.get(&key).copied(), measured)?);
         }
         Ok(())
     }
 
+    #[inline(never)]
+    fn push(&mut self, row: Row, hash: u64) -> u32 {
+        let (rows, positions) = (&mut self.rows, &mut self.owners[self.current].1);
+        let index = rows.len() as u32;
+        make_room(rows, 1);
+        rows.push(row);
+        let rehash = |&at: &u32| FxBuildHasher.hash_one(site(&rows[at as usize]));
+        if positions.len() == positions.capacity() {
+            // Growing visits every row again, and a position is small beside its row.
+            positions.reserve(2 * positions.len(), rehash);
+        }
+        positions.insert_unique(hash, index, rehash);
+        index
+    }
+
+    #[inline(never)]
     fn switch_to(&mut self, owner: Owner) {
         self.current = *self.owner_ids.entry(owner).or_insert(self.owners.len());
         if self.current == self.owners.len() {
@@ -69,27 +81,8 @@ impl Merger {
 
     /// The merged rows.
     pub fn finish(self) -> Rows {
-        let mut rows = Vec::with_capacity(self.owners.iter().map(|(_, slots)| slots.len()).sum());
-        let mut starts = Vec::with_capacity(self.owners.len());
-        for ((series, thread, labels, cpu, time), slots) in self.owners {
-            let start = rows.len();
-            starts.push(start as u32);
-            rows.resize(
-                start + slots.len(),
-                Row { series, thread, labels, cpu, time, ..Row::default() },
-            );
-            for Slot { site, order, count, period } in slots {
-                let row = &mut rows[start + order as usize];
-                (row.location, row.stack, row.branches) = site;
-                (row.count, row.period) = (count, period);
-            }
-        }
-        let placed = |((owner, order, column), amount): ((usize, u32, _), _)| Measured {
-            index: starts[owner] + order,
-            column,
-            amount,
-        };
-        Rows { rows, measures: self.measures.into_iter().map(placed).collect() }
+        let measured = |((index, column), amount)| Measured { index, column, amount };
+        Rows { rows: self.rows, measures: self.measures.into_iter().map(measured).collect() }
     }
 }
 

@@ -20,6 +20,7 @@ pub use ids::*;
 pub use meta::{Column, ColumnKind, Detail, Merge, Meta, Note, Run, Series, Stage};
 pub use rows::{Measured, Row, Rows};
 pub use table::Table;
+pub(crate) use table::make_room;
 pub use tables::{
     BlockRun, Branch, Label, Level, Location, Object, ObjectKind, StackNode, Symbol, Tables, Thread,
 };

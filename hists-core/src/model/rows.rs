@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Amount;
 use super::ids::*;
+use super::{Amount, make_room};
 
 /// One sample or, after merging, all the samples that agree in everything but their cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,6 +65,15 @@ impl Rows {
             column,
             amount,
         }));
+    }
+
+    /// Appends all of `other`.
+    pub fn extend_from(&mut self, other: &Self) {
+        let before = self.rows.len() as u32;
+        let moved = |measured: &Measured| Measured { index: before + measured.index, ..*measured };
+        self.measures.extend(other.measures.iter().map(moved));
+        make_room(&mut self.rows, other.rows.len());
+        self.rows.extend_from_slice(&other.rows);
     }
 
     /// Each row with its measures.

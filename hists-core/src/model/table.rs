@@ -129,7 +129,21 @@ impl<I: Id, T: Hash + Eq> Table<I, T> {
 
 impl<I, T> Extend<T> for Table<I, T> {
     fn extend<Items: IntoIterator<Item = T>>(&mut self, items: Items) {
+        let items = items.into_iter();
+        make_room(&mut self.items, items.size_hint().0);
         self.items.extend(items);
+    }
+}
+
+/// Lets a list that may reach millions of items grow in few steps. Room that is never used costs
+/// nothing, whereas each step copies the list into fresh memory.
+#[inline]
+pub(crate) fn make_room<T>(list: &mut Vec<T>, more: usize) {
+    const LARGE_BYTES: usize = 1 << 20;
+    const STEP_BYTES: usize = 256 << 20;
+    if list.capacity() - list.len() < more && size_of_val(list.as_slice()) >= LARGE_BYTES {
+        // Under a limit on address space it fails, and the list grows as any other.
+        list.try_reserve(STEP_BYTES / size_of::<T>()).ok();
     }
 }
 

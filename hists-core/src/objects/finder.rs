@@ -65,14 +65,14 @@ pub struct Finder {
     pub(super) search: Search,
     pub(super) roots: Arc<Roots>,
     /// The given kallsyms, or else the live one, which the kernel is slow to print.
-    pub(super) kallsyms: OnceLock<Result<Arc<Kallsyms>, Unavailable>>,
+    pub(super) kallsyms: Arc<OnceLock<Result<Kallsyms, Unavailable>>>,
 }
 
 impl Finder {
     /// Opens nothing yet.
     pub fn new(search: Search) -> Self {
         let roots = Roots::new(search.symfs.as_deref(), search.buildid_dir.as_deref());
-        Self { search, roots: Arc::new(roots), kallsyms: OnceLock::new() }
+        Self { search, roots: Arc::new(roots), kallsyms: Arc::default() }
     }
 
     /// Checks the paths that the user gave, so that a typing error does not pass for missing

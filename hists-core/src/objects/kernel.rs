@@ -10,11 +10,23 @@ use super::bytes::Bytes;
 use super::elf::{Elf, same_build_id};
 use super::finder::{matching, read_regular};
 use super::kallsyms::Kallsyms;
-use super::{Binary, Finder, Unavailable, Wanted, elf_symbols};
+use super::{Binary, Finder, Search, Unavailable, Wanted, elf_symbols};
 
 const LIVE_KALLSYMS: &str = "/proc/kallsyms";
 
 impl Finder {
+    /// Says that the kernel's names will be wanted. The running kernel is slow to list them, so
+    /// that starts now, on a thread of its own.
+    pub fn expect_kernel(&self) {
+        let Search { kallsyms, vmlinux, .. } = &self.search;
+        if kallsyms.is_none() && vmlinux.is_none() && self.ran_on_this_kernel(&[]) {
+            let shared = Arc::clone(&self.kallsyms);
+            let read = move || _ = shared.get_or_init(|| read_kallsyms(LIVE_KALLSYMS.as_ref()));
+            // Without the thread, they are read when they are needed.
+            std::thread::Builder::new().spawn(read).ok();
+        }
+    }
+
     pub(super) fn kernel(&self, wanted: &Wanted) -> Result<Binary, Unavailable> {
         if self.search.kallsyms.is_none()
             && let Some(vmlinux) = self.vmlinux(wanted)?
@@ -101,8 +113,8 @@ impl Finder {
             read(kallsyms).map(|(source, placement)| Binary::new(path, source, placement))
         };
         let shared = |path: &Path| {
-            let load = || Ok(Arc::new(Kallsyms::new(fs::read(path)?)));
-            open(path.into(), &*self.kallsyms.get_or_init(load).clone()?)
+            let kallsyms = self.kallsyms.get_or_init(|| read_kallsyms(path));
+            open(path.into(), kallsyms.as_ref().map_err(Clone::clone)?)
         };
         let live = match &self.search.kallsyms {
             Some(given) => return shared(given),
@@ -146,6 +158,10 @@ impl Finder {
         let image = self.with_debug_file(elf.ok_or(Unavailable::Missing)?, &wanted.path);
         Ok(Binary::from_image(image, Placement::FileOffset))
     }
+}
+
+fn read_kallsyms(path: &Path) -> Result<Kallsyms, Unavailable> {
+    Ok(Kallsyms::new(fs::read(path)?))
 }
 
 /// The recorder sees an address of zero where kernel addresses are hidden.

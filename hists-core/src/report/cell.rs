@@ -110,33 +110,43 @@ impl<'a> Cell<'a> {
     }
 
     /// Orders two values of one key: names bytewise, numbers rising, and the unknown last.
-    pub fn compare(&self, other: Value) -> Ordering {
-        self.rank(self.value).cmp(&self.rank(other))
+    pub fn compare(&self, value: Value) -> Ordering {
+        let ((kind, texts, rest), other) = (rank(self.value), rank(value));
+        let strings = &self.profile.tables.strings;
+        let by_text = |at: usize| match (texts[at], other.1[at]) {
+            (own, other) if own == other => Ordering::Equal,
+            (own, other) => strings[own].cmp(&strings[other]),
+        };
+        let label = |value| match value {
+            Value::Run(run) => Some(&self.profile.meta.runs[run.index()].label),
+            _ => None,
+        };
+        (kind.cmp(&other.0))
+            .then_with(|| by_text(0))
+            .then_with(|| by_text(1))
+            .then_with(|| rest.cmp(&other.2))
+            .then_with(|| label(self.value).cmp(&label(value)))
     }
+}
 
-    fn rank(&self, value: Value) -> (u8, &'a str, &'a str, i128, u64, Level) {
-        let text = |id: StrId| self.profile.tables.strings[id].as_str();
-        let plain = |text, number| (0, text, "", number, 0, Level::User);
-        match value {
-            Value::Text(name) => plain(text(name), 0),
-            Value::Number(number) => plain("", number.into()),
-            Value::Flag(flag) => plain("", flag.into()),
-            Value::Run(run) => plain(&self.profile.meta.runs[run.index()].label, 0),
-            Value::Task { id, .. } => plain("", id.into()),
-            Value::Symbol { level, inlined, object, name, start, offset } => {
-                let detail = u64::from(offset) << 1 | u64::from(inlined);
-                (
-                    u8::from(name == StrId::EMPTY),
-                    text(name),
-                    text(object),
-                    start.into(),
-                    detail,
-                    level,
-                )
-            }
-            Value::Address { level, address, bias } => (1, "", "", address.into(), bias, level),
-            Value::Missing => (2, "", "", 0, 0, Level::User),
+/// A value's kind, its texts and its numbers, in the order in which they decide.
+#[inline]
+fn rank(value: Value) -> (u8, [StrId; 2], (i128, u64, Level)) {
+    let plain = |text, number| (0, [text, StrId::EMPTY], (number, 0, Level::User));
+    match value {
+        Value::Text(name) => plain(name, 0),
+        Value::Number(number) => plain(StrId::EMPTY, number.into()),
+        Value::Flag(flag) => plain(StrId::EMPTY, flag.into()),
+        Value::Run(_) => plain(StrId::EMPTY, 0),
+        Value::Task { id, .. } => plain(StrId::EMPTY, id.into()),
+        Value::Symbol { level, inlined, object, name, start, offset } => {
+            let detail = u64::from(offset) << 1 | u64::from(inlined);
+            (u8::from(name == StrId::EMPTY), [name, object], (start.into(), detail, level))
         }
+        Value::Address { level, address, bias } => {
+            (1, [StrId::EMPTY; 2], (address.into(), bias, level))
+        }
+        Value::Missing => (2, [StrId::EMPTY; 2], (0, 0, Level::User)),
     }
 }
 

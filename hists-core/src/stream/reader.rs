@@ -5,8 +5,8 @@ use std::io::{self, BufReader, Cursor, IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use super::{Ending, binary, json};
-use crate::model::{Id, Measured, Profile, Rows, Stage};
+use super::{Ending, Writer, binary, json};
+use crate::model::{Id, Meta, Profile, Rows, Stage};
 use crate::{Error, Result};
 
 pub(super) type Input = BufReader<Box<dyn Read + Send>>;
@@ -24,8 +24,12 @@ pub enum Step {
 
 /// One form of the stream. It adds what it reads to `profile`, with every id validated.
 pub(super) trait Decoder: Send {
-    fn step(&mut self, profile: &mut Profile, rows: &mut Rows) -> Result<Step>;
+    fn step(&mut self, profile: &mut Profile, rows: &mut Rows, bypass: Bypass) -> Result<Step>;
 }
+
+/// Is offered each frame of stacks or rows, with its checksum verified, and says if it has taken
+/// it. Nothing else refers to those, and they are nearly all of a stream.
+pub(super) type Bypass<'a> = &'a mut dyn FnMut(&mut Profile, binary::Bulk) -> Result<bool>;
 
 /// Reads runs from a file or a pipe.
 pub struct Reader {
@@ -92,13 +96,19 @@ impl Reader {
     /// Reads on to the next batch of rows, which replaces `rows`, or to an ending. A raw stream
     /// may be far larger than memory, and this holds only its tables.
     pub fn step(&mut self, rows: &mut Rows) -> Result<Step> {
+        self.step_past(rows, &mut |_, _| Ok(false))
+    }
+
+    fn step_past(&mut self, rows: &mut Rows, bypass: Bypass) -> Result<Step> {
         if std::mem::take(&mut self.ended) {
             self.profile = Profile::default();
             self.totals.clear();
         }
         rows.clear();
-        let step =
-            self.decoder.step(&mut self.profile, rows).map_err(|error| error.at(&self.name))?;
+        let step = self
+            .decoder
+            .step(&mut self.profile, rows, bypass)
+            .map_err(|error| error.at(&self.name))?;
         self.add_to_totals(rows).ok_or_else(|| Error::overflow().at(&self.name))?;
         self.ended = matches!(step, Step::Ended(_));
         Ok(step)
@@ -106,43 +116,63 @@ impl Reader {
 
     /// Reads the next run or tick whole. `None` is the end of the input.
     pub fn read_profile(&mut self) -> Result<Option<(Profile, Ending)>> {
-        self.read_checked(|_| Ok(()))
+        self.read_from(Stage::Raw)
     }
 
     /// Like [`read_profile`](Self::read_profile), but refuses at once a stream that has not been
     /// through `stage` yet.
     pub fn read_from(&mut self, stage: Stage) -> Result<Option<(Profile, Ending)>> {
-        self.read_checked(|profile| match profile.meta.stage {
-            found if found >= stage => Ok(()),
-            Stage::Raw if stage == Stage::Sorted => Err(Error::failed(
-                "it holds raw rows; pipe it through `perf-collapse | perf-sort` first",
-            )),
-            Stage::Raw => {
-                Err(Error::failed("it holds raw rows; pipe it through perf-collapse first"))
-            }
-            _ => Err(Error::failed("its entries are not sorted; pipe it through perf-sort first")),
-        })
+        self.read_past(stage, &mut |_, _| Ok(false))
     }
 
-    fn read_checked(
+    /// Like [`read_from`](Self::read_from), for a stage that shows entries. It may leave out the
+    /// stacks and the rows, unless `needs_rows` says otherwise for the profile's meta.
+    pub fn skim(
         &mut self,
-        check: impl Fn(&Profile) -> Result<()>,
+        stage: Stage,
+        needs_rows: impl Fn(&Meta) -> bool,
     ) -> Result<Option<(Profile, Ending)>> {
+        let mut skips = None;
+        let read = self.read_past(stage, &mut |profile, _| {
+            Ok(*skips.get_or_insert_with(|| !needs_rows(&profile.meta)))
+        })?;
+        if skips == Some(true) && read.as_ref().is_some_and(|read| needs_rows(&read.0.meta)) {
+            let cause = "it declares an event after its first rows; pipe it through perf-collapse";
+            return Err(Error::failed(cause).at(&self.name));
+        }
+        Ok(read)
+    }
+
+    /// Like [`read_from`](Self::read_from), for a stage that changes only the report, and moves
+    /// the profile from one stage to another. Where it can, it passes stacks and rows straight on
+    /// to `writer` and leaves them out. The result must next be [finished](Writer::finish) there.
+    pub fn relay(
+        &mut self,
+        (from, to): (Stage, Stage),
+        writer: &mut Writer,
+    ) -> Result<Option<(Profile, Ending)>> {
+        let mut read = self.read_past(from, &mut |profile, bulk| {
+            profile.meta.stage = to;
+            writer.write_bulk(profile, bulk)
+        })?;
+        read.iter_mut().for_each(|(profile, _)| profile.meta.stage = to);
+        Ok(read)
+    }
+
+    fn read_past(&mut self, stage: Stage, bypass: Bypass) -> Result<Option<(Profile, Ending)>> {
         let (mut all, mut batch) = (Rows::default(), Rows::default());
         loop {
-            let step = self.step(&mut batch)?;
+            let step = self.step_past(&mut batch, &mut |profile, bulk| {
+                check_stage(profile, stage).and_then(|()| bypass(profile, bulk))
+            })?;
             if step == Step::Finished {
                 return Ok(None);
             }
-            check(&self.profile).map_err(|error| error.at(&self.name))?;
+            check_stage(&self.profile, stage).map_err(|error| error.at(&self.name))?;
             if let Step::Ended(ending) = step {
                 return Ok(self.take_profile().map(|rest| (Profile { rows: all, ..rest }, ending)));
             }
-            let before = all.rows.len() as u32;
-            let moved =
-                |measured: &Measured| Measured { index: before + measured.index, ..*measured };
-            all.measures.extend(batch.measures.iter().map(moved));
-            all.rows.extend_from_slice(&batch.rows);
+            all.extend_from(&batch);
         }
     }
 
@@ -154,6 +184,17 @@ impl Reader {
         }
         Some(())
     }
+}
+
+fn check_stage(profile: &Profile, stage: Stage) -> Result<()> {
+    Err(Error::failed(match profile.meta.stage {
+        found if found >= stage => return Ok(()),
+        Stage::Raw if stage == Stage::Sorted => {
+            "it holds raw rows; pipe it through `perf-collapse | perf-sort` first"
+        }
+        Stage::Raw => "it holds raw rows; pipe it through perf-collapse first",
+        _ => "its entries are not sorted; pipe it through perf-sort first",
+    }))
 }
 
 fn decoder_for(start: &[u8], input: Input) -> Result<Box<dyn Decoder>> {

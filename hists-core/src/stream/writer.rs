@@ -17,6 +17,10 @@ const PIPE_BYTES: usize = 1 << 20;
 pub(super) trait Encoder: Send {
     fn write_rows(&mut self, profile: &Profile, rows: &Rows) -> Result<()>;
     fn finish(&mut self, profile: &Profile, ending: Ending) -> Result<()>;
+
+    fn write_bulk(&mut self, _: &Profile, _: binary::Bulk) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// Writes runs to a file or a pipe. A run that is not [finished](Self::finish) fails its reader.
@@ -51,6 +55,11 @@ impl Writer {
     /// profile is finished, its tables may only grow.
     pub fn write_rows(&mut self, profile: &Profile, rows: &Rows) -> Result<()> {
         self.0.write_rows(profile, rows)
+    }
+
+    /// Passes on a frame that refers to `profile`, and says whether this form can.
+    pub(super) fn write_bulk(&mut self, profile: &Profile, bulk: binary::Bulk) -> Result<bool> {
+        self.0.write_bulk(profile, bulk)
     }
 
     /// Writes the rest of `profile`, with its own rows and its report, and flushes. What is

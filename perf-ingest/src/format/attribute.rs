@@ -152,6 +152,11 @@ impl Attribute {
         self.is(Flag::Frequency)
     }
 
+    /// Whether no sample is taken in the kernel.
+    pub fn excludes_kernel(&self) -> bool {
+        self.is(Flag::ExcludeKernel)
+    }
+
     /// Whether each thread has counters of its own.
     pub fn counts_by_thread(&self) -> bool {
         self.is(Flag::Inherit) && self.has(Field::Tid)

@@ -39,7 +39,9 @@ pub struct Grid<'a> {
 }
 
 fn pad(line: &mut String, spaces: usize) {
-    line.extend(repeat_n(' ', spaces));
+    const RUN: &str = "                                ";
+    line.extend(repeat_n(RUN, spaces / RUN.len()));
+    line.push_str(&RUN[..spaces % RUN.len()]);
 }
 
 fn width_of(text: &str) -> usize {

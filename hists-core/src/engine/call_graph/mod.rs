@@ -7,9 +7,14 @@
 //! As in perf, an entry's graph holds the whole chain of its own samples, and the chain of other
 //! samples from where it first meets the entry.
 
+mod growing;
+mod ledger;
+mod marks;
 mod tree;
 
-use self::tree::{Tree, Weight};
+use self::ledger::{Span, Weight};
+use self::marks::FrameId;
+use self::tree::Tree;
 use crate::Result;
 use crate::model::{LocationId, Profile, SeriesId};
 use crate::report::{Entry, Query};
@@ -44,23 +49,18 @@ pub struct CallNode {
     /// The samples in those chains.
     pub samples: u64,
     cursors: Vec<Cursor>,
-    walk: Walk,
-}
-
-/// What all the nodes of one graph share.
-#[derive(Clone, Copy, Debug)]
-struct Walk {
     order: CallOrder,
-    /// Where the entry's own samples lie among the tree's.
-    own: (usize, usize),
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Cursor {
     node: u32,
-    /// Whether it follows the entry's own samples, or all the others.
-    own: bool,
+    frame: FrameId,
     weight: Weight,
+    /// The entry's own chains beneath the node. Only a cursor that leads inwards needs them.
+    own: Span,
+    /// All the chains beneath it, if it follows those that are not the entry's own.
+    all: Option<Span>,
 }
 
 /// The call graphs of all entries, for one series.
@@ -86,85 +86,87 @@ impl CallGraph {
     fn start(&self, entry: &Entry, order: CallOrder, own_chains_whole: bool) -> Vec<CallNode> {
         let tree = &self.0;
         let Some(found) = tree.find(&entry.values) else { return Vec::new() };
-        let walk = Walk { order, own: if own_chains_whole { found.own } else { (0, 0) } };
-        let mut cursors = Vec::new();
-        match order {
-            CallOrder::Caller => cursors.extend(self.callees(found.root, true, walk)),
-            CallOrder::Callee => {
-                cursors.extend(tree.own_samples(walk.own).map(|(node, weight)| Cursor {
-                    node,
-                    own: true,
-                    weight,
-                }));
+        let own = if own_chains_whole { found.own } else { Span::default() };
+        let mut cursors: Vec<Cursor> = match order {
+            CallOrder::Caller => {
+                tree.callees(found.root).map(|node| self.inwards(node, own, None)).collect()
             }
-        }
+            CallOrder::Callee => {
+                tree.own.lines(own).map(|(node, weight)| self.outwards(node, weight)).collect()
+            }
+        };
         // The frames of this entry that enclose the current one, as positions in `cursors`.
         let mut enclosing: Vec<usize> = Vec::new();
-        for node in found.frames {
-            while enclosing.pop_if(|outer| node >= tree.end(cursors[*outer].node)).is_some() {}
-            let cursor = self.cursor(node, false, walk);
-            match (enclosing.last(), order) {
+        for &node in found.frames {
+            let is_left = |outer: &mut usize| node >= tree.subtree(cursors[*outer].node).end;
+            while enclosing.pop_if(is_left).is_some() {}
+            let cursor = match (enclosing.last(), order) {
+                (None, _) => self.inwards(node, own, Some(tree.all.whole())),
                 (Some(_), CallOrder::Caller) => continue,
-                (Some(&outer), CallOrder::Callee) => cursors[outer].weight -= cursor.weight,
-                (None, _) => {}
-            }
+                (Some(&outer), CallOrder::Callee) => {
+                    let outer = &mut cursors[outer];
+                    let inner = self.inwards(node, outer.own, outer.all);
+                    outer.weight = outer.weight - inner.weight;
+                    inner
+                }
+            };
             enclosing.push(cursors.len());
             cursors.push(cursor);
         }
-        self.gather(cursors, walk)
+        self.gather(cursors, order)
     }
 
     /// The frames that come after `node`, hottest first. What they leave of its cost ends there.
     pub fn children(&self, node: &CallNode) -> Vec<CallNode> {
-        let cursors = node.cursors.iter();
-        let next = match node.walk.order {
-            CallOrder::Caller => {
-                cursors.flat_map(|at| self.callees(at.node, at.own, node.walk)).collect()
+        let mut next = Vec::with_capacity(node.cursors.len());
+        for at in &node.cursors {
+            match node.order {
+                CallOrder::Caller => next
+                    .extend(self.0.callees(at.node).map(|node| self.inwards(node, at.own, at.all))),
+                CallOrder::Callee => {
+                    next.extend(self.0.caller(at.node).map(|node| self.outwards(node, at.weight)));
+                }
             }
-            CallOrder::Callee => cursors
-                .filter_map(|at| Some(Cursor { node: self.0.caller(at.node)?, own: true, ..*at }))
-                .collect(),
-        };
-        self.gather(next, node.walk)
+        }
+        self.gather(next, node.order)
     }
 
-    fn cursor(&self, node: u32, own: bool, walk: Walk) -> Cursor {
-        let own_weight = self.0.own_weight(walk.own, node);
-        let mut others = self.0.weight(node);
-        others -= own_weight;
-        Cursor { node, own, weight: if own { own_weight } else { others } }
+    /// A cursor on `node`, which lies beneath a cursor with these spans.
+    #[inline]
+    fn inwards(&self, node: u32, own: Span, all: Option<Span>) -> Cursor {
+        let tree = &self.0;
+        let own = tree.own.within(own, tree.subtree(node));
+        let all = all.map(|all| tree.all.within(all, tree.subtree(node)));
+        let own_weight = tree.own.weight(own);
+        let weight = all.map_or(own_weight, |all| tree.all.weight(all) - own_weight);
+        Cursor { node, frame: tree.frame(node), weight, own, all }
     }
 
-    fn callees(&self, node: u32, own: bool, walk: Walk) -> impl Iterator<Item = Cursor> {
-        self.0.callees(node).map(move |callee| self.cursor(callee, own, walk))
+    #[inline]
+    fn outwards(&self, node: u32, weight: Weight) -> Cursor {
+        Cursor { node, frame: self.0.frame(node), weight, own: Span::default(), all: None }
     }
 
     /// Makes a node of the cursors that stand on the same frame.
-    fn gather(&self, mut cursors: Vec<Cursor>, walk: Walk) -> Vec<CallNode> {
-        let tree = &self.0;
+    fn gather(&self, mut cursors: Vec<Cursor>, order: CallOrder) -> Vec<CallNode> {
         cursors.retain(|cursor| cursor.weight != Weight::default());
-        cursors.sort_by_cached_key(|cursor| (tree.frame(cursor.node), cursor.node, cursor.own));
+        // A stable sort, as the nodes of a frame are mostly in order, and should stay so.
+        cursors.sort_by_key(|cursor| cursor.frame);
         cursors.dedup_by(|next, kept| {
-            let same = (next.node, next.own) == (kept.node, kept.own);
-            if same {
+            let joins = order == CallOrder::Callee && next.node == kept.node;
+            if joins {
                 kept.weight += next.weight;
             }
-            same
+            joins
         });
         let node = |cursors: &[Cursor]| {
             let mut sum = Weight::default();
             cursors.iter().for_each(|cursor| sum += cursor.weight);
-            let location = tree.location(cursors[0].node);
-            CallNode {
-                location,
-                period: sum.period,
-                samples: sum.samples,
-                cursors: cursors.to_vec(),
-                walk,
-            }
+            let (location, Weight { period, samples }) = (self.0.location(cursors[0].frame), sum);
+            CallNode { location, period, samples, cursors: cursors.to_vec(), order }
         };
         let mut nodes: Vec<CallNode> =
-            cursors.chunk_by(|a, b| tree.frame(a.node) == tree.frame(b.node)).map(node).collect();
+            cursors.chunk_by(|a, b| a.frame == b.frame).map(node).collect();
         // Frames are numbered in the order of their names, which the stable sort keeps for ties.
         nodes.sort_by_key(|node| std::cmp::Reverse(node.period));
         nodes

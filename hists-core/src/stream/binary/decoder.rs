@@ -4,10 +4,10 @@ use std::io::{self, BufRead, Read};
 
 use serde::de::DeserializeOwned;
 
-use super::{FRAME_HEAD, MAGIC, MAX_PAYLOAD, VERSION, codec, packed, tag};
+use super::{Bulk, FRAME_HEAD, MAGIC, MAX_PAYLOAD, VERSION, codec, packed, tag};
 use crate::model::{Id, Measured, Meta, Profile, Rows, Run, RunId, Stage};
 use crate::report::{Entry, Report};
-use crate::stream::reader::{self, Input};
+use crate::stream::reader::{self, Bypass, Input};
 use crate::stream::validate::Refers;
 use crate::stream::{Ending, Step};
 use crate::{Error, Result};
@@ -84,7 +84,7 @@ impl Decoder {
 }
 
 impl reader::Decoder for Decoder {
-    fn step(&mut self, profile: &mut Profile, rows: &mut Rows) -> Result<Step> {
+    fn step(&mut self, profile: &mut Profile, rows: &mut Rows, bypass: Bypass) -> Result<Step> {
         loop {
             let count = match self.count {
                 Some(count) => count,
@@ -94,6 +94,7 @@ impl reader::Decoder for Decoder {
             let end = self.read_frame()?;
             let (tag, mut payload) = (self.frame[0], &self.frame[FRAME_HEAD..end]);
             let step = match tag {
+                tag::STACKS | tag::ROWS if bypass(profile, Bulk { tag, payload })? => Some(None),
                 tag::ROWS => add_rows(payload, profile, rows).map(|()| Some(Step::Rows)),
                 tag::TICK | tag::END => {
                     let ending = if tag == tag::END { Ending::End } else { Ending::Tick };

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde::Serialize;
 
-use super::{FRAME_HEAD, MAGIC, MAX_PACKED, MAX_PAYLOAD, VERSION, codec, packed, tag};
+use super::{Bulk, FRAME_HEAD, MAGIC, MAX_PACKED, MAX_PAYLOAD, VERSION, codec, packed, tag};
 use crate::model::{Meta, Profile, Rows, RunId};
 use crate::stream::Ending;
 use crate::stream::writer::{self, Output};
@@ -127,6 +127,12 @@ impl writer::Encoder for Encoder {
             first = end;
         }
         Ok(())
+    }
+
+    fn write_bulk(&mut self, profile: &Profile, bulk: Bulk) -> Result<bool> {
+        self.write_tables(profile)?;
+        self.frames.put(bulk.tag, |payload| payload.extend_from_slice(bulk.payload))?;
+        Ok(true)
     }
 
     fn finish(&mut self, profile: &Profile, ending: Ending) -> Result<()> {

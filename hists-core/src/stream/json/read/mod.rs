@@ -166,7 +166,7 @@ impl Decoder {
 }
 
 impl reader::Decoder for Decoder {
-    fn step(&mut self, profile: &mut Profile, rows: &mut Rows) -> Result<Step> {
+    fn step(&mut self, profile: &mut Profile, rows: &mut Rows, _: reader::Bypass) -> Result<Step> {
         while self.ending.is_none() && rows.rows.len() < BATCH_ROWS {
             if self.advance()? {
                 let added = self.add_line(profile, rows);

@@ -1,0 +1,141 @@
+//! The one step that runs in order: drafts get their threads and stacks, and go out as rows.
+
+use hists_core::Result;
+use hists_core::model::*;
+use hists_core::stream::{Ending, Writer};
+use rustc_hash::FxHashMap;
+
+use super::decode::{Decoded, Sampled};
+use super::extras::Extras;
+use super::stacks::Stacks;
+use super::{Known, World};
+use crate::input::Chunk;
+use crate::machine::Machine;
+use crate::trust::Tally;
+
+/// Rows go to the writer in groups that stay in the processor's cache.
+const ROWS_PER_WRITE: usize = 2048;
+
+pub struct Assembler {
+    pub profile: Profile,
+    pub tally: Tally,
+    writer: Writer,
+    stacks: Stacks,
+    /// For each thread id, the earliest moment at which it was sampled.
+    first_sampled: FxHashMap<i32, u64>,
+    extras: Extras,
+    rows: Rows,
+}
+
+impl Assembler {
+    /// The largest tables get room for a recording of so many `bytes`. Room that is never used
+    /// costs nothing, whereas growing would copy them into fresh memory again and again.
+    pub fn new(meta: Meta, writer: Writer, bytes: u64) -> Self {
+        fn reserve<I, T>(table: &mut Table<I, T>, room: u64) {
+            let mut items = Vec::from(std::mem::take(table));
+            items.try_reserve((room.min(256 << 20) as usize) / size_of::<T>()).ok();
+            *table = items.into();
+        }
+        let mut profile = Profile { meta, ..Profile::default() };
+        reserve(&mut profile.tables.stacks, bytes / 4);
+        reserve(&mut profile.tables.locations, bytes / 4);
+        let (tally, stacks, first_sampled, extras, rows) = Default::default();
+        Self { profile, tally, writer, stacks, first_sampled, extras, rows }
+    }
+
+    pub fn add<'a>(
+        &mut self,
+        batch: impl Iterator<Item = (&'a Chunk, &'a Decoded)>,
+        known: &Known,
+        world: World,
+    ) -> Result<()> {
+        for (chunk, decoded) in batch {
+            self.add_chunk(chunk, decoded, known, world);
+            if self.rows.rows.len() >= ROWS_PER_WRITE {
+                self.write_rows()?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn add_chunk(&mut self, chunk: &Chunk, decoded: &Decoded, known: &Known, world: World) {
+        let threads: Vec<_> = decoded.threads.iter().map(|thread| self.thread(thread)).collect();
+        let Self { profile, tally, rows, stacks, .. } = self;
+        let Known { sites, names } = known;
+        tally.add(decoded.drafts.len(), &decoded.faults);
+        stacks.start_chunk(threads.len());
+        let (mut found, mut extras) =
+            (decoded.answers.found.as_slice(), decoded.extras.iter().peekable());
+        for (position, draft) in decoded.drafts.iter().enumerate() {
+            let mut take = |count: usize| found.split_off(..count).unwrap_or_default();
+            let (slot, mut stack) = (usize::from(draft.slot), StackId::EMPTY);
+            if draft.kept + draft.fresh > 0 {
+                let fresh = take(draft.fresh.into()).iter().map(|&found| sites.shape(found));
+                stack = stacks.next(slot, draft.kept, fresh, &mut profile.tables.stacks);
+            }
+            let extra = extras.next_if(|extra| extra.draft == position);
+            let (places, own) = (take(extra.map_or(0, |extra| extra.places)), take(1)[0]);
+            if own.is_unnamed() {
+                tally.count_unnamed(names.gap(draft.region));
+            }
+            let row = Row {
+                series: SeriesId(draft.event.into()),
+                thread: threads[slot],
+                location: sites.shape(own).sampled,
+                stack,
+                cpu: draft.cpu,
+                time: draft.time,
+                count: 1,
+                period: draft.period,
+                ..Row::default()
+            };
+            match extra {
+                None => rows.rows.push(row),
+                Some(extra) => {
+                    let places: Vec<_> = places.iter().map(|found| found.frame()).collect();
+                    let record = &chunk.bytes[extra.offset..];
+                    self.extras.push(row, (record, &places), world, names, profile, rows);
+                }
+            }
+        }
+    }
+
+    fn thread(&mut self, thread: &Sampled) -> ThreadId {
+        let (tables, &Sampled { pid, tid, moment, .. }) = (&mut self.profile.tables, thread);
+        for id in [pid, tid] {
+            let first = self.first_sampled.entry(id).or_insert(moment);
+            *first = moment.min(*first);
+        }
+        let comm = match &thread.name {
+            Some(name) => tables.strings.intern_ref(&**name),
+            None => tables.strings.intern(format!(":{tid}")),
+        };
+        tables.threads.intern(Thread { run: Some(RunId(0)), pid, tid, comm })
+    }
+
+    fn write_rows(&mut self) -> Result<()> {
+        self.writer.write_rows(&self.profile, &self.rows)?;
+        self.rows.clear();
+        Ok(())
+    }
+
+    /// Ends the run, or a tick of it, after which ids start afresh.
+    pub fn finish(&mut self, machine: &Machine, ending: Ending) -> Result<()> {
+        let tables = &mut self.profile.tables;
+        let mut sampled: Vec<_> = self.first_sampled.drain().collect();
+        sampled.sort_unstable();
+        for (tid, moment) in sampled {
+            let name =
+                machine.last_name(tid, moment).map_or_else(|| format!(":{tid}"), String::from);
+            tables.last_names.insert((RunId(0), tid), tables.strings.intern(name));
+        }
+        self.write_rows()?;
+        self.writer.finish(&self.profile, ending)?;
+        if ending == Ending::Tick {
+            (self.profile.tables, self.stacks) = Default::default();
+            self.extras.forget_ids();
+        }
+        Ok(())
+    }
+}
