@@ -45,6 +45,11 @@ pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// Whether the user lets a terminal show colours, by leaving `NO_COLOR` unset or empty.
+pub fn may_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
 /// Reads a span of time, such as `2s` or `100ms`, as nanoseconds. A bare number is seconds.
 pub fn nanoseconds(text: &str) -> Result<u64, String> {
     let units = [("ns", 0), ("us", 3), ("ms", 6), ("s", 9), ("", 9)];

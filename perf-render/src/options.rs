@@ -167,6 +167,6 @@ impl Options {
 
     /// Whether text is coloured.
     pub fn colours(&self) -> bool {
-        self.on_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        self.on_terminal() && hists_core::text::may_colour()
     }
 }

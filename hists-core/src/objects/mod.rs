@@ -32,3 +32,6 @@ pub use demangle::demangle;
 pub use finder::{Finder, Search, Wanted};
 pub use jitdump::{JitLoad, is_jitdump};
 pub use unavailable::Unavailable;
+
+/// The most bytes of one function that are disassembled. Real ones reach a few hundred kilobytes.
+pub const LARGEST_FUNCTION: u64 = 8 << 20;

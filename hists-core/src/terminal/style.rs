@@ -6,10 +6,9 @@ use std::sync::LazyLock;
 use ratatui::style::{Color, Modifier, Style};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::text::printable;
+use crate::text::{may_colour, printable};
 
-static COLOURED: LazyLock<bool> =
-    LazyLock::new(|| std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()));
+static COLOURED: LazyLock<bool> = LazyLock::new(may_colour);
 
 /// Text in `colour`, or plain text if `NO_COLOR` is set.
 pub fn tint(colour: Color) -> Style {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hists_core::model::{ObjectKind, Profile};
-use hists_core::objects::{Binary, demangle};
+use hists_core::objects::{Binary, LARGEST_FUNCTION, demangle};
 use hists_core::report::Report;
 use hists_core::{Error, Result, stage};
 
@@ -14,9 +14,6 @@ use crate::disassembly::{Code, Decoded, disassemble};
 use crate::functions::{Function, FunctionId, Functions};
 use crate::options::Options;
 use crate::sources::Sources;
-
-/// Real functions reach a few hundred kilobytes.
-const LARGEST_FUNCTION: u64 = 8 << 20;
 
 /// What it takes to list any function of one profile.
 pub struct Annotator<'a> {

@@ -7,6 +7,7 @@ mod text;
 use std::collections::BTreeSet;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
+use hists_core::text::may_colour;
 use hists_core::{Result, stage};
 
 use crate::listing::Listing;
@@ -35,8 +36,7 @@ impl<'a> Output<'a> {
         let (out, percent) = (&mut BufWriter::new(io::stdout().lock()), self.options.percent_type);
         match format {
             Format::Table => {
-                let refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-                text::write(out, listings, self.options.into(), on_terminal && !refused)?;
+                text::write(out, listings, self.options.into(), on_terminal && may_colour())?;
             }
             Format::Csv => {
                 let with_header = self.csv_columns.is_none();

@@ -1,12 +1,9 @@
 //! Numbers the instructions of block runs, so that later stages can show IPC without binaries.
 
 use hists_core::model::{BlockRun, Branch, ObjectId, SymbolId, Tables};
-use hists_core::objects::{Architecture, Binary};
+use hists_core::objects::{Architecture, Binary, LARGEST_FUNCTION};
 use iced_x86::{Decoder, DecoderOptions, FlowControl};
 use rustc_hash::FxHashMap;
-
-/// Real functions reach a few hundred kilobytes.
-const LARGEST_FUNCTION: u64 = 8 << 20;
 
 /// The functions that branches were seen in, each decoded once.
 #[derive(Default)]

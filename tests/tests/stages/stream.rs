@@ -208,6 +208,24 @@ fn every_cut_and_every_changed_byte_is_refused() {
 }
 
 #[test]
+fn relaying_loses_nothing_and_skimming_only_stacks_and_rows() {
+    let stream = encode(&[(everything(), Ending::Tick), (everything(), Ending::End)]);
+    let reader = || Reader::new(Cursor::new(stream.clone()), "test").unwrap();
+    let (scratch, mut input) = (Scratch::new(), reader());
+    let mut writer = Writer::new(File::create(scratch.path("out")).unwrap(), Form::Binary);
+    while let Some((profile, ending)) =
+        input.relay((Stage::Collapsed, Stage::Sorted), &mut writer).unwrap()
+    {
+        writer.finish(&profile, ending).unwrap();
+    }
+    assert_eq!(encode(&decode(&scratch.read("out")).unwrap()), stream);
+
+    let skimmed = |rows: bool| reader().skim(Stage::Sorted, |_| rows).unwrap().unwrap().0;
+    assert_eq!((skimmed(true).rows, skimmed(false).rows), (everything().rows, Rows::default()));
+    assert_eq!(skimmed(false).report, everything().report);
+}
+
+#[test]
 fn only_marked_frames_may_be_unknown() {
     let with = |tag: u8| {
         let mut frames = frames(&golden());
