@@ -1,5 +1,8 @@
 //! From the merged profile to the stream that is written.
 
+use std::panic::resume_unwind;
+use std::thread;
+
 use hists_core::engine::collapse;
 use hists_core::model::{Id, Profile, Stage};
 use hists_core::report::{Children, Cost, Grouping, Key, Query, Report};
@@ -45,16 +48,20 @@ impl<'a> Summary<'a> {
         warnings.extend(frames::filter(&mut profile, options)?);
 
         let selects = query.exclude_other || !query.selections.is_empty();
-        if !selects {
-            // The next stage can read these while the entries are added up.
-            self.writer.write_rows(&profile, &profile.rows)?;
-        }
-        let mut collapsed = collapse(&profile, &query)?;
-        if selects {
+        let mut collapsed = if selects {
+            let collapsed = collapse(&profile, &query)?;
             profile.rows.retain(|row| collapsed.used[row]);
+            collapsed
         } else {
+            // The next stage can have the rows while the entries are added up.
+            let collapsed = thread::scope(|scope| {
+                let adding = scope.spawn(|| collapse(&profile, &query));
+                self.writer.write_rows(&profile, &profile.rows)?;
+                adding.join().unwrap_or_else(|panic| resume_unwind(panic))
+            })?;
             profile.rows.clear();
-        }
+            collapsed
+        };
         restore_totals(&mut collapsed.report, &totals);
         for (key, name) in &collapsed.unmatched {
             warnings.push(format!(

@@ -142,6 +142,8 @@ impl<'a> Columns<'a> {
         // Writing to a string cannot fail.
         let _ = match (column, self.share(column, entry, whole, part)) {
             (Column::Baseline, _) if cost.children_samples == 0 && cost.children == 0 => Ok(()),
+            // These are most lines of a long table, and formatting a float is slow.
+            (_, Some(..0.005)) => out.write_str("0.00%"),
             (_, Some(share)) => write!(out, "{share:.2}%"),
             (Column::Field(Field::Samples), _) => write!(out, "{}", cost.samples),
             (Column::Field(Field::Period), _) => write!(out, "{}", cost.period),

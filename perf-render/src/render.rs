@@ -25,7 +25,7 @@ pub fn run(options: &Options) -> Result<()> {
         browser::run(reader, &mut output, options)?;
         return output.finish();
     }
-    let (mut regressions, mut runs) = (Vec::new(), 0);
+    let (mut regressions, mut runs, mut last) = (Vec::new(), 0, None);
     let mut progress = export::Progress::default();
     while let Some((profile, report, ending)) = next_report(&mut reader, options)? {
         if ending == Ending::End {
@@ -53,7 +53,10 @@ pub fn run(options: &Options) -> Result<()> {
                 }
             })?;
         }
+        last = Some((profile, report));
     }
+    // Freeing a long report takes a while, and the process is about to end.
+    std::mem::forget(last);
     output.finish()?;
     gate::verdict(&regressions)
 }

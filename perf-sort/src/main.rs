@@ -22,6 +22,7 @@ fn main() -> ExitCode {
 
 fn sort(options: &Options) -> Result<()> {
     let mut writer = Writer::stdout(Form::json_if(options.json))?;
+    let mut last = None;
     for path in &options.streams {
         let mut reader = Reader::open(Some(path))?;
         while let Some((mut profile, ending)) = read(&mut reader, &mut writer, options)? {
@@ -35,8 +36,11 @@ fn sort(options: &Options) -> Result<()> {
             arrange(&profile, &mut report)?;
             profile.report = Some(report);
             writer.finish(&profile, ending)?;
+            last = Some(profile);
         }
     }
+    // The next stage waits for this process to end, and need not wait for each `free`.
+    std::mem::forget(last);
     Ok(())
 }
 

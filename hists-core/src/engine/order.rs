@@ -14,11 +14,26 @@ pub(super) struct Order<'a> {
 }
 
 impl Order<'_> {
+    /// Most of a long report ties in cost. Sorting each tie by one key after another compares far
+    /// fewer names than a single sort would, and within a part that the cache can hold.
     pub fn sort(&self, entries: &mut [Entry]) {
-        entries.sort_unstable_by(|a, b| self.compare(a, b));
+        entries.sort_unstable_by(|a, b| self.by_layout(a, b));
+        for tie in entries.chunk_by_mut(|a, b| self.by_layout(a, b).is_eq()) {
+            self.sort_from_key(0, tie);
+        }
     }
 
-    fn compare(&self, a: &Entry, b: &Entry) -> Ordering {
+    /// It recurses once for each key, at most.
+    fn sort_from_key(&self, position: usize, entries: &mut [Entry]) {
+        if entries.len() > 1 && position < entries[0].values.len() {
+            entries.sort_unstable_by(|a, b| self.by_key(position, a, b));
+            for tie in entries.chunk_by_mut(|a, b| self.by_key(position, a, b).is_eq()) {
+                self.sort_from_key(position + 1, tie);
+            }
+        }
+    }
+
+    fn by_layout(&self, a: &Entry, b: &Entry) -> Ordering {
         let asked = self.layout.order_by.iter().map(|&OrderBy { field, descending }| {
             if descending { self.by_field(field, b, a) } else { self.by_field(field, a, b) }
         });
@@ -29,7 +44,6 @@ impl Order<'_> {
             .then_with(|| by_cost(b, a, |cost| cost.children))
             .then_with(|| callers_first(a, b))
             .then_with(|| by_cost(b, a, |cost| cost.period))
-            .then_with(|| first_difference((0..a.values.len()).map(|key| self.by_key(key, a, b))))
     }
 
     fn by_key(&self, position: usize, a: &Entry, b: &Entry) -> Ordering {

@@ -11,8 +11,9 @@ const CACHE_LINE: u64 = 64;
 
 /// A column's name and title.
 type Heading = (&'static str, &'static str);
+type Describe = fn(DataSource) -> String;
 
-const ACCESS: [(Heading, fn(DataSource) -> String); 5] = [
+const ACCESS: [(Heading, Describe); 5] = [
     (("mem", "Memory access"), DataSource::level),
     (("snoop", "Snoop"), DataSource::snoop),
     (("tlb", "TLB access"), DataSource::tlb),

@@ -80,7 +80,7 @@ fn what_is_no_recording_is_named() {
         ("missing", "no such file"),
         ("folder", "has no file `data`"),
         ("empty", "it is empty"),
-        ("text", "neither"),
+        ("text", "not a recording"),
         ("head", "no sample can be read"),
         ("packed", "gzip"),
         ("bin/app", "it is a program"),

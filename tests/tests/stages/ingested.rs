@@ -16,6 +16,7 @@ pub fn saved(recording: &Recording) -> Scratch {
 pub fn fields_of(json: &str, fields: &str) -> Vec<String> {
     let text = |value: &Value| match value {
         Value::Null => "?".to_owned(),
+        Value::String(text) if text.is_empty() => "?".to_owned(),
         Value::String(text) => text.clone(),
         other => other.to_string(),
     };

@@ -47,10 +47,10 @@ fn a_mapping_cuts_a_hole_in_what_it_overlaps() {
     let mut recording = Recording::default();
     recording.map(file(1, 0x1000, 0x3000, "outer").offset(0x100));
     recording.map(file(1, 0x2000, 0x1000, "inner"));
-    for address in [0x1fff, 0x2000, 0x3000] {
+    for address in [0x1fff, 0x2001, 0x3000] {
         recording.sample(at(address, 1, 1));
     }
-    assert_eq!(samples(&recording, "dso,address"), ["outer 0x10ff", "inner 0x0", "outer 0x2100"]);
+    assert_eq!(samples(&recording, "dso,address"), ["outer 0x10ff", "inner 0x1", "outer 0x2100"]);
 }
 
 #[test]
