@@ -108,6 +108,8 @@ pub(super) struct Classifier<'a> {
     last_context: Option<(RowFacts, Option<ContextId>)>,
     /// By location: a place, [`NOT_YET`] or [`REJECTED`]. Stack walks keep it in the cache.
     place_of: Vec<u32>,
+    /// By location. Unlike the locations themselves, these fit in the cache.
+    pub levels: Vec<Level>,
     weight: Option<ColumnId>,
 }
 
@@ -124,6 +126,7 @@ impl<'a> Classifier<'a> {
             context_of: FxHashMap::default(),
             last_context: None,
             place_of: vec![NOT_YET; profile.tables.locations.len()],
+            levels: profile.tables.locations.items().iter().map(|place| place.level).collect(),
             weight: meta.column_named("local_weight"),
         })
     }

@@ -4,10 +4,8 @@
 //! has a small table of its own, which stays in the cache while the run lasts.
 
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
 
-use hashbrown::HashTable;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use crate::model::*;
 use crate::{Error, Result};
@@ -15,20 +13,31 @@ use crate::{Error, Result};
 /// The fields that seldom change from one row to the next.
 type Owner = (SeriesId, ThreadId, LabelsId, i32, u64);
 
+/// The fields that do.
+type Site = (LocationId, StackId, BranchesId);
+
+/// So many additions wait, to be made in one loop in which their cache misses overlap.
+const PENDING: usize = 512;
+
 /// Merges rows whose ids are all of the same tables. They stay in the order of their first samples.
 #[derive(Default)]
 pub struct Merger {
     rows: Vec<Row>,
-    /// Each with the positions of its rows.
-    owners: Vec<(Owner, HashTable<u32>)>,
+    /// The position of a row, with a count and a period that it does not have yet.
+    pending: Vec<(u32, u64, u64)>,
+    owners: Vec<Owned>,
     owner_ids: FxHashMap<Owner, usize>,
     current: usize,
     measures: BTreeMap<(u32, ColumnId), Amount>,
 }
 
-#[inline]
-fn site(row: &Row) -> (LocationId, StackId, BranchesId) {
-    (row.location, row.stack, row.branches)
+/// The rows of one owner. Their sums are checked, so that no single row's need be.
+#[derive(Default)]
+struct Owned {
+    owner: Owner,
+    positions: FxHashMap<Site, u32>,
+    count: u64,
+    period: u64,
 }
 
 impl Merger {
@@ -36,19 +45,23 @@ impl Merger {
     #[inline]
     pub fn add(&mut self, row: &Row, measures: &[Measured], meta: &Meta) -> Result<()> {
         let owner = (row.series, row.thread, row.labels, row.cpu, row.time);
-        if self.owners.get(self.current).is_none_or(|(current, _)| *current != owner) {
+        if self.owners.get(self.current).is_none_or(|owned| owned.owner != owner) {
             self.switch_to(owner);
         }
-        let (positions, hash) = (&self.owners[self.current].1, FxBuildHasher.hash_one(site(row)));
-        let index = match positions.find(hash, |&at| site(&self.rows[at as usize]) == site(row)) {
-            Some(&index) => {
-                let sum = &mut self.rows[index as usize];
-                sum.count = sum.count.checked_add(row.count).ok_or_else(Error::overflow)?;
-                sum.period = sum.period.checked_add(row.period).ok_or_else(Error::overflow)?;
-                index
+        let owned = &mut self.owners[self.current];
+        owned.count = owned.count.checked_add(row.count).ok_or_else(Error::overflow)?;
+        owned.period = owned.period.checked_add(row.period).ok_or_else(Error::overflow)?;
+        let next = self.rows.len() as u32;
+        let index = *owned.positions.entry((row.location, row.stack, row.branches)).or_insert(next);
+        if index == next {
+            make_room(&mut self.rows, 1);
+            self.rows.push(*row);
+        } else {
+            self.pending.push((index, row.count, row.period));
+            if self.pending.len() == PENDING {
+                self.settle();
             }
-            None => self.push(*row, hash),
-        };
+        }
         for measured in measures {
             let key = (index, measured.column);
             self.measures.insert(key, combine(meta, self.measures.get(&key).copied(), measured)?);
@@ -57,30 +70,25 @@ impl Merger {
     }
 
     #[inline(never)]
-    fn push(&mut self, row: Row, hash: u64) -> u32 {
-        let (rows, positions) = (&mut self.rows, &mut self.owners[self.current].1);
-        let index = rows.len() as u32;
-        make_room(rows, 1);
-        rows.push(row);
-        let rehash = |&at: &u32| FxBuildHasher.hash_one(site(&rows[at as usize]));
-        if positions.len() == positions.capacity() {
-            // Growing visits every row again, and a position is small beside its row.
-            positions.reserve(2 * positions.len(), rehash);
+    fn settle(&mut self) {
+        for (index, count, period) in self.pending.drain(..) {
+            let sum = &mut self.rows[index as usize];
+            sum.count += count;
+            sum.period += period;
         }
-        positions.insert_unique(hash, index, rehash);
-        index
     }
 
     #[inline(never)]
     fn switch_to(&mut self, owner: Owner) {
         self.current = *self.owner_ids.entry(owner).or_insert(self.owners.len());
         if self.current == self.owners.len() {
-            self.owners.push((owner, HashTable::new()));
+            self.owners.push(Owned { owner, ..Owned::default() });
         }
     }
 
     /// The merged rows.
-    pub fn finish(self) -> Rows {
+    pub fn finish(mut self) -> Rows {
+        self.settle();
         let measured = |((index, column), amount)| Measured { index, column, amount };
         Rows { rows: self.rows, measures: self.measures.into_iter().map(measured).collect() }
     }

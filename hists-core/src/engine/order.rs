@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 
 use super::compare;
 use crate::model::Profile;
-use crate::report::{Cell, Cost, Entry, Field, Layout, OrderBy, Query};
+use crate::report::{Cell, Cost, Entry, Field, Layout, OrderBy, Query, Value};
 
 pub(super) struct Order<'a> {
     pub profile: &'a Profile,
@@ -16,18 +16,22 @@ pub(super) struct Order<'a> {
 impl Order<'_> {
     /// Most of a long report ties in cost. Sorting each tie by one key after another compares far
     /// fewer names than a single sort would, and within a part that the cache can hold.
-    pub fn sort(&self, entries: &mut [Entry]) {
-        entries.sort_unstable_by(|a, b| self.by_layout(a, b));
-        for tie in entries.chunk_by_mut(|a, b| self.by_layout(a, b).is_eq()) {
+    pub fn sort(&self, entries: Vec<Entry>) -> Vec<Entry> {
+        let mut keyed: Vec<_> = entries.iter().map(|entry| (Value::Missing, entry)).collect();
+        keyed.sort_unstable_by(|a, b| self.by_layout(a.1, b.1));
+        for tie in keyed.chunk_by_mut(|a, b| self.by_layout(a.1, b.1).is_eq()) {
             self.sort_from_key(0, tie);
         }
+        // Copies lie in memory in their new order, which is how they will be read.
+        keyed.into_iter().map(|(_, entry)| entry.clone()).collect()
     }
 
-    /// It recurses once for each key, at most.
-    fn sort_from_key(&self, position: usize, entries: &mut [Entry]) {
-        if entries.len() > 1 && position < entries[0].values.len() {
-            entries.sort_unstable_by(|a, b| self.by_key(position, a, b));
-            for tie in entries.chunk_by_mut(|a, b| self.by_key(position, a, b).is_eq()) {
+    /// Each entry has the key's value beside it. It recurses once for each key, at most.
+    fn sort_from_key(&self, position: usize, keyed: &mut [(Value, &Entry)]) {
+        if keyed.len() > 1 && position < keyed[0].1.values.len() {
+            keyed.iter_mut().for_each(|(value, entry)| *value = entry.values[position]);
+            keyed.sort_unstable_by(|a, b| self.by_value(position, a.0, b.0));
+            for tie in keyed.chunk_by_mut(|a, b| self.by_value(position, a.0, b.0).is_eq()) {
                 self.sort_from_key(position + 1, tie);
             }
         }
@@ -46,13 +50,11 @@ impl Order<'_> {
             .then_with(|| by_cost(b, a, |cost| cost.period))
     }
 
-    fn by_key(&self, position: usize, a: &Entry, b: &Entry) -> Ordering {
-        match (a.values.get(position), b.values.get(position)) {
-            (Some(&a), Some(&b)) if a != b => {
-                Cell::new(self.profile, self.query.keys[position], a).compare(b)
-            }
-            _ => Ordering::Equal,
+    fn by_value(&self, position: usize, a: Value, b: Value) -> Ordering {
+        if a == b {
+            return Ordering::Equal;
         }
+        Cell::new(self.profile, self.query.keys[position], a).compare(b)
     }
 
     fn by_field(&self, field: Field, a: &Entry, b: &Entry) -> Ordering {
@@ -65,7 +67,8 @@ impl Order<'_> {
             Field::Measure(column) => a.measure(0, column).cmp(&b.measure(0, column)),
             Field::Key(key) => {
                 let position = self.query.keys.iter().position(|&known| known == key);
-                position.map_or(Ordering::Equal, |position| self.by_key(position, a, b))
+                let compare = |at| Some(self.by_value(at, *a.values.get(at)?, *b.values.get(at)?));
+                position.and_then(compare).unwrap_or(Ordering::Equal)
             }
         }
     }

@@ -99,7 +99,7 @@ pub(super) fn tally(
         let row = &profile.rows.rows[index];
         let Some(lane) = lane_of[row.series.index()] else { continue };
         classifier.samples(row, |classifier, sample| {
-            let level = profile.tables.locations[sample.location].level;
+            let level = classifier.levels[sample.location.index()];
             let total = &mut tally.totals[lane as usize];
             let fits = total
                 .samples
@@ -136,7 +136,7 @@ pub(super) fn tally(
                 count: row.count,
                 period: row.period,
             };
-            add_self(selected, sample, profile.tables.locations[row.location].level);
+            add_self(selected, sample, classifier.levels[row.location.index()]);
             children_are_self(selected);
             used[passing.row as usize] = true;
         }
