@@ -16,7 +16,7 @@ pub(super) struct Order<'a> {
 impl Order<'_> {
     /// Most of a long report ties in cost. Sorting each tie by one key after another compares far
     /// fewer names than a single sort would, and within a part that the cache can hold.
-    pub fn sort(&self, entries: Vec<Entry>) -> Vec<Entry> {
+    pub fn sort(&self, entries: &[Entry]) -> Vec<Entry> {
         let mut keyed: Vec<_> = entries.iter().map(|entry| (Value::Missing, entry)).collect();
         keyed.sort_unstable_by(|a, b| self.by_layout(a.1, b.1));
         for tie in keyed.chunk_by_mut(|a, b| self.by_layout(a.1, b.1).is_eq()) {
