@@ -68,8 +68,8 @@ pub fn write(
     Ok(())
 }
 
-/// Writes a section's two flame graphs as templates, which cost nothing until they are shown.
-/// Returns their legends and notes.
+/// Writes a section's two flame graphs as data blocks, which a browser parses only when they are
+/// shown. Their names are escaped, so none can end a block. Returns their legends and notes.
 fn write_graphs(
     out: &mut dyn Write,
     profile: &Profile,
@@ -80,9 +80,9 @@ fn write_graphs(
     let (source, mut about) = (Source::new(profile, report, section)?, json!({}));
     for (view, inverted) in [("flame", false), ("inverted", true)] {
         let flame = source.flame(inverted, FRAMES);
-        write!(out, r#"<template id="{view}-{number}"><svg width="100%">"#)?;
+        write!(out, r#"<script id="{view}-{number}" type="text/plain"><svg width="100%">"#)?;
         flame.write(out, r#"width="100%""#, true)?;
-        writeln!(out, "</svg></template>")?;
+        writeln!(out, "</svg></script>")?;
         about[view] = json!({ "legend": flame.legend(), "notes": flame.notes });
     }
     Ok(about)

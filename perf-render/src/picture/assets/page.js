@@ -16,7 +16,7 @@
     byId("legend").replaceChildren(...swatches);
     byId("pruned").textContent = notes.join(" ");
     byId("reset").disabled = true;
-    byId("graph").replaceChildren(byId(`${view}-${events.value}`).content.cloneNode(true));
+    byId("graph").innerHTML = byId(`${view}-${events.value}`).textContent;
     return flameGraph(document.querySelector(".bars"), {
       hovered: (lines) => (byId("details").textContent = lines.join("  ·  ")),
       zoomed: (yes) => (byId("reset").disabled = !yes),
