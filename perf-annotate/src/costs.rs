@@ -3,6 +3,7 @@
 //! A sample counts if the entry that holds its Self is still in the report. That is how the
 //! filters, groups and limits of earlier stages reach a listing.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -97,17 +98,25 @@ impl Queries {
 /// The entries that are left in a table, under some of its keys.
 struct Survivors<'a> {
     membership: RefCell<Membership<'a>>,
-    positions: FxHashMap<Vec<Value>, usize>,
+    positions: FxHashMap<Cow<'a, [Value]>, usize>,
 }
 
 impl<'a> Survivors<'a> {
-    fn new(profile: &'a Profile, query: &'a Query, report: &Report, of: &Section) -> Result<Self> {
+    fn new(
+        profile: &'a Profile,
+        query: &'a Query,
+        report: &Report,
+        of: &'a Section,
+    ) -> Result<Self> {
         let mut positions = FxHashMap::default();
+        let all_keys = query.keys == report.query.keys;
+        positions.reserve(if all_keys { of.entries.len() } else { 0 });
         for (position, entry) in of.entries.iter().enumerate() {
             if !report.is_group(entry) {
                 let pairs = report.query.keys.iter().zip(&entry.values);
-                let kept = pairs.filter(|(key, _)| query.keys.contains(key));
-                positions.entry(kept.map(|(_, &value)| value).collect()).or_insert(position);
+                let kept = pairs.filter(|(key, _)| query.keys.contains(key)).map(|(_, &it)| it);
+                let values = if all_keys { Cow::from(&entry.values[..]) } else { kept.collect() };
+                positions.entry(values).or_insert(position);
             }
         }
         Ok(Self { membership: Membership::new(profile, query)?.into(), positions })
@@ -115,7 +124,7 @@ impl<'a> Survivors<'a> {
 
     /// The position of the first entry that holds `row`.
     fn position(&self, row: &Row) -> Option<usize> {
-        self.positions.get(&self.membership.borrow_mut().values(row)?).copied()
+        self.positions.get(&self.membership.borrow_mut().values(row)?[..]).copied()
     }
 }
 
@@ -125,7 +134,8 @@ pub struct Costs<'a> {
     report: &'a Report,
     section: &'a Section,
     samples: Survivors<'a>,
-    branches: Survivors<'a>,
+    /// Only if the profile has branch stacks.
+    branches: Option<Survivors<'a>>,
 }
 
 impl<'a> Costs<'a> {
@@ -137,7 +147,10 @@ impl<'a> Costs<'a> {
         queries: &'a Queries,
     ) -> Result<Self> {
         let samples = Survivors::new(profile, &queries.samples, report, section)?;
-        let branches = Survivors::new(profile, &queries.branches, report, section)?;
+        let has_branches = profile.tables.branches.items().iter().any(|stack| !stack.is_empty());
+        let branches = has_branches
+            .then(|| Survivors::new(profile, &queries.branches, report, section))
+            .transpose()?;
         Ok(Self { profile, report, section, samples, branches })
     }
 
@@ -199,9 +212,10 @@ impl<'a> Costs<'a> {
                 let offset = functions.offset(row.location);
                 histogram.hits.entry((offset, column)).or_default().add(self.hits(row));
             }
+            let Some(branches) = &self.branches else { continue };
             let stack = self.profile.tables.branches[row.branches].iter();
             let mut own = stack.filter(|it| functions.holding(it.from) == Some(id)).peekable();
-            if own.peek().is_none() || self.branches.position(row).is_none() {
+            if own.peek().is_none() || branches.position(row).is_none() {
                 continue;
             }
             // A group's members repeat one branch stack, and a diff's sides must not be mixed.

@@ -26,6 +26,9 @@ use listing::Annotator;
 use options::Options;
 use output::Output;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     stage::run(annotate)
 }

@@ -26,9 +26,11 @@ pub fn result(method: Method, comparison: Comparison, cost: &Cost) -> String {
 }
 
 pub fn interval(comparison: Comparison) -> String {
+    // A function with a sample or two can have an upper end of twenty digits, which says nothing.
+    const THOUSANDFOLD: f64 = 100_000.0;
     match comparison.interval {
-        Some((low, Some(high))) => format!("{low:+.1}% to {high:+.1}%"),
-        Some((low, None)) => format!("{low:+.1}% or more"),
+        Some((low, Some(high))) if high < THOUSANDFOLD => format!("{low:+.1}% to {high:+.1}%"),
+        Some((low, _)) => format!("{low:+.1}% or more"),
         None => String::new(),
     }
 }
@@ -65,4 +67,17 @@ pub fn trend(method: Option<Method>, comparison: Comparison) -> Trend {
 /// A result of [`Method::Change`] with its interval, for a sentence.
 pub fn change(comparison: Comparison, cost: &Cost) -> String {
     format!("{} ({})", result(Method::Change, comparison, cost), interval(comparison))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_vast_upper_end_reads_as_none() {
+        let text = |low, high| interval(Comparison { value: None, interval: Some((low, high)) });
+        assert_eq!(text(14.7, Some(114.7)), "+14.7% to +114.7%");
+        assert_eq!(text(-100.0, Some(3.3e20)), "-100.0% or more");
+        assert_eq!(text(250.0, None), "+250.0% or more");
+    }
 }
