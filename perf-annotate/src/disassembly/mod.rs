@@ -150,6 +150,18 @@ mod tests {
     }
 
     #[test]
+    fn the_size_of_a_stack_word_goes_unsaid() {
+        for (architecture, base) in
+            [(Architecture::X86_64, "(%rax)"), (Architecture::I386, "(%eax)")]
+        {
+            let found = lines(architecture, b"\xff\x10\xff\x20\xff\x30\x8f\x00", Syntax::Att);
+            let expected =
+                ["0: call *", "2: jmp *", "4: push ", "6: pop "].map(|it| format!("{it}{base}"));
+            assert_eq!(Vec::from_iter(found.into_iter().map(|(text, _)| text)), expected);
+        }
+    }
+
+    #[test]
     fn i386_in_intel_syntax() {
         assert_lines(
             lines(Architecture::I386, b"\x40\x89\x45\xf8\x68\0\x40\x40\0", Syntax::Intel),

@@ -10,6 +10,9 @@ use crate::options::Syntax;
 
 /// Linkers put a fixed-address program here or above. A smaller number is no address.
 const LOWEST_FIXED_ADDRESS: u64 = 0x40_0000;
+/// These have the size of the stack's words, which objdump leaves unsaid.
+const NEEDLESS_SUFFIXES: [&str; 8] =
+    ["callq", "jmpq", "pushq", "popq", "calll", "jmpl", "pushl", "popl"];
 
 pub fn disassemble(bits: u32, code: &Code, syntax: Syntax) -> Vec<Decoded> {
     let mut formatter = formatter(syntax);
@@ -51,6 +54,9 @@ fn formatter(syntax: Syntax) -> Box<dyn Formatter> {
 fn describe(instruction: &Instruction, code: &Code, formatter: &mut dyn Formatter) -> Decoded {
     let mut decoded = Decoded::default();
     formatter.format_mnemonic(instruction, &mut decoded.mnemonic);
+    if NEEDLESS_SUFFIXES.iter().any(|sized| decoded.mnemonic.ends_with(sized)) {
+        decoded.mnemonic.pop();
+    }
     if matches!(instruction.op0_kind(), OpKind::NearBranch32 | OpKind::NearBranch64) {
         let (target, is_call) = (instruction.near_branch_target(), instruction.is_call_near());
         // A blank field is 0 on x86-64 and -4 on i386.
