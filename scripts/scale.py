@@ -10,6 +10,7 @@ import random
 import struct
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmark import measure, stage
@@ -19,6 +20,8 @@ IP_TID_TIME_CHAIN, SAMPLE_ID_ALL, USER_MODE = 0b100111, 1 << 18, 2
 USER_MARKER, PAGE, BASE = (1 << 64) - 512, 4096, 1 << 32
 # Above the kernel's greatest process id.
 FIRST_PID = 5_000_000
+# Makes an input of some size, and puts the files that it names in a folder.
+Shape = Callable[[int, Path], bytes]
 
 
 class Pipe:
@@ -98,6 +101,15 @@ def repeated(recording: bytes, times: int) -> Iterator[bytes]:
     yield recording[end + 16 * features :]
 
 
+def write_shape(made: Path, shape: Shape, size: int) -> None:
+    made.write_bytes(shape(size, made.parent))
+
+
+def write_tenfold(made: Path, recording: Path) -> None:
+    with made.open("wb") as file:
+        file.writelines(repeated(recording.read_bytes(), 10))
+
+
 def figures(recording: Path, ingest: str = "") -> str:
     pipeline = [stage("ingest", ingest, str(recording)), stage("collapse"), stage("sort")]
     return str(min(measure([*pipeline, stage("render", "-g none")]) for _ in range(3)))
@@ -107,20 +119,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recordings", nargs="*", type=Path, metavar="RECORDING")
     recordings: list[Path] = parser.parse_args().recordings
-    shapes: list[tuple[Callable[[int, Path], bytes], int]]
-    shapes = [(processes, 1000), (mappings, 10_000), (frames, 1000)]
+    shapes: list[tuple[Shape, int]] = [(processes, 1000), (mappings, 10_000), (frames, 1000)]
     print("| Input | Once | Ten times |\n|---|---|---|")
-    with tempfile.TemporaryDirectory() as name:
-        folder, made = Path(name), Path(name, "input")
+    # A child's peak size starts at its parent's, so another process makes the large inputs.
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as maker:
+        made = Path(folder, "input")
         for shape, size in shapes:
             row = f"| {size:,} {shape.__name__} |"
             for times in (1, 10):
-                made.write_bytes(shape(size * times, folder))
+                maker.submit(write_shape, made, shape, size * times).result()
                 row += f" {figures(made, f'--symfs={folder}')} |"
             print(row, flush=True)
         for recording in recordings:
-            with made.open("wb") as file:
-                file.writelines(repeated(recording.read_bytes(), 10))
+            maker.submit(write_tenfold, made, recording).result()
             print(f"| {recording.stem} | {figures(recording)} | {figures(made)} |", flush=True)
 
 

@@ -47,7 +47,12 @@ fn describe(capstone: &Capstone, word: Word, address: u64, code: &Code) -> CsRes
         let operands = format!("{:#010x}", word.0);
         return Ok(Decoded { mnemonic: ".inst".to_owned(), operands, ..Decoded::default() });
     };
-    let mnemonic = instruction.mnemonic().unwrap_or_default().to_owned();
+    let mnemonic = match instruction.mnemonic().unwrap_or_default() {
+        // Each condition has two names, and these are objdump's.
+        "b.lo" => "b.cc".to_owned(),
+        "b.hs" => "b.cs".to_owned(),
+        other => other.to_owned(),
+    };
     let operands = instruction.op_str().unwrap_or_default();
     let (flow, operands) = match (word.branch_distance(), mnemonic.as_str()) {
         (Some(0), "b" | "bl") if code.unrelocated => blank_target(mnemonic == "bl"),

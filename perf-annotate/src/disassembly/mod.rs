@@ -182,7 +182,7 @@ mod tests {
             0xb400_0041,
             0x9400_03fc,
             0x9100_2002,
-            0x54ff_ff41,
+            0x54ff_ff43,
             0xffff_ffff,
             0xd65f_03c0,
         ];
@@ -195,7 +195,7 @@ mod tests {
                 ("c: cbz x1, 14", Flow::Jump(0x14)),
                 ("10: bl other", Flow::Call(Some(0x402000))),
                 ("14: add x2, x0, #8", Flow::Next),
-                ("18: b.ne 0", Flow::Jump(0)),
+                ("18: b.cc 0", Flow::Jump(0)),
                 ("1c: .inst 0xffffffff", Flow::Next),
                 ("20: ret", Flow::Return),
             ],
