@@ -18,6 +18,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let writer = Writer::new(stream.try_clone().unwrap(), Form::Binary);
     if perf_ingest::ingest(input, &options, writer).is_ok() {
         stream.rewind().unwrap();
-        Reader::new(stream, "output").unwrap().read_profile().unwrap().unwrap();
+        match Reader::new(stream, "output").unwrap().read_profile() {
+            Ok(profile) => assert!(profile.is_some()),
+            // Ingest adds nothing up, so it is the reader that refuses insane periods.
+            Err(error) => assert!(error.to_string().contains("a sum is too large"), "{error}"),
+        }
     }
 });
