@@ -52,12 +52,7 @@ pub mod branch {
 
 /// An attribute's flags.
 pub mod flag {
-    pub const EXCLUDE_USER: u64 = 1 << 4;
-    pub const EXCLUDE_KERNEL: u64 = 1 << 5;
-    pub const EXCLUDE_HV: u64 = 1 << 6;
-    pub const FREQ: u64 = 1 << 10;
     pub const SAMPLE_ID_ALL: u64 = 1 << 18;
-    pub const EXCLUDE_HOST: u64 = 1 << 19;
     pub const EXCLUDE_GUEST: u64 = 1 << 20;
     pub const EXCLUDE_CALLCHAIN_USER: u64 = 1 << 22;
     pub const DEFER_CALLCHAIN: u64 = 1 << 38;
@@ -70,7 +65,6 @@ pub mod context {
     pub const KERNEL: u64 = (-128_i64).cast_unsigned();
     pub const USER: u64 = (-512_i64).cast_unsigned();
     pub const USER_DEFERRED: u64 = (-640_i64).cast_unsigned();
-    pub const GUEST: u64 = (-2048_i64).cast_unsigned();
 }
 
 /// A record header's `misc`.
@@ -80,7 +74,6 @@ pub mod misc {
     pub const USER: u16 = 2;
     pub const HYPERVISOR: u16 = 3;
     pub const GUEST_KERNEL: u16 = 4;
-    pub const GUEST_USER: u16 = 5;
     pub const MMAP_DATA: u16 = 1 << 13;
     pub const COMM_EXEC: u16 = 1 << 13;
     pub const FORK_EXEC: u16 = 1 << 13;
@@ -114,15 +107,11 @@ pub mod record {
 pub mod feature {
     pub const BUILD_ID: u64 = 2;
     pub const HOSTNAME: u64 = 3;
-    pub const OSRELEASE: u64 = 4;
     pub const VERSION: u64 = 5;
     pub const ARCH: u64 = 6;
     pub const NRCPUS: u64 = 7;
-    pub const CPUDESC: u64 = 8;
-    pub const CMDLINE: u64 = 11;
     pub const EVENT_DESC: u64 = 12;
     pub const GROUP_DESC: u64 = 17;
-    pub const SAMPLE_TIME: u64 = 21;
     pub const DIR_FORMAT: u64 = 24;
     pub const COMPRESSED: u64 = 27;
 }

@@ -122,11 +122,6 @@ impl Recording {
         self.feature(feature::ARCH, Fields::new().sized_text(name))
     }
 
-    /// Notes the times of the first and the last sample.
-    pub fn sample_times(&mut self, first: u64, last: u64) -> &mut Self {
-        self.feature(feature::SAMPLE_TIME, Fields::new().u64(first).u64(last))
-    }
-
     /// Adds a file to the header's table of build ids.
     pub fn build_id(&mut self, path: &str, id: &[u8]) -> &mut Self {
         let of_kernel = path.starts_with("[kernel") || path.contains(".ko");

@@ -27,6 +27,14 @@ fn a_child_inherits_what_its_parent_had_at_the_fork() {
 }
 
 #[test]
+fn a_process_older_than_the_recording_inherits_no_mappings() {
+    let mut recording = Recording::default();
+    recording.comm(1, 1, "sh").map(file(1, 0x1000, 0x1000, "sh")).synthesized_fork((1, 1), (2, 2));
+    recording.comm(2, 2, "cc").sample(at(0x1000, 2, 2));
+    assert_eq!(samples(&recording, "comm,dso"), ["cc ?"]);
+}
+
+#[test]
 fn threads_share_their_processs_mappings() {
     let mut recording = Recording::default();
     recording.comm(1, 1, "app").fork((1, 1), (1, 2)).map(file(1, 0x1000, 0x1000, "plugin"));
