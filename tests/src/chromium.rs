@@ -12,9 +12,10 @@ use crate::Scratch;
 /// Chromium wants its pipe on descriptors 3 and 4. If it hangs, `timeout` fails the test.
 const START: &str =
     r#"exec timeout 600 "${CHROMIUM:-chromium}" "$@" 3<&0 4>&1 </dev/null &>/dev/null"#;
+/// Without `--allow-pre-commit-input`, a click before the first paint is dropped.
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync \
     --disable-background-networking --disable-component-update --remote-debugging-pipe \
-    --window-size=1200,800 --user-data-dir=profile";
+    --allow-pre-commit-input --window-size=1200,800 --user-data-dir=profile";
 
 /// One tab. An exception in its page, or a request for anything but the page, fails the test.
 pub struct Chromium {

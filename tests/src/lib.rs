@@ -17,4 +17,4 @@ mod tmux;
 pub use chromium::Chromium;
 pub use recording::{Branch, Event, Mapping, Recording, Sample};
 pub use scratch::{Outcome, Scratch, example, project_root};
-pub use tmux::Tmux;
+pub use tmux::{Capture, Tmux};

@@ -1,5 +1,6 @@
 //! A real terminal: a private tmux server that runs one interactive shell.
 
+use std::cell::Cell;
 use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -11,15 +12,52 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(20);
 const PROMPT: &str = "ready>";
 
+/// One look at the screen.
+pub struct Capture {
+    /// Its text.
+    pub text: String,
+    /// Its text with the escape sequences of its colours.
+    pub styled: String,
+}
+
+impl Capture {
+    fn new(styled: String) -> Self {
+        let plain = |line: &str| {
+            let mut pieces = line.split("\x1b[");
+            let first = pieces.next().unwrap().to_owned();
+            let line = pieces.fold(first, |line, piece| line + piece.split_once('m').unwrap().1);
+            format!("{}\n", line.trim_end())
+        };
+        Self { text: styled.lines().map(plain).collect(), styled }
+    }
+
+    /// Whether a line in reverse video holds `text`.
+    pub fn selects(&self, text: &str) -> bool {
+        let mut lines = self.styled.lines().zip(self.text.lines());
+        lines.any(|(styled, plain)| {
+            (styled.contains("[7m") || styled.contains(";7m")) && plain.contains(text)
+        })
+    }
+
+    /// Whether each of `texts` is on the screen.
+    pub fn shows(&self, texts: &[&str]) -> bool {
+        texts.iter().all(|text| self.text.contains(text))
+    }
+}
+
 /// A terminal with a shell in it. Dropping it ends the server and all that it runs.
+///
+/// While a program runs, any look may catch half a frame, or one from before the last key. So a
+/// test waits for all that it expects, and gets a screen to examine only once the program is done.
 pub struct Tmux {
     server: Scratch,
+    commands: Cell<u32>,
 }
 
 impl Tmux {
     /// Opens a terminal of 120 by 30 cells in `folder`, with the stages on its `PATH`.
     pub fn start(folder: &Scratch) -> Self {
-        let tmux = Self { server: Scratch::new() };
+        let tmux = Self { server: Scratch::new(), commands: Cell::new(0) };
         tmux.server.write("settings", "set -g status off\nset -s escape-time 0\n");
         let (folder, prompt) = (folder.root().to_str().unwrap(), format!("PS1={PROMPT} "));
         let session = ["new-session", "-d", "-x", "120", "-y", "30", "-c", folder];
@@ -30,12 +68,13 @@ impl Tmux {
         tmux
     }
 
-    /// Clears the screen and starts a command line. When it ends, the shell prints `exit=STATUS`.
+    /// Clears the screen and starts a command line. When it ends, the shell prints its status.
     pub fn run(&self, command: &str) {
+        self.commands.update(|count| count + 1);
         // Sourced from a file, so that its text is never on the screen.
-        self.server.write("command", format!("printf '\\033[H\\033[2J'\n{command}\n"));
-        let script = self.server.path("command");
-        self.type_text(&format!("PROMPT_COMMAND='echo exit=$?'; . {}", script.display()));
+        let report = format!("PROMPT_COMMAND='echo {}$?'", self.status_label());
+        self.server.write("command", format!("{report}\nprintf '\\033[H\\033[2J'\n{command}\n"));
+        self.type_text(&format!(". {}", self.server.path("command").display()));
         self.press("Enter");
     }
 
@@ -55,60 +94,73 @@ impl Tmux {
         self.ask(&["resize-window", "-x", &columns.to_string(), "-y", &rows.to_string()]);
     }
 
-    /// The text on the screen.
-    pub fn screen(&self) -> String {
-        self.ask(&["capture-pane", "-p"])
-    }
-
-    /// The text on the screen, with the escape sequences of its colours.
-    pub fn styled_screen(&self) -> String {
-        self.ask(&["capture-pane", "-p", "-e"])
-    }
-
-    /// Waits until the screen satisfies `wanted`, and returns it. Panics with the screen if it
-    /// never does.
+    /// Waits until the screen satisfies `wanted`. Panics with the screen if it never does.
     #[track_caller]
-    pub fn wait_until(&self, what: &str, wanted: impl Fn(&str) -> bool) -> String {
-        let (start, mut previous) = (Instant::now(), String::new());
-        loop {
-            let screen = self.screen();
-            // Seen twice, as a single look may catch half a frame.
-            if wanted(&screen) && screen == previous {
-                return screen;
-            }
-            assert!(start.elapsed() < PATIENCE, "waited in vain for {what}:\n{screen}");
-            previous = screen;
-            sleep(POLL);
-        }
+    pub fn wait_until(&self, what: &str, wanted: impl Fn(&Capture) -> bool) {
+        self.first_capture(what, wanted);
     }
 
-    /// Waits until `text` is on the screen, and returns the screen.
+    /// Waits until `text` is on the screen.
     #[track_caller]
-    pub fn wait_for(&self, text: &str) -> String {
-        self.wait_until(text, |screen| screen.contains(text))
+    pub fn wait_for(&self, text: &str) {
+        self.wait_for_all(&[text]);
     }
 
-    /// Waits until `text` is not on the screen, and returns the screen.
+    /// Waits until each of `texts` is on the screen at once.
     #[track_caller]
-    pub fn wait_for_no(&self, text: &str) -> String {
-        self.wait_until(&format!("the end of {text}"), |screen| !screen.contains(text))
+    pub fn wait_for_all(&self, texts: &[&str]) {
+        self.wait_until(&format!("{texts:?}"), |screen| screen.shows(texts));
+    }
+
+    /// Waits until `text` is not on the screen.
+    #[track_caller]
+    pub fn wait_for_no(&self, text: &str) {
+        self.wait_until(&format!("the end of {text}"), |screen| !screen.shows(&[text]));
+    }
+
+    /// Waits until the line in reverse video holds `text`.
+    #[track_caller]
+    pub fn wait_for_selection(&self, text: &str) {
+        self.wait_until(&format!("the selection on {text}"), |screen| screen.selects(text));
     }
 
     /// Waits for the command to end or stop, and checks that the terminal is back on its main
     /// screen with a cursor. Returns the screen.
     #[track_caller]
-    pub fn wait_for_shell(&self) -> String {
-        let screen = self.wait_for("exit=");
+    pub fn wait_for_shell(&self) -> Capture {
+        let label = self.status_label();
+        let screen = self.first_capture("the shell", |screen| {
+            screen.text.split_once(&label).is_some_and(|(_, rest)| rest.contains(PROMPT))
+        });
         assert_eq!(self.ask(&["display", "-p", "#{alternate_on} #{cursor_flag}"]), "0 1\n");
         screen
     }
 
     /// Like [`wait_for_shell`](Self::wait_for_shell), for a command that must end with `status`.
     #[track_caller]
-    pub fn wait_for_exit(&self, status: u8) -> String {
+    pub fn wait_for_exit(&self, status: u8) -> Capture {
         let screen = self.wait_for_shell();
-        assert!(screen.contains(&format!("exit={status}\n")), "not {status}:\n{screen}");
+        let line = format!("{}{status}\n", self.status_label());
+        assert!(screen.shows(&[&line]), "not {status}:\n{}", screen.text);
         screen
+    }
+
+    /// Numbered, as an earlier command's status may still be on the screen.
+    fn status_label(&self) -> String {
+        format!("exit{}=", self.commands.get())
+    }
+
+    #[track_caller]
+    fn first_capture(&self, what: &str, wanted: impl Fn(&Capture) -> bool) -> Capture {
+        let start = Instant::now();
+        loop {
+            let screen = Capture::new(self.ask(&["capture-pane", "-p", "-e"]));
+            if wanted(&screen) {
+                return screen;
+            }
+            assert!(start.elapsed() < PATIENCE, "waited in vain for {what}:\n{}", screen.text);
+            sleep(POLL);
+        }
     }
 
     fn command(&self) -> Command {

@@ -16,6 +16,9 @@ use crate::{Error, Result};
 
 /// How long a signal may go unnoticed while we wait for a key.
 const SIGNAL_LATENCY: Duration = Duration::from_millis(100);
+/// Added to each wait. Given no time, crossterm reads nothing; and it spins through the last
+/// fraction of a millisecond, which this keeps short.
+const GLANCE: Duration = Duration::from_micros(100);
 
 /// What a [`Screen`] waited for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +71,7 @@ impl Screen {
                 return self.retake();
             }
             let left = patience.map(|patience| patience.saturating_sub(start.elapsed()));
-            if event::poll(left.unwrap_or(SIGNAL_LATENCY).min(SIGNAL_LATENCY))? {
+            if event::poll(left.unwrap_or(SIGNAL_LATENCY).min(SIGNAL_LATENCY) + GLANCE)? {
                 return match event::read()? {
                     Event::Key(key) => self.key(key),
                     _ => Ok(Input::Redraw),

@@ -6,14 +6,12 @@ use hists_tests::recording::abi::branch;
 use crate::generated::*;
 use crate::hardware::with_branches;
 
-/// Presses keys, and waits until the selected line holds `text`.
+/// Presses keys, and waits until the selected line holds `line` and the screen shows `others`.
 #[track_caller]
-fn selects(tmux: &Tmux, keys: &str, text: &str) -> String {
+fn selects(tmux: &Tmux, keys: &str, line: &str, others: &[&str]) {
     tmux.press(keys);
-    tmux.wait_until(&format!("the selection on {text}"), |_| {
-        let is_reversed = |line: &&str| line.contains("[7m") || line.contains(";7m");
-        tmux.styled_screen().lines().filter(is_reversed).any(|line| line.contains(text))
-    })
+    let what = format!("the selection on {line}, with {others:?}");
+    tmux.wait_until(&what, |screen| screen.selects(line) && screen.shows(others));
 }
 
 #[test]
@@ -23,14 +21,19 @@ fn it_steps_between_hot_instructions_and_follows_jumps_and_calls() {
     let tmux = Tmux::start(&scratch);
     tmux.run(&format!("{SORTED} | perf-annotate hot"));
     tmux.wait_for("hot spot 1 of 3");
-    selects(&tmux, "Tab", "inc");
-    selects(&tmux, "BTab BTab", "call");
-    let screen = selects(&tmux, "H Down", "jne");
-    assert!(screen.contains("2: ╭─▶    inc") && screen.contains("7  ╰──  ↑ jne"), "{screen}");
-    selects(&tmux, "Enter", "inc");
-    selects(&tmux, "Left", "jne");
-    assert!(selects(&tmux, "Down Down Enter", "nop").starts_with("leaf"));
-    assert!(selects(&tmux, "Down Enter", "call").starts_with("hot"));
+    selects(&tmux, "Tab", "inc", &[]);
+    selects(&tmux, "BTab BTab", "call", &[]);
+    selects(&tmux, "H Down", "jne", &["2: ╭─▶    inc", "7  ╰──  ↑ jne"]);
+    selects(&tmux, "Enter", "inc", &[]);
+    selects(&tmux, "Left", "jne", &[]);
+    for (keys, line, function) in
+        [("Down Down Enter", "nop", "leaf"), ("Down Enter", "call", "hot")]
+    {
+        tmux.press(keys);
+        tmux.wait_until(function, |screen| {
+            screen.selects(line) && screen.text.starts_with(function)
+        });
+    }
     tmux.press("q");
     tmux.wait_for_exit(0);
 }
@@ -42,19 +45,19 @@ fn it_searches_toggles_and_survives_any_size() {
     let tmux = Tmux::start(&scratch);
     tmux.run(&format!("{SORTED} | perf-annotate"));
     tmux.wait_for("while (++n < 10);");
-    selects(&tmux, "l Down Enter", "call");
-    selects(&tmux, "/ x o r Space % e Enter", "xor");
+    selects(&tmux, "l Down Enter", "call", &[]);
+    selects(&tmux, "/ x o r Space % e Enter", "xor", &[]);
     tmux.press("/ z Enter");
     tmux.wait_for("No line has `z`");
     tmux.press("s");
     tmux.wait_for_no("while");
     tmux.press("p t o");
-    assert!(tmux.wait_for("Address").contains("63.00       1"));
+    tmux.wait_for_all(&["Address", "63.00       1"]);
     for (columns, rows) in [(1, 1), (12, 4), (100, 30)] {
         tmux.resize(columns, rows);
         tmux.press("? x i x l x End Tab");
     }
-    assert!(selects(&tmux, "]", "nop").contains("2 of 2"));
+    selects(&tmux, "]", "nop", &["2 of 2"]);
     tmux.press("Escape");
     tmux.wait_for_exit(0);
 }
@@ -66,7 +69,7 @@ fn it_shows_cycles_and_ipc() {
     let tmux = Tmux::start(&scratch);
     tmux.run(&format!("{SORTED} | perf-annotate hot"));
     tmux.wait_for("Average IPC 0.73");
-    assert!(selects(&tmux, "Down", "0.73   3.50").contains("taken 2 times, 50.0% mispredicted"));
+    selects(&tmux, "Down", "0.73   3.50", &["taken 2 times, 50.0% mispredicted"]);
 }
 
 #[test]
@@ -76,8 +79,8 @@ fn text_is_coloured_unless_that_is_refused() {
     let tmux = Tmux::start(&scratch);
     for (setting, function, coloured) in [("", "hot", true), ("NO_COLOR=1", "leaf", false)] {
         tmux.run(&format!("{SORTED} | {setting} perf-annotate --stdio {function}"));
-        tmux.wait_until(function, |screen| screen.starts_with(function));
-        tmux.wait_for_exit(0);
-        assert_eq!(tmux.styled_screen().contains("31m"), coloured);
+        let screen = tmux.wait_for_exit(0);
+        assert!(screen.text.starts_with(function), "{}", screen.text);
+        assert_eq!(screen.styled.contains("31m"), coloured);
     }
 }

@@ -1,6 +1,6 @@
 //! The browser, in a real terminal.
 
-use hists_tests::{Event, Recording, Scratch, Tmux};
+use hists_tests::{Capture, Event, Recording, Scratch, Tmux};
 
 const INGEST: &str = "perf-ingest --symfs=. perf.data";
 
@@ -32,8 +32,8 @@ fn browse(scratch: &Scratch, collapse: &str, sort: &str) -> Tmux {
 }
 
 /// The rows between the heading and the last row, with single spaces.
-pub fn table(screen: &str) -> Vec<String> {
-    let rows = screen.lines().skip_while(|line| !line.starts_with("  ")).skip(1);
+fn table(screen: &Capture) -> Vec<String> {
+    let rows = screen.text.lines().skip_while(|line| !line.starts_with("  ")).skip(1);
     let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
     rows.take_while(|line| !line.is_empty()).map(words).collect()
 }
@@ -41,15 +41,6 @@ pub fn table(screen: &str) -> Vec<String> {
 #[track_caller]
 pub fn wait_for_table(tmux: &Tmux, rows: &[&str]) {
     tmux.wait_until(&format!("{rows:#?}"), |screen| table(screen) == rows);
-}
-
-/// Waits until the row in reverse video holds `text`.
-#[track_caller]
-pub fn wait_for_selection(tmux: &Tmux, text: &str) {
-    let selected = |line: &&str| line.contains("[7m") || line.contains(";7m");
-    tmux.wait_until(&format!("a selection of {text}"), |_| {
-        tmux.styled_screen().lines().find(selected).is_some_and(|line| line.contains(text))
-    });
 }
 
 #[test]
@@ -65,7 +56,7 @@ fn call_graphs_expand_both_ways() {
     tmux.wait_for("40.00% → memcpy  libc.so");
     tmux.press("Down Left Left");
     tmux.wait_for_no("→ memcpy");
-    wait_for_selection(&tmux, "parse");
+    tmux.wait_for_selection("parse");
 
     tmux.press("C End x e");
     let callers =
@@ -77,7 +68,7 @@ fn call_graphs_expand_both_ways() {
     tmux.press("E");
     tmux.wait_for("65.00% ← main");
     tmux.press("q");
-    assert!(!tmux.wait_for_exit(0).contains("memcpy"));
+    assert!(!tmux.wait_for_exit(0).text.contains("memcpy"));
 }
 
 #[test]
@@ -101,7 +92,7 @@ fn zooms_nest_and_come_undone() {
     wait_for_table(&tmux, &all[1..]);
     tmux.press("Escape");
     wait_for_table(&tmux, &all);
-    wait_for_selection(&tmux, "hash");
+    tmux.wait_for_selection("hash");
 }
 
 #[test]
@@ -156,9 +147,12 @@ fn a_diff_shows_its_verdicts() {
     scratch.run("for side in old new; do perf-ingest $side > $side.hists; done").succeeds();
     let tmux = Tmux::start(&scratch);
     tmux.run("perf-collapse --diff old.hists new.hists -s sym | perf-sort -c change | perf-render");
-    let rows = table(&tmux.wait_for("old.hists → new.hists, total +50.0%"));
-    assert!(rows[0].contains("+100.0%") && rows[0].ends_with("slower [.] hash"), "{rows:?}");
-    assert!(rows[1].ends_with("noise [.] parse"), "{rows:?}");
+    tmux.wait_for("old.hists → new.hists, total +50.0%");
+    tmux.wait_until("the verdicts", |screen| {
+        matches!(&table(screen)[..], [hash, parse] if hash.contains("+100.0%")
+            && hash.ends_with("slower [.] hash")
+            && parse.ends_with("noise [.] parse"))
+    });
 }
 
 #[test]
@@ -173,21 +167,28 @@ fn names_fit_the_window_and_stay_text() {
     tmux.run("perf-collapse -s sym rows | perf-sort | NO_COLOR=1 perf-render");
     let shortened = |width: usize| {
         let fits = move |line: &str| line.chars().count() == width && line.ends_with(">::end");
-        move |screen: &str| {
-            screen.lines().any(|line| fits(line) && line.contains("start<") && line.contains('…'))
+        move |screen: &Capture| {
+            screen
+                .text
+                .lines()
+                .any(|line| fits(line) && line.contains("start<") && line.contains('…'))
         }
     };
-    assert!(tmux.wait_until("a short name", shortened(120)).contains(r"\u{1b}[2Jwiped"));
-    assert!(!tmux.styled_screen().contains("38;5"), "NO_COLOR is ignored");
+    tmux.wait_until("a short name and an escaped one, without colour", |screen| {
+        shortened(120)(screen)
+            && screen.shows(&[r"\u{1b}[2Jwiped"])
+            && !screen.styled.contains("38;5")
+    });
     tmux.resize(3, 2);
     tmux.press("? Down x Down Up");
     tmux.wait_for_no("start");
     tmux.resize(50, 20);
     tmux.wait_until("a shorter name", shortened(50));
     tmux.press("n");
-    let screen = tmux.wait_for("This line");
-    let boxed: String = screen.lines().filter(|line| line.starts_with('│')).collect();
-    assert_eq!(boxed.matches("Argument,").count(), 15, "{screen}");
+    tmux.wait_until("the whole name", |screen| {
+        let boxed: String = screen.text.lines().filter(|line| line.starts_with('│')).collect();
+        screen.shows(&["This line"]) && boxed.matches("Argument,").count() == 15
+    });
 }
 
 #[test]
@@ -196,9 +197,11 @@ fn the_trust_summary_is_in_sight() {
     let scratch = recorded();
     let tmux = Tmux::start(&scratch);
     tmux.run("perf-ingest --symfs=/proc/self perf.data | perf-collapse | perf-sort | perf-render");
-    assert!(tmux.wait_for("? help").lines().nth(1).unwrap().starts_with("! "));
+    tmux.wait_until("a warning in the second row", |screen| {
+        screen.shows(&["? help"]) && screen.text.lines().nth(1).unwrap().starts_with("! ")
+    });
     tmux.press("i");
-    assert!(tmux.wait_for("testhost").contains("libc.so"));
+    tmux.wait_for_all(&["testhost", "libc.so"]);
 }
 
 #[test]
@@ -210,10 +213,11 @@ fn a_long_list_pages_and_opens_whole() {
     tmux.run("perf-ingest stacks | perf-collapse -s sym --no-children | perf-sort | perf-render");
     tmux.wait_for("20,000 entries");
     tmux.press("PageDown");
-    wait_for_selection(&tmux, "f00027");
+    tmux.wait_for_selection("f00027");
     tmux.press("E End");
-    wait_for_selection(&tmux, "f19999");
-    assert!(tmux.screen().matches("← main").count() >= 13);
+    tmux.wait_until("the last entries, open", |screen| {
+        screen.selects("f19999") && screen.text.matches("← main").count() >= 13
+    });
 }
 
 #[test]
@@ -235,6 +239,32 @@ fn annotate_gets_the_zoomed_profile_and_gives_the_terminal_back() {
     );
     tmux.press("Space q");
     tmux.wait_for_exit(0);
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_key_that_comes_with_a_resize_is_not_held_back() {
+    let scratch = Scratch::new();
+    scratch.write("stacks", (0..50_000).map(|at| format!("main;f{at} 1\n")).collect::<String>());
+    scratch.run("perf-ingest stacks | perf-collapse -s sym | perf-sort > sorted").succeeds();
+    let tmux = Tmux::start(&scratch);
+    tmux.run("sh -c 'echo $$ > pid; exec perf-render sorted'");
+    tmux.wait_for("? help");
+    // While it opens every entry, the signal and the key both queue up.
+    tmux.press("E");
+    scratch.run("kill -WINCH $(cat pid)").succeeds();
+    tmux.press("?");
+    tmux.wait_for("zoom to this object");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_long_paste_is_read_to_its_end() {
+    let scratch = recorded();
+    let tmux = browse(&scratch, "--no-children -s sym", "");
+    // Ctrl-U empties the prompt.
+    tmux.type_text(&format!("/{}\x15hash\r", "x".repeat(3000)));
+    tmux.wait_for("1 of 3 entries match /hash");
 }
 
 #[test]
@@ -264,13 +294,13 @@ fn it_can_be_suspended() {
     let scratch = recorded();
     let tmux = browse(&scratch, "", "");
     tmux.press("C-z");
-    assert!(tmux.wait_for_shell().contains("Stopped"));
+    assert!(tmux.wait_for_shell().text.contains("Stopped"));
     tmux.run("fg");
     tmux.wait_for("? help");
     tmux.press("?");
     tmux.wait_for("zoom to this object");
     tmux.press("C-c");
-    assert!(!tmux.wait_for_exit(0).contains("memcpy"), "a finished stream is not printed");
+    assert!(!tmux.wait_for_exit(0).text.contains("memcpy"), "a finished stream is not printed");
 }
 
 #[test]
@@ -279,7 +309,7 @@ fn stdio_prints_text_on_a_terminal() {
     let scratch = recorded();
     let tmux = Tmux::start(&scratch);
     tmux.run(&format!("{INGEST} | perf-collapse | perf-sort | perf-render --stdio -g none"));
-    assert!(tmux.wait_for_exit(0).contains("[.] touch"));
+    assert!(tmux.wait_for_exit(0).text.contains("[.] touch"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::io::Write;
 use hists_tests::{Recording, Scratch, Tmux};
 use serde_json::json;
 
-use crate::browser::{wait_for_selection, wait_for_table};
+use crate::browser::wait_for_table;
 
 const HEADER: &str = r#"{"type":"header","version":1,"stage":"raw","live":true}"#;
 
@@ -63,7 +63,7 @@ fn the_selection_and_open_graphs_stay_put() {
     send(&mut pipe, tick(&[("main;parse", 60), ("load;hash", 30), ("save;hash", 10)]));
     tmux.wait_for("hash");
     tmux.press("Down + Down Down");
-    wait_for_selection(&tmux, "save");
+    tmux.wait_for_selection("save");
 
     send(&mut pipe, tick(&[("main;write", 20), ("save;hash", 80)]));
     let rows = [
@@ -74,7 +74,7 @@ fn the_selection_and_open_graphs_stay_put() {
         "+ 10.00% [.] write",
     ];
     wait_for_table(&tmux, &rows);
-    wait_for_selection(&tmux, "save");
+    tmux.wait_for_selection("save");
     send(&mut pipe, end());
     drop(pipe);
     tmux.wait_for("ENDED");
@@ -122,7 +122,7 @@ fn a_stream_that_breaks_fails_the_browser() {
     send(&mut pipe, tick(&[("main;parse", 10)]));
     tmux.wait_for("LIVE");
     drop(pipe);
-    assert!(tmux.wait_for_exit(1).contains("perf-render: standard input:"));
+    assert!(tmux.wait_for_exit(1).text.contains("perf-render: standard input:"));
 }
 
 /// Starts a pipeline whose recorder, like perf, goes on until it is interrupted.
@@ -130,10 +130,12 @@ fn record_forever(scratch: &Scratch, ingest: &str) -> Tmux {
     let recording = Recording::of_stacks(&[("main;parse", 75), ("main;hash", 25)]);
     scratch.record(&recording).write("piped", recording.pipe());
     let tmux = Tmux::start(scratch);
+    // Short sleeps, as bash puts off a trap that comes just before one until it has ended.
     tmux.run(&format!(
         "noted() {{ echo $BASHPID > $1.pid; exec \"$@\"; }}
-         (trap 'exit 0' INT; cat piped; echo sent >&2; sleep 600) | noted perf-ingest --symfs=. {ingest} |
-         noted perf-collapse --no-children | noted perf-sort | noted perf-render -g none"
+         (trap 'exit 0' INT; cat piped; touch sent; while sleep 0.1; do :; done) |
+         noted perf-ingest --symfs=. {ingest} | noted perf-collapse --no-children |
+         noted perf-sort | noted perf-render -g none"
     ));
     tmux
 }
@@ -145,7 +147,7 @@ fn ctrl_c_ends_the_pipeline_and_prints_the_final_report() {
     let tmux = record_forever(&scratch, "--interval 50ms");
     tmux.wait_for("[.] hash");
     tmux.press("C-c");
-    let screen = tmux.wait_for_exit(0);
+    let screen = tmux.wait_for_exit(0).text;
     assert!(screen.contains("# Overhead") && screen.contains("75.00%"), "{screen}");
 }
 
@@ -162,11 +164,11 @@ fn ctrl_c_prints_the_report_without_ticks_too() {
             && caught.is_some_and(|mask| u64::from_str_radix(mask, 16).unwrap() & 2 != 0)
     };
     let stages = ["perf-ingest", "perf-collapse", "perf-sort", "perf-render"];
-    tmux.wait_until("the stages", |screen| {
-        screen.contains("sent") && stages.into_iter().all(catches_interrupts)
+    tmux.wait_until("the stages", |_| {
+        scratch.path("sent").exists() && stages.into_iter().all(catches_interrupts)
     });
     tmux.press("C-c");
-    let screen = tmux.wait_for_exit(0);
+    let screen = tmux.wait_for_exit(0).text;
     assert!(screen.contains("# Overhead") && screen.contains("75.00%"), "{screen}");
 }
 
@@ -177,7 +179,7 @@ fn quitting_ends_an_idle_recorder() {
     let tmux = record_forever(&scratch, "--interval 50ms");
     tmux.wait_for("LIVE");
     tmux.press("q");
-    assert!(!tmux.wait_for_exit(0).contains("Overhead"));
+    assert!(!tmux.wait_for_exit(0).text.contains("Overhead"));
 }
 
 #[test]
@@ -191,7 +193,7 @@ fn top_sh_follows_a_real_process() {
     );
     let tmux = Tmux::start(&scratch);
     tmux.run("INTERVAL=200ms KEYS=sym $EXAMPLES/top.sh -- ./spin");
-    assert!(tmux.wait_for("[.] spin_here").contains("LIVE"));
+    tmux.wait_for_all(&["[.] spin_here", "LIVE"]);
     tmux.press("C-c");
     tmux.wait_for_exit(0);
 }
