@@ -125,17 +125,33 @@ fn a_stream_that_breaks_fails_the_browser() {
     assert!(tmux.wait_for_exit(1).text.contains("perf-render: standard input:"));
 }
 
-/// Starts a pipeline whose recorder, like perf, goes on until it is interrupted.
+/// Stands in for perf: it sends its input, and then waits for an interrupt. A shell would not do,
+/// as bash can lose a trapped signal that comes between two commands.
+const RECORDER: &str = r#"
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+int main(void) {
+    sigset_t interrupt;
+    int taken;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    sigprocmask(SIG_BLOCK, &interrupt, 0);
+    for (int byte; (byte = getchar()) != EOF;) putchar(byte);
+    fflush(stdout);
+    creat("sent", 0600);
+    return sigwait(&interrupt, &taken);
+}"#;
+
+/// Starts a pipeline whose recorder goes on until it is interrupted.
 fn record_forever(scratch: &Scratch, ingest: &str) -> Tmux {
     let recording = Recording::of_stacks(&[("main;parse", 75), ("main;hash", 25)]);
-    scratch.record(&recording).write("piped", recording.pipe());
+    scratch.record(&recording).write("piped", recording.pipe()).compile("recorder", RECORDER, "");
     let tmux = Tmux::start(scratch);
-    // Short sleeps, as bash puts off a trap that comes just before one until it has ended.
     tmux.run(&format!(
         "noted() {{ echo $BASHPID > $1.pid; exec \"$@\"; }}
-         (trap 'exit 0' INT; cat piped; touch sent; while sleep 0.1; do :; done) |
-         noted perf-ingest --symfs=. {ingest} | noted perf-collapse --no-children |
-         noted perf-sort | noted perf-render -g none"
+         ./recorder < piped | noted perf-ingest --symfs=. {ingest} |
+         noted perf-collapse --no-children | noted perf-sort | noted perf-render -g none"
     ));
     tmux
 }
