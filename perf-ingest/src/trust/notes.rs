@@ -56,6 +56,11 @@ fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// A percentage. One that would round to zero must not read as none.
+fn worded(share: f64) -> String {
+    if share > 0.0 && share < 0.05 { "under 0.1%".into() } else { format!("{share:.1}%") }
+}
+
 impl Notes {
     fn add(&mut self, kind: &str, severe: bool, text: String) {
         self.list.push(Note { kind: kind.into(), text, severe });
@@ -105,9 +110,10 @@ impl Notes {
         if lost > 0 {
             let share = 100.0 * lost as f64 / (lost as f64 + self.samples as f64);
             let text = format!(
-                "lost {} ({share:.1}%) while recording; \
+                "lost {} ({}) while recording; \
                  record with a larger buffer (-m) or a lower rate (-F)",
-                counted(lost, "sample")
+                counted(lost, "sample"),
+                worded(share)
             );
             self.add("lost", share >= SEVERE_LOST, text);
         }
@@ -148,7 +154,7 @@ impl Notes {
             self.add(
                 "changed",
                 severe,
-                format!("{files} changed, with {share:.1}% of the samples"),
+                format!("{files} changed, with {} of the samples", worded(share)),
             );
         }
 
@@ -179,7 +185,7 @@ impl Notes {
     fn gap_text(&self, count: u64, gap: &Gap) -> String {
         let share = match count {
             0 => "some callers".to_owned(),
-            _ => format!("{:.1}% of the samples", self.percent(count)),
+            _ => format!("{} of the samples", worded(self.percent(count))),
         };
         match gap {
             Gap::Unnamed { object, reason: Some(reason) } => {

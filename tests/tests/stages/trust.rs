@@ -58,6 +58,14 @@ fn lost_samples_are_counted_once() {
 }
 
 #[test]
+fn a_tiny_share_does_not_read_as_none() {
+    assert_noted(sound(3000).lost_samples(1), "lost 1 sample (under 0.1%)", false);
+    let mut recording = sound(3000);
+    recording.named("libz.so`inflate", |sample| sample).build_id("/bin/libz.so", &[7; 20]);
+    assert_noted(&recording, "under 0.1% of the samples have no name in /bin/libz.so", false);
+}
+
+#[test]
 fn hidden_kernel_addresses_are_explained() {
     let mut recording = sound(1);
     recording.sample(Sample::in_stack(&[0xffff_ffff_8100_0000]));
