@@ -31,12 +31,11 @@ impl Capture {
         Self { text: styled.lines().map(plain).collect(), styled }
     }
 
-    /// Whether a line in reverse video holds `text`.
+    /// Whether the first line in reverse video holds `text`.
     pub fn selects(&self, text: &str) -> bool {
-        let mut lines = self.styled.lines().zip(self.text.lines());
-        lines.any(|(styled, plain)| {
-            (styled.contains("[7m") || styled.contains(";7m")) && plain.contains(text)
-        })
+        let selected =
+            self.styled.lines().find(|line| line.contains("[7m") || line.contains(";7m"));
+        selected.is_some_and(|line| line.contains(text))
     }
 
     /// Whether each of `texts` is on the screen.

@@ -182,7 +182,7 @@ mod tests {
             0xb400_0041,
             0x9400_03fc,
             0x9100_2002,
-            0x54ff_ff43,
+            0x54ff_ff41,
             0xffff_ffff,
             0xd65f_03c0,
         ];
@@ -195,10 +195,19 @@ mod tests {
                 ("c: cbz x1, 14", Flow::Jump(0x14)),
                 ("10: bl other", Flow::Call(Some(0x402000))),
                 ("14: add x2, x0, #8", Flow::Next),
-                ("18: b.cc 0", Flow::Jump(0)),
+                ("18: b.ne 0", Flow::Jump(0)),
                 ("1c: .inst 0xffffffff", Flow::Next),
                 ("20: ret", Flow::Return),
             ],
+        );
+    }
+
+    #[test]
+    fn aarch64_conditions_have_objdump_s_names() {
+        let words: [u32; 2] = [0x5400_0023, 0x54ff_ffe2];
+        assert_lines(
+            lines(Architecture::Aarch64, words.map(u32::to_le_bytes).as_flattened(), Syntax::Att),
+            &[("0: b.cc 4", Flow::Jump(4)), ("4: b.cs 0", Flow::Jump(0))],
         );
     }
 
