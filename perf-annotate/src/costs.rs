@@ -147,7 +147,7 @@ impl<'a> Costs<'a> {
         queries: &'a Queries,
     ) -> Result<Self> {
         let samples = Survivors::new(profile, &queries.samples, report, section)?;
-        let has_branches = profile.meta.series.iter().any(|series| series.branch_stacks);
+        let has_branches = profile.meta.has_branch_stacks();
         let branches = has_branches
             .then(|| Survivors::new(profile, &queries.branches, report, section))
             .transpose()?;

@@ -71,7 +71,7 @@ pub fn build(options: &Options, profile: &Profile) -> Result<Query> {
 }
 
 fn mode(options: &Options, meta: &Meta, keys: &[Key]) -> Result<Mode> {
-    let has_branches = meta.series.iter().any(|series| series.branch_stacks);
+    let has_branches = meta.has_branch_stacks();
     if options.mem_mode && meta.column_named("mem").is_none() {
         return Err(Error::usage("--mem-mode needs memory samples; record with `perf mem record`"));
     }

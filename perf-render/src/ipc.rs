@@ -30,7 +30,7 @@ impl Ipc {
         let position = report.query.keys.iter().position(is_function).ok_or_else(|| {
             Error::usage("the field `ipc` needs the key `symbol`; add it to perf-collapse --sort")
         })?;
-        if !profile.meta.series.iter().any(|series| series.branch_stacks) {
+        if !profile.meta.has_branch_stacks() {
             return Err(Error::usage(
                 "the field `ipc` needs branch stacks; record with `perf record -b`",
             ));

@@ -33,6 +33,11 @@ impl Meta {
         self.sides.is_empty() && self.runs.iter().all(|run| same(run, &self.runs[0]))
     }
 
+    /// Whether any series was recorded with branch stacks.
+    pub fn has_branch_stacks(&self) -> bool {
+        self.series.iter().any(|series| series.branch_stacks)
+    }
+
     /// The id of the column called `name`.
     pub fn column_named(&self, name: &str) -> Option<ColumnId> {
         self.columns.iter().position(|column| column.name == name).map(ColumnId::at)
