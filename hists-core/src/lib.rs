@@ -25,6 +25,8 @@
 
 pub mod engine;
 mod error;
+#[doc(hidden)]
+pub mod listing;
 pub mod model;
 #[cfg(feature = "objects")]
 pub mod objects;

@@ -4,13 +4,12 @@
 //! builds under one name stay apart, since their offsets mean different instructions.
 
 use hists_core::Error;
-use hists_core::model::{Id, LocationId, ObjectId, ObjectKind, StrId, Symbol, SymbolId, Tables};
+use hists_core::listing::fixed_part;
+use hists_core::model::{Id, LocationId, ObjectId, StrId, Symbol, SymbolId, Tables};
 use hists_core::objects::demangle;
 use rustc_hash::FxHashMap;
 
 const SUGGESTIONS: usize = 5;
-/// Kernels are moved by a multiple of this at boot.
-const KERNEL_ALIGNMENT: u64 = 1 << 16;
 
 /// A function of one build.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +47,8 @@ impl<'a> Functions<'a> {
                 return None;
             }
             let build = builds[location.object.index()];
-            let identity = (build, symbol.name, fixed_part(tables, build, symbol.start));
+            let identity =
+                (build, symbol.name, fixed_part(tables.objects[build].kind, symbol.start));
             Some(*known.entry(identity).or_insert_with(|| {
                 symbols.push((location.object, symbol));
                 FunctionId(symbols.len() as u32 - 1)
@@ -158,14 +158,6 @@ fn builds(tables: &Tables) -> Vec<ObjectId> {
         *first.entry((object.name, &object.build_id, file)).or_insert(id)
     });
     objects.collect()
-}
-
-/// As much of an address as is the same on every machine that runs the build.
-fn fixed_part(tables: &Tables, object: ObjectId, address: u64) -> u64 {
-    match tables.objects[object].kind {
-        ObjectKind::Kernel => address % KERNEL_ALIGNMENT,
-        _ => address,
-    }
 }
 
 /// The first few distinct names, as a list in a message.

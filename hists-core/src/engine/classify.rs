@@ -257,6 +257,14 @@ impl<'a> Membership<'a> {
         Some(self.0.join(context, place))
     }
 
+    /// A number that rows share just if they have the same [`values`](Self::values).
+    #[doc(hidden)]
+    #[inline]
+    pub fn entry_number(&mut self, row: &Row) -> Option<u64> {
+        let (context, place) = (self.0.context(row)?, self.0.place(row.location)?);
+        Some(u64::from(context.0) << 32 | u64::from(place.0))
+    }
+
     /// The values of the entry that holds `branch` of `row` in [`Mode::Branches`].
     pub fn branch_values(&mut self, row: &Row, branch: &Branch) -> Option<Vec<Value>> {
         let (context, place) = (self.0.classify_row(row, Some(branch))?, self.0.place(branch.to)?);

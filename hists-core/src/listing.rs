@@ -1,0 +1,154 @@
+//! A function's code, as `perf-annotate --attach` puts it into a stream.
+//!
+//! A listing has no costs. Its reader adds them up from the rows, so it stays true under any later
+//! filter or selection.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{LocationId, ObjectKind, SymbolId, Tables};
+
+/// The kind of the attachments that hold a [`Listing`], as JSON.
+pub const KIND: &str = "listing";
+
+/// One function of one build.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Listing {
+    /// Its name.
+    pub symbol: String,
+    /// Its object's short name.
+    pub dso: String,
+    /// Its object's recorded path.
+    pub path: String,
+    /// Its object's build id in hexadecimal. Empty if it is unknown.
+    pub build_id: String,
+    /// Its object's recorded inode, which tells builds apart where there is no build id.
+    #[serde(with = "hexadecimal")]
+    pub inode: u64,
+    /// As [`Symbol::start`](crate::model::Symbol::start).
+    #[serde(with = "hexadecimal")]
+    pub start: u64,
+    /// Its length in bytes.
+    pub size: u64,
+    /// What is missing or doubtful, each with its remedy.
+    pub notes: Vec<String>,
+    /// Its instructions for each cycle, over the whole stream.
+    pub ipc: Option<f64>,
+    /// The percentage of its instructions that have an IPC.
+    pub ipc_coverage: Option<f64>,
+    /// The files that its code came from, the one that defines it first.
+    pub files: Vec<SourceFile>,
+    /// In the order of their offsets. Without code there is a blank one for each sampled offset.
+    pub instructions: Vec<Instruction>,
+}
+
+/// The parts of a source file that a function was made of.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SourceFile {
+    /// The path that it was compiled under.
+    pub path: String,
+    /// Numbers and texts, rising: the lines that have code, and those around them.
+    pub lines: Vec<(u32, String)>,
+}
+
+/// One instruction. It owns the samples in all bytes up to the next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Instruction {
+    /// How far into the function it starts.
+    pub offset: u64,
+    /// Its mnemonic and operands.
+    pub text: String,
+    /// Where execution goes next.
+    #[serde(skip_serializing_if = "Flow::is_next")]
+    pub flow: Flow,
+    /// For a jump, the position of the instruction that it leads to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<usize>,
+    /// For a call or a jump out of the function, where it leads, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub callee: Option<String>,
+    /// The position of its source file in [`Listing::files`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<usize>,
+    /// Its line in that file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// The calls that inlined that line, as in `inner at prog.c:6`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inlined: Option<String>,
+    /// The instructions for each cycle of the code that runs through it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ipc: Option<f64>,
+    /// For a branch, the mean cycles since the taken branch before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cycles: Option<f64>,
+}
+
+/// Where execution goes after an instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Flow {
+    /// To the next instruction.
+    #[default]
+    Next,
+    /// Perhaps to another in the function.
+    Jump,
+    /// Perhaps out of the function, or to an address that is computed.
+    Leave,
+    /// To a function, and back.
+    Call,
+    /// To the caller.
+    Return,
+}
+
+impl Flow {
+    fn is_next(&self) -> bool {
+        *self == Self::Next
+    }
+}
+
+impl Listing {
+    /// The position of the instruction at `location`, unless that is in another function or build.
+    pub fn instruction_at(&self, tables: &Tables, location: LocationId) -> Option<usize> {
+        let location = &tables.locations[location];
+        let (symbol, object) = (&tables.symbols[location.symbol], &tables.objects[location.object]);
+        let is_here = location.symbol != SymbolId::NONE
+            && !symbol.inlined
+            && fixed_part(object.kind, symbol.start) == fixed_part(object.kind, self.start)
+            && tables.strings[symbol.name] == self.symbol
+            && tables.object_name(location.object) == self.dso
+            && hex::encode(&object.build_id) == self.build_id
+            && (!self.build_id.is_empty()
+                || (object.inode == self.inode && tables.strings[object.path] == self.path));
+        let offset = is_here.then(|| location.address.saturating_sub(symbol.start))?;
+        self.instructions.partition_point(|it| it.offset <= offset).checked_sub(1)
+    }
+
+    /// Whether it holds any source text.
+    pub fn has_source(&self) -> bool {
+        self.files.iter().any(|file| !file.lines.is_empty())
+    }
+}
+
+/// As much of an address as is the same on every machine that runs the build.
+pub fn fixed_part(kind: ObjectKind, address: u64) -> u64 {
+    /// Kernels are moved by a multiple of this at boot.
+    const KERNEL_ALIGNMENT: u64 = 1 << 16;
+    if kind == ObjectKind::Kernel { address % KERNEL_ALIGNMENT } else { address }
+}
+
+/// JavaScript and jq would round a kernel's addresses.
+mod hexadecimal {
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn serialize<S: Serializer>(number: &u64, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(&format_args!("{number:#x}"))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
+        let text = String::deserialize(input)?;
+        u64::from_str_radix(text.trim_start_matches("0x"), 16).map_err(de::Error::custom)
+    }
+}
