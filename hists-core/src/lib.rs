@@ -26,6 +26,8 @@
 pub mod engine;
 mod error;
 #[doc(hidden)]
+pub mod flow;
+#[doc(hidden)]
 pub mod listing;
 pub mod model;
 #[cfg(feature = "objects")]

@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use hists_core::engine::Accumulator;
+use hists_core::flow::{Batch, Sink, pump};
 use hists_core::model::{Detail, Profile, Stage};
-use hists_core::stream::{Ending, Form, Reader, Writer};
+use hists_core::stream::{Ending, Reader};
 use hists_core::{Error, Result};
 
 use crate::options::Options;
+use crate::samples::Intake;
 use crate::summary::Summary;
-use crate::{decay, pairing, query, samples};
+use crate::{decay, pairing, query};
 
 /// Beyond this many runs, rows keep their run and their thread's id only if a key needs them.
 /// No two hosts have those in common, so the merged profile would be as large as all its inputs.
@@ -17,37 +19,100 @@ const MANY_RUNS: usize = 16;
 /// The same for the threads of a live run, where short processes come and go without end.
 const MANY_THREADS: usize = 2048;
 
-pub fn run(options: &Options) -> Result<()> {
-    if options.diff && options.streams.len() < 2 {
+/// Gives an input's runs to a sink.
+type Feed<'a> = Box<dyn FnOnce(&mut dyn Sink) -> Result<()> + 'a>;
+
+/// Something to merge or, in a diff, a side. It may hold several runs.
+pub struct Input<'a> {
+    name: String,
+    feed: Feed<'a>,
+}
+
+impl<'a> Input<'a> {
+    /// An input that `feed` makes when its turn comes. Messages and a diff call it `name`.
+    pub fn new(name: String, feed: impl FnOnce(&mut dyn Sink) -> Result<()> + 'a) -> Self {
+        Self { name, feed: Box::new(feed) }
+    }
+
+    /// A saved stream or, for `-`, standard input.
+    pub fn stream(path: &'a Path) -> Self {
+        Self::new(path.display().to_string(), move |sink| {
+            pump(&mut Reader::open(Some(path))?, sink)
+        })
+    }
+}
+
+/// Merges `inputs`, in place of the streams that `options` name, and gives the result to `next`.
+pub fn collapse(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> Result<()> {
+    if options.diff && inputs.len() < 2 {
         return Err(Error::usage("--diff needs two streams or more: perf-collapse --diff OLD NEW"));
     }
-    let mut summary = Summary::new(options, Writer::stdout(Form::json_if(options.json))?);
+    let names: Vec<&Path> = inputs.iter().map(|input| Path::new(&input.name)).collect();
     let needed = query::needed_detail(options);
-    let mut paths: Vec<&Path> = options.streams.iter().map(AsRef::as_ref).collect();
-    if paths.is_empty() {
-        paths.push(Path::new("-"));
+    let mut gatherer = Gatherer {
+        options,
+        needed,
+        name: String::new(),
+        side: 0,
+        passes_ticks: inputs.len() == 1,
+        sides: pairing::Sides::new(&names),
+        intake: Intake::new(options, needed),
+        live_run: None,
+        merged: MergedRuns::Nothing,
+        summary: Summary::new(options, next),
+    };
+    for (side, Input { name, feed }) in inputs.into_iter().enumerate() {
+        gatherer.name = if name == "-" { "standard input".into() } else { name };
+        gatherer.side = side;
+        feed(&mut gatherer)?;
     }
-    let (mut whole, mut sides) = (Whole::Nothing, pairing::Sides::new(&paths));
-    for (side, path) in paths.iter().enumerate() {
-        let mut reader = Reader::open(Some(path))?;
-        let mut so_far = None;
-        while let Some((part, ending)) = samples::read(&mut reader, options, needed)? {
-            let mut run =
-                fold_tick(so_far.take(), part, options.decay && ending == Ending::Tick, needed)?;
-            if ending == Ending::Tick {
-                if paths.len() == 1 && matches!(whole, Whole::Nothing) {
-                    summary.write(run.clone(), Ending::Tick)?;
-                }
-                so_far = Some(run);
-                continue;
-            }
-            if options.diff {
-                sides.assign(&mut run, side).map_err(|error| error.at(reader.name()))?;
-            }
-            whole = whole.add(run, needed).map_err(|error| error.at(reader.name()))?;
+    gatherer.summary.write(gatherer.merged.finish(), Ending::End)
+}
+
+struct Gatherer<'a> {
+    options: &'a Options,
+    needed: Detail,
+    /// What messages call the current input, and its position.
+    name: String,
+    side: usize,
+    passes_ticks: bool,
+    sides: pairing::Sides,
+    intake: Intake<'a>,
+    /// The ticks so far of a run that has not ended.
+    live_run: Option<Profile>,
+    merged: MergedRuns,
+    summary: Summary<'a>,
+}
+
+impl Sink for Gatherer<'_> {
+    fn rows(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
+        self.intake.add(profile, batch).map_err(|error| error.at(&self.name))
+    }
+
+    fn finish(&mut self, profile: Profile, ending: Ending) -> Result<()> {
+        let intake = std::mem::replace(&mut self.intake, Intake::new(self.options, self.needed));
+        let part = intake.finish(profile).map_err(|error| error.at(&self.name))?;
+        let decays = self.options.decay && ending == Ending::Tick;
+        let run = fold_tick(self.live_run.take(), part, decays, self.needed)?;
+        if ending == Ending::End {
+            return self.add_run(run).map_err(|error| error.at(&self.name));
         }
+        if self.passes_ticks && matches!(self.merged, MergedRuns::Nothing) {
+            self.summary.write(run.clone(), Ending::Tick)?;
+        }
+        self.live_run = Some(run);
+        Ok(())
     }
-    summary.write(whole.finish(), Ending::End)
+}
+
+impl Gatherer<'_> {
+    fn add_run(&mut self, mut run: Profile) -> Result<()> {
+        if self.options.diff {
+            self.sides.assign(&mut run, self.side)?;
+        }
+        self.merged = std::mem::take(&mut self.merged).add(run, self.needed)?;
+        Ok(())
+    }
 }
 
 /// A live run up to and with `tick`.
@@ -73,13 +138,15 @@ fn fold_tick(
 }
 
 /// The runs so far. A single one, which is the usual case, keeps its own tables.
-enum Whole {
+#[derive(Default)]
+enum MergedRuns {
+    #[default]
     Nothing,
     One(Box<Profile>),
     Many(Box<Accumulator>),
 }
 
-impl Whole {
+impl MergedRuns {
     fn add(self, run: Profile, needed: Detail) -> Result<Self> {
         let meta = match &self {
             Self::Nothing => return Ok(Self::One(Box::new(run))),

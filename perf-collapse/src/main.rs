@@ -1,16 +1,4 @@
-//! `perf-collapse` filters rows, merges them, and adds them up into entries.
-
-mod decay;
-mod frames;
-mod gather;
-mod names;
-mod options;
-mod pairing;
-mod query;
-mod rewrite;
-mod samples;
-mod summary;
-mod time_ranges;
+//! `perf-collapse`: rows in, entries out.
 
 use std::process::ExitCode;
 
@@ -18,5 +6,5 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    hists_core::stage::run(|options| gather::run(&options))
+    hists_core::stage::run(|options| perf_collapse::run(&options))
 }

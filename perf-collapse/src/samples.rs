@@ -6,10 +6,10 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use hists_core::engine::Merger;
+use hists_core::flow::Batch;
 use hists_core::model::{
     Amount, ColumnId, ColumnKind, Detail, Id, Measured, Meta, Profile, Row, Rows, Stage,
 };
-use hists_core::stream::{Ending, Reader, Step};
 use hists_core::{Error, Result};
 
 use crate::options::Options;
@@ -125,49 +125,56 @@ impl<'a> Sieve<'a> {
     }
 }
 
-/// Reads the next run or tick, with its rows merged down to `wanted`.
-pub fn read(
-    reader: &mut Reader,
-    options: &Options,
+/// Takes in one run or tick, and merges its rows down to what is wanted.
+pub struct Intake<'a> {
+    options: &'a Options,
     wanted: Detail,
-) -> Result<Option<(Profile, Ending)>> {
-    let (mut merger, mut merged, mut batch) = (Merger::default(), Rows::default(), Rows::default());
-    let ending = loop {
-        match reader.step(&mut batch)? {
-            Step::Finished => return Ok(None),
-            Step::Ended(ending) => break ending,
-            Step::Rows => {}
-        }
-        let profile = reader.profile();
-        let sieve = Sieve::new(options, &profile.meta).map_err(|error| error.at(reader.name()))?;
+    merger: Merger,
+    /// Rows that an earlier perf-collapse has merged just as far.
+    merged: Rows,
+}
+
+impl<'a> Intake<'a> {
+    pub fn new(options: &'a Options, wanted: Detail) -> Self {
+        Self { options, wanted, merger: Merger::default(), merged: Rows::default() }
+    }
+
+    pub fn add(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
+        let (sieve, wanted) = (Sieve::new(self.options, &profile.meta)?, self.wanted);
         let (open, Meta { stage, detail, .. }) = (sieve.is_open(), &profile.meta);
         if open && *stage != Stage::Raw && (detail.cpu, detail.time) == (wanted.cpu, wanted.time) {
-            // An earlier perf-collapse has merged them just as far.
-            merged.extend_from(&batch);
-            continue;
+            self.merged.extend_from(&batch.rows);
+            return Ok(());
         }
-        for (row, measures) in batch.iter() {
+        for (row, measures) in batch.rows.iter() {
             if open || sieve.passes(row, measures, profile) {
                 let cpu = if wanted.cpu { row.cpu } else { Row::NO_CPU };
                 let time = wanted.time.map_or(0, |quantum| row.time - row.time % quantum);
-                merger.add(&Row { cpu, time, ..*row }, measures, &profile.meta)?;
+                self.merger.add(&Row { cpu, time, ..*row }, measures, &profile.meta)?;
             }
         }
-    };
-    let Some(mut profile) = reader.take_profile() else { return Ok(None) };
-    let detail = &mut profile.meta.detail;
-    if let Some((had, _)) = detail.time.zip(wanted.time).filter(|(had, quantum)| quantum % had != 0)
-    {
-        return Err(Error::usage(format!(
-            "{}: its times are in slices of {had} ns; give a multiple of that as --time-quantum",
-            reader.name()
-        )));
+        Ok(())
     }
-    (detail.cpu, detail.time) = (detail.cpu && wanted.cpu, detail.time.and(wanted.time));
-    let mut rows = merger.finish();
-    if rows.rows.len() < merged.rows.len() {
-        std::mem::swap(&mut rows, &mut merged);
+
+    pub fn finish(mut self, mut profile: Profile) -> Result<Profile> {
+        let rest = Batch { rows: std::mem::take(&mut profile.rows), ..Batch::default() };
+        if !rest.rows.rows.is_empty() {
+            self.add(&profile, &rest)?;
+        }
+        let (Self { wanted, merger, mut merged, .. }, detail) = (self, &mut profile.meta.detail);
+        if let Some((had, _)) =
+            detail.time.zip(wanted.time).filter(|(had, quantum)| quantum % had != 0)
+        {
+            return Err(Error::usage(format!(
+                "its times are in slices of {had} ns; give a multiple of that as --time-quantum"
+            )));
+        }
+        (detail.cpu, detail.time) = (detail.cpu && wanted.cpu, detail.time.and(wanted.time));
+        let mut rows = merger.finish();
+        if rows.rows.len() < merged.rows.len() {
+            std::mem::swap(&mut rows, &mut merged);
+        }
+        rows.extend_from(&merged);
+        Ok(Profile { rows, report: None, ..profile })
     }
-    rows.extend_from(&merged);
-    Ok(Some((Profile { rows, report: None, ..profile }, ending)))
 }

@@ -3,7 +3,8 @@
 use std::panic::resume_unwind;
 use std::thread;
 
-use hists_core::engine::collapse;
+use hists_core::engine::{Collapsed, collapse};
+use hists_core::flow::Sink;
 use hists_core::model::{Id, Profile, Stage};
 use hists_core::report::{Children, Cost, Grouping, Key, Query, Report};
 use hists_core::stream::{Ending, Writer};
@@ -14,13 +15,13 @@ use crate::{frames, pairing, query};
 
 pub struct Summary<'a> {
     options: &'a Options,
-    writer: Writer,
+    next: &'a mut dyn Sink,
     ticked: bool,
 }
 
 impl<'a> Summary<'a> {
-    pub fn new(options: &'a Options, writer: Writer) -> Self {
-        Self { options, writer, ticked: false }
+    pub fn new(options: &'a Options, next: &'a mut dyn Sink) -> Self {
+        Self { options, next, ticked: false }
     }
 
     pub fn write(&mut self, mut profile: Profile, ending: Ending) -> Result<()> {
@@ -52,15 +53,10 @@ impl<'a> Summary<'a> {
             let collapsed = collapse(&profile, &query)?;
             profile.rows.retain(|row| collapsed.used[row]);
             collapsed
+        } else if let Some(writer) = self.next.writer() {
+            collapse_while_writing(&mut profile, &query, writer)?
         } else {
-            // The next stage can have the rows while the entries are added up.
-            let collapsed = thread::scope(|scope| {
-                let adding = scope.spawn(|| collapse(&profile, &query));
-                self.writer.write_rows(&profile, &profile.rows)?;
-                adding.join().unwrap_or_else(|panic| resume_unwind(panic))
-            })?;
-            profile.rows.clear();
-            collapsed
+            collapse(&profile, &query)?
         };
         restore_totals(&mut collapsed.report, &totals);
         for (key, name) in &collapsed.unmatched {
@@ -73,13 +69,26 @@ impl<'a> Summary<'a> {
             warnings.iter().for_each(stage::warn);
         }
         profile.report = Some(collapsed.report);
-        self.writer.finish(&profile, ending)?;
-        if ending == Ending::End {
-            // The process is about to end, and the next stage waits for that, not for each `free`.
-            std::mem::forget(profile);
-        }
-        Ok(())
+        self.next.finish(profile, ending)
     }
+}
+
+/// The next stage can have the rows while the entries are added up, if there is a thread.
+fn collapse_while_writing(
+    profile: &mut Profile,
+    query: &Query,
+    writer: &mut Writer,
+) -> Result<Collapsed> {
+    let collapsed = thread::scope(|scope| {
+        let adding = thread::Builder::new().spawn_scoped(scope, || collapse(profile, query));
+        writer.write_rows(profile, &profile.rows)?;
+        match adding {
+            Ok(adding) => adding.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            Err(_) => collapse(profile, query),
+        }
+    })?;
+    profile.rows.clear();
+    Ok(collapsed)
 }
 
 /// The total of each series, as the query's mode counts it.

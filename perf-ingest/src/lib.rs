@@ -5,7 +5,8 @@
 //! `trust` sums up what those leave out. `session` drives them all. `folded` reads other
 //! profilers' stacks instead.
 //!
-//! This library exists for the binary and its fuzz target. Build stages on `hists-core`.
+//! The library is for the binary and for `perf-hists`, and may change in any release. Build a
+//! stage of your own on `hists-core`.
 
 mod convert;
 mod folded;
@@ -21,6 +22,7 @@ mod trust;
 mod unwind;
 
 use hists_core::Result;
+use hists_core::flow::Sink;
 use hists_core::stream::{Ending, Form, Writer};
 
 use input::Content;
@@ -35,11 +37,20 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// Writes the stream of one input.
 pub fn ingest(input: Input, options: &Options, mut writer: Writer) -> Result<()> {
+    ingest_into(input, options, &mut writer)
+}
+
+/// Opens the input that `options` name, and gives its rows to `sink`.
+pub fn feed(options: &Options, sink: &mut dyn Sink) -> Result<()> {
+    ingest_into(Input::open(options.path(), options.interval.is_some())?, options, sink)
+}
+
+fn ingest_into(input: Input, options: &Options, sink: &mut dyn Sink) -> Result<()> {
     match input.content {
-        Content::Recording(recording) => session::run(&input.name, *recording, options, writer),
+        Content::Recording(recording) => session::run(&input.name, *recording, options, sink),
         Content::Other(text) => {
             let profile = folded::read(text, options).map_err(|error| error.at(input.name))?;
-            writer.finish(&profile, Ending::End)
+            sink.finish(profile, Ending::End)
         }
     }
 }

@@ -6,9 +6,10 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
+use hists_core::flow::Sink;
 use hists_core::model::{Meta, Note};
 use hists_core::objects::{Finder, Search};
-use hists_core::stream::{Ending, Writer};
+use hists_core::stream::Ending;
 use hists_core::{Error, Result, stage};
 
 use crate::convert::{Converter, Settings, World};
@@ -31,7 +32,7 @@ struct Session<'a> {
     written: Option<SystemTime>,
     scanner: Scanner,
     machine: Machine,
-    converter: Converter,
+    converter: Converter<'a>,
     progress: Progress,
     is_pipe: bool,
     /// How much must be held before the next attempt to pass some on.
@@ -41,7 +42,7 @@ struct Session<'a> {
     reported_lost: u64,
 }
 
-pub fn run(name: &str, recording: Recording, options: &Options, writer: Writer) -> Result<()> {
+pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn Sink) -> Result<()> {
     let Recording { scanner, mut parts, metadata, kallsyms } = recording;
     let written = metadata.as_ref().and_then(|metadata| metadata.modified().ok());
     let finder = Finder::new(Search {
@@ -65,7 +66,7 @@ pub fn run(name: &str, recording: Recording, options: &Options, writer: Writer) 
         written,
         scanner,
         machine: Machine::new(finder),
-        converter: Converter::new(meta, writer, bytes),
+        converter: Converter::new(meta, sink, bytes),
         progress: Progress::new(bytes),
         is_pipe: parts.iter().any(Part::is_pipe),
         next_release: 2 * LOOK_AHEAD_BYTES,

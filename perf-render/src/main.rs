@@ -1,21 +1,4 @@
-//! `perf-render` shows a sorted profile: as perf's tables, in a browser, or as an export.
-
-mod browser;
-mod call_graph_option;
-mod calls;
-mod columns;
-mod comparison;
-mod export;
-mod fields;
-mod gate;
-mod header;
-mod ipc;
-mod options;
-mod output;
-mod picture;
-mod render;
-mod summary;
-mod table;
+//! `perf-render`: a sorted profile in; a table, a browser or an export out.
 
 use std::process::ExitCode;
 
@@ -23,5 +6,5 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    hists_core::stage::run(|options| render::run(&options))
+    hists_core::stage::run(|options| perf_render::run(&options))
 }

@@ -128,6 +128,7 @@ impl Format {
 }
 
 impl Options {
+    /// What to write.
     pub fn format(&self) -> Format {
         let by_ending =
             || Format::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();

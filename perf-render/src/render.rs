@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use hists_core::flow::Source;
 use hists_core::model::{Meta, Profile, Stage};
 use hists_core::report::Report;
 use hists_core::stream::{Ending, Reader};
@@ -12,7 +13,13 @@ use crate::options::{Format, Options};
 use crate::output::Output;
 use crate::{browser, export, fields, gate, picture, table};
 
+/// Does what the command line says.
 pub fn run(options: &Options) -> Result<()> {
+    show(options, || Ok(Box::new(Reader::open(options.stream.as_deref())?)))
+}
+
+/// Shows the profiles of a source, which it opens once it knows that it can write.
+pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -> Result<()> {
     let format = options.format();
     if format == Format::Pprof && options.on_terminal() {
         return Err(Error::usage(
@@ -20,14 +27,14 @@ pub fn run(options: &Options) -> Result<()> {
         ));
     }
     let mut output = Output::open(options.output.as_deref())?;
-    let mut reader = Reader::open(options.stream.as_deref())?;
+    let mut source = open()?;
     if options.browses() {
-        browser::run(reader, &mut output, options)?;
+        browser::run(source, &mut output, options)?;
         return output.finish();
     }
     let (mut regressions, mut runs, mut last) = (Vec::new(), 0, None);
     let mut progress = export::Progress::default();
-    while let Some((profile, report, ending)) = next_report(&mut reader, options)? {
+    while let Some((profile, report, ending)) = next_report(&mut *source, options)? {
         if ending == Ending::End {
             runs += 1;
             regressions.extend(gate::regressions(&profile, &report, options.max_regression)?);
@@ -39,7 +46,7 @@ pub fn run(options: &Options) -> Result<()> {
             return Err(Error::failed(
                 "it holds several reports; merge them with perf-collapse first",
             )
-            .at(reader.name()));
+            .at(source.name()));
         }
         if format.repeats() || ending == Ending::End {
             let written = write(&mut output, &profile, &report, options, &mut progress)
@@ -63,14 +70,14 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// The next run or tick, and apart from it its report.
 pub fn next_report(
-    reader: &mut Reader,
+    source: &mut dyn Source,
     options: &Options,
 ) -> Result<Option<(Profile, Report, Ending)>> {
-    let read = reader.skim(Stage::Sorted, |meta| needs_rows(meta, options))?;
+    let read = source.next(Stage::Sorted, &|meta| needs_rows(meta, options))?;
     let Some((mut profile, ending)) = read else { return Ok(None) };
     let mut report = profile.report.take().ok_or_else(|| {
         Error::failed("it has no entries; pipe it through `perf-collapse | perf-sort` first")
-            .at(reader.name())
+            .at(source.name())
     })?;
     fields::narrow_default_keys(&profile, &mut report, options)?;
     Ok(Some((profile, report, ending)))

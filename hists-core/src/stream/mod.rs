@@ -11,6 +11,7 @@ mod reader;
 mod validate;
 mod writer;
 
+pub(crate) use reader::check_stage;
 pub use reader::{Reader, Step};
 pub use writer::Writer;
 

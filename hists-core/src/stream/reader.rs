@@ -186,7 +186,7 @@ impl Reader {
     }
 }
 
-fn check_stage(profile: &Profile, stage: Stage) -> Result<()> {
+pub(crate) fn check_stage(profile: &Profile, stage: Stage) -> Result<()> {
     Err(Error::failed(match profile.meta.stage {
         found if found >= stage => return Ok(()),
         Stage::Raw if stage == Stage::Sorted => {

@@ -1,8 +1,9 @@
 //! The one step that runs in order: drafts get their threads and stacks, and go out as rows.
 
 use hists_core::Result;
+use hists_core::flow::{Batch, Sink};
 use hists_core::model::*;
-use hists_core::stream::{Ending, Writer};
+use hists_core::stream::Ending;
 use rustc_hash::FxHashMap;
 
 use super::decode::{Decoded, Sampled};
@@ -13,24 +14,24 @@ use crate::input::Chunk;
 use crate::machine::Machine;
 use crate::trust::Tally;
 
-/// Rows go to the writer in groups that stay in the processor's cache.
+/// Rows go to the sink in groups that stay in the processor's cache.
 const ROWS_PER_WRITE: usize = 2048;
 
-pub struct Assembler {
+pub struct Assembler<'a> {
     pub profile: Profile,
     pub tally: Tally,
-    writer: Writer,
+    sink: &'a mut dyn Sink,
     stacks: Stacks,
     /// For each thread id, the earliest moment at which it was sampled.
     first_sampled: FxHashMap<i32, u64>,
     extras: Extras,
-    rows: Rows,
+    batch: Batch,
 }
 
-impl Assembler {
+impl<'a> Assembler<'a> {
     /// The largest tables get room for a recording of so many `bytes`. Room that is never used
     /// costs nothing, whereas growing would copy them into fresh memory again and again.
-    pub fn new(meta: Meta, writer: Writer, bytes: u64) -> Self {
+    pub fn new(meta: Meta, sink: &'a mut dyn Sink, bytes: u64) -> Self {
         fn reserve<I, T>(table: &mut Table<I, T>, room: u64) {
             let mut items = Vec::from(std::mem::take(table));
             items.try_reserve((room.min(256 << 20) as usize) / size_of::<T>()).ok();
@@ -39,19 +40,19 @@ impl Assembler {
         let mut profile = Profile { meta, ..Profile::default() };
         reserve(&mut profile.tables.stacks, bytes / 4);
         reserve(&mut profile.tables.locations, bytes / 4);
-        let (tally, stacks, first_sampled, extras, rows) = Default::default();
-        Self { profile, tally, writer, stacks, first_sampled, extras, rows }
+        let (tally, stacks, first_sampled, extras, batch) = Default::default();
+        Self { profile, tally, sink, stacks, first_sampled, extras, batch }
     }
 
-    pub fn add<'a>(
+    pub fn add<'b>(
         &mut self,
-        batch: impl Iterator<Item = (&'a Chunk, &'a Decoded)>,
+        batch: impl Iterator<Item = (&'b Chunk, &'b Decoded)>,
         known: &Known,
         world: World,
     ) -> Result<()> {
         for (chunk, decoded) in batch {
             self.add_chunk(chunk, decoded, known, world);
-            if self.rows.rows.len() >= ROWS_PER_WRITE {
+            if self.batch.rows.rows.len() >= ROWS_PER_WRITE {
                 self.write_rows()?;
             }
         }
@@ -61,7 +62,7 @@ impl Assembler {
     #[inline(never)]
     fn add_chunk(&mut self, chunk: &Chunk, decoded: &Decoded, known: &Known, world: World) {
         let threads: Vec<_> = decoded.threads.iter().map(|thread| self.thread(thread)).collect();
-        let Self { profile, tally, rows, stacks, .. } = self;
+        let Self { profile, tally, batch: Batch { rows, .. }, stacks, .. } = self;
         let Known { sites, names } = known;
         tally.add(decoded.drafts.len(), &decoded.faults);
         stacks.start_chunk(threads.len());
@@ -115,8 +116,8 @@ impl Assembler {
     }
 
     fn write_rows(&mut self) -> Result<()> {
-        self.writer.write_rows(&self.profile, &self.rows)?;
-        self.rows.clear();
+        self.sink.rows(&self.profile, &self.batch)?;
+        self.batch.clear();
         Ok(())
     }
 
@@ -131,11 +132,9 @@ impl Assembler {
             tables.last_names.insert((RunId(0), tid), tables.strings.intern(name));
         }
         self.write_rows()?;
-        self.writer.finish(&self.profile, ending)?;
-        if ending == Ending::Tick {
-            (self.profile.tables, self.stacks) = Default::default();
-            self.extras.forget_ids();
-        }
-        Ok(())
+        self.stacks = Stacks::default();
+        self.extras.forget_ids();
+        let next = Profile { meta: self.profile.meta.clone(), ..Profile::default() };
+        self.sink.finish(std::mem::replace(&mut self.profile, next), ending)
     }
 }

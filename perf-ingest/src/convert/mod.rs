@@ -18,9 +18,10 @@ mod stacks;
 use std::sync::{Mutex, PoisonError};
 
 use hists_core::Result;
+use hists_core::flow::Sink;
 use hists_core::model::*;
 use hists_core::objects::Architecture;
-use hists_core::stream::{Ending, Writer};
+use hists_core::stream::Ending;
 use rayon::prelude::*;
 
 use self::assemble::Assembler;
@@ -80,8 +81,8 @@ pub struct Known {
     names: Names,
 }
 
-pub struct Converter {
-    pub output: Assembler,
+pub struct Converter<'a> {
+    pub output: Assembler<'a>,
     known: Known,
     /// The workers' output for two batches, kept for its memory.
     decoded: [Vec<Decoded>; 2],
@@ -89,11 +90,11 @@ pub struct Converter {
     workbenches: Vec<Mutex<Workbench>>,
 }
 
-impl Converter {
+impl<'a> Converter<'a> {
     /// For a recording of so many bytes, if that is known.
-    pub fn new(meta: Meta, writer: Writer, bytes: u64) -> Self {
+    pub fn new(meta: Meta, sink: &'a mut dyn Sink, bytes: u64) -> Self {
         let (known, decoded, workbenches) = Default::default();
-        Self { output: Assembler::new(meta, writer, bytes), known, decoded, workbenches }
+        Self { output: Assembler::new(meta, sink, bytes), known, decoded, workbenches }
     }
 
     /// Converts `batches` in order, and hands each to `done`.
@@ -133,10 +134,8 @@ impl Converter {
 
     /// Ends the run, or a tick of it.
     pub fn finish(&mut self, machine: &Machine, ending: Ending) -> Result<()> {
-        self.output.finish(machine, ending)?;
-        if ending == Ending::Tick {
-            (self.known, self.workbenches) = Default::default();
-        }
-        Ok(())
+        // Before the sink goes to work, which in one process can use their memory.
+        (self.known, self.decoded, self.workbenches) = Default::default();
+        self.output.finish(machine, ending)
     }
 }

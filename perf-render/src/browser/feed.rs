@@ -4,9 +4,10 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
+use hists_core::flow::Source;
 use hists_core::model::Profile;
 use hists_core::report::Report;
-use hists_core::stream::{Ending, Reader};
+use hists_core::stream::Ending;
 use hists_core::{Error, Result};
 
 use crate::options::Options;
@@ -28,12 +29,12 @@ pub struct Feed {
 
 impl Feed {
     /// Waits for the first report, if there is one, and then reads on by itself.
-    pub fn start(mut reader: Reader, options: &Options) -> Result<Self> {
+    pub fn start(mut source: Box<dyn Source>, options: &Options) -> Result<Self> {
         let (runs, options) = (Arc::new(Runs::default()), options.clone());
-        read_one(&mut reader, &options, &runs)?;
+        read_one(&mut *source, &options, &runs)?;
         let shared = Arc::clone(&runs);
         let reading = thread::Builder::new().name("reader".into()).spawn(move || {
-            while read_one(&mut reader, &options, &shared)? {}
+            while read_one(&mut *source, &options, &shared)? {}
             Ok(())
         })?;
         Ok(Self { runs, reading: Some(reading) })
@@ -65,8 +66,8 @@ impl Feed {
     }
 }
 
-fn read_one(reader: &mut Reader, options: &Options, runs: &Runs) -> Result<bool> {
-    let Some((profile, report, ending)) = next_report(reader, options)? else { return Ok(false) };
+fn read_one(source: &mut dyn Source, options: &Options, runs: &Runs) -> Result<bool> {
+    let Some((profile, report, ending)) = next_report(source, options)? else { return Ok(false) };
     let mut runs = lock(runs);
     runs.pop_if(|last| last.ending == Ending::Tick);
     runs.push(Arc::new(Run { profile, report, ending }));

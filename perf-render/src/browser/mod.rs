@@ -18,9 +18,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hists_core::engine::CallOrder;
+use hists_core::flow::Source;
 use hists_core::model::Profile;
 use hists_core::report::{Cost, Report, Section};
-use hists_core::stream::{Ending, Reader};
+use hists_core::stream::Ending;
 use hists_core::terminal::{Cursor, Input, Overlay, Prompt, Screen};
 use hists_core::{Result, stage};
 
@@ -38,8 +39,8 @@ use crate::table;
 const POLL: Duration = Duration::from_millis(100);
 
 /// Browses the stream. What is printed as text after an interrupt goes to `out`.
-pub fn run(reader: Reader, out: &mut dyn Write, options: &Options) -> Result<()> {
-    let mut feed = Feed::start(reader, options)?;
+pub fn run(source: Box<dyn Source>, out: &mut dyn Write, options: &Options) -> Result<()> {
+    let mut feed = Feed::start(source, options)?;
     let worth_a_screen =
         |run: &Arc<Run>| run.ending == Ending::Tick || !run.report.sections.is_empty();
     let first = feed.runs().into_iter().next().filter(worth_a_screen);

@@ -1,0 +1,48 @@
+//! A pipe within one process, which moves profiles and copies nothing.
+
+use std::io;
+use std::sync::mpsc::{Receiver, sync_channel};
+
+use super::{Sink, Source, Whole};
+use crate::model::{Meta, Profile, Stage};
+use crate::stream::{Ending, check_stage};
+use crate::{Error, Result};
+
+/// The two ends, of which errors call the second `name`. It holds one profile, so stages that
+/// write only one can run to their end before the other end is read, on the same thread.
+pub fn channel(name: impl Into<String>) -> (impl Sink, Box<dyn Source>) {
+    let (sender, profiles) = sync_channel(1);
+    // As with a real pipe, it is no failure if the reader has seen enough.
+    let closed = |_| Error::from(io::Error::from(io::ErrorKind::BrokenPipe));
+    let sink = Whole::new(move |profile, ending| sender.send((profile, ending)).map_err(closed));
+    (sink, Box::new(Outlet { name: name.into(), profiles, is_whole: false }))
+}
+
+struct Outlet {
+    name: String,
+    profiles: Receiver<(Profile, Ending)>,
+    /// Whether the last profile ended a run.
+    is_whole: bool,
+}
+
+impl Source for Outlet {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn next(
+        &mut self,
+        stage: Stage,
+        _: &dyn Fn(&Meta) -> bool,
+    ) -> Result<Option<(Profile, Ending)>> {
+        match self.profiles.recv() {
+            Ok((profile, ending)) => {
+                check_stage(&profile, stage).map_err(|error| error.at(&self.name))?;
+                self.is_whole = ending == Ending::End;
+                Ok(Some((profile, ending)))
+            }
+            Err(_) if self.is_whole => Ok(None),
+            Err(_) => Err(Error::failed("an earlier stage failed").at(&self.name)),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The fields of single samples: data addresses, and the payloads of tracepoints.
+//!
+//! Nearly every sample has values of its own, so as labels each would take a string and a list
+//! that are kept to the end of the run. Fields lie packed beside a batch of raw rows instead, and
+//! go with it. `perf-collapse` makes labels of those that its question needs.
+
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Id, typed_ids};
+
+typed_ids! {
+    /// Names a [`FieldDeclaration`].
+    FieldId;
+}
+
+/// What is said once of a field.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FieldDeclaration {
+    /// What options and JSON call it. `EVENT.FIELD` also answers to `FIELD`.
+    pub name: String,
+    /// Its heading in a table.
+    pub title: String,
+    /// How a value reads.
+    pub notation: Notation,
+    /// What its numbers count, such as `bytes`. Empty if that is not known.
+    pub unit: String,
+}
+
+/// How a [`Datum`] reads. Where it has a number, any text stands before that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Notation {
+    /// The text alone. There is no number.
+    Text,
+    /// In decimal.
+    Unsigned,
+    /// In decimal, with the bits of an `i64`.
+    Signed,
+    /// As `0x1f`.
+    Hex,
+    /// As perf prints data addresses: an offset after text that ends in `+`, and else 16 digits.
+    Address,
+}
+
+/// The value of one field of one sample.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Datum<'a> {
+    /// Its number, or zero.
+    pub number: u64,
+    /// Its text, or nothing.
+    pub text: &'a str,
+}
+
+impl Notation {
+    /// The number that filters and weights use, if there is one.
+    #[inline]
+    pub fn number(self, datum: Datum) -> Option<i128> {
+        match self {
+            Self::Text | Self::Address => None,
+            Self::Signed => Some(datum.number.cast_signed().into()),
+            Self::Unsigned | Self::Hex => Some(datum.number.into()),
+        }
+    }
+
+    /// Appends the text that a table shows.
+    pub fn write(self, Datum { number, text }: Datum, out: &mut String) {
+        out.push_str(text);
+        let written = match self {
+            Self::Text => Ok(()),
+            Self::Unsigned => write!(out, "{number}"),
+            Self::Signed => write!(out, "{}", number.cast_signed()),
+            Self::Hex => write!(out, "{number:#x}"),
+            Self::Address if text.ends_with('+') => write!(out, "{number:#x}"),
+            Self::Address if number == 0 => write!(out, "{number:016}"),
+            Self::Address => write!(out, "{number:#018x}"),
+        };
+        written.expect("a string takes any text");
+    }
+}
+
+/// A [`Datum`] in its place among [`Fields`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FieldValue {
+    /// A position among the batch's rows.
+    pub row: u32,
+    /// Whose value it is.
+    pub field: FieldId,
+    pub(crate) number: u64,
+    pub(crate) text_start: u32,
+    pub(crate) text_length: u32,
+}
+
+/// The fields of a batch of rows.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Fields {
+    pub(crate) declared: Vec<FieldDeclaration>,
+    /// In the order of their rows.
+    pub(crate) values: Vec<FieldValue>,
+    pub(crate) text: String,
+}
+
+impl Fields {
+    /// The id of the field with this one's name. It is added if there is none. Declarations last
+    /// from batch to batch, and their list only grows.
+    pub fn declare(&mut self, field: FieldDeclaration) -> FieldId {
+        let known = self.declared.iter().position(|known| known.name == field.name);
+        FieldId::at(known.unwrap_or_else(|| {
+            self.declared.push(field);
+            self.declared.len() - 1
+        }))
+    }
+
+    /// The declarations, by [`FieldId`].
+    pub fn declared(&self) -> &[FieldDeclaration] {
+        &self.declared
+    }
+
+    /// Gives a value to the row at position `row`, which is not before any that has one.
+    #[inline]
+    pub fn push(&mut self, row: usize, field: FieldId, datum: Datum) {
+        let (text_start, text_length) = (self.text.len() as u32, datum.text.len() as u32);
+        self.text.push_str(datum.text);
+        let (row, number) = (row as u32, datum.number);
+        self.values.push(FieldValue { row, field, number, text_start, text_length });
+    }
+
+    /// What `value`, which is one of these fields', holds.
+    #[inline]
+    pub fn datum(&self, value: &FieldValue) -> Datum<'_> {
+        let start = value.text_start as usize;
+        Datum { number: value.number, text: &self.text[start..start + value.text_length as usize] }
+    }
+
+    /// The values of each row in turn. It never ends: zip it with the rows.
+    #[inline]
+    pub fn by_row(&self) -> impl Iterator<Item = &[FieldValue]> {
+        let mut rest = self.values.as_slice();
+        (0..).map(move |row| {
+            let own;
+            (own, rest) = rest.split_at(rest.iter().take_while(|value| value.row == row).count());
+            own
+        })
+    }
+
+    /// Whether no row has a value.
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    /// Removes the values, and keeps the declarations.
+    pub fn clear(&mut self) {
+        self.values.clear();
+        self.text.clear();
+    }
+}

@@ -1,0 +1,33 @@
+//! The stage that filters rows, merges them, and adds them up into entries.
+//!
+//! The library is for the binary and for `perf-hists`, and may change in any release. Build a
+//! stage of your own on `hists-core`.
+
+mod decay;
+mod frames;
+mod gather;
+mod names;
+mod options;
+mod pairing;
+mod query;
+mod rewrite;
+mod samples;
+mod summary;
+mod time_ranges;
+
+use std::path::Path;
+
+use hists_core::Result;
+use hists_core::stream::{Form, Writer};
+
+pub use gather::{Input, collapse};
+pub use options::Options;
+
+/// Does what the command line says.
+pub fn run(options: &Options) -> Result<()> {
+    let mut inputs: Vec<Input> = options.streams.iter().map(|path| Input::stream(path)).collect();
+    if inputs.is_empty() {
+        inputs.push(Input::stream(Path::new("-")));
+    }
+    collapse(options, inputs, &mut Writer::stdout(Form::json_if(options.json))?)
+}

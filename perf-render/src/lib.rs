@@ -1,0 +1,24 @@
+//! The stage that shows a sorted profile: as perf's tables, in a browser, or as an export.
+//!
+//! The library is for the binary and for `perf-hists`, and may change in any release. Build a
+//! stage of your own on `hists-core`.
+
+mod browser;
+mod call_graph_option;
+mod calls;
+mod columns;
+mod comparison;
+mod export;
+mod fields;
+mod gate;
+mod header;
+mod ipc;
+mod options;
+mod output;
+mod picture;
+mod render;
+mod summary;
+mod table;
+
+pub use options::Options;
+pub use render::{run, show};

@@ -1,0 +1,56 @@
+//! The stage that puts entries in the order, and the groups, in which they are to be shown.
+//!
+//! The library is for the binary and for `perf-hists`, and may change in any release. Build a
+//! stage of your own on `hists-core`.
+
+mod layout;
+mod options;
+
+use hists_core::engine::arrange;
+use hists_core::flow::{Sink, Whole};
+use hists_core::model::{Profile, Stage};
+use hists_core::report::Method;
+use hists_core::stream::{Ending, Form, Reader, Writer};
+use hists_core::{Error, Result};
+
+pub use crate::options::Options;
+
+/// Does what the command line says.
+pub fn run(options: &Options) -> Result<()> {
+    let mut writer = Writer::stdout(Form::json_if(options.json))?;
+    for path in &options.streams {
+        let mut reader = Reader::open(Some(path))?;
+        while let Some((profile, ending)) = read(&mut reader, &mut writer, options)? {
+            Sink::finish(&mut writer, sort(profile, options)?, ending)?;
+        }
+    }
+    Ok(())
+}
+
+/// The stage within one process: it sorts what it is given, and gives that to `next`.
+pub fn sink(options: &Options, next: &mut dyn Sink) -> impl Sink {
+    Whole::new(move |profile, ending| next.finish(sort(profile, options)?, ending))
+}
+
+fn sort(mut profile: Profile, options: &Options) -> Result<Profile> {
+    let no_entries = || Error::failed("there are no entries; pipe it through perf-collapse first");
+    let mut report = profile.report.take().ok_or_else(no_entries)?;
+    profile.meta.stage = Stage::Sorted;
+    layout::apply(options, &profile.meta, &mut report)?;
+    arrange(&profile, &mut report)?;
+    Ok(Profile { report: Some(report), ..profile })
+}
+
+/// Only the Children of groups and the spread between runs come from rows.
+fn read(
+    reader: &mut Reader,
+    writer: &mut Writer,
+    options: &Options,
+) -> Result<Option<(Profile, Ending)>> {
+    let is_flat = options.group_by.is_empty() && !options.hierarchy;
+    if is_flat && options.compute != Some(Method::Change) {
+        reader.relay((Stage::Collapsed, Stage::Sorted), writer)
+    } else {
+        reader.read_from(Stage::Collapsed)
+    }
+}
