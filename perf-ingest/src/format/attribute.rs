@@ -152,6 +152,11 @@ impl Attribute {
         self.is(Flag::Frequency)
     }
 
+    /// The id of the event's format, if it is a tracepoint, a kprobe or a uprobe.
+    pub fn tracepoint_id(&self) -> Option<u64> {
+        (self.kind == 2).then_some(self.config)
+    }
+
     /// Whether no sample is taken in the kernel.
     pub fn excludes_kernel(&self) -> bool {
         self.is(Flag::ExcludeKernel)

@@ -9,7 +9,7 @@ pub enum Order {
 }
 
 /// The bytes that are still to be read.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Cursor<'a> {
     rest: &'a [u8],
     order: Order,

@@ -1,8 +1,10 @@
 //! The recording's events, and which of them a record belongs to.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
-use super::{Attribute, Cursor, Field, Record};
+use super::{Attribute, Cursor, Field, Record, Tracepoint, TracingData};
 
 /// Far more than a recording of every tracepoint has.
 const MAX_EVENTS: usize = 65_536;
@@ -12,6 +14,20 @@ const MAX_EVENTS: usize = 65_536;
 pub struct Event {
     pub attribute: Attribute,
     pub name: String,
+    /// What describes the payloads of its samples.
+    pub tracepoint: Option<Arc<Tracepoint>>,
+}
+
+impl Event {
+    fn find_format(&mut self, tracing: &TracingData) {
+        let Some(id) = self.attribute.tracepoint_id() else { return };
+        self.tracepoint = tracing.tracepoints.get(&id).cloned();
+        if let Some(tracepoint) = &self.tracepoint
+            && self.name == self.attribute.default_name()
+        {
+            self.name = tracepoint.full_name();
+        }
+    }
 }
 
 /// The events in the recording's order, which is also the order of the series.
@@ -19,6 +35,7 @@ pub struct Event {
 pub struct Events {
     list: Vec<Event>,
     by_id: FxHashMap<u64, u32>,
+    tracing: TracingData,
     are_timed: bool,
     /// Whether events have their time in different words of their samples.
     times_differ: bool,
@@ -39,8 +56,17 @@ impl Events {
         let first = self.list.first().map_or(&attribute, |event| &event.attribute);
         self.are_timed = first.sample_id_all() && first.has(Field::Time);
         self.times_differ |= first.layout.time != attribute.layout.time;
-        self.list.push(Event { attribute, name: attribute.default_name() });
+        let mut event = Event { attribute, name: attribute.default_name(), tracepoint: None };
+        event.find_format(&self.tracing);
+        self.list.push(event);
         Ok(())
+    }
+
+    /// Gives tracepoints their formats. Returns `None` if the data is damaged.
+    pub fn read_tracing_data(&mut self, bytes: &[u8]) -> Option<()> {
+        let outcome = self.tracing.read(bytes);
+        self.list.iter_mut().for_each(|event| event.find_format(&self.tracing));
+        outcome
     }
 
     #[inline]

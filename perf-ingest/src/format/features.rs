@@ -11,6 +11,7 @@ use super::{Cursor, Events, Mode, Record, facts};
 
 /// The features that are read.
 pub(super) mod number {
+    pub const TRACING_DATA: u64 = 1;
     pub const BUILD_IDS: u64 = 2;
     pub const HOST_NAME: u64 = 3;
     pub const OS_RELEASE: u64 = 4;
@@ -67,6 +68,7 @@ impl Features {
             number::BUILD_IDS => self.read_build_ids(body)?,
             // A recorder that cannot learn something leaves its feature empty.
             _ if body.rest().is_empty() => return Some(()),
+            number::TRACING_DATA => events.read_tracing_data(body.rest())?,
             number::HOST_NAME => self.host_name = body.counted_text()?,
             number::OS_RELEASE => self.os_release = body.counted_text()?,
             number::ARCH => self.arch = body.counted_text()?,

@@ -12,6 +12,9 @@ mod header;
 mod record;
 mod sample;
 mod sideband;
+#[allow(dead_code)]
+mod tracepoint;
+mod tracing;
 
 pub use attribute::{Attribute, Field};
 pub use cursor::{Cursor, Order, Words};
@@ -21,3 +24,6 @@ pub use header::{FileHeader, Form, PIPE_HEADER_SIZE};
 pub use record::{Mode, Record, kind};
 pub use sample::{Head, Sample};
 pub use sideband::{Change, Mmap};
+#[allow(unused_imports)]
+pub use tracepoint::{IntegerType, PayloadField, Shape, Tracepoint};
+pub use tracing::TracingData;

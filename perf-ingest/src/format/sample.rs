@@ -91,6 +91,8 @@ pub struct Sample<'a> {
     pub address: u64,
     counters: Words<'a>,
     pub chain: Words<'a>,
+    /// A tracepoint's payload, which its [`Tracepoint`](super::Tracepoint) describes.
+    pub payload: Cursor<'a>,
     branches: Words<'a>,
     /// The user registers of a 64-bit thread.
     pub registers: Words<'a>,
@@ -131,7 +133,7 @@ impl<'a> Sample<'a> {
             |body: &mut Cursor, field| if attribute.has(field) { body.u64() } else { Some(0) };
         if attribute.has(Field::Raw) {
             let size = body.u32()?;
-            body.bytes(size.into())?;
+            self.payload = body.take(size.into())?;
         }
         if attribute.has(Field::BranchStack) {
             let count = body.u64()?;

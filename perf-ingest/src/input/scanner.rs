@@ -12,6 +12,8 @@ use crate::format::{Attribute, Change, Cursor, Events, Features, Order, Record, 
 
 /// Chunks are cut by content alone, so that no output depends on the number of threads.
 const CHUNK_BYTES: usize = 128 << 10;
+/// Several times what the formats of all tracepoints take. Anything larger is passed over.
+const MAX_TRACING_DATA: u32 = 64 << 20;
 const UPDATE_OF_NAME: u64 = 2;
 /// Marks samples that a filter of the user's dropped on purpose.
 const FILTERED_FLAG: u32 = 15;
@@ -127,6 +129,18 @@ impl Scanner {
                 continue;
             }
             self.latest = self.latest.max(moments.1);
+            if record.kind == kind::TRACING_DATA
+                && let Some(length) = { record.body }.u32().filter(|&it| it <= MAX_TRACING_DATA)
+            {
+                // The data follows the record, and may not have come down the pipe yet.
+                let Some(data) = all[used..].get(..length as usize) else {
+                    used = start;
+                    break Stop::Starved;
+                };
+                if !self.replaying && self.events.read_tracing_data(data).is_none() {
+                    self.incidents.add_malformed(1, offset + start as u64);
+                }
+            }
             let body = || bytes.slice(start + 8..used);
             // A copy, so that a sample's record can stay in registers.
             match self.other(&{ record }, start, body) {
