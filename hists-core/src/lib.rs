@@ -23,6 +23,9 @@
 //! # Ok::<(), hists_core::Error>(())
 //! ```
 
+#[cfg(feature = "objects")]
+#[doc(hidden)]
+pub mod bytes;
 pub mod engine;
 mod error;
 #[doc(hidden)]

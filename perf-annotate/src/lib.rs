@@ -17,6 +17,7 @@ mod output;
 mod sources;
 mod view;
 
+use hists_core::bytes::check_mapped_files;
 use hists_core::flow::Source;
 use hists_core::model::{Profile, Stage};
 use hists_core::report::Report;
@@ -55,8 +56,10 @@ fn annotate(profile: &Profile, options: &Options, output: &mut Output) -> Result
     let queries = Queries::new(profile, &report.query);
     let mut annotator = Annotator::new(profile, report, &queries, options)?;
     let listings = annotator.chosen()?;
+    check_mapped_files()?;
     if options.wants_view() {
-        view::run(listings, &mut annotator, options)
+        view::run(listings, &mut annotator, options)?;
+        check_mapped_files()
     } else {
         output.write(&listings, profile.meta.series.len() > 1)
     }

@@ -176,7 +176,7 @@ impl Session<'_> {
         for (moment, change) in changes {
             self.machine.apply(moment, change, &self.scanner.features);
         }
-        self.machine.images.refresh(&self.scanner.features);
+        self.machine.dsos.refresh(&self.scanner.features);
         let settings = self.describe();
         let batches = std::iter::repeat_with(|| self.next_batch(moment, spared));
         let batches: Vec<_> = batches.take_while(|batch| !batch.is_empty()).collect();

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use object::elf;
 
-use super::image::Image;
+use super::elf_object::ElfObject;
 use super::jitdump::JitDump;
 use super::perf_map::PerfMap;
 use super::symbols::SymbolTable;
@@ -84,7 +84,7 @@ pub struct Binary {
 }
 
 pub(super) enum Source {
-    Elf(Box<Image>),
+    Elf(Box<ElfObject>),
     Kallsyms(SymbolTable),
     PerfMap(PerfMap),
     JitDump(JitDump),
@@ -105,7 +105,7 @@ impl Binary {
         Self { serial: OPENED.fetch_add(1, Ordering::Relaxed), path, source, placement }
     }
 
-    pub(super) fn from_image(image: Image, placement: Placement) -> Self {
+    pub(super) fn from_image(image: ElfObject, placement: Placement) -> Self {
         Self::new(image.binary.path.clone(), Source::Elf(Box::new(image)), placement)
     }
 
@@ -257,7 +257,7 @@ impl Binary {
         }
     }
 
-    fn image(&self) -> Option<&Image> {
+    fn image(&self) -> Option<&ElfObject> {
         match &self.source {
             Source::Elf(image) => Some(image),
             _ => None,

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use gimli::{BaseAddresses, CieOrFde, EndianSlice, RunTimeEndian, UnwindSection};
 
-use super::bytes::{Bytes, within};
 use super::elf::Elf;
+use crate::bytes::{Bytes, within};
 
 /// The two encodings of call frame information.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,10 +9,10 @@ use addr2line::{Context, Frame, LookupContinuation, LookupResult, SplitDwarfLoad
 use gimli::{Dwarf, DwarfPackage, EndianSlice, RunTimeEndian, SectionId};
 use typed_arena::Arena;
 
-use super::bytes::Bytes;
 use super::elf::Elf;
 use super::roots::Roots;
 use super::{SourceFrame, Unavailable};
+use crate::bytes::Bytes;
 
 type Slice<'a> = EndianSlice<'a, RunTimeEndian>;
 

@@ -9,8 +9,9 @@ use object::read::elf::{ElfFile, FileHeader, ProgramHeader, SectionHeader};
 use object::{CompressionFormat, Endianness, Object, ObjectSection, ObjectSymbol, elf};
 use object::{RelocationKind, RelocationTarget, SectionIndex};
 
-use super::bytes::{Bytes, Codec, open_regular, within};
+use super::codec::{Codec, open_regular};
 use super::{Architecture, Unavailable};
+use crate::bytes::{Bytes, within};
 
 /// An ELF file whose headers are sound.
 pub struct Elf {
@@ -224,7 +225,7 @@ impl Elf {
         for (offset, relocation) in section.relocations() {
             self.relocate(&file, &mut linked, offset, &relocation);
         }
-        Ok(Some(Bytes::new(linked)))
+        Ok(Some(Bytes::from(linked)))
     }
 
     /// Debug data needs only absolute relocations. One that cannot be applied is left out.

@@ -7,15 +7,16 @@ use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use super::binary::{Placement, Source};
-use super::bytes::{Bytes, open_regular};
+use super::codec::open_regular;
 use super::elf::Elf;
+use super::elf_object::ElfObject;
 use super::identity::Evidence;
-use super::image::Image;
 use super::jitdump::JitDump;
 use super::kallsyms::Kallsyms;
 use super::perf_map::PerfMap;
 use super::roots::Roots;
 use super::{Binary, Unavailable, is_jitdump};
+use crate::bytes::Bytes;
 use crate::model::ObjectKind;
 
 /// Where to look, and what is known about the recording as a whole.
@@ -121,7 +122,7 @@ impl Finder {
 
     /// The file at the recorded path, or else a copy that has its build id. The error is about the
     /// recorded path.
-    pub(super) fn image(&self, wanted: &Wanted) -> Result<Image, Unavailable> {
+    pub(super) fn image(&self, wanted: &Wanted) -> Result<ElfObject, Unavailable> {
         let live = wanted.path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
         let path = live.map_or(&*wanted.path, Path::new);
         let mut build_id = if wanted.superseded { &[][..] } else { &wanted.build_id };
@@ -149,7 +150,7 @@ impl Finder {
     }
 
     /// Adds the debug file of the binary that was recorded as `path`, if it lacks anything.
-    pub(super) fn with_debug_file(&self, binary: Elf, path: &Path) -> Image {
+    pub(super) fn with_debug_file(&self, binary: Elf, path: &Path) -> ElfObject {
         let worth = |file: &Elf| (file.has_dwarf(), file.section(".symtab").is_some());
         let (mut best, mut damage) = (None, None);
         for found in self.debug_files(&binary, path) {
@@ -165,7 +166,7 @@ impl Finder {
             }
         }
         let damage = damage.filter(|_| best.is_none() && worth(&binary) == (false, false));
-        let image = Image::new(binary, best, self.roots.rooted(path), self.roots.clone());
+        let image = ElfObject::new(binary, best, self.roots.rooted(path), self.roots.clone());
         if let Some(cause) = damage {
             image.tolerate::<()>(Err(Unavailable::Damaged(format!("its debug file: {cause}"))));
         }

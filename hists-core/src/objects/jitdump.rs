@@ -9,8 +9,8 @@ use std::path::Path;
 use gimli::{EndianSlice, Reader, RunTimeEndian};
 use rustc_hash::FxHashMap;
 
-use super::bytes::{Bytes, within};
 use super::{Architecture, Function, SourceFrame, Unavailable};
+use crate::bytes::{Bytes, within};
 
 const CODE_LOAD: u32 = 0;
 const CODE_MOVE: u32 = 1;
@@ -232,7 +232,7 @@ mod tests {
 
     #[test]
     fn loads_and_moves_lead_to_names_code_and_lines() {
-        let dump = JitDump::new(Bytes::new(example())).unwrap();
+        let dump = JitDump::new(Bytes::from(example())).unwrap();
         let name = |load: &JitLoad| dump.at(load.offset).unwrap().name.into_owned();
         let loads = dump.loads.iter().map(|l| format!("{} {:x} {}", l.time, l.address, name(l)));
         assert_eq!(Vec::from_iter(loads), ["10 1000 first", "20 2000 first", "30 1000 second"]);
@@ -249,7 +249,7 @@ mod tests {
     fn a_cut_dump_keeps_its_whole_records() {
         let mut bytes = example();
         bytes.pop();
-        let dump = JitDump::new(Bytes::new(bytes)).unwrap();
+        let dump = JitDump::new(Bytes::from(bytes)).unwrap();
         assert_eq!(dump.loads.len(), 2);
         assert!(dump.damage.is_some());
     }

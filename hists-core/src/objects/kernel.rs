@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::binary::{Placement, Source};
-use super::bytes::Bytes;
 use super::elf::{Elf, same_build_id};
 use super::finder::{matching, read_regular};
 use super::kallsyms::Kallsyms;
 use super::{Binary, Finder, Search, Unavailable, Wanted, elf_symbols};
+use crate::bytes::Bytes;
 
 const LIVE_KALLSYMS: &str = "/proc/kallsyms";
 
@@ -201,7 +201,7 @@ fn own_vdso() -> Option<Elf> {
     let (start, end) = (bounds.next()??, bounds.next()??);
     let mut bytes = vec![0; usize::try_from(end - start).ok()?];
     File::open("/proc/self/mem").ok()?.read_exact_at(&mut bytes, start).ok()?;
-    Elf::new("[vdso]".as_ref(), Bytes::new(bytes)).ok()
+    Elf::new("[vdso]".as_ref(), Bytes::from(bytes)).ok()
 }
 
 #[cfg(test)]

@@ -8,15 +8,15 @@
 //! they are called *link addresses*, which are those that symbols and debug data speak of.
 
 mod binary;
-mod bytes;
 mod call_frames;
+mod codec;
 mod demangle;
 mod dwarf;
 mod elf;
+mod elf_object;
 mod elf_symbols;
 mod finder;
 mod identity;
-mod image;
 mod jitdump;
 mod kallsyms;
 mod kernel;

@@ -9,9 +9,9 @@ use object::read::elf::{Crel, ElfFile, FileHeader, SectionHeader};
 use object::{Endianness, SymbolIndex, elf};
 
 use super::Architecture;
-use super::bytes::within;
 use super::elf::{Elf, Section};
 use super::symbols::{Binding, Listed};
+use crate::bytes::within;
 
 /// What the dynamic linker puts into a GOT entry.
 #[derive(Clone, Copy)]

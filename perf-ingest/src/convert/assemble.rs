@@ -9,17 +9,17 @@ use rustc_hash::FxHashMap;
 use super::decode::{Decoded, Sampled};
 use super::extras::Extras;
 use super::stacks::Stacks;
-use super::{Known, World};
+use super::{SymbolCache, World};
 use crate::input::Chunk;
 use crate::machine::Machine;
-use crate::trust::Tally;
+use crate::trust::TrustCounts;
 
 /// Rows go to the sink in groups that stay in the processor's cache.
 const ROWS_PER_WRITE: usize = 2048;
 
 pub struct Assembler<'a> {
     pub profile: Profile,
-    pub tally: Tally,
+    pub tally: TrustCounts,
     sink: &'a mut dyn Sink,
     stacks: Stacks,
     /// For each thread id, the earliest moment at which it was sampled.
@@ -47,7 +47,7 @@ impl<'a> Assembler<'a> {
     pub fn add<'b>(
         &mut self,
         batch: impl Iterator<Item = (&'b Chunk, &'b Decoded)>,
-        known: &Known,
+        known: &SymbolCache,
         world: World,
     ) -> Result<()> {
         for (chunk, decoded) in batch {
@@ -60,10 +60,10 @@ impl<'a> Assembler<'a> {
     }
 
     #[inline(never)]
-    fn add_chunk(&mut self, chunk: &Chunk, decoded: &Decoded, known: &Known, world: World) {
+    fn add_chunk(&mut self, chunk: &Chunk, decoded: &Decoded, known: &SymbolCache, world: World) {
         let threads: Vec<_> = decoded.threads.iter().map(|thread| self.thread(thread)).collect();
         let Self { profile, tally, batch: Batch { rows, .. }, stacks, .. } = self;
-        let Known { sites, names } = known;
+        let SymbolCache { sites, names } = known;
         tally.add(decoded.drafts.len(), &decoded.faults);
         stacks.start_chunk(threads.len());
         let (mut found, mut extras) =
@@ -72,7 +72,7 @@ impl<'a> Assembler<'a> {
             let mut take = |count: usize| found.split_off(..count).unwrap_or_default();
             let (slot, mut stack) = (usize::from(draft.slot), StackId::EMPTY);
             if draft.kept + draft.fresh > 0 {
-                let fresh = take(draft.fresh.into()).iter().map(|&found| sites.shape(found));
+                let fresh = take(draft.fresh.into()).iter().map(|&found| sites.frames(found));
                 stack = stacks.next(slot, draft.kept, fresh, &mut profile.tables.stacks);
             }
             let extra = extras.next_if(|extra| extra.draft == position);
@@ -83,7 +83,7 @@ impl<'a> Assembler<'a> {
             let row = Row {
                 series: SeriesId(draft.event.into()),
                 thread: threads[slot],
-                location: sites.shape(own).sampled,
+                location: sites.frames(own).sampled,
                 stack,
                 cpu: draft.cpu,
                 time: draft.time,

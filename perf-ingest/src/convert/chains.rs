@@ -5,8 +5,8 @@ use hists_core::model::Level;
 use super::World;
 use super::locate::Locator;
 use crate::format::{Attribute, Field, Sample, Words};
-use crate::machine::ImageId;
-use crate::trust::{Cut, Faults};
+use crate::machine::DsoId;
+use crate::trust::{Faults, Truncation};
 use crate::unwind::{Code, Registers, StackEnd, Unwinder};
 
 /// No record has room for half as many.
@@ -22,14 +22,14 @@ mod marker {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Frame {
+pub struct RawFrame {
     pub address: u64,
     pub level: Level,
     /// Whether the address is that after a call, and not one within the call.
     pub is_return: bool,
 }
 
-impl Frame {
+impl RawFrame {
     fn exact(address: u64, level: Level) -> Self {
         Self { address, level, is_return: false }
     }
@@ -49,13 +49,13 @@ pub struct LastStack<'a> {
     /// Of a plain call chain, the outermost return addresses that have one level.
     callers: (Level, Words<'a>),
     /// Of any other stack, all frames.
-    frames: Vec<Frame>,
+    frames: Vec<RawFrame>,
 }
 
 pub struct Walker<'a> {
     world: World<'a>,
     unwinder: &'a mut Unwinder,
-    frames: Vec<Frame>,
+    frames: Vec<RawFrame>,
     unwound: Vec<u64>,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Walker<'a> {
         locator: &Locator,
         last: &'b mut LastStack<'a>,
         faults: &mut Faults,
-    ) -> (usize, &'b [Frame]) {
+    ) -> (usize, &'b [RawFrame]) {
         let is_plain = sample.chain.len() > 0
             && sample.chain.len() <= self.world.settings.max_stack
             && !(attribute.has_lbr_call_stacks() || attribute.has_stack_copies())
@@ -120,7 +120,7 @@ impl<'a> Walker<'a> {
         self.frames.clear();
         let mut cut = self.call_chain(sample).err();
         faults.note_depth(self.frames.len(), attribute.chain_limit());
-        if cut != Some(Cut::UnknownMarker) {
+        if cut != Some(Truncation::UnknownMarker) {
             if attribute.has_lbr_call_stacks() {
                 self.replace_user_part_by_branches(sample);
             } else if attribute.has_stack_copies() && attribute.excludes_user_chain() {
@@ -130,7 +130,7 @@ impl<'a> Walker<'a> {
         if self.frames.is_empty()
             && (attribute.has_stack_copies() || !attribute.has(Field::CallChain))
         {
-            self.frames.push(Frame::exact(sample.ip, sample.mode.level()));
+            self.frames.push(RawFrame::exact(sample.ip, sample.mode.level()));
         }
         let max_stack = self.world.settings.max_stack;
         if let Some(cut) = cut.filter(|_| self.frames.len() < max_stack) {
@@ -139,20 +139,24 @@ impl<'a> Walker<'a> {
         self.frames.truncate(max_stack);
     }
 
-    fn call_chain(&mut self, sample: &Sample) -> Result<(), Cut> {
+    fn call_chain(&mut self, sample: &Sample) -> Result<(), Truncation> {
         let End::Deferred(cookie) = self.append(sample.chain)? else { return Ok(()) };
         let deferred = self.world.scanner.deferred_chain(sample.tid, cookie);
-        self.append(deferred.ok_or(Cut::DeferredChainMissing)?).map(drop)
+        self.append(deferred.ok_or(Truncation::DeferredChainMissing)?).map(drop)
     }
 
     /// Appends the frames of a chain.
     #[inline]
-    fn append(&mut self, mut chain: Words) -> Result<End, Cut> {
+    fn append(&mut self, mut chain: Words) -> Result<End, Truncation> {
         let mut level = Level::User;
         loop {
             let (run, rest) = chain.split_before(|word| word >= marker::LOWEST);
             let first = self.frames.len();
-            self.frames.extend(run.iter().map(|address| Frame { address, level, is_return: true }));
+            self.frames.extend(run.iter().map(|address| RawFrame {
+                address,
+                level,
+                is_return: true,
+            }));
             if let Some(interrupted) = self.frames.get_mut(first) {
                 interrupted.is_return = false;
             }
@@ -167,7 +171,7 @@ impl<'a> Walker<'a> {
                 marker::DEFERRED => return Ok(End::Deferred(rest.iter().next().unwrap_or(0))),
                 _ => {
                     self.frames.clear();
-                    return Err(Cut::UnknownMarker);
+                    return Err(Truncation::UnknownMarker);
                 }
             };
         }
@@ -178,7 +182,7 @@ impl<'a> Walker<'a> {
         if let Some(newest) = sample.branches().next().filter(|_| has_user_part) {
             self.frames.retain(|frame| frame.level != Level::User);
             let calls = [newest.to].into_iter().chain(sample.branches().map(|branch| branch.from));
-            self.frames.extend(calls.map(|address| Frame::exact(address, Level::User)));
+            self.frames.extend(calls.map(|address| RawFrame::exact(address, Level::User)));
         }
     }
 
@@ -187,7 +191,7 @@ impl<'a> Walker<'a> {
         attribute: &Attribute,
         sample: &Sample,
         locator: &Locator,
-    ) -> Result<(), Cut> {
+    ) -> Result<(), Truncation> {
         let room = self.world.settings.max_stack.saturating_sub(self.frames.len());
         if !sample.has_user_state || room == 0 {
             return Ok(());
@@ -195,24 +199,25 @@ impl<'a> Walker<'a> {
         let registers = self.world.settings.architecture.and_then(|architecture| {
             Registers::from_sample(architecture, attribute.user_registers, sample.registers.iter())
         });
-        let images = &self.world.machine.images;
-        let mut last = (ImageId::UNKNOWN, None);
+        let dsos = &self.world.machine.dsos;
+        let mut last = (DsoId::UNKNOWN, None);
         let locate = |address: u64| {
-            let (image, bias) = locator.find(address, Level::User);
-            if image != last.0 {
-                last = (image, images.binary(image).ok());
+            let (dso, bias) = locator.find(address, Level::User);
+            if dso != last.0 {
+                last = (dso, dsos.binary(dso).ok());
             }
             let code = Code { binary: last.1, offset: address.wrapping_sub(bias) };
-            (image != ImageId::UNKNOWN).then_some(code)
+            (dso != DsoId::UNKNOWN).then_some(code)
         };
         self.unwound.clear();
-        let registers = registers.ok_or(Cut::UnsupportedArchitecture)?;
+        let registers = registers.ok_or(Truncation::UnsupportedArchitecture)?;
         let end = self.unwinder.unwind(&registers, sample.stack, room, locate, &mut self.unwound);
-        self.frames.extend(self.unwound.iter().map(|&address| Frame::exact(address, Level::User)));
+        self.frames
+            .extend(self.unwound.iter().map(|&address| RawFrame::exact(address, Level::User)));
         match end {
             StackEnd::Complete | StackEnd::TooDeep => Ok(()),
-            StackEnd::DumpTooSmall => Err(Cut::CopyTooSmall),
-            StackEnd::NoUnwindInfo | StackEnd::Lost => Err(Cut::NoUnwindRules),
+            StackEnd::DumpTooSmall => Err(Truncation::CopyTooSmall),
+            StackEnd::NoUnwindInfo | StackEnd::Lost => Err(Truncation::NoUnwindRules),
         }
     }
 }

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::World;
 use super::chains::{LastStack, Walker};
 use super::extras;
-use super::locate::{Locator, Memory};
-use super::sites::{Answers, Query, Region, Site, Sites};
+use super::locate::{Locator, MappingCache};
+use super::sites::{Answers, Region, Site, SiteQuery, Sites};
 use crate::format::{Attribute, Head, Order, Record, Sample, kind};
 use crate::input::Chunk;
 use crate::trust::Faults;
@@ -61,8 +61,8 @@ pub struct Decoded {
 #[derive(Default)]
 pub struct Workbench {
     unwinder: Unwinder,
-    memory: Memory,
-    queries: Vec<Query>,
+    mappings: MappingCache,
+    queries: Vec<SiteQuery>,
 }
 
 /// What is known of a [`Sampled`] thread while its chunk is decoded.
@@ -76,8 +76,8 @@ struct Slot<'a> {
 struct Decoder<'a> {
     world: World<'a>,
     walker: Walker<'a>,
-    memory: &'a Memory,
-    queries: &'a mut Vec<Query>,
+    mappings: &'a MappingCache,
+    queries: &'a mut Vec<SiteQuery>,
     output: &'a mut Decoded,
     slots: Vec<Slot<'a>>,
     slot_of_thread: FxHashMap<(i32, i32), usize>,
@@ -88,7 +88,7 @@ pub fn decode(
     chunk: &Chunk,
     world: World,
     sites: &Sites,
-    Workbench { unwinder, memory, queries }: &mut Workbench,
+    Workbench { unwinder, mappings, queries }: &mut Workbench,
     output: &mut Decoded,
 ) {
     queries.clear();
@@ -98,7 +98,7 @@ pub fn decode(
     output.faults = Faults::default();
     let (slots, slot_of_thread, last_slot) = Default::default();
     let walker = Walker::new(world, unwinder);
-    Decoder { world, walker, memory, queries, output, slots, slot_of_thread, last_slot }
+    Decoder { world, walker, mappings, queries, output, slots, slot_of_thread, last_slot }
         .read(chunk);
     sites.answer(queries, &mut output.answers);
 }
@@ -139,7 +139,7 @@ impl<'a> Decoder<'a> {
             (kept, fresh) = self.rest(*record, attribute, slot, offset)?;
         }
         let site = query(&self.slots[slot].locator, ip, record.mode().level(), false).site;
-        self.queries.push(Query { site, bias: 0 });
+        self.queries.push(SiteQuery { site, bias: 0 });
         // A chunk has fewer samples, and a recording no more events, than these can count.
         let (region, event, slot) = (site.region, event as u16, slot as u16);
         self.output.drafts.push(Draft { time, period, cpu, region, event, slot, kept, fresh });
@@ -158,12 +158,12 @@ impl<'a> Decoder<'a> {
     fn other_slot(&mut self, ids @ (pid, tid): (i32, i32), moment: u64) -> usize {
         let slot = self.slot_of_thread.entry(ids).or_insert(usize::MAX);
         if !self.slots.get(*slot).is_some_and(|slot| slot.fits(ids, moment)) {
-            let situation = self.world.machine.situation(pid, tid, moment);
-            let locator = Locator::new(&situation, &self.world.machine.images, self.memory);
+            let state = self.world.machine.thread_state(pid, tid, moment);
+            let locator = Locator::new(&state, &self.world.machine.dsos, self.mappings);
             *slot = self.slots.len();
-            self.output.threads.push(Sampled { pid, tid, name: situation.name.cloned(), moment });
+            self.output.threads.push(Sampled { pid, tid, name: state.name.cloned(), moment });
             let last_stack = LastStack::default();
-            self.slots.push(Slot { ids, span: situation.span, locator, last_stack });
+            self.slots.push(Slot { ids, span: state.span, locator, last_stack });
         }
         *slot
     }
@@ -180,7 +180,7 @@ impl<'a> Decoder<'a> {
         let (sample, settings) = (&Sample::parse(&record, attribute)?, self.world.settings);
         let Slot { locator, last_stack, .. } = &mut self.slots[slot];
         let bias_mask = if settings.keep_bias { u64::MAX } else { 0 };
-        let masked = |query: Query| Query { bias: query.bias & bias_mask, ..query };
+        let masked = |query: SiteQuery| SiteQuery { bias: query.bias & bias_mask, ..query };
         let mut counts = (0, 0);
         if settings.wants_stacks(attribute) {
             let faults = &mut self.output.faults;
@@ -212,8 +212,8 @@ impl Slot<'_> {
 }
 
 #[inline(always)]
-fn query(locator: &Locator, address: u64, level: Level, is_return: bool) -> Query {
-    let (image, bias) = locator.find(address, level);
-    let (address, region) = (address.wrapping_sub(bias), Region::new(image, level));
-    Query { site: Site { address, region, is_return }, bias }
+fn query(locator: &Locator, address: u64, level: Level, is_return: bool) -> SiteQuery {
+    let (dso, bias) = locator.find(address, level);
+    let (address, region) = (address.wrapping_sub(bias), Region::new(dso, level));
+    SiteQuery { site: Site { address, region, is_return }, bias }
 }

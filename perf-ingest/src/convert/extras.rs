@@ -66,7 +66,7 @@ impl Extras {
         if attribute.has_branch_stacks() {
             let mut branches = branches(&sample, places);
             if attribute.has_all_branches() {
-                let binary = |object| world.machine.images.binary(names.image_of(object)?).ok();
+                let binary = |object| world.machine.dsos.binary(names.dso_of(object)?).ok();
                 self.blocks.fill(&mut branches, &profile.tables, binary);
             }
             row.branches = profile.tables.branches.intern(branches);

@@ -4,40 +4,40 @@ use std::cell::Cell;
 
 use hists_core::model::{Level, ObjectKind};
 
-use crate::machine::{ImageId, Images, Mapping, Situation, Space};
+use crate::machine::{AddressSpace, DsoId, Dsos, Mapping, ThreadState};
 
 const REMEMBERED: usize = 1024;
-/// Addresses that agree above this bit share a place in a [`Memory`].
+/// Addresses that agree above this bit share a place in a [`MappingCache`].
 const NEIGHBOURHOOD_BITS: u32 = 18;
 
 /// The mappings that a worker has found lately, each with the key of its space.
-pub struct Memory(Box<[Cell<(u64, Mapping)>; REMEMBERED]>);
+pub struct MappingCache(Box<[Cell<(u64, Mapping)>; REMEMBERED]>);
 
-impl Default for Memory {
+impl Default for MappingCache {
     fn default() -> Self {
         Self(Box::new(std::array::from_fn(|_| Cell::default())))
     }
 }
 
 pub struct Locator<'a> {
-    images: &'a Images,
-    memory: &'a Memory,
+    dsos: &'a Dsos,
+    cache: &'a MappingCache,
     /// By level, with their keys. The key of no space is zero.
-    spaces: [(u64, Option<&'a Space>); 4],
-    jitdump: Option<ImageId>,
+    spaces: [(u64, Option<&'a AddressSpace>); 4],
+    jitdump: Option<DsoId>,
     /// The sample's time, if it is on the clock that jitdumps use.
     pub jit_time: Option<u64>,
 }
 
 impl<'a> Locator<'a> {
-    pub fn new(situation: &Situation<'a>, images: &'a Images, memory: &'a Memory) -> Self {
-        let jitdump = situation.process.and_then(|process| process.jitdump);
-        let user = situation.process.map(|process| &process.space);
-        let key = |space: Option<&Space>| space.map_or(0, Space::serial);
+    pub fn new(state: &ThreadState<'a>, dsos: &'a Dsos, cache: &'a MappingCache) -> Self {
+        let jitdump = state.process.and_then(|process| process.jitdump);
+        let user = state.process.map(|process| &process.space);
+        let key = |space: Option<&AddressSpace>| space.map_or(0, AddressSpace::serial);
         let mut spaces = [(0, None); 4];
         spaces[Level::User as usize] = (key(user) | u64::from(jitdump.is_some()) << 63, user);
-        spaces[Level::Kernel as usize] = (key(situation.kernel), situation.kernel);
-        Self { images, memory, spaces, jitdump, jit_time: None }
+        spaces[Level::Kernel as usize] = (key(state.kernel), state.kernel);
+        Self { dsos, cache, spaces, jitdump, jit_time: None }
     }
 
     /// Whether an address may mean other code from one sample to the next.
@@ -46,43 +46,40 @@ impl<'a> Locator<'a> {
         self.jitdump.is_some()
     }
 
-    /// The image at an address, and its bias. The level alone says where to look, as in perf.
+    /// The DSO at an address, and its bias. The level alone says where to look, as in perf.
     #[inline(always)]
-    pub fn find(&self, address: u64, level: Level) -> (ImageId, u64) {
+    pub fn find(&self, address: u64, level: Level) -> (DsoId, u64) {
         let key = self.spaces[level as usize].0;
         let hash = address >> NEIGHBOURHOOD_BITS ^ address >> 30 ^ key.wrapping_mul(97);
-        let place = &self.memory.0[hash as usize % REMEMBERED];
+        let place = &self.cache.0[hash as usize % REMEMBERED];
         let (its_key, mapping) = place.get();
         if (its_key == key) & mapping.contains(address) {
-            return (mapping.image, mapping.bias);
+            return (mapping.dso, mapping.bias);
         }
         self.search(address, level, place)
     }
 
     #[inline(never)]
-    fn search(&self, address: u64, level: Level, place: &Cell<(u64, Mapping)>) -> (ImageId, u64) {
+    fn search(&self, address: u64, level: Level, place: &Cell<(u64, Mapping)>) -> (DsoId, u64) {
         let (key, space) = self.spaces[level as usize];
-        let mut mapping = space.unwrap_or(&Space::default()).find(address);
-        match self.jitdump.filter(|_| level == Level::User && self.may_be_generated(mapping.image))
-        {
-            Some(id) => {
-                mapping = self.images.jit_code(id, address, self.jit_time).unwrap_or(mapping)
-            }
+        let mut mapping = space.unwrap_or(&AddressSpace::default()).find(address);
+        match self.jitdump.filter(|_| level == Level::User && self.may_be_generated(mapping.dso)) {
+            Some(id) => mapping = self.dsos.jit_code(id, address, self.jit_time).unwrap_or(mapping),
             None => place.set((key, mapping)),
         }
-        (mapping.image, mapping.bias)
+        (mapping.dso, mapping.bias)
     }
 
     /// Some JITs map their code from a file in memory, which is on no disk.
-    fn may_be_generated(&self, image: ImageId) -> bool {
-        self.images.get(image).wanted.kind != ObjectKind::File || self.images.binary(image).is_err()
+    fn may_be_generated(&self, dso: DsoId) -> bool {
+        self.dsos.get(dso).wanted.kind != ObjectKind::File || self.dsos.binary(dso).is_err()
     }
 
     /// The level of an address that was recorded without one.
     pub fn level_of(&self, address: u64) -> Level {
         [Level::User, Level::Kernel]
             .into_iter()
-            .find(|&level| self.find(address, level).0 != ImageId::UNKNOWN)
+            .find(|&level| self.find(address, level).0 != DsoId::UNKNOWN)
             .unwrap_or(Level::Hypervisor)
     }
 }

@@ -18,6 +18,7 @@ mod stacks;
 use std::sync::{Mutex, PoisonError};
 
 use hists_core::Result;
+use hists_core::bytes::check_mapped_files;
 use hists_core::flow::Sink;
 use hists_core::model::*;
 use hists_core::objects::Architecture;
@@ -76,14 +77,14 @@ pub struct World<'a> {
 
 /// The ids of addresses, which workers read. They start afresh with each tick.
 #[derive(Default)]
-pub struct Known {
+pub struct SymbolCache {
     sites: Sites,
     names: Names,
 }
 
 pub struct Converter<'a> {
     pub output: Assembler<'a>,
-    known: Known,
+    known: SymbolCache,
     /// The workers' output for two batches, kept for its memory.
     decoded: [Vec<Decoded>; 2],
     /// One for each worker.
@@ -119,12 +120,13 @@ impl<'a> Converter<'a> {
             };
             rayon::join(|| output.add(waiting.iter().zip(&*ready), known, world), decode_next).0?;
             done(&waiting);
+            check_mapped_files()?;
             if next.is_empty() {
                 return Ok(());
             }
             let mut answers: Vec<_> =
                 fresh[..next.len()].iter_mut().map(|decoded| &mut decoded.answers).collect();
-            let (Known { sites, names }, profile) = (&mut *known, &mut output.profile);
+            let (SymbolCache { sites, names }, profile) = (&mut *known, &mut output.profile);
             let new = names.describe(sites.admit(&answers), world, profile, &mut output.tally);
             sites.complete(new.into_iter(), &mut answers, &mut profile.tables);
             std::mem::swap(ready, fresh);
@@ -136,6 +138,7 @@ impl<'a> Converter<'a> {
     pub fn finish(&mut self, machine: &Machine, ending: Ending) -> Result<()> {
         // Before the sink goes to work, which in one process can use their memory.
         (self.known, self.decoded, self.workbenches) = Default::default();
+        check_mapped_files()?;
         self.output.finish(machine, ending)
     }
 }

@@ -7,10 +7,10 @@ use hists_core::objects::{Binary, Function, SourceFrame, Unavailable, demangle};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::sites::{Region, Shape, Site};
+use super::sites::{InlineFrames, Region, Site};
 use super::{Settings, World};
-use crate::machine::{Image, ImageId};
-use crate::trust::{Gap, GapId, Tally};
+use crate::machine::{Dso, DsoId};
+use crate::trust::{ReasonId, TrustCounts, UnresolvedReason};
 
 /// What a file says about a site.
 #[derive(Default)]
@@ -74,17 +74,17 @@ impl Columns {
 
 #[derive(Default)]
 pub struct Names {
-    objects: FxHashMap<ImageId, ObjectId>,
-    functions: FxHashMap<(ImageId, u64, u64), SymbolId>,
-    gaps: FxHashMap<Region, GapId>,
+    objects: FxHashMap<DsoId, ObjectId>,
+    functions: FxHashMap<(DsoId, u64, u64), SymbolId>,
+    gaps: FxHashMap<Region, ReasonId>,
     /// By mangled name.
     inlined: FxHashMap<String, SymbolId>,
 }
 
 impl Names {
-    /// An image that `object` stands for.
-    pub fn image_of(&self, object: ObjectId) -> Option<ImageId> {
-        self.objects.iter().filter(|&(_, &known)| known == object).map(|(&image, _)| image).max()
+    /// A DSO that `object` stands for.
+    pub fn dso_of(&self, object: ObjectId) -> Option<DsoId> {
+        self.objects.iter().filter(|&(_, &known)| known == object).map(|(&dso, _)| dso).max()
     }
 
     /// Adds the locations of `sites` to the tables.
@@ -93,8 +93,8 @@ impl Names {
         mut sites: Vec<Site>,
         world: World,
         profile: &mut Profile,
-        tally: &mut Tally,
-    ) -> Vec<(Site, Shape)> {
+        tally: &mut TrustCounts,
+    ) -> Vec<(Site, InlineFrames)> {
         // Neighbours share their function. A file is parsed by one thread, so files are shared out.
         sites.sort_unstable_by_key(|site| (site.region, site.address, site.is_return));
         let by_region: Vec<_> = sites.chunk_by(|a, b| a.region == b.region).collect();
@@ -104,15 +104,15 @@ impl Names {
         let columns = Columns::new(world.settings, &mut profile.meta);
         let (tables, mut shapes) = (&mut profile.tables, Vec::with_capacity(sites.len()));
         for (sites, descriptions) in by_region.into_iter().zip(described) {
-            let (region, image) = (sites[0].region, sites[0].region.image());
-            let object = *self.objects.entry(image).or_insert_with(|| object(image, world, tables));
+            let (region, dso) = (sites[0].region, sites[0].region.dso());
+            let object = *self.objects.entry(dso).or_insert_with(|| object(dso, world, tables));
             if descriptions.iter().any(|description| description.function.is_none()) {
                 self.gaps.entry(region).or_insert_with(|| tally.gap(gap(region, world)));
             }
             for (site, description) in sites.iter().zip(&descriptions) {
                 shapes.push((
                     *site,
-                    self.shape(site, object, description, &columns, world.settings, tables),
+                    self.frames(site, object, description, &columns, world.settings, tables),
                 ));
             }
         }
@@ -121,11 +121,11 @@ impl Names {
 
     /// Why sites of this region have no name.
     #[inline]
-    pub fn gap(&self, region: Region) -> GapId {
+    pub fn gap(&self, region: Region) -> ReasonId {
         self.gaps[&region]
     }
 
-    fn shape(
+    fn frames(
         &mut self,
         site: &Site,
         object: ObjectId,
@@ -133,10 +133,10 @@ impl Names {
         columns: &Columns,
         settings: &Settings,
         tables: &mut Tables,
-    ) -> Shape {
+    ) -> InlineFrames {
         let own = function.as_ref().map_or(SymbolId::NONE, |function| {
             let Function { name, start, size } = function;
-            *self.functions.entry((site.region.image(), *start, *size)).or_insert_with(|| {
+            *self.functions.entry((site.region.dso(), *start, *size)).or_insert_with(|| {
                 let name = intern_name(name, settings, tables);
                 tables.symbols.push(Symbol { name, start: *start, size: *size, inlined: false })
             })
@@ -149,7 +149,7 @@ impl Names {
         let shows_inlined = function.is_some() && settings.inlines(site.region.level());
         let Some((outermost, inner)) = frames.split_last().filter(|_| shows_inlined) else {
             let location = place(own, own, frames.first(), tables);
-            return Shape { frame: location, inlined: 0, sampled: location };
+            return InlineFrames { frame: location, inlined: 0, sampled: location };
         };
         let (frame, mut innermost) = (place(own, own, Some(outermost), tables), own);
         for source in inner.iter().rev() {
@@ -159,7 +159,7 @@ impl Names {
         // Self belongs to the containing function, but its line and `func` are the innermost.
         let differs = !inner.is_empty() && (settings.inline_all || settings.source_lines);
         let sampled = if differs { place(own, innermost, frames.first(), tables) } else { frame };
-        Shape { frame, inlined: inner.len() as u32, sampled }
+        InlineFrames { frame, inlined: inner.len() as u32, sampled }
     }
 
     fn inlined(&mut self, mangled: &str, settings: &Settings, tables: &mut Tables) -> SymbolId {
@@ -179,12 +179,12 @@ fn intern_name(mangled: &str, settings: &Settings, tables: &mut Tables) -> StrId
 
 /// Describes sites of one region.
 fn look_up<'a>(sites: &[Site], world: World<'a>) -> Vec<Description<'a>> {
-    let (id, images) = (sites[0].region.image(), &world.machine.images);
-    let (image, binary) = (images.get(id), images.binary(id).ok());
-    let whole = |size| Function { name: image.name.as_str().into(), start: 0, size };
+    let (id, dsos) = (sites[0].region.dso(), &world.machine.dsos);
+    let (dso, binary) = (dsos.get(id), dsos.binary(id).ok());
+    let whole = |size| Function { name: dso.name.as_str().into(), start: 0, size };
     let describe = |site| match binary {
         Some(binary) => in_binary(site, binary, world.settings),
-        None => Description { function: image.sole_function.map(whole), frames: Vec::new() },
+        None => Description { function: dso.sole_function.map(whole), frames: Vec::new() },
     };
     sites.iter().map(describe).collect()
 }
@@ -204,12 +204,12 @@ fn in_binary<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Descri
     Description { function, frames }
 }
 
-fn object(id: ImageId, world: World, tables: &mut Tables) -> ObjectId {
-    if id == ImageId::UNKNOWN {
+fn object(id: DsoId, world: World, tables: &mut Tables) -> ObjectId {
+    if id == DsoId::UNKNOWN {
         return ObjectId::UNKNOWN;
     }
-    let Image { name, wanted, .. } = world.machine.images.get(id);
-    let binary = world.machine.images.binary(id).ok();
+    let Dso { name, wanted, .. } = world.machine.dsos.get(id);
+    let binary = world.machine.dsos.binary(id).ok();
     let vmlinux = binary.filter(|binary| wanted.kind == ObjectKind::Kernel && binary.has_code());
     let path = vmlinux.map_or(&*wanted.path, Binary::path).to_string_lossy();
     let recorded_id = if wanted.superseded { &[][..] } else { &wanted.build_id };
@@ -224,12 +224,12 @@ fn object(id: ImageId, world: World, tables: &mut Tables) -> ObjectId {
     tables.objects.intern(object)
 }
 
-/// Why an image has no name for some address.
-fn gap(region: Region, world: World) -> Gap {
-    let (id, images) = (region.image(), &world.machine.images);
-    let Image { name, wanted, .. } = images.get(id);
-    let reason: Option<Unavailable> = match images.binary(id) {
-        _ if id == ImageId::UNKNOWN => return Gap::Unmapped(region.level()),
+/// Why a DSO has no name for some address.
+fn gap(region: Region, world: World) -> UnresolvedReason {
+    let (id, dsos) = (region.dso(), &world.machine.dsos);
+    let Dso { name, wanted, .. } = dsos.get(id);
+    let reason: Option<Unavailable> = match dsos.binary(id) {
+        _ if id == DsoId::UNKNOWN => return UnresolvedReason::Unmapped(region.level()),
         Ok(binary) => binary.shortcoming(),
         Err(reason) => Some(reason.clone()),
     };
@@ -237,5 +237,5 @@ fn gap(region: Region, world: World) -> Gap {
         ObjectKind::File => wanted.path.display().to_string(),
         _ => name.clone(),
     };
-    Gap::Unnamed { object, reason }
+    UnresolvedReason::Unnamed { object, reason }
 }

@@ -1,22 +1,22 @@
-//! Sites: the distinct addresses within images. Each is named once, however often it is hit.
+//! Sites: the distinct addresses within DSOs. Each is named once, however often it is hit.
 
 use hists_core::model::{Id, Level, Location, LocationId, SymbolId, Tables};
 
 use super::index::Index;
-use crate::machine::ImageId;
+use crate::machine::DsoId;
 
-/// An image and a level: what a site is, but for its address.
+/// A DSO and a level: what a site is, but for its address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Region(u32);
 
 impl Region {
     #[inline]
-    pub fn new(image: ImageId, level: Level) -> Self {
-        Self(image.0 << 2 | level as u32)
+    pub fn new(dso: DsoId, level: Level) -> Self {
+        Self(dso.0 << 2 | level as u32)
     }
 
-    pub fn image(self) -> ImageId {
-        ImageId(self.0 >> 2)
+    pub fn dso(self) -> DsoId {
+        DsoId(self.0 >> 2)
     }
 
     pub fn level(self) -> Level {
@@ -24,7 +24,7 @@ impl Region {
     }
 }
 
-/// An address within an image.
+/// An address within a DSO.
 #[derive(Clone, Copy, Debug)]
 pub struct Site {
     pub address: u64,
@@ -35,7 +35,7 @@ pub struct Site {
 
 /// A site to be looked up. Frames without a name also differ by the bias of their mapping.
 #[derive(Clone, Copy, Debug)]
-pub struct Query {
+pub struct SiteQuery {
     pub site: Site,
     pub bias: u64,
 }
@@ -50,12 +50,12 @@ impl Site {
 
 /// The location that a site has as a frame, with what would take a cache miss to learn from it.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Found(u32);
+pub struct PackedLocation(u32);
 
 const UNNAMED: u32 = 1 << 31;
 const HAS_INLINED: u32 = 1 << 30;
 
-impl Found {
+impl PackedLocation {
     #[inline]
     pub fn frame(self) -> LocationId {
         LocationId(self.0 & !(UNNAMED | HAS_INLINED))
@@ -73,7 +73,7 @@ impl Found {
 
 /// The locations of a new site.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Shape {
+pub struct InlineFrames {
     /// As a frame. The functions inlined there have the next ids, the outermost first.
     pub frame: LocationId,
     pub inlined: u32,
@@ -84,9 +84,9 @@ pub struct Shape {
 /// What a worker looked up.
 #[derive(Default)]
 pub struct Answers {
-    pub found: Vec<Found>,
+    pub found: Vec<PackedLocation>,
     /// The queries that are still open, with their positions in `found`.
-    misses: Vec<(usize, Query)>,
+    misses: Vec<(usize, SiteQuery)>,
 }
 
 #[derive(Default)]
@@ -94,39 +94,39 @@ pub struct Sites {
     /// Also has the biased frames, whose keys no site can have, as they end in [`UNNAMED`].
     index: Index<3>,
     /// By frame, as far as the last with inlined functions.
-    shapes: Vec<Shape>,
+    inline_frames: Vec<InlineFrames>,
 }
 
 impl Sites {
     /// A worker's look-up, which leaves open what is new.
-    pub fn answer(&self, queries: &[Query], answers: &mut Answers) {
+    pub fn answer(&self, queries: &[SiteQuery], answers: &mut Answers) {
         let Answers { found, misses } = answers;
         found.clear();
         misses.clear();
         self.index.warm(queries.iter().map(|query| query.site.key()));
         found.extend(queries.iter().enumerate().map(|(position, query)| {
-            let known = self.index.get(query.site.key()).map(Found).and_then(|found| {
+            let known = self.index.get(query.site.key()).map(PackedLocation).and_then(|found| {
                 let is_final = query.bias == 0 || !found.is_unnamed();
                 if is_final {
                     Some(found)
                 } else {
-                    self.index.get(found.biased_key(query.bias)).map(Found)
+                    self.index.get(found.biased_key(query.bias)).map(PackedLocation)
                 }
             });
             known.unwrap_or_else(|| {
                 misses.push((position, *query));
-                Found::default()
+                PackedLocation::default()
             })
         }));
     }
 
     /// Reserves entries for the sites that are new, and returns them. [`complete`](Self::complete)
-    /// must follow, with their shapes.
+    /// must follow, with their frames.
     pub fn admit(&mut self, answers: &[&mut Answers]) -> Vec<Site> {
         let mut new = Vec::new();
         for Answers { misses, .. } in answers.iter().map(|answers| &**answers) {
             self.index.warm(misses.iter().map(|(_, query)| query.site.key()));
-            for (_, Query { site, .. }) in misses {
+            for (_, SiteQuery { site, .. }) in misses {
                 self.index.get_or_insert_with(site.key(), || {
                     new.push(*site);
                     u32::MAX
@@ -139,24 +139,25 @@ impl Sites {
     /// Answers the open queries.
     pub fn complete(
         &mut self,
-        new: impl Iterator<Item = (Site, Shape)>,
+        new: impl Iterator<Item = (Site, InlineFrames)>,
         answers: &mut [&mut Answers],
         tables: &mut Tables,
     ) {
-        for (site, shape) in new {
-            let mut found = shape.frame.0;
-            if tables.locations[shape.frame].symbol == SymbolId::NONE {
+        for (site, frames) in new {
+            let mut found = frames.frame.0;
+            if tables.locations[frames.frame].symbol == SymbolId::NONE {
                 found |= UNNAMED;
-            } else if shape.inlined > 0 {
+            } else if frames.inlined > 0 {
                 found |= HAS_INLINED;
-                self.shapes.resize(self.shapes.len().max(shape.frame.index() + 1), shape);
-                self.shapes[shape.frame.index()] = shape;
+                self.inline_frames
+                    .resize(self.inline_frames.len().max(frames.frame.index() + 1), frames);
+                self.inline_frames[frames.frame.index()] = frames;
             }
             self.index.replace(site.key(), found);
         }
         for Answers { found, misses } in answers.iter_mut().map(|answers| &mut **answers) {
-            for &(position, Query { site, bias }) in &*misses {
-                let plain = Found(self.index.get(site.key()).unwrap_or(0));
+            for &(position, SiteQuery { site, bias }) in &*misses {
+                let plain = PackedLocation(self.index.get(site.key()).unwrap_or(0));
                 found[position] = plain;
                 if bias != 0 && plain.is_unnamed() {
                     found[position].0 =
@@ -170,11 +171,11 @@ impl Sites {
     }
 
     #[inline]
-    pub fn shape(&self, found: Found) -> Shape {
+    pub fn frames(&self, found: PackedLocation) -> InlineFrames {
         let frame = found.frame();
         match found.0 & HAS_INLINED {
-            0 => Shape { frame, inlined: 0, sampled: frame },
-            _ => self.shapes[frame.index()],
+            0 => InlineFrames { frame, inlined: 0, sampled: frame },
+            _ => self.inline_frames[frame.index()],
         }
     }
 }

@@ -7,7 +7,7 @@
 use hists_core::model::{Id, LocationId, StackId, StackNode, Table};
 
 use super::index::Index;
-use super::sites::Shape;
+use super::sites::InlineFrames;
 
 type Nodes = Table<StackId, StackNode>;
 
@@ -29,13 +29,13 @@ impl Stacks {
         &mut self,
         thread: usize,
         kept: u16,
-        fresh: impl Iterator<Item = Shape>,
+        fresh: impl Iterator<Item = InlineFrames>,
         nodes: &mut Nodes,
     ) -> StackId {
         let (path, index) = (&mut self.paths[thread], &mut self.later_children);
         path.truncate(kept.into());
         let mut stack = path.last().copied().unwrap_or(StackId::EMPTY);
-        for Shape { frame, inlined, .. } in fresh {
+        for InlineFrames { frame, inlined, .. } in fresh {
             stack = child(index, StackNode { caller: stack, location: frame }, nodes);
             for location in (frame.0 + 1..frame.0 + 1 + inlined).map(LocationId) {
                 stack = child(index, StackNode { caller: stack, location }, nodes);

@@ -8,7 +8,7 @@ use super::{Mode, Record, kind};
 
 const PROT_EXEC: u32 = 4;
 const MAP_HUGETLB: u32 = 0x4_0000;
-/// In MMAP it marks data, and in FORK a process that perf found already running.
+/// In MMAP it marks data, in COMM an exec, and in FORK a process that perf found already running.
 const DATA_OR_FOUND_FLAG: u32 = 13;
 const BUILD_ID_FLAG: u32 = 14;
 
@@ -20,6 +20,9 @@ pub enum Change {
         pid: i32,
         tid: i32,
         name: String,
+        /// Whether the process now runs another program.
+        #[allow(dead_code)]
+        is_exec: bool,
     },
     Fork {
         pid: i32,
@@ -47,6 +50,9 @@ pub struct Mmap {
     pub start: u64,
     pub size: u64,
     pub offset: u64,
+    /// As `st_dev`. Zero if it is unknown.
+    #[allow(dead_code)]
+    pub device: u64,
     pub inode: u64,
     pub generation: u64,
     pub build_id: Vec<u8>,
@@ -66,7 +72,12 @@ impl Change {
         let mut body = record.body;
         Some(match record.kind {
             kind::MMAP | kind::MMAP2 => Self::Map(Box::new(Mmap::parse(record)?)),
-            kind::COMM => Self::Rename { pid: body.i32()?, tid: body.i32()?, name: body.text() },
+            kind::COMM => Self::Rename {
+                pid: body.i32()?,
+                tid: body.i32()?,
+                name: body.text(),
+                is_exec: record.has_flag(DATA_OR_FOUND_FLAG),
+            },
             kind::FORK => Self::Fork {
                 pid: body.i32()?,
                 parent_pid: body.i32()?,
@@ -104,7 +115,7 @@ impl Mmap {
                 let length = identity.u8()?.min(20);
                 mmap.build_id = identity.at(3)?.bytes(length.into())?.to_vec();
             } else {
-                let _device = identity.u64()?;
+                mmap.device = rustix::fs::makedev(identity.u32()?, identity.u32()?);
                 (mmap.inode, mmap.generation) = (identity.u64()?, identity.u64()?);
             }
             mmap.executable = body.u32()? & PROT_EXEC != 0;

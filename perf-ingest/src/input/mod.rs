@@ -3,14 +3,13 @@
 //! An [`Input`] has one or more [`Part`]s. Each hands its bytes to the [`Scanner`], which hops
 //! over the samples and keeps what the other records say.
 
-mod bytes;
 mod feed;
 mod inflate;
 mod open;
 mod part;
 mod scanner;
 
-pub use bytes::Bytes;
+pub use hists_core::bytes::Bytes;
 pub use open::{Content, Input, Recording};
 pub use part::{Part, Step};
 pub use scanner::{Chunk, Damage, Incidents, Scanner};

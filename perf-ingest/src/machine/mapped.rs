@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use hists_core::model::ObjectKind;
 use hists_core::objects::Wanted;
 
-use super::Image;
+use super::Dso;
 use crate::format::{Features, Mmap};
 
 const KERNEL: &str = "[kernel.kallsyms]";
@@ -19,8 +19,8 @@ fn base_name(path: &str) -> &str {
     path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(path)
 }
 
-/// The image of a mapping in a process, and its bias.
-pub(super) fn in_process(mmap: &Mmap) -> (Image, u64) {
+/// The DSO of a mapping in a process, and its bias.
+pub(super) fn in_process(mmap: &Mmap) -> (Dso, u64) {
     let path = mmap.path.to_string_lossy();
     // Programs can name anonymous memory, as in `[anon:dalvik-jit]`.
     let anonymous = mmap.huge_pages
@@ -30,26 +30,26 @@ pub(super) fn in_process(mmap: &Mmap) -> (Image, u64) {
         let path = PathBuf::from(format!("/tmp/perf-{}.map", mmap.pid));
         (jit(mmap.pid, path), 0)
     } else if anonymous {
-        (Image::new(base_name(&path), wanted(ObjectKind::Other, mmap)), 0)
+        (Dso::new(base_name(&path), wanted(ObjectKind::Other, mmap)), 0)
     } else if path == "[vdso]" {
         let wanted = Wanted { load_address: mmap.start, ..wanted(ObjectKind::Vdso, mmap) };
-        (Image::new(path, wanted), mmap.start)
+        (Dso::new(path, wanted), mmap.start)
     } else {
         let kind = if path.starts_with('[') { ObjectKind::Other } else { ObjectKind::File };
         let (inode, inode_generation) = (mmap.inode, mmap.generation);
         let wanted = Wanted { inode, inode_generation, ..wanted(kind, mmap) };
-        (Image::new(base_name(&path), wanted), mmap.start.wrapping_sub(mmap.offset))
+        (Dso::new(base_name(&path), wanted), mmap.start.wrapping_sub(mmap.offset))
     }
 }
 
 /// The code that a process generated, as described by a perf map or a jitdump.
-pub(super) fn jit(pid: i32, path: PathBuf) -> Image {
+pub(super) fn jit(pid: i32, path: PathBuf) -> Dso {
     let wanted = Wanted { kind: ObjectKind::Jit, path, ..Wanted::default() };
-    Image::new(format!("[JIT] tid {pid}"), wanted)
+    Dso::new(format!("[JIT] tid {pid}"), wanted)
 }
 
-/// The image of a mapping in the kernel, and its bias.
-pub(super) fn in_kernel(mmap: &Mmap, features: &Features) -> Option<(Image, u64)> {
+/// The DSO of a mapping in the kernel, and its bias.
+pub(super) fn in_kernel(mmap: &Mmap, features: &Features) -> Option<(Dso, u64)> {
     let path = mmap.path.to_string_lossy();
     if let Some(symbol) = path.strip_prefix(KERNEL) {
         let path = features.kernel_path.clone().unwrap_or_else(|| KERNEL.into());
@@ -57,12 +57,12 @@ pub(super) fn in_kernel(mmap: &Mmap, features: &Features) -> Option<(Image, u64)
         // The offset is that symbol's address, or zero if the recorder was not allowed to know.
         let anchor = (mmap.offset != 0 && !symbol.is_empty()).then(|| (symbol.into(), mmap.offset));
         let wanted = Wanted { path, anchor, ..wanted(ObjectKind::Kernel, mmap) };
-        Some((Image::new(if from_vmlinux { "[kernel.vmlinux]" } else { KERNEL }, wanted), 0))
+        Some((Dso::new(if from_vmlinux { "[kernel.vmlinux]" } else { KERNEL }, wanted), 0))
     } else if path.starts_with(['/', '[']) {
         let kernel_id = features.kernel_path.as_ref().and_then(|path| features.build_ids.get(path));
         let (load_address, kernel_build_id) = (mmap.start, kernel_id.cloned().unwrap_or_default());
         let wanted = Wanted { load_address, kernel_build_id, ..wanted(ObjectKind::Module, mmap) };
-        Some((Image::new(module_name(&path), wanted), mmap.start))
+        Some((Dso::new(module_name(&path), wanted), mmap.start))
     } else {
         None
     }

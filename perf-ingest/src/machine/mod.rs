@@ -3,9 +3,9 @@
 //! Changes are applied in order and add versions, which nothing alters afterwards. Samples can
 //! thus be looked up in any order, by many threads at once.
 
-mod images;
+mod address_space;
+mod dsos;
 mod mapped;
-mod space;
 mod timeline;
 
 use std::ops::RangeInclusive;
@@ -14,8 +14,8 @@ use std::sync::Arc;
 use hists_core::objects::{Finder, Wanted, is_jitdump};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use images::{Image, ImageId, Images};
-pub use space::{Mapping, Space};
+pub use address_space::{AddressSpace, Mapping};
+pub use dsos::{Dso, DsoId, Dsos};
 use timeline::Timeline;
 
 use crate::format::{Change, Features, Mmap, Mode};
@@ -33,40 +33,40 @@ struct Task {
 /// A process, between two changes of its mappings.
 #[derive(Clone, Debug, Default)]
 pub struct Process {
-    pub space: Space,
-    pub jitdump: Option<ImageId>,
+    pub space: AddressSpace,
+    pub jitdump: Option<DsoId>,
 }
 
 /// All that is needed to make sense of one thread's samples, for a while.
-pub struct Situation<'a> {
+pub struct ThreadState<'a> {
     pub name: Option<&'a Arc<str>>,
     pub process: Option<&'a Process>,
-    pub kernel: Option<&'a Space>,
+    pub kernel: Option<&'a AddressSpace>,
     /// The moments for which it holds.
     pub span: RangeInclusive<u64>,
 }
 
 pub struct Machine {
-    pub images: Images,
+    pub dsos: Dsos,
     tasks: FxHashMap<i32, Timeline<Task>>,
     processes: FxHashMap<i32, Timeline<Process>>,
-    kernel: Timeline<Space>,
+    kernel: Timeline<AddressSpace>,
 }
 
 impl Machine {
     pub fn new(finder: Finder) -> Self {
         let (tasks, processes, kernel) = Default::default();
-        let mut machine = Self { images: Images::new(finder), tasks, processes, kernel };
+        let mut machine = Self { dsos: Dsos::new(finder), tasks, processes, kernel };
         machine.rename(0, 0, 0, "swapper");
         machine
     }
 
-    pub fn situation(&self, pid: i32, tid: i32, moment: u64) -> Situation<'_> {
+    pub fn thread_state(&self, pid: i32, tid: i32, moment: u64) -> ThreadState<'_> {
         let mut span = 0..=u64::MAX;
         let task = self.tasks.get(&tid).and_then(|task| task.at(moment, &mut span));
         let process = self.processes.get(&pid).and_then(|process| process.at(moment, &mut span));
         let kernel = self.kernel.at(moment, &mut span);
-        Situation { name: task.and_then(|task| task.name.as_ref()), process, kernel, span }
+        ThreadState { name: task.and_then(|task| task.name.as_ref()), process, kernel, span }
     }
 
     /// The last name of the thread that had the id `tid` at `moment`.
@@ -81,12 +81,12 @@ impl Machine {
             Change::Map(mmap) => match mmap.mode {
                 Mode::Guest => {}
                 Mode::Kernel => {
-                    if let Some((image, bias)) = mapped::in_kernel(&mmap, features) {
+                    if let Some((dso, bias)) = mapped::in_kernel(&mmap, features) {
                         // Without the right to see kernel addresses, perf records an empty range.
-                        let hidden = mmap.start == 0 && mmap.size == 0 && image.is_kernel();
+                        let hidden = mmap.start == 0 && mmap.size == 0 && dso.is_kernel();
                         let size = if hidden { u64::MAX } else { mmap.size };
-                        let image = self.images.add(image);
-                        self.map_in_kernel(moment, Mapping::new(mmap.start, size, bias, image));
+                        let dso = self.dsos.add(dso);
+                        self.map_in_kernel(moment, Mapping::new(mmap.start, size, bias, dso));
                     }
                 }
                 _ => self.map_in_process(moment, &mmap),
@@ -94,15 +94,15 @@ impl Machine {
             Change::KernelCode { start, size, name } => {
                 let mapping = match name {
                     Some(name) => {
-                        let mut image = Image::new(name, Wanted::default());
-                        image.sole_function = Some(size);
-                        Mapping::new(start, size, start, self.images.add(image))
+                        let mut dso = Dso::new(name, Wanted::default());
+                        dso.sole_function = Some(size);
+                        Mapping::new(start, size, start, self.dsos.add(dso))
                     }
-                    None => Mapping::new(start, size, 0, ImageId::UNKNOWN),
+                    None => Mapping::new(start, size, 0, DsoId::UNKNOWN),
                 };
                 self.map_in_kernel(moment, mapping);
             }
-            Change::Rename { pid, tid, name } => self.rename(moment, pid, tid, &name),
+            Change::Rename { pid, tid, name, .. } => self.rename(moment, pid, tid, &name),
             Change::Fork { pid, tid, parent_pid, parent_tid, inherits_mappings } => {
                 self.fork_thread(moment, pid, tid, (parent_pid, parent_tid));
                 if pid == tid && pid != parent_pid {
@@ -119,7 +119,7 @@ impl Machine {
 
     fn map_in_kernel(&mut self, moment: u64, mapping: Option<Mapping>) {
         if let Some(mapping) = mapping {
-            let space = self.kernel.latest().unwrap_or(&Space::default()).with(mapping);
+            let space = self.kernel.latest().unwrap_or(&AddressSpace::default()).with(mapping);
             self.kernel.set(moment, space);
         }
     }
@@ -129,11 +129,11 @@ impl Machine {
         let mut process = timeline.latest().cloned().unwrap_or_default();
         // A JIT maps its dump only to tell us where that is.
         if is_jitdump(&mmap.path) {
-            process.jitdump = Some(self.images.intern(mapped::jit(mmap.pid, mmap.path.clone())));
+            process.jitdump = Some(self.dsos.intern(mapped::jit(mmap.pid, mmap.path.clone())));
         } else {
-            let (image, bias) = mapped::in_process(mmap);
-            let image = self.images.intern(image);
-            let Some(mapping) = Mapping::new(mmap.start, mmap.size, bias, image) else { return };
+            let (dso, bias) = mapped::in_process(mmap);
+            let dso = self.dsos.intern(dso);
+            let Some(mapping) = Mapping::new(mmap.start, mmap.size, bias, dso) else { return };
             process.space = process.space.with(mapping);
         }
         timeline.set(moment, process);
@@ -195,8 +195,8 @@ impl Machine {
 
         let processes = || self.processes.values().filter_map(Timeline::latest);
         let spaces = processes().map(|process| &process.space).chain(self.kernel.latest());
-        let mapped = spaces.flat_map(Space::mappings).map(|mapping| mapping.image);
+        let mapped = spaces.flat_map(AddressSpace::mappings).map(|mapping| mapping.dso);
         let mapped = mapped.chain(processes().filter_map(|process| process.jitdump)).collect();
-        self.images.sweep(&mapped);
+        self.dsos.sweep(&mapped);
     }
 }

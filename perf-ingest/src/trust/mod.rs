@@ -13,7 +13,7 @@ const MAX_GAPS: usize = 4096;
 
 /// A reason why addresses have no name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Gap {
+pub enum UnresolvedReason {
     Unmapped(Level),
     /// Without a reason, the object has symbols, but none for these addresses.
     Unnamed {
@@ -23,11 +23,11 @@ pub enum Gap {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct GapId(u32);
+pub struct ReasonId(u32);
 
 /// A reason why a stack lacks its outer frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cut {
+pub enum Truncation {
     CopyTooSmall,
     NoUnwindRules,
     UnsupportedArchitecture,
@@ -40,7 +40,7 @@ pub enum Cut {
 pub struct Faults {
     /// The number of samples that could not be parsed, and the offset of the first.
     pub malformed: Option<(u64, u64)>,
-    /// The number of stacks, by [`Cut`].
+    /// The number of stacks, by [`Truncation`].
     pub cuts: [u64; 5],
     /// The number of call chains that have just as many frames as the kernel allows, and that.
     at_limit: (u64, usize),
@@ -60,27 +60,27 @@ impl Faults {
 
 /// Counts of samples by what is wrong with them.
 #[derive(Default)]
-pub struct Tally {
+pub struct TrustCounts {
     samples: u64,
-    ids: FxHashMap<Gap, GapId>,
-    /// By [`GapId`].
+    ids: FxHashMap<UnresolvedReason, ReasonId>,
+    /// By [`ReasonId`].
     unnamed: Vec<u64>,
     faults: Faults,
 }
 
-impl Tally {
-    pub fn gap(&mut self, mut gap: Gap) -> GapId {
+impl TrustCounts {
+    pub fn gap(&mut self, mut gap: UnresolvedReason) -> ReasonId {
         if self.ids.len() >= MAX_GAPS && !self.ids.contains_key(&gap) {
-            gap = Gap::Unnamed { object: "other objects".into(), reason: None };
+            gap = UnresolvedReason::Unnamed { object: "other objects".into(), reason: None };
         }
         *self.ids.entry(gap).or_insert_with(|| {
             self.unnamed.push(0);
-            GapId(self.unnamed.len() as u32 - 1)
+            ReasonId(self.unnamed.len() as u32 - 1)
         })
     }
 
     #[inline]
-    pub fn count_unnamed(&mut self, gap: GapId) {
+    pub fn count_unnamed(&mut self, gap: ReasonId) {
         self.unnamed[gap.0 as usize] += 1;
     }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use hists_core::model::{Level, Note};
 use hists_core::objects::Unavailable;
 
-use super::{Cut, Gap, Tally};
+use super::{Truncation, TrustCounts, UnresolvedReason};
 use crate::input::{Damage, Incidents};
 
 /// Below this percentage of the samples, missing names and cut stacks are not worth a line.
@@ -17,24 +17,24 @@ const SEVERE_LOST: f64 = 1.0;
 /// Of each kind, only the heaviest objects get a line of their own.
 const LISTED_OBJECTS: usize = 5;
 
-const CUTS: [(Cut, &str); 5] = [
+const CUTS: [(Truncation, &str); 5] = [
     (
-        Cut::CopyTooSmall,
+        Truncation::CopyTooSmall,
         "where the recorded copy of the stack ends; record with --call-graph dwarf,65528",
     ),
     (
-        Cut::NoUnwindRules,
+        Truncation::NoUnwindRules,
         "in code whose unwind tables are missing; supply the binaries that ran, with --symfs",
     ),
     (
-        Cut::UnsupportedArchitecture,
+        Truncation::UnsupportedArchitecture,
         "because only x86-64 and aarch64 code can be unwound; record with --call-graph fp",
     ),
     (
-        Cut::DeferredChainMissing,
+        Truncation::DeferredChainMissing,
         "at the kernel's edge, as their deferred user part was not recorded; record without defer",
     ),
-    (Cut::UnknownMarker, "to nothing, as their call chains are a guest's or are damaged"),
+    (Truncation::UnknownMarker, "to nothing, as their call chains are a guest's or are damaged"),
 ];
 
 struct Notes {
@@ -43,7 +43,7 @@ struct Notes {
 }
 
 /// Everything that there is to say, the gravest first.
-pub fn notes(incidents: &Incidents, tally: &Tally) -> Vec<Note> {
+pub fn notes(incidents: &Incidents, tally: &TrustCounts) -> Vec<Note> {
     let mut notes = Notes { samples: tally.samples, list: Vec::new() };
     notes.on_the_file(incidents, tally);
     notes.on_the_recorder(incidents);
@@ -70,7 +70,7 @@ impl Notes {
         100.0 * count as f64 / self.samples.max(1) as f64
     }
 
-    fn on_the_file(&mut self, incidents: &Incidents, tally: &Tally) {
+    fn on_the_file(&mut self, incidents: &Incidents, tally: &TrustCounts) {
         if incidents.unfinished {
             let text = "the recording is unfinished, as its recorder was killed or still runs; \
                         every whole sample is reported, but build ids and event names are missing";
@@ -134,14 +134,14 @@ impl Notes {
         }
     }
 
-    fn on_names(&mut self, tally: &Tally) {
+    fn on_names(&mut self, tally: &TrustCounts) {
         let mut gaps: Vec<_> = tally.ids.iter().map(|(gap, id)| (id.0 as usize, gap)).collect();
         gaps.sort_by_key(|&(id, _)| (Reverse(tally.unnamed[id]), id));
         let (changed, others): (Vec<_>, Vec<_>) =
             gaps.into_iter().map(|(id, gap)| (tally.unnamed[id], gap)).partition(|(_, gap)| {
-                matches!(gap, Gap::Unnamed { reason: Some(reason), .. } if reason.is_changed_file())
+                matches!(gap, UnresolvedReason::Unnamed { reason: Some(reason), .. } if reason.is_changed_file())
             });
-        let total = |gaps: &[(u64, &Gap)]| gaps.iter().map(|gap| gap.0).sum();
+        let total = |gaps: &[(u64, &UnresolvedReason)]| gaps.iter().map(|gap| gap.0).sum();
 
         let severe = self.percent(total(&changed)) >= SEVERE_CHANGED;
         let (listed, rest) = changed.split_at(changed.len().min(LISTED_OBJECTS));
@@ -164,8 +164,11 @@ impl Notes {
         for &(count, gap) in listed {
             let hidden = matches!(
                 gap,
-                Gap::Unmapped(Level::Kernel)
-                    | Gap::Unnamed { reason: Some(Unavailable::HiddenKernelAddresses), .. }
+                UnresolvedReason::Unmapped(Level::Kernel)
+                    | UnresolvedReason::Unnamed {
+                        reason: Some(Unavailable::HiddenKernelAddresses),
+                        ..
+                    }
             );
             let kind = if hidden { "hidden-kernel" } else { "unresolved" };
             self.add(kind, severe, self.gap_text(count, gap));
@@ -182,34 +185,34 @@ impl Notes {
         }
     }
 
-    fn gap_text(&self, count: u64, gap: &Gap) -> String {
+    fn gap_text(&self, count: u64, gap: &UnresolvedReason) -> String {
         let share = match count {
             0 => "some callers".to_owned(),
             _ => format!("{} of the samples", worded(self.percent(count))),
         };
         match gap {
-            Gap::Unnamed { object, reason: Some(reason) } => {
+            UnresolvedReason::Unnamed { object, reason: Some(reason) } => {
                 format!("{share} have no name in {object}: {reason}; {}", reason.remedy())
             }
-            Gap::Unnamed { object, reason: None } => format!(
+            UnresolvedReason::Unnamed { object, reason: None } => format!(
                 "{share} have no name in {object}: no symbol covers their addresses; \
                  supply fuller symbols, such as a debug package or a JIT's map"
             ),
-            Gap::Unmapped(Level::Kernel) => format!(
+            UnresolvedReason::Unmapped(Level::Kernel) => format!(
                 "{share} are in kernel code whose addresses were hidden from the recorder; \
                  record as root, or with kernel.kptr_restrict=0"
             ),
-            Gap::Unmapped(Level::User) => format!(
+            UnresolvedReason::Unmapped(Level::User) => format!(
                 "{share} are outside every recorded mapping; \
                  record again with a larger buffer (-m) and --proc-map-timeout"
             ),
-            Gap::Unmapped(Level::Hypervisor | Level::Guest) => format!(
+            UnresolvedReason::Unmapped(Level::Hypervisor | Level::Guest) => format!(
                 "{share} are in a guest or the hypervisor, and get no name; record inside the guest"
             ),
         }
     }
 
-    fn on_stacks(&mut self, Tally { faults, .. }: &Tally) {
+    fn on_stacks(&mut self, TrustCounts { faults, .. }: &TrustCounts) {
         let (at_limit, limit) = if faults.beyond_limit { (0, 0) } else { faults.at_limit };
         let by_kernel = format!(
             "at the kernel's limit of {limit} frames; raise the sysctl kernel.perf_event_max_stack"

@@ -4,6 +4,7 @@ mod annotate;
 mod annotate_view;
 mod browser;
 mod builder;
+mod cut_files;
 mod damage;
 mod diff;
 mod engine;

@@ -4,15 +4,15 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::bytes::Codec;
 use super::call_frames::{CallFrameEntry, CallFrames};
+use super::codec::Codec;
 use super::dwarf::DebugData;
 use super::elf::Elf;
 use super::roots::Roots;
 use super::symbols::{Binding, Listed, SymbolTable};
 use super::{Function, SourceFrame, Unavailable, elf_symbols, plt};
 
-pub struct Image {
+pub struct ElfObject {
     /// The file that ran, or its debug file if nothing else was found.
     pub binary: Elf,
     debug_file: Option<Elf>,
@@ -27,7 +27,7 @@ pub struct Image {
     damage: OnceLock<Unavailable>,
 }
 
-impl Image {
+impl ElfObject {
     pub fn new(binary: Elf, debug_file: Option<Elf>, home: PathBuf, roots: Arc<Roots>) -> Self {
         Self {
             binary,

@@ -1,11 +1,14 @@
 //! Shared bytes, from a mapped file or from the heap.
 
+mod mapped;
+
 use std::fs::File;
 use std::io;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use memmap2::{Mmap, UncheckedAdvice};
+use mapped::MappedFile;
+pub use mapped::check_mapped_files;
 
 /// A file of this size or less stays resident, as reading it twice would cost more.
 const RESIDENT_BYTES: usize = 32 << 20;
@@ -15,7 +18,7 @@ const DENSE_RECORD_BYTES: usize = 1024;
 
 #[derive(Debug)]
 enum Buffer {
-    Mapped(Mmap),
+    Mapped(MappedFile),
     Owned(Vec<u8>),
 }
 
@@ -27,14 +30,13 @@ pub struct Bytes {
 }
 
 impl Bytes {
+    /// All of a file. If that is cut later, they turn to zeros and [`check_mapped_files`] fails.
     pub fn map(file: &File) -> io::Result<Self> {
-        // SAFETY: the mapping is only read, and every read is checked against its fixed length.
-        // A recorder only appends. Truncating the file meanwhile ends us with SIGBUS.
-        #[allow(unsafe_code)]
-        let map = unsafe { Mmap::map(file)? };
+        let map = MappedFile::new(file)?;
         Ok(Self { range: 0..map.len(), buffer: Arc::new(Buffer::Mapped(map)) })
     }
 
+    /// Whether they are a file's, and so cost no memory.
     pub fn is_mapped(&self) -> bool {
         matches!(*self.buffer, Buffer::Mapped(_))
     }
@@ -43,6 +45,12 @@ impl Bytes {
     pub fn slice(&self, range: Range<usize>) -> Self {
         let place = |offset: usize| self.range.start + offset.min(self.range.len());
         Self { buffer: Arc::clone(&self.buffer), range: place(range.start)..place(range.end) }
+    }
+
+    /// `size` bytes at `offset`, if they all exist.
+    pub fn part(&self, offset: u64, size: u64) -> Option<Self> {
+        let size = within(self, offset, size)?.len();
+        Some(self.slice(offset as usize..offset as usize + size))
     }
 
     /// Drops up to `count` bytes from the front, and returns how many there were.
@@ -75,11 +83,7 @@ impl Bytes {
         if let Buffer::Mapped(map) = &*self.buffer
             && map.len() > RESIDENT_BYTES
         {
-            let (start, length) = (self.range.start, self.range.len());
-            // SAFETY: the mapping is shared and never written, so dropped pages come back from
-            // the file with the same contents. Failure only leaves them resident.
-            #[allow(unsafe_code)]
-            unsafe { map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, length) }.ok();
+            map.release(self.range.clone());
         }
     }
 }
@@ -106,4 +110,9 @@ impl Deref for Bytes {
             Buffer::Owned(bytes) => &bytes[self.range.clone()],
         }
     }
+}
+
+/// `size` bytes at `offset`, if they lie within `bytes`.
+pub fn within(bytes: &[u8], offset: u64, size: u64) -> Option<&[u8]> {
+    bytes.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(size).ok()?)
 }

@@ -10,7 +10,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::ImageId;
+use super::DsoId;
 
 /// A process may merge inherited layers of this weight, though it has mapped less by itself.
 /// Any more, and each of many children would copy all that its parent has.
@@ -22,15 +22,15 @@ pub struct Mapping {
     pub start: u64,
     /// The last address, so that a mapping can reach the end of memory.
     pub last: u64,
-    /// A virtual address less this, wrapping, is the address within the image.
+    /// A virtual address less this, wrapping, is the address within the DSO.
     pub bias: u64,
-    pub image: ImageId,
+    pub dso: DsoId,
 }
 
 impl Mapping {
     /// `None` if it is empty.
-    pub fn new(start: u64, size: u64, bias: u64, image: ImageId) -> Option<Self> {
-        Some(Self { start, last: start.saturating_add(size.checked_sub(1)?), bias, image })
+    pub fn new(start: u64, size: u64, bias: u64, dso: DsoId) -> Option<Self> {
+        Some(Self { start, last: start.saturating_add(size.checked_sub(1)?), bias, dso })
     }
 
     #[inline]
@@ -58,14 +58,14 @@ impl Drop for Layer {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Space {
+pub struct AddressSpace {
     top: Option<Arc<Layer>>,
     /// The number of mappings made since the last fork.
     own: usize,
     serial: u64,
 }
 
-impl Space {
+impl AddressSpace {
     /// The space with `mapping` on top of whatever it overlaps.
     pub fn with(&self, mapping: Mapping) -> Self {
         let own = self.own + 1;
@@ -97,7 +97,7 @@ impl Space {
             .map(|layer| &*layer.mappings)
     }
 
-    /// What can be seen of the mapping at `address`. A hole is a mapping of the unknown image.
+    /// What can be seen of the mapping at `address`. A hole is a mapping of the unknown DSO.
     pub fn find(&self, address: u64) -> Mapping {
         let (mut start, mut last) = (0, u64::MAX);
         for layer in self.layers() {
@@ -111,7 +111,7 @@ impl Space {
             }
             start = before.last().map_or(start, |below| start.max(below.last + 1));
         }
-        Mapping { start, last, bias: 0, image: ImageId::UNKNOWN }
+        Mapping { start, last, bias: 0, dso: DsoId::UNKNOWN }
     }
 
     /// All that can be seen, in order.
@@ -152,7 +152,7 @@ mod tests {
             seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             (seed >> 33) % below
         };
-        let mut versions = vec![(Space::default(), [0; 200])];
+        let mut versions = vec![(AddressSpace::default(), [0; 200])];
         for number in 1..600 {
             let (mut space, mut painted) = versions[versions.len() - 1].clone();
             if random(90) == 0 {
@@ -160,7 +160,7 @@ mod tests {
             }
             let (start, size) = (random(170), 1 + random(30));
             painted[start as usize..][..size as usize].fill(number);
-            let mapping = Mapping::new(start, size, number, ImageId::UNKNOWN).unwrap();
+            let mapping = Mapping::new(start, size, number, DsoId::UNKNOWN).unwrap();
             versions.push((space.with(mapping), painted));
         }
         for (space, painted) in versions {
@@ -174,8 +174,9 @@ mod tests {
 
     #[test]
     fn many_mappings_make_few_layers() {
-        let mapping = |page: u64| Mapping::new(page << 12, 4096, 0, ImageId::UNKNOWN).unwrap();
-        let space = (0..10_000).fold(Space::default(), |space, page| space.with(mapping(page)));
+        let mapping = |page: u64| Mapping::new(page << 12, 4096, 0, DsoId::UNKNOWN).unwrap();
+        let space =
+            (0..10_000).fold(AddressSpace::default(), |space, page| space.with(mapping(page)));
         assert!(space.layers().count() <= 14);
         assert_eq!(space.mappings().len(), 10_000);
     }
