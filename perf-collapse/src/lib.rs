@@ -4,7 +4,6 @@
 //! stage of your own on `hists-core`.
 
 mod decay;
-mod frames;
 mod gather;
 mod names;
 mod options;

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use clap::Parser;
+use hists_core::engine::StackFilters;
 use hists_core::text::nanoseconds;
 use regex::Regex;
 
@@ -130,6 +131,10 @@ pub struct Options {
     #[arg(long, value_name = "REGEX", value_parser = pattern, help_heading = HIDING)]
     pub hide: Option<Regex>,
 
+    /// End stacks at the outermost function that matches, which gets the Self of its callees
+    #[arg(long, value_name = "REGEX", value_parser = pattern, help_heading = HIDING)]
+    pub ignore_callees: Option<Regex>,
+
     /// Only these processors, as in 0,2-3
     #[arg(short = 'C', long, value_name = "CPUS", value_delimiter = ',')]
     #[arg(value_parser = cpu_range, help_heading = DISCARDING)]
@@ -142,6 +147,17 @@ pub struct Options {
     /// Only samples, frames and branches that have a function
     #[arg(short = 'U', long, help_heading = DISCARDING)]
     pub hide_unresolved: bool,
+}
+
+impl Options {
+    pub(crate) fn stack_filters(&self) -> StackFilters {
+        StackFilters {
+            focus: self.focus.clone(),
+            ignore: self.ignore.clone(),
+            hide: self.hide.clone(),
+            ignore_callees: self.ignore_callees.clone(),
+        }
+    }
 }
 
 const HIDING: &str = "Filters that leave the totals alone (see perf-sort --percentage)";

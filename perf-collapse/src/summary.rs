@@ -3,15 +3,15 @@
 use std::panic::resume_unwind;
 use std::thread;
 
-use hists_core::engine::{Collapsed, collapse};
+use hists_core::engine::{Collapsed, Totals, collapse, drop_unresolved};
 use hists_core::flow::Sink;
-use hists_core::model::{Id, Profile, Stage};
-use hists_core::report::{Children, Cost, Grouping, Key, Query, Report};
+use hists_core::model::{Profile, Stage};
+use hists_core::report::Query;
 use hists_core::stream::{Ending, Writer};
 use hists_core::{Result, stage};
 
 use crate::options::Options;
-use crate::{frames, pairing, query};
+use crate::{pairing, query};
 
 pub struct Summary<'a> {
     options: &'a Options,
@@ -37,16 +37,16 @@ impl<'a> Summary<'a> {
                 .push("--decay does nothing without ticks; add --interval to perf-ingest".into());
         }
         if options.hide_unresolved {
-            frames::drop_unresolved(&mut profile)?;
+            drop_unresolved(&mut profile)?;
         }
         for rewrite in &options.rewrite {
             warnings.extend(rewrite.apply(&mut profile)?);
         }
         let query = query::build(options, &profile)?;
-        let filters_frames =
-            options.focus.is_some() || options.ignore.is_some() || options.hide.is_some();
-        let totals = if filters_frames { totals(&profile, &query)? } else { Vec::new() };
-        warnings.extend(frames::filter(&mut profile, options)?);
+        let filters = options.stack_filters();
+        let totals =
+            filters.drops_rows().then(|| Totals::of_rows(&profile, query.mode)).transpose()?;
+        warnings.extend(filters.apply(&mut profile)?);
 
         let selects = query.exclude_other || !query.selections.is_empty();
         let mut collapsed = if selects {
@@ -58,7 +58,8 @@ impl<'a> Summary<'a> {
         } else {
             collapse(&profile, &query)?
         };
-        restore_totals(&mut collapsed.report, &totals);
+        // As in pprof, shares stay shares of everything when stacks are filtered out.
+        totals.inspect(|totals| totals.restore(&mut collapsed.report));
         for (key, name) in &collapsed.unmatched {
             warnings.push(format!(
                 "the filter on {} matches nothing for `{name}`",
@@ -89,31 +90,4 @@ fn collapse_while_writing(
     })?;
     profile.rows.clear();
     Ok(collapsed)
-}
-
-/// The total of each series, as the query's mode counts it.
-fn totals(profile: &Profile, query: &Query) -> Result<Vec<Cost>> {
-    let plain = Query {
-        keys: vec![Key::Comm],
-        mode: query.mode,
-        children: Children::Off,
-        grouping: Grouping::Apart,
-        ..Query::default()
-    };
-    let mut totals = vec![Cost::default(); profile.meta.series.len()];
-    for section in collapse(profile, &plain)?.report.sections {
-        section
-            .series
-            .iter()
-            .zip(section.totals)
-            .for_each(|(series, total)| totals[series.index()] = total);
-    }
-    Ok(totals)
-}
-
-/// As in pprof, shares stay shares of everything when stacks are filtered out.
-fn restore_totals(report: &mut Report, totals: &[Cost]) {
-    for section in report.sections.iter_mut().filter(|_| !totals.is_empty()) {
-        section.totals = section.series.iter().map(|series| totals[series.index()]).collect();
-    }
 }

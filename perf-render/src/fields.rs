@@ -1,6 +1,6 @@
 //! The argument of `-F`.
 
-use hists_core::engine::{arrange, collapse};
+use hists_core::engine::rekey;
 use hists_core::model::{Meta, Profile};
 use hists_core::report::{Field, Key, Nesting, Report};
 use hists_core::{Error, Result};
@@ -66,14 +66,6 @@ pub fn narrow_default_keys(
     if added || !plain || same || keys.is_empty() || profile.rows.rows.is_empty() {
         return Ok(());
     }
-    report.query.keys = keys;
-    let mut sections = collapse(profile, &report.query)?.report.sections;
-    for section in &mut sections {
-        // The rows that filters rejected are gone, and only the old totals still count them.
-        if let Some(old) = report.sections.iter().find(|old| old.series == section.series) {
-            section.totals.clone_from(&old.totals);
-        }
-    }
-    report.sections = sections;
-    arrange(profile, report)
+    *report = rekey(profile, report, keys)?;
+    Ok(())
 }

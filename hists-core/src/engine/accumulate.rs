@@ -1,7 +1,7 @@
 //! Merging whole profiles: hosts of a fleet, sides of a diff, ticks of a live run.
 
 use super::Merger;
-use super::import::Importer;
+use super::import::{Imported, Importer};
 use crate::model::*;
 use crate::{Error, Result};
 
@@ -50,6 +50,8 @@ impl Accumulator {
     }
 
     fn add_rows(&mut self, profile: &Profile, first_run: u32) -> Result<()> {
+        check_units(&self.merged, profile)?;
+        self.merged.attachments_mut().merge(profile.attachments());
         let (Profile { meta, tables, .. }, from) = (&mut self.merged, &profile.meta);
         meta.detail = common_detail(meta.detail, from.detail)?;
         if from.sides.len() > meta.sides.len() {
@@ -66,7 +68,9 @@ impl Accumulator {
             .iter()
             .map(|column| pair_column(meta, column))
             .collect::<Result<Vec<_>>>()?;
-        let mut importer = Importer::new(&profile.tables, tables, &columns, first_run, meta.detail);
+        let mut imported = Imported::default();
+        let mut importer =
+            Importer::new(&profile.tables, tables, &mut imported, &columns, first_run, meta.detail);
         let mut measures = Vec::new();
         for (row, own) in profile.rows.iter() {
             measures.clear();
@@ -90,6 +94,23 @@ impl Accumulator {
         }
         merged
     }
+}
+
+/// Costs of one event add up, and compare, only if they count the same thing.
+fn check_units(merged: &Profile, new: &Profile) -> Result<()> {
+    for (id, series) in (0..).map(SeriesId).zip(&new.meta.series) {
+        let known = merged.meta.series.iter().position(|known| known.event == series.event);
+        let Some(known) = known.map(|known| merged.unit(SeriesId::at(known))) else { continue };
+        if known != new.unit(id) {
+            return Err(Error::failed(format!(
+                "its {} counts {}, and an earlier input's {}; give all of them the same --weight",
+                series.event,
+                new.unit(id).unwrap_or("events"),
+                known.unwrap_or("events")
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn common_detail(a: Detail, b: Detail) -> Result<Detail> {

@@ -169,7 +169,7 @@ fn leading(query: &Query, keys: usize) -> Query {
 }
 
 /// The costs and measures of `entries` together. A script may have set them to anything.
-fn sum(entries: &[Entry], series: usize, meta: &Meta) -> Result<Entry> {
+pub(super) fn sum(entries: &[Entry], series: usize, meta: &Meta) -> Result<Entry> {
     let mut sum = Entry { costs: vec![Cost::default(); series], ..Entry::default() };
     let add = |a: u64, b: u64| a.checked_add(b).ok_or_else(Error::overflow);
     for entry in entries {

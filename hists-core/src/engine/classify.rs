@@ -3,9 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::values::Values;
+use super::weigher::Weigher;
+use crate::Result;
 use crate::model::*;
 use crate::report::{Cell, Key, Mode, Query, Value};
-use crate::{Error, Result};
 
 typed_ids! {
     /// Names the values of those keys that are of the whole row.
@@ -110,7 +111,7 @@ pub(super) struct Classifier<'a> {
     place_of: Vec<u32>,
     /// By location. Unlike the locations themselves, these fit in the cache.
     pub levels: Vec<Level>,
-    weight: Option<ColumnId>,
+    weigher: Weigher<'a>,
 }
 
 impl<'a> Classifier<'a> {
@@ -127,7 +128,7 @@ impl<'a> Classifier<'a> {
             last_context: None,
             place_of: vec![NOT_YET; profile.tables.locations.len()],
             levels: profile.tables.locations.items().iter().map(|place| place.level).collect(),
-            weight: meta.column_named("local_weight"),
+            weigher: Weigher::new(profile, query.mode),
         })
     }
 
@@ -138,22 +139,15 @@ impl<'a> Classifier<'a> {
         row: &Row,
         mut visit: impl FnMut(&mut Self, Sample) -> Result<()>,
     ) -> Result<()> {
-        let Row { location, count, period, .. } = *row;
-        let period = match self.query.mode {
-            Mode::Samples => period,
-            Mode::Memory => {
-                let weight = self.weight.map_or(0, |column| self.values.number(row.labels, column));
-                weight.max(1).checked_mul(count).ok_or_else(Error::overflow)?
-            }
-            Mode::Branches => {
-                return self.profile.tables.branches[row.branches].iter().try_for_each(|branch| {
-                    let context = self.classify_row(row, Some(branch));
-                    visit(self, Sample { context, location: branch.to, count, period: count })
-                });
-            }
-        };
+        let (count, period) = (row.count, self.weigher.period(row)?);
+        if self.query.mode == Mode::Branches {
+            return self.profile.tables.branches[row.branches].iter().try_for_each(|branch| {
+                let context = self.classify_row(row, Some(branch));
+                visit(self, Sample { context, location: branch.to, count, period })
+            });
+        }
         let context = self.context(row);
-        visit(self, Sample { context, location, count, period })
+        visit(self, Sample { context, location: row.location, count, period })
     }
 
     #[inline]

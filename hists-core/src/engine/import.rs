@@ -4,11 +4,13 @@
 use crate::model::*;
 
 /// For each id of the source, its id in the destination once that is known.
+#[derive(Default)]
 struct Memo<I>(Vec<Option<I>>);
 
 impl<I: Id> Memo<I> {
-    fn of<T>(table: &Table<I, T>) -> Self {
-        Self(vec![None; table.len()])
+    fn cover<T>(&mut self, table: &Table<I, T>) -> &mut Self {
+        self.0.resize(table.len(), None);
+        self
     }
 
     fn keep(&mut self, from: I, to: I) -> I {
@@ -17,7 +19,17 @@ impl<I: Id> Memo<I> {
     }
 }
 
-pub(super) struct Importer<'a> {
+/// What has been carried so far from one source.
+#[derive(Default)]
+pub(crate) struct Imported {
+    strings: Memo<StrId>,
+    locations: Memo<LocationId>,
+    threads: Memo<ThreadId>,
+    stacks: Memo<StackId>,
+    objects: Memo<ObjectId>,
+}
+
+pub(crate) struct Importer<'a> {
     from: &'a Tables,
     to: &'a mut Tables,
     /// The destination's id for each column of the source.
@@ -25,11 +37,11 @@ pub(super) struct Importer<'a> {
     /// The destination's id of the source's first run.
     first_run: u32,
     detail: Detail,
-    strings: Memo<StrId>,
-    locations: Memo<LocationId>,
-    threads: Memo<ThreadId>,
-    stacks: Memo<StackId>,
-    objects: Memo<ObjectId>,
+    strings: &'a mut Memo<StrId>,
+    locations: &'a mut Memo<LocationId>,
+    threads: &'a mut Memo<ThreadId>,
+    stacks: &'a mut Memo<StackId>,
+    objects: &'a mut Memo<ObjectId>,
     ahead: Vec<StackId>,
 }
 
@@ -37,11 +49,12 @@ impl<'a> Importer<'a> {
     pub fn new(
         from: &'a Tables,
         to: &'a mut Tables,
+        imported: &'a mut Imported,
         columns: &'a [ColumnId],
         first_run: u32,
         detail: Detail,
     ) -> Self {
-        let mut stacks = Memo::of(&from.stacks);
+        let stacks = imported.stacks.cover(&from.stacks);
         stacks.keep(StackId::EMPTY, StackId::EMPTY);
         Self {
             from,
@@ -49,11 +62,11 @@ impl<'a> Importer<'a> {
             columns,
             first_run,
             detail,
-            strings: Memo::of(&from.strings),
-            locations: Memo::of(&from.locations),
-            threads: Memo::of(&from.threads),
+            strings: imported.strings.cover(&from.strings),
+            locations: imported.locations.cover(&from.locations),
+            threads: imported.threads.cover(&from.threads),
             stacks,
-            objects: Memo::of(&from.objects),
+            objects: imported.objects.cover(&from.objects),
             ahead: Vec::new(),
         }
     }

@@ -3,18 +3,18 @@
 //! This is the loop that sees every sample. Rows come in long runs from one thread, so each thread
 //! has a small table of its own, which stays in the cache while the run lasts.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 use crate::model::*;
 use crate::{Error, Result};
 
-/// The fields that seldom change from one row to the next.
-type Owner = (SeriesId, ThreadId, LabelsId, i32, u64);
+/// What rows have in common with their neighbours, unless they have columns or keep their time.
+type RowContext = (LabelsId, i32, u64);
 
-/// The fields that do.
-type Site = (LocationId, StackId, BranchesId);
+/// What tells the rows of one [`Bucket`] apart. The number stands for a [`RowContext`].
+type CodeKey = (LocationId, StackId, BranchesId, u32);
 
 /// So many additions wait, to be made in one loop in which their cache misses overlap.
 const PENDING: usize = 512;
@@ -25,17 +25,19 @@ pub struct Merger {
     rows: Vec<Row>,
     /// The position of a row, with a count and a period that it does not have yet.
     pending: Vec<(u32, u64, u64)>,
-    owners: Vec<Owned>,
-    owner_ids: FxHashMap<Owner, usize>,
-    current: usize,
-    measures: BTreeMap<(u32, ColumnId), Amount>,
+    buckets: Vec<Bucket>,
+    bucket_ids: FxHashMap<(SeriesId, ThreadId), usize>,
+    current_bucket: usize,
+    contexts: FxHashMap<RowContext, u32>,
+    current_context: Option<(RowContext, u32)>,
+    measures: MeasureSums,
 }
 
-/// The rows of one owner. Their sums are checked, so that no single row's need be.
+/// The rows of one series in one thread. Their sums are checked, so that no single row's need be.
 #[derive(Default)]
-struct Owned {
-    owner: Owner,
-    positions: FxHashMap<Site, u32>,
+struct Bucket {
+    id: (SeriesId, ThreadId),
+    positions: FxHashMap<CodeKey, u32>,
     count: u64,
     period: u64,
 }
@@ -44,15 +46,17 @@ impl Merger {
     /// Adds a row. `meta` has the rules for its measures.
     #[inline]
     pub fn add(&mut self, row: &Row, measures: &[Measured], meta: &Meta) -> Result<()> {
-        let owner = (row.series, row.thread, row.labels, row.cpu, row.time);
-        if self.owners.get(self.current).is_none_or(|owned| owned.owner != owner) {
-            self.switch_to(owner);
+        let context = self.context((row.labels, row.cpu, row.time));
+        let id = (row.series, row.thread);
+        if self.buckets.get(self.current_bucket).is_none_or(|bucket| bucket.id != id) {
+            self.switch_bucket(id);
         }
-        let owned = &mut self.owners[self.current];
-        owned.count = owned.count.checked_add(row.count).ok_or_else(Error::overflow)?;
-        owned.period = owned.period.checked_add(row.period).ok_or_else(Error::overflow)?;
+        let bucket = &mut self.buckets[self.current_bucket];
+        bucket.count = bucket.count.checked_add(row.count).ok_or_else(Error::overflow)?;
+        bucket.period = bucket.period.checked_add(row.period).ok_or_else(Error::overflow)?;
         let next = self.rows.len() as u32;
-        let index = *owned.positions.entry((row.location, row.stack, row.branches)).or_insert(next);
+        let key = (row.location, row.stack, row.branches, context);
+        let index = *bucket.positions.entry(key).or_insert(next);
         if index == next {
             make_room(&mut self.rows, 1);
             self.rows.push(*row);
@@ -62,11 +66,37 @@ impl Merger {
                 self.settle();
             }
         }
-        for measured in measures {
-            let key = (index, measured.column);
-            self.measures.insert(key, combine(meta, self.measures.get(&key).copied(), measured)?);
+        if measures.is_empty() { Ok(()) } else { self.measures.add(index, measures, meta) }
+    }
+
+    /// How many merged rows there are.
+    #[doc(hidden)]
+    pub fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
+    #[inline]
+    fn context(&mut self, context: RowContext) -> u32 {
+        match self.current_context {
+            Some((current, id)) if current == context => id,
+            _ => self.switch_context(context),
         }
-        Ok(())
+    }
+
+    #[inline(never)]
+    fn switch_context(&mut self, context: RowContext) -> u32 {
+        let next = self.contexts.len() as u32;
+        let id = *self.contexts.entry(context).or_insert(next);
+        self.current_context = Some((context, id));
+        id
+    }
+
+    #[inline(never)]
+    fn switch_bucket(&mut self, id: (SeriesId, ThreadId)) {
+        self.current_bucket = *self.bucket_ids.entry(id).or_insert(self.buckets.len());
+        if self.current_bucket == self.buckets.len() {
+            self.buckets.push(Bucket { id, ..Bucket::default() });
+        }
     }
 
     #[inline(never)]
@@ -78,19 +108,54 @@ impl Merger {
         }
     }
 
-    #[inline(never)]
-    fn switch_to(&mut self, owner: Owner) {
-        self.current = *self.owner_ids.entry(owner).or_insert(self.owners.len());
-        if self.current == self.owners.len() {
-            self.owners.push(Owned { owner, ..Owned::default() });
-        }
-    }
-
     /// The merged rows.
     pub fn finish(mut self) -> Rows {
         self.settle();
+        Rows { rows: self.rows, measures: self.measures.finish() }
+    }
+}
+
+/// The merged measures of numbered things, each of which usually has the same few every time.
+#[derive(Default)]
+pub(super) struct MeasureSums {
+    /// Those with which each thing first came, side by side.
+    sums: Vec<Measured>,
+    /// For each thing, where they are.
+    places: Vec<Range<u32>>,
+    /// Those that a thing gained later.
+    later: FxHashMap<(u32, ColumnId), Amount>,
+}
+
+impl MeasureSums {
+    #[inline(never)]
+    pub fn add(&mut self, index: u32, measures: &[Measured], meta: &Meta) -> Result<()> {
+        if self.places.len() <= index as usize {
+            let end = self.sums.len() as u32;
+            self.places.resize(index as usize + 1, end..end);
+        }
+        let place = &mut self.places[index as usize];
+        for new in measures {
+            let own = &mut self.sums[place.start as usize..place.end as usize];
+            if let Some(sum) = own.iter_mut().find(|sum| sum.column == new.column) {
+                sum.amount = combine(meta, Some(sum.amount), new)?;
+            } else if place.end as usize == self.sums.len() {
+                make_room(&mut self.sums, 1);
+                self.sums.push(Measured { index, ..*new });
+                place.end += 1;
+            } else {
+                let key = (index, new.column);
+                self.later.insert(key, combine(meta, self.later.get(&key).copied(), new)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// In the order of the things, and then of the columns.
+    pub fn finish(mut self) -> Vec<Measured> {
         let measured = |((index, column), amount)| Measured { index, column, amount };
-        Rows { rows: self.rows, measures: self.measures.into_iter().map(measured).collect() }
+        self.sums.extend(self.later.into_iter().map(measured));
+        self.sums.sort_unstable_by_key(|sum| (sum.index, sum.column));
+        self.sums
     }
 }
 

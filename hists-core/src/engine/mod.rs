@@ -20,11 +20,14 @@ mod children;
 mod classify;
 mod collapse;
 mod compare;
-mod import;
+pub(crate) mod import;
 mod merge;
 mod order;
+mod recollapse;
+mod stack_filters;
 mod tally;
 mod values;
+mod weigher;
 
 pub use accumulate::Accumulator;
 pub use arrange::arrange;
@@ -32,3 +35,9 @@ pub use call_graph::{CallGraph, CallNode, CallOrder, FrameKey};
 pub use classify::Membership;
 pub use collapse::{Collapsed, collapse};
 pub use merge::Merger;
+#[doc(hidden)]
+pub use {
+    recollapse::{Totals, recollapse, rekey},
+    stack_filters::{StackFilters, drop_unresolved},
+    weigher::Weigher,
+};

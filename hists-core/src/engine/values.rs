@@ -3,6 +3,7 @@
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
+use super::weigher::whole_label;
 use crate::model::*;
 use crate::report::{Key, Query, Value};
 use crate::{Error, Result};
@@ -68,7 +69,7 @@ impl<'a> Values<'a> {
             (Key::Column(column), _) => {
                 tables.label(row.labels, column).map_or(Value::Missing, text)
             }
-            (Key::Total(column), _) => Value::Number(self.number(row.labels, column)),
+            (Key::Total(column), _) => Value::Number(whole_label(tables, row.labels, column)),
             (Key::DsoFrom, Some(branch)) => self.of_location(Key::Dso, branch.from),
             (Key::DsoTo, Some(branch)) => self.of_location(Key::Dso, branch.to),
             (Key::SymbolFrom, Some(branch)) => self.branch_end(branch.from),
@@ -117,12 +118,6 @@ impl<'a> Values<'a> {
             },
             function => function,
         }
-    }
-
-    /// A key column's text as a number, and zero if it is none.
-    pub fn number(&self, labels: LabelsId, column: ColumnId) -> u64 {
-        let tables = &self.profile.tables;
-        tables.label(labels, column).and_then(|text| tables.strings[text].parse().ok()).unwrap_or(0)
     }
 
     fn task(&self, thread: &Thread, id: i32) -> Value {

@@ -6,9 +6,7 @@
 
 use std::fmt::Write;
 
-use serde::{Deserialize, Serialize};
-
-use crate::model::{Id, typed_ids};
+use crate::model::{Column, ColumnId, ColumnKind, Id, Label, Profile, Rows, typed_ids};
 
 typed_ids! {
     /// Names a [`FieldDeclaration`].
@@ -16,7 +14,7 @@ typed_ids! {
 }
 
 /// What is said once of a field.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FieldDeclaration {
     /// What options and JSON call it. `EVENT.FIELD` also answers to `FIELD`.
     pub name: String,
@@ -28,8 +26,24 @@ pub struct FieldDeclaration {
     pub unit: String,
 }
 
-/// How a [`Datum`] reads. Where it has a number, any text stands before that.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+impl FieldDeclaration {
+    /// The key column of `profile` that holds its values as labels. It is added if there is none.
+    pub fn column_in(&self, profile: &mut Profile) -> ColumnId {
+        let (name, title) = (self.name.clone(), self.title.clone());
+        let column = profile.meta.declare(Column { name, title, kind: ColumnKind::RowKey });
+        if self.notation.number(Datum::default()).is_some() {
+            profile.set_numeric(column);
+        }
+        if !self.unit.is_empty() {
+            profile.set_column_unit(column, &self.unit);
+        }
+        column
+    }
+}
+
+/// How a [`Datum`] reads. A number that has text, such as a state and its letter, shows that text
+/// in a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Notation {
     /// The text alone. There is no number.
     Text,
@@ -39,8 +53,10 @@ pub enum Notation {
     Signed,
     /// As `0x1f`.
     Hex,
-    /// As perf prints data addresses: an offset after text that ends in `+`, and else 16 digits.
+    /// As perf prints data addresses: the text, then an offset if that ends in `+`, else 16 digits.
     Address,
+    /// The text that a table shows, as long as the number says, and then a JSON array of numbers.
+    List,
 }
 
 /// The value of one field of one sample.
@@ -57,7 +73,7 @@ impl Notation {
     #[inline]
     pub fn number(self, datum: Datum) -> Option<i128> {
         match self {
-            Self::Text | Self::Address => None,
+            Self::Text | Self::Address | Self::List => None,
             Self::Signed => Some(datum.number.cast_signed().into()),
             Self::Unsigned | Self::Hex => Some(datum.number.into()),
         }
@@ -65,15 +81,16 @@ impl Notation {
 
     /// Appends the text that a table shows.
     pub fn write(self, Datum { number, text }: Datum, out: &mut String) {
-        out.push_str(text);
         let written = match self {
-            Self::Text => Ok(()),
+            Self::Text => out.write_str(text),
+            Self::List => out.write_str(text.get(..number as usize).unwrap_or(text)),
+            Self::Unsigned | Self::Signed | Self::Hex if !text.is_empty() => out.write_str(text),
             Self::Unsigned => write!(out, "{number}"),
             Self::Signed => write!(out, "{}", number.cast_signed()),
             Self::Hex => write!(out, "{number:#x}"),
-            Self::Address if text.ends_with('+') => write!(out, "{number:#x}"),
-            Self::Address if number == 0 => write!(out, "{number:016}"),
-            Self::Address => write!(out, "{number:#018x}"),
+            Self::Address if text.ends_with('+') => write!(out, "{text}{number:#x}"),
+            Self::Address if number == 0 => write!(out, "{text}{number:016}"),
+            Self::Address => write!(out, "{text}{number:#018x}"),
         };
         written.expect("a string takes any text");
     }
@@ -141,6 +158,39 @@ impl Fields {
             (own, rest) = rest.split_at(rest.iter().take_while(|value| value.row == row).count());
             own
         })
+    }
+
+    /// Appends the values of `other`, whose fields have the same ids and whose first row is now
+    /// at position `first_row`.
+    pub fn append(&mut self, other: &Self, first_row: usize) {
+        let first_text = self.text.len() as u32;
+        self.text.push_str(&other.text);
+        self.values.extend(other.values.iter().map(|value| FieldValue {
+            row: value.row + first_row as u32,
+            text_start: value.text_start + first_text,
+            ..*value
+        }));
+    }
+
+    /// Turns every value into a label of its row, for a reader that knows only those.
+    pub fn move_to_labels(&mut self, rows: &mut Rows, profile: &mut Profile) {
+        let mut columns = vec![None; self.declared.len()];
+        let (mut labels, mut text) = (Vec::new(), String::new());
+        for values in self.values.chunk_by(|a, b| a.row == b.row) {
+            let row = &mut rows.rows[values[0].row as usize];
+            labels.clone_from(&profile.tables.labels[row.labels]);
+            for value in values {
+                let field = &self.declared[value.field.index()];
+                let column =
+                    *columns[value.field.index()].get_or_insert_with(|| field.column_in(profile));
+                text.clear();
+                field.notation.write(self.datum(value), &mut text);
+                labels.push(Label { column, value: profile.tables.strings.intern_ref(&*text) });
+            }
+            labels.sort_unstable();
+            row.labels = profile.tables.labels.intern_ref(labels.as_slice());
+        }
+        self.clear();
     }
 
     /// Whether no row has a value.

@@ -5,9 +5,11 @@
 
 mod channel;
 mod fields;
+mod labeller;
 
 pub use channel::channel;
 pub use fields::{Datum, FieldDeclaration, FieldId, FieldValue, Fields, Notation};
+pub(crate) use labeller::Labeller;
 
 use crate::Result;
 use crate::model::{Meta, Profile, Rows, Stage};
@@ -46,7 +48,7 @@ pub trait Sink: Send {
 
 impl Sink for Writer {
     fn rows(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
-        self.write_rows(profile, &batch.rows)
+        self.write_batch(profile, batch)
     }
 
     fn finish(&mut self, profile: Profile, ending: Ending) -> Result<()> {
@@ -101,7 +103,7 @@ impl Source for Reader {
 pub fn pump(reader: &mut Reader, sink: &mut dyn Sink) -> Result<()> {
     let mut batch = Batch::default();
     loop {
-        match reader.step(&mut batch.rows)? {
+        match reader.step_batch(&mut batch)? {
             Step::Rows => sink.rows(reader.profile(), &batch)?,
             Step::Ended(ending) => {
                 sink.finish(reader.take_profile().unwrap_or_default(), ending)?

@@ -10,7 +10,7 @@ const ONE: i128 = 10_i128.pow(DECIMALS as u32);
 
 /// A number with nine decimal places. Unlike floats, these add up to the same sum in any order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Amount(i128);
+pub struct Amount(pub(crate) i128);
 
 impl Amount {
     /// The sum, unless it overflows.
@@ -26,6 +26,29 @@ impl Amount {
     /// The nearest float.
     pub fn to_f64(self) -> f64 {
         self.0 as f64 / ONE as f64
+    }
+}
+
+#[doc(hidden)]
+impl Amount {
+    /// A whole number that has at most 64 bits and a sign.
+    #[inline]
+    pub fn of_whole(whole: i128) -> Self {
+        Self(whole.saturating_mul(ONE))
+    }
+
+    /// The number that a label spells, in decimal or as `0x1f`.
+    pub fn of_label(text: &str) -> Option<Self> {
+        match text.strip_prefix("0x") {
+            Some(digits) => u64::from_str_radix(digits, 16).ok().map(Self::from),
+            None => text.parse::<u64>().ok().map(Self::from).or_else(|| text.parse().ok()),
+        }
+    }
+
+    /// The nearest whole number, and whether that is the amount itself.
+    #[inline]
+    pub fn rounded(self) -> (i128, bool) {
+        (self.0.saturating_add(ONE / 2).div_euclid(ONE), self.0 % ONE == 0)
     }
 }
 

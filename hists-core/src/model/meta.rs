@@ -4,6 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::*;
 
+/// Starts the name of each column that stands for a built-in key, so that it cannot collide with a
+/// script's. The rest of the name is enough wherever no other column has that.
+#[doc(hidden)]
+pub const BUILT_IN_PREFIX: &str = "perf.";
+
 /// Where a profile's rows came from, and what they measure. Its lists only grow.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Meta {
@@ -41,6 +46,13 @@ impl Meta {
     /// The id of the column called `name`.
     pub fn column_named(&self, name: &str) -> Option<ColumnId> {
         self.columns.iter().position(|column| column.name == name).map(ColumnId::at)
+    }
+
+    /// The id of the column that a stage made for the built-in key `name`.
+    #[doc(hidden)]
+    pub fn built_in_column(&self, name: &str) -> Option<ColumnId> {
+        let is_it = |column: &Column| column.name.strip_prefix(BUILT_IN_PREFIX) == Some(name);
+        self.columns.iter().position(is_it).map(ColumnId::at)
     }
 
     /// The id of the column with this one's name. It is added if there is none.

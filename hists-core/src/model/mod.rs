@@ -7,6 +7,7 @@
 //! Every id in a profile that came from a stream reader is valid, so indexing cannot panic.
 
 mod amount;
+pub(crate) mod attachments;
 mod ids;
 mod meta;
 mod rows;
@@ -16,7 +17,10 @@ mod tables;
 use crate::report::Report;
 
 pub use amount::Amount;
+pub use attachments::Attachments;
 pub use ids::*;
+#[doc(hidden)]
+pub use meta::BUILT_IN_PREFIX;
 pub use meta::{Column, ColumnKind, Detail, Merge, Meta, Note, Run, Series, Stage};
 pub use rows::{Measured, Row, Rows};
 pub use table::Table;

@@ -8,7 +8,7 @@ use std::ops::Index;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-use super::Id;
+use super::{Attachments, Id};
 
 /// Items of type `T`, named by ids of type `I`.
 ///
@@ -19,6 +19,8 @@ pub struct Table<I, T> {
     items: Vec<T>,
     index: HashTable<u32>,
     indexed: usize,
+    /// Empty but in a profile's strings, which hold them for the profile.
+    pub(super) attachments: Attachments,
     id: PhantomData<I>,
 }
 
@@ -30,7 +32,8 @@ impl<I, T> Default for Table<I, T> {
 
 impl<I, T> From<Vec<T>> for Table<I, T> {
     fn from(items: Vec<T>) -> Self {
-        Self { items, index: HashTable::new(), indexed: 0, id: PhantomData }
+        let (index, attachments) = Default::default();
+        Self { items, index, indexed: 0, attachments, id: PhantomData }
     }
 }
 

@@ -7,7 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Key;
-use crate::model::{Id, Level, Profile, RunId, StrId};
+use crate::model::{Amount, Id, Level, Profile, RunId, StrId};
 
 /// One key's value in an entry. Two rows are in the same entry if their values are equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -111,6 +111,22 @@ impl<'a> Cell<'a> {
 
     /// Orders two values of one key: names bytewise, numbers rising, and the unknown last.
     pub fn compare(&self, value: Value) -> Ordering {
+        let is_numeric = matches!(self.key, Key::Column(id) if self.profile.is_numeric(id));
+        let number = |value| match value {
+            Value::Text(text) => Amount::of_label(&self.profile.tables.strings[text]),
+            Value::Number(number) => Some(number.into()),
+            _ => None,
+        };
+        let numbers_first = |value| number(value).ok_or(());
+        let by_number = if is_numeric {
+            numbers_first(self.value).cmp(&numbers_first(value))
+        } else {
+            Ordering::Equal
+        };
+        by_number.then_with(|| self.compare_spelling(value))
+    }
+
+    fn compare_spelling(&self, value: Value) -> Ordering {
         let ((kind, texts, rest), other) = (rank(self.value), rank(value));
         let strings = &self.profile.tables.strings;
         let by_text = |at: usize| match (texts[at], other.1[at]) {

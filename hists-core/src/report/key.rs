@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{ColumnId, ColumnKind, Id, Meta};
+use crate::model::{BUILT_IN_PREFIX, ColumnId, ColumnKind, Id, Meta};
 use crate::{Error, Result};
 
 /// Something by which rows are told apart.
@@ -115,7 +115,11 @@ impl Key {
         if let Some(&key) = known.iter().find(|key| key.name(meta) == name) {
             return Ok(key);
         }
-        if meta.column_named(name).is_some() {
+        let column = meta.column_named(name).or_else(|| meta.built_in_column(name));
+        if let Some(key) = column.map(Self::Column).filter(|key| known.contains(key)) {
+            return Ok(key);
+        }
+        if column.is_some() {
             return Err(Error::usage(format!(
                 "`{name}` is a measure, not a key; write its values as text to split rows by it"
             )));
@@ -185,7 +189,10 @@ impl Key {
         };
         let column = &meta.columns[id.index()];
         let total = TOTALS.iter().find(|(.., of)| self == Self::Total(id) && *of == column.name);
-        total.map_or((&column.name, &column.title), |&(name, _)| {
+        // `event` names a row's or an entry's series in every format already.
+        let is_free = |short: &&str| *short != "event" && meta.column_named(short).is_none();
+        let short = column.name.strip_prefix(BUILT_IN_PREFIX).filter(is_free);
+        total.map_or((short.unwrap_or(&column.name), &column.title), |&(name, _)| {
             (name, column.title.trim_start_matches("Local "))
         })
     }

@@ -6,6 +6,7 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use super::{Ending, Writer, binary, json};
+use crate::flow::{Batch, Fields, Labeller};
 use crate::model::{Id, Meta, Profile, Rows, Stage};
 use crate::{Error, Result};
 
@@ -24,7 +25,7 @@ pub enum Step {
 
 /// One form of the stream. It adds what it reads to `profile`, with every id validated.
 pub(super) trait Decoder: Send {
-    fn step(&mut self, profile: &mut Profile, rows: &mut Rows, bypass: Bypass) -> Result<Step>;
+    fn step(&mut self, profile: &mut Profile, batch: &mut Batch, bypass: Bypass) -> Result<Step>;
 }
 
 /// Is offered each frame of stacks or rows, with its checksum verified, and says if it has taken
@@ -39,6 +40,10 @@ pub struct Reader {
     /// Samples and periods so far, by series. While these fit, no sum of rows can overflow.
     totals: Vec<(u64, u64)>,
     ended: bool,
+    /// For a caller who takes rows alone: the fields of the run, and once it has any, the profile
+    /// in which they are labels.
+    fields: Fields,
+    labeller: Option<Labeller>,
 }
 
 impl Reader {
@@ -75,7 +80,8 @@ impl Reader {
         let whole: Box<dyn Read + Send> = Box::new(Cursor::new(start.clone()).chain(input));
         let decoder =
             decoder_for(&start, BufReader::new(whole)).map_err(|error| error.at(&name))?;
-        Ok(Self { name, decoder, profile: Profile::default(), totals: Vec::new(), ended: false })
+        let (profile, totals, fields) = Default::default();
+        Ok(Self { name, decoder, profile, totals, ended: false, fields, labeller: None })
     }
 
     /// What errors call the input.
@@ -85,12 +91,13 @@ impl Reader {
 
     /// What is known so far of the current run or tick, without its rows.
     pub fn profile(&self) -> &Profile {
-        &self.profile
+        self.labeller.as_ref().map_or(&self.profile, Labeller::profile)
     }
 
     /// After [`Step::Ended`], takes the run or tick, without its rows.
     pub fn take_profile(&mut self) -> Option<Profile> {
-        self.ended.then(|| std::mem::take(&mut self.profile))
+        let profile = self.ended.then(|| std::mem::take(&mut self.profile))?;
+        Some(self.labeller.take().map_or(profile, Labeller::into_profile))
     }
 
     /// Reads on to the next batch of rows, which replaces `rows`, or to an ending. A raw stream
@@ -99,18 +106,39 @@ impl Reader {
         self.step_past(rows, &mut |_, _| Ok(false))
     }
 
+    /// Like [`step`](Self::step), but leaves the fields of samples packed.
+    pub(crate) fn step_batch(&mut self, batch: &mut Batch) -> Result<Step> {
+        self.decode(batch, &mut |_, _| Ok(false))
+    }
+
     fn step_past(&mut self, rows: &mut Rows, bypass: Bypass) -> Result<Step> {
+        let mut batch =
+            Batch { rows: std::mem::take(rows), fields: std::mem::take(&mut self.fields) };
+        let step = self.decode(&mut batch, bypass)?;
+        if !batch.fields.is_empty() {
+            self.labeller.get_or_insert_with(|| Labeller::new(&self.profile));
+        }
+        if let Some(labeller) = &mut self.labeller {
+            labeller.convert(&self.profile, &mut batch);
+        }
+        (*rows, self.fields) = (batch.rows, batch.fields);
+        Ok(step)
+    }
+
+    fn decode(&mut self, batch: &mut Batch, bypass: Bypass) -> Result<Step> {
         if std::mem::take(&mut self.ended) {
-            self.profile = Profile::default();
+            (self.profile, self.labeller, batch.fields) = Default::default();
             self.totals.clear();
         }
-        rows.clear();
-        let step = self
-            .decoder
-            .step(&mut self.profile, rows, bypass)
-            .map_err(|error| error.at(&self.name))?;
-        self.add_to_totals(rows).ok_or_else(|| Error::overflow().at(&self.name))?;
+        batch.clear();
+        let step = self.decoder.step(&mut self.profile, batch, bypass);
+        let step = step.map_err(|error| error.at(&self.name))?;
+        self.add_to_totals(&batch.rows).ok_or_else(|| Error::overflow().at(&self.name))?;
         self.ended = matches!(step, Step::Ended(_));
+        if self.ended {
+            // Values that no rows followed belong to nothing.
+            batch.fields.clear();
+        }
         Ok(step)
     }
 

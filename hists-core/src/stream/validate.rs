@@ -1,5 +1,6 @@
 //! The checks, made once as a stream is read, that let everything else index without fear.
 
+use crate::flow::FieldDeclaration;
 use crate::model::*;
 use crate::report::{Comparison, Entry, Field, Key, Nesting, Report, Section, Value};
 
@@ -47,6 +48,12 @@ refer_by_fields!((RunId, i32, StrId) => 0 2);
 impl Refers for String {
     fn is_valid(&self, _: &Profile) -> bool {
         true
+    }
+}
+
+impl Refers for FieldDeclaration {
+    fn is_valid(&self, _: &Profile) -> bool {
+        !self.name.is_empty()
     }
 }
 

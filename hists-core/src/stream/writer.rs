@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 
 use super::{Ending, Form, binary, json};
+use crate::flow::{Batch, Fields};
 use crate::model::{Profile, Rows};
 use crate::{Error, Result};
 
@@ -15,7 +16,7 @@ const PIPE_BYTES: usize = 1 << 20;
 
 /// One form of the stream. Its methods are those of [`Writer`].
 pub(super) trait Encoder: Send {
-    fn write_rows(&mut self, profile: &Profile, rows: &Rows) -> Result<()>;
+    fn write_rows(&mut self, profile: &Profile, rows: &Rows, fields: &Fields) -> Result<()>;
     fn finish(&mut self, profile: &Profile, ending: Ending) -> Result<()>;
 
     fn write_bulk(&mut self, _: &Profile, _: binary::Bulk) -> Result<bool> {
@@ -54,7 +55,12 @@ impl Writer {
     /// Writes whatever is new in the meta and tables of `profile`, and then `rows`. Until the
     /// profile is finished, its tables may only grow.
     pub fn write_rows(&mut self, profile: &Profile, rows: &Rows) -> Result<()> {
-        self.0.write_rows(profile, rows)
+        self.0.write_rows(profile, rows, &Fields::default())
+    }
+
+    /// The same, with the fields of the rows' samples.
+    pub(crate) fn write_batch(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
+        self.0.write_rows(profile, &batch.rows, &batch.fields)
     }
 
     /// Passes on a frame that refers to `profile`, and says whether this form can.

@@ -134,7 +134,8 @@ impl<'a> Assembler<'a> {
         self.write_rows()?;
         self.stacks = Stacks::default();
         self.extras.forget_ids();
-        let next = Profile { meta: self.profile.meta.clone(), ..Profile::default() };
+        let mut next = Profile { meta: self.profile.meta.clone(), ..Profile::default() };
+        next.attachments_mut().clone_from(self.profile.attachments());
         self.sink.finish(std::mem::replace(&mut self.profile, next), ending)
     }
 }

@@ -2,10 +2,10 @@
 
 use std::io::{self, BufRead, Read};
 
-use serde::de::DeserializeOwned;
-
+use super::codec::Take;
 use super::{Bulk, FRAME_HEAD, MAGIC, MAX_PAYLOAD, VERSION, codec, packed, tag};
-use crate::model::{Id, Measured, Meta, Profile, Rows, Run, RunId, Stage};
+use crate::flow::Batch;
+use crate::model::{Id, Measured, Meta, Profile, Run, RunId, Stage};
 use crate::report::{Entry, Report};
 use crate::stream::reader::{self, Bypass, Input};
 use crate::stream::validate::Refers;
@@ -19,11 +19,13 @@ pub(in crate::stream) struct Decoder {
     frame: Vec<u8>,
     /// The frames of this run so far, or `None` between runs.
     count: Option<u64>,
+    /// The parts so far of an attachment.
+    attachment: Vec<u8>,
 }
 
 impl Decoder {
     pub fn new(input: Input) -> Self {
-        Self { input, offset: 0, frame: Vec::new(), count: None }
+        Self { input, offset: 0, frame: Vec::new(), count: None, attachment: Vec::new() }
     }
 
     fn damaged(&self, what: &str) -> Error {
@@ -84,7 +86,7 @@ impl Decoder {
 }
 
 impl reader::Decoder for Decoder {
-    fn step(&mut self, profile: &mut Profile, rows: &mut Rows, bypass: Bypass) -> Result<Step> {
+    fn step(&mut self, profile: &mut Profile, batch: &mut Batch, bypass: Bypass) -> Result<Step> {
         loop {
             let count = match self.count {
                 Some(count) => count,
@@ -95,7 +97,7 @@ impl reader::Decoder for Decoder {
             let (tag, mut payload) = (self.frame[0], &self.frame[FRAME_HEAD..end]);
             let step = match tag {
                 tag::STACKS | tag::ROWS if bypass(profile, Bulk { tag, payload })? => Some(None),
-                tag::ROWS => add_rows(payload, profile, rows).map(|()| Some(Step::Rows)),
+                tag::ROWS => add_rows(payload, profile, batch).map(|()| Some(Step::Rows)),
                 tag::TICK | tag::END => {
                     let ending = if tag == tag::END { Ending::End } else { Ending::Tick };
                     let reports = profile.report.is_some() == (profile.meta.stage != Stage::Raw);
@@ -103,6 +105,10 @@ impl reader::Decoder for Decoder {
                     whole.then_some(Some(Step::Ended(ending)))
                 }
                 tag::META..=tag::ENTRIES => add(tag, payload, profile).map(|()| None),
+                tag::FIELDS => each(payload, profile, |_, field| batch.fields.declared.push(field))
+                    .map(|()| None),
+                tag::FIELD_VALUES => packed::take_values(payload, &mut batch.fields).map(|()| None),
+                tag::ATTACHMENT => attach(payload, &mut self.attachment, profile).map(|()| None),
                 tag::SKIPPABLE.. => Some(None),
                 _ => return Err(self.damaged("a frame is of an unknown kind")),
             };
@@ -117,7 +123,7 @@ impl reader::Decoder for Decoder {
 }
 
 /// Decodes and validates each item of `payload`, and lets `keep` add it to the profile.
-fn each<T: DeserializeOwned + Refers, Kept>(
+fn each<T: Take + Refers, Kept>(
     mut payload: &[u8],
     profile: &mut Profile,
     mut keep: impl FnMut(&mut Profile, T) -> Kept,
@@ -166,9 +172,30 @@ fn add(tag: u8, mut payload: &[u8], profile: &mut Profile) -> Option<()> {
     }
 }
 
-fn add_rows(mut payload: &[u8], profile: &mut Profile, rows: &mut Rows) -> Option<()> {
+/// Adds a part of an attachment to those `so_far`, and after the last gives it to `profile`.
+fn attach(mut payload: &[u8], so_far: &mut Vec<u8>, profile: &mut Profile) -> Option<()> {
+    let (kind, name, may_be_copied, is_last): (String, String, bool, bool) =
+        codec::take(&mut payload)?;
+    so_far.extend_from_slice(payload);
+    if is_last {
+        let bytes = std::mem::take(so_far);
+        // Every kind that these stages know may be copied, so any other is unknown here.
+        if may_be_copied {
+            profile.attach(&kind, &name, bytes);
+        }
+    }
+    Some(())
+}
+
+fn add_rows(mut payload: &[u8], profile: &mut Profile, batch: &mut Batch) -> Option<()> {
+    let Batch { rows, fields } = batch;
     packed::take_rows(&mut payload, &mut rows.rows, profile)?;
     each(payload, profile, |_, measured: Measured| rows.measures.push(measured))?;
-    let in_range = rows.measures.last().is_none_or(|last| (last.index as usize) < rows.rows.len());
-    (in_range && rows.measures.is_sorted_by_key(|measured| measured.index)).then_some(())
+    let count = rows.rows.len();
+    let measured = rise_below(rows.measures.iter().map(|measured| measured.index), count);
+    (measured && rise_below(fields.values.iter().map(|value| value.row), count)).then_some(())
+}
+
+fn rise_below(positions: impl DoubleEndedIterator<Item = u32> + Clone, end: usize) -> bool {
+    positions.clone().next_back().is_none_or(|last| (last as usize) < end) && positions.is_sorted()
 }

@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use serde::Serialize;
-
-use super::{Bulk, FRAME_HEAD, MAGIC, MAX_PACKED, MAX_PAYLOAD, VERSION, codec, packed, tag};
-use crate::model::{Meta, Profile, Rows, RunId};
+use super::codec::Put;
+use super::{Bulk, FRAME_HEAD, MAGIC, MAX_PACKED, MAX_PAYLOAD, VERSION, packed, tag};
+use crate::flow::Fields;
+use crate::model::{Attachments, Meta, Profile, Rows, RunId};
 use crate::stream::Ending;
 use crate::stream::writer::{self, Output};
 use crate::{Error, Result};
@@ -24,6 +24,9 @@ pub(in crate::stream) struct Encoder {
 #[derive(Default)]
 struct Sent {
     meta: Option<Meta>,
+    attachments: Attachments,
+    /// The number of declarations of fields.
+    fields: usize,
     /// The number of items from each table, by tag.
     items: [usize; tag::BRANCHES as usize + 1],
 }
@@ -57,17 +60,33 @@ impl Frames {
     }
 
     /// Writes as many frames as the items need: none, if there are none.
-    fn put_items(&mut self, tag: u8, items: impl IntoIterator<Item: Serialize>) -> Result<()> {
+    fn put_items(&mut self, tag: u8, items: impl IntoIterator<Item: Put>) -> Result<()> {
         let mut items = items.into_iter().peekable();
         while items.peek().is_some() {
             self.put(tag, |payload| {
                 let full = payload.len() + CHUNK_BYTES;
                 while let Some(item) = items.next_if(|_| payload.len() < full) {
-                    codec::put(payload, &item);
+                    item.put(payload);
                 }
             })?;
         }
         Ok(())
+    }
+
+    /// An attachment of any length, in parts.
+    fn put_attachment(&mut self, kind: &str, name: &str, mut bytes: &[u8]) -> Result<()> {
+        const MAY_BE_COPIED: bool = true;
+        loop {
+            let part;
+            (part, bytes) = bytes.split_at(bytes.len().min(CHUNK_BYTES));
+            self.put(tag::ATTACHMENT, |payload| {
+                (kind, name, MAY_BE_COPIED, bytes.is_empty()).put(payload);
+                payload.extend_from_slice(part);
+            })?;
+            if bytes.is_empty() {
+                return Ok(());
+            }
+        }
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -97,6 +116,14 @@ impl Encoder {
             frames.put_items(tag::RUNS, (0..).map(RunId).zip(&meta.runs))?;
             sent.meta = Some(meta.clone());
         }
+        if sent.attachments != *profile.attachments() {
+            for (kind, name, bytes) in profile.attachments().iter() {
+                if sent.attachments.get(kind, name) != Some(bytes) {
+                    frames.put_attachment(kind, name, bytes)?;
+                }
+            }
+            sent.attachments = profile.attachments().clone();
+        }
         frames.put_items(tag::STRINGS, sent.rest(tag::STRINGS, tables.strings.items()))?;
         frames.put_items(tag::OBJECTS, sent.rest(tag::OBJECTS, tables.objects.items()))?;
         frames.put_items(tag::SYMBOLS, sent.rest(tag::SYMBOLS, tables.symbols.items()))?;
@@ -111,12 +138,23 @@ impl Encoder {
 }
 
 impl writer::Encoder for Encoder {
-    fn write_rows(&mut self, profile: &Profile, rows: &Rows) -> Result<()> {
+    fn write_rows(&mut self, profile: &Profile, rows: &Rows, fields: &Fields) -> Result<()> {
         self.write_tables(profile)?;
+        if let Some(new) = fields.declared.get(self.sent.fields..) {
+            self.frames.put_items(tag::FIELDS, new)?;
+            self.sent.fields = fields.declared.len();
+        }
+        let mut values = fields.values.as_slice();
         let (mut first, mut measures) = (0, rows.measures.as_slice());
         while first < rows.rows.len() {
             let crowded = measures.get(MAX_MEASURES).map_or(usize::MAX, |m| m.index as usize + 1);
             let end = rows.rows.len().min(first + MAX_PACKED).min(crowded);
+            // They come before their rows, which a reader hands over at once.
+            while let count @ 1.. = packed::values_in_frame(values, end) {
+                let own = values.split_off(..count).unwrap_or_default();
+                let fill = |payload: &mut _| packed::put_values(payload, own, fields, first as u32);
+                self.frames.put(tag::FIELD_VALUES, fill)?;
+            }
             let own;
             (own, measures) =
                 measures.split_at(measures.partition_point(|m| (m.index as usize) < end));
@@ -136,7 +174,7 @@ impl writer::Encoder for Encoder {
     }
 
     fn finish(&mut self, profile: &Profile, ending: Ending) -> Result<()> {
-        self.write_rows(profile, &profile.rows)?;
+        self.write_rows(profile, &profile.rows, &Fields::default())?;
         let frames = &mut self.frames;
         let last_names = profile.tables.last_names.iter();
         frames

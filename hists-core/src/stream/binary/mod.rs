@@ -8,6 +8,7 @@ mod codec;
 mod decoder;
 mod encoder;
 mod packed;
+mod wire;
 
 pub(super) use decoder::Decoder;
 pub(super) use encoder::Encoder;
@@ -49,4 +50,7 @@ mod tag {
     pub const END: u8 = 17;
     /// A reader that does not know a tag with this bit may skip the frame.
     pub const SKIPPABLE: u8 = 0x80;
+    pub const FIELDS: u8 = 0x91;
+    pub const FIELD_VALUES: u8 = 0x92;
+    pub const ATTACHMENT: u8 = 0x93;
 }

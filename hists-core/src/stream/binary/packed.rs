@@ -3,7 +3,9 @@
 //! A column in which nothing varies takes no room, so a profile pays nothing for fields that it
 //! does not use, and the loops here have no branches.
 
-use super::{MAX_PACKED, codec};
+use super::codec::{self, Put};
+use super::{MAX_PACKED, MAX_PAYLOAD};
+use crate::flow::{FieldValue, Fields};
 use crate::model::*;
 
 /// Writes one field of all `items`, with at least `least_width` bytes for each.
@@ -18,7 +20,7 @@ fn put<T>(out: &mut Vec<u8>, items: &[T], least_width: u8, field: impl Fn(&T) ->
         0x1_0000..=0xffff_ffff => 4,
         _ => 8,
     };
-    codec::put(out, &(base, width));
+    (base, width).put(out);
     let start = out.len();
     out.resize(start + items.len() * usize::from(width), 0);
     let (bytes, excesses) = (&mut out[start..], items.iter().map(|item| field(item) - base));
@@ -81,7 +83,7 @@ fn take_count(bytes: &mut &[u8]) -> Option<usize> {
 
 /// `measures` count their rows from `first`.
 pub(super) fn put_rows(out: &mut Vec<u8>, rows: &[Row], measures: &[Measured], first: u32) {
-    codec::put(out, &rows.len());
+    rows.len().put(out);
     put(out, rows, 0, |row| row.series.0.into());
     put(out, rows, 0, |row| row.thread.0.into());
     put(out, rows, 1, |row| row.location.0.into());
@@ -93,7 +95,7 @@ pub(super) fn put_rows(out: &mut Vec<u8>, rows: &[Row], measures: &[Measured], f
     put(out, rows, 0, |row| row.count);
     put(out, rows, 0, |row| row.period);
     for measured in measures {
-        codec::put(out, &Measured { index: measured.index - first, ..*measured });
+        Measured { index: measured.index - first, ..*measured }.put(out);
     }
 }
 
@@ -115,7 +117,7 @@ pub(super) fn take_rows(bytes: &mut &[u8], rows: &mut Vec<Row>, profile: &Profil
 }
 
 pub(super) fn put_stacks(out: &mut Vec<u8>, nodes: &[StackNode]) {
-    codec::put(out, &nodes.len());
+    nodes.len().put(out);
     put(out, nodes, 0, |node| node.caller.0.into());
     put(out, nodes, 1, |node| node.location.0.into());
 }
@@ -129,4 +131,47 @@ pub(super) fn take_stacks(mut bytes: &[u8], tables: &mut Tables) -> Option<()> {
     let descends =
         nodes.iter().zip(tables.stacks.len()..).all(|(node, id)| node.caller.index() < id);
     (descends && bytes.is_empty()).then(|| tables.stacks.extend(nodes))
+}
+
+/// How many of `values` go in the next frame, which ends before the row at position `end`.
+pub(super) fn values_in_frame(values: &[FieldValue], end: usize) -> usize {
+    let Some(first) = values.first() else { return 0 };
+    let fits = |value: &FieldValue| {
+        (value.row as usize) < end
+            && ((value.text_start - first.text_start) as usize) < MAX_PAYLOAD / 2
+    };
+    values[..values.len().min(MAX_PACKED)].partition_point(fits)
+}
+
+/// `values` are of `fields`, and count their rows from `first`.
+pub(super) fn put_values(out: &mut Vec<u8>, values: &[FieldValue], fields: &Fields, first: u32) {
+    values.len().put(out);
+    put(out, values, 1, |value| (value.row - first).into());
+    put(out, values, 0, |value| value.field.0.into());
+    put(out, values, 0, |value| value.number);
+    put(out, values, 0, |value| value.text_length.into());
+    let (head, tail) = (values[0], values[values.len() - 1]);
+    let text = head.text_start as usize..(tail.text_start + tail.text_length) as usize;
+    out.extend_from_slice(fields.text[text].as_bytes());
+}
+
+/// Adds to `fields`. Whether the rows exist is known only when they come.
+pub(super) fn take_values(mut bytes: &[u8], fields: &mut Fields) -> Option<()> {
+    let Fields { declared, values, text } = fields;
+    let before = values.len();
+    values.resize(before + take_count(&mut bytes)?, FieldValue::default());
+    let (new, bytes) = (&mut values[before..], &mut bytes);
+    take(bytes, new, MAX_PACKED as u128, |value, row| value.row = row as u32)?;
+    take(bytes, new, declared.len() as u128, |value, id| value.field.0 = id as u32)?;
+    take(bytes, new, 1 << 64, |value, number| value.number = number)?;
+    take(bytes, new, MAX_PAYLOAD as u128, |value, length| value.text_length = length as u32)?;
+    let mut end = u32::try_from(text.len()).ok()?;
+    text.push_str(str::from_utf8(bytes).ok()?);
+    for value in new {
+        value.text_start = end;
+        end = end
+            .checked_add(value.text_length)
+            .filter(|&end| text.is_char_boundary(end as usize))?;
+    }
+    (end as usize == text.len()).then_some(())
 }

@@ -27,6 +27,8 @@ pub(super) struct Names {
     objects: FxHashMap<StrId, ObjectId>,
     /// The columns whose kind a line gave, and so is no guess.
     pub stated_columns: Vec<ColumnId>,
+    /// The columns whose values are arrays.
+    pub lists: Vec<ColumnId>,
 }
 
 impl Builder<'_> {
@@ -74,6 +76,9 @@ impl Builder<'_> {
         series.group = group.map(|name| (leader.unwrap_or(id), name.into_owned()));
         series.call_stacks |= fields.or_default("call_stacks", Raw::flag)?;
         series.branch_stacks |= fields.or_default("branch_stacks", Raw::flag)?;
+        if let Some(unit) = fields.take("unit", Raw::text)? {
+            self.profile.set_unit(id, &unit);
+        }
         Ok(())
     }
 
@@ -92,6 +97,15 @@ impl Builder<'_> {
         match self.column(&name, title.as_deref(), kind).map_err(about_name)? {
             (id, found) if found == kind => {
                 self.state.names.stated_columns.push(id);
+                if let Some(unit) = fields.take("unit", Raw::text)? {
+                    self.profile.set_column_unit(id, &unit);
+                }
+                if fields.or_default("numeric", Raw::flag)? {
+                    self.profile.set_numeric(id);
+                }
+                if fields.or_default("list", Raw::flag)? {
+                    self.state.names.lists.push(id);
+                }
                 Ok(())
             }
             _ => Err(about_name(Error::failed(
@@ -115,6 +129,21 @@ impl Builder<'_> {
         let name = fields.required("name", |raw| self.string(raw))?;
         self.profile.tables.last_names.insert((run, tid), name);
         Ok(())
+    }
+
+    pub fn add_attachments(&mut self, mut fields: Fields) -> Result<()> {
+        let mut add = |raw: Raw| {
+            let mut fields = raw.object()?;
+            let kind = fields.required("kind", Raw::text)?;
+            let name = fields.or_default("name", Raw::text)?;
+            let bytes = match fields.take("hex", hex_bytes)? {
+                Some(bytes) => bytes,
+                None => fields.required("text", Raw::text)?.into_owned().into_bytes(),
+            };
+            self.profile.attach(&kind, &name, bytes);
+            Ok(())
+        };
+        fields.take("attachments", |raw| raw.list(&mut add)).map(drop)
     }
 
     pub fn string(&mut self, raw: Raw) -> Result<StrId> {
@@ -191,9 +220,7 @@ impl Builder<'_> {
             path,
             kind: fields.take(kind, Raw::parsed)?.unwrap_or(usual),
             inode: fields.or_default(inode, Raw::address)?,
-            build_id: fields.or_default(build_id, |raw| {
-                hex::decode(&*raw.text()?).map_err(|_| raw.is_not("pairs of hex digits"))
-            })?,
+            build_id: fields.or_default(build_id, hex_bytes)?,
         };
         Ok(self.profile.tables.objects.intern(object))
     }
@@ -224,4 +251,8 @@ impl Builder<'_> {
         let title = title.unwrap_or(name).to_owned();
         Ok((meta.declare(Column { name: name.to_owned(), title, kind }), kind))
     }
+}
+
+fn hex_bytes(raw: Raw) -> Result<Vec<u8>> {
+    hex::decode(&*raw.text()?).map_err(|_| raw.is_not("pairs of hex digits"))
 }

@@ -8,6 +8,7 @@ mod rows;
 use std::io::{BufRead, Read};
 
 use super::{MAX_LINE, line_too_long};
+use crate::flow::Batch;
 use crate::model::{Profile, Rows, Stage};
 use crate::stream::reader::{self, Input};
 use crate::stream::{Ending, Step};
@@ -118,8 +119,8 @@ impl Decoder {
             "thread" => builder.add_thread(fields)?,
             "report" => builder.add_report(fields)?,
             "table" => builder.add_table(fields)?,
-            "tick" => return Ok(Some(Ending::Tick)),
-            "end" => return Ok(Some(Ending::End)),
+            "tick" => return builder.add_attachments(fields).map(|()| Some(Ending::Tick)),
+            "end" => return builder.add_attachments(fields).map(|()| Some(Ending::End)),
             other => {
                 return Err(Error::failed(format!(
                     "field `type`: `{}` is none of row, entry, header, run, event, column, \
@@ -166,7 +167,13 @@ impl Decoder {
 }
 
 impl reader::Decoder for Decoder {
-    fn step(&mut self, profile: &mut Profile, rows: &mut Rows, _: reader::Bypass) -> Result<Step> {
+    fn step(
+        &mut self,
+        profile: &mut Profile,
+        batch: &mut Batch,
+        _: reader::Bypass,
+    ) -> Result<Step> {
+        let rows = &mut batch.rows;
         while self.ending.is_none() && rows.rows.len() < BATCH_ROWS {
             if self.advance()? {
                 let added = self.add_line(profile, rows);

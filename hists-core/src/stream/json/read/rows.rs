@@ -1,10 +1,12 @@
 //! Row lines, with their frames and branches.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 use super::Builder;
 use super::fields::{Fields, Raw};
-use crate::model::*;
+use crate::model::{attachments, *};
 use crate::{Error, Result};
 
 /// The location of each frame's text so far. Most frames occur many times.
@@ -122,11 +124,25 @@ impl Builder<'_> {
         })
     }
 
+    /// The text of an array in a column that is declared to hold them, however it was spaced.
+    fn list_text(&self, name: &str, raw: Raw) -> Option<Cow<'static, str>> {
+        self.profile.meta.column_named(name).filter(|id| self.state.names.lists.contains(id))?;
+        Some(raw.0.split_ascii_whitespace().collect())
+    }
+
+    /// A key that a script gives as a number orders as one, though it is written back as text.
+    fn note_number(&mut self, column: ColumnId) {
+        if !self.profile.is_numeric(column) {
+            let name = self.profile.meta.columns[column.index()].name.clone();
+            self.profile.attach(attachments::NUMERIC, &name, attachments::AS_TEXT);
+        }
+    }
+
     /// Reads what is left of a row or a frame as columns. `key` says which of the two it is.
     fn columns(&mut self, mut fields: Fields, key: ColumnKind) -> Result<Columns> {
         let (mut columns, in_row) = (Columns::default(), key == ColumnKind::RowKey);
         fields.take_where(|name, raw| {
-            let text = raw.label()?;
+            let text = raw.label().or_else(|error| self.list_text(name, raw).ok_or(error))?;
             let usual =
                 if in_row && raw.is_number() { ColumnKind::Measure(Merge::Sum) } else { key };
             let (column, kind) = self.column(name, None, usual)?;
@@ -136,6 +152,9 @@ impl Builder<'_> {
                     "text, as this column's other values are; write a missing number as null, or \
                      declare the column with a `column` line",
                 ));
+            }
+            if raw.is_number() && !matches!(kind, ColumnKind::Measure(_)) {
+                self.note_number(column);
             }
             let mut label =
                 || Label { column, value: self.profile.tables.strings.intern_ref(&*text) };

@@ -7,7 +7,12 @@ use serde_json::json;
 
 use super::{Lines, Object};
 use crate::Result;
-use crate::model::{self, ColumnKind, Id, Meta, ObjectId, Profile, RunId, SeriesId, StrId, Tables};
+use crate::flow::{Datum, FieldValue, Fields, Notation};
+use crate::model::attachments::{AS_NUMBERS, COLUMN_UNIT, NUMERIC, SERIES_UNIT};
+use crate::model::{
+    self, Attachments, ColumnId, ColumnKind, Id, Meta, ObjectId, Profile, RunId, SeriesId, StrId,
+    Tables,
+};
 use crate::stream::json::VERSION;
 
 /// What the reader has been told of the current profile.
@@ -22,6 +27,12 @@ pub(super) struct Declared {
     /// The object that a `dso` name means by itself.
     objects: FxHashMap<StrId, ObjectId>,
     objects_seen: usize,
+    /// The attachments that event and column lines have given.
+    attachments: Attachments,
+    /// For each column, whether its labels are written as numbers.
+    numbers: Vec<bool>,
+    /// For each field, whether it has had its column line.
+    fields: Vec<bool>,
 }
 
 impl Declared {
@@ -35,7 +46,7 @@ impl Declared {
             })?;
         }
         if self.meta != *meta {
-            self.update_meta(meta, lines)?;
+            self.update_meta(profile, lines)?;
         }
         let seen = std::mem::replace(&mut self.objects_seen, tables.objects.len());
         for (id, object) in tables.objects.iter().skip(seen) {
@@ -47,7 +58,62 @@ impl Declared {
         Ok(())
     }
 
-    fn update_meta(&mut self, meta: &Meta, lines: &mut Lines) -> Result<()> {
+    /// Declares a column for each of `values` whose field is new. A recording may have thousands
+    /// of fields that no sample has.
+    pub fn update_fields(
+        &mut self,
+        fields: &Fields,
+        values: &[FieldValue],
+        lines: &mut Lines,
+    ) -> Result<()> {
+        for value in values {
+            self.fields.resize(fields.declared().len(), false);
+            if !std::mem::replace(&mut self.fields[value.field.index()], true) {
+                let field = &fields.declared()[value.field.index()];
+                lines.put("column", |line| {
+                    line.put("name", &field.name).put("title", &field.title).put("kind", "key");
+                    line.unless(
+                        "numeric",
+                        field.notation.number(Datum::default()).is_some(),
+                        false,
+                    );
+                    line.unless("list", field.notation == Notation::List, false);
+                    line.unless("unit", &*field.unit, "");
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the attachments that no earlier line has given.
+    pub fn put_attachments(&self, line: &mut Object, profile: &Profile) {
+        let is_new = |&(kind, name, bytes): &_| self.attachments.get(kind, name) != Some(bytes);
+        let mut new = profile.attachments().iter().filter(is_new).peekable();
+        if new.peek().is_some() {
+            line.list("attachments", new, |text, (kind, name, bytes)| {
+                let mut attachment = Object::new(text);
+                attachment.put("kind", kind).put("name", name);
+                match str::from_utf8(bytes) {
+                    Ok(text) => attachment.put("text", text),
+                    Err(_) => attachment.put("hex", hex::encode(bytes)),
+                };
+            });
+        }
+    }
+
+    pub fn has_numbers(&self, column: ColumnId) -> bool {
+        self.numbers[column.index()]
+    }
+
+    /// The text of an attachment that the line being written will give.
+    fn give<'a>(&mut self, profile: &'a Profile, kind: &str, name: &str) -> Option<&'a str> {
+        let text = profile.attachments().text(kind, name)?;
+        self.attachments.insert(kind, name, text.as_bytes());
+        Some(text)
+    }
+
+    fn update_meta(&mut self, profile: &Profile, lines: &mut Lines) -> Result<()> {
+        let meta = &profile.meta;
         let older = std::mem::replace(&mut self.meta, meta.clone());
         self.run_repeats = repeats(meta.runs.iter().map(|run| &run.label));
         self.event_repeats = repeats(meta.series.iter().map(|series| (&series.event, series.side)));
@@ -55,17 +121,25 @@ impl Declared {
             lines.put("run", |line| line.put("index", index).merge(&json!(run)))?;
         }
         for (index, series) in changed(&older.series, &meta.series) {
+            let unit = self.give(profile, SERIES_UNIT, &series.event);
             lines.put("event", |line| {
                 self.put_series(line, SeriesId::at(index));
                 line.put("call_stacks", series.call_stacks);
-                line.put("branch_stacks", series.branch_stacks);
+                line.put("branch_stacks", series.branch_stacks).unless("unit", unit, None);
                 if let Some((leader, name)) = &series.group {
                     let leader_field = line.put("group", name).name("leader");
                     self.put_series(&mut Object::new(leader_field), *leader);
                 }
             })?;
         }
-        for (_, column) in changed(&older.columns, &meta.columns) {
+        self.numbers.resize(meta.columns.len(), false);
+        for (index, column) in changed(&older.columns, &meta.columns) {
+            let unit = self.give(profile, COLUMN_UNIT, &column.name);
+            let has_numbers = profile.attachments().get(NUMERIC, &column.name) == Some(AS_NUMBERS);
+            if has_numbers {
+                self.numbers[index] = true;
+                self.give(profile, NUMERIC, &column.name);
+            }
             let kind = match column.kind {
                 ColumnKind::RowKey => json!("key"),
                 ColumnKind::LocationKey => json!("frame_key"),
@@ -73,6 +147,7 @@ impl Declared {
             };
             lines.put("column", |line| {
                 line.put("name", &column.name).put("title", &column.title).put("kind", kind);
+                line.unless("numeric", has_numbers, false).unless("unit", unit, None);
             })?;
         }
         Ok(())

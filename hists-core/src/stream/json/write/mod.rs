@@ -8,6 +8,7 @@ mod rows;
 use std::io::Write;
 
 use super::{MAX_LINE, line_too_long};
+use crate::flow::Fields;
 use crate::model::{Profile, Rows};
 use crate::stream::Ending;
 use crate::stream::writer::{self, Output};
@@ -55,15 +56,22 @@ impl Encoder {
 }
 
 impl writer::Encoder for Encoder {
-    fn write_rows(&mut self, profile: &Profile, rows: &Rows) -> Result<()> {
+    fn write_rows(&mut self, profile: &Profile, rows: &Rows, fields: &Fields) -> Result<()> {
         let Self { lines, declared, frames } = self;
         declared.update(profile, lines)?;
         let mut writer = rows::RowWriter { profile, declared, frames };
-        rows.iter().try_for_each(|(row, more)| lines.put("row", |line| writer.put(line, row, more)))
+        for ((row, measures), values) in rows.iter().zip(fields.by_row()) {
+            writer.declared.update_fields(fields, values, lines)?;
+            lines.put("row", |line| {
+                writer.put(line, row, measures);
+                rows::put_fields(line, fields, values);
+            })?;
+        }
+        Ok(())
     }
 
     fn finish(&mut self, profile: &Profile, ending: Ending) -> Result<()> {
-        self.write_rows(profile, &profile.rows)?;
+        self.write_rows(profile, &profile.rows, &Fields::default())?;
         let Self { lines, declared, frames } = self;
         for (&(run, tid), &name) in &profile.tables.last_names {
             lines.put("thread", |line| {
@@ -74,7 +82,8 @@ impl writer::Encoder for Encoder {
         if let Some(report) = &profile.report {
             report::ReportWriter { profile, report, declared }.write(lines)?;
         }
-        lines.put(if ending == Ending::End { "end" } else { "tick" }, |_| ())?;
+        let kind = if ending == Ending::End { "end" } else { "tick" };
+        lines.put(kind, |line| declared.put_attachments(line, profile))?;
         (*declared, *frames) = Default::default();
         lines.flush()
     }

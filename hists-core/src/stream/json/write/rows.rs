@@ -1,6 +1,9 @@
 //! Row lines, with their frames and branches.
 
+use serde_json::Number;
+
 use super::{Declared, Object};
+use crate::flow::{FieldValue, Fields, Notation};
 use crate::model::*;
 
 /// The text of each location that was written, by id. Most are written many times.
@@ -8,7 +11,7 @@ pub(super) type Frames = Vec<Option<Box<[u8]>>>;
 
 pub(super) struct RowWriter<'a> {
     pub profile: &'a Profile,
-    pub declared: &'a Declared,
+    pub declared: &'a mut Declared,
     pub frames: &'a mut Frames,
 }
 
@@ -28,7 +31,7 @@ impl RowWriter<'_> {
         line.unless("cpu", row.cpu, Row::NO_CPU).unless("time", row.time, 0);
         line.splice(self.frame(row.location));
         line.put("count", row.count).put("period", row.period);
-        put_labels(line, profile, row.labels);
+        put_labels(line, profile, self.declared, row.labels);
         for measured in measures {
             line.exact(&meta.columns[measured.column.index()].name, measured.amount);
         }
@@ -67,16 +70,42 @@ impl RowWriter<'_> {
             frame.unless("privilege", location.level, Level::User);
             frame.hex("address", location.address).hex("address_bias", location.bias);
             frame.hex("symbol_start", symbol.start).unless("symbol_size", symbol.size, 0);
-            put_labels(&mut frame, self.profile, location.labels);
+            put_labels(&mut frame, self.profile, self.declared, location.labels);
             drop(frame);
             text.into()
         })
     }
 }
 
-fn put_labels(line: &mut Object, profile: &Profile, labels: LabelsId) {
+fn put_labels(line: &mut Object, profile: &Profile, declared: &Declared, labels: LabelsId) {
     for label in &profile.tables.labels[labels] {
-        let column = &profile.meta.columns[label.column.index()];
-        line.put(&column.name, &profile.tables.strings[label.value]);
+        let name = &profile.meta.columns[label.column.index()].name;
+        let text = &profile.tables.strings[label.value];
+        let is_number = declared.has_numbers(label.column) && text.parse::<Number>().is_ok();
+        if is_number {
+            line.exact(name, text)
+        } else {
+            line.put(name, text)
+        };
+    }
+}
+
+pub(super) fn put_fields(line: &mut Object, fields: &Fields, values: &[FieldValue]) {
+    let mut text = String::new();
+    for value in values {
+        let field = &fields.declared()[value.field.index()];
+        let (name, datum) = (&field.name, fields.datum(value));
+        let array = datum.text.get(datum.number as usize..).unwrap_or_default();
+        match field.notation {
+            Notation::Unsigned => line.put(name, datum.number),
+            Notation::Signed => line.put(name, datum.number.cast_signed()),
+            Notation::Hex => line.exact(name, format_args!("\"{:#x}\"", datum.number)),
+            Notation::List => line.put(name, serde_json::from_str::<Vec<Number>>(array).ok()),
+            Notation::Text | Notation::Address => {
+                text.clear();
+                field.notation.write(datum, &mut text);
+                line.put(name, &text)
+            }
+        };
     }
 }

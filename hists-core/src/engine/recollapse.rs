@@ -1,0 +1,119 @@
+//! Asking a second question of a profile that has been filtered for a first.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::arrange::{arrange, sum};
+use super::collapse;
+use crate::model::{Id, Profile};
+use crate::report::{Children, Cost, Entry, Grouping, Key, Mode, Query, Report, Value};
+use crate::{Error, Result};
+
+/// The total of each series, from before some rows were dropped. Shares stay shares of these.
+pub struct Totals(Vec<Option<Cost>>);
+
+impl Totals {
+    /// Those of all the rows of `profile`, as `mode` counts them.
+    pub fn of_rows(profile: &Profile, mode: Mode) -> Result<Self> {
+        let (keys, children, grouping) = (vec![Key::Comm], Children::Off, Grouping::Apart);
+        let plain = Query { keys, mode, children, grouping, ..Query::default() };
+        Ok(Self::of_report(profile, &collapse(profile, &plain)?.report))
+    }
+
+    fn of_report(profile: &Profile, report: &Report) -> Self {
+        let mut totals = vec![None; profile.meta.series.len()];
+        for section in &report.sections {
+            for (series, total) in section.series.iter().zip(&section.totals) {
+                totals[series.index()] = Some(*total);
+            }
+        }
+        Self(totals)
+    }
+
+    /// Makes them the totals of `report`.
+    pub fn restore(&self, report: &mut Report) {
+        for section in &mut report.sections {
+            for (series, total) in section.series.iter().zip(&mut section.totals) {
+                *total = self.0[series.index()].unwrap_or(*total);
+            }
+        }
+    }
+}
+
+/// The entries of `query`, made from the rows behind `old`, with its totals and its layout. They
+/// are not yet arranged.
+pub fn recollapse(profile: &Profile, old: &Report, query: &Query) -> Result<Report> {
+    let mut report = Report { layout: old.layout.clone(), ..collapse(profile, query)?.report };
+    Totals::of_report(profile, old).restore(&mut report);
+    Ok(report)
+}
+
+/// An arranged, flat report under other `keys`. If a script has edited the entries, the rows no
+/// longer stand for them, and the entries themselves are merged.
+pub fn rekey(profile: &Profile, old: &Report, keys: Vec<Key>) -> Result<Report> {
+    let query = Query { keys, ..old.query.clone() };
+    let mut report = match is_edited(profile, old)? {
+        true => merge_entries(profile, old, query)?,
+        false => recollapse(profile, old, &query)?,
+    };
+    arrange(profile, &mut report)?;
+    Ok(report)
+}
+
+fn is_edited(profile: &Profile, report: &Report) -> Result<bool> {
+    fn entries(report: &Report) -> FxHashSet<(u32, &[Value], Vec<[u64; 3]>)> {
+        let numbers = |cost: &Cost| [cost.samples, cost.period, cost.children];
+        let of_sections = report.sections.iter().flat_map(|section| {
+            section.entries.iter().map(move |entry| {
+                (section.series[0].0, &entry.values[..], entry.costs.iter().map(numbers).collect())
+            })
+        });
+        of_sections.collect()
+    }
+    let mut unedited = recollapse(profile, report, &report.query)?;
+    arrange(profile, &mut unedited)?;
+    Ok(entries(&unedited) != entries(report))
+}
+
+fn merge_entries(profile: &Profile, old: &Report, query: Query) -> Result<Report> {
+    let position = |key: &Key| {
+        old.query.keys.iter().position(|known| known == key).ok_or_else(|| {
+            Error::usage(format!(
+                "the entries have no key `{}`; add it to perf-collapse --sort",
+                key.name(&profile.meta)
+            ))
+        })
+    };
+    let positions = query.keys.iter().map(position).collect::<Result<Vec<_>>>()?;
+    // A sample is in the Children of several functions, but of one command only.
+    let keeps_frames_apart = query.keys.contains(&Key::Symbol)
+        || old.query.keys.iter().all(|key| !key.is_of_location(&profile.meta));
+    let mut report = Report { query, ..old.clone() };
+    if !keeps_frames_apart {
+        report.query.children = Children::Off;
+    }
+    for section in &mut report.sections {
+        let mut alike: FxHashMap<Vec<Value>, Vec<Entry>> = FxHashMap::default();
+        for entry in std::mem::take(&mut section.entries) {
+            let values = positions.iter().map(|&at| entry.values[at]).collect();
+            alike.entry(values).or_default().push(entry);
+        }
+        for (values, members) in alike {
+            let mut merged =
+                Entry { values, ..sum(&members, section.series.len(), &profile.meta)? };
+            for (position, cost) in merged.costs.iter_mut().enumerate() {
+                let total = |part: fn(&Cost) -> u64| {
+                    let parts = members.iter().map(|member| part(&member.costs[position]));
+                    parts.fold(0, u64::saturating_add)
+                };
+                (cost.children_samples, cost.children) = match keeps_frames_apart {
+                    true => (total(|cost| cost.children_samples), total(|cost| cost.children)),
+                    false => (cost.samples, cost.period),
+                };
+            }
+            if merged.costs.iter().any(|cost| cost.children_samples > 0 || cost.children > 0) {
+                section.entries.push(merged);
+            }
+        }
+    }
+    Ok(report)
+}

@@ -1,0 +1,124 @@
+//! What a profile carries that is no column: units, listings, source text.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{ColumnId, Id, Profile, SeriesId};
+
+/// By an event's name, what its periods count.
+pub(crate) const SERIES_UNIT: &str = "unit";
+/// By a column's name, what its numbers count.
+pub(crate) const COLUMN_UNIT: &str = "column unit";
+/// By a key column's name, that its labels are numbers, and whether JSON Lines write them so.
+pub(crate) const NUMERIC: &str = "numeric";
+pub(crate) const AS_NUMBERS: &[u8] = b"numbers";
+pub(crate) const AS_TEXT: &[u8] = b"text";
+
+/// Keys that held numbers before a stream could say so.
+const LATENCIES: [&str; 3] = ["local_weight", "local_ins_lat", "local_p_stage_cyc"];
+
+type OfOneKind = BTreeMap<String, Arc<[u8]>>;
+
+/// Bytes under a kind and a name. They refer to things by name and never by id, so a stage that
+/// does not know a kind can still pass it on. Copies share their memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Attachments(Option<Arc<BTreeMap<String, OfOneKind>>>);
+
+impl Attachments {
+    /// The bytes of one attachment.
+    pub fn get(&self, kind: &str, name: &str) -> Option<&[u8]> {
+        Some(self.0.as_ref()?.get(kind)?.get(name)?)
+    }
+
+    /// The same, if they are text.
+    pub fn text(&self, kind: &str, name: &str) -> Option<&str> {
+        str::from_utf8(self.get(kind, name)?).ok()
+    }
+
+    /// The name and the bytes of each attachment of a kind, in the order of their names.
+    pub fn of_kind(&self, kind: &str) -> impl Iterator<Item = (&str, &[u8])> {
+        let all = self.0.as_ref().and_then(|kinds| kinds.get(kind));
+        all.into_iter().flatten().map(|(name, bytes)| (name.as_str(), &**bytes))
+    }
+
+    /// The kind, the name and the bytes of each.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str, &[u8])> {
+        let kinds = self.0.iter().flat_map(|kinds| kinds.keys());
+        kinds.flat_map(|kind| self.of_kind(kind).map(|(name, bytes)| (kind.as_str(), name, bytes)))
+    }
+
+    /// Adds one, in place of any with its kind and name.
+    pub fn insert(&mut self, kind: &str, name: &str, bytes: &[u8]) {
+        // Writers notice a change by the address, so what changes nothing must leave that alone.
+        if self.get(kind, name) != Some(bytes) {
+            let kinds = Arc::make_mut(self.0.get_or_insert_default());
+            kinds.entry(kind.to_owned()).or_default().insert(name.to_owned(), bytes.into());
+        }
+    }
+
+    /// Removes all of a kind.
+    pub fn remove_kind(&mut self, kind: &str) {
+        if let Some(kinds) = self.0.as_mut().filter(|kinds| kinds.contains_key(kind)) {
+            Arc::make_mut(kinds).remove(kind);
+        }
+    }
+
+    /// Adds those of `other` whose kind and name are new.
+    pub fn merge(&mut self, other: &Self) {
+        for (kind, name, bytes) in other.iter() {
+            if self.get(kind, name).is_none() {
+                self.insert(kind, name, bytes);
+            }
+        }
+    }
+}
+
+/// `Profile` and its parts can be built field by field, so none of them can gain one. The
+/// attachments therefore ride in the table of strings, whose fields are private.
+impl Profile {
+    /// What the profile carries beside its rows. Stages pass it on.
+    pub fn attachments(&self) -> &Attachments {
+        &self.tables.strings.attachments
+    }
+
+    /// The same, for editing.
+    pub fn attachments_mut(&mut self) -> &mut Attachments {
+        &mut self.tables.strings.attachments
+    }
+
+    /// Adds an attachment, in place of any with its kind and name.
+    pub fn attach(&mut self, kind: &str, name: &str, bytes: impl AsRef<[u8]>) {
+        self.attachments_mut().insert(kind, name, bytes.as_ref());
+    }
+
+    /// What a series' periods count, such as `nanoseconds` or `bytes`, if not just its events.
+    pub fn unit(&self, series: SeriesId) -> Option<&str> {
+        self.attachments().text(SERIES_UNIT, &self.meta.series[series.index()].event)
+    }
+
+    /// Says what the periods of a series count, and of any other with its event.
+    pub fn set_unit(&mut self, series: SeriesId, unit: &str) {
+        self.attach(SERIES_UNIT, &self.meta.series[series.index()].event.clone(), unit);
+    }
+
+    /// What a column's numbers count.
+    pub fn column_unit(&self, column: ColumnId) -> Option<&str> {
+        self.attachments().text(COLUMN_UNIT, &self.meta.columns[column.index()].name)
+    }
+
+    /// Says what a column's numbers count.
+    pub fn set_column_unit(&mut self, column: ColumnId, unit: &str) {
+        self.attach(COLUMN_UNIT, &self.meta.columns[column.index()].name.clone(), unit);
+    }
+
+    /// Whether a key column's labels order and compare as numbers.
+    pub fn is_numeric(&self, column: ColumnId) -> bool {
+        let name = self.meta.columns[column.index()].name.as_str();
+        LATENCIES.contains(&name) || self.attachments().get(NUMERIC, name).is_some()
+    }
+
+    /// Says that a key column's labels are numbers, in decimal or as `0x1f`.
+    pub fn set_numeric(&mut self, column: ColumnId) {
+        self.attach(NUMERIC, &self.meta.columns[column.index()].name.clone(), AS_NUMBERS);
+    }
+}
