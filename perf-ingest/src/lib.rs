@@ -18,6 +18,8 @@ mod meta;
 mod options;
 mod progress;
 mod session;
+#[allow(dead_code, unused_imports)]
+mod tracepoint;
 mod trust;
 mod unwind;
 

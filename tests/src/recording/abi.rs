@@ -95,6 +95,7 @@ pub mod record {
     pub const CGROUP: u32 = 19;
     pub const CALLCHAIN_DEFERRED: u32 = 22;
     pub const HEADER_ATTR: u32 = 64;
+    pub const HEADER_TRACING_DATA: u32 = 66;
     pub const HEADER_BUILD_ID: u32 = 67;
     pub const FINISHED_ROUND: u32 = 68;
     pub const AUXTRACE: u32 = 71;
@@ -105,6 +106,7 @@ pub mod record {
 
 /// The features of a file's header.
 pub mod feature {
+    pub const TRACING_DATA: u64 = 1;
     pub const BUILD_ID: u64 = 2;
     pub const HOSTNAME: u64 = 3;
     pub const VERSION: u64 = 5;

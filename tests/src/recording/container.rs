@@ -45,6 +45,10 @@ impl Recording {
         for (number, contents) in self.all_features() {
             start = start.and(match number {
                 feature::BUILD_ID => contents,
+                feature::TRACING_DATA => {
+                    let size = Fields::new().u32(contents.size() as u32).u32(0);
+                    size.into_record(record::HEADER_TRACING_DATA, 0).and(contents)
+                }
                 _ => Fields::new().u64(number).and(contents).into_record(record::HEADER_FEATURE, 0),
             });
         }
@@ -95,6 +99,9 @@ impl Recording {
 
     fn all_features(&self) -> BTreeMap<u64, Fields> {
         let mut features = self.features.clone();
+        if self.events.iter().any(|event| event.format.is_some()) {
+            features.insert(feature::TRACING_DATA, self.tracing_data());
+        }
         if !self.build_ids.is_empty() {
             let table = self.build_ids.iter().cloned().fold(Fields::new(), Fields::and);
             features.insert(feature::BUILD_ID, table);

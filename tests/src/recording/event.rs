@@ -26,6 +26,8 @@ pub struct Event {
     pub user_registers: u64,
     /// Which registers at the interrupt a sample holds.
     pub interrupt_registers: u64,
+    /// A tracepoint's `format` file.
+    pub format: Option<String>,
 }
 
 impl Event {

@@ -21,6 +21,7 @@ mod fields;
 mod mapping;
 mod names;
 mod sample;
+mod tracing;
 
 use std::collections::BTreeMap;
 use std::ops::Range;

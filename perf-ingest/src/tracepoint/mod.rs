@@ -1,0 +1,3 @@
+//! The payloads of tracepoints, kprobes and uprobes, as sample fields.
+
+pub mod print;
