@@ -26,6 +26,9 @@
 #[cfg(feature = "objects")]
 #[doc(hidden)]
 pub mod bytes;
+#[cfg(feature = "compression")]
+#[doc(hidden)]
+pub mod compression;
 pub mod engine;
 mod error;
 #[doc(hidden)]
@@ -35,6 +38,9 @@ pub mod listing;
 pub mod model;
 #[cfg(feature = "objects")]
 pub mod objects;
+#[cfg(feature = "pprof")]
+#[doc(hidden)]
+pub mod pprof;
 pub mod report;
 #[cfg(feature = "cli")]
 pub mod stage;

@@ -2,14 +2,14 @@
 //!
 //! `input` cuts the records, whose layout `format` knows, into chunks. Records other than samples
 //! go to `machine`, which can tell what ran at any moment. `convert` turns chunks into rows, and
-//! `trust` sums up what those leave out. `session` drives them all. `folded` reads other
-//! profilers' stacks instead.
+//! `trust` sums up what those leave out. `session` drives them all. `foreign` reads other
+//! tools' profiles instead.
 //!
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a
 //! stage of your own on `hists-core`.
 
 mod convert;
-mod folded;
+mod foreign;
 mod format;
 mod hardware;
 mod input;
@@ -25,10 +25,10 @@ mod unwind;
 
 use hists_core::Result;
 use hists_core::flow::Sink;
-use hists_core::stream::{Ending, Form, Writer};
+use hists_core::stream::{Form, Writer};
 
 use input::Content;
-pub use input::Input;
+pub use input::{FileKind, Input, identify};
 pub use options::Options;
 
 /// Does what the command line says.
@@ -50,9 +50,8 @@ pub fn feed(options: &Options, sink: &mut dyn Sink) -> Result<()> {
 fn ingest_into(input: Input, options: &Options, sink: &mut dyn Sink) -> Result<()> {
     match input.content {
         Content::Recording(recording) => session::run(&input.name, *recording, options, sink),
-        Content::Other(text) => {
-            let profile = folded::read(text, options).map_err(|error| error.at(input.name))?;
-            sink.finish(profile, Ending::End)
+        Content::Foreign(format, bytes) => {
+            foreign::ingest(&input.name, format, bytes, options, sink)
         }
     }
 }

@@ -58,7 +58,7 @@ pub fn run(scanner: &Scanner, written: Option<SystemTime>, options: &Options) ->
     let features = &scanner.features;
     let written = written.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     let written = written.and_then(|time| u64::try_from(time.as_nanos()).ok());
-    let captured = written.and_then(date).map(|date| ("captured on".to_owned(), date));
+    let captured = written.and_then(captured_on);
     Run {
         label: options.label.clone().unwrap_or_else(|| features.host_name.clone()),
         arch: features.arch.clone(),
@@ -67,6 +67,11 @@ pub fn run(scanner: &Scanner, written: Option<SystemTime>, options: &Options) ->
         facts: captured.into_iter().chain(features.facts(&scanner.events)).collect(),
         ..Run::default()
     }
+}
+
+/// The fact that gives a run's date.
+pub fn captured_on(nanoseconds: u64) -> Option<(String, String)> {
+    Some(("captured on".to_owned(), date(nanoseconds)?))
 }
 
 fn date(nanoseconds: u64) -> Option<String> {

@@ -238,18 +238,9 @@ impl Session<'_> {
         }
         let notes = notes.clone();
         // Before the stream ends, after which a later stage may take the screen.
-        for note in &notes {
-            stage::warn(format_args!("{}: {}", self.name, note.text));
-        }
+        trust::warn(self.name, &notes);
         self.converter.finish(&self.machine, Ending::End)?;
-        let mut kinds: Vec<_> =
-            notes.iter().filter(|note| note.severe).map(|note| &*note.kind).collect();
-        kinds.dedup();
-        if self.options.strict && !kinds.is_empty() {
-            let text = format!("--strict: the profile is not to be trusted ({})", kinds.join(", "));
-            return Err(Error::gate(text).at(self.name));
-        }
-        Ok(())
+        trust::verdict(self.name, &notes, self.options.strict)
     }
 }
 

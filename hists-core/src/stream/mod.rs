@@ -11,6 +11,8 @@ mod reader;
 mod validate;
 mod writer;
 
+#[doc(hidden)]
+pub use json::is_reserved;
 pub(crate) use reader::check_stage;
 pub use reader::{Reader, Step};
 pub use writer::Writer;

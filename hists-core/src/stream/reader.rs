@@ -68,15 +68,18 @@ impl Reader {
     }
 
     /// Reads from `input`, which errors call `name`. It waits for the first bytes.
-    pub fn new(mut input: impl Read + Send + 'static, name: impl Into<String>) -> Result<Self> {
+    pub fn new(input: impl Read + Send + 'static, name: impl Into<String>) -> Result<Self> {
         let name = name.into();
-        let mut start = Vec::new();
-        let read = input.by_ref().take(binary::MAGIC.len() as u64).read_to_end(&mut start);
-        read.map_err(|error| {
+        let unreadable = |error| {
             Error::failed(format!(
                 "{name}: cannot read it: {error}; give a stream that a stage wrote"
             ))
-        })?;
+        };
+        #[cfg(feature = "compression")]
+        let input = crate::compression::decompressed(input).map_err(unreadable)?;
+        let (mut start, mut magic) = (Vec::new(), input.take(binary::MAGIC.len() as u64));
+        magic.read_to_end(&mut start).map_err(unreadable)?;
+        let input = magic.into_inner();
         let whole: Box<dyn Read + Send> = Box::new(Cursor::new(start.clone()).chain(input));
         let decoder =
             decoder_for(&start, BufReader::new(whole)).map_err(|error| error.at(&name))?;

@@ -5,11 +5,13 @@
 
 mod feed;
 mod inflate;
+mod kind;
 mod open;
 mod part;
 mod scanner;
 
 pub use hists_core::bytes::Bytes;
+pub use kind::{FileKind, identify};
 pub use open::{Content, Input, Recording};
 pub use part::{Part, Step};
 pub use scanner::{Chunk, Damage, Incidents, Scanner};

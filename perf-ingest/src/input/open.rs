@@ -1,28 +1,21 @@
 //! Finds out what an input is, and reads its header.
 
 use std::fs::{File, Metadata};
-use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, compression};
 
 use super::feed::Feed;
+use super::kind::{Signature, probe};
 use super::{Bytes, Damage, Incidents, Part, Scanner};
+use crate::foreign::Format;
 use crate::format::{Cursor, FileHeader, Form, PIPE_HEADER_SIZE};
 
 const DEFAULT_PATH: &str = "perf.data";
 const HOW_TO_RECORD: &str = "record one with `perf record -g COMMAND`";
-
-/// Files that are given by mistake, by how they start.
-const MISTAKES: [(&[u8], &str); 6] = [
-    (b"\x1f\x8b", "it is compressed with gzip; pipe it through zcat"),
-    (b"\x28\xb5\x2f\xfd", "it is compressed with zstd; pipe it through zstdcat"),
-    (b"\xfd7zXZ", "it is compressed with xz; pipe it through xzcat"),
-    (b"\x7fELF", "it is a program, not a recording; record it with `perf record -g`"),
-    (b"PERFFILE", "it is in the format of perf before 3.4; convert it with `perf inject`"),
-    (b"PERFHIST", "it is a stream already; give it to perf-collapse"),
-];
+const SPOOL_BLOCK_BYTES: usize = 256 << 10;
 
 /// Something to ingest.
 pub struct Input {
@@ -33,8 +26,8 @@ pub struct Input {
 
 pub enum Content {
     Recording(Box<Recording>),
-    /// Anything else, from its first byte.
-    Other(Box<dyn BufRead>),
+    /// Another tool's profile, from its first byte.
+    Foreign(Format, compression::Input),
 }
 
 /// A recording whose header has been read.
@@ -64,7 +57,7 @@ impl Input {
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
         let content = match Form::of(&bytes) {
             Some(_) => recording(bytes.into()).map(|found| Content::Recording(Box::new(found))),
-            None => other(bytes, io::empty()),
+            None => open_sequence(io::Cursor::new(bytes), false),
         };
         Ok(Self { name: name.into(), content: content.map_err(|error| error.at(name))? })
     }
@@ -104,44 +97,60 @@ fn open_path(path: &Path, live: bool) -> Result<Content> {
     Ok(content)
 }
 
-fn open_file(mut file: File, live: bool) -> Result<Content> {
-    let metadata = file.metadata()?;
+fn open_file(file: File, live: bool) -> Result<Content> {
+    let metadata = Some(file.metadata()?).filter(Metadata::is_file);
     let mut start = Vec::new();
-    file.by_ref().take(PIPE_HEADER_SIZE as u64).read_to_end(&mut start)?;
-    let recording = match Form::of(&start) {
-        None => return other(start, file),
-        Some(_) if metadata.is_file() => {
-            Recording { metadata: Some(metadata), ..recording(Bytes::map(&file)?)? }
-        }
-        Some((Form::Pipe, _)) => {
-            // It fails where the input is no pipe, and nothing depends on it.
-            #[cfg(target_os = "linux")]
-            rustix::pipe::fcntl_setpipe_size(&file, 1 << 20).ok();
-            let part = Part::of_pipe(Feed::start(file, live)?, PIPE_HEADER_SIZE as u64);
-            Recording { parts: vec![part], ..recording(start.into())? }
+    (&file).take(PIPE_HEADER_SIZE as u64).read_to_end(&mut start)?;
+    let mut content = if metadata.is_some() && Form::of(&start).is_some() {
+        Content::Recording(Box::new(recording(Bytes::map(&file)?)?))
+    } else {
+        // It fails where the input is no pipe, and nothing depends on it.
+        #[cfg(target_os = "linux")]
+        rustix::pipe::fcntl_setpipe_size(&file, 1 << 20).ok();
+        open_sequence(io::Cursor::new(start).chain(file), live)?
+    };
+    if let Content::Recording(recording) = &mut content {
+        recording.metadata = metadata;
+    }
+    Ok(content)
+}
+
+/// Opens what can only be read from start to end, as it is a pipe, compressed, or no recording.
+fn open_sequence(input: impl Read + Send + 'static, live: bool) -> Result<Content> {
+    let (signature, mut input) = probe(compression::decompressed(input)?)?;
+    let recording = match signature {
+        Signature::Recording(Form::Pipe) => {
+            let mut header = vec![0; PIPE_HEADER_SIZE];
+            input.read_exact(&mut header)?;
+            let part = Part::of_pipe(Feed::start(input, live)?, PIPE_HEADER_SIZE as u64);
+            Recording { parts: vec![part], ..recording(header.into())? }
         }
         // The file form ends in what must be known first.
-        Some((Form::File, _)) => recording(spool(start.chain(file)).map_err(|error| {
-            Error::failed(format!("cannot copy it to a temporary file: {error}; set TMPDIR"))
-        })?)?,
+        Signature::Recording(Form::File) => recording(spool(input)?)?,
+        Signature::Foreign(format) => return Ok(Content::Foreign(format, input)),
+        Signature::Archive => {
+            return Err(Error::failed("it is an archive; unpack it, and name the recording in it"));
+        }
+        Signature::Stream => {
+            return Err(Error::failed("it is a stream already; give it to perf-collapse"));
+        }
+        Signature::Unknown(advice) => return Err(Error::failed(advice)),
     };
     Ok(Content::Recording(Box::new(recording)))
 }
 
-fn spool(mut input: impl Read) -> io::Result<Bytes> {
-    let mut copy = tempfile::tempfile()?;
-    io::copy(&mut input, &mut copy)?;
-    Bytes::map(&copy)
-}
-
-fn other(start: Vec<u8>, rest: impl Read + 'static) -> Result<Content> {
-    if start.is_empty() {
-        return Err(Error::failed(format!("it is empty; name a recording, or {HOW_TO_RECORD}")));
+fn spool(input: impl Read) -> Result<Bytes> {
+    let cannot_copy =
+        |error| Error::failed(format!("cannot copy it to a temporary file: {error}; set TMPDIR"));
+    let mut copy = tempfile::tempfile().map_err(cannot_copy)?;
+    // Not `io::copy`, whose errors do not say which side failed.
+    let mut input = BufReader::with_capacity(SPOOL_BLOCK_BYTES, input);
+    while let block @ [_, ..] = input.fill_buf()? {
+        let length = block.len();
+        copy.write_all(block).map_err(cannot_copy)?;
+        input.consume(length);
     }
-    match MISTAKES.iter().find(|(magic, _)| start.starts_with(magic)) {
-        Some((_, advice)) => Err(Error::failed(*advice)),
-        None => Ok(Content::Other(Box::new(BufReader::new(io::Cursor::new(start).chain(rest))))),
-    }
+    Ok(Bytes::map(&copy)?)
 }
 
 fn recording(file: Bytes) -> Result<Recording> {

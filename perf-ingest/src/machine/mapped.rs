@@ -68,7 +68,8 @@ pub(super) fn in_kernel(mmap: &Mmap, features: &Features) -> Option<(Dso, u64)> 
     }
 }
 
-fn module_name(path: &str) -> String {
+/// What perf calls the kernel module at `path`.
+pub fn module_name(path: &str) -> String {
     let name = base_name(path);
     if name.starts_with('[') {
         return name.to_owned();

@@ -16,6 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use address_space::{AddressSpace, Mapping};
 pub use dsos::{Dso, DsoId, Dsos};
+pub use mapped::module_name;
 use timeline::Timeline;
 
 use crate::format::{Change, Features, Mmap, Mode};

@@ -1,12 +1,14 @@
 //! The trust summary: what the numbers leave out, why, and what to do about it.
 
 mod notes;
+mod verdict;
 
 use hists_core::model::Level;
 use hists_core::objects::Unavailable;
 use rustc_hash::FxHashMap;
 
 pub use notes::notes;
+pub use verdict::{verdict, warn};
 
 /// A live run meets new objects without end. Any more than this share one line.
 const MAX_GAPS: usize = 4096;

@@ -7,6 +7,7 @@
 mod read;
 mod write;
 
+pub use read::is_reserved;
 pub(super) use read::{Decoder, recognizes};
 pub(super) use write::Encoder;
 

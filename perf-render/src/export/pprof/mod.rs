@@ -1,13 +1,12 @@
 //! pprof's gzipped protocol buffer. A diff is written as pprof saves its own: the baseline's
 //! samples are negative and labelled.
 
-mod proto;
-
 use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use hists_core::model::*;
+use hists_core::pprof as proto;
 use hists_core::report::{Cell, Key, Mode, Report};
 use hists_core::text::printable;
 use hists_core::{Error, Result};
@@ -66,7 +65,7 @@ pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<
     }
     let message = proto::Profile {
         samples: batch.samples,
-        strings: builder.strings.into(),
+        strings: Vec::from(builder.strings).into_iter().map(String::into_bytes).collect(),
         ..builder.message
     };
     packed.write_all(&message.encode_to_vec())?;
@@ -179,7 +178,11 @@ impl<'a> Builder<'a> {
         labels.extend(slot.is_baseline.then(|| ("pprof::base", "true".into())));
         let known = labels.into_iter().filter(|(_, text)| !text.is_empty());
         known
-            .map(|(key, text)| proto::Label { key: self.string(key), text: self.string(&text) })
+            .map(|(key, text)| proto::Label {
+                key: self.string(key),
+                text: self.string(&text),
+                ..Default::default()
+            })
             .collect()
     }
 
@@ -216,7 +219,12 @@ impl<'a> Builder<'a> {
         };
         let (file, functions) = (self.string(file), &mut self.message.functions);
         let function = *self.functions.entry((name, file)).or_insert_with(|| {
-            functions.push(proto::Function { id: functions.len() as u64 + 1, name, file });
+            functions.push(proto::Function {
+                id: functions.len() as u64 + 1,
+                name,
+                file,
+                ..Default::default()
+            });
             functions.len() as u64
         });
         proto::Line { function, line }
@@ -235,6 +243,7 @@ impl<'a> Builder<'a> {
             path: self.string(&tables.strings[path]),
             build_id: self.string(&hex::encode(&object.build_id)),
             has_functions: true,
+            ..Default::default()
         };
         self.message.mappings.push(mapping);
         *self.mappings.entry(id).or_insert(self.message.mappings.len() as u64)

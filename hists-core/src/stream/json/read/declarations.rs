@@ -17,6 +17,16 @@ const OWN_FIELDS: &str = "type event event_repeat side run run_repeat comm pid t
     dso symbol inlined privilege address address_bias symbol_start symbol_size stack branches \
     overhead beside comparison group_keys chain_depth about";
 
+/// Whether no column of this kind can be called `name`.
+#[doc(hidden)]
+pub fn is_reserved(name: &str, kind: ColumnKind) -> bool {
+    let mut own = OWN_FIELDS.split(' ').chain(FILE_FIELDS).chain(COST_FIELDS);
+    let meta = &Meta::default();
+    let hidden = !matches!(kind, ColumnKind::Measure(_))
+        && Key::all(meta).iter().any(|key| key.name(meta) == name);
+    name.is_empty() || hidden || own.any(|field| field == name)
+}
+
 #[derive(Default)]
 pub(super) struct Names {
     /// By event, side and repeat.
@@ -236,10 +246,7 @@ impl Builder<'_> {
         if let Some(id) = meta.column_named(name) {
             return Ok((id, meta.columns[id.index()].kind));
         }
-        let mut own = OWN_FIELDS.split(' ').chain(FILE_FIELDS).chain(COST_FIELDS);
-        let hidden = !matches!(kind, ColumnKind::Measure(_))
-            && Key::all(&Meta::default()).iter().any(|key| key.name(meta) == name);
-        if name.is_empty() || hidden || own.any(|field| field == name) {
+        if is_reserved(name, kind) {
             return Err(Error::failed(match name {
                 "samples" | "count" => "a row has `count`, and an entry has `samples`",
                 _ => "this name has another meaning, so it cannot be a column's; choose another",

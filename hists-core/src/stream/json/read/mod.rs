@@ -13,6 +13,7 @@ use crate::model::{Profile, Rows, Stage};
 use crate::stream::reader::{self, Input};
 use crate::stream::{Ending, Step};
 use crate::{Error, Result};
+pub use declarations::is_reserved;
 use fields::{Fields, Raw, short, without_position};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";

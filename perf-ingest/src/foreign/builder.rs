@@ -1,0 +1,268 @@
+//! The one way in which a foreign format becomes rows.
+//!
+//! These formats know a function by its name alone, so equal names in one object are one function.
+
+use std::borrow::Cow;
+
+use hists_core::flow::{Batch, Datum, FieldDeclaration, Notation, Sink};
+use hists_core::model::*;
+use hists_core::objects::demangle;
+use hists_core::stream::{self, Ending};
+use hists_core::{Error, Result};
+use rustc_hash::FxHashMap;
+
+use crate::{Options, trust};
+
+const ROWS_PER_WRITE: usize = 2048;
+const MAX_COLUMNS: usize = 1000;
+const FRAME_KEYS: [&str; 3] = ["func", "srcline", "srcfile"];
+const RUN: RunId = RunId(0);
+
+/// A frame as a reader finds it.
+#[derive(Clone, Copy, Default)]
+pub struct Frame<'a> {
+    /// Empty if it is unknown.
+    pub function: &'a str,
+    pub object: ObjectId,
+    pub address: u64,
+    /// What to add to `address` for the virtual address.
+    pub bias: u64,
+    pub level: Level,
+    pub inlined: bool,
+    pub source: Option<Source<'a>>,
+}
+
+/// A place in a source file.
+#[derive(Clone, Copy, Default)]
+pub struct Source<'a> {
+    /// Empty if it is unknown.
+    pub path: &'a str,
+    pub line: u32,
+}
+
+pub struct Builder<'a> {
+    pub options: &'a Options,
+    sink: &'a mut dyn Sink,
+    profile: Profile,
+    batch: Batch,
+    key_columns: FxHashMap<String, ColumnId>,
+    /// The last stack as it was after each frame, outermost first. The next mostly starts alike.
+    path: Vec<(LocationId, StackId)>,
+    samples: u128,
+    unnamed_samples: u128,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(options: &'a Options, sink: &'a mut dyn Sink) -> Self {
+        let mut profile = Profile::default();
+        profile.meta.runs.push(Run::default());
+        Self {
+            options,
+            sink,
+            profile,
+            batch: Batch::default(),
+            key_columns: FxHashMap::default(),
+            path: Vec::new(),
+            samples: 0,
+            unnamed_samples: 0,
+        }
+    }
+
+    pub fn run(&mut self) -> &mut Run {
+        &mut self.profile.meta.runs[RUN.index()]
+    }
+
+    /// Adds a line to the trust summary. A `severe` one fails `--strict`.
+    pub fn note(&mut self, kind: &str, severe: bool, text: String) {
+        self.run().notes.push(Note { kind: kind.into(), text, severe });
+    }
+
+    /// Adds a series.
+    pub fn series(&mut self, event: &str) -> Result<SeriesId> {
+        let series = &mut self.profile.meta.series;
+        if series.len() > usize::from(u16::MAX) {
+            return Err(Error::failed("it is past the limit of 65,536 events"));
+        }
+        series.push(Series { event: event.into(), ..Series::default() });
+        Ok(SeriesId::at(series.len() - 1))
+    }
+
+    /// Either id may be -1, and the name empty.
+    pub fn thread(&mut self, comm: &str, pid: i32, tid: i32) -> ThreadId {
+        let tables = &mut self.profile.tables;
+        // `perf script` forgets a thread that has exited, and calls its last samples `:TID`.
+        let is_forgotten = comm.strip_prefix(':').is_some_and(|id| id.parse() == Ok(tid));
+        let last_name = tables.last_names.get(&(RUN, tid)).copied().filter(|_| is_forgotten);
+        let comm = last_name.unwrap_or_else(|| tables.strings.intern_ref(comm));
+        if tid != -1 {
+            tables.last_names.insert((RUN, tid), comm);
+        }
+        tables.threads.intern(Thread { run: Some(RUN), pid, tid, comm })
+    }
+
+    pub fn object(&mut self, name: &str, path: &str, kind: ObjectKind, id: Vec<u8>) -> ObjectId {
+        let tables = &mut self.profile.tables;
+        let (name, path) = (tables.strings.intern_ref(name), tables.strings.intern_ref(path));
+        tables.objects.intern(Object { name, path, build_id: id, inode: 0, kind })
+    }
+
+    /// The key column for a label. A name that means something else gets `label.` in front.
+    pub fn key_column(&mut self, name: &str) -> Result<ColumnId> {
+        if let Some(&known) = self.key_columns.get(name) {
+            return Ok(known);
+        }
+        let kind = ColumnKind::RowKey;
+        let is_taken = stream::is_reserved(name, kind) || FRAME_KEYS.contains(&name);
+        let own_name = if is_taken { format!("label.{name}") } else { name.to_owned() };
+        let id = self.profile.meta.declare(Column { name: own_name, title: name.into(), kind });
+        if id.index() >= MAX_COLUMNS {
+            return Err(Error::failed("it is past the limit of 1,000 columns"));
+        }
+        self.key_columns.insert(name.into(), id);
+        Ok(id)
+    }
+
+    /// The id of a list of values, at most one for each column.
+    pub fn labels<'b>(
+        &mut self,
+        values: impl IntoIterator<Item = (ColumnId, &'b str)>,
+    ) -> LabelsId {
+        let tables = &mut self.profile.tables;
+        let label =
+            |(column, text)| Label { column, value: tables.strings.intern_ref::<str>(text) };
+        let mut labels: Vec<_> = values.into_iter().map(label).collect();
+        labels.sort_unstable();
+        tables.labels.intern(labels)
+    }
+
+    /// A linker's name as the user wants to see it.
+    pub fn demangled<'b>(&self, name: &'b str) -> Cow<'b, str> {
+        if self.options.no_demangle { name.into() } else { demangle(name) }
+    }
+
+    pub fn location(&mut self, frame: Frame) -> LocationId {
+        let Frame { function, object, address, bias, level, inlined, .. } = frame;
+        let labels = self.frame_labels(frame);
+        let tables = &mut self.profile.tables;
+        let symbol = match tables.strings.intern_ref(function) {
+            StrId::EMPTY => SymbolId::NONE,
+            name => tables.symbols.intern(Symbol { name, inlined, ..Symbol::default() }),
+        };
+        tables.locations.intern(Location { object, symbol, address, bias, level, labels })
+    }
+
+    fn frame_labels(&mut self, frame: Frame) -> LabelsId {
+        let meta = &mut self.profile.meta;
+        let mut declare = |name: &str, title: &str| {
+            let kind = ColumnKind::LocationKey;
+            meta.declare(Column { name: name.into(), title: title.into(), kind })
+        };
+        let mut values = Vec::new();
+        if self.options.inline && !frame.function.is_empty() {
+            values.push((declare("func", "Function"), frame.function));
+        }
+        let file_and_line;
+        if let Some(Source { path, line }) = frame.source {
+            let file = path.rsplit('/').next().unwrap_or(path);
+            file_and_line = format!("{}:{line}", if file.is_empty() { "??" } else { file });
+            values.push((declare("srcline", "Source:Line"), &file_and_line));
+            values.push((declare("srcfile", "Source File"), file));
+        }
+        self.labels(values)
+    }
+
+    /// A row of one sample that has no stack, for the reader to complete.
+    pub fn row_at(&self, location: LocationId) -> Row {
+        Row { location, cpu: Row::NO_CPU, count: 1, period: 1, ..Row::default() }
+    }
+
+    /// Likewise for a stack of `frames`, innermost first.
+    pub fn row_of_stack(&mut self, frames: &[LocationId]) -> Row {
+        let location = self.sampled(frames);
+        let (options, tables) = (self.options, &mut self.profile.tables);
+        let mut shown = Cow::Borrowed(frames);
+        if options.no_inline {
+            shown.to_mut().retain(|&frame| !is_inlined(tables, frame));
+        }
+        let shown = &shown[..shown.len().min(options.max_stack.unwrap_or(usize::MAX))];
+        let shared = shown.iter().rev().zip(&self.path).take_while(|(new, old)| **new == old.0);
+        self.path.truncate(shared.count());
+        let mut stack = self.path.last().map_or(StackId::EMPTY, |last| last.1);
+        for &frame in shown.iter().rev().skip(self.path.len()) {
+            stack = tables.intern_frame(stack, frame);
+            self.path.push((frame, stack));
+        }
+        Row { stack, ..self.row_at(location) }
+    }
+
+    /// Self belongs to the containing function, but its line and `func` are the innermost.
+    fn sampled(&mut self, frames: &[LocationId]) -> LocationId {
+        let tables = &mut self.profile.tables;
+        match frames.iter().position(|&frame| !is_inlined(tables, frame)) {
+            None => LocationId::UNKNOWN,
+            Some(0) => frames[0],
+            Some(outer) => {
+                let labels = tables.locations[frames[0]].labels;
+                tables.locations.intern(Location { labels, ..tables.locations[frames[outer]] })
+            }
+        }
+    }
+
+    /// Gives the row that is pushed next a text that nearly every sample has its own of.
+    pub fn field(&mut self, name: &str, title: &str, text: &str) {
+        let Batch { rows, fields } = &mut self.batch;
+        let (name, title) = (name.into(), title.into());
+        let notation = Notation::Text;
+        let field = fields.declare(FieldDeclaration { name, title, notation, unit: String::new() });
+        fields.push(rows.rows.len(), field, Datum { number: 0, text });
+    }
+
+    pub fn push(&mut self, row: Row) -> Result<()> {
+        self.profile.meta.series[row.series.index()].call_stacks |= row.stack != StackId::EMPTY;
+        self.samples += u128::from(row.count);
+        // A sample that has no address at all lacks no name.
+        let has_address = row.location != LocationId::UNKNOWN;
+        if has_address && self.profile.tables.locations[row.location].symbol == SymbolId::NONE {
+            self.unnamed_samples += u128::from(row.count);
+        }
+        self.batch.rows.rows.push(row);
+        if self.batch.rows.rows.len() == ROWS_PER_WRITE {
+            self.write_rows()?;
+        }
+        Ok(())
+    }
+
+    fn write_rows(&mut self) -> Result<()> {
+        if let Some(label) = &self.options.label {
+            self.run().label.clone_from(label);
+        }
+        self.sink.rows(&self.profile, &self.batch)?;
+        self.batch.clear();
+        Ok(())
+    }
+
+    /// Says how many samples have no function, if that is 1% or more, and the `remedy`.
+    pub fn note_unnamed(&mut self, remedy: &str) {
+        let percent = 100.0 * self.unnamed_samples as f64 / self.samples.max(1) as f64;
+        if percent >= 1.0 {
+            let text = format!("{percent:.1}% of the samples have no function's name; {remedy}");
+            self.note("unresolved", percent >= 10.0, text);
+        }
+    }
+
+    /// Ends the run of the input called `name`.
+    pub fn finish(mut self, name: &str) -> Result<()> {
+        if self.samples == 0 {
+            self.note("empty", true, "the profile has no samples".into());
+        }
+        self.write_rows()?;
+        let notes = self.run().notes.clone();
+        trust::warn(name, &notes);
+        self.sink.finish(self.profile, Ending::End)?;
+        trust::verdict(name, &notes, self.options.strict)
+    }
+}
+
+fn is_inlined(tables: &Tables, frame: LocationId) -> bool {
+    tables.symbols[tables.locations[frame].symbol].inlined
+}

@@ -1,0 +1,129 @@
+//! The frames of one sample, from their lines to locations.
+
+use std::ops::Range;
+
+use hists_core::model::{Level, LocationId, ObjectId, ObjectKind};
+use rustc_hash::FxHashMap;
+
+use super::frame::FrameText;
+use crate::foreign::builder::{Builder, Frame};
+use crate::machine::module_name;
+
+const KERNEL_ADDRESSES: Range<u64> = 0xff00_0000_0000_0000..0xffff_ffff_ff60_0000;
+/// The names in brackets that are not the kernel's or a module's.
+const USER_REGIONS: [&str; 8] =
+    ["[unknown]", "[vdso", "[vsyscall]", "[heap]", "[stack", "[anon", "[JIT]", "[uprobes]"];
+
+/// An object, and the level at which its code runs.
+type Home = (ObjectId, Level);
+
+#[derive(Clone, Copy)]
+struct Resolved {
+    location: LocationId,
+    address: u64,
+    home: Home,
+}
+
+#[derive(Default)]
+pub struct Stack {
+    /// The text of the frames, innermost first.
+    text: String,
+    starts: Vec<usize>,
+    /// Frames by their text, but for inlined ones, which depend on the next.
+    known: FxHashMap<Box<str>, Resolved>,
+    known_inlined: FxHashMap<(Box<str>, LocationId), LocationId>,
+    locations: Vec<LocationId>,
+}
+
+impl Stack {
+    pub fn is_empty(&self) -> bool {
+        self.starts.is_empty()
+    }
+
+    /// Adds a caller. `text` starts with an address.
+    pub fn push(&mut self, text: &str) {
+        self.starts.push(self.text.len());
+        self.text.push_str(text);
+    }
+
+    pub fn add_source_line(&mut self, text: &str) {
+        self.text.push('\n');
+        self.text.push_str(text);
+    }
+
+    /// Empties the stack, and returns its locations, innermost first.
+    pub fn take(&mut self, builder: &mut Builder) -> &[LocationId] {
+        self.locations.clear();
+        let (mut end, mut caller) = (self.text.len(), None::<Resolved>);
+        for start in self.starts.drain(..).rev() {
+            let text = &self.text[start..std::mem::replace(&mut end, start)];
+            if let Some(&known) = self.known.get(text) {
+                self.locations.push(caller.insert(known).location);
+                continue;
+            }
+            let Some(mut frame) = FrameText::parse(text) else { continue };
+            // An inlined frame names no object: it has that of its container, at the same address.
+            // perf also calls a function inlined, and omits the container, if DWARF has another
+            // name for it than the symbol table.
+            let container =
+                caller.filter(|caller| frame.inlined && caller.address == frame.address);
+            if let Some(container) = container {
+                let known = self.known_inlined.entry((text.into(), container.location));
+                let new = || location(builder, frame, container.home);
+                self.locations.push(*known.or_insert_with(new));
+                continue;
+            }
+            let was_inlined = std::mem::take(&mut frame.inlined);
+            let home = home(builder, &frame);
+            let location = location(builder, frame, home);
+            let resolved = *caller.insert(Resolved { location, address: frame.address, home });
+            self.locations.push(location);
+            if !was_inlined {
+                self.known.insert(text.into(), resolved);
+            }
+        }
+        self.text.clear();
+        self.locations.reverse();
+        &self.locations
+    }
+}
+
+/// The text does not say where a function starts in its file. A named frame's address therefore
+/// counts from its function, which is alike in every process.
+fn location(builder: &mut Builder, frame: FrameText, (object, level): Home) -> LocationId {
+    let address = match frame.function {
+        "" => frame.offset_in_object.unwrap_or(frame.address),
+        _ => frame.offset_in_function,
+    };
+    builder.location(Frame {
+        function: &builder.demangled(frame.function),
+        object,
+        address,
+        bias: frame.address.wrapping_sub(address),
+        level,
+        inlined: frame.inlined,
+        source: frame.source,
+    })
+}
+
+/// Objects get the names that they have in a report.
+fn home(builder: &mut Builder, frame: &FrameText) -> Home {
+    let path = frame.object.unwrap_or_default();
+    let file = path.rsplit('/').next().unwrap_or(path);
+    let jit = file.strip_prefix("perf-").and_then(|rest| rest.strip_suffix(".map"));
+    let is_user_region = USER_REGIONS.iter().any(|region| path.starts_with(region));
+    let (name, level) = match jit {
+        Some(pid) => (format!("[JIT] tid {pid}"), Level::User),
+        _ if path.starts_with("[guest") => (path.into(), Level::Guest),
+        _ if file.starts_with("vmlinux") => ("[kernel.vmlinux]".into(), Level::Kernel),
+        _ if path.starts_with('[') && !is_user_region => (path.into(), Level::Kernel),
+        _ if file.ends_with(".ko") || file.contains(".ko.") => (module_name(path), Level::Kernel),
+        _ if KERNEL_ADDRESSES.contains(&frame.address) => (file.into(), Level::Kernel),
+        _ => (file.into(), Level::User),
+    };
+    match path {
+        "" | "[unknown]" | "unknown" => (ObjectId::UNKNOWN, level),
+        // Without offsets and a build id, no file can be taken for the one that ran.
+        _ => (builder.object(&name, path, ObjectKind::Other, Vec::new()), level),
+    }
+}

@@ -1,0 +1,121 @@
+//! Tells what a file is by its content, whatever its name and however it is compressed.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use hists_core::compression::{Input, decompressed, peek};
+use hists_core::{Error, Result};
+
+use crate::foreign::{Format, folded, pprof, script, text_of};
+use crate::format::{Form, PIPE_HEADER_SIZE};
+
+/// Enough to get past the header of `perf script --header -I`.
+const PROBE_BYTES: usize = 256 << 10;
+const TAR_MAGIC_OFFSET: usize = 257;
+const CONVERT_PPROF: &str =
+    "it is in one of pprof's old formats; convert it with `go tool pprof -proto`";
+
+/// Files that are given by mistake, by how they start.
+const MISTAKES: [(&[u8], &str); 10] = [
+    (b"\x7fELF", "it is a program, not a recording; record it with `perf record -g`"),
+    (b"PERFFILE", "it is in the format of perf before 3.4; convert it with `perf inject`"),
+    (b"BZh9", "it is compressed with bzip2; pipe it through `bzip2 -dc`"),
+    (b"PK\x03\x04", "it is a zip archive; unpack it, and name the profile in it"),
+    (b"heap profile: ", CONVERT_PPROF),
+    (b"heap_v2/", CONVERT_PPROF),
+    (b"goroutine profile: ", CONVERT_PPROF),
+    (b"--- contention", CONVERT_PPROF),
+    (b"--- mutex", CONVERT_PPROF),
+    (b"\0\0\0\0\0\0\0\0\x03\0\0\0\0\0\0\0", CONVERT_PPROF),
+];
+
+/// What a file holds. All but a stream are for perf-ingest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    /// What `perf record` wrote: a file or a folder.
+    Recording,
+    /// A tar archive.
+    Archive,
+    /// The output of a stage, binary or JSON Lines.
+    Stream,
+    /// What `perf script` printed.
+    ScriptText,
+    /// pprof's protocol buffer.
+    Pprof,
+    /// Folded stacks.
+    Folded,
+    /// None of these. perf-ingest says what it can about it.
+    Unknown,
+}
+
+/// What the file or folder at `path` holds. It reads the start, so do not give it a pipe.
+pub fn identify(path: &Path) -> Result<FileKind> {
+    if path.is_dir() {
+        return Ok(FileKind::Recording);
+    }
+    let probe = File::open(path).and_then(decompressed).and_then(probe);
+    Ok(match probe.map_err(|error| Error::from(error).at(path.display()))?.0 {
+        Signature::Recording(_) => FileKind::Recording,
+        Signature::Archive => FileKind::Archive,
+        Signature::Stream => FileKind::Stream,
+        Signature::Foreign(Format::Script(_)) => FileKind::ScriptText,
+        Signature::Foreign(Format::Pprof) => FileKind::Pprof,
+        Signature::Foreign(Format::Folded) => FileKind::Folded,
+        Signature::Unknown(_) => FileKind::Unknown,
+    })
+}
+
+/// What the first bytes say.
+pub(super) enum Signature {
+    Recording(Form),
+    Archive,
+    Stream,
+    Foreign(Format),
+    /// With what to tell the user.
+    Unknown(&'static str),
+}
+
+/// The signature of `input`, and the input from its first byte again.
+pub(super) fn probe(input: Input) -> io::Result<(Signature, Input)> {
+    // A live recorder must not be waited for.
+    let (start, input) = peek(input, PIPE_HEADER_SIZE as u64)?;
+    if let Some((form, _)) = Form::of(&start) {
+        return Ok((Signature::Recording(form), input));
+    }
+    let (start, input) = peek(input, PROBE_BYTES as u64)?;
+    Ok((signature(&start), input))
+}
+
+fn signature(start: &[u8]) -> Signature {
+    if let Some((_, advice)) = MISTAKES.iter().find(|(magic, _)| start.starts_with(magic)) {
+        return Signature::Unknown(advice);
+    }
+    let text = text_of(start);
+    let is_json =
+        text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
+    let is_whole = start.len() < PROBE_BYTES;
+    let whole_lines = if is_whole { &text } else { &text[..text.rfind('\n').unwrap_or(0)] };
+    if start.is_empty() {
+        Signature::Unknown(
+            "it is empty; name a recording, or record one with `perf record -g COMMAND`",
+        )
+    } else if start.starts_with(b"PERFHIST") || is_json {
+        Signature::Stream
+    } else if start.get(TAR_MAGIC_OFFSET..).is_some_and(|rest| rest.starts_with(b"ustar"))
+        && start.contains(&0)
+    {
+        Signature::Archive
+    } else if pprof::recognizes(start) {
+        Signature::Foreign(Format::Pprof)
+    } else if let Some(anchor) = script::recognize(whole_lines) {
+        Signature::Foreign(Format::Script(anchor))
+    } else if folded::recognizes(&text, is_whole) {
+        Signature::Foreign(Format::Folded)
+    } else {
+        Signature::Unknown(
+            "it is not a recording, nor the text of `perf script`, pprof or folded stacks; make \
+             one with `perf record`",
+        )
+    }
+}

@@ -1,0 +1,161 @@
+//! The text of `perf script` as the input of perf-ingest.
+
+use hists_tests::Scratch;
+
+const STACKS: &str = "\
+# ========
+# hostname : web1
+# event : name = cycles:u, , id = { 1 }, type = 0
+# ========
+#
+         swapper     0 [000]     0.000000: PERF_RECORD_NAMESPACES 7/7 - nr_namespaces: 7
+\t\t[0/net: 7/0xeffffff9, 1/uts: 7/0xeffffffe,
+pool 1 [io]     7/8     [001]    10.000001:        300 cycles:u: 
+\tffffffffc0001010 ext4_read+0x10 (/lib/modules/6.1/kernel/ext4.ko)
+\t    55586c7ae1c6 void work<int>(int (*)(int))+0x33 (/opt/a b/app (deleted))
+\t    55586c7ae181 main+0x28 (/opt/a b/app (deleted))
+
+java     9/9     [000]    10.500000:        100 cycles:u: 
+\t    7f0000001000 Lio/Loop;::run(I)V (/tmp/perf-9.map)
+
+PERF_RECORD_FINISHED_ROUND
+";
+
+fn report(scratch: &Scratch, ingest: &str, collapse: &str, render: &str) -> Vec<String> {
+    let script = format!(
+        "perf-ingest {ingest} | perf-collapse {collapse} | perf-sort | perf-render {render}"
+    );
+    scratch.stdout(&script).lines().map(str::to_owned).collect()
+}
+
+fn entries(text: &str, collapse: &str) -> Vec<String> {
+    report(Scratch::new().write("text", text), "text", collapse, "--format=csv -F period")
+        .split_off(1)
+}
+
+#[test]
+fn every_field_is_read() {
+    assert_eq!(
+        entries(STACKS, "--no-children -s run,comm,cpu,time,dso,sym"),
+        [
+            "300,web1,pool 1 [io],1,10,[ext4],ext4_read",
+            "100,web1,java,0,10.5,[JIT] tid 9,Lio/Loop;::run(I)V"
+        ]
+    );
+    assert_eq!(
+        entries(STACKS, "--pid 7 --tid 8 -s dso,symoff"),
+        [
+            "300,[ext4],ext4_read+0x10",
+            "0,app (deleted),main+0x28",
+            "0,app (deleted),void work<int>(int (*)(int))+0x33",
+        ]
+    );
+    Scratch::new().write("text", STACKS).run("perf-ingest --strict text").succeeds();
+}
+
+#[test]
+fn text_that_was_pasted_or_saved_on_windows_reads_alike() {
+    let scratch = Scratch::new();
+    let stream =
+        |bytes: &[u8]| scratch.write("text", bytes).stdout("perf-ingest --strict --json text");
+    let windows = format!("\u{feff}{}", STACKS.replace('\n', "\r\n"));
+    let wide: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let expected = stream(STACKS.as_bytes());
+    assert_eq!(stream(windows.as_bytes()), expected);
+    assert_eq!(stream(&wide), expected);
+    assert_eq!(stream(STACKS.replace('\t', "    ").as_bytes()), expected);
+    assert_eq!(stream(STACKS.replace("\n\n", "\n").trim_end().as_bytes()), expected);
+}
+
+#[test]
+fn old_versions_and_few_fields_are_read() {
+    for (text, expected) in [
+        ("dd 5 [000] 1.000000: cpu-clock: \n\t4f0 f (/a)\n\t500 g (/a)\n", "g;f 1"),
+        ("dd 5 cycles: \n\t4f0 f (/a)\n\t500 g (/a)\n\n", "g;f 1"),
+        ("dd \n\t             4f0 f\n\t             500 g\n\n", "g;f 1"),
+        (
+            "\n\t             4f0 f\n\t             500 g\n\n\n\t             4f0 f\n\t             500 g\n",
+            "g;f 2",
+        ),
+        ("              4f0 f\n              4f0 f\n", "f 2"),
+        (
+            "              dd     5     1.000000:          7 x:               4f0 _ZN1a1fEv+0x1 (/a)\n  a.c:3\n",
+            "a::f 7",
+        ),
+    ] {
+        assert_eq!(
+            report(Scratch::new().write("text", text), "text", "", "--format=folded"),
+            [expected],
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn inlined_frames_give_self_to_their_container() {
+    let text = "app 1 1.000000: 5 x:\n\t4f0 tiny+0x3\n  a.h:2 (inlined)\n\t4f0 big+0x3 (/app)\n  a.c:9\n\
+                \t600 start_impl+0x8\n  start.c:1 (inlined)\n";
+    assert_eq!(entries(text, "--no-children -s dso,sym,srcline"), ["5,app,big,a.h:2"]);
+    let scratch = Scratch::new();
+    let folded = |ingest| report(scratch.write("text", text), ingest, "", "--format=folded");
+    assert_eq!(folded("text"), ["start_impl;big;tiny (inlined) 5"]);
+    assert_eq!(folded("--no-inline text"), ["start_impl;big 5"]);
+}
+
+#[test]
+fn a_thread_keeps_its_name_after_its_exit() {
+    assert_eq!(entries("dd 5 1.000000: 1 x:\n:5 5 1.000001: 2 x:\n", "-s comm"), ["3,dd"]);
+}
+
+#[test]
+fn tracepoints_are_events_of_their_own() {
+    let text = "dd 5 [000] 1.000000: raw_syscalls:sys_exit: NR 0 = 5\n\
+                dd 5 [000] 1.000001: raw_syscalls:sys_exit: NR 1 = 5\n\
+                dd 5 [000] 1.000002: sched:sched_wakeup: comm=a b pid=7 target_cpu: 1\n";
+    assert_eq!(entries(text, "-s comm"), ["raw_syscalls:sys_exit,2,dd", "sched:sched_wakeup,1,dd"]);
+}
+
+#[test]
+fn what_is_not_understood_is_counted_and_shown() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "text",
+        format!("\t4f0 orphan (/a)\nWarning:\n{STACKS}dd 1 1.000000: PERF_RECORD_LOST lost 9\n"),
+    );
+    scratch
+        .run("perf-ingest --strict text")
+        .exits(3)
+        .says(
+            "2 lines are not understood and left out: line 1 `4f0 orphan (/a)`, line 2 `Warning:`",
+        )
+        .says("the kernel dropped 9 samples");
+    scratch.write("text", "dd 5 1.000000: cycles:\n\t4f0 [unknown] (/a)\n");
+    scratch
+        .run("perf-ingest text")
+        .succeeds()
+        .says("no period")
+        .says("100.0% of the samples have no");
+}
+
+#[test]
+#[ignore = "needs perf"]
+fn the_text_gives_the_numbers_of_its_recording() {
+    let scratch = Scratch::new();
+    let source = "#include <sys/prctl.h>\nvolatile long sink;\n\
+        __attribute__((noipa)) void leaf(void) { for (long i = 0; i < 50000000; i++) sink++; }\n\
+        int main(void) { prctl(PR_SET_NAME, \"pool 1 [io]\"); leaf(); return 0; }";
+    scratch.compile("app", source, "-O0 -g");
+    scratch.stdout("perf record -q --no-buildid-cache -e cpu-clock -g -o perf.data ./app");
+    let table =
+        |file| report(&scratch, file, "-s comm,dso,sym --symbols leaf,main", "--format=csv");
+    for options in [
+        "",
+        "--header --ns -F +pid,+misc",
+        "--show-mmap-events -F +srcline",
+        "-F comm,period,ip,sym,dso",
+    ] {
+        scratch.stdout(&format!("perf script -i perf.data {options} >text"));
+        assert_eq!(table("text"), table("perf.data"), "{options}");
+        assert!(!scratch.run("perf-ingest text").stderr.contains("not understood"), "{options}");
+    }
+}
