@@ -4,13 +4,13 @@
 //! filters, groups and limits of earlier stages reach a listing.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use hists_core::Result;
 use hists_core::engine::Membership;
-use hists_core::model::{Branch, Id, Profile, Row, SeriesId, Stage};
+use hists_core::model::{Branch, Id, LocationId, Profile, Row, SeriesId, Stage};
 use hists_core::report::{Cost, Key, Mode, Query, Report, Section, Value};
 use rustc_hash::FxHashMap;
 
@@ -99,6 +99,8 @@ impl Queries {
 struct Survivors<'a> {
     membership: RefCell<Membership<'a>>,
     positions: FxHashMap<Cow<'a, [Value]>, usize>,
+    /// The answers so far, by [`Membership::entry_number`].
+    known: RefCell<FxHashMap<u64, Option<usize>>>,
 }
 
 impl<'a> Survivors<'a> {
@@ -119,13 +121,40 @@ impl<'a> Survivors<'a> {
                 positions.entry(values).or_insert(position);
             }
         }
-        Ok(Self { membership: Membership::new(profile, query)?.into(), positions })
+        let membership = Membership::new(profile, query)?.into();
+        Ok(Self { membership, positions, known: RefCell::default() })
     }
 
     /// The position of the first entry that holds `row`.
     fn position(&self, row: &Row) -> Option<usize> {
-        self.positions.get(&self.membership.borrow_mut().values(row)?[..]).copied()
+        let mut membership = self.membership.borrow_mut();
+        let number = membership.entry_number(row)?;
+        let look_up = || self.positions.get(&membership.values(row)?[..]).copied();
+        *self.known.borrow_mut().entry(number).or_insert_with(look_up)
     }
+}
+
+/// For each function, the positions of some of the profile's rows.
+type RowsByFunction = Vec<Vec<u32>>;
+
+/// A row that counts.
+pub struct Counted<'a> {
+    /// The row.
+    pub row: &'a Row,
+    /// The position of its series in the table.
+    pub column: usize,
+    /// Its cost.
+    pub hits: Hits,
+    /// The position of the first entry that holds it.
+    entry: usize,
+}
+
+/// A function that has samples.
+pub struct Ranked {
+    /// The function.
+    pub id: FunctionId,
+    /// Its cost under each of the table's series.
+    pub hits: Vec<Hits>,
 }
 
 /// The rows that count under one table.
@@ -136,6 +165,10 @@ pub struct Costs<'a> {
     samples: Survivors<'a>,
     /// Only if the profile has branch stacks.
     branches: Option<Survivors<'a>>,
+    /// The rows that were sampled in each function.
+    sampled: OnceCell<RowsByFunction>,
+    /// The rows that have a branch from each function.
+    branching: OnceCell<RowsByFunction>,
 }
 
 impl<'a> Costs<'a> {
@@ -151,7 +184,13 @@ impl<'a> Costs<'a> {
         let branches = has_branches
             .then(|| Survivors::new(profile, &queries.branches, report, section))
             .transpose()?;
-        Ok(Self { profile, report, section, samples, branches })
+        let (sampled, branching) = (OnceCell::new(), OnceCell::new());
+        Ok(Self { profile, report, section, samples, branches, sampled, branching })
+    }
+
+    /// The table's series.
+    pub fn series(&self) -> &'a [SeriesId] {
+        &self.section.series
     }
 
     /// The table's columns, with their totals.
@@ -181,50 +220,58 @@ impl<'a> Costs<'a> {
         &self,
         functions: &Functions,
         wanted: impl Fn(FunctionId) -> bool,
-    ) -> Vec<FunctionId> {
+    ) -> Vec<Ranked> {
         let Report { query, layout, .. } = self.report;
         let by_self = !query.has_children() && query.mode != Mode::Branches;
         let in_order =
             self.profile.meta.stage == Stage::Sorted && (by_self || !layout.order_by.is_empty());
-        let mut found = FxHashMap::default();
-        for (column, row) in self.rows() {
-            if let Some(id) = functions.holding(row.location).filter(|&id| wanted(id))
-                && let Some(position) = self.samples.position(row)
-            {
-                let (first, Reverse(hits)) = found.entry(id).or_insert_with(|| {
-                    (usize::MAX, Reverse(vec![Hits::default(); self.section.series.len()]))
-                });
-                *first = if in_order { position.min(*first) } else { 0 };
-                hits[column].add(self.hits(row));
+        let rank = |id| {
+            let mut samples = self.samples_in(functions, id).peekable();
+            samples.peek()?;
+            let mut first = if in_order { usize::MAX } else { 0 };
+            let mut hits = vec![Hits::default(); self.section.series.len()];
+            for sample in samples {
+                first = first.min(sample.entry);
+                hits[sample.column].add(sample.hits);
             }
-        }
-        let mut ranked: Vec<_> = found.into_iter().map(|(id, rank)| (rank, id)).collect();
+            Some((first, Reverse(hits), id))
+        };
+        let mut ranked: Vec<_> =
+            functions.ids().filter(|&id| wanted(id)).filter_map(rank).collect();
         ranked.sort_unstable();
-        ranked.into_iter().map(|(_, id)| id).collect()
+        ranked.into_iter().map(|(_, Reverse(hits), id)| Ranked { id, hits }).collect()
+    }
+
+    /// The rows that count for one function.
+    pub fn samples_in(
+        &self,
+        functions: &Functions,
+        id: FunctionId,
+    ) -> impl Iterator<Item = Counted<'a>> {
+        let sampled =
+            self.sampled.get_or_init(|| self.index(functions, |row| std::iter::once(row.location)));
+        self.rows_at(&sampled[id.index()]).filter_map(|(column, row)| {
+            Some(Counted { row, column, entry: self.samples.position(row)?, hits: self.hits(row) })
+        })
     }
 
     /// The cost of one function.
     pub fn histogram(&self, functions: &Functions, id: FunctionId) -> Histogram {
         let mut histogram = Histogram::default();
-        let mut seen_by = None;
-        for (column, row) in self.rows() {
-            if functions.holding(row.location) == Some(id) && self.samples.position(row).is_some() {
-                let offset = functions.offset(row.location);
-                histogram.hits.entry((offset, column)).or_default().add(self.hits(row));
-            }
-            let Some(branches) = &self.branches else { continue };
-            let stack = self.profile.tables.branches[row.branches].iter();
-            let mut own = stack.filter(|it| functions.holding(it.from) == Some(id)).peekable();
-            if own.peek().is_none() || branches.position(row).is_none() {
-                continue;
-            }
-            // A group's members repeat one branch stack, and a diff's sides must not be mixed.
-            if seen_by.is_none_or(|first| column < first) {
-                seen_by = Some(column);
-                histogram.branches.clear();
-                histogram.runs.clear();
-            }
-            for branch in own.filter(|_| seen_by == Some(column)) {
+        for Counted { row, column, hits, .. } in self.samples_in(functions, id) {
+            histogram.hits.entry((functions.offset(row.location), column)).or_default().add(hits);
+        }
+        let Some(survivors) = &self.branches else { return histogram };
+        let stack = |row: &Row| self.profile.tables.branches[row.branches].iter();
+        let branching = self
+            .branching
+            .get_or_init(|| self.index(functions, |row| stack(row).map(|it| it.from)));
+        let rows =
+            || self.rows_at(&branching[id.index()]).filter(|it| survivors.position(it.1).is_some());
+        // A group's members repeat one branch stack, and a diff's sides must not be mixed.
+        let first = rows().map(|(column, _)| column).min();
+        for (_, row) in rows().filter(|&(column, _)| Some(column) == first) {
+            for branch in stack(row).filter(|it| functions.holding(it.from) == Some(id)) {
                 let offset = functions.offset(branch.from);
                 histogram.branches.entry(offset).or_default().add(branch, row.count);
                 if let Some(block) = branch.block.filter(|_| branch.cycles > 0) {
@@ -236,10 +283,29 @@ impl<'a> Costs<'a> {
         histogram
     }
 
-    /// The table's rows, each with the position of its series.
-    fn rows(&self) -> impl Iterator<Item = (usize, &'a Row)> {
-        let column = |row: &Row| self.section.series.iter().position(|&id| id == row.series);
-        self.profile.rows.rows.iter().filter_map(move |row| Some((column(row)?, row)))
+    /// Files each of the table's rows, once, under each function that holds one of its `places`.
+    fn index<Places: Iterator<Item = LocationId>>(
+        &self,
+        functions: &Functions,
+        places: impl Fn(&Row) -> Places,
+    ) -> RowsByFunction {
+        let mut index = vec![Vec::new(); functions.ids().len()];
+        let rows = (0..).zip(&self.profile.rows.rows);
+        for (at, row) in rows.filter(|(_, row)| self.section.series.contains(&row.series)) {
+            for id in places(row).filter_map(|place| functions.holding(place)) {
+                let rows = &mut index[id.index()];
+                rows.extend((rows.last() != Some(&at)).then_some(at));
+            }
+        }
+        index
+    }
+
+    /// The rows at these positions, each with the position of its series.
+    fn rows_at(&self, positions: &[u32]) -> impl Iterator<Item = (usize, &'a Row)> {
+        positions.iter().filter_map(|&at| {
+            let row = &self.profile.rows.rows[at as usize];
+            Some((self.section.series.iter().position(|&id| id == row.series)?, row))
+        })
     }
 
     /// In memory mode a sample's period is its weight, and at least 1.

@@ -28,6 +28,13 @@ pub struct Function {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FunctionId(u32);
 
+impl FunctionId {
+    /// The position.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 /// Every function that a location of the profile lies in.
 pub struct Functions<'a> {
     tables: &'a Tables,
@@ -58,6 +65,21 @@ impl<'a> Functions<'a> {
         Self { tables, builds, symbols, of_location }
     }
 
+    /// All of them.
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = FunctionId> + use<> {
+        (0..self.symbols.len() as u32).map(FunctionId)
+    }
+
+    /// A function's name.
+    pub fn name(&self, id: FunctionId) -> &'a str {
+        &self.tables.strings[self.symbols[id.index()].1.name]
+    }
+
+    /// The first object that is the same build as `object`.
+    pub fn build(&self, object: ObjectId) -> ObjectId {
+        self.builds[object.index()]
+    }
+
     /// The function that holds a location.
     #[inline]
     pub fn holding(&self, location: LocationId) -> Option<FunctionId> {
@@ -72,7 +94,7 @@ impl<'a> Functions<'a> {
 
     /// The function with this id.
     pub fn get(&self, id: FunctionId) -> Function {
-        let (object, Symbol { name, start, size, .. }) = self.symbols[id.0 as usize];
+        let (object, Symbol { name, start, size, .. }) = self.symbols[id.index()];
         Function { object, name: self.tables.strings[name].clone(), start, size }
     }
 
@@ -86,7 +108,7 @@ impl<'a> Functions<'a> {
 
     /// Whether a function is in the object that the user named, if they named one.
     pub fn is_in(&self, id: FunctionId, wanted: Option<&str>) -> bool {
-        let object = self.symbols[id.0 as usize].0;
+        let object = self.symbols[id.index()].0;
         let path = &self.tables.strings[self.tables.objects[object].path];
         wanted.is_none_or(|wanted| self.tables.object_name(object) == wanted || path == wanted)
     }

@@ -4,8 +4,8 @@ use clap::ValueEnum;
 use hists_core::text::printable;
 
 use crate::costs::Hits;
-use crate::disassembly::Flow;
-use crate::listing::{Frame, HotLine, Instruction, Listing, Source};
+use crate::disassembly::{Decoded, Flow};
+use crate::listing::{HotLine, Instruction, Listing, Source};
 use crate::options::{Options, PercentType};
 
 /// Cost from this percentage on is worth a look, as in perf.
@@ -39,6 +39,22 @@ impl From<&Options> for Settings {
     }
 }
 
+impl Settings {
+    /// Does what a key of the view does, if it is one of those that change settings.
+    pub fn toggle(&mut self, letter: char) -> bool {
+        let Self { percent, samples, periods, source, addresses } = self;
+        match letter {
+            's' => *source = !*source,
+            'o' => *addresses = !*addresses,
+            't' => (*samples, *periods) = (!*periods, *samples && !*periods),
+            'p' => *percent = PercentType::new(!percent.is_global(), percent.is_hits()),
+            'b' => *percent = PercentType::new(percent.is_global(), !percent.is_hits()),
+            _ => return false,
+        }
+        true
+    }
+}
+
 /// What a piece of text is, which decides its colour.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -56,6 +72,10 @@ pub enum Role {
     Jump,
     /// A warning.
     Note,
+    /// A cost that has risen beyond noise.
+    Slower,
+    /// A cost that has fallen beyond noise.
+    Faster,
 }
 
 /// A piece of a line, safe to print.
@@ -67,7 +87,8 @@ pub struct Piece {
     pub role: Role,
 }
 
-fn piece(role: Role, text: impl AsRef<str>) -> Piece {
+/// A piece with any text.
+pub fn piece(role: Role, text: impl AsRef<str>) -> Piece {
     Piece { text: printable(text.as_ref()).into_owned(), role }
 }
 
@@ -98,7 +119,7 @@ enum Column {
 }
 
 /// A listing's lines and columns under some settings.
-pub struct Layout {
+pub struct Sheet {
     /// The lines of the body.
     pub lines: Vec<Line>,
     /// Each with its title and width.
@@ -106,7 +127,7 @@ pub struct Layout {
     settings: Settings,
 }
 
-impl Layout {
+impl Sheet {
     /// Lays out `listing`, which every later call must be given again.
     pub fn new(listing: &Listing, settings: Settings) -> Self {
         let mut layout = Self { lines: lines(listing, settings), columns: Vec::new(), settings };
@@ -120,7 +141,7 @@ impl Layout {
 
     /// The function's name, its cost under each event, and its IPC.
     pub fn summary(&self, listing: &Listing) -> Vec<Vec<Piece>> {
-        let file = if listing.path.is_empty() { &listing.object } else { &listing.path };
+        let file = listing.file();
         let name = piece(Role::Strong, &listing.function.name);
         let mut lines = vec![vec![name, piece(Role::Faint, format!("  {file}"))]];
         let percent = self.settings.percent;
@@ -189,20 +210,7 @@ impl Layout {
         if let (Some(source), false) = (&instruction.source, line.is_instruction) {
             return source_text(source);
         }
-        let code = &instruction.code;
-        let arrow = match code.flow {
-            Flow::Next => "    ",
-            Flow::Jump(target) if target <= code.offset => "  ↑ ",
-            Flow::Jump(_) => "  ↓ ",
-            Flow::Leave(_) => "  ↗ ",
-            Flow::Call(_) => "  → ",
-            Flow::Return => "  ← ",
-        };
-        let text = format!("{:6} {}", code.mnemonic, code.operands);
-        let heat = Role::Heat(listing.heat(instruction));
-        let mut pieces = vec![piece(Role::Jump, arrow), piece(heat, text.trim_end())];
-        pieces.extend(code.comment.iter().map(|it| piece(Role::Faint, format!("  # {it}"))));
-        pieces
+        instruction_text(&instruction.code, listing.heat(instruction))
     }
 
     fn cell(&self, listing: &Listing, column: Column, instruction: &Instruction) -> Piece {
@@ -274,15 +282,26 @@ fn number(listing: &Listing, event: usize) -> String {
 }
 
 /// The line's place and text, and then the calls that inlined it, innermost first.
-fn source_text(source: &Source) -> Vec<Piece> {
+pub fn source_text(source: &Source) -> Vec<Piece> {
     let mut pieces = vec![piece(Role::Faint, source.frames[0].place())];
     pieces.extend(source.text.iter().map(|text| piece(Role::Source, format!("  {text}"))));
-    let call = |pair: &[Frame]| {
-        format!("{} at {}", pair[0].function.as_deref().unwrap_or("a function"), pair[1].place())
+    pieces
+        .extend(source.inlined().map(|calls| piece(Role::Faint, format!("  (inlined: {calls})"))));
+    pieces
+}
+
+/// An instruction that has `heat` percent of its function's cost, after a mark for its flow.
+pub fn instruction_text(code: &Decoded, heat: f64) -> Vec<Piece> {
+    let arrow = match code.flow {
+        Flow::Next => "    ",
+        Flow::Jump(target) if target <= code.offset => "  ↑ ",
+        Flow::Jump(_) => "  ↓ ",
+        Flow::Leave(_) => "  ↗ ",
+        Flow::Call(_) => "  → ",
+        Flow::Return => "  ← ",
     };
-    let calls: Vec<String> = source.frames.windows(2).map(call).collect();
-    if !calls.is_empty() {
-        pieces.push(piece(Role::Faint, format!("  (inlined: {})", calls.join(", in "))));
-    }
+    let text = format!("{:6} {}", code.mnemonic, code.operands);
+    let mut pieces = vec![piece(Role::Jump, arrow), piece(Role::Heat(heat), text.trim_end())];
+    pieces.extend(code.comment.iter().map(|it| piece(Role::Faint, format!("  # {it}"))));
     pieces
 }

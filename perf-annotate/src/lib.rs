@@ -1,13 +1,14 @@
 //! The stage that shows a function's instructions with their cost.
 //!
 //! `functions` picks the functions, `costs` adds up the rows that count, and `listing` joins
-//! those sums with code and source. `output` and `view` only draw listings.
+//! those sums with code and source. `diff` pairs two listings. `output` and `view` only draw them.
 //!
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a
 //! stage of your own on `hists-core`.
 
 mod binaries;
 mod costs;
+mod diff;
 mod disassembly;
 mod functions;
 mod layout;
@@ -55,6 +56,14 @@ fn annotate(profile: &Profile, options: &Options, output: &mut Output) -> Result
     let report = profile.report.as_ref().unwrap_or(&no_report);
     let queries = Queries::new(profile, &report.query);
     let mut annotator = Annotator::new(profile, report, &queries, options)?;
+    if options.diff {
+        let diffs = diff::chosen(&mut annotator)?;
+        check_mapped_files()?;
+        return match options.wants_view() {
+            true => view::diff::run(&diffs, options),
+            false => output.write_diffs(&diffs),
+        };
+    }
     let listings = annotator.chosen()?;
     check_mapped_files()?;
     if options.wants_view() {

@@ -27,9 +27,16 @@ pub struct Options {
     #[arg(long, value_name = "DSO")]
     pub object: Option<String>,
 
-    /// How many functions to show when none is named
-    #[arg(long, value_name = "N", default_value = "5", conflicts_with = "symbol")]
-    pub top: NonZeroUsize,
+    /// How many functions to take when none is named [default: 5]
+    #[arg(long, value_name = "N", conflicts_with = "symbol")]
+    pub top: Option<NonZeroUsize>,
+
+    /// Show the sides of a diff next to each other, aligned by what their instructions do
+    ///
+    /// It needs a stream from `perf-collapse --diff`. Without a name it takes the functions whose
+    /// cost moved most.
+    #[arg(long)]
+    pub diff: bool,
 
     /// Print text, even on a terminal
     #[arg(long, alias = "stdio2")]
@@ -85,6 +92,21 @@ pub struct Options {
 }
 
 impl Options {
+    /// How many functions to take when none is named.
+    pub fn top(&self) -> usize {
+        self.top.map_or(5, NonZeroUsize::get)
+    }
+
+    /// Whether instructions need their files and line numbers.
+    pub fn needs_lines(&self) -> bool {
+        self.needs_source_text()
+    }
+
+    /// Whether source files are to be read. The view can turn source back on.
+    pub fn needs_source_text(&self) -> bool {
+        !self.no_source || self.wants_view()
+    }
+
     /// Whether to open the interactive view.
     pub fn wants_view(&self) -> bool {
         self.tui || (!self.stdio && self.format.is_none() && io::stdout().is_terminal())

@@ -18,7 +18,7 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    /// A line without its indentation. The first is number 1.
+    /// A line. The first is number 1.
     pub fn line(&self, number: u32) -> Option<&str> {
         Some(self.lines.get(number.checked_sub(1)? as usize)?.as_str())
     }
@@ -29,7 +29,7 @@ impl SourceFile {
         let mut bytes = Vec::new();
         File::open(path).ok()?.take(about.len()).read_to_end(&mut bytes).ok()?;
         let text = String::from_utf8_lossy(&bytes);
-        let lines = text.lines().map(|line| line.trim().replace('\t', " ")).collect();
+        let lines = text.lines().map(|line| line.trim_end().to_owned()).collect();
         Some(Self { lines, modified: about.modified().ok() })
     }
 }

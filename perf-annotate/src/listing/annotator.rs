@@ -7,7 +7,7 @@ use hists_core::objects::{Binary, LARGEST_FUNCTION, demangle};
 use hists_core::report::Report;
 use hists_core::{Error, Result, stage};
 
-use super::{Instruction, Listing, Tally};
+use super::{BlockRuns, Instruction, Listing};
 use crate::binaries::Binaries;
 use crate::costs::{Costs, Histogram, Queries};
 use crate::disassembly::{Code, Decoded, disassemble};
@@ -17,13 +17,17 @@ use crate::sources::Sources;
 
 /// What it takes to list any function of one profile.
 pub struct Annotator<'a> {
-    profile: &'a Profile,
-    options: &'a Options,
-    functions: Functions<'a>,
+    /// The profile.
+    pub profile: &'a Profile,
+    /// The command line.
+    pub options: &'a Options,
+    /// The profile's functions.
+    pub functions: Functions<'a>,
     /// One for each table of the report.
-    costs: Vec<Costs<'a>>,
+    pub costs: Vec<Costs<'a>>,
+    /// The source files that listings have needed.
+    pub sources: Sources,
     binaries: Binaries<'a>,
-    sources: Sources,
 }
 
 impl<'a> Annotator<'a> {
@@ -57,8 +61,7 @@ impl<'a> Annotator<'a> {
             Some(name) => self.named(name)?,
             None => self.hottest()?,
         };
-        let list = |(section, id)| self.list(self.functions.get(id), Some(id), section);
-        Ok(chosen.into_iter().map(list).collect())
+        Ok(chosen.into_iter().map(|(section, id)| self.listing(id, section)).collect())
     }
 
     /// The listing of the function that holds `address`, to which `from` jumps or calls, and the
@@ -79,7 +82,7 @@ impl<'a> Annotator<'a> {
         let mut chosen = Vec::new();
         for (section, costs) in self.costs.iter().enumerate() {
             let sampled = costs.ranking(&self.functions, |id| matches.contains(&id));
-            chosen.extend(sampled.into_iter().map(|id| (section, id)));
+            chosen.extend(sampled.into_iter().map(|it| (section, it.id)));
         }
         if chosen.is_empty() {
             chosen = matches.into_iter().map(|id| (0, id)).collect();
@@ -107,18 +110,27 @@ impl<'a> Annotator<'a> {
         let mut chosen = Vec::new();
         for (section, costs) in self.costs.iter().enumerate() {
             let ranking = costs.ranking(&self.functions, |id| self.functions.is_in(id, object));
-            chosen.extend(ranking.into_iter().take(self.options.top.get()).map(|id| (section, id)));
+            chosen.extend(ranking.into_iter().take(self.options.top()).map(|it| (section, it.id)));
         }
-        match object {
-            _ if !chosen.is_empty() => Ok(chosen),
-            Some(object) => Err(Error::failed(format!(
+        if chosen.is_empty() { Err(self.nothing_sampled()) } else { Ok(chosen) }
+    }
+
+    /// Why there is no hottest function.
+    pub fn nothing_sampled(&self) -> Error {
+        match &self.options.object {
+            Some(object) => Error::failed(format!(
                 "no function in `{object}` has samples; `perf-collapse -s dso` lists the objects"
-            ))),
-            None => Err(Error::failed(
+            )),
+            None => Error::failed(
                 "no sample is in a named function; check the earlier stages' filters, and what \
                  perf-ingest said about symbols",
-            )),
+            ),
         }
+    }
+
+    /// The listing of one of the profile's functions, under one table.
+    pub fn listing(&mut self, id: FunctionId, section: usize) -> Listing {
+        self.list(self.functions.get(id), Some(id), section)
     }
 
     fn list(&mut self, function: Function, id: Option<FunctionId>, section: usize) -> Listing {
@@ -134,7 +146,7 @@ impl<'a> Annotator<'a> {
             events: costs.events(),
             address: None,
             instructions: Vec::new(),
-            runs: Tally::default(),
+            runs: BlockRuns::default(),
             hot_lines: Vec::new(),
             notes: Vec::new(),
         };
@@ -143,7 +155,7 @@ impl<'a> Annotator<'a> {
             Ok(binary)
         });
         if let Err(why) = &binary {
-            let file = if listing.path.is_empty() { &listing.object } else { &listing.path };
+            let file = listing.file();
             listing.notes.push(format!("only offsets can be shown, not the code in {file}: {why}"));
             listing.instructions = blank_instructions(&histogram);
         }
@@ -155,9 +167,12 @@ impl<'a> Annotator<'a> {
         listing.add_hits(&histogram);
         listing.add_branches(&histogram);
         listing.mark_jumps();
-        // The view can turn source back on.
-        if let (Ok(binary), true) = (binary, !self.options.no_source || self.options.wants_view()) {
-            listing.add_source(&binary, &mut self.sources);
+        if let (Ok(binary), true) = (binary, self.options.needs_lines()) {
+            listing.add_lines(&binary);
+            if self.options.needs_source_text() {
+                listing.add_source_text(&binary, &mut self.sources);
+            }
+            listing.hot_lines = listing.sum_lines();
         }
         listing
     }

@@ -8,12 +8,12 @@ use crate::costs::Histogram;
 
 /// The sum of some block runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct BlockRuns {
     instructions: u128,
     cycles: u128,
 }
 
-impl Tally {
+impl BlockRuns {
     /// Instructions for each cycle, if there was any run.
     pub fn ipc(self) -> Option<f64> {
         (self.cycles > 0).then(|| self.instructions as f64 / self.cycles as f64)
@@ -44,10 +44,10 @@ impl Listing {
             let last = self.instructions.binary_search_by_key(&end, |it| it.code.offset);
             let Ok(last) = last else { continue };
             let Some(first) = (last + 1).checked_sub(length as usize) else { continue };
-            let tally =
-                Tally { instructions: runs.timed * u128::from(length), cycles: runs.cycles };
-            self.runs.add(tally);
-            self.instructions[first..=last].iter_mut().for_each(|it| it.runs.add(tally));
+            let these =
+                BlockRuns { instructions: runs.timed * u128::from(length), cycles: runs.cycles };
+            self.runs.add(these);
+            self.instructions[first..=last].iter_mut().for_each(|it| it.runs.add(these));
         }
     }
 }

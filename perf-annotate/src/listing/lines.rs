@@ -12,14 +12,28 @@ use crate::sources::Sources;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
     /// The line itself, then each call through which it was inlined. Never empty.
-    pub frames: Vec<Frame>,
+    pub frames: Vec<SourceLine>,
     /// The line's text, if its file was found.
     pub text: Option<String>,
+    /// Whether the file is newer than the binary, so that the text may be another line's.
+    pub outdated: bool,
+}
+
+impl Source {
+    /// The calls that inlined the line, innermost first, if any did.
+    pub fn inlined(&self) -> Option<String> {
+        let call = |pair: &[SourceLine]| {
+            let function = pair[0].function.as_deref().unwrap_or("a function");
+            format!("{function} at {}", pair[1].place())
+        };
+        let calls: Vec<String> = self.frames.windows(2).map(call).collect();
+        (!calls.is_empty()).then(|| calls.join(", in "))
+    }
 }
 
 /// A place in the source.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Frame {
+pub struct SourceLine {
     /// The function that it is in.
     pub function: Option<String>,
     /// The path that the file was compiled under.
@@ -28,7 +42,7 @@ pub struct Frame {
     pub line: Option<u32>,
 }
 
-impl Frame {
+impl SourceLine {
     /// `file.c:12`, without the folder.
     pub fn place(&self) -> String {
         let name = self.file.as_deref().and_then(|path| path.rsplit('/').next()).unwrap_or("??");
@@ -40,7 +54,7 @@ impl Frame {
 #[derive(Clone, Debug)]
 pub struct HotLine {
     /// The line.
-    pub frame: Frame,
+    pub frame: SourceLine,
     /// Its text, if its file was found.
     pub text: Option<String>,
     /// Its cost under each of the listing's events.
@@ -50,28 +64,36 @@ pub struct HotLine {
 }
 
 impl Listing {
-    /// Gives each instruction its source line, and sums the lines' cost.
-    pub(super) fn add_source(&mut self, binary: &Binary, sources: &mut Sources) {
-        let (mut missing, mut newer) = (BTreeSet::new(), BTreeSet::new());
-        let built = binary.modified();
+    /// Gives each instruction its place in the source.
+    pub(super) fn add_lines(&mut self, binary: &Binary) {
         for instruction in &mut self.instructions {
             let address = self.function.start.wrapping_add(instruction.code.offset);
-            let frames = binary.source_frames(address).into_iter().map(|frame| Frame {
+            let frames = binary.source_frames(address).into_iter().map(|frame| SourceLine {
                 function: frame.function.map(|name| demangle(&name).into_owned()),
                 file: frame.file,
                 line: frame.line,
             });
-            let frames: Vec<Frame> = frames.collect();
-            let Some(Frame { file: Some(path), line, .. }) = frames.first() else { continue };
-            let file = sources.file(path);
-            match file {
-                None => missing.insert(path.clone()),
-                Some(file) => {
-                    built.is_some() && file.modified > built && newer.insert(path.clone())
-                }
+            let frames: Vec<SourceLine> = frames.collect();
+            if frames.first().is_some_and(|frame| frame.file.is_some()) {
+                instruction.source = Some(Source { frames, text: None, outdated: false });
+            }
+        }
+    }
+
+    /// Gives those places their text.
+    pub(super) fn add_source_text(&mut self, binary: &Binary, sources: &mut Sources) {
+        let (mut missing, mut newer) = (BTreeSet::new(), BTreeSet::new());
+        let built = binary.modified();
+        for source in self.instructions.iter_mut().filter_map(|it| it.source.as_mut()) {
+            let SourceLine { file: Some(path), line, .. } = &source.frames[0] else { continue };
+            let Some(file) = sources.file(path) else {
+                missing.insert(path.clone());
+                continue;
             };
-            let text = file.zip(*line).and_then(|(file, line)| file.line(line)).map(str::to_owned);
-            instruction.source = Some(Source { frames, text });
+            source.outdated = built.is_some() && file.modified > built;
+            newer.extend(source.outdated.then(|| path.clone()));
+            let text = line.and_then(|line| file.line(line));
+            source.text = text.map(|text| text.trim().replace('\t', " "));
         }
         if let Some(files) = first_and_count(&missing) {
             let remedy = "if the source has moved, give --prefix and --prefix-strip";
@@ -82,10 +104,10 @@ impl Listing {
                 "source is newer than the binary, so its lines may not match: {files}"
             ));
         }
-        self.hot_lines = self.sum_lines();
     }
 
-    fn sum_lines(&self) -> Vec<HotLine> {
+    /// The lines that have cost, the hottest first.
+    pub(super) fn sum_lines(&self) -> Vec<HotLine> {
         let mut lines = BTreeMap::new();
         for (at, instruction) in self.instructions.iter().enumerate() {
             let heat = self.heat(instruction);

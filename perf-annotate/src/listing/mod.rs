@@ -7,8 +7,8 @@ mod lines;
 use hists_core::report::percent;
 
 pub use annotator::Annotator;
-pub use cycles::Tally;
-pub use lines::{Frame, HotLine, Source};
+pub use cycles::BlockRuns;
+pub use lines::{HotLine, Source, SourceLine};
 
 use crate::costs::{BranchCounts, Histogram, Hits};
 use crate::disassembly::{Decoded, Flow};
@@ -35,7 +35,7 @@ pub struct Listing {
     /// In the order of their offsets. Without code there is a blank one for each sampled offset.
     pub instructions: Vec<Instruction>,
     /// All block runs in the function.
-    pub runs: Tally,
+    pub runs: BlockRuns,
     /// The source lines that have cost, the hottest first.
     pub hot_lines: Vec<HotLine>,
     /// What is missing or doubtful, each with its remedy.
@@ -77,7 +77,7 @@ pub struct Instruction {
     /// The recorded branches that it took.
     pub branches: BranchCounts,
     /// The block runs that cover it.
-    pub runs: Tally,
+    pub runs: BlockRuns,
     /// Where it came from.
     pub source: Option<Source>,
 }
@@ -94,6 +94,11 @@ impl Instruction {
 }
 
 impl Listing {
+    /// Its object's path, or else that one's name.
+    pub fn file(&self) -> &str {
+        if self.path.is_empty() { &self.object } else { &self.path }
+    }
+
     /// The position of the instruction that holds the byte at `offset`.
     pub fn holding(&self, offset: u64) -> Option<usize> {
         self.instructions.partition_point(|it| it.code.offset <= offset).checked_sub(1)

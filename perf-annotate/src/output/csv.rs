@@ -4,6 +4,7 @@ use std::io;
 
 use hists_core::text::spreadsheet_text;
 
+use crate::diff::{Diff, NEW, OLD};
 use crate::listing::{Instruction, Listing};
 use crate::options::PercentType;
 
@@ -44,8 +45,7 @@ impl Columns {
         percent: PercentType,
         with_header: bool,
     ) -> io::Result<Vec<u8>> {
-        let mut table =
-            csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::new());
+        let mut table = new_table();
         if with_header {
             let extras = self.extras(["event", "dso", "build_id", "start"]);
             table.write_record(ALWAYS.into_iter().chain(extras))?;
@@ -89,4 +89,41 @@ fn cells(
         listing.address.map(|_| instruction.jumps_in.len().to_string()).unwrap_or_default(),
         spreadsheet_text(&instruction.text()).into_owned(),
     ]
+}
+
+/// One line for each pair of instructions.
+pub fn diff_table(diffs: &[Diff], percent: PercentType, with_header: bool) -> io::Result<Vec<u8>> {
+    let mut table = new_table();
+    if with_header {
+        let names = ["offset", "line", "samples", "percent", "instruction"];
+        let [old, new] = ["old", "new"].map(|side| names.map(|name| format!("{side}_{name}")));
+        let first = ["symbol", "event", "match", "verdict"].map(String::from);
+        table.write_record([&first[..], &old, &new].concat())?;
+    }
+    let text = |text: &str| spreadsheet_text(text).into_owned();
+    for diff in diffs {
+        let scale = diff.scale(percent);
+        for (pair, change) in diff.pairs.iter().zip(&diff.changes) {
+            let cells = |side: usize| {
+                let Some(instruction) = diff.instruction(pair, side) else {
+                    return Default::default();
+                };
+                let line = instruction.source.as_ref().map(|it| text(&it.frames[0].place()));
+                [
+                    format!("{:#x}", instruction.code.offset),
+                    line.unwrap_or_default(),
+                    change.hits[side].samples.to_string(),
+                    format!("{:.2}", scale.shares(change.hits)[side]),
+                    text(&instruction.text()),
+                ]
+            };
+            let first = [&diff.symbol, &diff.event, pair.name(), change.verdict()].map(text);
+            table.write_record([&first[..], &cells(OLD), &cells(NEW)].concat())?;
+        }
+    }
+    table.into_inner().map_err(csv::IntoInnerError::into_error)
+}
+
+fn new_table() -> csv::Writer<Vec<u8>> {
+    csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::new())
 }

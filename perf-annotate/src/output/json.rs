@@ -5,12 +5,55 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use crate::costs::Hits;
+use crate::diff::{Change, Diff, NEW, OLD};
 use crate::disassembly::Flow;
-use crate::listing::{Frame, HotLine, Instruction, Listing};
+use crate::listing::{HotLine, Instruction, Listing, SourceLine};
 use crate::options::PercentType;
 
 /// Prints one listing.
 pub fn write(out: &mut impl Write, listing: &Listing, percent: PercentType) -> io::Result<()> {
+    writeln!(out, "{}", function(listing, percent))
+}
+
+/// Prints two sides of a function, and how their instructions pair.
+pub fn write_diff(out: &mut impl Write, diff: &Diff, percent: PercentType) -> io::Result<()> {
+    let scale = diff.scale(percent);
+    let change = |change: &Change| {
+        let [old, new] = scale.shares(change.hits);
+        json!({
+            "old_percent": old,
+            "new_percent": new,
+            "change": change.comparison.value,
+            "interval": change.comparison.interval,
+            "verdict": Some(change.verdict()).filter(|word| !word.is_empty()),
+        })
+    };
+    let pairs = diff.pairs.iter().zip(&diff.changes).map(|(pair, moved)| {
+        json!({"old": pair.at[OLD], "new": pair.at[NEW], "match": pair.name(), "cost": change(moved)})
+    });
+    let lines = diff.lines.iter().map(|moved| {
+        let SourceLine { file, line, .. } = &moved.source.frames[0];
+        let (side, text) = (["old", "new"][moved.side], &moved.source.text);
+        json!({"side": side, "file": file, "line": line, "text": text, "cost": change(&moved.change)})
+    });
+    let [old, new] = diff.sides.each_ref().map(|side| {
+        let listing = side.listing.as_ref().map(|listing| function(listing, percent));
+        json!({"name": side.name, "runs": side.runs, "function": listing})
+    });
+    let whole = json!({
+        "symbol": diff.symbol,
+        "event": diff.event,
+        "old": old,
+        "new": new,
+        "cost": change(&diff.total),
+        "notes": diff.notes,
+        "lines": Value::from_iter(lines),
+        "pairs": Value::from_iter(pairs),
+    });
+    writeln!(out, "{whole}")
+}
+
+fn function(listing: &Listing, percent: PercentType) -> Value {
     let events = listing.events.iter().map(|event| {
         json!({
             "event": event.name,
@@ -25,7 +68,7 @@ pub fn write(out: &mut impl Write, listing: &Listing, percent: PercentType) -> i
         json!({"file": line.frame.file, "line": line.frame.line, "text": line.text, "costs": costs})
     };
     let instructions = listing.instructions.iter().map(|it| instruction(listing, it, percent));
-    let whole = json!({
+    json!({
         "symbol": listing.function.name,
         "dso": listing.object,
         "path": listing.path,
@@ -38,14 +81,14 @@ pub fn write(out: &mut impl Write, listing: &Listing, percent: PercentType) -> i
         "notes": listing.notes,
         "lines": Value::from_iter(listing.hot_lines.iter().map(hot_line)),
         "instructions": Value::from_iter(instructions),
-    });
-    writeln!(out, "{whole}")
+    })
 }
 
 fn instruction(listing: &Listing, instruction: &Instruction, percent: PercentType) -> Value {
     let Instruction { code, branches, source, .. } = instruction;
     let count = |count: u128| u64::try_from(count).map_or(json!(count as f64), Value::from);
-    let frame = |it: &Frame| json!({"function": it.function, "file": it.file, "line": it.line});
+    let frame =
+        |it: &SourceLine| json!({"function": it.function, "file": it.file, "line": it.line});
     json!({
         "offset": address(code.offset),
         "instruction": listing.address.map(|_| instruction.text()),

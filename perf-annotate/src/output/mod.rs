@@ -10,6 +10,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use hists_core::text::may_colour;
 use hists_core::{Result, stage};
 
+use crate::diff::Diff;
 use crate::listing::Listing;
 use crate::options::{Format, Options};
 
@@ -18,12 +19,13 @@ pub struct Output<'a> {
     options: &'a Options,
     /// The first run decides them, as there is one header.
     csv_columns: Option<csv::Columns>,
+    wrote_diffs: bool,
 }
 
 impl<'a> Output<'a> {
     /// Nothing is printed yet.
     pub fn new(options: &'a Options) -> Self {
-        Self { options, csv_columns: None }
+        Self { options, csv_columns: None, wrote_diffs: false }
     }
 
     /// Prints one run's listings. Their notes go to standard error too, unless they are in sight.
@@ -31,7 +33,7 @@ impl<'a> Output<'a> {
         let format = self.options.format.unwrap_or_default();
         let on_terminal = io::stdout().is_terminal();
         if format != Format::Table || !on_terminal {
-            warn_of_notes(listings);
+            warn_of_notes(listings.iter().map(|it| (&it.function.name, &it.notes)));
         }
         let (out, percent) = (&mut BufWriter::new(io::stdout().lock()), self.options.percent_type);
         match format {
@@ -48,14 +50,33 @@ impl<'a> Output<'a> {
         }
         Ok(out.flush()?)
     }
+
+    /// Like [`write`](Self::write), for both sides of some functions.
+    pub fn write_diffs(&mut self, diffs: &[Diff]) -> Result<()> {
+        let format = self.options.format.unwrap_or_default();
+        let on_terminal = io::stdout().is_terminal();
+        if format != Format::Table || !on_terminal {
+            warn_of_notes(diffs.iter().map(|it| (&it.symbol, &it.notes)));
+        }
+        let (out, percent) = (&mut BufWriter::new(io::stdout().lock()), self.options.percent_type);
+        let is_first = !std::mem::replace(&mut self.wrote_diffs, true);
+        match format {
+            Format::Table => {
+                text::write_diffs(out, diffs, self.options.into(), on_terminal && may_colour())?;
+            }
+            Format::Csv => out.write_all(&csv::diff_table(diffs, percent, is_first)?)?,
+            Format::Json => diffs.iter().try_for_each(|it| json::write_diff(out, it, percent))?,
+        }
+        Ok(out.flush()?)
+    }
 }
 
 /// Functions of one object often have the same note, which is then said once.
-fn warn_of_notes(listings: &[Listing]) {
+fn warn_of_notes<'a>(functions: impl Iterator<Item = (&'a String, &'a Vec<String>)>) {
     let mut said = BTreeSet::new();
-    for listing in listings {
-        for note in listing.notes.iter().filter(|&note| said.insert(note)) {
-            stage::warn(format!("{}: {note}", listing.function.name));
+    for (name, notes) in functions {
+        for note in notes.iter().filter(|&note| said.insert(note)) {
+            stage::warn(format!("{name}: {note}"));
         }
     }
 }

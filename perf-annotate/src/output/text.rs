@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use crate::layout::{Layout, Piece, Role, Settings, WARM, plain};
+use crate::diff::{Diff, DiffSheet};
+use crate::layout::{Piece, Role, Settings, Sheet, WARM, piece, plain};
 use crate::listing::Listing;
 
 /// Prints each listing's summary, hottest lines and instructions.
@@ -14,19 +15,9 @@ pub fn write(
     settings: Settings,
     coloured: bool,
 ) -> io::Result<()> {
-    let mut print = |pieces: &[Piece]| {
-        if !coloured {
-            return writeln!(out, "{}", plain(pieces).trim_end());
-        }
-        for Piece { text, role } in pieces {
-            let style = style(*role);
-            write!(out, "{style}{text}{style:#}")?;
-        }
-        writeln!(out)
-    };
-    let heading = |text: &str| [Piece { text: text.to_owned(), role: Role::Strong }];
+    let mut print = |pieces: &[Piece]| print(out, pieces, coloured);
     for listing in listings {
-        let layout = Layout::new(listing, settings);
+        let layout = Sheet::new(listing, settings);
         layout.summary(listing).iter().try_for_each(|line| print(line))?;
         print(&[])?;
         if let hot_lines @ [_, ..] = layout.hot_lines(listing).as_slice() {
@@ -46,6 +37,45 @@ pub fn write(
     Ok(())
 }
 
+/// Prints each function's summary, the lines that moved most, and its sides next to each other.
+pub fn write_diffs(
+    out: &mut impl Write,
+    diffs: &[Diff],
+    settings: Settings,
+    coloured: bool,
+) -> io::Result<()> {
+    let mut print = |pieces: &[Piece]| print(out, pieces, coloured);
+    for diff in diffs {
+        let sheet = DiffSheet::new(diff, settings, None);
+        sheet.summary(diff).iter().try_for_each(|line| print(line))?;
+        print(&[])?;
+        if let moved @ [_, ..] = sheet.moved_lines(diff).as_slice() {
+            print(&heading("Lines that moved most"))?;
+            moved.iter().try_for_each(|(_, line)| print(line))?;
+            print(&[])?;
+        }
+        print(&heading(&sheet.titles(diff)))?;
+        sheet.lines.iter().try_for_each(|&line| print(&sheet.text(diff, line)))?;
+        print(&[])?;
+    }
+    Ok(())
+}
+
+fn heading(text: &str) -> [Piece; 1] {
+    [piece(Role::Strong, text)]
+}
+
+fn print(out: &mut impl Write, pieces: &[Piece], coloured: bool) -> io::Result<()> {
+    if !coloured {
+        return writeln!(out, "{}", plain(pieces).trim_end());
+    }
+    for Piece { text, role } in pieces {
+        let style = style(*role);
+        write!(out, "{style}{text}{style:#}")?;
+    }
+    writeln!(out)
+}
+
 fn style(role: Role) -> Style {
     match role {
         Role::Heat(5.0..) => AnsiColor::Red.on_default().bold(),
@@ -55,6 +85,8 @@ fn style(role: Role) -> Style {
         Role::Strong => Style::new().bold(),
         Role::Source => AnsiColor::Cyan.on_default(),
         Role::Jump => AnsiColor::Magenta.on_default(),
+        Role::Slower => AnsiColor::Red.on_default().bold(),
+        Role::Faster => AnsiColor::BrightBlue.on_default().bold(),
         Role::Note => AnsiColor::Yellow.on_default(),
     }
 }

@@ -1,15 +1,15 @@
 //! Draws a page: its summary, the visible lines with a jump's arrow, and a map of the heat.
 
-use hists_core::terminal::{heat, shorten, tint};
+use hists_core::terminal::{Cursor, heat, shorten, tint};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, Clear, Paragraph};
+use ratatui::widgets::Paragraph;
 
 use super::page::Page;
 use crate::disassembly::Flow;
-use crate::layout::{Piece, Role, WARM, plain};
+use crate::layout::{Piece, Role, WARM};
 
 /// A leap that ends this close to an edge scrolls the selection to the middle.
 const MARGIN: usize = 3;
@@ -17,7 +17,20 @@ const ARROW_WIDTH: u16 = 4;
 
 /// Draws `page` with its text moved left by `shift`, and returns the last row, which is left free.
 pub fn page(frame: &mut Frame, page: &mut Page, shift: u16, place: &str) -> Rect {
-    let summary = page.layout.summary(&page.listing);
+    let (summary, titles) = (page.layout.summary(&page.listing), page.layout.titles());
+    let [body, bottom] = heading(frame, summary, &titles, place);
+    lines_of_code(frame, page, body, shift);
+    bottom
+}
+
+/// Draws a summary, which starts with a name and a path, and the columns' titles. Returns the room
+/// for the lines, and the last row.
+pub fn heading(
+    frame: &mut Frame,
+    summary: Vec<Vec<Piece>>,
+    titles: &str,
+    place: &str,
+) -> [Rect; 2] {
     let height = (summary.len() as u16).min(frame.area().height / 3).max(1);
     let rows = [
         Constraint::Length(height),
@@ -25,7 +38,7 @@ pub fn page(frame: &mut Frame, page: &mut Page, shift: u16, place: &str) -> Rect
         Constraint::Fill(1),
         Constraint::Length(1),
     ];
-    let [top, titles, body, bottom] = Layout::vertical(rows).areas(frame.area());
+    let [top, row, body, bottom] = Layout::vertical(rows).areas(frame.area());
     let width = usize::from(top.width);
 
     let mut summary = summary.into_iter();
@@ -37,16 +50,22 @@ pub fn page(frame: &mut Frame, page: &mut Page, shift: u16, place: &str) -> Rect
     let lines: Vec<Line> = [name].into_iter().chain(summary).map(line).collect();
     frame.render_widget(Paragraph::new(lines), top);
     frame.render_widget(Line::raw(place).right_aligned(), top);
-    frame.render_widget(Line::raw(page.layout.titles()).bold().underlined(), titles);
-    lines_of_code(frame, page, body, shift);
-    bottom
+    frame.render_widget(Line::raw(titles).bold().underlined(), row);
+    [body, bottom]
+}
+
+/// Scrolls a selection that has leapt to the middle, unless it is well within sight.
+pub fn bring_into_view(cursor: &mut Cursor, height: usize) {
+    let in_comfort = cursor.top + MARGIN..(cursor.top + height).saturating_sub(MARGIN);
+    if !in_comfort.contains(&cursor.selected) {
+        cursor.top = cursor.selected.saturating_sub(height / 2);
+    }
 }
 
 fn lines_of_code(frame: &mut Frame, page: &mut Page, area: Rect, shift: u16) {
     let (count, height) = (page.layout.lines.len(), usize::from(area.height));
-    let in_comfort = page.cursor.top + MARGIN..(page.cursor.top + height).saturating_sub(MARGIN);
-    if std::mem::take(&mut page.leapt) && !in_comfort.contains(&page.cursor.selected) {
-        page.cursor.top = page.cursor.selected.saturating_sub(height / 2);
+    if std::mem::take(&mut page.leapt) {
+        bring_into_view(&mut page.cursor, height);
     }
     let window = page.cursor.window(count, height);
     let numbers = Constraint::Length(page.layout.titles().len() as u16);
@@ -146,24 +165,8 @@ pub fn status(frame: &mut Frame, area: Rect, text: &str, role: Role) {
     frame.render_widget(Line::from(HINT.dim()).right_aligned(), area);
 }
 
-/// A box of the hottest source lines, one of which is selected.
-pub fn hot_lines(frame: &mut Frame, choices: &[(usize, Vec<Piece>)], selected: usize) {
-    let lines = choices.iter().enumerate().map(|(index, (_, pieces))| match index == selected {
-        true => Line::raw(plain(pieces)).reversed(),
-        false => line(pieces.clone()),
-    });
-    let lines: Vec<Line> = lines.collect();
-    let width = lines.iter().map(Line::width).max().unwrap_or(0).clamp(30, 200) as u16 + 3;
-    let area = frame
-        .area()
-        .centered(Constraint::Length(width), Constraint::Length(lines.len() as u16 + 2));
-    let block = Block::bordered().border_type(BorderType::Rounded).title(" Hottest lines ");
-    let block = block.title_bottom(Line::raw(" Enter go, Esc close ").right_aligned());
-    frame.render_widget(Clear, area);
-    frame.render_widget(Paragraph::new(lines).block(block), area);
-}
-
-fn line(pieces: Vec<Piece>) -> Line<'static> {
+/// Pieces in their colours.
+pub fn line(pieces: Vec<Piece>) -> Line<'static> {
     pieces.into_iter().map(|piece| Span::styled(piece.text, style(piece.role))).collect()
 }
 
@@ -176,6 +179,8 @@ fn style(role: Role) -> Style {
         Role::Source => tint(Color::Cyan),
         Role::Jump => tint(Color::Magenta),
         Role::Note => tint(Color::Yellow),
+        Role::Slower => tint(Color::Red).bold(),
+        Role::Faster => tint(Color::LightBlue).bold(),
     }
 }
 

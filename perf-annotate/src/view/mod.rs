@@ -1,17 +1,20 @@
 //! The interactive view: keys, and the stack of functions that calls have led to.
 
+mod dialog;
+pub mod diff;
 mod draw;
 mod page;
 
 use hists_core::Result;
-use hists_core::terminal::{Input, Overlay, Prompt, Screen, Typed};
+use hists_core::terminal::{Input, Overlay, Prompt, Screen};
 use ratatui::Frame;
 use ratatui::crossterm::event::{KeyCode, KeyEvent};
 
 use crate::disassembly::Flow;
-use crate::layout::{Piece, Role, Settings, plain};
+use crate::layout::{Role, Settings, plain};
 use crate::listing::{Annotator, Listing};
-use crate::options::{Options, PercentType};
+use crate::options::Options;
+use dialog::{Answer, Dialog};
 use page::Page;
 
 const SHIFT_STEP: u16 = 16;
@@ -61,13 +64,6 @@ pub fn run(listings: Vec<Listing>, annotator: &mut Annotator, options: &Options)
     Ok(())
 }
 
-/// Something that takes the keys while it is open.
-enum Dialog {
-    Search(Prompt),
-    Text(Overlay),
-    HotLines { choices: Vec<(usize, Vec<Piece>)>, selected: usize },
-}
-
 struct View {
     /// The listings that were asked for.
     pages: Vec<Page>,
@@ -101,21 +97,20 @@ impl View {
             Some(message) => draw::status(frame, bottom, message, Role::Note),
             None => draw::status(frame, bottom, &draw::facts(self.page()), Role::Plain),
         }
-        match &mut self.dialog {
-            Some(Dialog::Search(prompt)) => prompt.draw(frame, bottom),
-            Some(Dialog::Text(overlay)) => overlay.draw(frame),
-            Some(Dialog::HotLines { choices, selected }) => {
-                draw::hot_lines(frame, choices, *selected)
-            }
-            None => {}
+        if let Some(dialog) = &mut self.dialog {
+            dialog.draw(frame, bottom);
         }
     }
 
     fn key(&mut self, key: KeyEvent, annotator: &mut Annotator) {
         self.message = None;
         if let Some(dialog) = self.dialog.take() {
-            self.dialog = self.dialog_key(dialog, key);
-            return;
+            return match dialog.key(key, &mut self.searched) {
+                Answer::Open(dialog) => self.dialog = Some(dialog),
+                Answer::Closed => {}
+                Answer::Search => self.search(true),
+                Answer::Chosen(at) => self.page().visit(at),
+            };
         }
         let page = self.page();
         if page.cursor.key(key, page.layout.lines.len()) {
@@ -140,7 +135,7 @@ impl View {
                 choices if choices.is_empty() => {
                     self.message = Some("No source line is hot".into())
                 }
-                choices => self.dialog = Some(Dialog::HotLines { choices, selected: 0 }),
+                choices => self.dialog = Some(Dialog::choice("Hottest lines", choices)),
             },
             KeyCode::Char('i') => self.dialog = Some(Dialog::Text(details(page))),
             KeyCode::Char('?' | 'h') | KeyCode::F(1) => {
@@ -151,49 +146,10 @@ impl View {
         }
     }
 
-    /// Returns the dialog if it stays open.
-    fn dialog_key(&mut self, mut dialog: Dialog, key: KeyEvent) -> Option<Dialog> {
-        let stays = match &mut dialog {
-            Dialog::Text(overlay) => overlay.key(key),
-            Dialog::Search(prompt) => {
-                let typed = prompt.key(key);
-                if typed == Typed::Accepted {
-                    if !prompt.text.is_empty() {
-                        self.searched = std::mem::take(&mut prompt.text);
-                    }
-                    self.search(true);
-                }
-                typed == Typed::Editing
-            }
-            Dialog::HotLines { choices, selected } => {
-                match key.code {
-                    KeyCode::Up | KeyCode::Char('k') => *selected = selected.saturating_sub(1),
-                    KeyCode::Down | KeyCode::Char('j') => {
-                        *selected = (*selected + 1).min(choices.len() - 1)
-                    }
-                    KeyCode::Enter => {
-                        self.page().visit(choices[*selected].0);
-                        return None;
-                    }
-                    _ => return None,
-                }
-                true
-            }
-        };
-        stays.then_some(dialog)
-    }
-
     fn toggle(&mut self, letter: char) {
-        let Settings { percent, samples, periods, source, addresses } = &mut self.settings;
-        match letter {
-            's' => *source = !*source,
-            'o' => *addresses = !*addresses,
-            't' => (*samples, *periods) = (!*periods, *samples && !*periods),
-            'p' => *percent = PercentType::new(!percent.is_global(), percent.is_hits()),
-            'b' => *percent = PercentType::new(percent.is_global(), !percent.is_hits()),
-            _ => return,
+        if self.settings.toggle(letter) {
+            self.apply_settings();
         }
-        self.apply_settings();
         if letter == 's' && self.page().listing.instructions.iter().all(|it| it.source.is_none()) {
             self.message =
                 Some("No source lines: build with -g, or install the debug package".into());

@@ -2,14 +2,15 @@
 
 use hists_core::terminal::Cursor;
 
+use super::dialog::find;
 use crate::disassembly::Flow;
-use crate::layout::{Layout, Line, Settings, plain};
+use crate::layout::{Line, Settings, Sheet, plain};
 use crate::listing::{Instruction, Listing};
 
 /// A listing with a selection.
 pub struct Page {
     pub listing: Listing,
-    pub layout: Layout,
+    pub layout: Sheet,
     pub cursor: Cursor,
     /// The instructions that have samples, the hottest first.
     pub by_heat: Vec<usize>,
@@ -26,7 +27,7 @@ impl Page {
         let mut by_heat: Vec<_> =
             (0..listing.instructions.len()).filter(|&at| heat(at) > 0.0).collect();
         by_heat.sort_by(|&a, &b| heat(b).total_cmp(&heat(a)));
-        let (layout, cursor) = (Layout::new(&listing, settings), Cursor::default());
+        let (layout, cursor) = (Sheet::new(&listing, settings), Cursor::default());
         let mut page = Self { listing, layout, cursor, by_heat, leapt: false, trail: Vec::new() };
         page.select_hottest();
         page
@@ -86,27 +87,15 @@ impl Page {
     pub fn apply(&mut self, settings: Settings) {
         let (selected, row) =
             (self.selected(), self.cursor.selected.saturating_sub(self.cursor.top));
-        self.layout = Layout::new(&self.listing, settings);
+        self.layout = Sheet::new(&self.listing, settings);
         self.cursor.selected = selected.map_or(0, |at| self.line_of(at));
         self.cursor.top = self.cursor.selected.saturating_sub(row);
     }
 
     /// Selects the next or the previous line that holds `text`, and says whether one does.
-    /// Case matters only if `text` has a capital.
     pub fn search(&mut self, text: &str, forwards: bool) -> bool {
-        let (count, exact) = (self.layout.lines.len(), text.contains(char::is_uppercase));
-        // Spacing is the layout's business: `call mix` must find `call   mix`.
-        let normal = |text: &str| {
-            let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-            if exact { text } else { text.to_lowercase() }
-        };
-        let wanted = normal(text);
-        let holds = |&line: &usize| {
-            normal(&plain(&self.layout.text(&self.listing, self.layout.lines[line])))
-                .contains(&wanted)
-        };
-        let steps = (1..=count).map(|step| if forwards { step } else { count - step });
-        let found = steps.map(|step| (self.cursor.selected + step) % count).find(holds);
+        let line = |at: usize| plain(&self.layout.text(&self.listing, self.layout.lines[at]));
+        let found = find(text, self.cursor.selected, forwards, self.layout.lines.len(), line);
         found.map(|line| (self.cursor.selected, self.leapt) = (line, true)).is_some()
     }
 

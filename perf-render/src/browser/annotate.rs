@@ -47,6 +47,9 @@ impl Function {
         if self.object != StrId::EMPTY {
             command.arg(format!("--object={}", strings[self.object]));
         }
+        if !profile.meta.sides.is_empty() {
+            command.arg("--diff");
+        }
         command.args(["--tui", "--", &strings[self.name]]);
         let send = |input| {
             let (query, layout) = (report.query.clone(), report.layout.clone());

@@ -1,0 +1,196 @@
+//! Pairs the instructions of two builds by what they do.
+//!
+//! Addresses, the choice of registers and the layout of the stack frame change with any edit, so
+//! none of them counts. Constants, the offsets of fields and the names of callees and data do.
+
+use std::ops::Range;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::{NEW, OLD};
+use crate::disassembly::{Decoded, Flow};
+
+/// The time that it takes grows with the square of the instructions that differ.
+pub const MOST_ALIGNED: usize = 50_000;
+const FRAME_REGISTERS: [&str; 6] = ["rsp", "rbp", "esp", "ebp", "sp", "x29"];
+const VECTOR_REGISTERS: [&str; 3] = ["xmm", "ymm", "zmm"];
+
+/// An instruction of each side, or of one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pair {
+    /// Their positions in the old and the new listing.
+    pub at: [Option<usize>; 2],
+    /// Whether there are two, and they do the same.
+    pub same: bool,
+}
+
+impl Pair {
+    /// What programs are told of it.
+    pub fn name(&self) -> &'static str {
+        self.name_and_mark().0
+    }
+
+    /// What stands between the sides, as in `diff -y`.
+    pub fn mark(&self) -> &'static str {
+        self.name_and_mark().1
+    }
+
+    fn name_and_mark(&self) -> (&'static str, &'static str) {
+        match self.at {
+            [Some(_), Some(_)] if self.same => ("same", " "),
+            [Some(_), Some(_)] => ("changed", "|"),
+            [Some(_), None] => ("gone", "<"),
+            [None, _] => ("new", ">"),
+        }
+    }
+}
+
+/// Every instruction of both sides, once and in order. First those pair that do the same, and then,
+/// between them, those that have the same mnemonic.
+pub fn align(code: [&[&Decoded]; 2]) -> Vec<Pair> {
+    let mut pairs = Vec::new();
+    let meanings = code.map(|side| Vec::from_iter(side.iter().map(|code| meaning(code))));
+    let mnemonics = code.map(|side| Vec::from_iter(side.iter().map(|code| mnemonic(code))));
+    for (matches, stretch) in stretches(&meanings, code.map(|side| 0..side.len())) {
+        if matches {
+            pairs.extend(together(stretch, true));
+            continue;
+        }
+        for (matches, stretch) in stretches(&mnemonics, stretch) {
+            match matches {
+                true => pairs.extend(together(stretch, false)),
+                false => pairs.extend(apart(stretch)),
+            }
+        }
+    }
+    pairs
+}
+
+/// The instructions in these ranges, none of them paired.
+pub fn apart([old, new]: [Range<usize>; 2]) -> impl Iterator<Item = Pair> {
+    let sides = old.map(|at| [Some(at), None]).chain(new.map(|at| [None, Some(at)]));
+    sides.map(|at| Pair { at, same: false })
+}
+
+/// The instructions in two ranges of one length, each with its counterpart.
+pub fn together([old, new]: [Range<usize>; 2], same: bool) -> impl Iterator<Item = Pair> {
+    old.zip(new).map(move |(old, new)| Pair { at: [Some(old), Some(new)], same })
+}
+
+/// Divides parts of two lists into stretches that are equal, and stretches that are not.
+fn stretches<T: Ord + std::hash::Hash>(
+    lists: &[Vec<T>; 2],
+    [old, new]: [Range<usize>; 2],
+) -> impl Iterator<Item = (bool, [Range<usize>; 2])> + use<T> {
+    let mut next = [old.start, new.start];
+    let steps = capture_diff_slices(Algorithm::Myers, &lists[OLD][old], &lists[NEW][new]);
+    steps.into_iter().map(move |step| {
+        let (tag, old, new) = step.as_tag_tuple();
+        let ranges = [next[OLD]..next[OLD] + old.len(), next[NEW]..next[NEW] + new.len()];
+        next = [ranges[OLD].end, ranges[NEW].end];
+        (tag == DiffTag::Equal, ranges)
+    })
+}
+
+fn mnemonic(code: &Decoded) -> &str {
+    if code.mnemonic.contains("nop") { "nop" } else { &code.mnemonic }
+}
+
+/// A text that two instructions share if they do the same.
+fn meaning(code: &Decoded) -> String {
+    let name = mnemonic(code);
+    match code.flow {
+        _ if name == "nop" => name.to_owned(),
+        Flow::Jump(target) => {
+            format!("{name} {}", if target <= code.offset { "up" } else { "down" })
+        }
+        Flow::Call(Some(_)) | Flow::Leave(Some(_)) => {
+            format!("{name} {}", function(code.operands.rsplit(", ").next().unwrap_or_default()))
+        }
+        _ => {
+            let data = code.comment.as_deref().map_or("", function);
+            format!("{name} {} {data}", operands(code))
+        }
+    }
+}
+
+/// A symbol without the offset into it, or a compiler's suffix. An address has none.
+fn function(text: &str) -> &str {
+    if text.starts_with("0x") { "" } else { text.split(['+', '.']).next().unwrap_or(text) }
+}
+
+/// The operands without their registers' names, and without numbers that are places.
+fn operands(code: &Decoded) -> String {
+    let words = || code.operands.split(|c: char| !c.is_ascii_alphanumeric());
+    let has_place = code.comment.is_some()
+        || code.mnemonic.starts_with("adr")
+        || words().any(|word| word == "rip" || FRAME_REGISTERS.contains(&word));
+    let mut shape = String::new();
+    let mut is_constant = false;
+    for part in code.operands.split_inclusive(|c: char| !c.is_ascii_alphanumeric()) {
+        let word = part.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
+        shape += match word.chars().next() {
+            None => "",
+            Some('0'..='9') if has_place && (!is_constant || code.comment.is_some()) => "",
+            Some('0'..='9') => word,
+            _ => VECTOR_REGISTERS.into_iter().find(|it| word.starts_with(it)).unwrap_or("r"),
+        };
+        let after = &part[word.len()..];
+        shape += if has_place && matches!(after, "+" | "-") { "" } else { after };
+        is_constant = after == "$";
+    }
+    shape
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn code(text: &str) -> Vec<Decoded> {
+        let decoded = |(offset, line): (u64, &str)| {
+            let (line, comment) =
+                line.split_once(" # ").map_or((line, None), |it| (it.0, Some(it.1)));
+            let (mnemonic, operands) = line.split_once(' ').unwrap_or((line, ""));
+            let flow = match mnemonic {
+                "jne" => Flow::Jump(operands.parse().unwrap()),
+                "call" => Flow::Call(Some(0)),
+                _ => Flow::Next,
+            };
+            let (mnemonic, operands) = (mnemonic.into(), operands.into());
+            Decoded { offset, mnemonic, operands, comment: comment.map(Into::into), flow }
+        };
+        (0..).zip(text.split("; ")).map(decoded).collect()
+    }
+
+    fn marks(old: &str, new: &str) -> String {
+        let sides = [code(old), code(new)];
+        let [old, new] = sides.each_ref().map(Vec::from_iter);
+        let pairs = align([&old, &new]);
+        for (side, code) in sides.iter().enumerate() {
+            assert!(pairs.iter().filter_map(|pair| pair.at[side]).eq(0..code.len()));
+        }
+        pairs.iter().map(|pair| pair.mark().replace(' ', "=")).collect()
+    }
+
+    #[test]
+    fn places_and_registers_do_not_count() {
+        let old =
+            "mov 0x20(%rip),%rax # sink; mov %rax,0x8(%rsp); call f.isra.0; nopl 0x0(%rax); jne 0";
+        let new = "push %rbx; mov 0x99(%rip),%rdx # sink; mov %rdx,-0x18(%rbp); call f; nop; jne 1";
+        assert_eq!(marks(old, new), ">=====");
+    }
+
+    #[test]
+    fn constants_fields_widths_and_names_do() {
+        let old =
+            "cmp $0x8,%eax; mov 0x8(%rdi),%eax; addps %xmm0,%xmm1; call f; incl 0x2(%rip) # a";
+        let new =
+            "cmp $0x9,%eax; mov 0x10(%rdi),%eax; addps %ymm0,%ymm1; call g; incl 0x2(%rip) # b";
+        assert_eq!(marks(old, new), "|||||");
+    }
+
+    #[test]
+    fn other_operations_stand_apart() {
+        assert_eq!(marks("inc %eax; shr $0x3,%eax; ret", "inc %eax; div %ecx; ret"), "=<>=");
+    }
+}

@@ -1,0 +1,221 @@
+//! The lines and columns of a function's two sides, which the text and the view have in common.
+
+use hists_core::terminal::shorten;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Change, Diff, NEW, OLD, Scale};
+use crate::costs::Hits;
+use crate::layout::{
+    Line, Piece, Role, Settings, WARM, instruction_text, piece, plain, source_text,
+};
+
+const MOVED_LINES: usize = 10;
+/// In text, the old side's column is no wider than this.
+const WIDEST_OLD: usize = 56;
+/// The mark between the sides, with a space before and after.
+const GUTTER: usize = 3;
+
+/// A [`Diff`]'s lines and columns under some settings.
+pub struct DiffSheet {
+    /// The lines of the body. Their positions are those of pairs.
+    pub lines: Vec<Line>,
+    /// For each pair and side, whether its source line differs from the one before.
+    starts_line: Vec<[bool; 2]>,
+    settings: Settings,
+    scale: Scale,
+    /// Each column of numbers, with its width.
+    titles: Vec<(&'static str, usize)>,
+    offset_width: usize,
+    code_widths: [usize; 2],
+}
+
+impl DiffSheet {
+    /// Lays out `diff`, which every later call must be given again, perhaps to fit a screen's width.
+    pub fn new(diff: &Diff, settings: Settings, screen: Option<usize>) -> Self {
+        let (mut lines, mut starts_line, mut shown) = (Vec::new(), Vec::new(), [None; 2]);
+        for (at, pair) in diff.pairs.iter().enumerate() {
+            let starts = [OLD, NEW].map(|side| {
+                let source = diff.instruction(pair, side).and_then(|it| it.source.as_ref());
+                source.is_some() && std::mem::replace(&mut shown[side], source) != source
+            });
+            if settings.source && starts.contains(&true) {
+                lines.push(Line { at, is_instruction: false });
+            }
+            lines.push(Line { at, is_instruction: true });
+            starts_line.push(starts);
+        }
+        let listings = diff.sides.iter().flat_map(|side| &side.listing);
+        let last = listings.filter_map(|it| Some(it.instructions.last()?.code.offset)).max();
+        let mut sheet = Self {
+            lines,
+            starts_line,
+            settings,
+            scale: diff.scale(settings.percent),
+            titles: titles(settings).into_iter().map(|title| (title, title.len())).collect(),
+            offset_width: format!("{:x}", last.unwrap_or(0)).len(),
+            code_widths: [0, usize::MAX],
+        };
+        for change in diff.changes.iter().chain(diff.lines.iter().map(|line| &line.change)) {
+            let cells = sheet.cells(change);
+            for ((_, width), cell) in sheet.titles.iter_mut().zip(cells) {
+                *width = cell.text.len().max(*width);
+            }
+        }
+        let widths = sheet.lines.iter().map(|&line| plain(&sheet.code(diff, line, OLD)).width());
+        let wanted = widths.fold(diff.sides[OLD].name.width(), usize::max);
+        let numbers: usize = sheet.titles.iter().map(|(_, width)| width + 1).sum();
+        sheet.code_widths = match screen.map(|width| width.saturating_sub(numbers + 1 + GUTTER)) {
+            Some(room) => [wanted.min(room / 2), room - wanted.min(room / 2)],
+            None => [wanted.min(WIDEST_OLD), usize::MAX],
+        };
+        sheet
+    }
+
+    /// The function's name, its cost on each side, its change, and what percentages mean.
+    pub fn summary(&self, diff: &Diff) -> Vec<Vec<Piece>> {
+        let listings = diff.sides.iter().flat_map(|side| &side.listing);
+        let mut files: Vec<&str> = listings.map(|listing| listing.file()).collect();
+        files.dedup();
+        let name = piece(Role::Strong, &diff.symbol);
+        let mut lines = vec![vec![name, piece(Role::Faint, format!("  {}", files.join(" → ")))]];
+        for (side, hits) in diff.sides.iter().zip(diff.total.hits) {
+            let share = hists_core::report::percent(hits.period, side.global.period);
+            let (samples, runs) = (count(hits.samples, "sample"), count(side.runs as u64, "run"));
+            let text = format!("{}: {samples} in {runs}, {share:.2}% of {}", side.name, diff.event);
+            lines.push(vec![piece(Role::Plain, text)]);
+        }
+        let whole = if self.settings.percent.is_global() { "all" } else { "the function's" };
+        let amount = if self.settings.percent.is_hits() { "samples" } else { "cost" };
+        let base = &diff.sides[self.scale.of].name;
+        lines.push(vec![
+            piece(Role::Plain, "For each run: "),
+            piece(self.trend(&diff.total), diff.total.to_string()),
+            piece(Role::Plain, format!("; percentages are of {whole} {amount} in {base}")),
+        ]);
+        lines
+            .extend(diff.notes.iter().map(|note| vec![piece(Role::Note, format!("Note: {note}"))]));
+        lines
+    }
+
+    /// The source lines whose cost moved most, each with the position of its pair that did.
+    pub fn moved_lines(&self, diff: &Diff) -> Vec<(usize, Vec<Piece>)> {
+        let local = diff.scale(crate::options::PercentType::LocalPeriod);
+        let lines = diff.lines.iter().filter(|line| local.moved(&line.change).abs() >= WARM);
+        let describe = |line: &super::MovedLine| {
+            let mut pieces = self.numbers(self.cells(&line.change));
+            pieces.push(piece(Role::Plain, " "));
+            pieces.extend(source_text(&line.source));
+            if line.side == OLD {
+                pieces.push(piece(Role::Faint, format!("  (only in {})", diff.sides[OLD].name)));
+            }
+            (line.pair, pieces)
+        };
+        lines.take(MOVED_LINES).map(describe).collect()
+    }
+
+    /// The columns' titles.
+    pub fn titles(&self, diff: &Diff) -> String {
+        let titles = self.titles.iter().map(|(title, _)| piece(Role::Plain, title)).collect();
+        let names = diff.sides.each_ref().map(|side| vec![piece(Role::Plain, &side.name)]);
+        plain(&self.join(titles, names, " "))
+    }
+
+    /// A whole line.
+    pub fn text(&self, diff: &Diff, line: Line) -> Vec<Piece> {
+        let (change, mark) = match line.is_instruction {
+            true => (diff.changes[line.at], diff.pairs[line.at].mark()),
+            false => (Change::default(), " "),
+        };
+        self.join(self.cells(&change), [OLD, NEW].map(|side| self.code(diff, line, side)), mark)
+    }
+
+    /// One side's instruction or source text on a line, in full.
+    pub fn code(&self, diff: &Diff, line: Line, side: usize) -> Vec<Piece> {
+        let Some(instruction) = diff.instruction(&diff.pairs[line.at], side) else {
+            return Vec::new();
+        };
+        if !line.is_instruction {
+            let source = instruction.source.as_ref().filter(|_| self.starts_line[line.at][side]);
+            return source.map(source_text).unwrap_or_default();
+        }
+        let (offset, width) = (instruction.code.offset, self.offset_width);
+        let offset = match instruction.jumps_in.is_empty() {
+            true => piece(Role::Faint, format!("{offset:width$x} ")),
+            false => piece(Role::Jump, format!("{offset:width$x}:")),
+        };
+        let heat = self.scale.shares(diff.changes[line.at].hits)[side];
+        let mut pieces = [vec![offset], instruction_text(&instruction.code, heat)].concat();
+        // Two listings share the width.
+        pieces[1].text.remove(0);
+        pieces
+    }
+
+    fn join(&self, cells: Vec<Piece>, [old, new]: [Vec<Piece>; 2], mark: &str) -> Vec<Piece> {
+        let mut pieces = self.numbers(cells);
+        let old = fit(old, self.code_widths[OLD]);
+        let padding = " ".repeat(self.code_widths[OLD].saturating_sub(plain(&old).width()));
+        pieces.push(piece(Role::Plain, " "));
+        pieces.extend(old);
+        pieces.push(piece(Role::Note, format!("{padding} {mark} ")));
+        pieces.extend(fit(new, self.code_widths[NEW]));
+        pieces
+    }
+
+    fn numbers(&self, cells: Vec<Piece>) -> Vec<Piece> {
+        let padded = |(cell, &(_, width)): (Piece, &(&str, usize))| Piece {
+            text: format!(" {:>width$}", cell.text),
+            ..cell
+        };
+        cells.into_iter().zip(&self.titles).map(padded).collect()
+    }
+
+    /// In the order of [`titles`].
+    fn cells(&self, change: &Change) -> Vec<Piece> {
+        let shares = self.scale.shares(change.hits);
+        let both = |text: &dyn Fn(Hits, f64) -> String| {
+            [OLD, NEW].map(|side| match change.hits[side] {
+                hits if hits == Hits::default() => piece(Role::Plain, ""),
+                hits => piece(Role::Heat(shares[side]), text(hits, shares[side])),
+            })
+        };
+        let mut cells = Vec::from(both(&|_, share| format!("{share:.2}")));
+        if self.settings.samples {
+            cells.extend(both(&|hits, _| hits.samples.to_string()));
+        }
+        if self.settings.periods {
+            cells.extend(both(&|hits, _| hits.period.to_string()));
+        }
+        let has_cost = change.hits != [Hits::default(); 2];
+        let moved = has_cost.then(|| format!("{:+.2}", self.scale.moved(change)));
+        let texts = [moved.as_deref().unwrap_or_default(), change.verdict()];
+        cells.extend(texts.map(|text| piece(self.trend(change), text)));
+        cells
+    }
+
+    fn trend(&self, change: &Change) -> Role {
+        match change.is_certain() {
+            false => Role::Faint,
+            true if change.verdict() == "slower" => Role::Slower,
+            true => Role::Faster,
+        }
+    }
+}
+
+fn titles(settings: Settings) -> Vec<&'static str> {
+    let samples = ["Old samples", "New samples"].into_iter().filter(|_| settings.samples);
+    let periods = ["Old period", "New period"].into_iter().filter(|_| settings.periods);
+    ["Old", "New"].into_iter().chain(samples).chain(periods).chain(["Change", ""]).collect()
+}
+
+fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// As much of `pieces` as fits into `room` cells.
+fn fit(mut pieces: Vec<Piece>, mut room: usize) -> Vec<Piece> {
+    for piece in &mut pieces {
+        piece.text = shorten(&piece.text, room).into_owned();
+        room -= piece.text.width();
+    }
+    pieces
+}

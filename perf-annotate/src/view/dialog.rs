@@ -1,0 +1,105 @@
+//! What takes the keys while it is open over a listing: a search, a text or a choice.
+
+use hists_core::terminal::{Overlay, Prompt, Typed};
+use ratatui::Frame;
+use ratatui::crossterm::event::{KeyCode, KeyEvent};
+use ratatui::layout::{Constraint, Rect};
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+use ratatui::widgets::{Block, BorderType, Clear, Paragraph};
+
+use super::draw::line;
+use crate::layout::{Piece, plain};
+
+pub enum Dialog {
+    Search(Prompt),
+    Text(Overlay),
+    Choice { title: &'static str, choices: Vec<(usize, Vec<Piece>)>, selected: usize },
+}
+
+/// What a key did to a [`Dialog`].
+pub enum Answer {
+    Open(Dialog),
+    Closed,
+    Search,
+    /// The number that the chosen line came with.
+    Chosen(usize),
+}
+
+impl Dialog {
+    /// There must be something to choose.
+    pub fn choice(title: &'static str, choices: Vec<(usize, Vec<Piece>)>) -> Self {
+        Self::Choice { title, choices, selected: 0 }
+    }
+
+    /// A search replaces `searched`, unless nothing was typed.
+    pub fn key(mut self, key: KeyEvent, searched: &mut String) -> Answer {
+        let stays = match &mut self {
+            Self::Text(overlay) => overlay.key(key),
+            Self::Search(prompt) => match prompt.key(key) {
+                Typed::Accepted => {
+                    if !prompt.text.is_empty() {
+                        searched.clone_from(&prompt.text);
+                    }
+                    return Answer::Search;
+                }
+                typed => typed == Typed::Editing,
+            },
+            Self::Choice { choices, selected, .. } => {
+                *selected = match key.code {
+                    KeyCode::Up | KeyCode::Char('k') => selected.saturating_sub(1),
+                    KeyCode::Down | KeyCode::Char('j') => (*selected + 1).min(choices.len() - 1),
+                    KeyCode::Enter => return Answer::Chosen(choices[*selected].0),
+                    _ => return Answer::Closed,
+                };
+                true
+            }
+        };
+        if stays { Answer::Open(self) } else { Answer::Closed }
+    }
+
+    /// A prompt goes into the row `bottom`, and anything else into the middle.
+    pub fn draw(&mut self, frame: &mut Frame, bottom: Rect) {
+        match self {
+            Self::Search(prompt) => prompt.draw(frame, bottom),
+            Self::Text(overlay) => overlay.draw(frame),
+            Self::Choice { title, choices, selected } => choose(frame, title, choices, *selected),
+        }
+    }
+}
+
+fn choose(frame: &mut Frame, title: &str, choices: &[(usize, Vec<Piece>)], selected: usize) {
+    let lines = choices.iter().enumerate().map(|(index, (_, pieces))| match index == selected {
+        true => Line::raw(plain(pieces)).reversed(),
+        false => line(pieces.clone()),
+    });
+    let lines: Vec<Line> = lines.collect();
+    let width = lines.iter().map(Line::width).max().unwrap_or(0).clamp(30, 200) as u16 + 3;
+    let area = frame
+        .area()
+        .centered(Constraint::Length(width), Constraint::Length(lines.len() as u16 + 2));
+    let block = Block::bordered().border_type(BorderType::Rounded).title(format!(" {title} "));
+    let block = block.title_bottom(Line::raw(" Enter go, Esc close ").right_aligned());
+    frame.render_widget(Clear, area);
+    frame.render_widget(Paragraph::new(lines).block(block), area);
+}
+
+/// The next or the previous of `count` lines that holds `text`, round and round. Case matters only
+/// if `text` has a capital.
+pub fn find(
+    text: &str,
+    from: usize,
+    forwards: bool,
+    count: usize,
+    line: impl Fn(usize) -> String,
+) -> Option<usize> {
+    let exact = text.contains(char::is_uppercase);
+    // Spacing is the layout's business: `call mix` must find `call   mix`.
+    let normal = |text: &str| {
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        if exact { text } else { text.to_lowercase() }
+    };
+    let wanted = normal(text);
+    let steps = (1..=count).map(|step| if forwards { step } else { count - step });
+    steps.map(|step| (from + step) % count).find(|&at| normal(&line(at)).contains(&wanted))
+}
