@@ -5,7 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{LocationId, ObjectKind, SymbolId, Tables};
+use crate::model::{LocationId, ObjectKind, Profile, SymbolId, Tables};
+use crate::{Error, Result};
 
 /// The kind of the attachments that hold a [`Listing`], as JSON.
 pub const KIND: &str = "listing";
@@ -109,7 +110,41 @@ impl Flow {
     }
 }
 
+/// The listings that a profile carries. Jumps and files are sure to be within their lists.
+pub fn attached(profile: &Profile) -> Result<Vec<Listing>> {
+    let read = |(name, bytes): (&str, &[u8])| {
+        let listing = serde_json::from_slice::<Listing>(bytes).map_err(|error| error.to_string());
+        listing.and_then(Listing::validated).map_err(|why| {
+            Error::failed(format!(
+                "the listing `{name}` is damaged: {why}; run perf-annotate --attach again"
+            ))
+        })
+    };
+    profile.attachments().of_kind(KIND).map(read).collect()
+}
+
 impl Listing {
+    /// Adds it to a profile, in place of any listing of the same code.
+    pub fn attach_to(&self, profile: &mut Profile) -> Result<()> {
+        let Self { symbol, dso, path, build_id, inode, start, .. } = self;
+        let build = if build_id.is_empty() { &format!("{path}:{inode}") } else { build_id };
+        let bytes = serde_json::to_vec(self).map_err(std::io::Error::from)?;
+        profile.attach(KIND, &format!("{symbol} {dso} {build} {start:#x}"), bytes);
+        Ok(())
+    }
+
+    fn validated(self) -> Result<Self, String> {
+        let is_sound = |it: &Instruction| {
+            it.target.is_none_or(|target| target < self.instructions.len())
+                && it.file.is_none_or(|file| file < self.files.len())
+        };
+        let in_order = self.instructions.is_sorted_by_key(|it| it.offset);
+        match in_order && self.instructions.iter().all(is_sound) {
+            true => Ok(self),
+            false => Err("its instructions are out of order, or refer to what it lacks".into()),
+        }
+    }
+
     /// The position of the instruction at `location`, unless that is in another function or build.
     pub fn instruction_at(&self, tables: &Tables, location: LocationId) -> Option<usize> {
         let location = &tables.locations[location];

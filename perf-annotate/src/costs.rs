@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use hists_core::Result;
-use hists_core::engine::Membership;
+use hists_core::engine::{Membership, Weigher};
 use hists_core::model::{Branch, Id, LocationId, Profile, Row, SeriesId, Stage};
 use hists_core::report::{Cost, Key, Mode, Query, Report, Section, Value};
 use rustc_hash::FxHashMap;
@@ -162,6 +162,7 @@ pub struct Costs<'a> {
     profile: &'a Profile,
     report: &'a Report,
     section: &'a Section,
+    weigher: Weigher<'a>,
     samples: Survivors<'a>,
     /// Only if the profile has branch stacks.
     branches: Option<Survivors<'a>>,
@@ -185,7 +186,10 @@ impl<'a> Costs<'a> {
             .then(|| Survivors::new(profile, &queries.branches, report, section))
             .transpose()?;
         let (sampled, branching) = (OnceCell::new(), OnceCell::new());
-        Ok(Self { profile, report, section, samples, branches, sampled, branching })
+        // Instructions are weighed by their samples, even where the table counts branches.
+        let mode = Some(report.query.mode).filter(|&mode| mode != Mode::Branches);
+        let weigher = Weigher::new(profile, mode.unwrap_or_default());
+        Ok(Self { profile, report, section, weigher, samples, branches, sampled, branching })
     }
 
     /// The table's series.
@@ -308,17 +312,8 @@ impl<'a> Costs<'a> {
         })
     }
 
-    /// In memory mode a sample's period is its weight, and at least 1.
     fn hits(&self, row: &Row) -> Hits {
-        let Profile { meta, tables, .. } = self.profile;
-        let period = if self.report.query.mode == Mode::Memory {
-            let text =
-                meta.column_named("local_weight").and_then(|it| tables.label(row.labels, it));
-            let weight: Option<u64> = text.and_then(|text| tables.strings[text].parse().ok());
-            weight.unwrap_or(0).max(1).saturating_mul(row.count)
-        } else {
-            row.period
-        };
-        Hits { period, samples: row.count }
+        // `perf-collapse` has refused any period that is too large.
+        Hits { period: self.weigher.period(row).unwrap_or(u64::MAX), samples: row.count }
     }
 }

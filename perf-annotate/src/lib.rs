@@ -1,11 +1,13 @@
 //! The stage that shows a function's instructions with their cost.
 //!
 //! `functions` picks the functions, `costs` adds up the rows that count, and `listing` joins
-//! those sums with code and source. `diff` pairs two listings. `output` and `view` only draw them.
+//! those sums with code and source. `diff` pairs two listings. `output` and `view` only draw them,
+//! and `attach` puts them into the stream.
 //!
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a
 //! stage of your own on `hists-core`.
 
+mod attach;
 mod binaries;
 mod costs;
 mod diff;
@@ -19,10 +21,10 @@ mod sources;
 mod view;
 
 use hists_core::bytes::check_mapped_files;
-use hists_core::flow::Source;
+use hists_core::flow::{Sink, Source, Whole};
 use hists_core::model::{Profile, Stage};
 use hists_core::report::Report;
-use hists_core::stream::{Ending, Reader};
+use hists_core::stream::{Ending, Form, Reader, Writer};
 use hists_core::{Result, stage};
 
 use costs::Queries;
@@ -32,7 +34,27 @@ use output::Output;
 
 /// Does what the command line says.
 pub fn run(options: &Options) -> Result<()> {
-    show(options, || Ok(Box::new(Reader::open(options.input.as_deref())?)))
+    if !options.attach {
+        return show(options, || Ok(Box::new(Reader::open(options.input.as_deref())?)));
+    }
+    let mut writer = Writer::stdout(Form::json_if(options.json))?;
+    let mut reader = Reader::open(options.input.as_deref())?;
+    let mut sink = sink(options, &mut writer);
+    while let Some((profile, ending)) = reader.read_from(Stage::Collapsed)? {
+        sink.finish(profile, ending)?;
+    }
+    Ok(())
+}
+
+/// `--attach` within one process: it adds listings to what it is given, and gives that to `next`.
+pub fn sink(options: &Options, next: &mut dyn Sink) -> impl Sink {
+    Whole::new(move |mut profile, ending| {
+        // Only the end of a live run becomes a page.
+        if ending == Ending::End {
+            attach::attach(&mut profile, options)?;
+        }
+        next.finish(profile, ending)
+    })
 }
 
 /// Annotates the profiles of a source.

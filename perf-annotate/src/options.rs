@@ -27,7 +27,7 @@ pub struct Options {
     #[arg(long, value_name = "DSO")]
     pub object: Option<String>,
 
-    /// How many functions to take when none is named [default: 5]
+    /// How many functions to take when none is named [default: 5, and 30 with --attach]
     #[arg(long, value_name = "N", conflicts_with = "symbol")]
     pub top: Option<NonZeroUsize>,
 
@@ -37,6 +37,14 @@ pub struct Options {
     /// cost moved most.
     #[arg(long)]
     pub diff: bool,
+
+    /// Pass the stream on, with the code and source of its hottest functions for an HTML report
+    #[arg(long, conflicts_with_all = ["diff", "tui", "stdio", "format"])]
+    pub attach: bool,
+
+    /// With --attach, write JSON Lines
+    #[arg(long, requires = "attach")]
+    pub json: bool,
 
     /// Print text, even on a terminal
     #[arg(long, alias = "stdio2")]
@@ -66,7 +74,7 @@ pub struct Options {
     #[arg(short = 'M', long, value_name = "STYLE", default_value = "att")]
     pub disassembler_style: Syntax,
 
-    /// Leave out source lines
+    /// Leave out source lines; with --attach, their text
     #[arg(long)]
     pub no_source: bool,
 
@@ -94,12 +102,12 @@ pub struct Options {
 impl Options {
     /// How many functions to take when none is named.
     pub fn top(&self) -> usize {
-        self.top.map_or(5, NonZeroUsize::get)
+        self.top.map_or(if self.attach { 30 } else { 5 }, NonZeroUsize::get)
     }
 
     /// Whether instructions need their files and line numbers.
     pub fn needs_lines(&self) -> bool {
-        self.needs_source_text()
+        self.attach || self.needs_source_text()
     }
 
     /// Whether source files are to be read. The view can turn source back on.
@@ -109,7 +117,8 @@ impl Options {
 
     /// Whether to open the interactive view.
     pub fn wants_view(&self) -> bool {
-        self.tui || (!self.stdio && self.format.is_none() && io::stdout().is_terminal())
+        let wants_other = self.stdio || self.format.is_some() || self.attach;
+        self.tui || (!wants_other && io::stdout().is_terminal())
     }
 }
 

@@ -105,18 +105,27 @@ fn meaning(code: &Decoded) -> String {
             format!("{name} {}", if target <= code.offset { "up" } else { "down" })
         }
         Flow::Call(Some(_)) | Flow::Leave(Some(_)) => {
-            format!("{name} {}", function(code.operands.rsplit(", ").next().unwrap_or_default()))
+            format!("{name} {}", code.callee.as_deref().map_or("", stem))
         }
         _ => {
-            let data = code.comment.as_deref().map_or("", function);
+            let data = code.comment.as_deref().map_or("", stem);
             format!("{name} {} {data}", operands(code))
         }
     }
 }
 
-/// A symbol without the offset into it, or a compiler's suffix. An address has none.
-fn function(text: &str) -> &str {
-    if text.starts_with("0x") { "" } else { text.split(['+', '.']).next().unwrap_or(text) }
+/// A symbol without the offset into it, or a compiler's suffix.
+fn stem(symbol: &str) -> &str {
+    let symbol = symbol.rsplit_once("+0x").map_or(symbol, |(name, _)| name);
+    let digit_or_clone = |suffix: &str| {
+        suffix.starts_with(|c: char| c.is_ascii_digit())
+            || ["isra", "constprop", "part", "cold", "lto_priv", "llvm"].contains(&suffix)
+    };
+    let mut stem = symbol;
+    while let Some((rest, _)) = stem.rsplit_once('.').filter(|(_, suffix)| digit_or_clone(suffix)) {
+        stem = rest;
+    }
+    stem
 }
 
 /// The operands without their registers' names, and without numbers that are places.
@@ -156,8 +165,9 @@ mod tests {
                 "call" => Flow::Call(Some(0)),
                 _ => Flow::Next,
             };
+            let callee = (mnemonic == "call").then(|| operands.into());
             let (mnemonic, operands) = (mnemonic.into(), operands.into());
-            Decoded { offset, mnemonic, operands, comment: comment.map(Into::into), flow }
+            Decoded { offset, mnemonic, operands, comment: comment.map(Into::into), callee, flow }
         };
         (0..).zip(text.split("; ")).map(decoded).collect()
     }

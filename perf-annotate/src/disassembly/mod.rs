@@ -30,6 +30,8 @@ pub struct Decoded {
     pub operands: String,
     /// The name of the data that it refers to.
     pub comment: Option<String>,
+    /// The name of the function that it calls, or leaves for.
+    pub callee: Option<String>,
     /// Where execution goes next.
     pub flow: Flow,
 }
@@ -56,15 +58,23 @@ pub fn disassemble(
     code: &Code,
     syntax: Syntax,
 ) -> Result<Vec<Decoded>, String> {
-    match architecture {
-        Architecture::X86_64 => Ok(x86::disassemble(64, code, syntax)),
-        Architecture::I386 => Ok(x86::disassemble(32, code, syntax)),
-        Architecture::Aarch64 => aarch64::disassemble(code).map_err(|error| error.to_string()),
-        other => Err(format!(
-            "its code is for {other}, and only x86-64, i386 and aarch64 can be disassembled; \
-             look its offsets up with objdump"
-        )),
+    let mut found = match architecture {
+        Architecture::X86_64 => x86::disassemble(64, code, syntax),
+        Architecture::I386 => x86::disassemble(32, code, syntax),
+        Architecture::Aarch64 => aarch64::disassemble(code).map_err(|error| error.to_string())?,
+        other => {
+            return Err(format!(
+                "its code is for {other}, and only x86-64, i386 and aarch64 can be disassembled; \
+                 look its offsets up with objdump"
+            ));
+        }
+    };
+    for decoded in found.iter_mut().filter(|_| !code.unrelocated) {
+        if let Flow::Call(Some(target)) | Flow::Leave(Some(target)) = decoded.flow {
+            decoded.callee = (code.symbol_at)(target).map(|(name, _)| name);
+        }
     }
+    Ok(found)
 }
 
 impl Code<'_> {

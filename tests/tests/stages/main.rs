@@ -1,6 +1,7 @@
 //! Runs the real stages through real pipes. Each module is one topic.
 
 mod annotate;
+mod annotate_attach;
 mod annotate_diff;
 mod annotate_view;
 mod browser;

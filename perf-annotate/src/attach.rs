@@ -1,0 +1,167 @@
+//! `--attach`: the hot functions' code goes into the stream, for a reader who has no binary.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use hists_core::Result;
+use hists_core::bytes::check_mapped_files;
+use hists_core::listing::{self as attached, SourceFile};
+use hists_core::model::Profile;
+
+use crate::costs::Queries;
+use crate::disassembly::Flow;
+use crate::functions::FunctionId;
+use crate::listing::{Annotator, Instruction, Listing};
+use crate::options::Options;
+use crate::sources::Sources;
+
+/// All listings together have no more, which keeps them to a few megabytes.
+const MOST_INSTRUCTIONS: usize = 50_000;
+/// How many source lines stand before and after one that has code.
+const CONTEXT: u32 = 3;
+/// A gap up to this long between lines that have code is filled, so that a function reads whole.
+const LONGEST_GAP: u32 = 30;
+/// Generated source can have a whole program on one line.
+const LONGEST_LINE: usize = 400;
+
+/// Replaces the profile's listings with those that the command line asks for.
+pub fn attach(profile: &mut Profile, options: &Options) -> Result<()> {
+    let listings = listings(profile, options)?;
+    check_mapped_files()?;
+    profile.attachments_mut().remove_kind(attached::KIND);
+    listings.iter().try_for_each(|listing| listing.attach_to(profile))
+}
+
+fn listings(profile: &Profile, options: &Options) -> Result<Vec<attached::Listing>> {
+    let Some(report) = profile.report.as_ref().filter(|it| !it.sections.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let queries = Queries::new(profile, &report.query);
+    let mut annotator = Annotator::new(profile, report, &queries, options)?;
+    let (mut listings, mut room) = (Vec::new(), MOST_INSTRUCTIONS);
+    for (section, id) in chosen(&annotator)? {
+        let mut listing = annotator.listing(id, section);
+        if listing.instructions.len() > room {
+            keep_only_sampled(&mut listing);
+        }
+        room = room.saturating_sub(listing.instructions.len());
+        listings.push(convert(&listing, &mut annotator));
+    }
+    Ok(listings)
+}
+
+/// Each function once, with a table that it has samples in. The hottest come first, and every
+/// series gets its own hottest: a diff's later side may be another build altogether.
+fn chosen(annotator: &Annotator) -> Result<Vec<(usize, FunctionId)>> {
+    let Annotator { options, functions, .. } = annotator;
+    let object = options.object.as_deref();
+    let named = options.symbol.as_deref().map(|name| functions.named(name, object)).transpose()?;
+    let wanted = |id| named.as_ref().map_or(functions.is_in(id, object), |ids| ids.contains(&id));
+    let mut ranked = Vec::new();
+    for (section, costs) in annotator.costs.iter().enumerate() {
+        let mut ranking = costs.ranking(functions, wanted);
+        for column in 0..costs.series().len() {
+            ranking.sort_by_key(|function| Reverse(function.hits[column]));
+            let sampled = ranking.iter().take_while(|it| it.hits[column] != Default::default());
+            ranked.extend((0..options.top()).zip(sampled).map(|(rank, it)| (rank, section, it.id)));
+        }
+    }
+    ranked.sort_unstable();
+    let mut seen = BTreeSet::new();
+    ranked.retain(|&(.., id)| seen.insert(id));
+    Ok(ranked.into_iter().map(|(_, section, id)| (section, id)).collect())
+}
+
+fn keep_only_sampled(listing: &mut Listing) {
+    let all = listing.instructions.len();
+    listing.instructions.retain(|it| it.hits.iter().any(|hits| *hits != Default::default()));
+    listing.notes.push(format!(
+        "of its {all} instructions only those with samples are here, to keep the size down; \
+         perf-annotate shows them all"
+    ));
+}
+
+fn convert(listing: &Listing, annotator: &mut Annotator) -> attached::Listing {
+    let mut paths: Vec<&str> = Vec::new();
+    let outermost = listing.instructions.iter().find_map(|it| it.source.as_ref()?.frames.last());
+    paths.extend(outermost.and_then(|line| line.file.as_deref()));
+    let mut instructions = Vec::new();
+    for instruction in &listing.instructions {
+        let line = instruction.source.as_ref().map(|source| &source.frames[0]);
+        let file = line.and_then(|line| line.file.as_deref()).map(|path| {
+            paths.iter().position(|&known| known == path).unwrap_or_else(|| {
+                paths.push(path);
+                paths.len() - 1
+            })
+        });
+        let line = line.and_then(|line| line.line);
+        instructions.push(attached::Instruction { file, line, ..code(listing, instruction) });
+    }
+    let with_text = annotator.options.needs_source_text();
+    let file = |path: &str| SourceFile {
+        path: path.to_owned(),
+        lines: if with_text { excerpt(listing, path, &mut annotator.sources) } else { Vec::new() },
+    };
+    let (function, ipc) = (&listing.function, listing.runs.ipc());
+    attached::Listing {
+        symbol: function.name.clone(),
+        dso: listing.object.clone(),
+        path: listing.path.clone(),
+        build_id: hex::encode(&listing.build_id),
+        inode: annotator.profile.tables.objects[function.object].inode,
+        start: function.start,
+        size: function.size,
+        notes: listing.notes.clone(),
+        ipc: ipc.map(rounded),
+        ipc_coverage: ipc.map(|_| rounded(listing.coverage())),
+        files: paths.into_iter().map(file).collect(),
+        instructions,
+    }
+}
+
+fn code(listing: &Listing, instruction: &Instruction) -> attached::Instruction {
+    let code = &instruction.code;
+    let (flow, target) = match code.flow {
+        Flow::Next => (attached::Flow::Next, None),
+        Flow::Jump(offset) => (attached::Flow::Jump, listing.starting_at(offset)),
+        Flow::Leave(_) => (attached::Flow::Leave, None),
+        Flow::Call(_) => (attached::Flow::Call, None),
+        Flow::Return => (attached::Flow::Return, None),
+    };
+    attached::Instruction {
+        offset: code.offset,
+        text: instruction.text(),
+        flow,
+        target,
+        callee: code.callee.clone(),
+        inlined: instruction.source.as_ref().and_then(|source| source.inlined()),
+        ipc: instruction.runs.ipc().map(rounded),
+        cycles: instruction.branches.mean_cycles().map(rounded),
+        ..attached::Instruction::default()
+    }
+}
+
+/// The lines of one file that have code or inlined calls in `listing`, and those around them.
+fn excerpt(listing: &Listing, path: &str, sources: &mut Sources) -> Vec<(u32, String)> {
+    let Some(file) = sources.file(path) else { return Vec::new() };
+    let places = listing.instructions.iter().flat_map(|it| &it.source).flat_map(|it| &it.frames);
+    let own = places.filter(|place| place.file.as_deref() == Some(path));
+    let with_code: BTreeSet<u32> =
+        own.filter_map(|place| place.line).filter(|&it| it > 0).collect();
+    let (mut numbers, mut before) = (BTreeSet::new(), None);
+    for line in with_code {
+        let near = before.filter(|before| line - before <= LONGEST_GAP);
+        numbers.extend(near.unwrap_or(line.saturating_sub(CONTEXT))..=line.saturating_add(CONTEXT));
+        before = Some(line);
+    }
+    let text = |number| {
+        let text = file.line(number)?;
+        let end = text.floor_char_boundary(LONGEST_LINE);
+        Some((number, format!("{}{}", &text[..end], if end < text.len() { "…" } else { "" })))
+    };
+    numbers.into_iter().filter_map(text).collect()
+}
+
+fn rounded(number: f64) -> f64 {
+    (number * 100.0).round() / 100.0
+}
