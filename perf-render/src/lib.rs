@@ -10,6 +10,7 @@ mod columns;
 mod comparison;
 mod export;
 mod fields;
+mod format;
 mod gate;
 mod header;
 mod ipc;

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use clap::{Parser, ValueEnum};
+use clap::Parser;
 use hists_core::report::Field;
 
 use crate::call_graph_option::CallGraphOption;
+pub use crate::format::Format;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -102,36 +103,10 @@ pub struct Options {
     pub max_regression: Option<f64>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    /// perf's tables and call graphs
-    Table,
-    /// A line for each entry, for spreadsheets
-    Csv,
-    /// One document for each report
-    Json,
-    /// A line for each stack, for flame graph tools
-    Folded,
-    /// A profile for `go tool pprof`
-    Pprof,
-    /// A flame graph
-    Svg,
-    /// One page with tables, call trees and flame graphs
-    Html,
-}
-
-impl Format {
-    /// Whether one report can follow another. The other formats show a live run's last tick.
-    pub fn repeats(self) -> bool {
-        matches!(self, Self::Table | Self::Csv | Self::Json)
-    }
-}
-
 impl Options {
     /// What to write.
     pub fn format(&self) -> Format {
-        let by_ending =
-            || Format::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();
+        let by_ending = || Format::by_ending(self.output.as_ref()?);
         self.format.or_else(by_ending).unwrap_or(Format::Table)
     }
 

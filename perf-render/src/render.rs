@@ -26,7 +26,7 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
             "will not write pprof's binary format to a terminal; add -o FILE",
         ));
     }
-    let mut output = Output::open(options.output.as_deref())?;
+    let mut output = Output::open(options)?;
     let mut source = open()?;
     if options.browses() {
         browser::run(source, &mut output, options)?;
@@ -37,6 +37,7 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
     while let Some((profile, report, ending)) = next_report(&mut *source, options)? {
         if ending == Ending::End {
             runs += 1;
+            output.refuse_if_interrupted(&profile.meta)?;
             regressions.extend(gate::regressions(&profile, &report, options.max_regression)?);
             if report.sections.is_empty() && !options.header_only {
                 stage::warn("the profile has no samples");

@@ -1,12 +1,15 @@
 //! What every stage's `main` does: options, signals, messages and the exit status.
 
+mod output;
 mod owners;
+mod threads;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use clap::builder::PossibleValue;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, Command, Parser, ValueEnum};
 use clap_complete::Shell;
@@ -14,6 +17,9 @@ use signal_hook::consts::SIGINT;
 
 use crate::text::printable;
 use crate::{Error, Result};
+
+#[doc(hidden)]
+pub use {output::Output, threads::IdleThread};
 
 static NAME: OnceLock<String> = OnceLock::new();
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
@@ -29,6 +35,7 @@ pub fn run<Options: Parser>(work: impl FnOnce(Options) -> Result<()>) -> ExitCod
         let Some(options) = options else { return Ok(()) };
         signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(&INTERRUPTED))?;
         signal_hook::flag::register(SIGINT, Arc::clone(&INTERRUPTED))?;
+        threads::start_pool();
         work(options)
     });
     match outcome {
@@ -55,10 +62,12 @@ pub fn warn(text: impl std::fmt::Display) {
 
 /// The options, or nothing if the command line only asked for a text that is now printed.
 fn parse<Options: Parser>(command: Command) -> Result<Option<Options>> {
+    let texts = ["man", "bash", "zsh", "fish"].map(PossibleValue::new);
+    let for_siblings = PossibleValue::new("options").hide(true);
     let generate = Arg::new("generate")
         .long("generate")
         .value_name("WHAT")
-        .value_parser(["man", "bash", "zsh", "fish"])
+        .value_parser(Vec::from_iter(texts.into_iter().chain([for_siblings])))
         .display_order(998)
         .help("Print the man page, or completions for a shell");
     let command = command.arg(generate).args_override_self(true);
@@ -79,6 +88,7 @@ fn generated(what: &str, mut command: Command) -> io::Result<Vec<u8>> {
     let (name, mut text) = (command.get_name().to_owned(), Vec::new());
     match Shell::from_str(what, false) {
         Ok(shell) => clap_complete::generate(shell, &mut command, name, &mut text),
+        Err(_) if what == "options" => text = owners::listing(&command).into_bytes(),
         // perf has a perf-annotate(1) of its own, which ours must not replace.
         Err(_) => clap_mangen::Man::new(command)
             .title(name.replacen("perf-", "perf-hists-", 1))

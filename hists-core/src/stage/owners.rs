@@ -1,41 +1,32 @@
-//! Which stage takes which option. perf has them all on one command, so users will mix them up.
+//! Which stage takes an option. perf has them all on one command, so users will mix them up.
+//!
+//! No stage links another, so each is asked: `--generate options` prints what it takes.
 
-/// An end-to-end test holds these lists against each stage's `--help`.
-const OPTIONS: [(&str, &str); 5] = [
-    (
-        "perf-ingest",
-        "-i --input --symfs --kallsyms -k --vmlinux --buildid-dir --max-stack --no-demangle \
-         --no-inline --inline --srcline --interval --strict --label --json",
-    ),
-    (
-        "perf-collapse",
-        "-s --sort --children --no-children -c --comms -d --dsos -S --symbols --pid --tid -C \
-         --cpu --time --time-quantum -U --hide-unresolved -p --parent -x --exclude-other --group \
-         --no-group -b --branch-stack --no-branch-stack --mem-mode --where --focus --ignore \
-         --hide --rewrite --diff --decay --json",
-    ),
-    (
-        "perf-sort",
-        "--group-by -H --hierarchy --order-by --percent-limit --top --percentage \
-         --symbol-filter -c --compute -b --baseline-only --json",
-    ),
-    (
-        "perf-render",
-        "--stdio --tui -n --show-nr-samples --show-total-period --show-cpu-utilization -F \
-         --fields -t --field-separator -w --column-widths -g --call-graph -G --inverted --header \
-         --header-only --format -o --output --max-regression -q --quiet",
-    ),
-    (
-        "perf-annotate",
-        "--object --percent-type -M --disassembler-style --no-source --prefix --prefix-strip",
-    ),
-];
+use std::process::{self, Stdio};
 
-/// The first stage, other than `asked`, that takes `option`.
+use clap::Command;
+
+const STAGES: [&str; 5] =
+    ["perf-ingest", "perf-collapse", "perf-sort", "perf-render", "perf-annotate"];
+
+/// The spellings of a stage's options, one on each line.
+pub(super) fn listing(command: &Command) -> String {
+    let spellings = command.get_arguments().flat_map(|option| {
+        let short = option.get_short().map(|letter| format!("-{letter}\n"));
+        short.into_iter().chain(option.get_long().map(|name| format!("--{name}\n")))
+    });
+    spellings.collect()
+}
+
+/// The first stage, of those installed beside `asked`, that takes `option`.
 pub(super) fn owner(option: &str, asked: &str) -> Option<&'static str> {
-    let takes = |options: &str| options.split_whitespace().any(|known| known == option);
-    OPTIONS
-        .iter()
-        .find(|(stage, options)| *stage != asked && takes(options))
-        .map(|(stage, _)| *stage)
+    let own_path = std::env::current_exe().ok().filter(|_| STAGES.contains(&asked))?;
+    let takes = |stage: &&str| {
+        let mut sibling = process::Command::new(own_path.with_file_name(stage));
+        let listing = sibling.arg("--generate=options").stdin(Stdio::null()).output();
+        listing.is_ok_and(|listing| {
+            listing.stdout.split(|&byte| byte == b'\n').any(|line| line == option.as_bytes())
+        })
+    };
+    STAGES.into_iter().filter(|&stage| stage != asked).find(takes)
 }

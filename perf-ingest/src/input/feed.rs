@@ -4,11 +4,17 @@ use std::io::{self, ErrorKind, Read};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Instant;
 
+use hists_core::stage::IdleThread;
+
 const BLOCK_BYTES: usize = 256 << 10;
 const BLOCKS_IN_FLIGHT: usize = 128;
 
 /// The blocks that have come down a pipe.
-pub struct Feed(Receiver<io::Result<Vec<u8>>>);
+pub enum Feed {
+    Drained(Receiver<io::Result<Vec<u8>>>),
+    /// No thread could be started, so a block is read when it is wanted, however late it comes.
+    Direct(Box<dyn Iterator<Item = io::Result<Vec<u8>>> + Send>),
+}
 
 /// What waiting for a block gave.
 pub enum Delivery {
@@ -20,36 +26,36 @@ pub enum Delivery {
 impl Feed {
     /// Unless it is `prompt`, blocks are filled, so that output does not depend on timing.
     pub fn start(mut pipe: impl Read + Send + 'static, prompt: bool) -> io::Result<Self> {
-        let (sender, receiver) = mpsc::sync_channel(BLOCKS_IN_FLIGHT);
         let mut buffer = vec![0; BLOCK_BYTES];
-        let mut read = move || {
+        let read = move || {
             if prompt {
                 return pipe.read(&mut buffer).map(|length| buffer[..length].to_vec());
             }
             let mut block = Vec::with_capacity(BLOCK_BYTES);
             pipe.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut block).map(|_| block)
         };
-        std::thread::Builder::new().name("feed".into()).spawn(move || {
-            loop {
-                match read() {
-                    Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                    Ok(block) if block.is_empty() => return,
-                    outcome => {
-                        let failed = outcome.is_err();
-                        if sender.send(outcome).is_err() || failed {
-                            return;
-                        }
-                    }
-                }
-            }
-        })?;
-        Ok(Self(receiver))
+        let mut blocks = std::iter::repeat_with(read)
+            .filter(|read| {
+                !read.as_ref().is_err_and(|error| error.kind() == ErrorKind::Interrupted)
+            })
+            .take_while(|read| !read.as_ref().is_ok_and(Vec::is_empty));
+        let Ok(thread) = IdleThread::start("feed") else {
+            return Ok(Self::Direct(Box::new(blocks)));
+        };
+        let (sender, receiver) = mpsc::sync_channel(BLOCKS_IN_FLIGHT);
+        thread.run(move || {
+            blocks.all(|read| read.is_ok() & sender.send(read).is_ok());
+        });
+        Ok(Self::Drained(receiver))
     }
 
-    pub fn next(&self, deadline: Option<Instant>) -> io::Result<Delivery> {
-        let received = match deadline {
-            Some(deadline) => self.0.recv_timeout(deadline.duration_since(Instant::now())),
-            None => self.0.recv().map_err(RecvTimeoutError::from),
+    pub fn next(&mut self, deadline: Option<Instant>) -> io::Result<Delivery> {
+        let received = match (self, deadline) {
+            (Self::Drained(blocks), Some(deadline)) => {
+                blocks.recv_timeout(deadline.duration_since(Instant::now()))
+            }
+            (Self::Drained(blocks), None) => blocks.recv().map_err(RecvTimeoutError::from),
+            (Self::Direct(blocks), _) => blocks.next().ok_or(RecvTimeoutError::Disconnected),
         };
         match received {
             Ok(block) => block.map(Delivery::Block),

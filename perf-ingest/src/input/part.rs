@@ -138,7 +138,7 @@ impl Part {
     }
 
     fn refill(&mut self, scanner: &mut Scanner, deadline: Option<Instant>) -> io::Result<Step> {
-        match self.feed.as_ref().map_or(Ok(Delivery::End), |feed| feed.next(deadline))? {
+        match self.feed.as_mut().map_or(Ok(Delivery::End), |feed| feed.next(deadline))? {
             Delivery::Block(block) => self.outer.append(&block),
             Delivery::Late => {}
             Delivery::End => {

@@ -1,0 +1,47 @@
+//! Starting threads where the system may refuse them, as under `ulimit -u` or a container's limit.
+
+use std::num::NonZeroUsize;
+use std::sync::mpsc::{self, Sender};
+use std::{env, io, thread};
+
+use rayon::ThreadPoolBuilder;
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// A thread that waits for its job. Unlike `thread::spawn`, a refusal leaves the job with the
+/// caller, who can then do it itself.
+pub struct IdleThread(Sender<Job>);
+
+impl IdleThread {
+    /// Starts the thread. It ends with its job, or when this is dropped.
+    pub fn start(name: &str) -> io::Result<Self> {
+        let (sender, receiver) = mpsc::channel::<Job>();
+        thread::Builder::new().name(name.into()).spawn(move || receiver.recv().map(|job| job()))?;
+        Ok(Self(sender))
+    }
+
+    /// Gives the thread its job.
+    pub fn run(self, job: impl FnOnce() + Send + 'static) {
+        self.0.send(Box::new(job)).expect("the thread waits for this");
+    }
+}
+
+/// Starts rayon's global pool: a worker for each processor, or else the calling thread alone.
+/// rayon gives its global pool one attempt, so the threads are started before it is asked.
+pub(super) fn start_pool() {
+    let asked = env::var("RAYON_NUM_THREADS").ok().and_then(|number| number.parse().ok());
+    let wanted = asked.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let workers: io::Result<Vec<_>> = (0..wanted).map(|_| IdleThread::start("worker")).collect();
+    let builder = ThreadPoolBuilder::new();
+    // It fails only where the program has started the pool itself, and that one will do.
+    let _ = match workers {
+        Ok(mut workers) => builder
+            .num_threads(wanted)
+            .spawn_handler(|worker| {
+                workers.pop().ok_or(io::ErrorKind::WouldBlock)?.run(|| worker.run());
+                Ok(())
+            })
+            .build_global(),
+        Err(_) => builder.num_threads(1).use_current_thread().build_global(),
+    };
+}

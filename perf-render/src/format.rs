@@ -1,0 +1,59 @@
+//! The formats, and the file names that stand for them.
+
+use std::path::Path;
+
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// perf's tables and call graphs
+    Table,
+    /// A line for each entry, for spreadsheets
+    Csv,
+    /// One document for each report
+    Json,
+    /// A line for each stack, for flame graph tools
+    Folded,
+    /// A profile for `go tool pprof`
+    Pprof,
+    /// A flame graph
+    Svg,
+    /// One page with tables, call trees and flame graphs
+    Html,
+}
+
+/// The usual endings, other than a format's own name.
+const ENDINGS: [(&str, Format); 6] = [
+    ("pb", Format::Pprof),
+    ("prof", Format::Pprof),
+    ("collapsed", Format::Folded),
+    ("stacks", Format::Folded),
+    ("htm", Format::Html),
+    ("svgz", Format::Svg),
+];
+
+impl Format {
+    /// The format that a file's name stands for, with or without `.gz` after its ending.
+    pub fn by_ending(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_string_lossy().to_lowercase();
+        let (_, ending) = name.trim_end_matches(".gz").rsplit_once('.')?;
+        let usual = ENDINGS.iter().find(|(known, _)| *known == ending);
+        usual.map(|&(_, format)| format).or_else(|| Self::from_str(ending, false).ok())
+    }
+
+    /// Whether the format is gzipped whatever the file is called.
+    pub fn is_gzipped(self) -> bool {
+        self == Self::Pprof
+    }
+
+    /// Whether one report can follow another. The other formats show a live run's last tick.
+    pub fn repeats(self) -> bool {
+        matches!(self, Self::Table | Self::Csv | Self::Json)
+    }
+}
+
+/// Whether other programs will expect gzip in a file of this name.
+pub fn is_named_as_gzip(path: &Path) -> bool {
+    let ending = path.extension().unwrap_or_default();
+    ending.eq_ignore_ascii_case("gz") || ending.eq_ignore_ascii_case("svgz")
+}
