@@ -4,14 +4,14 @@ use std::path::Path;
 
 use hists_core::engine::Accumulator;
 use hists_core::flow::{Batch, Sink, pump};
-use hists_core::model::{Detail, Profile, Stage};
+use hists_core::model::{Detail, Profile, Rows, Stage};
 use hists_core::stream::{Ending, Reader};
 use hists_core::{Error, Result};
 
+use crate::intake::{self, Intake, Part};
 use crate::options::Options;
-use crate::samples::Intake;
 use crate::summary::Summary;
-use crate::{decay, pairing, query};
+use crate::{decay, pairing, question};
 
 /// Beyond this many runs, rows keep their run and their thread's id only if a key needs them.
 /// No two hosts have those in common, so the merged profile would be as large as all its inputs.
@@ -48,7 +48,7 @@ pub fn collapse(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> R
         return Err(Error::usage("--diff needs two streams or more: perf-collapse --diff OLD NEW"));
     }
     let names: Vec<&Path> = inputs.iter().map(|input| Path::new(&input.name)).collect();
-    let needed = query::needed_detail(options);
+    let needed = question::needed_detail(options);
     let mut gatherer = Gatherer {
         options,
         needed,
@@ -66,7 +66,11 @@ pub fn collapse(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> R
         gatherer.side = side;
         feed(&mut gatherer)?;
     }
-    gatherer.summary.write(gatherer.merged.finish(), Ending::End)
+    let mut merged = std::mem::take(&mut gatherer.merged).finish();
+    if merged.meta.runs.len() > 1 && question::keeps_fine_time(options) {
+        intake::coarsen_merged(&mut merged)?;
+    }
+    gatherer.write(merged, Ending::End)
 }
 
 struct Gatherer<'a> {
@@ -90,15 +94,23 @@ impl Sink for Gatherer<'_> {
     }
 
     fn finish(&mut self, profile: Profile, ending: Ending) -> Result<()> {
-        let intake = std::mem::replace(&mut self.intake, Intake::new(self.options, self.needed));
-        let part = intake.finish(profile).map_err(|error| error.at(&self.name))?;
+        let Part { profile, rejects_earlier } =
+            self.intake.finish(profile, ending).map_err(|error| error.at(&self.name))?;
+        if rejects_earlier {
+            self.live_run.iter_mut().for_each(|run| run.rows.clear());
+            self.merged = std::mem::take(&mut self.merged).without_rows();
+        }
         let decays = self.options.decay && ending == Ending::Tick;
-        let run = fold_tick(self.live_run.take(), part, decays, self.needed)?;
+        let has_ticked = self.live_run.is_some();
+        let mut run = fold_tick(self.live_run.take(), profile, decays, self.needed)?;
+        if has_ticked && question::keeps_fine_time(self.options) {
+            intake::coarsen_merged(&mut run)?;
+        }
         if ending == Ending::End {
             return self.add_run(run).map_err(|error| error.at(&self.name));
         }
         if self.passes_ticks && matches!(self.merged, MergedRuns::Nothing) {
-            self.summary.write(run.clone(), Ending::Tick)?;
+            self.write(run.clone(), Ending::Tick)?;
         }
         self.live_run = Some(run);
         Ok(())
@@ -106,6 +118,11 @@ impl Sink for Gatherer<'_> {
 }
 
 impl Gatherer<'_> {
+    fn write(&mut self, profile: Profile, ending: Ending) -> Result<()> {
+        let findings = self.intake.findings(&profile, ending)?;
+        self.summary.write(profile, findings, ending)
+    }
+
     fn add_run(&mut self, mut run: Profile) -> Result<()> {
         if self.options.diff {
             self.sides.assign(&mut run, self.side)?;
@@ -175,6 +192,13 @@ impl MergedRuns {
         };
         merged.add(&run)?;
         Ok(Self::Many(merged))
+    }
+
+    fn without_rows(self) -> Self {
+        match self {
+            Self::Nothing => Self::Nothing,
+            runs => Self::One(Box::new(Profile { rows: Rows::default(), ..runs.finish() })),
+        }
     }
 
     fn finish(self) -> Profile {

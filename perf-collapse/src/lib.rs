@@ -3,14 +3,20 @@
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a
 //! stage of your own on `hists-core`.
 
+mod condition;
 mod decay;
+mod derive;
+mod field_names;
 mod gather;
+mod intake;
+mod mode;
 mod names;
 mod options;
 mod pairing;
+mod pattern;
 mod query;
+mod question;
 mod rewrite;
-mod samples;
 mod summary;
 mod time_ranges;
 

@@ -8,8 +8,9 @@ use hists_core::engine::StackFilters;
 use hists_core::text::nanoseconds;
 use regex::Regex;
 
+use crate::condition::Condition;
+use crate::pattern::pattern;
 use crate::rewrite::Rewrite;
-use crate::samples::{Condition, cpu_range};
 use crate::time_ranges::TimeRanges;
 
 const EXAMPLES: &str = "\
@@ -30,8 +31,8 @@ pub struct Options {
 
     /// What tells entries apart; `+KEYS` adds to the default [default: comm,dso,symbol]
     ///
-    /// comm, pid, tid, tgid, run, dso, symbol, symoff, cpu, time, parent, any key column of the
-    /// stream (srcline, srcfile, func, mem, cgroup, or a script's), and for branches dso_from,
+    /// comm, pid, tid, tgid, run, dso, symbol, symoff, cpu, time, parent, caller, event, symbol_size,
+    /// any field or key column of the stream (srcline, srcfile, func, mem, cgroup, or a script's), and for branches dso_from,
     /// dso_to, symbol_from, symbol_to, mispredict, cycles, abort, in_tx. Names may be abbreviated.
     #[arg(short, long, value_name = "KEYS")]
     pub sort: Option<String>,
@@ -63,6 +64,16 @@ pub struct Options {
     /// Weigh each sample by its latency, and sort by how memory was accessed
     #[arg(long, conflicts_with = "branch_stack")]
     pub mem_mode: bool,
+
+    /// Make a number of each sample its cost: a tracepoint's field, or any numeric column
+    #[arg(long, value_name = "COLUMN", conflicts_with_all = ["branch_stack", "mem_mode"])]
+    pub weight: Option<String>,
+
+    /// Keep these in the rows without making them keys, for a later stage: time, cpu, or a field
+    ///
+    /// Time is kept in slices of 1 ms, which grow so that a run has at most 20,000.
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub keep: Vec<String>,
 
     /// The size of a slice for the key `time`
     #[arg(long, value_name = "TIME", default_value = "100ms", value_parser = quantum)]
@@ -111,7 +122,7 @@ pub struct Options {
     #[arg(long, value_name = "IDS", value_delimiter = ',', help_heading = HIDING)]
     pub tid: Vec<i32>,
 
-    /// Only rows with KEY=NAMES, for any key. MEASURE>N, and <, <=, >=, =, discard rows instead
+    /// Only rows with KEY=NAMES, for any key. NUMBER>N, <, <=, >=, and MEASURE=N discard rows instead
     #[arg(long = "where", value_name = "CONDITION", help_heading = HIDING)]
     pub conditions: Vec<Condition>,
 
@@ -140,7 +151,7 @@ pub struct Options {
     #[arg(value_parser = cpu_range, help_heading = DISCARDING)]
     pub cpu: Vec<RangeInclusive<i32>>,
 
-    /// Only these times: START,STOP in seconds, or parts of the recording, as in 10%-60% or 10%/2
+    /// Only these times: START,STOP in seconds, +1,+2.5 from the start, or parts, as in 10%-60% or 10%/2
     #[arg(long, value_name = "RANGES", help_heading = DISCARDING)]
     pub time: Option<TimeRanges>,
 
@@ -168,15 +179,9 @@ fn quantum(text: &str) -> Result<u64, String> {
         .and_then(|time| if time == 0 { Err("it must be above zero".into()) } else { Ok(time) })
 }
 
-/// A regular expression, or the one line of its error that names the cause.
-pub fn pattern(text: &str) -> Result<Regex, String> {
-    Regex::new(text).map_err(|error| {
-        error
-            .to_string()
-            .lines()
-            .last()
-            .unwrap_or_default()
-            .trim_start_matches("error: ")
-            .to_owned()
-    })
+fn cpu_range(text: &str) -> Result<RangeInclusive<i32>, String> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let range =
+        first.trim().parse().ok().zip(last.trim().parse().ok()).map(|(first, last)| first..=last);
+    range.filter(|range| !range.is_empty()).ok_or_else(|| "write it like 0,2-3".into())
 }

@@ -8,7 +8,7 @@ use hists_core::{Error, Result};
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
-use crate::options::pattern;
+use crate::pattern::pattern;
 
 #[derive(Clone)]
 pub struct Rewrite {
@@ -63,12 +63,10 @@ impl Rewrite {
                 );
             }
             Key::Symbol | Key::SymbolFrom | Key::SymbolTo | Key::Parent => {
-                for symbol in tables.symbols.items_mut() {
-                    if renamer.rename(&mut symbol.name) {
-                        // It is now a name alone, and one with all others of that name.
-                        (symbol.start, symbol.size) = (0, 0);
-                    }
-                }
+                let symbols = tables.symbols.items_mut();
+                let renamed: Vec<bool> =
+                    symbols.iter_mut().map(|symbol| renamer.rename(&mut symbol.name)).collect();
+                join_namesakes(profile, &renamed);
             }
             Key::Column(column) => {
                 let labels = tables.labels.items_mut().iter_mut().flatten();
@@ -89,6 +87,21 @@ impl Rewrite {
             }
         }
         Ok((!matched).then(|| format!("--rewrite matches no {} for `{}`", self.key, self.pattern)))
+    }
+}
+
+/// Functions that were `renamed` to one name become one. They keep their starts, from which
+/// offsets count.
+fn join_namesakes(profile: &mut Profile, renamed: &[bool]) {
+    let mut uses: FxHashMap<StrId, usize> = FxHashMap::default();
+    let symbols = profile.tables.symbols.items();
+    symbols.iter().for_each(|symbol| *uses.entry(symbol.name).or_default() += 1);
+    let new_names = symbols.iter().zip(renamed).filter(|(_, renamed)| **renamed);
+    let shared: Vec<StrId> = new_names
+        .filter_map(|(symbol, _)| (uses.remove(&symbol.name)? > 1).then_some(symbol.name))
+        .collect();
+    for name in shared {
+        profile.join_functions(name);
     }
 }
 

@@ -10,8 +10,10 @@ use hists_core::report::Query;
 use hists_core::stream::{Ending, Writer};
 use hists_core::{Result, stage};
 
+use crate::derive::Derived;
+use crate::intake::Findings;
 use crate::options::Options;
-use crate::{pairing, query};
+use crate::{pairing, query, question};
 
 pub struct Summary<'a> {
     options: &'a Options,
@@ -24,7 +26,12 @@ impl<'a> Summary<'a> {
         Self { options, next, ticked: false }
     }
 
-    pub fn write(&mut self, mut profile: Profile, ending: Ending) -> Result<()> {
+    pub fn write(
+        &mut self,
+        mut profile: Profile,
+        mut findings: Findings,
+        ending: Ending,
+    ) -> Result<()> {
         let options = self.options;
         self.ticked |= ending == Ending::Tick;
         (profile.meta.stage, profile.meta.live) = (Stage::Collapsed, self.ticked);
@@ -42,11 +49,19 @@ impl<'a> Summary<'a> {
         for rewrite in &options.rewrite {
             warnings.extend(rewrite.apply(&mut profile)?);
         }
-        let query = query::build(options, &profile)?;
+        let asked = question::key_names(options).chain(question::kept_names(options));
+        let derived = Derived::declare(asked, &mut profile.meta);
+        let query = query::build(options, &profile, &mut findings)?;
+        warnings.append(&mut findings.warnings);
         let filters = options.stack_filters();
-        let totals =
+        let mut totals =
             filters.drops_rows().then(|| Totals::of_rows(&profile, query.mode)).transpose()?;
         warnings.extend(filters.apply(&mut profile)?);
+        let series = profile.meta.series.clone();
+        derived.fill(&mut profile, &query);
+        if let Some(totals) = totals.as_mut().filter(|_| profile.meta.series != series) {
+            totals.join_by_side(&series)?;
+        }
 
         let selects = query.exclude_other || !query.selections.is_empty();
         let mut collapsed = if selects {

@@ -9,6 +9,8 @@ use hists_core::{Error, Result};
 #[derive(Clone, Debug, PartialEq)]
 pub enum TimeRanges {
     Absolute(Vec<RangeInclusive<u64>>),
+    /// Nanoseconds since the first sample.
+    FromStart(Vec<RangeInclusive<u64>>),
     /// Percentages of the time from the first sample to the last.
     Relative(Vec<(f64, f64)>),
 }
@@ -22,6 +24,11 @@ impl FromStr for TimeRanges {
             text if text.contains('%') => {
                 text.split(',').map(relative).collect::<Result<_, _>>().map(Self::Relative)
             }
+            text if text.contains('+') => text
+                .split_whitespace()
+                .map(from_start)
+                .collect::<Result<_, _>>()
+                .map(Self::FromStart),
             text => {
                 text.split_whitespace().map(absolute).collect::<Result<_, _>>().map(Self::Absolute)
             }
@@ -34,6 +41,13 @@ fn absolute(text: &str) -> Result<RangeInclusive<u64>, String> {
     let time = |text: &str, open| if text.is_empty() { Ok(open) } else { nanoseconds(text) };
     let range = time(start, 0)?..=time(stop, u64::MAX)?;
     if range.is_empty() { Err(format!("`{text}` stops before it starts")) } else { Ok(range) }
+}
+
+fn from_start(text: &str) -> Result<RangeInclusive<u64>, String> {
+    if text.split(',').any(|end| !end.is_empty() && !end.starts_with('+')) {
+        return Err(format!("`{text}` mixes two clocks; write it like +1,+2.5"));
+    }
+    absolute(text)
 }
 
 fn relative(text: &str) -> Result<(f64, f64), String> {
@@ -52,15 +66,27 @@ fn relative(text: &str) -> Result<(f64, f64), String> {
 }
 
 impl TimeRanges {
-    /// The ranges in nanoseconds, for a recording whose samples span `span`.
-    pub fn resolve(&self, span: Option<(u64, u64)>) -> Result<Vec<RangeInclusive<u64>>> {
+    /// The ranges in nanoseconds, for a recording whose samples span `span`. If it does not say,
+    /// `start` may be the time of its first sample.
+    pub fn resolve(
+        &self,
+        span: Option<(u64, u64)>,
+        start: Option<u64>,
+    ) -> Result<Vec<RangeInclusive<u64>>> {
         let parts = match self {
             Self::Absolute(ranges) => return Ok(ranges.clone()),
+            Self::FromStart(ranges) => {
+                let start = span.map(|(first, _)| first).or(start).unwrap_or(0);
+                let moved = |range: &RangeInclusive<u64>| {
+                    start.saturating_add(*range.start())..=start.saturating_add(*range.end())
+                };
+                return Ok(ranges.iter().map(moved).collect());
+            }
             Self::Relative(parts) => parts,
         };
         let (first, last) = span.ok_or_else(|| {
             Error::usage(
-                "the recording does not say when it starts and ends; give --time in seconds",
+                "the recording does not say when it starts and ends; give --time in seconds, as in +1,+2.5",
             )
         })?;
         let at = |percent: f64| {
@@ -78,7 +104,7 @@ mod tests {
     use super::*;
 
     fn ranges(text: &str) -> Vec<(u64, u64)> {
-        let ranges = text.parse::<TimeRanges>().unwrap().resolve(Some((1000, 2000))).unwrap();
+        let ranges = text.parse::<TimeRanges>().unwrap().resolve(Some((1000, 2000)), None).unwrap();
         ranges.into_iter().map(RangeInclusive::into_inner).collect()
     }
 
@@ -87,7 +113,12 @@ mod tests {
         assert_eq!(ranges("10%-60%,90%-100%"), [(1100, 1599), (1900, 2000)]);
         assert_eq!(ranges("10%/2"), [(1100, 1199)]);
         assert_eq!(ranges(",0.000001 1.5,"), [(0, 1000), (1_500_000_000, u64::MAX)]);
-        for text in ["", "2,1", "60%-10%", "10%/11", "10%/0", "x"] {
+        assert_eq!(
+            ranges("+1,+2.5 +3,"),
+            [(1_000_001_000, 2_500_001_000), (3_000_001_000, u64::MAX)]
+        );
+        assert_eq!(ranges(",+5ms"), [(1000, 5_001_000)]);
+        for text in ["", "+1,2", "+2,+1", "2,1", "60%-10%", "10%/11", "10%/0", "x"] {
             assert!(text.parse::<TimeRanges>().is_err(), "{text}");
         }
     }

@@ -8,6 +8,7 @@
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a
 //! stage of your own on `hists-core`.
 
+mod column_choice;
 mod convert;
 mod foreign;
 mod format;

@@ -7,6 +7,7 @@ use hists_core::objects::Architecture;
 use time::OffsetDateTime;
 
 use crate::Options;
+use crate::column_choice::ColumnChoice;
 use crate::convert::{MAX_FRAMES, Settings};
 use crate::format::Attribute;
 use crate::input::Scanner;
@@ -16,6 +17,9 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
     let arch = Some(scanner.features.arch.as_str()).filter(|arch| !arch.is_empty());
     Settings {
         max_stack: options.max_stack.unwrap_or(MAX_FRAMES).min(MAX_FRAMES),
+        columns: ColumnChoice(options.columns.clone()),
+        labels_addresses: false,
+        labels_fields: options.plain_columns,
         demangle: !options.no_demangle,
         inline_user: !options.no_inline
             && options.max_stack != Some(0)

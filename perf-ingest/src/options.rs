@@ -60,6 +60,14 @@ pub struct Options {
     #[arg(long)]
     pub srcline: bool,
 
+    /// Make only these of the columns that samples have, such as mem or a tracepoint's field
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub columns: Option<Vec<String>>,
+
+    /// Write the fields of samples as key columns, for a stage built on release 0.1; it is slower
+    #[arg(long)]
+    pub plain_columns: bool,
+
     /// Run live: pass on what has come down the pipe this often, such as 2s or 500ms
     #[arg(long, value_name = "TIME", value_parser = interval)]
     pub interval: Option<Duration>,

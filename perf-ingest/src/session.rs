@@ -26,6 +26,9 @@ const LOOK_AHEAD_BYTES: usize = 16 << 20;
 /// With so much held, chunks go out though no round has settled them.
 const MAX_HELD_BYTES: usize = 512 << 20;
 
+/// Up to so many samples, data addresses are labels, which every reader of the stream knows.
+const FEW_SAMPLES: usize = 100_000;
+
 struct Session<'a> {
     name: &'a str,
     options: &'a Options,
@@ -40,6 +43,8 @@ struct Session<'a> {
     converted_bytes: u64,
     /// The lost samples that earlier ticks have reported.
     reported_lost: u64,
+    /// Whether there were few samples when the first were converted.
+    is_small: Option<bool>,
 }
 
 pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn Sink) -> Result<()> {
@@ -72,6 +77,7 @@ pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn S
         next_release: 2 * LOOK_AHEAD_BYTES,
         converted_bytes: 0,
         reported_lost: 0,
+        is_small: None,
     };
     // As one of the workers, so that no thread has to wake another between two steps.
     rayon::scope(|_| {
@@ -177,7 +183,9 @@ impl Session<'_> {
             self.machine.apply(moment, change, &self.scanner.features);
         }
         self.machine.dsos.refresh(&self.scanner.features);
-        let settings = self.describe();
+        let samples = || self.scanner.chunks.iter().map(|chunk| chunk.samples).sum::<usize>();
+        let is_small = *self.is_small.get_or_insert_with(|| samples() <= FEW_SAMPLES);
+        let settings = Settings { labels_addresses: is_small, ..self.describe() };
         let batches = std::iter::repeat_with(|| self.next_batch(moment, spared));
         let batches: Vec<_> = batches.take_while(|batch| !batch.is_empty()).collect();
         let mut batches = batches.into_iter().enumerate().peekable();

@@ -171,20 +171,9 @@ fn leading(query: &Query, keys: usize) -> Query {
 /// The costs and measures of `entries` together. A script may have set them to anything.
 pub(super) fn sum(entries: &[Entry], series: usize, meta: &Meta) -> Result<Entry> {
     let mut sum = Entry { costs: vec![Cost::default(); series], ..Entry::default() };
-    let add = |a: u64, b: u64| a.checked_add(b).ok_or_else(Error::overflow);
     for entry in entries {
         for (sum, cost) in sum.costs.iter_mut().zip(&entry.costs) {
-            let (samples, period) =
-                (add(sum.samples, cost.samples)?, add(sum.period, cost.period)?);
-            *sum = Cost {
-                samples,
-                period,
-                kernel: add(sum.kernel, cost.kernel)?,
-                user: add(sum.user, cost.user)?,
-                // The least that they can be, which stands where there are no rows to tell more.
-                children_samples: samples.max(sum.children_samples).max(cost.children_samples),
-                children: period.max(sum.children).max(cost.children),
-            };
+            *sum = added(sum, cost)?;
         }
         for new in &entry.measures {
             match sum
@@ -199,4 +188,18 @@ pub(super) fn sum(entries: &[Entry], series: usize, meta: &Meta) -> Result<Entry
     }
     sum.measures.sort_by_key(|measured| (measured.index, measured.column));
     Ok(sum)
+}
+
+/// Its Children are the least that they can be, which stands where no rows tell more.
+pub(super) fn added(a: &Cost, b: &Cost) -> Result<Cost> {
+    let add = |a: u64, b: u64| a.checked_add(b).ok_or_else(Error::overflow);
+    let (samples, period) = (add(a.samples, b.samples)?, add(a.period, b.period)?);
+    Ok(Cost {
+        samples,
+        period,
+        kernel: add(a.kernel, b.kernel)?,
+        user: add(a.user, b.user)?,
+        children_samples: samples.max(a.children_samples).max(b.children_samples),
+        children: period.max(a.children).max(b.children),
+    })
 }

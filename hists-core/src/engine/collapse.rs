@@ -50,7 +50,7 @@ fn check(key: Key, meta: &Meta, mode: Mode) -> Result<()> {
     };
     if !kept {
         return Err(Error::usage(format!(
-            "an earlier perf-collapse merged away the key `{name}`; add it to that stage's --sort"
+            "an earlier perf-collapse merged away the key `{name}`; add it to that stage's --sort or --keep"
         )));
     }
     if key.needs_branches() && mode != Mode::Branches {

@@ -2,9 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::arrange::{arrange, sum};
+use super::arrange::{added, arrange, sum};
 use super::collapse;
-use crate::model::{Id, Profile};
+use crate::model::{Id, Profile, Series};
 use crate::report::{Children, Cost, Entry, Grouping, Key, Mode, Query, Report, Value};
 use crate::{Error, Result};
 
@@ -27,6 +27,17 @@ impl Totals {
             }
         }
         Self(totals)
+    }
+
+    /// Follows a profile whose `series` have become one for each side.
+    pub fn join_by_side(&mut self, series: &[Series]) -> Result<()> {
+        let sides = series.iter().map(|series| series.side as usize + 1).max().unwrap_or(0);
+        let apart = std::mem::replace(&mut self.0, vec![None; sides]);
+        for (series, total) in series.iter().zip(apart) {
+            let joined = self.0[series.side as usize].get_or_insert_default();
+            *joined = added(joined, &total.unwrap_or_default())?;
+        }
+        Ok(())
     }
 
     /// Makes them the totals of `report`.

@@ -1,10 +1,10 @@
 //! The value that a key has for a row, a branch or a location.
 
 use regex::Regex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::weigher::whole_label;
-use crate::model::*;
+use crate::model::{attachments, *};
 use crate::report::{Key, Query, Value};
 use crate::{Error, Result};
 
@@ -15,6 +15,8 @@ pub(super) struct Values<'a> {
     profile: &'a Profile,
     /// Within one recording a function is its address. Across recordings it is its name.
     by_name: bool,
+    /// The names that stand for one function even within one recording.
+    joined: FxHashSet<StrId>,
     /// Whether functions of one name in two objects are two.
     by_object: bool,
     /// For each run, the first run with the same label.
@@ -41,6 +43,7 @@ impl<'a> Values<'a> {
         Ok(Self {
             profile,
             by_name,
+            joined: joined_names(profile),
             by_object: !by_name || query.keys.contains(&Key::Dso),
             labelled: runs.iter().enumerate().map(first).collect(),
             names: processes.chain(tasks).collect(),
@@ -100,7 +103,7 @@ impl<'a> Values<'a> {
                 let Symbol { name, start, inlined, .. } = tables.symbols[symbol];
                 let has_offset = key == Key::SymbolOffset && !inlined && symbol != SymbolId::NONE;
                 let offset = if has_offset { address.wrapping_sub(start) as u32 } else { 0 };
-                let start = if self.by_name { 0 } else { start };
+                let start = if self.by_name || self.joined.contains(&name) { 0 } else { start };
                 let object =
                     if self.by_object || symbol == SymbolId::NONE { object } else { StrId::EMPTY };
                 Value::Symbol { level, inlined, object, name, start, offset }
@@ -125,6 +128,17 @@ impl<'a> Values<'a> {
         let name = last.or_else(|| self.names.get(&(thread.run, id))).unwrap_or(&thread.comm);
         Value::Task { id, name: *name }
     }
+}
+
+fn joined_names(profile: &Profile) -> FxHashSet<StrId> {
+    let (tables, attachments) = (&profile.tables, profile.attachments());
+    if attachments.of_kind(attachments::JOINED).next().is_none() {
+        return FxHashSet::default();
+    }
+    let names = tables.symbols.items().iter().map(|symbol| symbol.name);
+    names
+        .filter(|&name| attachments.get(attachments::JOINED, &tables.strings[name]).is_some())
+        .collect()
 }
 
 fn text(text: StrId) -> Value {

@@ -31,7 +31,7 @@ impl FieldDeclaration {
     pub fn column_in(&self, profile: &mut Profile) -> ColumnId {
         let (name, title) = (self.name.clone(), self.title.clone());
         let column = profile.meta.declare(Column { name, title, kind: ColumnKind::RowKey });
-        if self.notation.number(Datum::default()).is_some() {
+        if self.notation.is_numeric() {
             profile.set_numeric(column);
         }
         if !self.unit.is_empty() {
@@ -43,7 +43,7 @@ impl FieldDeclaration {
 
 /// How a [`Datum`] reads. A number that has text, such as a state and its letter, shows that text
 /// in a table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Notation {
     /// The text alone. There is no number.
     Text,
@@ -69,6 +69,11 @@ pub struct Datum<'a> {
 }
 
 impl Notation {
+    /// Whether its values are numbers.
+    pub fn is_numeric(self) -> bool {
+        self.number(Datum::default()).is_some()
+    }
+
     /// The number that filters and weights use, if there is one.
     #[inline]
     pub fn number(self, datum: Datum) -> Option<i128> {
@@ -158,18 +163,6 @@ impl Fields {
             (own, rest) = rest.split_at(rest.iter().take_while(|value| value.row == row).count());
             own
         })
-    }
-
-    /// Appends the values of `other`, whose fields have the same ids and whose first row is now
-    /// at position `first_row`.
-    pub fn append(&mut self, other: &Self, first_row: usize) {
-        let first_text = self.text.len() as u32;
-        self.text.push_str(&other.text);
-        self.values.extend(other.values.iter().map(|value| FieldValue {
-            row: value.row + first_row as u32,
-            text_start: value.text_start + first_text,
-            ..*value
-        }));
     }
 
     /// Turns every value into a label of its row, for a reader that knows only those.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{ColumnId, Id, Profile, SeriesId};
+use super::{ColumnId, Id, Profile, SeriesId, StrId};
 
 /// By an event's name, what its periods count.
 pub(crate) const SERIES_UNIT: &str = "unit";
@@ -13,6 +13,9 @@ pub(crate) const COLUMN_UNIT: &str = "column unit";
 pub(crate) const NUMERIC: &str = "numeric";
 pub(crate) const AS_NUMBERS: &[u8] = b"numbers";
 pub(crate) const AS_TEXT: &[u8] = b"text";
+
+/// A name that makes one function of all that have it, in one object.
+pub(crate) const JOINED: &str = "joined function";
 
 /// Keys that held numbers before a stream could say so.
 const LATENCIES: [&str; 3] = ["local_weight", "local_ins_lat", "local_p_stage_cyc"];
@@ -109,6 +112,12 @@ impl Profile {
     /// Says what a column's numbers count.
     pub fn set_column_unit(&mut self, column: ColumnId, unit: &str) {
         self.attach(COLUMN_UNIT, &self.meta.columns[column.index()].name.clone(), unit);
+    }
+
+    /// Makes the functions called `name` in each object count as one, wherever they start.
+    #[doc(hidden)]
+    pub fn join_functions(&mut self, name: StrId) {
+        self.attach(JOINED, &self.tables.strings[name].clone(), "");
     }
 
     /// Whether a key column's labels order and compare as numbers.

@@ -55,6 +55,22 @@ impl Meta {
         self.columns.iter().position(is_it).map(ColumnId::at)
     }
 
+    /// The column that a user means by `name`: the one called so, that of a built-in key, or the
+    /// only `EVENT.FIELD` that ends so.
+    #[doc(hidden)]
+    pub fn find_column(&self, name: &str) -> Option<ColumnId> {
+        self.column_named(name).or_else(|| self.built_in_column(name)).or_else(|| {
+            let ends_so = |id: &ColumnId| {
+                self.columns[id.index()]
+                    .name
+                    .strip_suffix(name)
+                    .is_some_and(|rest| rest.ends_with('.'))
+            };
+            let mut fitting = (0..self.columns.len()).map(ColumnId::at).filter(ends_so);
+            fitting.next().filter(|_| fitting.next().is_none())
+        })
+    }
+
     /// The id of the column with this one's name. It is added if there is none.
     pub fn declare(&mut self, column: Column) -> ColumnId {
         self.column_named(&column.name).unwrap_or_else(|| {

@@ -84,6 +84,9 @@ const TOTALS: [(&str, &str); 3] = [
     ("p_stage_cyc", "local_p_stage_cyc"),
 ];
 
+/// The columns that `perf-collapse` makes when they are asked for.
+const DERIVED: [&str; 3] = ["caller", "event", "symbol_size"];
+
 /// The columns that `perf-ingest` writes only on demand, and how to get them.
 const ON_DEMAND: [(&str, &str); 6] = [
     ("srcline srcfile", "add --srcline to perf-ingest"),
@@ -99,6 +102,9 @@ const ON_DEMAND: [(&str, &str); 6] = [
     ("transaction", "record with `perf record --transaction`"),
     ("cgroup", "record with `perf record --all-cgroups`"),
 ];
+
+/// What exports call the other parts of an entry. A built-in column keeps its prefix beside these.
+const ENTRY_FIELDS: &str = "type event side samples period children overhead about beside";
 
 impl Key {
     /// The key that `name` stands for, in any case and perhaps abbreviated. A column's exact name
@@ -128,15 +134,26 @@ impl Key {
         if let (Some(&key), None) = (abbreviated, on_demand(&|known| known == lower)) {
             return Ok(key);
         }
+        if let Some(key) =
+            meta.find_column(name).map(Self::Column).filter(|key| known.contains(key))
+        {
+            return Ok(key);
+        }
         if lower == "host" {
             return Ok(Self::Run);
+        }
+        if DERIVED.contains(&name) {
+            return Err(Error::usage(format!(
+                "the entries have no key `{name}`; add it to perf-collapse --sort"
+            )));
         }
         if let Some((name, how)) = on_demand(&starts) {
             return Err(Error::usage(format!(
                 "the stream has no data for the key `{name}`; {how}"
             )));
         }
-        let names: Vec<&str> = known.iter().map(|key| key.name(meta)).collect();
+        let underived = DERIVED.into_iter().filter(|name| meta.find_column(name).is_none());
+        let names: Vec<&str> = known.iter().map(|key| key.name(meta)).chain(underived).collect();
         let nearest = names.iter().min_by_key(|known| strsim::damerau_levenshtein(known, &lower));
         let hint = nearest
             .filter(|nearest| strsim::damerau_levenshtein(nearest, &lower) <= 2)
@@ -189,8 +206,9 @@ impl Key {
         };
         let column = &meta.columns[id.index()];
         let total = TOTALS.iter().find(|(.., of)| self == Self::Total(id) && *of == column.name);
-        // `event` names a row's or an entry's series in every format already.
-        let is_free = |short: &&str| *short != "event" && meta.column_named(short).is_none();
+        let is_free = |short: &&str| {
+            !ENTRY_FIELDS.split(' ').any(|own| own == *short) && meta.column_named(short).is_none()
+        };
         let short = column.name.strip_prefix(BUILT_IN_PREFIX).filter(is_free);
         total.map_or((short.unwrap_or(&column.name), &column.title), |&(name, _)| {
             (name, column.title.trim_start_matches("Local "))

@@ -7,7 +7,7 @@ use hists_core::stream::Ending;
 use rustc_hash::FxHashMap;
 
 use super::decode::{Decoded, Sampled};
-use super::extras::Extras;
+use super::extras::{ExtraSample, Extras};
 use super::stacks::Stacks;
 use super::{SymbolCache, World};
 use crate::input::Chunk;
@@ -25,7 +25,7 @@ pub struct Assembler<'a> {
     /// For each thread id, the earliest moment at which it was sampled.
     first_sampled: FxHashMap<i32, u64>,
     extras: Extras,
-    batch: Batch,
+    pub batch: Batch,
 }
 
 impl<'a> Assembler<'a> {
@@ -62,13 +62,15 @@ impl<'a> Assembler<'a> {
     #[inline(never)]
     fn add_chunk(&mut self, chunk: &Chunk, decoded: &Decoded, known: &SymbolCache, world: World) {
         let threads: Vec<_> = decoded.threads.iter().map(|thread| self.thread(thread)).collect();
-        let Self { profile, tally, batch: Batch { rows, .. }, stacks, .. } = self;
+        let Self { profile, tally, batch, stacks, .. } = self;
         let SymbolCache { sites, names } = known;
         tally.add(decoded.drafts.len(), &decoded.faults);
         stacks.start_chunk(threads.len());
         let (mut found, mut extras) =
             (decoded.answers.found.as_slice(), decoded.extras.iter().peekable());
-        for (position, draft) in decoded.drafts.iter().enumerate() {
+        for ((position, draft), values) in
+            decoded.drafts.iter().enumerate().zip(decoded.fields.by_row())
+        {
             let mut take = |count: usize| found.split_off(..count).unwrap_or_default();
             let (slot, mut stack) = (usize::from(draft.slot), StackId::EMPTY);
             if draft.kept + draft.fresh > 0 {
@@ -91,14 +93,27 @@ impl<'a> Assembler<'a> {
                 period: draft.period,
                 ..Row::default()
             };
+            let first_row = batch.rows.rows.len();
             match extra {
-                None => rows.rows.push(row),
+                None => batch.rows.rows.push(row),
                 Some(extra) => {
-                    let places: Vec<_> = places.iter().map(|found| found.frame()).collect();
-                    let record = &chunk.bytes[extra.offset..];
-                    self.extras.push(row, (record, &places), world, names, profile, rows);
+                    let sample = ExtraSample {
+                        record: &chunk.bytes[extra.offset..],
+                        places,
+                        line_bias: extra.line_bias,
+                    };
+                    self.extras.push(row, sample, world, names, profile, batch);
                 }
             }
+            // Of the rows that a sample's counters become, its fields go with the last.
+            if let Some(row) = (first_row..batch.rows.rows.len()).last() {
+                for value in values {
+                    batch.fields.push(row, value.field, decoded.fields.datum(value));
+                }
+            }
+        }
+        if world.settings.labels_fields {
+            batch.fields.move_to_labels(&mut batch.rows, profile);
         }
     }
 

@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use hists_core::model::Level;
+use hists_core::flow::Fields;
+use hists_core::model::{Level, ObjectKind};
 use rustc_hash::FxHashMap;
 
 use super::World;
@@ -12,6 +13,7 @@ use super::extras;
 use super::locate::{Locator, MappingCache};
 use super::sites::{Answers, Region, Site, SiteQuery, Sites};
 use crate::format::{Attribute, Head, Order, Record, Sample, kind};
+use crate::hardware;
 use crate::input::Chunk;
 use crate::trust::Faults;
 use crate::unwind::Unwinder;
@@ -44,8 +46,10 @@ pub struct Extra {
     pub draft: usize,
     /// Its record's offset in the chunk.
     pub offset: usize,
-    /// The number of its [`extras::addresses`].
+    /// The number of its [`extras::branch_ends`], and after them its data addresses.
     pub places: usize,
+    /// What to take from its cache line's address to get that within its DSO.
+    pub line_bias: u64,
 }
 
 #[derive(Default)]
@@ -53,6 +57,8 @@ pub struct Decoded {
     pub drafts: Vec<Draft>,
     pub threads: Vec<Sampled>,
     pub extras: Vec<Extra>,
+    /// By position in `drafts`, with the ids that the assembler's batch has declared.
+    pub fields: Fields,
     pub answers: Answers,
     pub faults: Faults,
 }
@@ -82,6 +88,7 @@ struct Decoder<'a> {
     slots: Vec<Slot<'a>>,
     slot_of_thread: FxHashMap<(i32, i32), usize>,
     last_slot: usize,
+    wants_data: bool,
 }
 
 pub fn decode(
@@ -95,11 +102,23 @@ pub fn decode(
     output.drafts.clear();
     output.threads.clear();
     output.extras.clear();
+    output.fields.clear();
     output.faults = Faults::default();
     let (slots, slot_of_thread, last_slot) = Default::default();
+    let wants_data = hardware::wants_data(&world.settings.columns);
     let walker = Walker::new(world, unwinder);
-    Decoder { world, walker, mappings, queries, output, slots, slot_of_thread, last_slot }
-        .read(chunk);
+    Decoder {
+        world,
+        walker,
+        mappings,
+        queries,
+        output,
+        slots,
+        slot_of_thread,
+        last_slot,
+        wants_data,
+    }
+    .read(chunk);
     sites.answer(queries, &mut output.answers);
 }
 
@@ -193,12 +212,24 @@ impl<'a> Decoder<'a> {
         }
         if extras::are_wanted(attribute, sample) {
             let first = self.queries.len();
-            self.queries.extend(extras::addresses(attribute, sample).map(|address| {
+            self.queries.extend(extras::branch_ends(attribute, sample).map(|address| {
                 let level = locator.level_of(address);
                 masked(query(locator, address, level, false))
             }));
+            let mut line_bias = 0;
+            let data = hardware::data_addresses(attribute, sample).filter(|_| self.wants_data);
+            for address in data.into_iter().flatten() {
+                let mut query = query(locator, address, locator.level_of(address), false);
+                line_bias = std::mem::take(&mut query.bias);
+                // A heap has millions of addresses and no names, so one site stands for them all.
+                let dso = self.world.machine.dsos.get(query.site.region.dso());
+                if dso.wanted.kind == ObjectKind::Other && dso.sole_function.is_none() {
+                    query.site.address = 0;
+                }
+                self.queries.push(query);
+            }
             let (draft, places) = (self.output.drafts.len(), self.queries.len() - first);
-            self.output.extras.push(Extra { draft, offset, places });
+            self.output.extras.push(Extra { draft, offset, places, line_bias });
         }
         Some(counts)
     }

@@ -1,13 +1,15 @@
 //! The slow path, for what few recordings have: branch stacks, hardware's columns, and counters
 //! read with a sample.
 
+use hists_core::flow::Batch;
 use hists_core::model::*;
 use rustc_hash::FxHashMap;
 
 use super::World;
 use super::names::Names;
-use crate::format::{Attribute, Field, Record, Sample};
-use crate::hardware::{self, Blocks, Columns};
+use super::sites::PackedLocation;
+use crate::format::{Attribute, Events, Field, Record, Sample};
+use crate::hardware::{self, Blocks, Columns, Data};
 
 /// Whether any of an event's samples can take the slow path.
 #[inline]
@@ -26,18 +28,27 @@ pub fn are_wanted(attribute: &Attribute, sample: &Sample) -> bool {
         || hardware::has_columns(attribute, sample)
 }
 
-/// The addresses that [`Extras::push`] needs locations for.
-pub fn addresses(attribute: &Attribute, sample: &Sample) -> impl Iterator<Item = u64> {
+/// The source and the target of each branch.
+pub fn branch_ends(attribute: &Attribute, sample: &Sample) -> impl Iterator<Item = u64> {
     let branches = attribute.has_branch_stacks().then(|| sample.branches());
-    let ends = branches.into_iter().flatten().map(|branch| [branch.from, branch.to]);
-    ends.chain(hardware::data_addresses(attribute, sample)).flatten()
+    branches.into_iter().flatten().flat_map(|branch| [branch.from, branch.to])
 }
+
+/// A sample's record, with what a worker looked up for it.
+pub struct ExtraSample<'a> {
+    pub record: &'a [u8],
+    /// Those of [`branch_ends`], and then of any data address and its cache line.
+    pub places: &'a [PackedLocation],
+    pub line_bias: u64,
+}
+
+/// The last value of each counter, by its id and, where threads count apart, the thread.
+type CounterTotals = FxHashMap<(u64, i32), u64>;
 
 #[derive(Default)]
 pub struct Extras {
-    /// The last value of each counter, by its id and, where threads count apart, the thread.
-    totals: FxHashMap<(u64, i32), u64>,
-    columns: Columns,
+    totals: CounterTotals,
+    columns: Option<Columns>,
     blocks: Blocks,
 }
 
@@ -47,15 +58,15 @@ impl Extras {
         (self.columns, self.blocks) = Default::default();
     }
 
-    /// Completes `row` from its `record`, and appends it. `places` are those of [`addresses`].
+    /// Completes `row` from its `record`, and appends it.
     pub fn push(
         &mut self,
         mut row: Row,
-        (record, places): (&[u8], &[LocationId]),
+        ExtraSample { record, places, line_bias }: ExtraSample,
         world: World,
         names: &Names,
         profile: &mut Profile,
-        rows: &mut Rows,
+        Batch { rows, fields }: &mut Batch,
     ) {
         let events = &world.scanner.events;
         let attribute = &events.list()[row.series.index()].attribute;
@@ -71,37 +82,60 @@ impl Extras {
             }
             row.branches = profile.tables.branches.intern(branches);
         }
-        let data = hardware::data_addresses(attribute, &sample).and(places.last_chunk().copied());
+        let settings = world.settings;
+        let columns = self.columns.get_or_insert_with(|| Columns::new(&settings.columns));
+        let ends = if attribute.has_branch_stacks() { 2 * sample.branches().count() } else { 0 };
+        let data = places[ends..].first_chunk().map(|places| {
+            Data::new(&sample, places.map(PackedLocation::frame), line_bias, &profile.tables)
+        });
         row.labels =
-            self.columns.labels((attribute, &sample), data, &world.scanner.cgroups, profile);
-        let measures = self.columns.measures((attribute, &sample), &mut profile.meta);
-        if !attribute.has(Field::Read) {
-            return rows.push(row, measures);
+            columns.labels((attribute, &sample), data.as_ref(), &world.scanner.cgroups, profile);
+        let first_row = rows.rows.len();
+        let measures = columns.measures((attribute, &sample), &mut profile.meta);
+        if attribute.has(Field::Read) {
+            push_counters(&mut self.totals, row, &sample, events, |row| {
+                rows.push(row, measures.clone())
+            });
+        } else {
+            rows.push(row, measures);
         }
-        // Each counter becomes a sample of its own event, worth what it has counted since the last.
-        for (id, total) in sample.counters(attribute) {
-            let Some(series) = id.map_or(Some(row.series.index()), |id| events.with_id(id)) else {
-                continue;
-            };
-            let thread = if attribute.counts_by_thread() { sample.tid } else { -1 };
-            let last =
-                self.totals.insert((id.unwrap_or(series as u64), thread), total).unwrap_or(0);
-            // A thread that reuses an id counts from zero again.
-            let period = total.checked_sub(last).unwrap_or(total);
-            if period > 0 {
-                rows.push(
-                    Row { series: SeriesId::at(series), period, ..row },
-                    measures.iter().copied(),
-                );
+        let Some(data) = data else { return };
+        for position in first_row..rows.rows.len() {
+            match settings.labels_addresses {
+                true => columns.label_addresses(&data, &mut rows.rows[position].labels, profile),
+                false => columns.push_addresses(&data, position, fields, &profile.tables),
             }
         }
     }
 }
 
-fn branches(sample: &Sample, ends: &[LocationId]) -> Vec<Branch> {
+/// Each counter becomes a sample of its own event, worth what it has counted since the last.
+fn push_counters(
+    totals: &mut CounterTotals,
+    row: Row,
+    sample: &Sample,
+    events: &Events,
+    mut push: impl FnMut(Row),
+) {
+    let attribute = &events.list()[row.series.index()].attribute;
+    for (id, total) in sample.counters(attribute) {
+        let Some(series) = id.map_or(Some(row.series.index()), |id| events.with_id(id)) else {
+            continue;
+        };
+        let thread = if attribute.counts_by_thread() { sample.tid } else { -1 };
+        let last = totals.insert((id.unwrap_or(series as u64), thread), total).unwrap_or(0);
+        // A thread that reuses an id counts from zero again.
+        let period = total.checked_sub(last).unwrap_or(total);
+        if period > 0 {
+            push(Row { series: SeriesId::at(series), period, ..row });
+        }
+    }
+}
+
+fn branches(sample: &Sample, ends: &[PackedLocation]) -> Vec<Branch> {
     let branches = sample.branches().zip(ends.as_chunks().0).map(|(entry, &[from, to])| Branch {
-        from,
-        to,
+        from: from.frame(),
+        to: to.frame(),
         cycles: entry.cycles,
         mispredicted: entry.mispredicted,
         in_transaction: entry.in_transaction,

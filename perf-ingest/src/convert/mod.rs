@@ -30,12 +30,13 @@ pub use self::chains::MAX_FRAMES;
 use self::decode::{Decoded, Workbench};
 use self::names::Names;
 use self::sites::Sites;
+use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Field};
 use crate::input::{Chunk, Scanner};
 use crate::machine::Machine;
 
 /// What to make of samples.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// How many of a stack's innermost frames are kept.
     pub max_stack: usize,
@@ -48,6 +49,11 @@ pub struct Settings {
     /// Whether frames without a name keep their virtual address.
     pub keep_bias: bool,
     pub architecture: Option<Architecture>,
+    pub columns: ColumnChoice,
+    /// Whether data addresses are labels, as the first release wrote them, and not fields.
+    pub labels_addresses: bool,
+    /// Whether all fields become labels.
+    pub labels_fields: bool,
 }
 
 impl Settings {

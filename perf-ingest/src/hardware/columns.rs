@@ -1,13 +1,14 @@
 //! The key columns and measures of a sample. Each is declared when a sample first has it.
 
+use hists_core::flow::{FieldDeclaration, FieldId, Fields, Notation};
 use hists_core::model::*;
 use rustc_hash::FxHashMap;
 
+use super::data_address::{CACHE_LINE, Data};
 use super::data_source::DataSource;
 use super::flags;
+use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Field, Sample};
-
-const CACHE_LINE: u64 = 64;
 
 /// A column's name and title.
 type Heading = (&'static str, &'static str);
@@ -22,6 +23,15 @@ const ACCESS: [(Heading, Describe); 5] = [
 ];
 const WEIGHTS: [Heading; 3] =
     [("weight1", "Weight1"), ("weight2", "Weight2"), ("weight3", "Weight3")];
+
+const DATA_OBJECT: Heading = ("dso_daddr", "Data Object");
+/// The columns of [`Data::address`] and [`Data::line`].
+const ADDRESSES: [Heading; 2] = [("symbol_daddr", "Data Symbol"), ("dcacheline", "Data Cacheline")];
+
+/// Whether any column needs the [`data_addresses`] of samples to be looked up.
+pub fn wants_data(choice: &ColumnChoice) -> bool {
+    ADDRESSES.iter().chain([&DATA_OBJECT]).any(|(name, _)| choice.wants(name))
+}
 
 /// Whether a sample has anything for [`Columns`].
 #[inline]
@@ -49,21 +59,75 @@ fn tells_of_memory(attribute: &Attribute, sample: &Sample) -> bool {
     sample.address != 0 || DataSource(sample.data_source).is_access() || has_weight(attribute)
 }
 
-/// Makes the labels and measures of samples.
-#[derive(Default)]
+/// All of a sample that its labels depend on. Few of these occur, however many samples there are.
+#[derive(PartialEq, Eq, Hash)]
+struct Facts {
+    sample_type: u64,
+    data_source: Option<u64>,
+    weight: u64,
+    transaction: u64,
+    /// Its id, and whether its name is known yet.
+    cgroup: (u64, bool),
+    data_object: Option<ObjectId>,
+}
+
+/// Makes the labels, measures and address fields of samples.
 pub struct Columns {
-    ids: FxHashMap<&'static str, ColumnId>,
+    choice: ColumnChoice,
+    ids: FxHashMap<&'static str, Option<ColumnId>>,
+    known: FxHashMap<Facts, LabelsId>,
     /// Few words occur, and each has five texts.
     accesses: FxHashMap<u64, Vec<Label>>,
+    /// The ids of those [`WEIGHTS`] and [`ADDRESSES`] that are wanted, once a sample has them.
+    weights: Option<[Option<ColumnId>; 3]>,
+    addresses: Option<[Option<FieldId>; 2]>,
     labels: Vec<Label>,
+    text: String,
 }
 
 impl Columns {
-    /// The key columns of a sample. `places` are those of [`data_addresses`].
+    pub fn new(choice: &ColumnChoice) -> Self {
+        let (ids, known, accesses, labels, text) = Default::default();
+        Self {
+            choice: choice.clone(),
+            ids,
+            known,
+            accesses,
+            weights: None,
+            addresses: None,
+            labels,
+            text,
+        }
+    }
+
+    /// The key columns of a sample, but for its addresses.
+    #[inline]
     pub fn labels(
         &mut self,
         (attribute, sample): (&Attribute, &Sample),
-        places: Option<[LocationId; 2]>,
+        data: Option<&Data>,
+        cgroups: &FxHashMap<u64, String>,
+        profile: &mut Profile,
+    ) -> LabelsId {
+        let facts = Facts {
+            sample_type: attribute.sample_type,
+            data_source: tells_of_memory(attribute, sample).then_some(sample.data_source),
+            weight: sample.weight,
+            transaction: sample.transaction,
+            cgroup: (sample.cgroup, cgroups.contains_key(&sample.cgroup)),
+            data_object: data.map(|data| data.object),
+        };
+        self.known.get(&facts).copied().unwrap_or_else(|| {
+            let labels = self.new_labels((attribute, sample), data, cgroups, profile);
+            self.known.insert(facts, labels);
+            labels
+        })
+    }
+
+    fn new_labels(
+        &mut self,
+        (attribute, sample): (&Attribute, &Sample),
+        data: Option<&Data>,
         cgroups: &FxHashMap<u64, String>,
         profile: &mut Profile,
     ) -> LabelsId {
@@ -74,8 +138,9 @@ impl Columns {
         if has_weight(attribute) {
             self.add_latencies(weights(attribute, sample), profile);
         }
-        if let Some(places) = places {
-            self.add_data(sample, places, profile);
+        if let Some(data) = data {
+            let object = profile.tables.object_name(data.object).to_owned();
+            self.add(DATA_OBJECT, &object, profile);
         }
         if attribute.has(Field::Transaction) {
             self.add(
@@ -94,15 +159,55 @@ impl Columns {
     }
 
     /// The measures of a sample.
+    #[inline]
     pub fn measures(
         &mut self,
         (attribute, sample): (&Attribute, &Sample),
         meta: &mut Meta,
-    ) -> Vec<(ColumnId, Amount)> {
-        let all =
-            WEIGHTS.into_iter().zip(weights(attribute, sample)).filter(|_| has_weight(attribute));
-        let kind = ColumnKind::Measure(Merge::Sum);
-        all.map(|(heading, weight)| (self.id(heading, kind, meta), weight.into())).collect()
+    ) -> impl Iterator<Item = (ColumnId, Amount)> + Clone + use<> {
+        if self.weights.is_none() && has_weight(attribute) {
+            let kind = ColumnKind::Measure(Merge::Sum);
+            self.weights = Some(WEIGHTS.map(|heading| self.id(heading, kind, meta)));
+        }
+        let columns = self.weights.filter(|_| has_weight(attribute)).unwrap_or_default();
+        let all = columns.into_iter().zip(weights(attribute, sample));
+        all.filter_map(|(column, weight)| Some((column?, weight.into())))
+    }
+
+    /// Gives its addresses, as fields, to the row at `position`.
+    #[inline]
+    pub fn push_addresses(
+        &mut self,
+        data: &Data,
+        position: usize,
+        fields: &mut Fields,
+        tables: &Tables,
+    ) {
+        let declare = |(name, title): Heading| {
+            let (name, title, notation) = (name.to_owned(), title.to_owned(), Notation::Address);
+            let wanted = self.choice.wants(&name);
+            wanted.then(|| {
+                fields.declare(FieldDeclaration { name, title, notation, unit: String::new() })
+            })
+        };
+        let ids = *self.addresses.get_or_insert_with(|| ADDRESSES.map(declare));
+        for (id, address) in ids.into_iter().zip([data.address, data.line]) {
+            if let Some(id) = id {
+                fields.push(position, id, address.datum(tables, &mut self.text));
+            }
+        }
+    }
+
+    /// Adds its addresses to `labels`.
+    pub fn label_addresses(&mut self, data: &Data, labels: &mut LabelsId, profile: &mut Profile) {
+        self.labels.clone_from(&profile.tables.labels[*labels]);
+        for (heading, address) in ADDRESSES.into_iter().zip([data.address, data.line]) {
+            let mut text = String::new();
+            Notation::Address.write(address.datum(&profile.tables, &mut self.text), &mut text);
+            self.add(heading, &text, profile);
+        }
+        self.labels.sort_unstable();
+        *labels = profile.tables.labels.intern_ref(self.labels.as_slice());
     }
 
     fn add_access(&mut self, word: u64, profile: &mut Profile) {
@@ -132,44 +237,24 @@ impl Columns {
         }
     }
 
-    fn add_data(&mut self, sample: &Sample, places: [LocationId; 2], profile: &mut Profile) {
-        let (tables, level) = (&profile.tables, sample.mode.level());
-        // As in perf, the sample's level alone says where to look.
-        let [datum, line] = places.map(|place| {
-            Some(tables.locations[place])
-                .filter(|it| it.level == level && it.object != ObjectId::UNKNOWN)
-        });
-        let text = |marker: char, place: Option<Location>, number: u64| match place
-            .filter(|place| place.symbol != SymbolId::NONE)
-        {
-            Some(Location { symbol, address, .. }) => {
-                let Symbol { name, start, .. } = tables.symbols[symbol];
-                format!("[{marker}] {}+{:#x}", tables.strings[name], address.wrapping_sub(start))
-            }
-            None if number == 0 => format!("[{marker}] {number:016}"),
-            None => format!("[{marker}] {number:#018x}"),
-        };
-        let object = tables.object_name(datum.map_or(ObjectId::UNKNOWN, |it| it.object)).to_owned();
-        let symbol = text(level.marker(), datum, sample.address);
-        // A line is named by its first byte, so that variables that share it share an entry.
-        let line = match line {
-            Some(place) => text(level.marker(), line, place.address),
-            None => text('X', None, sample.address & !(CACHE_LINE - 1)),
-        };
-        self.add(("symbol_daddr", "Data Symbol"), &symbol, profile);
-        self.add(("dso_daddr", "Data Object"), &object, profile);
-        self.add(("dcacheline", "Data Cacheline"), &line, profile);
-    }
-
     fn add(&mut self, heading: Heading, text: &str, profile: &mut Profile) {
         let column = self.id(heading, ColumnKind::RowKey, &mut profile.meta);
-        if !text.is_empty() {
+        if let Some(column) = column.filter(|_| !text.is_empty()) {
             self.labels.push(Label { column, value: profile.tables.strings.intern_ref(text) });
         }
     }
 
-    fn id(&mut self, (name, title): Heading, kind: ColumnKind, meta: &mut Meta) -> ColumnId {
-        let declare = || meta.declare(Column { name: name.into(), title: title.into(), kind });
+    /// The id of a column that is wanted.
+    fn id(
+        &mut self,
+        (name, title): Heading,
+        kind: ColumnKind,
+        meta: &mut Meta,
+    ) -> Option<ColumnId> {
+        let declare = || {
+            let column = Column { name: name.into(), title: title.into(), kind };
+            self.choice.wants(name).then(|| meta.declare(column))
+        };
         *self.ids.entry(name).or_insert_with(declare)
     }
 }

@@ -5,8 +5,10 @@
 
 mod blocks;
 mod columns;
+mod data_address;
 mod data_source;
 mod flags;
 
 pub use blocks::Blocks;
-pub use columns::{Columns, data_addresses, has_columns};
+pub use columns::{Columns, data_addresses, has_columns, wants_data};
+pub use data_address::Data;

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Lines, Object};
 use crate::Result;
-use crate::flow::{Datum, FieldValue, Fields, Notation};
+use crate::flow::{FieldValue, Fields, Notation};
 use crate::model::attachments::{AS_NUMBERS, COLUMN_UNIT, NUMERIC, SERIES_UNIT};
 use crate::model::{
     self, Attachments, ColumnId, ColumnKind, Id, Meta, ObjectId, Profile, RunId, SeriesId, StrId,
@@ -72,11 +72,7 @@ impl Declared {
                 let field = &fields.declared()[value.field.index()];
                 lines.put("column", |line| {
                     line.put("name", &field.name).put("title", &field.title).put("kind", "key");
-                    line.unless(
-                        "numeric",
-                        field.notation.number(Datum::default()).is_some(),
-                        false,
-                    );
+                    line.unless("numeric", field.notation.is_numeric(), false);
                     line.unless("list", field.notation == Notation::List, false);
                     line.unless("unit", &*field.unit, "");
                 })?;

@@ -1,0 +1,39 @@
+//! The key `caller`: the function that called the sampled one.
+
+use hists_core::model::{ColumnId, ColumnKind, LocationId, Profile, Row, SymbolId, Tables};
+use hists_core::report::Query;
+use rustc_hash::FxHashMap;
+
+use super::{DerivedKey, relabelled};
+
+pub const KEY: DerivedKey =
+    DerivedKey { name: "caller", title: "Caller", kind: ColumnKind::RowKey, fill };
+
+fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
+    let Profile { meta, tables, rows, .. } = profile;
+    let mut known = FxHashMap::default();
+    for row in &mut rows.rows {
+        let caller = caller(row, tables);
+        row.labels = *known.entry((row.labels, caller)).or_insert_with(|| {
+            let name = caller.map(|caller| match tables.locations[caller] {
+                known if known.symbol != SymbolId::NONE => tables.symbols[known.symbol].name,
+                // Addresses do not pair between the sides of a diff.
+                _ if !meta.sides.is_empty() => tables.strings.intern_ref("[unknown]"),
+                _ => tables.strings.intern(tables.frame_name(caller).into_owned()),
+            });
+            relabelled(tables, row.labels, column, name.unwrap_or_default())
+        });
+    }
+}
+
+/// The frame outside the one that has the row's Self. Those inlined into that are part of it.
+fn caller(row: &Row, tables: &Tables) -> Option<LocationId> {
+    let sampled = tables.locations[row.location].symbol;
+    let has_self = |&frame: &LocationId| {
+        let symbol = tables.locations[frame].symbol;
+        symbol == sampled || !tables.symbols[symbol].inlined
+    };
+    let mut frames = tables.frames(row.stack);
+    frames.find(has_self)?;
+    frames.next()
+}

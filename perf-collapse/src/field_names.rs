@@ -1,0 +1,73 @@
+//! Which fields of samples a name that the user typed stands for.
+
+use hists_core::flow::{FieldDeclaration, FieldId, Notation};
+use hists_core::model::{BUILT_IN_PREFIX, Id, Profile};
+use hists_core::report::Key;
+use hists_core::{Error, Result};
+
+/// The kind of attachment that names a field which was dropped.
+const DROPPED: &str = "dropped field";
+
+/// One or more fields as one column. A sample has at most one of them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FieldColumn {
+    /// The column's name, title and unit.
+    pub declaration: FieldDeclaration,
+    pub fields: Vec<FieldId>,
+}
+
+/// `name` is no key and no column. It may be a field's name, the end of `EVENT.FIELD` for any
+/// number of events, or an abbreviation.
+pub fn resolve(name: &str, declared: &[FieldDeclaration]) -> Option<FieldColumn> {
+    let matching = |fits: &dyn Fn(&str) -> bool| -> Option<Vec<FieldId>> {
+        let positions = (0..declared.len()).filter(|&at| fits(&declared[at].name));
+        Some(positions.map(FieldId::at).collect::<Vec<_>>()).filter(|ids| !ids.is_empty())
+    };
+    let first = |fields: Vec<FieldId>| FieldColumn {
+        declaration: declared[fields[0].index()].clone(),
+        fields: fields[..1].to_vec(),
+    };
+    let of_any_event = |fields: Vec<FieldId>| {
+        // Under the name as typed, by which later stages will be asked for it.
+        let name = format!("{BUILT_IN_PREFIX}{name}");
+        FieldColumn {
+            declaration: FieldDeclaration { name, ..declared[fields[0].index()].clone() },
+            fields,
+        }
+    };
+    let ends_with_name =
+        |known: &str| known.strip_suffix(name).is_some_and(|rest| rest.ends_with('.'));
+    let is_abbreviated =
+        |known: &str| short(known).starts_with(name) && !short(known).contains('.');
+    (matching(&|known| known == name || short(known) == name).map(first))
+        .or_else(|| matching(&ends_with_name).map(of_any_event))
+        .or_else(|| matching(&is_abbreviated).map(first))
+}
+
+fn short(name: &str) -> &str {
+    name.strip_prefix(BUILT_IN_PREFIX).unwrap_or(name)
+}
+
+/// Lets a later stage tell a field that merging dropped from a name that is wrong.
+pub fn note_dropped(field: &FieldDeclaration, profile: &mut Profile) {
+    profile.attach(DROPPED, &field.name, "");
+}
+
+/// The key that `name` stands for in merged rows.
+pub fn key(name: &str, profile: &Profile) -> Result<Key> {
+    Key::parse(name, &profile.meta).map_err(|unknown| {
+        let declaration = |(name, _): (&str, _)| FieldDeclaration {
+            name: name.to_owned(),
+            title: String::new(),
+            notation: Notation::Text,
+            unit: String::new(),
+        };
+        let dropped: Vec<_> = profile.attachments().of_kind(DROPPED).map(declaration).collect();
+        match resolve(name, &dropped) {
+            Some(_) => Error::usage(format!(
+                "an earlier perf-collapse merged away the field `{name}`; add --keep {name} there"
+            )),
+            None => unknown,
+        }
+    })
+}

@@ -1,0 +1,145 @@
+//! Labels for those fields of samples that the question needs. The other fields are dropped.
+//!
+//! The tables belong to the input until it ends, so rows get stand-ins for their labels meanwhile.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hists_core::flow::{Datum, FieldDeclaration, Fields, Notation};
+use hists_core::model::{Amount, Id, Label, LabelsId, Meta, Profile, StrId, Table};
+
+use super::sample::{Sample, field_column};
+use crate::field_names::{self, FieldColumn};
+use crate::options::Options;
+use crate::question;
+
+/// Marks a [`LabelsId`] that is a position among the stand-ins.
+const STAND_IN: u32 = 1 << 31;
+
+/// By a column's name and a number, the texts that show it, such as `0x1` or `S`.
+pub type Spellings = BTreeMap<(String, Amount), BTreeSet<String>>;
+
+/// Labels, and one more.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct StandIn {
+    rest: LabelsId,
+    /// A position in [`FieldLabels::columns`].
+    column: u32,
+    notation: Notation,
+    number: u64,
+    text: StrId,
+}
+
+pub struct FieldLabels<'a> {
+    options: &'a Options,
+    /// The fields of the current run, and how many columns it had when they were resolved.
+    declared: Vec<FieldDeclaration>,
+    resolved_columns: usize,
+    columns: Vec<FieldDeclaration>,
+    /// For each field, the columns that show it.
+    shown_in: Vec<Vec<u32>>,
+    stand_ins: Table<LabelsId, StandIn>,
+    texts: Table<StrId, String>,
+    spellings: Spellings,
+}
+
+impl<'a> FieldLabels<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self {
+            options,
+            declared: Vec::new(),
+            resolved_columns: 0,
+            columns: Vec::new(),
+            shown_in: Vec::new(),
+            stand_ins: Table::default(),
+            texts: vec![String::new()].into(),
+            spellings: Spellings::new(),
+        }
+    }
+
+    /// Gets ready for a batch, which may declare more.
+    pub fn prepare(&mut self, meta: &Meta, fields: &Fields) {
+        let is_news = fields.declared().len() > self.declared.len()
+            || fields.declared().len() == self.declared.len()
+                && meta.columns.len() != self.resolved_columns;
+        if !is_news {
+            return;
+        }
+        (self.declared, self.resolved_columns) = (fields.declared().to_vec(), meta.columns.len());
+        self.shown_in = vec![Vec::new(); self.declared.len()];
+        for name in question::label_names(self.options, meta) {
+            let Some(FieldColumn { declaration, fields }) = field_column(name, meta, fields) else {
+                continue;
+            };
+            let known = self.columns.iter().position(|known| known.name == declaration.name);
+            let column = known.unwrap_or(self.columns.len()) as u32;
+            self.columns.extend(known.is_none().then_some(declaration));
+            for field in fields {
+                let columns = &mut self.shown_in[field.index()];
+                columns.extend((!columns.contains(&column)).then_some(column));
+            }
+        }
+    }
+
+    /// Whether no field is needed.
+    pub fn is_idle(&self) -> bool {
+        self.columns.is_empty()
+    }
+
+    /// What stands for the labels of a sample.
+    #[inline]
+    pub fn of(&mut self, sample: &Sample) -> LabelsId {
+        let mut rest = sample.row.labels;
+        for value in sample.values {
+            for &column in &self.shown_in[value.field.index()] {
+                let Datum { number, text } = sample.fields.datum(value);
+                let text = if text.is_empty() { StrId::EMPTY } else { self.texts.intern_ref(text) };
+                let notation = self.declared[value.field.index()].notation;
+                let id = self.stand_ins.intern(StandIn { rest, column, notation, number, text });
+                rest = LabelsId(id.0 | STAND_IN);
+            }
+        }
+        rest
+    }
+
+    /// Gives the rows of `profile` their labels, and starts afresh.
+    pub fn finish(&mut self, profile: &mut Profile) {
+        let columns: Vec<_> = self.columns.iter().map(|field| field.column_in(profile)).collect();
+        let has_equality = self.options.conditions.iter().any(|condition| condition.is_equality());
+        let tables = &mut profile.tables;
+        let mut real: Vec<LabelsId> = Vec::with_capacity(self.stand_ins.len());
+        let real_id = |real: &[LabelsId], id: LabelsId| match id.0 & STAND_IN {
+            0 => id,
+            _ => real[(id.0 & !STAND_IN) as usize],
+        };
+        let mut shown = String::new();
+        for &StandIn { rest, column, notation, number, text } in self.stand_ins.items() {
+            let datum = Datum { number, text: &self.texts[text] };
+            shown.clear();
+            notation.write(datum, &mut shown);
+            if let Some(number) = notation.number(datum).filter(|_| has_equality) {
+                let key = (self.columns[column as usize].name.clone(), Amount::of_whole(number));
+                self.spellings.entry(key).or_default().insert(shown.clone());
+            }
+            let label = Label {
+                column: columns[column as usize],
+                value: tables.strings.intern_ref(&*shown),
+            };
+            let mut labels = [&tables.labels[real_id(&real, rest)][..], &[label]].concat();
+            labels.sort_unstable();
+            real.push(tables.labels.intern(labels));
+        }
+        if !real.is_empty() {
+            profile.rows.rows.iter_mut().for_each(|row| row.labels = real_id(&real, row.labels));
+        }
+        for (field, columns) in self.declared.iter().zip(&self.shown_in) {
+            if columns.is_empty() {
+                field_names::note_dropped(field, profile);
+            }
+        }
+        *self = Self { spellings: std::mem::take(&mut self.spellings), ..Self::new(self.options) };
+    }
+
+    pub fn spellings(&self) -> &Spellings {
+        &self.spellings
+    }
+}

@@ -1,0 +1,110 @@
+//! How finely rows keep their time. With `--keep time` the slices grow with the run, so that a
+//! timeline has thousands of them however long it is, and memory stays bounded.
+
+use hists_core::Result;
+use hists_core::engine::Merger;
+use hists_core::model::{Meta, Profile, Row, Rows, Stage};
+
+const FINEST_SLICE: u64 = 1_000_000;
+const MAX_SLICES: u64 = 20_000;
+/// With more rows than this, slices grow for as long as there are more than [`FEW_SLICES`].
+const MANY_ROWS: usize = 4 << 20;
+const FEW_SLICES: u64 = 500;
+
+pub struct KeptTime {
+    quantum: Option<u64>,
+    /// Whether the quantum is ours to choose, and not the user's.
+    is_free: bool,
+    /// The times of the run's first and last raw row so far.
+    span: Option<(u64, u64)>,
+}
+
+impl KeptTime {
+    /// `asked` is the quantum of the key `time`, which comes first.
+    pub fn new(asked: Option<u64>, keeps: bool) -> Self {
+        let is_free = keeps && asked.is_none();
+        Self { quantum: asked.or(is_free.then_some(FINEST_SLICE)), is_free, span: None }
+    }
+
+    pub fn quantum(&self) -> Option<u64> {
+        self.quantum
+    }
+
+    /// Takes note of `rows`, which are about to be added.
+    pub fn prepare(&mut self, meta: &Meta, rows: &Rows) {
+        if !self.is_free {
+            return;
+        }
+        if let Some(chosen_earlier) = meta.detail.time.filter(|&had| had > 1) {
+            self.quantum = Some(chosen_earlier);
+        } else if meta.stage == Stage::Raw && meta.runs.len() == 1 {
+            self.span = span(rows.rows.iter(), self.span);
+        }
+    }
+
+    #[inline]
+    pub fn round(&self, time: u64) -> u64 {
+        self.quantum.map_or(0, |quantum| time - time % quantum)
+    }
+
+    /// Makes the slices as long as the rows so far need. More rows never need shorter ones, so the
+    /// result does not depend on how the rows were divided into batches.
+    pub fn grow(&mut self, merger: &mut Merger, meta: &Meta) -> Result<()> {
+        while let Some((quantum, span)) = self.quantum.zip(self.span)
+            && is_too_fine(quantum, span, merger.row_count())
+        {
+            self.quantum = Some(longer(quantum));
+            *merger = remerge(&std::mem::take(merger).finish(), longer(quantum), meta)?;
+        }
+        Ok(())
+    }
+
+    /// Says how finely the rows keep their time, and when a run that does not know began and ended.
+    pub fn describe(&self, meta: &mut Meta) {
+        meta.detail.time = meta.detail.time.and(self.quantum);
+        if let [run] = &mut meta.runs[..] {
+            run.span = run.span.or(self.span.filter(|&(_, last)| last > 0));
+        }
+    }
+}
+
+/// Brings rows from several runs or ticks, which kept their time, to one length of slice.
+pub fn coarsen_merged(profile: &mut Profile) -> Result<()> {
+    let Some(mut quantum) = profile.meta.detail.time else { return Ok(()) };
+    // Runs have clocks of their own, so only one run's times tell its length.
+    let is_one_run = profile.meta.runs.len() == 1;
+    let span = span(profile.rows.rows.iter().filter(|_| is_one_run), None).unwrap_or_default();
+    loop {
+        if profile.rows.rows.iter().any(|row| row.time % quantum != 0) {
+            profile.rows = remerge(&profile.rows, quantum, &profile.meta)?.finish();
+        }
+        if !is_too_fine(quantum, span, profile.rows.rows.len()) {
+            profile.meta.detail.time = Some(quantum);
+            return Ok(());
+        }
+        quantum = longer(quantum);
+    }
+}
+
+fn span<'a>(rows: impl Iterator<Item = &'a Row>, so_far: Option<(u64, u64)>) -> Option<(u64, u64)> {
+    rows.fold(so_far, |span, &Row { time, .. }| {
+        Some(span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))))
+    })
+}
+
+fn is_too_fine(quantum: u64, (first, last): (u64, u64), rows: usize) -> bool {
+    (last - first) / quantum > if rows > MANY_ROWS { FEW_SLICES } else { MAX_SLICES }
+}
+
+/// 1, 5, 10, 50 and so on. Each is a multiple of all before it, so runs of any lengths merge.
+fn longer(quantum: u64) -> u64 {
+    quantum * if 10_u64.pow(quantum.ilog10()) == quantum { 5 } else { 2 }
+}
+
+fn remerge(rows: &Rows, quantum: u64, meta: &Meta) -> Result<Merger> {
+    let mut merger = Merger::default();
+    for (row, measures) in rows.iter() {
+        merger.add(&Row { time: row.time - row.time % quantum, ..*row }, measures, meta)?;
+    }
+    Ok(merger)
+}

@@ -1,0 +1,193 @@
+//! Taking in runs. What depends on a single sample is decided here, as rows are merged on their
+//! way in: a raw stream may be far larger than memory.
+
+mod field_labels;
+mod filter;
+mod kept_time;
+mod sample;
+mod weight;
+
+use hists_core::engine::Merger;
+use hists_core::flow::Batch;
+use hists_core::model::{Detail, Profile, Row, Rows, Stage};
+use hists_core::stream::Ending;
+use hists_core::{Error, Result};
+
+use self::field_labels::FieldLabels;
+pub use self::field_labels::Spellings;
+use self::filter::SampleFilter;
+use self::kept_time::KeptTime;
+pub use self::kept_time::coarsen_merged;
+use self::sample::Sample;
+use self::weight::Weight;
+use crate::options::Options;
+use crate::question;
+
+/// A pipe does not say when it starts, and its processors' samples come in turns. The start is
+/// taken to be the earliest of so many.
+const SAMPLES_TO_FIND_START: usize = 1 << 18;
+
+/// What the inputs showed that only the query can act on.
+#[derive(Default)]
+pub struct Findings {
+    /// For each `--where`, whether it has been tested on samples.
+    pub tested: Vec<bool>,
+    pub spellings: Spellings,
+    pub warnings: Vec<String>,
+}
+
+/// A run or a tick, with its rows merged.
+pub struct Part {
+    pub profile: Profile,
+    /// Whether it showed that `--where` rejects every row of the earlier parts.
+    pub rejects_earlier: bool,
+}
+
+pub struct Intake<'a> {
+    options: &'a Options,
+    wanted: Detail,
+    filter: SampleFilter<'a>,
+    weight: Option<Weight<'a>>,
+    field_labels: FieldLabels<'a>,
+    time: KeptTime,
+    /// The batches that wait for the run's start to be known.
+    held: Vec<Batch>,
+    merger: Merger,
+    /// Rows that an earlier perf-collapse has merged just as far.
+    merged: Rows,
+    rejects_earlier: bool,
+}
+
+impl<'a> Intake<'a> {
+    pub fn new(options: &'a Options, wanted: Detail) -> Self {
+        Self {
+            options,
+            wanted,
+            filter: SampleFilter::new(options),
+            weight: options.weight.as_deref().map(Weight::new),
+            field_labels: FieldLabels::new(options),
+            time: KeptTime::new(wanted.time, question::keeps_fine_time(options)),
+            held: Vec::new(),
+            merger: Merger::default(),
+            merged: Rows::default(),
+            rejects_earlier: false,
+        }
+    }
+
+    pub fn add(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
+        if !self.filter.lacks_start(&profile.meta) {
+            return self.add_batch(profile, batch);
+        }
+        self.held.push(batch.clone());
+        let held: usize = self.held.iter().map(|batch| batch.rows.rows.len()).sum();
+        if held < SAMPLES_TO_FIND_START { Ok(()) } else { self.release_held(profile) }
+    }
+
+    fn release_held(&mut self, profile: &Profile) -> Result<()> {
+        let held = std::mem::take(&mut self.held);
+        let rows = held.iter().flat_map(|batch| &batch.rows.rows).take(SAMPLES_TO_FIND_START);
+        if let Some(start) = rows.map(|row| row.time).min() {
+            self.filter.set_start(start);
+        }
+        held.iter().try_for_each(|batch| self.add_batch(profile, batch))
+    }
+
+    fn add_batch(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
+        let meta = &profile.meta;
+        if self.filter.prepare(profile, &batch.fields)? {
+            (self.merger, self.merged) = Default::default();
+            self.rejects_earlier = true;
+        }
+        if let Some(weight) = &mut self.weight {
+            weight.prepare(profile, &batch.fields)?;
+        }
+        self.field_labels.prepare(meta, &batch.fields);
+        self.time.prepare(meta, &batch.rows);
+        let is_plain =
+            self.filter.is_open() && self.weight.is_none() && self.field_labels.is_idle();
+        let is_merged_as_far = meta.stage != Stage::Raw
+            && meta.detail.cpu == (meta.detail.cpu && self.wanted.cpu)
+            && meta.detail.time == meta.detail.time.and(self.time.quantum());
+        if is_plain && is_merged_as_far {
+            self.merged.extend_from(&batch.rows);
+        } else if is_plain {
+            for (row, measures) in batch.rows.iter() {
+                self.merger.add(&self.coarsened(row), measures, meta)?;
+            }
+        } else {
+            for ((row, measures), values) in batch.rows.iter().zip(batch.fields.by_row()) {
+                self.add_sample(Sample { profile, row, measures, fields: &batch.fields, values })?;
+            }
+        }
+        self.time.grow(&mut self.merger, meta)
+    }
+
+    #[inline]
+    fn add_sample(&mut self, sample: Sample) -> Result<()> {
+        if !self.filter.passes(&sample) {
+            return Ok(());
+        }
+        let period = match &mut self.weight {
+            Some(weight) => weight.period(&sample)?,
+            None => Some(sample.row.period),
+        };
+        let Some(period) = period else { return Ok(()) };
+        let row =
+            Row { period, labels: self.field_labels.of(&sample), ..self.coarsened(sample.row) };
+        self.merger.add(&row, sample.measures, &sample.profile.meta)
+    }
+
+    /// The row without the detail that nothing wants.
+    #[inline]
+    fn coarsened(&self, row: &Row) -> Row {
+        let cpu = if self.wanted.cpu { row.cpu } else { Row::NO_CPU };
+        Row { cpu, time: self.time.round(row.time), ..*row }
+    }
+
+    /// Completes the run or the tick whose rows have been added, but for any that it still has.
+    pub fn finish(&mut self, mut profile: Profile, ending: Ending) -> Result<Part> {
+        let rest = Batch { rows: std::mem::take(&mut profile.rows), ..Batch::default() };
+        if !rest.rows.rows.is_empty() {
+            self.add(&profile, &rest)?;
+        }
+        self.release_held(&profile)?;
+        self.time.prepare(&profile.meta, &Rows::default());
+        let detail = profile.meta.detail;
+        if let Some((had, quantum)) = detail.time.zip(self.time.quantum())
+            && quantum % had != 0
+        {
+            return Err(Error::usage(format!(
+                "its times are in slices of {had} ns; give a multiple of that as --time-quantum"
+            )));
+        }
+        profile.meta.detail.cpu &= self.wanted.cpu;
+        self.time.describe(&mut profile.meta);
+
+        let (mut rows, mut merged) =
+            (std::mem::take(&mut self.merger).finish(), std::mem::take(&mut self.merged));
+        if rows.rows.len() < merged.rows.len() {
+            std::mem::swap(&mut rows, &mut merged);
+        }
+        rows.extend_from(&merged);
+        (profile.rows, profile.report) = (rows, None);
+        self.field_labels.finish(&mut profile);
+        if let Some(weight) = &mut self.weight {
+            weight.finish(&mut profile);
+        }
+        if ending == Ending::End {
+            self.filter.end_run();
+            self.time = KeptTime::new(self.wanted.time, question::keeps_fine_time(self.options));
+        }
+        Ok(Part { profile, rejects_earlier: std::mem::take(&mut self.rejects_earlier) })
+    }
+
+    /// What the inputs so far have shown. After the last, a `--weight` that none had is an error.
+    pub fn findings(&self, merged: &Profile, ending: Ending) -> Result<Findings> {
+        let mut warnings = self.filter.warnings();
+        if let Some(weight) = self.weight.as_ref().filter(|_| ending == Ending::End) {
+            warnings.extend(weight.warnings(merged)?);
+        }
+        let spellings = self.field_labels.spellings().clone();
+        Ok(Findings { tested: self.filter.tested(), spellings, warnings })
+    }
+}

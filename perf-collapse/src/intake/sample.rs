@@ -1,0 +1,85 @@
+//! A row on its way in, and where its numbers are.
+
+use hists_core::flow::{FieldId, FieldValue, Fields, Notation};
+use hists_core::model::{Amount, ColumnId, ColumnKind, Id, Measured, Meta, Profile, Row};
+use hists_core::report::Key;
+
+use crate::derive;
+use crate::field_names::{self, FieldColumn};
+
+#[derive(Clone, Copy)]
+pub struct Sample<'a> {
+    pub profile: &'a Profile,
+    pub row: &'a Row,
+    pub measures: &'a [Measured],
+    pub fields: &'a Fields,
+    pub values: &'a [FieldValue],
+}
+
+/// The fields that `name` stands for, unless a key or a column has a better claim to it.
+pub fn field_column(name: &str, meta: &Meta, fields: &Fields) -> Option<FieldColumn> {
+    let is_taken = || {
+        meta.find_column(name).is_some() || Key::parse(name, meta).is_ok() || derive::has_key(name)
+    };
+    if fields.declared().is_empty() || is_taken() {
+        return None;
+    }
+    field_names::resolve(name, fields.declared())
+}
+
+/// Where the samples of one batch have the number that a name stands for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum NumberSource {
+    /// Nothing has the name, though a later batch may declare it.
+    #[default]
+    Undeclared,
+    /// It is text.
+    Text,
+    Measure(ColumnId),
+    Label(ColumnId),
+    Fields(Vec<(FieldId, Notation)>),
+}
+
+impl NumberSource {
+    /// With the numbers' unit, if they have one.
+    pub fn named(name: &str, profile: &Profile, fields: &Fields) -> (Self, Option<String>) {
+        let meta = &profile.meta;
+        if let Some(column) = meta.find_column(name) {
+            let source = match meta.columns[column.index()].kind {
+                ColumnKind::Measure(_) => Self::Measure(column),
+                _ if profile.is_numeric(column) => Self::Label(column),
+                _ => Self::Text,
+            };
+            return (source, profile.column_unit(column).map(String::from));
+        }
+        let Some(column) = field_column(name, meta, fields) else {
+            return (Self::Undeclared, None);
+        };
+        let notations =
+            column.fields.iter().map(|&id| (id, fields.declared()[id.index()].notation));
+        let numeric: Vec<_> = notations.filter(|(_, notation)| notation.is_numeric()).collect();
+        let source = if numeric.is_empty() { Self::Text } else { Self::Fields(numeric) };
+        (source, Some(column.declaration.unit).filter(|unit| !unit.is_empty()))
+    }
+
+    /// The number of a sample that has one.
+    #[inline]
+    pub fn read(&self, sample: &Sample) -> Option<Amount> {
+        match self {
+            Self::Undeclared | Self::Text => None,
+            Self::Measure(column) => {
+                sample.measures.iter().find(|own| own.column == *column).map(|own| own.amount)
+            }
+            Self::Label(column) => {
+                let (tables, row) = (&sample.profile.tables, sample.row);
+                let of_location = || tables.label(tables.locations[row.location].labels, *column);
+                let text = tables.label(row.labels, *column).or_else(of_location)?;
+                Amount::of_label(&tables.strings[text])
+            }
+            Self::Fields(fields) => sample.values.iter().find_map(|value| {
+                let (_, notation) = fields.iter().find(|(id, _)| *id == value.field)?;
+                notation.number(sample.fields.datum(value)).map(Amount::of_whole)
+            }),
+        }
+    }
+}
