@@ -29,6 +29,8 @@ pub mod bytes;
 #[cfg(feature = "compression")]
 #[doc(hidden)]
 pub mod compression;
+#[doc(hidden)]
+pub mod durations;
 pub mod engine;
 mod error;
 #[doc(hidden)]
@@ -48,5 +50,7 @@ pub mod stream;
 #[cfg(feature = "terminal")]
 pub mod terminal;
 pub mod text;
+#[doc(hidden)]
+pub mod units;
 
 pub use error::{Error, Result};

@@ -10,6 +10,7 @@
 
 mod column_choice;
 mod convert;
+mod durations;
 mod foreign;
 mod format;
 mod hardware;
@@ -51,6 +52,10 @@ pub fn feed(options: &Options, sink: &mut dyn Sink) -> Result<()> {
 fn ingest_into(input: Input, options: &Options, sink: &mut dyn Sink) -> Result<()> {
     match input.content {
         Content::Recording(recording) => session::run(&input.name, *recording, options, sink),
+        _ if options.wall || options.spans => {
+            let text = "--wall and --spans need a recording of perf record";
+            Err(hists_core::Error::failed(text).at(input.name))
+        }
         Content::Foreign(format, bytes) => {
             foreign::ingest(&input.name, format, bytes, options, sink)
         }

@@ -68,6 +68,20 @@ pub struct Options {
     #[arg(long)]
     pub plain_columns: bool,
 
+    /// Count each thread's whole time, running or waiting, with the keys `state` and `waker`
+    ///
+    /// It needs context switches: record with `perf-hists record --wall`.
+    #[arg(long, conflicts_with = "spans")]
+    pub wall: bool,
+
+    /// With --wall, time each wait too, for its mean, percentiles and maximum
+    #[arg(long, requires = "wall")]
+    pub durations: bool,
+
+    /// Count the time from each system call or probed function's entry to its exit, with the key `span`
+    #[arg(long)]
+    pub spans: bool,
+
     /// Run live: pass on what has come down the pipe this often, such as 2s or 500ms
     #[arg(long, value_name = "TIME", value_parser = interval)]
     pub interval: Option<Duration>,

@@ -13,6 +13,7 @@ use hists_core::stream::Ending;
 use hists_core::{Error, Result, stage};
 
 use crate::convert::{Converter, Settings, World};
+use crate::durations::{Durations, Question};
 use crate::input::{Chunk, Part, Recording, Scanner, Step};
 use crate::machine::Machine;
 use crate::progress::Progress;
@@ -38,6 +39,8 @@ struct Session<'a> {
     converter: Converter<'a>,
     progress: Progress,
     is_pipe: bool,
+    /// Whether the scanner has given its last chunk.
+    is_scanned: bool,
     /// How much must be held before the next attempt to pass some on.
     next_release: usize,
     converted_bytes: u64,
@@ -48,7 +51,8 @@ struct Session<'a> {
 }
 
 pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn Sink) -> Result<()> {
-    let Recording { scanner, mut parts, metadata, kallsyms } = recording;
+    let Recording { mut scanner, mut parts, metadata, kallsyms } = recording;
+    scanner.keeps_thread_events = Question::of(options).is_some();
     let written = metadata.as_ref().and_then(|metadata| metadata.modified().ok());
     let finder = Finder::new(Search {
         symfs: options.symfs.clone(),
@@ -74,6 +78,7 @@ pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn S
         converter: Converter::new(meta, sink, bytes),
         progress: Progress::new(bytes),
         is_pipe: parts.iter().any(Part::is_pipe),
+        is_scanned: false,
         next_release: 2 * LOOK_AHEAD_BYTES,
         converted_bytes: 0,
         reported_lost: 0,
@@ -124,6 +129,7 @@ impl Session<'_> {
             read += part.size();
         }
         self.scanner.chunks.extend(mapped);
+        self.is_scanned = !parts.iter().any(Part::is_compressed);
         self.release(u64::MAX, 0)?;
         self.scanner.replaying = true;
         for mut part in parts.iter().filter(|part| part.is_compressed()).map(Part::rewound) {
@@ -151,8 +157,10 @@ impl Session<'_> {
             self.release_if_full()?;
             if Instant::now() >= tick {
                 self.release(u64::MAX, 0)?;
-                self.conclude();
-                self.converter.finish(&self.machine, Ending::Tick)?;
+                if !self.awaits_events() {
+                    self.conclude(self.scanner.settled().max(previous_latest), Ending::Tick);
+                    self.converter.finish(&self.machine, Ending::Tick)?;
+                }
                 // One tick's grace, for samples that other processors' buffers still hold.
                 let past = std::mem::replace(&mut previous_latest, self.scanner.latest());
                 self.machine.forget_before(past);
@@ -186,6 +194,7 @@ impl Session<'_> {
         let samples = || self.scanner.chunks.iter().map(|chunk| chunk.samples).sum::<usize>();
         let is_small = *self.is_small.get_or_insert_with(|| samples() <= FEW_SAMPLES);
         let settings = Settings { labels_addresses: is_small, ..self.describe() };
+        self.prepare_durations()?;
         let batches = std::iter::repeat_with(|| self.next_batch(moment, spared));
         let batches: Vec<_> = batches.take_while(|batch| !batch.is_empty()).collect();
         let mut batches = batches.into_iter().enumerate().peekable();
@@ -225,26 +234,56 @@ impl Session<'_> {
         settings
     }
 
-    /// Adds to the run what is known only when it, or a tick of it, ends.
-    fn conclude(&mut self) -> &mut Vec<Note> {
+    /// Whether the series is one that depends on events which a pipe has yet to tell of.
+    fn awaits_events(&self) -> bool {
+        Question::of(self.options).is_some() && self.converter.output.durations.is_none()
+    }
+
+    fn prepare_durations(&mut self) -> Result<()> {
+        let output = &mut self.converter.output;
+        if let Some(question) = Question::of(self.options)
+            && output.durations.is_none()
+            && (self.is_scanned || !self.scanner.chunks.is_empty())
+        {
+            let durations = Durations::new(question, &self.scanner, self.is_scanned);
+            output.durations = Some(durations.map_err(|error| error.at(self.name))?);
+        }
+        if let Some(durations) = &mut output.durations {
+            durations.describe(&mut output.profile);
+            durations.expect(&mut self.scanner, self.is_scanned);
+        }
+        Ok(())
+    }
+
+    /// Adds to the run what is known only when it, or a tick of it, ends at `moment`.
+    fn conclude(&mut self, moment: u64, ending: Ending) -> &mut Vec<Note> {
         let (incidents, output) = (&self.scanner.incidents, &mut self.converter.output);
         let run = &mut output.profile.meta.runs[0];
         run.lost_samples = incidents.lost_samples - self.reported_lost;
         self.reported_lost = incidents.lost_samples;
         run.notes = trust::notes(incidents, &output.tally);
+        if let Some(durations) = &mut output.durations {
+            durations.conclude(moment, ending);
+            run.notes.extend(durations.notes());
+        }
         &mut run.notes
     }
 
     fn end(mut self) -> Result<()> {
+        self.is_scanned = true;
         self.release(u64::MAX, 0)?;
         self.progress.finish();
-        let is_empty = self.converter.output.tally.is_empty();
-        let notes = self.conclude();
+        let is_empty =
+            self.converter.output.tally.is_empty() && Question::of(self.options).is_none();
+        let notes = self.conclude(u64::MAX, Ending::End);
         if is_empty {
             let text = "the recording has no samples; record for longer, or at a higher rate (-F)";
             notes.push(Note { kind: "empty".into(), text: text.into(), severe: true });
         }
         let notes = notes.clone();
+        if let Some(durations) = &self.converter.output.durations {
+            durations.check_outcome().map_err(|error| error.at(self.name))?;
+        }
         // Before the stream ends, after which a later stage may take the screen.
         trust::warn(self.name, &notes);
         self.converter.finish(&self.machine, Ending::End)?;

@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
-use hists_core::Result;
-use hists_core::model::{ColumnId, ColumnKind, Id, Merge, Profile};
+use hists_core::durations::{NANOSECONDS, SPANS, Statistic};
+use hists_core::model::{Amount, ColumnId, ColumnKind, Id, Merge, Profile};
 use hists_core::report::{Cost, Entry, Field, Key, Method, Report, Section, percent};
 use hists_core::text::printable;
+use hists_core::{Result, units};
 
 use crate::comparison;
 use crate::fields::Fields;
@@ -27,6 +28,10 @@ pub enum Column {
     Interval(usize),
     /// What that interval amounts to: slower, faster or noise.
     Verdict(usize),
+    /// The cost in the unit of its series. With Children, it is theirs.
+    Quantity,
+    /// The number of calls that make up the [`Quantity`](Self::Quantity).
+    Calls,
     /// The function's instructions per cycle.
     Ipc,
     /// The share of its instructions on which that figure rests.
@@ -80,7 +85,9 @@ impl<'a> Columns<'a> {
 
     /// How many values a column has in each line: one for each series, or just one.
     pub fn parts(&self, column: Column) -> usize {
-        if matches!(column, Column::Field(_)) && column.key().is_none() {
+        if matches!(column, Column::Field(_) | Column::Quantity | Column::Calls)
+            && column.key().is_none()
+        {
             self.section.series.len()
         } else {
             1
@@ -107,6 +114,9 @@ impl<'a> Columns<'a> {
             Column::Compared(side) => return of_side(comparison::title(self.method()), side),
             Column::Interval(side) => return of_side("Interval", side),
             Column::Verdict(side) => return of_side("Verdict", side),
+            Column::Quantity if self.unit(0) == Some(NANOSECONDS) => "Time",
+            Column::Quantity => "Size",
+            Column::Calls => "Calls",
             Column::Ipc => "IPC",
             Column::Coverage => "IPC Coverage",
         };
@@ -146,12 +156,14 @@ impl<'a> Columns<'a> {
             (_, Some(..0.005)) => out.write_str("0.00%"),
             (_, Some(share)) => write!(out, "{share:.2}%"),
             (Column::Field(Field::Samples), _) => write!(out, "{}", cost.samples),
-            (Column::Field(Field::Period), _) => write!(out, "{}", cost.period),
+            (Column::Field(Field::Period), _) => quantity(out, cost.period.into(), self.unit(part)),
+            (Column::Quantity, _) => quantity(out, cost.children.into(), self.unit(part)),
+            (Column::Calls, _) => write!(out, "{}", cost.children_samples),
             (Column::Field(Field::Measure(column)), _) => match entry.measure(part, column) {
                 Some(sum) if self.is_mean(column) => {
                     write!(out, "{:.1}", sum.to_f64() / cost.samples.max(1) as f64)
                 }
-                Some(amount) => write!(out, "{amount}"),
+                Some(amount) => quantity(out, amount, self.profile.column_unit(column)),
                 None => out.write_str("-"),
             },
             (Column::Field(Field::Key(key)), _) => {
@@ -184,12 +196,34 @@ impl<'a> Columns<'a> {
         column.kind == ColumnKind::Measure(Merge::Sum) && MEANS.contains(&column.name.as_str())
     }
 
+    fn unit(&self, part: usize) -> Option<&str> {
+        self.profile.unit(self.section.series[part])
+    }
+
     fn method(&self) -> Method {
         self.report.layout.method.unwrap_or(Method::DeltaAbs)
     }
 }
 
+fn quantity(out: &mut String, amount: Amount, unit: Option<&str>) -> std::fmt::Result {
+    match unit.and_then(|unit| units::readable(amount.to_f64(), unit)) {
+        Some(text) => out.write_str(&text),
+        None => write!(out, "{amount}"),
+    }
+}
+
 fn default_numbers(profile: &Profile, report: &Report, section: &Section) -> Vec<Column> {
+    let (first, mut columns) = (section.series[0], default_shares(profile, report, section));
+    let has_multiples = |unit| units::readable(0.0, unit).is_some();
+    if profile.meta.sides.is_empty() && profile.unit(first).is_some_and(has_multiples) {
+        columns.push(Column::Quantity);
+        columns
+            .extend((profile.meta.series[first.index()].event == SPANS).then_some(Column::Calls));
+    }
+    columns
+}
+
+fn default_shares(profile: &Profile, report: &Report, section: &Section) -> Vec<Column> {
     match report.layout.method.filter(|_| !profile.meta.sides.is_empty()) {
         Some(method) => {
             let each = if method == Method::Change { 3 } else { 1 };
@@ -208,8 +242,10 @@ fn default_numbers(profile: &Profile, report: &Report, section: &Section) -> Vec
 
 /// A measure that a script added is there to be seen. perf shows its own only on demand.
 fn script_measures(profile: &Profile) -> impl Iterator<Item = ColumnId> {
-    let columns = profile.meta.columns.iter().enumerate();
+    let mut columns: Vec<_> = profile.meta.columns.iter().enumerate().collect();
+    columns.sort_by_key(|(_, column)| Statistic::of(column).map(Statistic::rank));
     columns
+        .into_iter()
         .filter(|(_, column)| {
             matches!(column.kind, ColumnKind::Measure(_)) && !MEANS.contains(&column.name.as_str())
         })

@@ -7,7 +7,7 @@ use super::classify::Classifier;
 use super::merge::combine;
 use super::order::Order;
 use super::tally::tally;
-use super::{collapse, compare};
+use super::{collapse, compare, statistics};
 use crate::model::{Meta, Profile};
 use crate::report::*;
 use crate::{Error, Result};
@@ -45,6 +45,7 @@ fn drop_children(profile: &Profile, report: &mut Report) -> Result<()> {
                 (cost.children_samples, cost.children) = (cost.samples, cost.period)
             });
         }
+        statistics::fill(profile, &report.query, &section.series, &mut section.entries)?;
     }
     Ok(())
 }
@@ -130,7 +131,9 @@ impl Arranger<'_> {
             }
             Ok(Entry { values: values.clone(), ..head })
         };
-        level.iter().map(head).collect()
+        let mut heads = level.iter().map(head).collect::<Result<Vec<_>>>()?;
+        statistics::fill(profile, &leading(query, keys), &section.series, &mut heads)?;
+        Ok(heads)
     }
 
     /// Orders `entries`, and puts each group's members, from the last of `below`, after it.

@@ -1,6 +1,7 @@
 //! From rows to a report: which series share a section, and what the query needs of the stream.
 
 use super::classify::Classifier;
+use super::statistics;
 use super::tally::tally;
 use crate::model::{Id, Meta, Profile, SeriesId};
 use crate::report::{Grouping, Key, Mode, Query, Report, Section};
@@ -30,7 +31,8 @@ pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
     let mut classifier = Classifier::new(profile, query)?;
     let (mut sections, mut used) = (Vec::new(), vec![false; rows.len()]);
     for (name, series) in tables(&profile.meta, query.grouping, &sampled) {
-        let section = tally(&mut classifier, &series, 0..rows.len(), &mut used)?;
+        let mut section = tally(&mut classifier, &series, 0..rows.len(), &mut used)?;
+        statistics::fill(profile, query, &series, &mut section.entries)?;
         if section.totals.iter().any(|total| total.samples > 0 || total.period > 0) {
             sections.push(Section { name, ..section });
         }

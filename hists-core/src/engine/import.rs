@@ -29,6 +29,23 @@ pub(crate) struct Imported {
     objects: Memo<ObjectId>,
 }
 
+/// Fresh tables that hold only these ids of `profile`, which are changed to fit them.
+pub fn carry_over<'a>(
+    profile: &Profile,
+    ids: impl Iterator<Item = (&'a mut LocationId, &'a mut StackId, &'a mut LabelsId)>,
+) -> Tables {
+    let columns: Vec<_> = (0..profile.meta.columns.len()).map(ColumnId::at).collect();
+    let (mut tables, mut imported, detail) = Default::default();
+    let mut importer =
+        Importer::new(&profile.tables, &mut tables, &mut imported, &columns, 0, detail);
+    for (location, stack, labels) in ids {
+        *location = importer.location(*location);
+        *stack = importer.stack(*stack);
+        *labels = importer.labels(*labels);
+    }
+    tables
+}
+
 pub(crate) struct Importer<'a> {
     from: &'a Tables,
     to: &'a mut Tables,

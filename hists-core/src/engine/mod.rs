@@ -25,6 +25,7 @@ mod merge;
 mod order;
 mod recollapse;
 mod stack_filters;
+mod statistics;
 mod tally;
 mod values;
 mod weigher;
@@ -37,6 +38,7 @@ pub use collapse::{Collapsed, collapse};
 pub use merge::Merger;
 #[doc(hidden)]
 pub use {
+    import::carry_over,
     recollapse::{Totals, recollapse, rekey},
     stack_filters::{StackFilters, drop_unresolved},
     weigher::Weigher,

@@ -7,7 +7,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Key;
+use crate::durations::DURATION;
 use crate::model::{Amount, Id, Level, Profile, RunId, StrId};
+use crate::units;
 
 /// One key's value in an entry. Two rows are in the same entry if their values are equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -176,6 +178,12 @@ impl fmt::Display for Cell<'_> {
             (Value::Missing, Key::Mispredict) => out.write_str("N/A"),
             (Value::Missing, Key::Cycles) => out.write_str("-"),
             (Value::Missing, Key::Column(_)) => Ok(()),
+            (Value::Text(_), Key::Column(column))
+                if self.profile.meta.built_in_column(DURATION) == Some(column)
+                    && let Ok(nanoseconds) = name.parse() =>
+            {
+                out.write_str(&units::time(nanoseconds))
+            }
             (Value::Number(cpu), Key::Cpu) => write!(out, "{cpu:03}"),
             (Value::Task { id, name }, _) => {
                 write!(out, "{id:7}:{}", self.profile.tables.strings[name])

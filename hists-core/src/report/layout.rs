@@ -120,7 +120,7 @@ const NAMES: [(&str, Field); 11] = [
 impl Field {
     /// The field that `name` stands for. As in perf, a key wins an abbreviation that both fit.
     pub fn parse(name: &str, meta: &Meta) -> Result<Self> {
-        if let Some(column) = meta.column_named(name)
+        if let Some(column) = meta.column_named(name).or_else(|| meta.built_in_column(name))
             && let ColumnKind::Measure(_) = meta.columns[column.0 as usize].kind
         {
             return Ok(Self::Measure(column));
@@ -142,7 +142,7 @@ impl Field {
             Self::Usr => "usr",
             Self::Samples => "samples",
             Self::Period => "period",
-            Self::Measure(column) => &meta.columns[column.0 as usize].name,
+            Self::Measure(column) => Key::Column(column).name(meta),
             Self::Key(key) => key.name(meta),
         }
     }

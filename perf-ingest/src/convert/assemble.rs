@@ -10,6 +10,7 @@ use super::decode::{Decoded, Sampled};
 use super::extras::{ExtraSample, Extras};
 use super::stacks::Stacks;
 use super::{SymbolCache, World};
+use crate::durations::Durations;
 use crate::input::Chunk;
 use crate::machine::Machine;
 use crate::trust::TrustCounts;
@@ -20,6 +21,8 @@ const ROWS_PER_WRITE: usize = 2048;
 pub struct Assembler<'a> {
     pub profile: Profile,
     pub tally: TrustCounts,
+    /// With `--wall` or `--spans`, what takes the samples and gives other rows for them.
+    pub durations: Option<Durations>,
     sink: &'a mut dyn Sink,
     stacks: Stacks,
     /// For each thread id, the earliest moment at which it was sampled.
@@ -41,7 +44,7 @@ impl<'a> Assembler<'a> {
         reserve(&mut profile.tables.stacks, bytes / 4);
         reserve(&mut profile.tables.locations, bytes / 4);
         let (tally, stacks, first_sampled, extras, batch) = Default::default();
-        Self { profile, tally, sink, stacks, first_sampled, extras, batch }
+        Self { profile, tally, durations: None, sink, stacks, first_sampled, extras, batch }
     }
 
     pub fn add<'b>(
@@ -52,7 +55,11 @@ impl<'a> Assembler<'a> {
     ) -> Result<()> {
         for (chunk, decoded) in batch {
             self.add_chunk(chunk, decoded, known, world);
-            if self.batch.rows.rows.len() >= ROWS_PER_WRITE {
+            if let Some(durations) = &mut self.durations {
+                durations.add(chunk, &self.batch.rows.rows, world.scanner);
+                self.batch.clear();
+                self.write_durations(world.machine)?;
+            } else if self.batch.rows.rows.len() >= ROWS_PER_WRITE {
                 self.write_rows()?;
             }
         }
@@ -136,8 +143,18 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
+    fn write_durations(&mut self, machine: &Machine) -> Result<()> {
+        while let Some(durations) = &mut self.durations
+            && durations.next_rows(&mut self.batch.rows, &mut self.profile, machine)
+        {
+            self.write_rows()?;
+        }
+        Ok(())
+    }
+
     /// Ends the run, or a tick of it, after which ids start afresh.
     pub fn finish(&mut self, machine: &Machine, ending: Ending) -> Result<()> {
+        self.write_durations(machine)?;
         let tables = &mut self.profile.tables;
         let mut sampled: Vec<_> = self.first_sampled.drain().collect();
         sampled.sort_unstable();
@@ -150,6 +167,9 @@ impl<'a> Assembler<'a> {
         self.stacks = Stacks::default();
         self.extras.forget_ids();
         let mut next = Profile { meta: self.profile.meta.clone(), ..Profile::default() };
+        if let Some(durations) = &mut self.durations {
+            next.tables = durations.carry_over(&self.profile);
+        }
         next.attachments_mut().clone_from(self.profile.attachments());
         self.sink.finish(std::mem::replace(&mut self.profile, next), ending)
     }

@@ -150,14 +150,14 @@ impl<'a> Decoder<'a> {
         let events = &self.world.scanner.events;
         let event = events.of_sample(record)?;
         let attribute = &events.list()[event].attribute;
-        let Head { ip, pid, tid, time, cpu, period, .. } = Head::parse(record, attribute)?;
+        let Head { mode, ip, pid, tid, time, cpu, period, .. } = Head::parse(record, attribute)?;
         let slot = self.slot((pid, tid), position.unwrap_or(time));
         self.slots[slot].locator.jit_time = attribute.has_public_clock().then_some(time);
         let (mut kept, mut fresh) = (0, 0);
         if self.world.settings.wants_stacks(attribute) || extras::may_be_wanted(attribute) {
             (kept, fresh) = self.rest(*record, attribute, slot, offset)?;
         }
-        let site = query(&self.slots[slot].locator, ip, record.mode().level(), false).site;
+        let site = query(&self.slots[slot].locator, ip, mode.level(), false).site;
         self.queries.push(SiteQuery { site, bias: 0 });
         // A chunk has fewer samples, and a recording no more events, than these can count.
         let (region, event, slot) = (site.region, event as u16, slot as u16);

@@ -60,7 +60,9 @@ impl Settings {
     /// Whether an event's rows get stacks.
     #[inline]
     pub fn wants_stacks(&self, attribute: &Attribute) -> bool {
-        let recorded = attribute.has(Field::CallChain) || attribute.has_stack_copies();
+        let recorded = attribute.has(Field::CallChain)
+            || attribute.has_stack_copies()
+            || attribute.has_off_cpu_payloads();
         self.max_stack > 0 && (recorded || self.inline_all)
     }
 

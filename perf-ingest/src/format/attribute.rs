@@ -43,6 +43,7 @@ enum Flag {
     ExcludeGuest = 20,
     ExcludeUserChain = 22,
     UseClockId = 25,
+    ContextSwitch = 26,
 }
 
 /// The size of the first published attribute, which says that its size is zero.
@@ -96,6 +97,8 @@ pub struct Attribute {
     pub interrupt_registers: u64,
     max_stack: u16,
     pub(super) layout: Layout,
+    /// Only its name tells the event of `perf record --off-cpu` from other output of BPF.
+    pub(super) is_off_cpu: bool,
 }
 
 impl Attribute {
@@ -122,6 +125,7 @@ impl Attribute {
             max_stack: own.at(108).and_then(|mut field| field.u16()).unwrap_or(0),
             kind: own.u32()?,
             layout: Layout::default(),
+            is_off_cpu: false,
         };
         Some(Self { layout: Layout::new(&attribute), ..attribute })
     }
@@ -160,6 +164,43 @@ impl Attribute {
     /// Whether no sample is taken in the kernel.
     pub fn excludes_kernel(&self) -> bool {
         self.is(Flag::ExcludeKernel)
+    }
+
+    /// Whether no sample is taken in user space.
+    pub fn excludes_user(&self) -> bool {
+        self.is(Flag::ExcludeUser)
+    }
+
+    /// Whether it is `cpu-clock` or `task-clock`, whose periods are nanoseconds.
+    pub fn is_clock(&self) -> bool {
+        self.kind == 1 && self.config <= 1
+    }
+
+    /// Whether it is `context-switches`.
+    pub fn counts_switches(&self) -> bool {
+        self.kind == 1 && self.config == 3
+    }
+
+    /// Whether it asks for a record of each context switch (`--switch-events`).
+    pub fn has_switches(&self) -> bool {
+        self.is(Flag::ContextSwitch)
+    }
+
+    /// Whether a tracepoint is sampled each time it fires. The kernel ignores a fixed period
+    /// where samples have one of their own.
+    pub fn samples_every_event(&self) -> bool {
+        !self.is_by_frequency() && (self.period <= 1 || self.has(Field::Period))
+    }
+
+    /// Whether it is the event of `perf record --off-cpu`.
+    pub fn is_off_cpu(&self) -> bool {
+        self.is_off_cpu
+    }
+
+    /// Whether its samples are those of recent `perf record --off-cpu`.
+    #[inline]
+    pub fn has_off_cpu_payloads(&self) -> bool {
+        self.is_off_cpu && self.has(Field::Raw)
     }
 
     /// Whether each thread has counters of its own.

@@ -81,6 +81,7 @@ impl Events {
 
     pub fn rename(&mut self, index: usize, name: String) {
         if let Some(event) = self.list.get_mut(index).filter(|_| !name.is_empty()) {
+            event.attribute.is_off_cpu = name == super::off_cpu::EVENT;
             event.name = name;
         }
     }
@@ -142,15 +143,19 @@ impl Events {
         };
         let attribute = &self.list[self.with_id(id).unwrap_or(0)].attribute;
         let mut fields = from_end(attribute.size_of(&[Tid, Time, Id, StreamId, Cpu, Identifier]))?;
-        let tid = if attribute.has(Tid) { fields.take(8)?.at(4)?.i32()? } else { -1 };
+        let (pid, tid) = if attribute.has(Tid) { (fields.i32()?, fields.i32()?) } else { (-1, -1) };
         let time = if attribute.has(Time) { fields.u64()? } else { 0 };
-        Some(Trailer { tid, time })
+        let mut cpu = fields.at(attribute.size_of(&[Id, StreamId]))?;
+        let cpu = if attribute.has(Cpu) { cpu.i32()?.max(-1) } else { -1 };
+        Some(Trailer { pid, tid, time, cpu })
     }
 }
 
 /// Who caused a record, and when. The time is zero for those that perf made up.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trailer {
+    pub pid: i32,
     pub tid: i32,
     pub time: u64,
+    pub cpu: i32,
 }

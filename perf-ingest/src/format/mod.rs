@@ -9,6 +9,7 @@ mod events;
 mod facts;
 mod features;
 mod header;
+mod off_cpu;
 mod record;
 mod sample;
 mod sideband;
@@ -18,12 +19,13 @@ mod tracing;
 
 pub use attribute::{Attribute, Field};
 pub use cursor::{Cursor, Order, Words};
-pub use events::Events;
+pub use events::{Event, Events};
 pub use features::Features;
 pub use header::{FileHeader, Form, PIPE_HEADER_SIZE};
+pub use off_cpu::OFF_CPU_SUMMARY_TIME;
 pub use record::{Mode, Record, kind};
 pub use sample::{Head, Sample};
-pub use sideband::{Change, Mmap};
+pub use sideband::{Change, Mmap, ThreadEvent};
 #[allow(unused_imports)]
 pub use tracepoint::{IntegerType, PayloadField, Shape, Tracepoint};
 pub use tracing::TracingData;

@@ -1,6 +1,6 @@
 //! The fields of a sample record.
 
-use super::{Attribute, Cursor, Field, Mode, Order, Record, Words};
+use super::{Attribute, Cursor, Field, Mode, Order, Record, Words, off_cpu};
 
 /// The bits of `read_format`.
 mod read {
@@ -54,6 +54,7 @@ impl Layout {
 /// What every row needs of its sample. A field that is not recorded is zero, or -1 for ids.
 #[derive(Clone, Copy, Debug)]
 pub struct Head {
+    pub mode: Mode,
     pub ip: u64,
     pub pid: i32,
     pub tid: i32,
@@ -65,12 +66,29 @@ pub struct Head {
 impl Head {
     #[inline(always)]
     pub fn parse(record: &Record, attribute: &Attribute) -> Option<Self> {
+        if attribute.has_off_cpu_payloads() {
+            return Self::of_off_cpu(*record, attribute);
+        }
+        Self::as_written(record, attribute)
+    }
+
+    #[cold]
+    fn of_off_cpu(record: Record, attribute: &Attribute) -> Option<Self> {
+        let payload = off_cpu::Payload::parse(Sample::as_written(&record, attribute)?.payload)?;
+        let off_cpu::Payload { pid, tid, nanoseconds: period, .. } = payload;
+        let written = Self::as_written(&record, attribute)?;
+        Some(Self { mode: Mode::User, ip: payload.ip(), pid, tid, period, ..written })
+    }
+
+    #[inline(always)]
+    fn as_written(record: &Record, attribute: &Attribute) -> Option<Self> {
         let (layout, mut body) = (&attribute.layout, record.body);
         let words = body.words(layout.words.into())?;
         let word = |index| words.get(index)?.u64();
         let pair = |index| words.get(index).and_then(|mut word| Some((word.i32()?, word.i32()?)));
         let (pid, tid) = pair(layout.thread).unwrap_or((-1, -1));
         Some(Self {
+            mode: record.mode(),
             ip: word(layout.ip).unwrap_or(0),
             pid,
             tid,
@@ -111,7 +129,18 @@ pub struct Sample<'a> {
 impl<'a> Sample<'a> {
     #[inline(always)]
     pub fn parse(record: &Record<'a>, attribute: &Attribute) -> Option<Self> {
-        let (Head { ip, tid, .. }, mut body) = (Head::parse(record, attribute)?, record.body);
+        let mut sample = Self::as_written(record, attribute)?;
+        if attribute.has_off_cpu_payloads() {
+            let payload = off_cpu::Payload::parse(sample.payload)?;
+            (sample.mode, sample.ip, sample.tid) = (Mode::User, payload.ip(), payload.tid);
+            (sample.chain, sample.cgroup) = (payload.chain, payload.cgroup);
+        }
+        Some(sample)
+    }
+
+    #[inline(always)]
+    fn as_written(record: &Record<'a>, attribute: &Attribute) -> Option<Self> {
+        let (Head { ip, tid, .. }, mut body) = (Head::as_written(record, attribute)?, record.body);
         let address = body.words(attribute.layout.words.into())?.get(attribute.layout.address);
         let address = address.and_then(|mut word| word.u64()).unwrap_or(0);
         let mut sample = Self { mode: record.mode(), ip, tid, address, ..Self::default() };

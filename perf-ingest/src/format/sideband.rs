@@ -1,4 +1,4 @@
-//! The records that tell how the recorded machine changed.
+//! The records that tell how the recorded machine changed, and when its threads ran.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -11,6 +11,9 @@ const MAP_HUGETLB: u32 = 0x4_0000;
 /// In MMAP it marks data, in COMM an exec, and in FORK a process that perf found already running.
 const DATA_OR_FOUND_FLAG: u32 = 13;
 const BUILD_ID_FLAG: u32 = 14;
+const EXEC_FLAG: u32 = 13;
+const SWITCH_OUT_FLAG: u32 = 13;
+const PREEMPTED_FLAG: u32 = 14;
 
 /// A change to the threads or to what they have mapped.
 #[derive(Clone, Debug)]
@@ -123,5 +126,43 @@ impl Mmap {
         }
         mmap.path = OsStr::from_bytes(body.until_nul()).into();
         Some(mmap)
+    }
+}
+
+/// What a record says of when threads live and run. A thread is its pid and its tid.
+#[derive(Clone, Copy, Debug)]
+pub enum ThreadEvent {
+    Named {
+        thread: (i32, i32),
+        by_exec: bool,
+    },
+    Forked((i32, i32)),
+    Exited((i32, i32)),
+    /// The record's trailer says which thread.
+    SwitchedIn,
+    SwitchedOut {
+        preempted: bool,
+    },
+    /// Records of any kind were lost.
+    Lost,
+}
+
+impl ThreadEvent {
+    #[inline]
+    pub fn parse(record: &Record) -> Option<Self> {
+        let id = |offset| record.body.at(offset)?.i32();
+        Some(match record.kind {
+            kind::SWITCH | kind::SWITCH_CPU_WIDE => match record.has_flag(SWITCH_OUT_FLAG) {
+                true => Self::SwitchedOut { preempted: record.has_flag(PREEMPTED_FLAG) },
+                false => Self::SwitchedIn,
+            },
+            kind::COMM => {
+                Self::Named { thread: (id(0)?, id(4)?), by_exec: record.has_flag(EXEC_FLAG) }
+            }
+            kind::FORK if !record.has_flag(DATA_OR_FOUND_FLAG) => Self::Forked((id(0)?, id(8)?)),
+            kind::EXIT => Self::Exited((id(0)?, id(8)?)),
+            kind::LOST | kind::LOST_SAMPLES => Self::Lost,
+            _ => return None,
+        })
     }
 }

@@ -8,7 +8,9 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::Bytes;
-use crate::format::{Attribute, Change, Cursor, Events, Features, Order, Record, Words, kind};
+use crate::format::{
+    Attribute, Change, Cursor, Events, Features, Order, Record, ThreadEvent, Words, kind,
+};
 
 /// Chunks are cut by content alone, so that no output depends on the number of threads.
 const CHUNK_BYTES: usize = 128 << 10;
@@ -89,6 +91,10 @@ pub struct Scanner {
     pub cgroups: FxHashMap<u64, String>,
     /// On a second pass, only samples are of interest.
     pub replaying: bool,
+    /// Whether each [`ThreadEvent`] counts as a sample, and so is kept in a chunk.
+    pub keeps_thread_events: bool,
+    /// Whether any that was kept is a context switch.
+    pub has_switch_records: bool,
     changes: Vec<(u64, Change)>,
     /// User call chains that were recorded after their samples, by thread and cookie.
     deferred: FxHashMap<(i32, u64), (u64, Bytes)>,
@@ -127,6 +133,15 @@ impl Scanner {
                 moments = (moments.0.min(moment), moments.1.max(moment));
                 samples += 1;
                 continue;
+            }
+            if self.keeps_thread_events && ThreadEvent::parse(&{ record }).is_some() {
+                self.has_switch_records |=
+                    matches!(record.kind, kind::SWITCH | kind::SWITCH_CPU_WIDE);
+                let time = self.events.trailer(&{ record }).time;
+                if time != 0 && time != u64::MAX {
+                    moments = (moments.0.min(time), moments.1.max(time));
+                }
+                samples += 1;
             }
             self.latest = self.latest.max(moments.1);
             if record.kind == kind::TRACING_DATA

@@ -94,7 +94,9 @@ fn natural_width(columns: &Columns<'_>, column: Column, options: &Options) -> us
         }
         Column::Field(Field::Key(Key::Time)) => widest(columns, column).max(12),
         Column::Field(Field::Samples | Field::Period) => 12,
-        Column::Field(Field::Measure(_)) => (widest(columns, column) + 1).max(8),
+        Column::Field(Field::Measure(_)) | Column::Quantity | Column::Calls => {
+            (widest(columns, column) + 1).max(8)
+        }
         Column::Field(Field::Overhead | Field::Children | Field::Sys | Field::Usr)
         | Column::Baseline => 8,
         Column::Compared(_)
@@ -277,7 +279,8 @@ impl<'a> Grid<'a> {
             if self.separator.is_some() && column == Column::Baseline {
                 cell.pop();
             }
-            let gap = usize::from(matches!(column, Column::Field(_)));
+            let gap =
+                usize::from(matches!(column, Column::Field(_) | Column::Quantity | Column::Calls));
             let spaces = if self.separator.is_some() {
                 gap
             } else {

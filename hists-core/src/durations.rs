@@ -1,0 +1,129 @@
+//! What the stages share about waits and calls.
+//!
+//! A raw row of such a series is an interval, which starts at its time and lasts for its period.
+//! If it was timed, its label `duration` is the [`bucket`] of its length, and its measure `max`
+//! the length itself. Merged rows are therefore a histogram, and merge like any others. The
+//! engine works out an entry's [`Statistic`]s from them.
+
+use std::ops::RangeInclusive;
+
+use crate::model::{BUILT_IN_PREFIX, Column, ColumnId, ColumnKind, Id, Merge, Profile, SeriesId};
+
+/// The event of `perf-ingest --wall`.
+pub const WALL: &str = "wall";
+/// The event of `perf-ingest --spans`.
+pub const SPANS: &str = "spans";
+/// The unit of both.
+pub const NANOSECONDS: &str = "nanoseconds";
+/// The built-in key that holds the start of a row's [`bucket`].
+pub const DURATION: &str = "duration";
+
+/// The kind of attachment that says, by an event's name, that its raw rows are intervals.
+const INTERVALS: &str = "intervals";
+
+/// Says that the raw rows of a series are intervals.
+pub fn declare_intervals(profile: &mut Profile, series: SeriesId) {
+    profile.set_unit(series, NANOSECONDS);
+    profile.attach(INTERVALS, &profile.meta.series[series.index()].event.clone(), []);
+}
+
+/// Whether the raw rows of a series are intervals.
+pub fn has_intervals(profile: &Profile, series: SeriesId) -> bool {
+    profile.attachments().get(INTERVALS, &profile.meta.series[series.index()].event).is_some()
+}
+
+/// Declares the key [`DURATION`] and the measure `max`, and returns them.
+pub fn declare_columns(profile: &mut Profile) -> (ColumnId, ColumnId) {
+    let key = declare(profile, DURATION, "Duration", ColumnKind::RowKey);
+    profile.set_numeric(key);
+    (key, Statistic::Max.declare(profile))
+}
+
+fn declare(profile: &mut Profile, name: &str, title: &str, kind: ColumnKind) -> ColumnId {
+    let name = format!("{BUILT_IN_PREFIX}{name}");
+    let column = profile.meta.declare(Column { name, title: title.into(), kind });
+    profile.set_column_unit(column, NANOSECONDS);
+    column
+}
+
+/// The durations that count as equal to this one. The greatest is less than 2% above the least,
+/// and 1, 2, 3 or 5 times a power of ten always starts a bucket.
+pub fn bucket(nanoseconds: u64) -> RangeInclusive<u64> {
+    let hundredth = 10_u64.pow(nanoseconds.checked_ilog10().unwrap_or(0).saturating_sub(2));
+    let width = match nanoseconds / hundredth {
+        ..100 => 1,
+        100..200 => 2,
+        200..500 => 4,
+        _ => 10,
+    } * hundredth;
+    let start = nanoseconds - nanoseconds % width;
+    start..=start.saturating_add(width - 1)
+}
+
+/// A number that describes the durations in an entry.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Statistic {
+    /// Their mean.
+    Mean,
+    /// The least that so many percent of them do not exceed.
+    Percentile(f64),
+    /// The greatest.
+    Max,
+}
+
+impl Statistic {
+    /// What a column holds, if it is a statistic.
+    pub fn of(column: &Column) -> Option<Self> {
+        let name = column.name.strip_prefix(BUILT_IN_PREFIX);
+        match name.filter(|_| matches!(column.kind, ColumnKind::Measure(_)))? {
+            "mean" => Some(Self::Mean),
+            "max" => Some(Self::Max),
+            name => Self::percentile(name.strip_prefix('p')?).ok(),
+        }
+    }
+
+    /// Reads `99.9` or `p99.9`.
+    pub fn percentile(text: &str) -> Result<Self, String> {
+        let percent = text.trim().trim_start_matches('p').parse().ok();
+        let percent = percent.filter(|percent| *percent > 0.0 && *percent <= 100.0);
+        percent.map(Self::Percentile).ok_or_else(|| "write it like 50,90,99.9".into())
+    }
+
+    /// Its place in a table: the mean, then the percentiles rising, then the maximum.
+    pub fn rank(self) -> u64 {
+        match self {
+            Self::Mean => 0,
+            Self::Percentile(percent) => percent.to_bits(),
+            Self::Max => u64::MAX,
+        }
+    }
+
+    /// Adds its column, which the engine then fills.
+    pub fn declare(self, profile: &mut Profile) -> ColumnId {
+        let (name, title) = match self {
+            Self::Mean => ("mean".to_owned(), "Mean".to_owned()),
+            Self::Percentile(percent) => (format!("p{percent}"), format!("p{percent}")),
+            Self::Max => ("max".to_owned(), "Max".to_owned()),
+        };
+        declare(profile, &name, &title, ColumnKind::Measure(Merge::Max))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn buckets_are_narrow_and_leave_no_gap() {
+        let mut next = 0;
+        while next < u64::MAX {
+            let (start, end) = bucket(next).into_inner();
+            assert_eq!((start, bucket(end)), (next, start..=end));
+            assert!(end == start || ((end - start) as f64) <= 0.02 * start as f64, "{start}");
+            next = end.saturating_add(1);
+        }
+        for round in [1_000, 2_000_000, 30_000, 5_000_000_000] {
+            assert_eq!(*bucket(round).start(), round);
+        }
+    }
+}

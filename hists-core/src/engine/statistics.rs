@@ -1,0 +1,127 @@
+//! The mean, the percentiles and the maximum of the [durations](crate::durations) in each entry.
+//!
+//! They are no sums, so they are always worked out from rows. With Children, an entry's
+//! durations are all those at it or beneath it.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::classify::{Classifier, ContextId, PlaceId};
+use crate::Result;
+use crate::durations::{DURATION, Statistic, bucket};
+use crate::model::*;
+use crate::report::{Entry, Query};
+
+#[derive(Default)]
+struct Histogram {
+    /// By the start of a bucket, the number of durations in it and their sum.
+    buckets: BTreeMap<u64, (u128, u128)>,
+    max: Option<Amount>,
+}
+
+impl Histogram {
+    fn add(&mut self, start: u64, row: &Row, max: Option<Amount>) {
+        let (count, sum) = self.buckets.entry(start).or_default();
+        *count += u128::from(row.count);
+        *sum += u128::from(row.period);
+        self.max = self.max.max(max);
+    }
+
+    /// The count and the sum of each bucket. A row may have been cut to a range of time, so no
+    /// sum is believed beyond what its bucket allows.
+    fn filled(&self) -> impl Iterator<Item = (u128, u128)> {
+        self.buckets.iter().filter(|(_, (count, _))| *count > 0).map(|(&start, &(count, sum))| {
+            let all_at = |duration: u64| u128::from(duration).saturating_mul(count);
+            (count, sum.clamp(all_at(start), all_at(*bucket(start).end())))
+        })
+    }
+
+    fn get(&self, statistic: Statistic) -> Option<Amount> {
+        let mean = |(count, sum): (u128, u128)| {
+            Some(Amount::from(sum.saturating_add(count / 2).checked_div(count)? as u64))
+        };
+        let add = |a: (u128, u128), b: (u128, u128)| (a.0 + b.0, a.1.saturating_add(b.1));
+        let all = self.filled().reduce(add)?;
+        let estimate = match statistic {
+            Statistic::Max => return self.max,
+            Statistic::Mean => mean(all)?,
+            Statistic::Percentile(percent) => {
+                // In millionths, as 99.9 times 1000 is not whole in floating point.
+                let rank = (all.0 * (percent * 1e4).round() as u128).div_ceil(1_000_000);
+                if rank == all.0 && self.max.is_some() {
+                    return self.max;
+                }
+                let mut passed = 0;
+                mean(self.filled().find(|(count, _)| {
+                    passed += count;
+                    passed >= rank
+                })?)?
+            }
+        };
+        Some(self.max.map_or(estimate, |max| max.min(estimate)))
+    }
+}
+
+/// Sets the statistics of `entries`, which `query` makes of these series. Most profiles have none.
+pub(super) fn fill(
+    profile: &Profile,
+    query: &Query,
+    series: &[SeriesId],
+    entries: &mut [Entry],
+) -> Result<()> {
+    let Some(key) = profile.meta.built_in_column(DURATION) else { return Ok(()) };
+    let columns = profile.meta.columns.iter().enumerate();
+    let statistics: Vec<_> = columns
+        .filter_map(|(position, column)| Some((ColumnId::at(position), Statistic::of(column)?)))
+        .collect();
+    let mut classifier = Classifier::new(profile, query)?;
+    let histograms = histograms(&mut classifier, series, key)?;
+    let index = classifier.into_index();
+    for entry in entries {
+        entry.measures.retain(|measured| statistics.iter().all(|it| it.0 != measured.column));
+        let Some((context, place)) = index.split(&entry.values) else { continue };
+        for position in 0..series.len() as u32 {
+            let Some(histogram) = histograms.get(&(context, place, position)) else { continue };
+            entry.measures.extend(statistics.iter().filter_map(|&(column, statistic)| {
+                Some(Measured { index: position, column, amount: histogram.get(statistic)? })
+            }));
+        }
+        entry.measures.sort_by_key(|measured| (measured.index, measured.column));
+    }
+    Ok(())
+}
+
+/// By entry, and by position among the series.
+fn histograms(
+    classifier: &mut Classifier<'_>,
+    series: &[SeriesId],
+    key: ColumnId,
+) -> Result<FxHashMap<(ContextId, PlaceId, u32), Histogram>> {
+    let (profile, query) = (classifier.profile, classifier.query);
+    let (tables, max) = (&profile.tables, profile.meta.built_in_column("max"));
+    let (mut histograms, mut places) = (FxHashMap::<_, Histogram>::default(), Vec::new());
+    for (row, measures) in profile.rows.iter() {
+        let start =
+            tables.label(row.labels, key).and_then(|text| tables.strings[text].parse().ok());
+        let position = series.iter().position(|&series| series == row.series);
+        let Some((start, position)) = start.zip(position) else { continue };
+        let max = measures.iter().find(|it| Some(it.column) == max).map(|it| it.amount);
+        classifier.samples(row, |classifier, sample| {
+            let Some(context) = sample.context else { return Ok(()) };
+            let stack = if query.has_children() { row.stack } else { StackId::EMPTY };
+            let locations = tables.frames(stack).chain([sample.location]);
+            places.extend(locations.filter_map(|location| classifier.place(location)));
+            places.sort_unstable();
+            places.dedup();
+            for place in places.drain(..) {
+                histograms
+                    .entry((context, place, position as u32))
+                    .or_default()
+                    .add(start, row, max);
+            }
+            Ok(())
+        })?;
+    }
+    Ok(histograms)
+}

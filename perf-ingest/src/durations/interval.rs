@@ -1,0 +1,54 @@
+//! A stretch of one thread's time, on its way to being a row.
+
+use super::marks::{Callee, Site, Task, Waker};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum State {
+    Running,
+    /// Waiting for a processor.
+    Runnable,
+    Sleeping,
+    /// In a sleep that no signal ends, as for a disk.
+    Blocked,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Runnable => "runnable",
+            Self::Sleeping => "sleeping",
+            Self::Blocked => "blocked",
+        }
+    }
+}
+
+/// What the thread was doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    State(State, Option<Waker>),
+    Call(Callee),
+}
+
+/// How much of a wait or a call an interval is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// Not its last part. It counts as no sample.
+    Part,
+    /// A sample, or a wait of which the end was not seen.
+    Untimed,
+    /// All of it, or its last part. The whole took so many nanoseconds.
+    Timed(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Interval {
+    pub task: Task,
+    pub cpu: i32,
+    pub end: u64,
+    pub length: u64,
+    /// `None` if no record says where the thread was.
+    pub site: Option<Site>,
+    pub activity: Activity,
+    pub extent: Extent,
+}

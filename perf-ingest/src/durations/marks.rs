@@ -1,0 +1,252 @@
+//! What a record says about a thread, in a form that is small enough to be sorted.
+
+use hists_core::model::{Id, LabelsId, LocationId, Row, StackId};
+
+use super::interval::State;
+use super::plan::{Plan, Role};
+use crate::format::{Field, Head, Mode, Record, Sample, ThreadEvent, kind};
+use crate::input::{Chunk, Scanner};
+
+/// The bits of `common_flags`.
+const IN_HARD_INTERRUPT: i64 = 0x08;
+const IN_SOFT_INTERRUPT: i64 = 0x10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Task {
+    pub pid: i32,
+    pub tid: i32,
+}
+
+/// Where a sample was taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Site {
+    pub location: LocationId,
+    pub stack: StackId,
+    pub labels: LabelsId,
+}
+
+/// An interrupt runs in whichever thread it finds, and that one has no part in the wake-up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waker {
+    Thread(Task),
+    HardInterrupt,
+    SoftInterrupt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Callee {
+    Syscall(i32),
+    /// The position of a probe's event.
+    Probe(u16),
+}
+
+/// A thread's id in a tracepoint's payload. Unlike other ids, it ignores the recorder's namespace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct KernelTid(pub i32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum What {
+    /// The buffer of the mark's processor has overflowed since its last record.
+    Lost,
+    /// The thread was there when the recording began.
+    Found,
+    Fork,
+    Exec,
+    Exit,
+    SwitchIn,
+    SwitchOut {
+        preempted: bool,
+    },
+    /// The thread is about to leave its processor. Without a `state`, it is for good.
+    Switch {
+        site: Site,
+        own: KernelTid,
+        state: Option<State>,
+        next: KernelTid,
+    },
+    SwitchStack {
+        site: Site,
+    },
+    Wake {
+        target: KernelTid,
+        waker: Option<Waker>,
+    },
+    Running {
+        site: Site,
+        nanoseconds: u64,
+    },
+    OffCpu {
+        site: Site,
+        nanoseconds: u64,
+    },
+    /// `address` is that of a probe, and `in_user` says that it is a uprobe.
+    Entry {
+        site: Site,
+        callee: Callee,
+        address: u64,
+        in_user: bool,
+    },
+    /// The callee is that of the entry, or else the return's own, with the `address` to pair by.
+    Return {
+        callee: Callee,
+        address: Option<u64>,
+    },
+}
+
+impl What {
+    pub fn site(&mut self) -> Option<&mut Site> {
+        match self {
+            Self::Switch { site, .. }
+            | Self::SwitchStack { site }
+            | Self::Running { site, .. }
+            | Self::OffCpu { site, .. }
+            | Self::Entry { site, .. } => Some(site),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub time: u64,
+    pub task: Task,
+    pub cpu: i32,
+    pub what: What,
+}
+
+/// Appends the marks of a chunk, in the order of its records. `rows` are its samples, in theirs.
+pub fn read(chunk: &Chunk, rows: &[Row], scanner: &Scanner, plan: &Plan, marks: &mut Vec<Mark>) {
+    let (mut rows, first) = (rows.iter().peekable(), marks.len());
+    for (_, record) in Record::all(&chunk.bytes, scanner.order) {
+        let mark = match record.kind {
+            kind::SAMPLE => of_sample(&record, &mut rows, scanner, plan),
+            _ => of_other(&record, scanner),
+        };
+        // A loss is written ahead of the first record that fits again, but stamped after it.
+        if let (Some(mark), Some(last)) = (&mark, marks[first..].last_mut())
+            && last.what == What::Lost
+            && mark.time != 0
+            && (mark.cpu == last.cpu || mark.cpu.min(last.cpu) == Row::NO_CPU)
+        {
+            last.time = last.time.min(mark.time);
+        }
+        marks.extend(mark);
+    }
+}
+
+fn of_other(record: &Record, scanner: &Scanner) -> Option<Mark> {
+    let (event, trailer) = (ThreadEvent::parse(record)?, scanner.events.trailer(record));
+    let (own, is_made_up) = ((trailer.pid, trailer.tid), matches!(trailer.time, 0 | u64::MAX));
+    let ((pid, tid), what) = match event {
+        ThreadEvent::Named { thread, .. } if is_made_up => (thread, What::Found),
+        _ if is_made_up => return None,
+        ThreadEvent::Named { thread, by_exec } => (thread, by_exec.then_some(What::Exec)?),
+        ThreadEvent::Forked(thread) => (thread, What::Fork),
+        ThreadEvent::Exited(thread) => (thread, What::Exit),
+        ThreadEvent::SwitchedIn => (own, What::SwitchIn),
+        ThreadEvent::SwitchedOut { preempted } => (own, What::SwitchOut { preempted }),
+        ThreadEvent::Lost => (own, What::Lost),
+    };
+    let time = if is_made_up { 0 } else { trailer.time };
+    Some(Mark { time, task: Task { pid, tid }, cpu: trailer.cpu, what })
+}
+
+fn of_sample<'a>(
+    record: &Record,
+    rows: &mut std::iter::Peekable<impl Iterator<Item = &'a Row>>,
+    scanner: &Scanner,
+    plan: &Plan,
+) -> Option<Mark> {
+    let event = scanner.events.of_sample(record)?;
+    let attribute = &scanner.events.list()[event].attribute;
+    let Head { pid, tid, time, cpu, .. } = Head::parse(record, attribute)?;
+    // A malformed sample has no row, and one that reads a group has one for each counter.
+    let reads_group = attribute.has(Field::Read);
+    let is_own = |row: &&Row| row.time == time && (reads_group || row.series.index() == event);
+    let row = rows.next_if(is_own)?;
+    while reads_group && rows.next_if(is_own).is_some() {}
+
+    let (site, task) =
+        (Site { location: row.location, stack: row.stack, labels: row.labels }, Task { pid, tid });
+    let payload = || Some(Sample::parse(record, attribute)?.payload);
+    let what = match plan.roles.get(event)? {
+        Role::Unused => return None,
+        Role::Running(interval) => {
+            What::Running { site, nanoseconds: interval.unwrap_or(row.period) }
+        }
+        Role::OffCpu => What::OffCpu { site, nanoseconds: row.period },
+        Role::SwitchStack => What::SwitchStack { site },
+        Role::Switch { previous, state, next } => {
+            let payload = payload()?;
+            What::Switch {
+                site,
+                own: KernelTid(previous.integer(payload)? as i32),
+                state: state_after_switch(state.bits(payload)?),
+                next: KernelTid(next.integer(payload)? as i32),
+            }
+        }
+        Role::Wake { target, flags } => {
+            let payload = payload()?;
+            let waker = flags.as_ref().and_then(|flags| flags.integer(payload));
+            let waker = waker.map(|flags| match flags {
+                _ if flags & IN_HARD_INTERRUPT != 0 => Waker::HardInterrupt,
+                _ if flags & IN_SOFT_INTERRUPT != 0 => Waker::SoftInterrupt,
+                _ => Waker::Thread(task),
+            });
+            What::Wake { target: KernelTid(target.integer(payload)? as i32), waker }
+        }
+        Role::SyscallEntry { number } => {
+            let callee = Callee::Syscall(number.integer(payload()?)? as i32);
+            What::Entry { site, callee, address: 0, in_user: false }
+        }
+        Role::SyscallExit { number } => {
+            let callee = Callee::Syscall(number.integer(payload()?)? as i32);
+            What::Return { callee, address: None }
+        }
+        Role::ProbeEntry { address } => What::Entry {
+            site,
+            callee: Callee::Probe(event as u16),
+            address: address.as_ref()?.bits(payload()?)?,
+            in_user: record.mode() == Mode::User,
+        },
+        Role::ProbeReturn { entry: Some(entry), .. } => {
+            What::Return { callee: Callee::Probe(*entry), address: None }
+        }
+        Role::ProbeReturn { entry: None, function } => What::Return {
+            callee: Callee::Probe(event as u16),
+            address: Some(function.as_ref()?.bits(payload()?)?),
+        },
+    };
+    Some(Mark { time, task, cpu, what })
+}
+
+/// Reads `prev_state`. The bits that are tested mean the same in every kernel.
+fn state_after_switch(bits: u64) -> Option<State> {
+    const UNINTERRUPTIBLE: u64 = 0x02;
+    const DEAD: u64 = 0x30;
+    /// Before Linux 4.14 an idle kernel thread had this beside `UNINTERRUPTIBLE`.
+    const NO_LOAD: u64 = 0x400;
+    // The bit that says "preempted" has moved, but was never in the lowest byte.
+    match bits & 0xff {
+        0 => Some(State::Runnable),
+        state if state & DEAD != 0 => None,
+        state if state & UNINTERRUPTIBLE != 0 && bits & NO_LOAD == 0 => Some(State::Blocked),
+        _ => Some(State::Sleeping),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn states_of_old_and_new_kernels() {
+        use State::*;
+        let cases = [(0, Runnable), (0x100, Runnable), (0x1000, Runnable), (1, Sleeping)];
+        let more = [(2, Blocked), (0x82, Blocked), (0x402, Sleeping), (0x80, Sleeping)];
+        for (bits, state) in cases.into_iter().chain(more) {
+            assert_eq!(state_after_switch(bits), Some(state), "{bits:#x}");
+        }
+        assert_eq!([0x10, 0x20].map(state_after_switch), [None, None]);
+    }
+}

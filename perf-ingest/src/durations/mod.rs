@@ -1,0 +1,155 @@
+//! `--wall` and `--spans`: one series of nanoseconds, made from the times between records.
+//!
+//! Samples become rows as they always do, in no order. What a [`Plan`] wants of them and of the
+//! records around them becomes [`marks`], and only those are put in order, by a [`Queue`] that
+//! holds as many as the recording is out of order. [`wall`] or [`spans`] follows each thread
+//! through its marks, and the intervals that it finds replace the [`rows`].
+
+mod interval;
+mod marks;
+mod notes;
+mod plan;
+mod queue;
+mod rows;
+mod spans;
+mod syscalls;
+mod wall;
+
+use hists_core::Result;
+use hists_core::engine::carry_over;
+use hists_core::model::{Note, Profile, Row, Rows, Tables};
+use hists_core::stream::Ending;
+
+use self::interval::Interval;
+use self::marks::Site;
+pub use self::plan::Question;
+use self::plan::{Plan, Timing};
+use self::queue::Queue;
+use self::rows::RowMaker;
+use self::spans::Spans;
+use self::wall::Wall;
+use crate::input::{Chunk, Scanner};
+use crate::machine::Machine;
+
+/// So many marks become rows at a time, which then stay in the processor's cache.
+const MARKS_PER_BATCH: usize = 4096;
+
+enum Tracker {
+    Wall(Wall),
+    Spans(Spans),
+}
+
+pub struct Durations {
+    plan: Plan,
+    queue: Queue,
+    tracker: Tracker,
+    intervals: Vec<Interval>,
+    maker: RowMaker,
+    /// No record that is yet to be scanned is earlier.
+    settled: u64,
+    /// When the first record was made and the last, if all had been scanned at the start.
+    span: Option<(u64, u64)>,
+}
+
+impl Durations {
+    /// Fails if the recording's events cannot answer the question.
+    pub fn new(question: Question, scanner: &Scanner, is_scanned: bool) -> Result<Self> {
+        let plan = Plan::new(question, scanner)?;
+        let moments = scanner.chunks.iter().map(|chunk| chunk.moments);
+        let span = moments.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        // perf makes up the times of off-cpu samples.
+        let span = span.filter(|span| is_scanned && span.0 <= span.1 && !plan.has_off_cpu);
+        let tracker = match plan.timing {
+            Timing::Calls => Tracker::Spans(Spans::default()),
+            timing => Tracker::Wall(Wall::new(timing, plan.clock)),
+        };
+        let (queue, intervals, maker) = (Queue::default(), Vec::new(), RowMaker::new(question));
+        Ok(Self { plan, queue, tracker, intervals, maker, settled: 0, span })
+    }
+
+    /// Puts the one series in the place of those of the recording's events.
+    pub fn describe(&mut self, profile: &mut Profile) {
+        self.maker.describe(&self.plan, profile);
+        let run = &mut profile.meta.runs[0];
+        run.span = self.span.or(run.span);
+    }
+
+    /// Prepares for the scanner's chunks, which must then be added in their new order.
+    pub fn expect(&mut self, scanner: &mut Scanner, is_scanned: bool) {
+        scanner.chunks.make_contiguous().sort_by_key(|chunk| chunk.moments.0);
+        self.settled = if is_scanned { u64::MAX } else { scanner.settled() };
+    }
+
+    /// Takes in a chunk, of which `rows` are the samples.
+    pub fn add(&mut self, chunk: &Chunk, rows: &[Row], scanner: &Scanner) {
+        marks::read(chunk, rows, scanner, &self.plan, self.queue.incoming());
+        // A chunk none of whose records has a time tells nothing of those that follow.
+        let start = Some(chunk.moments.0).filter(|&start| start != u64::MAX).unwrap_or(0);
+        self.queue.release_if_worthwhile(start.min(self.settled));
+    }
+
+    /// Makes rows of some of the marks that are due. Returns false when there are no more.
+    pub fn next_rows(&mut self, rows: &mut Rows, profile: &mut Profile, machine: &Machine) -> bool {
+        let marks = self.queue.take(MARKS_PER_BATCH);
+        let goes_on = !marks.is_empty() || !self.intervals.is_empty();
+        match &mut self.tracker {
+            Tracker::Wall(wall) => marks.iter().for_each(|it| wall.step(it, &mut self.intervals)),
+            Tracker::Spans(spans) => {
+                marks.iter().for_each(|it| spans.step(it, &mut self.intervals))
+            }
+        }
+        for interval in self.intervals.drain(..) {
+            self.maker.push(&interval, &self.plan, rows, profile, machine);
+        }
+        goes_on
+    }
+
+    /// Accounts for the time up to `moment`, which at the end of the recording is any time.
+    /// [`next_rows`](Self::next_rows) then has the rows.
+    pub fn conclude(&mut self, moment: u64, ending: Ending) {
+        self.queue.release(moment.saturating_add(1));
+        let (marks, out) = (self.queue.take(usize::MAX), &mut self.intervals);
+        match &mut self.tracker {
+            Tracker::Wall(wall) => {
+                marks.iter().for_each(|mark| wall.step(mark, out));
+                wall.conclude(ending, out);
+            }
+            Tracker::Spans(spans) => {
+                marks.iter().for_each(|mark| spans.step(mark, out));
+                spans.conclude(ending);
+            }
+        }
+    }
+
+    /// The tables for the next tick, with the stacks of the waits and calls that go on.
+    pub fn carry_over(&mut self, profile: &Profile) -> Tables {
+        self.maker.forget_ids();
+        let open: Vec<_> = match &mut self.tracker {
+            Tracker::Wall(wall) => wall.sites().collect(),
+            Tracker::Spans(spans) => spans.sites().collect(),
+        };
+        let queued = self.queue.waiting().iter_mut().filter_map(|mark| mark.what.site());
+        let sites = open.into_iter().chain(queued);
+        carry_over(profile, sites.map(|Site { location, stack, labels }| (location, stack, labels)))
+    }
+
+    /// What the series leaves out so far.
+    pub fn notes(&self) -> Vec<Note> {
+        let mut notes = match &self.tracker {
+            Tracker::Wall(wall) => notes::of_wall(&wall.ledger(), &self.plan),
+            Tracker::Spans(spans) => notes::of_spans(spans.ledger(), &self.plan),
+        };
+        notes.extend(notes::of_late_records(self.queue.late()));
+        notes
+    }
+
+    /// Fails if the records turned out to lack what the events promised.
+    pub fn check_outcome(&self) -> Result<()> {
+        match &self.tracker {
+            Tracker::Wall(wall) if wall.saw_no_wait_end() => {
+                Err(plan::wall_refusal("the recording does not tell when any wait ended"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

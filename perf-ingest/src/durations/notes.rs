@@ -1,0 +1,153 @@
+//! The lines of the trust summary about waits and calls.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use hists_core::model::Note;
+use hists_core::units;
+
+use super::marks::Callee;
+use super::plan::{Plan, Role, Timing, WALL_RECIPE};
+use super::rows::callee_name;
+use super::{spans, wall};
+
+/// Percentages of all the threads' time.
+const WORTH_A_LINE: f64 = 1.0;
+const SEVERE_UNACCOUNTED: f64 = 1.0;
+const LISTED_CALLS: usize = 4;
+
+fn note(kind: &str, severe: bool, text: String) -> Note {
+    Note { kind: kind.into(), text, severe }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn time(nanoseconds: u128) -> String {
+    units::time(nanoseconds as f64)
+}
+
+pub fn of_wall(ledger: &wall::Ledger, plan: &Plan) -> Vec<Note> {
+    let all = (ledger.accounted + ledger.unaccounted).max(1) as f64;
+    let percent = |part: u128| 100.0 * part as f64 / all;
+    let mut notes = Vec::new();
+    if ledger.unaccounted > 0 {
+        let (share, amount) = (percent(ledger.unaccounted), time(ledger.unaccounted));
+        let remedy = match plan.timing {
+            Timing::SwitchRecords => "record with a larger buffer (-m)",
+            _ => "record with --switch-events",
+        };
+        let share_text = if share < 0.05 { "under 0.1%".into() } else { format!("{share:.1}%") };
+        let text = format!(
+            "{amount} of the threads' time ({share_text}) is unaccounted for and left out, \
+             as switches are missing; {remedy}"
+        );
+        notes.push(note("unaccounted", share >= SEVERE_UNACCOUNTED, text));
+    }
+    let (latecomers, before_first) = ledger.latecomers;
+    let mut unseen = Vec::new();
+    if percent(before_first) >= WORTH_A_LINE {
+        let threads = counted(latecomers, "thread");
+        unseen.push(format!("{} before {threads} first ran", time(before_first)));
+    }
+    if ledger.absentees > 0 {
+        unseen.push(format!("{} that never ran", counted(ledger.absentees, "thread")));
+    }
+    if !unseen.is_empty() {
+        let text = format!(
+            "waits that began before the recording have no state or stack, and are left out: {}; \
+             start recording before them",
+            unseen.join(", and ")
+        );
+        notes.push(note("unobserved", false, text));
+    }
+    let has_samples = plan.has(|role| matches!(role, Role::Running(_)));
+    if percent(ledger.unsampled) >= WORTH_A_LINE {
+        let remedy = match has_samples {
+            false => "add -e cpu-clock",
+            true if plan.clock.most_per_sample < plan.clock.most_kept => "sample the kernel too",
+            true => "sample at a higher rate",
+        };
+        let text = format!(
+            "{:.1}% of the time was running that no sample caught, shown as [unsampled]; {remedy}",
+            percent(ledger.unsampled)
+        );
+        notes.push(note("unsampled", false, text));
+    }
+    notes.extend(of_wall_events(ledger, plan, has_samples));
+    if ledger.accounted == 0 {
+        notes.push(note("empty", true, "no thread ran while recording; record for longer".into()));
+    }
+    notes
+}
+
+/// What the recording's events cannot tell.
+fn of_wall_events(ledger: &wall::Ledger, plan: &Plan, has_samples: bool) -> Option<Note> {
+    let lack = match plan.timing {
+        Timing::OffCpuSamples if !has_samples || ledger.untimed_samples > 0 => {
+            let text = "running time is left out, as its samples do not say how long they stand \
+                        for; record with -e cpu-clock";
+            return Some(note("unaccounted", true, text.into()));
+        }
+        Timing::OffCpuSamples => {
+            "off-cpu samples leave out waits for a processor, and `sleeping` includes `blocked`"
+        }
+        _ if plan.has(|role| matches!(role, Role::Switch { .. })) => return None,
+        _ if plan.has(|role| matches!(role, Role::SwitchStack)) => "`sleeping` includes `blocked`",
+        _ => "with switch records alone, waits have no stack, and `sleeping` includes `blocked`",
+    };
+    Some(note("waits", false, format!("{lack}; for more, record as root with `{WALL_RECIPE}`")))
+}
+
+pub fn of_spans(ledger: &spans::Ledger, plan: &Plan) -> Vec<Note> {
+    let mut notes = Vec::new();
+    let lacking =
+        [(&ledger.without_exit, "never returned"), (&ledger.without_entry, "had no entry")];
+    for (calls, lack) in lacking.into_iter().filter(|(calls, _)| !calls.is_empty()) {
+        let (count, names) = (counted(calls.values().sum(), "call"), listed(calls, plan));
+        let text = format!("left out {count} that {lack} within the recording: {names}");
+        notes.push(note("unpaired", false, text));
+    }
+    if ledger.too_deep > 0 {
+        let text = format!(
+            "the kernel follows 64 nested calls with return probes, which was exceeded {}; \
+             probe a function that does not recurse",
+            counted(ledger.too_deep, "time")
+        );
+        notes.push(note("unpaired", true, text));
+    }
+    if ledger.nested > 0 {
+        let text = format!(
+            "{} lay within others, so totals count that time more than once",
+            counted(ledger.nested, "call")
+        );
+        notes.push(note("nested", false, text));
+    }
+    if ledger.paired == 0 {
+        notes.push(note(
+            "empty",
+            true,
+            "no call returned while recording; record for longer".into(),
+        ));
+    }
+    notes
+}
+
+fn listed(calls: &BTreeMap<Callee, u64>, plan: &Plan) -> String {
+    let mut calls: Vec<_> = calls.iter().collect();
+    calls.sort_by_key(|&(_, count)| Reverse(count));
+    let item =
+        |&(&callee, count): &(&Callee, _)| format!("{} ({count})", callee_name(callee, plan));
+    let names: Vec<_> = calls.iter().take(LISTED_CALLS).map(item).collect();
+    names.join(", ") + if calls.len() > LISTED_CALLS { " and others" } else { "" }
+}
+
+pub fn of_late_records(count: u64) -> Option<Note> {
+    let text = format!(
+        "{} came too late to be put in order, so times around them may be misjudged; \
+         record into a file, without -z",
+        counted(count, "record")
+    );
+    (count > 0).then(|| note("late", false, text))
+}

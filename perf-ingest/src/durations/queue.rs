@@ -1,0 +1,104 @@
+//! Puts marks in the order of their times. Those of one time keep the order of their records.
+
+use super::marks::{Mark, What};
+
+/// Sorting fewer would mostly sort again those that had to stay.
+const LEAST_SORTED: usize = 16 << 10;
+/// With so many waiting, the older half goes on though more may come before them.
+const MOST_WAITING: usize = 2 << 20;
+
+#[derive(Default)]
+pub struct Queue {
+    /// Those before `taken` are done with, and those from there to `due` are in their final order.
+    marks: Vec<Mark>,
+    taken: usize,
+    due: usize,
+    /// How many had to stay after the last sort.
+    stayed: usize,
+    last_released: u64,
+    late: u64,
+}
+
+impl Queue {
+    /// Where new marks are appended.
+    pub fn incoming(&mut self) -> &mut Vec<Mark> {
+        &mut self.marks
+    }
+
+    pub fn waiting(&mut self) -> &mut [Mark] {
+        &mut self.marks[self.taken..]
+    }
+
+    /// Like [`release`](Self::release), unless too few marks have come since the last.
+    pub fn release_if_worthwhile(&mut self, moment: u64) {
+        let waiting = self.marks.len() - self.due;
+        if waiting >= (2 * self.stayed).clamp(LEAST_SORTED, MOST_WAITING) {
+            self.release(moment);
+        }
+    }
+
+    /// Lets the marks before `moment` be taken.
+    pub fn release(&mut self, moment: u64) {
+        self.marks.drain(..self.taken);
+        (self.taken, self.due) = (0, self.due - self.taken);
+        let waiting = &mut self.marks[self.due..];
+        waiting.sort_by_key(|mark| mark.time);
+        let settled = waiting.partition_point(|mark| mark.time < moment || moment == u64::MAX);
+        let (released, staying) =
+            waiting.split_at(settled.max(waiting.len().saturating_sub(MOST_WAITING / 2)));
+        let late = released.iter().take_while(|mark| mark.time < self.last_released);
+        self.late += late.filter(|mark| mark.what != What::Found).count() as u64;
+        self.last_released = released.last().map_or(0, |mark| mark.time).max(self.last_released);
+        (self.due, self.stayed) = (self.due + released.len(), staying.len());
+    }
+
+    /// The next marks that were released, but no more than `most`.
+    pub fn take(&mut self, most: usize) -> &[Mark] {
+        let first = self.taken;
+        self.taken += most.min(self.due - first);
+        &self.marks[first..self.taken]
+    }
+
+    /// How many marks came when later ones had gone on.
+    pub fn late(&self) -> u64 {
+        self.late
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::marks::Task;
+    use super::*;
+
+    fn add(queue: &mut Queue, times: impl IntoIterator<Item = u64>) {
+        let mark =
+            |time| Mark { time, task: Task { pid: 1, tid: 1 }, cpu: 0, what: What::SwitchIn };
+        queue.incoming().extend(times.into_iter().map(mark));
+    }
+
+    fn times(queue: &mut Queue) -> Vec<u64> {
+        queue.take(usize::MAX).iter().map(|mark| mark.time).collect()
+    }
+
+    #[test]
+    fn marks_wait_until_they_are_settled() {
+        let mut queue = Queue::default();
+        add(&mut queue, [5, 9, 2, 7]);
+        queue.release(7);
+        assert_eq!(times(&mut queue), [2, 5]);
+        add(&mut queue, [8, 4]);
+        queue.release(u64::MAX);
+        assert_eq!((times(&mut queue), queue.late()), (vec![4, 7, 8, 9], 1));
+    }
+
+    #[test]
+    fn it_holds_no_more_than_the_disorder() {
+        let mut queue = Queue::default();
+        for round in 0..200 {
+            add(&mut queue, (round * 1000..(round + 1) * 1000).rev());
+            queue.release_if_worthwhile(round * 1000);
+            assert!(times(&mut queue).is_sorted() && queue.marks.len() < 3 * LEAST_SORTED);
+        }
+        assert_eq!(queue.late(), 0);
+    }
+}

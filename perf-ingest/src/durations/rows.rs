@@ -1,0 +1,199 @@
+//! From intervals to rows. A row's time is its interval's start, and its period the length.
+
+use std::ops::RangeInclusive;
+
+use hists_core::durations::{self, bucket};
+use hists_core::model::*;
+use rustc_hash::FxHashMap;
+
+use super::interval::{Activity, Extent, Interval, State};
+use super::marks::{Callee, Site, Task, Waker};
+use super::plan::{Plan, Question, Role};
+use super::syscalls;
+use crate::format::OFF_CPU_SUMMARY_TIME;
+use crate::machine::Machine;
+
+pub fn callee_name(callee: Callee, plan: &Plan) -> String {
+    match callee {
+        Callee::Syscall(number) => syscalls::name(&plan.arch, number),
+        Callee::Probe(event) => plan.names[usize::from(event)].clone(),
+    }
+}
+
+/// All that an interval's labels depend on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct LabelFacts {
+    of_sample: LabelsId,
+    subject: Subject,
+    waker: StrId,
+    bucket: Option<u64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Subject {
+    State(State),
+    Call(Callee),
+}
+
+/// The ids that last until the tables start afresh.
+#[derive(Default)]
+struct Ids {
+    /// Each with the moments at which the thread had that name.
+    threads: FxHashMap<Task, (RangeInclusive<u64>, ThreadId)>,
+    labels: FxHashMap<LabelFacts, LabelsId>,
+    /// What stands for the missing site of a wait, and of running time.
+    placeholders: [Option<Site>; 2],
+}
+
+pub struct RowMaker {
+    question: Question,
+    /// `state` or `span`.
+    subject: ColumnId,
+    waker: ColumnId,
+    /// The key `duration` and the measure `max`, if rows have them.
+    timing: Option<(ColumnId, ColumnId)>,
+    ids: Ids,
+}
+
+impl RowMaker {
+    pub fn new(question: Question) -> Self {
+        let (subject, waker, timing, ids) = Default::default();
+        Self { question, subject, waker, timing, ids }
+    }
+
+    /// Replaces the series of the recording's events, and declares the columns.
+    pub fn describe(&mut self, plan: &Plan, profile: &mut Profile) {
+        let meta = &mut profile.meta;
+        let mut used = meta.series.iter().zip(&plan.roles);
+        let call_stacks =
+            used.any(|(series, role)| series.call_stacks && !matches!(role, Role::Unused));
+        let mut key = |name: &str, title: &str| {
+            meta.declare(Column {
+                name: name.into(),
+                title: title.into(),
+                kind: ColumnKind::RowKey,
+            })
+        };
+        let event = match self.question {
+            Question::Wall { .. } => {
+                (self.subject, self.waker) = (key("state", "State"), key("waker", "Waker"));
+                durations::WALL
+            }
+            Question::Spans => {
+                self.subject = key("span", "Span");
+                durations::SPANS
+            }
+        };
+        meta.series = vec![Series { event: event.into(), call_stacks, ..Series::default() }];
+        durations::declare_intervals(profile, SeriesId(0));
+        if self.question != (Question::Wall { times_waits: false }) {
+            self.timing = Some(durations::declare_columns(profile));
+        }
+    }
+
+    pub fn forget_ids(&mut self) {
+        self.ids = Ids::default();
+    }
+
+    #[inline]
+    pub fn push(
+        &mut self,
+        interval: &Interval,
+        plan: &Plan,
+        rows: &mut Rows,
+        profile: &mut Profile,
+        machine: &Machine,
+    ) {
+        let Interval { task, cpu, end, length, site, activity, extent } = *interval;
+        let (subject, waker) = match activity {
+            Activity::State(state, waker) => (Subject::State(state), waker),
+            Activity::Call(callee) => (Subject::Call(callee), None),
+        };
+        let site = site.unwrap_or_else(|| self.placeholder(subject, profile));
+        let tables = &mut profile.tables;
+        let waker = match waker {
+            None => StrId::EMPTY,
+            Some(Waker::HardInterrupt) => tables.strings.intern_ref("[hardirq]"),
+            Some(Waker::SoftInterrupt) => tables.strings.intern_ref("[softirq]"),
+            Some(Waker::Thread(waker)) => {
+                let thread = self.thread(waker, end, tables, machine);
+                tables.threads[thread].comm
+            }
+        };
+        let timed = match extent {
+            Extent::Timed(whole) => self.timing.map(|(_, max)| (max, whole)),
+            Extent::Part | Extent::Untimed => None,
+        };
+        let bucket = timed.map(|(_, whole)| *bucket(whole).start());
+        let facts = LabelFacts { of_sample: site.labels, subject, waker, bucket };
+        let row = Row {
+            thread: self.thread(task, end, tables, machine),
+            location: site.location,
+            stack: site.stack,
+            labels: self.labels(facts, plan, tables),
+            cpu,
+            time: if end >= OFF_CPU_SUMMARY_TIME { 0 } else { end.saturating_sub(length) },
+            count: u64::from(extent != Extent::Part),
+            period: length,
+            ..Row::default()
+        };
+        rows.push(row, timed.map(|(max, whole)| (max, whole.into())));
+    }
+
+    #[inline]
+    fn thread(&mut self, task: Task, at: u64, tables: &mut Tables, machine: &Machine) -> ThreadId {
+        if let Some((_, id)) = self.ids.threads.get(&task).filter(|(span, _)| span.contains(&at)) {
+            return *id;
+        }
+        let Task { pid, tid } = task;
+        let mut intern = |name: Option<&str>, id: i32| match name {
+            Some(name) => tables.strings.intern_ref(name),
+            None => tables.strings.intern(format!(":{id}")),
+        };
+        let situation = machine.thread_state(pid, tid, at);
+        let comm = intern(situation.name.map(|name| &**name), tid);
+        let last_names =
+            [pid, tid].map(|id| ((RunId(0), id), intern(machine.last_name(id, at), id)));
+        tables.last_names.extend(last_names);
+        let id = tables.threads.intern(Thread { run: Some(RunId(0)), pid, tid, comm });
+        self.ids.threads.insert(task, (situation.span, id));
+        id
+    }
+
+    #[inline]
+    fn labels(&mut self, facts: LabelFacts, plan: &Plan, tables: &mut Tables) -> LabelsId {
+        *self.ids.labels.entry(facts).or_insert_with(|| {
+            let mut labels = tables.labels[facts.of_sample].clone();
+            let subject = match facts.subject {
+                Subject::State(state) => state.name().to_owned(),
+                Subject::Call(callee) => callee_name(callee, plan),
+            };
+            labels.push(Label { column: self.subject, value: tables.strings.intern(subject) });
+            if facts.waker != StrId::EMPTY {
+                labels.push(Label { column: self.waker, value: facts.waker });
+            }
+            if let Some(((column, _), bucket)) = self.timing.zip(facts.bucket) {
+                labels.push(Label { column, value: tables.strings.intern(bucket.to_string()) });
+            }
+            labels.sort_unstable();
+            tables.labels.intern(labels)
+        })
+    }
+
+    /// One frame, whose name says that there is none.
+    fn placeholder(&mut self, subject: Subject, profile: &mut Profile) -> Site {
+        let is_running = subject == Subject::State(State::Running);
+        *self.ids.placeholders[usize::from(is_running)].get_or_insert_with(|| {
+            let tables = &mut profile.tables;
+            let name =
+                tables.strings.intern_ref(if is_running { "[unsampled]" } else { "[no stack]" });
+            let symbol = tables.symbols.push(Symbol { name, ..Symbol::default() });
+            let location = tables.locations.push(Location { symbol, ..Location::default() });
+            let stack = match profile.meta.series[0].call_stacks {
+                true => tables.stacks.push(StackNode { caller: StackId::EMPTY, location }),
+                false => StackId::EMPTY,
+            };
+            Site { location, stack, labels: LabelsId::NONE }
+        })
+    }
+}

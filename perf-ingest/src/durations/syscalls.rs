@@ -1,0 +1,34 @@
+//! The names of system calls, whose numbers differ between architectures.
+
+/// `arch` is as `uname -m` spells it. A call that has no name is `syscall_` and its number.
+pub fn name(arch: &str, number: i32) -> String {
+    macro_rules! in_table {
+        ($table:ident) => {
+            usize::try_from(number).ok().and_then(syscalls::$table::Sysno::new).map(|it| it.name())
+        };
+    }
+    let name = match arch {
+        "x86_64" => in_table!(x86_64),
+        "x86" | "i386" | "i486" | "i586" | "i686" => in_table!(x86),
+        "aarch64" | "arm64" => in_table!(aarch64),
+        "riscv64" => in_table!(riscv64),
+        "s390x" => in_table!(s390x),
+        "loongarch64" => in_table!(loongarch64),
+        "ppc64" | "ppc64le" | "powerpc64" => in_table!(powerpc64),
+        _ if arch.starts_with("arm") => in_table!(arm),
+        _ => None,
+    };
+    name.map_or_else(|| format!("syscall_{number}"), |name| name.trim_start_matches("r#").into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_is_read_for_its_architecture() {
+        let names = ["x86_64", "aarch64", "i686", "vax"].map(|arch| name(arch, 63));
+        assert_eq!(names, ["uname", "read", "dup2", "syscall_63"]);
+        assert_eq!(name("x86_64", -1), "syscall_-1");
+    }
+}

@@ -1,0 +1,284 @@
+//! Follows each thread through running and waiting.
+//!
+//! From a thread's first mark on, each nanosecond goes into one interval or into
+//! [`Ledger::unaccounted`]. Switches tell how long it ran, and samples only where: each sample
+//! takes the running time since the one before.
+
+#[cfg(test)]
+mod tests;
+mod thread;
+
+use hists_core::stream::Ending;
+use rustc_hash::FxHashMap;
+
+use self::thread::{Account, Phase, Thread};
+use super::interval::{Activity, Extent, Interval, State};
+use super::marks::{KernelTid, Mark, Site, Task, What};
+use super::plan::{Clock, Timing};
+
+/// More processors than any kernel supports.
+const MAX_CPUS: usize = 8192;
+
+/// Where the threads' time has gone. All times are nanoseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ledger {
+    /// In intervals.
+    pub accounted: u128,
+    /// The part of that which was running, and for which no sample gives a place.
+    pub unsampled: u128,
+    /// Between records that do not fit together.
+    pub unaccounted: u128,
+    /// The threads that were not running when the recording began, and the time until they did.
+    pub latecomers: (u64, u128),
+    /// The threads that never ran.
+    pub absentees: u64,
+    /// Off-cpu samples leave the rest of a thread's running time unknown if this is not zero.
+    pub untimed_samples: u64,
+    pub ended_waits: u64,
+}
+
+pub struct Wall {
+    timing: Timing,
+    clock: Clock,
+    threads: FxHashMap<i32, Thread>,
+    /// The threads whose phase the next loss of records puts in doubt.
+    certain: Vec<i32>,
+    /// Empty unless the recorder ran in a namespace of process ids.
+    local_tids: FxHashMap<KernelTid, i32>,
+    /// By processor, the time of its last mark.
+    last_on_cpu: Vec<u64>,
+    /// The times of the first mark and the last.
+    span: Option<(u64, u64)>,
+    /// Whether whole processors were recorded, and so every switch and wake-up.
+    sees_all: bool,
+    ledger: Ledger,
+}
+
+impl Wall {
+    pub fn new(timing: Timing, clock: Clock) -> Self {
+        Self {
+            timing,
+            clock,
+            threads: FxHashMap::default(),
+            certain: Vec::new(),
+            local_tids: FxHashMap::default(),
+            last_on_cpu: Vec::new(),
+            span: None,
+            sees_all: false,
+            ledger: Ledger::default(),
+        }
+    }
+
+    pub fn step(&mut self, mark: &Mark, out: &mut Vec<Interval>) {
+        if self.timing == Timing::OffCpuSamples {
+            return self.take_at_its_word(mark, out);
+        }
+        let Mark { time, task, cpu, what } = *mark;
+        if what == What::Found {
+            self.threads.entry(task.tid).or_insert_with(|| Thread::found(task));
+            return;
+        }
+        let (first, last) = self.span.unwrap_or((time, time));
+        self.span = Some((first, last.max(time)));
+        let by_records = self.timing == Timing::SwitchRecords;
+        match what {
+            What::Lost => self.lose(cpu, out),
+            What::Fork => self.fork(mark, out),
+            What::Exec => self.exec(mark, out),
+            What::Exit => self.own(mark, out, |thread, account| thread.exit(account)),
+            What::SwitchIn => self.own(mark, out, |thread, account| thread.arrive(account)),
+            What::SwitchOut { preempted } => {
+                self.sees_all |= task.tid == 0;
+                let state = if preempted { State::Runnable } else { State::Sleeping };
+                self.own(mark, out, |thread, account| thread.leave(state, account));
+            }
+            What::SwitchStack { site } => {
+                self.own(mark, out, |thread, account| thread.announce(site, None, account));
+            }
+            What::Switch { site, own, state, next } => {
+                self.sees_all |= own.0 == 0;
+                if own.0 != task.tid && task.tid > 0 {
+                    self.local_tids.insert(own, task.tid);
+                }
+                self.own(mark, out, |thread, account| match state {
+                    None => thread.exit(account),
+                    Some(state) => {
+                        thread.announce(site, Some(state), account);
+                        if !by_records {
+                            thread.leave(state, account);
+                        }
+                    }
+                });
+                if !by_records {
+                    self.other(next, mark, out, |thread, account| thread.arrive(account));
+                }
+            }
+            What::Wake { target, waker } => {
+                self.other(target, mark, out, |thread, account| thread.wake(waker, account));
+            }
+            What::Running { site, nanoseconds } => {
+                self.own(mark, out, |thread, account| thread.sample(site, nanoseconds, account));
+            }
+            What::Found | What::OffCpu { .. } | What::Entry { .. } | What::Return { .. } => {}
+        }
+        if let Some(cpu) = usize::try_from(cpu).ok().filter(|&cpu| cpu < MAX_CPUS) {
+            self.last_on_cpu.resize(self.last_on_cpu.len().max(cpu + 1), 0);
+            self.last_on_cpu[cpu] = time;
+        }
+    }
+
+    /// Without switches there is nothing to follow, and each sample says how long it stands for.
+    fn take_at_its_word(&mut self, mark: &Mark, out: &mut Vec<Interval>) {
+        let (site, length, state) = match mark.what {
+            What::Running { site, nanoseconds } => (site, nanoseconds, State::Running),
+            What::OffCpu { site, nanoseconds } => (site, nanoseconds, State::Sleeping),
+            _ => return,
+        };
+        self.ledger.untimed_samples += u64::from(length == 0 && state == State::Running);
+        if mark.task.tid != 0 && length > 0 {
+            let Mark { task, cpu, time: end, .. } = *mark;
+            let activity = Activity::State(state, None);
+            let extent = Extent::Untimed;
+            self.ledger.accounted += u128::from(length);
+            out.push(Interval { task, cpu, end, length, site: Some(site), activity, extent });
+        }
+    }
+
+    /// Acts on the thread that made the record. The idle threads, which share id 0, have no life.
+    #[inline]
+    fn own(
+        &mut self,
+        mark: &Mark,
+        out: &mut Vec<Interval>,
+        act: impl FnOnce(&mut Thread, &mut Account),
+    ) {
+        self.visit(mark.task, (mark.time, mark.cpu), out, |thread, account| {
+            thread.observe(mark.task, account);
+            act(thread, account);
+        });
+    }
+
+    /// Acts on a thread that another's record names. It may be one that is not being recorded.
+    #[inline]
+    fn other(
+        &mut self,
+        tid: KernelTid,
+        mark: &Mark,
+        out: &mut Vec<Interval>,
+        act: impl FnOnce(&mut Thread, &mut Account),
+    ) {
+        let tid = match self.local_tids.is_empty() {
+            true => tid.0,
+            false => self.local_tids.get(&tid).copied().unwrap_or(0),
+        };
+        self.visit(Task { pid: -1, tid }, (mark.time, mark.cpu), out, act);
+    }
+
+    #[inline]
+    fn visit(
+        &mut self,
+        task: Task,
+        (time, cpu): (u64, i32),
+        out: &mut Vec<Interval>,
+        act: impl FnOnce(&mut Thread, &mut Account),
+    ) {
+        if task.tid <= 0 {
+            return;
+        }
+        let thread = self.threads.entry(task.tid).or_insert_with(|| Thread::new(task));
+        let was_certain = thread.is_certain();
+        if thread.phase != Phase::Exited {
+            let mut account = Account {
+                now: time.max(thread.since()),
+                cpu,
+                start: self.span.map_or(time, |span| span.0),
+                clock: self.clock,
+                sees_all: self.sees_all,
+                sees_arrivals: self.timing == Timing::SwitchRecords,
+                ledger: &mut self.ledger,
+                out,
+            };
+            act(thread, &mut account);
+        }
+        if thread.is_certain() && !was_certain {
+            self.certain.push(task.tid);
+        }
+    }
+
+    fn fork(&mut self, mark: &Mark, out: &mut Vec<Interval>) {
+        let (tid, at) = (mark.task.tid, (mark.time, mark.cpu));
+        // An earlier thread with this id has ended unseen.
+        self.visit(mark.task, at, out, |thread, account| thread.doubt(account));
+        self.threads.remove(&tid);
+        self.visit(mark.task, at, out, |thread, account| thread.begin(account));
+    }
+
+    /// A thread that execs takes over the id of its leader, which has exited, and leaves no
+    /// record under its own.
+    fn exec(&mut self, mark: &Mark, out: &mut Vec<Interval>) {
+        let Task { pid, tid } = mark.task;
+        if self.threads.get(&tid).is_some_and(|leader| leader.phase == Phase::Exited) {
+            for task in self.tasks(|thread| thread.task.pid == pid) {
+                self.visit(task, (mark.time, mark.cpu), out, |thread, account| {
+                    thread.exit(account)
+                });
+            }
+            self.threads.remove(&tid);
+            self.visit(mark.task, (mark.time, mark.cpu), out, |it, account| it.begin(account));
+        }
+        self.own(mark, out, |thread, account| thread.run(account));
+    }
+
+    /// Any thread may have run on that processor since its last record.
+    fn lose(&mut self, cpu: i32, out: &mut Vec<Interval>) {
+        let last = usize::try_from(cpu).ok().and_then(|cpu| self.last_on_cpu.get(cpu));
+        let last = last.copied().unwrap_or(0);
+        for tid in std::mem::take(&mut self.certain) {
+            match self.threads.get(&tid).map(|thread| (thread.task, thread.phase)) {
+                // The fork of the next thread with its id may be among what was lost.
+                Some((_, Phase::Exited)) => drop(self.threads.remove(&tid)),
+                Some((task, _)) => self.visit(task, (last, cpu), out, |thread, account| {
+                    thread.cut_short(account);
+                }),
+                None => {}
+            }
+        }
+    }
+
+    /// In the order of their ids, so that the rows' order is not that of a hash table.
+    fn tasks(&self, test: impl Fn(&Thread) -> bool) -> Vec<Task> {
+        let chosen = self.threads.values().filter(|thread| test(thread));
+        let mut tasks: Vec<_> = chosen.map(|thread| thread.task).collect();
+        tasks.sort_unstable_by_key(|task| task.tid);
+        tasks
+    }
+
+    /// Accounts for every thread's time up to the last mark.
+    pub fn conclude(&mut self, ending: Ending, out: &mut Vec<Interval>) {
+        let Some((_, last)) = self.span else { return };
+        for task in self.tasks(Thread::is_observed) {
+            self.visit(task, (last, -1), out, |thread, account| match ending {
+                Ending::Tick => thread.catch_up(account),
+                Ending::End => thread.outlive_recording(account),
+            });
+        }
+        self.threads.retain(|_, thread| !thread.is_forgettable(last));
+        self.local_tids.retain(|_, tid| self.threads.contains_key(tid));
+        self.certain = self.tasks(Thread::is_certain).iter().map(|task| task.tid).collect();
+    }
+
+    pub fn sites(&mut self) -> impl Iterator<Item = &mut Site> {
+        self.threads.values_mut().flat_map(Thread::sites)
+    }
+
+    pub fn ledger(&self) -> Ledger {
+        let absentees = self.threads.values().filter(|thread| thread.is_absent()).count() as u64;
+        Ledger { absentees, ..self.ledger }
+    }
+
+    /// Samples of `sched_switch` in some threads alone tell when those leave, not when they return.
+    pub fn saw_no_wait_end(&self) -> bool {
+        let Ledger { ended_waits, unaccounted, .. } = self.ledger;
+        self.timing == Timing::SwitchSamples && ended_waits == 0 && unaccounted > 0
+    }
+}

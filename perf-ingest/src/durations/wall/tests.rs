@@ -1,0 +1,214 @@
+use hists_core::model::StackId;
+
+use super::super::marks::Waker;
+use super::*;
+
+const CLOCK: Clock = Clock { most_per_sample: 100, most_kept: 100, longest_unsampled: Some(10) };
+const IN: What = What::SwitchIn;
+const OUT: What = What::SwitchOut { preempted: false };
+const PREEMPTED: What = What::SwitchOut { preempted: true };
+
+fn site(stack: u32) -> Site {
+    Site { stack: StackId(stack), ..Site::default() }
+}
+
+fn sample(stack: u32) -> What {
+    What::Running { site: site(stack), nanoseconds: 10 }
+}
+
+fn switch(own: i32, stack: u32, state: State, next: i32) -> What {
+    What::Switch {
+        site: site(stack),
+        own: KernelTid(own),
+        state: Some(state),
+        next: KernelTid(next),
+    }
+}
+
+fn wake(target: i32) -> What {
+    What::Wake { target: KernelTid(target), waker: Some(Waker::HardInterrupt) }
+}
+
+fn play(wall: &mut Wall, marks: &[(u64, i32, What)], ending: Ending) -> Vec<Interval> {
+    let mut out = Vec::new();
+    for &(time, tid, what) in marks {
+        wall.step(&Mark { time, task: Task { pid: 1, tid }, cpu: 0, what }, &mut out);
+    }
+    wall.conclude(ending, &mut out);
+    out
+}
+
+/// Each as `TID STATE LENGTH`, with `@STACK` and `woken` where it has them.
+fn described(intervals: &[Interval]) -> Vec<String> {
+    let describe = |interval: &Interval| {
+        let Activity::State(state, waker) = interval.activity else { panic!("{interval:?}") };
+        let stack = interval.site.map(|site| format!(" @{}", site.stack.0)).unwrap_or_default();
+        let woken = if waker.is_some() { " woken" } else { "" };
+        format!("{} {} {}{stack}{woken}", interval.task.tid, state.name(), interval.length)
+    };
+    intervals.iter().map(describe).collect()
+}
+
+#[track_caller]
+fn assert_life(timing: Timing, marks: &[(u64, i32, What)], expected: &[&str], unaccounted: u128) {
+    let mut wall = Wall::new(timing, CLOCK);
+    assert_eq!(described(&play(&mut wall, marks, Ending::End)), expected);
+    assert_eq!(wall.ledger().unaccounted, unaccounted);
+}
+
+#[test]
+fn a_sample_takes_the_running_time_since_the_last() {
+    let marks = [
+        (100, 1, IN),
+        (107, 1, sample(5)),
+        (110, 1, PREEMPTED),
+        (150, 1, IN),
+        (156, 1, sample(6)),
+        (158, 1, What::Exit),
+    ];
+    let life = ["1 running 7 @5", "1 runnable 40", "1 running 9 @6", "1 running 2"];
+    assert_life(Timing::SwitchRecords, &marks, &life, 0);
+}
+
+#[test]
+fn running_time_beyond_the_reach_of_samples_gets_no_stack() {
+    let marks = [(100, 1, IN), (1100, 1, sample(5)), (1100, 1, What::Exit)];
+    let life = ["1 running 100 @5", "1 running 800", "1 running 100"];
+    assert_life(Timing::SwitchRecords, &marks, &life, 0);
+}
+
+#[test]
+fn both_kinds_of_switch_make_one_wait_which_a_wake_up_splits() {
+    let marks = [
+        (100, 1, switch(1, 7, State::Blocked, 2)),
+        (101, 1, OUT),
+        (400, 2, wake(1)),
+        (430, 2, switch(2, 8, State::Sleeping, 1)),
+        (431, 1, IN),
+    ];
+    let life = ["1 blocked 299 @7 woken", "1 runnable 31 @7", "1 running 1", "2 running 1"];
+    assert_life(Timing::SwitchRecords, &marks, &life, 0);
+}
+
+#[test]
+fn a_sample_with_the_time_of_its_switch_may_follow_it() {
+    let marks = [(100, 1, OUT), (100, 1, switch(1, 7, State::Blocked, 0)), (150, 1, IN)];
+    assert_life(Timing::SwitchRecords, &marks, &["1 blocked 50 @7"], 0);
+}
+
+#[test]
+fn samples_of_all_switches_need_no_records() {
+    let marks = [
+        (100, 1, switch(1, 7, State::Sleeping, 0)),
+        (200, 0, switch(0, 9, State::Runnable, 1)),
+        (205, 1, switch(1, 8, State::Runnable, 2)),
+        (300, 2, switch(2, 9, State::Sleeping, 1)),
+    ];
+    let life = ["1 sleeping 100 @7", "1 runnable 95 @8", "1 running 5", "2 running 95"];
+    assert_life(Timing::SwitchSamples, &marks, &life, 0);
+}
+
+#[test]
+fn an_unrecorded_arrival_is_at_most_one_period_before_the_next_mark() {
+    let marks = [
+        (100, 1, switch(1, 7, State::Sleeping, 99)),
+        (500, 1, sample(5)),
+        (500, 1, switch(1, 8, State::Sleeping, 99)),
+        (900, 1, What::Exit),
+    ];
+    let life = ["1 sleeping 390 @7", "1 running 10 @5", "1 sleeping 390 @8"];
+    assert_life(Timing::SwitchSamples, &marks, &life, 10);
+}
+
+#[test]
+fn records_that_do_not_fit_leave_their_time_unaccounted() {
+    let no_arrival = [(100, 1, switch(1, 7, State::Sleeping, 0)), (100, 1, OUT), (600, 1, OUT)];
+    assert_life(Timing::SwitchRecords, &no_arrival, &[], 500);
+    assert_life(Timing::SwitchRecords, &[(100, 1, IN), (400, 1, IN)], &[], 300);
+}
+
+#[test]
+fn a_wait_is_believed_only_up_to_a_loss() {
+    let marks =
+        [(100, 1, OUT), (130, 2, IN), (130, 2, What::Exit), (500, 0, What::Lost), (600, 1, IN)];
+    assert_life(Timing::SwitchRecords, &marks, &["1 sleeping 30"], 470);
+}
+
+#[test]
+fn lives_begin_at_a_fork_and_end_at_an_exit_or_with_the_recording() {
+    let marks = [
+        (100, 1, OUT),
+        (110, 2, What::Fork),
+        (110, 3, What::Fork),
+        (130, 2, IN),
+        (135, 2, What::Exit),
+        (136, 2, OUT),
+        (200, 2, What::Fork),
+        (250, 2, IN),
+    ];
+    let life = ["2 runnable 20", "2 running 5", "2 runnable 50", "1 sleeping 150"];
+    assert_life(Timing::SwitchRecords, &marks, &life, 0);
+}
+
+#[test]
+fn a_thread_that_execs_goes_on_under_its_leaders_id() {
+    let marks = [(100, 2, IN), (110, 1, What::Exit), (120, 1, What::Exec), (150, 1, What::Exit)];
+    assert_life(Timing::SwitchRecords, &marks, &["2 running 20", "1 running 30"], 0);
+}
+
+#[test]
+fn a_wake_up_can_overtake_the_switch() {
+    let marks = [(90, 0, OUT), (100, 1, IN), (100, 2, wake(1)), (100, 1, OUT), (180, 1, IN)];
+    assert_life(Timing::SwitchRecords, &marks, &["1 runnable 80"], 0);
+    // Among some threads alone, the wake-up that counts may be one that was not recorded.
+    assert_life(Timing::SwitchRecords, &marks[1..], &["1 sleeping 80"], 0);
+}
+
+#[test]
+fn payloads_have_the_ids_from_outside_a_namespace() {
+    let marks = [
+        (100, 1, switch(4001, 7, State::Sleeping, 0)),
+        (100, 1, OUT),
+        (150, 2, wake(1)),
+        (200, 2, wake(4001)),
+    ];
+    assert_life(Timing::SwitchRecords, &marks, &["1 sleeping 100 @7 woken"], 0);
+}
+
+#[test]
+fn threads_that_were_waiting_from_the_start_are_counted() {
+    let found = |tid| (0, tid, What::Found);
+    let mut wall = Wall::new(Timing::SwitchRecords, CLOCK);
+    play(&mut wall, &[found(1), found(2), found(3), (100, 1, IN), (400, 2, IN)], Ending::End);
+    assert_eq!((wall.ledger().latecomers, wall.ledger().absentees), ((1, 300), 1));
+}
+
+#[test]
+fn each_tick_has_its_part_of_a_wait() {
+    let mut wall = Wall::new(Timing::SwitchRecords, CLOCK);
+    let first = play(&mut wall, &[(100, 1, OUT), (300, 0, IN)], Ending::Tick);
+    let last = play(&mut wall, &[(350, 1, IN)], Ending::End);
+    let parts: Vec<_> = first.iter().chain(&last).map(|it| (it.length, it.extent)).collect();
+    assert_eq!(parts, [(200, Extent::Part), (50, Extent::Timed(250))]);
+}
+
+#[test]
+fn any_marks_at_all_add_up_to_the_life() {
+    let kinds =
+        [IN, OUT, PREEMPTED, sample(1), switch(1, 2, State::Blocked, 1), wake(1), What::Lost];
+    let mut seed = 1_u64;
+    for round in 0..400 {
+        let mut marks = vec![(1000, 1, IN)];
+        for _ in 0..40 {
+            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            let time = marks[marks.len() - 1].0 + (seed >> 40) % 300;
+            marks.push((time, 1, kinds[(seed >> 33) as usize % kinds.len()]));
+        }
+        let mut wall = Wall::new([Timing::SwitchRecords, Timing::SwitchSamples][round % 2], CLOCK);
+        let mut intervals = play(&mut wall, &marks[..20], Ending::Tick);
+        intervals.extend(play(&mut wall, &marks[20..], Ending::End));
+        let sum: u128 = intervals.iter().map(|interval| u128::from(interval.length)).sum();
+        let life = u128::from(marks[40].0 - 1000);
+        assert_eq!((sum + wall.ledger().unaccounted, sum), (life, wall.ledger().accounted));
+    }
+}

@@ -1,0 +1,317 @@
+//! One thread's phases, and what becomes of the time between two of its marks.
+
+use super::super::interval::{Activity, Extent, Interval, State};
+use super::super::marks::{Site, Task, Waker};
+use super::super::plan::Clock;
+use super::Ledger;
+
+/// An exited thread is remembered for so long, as the kernel may still switch it in and out.
+const AFTERLIFE: u64 = 10_000_000_000;
+
+/// The present moment, and where time goes.
+pub struct Account<'a> {
+    /// Never before the moment up to which the thread is accounted for.
+    pub now: u64,
+    pub cpu: i32,
+    /// When the recording began.
+    pub start: u64,
+    pub clock: Clock,
+    /// Whether every thread was recorded.
+    pub sees_all: bool,
+    /// Whether each thread has a record of its own for getting a processor.
+    pub sees_arrivals: bool,
+    pub ledger: &'a mut Ledger,
+    pub out: &'a mut Vec<Interval>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wait {
+    state: State,
+    site: Option<Site>,
+    began: u64,
+    /// Whether a wake-up came while the thread was still on its way to sleep.
+    woken_early: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// No mark has told of it yet.
+    Unseen,
+    /// Its records may have been lost.
+    Unknown,
+    Running,
+    Waiting(Wait),
+    Exited,
+}
+
+pub struct Thread {
+    pub task: Task,
+    pub phase: Phase,
+    /// Up to here its time is accounted for.
+    since: u64,
+    /// Where it last ran.
+    cpu: i32,
+    /// Running time that awaits a sample, and when that ended.
+    unsampled: u64,
+    ran_until: u64,
+    /// What a sample has said of the switch that is about to happen.
+    announced: Option<(Site, Option<State>)>,
+    woken_early: bool,
+    /// Whether it has made a record. Until then it may be outside the recording.
+    is_observed: bool,
+    was_found: bool,
+}
+
+impl Thread {
+    pub fn new(task: Task) -> Self {
+        Self {
+            task,
+            phase: Phase::Unseen,
+            since: 0,
+            cpu: -1,
+            unsampled: 0,
+            ran_until: 0,
+            announced: None,
+            woken_early: false,
+            is_observed: false,
+            was_found: false,
+        }
+    }
+
+    /// One that was there before the recording.
+    pub fn found(task: Task) -> Self {
+        Self { was_found: true, ..Self::new(task) }
+    }
+
+    pub fn since(&self) -> u64 {
+        self.since
+    }
+
+    pub fn is_observed(&self) -> bool {
+        self.is_observed
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.was_found && !self.is_observed && self.task.tid > 0
+    }
+
+    pub fn is_certain(&self) -> bool {
+        !matches!(self.phase, Phase::Unseen | Phase::Unknown)
+    }
+
+    pub fn is_forgettable(&self, now: u64) -> bool {
+        let is_gone = self.phase == Phase::Exited || !(self.is_observed || self.was_found);
+        is_gone && now.saturating_sub(self.since) > AFTERLIFE
+    }
+
+    pub fn sites(&mut self) -> impl Iterator<Item = &mut Site> {
+        let waiting = match &mut self.phase {
+            Phase::Waiting(wait) => wait.site.as_mut(),
+            _ => None,
+        };
+        waiting.into_iter().chain(self.announced.as_mut().map(|announced| &mut announced.0))
+    }
+
+    /// It has made a record.
+    #[inline]
+    pub fn observe(&mut self, task: Task, account: &mut Account) {
+        if !self.is_observed {
+            (self.task, self.is_observed) = (task, true);
+            let first_seen = if self.phase == Phase::Unseen { account.now } else { self.since };
+            let unseen = first_seen.saturating_sub(account.start);
+            if self.was_found && unseen > 0 {
+                let (threads, time) = account.ledger.latecomers;
+                account.ledger.latecomers = (threads + 1, time + u128::from(unseen));
+            }
+        }
+    }
+
+    /// It was forked.
+    pub fn begin(&mut self, account: &mut Account) {
+        self.since = account.now;
+        self.start_wait(State::Runnable, None);
+    }
+
+    /// It got a processor.
+    #[inline]
+    pub fn arrive(&mut self, account: &mut Account) {
+        match self.phase {
+            Phase::Waiting(mut wait) => {
+                // Where every wake-up is seen, the early one was the one that ended the sleep.
+                if wait.woken_early && account.sees_all && wait.began == self.since {
+                    wait.state = State::Runnable;
+                }
+                self.end_wait(wait, None, account);
+            }
+            _ => self.doubt(account),
+        }
+        (self.phase, self.cpu) = (Phase::Running, account.cpu);
+        (self.announced, self.woken_early) = (None, false);
+    }
+
+    /// It is seen to be running.
+    #[inline]
+    pub fn run(&mut self, account: &mut Account) {
+        self.run_after(0, account);
+    }
+
+    /// The same, by a record that stands for so many nanoseconds of running.
+    #[inline]
+    fn run_after(&mut self, vouched: u64, account: &mut Account) {
+        let now = account.now;
+        match (self.phase, account.clock.longest_unsampled) {
+            (Phase::Running, _) => {}
+            // Its arrival has no record, but had it been much earlier, there would be a sample.
+            (Phase::Waiting(wait), Some(longest)) if !account.sees_arrivals => {
+                account.now = now.saturating_sub(longest).max(self.since);
+                self.end_wait(wait, None, account);
+                account.now = now.saturating_sub(vouched).max(self.since);
+                self.phase = Phase::Unknown;
+                self.doubt(account);
+                account.now = now;
+            }
+            _ => self.doubt(account),
+        }
+        self.unsampled += now - self.since;
+        (self.phase, self.since, self.ran_until) = (Phase::Running, now, now);
+        self.cpu = if account.cpu < 0 { self.cpu } else { account.cpu };
+    }
+
+    #[inline]
+    pub fn sample(&mut self, site: Site, nanoseconds: u64, account: &mut Account) {
+        self.run_after(nanoseconds, account);
+        let length = self.unsampled.min(account.clock.most_per_sample);
+        self.unsampled -= length;
+        let running = Activity::State(State::Running, None);
+        self.emit((account.now, length), Some(site), running, Extent::Untimed, account);
+        self.ran_until -= length;
+        self.spill(account.clock.most_kept, account);
+    }
+
+    /// A sample says where it is about to leave its processor, and perhaps why.
+    #[inline]
+    pub fn announce(&mut self, site: Site, state: Option<State>, account: &mut Account) {
+        match &mut self.phase {
+            // The switch has the same time, and came first.
+            Phase::Waiting(wait) if wait.began == account.now && wait.site.is_none() => {
+                (wait.site, wait.state) = (Some(site), state.unwrap_or(wait.state));
+            }
+            _ => {
+                self.run(account);
+                self.announced = Some((site, state));
+            }
+        }
+    }
+
+    /// It left its processor, in this state unless a sample knows better.
+    #[inline]
+    pub fn leave(&mut self, state: State, account: &mut Account) {
+        let announced = self.announced.take().filter(|_| self.phase == Phase::Running);
+        self.run(account);
+        self.spill(account.clock.most_kept, account);
+        let state = announced.and_then(|announced| announced.1).unwrap_or(state);
+        self.start_wait(state, announced.map(|announced| announced.0));
+    }
+
+    #[inline]
+    pub fn wake(&mut self, waker: Option<Waker>, account: &mut Account) {
+        match self.phase {
+            Phase::Waiting(Wait { state: State::Runnable, .. }) => {}
+            Phase::Waiting(wait) => {
+                self.end_wait(wait, waker, account);
+                self.start_wait(State::Runnable, wait.site);
+            }
+            Phase::Running => self.woken_early = true,
+            _ => {
+                self.doubt(account);
+                self.start_wait(State::Runnable, None);
+            }
+        }
+    }
+
+    pub fn exit(&mut self, account: &mut Account) {
+        self.run(account);
+        self.spill(0, account);
+        self.phase = Phase::Exited;
+    }
+
+    /// Nothing explains the time since its last mark.
+    pub fn doubt(&mut self, account: &mut Account) {
+        if self.is_observed && self.phase != Phase::Unseen {
+            account.ledger.unaccounted += u128::from(account.now - self.since);
+        }
+        (self.phase, self.since, self.announced) = (Phase::Unknown, account.now, None);
+    }
+
+    /// What it was doing held until now, and nothing is known of what follows.
+    pub fn cut_short(&mut self, account: &mut Account) {
+        self.extend(Extent::Untimed, account);
+        self.doubt(account);
+    }
+
+    /// What it was doing held until now, and goes on.
+    pub fn catch_up(&mut self, account: &mut Account) {
+        self.extend(Extent::Part, account);
+        self.spill(account.clock.most_kept, account);
+    }
+
+    pub fn outlive_recording(&mut self, account: &mut Account) {
+        self.cut_short(account);
+        self.spill(0, account);
+    }
+
+    fn extend(&mut self, extent: Extent, account: &mut Account) {
+        let would_see_end =
+            account.sees_arrivals || account.sees_all || account.clock.longest_unsampled.is_some();
+        match self.phase {
+            Phase::Running => self.run(account),
+            Phase::Waiting(wait) if would_see_end => self.emit_wait(wait, None, extent, account),
+            _ => {}
+        }
+    }
+
+    fn start_wait(&mut self, state: State, site: Option<Site>) {
+        let woken_early = std::mem::take(&mut self.woken_early);
+        self.phase = Phase::Waiting(Wait { state, site, began: self.since, woken_early });
+    }
+
+    #[inline]
+    fn end_wait(&mut self, wait: Wait, waker: Option<Waker>, account: &mut Account) {
+        account.ledger.ended_waits += u64::from(self.is_observed);
+        self.emit_wait(wait, waker, Extent::Timed(account.now - wait.began), account);
+    }
+
+    #[inline]
+    fn emit_wait(&mut self, wait: Wait, by: Option<Waker>, extent: Extent, account: &mut Account) {
+        let stretch = (account.now, account.now - self.since);
+        self.emit(stretch, wait.site, Activity::State(wait.state, by), extent, account);
+        self.since = account.now;
+    }
+
+    /// Gives up on a sample for all but `kept` of the running time.
+    #[inline]
+    fn spill(&mut self, kept: u64, account: &mut Account) {
+        if self.unsampled > kept {
+            let length = std::mem::replace(&mut self.unsampled, kept) - kept;
+            account.ledger.unsampled += u128::from(if self.is_observed { length } else { 0 });
+            let running = Activity::State(State::Running, None);
+            self.emit((self.ran_until - kept, length), None, running, Extent::Part, account);
+        }
+    }
+
+    #[inline]
+    fn emit(
+        &self,
+        (end, length): (u64, u64),
+        site: Option<Site>,
+        activity: Activity,
+        extent: Extent,
+        account: &mut Account,
+    ) {
+        if self.is_observed && (length > 0 || matches!(extent, Extent::Timed(1..))) {
+            account.ledger.accounted += u128::from(length);
+            let Self { task, cpu, .. } = *self;
+            account.out.push(Interval { task, cpu, end, length, site, activity, extent });
+        }
+    }
+}
