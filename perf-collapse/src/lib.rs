@@ -6,6 +6,7 @@
 mod condition;
 mod decay;
 mod derive;
+mod durations;
 mod field_names;
 mod gather;
 mod intake;

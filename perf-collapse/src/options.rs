@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use clap::Parser;
+use hists_core::durations::Statistic;
 use hists_core::engine::StackFilters;
 use hists_core::text::nanoseconds;
 use regex::Regex;
@@ -74,6 +75,10 @@ pub struct Options {
     /// Time is kept in slices of 1 ms, which grow so that a run has at most 20,000.
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub keep: Vec<String>,
+
+    /// Percentiles of each entry's durations to add to p50 and p99, as in 90,99.9
+    #[arg(long, value_name = "PERCENTS", value_delimiter = ',', value_parser = Statistic::percentile)]
+    pub percentiles: Vec<Statistic>,
 
     /// The size of a slice for the key `time`
     #[arg(long, value_name = "TIME", default_value = "100ms", value_parser = quantum)]

@@ -68,6 +68,11 @@ fn default_keys(options: &Options, meta: &Meta, mode: Mode) -> Vec<Key> {
         Mode::Branches => {
             vec![Key::Comm, Key::DsoFrom, Key::SymbolFrom, Key::SymbolTo, Key::Cycles]
         }
+        Mode::Samples
+            if let Some(keys) = crate::durations::default_keys(meta, meta.sides.is_empty()) =>
+        {
+            keys
+        }
         Mode::Samples if options.decay || !meta.sides.is_empty() => vec![Key::Dso, Key::Symbol],
         Mode::Samples => vec![Key::Comm, Key::Dso, Key::Symbol],
     }

@@ -49,6 +49,7 @@ impl<'a> Summary<'a> {
         for rewrite in &options.rewrite {
             warnings.extend(rewrite.apply(&mut profile)?);
         }
+        crate::durations::declare_statistics(&mut profile, &options.percentiles)?;
         let asked = question::key_names(options).chain(question::kept_names(options));
         let derived = Derived::declare(asked, &mut profile.meta);
         let query = query::build(options, &profile, &mut findings)?;

@@ -9,6 +9,7 @@ use time::OffsetDateTime;
 use crate::Options;
 use crate::column_choice::ColumnChoice;
 use crate::convert::{MAX_FRAMES, Settings};
+use crate::durations::Question;
 use crate::format::Attribute;
 use crate::input::Scanner;
 
@@ -17,7 +18,11 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
     let arch = Some(scanner.features.arch.as_str()).filter(|arch| !arch.is_empty());
     Settings {
         max_stack: options.max_stack.unwrap_or(MAX_FRAMES).min(MAX_FRAMES),
-        columns: ColumnChoice(options.columns.clone()),
+        columns: ColumnChoice(match Question::of(options) {
+            // A wait or a call has none of its samples' fields.
+            Some(_) => Some(vec!["cgroup".into()]),
+            None => options.columns.clone(),
+        }),
         labels_addresses: false,
         labels_fields: options.plain_columns,
         demangle: !options.no_demangle,

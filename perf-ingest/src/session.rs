@@ -249,7 +249,7 @@ impl Session<'_> {
             output.durations = Some(durations.map_err(|error| error.at(self.name))?);
         }
         if let Some(durations) = &mut output.durations {
-            durations.describe(&mut output.profile);
+            durations.describe(&mut output.profile, &mut output.batch.fields);
             durations.expect(&mut self.scanner, self.is_scanned);
         }
         Ok(())

@@ -1,10 +1,12 @@
 //! The filters on single samples, which shrink the totals: `--cpu`, `--time`, and `--where` on a
 //! number.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
+use hists_core::durations::NANOSECONDS;
 use hists_core::flow::Fields;
 use hists_core::model::{Amount, Id, Meta, Profile, Stage};
+use hists_core::text::nanoseconds;
 use hists_core::{Error, Result};
 
 use super::sample::{NumberSource, Sample};
@@ -95,7 +97,8 @@ impl<'a> SampleFilter<'a> {
         let mut rejects_earlier = false;
         for comparison in &mut self.comparisons {
             let Condition { name, value, .. } = comparison.condition;
-            comparison.source = NumberSource::named(name, profile, fields).0;
+            let unit;
+            (comparison.source, unit) = NumberSource::named(name, profile, fields);
             let is_known = match comparison.source {
                 NumberSource::Undeclared | NumberSource::Text => false,
                 NumberSource::Measure(_) => true,
@@ -106,7 +109,9 @@ impl<'a> SampleFilter<'a> {
             if comparison.bound.is_none() && (is_known || !comparison.condition.is_equality()) {
                 let not_a_number =
                     || Error::usage(format!("--where {name}: `{value}` is not a number"));
-                comparison.bound = Some(Amount::of_label(value).ok_or_else(not_a_number)?);
+                let time = nanoseconds(value).ok().filter(|_| unit.as_deref() == Some(NANOSECONDS));
+                let bound = Amount::of_label(value).or(time.map(Amount::from));
+                comparison.bound = Some(bound.ok_or_else(not_a_number)?);
                 rejects_earlier = true;
             }
             comparison.is_known |= is_known;
@@ -150,6 +155,15 @@ impl<'a> SampleFilter<'a> {
         (self.cpus.is_empty() || self.cpus.iter().any(|cpus| cpus.contains(&row.cpu)))
             && (self.time.is_none() || is_in_time())
             && self.comparisons.iter_mut().all(|comparison| comparison.passes(sample))
+    }
+
+    /// The times that pass in a sample's run, unless all do.
+    pub fn ranges(&self, sample: &Sample) -> Option<impl Iterator<Item = Range<u64>>> {
+        let run = sample.profile.tables.threads[sample.row.thread].run.unwrap_or_default();
+        // Percentages stop a nanosecond short, so that neighbours share no sample.
+        let short = u64::from(matches!(self.time, Some(TimeRanges::Relative(_))));
+        let ranges = self.ranges.get(run.index())?.iter();
+        Some(ranges.map(move |range| *range.start()..range.end().saturating_add(short)))
     }
 
     /// For each `--where`, whether it is about a number that some input has had.

@@ -5,11 +5,15 @@ use hists_core::Result;
 use hists_core::engine::Merger;
 use hists_core::model::{Meta, Profile, Row, Rows, Stage};
 
+use super::intervals::Intervals;
+
 const FINEST_SLICE: u64 = 1_000_000;
 const MAX_SLICES: u64 = 20_000;
 /// With more rows than this, slices grow for as long as there are more than [`FEW_SLICES`].
 const MANY_ROWS: usize = 4 << 20;
 const FEW_SLICES: u64 = 500;
+/// A thread that waits has a row in every slice, so with intervals both limits are so much lower.
+const INTERVALS_FACTOR: u64 = 10;
 
 pub struct KeptTime {
     quantum: Option<u64>,
@@ -17,13 +21,19 @@ pub struct KeptTime {
     is_free: bool,
     /// The times of the run's first and last raw row so far.
     span: Option<(u64, u64)>,
+    has_intervals: bool,
 }
 
 impl KeptTime {
     /// `asked` is the quantum of the key `time`, which comes first.
     pub fn new(asked: Option<u64>, keeps: bool) -> Self {
         let is_free = keeps && asked.is_none();
-        Self { quantum: asked.or(is_free.then_some(FINEST_SLICE)), is_free, span: None }
+        Self {
+            quantum: asked.or(is_free.then_some(FINEST_SLICE)),
+            is_free,
+            span: None,
+            has_intervals: false,
+        }
     }
 
     pub fn quantum(&self) -> Option<u64> {
@@ -31,7 +41,7 @@ impl KeptTime {
     }
 
     /// Takes note of `rows`, which are about to be added.
-    pub fn prepare(&mut self, meta: &Meta, rows: &Rows) {
+    pub fn prepare(&mut self, meta: &Meta, rows: &Rows, intervals: &Intervals) {
         if !self.is_free {
             return;
         }
@@ -39,6 +49,9 @@ impl KeptTime {
             self.quantum = Some(chosen_earlier);
         } else if meta.stage == Stage::Raw && meta.runs.len() == 1 {
             self.span = span(rows.rows.iter(), self.span);
+            self.has_intervals |= !intervals.is_empty();
+            let ends = rows.rows.iter().filter_map(|row| Some(intervals.extent(row)?.end));
+            self.span = self.span.map(|(first, last)| (first, ends.fold(last, u64::max)));
         }
     }
 
@@ -50,8 +63,9 @@ impl KeptTime {
     /// Makes the slices as long as the rows so far need. More rows never need shorter ones, so the
     /// result does not depend on how the rows were divided into batches.
     pub fn grow(&mut self, merger: &mut Merger, meta: &Meta) -> Result<()> {
+        let factor = if self.has_intervals { INTERVALS_FACTOR } else { 1 };
         while let Some((quantum, span)) = self.quantum.zip(self.span)
-            && is_too_fine(quantum, span, merger.row_count())
+            && is_too_fine(quantum, span, merger.row_count(), factor)
         {
             self.quantum = Some(longer(quantum));
             *merger = remerge(&std::mem::take(merger).finish(), longer(quantum), meta)?;
@@ -78,7 +92,7 @@ pub fn coarsen_merged(profile: &mut Profile) -> Result<()> {
         if profile.rows.rows.iter().any(|row| row.time % quantum != 0) {
             profile.rows = remerge(&profile.rows, quantum, &profile.meta)?.finish();
         }
-        if !is_too_fine(quantum, span, profile.rows.rows.len()) {
+        if !is_too_fine(quantum, span, profile.rows.rows.len(), 1) {
             profile.meta.detail.time = Some(quantum);
             return Ok(());
         }
@@ -92,8 +106,9 @@ fn span<'a>(rows: impl Iterator<Item = &'a Row>, so_far: Option<(u64, u64)>) -> 
     })
 }
 
-fn is_too_fine(quantum: u64, (first, last): (u64, u64), rows: usize) -> bool {
-    (last - first) / quantum > if rows > MANY_ROWS { FEW_SLICES } else { MAX_SLICES }
+fn is_too_fine(quantum: u64, (first, last): (u64, u64), rows: usize, factor: u64) -> bool {
+    let has_many = rows > MANY_ROWS / factor as usize;
+    (last - first) / quantum > if has_many { FEW_SLICES } else { MAX_SLICES / factor }
 }
 
 /// 1, 5, 10, 50 and so on. Each is a multiple of all before it, so runs of any lengths merge.

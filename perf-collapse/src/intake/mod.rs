@@ -3,9 +3,12 @@
 
 mod field_labels;
 mod filter;
+mod intervals;
 mod kept_time;
 mod sample;
 mod weight;
+
+use std::ops::Range;
 
 use hists_core::engine::Merger;
 use hists_core::flow::Batch;
@@ -16,6 +19,7 @@ use hists_core::{Error, Result};
 use self::field_labels::FieldLabels;
 pub use self::field_labels::Spellings;
 use self::filter::SampleFilter;
+use self::intervals::Intervals;
 use self::kept_time::KeptTime;
 pub use self::kept_time::coarsen_merged;
 use self::sample::Sample;
@@ -102,9 +106,15 @@ impl<'a> Intake<'a> {
             weight.prepare(profile, &batch.fields)?;
         }
         self.field_labels.prepare(meta, &batch.fields);
-        self.time.prepare(meta, &batch.rows);
-        let is_plain =
-            self.filter.is_open() && self.weight.is_none() && self.field_labels.is_idle();
+        // A weight is not spread over a row's time, as its period is.
+        let minds_time = self.options.time.is_some() || self.time.quantum().is_some();
+        let cuts_intervals = minds_time && self.weight.is_none();
+        let intervals = if cuts_intervals { Intervals::of(profile) } else { Intervals::default() };
+        self.time.prepare(meta, &batch.rows, &intervals);
+        let is_plain = self.filter.is_open()
+            && self.weight.is_none()
+            && self.field_labels.is_idle()
+            && intervals.is_empty();
         let is_merged_as_far = meta.stage != Stage::Raw
             && meta.detail.cpu == (meta.detail.cpu && self.wanted.cpu)
             && meta.detail.time == meta.detail.time.and(self.time.quantum());
@@ -116,7 +126,11 @@ impl<'a> Intake<'a> {
             }
         } else {
             for ((row, measures), values) in batch.rows.iter().zip(batch.fields.by_row()) {
-                self.add_sample(Sample { profile, row, measures, fields: &batch.fields, values })?;
+                let sample = Sample { profile, row, measures, fields: &batch.fields, values };
+                match intervals.extent(row) {
+                    None => self.add_sample(sample)?,
+                    Some(extent) => self.add_interval(sample, extent)?,
+                }
             }
         }
         self.time.grow(&mut self.merger, meta)
@@ -137,6 +151,30 @@ impl<'a> Intake<'a> {
         self.merger.add(&row, sample.measures, &sample.profile.meta)
     }
 
+    /// Its first part counts as the sample, and has the measures.
+    fn add_interval(&mut self, sample: Sample, extent: Range<u64>) -> Result<()> {
+        let parts = match self.filter.ranges(&sample) {
+            Some(ranges) => intervals::within(extent, ranges),
+            None => vec![extent],
+        };
+        let Some(first) = parts.first() else { return Ok(()) };
+        if !self.filter.passes(&Sample { row: &Row { time: first.start, ..*sample.row }, ..sample })
+        {
+            return Ok(());
+        }
+        let (meta, mut measures) = (&sample.profile.meta, sample.measures);
+        self.time.grow(&mut self.merger, meta)?;
+        let mut row = Row { labels: self.field_labels.of(&sample), ..*sample.row };
+        for part in parts {
+            for slice in intervals::slices(part, self.time.quantum())? {
+                (row.time, row.period) = (slice.start, slice.end - slice.start);
+                self.merger.add(&self.coarsened(&row), measures, meta)?;
+                (row.count, measures) = (0, &[]);
+            }
+        }
+        Ok(())
+    }
+
     /// The row without the detail that nothing wants.
     #[inline]
     fn coarsened(&self, row: &Row) -> Row {
@@ -151,7 +189,7 @@ impl<'a> Intake<'a> {
             self.add(&profile, &rest)?;
         }
         self.release_held(&profile)?;
-        self.time.prepare(&profile.meta, &Rows::default());
+        self.time.prepare(&profile.meta, &Rows::default(), &Intervals::default());
         let detail = profile.meta.detail;
         if let Some((had, quantum)) = detail.time.zip(self.time.quantum())
             && quantum % had != 0

@@ -145,7 +145,7 @@ impl<'a> Assembler<'a> {
 
     fn write_durations(&mut self, machine: &Machine) -> Result<()> {
         while let Some(durations) = &mut self.durations
-            && durations.next_rows(&mut self.batch.rows, &mut self.profile, machine)
+            && durations.next_rows(&mut self.batch, &mut self.profile, machine)
         {
             self.write_rows()?;
         }

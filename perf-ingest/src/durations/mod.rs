@@ -17,7 +17,8 @@ mod wall;
 
 use hists_core::Result;
 use hists_core::engine::carry_over;
-use hists_core::model::{Note, Profile, Row, Rows, Tables};
+use hists_core::flow::{Batch, Fields};
+use hists_core::model::{Note, Profile, Row, Tables};
 use hists_core::stream::Ending;
 
 use self::interval::Interval;
@@ -68,8 +69,8 @@ impl Durations {
     }
 
     /// Puts the one series in the place of those of the recording's events.
-    pub fn describe(&mut self, profile: &mut Profile) {
-        self.maker.describe(&self.plan, profile);
+    pub fn describe(&mut self, profile: &mut Profile, fields: &mut Fields) {
+        self.maker.describe(&self.plan, profile, fields);
         let run = &mut profile.meta.runs[0];
         run.span = self.span.or(run.span);
     }
@@ -89,7 +90,12 @@ impl Durations {
     }
 
     /// Makes rows of some of the marks that are due. Returns false when there are no more.
-    pub fn next_rows(&mut self, rows: &mut Rows, profile: &mut Profile, machine: &Machine) -> bool {
+    pub fn next_rows(
+        &mut self,
+        batch: &mut Batch,
+        profile: &mut Profile,
+        machine: &Machine,
+    ) -> bool {
         let marks = self.queue.take(MARKS_PER_BATCH);
         let goes_on = !marks.is_empty() || !self.intervals.is_empty();
         match &mut self.tracker {
@@ -99,7 +105,7 @@ impl Durations {
             }
         }
         for interval in self.intervals.drain(..) {
-            self.maker.push(&interval, &self.plan, rows, profile, machine);
+            self.maker.push(&interval, &self.plan, batch, profile, machine);
         }
         goes_on
     }

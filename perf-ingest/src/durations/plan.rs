@@ -155,8 +155,10 @@ impl Plan {
             let (previous, state) = (field("prev_pid")?, field("prev_state")?);
             Some(Role::Switch { previous, state, next: field("next_pid")? })
         });
-        let counter =
-            |event: &Event| event.attribute.counts_switches().then_some(Role::SwitchStack);
+        let counter = |event: &Event| {
+            (event.attribute.counts_switches() && !event.attribute.excludes_kernel())
+                .then_some(Role::SwitchStack)
+        };
         let has_stacks = switch.or_else(|| self.cast_first(events, counter)).is_some();
         let has_records = scanner.has_switch_records || scanner.events.any(Attribute::has_switches);
         self.timing = match switch {

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use hists_core::durations::{self, bucket};
+use hists_core::flow::{Batch, Datum, FieldDeclaration, FieldId, Fields, Notation};
 use hists_core::model::*;
 use rustc_hash::FxHashMap;
 
@@ -50,6 +51,8 @@ pub struct RowMaker {
     /// `state` or `span`.
     subject: ColumnId,
     waker: ColumnId,
+    /// A field, as a label for each pair of threads would cost memory whether it is used or not.
+    waker_tid: FieldId,
     /// The key `duration` and the measure `max`, if rows have them.
     timing: Option<(ColumnId, ColumnId)>,
     ids: Ids,
@@ -57,12 +60,12 @@ pub struct RowMaker {
 
 impl RowMaker {
     pub fn new(question: Question) -> Self {
-        let (subject, waker, timing, ids) = Default::default();
-        Self { question, subject, waker, timing, ids }
+        let (subject, waker, waker_tid, timing, ids) = Default::default();
+        Self { question, subject, waker, waker_tid, timing, ids }
     }
 
     /// Replaces the series of the recording's events, and declares the columns.
-    pub fn describe(&mut self, plan: &Plan, profile: &mut Profile) {
+    pub fn describe(&mut self, plan: &Plan, profile: &mut Profile, fields: &mut Fields) {
         let meta = &mut profile.meta;
         let mut used = meta.series.iter().zip(&plan.roles);
         let call_stacks =
@@ -77,6 +80,12 @@ impl RowMaker {
         let event = match self.question {
             Question::Wall { .. } => {
                 (self.subject, self.waker) = (key("state", "State"), key("waker", "Waker"));
+                self.waker_tid = fields.declare(FieldDeclaration {
+                    name: "waker_tid".into(),
+                    title: "Waker Tid".into(),
+                    notation: Notation::Signed,
+                    unit: String::new(),
+                });
                 durations::WALL
             }
             Question::Spans => {
@@ -100,7 +109,7 @@ impl RowMaker {
         &mut self,
         interval: &Interval,
         plan: &Plan,
-        rows: &mut Rows,
+        Batch { rows, fields }: &mut Batch,
         profile: &mut Profile,
         machine: &Machine,
     ) {
@@ -116,6 +125,8 @@ impl RowMaker {
             Some(Waker::HardInterrupt) => tables.strings.intern_ref("[hardirq]"),
             Some(Waker::SoftInterrupt) => tables.strings.intern_ref("[softirq]"),
             Some(Waker::Thread(waker)) => {
+                let number = i64::from(waker.tid).cast_unsigned();
+                fields.push(rows.rows.len(), self.waker_tid, Datum { number, text: "" });
                 let thread = self.thread(waker, end, tables, machine);
                 tables.threads[thread].comm
             }

@@ -35,3 +35,4 @@ mod tables;
 mod threads;
 mod trust;
 mod unwinding;
+mod waiting;

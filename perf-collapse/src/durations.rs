@@ -1,0 +1,35 @@
+//! What a profile of waits or calls gets without asking: its keys, and its statistics.
+
+use hists_core::durations::{DURATION, SPANS, Statistic, WALL};
+use hists_core::model::{Meta, Profile};
+use hists_core::report::Key;
+use hists_core::{Error, Result};
+
+const USUAL: [Statistic; 3] =
+    [Statistic::Mean, Statistic::Percentile(50.0), Statistic::Percentile(99.0)];
+
+/// Declares the usual statistics and those `asked` for, which the engine then works out.
+pub fn declare_statistics(profile: &mut Profile, asked: &[Statistic]) -> Result<()> {
+    if profile.meta.built_in_column(DURATION).is_some() {
+        for statistic in USUAL.iter().chain(asked) {
+            statistic.declare(profile);
+        }
+    } else if !asked.is_empty() {
+        return Err(Error::usage(
+            "--percentiles needs durations; give perf-ingest --spans, or --wall --durations",
+        ));
+    }
+    Ok(())
+}
+
+/// The default keys, if all series are of waits or all of calls.
+pub fn default_keys(meta: &Meta, with_comm: bool) -> Option<Vec<Key>> {
+    let is_all = |event| meta.series.iter().all(|series| series.event == event);
+    let own = |name| meta.column_named(name).map(Key::Column);
+    let keys = match (own("state"), own("span")) {
+        (Some(state), _) if is_all(WALL) => vec![state, Key::Dso, Key::Symbol],
+        (_, Some(span)) if is_all(SPANS) => vec![span],
+        _ => return None,
+    };
+    Some(with_comm.then_some(Key::Comm).into_iter().chain(keys).collect())
+}

@@ -1,0 +1,391 @@
+//! `--wall` and `--spans`, on built recordings. Times are in milliseconds after the first second.
+
+use hists_tests::recording::abi::{context, sample};
+use hists_tests::recording::{Compression, Fields, PID};
+use hists_tests::{Event, Recording, Sample, Scratch};
+
+use crate::ingested::{INGEST, saved};
+
+const MS: u64 = 1_000_000;
+const WORKER: i32 = PID + 1;
+const SLEEPING: u64 = 1;
+const BLOCKED: u64 = 2;
+
+fn at(milliseconds: u64) -> u64 {
+    (1000 + milliseconds) * MS
+}
+
+/// The entries of a pipeline, each as its `fields`. Nanoseconds are shown as milliseconds.
+#[track_caller]
+fn entries(scratch: &Scratch, pipeline: &str, fields: &str) -> Vec<String> {
+    let sort = if pipeline.contains("perf-sort") { "" } else { "| perf-sort" };
+    let csv = scratch.stdout(&format!("{pipeline} {sort} | perf-render --format csv"));
+    let mut lines = csv.lines().map(|line| line.split(',').collect::<Vec<_>>());
+    let heading = lines.next().unwrap();
+    let cell = |line: &[&str], name: &str| {
+        let position = heading.iter().position(|known| *known == name);
+        let text = line[position.unwrap_or_else(|| panic!("no {name} in {heading:?}"))];
+        match text.parse::<f64>() {
+            Ok(time) if !["samples", "time", "waker_tid"].contains(&name) => {
+                (time / MS as f64).to_string()
+            }
+            _ if text.is_empty() => "-".to_owned(),
+            _ => text.to_owned(),
+        }
+    };
+    let entry = |line: Vec<_>| Vec::from_iter(fields.split(',').map(|name| cell(&line, name)));
+    lines.map(|line| entry(line).join(" ")).collect()
+}
+
+/// A recording of `cpu-clock` at 100 Hz with both tracepoints of the scheduler.
+struct Schedule(Recording);
+
+impl Schedule {
+    fn new() -> Self {
+        let switch = [
+            ("pid_t prev_pid", 4, true),
+            ("long prev_state", 8, true),
+            ("pid_t next_pid", 4, true),
+        ];
+        let waking = [("pid_t pid", 4, true), ("unsigned int common_flags", 4, false)];
+        let events = [
+            Event { period: 10 * MS, ..Event::new("cpu-clock") },
+            Event::tracepoint("sched:sched_switch", &switch, "\"\""),
+            Event::tracepoint("sched:sched_waking", &waking, "\"\""),
+        ];
+        let mut recording = Recording::new(events.map(Event::with_call_chains));
+        recording.at(0).comm(PID, PID, "app").at(0).comm(PID, WORKER, "worker");
+        for frame in ["main", "kernel`schedule"] {
+            recording.at(0).function(PID, frame);
+        }
+        Self(recording)
+    }
+
+    fn switch_record(&mut self, time: u64, tid: i32, misc: u16) -> &mut Self {
+        self.0.at(at(time)).stamped(14, misc, (PID, tid), Fields::new());
+        self
+    }
+
+    fn arrive(&mut self, time: u64, tid: i32) -> &mut Self {
+        self.switch_record(time, tid, 0)
+    }
+
+    fn leave(&mut self, time: u64, tid: i32, state: u64, stack: &str) -> &mut Self {
+        let raw = self.0.payload(Fields::new().i32(tid).u64(state).i32(0));
+        self.sample(time, tid, &format!("{stack};kernel`schedule"), 1, raw);
+        self.switch_record(time, tid, 1 << 13)
+    }
+
+    fn wake(&mut self, time: u64, waker: i32, flags: u32, tid: i32) -> &mut Self {
+        let raw = self.0.payload(Fields::new().i32(tid).u32(flags));
+        self.sample(time, waker, "main", 2, raw)
+    }
+
+    fn run(&mut self, time: u64, tid: i32, stack: &str) -> &mut Self {
+        self.sample(time, tid, stack, 0, Vec::new())
+    }
+
+    fn sample(
+        &mut self,
+        time: u64,
+        tid: i32,
+        stack: &str,
+        event: usize,
+        raw: Vec<u8>,
+    ) -> &mut Self {
+        let period = if event == 0 { 10 * MS } else { 1 };
+        let complete =
+            |it: Sample| Sample { raw, ..it.thread(PID, tid).event(event).period(period) };
+        self.0.at(at(time)).named(stack, complete);
+        self
+    }
+
+    fn main_thread(&mut self) -> &mut Self {
+        self.arrive(0, PID).run(10, PID, "main;work").leave(10, PID, BLOCKED, "main;read");
+        self.wake(700, WORKER, 0x08, PID).arrive(700, PID).run(710, PID, "main;work");
+        self.wake(710, PID, 0, WORKER).leave(710, PID, SLEEPING, "main;join")
+    }
+
+    fn worker(&mut self) -> &mut Self {
+        self.arrive(0, WORKER).leave(0, WORKER, SLEEPING, "main;lock").arrive(750, WORKER);
+        self.run(760, WORKER, "main;work").leave(760, WORKER, 0, "main;work").arrive(1000, WORKER)
+    }
+}
+
+/// Two threads for a second, each in a buffer of its own, so that their records are out of order.
+fn two_threads() -> Recording {
+    let mut schedule = Schedule::new();
+    schedule.worker().0.part(0);
+    schedule.main_thread();
+    schedule.0
+}
+
+fn wall(collapse: &str) -> String {
+    format!("{INGEST} --wall perf.data | perf-collapse --no-children {collapse}")
+}
+
+#[test]
+fn states_add_up_to_each_life_and_name_their_waker() {
+    let keys = "comm,state,waker,waker_tid";
+    let found =
+        entries(&saved(&two_threads()), &wall(&format!("-s {keys}")), &format!("{keys},period"));
+    let expected = [
+        &format!("worker sleeping app {PID} 710"),
+        "app blocked [hardirq] - 690",
+        "app sleeping - - 290",
+        "worker runnable - - 280",
+        "app running - - 20",
+        "worker running - - 10",
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn each_wait_is_at_its_stack_in_every_form_of_recording() {
+    let mut recording = two_threads();
+    let scratch = saved(&recording);
+    scratch.write("pipe", recording.pipe()).write_all("folder", recording.directory());
+    recording.compression = Some(Compression::Padded);
+    scratch.write("zstd", recording.file()).write_all("zstd-folder", recording.directory());
+    let expected = [
+        "main;join;schedule 290000000",
+        "main;lock;schedule 750000000",
+        "main;read;schedule 690000000",
+        "main;work 30000000",
+        "main;work;schedule 240000000",
+    ];
+    for input in ["perf.data", "< pipe", "folder", "zstd", "zstd-folder"] {
+        let stages = "perf-collapse | perf-sort | perf-render --format folded";
+        let outcome =
+            scratch.run(&format!("{INGEST} --strict --wall {input} | {stages}")).succeeds();
+        let mut lines = Vec::from_iter(outcome.stdout.lines().map(|line| line.replace("_[k]", "")));
+        lines.sort();
+        assert_eq!((lines, &*outcome.stderr), (expected.map(String::from).to_vec(), ""), "{input}");
+    }
+}
+
+#[test]
+fn a_range_of_time_takes_its_part_of_a_long_wait() {
+    let scratch = saved(&two_threads());
+    for range in ["1.6,1.705", "+0.6,+0.705", "60%-70.5%"] {
+        let found = entries(&scratch, &wall(&format!("-s state --time {range}")), "state,period");
+        assert_eq!(found, ["sleeping 105", "blocked 100", "running 5"], "{range}");
+    }
+    let kept = format!("{} | perf-collapse -s state --time 1.2,1.3", wall("--keep time"));
+    assert_eq!(entries(&scratch, &kept, "state,period"), ["blocked 100", "sleeping 100"]);
+}
+
+#[test]
+fn each_slice_of_time_has_its_part_and_a_wait_counts_once() {
+    let scratch = saved(&two_threads());
+    let sliced =
+        wall("-s time --time-quantum 250ms --where state=blocked | perf-sort --order-by time");
+    let found = entries(&scratch, &sliced, "time,period,samples");
+    assert_eq!(found, ["1 240 1", "1.25 250 0", "1.5 200 0"]);
+    scratch.run(&wall("-s time --time-quantum 1ns")).exits(2).says("a longer --time-quantum");
+}
+
+#[test]
+fn tables_have_units_and_exports_nanoseconds() {
+    let scratch = saved(&two_threads());
+    let text =
+        scratch.stdout(&format!("{} | perf-sort --top 2 | perf-render -q -g none", wall("")));
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let expected = "35.50% 710 ms worker sleeping [kernel.kallsyms] [k] schedule 34.50% 690 ms app";
+    assert!(words.starts_with(expected), "{text}");
+}
+
+#[test]
+fn waits_are_timed_on_demand() {
+    let scratch = saved(&two_threads());
+    let timed = format!("{INGEST} --wall --durations perf.data | perf-collapse -s state");
+    let found = entries(&scratch, &timed, "state,mean,max");
+    assert_eq!(found, ["sleeping 710 710", "blocked 690 690", "runnable 140 240", "running - -"]);
+    scratch.run(&wall("--percentiles 90")).exits(2).says("--wall --durations");
+}
+
+#[test]
+fn time_across_lost_records_is_reported_and_given_to_no_stack() {
+    let mut schedule = Schedule::new();
+    schedule.arrive(0, PID).run(10, PID, "main").leave(10, PID, SLEEPING, "main;read");
+    schedule.0.at(at(501)).lost_records(2);
+    schedule.arrive(500, PID).run(510, PID, "main");
+    let scratch = saved(&schedule.0);
+    assert_eq!(entries(&scratch, &wall("-s state"), "state,period"), ["running 20"]);
+    let strict = scratch.run(&format!("{INGEST} --wall --strict perf.data")).exits(3);
+    strict
+        .says("490 ms of the threads' time (96.1%) is unaccounted")
+        .says("1 thread that never ran");
+}
+
+#[test]
+fn switch_records_alone_give_waits_no_stack() {
+    let mut schedule = Schedule(Recording::new([Event::new("dummy")]));
+    schedule.arrive(0, PID).switch_record(5, PID, 3 << 13).arrive(25, PID);
+    let scratch = saved(&schedule.0);
+    let found = entries(&scratch, &wall("-s state,sym"), "state,symbol,period");
+    assert_eq!(found, ["runnable [no stack] 20", "running [unsampled] 5"]);
+    scratch.run(&wall("")).says("waits have no stack").says("add -e cpu-clock");
+}
+
+#[test]
+fn a_recording_that_cannot_answer_is_told_what_would() {
+    let scratch = saved(&Recording::of_stacks(&[("main", 1)]));
+    scratch
+        .run(&format!("{INGEST} --wall perf.data"))
+        .exits(1)
+        .says("perf record -g --switch-events");
+    scratch.run(&format!("{INGEST} --spans perf.data")).exits(1).says("raw_syscalls:sys_enter");
+    scratch.run("echo 'main 1' | perf-ingest --wall").exits(1).says("need a recording");
+    scratch.run("perf-ingest --wall --spans perf.data").exits(2);
+}
+
+#[test]
+fn a_live_wait_keeps_its_stack_from_tick_to_tick() {
+    let mut schedule = Schedule::new();
+    schedule
+        .arrive(0, PID)
+        .leave(0, PID, SLEEPING, "main;read")
+        .arrive(300, WORKER)
+        .0
+        .round()
+        .round();
+    let first = schedule.0.pipe().len();
+    schedule.arrive(900, PID);
+    let (scratch, pipe) = (saved(&schedule.0), schedule.0.pipe());
+    scratch.write("first", &pipe[..first]).write("rest", &pipe[first..]);
+    // The rest is sent once a tick has had the first part of the wait.
+    scratch.stdout(&format!(
+        "touch ticks; (cat first; until grep -q sleeping ticks; do sleep 0.05; done; cat rest) |
+         {INGEST} --wall --interval 20ms --json > ticks"
+    ));
+    let ticks = String::from_utf8(scratch.read("ticks")).unwrap();
+    let rows = crate::ingested::fields_of(&ticks, "state,stack,period");
+    let waits = Vec::from_iter(rows.iter().filter(|row| row.starts_with("sleeping")));
+    assert_eq!(
+        waits,
+        ["sleeping main;read;schedule 300000000", "sleeping main;read;schedule 600000000"]
+    );
+}
+
+#[test]
+fn off_cpu_samples_of_old_and_recent_perf() {
+    for is_recent in [false, true] {
+        let field = if is_recent { sample::RAW } else { sample::CALLCHAIN };
+        let off_cpu = Event { kind: 1, config: 10, ..Event::new("offcpu-time").with(field) };
+        let mut recording = Recording::new([Event::new("cpu-clock").with_call_chains(), off_cpu]);
+        recording.comm(PID, PID, "app").named("main", |sample| sample.period(4 * MS));
+        let frames = ["nap", "main"].map(|frame| recording.function(PID, frame));
+        let payload = Fields::new().i32(PID).i32(PID).u64(600 * MS).u64(3).u64(context::USER);
+        let raw = payload.u64s(&frames).u64(0).encode(recording.byte_order);
+        let sample = match is_recent {
+            true => Sample { raw, ..Sample::at(u64::MAX << 24).thread(0, 0) },
+            false => Sample::in_stack(&frames).period(600 * MS),
+        };
+        recording.at(if is_recent { at(900) } else { u64::MAX << 32 }).sample(sample.event(1));
+        let scratch = saved(&recording);
+        let found = entries(&scratch, &wall("-s comm,state,sym"), "comm,state,symbol,period");
+        assert_eq!(found, ["app sleeping nap 600", "app running main 4"]);
+        let plain = format!("{INGEST} perf.data | perf-collapse --no-children -s caller");
+        assert_eq!(entries(&scratch, &plain, "caller,period"), ["- 4", "main 600"]);
+    }
+}
+
+/// System calls by their stack, number and duration, one after another.
+fn syscalls(calls: impl IntoIterator<Item = (&'static str, u64, u64)>) -> Recording {
+    let event = |name| Event::tracepoint(name, &[("long id", 8, true)], "\"\"").with_call_chains();
+    let mut recording =
+        Recording::new(["raw_syscalls:sys_enter", "raw_syscalls:sys_exit"].map(event));
+    recording.comm(PID, PID, "app");
+    let mut time = at(10);
+    for (stack, number, duration) in calls {
+        for (event, after) in [(0, duration), (1, MS)] {
+            let raw = recording.payload(Fields::new().u64(number));
+            recording.at(time).named(stack, |sample| Sample { raw, ..sample.event(event) });
+            time += after;
+        }
+    }
+    recording
+}
+
+fn spans(collapse: &str) -> String {
+    format!("{INGEST} --spans perf.data | perf-collapse {collapse}")
+}
+
+#[test]
+fn calls_are_named_for_the_recordings_architecture() {
+    let mut recording = syscalls([("main", 63, 5 * MS)]);
+    for (arch, name) in [("x86_64", "app uname 5"), ("aarch64", "app read 5")] {
+        assert_eq!(entries(&saved(recording.arch(arch)), &spans(""), "comm,span,period"), [name]);
+    }
+}
+
+#[test]
+fn statistics_hold_for_entries_callers_and_groups() {
+    let reads = (1..=100).map(|length| ("main;load;libc.so`read", 0, length * MS));
+    let scratch = saved(&syscalls(reads.chain([("main;save", 1, 1000 * MS)])));
+    let fields = "span,samples,period,mean,p50,p90,max";
+    let found = entries(&scratch, &spans("-s span --percentiles 90"), fields);
+    assert_eq!(found, ["read 100 5050 50.5 50 90 100", "write 1 1000 1000 1000 1000 1000"]);
+    let by_p50 = spans("-s sym | perf-sort --order-by p50,sym");
+    let found = entries(&scratch, &by_p50, "symbol,p50,max");
+    assert_eq!(found, ["save 1000 1000", "main 51 1000", "load 50 100", "read 50 100"]);
+    let grouped = scratch.stdout(&spans("| perf-sort --hierarchy | perf-render -q -g none"));
+    let first: Vec<_> = grouped.split_whitespace().take(13).collect();
+    assert_eq!(first.join(" "), "100.00% 6.05 s 101 59.9 ms 51.0 ms 100 ms 1.00 s app");
+    let slow = spans("-s span --where 'duration>=100ms'");
+    assert_eq!(entries(&scratch, &slow, "span,samples"), ["write 1", "read 1"]);
+}
+
+#[test]
+fn percentiles_of_merged_runs_are_within_two_percent() {
+    let lengths: Vec<u64> = (1..=3000_u64).map(|step| 1000 + step.pow(3) % 9_999_991).collect();
+    let scratch = Scratch::new();
+    scratch.write("kallsyms", "");
+    for (run, lengths) in lengths.chunks(1000).enumerate() {
+        scratch.record(&syscalls(lengths.iter().map(|&length| ("main", 0, length))));
+        scratch.stdout(&format!("{} > {run}.hists", spans("")));
+    }
+    let merged = "perf-collapse 0.hists 1.hists 2.hists --percentiles 1,25,99.9";
+    let found = entries(&scratch, merged, "p1,p25,p50,p99,p99.9,max");
+    let mut sorted = lengths;
+    sorted.sort_unstable();
+    for (found, rank) in found[0].split(' ').zip([30, 750, 1500, 2970, 2997, 3000]) {
+        let ratio = found.parse::<f64>().unwrap() * MS as f64 / sorted[rank - 1] as f64;
+        assert!((ratio - 1.0).abs() <= if rank == 3000 { 1e-12 } else { 0.02 }, "{rank}: {ratio}");
+    }
+}
+
+#[test]
+fn probes_pair_by_name_and_what_does_not_pair_is_reported() {
+    let entry = [("unsigned long __probe_ip", 8, false)];
+    let exit =
+        [("unsigned long __probe_func", 8, false), ("unsigned long __probe_ret_ip", 8, false)];
+    let mut recording = Recording::new([
+        Event::tracepoint("probe_app:walk", &entry, "\"\""),
+        Event::tracepoint("probe_app:walk__return", &exit, "\"\""),
+    ]);
+    for event in [1, 0, 0, 1, 1, 0, 0] {
+        let raw = recording.payload(Fields::new().u64(event as u64).u64(0));
+        recording.named("walk", |sample| Sample { raw, ..sample.event(event) });
+    }
+    let scratch = saved(&recording);
+    assert_eq!(entries(&scratch, &spans(""), "span,samples,period,max"), ["walk 2 4 3"]);
+    let outcome = scratch.run(&spans("")).says("2 calls that never returned");
+    outcome
+        .says("1 call that had no entry within the recording: walk (1)")
+        .says("1 call lay within");
+}
+
+#[test]
+fn the_gate_trips_on_calls_that_got_slower() {
+    let scratch = Scratch::new();
+    scratch.write("kallsyms", "");
+    for (name, length) in [("old", MS), ("new", 2 * MS)] {
+        scratch.record(&syscalls(vec![("main", 0, length); 500]));
+        scratch.stdout(&format!("{} > {name}", spans("")));
+    }
+    let gate = "| perf-sort -c change | perf-render --max-regression 10";
+    scratch.run(&format!("perf-collapse --diff old old {gate}")).succeeds();
+    scratch.run(&format!("perf-collapse --diff old new {gate}")).exits(3);
+}
