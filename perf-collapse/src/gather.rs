@@ -47,7 +47,8 @@ pub fn collapse(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> R
     if options.diff && inputs.len() < 2 {
         return Err(Error::usage("--diff needs two streams or more: perf-collapse --diff OLD NEW"));
     }
-    let names: Vec<&Path> = inputs.iter().map(|input| Path::new(&input.name)).collect();
+    let mut names: Vec<&Path> = inputs.iter().map(|input| Path::new(&input.name)).collect();
+    names.iter_mut().zip(&options.side_name).for_each(|(name, given)| *name = given);
     let needed = question::needed_detail(options);
     let mut gatherer = Gatherer {
         options,
@@ -101,6 +102,7 @@ impl Sink for Gatherer<'_> {
             self.merged = std::mem::take(&mut self.merged).without_rows();
         }
         let decays = self.options.decay && ending == Ending::Tick;
+        self.live_run.take_if(|_| self.options.zero && ending == Ending::Tick);
         let has_ticked = self.live_run.is_some();
         let mut run = fold_tick(self.live_run.take(), profile, decays, self.needed)?;
         if has_ticked && question::keeps_fine_time(self.options) {

@@ -99,6 +99,14 @@ pub struct Options {
     #[arg(long)]
     pub diff: bool,
 
+    /// What a diff calls a side, in place of its path; give one for each
+    #[arg(long, value_name = "NAME", requires = "diff")]
+    pub side_name: Vec<PathBuf>,
+
+    /// Show each tick of a live stream by itself, as perf top -z does
+    #[arg(long, conflicts_with_all = ["diff", "decay"])]
+    pub zero: bool,
+
     /// At each tick of a live stream, keep 7/8 of the older cost, as perf top does
     #[arg(long, conflicts_with = "diff")]
     pub decay: bool,

@@ -73,7 +73,9 @@ fn default_keys(options: &Options, meta: &Meta, mode: Mode) -> Vec<Key> {
         {
             keys
         }
-        Mode::Samples if options.decay || !meta.sides.is_empty() => vec![Key::Dso, Key::Symbol],
+        Mode::Samples if options.decay || options.zero || !meta.sides.is_empty() => {
+            vec![Key::Dso, Key::Symbol]
+        }
         Mode::Samples => vec![Key::Comm, Key::Dso, Key::Symbol],
     }
 }

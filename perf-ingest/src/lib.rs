@@ -30,7 +30,7 @@ use hists_core::flow::Sink;
 use hists_core::stream::{Form, Writer};
 
 use input::Content;
-pub use input::{FileKind, Input, identify};
+pub use input::{FileKind, Input, identify, starts_a_stream};
 pub use options::Options;
 
 /// Does what the command line says.
@@ -49,7 +49,8 @@ pub fn feed(options: &Options, sink: &mut dyn Sink) -> Result<()> {
     ingest_into(Input::open(options.path(), options.interval.is_some())?, options, sink)
 }
 
-fn ingest_into(input: Input, options: &Options, sink: &mut dyn Sink) -> Result<()> {
+/// Gives the rows of one input to `sink`.
+pub fn ingest_into(input: Input, options: &Options, sink: &mut dyn Sink) -> Result<()> {
     match input.content {
         Content::Recording(recording) => session::run(&input.name, *recording, options, sink),
         _ if options.wall || options.spans => {

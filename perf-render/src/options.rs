@@ -1,13 +1,14 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use clap::Parser;
+use clap::{ColorChoice, Parser};
 use hists_core::report::Field;
 
-use crate::call_graph_option::CallGraphOption;
+use crate::call_graph_option::{CallGraphOption, Style};
 pub use crate::format::Format;
 
 const EXAMPLES: &str = "\
@@ -28,6 +29,15 @@ pub struct Options {
     /// Print text, even on a terminal
     #[arg(long, overrides_with = "tui")]
     pub stdio: bool,
+
+    /// When to colour text
+    #[arg(long, value_name = "WHEN", num_args = 0..=1, default_value = "auto")]
+    #[arg(default_missing_value = "always")]
+    pub stdio_color: ColorChoice,
+
+    /// An option for perf-annotate when the browser runs it, as in --annotate-with=--symfs=DIR
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    pub annotate_with: Vec<OsString>,
 
     /// Open the browser [default on a terminal]
     #[arg(long, conflicts_with_all = ["format", "output", "header_only", "max_regression"])]
@@ -143,6 +153,22 @@ impl Options {
 
     /// Whether text is coloured.
     pub fn colours(&self) -> bool {
-        self.on_terminal() && hists_core::text::may_colour()
+        match self.stdio_color {
+            ColorChoice::Auto => self.on_terminal() && hists_core::text::may_colour(),
+            choice => choice == ColorChoice::Always,
+        }
+    }
+
+    /// Whether what is written may have a column that no option names.
+    pub fn shows_all_columns(&self) -> bool {
+        self.browses() || !matches!(self.format(), Format::Table | Format::Folded | Format::Svg)
+    }
+
+    /// Whether anything that is written may come from call stacks.
+    pub fn shows_stacks(&self) -> bool {
+        match self.format() {
+            Format::Table => self.browses() || self.call_graph.style != Style::None,
+            format => !matches!(format, Format::Csv),
+        }
     }
 }

@@ -1,7 +1,10 @@
 //! What every stage's `main` does: options, signals, messages and the exit status.
 
+mod manual;
 mod output;
-mod owners;
+#[doc(hidden)]
+pub mod progress;
+mod siblings;
 mod threads;
 
 use std::io::{self, Write};
@@ -9,17 +12,19 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use clap::builder::PossibleValue;
 use clap::error::{ContextKind, ErrorKind};
-use clap::{Arg, Command, Parser, ValueEnum};
-use clap_complete::Shell;
+use clap::{ArgMatches, Command, Parser};
 use signal_hook::consts::SIGINT;
 
 use crate::text::printable;
 use crate::{Error, Result};
 
 #[doc(hidden)]
-pub use {output::Output, threads::IdleThread};
+pub use {
+    output::Output,
+    siblings::{declare_stages_built_in, sibling},
+    threads::IdleThread,
+};
 
 static NAME: OnceLock<String> = OnceLock::new();
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
@@ -29,15 +34,23 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 /// Ctrl-C reaches every stage of a pipeline at once. The first one therefore only sets
 /// [`interrupted`], so that the stages finish on what they have. The second one kills.
 pub fn run<Options: Parser>(work: impl FnOnce(Options) -> Result<()>) -> ExitCode {
-    let command = Options::command();
+    run_command(Options::command(), |matches| {
+        work(Options::from_arg_matches(matches).map_err(|error| usage_error(&error, name()))?)
+    })
+}
+
+/// [`run`], for a command line that is put together at run time.
+#[doc(hidden)]
+pub fn run_command(command: Command, work: impl FnOnce(&ArgMatches) -> Result<()>) -> ExitCode {
     NAME.get_or_init(|| command.get_name().to_owned());
-    let outcome = parse(command).and_then(|options| {
-        let Some(options) = options else { return Ok(()) };
+    let outcome = parse(command).and_then(|matches| {
+        let Some(matches) = matches else { return Ok(()) };
         signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(&INTERRUPTED))?;
         signal_hook::flag::register(SIGINT, Arc::clone(&INTERRUPTED))?;
         threads::start_pool();
-        work(options)
+        work(&matches)
     });
+    progress::clear();
     match outcome {
         Err(error) if error.status() != 0 => {
             warn(&error);
@@ -54,54 +67,37 @@ pub fn interrupted() -> bool {
 
 /// Writes one line to standard error, under the stage's name.
 pub fn warn(text: impl std::fmt::Display) {
-    let name = NAME.get().map_or("perf-hists", String::as_str);
     // One write, or the lines of several stages would mix. If it fails, nobody is listening.
-    let line = format!("{name}: {}\n", printable(&text.to_string()));
-    io::stderr().write_all(line.as_bytes()).ok();
+    let line = format!("{}: {}\n", name(), printable(&text.to_string()));
+    progress::suspend(|| _ = io::stderr().write_all(line.as_bytes()));
+}
+
+fn name() -> &'static str {
+    NAME.get().map_or("perf-hists", String::as_str)
 }
 
 /// The options, or nothing if the command line only asked for a text that is now printed.
-fn parse<Options: Parser>(command: Command) -> Result<Option<Options>> {
-    let texts = ["man", "bash", "zsh", "fish"].map(PossibleValue::new);
-    let for_siblings = PossibleValue::new("options").hide(true);
-    let generate = Arg::new("generate")
-        .long("generate")
-        .value_name("WHAT")
-        .value_parser(Vec::from_iter(texts.into_iter().chain([for_siblings])))
-        .display_order(998)
-        .help("Print the man page, or completions for a shell");
-    let command = command.arg(generate).args_override_self(true);
-    let matches = match command.clone().try_get_matches() {
+fn parse(command: Command) -> Result<Option<ArgMatches>> {
+    let mut command = command.arg(manual::option()).args_override_self(true);
+    let matches = match command.try_get_matches_from_mut(std::env::args_os()) {
         Ok(matches) => matches,
-        Err(error) if error.use_stderr() => return Err(one_line(&error, command.get_name())),
+        Err(error) if error.use_stderr() => {
+            let verb = std::env::args_os().nth(1).and_then(|word| command.find_subcommand(word));
+            let asked = [name()].into_iter().chain(verb.map(Command::get_name));
+            return Err(usage_error(&error, &Vec::from_iter(asked).join(" ")));
+        }
         Err(help) => return Ok(help.print().map(|()| None)?),
     };
-    match matches.get_one::<String>("generate") {
-        Some(what) => Ok(io::stdout().write_all(&generated(what, command)?).map(|()| None)?),
-        None => Options::from_arg_matches(&matches)
-            .map(Some)
-            .map_err(|error| one_line(&error, command.get_name())),
-    }
+    let Some(what) = matches.get_one::<String>("generate") else { return Ok(Some(matches)) };
+    Ok(io::stdout().write_all(&manual::generate(what, command)?).map(|()| None)?)
 }
 
-fn generated(what: &str, mut command: Command) -> io::Result<Vec<u8>> {
-    let (name, mut text) = (command.get_name().to_owned(), Vec::new());
-    match Shell::from_str(what, false) {
-        Ok(shell) => clap_complete::generate(shell, &mut command, name, &mut text),
-        Err(_) if what == "options" => text = owners::listing(&command).into_bytes(),
-        // perf has a perf-annotate(1) of its own, which ours must not replace.
-        Err(_) => clap_mangen::Man::new(command)
-            .title(name.replacen("perf-", "perf-hists-", 1))
-            .manual("perf-hists")
-            .render(&mut text)?,
-    }
-    Ok(text)
-}
-
-fn one_line(error: &clap::Error, stage: &str) -> Error {
+/// clap's error in one line, which points to the help of `stage`.
+#[doc(hidden)]
+pub fn usage_error(error: &clap::Error, stage: &str) -> Error {
     if error.kind() == ErrorKind::UnknownArgument
         && let Some(option) = error.get(ContextKind::InvalidArg).map(ToString::to_string)
-        && let Some(owner) = owners::owner(&option, stage)
+        && let Some(owner) = siblings::owner(&option, stage)
     {
         return Error::usage(format!("{option} is an option of {owner}; give it to that stage"));
     }

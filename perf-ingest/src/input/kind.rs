@@ -1,7 +1,7 @@
 //! Tells what a file is by its content, whatever its name and however it is compressed.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
 use hists_core::compression::{Input, decompressed, peek};
@@ -55,7 +55,20 @@ pub fn identify(path: &Path) -> Result<FileKind> {
         return Ok(FileKind::Recording);
     }
     let probe = File::open(path).and_then(decompressed).and_then(probe);
-    Ok(match probe.map_err(|error| Error::from(error).at(path.display()))?.0 {
+    Ok(kind_of(&probe.map_err(|error| Error::from(error).at(path.display()))?.0))
+}
+
+/// Whether the first bytes of a pipe are those of a stream, which may be compressed.
+pub fn starts_a_stream(start: Vec<u8>) -> bool {
+    let mut plain = Vec::new();
+    // What is compressed stops short here, and has given its start by then.
+    let input = decompressed(io::Cursor::new(start));
+    input.and_then(|input| input.take(PROBE_BYTES as u64).read_to_end(&mut plain)).ok();
+    kind_of(&signature(&plain)) == FileKind::Stream
+}
+
+fn kind_of(signature: &Signature) -> FileKind {
+    match signature {
         Signature::Recording(_) => FileKind::Recording,
         Signature::Archive => FileKind::Archive,
         Signature::Stream => FileKind::Stream,
@@ -63,7 +76,7 @@ pub fn identify(path: &Path) -> Result<FileKind> {
         Signature::Foreign(Format::Pprof) => FileKind::Pprof,
         Signature::Foreign(Format::Folded) => FileKind::Folded,
         Signature::Unknown(_) => FileKind::Unknown,
-    })
+    }
 }
 
 /// What the first bytes say.

@@ -11,7 +11,7 @@ mod part;
 mod scanner;
 
 pub use hists_core::bytes::Bytes;
-pub use kind::{FileKind, identify};
+pub use kind::{FileKind, identify, starts_a_stream};
 pub use open::{Content, Input, Recording};
 pub use part::{Part, Step};
 pub use scanner::{Chunk, Damage, Incidents, Scanner};

@@ -53,6 +53,14 @@ impl Input {
         Ok(Self { content: content.map_err(|error| error.at(&name))?, name })
     }
 
+    /// An input that is open already. A named pipe cannot be opened a second time.
+    pub fn from_file(name: &str, file: File, live: bool) -> Result<Self> {
+        Ok(Self {
+            name: name.into(),
+            content: open_file(file, live).map_err(|error| error.at(name))?,
+        })
+    }
+
     /// An input that is in memory.
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
         let content = match Form::of(&bytes) {

@@ -1,7 +1,6 @@
 //! Handing a function to `perf-annotate`.
 
-use std::path::PathBuf;
-use std::process::Command;
+use std::ffi::OsString;
 
 use hists_core::model::{LocationId, Profile, StrId, SymbolId};
 use hists_core::report::{Entry, Report, Section, Value};
@@ -38,12 +37,14 @@ impl Function {
     pub fn annotate(
         self,
         screen: &mut Screen,
+        options: &[OsString],
         profile: &Profile,
         report: &Report,
         section: &Section,
     ) -> Vec<String> {
         let strings = &profile.tables.strings;
-        let mut command = Command::new(program());
+        let mut command = hists_core::stage::sibling(PROGRAM);
+        command.args(options);
         if self.object != StrId::EMPTY {
             command.arg(format!("--object={}", strings[self.object]));
         }
@@ -71,9 +72,4 @@ impl Function {
             }
         }
     }
-}
-
-fn program() -> PathBuf {
-    let beside = std::env::current_exe().map(|own| own.with_file_name(PROGRAM));
-    beside.ok().filter(|path| path.is_file()).unwrap_or_else(|| PROGRAM.into())
 }

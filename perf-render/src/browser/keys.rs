@@ -296,7 +296,13 @@ impl Browser<'_> {
             self.message = "This line has no function to annotate".into();
             return;
         };
-        let said = function.annotate(&mut self.screen, view.profile, view.report, view.section);
+        let said = function.annotate(
+            &mut self.screen,
+            &self.options.annotate_with,
+            view.profile,
+            view.report,
+            view.section,
+        );
         self.modal = (!said.is_empty()).then(|| Modal::Text(Overlay::new("Annotate", said)));
     }
 

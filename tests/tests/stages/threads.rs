@@ -3,7 +3,7 @@
 use hists_tests::{Recording, Scratch};
 
 /// No thread can have a stack of this size, so starting one fails, even for root.
-const NO_THREADS: &str = "export RUST_MIN_STACK=1000000000000000";
+pub const NO_THREADS: &str = "export RUST_MIN_STACK=1000000000000000";
 
 #[test]
 fn the_stages_work_without_threads() {

@@ -1,0 +1,223 @@
+//! Running a plan in this process. Profiles pass from stage to stage in memory.
+//!
+//! The last stage has this thread, as it may have the screen. Those before it have another, on
+//! which each calls the next.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::fs::File;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use hists_core::flow::{self, Sink, Source, Whole};
+use hists_core::model::{self, Meta, Profile};
+use hists_core::stage::{self, IdleThread, progress};
+use hists_core::stream::{Ending, Form, Reader, Writer};
+use hists_core::{Error, Result};
+
+use crate::inputs::InputFile;
+use crate::plan::Plan;
+use crate::recorder::Recorder;
+use crate::stages::Stage;
+
+/// The exit status of a gate that has tripped. What it guards is still shown.
+const GATE: u8 = 3;
+/// What errors call the profile that the last stage gets.
+const RESULT: &str = "the profile";
+
+/// Fails if a stage would refuse its options.
+pub fn check(plan: &Plan) -> Result<()> {
+    Analysis::of(plan).and_then(|_| LastStage::of(plan)).map(drop)
+}
+
+pub fn run(plan: &Plan) -> Result<()> {
+    let analysis = Analysis::of(plan)?;
+    let last = LastStage::of(plan)?;
+    let recorder = plan.recorder.as_deref().map(Recorder::start).transpose()?;
+    let outcome = last.show(analysis);
+    recorder.map_or(Ok(()), Recorder::end).and(outcome)
+}
+
+enum LastStage {
+    Sort,
+    Render(Box<perf_render::Options>),
+    Annotate(Box<perf_annotate::Options>),
+}
+
+impl LastStage {
+    fn of(plan: &Plan) -> Result<Self> {
+        Ok(match plan.last {
+            Stage::Render => Self::Render(Box::new(plan.render.parse()?)),
+            Stage::Annotate => Self::Annotate(Box::new(plan.annotate.parse()?)),
+            _ => Self::Sort,
+        })
+    }
+
+    fn show(&self, analysis: Analysis) -> Result<()> {
+        let (report, earlier) = mpsc::channel();
+        let shown = match self {
+            Self::Sort => return analysis.run(&mut Writer::stdout(Form::Json)?),
+            Self::Render(options) => perf_render::show(options, move || analysis.start(report)),
+            Self::Annotate(options) => perf_annotate::show(options, move || analysis.start(report)),
+        };
+        // If an earlier stage failed, the last one has only noticed that.
+        match earlier.recv() {
+            Ok(Err(error)) if error.status() == GATE => shown.and(Err(error)),
+            Ok(Err(error)) if error.status() != 0 => Err(error),
+            _ => shown,
+        }
+    }
+}
+
+struct Reading {
+    file: InputFile,
+    /// A stream needs none.
+    ingest: Option<perf_ingest::Options>,
+}
+
+/// The stages before the last, with their options read.
+struct Analysis {
+    inputs: Vec<(String, Vec<Reading>)>,
+    collapse: perf_collapse::Options,
+    sort: Option<perf_sort::Options>,
+    attach: Option<perf_annotate::Options>,
+    is_live: bool,
+}
+
+impl Analysis {
+    fn of(plan: &Plan) -> Result<Self> {
+        let mut inputs = Vec::new();
+        for input in &plan.inputs {
+            let readings = input.files.iter().map(|file| {
+                let ingest = (!file.is_stream).then(|| plan.ingest_of(file).parse()).transpose()?;
+                Ok(Reading { file: file.clone(), ingest })
+            });
+            inputs.push((input.name.display().to_string(), readings.collect::<Result<_>>()?));
+        }
+        Ok(Self {
+            inputs,
+            collapse: plan.collapse.parse()?,
+            sort: plan.sorts().then(|| plan.sort.parse()).transpose()?,
+            attach: plan.annotate.has("attach").then(|| plan.annotate.parse()).transpose()?,
+            is_live: plan.ingest.has("interval"),
+        })
+    }
+
+    /// Starts the work, and gives its profiles as they come. Its outcome goes to `report`.
+    fn start(self, report: mpsc::Sender<Result<()>>) -> Result<Box<dyn Source>> {
+        match IdleThread::start("analysis") {
+            Ok(thread) => {
+                let (mut sink, source) = flow::channel(RESULT);
+                keep_progress_moving();
+                thread.run(move || _ = report.send(self.run(&mut sink)));
+                Ok(source)
+            }
+            Err(error) if self.is_live => {
+                Err(Error::failed(format!("a live view needs a second thread: {error}")))
+            }
+            Err(_) => {
+                let mut profiles = VecDeque::new();
+                let keep = |profile, ending| {
+                    profiles.push_back((profile, ending));
+                    Ok(())
+                };
+                match self.run(&mut Whole::new(keep)) {
+                    Err(error) if error.status() != GATE => return Err(error),
+                    outcome => report.send(outcome).ok(),
+                };
+                Ok(Box::new(Finished(profiles)))
+            }
+        }
+    }
+
+    fn run(&self, last: &mut dyn Sink) -> Result<()> {
+        let mut last = Whole::new(|profile, ending| {
+            progress::clear();
+            last.finish(profile, ending)
+        });
+        match &self.attach {
+            Some(options) => self.sort(&mut perf_annotate::sink(options, &mut last)),
+            None => self.sort(&mut last),
+        }
+    }
+
+    fn sort(&self, next: &mut dyn Sink) -> Result<()> {
+        match &self.sort {
+            Some(options) => self.collapse(&mut perf_sort::sink(options, next)),
+            None => self.collapse(next),
+        }
+    }
+
+    fn collapse(&self, next: &mut dyn Sink) -> Result<()> {
+        let gate = RefCell::new(Ok(()));
+        let read = |reading: &Reading, sink: &mut dyn Sink| {
+            match reading.feed(sink) {
+                Err(error) if error.status() == GATE => {
+                    gate.replace(Err(error)).unwrap_or_else(stage::warn)
+                }
+                outcome => outcome?,
+            }
+            progress::show("adding up", None);
+            Ok(())
+        };
+        let inputs = self.inputs.iter().map(|(name, readings)| {
+            perf_collapse::Input::new(name.clone(), move |sink| {
+                readings.iter().try_for_each(|reading| read(reading, sink))
+            })
+        });
+        perf_collapse::collapse(&self.collapse, inputs.collect(), next)?;
+        gate.into_inner()
+    }
+}
+
+impl Reading {
+    fn feed(&self, sink: &mut dyn Sink) -> Result<()> {
+        let InputFile { path, pipe, .. } = &self.file;
+        let name = path.display().to_string();
+        match (&self.ingest, pipe.as_deref().map(File::try_clone).transpose()?) {
+            (Some(options), None) => perf_ingest::feed(options, sink),
+            (Some(options), Some(pipe)) => {
+                let input = perf_ingest::Input::from_file(&name, pipe, options.interval.is_some())?;
+                perf_ingest::ingest_into(input, options, sink)
+            }
+            (None, Some(pipe)) => flow::pump(&mut Reader::new(pipe, name)?, sink),
+            (None, None) => {
+                // What writes to standard input may have the terminal.
+                if path.is_file() {
+                    progress::show(&format!("reading {name}"), None);
+                }
+                flow::pump(&mut Reader::open(Some(path))?, sink)
+            }
+        }
+    }
+}
+
+/// Adding up is one long call, which cannot stop to draw. Without a thread, the line stands still.
+fn keep_progress_moving() {
+    if let Ok(idle) = IdleThread::start("progress") {
+        idle.run(|| {
+            loop {
+                thread::sleep(Duration::from_millis(120));
+                progress::refresh();
+            }
+        });
+    }
+}
+
+/// Profiles that were all made before the first is shown, for lack of a second thread.
+struct Finished(VecDeque<(Profile, Ending)>);
+
+impl Source for Finished {
+    fn name(&self) -> &str {
+        RESULT
+    }
+
+    fn next(
+        &mut self,
+        _: model::Stage,
+        _: &dyn Fn(&Meta) -> bool,
+    ) -> Result<Option<(Profile, Ending)>> {
+        Ok(self.0.pop_front())
+    }
+}

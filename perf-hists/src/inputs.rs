@@ -1,0 +1,124 @@
+//! What is read: which files go through `perf-ingest`, and which are streams already.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::{Arg, ArgAction, ArgMatches, value_parser};
+use hists_core::{Error, Result};
+use perf_ingest::FileKind;
+use rustix::pipe::{SpliceFlags, tee};
+
+pub const DEFAULT_PATH: &str = "perf.data";
+
+/// One thing that the user named. In a diff it is a side.
+#[derive(Debug)]
+pub struct Input {
+    pub name: PathBuf,
+    /// Itself, or the files of a folder.
+    pub files: Vec<InputFile>,
+}
+
+#[derive(Clone, Debug)]
+pub struct InputFile {
+    pub path: PathBuf,
+    /// Whether a stage saved it. Anything else is for `perf-ingest` to read, or to refuse.
+    pub is_stream: bool,
+    /// A pipe that was opened to look at its start, and has to be read through this.
+    pub pipe: Option<Arc<File>>,
+}
+
+/// The option `-i`.
+pub fn option() -> Arg {
+    Arg::new("input")
+        .short('i')
+        .long("input")
+        .value_name("FILE")
+        .action(ArgAction::Append)
+        .value_parser(value_parser!(PathBuf))
+        .help(
+            "A recording, a saved stream, another profiler's file, or a folder of these; may be \
+             repeated [default: a pipe on standard input, else perf.data]",
+        )
+}
+
+/// The paths given with `-i`.
+pub fn named(matches: &ArgMatches) -> Vec<PathBuf> {
+    matches.get_many("input").into_iter().flatten().cloned().collect()
+}
+
+/// The inputs at `paths` or, if there are none, the one that perf would read.
+pub fn or_default(mut paths: Vec<PathBuf>) -> Result<Vec<Input>> {
+    if paths.is_empty() {
+        let is_piped =
+            stdin().and_then(|stdin| stdin.metadata()).is_ok_and(|it| it.file_type().is_fifo());
+        paths.push(if is_piped { "-" } else { DEFAULT_PATH }.into());
+    }
+    paths.into_iter().map(Input::at).collect()
+}
+
+/// Whether there is a file at `path` that holds a profile of any kind.
+pub fn is_profile(path: &Path) -> bool {
+    path.is_file() && perf_ingest::identify(path).is_ok_and(|kind| kind != FileKind::Unknown)
+}
+
+impl Input {
+    pub fn at(name: PathBuf) -> Result<Self> {
+        // The folder that `perf record --threads` writes is one recording.
+        let is_collection = name.is_dir() && !name.join("data").exists();
+        let paths = if is_collection { files_in(&name)? } else { vec![name.clone()] };
+        Ok(Self { name, files: paths.into_iter().map(InputFile::at).collect() })
+    }
+
+    /// Standard input, on which a recorder is yet to be started.
+    pub fn of_recorder() -> Self {
+        Self {
+            name: "-".into(),
+            files: vec![InputFile { path: "-".into(), is_stream: false, pipe: None }],
+        }
+    }
+}
+
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = folder.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let entries = entries.map_err(|error| Error::from(error).at(folder.display()))?;
+    let visible = entries.iter().filter(|it| !it.file_name().as_encoded_bytes().starts_with(b"."));
+    let mut paths: Vec<PathBuf> = visible.map(fs::DirEntry::path).collect();
+    paths.sort();
+    match paths.is_empty() {
+        true => Err(Error::failed("the folder is empty; name a recording").at(folder.display())),
+        false => Ok(paths),
+    }
+}
+
+impl InputFile {
+    /// A file that cannot be looked at counts as no stream: `perf-ingest` then says what is wrong.
+    fn at(path: PathBuf) -> Self {
+        let is_stdin = path == Path::new("-");
+        let found = if is_stdin { Path::new("/dev/stdin") } else { &path };
+        let is_pipe = fs::metadata(found).is_ok_and(|found| found.file_type().is_fifo());
+        let pipe = is_pipe
+            .then(|| if is_stdin { stdin() } else { File::open(&path) })
+            .and_then(Result::ok);
+        let is_stream = match &pipe {
+            Some(pipe) => peek(pipe).is_ok_and(perf_ingest::starts_a_stream),
+            None => found.is_file() && perf_ingest::identify(found) == Ok(FileKind::Stream),
+        };
+        Self { path, is_stream, pipe: pipe.filter(|_| !is_stdin).map(Arc::new) }
+    }
+}
+
+/// The first bytes in a pipe, which stay in it.
+fn peek(pipe: &File) -> io::Result<Vec<u8>> {
+    let (mut copy, copy_input) = io::pipe()?;
+    tee(pipe, copy_input, 1 << 16, SpliceFlags::empty())?;
+    let mut start = Vec::new();
+    copy.read_to_end(&mut start).map(|_| start)
+}
+
+fn stdin() -> io::Result<File> {
+    io::stdin().as_fd().try_clone_to_owned().map(File::from)
+}

@@ -1,0 +1,38 @@
+//! Data addresses and the fields of tracepoints are made only if the output will have them.
+
+use hists_core::Result;
+
+use super::keys;
+use crate::plan::Plan;
+use crate::stages::Stage;
+
+/// The options that make columns, or use those of their own choice.
+const CHOOSE_COLUMNS: [&str; 4] = ["columns", "plain-columns", "wall", "spans"];
+
+pub fn apply(plan: &mut Plan) -> Result<()> {
+    let shows_all = match plan.rendering()? {
+        Some(options) => options.shows_all_columns(),
+        None => plan.last != Stage::Annotate,
+    };
+    let has_default_keys = plan.collapse.value("sort").is_none_or(|keys| keys.starts_with('+'));
+    let is_memory = plan.collapse.has("mem-mode");
+    if shows_all
+        || is_memory && has_default_keys
+        || CHOOSE_COLUMNS.iter().any(|name| plan.ingest.has(name))
+    {
+        return Ok(());
+    }
+    let lists = [
+        plan.collapse.values("weight"),
+        plan.sort.values("order-by"),
+        plan.render.values("fields"),
+    ];
+    let listed = lists.into_iter().flatten().flat_map(keys::names);
+    let mut names: Vec<&str> = keys::used(plan);
+    names.extend(listed.filter_map(|name| name.split(':').next()));
+    names.retain(|name| keys::built_in(name).is_none() && keys::source_key(name).is_none());
+    names.extend(has_default_keys.then_some("trace"));
+    names.extend(["mem", "local_weight"].into_iter().filter(|_| is_memory));
+    plan.ingest.set("columns", names.join(","));
+    Ok(())
+}

@@ -1,0 +1,30 @@
+//! What a plan needs beyond what the user typed. A rule is a file with an `apply`, and a line in
+//! [`RULES`]. It changes only the stages' options, so `--pipeline` shows what it did.
+//!
+//! A rule that saves work must not change a byte of the output. Where it cannot tell, it does nothing.
+
+mod browser;
+mod columns;
+mod fields;
+mod keys;
+mod runs;
+mod source_keys;
+mod stacks;
+
+use hists_core::Result;
+
+use crate::plan::Plan;
+
+/// Those that add keys come before those that look at the keys.
+const RULES: &[fn(&mut Plan) -> Result<()>] = &[
+    runs::apply,
+    fields::apply,
+    source_keys::apply,
+    browser::apply,
+    stacks::apply,
+    columns::apply,
+];
+
+pub fn apply(plan: &mut Plan) -> Result<()> {
+    RULES.iter().try_for_each(|rule| rule(plan))
+}

@@ -1,0 +1,100 @@
+//! The verbs. Each is a file with its `command` and its `run`, and a line in [`VERBS`].
+
+mod annotate;
+mod diff;
+mod link;
+mod record;
+mod report;
+mod top;
+
+use std::io::{self, Write};
+
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use hists_core::{Error, Result};
+
+use crate::plan::Plan;
+use crate::stages::Stage;
+use crate::{execute, pipeline, rules};
+
+type Verb = (fn() -> Command, fn(&ArgMatches) -> Result<()>);
+
+/// By name, in the order of the help.
+const VERBS: &[(&str, Verb)] = &[
+    ("record", (record::command, record::run)),
+    ("report", (report::command, report::run)),
+    ("annotate", (annotate::command, annotate::run)),
+    ("diff", (diff::command, diff::run)),
+    ("top", (top::command, top::run)),
+    ("link", (link::command, link::run)),
+];
+
+const EXAMPLES: &str = "\
+Examples:
+  perf-hists record -- ./app
+  perf-hists report --stdio --no-children -s sym,srcline --top 10
+  perf-hists diff old.data new.data --pipeline";
+
+pub fn command() -> Command {
+    Command::new("perf-hists")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about("Shows where the time goes in a perf recording. It takes perf's command lines")
+        .after_help(EXAMPLES)
+        .subcommand_value_name("VERB")
+        .subcommand_help_heading("Verbs")
+        .subcommands(VERBS.iter().map(|(_, (command, _))| command()))
+}
+
+pub fn run(matches: &ArgMatches) -> Result<()> {
+    let given = |&(name, (_, run)): &(&str, Verb)| Some(run(matches.subcommand_matches(name)?));
+    VERBS.iter().find_map(given).unwrap_or_else(|| {
+        let names: Vec<_> = VERBS.iter().map(|(name, _)| *name).collect();
+        Err(Error::usage(format!("name a verb: {}; see perf-hists --help", names.join(", "))))
+    })
+}
+
+/// Completes a plan by the rules, and then runs or prints it.
+fn carry_out(mut plan: Plan) -> Result<()> {
+    rules::apply(&mut plan)?;
+    if plan.is_only_printed {
+        execute::check(&plan)?;
+        return Ok(io::stdout().write_all(&[&*pipeline::of(&plan), b"\n"].concat())?);
+    }
+    execute::run(&plan)
+}
+
+/// The stages' `--json`, for a verb that sorts entries.
+fn json_option() -> Arg {
+    Arg::new("json")
+        .long("json")
+        .action(ArgAction::SetTrue)
+        .conflicts_with_all(["format", "output", "tui", "max-regression", "attach"])
+        .help("Write the sorted stream as JSON Lines, for a script; --format json is one document")
+}
+
+fn apply_json_option(matches: &ArgMatches, plan: &mut Plan) {
+    if matches.get_flag("json") {
+        plan.sort.flag("json");
+        plan.last = Stage::Sort;
+    }
+}
+
+/// The options of `perf-annotate` that mean something else, or nothing, beside a report.
+const ANNOTATE_ALONE: &[&str] = &[
+    "top",
+    "stdio",
+    "tui",
+    "format",
+    "output",
+    "show-nr-samples",
+    "show-total-period",
+    "stdio-color",
+    "diff",
+];
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_two_options_of_a_verb_are_spelled_alike() {
+        super::command().debug_assert();
+    }
+}

@@ -1,0 +1,158 @@
+//! `perf-hists record`: `perf record`, with settings that give whole stacks and lose no samples.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::Stdio;
+use std::{fs, thread};
+
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use hists_core::{Error, Result, stage};
+use rustix::process::{Resource, geteuid, getrlimit};
+
+use crate::inputs::DEFAULT_PATH;
+use crate::{pipeline, recorder};
+
+/// The most of a stack that the kernel copies. Each sample takes this much, whatever it holds.
+const STACK_BYTES: u64 = 65528;
+/// With these stacks, 20 MB for each second of a busy processor. That is less than perf's own
+/// settings for DWARF write. It is odd, so that samples do not fall in step with a timer.
+const MOST_HERTZ: u64 = 299;
+const LEAST_HERTZ: u64 = 49;
+/// The buffer of one processor, and the buffers of all.
+const MOST_BUFFER_BYTES: u64 = 16 << 20;
+const MOST_LOCKED_BYTES: u64 = 512 << 20;
+
+const ABOUT: &str = "Record a program with perf, with whole stacks even without frame pointers";
+const EXAMPLES: &str = "\
+Any option of perf record may come before the command, and overrides ours.
+
+Examples:
+  perf-hists record -- ./app --its-option
+  perf-hists record -o app.data -F 999 -p 1234 -- sleep 10";
+
+pub fn command() -> Command {
+    let words = Arg::new("words")
+        .value_name("[PERF OPTIONS] [-p PID] [-- COMMAND]")
+        .num_args(1..)
+        .allow_hyphen_values(true)
+        .trailing_var_arg(true)
+        .value_parser(value_parser!(OsString))
+        .help("What to record: a command, or a running process until Ctrl-C");
+    let pipeline = Arg::new("pipeline").long("pipeline").action(ArgAction::SetTrue);
+    Command::new("record")
+        .about(ABOUT)
+        .after_help(EXAMPLES)
+        .args([pipeline.help("Print the perf command, and do nothing else"), words])
+}
+
+pub fn run(matches: &ArgMatches) -> Result<()> {
+    let mut given: Vec<OsString> =
+        matches.get_many("words").into_iter().flatten().cloned().collect();
+    let own = perfs_options(&given).iter().position(|word| word == "--pipeline");
+    let is_only_printed = own.map(|at| given.remove(at)).is_some() || matches.get_flag("pipeline");
+    if given.is_empty() {
+        return Err(Error::usage("name what to record: perf-hists record -- COMMAND, or -p PID"));
+    }
+    let mut words = vec!["perf".into(), "record".into()];
+    words.extend(settings(perfs_options(&given), buffer_bytes()).into_iter().map(OsString::from));
+    words.extend(perfs_options(&given).is_empty().then(|| "--".into()));
+    words.extend(given);
+    if is_only_printed {
+        return Ok(io::stdout().write_all(&[&*pipeline::command(&words), b"\n"].concat())?);
+    }
+    match recorder::spawn(&words, Stdio::inherit())?.wait()? {
+        // Ctrl-C is how a recording is ended, and perf dies of it once the file is whole.
+        status if status.success() || stage::interrupted() => Ok(()),
+        status => Err(recorder::failure(&words, status)),
+    }
+}
+
+/// The words before the command. Without a `--` between them, the command counts too.
+fn perfs_options(words: &[OsString]) -> &[OsString] {
+    let has_options = words.first().is_some_and(|word| word.as_encoded_bytes().starts_with(b"-"));
+    words.split(|word| word == "--").next().filter(|_| has_options).unwrap_or_default()
+}
+
+/// Our options, but for those about which the user has said something.
+fn settings(options: &[OsString], buffer_bytes: u64) -> Vec<String> {
+    let says = |starts: &[&str]| {
+        let mut words = options.iter().filter_map(|word| word.to_str());
+        words.any(|word| starts.iter().any(|start| word.starts_with(start)))
+    };
+    // A buffer holds a quarter of a second, for which perf may be kept from emptying it.
+    let hertz = (4 * buffer_bytes / STACK_BYTES).clamp(LEAST_HERTZ, MOST_HERTZ) | 1;
+    // A rate would also thin out a tracepoint, whose every hit counts.
+    let keeps_rate = says(&["-F", "--freq", "-c", "--count"]) || names_a_tracepoint(options);
+    let settings = [
+        (format!("--call-graph=dwarf,{STACK_BYTES}"), says(&["--call-graph"])),
+        (format!("--freq={hertz}"), keeps_rate),
+        (format!("--mmap-pages={}K", buffer_bytes >> 10), says(&["-m", "--mmap-pages"])),
+        // Left to itself, perf writes to standard output whenever that is a pipe.
+        (format!("--output={DEFAULT_PATH}"), says(&["-o", "--output"])),
+    ];
+    settings.into_iter().filter(|(_, is_said)| !is_said).map(|(setting, _)| setting).collect()
+}
+
+/// A tracepoint is `system:name`, whereas a counter's `:modifiers` are a few known letters.
+fn names_a_tracepoint(options: &[OsString]) -> bool {
+    let words: Vec<_> = options.iter().map(|word| word.to_string_lossy()).collect();
+    let apart = words.windows(2).filter(|pair| pair[0] == "-e" || pair[0] == "--event");
+    let joined = words.iter().filter(|word| word.starts_with("-e") || word.starts_with("--event="));
+    let mut events =
+        apart.map(|pair| &pair[1]).chain(joined).flat_map(|list| list.split([',', '}']));
+    events.any(|event| {
+        event.split(':').nth(1).is_some_and(|name| name.contains(|c| !"ukhIGHpPSDWe".contains(c)))
+    })
+}
+
+/// The largest buffer that each processor may have. The kernel locks it in memory, and lets a user
+/// other than root lock only so much.
+fn buffer_bytes() -> u64 {
+    let processors = online_processors();
+    let each = match getrlimit(Resource::Memlock).current.filter(|_| !geteuid().is_root()) {
+        None => MOST_LOCKED_BYTES / processors,
+        Some(limit) => {
+            let free =
+                fs::read_to_string("/proc/sys/kernel/perf_event_mlock_kb").unwrap_or_default();
+            let free = free.trim().parse::<u64>().unwrap_or(516) << 10;
+            // One page of each buffer is its header.
+            (free + limit / processors).saturating_sub(rustix::param::page_size() as u64)
+        }
+    };
+    1 << each.clamp(128 << 10, MOST_BUFFER_BYTES).ilog2()
+}
+
+/// perf has a buffer for each, also for those on which this process may not run.
+fn online_processors() -> u64 {
+    let statistics = fs::read_to_string("/proc/stat").unwrap_or_default();
+    let listed = statistics.lines().skip(1).filter(|line| line.starts_with("cpu")).count();
+    listed.max(thread::available_parallelism().map_or(1, usize::from)) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn settings_for(options: &str, buffer_bytes: u64) -> String {
+        settings(&Vec::from_iter(options.split(' ').map(OsString::from)), buffer_bytes).join(" ")
+    }
+
+    #[test]
+    fn a_small_buffer_lowers_the_rate() {
+        assert_eq!(
+            settings_for("-o a", 16 << 20),
+            "--call-graph=dwarf,65528 --freq=299 --mmap-pages=16384K"
+        );
+        assert_eq!(
+            settings_for("-o a", 1 << 20),
+            "--call-graph=dwarf,65528 --freq=65 --mmap-pages=1024K"
+        );
+    }
+
+    #[test]
+    fn the_user_and_tracepoints_keep_their_rate() {
+        assert_eq!(settings_for("-F99 -m 8 -o a --call-graph fp", 1 << 20), "");
+        assert!(!settings_for("-e cycles,sched:sched_switch", 1 << 20).contains("freq"));
+        assert!(settings_for("-e {cycles:u,branches:upp}:S", 1 << 20).contains("freq"));
+    }
+}

@@ -1,0 +1,125 @@
+//! `perf-hists report`
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgMatches, Command, value_parser};
+use hists_core::Result;
+
+use crate::inputs;
+use crate::perf_options::Fate::{Called, Harmless, Refused, Same};
+use crate::perf_options::*;
+use crate::stages::Stage;
+use crate::syntax::Syntax;
+
+const SYNTAX: Syntax = Syntax {
+    verb: "report",
+    stages: &[
+        (Stage::Ingest, &[]),
+        (Stage::Collapse, &[]),
+        (Stage::Render, &[]),
+        (Stage::Sort, &[]),
+        (Stage::Annotate, super::ANNOTATE_ALONE),
+    ],
+    last: Stage::Render,
+    perf: &[READING, NAMING, ANNOTATING, SAMPLES, PERF],
+};
+
+const PERF: &[PerfOption] = &[
+    ("-i --input=", Same),
+    ("-b --branch-stack", Same),
+    ("-c --comms=", Same),
+    ("-C --cpu=", Same),
+    ("-d --dsos=", Same),
+    ("-F --fields=", Same),
+    ("-g --call-graph=?", Same),
+    ("-G --inverted", Same),
+    ("-H --hierarchy", Same),
+    ("-n --show-nr-samples", Same),
+    ("-p --parent=", Same),
+    ("-q --quiet", Same),
+    ("-s --sort=", Same),
+    ("-S --symbols=", Same),
+    ("-t --field-separator=", Same),
+    ("-U --hide-unresolved", Same),
+    ("-w --column-widths=", Same),
+    ("-x --exclude-other", Same),
+    ("--children", Same),
+    ("--demangle", Same),
+    ("--full-source-path", Same),
+    ("--group", Same),
+    ("--header", Same),
+    ("--header-only", Same),
+    ("--ignore-callees=", Same),
+    ("--inline", Same),
+    ("--mem-mode", Same),
+    ("--percent-limit=", Same),
+    ("--percent-type=", Same),
+    ("--percentage=", Same),
+    ("--pid=", Same),
+    ("--show-cpu-utilization", Same),
+    ("--showcpuutilization", Called("show-cpu-utilization")),
+    ("--show-total-period", Same),
+    ("--stdio", Same),
+    ("--stdio-color=?", Same),
+    ("--symbol-filter=", Same),
+    ("--tid=", Same),
+    ("--time=", Same),
+    ("--time-quantum=", Same),
+    ("--tui", Same),
+    ("-I --show-info", Harmless),
+    ("-m --modules", Harmless),
+    ("--disable-order", Harmless),
+    ("--ns", Harmless),
+    ("--pretty=", Harmless),
+    ("--samples=", Harmless),
+    ("--skip-empty", Harmless),
+    (
+        "-T --threads",
+        Refused("the counters of `perf record -s` are not read; -s tid splits by thread"),
+    ),
+    ("--branch-history", NO_BRANCH_HISTORY),
+    ("--group-sort-idx=", NO_GROUP_ORDER),
+    ("--gtk", NO_GTK),
+    ("--itrace=?", NO_AUX_TRACES),
+    ("--mmaps", NO_RAW_RECORDS),
+    (
+        "--raw-trace",
+        Refused("tracepoints are printed by their format; -s trace_fields gives the fields"),
+    ),
+    ("--show-ref-call-graph", Refused("an event has only its own stacks; record each with -g")),
+    (
+        "--socket-filter=",
+        Refused("samples are not filtered by socket; name its processors with -C"),
+    ),
+    ("--stats", NO_RAW_RECORDS),
+    ("--tasks", NO_RAW_RECORDS),
+    ("--total-cycles", Refused("blocks are not ranked; `perf-hists annotate` shows their cycles")),
+];
+
+const EXAMPLES: &str = "\
+Examples:
+  perf-hists report --stdio --no-children -s sym,srcline --top 10
+  perf-hists report -i a.data -i b.data -o report.html";
+
+pub fn command() -> Command {
+    let operand = Arg::new("operand").value_name("TEXT").value_parser(value_parser!(PathBuf));
+    SYNTAX.declare(
+        Command::new(SYNTAX.verb)
+            .about("Show where the time goes: a browser, perf's tables, a picture or an export")
+            .after_help(EXAMPLES)
+            .arg(operand.help("As for --symbol-filter. The name of a recording is as for -i"))
+            .args([inputs::option(), super::json_option()]),
+    )
+}
+
+pub fn run(matches: &ArgMatches) -> Result<()> {
+    let (mut plan, mut paths) = (SYNTAX.plan(matches)?, inputs::named(matches));
+    match matches.get_one::<PathBuf>("operand") {
+        Some(path) if path == "-" || inputs::is_profile(path) => paths.push(path.clone()),
+        Some(text) => plan.sort.set("symbol-filter", text),
+        None => {}
+    }
+    plan.inputs = inputs::or_default(paths)?;
+    super::apply_json_option(matches, &mut plan);
+    super::carry_out(plan)
+}

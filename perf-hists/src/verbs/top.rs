@@ -1,0 +1,159 @@
+//! `perf-hists top`
+
+use std::ffi::OsString;
+
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use hists_core::{Error, Result};
+
+use crate::inputs::{self, Input};
+use crate::perf_options::Fate::{Called, Harmless, Recorder, Refused, Same};
+use crate::perf_options::*;
+use crate::plan::Plan;
+use crate::stages::Stage;
+use crate::syntax::Syntax;
+
+const SYNTAX: Syntax = Syntax {
+    verb: "top",
+    stages: &[
+        (Stage::Ingest, &[]),
+        (Stage::Collapse, &["diff", "side-name"]),
+        (Stage::Render, &["max-regression"]),
+        (Stage::Sort, &["compute", "baseline-only"]),
+        (Stage::Annotate, super::ANNOTATE_ALONE),
+    ],
+    last: Stage::Render,
+    perf: &[NAMING, ANNOTATING, SAMPLES, PERF],
+};
+
+const PERF: &[PerfOption] = &[
+    ("-p --pid=", Recorder("pid")),
+    ("-t --tid=", Recorder("tid")),
+    ("-u --uid=", Recorder("uid")),
+    ("-a --all-cpus", Recorder("all-cpus")),
+    ("-C --cpu=", Recorder("cpu")),
+    ("-G --cgroup=", Recorder("cgroup")),
+    ("-e --event=", Recorder("event")),
+    ("--filter=", Recorder("filter")),
+    ("-F --freq=", Recorder("freq")),
+    ("-c --count=", Recorder("count")),
+    ("-b --branch-any", Recorder("branch-any")),
+    ("-j --branch-filter=", Recorder("branch-filter")),
+    ("-i --no-inherit", Recorder("no-inherit")),
+    ("-K --hide_kernel_symbols", Recorder("all-user")),
+    ("-U --hide_user_symbols", Recorder("all-kernel")),
+    ("-m --mmap-pages=", Recorder("mmap-pages")),
+    ("-r --realtime=", Recorder("realtime")),
+    ("--all-cgroups", Recorder("all-cgroups")),
+    ("--namespaces", Recorder("namespaces")),
+    ("--no-bpf-event", Recorder("no-bpf-event")),
+    ("--num-thread-synthesize=", Recorder("num-thread-synthesize")),
+    ("--proc-map-timeout=", Recorder("proc-map-timeout")),
+    ("-d --delay=", Called("interval")),
+    ("-E --entries=", Called("top")),
+    ("-H --hierarchy", Same),
+    ("-n --show-nr-samples", Same),
+    ("-s --sort=", Same),
+    ("-w --column-widths=", Same),
+    ("-z --zero", Same),
+    ("--call-graph=", Same),
+    ("--children", Same),
+    ("--comms=", Same),
+    ("--dsos=", Same),
+    ("--fields=", Same),
+    ("--ignore-callees=", Same),
+    ("--percent-limit=", Same),
+    ("--percentage=", Same),
+    ("--show-total-period", Same),
+    ("--stdio", Same),
+    ("--symbols=", Same),
+    ("--tui", Same),
+    ("-v --verbose", Harmless),
+    ("--force", Harmless),
+    ("--inherit", Harmless),
+    ("--overwrite", Harmless),
+    ("-D --dump-symtab", Refused("symbol tables are not listed; use nm")),
+    ("-f --count-filter=", Refused("entries are not cut by their count; give --percent-limit")),
+    ("--branch-history", NO_BRANCH_HISTORY),
+    ("--group-sort-idx=", NO_GROUP_ORDER),
+    (
+        "--raw-trace",
+        Refused("tracepoints are printed by their format; -s trace_fields gives the fields"),
+    ),
+    ("--sym-annotate=", Refused("text has no live annotation; press `a` in the browser")),
+];
+
+const TARGETS: [&str; 6] = ["pid", "tid", "uid", "all-cpus", "cpu", "command"];
+
+const EXAMPLES: &str = "\
+Examples:
+  perf-hists top -g -p 1234
+  perf-hists top --stdio -d 1 -E 10 -- ./app";
+
+pub fn command() -> Command {
+    let stacks = Arg::new("stacks").short('g').action(ArgAction::SetTrue);
+    let command = Arg::new("command").value_name("COMMAND").num_args(1..).last(true);
+    SYNTAX.declare(
+        Command::new(SYNTAX.verb)
+            .about("Record, and show where the time goes right now")
+            .after_help(EXAMPLES)
+            .arg(command.value_parser(value_parser!(OsString)).help(
+                "A program to start and watch [default: what -p, -t, -u or -C name, else everything]",
+            ))
+            .arg(stacks.help("Record call stacks; --call-graph may start with fp, dwarf[,SIZE] or lbr"))
+            .arg(inputs::option().short(None).help("Watch this pipe, and start no recorder")),
+    )
+}
+
+pub fn run(matches: &ArgMatches) -> Result<()> {
+    let mut plan = SYNTAX.plan(matches)?;
+    if !plan.ingest.has("interval") {
+        plan.ingest.set("interval", "2s");
+    }
+    if !plan.collapse.has("zero") {
+        plan.collapse.flag("decay");
+    }
+    let paths = inputs::named(matches);
+    if paths.is_empty() {
+        add_recorder(matches, &mut plan);
+    } else if plan.recorder.is_some() || matches.contains_id("command") {
+        return Err(Error::usage("--input starts no recorder; give its options to your own"));
+    } else {
+        plan.inputs = inputs::or_default(paths)?;
+    }
+    super::carry_out(plan)
+}
+
+fn add_recorder(matches: &ArgMatches, plan: &mut Plan) {
+    let mut options = plan.recorder.take().unwrap_or_default();
+    let is_given =
+        |id: &&str| matches.value_source(id) == Some(clap::parser::ValueSource::CommandLine);
+    if !TARGETS.iter().any(is_given) {
+        options.push("--all-cpus".into());
+    }
+    if let Some(settings) = plan.render.value("call-graph").map(str::to_owned) {
+        let (recording, printing) = split_call_graph(&settings);
+        options.push(format!("--call-graph={recording}").into());
+        plan.render.set("call-graph", printing);
+    } else if matches.get_flag("stacks") {
+        options.push("-g".into());
+    }
+    if let Some(command) = matches.get_many::<OsString>("command") {
+        options.push("--".into());
+        options.extend(command.cloned());
+    }
+    (plan.recorder, plan.inputs) = (Some(options), vec![Input::of_recorder()]);
+}
+
+/// `perf top --call-graph` says first how to record stacks, and then how to print them.
+fn split_call_graph(settings: &str) -> (String, String) {
+    let words: Vec<&str> = settings.split(',').collect();
+    let (recording, printing) = words.split_at(match words[..] {
+        ["fp" | "dwarf", size, ..] if size.parse::<u32>().is_ok() => 2,
+        ["fp" | "dwarf" | "lbr", ..] => 1,
+        _ => 0,
+    });
+    let or = |words: &[&str], default: &str| {
+        if words.is_empty() { default.into() } else { words.join(",") }
+    };
+    (or(recording, "fp"), or(printing, "graph"))
+}
