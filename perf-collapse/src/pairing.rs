@@ -3,10 +3,12 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use hists_core::engine::diff::vet_runs;
 use hists_core::model::Profile;
 use hists_core::{Error, Result, stage};
 use regex::Regex;
 
+use crate::options::Options;
 use crate::rewrite::Renamer;
 
 type Rules = LazyLock<Vec<(Regex, &'static str)>>;
@@ -54,7 +56,9 @@ fn plain(rules: &Rules, name: &str) -> Option<String> {
 }
 
 /// Gives names their form for pairing, as far as the profile needs it. It returns warnings.
-pub fn pair(profile: &mut Profile) -> Vec<String> {
+pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
+    // A saved diff has been through this, and its filters may have emptied a run since.
+    let mut warnings = if options.diff { vet_runs(profile) } else { Vec::new() };
     let Profile { meta, tables, .. } = profile;
     if !meta.is_one_recording() {
         let objects = tables.objects.items_mut().iter_mut().map(|object| &mut object.name);
@@ -65,7 +69,6 @@ pub fn pair(profile: &mut Profile) -> Vec<String> {
     }
     let symbols = tables.symbols.items_mut().iter_mut().map(|symbol| &mut symbol.name);
     Renamer::new(&mut tables.strings, |name: &str| plain(&FUNCTIONS, name)).rename_all(symbols);
-    let mut warnings = Vec::new();
     for (side, name) in (0..).zip(&meta.sides) {
         let has = |event: &str| {
             meta.series.iter().any(|series| series.side == side && series.event == event)

@@ -35,7 +35,7 @@ impl<'a> Summary<'a> {
         let options = self.options;
         self.ticked |= ending == Ending::Tick;
         (profile.meta.stage, profile.meta.live) = (Stage::Collapsed, self.ticked);
-        let mut warnings = pairing::pair(&mut profile);
+        let mut warnings = pairing::pair(&mut profile, options);
         if profile.rows.rows.is_empty() && !(options.cpu.is_empty() && options.time.is_none()) {
             warnings.push("no sample is left; check --time, and that --cpu is of a recording with --sample-cpu".into());
         }

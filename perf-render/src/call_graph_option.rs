@@ -6,6 +6,9 @@ use hists_core::engine::{CallOrder, FrameKey};
 use hists_core::report::{Nesting, Report};
 use hists_core::text::percentage;
 
+/// The argument where there is no `-g`.
+pub const NOT_GIVEN: &str = "";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     Graph,
@@ -25,6 +28,8 @@ pub enum Shown {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CallGraphOption {
+    /// Whether `-g` was given. A diff's table has call paths only then.
+    pub asked: bool,
     pub style: Style,
     threshold: Option<f64>,
     /// The most chains, or the most branches at each level.
@@ -53,6 +58,7 @@ impl FromStr for CallGraphOption {
     fn from_str(text: &str) -> Result<Self, String> {
         const WORDS: &str = "graph flat fractal folded none caller callee function address srcline percent period count";
         let mut option = Self {
+            asked: text != NOT_GIVEN,
             style: Style::Graph,
             threshold: None,
             limit: None,

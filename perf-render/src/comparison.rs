@@ -1,5 +1,6 @@
 //! The wording of a diff's results.
 
+use hists_core::engine::calls::CallPath;
 use hists_core::report::{Comparison, Cost, Method};
 
 pub fn title(method: Method) -> &'static str {
@@ -67,6 +68,18 @@ pub fn trend(method: Option<Method>, comparison: Comparison) -> Trend {
 /// A result of [`Method::Change`] with its interval, for a sentence.
 pub fn change(comparison: Comparison, cost: &Cost) -> String {
     format!("{} ({})", result(Method::Change, comparison, cost), interval(comparison))
+}
+
+/// For a path of a diff: its cost on the baseline and on a later side, the change, and the verdict.
+pub fn path_cells(path: &CallPath, side: usize) -> [String; 4] {
+    let (comparison, weight) = (path.comparisons[side - 1], path.weights[side]);
+    let cost = Cost { children_samples: weight.samples, ..Cost::default() };
+    [
+        format!("{:.2}%", path.shares[0]),
+        format!("{:.2}%", path.shares[side]),
+        result(Method::Change, comparison, &cost),
+        verdict(comparison).into(),
+    ]
 }
 
 #[cfg(test)]

@@ -20,6 +20,9 @@ pub enum Format {
     Svg,
     /// One page with tables, call trees and flame graphs
     Html,
+    /// A short summary for a pull request
+    #[value(alias = "md")]
+    Markdown,
 }
 
 /// The usual endings, other than a format's own name.

@@ -1,16 +1,45 @@
 //! `--max-regression`.
 
+use hists_core::engine::calls::Direction;
+use hists_core::engine::diff::SHORT_RUN;
 use hists_core::model::Profile;
-use hists_core::report::{Comparison, Cost, Method, Report, percent};
+use hists_core::report::{Comparison, Cost, Entry, Method, Report, Section, percent};
 use hists_core::{Error, Result, stage};
 
 use crate::comparison;
+use crate::explain::{Explainer, Part};
 
 /// The least share of a side's total, in percent, at which a function can trip the gate.
 const REAL_WEIGHT: f64 = 1.0;
 
-/// A line for each thing that is slower by more than `limit` percent, even at the low end of its
-/// interval.
+/// Something that is slower by more than the limit, even at the low end of its interval.
+pub struct Offender<'a> {
+    /// `None` stands for the total.
+    entry: Option<&'a Entry>,
+    side: usize,
+    comparison: Comparison,
+    cost: &'a Cost,
+}
+
+/// The offenders among a section's entries, and last its total if that is one.
+pub fn offenders(section: &Section, limit: f64) -> Vec<Offender<'_>> {
+    let entries = section.entries.iter().map(|it| (Some(it), &it.comparisons, &it.costs));
+    let mut found = Vec::new();
+    for (entry, comparisons, costs) in
+        entries.chain([(None, &section.comparisons, &section.selected)])
+    {
+        for (side, &comparison) in (1..).zip(comparisons) {
+            let cost = &costs[side];
+            let weighs = percent(cost.children, section.totals[side].children) >= REAL_WEIGHT;
+            if weighs && comparison.interval.is_some_and(|(low, _)| low > limit) {
+                found.push(Offender { entry, side, comparison, cost });
+            }
+        }
+    }
+    found
+}
+
+/// A line for each offender, each followed by lines on what accounts for its change.
 pub fn regressions(profile: &Profile, report: &Report, limit: Option<f64>) -> Result<Vec<String>> {
     let Some(limit) = limit else { return Ok(Vec::new()) };
     if report.layout.method != Some(Method::Change) {
@@ -27,34 +56,81 @@ pub fn regressions(profile: &Profile, report: &Report, limit: Option<f64>) -> Re
     }
     let mut lines = Vec::new();
     for section in &report.sections {
-        let mut judge = |what: &dyn Fn() -> String, comparisons: &[Comparison], costs: &[Cost]| {
-            for (side, &comparison) in (1..).zip(comparisons) {
-                let weighs =
-                    percent(costs[side].children, section.totals[side].children) >= REAL_WEIGHT;
-                if weighs && comparison.interval.is_some_and(|(low, _)| low > limit) {
-                    let name = profile.meta.sides.get(side).map_or("", String::as_str);
-                    let change = comparison::change(comparison, &costs[side]);
-                    lines.push(format!(
-                        "{} is slower in {name}: {} {change}",
-                        what(),
-                        section.name
-                    ));
-                }
-            }
-        };
-        for entry in &section.entries {
-            let names = || {
-                report
-                    .cells(profile, entry)
-                    .map(|cell| cell.to_string())
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            };
-            judge(&names, &entry.comparisons, &entry.costs);
-        }
-        judge(&|| "the total".to_owned(), &section.comparisons, &section.selected);
+        lines.extend(charges(profile, report, section, &offenders(section, limit))?);
+    }
+    if lines.is_empty() {
+        doubt_the_pass(profile, report, limit)?;
     }
     Ok(lines)
+}
+
+fn charges(
+    profile: &Profile,
+    report: &Report,
+    section: &Section,
+    offenders: &[Offender<'_>],
+) -> Result<Vec<String>> {
+    if offenders.is_empty() {
+        return Ok(Vec::new());
+    }
+    let explainer = Explainer::new(profile, report, section)?;
+    let names = |entry| {
+        report.cells(profile, entry).map(|cell| cell.to_string()).collect::<Vec<_>>().join(" ")
+    };
+    let mut lines = Vec::new();
+    for &Offender { entry, side, comparison, cost } in offenders {
+        let what = entry.map_or("the total".into(), names);
+        let change = comparison::change(comparison, cost);
+        let side_name = side_name(profile, side);
+        lines.push(format!("{what} is slower in {side_name}: {} {change}", section.name));
+        if let Some(entry) = entry {
+            lines.extend(causes(&explainer, entry, side, "  ")?);
+        } else if let Some(Part { what: entry, percent }) = explainer.of_total(side) {
+            lines.push(format!("  {percent:.0}% of that is in {}", names(entry)));
+            if !offenders.iter().any(|other| other.side == side && other.entry == Some(entry)) {
+                lines.extend(causes(&explainer, entry, side, "    ")?);
+            }
+        }
+    }
+    Ok(lines)
+}
+
+fn causes(explainer: &Explainer, entry: &Entry, side: usize, indent: &str) -> Result<Vec<String>> {
+    let cause = explainer.of_entry(entry, side)?;
+    let path = cause.path.map(|Part { what: (direction, frames), percent }| {
+        let relation = if direction == Direction::Callers { "from" } else { "to" };
+        format!("{indent}{percent:.0}% of that is in calls {relation} {frames}")
+    });
+    let line = cause
+        .line
+        .map(|Part { what, percent }| format!("{indent}{percent:.0}% of that is at {what}"));
+    Ok(path.into_iter().chain(line).collect())
+}
+
+fn side_name(profile: &Profile, side: usize) -> &str {
+    profile.meta.sides.get(side).map_or("", String::as_str)
+}
+
+/// Uneven runs widen every interval, and so would let anything through.
+fn doubt_the_pass(profile: &Profile, report: &Report, limit: f64) -> Result<()> {
+    let mut notes = profile.meta.runs.iter().flat_map(|run| &run.notes);
+    if let Some(note) = notes.find(|note| note.kind == SHORT_RUN) {
+        return Err(Error::failed(format!("the gate cannot judge: {}", note.text)));
+    }
+    for section in &report.sections {
+        for (side, &total) in (1..).zip(&section.comparisons) {
+            if total.value.is_some_and(|change| change > limit) {
+                stage::warn(format!(
+                    "the total of {} in {} is {}, which passes only because its interval reaches \
+                     under the limit; record more runs, or longer ones",
+                    section.name,
+                    side_name(profile, side),
+                    comparison::change(total, &section.selected[side]),
+                ));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Names the regressions, and fails if there are any.

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use clap::{ColorChoice, Parser};
 use hists_core::report::Field;
 
-use crate::call_graph_option::{CallGraphOption, Style};
+use crate::call_graph_option::{CallGraphOption, NOT_GIVEN, Style};
 pub use crate::format::Format;
 
 const EXAMPLES: &str = "\
@@ -85,9 +85,10 @@ pub struct Options {
     /// STYLE is graph, fractal, flat, folded or none. THRESHOLD is in percent, and LIMIT a number of
     /// chains. ORDER is caller or callee. KEY is function, address or srcline. VALUE is percent,
     /// period or count. The default is graph,0.5,function,percent, in caller order with Children and
-    /// in callee order without.
+    /// in callee order without. In a diff, -g adds each entry's callers (callee order) or callees
+    /// (caller order), with the change in each.
     #[arg(short = 'g', long, value_name = "SETTINGS", num_args = 0..=1)]
-    #[arg(default_value = "graph", default_missing_value = "graph", hide_default_value = true)]
+    #[arg(default_value = NOT_GIVEN, default_missing_value = "graph", hide_default_value = true)]
     pub call_graph: CallGraphOption,
 
     /// Print call graphs in caller order, and draw a flame graph from the leaves

@@ -11,7 +11,7 @@ use hists_core::{Error, Result, stage};
 use crate::call_graph_option::Style;
 use crate::options::{Format, Options};
 use crate::output::Output;
-use crate::{browser, export, fields, gate, picture, table};
+use crate::{browser, export, fields, gate, markdown, picture, table};
 
 /// Does what the command line says.
 pub fn run(options: &Options) -> Result<()> {
@@ -84,12 +84,13 @@ pub fn next_report(
     Ok(Some((profile, report, ending)))
 }
 
-/// Entries alone make a table, unless it has call graphs, or `-F` asks for IPC or fewer keys.
+/// Entries alone make a table, unless there are call graphs or a gate, or `-F` asks for IPC or fewer keys.
 fn needs_rows(meta: &Meta, options: &Options) -> bool {
     let has_graphs = options.call_graph.style != Style::None
+        && (meta.sides.is_empty() || options.call_graph.asked)
         && meta.series.iter().any(|series| series.call_stacks);
     let is_table = options.format() == Format::Table && !options.browses();
-    has_graphs || !is_table || options.fields.is_some()
+    has_graphs || !is_table || options.fields.is_some() || options.max_regression.is_some()
 }
 
 fn write(
@@ -105,6 +106,7 @@ fn write(
         Format::Json => export::json::write(out, profile, report, options, progress),
         Format::Folded => export::folded::write(out, profile, report),
         Format::Pprof => export::pprof::write(out, profile, report),
+        Format::Markdown => markdown::write(out, profile, report, options),
         Format::Svg => picture::svg::write(out, profile, report, options),
         Format::Html => picture::html::write(out, profile, report, options),
     }

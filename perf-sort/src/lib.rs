@@ -5,6 +5,7 @@
 
 mod layout;
 mod options;
+mod top_each;
 
 use hists_core::engine::arrange;
 use hists_core::flow::{Sink, Whole};
@@ -38,6 +39,9 @@ fn sort(mut profile: Profile, options: &Options) -> Result<Profile> {
     profile.meta.stage = Stage::Sorted;
     layout::apply(options, &profile.meta, &mut report)?;
     arrange(&profile, &mut report)?;
+    if let Some(limit) = options.top_each {
+        top_each::apply(limit, &mut report);
+    }
     Ok(Profile { report: Some(report), ..profile })
 }
 

@@ -44,6 +44,10 @@ pub struct Options {
     #[arg(long, value_name = "N")]
     pub top: Option<u32>,
 
+    /// Keep the first N entries of every group, and all the outermost groups
+    #[arg(long, value_name = "N")]
+    pub top_each: Option<u32>,
+
     /// What shares are of, when there are filters
     #[arg(long, value_enum, default_value_t)]
     pub percentage: Percentage,

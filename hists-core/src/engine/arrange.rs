@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::change::Spreads;
 use super::classify::Classifier;
+use super::diff::change::Spreads;
+use super::diff::compare;
 use super::merge::combine;
 use super::order::Order;
 use super::tally::tally;
-use super::{collapse, compare, statistics};
+use super::{collapse, statistics};
 use crate::model::{Meta, Profile};
 use crate::report::*;
 use crate::{Error, Result};

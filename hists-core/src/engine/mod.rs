@@ -15,11 +15,11 @@
 mod accumulate;
 mod arrange;
 mod call_graph;
-mod change;
 mod children;
 mod classify;
 mod collapse;
-mod compare;
+#[doc(hidden)]
+pub mod diff;
 pub(crate) mod import;
 mod merge;
 mod order;
@@ -32,6 +32,8 @@ mod weigher;
 
 pub use accumulate::Accumulator;
 pub use arrange::arrange;
+#[doc(hidden)]
+pub use call_graph::calls;
 pub use call_graph::{CallGraph, CallNode, CallOrder, FrameKey};
 pub use classify::Membership;
 pub use collapse::{Collapsed, collapse};

@@ -3,7 +3,7 @@
 
 use std::cmp::Ordering;
 
-use super::compare;
+use super::diff::compare;
 use crate::model::Profile;
 use crate::report::{Cell, Cost, Entry, Field, Layout, OrderBy, Query, Value};
 

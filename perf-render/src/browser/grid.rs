@@ -1,6 +1,5 @@
 //! The text of the outline's lines, in columns that fit the screen.
 
-use hists_core::engine::CallNode;
 use hists_core::report::{Field, Nesting, percent};
 use hists_core::terminal::{heat, shorten, tint};
 use ratatui::style::{Color, Style, Stylize};
@@ -8,7 +7,7 @@ use ratatui::text::{Line as Text, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::outline::{Item, Line, Outline, State};
-use crate::calls::{Calls, Direction};
+use crate::calls::{CallPath, Calls, Direction};
 use crate::columns::{Column, Columns};
 use crate::comparison::{self, Trend};
 
@@ -145,7 +144,7 @@ impl Slot {
 fn call_cells(
     row: &mut Row,
     item: &Item<'_>,
-    call: &CallNode,
+    call: &CallPath,
     calls: &Calls<'_>,
     direction: Direction,
 ) {

@@ -6,13 +6,12 @@
 use std::ops::Range;
 
 use hists_core::Result;
-use hists_core::engine::CallNode;
 use hists_core::model::Profile;
 use hists_core::report::{Cell, Cost, Entry, Key, Nesting, Report, Section, Value};
 use hists_core::terminal::Cursor;
 
 use super::folds::{Fold, Folds, LineId, Unfold};
-use crate::calls::{Calls, Direction};
+use crate::calls::{CallPath, Calls, Direction};
 
 /// [`Unfold::Deep`] opens the calls that have at least this part of their entry's cost.
 const WEIGHTY: u64 = 50;
@@ -56,7 +55,7 @@ pub enum State {
 pub struct Line {
     /// Its position in [`Outline::items`], or that of the entry that it is under.
     pub item: usize,
-    pub call: Option<Box<CallNode>>,
+    pub call: Option<Box<CallPath>>,
     /// A chain of sole calls stands in one column, or deep stacks would leave the screen.
     pub indent: u32,
     pub state: State,
@@ -196,7 +195,7 @@ impl<'a> Outline<'a> {
         }
         let (item, open) = (&self.items[line.item], line.fold.unfold != Unfold::Closed);
         let deep = Some(line.fold).filter(|fold| fold.unfold == Unfold::Deep);
-        let under = match (&line.call, &mut self.calls) {
+        let under = match (&line.call, &self.calls) {
             _ if self.report.is_group(item.entry) => {
                 self.entry_lines(line.item + 1..item.end, deep, settings)
             }
@@ -207,7 +206,7 @@ impl<'a> Outline<'a> {
             }
             (call, Some(calls)) => {
                 let nodes = match call {
-                    Some(call) => calls.next(call, settings.direction),
+                    Some(call) => calls.next(call),
                     None => calls.first(item.entry, settings.direction)?,
                 };
                 call_lines(line, item, nodes, calls, settings)
@@ -275,15 +274,14 @@ impl<'a> Outline<'a> {
 fn call_lines(
     parent: &Line,
     item: &Item<'_>,
-    nodes: Vec<CallNode>,
+    nodes: Vec<CallPath>,
     calls: &Calls<'_>,
     settings: &Settings,
 ) -> Vec<Line> {
     let sole = nodes.len() == 1;
-    let least = item.entry.costs[calls.part].children / WEIGHTY;
-    let line = |node: CallNode| {
+    let line = |node: CallPath| {
         let id = parent.id.child((settings.direction, calls.names(&node)));
-        let deep = parent.fold.unfold == Unfold::Deep && node.period >= least;
+        let deep = parent.fold.unfold == Unfold::Deep && calls.weighs(&node, item.entry, WEIGHTY);
         Line {
             item: parent.item,
             indent: parent.indent + u32::from(!(sole && parent.sole)),

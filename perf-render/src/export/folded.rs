@@ -1,86 +1,133 @@
 //! Folded stacks: frames from the root, then the period. A diff has a number for each side.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 
 use hists_core::Result;
-use hists_core::model::{Id, Profile, SeriesId, StrId, Table};
-use hists_core::report::{Cell, Nesting, Report, Section};
+use hists_core::engine::CallOrder;
+use hists_core::engine::calls::{CallTree, FrameId, TreeBranch, TreeBuilder, Weight};
+use hists_core::model::{Id, LocationId, Profile, SeriesId, StackId, Table};
+use hists_core::report::{Cell, Mode, Nesting, Report};
 use hists_core::text::{FOLDED_SEMICOLON, printable};
-use rustc_hash::FxHashMap;
 
 use super::samples;
 
-struct Stacks<'a> {
-    profile: &'a Profile,
-    report: &'a Report,
-    names: Table<StrId, String>,
-    /// By location.
-    frame_names: Vec<Option<StrId>>,
-    /// For each distinct list of names, the period on each side.
-    periods: FxHashMap<Vec<StrId>, Vec<u128>>,
+/// Frames are one if they read the same.
+#[derive(Default)]
+struct Names(Table<FrameId, String>);
+
+impl Names {
+    fn id(&mut self, text: &str) -> FrameId {
+        self.0.intern(printable(text).replace(';', FOLDED_SEMICOLON))
+    }
 }
 
+/// The frames of a sample.
+enum Chain {
+    Stack(StackId),
+    /// Outermost first: the sampled address alone, or both ends of a branch.
+    Frames(Option<LocationId>, LocationId),
+}
+
+/// Samples by their side, and by the frames that stand before their own: the event, if there are
+/// several, and the values of their groups.
+type Trunks = BTreeMap<(usize, Vec<FrameId>), Vec<(Chain, Weight)>>;
+
 pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<()> {
-    let frame_names = vec![None; profile.tables.locations.len()];
-    let (names, periods) = Default::default();
-    let mut stacks = Stacks { profile, report, names, frame_names, periods };
-    let sides = profile.meta.sides.len().max(1);
-    let series = || report.sections.iter().flat_map(|section| &section.series);
-    for section in &report.sections {
-        // The periods of different events must never be added up.
-        stacks.add(section, series().count() > sides)?;
-    }
-    let mut runs = vec![1; sides];
-    for &id in series() {
+    let mut runs = vec![1; profile.meta.sides.len().max(1)];
+    for &id in report.sections.iter().flat_map(|section| &section.series) {
         runs[side(profile, id)] = u128::from(samples::repetitions(profile, id));
     }
-    let Stacks { names, periods, .. } = stacks;
-    let text = |&name: &StrId| names[name].as_str();
-    let mut lines: Vec<_> = periods.into_iter().collect();
-    lines.sort_unstable_by(|(a, _), (b, _)| {
-        let same = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-        a.get(same).map(text).cmp(&b.get(same).map(text))
-    });
-    for (stack, periods) in lines {
-        out.write_all(stack.iter().map(text).collect::<Vec<_>>().join(";").as_bytes())?;
-        for (period, runs) in periods.iter().zip(&runs) {
-            write!(out, " {}", (period + runs / 2) / runs)?;
+    let mut names = Names::default();
+    let tree = merge(profile, trunks(profile, report, &mut names)?, &mut names)?;
+    let names = names.0;
+
+    // Each branch waits with the length of the line before it. The last by name is the last to pop.
+    let queue = |mut branches: Vec<TreeBranch>, length: usize| {
+        branches.sort_unstable_by(|a, b| names[b.frame].cmp(&names[a.frame]));
+        branches.into_iter().map(move |branch| (branch, length))
+    };
+    let mut waiting: Vec<_> = queue(tree.first(CallOrder::Caller), 0).collect();
+    let mut line = String::new();
+    while let Some((branch, length)) = waiting.pop() {
+        line.truncate(length);
+        line.push_str(&names[branch.frame]);
+        let next = tree.next(&branch, 0);
+        if branch.weight != next.iter().map(|callee| callee.weight).sum() {
+            out.write_all(line.as_bytes())?;
+            for (weight, runs) in ending(&branch, &next, runs.len()).zip(&runs) {
+                write!(out, " {}", (u128::from(weight.period) + runs / 2) / runs)?;
+            }
+            writeln!(out)?;
         }
-        writeln!(out)?;
+        line.push(';');
+        waiting.extend(queue(next, line.len()));
     }
     Ok(())
 }
 
-impl Stacks<'_> {
-    /// Each stack starts with its event, if `name_events` is set, and the values of its groups.
-    fn add(&mut self, section: &Section, name_events: bool) -> Result<()> {
-        let Self { profile, report, names, frame_names, periods } = self;
-        let keys = &report.query.keys;
-        let group_keys = match report.layout.nesting {
-            Nesting::Flat => &[],
-            Nesting::GroupBy(leading) => &keys[..leading as usize],
-            Nesting::Hierarchy => &keys[..keys.len() - 1],
-        };
-        let mut name = |text: &str| names.intern(printable(text).replace(';', FOLDED_SEMICOLON));
-        let mut stack = Vec::new();
+/// For each side, the cost of `branch` that goes on to none of `next`.
+fn ending(branch: &TreeBranch, next: &[TreeBranch], sides: usize) -> impl Iterator<Item = Weight> {
+    let mut whole = vec![Weight::default(); sides];
+    let mut onward = whole.clone();
+    branch.weigh(&mut whole);
+    next.iter().for_each(|callee| callee.weigh(&mut onward));
+    whole.into_iter().zip(onward).map(|(whole, onward)| whole - onward)
+}
+
+fn trunks(profile: &Profile, report: &Report, names: &mut Names) -> Result<Trunks> {
+    let keys = &report.query.keys;
+    let group_keys = match report.layout.nesting {
+        Nesting::Flat => &[],
+        Nesting::GroupBy(leading) => &keys[..leading as usize],
+        Nesting::Hierarchy => &keys[..keys.len() - 1],
+    };
+    // The periods of different events must never be added up.
+    let series: usize = report.sections.iter().map(|section| section.series.len()).sum();
+    let names_events = series > profile.meta.sides.len().max(1);
+    let mut trunks = Trunks::new();
+    for section in &report.sections {
         samples::each(profile, report, section, |sample| {
-            let series = sample.row.series;
-            stack.clear();
-            stack.extend(name_events.then(|| name(&profile.meta.series[series.index()].event)));
+            let row = sample.row;
+            let event = &profile.meta.series[row.series.index()].event;
+            let mut trunk = Vec::from_iter(names_events.then(|| names.id(event)));
             for (&key, &value) in group_keys.iter().zip(sample.values) {
                 let text = Cell::new(profile, key, value).name();
-                stack.push(name(if text.is_empty() { "[unknown]" } else { &text }));
+                trunk.push(names.id(if text.is_empty() { "[unknown]" } else { &text }));
             }
-            stack.extend(sample.frames.iter().rev().map(|&frame| {
-                let known = &mut frame_names[frame.index()];
-                *known.get_or_insert_with(|| name(&samples::frame_name(profile, frame)))
-            }));
-            let sides = || vec![0; profile.meta.sides.len().max(1)];
-            periods.entry(stack.clone()).or_insert_with(sides)[side(profile, series)] +=
-                u128::from(sample.period);
+            let chain = if row.stack == StackId::EMPTY || report.query.mode == Mode::Branches {
+                Chain::Frames(sample.frames.get(1).copied(), sample.frames[0])
+            } else {
+                Chain::Stack(row.stack)
+            };
+            // A row gets its line even if it has faded to nothing.
+            let weight = Weight { period: sample.period, samples: 1 };
+            trunks.entry((side(profile, row.series), trunk)).or_default().push((chain, weight));
             Ok(())
-        })
+        })?;
     }
+    Ok(trunks)
+}
+
+fn merge(profile: &Profile, trunks: Trunks, names: &mut Names) -> Result<CallTree> {
+    let mut known = vec![None; profile.tables.locations.len()];
+    let mut frame_of = |location: LocationId| {
+        let name = || names.id(&samples::frame_name(profile, location));
+        *known[location.index()].get_or_insert_with(name)
+    };
+    let mut builder = TreeBuilder::new(&profile.tables, profile.rows.rows.len());
+    for ((side, trunk), chains) in trunks {
+        builder.start_root(side, trunk);
+        for (chain, weight) in chains {
+            match chain {
+                Chain::Stack(stack) => builder.add_stack(stack, weight, &mut frame_of),
+                Chain::Frames(outer, inner) => {
+                    builder.add_frames(outer.into_iter().chain([inner]).map(&mut frame_of), weight);
+                }
+            }
+        }
+    }
+    builder.finish()
 }
 
 fn side(profile: &Profile, series: SeriesId) -> usize {

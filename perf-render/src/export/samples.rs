@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use hists_core::engine::Membership;
-use hists_core::model::{Id, LocationId, Measured, Profile, Row, SeriesId, StackId};
+use hists_core::engine::calls::{frame_label, object_label};
+use hists_core::engine::{FrameKey, Membership, diff};
+use hists_core::model::{LocationId, Measured, Profile, Row, SeriesId, StackId, StrId};
 use hists_core::report::{Mode, Report, Section, Value};
 use hists_core::{Error, Result};
 use rustc_hash::FxHashSet;
@@ -87,23 +88,16 @@ pub fn too_large() -> Error {
     Error::failed("a cost is too large for this format; use --format csv")
 }
 
-/// How many runs a series' cost is spread over. Sides with unequal numbers of runs compare only
-/// by the cost of each run. Outside a diff, runs simply add up.
+/// How many runs a series' cost is spread over.
 pub fn repetitions(profile: &Profile, series: SeriesId) -> u64 {
-    let meta = &profile.meta;
-    let side = meta.series[series.index()].side;
-    let runs = meta.runs.iter().filter(|run| !meta.sides.is_empty() && run.side == side);
-    runs.count().max(1) as u64
+    diff::repetitions(&profile.meta, series)
 }
 
-/// A frame's name. In a diff, unresolved addresses go by their object, as they do not pair.
+/// A frame's name. Where it has not even an address, it goes by its object.
 pub fn frame_name(profile: &Profile, frame: LocationId) -> Cow<'_, str> {
     let (tables, location) = (&profile.tables, &profile.tables.locations[frame]);
-    match tables.strings[tables.symbols[location.symbol].name].as_str() {
-        "" if !profile.meta.sides.is_empty() || location.virtual_address() == 0 => {
-            let object = tables.object_name(location.object);
-            if object.starts_with('[') { object.into() } else { format!("[{object}]").into() }
-        }
-        _ => tables.frame_name(frame),
+    if tables.symbols[location.symbol].name == StrId::EMPTY && location.virtual_address() == 0 {
+        return object_label(tables, location.object);
     }
+    frame_label(profile, frame, FrameKey::Function)
 }

@@ -4,13 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use hists_core::Result;
-use hists_core::engine::CallNode;
 use hists_core::model::{Id, StrId, Table as Interner};
 use hists_core::report::{Entry, Nesting, percent};
 use hists_core::text::printable;
 use serde::Serialize;
 
-use crate::calls::{Calls, Direction};
+use crate::calls::{CallPath, Calls, Direction};
 use crate::columns::{Column, Columns};
 use crate::comparison::{self, Trend};
 use crate::summary::thousands;
@@ -163,7 +162,7 @@ fn call_tree(
     let share = |period| (percent(period, whole) * 100.0).round() / 100.0;
     let least = entry.costs[calls.part].children / SMALLEST_CALL;
     let mut tree: Vec<Call> = Vec::new();
-    let mut found: Vec<(Option<usize>, Option<CallNode>)> = Vec::new();
+    let mut found: Vec<(Option<usize>, Option<CallPath>)> = Vec::new();
     let mut waiting = BinaryHeap::new();
     let mut next = calls.first(entry, direction)?;
     loop {
@@ -177,7 +176,7 @@ fn call_tree(
         let (name, object) = calls.names(&node);
         let frame = frames.intern((printable(&name).into(), printable(object).into()));
         tree.push((found[at].0, Some(frame.index()), share(node.period)));
-        next = calls.next(&node, direction);
+        next = calls.next(&node);
     }
     for siblings in found.chunk_by(|one, other| one.0 == other.0) {
         let left_out = siblings.iter().filter_map(|(_, node)| Some(node.as_ref()?.period));

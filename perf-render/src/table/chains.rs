@@ -1,12 +1,14 @@
 //! Call graphs as text, in perf's four styles. Nothing here recurses: a stack may be very deep.
 
 use std::io::{self, Write};
+use std::sync::OnceLock;
 
-use hists_core::engine::{CallGraph, CallNode, CallOrder, FrameKey};
-use hists_core::model::{Id, LocationId, Profile, SymbolId};
-use hists_core::report::{Cost, Entry, Key, Mode, Report, Section, percent};
+use hists_core::Result;
+use hists_core::engine::calls::frame_label;
+use hists_core::engine::{CallGraph, CallNode, CallOrder};
+use hists_core::model::{LocationId, Profile};
+use hists_core::report::{Cost, Entry, Key, Report, Section, percent};
 use hists_core::text::printable;
-use hists_core::{Error, Result};
 
 use crate::call_graph_option::{Shown, Style};
 use crate::options::Options;
@@ -25,7 +27,7 @@ pub struct Chains<'a> {
     order: CallOrder,
     threshold: f64,
     /// Built for the first entry that needs it.
-    graph: Option<CallGraph>,
+    graph: OnceLock<Result<CallGraph>>,
 }
 
 /// Frames that every chain through them follows to the last, and what comes after that.
@@ -54,39 +56,35 @@ impl<'a> Chains<'a> {
         report: &'a Report,
         section: &'a Section,
         options: &'a Options,
-    ) -> Result<Self> {
-        let (meta, option) = (&profile.meta, &options.call_graph);
-        if option.key == FrameKey::SourceLine && meta.column_named("srcline").is_none() {
-            return Err(Error::usage(
-                "call graphs by srcline need source lines; add --srcline to perf-ingest",
-            ));
-        }
-        let has_stacks = meta.series[section.series[0].index()].call_stacks;
-        let shown = has_stacks && meta.sides.is_empty() && report.query.mode != Mode::Branches;
-        let style = if shown { option.style } else { Style::None };
+    ) -> Self {
+        let option = &options.call_graph;
         let (order, threshold) = (option.order(report, options.inverted), option.threshold(report));
-        Ok(Self { profile, report, section, options, style, order, threshold, graph: None })
+        let graph = OnceLock::new();
+        Self { profile, report, section, options, style: option.style, order, threshold, graph }
     }
 
-    pub fn write(&mut self, out: &mut dyn Write, entry: &Entry, whole: &[Cost]) -> Result<()> {
+    /// Whether an entry is heavy enough for any of its chains to be printed.
+    pub fn shows(&self, entry: &Entry, whole: &[Cost]) -> bool {
+        self.style == Style::Fractal || entry.costs[0].children >= self.least(whole[0].children)
+    }
+
+    pub fn write(&self, out: &mut dyn Write, entry: &Entry, whole: &[Cost]) -> Result<()> {
+        let (query, key) = (&self.report.query, self.options.call_graph.key);
+        let build = || CallGraph::new(self.profile, query, self.section.series[0], key);
+        let graph = self.graph.get_or_init(build).as_ref().map_err(Clone::clone)?;
         // Under --group-by, chains are shares of the group, as their entry is.
         let total = whole[0].children;
-        let hidden = self.style != Style::Fractal && entry.costs[0].children < self.least(total);
-        if self.style == Style::None || hidden {
-            return Ok(());
-        }
-        let (query, key) = (&self.report.query, self.options.call_graph.key);
-        let graph = match self.graph.take() {
-            Some(graph) => graph,
-            None => CallGraph::new(self.profile, query, self.section.series[0], key)?,
-        };
-        let roots = graph.roots(entry, self.order);
+        let roots = graph.roots_from(entry, self.order, self.least_built(total));
         match self.style {
-            Style::Flat | Style::Folded => self.write_list(out, &graph, roots, total)?,
-            _ => self.write_tree(out, &graph, roots, &entry.costs[0], total)?,
+            Style::Flat | Style::Folded => self.write_list(out, graph, roots, total)?,
+            _ => self.write_tree(out, graph, roots, &entry.costs[0], total)?,
         }
-        self.graph = Some(graph);
         Ok(())
+    }
+
+    /// The least cost of a frame that matters. A fractal's threshold is of each level's own sum.
+    fn least_built(&self, total: u64) -> u64 {
+        if self.style == Style::Fractal { 0 } else { self.least(total) }
     }
 
     /// The least cost that is printed, out of `whole`.
@@ -104,25 +102,7 @@ impl<'a> Chains<'a> {
     }
 
     fn name(&self, frame: LocationId) -> String {
-        let tables = &self.profile.tables;
-        let (location, name) = (&tables.locations[frame], tables.frame_name(frame));
-        let line = self
-            .profile
-            .meta
-            .column_named("srcline")
-            .and_then(|column| tables.label(location.labels, column));
-        let symbol = &tables.symbols[location.symbol];
-        let name = match (self.options.call_graph.key, line) {
-            (FrameKey::Function, _) => name,
-            _ if location.symbol == SymbolId::NONE => name,
-            (_, Some(line)) => {
-                let inlined = if symbol.inlined { " (inlined)" } else { "" };
-                format!("{} {}{inlined}", tables.strings[symbol.name], tables.strings[line]).into()
-            }
-            _ if symbol.inlined => name,
-            _ => format!("{name} +{}", location.address.wrapping_sub(symbol.start)).into(),
-        };
-        printable(&name).into_owned()
+        printable(&frame_label(self.profile, frame, self.options.call_graph.key)).into_owned()
     }
 
     /// The branches that pass the threshold. `whole` is what a fractal's are shares of.
@@ -163,7 +143,7 @@ impl<'a> Chains<'a> {
         if let [root] = first.branches.as_slice()
             && root.period == cost.children
         {
-            let stretch = stretch(graph, root);
+            let stretch = stretch(graph, root, self.least_built(total));
             let repeats_entry =
                 self.report.query.keys[0] == Key::Symbol && self.options.fields.is_none();
             for &frame in &stretch.frames[usize::from(repeats_entry)..] {
@@ -192,7 +172,8 @@ impl<'a> Chains<'a> {
                 continue;
             };
             let bar = if fork.branches.is_empty() && fork.rest.is_none() { NO_BAR } else { BAR };
-            let Stretch { frames, period, samples, next } = stretch(graph, &branch);
+            let Stretch { frames, period, samples, next } =
+                stretch(graph, &branch, self.least_built(total));
             let number = self.number(period, samples, fork.whole);
             writeln!(
                 out,
@@ -263,14 +244,14 @@ fn sum(nodes: &[CallNode]) -> (u64, u64) {
         .fold((0, 0), |(period, samples), node| (period + node.period, samples + node.samples))
 }
 
-fn stretch(graph: &CallGraph, start: &CallNode) -> Stretch {
-    let (mut frames, mut next) = (vec![start.location], graph.children(start));
+fn stretch(graph: &CallGraph, start: &CallNode, least: u64) -> Stretch {
+    let (mut frames, mut next) = (vec![start.location], graph.children_from(start, least));
     while let [only] = next.as_slice()
         && only.samples == start.samples
         && only.period == start.period
     {
         frames.push(only.location);
-        next = graph.children(only);
+        next = graph.children_from(only, least);
     }
     Stretch { frames, period: start.period, samples: start.samples, next }
 }

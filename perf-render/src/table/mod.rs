@@ -1,6 +1,8 @@
 //! The text of `perf report --stdio` and `perf diff`, down to the spaces, since scripts parse it.
 
 mod chains;
+mod changed_paths;
+mod graphs;
 mod grid;
 mod preamble;
 
@@ -10,7 +12,7 @@ use hists_core::Result;
 use hists_core::model::Profile;
 use hists_core::report::Report;
 
-use self::chains::Chains;
+use self::graphs::Graphs;
 use self::grid::Grid;
 use crate::columns::Columns;
 use crate::options::Options;
@@ -27,27 +29,28 @@ pub fn write(
     for section in &report.sections {
         let mut columns = Columns::new(profile, report, section, options)?;
         columns.list.retain(|column| !elided.iter().any(|(key, _)| Some(*key) == column.key()));
-        tables.push((Chains::new(profile, report, section, options)?, columns));
+        tables.push((Graphs::new(profile, report, section, options)?, columns));
     }
     preamble::of_report(out, profile, &elided, options)?;
     if options.header_only {
         return Ok(());
     }
     let is_diff = !profile.meta.sides.is_empty();
-    for (number, (mut chains, columns)) in tables.into_iter().enumerate() {
+    for (number, (graphs, columns)) in tables.into_iter().enumerate() {
         let (section, mut grid) = (columns.section, Grid::new(&columns, options));
         if is_diff && number > 0 {
             writeln!(out)?;
         }
         if !options.quiet {
-            preamble::of_section(out, profile, report, section)?;
+            preamble::of_section(out, profile, report, section, graphs.legend())?;
             grid.write_heading(out)?;
         }
         let mut lines = report.shares(section).peekable();
+        let mut texts = graphs.texts(report, section);
         while let Some((entry, whole)) = lines.next() {
             grid.write_line(out, entry, whole)?;
             if !report.is_group(entry) {
-                chains.write(out, entry, whole)?;
+                texts.write_next(out, entry, whole)?;
             } else if let Some(limit) = report.layout.percent_limit
                 && lines.peek().is_none_or(|(next, _)| next.values.len() <= entry.values.len())
             {

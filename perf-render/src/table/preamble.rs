@@ -61,6 +61,7 @@ pub fn of_section(
     profile: &Profile,
     report: &Report,
     section: &Section,
+    legend: Option<String>,
 ) -> io::Result<()> {
     if profile.meta.sides.is_empty() {
         of_samples(out, profile, report, section)?;
@@ -73,6 +74,7 @@ pub fn of_section(
             "# A group shows its share of the event, and an entry its share of the group."
         )?;
     }
+    legend.iter().try_for_each(|legend| writeln!(out, "# {legend}"))?;
     writeln!(out, "#")
 }
 

@@ -1,11 +1,6 @@
 //! Diffs: perf diff's numbers, and the change that knows noise.
 
-use hists_core::engine::{arrange, collapse};
-use hists_core::model::*;
-use hists_core::report::{Key, Method, Query, Section};
 use hists_tests::Scratch;
-use proptest::prelude::RngExt;
-use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use crate::profiles::{rows, table};
 
@@ -120,71 +115,68 @@ fn the_gate_names_what_is_slower_and_still_prints() {
     scratch.run("perf-collapse --diff old slow --cpu 9 | perf-sort -c change | perf-render --max-regression 1").exits(1);
 }
 
-fn normal(random: &mut TestRng) -> f64 {
-    (0..12).map(|_| random.random::<f64>()).sum::<f64>() - 6.0
+/// A stream with a run for each list of functions and their samples.
+fn runs(runs: &[&[(&str, u64)]]) -> String {
+    let row = |(name, count): &(&str, u64)| rows(&[&format!("x {name} {count} \"count\":{count}")]);
+    let run = |run: &&[_]| run.iter().map(row).collect::<String>() + "{\"type\":\"end\"}\n";
+    let declared = "{\"type\":\"run\"}\n{\"type\":\"event\",\"event\":\"cycles\"}\n";
+    runs.iter().map(|it| declared.to_owned() + &run(it)).collect()
 }
 
-/// Compares runs of 10,000 samples: a tenth in function 0, and the rest in 100 more, from hot to
-/// cold. Beyond the error of sampling, each run and each function in it varies by 2%.
-fn simulate(random: &mut TestRng, runs: u32, slowdown: f64) -> Section {
-    let mut profile = Profile::default();
-    let Profile { meta, tables, rows, .. } = &mut profile;
-    meta.sides = vec!["old".into(), "new".into()];
-    meta.series = [0, 1].map(|side| Series { side, ..Series::default() }).into();
-    let harmonic: f64 = (1..=100).map(|rank| 1.0 / f64::from(rank)).sum();
-    for run in 0..2 * runs {
-        let (side, speed) = (run / runs, 1.0 + 0.02 * normal(random));
-        meta.runs.push(Run { side, ..Run::default() });
-        let thread = tables.threads.push(Thread { run: Some(RunId(run)), ..Thread::default() });
-        for function in 0..=100 {
-            let hot = if side == 1 { 1000.0 * slowdown } else { 1000.0 };
-            let mean = if function == 0 { hot } else { 9000.0 / harmonic / f64::from(function) };
-            let mean = mean * speed * (1.0 + 0.02 * normal(random));
-            let count = (mean + mean.sqrt() * normal(random)).round() as u64;
-            let name = tables.strings.intern(format!("f{function}"));
-            let symbol = tables.symbols.intern(Symbol { name, ..Symbol::default() });
-            let location = tables.locations.intern(Location { symbol, ..Location::default() });
-            rows.rows.push(Row {
-                series: SeriesId(side),
-                thread,
-                location,
-                count,
-                period: 1000 * count,
-                ..Row::default()
-            });
-        }
-    }
-    let mut report =
-        collapse(&profile, &Query { keys: vec![Key::Symbol], ..Query::default() }).unwrap().report;
-    report.layout.method = Some(Method::Change);
-    arrange(&profile, &mut report).unwrap();
-    report.sections.remove(0)
-}
+const GATE: &str =
+    "perf-collapse --diff old new | perf-sort -c change | perf-render --max-regression 10";
 
-/// In how many of 400 trials `holds`.
-fn trials(slowdown: f64, holds: impl Fn(&Section) -> bool) -> usize {
-    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]);
-    (0..400).filter(|_| holds(&simulate(&mut random, 5, slowdown))).count()
+#[test]
+fn a_cold_function_that_turns_hot_is_no_noise() {
+    let scratch = Scratch::new();
+    let (without, with) = ([("work", 1100)], [("work", 1105), ("cold", 2)]);
+    let hot = [[("work", 1100), ("cold", 151)], [("work", 1110), ("cold", 159)]];
+    scratch.write("old", runs(&[&without, &with, &without]));
+    scratch.write("new", runs(&[&hot[0], &hot[1], &hot[0]]));
+    scratch.run(GATE).exits(3).says("cold is slower");
+    let back = table(&scratch, "--diff new old -s sym", "-c change", "");
+    assert!(back[0].ends_with("faster [.] cold"), "{back:?}");
 }
 
 #[test]
-fn false_alarms_are_at_most_one_in_twenty() {
-    // Any mark at all counts, which is stricter than a gate at any threshold.
-    let alarms = trials(1.0, |section| {
-        let comparisons = section.entries.iter().flat_map(|entry| &entry.comparisons);
-        comparisons.chain(&section.comparisons).any(|comparison| !comparison.is_noise())
-    });
-    println!("false alarms: {alarms} of 400");
-    assert!(alarms <= 20, "{alarms} of 400");
+fn a_failed_run_does_not_open_the_gate() {
+    let scratch = Scratch::new();
+    let (old, new) = ([("work", 10_000)], [("work", 13_000)]);
+    scratch.write("old", runs(&[&old[..]; 5]));
+    scratch.write("new", runs(&[&new, &new, &[], &new, &new]));
+    let outcome = scratch.run(GATE).exits(3).says("run 3 of new has no samples").says("+30.0%");
+    assert!(outcome.stdout.contains("Runs: 4 against 5"), "{}", outcome.stdout);
+
+    scratch.write("new", runs(&[&new, &[("work", 650)], &new, &new, &new]));
+    scratch.run(GATE).exits(1).says("the gate cannot judge: run 2 of new has 5% of the usual");
+    scratch.write("new", runs(&[&new, &[("work", 8000)], &new, &new, &new]));
+    scratch.run(GATE).succeeds().says("passes only because its interval reaches under the limit");
+    scratch.write("new", runs(&[&[], &[]]));
+    scratch.run(GATE).exits(1).says("a side of the diff has no samples");
 }
 
 #[test]
-fn a_slowdown_of_30_percent_passes_a_gate_of_10_nineteen_times_in_twenty() {
-    let found = trials(1.3, |section| {
-        let first = &section.entries[0];
-        (4000..6000).contains(&first.costs[0].samples)
-            && first.comparisons[0].interval.unwrap().0 > 10.0
-    });
-    println!("detected: {found} of 400");
-    assert!(found >= 380, "{found} of 400");
+fn top_each_keeps_every_group() {
+    let scratch = Scratch::new();
+    scratch.write("in", rows(&["x a 40", "x b 20", "y b 20", "y lib`c 10", "y a 5", "z c 5"]));
+    let top = |sort: &str| table(&scratch, "in", sort, "-F period").join(" | ").replace("[.] ", "");
+    assert_eq!(
+        top("--group-by comm --top-each 1"),
+        "60 x | 40 app a | 35 y | 20 app b | 5 z | 5 app c"
+    );
+    assert_eq!(top("--group-by comm --top-each 1 --top 2"), "60 x | 40 app a | 35 y | 20 app b");
+    assert_eq!(
+        top("-H --top-each 1"),
+        "60 x | 60 app | 40 a | 35 y | 25 app | 20 b | 5 z | 5 app | 5 c"
+    );
+    assert_eq!(top("--top-each 1"), "40 x app a");
+    let cut = "perf-collapse in | perf-sort --group-by comm --top-each 1";
+    assert_eq!(
+        scratch.stdout(&format!("{cut} | perf-render --format folded")),
+        "x;a 40\ny;b 20\nz;c 5\n"
+    );
+    assert_eq!(
+        table(&sides(), "--diff old new", "--group-by dso --top-each 1", ""),
+        ["100.00% +0.00% app", "30.00% +25.00% [.] hash"]
+    );
 }

@@ -10,6 +10,8 @@ mod compressed;
 mod cut_files;
 mod damage;
 mod diff;
+mod diff_paths;
+mod diff_rates;
 mod engine;
 mod errors;
 mod examples;

@@ -1,197 +1,204 @@
-//! The stacks of one series, merged by frame into a tree in preorder, with a root for each context.
+//! The call tree, unfolded one branch at a time.
+//!
+//! A branch is a set of *cursors* into the merged stacks, all on the same frame, so only what is
+//! shown is ever built. Each cursor counts for a *lane*: whatever the tree's user weighs apart,
+//! such as a series, or one run of one side of a diff.
 
-use std::ops::Range;
-use std::sync::OnceLock;
+use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::FrameKey;
-use super::growing::{Growing, NO_NODE, Preorder};
-use super::ledger::{Ledger, Span, Weight};
-use super::marks::{FrameId, MarkId, Marks};
-use crate::engine::classify::{Classifier, ContextId, EntryIndex, PlaceId};
-use crate::model::*;
-use crate::report::{Query, Value};
-use crate::{Error, Result};
+use super::prefix_sums::{ChainSums, Span, SubtreeSums, Weight};
+use super::shape::{FrameId, Shape};
 
-pub(super) struct Tree {
-    ends: Vec<u32>,
-    marks: Vec<MarkId>,
-    /// Only graphs that lead outwards need them.
-    callers: OnceLock<Vec<u32>>,
-    frames: Table<MarkId, FrameId>,
-    locations: Table<FrameId, LocationId>,
-    roots: FxHashMap<ContextId, u32>,
-    /// Every chain, by node. Empty without Children.
-    pub all: Ledger,
-    /// Every chain, by the place of its sample and then by node.
-    pub own: Ledger,
-    own_spans: FxHashMap<PlaceId, Span>,
-    passed: NodesByPlace,
-    entries: EntryIndex,
+/// From this many cursors, it pays to drop those of light frames before sorting them.
+const MANY_CURSORS: usize = 64;
+
+/// Which end of a call chain comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallOrder {
+    /// The outermost: a node's children are its callees.
+    Caller,
+    /// The innermost: a node's children are its callers.
+    Callee,
 }
 
-/// Where an entry is in the tree.
-pub(super) struct Found<'a> {
-    pub root: u32,
-    /// Its own samples, in [`Tree::own`].
-    pub own: Span,
-    /// The nodes that belong to it, in preorder. There are none without Children.
-    pub frames: &'a [u32],
+/// Stacks merged by frame, with a weight for each lane.
+pub struct CallTree {
+    pub(super) shape: Shape,
+    pub(super) roots: Vec<Root>,
+    /// Every chain, by the entry that it was sampled in and then by node.
+    pub(super) own: ChainSums,
+    /// The chains that belong to the tree as a whole, if it is not divided into entries.
+    pub(super) whole: Span,
+    /// Every chain. It is empty unless entries are charged for chains that pass through them.
+    pub(super) all: SubtreeSums,
 }
 
-/// A row that has a stack.
-struct Chain {
-    context: ContextId,
-    place: Option<PlaceId>,
-    /// Where it ends: at first among the profile's stacks, then in the growing tree, and last here.
+#[derive(Clone, Copy)]
+pub(super) struct Root {
+    pub node: u32,
+    pub lane: u32,
+}
+
+/// The chains that begin with the same frames.
+#[derive(Clone, Debug)]
+pub struct TreeBranch {
+    /// The last of those frames.
+    pub frame: FrameId,
+    /// The cost in all lanes together.
+    pub weight: Weight,
+    cursors: Vec<Cursor>,
+    order: CallOrder,
+}
+
+impl TreeBranch {
+    /// Adds the cost in each lane to `lanes`.
+    pub fn weigh(&self, lanes: &mut [Weight]) {
+        self.cursors.iter().for_each(|cursor| lanes[cursor.lane as usize] += cursor.weight);
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cursor {
     node: u32,
+    frame: FrameId,
+    lane: u32,
     weight: Weight,
+    /// The entry's own chains beneath the node. Only a cursor that leads inwards needs them.
+    own: Span,
+    /// Whether it follows all the chains but those.
+    passing: bool,
 }
 
-fn chains(classifier: &mut Classifier<'_>, series: SeriesId) -> Result<Vec<Chain>> {
-    let rows = &classifier.profile.rows.rows;
-    let (mut chains, mut total) = (Vec::with_capacity(rows.len()), Weight::default());
-    for row in rows.iter().filter(|row| row.series == series && row.stack != StackId::EMPTY) {
-        classifier.samples(row, |classifier, sample| {
-            let weight = Weight { period: sample.period, samples: sample.count };
-            let sums = total.period.checked_add(weight.period);
-            let sums = sums.zip(total.samples.checked_add(weight.samples));
-            (total.period, total.samples) = sums.ok_or_else(Error::overflow)?;
-            let (place, node) = (classifier.place(sample.location), row.stack.0);
-            chains.extend(sample.context.map(|context| Chain { context, place, node, weight }));
-            Ok(())
-        })?;
-    }
-    chains.sort_unstable_by_key(|chain| chain.context);
-    Ok(chains)
-}
-
-/// The nodes of each place, in preorder.
-#[derive(Default)]
-struct NodesByPlace {
-    nodes: Vec<u32>,
-    /// Where each place's nodes start, and last where they all end.
-    starts: Vec<usize>,
-}
-
-impl NodesByPlace {
-    fn new(marks: &[MarkId], places: &Table<MarkId, Option<PlaceId>>, mut nodes: Vec<u32>) -> Self {
-        let Some(last) = places.items().iter().flatten().max() else { return Self::default() };
-        let placed =
-            || marks.iter().enumerate().filter_map(|(node, &it)| Some((node, places[it]?)));
-        let (mut starts, mut sum) = (vec![0; last.index() + 2], 0);
-        placed().for_each(|(_, place)| starts[place.index()] += 1);
-        for start in &mut starts {
-            sum += *start;
-            *start = sum;
+impl CallTree {
+    /// The first frames of all chains, hottest first.
+    pub fn first(&self, order: CallOrder) -> Vec<TreeBranch> {
+        let mut cursors = Vec::new();
+        for &root in &self.roots {
+            self.start(root, self.whole, &[], order, &mut cursors);
         }
-        nodes.resize(sum, 0);
-        for (node, place) in placed().rev() {
-            starts[place.index()] -= 1;
-            nodes[starts[place.index()]] = node as u32;
-        }
-        Self { nodes, starts }
+        gather(cursors, order, 0)
     }
 
-    fn within(&self, place: PlaceId, subtree: Range<u32>) -> &[u32] {
-        let Some(&[from, to]) = self.starts.get(place.index()..place.index() + 2) else {
-            return &[];
-        };
-        let nodes = &self.nodes[from..to];
-        let first = |node| nodes.partition_point(|&at| at < node);
-        &nodes[first(subtree.start)..first(subtree.end)]
-    }
-}
-
-impl Tree {
-    pub fn new(profile: &Profile, query: &Query, series: SeriesId, key: FrameKey) -> Result<Self> {
-        let mut marker = Marks::new(Classifier::new(profile, query)?, key);
-        let mut chains = chains(&mut marker.classifier, series)?;
-        let mut growing = Growing::new(profile.tables.stacks.len(), chains.len());
-        let mut roots = FxHashMap::default();
-        for alike in chains.chunk_by_mut(|a, b| a.context == b.context) {
-            let root = growing.push(NO_NODE, marker.of(LocationId::UNKNOWN));
-            roots.insert(alike[0].context, root);
-            for chain in alike {
-                chain.node = growing.insert(root, StackId(chain.node), &mut marker);
+    /// The frames that come after `branch` and have a period of at least `least`, hottest first.
+    pub fn next(&self, branch: &TreeBranch, least: u64) -> Vec<TreeBranch> {
+        let mut next = Vec::with_capacity(branch.cursors.len());
+        for at in &branch.cursors {
+            match branch.order {
+                CallOrder::Caller => self.step_inwards(at, &mut next),
+                CallOrder::Callee => next.extend(
+                    self.shape.caller(at.node).map(|node| self.outwards(node, at.lane, at.weight)),
+                ),
             }
         }
-        let Preorder { positions, ends, marks } = growing.into_preorder();
-        chains.iter_mut().for_each(|chain| chain.node = positions[chain.node as usize]);
-        let passed = NodesByPlace::new(&marks, &marker.places(), positions);
+        gather(next, branch.order, least)
+    }
 
-        let ledger = |chains: &[Chain]| Ledger::new(chains.iter().map(|it| (it.node, it.weight)));
-        let with_children = if query.has_children() { &mut chains[..] } else { &mut [] };
-        with_children.sort_unstable_by_key(|chain| chain.node);
-        let all = ledger(with_children);
-        chains.sort_unstable_by_key(|chain| (chain.place, chain.node));
-        let (mut own_spans, mut span) = (FxHashMap::default(), Span::default());
-        for alike in chains.chunk_by(|a, b| a.place == b.place) {
-            span = Span(span.1, span.1 + alike.len() as u32);
-            own_spans.extend(alike[0].place.map(|place| (place, span)));
+    /// Adds the cursors at which an entry's chains start under `root`: the whole of those in `own`,
+    /// and the others from where they first meet one of its `nodes`, which are in preorder.
+    pub(super) fn start(
+        &self,
+        root: Root,
+        own: Span,
+        nodes: &[u32],
+        order: CallOrder,
+        cursors: &mut Vec<Cursor>,
+    ) {
+        let own = self.own.within(own, self.shape.subtree(root.node));
+        let top = Cursor { own, ..self.outwards(root.node, root.lane, Weight::default()) };
+        match order {
+            CallOrder::Caller => self.step_inwards(&top, cursors),
+            CallOrder::Callee => cursors.extend(
+                self.own.chains(own).map(|(node, weight)| self.outwards(node, root.lane, weight)),
+            ),
         }
-        let (own, (frames, locations)) = (ledger(&chains), marker.frames());
-        let (callers, entries) = (OnceLock::new(), marker.classifier.into_index());
-        Ok(Self {
-            ends,
-            marks,
-            callers,
-            frames,
-            locations,
-            roots,
-            all,
-            own,
-            own_spans,
-            passed,
-            entries,
-        })
-    }
-
-    pub fn find(&self, values: &[Value]) -> Option<Found<'_>> {
-        let (context, place) = self.entries.split(values)?;
-        let root = *self.roots.get(&context)?;
-        let own = self.own_spans.get(&place).copied().unwrap_or_default();
-        let below = root + 1..self.subtree(root).end;
-        let (own, frames) = (self.own.within(own, below.clone()), self.passed.within(place, below));
-        Some(Found { root, own, frames })
+        let mut passing = Cursor { passing: true, ..top };
+        // The entry's nodes that enclose the current one, as positions in `cursors`.
+        let mut enclosing: Vec<usize> = Vec::new();
+        for &node in nodes {
+            let is_left = |outer: &mut usize| node >= self.shape.subtree(cursors[*outer].node).end;
+            while enclosing.pop_if(is_left).is_some() {}
+            let cursor = match (enclosing.last(), order) {
+                (None, _) => self.inwards(node, &mut passing),
+                (Some(_), CallOrder::Caller) => continue,
+                // From the innermost end, a chain meets a recursive function at its deepest call.
+                (Some(&outer), CallOrder::Callee) => {
+                    let inner = self.inwards(node, &mut cursors[outer]);
+                    cursors[outer].weight = cursors[outer].weight - inner.weight;
+                    inner
+                }
+            };
+            enclosing.push(cursors.len());
+            cursors.push(cursor);
+        }
     }
 
     #[inline]
-    pub fn subtree(&self, node: u32) -> Range<u32> {
-        node..self.ends[node as usize]
+    fn step_inwards(&self, at: &Cursor, next: &mut Vec<Cursor>) {
+        let mut rest = *at;
+        for callee in self.shape.callees(at.node) {
+            if rest.own.is_empty() && !rest.passing {
+                break;
+            }
+            let cursor = self.inwards(callee, &mut rest);
+            if cursor.weight != Weight::default() {
+                next.push(cursor);
+            }
+        }
     }
 
+    /// A cursor on `node`, which lies beneath `outer`. That gives up its own chains as far as here,
+    /// which shortens the search for each later node.
     #[inline]
-    pub fn frame(&self, node: u32) -> FrameId {
-        self.frames[self.marks[node as usize]]
-    }
-
-    pub fn location(&self, frame: FrameId) -> LocationId {
-        self.locations[frame]
-    }
-
-    /// The caller, unless that is a root, which is no frame.
-    #[inline]
-    pub fn caller(&self, node: u32) -> Option<u32> {
-        Some(self.callers.get_or_init(|| self.list_callers())[node as usize])
-            .filter(|&caller| caller != NO_NODE)
-    }
-
-    fn list_callers(&self) -> Vec<u32> {
-        let mut path: Vec<u32> = Vec::new();
-        let caller = |node: u32| {
-            while path.pop_if(|outer| self.ends[*outer as usize] <= node).is_some() {}
-            let caller = if let [_, .., caller] = path[..] { caller } else { NO_NODE };
-            path.push(node);
-            caller
+    fn inwards(&self, node: u32, outer: &mut Cursor) -> Cursor {
+        let own = self.own.within(outer.own, self.shape.subtree(node));
+        outer.own.from = own.to;
+        let weight = match outer.passing {
+            true => self.all.weight(self.shape.subtree(node)) - self.own.weight(own),
+            false => self.own.weight(own),
         };
-        (0..self.ends.len() as u32).map(caller).collect()
+        Cursor { node, frame: self.shape.frames[node as usize], weight, own, ..*outer }
     }
 
-    pub fn callees(&self, node: u32) -> impl Iterator<Item = u32> {
-        let end = self.subtree(node).end;
-        let within = move |callee: u32| Some(callee).filter(|&callee| callee < end);
-        std::iter::successors(within(node + 1), move |&callee| within(self.subtree(callee).end))
+    #[inline]
+    fn outwards(&self, node: u32, lane: u32, weight: Weight) -> Cursor {
+        let frame = self.shape.frames[node as usize];
+        Cursor { node, frame, lane, weight, own: Span::default(), passing: false }
     }
+}
+
+/// Makes a branch of the cursors that stand on the same frame, if its period reaches `least`.
+pub(super) fn gather(mut cursors: Vec<Cursor>, order: CallOrder, least: u64) -> Vec<TreeBranch> {
+    cursors.retain(|cursor| cursor.weight != Weight::default());
+    if least > 0 && cursors.len() >= MANY_CURSORS {
+        let mut periods: FxHashMap<FrameId, u64> = FxHashMap::default();
+        cursors.iter().for_each(|at| *periods.entry(at.frame).or_default() += at.weight.period);
+        cursors.retain(|cursor| periods[&cursor.frame] >= least);
+    }
+    // A stable sort, as the nodes of a frame are mostly in order, and should stay so.
+    cursors.sort_by_key(|cursor| cursor.frame);
+    if order == CallOrder::Callee {
+        cursors.dedup_by(|next, kept| {
+            if next.node == kept.node {
+                kept.weight += next.weight;
+            }
+            next.node == kept.node
+        });
+    }
+    let branch = |cursors: &[Cursor]| {
+        let weight: Weight = cursors.iter().map(|cursor| cursor.weight).sum();
+        let frame = cursors[0].frame;
+        (weight.period >= least).then(|| TreeBranch {
+            frame,
+            weight,
+            cursors: cursors.to_vec(),
+            order,
+        })
+    };
+    let mut branches: Vec<TreeBranch> =
+        cursors.chunk_by(|a, b| a.frame == b.frame).filter_map(branch).collect();
+    // Ties stay in the order of their frames.
+    branches.sort_by_key(|branch| Reverse(branch.weight.period));
+    branches
 }

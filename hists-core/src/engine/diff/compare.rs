@@ -10,12 +10,12 @@ fn is_present(cost: &Cost) -> bool {
 }
 
 /// Whether the baseline and some other side both have the entry.
-pub(super) fn is_paired(entry: &Entry) -> bool {
+pub(crate) fn is_paired(entry: &Entry) -> bool {
     is_present(&entry.costs[0]) && entry.costs[1..].iter().any(is_present)
 }
 
 /// How each later side compares with the first, where the costs are shares of `whole`.
-pub(super) fn shares(method: Method, entry: &Entry, whole: &[Cost]) -> Vec<Comparison> {
+pub(crate) fn shares(method: Method, entry: &Entry, whole: &[Cost]) -> Vec<Comparison> {
     let old = &entry.costs[0];
     let value = |new: &Cost, new_whole: &Cost| match method {
         _ if !is_present(new) => None,
@@ -34,11 +34,14 @@ pub(super) fn shares(method: Method, entry: &Entry, whole: &[Cost]) -> Vec<Compa
 }
 
 /// By the first comparison: results falling, then what is new, then what is gone.
-pub(super) fn order(method: Method, a: &Entry, b: &Entry) -> Ordering {
+pub(crate) fn order(method: Method, a: &Entry, b: &Entry) -> Ordering {
     let rank = |entry: &Entry| {
         let Some(comparison) = entry.comparisons.first() else { return (0, 0.0) };
         match (method, comparison.value) {
-            (Method::Change, _) => certainly_moved(entry, comparison),
+            (Method::Change, _) => {
+                let cost = |side: usize| entry.costs[side].children as f64;
+                certainly_moved(cost(0), cost(1), comparison)
+            }
             (Method::DeltaAbs, Some(value)) => (2, value.abs()),
             (_, Some(value)) => (2, value),
             (_, None) => (u8::from(is_present(&entry.costs[1])), 0.0),

@@ -1,0 +1,92 @@
+//! Which locations a call graph shows as one frame, and what it calls that frame.
+
+use std::borrow::Cow;
+
+use super::shape::FrameId;
+use crate::engine::classify::Classifier;
+use crate::model::*;
+use crate::report::{Cell, Key, Value};
+
+/// What makes two frames the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrameKey {
+    /// Their function.
+    Function,
+    /// Their address.
+    Address,
+    /// Their function and the column `srcline`.
+    SourceLine,
+}
+
+/// What a frame is called, in perf's words. In a diff, unresolved addresses go by their object, as
+/// they do not pair. Nothing is escaped.
+pub fn frame_label(profile: &Profile, frame: LocationId, key: FrameKey) -> Cow<'_, str> {
+    let tables = &profile.tables;
+    let location = &tables.locations[frame];
+    let symbol = &tables.symbols[location.symbol];
+    if symbol.name == StrId::EMPTY && !profile.meta.sides.is_empty() {
+        return object_label(tables, location.object);
+    }
+    if key == FrameKey::Function || location.symbol == SymbolId::NONE {
+        return tables.frame_name(frame);
+    }
+    let name = &tables.strings[symbol.name];
+    let column = profile.meta.column_named("srcline");
+    match (column.and_then(|column| tables.label(location.labels, column)), symbol.inlined) {
+        (Some(line), true) => format!("{name} {} (inlined)", tables.strings[line]).into(),
+        (Some(line), false) => format!("{name} {}", tables.strings[line]).into(),
+        (None, true) => tables.frame_name(frame),
+        (None, false) => format!("{name} +{}", location.address.wrapping_sub(symbol.start)).into(),
+    }
+}
+
+/// What stands for all of an object's unresolved addresses.
+pub fn object_label(tables: &Tables, object: ObjectId) -> Cow<'_, str> {
+    let name = tables.object_name(object);
+    if name.starts_with('[') { name.into() } else { format!("[{name}]").into() }
+}
+
+/// The frames of a profile, numbered in the order of their names, so that ties never depend on the
+/// order of the input.
+pub(super) struct FrameIds {
+    pub of_location: Table<LocationId, FrameId>,
+    /// One of the locations that each stands for.
+    pub locations: Table<FrameId, LocationId>,
+}
+
+/// A frame's function, its object, and its address or line where those count.
+type Identity = (Value, Value, u64);
+
+impl FrameIds {
+    pub fn new(classifier: &Classifier<'_>, key: FrameKey) -> Self {
+        let (profile, values) = (classifier.profile, &classifier.values);
+        let srcline = profile.meta.column_named("srcline");
+        let mut identities: Table<FrameId, Identity> = Table::default();
+        let mut examples = Vec::new();
+        let mut unranked = Vec::with_capacity(profile.tables.locations.len());
+        for (id, location) in profile.tables.locations.iter() {
+            let line = || srcline.and_then(|column| profile.tables.label(location.labels, column));
+            let finer = match key {
+                FrameKey::Function => 0,
+                FrameKey::Address => location.address,
+                FrameKey::SourceLine => line().unwrap_or_default().0.into(),
+            };
+            let identity = (values.branch_end(id), values.of_location(Key::Dso, id), finer);
+            unranked.push(identities.intern(identity));
+            examples.resize(identities.len(), id);
+        }
+
+        let compare = |a: Value, b| Cell::new(profile, Key::Symbol, a).compare(b);
+        let mut by_name: Vec<(FrameId, &Identity)> = identities.iter().collect();
+        by_name.sort_unstable_by(|(_, a), (_, b)| {
+            compare(a.0, b.0).then_with(|| compare(a.1, b.1)).then(a.2.cmp(&b.2))
+        });
+        let mut ranks = vec![FrameId(0); by_name.len()];
+        let mut locations = Table::default();
+        for (frame, _) in by_name {
+            ranks[frame.index()] = locations.push(examples[frame.index()]);
+        }
+        let ranked: Vec<FrameId> = unranked.into_iter().map(|frame| ranks[frame.index()]).collect();
+        Self { of_location: ranked.into(), locations }
+    }
+}

@@ -1,0 +1,246 @@
+//! The callers and the callees of entries, and in a diff how each path has changed.
+//!
+//! perf's graph of an entry mixes both: it has the whole chain of the entry's own samples, even in
+//! caller order. Here each path starts at the entry and goes one way.
+
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use super::chains::{Chains, Reach};
+use super::entry_tree::{EntryTree, Start};
+use super::frame_ids::FrameKey;
+use super::prefix_sums::Weight;
+use super::sides::Sides;
+use super::tree::{CallOrder, TreeBranch};
+use crate::Result;
+use crate::engine::classify::{ContextId, PlaceId};
+use crate::engine::diff::change::certainly_moved;
+use crate::model::{LocationId, Profile};
+use crate::report::{Comparison, Entry, Key, Query, Section};
+
+/// So many entries get a tree of their own chains alone, before one tree is built for all.
+const SINGLE_ENTRIES: usize = 4;
+
+/// Which way paths lead from their entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    /// Outwards.
+    Callers,
+    /// Inwards.
+    Callees,
+}
+
+/// A path of calls from an entry, known by its last frame.
+#[derive(Clone)]
+pub struct CallPath {
+    /// One of the locations that the frame stands for.
+    pub location: LocationId,
+    /// The cost of the chains that follow it: in the section's first series or, in a diff, on the
+    /// second side.
+    pub period: u64,
+    /// The samples in those chains.
+    pub samples: u64,
+    /// In a diff, each side's cost in all its runs.
+    pub weights: Vec<Weight>,
+    /// In a diff, each side's cost for each run, in percent of the baseline's total for each run.
+    pub shares: Vec<f64>,
+    /// In a diff, the change from the baseline to each later side, with its interval.
+    pub comparisons: Vec<Comparison>,
+    /// How often the chains have parted on the way from the entry.
+    forks: u32,
+    branch: TreeBranch,
+    tree: Arc<EntryTree>,
+    reach: Reach,
+}
+
+impl fmt::Debug for CallPath {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.branch.fmt(out)
+    }
+}
+
+/// What a path has in common with the paths that continue it.
+struct Stem<'a> {
+    weights: &'a [Weight],
+    comparisons: &'a [Comparison],
+    forks: u32,
+    tree: &'a Arc<EntryTree>,
+    reach: Reach,
+}
+
+/// The paths of one section's entries. Nothing is built before it is needed.
+pub struct CallPaths<'a> {
+    profile: &'a Profile,
+    query: &'a Query,
+    key: FrameKey,
+    sides: Sides,
+    /// By [`Reach`].
+    chains: [OnceLock<Result<Chains>>; 2],
+    trees: [OnceLock<Result<Arc<EntryTree>>>; 2],
+    entries_asked: AtomicUsize,
+}
+
+impl<'a> CallPaths<'a> {
+    /// For a section of the report that `query` makes of `profile`.
+    pub fn new(profile: &'a Profile, query: &'a Query, section: &Section, key: FrameKey) -> Self {
+        Self {
+            profile,
+            query,
+            key,
+            sides: Sides::new(&profile.meta, section),
+            chains: Default::default(),
+            trees: Default::default(),
+            entries_asked: AtomicUsize::new(0),
+        }
+    }
+
+    /// Says that most entries will be asked for, so that they share one tree from the start.
+    pub fn expect_all_entries(&self) {
+        self.entries_asked.store(SINGLE_ENTRIES, Ordering::Relaxed);
+    }
+
+    /// The frames next to an entry: hottest first or, in a diff, by what moved. A diff leaves out
+    /// those whose [shares](CallPath::shares) are all below `least`.
+    pub fn first(&self, entry: &Entry, direction: Direction, least: f64) -> Result<Vec<CallPath>> {
+        let reach = self.reach(direction);
+        let chains = self.chains(reach)?;
+        let Some(ids) = chains.entries.split(&entry.values) else { return Ok(Vec::new()) };
+        let tree = self.tree(chains, ids)?;
+        let (order, start) = match (reach, direction) {
+            (Reach::Own, _) => (CallOrder::Callee, Start::Whole),
+            (_, Direction::Callers) => (CallOrder::Callee, Start::AtEntry),
+            (_, Direction::Callees) => (CallOrder::Caller, Start::AtEntry),
+        };
+        let mut branches = tree.first(ids, order, start, 0);
+        if let ([itself], true) = (&branches[..], self.entries_are_frames()) {
+            branches = tree.tree.next(itself, self.sides.least_period(least));
+        }
+        let weights: Vec<Weight> = (entry.costs.iter())
+            .map(|cost| Weight { period: cost.children, samples: cost.children_samples })
+            .collect();
+        let comparisons = &entry.comparisons;
+        let stem = Stem { weights: &weights, comparisons, forks: 0, tree: &tree, reach };
+        Ok(self.paths(branches, &stem, least))
+    }
+
+    /// The frames that continue a path, in the same way.
+    pub fn next(&self, path: &CallPath, least: f64) -> Vec<CallPath> {
+        let CallPath { weights, comparisons, tree, .. } = path;
+        let stem = Stem { weights, comparisons, forks: path.forks, tree, reach: path.reach };
+        self.paths(tree.tree.next(&path.branch, self.sides.least_period(least)), &stem, least)
+    }
+
+    /// The part of a diff's `path` that none of `onward`, which continue it, takes further.
+    pub fn ending(&self, path: &CallPath, onward: &[CallPath]) -> CallPath {
+        let mut lanes = self.sides.weigh([&path.branch]);
+        let passed_on = self.sides.weigh(onward.iter().map(|next| &next.branch));
+        lanes.iter_mut().zip(passed_on).for_each(|(lane, passed_on)| *lane = *lane - passed_on);
+        let CallPath { weights, comparisons, tree, .. } = path;
+        let stem = Stem { weights, comparisons, forks: path.forks, tree, reach: path.reach };
+        self.compared(path.clone(), &lanes, &stem)
+    }
+
+    /// A cost on one side of a diff, in the terms of [`CallPath::shares`].
+    pub fn share(&self, side: usize, period: u64) -> f64 {
+        self.sides.share(side, period)
+    }
+
+    fn entries_are_frames(&self) -> bool {
+        self.query.keys.contains(&Key::Symbol) && self.key == FrameKey::Function
+    }
+
+    /// Callers explain the cost that the table ranks by: Children if it has them, and else Self.
+    /// An entry that is not a place in the code has no frames of its own to start from.
+    fn reach(&self, direction: Direction) -> Reach {
+        let is_place = self.query.keys.iter().any(|key| key.is_of_location(&self.profile.meta));
+        let through = direction == Direction::Callees || (is_place && self.query.has_children());
+        if through { Reach::Through } else { Reach::Own }
+    }
+
+    fn chains(&self, reach: Reach) -> Result<&Chains> {
+        let Self { profile, query, key, sides, .. } = self;
+        let list = || {
+            let mut chains =
+                Chains::new(profile, query, *key, reach, |row| sides.lane(profile, row))?;
+            // What is inlined differs between builds, and would scatter each caller's cost.
+            if reach == Reach::Own && sides.is_diff() && self.entries_are_frames() {
+                chains.drop_sampled_inline_frames(&profile.tables);
+            }
+            Ok(chains)
+        };
+        self.chains[reach as usize].get_or_init(list).as_ref().map_err(Clone::clone)
+    }
+
+    /// A tree that has the chains of an entry. Unfolding one entry must not pay for all.
+    fn tree(&self, chains: &Chains, ids: (ContextId, PlaceId)) -> Result<Arc<EntryTree>> {
+        let tables = &self.profile.tables;
+        let shared = &self.trees[chains.reach as usize];
+        let is_early = self.entries_asked.fetch_add(1, Ordering::Relaxed) < SINGLE_ENTRIES;
+        if is_early && shared.get().is_none() {
+            let own = chains.of_entry(tables, ids.0, ids.1);
+            if own.len() < chains.list.len() / 2 {
+                return EntryTree::new(tables, chains, &own).map(Arc::new);
+            }
+        }
+        shared.get_or_init(|| EntryTree::new(tables, chains, &chains.list).map(Arc::new)).clone()
+    }
+
+    fn paths(&self, branches: Vec<TreeBranch>, stem: &Stem<'_>, least: f64) -> Vec<CallPath> {
+        let Ok(chains) = self.chains(stem.reach) else { return Vec::new() };
+        let path = |branch: TreeBranch| CallPath {
+            location: chains.locations[branch.frame],
+            period: branch.weight.period,
+            samples: branch.weight.samples,
+            weights: Vec::new(),
+            shares: Vec::new(),
+            comparisons: Vec::new(),
+            forks: stem.forks,
+            branch,
+            tree: Arc::clone(stem.tree),
+            reach: stem.reach,
+        };
+        let paths = branches.into_iter().map(path);
+        if !self.sides.is_diff() {
+            return paths.collect();
+        }
+        let compare = |path: CallPath| {
+            let lanes = self.sides.weigh([&path.branch]);
+            self.compared(path, &lanes, stem)
+        };
+        let reaches = |path: &CallPath| path.shares.iter().any(|&share| share >= least);
+        let mut paths: Vec<CallPath> = paths.map(compare).filter(reaches).collect();
+        paths.sort_by(by_what_moved);
+        paths
+    }
+
+    /// `path` with the costs in `lanes`, and their comparisons.
+    fn compared(&self, path: CallPath, lanes: &[Weight], stem: &Stem<'_>) -> CallPath {
+        let weights = self.sides.by_side(lanes);
+        let has_interval = |comparison: &Comparison| comparison.interval.is_some();
+        let forks = stem.forks + u32::from(weights != stem.weights);
+        // The very same samples must get the very same verdict.
+        let comparisons = match forks == stem.forks && stem.comparisons.iter().any(has_interval) {
+            true => stem.comparisons.to_vec(),
+            false => self.sides.compare(lanes, forks),
+        };
+        let share = |(side, weight): (usize, &Weight)| self.sides.share(side, weight.period);
+        CallPath {
+            period: weights[1].period,
+            samples: weights[1].samples,
+            shares: weights.iter().enumerate().map(share).collect(),
+            weights,
+            comparisons,
+            forks,
+            ..path
+        }
+    }
+}
+
+/// The order of a diff's paths, which is that of its entries.
+pub fn by_what_moved(a: &CallPath, b: &CallPath) -> std::cmp::Ordering {
+    let moved =
+        |path: &CallPath| certainly_moved(path.shares[0], path.shares[1], &path.comparisons[0]);
+    let ((a_class, a), (b_class, b)) = (moved(a), moved(b));
+    b_class.cmp(&a_class).then(b.total_cmp(&a))
+}

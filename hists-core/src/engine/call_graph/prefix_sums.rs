@@ -1,0 +1,137 @@
+//! The cost of chains as running sums, so that the cost of any subtree is one subtraction.
+
+use std::iter::Sum;
+use std::ops::{AddAssign, Range, Sub};
+
+/// The cost of some chains.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Weight {
+    /// Their periods.
+    pub period: u64,
+    /// Their samples.
+    pub samples: u64,
+}
+
+impl Weight {
+    pub(super) fn checked_add(self, other: Self) -> Option<Self> {
+        let period = self.period.checked_add(other.period)?;
+        Some(Self { period, samples: self.samples.checked_add(other.samples)? })
+    }
+}
+
+impl AddAssign for Weight {
+    fn add_assign(&mut self, other: Self) {
+        *self = Self { period: self.period + other.period, samples: self.samples + other.samples };
+    }
+}
+
+impl Sub for Weight {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { period: self.period - other.period, samples: self.samples - other.samples }
+    }
+}
+
+impl Sum for Weight {
+    fn sum<Weights: Iterator<Item = Self>>(weights: Weights) -> Self {
+        let mut sum = Self::default();
+        weights.for_each(|weight| sum += weight);
+        sum
+    }
+}
+
+/// Consecutive chains of a [`ChainSums`], whose nodes are in order.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Span {
+    pub from: u32,
+    pub to: u32,
+}
+
+impl Span {
+    pub fn is_empty(self) -> bool {
+        self.from == self.to
+    }
+}
+
+/// A list of chains, each with the node at which it ends.
+pub(super) struct ChainSums {
+    nodes: Vec<u32>,
+    /// The cost of all the chains before each, and last of them all.
+    before: Vec<Weight>,
+}
+
+impl ChainSums {
+    pub fn new(chains: impl ExactSizeIterator<Item = (u32, Weight)>) -> Self {
+        let mut nodes = Vec::with_capacity(chains.len());
+        let mut before = Vec::with_capacity(chains.len() + 1);
+        let mut sum = Weight::default();
+        for (node, weight) in chains {
+            nodes.push(node);
+            before.push(sum);
+            sum += weight;
+        }
+        before.push(sum);
+        Self { nodes, before }
+    }
+
+    /// The part of `span` that lies in a subtree.
+    #[inline]
+    pub fn within(&self, Span { from, to }: Span, subtree: Range<u32>) -> Span {
+        let nodes = &self.nodes[from as usize..to as usize];
+        // Most subtrees have none of an entry's own chains, and need no search.
+        if nodes.first().is_none_or(|&first| first >= subtree.end) {
+            return Span { from, to: from };
+        }
+        let first = |node| from + nodes.partition_point(|&at| at < node) as u32;
+        Span { from: first(subtree.start), to: first(subtree.end) }
+    }
+
+    #[inline]
+    pub fn weight(&self, span: Span) -> Weight {
+        if span.is_empty() {
+            return Weight::default();
+        }
+        self.before[span.to as usize] - self.before[span.from as usize]
+    }
+
+    pub fn chains(&self, Span { from, to }: Span) -> impl Iterator<Item = (u32, Weight)> {
+        (from..to).map(|at| (self.nodes[at as usize], self.weight(Span { from: at, to: at + 1 })))
+    }
+}
+
+/// The cost of every chain, by subtree.
+#[derive(Default)]
+pub(super) struct SubtreeSums {
+    /// For each node, and last for the end of the tree: how many earlier nodes end a chain.
+    ranks: Vec<u32>,
+    /// The cost that ends at all such nodes before each, and last at them all.
+    before: Vec<Weight>,
+}
+
+impl SubtreeSums {
+    pub fn new(nodes: usize, chains: impl Iterator<Item = (u32, Weight)> + Clone) -> Self {
+        let mut ranks = vec![0; nodes + 1];
+        chains.clone().for_each(|(node, _)| ranks[node as usize + 1] = 1);
+        accumulate(&mut ranks);
+        let mut before = vec![Weight::default(); ranks[nodes] as usize + 1];
+        chains.for_each(|(node, weight)| before[ranks[node as usize] as usize + 1] += weight);
+        accumulate(&mut before);
+        Self { ranks, before }
+    }
+
+    #[inline]
+    pub fn weight(&self, subtree: Range<u32>) -> Weight {
+        let before = |node: u32| self.before[self.ranks[node as usize] as usize];
+        before(subtree.end) - before(subtree.start)
+    }
+}
+
+/// Turns each item into the sum of all up to it.
+pub(super) fn accumulate<T: AddAssign + Copy + Default>(items: &mut [T]) {
+    let mut sum = T::default();
+    for item in items {
+        sum += *item;
+        *item = sum;
+    }
+}

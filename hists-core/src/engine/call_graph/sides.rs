@@ -1,0 +1,98 @@
+//! The lanes of a section's call tree: one for its first series or, in a diff, one for each run.
+
+use super::prefix_sums::Weight;
+use super::tree::TreeBranch;
+use crate::engine::diff::change::{ENTRIES_RISK, compare_sides, repetitions};
+use crate::engine::diff::interval::{Moments, Observed};
+use crate::model::{Id, Meta, Profile, Row, SeriesId};
+use crate::report::{Comparison, Cost, Section};
+
+pub(super) struct Sides {
+    series: Vec<SeriesId>,
+    /// The number of runs on each side.
+    runs: Vec<f64>,
+    /// The side of each lane. The first lanes are the sides' own, for rows that have no run.
+    side_of: Vec<usize>,
+    by_run: bool,
+    /// The baseline's total for each run.
+    unit: f64,
+    /// The cost among which the risk of a false alarm is shared out.
+    tested: f64,
+}
+
+impl Sides {
+    pub fn new(meta: &Meta, section: &Section) -> Self {
+        let sides = if meta.sides.is_empty() { 1 } else { section.series.len() };
+        let series = section.series[..sides].to_vec();
+        let runs: Vec<f64> = series.iter().map(|&id| repetitions(meta, id) as f64).collect();
+        let by_run = meta.detail.runs && runs.iter().any(|&runs| runs > 1.0);
+        let position = |side| series.iter().position(|id| meta.series[id.index()].side == side);
+        let of_runs =
+            meta.runs.iter().filter(|_| by_run).map(|run| position(run.side).unwrap_or(0));
+        let pooled = |costs: &[Cost]| costs.iter().map(|cost| cost.children as f64).sum::<f64>();
+        let keys = section.entries.iter().map(|entry| entry.values.len()).max();
+        let members = section.entries.iter().filter(|entry| Some(entry.values.len()) == keys);
+        Self {
+            side_of: (0..sides).chain(of_runs).collect(),
+            by_run,
+            unit: section.totals[0].period.max(1) as f64 / runs[0],
+            tested: pooled(&section.selected).max(members.map(|it| pooled(&it.costs)).sum()),
+            series,
+            runs,
+        }
+    }
+
+    pub fn is_diff(&self) -> bool {
+        self.series.len() > 1
+    }
+
+    pub fn lane(&self, profile: &Profile, row: &Row) -> Option<usize> {
+        let side = self.series.iter().position(|&series| series == row.series)?;
+        let run = profile.tables.threads[row.thread].run.filter(|_| self.by_run);
+        let lane = run.map(|run| self.series.len() + run.index());
+        Some(lane.filter(|&lane| self.side_of[lane] == side).unwrap_or(side))
+    }
+
+    /// The cost of `branches` in each lane.
+    pub fn weigh<'a>(&self, branches: impl IntoIterator<Item = &'a TreeBranch>) -> Vec<Weight> {
+        let mut lanes = vec![Weight::default(); self.side_of.len()];
+        branches.into_iter().for_each(|branch| branch.weigh(&mut lanes));
+        lanes
+    }
+
+    pub fn by_side(&self, lanes: &[Weight]) -> Vec<Weight> {
+        let mut sides = vec![Weight::default(); self.series.len()];
+        self.side_of.iter().zip(lanes).for_each(|(&side, &weight)| sides[side] += weight);
+        sides
+    }
+
+    /// A side's cost for each run, in percent of the baseline's total.
+    pub fn share(&self, side: usize, period: u64) -> f64 {
+        100.0 * period as f64 / self.runs[side] / self.unit
+    }
+
+    /// A period that all lanes together must have for any side to reach `share`.
+    pub fn least_period(&self, share: f64) -> u64 {
+        let fewest_runs = self.runs.iter().copied().fold(f64::MAX, f64::min);
+        (share / 100.0 * self.unit * fewest_runs) as u64
+    }
+
+    /// How each later side compares with the first, for a path whose chains have parted `forks`
+    /// times since its entry.
+    pub fn compare(&self, lanes: &[Weight], forks: u32) -> Vec<Comparison> {
+        let mut moments = vec![Moments::default(); self.series.len()];
+        for (&side, lane) in self.side_of.iter().zip(lanes).skip(self.series.len()) {
+            moments[side].add(lane.period);
+        }
+        let weights = self.by_side(lanes);
+        let observe = |(side, weight): (usize, &Weight)| {
+            Observed::new(weight.samples, weight.period, self.runs[side], moments[side])
+        };
+        // The paths after as many forks have no cost in common, and 1/2 + 1/6 + 1/12 + ... is 1. So
+        // all paths together run the same risk as all entries.
+        let part = 1.0 / (f64::from(forks) * f64::from(forks + 1)).max(1.0);
+        let pooled: f64 = weights.iter().map(|weight| weight.period as f64).sum();
+        let risk = ENTRIES_RISK * part * (pooled / self.tested.max(1.0)).min(1.0);
+        compare_sides(&Vec::from_iter(weights.iter().enumerate().map(observe)), risk)
+    }
+}

@@ -1,0 +1,104 @@
+//! The change in absolute cost between two sides, and how much of it may be noise.
+
+use rustc_hash::FxHashMap;
+
+use super::interval::{Moments, Observed, change};
+use crate::Result;
+use crate::engine::classify::Classifier;
+use crate::engine::tally::tally;
+use crate::model::{Id, Meta, Profile, SeriesId};
+use crate::report::{Comparison, Cost, Entry, Query, Section, Value};
+
+/// The chance that the total's interval misses the truth.
+const TOTAL_RISK: f64 = 0.01;
+/// The chance that any entry's does. Each gets a part of it by its share of the cost, so that a
+/// thousand cold functions do not blunt the test of a hot one.
+pub(crate) const ENTRIES_RISK: f64 = 0.04;
+/// Beyond this, quantiles lose their precision.
+const LEAST_RISK: f64 = 1e-9;
+
+/// How each entry's cost varies from run to run, on each side.
+pub(crate) struct Spreads {
+    runs: Vec<f64>,
+    entries: FxHashMap<Vec<Value>, Vec<Moments>>,
+    selected: Vec<Moments>,
+}
+
+impl Spreads {
+    pub fn new(profile: &Profile, query: &Query, section: &Section) -> Result<Self> {
+        let (meta, rows, sides) = (&profile.meta, &profile.rows.rows, section.series.len());
+        let runs = section.series.iter().map(|&id| repetitions(meta, id) as f64).collect();
+        let mut spreads =
+            Self { runs, entries: FxHashMap::default(), selected: vec![Moments::default(); sides] };
+        if !meta.detail.runs || spreads.runs.iter().all(|&runs| runs == 1.0) {
+            return Ok(spreads);
+        }
+        let mut rows_of_run = vec![Vec::new(); meta.runs.len()];
+        for (index, row) in rows.iter().enumerate() {
+            if let Some(run) = profile.tables.threads[row.thread].run {
+                rows_of_run[run.index()].push(index);
+            }
+        }
+        let (mut classifier, mut used) =
+            (Classifier::new(profile, query)?, vec![false; rows.len()]);
+        let add = |moments: &mut Vec<Moments>, costs: &[Cost]| {
+            moments.resize(sides, Moments::default());
+            moments.iter_mut().zip(costs).for_each(|(moments, cost)| moments.add(cost.children));
+        };
+        for rows in rows_of_run {
+            let run = tally(&mut classifier, &section.series, rows.into_iter(), &mut used)?;
+            add(&mut spreads.selected, &run.selected);
+            for entry in run.entries {
+                add(spreads.entries.entry(entry.values).or_default(), &entry.costs);
+            }
+        }
+        Ok(spreads)
+    }
+
+    /// Sets the comparisons of `entries`, and those of the section as a whole.
+    pub fn compare(&self, entries: &mut [Entry], section: &mut Section) {
+        let pooled =
+            |entry: &Entry| entry.costs.iter().map(|cost| cost.children as f64).sum::<f64>();
+        let all: f64 = entries.iter().map(pooled).sum();
+        for entry in entries {
+            let moments = self.entries.get(&entry.values).map_or(&[][..], Vec::as_slice);
+            entry.comparisons =
+                self.sides(&entry.costs, moments, ENTRIES_RISK * pooled(entry) / all.max(1.0));
+        }
+        section.comparisons = self.sides(&section.selected, &self.selected, TOTAL_RISK);
+    }
+
+    fn sides(&self, costs: &[Cost], moments: &[Moments], risk: f64) -> Vec<Comparison> {
+        let observe = |(side, cost): (usize, &Cost)| {
+            let moments = moments.get(side).copied().unwrap_or_default();
+            Observed::new(cost.children_samples, cost.children, self.runs[side], moments)
+        };
+        compare_sides(&Vec::from_iter(costs.iter().enumerate().map(observe)), risk)
+    }
+}
+
+/// How each later side compares with the first. They share the risk.
+pub(crate) fn compare_sides(sides: &[Observed], risk: f64) -> Vec<Comparison> {
+    let risk = (risk / (sides.len() - 1).max(1) as f64).max(LEAST_RISK);
+    sides[1..].iter().map(|&side| change(sides[0], side, risk)).collect()
+}
+
+/// How many runs a series' cost is spread over. Sides with unequal numbers of runs compare only
+/// by the cost of each run. Outside a diff, runs simply add up.
+pub fn repetitions(meta: &Meta, series: SeriesId) -> u64 {
+    let side = meta.series[series.index()].side;
+    let runs = meta.runs.iter().filter(|run| !meta.sides.is_empty() && run.side == side);
+    runs.count().max(1) as u64
+}
+
+/// The rank of a change from the cost `old` to `new`: first those beyond noise, by the cost that
+/// moved at the least, and then the rest, by the cost that seems to have moved.
+pub(crate) fn certainly_moved(old: f64, new: f64, comparison: &Comparison) -> (u8, f64) {
+    match (comparison.interval.filter(|_| !comparison.is_noise()), comparison.value) {
+        (Some((low, _)), None) => (1, new * low / (low + 100.0)),
+        (Some((low, high)), Some(_)) => {
+            (1, old * low.abs().min(high.unwrap_or(f64::MAX).abs()) / 100.0)
+        }
+        (None, value) => (0, value.map_or(new, |value| old * value.abs() / 100.0)),
+    }
+}

@@ -1,0 +1,94 @@
+//! Runs that failed. Counted as fast ones, they would lower their side's mean and widen its spread,
+//! and both hide a regression.
+
+use super::{EMPTY_RUN, SHORT_RUN};
+use crate::model::*;
+
+/// A run is short if it has less than this part of its side's usual cost...
+const SHORT: f64 = 0.5;
+/// ...where the usual run has so many samples that chance cannot explain it.
+const ENOUGH_SAMPLES: u64 = 100;
+
+/// The period and the samples of one series in one run.
+type RunCost = (u64, u64);
+
+/// Takes the empty runs out of a diff, and marks those that are short. It returns the text of the
+/// notes that it adds.
+pub fn vet_runs(profile: &mut Profile) -> Vec<String> {
+    let meta = &profile.meta;
+    let mut costs = vec![vec![RunCost::default(); meta.series.len()]; meta.runs.len()];
+    for row in &profile.rows.rows {
+        let Some(run) = profile.tables.threads[row.thread].run else { return Vec::new() };
+        let (period, samples) = &mut costs[run.index()][row.series.index()];
+        *period = period.saturating_add(row.period);
+        *samples = samples.saturating_add(row.count);
+    }
+    let mut kept = vec![true; meta.runs.len()];
+    let mut notes = Vec::new();
+    for (side, name) in (0..).zip(&meta.sides) {
+        let runs: Vec<usize> = (0..kept.len()).filter(|&run| meta.runs[run].side == side).collect();
+        let has_rows = |run: usize| costs[run].iter().any(|&cost| cost != RunCost::default());
+        let Some(&first) = runs.iter().find(|&&run| has_rows(run)) else { continue };
+        let usual = usual_costs(runs.iter().filter(|&&run| has_rows(run)).map(|&run| &costs[run]));
+        for (number, &run) in (1..).zip(&runs) {
+            // Where the recorder saw samples, a filter took them, and none is the true count.
+            let had_samples = meta.runs[run].span.is_some_and(|(_, last)| last > 0);
+            if !has_rows(run) && !had_samples {
+                kept[run] = false;
+                let text = format!("run {number} of {name} has no samples, so it is left out");
+                notes.push((first, Note { kind: EMPTY_RUN.into(), text, severe: false }));
+            } else if let Some((series, part)) = shortfall(&costs[run], &usual) {
+                let text = format!(
+                    "run {number} of {name} has {:.0}% of the usual run's {}; if it ended early, \
+                     record it again or leave it out",
+                    100.0 * part,
+                    meta.series[series].event
+                );
+                notes.push((run, Note { kind: SHORT_RUN.into(), text, severe: true }));
+            }
+        }
+    }
+    let texts = notes.iter().map(|(_, note)| note.text.clone()).collect();
+    notes.into_iter().for_each(|(run, note)| profile.meta.runs[run].notes.push(note));
+    if kept.contains(&false) {
+        retain_runs(profile, &kept);
+    }
+    texts
+}
+
+/// For each series, the cost of the median run, or of the greater of the middle two.
+fn usual_costs<'a>(runs: impl Iterator<Item = &'a Vec<RunCost>>) -> Vec<RunCost> {
+    let runs: Vec<_> = runs.collect();
+    let median = |series: usize| {
+        let mut costs: Vec<RunCost> = runs.iter().map(|costs| costs[series]).collect();
+        *costs.select_nth_unstable(runs.len() / 2).1
+    };
+    (0..runs[0].len()).map(median).collect()
+}
+
+/// The part of the usual cost that a run has, if it is short in every series that can tell. One
+/// event alone, such as cache misses, may well vary that much.
+fn shortfall(costs: &[RunCost], usual: &[RunCost]) -> Option<(usize, f64)> {
+    let telling = (0..costs.len()).filter(|&series| usual[series].1 >= ENOUGH_SAMPLES);
+    let parts: Vec<_> =
+        telling.map(|series| (series, costs[series].0 as f64 / usual[series].0 as f64)).collect();
+    // An event with no sample at all was not recorded, which is no better.
+    let missing = parts.iter().find(|&&(_, part)| part == 0.0);
+    missing.or(parts.first().filter(|_| parts.iter().all(|&(_, part)| part < SHORT))).copied()
+}
+
+/// No row may be of a run that goes.
+fn retain_runs(profile: &mut Profile, kept: &[bool]) {
+    let Profile { meta, tables, .. } = profile;
+    let mut moved = Vec::new();
+    for (run, &kept) in std::mem::take(&mut meta.runs).into_iter().zip(kept) {
+        moved.push(kept.then(|| RunId::at(meta.runs.len())));
+        meta.runs.extend(kept.then_some(run));
+    }
+    for thread in tables.threads.items_mut() {
+        thread.run = thread.run.and_then(|run| moved[run.index()]);
+    }
+    let names = std::mem::take(&mut tables.last_names).into_iter();
+    tables.last_names =
+        names.filter_map(|((run, id), name)| Some(((moved[run.index()]?, id), name))).collect();
+}

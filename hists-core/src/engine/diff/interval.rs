@@ -1,0 +1,136 @@
+//! The confidence interval for the ratio of two sides' cost for each run.
+//!
+//! It covers two things, whichever is wider at each end: the error of counting samples, and the
+//! spread between runs. `docs/diff.md` gives the method in full.
+
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+
+use crate::report::Comparison;
+
+/// A margin on the logarithm beyond which a spread is no longer small beside its mean, so that the
+/// logarithm no longer describes it.
+const WIDE: f64 = 1.0;
+
+/// A cost, and its square, summed over the runs of one side.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Moments {
+    sum: f64,
+    squares: f64,
+}
+
+impl Moments {
+    pub fn add(&mut self, period: u64) {
+        self.sum += period as f64;
+        self.squares += (period as f64).powi(2);
+    }
+}
+
+/// What one side saw of one entry or path.
+#[derive(Clone, Copy)]
+pub(crate) struct Observed {
+    samples: f64,
+    /// The cost in the average run.
+    mean: f64,
+    runs: f64,
+    /// The variance of `mean` over its square, from the spread between runs, if there are several.
+    spread: Option<f64>,
+}
+
+impl Observed {
+    pub fn new(samples: u64, period: u64, runs: f64, Moments { sum, squares }: Moments) -> Self {
+        let spread = (runs > 1.0 && sum > 0.0)
+            .then(|| (runs * squares / sum.powi(2) - 1.0).max(0.0) / (runs - 1.0));
+        Self { samples: samples as f64, mean: period as f64 / runs, runs, spread }
+    }
+
+    fn is_empty(self) -> bool {
+        self.samples == 0.0 || self.mean == 0.0
+    }
+}
+
+/// The change from `old` to `new`, with an interval that misses the truth with the chance `risk`.
+pub(crate) fn change(old: Observed, new: Observed, risk: f64) -> Comparison {
+    if old.is_empty() && new.is_empty() {
+        return Comparison::default();
+    }
+    let low = least_ratio(old, new, risk);
+    let high = 1.0 / least_ratio(new, old, risk);
+    let in_percent = |ratio: f64| Some(100.0 * (ratio - 1.0)).filter(|percent| percent.is_finite());
+    Comparison {
+        value: in_percent(new.mean / old.mean),
+        interval: in_percent(low).map(|low| (low, in_percent(high))),
+    }
+}
+
+/// The lower end of the interval for `new.mean / old.mean`.
+fn least_ratio(old: Observed, new: Observed, risk: f64) -> f64 {
+    if new.is_empty() {
+        return 0.0;
+    }
+    let counted = least_counted_ratio(old, new, risk);
+    let centre = if old.is_empty() { counted } else { new.mean / old.mean };
+    spread_margin(old, new, risk).map_or(counted, |margin| counted.min(centre * (-margin).exp()))
+}
+
+/// Given all the samples, the new side's are binomial. Wilson's bound holds down to none on the
+/// old side, and leaving one out makes it cautious for a handful.
+fn least_counted_ratio(old: Observed, new: Observed, risk: f64) -> f64 {
+    let z = Normal::standard().inverse_cdf(1.0 - risk / 2.0);
+    let hits = new.samples - 1.0;
+    let all = old.samples + new.samples;
+    let share =
+        (hits + z * z / 2.0 - z * (hits * (all - hits) / all + z * z / 4.0).sqrt()) / (all + z * z);
+    let cost_of_sample = |side: Observed| side.mean / side.samples;
+    let scale = if old.is_empty() {
+        old.runs / new.runs
+    } else {
+        cost_of_sample(new) / cost_of_sample(old)
+    };
+    share.max(0.0) / (1.0 - share) * scale
+}
+
+/// How far below its estimate the logarithm of the ratio may lie, if any side has a spread.
+fn spread_margin(old: Observed, new: Observed, risk: f64) -> Option<f64> {
+    if old.runs != new.runs {
+        return pooled_margin(old, new, risk);
+    }
+    match welch_margin([old, new], risk)? {
+        narrow @ ..=WIDE => Some(narrow),
+        wide => pooled_margin(old, new, risk).map(|pooled| pooled.max(WIDE).min(wide)),
+    }
+}
+
+/// By Welch's interval, in which each side answers for its own spread.
+fn welch_margin(sides: [Observed; 2], risk: f64) -> Option<f64> {
+    let seen = || sides.iter().filter(|side| !side.is_empty());
+    let variance: f64 = seen().map(|side| side.spread.unwrap_or(1.0 / side.samples)).sum();
+    let doubt: f64 = seen().filter_map(|side| Some(side.spread?.powi(2) / (side.runs - 1.0))).sum();
+    if doubt <= 0.0 {
+        return None;
+    }
+    Some(quantile(variance.powi(2) / doubt, risk)? * variance.sqrt())
+}
+
+/// By Student's interval. If nothing changed, the runs of both sides vary alike, so a side with few
+/// runs, or one, borrows the other's spread. A side that varies more still answers for its own.
+fn pooled_margin(old: Observed, new: Observed, risk: f64) -> Option<f64> {
+    let freedom_of = |side: Observed| side.spread.map_or(0.0, |_| side.runs - 1.0);
+    let freedom = freedom_of(old) + freedom_of(new);
+    let t = quantile(freedom, risk)?;
+    let own = |side: Observed| side.spread.unwrap_or(0.0);
+    let weight = (1.0 / old.runs + 1.0 / new.runs) / freedom;
+    let pooled = |side: Observed| own(side) * side.runs * freedom_of(side) * weight;
+    let margin = |old_variance: f64, new_variance: f64| {
+        // The old mean may be higher by so many times itself, not by e to that power. It matters
+        // for a cold function, whose few samples vary by as much as their mean.
+        let above = t * old_variance.sqrt();
+        let above = if above > WIDE { WIDE + (above / WIDE).ln() } else { above };
+        above.hypot(t * new_variance.sqrt())
+    };
+    Some(margin(pooled(old), pooled(new)).max(margin(own(old), own(new))))
+}
+
+fn quantile(freedom: f64, risk: f64) -> Option<f64> {
+    // Past a thousand degrees of freedom it no longer moves.
+    Some(StudentsT::new(0.0, 1.0, freedom.min(1000.0)).ok()?.inverse_cdf(1.0 - risk / 2.0))
+}

@@ -1,0 +1,149 @@
+//! What accounts for most of a change: which entry, which call path, and which line.
+
+use hists_core::Result;
+use hists_core::engine::FrameKey;
+use hists_core::engine::calls::{CallPath, CallPaths, Direction, frame_label};
+use hists_core::engine::diff::LineChanges;
+use hists_core::model::Profile;
+use hists_core::report::{Entry, Report, Section, Value};
+
+use crate::calls::has_stacks;
+
+/// The part of a change that is most of it.
+const MOST: f64 = 0.5;
+/// A path goes on while it keeps this part of what its first frame accounts for. Beyond that it
+/// would only name the larger of two callers that have both changed.
+const KEPT: f64 = 0.75;
+/// A frame is worth naming if it leaves behind this part of the baseline's cost before it.
+const NARROWING: f64 = 0.1;
+/// So many frames next to the entry are always named.
+const NEAREST: usize = 3;
+
+/// Something that accounts for a part of a change.
+pub struct Part<T> {
+    pub what: T,
+    /// From 0 to 100.
+    pub percent: f64,
+}
+
+impl<T> Part<T> {
+    /// Where others moved the opposite way, it may have moved by more than the whole.
+    fn new(what: T, fraction: f64) -> Self {
+        Self { what, percent: 100.0 * fraction.min(1.0) }
+    }
+}
+
+/// Where an entry's change is.
+#[derive(Default)]
+pub struct Cause {
+    /// Frames with arrows between them, and which way they lead.
+    pub path: Option<Part<(Direction, String)>>,
+    pub line: Option<Part<String>>,
+}
+
+/// Explains the changes in one section of a diff.
+pub struct Explainer<'a> {
+    profile: &'a Profile,
+    report: &'a Report,
+    section: &'a Section,
+    paths: CallPaths<'a>,
+    lines: Option<LineChanges>,
+}
+
+impl<'a> Explainer<'a> {
+    pub fn new(profile: &'a Profile, report: &'a Report, section: &'a Section) -> Result<Self> {
+        let paths = CallPaths::new(profile, &report.query, section, FrameKey::Function);
+        Ok(Self { profile, report, section, paths, lines: LineChanges::new(profile, report)? })
+    }
+
+    /// The entry that accounts for most of the total's change on `side`.
+    pub fn of_total(&self, side: usize) -> Option<Part<&'a Entry>> {
+        let own = |entry: &Entry| self.moved(side, |side| entry.costs[side].period);
+        let whole = self.moved(side, |side| self.section.selected[side].period);
+        let entries = self.section.entries.iter().filter(|entry| !self.report.is_group(entry));
+        let (entry, part) = greatest(entries, |entry| own(entry) / whole)?;
+        Some(Part::new(entry, part))
+    }
+
+    pub fn of_entry(&self, entry: &Entry, side: usize) -> Result<Cause> {
+        if self.report.is_group(entry) {
+            return Ok(Cause::default());
+        }
+        let whole = self.moved(side, |side| entry.costs[side].children);
+        Ok(Cause { path: self.path(entry, side, whole)?, line: self.line(entry, side, whole) })
+    }
+
+    /// By how much the cost for each run differs between the baseline and `side`.
+    fn moved(&self, side: usize, period: impl Fn(usize) -> u64) -> f64 {
+        self.paths.share(side, period(side)) - self.paths.share(0, period(0))
+    }
+
+    fn line(&self, entry: &Entry, side: usize, whole: f64) -> Option<Part<String>> {
+        let lines = self.lines.as_ref()?.of(self.section, entry).iter();
+        let (line, part) =
+            greatest(lines, |line| self.moved(side, |side| line.costs[side].children) / whole)?;
+        let Some(&Value::Text(text)) = line.values.last() else { return None };
+        let text = &self.profile.tables.strings[text];
+        (!text.starts_with("??:")).then(|| Part::new(text.clone(), part))
+    }
+
+    /// With Children a change may lie in what the entry calls. Otherwise its callers tell more.
+    fn path(
+        &self,
+        entry: &Entry,
+        side: usize,
+        whole: f64,
+    ) -> Result<Option<Part<(Direction, String)>>> {
+        if !has_stacks(self.profile, self.report, self.section) {
+            return Ok(None);
+        }
+        let part = |path: &CallPath| (path.shares[side] - path.shares[0]) / whole;
+        let first = |direction| {
+            let paths = self.paths.first(entry, direction, 0.0);
+            paths.map(|paths| greatest(paths.into_iter(), part).zip(Some(direction)))
+        };
+        let callee =
+            if self.report.query.has_children() { first(Direction::Callees)? } else { None };
+        let found = match callee.filter(|&((_, part), _)| part >= MOST) {
+            None => first(Direction::Callers)?,
+            found => found,
+        };
+        let Some(((path, mut reached), direction)) = found else { return Ok(None) };
+        let least = (KEPT * reached.min(1.0)).max(MOST);
+        let mut frames = vec![path];
+        while let Some((next, part)) =
+            greatest(self.paths.next(&frames[frames.len() - 1], 0.0).into_iter(), part)
+            && part >= least
+        {
+            frames.push(next);
+            reached = part;
+        }
+        Ok(Some(Part::new((direction, self.path_text(&frames, direction)), reached)))
+    }
+
+    /// The nearest frames, and those that set the path apart from others, each with the next.
+    fn path_text(&self, frames: &[CallPath], direction: Direction) -> String {
+        let narrows =
+            |at: usize| frames[at].shares[0] < (1.0 - NARROWING) * frames[at - 1].shares[0];
+        let is_named = |at: usize| at < NEAREST || narrows(at) || narrows(at - 1);
+        let last = (0..frames.len()).rfind(|&at| is_named(at)).unwrap_or(0);
+        let mut names = Vec::new();
+        for (at, frame) in frames[..=last].iter().enumerate() {
+            if is_named(at) {
+                names.push(frame_label(self.profile, frame.location, FrameKey::Function));
+            } else if is_named(at - 1) {
+                names.push("...".into());
+            }
+        }
+        names.join(if direction == Direction::Callers { " <- " } else { " -> " })
+    }
+}
+
+/// The first item with the greatest part, if that is above zero.
+fn greatest<T>(items: impl Iterator<Item = T>, part: impl Fn(&T) -> f64) -> Option<(T, f64)> {
+    let parts = items.map(|item| {
+        let part = part(&item);
+        (item, part)
+    });
+    parts.filter(|(_, part)| part.is_finite() && *part > 0.0).min_by(|a, b| b.1.total_cmp(&a.1))
+}
