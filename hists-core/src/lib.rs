@@ -44,6 +44,8 @@ pub mod objects;
 #[doc(hidden)]
 pub mod pprof;
 pub mod report;
+#[doc(hidden)]
+pub mod source;
 #[cfg(feature = "cli")]
 pub mod stage;
 pub mod stream;

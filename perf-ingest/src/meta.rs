@@ -31,6 +31,7 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
             && scanner.events.any(Attribute::has_stack_copies),
         inline_all: options.inline,
         source_lines: options.srcline,
+        full_source_path: options.full_source_path,
         // Every process has other addresses, so a live profile would grow without end.
         keep_bias: options.interval.is_none(),
         architecture: match arch.unwrap_or(std::env::consts::ARCH) {

@@ -60,6 +60,10 @@ pub struct Options {
     #[arg(long)]
     pub srcline: bool,
 
+    /// Show source files by their whole path, not by the shortest that tells them apart
+    #[arg(long)]
+    pub full_source_path: bool,
+
     /// Make only these of the columns that samples have, such as mem or a tracepoint's field
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub columns: Option<Vec<String>>,

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use hists_core::engine::diff::INLINING;
 use hists_core::flow::Source;
 use hists_core::model::{Meta, Profile, Stage};
 use hists_core::report::Report;
@@ -61,6 +62,8 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
                 }
             })?;
         }
+        let notes = profile.meta.runs.iter().flat_map(|run| &run.notes);
+        notes.filter(|note| note.kind == INLINING).for_each(|note| stage::warn(&note.text));
         last = Some((profile, report));
     }
     // Freeing a long report takes a while, and the process is about to end.

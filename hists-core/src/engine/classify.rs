@@ -49,7 +49,12 @@ impl Test<'_> {
             let mut mark =
                 |name: &str| self.matched.get_mut(name).map(|seen| *seen = true).is_some();
             // Every spelling is marked, or one that is given beside another would look unused.
-            mark(&cell.name()) | mark(&cell.to_string()) | (!short.is_empty() && mark(&short))
+            let stem = Some(crate::source::unqualified(&short))
+                .filter(|stem| *stem != short && matches!(value, Value::Symbol { start: 0, .. }));
+            mark(&cell.name())
+                | mark(&cell.to_string())
+                | (!short.is_empty() && mark(&short))
+                | stem.is_some_and(mark)
         })
     }
 }

@@ -33,9 +33,12 @@ pub struct Meta {
 impl Meta {
     /// Whether all runs are parts of one recording, so that equal addresses are the same code.
     pub fn is_one_recording(&self) -> bool {
-        let same =
-            |a: &Run, b: &Run| (&a.facts, a.span, a.written) == (&b.facts, b.span, b.written);
-        self.sides.is_empty() && self.runs.iter().all(|run| same(run, &self.runs[0]))
+        // Recordings that came down a pipe may have the same facts, and no times to differ in.
+        let same = |a: &Run, b: &Run| {
+            (a.span.is_some() || a.written.is_some())
+                && (&a.facts, a.span, a.written) == (&b.facts, b.span, b.written)
+        };
+        self.sides.is_empty() && self.runs.iter().skip(1).all(|run| same(run, &self.runs[0]))
     }
 
     /// Whether any series was recorded with branch stacks.

@@ -196,6 +196,13 @@ impl Binary {
         }
     }
 
+    /// The line that declares the function of one of the [`source_frames`](Self::source_frames)
+    /// that were found for an address.
+    #[doc(hidden)]
+    pub fn first_line(&self, address: u64, depth: usize) -> Option<u32> {
+        self.image()?.first_line(self.link_address(address)?, depth)
+    }
+
     /// The mangled names of the functions that are inlined at an address, innermost first.
     pub fn inlined_at(&self, address: u64) -> Vec<String> {
         let mut frames = self.dwarf_frames(address, false).unwrap_or_default();

@@ -19,6 +19,23 @@ pub fn demangle(name: &str) -> Cow<'_, str> {
     }
 }
 
+/// Whether a linker name is C++'s, and not the legacy form of Rust's, which ends in a hash.
+pub fn is_cpp(name: &str) -> bool {
+    let before_hash =
+        |name: &str| name.as_bytes().get(name.len().checked_sub(19)?..)?.first_chunk().copied();
+    let stem = name.split(".llvm.").next().and_then(|name| name.strip_suffix('E'));
+    name.starts_with("_Z") && stem.and_then(before_hash) != Some(*b"17h")
+}
+
+/// What [`demangle`] leaves out after a C++ function's name, such as `(int) const`.
+pub fn parameters(mangled: &str) -> Option<String> {
+    let symbol = cpp_demangle::Symbol::new(mangled.split(['.', '@']).next()?).ok()?;
+    let mut whole = Bounded::default();
+    let options = cpp_demangle::DemangleOptions::new().no_return_type();
+    symbol.structured_demangle(&mut whole, &options).ok()?;
+    Some(with_literal_suffixes(&whole.0[crate::source::unqualified(&whole.0).len()..]))
+}
+
 /// Comes first, because a legacy Rust name is also a valid C++ name.
 fn rust(mangled: &str) -> Option<String> {
     let parsed = rustc_demangle::try_demangle(mangled).ok()?;
@@ -77,7 +94,13 @@ impl Write for Bounded {
 
 #[cfg(test)]
 mod tests {
-    use super::demangle;
+    use super::*;
+
+    #[test]
+    fn parameters_tell_overloads_apart() {
+        assert_eq!(parameters("_ZNK2ns1CclEPFviEd.cold").unwrap(), "(void (*)(int), double) const");
+        assert!(is_cpp("_ZN2ns1fEi") && !is_cpp("_ZN3app3run17h0123456789abcdefE.llvm.1"));
+    }
 
     #[test]
     fn names_read_as_they_were_written() {

@@ -86,6 +86,17 @@ impl DebugData {
         })
     }
 
+    /// The line that declares the function of one of [`frames`](Self::frames), which must have been
+    /// asked first, as that loads split units.
+    pub fn first_line(&self, address: u64, depth: usize) -> Option<u32> {
+        self.loaded.with_dependent(|_, parsed| {
+            let mut frames = parsed.context.find_frames(address).skip_all_loads().ok()?;
+            let frame = std::iter::from_fn(|| frames.next().ok()?).nth(depth)?;
+            let unit = parsed.context.find_dwarf_and_unit(address).skip_all_loads()?;
+            super::declarations::first_line(unit, frame.dw_die_offset?)
+        })
+    }
+
     /// Finds a unit in the `.dwp` package, or else in a `.dwo` file that has the unit's id.
     fn split_unit<'a>(
         &self,

@@ -99,6 +99,11 @@ impl ElfObject {
         self.tolerate(data.frames(address, with_lines))
     }
 
+    pub fn first_line(&self, address: u64, depth: usize) -> Option<u32> {
+        let data = self.debug_data.get()?.as_ref()?;
+        data.lock().unwrap_or_else(PoisonError::into_inner).first_line(address, depth)
+    }
+
     pub fn call_frame_entry(&self, address: u64) -> Option<CallFrameEntry<'_>> {
         self.call_frames.entry(&self.binary, self.files(), address)
     }

@@ -10,6 +10,7 @@
 mod binary;
 mod call_frames;
 mod codec;
+mod declarations;
 mod demangle;
 mod dwarf;
 mod elf;
@@ -29,6 +30,8 @@ mod unavailable;
 pub use binary::{Architecture, Binary, Function, SourceFrame};
 pub use call_frames::{CallFrameEntry, CallFrameFormat};
 pub use demangle::demangle;
+#[doc(hidden)]
+pub use demangle::{is_cpp, parameters};
 pub use finder::{Finder, Search, Wanted};
 pub use jitdump::{JitLoad, is_jitdump};
 pub use unavailable::Unavailable;

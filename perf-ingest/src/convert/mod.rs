@@ -11,6 +11,7 @@ mod decode;
 mod extras;
 mod index;
 mod locate;
+mod location_labels;
 mod names;
 mod sites;
 mod stacks;
@@ -46,6 +47,7 @@ pub struct Settings {
     /// Inline frames everywhere, and the column `func`.
     pub inline_all: bool,
     pub source_lines: bool,
+    pub full_source_path: bool,
     /// Whether frames without a name keep their virtual address.
     pub keep_bias: bool,
     pub architecture: Option<Architecture>,

@@ -7,6 +7,7 @@ use hists_core::objects::{Binary, Function, SourceFrame, Unavailable, demangle};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::location_labels::{LocationLabels, Source};
 use super::sites::{InlineFrames, Region, Site};
 use super::{Settings, World};
 use crate::machine::{Dso, DsoId};
@@ -18,58 +19,8 @@ struct Description<'a> {
     function: Option<Function<'a>>,
     /// Innermost first. The last is the function itself. Empty if there is no debug data.
     frames: Vec<SourceFrame>,
-}
-
-/// The columns that options add to locations.
-struct Columns {
-    function: Option<ColumnId>,
-    line_and_file: Option<(ColumnId, ColumnId)>,
-}
-
-impl Settings {
-    /// Declares the columns, so that they exist even where no sample does.
-    pub fn declare_columns(&self, meta: &mut Meta) {
-        Columns::new(self, meta);
-    }
-}
-
-impl Columns {
-    fn new(settings: &Settings, meta: &mut Meta) -> Self {
-        let mut declare = |name: &str, title: &str| {
-            meta.declare(Column {
-                name: name.into(),
-                title: title.into(),
-                kind: ColumnKind::LocationKey,
-            })
-        };
-        Self {
-            function: settings.inline_all.then(|| declare("func", "Function")),
-            line_and_file: (settings.source_lines)
-                .then(|| (declare("srcline", "Source:Line"), declare("srcfile", "Source File"))),
-        }
-    }
-
-    fn labels(
-        &self,
-        function: StrId,
-        source: Option<&SourceFrame>,
-        tables: &mut Tables,
-    ) -> LabelsId {
-        let mut labels = Vec::new();
-        if let Some(column) = self.function.filter(|_| function != StrId::EMPTY) {
-            labels.push(Label { column, value: function });
-        }
-        if let Some((line_column, file_column)) = self.line_and_file {
-            let path = source.and_then(|source| source.file.as_deref());
-            let file = path.and_then(|path| path.rsplit('/').next());
-            let line = source.and_then(|source| source.line).unwrap_or(0);
-            let line = tables.strings.intern(format!("{}:{line}", file.unwrap_or("??")));
-            labels.push(Label { column: line_column, value: line });
-            let file = tables.strings.intern_ref(file.unwrap_or_default());
-            labels.push(Label { column: file_column, value: file });
-        }
-        if labels.is_empty() { LabelsId::NONE } else { tables.labels.intern(labels) }
-    }
+    /// The file that has them, and the address under which.
+    origin: Option<(&'a Binary, u64)>,
 }
 
 #[derive(Default)]
@@ -79,6 +30,7 @@ pub struct Names {
     gaps: FxHashMap<Region, ReasonId>,
     /// By mangled name.
     inlined: FxHashMap<String, SymbolId>,
+    labels: LocationLabels,
 }
 
 impl Names {
@@ -101,19 +53,18 @@ impl Names {
         let described: Vec<_> =
             by_region.par_iter().with_max_len(1).map(|sites| look_up(sites, world)).collect();
 
-        let columns = Columns::new(world.settings, &mut profile.meta);
-        let (tables, mut shapes) = (&mut profile.tables, Vec::with_capacity(sites.len()));
+        world.settings.declare_columns(&mut profile.meta);
+        let mut shapes = Vec::with_capacity(sites.len());
         for (sites, descriptions) in by_region.into_iter().zip(described) {
             let (region, dso) = (sites[0].region, sites[0].region.dso());
+            let tables = &mut profile.tables;
             let object = *self.objects.entry(dso).or_insert_with(|| object(dso, world, tables));
             if descriptions.iter().any(|description| description.function.is_none()) {
                 self.gaps.entry(region).or_insert_with(|| tally.gap(gap(region, world)));
             }
             for (site, description) in sites.iter().zip(&descriptions) {
-                shapes.push((
-                    *site,
-                    self.frames(site, object, description, &columns, world.settings, tables),
-                ));
+                shapes
+                    .push((*site, self.frames(site, object, description, world.settings, profile)));
             }
         }
         shapes
@@ -129,43 +80,57 @@ impl Names {
         &mut self,
         site: &Site,
         object: ObjectId,
-        Description { function, frames }: &Description,
-        columns: &Columns,
+        Description { function, frames, origin }: &Description,
         settings: &Settings,
-        tables: &mut Tables,
+        profile: &mut Profile,
     ) -> InlineFrames {
         let own = function.as_ref().map_or(SymbolId::NONE, |function| {
-            let Function { name, start, size } = function;
+            let Function { name: mangled, start, size } = function;
             *self.functions.entry((site.region.dso(), *start, *size)).or_insert_with(|| {
-                let name = intern_name(name, settings, tables);
-                tables.symbols.push(Symbol { name, start: *start, size: *size, inlined: false })
+                let name = intern_name(mangled, settings, &mut profile.tables);
+                let symbol = Symbol { name, start: *start, size: *size, inlined: false };
+                let symbol = profile.tables.symbols.push(symbol);
+                self.labels.name(symbol, mangled, profile);
+                symbol
             })
         });
-        let place = |symbol, function: SymbolId, source, tables: &mut Tables| {
-            let labels = columns.labels(tables.symbols[function].name, source, tables);
+        let place = |names: &mut Self, symbol, function, depth: usize, profile: &mut Profile| {
+            let source = origin.zip(frames.get(depth));
+            let source =
+                source.map(|((binary, address), frame)| Source { binary, address, depth, frame });
+            let labels = names.labels.labels(symbol, function, source, settings, profile);
             let (address, level) = (site.address, site.region.level());
-            tables.locations.push(Location { object, symbol, address, bias: 0, level, labels })
+            profile.tables.locations.push(Location {
+                object,
+                symbol,
+                address,
+                bias: 0,
+                level,
+                labels,
+            })
         };
         let shows_inlined = function.is_some() && settings.inlines(site.region.level());
-        let Some((outermost, inner)) = frames.split_last().filter(|_| shows_inlined) else {
-            let location = place(own, own, frames.first(), tables);
+        let Some((_, inner)) = frames.split_last().filter(|_| shows_inlined) else {
+            let location = place(self, own, own, 0, profile);
             return InlineFrames { frame: location, inlined: 0, sampled: location };
         };
-        let (frame, mut innermost) = (place(own, own, Some(outermost), tables), own);
-        for source in inner.iter().rev() {
-            innermost = self.inlined(source.function.as_deref().unwrap_or("??"), settings, tables);
-            place(innermost, innermost, Some(source), tables);
+        let (frame, mut innermost) = (place(self, own, own, inner.len(), profile), own);
+        for (depth, source) in inner.iter().enumerate().rev() {
+            innermost = self.inlined(source.function.as_deref().unwrap_or("??"), settings, profile);
+            place(self, innermost, innermost, depth, profile);
         }
         // Self belongs to the containing function, but its line and `func` are the innermost.
         let differs = !inner.is_empty() && (settings.inline_all || settings.source_lines);
-        let sampled = if differs { place(own, innermost, frames.first(), tables) } else { frame };
+        let sampled = if differs { place(self, own, innermost, 0, profile) } else { frame };
         InlineFrames { frame, inlined: inner.len() as u32, sampled }
     }
 
-    fn inlined(&mut self, mangled: &str, settings: &Settings, tables: &mut Tables) -> SymbolId {
+    fn inlined(&mut self, mangled: &str, settings: &Settings, profile: &mut Profile) -> SymbolId {
         self.inlined.get(mangled).copied().unwrap_or_else(|| {
+            let tables = &mut profile.tables;
             let name = intern_name(mangled, settings, tables);
             let symbol = tables.symbols.push(Symbol { name, inlined: true, ..Symbol::default() });
+            self.labels.name(symbol, mangled, profile);
             self.inlined.insert(mangled.into(), symbol);
             symbol
         })
@@ -184,7 +149,7 @@ fn look_up<'a>(sites: &[Site], world: World<'a>) -> Vec<Description<'a>> {
     let whole = |size| Function { name: dso.name.as_str().into(), start: 0, size };
     let describe = |site| match binary {
         Some(binary) => in_binary(site, binary, world.settings),
-        None => Description { function: dso.sole_function.map(whole), frames: Vec::new() },
+        None => Description { function: dso.sole_function.map(whole), ..Description::default() },
     };
     sites.iter().map(describe).collect()
 }
@@ -201,7 +166,7 @@ fn in_binary<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Descri
     } else {
         Vec::new()
     };
-    Description { function, frames }
+    Description { function, frames, origin: Some((binary, address)) }
 }
 
 fn object(id: DsoId, world: World, tables: &mut Tables) -> ObjectId {

@@ -10,6 +10,7 @@ mod compressed;
 mod cut_files;
 mod damage;
 mod diff;
+mod diff_builds;
 mod diff_paths;
 mod diff_rates;
 mod engine;

@@ -1,0 +1,28 @@
+//! Editing the labels of locations.
+
+use hists_core::model::{ColumnId, Label, LabelsId, LocationId, Tables};
+
+/// The text that `labels` has for a column that the stream may lack.
+pub fn text(tables: &Tables, labels: LabelsId, column: Option<ColumnId>) -> Option<&str> {
+    Some(&tables.strings[tables.label(labels, column?)?])
+}
+
+/// `labels` with other text for some of the columns that it has.
+pub fn edited(
+    tables: &mut Tables,
+    labels: LabelsId,
+    edits: impl IntoIterator<Item = (ColumnId, String)>,
+) -> LabelsId {
+    let mut list: Vec<Label> = tables.labels[labels].clone();
+    for (column, text) in edits {
+        if let Some(label) = list.iter_mut().find(|label| label.column == column) {
+            label.value = tables.strings.intern(text);
+        }
+    }
+    tables.labels.intern(list)
+}
+
+pub fn replace(tables: &mut Tables, new: impl IntoIterator<Item = (LocationId, LabelsId)>) {
+    let locations = tables.locations.items_mut();
+    new.into_iter().for_each(|(location, labels)| locations[location.0 as usize].labels = labels);
+}

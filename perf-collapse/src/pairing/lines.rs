@@ -1,0 +1,190 @@
+//! Giving the source lines of a diff the numbers that they have on its last side.
+//!
+//! Each function is paired by itself, so it may move anywhere in its file. Within it, lines pair by
+//! their text where both versions were at hand, and otherwise by their distance from its first.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hists_core::model::*;
+use hists_core::source::{LINE_HASHES, OLD_LINE, SourceColumns};
+use rustc_hash::FxHashMap;
+use similar::{Algorithm, DiffOp, capture_diff_slices};
+
+use super::labels;
+use super::presence::{Presence, SideSet};
+
+/// A function's end is not known, so the comparison runs this far past its last sampled line.
+const SLACK: u32 = 32;
+
+/// One build's source of one function.
+#[derive(Default)]
+struct Body {
+    first_line: u32,
+    /// The name of its file's hashes.
+    version: Option<StrId>,
+    /// The locations at each line that has any.
+    lines: BTreeMap<u32, Vec<LocationId>>,
+}
+
+/// The functions of one name in one file, by build, and then by first line. There are several if
+/// they are overloads or closures.
+#[derive(Default)]
+struct Namesakes {
+    newest: BTreeMap<u32, Body>,
+    older: BTreeMap<(SideSet, ObjectId), BTreeMap<u32, Body>>,
+}
+
+/// What becomes of the lines of an older body. Those that it leaves out are gone.
+struct Pairing {
+    first_line: u32,
+    lines: FxHashMap<u32, u32>,
+}
+
+/// It returns the files whose lines had to be paired by distance.
+pub fn renumber(profile: &mut Profile) -> BTreeSet<String> {
+    let Some(columns) = SourceColumns::of(&profile.meta) else { return BTreeSet::new() };
+    let mut by_distance = BTreeSet::new();
+    let mut new = Vec::new();
+    for (path, functions) in functions(profile, columns) {
+        let mut pairings = Vec::new();
+        for Namesakes { newest, older } in functions.values() {
+            for bodies in older.values() {
+                for (position, old) in bodies.values().enumerate() {
+                    let new = counterpart(old, position, bodies.len(), newest);
+                    let by_text = new.and_then(|new| by_text(old, new, profile));
+                    if new.is_some() && by_text.is_none() {
+                        by_distance.insert(profile.tables.strings[path].clone());
+                    }
+                    pairings
+                        .push((old, by_text.or(new.map(|new| by_distance_from_first(old, new)))));
+                }
+            }
+        }
+        // While no line of a file has moved, a function that only older builds ran is where it was.
+        let has_moved = |(old, pairing): &(&Body, Option<Pairing>)| {
+            let moved =
+                |it: &Pairing| old.lines.keys().any(|line| it.lines.get(line) != Some(line));
+            pairing.as_ref().is_some_and(moved)
+        };
+        if pairings.iter().any(has_moved) {
+            for (old, pairing) in &pairings {
+                relabel(old, pairing.as_ref(), columns, &mut profile.tables, &mut new);
+            }
+        }
+    }
+    labels::replace(&mut profile.tables, new);
+    by_distance
+}
+
+/// By path, and then by name. Builds that the last side ran too have nothing to renumber.
+fn functions(
+    profile: &Profile,
+    columns: SourceColumns,
+) -> BTreeMap<StrId, BTreeMap<StrId, Namesakes>> {
+    let (tables, presence) = (&profile.tables, Presence::new(profile));
+    let last = SideSet::of(profile.meta.sides.len() - 1);
+    let mut functions: BTreeMap<_, BTreeMap<_, Namesakes>> = BTreeMap::new();
+    for ((id, location), &sides) in tables.locations.iter().zip(&presence.locations) {
+        let label = |column: Option<ColumnId>| tables.label(location.labels, column?);
+        let (Some(source), Some(path)) = (columns.line(tables, id), label(Some(columns.path)))
+        else {
+            continue;
+        };
+        let Some((name, first_line)) = label(columns.function).zip(source.first_line) else {
+            continue;
+        };
+        let build_sides = presence.objects[location.object.index()];
+        let is_same_build =
+            build_sides.meets(last) && !tables.objects[location.object].build_id.is_empty();
+        let namesakes = functions.entry(path).or_default().entry(name).or_default();
+        let bodies = match sides.meets(last) {
+            true => &mut namesakes.newest,
+            false if is_same_build => continue,
+            false => namesakes.older.entry((sides, location.object)).or_default(),
+        };
+        let body = bodies.entry(first_line).or_default();
+        (body.first_line, body.version) = (first_line, label(columns.version));
+        body.lines.entry(source.line).or_default().push(id);
+    }
+    functions
+}
+
+/// The newest body for the one at `position` among `count` namesakes.
+fn counterpart<'a>(
+    old: &Body,
+    position: usize,
+    count: usize,
+    newest: &'a BTreeMap<u32, Body>,
+) -> Option<&'a Body> {
+    if count == newest.len() {
+        return newest.values().nth(position);
+    }
+    newest.values().min_by_key(|new| new.first_line.abs_diff(old.first_line))
+}
+
+fn by_distance_from_first(old: &Body, new: &Body) -> Pairing {
+    let moved =
+        |&line: &u32| Some((line, line.checked_add(new.first_line)?.checked_sub(old.first_line)?));
+    Pairing { first_line: new.first_line, lines: old.lines.keys().filter_map(moved).collect() }
+}
+
+/// `None` unless the hashes of both files are there.
+fn by_text(old: &Body, new: &Body, profile: &Profile) -> Option<Pairing> {
+    if old.version.is_some() && old.version == new.version {
+        return Some(by_distance_from_first(old, old));
+    }
+    let extent =
+        |body: &Body| body.lines.keys().last().map(|it| it.saturating_sub(body.first_line));
+    let length = extent(old).max(extent(new))?.saturating_add(SLACK) as usize;
+    let hashes = |body: &Body| {
+        let name = &profile.tables.strings[body.version?];
+        let (lines, _) = profile.attachments().get(LINE_HASHES, name)?.as_chunks::<4>();
+        let from_first = lines.get(body.first_line.checked_sub(1)? as usize..)?;
+        Some(&from_first[..length.min(from_first.len())])
+    };
+    let numbers = |body: &Body, index: usize, length: usize| {
+        body.first_line + index as u32..body.first_line + (index + length) as u32
+    };
+    // A macro may put lines before the function's own.
+    let mut pairing = by_distance_from_first(old, new);
+    pairing.lines.retain(|&line, _| line < old.first_line);
+    for step in capture_diff_slices(Algorithm::Myers, hashes(old)?, hashes(new)?) {
+        let (old_lines, new_lines) = (step.old_range(), step.new_range());
+        let old_lines = numbers(old, old_lines.start, old_lines.len());
+        let new_lines = numbers(new, new_lines.start, new_lines.len());
+        match step {
+            DiffOp::Delete { .. } | DiffOp::Insert { .. } => {}
+            _ if old_lines.len() == new_lines.len() => {
+                pairing.lines.extend(old_lines.zip(new_lines))
+            }
+            // Among lines that were edited, those with code are most likely each other's.
+            _ => {
+                let pairs = old.lines.range(old_lines).zip(new.lines.range(new_lines));
+                pairing.lines.extend(pairs.map(|(old, new)| (*old.0, *new.0)));
+            }
+        }
+    }
+    Some(pairing)
+}
+
+fn relabel(
+    old: &Body,
+    pairing: Option<&Pairing>,
+    columns: SourceColumns,
+    tables: &mut Tables,
+    new: &mut Vec<(LocationId, LabelsId)>,
+) {
+    for (line, locations) in &old.lines {
+        let paired = pairing.and_then(|it| Some((it.lines.get(line)?, it.first_line)));
+        for &location in locations {
+            let labels = tables.locations[location].labels;
+            let text = labels::text(tables, labels, Some(columns.srcline)).unwrap_or_default();
+            let file = text.rsplit_once(':').map_or(text, |(file, _)| file);
+            let text =
+                paired.map_or_else(|| format!("{text}{OLD_LINE}"), |it| format!("{file}:{}", it.0));
+            let first_line = columns.first_line.zip(paired.map(|(_, first)| first.to_string()));
+            let edits = [(columns.srcline, text)].into_iter().chain(first_line);
+            new.push((location, labels::edited(tables, labels, edits)));
+        }
+    }
+}

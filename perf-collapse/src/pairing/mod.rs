@@ -1,0 +1,55 @@
+//! Making the same thing read the same in different recordings, and different things differently.
+
+mod files;
+mod inlining;
+mod labels;
+mod lines;
+mod namesakes;
+mod presence;
+mod sides;
+mod spelling;
+
+use hists_core::engine::diff::vet_runs;
+use hists_core::model::Profile;
+
+pub use self::sides::Sides;
+use crate::options::Options;
+
+/// The most files that a warning names.
+const MOST_NAMED: usize = 3;
+
+/// Gives names and lines their form for pairing, as far as the profile needs it. It returns
+/// warnings.
+pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
+    files::tell_apart(profile);
+    if profile.meta.is_one_recording() {
+        return Vec::new();
+    }
+    spelling::of_objects(&mut profile.tables);
+    let is_diff = !profile.meta.sides.is_empty();
+    // What follows is not for a saved diff, which has been through it.
+    if is_diff && !options.diff {
+        spelling::of_functions(&profile.meta, &mut profile.tables);
+        return sides::warnings(&profile.meta);
+    }
+    namesakes::tell_apart(profile);
+    if !is_diff {
+        return Vec::new();
+    }
+    spelling::of_functions(&profile.meta, &mut profile.tables);
+    inlining::pair(profile);
+    let mut warnings = sides::warnings(&profile.meta);
+    warnings.extend(vet_runs(profile));
+    inlining::suspect(profile);
+    let by_distance = lines::renumber(profile);
+    if !by_distance.is_empty() && options.sort.as_ref().is_some_and(|keys| keys.contains("srcl")) {
+        let named: Vec<&str> = by_distance.iter().take(MOST_NAMED).map(String::as_str).collect();
+        let more = if by_distance.len() > MOST_NAMED { " and more" } else { "" };
+        warnings.push(format!(
+            "lines of {}{more} pair by their distance from their function's first; to pair them by \
+             their text, run perf-ingest on each recording while its source is in place",
+            named.join(", ")
+        ));
+    }
+    warnings
+}

@@ -1,0 +1,162 @@
+//! The columns of locations: a function's other names, and its source.
+
+use std::io::Read;
+use std::path::Path;
+
+use hists_core::model::*;
+use hists_core::objects::{Binary, SourceFrame, demangle, is_cpp};
+use hists_core::source;
+use rustc_hash::FxHashMap;
+
+use super::Settings;
+
+/// A larger source file gets no hashes, so its lines pair by distance.
+const LARGEST_SOURCE: u64 = 16 << 20;
+const MOST_HASH_BYTES: usize = 4 << 20;
+
+const FUNCTION: (&str, &str) = ("func", "Function");
+const MANGLED: (&str, &str) = (source::MANGLED, "Linker Name");
+const SOURCE: [(&str, &str); 6] = [
+    ("srcline", "Source:Line"),
+    ("srcfile", "Source File"),
+    (source::PATH, "Source Path"),
+    (source::FUNCTION, "Source Function"),
+    (source::FIRST_LINE, "First Line"),
+    (source::VERSION, "Source Hash"),
+];
+
+fn declare((name, title): (&str, &str), meta: &mut Meta) -> ColumnId {
+    meta.column_named(name).unwrap_or_else(|| {
+        let kind = ColumnKind::LocationKey;
+        meta.declare(Column { name: name.into(), title: title.into(), kind })
+    })
+}
+
+impl Settings {
+    /// Declares the columns, so that they exist even where no sample does.
+    pub fn declare_columns(&self, meta: &mut Meta) {
+        let source = SOURCE.into_iter().filter(|_| self.source_lines);
+        for column in self.inline_all.then_some(FUNCTION).into_iter().chain(source) {
+            declare(column, meta);
+        }
+    }
+}
+
+/// One of the frames that debug data has for an address.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub binary: &'a Binary,
+    pub address: u64,
+    /// Its position among them, from the innermost.
+    pub depth: usize,
+    pub frame: &'a SourceFrame,
+}
+
+/// What all the lines of one function in one file have in common, in the order of [`SOURCE`].
+type SharedValues = [StrId; 5];
+
+#[derive(Default)]
+pub struct LocationLabels {
+    /// The linker names of C++ functions. Only they tell overloads apart across builds.
+    mangled: FxHashMap<SymbolId, Label>,
+    /// By binary, path and function.
+    functions: FxHashMap<(u64, StrId, Option<String>), SharedValues>,
+    /// By binary and path.
+    versions: FxHashMap<(u64, StrId), StrId>,
+    scratch: Vec<Label>,
+}
+
+impl LocationLabels {
+    /// Learns the linker name of a new symbol.
+    pub fn name(&mut self, symbol: SymbolId, mangled: &str, profile: &mut Profile) {
+        let tables = &mut profile.tables;
+        if is_cpp(mangled) && tables.strings[tables.symbols[symbol].name] != mangled {
+            let column = declare(MANGLED, &mut profile.meta);
+            self.mangled
+                .insert(symbol, Label { column, value: tables.strings.intern_ref(mangled) });
+        }
+    }
+
+    /// For a location in `symbol`, whose code is that of `function`.
+    pub fn labels(
+        &mut self,
+        symbol: SymbolId,
+        function: SymbolId,
+        source: Option<Source<'_>>,
+        settings: &Settings,
+        profile: &mut Profile,
+    ) -> LabelsId {
+        self.scratch.clear();
+        self.scratch.extend(self.mangled.get(&symbol));
+        let value = profile.tables.symbols[function].name;
+        if settings.inline_all && value != StrId::EMPTY {
+            self.scratch.push(Label { column: declare(FUNCTION, &mut profile.meta), value });
+        }
+        if settings.source_lines {
+            self.push_source(source, settings, profile);
+        }
+        if self.scratch.is_empty() {
+            return LabelsId::NONE;
+        }
+        self.scratch.sort_unstable();
+        profile.tables.labels.intern_ref(self.scratch.as_slice())
+    }
+
+    fn push_source(&mut self, source: Option<Source>, settings: &Settings, profile: &mut Profile) {
+        let shared = source.and_then(|source| self.shared_values(source, settings, profile));
+        let shared = shared.unwrap_or_default();
+        let strings = &mut profile.tables.strings;
+        let file = if shared[0] == StrId::EMPTY { "??" } else { &strings[shared[0]] };
+        let line = source.and_then(|source| source.frame.line).unwrap_or(0);
+        let values = [strings.intern(format!("{file}:{line}"))].into_iter().chain(shared);
+        for (position, (column, value)) in SOURCE.into_iter().zip(values).enumerate() {
+            // The keys `srcline` and `srcfile` always have a label.
+            if position < 2 || value != StrId::EMPTY {
+                self.scratch.push(Label { column: declare(column, &mut profile.meta), value });
+            }
+        }
+    }
+
+    fn shared_values(
+        &mut self,
+        Source { binary, address, depth, frame }: Source<'_>,
+        settings: &Settings,
+        profile: &mut Profile,
+    ) -> Option<SharedValues> {
+        let full_path = frame.file.as_deref()?;
+        let path = profile.tables.strings.intern_ref(full_path);
+        let look_up = || {
+            let version = *(self.versions.entry((binary.serial(), path)))
+                .or_insert_with(|| attach_hashes(full_path, binary, profile).unwrap_or_default());
+            let name = full_path.rsplit('/').next().filter(|_| !settings.full_source_path);
+            let function = frame.function.as_deref().map(demangle).unwrap_or_default();
+            let first_line = binary.first_line(address, depth).map(|line| line.to_string());
+            let [file, function, first_line] =
+                [name.unwrap_or(full_path), &function, &first_line.unwrap_or_default()]
+                    .map(|text| profile.tables.strings.intern_ref(text));
+            [file, path, function, first_line, version]
+        };
+        let key = (binary.serial(), path, frame.function.clone());
+        Some(*self.functions.entry(key).or_insert_with(look_up))
+    }
+}
+
+/// Attaches the hashes of a file's lines and returns their name, unless the file is missing or has
+/// changed since the binary was made.
+fn attach_hashes(path: &str, binary: &Binary, profile: &mut Profile) -> Option<StrId> {
+    // The path comes from a binary, and opening a pipe or a device could wait for ever.
+    let about = Some(Path::new(path)).filter(|path| path.is_absolute())?.metadata().ok()?;
+    if !about.is_file()
+        || about.len() > LARGEST_SOURCE
+        || about.modified().ok()? > binary.modified()?
+    {
+        return None;
+    }
+    let mut text = Vec::new();
+    std::fs::File::open(path).ok()?.take(about.len()).read_to_end(&mut text).ok()?;
+    let (name, hashes) = source::line_hashes(&text);
+    (hashes.len() <= MOST_HASH_BYTES).then(|| {
+        profile.attach(source::LINE_HASHES, &name, hashes);
+        profile.tables.strings.intern(name)
+    })
+}
