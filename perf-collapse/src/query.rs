@@ -91,9 +91,7 @@ fn selections(options: &Options, profile: &Profile, findings: &Findings) -> Resu
         Selection { key: Key::Tid, names: numbers(&options.tid) },
     ];
     for (condition, &tested) in options.conditions.iter().zip(&findings.tested) {
-        // Without any row, nothing was tested.
-        let is_declared = || profile.meta.find_column(&condition.name).is_some();
-        if !(tested || profile.rows.rows.is_empty() && !condition.is_equality() && is_declared()) {
+        if !tested {
             selections.push(selection(condition, profile, findings)?);
         }
     }

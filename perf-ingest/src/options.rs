@@ -98,6 +98,10 @@ pub struct Options {
     #[arg(long, value_name = "TEXT")]
     pub label: Option<String>,
 
+    /// The size of a batch, so that a test can reach with a small recording what large ones do
+    #[arg(long, hide = true)]
+    pub batch_bytes: Option<std::num::NonZeroU32>,
+
     /// Write JSON Lines instead of the binary stream
     #[arg(long)]
     pub json: bool,

@@ -21,11 +21,11 @@ use crate::{Options, meta, trust};
 
 /// Batches are cut by content alone, so that no output depends on the number of threads.
 const BATCH_BYTES: usize = 4 << 20;
-/// So much is held back, though it is settled, because later records can name a thread or tell
-/// that a file was replaced.
-const LOOK_AHEAD_BYTES: usize = 16 << 20;
-/// With so much held, chunks go out though no round has settled them.
-const MAX_HELD_BYTES: usize = 512 << 20;
+/// So many batches are held back, though they are settled, because later records can name a
+/// thread or tell that a file was replaced.
+const LOOK_AHEAD_BATCHES: usize = 4;
+/// With so many held, chunks go out though no round has settled them.
+const MAX_HELD_BATCHES: usize = 128;
 
 /// Up to so many samples, data addresses are labels, which every reader of the stream knows.
 const FEW_SAMPLES: usize = 100_000;
@@ -41,6 +41,7 @@ struct Session<'a> {
     is_pipe: bool,
     /// Whether the scanner has given its last chunk.
     is_scanned: bool,
+    batch_bytes: usize,
     /// How much must be held before the next attempt to pass some on.
     next_release: usize,
     converted_bytes: u64,
@@ -69,6 +70,7 @@ pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn S
         finder.expect_kernel();
     }
     let bytes = parts.iter().map(Part::size).sum();
+    let batch_bytes = options.batch_bytes.map_or(BATCH_BYTES, |bytes| bytes.get() as usize);
     let mut session = Session {
         name,
         options,
@@ -79,7 +81,8 @@ pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn S
         progress: Progress::new(bytes),
         is_pipe: parts.iter().any(Part::is_pipe),
         is_scanned: false,
-        next_release: 2 * LOOK_AHEAD_BYTES,
+        batch_bytes,
+        next_release: 2 * LOOK_AHEAD_BATCHES * batch_bytes,
         converted_bytes: 0,
         reported_lost: 0,
         is_small: None,
@@ -135,7 +138,7 @@ impl Session<'_> {
         for mut part in parts.iter().filter(|part| part.is_compressed()).map(Part::rewound) {
             while self.advance(&mut part, None)? {
                 self.scanner.chunks.retain(|chunk| !chunk.bytes.is_mapped());
-                if self.scanner.held_bytes >= BATCH_BYTES {
+                if self.scanner.held_bytes >= self.batch_bytes {
                     self.release(u64::MAX, 0)?;
                 }
             }
@@ -174,12 +177,12 @@ impl Session<'_> {
 
     fn release_if_full(&mut self) -> Result<()> {
         if self.scanner.held_bytes >= self.next_release {
-            let overfull = self.scanner.held_bytes >= MAX_HELD_BYTES;
+            let overfull = self.scanner.held_bytes >= MAX_HELD_BATCHES * self.batch_bytes;
             let settled = if overfull { u64::MAX } else { self.scanner.settled() };
-            self.release(settled, LOOK_AHEAD_BYTES)?;
+            self.release(settled, LOOK_AHEAD_BATCHES * self.batch_bytes)?;
             let waiting = self.scanner.chunks.iter().map(|chunk| chunk.moments.0);
             self.scanner.forget_chains_before(waiting.fold(self.scanner.settled(), u64::min));
-            self.next_release = self.scanner.held_bytes + LOOK_AHEAD_BYTES;
+            self.next_release = self.scanner.held_bytes + LOOK_AHEAD_BATCHES * self.batch_bytes;
         }
         Ok(())
     }
@@ -214,7 +217,7 @@ impl Session<'_> {
 
     fn next_batch(&mut self, moment: u64, spared: usize) -> Vec<Chunk> {
         let (mut batch, mut bytes) = (Vec::new(), 0);
-        while bytes < BATCH_BYTES
+        while bytes < self.batch_bytes
             && self.scanner.held_bytes >= spared
             && let Some(chunk) = self.scanner.take_chunk(|chunk| chunk.moments.1 <= moment)
         {

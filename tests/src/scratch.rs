@@ -38,6 +38,13 @@ fn build(targets: &[&str]) -> PathBuf {
     executable.expect("cargo built no executable")
 }
 
+/// The folder of the programs under test: `$HISTS_BIN`, or else one in which they are now built.
+fn stages() -> &'static Path {
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    let built = || build(&["--bins"]).parent().unwrap().to_owned();
+    FOLDER.get_or_init(|| env::var_os("HISTS_BIN").map_or_else(built, PathBuf::from))
+}
+
 /// A temporary folder, removed when it is dropped.
 pub struct Scratch(TempDir);
 
@@ -102,8 +109,7 @@ impl Scratch {
     /// A command that runs in the folder, with the stages on `PATH`. The folder is also its
     /// home, which hides the user's build-id cache. `$EXAMPLES` is the project's `examples/`.
     pub fn command(&self, program: &str) -> Command {
-        static STAGE: OnceLock<PathBuf> = OnceLock::new();
-        let stages = STAGE.get_or_init(|| build(&["--bins"])).parent().unwrap();
+        let stages = stages();
         let mut command = Command::new(program);
         command
             .current_dir(self.root())

@@ -99,13 +99,7 @@ impl<'a> SampleFilter<'a> {
             let Condition { name, value, .. } = comparison.condition;
             let unit;
             (comparison.source, unit) = NumberSource::named(name, profile, fields);
-            let is_known = match comparison.source {
-                NumberSource::Undeclared | NumberSource::Text => false,
-                NumberSource::Measure(_) => true,
-                NumberSource::Label(_) | NumberSource::Fields(_) => {
-                    !comparison.condition.is_equality()
-                }
-            };
+            let is_known = comparison.tests(&comparison.source);
             if comparison.bound.is_none() && (is_known || !comparison.condition.is_equality()) {
                 let not_a_number =
                     || Error::usage(format!("--where {name}: `{value}` is not a number"));
@@ -166,9 +160,14 @@ impl<'a> SampleFilter<'a> {
         Some(ranges.map(move |range| *range.start()..range.end().saturating_add(short)))
     }
 
-    /// For each `--where`, whether it is about a number that some input has had.
-    pub fn tested(&self) -> Vec<bool> {
-        self.comparisons.iter().map(|comparison| comparison.is_known).collect()
+    /// For each `--where`, whether it is about a number, which even a run without rows may declare.
+    pub fn tested(&self, merged: &Profile) -> Vec<bool> {
+        let is_about_number = |comparison: &Comparison| {
+            let (source, _) =
+                NumberSource::named(&comparison.condition.name, merged, &Fields::default());
+            comparison.is_known || comparison.tests(&source)
+        };
+        self.comparisons.iter().map(is_about_number).collect()
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -190,6 +189,15 @@ impl<'a> SampleFilter<'a> {
 }
 
 impl Comparison<'_> {
+    /// Whether it is for this filter. `=` on a key is a selection, which leaves the totals alone.
+    fn tests(&self, source: &NumberSource) -> bool {
+        match source {
+            NumberSource::Undeclared | NumberSource::Text => false,
+            NumberSource::Measure(_) => true,
+            NumberSource::Label(_) | NumberSource::Fields(_) => !self.condition.is_equality(),
+        }
+    }
+
     #[inline]
     fn passes(&mut self, sample: &Sample) -> bool {
         let Some(bound) = self.bound else { return true };

@@ -226,6 +226,6 @@ impl<'a> Intake<'a> {
             warnings.extend(weight.warnings(merged)?);
         }
         let spellings = self.field_labels.spellings().clone();
-        Ok(Findings { tested: self.filter.tested(), spellings, warnings })
+        Ok(Findings { tested: self.filter.tested(merged), spellings, warnings })
     }
 }

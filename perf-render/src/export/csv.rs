@@ -26,7 +26,8 @@ pub fn write(
     }
     let records = Records::new(profile, report, options)?;
     let sides = profile.meta.sides.len();
-    let has_event = tick.is_some() || records.lists().count() > sides.max(2) - 1;
+    let has_event = (tick.is_some() || records.lists().count() > sides.max(2) - 1)
+        && records.columns.iter().all(|column| column.name != "event");
     let has_groups = matches!(report.layout.nesting, Nesting::GroupBy(_));
     let leading = [("tick", tick.is_some()), ("event", has_event), ("side", sides > 2)];
     let names = leading.iter().filter(|(_, shown)| *shown).map(|&(name, _)| name);

@@ -40,6 +40,9 @@ enum Source {
 impl Source {
     fn name(self, meta: &Meta) -> String {
         match self {
+            Self::Own(Field::Key(Key::Column(id))) if meta.built_in_column("event") == Some(id) => {
+                "event"
+            }
             Self::Own(field) => field.name(meta),
             Self::Baseline(field) => return format!("baseline_{}", field.name(meta)),
             Self::Comparison(method) => method.name(),

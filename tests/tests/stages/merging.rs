@@ -1,20 +1,37 @@
 //! Many streams into one.
 
-use std::fs::File;
-
-use hists_core::stream::{Ending, Form, Writer};
 use hists_tests::Scratch;
 use proptest::prelude::*;
+use serde_json::{Value, json};
 
-use crate::profiles::{Sample, profile, rows, samples, seeded, table, with_rows};
+use crate::profiles::{rows, seeded, table, with_rows};
 
-fn save(scratch: &Scratch, host: &str, samples: &[Sample], shift: u64) {
-    let mut writer = Writer::new(File::create(scratch.path(host)).unwrap(), Form::Binary);
-    writer.finish(&profile(samples, host, shift), Ending::End).unwrap();
+/// An event, a thread, functions from the innermost out, and a period.
+type Sample = (u8, u8, Vec<u64>, u64);
+
+fn samples() -> impl Strategy<Value = Vec<Sample>> {
+    let stack = prop::collection::vec(0..5_u64, 1..7);
+    prop::collection::vec((0..2_u8, 0..3_u8, stack, 1..1000_u64), 1..40)
 }
 
-fn one_sample(comm: usize, function: u64) -> Sample {
-    Sample { event: 0, comm, function, stack: vec![(0, 0), (function, 0)], period: 10 }
+/// Saves the run of a host on which all code is `shift` bytes further on.
+fn save(scratch: &Scratch, host: &str, samples: &[Sample], shift: u64) {
+    let frame = |function: &u64| {
+        let start = format!("{:#x}", shift + 16 * function);
+        json!({"dso": format!("lib{}", function % 2), "symbol": format!("f{function}"), "symbol_start": start})
+    };
+    let row = |(event, thread, stack, period): &Sample| {
+        let stack: Vec<Value> = stack.iter().map(frame).collect();
+        let (event, comm) = (format!("event{event}"), format!("comm{thread}"));
+        json!({"type": "row", "event": event, "comm": comm, "pid": thread, "stack": stack, "period": period})
+    };
+    let run = json!({"type": "run", "label": host, "facts": [["hostname", host]]});
+    let lines = [run].into_iter().chain(samples.iter().map(row));
+    scratch.write(host, lines.map(|line| format!("{line}\n")).collect::<String>());
+}
+
+fn one_sample(thread: u8, function: u64) -> Sample {
+    (0, thread, vec![function, 0], 10)
 }
 
 proptest! {
@@ -26,6 +43,7 @@ proptest! {
         for (shift, (host, samples)) in (0..).step_by(4096).zip(["a", "b", "c"].iter().zip(&hosts)) {
             save(&scratch, host, samples, shift);
         }
+        scratch.stdout("for host in a b c; do perf-collapse $host > saved; mv saved $host; done");
         let report = |merge: &str| scratch.stdout(&format!("{merge} -s run,pid,dso,sym | perf-sort | perf-render -n -g graph,0"));
         let whole = report("perf-collapse a b c");
         prop_assert_eq!(&whole, &report("cat c a b | perf-collapse"));
@@ -112,4 +130,22 @@ fn ticks_accumulate_or_decay() {
 
     scratch.write("in", [&old, &tick.repeat(40), &new, "{\"type\":\"end\"}\n"].concat());
     assert!(ticks("--decay").ends_with(&["0 1 [.] old".into(), "1 64 [.] new".into()]));
+}
+
+#[test]
+fn a_run_with_branch_stacks_does_not_hide_the_others() {
+    let scratch = Scratch::new();
+    let run = |label: &str| json!({"type": "run", "label": label, "facts": [["hostname", label]]});
+    scratch.write("plain", format!("{}\n{}", run("a"), rows(&["x f 1"; 3])));
+    let branching = rows(&[r#"x g 1 "branches":[{"from":"f","to":"g"},{"from":"g","to":"f"}]"#]);
+    scratch.write("branching", format!("{}\n{branching}", run("b")));
+    assert_eq!(table(&scratch, "-s sym plain branching", "", "-F sample"), ["3 [.] f", "1 [.] g"]);
+    scratch
+        .run("perf-collapse plain branching")
+        .succeeds()
+        .says("only some runs have branch stacks");
+    scratch
+        .run("perf-collapse -b plain branching")
+        .succeeds()
+        .says("3 samples were recorded without");
 }

@@ -1,17 +1,18 @@
 //! The binary stream: its bytes are a promise, and damage never passes for a report.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::Cursor;
+use std::path::Path;
 
 use hists_core::Result;
 use hists_core::engine::{arrange, collapse};
+use hists_core::flow::{Batch, Datum, FieldDeclaration, Notation, Sink};
 use hists_core::model::*;
 use hists_core::report::*;
 use hists_core::stream::{Ending, Form, Reader, Writer};
-use hists_tests::{Scratch, project_root};
 use proptest::prelude::*;
 
-use crate::profiles::{Sample, profile, seeded};
+use crate::support::{Sample, profile, seeded};
 
 /// A sorted diff that has something in every table and field.
 fn everything() -> Profile {
@@ -120,15 +121,28 @@ fn everything() -> Profile {
     Profile { report: Some(report), ..profile }
 }
 
+fn golden_file(name: &str) -> Vec<u8> {
+    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/golden").join(name)).unwrap()
+}
+
 fn golden() -> Vec<u8> {
-    fs::read(project_root().join("tests/golden/version-1.hists")).unwrap()
+    golden_file("version-1.hists")
+}
+
+fn written(form: Form, write: impl FnOnce(&mut Writer)) -> Vec<u8> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    write(&mut Writer::new(file.reopen().unwrap(), form));
+    fs::read(file.path()).unwrap()
+}
+
+fn encode_as(form: Form, profiles: &[(Profile, Ending)]) -> Vec<u8> {
+    written(form, |writer| {
+        profiles.iter().for_each(|(profile, ending)| writer.finish(profile, *ending).unwrap());
+    })
 }
 
 fn encode(profiles: &[(Profile, Ending)]) -> Vec<u8> {
-    let scratch = Scratch::new();
-    let mut writer = Writer::new(File::create(scratch.path("out")).unwrap(), Form::Binary);
-    profiles.iter().for_each(|(profile, ending)| writer.finish(profile, *ending).unwrap());
-    scratch.read("out")
+    encode_as(Form::Binary, profiles)
 }
 
 fn decode(bytes: &[u8]) -> Result<Vec<(Profile, Ending)>> {
@@ -211,14 +225,15 @@ fn every_cut_and_every_changed_byte_is_refused() {
 fn relaying_loses_nothing_and_skimming_only_stacks_and_rows() {
     let stream = encode(&[(everything(), Ending::Tick), (everything(), Ending::End)]);
     let reader = || Reader::new(Cursor::new(stream.clone()), "test").unwrap();
-    let (scratch, mut input) = (Scratch::new(), reader());
-    let mut writer = Writer::new(File::create(scratch.path("out")).unwrap(), Form::Binary);
-    while let Some((profile, ending)) =
-        input.relay((Stage::Collapsed, Stage::Sorted), &mut writer).unwrap()
-    {
-        writer.finish(&profile, ending).unwrap();
-    }
-    assert_eq!(encode(&decode(&scratch.read("out")).unwrap()), stream);
+    let mut input = reader();
+    let relayed = written(Form::Binary, |writer| {
+        while let Some((profile, ending)) =
+            input.relay((Stage::Collapsed, Stage::Sorted), writer).unwrap()
+        {
+            writer.finish(&profile, ending).unwrap();
+        }
+    });
+    assert_eq!(encode(&decode(&relayed).unwrap()), stream);
 
     let skimmed = |rows: bool| reader().skim(Stage::Sorted, |_| rows).unwrap().unwrap().0;
     assert_eq!((skimmed(true).rows, skimmed(false).rows), (everything().rows, Rows::default()));
@@ -235,6 +250,97 @@ fn only_marked_frames_may_be_unknown() {
     };
     assert_eq!(encode(&with(0xc0).unwrap()), golden());
     assert!(with(0x40).unwrap_err().to_string().contains("unknown kind"));
+}
+
+#[test]
+fn attachments_of_any_kind_and_length_pass_through_both_forms() {
+    let mut profile = everything();
+    profile.attach("unheard of", "large", (0..9 << 20).map(|at| at as u8).collect::<Vec<_>>());
+    profile.attach("unheard of", "", "");
+    profile.set_unit(SeriesId(0), "bytes");
+    profile.set_numeric(ColumnId(0));
+    profile.set_column_unit(ColumnId(2), "nanoseconds");
+    for form in [Form::Binary, Form::Json] {
+        let read = decode(&encode_as(form, &[(profile.clone(), Ending::End)])).unwrap();
+        assert!(read[0].0.attachments() == profile.attachments(), "{form:?}");
+    }
+}
+
+#[test]
+fn an_attachment_that_may_not_be_copied_is_dropped() {
+    let mut profile = everything();
+    profile.attach("k", "n", "bytes");
+    let mut frames = frames(&encode(&[(profile, Ending::End)]));
+    let attachment = &mut frames.iter_mut().find(|(tag, _)| *tag == 0x93).unwrap().1;
+    assert_eq!(attachment, b"\x01k\x01n\x01\x01bytes");
+    attachment[4] = 0;
+    assert_eq!(encode(&decode(&framed(&frames)).unwrap()), golden());
+}
+
+/// Two batches of 10,000 rows, each of which has the field `size`, and every other one `path`.
+fn with_fields(form: Form) -> Vec<u8> {
+    let mut profile =
+        profile(&[Sample { event: 0, comm: 0, function: 1, stack: vec![], period: 1 }], "host", 0);
+    let (row, mut batch) = (profile.rows.rows.remove(0), Batch::default());
+    let [size, path] =
+        [("size", Notation::Signed), ("path", Notation::Text)].map(|(name, notation)| {
+            let (name, title, unit) = (name.to_owned(), String::new(), String::new());
+            batch.fields.declare(FieldDeclaration { name, title, notation, unit })
+        });
+    written(form, |writer| {
+        for half in 0..2 {
+            batch.clear();
+            // The tables go on growing after the reader has added labels of its own.
+            let comm = profile.tables.strings.intern(format!("half {half}"));
+            let thread =
+                profile.tables.threads.push(Thread { comm, ..profile.tables.threads[row.thread] });
+            for at in 0..10_000 {
+                batch.rows.push(Row { thread, ..row }, []);
+                batch.fields.push(
+                    at,
+                    size,
+                    Datum { number: (at as u64).wrapping_sub(2), text: "" },
+                );
+                if at % 2 == 1 {
+                    batch.fields.push(at, path, Datum { number: 0, text: &format!("/é/{at}") });
+                }
+            }
+            writer.rows(&profile, &batch).unwrap();
+        }
+        writer.finish(&profile, Ending::End).unwrap();
+    })
+}
+
+#[test]
+fn a_reader_of_rows_gets_fields_as_labels() {
+    for form in [Form::Binary, Form::Json] {
+        let Profile { meta, tables, rows, .. } = &decode(&with_fields(form)).unwrap()[0].0;
+        let described = |position: usize| {
+            let row = rows.rows[position];
+            let label = |name| tables.label(row.labels, meta.column_named(name).unwrap());
+            [Some(tables.threads[row.thread].comm), label("size"), label("path")]
+                .map(|text| tables.strings[text.unwrap_or_default()].as_str())
+        };
+        assert_eq!(described(0), ["half 0", "-2", ""]);
+        assert_eq!(described(19_999), ["half 1", "9997", "/é/9999"]);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn damaged_fields_cannot_panic_a_reader(frame: prop::sample::Index, at in 0..40_usize, byte: u8) {
+        static STREAM: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| with_fields(Form::Binary));
+        let mut frames = frames(&STREAM);
+        let mut of_fields: Vec<_> = frames.iter_mut().filter(|(tag, _)| *tag > 0x80).collect();
+        let payload = &mut frame.get_mut(&mut of_fields).1;
+        let at = at % payload.len();
+        payload[at] = byte;
+        for (profile, _) in decode(&framed(&frames)).unwrap_or_default() {
+            prop_assert_eq!(profile.rows.rows.len(), 20_000);
+        }
+    }
 }
 
 proptest! {

@@ -7,7 +7,7 @@ use hists_core::model::Profile;
 use hists_core::report::{Children, Entry, Key, Nesting, Query, Report, Selection};
 use proptest::prelude::*;
 
-use crate::profiles::{Sample, profile, samples, seeded};
+use crate::support::{Sample, profile, samples, seeded};
 
 type Names = Vec<String>;
 

@@ -1,0 +1,5 @@
+//! The engine and the stream, through the library's public interface.
+
+mod engine;
+mod stream;
+mod support;
