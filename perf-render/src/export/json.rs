@@ -1,4 +1,6 @@
 //! One JSON document on one line for each report. Groups hold their members in `entries`.
+//!
+//! The document is written as it is made, so it takes no memory.
 
 use std::io::{self, Write};
 use std::iter::Peekable;
@@ -6,7 +8,8 @@ use std::iter::Peekable;
 use hists_core::Result;
 use hists_core::model::Profile;
 use hists_core::report::{Cost, Entry, Report};
-use serde_json::{Map, Value, json};
+use serde::{Serialize, Serializer};
+use serde_json::{Number, json};
 
 use super::Progress;
 use super::records::{Datum, List, Records, decimal};
@@ -20,11 +23,11 @@ pub fn write(
     progress: &mut Progress,
 ) -> Result<()> {
     let (meta, records) = (&profile.meta, &Records::new(profile, report, options)?);
-    let mut document = json!({});
+    let mut document = Members::object(out)?;
     if let Some(tick) = progress.next_tick(profile) {
-        document["tick"] = tick.into();
+        document.put("tick", tick)?;
     }
-    document["keys"] = report.query.keys.iter().map(|key| key.name(meta)).collect();
+    document.put("keys", Vec::from_iter(report.query.keys.iter().map(|key| key.name(meta))))?;
     let runs = meta.runs.iter().map(|run| {
         json!({
             "label": run.label,
@@ -33,75 +36,118 @@ pub fn write(
             "notes": run.notes,
         })
     });
-    document["runs"] = runs.collect();
-    document["tables"] = records.lists().map(|list| table(records, list)).collect();
-    serde_json::to_writer(&mut *out, &document).map_err(io::Error::from)?;
+    document.put("runs", Vec::from_iter(runs))?;
+    let mut tables = Members::list(document.field("tables")?)?;
+    for list in records.lists() {
+        write_table(tables.next()?, records, list)?;
+    }
+    tables.close()?;
+    document.close()?;
     Ok(writeln!(out)?)
 }
 
-fn table<'a>(records: &Records<'a>, list: List<'a>) -> Value {
+fn write_table<'a>(out: &mut dyn Write, records: &Records<'a>, list: List<'a>) -> io::Result<()> {
     let totals = &list.section.totals;
-    let mut table = json!({
-        "event": list.series.event,
-        "samples": totals[list.position].samples,
-        "period": totals[list.position].period,
-    });
+    let mut table = Members::object(out)?;
+    table.put("event", &list.series.event)?;
+    table.put("samples", totals[list.position].samples)?;
+    table.put("period", totals[list.position].period)?;
     if let Some(side) = records.side(list) {
-        table["side"] = side.into();
-        table["baseline_samples"] = totals[0].samples.into();
-        table["baseline_period"] = totals[0].period.into();
+        table.put("side", side)?;
+        table.put("baseline_samples", totals[0].samples)?;
+        table.put("baseline_period", totals[0].period)?;
         let comparisons = &list.section.comparisons;
         if let Some(total) = list.position.checked_sub(1).and_then(|side| comparisons.get(side)) {
-            table["change"] = total.value.map(real).into();
-            table["change_low"] = total.interval.map(|(low, _)| real(low)).into();
-            table["change_high"] = total.interval.and_then(|(_, high)| high).map(real).into();
-            table["noise"] = total.interval.map(|_| total.is_noise()).into();
+            table.put("change", total.value.map(Datum::Real))?;
+            table.put("change_low", total.interval.map(|(low, _)| Datum::Real(low)))?;
+            table.put("change_high", total.interval.and_then(|(_, high)| high).map(Datum::Real))?;
+            table.put("noise", total.interval.map(|_| total.is_noise()))?;
         }
     } else if totals.len() > 1 {
-        table["event_group"] = list.section.name.as_str().into();
+        table.put("event_group", &list.section.name)?;
     }
-    table["entries"] =
-        members(records, list, &mut records.report.shares(list.section).peekable(), 0);
-    table
+    let mut entries = records.report.shares(list.section).peekable();
+    write_entries(table.field("entries")?, records, list, &mut entries, 0)?;
+    table.close()
 }
 
 /// Takes the entries that have more than `above` values. It recurses once for each key, at most.
-fn members<'a>(
+fn write_entries<'a>(
+    out: &mut dyn Write,
     records: &Records<'a>,
     list: List<'a>,
     entries: &mut Peekable<impl Iterator<Item = (&'a Entry, &'a [Cost])>>,
     above: usize,
-) -> Value {
-    let mut found = Vec::new();
+) -> io::Result<()> {
+    let mut written = Members::list(out)?;
     while let Some((entry, wholes)) = entries.next_if(|(entry, _)| entry.values.len() > above) {
-        let record = records.record(list, entry, wholes);
-        let mut object: Map<_, _> = record
-            .filter_map(|(column, datum)| Some((column.name.clone(), value(datum?))))
-            .collect();
-        if records.report.is_group(entry) {
-            object.insert("entries".into(), members(records, list, entries, entry.values.len()));
+        let mut object = Members::object(written.next()?)?;
+        for (column, datum) in records.record(list, entry, wholes) {
+            if let Some(datum) = datum {
+                object.put(&column.name, datum)?;
+            }
         }
-        found.push(Value::Object(object));
+        if records.report.is_group(entry) {
+            write_entries(object.field("entries")?, records, list, entries, entry.values.len())?;
+        }
+        object.close()?;
     }
-    found.into()
+    written.close()
 }
 
-fn value(datum: Datum) -> Value {
-    match datum {
-        Datum::Unknown => Value::Null,
-        Datum::Text(text) => text.into(),
-        Datum::Whole(whole) => number(&whole.to_string()),
-        Datum::Real(float) => real(float),
-        Datum::Amount(amount) => number(&amount.to_string()),
-        Datum::Flag(flag) => flag.into(),
+/// A list or an object that is open.
+struct Members<'a> {
+    out: &'a mut dyn Write,
+    is_empty: bool,
+    closing: &'static [u8],
+}
+
+impl<'a> Members<'a> {
+    fn list(out: &'a mut dyn Write) -> io::Result<Self> {
+        out.write_all(b"[")?;
+        Ok(Self { out, is_empty: true, closing: b"]" })
+    }
+
+    fn object(out: &'a mut dyn Write) -> io::Result<Self> {
+        out.write_all(b"{")?;
+        Ok(Self { out, is_empty: true, closing: b"}" })
+    }
+
+    /// Where to write the next member.
+    fn next(&mut self) -> io::Result<&mut dyn Write> {
+        if !std::mem::take(&mut self.is_empty) {
+            self.out.write_all(b",")?;
+        }
+        Ok(self.out)
+    }
+
+    /// Where to write the value of the field called `name`.
+    fn field(&mut self, name: &str) -> io::Result<&mut dyn Write> {
+        serde_json::to_writer(self.next()?, name)?;
+        self.out.write_all(b":")?;
+        Ok(self.out)
+    }
+
+    fn put(&mut self, name: &str, value: impl Serialize) -> io::Result<()> {
+        Ok(serde_json::to_writer(self.field(name)?, &value)?)
+    }
+
+    fn close(self) -> io::Result<()> {
+        self.out.write_all(self.closing)
     }
 }
 
-fn real(float: f64) -> Value {
-    number(&decimal(float))
-}
-
-/// By way of its text, so that JSON and CSV agree in every digit.
-fn number(text: &str) -> Value {
-    text.parse().map_or(Value::Null, Value::Number)
+impl Serialize for Datum<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // By way of its text, so that JSON and CSV agree in every digit.
+        let number = |text: String| text.parse::<Number>().ok();
+        match self {
+            Self::Unknown => serializer.serialize_none(),
+            Self::Text(text) => text.serialize(serializer),
+            Self::Whole(whole) => whole.serialize(serializer),
+            Self::Real(float) => number(decimal(*float)).serialize(serializer),
+            Self::Amount(amount) => number(amount.to_string()).serialize(serializer),
+            Self::Flag(flag) => flag.serialize(serializer),
+        }
+    }
 }
