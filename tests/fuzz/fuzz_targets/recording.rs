@@ -1,27 +1,6 @@
-//! Whatever ingest makes of some bytes, it does not panic, and what it writes can be read.
+//! Recordings, and whatever else the fuzzer makes of them.
 #![no_main]
 
-use std::io::Seek;
-use std::sync::LazyLock;
-
-use hists_core::stream::{Form, Reader, Writer};
-use perf_ingest::{Input, Options};
-use tempfile::TempDir;
-
-/// Keeps the paths that the fuzzer invents away from this machine's files.
-static EMPTY: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
-
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok(input) = Input::from_bytes("input", bytes.to_vec()) else { return };
-    let options = Options { symfs: Some(EMPTY.path().into()), ..Options::default() };
-    let mut stream = tempfile::tempfile().unwrap();
-    let writer = Writer::new(stream.try_clone().unwrap(), Form::Binary);
-    if perf_ingest::ingest(input, &options, writer).is_ok() {
-        stream.rewind().unwrap();
-        match Reader::new(stream, "output").unwrap().read_profile() {
-            Ok(profile) => assert!(profile.is_some()),
-            // Ingest adds nothing up, so it is the reader that refuses insane periods.
-            Err(error) => assert!(error.to_string().contains("a sum is too large"), "{error}"),
-        }
-    }
+    hists_fuzz::ingest(bytes.to_vec());
 });
