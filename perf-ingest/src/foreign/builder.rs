@@ -77,14 +77,18 @@ impl<'a> Builder<'a> {
         self.run().notes.push(Note { kind: kind.into(), text, severe });
     }
 
-    /// Adds a series.
-    pub fn series(&mut self, event: &str) -> Result<SeriesId> {
+    /// Adds a series, whose periods count its events unless it has a `unit`.
+    pub fn series(&mut self, event: &str, unit: Option<&str>) -> Result<SeriesId> {
         let series = &mut self.profile.meta.series;
         if series.len() > usize::from(u16::MAX) {
             return Err(Error::failed("it is past the limit of 65,536 events"));
         }
         series.push(Series { event: event.into(), ..Series::default() });
-        Ok(SeriesId::at(series.len() - 1))
+        let id = SeriesId::at(series.len() - 1);
+        if let Some(unit) = unit {
+            self.profile.set_unit(id, unit);
+        }
+        Ok(id)
     }
 
     /// Either id may be -1, and the name empty.
@@ -120,6 +124,14 @@ impl<'a> Builder<'a> {
         }
         self.key_columns.insert(name.into(), id);
         Ok(id)
+    }
+
+    /// Says that a key column holds numbers, and what they count, if that is not empty.
+    pub fn set_numeric(&mut self, column: ColumnId, unit: &str) {
+        self.profile.set_numeric(column);
+        if !unit.is_empty() {
+            self.profile.set_column_unit(column, unit);
+        }
     }
 
     /// The id of a list of values, at most one for each column.

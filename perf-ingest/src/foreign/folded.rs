@@ -24,7 +24,7 @@ pub fn recognizes(text: &str, whole: bool) -> bool {
 }
 
 pub(super) fn read(input: impl Read, builder: &mut Builder) -> Result<()> {
-    let series = builder.series("samples")?;
+    let series = builder.series("samples", None)?;
     let thread = builder.thread("", -1, -1);
     let (mut stacks, mut stacks_with_two_counts) = (0_u64, 0);
     let mut total = 0_u64;

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use hists_core::model::SeriesId;
 use hists_core::pprof::*;
+use hists_core::stream::Reader;
 use hists_tests::Scratch;
 use prost::Message;
 
@@ -72,6 +74,17 @@ fn labels_are_keys() {
         entries(&heap(), "", "bytes,label.type")[..2],
         ["space,2,1024,512,big", "space,1,64,,"]
     );
+}
+
+#[test]
+fn series_and_numeric_labels_have_their_units() {
+    let scratch = Scratch::new();
+    scratch.write("in", heap().encode_to_vec()).stdout("perf-ingest in >stream");
+    let mut reader = Reader::open(Some(&scratch.path("stream"))).unwrap();
+    let (profile, _) = reader.read_profile().unwrap().unwrap();
+    assert_eq!([0, 1].map(|id| profile.unit(SeriesId(id))), [Some("bytes"), None]);
+    let bytes = profile.meta.column_named("bytes").unwrap();
+    assert_eq!((profile.is_numeric(bytes), profile.column_unit(bytes)), (true, Some("bytes")));
 }
 
 #[test]

@@ -63,6 +63,7 @@ fn text_that_was_pasted_or_saved_on_windows_reads_alike() {
     let expected = stream(STACKS.as_bytes());
     assert_eq!(stream(windows.as_bytes()), expected);
     assert_eq!(stream(&wide), expected);
+    assert_eq!(stream(STACKS.replace("  ", "\u{a0} ").as_bytes()), expected);
     assert_eq!(stream(STACKS.replace('\t', "    ").as_bytes()), expected);
     assert_eq!(stream(STACKS.replace("\n\n", "\n").trim_end().as_bytes()), expected);
 }
@@ -113,6 +114,12 @@ fn tracepoints_are_events_of_their_own() {
                 dd 5 [000] 1.000001: raw_syscalls:sys_exit: NR 1 = 5\n\
                 dd 5 [000] 1.000002: sched:sched_wakeup: comm=a b pid=7 target_cpu: 1\n";
     assert_eq!(entries(text, "-s comm"), ["raw_syscalls:sys_exit,2,dd", "sched:sched_wakeup,1,dd"]);
+}
+
+#[test]
+fn a_payload_is_a_key() {
+    let text = "dd 5 [000] 1.000000: s:w: comm=a b pid=7\n\t4f0 f (/a)\n\n".repeat(2);
+    assert_eq!(entries(&text, "--no-children -s trace,sym"), ["2,comm=a b pid=7,f"]);
 }
 
 #[test]

@@ -16,6 +16,7 @@ use self::frames::Frames;
 pub use self::wire::recognizes;
 use super::builder::Builder;
 
+const BUILT_IN_LABELS: [&str; 3] = ["pid", "tid", "cpu"];
 const MAX_BYTES: u64 = 1 << 30;
 
 /// A sample type on its way to a series.
@@ -24,6 +25,7 @@ struct Measure {
     /// The series for what is below zero, once there is any.
     negative: Option<SeriesId>,
     name: String,
+    unit: Option<String>,
     /// The positions of its period and its count among a sample's values.
     period: usize,
     count: Option<usize>,
@@ -110,11 +112,13 @@ fn measures(
     let measure = |period: usize| {
         let before = period.checked_sub(1);
         let count = before.filter(|&at| only_counts_next(at) || is_count(at) && !is_count(period));
-        let name = types[period].0;
+        let (name, unit) = types[period];
+        let unit = Some(unit).filter(|unit| !["", "count"].contains(unit));
         Ok(Measure {
-            series: builder.series(name)?,
+            series: builder.series(name, unit)?,
             negative: None,
             name: name.into(),
+            unit: unit.map(String::from),
             period,
             count: count.or(is_count(period).then_some(period)),
         })
@@ -129,7 +133,9 @@ impl Measure {
             (0, _) => return Ok(()),
             (1.., _) => self.series,
             (_, Some(negative)) => negative,
-            (_, None) => *self.negative.insert(builder.series(&format!("{}:negative", self.name))?),
+            (_, None) => *self
+                .negative
+                .insert(builder.series(&format!("{}:negative", self.name), self.unit.as_deref())?),
         };
         let count = self.count.map_or(1, |at| values[at].unsigned_abs().max(1));
         builder.push(Row { series, count, period: value.unsigned_abs(), ..row })
@@ -145,7 +151,14 @@ fn with_labels(
 ) -> Result<Row> {
     let mut values = BTreeMap::<&str, String>::new();
     for label in labels {
-        let value = values.entry(strings.get(label.key)?).or_default();
+        let key = strings.get(label.key)?;
+        if label.text == 0 && !BUILT_IN_LABELS.contains(&key) {
+            // Go gives its sizes no unit but their key.
+            let unit = if key == "bytes" { key } else { strings.get(label.unit)? };
+            let column = builder.key_column(key)?;
+            builder.set_numeric(column, unit);
+        }
+        let value = values.entry(key).or_default();
         if !value.is_empty() {
             value.push_str(", ");
         }
@@ -158,7 +171,7 @@ fn with_labels(
         let number = values.get(key)?.parse::<i32>().ok()?;
         values.remove(key).map(|_| number)
     };
-    let [pid, tid, cpu] = ["pid", "tid", "cpu"].map(|key| take_number(key).unwrap_or(-1));
+    let [pid, tid, cpu] = BUILT_IN_LABELS.map(|key| take_number(key).unwrap_or(-1));
     let thread = builder.thread(&values.remove("comm").unwrap_or_default(), pid, tid);
     let columns = values.iter().map(|(key, value)| Ok((builder.key_column(key)?, value.as_str())));
     let columns: Vec<_> = columns.collect::<Result<_>>()?;

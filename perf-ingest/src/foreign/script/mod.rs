@@ -23,6 +23,7 @@ use super::builder::Builder;
 use super::{folded, lines};
 
 const SIDE_BAND: &str = "PERF_RECORD_";
+const NO_BREAK_SPACE: char = '\u{a0}';
 const QUOTED_LINES: usize = 3;
 const QUOTED_CHARACTERS: usize = 80;
 /// `--header -I` describes every processor. Files that were joined could add facts without end.
@@ -31,6 +32,7 @@ const MAX_FACTS: usize = 4096;
 /// What the samples in `text`, the start of a file, begin with. `None` if it has none.
 pub fn recognize(text: &str) -> Option<Anchor> {
     let (mut timed, mut with_event, mut frames, mut flat) = (0, 0, 0, 0);
+    let text = text.replace(NO_BREAK_SPACE, " ");
     let lines = text.lines().map(str::trim_end).filter(|line| !line.is_empty());
     let (mut count, mut all_are_folded) = (0, true);
     for line in lines.filter(|line| !line.starts_with('#')) {
@@ -67,7 +69,13 @@ fn is_frame(line: &str) -> bool {
 
 pub(super) fn read(input: impl Read, anchor: Anchor, builder: &mut Builder) -> Result<()> {
     let mut reader = Reader { anchor, ..Reader::default() };
-    lines::each(input, |number, line| reader.line(number, line, builder))?;
+    lines::each(input, |number, line| {
+        // Mail and web pages keep the padding with no-break spaces.
+        if !line.is_ascii() && line.contains(NO_BREAK_SPACE) {
+            return reader.line(number, &line.replace(NO_BREAK_SPACE, " "), builder);
+        }
+        reader.line(number, line, builder)
+    })?;
     reader.end_sample(builder)?;
     reader.conclude(builder);
     Ok(())
@@ -208,7 +216,7 @@ impl Reader {
         };
         let trace = heading.trace();
         if let Some(trace) = trace {
-            builder.field("trace", "Trace output", trace);
+            builder.field("perf.trace", "Trace output", trace);
         }
         self.samples += 1;
         // perf prints no period for a tracepoint, whose every hit is a sample.
@@ -233,7 +241,7 @@ impl Reader {
         if let Some(&known) = self.series.get(event) {
             return Ok(known);
         }
-        let series = builder.series(event)?;
+        let series = builder.series(event, None)?;
         self.series.insert(event.into(), series);
         Ok(series)
     }
