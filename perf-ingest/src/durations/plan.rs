@@ -49,6 +49,8 @@ pub struct Clock {
     pub most_kept: u64,
     /// No thread runs for longer without a sample, if there is such a time.
     pub longest_unsampled: Option<u64>,
+    /// Whether it can interrupt a context switch, as a hardware counter can.
+    pub interrupts_switches: bool,
 }
 
 #[derive(Debug)]
@@ -209,6 +211,7 @@ impl Plan {
             most_per_sample: interval.filter(|_| is_partial).unwrap_or(most_kept),
             most_kept,
             longest_unsampled: interval.filter(|_| attribute.is_clock() && !is_partial),
+            interrupts_switches: !attribute.is_clock(),
         };
     }
 

@@ -3,7 +3,18 @@ use hists_core::model::StackId;
 use super::super::marks::Waker;
 use super::*;
 
-const CLOCK: Clock = Clock { most_per_sample: 100, most_kept: 100, longest_unsampled: Some(10) };
+const CLOCK: Clock = Clock {
+    most_per_sample: 100,
+    most_kept: 100,
+    longest_unsampled: Some(10),
+    interrupts_switches: false,
+};
+const CYCLES: Clock = Clock {
+    most_per_sample: u64::MAX,
+    most_kept: u64::MAX,
+    longest_unsampled: None,
+    interrupts_switches: true,
+};
 const IN: What = What::SwitchIn;
 const OUT: What = What::SwitchOut { preempted: false };
 const PREEMPTED: What = What::SwitchOut { preempted: true };
@@ -128,6 +139,20 @@ fn records_that_do_not_fit_leave_their_time_unaccounted() {
 }
 
 #[test]
+fn a_hardware_counter_may_sample_within_a_switch() {
+    const MS: u64 = 1_000_000;
+    let life = |marks: &[_]| {
+        let mut wall = Wall::new(Timing::SwitchRecords, CYCLES);
+        (described(&play(&mut wall, marks, Ending::End)), wall.ledger().unaccounted)
+    };
+    let within =
+        [(MS, 1, OUT), (MS + 9, 1, sample(5)), (3 * MS - 9, 1, sample(5)), (3 * MS, 1, IN)];
+    assert_eq!(life(&within), (vec!["1 sleeping 2000000".into()], 0));
+    let no_arrival = [(MS, 1, OUT), (3 * MS, 1, sample(5)), (4 * MS, 1, sample(6))];
+    assert_eq!(life(&no_arrival), (vec!["1 running 1000000 @6".into()], 2_000_000));
+}
+
+#[test]
 fn a_wait_is_believed_only_up_to_a_loss() {
     let marks =
         [(100, 1, OUT), (130, 2, IN), (130, 2, What::Exit), (500, 0, What::Lost), (600, 1, IN)];
@@ -201,10 +226,11 @@ fn any_marks_at_all_add_up_to_the_life() {
         let mut marks = vec![(1000, 1, IN)];
         for _ in 0..40 {
             seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            let time = marks[marks.len() - 1].0 + (seed >> 40) % 300;
+            let time = marks[marks.len() - 1].0 + (seed >> 40) % [300, 600_000][round / 2 % 2];
             marks.push((time, 1, kinds[(seed >> 33) as usize % kinds.len()]));
         }
-        let mut wall = Wall::new([Timing::SwitchRecords, Timing::SwitchSamples][round % 2], CLOCK);
+        let timing = [Timing::SwitchRecords, Timing::SwitchSamples][round % 2];
+        let mut wall = Wall::new(timing, [CLOCK, CYCLES][round / 2 % 2]);
         let mut intervals = play(&mut wall, &marks[..20], Ending::Tick);
         intervals.extend(play(&mut wall, &marks[20..], Ending::End));
         let sum: u128 = intervals.iter().map(|interval| u128::from(interval.length)).sum();

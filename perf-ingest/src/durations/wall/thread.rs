@@ -8,6 +8,9 @@ use super::Ledger;
 /// An exited thread is remembered for so long, as the kernel may still switch it in and out.
 const AFTERLIFE: u64 = 10_000_000_000;
 
+/// A switch takes no longer, from its record to its counters being stopped, or the other way.
+const LONGEST_SWITCH: u64 = 200_000;
+
 /// The present moment, and where time goes.
 pub struct Account<'a> {
     /// Never before the moment up to which the thread is accounted for.
@@ -31,6 +34,8 @@ pub struct Wait {
     began: u64,
     /// Whether a wake-up came while the thread was still on its way to sleep.
     woken_early: bool,
+    /// The time of a sample that belongs to the switch back in, unless that has no record.
+    sampled: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,6 +140,7 @@ impl Thread {
     /// It got a processor.
     #[inline]
     pub fn arrive(&mut self, account: &mut Account) {
+        self.believe_sample(LONGEST_SWITCH, account);
         match self.phase {
             Phase::Waiting(mut wait) => {
                 // Where every wake-up is seen, the early one was the one that ended the sleep.
@@ -158,6 +164,7 @@ impl Thread {
     /// The same, by a record that stands for so many nanoseconds of running.
     #[inline]
     fn run_after(&mut self, vouched: u64, account: &mut Account) {
+        self.believe_sample(0, account);
         let now = account.now;
         match (self.phase, account.clock.longest_unsampled) {
             (Phase::Running, _) => {}
@@ -179,6 +186,15 @@ impl Thread {
 
     #[inline]
     pub fn sample(&mut self, site: Site, nanoseconds: u64, account: &mut Account) {
+        self.believe_sample(LONGEST_SWITCH, account);
+        if let Phase::Waiting(wait) = &mut self.phase
+            && account.clock.interrupts_switches
+        {
+            if account.now - wait.began > LONGEST_SWITCH {
+                wait.sampled.get_or_insert(account.now);
+            }
+            return;
+        }
         self.run_after(nanoseconds, account);
         let length = self.unsampled.min(account.clock.most_per_sample);
         self.unsampled -= length;
@@ -186,6 +202,19 @@ impl Thread {
         self.emit((account.now, length), Some(site), running, Extent::Untimed, account);
         self.ran_until -= length;
         self.spill(account.clock.most_kept, account);
+    }
+
+    /// If it was sampled while it seemed to wait, at least so long ago, it has run since.
+    #[inline]
+    fn believe_sample(&mut self, least_age: u64, account: &mut Account) {
+        if let Phase::Waiting(Wait { sampled: Some(sampled), .. }) = self.phase
+            && account.now.saturating_sub(sampled) >= least_age
+        {
+            let now = account.now;
+            account.now = sampled.clamp(self.since, now);
+            self.doubt(account);
+            (self.phase, account.now) = (Phase::Running, now);
+        }
     }
 
     /// A sample says where it is about to leave its processor, and perhaps why.
@@ -215,6 +244,7 @@ impl Thread {
 
     #[inline]
     pub fn wake(&mut self, waker: Option<Waker>, account: &mut Account) {
+        self.believe_sample(LONGEST_SWITCH, account);
         match self.phase {
             Phase::Waiting(Wait { state: State::Runnable, .. }) => {}
             Phase::Waiting(wait) => {
@@ -261,6 +291,7 @@ impl Thread {
     }
 
     fn extend(&mut self, extent: Extent, account: &mut Account) {
+        self.believe_sample(LONGEST_SWITCH, account);
         let would_see_end =
             account.sees_arrivals || account.sees_all || account.clock.longest_unsampled.is_some();
         match self.phase {
@@ -272,7 +303,8 @@ impl Thread {
 
     fn start_wait(&mut self, state: State, site: Option<Site>) {
         let woken_early = std::mem::take(&mut self.woken_early);
-        self.phase = Phase::Waiting(Wait { state, site, began: self.since, woken_early });
+        self.phase =
+            Phase::Waiting(Wait { state, site, began: self.since, woken_early, sampled: None });
     }
 
     #[inline]
