@@ -85,6 +85,13 @@ pub fn of_wall(ledger: &wall::Ledger, plan: &Plan) -> Vec<Note> {
 /// What the recording's events cannot tell.
 fn of_wall_events(ledger: &wall::Ledger, plan: &Plan, has_samples: bool) -> Option<Note> {
     let lack = match plan.timing {
+        _ if plan.is_thinned => {
+            let text = format!(
+                "a rate (-F, -c) has thinned out the scheduler's samples, so waits may lack their \
+                 stack, state or waker; give it to the clock alone: `{WALL_RECIPE}`"
+            );
+            return Some(note("waits", true, text));
+        }
         Timing::OffCpuSamples if !has_samples || ledger.untimed_samples > 0 => {
             let text = "running time is left out, as its samples do not say how long they stand \
                         for; record with -e cpu-clock";

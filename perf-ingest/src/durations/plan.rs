@@ -98,6 +98,8 @@ pub struct Plan {
     pub timing: Timing,
     pub clock: Clock,
     pub has_off_cpu: bool,
+    /// Whether a rate has thinned out the samples that add to switch records.
+    pub is_thinned: bool,
     pub arch: String,
 }
 
@@ -127,6 +129,7 @@ impl Plan {
             timing: Timing::Calls,
             clock: Clock::default(),
             has_off_cpu: scanner.events.any(Attribute::is_off_cpu),
+            is_thinned: false,
             arch: arch.unwrap_or(std::env::consts::ARCH).to_owned(),
         };
         match question {
@@ -186,6 +189,10 @@ impl Plan {
             self.cast_first(events, |event| wake(event, "sched_waking", true))
                 .or_else(|| self.cast_first(events, |event| wake(event, "sched_wakeup", false)));
         }
+        let mut added = events.iter().zip(&self.roles).filter(|(_, role)| {
+            matches!(role, Role::Switch { .. } | Role::SwitchStack | Role::Wake { .. })
+        });
+        self.is_thinned = added.any(|(event, _)| !event.attribute.samples_every_event());
         self.cast_running(events);
         Ok(())
     }

@@ -156,6 +156,8 @@ impl ThreadEvent {
                 true => Self::SwitchedOut { preempted: record.has_flag(PREEMPTED_FLAG) },
                 false => Self::SwitchedIn,
             },
+            // With -p, the command that only says how long to record has this name and no other.
+            kind::COMM if record.body.at(8)?.until_nul() == b"perf-exec" => return None,
             kind::COMM => {
                 Self::Named { thread: (id(0)?, id(4)?), by_exec: record.has_flag(EXEC_FLAG) }
             }

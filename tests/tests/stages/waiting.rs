@@ -229,6 +229,19 @@ fn switch_records_alone_give_waits_no_stack() {
 }
 
 #[test]
+fn tracepoints_that_a_rate_has_thinned_are_not_trusted() {
+    let fields =
+        [("pid_t prev_pid", 4, true), ("long prev_state", 8, true), ("int next_pid", 4, true)];
+    let switch = Event::tracepoint("sched:sched_switch", &fields, "\"\"");
+    let mut schedule =
+        Schedule(Recording::new([Event { flags: switch.flags | 1 << 10, ..switch }]));
+    let strict = format!("{INGEST} --wall --strict perf.data");
+    saved(&schedule.0).run(&strict).exits(1).says("only some context switches were sampled");
+    schedule.arrive(0, PID).switch_record(5, PID, 1 << 13);
+    saved(&schedule.0).run(&strict).exits(3).says("give it to the clock alone");
+}
+
+#[test]
 fn a_recording_that_cannot_answer_is_told_what_would() {
     let scratch = saved(&Recording::of_stacks(&[("main", 1)]));
     scratch
