@@ -16,6 +16,7 @@ mod rules;
 mod stages;
 mod syntax;
 mod verbs;
+mod wait_events;
 
 use std::process::ExitCode;
 

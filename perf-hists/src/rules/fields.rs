@@ -60,6 +60,7 @@ fn is_number(name: &str) -> bool {
 
 fn has_other_defaults(plan: &Plan) -> bool {
     ["diff", "decay", "zero", "mem-mode", "branch-stack"].iter().any(|mode| plan.collapse.has(mode))
+        || plan.ingest.has("spans")
 }
 
 /// Adds the columns of the numbers that `--sort` named.

@@ -5,6 +5,7 @@
 
 mod browser;
 mod columns;
+mod durations;
 mod fields;
 mod keys;
 mod runs;
@@ -20,6 +21,7 @@ const RULES: &[fn(&mut Plan) -> Result<()>] = &[
     runs::apply,
     fields::apply,
     source_keys::apply,
+    durations::apply,
     browser::apply,
     stacks::apply,
     columns::apply,

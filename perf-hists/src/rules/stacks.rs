@@ -12,7 +12,7 @@ use crate::stages::Stage;
 /// `--header` are not here, as they tell of stacks that are cut.
 const BLIND: &str = "symfs kallsyms vmlinux buildid-dir no-demangle no-inline srcline label interval \
     sort no-children group no-group time-quantum diff decay zero comms dsos symbols pid tid cpu time \
-    mem-mode branch-stack no-branch-stack full-source-path \
+    mem-mode branch-stack no-branch-stack full-source-path wall spans durations percentiles \
     group-by hierarchy order-by percent-limit top percentage symbol-filter baseline-only \
     stdio stdio-color format output show-nr-samples show-total-period show-cpu-utilization fields \
     field-separator column-widths call-graph inverted quiet";
@@ -25,7 +25,9 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
     };
     let is_of_sample = |name: &&str| match keys::built_in(name) {
         Some(field) => field != Field::Key(Key::Parent),
-        None => ["srcline", "srcfile"].contains(name),
+        None => {
+            ["srcline", "srcfile", "state", "waker", "waker_tid", "span", "duration"].contains(name)
+        }
     };
     let has_children = !plan.collapse.has("no-children") && !plan.collapse.has("diff");
     let shows_stacks = match plan.rendering()? {

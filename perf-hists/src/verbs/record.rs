@@ -10,7 +10,7 @@ use hists_core::{Error, Result, stage};
 use rustix::process::{Resource, geteuid, getrlimit};
 
 use crate::inputs::DEFAULT_PATH;
-use crate::{pipeline, recorder};
+use crate::{pipeline, recorder, wait_events};
 
 /// The most of a stack that the kernel copies. Each sample takes this much, whatever it holds.
 const STACK_BYTES: u64 = 65528;
@@ -38,24 +38,36 @@ pub fn command() -> Command {
         .trailing_var_arg(true)
         .value_parser(value_parser!(OsString))
         .help("What to record: a command, or a running process until Ctrl-C");
-    let pipeline = Arg::new("pipeline").long("pipeline").action(ArgAction::SetTrue);
+    let flag = |name, help| Arg::new(name).long(name).action(ArgAction::SetTrue).help(help);
     Command::new("record")
         .about(ABOUT)
         .after_help(EXAMPLES)
-        .args([pipeline.help("Print the perf command, and do nothing else"), words])
+        .arg(flag("wall", "Record waits too, as well as your rights allow, for `report --wall`"))
+        .arg(flag("spans", "Record each system call's entry and exit, for `report --spans`"))
+        .args([flag("pipeline", "Print the perf command, and do nothing else"), words])
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let mut given: Vec<OsString> =
         matches.get_many("words").into_iter().flatten().cloned().collect();
-    let own = perfs_options(&given).iter().position(|word| word == "--pipeline");
-    let is_only_printed = own.map(|at| given.remove(at)).is_some() || matches.get_flag("pipeline");
+    let [is_only_printed, wall, spans] = ["pipeline", "wall", "spans"].map(|name| {
+        let own = perfs_options(&given).iter().position(|word| *word == *format!("--{name}"));
+        own.map(|at| given.remove(at)).is_some() || matches.get_flag(name)
+    });
     if given.is_empty() {
         return Err(Error::usage("name what to record: perf-hists record -- COMMAND, or -p PID"));
     }
     let mut words = vec!["perf".into(), "record".into()];
-    words.extend(settings(perfs_options(&given), buffer_bytes()).into_iter().map(OsString::from));
-    words.extend(perfs_options(&given).is_empty().then(|| "--".into()));
+    let lacks_options = perfs_options(&given).is_empty() && given[0] != "--";
+    let mut traced = if wall { wait_events::for_wall(&mut given, MOST_HERTZ) } else { Vec::new() };
+    traced.extend(spans.then(|| wait_events::SYSCALLS.into()));
+    if !traced.is_empty() && !perfs_options(&given).iter().any(is_call_graph) {
+        traced.push(format!("--call-graph=dwarf,{}", wait_events::STACK_BYTES).into());
+    }
+    let options = [&traced, perfs_options(&given)].concat();
+    words.extend(settings(&options, buffer_bytes()).into_iter().map(OsString::from));
+    words.extend(traced);
+    words.extend(lacks_options.then(|| "--".into()));
     words.extend(given);
     if is_only_printed {
         return Ok(io::stdout().write_all(&[&*pipeline::command(&words), b"\n"].concat())?);
@@ -65,6 +77,10 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
         status if status.success() || stage::interrupted() => Ok(()),
         status => Err(recorder::failure(&words, status)),
     }
+}
+
+fn is_call_graph(word: &OsString) -> bool {
+    word.as_encoded_bytes().starts_with(b"--call-graph")
 }
 
 /// The words before the command. Without a `--` between them, the command counts too.
@@ -82,7 +98,8 @@ fn settings(options: &[OsString], buffer_bytes: u64) -> Vec<String> {
     // A buffer holds a quarter of a second, for which perf may be kept from emptying it.
     let hertz = (4 * buffer_bytes / STACK_BYTES).clamp(LEAST_HERTZ, MOST_HERTZ) | 1;
     // A rate would also thin out a tracepoint, whose every hit counts.
-    let keeps_rate = says(&["-F", "--freq", "-c", "--count"]) || names_a_tracepoint(options);
+    let keeps_rate =
+        says(&["-F", "--freq", "-c", "--count", wait_events::CLOCK]) || names_a_tracepoint(options);
     let settings = [
         (format!("--call-graph=dwarf,{STACK_BYTES}"), says(&["--call-graph"])),
         (format!("--freq={hertz}"), keeps_rate),

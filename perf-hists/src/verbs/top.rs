@@ -11,6 +11,7 @@ use crate::perf_options::*;
 use crate::plan::Plan;
 use crate::stages::Stage;
 use crate::syntax::Syntax;
+use crate::wait_events;
 
 const SYNTAX: Syntax = Syntax {
     verb: "top",
@@ -82,6 +83,8 @@ const PERF: &[PerfOption] = &[
     ("--sym-annotate=", Refused("text has no live annotation; press `a` in the browser")),
 ];
 
+const WALL_HERTZ: u64 = 999;
+
 const TARGETS: [&str; 6] = ["pid", "tid", "uid", "all-cpus", "cpu", "command"];
 
 const EXAMPLES: &str = "\
@@ -136,6 +139,12 @@ fn add_recorder(matches: &ArgMatches, plan: &mut Plan) {
         plan.render.set("call-graph", printing);
     } else if matches.get_flag("stacks") {
         options.push("-g".into());
+    }
+    if plan.ingest.has("wall") {
+        let events = wait_events::for_wall(&mut options, WALL_HERTZ);
+        options.extend(events);
+    } else if plan.ingest.has("spans") {
+        options.push(wait_events::SYSCALLS.into());
     }
     if let Some(command) = matches.get_many::<OsString>("command") {
         options.push("--".into());

@@ -1,0 +1,87 @@
+//! What `perf record` must be told for `--wall` and `--spans`.
+
+use std::ffi::OsString;
+use std::process::{Command, Stdio};
+
+use hists_core::stage;
+
+/// Every switch and every call takes a copy of the stack, so those are smaller than a sample's.
+pub const STACK_BYTES: u64 = 16384;
+
+pub const SYSCALLS: &str = "--event=raw_syscalls:sys_enter,raw_syscalls:sys_exit/call-graph=no/";
+
+/// The start of the option that has the rate.
+pub const CLOCK: &str = "--event=cpu-clock/freq=";
+
+const SCHEDULER: &str = "--event=sched:sched_switch,sched:sched_waking/call-graph=no/";
+const SWITCH_STACKS: &str = "--event=context-switches/period=1/";
+
+/// perf's usual options whose value is a word of its own. Any other such word starts the command.
+const TAKE_VALUES: &str = "-p --pid -t --tid -u --uid -o --output -e --event -m --mmap-pages \
+                           -C --cpu -D --delay -G --cgroup --call-graph";
+
+/// The best that the user may record. It takes any rate out of `options` and gives that to the
+/// clock alone, as it would otherwise thin out the switches too.
+pub fn for_wall(options: &mut Vec<OsString>, usual_hertz: u64) -> Vec<OsString> {
+    let hertz = take_rate(options).unwrap_or_else(|| usual_hertz.to_string());
+    let mut words = vec!["--switch-events".into(), format!("{CLOCK}{hertz}/")];
+    // perf would quietly fall back on user space, where no switch happens, but not with a `k`.
+    if is_allowed(SCHEDULER) {
+        words.push(SCHEDULER.into());
+    } else if is_allowed(&format!("{SWITCH_STACKS}k")) {
+        stage::warn("without the right to tracepoints, waits get no waker; root has that right");
+        words.push(SWITCH_STACKS.into());
+    } else {
+        stage::warn(
+            "without the right to sample the kernel, waits get no stack; run as root, or \
+             `sudo sysctl kernel.perf_event_paranoid=1`",
+        );
+    }
+    words.into_iter().map(OsString::from).collect()
+}
+
+/// Removes each `-F` before the command, and returns the last one's value.
+fn take_rate(options: &mut Vec<OsString>) -> Option<String> {
+    let (mut rate, mut position) = (None, 0);
+    while let Some(word) = options.get(position).filter(|word| *word != "--") {
+        let word = word.to_string_lossy().into_owned();
+        if matches!(&*word, "-F" | "--freq") && position + 1 < options.len() {
+            rate = options.drain(position..position + 2).next_back();
+        } else if let Some(value) = word.strip_prefix("--freq=").or(word.strip_prefix("-F")) {
+            options.remove(position);
+            rate = Some(value.into());
+        } else if word.starts_with('-') {
+            position += 1 + usize::from(TAKE_VALUES.split(' ').any(|option| option == word));
+        } else {
+            break;
+        }
+    }
+    rate.map(|rate| rate.to_string_lossy().into_owned())
+}
+
+/// Rights depend on the kernel, its settings, capabilities and mounts, so perf is simply asked to
+/// record a program that does nothing.
+fn is_allowed(event: &str) -> bool {
+    let mut probe = Command::new("perf");
+    probe.args(["record", "--output=-", "--no-bpf-event", event, "true"]);
+    probe.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    probe.status().is_ok_and(|status| status.success())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rate_is_taken_from_perfs_options_alone() {
+        let taken = |line: &str| {
+            let mut words: Vec<OsString> = line.split(' ').map(OsString::from).collect();
+            (take_rate(&mut words), words.join(" ".as_ref()).into_string().unwrap())
+        };
+        assert_eq!(
+            taken("-F9 -p 1 --freq 99 -- ls -F"),
+            (Some("99".into()), "-p 1 -- ls -F".into())
+        );
+        assert_eq!(taken("-g ls -F a"), (None, "-g ls -F a".into()));
+    }
+}
