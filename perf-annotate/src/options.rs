@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Parser, ValueEnum};
+use clap::{ColorChoice, Parser, ValueEnum};
 
 /// Shows a function's instructions with their cost.
 ///
@@ -49,6 +49,11 @@ pub struct Options {
     /// Print text, even on a terminal
     #[arg(long, alias = "stdio2")]
     pub stdio: bool,
+
+    /// When to colour text
+    #[arg(long, value_name = "WHEN", num_args = 0..=1, default_value = "auto")]
+    #[arg(default_missing_value = "always")]
+    pub stdio_color: ColorChoice,
 
     /// Open the interactive view, which is the default on a terminal
     #[arg(long, conflicts_with_all = ["stdio", "format"])]
@@ -113,6 +118,14 @@ impl Options {
     /// Whether source files are to be read. The view can turn source back on.
     pub fn needs_source_text(&self) -> bool {
         !self.no_source || self.wants_view()
+    }
+
+    /// Whether text is coloured.
+    pub fn colours(&self) -> bool {
+        match self.stdio_color {
+            ColorChoice::Auto => io::stdout().is_terminal() && hists_core::text::may_colour(),
+            choice => choice == ColorChoice::Always,
+        }
     }
 
     /// Whether to open the interactive view.

@@ -48,7 +48,12 @@ enum LastStage {
 impl LastStage {
     fn of(plan: &Plan) -> Result<Self> {
         Ok(match plan.last {
-            Stage::Render => Self::Render(Box::new(plan.render.parse()?)),
+            Stage::Render => {
+                let words = std::env::args_os().skip(1).map(|word| word.display().to_string());
+                let mut options: perf_render::Options = plan.render.parse()?;
+                options.invocation = ["perf-hists".to_owned()].into_iter().chain(words).collect();
+                Self::Render(Box::new(options))
+            }
             Stage::Annotate => Self::Annotate(Box::new(plan.annotate.parse()?)),
             _ => Self::Sort,
         })

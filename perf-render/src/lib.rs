@@ -3,6 +3,7 @@
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a
 //! stage of your own on `hists-core`.
 
+mod activity;
 mod browser;
 mod call_graph_option;
 mod calls;

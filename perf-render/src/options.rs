@@ -95,6 +95,16 @@ pub struct Options {
     #[arg(short = 'G', long)]
     pub inverted: bool,
 
+    /// Show above each table when its cost arose, in all and by thread
+    ///
+    /// It needs `perf-collapse --keep time`.
+    #[arg(long)]
+    pub activity: bool,
+
+    /// The `perf-hists` command line that this stage is part of, if it is.
+    #[arg(skip)]
+    pub invocation: Vec<String>,
+
     /// Start with what is known of the recording, and how far to trust it
     #[arg(long)]
     pub header: bool,

@@ -87,14 +87,14 @@ pub fn next_report(
     Ok(Some((profile, report, ending)))
 }
 
-/// Entries alone make a table, CSV or JSON, unless there are call graphs or a gate, or `-F` asks
-/// for IPC or fewer keys.
+/// Entries alone make a table, CSV or JSON, unless there are call graphs, strips or a gate, or `-F`
+/// asks for IPC or fewer keys.
 fn needs_rows(meta: &Meta, options: &Options) -> bool {
     let has_graphs = options.call_graph.style != Style::None
         && (meta.sides.is_empty() || options.call_graph.asked)
         && meta.series.iter().any(|series| series.call_stacks);
     let entries_suffice = match options.format() {
-        Format::Table => !has_graphs && !options.browses(),
+        Format::Table => !has_graphs && !options.browses() && !options.activity,
         Format::Csv | Format::Json => true,
         _ => false,
     };

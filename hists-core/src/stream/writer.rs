@@ -7,6 +7,7 @@ use std::os::fd::AsFd;
 use super::{Ending, Form, binary, json};
 use crate::flow::{Batch, Fields};
 use crate::model::{Profile, Rows};
+use crate::report::Report;
 use crate::{Error, Result};
 
 pub(super) type Output = Box<dyn Write + Send>;
@@ -17,7 +18,7 @@ const PIPE_BYTES: usize = 1 << 20;
 /// One form of the stream. Its methods are those of [`Writer`].
 pub(super) trait Encoder: Send {
     fn write_rows(&mut self, profile: &Profile, rows: &Rows, fields: &Fields) -> Result<()>;
-    fn finish(&mut self, profile: &Profile, ending: Ending) -> Result<()>;
+    fn finish(&mut self, profile: &Profile, report: Option<&Report>, ending: Ending) -> Result<()>;
 
     fn write_bulk(&mut self, _: &Profile, _: binary::Bulk) -> Result<bool> {
         Ok(false)
@@ -71,6 +72,12 @@ impl Writer {
     /// Writes the rest of `profile`, with its own rows and its report, and flushes. What is
     /// written next starts from empty tables.
     pub fn finish(&mut self, profile: &Profile, ending: Ending) -> Result<()> {
-        self.0.finish(profile, ending)
+        self.0.finish(profile, profile.report.as_ref(), ending)
+    }
+
+    /// Ends the run with `report` in place of the profile's own.
+    #[doc(hidden)]
+    pub fn end_with_report(&mut self, profile: &Profile, report: &Report) -> Result<()> {
+        self.0.finish(profile, Some(report), Ending::End)
     }
 }

@@ -84,6 +84,7 @@ impl DiffSheet {
             let text = format!("{}: {samples} in {runs}, {share:.2}% of {}", side.name, diff.event);
             lines.push(vec![piece(Role::Plain, text)]);
         }
+        lines.extend(differences(diff).map(|text| vec![piece(Role::Plain, text)]));
         let whole = if self.settings.percent.is_global() { "all" } else { "the function's" };
         let amount = if self.settings.percent.is_hits() { "samples" } else { "cost" };
         let base = &diff.sides[self.scale.of].name;
@@ -113,11 +114,15 @@ impl DiffSheet {
         lines.take(MOVED_LINES).map(describe).collect()
     }
 
+    /// The heading of [`moved_lines`](Self::moved_lines).
+    pub fn moved_title(&self) -> String {
+        format!("{} Lines that moved most", plain(&self.numbers(self.title_cells())))
+    }
+
     /// The columns' titles.
     pub fn titles(&self, diff: &Diff) -> String {
-        let titles = self.titles.iter().map(|(title, _)| piece(Role::Plain, title)).collect();
         let names = diff.sides.each_ref().map(|side| vec![piece(Role::Plain, &side.name)]);
-        plain(&self.join(titles, names, " "))
+        plain(&self.join(self.title_cells(), names, " "))
     }
 
     /// A whole line.
@@ -148,6 +153,10 @@ impl DiffSheet {
         // Two listings share the width.
         pieces[1].text.remove(0);
         pieces
+    }
+
+    fn title_cells(&self) -> Vec<Piece> {
+        self.titles.iter().map(|(title, _)| piece(Role::Plain, title)).collect()
     }
 
     fn join(&self, cells: Vec<Piece>, [old, new]: [Vec<Piece>; 2], mark: &str) -> Vec<Piece> {
@@ -205,6 +214,17 @@ fn titles(settings: Settings) -> Vec<&'static str> {
     let samples = ["Old samples", "New samples"].into_iter().filter(|_| settings.samples);
     let periods = ["Old period", "New period"].into_iter().filter(|_| settings.periods);
     ["Old", "New"].into_iter().chain(samples).chain(periods).chain(["Change", ""]).collect()
+}
+
+/// How the code differs, if both sides have it.
+fn differences(diff: &Diff) -> Option<String> {
+    diff.sides.iter().try_for_each(|side| side.listing.as_ref()?.address.map(drop))?;
+    let counted = ["changed", "gone", "new"].into_iter().filter_map(|kind| {
+        let count = diff.pairs.iter().filter(|pair| pair.name() == kind).count();
+        (count > 0).then(|| format!("{count} {kind}"))
+    });
+    let text = counted.reduce(|all, next| format!("{all}, {next}"));
+    Some(format!("Instructions: {}", text.as_deref().unwrap_or("the same on both sides")))
 }
 
 fn count(number: u64, noun: &str) -> String {

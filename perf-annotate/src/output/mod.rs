@@ -7,7 +7,6 @@ mod text;
 use std::collections::BTreeSet;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
-use hists_core::text::may_colour;
 use hists_core::{Result, stage};
 
 use crate::diff::Diff;
@@ -38,7 +37,7 @@ impl<'a> Output<'a> {
         let (out, percent) = (&mut BufWriter::new(io::stdout().lock()), self.options.percent_type);
         match format {
             Format::Table => {
-                text::write(out, listings, self.options.into(), on_terminal && may_colour())?;
+                text::write(out, listings, self.options.into(), self.options.colours())?;
             }
             Format::Csv => {
                 let with_header = self.csv_columns.is_none();
@@ -62,7 +61,7 @@ impl<'a> Output<'a> {
         let is_first = !std::mem::replace(&mut self.wrote_diffs, true);
         match format {
             Format::Table => {
-                text::write_diffs(out, diffs, self.options.into(), on_terminal && may_colour())?;
+                text::write_diffs(out, diffs, self.options.into(), self.options.colours())?;
             }
             Format::Csv => out.write_all(&csv::diff_table(diffs, percent, is_first)?)?,
             Format::Json => diffs.iter().try_for_each(|it| json::write_diff(out, it, percent))?,

@@ -50,7 +50,7 @@ pub fn write_diffs(
         sheet.summary(diff).iter().try_for_each(|line| print(line))?;
         print(&[])?;
         if let moved @ [_, ..] = sheet.moved_lines(diff).as_slice() {
-            print(&heading("Lines that moved most"))?;
+            print(&heading(&sheet.moved_title()))?;
             moved.iter().try_for_each(|(_, line)| print(line))?;
             print(&[])?;
         }

@@ -3,6 +3,7 @@
 //!
 //! A rule that saves work must not change a byte of the output. Where it cannot tell, it does nothing.
 
+mod activity;
 mod browser;
 mod columns;
 mod durations;
@@ -23,6 +24,7 @@ const RULES: &[fn(&mut Plan) -> Result<()>] = &[
     source_keys::apply,
     durations::apply,
     browser::apply,
+    activity::apply,
     stacks::apply,
     columns::apply,
 ];

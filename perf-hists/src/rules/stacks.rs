@@ -15,7 +15,7 @@ const BLIND: &str = "symfs kallsyms vmlinux buildid-dir no-demangle no-inline sr
     mem-mode branch-stack no-branch-stack full-source-path wall spans durations percentiles \
     group-by hierarchy order-by percent-limit top percentage symbol-filter baseline-only \
     stdio stdio-color format output show-nr-samples show-total-period show-cpu-utilization fields \
-    field-separator column-widths call-graph inverted quiet";
+    field-separator column-widths call-graph inverted quiet activity keep";
 
 pub fn apply(plan: &mut Plan) -> Result<()> {
     let is_blind = |call: &Call| {

@@ -1,11 +1,12 @@
 //! `perf-hists annotate`
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
-use clap::{Arg, ArgMatches, Command, value_parser};
-use hists_core::Result;
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use hists_core::{Error, Result};
 
-use crate::inputs;
+use crate::inputs::{self, DEFAULT_PATH};
 use crate::perf_options::Fate::{Harmless, Refused, Same};
 use crate::perf_options::*;
 use crate::stages::Stage;
@@ -53,10 +54,14 @@ const PERF: &[PerfOption] = &[
     ("--type-stat", NO_DATA_TYPES),
 ];
 
+const USAGE: &str = "perf-hists annotate [OPTIONS] [FUNCTION]
+       perf-hists annotate --diff [OPTIONS] OLD NEW [FUNCTION]";
+
 const EXAMPLES: &str = "\
 Examples:
   perf-hists annotate --stdio main
-  perf-hists annotate -i app.data --top 3 -M intel";
+  perf-hists annotate -i app.data --top 3 -M intel
+  perf-hists annotate --diff old.data new.data parse";
 
 pub fn command() -> Command {
     let function = |id| Arg::new(id).value_name("FUNCTION").value_parser(value_parser!(OsString));
@@ -64,23 +69,35 @@ pub fn command() -> Command {
         Command::new(SYNTAX.verb)
             .about("Show a function's instructions and source lines with their cost")
             .after_help(EXAMPLES)
-            .arg(function("function").help("As a report names it [default: the hottest few]"))
-            .arg(
-                function("symbol")
-                    .short('s')
-                    .long("symbol")
-                    .conflicts_with("function")
-                    .help("The same"),
-            )
+            .override_usage(USAGE)
+            .arg(function("operands").num_args(1..).action(ArgAction::Append).help(
+                "As a report names it [default: the hottest few]. With --diff, OLD and NEW come \
+                 first: each a recording, a saved stream, or a folder of repeated runs",
+            ))
+            .arg(function("symbol").short('s').long("symbol").help("The same"))
             .arg(inputs::option()),
     )
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let mut plan = SYNTAX.plan(matches)?;
-    plan.inputs = inputs::or_default(inputs::named(matches))?;
-    let function = matches.get_one::<OsString>("function").or(matches.get_one("symbol"));
-    plan.annotate.operands.extend(function.cloned());
+    let mut paths = inputs::named(matches);
+    let mut operands: Vec<&OsString> = matches.get_many("operands").into_iter().flatten().collect();
+    if plan.annotate.has("diff") && paths.is_empty() {
+        paths = match operands.len() {
+            2.. => operands.drain(..2).map(PathBuf::from).collect(),
+            _ => vec![format!("{DEFAULT_PATH}.old").into(), DEFAULT_PATH.into()],
+        };
+    }
+    operands.extend(matches.get_one::<OsString>("symbol"));
+    if let [_, extra, ..] = operands[..] {
+        return Err(Error::usage(format!(
+            "`{}` is a second function; name one, in quotes if it has spaces, and recordings with -i",
+            extra.display()
+        )));
+    }
+    plan.inputs = inputs::or_default(paths)?;
+    plan.annotate.operands.extend(operands.into_iter().cloned());
     // An instruction has no Children, and its thread makes no difference.
     if !plan.collapse.has("children") {
         plan.collapse.flag("no-children");

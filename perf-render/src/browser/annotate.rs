@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use hists_core::model::{LocationId, Profile, StrId, SymbolId};
 use hists_core::report::{Entry, Report, Section, Value};
-use hists_core::stream::{Ending, Form, Writer};
+use hists_core::stream::{Form, Writer};
 use hists_core::terminal::Screen;
 
 const PROGRAM: &str = "perf-annotate";
@@ -12,7 +12,7 @@ const PROGRAM: &str = "perf-annotate";
 /// A function, by its name and its object's. The object may be empty.
 #[derive(Clone, Copy)]
 pub struct Function {
-    name: StrId,
+    pub name: StrId,
     object: StrId,
 }
 
@@ -31,6 +31,19 @@ impl Function {
         let (name, object) =
             (tables.symbols[location.symbol].name, tables.objects[location.object].name);
         (location.symbol != SymbolId::NONE).then_some(Self { name, object })
+    }
+
+    pub fn is_at(self, profile: &Profile, location: LocationId) -> bool {
+        Self::at(profile, location).is_some_and(|other| self.fits(other))
+    }
+
+    pub fn is_of(self, entry: &Entry) -> bool {
+        Self::of_entry(entry).is_some_and(|other| self.fits(other))
+    }
+
+    fn fits(self, other: Self) -> bool {
+        let objects = [self.object, other.object];
+        self.name == other.name && (objects[0] == objects[1] || objects.contains(&StrId::EMPTY))
     }
 
     /// Runs the annotate view until the user leaves it. Returns what it complained of.
@@ -54,11 +67,9 @@ impl Function {
         command.args(["--tui", "--", &strings[self.name]]);
         let send = |input| {
             let (query, layout) = (report.query.clone(), report.layout.clone());
-            let report = Some(Report { query, layout, sections: vec![section.clone()] });
-            let mut profile = Profile { report, ..profile.clone() };
-            profile.meta.live = false;
+            let report = Report { query, layout, sections: vec![section.clone()] };
             // If it stops reading, it says why itself.
-            Writer::new(input, Form::Binary).finish(&profile, Ending::End).ok();
+            Writer::new(input, Form::Binary).end_with_report(profile, &report).ok();
         };
         match screen.step_aside(&mut command, send) {
             Err(error) => vec![format!(

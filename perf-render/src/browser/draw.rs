@@ -1,4 +1,5 @@
-//! The screen: a title, the trust summary, the table, and a line of state and hints.
+//! The screen: a title, the trust summary, the activity strip, the table or the flame graph, and
+//! a line of state and hints.
 
 use hists_core::Result;
 use hists_core::stream::Ending;
@@ -9,6 +10,7 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
+use super::strip::Strip;
 use super::{Browser, Modal, View};
 use crate::calls::Direction;
 use crate::summary::{self, thousands};
@@ -16,23 +18,32 @@ use crate::summary::{self, thousands};
 /// With fewer rows and frames than this, work is over before a notice could be read.
 const MUCH_WORK: usize = 50_000;
 
+/// What fills the middle of the screen.
+struct Body {
+    heading: Line<'static>,
+    lines: Vec<Line<'static>>,
+    /// The row to mark as a whole.
+    selected: Option<usize>,
+}
+
 impl Browser<'_> {
     pub(super) fn draw(&mut self, view: &mut View<'_>) -> Result<()> {
         let notes = summary::notes(&view.profile.meta);
-        let heights = [1, u16::from(!notes.is_empty()), 1].map(Constraint::Length);
+        let strip_height = view.strip.as_ref().map_or(0, Strip::height);
+        let heights = [1, u16::from(!notes.is_empty()), strip_height, 1].map(Constraint::Length);
         let rows = heights.into_iter().chain([Constraint::Fill(1), Constraint::Length(1)]);
-        let [title, trust, heading, table, status] =
+        let [title, trust, strip, heading, table, status] =
             Layout::vertical(rows).areas(self.screen.area()?);
         let width = usize::from(table.width);
-
-        let window = view.outline.window(&mut self.settings, table.height.into())?;
-        let (outline, direction) = (&view.outline, self.settings.direction);
-        view.grid.measure(window.clone().map(|at| &outline.items[outline.lines[at].item]));
-        let selected = self.settings.cursor.selected - window.start;
-        let lines = outline.lines[window].iter();
-        let lines: Vec<Line> =
-            lines.map(|line| view.grid.line(outline, line, direction, width)).collect();
+        let body = match self.shows_flame {
+            true => self.flame_body(view, table),
+            false => self.table_body(view, table)?,
+        };
         let (badge, state, hints) = (self.badge(view), self.state(view), self.hints(view));
+        let (chosen, choosing) = match &self.modal {
+            Some(Modal::Time(choice)) => (Some(choice.moments()), true),
+            _ => (self.overrides.time().cloned(), false),
+        };
 
         let modal = &mut self.modal;
         self.screen.draw(|frame| {
@@ -52,11 +63,13 @@ impl Browser<'_> {
                 }
                 ends(frame, trust, &text, style, Span::styled(more, style));
             }
-            frame.render_widget(view.grid.heading(width).underlined(), heading);
-            if lines.is_empty() {
-                frame.render_widget(Line::raw("  No entries").dim(), table);
-            } else if let Some(row) = table.rows().nth(selected) {
-                frame.render_widget(Paragraph::new(lines), table);
+            if let Some(activity) = &view.strip {
+                let lines = activity.lines(strip.width, chosen, choosing);
+                frame.render_widget(Paragraph::new(lines), strip);
+            }
+            frame.render_widget(body.heading, heading);
+            frame.render_widget(Paragraph::new(body.lines), table);
+            if let Some(row) = body.selected.and_then(|row| table.rows().nth(row)) {
                 frame
                     .buffer_mut()
                     .set_style(row, Style::new().fg(Color::Reset).not_dim().reversed());
@@ -71,6 +84,33 @@ impl Browser<'_> {
                 overlay.draw(frame);
             }
         })
+    }
+
+    fn table_body(&mut self, view: &mut View<'_>, area: Rect) -> Result<Body> {
+        let width = usize::from(area.width);
+        let window = view.outline.window(&mut self.settings, area.height.into())?;
+        let (outline, direction) = (&view.outline, self.settings.direction);
+        view.grid.measure(window.clone().map(|at| &outline.items[outline.lines[at].item]));
+        let heading = view.grid.heading(width).underlined();
+        if outline.lines.is_empty() {
+            let lines = vec![Line::raw("  No entries").dim()];
+            return Ok(Body { heading, lines, selected: None });
+        }
+        let selected = self.settings.cursor.selected.checked_sub(window.start);
+        let lines = outline.lines[window].iter();
+        let lines = lines.map(|line| view.grid.line(outline, line, direction, width)).collect();
+        Ok(Body { heading, lines, selected })
+    }
+
+    fn flame_body(&mut self, view: &mut View<'_>, area: Rect) -> Body {
+        let Some(flame) = &mut view.flame else {
+            let lines = vec![Line::raw("  No call stacks").dim()];
+            return Body { heading: Line::default(), lines, selected: None };
+        };
+        let size = (area.width.into(), area.height.into());
+        let lines = flame.lines(view.profile, size, &mut self.flame, &self.settings.filter);
+        let heading = Line::raw(shorten(&flame.describe(), size.0).into_owned()).bold();
+        Body { heading, lines, selected: None }
     }
 
     /// Says that the next step takes a while, if it will.
@@ -106,39 +146,45 @@ impl Browser<'_> {
         if !self.message.is_empty() {
             return self.message.clone();
         }
+        if let (Some(Modal::Time(choice)), Some(strip)) = (&self.modal, &view.strip) {
+            return strip.describe(choice);
+        }
         let (passed, all) = view.outline.counts();
         let entries =
             format!("{} {}", thousands(all as u64), if all == 1 { "entry" } else { "entries" });
         let mut parts = vec![match self.settings.filter.as_str() {
+            "" if self.shows_flame => "flame graph".to_owned(),
             "" => entries,
+            filter if self.shows_flame => format!("flame graph, marking /{filter}"),
             filter => format!("{} of {entries} match /{filter}", thousands(passed as u64)),
         }];
-        for zoom in &self.lens.zooms {
-            parts.push(format!(
-                "zoom {} {}",
-                zoom.key.name(&view.profile.meta),
-                zoom.names.join(",")
-            ));
+        parts.extend(self.overrides.steps.iter().map(|step| step.describe(&self.run.profile)));
+        if self.overrides.time().is_some() && self.run.was_filtered() {
+            parts.push("shares are of what earlier filters left".into());
         }
-        if let Some(calls) = &view.outline.calls {
+        if view.outline.calls.is_some() {
             let direction =
-                if self.settings.direction == Direction::Callers { "callers" } else { "callees" };
-            parts.push(match view.profile.meta.sides.get(calls.part) {
-                Some(side) => format!("{direction} in {side}"),
-                None => direction.into(),
+                if self.shows_flame { self.flame.direction } else { self.settings.direction };
+            let calls = if direction == Direction::Callers { "callers" } else { "callees" };
+            parts.push(match &view.profile.meta.sides[..] {
+                [_, later, ..] if self.shows_flame => format!("{calls} in {later}"),
+                [baseline, ..] => format!("{calls}, in % of {baseline}"),
+                [] => calls.into(),
             });
         }
         parts.join(" · ")
     }
 
     fn hints(&self, view: &View<'_>) -> &'static str {
-        match view.outline.calls {
+        match (&self.modal, &view.outline.calls) {
             _ if !self.message.is_empty() => "",
-            _ if !self.lens.zooms.is_empty() || !self.settings.filter.is_empty() => {
-                "Esc back  ? help"
+            (Some(Modal::Time(choice)), _) => choice.hints(),
+            _ if !self.overrides.steps.is_empty() || !self.settings.filter.is_empty() => {
+                "Esc back  P command  ? help"
             }
-            Some(_) => "+ expand  x callers/callees  a annotate  ? help",
-            None => "/ filter  s keys  a annotate  ? help",
+            _ if self.shows_flame => "Enter zoom  x flip  g table  a annotate  ? help",
+            (_, Some(_)) => "+ expand  x flip  g flame  a annotate  ? help",
+            (_, None) => "/ filter  s keys  a annotate  ? help",
         }
     }
 }

@@ -20,6 +20,13 @@ pub struct Run {
     pub ending: Ending,
 }
 
+impl Run {
+    /// Whether the totals count samples whose rows an earlier stage has dropped.
+    pub fn was_filtered(&self) -> bool {
+        self.report.sections.iter().any(|section| section.selected != section.totals)
+    }
+}
+
 type Runs = Mutex<Vec<Arc<Run>>>;
 
 pub struct Feed {

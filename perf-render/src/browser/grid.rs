@@ -1,6 +1,6 @@
 //! The text of the outline's lines, in columns that fit the screen.
 
-use hists_core::report::{Field, Nesting, percent};
+use hists_core::report::{Field, Method, Nesting, percent};
 use hists_core::terminal::{heat, shorten, tint};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line as Text, Span};
@@ -114,12 +114,7 @@ impl<'a> Grid<'a> {
                 Column::Compared(side) | Column::Interval(side) | Column::Verdict(side) => {
                     let compared =
                         item.entry.comparisons.get(side - 1).copied().unwrap_or_default();
-                    match comparison::trend(self.columns.report.layout.method, compared) {
-                        Trend::Worse => tint(Color::Red),
-                        Trend::Better => tint(Color::LightBlue),
-                        Trend::Noise => Style::new().dim(),
-                        Trend::Neither => Style::new(),
-                    }
+                    trend_style(comparison::trend(self.columns.report.layout.method, compared))
                 }
                 Column::Baseline => Style::new(),
                 column => heat(
@@ -141,6 +136,15 @@ impl Slot {
     }
 }
 
+fn trend_style(trend: Trend) -> Style {
+    match trend {
+        Trend::Worse => tint(Color::Red),
+        Trend::Better => tint(Color::LightBlue),
+        Trend::Noise => Style::new().dim(),
+        Trend::Neither => Style::new(),
+    }
+}
+
 fn call_cells(
     row: &mut Row,
     item: &Item<'_>,
@@ -148,9 +152,20 @@ fn call_cells(
     calls: &Calls<'_>,
     direction: Direction,
 ) {
-    let (share, (name, object)) =
-        (percent(call.period, item.whole[calls.part].period), calls.names(call));
-    row.push(&format!("{share:>6.2}% "), heat(share));
+    let (name, object) = calls.names(call);
+    if call.comparisons.is_empty() {
+        let share = percent(call.period, item.whole[calls.part].period);
+        row.push(&format!("{share:>6.2}% "), heat(share));
+    } else {
+        row.number(&format!("{:.2}%", call.shares[0]), SHARE, Style::new());
+    }
+    for (side, &compared) in (1..).zip(&call.comparisons) {
+        let [_, new, change, verdict] = comparison::path_cells(call, side);
+        let style = trend_style(comparison::trend(Some(Method::Change), compared));
+        row.number(&new, SHARE, Style::new());
+        row.number(&change, SHARE + 1, style);
+        row.number(&verdict, "slower".len(), style);
+    }
     row.push(if direction == Direction::Callers { "← " } else { "→ " }, Style::new().dim());
     row.push(&name, tint(Color::Cyan));
     if GAP.len() + object.width() <= row.room {

@@ -1,34 +1,40 @@
 //! What each key does. Those that perf has mean what they mean there.
 
 use hists_core::Result;
-use hists_core::model::StrId;
-use hists_core::report::{Key, Selection, Value};
-use hists_core::terminal::{Cursor, Overlay, Prompt, Typed};
+use hists_core::terminal::{Overlay, Prompt, Typed};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::annotate::Function;
-use super::folds::{LineId, Unfold};
-use super::lens::Lens;
-use super::outline::{Line, Settings, State};
+use super::flame::FlameSettings;
+use super::folds::Unfold;
+use super::outline::{Settings, State};
+use super::overrides::{Narrowing, StackFilter, ViewOverrides};
+use super::strip::TimeChoice;
 use super::{Browser, Modal, Next, View};
+use crate::activity::NO_TIMES;
 use crate::calls::Direction;
-use crate::{header, summary};
 
-const HELP: [(&str, &str); 19] = [
+const NO_STACKS: &str = "No call graph; record with `perf record -g`";
+
+const HELP: [(&str, &str); 24] = [
     ("↑ ↓ PgUp PgDn Home End", "move"),
     ("+ Enter", "expand or fold this line"),
     ("→ ←", "expand; fold, or go to the line above this branch"),
     ("e c", "expand or fold all beneath this line"),
     ("E C", "expand or fold everything"),
     ("x", "switch between callers (←) and callees (→)"),
+    ("g", "switch between the table and the flame graph"),
+    ("Enter - Esc", "in the flame graph: zoom to this bar; out by one; all out"),
+    ("F I X", "focus on, ignore or hide this function"),
+    ("T", "choose a time in the activity strip"),
     ("t", "zoom to this thread or command, or out again"),
     ("d", "zoom to this object, or out again"),
     ("/", "filter by name"),
-    ("Esc", "clear the filter, or undo the last zoom"),
+    ("Esc", "clear the filter, or undo the last zoom, focus, ignore, hide or time"),
     ("s", "change the sort keys"),
     ("H", "switch the hierarchy on or off"),
     ("Tab Shift-Tab", "next or previous event"),
-    ("a", "annotate this function"),
+    ("a", "annotate this function; in a diff, both sides of it"),
+    ("P", "print the command line for this view"),
     ("n", "show this line's full names"),
     ("i", "show the recording's warnings and header"),
     ("f", "pause or resume a live display"),
@@ -42,8 +48,9 @@ impl Browser<'_> {
         let next = match self.modal.take() {
             Some(modal) => self.modal_key(modal, key, view)?,
             None if key.modifiers.contains(KeyModifiers::CONTROL) => None,
-            None if self.settings.cursor.key(key, view.outline.lines.len()) => None,
-            None => self.table_key(key.code, view)?,
+            None if self.shows_flame && self.flame_key(key.code, view)? => None,
+            None if !self.shows_flame && self.table_key(key, view)? => None,
+            None => self.common_key(key.code, view)?,
         };
         if let Some(Next::Look(_)) = next {
             self.working(view, "adding up the samples")?;
@@ -51,20 +58,13 @@ impl Browser<'_> {
         Ok(next)
     }
 
-    fn table_key(&mut self, key: KeyCode, view: &mut View<'_>) -> Result<Option<Next>> {
-        let state = self.selected(view).map(|line| line.state);
-        match key {
-            KeyCode::Char('q') => return Ok(Some(Next::Quit)),
-            KeyCode::Tab => return Ok(Some(self.step_event(view, true))),
-            KeyCode::BackTab => return Ok(Some(self.step_event(view, false))),
-            KeyCode::Char('t') => {
-                return Ok(self.zoom(view, self.thread(view), "thread or command"));
-            }
-            KeyCode::Char('d') => return Ok(self.zoom(view, self.object(view), "object")),
-            KeyCode::Char('H') => {
-                let nesting_flipped = !self.lens.nesting_flipped;
-                return Ok(Some(self.start_over(Lens { nesting_flipped, ..self.lens.clone() })));
-            }
+    /// Says whether the key was one of the table's own.
+    fn table_key(&mut self, key: KeyEvent, view: &mut View<'_>) -> Result<bool> {
+        if self.settings.cursor.key(key, view.outline.lines.len()) {
+            return Ok(true);
+        }
+        let state = self.line(view).map(|line| line.state);
+        match key.code {
             KeyCode::Enter if state == Some(State::Leaf) => self.show_names(view),
             KeyCode::Char('+') | KeyCode::Enter | KeyCode::Left if state == Some(State::Open) => {
                 self.fold(view, Unfold::Closed)?;
@@ -79,7 +79,6 @@ impl Browser<'_> {
             {
                 self.settings.cursor.selected = above;
             }
-            KeyCode::Esc | KeyCode::Left => return self.back(view),
             KeyCode::Char('E') => {
                 self.following_calls(view)?;
                 self.relist(view, |settings| settings.folds.choose_all(Unfold::Deep))?;
@@ -87,7 +86,50 @@ impl Browser<'_> {
             KeyCode::Char('C') => {
                 self.relist(view, |settings| settings.folds.choose_all(Unfold::Closed))?
             }
-            KeyCode::Char('x') => self.switch_direction(view)?,
+            KeyCode::Char('x') => {
+                self.following_calls(view)?;
+                self.relist(view, |settings| settings.direction = opposite(settings.direction))?;
+            }
+            KeyCode::Char('g') => self.show_flame(view)?,
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Says whether the key was one of the flame graph's own.
+    fn flame_key(&mut self, key: KeyCode, view: &mut View<'_>) -> Result<bool> {
+        match (key, &mut view.flame) {
+            (KeyCode::Char('g'), _) => self.show_table(view),
+            (KeyCode::Char('x'), _) => {
+                self.following_calls(view)?;
+                self.flame = FlameSettings::new(opposite(self.flame.direction));
+                view.flame.iter_mut().try_for_each(|flame| flame.follow(&self.flame))?;
+            }
+            (KeyCode::Esc, _) if !self.settings.filter.is_empty() => return Ok(false),
+            (_, Some(flame)) => return Ok(flame.key(key, &mut self.flame)),
+            (_, None) => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn common_key(&mut self, key: KeyCode, view: &mut View<'_>) -> Result<Option<Next>> {
+        match key {
+            KeyCode::Char('q') => return Ok(Some(Next::Quit)),
+            KeyCode::Tab => return Ok(Some(self.step_event(view, true))),
+            KeyCode::BackTab => return Ok(Some(self.step_event(view, false))),
+            KeyCode::Char('t') => return Ok(self.zoom_to_thread(view)),
+            KeyCode::Char('d') => return Ok(self.zoom_to_object(view)),
+            KeyCode::Char('F') => return Ok(self.filter_stacks(view, StackFilter::Focus)),
+            KeyCode::Char('I') => return Ok(self.filter_stacks(view, StackFilter::Ignore)),
+            KeyCode::Char('X') => return Ok(self.filter_stacks(view, StackFilter::Hide)),
+            KeyCode::Esc | KeyCode::Left => return self.back(view),
+            KeyCode::Char('H') => {
+                let mut overrides = self.overrides.clone();
+                overrides.nesting_flipped = !overrides.nesting_flipped;
+                return Ok(Some(self.start_over(overrides)));
+            }
+            KeyCode::Char('T') => self.choose_time(view)?,
+            KeyCode::Char('P') => self.show_command_line(view),
             KeyCode::Char('/') => {
                 let before = self.settings.filter.clone();
                 self.modal = Some(Modal::Filter { prompt: Prompt::new("Filter: ", ""), before });
@@ -124,11 +166,19 @@ impl Browser<'_> {
                 self.set_filter(view, filter)?;
                 typed == Typed::Editing
             }
+            Modal::Time(choice) => match choice.key(key) {
+                Typed::Accepted => {
+                    return Ok(Some(self.narrow(view, Narrowing::Time(choice.moments()))));
+                }
+                typed => typed == Typed::Editing,
+            },
             Modal::Keys(prompt) => match prompt.key(key) {
                 Typed::Accepted => {
                     let keys = Some(prompt.text.clone())
                         .filter(|text| text.contains(|c| c != ',' && c != ' '));
-                    return Ok(Some(self.start_over(Lens { keys, ..self.lens.clone() })));
+                    return Ok(Some(
+                        self.start_over(ViewOverrides { keys, ..self.overrides.clone() }),
+                    ));
                 }
                 typed => typed == Typed::Editing,
             },
@@ -137,8 +187,50 @@ impl Browser<'_> {
         Ok(None)
     }
 
-    fn selected<'v>(&self, view: &'v View<'_>) -> Option<&'v Line> {
-        view.outline.lines.get(self.settings.cursor.selected)
+    fn choose_time(&mut self, view: &View<'_>) -> Result<()> {
+        match &view.strip {
+            Some(strip) => {
+                let slots = strip.slots(self.screen.area()?.width);
+                self.modal = Some(Modal::Time(TimeChoice::new(slots, self.overrides.time())));
+            }
+            None if view.profile.meta.detail.time.is_some() => {
+                self.message = "No activity strip: the recording has no times".into();
+            }
+            None => self.message = format!("No activity strip: {NO_TIMES}"),
+        }
+        Ok(())
+    }
+
+    /// Opens the flame graph at the selected function, if that is in sight there.
+    fn show_flame(&mut self, view: &mut View<'_>) -> Result<()> {
+        self.following_calls(view)?;
+        let (function, profile) = (self.function(view), view.profile);
+        let Some(flame) = &mut view.flame else {
+            self.message = NO_STACKS.into();
+            return Ok(());
+        };
+        self.shows_flame = true;
+        flame.follow(&self.flame)?;
+        if let Some(function) = function {
+            let area = self.screen.area()?;
+            flame.find((area.width.into(), area.height.into()), &mut self.flame, |call| {
+                function.is_at(profile, call.location)
+            });
+        }
+        Ok(())
+    }
+
+    /// Goes back to the table, and there to the selected bar's function.
+    fn show_table(&mut self, view: &View<'_>) {
+        let (function, outline) = (self.function(view), &view.outline);
+        self.shows_flame = false;
+        let has_it = |line: &super::outline::Line| {
+            line.call.is_none()
+                && function.is_some_and(|it| it.is_of(outline.items[line.item].entry))
+        };
+        if let Some(at) = outline.lines.iter().position(has_it) {
+            self.settings.cursor.selected = at;
+        }
     }
 
     fn fold(&mut self, view: &mut View<'_>, unfold: Unfold) -> Result<()> {
@@ -146,11 +238,10 @@ impl Browser<'_> {
             self.following_calls(view)?;
         }
         view.outline.fold(unfold, &mut self.settings)?;
-        if unfold != Unfold::Closed
-            && self.selected(view).is_some_and(|line| line.state == State::Leaf)
+        if unfold != Unfold::Closed && self.line(view).is_some_and(|line| line.state == State::Leaf)
         {
             self.message = match (&view.outline.calls, self.settings.direction) {
-                (None, _) => "No call graph; record with `perf record -g`",
+                (None, _) => NO_STACKS,
                 (_, Direction::Callers) => "No callers; x shows callees",
                 (_, Direction::Callees) => "No callees; x shows callers",
             }
@@ -167,15 +258,6 @@ impl Browser<'_> {
         }
     }
 
-    fn switch_direction(&mut self, view: &mut View<'_>) -> Result<()> {
-        let direction = match self.settings.direction {
-            Direction::Callers => Direction::Callees,
-            Direction::Callees => Direction::Callers,
-        };
-        self.following_calls(view)?;
-        self.relist(view, |settings| settings.direction = direction)
-    }
-
     /// Changes the settings, and keeps the selected line selected.
     fn relist(&mut self, view: &mut View<'_>, change: impl FnOnce(&mut Settings)) -> Result<()> {
         view.outline.remember(&mut self.settings);
@@ -183,7 +265,7 @@ impl Browser<'_> {
         view.outline.list(&mut self.settings)
     }
 
-    fn set_filter(&mut self, view: &mut View<'_>, filter: &str) -> Result<()> {
+    pub(super) fn set_filter(&mut self, view: &mut View<'_>, filter: &str) -> Result<()> {
         if self.settings.filter == filter {
             return Ok(());
         }
@@ -194,79 +276,6 @@ impl Browser<'_> {
                 settings.selection.clear();
                 (settings.cursor.selected, settings.cursor.top) = (0, 0);
             }
-        })
-    }
-
-    fn back(&mut self, view: &mut View<'_>) -> Result<Option<Next>> {
-        if !self.settings.filter.is_empty() {
-            return self.set_filter(view, "").map(|()| None);
-        }
-        let mut lens = self.lens.clone();
-        if lens.zooms.pop().is_none() {
-            self.message = "Nothing to go back to; q quits".into();
-            return Ok(None);
-        }
-        self.settings.selection = self.zoomed_from.pop().unwrap_or_default();
-        Ok(Some(Next::Look(lens)))
-    }
-
-    /// Asks for other entries, among which the selected one will not be.
-    fn start_over(&mut self, lens: Lens) -> Next {
-        self.settings.cursor = Cursor::default();
-        self.settings.selection = vec![LineId::default()];
-        Next::Look(lens)
-    }
-
-    fn zoom(&mut self, view: &View<'_>, target: Option<(Key, String)>, what: &str) -> Option<Next> {
-        let Some((key, name)) = target else {
-            self.message = format!("This line has no {what} to zoom to; s changes the keys");
-            return None;
-        };
-        let mut lens = self.lens.clone();
-        if let Some(at) = lens.zooms.iter().position(|zoom| zoom.key == key) {
-            self.zoomed_from.remove(at);
-            if lens.zooms.remove(at).names == [name.as_str()] {
-                return Some(Next::Look(lens));
-            }
-        }
-        lens.zooms.push(Selection { key, names: vec![name] });
-        view.outline.remember(&mut self.settings);
-        self.zoomed_from.push(self.settings.selection.clone());
-        (self.settings.cursor.selected, self.settings.cursor.top) = (0, 0);
-        Some(Next::Look(lens))
-    }
-
-    fn thread(&self, view: &View<'_>) -> Option<(Key, String)> {
-        self.first_of(view, &[Key::Tid, Key::Pid, Key::Tgid, Key::Comm])
-    }
-
-    fn object(&self, view: &View<'_>) -> Option<(Key, String)> {
-        let (line, tables) = (self.selected(view)?, &view.profile.tables);
-        if let Some(call) = &line.call {
-            return Some((
-                Key::Dso,
-                tables.object_name(tables.locations[call.location].object).into(),
-            ));
-        }
-        let of_symbol = |value: &Value| match *value {
-            Value::Symbol { object, .. } if object != StrId::EMPTY => {
-                Some((Key::Dso, tables.strings[object].clone()))
-            }
-            _ => None,
-        };
-        let values = &view.outline.items[line.item].entry.values;
-        self.first_of(view, &[Key::Dso, Key::DsoFrom, Key::DsoTo])
-            .or_else(|| values.iter().find_map(of_symbol))
-    }
-
-    /// The first of `keys` that the selected entry has, with the text that selects it.
-    fn first_of(&self, view: &View<'_>, keys: &[Key]) -> Option<(Key, String)> {
-        let entry = view.outline.items[self.selected(view)?.item].entry;
-        let cell = |key: &Key| view.report.cells(view.profile, entry).find(|cell| cell.key == *key);
-        keys.iter().find_map(cell).map(|cell| match cell.value {
-            // A live thread may change its name.
-            Value::Task { id, .. } => (cell.key, id.to_string()),
-            _ => (cell.key, cell.to_string()),
         })
     }
 
@@ -288,11 +297,7 @@ impl Browser<'_> {
     }
 
     fn annotate(&mut self, view: &View<'_>) {
-        let function = self.selected(view).and_then(|line| match &line.call {
-            Some(call) => Function::at(view.profile, call.location),
-            None => Function::of_entry(view.outline.items[line.item].entry),
-        });
-        let Some(function) = function else {
+        let Some(function) = self.function(view) else {
             self.message = "This line has no function to annotate".into();
             return;
         };
@@ -305,31 +310,11 @@ impl Browser<'_> {
         );
         self.modal = (!said.is_empty()).then(|| Modal::Text(Overlay::new("Annotate", said)));
     }
+}
 
-    fn show_names(&mut self, view: &View<'_>) {
-        let Some(line) = self.selected(view) else { return };
-        let lines = match (&line.call, &view.outline.calls) {
-            (Some(call), Some(calls)) => {
-                let (name, object) = calls.names(call);
-                vec![
-                    format!("Symbol: {name}"),
-                    format!("Shared Object: {object}"),
-                    format!("Samples: {}", call.samples),
-                ]
-            }
-            _ => view.grid.details(&view.outline.items[line.item]),
-        };
-        self.modal = Some(Modal::Text(Overlay::new("This line", lines)));
-    }
-
-    fn show_recording(&mut self, view: &View<'_>) {
-        let notes = summary::notes(&view.profile.meta).into_iter();
-        let mut lines: Vec<String> =
-            notes.flat_map(|note| [format!("! {}", note.text), String::new()]).collect();
-        lines.push(summary::headline(&view.profile.meta, view.section));
-        lines.extend(
-            header::lines(view.profile).into_iter().filter(|line| !line.starts_with("warning :")),
-        );
-        self.modal = Some(Modal::Text(Overlay::new("Recording", lines)));
+fn opposite(direction: Direction) -> Direction {
+    match direction {
+        Direction::Callers => Direction::Callees,
+        Direction::Callees => Direction::Callers,
     }
 }

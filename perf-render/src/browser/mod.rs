@@ -4,34 +4,39 @@
 //! [`View`] shows one section of one report. It is made anew for each tick, zoom or event.
 
 mod annotate;
+mod command_line;
+mod details;
 mod draw;
 mod feed;
+mod flame;
 mod folds;
 mod grid;
 mod keys;
-mod lens;
+mod narrow;
 mod outline;
+mod overrides;
+mod strip;
+mod view;
 
-use std::borrow::Cow;
 use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hists_core::engine::CallOrder;
 use hists_core::flow::Source;
-use hists_core::model::Profile;
-use hists_core::report::{Cost, Report, Section};
+use hists_core::report::{Cost, Query, Report, Section};
 use hists_core::stream::Ending;
 use hists_core::terminal::{Cursor, Input, Overlay, Prompt, Screen};
 use hists_core::{Result, stage};
 
 use self::feed::{Feed, Run};
+use self::flame::FlameSettings;
 use self::folds::Folds;
-use self::grid::Grid;
-use self::lens::Lens;
-use self::outline::{Outline, Settings};
-use crate::calls::{Calls, Direction};
-use crate::columns::Columns;
+use self::outline::Settings;
+use self::overrides::{Answer, ViewOverrides};
+use self::strip::TimeChoice;
+use self::view::{Selected, View};
+use crate::calls::Direction;
 use crate::options::Options;
 use crate::table;
 
@@ -51,7 +56,10 @@ pub fn run(source: Box<dyn Source>, out: &mut dyn Write, options: &Options) -> R
             // A recorder whose target is idle would not notice for long that nobody reads.
             browser.screen.interrupt_pipeline()?;
         }
-        if !interrupted || !browser.live {
+        let Browser { screen, live, command_lines, .. } = browser;
+        drop(screen);
+        command_lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+        if !interrupted || !live {
             return Ok(());
         }
     }
@@ -71,7 +79,7 @@ enum Next {
     /// Another run, tick or event is to be shown.
     Switch,
     /// The user asks another question.
-    Look(Lens),
+    Look(ViewOverrides),
     Quit,
     Interrupted,
 }
@@ -80,6 +88,7 @@ enum Next {
 enum Modal {
     Filter { prompt: Prompt, before: String },
     Keys(Prompt),
+    Time(TimeChoice),
     Text(Overlay),
 }
 
@@ -92,24 +101,21 @@ struct Browser<'a> {
     run_number: usize,
     /// The name of the section on screen.
     event: String,
-    lens: Lens,
-    /// What was selected before each zoom.
-    zoomed_from: Vec<Vec<folds::LineId>>,
+    overrides: ViewOverrides,
+    /// What was selected before each of their steps.
+    narrowed_from: Vec<Vec<folds::LineId>>,
     settings: Settings,
+    /// Whether the flame graph stands in the table's place.
+    shows_flame: bool,
+    flame: FlameSettings,
     /// Whether ticks were still to come when we last looked.
     live: bool,
     paused: bool,
     modal: Option<Modal>,
     /// Stands in the last row until the next key.
     message: String,
-}
-
-struct View<'a> {
-    profile: &'a Profile,
-    report: &'a Report,
-    section: &'a Section,
-    outline: Outline<'a>,
-    grid: Grid<'a>,
+    /// Those that the user has asked for, to be printed on leaving.
+    command_lines: Vec<String>,
 }
 
 impl<'a> Browser<'a> {
@@ -131,9 +137,16 @@ impl<'a> Browser<'a> {
             run,
             run_number: 0,
             event: String::new(),
-            lens: Lens::default(),
-            zoomed_from: Vec::new(),
+            overrides: ViewOverrides::default(),
+            narrowed_from: Vec::new(),
             settings,
+            shows_flame: false,
+            flame: FlameSettings::new(if options.inverted {
+                Direction::Callers
+            } else {
+                Direction::Callees
+            }),
+            command_lines: Vec::new(),
             paused: false,
             modal: None,
             message: String::new(),
@@ -141,36 +154,42 @@ impl<'a> Browser<'a> {
     }
 
     fn browse(&mut self) -> Result<Next> {
-        let mut wanted = self.lens.clone();
+        let mut wanted = self.overrides.clone();
         loop {
             let run = Arc::clone(&self.run);
-            let report = match wanted.apply(&run.profile, &run.report) {
-                Ok(report) => report,
+            let answer = match wanted.apply(&run.profile, &run.report) {
+                Ok(answer) => answer,
                 Err(error) => {
                     self.modal =
                         Some(Modal::Text(Overlay::new("Not possible", [error.to_string()])));
-                    // The last lens that worked may not fit another run.
-                    wanted = if wanted == self.lens { Lens::default() } else { self.lens.clone() };
+                    // The last overrides that worked may not fit another run.
+                    wanted = if wanted == self.overrides {
+                        ViewOverrides::default()
+                    } else {
+                        self.overrides.clone()
+                    };
                     continue;
                 }
             };
-            self.lens = wanted.clone();
-            self.zoomed_from.truncate(wanted.zooms.len());
-            match self.show_sections(&run, &report)? {
+            self.overrides = wanted.clone();
+            self.narrowed_from.truncate(wanted.steps.len());
+            match self.show_sections(&run, &answer)? {
                 Next::Switch => {}
-                Next::Look(lens) => wanted = lens,
+                Next::Look(overrides) => wanted = overrides,
                 end => return Ok(end),
             }
         }
     }
 
-    /// Shows the sections of `report`, for as long as it is the one that the user wants.
-    fn show_sections(&mut self, run: &Arc<Run>, report: &Report) -> Result<Next> {
-        let no_samples = no_samples();
+    /// Shows the sections of `answer`, for as long as it is the one that the user wants.
+    fn show_sections(&mut self, run: &Arc<Run>, answer: &Answer<'_>) -> Result<Next> {
+        let (report, no_samples) = (&*answer.report, no_samples());
+        let query = Query { keys: Vec::new(), ..report.query.clone() };
+        let keyless = Report { query, ..Report::default() };
         loop {
             let chosen = report.sections.iter().find(|section| section.name == self.event);
             let section = chosen.or(report.sections.first()).unwrap_or(&no_samples);
-            let mut view = View::new(&run.profile, report, section, self)?;
+            let mut view = View::new(&run.profile, answer, &keyless, section, self)?;
             let next = self.show(&mut view)?;
             if self.settings.selection.is_empty() {
                 view.outline.remember(&mut self.settings);
@@ -212,28 +231,6 @@ impl<'a> Browser<'a> {
                 return Ok(Next::Switch);
             }
         }
-    }
-}
-
-impl<'a> View<'a> {
-    fn new(
-        profile: &'a Profile,
-        report: &'a Report,
-        section: &'a Section,
-        browser: &mut Browser<'_>,
-    ) -> Result<Self> {
-        let sampled = !section.entries.is_empty();
-        let calls =
-            sampled.then(|| Calls::new(profile, report, section, browser.options)).flatten();
-        let mut outline = Outline::new(profile, report, section, calls);
-        outline.list(&mut browser.settings)?;
-        let mut options = Cow::Borrowed(browser.options);
-        if browser.lens.keys.is_some() {
-            // It may name keys that are gone.
-            options.to_mut().fields = None;
-        }
-        let grid = Grid::new(Columns::new(profile, report, section, &options)?, &outline);
-        Ok(Self { profile, report, section, outline, grid })
     }
 }
 

@@ -5,6 +5,7 @@ mod changed_paths;
 mod graphs;
 mod grid;
 mod preamble;
+mod strips;
 
 use std::io::Write;
 
@@ -25,6 +26,9 @@ pub fn write(
 ) -> Result<()> {
     let elided = preamble::elided(report);
     // Bad options are found before anything is printed.
+    if options.activity {
+        strips::check(profile)?;
+    }
     let mut tables = Vec::new();
     for section in &report.sections {
         let mut columns = Columns::new(profile, report, section, options)?;
@@ -43,6 +47,11 @@ pub fn write(
         }
         if !options.quiet {
             preamble::of_section(out, profile, report, section, graphs.legend())?;
+        }
+        if options.activity {
+            strips::write(out, profile, report, section)?;
+        }
+        if !options.quiet {
             grid.write_heading(out)?;
         }
         let mut lines = report.shares(section).peekable();

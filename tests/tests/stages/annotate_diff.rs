@@ -119,3 +119,13 @@ fn the_browser_opens_it_from_a_diff() {
     tmux.press("q");
     tmux.wait_for("a annotate");
 }
+
+#[test]
+fn perf_hists_takes_two_sides_and_a_function() {
+    let [scratch, _new] = &builds();
+    let stages = |function| scratch.stdout(&format!("{DIFF} | perf-annotate --diff {function}"));
+    assert_eq!(scratch.stdout("perf-hists annotate --diff old new hot"), stages("hot"));
+    assert_eq!(scratch.stdout("perf-hists annotate --diff old new"), stages(""));
+    assert_eq!(scratch.stdout("perf-hists annotate --diff -i old -i new leaf"), stages("leaf"));
+    scratch.run("perf-hists annotate -i old hot leaf").exits(2).says("`leaf` is a second function");
+}

@@ -33,7 +33,8 @@ fn browse(scratch: &Scratch, collapse: &str, sort: &str) -> Tmux {
 
 /// The rows between the heading and the last row, with single spaces.
 fn table(screen: &Capture) -> Vec<String> {
-    let rows = screen.text.lines().skip_while(|line| !line.starts_with("  ")).skip(1);
+    let is_heading = |line: &str| line.starts_with("  ") && !line.contains('▏');
+    let rows = screen.text.lines().skip_while(|line| !is_heading(line)).skip(1);
     let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
     rows.take_while(|line| !line.is_empty()).map(words).collect()
 }

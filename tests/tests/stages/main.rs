@@ -6,6 +6,7 @@ mod annotate_diff;
 mod annotate_view;
 mod batches;
 mod browser;
+mod browser_explore;
 mod builder;
 mod columns;
 mod compressed;

@@ -6,6 +6,7 @@ use super::codec::Put;
 use super::{Bulk, FRAME_HEAD, MAGIC, MAX_PACKED, MAX_PAYLOAD, VERSION, packed, tag};
 use crate::flow::Fields;
 use crate::model::{Attachments, Meta, Profile, Rows, RunId};
+use crate::report::Report;
 use crate::stream::Ending;
 use crate::stream::writer::{self, Output};
 use crate::{Error, Result};
@@ -173,13 +174,13 @@ impl writer::Encoder for Encoder {
         Ok(true)
     }
 
-    fn finish(&mut self, profile: &Profile, ending: Ending) -> Result<()> {
+    fn finish(&mut self, profile: &Profile, report: Option<&Report>, ending: Ending) -> Result<()> {
         self.write_rows(profile, &profile.rows, &Fields::default())?;
         let frames = &mut self.frames;
         let last_names = profile.tables.last_names.iter();
         frames
             .put_items(tag::LAST_NAMES, last_names.map(|(&(run, tid), &name)| (run, tid, name)))?;
-        if let Some(report) = &profile.report {
+        if let Some(report) = report {
             frames.put_items(tag::REPORT, [(&report.query, &report.layout)])?;
             for section in &report.sections {
                 frames.put_items(tag::SECTION, [section])?;

@@ -10,6 +10,7 @@ use std::io::Write;
 use super::{MAX_LINE, line_too_long};
 use crate::flow::Fields;
 use crate::model::{Profile, Rows};
+use crate::report::Report;
 use crate::stream::Ending;
 use crate::stream::writer::{self, Output};
 use crate::{Error, Result};
@@ -70,7 +71,7 @@ impl writer::Encoder for Encoder {
         Ok(())
     }
 
-    fn finish(&mut self, profile: &Profile, ending: Ending) -> Result<()> {
+    fn finish(&mut self, profile: &Profile, report: Option<&Report>, ending: Ending) -> Result<()> {
         self.write_rows(profile, &profile.rows, &Fields::default())?;
         let Self { lines, declared, frames } = self;
         for (&(run, tid), &name) in &profile.tables.last_names {
@@ -79,7 +80,7 @@ impl writer::Encoder for Encoder {
                 line.put("tid", tid).put("name", &profile.tables.strings[name]);
             })?;
         }
-        if let Some(report) = &profile.report {
+        if let Some(report) = report {
             report::ReportWriter { profile, report, declared }.write(lines)?;
         }
         let kind = if ending == Ending::End { "end" } else { "tick" };

@@ -1,0 +1,265 @@
+//! The flame graph: its bars, and moving among them.
+//!
+//! It is the tree of calls under one entry that has no keys, and so holds every sample. As in the
+//! table, only what comes into view is looked up, and a diff's bars have the verdicts of its paths.
+
+mod draw;
+
+use std::ops::Range;
+
+use hists_core::Result;
+use hists_core::report::{Entry, Section};
+use ratatui::crossterm::event::KeyCode;
+
+use super::folds::LineId;
+use crate::calls::{CallPath, Calls, Direction};
+
+/// The position of the bar for all samples.
+const ROOT: usize = 0;
+
+/// What the user has set. It passes from one graph to the next.
+pub struct FlameSettings {
+    /// Callees hang from `main`, and callers from the sampled functions.
+    pub direction: Direction,
+    /// The selected bar, after those that it hangs from, but for the root.
+    pub path: Vec<LineId>,
+    /// How much of `path` leads to the bar that fills the width.
+    pub zoom: usize,
+    /// The depth in the first row on screen.
+    top: usize,
+}
+
+impl FlameSettings {
+    pub fn new(direction: Direction) -> Self {
+        Self { direction, path: Vec::new(), zoom: 0, top: 0 }
+    }
+}
+
+struct Node {
+    /// `None` for the root.
+    call: Option<CallPath>,
+    id: LineId,
+    parent: usize,
+    period: u64,
+    /// The widest first. `None` until they are looked up.
+    children: Option<Range<usize>>,
+}
+
+/// Where a node is in its row, in cells.
+#[derive(Clone, Copy)]
+struct Bar {
+    node: usize,
+    start: f64,
+    end: f64,
+}
+
+impl Bar {
+    fn cells(&self) -> Range<usize> {
+        self.start.round() as usize..self.end.round() as usize
+    }
+}
+
+/// The bars of one depth, from left to right.
+#[derive(Default)]
+struct BarRow {
+    bars: Vec<Bar>,
+    /// The cells of calls that are too narrow for a bar each.
+    crowds: Vec<Range<usize>>,
+}
+
+pub struct Flame<'a> {
+    pub calls: Calls<'a>,
+    section: &'a Section,
+    nodes: Vec<Node>,
+    /// The selected node, after those that it hangs from.
+    trail: Vec<usize>,
+    /// The direction that the nodes are of.
+    direction: Option<Direction>,
+    width: usize,
+}
+
+impl<'a> Flame<'a> {
+    /// `calls` must be of a query without keys.
+    pub fn new(calls: Calls<'a>, section: &'a Section) -> Self {
+        Self { calls, section, nodes: Vec::new(), trail: Vec::new(), direction: None, width: 80 }
+    }
+
+    /// Selects the bar that the settings name, or else the nearest that it hangs from.
+    pub fn follow(&mut self, settings: &FlameSettings) -> Result<()> {
+        if self.direction != Some(settings.direction) {
+            self.plant(settings.direction)?;
+        }
+        self.trail = vec![ROOT];
+        for &id in &settings.path {
+            let mut children = self.children(self.node());
+            let Some(found) = children.find(|&child| self.nodes[child].id == id) else { break };
+            self.trail.push(found);
+        }
+        Ok(())
+    }
+
+    /// The call of the selected bar, unless that is the root.
+    pub fn selected(&self) -> Option<&CallPath> {
+        self.nodes.get(self.node())?.call.as_ref()
+    }
+
+    /// Takes a key that moves or zooms, and says whether it was one.
+    pub fn key(&mut self, key: KeyCode, settings: &mut FlameSettings) -> bool {
+        let (depth, zoom) = (self.trail.len() - 1, self.zoom(settings));
+        settings.zoom = zoom;
+        match key {
+            KeyCode::Up | KeyCode::Char('k') => self.trail.truncate(depth.max(1)),
+            KeyCode::Down | KeyCode::Char('j') => self.descend(1, settings),
+            KeyCode::PageUp => self.trail.truncate(depth.saturating_sub(10) + 1),
+            KeyCode::PageDown | KeyCode::Char(' ') => self.descend(10, settings),
+            KeyCode::Home => self.trail.truncate(1),
+            KeyCode::End => self.descend(usize::MAX, settings),
+            KeyCode::Left => self.step_sideways(-1, settings),
+            KeyCode::Right => self.step_sideways(1, settings),
+            KeyCode::Enter | KeyCode::Char('+') => settings.zoom = depth,
+            KeyCode::Char('-') => settings.zoom = zoom.saturating_sub(1),
+            KeyCode::Esc if zoom > 0 => settings.zoom = 0,
+            _ => return false,
+        }
+        self.remember(settings);
+        true
+    }
+
+    /// Selects the widest bar that `is_wanted` among those of a screen of this size, if any is.
+    pub fn find(
+        &mut self,
+        (width, height): (usize, usize),
+        settings: &mut FlameSettings,
+        is_wanted: impl Fn(&CallPath) -> bool,
+    ) {
+        self.width = width;
+        let rows = self.rows(self.zoom(settings) + height, settings);
+        let nodes = rows.iter().rev().flat_map(|row| &row.bars).map(|bar| bar.node);
+        let wanted = nodes.filter(|&node| self.nodes[node].call.as_ref().is_some_and(&is_wanted));
+        if let Some(node) = wanted.max_by_key(|&node| self.nodes[node].period) {
+            self.select(node);
+            self.remember(settings);
+        }
+    }
+
+    fn node(&self) -> usize {
+        self.trail.last().copied().unwrap_or(ROOT)
+    }
+
+    fn zoom(&self, settings: &FlameSettings) -> usize {
+        settings.zoom.min(self.trail.len() - 1)
+    }
+
+    fn remember(&self, settings: &mut FlameSettings) {
+        settings.path = self.trail[1..].iter().map(|&node| self.nodes[node].id).collect();
+        settings.zoom = self.zoom(settings);
+    }
+
+    fn select(&mut self, node: usize) {
+        let parent = |&node: &usize| (node != ROOT).then(|| self.nodes[node].parent);
+        self.trail = std::iter::successors(Some(node), parent).collect();
+        self.trail.reverse();
+    }
+
+    /// Follows the widest calls, and zooms in wherever they are too narrow to see.
+    fn descend(&mut self, steps: usize, settings: &mut FlameSettings) {
+        for _ in 0..steps {
+            let Some(child) = self.children(self.node()).next() else { return };
+            self.trail.push(child);
+            self.reveal(settings);
+        }
+    }
+
+    /// Goes to the neighbour in the row or, past the last that shows, to one that is too narrow.
+    fn step_sideways(&mut self, step: isize, settings: &mut FlameSettings) {
+        let (node, depth) = (self.node(), self.trail.len() - 1);
+        let rows = self.rows(depth + 1, settings);
+        let bars = rows.get(depth).map_or(&[][..], |row| &row.bars);
+        let at = bars.iter().position(|bar| bar.node == node);
+        let shown = at.and_then(|at| bars.get(at.checked_add_signed(step)?)).map(|bar| bar.node);
+        let siblings = if node == ROOT { 0..0 } else { self.children(self.nodes[node].parent) };
+        let sibling = node.checked_add_signed(step).filter(|it| siblings.contains(it));
+        if let Some(next) = shown.or(sibling) {
+            self.select(next);
+            self.reveal(settings);
+        }
+    }
+
+    /// Zooms in no further than it takes for the selected bar to show.
+    fn reveal(&self, settings: &mut FlameSettings) {
+        let cells = self.nodes[self.node()].period as f64 * self.width.max(1) as f64;
+        while cells < self.nodes[self.trail[self.zoom(settings)]].period as f64 {
+            settings.zoom += 1;
+        }
+    }
+
+    fn plant(&mut self, direction: Direction) -> Result<()> {
+        let Section { selected, comparisons, .. } = self.section;
+        let all =
+            Entry { costs: selected.clone(), comparisons: comparisons.clone(), ..Entry::default() };
+        let first = self.calls.first(&all, direction)?;
+        // With a zoom to an object, its functions' callees count too.
+        let called = first.iter().fold(0, |sum, call| call.period.saturating_add(sum));
+        let period = called.max(selected[self.calls.part].period);
+        let id = LineId::default();
+        self.nodes = vec![Node { call: None, id, parent: ROOT, period, children: None }];
+        self.direction = Some(direction);
+        self.adopt(ROOT, first);
+        Ok(())
+    }
+
+    fn children(&mut self, node: usize) -> Range<usize> {
+        match &self.nodes[node] {
+            Node { children: None, call: Some(call), .. } => {
+                self.adopt(node, self.calls.next(call))
+            }
+            Node { children, .. } => children.clone().unwrap_or_default(),
+        }
+    }
+
+    fn adopt(&mut self, parent: usize, mut calls: Vec<CallPath>) -> Range<usize> {
+        // In a diff they come by what moved, and with those that only the baseline has.
+        calls.retain(|call| call.period > 0);
+        calls.sort_by_key(|call| std::cmp::Reverse(call.period));
+        let children = self.nodes.len()..self.nodes.len() + calls.len();
+        for call in calls {
+            let id = LineId::default().child(self.calls.names(&call));
+            self.nodes.push(Node {
+                period: call.period,
+                call: Some(call),
+                id,
+                parent,
+                children: None,
+            });
+        }
+        self.nodes[parent].children.insert(children).clone()
+    }
+
+    /// The first `count` rows, or as many as there are.
+    fn rows(&mut self, count: usize, settings: &FlameSettings) -> Vec<BarRow> {
+        let whole = |&node: &usize| {
+            let bars = vec![Bar { node, start: 0.0, end: self.width as f64 }];
+            BarRow { bars, crowds: Vec::new() }
+        };
+        let zoom = self.zoom(settings);
+        let mut rows: Vec<BarRow> = self.trail[..=zoom].iter().map(whole).collect();
+        let scale = self.width as f64 / self.nodes[self.trail[zoom]].period.max(1) as f64;
+        while let Some(above) = rows.last().filter(|it| rows.len() < count && !it.bars.is_empty()) {
+            let mut row = BarRow::default();
+            for bar in &above.bars {
+                let (mut start, mut shown_until) = (bar.start, bar.start);
+                for node in self.children(bar.node) {
+                    let end = start + self.nodes[node].period as f64 * scale;
+                    if end - start >= 1.0 - 1e-9 {
+                        row.bars.push(Bar { node, start, end });
+                        shown_until = end;
+                    }
+                    start = end;
+                }
+                row.crowds.push(shown_until.round() as usize..start.round() as usize);
+            }
+            rows.push(row);
+        }
+        rows
+    }
+}

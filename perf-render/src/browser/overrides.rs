@@ -1,0 +1,193 @@
+//! The user's changes to the question that the pipeline asked.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use hists_core::engine::{StackFilters, Totals, arrange, recollapse};
+use hists_core::model::Profile;
+use hists_core::report::{Field, Key, Layout, Nesting, Query, Report, Selection};
+use hists_core::{Error, Result};
+use regex::Regex;
+
+use crate::activity::Clock;
+
+/// It holds names and no ids, so that it fits every tick of a live run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ViewOverrides {
+    /// The latest last.
+    pub steps: Vec<Narrowing>,
+    /// As for `--sort`.
+    pub keys: Option<String>,
+    /// Whether a hierarchy is made flat, or anything else a hierarchy.
+    pub nesting_flipped: bool,
+}
+
+/// One step towards fewer samples or frames, which Esc undoes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Narrowing {
+    Zoom(Selection),
+    /// What to do with a function, and its name.
+    Stacks(StackFilter, String),
+    /// The [moments](Clock::moment) to keep.
+    Time(Range<u64>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StackFilter {
+    Focus,
+    Ignore,
+    Hide,
+}
+
+impl StackFilter {
+    pub const ALL: [Self; 3] = [Self::Focus, Self::Ignore, Self::Hide];
+
+    /// That of its option, too.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Focus => "focus",
+            Self::Ignore => "ignore",
+            Self::Hide => "hide",
+        }
+    }
+}
+
+impl Narrowing {
+    /// Whether it takes the place of an earlier step. A command line has one focus and one time.
+    pub fn replaces(&self, earlier: &Self) -> bool {
+        match (self, earlier) {
+            (Self::Zoom(new), Self::Zoom(old)) => new.key == old.key,
+            (Self::Stacks(StackFilter::Focus, _), Self::Stacks(StackFilter::Focus, _)) => true,
+            (Self::Time(_), Self::Time(_)) => true,
+            _ => self == earlier,
+        }
+    }
+
+    pub fn describe(&self, profile: &Profile) -> String {
+        match self {
+            Self::Zoom(zoom) => {
+                format!("zoom {} {}", zoom.key.name(&profile.meta), zoom.names.join(","))
+            }
+            Self::Stacks(filter, function) => format!("{} {function}", filter.name()),
+            Self::Time(moments) => {
+                Clock::of(profile).map(|clock| clock.describe(moments)).unwrap_or_default()
+            }
+        }
+    }
+}
+
+/// What the browser shows of a run.
+pub struct Answer<'a> {
+    /// The profile under all the overrides but that of time, from which a time is chosen.
+    pub at_any_time: Cow<'a, Profile>,
+    in_time: Option<Profile>,
+    pub report: Cow<'a, Report>,
+}
+
+impl Answer<'_> {
+    /// The profile behind the report.
+    pub fn profile(&self) -> &Profile {
+        self.in_time.as_ref().unwrap_or(&self.at_any_time)
+    }
+}
+
+impl ViewOverrides {
+    pub fn time(&self) -> Option<&Range<u64>> {
+        self.steps.iter().find_map(|step| match step {
+            Narrowing::Time(moments) => Some(moments),
+            _ => None,
+        })
+    }
+
+    pub fn zooms(&self) -> impl Iterator<Item = &Selection> {
+        self.steps.iter().filter_map(|step| match step {
+            Narrowing::Zoom(selection) => Some(selection),
+            _ => None,
+        })
+    }
+
+    /// A regular expression for just the functions that were given to `filter`, if any were.
+    pub fn pattern(&self, filter: StackFilter) -> Option<String> {
+        let names = self.steps.iter().filter_map(|step| match step {
+            Narrowing::Stacks(own, name) if *own == filter => Some(regex::escape(name)),
+            _ => None,
+        });
+        match &Vec::from_iter(names)[..] {
+            [] => None,
+            [name] => Some(format!("^{name}$")),
+            names => Some(format!("^({})$", names.join("|"))),
+        }
+    }
+
+    /// What the user asks for, made from the rows behind `base`.
+    pub fn apply<'a>(&self, profile: &'a Profile, base: &'a Report) -> Result<Answer<'a>> {
+        let (at_any_time, report) = (Cow::Borrowed(profile), Cow::Borrowed(base));
+        let mut answer = Answer { at_any_time, in_time: None, report };
+        if *self == Self::default() {
+            return Ok(answer);
+        }
+        if profile.rows.rows.is_empty() && base.sections.iter().any(|old| !old.entries.is_empty()) {
+            return Err(Error::failed("the stream has entries, but no rows to make others from"));
+        }
+        let (query, layout) = self.question(profile, base)?;
+        let filters = self.stack_filters()?;
+        if filters.drops_rows() {
+            filters.apply(answer.at_any_time.to_mut())?;
+        }
+        let mut totals = None;
+        if let Some((clock, moments)) = Clock::of(profile).zip(self.time()) {
+            // As with `--time`, shares are of that time, whatever else is filtered out of it.
+            let mut in_time = only_in(profile, clock, moments);
+            totals = Some(Totals::of_rows(&in_time, query.mode)?);
+            filters.apply(&mut in_time)?;
+            answer.in_time = Some(in_time);
+        }
+        let mut report = Report { layout, ..recollapse(answer.profile(), base, &query)? };
+        if let Some(totals) = totals {
+            totals.restore(&mut report);
+        }
+        arrange(answer.profile(), &mut report)?;
+        Ok(Answer { report: Cow::Owned(report), ..answer })
+    }
+
+    fn question(&self, profile: &Profile, base: &Report) -> Result<(Query, Layout)> {
+        let (mut query, mut layout) = (base.query.clone(), base.layout.clone());
+        query.selections.extend(self.zooms().cloned());
+        if let Some(names) = &self.keys {
+            query.keys.clear();
+            for name in names.split([',', ' ']).filter(|name| !name.is_empty()) {
+                let key = Key::parse(name, &profile.meta)?;
+                query.keys.extend((!query.keys.contains(&key)).then_some(key));
+            }
+            let gone = |field| matches!(field, Field::Key(key) if !query.keys.contains(&key));
+            layout.order_by.retain(|order| !gone(order.field));
+            layout.symbol_filter.take_if(|_| gone(Field::Key(Key::Symbol)));
+        }
+        layout.nesting = match (layout.nesting, self.nesting_flipped) {
+            (Nesting::Hierarchy, true) => Nesting::Flat,
+            (_, true) => Nesting::Hierarchy,
+            (Nesting::GroupBy(keys), _) if keys as usize >= query.keys.len() => Nesting::Flat,
+            (nesting, _) => nesting,
+        };
+        Ok((query, layout))
+    }
+
+    fn stack_filters(&self) -> Result<StackFilters> {
+        let [focus, ignore, hide] = StackFilter::ALL.map(|filter| {
+            let regex = self.pattern(filter).map(|pattern| Regex::new(&pattern));
+            regex.transpose().map_err(|error| Error::failed(error.to_string()))
+        });
+        Ok(StackFilters { focus: focus?, ignore: ignore?, hide: hide?, ..StackFilters::default() })
+    }
+}
+
+fn only_in(profile: &Profile, clock: Clock<'_>, moments: &Range<u64>) -> Profile {
+    let (meta, tables) = (profile.meta.clone(), profile.tables.clone());
+    let mut part = Profile { meta, tables, ..Profile::default() };
+    for (row, measures) in profile.rows.iter() {
+        if moments.contains(&clock.moment(row)) {
+            part.rows.push(*row, measures.iter().map(|it| (it.column, it.amount)));
+        }
+    }
+    part
+}
