@@ -7,7 +7,9 @@
 
 use std::ops::RangeInclusive;
 
-use crate::model::{BUILT_IN_PREFIX, Column, ColumnId, ColumnKind, Id, Merge, Profile, SeriesId};
+use crate::model::{
+    BUILT_IN_PREFIX, Column, ColumnId, ColumnKind, Id, Merge, Profile, Series, SeriesId,
+};
 
 /// The event of `perf-ingest --wall`.
 pub const WALL: &str = "wall";
@@ -30,6 +32,16 @@ pub fn declare_intervals(profile: &mut Profile, series: SeriesId) {
 /// Whether the raw rows of a series are intervals.
 pub fn has_intervals(profile: &Profile, series: SeriesId) -> bool {
     profile.attachments().get(INTERVALS, &profile.meta.series[series.index()].event).is_some()
+}
+
+/// How many samples a cost is worth, when a diff asks how far to trust it. A wait or a call is
+/// measured, so one of a second says far more than one sample would: as much as sampling it at
+/// 250 Hz.
+pub(crate) fn sample_count(series: &Series) -> fn(u64, u64) -> u64 {
+    match &*series.event {
+        WALL | SPANS => |samples, period| samples.max(period.div_ceil(4_000_000)),
+        _ => |samples, _| samples,
+    }
 }
 
 /// Declares the key [`DURATION`] and the measure `max`, and returns them.

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use hists_core::model::Profile;
 use hists_core::report::{Cost, Key, Mode, Nesting, Report, Section};
 use hists_core::text::printable;
+use hists_core::units;
 
 use crate::options::Options;
 use crate::{comparison, header};
@@ -96,6 +97,13 @@ fn of_samples(
     let events = if section.series.len() > 1 { "events" } else { "event" };
     writeln!(out, "# Samples: {samples}{unit} of {events} '{}'", printable(&section.name))?;
     let period = sum(|total| total.period);
+    let in_unit = |unit| units::readable(period as f64, unit);
+    if let [series] = section.series[..]
+        && let Some(total) = profile.unit(series).and_then(in_unit)
+        && report.query.mode == Mode::Samples
+    {
+        return writeln!(out, "# Event count (approx.): {period}\n# Total: {total}");
+    }
     if report.query.mode != Mode::Memory {
         return writeln!(out, "# Event count (approx.): {period}");
     }

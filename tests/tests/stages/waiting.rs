@@ -391,14 +391,32 @@ fn probes_pair_by_name_and_what_does_not_pair_is_reported() {
 }
 
 #[test]
-fn the_gate_trips_on_calls_that_got_slower() {
+fn the_gate_trips_on_one_long_call_that_got_slower() {
     let scratch = Scratch::new();
     scratch.write("kallsyms", "");
-    for (name, length) in [("old", MS), ("new", 2 * MS)] {
-        scratch.record(&syscalls(vec![("main", 0, length); 500]));
+    for (name, length) in [("old", 300 * MS), ("new", 600 * MS)] {
+        scratch.record(&syscalls([("main", 0, length)]));
         scratch.stdout(&format!("{} > {name}", spans("")));
     }
     let gate = "| perf-sort -c change | perf-render --max-regression 10";
     scratch.run(&format!("perf-collapse --diff old old {gate}")).succeeds();
     scratch.run(&format!("perf-collapse --diff old new {gate}")).exits(3);
+}
+
+#[test]
+#[ignore = "needs perf, and the right to tracepoints"]
+fn a_recorded_server_waits_for_its_flusher() {
+    let scratch = Scratch::new();
+    scratch.stdout(
+        "cc -O1 -g -o server $EXAMPLES/server.c && perf-hists record --wall -F 500 ./server",
+    );
+    let report = "perf-hists report --wall --format csv";
+    // A busy machine makes each of the 20 snapshots longer than its 80 ms, but never shorter.
+    let csv =
+        scratch.stdout(&format!("{report} -s sym -S write_snapshot --where state=sleeping -F p50"));
+    let median: u64 = csv.lines().nth(1).unwrap().split(',').nth(1).unwrap().parse().unwrap();
+    assert!(median >= 78 * MS, "{csv}");
+    let csv =
+        scratch.stdout(&format!("{report} -s waker --focus cache_lookup --where state=sleeping"));
+    assert!(csv.lines().nth(1).unwrap().contains(",flusher,"), "{csv}");
 }

@@ -2,6 +2,7 @@
 
 use super::prefix_sums::Weight;
 use super::tree::TreeBranch;
+use crate::durations::sample_count;
 use crate::engine::diff::change::{ENTRIES_RISK, compare_sides, repetitions};
 use crate::engine::diff::interval::{Moments, Observed};
 use crate::model::{Id, Meta, Profile, Row, SeriesId};
@@ -18,6 +19,7 @@ pub(super) struct Sides {
     unit: f64,
     /// The cost among which the risk of a false alarm is shared out.
     tested: f64,
+    sample_count: fn(u64, u64) -> u64,
 }
 
 impl Sides {
@@ -37,6 +39,7 @@ impl Sides {
             by_run,
             unit: section.totals[0].period.max(1) as f64 / runs[0],
             tested: pooled(&section.selected).max(members.map(|it| pooled(&it.costs)).sum()),
+            sample_count: sample_count(&meta.series[series[0].index()]),
             series,
             runs,
         }
@@ -86,7 +89,8 @@ impl Sides {
         }
         let weights = self.by_side(lanes);
         let observe = |(side, weight): (usize, &Weight)| {
-            Observed::new(weight.samples, weight.period, self.runs[side], moments[side])
+            let samples = (self.sample_count)(weight.samples, weight.period);
+            Observed::new(samples, weight.period, self.runs[side], moments[side])
         };
         // The paths after as many forks have no cost in common, and 1/2 + 1/6 + 1/12 + ... is 1. So
         // all paths together run the same risk as all entries.

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::interval::{Moments, Observed, change};
 use crate::Result;
+use crate::durations::sample_count;
 use crate::engine::classify::Classifier;
 use crate::engine::tally::tally;
 use crate::model::{Id, Meta, Profile, SeriesId};
@@ -22,14 +23,20 @@ pub(crate) struct Spreads {
     runs: Vec<f64>,
     entries: FxHashMap<Vec<Value>, Vec<Moments>>,
     selected: Vec<Moments>,
+    sample_count: fn(u64, u64) -> u64,
 }
 
 impl Spreads {
     pub fn new(profile: &Profile, query: &Query, section: &Section) -> Result<Self> {
         let (meta, rows, sides) = (&profile.meta, &profile.rows.rows, section.series.len());
         let runs = section.series.iter().map(|&id| repetitions(meta, id) as f64).collect();
-        let mut spreads =
-            Self { runs, entries: FxHashMap::default(), selected: vec![Moments::default(); sides] };
+        let sample_count = sample_count(&meta.series[section.series[0].index()]);
+        let mut spreads = Self {
+            runs,
+            entries: FxHashMap::default(),
+            selected: vec![Moments::default(); sides],
+            sample_count,
+        };
         if !meta.detail.runs || spreads.runs.iter().all(|&runs| runs == 1.0) {
             return Ok(spreads);
         }
@@ -71,7 +78,8 @@ impl Spreads {
     fn sides(&self, costs: &[Cost], moments: &[Moments], risk: f64) -> Vec<Comparison> {
         let observe = |(side, cost): (usize, &Cost)| {
             let moments = moments.get(side).copied().unwrap_or_default();
-            Observed::new(cost.children_samples, cost.children, self.runs[side], moments)
+            let samples = (self.sample_count)(cost.children_samples, cost.children);
+            Observed::new(samples, cost.children, self.runs[side], moments)
         };
         compare_sides(&Vec::from_iter(costs.iter().enumerate().map(observe)), risk)
     }
