@@ -65,7 +65,7 @@ impl Settings {
         let recorded = attribute.has(Field::CallChain)
             || attribute.has_stack_copies()
             || attribute.has_off_cpu_payloads();
-        self.max_stack > 0 && (recorded || self.inline_all)
+        self.max_stack > 0 && (recorded || self.inline_all) && !attribute.ignores_stacks
     }
 
     fn inlines(&self, level: Level) -> bool {

@@ -77,6 +77,9 @@ impl Durations {
 
     /// Prepares for the scanner's chunks, which must then be added in their new order.
     pub fn expect(&mut self, scanner: &mut Scanner, is_scanned: bool) {
+        for (event, _) in self.plan.roles.iter().enumerate().filter(|(_, role)| !role.has_site()) {
+            scanner.events.ignore_stacks(event);
+        }
         scanner.chunks.make_contiguous().sort_by_key(|chunk| chunk.moments.0);
         self.settled = if is_scanned { u64::MAX } else { scanner.settled() };
     }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::interval::{Activity, Extent, Interval, State};
 use super::marks::{Callee, Site, Task, Waker};
-use super::plan::{Plan, Question, Role};
+use super::plan::{Plan, Question};
 use super::syscalls;
 use crate::format::OFF_CPU_SUMMARY_TIME;
 use crate::machine::Machine;
@@ -68,8 +68,7 @@ impl RowMaker {
     pub fn describe(&mut self, plan: &Plan, profile: &mut Profile, fields: &mut Fields) {
         let meta = &mut profile.meta;
         let mut used = meta.series.iter().zip(&plan.roles);
-        let call_stacks =
-            used.any(|(series, role)| series.call_stacks && !matches!(role, Role::Unused));
+        let call_stacks = used.any(|(series, role)| series.call_stacks && role.has_site());
         let mut key = |name: &str, title: &str| {
             meta.declare(Column {
                 name: name.into(),

@@ -99,6 +99,8 @@ pub struct Attribute {
     pub(super) layout: Layout,
     /// Only its name tells the event of `perf record --off-cpu` from other output of BPF.
     pub(super) is_off_cpu: bool,
+    /// Nothing will use its samples' stacks, so they are not worth walking.
+    pub ignores_stacks: bool,
 }
 
 impl Attribute {
@@ -126,6 +128,7 @@ impl Attribute {
             kind: own.u32()?,
             layout: Layout::default(),
             is_off_cpu: false,
+            ignores_stacks: false,
         };
         Some(Self { layout: Layout::new(&attribute), ..attribute })
     }

@@ -86,6 +86,10 @@ impl Events {
         }
     }
 
+    pub fn ignore_stacks(&mut self, index: usize) {
+        self.list[index].attribute.ignores_stacks = true;
+    }
+
     /// The position of the event that has this id.
     #[inline]
     pub fn with_id(&self, id: u64) -> Option<usize> {

@@ -235,6 +235,7 @@ fn tracepoints_that_a_rate_has_thinned_are_not_trusted() {
     let switch = Event::tracepoint("sched:sched_switch", &fields, "\"\"");
     let mut schedule =
         Schedule(Recording::new([Event { flags: switch.flags | 1 << 10, ..switch }]));
+    schedule.0.comm(PID, PID, "app");
     let strict = format!("{INGEST} --wall --strict perf.data");
     saved(&schedule.0).run(&strict).exits(1).says("only some context switches were sampled");
     schedule.arrive(0, PID).switch_record(5, PID, 1 << 13);
@@ -414,9 +415,9 @@ fn a_recorded_server_waits_for_its_flusher() {
     // A busy machine makes each of the 20 snapshots longer than its 80 ms, but never shorter.
     let csv =
         scratch.stdout(&format!("{report} -s sym -S write_snapshot --where state=sleeping -F p50"));
-    let median: u64 = csv.lines().nth(1).unwrap().split(',').nth(1).unwrap().parse().unwrap();
+    let median: u64 = csv.lines().nth(1).unwrap().split(',').next().unwrap().parse().unwrap();
     assert!(median >= 78 * MS, "{csv}");
     let csv =
         scratch.stdout(&format!("{report} -s waker --focus cache_lookup --where state=sleeping"));
-    assert!(csv.lines().nth(1).unwrap().contains(",flusher,"), "{csv}");
+    assert!(csv.lines().nth(1).unwrap().starts_with("flusher,"), "{csv}");
 }

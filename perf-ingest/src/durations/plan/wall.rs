@@ -1,0 +1,130 @@
+//! The events that `--wall` uses.
+
+use hists_core::{Error, Result};
+
+use super::{Clock, Plan, Role, Timing};
+use crate::format::{Attribute, Event, PayloadField};
+use crate::input::Scanner;
+
+pub const WALL_RECIPE: &str = "perf record -g --switch-events -e cpu-clock/freq=1000/ \
+                               -e sched:sched_switch,sched:sched_waking";
+const UNPRIVILEGED_RECIPE: &str = "perf record -g --switch-events -e cpu-clock";
+
+/// A sample stands for at most so many periods. Longer gaps are those of throttling.
+const LONGEST_GAP: u64 = 10;
+
+pub fn wall_refusal(cause: &str) -> Error {
+    Error::failed(format!(
+        "--wall: {cause}; record with `{WALL_RECIPE}`, or without the right to tracepoints \
+         `{UNPRIVILEGED_RECIPE}`. `perf-hists record --wall` chooses for you"
+    ))
+}
+
+impl Plan {
+    /// Gives a role to the first event that `role_of` has one for, and returns that event.
+    fn cast_first<'a>(
+        &mut self,
+        events: &'a [Event],
+        role_of: impl Fn(&Event) -> Option<Role>,
+    ) -> Option<&'a Event> {
+        let mut cast = events.iter().zip(&mut self.roles);
+        cast.find_map(|(event, role)| role_of(event).map(|found| *role = found).map(|()| event))
+    }
+
+    pub(super) fn cast_wall(&mut self, scanner: &Scanner) -> Result<()> {
+        let events = scanner.events.list();
+        let switch = self.cast_first(events, |event| {
+            let field = fields_of(event, "sched", "sched_switch")?;
+            let (previous, state) = (field("prev_pid")?, field("prev_state")?);
+            Some(Role::Switch { previous, state, next: field("next_pid")? })
+        });
+        let counter = |event: &Event| {
+            (event.attribute.counts_switches() && !event.attribute.excludes_kernel())
+                .then_some(Role::SwitchStack)
+        };
+        let has_stacks = switch.or_else(|| self.cast_first(events, counter)).is_some();
+        let has_records = scanner.has_switch_records || scanner.events.any(Attribute::has_switches);
+        self.timing = match switch {
+            _ if has_records && (has_stacks || !self.has_off_cpu) => Timing::SwitchRecords,
+            Some(event) if event.attribute.samples_every_event() => Timing::SwitchSamples,
+            _ if self.has_off_cpu => Timing::OffCpuSamples,
+            Some(_) => {
+                return Err(wall_refusal("only some context switches were sampled (-F, -c)"));
+            }
+            None if events.iter().any(lacks_format) => {
+                return Err(wall_refusal(
+                    "the tracepoints have no formats, as when perf is killed",
+                ));
+            }
+            None => return Err(wall_refusal("the recording has no context switches")),
+        };
+        if self.timing == Timing::OffCpuSamples {
+            self.roles.fill_with(|| Role::Unused);
+            self.cast_first(events, |event| event.attribute.is_off_cpu().then_some(Role::OffCpu));
+        } else if !scanner.events.are_timed() {
+            return Err(wall_refusal("the recording has no times"));
+        } else {
+            let wake = |event: &Event, name, tells_who: bool| {
+                let field = fields_of(event, "sched", name)?;
+                let flags = field("common_flags").filter(|_| tells_who);
+                Some(Role::Wake { target: field("pid")?, flags })
+            };
+            self.cast_first(events, |event| wake(event, "sched_waking", true))
+                .or_else(|| self.cast_first(events, |event| wake(event, "sched_wakeup", false)));
+        }
+        let mut added = events.iter().zip(&self.roles).filter(|(_, role)| {
+            matches!(role, Role::Switch { .. } | Role::SwitchStack | Role::Wake { .. })
+        });
+        self.is_thinned = added.any(|(event, _)| !event.attribute.samples_every_event());
+        self.cast_running(events);
+        Ok(())
+    }
+
+    /// A clock if there is one. Else cycles, of which each kind of core has an event.
+    fn cast_running(&mut self, events: &[Event]) {
+        let clock = |event: &Event| event.attribute.is_clock().then_some(Role::Running(None));
+        let mut sampled = self.cast_first(events, clock);
+        if sampled.is_none() {
+            for (event, role) in events.iter().zip(&mut self.roles) {
+                if event.name.contains("cycles") && !event.name.contains("stalled") {
+                    *role = Role::Running(Some(sampling_interval(&event.attribute).unwrap_or(0)));
+                    sampled = Some(event);
+                }
+            }
+        }
+        let Some(Event { attribute, .. }) = sampled else { return };
+        let interval = sampling_interval(attribute);
+        let most_kept = interval.map_or(u64::MAX, |it| it.saturating_mul(LONGEST_GAP));
+        // Time in the kernel that went unsampled must not be given to the next sample outside it.
+        let is_partial = attribute.excludes_kernel() || attribute.excludes_user();
+        self.clock = Clock {
+            most_per_sample: interval.filter(|_| is_partial).unwrap_or(most_kept),
+            most_kept,
+            longest_unsampled: interval.filter(|_| attribute.is_clock() && !is_partial),
+            interrupts_switches: !attribute.is_clock(),
+        };
+    }
+}
+
+/// The fields of an event by their names, if it is this tracepoint.
+fn fields_of<'a>(
+    event: &'a Event,
+    system: &str,
+    name: &str,
+) -> Option<impl Fn(&str) -> Option<PayloadField> + use<'a>> {
+    let tracepoint =
+        event.tracepoint.as_ref().filter(|it| it.system == system && it.name == name)?;
+    Some(|field: &str| tracepoint.field(field).cloned())
+}
+
+/// The nanoseconds of running from one sample to the next, as far as the event says.
+fn sampling_interval(attribute: &Attribute) -> Option<u64> {
+    match attribute.is_by_frequency() {
+        true => 1_000_000_000_u64.checked_div(attribute.period),
+        false => attribute.is_clock().then_some(attribute.period),
+    }
+}
+
+fn lacks_format(event: &Event) -> bool {
+    event.attribute.tracepoint_id().is_some() && event.tracepoint.is_none()
+}
