@@ -14,7 +14,7 @@ use hists_core::{Error, Result, stage};
 
 use crate::convert::{Converter, Settings, World};
 use crate::durations::{Durations, Question};
-use crate::input::{Chunk, Part, Recording, Scanner, Step};
+use crate::input::{Chunk, DataFile, Recording, Scanner, Step};
 use crate::machine::Machine;
 use crate::progress::Progress;
 use crate::{Options, meta, trust};
@@ -52,7 +52,7 @@ struct Session<'a> {
 }
 
 pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn Sink) -> Result<()> {
-    let Recording { mut scanner, mut parts, metadata, kallsyms } = recording;
+    let Recording { mut scanner, mut files, metadata, kallsyms } = recording;
     scanner.keeps_thread_events = Question::of(options).is_some();
     let written = metadata.as_ref().and_then(|metadata| metadata.modified().ok());
     let finder = Finder::new(Search {
@@ -69,7 +69,7 @@ pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn S
     if scanner.events.list().iter().any(|event| !event.attribute.excludes_kernel()) {
         finder.expect_kernel();
     }
-    let bytes = parts.iter().map(Part::size).sum();
+    let bytes = files.iter().map(DataFile::size).sum();
     let batch_bytes = options.batch_bytes.map_or(BATCH_BYTES, |bytes| bytes.get() as usize);
     let mut session = Session {
         name,
@@ -79,7 +79,7 @@ pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn S
         machine: Machine::new(finder),
         converter: Converter::new(meta, sink, bytes),
         progress: Progress::new(bytes),
-        is_pipe: parts.iter().any(Part::is_pipe),
+        is_pipe: files.iter().any(DataFile::is_pipe),
         is_scanned: false,
         batch_bytes,
         next_release: 2 * LOOK_AHEAD_BATCHES * batch_bytes,
@@ -89,18 +89,18 @@ pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn S
     };
     // As one of the workers, so that no thread has to wake another between two steps.
     rayon::scope(|_| {
-        match (parts.as_mut_slice(), options.interval) {
-            ([part], Some(interval)) if part.is_pipe() => session.follow(part, interval)?,
-            ([part], _) => session.read(part)?,
-            (parts, _) => session.read_directory(parts)?,
+        match (files.as_mut_slice(), options.interval) {
+            ([file], Some(interval)) if file.is_pipe() => session.follow(file, interval)?,
+            ([file], _) => session.read(file)?,
+            (files, _) => session.read_directory(files)?,
         }
         session.end()
     })
 }
 
 impl Session<'_> {
-    fn advance(&mut self, part: &mut Part, deadline: Option<Instant>) -> Result<bool> {
-        let step = part.advance(&mut self.scanner, deadline);
+    fn advance(&mut self, file: &mut DataFile, deadline: Option<Instant>) -> Result<bool> {
+        let step = file.advance(&mut self.scanner, deadline);
         Ok(step.map_err(|error| Error::from(error).at(self.name))? == Step::More
             && !self.must_stop())
     }
@@ -111,9 +111,9 @@ impl Session<'_> {
         self.scanner.incidents.interrupted
     }
 
-    fn read(&mut self, part: &mut Part) -> Result<()> {
-        while self.advance(part, None)? {
-            self.progress.set("reading", part.offset());
+    fn read(&mut self, file: &mut DataFile) -> Result<()> {
+        while self.advance(file, None)? {
+            self.progress.set("reading", file.offset());
             self.release_if_full()?;
         }
         Ok(())
@@ -121,22 +121,22 @@ impl Session<'_> {
 
     /// The files of a directory have no rounds, and any may hold the changes that another needs.
     /// What is compressed is therefore read twice, and not held.
-    fn read_directory(&mut self, parts: &mut [Part]) -> Result<()> {
+    fn read_directory(&mut self, files: &mut [DataFile]) -> Result<()> {
         let (mut mapped, mut read) = (Vec::new(), 0);
-        for part in &mut *parts {
-            while self.advance(part, None)? {
-                self.progress.set("reading", read + part.offset());
+        for file in &mut *files {
+            while self.advance(file, None)? {
+                self.progress.set("reading", read + file.offset());
                 self.set_aside(&mut mapped);
             }
             self.set_aside(&mut mapped);
-            read += part.size();
+            read += file.size();
         }
         self.scanner.chunks.extend(mapped);
-        self.is_scanned = !parts.iter().any(Part::is_compressed);
+        self.is_scanned = !files.iter().any(DataFile::is_compressed);
         self.release(u64::MAX, 0)?;
         self.scanner.replaying = true;
-        for mut part in parts.iter().filter(|part| part.is_compressed()).map(Part::rewound) {
-            while self.advance(&mut part, None)? {
+        for mut file in files.iter().filter(|file| file.is_compressed()).map(DataFile::rewound) {
+            while self.advance(&mut file, None)? {
                 self.scanner.chunks.retain(|chunk| !chunk.bytes.is_mapped());
                 if self.scanner.held_bytes >= self.batch_bytes {
                     self.release(u64::MAX, 0)?;
@@ -154,9 +154,9 @@ impl Session<'_> {
     }
 
     /// A tick takes all that has arrived, as an idle recorder may not end its round for long.
-    fn follow(&mut self, part: &mut Part, interval: Duration) -> Result<()> {
+    fn follow(&mut self, file: &mut DataFile, interval: Duration) -> Result<()> {
         let (mut tick, mut previous_latest) = (Instant::now() + interval, 0);
-        while self.advance(part, Some(tick))? {
+        while self.advance(file, Some(tick))? {
             self.release_if_full()?;
             if Instant::now() >= tick {
                 self.release(u64::MAX, 0)?;

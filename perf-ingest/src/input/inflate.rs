@@ -1,40 +1,120 @@
-//! Decompresses the payloads of a part's compressed records, which continue one zstd frame.
+//! Decompresses the payloads of a file's compressed records, which continue one zstd frame.
+//!
+//! One frame cannot be shared out. Where the whole file is at hand, a thread of its own finds the
+//! payloads and decompresses them while earlier ones are decoded.
 
 use std::io;
+use std::sync::mpsc::{self, Receiver};
 
+use hists_core::stage::IdleThread;
 use zstd::stream::raw::{Decoder, Operation};
 
 use super::Bytes;
+use super::framing::Framing;
+use crate::format::{Order, Record};
 
 /// One step gives no more, however well the input is compressed.
 const STEP_BYTES: usize = 1 << 20;
+/// About what is converted at a time, as a payload mostly gives one block of half that size.
+const STEPS_AHEAD: usize = 64;
 
-pub struct Inflater {
+/// The next bytes, perhaps none. `None` if the payload is used up.
+type Step = io::Result<Option<Vec<u8>>>;
+
+pub enum Inflater {
+    OnDemand(Frame),
+    /// The same steps, which another thread has taken.
+    Ahead {
+        steps: Receiver<Step>,
+        has_payload: bool,
+    },
+}
+
+impl Inflater {
+    /// For the `first` payload. `later` are the records after it, unless they are still to come.
+    pub fn new(first: Bytes, later: Option<Bytes>, order: Order) -> io::Result<Self> {
+        let mut frame = Frame::new(first)?;
+        let later = later.filter(|_| rayon::current_num_threads() > 1);
+        let ahead = later.and_then(|later| Some((later, IdleThread::start("inflate").ok()?)));
+        let Some((mut later, thread)) = ahead else { return Ok(Self::OnDemand(frame)) };
+        let (sender, steps) = mpsc::sync_channel(STEPS_AHEAD);
+        thread.run(move || {
+            loop {
+                let step = frame.step();
+                let (failed, is_used_up) = (step.is_err(), matches!(step, Ok(None)));
+                if sender.send(step).is_err() || failed {
+                    return;
+                }
+                if is_used_up {
+                    let Some(payload) = next_payload(&mut later, order) else { return };
+                    frame.payload = payload;
+                }
+            }
+        });
+        Ok(Self::Ahead { steps, has_payload: true })
+    }
+
+    /// Supplies the next payload, once [`step`](Self::step) has used up the last.
+    pub fn supply(&mut self, payload: Bytes) {
+        match self {
+            Self::OnDemand(frame) => frame.payload = payload,
+            Self::Ahead { has_payload, .. } => *has_payload = true,
+        }
+    }
+
+    pub fn step(&mut self) -> Step {
+        match self {
+            Self::OnDemand(frame) => frame.step(),
+            Self::Ahead { has_payload: false, .. } => Ok(None),
+            Self::Ahead { steps, has_payload } => {
+                let block = steps.recv().map_err(io::Error::other)??;
+                *has_payload = block.is_some();
+                Ok(block)
+            }
+        }
+    }
+}
+
+/// Takes records from `bytes` as the scanner will, up to the next compressed one.
+fn next_payload(bytes: &mut Bytes, order: Order) -> Option<Bytes> {
+    loop {
+        let record = Record::first(bytes, order).ok()??;
+        let (size, framing) = (record.size(), Framing::of(&record));
+        let record = bytes.slice(0..size);
+        bytes.advance(size);
+        match framing {
+            Some(Framing::Compressed(range)) => return Some(record.slice(range)),
+            Some(Framing::BrokenCompression) => return None,
+            Some(Framing::Payload(length)) => _ = bytes.advance(length.try_into().ok()?),
+            Some(Framing::Plain) | None => {}
+        }
+    }
+}
+
+pub struct Frame {
     decoder: Decoder<'static>,
     payload: Bytes,
     output: Vec<u8>,
     may_hold_more: bool,
 }
 
-impl Inflater {
-    pub fn new() -> io::Result<Self> {
-        let (decoder, output) = (Decoder::new()?, vec![0; STEP_BYTES]);
-        Ok(Self { decoder, payload: Bytes::default(), output, may_hold_more: false })
+impl Frame {
+    fn new(payload: Bytes) -> io::Result<Self> {
+        Ok(Self {
+            decoder: Decoder::new()?,
+            payload,
+            output: vec![0; STEP_BYTES],
+            may_hold_more: false,
+        })
     }
 
-    /// Supplies the next payload, once [`step`](Self::step) has used up the last.
-    pub fn supply(&mut self, payload: Bytes) {
-        self.payload = payload;
-    }
-
-    /// The next bytes, perhaps none. `None` if it needs another payload.
-    pub fn step(&mut self) -> io::Result<Option<&[u8]>> {
+    fn step(&mut self) -> Step {
         if self.payload.is_empty() && !self.may_hold_more {
             return Ok(None);
         }
         let status = self.decoder.run_on_buffers(&self.payload, &mut self.output)?;
         self.payload.advance(status.bytes_read);
         self.may_hold_more = status.bytes_written == STEP_BYTES;
-        Ok(Some(&self.output[..status.bytes_written]))
+        Ok(Some(self.output[..status.bytes_written].to_vec()))
     }
 }

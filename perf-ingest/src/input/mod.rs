@@ -1,17 +1,20 @@
 //! From files and pipes to chunks of whole records.
 //!
-//! An [`Input`] has one or more [`Part`]s. Each hands its bytes to the [`Scanner`], which hops
+//! An [`Input`] has one or more [`DataFile`]s. Each hands its bytes to the [`Scanner`], which hops
 //! over the samples and keeps what the other records say.
 
+mod data_file;
 mod feed;
+mod framing;
 mod inflate;
 mod kind;
 mod open;
-mod part;
+mod record_buffer;
 mod scanner;
+mod survey;
 
+pub use data_file::{DataFile, Step};
 pub use hists_core::bytes::Bytes;
 pub use kind::{FileKind, identify, starts_a_stream};
 pub use open::{Content, Input, Recording};
-pub use part::{Part, Step};
 pub use scanner::{Chunk, Damage, Incidents, Scanner};

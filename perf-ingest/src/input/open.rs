@@ -9,7 +9,7 @@ use hists_core::{Error, Result, compression};
 
 use super::feed::Feed;
 use super::kind::{Signature, probe};
-use super::{Bytes, Damage, Incidents, Part, Scanner};
+use super::{Bytes, Damage, DataFile, Incidents, Scanner};
 use crate::foreign::Format;
 use crate::format::{Cursor, FileHeader, Form, PIPE_HEADER_SIZE};
 
@@ -33,7 +33,7 @@ pub enum Content {
 /// A recording whose header has been read.
 pub struct Recording {
     pub scanner: Scanner,
-    pub parts: Vec<Part>,
+    pub files: Vec<DataFile>,
     /// That of the file with the header. A pipe has none.
     pub metadata: Option<Metadata>,
     /// The copy of the kernel's symbols that `perf record --kcore` makes.
@@ -130,8 +130,8 @@ fn open_sequence(input: impl Read + Send + 'static, live: bool) -> Result<Conten
         Signature::Recording(Form::Pipe) => {
             let mut header = vec![0; PIPE_HEADER_SIZE];
             input.read_exact(&mut header)?;
-            let part = Part::of_pipe(Feed::start(input, live)?, PIPE_HEADER_SIZE as u64);
-            Recording { parts: vec![part], ..recording(header.into())? }
+            let data = DataFile::of_pipe(Feed::start(input, live)?, PIPE_HEADER_SIZE as u64);
+            Recording { files: vec![data], ..recording(header.into())? }
         }
         // The file form ends in what must be known first.
         Signature::Recording(Form::File) => recording(spool(input)?)?,
@@ -176,15 +176,16 @@ fn recording(file: Bytes) -> Result<Recording> {
             incidents.broken_feature = header.broken_feature.filter(|_| end <= size);
             if end > size {
                 let cause = "the file is shorter than its header says";
-                incidents.damage.push(Damage { part: None, offset: size, cause });
+                incidents.damage.push(Damage { file: None, offset: size, cause });
             }
             (header.events, header.features, start, if end == start { u64::MAX } else { end })
         }
     };
     let index = |offset| usize::try_from(offset).unwrap_or(usize::MAX);
-    let part = Part::new(None, file.slice(index(start)..index(end)), start.min(file.len() as u64));
+    let data =
+        DataFile::new(None, file.slice(index(start)..index(end)), start.min(file.len() as u64));
     let scanner = Scanner::new(order, events, features, incidents);
-    Ok(Recording { scanner, parts: vec![part], metadata: None, kallsyms: None })
+    Ok(Recording { scanner, files: vec![data], metadata: None, kallsyms: None })
 }
 
 impl Recording {
@@ -201,7 +202,7 @@ impl Recording {
         for (_, name) in numbered {
             let bytes = File::open(directory.join(&name)).and_then(|file| Bytes::map(&file));
             let bytes = bytes.map_err(|error| Error::from(error).at(&name))?;
-            self.parts.push(Part::new(Some(name), bytes, 0));
+            self.files.push(DataFile::new(Some(name), bytes, 0));
         }
         self.kallsyms = Some(directory.join("kcore_dir/kallsyms")).filter(|path| path.is_file());
         Ok(())

@@ -8,14 +8,14 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::Bytes;
+use super::framing::Framing;
+use super::survey::Survey;
 use crate::format::{
     Attribute, Change, Cursor, Events, Features, Order, Record, ThreadEvent, Words, kind,
 };
 
-/// Chunks are cut by content alone, so that no output depends on the number of threads.
-const CHUNK_BYTES: usize = 128 << 10;
 /// Several times what the formats of all tracepoints take. Anything larger is passed over.
-const MAX_TRACING_DATA: u32 = 64 << 20;
+const MAX_TRACING_DATA: u64 = 64 << 20;
 const UPDATE_OF_NAME: u64 = 2;
 /// Marks samples that a filter of the user's dropped on purpose.
 const FILTERED_FLAG: u32 = 15;
@@ -45,10 +45,11 @@ pub(super) enum Stop {
     Damaged(&'static str),
 }
 
-/// A place from which a part could not be read on.
+/// A place from which a file could not be read on.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Damage {
-    pub part: Option<String>,
+    /// Its name within a directory.
+    pub file: Option<String>,
     pub offset: u64,
     pub cause: &'static str,
 }
@@ -110,17 +111,33 @@ impl Scanner {
     }
 
     /// Scans at most one chunk from the start of `bytes`, and returns its length.
-    pub(super) fn scan(&mut self, bytes: &Bytes, offset: u64) -> (usize, Stop) {
-        let (all, mut used, mut moments) = (&bytes[..], 0, (u64::MAX, 0));
-        let mut samples = 0;
-        bytes.slice(0..CHUNK_BYTES).warm(self.chunks.back().map_or(0, |chunk| chunk.samples));
+    pub(super) fn scan(
+        &mut self,
+        bytes: &Bytes,
+        offset: u64,
+        survey: &mut Survey,
+    ) -> (usize, Stop) {
         let time_offset = self.events.common_time_offset().filter(|_| self.order == Order::Little);
+        if let Some(time_offset) = time_offset {
+            survey.look_ahead(bytes, time_offset);
+        }
+        let limit = survey.chunk_limit();
+        if !survey.is_ahead() {
+            bytes.slice(0..limit).warm(self.chunks.back().map_or(0, |chunk| chunk.samples));
+        }
+        let all = &bytes[..];
+        let mut samples = Samples { count: 0, moments: Samples::NO_MOMENTS };
+        let mut used = 0;
         let stop = loop {
             if let Some(time_offset) = time_offset {
-                (used, samples, moments) = hop(all, time_offset, (used, samples, moments));
+                let run = survey.run(all, used, time_offset);
+                samples.add(run.samples, run.times);
+                used += run.bytes;
+            }
+            if used >= limit {
+                break Stop::Full;
             }
             let record = match Record::first(&all[used..], self.order) {
-                _ if used >= CHUNK_BYTES => break Stop::Full,
                 Ok(Some(record)) => record,
                 Ok(None) => break Stop::Starved,
                 Err(cause) => break Stop::Damaged(cause),
@@ -128,48 +145,50 @@ impl Scanner {
             let start = used;
             used += record.size();
             if record.kind == kind::SAMPLE {
-                let time = || self.events.time_of_sample(&record).unwrap_or(0);
-                let moment = self.moment(time, start);
-                moments = (moments.0.min(moment), moments.1.max(moment));
-                samples += 1;
+                let moment =
+                    self.moment(|| self.events.time_of_sample(&record).unwrap_or(0), start);
+                samples.add(1, (moment, moment));
                 continue;
             }
-            if self.keeps_thread_events && ThreadEvent::parse(&{ record }).is_some() {
-                self.has_switch_records |=
-                    matches!(record.kind, kind::SWITCH | kind::SWITCH_CPU_WIDE);
-                let time = self.events.trailer(&{ record }).time;
-                if time != 0 && time != u64::MAX {
-                    moments = (moments.0.min(time), moments.1.max(time));
+            // A copy, so that a sample's record can stay in registers.
+            let record = &{ record };
+            self.keep_if_thread_event(record, &mut samples);
+            self.latest = self.latest.max(samples.moments.1);
+            let is_sound = match Framing::of(record) {
+                None => false,
+                Some(Framing::Plain) => {
+                    self.replaying || self.take_in(record, bytes, start).is_some()
                 }
-                samples += 1;
-            }
-            self.latest = self.latest.max(moments.1);
-            if record.kind == kind::TRACING_DATA
-                && let Some(length) = { record.body }.u32().filter(|&it| it <= MAX_TRACING_DATA)
-            {
-                // The data follows the record, and may not have come down the pipe yet.
-                let Some(data) = all[used..].get(..length as usize) else {
+                Some(Framing::Compressed(range)) => {
+                    break Stop::Compressed(bytes.slice(start..used).slice(range));
+                }
+                Some(Framing::BrokenCompression) => {
+                    break Stop::Damaged("the compressed record before it is damaged");
+                }
+                Some(Framing::Payload(length)) => {
+                    if self.take_in_payload(record, length, &all[used..], offset + start as u64) {
+                        break Stop::Payload(length);
+                    }
                     used = start;
                     break Stop::Starved;
-                };
-                if !self.replaying && self.events.read_tracing_data(data).is_none() {
-                    self.incidents.add_malformed(1, offset + start as u64);
                 }
-            }
-            let body = || bytes.slice(start + 8..used);
-            // A copy, so that a sample's record can stay in registers.
-            match self.other(&{ record }, start, body) {
-                Some(None) => {}
-                Some(Some(stop)) => break stop,
-                None if self.replaying => {}
-                None => self.incidents.add_malformed(1, offset + start as u64),
+            };
+            if !is_sound && !self.replaying {
+                self.incidents.add_malformed(1, offset + start as u64);
             }
         };
+        let Samples { count: samples, moments } = samples;
         self.latest = self.latest.max(moments.1);
         if samples > 0 {
             self.held_bytes += if bytes.is_mapped() { 0 } else { used };
-            let (bytes, position) = (bytes.slice(0..used), self.position);
-            self.chunks.push_back(Chunk { bytes, offset, position, moments, samples });
+            let bytes = bytes.slice(0..used);
+            self.chunks.push_back(Chunk {
+                bytes,
+                offset,
+                position: self.position,
+                moments,
+                samples,
+            });
         }
         self.position += used as u64;
         (used, stop)
@@ -180,43 +199,42 @@ impl Scanner {
         if self.events.are_timed() { time() } else { self.position + start as u64 }
     }
 
-    /// Takes in a record that is no sample. Returns `None` if it is malformed.
+    fn keep_if_thread_event(&mut self, record: &Record, samples: &mut Samples) {
+        if self.keeps_thread_events && ThreadEvent::parse(record).is_some() {
+            self.has_switch_records |= matches!(record.kind, kind::SWITCH | kind::SWITCH_CPU_WIDE);
+            match self.events.trailer(record).time {
+                0 | u64::MAX => samples.add(1, Samples::NO_MOMENTS),
+                time => samples.add(1, (time, time)),
+            }
+        }
+    }
+
+    /// Takes in the record at `start` of `bytes`, which is no sample. `None` if it is malformed.
     #[inline(never)]
-    fn other(
-        &mut self,
-        record: &Record,
-        start: usize,
-        shared_body: impl Fn() -> Bytes,
-    ) -> Option<Option<Stop>> {
-        let mut body = record.body;
-        Some(Some(match record.kind {
-            kind::COMPRESSED => Stop::Compressed(shared_body()),
-            kind::COMPRESSED2 => {
-                let length = body.u64().and_then(|length| body.bytes(length)).map(<[u8]>::len);
-                length
-                    .map_or(Stop::Damaged("the compressed record before it is damaged"), |length| {
-                        Stop::Compressed(shared_body().slice(8..8 + length))
-                    })
+    fn take_in(&mut self, record: &Record, bytes: &Bytes, start: usize) -> Option<()> {
+        if record.kind == kind::CALLCHAIN_DEFERRED {
+            self.defer(record, start, bytes.slice(start + 8..start + record.size()))
+        } else if Change::is_kind(record.kind) {
+            let change = (self.moment_of_other(record, start), Change::parse(record)?);
+            self.changes.push(change);
+            Some(())
+        } else {
+            self.learn(record)
+        }
+    }
+
+    /// Takes in the `length` bytes at the start of `rest`, which follow the record at `offset`.
+    /// Returns false if they are needed, and have not all come down the pipe yet.
+    fn take_in_payload(&mut self, record: &Record, length: u64, rest: &[u8], offset: u64) -> bool {
+        if record.kind == kind::TRACING_DATA && length <= MAX_TRACING_DATA {
+            let Some(data) = rest.get(..length as usize) else { return false };
+            if !self.replaying && self.events.read_tracing_data(data).is_none() {
+                self.incidents.add_malformed(1, offset);
             }
-            kind::TRACING_DATA => Stop::Payload(body.u32()?.into()),
-            kind::AUXTRACE => {
-                let length = body.u64()?;
-                if !self.replaying {
-                    add(&mut self.incidents.trace_bytes, length);
-                }
-                Stop::Payload(length)
-            }
-            _ if self.replaying => return Some(None),
-            kind::CALLCHAIN_DEFERRED => {
-                return self.defer(record, start, shared_body()).map(|()| None);
-            }
-            kind if Change::is_kind(kind) => {
-                let change = (self.moment_of_other(record, start), Change::parse(record)?);
-                self.changes.push(change);
-                return Some(None);
-            }
-            _ => return self.learn(record).map(|()| None),
-        }))
+        } else if record.kind == kind::AUXTRACE && !self.replaying {
+            add(&mut self.incidents.trace_bytes, length);
+        }
+        true
     }
 
     fn moment_of_other(&mut self, record: &Record, start: usize) -> u64 {
@@ -306,22 +324,21 @@ impl Scanner {
     }
 }
 
-/// The usual case of [`Scanner::scan`], which passes over samples until something else comes.
-#[inline(never)]
-fn hop(
-    bytes: &[u8],
-    time_offset: u64,
-    (mut used, mut samples, mut moments): (usize, usize, (u64, u64)),
-) -> (usize, usize, (u64, u64)) {
-    while used < CHUNK_BYTES
-        && let Ok(Some(record)) = Record::first(&bytes[used..], Order::Little)
-        && record.kind == kind::SAMPLE
-        && let Some(time) = record.body.at(time_offset).and_then(|mut field| field.u64())
-    {
-        (used, samples) = (used + record.size(), samples + 1);
-        moments = (moments.0.min(time), moments.1.max(time));
+/// The samples of a chunk so far.
+struct Samples {
+    count: usize,
+    /// The moments of the earliest and the latest.
+    moments: (u64, u64),
+}
+
+impl Samples {
+    const NO_MOMENTS: (u64, u64) = (u64::MAX, 0);
+
+    #[inline]
+    fn add(&mut self, count: usize, (earliest, latest): (u64, u64)) {
+        self.count += count;
+        self.moments = (self.moments.0.min(earliest), self.moments.1.max(latest));
     }
-    (used, samples, moments)
 }
 
 /// Counts of trouble only feed warnings, in which the largest number says enough.

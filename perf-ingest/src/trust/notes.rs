@@ -76,10 +76,10 @@ impl Notes {
                         every whole sample is reported, but build ids and event names are missing";
             self.add("unfinished", true, text.into());
         }
-        for Damage { part, offset, cause } in incidents.damage.iter().take(LISTED_OBJECTS) {
-            let part = part.as_ref().map(|part| format!(" of {part}")).unwrap_or_default();
+        for Damage { file, offset, cause } in incidents.damage.iter().take(LISTED_OBJECTS) {
+            let file = file.as_ref().map(|file| format!(" of {file}")).unwrap_or_default();
             let text = format!(
-                "the recording is damaged at offset {offset}{part}: {cause}; \
+                "the recording is damaged at offset {offset}{file}: {cause}; \
                  only the samples before that are reported, so copy or record it again"
             );
             self.add("damaged", true, text);

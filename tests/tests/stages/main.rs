@@ -39,6 +39,7 @@ mod pictures;
 mod pprof_input;
 mod profiles;
 mod recordings;
+mod scanning;
 mod script_input;
 mod tables;
 mod threads;
