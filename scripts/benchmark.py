@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Times the pipeline beside `perf report --stdio`, and prints the table in docs/performance.md.
+"""Times the pipeline and perf-hists beside perf, and prints the table in docs/performance.md.
 
-Recordings that FOLDER lacks are made first. That needs perf, g++, Node.js with npm, and a CPython
-with debug information. Build with `cargo build --release` beforehand, and keep the machine idle.
+Recordings that FOLDER lacks are made first: see workloads.py for what that needs. Build with
+`cargo build --release` beforehand, and keep the machine idle.
 """
 
 import argparse
@@ -10,53 +10,54 @@ import os
 import shlex
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-STAGES = Path(__file__).resolve().parent.parent / "target/release"
-PYTHON, LIBRARY = shlex.quote(sys.executable), shlex.quote(sysconfig.get_path("stdlib"))
-COMPILE = (
-    "printf '#include <regex>\\nstd::regex r(\"x\");' | g++ -xc++ -O2 -c -o /dev/null -; "
-    f"find {LIBRARY} -maxdepth 1 -name '*.py' -exec xz -c {{}} ';'"
+import workloads
+
+STAGES = Path(
+    os.environ.get("HISTS_BIN", Path(__file__).resolve().parent.parent / "target/release")
 )
-TYPESCRIPT = "node_modules/typescript/lib/tsc.js"
-# For each recording: what must be done first, the recorder's options, and the command.
-RECORDINGS = {
-    "flat": ("", "-F 40000", f"seq 12 | xargs -P2 -n1 sh -c {shlex.quote(COMPILE)}"),
-    "fp": (
-        "npm install --silent --prefix . typescript@5.6.3",
-        "-F 25000 -g",
-        f"node --perf-basic-prof {TYPESCRIPT} --noEmit --allowJs --checkJs {TYPESCRIPT}",
-    ),
-    "dwarf": ("", "-F 4000 --call-graph dwarf", f"{PYTHON} -m tabnanny -q {LIBRARY}/idlelib"),
-    "small": ("", "-F 1000 -g", COMPILE),
-}
+# perf can take all of a machine's memory.
+PERF_BYTES = 16 << 30
+# perf runs only once if it takes longer than this.
+PATIENCE_SECONDS = 10
+
+Pipeline = Sequence[Sequence[str]]
 
 
 class Case(NamedTuple):
     recording: str
-    ingest: str = ""
-    collapse: str = ""
-    render: str = ""
-    # perf's options, where they are not just the three above.
-    perf: str | None = None
+    # The command line of perf and of perf-hists alike.
+    arguments: str
+    # The stages after `perf-ingest RECORDING`. By default, those that perf-hists plans.
+    stages: str | None = None
 
 
-SELF = Case("fp", collapse="--no-children", render="-g none")
+def report(recording: str, collapse: str = "", render: str = "") -> Case:
+    arguments = f"report --stdio {collapse} {render}"
+    return Case(recording, arguments, f"collapse {collapse} | sort | render {render}")
+
+
 CASES = {
-    "flat": Case("flat"),
-    "self": SELF,
-    "self-no-stacks": SELF._replace(ingest="--max-stack 0", perf="--no-children -g none"),
-    "children": Case("fp", render="-g none"),
-    "callers": Case("fp", collapse="--no-children"),
-    "graph": Case("fp"),
-    "dwarf": Case("dwarf", render="-g none"),
-    "dwarf-no-inline": Case("dwarf", ingest="--no-inline", render="-g none"),
-    "small": Case("small"),
+    "flat": report("flat"),
+    "self": report("fp", "--no-children", "--call-graph=none"),
+    "children": report("fp", render="--call-graph=none"),
+    "callers": report("fp", "--no-children"),
+    "dwarf": report("dwarf", render="--call-graph=none"),
+    "dwarf-no-inline": Case("dwarf", "report --stdio --call-graph=none --no-inline"),
+    "graph": report("fp"),
+    "memory": report("memory", "--mem-mode --sort=mem,sym"),
+    "syscalls": report("syscalls", "--sort=comm,id"),
+    "script": Case("fp", "script"),
+    "annotate": Case("flat", "annotate --stdio _PyEval_EvalFrameDefault"),
+    "zstd": report("zstd"),
+    "small": report("small"),
+    "stacks": report("stacks", render="--call-graph=none"),
+    "stacks-tenfold": report("stacks-tenfold", render="--call-graph=none"),
 }
 
 
@@ -68,7 +69,7 @@ class Figures(NamedTuple):
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
-def measure(commands: Sequence[Sequence[str]], output: str = os.devnull) -> Figures:
+def measure(commands: Pipeline, output: str = os.devnull) -> Figures:
     """Runs the commands as one pipeline."""
     children: list[subprocess.Popen[bytes]] = []
     start, kilobytes = time.perf_counter(), 0
@@ -85,59 +86,85 @@ def measure(commands: Sequence[Sequence[str]], output: str = os.devnull) -> Figu
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
         kilobytes += usage.ru_maxrss
+    seconds = time.perf_counter() - start
+    for child in children:
         if child.returncode:
-            sys.exit(f"{child.args!r} failed with status {child.returncode}")
-    return Figures(time.perf_counter() - start, kilobytes / 1024)
+            raise subprocess.CalledProcessError(child.returncode, child.args)
+    return Figures(seconds, kilobytes / 1024)
 
 
-def recorded(folder: Path, name: str) -> str:
-    path = folder / f"{name}.data"
-    if not path.exists():
-        prepare, options, command = RECORDINGS[name]
-        subprocess.run(prepare, shell=True, cwd=folder, check=True)
-        record = ["perf", "record", "-q", "-N", "-m", "32M", "-e", "cpu-clock", "-o", path.name]
-        # The workload's own status does not matter: tsc finds fault with its input.
-        record += [*options.split(), "sh", "-c", command]
-        subprocess.run(record, cwd=folder, stdout=subprocess.DEVNULL, check=False)
-    return str(path)
+def best(commands: Pipeline, runs: int) -> Figures:
+    return min(measure(commands) for _ in range(runs))
 
 
 def stage(name: str, options: str = "", *files: str) -> list[str]:
     return [str(STAGES / f"perf-{name}"), *options.split(), *files]
 
 
-def compare(case: Case, recording: str, perf: str, runs: int) -> str:
-    ingest = stage("ingest", case.ingest, recording)
-    rest = [stage("sort"), stage("render", case.render)]
-    ours = min(measure([ingest, stage("collapse", case.collapse), *rest]) for _ in range(runs))
+def pipeline(text: str) -> list[list[str]]:
+    """The stages of a text such as `collapse -s dso | sort`, with or without their `perf-`."""
+    words = [shlex.split(part) for part in text.split(" | ")]
+    return [stage(name.removeprefix("perf-"), "", *options) for name, *options in words]
+
+
+def fastest_perf(perfs: list[str], arguments: list[str]) -> Figures | None:
+    results = []
+    for perf in perfs:
+        command = [["prlimit", f"--as={PERF_BYTES}", perf, *arguments, "--force"]]
+        try:
+            results.append(measure(command))
+            if results[-1].seconds < PATIENCE_SECONDS:
+                results.append(best(command, 2))
+        except subprocess.CalledProcessError as failure:
+            print(failure, file=sys.stderr)
+    return min(results, default=None)
+
+
+def from_saved_stream(case: Case, recording: str, runs: int) -> str:
+    """The time of the case's question, asked of the saved answer to another."""
+    if case.stages is None or case.recording in ("memory", "syscalls"):
+        return ""
     with tempfile.NamedTemporaryFile() as saved:
-        measure([ingest, stage("collapse", "-s dso")], saved.name)
-        again = [stage("collapse", case.collapse, saved.name), *rest]
-        second = min(measure(again) for _ in range(runs))
-    options = case.perf or f"{case.ingest} {case.collapse} {case.render}"
-    # perf can take all of a machine's memory.
-    report = ["prlimit", f"--as={16 << 30}", perf, "report", "-f", "--stdio", "-i", recording]
-    theirs = measure([[*report, *options.split()]])
-    if theirs.seconds < 10:
-        theirs = min(theirs, *(measure([[*report, *options.split()]]) for _ in range(2)))
-    return f"{theirs} | {ours} | {theirs.seconds / ours.seconds:.1f}x | {second.seconds:.2f} s"
+        measure([stage("ingest", "", recording), stage("collapse", "-s dso")], saved.name)
+        collapse, *rest = pipeline(case.stages)
+        return f"{best([[*collapse, saved.name], *rest], runs).seconds:.2f} s"
+
+
+def compare(case: Case, recording: str, perfs: list[str], runs: int) -> list[str]:
+    arguments = [*case.arguments.split(), "-i", recording]
+    command = stage("hists", "", *arguments)
+    if case.stages is None:
+        stages = pipeline(subprocess.check_output([*command, "--pipeline"], text=True))
+    else:
+        stages = [stage("ingest", "", recording), *pipeline(case.stages)]
+    ours = [best(stages, runs), best([command], runs)]
+    theirs = fastest_perf(perfs, arguments)
+    cells = [str(theirs or "fails")]
+    for figures in ours:
+        cells += [str(figures), f"{theirs.seconds / figures.seconds:.1f}x" if theirs else ""]
+    return [*cells, from_saved_stream(case, recording, runs)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the recordings are kept")
     parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}; by default all")
-    parser.add_argument("--perf", default="perf", help="the perf to compare with")
+    parser.add_argument(
+        "--perf", action="append", help="a perf to compare with; the fastest counts"
+    )
     parser.add_argument("--runs", type=int, default=5, help="the best of this many counts")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    print("| Case | perf | perf-hists | Gain | From a saved stream |\n|---|---|---|---|---|")
+    folder: Path = arguments.folder.resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    print("| Case | Size | perf | Pipeline | Gain | perf-hists | Gain | From a saved stream |")
+    print("|---" * 8 + "|")
     for name in arguments.cases or CASES:
-        recording = recorded(arguments.folder, CASES[name].recording)
-        figures = compare(CASES[name], recording, arguments.perf, arguments.runs)
-        print(f"| {name} | {figures} |", flush=True)
+        recording = workloads.recording(folder, CASES[name].recording)
+        cells = compare(CASES[name], str(recording), arguments.perf or ["perf"], arguments.runs)
+        size = f"{recording.stat().st_size / 2**20:.0f} MB"
+        print("|", " | ".join([name, size, *cells]), "|", flush=True)
 
 
 if __name__ == "__main__":
