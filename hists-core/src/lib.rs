@@ -45,6 +45,8 @@ pub mod objects;
 pub mod pprof;
 pub mod report;
 #[doc(hidden)]
+pub mod segments;
+#[doc(hidden)]
 pub mod source;
 #[cfg(feature = "cli")]
 pub mod stage;

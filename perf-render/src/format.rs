@@ -4,6 +4,7 @@ use std::path::Path;
 
 use clap::ValueEnum;
 
+/// What perf-render writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     /// perf's tables and call graphs

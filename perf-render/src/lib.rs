@@ -24,5 +24,6 @@ mod render;
 mod summary;
 mod table;
 
+pub use format::Format;
 pub use options::Options;
 pub use render::{run, show};

@@ -9,6 +9,7 @@ mod columns;
 mod durations;
 mod fields;
 mod keys;
+mod pprof;
 mod runs;
 mod source_keys;
 mod stacks;
@@ -23,6 +24,7 @@ const RULES: &[fn(&mut Plan) -> Result<()>] = &[
     fields::apply,
     source_keys::apply,
     durations::apply,
+    pprof::apply,
     browser::apply,
     activity::apply,
     stacks::apply,

@@ -8,7 +8,7 @@ use hists_core::flow::{Batch, Datum, FieldDeclaration, Notation, Sink};
 use hists_core::model::*;
 use hists_core::objects::demangle;
 use hists_core::stream::{self, Ending};
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, source};
 use rustc_hash::FxHashMap;
 
 use crate::{Options, trust};
@@ -38,6 +38,8 @@ pub struct Source<'a> {
     /// Empty if it is unknown.
     pub path: &'a str,
     pub line: u32,
+    /// The line at which its function is declared, or zero.
+    pub first_line: u32,
 }
 
 pub struct Builder<'a> {
@@ -116,7 +118,9 @@ impl<'a> Builder<'a> {
             return Ok(known);
         }
         let kind = ColumnKind::RowKey;
-        let is_taken = stream::is_reserved(name, kind) || FRAME_KEYS.contains(&name);
+        let is_taken = stream::is_reserved(name, kind)
+            || FRAME_KEYS.contains(&name)
+            || name.starts_with("perf.");
         let own_name = if is_taken { format!("label.{name}") } else { name.to_owned() };
         let id = self.profile.meta.declare(Column { name: own_name, title: name.into(), kind });
         if id.index() >= MAX_COLUMNS {
@@ -173,12 +177,21 @@ impl<'a> Builder<'a> {
         if self.options.inline && !frame.function.is_empty() {
             values.push((declare("func", "Function"), frame.function));
         }
-        let file_and_line;
-        if let Some(Source { path, line }) = frame.source {
-            let file = path.rsplit('/').next().unwrap_or(path);
+        let (file_and_line, first_line_text);
+        if let Some(Source { path, line, first_line }) = frame.source {
+            let file = path.rsplit('/').next().filter(|_| !self.options.full_source_path);
+            let file = file.unwrap_or(path);
             file_and_line = format!("{}:{line}", if file.is_empty() { "??" } else { file });
             values.push((declare("srcline", "Source:Line"), &file_and_line));
             values.push((declare("srcfile", "Source File"), file));
+            if !path.is_empty() {
+                values.push((declare(source::PATH, "Source Path"), path));
+                values.push((declare(source::FUNCTION, "Source Function"), frame.function));
+            }
+            if first_line > 0 {
+                first_line_text = first_line.to_string();
+                values.push((declare(source::FIRST_LINE, "First Line"), &first_line_text));
+            }
         }
         self.labels(values)
     }

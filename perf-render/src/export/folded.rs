@@ -86,26 +86,24 @@ fn trunks(profile: &Profile, report: &Report, names: &mut Names) -> Result<Trunk
     let series: usize = report.sections.iter().map(|section| section.series.len()).sum();
     let names_events = series > profile.meta.sides.len().max(1);
     let mut trunks = Trunks::new();
-    for section in &report.sections {
-        samples::each(profile, report, section, |sample| {
-            let row = sample.row;
-            let event = &profile.meta.series[row.series.index()].event;
-            let mut trunk = Vec::from_iter(names_events.then(|| names.id(event)));
-            for (&key, &value) in group_keys.iter().zip(sample.values) {
-                let text = Cell::new(profile, key, value).name();
-                trunk.push(names.id(if text.is_empty() { "[unknown]" } else { &text }));
-            }
-            let chain = if row.stack == StackId::EMPTY || report.query.mode == Mode::Branches {
-                Chain::Frames(sample.frames.get(1).copied(), sample.frames[0])
-            } else {
-                Chain::Stack(row.stack)
-            };
-            // A row gets its line even if it has faded to nothing.
-            let weight = Weight { period: sample.period, samples: 1 };
-            trunks.entry((side(profile, row.series), trunk)).or_default().push((chain, weight));
-            Ok(())
-        })?;
-    }
+    samples::each(profile, report, |sample| {
+        let row = sample.row;
+        let event = &profile.meta.series[row.series.index()].event;
+        let mut trunk = Vec::from_iter(names_events.then(|| names.id(event)));
+        for (&key, &value) in group_keys.iter().zip(sample.values) {
+            let text = Cell::new(profile, key, value).name();
+            trunk.push(names.id(if text.is_empty() { "[unknown]" } else { &text }));
+        }
+        let chain = if row.stack == StackId::EMPTY || report.query.mode == Mode::Branches {
+            Chain::Frames(sample.frames.get(1).copied(), sample.frames[0])
+        } else {
+            Chain::Stack(row.stack)
+        };
+        // A row gets its line even if it has faded to nothing.
+        let weight = Weight { period: sample.period, samples: 1 };
+        trunks.entry((side(profile, row.series), trunk)).or_default().push((chain, weight));
+        Ok(())
+    })?;
     Ok(trunks)
 }
 

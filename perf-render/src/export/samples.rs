@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use hists_core::engine::calls::{frame_label, object_label};
-use hists_core::engine::{FrameKey, Membership, diff};
-use hists_core::model::{LocationId, Measured, Profile, Row, SeriesId, StackId, StrId};
-use hists_core::report::{Mode, Report, Section, Value};
+use hists_core::engine::{FrameKey, Membership, Weigher, diff};
+use hists_core::model::{Id, LocationId, Measured, Profile, Row, SeriesId, StackId, StrId};
+use hists_core::report::{Mode, Report, Value};
 use hists_core::{Error, Result};
 use rustc_hash::FxHashSet;
 
@@ -21,67 +21,80 @@ pub struct Sample<'a> {
     pub measures: &'a [Measured],
 }
 
-/// Calls `visit` with each sample of `section` that passed the filters and, where perf-sort cut
-/// the list of entries, adds to one that is left.
+/// Calls `visit` with each sample that passed the filters and, where perf-sort cut the list of
+/// entries, adds to one that is left.
 pub fn each(
     profile: &Profile,
     report: &Report,
-    section: &Section,
     mut visit: impl FnMut(Sample) -> Result<()>,
 ) -> Result<()> {
-    let (tables, Report { query, layout, .. }) = (&profile.tables, report);
-    if profile.rows.rows.is_empty() && !section.entries.is_empty() {
+    let (tables, query) = (&profile.tables, &report.query);
+    let has_entries = report.sections.iter().any(|section| !section.entries.is_empty());
+    if profile.rows.rows.is_empty() && has_entries {
         return Err(Error::failed(
             "the stream has entries but no rows, and stacks come from the rows; keep the `row` \
              lines, or use --format csv",
         ));
     }
-    let was_cut = layout.top.is_some() || layout.percent_limit.is_some() || layout.baseline_only;
-    let shown: Option<FxHashSet<&[Value]>> = (was_cut || layout.symbol_filter.is_some())
-        .then(|| section.entries.iter().map(|entry| &entry.values[..]).collect());
-    let is_shown = |values: &[Value]| shown.as_ref().is_none_or(|shown| shown.contains(values));
-    let (mut membership, mut frames) = (Membership::new(profile, query)?, Vec::new());
-    for (row, measures) in
-        profile.rows.iter().filter(|(row, _)| section.series.contains(&row.series))
-    {
+    let mut section_of = vec![None; profile.meta.series.len()];
+    for (index, section) in report.sections.iter().enumerate() {
+        section.series.iter().for_each(|series| section_of[series.index()] = Some(index));
+    }
+    let shown = shown_entries(report);
+    let weigher = Weigher::new(profile, query.mode);
+    let mut membership = Membership::new(profile, query)?;
+    let mut frames = Vec::new();
+    for (row, measures) in profile.rows.iter() {
+        let Some(section) = section_of[row.series.index()] else { continue };
+        let is_shown = |values: &[Value]| {
+            shown.as_ref().is_none_or(|shown| shown.contains(&(section, values)))
+        };
         if query.mode == Mode::Branches {
             for branch in &tables.branches[row.branches] {
-                if let Some(values) = membership.branch_values(row, branch).filter(|v| is_shown(v))
-                {
+                let values = membership.branch_values(row, branch);
+                if let Some(values) = &values.filter(|values| is_shown(values)) {
                     let frames = &[branch.to, branch.from];
                     visit(Sample {
                         row,
-                        values: &values,
+                        values,
                         frames,
-                        period: row.count,
+                        period: weigher.period(row)?,
                         measures: &[],
                     })?;
                 }
             }
-        } else if let Some(values) = membership.values(row) {
+        } else if let Some(values) = &membership.values(row) {
             frames.clear();
             frames.extend(tables.frames(row.stack));
             frames.extend((row.stack == StackId::EMPTY).then_some(row.location));
             let is_shown_caller = |&location: &LocationId| {
                 membership.values(&Row { location, ..*row }).is_some_and(|values| is_shown(&values))
             };
-            if is_shown(&values) || query.has_children() && frames.iter().any(is_shown_caller) {
-                let period = period(profile, query.mode, row)?;
-                visit(Sample { row, values: &values, frames: &frames, period, measures })?;
+            if is_shown(values) || query.has_children() && frames.iter().any(is_shown_caller) {
+                visit(Sample {
+                    row,
+                    values,
+                    frames: &frames,
+                    period: weigher.period(row)?,
+                    measures,
+                })?;
             }
         }
     }
     Ok(())
 }
 
-fn period(profile: &Profile, mode: Mode, row: &Row) -> Result<u64> {
-    if mode != Mode::Memory {
-        return Ok(row.period);
-    }
-    let column = profile.meta.column_named("local_weight");
-    let text = column.and_then(|column| profile.tables.label(row.labels, column));
-    let weight: u64 = text.and_then(|text| profile.tables.strings[text].parse().ok()).unwrap_or(0);
-    weight.max(1).checked_mul(row.count).ok_or_else(too_large)
+/// The values of each entry with the position of its section, if perf-sort left any out.
+fn shown_entries(report: &Report) -> Option<FxHashSet<(usize, &[Value])>> {
+    let layout = &report.layout;
+    let was_cut = layout.top.is_some()
+        || layout.percent_limit.is_some()
+        || layout.baseline_only
+        || layout.symbol_filter.is_some();
+    let entries = report.sections.iter().enumerate().flat_map(|(index, section)| {
+        section.entries.iter().map(move |entry| (index, &entry.values[..]))
+    });
+    was_cut.then(|| entries.collect())
 }
 
 pub fn too_large() -> Error {

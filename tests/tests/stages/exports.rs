@@ -242,3 +242,52 @@ fn pprof_gets_every_sample_and_names_the_program() {
     let text = pprof(&scratch, "rows", "-top");
     assert!(text.starts_with("File: app ") && text.contains("of 2500 total"), "{text}");
 }
+
+#[test]
+#[ignore = "needs go"]
+fn pprof_keeps_fractions_and_thirds() {
+    let scratch = Scratch::new();
+    let rows: Vec<_> =
+        (0..300).map(|n| json!({"symbol": format!("f{n}"), "cost": 0.002})).collect();
+    save(&scratch, "rows", &rows);
+    let text = pprof(&scratch, "rows", "-top -sample_index=cost");
+    assert!(text.contains("cost is in thousandths") && text.contains("of 600"), "{text}");
+
+    // One of three runs has all the samples.
+    save(&scratch, "idle", &[json!({"symbol": "idle", "period": 0})]);
+    scratch.stdout("for run in rows idle idle; do perf-collapse $run; done >thrice");
+    let text = pprof(&scratch, "--diff thrice idle", "-top");
+    assert!(text.contains("of 100 total"), "{text}");
+}
+
+#[test]
+#[ignore = "needs go"]
+fn pprof_tells_very_many_events_apart_by_a_tag() {
+    let scratch = Scratch::new();
+    let row = |n: u64| json!({"event": format!("e{n}"), "symbol": "f", "period": n});
+    save(&scratch, "rows", &Vec::from_iter((1..=1000).map(row)));
+    let text = pprof(&scratch, "rows", "-top '-tagfocus=event=^e777$'");
+    assert!(text.contains("accounting for 777,") && text.contains("of 500500 total"), "{text}");
+}
+
+#[test]
+#[ignore = "needs go and perf"]
+fn pprof_lists_and_disassembles_what_was_sampled() {
+    let source = "volatile long sink;\n__attribute__((noipa)) void hot(void) {\n\
+        for (long i = 0; i < 100000000; i++) sink += i;\n}\nint main(void) { hot(); }\n";
+    for flags in ["-pie", "-no-pie"] {
+        let scratch = Scratch::new();
+        scratch.compile("app", source, &format!("-O1 -g {flags}"));
+        scratch.stdout("perf record -q --no-buildid-cache -e cpu-clock:u -o perf.data ./app");
+        scratch.stdout("perf-hists report -i perf.data -S hot --format pprof -o out.pb.gz");
+        let pprof = |options| scratch.stdout(&format!("cd /; go tool pprof {options} ~/out.pb.gz"));
+        let has_cost = |line: &&str| line.trim_start().starts_with(char::is_numeric);
+        assert!(pprof("-list=hot").lines().filter(has_cost).any(|line| line.contains("sink += i")));
+        assert!(pprof("-disasm=hot").lines().filter(has_cost).any(|line| line.contains("app.c:3")));
+
+        let raw = pprof("-raw");
+        let build_id = scratch.stdout("readelf -n app | sed -n 's/.*Build ID: //p'");
+        let main = format!("{} {}", scratch.path("app").display(), build_id.trim());
+        assert!(raw.contains(&main) && raw.contains(" s=2"), "{raw}");
+    }
+}

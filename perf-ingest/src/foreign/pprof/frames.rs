@@ -83,7 +83,11 @@ impl Tables<'_> {
             let frame = Frame {
                 function: &name,
                 inlined: marks_inlined && depth + 1 < location.lines.len(),
-                source: Some(Source { path, line: line.line.try_into().unwrap_or(0) }),
+                source: Some(Source {
+                    path,
+                    line: line.line.try_into().unwrap_or(0),
+                    first_line: function.first_line.try_into().unwrap_or(0),
+                }),
                 ..place
             };
             frames.push((builder.location(frame), self.is_dropped(&name)));

@@ -63,7 +63,7 @@ fn source(text: &str) -> Option<Source<'_>> {
         && let Some(line) = if line == "?" { Some(0) } else { decimal(line) }
     {
         let path = if path == "??" { "" } else { path };
-        return Some(Source { path, line: line.try_into().ok()? });
+        return Some(Source { path, line: line.try_into().ok()?, first_line: 0 });
     }
     let address = place.strip_suffix(']').and_then(|rest| hex(rest.rsplit_once('[')?.1));
     address.or_else(|| decimal(place.rsplit_once('+')?.1)).map(|_| Source::default())
@@ -108,7 +108,7 @@ mod tests {
     #[test]
     fn a_source_line_takes_over_the_inline_mark() {
         let frame = FrameText::parse("4f0 tiny+0x33\n/src/a b.c:5 (inlined)").unwrap();
-        let Source { path, line } = frame.source.unwrap();
+        let Source { path, line, .. } = frame.source.unwrap();
         assert_eq!((frame.function, frame.inlined, path, line), ("tiny", true, "/src/a b.c", 5));
     }
 }

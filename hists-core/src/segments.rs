@@ -1,0 +1,44 @@
+//! Where an object's code is linked. Locations have offsets in the file, and other tools want the
+//! addresses that a disassembler shows.
+
+use crate::model::{ObjectId, Profile};
+
+const KIND: &str = "code segments";
+
+/// So many bytes from `offset` of the file are linked at `address`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the type's line names them")]
+pub struct CodeSegment {
+    pub address: u64,
+    pub offset: u64,
+    pub size: u64,
+}
+
+/// Attaches the segments of `object`, a line for each.
+pub fn attach(profile: &mut Profile, object: ObjectId, segments: &[CodeSegment]) {
+    let line = |it: &CodeSegment| format!("{:x} {:x} {:x}\n", it.address, it.offset, it.size);
+    if !segments.is_empty() {
+        profile.attach(KIND, &name(profile, object), String::from_iter(segments.iter().map(line)));
+    }
+}
+
+/// The segments of `object`, as far as they are attached.
+pub fn attached(profile: &Profile, object: ObjectId) -> Vec<CodeSegment> {
+    let segment = |line: &str| {
+        let mut numbers = line.split(' ').map(|number| u64::from_str_radix(number, 16).ok());
+        Some(CodeSegment {
+            address: numbers.next()??,
+            offset: numbers.next()??,
+            size: numbers.next()??,
+        })
+    };
+    let text = profile.attachments().text(KIND, &name(profile, object));
+    text.unwrap_or_default().lines().filter_map(segment).collect()
+}
+
+fn name(profile: &Profile, object: ObjectId) -> String {
+    match &profile.tables.objects[object] {
+        object if object.build_id.is_empty() => profile.tables.strings[object.path].clone(),
+        object => hex::encode(&object.build_id),
+    }
+}
