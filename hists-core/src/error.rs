@@ -38,7 +38,8 @@ impl Error {
         Self { message: format!("{place}: {}", self.message), ..self }
     }
 
-    pub(crate) fn overflow() -> Self {
+    #[doc(hidden)]
+    pub fn overflow() -> Self {
         Self::failed("a sum is too large to hold; the input's periods or measures are not sane")
     }
 }

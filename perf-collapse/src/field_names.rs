@@ -5,8 +5,20 @@ use hists_core::model::{BUILT_IN_PREFIX, Id, Profile};
 use hists_core::report::Key;
 use hists_core::{Error, Result};
 
+use crate::tracepoints;
+
 /// The kind of attachment that names a field which was dropped.
 const DROPPED: &str = "dropped field";
+
+/// The fields that few streams have, and how to get them.
+const ON_DEMAND: [(&str, &str); 6] = [
+    ("addr", "name it in perf-ingest --columns"),
+    ("socket", "record with --sample-cpu, and name it in perf-ingest --columns"),
+    ("daddr access", "record with `perf mem record`, and name it in perf-ingest --columns"),
+    ("phys_daddr", "record with `perf record -d --phys-data`"),
+    ("data_page_size", "record with `perf record -d --data-page-size`"),
+    ("code_page_size", "record with `perf record --code-page-size`"),
+];
 
 /// One or more fields as one column. A sample has at most one of them.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,7 +67,15 @@ pub fn note_dropped(field: &FieldDeclaration, profile: &mut Profile) {
 
 /// The key that `name` stands for in merged rows.
 pub fn key(name: &str, profile: &Profile) -> Result<Key> {
-    Key::parse(name, &profile.meta).map_err(|unknown| {
+    let meta = &profile.meta;
+    let respelled = |unknown| {
+        let full = tracepoints::full_name(name, profile).unwrap_or_else(|| name.to_owned());
+        meta.find_column(&full)
+            .filter(|it| Key::all(meta).contains(&Key::Column(*it)))
+            .map(Key::Column)
+            .ok_or(unknown)
+    };
+    Key::parse(name, meta).or_else(respelled).map_err(|unknown| {
         let declaration = |(name, _): (&str, _)| FieldDeclaration {
             name: name.to_owned(),
             title: String::new(),
@@ -67,7 +87,13 @@ pub fn key(name: &str, profile: &Profile) -> Result<Key> {
             Some(_) => Error::usage(format!(
                 "an earlier perf-collapse merged away the field `{name}`; add --keep {name} there"
             )),
-            None => unknown,
+            None => match ON_DEMAND.iter().find(|(names, _)| names.split(' ').any(|it| it == name))
+            {
+                Some((_, how)) => {
+                    Error::usage(format!("the stream has no data for the key `{name}`; {how}"))
+                }
+                None => tracepoints::explain(name, unknown, profile),
+            },
         }
     })
 }

@@ -20,6 +20,8 @@ mod question;
 mod rewrite;
 mod summary;
 mod time_ranges;
+mod tracepoints;
+mod views;
 
 use std::path::Path;
 

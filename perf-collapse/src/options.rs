@@ -25,6 +25,7 @@ Examples:
 /// Its output keeps the merged rows, so a saved one can be asked any other question.
 #[derive(Parser)]
 #[command(name = "perf-collapse", version, after_help = EXAMPLES)]
+#[command(group = clap::ArgGroup::new("view").conflicts_with_all(["branch_stack", "mem_mode", "weight"]))]
 pub struct Options {
     /// Streams to merge [default: standard input]
     #[arg(value_name = "STREAM")]
@@ -33,8 +34,10 @@ pub struct Options {
     /// What tells entries apart; `+KEYS` adds to the default [default: comm,dso,symbol]
     ///
     /// comm, pid, tid, tgid, run, dso, symbol, symoff, cpu, time, parent, caller, event, symbol_size,
-    /// any field or key column of the stream (srcline, srcfile, func, mem, cgroup, or a script's), and for branches dso_from,
-    /// dso_to, symbol_from, symbol_to, mispredict, cycles, abort, in_tx. Names may be abbreviated.
+    /// dso_size, any key column of the stream (srcline, srcfile, func, mem, cgroup, or a script's),
+    /// for tracepoints trace, trace_fields, FIELD and EVENT.FIELD, and for branches dso_from, dso_to,
+    /// symbol_from, symbol_to, addr_from, addr_to, srcline_from, srcline_to, mispredict, cycles,
+    /// abort, in_tx. Names may be abbreviated.
     #[arg(short, long, value_name = "KEYS")]
     pub sort: Option<String>,
 
@@ -65,6 +68,26 @@ pub struct Options {
     /// Weigh each sample by its latency, and sort by how memory was accessed
     #[arg(long, conflicts_with = "branch_stack")]
     pub mem_mode: bool,
+
+    /// Put the branches that led to each sample in its stack, with loops shortened to one turn
+    #[arg(long, group = "view")]
+    pub branch_history: bool,
+
+    /// Rank the blocks of straight code in branch stacks by their cycles
+    #[arg(long, group = "view")]
+    pub total_cycles: bool,
+
+    /// Rank the offsets of cache lines by loads that found the line modified in another core (HITM)
+    #[arg(long, group = "view", conflicts_with = "diff")]
+    pub c2c: bool,
+
+    /// With --c2c, keep the lines that have no such load
+    #[arg(long, requires = "c2c")]
+    pub show_all: bool,
+
+    /// The default keys if every event is a tracepoint, such as trace or trace_fields
+    #[arg(long, value_name = "KEYS")]
+    pub tracepoint_keys: Option<String>,
 
     /// Make a number of each sample its cost: a tracepoint's field, or any numeric column
     #[arg(long, value_name = "COLUMN", conflicts_with_all = ["branch_stack", "mem_mode"])]

@@ -8,20 +8,23 @@ use crate::condition::Condition;
 use crate::field_names::key;
 use crate::intake::Findings;
 use crate::options::Options;
+use crate::tracepoints::expand_all;
+use crate::views::View;
 use crate::{mode, names, question};
 
 /// It adds its warnings to those of `findings`.
 pub fn build(options: &Options, profile: &Profile, findings: &mut Findings) -> Result<Query> {
     let meta = &profile.meta;
-    for kept in question::kept_names(options).filter(|name| meta.find_column(name).is_none()) {
+    let kept = expand_all(question::kept_names(options), profile)?;
+    for kept in kept.iter().filter(|name| meta.find_column(name).is_none()) {
         key(kept, profile)?;
     }
-    let named = question::sort_names(options).map(|name| key(name, profile));
-    let named = named.collect::<Result<Vec<_>>>()?;
+    let named = expand_all(question::sort_names(options), profile)?;
+    let named = named.iter().map(|name| key(name, profile)).collect::<Result<Vec<_>>>()?;
     let (mode, warning) = mode::choose(options, profile, &named)?;
     findings.warnings.extend(warning);
     let adds = question::has_default_keys(options);
-    let defaults = if adds { default_keys(options, meta, mode) } else { Vec::new() };
+    let defaults = if adds { default_keys(options, profile, mode)? } else { Vec::new() };
     let mut keys = Vec::new();
     for key in defaults.into_iter().chain(named).chain(options.parent.as_ref().map(|_| Key::Parent))
     {
@@ -47,24 +50,26 @@ pub fn build(options: &Options, profile: &Profile, findings: &mut Findings) -> R
 
 fn children(options: &Options, meta: &Meta, mode: Mode, keys: &[Key]) -> Children {
     let has_stacks = mode == Mode::Samples && meta.series.iter().any(|series| series.call_stacks);
-    // `main` would stand beside the caller of each function that was sampled beneath it.
-    let has_caller =
-        meta.built_in_column("caller").is_some_and(|it| keys.contains(&Key::Column(it)));
+    // `main` would stand beside the caller, or the address, of each function sampled beneath it.
+    let has = |name| meta.built_in_column(name).is_some_and(|it| keys.contains(&Key::Column(it)));
+    let is_of_self = has("caller") || has("addr") || View::of(options).is_some();
     match (has_stacks, options.children) {
         (true, true) => Children::Asked,
-        (true, false) if !options.no_children && meta.sides.is_empty() && !has_caller => {
+        (true, false) if !options.no_children && meta.sides.is_empty() && !is_of_self => {
             Children::Default
         }
         _ => Children::Off,
     }
 }
 
-fn default_keys(options: &Options, meta: &Meta, mode: Mode) -> Vec<Key> {
-    match mode {
-        Mode::Memory => question::MEMORY_KEYS
-            .split(',')
-            .filter_map(|name| Key::parse(name, meta).ok())
-            .collect(),
+fn default_keys(options: &Options, profile: &Profile, mode: Mode) -> Result<Vec<Key>> {
+    let meta = &profile.meta;
+    let special =
+        question::special_keys(options, profile).into_iter().flat_map(|keys| keys.split(','));
+    let special = expand_all(special, profile)?;
+    let special = Vec::from_iter(special.iter().filter_map(|name| key(name, profile).ok()));
+    Ok(match mode {
+        _ if !special.is_empty() => special,
         Mode::Branches => {
             vec![Key::Comm, Key::DsoFrom, Key::SymbolFrom, Key::SymbolTo, Key::Cycles]
         }
@@ -73,11 +78,9 @@ fn default_keys(options: &Options, meta: &Meta, mode: Mode) -> Vec<Key> {
         {
             keys
         }
-        Mode::Samples if options.decay || options.zero || !meta.sides.is_empty() => {
-            vec![Key::Dso, Key::Symbol]
-        }
-        Mode::Samples => vec![Key::Comm, Key::Dso, Key::Symbol],
-    }
+        _ if options.decay || options.zero || !meta.sides.is_empty() => vec![Key::Dso, Key::Symbol],
+        _ => vec![Key::Comm, Key::Dso, Key::Symbol],
+    })
 }
 
 fn selections(options: &Options, profile: &Profile, findings: &Findings) -> Result<Vec<Selection>> {

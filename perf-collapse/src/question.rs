@@ -1,11 +1,14 @@
 //! What the options ask, as far as that can be told before a stream has been read.
 
-use hists_core::model::{Detail, Meta};
+use hists_core::Result;
+use hists_core::model::{Detail, Meta, Profile};
 use hists_core::report::Key;
 
 use crate::options::Options;
+use crate::tracepoints;
+use crate::views::View;
 
-pub const MEMORY_KEYS: &str = "local_weight,mem,symbol,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,\
+const MEMORY_KEYS: &str = "local_weight,mem,symbol,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,\
                                blocked,local_ins_lat,local_p_stage_cyc";
 
 /// The names in `--sort`. perf takes `overhead` there too, which is our order anyway.
@@ -29,10 +32,20 @@ pub fn kept_names(options: &Options) -> impl Iterator<Item = &str> {
     options.keep.iter().map(|name| name.trim()).filter(|name| !name.is_empty())
 }
 
-/// Every name for which the rows of a run with `meta` may need a label.
-pub fn label_names<'a>(options: &'a Options, _meta: &Meta) -> impl Iterator<Item = &'a str> {
-    let defaults = MEMORY_KEYS.split(',').filter(|_| options.mem_mode && has_default_keys(options));
-    key_names(options).chain(kept_names(options)).chain(defaults)
+/// The default keys, where they are not the mode's usual ones.
+pub fn special_keys<'a>(options: &'a Options, profile: &Profile) -> Option<&'a str> {
+    let of_memory = options.mem_mode.then_some(MEMORY_KEYS);
+    let keys = View::of(options).map(View::keys).or(of_memory);
+    keys.or_else(|| tracepoints::default_keys(options, profile))
+        .filter(|_| has_default_keys(options))
+}
+
+/// Every name for which the rows of a run may need a label.
+pub fn label_names(options: &Options, profile: &Profile) -> Result<Vec<String>> {
+    let of_view = View::of(options).map(|view| view.fields().to_vec());
+    let defaults = || special_keys(options, profile).map(|keys| keys.split(',').collect());
+    let implied = of_view.or_else(defaults).unwrap_or_default();
+    tracepoints::expand_all(key_names(options).chain(kept_names(options)).chain(implied), profile)
 }
 
 fn built_in_keys<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Key> {
@@ -44,9 +57,10 @@ pub fn needed_detail(options: &Options) -> Detail {
     let asked = built_in_keys(key_names(options));
     let needs = |key| asked.contains(&key) || built_in_keys(kept_names(options)).contains(&key);
     let thread_ids = [Key::Pid, Key::Tid, Key::Tgid].into_iter().any(needs)
+        || options.c2c
         || !(options.pid.is_empty() && options.tid.is_empty());
     Detail {
-        cpu: needs(Key::Cpu),
+        cpu: needs(Key::Cpu) || options.c2c,
         time: asked.contains(&Key::Time).then_some(options.time_quantum),
         thread_ids,
         // Thread ids and times mean something only within their run.

@@ -13,6 +13,7 @@ use hists_core::{Result, stage};
 use crate::derive::Derived;
 use crate::intake::Findings;
 use crate::options::Options;
+use crate::views::View;
 use crate::{pairing, query, question};
 
 pub struct Summary<'a> {
@@ -48,6 +49,9 @@ impl<'a> Summary<'a> {
         }
         for rewrite in &options.rewrite {
             warnings.extend(rewrite.apply(&mut profile)?);
+        }
+        if let Some(view) = View::of(options) {
+            warnings.extend(view.apply(&mut profile, options)?);
         }
         crate::durations::declare_statistics(&mut profile, &options.percentiles)?;
         let asked = question::key_names(options).chain(question::kept_names(options));

@@ -2,7 +2,7 @@
 
 use hists_core::model::BUILT_IN_PREFIX;
 
-/// The names of `--columns`, which are spelled as for `perf-collapse`. Without it, all are made.
+/// The names of `--columns`, which are spelled as for `perf-collapse`. Without it, `all`.
 #[derive(Clone, Debug, Default)]
 pub struct ColumnChoice(pub Option<Vec<String>>);
 
@@ -17,10 +17,32 @@ impl ColumnChoice {
             let ends_it = column
                 .strip_suffix(name)
                 .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-            !name.is_empty()
-                && (ends_it || short.starts_with(&lower) || totalled.starts_with(&lower))
+            ends_it || short.starts_with(&lower) || totalled.starts_with(&lower)
         };
-        self.0.as_ref().is_none_or(|names| names.iter().any(|name| stands_for_it(name.trim())))
+        self.has_all() || self.names().any(stands_for_it)
+    }
+
+    /// The same for a column that is too costly to be made for what may be another's abbreviation.
+    pub fn wants_in_full(&self, column: &str) -> bool {
+        self.has_all() || self.has(column)
+    }
+
+    /// Whether any column may be wanted.
+    pub fn wants_any(&self) -> bool {
+        self.0.is_none() || self.names().next().is_some()
+    }
+
+    /// Whether the built-in column is named in full, as those must be that `all` leaves out.
+    pub fn has(&self, column: &str) -> bool {
+        self.names().any(|name| name.strip_prefix(BUILT_IN_PREFIX).unwrap_or(name) == column)
+    }
+
+    pub fn has_all(&self) -> bool {
+        self.0.is_none() || self.names().any(|name| name == "all")
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flatten().map(|name| name.trim()).filter(|name| !name.is_empty())
     }
 }
 

@@ -20,7 +20,6 @@ mod meta;
 mod options;
 mod progress;
 mod session;
-#[allow(dead_code, unused_imports)]
 mod tracepoint;
 mod trust;
 mod unwind;

@@ -2,7 +2,8 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use hists_core::model::{Id, Run, Series, SeriesId};
+use hists_core::flow::MAPPED_SIZE;
+use hists_core::model::{Id, Profile, Run, Series, SeriesId};
 use hists_core::objects::Architecture;
 use time::OffsetDateTime;
 
@@ -10,7 +11,7 @@ use crate::Options;
 use crate::column_choice::ColumnChoice;
 use crate::convert::{MAX_FRAMES, Settings};
 use crate::durations::Question;
-use crate::format::Attribute;
+use crate::format::{Attribute, Mmap, Mode};
 use crate::input::Scanner;
 
 pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
@@ -76,6 +77,16 @@ pub fn run(scanner: &Scanner, written: Option<SystemTime>, options: &Options) ->
         span: features.span,
         facts: captured.into_iter().chain(features.facts(&scanner.events)).collect(),
         ..Run::default()
+    }
+}
+
+/// Notes how much of a file was mapped as code, for the key `dso_size`.
+pub fn attach_mapped_size(mmap: &Mmap, profile: &mut Profile) {
+    let path = mmap.path.to_string_lossy();
+    // The kernel's path ends in the name of its first symbol.
+    let path = path.split_inclusive(']').next().filter(|it| it.starts_with('[')).unwrap_or(&path);
+    if mmap.executable || mmap.mode == Mode::Kernel {
+        profile.attach(MAPPED_SIZE, path, mmap.size.to_string());
     }
 }
 

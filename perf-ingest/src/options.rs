@@ -65,8 +65,19 @@ pub struct Options {
     pub full_source_path: bool,
 
     /// Make only these of the columns that samples have, such as mem or a tracepoint's field
+    ///
+    /// The default is `all`. That leaves out addr, socket, dso_size, daddr and access, a
+    /// tracepoint's common_ fields, FIELD/raw and FIELD[N], which are made only if they are named.
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub columns: Option<Vec<String>>,
+
+    /// Add these to --columns if every event is a tracepoint
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub tracepoint_columns: Vec<String>,
+
+    /// Show the fields of tracepoints as their bare values, without the names of flags and states
+    #[arg(long)]
+    pub raw_trace: bool,
 
     /// Write the fields of samples as key columns, for a stage built on release 0.1; it is slower
     #[arg(long)]

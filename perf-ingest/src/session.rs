@@ -12,8 +12,10 @@ use hists_core::objects::{Finder, Search};
 use hists_core::stream::Ending;
 use hists_core::{Error, Result, stage};
 
-use crate::convert::{Converter, Settings, World};
+use crate::column_choice::ColumnChoice;
+use crate::convert::{Converter, SampleFields, Settings, World};
 use crate::durations::{Durations, Question};
+use crate::format::Change;
 use crate::input::{Chunk, DataFile, Recording, Scanner, Step};
 use crate::machine::Machine;
 use crate::progress::Progress;
@@ -37,6 +39,7 @@ struct Session<'a> {
     scanner: Scanner,
     machine: Machine,
     converter: Converter<'a>,
+    fields: SampleFields,
     progress: Progress,
     is_pipe: bool,
     /// Whether the scanner has given its last chunk.
@@ -78,6 +81,7 @@ pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn S
         scanner,
         machine: Machine::new(finder),
         converter: Converter::new(meta, sink, bytes),
+        fields: SampleFields::default(),
         progress: Progress::new(bytes),
         is_pipe: files.iter().any(DataFile::is_pipe),
         is_scanned: false,
@@ -190,7 +194,11 @@ impl Session<'_> {
     /// Converts the chunks up to `moment`, but for the last `spared` bytes.
     fn release(&mut self, moment: u64, spared: usize) -> Result<()> {
         let changes: Vec<_> = self.scanner.take_changes(moment).collect();
+        let has_dso_size = ColumnChoice(self.options.columns.clone()).has("dso_size");
         for (moment, change) in changes {
+            if has_dso_size && let Change::Map(mmap) = &change {
+                meta::attach_mapped_size(mmap, &mut self.converter.output.profile);
+            }
             self.machine.apply(moment, change, &self.scanner.features);
         }
         self.machine.dsos.refresh(&self.scanner.features);
@@ -203,7 +211,12 @@ impl Session<'_> {
         let mut batches = batches.into_iter().enumerate().peekable();
         let goes_on = |&(number, _): &_| number == 0 || self.is_pipe || !stage::interrupted();
         let due = std::iter::from_fn(|| batches.next_if(goes_on)).map(|(_, batch)| batch);
-        let world = World { scanner: &self.scanner, machine: &self.machine, settings: &settings };
+        let world = World {
+            scanner: &self.scanner,
+            machine: &self.machine,
+            settings: &settings,
+            fields: &self.fields,
+        };
         self.converter.convert(due, world, |batch| {
             release_pages(batch);
             self.converted_bytes += batch.iter().map(|chunk| chunk.bytes.len() as u64).sum::<u64>();
@@ -234,6 +247,12 @@ impl Session<'_> {
         meta.series = meta::series(&self.scanner, &settings);
         meta.runs = vec![meta::run(&self.scanner, self.written, self.options)];
         settings.declare_columns(meta);
+        let (events, output) = (&self.scanner.events, &mut self.converter.output);
+        // Waits and calls are rows of their own, which have none of a sample's fields.
+        if self.fields.revision != events.revision() && Question::of(self.options).is_none() {
+            let (fields, profile) = (&mut output.batch.fields, &mut output.profile);
+            self.fields = SampleFields::new(events, self.options, fields, profile);
+        }
         settings
     }
 

@@ -3,8 +3,9 @@
 use std::fmt::Write;
 
 use hists_core::durations::{NANOSECONDS, SPANS, Statistic};
+use hists_core::flow::TRACEPOINT;
 use hists_core::model::{Amount, ColumnId, ColumnKind, Id, Merge, Profile};
-use hists_core::report::{Cost, Entry, Field, Key, Method, Report, Section, percent};
+use hists_core::report::{Cost, Entry, Field, Key, Method, Report, Section, Value, percent};
 use hists_core::text::printable;
 use hists_core::{Result, units};
 
@@ -71,7 +72,11 @@ impl<'a> Columns<'a> {
             );
         }
         wanted.extend(named.iter().filter(|column| column.key().is_none()));
-        wanted.extend(keys.iter().map(|&key| Column::Field(Field::Key(key))));
+        let own_keys = keys
+            .iter()
+            .enumerate()
+            .filter(|&(at, &key)| !is_of_other_event(key, at, section, profile));
+        wanted.extend(own_keys.map(|(_, &key)| Column::Field(Field::Key(key))));
         let mut list = Vec::new();
         for column in wanted {
             if !list.contains(&column) {
@@ -250,4 +255,14 @@ fn script_measures(profile: &Profile) -> impl Iterator<Item = ColumnId> {
             matches!(column.kind, ColumnKind::Measure(_)) && !MEANS.contains(&column.name.as_str())
         })
         .map(|(index, _)| ColumnId::at(index))
+}
+
+/// Whether the key at `position` is a field of a tracepoint that has another table, as in perf.
+fn is_of_other_event(key: Key, position: usize, section: &Section, profile: &Profile) -> bool {
+    let name = key.name(&profile.meta).as_bytes();
+    let has_it =
+        |(_, fields): (&str, &[u8])| fields.split(|&byte| byte == b' ').any(|it| it == name);
+    let lacks_it =
+        |entry: &Entry| entry.values.get(position).is_none_or(|it| *it == Value::Missing);
+    profile.attachments().of_kind(TRACEPOINT).any(has_it) && section.entries.iter().all(lacks_it)
 }

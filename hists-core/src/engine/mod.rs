@@ -39,6 +39,8 @@ pub use classify::Membership;
 pub use collapse::{Collapsed, collapse};
 pub use merge::Merger;
 #[doc(hidden)]
+pub use values::BRANCH_END;
+#[doc(hidden)]
 pub use {
     import::carry_over,
     recollapse::{Totals, recollapse, rekey},

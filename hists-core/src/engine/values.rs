@@ -11,6 +11,18 @@ use crate::{Error, Result};
 /// perf's default: system calls and page faults.
 const DEFAULT_PARENT: &str = "^sys_|^do_page_fault";
 
+/// The column of locations from which branches get the keys `addr_from` and `addr_to`.
+#[doc(hidden)]
+pub const BRANCH_END: &str = "perf.branch_end";
+
+/// Columns whose value for a branch is a label of its source, or else of its target.
+const OF_BRANCH_ENDS: [(&str, &str, bool); 4] = [
+    ("srcline_from", "srcline", true),
+    ("srcline_to", "srcline", false),
+    ("addr_from", BRANCH_END, true),
+    ("addr_to", BRANCH_END, false),
+];
+
 pub(super) struct Values<'a> {
     profile: &'a Profile,
     /// Within one recording a function is its address. Across recordings it is its name.
@@ -25,6 +37,8 @@ pub(super) struct Values<'a> {
     names: FxHashMap<(Option<RunId>, i32), StrId>,
     /// For each stack, the name of its parent frame. Empty unless the query needs it.
     parents: Vec<StrId>,
+    /// Those [`OF_BRANCH_ENDS`] that the profile has.
+    of_branch_ends: FxHashMap<ColumnId, (ColumnId, bool)>,
 }
 
 impl<'a> Values<'a> {
@@ -40,7 +54,14 @@ impl<'a> Values<'a> {
         let needs_parents =
             query.exclude_other || selects_parent || query.keys.contains(&Key::Parent);
         let by_name = !profile.meta.is_one_recording();
+        let of_branch_ends = OF_BRANCH_ENDS.iter().filter_map(|&(name, label, is_source)| {
+            Some((
+                profile.meta.built_in_column(name)?,
+                (profile.meta.column_named(label)?, is_source),
+            ))
+        });
         Ok(Self {
+            of_branch_ends: of_branch_ends.collect(),
             profile,
             by_name,
             joined: joined_names(profile),
@@ -69,6 +90,14 @@ impl<'a> Values<'a> {
             (Key::Cpu, _) => u64::try_from(row.cpu).map_or(Value::Missing, Value::Number),
             (Key::Time, _) => Value::Number(row.time),
             (Key::Parent, _) => text(self.parent(row.stack)),
+            (Key::Column(column), Some(branch))
+                if let Some(&(label, is_source)) = self.of_branch_ends.get(&column) =>
+            {
+                self.of_location(
+                    Key::Column(label),
+                    if is_source { branch.from } else { branch.to },
+                )
+            }
             (Key::Column(column), _) => {
                 tables.label(row.labels, column).map_or(Value::Missing, text)
             }

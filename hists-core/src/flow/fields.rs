@@ -147,6 +147,12 @@ impl Fields {
         self.values.push(FieldValue { row, field, number, text_start, text_length });
     }
 
+    /// Gives `values` of `other`, whose fields have the same ids, to the row at position `row`.
+    #[inline]
+    pub fn copy(&mut self, other: &Self, values: &[FieldValue], row: usize) {
+        values.iter().for_each(|value| self.push(row, value.field, other.datum(value)));
+    }
+
     /// What `value`, which is one of these fields', holds.
     #[inline]
     pub fn datum(&self, value: &FieldValue) -> Datum<'_> {

@@ -15,6 +15,11 @@ use crate::Result;
 use crate::model::{Meta, Profile, Rows, Stage};
 use crate::stream::{Ending, Reader, Step, Writer};
 
+/// The kind of attachment that lists, by a tracepoint's event, the names of its fields.
+pub const TRACEPOINT: &str = "tracepoint";
+/// The kind of attachment that gives, by an object's path, the bytes of it that were mapped as code.
+pub const MAPPED_SIZE: &str = "mapped size";
+
 /// Rows in transit.
 #[derive(Clone, Debug, Default)]
 pub struct Batch {

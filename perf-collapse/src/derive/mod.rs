@@ -1,13 +1,19 @@
 //! Keys that follow from what rows already have. Each becomes a column when it is asked for.
 
+mod branch_ends;
 mod caller;
+mod dso_size;
 mod event;
 mod symbol_size;
 
+use std::hash::Hash;
+
 use hists_core::model::{
-    BUILT_IN_PREFIX, Column, ColumnId, ColumnKind, Label, LabelsId, Meta, Profile, StrId, Tables,
+    BUILT_IN_PREFIX, Column, ColumnId, ColumnKind, Label, LabelsId, Location, Meta, Profile, StrId,
+    Tables,
 };
 use hists_core::report::{Key, Query};
+use rustc_hash::FxHashMap;
 
 pub struct DerivedKey {
     name: &'static str,
@@ -17,20 +23,26 @@ pub struct DerivedKey {
     fill: fn(&mut Profile, ColumnId, &Query),
 }
 
-const KEYS: [DerivedKey; 3] = [caller::KEY, event::KEY, symbol_size::KEY];
+const KEYS: [DerivedKey; 4] = [caller::KEY, event::KEY, symbol_size::KEY, dso_size::KEY];
+
+fn all() -> impl Iterator<Item = &'static DerivedKey> {
+    KEYS.iter().chain(&branch_ends::KEYS)
+}
 
 /// Whether `name` is that of a derived key, in full.
 pub fn has_key(name: &str) -> bool {
-    KEYS.iter().any(|key| key.name == name.strip_prefix(BUILT_IN_PREFIX).unwrap_or(name))
+    all().any(|key| key.name == name.strip_prefix(BUILT_IN_PREFIX).unwrap_or(name))
 }
 
 /// The derived key that `name` stands for. A user's column wins, and any other key wins an
 /// abbreviation.
 fn named(name: &str, meta: &Meta) -> Option<&'static DerivedKey> {
     if let Some(reserved) = name.strip_prefix(BUILT_IN_PREFIX) {
-        return KEYS.iter().find(|key| key.name == reserved);
+        return all().find(|key| key.name == reserved);
     }
-    let key = KEYS.iter().find(|key| key.name.starts_with(&name.to_lowercase()))?;
+    // `srcline` and `addr` are not short for the keys of branches.
+    let abbreviated = || KEYS.iter().find(|key| key.name.starts_with(&name.to_lowercase()));
+    let key = all().find(|key| key.name == name).or_else(abbreviated)?;
     let is_taken = match Key::parse(name, meta) {
         Ok(Key::Column(column)) if meta.built_in_column(key.name) == Some(column) => false,
         other => meta.column_named(name).is_some() || other.is_ok() && key.name != name,
@@ -62,6 +74,25 @@ impl Derived {
             (key.fill)(profile, column, query);
         }
     }
+}
+
+/// Labels each location with the `text` of its `subject`, which is made once for each.
+fn label_locations<T: Copy + Eq + Hash>(
+    tables: &mut Tables,
+    column: ColumnId,
+    subject: impl Fn(&Tables, &Location) -> T,
+    text: impl Fn(&Tables, T) -> String,
+) {
+    let (mut locations, mut known) = (std::mem::take(&mut tables.locations), FxHashMap::default());
+    for location in locations.items_mut() {
+        let subject = subject(tables, location);
+        location.labels = *known.entry((location.labels, subject)).or_insert_with(|| {
+            let text = text(tables, subject);
+            let text = tables.strings.intern(text);
+            relabelled(tables, location.labels, column, text)
+        });
+    }
+    tables.locations = locations;
 }
 
 /// `labels`, with `value` in place of any that they had for `column`.

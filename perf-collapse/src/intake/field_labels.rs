@@ -4,8 +4,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hists_core::Result;
 use hists_core::flow::{Datum, FieldDeclaration, Fields, Notation};
-use hists_core::model::{Amount, Id, Label, LabelsId, Meta, Profile, StrId, Table};
+use hists_core::model::{Amount, Id, Label, LabelsId, Profile, StrId, Table};
 
 use super::sample::{Sample, field_column};
 use crate::field_names::{self, FieldColumn};
@@ -57,17 +58,19 @@ impl<'a> FieldLabels<'a> {
     }
 
     /// Gets ready for a batch, which may declare more.
-    pub fn prepare(&mut self, meta: &Meta, fields: &Fields) {
+    pub fn prepare(&mut self, profile: &Profile, fields: &Fields) -> Result<()> {
+        let meta = &profile.meta;
         let is_news = fields.declared().len() > self.declared.len()
             || fields.declared().len() == self.declared.len()
                 && meta.columns.len() != self.resolved_columns;
         if !is_news {
-            return;
+            return Ok(());
         }
         (self.declared, self.resolved_columns) = (fields.declared().to_vec(), meta.columns.len());
         self.shown_in = vec![Vec::new(); self.declared.len()];
-        for name in question::label_names(self.options, meta) {
-            let Some(FieldColumn { declaration, fields }) = field_column(name, meta, fields) else {
+        for name in question::label_names(self.options, profile)? {
+            let Some(FieldColumn { declaration, fields }) = field_column(&name, profile, fields)
+            else {
                 continue;
             };
             let known = self.columns.iter().position(|known| known.name == declaration.name);
@@ -78,6 +81,7 @@ impl<'a> FieldLabels<'a> {
                 columns.extend((!columns.contains(&column)).then_some(column));
             }
         }
+        Ok(())
     }
 
     /// Whether no field is needed.

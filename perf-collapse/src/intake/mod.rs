@@ -105,7 +105,7 @@ impl<'a> Intake<'a> {
         if let Some(weight) = &mut self.weight {
             weight.prepare(profile, &batch.fields)?;
         }
-        self.field_labels.prepare(meta, &batch.fields);
+        self.field_labels.prepare(profile, &batch.fields)?;
         // A weight is not spread over a row's time, as its period is.
         let minds_time = self.options.time.is_some() || self.time.quantum().is_some();
         let cuts_intervals = minds_time && self.weight.is_none();

@@ -1,11 +1,13 @@
 //! A row on its way in, and where its numbers are.
 
 use hists_core::flow::{FieldId, FieldValue, Fields, Notation};
-use hists_core::model::{Amount, ColumnId, ColumnKind, Id, Measured, Meta, Profile, Row};
+use hists_core::model::{
+    Amount, BUILT_IN_PREFIX, ColumnId, ColumnKind, Id, Measured, Profile, Row,
+};
 use hists_core::report::Key;
 
-use crate::derive;
 use crate::field_names::{self, FieldColumn};
+use crate::{derive, tracepoints};
 
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
@@ -17,14 +19,20 @@ pub struct Sample<'a> {
 }
 
 /// The fields that `name` stands for, unless a key or a column has a better claim to it.
-pub fn field_column(name: &str, meta: &Meta, fields: &Fields) -> Option<FieldColumn> {
+pub fn field_column(name: &str, profile: &Profile, fields: &Fields) -> Option<FieldColumn> {
+    let meta = &profile.meta;
     let is_taken = || {
         meta.find_column(name).is_some() || Key::parse(name, meta).is_ok() || derive::has_key(name)
     };
     if fields.declared().is_empty() || is_taken() {
         return None;
     }
-    field_names::resolve(name, fields.declared())
+    field_names::resolve(name, fields.declared()).or_else(|| {
+        let mut column =
+            field_names::resolve(&tracepoints::full_name(name, profile)?, fields.declared())?;
+        column.declaration.name = format!("{BUILT_IN_PREFIX}{name}");
+        Some(column)
+    })
 }
 
 /// Where the samples of one batch have the number that a name stands for.
@@ -52,7 +60,7 @@ impl NumberSource {
             };
             return (source, profile.column_unit(column).map(String::from));
         }
-        let Some(column) = field_column(name, meta, fields) else {
+        let Some(column) = field_column(name, profile, fields) else {
             return (Self::Undeclared, None);
         };
         let notations =

@@ -100,22 +100,19 @@ impl<'a> Assembler<'a> {
                 period: draft.period,
                 ..Row::default()
             };
-            let first_row = batch.rows.rows.len();
             match extra {
-                None => batch.rows.rows.push(row),
+                None => {
+                    batch.fields.copy(&decoded.fields, values, batch.rows.rows.len());
+                    batch.rows.rows.push(row);
+                }
                 Some(extra) => {
                     let sample = ExtraSample {
                         record: &chunk.bytes[extra.offset..],
                         places,
                         line_bias: extra.line_bias,
+                        fields: (&decoded.fields, values),
                     };
                     self.extras.push(row, sample, world, names, profile, batch);
-                }
-            }
-            // Of the rows that a sample's counters become, its fields go with the last.
-            if let Some(row) = (first_row..batch.rows.rows.len()).last() {
-                for value in values {
-                    batch.fields.push(row, value.field, decoded.fields.datum(value));
                 }
             }
         }

@@ -11,6 +11,7 @@ use super::World;
 use super::chains::{LastStack, Walker};
 use super::extras;
 use super::locate::{Locator, MappingCache};
+use super::sample_fields::{EventFields, FieldSource};
 use super::sites::{Answers, Region, Site, SiteQuery, Sites};
 use crate::format::{Attribute, Head, Order, Record, Sample, kind};
 use crate::hardware;
@@ -89,6 +90,8 @@ struct Decoder<'a> {
     slot_of_thread: FxHashMap<(i32, i32), usize>,
     last_slot: usize,
     wants_data: bool,
+    /// For the text of one field.
+    text: Vec<u8>,
 }
 
 pub fn decode(
@@ -117,6 +120,7 @@ pub fn decode(
         slot_of_thread,
         last_slot,
         wants_data,
+        text: Vec::new(),
     }
     .read(chunk);
     sites.answer(queries, &mut output.answers);
@@ -157,6 +161,9 @@ impl<'a> Decoder<'a> {
         if self.world.settings.wants_stacks(attribute) || extras::may_be_wanted(attribute) {
             (kept, fresh) = self.rest(*record, attribute, slot, offset)?;
         }
+        if let Some(fields) = self.world.fields.of_event(event) {
+            self.read_fields(fields, *record, attribute, slot, cpu)?;
+        }
         let site = query(&self.slots[slot].locator, ip, mode.level(), false).site;
         self.queries.push(SiteQuery { site, bias: 0 });
         // A chunk has fewer samples, and a recording no more events, than these can count.
@@ -185,6 +192,26 @@ impl<'a> Decoder<'a> {
             self.slots.push(Slot { ids, span: state.span, locator, last_stack });
         }
         *slot
+    }
+
+    #[inline(never)]
+    fn read_fields(
+        &mut self,
+        fields: &EventFields,
+        record: Record<'a>,
+        attribute: &Attribute,
+        slot: usize,
+        cpu: i32,
+    ) -> Option<()> {
+        let (sample, locator) = (&Sample::parse(&record, attribute)?, &self.slots[slot].locator);
+        let (source, output) =
+            (FieldSource { sample, cpu, world: self.world, locator }, &mut *self.output);
+        if let Some(fault) =
+            fields.read(&source, output.drafts.len(), &mut output.fields, &mut self.text)
+        {
+            output.faults.payloads[fault as usize] += 1;
+        }
+        Some(())
     }
 
     /// Queries the stack and the extras. Returns the numbers of kept and of fresh frames.

@@ -1,7 +1,7 @@
 //! The slow path, for what few recordings have: branch stacks, hardware's columns, and counters
 //! read with a sample.
 
-use hists_core::flow::Batch;
+use hists_core::flow::{Batch, FieldValue, Fields};
 use hists_core::model::*;
 use rustc_hash::FxHashMap;
 
@@ -40,6 +40,8 @@ pub struct ExtraSample<'a> {
     /// Those of [`branch_ends`], and then of any data address and its cache line.
     pub places: &'a [PackedLocation],
     pub line_bias: u64,
+    /// The sample fields that the worker made, and which of them are this sample's.
+    pub fields: (&'a Fields, &'a [FieldValue]),
 }
 
 /// The last value of each counter, by its id and, where threads count apart, the thread.
@@ -62,7 +64,7 @@ impl Extras {
     pub fn push(
         &mut self,
         mut row: Row,
-        ExtraSample { record, places, line_bias }: ExtraSample,
+        ExtraSample { record, places, line_bias, fields: (made, values) }: ExtraSample,
         world: World,
         names: &Names,
         profile: &mut Profile,
@@ -99,11 +101,12 @@ impl Extras {
         } else {
             rows.push(row, measures);
         }
-        let Some(data) = data else { return };
         for position in first_row..rows.rows.len() {
+            fields.copy(made, values, position);
+            let Some(data) = &data else { continue };
             match settings.labels_addresses {
-                true => columns.label_addresses(&data, &mut rows.rows[position].labels, profile),
-                false => columns.push_addresses(&data, position, fields, &profile.tables),
+                true => columns.label_addresses(data, &mut rows.rows[position].labels, profile),
+                false => columns.push_addresses(data, position, fields, &profile.tables),
             }
         }
     }

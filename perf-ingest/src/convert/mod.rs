@@ -13,6 +13,7 @@ mod index;
 mod locate;
 mod location_labels;
 mod names;
+mod sample_fields;
 mod sites;
 mod stacks;
 
@@ -30,6 +31,7 @@ use self::assemble::Assembler;
 pub use self::chains::MAX_FRAMES;
 use self::decode::{Decoded, Workbench};
 use self::names::Names;
+pub use self::sample_fields::SampleFields;
 use self::sites::Sites;
 use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Field};
@@ -83,6 +85,7 @@ pub struct World<'a> {
     pub scanner: &'a Scanner,
     pub machine: &'a Machine,
     pub settings: &'a Settings,
+    pub fields: &'a SampleFields,
 }
 
 /// The ids of addresses, which workers read. They start afresh with each tick.

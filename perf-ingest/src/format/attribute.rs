@@ -27,6 +27,8 @@ pub enum Field {
     InterruptRegisters = 18,
     PhysicalAddress = 19,
     Cgroup = 21,
+    DataPageSize = 22,
+    CodePageSize = 23,
     WeightStruct = 24,
 }
 
@@ -162,6 +164,11 @@ impl Attribute {
     /// The id of the event's format, if it is a tracepoint, a kprobe or a uprobe.
     pub fn tracepoint_id(&self) -> Option<u64> {
         (self.kind == 2).then_some(self.config)
+    }
+
+    /// Whether it has no samples, and is there only for the records beside them.
+    pub fn is_dummy(&self) -> bool {
+        (self.kind, self.config) == (1, 9)
     }
 
     /// Whether no sample is taken in the kernel.

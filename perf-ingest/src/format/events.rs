@@ -74,6 +74,16 @@ impl Events {
         &self.list
     }
 
+    /// A number that grows when an event or a format is added.
+    pub fn revision(&self) -> usize {
+        self.list.len() + self.tracing.tracepoints.len()
+    }
+
+    /// The kernel's constant string at `address`, if the recorder noted it.
+    pub fn kernel_string(&self, address: u64) -> Option<&str> {
+        self.tracing.strings.get(&address).map(String::as_str)
+    }
+
     /// Whether any event passes `test`.
     pub fn any(&self, test: impl Fn(&Attribute) -> bool) -> bool {
         self.list.iter().any(|event| test(&event.attribute))

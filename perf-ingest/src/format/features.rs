@@ -23,6 +23,7 @@ pub(super) mod number {
     pub const TOTAL_MEMORY: u64 = 10;
     pub const COMMAND_LINE: u64 = 11;
     pub const EVENT_NAMES: u64 = 12;
+    pub const CPU_TOPOLOGY: u64 = 13;
     pub const PMU_MAPPINGS: u64 = 16;
     pub const GROUPS: u64 = 17;
     pub const SAMPLE_TIMES: u64 = 21;
@@ -56,6 +57,9 @@ pub struct Features {
     pub build_ids: FxHashMap<PathBuf, Vec<u8>>,
     /// The kernel's key in `build_ids`, which is the vmlinux if the recorder found one.
     pub kernel_path: Option<PathBuf>,
+    cpu_count: u32,
+    /// The socket of each processor.
+    sockets: Vec<i32>,
     /// Lines for the report's header, by feature.
     pub(super) facts: BTreeMap<u64, Vec<(String, String)>>,
 }
@@ -72,6 +76,11 @@ impl Features {
             number::HOST_NAME => self.host_name = body.counted_text()?,
             number::OS_RELEASE => self.os_release = body.counted_text()?,
             number::ARCH => self.arch = body.counted_text()?,
+            number::CPU_COUNT => self.cpu_count = body.u32()?,
+            // The first recorders did not note sockets.
+            number::CPU_TOPOLOGY => {
+                self.sockets = read_sockets(body, self.cpu_count).unwrap_or_default();
+            }
             number::EVENT_NAMES => read_event_names(body, events)?,
             number::GROUPS => self.groups = read_groups(body)?,
             number::SAMPLE_TIMES => {
@@ -85,6 +94,10 @@ impl Features {
             self.facts.insert(feature, lines);
         }
         Some(())
+    }
+
+    pub fn socket_of(&self, cpu: i32) -> Option<u32> {
+        u32::try_from(*self.sockets.get(usize::try_from(cpu).ok()?)?).ok()
     }
 
     fn read_build_ids(&mut self, mut list: Cursor) -> Option<()> {
@@ -132,6 +145,14 @@ fn read_event_names(mut body: Cursor, events: &mut Events) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// After the lists of processors that share a package and a core, each processor has two ids.
+fn read_sockets(mut body: Cursor, cpu_count: u32) -> Option<Vec<i32>> {
+    for _ in ["packages", "cores"] {
+        (0..body.u32()?).try_for_each(|_| body.counted_text().map(drop))?;
+    }
+    (0..cpu_count).map(|_| body.take(8)?.at(4)?.i32()).collect()
 }
 
 fn read_groups(mut body: Cursor) -> Option<Vec<Group>> {

@@ -13,7 +13,6 @@ mod off_cpu;
 mod record;
 mod sample;
 mod sideband;
-#[allow(dead_code)]
 mod tracepoint;
 mod tracing;
 
@@ -26,6 +25,5 @@ pub use off_cpu::OFF_CPU_SUMMARY_TIME;
 pub use record::{Mode, Record, kind};
 pub use sample::{Head, Sample};
 pub use sideband::{Change, Mmap, ThreadEvent};
-#[allow(unused_imports)]
 pub use tracepoint::{IntegerType, PayloadField, Shape, Tracepoint};
 pub use tracing::TracingData;

@@ -124,6 +124,8 @@ pub struct Sample<'a> {
     pub transaction: u64,
     pub physical_address: u64,
     pub cgroup: u64,
+    pub data_page_size: u64,
+    pub code_page_size: u64,
 }
 
 impl<'a> Sample<'a> {
@@ -190,6 +192,8 @@ impl<'a> Sample<'a> {
         }
         self.physical_address = word(&mut body, Field::PhysicalAddress)?;
         self.cgroup = word(&mut body, Field::Cgroup)?;
+        self.data_page_size = word(&mut body, Field::DataPageSize)?;
+        self.code_page_size = word(&mut body, Field::CodePageSize)?;
         Some(())
     }
 

@@ -4,6 +4,9 @@
 
 use super::{Cursor, Order};
 
+/// Twice what the kernel allows a probe.
+const MAX_FIELDS: usize = 256;
+
 #[derive(Debug)]
 pub struct Tracepoint {
     pub id: u64,
@@ -60,7 +63,7 @@ impl Tracepoint {
             id: lines("ID:").next()?.trim().parse().ok()?,
             system: system.to_owned(),
             name: lines("name:").next()?.trim().to_owned(),
-            fields: fields.collect::<Option<_>>()?,
+            fields: fields.collect::<Option<Vec<_>>>().filter(|all| all.len() <= MAX_FIELDS)?,
             print_format: print_format.trim().to_owned(),
             long_size,
         })
@@ -123,6 +126,11 @@ impl PayloadField {
             Shape::Text => 1,
             Shape::Array(size) => size,
         }
+    }
+
+    /// The offset of the first byte after it, where the bytes of a dynamic field do not count.
+    pub fn end(&self) -> usize {
+        usize::from(self.offset) + usize::from(self.size)
     }
 
     /// The field's bytes, wherever they are. `None` if the payload is too short for them.

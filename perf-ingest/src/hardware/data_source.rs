@@ -48,6 +48,19 @@ impl DataSource {
         self.field(0, 5) > 1 || self.field(5, 14) > 1
     }
 
+    /// The key `access`. A HITM is a load that found its line modified in another core's cache.
+    pub fn access(self) -> Option<&'static str> {
+        let (is_load, is_store, is_hitm) = (self.field(1, 1), self.field(2, 1), self.field(23, 1));
+        // The older fields have remote caches as levels, and the newer have a bit for them.
+        let is_remote = self.field(15, 2) | self.field(37, 1);
+        match (is_load, is_hitm, is_remote) {
+            (0, ..) => (is_store != 0).then_some("store"),
+            (_, 0, _) => Some("load"),
+            (_, _, 0) => Some("hitm"),
+            _ => Some("remote_hitm"),
+        }
+    }
+
     /// The key `mem`.
     pub fn level(self) -> String {
         let numbered = |names: &[&'static str], number: u64| {

@@ -7,8 +7,10 @@ mod blocks;
 mod columns;
 mod data_address;
 mod data_source;
+mod extra_keys;
 mod flags;
 
 pub use blocks::Blocks;
 pub use columns::{Columns, data_addresses, has_columns, wants_data};
 pub use data_address::Data;
+pub use extra_keys::ExtraKey;

@@ -1,3 +1,171 @@
 //! The payloads of tracepoints, kprobes and uprobes, as sample fields.
+//!
+//! A field is called `EVENT.FIELD`, where `EVENT` lacks its system, and the event's own line of
+//! text is `trace`. Only those that `--columns` may mean are made.
 
 pub mod print;
+mod reader;
+
+use std::sync::Arc;
+
+use hists_core::flow::{FieldDeclaration, FieldId, Fields, TRACEPOINT};
+use hists_core::model::{BUILT_IN_PREFIX, Profile};
+use rustc_hash::FxHashMap;
+
+use self::print::{Kernel, Printer};
+use self::reader::Reader;
+pub use self::reader::Style;
+use crate::column_choice::ColumnChoice;
+use crate::format::{Cursor, Events, Field, PayloadField, Shape, Tracepoint};
+
+/// Twice what all of a kernel's tracepoints have. Declaring takes the square of this.
+const MAX_FIELDS: usize = 32_768;
+
+/// Why a sample lacks fields that were asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PayloadFault {
+    NoFormat,
+    TooShort,
+    NoPrintFormat,
+}
+
+/// Makes the wanted fields from the payloads of one event.
+#[derive(Debug, Default)]
+pub struct PayloadReader {
+    readers: Vec<(FieldId, Reader)>,
+    /// The bytes that the format's fields take, but for the dynamic ones.
+    size: usize,
+    /// What is wrong with all of its samples.
+    fault: Option<PayloadFault>,
+}
+
+/// A reader for each event that has anything to make. Each tracepoint's fields are also listed in
+/// an attachment, whether they are made or not.
+pub fn readers(
+    events: &Events,
+    choice: &ColumnChoice,
+    style: Style,
+    fields: &mut Fields,
+    profile: &mut Profile,
+) -> Vec<Option<Arc<PayloadReader>>> {
+    let (mut by_id, mut owners) = (FxHashMap::default(), FxHashMap::default());
+    let mut readers = Vec::new();
+    for event in events.list() {
+        let has_payloads =
+            event.attribute.tracepoint_id().is_some() && event.attribute.has(Field::Raw);
+        let has_room = fields.declared().len() < MAX_FIELDS;
+        let Some(tracepoint) = event.tracepoint.as_deref().filter(|_| has_payloads && has_room)
+        else {
+            let fault = Some(PayloadFault::NoFormat);
+            let is_missed = has_payloads && choice.wants_any();
+            readers
+                .push(is_missed.then(|| Arc::new(PayloadReader { fault, ..Default::default() })));
+            continue;
+        };
+        // Two systems may have events of one name, as the probes in two programs do.
+        let prefix = match *owners.entry(&tracepoint.name).or_insert(tracepoint.id) {
+            owner if owner == tracepoint.id => tracepoint.name.clone(),
+            _ => tracepoint.full_name(),
+        };
+        let names = tracepoint.own_fields().iter().map(|field| format!("{prefix}.{}", field.name));
+        profile.attach(TRACEPOINT, &event.name, Vec::from_iter(names).join(" "));
+        let reader = by_id.entry(tracepoint.id).or_insert_with(|| {
+            Arc::new(PayloadReader::new(tracepoint, &prefix, choice, style, fields))
+        });
+        readers.push((!reader.readers.is_empty()).then(|| reader.clone()));
+    }
+    readers
+}
+
+impl PayloadReader {
+    fn new(
+        tracepoint: &Tracepoint,
+        prefix: &str,
+        choice: &ColumnChoice,
+        style: Style,
+        fields: &mut Fields,
+    ) -> Self {
+        let (line, mut readers, mut fault) = (Printer::compile(tracepoint), Vec::new(), None);
+        let mut add = |name, title: &str, unit: &str, reader: Reader| {
+            let (title, unit, notation) = (title.into(), unit.into(), reader.notation());
+            let id = fields.declare(FieldDeclaration { name, title, notation, unit });
+            // A field that a format lists twice, or that was asked for in two ways.
+            if readers.iter().all(|&(known, _)| known != id) {
+                readers.push((id, reader));
+            }
+        };
+        if choice.wants_in_full("trace") {
+            let printer = match (style, &line) {
+                (Style::Pretty, Some(line)) => line.clone(),
+                (Style::Pretty, None) => {
+                    fault = Some(PayloadFault::NoPrintFormat);
+                    Printer::of_fields("[FAILED TO PARSE]", tracepoint)
+                }
+                (Style::Raw, _) => Printer::of_fields("", tracepoint),
+            };
+            add(format!("{BUILT_IN_PREFIX}trace"), "Trace output", "", Reader::Text(printer));
+        }
+        let common = tracepoint.fields.len() - tracepoint.own_fields().len();
+        let wants_all = choice.has_all() || choice.names().any(means_all_fields);
+        for (position, field) in tracepoint.fields.iter().enumerate() {
+            let (name, unit) = (&field.name, unit(tracepoint, field));
+            let asked = choice.names().filter_map(|asked| last_part(asked).strip_prefix(name));
+            let all = (wants_all && position >= common).then_some("");
+            for suffix in asked.chain(all) {
+                let index =
+                    suffix.strip_prefix('[').and_then(|it| it.strip_suffix(']')?.parse().ok());
+                let reader = match (suffix, index, field.shape) {
+                    ("", ..) => Reader::of_field(tracepoint, line.as_ref(), field, style),
+                    ("/raw", ..) => Reader::of_field(tracepoint, line.as_ref(), field, Style::Raw),
+                    (_, Some(index), Shape::Array(_)) => Reader::of_element(field, index),
+                    _ => continue,
+                };
+                let title = format!("{name}{}", suffix.trim_end_matches("/raw"));
+                add(format!("{prefix}.{name}{suffix}"), &title, unit, reader);
+            }
+        }
+        let size = tracepoint.fields.iter().map(PayloadField::end).max().unwrap_or(0);
+        Self { readers, size, fault }
+    }
+
+    /// Gives the row at position `row` all the fields that its payload has room for.
+    #[inline]
+    pub fn read(
+        &self,
+        payload: Cursor,
+        kernel: &dyn Kernel,
+        row: usize,
+        fields: &mut Fields,
+        buffer: &mut Vec<u8>,
+    ) -> Option<PayloadFault> {
+        let mut is_short = payload.rest().len() < self.size;
+        for (id, reader) in &self.readers {
+            match reader.read(payload, kernel, buffer) {
+                Some(datum) => fields.push(row, *id, datum),
+                None => is_short = true,
+            }
+        }
+        if is_short { Some(PayloadFault::TooShort) } else { self.fault }
+    }
+}
+
+/// What follows the event in `EVENT.FIELD`. Which events are meant is left to `perf-collapse`.
+fn last_part(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or(name)
+}
+
+fn means_all_fields(name: &str) -> bool {
+    matches!(last_part(name), "trace_fields" | "*")
+}
+
+/// Formats have no units, but the kernel is regular in how it declares sizes.
+fn unit(tracepoint: &Tracepoint, field: &PayloadField) -> &'static str {
+    let is_size = match field.name.as_str() {
+        "bytes" | "bytes_req" | "bytes_alloc" => true,
+        "count" | "len" | "length" | "size" => {
+            tracepoint.system == "syscalls" && field.c_type == "size_t"
+        }
+        _ => false,
+    };
+    if is_size { "bytes" } else { "" }
+}

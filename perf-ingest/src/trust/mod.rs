@@ -44,6 +44,8 @@ pub struct Faults {
     pub malformed: Option<(u64, u64)>,
     /// The number of stacks, by [`Truncation`].
     pub cuts: [u64; 5],
+    /// The number of samples, by [`PayloadFault`](crate::tracepoint::PayloadFault).
+    pub payloads: [u64; 3],
     /// The number of call chains that have just as many frames as the kernel allows, and that.
     at_limit: (u64, usize),
     /// Whether one has more. The limit was raised then, and the recording does not say how far.
@@ -98,6 +100,7 @@ impl TrustCounts {
             own.malformed.get_or_insert((0, offset)).0 += count;
         }
         own.cuts.iter_mut().zip(more.cuts).for_each(|(own, more)| *own += more);
+        own.payloads.iter_mut().zip(more.payloads).for_each(|(own, more)| *own += more);
         own.at_limit = (own.at_limit.0 + more.at_limit.0, own.at_limit.1.max(more.at_limit.1));
         own.beyond_limit |= more.beyond_limit;
     }

@@ -7,6 +7,7 @@ use hists_core::objects::Unavailable;
 
 use super::{Truncation, TrustCounts, UnresolvedReason};
 use crate::input::{Damage, Incidents};
+use crate::tracepoint::PayloadFault;
 
 /// Below this percentage of the samples, missing names and cut stacks are not worth a line.
 const WORTH_A_LINE: f64 = 1.0;
@@ -37,6 +38,23 @@ const CUTS: [(Truncation, &str); 5] = [
     (Truncation::UnknownMarker, "to nothing, as their call chains are a guest's or are damaged"),
 ];
 
+const PAYLOAD_FAULTS: [(PayloadFault, &str); 3] = [
+    (
+        PayloadFault::NoFormat,
+        "the tracepoint's format is missing or makes no sense, so there are no fields; \
+         record it again, and let perf record finish",
+    ),
+    (
+        PayloadFault::TooShort,
+        "the payload is shorter than its tracepoint's format, so fields are missing; \
+         record it again",
+    ),
+    (
+        PayloadFault::NoPrintFormat,
+        "the tracepoint's print format cannot be evaluated, so `trace` shows the bare fields",
+    ),
+];
+
 struct Notes {
     samples: u64,
     list: Vec<Note>,
@@ -47,6 +65,7 @@ pub fn notes(incidents: &Incidents, tally: &TrustCounts) -> Vec<Note> {
     let mut notes = Notes { samples: tally.samples, list: Vec::new() };
     notes.on_the_file(incidents, tally);
     notes.on_the_recorder(incidents);
+    notes.on_payloads(tally);
     notes.on_names(tally);
     notes.on_stacks(tally);
     notes.list
@@ -131,6 +150,17 @@ impl Notes {
                 counted(incidents.trace_bytes, "byte")
             );
             self.add("trace", true, text);
+        }
+    }
+
+    fn on_payloads(&mut self, tally: &TrustCounts) {
+        for (fault, what) in PAYLOAD_FAULTS {
+            let count = tally.faults.payloads[fault as usize];
+            if count > 0 {
+                let (samples, share) = (counted(count, "sample"), worded(self.percent(count)));
+                let text = format!("in {samples} ({share}), {what}");
+                self.add("payload", fault != PayloadFault::NoPrintFormat, text);
+            }
         }
     }
 

@@ -36,6 +36,8 @@ pub struct Sample {
     pub stack: Vec<u8>,
     /// The data address.
     pub address: u64,
+    /// Its physical address.
+    pub physical_address: u64,
     /// The weight, or all three parts of a weight structure.
     pub weight: u64,
     /// A `perf_mem_data_src`.
@@ -154,7 +156,7 @@ impl Sample {
             (DATA_SRC, word(self.data_source)),
             (TRANSACTION, word(self.transaction)),
             (REGS_INTR, registers(&interrupt_registers)),
-            (PHYS_ADDR, word(0)),
+            (PHYS_ADDR, word(self.physical_address)),
             (CGROUP, word(self.cgroup)),
             (DATA_PAGE_SIZE, word(4096)),
             (CODE_PAGE_SIZE, word(4096)),

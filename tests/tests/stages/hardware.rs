@@ -1,7 +1,7 @@
 //! Branch stacks, IPC, and the columns of memory accesses.
 
-use hists_tests::recording::PID;
 use hists_tests::recording::abi::{branch, sample};
+use hists_tests::recording::{Fields, PID};
 use hists_tests::{Branch, Event, Mapping, Recording, Sample, Scratch};
 
 use crate::generated::*;
@@ -171,4 +171,58 @@ fn empty_memory_fields_add_no_columns_until_a_sample_fills_them() {
         .says("perf mem record");
     scratch.record(recording.sample(Sample { data_source: L1_HIT, ..Sample::at(HOT) }));
     assert_eq!(report(&scratch, "-s mem", "", "mem,samples"), ["|20000", "L1 hit|1"]);
+}
+
+#[test]
+fn the_ends_of_branches_have_addresses_and_lines() {
+    let keys = "addr_from,addr_to,srcline_from,srcline_to";
+    let stages = format!("perf-collapse -s {keys} | perf-sort | perf-render --format csv");
+    let text =
+        with_branches(branch::ANY).stdout(&format!("perf-ingest --srcline perf.data | {stages}"));
+    let lines = columns(&text, &format!("samples,{keys}"));
+    assert_eq!(lines[0], "2|[.] hot+0x7|[.] hot+0x2|app.js:2|app.js:2");
+    assert!(lines.contains(&"1|[.] hot+0x9|[.] leaf|app.js:3|??:0".into()), "{lines:?}");
+}
+
+#[test]
+fn blocks_rank_by_their_cycles() {
+    let stages = "perf-collapse --total-cycles | perf-sort | perf-render --format csv";
+    let run = format!("perf-ingest --srcline perf.data | {stages}");
+    assert_eq!(
+        columns(&with_branches(branch::ANY).stdout(&run), "period,avg_cycles,block,block_lines"),
+        [
+            "8|8.0|hot+0x2 -> 0x9|[app.js:2 -> app.js:3]",
+            "5|5.0|hot+0x2 -> 0x7|[app.js:2 -> app.js:2]",
+            "2|2.0|hot+0x0 -> 0x7|[app.js:1 -> app.js:2]",
+            "1|1.0|leaf+0x0 -> 0x1|",
+        ]
+    );
+    with_branches(branch::ANY_CALL).run(&run).says("100.0% of the cycles are in no block");
+}
+
+#[test]
+fn a_branch_history_is_a_stack_with_one_turn_of_each_loop() {
+    let stages = "perf-collapse --branch-history | perf-sort | perf-render --format folded";
+    let text = with_branches(branch::ANY).stdout(&format!("perf-ingest perf.data | {stages}"));
+    assert_eq!(text, "hot 1\nleaf;hot;hot;hot;hot;leaf;leaf;hot;hot;leaf;leaf 1\n");
+}
+
+#[test]
+fn sockets_addresses_and_sizes_are_keys() {
+    let sizes = sample::ADDR | sample::PHYS_ADDR | sample::DATA_PAGE_SIZE | sample::CODE_PAGE_SIZE;
+    let mut recording = Recording::new([Event::new("page-faults").with(sizes)]);
+    let siblings = Fields::new().u32(1).sized_text("0-7");
+    let cores = (0..8).fold(siblings.clone().and(siblings), |all, cpu| all.u32(cpu).u32(cpu / 4));
+    recording.feature(13, cores).map(Mapping::new(PID, 0x40_0000, 0x3000, "/bin/app"));
+    recording.sample(Sample { physical_address: 0x1234, ..Sample::at(0x40_0010).cpu(5) });
+    let (scratch, keys) =
+        (Scratch::new(), "socket,addr,dso_size,phys_daddr,data_page_size,code_page_size");
+    let stages = format!("perf-collapse -s {keys} | perf-sort | perf-render --format csv");
+    let text = scratch
+        .record(&recording)
+        .stdout(&format!("perf-ingest --columns {keys} perf.data | {stages}"));
+    assert_eq!(columns(&text, keys), ["001|0x400010|12288|[.] 0x0000000000001234|4K|4K"]);
+    scratch
+        .run(&format!("perf-ingest perf.data | {stages}"))
+        .says("name it in perf-ingest --columns");
 }

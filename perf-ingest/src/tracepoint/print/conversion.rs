@@ -131,14 +131,12 @@ impl Conversion {
             },
             Subject::Function { address, with_offset } => {
                 let address = address.value(payload)?;
-                match kernel.function(address) {
-                    Some((name, offset)) => {
-                        out.extend(name.as_bytes());
-                        if *with_offset {
-                            out.push(b'+');
-                            push_hex(offset, out);
-                        }
+                match kernel.write_function(address, out) {
+                    Some(offset) if *with_offset => {
+                        out.push(b'+');
+                        push_hex(offset, out);
                     }
+                    Some(_) => {}
                     None => push_hex(address, out),
                 }
             }

@@ -20,8 +20,8 @@ const MAX_LINE: usize = 64 << 10;
 
 /// What a print format may ask of the recorded kernel.
 pub trait Kernel {
-    /// The function at `address`, and the offset in it.
-    fn function(&self, address: u64) -> Option<(&str, u64)>;
+    /// Appends the name of the function at `address`, and returns the offset in it.
+    fn write_function(&self, address: u64, out: &mut Vec<u8>) -> Option<u64>;
     /// The constant string at `address`.
     fn string(&self, address: u64) -> Option<&str>;
 }
@@ -59,12 +59,12 @@ impl Printer {
         Some(Self(pieces))
     }
 
-    /// The line for a tracepoint whose own cannot be compiled.
-    pub fn of_fields(tracepoint: &Tracepoint) -> Self {
+    /// A line of `start`, and then each field's name and value.
+    pub fn of_fields(start: &str, tracepoint: &Tracepoint) -> Self {
         let fields = tracepoint.own_fields().iter().flat_map(|field| {
             [Piece::Literal(format!(" {}=", field.name)), Piece::Plain(field.clone())]
         });
-        Self([Piece::Literal("[FAILED TO PARSE]".into())].into_iter().chain(fields).collect())
+        Self([Piece::Literal(start.into())].into_iter().chain(fields).collect())
     }
 
     /// A field, as its type suggests.

@@ -14,8 +14,8 @@ const PAYLOAD: &[u8] =
 struct Names;
 
 impl Kernel for Names {
-    fn function(&self, address: u64) -> Option<(&str, u64)> {
-        Some(("work", address.checked_sub(0x2000)?))
+    fn write_function(&self, address: u64, out: &mut Vec<u8>) -> Option<u64> {
+        address.checked_sub(0x2000).inspect(|_| out.extend(b"work"))
     }
 
     fn string(&self, address: u64) -> Option<&str> {
@@ -117,7 +117,7 @@ fn what_only_the_kernel_can_do_falls_back_to_the_fields() {
         assert!(Printer::compile(&tracepoint(&format!("\"%d\", {argument}"))).is_none());
     }
     assert_eq!(
-        text(&Printer::of_fields(&tracepoint("")), PAYLOAD).unwrap(),
+        text(&Printer::of_fields("[FAILED TO PARSE]", &tracepoint("")), PAYLOAD).unwrap(),
         "[FAILED TO PARSE] error=-2 flags=13 function=0x2010 comm=a b \
          peer=ARRAY[02, 00, 00, 50, 7f, 00, 00, 01] list=ARRAY[0d, 00, 01, 01]"
     );

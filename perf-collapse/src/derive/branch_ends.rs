@@ -1,0 +1,47 @@
+//! The keys `srcline_from`, `srcline_to`, `addr_from` and `addr_to`. The engine gives a branch's
+//! `NAME_from` the label that its source has for `NAME`, so only locations get labels here.
+
+use hists_core::engine::BRANCH_END;
+use hists_core::model::{Column, ColumnId, ColumnKind, Location, Profile, SymbolId, Tables};
+use hists_core::report::{Mode, Query};
+use hists_core::stage;
+
+use super::{DerivedKey, label_locations};
+
+const KIND: ColumnKind = ColumnKind::RowKey;
+
+pub const KEYS: [DerivedKey; 4] = [
+    DerivedKey { name: "srcline_from", title: "From Source:Line", kind: KIND, fill: lines },
+    DerivedKey { name: "srcline_to", title: "To Source:Line", kind: KIND, fill: lines },
+    DerivedKey { name: "addr_from", title: "Source Address", kind: KIND, fill: addresses },
+    DerivedKey { name: "addr_to", title: "Target Address", kind: KIND, fill: addresses },
+];
+
+fn lines(profile: &mut Profile, _: ColumnId, query: &Query) {
+    warn_without_branches(query);
+    if profile.meta.column_named("srcline").is_none() {
+        stage::warn("the source lines of branches need perf-ingest --srcline");
+    }
+}
+
+fn addresses(profile: &mut Profile, _: ColumnId, query: &Query) {
+    warn_without_branches(query);
+    let (name, title) = (BRANCH_END.into(), "Address".into());
+    let column = profile.meta.declare(Column { name, title, kind: ColumnKind::LocationKey });
+    label_locations(&mut profile.tables, column, |_, location| *location, address);
+}
+
+fn address(tables: &Tables, location: Location) -> String {
+    let (function, marker) = (tables.symbols[location.symbol], location.level.marker());
+    match location.address.wrapping_sub(function.start) {
+        _ if location.symbol == SymbolId::NONE => format!("[{marker}] {:#018x}", location.address),
+        0 => format!("[{marker}] {}", tables.strings[function.name]),
+        offset => format!("[{marker}] {}+{offset:#x}", tables.strings[function.name]),
+    }
+}
+
+fn warn_without_branches(query: &Query) {
+    if query.mode != Mode::Branches {
+        stage::warn("only branches have a source and a target; record with `perf record -b`");
+    }
+}

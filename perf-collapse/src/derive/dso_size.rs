@@ -1,0 +1,28 @@
+//! The key `dso_size`: how many bytes of the object were mapped as code.
+
+use hists_core::flow::MAPPED_SIZE;
+use hists_core::model::{ColumnId, ColumnKind, Id, Object, ObjectId, ObjectKind, Profile};
+use hists_core::report::Query;
+use hists_core::stage;
+
+use super::{DerivedKey, label_locations};
+
+pub const KEY: DerivedKey =
+    DerivedKey { name: "dso_size", title: "DSO size", kind: ColumnKind::LocationKey, fill };
+
+fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
+    profile.set_numeric(column);
+    if profile.attachments().of_kind(MAPPED_SIZE).next().is_none() {
+        stage::warn("the key `dso_size` needs perf-ingest --columns dso_size");
+    }
+    let size = |object: &Object| {
+        let path = match object.kind {
+            ObjectKind::Kernel => "[kernel.kallsyms]",
+            _ => &profile.tables.strings[object.path],
+        };
+        profile.attachments().text(MAPPED_SIZE, path).unwrap_or("unknown").to_owned()
+    };
+    let sizes = Vec::from_iter(profile.tables.objects.items().iter().map(size));
+    let text = |_: &_, object: ObjectId| sizes[object.index()].clone();
+    label_locations(&mut profile.tables, column, |_, location| location.object, text);
+}

@@ -1,0 +1,138 @@
+//! perf's ways to name the fields of tracepoints, which a stream calls `EVENT.FIELD`.
+
+use hists_core::flow::TRACEPOINT;
+use hists_core::model::Profile;
+use hists_core::{Error, Result};
+
+use crate::options::Options;
+
+/// A table with more columns is of no use, and each entry has a value for all of them.
+const MAX_COLUMNS: usize = 200;
+/// A message lists the fields of so many events.
+const LISTED_EVENTS: usize = 8;
+
+#[derive(Clone, Copy)]
+struct Tracepoint<'a> {
+    /// Such as `sched:sched_switch`.
+    event: &'a str,
+    /// Such as `sched_switch.prev_comm sched_switch.prev_pid`.
+    fields: &'a str,
+}
+
+impl<'a> Tracepoint<'a> {
+    fn of_event(event: &'a str, profile: &'a Profile) -> Option<Self> {
+        Some(Self { event, fields: profile.attachments().text(TRACEPOINT, event)? })
+    }
+
+    fn all(profile: &'a Profile) -> impl Iterator<Item = Self> {
+        let events = profile.attachments().of_kind(TRACEPOINT);
+        events.filter_map(|(event, _)| Self::of_event(event, profile))
+    }
+
+    /// Those that `part` may mean: `%1` for the first event, a name, or else any part of one.
+    fn named(part: &str, profile: &'a Profile) -> Vec<Self> {
+        if let Some(Ok(number)) = part.strip_prefix('%').map(str::parse::<usize>) {
+            let series = number.checked_sub(1).and_then(|index| profile.meta.series.get(index));
+            return Vec::from_iter(series.and_then(|it| Self::of_event(&it.event, profile)));
+        }
+        let is_exact = |it: &Self| it.event == part || it.event.split(':').nth(1) == Some(part);
+        match Vec::from_iter(Self::all(profile).filter(is_exact)) {
+            exact if !exact.is_empty() => exact,
+            _ => Self::all(profile).filter(|it| it.event.contains(part)).collect(),
+        }
+    }
+
+    /// Each field's full name, split at its dot.
+    fn fields(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.fields.split(' ').filter_map(|name| name.rsplit_once('.'))
+    }
+
+    fn has(self, field: &str) -> bool {
+        let field = field.split(['/', '[']).next().unwrap_or(field);
+        field.starts_with("common_") || self.fields().any(|(_, own)| own == field)
+    }
+}
+
+/// The argument of `--tracepoint-keys`, if it applies.
+pub fn default_keys<'a>(options: &'a Options, profile: &Profile) -> Option<&'a str> {
+    let events = profile.meta.series.iter().map(|series| series.event.as_str());
+    let mut events = events.filter(|event| !event.starts_with("dummy"));
+    let is_tracepoint = |event| Tracepoint::of_event(event, profile).is_some();
+    options.tracepoint_keys.as_deref().filter(|_| events.all(is_tracepoint))
+}
+
+/// `names`, with the fields that `trace_fields`, `*` and `EVENT.*` stand for in their places.
+pub fn expand_all<'a>(
+    names: impl Iterator<Item = &'a str>,
+    profile: &Profile,
+) -> Result<Vec<String>> {
+    Ok(names.map(|name| expand(name, profile)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+fn expand(name: &str, profile: &Profile) -> Result<Vec<String>> {
+    let tracepoints = match name.strip_suffix(".*") {
+        _ if profile.meta.column_named(name).is_some() => Vec::new(),
+        Some(event) => Tracepoint::named(event, profile),
+        None if ["trace_fields", "perf.trace_fields", "*"].contains(&name) => {
+            Tracepoint::all(profile).collect()
+        }
+        None => Vec::new(),
+    };
+    let fields = tracepoints.iter().flat_map(|tracepoint| tracepoint.fields.split_whitespace());
+    match Vec::from_iter(fields.map(String::from)) {
+        names if names.is_empty() => Ok(vec![name.to_owned()]),
+        names if names.len() <= MAX_COLUMNS => Ok(names),
+        names => Err(Error::usage(format!(
+            "`{name}` stands for {} fields, and the limit is {MAX_COLUMNS}; \
+             ask for those of one event, as EVENT.*",
+            names.len()
+        ))),
+    }
+}
+
+/// What the stream calls a field whose event is spelled in another way, if only one event fits.
+pub fn full_name(name: &str, profile: &Profile) -> Option<String> {
+    let (event, field) = name.rsplit_once('.')?;
+    let [tracepoint] = Tracepoint::named(event, profile)[..] else { return None };
+    Some(format!("{}.{field}", tracepoint.fields().next()?.0))
+}
+
+/// Why no column has `name`, where tracepoints tell more than `unknown` does.
+pub fn explain(name: &str, unknown: Error, profile: &Profile) -> Error {
+    let (event, field) = name.rsplit_once('.').unwrap_or(("", name));
+    let (all, meant) =
+        (Vec::from_iter(Tracepoint::all(profile)), Tracepoint::named(event, profile));
+    let is_theirs = ["trace", "trace_fields"].contains(&name);
+    let text = match &meant[..] {
+        _ if all.is_empty() && is_theirs => {
+            format!("the key `{name}` needs tracepoints; record with `perf record -e SYSTEM:EVENT`")
+        }
+        _ if all.is_empty() => return unknown,
+        [] => format!("no event is called `{event}`; the tracepoints are {}", events(&all)),
+        [_, _, ..] if !event.is_empty() => format!("`{event}` may mean {}", events(&meant)),
+        _ if name == "trace" || meant.iter().any(|tracepoint| tracepoint.has(field)) => format!(
+            "the stream has no values for `{name}`; name it in perf-ingest --columns, \
+             and in --keep of any earlier perf-collapse"
+        ),
+        _ if event.is_empty() => format!("{unknown}; {}", fields(&meant)),
+        _ => format!("unknown field `{field}`; {}", fields(&meant)),
+    };
+    Error::usage(text)
+}
+
+fn events(tracepoints: &[Tracepoint]) -> String {
+    listed(tracepoints, ", ", |tracepoint| tracepoint.event.to_owned())
+}
+
+fn fields(tracepoints: &[Tracepoint]) -> String {
+    listed(tracepoints, "; ", |tracepoint| {
+        let names = Vec::from_iter(tracepoint.fields().map(|(_, field)| field));
+        format!("the fields of {} are {}", tracepoint.event, names.join(", "))
+    })
+}
+
+fn listed(tracepoints: &[Tracepoint], separator: &str, text: fn(&Tracepoint) -> String) -> String {
+    let more = tracepoints.len().saturating_sub(LISTED_EVENTS);
+    let more = (more > 0).then(|| format!("and there are {more} more events"));
+    Vec::from_iter(tracepoints.iter().take(LISTED_EVENTS).map(text).chain(more)).join(separator)
+}

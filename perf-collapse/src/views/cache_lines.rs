@@ -1,0 +1,208 @@
+//! `--c2c`: memory accesses by cache line and offset, where the cost is the loads that found their
+//! line modified in another core's cache (HITM).
+//!
+//! Rows keep their threads and stacks. All rows of one offset get the same labels, which sum up
+//! who goes there, so each offset is one entry.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use hists_core::engine::Merger;
+use hists_core::model::*;
+use hists_core::{Error, Result};
+use rustc_hash::FxHashMap;
+
+use super::sharing::{Accesses, Sharing};
+use super::{Labeller, source_line};
+
+pub const KEYS: &str = "dcacheline,perf.process,perf.sharing,perf.offset,perf.variable,\
+                        perf.threads,perf.cpus,perf.loaded_in,perf.stored_in";
+/// The sample fields from which it is made.
+pub const FIELDS: [&str; 4] = ["perf.daddr", "perf.access", "perf.phys_daddr", "symbol_daddr"];
+
+const HEADINGS: [(&str, &str); 9] = [
+    ("dcacheline", "Data Cacheline"),
+    ("perf.process", "Process"),
+    ("perf.sharing", "Sharing"),
+    ("perf.offset", "Offset"),
+    ("perf.variable", "Variable"),
+    ("perf.threads", "Threads"),
+    ("perf.cpus", "CPUs"),
+    ("perf.loaded_in", "Loaded in"),
+    ("perf.stored_in", "Stored in"),
+];
+const LINE_BYTES: u64 = 64;
+/// So many threads or places are named for an offset, the busiest first.
+const LISTED: usize = 3;
+
+/// A run and a process in it. The kernel's addresses are of no process.
+type AddressSpace = (Option<RunId>, Option<i32>);
+
+/// A row that tells of a load or a store.
+struct Access {
+    space: AddressSpace,
+    address: u64,
+    /// Zero if it was not recorded.
+    physical: u64,
+    counts: Accesses,
+    row: Row,
+}
+
+/// With `show_all`, lines without a HITM load are kept. It returns warnings.
+pub fn apply(profile: &mut Profile, show_all: bool) -> Result<Vec<String>> {
+    let mut accesses = accesses(profile)?;
+    join_shared_memory(&mut accesses);
+    let line_of = |access: &Access| (access.space, access.address / LINE_BYTES);
+    accesses.sort_by_key(|access| (access.space, access.address));
+
+    let labeller = Labeller::new(HEADINGS, &mut profile.meta);
+    profile.set_numeric(labeller.columns[0]);
+    profile.set_numeric(labeller.columns[3]);
+    let measures = Accesses::HEADINGS.map(|(name, title)| {
+        let kind = ColumnKind::Measure(Merge::Sum);
+        profile.meta.declare(Column { name: name.into(), title: title.into(), kind })
+    });
+    let series = one_series(&accesses, &mut profile.meta);
+    let mut merger = Merger::default();
+    for line in accesses.chunk_by(|a, b| line_of(a) == line_of(b)) {
+        if !show_all && line.iter().all(|access| access.counts.hitm == 0) {
+            continue;
+        }
+        let mut sharing = Sharing::default();
+        for Access { address, counts, row, .. } in line {
+            sharing.add(address % LINE_BYTES, profile.tables.threads[row.thread].tid, *counts);
+        }
+        let start = format!("{:#x}", line[0].address / LINE_BYTES * LINE_BYTES);
+        let (process, verdict) = (process(line, &profile.tables), sharing.verdict());
+        for at_offset in line.chunk_by(|a, b| a.address == b.address) {
+            let [offset, variable, threads, cpus, loaders, storers] = describe(at_offset, profile);
+            let texts = [
+                &*start, &process, verdict, &offset, &variable, &threads, &cpus, &loaders, &storers,
+            ];
+            let labels = labeller.labels(texts, &mut profile.tables);
+            for Access { counts, row, .. } in at_offset {
+                let amounts = measures.into_iter().zip(counts.amounts());
+                let amounts = amounts.map(|(column, amount)| Measured { index: 0, column, amount });
+                let row = Row { series, labels, period: counts.hitm, ..*row };
+                merger.add(&row, &Vec::from_iter(amounts), &profile.meta)?;
+            }
+        }
+    }
+    profile.rows = merger.finish();
+    let is_contended = accesses.iter().any(|access| access.counts.hitm > 0);
+    let warning = "no load found its line modified in another core's cache; \
+                   --show-all lists the lines all the same";
+    Ok(Vec::from_iter((!is_contended && !show_all).then(|| warning.to_owned())))
+}
+
+fn accesses(profile: &Profile) -> Result<Vec<Access>> {
+    let (tables, [address, access, physical, _]) =
+        (&profile.tables, FIELDS.map(|name| profile.meta.column_named(name)));
+    let text = |row: &Row, column: Option<ColumnId>| {
+        Some(tables.strings[tables.label(row.labels, column?)?].as_str())
+    };
+    let number = |row, column| u64::from_str_radix(text(row, column)?.split_once("0x")?.1, 16).ok();
+    let rows = profile.rows.rows.iter().filter_map(|row| {
+        let (thread, address) = (&tables.threads[row.thread], number(row, address)?);
+        Some(Access {
+            space: (thread.run, (address >> 63 == 0).then_some(thread.pid)),
+            address: Some(address).filter(|&address| address != 0)?,
+            physical: number(row, physical).unwrap_or(0),
+            counts: Accesses::of(text(row, access)?, row.count)?,
+            row: *row,
+        })
+    });
+    Some(rows.collect::<Vec<_>>()).filter(|rows| !rows.is_empty()).ok_or_else(|| {
+        Error::usage(
+            "--c2c needs the addresses of loads and stores; record with `perf c2c record` or \
+             `perf mem record`, and give perf-ingest --columns daddr,access,phys_daddr,symbol_daddr",
+        )
+    })
+}
+
+/// Processes share a line if both its virtual and its physical address are the same in them. The
+/// physical one alone would also join the successive owners of a page.
+fn join_shared_memory(accesses: &mut [Access]) {
+    let (mut first_at, mut joined) = (FxHashMap::default(), FxHashMap::default());
+    for Access { space, address, physical, .. } in accesses.iter().filter(|it| it.physical != 0) {
+        let line = address / LINE_BYTES;
+        let first = *first_at.entry((space.0, line, physical / LINE_BYTES)).or_insert(*space);
+        let first = joined.get(&(first, line)).copied().unwrap_or(first);
+        joined.entry((*space, line)).or_insert(first);
+    }
+    for Access { space, address, .. } in accesses {
+        *space = joined.get(&(*space, *address / LINE_BYTES)).copied().unwrap_or(*space);
+    }
+}
+
+/// Loads and stores are events of their own, and belong in one table.
+fn one_series(accesses: &[Access], meta: &mut Meta) -> SeriesId {
+    let used: BTreeSet<_> = accesses.iter().map(|access| access.row.series.index()).collect();
+    let used: Vec<_> = used.into_iter().map(|index| &meta.series[index]).collect();
+    let event = Vec::from_iter(used.iter().map(|series| &*series.event)).join(", ");
+    let call_stacks = used.iter().any(|series| series.call_stacks);
+    meta.series = vec![Series { event, call_stacks, ..Series::default() }];
+    SeriesId::at(0)
+}
+
+fn process(line: &[Access], tables: &Tables) -> String {
+    if line[0].space.1.is_none() {
+        return "[kernel]".to_owned();
+    }
+    busiest(line.iter().map(|access| {
+        let Thread { run, pid, comm, .. } = tables.threads[access.row.thread];
+        let name = run.and_then(|run| tables.last_names.get(&(run, pid))).unwrap_or(&comm);
+        (format!("{pid}:{}", tables.strings[*name]), access.row.count)
+    }))
+}
+
+/// The labels from `offset` on.
+fn describe(accesses: &[Access], profile: &Profile) -> [String; 6] {
+    let (tables, first) = (&profile.tables, &accesses[0]);
+    let variable = profile.meta.column_named("symbol_daddr").and_then(|column| {
+        let text = &tables.strings[tables.label(first.row.labels, column)?];
+        Some(text.split_once("] ")?.1).filter(|name| name.contains('+'))
+    });
+    let threads = accesses.iter().map(|Access { row, .. }| {
+        let Thread { tid, comm, .. } = tables.threads[row.thread];
+        (format!("{tid}:{}", tables.strings[comm]), row.count)
+    });
+    let places = |count: fn(&Accesses) -> u64| {
+        let chosen = accesses.iter().filter(|access| count(&access.counts) > 0);
+        busiest(chosen.map(|Access { row, .. }| {
+            let function = tables.frame_name(row.location);
+            match source_line(profile, row.location) {
+                Some(line) => (format!("{function} {line}"), row.count),
+                None => (function.into_owned(), row.count),
+            }
+        }))
+    };
+    [
+        format!("{:#x}", first.address % LINE_BYTES),
+        variable.unwrap_or_default().to_owned(),
+        busiest(threads),
+        ranges(accesses.iter().map(|access| access.row.cpu).filter(|&cpu| cpu >= 0).collect()),
+        places(|counts| counts.loads),
+        places(|counts| counts.stores),
+    ]
+}
+
+fn busiest(samples: impl Iterator<Item = (String, u64)>) -> String {
+    let mut counts = BTreeMap::<String, u128>::new();
+    samples.for_each(|(name, count)| *counts.entry(name).or_default() += u128::from(count));
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|&(_, count)| Reverse(count));
+    let more = counts.len().saturating_sub(LISTED);
+    let names = counts.into_iter().take(LISTED).map(|(name, _)| name);
+    Vec::from_iter(names.chain((more > 0).then(|| format!("{more} more")))).join(", ")
+}
+
+/// Such as `0,2-3`.
+fn ranges(cpus: BTreeSet<i32>) -> String {
+    let cpus = Vec::from_iter(cpus);
+    let ranges = cpus.chunk_by(|a, b| b - a == 1).map(|range| match range {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => range[0].to_string(),
+    });
+    Vec::from_iter(ranges).join(",")
+}

@@ -1,0 +1,87 @@
+//! Views that remake the rows before they are added up. What comes out is an ordinary profile, so
+//! that every later stage can show it.
+
+mod blocks;
+mod branch_history;
+mod cache_lines;
+mod sharing;
+
+use hists_core::Result;
+use hists_core::model::*;
+
+use crate::options::Options;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    BranchHistory,
+    Blocks,
+    CacheLines,
+}
+
+impl View {
+    pub fn of(options: &Options) -> Option<Self> {
+        let asked = [
+            (options.branch_history, Self::BranchHistory),
+            (options.total_cycles, Self::Blocks),
+            (options.c2c, Self::CacheLines),
+        ];
+        asked.into_iter().find_map(|(is_asked, view)| is_asked.then_some(view))
+    }
+
+    /// The sample fields that it is made from.
+    pub fn fields(self) -> &'static [&'static str] {
+        if self == Self::CacheLines { &cache_lines::FIELDS } else { &[] }
+    }
+
+    /// Its default keys. Those that the stream lacks are left out.
+    pub fn keys(self) -> &'static str {
+        match self {
+            Self::BranchHistory => "srcline,symbol,dso",
+            Self::Blocks => blocks::KEYS,
+            Self::CacheLines => cache_lines::KEYS,
+        }
+    }
+
+    /// It returns warnings.
+    pub fn apply(self, profile: &mut Profile, options: &Options) -> Result<Vec<String>> {
+        match self {
+            Self::BranchHistory => branch_history::apply(profile).map(|()| Vec::new()),
+            Self::Blocks => blocks::apply(profile),
+            Self::CacheLines => cache_lines::apply(profile, options.show_all),
+        }
+    }
+}
+
+/// Gives rows the labels of some key columns, and no others.
+struct Labeller<const N: usize> {
+    columns: [ColumnId; N],
+}
+
+impl<const N: usize> Labeller<N> {
+    /// Declares columns with these names and titles.
+    fn new(headings: [(&str, &str); N], meta: &mut Meta) -> Self {
+        let declare = |(name, title): (&str, &str)| {
+            meta.declare(Column {
+                name: name.into(),
+                title: title.into(),
+                kind: ColumnKind::RowKey,
+            })
+        };
+        Self { columns: headings.map(declare) }
+    }
+
+    fn labels(&self, texts: [&str; N], tables: &mut Tables) -> LabelsId {
+        let known = self.columns.into_iter().zip(texts).filter(|(_, text)| !text.is_empty());
+        let label = |(column, text)| Label { column, value: tables.strings.intern_ref(text) };
+        let mut labels = Vec::from_iter(known.map(label));
+        labels.sort_unstable();
+        tables.labels.intern(labels)
+    }
+}
+
+/// Such as `main.c:12`, after `perf-ingest --srcline`.
+fn source_line(profile: &Profile, location: LocationId) -> Option<&str> {
+    let (tables, column) = (&profile.tables, profile.meta.column_named("srcline")?);
+    let line = tables.label(tables.locations[location].labels, column)?;
+    Some(tables.strings[line].as_str()).filter(|line| !line.starts_with("??"))
+}

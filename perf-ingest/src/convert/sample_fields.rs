@@ -1,0 +1,103 @@
+//! The sample fields that workers make: those of payloads, and hardware's extra keys.
+
+use std::sync::Arc;
+
+use hists_core::flow::{FieldId, Fields};
+use hists_core::model::{Level, Profile};
+
+use super::World;
+use super::locate::Locator;
+use crate::Options;
+use crate::column_choice::ColumnChoice;
+use crate::format::{Events, Sample};
+use crate::hardware::ExtraKey;
+use crate::tracepoint::print::Kernel;
+use crate::tracepoint::{self, PayloadFault, PayloadReader, Style};
+
+/// What to make for each event.
+#[derive(Debug, Default)]
+pub struct SampleFields {
+    by_event: Vec<Option<EventFields>>,
+    /// The [`Events::revision`] that it is for.
+    pub revision: usize,
+}
+
+#[derive(Debug)]
+pub struct EventFields {
+    payload: Option<Arc<PayloadReader>>,
+    extra_keys: Vec<(FieldId, ExtraKey)>,
+}
+
+impl SampleFields {
+    /// Declares them in `fields`.
+    pub fn new(
+        events: &Events,
+        options: &Options,
+        fields: &mut Fields,
+        profile: &mut Profile,
+    ) -> Self {
+        let mut choice = ColumnChoice(options.columns.clone());
+        let mut counted = events.list().iter().filter(|event| !event.attribute.is_dummy());
+        if let Some(names) = &mut choice.0
+            && counted.all(|event| event.tracepoint.is_some())
+        {
+            names.extend_from_slice(&options.tracepoint_columns);
+        }
+        let style = if options.raw_trace { Style::Raw } else { Style::Pretty };
+        let payloads = tracepoint::readers(events, &choice, style, fields, profile);
+        let by_event = events.list().iter().zip(payloads).map(|(event, payload)| {
+            let extra_keys = ExtraKey::declare(&event.attribute, &choice, fields);
+            (payload.is_some() || !extra_keys.is_empty())
+                .then_some(EventFields { payload, extra_keys })
+        });
+        Self { by_event: by_event.collect(), revision: events.revision() }
+    }
+
+    #[inline]
+    pub fn of_event(&self, event: usize) -> Option<&EventFields> {
+        self.by_event.get(event)?.as_ref()
+    }
+}
+
+/// The sample whose fields are made, and where to look its addresses up.
+pub struct FieldSource<'a> {
+    pub sample: &'a Sample<'a>,
+    pub cpu: i32,
+    pub world: World<'a>,
+    pub locator: &'a Locator<'a>,
+}
+
+impl EventFields {
+    /// Gives them to the row at position `row`.
+    #[inline]
+    pub fn read(
+        &self,
+        source: &FieldSource,
+        row: usize,
+        fields: &mut Fields,
+        buffer: &mut Vec<u8>,
+    ) -> Option<PayloadFault> {
+        let FieldSource { sample, cpu, world, .. } = *source;
+        for &(id, key) in &self.extra_keys {
+            if let Some(datum) = key.read(sample, cpu, &world.scanner.features, buffer) {
+                fields.push(row, id, datum);
+            }
+        }
+        self.payload.as_ref()?.read(sample.payload, source, row, fields, buffer)
+    }
+}
+
+impl Kernel for FieldSource<'_> {
+    fn write_function(&self, address: u64, out: &mut Vec<u8>) -> Option<u64> {
+        let (dso, bias) = self.locator.find(address, Level::Kernel);
+        let (binary, address) =
+            (self.world.machine.dsos.binary(dso).ok()?, address.wrapping_sub(bias));
+        let function = binary.symbol_at(address)?;
+        out.extend(function.name.as_bytes());
+        Some(address.wrapping_sub(function.start))
+    }
+
+    fn string(&self, address: u64) -> Option<&str> {
+        self.world.scanner.events.kernel_string(address)
+    }
+}

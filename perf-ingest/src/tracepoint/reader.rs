@@ -1,0 +1,125 @@
+//! How one sample field is made from a payload: its number, and the text that perf shows for it.
+
+use std::io::Write;
+
+use hists_core::flow::{Datum, Notation};
+
+use super::print::{Kernel, Number, Printer, plain};
+use crate::format::{Cursor, IntegerType, PayloadField, Shape, Tracepoint};
+
+/// Whether a field's text is what its event's line shows for it, or its bare value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    Pretty,
+    Raw,
+}
+
+#[derive(Debug)]
+pub enum Reader {
+    Text(Printer),
+    /// Without a printer, the notation alone gives the text.
+    Integer(Number, Notation, Option<Printer>),
+    List(PayloadField, Printer),
+}
+
+impl Reader {
+    /// `line` is the tracepoint's print format, if that could be compiled.
+    pub fn of_field(
+        tracepoint: &Tracepoint,
+        line: Option<&Printer>,
+        field: &PayloadField,
+        style: Style,
+    ) -> Self {
+        let name = field.name.as_str();
+        let word = line.filter(|_| style == Style::Pretty).and_then(|line| line.word_of(name));
+        match field.shape {
+            Shape::Text => Self::Text(word.unwrap_or_else(|| Printer::plain(field))),
+            Shape::Array(_) => {
+                Self::List(field.clone(), word.unwrap_or_else(|| Printer::plain(field)))
+            }
+            // The kernel widens every argument of a system call, and prints it in hex.
+            Shape::Integer if tracepoint.system == "syscalls" && style == Style::Pretty => {
+                let declared = IntegerType::named(&field.c_type, tracepoint.long_size);
+                let kind = declared.unwrap_or(field.integer_type());
+                let names = word.filter(|word| !word.is_of_field(name));
+                Self::integer(field, Number::field(field).cast(kind), names)
+            }
+            Shape::Integer => {
+                let printer = word.or_else(|| line?.conversion_of(name));
+                let decimal = printer.as_ref().and_then(Printer::as_decimal);
+                match decimal.filter(|number| number.is_field(name)) {
+                    Some(number) => Self::Integer(number.clone(), decimal_of(number), None),
+                    None => Self::integer(field, Number::field(field), printer),
+                }
+            }
+        }
+    }
+
+    /// Only pointers are `Hex`, which JSON has as strings. Any other number stays one there.
+    fn integer(field: &PayloadField, number: Number, printer: Option<Printer>) -> Self {
+        if field.c_type.contains('*') {
+            return Self::Integer(number, Notation::Hex, printer);
+        }
+        let is_hex = plain::is_hex(field) && !number.kind.is_signed;
+        let printer = printer.or_else(|| is_hex.then(|| Printer::plain(field)));
+        let notation = decimal_of(&number);
+        Self::Integer(number, notation, printer)
+    }
+
+    /// One number of an array.
+    pub fn of_element(field: &PayloadField, index: u32) -> Self {
+        let index = Number::constant(index.into(), IntegerType::INT.unsigned());
+        let number = Number::element(field, index);
+        let notation = decimal_of(&number);
+        Self::Integer(number, notation, None)
+    }
+
+    pub fn notation(&self) -> Notation {
+        match self {
+            Self::Text(_) => Notation::Text,
+            Self::Integer(_, notation, _) => *notation,
+            Self::List(..) => Notation::List,
+        }
+    }
+
+    /// The value, whose text lies in `buffer`. `None` if the payload is too short for it.
+    #[inline]
+    pub fn read<'a>(
+        &self,
+        payload: Cursor,
+        kernel: &dyn Kernel,
+        buffer: &'a mut Vec<u8>,
+    ) -> Option<Datum<'a>> {
+        let (number, printer) = match self {
+            Self::Integer(number, _, None) => {
+                return Some(Datum { number: number.value(payload)?, text: "" });
+            }
+            Self::Integer(number, _, Some(printer)) => (number.value(payload)?, printer),
+            Self::Text(printer) | Self::List(_, printer) => (0, printer),
+        };
+        printer.write(payload, kernel, buffer)?;
+        if let std::borrow::Cow::Owned(mended) = String::from_utf8_lossy(buffer) {
+            *buffer = mended.into();
+        }
+        let number = match self {
+            Self::List(field, _) => (buffer.len() as u64, append_json(field, payload, buffer)?).0,
+            _ => number,
+        };
+        Some(Datum { number, text: str::from_utf8(buffer).ok()? })
+    }
+}
+
+fn decimal_of(number: &Number) -> Notation {
+    if number.kind.is_signed { Notation::Signed } else { Notation::Unsigned }
+}
+
+fn append_json(field: &PayloadField, payload: Cursor, out: &mut Vec<u8>) -> Option<()> {
+    out.push(b'[');
+    for (position, element) in field.elements(payload)?.enumerate() {
+        let comma = if position == 0 { "" } else { "," };
+        let element = if field.is_signed { i128::from(element) } else { (element as u64).into() };
+        write!(out, "{comma}{element}").ok()?;
+    }
+    out.push(b']');
+    Some(())
+}
