@@ -46,8 +46,6 @@ pub const NO_AUX_TRACES: Fate =
     Refused("AUX traces are not decoded; turn them into samples with `perf inject --itrace`");
 pub const NO_RAW_RECORDS: Fate = Refused("records other than samples are not listed; use perf");
 pub const NO_GTK: Fate = Refused("there is no GTK view; `-o report.html` writes a page");
-pub const NO_BRANCH_HISTORY: Fate =
-    Refused("branches are not added to call graphs; -b counts them by source and target");
 pub const NO_GROUP_ORDER: Fate =
     Refused("a group is ordered by its leader; --no-group orders each event by itself");
 

@@ -29,7 +29,7 @@ use hists_core::flow::Sink;
 use hists_core::stream::{Form, Writer};
 
 use input::Content;
-pub use input::{FileKind, Input, identify, starts_a_stream};
+pub use input::{FileKind, Input, identify, may_be_of_tracepoints, starts_a_stream};
 pub use options::Options;
 
 /// Does what the command line says.

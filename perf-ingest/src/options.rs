@@ -71,10 +71,6 @@ pub struct Options {
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub columns: Option<Vec<String>>,
 
-    /// Add these to --columns if every event is a tracepoint
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    pub tracepoint_columns: Vec<String>,
-
     /// Show the fields of tracepoints as their bare values, without the names of flags and states
     #[arg(long)]
     pub raw_trace: bool,

@@ -16,23 +16,29 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
     };
     let has_default_keys = plan.collapse.value("sort").is_none_or(|keys| keys.starts_with('+'));
     let is_memory = plan.collapse.has("mem-mode");
-    if shows_all
-        || is_memory && has_default_keys
-        || CHOOSE_COLUMNS.iter().any(|name| plan.ingest.has(name))
-    {
+    if CHOOSE_COLUMNS.iter().any(|name| plan.ingest.has(name)) {
         return Ok(());
     }
     let lists = [
         plan.collapse.values("weight"),
+        plan.collapse.values("tracepoint-keys"),
         plan.sort.values("order-by"),
         plan.render.values("fields"),
     ];
     let listed = lists.into_iter().flatten().flat_map(keys::names);
     let mut names: Vec<&str> = keys::used(plan);
-    names.extend(listed.filter_map(|name| name.split(':').next()));
+    names.extend(listed.map(|name| name.trim_end_matches(":asc").trim_end_matches(":desc")));
     names.retain(|name| keys::built_in(name).is_none() && keys::source_key(name).is_none());
-    names.extend(has_default_keys.then_some("trace"));
     names.extend(["mem", "local_weight"].into_iter().filter(|_| is_memory));
+    if plan.collapse.has("c2c") {
+        names.extend(["daddr", "access", "phys_daddr", "symbol_daddr"]);
+    } else if shows_all || is_memory && has_default_keys {
+        // `all` is the default, but leaves some columns out.
+        if names.is_empty() {
+            return Ok(());
+        }
+        names.insert(0, "all");
+    }
     plan.ingest.set("columns", names.join(","));
     Ok(())
 }

@@ -39,8 +39,9 @@ pub fn known_key(name: &str) -> Option<String> {
 pub fn used(plan: &Plan) -> Vec<&str> {
     let collapse = &plan.collapse;
     let lists = collapse.value("sort").into_iter().chain(collapse.values("keep"));
-    let leading = collapse.values("where").chain(collapse.values("rewrite"));
+    let tested =
+        collapse.values("where").filter_map(|text| text.split(['<', '>', '=', '!']).next());
     let ends_name = |c: char| c.is_ascii_punctuation() && !"_-.".contains(c);
-    let leading = leading.filter_map(|text| text.split(ends_name).next()).map(str::trim);
-    lists.flat_map(names).chain(leading).collect()
+    let rewritten = collapse.values("rewrite").filter_map(|text| text.split(ends_name).next());
+    lists.flat_map(names).chain(tested.chain(rewritten).map(str::trim)).collect()
 }

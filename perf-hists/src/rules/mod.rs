@@ -13,6 +13,8 @@ mod pprof;
 mod runs;
 mod source_keys;
 mod stacks;
+mod tracepoints;
+mod views;
 
 use hists_core::Result;
 
@@ -22,6 +24,8 @@ use crate::plan::Plan;
 const RULES: &[fn(&mut Plan) -> Result<()>] = &[
     runs::apply,
     fields::apply,
+    views::apply,
+    tracepoints::apply,
     source_keys::apply,
     durations::apply,
     pprof::apply,

@@ -12,5 +12,8 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
     for (_, flag) in needed.collect::<Vec<_>>() {
         plan.ingest.flag(flag);
     }
+    if keys::used(plan).iter().any(|name| ["srcline_from", "srcline_to"].contains(name)) {
+        plan.ingest.flag("srcline");
+    }
     Ok(())
 }

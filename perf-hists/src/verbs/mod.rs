@@ -1,6 +1,7 @@
 //! The verbs. Each is a file with its `command` and its `run`, and a line in [`VERBS`].
 
 mod annotate;
+mod c2c;
 mod diff;
 mod link;
 mod record;
@@ -25,6 +26,7 @@ const VERBS: &[(&str, Verb)] = &[
     ("annotate", (annotate::command, annotate::run)),
     ("diff", (diff::command, diff::run)),
     ("top", (top::command, top::run)),
+    ("c2c", (c2c::command, c2c::run)),
     ("link", (link::command, link::run)),
 ];
 

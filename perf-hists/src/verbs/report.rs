@@ -77,23 +77,17 @@ const PERF: &[PerfOption] = &[
         "-T --threads",
         Refused("the counters of `perf record -s` are not read; -s tid splits by thread"),
     ),
-    ("--branch-history", NO_BRANCH_HISTORY),
+    ("--branch-history", Same),
     ("--group-sort-idx=", NO_GROUP_ORDER),
     ("--gtk", NO_GTK),
     ("--itrace=?", NO_AUX_TRACES),
     ("--mmaps", NO_RAW_RECORDS),
-    (
-        "--raw-trace",
-        Refused("tracepoints are printed by their format; -s trace_fields gives the fields"),
-    ),
+    ("--raw-trace", Same),
     ("--show-ref-call-graph", Refused("an event has only its own stacks; record each with -g")),
-    (
-        "--socket-filter=",
-        Refused("samples are not filtered by socket; name its processors with -C"),
-    ),
+    ("--socket-filter=", Refused("it is spelled --where socket=N")),
     ("--stats", NO_RAW_RECORDS),
     ("--tasks", NO_RAW_RECORDS),
-    ("--total-cycles", Refused("blocks are not ranked; `perf-hists annotate` shows their cycles")),
+    ("--total-cycles", Same),
 ];
 
 const EXAMPLES: &str = "\

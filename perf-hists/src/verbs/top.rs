@@ -74,12 +74,9 @@ const PERF: &[PerfOption] = &[
     ("--overwrite", Harmless),
     ("-D --dump-symtab", Refused("symbol tables are not listed; use nm")),
     ("-f --count-filter=", Refused("entries are not cut by their count; give --percent-limit")),
-    ("--branch-history", NO_BRANCH_HISTORY),
+    ("--branch-history", Same),
     ("--group-sort-idx=", NO_GROUP_ORDER),
-    (
-        "--raw-trace",
-        Refused("tracepoints are printed by their format; -s trace_fields gives the fields"),
-    ),
+    ("--raw-trace", Same),
     ("--sym-annotate=", Refused("text has no live annotation; press `a` in the browser")),
 ];
 

@@ -36,13 +36,7 @@ impl SampleFields {
         fields: &mut Fields,
         profile: &mut Profile,
     ) -> Self {
-        let mut choice = ColumnChoice(options.columns.clone());
-        let mut counted = events.list().iter().filter(|event| !event.attribute.is_dummy());
-        if let Some(names) = &mut choice.0
-            && counted.all(|event| event.tracepoint.is_some())
-        {
-            names.extend_from_slice(&options.tracepoint_columns);
-        }
+        let choice = ColumnChoice(options.columns.clone());
         let style = if options.raw_trace { Style::Raw } else { Style::Pretty };
         let payloads = tracepoint::readers(events, &choice, style, fields, profile);
         let by_event = events.list().iter().zip(payloads).map(|(event, payload)| {

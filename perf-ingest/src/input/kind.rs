@@ -7,8 +7,9 @@ use std::path::Path;
 use hists_core::compression::{Input, decompressed, peek};
 use hists_core::{Error, Result};
 
+use super::Bytes;
 use crate::foreign::{Format, folded, pprof, script, text_of};
-use crate::format::{Form, PIPE_HEADER_SIZE};
+use crate::format::{Cursor, FileHeader, Form, PIPE_HEADER_SIZE};
 
 /// Enough to get past the header of `perf script --header -I`.
 const PROBE_BYTES: usize = 256 << 10;
@@ -56,6 +57,19 @@ pub fn identify(path: &Path) -> Result<FileKind> {
     }
     let probe = File::open(path).and_then(decompressed).and_then(probe);
     Ok(kind_of(&probe.map_err(|error| Error::from(error).at(path.display()))?.0))
+}
+
+/// Whether every event of the recording at `path` may be a tracepoint. Only the header of a plain
+/// file can tell that it is not so.
+pub fn may_be_of_tracepoints(path: &Path) -> bool {
+    let is_of_others = || {
+        let bytes = Bytes::map(&File::open(path).ok()?).ok()?;
+        let (Form::File, order) = Form::of(&bytes)? else { return None };
+        let events = FileHeader::parse(Cursor::new(&bytes, order)).ok()?.events;
+        Some(events.any(|event| event.tracepoint_id().is_none() && !event.is_dummy()))
+    };
+    let is_recording = || matches!(identify(path), Ok(FileKind::Recording | FileKind::Archive));
+    !path.is_file() || is_recording() && is_of_others() != Some(true)
 }
 
 /// Whether the first bytes of a pipe are those of a stream, which may be compressed.

@@ -15,6 +15,6 @@ mod survey;
 
 pub use data_file::{DataFile, Step};
 pub use hists_core::bytes::Bytes;
-pub use kind::{FileKind, identify, starts_a_stream};
+pub use kind::{FileKind, identify, may_be_of_tracepoints, starts_a_stream};
 pub use open::{Content, Input, Recording};
 pub use scanner::{Chunk, Damage, Incidents, Scanner};

@@ -98,7 +98,8 @@ impl PayloadReader {
             let printer = match (style, &line) {
                 (Style::Pretty, Some(line)) => line.clone(),
                 (Style::Pretty, None) => {
-                    fault = Some(PayloadFault::NoPrintFormat);
+                    // Where it is only one of all the columns, it may never be shown.
+                    fault = choice.has("trace").then_some(PayloadFault::NoPrintFormat);
                     Printer::of_fields("[FAILED TO PARSE]", tracepoint)
                 }
                 (Style::Raw, _) => Printer::of_fields("", tracepoint),

@@ -90,3 +90,13 @@ fn an_empty_table_is_explained() {
     scratch.record(&Recording::of_stacks(&[("main", 1)]));
     scratch.run(&format!("{C2C} > stream")).exits(2).says("perf c2c record");
 }
+
+#[test]
+fn the_one_command_equals_its_pipeline() {
+    let accesses = [((0, 1), "a", HITM, 0x7000, 2), ((0, 2), "b", HITM, 0x7008, 1)];
+    let scratch = recorded(recording(), &accesses, |_| 0);
+    let command = "perf-hists c2c report --symfs=. --format csv";
+    let text = scratch.stdout(command);
+    assert_eq!(columns(&text, "dcacheline,offset,hitm"), ["0x7000|0x0|2", "0x7000|0x8|1"]);
+    assert_eq!(scratch.stdout(&format!("eval \"$({command} --pipeline)\"")), text);
+}

@@ -33,8 +33,9 @@ fn rows(scratch: &Scratch, line: &str) -> Vec<String> {
 #[track_caller]
 fn planned(scratch: &Scratch, line: &str) -> String {
     let pipeline = scratch.stdout(&format!("perf-hists {line} --pipeline"));
-    Vec::from_iter(pipeline.split_whitespace().filter(|word| !word.starts_with("--columns=")))
-        .join(" ")
+    let is_about_fields =
+        |word: &&str| word.starts_with("--columns=") || word.starts_with("--tracepoint-keys=");
+    Vec::from_iter(pipeline.split_whitespace().filter(|word| !is_about_fields(word))).join(" ")
 }
 
 #[test]

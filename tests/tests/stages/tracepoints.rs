@@ -195,7 +195,7 @@ fn short_payloads_and_senseless_formats_are_counted() {
     let scratch = Scratch::new();
     scratch
         .record(&recording)
-        .run("perf-ingest --symfs=. --strict perf.data > stream")
+        .run("perf-ingest --symfs=. --columns trace --strict perf.data > stream")
         .exits(3)
         .says("in 1 sample (25.0%), the payload is shorter")
         .says("in 1 sample (25.0%), the tracepoint's format is missing or makes no sense")
@@ -216,4 +216,19 @@ fn every_counter_of_a_group_gets_the_leader_s_fields() {
         table(Scratch::new().record(&recording), "", "-s fd", "fd,period"),
         ["3|1", "3|500"]
     );
+}
+
+#[test]
+fn the_one_command_plans_perf_s_default_and_makes_only_what_is_asked() {
+    let scratch = recorded();
+    let header = |options: &str| {
+        let text = scratch.stdout(&format!("perf-hists report --format csv {options}"));
+        text.split_once(",overhead").unwrap().0.to_owned()
+    };
+    assert_eq!(header(""), "event,trace");
+    assert!(header("--raw-trace").starts_with("event,switch.comm,switch.state,"));
+    assert_eq!(header("--weight count"), "event,comm,dso,symbol");
+    assert_eq!(header("-s 'prio[1]' --where 'sched:switch.state>1'"), "prio[1]");
+    let planned = scratch.stdout("perf-hists report --stdio -s comm,fd --pipeline");
+    assert!(planned.contains("--columns=fd "), "{planned}");
 }

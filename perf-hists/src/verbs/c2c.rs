@@ -1,0 +1,85 @@
+//! `perf-hists c2c`
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgMatches, Command, value_parser};
+use hists_core::Result;
+
+use crate::inputs;
+use crate::perf_options::Fate::{Harmless, Refused, Same};
+use crate::perf_options::*;
+use crate::stages::Stage;
+use crate::syntax::Syntax;
+
+/// The options of `perf-collapse` that ask for another kind of report. `-c` and `-d` are left to
+/// what they mean in `perf c2c`.
+const OTHER_REPORTS: &[&str] = &[
+    "c2c",
+    "diff",
+    "weight",
+    "mem-mode",
+    "branch-stack",
+    "no-branch-stack",
+    "branch-history",
+    "total-cycles",
+    "tracepoint-keys",
+    "comms",
+    "dsos",
+];
+
+const SYNTAX: Syntax = Syntax {
+    verb: "c2c",
+    stages: &[
+        (Stage::Ingest, &["wall", "spans", "raw-trace"]),
+        (Stage::Collapse, OTHER_REPORTS),
+        (Stage::Render, &[]),
+        (Stage::Sort, &[]),
+    ],
+    last: Stage::Render,
+    perf: &[PERF],
+};
+
+const PERF: &[PerfOption] = &[
+    ("-i --input=", Same),
+    ("-g --call-graph=?", Same),
+    ("-k --vmlinux=", Same),
+    ("--show-all", Same),
+    ("--stdio", Same),
+    ("-f --force", Harmless),
+    ("-N --node-info", Harmless),
+    ("-v --verbose", Harmless),
+    ("--full-symbols", Harmless),
+    ("-c --coalesce=", Refused("each offset is one row; -s dcacheline,offset,tid,sym splits it")),
+    ("-d --display=", Refused("lines rank by all HITM; --order-by remote_hitm ranks by those")),
+    ("--double-cl", Refused("lines have 64 bytes")),
+    ("--stats", Refused("there is no table of totals; `report -s access,mem` counts accesses")),
+];
+
+const EXAMPLES: &str = "\
+Examples:
+  perf c2c record -- ./app
+  perf-hists c2c --stdio --top 10";
+
+pub fn command() -> Command {
+    let operands = Arg::new("operands").value_name("FILE").num_args(1..);
+    SYNTAX.declare(
+        Command::new(SYNTAX.verb)
+            .about(
+                "Show the cache lines that cores contend for, and whether they share them falsely",
+            )
+            .after_help(EXAMPLES)
+            .arg(operands.value_parser(value_parser!(PathBuf)).help("As for -i"))
+            .args([inputs::option()]),
+    )
+}
+
+pub fn run(matches: &ArgMatches) -> Result<()> {
+    let (mut plan, mut paths) = (SYNTAX.plan(matches)?, inputs::named(matches));
+    let mut operands = matches.get_many::<PathBuf>("operands").into_iter().flatten().peekable();
+    // perf's command is `perf c2c report`.
+    operands.next_if(|&word| word == "report");
+    paths.extend(operands.cloned());
+    plan.inputs = inputs::or_default(paths)?;
+    plan.collapse.flag("c2c");
+    super::carry_out(plan)
+}
