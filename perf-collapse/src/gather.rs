@@ -9,15 +9,14 @@ use hists_core::stream::{Ending, Reader};
 use hists_core::{Error, Result};
 
 use crate::intake::{self, Intake, Part};
+use crate::live::LiveRun;
 use crate::options::Options;
 use crate::summary::Summary;
-use crate::{decay, pairing, question};
+use crate::{pairing, question};
 
 /// Beyond this many runs, rows keep their run and their thread's id only if a key needs them.
 /// No two hosts have those in common, so the merged profile would be as large as all its inputs.
 const MANY_RUNS: usize = 16;
-/// The same for the threads of a live run, where short processes come and go without end.
-const MANY_THREADS: usize = 2048;
 
 /// Gives an input's runs to a sink.
 type Feed<'a> = Box<dyn FnOnce(&mut dyn Sink) -> Result<()> + 'a>;
@@ -71,7 +70,7 @@ pub fn collapse(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> R
     if merged.meta.runs.len() > 1 && question::keeps_fine_time(options) {
         intake::coarsen_merged(&mut merged)?;
     }
-    gatherer.write(merged, Ending::End)
+    gatherer.write(merged, None, Ending::End)
 }
 
 struct Gatherer<'a> {
@@ -83,8 +82,7 @@ struct Gatherer<'a> {
     passes_ticks: bool,
     sides: pairing::Sides,
     intake: Intake<'a>,
-    /// The ticks so far of a run that has not ended.
-    live_run: Option<Profile>,
+    live_run: Option<LiveRun>,
     merged: MergedRuns,
     summary: Summary<'a>,
 }
@@ -98,31 +96,36 @@ impl Sink for Gatherer<'_> {
         let Part { profile, rejects_earlier } =
             self.intake.finish(profile, ending).map_err(|error| error.at(&self.name))?;
         if rejects_earlier {
-            self.live_run.iter_mut().for_each(|run| run.rows.clear());
+            self.live_run.iter_mut().try_for_each(LiveRun::clear_rows)?;
             self.merged = std::mem::take(&mut self.merged).without_rows();
         }
-        let decays = self.options.decay && ending == Ending::Tick;
-        self.live_run.take_if(|_| self.options.zero && ending == Ending::Tick);
-        let has_ticked = self.live_run.is_some();
-        let mut run = fold_tick(self.live_run.take(), profile, decays, self.needed)?;
-        if has_ticked && question::keeps_fine_time(self.options) {
-            intake::coarsen_merged(&mut run)?;
+        let is_tick = ending == Ending::Tick;
+        // Raw ticks are increments. Those of a later stage are replacements.
+        let is_raw = profile.meta.stage == Stage::Raw;
+        let mut live_run =
+            self.live_run.take().filter(|_| is_raw && !(is_tick && self.options.zero));
+        match &mut live_run {
+            Some(run) => run.add(&profile, is_tick && self.options.decay, self.options)?,
+            None if is_tick && is_raw => live_run = Some(LiveRun::new(&profile)?),
+            None => {}
         }
-        if ending == Ending::End {
+        if !is_tick {
+            let run = live_run.map_or(Ok(profile), LiveRun::finish)?;
             return self.add_run(run).map_err(|error| error.at(&self.name));
         }
         if self.passes_ticks && matches!(self.merged, MergedRuns::Nothing) {
-            self.write(run.clone(), Ending::Tick)?;
+            let (run, arrived) = live_run.as_mut().map_or((profile, None), LiveRun::snapshot);
+            self.write(run, arrived, Ending::Tick)?;
         }
-        self.live_run = Some(run);
+        self.live_run = live_run;
         Ok(())
     }
 }
 
 impl Gatherer<'_> {
-    fn write(&mut self, profile: Profile, ending: Ending) -> Result<()> {
+    fn write(&mut self, profile: Profile, arrived: Option<Rows>, ending: Ending) -> Result<()> {
         let findings = self.intake.findings(&profile, ending)?;
-        self.summary.write(profile, findings, ending)
+        self.summary.write(profile, arrived, findings, ending)
     }
 
     fn add_run(&mut self, mut run: Profile) -> Result<()> {
@@ -132,28 +135,6 @@ impl Gatherer<'_> {
         self.merged = std::mem::take(&mut self.merged).add(run, self.needed)?;
         Ok(())
     }
-}
-
-/// A live run up to and with `tick`.
-fn fold_tick(
-    so_far: Option<Profile>,
-    tick: Profile,
-    decays: bool,
-    needed: Detail,
-) -> Result<Profile> {
-    // Raw ticks are increments. Those of a later stage are replacements.
-    let Some(mut so_far) = so_far.filter(|_| tick.meta.stage == Stage::Raw) else {
-        return Ok(tick);
-    };
-    if decays {
-        decay::decay(&mut so_far);
-    }
-    let thread_ids = needed.thread_ids || so_far.tables.threads.len() < MANY_THREADS;
-    // Starting afresh leaves behind all that the remaining rows no longer use.
-    let mut run = Accumulator::new(Detail { thread_ids, ..Detail::default() });
-    run.add(&so_far)?;
-    run.add_tick(&tick)?;
-    Ok(run.finish())
 }
 
 /// The runs so far. A single one, which is the usual case, keeps its own tables.

@@ -4,12 +4,12 @@
 //! stage of your own on `hists-core`.
 
 mod condition;
-mod decay;
 mod derive;
 mod durations;
 mod field_names;
 mod gather;
 mod intake;
+mod live;
 mod mode;
 mod names;
 mod options;

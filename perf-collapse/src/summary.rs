@@ -5,13 +5,14 @@ use std::thread;
 
 use hists_core::engine::{Collapsed, Totals, collapse, drop_unresolved};
 use hists_core::flow::Sink;
-use hists_core::model::{Profile, Stage};
+use hists_core::model::{Profile, Rows, Stage};
 use hists_core::report::Query;
 use hists_core::stream::{Ending, Writer};
 use hists_core::{Result, stage};
 
 use crate::derive::Derived;
 use crate::intake::Findings;
+use crate::live::RunningReport;
 use crate::options::Options;
 use crate::views::View;
 use crate::{pairing, query, question};
@@ -20,22 +21,26 @@ pub struct Summary<'a> {
     options: &'a Options,
     next: &'a mut dyn Sink,
     ticked: bool,
+    running: RunningReport,
 }
 
 impl<'a> Summary<'a> {
     pub fn new(options: &'a Options, next: &'a mut dyn Sink) -> Self {
-        Self { options, next, ticked: false }
+        Self { options, next, ticked: false, running: RunningReport::default() }
     }
 
+    /// `arrived` may say that these rows are all that the profile has gained since the last tick.
     pub fn write(
         &mut self,
         mut profile: Profile,
+        arrived: Option<Rows>,
         mut findings: Findings,
         ending: Ending,
     ) -> Result<()> {
         let options = self.options;
         self.ticked |= ending == Ending::Tick;
         (profile.meta.stage, profile.meta.live) = (Stage::Collapsed, self.ticked);
+        let strings = profile.tables.strings.len();
         let mut warnings = pairing::pair(&mut profile, options);
         if profile.rows.rows.is_empty() && !(options.cpu.is_empty() && options.time.is_none()) {
             warnings.push("no sample is left; check --time, and that --cpu is of a recording with --sample-cpu".into());
@@ -69,6 +74,18 @@ impl<'a> Summary<'a> {
         }
 
         let selects = query.exclude_other || !query.selections.is_empty();
+        let changes_rows = options.hide_unresolved
+            || !options.rewrite.is_empty()
+            || filters.drops_rows()
+            || filters.ignore_callees.is_some()
+            || !derived.is_empty()
+            || profile.tables.strings.len() > strings;
+        let is_plain = !selects && !changes_rows && RunningReport::suits(&profile, &query);
+        if ending == Ending::Tick && is_plain && !options.decay {
+            profile.report = Some(self.running.update(&mut profile, &query, arrived)?);
+            return self.next.finish(profile, ending);
+        }
+        self.running.forget();
         let mut collapsed = if selects {
             let collapsed = collapse(&profile, &query)?;
             profile.rows.retain(|row| collapsed.used[row]);

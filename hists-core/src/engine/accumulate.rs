@@ -33,12 +33,19 @@ impl Accumulator {
     pub fn add(&mut self, profile: &Profile) -> Result<()> {
         let first_run = self.merged.meta.runs.len() as u32;
         self.merged.meta.runs.extend_from_slice(&profile.meta.runs);
-        self.add_rows(profile, first_run)
+        self.add_rows(profile, first_run, |_| ())
     }
 
     /// Adds a later tick of the runs that were added last. Lost samples add up, and the rest of
     /// what is known of a run is replaced.
     pub fn add_tick(&mut self, profile: &Profile) -> Result<()> {
+        self.add_tick_and_tell(profile).map(drop)
+    }
+
+    /// The same. It returns the tick's rows in the ids of a [`snapshot`](Self::snapshot), without
+    /// their measures, unless ticks differ in their series.
+    #[doc(hidden)]
+    pub fn add_tick_and_tell(&mut self, profile: &Profile) -> Result<Option<Rows>> {
         let runs = &mut self.merged.meta.runs;
         let first_run = runs.len().saturating_sub(profile.meta.runs.len());
         let older: Vec<Run> = runs.splice(first_run.., profile.meta.runs.iter().cloned()).collect();
@@ -46,10 +53,17 @@ impl Accumulator {
             run.lost_samples =
                 run.lost_samples.checked_add(older.lost_samples).ok_or_else(Error::overflow)?;
         }
-        self.add_rows(profile, first_run as u32)
+        let mut added = Rows::default();
+        self.add_rows(profile, first_run as u32, |row| added.rows.push(row))?;
+        Ok(self.common_series.is_some().then_some(added))
     }
 
-    fn add_rows(&mut self, profile: &Profile, first_run: u32) -> Result<()> {
+    fn add_rows(
+        &mut self,
+        profile: &Profile,
+        first_run: u32,
+        mut tell: impl FnMut(Row),
+    ) -> Result<()> {
         check_units(&self.merged, profile)?;
         self.merged.attachments_mut().merge(profile.attachments());
         let (Profile { meta, tables, .. }, from) = (&mut self.merged, &profile.meta);
@@ -79,21 +93,57 @@ impl Accumulator {
             );
             let row = Row { series: series[row.series.index()], ..importer.row(row) };
             self.rows.add(&row, &measures, meta)?;
+            tell(row);
         }
         Ok(())
     }
 
+    /// The tables of the result so far.
+    #[doc(hidden)]
+    pub fn tables(&self) -> &Tables {
+        &self.merged.tables
+    }
+
+    /// How many merged rows there are.
+    #[doc(hidden)]
+    pub fn row_count(&self) -> usize {
+        self.rows.row_count()
+    }
+
+    /// Lets `edit` change or drop rows of the result so far. It must leave the rest alone.
+    #[doc(hidden)]
+    pub fn edit_rows(&mut self, edit: impl FnOnce(&mut Profile)) -> Result<()> {
+        self.merged.rows = std::mem::take(&mut self.rows).finish();
+        edit(&mut self.merged);
+        let rows = std::mem::take(&mut self.merged.rows);
+        rows.iter().try_for_each(|(row, measures)| self.rows.add(row, measures, &self.merged.meta))
+    }
+
+    /// A copy of what [`finish`](Self::finish) would give now.
+    #[doc(hidden)]
+    pub fn snapshot(&mut self) -> Profile {
+        // The index of the stacks is larger than they are, and few readers need one.
+        let stacks = std::mem::take(&mut self.merged.tables.stacks);
+        let mut copy = self.merged.clone();
+        copy.tables.stacks = stacks.items().to_vec().into();
+        self.merged.tables.stacks = stacks;
+        copy.rows = self.rows.snapshot();
+        with_series(copy, self.common_series.clone())
+    }
+
     /// The merged profile, without a report.
     pub fn finish(self) -> Profile {
-        let Self { mut merged, rows, common_series, .. } = self;
-        merged.rows = rows.finish();
-        match common_series {
-            Some(common) => merged.meta.series = common,
-            None if merged.meta.sides.is_empty() => order_series_by_name(&mut merged),
-            None => {}
-        }
-        merged
+        with_series(Profile { rows: self.rows.finish(), ..self.merged }, self.common_series)
     }
+}
+
+fn with_series(mut merged: Profile, common: Option<Vec<Series>>) -> Profile {
+    match common {
+        Some(common) => merged.meta.series = common,
+        None if merged.meta.sides.is_empty() => order_series_by_name(&mut merged),
+        None => {}
+    }
+    merged
 }
 
 /// Costs of one event add up, and compare, only if they count the same thing.

@@ -108,6 +108,12 @@ impl Merger {
         }
     }
 
+    /// A copy of the merged rows so far.
+    pub(super) fn snapshot(&mut self) -> Rows {
+        self.settle();
+        Rows { rows: self.rows.clone(), measures: self.measures.clone().finish() }
+    }
+
     /// The merged rows.
     pub fn finish(mut self) -> Rows {
         self.settle();
@@ -116,7 +122,7 @@ impl Merger {
 }
 
 /// The merged measures of numbered things, each of which usually has the same few every time.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct MeasureSums {
     /// Those with which each thing first came, side by side.
     sums: Vec<Measured>,

@@ -17,7 +17,7 @@ pub use sheet::DiffSheet;
 use self::change::Share;
 use self::choose::Counterparts;
 use crate::costs::Hits;
-use crate::listing::{Annotator, Instruction, Listing, Source};
+use crate::listing::{Annotator, Instruction, Listing, Source, SourceLine};
 use crate::options::PercentType;
 
 /// The baseline's place in every array of two.
@@ -261,13 +261,26 @@ impl Side {
         let name = &self.name;
         match &self.listing {
             Some(listing) => {
-                listing.notes.iter().map(|note| format!("in {name}, {note}")).collect()
+                let inlined = host(listing).map(|host| {
+                    format!("it is inlined: this is the code of {host}, with its own samples alone")
+                });
+                listing.notes.iter().chain(&inlined).map(|it| format!("in {name}, {it}")).collect()
             }
             None => {
                 vec![format!("{name} has no samples of it: it is cold, inlined or absent there")]
             }
         }
     }
+}
+
+/// Where one build inlines a function that the other calls, a diff gives that function the extent
+/// of the one that holds its code. This is that one's name.
+fn host(listing: &Listing) -> Option<&str> {
+    let is_own = |line: &SourceLine| line.function.as_ref() == Some(&listing.function.name);
+    listing.instructions.iter().find_map(|instruction| {
+        let (outermost, inlined) = instruction.source.as_ref()?.frames.split_last()?;
+        outermost.function.as_deref().filter(|_| !is_own(outermost) && inlined.iter().any(is_own))
+    })
 }
 
 /// One checkout is usually edited between the builds, and its text would then mislabel the old.

@@ -68,6 +68,10 @@ impl Derived {
         Self(keys)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Fills them in. It comes after all that changes names, stacks or locations.
     pub fn fill(&self, profile: &mut Profile, query: &Query) {
         for &(key, column) in &self.0 {

@@ -54,6 +54,38 @@ fn text_has_one_report_for_each_tick() {
 }
 
 #[test]
+fn every_tick_equals_the_report_of_all_samples_so_far() {
+    let scratch = Scratch::new();
+    let ticks: [&[(&str, u64)]; 5] = [
+        &[("main;a;b", 5), ("main;a", 3)],
+        &[],
+        &[("main;a;b", 7), ("main;c;a;a;b", 11)],
+        &[("other", 13), ("main;c;a;a;b;d;e", 17)],
+        &[],
+    ];
+    for options in ["", "--no-children", "--hide a", "-s sym,caller", "-S b", "--rewrite sym/c/a/"]
+    {
+        let stages = format!("perf-collapse {options} ticks | perf-sort | perf-render -q -n");
+        let at_once = |count: usize| {
+            scratch.write("ticks", tick(&ticks[..count].concat()).replace("\"tick\"", "\"end\""));
+            scratch.stdout(&stages)
+        };
+        let expected = [1, 2, 3, 4, 5, 5].map(at_once).concat();
+        scratch.write("ticks", ticks.map(tick).concat() + &end());
+        assert_eq!(scratch.stdout(&stages), expected, "{options}");
+    }
+}
+
+#[test]
+fn what_has_faded_leaves_the_stream() {
+    let scratch = Scratch::new();
+    let ticks = tick(&[("main;faded", 2), ("main;gone", 2)]) + &tick(&[("main", 900)]).repeat(20);
+    scratch.write("ticks", ticks + &end());
+    let stream = scratch.run("perf-collapse --decay ticks").succeeds().stdout;
+    assert!(stream.contains("faded") && !stream[stream.len() / 2..].contains("faded"));
+}
+
+#[test]
 #[ignore = "needs tmux"]
 fn the_selection_and_open_graphs_stay_put() {
     let scratch = Scratch::new();

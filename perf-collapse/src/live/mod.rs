@@ -1,0 +1,102 @@
+//! The ticks of a live run, added up as they come.
+//!
+//! A tick should cost what arrived in it. So the tables and the merged rows stay, with their
+//! indexes, and are made anew only when enough of them is no longer used.
+
+mod decay;
+mod running_report;
+
+use hists_core::Result;
+use hists_core::engine::Accumulator;
+use hists_core::model::{Detail, Profile, Rows};
+
+pub use running_report::RunningReport;
+
+use crate::options::Options;
+use crate::{intake, question};
+
+/// Beyond this many threads, rows keep their thread's id only if a key needs it. Short processes
+/// come and go without end.
+const MANY_THREADS: usize = 2048;
+
+/// The raw ticks so far of a run that has not ended.
+pub struct LiveRun {
+    so_far: Accumulator,
+    /// How many rows have faded away since the tables were made.
+    faded: usize,
+    /// What the last tick added, unless older rows changed too.
+    arrived: Option<Rows>,
+    /// Whether all rows were dropped since the last tick.
+    is_cleared: bool,
+}
+
+impl LiveRun {
+    pub fn new(first: &Profile) -> Result<Self> {
+        let mut so_far = Accumulator::new(Detail::default());
+        so_far.add(first)?;
+        Ok(Self { so_far, faded: 0, arrived: None, is_cleared: false })
+    }
+
+    pub fn add(&mut self, tick: &Profile, decays: bool, options: &Options) -> Result<()> {
+        let mut is_changed = std::mem::take(&mut self.is_cleared) || decays;
+        if decays {
+            let before = self.so_far.row_count();
+            self.so_far.edit_rows(decay::decay)?;
+            self.faded += before - self.so_far.row_count();
+        }
+        let needs_threads = question::needed_detail(options).thread_ids;
+        let has_many_threads = |so_far: &Accumulator| {
+            !needs_threads
+                && so_far.meta().detail.thread_ids
+                && so_far.tables().threads.len() >= MANY_THREADS
+        };
+        if self.faded > self.so_far.row_count()
+            || (self.faded > 0 && has_many_threads(&self.so_far))
+        {
+            self.rebuild(Detail::default(), |_| Ok(()))?;
+        }
+        if has_many_threads(&self.so_far) {
+            self.rebuild(Detail { thread_ids: false, ..Detail::default() }, |_| Ok(()))?;
+            is_changed = true;
+        }
+        self.arrived = self.so_far.add_tick_and_tell(tick)?.filter(|_| !is_changed);
+        if question::keeps_fine_time(options) {
+            self.rebuild(Detail::default(), intake::coarsen_merged)?;
+        }
+        Ok(())
+    }
+
+    pub fn clear_rows(&mut self) -> Result<()> {
+        self.is_cleared = true;
+        self.rebuild(Detail::default(), |profile| {
+            profile.rows.clear();
+            Ok(())
+        })
+    }
+
+    /// A copy of the run so far, and the rows that it has gained since the last tick, if that is
+    /// all that has happened to it.
+    pub fn snapshot(&mut self) -> (Profile, Option<Rows>) {
+        (self.so_far.snapshot(), self.arrived.take())
+    }
+
+    /// The whole run, without what its rows no longer use.
+    pub fn finish(mut self) -> Result<Profile> {
+        if self.faded > 0 {
+            self.rebuild(Detail::default(), |_| Ok(()))?;
+        }
+        Ok(self.so_far.finish())
+    }
+
+    /// Starting afresh leaves behind all that the rows no longer use.
+    fn rebuild(
+        &mut self,
+        detail: Detail,
+        change: impl FnOnce(&mut Profile) -> Result<()>,
+    ) -> Result<()> {
+        let mut profile = std::mem::replace(&mut self.so_far, Accumulator::new(detail)).finish();
+        change(&mut profile)?;
+        (self.faded, self.arrived) = (0, None);
+        self.so_far.add(&profile)
+    }
+}
