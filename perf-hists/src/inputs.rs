@@ -73,6 +73,17 @@ impl Input {
         Ok(Self { name, files: paths.into_iter().map(InputFile::at).collect() })
     }
 
+    /// One side of a diff, whose runs are in several places.
+    pub fn of_runs(name: &str, paths: Vec<PathBuf>) -> Result<Self> {
+        let inputs = paths.into_iter().map(Self::at).collect::<Result<Vec<_>>>()?;
+        Ok(Self { name: name.into(), files: inputs.into_iter().flat_map(|it| it.files).collect() })
+    }
+
+    /// A stream that is yet to be written.
+    pub fn of_future_stream(path: PathBuf) -> Self {
+        Self { name: path.clone(), files: vec![InputFile { path, is_stream: true, pipe: None }] }
+    }
+
     /// Standard input, on which a recorder is yet to be started.
     pub fn of_recorder() -> Self {
         Self {

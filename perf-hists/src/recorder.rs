@@ -20,13 +20,16 @@ pub fn to_pipe(options: &[OsString]) -> Vec<OsString> {
 /// Shows the command, and starts it.
 pub fn spawn(words: &[OsString], output: Stdio) -> Result<Child> {
     stage::warn(String::from_utf8_lossy(&pipeline::command(words)));
-    Command::new(&words[0]).args(&words[1..]).stdout(output).spawn().map_err(|error| {
-        Error::failed(match error.kind() {
-            io::ErrorKind::NotFound => "recording needs perf, which is not on PATH; install \
-                linux-perf (Debian), linux-tools-generic (Ubuntu) or perf (others)"
-                .into(),
-            _ => format!("cannot run perf: {error}"),
-        })
+    Command::new(&words[0]).args(&words[1..]).stdout(output).spawn().map_err(not_started)
+}
+
+/// Why perf could not be started.
+pub fn not_started(error: io::Error) -> Error {
+    Error::failed(match error.kind() {
+        io::ErrorKind::NotFound => "recording needs perf, which is not on PATH; install \
+            linux-perf (Debian), linux-tools-generic (Ubuntu) or perf (others)"
+            .into(),
+        _ => format!("cannot run perf: {error}"),
     })
 }
 

@@ -119,7 +119,8 @@ pub struct Options {
 
     /// Exit 3 if the total, or a function with 1% of it, is slower by more than this beyond noise
     ///
-    /// It needs `perf-sort --compute change`. The report is printed either way.
+    /// It needs `perf-sort --compute change`. The report is printed either way, and standard error
+    /// names each offender, with the call path and the line that account for most of its change.
     #[arg(long, value_name = "PERCENT", value_parser = hists_core::text::percentage)]
     pub max_regression: Option<f64>,
 }
@@ -162,6 +163,11 @@ impl Options {
         self.tui || (!wants_text && self.on_terminal() && is_capable())
     }
 
+    /// Whether the output of a diff names the call path and the line behind a change.
+    pub fn explains_changes(&self) -> bool {
+        self.max_regression.is_some() || self.format() == Format::Markdown
+    }
+
     /// Whether text is coloured.
     pub fn colours(&self) -> bool {
         match self.stdio_color {
@@ -176,9 +182,11 @@ impl Options {
     }
 
     /// Whether anything that is written may come from call stacks.
-    pub fn shows_stacks(&self) -> bool {
+    pub fn shows_stacks(&self, is_diff: bool) -> bool {
+        let has_graphs =
+            self.call_graph.style != Style::None && (self.call_graph.asked || !is_diff);
         match self.format() {
-            Format::Table => self.browses() || self.call_graph.style != Style::None,
+            Format::Table => self.browses() || has_graphs,
             format => !matches!(format, Format::Csv),
         }
     }

@@ -6,6 +6,7 @@ mod labels;
 mod lines;
 mod namesakes;
 mod presence;
+mod programs;
 mod sides;
 mod spelling;
 
@@ -40,6 +41,10 @@ pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
     inlining::pair(profile);
     let mut warnings = sides::warnings(&profile.meta);
     warnings.extend(vet_runs(profile));
+    if options.sort.as_ref().is_none_or(|keys| keys.starts_with('+') || keys.contains("dso")) {
+        let renames_objects = !options.rewrite.is_empty();
+        warnings.extend(programs::renamed(profile).filter(|_| !renames_objects));
+    }
     inlining::suspect(profile);
     let by_distance = lines::renumber(profile);
     if !by_distance.is_empty() && options.sort.as_ref().is_some_and(|keys| keys.contains("srcl")) {

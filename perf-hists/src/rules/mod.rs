@@ -7,6 +7,7 @@ mod activity;
 mod browser;
 mod columns;
 mod durations;
+mod explanations;
 mod fields;
 mod keys;
 mod pprof;
@@ -29,6 +30,7 @@ const RULES: &[fn(&mut Plan) -> Result<()>] = &[
     source_keys::apply,
     durations::apply,
     pprof::apply,
+    explanations::apply,
     browser::apply,
     activity::apply,
     stacks::apply,

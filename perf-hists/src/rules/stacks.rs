@@ -13,6 +13,7 @@ use crate::stages::Stage;
 const BLIND: &str = "symfs kallsyms vmlinux buildid-dir no-demangle no-inline srcline label interval \
     sort no-children group no-group time-quantum diff decay zero comms dsos symbols pid tid cpu time \
     mem-mode branch-stack no-branch-stack full-source-path wall spans durations percentiles \
+    side-name compute top-each \
     group-by hierarchy order-by percent-limit top percentage symbol-filter baseline-only \
     stdio stdio-color format output show-nr-samples show-total-period show-cpu-utilization fields \
     field-separator column-widths call-graph inverted quiet activity keep";
@@ -31,7 +32,7 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
     };
     let has_children = !plan.collapse.has("no-children") && !plan.collapse.has("diff");
     let shows_stacks = match plan.rendering()? {
-        Some(options) => options.shows_stacks(),
+        Some(options) => options.shows_stacks(plan.collapse.has("diff")),
         None => plan.last != Stage::Annotate,
     };
     if !has_children

@@ -1,17 +1,21 @@
 //! `perf-hists diff`
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use hists_core::{Error, Result};
 
-use crate::inputs::{self, DEFAULT_PATH};
+use super::alternate::Alternation;
+use crate::call::Call;
+use crate::inputs::{self, DEFAULT_PATH, Input};
 use crate::perf_options::Fate::{Called, Harmless, Refused, Same};
 use crate::perf_options::*;
 use crate::plan::Plan;
 use crate::stages::Stage;
 use crate::syntax::Syntax;
+use crate::{execute, pipeline, rules};
 
 const SYNTAX: Syntax = Syntax {
     verb: "diff",
@@ -52,7 +56,10 @@ const PERF: &[PerfOption] = &[
 const EXAMPLES: &str = "\
 Examples:
   perf-hists diff old.data new.data
-  perf-hists diff old-runs/ new-runs/ -c change --max-regression 5";
+  perf-hists diff --old old.*.data --new new.*.data -g
+  perf-hists diff --record 5 './app-old input' './app-new input' --max-regression 5";
+
+const DEFAULT_FOLDER: &str = "perf.diff";
 
 pub fn command() -> Command {
     let sides =
@@ -62,20 +69,63 @@ pub fn command() -> Command {
         Command::new(SYNTAX.verb)
             .about("Show what changed between profiles, and whether it is more than noise")
             .after_help(EXAMPLES)
-            .arg(sides.action(clap::ArgAction::Append).help(
+            .arg(sides.action(ArgAction::Append).help(
                 "The baseline, then what to compare with it: each a recording, a saved stream, or \
                  a folder of repeated runs [default: perf.data.old perf.data]",
             ))
             .arg(order.value_parser(value_parser!(OsString)).help(
                 "0 orders by the baseline, and 1 by the first comparison. A name is as for --output",
             ))
-            .args([inputs::option().help("One more side"), super::json_option()]),
+            .args([inputs::option().help("One more side"), super::json_option()])
+            .args(options_for_runs()),
     )
 }
 
+fn options_for_runs() -> [Arg; 5] {
+    let side = |name, other| {
+        let files = Arg::new(name).long(name).value_name("FILE").num_args(1..).requires(other);
+        let files = files.action(ArgAction::Append).value_parser(value_parser!(PathBuf));
+        files.conflicts_with_all(["sides", "input", "record"])
+    };
+    let record = Arg::new("record").long("record").value_name("N").requires("sides");
+    let with = Arg::new("record-with").long("record-with").value_name("OPTIONS").requires("record");
+    let save = Arg::new("save").long("save").value_name("FOLDER").requires("record");
+    [
+        side("old", "new").help("The runs of the baseline"),
+        side("new", "old").help("The runs to compare with them"),
+        (record.conflicts_with("input").value_parser(value_parser!(u32).range(1..)))
+            .help("Each side is a shell command: record them in turn, N times each, and compare"),
+        with.allow_hyphen_values(true).help("Options for perf record, as in '-e cycles -F 4999'"),
+        save.value_parser(value_parser!(PathBuf))
+            .help(format!("Where --record keeps each side's runs [default: {DEFAULT_FOLDER}]")),
+    ]
+    .map(|option| option.help_heading("Repeated runs"))
+}
+
 pub fn run(matches: &ArgMatches) -> Result<()> {
-    let (mut plan, mut sides) = (SYNTAX.plan(matches)?, inputs::named(matches));
-    sides.extend(matches.get_many("sides").into_iter().flatten().cloned());
+    let mut plan = SYNTAX.plan(matches)?;
+    plan.collapse.flag("diff");
+    matches.get_one("order").map_or(Ok(()), |order| apply_order(order, &mut plan))?;
+    super::apply_json_option(matches, &mut plan);
+    if let Some(&runs) = matches.get_one("record") {
+        return record_and_compare(matches, runs, plan);
+    }
+    plan.inputs = sides(matches)?;
+    super::carry_out(plan)
+}
+
+fn paths(matches: &ArgMatches, id: &str) -> Vec<PathBuf> {
+    matches.get_many(id).into_iter().flatten().cloned().collect()
+}
+
+fn sides(matches: &ArgMatches) -> Result<Vec<Input>> {
+    if matches.contains_id("old") {
+        return ["old", "new"]
+            .map(|id| Input::of_runs(id, paths(matches, id)))
+            .into_iter()
+            .collect();
+    }
+    let mut sides = [inputs::named(matches), paths(matches, "sides")].concat();
     if sides.is_empty() {
         sides.push(DEFAULT_PATH.into());
     }
@@ -83,11 +133,43 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
         // Where `perf record` moves the recording before the last.
         sides.insert(0, format!("{DEFAULT_PATH}.old").into());
     }
-    plan.inputs = inputs::or_default(sides)?;
-    plan.collapse.flag("diff");
-    matches.get_one("order").map_or(Ok(()), |order| apply_order(order, &mut plan))?;
-    super::apply_json_option(matches, &mut plan);
-    super::carry_out(plan)
+    inputs::or_default(sides)
+}
+
+fn record_and_compare(matches: &ArgMatches, runs: u32, mut plan: Plan) -> Result<()> {
+    let commands: Vec<OsString> = paths(matches, "sides").into_iter().map(Into::into).collect();
+    if commands.len() < 2 {
+        return Err(Error::usage(
+            "--record needs two commands, each in quotes: './old x' './new x'",
+        ));
+    }
+    let given = shlex::split(matches.get_one::<String>("record-with").map_or("", String::as_str));
+    let given =
+        given.ok_or_else(|| Error::usage("--record-with has a quote that is not closed"))?;
+    if !plan.collapse.has("side-name") {
+        commands.iter().for_each(|command| plan.collapse.add("side-name", command));
+    }
+    // Two builds side by side often have two names.
+    if !plan.collapse.has("sort") {
+        plan.collapse.set("sort", "symbol");
+    }
+    if !plan.sort.has("compute") {
+        plan.sort.set("compute", "change");
+    }
+    let folder = matches.get_one("save").cloned().unwrap_or_else(|| DEFAULT_FOLDER.into());
+    let ingest = std::mem::replace(&mut plan.ingest, Call::new(Stage::Ingest, SYNTAX.verb));
+    let given = given.into_iter().map(OsString::from).collect();
+    let alternation = Alternation::new(commands, runs, folder, given, ingest);
+    plan.inputs = alternation.streams().into_iter().map(Input::of_future_stream).collect();
+    rules::apply(&mut plan)?;
+    // A mistake in an option must show before the recordings are made, not after.
+    execute::check(&plan)?;
+    if plan.is_only_printed {
+        let line = [alternation.script(), pipeline::of(&plan), b"\n".into()].concat();
+        return Ok(io::stdout().write_all(&line)?);
+    }
+    alternation.run()?;
+    execute::run(&plan)
 }
 
 /// `-o` is the order in `perf diff`, and the output in every other verb.

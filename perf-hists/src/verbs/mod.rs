@@ -1,5 +1,6 @@
 //! The verbs. Each is a file with its `command` and its `run`, and a line in [`VERBS`].
 
+mod alternate;
 mod annotate;
 mod c2c;
 mod diff;

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::ops::RangeInclusive;
 use std::process::Stdio;
 use std::{fs, thread};
 
@@ -91,17 +92,26 @@ fn perfs_options(words: &[OsString]) -> &[OsString] {
 
 /// Our options, but for those about which the user has said something.
 fn settings(options: &[OsString], buffer_bytes: u64) -> Vec<String> {
+    settings_with(options, buffer_bytes, STACK_BYTES, LEAST_HERTZ..=MOST_HERTZ)
+}
+
+pub(super) fn settings_with(
+    options: &[OsString],
+    buffer_bytes: u64,
+    stack_bytes: u64,
+    hertz: RangeInclusive<u64>,
+) -> Vec<String> {
     let says = |starts: &[&str]| {
         let mut words = options.iter().filter_map(|word| word.to_str());
         words.any(|word| starts.iter().any(|start| word.starts_with(start)))
     };
     // A buffer holds a quarter of a second, for which perf may be kept from emptying it.
-    let hertz = (4 * buffer_bytes / STACK_BYTES).clamp(LEAST_HERTZ, MOST_HERTZ) | 1;
+    let hertz = (4 * buffer_bytes / stack_bytes).clamp(*hertz.start(), *hertz.end()) | 1;
     // A rate would also thin out a tracepoint, whose every hit counts.
     let keeps_rate =
         says(&["-F", "--freq", "-c", "--count", wait_events::CLOCK]) || names_a_tracepoint(options);
     let settings = [
-        (format!("--call-graph=dwarf,{STACK_BYTES}"), says(&["--call-graph"])),
+        (format!("--call-graph=dwarf,{stack_bytes}"), says(&["--call-graph"])),
         (format!("--freq={hertz}"), keeps_rate),
         (format!("--mmap-pages={}K", buffer_bytes >> 10), says(&["-m", "--mmap-pages"])),
         // Left to itself, perf writes to standard output whenever that is a pipe.
@@ -124,7 +134,7 @@ fn names_a_tracepoint(options: &[OsString]) -> bool {
 
 /// The largest buffer that each processor may have. The kernel locks it in memory, and lets a user
 /// other than root lock only so much.
-fn buffer_bytes() -> u64 {
+pub(super) fn buffer_bytes() -> u64 {
     let processors = online_processors();
     let each = match getrlimit(Resource::Memlock).current.filter(|_| !geteuid().is_root()) {
         None => MOST_LOCKED_BYTES / processors,

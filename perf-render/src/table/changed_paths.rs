@@ -19,6 +19,8 @@ use crate::options::Options;
 
 /// The indent of each level of a tree.
 const INDENT: usize = 3;
+/// The frames that are shown past a path's last fork. The rest tell it from no other.
+const TAIL: usize = 3;
 
 pub struct ChangedPaths<'a> {
     profile: &'a Profile,
@@ -91,18 +93,33 @@ impl<'a> ChangedPaths<'a> {
             let numbers = self.numbers(&path);
             let indent = INDENT * depth;
             writeln!(out, "{numbers}{:indent$}{} {}", "", self.arrow(), self.name(path.location))?;
-            // Frames that all of its chains go on to would only repeat its numbers.
-            let mut next = self.paths.next(&path, self.threshold);
-            while let [only] = &next[..]
-                && only.weights == path.weights
-            {
-                let indent = numbers.len() + indent + INDENT;
-                writeln!(out, "{:indent$}{}", "", self.name(only.location))?;
-                next = self.paths.next(only, self.threshold);
+            let (stretch, next) = self.stretch(&path);
+            let is_cut = next.is_empty() && self.threshold > 0.0 && stretch.len() > TAIL + 1;
+            let shown = if is_cut { &stretch[..TAIL] } else { &stretch };
+            let indent = numbers.len() + indent + INDENT;
+            shown
+                .iter()
+                .try_for_each(|&frame| writeln!(out, "{:indent$}{}", "", self.name(frame)))?;
+            if is_cut {
+                writeln!(out, "{:indent$}[{} more]", "", stretch.len() - TAIL)?;
             }
             waiting.extend(at_depth(next, depth + 1));
         }
         Ok(printed)
+    }
+
+    /// The frames that all the chains of `path` go on to, which would only repeat its numbers, and
+    /// the paths after them.
+    fn stretch(&self, path: &CallPath) -> (Vec<LocationId>, Vec<CallPath>) {
+        let mut frames = Vec::new();
+        let mut next = self.paths.next(path, self.threshold);
+        while let [only] = &next[..]
+            && only.weights == path.weights
+        {
+            frames.push(only.location);
+            next = self.paths.next(only, self.threshold);
+        }
+        (frames, next)
     }
 
     /// Whole chains, each with the cost that ends at its last frame.

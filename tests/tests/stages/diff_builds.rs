@@ -152,6 +152,15 @@ fn without_the_source_lines_pair_by_distance() {
 }
 
 #[test]
+fn builds_with_two_names_get_a_hint() {
+    let scratch = two_builds(&UTILS, &UTILS, "");
+    let renamed = "<(perf-collapse --rewrite dso/app/app2/ new)";
+    scratch.run(&format!("perf-collapse --diff old {renamed}")).says("app and app2 do not pair");
+    let by_name = scratch.run(&format!("perf-collapse --diff -s sym old {renamed}")).succeeds();
+    assert_eq!(by_name.stderr, "");
+}
+
+#[test]
 fn inlining_is_no_regression() {
     let called = "INLINED leaf(void) { HOT(100); }
                   CALLED step(void) { HOT(200); leaf(); }
@@ -169,4 +178,5 @@ fn inlining_is_no_regression() {
     assert!(!scratch.run(gate).succeeds().stderr.contains("inlining"));
     ingest(&scratch, "");
     scratch.run(gate).exits(3).says("new has no samples in step; inlining may be the cause");
+    scratch.run("perf-hists diff old.d.data new.d.data --max-regression 9").succeeds();
 }

@@ -61,6 +61,14 @@ fn styles_limits_and_callees_work_as_in_a_report() {
 }
 
 #[test]
+fn frames_long_past_the_last_fork_are_counted() {
+    let scratch = Scratch::new();
+    scratch.write("in", counted(&[("a;b;c;d;e;f;g", 9)]));
+    assert_eq!(diff(&scratch, "in in", "-g")[2..], ["e", "d", "c", "[2 more]"]);
+    assert_eq!(diff(&scratch, "in in", "-g 0")[2..], ["e", "d", "c", "b", "a"]);
+}
+
+#[test]
 fn paths_are_of_one_run_on_any_number_of_sides() {
     let scratch = sides();
     scratch.stdout("perf-collapse new > one; cat one one one > three");
@@ -68,6 +76,52 @@ fn paths_are_of_one_run_on_any_number_of_sides() {
         diff(&scratch, "old three old", "-g")[1],
         "10.00% to 40.00% +300.0% slower to 10.00% +0.0% noise <- save"
     );
+}
+
+#[test]
+fn paths_pair_between_builds_with_two_names() {
+    let scratch = sides();
+    scratch.stdout("sed s/app/app-new/g new > renamed");
+    assert_eq!(diff(&scratch, "old renamed", "-g"), diff(&scratch, "old new", "-g"));
+}
+
+#[test]
+fn a_side_may_be_several_recordings() {
+    let scratch = sides();
+    scratch.stdout("perf-collapse old > a; perf-collapse new > b");
+    let line = "perf-hists diff --old a a a --new b b -g";
+    let text = scratch.stdout(line);
+    assert!(text.contains("Runs: 2 against 3") && text.contains("slower  <- save"), "{text}");
+    assert_eq!(scratch.stdout(&scratch.stdout(&format!("{line} --pipeline"))), text);
+    scratch.run("perf-hists diff --old old").exits(2).says("--new");
+}
+
+#[test]
+fn commands_are_recorded_in_turn_and_compared() {
+    let scratch = Scratch::new();
+    // In place of perf, this runs the command, which writes the recording.
+    let perf = "#!/bin/bash
+        for word; do [[ $word = --output=* ]] && export OUT=${word#*=}; done
+        echo \"$*\" >> calls; [[ $OUT = - ]] || exec \"${@: -3}\"";
+    scratch.write("bin/perf", perf).stdout("chmod +x bin/perf");
+    scratch.write("a", "main;f 1000\n").write("b", "main;f 2000\n");
+    let run = |script: &str| scratch.run(&format!("PATH=$PWD/bin:$PATH; {script}"));
+    let line = "perf-hists diff --record 3 'cp a $OUT' 'cp b $OUT' --record-with '-F 99'";
+    let gate = run(&format!("{line} --max-regression 9")).exits(3).says("in calls from main");
+    assert!(gate.stdout.contains("Runs: 3 against 3"), "{}", gate.stdout);
+    assert_eq!(
+        scratch.stdout("grep -e '-F 99 ' calls | grep -o 'cp .' | xargs"),
+        ["cp a cp b"; 3].join(" ") + "\n"
+    );
+    assert_eq!(scratch.stdout("ls -A perf.diff"), "new.hists\nold.hists\n");
+    let script = run(&format!("{line} --pipeline")).succeeds().stdout;
+    assert_eq!(run(&script).succeeds().stdout, gate.stdout);
+
+    let saved = scratch.read("perf.diff/old.hists");
+    run("perf-hists diff --record 3 'cp b $OUT' 'echo no input >&2; false'")
+        .exits(1)
+        .says("no input");
+    assert_eq!(scratch.read("perf.diff/old.hists"), saved);
 }
 
 #[test]

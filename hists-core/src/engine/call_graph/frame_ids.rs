@@ -61,6 +61,8 @@ impl FrameIds {
     pub fn new(classifier: &Classifier<'_>, key: FrameKey) -> Self {
         let (profile, values) = (classifier.profile, &classifier.values);
         let srcline = profile.meta.column_named("srcline");
+        // Frames pair as entries do, also between builds that have different names.
+        let by_object = profile.meta.sides.is_empty() || classifier.query.keys.contains(&Key::Dso);
         let mut identities: Table<FrameId, Identity> = Table::default();
         let mut examples = Vec::new();
         let mut unranked = Vec::with_capacity(profile.tables.locations.len());
@@ -71,7 +73,8 @@ impl FrameIds {
                 FrameKey::Address => location.address,
                 FrameKey::SourceLine => line().unwrap_or_default().0.into(),
             };
-            let identity = (values.branch_end(id), values.of_location(Key::Dso, id), finer);
+            let object = if by_object { values.of_location(Key::Dso, id) } else { Value::Missing };
+            let identity = (values.branch_end(id), object, finer);
             unranked.push(identities.intern(identity));
             examples.resize(identities.len(), id);
         }
