@@ -43,6 +43,11 @@ impl<'a> Input<'a> {
 
 /// Merges `inputs`, in place of the streams that `options` name, and gives the result to `next`.
 pub fn collapse(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> Result<()> {
+    if options.no_merge {
+        let mut filter = crate::intake::Unmerged::new(options, next)?;
+        inputs.into_iter().try_for_each(|input| (input.feed)(&mut filter))?;
+        return filter.conclude();
+    }
     if options.diff && inputs.len() < 2 {
         return Err(Error::usage("--diff needs two streams or more: perf-collapse --diff OLD NEW"));
     }

@@ -134,6 +134,10 @@ pub struct Options {
     #[arg(long, conflicts_with = "diff")]
     pub decay: bool,
 
+    /// Only filter: pass each row on as it is, for perf-render's formats of single samples
+    #[arg(long, conflicts_with_all = NEED_MERGING)]
+    pub no_merge: bool,
+
     /// Write JSON Lines
     #[arg(long)]
     pub json: bool,
@@ -207,6 +211,22 @@ impl Options {
     }
 }
 
+const NEED_MERGING: [&str; 14] = [
+    "sort",
+    "diff",
+    "decay",
+    "zero",
+    "keep",
+    "weight",
+    "rewrite",
+    "hide",
+    "hide_unresolved",
+    "ignore_callees",
+    "parent",
+    "exclude_other",
+    "mem_mode",
+    "branch_stack",
+];
 const HIDING: &str = "Filters that leave the totals alone (see perf-sort --percentage)";
 const DISCARDING: &str = "Filters that shrink the totals";
 

@@ -63,6 +63,9 @@ impl LastStage {
         let (report, earlier) = mpsc::channel();
         let shown = match self {
             Self::Sort => return analysis.run(&mut Writer::stdout(Form::Json)?),
+            Self::Render(options) if analysis.collapse.no_merge => {
+                return analysis.write_samples(options);
+            }
             Self::Render(options) => perf_render::show(options, move || analysis.start(report)),
             Self::Annotate(options) => perf_annotate::show(options, move || analysis.start(report)),
         };
@@ -136,6 +139,22 @@ impl Analysis {
         }
     }
 
+    /// Samples need no second thread: each batch goes all the way before the next is made.
+    fn write_samples(&self, options: &perf_render::Options) -> Result<()> {
+        if options.on_terminal() {
+            progress::disable();
+        }
+        let mut gate = Ok(());
+        perf_render::write_samples(options, |sink| match self.collapse(sink) {
+            Err(error) if error.status() == GATE => {
+                gate = Err(error);
+                Ok(())
+            }
+            outcome => outcome,
+        })?;
+        gate
+    }
+
     fn run(&self, last: &mut dyn Sink) -> Result<()> {
         let mut last = Whole::new(|profile, ending| {
             progress::clear();
@@ -163,7 +182,7 @@ impl Analysis {
                 }
                 outcome => outcome?,
             }
-            progress::show("adding up", None);
+            progress::show(if self.collapse.no_merge { "writing" } else { "adding up" }, None);
             Ok(())
         };
         let inputs = self.inputs.iter().map(|(name, readings)| {

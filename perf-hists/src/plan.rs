@@ -75,9 +75,14 @@ impl Plan {
         (self.last == Stage::Render).then(|| self.render.parse()).transpose()
     }
 
+    /// Whether there are entries, and not single samples.
+    pub fn merges(&self) -> bool {
+        !self.collapse.has("no-merge")
+    }
+
     /// Whether entries are put in order. An annotation needs that only to leave some out.
     pub fn sorts(&self) -> bool {
-        self.last != Stage::Annotate || !self.sort.settings.is_empty()
+        self.merges() && (self.last != Stage::Annotate || !self.sort.settings.is_empty())
     }
 
     /// The calls after `perf-collapse`, in order.

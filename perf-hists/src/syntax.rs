@@ -16,13 +16,28 @@ use crate::stages::Stage;
 
 pub struct Syntax {
     pub verb: &'static str,
-    /// The stages whose options it takes, each with those of them that it does not. An option goes
-    /// to every stage that has it.
-    pub stages: &'static [(Stage, &'static [&'static str])],
+    /// The stages whose options it takes. An option goes to every stage that has it.
+    pub stages: &'static [(Stage, Taken)],
     /// The stage that shows the result.
     pub last: Stage,
     /// perf's options. They have the first claim to a letter or an abbreviation.
     pub perf: &'static [&'static [PerfOption]],
+}
+
+/// Which options of a stage a verb takes, by their long names with spaces between them.
+#[derive(Clone, Copy)]
+pub enum Taken {
+    AllBut(&'static str),
+    Only(&'static str),
+}
+
+impl Taken {
+    fn has(self, name: &str) -> bool {
+        let (Self::AllBut(list) | Self::Only(list)) = self;
+        // Where the stages read and what they pass on is the plan's business.
+        !["input", "json"].contains(&name)
+            && list.split_whitespace().any(|listed| listed == name) == matches!(self, Self::Only(_))
+    }
 }
 
 /// What an option does to a plan.
@@ -158,12 +173,11 @@ impl Syntax {
 
     fn stages_options(&self) -> Vec<VerbOption> {
         let mut options: Vec<VerbOption> = Vec::new();
-        for &(stage, left_out) in self.stages {
+        for &(stage, taken) in self.stages {
             for original in stage.command().get_arguments() {
-                // Where the stages read and what they pass on is the plan's business.
-                let is_taken =
-                    |name: &&str| !["input", "json"].contains(name) && !left_out.contains(name);
-                let Some(name) = original.get_long().filter(is_taken) else { continue };
+                let Some(name) = original.get_long().filter(|name| taken.has(name)) else {
+                    continue;
+                };
                 match options.iter_mut().find(|option| option.name == name) {
                     Some(VerbOption { effect: Effect::Set(stages, _), .. }) => stages.push(stage),
                     _ => options.push(VerbOption {

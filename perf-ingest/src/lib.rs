@@ -20,6 +20,7 @@ mod meta;
 mod options;
 mod progress;
 mod session;
+mod time_order;
 mod tracepoint;
 mod trust;
 mod unwind;
@@ -31,6 +32,7 @@ use hists_core::stream::{Form, Writer};
 use input::Content;
 pub use input::{FileKind, Input, identify, may_be_of_tracepoints, starts_a_stream};
 pub use options::Options;
+use time_order::{Horizon, TimeOrder};
 
 /// Does what the command line says.
 pub fn run(options: &Options) -> Result<()> {
@@ -48,10 +50,21 @@ pub fn feed(options: &Options, sink: &mut dyn Sink) -> Result<()> {
     ingest_into(Input::open(options.path(), options.interval.is_some())?, options, sink)
 }
 
+/// Whether the file at `path` is a recording whose header shows that `--wall` can be asked of it.
+pub fn tells_of_waits(path: &std::path::Path) -> bool {
+    let question = durations::Question::Wall { times_waits: false };
+    matches!(Input::open(Some(path), false), Ok(Input { content: Content::Recording(recording), .. })
+        if durations::Plan::new(question, &recording.scanner).is_ok())
+}
+
 /// Gives the rows of one input to `sink`.
 pub fn ingest_into(input: Input, options: &Options, sink: &mut dyn Sink) -> Result<()> {
+    let horizon = Horizon::default();
+    let sink = if options.time_order { &mut TimeOrder::new(sink, horizon.clone()) } else { sink };
     match input.content {
-        Content::Recording(recording) => session::run(&input.name, *recording, options, sink),
+        Content::Recording(recording) => {
+            session::run(&input.name, *recording, options, horizon, sink)
+        }
         _ if options.wall || options.spans => {
             let text = "--wall and --spans need a recording of perf record";
             Err(hists_core::Error::failed(text).at(input.name))

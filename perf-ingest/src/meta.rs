@@ -34,7 +34,8 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
         source_lines: options.srcline,
         full_source_path: options.full_source_path,
         // Every process has other addresses, so a live profile would grow without end.
-        keep_bias: options.interval.is_none(),
+        keep_bias: options.interval.is_none() || options.virtual_addresses,
+        virtual_addresses: options.virtual_addresses,
         architecture: match arch.unwrap_or(std::env::consts::ARCH) {
             "x86_64" => Some(Architecture::X86_64),
             "aarch64" | "arm64" => Some(Architecture::Aarch64),

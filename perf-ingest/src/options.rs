@@ -93,6 +93,14 @@ pub struct Options {
     #[arg(long)]
     pub spans: bool,
 
+    /// Write the rows in time order, as for perf script's text
+    #[arg(long)]
+    pub time_order: bool,
+
+    /// Keep each frame's address in its process, as perf script prints it; processes then share less
+    #[arg(long)]
+    pub virtual_addresses: bool,
+
     /// Run live: pass on what has come down the pipe this often, such as 2s or 500ms
     #[arg(long, value_name = "TIME", value_parser = interval)]
     pub interval: Option<Duration>,

@@ -19,6 +19,7 @@ use crate::format::Change;
 use crate::input::{Chunk, DataFile, Recording, Scanner, Step};
 use crate::machine::Machine;
 use crate::progress::Progress;
+use crate::time_order::Horizon;
 use crate::{Options, meta, trust};
 
 /// Batches are cut by content alone, so that no output depends on the number of threads.
@@ -41,6 +42,7 @@ struct Session<'a> {
     converter: Converter<'a>,
     fields: SampleFields,
     progress: Progress,
+    horizon: Horizon,
     is_pipe: bool,
     /// Whether the scanner has given its last chunk.
     is_scanned: bool,
@@ -54,7 +56,13 @@ struct Session<'a> {
     is_small: Option<bool>,
 }
 
-pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn Sink) -> Result<()> {
+pub fn run(
+    name: &str,
+    recording: Recording,
+    options: &Options,
+    horizon: Horizon,
+    sink: &mut dyn Sink,
+) -> Result<()> {
     let Recording { mut scanner, mut files, metadata, kallsyms } = recording;
     scanner.keeps_thread_events = Question::of(options).is_some();
     let written = metadata.as_ref().and_then(|metadata| metadata.modified().ok());
@@ -83,6 +91,8 @@ pub fn run(name: &str, recording: Recording, options: &Options, sink: &mut dyn S
         converter: Converter::new(meta, sink, bytes),
         fields: SampleFields::default(),
         progress: Progress::new(bytes),
+        // A wait's row is made when it ends, however early it began.
+        horizon: if Question::of(options).is_some() { Horizon::default() } else { horizon },
         is_pipe: files.iter().any(DataFile::is_pipe),
         is_scanned: false,
         batch_bytes,
@@ -134,6 +144,12 @@ impl Session<'_> {
             }
             self.set_aside(&mut mapped);
             read += file.size();
+        }
+        if files.iter().any(DataFile::is_compressed) {
+            // Each file starts again at the earliest time.
+            self.horizon = Horizon::default();
+        } else if self.options.time_order {
+            mapped.sort_by_key(|chunk| chunk.moments.0);
         }
         self.scanner.chunks.extend(mapped);
         self.is_scanned = !files.iter().any(DataFile::is_compressed);
@@ -208,6 +224,8 @@ impl Session<'_> {
         self.prepare_durations()?;
         let batches = std::iter::repeat_with(|| self.next_batch(moment, spared));
         let batches: Vec<_> = batches.take_while(|batch| !batch.is_empty()).collect();
+        let later = self.scanner.chunks.iter().map(|chunk| chunk.moments.0);
+        self.horizon.expect(&batches, later.fold(moment, u64::min));
         let mut batches = batches.into_iter().enumerate().peekable();
         let goes_on = |&(number, _): &_| number == 0 || self.is_pipe || !stage::interrupted();
         let due = std::iter::from_fn(|| batches.next_if(goes_on)).map(|(_, batch)| batch);
@@ -219,6 +237,7 @@ impl Session<'_> {
         };
         self.converter.convert(due, world, |batch| {
             release_pages(batch);
+            self.horizon.advance(batch);
             self.converted_bytes += batch.iter().map(|chunk| chunk.bytes.len() as u64).sum::<u64>();
             if batch.first().is_some_and(|chunk| chunk.bytes.is_mapped()) {
                 self.progress.set("resolving", self.converted_bytes);

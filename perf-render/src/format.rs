@@ -24,10 +24,18 @@ pub enum Format {
     /// A short summary for a pull request
     #[value(alias = "md")]
     Markdown,
+    /// The text of perf script, from raw rows
+    Script,
+    /// A row for each entry or, from raw rows, for each sample
+    Parquet,
+    /// Each sample at its time, for profiler.firefox.com
+    Firefox,
 }
 
 /// The usual endings, other than a format's own name.
-const ENDINGS: [(&str, Format); 6] = [
+const ENDINGS: &[(&str, Format)] = &[
+    ("perf", Format::Script),
+    ("pq", Format::Parquet),
     ("pb", Format::Pprof),
     ("prof", Format::Pprof),
     ("collapsed", Format::Folded),
@@ -40,9 +48,23 @@ impl Format {
     /// The format that a file's name stands for, with or without `.gz` after its ending.
     pub fn by_ending(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
+        // The names under which the Firefox Profiler and samply save theirs.
+        if name.ends_with(".json.gz") || name.ends_with(".firefox.json") {
+            return Some(Self::Firefox);
+        }
         let (_, ending) = name.trim_end_matches(".gz").rsplit_once('.')?;
         let usual = ENDINGS.iter().find(|(known, _)| *known == ending);
         usual.map(|&(_, format)| format).or_else(|| Self::from_str(ending, false).ok())
+    }
+
+    /// Whether it can hold single samples.
+    pub fn takes_samples(self) -> bool {
+        matches!(self, Self::Script | Self::Parquet | Self::Firefox)
+    }
+
+    /// Whether it is no text.
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::Pprof | Self::Parquet)
     }
 
     /// Whether the format is gzipped whatever the file is called.

@@ -9,6 +9,7 @@ mod call_graph_option;
 mod calls;
 mod columns;
 mod comparison;
+mod each_sample;
 mod explain;
 mod export;
 mod fields;
@@ -24,6 +25,8 @@ mod render;
 mod summary;
 mod table;
 
+pub use each_sample::write_samples;
+pub use export::script::column as script_column;
 pub use format::Format;
 pub use options::Options;
 pub use render::{run, show};

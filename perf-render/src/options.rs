@@ -113,6 +113,18 @@ pub struct Options {
     #[arg(long)]
     pub header_only: bool,
 
+    /// In perf script's text, give times in nanoseconds
+    #[arg(long)]
+    pub ns: bool,
+
+    /// In perf script's text, count times from the first sample
+    #[arg(long)]
+    pub reltime: bool,
+
+    /// In perf script's text, count each time from the sample before
+    #[arg(long, conflicts_with = "reltime")]
+    pub deltatime: bool,
+
     /// Leave out the comment lines
     #[arg(short, long)]
     pub quiet: bool,

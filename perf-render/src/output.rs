@@ -18,6 +18,9 @@ pub enum Output {
 impl Output {
     pub fn open(options: &Options) -> Result<Self> {
         let (path, format) = (options.output.as_deref(), options.format());
+        if format.is_binary() && options.on_terminal() {
+            return Err(Error::usage("will not write a binary format to a terminal; add -o FILE"));
+        }
         let output = stage::Output::open(path)?;
         Ok(match path.is_some_and(format::is_named_as_gzip) && !format.is_gzipped() {
             true => Self::Gzipped(Box::new(GzEncoder::new(output, Compression::default()))),

@@ -16,17 +16,16 @@ use crate::{browser, export, fields, gate, markdown, picture, table};
 
 /// Does what the command line says.
 pub fn run(options: &Options) -> Result<()> {
+    if options.format().takes_samples() {
+        let open = || Reader::open(options.stream.as_deref());
+        return crate::write_samples(options, |sink| hists_core::flow::pump(&mut open()?, sink));
+    }
     show(options, || Ok(Box::new(Reader::open(options.stream.as_deref())?)))
 }
 
 /// Shows the profiles of a source, which it opens once it knows that it can write.
 pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -> Result<()> {
     let format = options.format();
-    if format == Format::Pprof && options.on_terminal() {
-        return Err(Error::usage(
-            "will not write pprof's binary format to a terminal; add -o FILE",
-        ));
-    }
     let mut output = Output::open(options)?;
     let mut source = open()?;
     if options.browses() {
@@ -115,6 +114,8 @@ fn write(
         Format::Folded => export::folded::write(out, profile, report),
         Format::Pprof => export::pprof::write(out, profile, report),
         Format::Markdown => markdown::write(out, profile, report, options),
+        Format::Parquet => export::parquet::write(out, profile, report, options),
+        Format::Script | Format::Firefox => unreachable!("these go through `write_samples`"),
         Format::Svg => picture::svg::write(out, profile, report, options),
         Format::Html => picture::html::write(out, profile, report, options),
     }

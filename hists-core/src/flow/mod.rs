@@ -12,7 +12,7 @@ pub use fields::{Datum, FieldDeclaration, FieldId, FieldValue, Fields, Notation}
 pub(crate) use labeller::Labeller;
 
 use crate::Result;
-use crate::model::{Meta, Profile, Rows, Stage};
+use crate::model::{Measured, Meta, Profile, Row, Rows, Stage};
 use crate::stream::{Ending, Reader, Step, Writer};
 
 /// The kind of attachment that lists, by a tracepoint's event, the names of its fields.
@@ -29,7 +29,28 @@ pub struct Batch {
     pub fields: Fields,
 }
 
+/// A row of a [`Batch`], with its measures and the values of its fields.
+pub type BatchRow<'a> = ((&'a Row, &'a [Measured]), &'a [FieldValue]);
+
 impl Batch {
+    /// A batch with the same fields declared, and no rows.
+    pub fn emptied(&self) -> Self {
+        let fields = Fields { declared: self.fields.declared.clone(), ..Fields::default() };
+        Self { rows: Rows::default(), fields }
+    }
+
+    /// Appends some rows of `other`, which is an earlier or later batch of the same run.
+    pub fn copy_from<'a>(&mut self, other: &Self, rows: impl Iterator<Item = BatchRow<'a>>) {
+        let new = other.fields.declared.iter().skip(self.fields.declared.len());
+        self.fields.declared.extend(new.cloned());
+        for ((row, measures), values) in rows {
+            for value in values {
+                self.fields.push(self.rows.rows.len(), value.field, other.fields.datum(value));
+            }
+            self.rows.push(*row, measures.iter().map(|own| (own.column, own.amount)));
+        }
+    }
+
     /// Removes the rows and their values. It keeps the memory, and the fields' declarations.
     pub fn clear(&mut self) {
         self.rows.clear();

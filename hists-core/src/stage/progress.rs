@@ -22,6 +22,7 @@ struct Line {
     /// How much is done of how much, if that is known.
     share: Option<(u64, u64)>,
     bar: Option<ProgressBar>,
+    is_disabled: bool,
 }
 
 /// Nothing, if there is no terminal to draw on.
@@ -49,6 +50,13 @@ pub fn refresh() {
     }
 }
 
+/// Shows nothing from now on, as the terminal is needed for output.
+pub fn disable() {
+    if let Some(mut line) = line() {
+        (line.is_disabled, line.bar) = (true, None);
+    }
+}
+
 /// Wipes the line.
 pub fn clear() {
     if let Some(mut line) = line() {
@@ -67,7 +75,9 @@ pub(super) fn suspend(write: impl FnOnce()) {
 impl Line {
     fn draw(&mut self) {
         let is_due = self.start.is_some_and(|start| start.elapsed() >= PATIENCE);
-        let Some(activity) = self.activity.as_ref().filter(|_| is_due) else { return };
+        let Some(activity) = self.activity.as_ref().filter(|_| is_due && !self.is_disabled) else {
+            return;
+        };
         let bar = self.bar.get_or_insert_with(|| {
             let template = if self.share.is_some() { MEASURED } else { ENDLESS };
             let style = ProgressStyle::with_template(template).expect("the template is valid");

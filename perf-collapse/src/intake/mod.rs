@@ -5,7 +5,9 @@ mod field_labels;
 mod filter;
 mod intervals;
 mod kept_time;
+mod name_filter;
 mod sample;
+mod unmerged;
 mod weight;
 
 use std::ops::Range;
@@ -23,6 +25,7 @@ use self::intervals::Intervals;
 use self::kept_time::KeptTime;
 pub use self::kept_time::coarsen_merged;
 use self::sample::Sample;
+pub use self::unmerged::Unmerged;
 use self::weight::Weight;
 use crate::options::Options;
 use crate::question;

@@ -10,6 +10,9 @@ use crate::plan::Plan;
 const DEFAULT_KEYS: [&str; 3] = ["comm", "dso", "symbol"];
 
 pub fn apply(plan: &mut Plan) -> Result<()> {
+    if !plan.merges() {
+        return Ok(());
+    }
     let list = |list: Option<&str>| -> Vec<String> {
         list.into_iter().flat_map(keys::names).map(String::from).collect()
     };

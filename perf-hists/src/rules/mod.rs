@@ -12,6 +12,7 @@ mod fields;
 mod keys;
 mod pprof;
 mod runs;
+mod samples;
 mod source_keys;
 mod stacks;
 mod tracepoints;
@@ -24,6 +25,7 @@ use crate::plan::Plan;
 /// Those that add keys come before those that look at the keys.
 const RULES: &[fn(&mut Plan) -> Result<()>] = &[
     runs::apply,
+    samples::apply,
     fields::apply,
     views::apply,
     tracepoints::apply,

@@ -10,15 +10,15 @@ use crate::inputs::{self, DEFAULT_PATH};
 use crate::perf_options::Fate::{Harmless, Refused, Same};
 use crate::perf_options::*;
 use crate::stages::Stage;
-use crate::syntax::Syntax;
+use crate::syntax::{Syntax, Taken};
 
 const SYNTAX: Syntax = Syntax {
     verb: "annotate",
     stages: &[
-        (Stage::Annotate, &["attach"]),
-        (Stage::Ingest, &[]),
-        (Stage::Collapse, &[]),
-        (Stage::Sort, &["top"]),
+        (Stage::Annotate, Taken::AllBut("attach")),
+        (Stage::Ingest, Taken::AllBut("")),
+        (Stage::Collapse, Taken::AllBut("no-merge")),
+        (Stage::Sort, Taken::AllBut("top")),
     ],
     last: Stage::Annotate,
     perf: &[READING, NAMING, ANNOTATING, PERF],

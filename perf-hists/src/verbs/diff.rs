@@ -14,16 +14,16 @@ use crate::perf_options::Fate::{Called, Harmless, Refused, Same};
 use crate::perf_options::*;
 use crate::plan::Plan;
 use crate::stages::Stage;
-use crate::syntax::Syntax;
+use crate::syntax::{Syntax, Taken};
 use crate::{execute, pipeline, rules};
 
 const SYNTAX: Syntax = Syntax {
     verb: "diff",
     stages: &[
-        (Stage::Ingest, &["interval"]),
-        (Stage::Collapse, &["diff", "decay", "zero"]),
-        (Stage::Sort, &[]),
-        (Stage::Render, &[]),
+        (Stage::Ingest, Taken::AllBut("interval")),
+        (Stage::Collapse, Taken::AllBut("diff decay zero")),
+        (Stage::Sort, Taken::AllBut("")),
+        (Stage::Render, Taken::AllBut("")),
         (Stage::Annotate, super::ANNOTATE_ALONE),
     ],
     last: Stage::Render,

@@ -7,6 +7,7 @@ mod diff;
 mod link;
 mod record;
 mod report;
+mod script;
 mod top;
 
 use std::io::{self, Write};
@@ -16,6 +17,7 @@ use hists_core::{Error, Result};
 
 use crate::plan::Plan;
 use crate::stages::Stage;
+use crate::syntax::Taken;
 use crate::{execute, pipeline, rules};
 
 type Verb = (fn() -> Command, fn(&ArgMatches) -> Result<()>);
@@ -28,6 +30,7 @@ const VERBS: &[(&str, Verb)] = &[
     ("diff", (diff::command, diff::run)),
     ("top", (top::command, top::run)),
     ("c2c", (c2c::command, c2c::run)),
+    ("script", (script::command, script::run)),
     ("link", (link::command, link::run)),
 ];
 
@@ -70,7 +73,7 @@ fn json_option() -> Arg {
     Arg::new("json")
         .long("json")
         .action(ArgAction::SetTrue)
-        .conflicts_with_all(["format", "output", "tui", "max-regression", "attach"])
+        .conflicts_with_all(["format", "output", "tui", "max-regression", "attach", "no-merge"])
         .help("Write the sorted stream as JSON Lines, for a script; --format json is one document")
 }
 
@@ -82,17 +85,8 @@ fn apply_json_option(matches: &ArgMatches, plan: &mut Plan) {
 }
 
 /// The options of `perf-annotate` that mean something else, or nothing, beside a report.
-const ANNOTATE_ALONE: &[&str] = &[
-    "top",
-    "stdio",
-    "tui",
-    "format",
-    "output",
-    "show-nr-samples",
-    "show-total-period",
-    "stdio-color",
-    "diff",
-];
+const ANNOTATE_ALONE: Taken =
+    Taken::AllBut("top stdio tui format output show-nr-samples show-total-period stdio-color diff");
 
 #[cfg(test)]
 mod tests {

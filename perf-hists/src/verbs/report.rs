@@ -9,15 +9,15 @@ use crate::inputs;
 use crate::perf_options::Fate::{Called, Harmless, Refused, Same};
 use crate::perf_options::*;
 use crate::stages::Stage;
-use crate::syntax::Syntax;
+use crate::syntax::{Syntax, Taken};
 
 const SYNTAX: Syntax = Syntax {
     verb: "report",
     stages: &[
-        (Stage::Ingest, &[]),
-        (Stage::Collapse, &[]),
-        (Stage::Render, &[]),
-        (Stage::Sort, &[]),
+        (Stage::Ingest, Taken::AllBut("")),
+        (Stage::Collapse, Taken::AllBut("")),
+        (Stage::Render, Taken::AllBut("")),
+        (Stage::Sort, Taken::AllBut("")),
         (Stage::Annotate, super::ANNOTATE_ALONE),
     ],
     last: Stage::Render,
@@ -69,7 +69,7 @@ const PERF: &[PerfOption] = &[
     ("-I --show-info", Harmless),
     ("-m --modules", Harmless),
     ("--disable-order", Harmless),
-    ("--ns", Harmless),
+    ("--ns", Same),
     ("--pretty=", Harmless),
     ("--samples=", Harmless),
     ("--skip-empty", Harmless),

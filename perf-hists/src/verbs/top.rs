@@ -10,16 +10,16 @@ use crate::perf_options::Fate::{Called, Harmless, Recorder, Refused, Same};
 use crate::perf_options::*;
 use crate::plan::Plan;
 use crate::stages::Stage;
-use crate::syntax::Syntax;
+use crate::syntax::{Syntax, Taken};
 use crate::wait_events;
 
 const SYNTAX: Syntax = Syntax {
     verb: "top",
     stages: &[
-        (Stage::Ingest, &[]),
-        (Stage::Collapse, &["diff", "side-name"]),
-        (Stage::Render, &["max-regression"]),
-        (Stage::Sort, &["compute", "baseline-only"]),
+        (Stage::Ingest, Taken::AllBut("")),
+        (Stage::Collapse, Taken::AllBut("diff side-name")),
+        (Stage::Render, Taken::AllBut("max-regression")),
+        (Stage::Sort, Taken::AllBut("compute baseline-only")),
         (Stage::Annotate, super::ANNOTATE_ALONE),
     ],
     last: Stage::Render,

@@ -164,8 +164,9 @@ impl<'a> Decoder<'a> {
         if let Some(fields) = self.world.fields.of_event(event) {
             self.read_fields(fields, *record, attribute, slot, cpu)?;
         }
-        let site = query(&self.slots[slot].locator, ip, mode.level(), false).site;
-        self.queries.push(SiteQuery { site, bias: 0 });
+        let SiteQuery { site, bias } = query(&self.slots[slot].locator, ip, mode.level(), false);
+        let bias = if self.world.settings.virtual_addresses { bias } else { 0 };
+        self.queries.push(SiteQuery { site, bias });
         // A chunk has fewer samples, and a recording no more events, than these can count.
         let (region, event, slot) = (site.region, event as u16, slot as u16);
         self.output.drafts.push(Draft { time, period, cpu, region, event, slot, kept, fresh });

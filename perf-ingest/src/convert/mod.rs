@@ -52,6 +52,8 @@ pub struct Settings {
     pub full_source_path: bool,
     /// Whether frames without a name keep their virtual address.
     pub keep_bias: bool,
+    /// Whether all frames do, and sampled addresses too.
+    pub virtual_addresses: bool,
     pub architecture: Option<Architecture>,
     pub columns: ColumnChoice,
     /// Whether data addresses are labels, as the first release wrote them, and not fields.
@@ -119,6 +121,7 @@ impl<'a> Converter<'a> {
         mut done: impl FnMut(&[Chunk]),
     ) -> Result<()> {
         let Self { output, known, decoded: [ready, fresh], workbenches } = self;
+        known.sites.biases_all = world.settings.virtual_addresses;
         workbenches.resize_with(rayon::current_num_threads(), Mutex::default);
         let mut waiting = Vec::new();
         loop {

@@ -67,7 +67,7 @@ impl PackedLocation {
     }
 
     fn biased_key(self, bias: u64) -> [u32; 3] {
-        [bias as u32, (bias >> 32) as u32, self.0]
+        [bias as u32, (bias >> 32) as u32, self.0 | UNNAMED]
     }
 }
 
@@ -95,6 +95,8 @@ pub struct Sites {
     index: Index<3>,
     /// By frame, as far as the last with inlined functions.
     inline_frames: Vec<InlineFrames>,
+    /// Whether frames with a name differ by their bias too.
+    pub biases_all: bool,
 }
 
 impl Sites {
@@ -106,7 +108,7 @@ impl Sites {
         self.index.warm(queries.iter().map(|query| query.site.key()));
         found.extend(queries.iter().enumerate().map(|(position, query)| {
             let known = self.index.get(query.site.key()).map(PackedLocation).and_then(|found| {
-                let is_final = query.bias == 0 || !found.is_unnamed();
+                let is_final = query.bias == 0 || !(found.is_unnamed() | self.biases_all);
                 if is_final {
                     Some(found)
                 } else {
@@ -159,15 +161,28 @@ impl Sites {
             for &(position, SiteQuery { site, bias }) in &*misses {
                 let plain = PackedLocation(self.index.get(site.key()).unwrap_or(0));
                 found[position] = plain;
-                if bias != 0 && plain.is_unnamed() {
-                    found[position].0 =
-                        self.index.get_or_insert_with(plain.biased_key(bias), || {
-                            let location = Location { bias, ..tables.locations[plain.frame()] };
-                            tables.locations.push(location).0 | UNNAMED
-                        });
+                if bias != 0 && (plain.is_unnamed() || self.biases_all) {
+                    found[position] = self.biased(plain, bias, tables);
                 }
             }
         }
+    }
+
+    /// The locations of a site as a mapping with this bias has them.
+    fn biased(&mut self, plain: PackedLocation, bias: u64, tables: &mut Tables) -> PackedLocation {
+        let InlineFrames { frame, inlined, sampled } = self.frames(plain);
+        PackedLocation(self.index.get_or_insert_with(plain.biased_key(bias), || {
+            let first = LocationId::at(tables.locations.len());
+            for id in frame.0..=sampled.0.max(frame.0 + inlined) {
+                tables.locations.push(Location { bias, ..tables.locations[LocationId(id)] });
+            }
+            if inlined > 0 {
+                let sampled = LocationId(first.0 + sampled.0 - frame.0);
+                self.inline_frames
+                    .resize(first.index() + 1, InlineFrames { frame: first, inlined, sampled });
+            }
+            plain.0 - frame.0 + first.0
+        }))
     }
 
     #[inline]

@@ -23,8 +23,9 @@ use hists_core::stream::Ending;
 
 use self::interval::Interval;
 use self::marks::Site;
+pub use self::plan::Plan;
 pub use self::plan::Question;
-use self::plan::{Plan, Timing};
+use self::plan::Timing;
 use self::queue::Queue;
 use self::rows::RowMaker;
 use self::spans::Spans;

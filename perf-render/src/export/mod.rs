@@ -1,14 +1,18 @@
 //! Reports for other programs to read.
 //!
 //! CSV and JSON hold the entries, as flat [`records`]. Folded stacks and pprof hold the
-//! [`samples`] behind them.
+//! [`samples`] behind them. [`script`] and [`firefox`] hold single samples, and [`parquet`] either
+//! those or the entries.
 
 pub mod csv;
+pub mod firefox;
 pub mod folded;
 pub mod json;
+pub mod parquet;
 pub mod pprof;
 mod records;
 mod samples;
+pub mod script;
 
 use hists_core::model::Profile;
 

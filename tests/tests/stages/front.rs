@@ -106,7 +106,7 @@ fn what_cannot_be_done_is_refused_by_name() {
 #[ignore = "needs perf"]
 fn every_option_of_the_installed_perf_is_known() {
     let scratch = recorded();
-    for verb in ["report", "annotate", "diff", "top"] {
+    for verb in ["report", "annotate", "diff", "top", "script"] {
         let options = scratch.run(&format!("perf {verb} --list-opts")).stdout;
         assert!(options.contains("--verbose"), "{options}");
         for option in options.split_whitespace() {

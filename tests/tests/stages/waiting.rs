@@ -113,7 +113,7 @@ impl Schedule {
 }
 
 /// Two threads for a second, each in a buffer of its own, so that their records are out of order.
-fn two_threads() -> Recording {
+pub fn two_threads() -> Recording {
     let mut schedule = Schedule::new();
     schedule.worker().0.part(0);
     schedule.main_thread();

@@ -1,0 +1,234 @@
+//! The filters by name, for samples that are not merged. A query tests names once it has all rows
+//! and tables, whereas these have to decide while the tables still grow.
+
+use std::borrow::Cow;
+
+use hists_core::flow::{FieldId, Fields};
+use hists_core::model::{Amount, ColumnId, ColumnKind, Id, LocationId, Profile, Tables};
+use hists_core::report::Key;
+use hists_core::{Error, Result};
+use regex::Regex;
+use rustc_hash::FxHashMap;
+
+use super::sample::{Sample, field_column};
+use crate::names;
+use crate::options::Options;
+
+/// Where a sample has the value of a key.
+#[derive(Clone, PartialEq)]
+enum Source {
+    /// No input has had the name yet.
+    Undeclared,
+    Key(Key),
+    Event,
+    Label(ColumnId),
+    Fields(Vec<FieldId>),
+    /// A measure, which the filter on numbers tests.
+    Number,
+}
+
+struct Selection<'a> {
+    key: &'a str,
+    source: Source,
+    /// Whether any input has had the key.
+    is_known: bool,
+    /// The names that pass, with whether each has matched. A comparison of numbers has none.
+    names: Option<FxHashMap<String, bool>>,
+}
+
+/// `--focus` or `--ignore`.
+struct StackTest<'a> {
+    pattern: &'a Regex,
+    keeps_matches: bool,
+    /// Whether each location matches, and each stack.
+    locations: Vec<bool>,
+    stacks: Vec<bool>,
+}
+
+pub struct NameFilter<'a> {
+    selections: Vec<Selection<'a>>,
+    stack_tests: Vec<StackTest<'a>>,
+}
+
+impl<'a> NameFilter<'a> {
+    pub fn new(options: &'a Options) -> Result<Self> {
+        let listed = |lists: &[String]| names::split(lists, &Tables::default());
+        let numbers = |ids: &[i32]| Vec::from_iter(ids.iter().map(i32::to_string));
+        let selection = |key, names: Option<Vec<String>>| Selection {
+            key,
+            source: Source::Undeclared,
+            is_known: false,
+            names: names.map(|names| names.into_iter().map(|name| (name, false)).collect()),
+        };
+        let lists = [
+            ("comm", listed(&options.comms)?),
+            ("dso", listed(&options.dsos)?),
+            ("symbol", listed(&options.symbols)?),
+            ("tgid", numbers(&options.pid)),
+            ("tid", numbers(&options.tid)),
+        ];
+        let given = lists.into_iter().filter(|(_, names)| !names.is_empty());
+        let mut selections: Vec<_> =
+            given.map(|(key, names)| selection(key, Some(names))).collect();
+        for condition in &options.conditions {
+            let names =
+                condition.is_equality().then(|| listed(std::slice::from_ref(&condition.value)));
+            selections.push(selection(&condition.name, names.transpose()?));
+        }
+        let test = |(pattern, keeps_matches): (&'a Option<Regex>, bool)| {
+            Some(StackTest {
+                pattern: pattern.as_ref()?,
+                keeps_matches,
+                locations: vec![],
+                stacks: vec![],
+            })
+        };
+        let stack_tests =
+            [(&options.focus, true), (&options.ignore, false)].into_iter().filter_map(test);
+        Ok(Self { selections, stack_tests: stack_tests.collect() })
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.selections.is_empty() && self.stack_tests.is_empty()
+    }
+
+    /// Gets ready for a batch, which may declare more and have new stacks.
+    pub fn prepare(&mut self, profile: &Profile, fields: &Fields) -> Result<()> {
+        for selection in &mut self.selections {
+            selection.source = Source::named(selection.key, profile, fields)?;
+            selection.is_known |= selection.source != Source::Undeclared;
+        }
+        self.stack_tests.iter_mut().for_each(|test| test.catch_up(&profile.tables));
+        Ok(())
+    }
+
+    /// The next run or tick has tables of its own.
+    pub fn forget_ids(&mut self) {
+        for test in &mut self.stack_tests {
+            (test.locations, test.stacks) = Default::default();
+        }
+    }
+
+    pub fn passes(&mut self, sample: &Sample) -> bool {
+        let row = sample.row;
+        let is_kept = |test: &StackTest| {
+            (test.stacks[row.stack.index()] || test.locations[row.location.index()])
+                == test.keeps_matches
+        };
+        let is_selected = self.selections.iter_mut().fold(true, |all, it| all & it.passes(sample));
+        is_selected && self.stack_tests.iter().all(is_kept)
+    }
+
+    /// After the last input, a key that none had is an error.
+    pub fn warnings(&self) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        for Selection { key, is_known, names, source } in &self.selections {
+            if !is_known {
+                Key::parse(key, &Default::default())?;
+            }
+            let names = names.iter().flatten().filter(|_| *source != Source::Number);
+            let unmatched = names.filter(|(_, has_matched)| !**has_matched);
+            warnings.extend(
+                unmatched
+                    .map(|(name, _)| format!("the filter on {key} matches nothing for `{name}`")),
+            );
+        }
+        warnings.sort();
+        Ok(warnings)
+    }
+}
+
+impl Source {
+    fn named(name: &str, profile: &Profile, fields: &Fields) -> Result<Self> {
+        let meta = &profile.meta;
+        if let Some(column) = meta.find_column(name) {
+            let is_measure = matches!(meta.columns[column.index()].kind, ColumnKind::Measure(_));
+            return Ok(if is_measure { Self::Number } else { Self::Label(column) });
+        }
+        Ok(match Key::parse(name, meta) {
+            Ok(Key::Column(column)) => Self::Label(column),
+            Ok(key @ (Key::Comm | Key::Pid | Key::Tid | Key::Tgid | Key::Run)) => Self::Key(key),
+            Ok(key @ (Key::Dso | Key::Symbol | Key::Cpu)) => Self::Key(key),
+            Ok(_) => {
+                return Err(Error::usage(format!("single samples cannot be filtered by `{name}`")));
+            }
+            Err(_) if name == "event" => Self::Event,
+            Err(_) => field_column(name, meta, fields)
+                .map_or(Self::Undeclared, |it| Self::Fields(it.fields)),
+        })
+    }
+
+    /// The ways to write the sample's value.
+    fn spellings<'a>(&self, sample: &Sample<'a>) -> [Option<Cow<'a, str>>; 2] {
+        let (Profile { meta, tables, .. }, row) = (sample.profile, sample.row);
+        let (thread, location) = (&tables.threads[row.thread], &tables.locations[row.location]);
+        let text = |id| Some(Cow::from(tables.strings[id].as_str()));
+        let number = |number: i32| Some(number.to_string().into());
+        let only = match self {
+            Self::Key(Key::Dso) => {
+                let name = tables.object_name(location.object).into();
+                return [Some(name), text(tables.objects[location.object].path)];
+            }
+            Self::Fields(fields) => {
+                let Some(value) = sample.values.iter().find(|value| fields.contains(&value.field))
+                else {
+                    return [None, None];
+                };
+                let notation = sample.fields.declared()[value.field.index()].notation;
+                let (datum, mut shown) = (sample.fields.datum(value), String::new());
+                notation.write(datum, &mut shown);
+                let number =
+                    notation.number(datum).map(|it| Amount::of_whole(it).to_string().into());
+                return [Some(shown.into()), number];
+            }
+            Self::Key(Key::Comm) => text(thread.comm),
+            Self::Key(Key::Pid | Key::Tid) => number(thread.tid),
+            Self::Key(Key::Tgid) => number(thread.pid),
+            Self::Key(Key::Cpu) => number(row.cpu),
+            Self::Key(Key::Run) => {
+                thread.run.map(|run| meta.runs[run.index()].label.as_str().into())
+            }
+            Self::Key(_) => text(tables.symbols[location.symbol].name),
+            Self::Event => Some(meta.series[row.series.index()].event.as_str().into()),
+            Self::Label(column) => [row.labels, location.labels]
+                .iter()
+                .find_map(|&labels| tables.label(labels, *column))
+                .and_then(text),
+            Self::Undeclared | Self::Number => None,
+        };
+        [only, None]
+    }
+}
+
+impl Selection<'_> {
+    fn passes(&mut self, sample: &Sample) -> bool {
+        let Some(names) = self.names.as_mut().filter(|_| self.source != Source::Number) else {
+            return true;
+        };
+        let spellings = self.source.spellings(sample).into_iter().flatten();
+        spellings
+            .filter_map(|name| names.get_mut(&*name).map(|has_matched| *has_matched = true))
+            .count()
+            > 0
+    }
+}
+
+impl StackTest<'_> {
+    fn catch_up(&mut self, tables: &Tables) {
+        let matches = |location| {
+            let location = &tables.locations[LocationId::at(location)];
+            let names =
+                [tables.symbols[location.symbol].name, tables.objects[location.object].name];
+            names
+                .iter()
+                .map(|&name| &tables.strings[name])
+                .any(|name| !name.is_empty() && self.pattern.is_match(name))
+        };
+        self.locations.extend((self.locations.len()..tables.locations.len()).map(matches));
+        self.stacks.resize(self.stacks.len().max(1), false);
+        for node in &tables.stacks.items()[self.stacks.len()..] {
+            self.stacks
+                .push(self.stacks[node.caller.index()] || self.locations[node.location.index()]);
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! `--no-merge`: the filters alone. Each row that passes goes on at once, as it is.
+
+use hists_core::flow::{Batch, Sink};
+use hists_core::model::Profile;
+use hists_core::stream::Ending;
+use hists_core::{Result, stage};
+
+use super::filter::SampleFilter;
+use super::name_filter::NameFilter;
+use super::sample::Sample;
+use crate::options::Options;
+
+pub struct Unmerged<'a> {
+    numbers: SampleFilter<'a>,
+    names: NameFilter<'a>,
+    next: &'a mut dyn Sink,
+}
+
+impl<'a> Unmerged<'a> {
+    pub fn new(options: &'a Options, next: &'a mut dyn Sink) -> Result<Self> {
+        Ok(Self { numbers: SampleFilter::new(options), names: NameFilter::new(options)?, next })
+    }
+
+    /// Says what only the end of all inputs shows.
+    pub fn conclude(self) -> Result<()> {
+        self.numbers.warnings().iter().chain(&self.names.warnings()?).for_each(stage::warn);
+        Ok(())
+    }
+}
+
+impl Sink for Unmerged<'_> {
+    fn rows(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
+        let first = batch.rows.rows.iter().map(|row| row.time).min();
+        if let Some(first) = first.filter(|_| self.numbers.lacks_start(&profile.meta)) {
+            self.numbers.set_start(first);
+        }
+        self.numbers.prepare(profile, &batch.fields)?;
+        if self.numbers.is_open() && self.names.is_open() {
+            return self.next.rows(profile, batch);
+        }
+        self.names.prepare(profile, &batch.fields)?;
+        let samples =
+            batch.rows.iter().zip(batch.fields.by_row()).filter(|&((row, measures), values)| {
+                let sample = Sample { profile, row, measures, fields: &batch.fields, values };
+                // Each looks at every sample, to know which of its names match nothing.
+                self.names.passes(&sample) & self.numbers.passes(&sample)
+            });
+        let mut passed = batch.emptied();
+        passed.copy_from(batch, samples);
+        self.next.rows(profile, &passed)
+    }
+
+    fn finish(&mut self, mut profile: Profile, ending: Ending) -> Result<()> {
+        let rest = Batch { rows: std::mem::take(&mut profile.rows), ..Batch::default() };
+        if !rest.rows.rows.is_empty() {
+            self.rows(&profile, &rest)?;
+        }
+        self.names.forget_ids();
+        if ending == Ending::End {
+            self.numbers.end_run();
+        }
+        self.next.finish(Profile { report: None, ..profile }, ending)
+    }
+}

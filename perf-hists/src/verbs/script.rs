@@ -1,0 +1,129 @@
+//! `perf-hists script`
+
+use clap::{ArgMatches, Command};
+use hists_core::Result;
+
+use crate::inputs;
+use crate::perf_options::Fate::{Harmless, Refused, Same};
+use crate::perf_options::*;
+use crate::stages::Stage;
+use crate::syntax::{Syntax, Taken};
+
+const SYNTAX: Syntax = Syntax {
+    verb: "script",
+    stages: &[
+        (
+            Stage::Render,
+            Taken::Only("format output fields ns reltime deltatime header header-only"),
+        ),
+        (Stage::Ingest, Taken::AllBut("")),
+        (Stage::Collapse, Taken::Only("comms dsos symbols pid tid cpu time where focus ignore")),
+    ],
+    last: Stage::Render,
+    perf: &[READING, NAMING, SAMPLES, PERF],
+};
+
+const NO_SCRIPTS: Fate =
+    Refused("no interpreter is built in; pipe `perf-ingest --json` to your script");
+const NO_GUESTS: Fate = Refused("guests have no names");
+
+const PERF: &[PerfOption] = &[
+    ("-i --input=", Same),
+    ("-c --comms=", Same),
+    ("-C --cpu=", Same),
+    ("-F --fields=", Same),
+    ("-G --hide-call-graph", Same),
+    ("-S --symbols=", Same),
+    ("--deltatime", Same),
+    ("--demangle", Same),
+    ("--dsos=", Same),
+    ("--full-source-path", Same),
+    ("--header", Same),
+    ("--header-only", Same),
+    ("--inline", Same),
+    ("--ns", Same),
+    ("--pid=", Same),
+    ("--reltime", Same),
+    ("--tid=", Same),
+    ("--time=", Same),
+    ("-a --all-cpus", Harmless),
+    ("-d --debug-mode", Harmless),
+    ("-I --show-info", Harmless),
+    ("--show-kernel-path", Harmless),
+    ("-g --gen-script=", NO_SCRIPTS),
+    ("-l --list", NO_SCRIPTS),
+    (
+        "-L --Latency",
+        Refused("the latency flags are not printed; -F +common_flags shows their bits"),
+    ),
+    ("-s --script=", NO_SCRIPTS),
+    ("--addr-range=", Refused("-S takes names, and no addresses")),
+    ("--call-ret-trace=?", NO_AUX_TRACES),
+    ("--call-trace=?", NO_AUX_TRACES),
+    ("--dlarg=", NO_SCRIPTS),
+    ("--dlfilter=", NO_SCRIPTS),
+    ("--dump-unsorted-raw-trace", NO_RAW_RECORDS),
+    ("--graph-function=", NO_AUX_TRACES),
+    ("--guest-code", NO_GUESTS),
+    ("--guestkallsyms=", NO_GUESTS),
+    ("--guestmodules=", NO_GUESTS),
+    ("--guestmount=", NO_GUESTS),
+    ("--guestvmlinux=", NO_GUESTS),
+    ("--insn-trace=?", NO_AUX_TRACES),
+    ("--itrace=?", NO_AUX_TRACES),
+    ("--list-dlfilters", NO_SCRIPTS),
+    ("--max-blocks=", NO_AUX_TRACES),
+    ("--per-event-dump", Refused("there is one output; choose an event with --where event=NAME")),
+    ("--show-bpf-events", NO_RAW_RECORDS),
+    ("--show-cgroup-events", NO_RAW_RECORDS),
+    ("--show-lost-events", NO_RAW_RECORDS),
+    ("--show-mmap-events", NO_RAW_RECORDS),
+    ("--show-namespace-events", NO_RAW_RECORDS),
+    ("--show-round-events", NO_RAW_RECORDS),
+    ("--show-switch-events", NO_RAW_RECORDS),
+    ("--show-task-events", NO_RAW_RECORDS),
+    ("--show-text-poke-events", NO_RAW_RECORDS),
+    ("--stop-bt=", Refused("stacks are not cut at a function; --max-stack cuts them at a depth")),
+    ("--xed=?", NO_AUX_TRACES),
+];
+
+const EXAMPLES: &str = "\
+-F takes comm, pid, tid, cpu, misc, time, period, event, trace, addr, weight, ins_lat, cgroup, ip,
+sym, symoff, dso, dsoff, srcline, brstack, brstacksym, and any column. +FIELD adds one to the usual
+ones, and -FIELD takes one away. After hw:, sw: or trace: a list is for those events alone.
+
+Examples:
+  perf-hists script -F +pid --time +1,+2 | stackcollapse-perf.pl
+  perf-hists script -o samples.parquet";
+
+pub fn command() -> Command {
+    let flat = clap::Arg::new("hide-call-graph").short('G').long("hide-call-graph");
+    SYNTAX
+        .declare(
+            Command::new(SYNTAX.verb)
+                .about("Print each sample in time order, as perf script does, or export them")
+                .after_help(EXAMPLES)
+                .arg(flat.action(clap::ArgAction::SetTrue).help("Print the sampled frame, and no stack"))
+                .arg(inputs::option()),
+        )
+        .mut_arg("fields", |fields| fields.help("What to print of each sample; see below").long_help(None))
+        .mut_arg("format", |format| format.help("script, parquet or firefox [default: by the ending of --output, or else script]").long_help(None))
+}
+
+pub fn run(matches: &ArgMatches) -> Result<()> {
+    let mut plan = SYNTAX.plan(matches)?;
+    plan.inputs = inputs::or_default(inputs::named(matches))?;
+    plan.collapse.flag("no-merge");
+    let lists: Vec<&str> = plan.render.values("fields").collect();
+    if lists.len() > 1 {
+        plan.render.set("fields", lists.join(" "));
+    }
+    if matches.get_flag("hide-call-graph") {
+        plan.render.set("call-graph", "none");
+    }
+    let takes_samples = plan.rendering()?.is_some_and(|options| options.format().takes_samples());
+    if !takes_samples && !plan.render.has("format") {
+        plan.render.set("format", "script");
+    }
+    super::carry_out(plan)
+}

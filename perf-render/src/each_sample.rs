@@ -1,0 +1,63 @@
+//! The formats that take single samples as they come, and need no entries.
+
+use hists_core::flow::{Batch, Sink};
+use hists_core::model::Profile;
+use hists_core::stream::Ending;
+use hists_core::{Error, Result};
+
+use crate::export::firefox::Firefox;
+use crate::export::parquet::Parquet;
+use crate::export::script::Script;
+use crate::format::Format;
+use crate::options::Options;
+use crate::output::Output;
+
+/// One of those formats.
+pub trait SampleWriter: Send {
+    /// Takes rows whose ids are valid in `profile`.
+    fn rows(&mut self, out: &mut Output, profile: &Profile, batch: &Batch) -> Result<()>;
+
+    /// Takes the rest of a run or a tick, after which ids start afresh.
+    fn end_part(&mut self, out: &mut Output, profile: Profile, ending: Ending) -> Result<()>;
+
+    /// Completes the file.
+    fn close(self: Box<Self>, out: &mut Output) -> Result<()>;
+}
+
+/// Writes all that `feed` gives to the sink, which it is called for once the output is open.
+pub fn write_samples(
+    options: &Options,
+    feed: impl FnOnce(&mut dyn Sink) -> Result<()>,
+) -> Result<()> {
+    if options.max_regression.is_some() {
+        return Err(Error::usage("--max-regression needs a report; give it with another format"));
+    }
+    let writer: Box<dyn SampleWriter> = match options.format() {
+        Format::Script => Box::new(Script::new(options)?),
+        Format::Parquet => Box::new(Parquet::new(options)?),
+        Format::Firefox => Box::new(Firefox::default()),
+        _ => return Err(Error::usage("single samples are written as script, parquet or firefox")),
+    };
+    let mut sink = Writing { out: Output::open(options)?, writer };
+    feed(&mut sink)?;
+    sink.writer.close(&mut sink.out)?;
+    sink.out.finish()
+}
+
+struct Writing<'a> {
+    out: Output,
+    writer: Box<dyn SampleWriter + 'a>,
+}
+
+impl Sink for Writing<'_> {
+    fn rows(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
+        self.writer.rows(&mut self.out, profile, batch)
+    }
+
+    fn finish(&mut self, mut profile: Profile, ending: Ending) -> Result<()> {
+        self.out.refuse_if_interrupted(&profile.meta)?;
+        let rest = Batch { rows: std::mem::take(&mut profile.rows), ..Batch::default() };
+        self.rows(&profile, &rest)?;
+        self.writer.end_part(&mut self.out, profile, ending)
+    }
+}

@@ -1,0 +1,105 @@
+//! A row for each entry, with the columns of the CSV. Groups have no row, so columns add up.
+
+use hists_core::Result;
+use hists_core::model::Profile;
+use hists_core::report::{Nesting, Report, percent};
+
+use super::failure;
+use super::table::{Cell, Kind, Table};
+use crate::export::records::{Datum, Records};
+use crate::options::Options;
+
+pub fn add(table: &mut Table, profile: &Profile, report: &Report, options: &Options) -> Result<()> {
+    let records = Records::new(profile, report, options)?;
+    let has_event = records.columns.iter().all(|column| column.name != "event");
+    let has_groups = matches!(report.layout.nesting, Nesting::GroupBy(_));
+    let leading =
+        [has_event.then_some("event"), (!profile.meta.sides.is_empty()).then_some("side")];
+    let own = records.columns.iter().map(|column| column.name.as_str());
+    let names: Vec<&str> = leading
+        .into_iter()
+        .flatten()
+        .chain(own)
+        .chain(has_groups.then_some("group_overhead"))
+        .collect();
+    let records = &records;
+    let rows = || {
+        records.lists().flat_map(move |list| {
+            let total = list.section.totals[list.position].period;
+            let entries = report.shares(list.section).filter(|(entry, _)| !report.is_group(entry));
+            entries.map(move |(entry, wholes)| {
+                let leading = [has_event.then_some(list.series.event.as_str()), records.side(list)];
+                let own = records
+                    .record(list, entry, wholes)
+                    .map(|(_, datum)| datum.unwrap_or(Datum::Unknown));
+                let group =
+                    has_groups.then(|| Datum::Real(percent(wholes[list.position].period, total)));
+                leading
+                    .into_iter()
+                    .flatten()
+                    .map(|text| Datum::Text(text.into()))
+                    .chain(own)
+                    .chain(group)
+            })
+        })
+    };
+    let mut kinds = vec![None; names.len()];
+    for row in rows() {
+        kinds.iter_mut().zip(row).for_each(|(kind, datum)| *kind = widened(*kind, &datum));
+    }
+    let mut columns = Vec::new();
+    for (name, kind) in names.into_iter().zip(kinds) {
+        let is_key = report.query.keys.iter().any(|key| key.name(&profile.meta) == name);
+        let kind = kind.unwrap_or(match name {
+            _ if is_key => Kind::Text,
+            "event" | "side" => Kind::Text,
+            "noise" => Kind::Flag,
+            "samples" | "period" | "baseline_samples" | "baseline_period" => Kind::Signed,
+            _ => Kind::Real,
+        });
+        columns.push((table.column(name, kind).map_err(failure)?, kind));
+    }
+    for row in rows() {
+        columns
+            .iter()
+            .zip(row)
+            .for_each(|(&(leaf, kind), datum)| table.set(leaf, cell(datum, kind)));
+        table.end_row().map_err(failure)?;
+    }
+    Ok(())
+}
+
+/// The kind that holds `datum` as well as the values so far.
+fn widened(so_far: Option<Kind>, datum: &Datum) -> Option<Kind> {
+    let own = match *datum {
+        Datum::Unknown => return so_far,
+        Datum::Text(_) => Kind::Text,
+        Datum::Whole(number) if i64::try_from(number).is_ok() => Kind::Signed,
+        Datum::Whole(number) if u64::try_from(number).is_ok() => Kind::Unsigned,
+        Datum::Whole(_) | Datum::Real(_) | Datum::Amount(_) => Kind::Real,
+        Datum::Flag(_) => Kind::Flag,
+    };
+    Some(match (so_far.unwrap_or(own), own) {
+        (earlier, own) if earlier == own => own,
+        (Kind::Text | Kind::Flag, _) | (_, Kind::Text | Kind::Flag) => Kind::Text,
+        (Kind::Real, _) | (_, Kind::Real) => Kind::Real,
+        _ => Kind::Unsigned,
+    })
+}
+
+fn cell(datum: Datum, kind: Kind) -> Cell {
+    let text = |text: &str| Cell::Text(text.into());
+    match (datum, kind) {
+        (Datum::Unknown, _) => Cell::Null,
+        (Datum::Text(name), _) => text(&name),
+        (Datum::Whole(number), Kind::Text) => text(&number.to_string()),
+        (Datum::Real(number), Kind::Text) => text(&number.to_string()),
+        (Datum::Amount(amount), Kind::Text) => text(&amount.to_string()),
+        (Datum::Flag(flag), Kind::Text) => text(&flag.to_string()),
+        (Datum::Whole(number), Kind::Real) => Cell::Real(number as f64),
+        (Datum::Whole(number), _) => Cell::Whole(number as i64),
+        (Datum::Real(number), _) => Cell::Real(number),
+        (Datum::Amount(amount), _) => Cell::Real(amount.to_f64()),
+        (Datum::Flag(flag), _) => Cell::Flag(flag),
+    }
+}

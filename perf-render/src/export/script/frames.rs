@@ -1,0 +1,110 @@
+//! The text of each location, which is made once however many stacks have it.
+
+use std::fmt::Write;
+
+use hists_core::model::{Id, Location, LocationId, ObjectKind, Profile, StrId, SymbolId, Tables};
+use hists_core::text::printable;
+
+use super::fields::{Part, Parts};
+
+pub struct FrameTexts {
+    pub parts: Parts,
+    text: String,
+    /// By location, where its text starts, and last where all end.
+    bounds: Vec<usize>,
+}
+
+impl FrameTexts {
+    pub fn new(parts: Parts) -> Self {
+        Self { parts, text: String::new(), bounds: vec![0] }
+    }
+
+    /// Adds the locations that are new.
+    pub fn catch_up(&mut self, profile: &Profile) {
+        for location in self.bounds.len() - 1..profile.tables.locations.len() {
+            self.text.push('\t');
+            write(&mut self.text, profile, LocationId::at(location), self.parts)
+                .expect("a string takes any text");
+            self.text.push('\n');
+            self.bounds.push(self.text.len());
+        }
+    }
+
+    /// A frame's line in a stack.
+    #[inline]
+    pub fn line(&self, location: LocationId) -> &[u8] {
+        &self.text.as_bytes()[self.bounds[location.index()]..self.bounds[location.index() + 1]]
+    }
+
+    /// The same, to stand within a sample's line.
+    #[inline]
+    pub fn bare(&self, location: LocationId) -> &[u8] {
+        let line = self.line(location);
+        &line[1..line.len() - 1]
+    }
+}
+
+fn write(out: &mut String, profile: &Profile, id: LocationId, parts: Parts) -> std::fmt::Result {
+    let (tables, location) = (&profile.tables, &profile.tables.locations[id]);
+    let is_inlined = tables.symbols[location.symbol].inlined;
+    write!(out, "{:16x}", location.virtual_address())?;
+    if parts.has(Part::Sym) {
+        out.push(' ');
+        write_symbol(out, tables, id, parts.has(Part::SymOff))?;
+    }
+    if (parts.has(Part::Dso) || parts.has(Part::DsoOff)) && !is_inlined {
+        write!(out, " ({}", printable(path(tables, location)))?;
+        if parts.has(Part::DsoOff)
+            && matches!(tables.objects[location.object].kind, ObjectKind::File | ObjectKind::Vdso)
+        {
+            write!(out, "+{:#x}", location.address)?;
+        }
+        out.push(')');
+    }
+    let srcline = profile.meta.column_named("srcline").filter(|_| parts.has(Part::SrcLine));
+    if let Some(column) = srcline {
+        match tables.label(location.labels, column).map(|line| tables.strings[line].as_str()) {
+            None | Some("??:0") if tables.objects[location.object].name == StrId::EMPTY => {}
+            None | Some("??:0") => write!(
+                out,
+                "\n  {}[{:x}]",
+                printable(tables.object_name(location.object)),
+                location.address
+            )?,
+            Some(line) => write!(out, "\n  {}", printable(line))?,
+        }
+    }
+    out.push_str(if is_inlined { " (inlined)" } else { "" });
+    Ok(())
+}
+
+pub fn write_symbol(
+    out: &mut String,
+    tables: &Tables,
+    id: LocationId,
+    with_offset: bool,
+) -> std::fmt::Result {
+    let location = &tables.locations[id];
+    if location.symbol == SymbolId::NONE {
+        return out.write_str("[unknown]");
+    }
+    out.push_str(&printable(&tables.strings[tables.symbols[location.symbol].name]));
+    // An inline frame's offset is in the function that holds it, whose location comes before it.
+    let earlier = tables.locations.items()[..=id.index()].iter().rev();
+    let same_code =
+        earlier.take_while(|it| (it.object, it.address) == (location.object, location.address));
+    let holder = same_code.map(|it| &tables.symbols[it.symbol]).find(|symbol| !symbol.inlined);
+    match holder.filter(|symbol| with_offset && (symbol.start, symbol.size) != (0, 0)) {
+        Some(symbol) => write!(out, "+{:#x}", location.address.wrapping_sub(symbol.start)),
+        None => Ok(()),
+    }
+}
+
+fn path<'a>(tables: &'a Tables, location: &Location) -> &'a str {
+    let object = &tables.objects[location.object];
+    match object.kind {
+        ObjectKind::Kernel | ObjectKind::Vdso => tables.object_name(location.object),
+        _ if object.path == StrId::EMPTY => tables.object_name(location.object),
+        _ => &tables.strings[object.path],
+    }
+}

@@ -1,0 +1,214 @@
+//! One sample as perf script prints it.
+
+use std::io::Write;
+
+use hists_core::flow::{FieldId, FieldValue, Fields};
+use hists_core::model::*;
+use hists_core::text::printable;
+
+use super::fields::{Part, Parts};
+use super::frames::{FrameTexts, write_symbol};
+
+/// Where the samples of a batch have a named value: as a field, a label, or a measure.
+#[derive(Default)]
+pub struct Source {
+    fields: Vec<FieldId>,
+    column: Option<ColumnId>,
+}
+
+impl Source {
+    pub fn named(name: &str, meta: &Meta, fields: &Fields) -> Self {
+        let fits = |known: &str| {
+            known.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+        };
+        let declared = fields.declared().iter().enumerate();
+        let fields = declared.filter(|(_, field)| fits(&field.name)).map(|(at, _)| FieldId::at(at));
+        Self { fields: fields.collect(), column: meta.find_column(name) }
+    }
+
+    pub fn is_declared(&self) -> bool {
+        self.column.is_some() || !self.fields.is_empty()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Sample<'a> {
+    pub row: &'a Row,
+    pub measures: &'a [Measured],
+    pub values: &'a [FieldValue],
+    /// The time to print.
+    pub time: u64,
+}
+
+/// How the samples of one event are printed.
+pub struct Style<'a> {
+    pub parts: Parts,
+    pub has_stacks: bool,
+    /// Padded, and with its colon.
+    pub event: &'a str,
+    pub frames: &'a FrameTexts,
+}
+
+/// All that the lines of one batch share.
+pub struct Printer<'a> {
+    pub profile: &'a Profile,
+    pub fields: &'a Fields,
+    /// By series: for a sample without a payload, and for one with.
+    pub styles: Vec<[Style<'a>; 2]>,
+    pub nanoseconds: bool,
+    pub trace: Source,
+    pub address: Source,
+    pub weight: Source,
+    pub latency: Source,
+    pub cgroup: Source,
+    pub columns: Vec<(&'a str, Source)>,
+}
+
+impl Printer<'_> {
+    pub fn write(&self, out: &mut Vec<u8>, sample: &Sample, scratch: &mut String) {
+        let (tables, row) = (&self.profile.tables, sample.row);
+        let trace = self.value(&self.trace, sample, scratch);
+        let Style { parts, has_stacks, event, frames } =
+            self.styles[row.series.index()][usize::from(trace.is_some())];
+        let prints_stack = has_stacks && parts.has(Part::Ip);
+        self.write_start(out, sample, parts, prints_stack);
+        if parts.has(Part::Period) {
+            padded(out, itoa::Buffer::new().format(row.period), 10);
+            out.push(b' ');
+        }
+        if parts.has(Part::Event) {
+            out.extend_from_slice(event.as_bytes());
+        }
+        if let Some(trace) = trace.filter(|_| parts.has(Part::Trace)) {
+            out.extend_from_slice(printable(trace.trim_end_matches('\n')).as_bytes());
+        }
+        self.write_values(out, sample, parts, scratch);
+        if prints_stack {
+            out.push(b'\n');
+            tables.frames(row.stack).for_each(|frame| out.extend_from_slice(frames.line(frame)));
+        } else if parts.has(Part::Ip) {
+            out.push(b' ');
+            out.extend_from_slice(frames.bare(row.location));
+        }
+        if parts.has(Part::BrStack) || parts.has(Part::BrStackSym) {
+            tables.branches[row.branches]
+                .iter()
+                .for_each(|it| self.write_branch(out, it, parts, scratch));
+        }
+        out.push(b'\n');
+    }
+
+    /// The thread, the processor and the time. Those that were not recorded are left out.
+    fn write_start(&self, out: &mut Vec<u8>, sample: &Sample, parts: Parts, prints_stack: bool) {
+        let (tables, row, mut number) = (&self.profile.tables, sample.row, itoa::Buffer::new());
+        let thread = &tables.threads[row.thread];
+        if parts.has(Part::Comm) {
+            let comm =
+                Some(printable(&tables.strings[thread.comm])).filter(|comm| !comm.is_empty());
+            padded(out, comm.as_deref().unwrap_or("[unknown]"), if prints_stack { 0 } else { 16 });
+            out.push(b' ');
+        }
+        match (parts.has(Part::Pid), parts.has(Part::Tid)) {
+            (true, true) => append(out, format_args!("{:7}/{:<7} ", thread.pid, thread.tid)),
+            (false, false) => {}
+            (is_pid, _) => {
+                padded(out, number.format(if is_pid { thread.pid } else { thread.tid }), 7);
+                out.push(b' ');
+            }
+        }
+        if parts.has(Part::Cpu) && row.cpu != Row::NO_CPU {
+            append(out, format_args!("[{:03}] ", row.cpu));
+        }
+        if parts.has(Part::Misc) {
+            out.extend_from_slice(match tables.locations[row.location].level {
+                Level::User => b"U     ",
+                Level::Kernel => b"K     ",
+                Level::Hypervisor => b"H     ",
+                Level::Guest => b"G     ",
+            });
+        }
+        if parts.has(Part::Time) && row.time != 0 {
+            let (seconds, fraction) = (sample.time / 1_000_000_000, sample.time % 1_000_000_000);
+            match self.nanoseconds {
+                true => append(out, format_args!("{seconds:5}.{fraction:09}: ")),
+                false => append(out, format_args!("{seconds:5}.{:06}: ", fraction / 1000)),
+            }
+        }
+    }
+
+    fn write_values(&self, out: &mut Vec<u8>, sample: &Sample, parts: Parts, scratch: &mut String) {
+        let numbers = [
+            (Part::Addr, &self.address),
+            (Part::Weight, &self.weight),
+            (Part::InsLat, &self.latency),
+        ];
+        for (_, source) in numbers.into_iter().filter(|(part, _)| parts.has(*part)) {
+            padded(
+                out,
+                &printable(
+                    self.value(source, sample, scratch).unwrap_or("0").trim_start_matches("0x"),
+                ),
+                16,
+            );
+        }
+        if parts.has(Part::Cgroup) {
+            let cgroup = self.value(&self.cgroup, sample, scratch).unwrap_or("unknown");
+            append(out, format_args!(" {}", printable(cgroup)));
+        }
+        for (name, source) in &self.columns {
+            if let Some(value) = self.value(source, sample, scratch) {
+                append(out, format_args!(" {name}={}", printable(value)));
+            }
+        }
+    }
+
+    fn write_branch(&self, out: &mut Vec<u8>, branch: &Branch, parts: Parts, scratch: &mut String) {
+        let tables = &self.profile.tables;
+        for (end, before) in [(branch.from, " "), (branch.to, "/")] {
+            if parts.has(Part::BrStack) {
+                append(out, format_args!("{before}{:#x}", tables.locations[end].virtual_address()));
+            } else {
+                scratch.clear();
+                write_symbol(scratch, tables, end, true).expect("a string takes any text");
+                append(out, format_args!("{}{scratch}", before.trim()));
+            }
+        }
+        let prediction =
+            branch.mispredicted.map_or('-', |is_wrong| if is_wrong { 'M' } else { 'P' });
+        let transaction = if branch.in_transaction { 'X' } else { '-' };
+        let abort = if branch.aborted { 'A' } else { '-' };
+        append(out, format_args!("/{prediction}/{transaction}/{abort}/{}//- ", branch.cycles));
+    }
+
+    #[inline]
+    fn value<'s>(&self, source: &Source, sample: &Sample, text: &'s mut String) -> Option<&'s str> {
+        text.clear();
+        if let Some(value) = sample.values.iter().find(|value| source.fields.contains(&value.field))
+        {
+            self.fields.declared()[value.field.index()]
+                .notation
+                .write(self.fields.datum(value), text);
+            return Some(text);
+        }
+        let (tables, column) = (&self.profile.tables, source.column?);
+        let lists = [sample.row.labels, tables.locations[sample.row.location].labels];
+        match lists.into_iter().find_map(|labels| tables.label(labels, column)) {
+            Some(label) => text.push_str(&tables.strings[label]),
+            None => {
+                *text = sample.measures.iter().find(|own| own.column == column)?.amount.to_string()
+            }
+        }
+        Some(text)
+    }
+}
+
+#[inline]
+fn padded(out: &mut Vec<u8>, text: &str, width: usize) {
+    out.resize(out.len() + width.saturating_sub(text.len()), b' ');
+    out.extend_from_slice(text.as_bytes());
+}
+
+#[inline]
+fn append(out: &mut Vec<u8>, text: std::fmt::Arguments) {
+    out.write_fmt(text).expect("a vector takes any text");
+}

@@ -1,0 +1,210 @@
+//! The text of `perf script`: a sample at a time, in the order of the stream.
+
+mod fields;
+mod frames;
+mod line;
+
+use std::io::Write;
+
+use hists_core::flow::Batch;
+use hists_core::model::{Profile, Stage};
+use hists_core::stream::Ending;
+use hists_core::text::printable;
+use hists_core::{Error, Result, stage};
+use rayon::prelude::*;
+
+use self::fields::{EventKind, Fields, Part};
+use self::frames::FrameTexts;
+use self::line::{Printer, Sample, Source, Style};
+use crate::call_graph_option;
+use crate::each_sample::SampleWriter;
+use crate::header;
+use crate::options::Options;
+use crate::output::Output;
+
+/// A worker prints so many samples at a time, and so many such pieces wait to be written.
+const SAMPLES_PER_PIECE: usize = 64;
+const PIECES: usize = 16;
+
+/// The column of a stream that a word of `-F` prints, if it prints one.
+pub fn column(word: &str) -> Option<&str> {
+    match word {
+        "addr" => Some("daddr"),
+        "weight" => Some("local_weight"),
+        "ins_lat" => Some("local_ins_lat"),
+        "cgroup" => Some(word),
+        "" | "hw" | "sw" | "raw" => None,
+        _ => Some(word).filter(|word| !word.starts_with('-') && !fields::is_part(word)),
+    }
+}
+
+pub struct Script<'a> {
+    options: &'a Options,
+    fields: Fields,
+    /// One for each way in which an event prints its frames.
+    frames: Vec<FrameTexts>,
+    pieces: Vec<Vec<u8>>,
+    /// Whether the stream has had each of the columns that `-F` names.
+    declared: Vec<bool>,
+    run: RunState,
+}
+
+#[derive(Default)]
+struct RunState {
+    is_started: bool,
+    /// The times of the first sample and of the latest.
+    times: Option<(u64, u64)>,
+    is_out_of_order: bool,
+    has_merged_rows: bool,
+}
+
+impl<'a> Script<'a> {
+    pub fn new(options: &'a Options) -> Result<Self> {
+        let fields = Fields::parse(options.fields.as_deref().unwrap_or_default())?;
+        let (pieces, declared) = (vec![Vec::new(); PIECES], vec![false; fields.columns.len()]);
+        Ok(Self { options, fields, frames: Vec::new(), pieces, declared, run: RunState::default() })
+    }
+
+    fn start_run(&mut self, out: &mut Output, profile: &Profile) -> Result<()> {
+        if self.fields.names(Part::SrcLine) && profile.meta.column_named("srcline").is_none() {
+            stage::warn("the stream has no source lines; add --srcline to perf-ingest");
+        }
+        if self.options.header || self.options.header_only {
+            let lines = header::lines(profile).into_iter().map(|line| format!("# {line}\n"));
+            write!(out, "# ========\n{}# ========\n#\n", lines.collect::<String>())?;
+        }
+        self.run.is_started = true;
+        Ok(())
+    }
+
+    fn samples<'b>(&mut self, batch: &'b Batch) -> Vec<Sample<'b>> {
+        let rows = batch.rows.iter().zip(batch.fields.by_row());
+        let sample = |((row, measures), values)| {
+            let mut sample = Sample { row, measures, values, time: 0 };
+            let time = sample.row.time;
+            let (first, previous) = self.run.times.unwrap_or((time, time));
+            self.run.times = Some((first, time));
+            self.run.is_out_of_order |= time < previous;
+            self.run.has_merged_rows |= sample.row.count > 1;
+            sample.time =
+                time.saturating_sub(match (self.options.reltime, self.options.deltatime) {
+                    (true, _) => first,
+                    (_, true) => previous,
+                    _ => 0,
+                });
+            sample
+        };
+        rows.map(sample).collect()
+    }
+}
+
+impl SampleWriter for Script<'_> {
+    fn rows(&mut self, out: &mut Output, profile: &Profile, batch: &Batch) -> Result<()> {
+        if !self.run.is_started {
+            self.start_run(out, profile)?;
+        }
+        if self.options.header_only {
+            return Ok(());
+        }
+        let samples = self.samples(batch);
+        let (meta, shows_stacks) =
+            (&profile.meta, self.options.call_graph.style != call_graph_option::Style::None);
+        let width = meta.series.iter().map(|series| series.event.len()).max().unwrap_or(0);
+        let events: Vec<_> = meta
+            .series
+            .iter()
+            .map(|series| {
+                let kinds = [EventKind::of_counter(&series.event), EventKind::Tracepoint];
+                let has_stacks = series.call_stacks && shows_stacks;
+                let name = format!(
+                    "{:>width$}: ",
+                    printable(&series.event),
+                    width = width.min(usize::from(u16::MAX))
+                );
+                (name, has_stacks, kinds.map(|kind| self.fields.parts(kind, has_stacks)))
+            })
+            .collect();
+        for parts in events.iter().flat_map(|(.., parts)| parts).map(|parts| parts.of_frames()) {
+            if self.frames.iter().all(|texts| texts.parts != parts) {
+                self.frames.push(FrameTexts::new(parts));
+            }
+        }
+        self.frames
+            .iter_mut()
+            .filter(|texts| texts.parts.has(Part::Ip))
+            .for_each(|texts| texts.catch_up(profile));
+        let styles = events.iter().map(|(event, has_stacks, parts)| {
+            parts.map(|parts| {
+                let frames = self.frames.iter().find(|texts| texts.parts == parts.of_frames());
+                Style {
+                    parts,
+                    has_stacks: *has_stacks,
+                    event,
+                    frames: frames.expect("they were just added"),
+                }
+            })
+        });
+        let source = |name: &str| Source::named(name, meta, &batch.fields);
+        let printer = Printer {
+            profile,
+            fields: &batch.fields,
+            styles: styles.collect(),
+            nanoseconds: self.options.ns,
+            trace: source("trace"),
+            address: source("perf.daddr"),
+            weight: source("local_weight"),
+            latency: source("local_ins_lat"),
+            cgroup: source("cgroup"),
+            columns: self.fields.columns.iter().map(|name| (name.as_str(), source(name))).collect(),
+        };
+        for (declared, (_, source)) in self.declared.iter_mut().zip(&printer.columns) {
+            *declared |= source.is_declared();
+        }
+        write_lines(out, &printer, &samples, &mut self.pieces)
+    }
+
+    fn end_part(&mut self, out: &mut Output, profile: Profile, ending: Ending) -> Result<()> {
+        self.frames.clear();
+        if ending == Ending::End {
+            let run = std::mem::take(&mut self.run);
+            if run.has_merged_rows || profile.meta.stage != Stage::Raw {
+                stage::warn(
+                    "the samples were merged, so a line may stand for many; add up their periods",
+                );
+            } else if run.is_out_of_order {
+                stage::warn("the samples are not in time order; add --time-order to perf-ingest");
+            }
+        }
+        Ok(out.flush()?)
+    }
+
+    fn close(self: Box<Self>, _: &mut Output) -> Result<()> {
+        let missing =
+            self.fields.columns.iter().zip(&self.declared).find(|(_, declared)| !**declared);
+        match missing.filter(|_| !self.options.header_only) {
+            Some((name, _)) => Err(Error::usage(format!(
+                "-F: `{name}` is no field of perf script, and no column of the samples"
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn write_lines(
+    out: &mut Output,
+    printer: &Printer,
+    samples: &[Sample],
+    pieces: &mut [Vec<u8>],
+) -> Result<()> {
+    for samples in samples.chunks(SAMPLES_PER_PIECE * PIECES) {
+        samples.par_chunks(SAMPLES_PER_PIECE).zip(&mut *pieces).for_each(|(samples, text)| {
+            let mut scratch = String::new();
+            samples.iter().for_each(|sample| printer.write(text, sample, &mut scratch));
+        });
+        for text in &mut *pieces {
+            out.write_all(text)?;
+            text.clear();
+        }
+    }
+    Ok(())
+}
