@@ -105,6 +105,11 @@ pub struct Options {
     #[arg(skip)]
     pub invocation: Vec<String>,
 
+    /// The most stack frames that an HTML or SVG file holds for each event; beyond that, the
+    /// lightest stacks get a gap, and the page marks the shares that this may lower
+    #[arg(long, value_name = "COUNT", default_value_t = 6_000_000)]
+    pub max_frames: usize,
+
     /// Start with what is known of the recording, and how far to trust it
     #[arg(long)]
     pub header: bool,
@@ -153,6 +158,11 @@ impl Options {
             (self.show_total_period, Field::Period),
         ];
         asked.into_iter().filter_map(|(asked, field)| asked.then_some(field))
+    }
+
+    /// Whether it writes the HTML report.
+    pub fn is_page(&self) -> bool {
+        self.format() == Format::Html
     }
 
     /// Whether the output goes to a terminal.

@@ -9,12 +9,10 @@
 //! let lines = scratch.stdout("perf-ingest --symfs=. perf.data | perf-collapse --json");
 //! ```
 
-mod chromium;
 pub mod recording;
 mod scratch;
 mod tmux;
 
-pub use chromium::Chromium;
 pub use recording::{Branch, Event, Mapping, Recording, Sample};
 pub use scratch::{Outcome, Scratch, example, project_root};
 pub use tmux::{Capture, Tmux};

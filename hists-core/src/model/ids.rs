@@ -8,6 +8,8 @@ pub trait Id: Copy {
     fn index(self) -> usize;
 }
 
+#[doc(hidden)]
+#[macro_export]
 macro_rules! typed_ids {
     ($($(#[$doc:meta])* $name:ident $(($(#[$zero_doc:meta])* $zero:ident))?;)*) => {$(
         $(#[$doc])*
@@ -33,7 +35,8 @@ macro_rules! typed_ids {
         }
     )*};
 }
-pub(crate) use typed_ids;
+#[doc(hidden)]
+pub use typed_ids;
 
 typed_ids! {
     /// Names a string.

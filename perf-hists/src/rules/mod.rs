@@ -11,6 +11,7 @@ mod explanations;
 mod fields;
 mod keys;
 mod pprof;
+mod page;
 mod runs;
 mod samples;
 mod source_keys;
@@ -35,6 +36,7 @@ const RULES: &[fn(&mut Plan) -> Result<()>] = &[
     explanations::apply,
     browser::apply,
     activity::apply,
+    page::apply,
     stacks::apply,
     columns::apply,
 ];

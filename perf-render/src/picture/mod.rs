@@ -1,14 +1,18 @@
 //! Pictures: a flame graph as SVG, and a whole report as one HTML file.
 //!
-//! Both stand alone, with their scripts and styles inside. A name reaches them only through
-//! [`Markup`] or as JSON, so it always stays text.
+//! Both stand alone. Each holds the rows and their stacks (`data`), and the program in
+//! `perf-render/page` that adds them up in the reader's browser (`program`). An SVG file also has
+//! a graph that is drawn in advance, for viewers that run no script (`still`).
+//!
+//! A name reaches a picture only through [`Markup`] or as JSON, so it always stays text.
 
-mod flame;
+mod bars;
+mod data;
 pub mod html;
 mod paint;
-mod stacks;
+mod program;
+mod still;
 pub mod svg;
-mod table;
 
 use std::fmt::{self, Write};
 

@@ -1,128 +1,158 @@
-//! The colours of bars: by object or, in a diff, by change.
+//! The colours of bars: by object, by state or, in a diff, by the table's verdict.
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
 
-use hists_core::model::{StrId, Tables};
+use hists_core::model::StrId;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use serde::Serialize;
+use serde_json::{Value, json};
 
-use super::stacks::{Bar, Frame, Origin, Weight};
+use super::bars::Bar;
+use super::data::{FunctionId, Functions, Origin, Stacks, Trend};
 
-/// Hues for the objects that take the most room, and for every other one the last.
+/// The values of the key `state`, and their colours.
+pub const STATES: [(&str, &str); 4] = [
+    ("running", "#f5a95c"),
+    ("runnable", "#ead54f"),
+    ("sleeping", "#93bfee"),
+    ("blocked", "#bda2f2"),
+];
+
+/// Hues for the objects that cost the most, and for every other one the last.
 const OBJECT_HUES: [u16; 6] = [44, 205, 172, 255, 75, 345];
 const KERNEL_HUE: u16 = 16;
 const JIT_HUE: u16 = 112;
-const SLOWER_HUE: u16 = 4;
-const FASTER_HUE: u16 = 215;
-const NEUTRAL: &str = "#d9dbe1";
+/// For a function, and for a path of it that moved by itself.
+const SLOWER: [&str; 2] = ["#f7cbc7", "#ef7f76"];
+const FASTER: [&str; 2] = ["#c8dcf8", "#78aaf0"];
+const NEUTRAL: &str = "#d3d5dc";
 const FAINT: &str = "#ececf0";
 
-/// A change counts from this many standard errors. Two would colour one bar in twenty by chance.
+/// A path has moved by itself from this many standard errors. Two would be one bar in twenty by
+/// chance.
 const STANDARD_ERRORS: f64 = 3.0;
+/// A bar has the colour of a state that holds this part of it.
+const ONE_STATE: f64 = 0.9;
 
-/// How many runs each side of a diff has.
-#[derive(Clone, Copy)]
-pub struct Runs {
-    pub old: usize,
-    pub new: usize,
+/// A colour, and what it means.
+#[derive(Serialize)]
+pub struct Swatch {
+    pub name: String,
+    pub colour: String,
 }
 
-/// How a bar's cost for each run compares with the baseline's.
-pub struct Change {
-    /// In percent. It is infinite if the baseline lacks the bar.
-    pub percent: f64,
-    /// Whether sampling error could explain it.
-    pub noise: bool,
+fn swatch((name, colour): (&str, &str)) -> Swatch {
+    Swatch { name: name.into(), colour: colour.into() }
 }
 
-impl Runs {
-    pub fn change(self, weight: Weight) -> Change {
-        let old = weight.old_period as f64 / self.old as f64;
-        let new = weight.period as f64 / self.new as f64;
+/// What the page needs to colour bars as [`bar_colour`] does.
+pub fn palette() -> Value {
+    json!({
+        "neutral": NEUTRAL,
+        "slower": SLOWER,
+        "faster": FASTER,
+        "states": STATES.map(swatch),
+        "standardErrors": STANDARD_ERRORS,
+        "oneState": ONE_STATE,
+    })
+}
+
+pub fn legend_of_verdicts() -> Vec<Swatch> {
+    let meanings = [
+        ("slower on this path", SLOWER[1]),
+        ("slower function", SLOWER[0]),
+        ("noise", NEUTRAL),
+        ("faster function", FASTER[0]),
+        ("faster on this path", FASTER[1]),
+    ];
+    meanings.map(swatch).into()
+}
+
+pub fn legend_of_states(occurs: impl Fn(usize) -> bool) -> Vec<Swatch> {
+    let states = (0..STATES.len()).filter(|&state| occurs(state)).map(|state| STATES[state]);
+    states.chain([("mixed", NEUTRAL)]).map(swatch).collect()
+}
+
+pub fn bar_colour(stacks: &Stacks<'_>, bar: &Bar) -> String {
+    let Some(function) = bar.function else { return FAINT.into() };
+    if stacks.is_diff() {
+        let [old, new] = bar.costs_for_each_run(stacks);
         let variance = |cost: f64, samples: u64| cost * cost / samples.max(1) as f64;
-        let error = (variance(old, weight.old_samples) + variance(new, weight.samples)).sqrt();
-        Change {
-            percent: 100.0 * (new - old) / old,
-            noise: (new - old).abs() <= STANDARD_ERRORS * error,
+        let error = variance(old, bar.baseline.samples) + variance(new, bar.weight.samples);
+        let is_beyond = |moved: f64| usize::from(moved > STANDARD_ERRORS * error.sqrt());
+        // The table's verdict decides the hue, so the two never disagree.
+        return match stacks.verdict(function).trend {
+            Trend::Slower => SLOWER[is_beyond(new - old)],
+            Trend::Faster => FASTER[is_beyond(old - new)],
+            Trend::None | Trend::Noise => NEUTRAL,
         }
+        .into();
     }
+    if stacks.has_states() {
+        let holds = |&period: &u64| period as f64 >= ONE_STATE * bar.weight.period as f64;
+        return bar.states.iter().position(holds).map_or(NEUTRAL, |state| STATES[state].1).into();
+    }
+    stacks.objects.colour(&stacks.frames.functions, function)
 }
 
-pub enum Paint {
-    /// By object. These have a hue of their own.
-    Objects(Vec<StrId>),
-    Change(Runs),
+/// The objects that the legend names, with their hues.
+pub struct ObjectHues {
+    named: Vec<(StrId, u16)>,
+    has_others: bool,
 }
 
-impl Paint {
-    pub fn by_object(tables: &Tables, bars: &[Bar]) -> Self {
-        let mut room: FxHashMap<StrId, u128> = FxHashMap::default();
-        for bar in bars {
-            if let Frame::Code { object, origin: Origin::User, .. } = bar.frame {
-                *room.entry(object).or_default() += u128::from(bar.weight.period);
+impl ObjectHues {
+    /// `costs` gives the Self of functions, in any number of pieces.
+    pub fn new(functions: &Functions<'_>, costs: impl Iterator<Item = (FunctionId, u64)>) -> Self {
+        let mut of_object: FxHashMap<(StrId, Origin), u128> = FxHashMap::default();
+        for (function, period) in functions.ids().map(|function| (function, 0)).chain(costs) {
+            if let Some(code) = functions.code(function) {
+                *of_object.entry((code.object, code.origin)).or_default() += u128::from(period);
             }
         }
-        let mut objects: Vec<StrId> = room.keys().copied().collect();
-        objects.sort_by_key(|object| (Reverse(room[object]), &tables.strings[*object]));
-        objects.truncate(OBJECT_HUES.len() - 1);
-        Self::Objects(objects)
-    }
-
-    pub fn colour(&self, bar: &Bar, name: &str) -> String {
-        match (self, bar.frame) {
-            (_, Frame::Rest) => FAINT.into(),
-            (Self::Change(runs), _) => change_colour(&runs.change(bar.weight)),
-            (Self::Objects(objects), Frame::Code { object, origin, .. }) => {
-                // Neighbours differ a little, and a function looks the same everywhere.
-                hsl(hue(objects, object, origin), 68 + FxBuildHasher.hash_one(name) % 12)
-            }
-            _ => NEUTRAL.into(),
+        let mut objects: Vec<_> = of_object.into_iter().collect();
+        objects.sort_by_key(|&((object, origin), cost)| {
+            (Reverse(cost), functions.object_name(object), origin)
+        });
+        let mut hues = Self { named: Vec::new(), has_others: false };
+        let mut unused = OBJECT_HUES[..OBJECT_HUES.len() - 1].iter().copied();
+        for ((object, origin), _) in objects {
+            let hue = match hue_of_origin(origin) {
+                Some(hue) => hues.named.iter().all(|&(_, taken)| taken != hue).then_some(hue),
+                None => unused.next(),
+            };
+            hues.named.extend(hue.map(|hue| (object, hue)));
+            hues.has_others |= hue.is_none() && origin == Origin::User;
         }
+        hues
     }
 
-    /// The colours that `bars` have, and what they mean.
-    pub fn legend(&self, tables: &Tables, bars: &[Bar]) -> Vec<(String, String)> {
-        let Self::Objects(objects) = self else {
-            let example = |percent, noise| change_colour(&Change { percent, noise });
-            return vec![
-                (example(50.0, false), "more cost for each run".into()),
-                (example(-50.0, false), "less".into()),
-                (example(0.0, true), "within sampling error".into()),
-            ];
-        };
-        let name = |object: StrId| match object {
-            StrId::EMPTY => "[unknown]",
-            _ => &tables.strings[object],
-        };
-        let named = OBJECT_HUES.into_iter().zip(objects.iter().map(|&object| name(object)));
-        let others = [(KERNEL_HUE, "kernel"), (JIT_HUE, "JIT"), (OBJECT_HUES[5], "other")];
-        let has = |wanted: u16, bar: &Bar| match bar.frame {
-            Frame::Code { object, origin, .. } => hue(objects, object, origin) == wanted,
-            _ => false,
-        };
-        let used = named.chain(others).filter(|&(hue, _)| bars.iter().any(|bar| has(hue, bar)));
-        used.map(|(hue, meaning)| (hsl(hue, 72), meaning.to_owned())).collect()
+    pub fn colour(&self, functions: &Functions<'_>, function: FunctionId) -> String {
+        let Some(code) = functions.code(function) else { return NEUTRAL.into() };
+        let named = || self.named.iter().find(|&&(object, _)| object == code.object);
+        let hue = hue_of_origin(code.origin).or_else(|| Some(named()?.1));
+        // Neighbours differ a little, and a function looks the same everywhere.
+        let shade = FxBuildHasher.hash_one(functions.name(function)) % 4;
+        hsl(hue.unwrap_or(OBJECT_HUES[OBJECT_HUES.len() - 1]), 70 + 3 * shade)
+    }
+
+    pub fn legend(&self, functions: &Functions<'_>) -> Vec<Swatch> {
+        let named = self.named.iter().map(|&(object, hue)| (functions.object_name(object), hue));
+        let others = self.has_others.then_some(("other", OBJECT_HUES[OBJECT_HUES.len() - 1]));
+        named.chain(others).map(|(name, hue)| swatch((name, &hsl(hue, 74)))).collect()
     }
 }
 
-fn hue(objects: &[StrId], object: StrId, origin: Origin) -> u16 {
-    let rank = objects.iter().position(|&known| known == object);
+/// Modules share the kernel's hue, and all generated code has one.
+fn hue_of_origin(origin: Origin) -> Option<u16> {
     match origin {
-        Origin::Kernel => KERNEL_HUE,
-        Origin::Jit => JIT_HUE,
-        Origin::User => OBJECT_HUES[rank.unwrap_or(OBJECT_HUES.len() - 1)],
-    }
-}
-
-fn change_colour(change: &Change) -> String {
-    let lightness = 88 - (change.percent.abs().min(100.0).sqrt() * 2.6) as u64;
-    match (change.noise, change.percent > 0.0) {
-        (true, _) => NEUTRAL.into(),
-        (false, true) => hsl(SLOWER_HUE, lightness),
-        (false, false) => hsl(FASTER_HUE, lightness),
+        Origin::Kernel => Some(KERNEL_HUE),
+        Origin::Jit => Some(JIT_HUE),
+        Origin::User => None,
     }
 }
 
 fn hsl(hue: u16, lightness: u64) -> String {
-    format!("hsl({hue},74%,{lightness}%)")
+    format!("hsl({hue},68%,{lightness}%)")
 }

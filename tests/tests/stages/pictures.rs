@@ -1,6 +1,6 @@
-//! Flame graphs and the HTML report: what they hold, and how they behave in a real browser.
+//! Flame graphs and the HTML report: what they hold. perf-render/page tests them in a browser.
 
-use hists_tests::{Chromium, Scratch};
+use hists_tests::Scratch;
 use serde_json::{Value, json};
 
 const STACKS: &str = "main;parse;copy 40\nmain;parse 25\nmain;write;copy 15\nwork;hash 20\n";
@@ -86,13 +86,32 @@ fn what_is_pruned_is_said_and_still_counted() {
     let (scratch, stacks) = (Scratch::new(), stacks + "main;hot 20000\n");
     let svg = draw(&scratch, &stacks, "--format svg");
     assert_eq!(bars(&svg)[2..], ["2 hot 50.00%", "2 (narrower frames) 50.00%"]);
-    assert!(svg.contains("Pruned to the 2 widest frames"));
+    assert!(svg.contains("50.00% of this graph goes on into frames too narrow for a bar"));
+}
 
-    let data = data(&draw(&scratch, &stacks, "--format html"));
-    let table = &data["sections"][0]["table"];
-    assert_eq!(table["pruned"][0], "Pruned to the 10,000 costliest of 20,002 entries.");
-    let callees = &table["entries"][0]["callees"];
-    assert_eq!((&callees[0][2], &callees[1]), (&json!(50.0), &json!([null, null, 50.0])));
+#[test]
+fn a_page_is_thinned_only_past_its_limit_and_says_by_how_much() {
+    let stacks: String = (0..100).map(|at| format!("main;f{at};g;leaf 1\n")).collect();
+    let (scratch, stacks) = (Scratch::new(), stacks + "main;hot 300\n");
+    let thinned_and_frames = |options| {
+        let section = &data(&draw(&scratch, &stacks, options))["sections"][0];
+        (section["thinned"].clone(), section["rows"]["callees"]["length"].clone())
+    };
+    assert_eq!(thinned_and_frames("--format html --max-frames 303"), (json!(0.0), json!(303)));
+    assert_eq!(thinned_and_frames("--format html --max-frames 302"), (json!(25.0), json!(5)));
+    assert_eq!(thinned_and_frames("--format html --max-frames 0").0, json!(100.0));
+}
+
+#[test]
+fn the_one_command_gives_a_page_its_time_and_its_code() {
+    let scratch = Scratch::new();
+    write_rows(&scratch);
+    let pipeline = scratch.stdout("perf-hists report -i rows -o report.html --pipeline");
+    assert!(pipeline.contains("--keep") && pipeline.contains("--attach"), "{pipeline}");
+    // A stream that has lost its time still makes a page.
+    let page =
+        scratch.stdout("perf-collapse rows > saved; perf-hists report -i saved --format html");
+    assert_eq!(data(&page)["sections"][1]["time"], Value::Null);
 }
 
 #[test]
@@ -114,9 +133,9 @@ fn a_diff_is_coloured_by_cost_and_not_by_share() {
          perf-collapse --diff old new | perf-sort | perf-render --format svg",
     );
     let bar = |name: &str| svg.split("<title>").find(|bar| bar.starts_with(name)).unwrap();
-    assert!(bar("slower").contains("+700.0%<") && bar("slower").contains("hsl(4,"));
-    assert!(bar("faster").contains("-50.0%<") && bar("faster").contains("hsl(215,"));
-    assert!(bar("same").contains("+1.0%, within sampling error") && !bar("same").contains("hsl("));
+    assert!(bar("slower").contains("Self: slower, +700.0%") && bar("slower").contains("#ef7f76"));
+    assert!(bar("faster").contains("Self: faster, -50.0%") && bar("faster").contains("#78aaf0"));
+    assert!(bar("same").contains("Self: noise, +1.0%") && bar("same").contains("#d3d5dc"));
     assert!(svg.contains("20.00% of old is in stacks that new lacks"));
 }
 
@@ -127,103 +146,7 @@ fn names_do_not_become_markup() {
     for format in ["svg", "html"] {
         let page = scratch
             .stdout(&format!("perf-collapse rows | perf-sort | perf-render --format {format}"));
-        assert!(page.contains("&lt;img") && !page.contains("<img") && !page.contains("<!--"));
+        assert!(!page.contains("<img") && !page.contains("<!--"));
+        assert!(data(&page)["strings"].as_array().unwrap().contains(&json!(ODD_NAME)));
     }
-}
-
-#[test]
-#[ignore = "needs chromium"]
-fn the_flame_graph_zooms_and_searches() {
-    let (scratch, mut page) = (Scratch::new(), Chromium::start());
-    draw(&scratch, STACKS, "-o graph.svg");
-    page.open(&scratch.path("graph.svg"));
-    page.hover(".bars > svg", "write");
-    assert_eq!(page.texts("#details"), ["write · 15.00%, 15 samples"]);
-
-    page.click(".bars > svg", "parse");
-    assert_eq!(page.texts(".bars text"), ["all", "main", "parse", "copy"]);
-    let widths = "[...document.querySelectorAll('.bars > svg:not(.hidden)')].map((bar) => parseInt(bar.getAttribute('width')))";
-    assert_eq!(page.value(widths), json!([100, 100, 100, 61]));
-    page.click("#reset", "");
-    assert_eq!(page.value(widths), json!([100, 80, 65, 40, 15, 15, 20, 20]));
-
-    page.press("/");
-    page.type_text("copy|parse");
-    assert_eq!(page.texts(".match text"), ["parse", "copy", "copy"]);
-    assert_eq!(page.texts("#matched"), ["Matched 80.00%"]);
-    page.press("Escape");
-    assert!(page.texts(".match").is_empty());
-}
-
-#[test]
-#[ignore = "needs chromium"]
-fn the_report_sorts_filters_and_expands() {
-    let (scratch, mut page) = (Scratch::new(), Chromium::start());
-    draw(&scratch, STACKS, "-o report.html");
-    page.open(&scratch.path("report.html"));
-    assert_eq!(page.texts(".entry")[..2], ["80.00% 0.00% [.] main", "65.00% 25.00% [.] parse"]);
-    page.click("th", "Self");
-    assert_eq!(page.texts(".entry .key")[..3], ["[.] copy", "[.] parse", "[.] hash"]);
-    page.click("th", "Symbol");
-    page.click("th", "Symbol");
-    assert_eq!(page.texts(".entry .key")[..2], ["[.] write", "[.] work"]);
-
-    page.click("#search", "");
-    page.type_text("ars");
-    assert_eq!(page.texts("#matched"), ["1 of 6 entries"]);
-    page.click(".entry", "parse");
-    assert_eq!(page.texts(".callers .call"), ["65.00% main"]);
-    assert_eq!(page.texts(".callees .call"), ["40.00% copy"]);
-    page.press("Escape");
-    page.click(".entry", "parse");
-    page.click(".entry", "copy");
-    page.click(".callers .call", "write");
-    assert_eq!(page.texts(".callers .call"), ["40.00% parse", "15.00% write", "15.00% main"]);
-
-    page.click("nav button", "Inverted");
-    page.click(".bars > svg", "hash");
-    assert_eq!(page.texts(".bars text"), ["all", "hash", "work"]);
-}
-
-#[test]
-#[ignore = "needs chromium"]
-fn the_report_has_groups_and_events_and_runs_no_name() {
-    let (scratch, mut page) = (Scratch::new(), Chromium::start());
-    write_rows(&scratch);
-    let sorted = "perf-collapse --no-children -s comm,sym rows | perf-sort --group-by comm";
-    scratch
-        .run(&format!(
-            "for file in report.html graph.svg; do {sorted} | perf-render -o $file; done"
-        ))
-        .succeeds();
-    page.open(&scratch.path("report.html"));
-    let odd = format!("100.00% [.] {ODD_NAME}");
-    assert_eq!(
-        page.texts(".entry"),
-        ["80.00% app", "75.00% [.] parse", "25.00% [.] hash", "20.00% helper", &odd]
-    );
-    page.click(".group", "app");
-    assert_eq!(page.texts(".entry"), ["80.00% app", "20.00% helper", &odd]);
-    page.click("nav button", "Flame graph");
-    page.hover(".bars > svg", "onerror");
-    assert!(page.texts("#details")[0].starts_with(ODD_NAME));
-    page.value("events.selectedIndex = 1; events.dispatchEvent(new Event('change'))");
-    assert_eq!(page.texts(".bars text"), ["all", "app", "main", "touch"]);
-    assert_eq!(page.value("window.ran"), Value::Null);
-
-    page.open(&scratch.path("graph.svg"));
-    page.hover(".bars > svg", "onerror");
-    assert!(page.texts("#details")[0].starts_with(ODD_NAME));
-}
-
-#[test]
-#[ignore = "needs chromium"]
-fn the_report_shows_the_header_and_the_trust_summary() {
-    let (scratch, mut page) = (Scratch::new(), Chromium::start());
-    scratch.write("perf.data", hists_tests::Recording::of_stacks(&[("main", 1)]).file());
-    scratch.run("perf-ingest --symfs=. perf.data | perf-collapse | perf-sort | perf-render -o report.html").succeeds();
-    page.open(&scratch.path("report.html"));
-    assert!(page.texts("#trust p")[0].contains("no name"));
-    page.click("nav button", "Recording");
-    assert!(page.texts("#header")[0].contains("hostname : testhost"));
 }

@@ -1,0 +1,82 @@
+// Keeps the page, its state and the address in step.
+
+import { Profile } from "./data/profile.js";
+import { unpack } from "./data/unpack.js";
+import { handleKeys } from "./keys.js";
+import { Session } from "./session.js";
+import { fitted, fromFragment, START, toFragment } from "./state.js";
+import { element } from "./views/dom.js";
+import { RecordingView } from "./views/recording.js";
+import { Workspace } from "./views/workspace.js";
+
+/** @import { Report } from "./data/report.js" */
+/** @import { Manner } from "./session.js" */
+/** @import { State } from "./state.js" */
+
+/** The milliseconds after which a page is painted, but not yet used. */
+const FIRST_LOOK = 400;
+
+export class App {
+  /** @type {Promise<Workspace>[]} by section, for those that were opened */
+  #workspaces = [];
+  /** @type {Workspace | null} */
+  workspace = null;
+  #state = START;
+
+  /**
+   * @param {Report} report
+   * @param {HTMLElement} host
+   */
+  constructor(report, host) {
+    this.report = report;
+    this.host = host;
+  }
+
+  async start() {
+    if (this.report.sections.length === 0) {
+      const none = element("p", "empty", "There are no samples.");
+      this.host.replaceChildren(none, new RecordingView(this.report).element);
+      return;
+    }
+    addEventListener("popstate", () => this.#show(fromFragment(location.hash)));
+    handleKeys(() => this.workspace);
+    await this.#show(fromFragment(location.hash));
+  }
+
+  /**
+   * @param {Partial<State>} change
+   * @param {Manner} [manner]
+   */
+  #change(change, { replace = false, reveal = false } = {}) {
+    const state = { ...this.#state, ...change };
+    const fragment = toFragment(state);
+    if (replace) history.replaceState(null, "", fragment);
+    else if (fragment !== toFragment(this.#state)) history.pushState(null, "", fragment);
+    this.#show(state, reveal);
+  }
+
+  /** @param {State} wanted */
+  async #show(wanted, reveal = false) {
+    const state = wanted.event in this.report.sections ? wanted : { ...wanted, event: 0 };
+    this.#state = state;
+    this.#workspaces[state.event] ??= this.#open(state.event);
+    const workspace = await this.#workspaces[state.event];
+    if (this.#state !== state) return;
+    this.#state = fitted(state, workspace.session.section);
+    workspace.session.state = this.#state;
+    const focused = document.activeElement;
+    if (workspace !== this.workspace) this.host.replaceChildren(workspace.element);
+    this.workspace = workspace;
+    workspace.draw();
+    if (reveal) workspace.view.reveal?.();
+    else workspace.recoverFocus(focused);
+  }
+
+  /** @param {number} event */
+  async #open(event) {
+    const profile = new Profile(this.report, await unpack(this.report.sections[event]));
+    const session = new Session(profile, (change, manner) => this.#change(change, manner));
+    setTimeout(() => session.prepare(), FIRST_LOOK);
+    return new Workspace(session);
+  }
+}

@@ -1,0 +1,222 @@
+// What perf-render writes into a page (src/picture/data/), once `unpack` has been over it.
+// A number that is said to be a string is a position in `Report.strings`.
+
+export interface Report {
+  title: string;
+  /** In an SVG file, its only view. */
+  picture: "flame" | "inverted" | null;
+  header: string[];
+  notes: { text: string; severe: boolean }[];
+  /** The names of a diff's sides. Empty outside a diff. */
+  sides: string[];
+  /** The words of a command line that asks what this report answers. */
+  command: string[];
+  strings: string[];
+  palette: Palette;
+  listings: Listing[];
+  /** Each is a `Section` that is still packed. */
+  sections: { name: string }[];
+}
+
+export interface Palette {
+  neutral: string;
+  /** For a function, and for a path of it that moved by itself. */
+  slower: [string, string];
+  faster: [string, string];
+  states: { name: string; colour: string }[];
+  /** A path has moved by itself from this many standard errors. */
+  standardErrors: number;
+  /** A bar has the colour of a state that holds this part of it. */
+  oneState: number;
+}
+
+/** One event, or event group. A *part* is a position among its events, or a diff's sides. */
+export interface Section {
+  name: string;
+  summary: string;
+  parts: Part[];
+  /** The part that graphs are of. */
+  drawn: number;
+  /** What periods count, such as `nanoseconds`, if that is known. */
+  unit: string | null;
+  hasChildren: boolean;
+  hasCalls: boolean;
+  /** Whether rows can be added up into entries here. */
+  recomputable: boolean;
+  /** Whether filters took rows away before they got here. */
+  prefiltered: boolean;
+  /** Whether shares are of what is selected, as with `--percentage relative`. */
+  relative: boolean;
+  /** The percentage of the cost whose stacks have a gap. */
+  thinned: number;
+  /** What a reader of the flame graph must know. */
+  graphNotes: string[];
+  legend: { name: string; colour: string }[];
+  functions: Functions;
+  frames: Frames;
+  roots: Root[];
+  contexts: Cells;
+  places: Cells;
+  rows: Rows;
+  threads: { id: number; name: string }[];
+  time: Time | null;
+  table: Table;
+}
+
+export interface Part {
+  name: string;
+  /** The cost of which the command line's percentages are shares. */
+  total: number;
+  runs: number;
+}
+
+/** What bars and calls are labelled by. Function 0 is none. */
+export interface Functions {
+  /** These four are strings. `symbol` is what `--focus` matches, and may be empty. */
+  name: Uint32Array;
+  symbol: Uint32Array;
+  object: Uint32Array;
+  colour: Uint32Array;
+  /** A `KIND`. */
+  kind: Uint32Array;
+  /** In a diff, a `TREND`, and the table's words for it as a string. */
+  trend: Uint32Array;
+  verdict: Uint32Array;
+}
+
+/** What the nodes of the tree of stacks are. The first ones belong to `roots`. */
+export interface Frames {
+  function: Uint32Array;
+  /** The function as call trees show it: with its address or line, if `-g` asked for that. */
+  site: Uint32Array;
+  /** Its place plus one, or 0 if a filter rejects it. */
+  place: Uint32Array;
+  /** 1 for a sampled address that is not the top of its stack. It has cost, but is no call. */
+  offStack: Uint32Array;
+}
+
+/** What all the stacks under one top node have in common. */
+export interface Root {
+  part: number;
+  context: number;
+  /** A position in `Palette.states`. */
+  state: number | null;
+}
+
+/**
+ * An entry is a *context*, the values of the keys that a whole row has (thread, time), and a
+ * *place*, those that each frame has (object, function). Each is a path in a tree of cells,
+ * with a level for each key. Cell 0 is the top, and has no value.
+ */
+export interface Cells {
+  parent: Uint32Array;
+  /** Strings, such as `[.] ` and `main`. */
+  marker: Uint32Array;
+  text: Uint32Array;
+  /** Its position in the command line's order of values. */
+  rank: Uint32Array;
+}
+
+/** Merged samples, in the order of their stacks. `Stacks` decodes the first four. */
+export interface Rows {
+  pops: Uint32Array;
+  pushes: Uint32Array;
+  callees: Uint32Array;
+  newCallees: Uint32Array;
+  thread: Uint32Array;
+  /** The difference from the last row's slice of time, with its sign in the lowest bit. */
+  sliceStep: Uint32Array;
+  /** One more than its position among the instructions of all listings, or 0. */
+  instruction: Uint32Array;
+  samples: Float64Array;
+  period: Float64Array;
+}
+
+export interface Time {
+  /** Nanoseconds on the recording's clock, which may be too many for a number. */
+  start: string;
+  /** The nanoseconds in a slice. */
+  quantum: number;
+  slices: number;
+}
+
+/** The table as the command line prints it. */
+export interface Table {
+  columns: Column[];
+  /** How many keys of the context, and of the place, each level of groups and entries has. */
+  levels: { contextKeys: number; placeKeys: number }[];
+  /** Whether an entry is a share of its group. */
+  sharesOfGroup: boolean;
+  groupsOpen: boolean;
+  /** These have an item for each line. A group comes before its members. */
+  level: Uint32Array;
+  context: Uint32Array;
+  place: Uint32Array;
+  trend: Uint32Array;
+  /** For each line and part, each `COST`. */
+  costs: Float64Array;
+  /** How many lines the report has, of which these may be only the costliest. */
+  lines: number;
+  explanations: Explanation[];
+}
+
+export type Column = { title: string } & (
+  | {
+      kind: "share" | "amount";
+      cost: "self" | "children" | "samples" | "childrenSamples";
+      part: number;
+    }
+  | { kind: "context" | "place"; depth: number }
+  /** A figure that only the command line can work out: a string for each line. */
+  | { kind: "fixed" | "verdict"; texts: Uint32Array }
+);
+
+/** What the command line says of one entry of a diff. */
+export interface Explanation {
+  context: number;
+  place: number;
+  callers: JudgedCall[];
+  callees: JudgedCall[];
+  lines: JudgedLine[];
+}
+
+export interface Judged {
+  /** The old cost, the new cost, the change and the verdict. */
+  cells: string[];
+  trend: number;
+}
+
+export interface JudgedLine extends Judged {
+  name: string;
+}
+
+export interface JudgedCall extends Judged {
+  /** The call before it. It comes earlier in the list. */
+  parent: number | null;
+  site: number;
+}
+
+/** The code of one function, from `perf-annotate --attach`. */
+export interface Listing {
+  symbol: string;
+  dso: string;
+  notes: string[];
+  ipc?: number | null;
+  ipc_coverage?: number | null;
+  files: { path: string; lines: [number, string][] }[];
+  instructions: Instruction[];
+}
+
+export interface Instruction {
+  offset: number;
+  text: string;
+  flow?: "jump" | "leave" | "call" | "return";
+  /** The position of the instruction that it jumps to. */
+  target?: number | null;
+  callee?: string | null;
+  file?: number | null;
+  line?: number | null;
+  inlined?: string | null;
+  ipc?: number | null;
+  cycles?: number | null;
+}

@@ -1,0 +1,91 @@
+// What a search matches. The table and the graphs both ask here, so they agree.
+
+/** @import { Profile } from "./profile.js" */
+/** @import { Cells } from "./report.js" */
+
+/** Names are full of brackets, dots and stars, so only these make a regular expression. */
+const REGEX_SIGNS = /^\^|\$$|[|\\]|\.[*+]/;
+
+/** @type {WeakMap<string[], string[]>} */
+const lowerCase = new WeakMap();
+
+export class Search {
+  /**
+   * @param {Profile} profile
+   * @param {string} text it ignores case unless it has a capital
+   */
+  constructor(profile, text) {
+    const { contexts, places, frames, roots, functions } = profile.section;
+    const { strings } = profile.report;
+    const isExact = text !== text.toLowerCase();
+    if (!isExact && !lowerCase.has(strings)) {
+      lowerCase.set(
+        strings,
+        strings.map((string) => string.toLowerCase()),
+      );
+    }
+    const names = (!isExact && lowerCase.get(strings)) || strings;
+    let found = names.map((name) => name.includes(text));
+    const pattern = found.includes(true) ? null : asPattern(text, isExact);
+    if (pattern) found = strings.map((string) => string !== "" && pattern.test(string));
+    this.isPattern = pattern !== null;
+
+    /** @type {(cells: Cells, cell: number) => boolean} */
+    const matchesCell = (cells, cell) => {
+      if (found[cells.text[cell]] || found[cells.marker[cell]]) return true;
+      // The text may begin in the marker, as `[.] main` does.
+      const marker = names[cells.marker[cell]];
+      for (let at = marker.indexOf(text[0]); at >= 0; at = marker.indexOf(text[0], at + 1)) {
+        if ((marker.slice(at) + names[cells.text[cell]]).startsWith(text)) return true;
+      }
+      return false;
+    };
+    /** These have a 1 for each that matches. */
+    this.functions = new Uint8Array(
+      functions.name.map((name, func) => Number(found[name] || found[functions.object[func]])),
+    );
+    this.contexts = matchingCells(contexts, (cell) => matchesCell(contexts, cell));
+    this.places = matchingCells(
+      places,
+      (cell) => matchesCell(places, cell) || this.functions[profile.functionOfPlace[cell]] === 1,
+    );
+    this.frames = new Uint8Array(
+      frames.function.map((func, frame) => {
+        const byRow =
+          frame < roots.length
+            ? this.contexts[roots[frame].context]
+            : this.places[frames.place[frame] - 1];
+        return this.functions[func] || byRow || 0;
+      }),
+    );
+    this.frames.forEach((matches, frame) => {
+      this.functions[frames.function[frame]] |= matches;
+    });
+  }
+}
+
+/**
+ * @param {string} text
+ * @param {boolean} isExact
+ */
+function asPattern(text, isExact) {
+  try {
+    return REGEX_SIGNS.test(text) ? new RegExp(text, isExact ? "" : "i") : null;
+  } catch {
+    // It is no regular expression, or not yet.
+    return null;
+  }
+}
+
+/**
+ * A cell also matches if the one before it in its line does.
+ * @param {Cells} cells
+ * @param {(cell: number) => boolean} matches
+ */
+function matchingCells(cells, matches) {
+  const found = new Uint8Array(cells.parent.length);
+  for (let cell = 1; cell < found.length; cell++) {
+    found[cell] = found[cells.parent[cell]] || Number(matches(cell));
+  }
+  return found;
+}

@@ -1,0 +1,158 @@
+// The tree of call stacks, in preorder, with the rows in the same order. A subtree is then a range
+// of nodes and a range of rows, and its cost is a difference of two running sums.
+
+/** @import { Section } from "./report.js" */
+
+/**
+ * Running sums over the rows: item `n` is the cost of the rows before row `n`. A selection, a side
+ * of a diff and the matches of a search are each one of these, in which other rows count nothing.
+ * @typedef {Float64Array} Sums
+ */
+
+export class Stacks {
+  /** @param {Section} section */
+  constructor({ rows, roots, frames }) {
+    const count = rows.callees.length;
+    this.rowCount = rows.pops.length;
+    /** These have an item for each node. A root's parent is -1. */
+    this.frame = new Uint32Array(count);
+    this.parent = new Int32Array(count);
+    /** The first node after its subtree. */
+    this.end = new Uint32Array(count);
+    /** Its own rows, and then those of its subtree, start here. One more item ends the last. */
+    this.firstRow = new Uint32Array(count + 1);
+    /** The node of each of the section's roots. */
+    this.roots = new Uint32Array(roots.length);
+    /** These have an item for each row. */
+    this.node = new Uint32Array(this.rowCount);
+    this.leafFrame = new Uint32Array(this.rowCount);
+    this.slice = slicesOf(rows.sliceStep);
+    this.#decodeTree(rows, frames.function.length);
+  }
+
+  /**
+   * Each row's stack is the last one's, less some frames and plus some. A frame is given as its
+   * position among those that its caller has called so far, counted from 1, or as 0 if it is new.
+   * @param {Section["rows"]} rows
+   * @param {number} frameCount
+   */
+  #decodeTree({ pops, pushes, callees, newCallees }, frameCount) {
+    const { frame, parent, end, firstRow, node, leafFrame } = this;
+    const calledBy = Array.from({ length: frameCount + 1 }, () => [0]);
+    let top = -1;
+    let next = 0;
+    let nextNew = 0;
+    for (let row = 0; row < pops.length; row++) {
+      for (let left = pops[row]; left > 0; left--) {
+        end[top] = next;
+        top = parent[top];
+      }
+      for (let left = pushes[row]; left > 0; left--) {
+        const called = calledBy[top < 0 ? frameCount : frame[top]];
+        const position = callees[next] || called.push(newCallees[nextNew++]) - 1;
+        frame[next] = called[position];
+        parent[next] = top;
+        firstRow[next] = row;
+        if (top < 0) this.roots[frame[next]] = next;
+        top = next++;
+      }
+      node[row] = top;
+      leafFrame[row] = frame[top];
+    }
+    for (; top >= 0; top = parent[top]) end[top] = next;
+    firstRow[next] = pops.length;
+  }
+
+  /**
+   * The cost of a node's subtree.
+   * @param {Sums} sums
+   * @param {number} node
+   */
+  beneath(sums, node) {
+    return sums[this.firstRow[this.end[node]]] - sums[this.firstRow[node]];
+  }
+
+  /**
+   * The nodes within `subtrees` that have one of `frames`, and no such node above them.
+   * @param {Uint8Array} frames 1 for each frame that is wanted
+   * @param {Iterable<number>} subtrees
+   */
+  outermost(frames, subtrees = this.roots) {
+    const { frame, end } = this;
+    const found = [];
+    for (const top of subtrees) {
+      for (let node = top, stop = end[top]; node < stop; node++) {
+        if (frames[frame[node]] === 0) continue;
+        found.push(node);
+        node = end[node] - 1;
+      }
+    }
+    return found;
+  }
+
+  /**
+   * All the nodes within `subtrees` that have one of `frames`.
+   * @param {Uint8Array} frames
+   * @param {Iterable<number>} subtrees
+   */
+  every(frames, subtrees) {
+    const { frame, end } = this;
+    const found = [];
+    for (const top of subtrees) {
+      for (let node = top, stop = end[top]; node < stop; node++) {
+        if (frames[frame[node]] !== 0) found.push(node);
+      }
+    }
+    return found;
+  }
+
+  /**
+   * For each row, 1 if it lies in one of `subtrees`.
+   * @param {Iterable<number>} subtrees
+   */
+  rowsWithin(subtrees) {
+    const within = new Uint8Array(this.rowCount);
+    for (const node of subtrees) within.fill(1, this.firstRow[node], this.firstRow[this.end[node]]);
+    return within;
+  }
+}
+
+/** @param {Uint32Array} steps */
+function slicesOf(steps) {
+  const slices = new Uint32Array(steps.length);
+  for (let row = 0, slice = 0; row < steps.length; row++) {
+    slice += (steps[row] >>> 1) ^ -(steps[row] & 1);
+    slices[row] = slice;
+  }
+  return slices;
+}
+
+/**
+ * `sums`, counting only the rows that have a 1 in `kept`.
+ * @param {Sums} sums
+ * @param {Uint8Array} kept
+ * @returns {Sums}
+ */
+export function restrict(sums, kept) {
+  const restricted = new Float64Array(sums.length);
+  for (let row = 0, sum = 0; row < kept.length; row++) {
+    sum += kept[row] * (sums[row + 1] - sums[row]);
+    restricted[row + 1] = sum;
+  }
+  return restricted;
+}
+
+/**
+ * The running sums of a column, counting only the rows that have a 1 in `kept`.
+ * @param {Float64Array} values
+ * @param {Uint8Array} kept
+ * @returns {Sums}
+ */
+export function runningSums(values, kept) {
+  const sums = new Float64Array(kept.length + 1);
+  for (let row = 0, sum = 0; row < kept.length; row++) {
+    sum += kept[row] * values[row];
+    sums[row + 1] = sum;
+  }
+  return sums;
+}

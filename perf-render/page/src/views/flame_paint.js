@@ -1,0 +1,88 @@
+// What a bar looks like, and what is said of it: by object, by state or, in a diff, by verdict.
+// The rules are those of picture/paint.rs, which colours the picture that needs no script.
+
+import { TREND } from "../data/codes.js";
+import { changeText, counted, percent, readable, shareOf } from "./format.js";
+
+/** @import { Session } from "../session.js" */
+/** @import { Bar } from "./flame_layout.js" */
+
+/**
+ * @param {Session} session
+ * @param {Bar} bar
+ */
+export function barName({ profile }, bar) {
+  return bar.branch ? (bar.parent ? profile.name(bar.func) : "all") : "(narrower frames)";
+}
+
+/**
+ * @param {Session} session
+ * @param {Bar} bar
+ */
+export function barColour(session, bar) {
+  const { profile, section, report, selection } = session;
+  const { neutral, slower, faster, states, standardErrors, oneState } = report.palette;
+  if (profile.isDiff) {
+    // The table's verdict decides the hue, so the two never disagree.
+    const trend = selection.isWhole ? section.functions.trend[bar.func] : TREND.none;
+    if (trend !== TREND.slower && trend !== TREND.faster) return neutral;
+    const moved = errorsMoved(session, bar) * (trend === TREND.slower ? 1 : -1);
+    return (trend === TREND.slower ? slower : faster)[Number(moved > standardErrors)];
+  }
+  if (profile.hasStates) {
+    const holds = (/** @type {unknown} */ _, /** @type {number} */ state) =>
+      bar.sum(selection.periodIn(state)) >= oneState * bar.cost;
+    return states.find(holds)?.colour ?? neutral;
+  }
+  return report.strings[section.functions.colour[bar.func]] || neutral;
+}
+
+/**
+ * By how many standard errors a bar's cost for each run rose.
+ * @param {Session} session
+ * @param {Bar} bar
+ */
+function errorsMoved({ section, selection }, bar) {
+  const [old, drawn] = [0, section.drawn].map((part) => {
+    const cost = bar.sum(selection.periodOf(part)) / section.parts[part].runs;
+    return { cost, variance: cost ** 2 / Math.max(1, bar.sum(selection.samplesOf(part))) };
+  });
+  return (drawn.cost - old.cost) / Math.sqrt(old.variance + drawn.variance);
+}
+
+/**
+ * The facts about a bar, after its name.
+ * @param {Session} session
+ * @param {Bar} bar
+ * @param {Bar} zoomed
+ */
+export function barFacts(session, bar, zoomed) {
+  const { profile, section, report, selection } = session;
+  const { drawn, parts } = section;
+  const bound = bar.parent ? session.bound : "";
+  const whole = profile.isDiff ? ` of ${parts[drawn].name}` : "";
+  const amount =
+    readable(bar.cost, section.unit) ?? counted(bar.sum(selection.samplesOf(drawn)), "sample");
+  const facts = [
+    profile.object(bar.func),
+    `${bound}${percent(shareOf(bar.cost, selection.totals[drawn]))}${whole}, ${amount}`,
+  ];
+  if (zoomed.parent && bar.depth > zoomed.depth) {
+    facts.push(`${bound}${percent(shareOf(bar.cost, zoomed.cost))} of the zoomed bar`);
+  }
+  if (profile.hasStates) {
+    const times = report.palette.states.map(({ name }, state) => {
+      const time = bar.sum(selection.periodIn(state));
+      return time > 0 && `${name} ${readable(time, section.unit) ?? time}`;
+    });
+    facts.push(times.filter(Boolean).join(", "));
+  }
+  if (profile.isDiff && bar.branch) {
+    const old = bar.sum(selection.periodOf(0));
+    const change = changeText(old / parts[0].runs, bar.cost / parts[drawn].runs);
+    facts.push(`was ${percent(shareOf(old, selection.totals[0]))} of ${parts[0].name}`);
+    facts.push(`this path ${change} for each run`);
+    if (selection.isWhole) facts.push(report.strings[section.functions.verdict[bar.func]]);
+  }
+  return facts.filter(Boolean);
+}

@@ -1,0 +1,104 @@
+// The chosen entry or function: its cost, where to go from it, and beside the table its calls.
+
+import { actionsFor } from "../actions.js";
+import { Memo } from "../data/memo.js";
+import { CallTree } from "./call_tree.js";
+import { attributed, button, element, fill } from "./dom.js";
+import { percent, readable, shareOf } from "./format.js";
+import { judgedLines } from "./judged.js";
+
+/** @import { Subject } from "../data/subject.js" */
+/** @import { Session } from "../session.js" */
+
+export class Panel {
+  element = attributed(element("aside"), { "aria-label": "The chosen function" });
+  #drawn = new Memo();
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.session = session;
+  }
+
+  /** @param {string} viewName */
+  draw(viewName) {
+    const subject = viewName === "recording" ? null : this.session.subject;
+    this.element.hidden = subject === null;
+    if (subject) this.#drawn.get([subject, viewName], () => this.#fill(subject, viewName));
+  }
+
+  /**
+   * @param {Subject} subject
+   * @param {string} viewName
+   */
+  #fill(subject, viewName) {
+    const { session } = this;
+    const { profile, section, state } = session;
+    const cells =
+      state.chosen.length === 2
+        ? [section.contexts, section.places].flatMap((half, at) =>
+            profile.cellTexts(half, state.chosen[at]),
+          )
+        : [profile.object(subject.func), profile.name(subject.func)];
+    const name =
+      subject.func && profile.symbol(subject.func) ? profile.name(subject.func) : cells.at(-1);
+    const about = cells.filter((cell) => cell && !cell.endsWith(name ?? ""));
+    const actions = actionsFor(session, state.chosen)
+      .filter(({ view }) => view !== viewName)
+      .map(({ label, help, key, run }) =>
+        attributed(button("action", run, label), { title: `${help} (${key})` }),
+      );
+    const close = button("close", () => session.change({ chosen: [] }), "×");
+    const details = viewName === "table" ? this.#details(subject) : [];
+    this.element.classList.toggle("beside", details.length > 0);
+    fill(
+      this.element,
+      element(
+        "div",
+        "subject",
+        element("h2", "", name),
+        element("p", "quiet", [...about, ...this.#costs(subject)].join(" · ")),
+        element("div", "actions", ...actions),
+        attributed(close, { "aria-label": "Close", title: "Close (Esc)" }),
+      ),
+      ...details,
+    );
+  }
+
+  /** @param {Subject} subject */
+  #costs(subject) {
+    const { section, selection, profile, bound } = this.session;
+    if (!section.recomputable || subject.nodes.length === 0) return [];
+    /** @type {(cost: number, part: number) => string} */
+    const worded = (cost, part) => {
+      const amount = readable(cost, section.unit);
+      return percent(shareOf(cost, selection.totals[part])) + (amount ? ` (${amount})` : "");
+    };
+    return section.parts.flatMap(({ name }, part) => {
+      if (!profile.isDiff && part !== section.drawn) return [];
+      const children = bound + worded(subject.callees.sum(selection.periodOf(part)), part);
+      const costs = `${section.hasCalls ? `Children ${children}, ` : ""}Self ${worded(subject.own(part), part)}`;
+      return section.parts.length > 1 ? `${name}: ${costs}` : costs;
+    });
+  }
+
+  /** @param {Subject} subject */
+  #details(subject) {
+    const { session } = this;
+    const { section, state, selection, profile } = session;
+    const explanation = section.table.explanations.find(({ context, place }) =>
+      state.chosen.length === 2
+        ? context === state.chosen[0] && place === state.chosen[1]
+        : profile.functionOfPlace[place] === subject.func,
+    );
+    // The command line's verdicts are of the whole profile.
+    const judged = selection.isWhole ? explanation : undefined;
+    const lines = judged?.lines.length ? [judgedLines(session, judged.lines)] : [];
+    if (!section.hasCalls) return lines;
+    const callers = subject.callersAreOfSelf ? "Callers of its own samples" : "Callers";
+    return [
+      new CallTree(session, callers, subject.callers(), judged?.callers).element,
+      new CallTree(session, "Callees", subject.callees, judged?.callees).element,
+      ...lines,
+    ];
+  }
+}

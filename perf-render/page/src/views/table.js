@@ -1,0 +1,275 @@
+// The table of entries.
+
+import { standFor } from "../actions.js";
+import { COST } from "../data/codes.js";
+import { Memo } from "../data/memo.js";
+import { tableColumns } from "./columns.js";
+import { attributed, button, element, fill } from "./dom.js";
+import { counted, percent, shareOf, thousands } from "./format.js";
+import { List } from "./list.js";
+
+/** @import { Entry } from "../data/entries.js" */
+/** @import { Session } from "../session.js" */
+/** @import { TableColumn } from "./columns.js" */
+
+/** Widths are measured on this many entries, and a key gets at most this many characters. */
+const MEASURED_ENTRIES = 200;
+const WIDEST_KEY = 24;
+
+export class TableView {
+  #list = new List("entries", "treegrid", "Entries");
+  #notes = element("p", "notes");
+  element = element("section", "view", this.#list.element, this.#notes);
+  /** @type {Memo<TableColumn[]>} */
+  #columns = new Memo();
+  /** @type {Memo<(entries: Entry[]) => Entry[]>} */
+  #sorter = new Memo();
+  /** @type {Memo<Entry[]>} */
+  #lines = new Memo();
+  #headed = new Memo();
+  #drawn = new Memo();
+  /** What was asked for when it was last drawn. A new question is answered from the top. */
+  #question = "";
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.session = session;
+  }
+
+  get columns() {
+    const { entries } = this.session;
+    return this.#columns.get([entries], () => tableColumns(this.session, entries));
+  }
+
+  /** The entries in view, in order. */
+  get lines() {
+    const { entries, search, state } = this.session;
+    const inputs = [entries, search, state.order, state.toggled.join()];
+    return this.#lines.get(inputs, () => this.#visible(entries.top, search === null));
+  }
+
+  draw() {
+    const { state, entries } = this.session;
+    const { lines, columns } = this;
+    this.#headed.get([columns, state.order], () => this.#drawHead());
+    this.#drawn.get([lines, state.chosen.join()], () => {
+      const { search, order, time, threads, focus, ignore, hide } = state;
+      const question = JSON.stringify([search, order, time, threads, focus, ignore, hide]);
+      const isFirst = this.#question === "";
+      this.#list.show(
+        {
+          count: lines.length,
+          draw: (index) => this.#row(lines[index]),
+          open: (index) => this.#open(lines[index]),
+          fold: (index, unfold) =>
+            unfold !== this.#isOpen(lines[index]) && this.#open(lines[index]),
+        },
+        { fromTop: question !== this.#question },
+      );
+      this.#question = question;
+      if (isFirst && state.chosen.length > 0) this.#showChosen(false);
+      this.#notes.textContent = this.#footnote(entries.all.length);
+    });
+  }
+
+  reveal() {
+    const { entries, search, state } = this.session;
+    const chosen = entries.all.find((entry) => this.#isChosen(entry));
+    if (chosen && !this.lines.some((entry) => this.#isChosen(entry))) {
+      const toggled = [...state.toggled];
+      for (let { group } = chosen; group; group = group.group) {
+        if (!this.#isOpen(group)) toggled.splice(0, toggled.length, ...toggle(toggled, group));
+      }
+      if (search || toggled.join() !== state.toggled.join()) {
+        this.session.change({ search: "", toggled }, { replace: true, reveal: true });
+        return;
+      }
+    }
+    this.#showChosen(true);
+  }
+
+  matches() {
+    const { entries, search, section, profile } = this.session;
+    if (!search) return "";
+    let [all, found, self] = [0, 0, 0];
+    for (const entry of entries.all) {
+      if (entry.members) continue;
+      all++;
+      if (!this.#matches(entry)) continue;
+      found++;
+      self += entries.cost(entry, section.drawn, COST.self);
+    }
+    const side = profile.isDiff ? ` of ${section.parts[section.drawn].name}` : "";
+    const share = percent(shareOf(self, entries.totals[section.drawn]));
+    return `${thousands(found)} of ${counted(all, "entry", "entries")}, Self ${share}${side}`;
+  }
+
+  /** @param {boolean} focus */
+  #showChosen(focus) {
+    const index = this.lines.findIndex((entry) => this.#isChosen(entry));
+    this.#list.moveTo(index < 0 ? this.#list.active : index, { focus, centre: true });
+  }
+
+  /** @param {Entry} entry */
+  #matches({ context, place }) {
+    const { search } = this.session;
+    return !search || search.contexts[context] === 1 || search.places[place] === 1;
+  }
+
+  /**
+   * A group shows if it or one of its members matches, and opens to show that member.
+   * @param {Entry[]} entries
+   * @param {boolean} allMatch
+   * @param {Entry[]} lines
+   */
+  #visible(entries, allMatch, lines = []) {
+    for (const entry of this.#sorted(entries)) {
+      const matches = allMatch || this.#matches(entry);
+      if (!matches && !entry.members) continue;
+      const length = lines.push(entry);
+      if (entry.members && (!matches || this.#isOpen(entry))) {
+        this.#visible(entry.members, matches, lines);
+      }
+      if (!matches && lines.length === length) lines.pop();
+    }
+    return lines;
+  }
+
+  /** @param {Entry[]} entries */
+  #sorted(entries) {
+    const { order } = this.session.state;
+    const column = this.columns.find(({ number }) => number === Math.abs(order));
+    if (!column) return entries;
+    return this.#sorter.get([column, order], () => sorterBy(column, Math.sign(order)))(entries);
+  }
+
+  /** @param {Entry} entry */
+  #isOpen(entry) {
+    const { state, section } = this.session;
+    if (!entry.members) return this.#isChosen(entry);
+    return section.table.groupsOpen !== positionIn(state.toggled, entry) >= 0;
+  }
+
+  /** @param {Entry} entry */
+  #isChosen({ context, place, members }) {
+    const { state, profile } = this.session;
+    const [first, second] = state.chosen;
+    if (members || first === undefined) return false;
+    return second === undefined
+      ? profile.functionOfPlace[place] === first
+      : context === first && place === second;
+  }
+
+  /** @param {Entry} entry */
+  #open(entry) {
+    const { state } = this.session;
+    const chosen = [entry.context, entry.place];
+    if (entry.members) this.session.change({ toggled: toggle(state.toggled, entry) });
+    else this.session.change({ chosen: chosen.join() === state.chosen.join() ? [] : chosen });
+  }
+
+  #drawHead() {
+    const { order } = this.session.state;
+    const { head, element: list } = this.#list;
+    const focused = [...head.querySelectorAll("button")].findIndex((one) => one.matches(":focus"));
+    const measured = this.session.entries.all.slice(0, MEASURED_ENTRIES);
+    const headings = this.columns.map(({ title, number, isKey, text }, at) => {
+      const width = Math.max(title.length + 2, ...measured.map((entry) => text(entry).length));
+      list.style.setProperty(`--width-${at}`, `${isKey ? Math.min(width, WIDEST_KEY) : width}ch`);
+      // A third click brings back the command line's order.
+      const first = isKey ? number : -number;
+      const next = order === first ? -first : order === -first ? 0 : first;
+      const sort = button("", () => this.session.change({ order: next }), title);
+      const direction = order > 0 ? "ascending" : "descending";
+      return attributed(element("span", isKey ? "key" : "number", sort), {
+        role: "columnheader",
+        "aria-sort": Math.abs(order) === number ? direction : "none",
+      });
+    });
+    fill(head, line("headings", headings));
+    head.querySelectorAll("button")[focused]?.focus();
+  }
+
+  /** @param {Entry} entry */
+  #row(entry) {
+    const cells = this.columns.map(({ cell }) => attributed(cell(entry), { role: "gridcell" }));
+    const row = line(entry.members ? "entry group" : "entry", cells);
+    row.style.setProperty("--depth", String(entry.level));
+    attributed(row, { "aria-level": entry.level + 1, "aria-selected": this.#isChosen(entry) });
+    row.dataset.name = row.querySelector(".main")?.textContent?.replace(/^\[.\] /, "") ?? "";
+    if (entry.members) return attributed(row, { "aria-expanded": this.#isOpen(entry) });
+    return standFor(row, [entry.context, entry.place]);
+  }
+
+  /** @param {number} count */
+  #footnote(count) {
+    const { entries, section, profile, state } = this.session;
+    const { table } = section;
+    const isCut = !entries.isRecomputed && count < table.lines;
+    const lacksFigures = entries.isRecomputed && table.columns.some(({ kind }) => kind === "fixed");
+    const notes = [
+      this.lines.length === 0 && (state.search ? "No entry matches." : "There are no entries."),
+      section.hasChildren &&
+        "Self is the cost in a function itself. Children adds all that it calls.",
+      table.sharesOfGroup &&
+        "A group shows its share of the event, and an entry its share of the group.",
+      isCut && `These are the ${thousands(count)} costliest of ${thousands(table.lines)} lines.`,
+      lacksFigures &&
+        `For ${profile.isDiff ? "verdicts on" : "the other columns of"} this selection, run the command above.`,
+      section.hasCalls && state.chosen.length === 0 && "Choose a row for its callers and callees.",
+    ];
+    return notes.filter(Boolean).join(" ");
+  }
+}
+
+/**
+ * A line of cells. The last key that has any text is the main one, which gets the spare room.
+ * @param {string} className
+ * @param {HTMLElement[]} cells
+ */
+function line(className, cells) {
+  cells.forEach((cell, at) => {
+    cell.style.setProperty("--width", `var(--width-${at})`);
+  });
+  cells.findLast((cell) => cell.matches(".key") && cell.textContent)?.classList.add("main");
+  return attributed(element("div", className, element("span", "mark"), ...cells), { role: "row" });
+}
+
+/**
+ * It remembers its results, so that typing a search sorts nothing.
+ * @param {TableColumn} column
+ * @param {number} sign
+ */
+function sorterBy(column, sign) {
+  /** @type {Map<Entry[], Entry[]>} */
+  const sorted = new Map();
+  return (/** @type {Entry[]} */ entries) => {
+    const known = sorted.get(entries);
+    if (known) return known;
+    const values = Float64Array.from(entries, (entry) => {
+      const value = sign * column.value(entry);
+      return Number.isNaN(value) ? Number.MAX_VALUE : value;
+    });
+    const order = entries.map((_, at) => at).sort((one, other) => values[one] - values[other]);
+    const result = order.map((at) => entries[at]);
+    sorted.set(entries, result);
+    return result;
+  };
+}
+
+/**
+ * @param {number[]} groups the context and the place of each
+ * @param {Entry} group
+ */
+function positionIn(groups, { context, place }) {
+  return groups.findIndex((own, at) => at % 2 === 0 && own === context && groups[at + 1] === place);
+}
+
+/**
+ * @param {number[]} groups
+ * @param {Entry} group
+ */
+function toggle(groups, group) {
+  const at = positionIn(groups, group);
+  return at < 0 ? [...groups, group.context, group.place] : groups.toSpliced(at, 2);
+}

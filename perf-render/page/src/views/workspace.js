@@ -1,0 +1,101 @@
+// The parts of the page for one section, and which view is in front.
+
+import { element } from "./dom.js";
+import { FilterBar } from "./filter_bar.js";
+import { FlameView } from "./flame.js";
+import { Heading } from "./heading.js";
+import { HeatMapView } from "./heat_map.js";
+import { Panel } from "./panel.js";
+import { RecordingView } from "./recording.js";
+import { SourceView } from "./source.js";
+import { TableView } from "./table.js";
+import { Timeline } from "./timeline.js";
+import { Toolbar } from "./toolbar.js";
+
+/** @import { Session, View } from "../session.js" */
+
+/** @type {Record<string, [string, (session: Session) => View]>} */
+const VIEWS = {
+  table: ["Table", (session) => new TableView(session)],
+  flame: ["Flame graph", (session) => new FlameView(session, "flame")],
+  inverted: ["Inverted", (session) => new FlameView(session, "inverted")],
+  source: ["Source", (session) => new SourceView(session)],
+  heat: ["Heat map", (session) => new HeatMapView(session)],
+  recording: ["Recording", (session) => new RecordingView(session.report)],
+};
+
+export class Workspace {
+  /** @type {Map<string, View>} those that were opened. Each keeps its place while it is behind */
+  #views = new Map();
+  #stage = element("div", "stage");
+
+  /** @param {Session} session */
+  constructor(session) {
+    const { report, section } = session;
+    const lacking = [!section.time && "heat", report.listings.length === 0 && "source"];
+    this.session = session;
+    this.viewNames = report.picture
+      ? [report.picture]
+      : Object.keys(VIEWS).filter((name) => !lacking.includes(name));
+    this.heading = new Heading(session);
+    this.timeline = section.time || section.threads.length > 1 ? new Timeline(session) : null;
+    this.filterBar = new FilterBar(session);
+    this.toolbar = new Toolbar(
+      session,
+      this.viewNames.map((name) => ({ name, title: VIEWS[name][0] })),
+      () => this.view.reveal?.(),
+    );
+    this.panel = new Panel(session);
+    this.element = element(
+      "div",
+      "workspace",
+      this.heading.element,
+      this.timeline?.element,
+      this.filterBar.element,
+      this.toolbar.element,
+      element("main", "", this.#stage, this.panel.element),
+    );
+  }
+
+  get viewName() {
+    const { view } = this.session.state;
+    return this.viewNames.includes(view) ? view : this.viewNames[0];
+  }
+
+  get view() {
+    let view = this.#views.get(this.viewName);
+    if (!view) {
+      view = VIEWS[this.viewName][1](this.session);
+      this.#views.set(this.viewName, view);
+      this.#stage.append(view.element);
+    }
+    return view;
+  }
+
+  draw() {
+    const { view, viewName } = this;
+    for (const other of this.#views.values()) other.element.inert = other !== view;
+    this.heading.draw();
+    this.timeline?.draw();
+    this.filterBar.draw();
+    this.panel.draw(viewName);
+    view.draw();
+    this.toolbar.draw(viewName, view.matches?.() ?? null);
+  }
+
+  /**
+   * Gives the focus a new home if drawing took away the element that had it.
+   * @param {Element | null} focused
+   */
+  recoverFocus(focused) {
+    const isGone = (/** @type {Element | null} */ one) =>
+      !one || !this.element.contains(one) || one.closest("[inert], [hidden], :disabled");
+    if (!focused || focused === document.body || focused === document.documentElement) return;
+    if (!isGone(document.activeElement)) return;
+    const isEvents = focused.matches("header select");
+    const home = this.element.querySelector(
+      isEvents ? "header select" : ".stage > :not([inert]) [tabindex='0']",
+    );
+    (home instanceof HTMLElement ? home : this.toolbar.search).focus({ preventScroll: true });
+  }
+}

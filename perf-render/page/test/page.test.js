@@ -1,0 +1,9 @@
+// The topics share one browser, which is slow to start.
+
+import "./topics/numbers.js";
+import "./topics/search.js";
+import "./topics/keyboard.js";
+import "./topics/places.js";
+import "./topics/views.js";
+import "./topics/diff.js";
+import "./topics/looks.js";

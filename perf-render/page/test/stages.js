@@ -1,0 +1,47 @@
+// Runs the real stages in a temporary folder. `HISTS_BIN` names the folder that they are in.
+
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const built = fileURLToPath(new URL("../../../target/debug", import.meta.url));
+const stages = resolve(process.env.HISTS_BIN ?? built);
+
+export const folder = mkdtempSync(join(tmpdir(), "hists-page-"));
+process.on("exit", () => rmSync(folder, { recursive: true }));
+
+/**
+ * What a bash script prints. It must succeed.
+ * @param {string} script
+ */
+export function shell(script) {
+  return execFileSync("bash", ["-eo", "pipefail", "-c", script], {
+    cwd: folder,
+    env: { ...process.env, PATH: `${stages}:${process.env.PATH}`, HOME: folder },
+    encoding: "utf8",
+    stdio: ["ignore", "pipe", "pipe"],
+    maxBuffer: 1 << 28,
+  });
+}
+
+/**
+ * @param {string} name
+ * @param {string | object[]} contents text, or the lines of a JSON stream
+ */
+export function write(name, contents) {
+  const lines = Array.isArray(contents)
+    ? contents.map((line) => `${JSON.stringify(line)}\n`)
+    : [contents];
+  writeFileSync(join(folder, name), lines.join(""));
+}
+
+/**
+ * The lines of a text table, without padding.
+ * @param {string} command
+ */
+export function tableLines(command) {
+  const lines = shell(`${command} --stdio -q -g none`).split("\n");
+  return lines.map((line) => line.trim().replace(/\s+/g, " ")).filter(Boolean);
+}

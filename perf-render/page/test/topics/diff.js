@@ -1,0 +1,78 @@
+// A diff has one verdict in all its views.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { click, open, page, text, texts } from "../browser.js";
+import { row } from "../profiles.js";
+import { shell, write } from "../stages.js";
+
+/**
+ * `erratic` differs by far more than sampling error, but no more than its runs do.
+ * @param {string} side
+ * @param {number} slowed
+ * @param {number[]} erratic
+ */
+function writeSide(side, slowed, erratic) {
+  /** @type {(stack: string, count: number, line: number) => object} */
+  const at = (stack, count, line) => {
+    const sample = row(stack, count);
+    const srcline = `app.c:${line}`;
+    return { ...sample, srcline, stack: sample.stack.map((frame) => ({ ...frame, srcline })) };
+  };
+  const runs = erratic.flatMap((count) => [
+    { type: "column", name: "srcline", title: "Source:Line", kind: "frame_key" },
+    at("main;parse;copy", slowed, 7),
+    at("main;write;copy", 2000, 9),
+    at("main;erratic", count, 20),
+    { type: "end" },
+  ]);
+  write(side, runs);
+}
+
+writeSide("old", 2000, [1000, 3000, 2000]);
+writeSide("new", 4000, [1500, 5000, 2500]);
+shell(`for file in diff.html diff.svg; do
+  perf-collapse --diff old new | perf-sort -c change | perf-render -o $file; done`);
+
+for (const file of ["diff.html#view=flame", "diff.svg"]) {
+  test(`${file}: only what the table calls slower is red`, async () => {
+    await open("diff.html");
+    const verdicts = (await texts(".entry")).map((line) => line.split(" ").slice(-4).join(" "));
+    assert.deepEqual(verdicts, ["slower app [.] copy", "noise app [.] erratic"]);
+    await open(file);
+    const meanings = await page.$$eval(".bar", (bars) => {
+      const colour = (/** @type {Element} */ one) => getComputedStyle(one).backgroundColor;
+      const legend = [...document.querySelectorAll(".legend .swatch")];
+      const meaning = (/** @type {Element} */ bar) =>
+        legend.find((one) => colour(one) === colour(bar))?.parentElement?.textContent;
+      return bars.map((bar) => `${bar.textContent}: ${meaning(bar)}`);
+    });
+    assert.deepEqual(
+      meanings.filter((one) => !one.endsWith("noise")),
+      ["copy: slower on this path", "copy: slower function"],
+    );
+    assert.ok(meanings.includes("erratic: noise"));
+  });
+}
+
+test("callers and lines have both sides' cost and a verdict", async () => {
+  await open("diff.html");
+  await click(".entry", "copy");
+  assert.equal(await text(".callers .headings"), "old new Change Verdict");
+  assert.match(await text(".callers h3"), /in % of the total of old/);
+  assert.deepEqual(await texts(".callers .list-row"), [
+    "33.33% 66.67% +100.0% slower parse app",
+    "33.33% 33.33% +0.0% noise write app",
+  ]);
+  assert.deepEqual(await texts(".lines .list-row"), [
+    "33.33% 66.67% +100.0% slower app.c:7",
+    "33.33% 33.33% +0.0% noise app.c:9",
+  ]);
+});
+
+test("a filtered diff gives each side's share, and no verdict of its own", async () => {
+  await open("diff.html#focus=parse");
+  assert.deepEqual(await texts(".entry"), ["33.33% 44.44% app [.] copy"]);
+  assert.match(await text(".notes"), /For verdicts on this selection, run the command above/);
+  assert.match(shell(`${await text(".command")} --stdio`), /copy/);
+});

@@ -1,0 +1,138 @@
+//! The widest part of the tree of stacks, as the bars of a flame graph.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use hists_core::Result;
+use hists_core::engine::CallOrder;
+use hists_core::engine::calls::{CallTree, FrameId, TreeBranch, TreeBuilder, Weight};
+use hists_core::model::{Id, StackId};
+
+use super::data::{FunctionId, Stacks};
+use super::paint::STATES;
+
+const MOST_BARS: usize = 8000;
+/// A bar narrower than this part of the whole is left out.
+const NARROWEST: u64 = 10_000;
+
+/// The tree weighs apart the drawn cost in each state, that in none, and a diff's baseline.
+const STATELESS_LANE: usize = STATES.len();
+const BASELINE_LANE: usize = STATES.len() + 1;
+type Lanes = [Weight; STATES.len() + 2];
+
+/// One box of a flame graph. In a list of them, the first is the root, and parents come first.
+pub struct Bar {
+    pub parent: usize,
+    pub depth: usize,
+    /// `None` if it stands for the bars above its parent that were left out.
+    pub function: Option<FunctionId>,
+    pub weight: Weight,
+    pub baseline: Weight,
+    pub states: [u64; STATES.len()],
+}
+
+impl Bar {
+    fn new(parent: usize, depth: usize, function: Option<FunctionId>, lanes: &Lanes) -> Self {
+        let states = std::array::from_fn(|state| lanes[state].period);
+        Self {
+            parent,
+            depth,
+            function,
+            weight: drawn(lanes),
+            baseline: lanes[BASELINE_LANE],
+            states,
+        }
+    }
+
+    /// In a diff, that of the baseline and that of the side drawn.
+    pub fn costs_for_each_run(&self, stacks: &Stacks<'_>) -> [f64; 2] {
+        let sides = [(self.baseline, 0), (self.weight, stacks.drawn)];
+        sides.map(|(weight, part)| weight.period as f64 / stacks.runs(part) as f64)
+    }
+}
+
+fn drawn(lanes: &Lanes) -> Weight {
+    lanes[..BASELINE_LANE].iter().copied().sum()
+}
+
+fn weigh<'a>(branches: impl IntoIterator<Item = &'a TreeBranch>) -> Lanes {
+    let mut lanes = Lanes::default();
+    branches.into_iter().for_each(|branch| branch.weigh(&mut lanes));
+    lanes
+}
+
+/// The baseline's cost in paths that the side drawn lacks, and that so have no bar.
+pub fn vanished(stacks: &Stacks<'_>) -> Result<u64> {
+    let tree = by_function(stacks)?;
+    let (mut ahead, mut period) = (tree.first(CallOrder::Caller), 0);
+    while let Some(branch) = ahead.pop() {
+        let lanes = weigh([&branch]);
+        match (drawn(&lanes).period, lanes[BASELINE_LANE].period) {
+            (0, baseline) => period += baseline,
+            (_, 0) => {}
+            _ => ahead.extend(tree.next(&branch, 0)),
+        }
+    }
+    Ok(period)
+}
+
+/// The widest bars, and bars for the rest, without which that would pass for Self.
+pub fn widest(stacks: &Stacks<'_>, inverted: bool) -> Result<Vec<Bar>> {
+    let tree = by_function(stacks)?;
+    let mut branches = tree.first(if inverted { CallOrder::Callee } else { CallOrder::Caller });
+    let mut bars = vec![Bar::new(0, 0, Some(FunctionId::NONE), &weigh(&branches))];
+    let least = bars[0].weight.period.div_ceil(NARROWEST).max(1);
+    // The branches that have no bar yet, each with the bar before it, and the widest of them.
+    let mut found: Vec<(usize, Option<TreeBranch>)> = Vec::new();
+    let mut waiting = BinaryHeap::new();
+    let mut rests = vec![Lanes::default()];
+    loop {
+        let parent = bars.len() - 1;
+        for branch in branches {
+            match drawn(&weigh([&branch])).period {
+                period if period < least => branch.weigh(&mut rests[parent]),
+                period => {
+                    waiting.push((period, Reverse(found.len())));
+                    found.push((parent, Some(branch)));
+                }
+            }
+        }
+        let widest = waiting.pop().filter(|_| bars.len() <= MOST_BARS);
+        let Some((_, Reverse(at))) = widest else { break };
+        let (parent, Some(branch)) = (found[at].0, found[at].1.take()) else { break };
+        let function = Some(FunctionId(branch.frame.0));
+        bars.push(Bar::new(parent, bars[parent].depth + 1, function, &weigh([&branch])));
+        rests.push(Lanes::default());
+        branches = tree.next(&branch, 0);
+    }
+    for (parent, branch) in found {
+        branch.inspect(|branch| branch.weigh(&mut rests[parent]));
+    }
+    for (parent, rest) in rests.iter().enumerate().filter(|(_, rest)| drawn(rest).period > 0) {
+        bars.push(Bar::new(parent, bars[parent].depth + 1, None, rest));
+    }
+    Ok(bars)
+}
+
+fn by_function(stacks: &Stacks<'_>) -> Result<CallTree> {
+    let mut builder = TreeBuilder::new(&stacks.profile.tables, stacks.samples.len());
+    let frame_of = |location| FrameId(stacks.frames.function_at(location).0);
+    for samples in stacks.samples.chunk_by(|one, other| one.root == other.root) {
+        let root = stacks.roots[samples[0].root.index()];
+        let lane = match root.part {
+            part if part == stacks.drawn => root.state.unwrap_or(STATELESS_LANE),
+            0 => BASELINE_LANE,
+            _ => continue,
+        };
+        let command = stacks.frames.list[samples[0].root.index()].function;
+        builder.start_root(lane, (command != FunctionId::NONE).then_some(FrameId(command.0)));
+        for sample in samples {
+            let weight = Weight { period: sample.period, samples: sample.row.count };
+            match sample.row.stack {
+                StackId::EMPTY => builder.add_frames([frame_of(sample.row.location)], weight),
+                stack => builder.add_stack(stack, weight, frame_of),
+            }
+        }
+    }
+    builder.finish()
+}

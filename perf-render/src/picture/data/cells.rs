@@ -1,0 +1,58 @@
+//! One half of every entry's values, as a tree with a level for each key. A group's values are then
+//! a cell too: the one above those of its members.
+
+use hists_core::model::{Profile, Table, typed_ids};
+use hists_core::report::{Cell, Key, Value};
+use serde_json::json;
+
+use super::packed::Packed;
+use super::strings::Strings;
+
+typed_ids! {
+    /// Names the values of some leading keys.
+    CellId(
+        /// No values.
+        TOP
+    );
+}
+
+pub struct Cells {
+    pub keys: Vec<Key>,
+    /// Each one's parent, the position of its key, and its value.
+    cells: Table<CellId, (CellId, usize, Value)>,
+}
+
+impl Cells {
+    pub fn new(keys: Vec<Key>) -> Self {
+        Self { keys, cells: vec![(CellId::TOP, usize::MAX, Value::Missing)].into() }
+    }
+
+    pub fn intern(&mut self, values: impl IntoIterator<Item = Value>) -> CellId {
+        let values = values.into_iter().enumerate();
+        values.fold(CellId::TOP, |parent, (key, value)| self.cells.intern((parent, key, value)))
+    }
+
+    pub fn pack(&self, profile: &Profile, strings: &mut Strings) -> serde_json::Value {
+        let cells = self.cells.items();
+        let cell = |at: usize| Cell::new(profile, self.keys[cells[at].1], cells[at].2);
+        let (mut marker, mut text) = (Packed::from_iter([0]), Packed::from_iter([0]));
+        for cell in (1..cells.len()).map(cell) {
+            // Apart from its marker, a function's name is a string that the stacks need anyway.
+            let (shown, name) = (cell.to_string(), cell.name());
+            let before = shown.strip_suffix(name.as_ref()).filter(|_| !name.is_empty());
+            marker.push(strings.add(before.unwrap_or("").trim_start()));
+            text.push(strings.add(if before.is_some() { &name } else { &shown }));
+        }
+        let mut order: Vec<usize> = (1..cells.len()).collect();
+        let compare = |&one: &usize, &other: &usize| {
+            cells[one].1.cmp(&cells[other].1).then_with(|| cell(one).compare(cells[other].2))
+        };
+        order.sort_by(compare);
+        let mut ranks = vec![0; cells.len()];
+        for (rank, equal) in (1..).zip(order.chunk_by(|one, other| compare(one, other).is_eq())) {
+            equal.iter().for_each(|&at| ranks[at] = rank);
+        }
+        let parent = Packed::from_iter(cells.iter().map(|&(parent, ..)| parent.0));
+        json!({ "parent": parent, "marker": marker, "text": text, "rank": Packed::from_iter(ranks) })
+    }
+}

@@ -1,0 +1,127 @@
+//! The frames of a page: locations that are equal in all that it can show of them.
+
+use hists_core::engine::calls::{FrameId, frame_label};
+use hists_core::engine::{FrameKey, Membership};
+use hists_core::model::{Id, Level, LocationId, ObjectKind, Profile, Row, StrId, Table};
+use hists_core::report::Value;
+use serde_json::json;
+
+use super::cells::{CellId, Cells};
+use super::functions::{Code, Function, FunctionId, Functions, Origin};
+use super::packed::Packed;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Frame {
+    pub function: FunctionId,
+    /// What call trees show it as.
+    pub site: FunctionId,
+    /// `None` if a filter rejects it.
+    pub place: Option<CellId>,
+    /// Whether it is a sampled address that is not the top of its stack, as under an inline frame
+    /// or with a precise event. It has the sample's Self, but is no call.
+    pub off_stack: bool,
+}
+
+impl Frame {
+    fn of(function: FunctionId) -> Self {
+        Self { function, site: function, place: None, off_stack: false }
+    }
+}
+
+/// Only the locations that were added have a frame.
+pub struct Frames<'a> {
+    pub functions: Functions<'a>,
+    /// First one for each root, then the gap.
+    pub list: Vec<Frame>,
+    pub gap: FrameId,
+    profile: &'a Profile,
+    key: FrameKey,
+    /// Those after the gap.
+    of_code: Table<FrameId, Frame>,
+    at_location: Vec<Option<FrameId>>,
+}
+
+impl<'a> Frames<'a> {
+    /// `commands` has an item for each root.
+    pub fn new(profile: &'a Profile, key: FrameKey, commands: impl Iterator<Item = StrId>) -> Self {
+        let mut functions = Functions::new(&profile.tables);
+        let of_root =
+            |name| if name == StrId::EMPTY { Function::None } else { Function::Command(name) };
+        let first = commands.map(of_root).chain([Function::Gap]);
+        let list: Vec<Frame> = first.map(|it| Frame::of(functions.intern(it))).collect();
+        let (gap, at_location) =
+            (FrameId::at(list.len() - 1), vec![None; profile.tables.locations.len()]);
+        Self { functions, list, gap, profile, key, of_code: Table::default(), at_location }
+    }
+
+    /// Gives a frame to `location`, which is in `row`. `membership` has only keys of a location.
+    #[inline]
+    pub fn add(
+        &mut self,
+        location: LocationId,
+        row: &Row,
+        membership: &mut Membership<'_>,
+        places: &mut Cells,
+    ) -> FrameId {
+        if let Some(known) = self.at_location[location.index()] {
+            return known;
+        }
+        let code = self.code(location, membership);
+        let function = self.functions.intern(Function::Code(code));
+        let site = match self.key {
+            FrameKey::Function => function,
+            key => {
+                let label = frame_label(self.profile, location, key).into_owned();
+                self.functions.intern(Function::Site(code, label))
+            }
+        };
+        let place = membership.values(&Row { location, ..*row }).map(|it| places.intern(it));
+        let frame = self.intern(Frame { function, site, place, off_stack: false });
+        *self.at_location[location.index()].insert(frame)
+    }
+
+    pub fn off_stack(&mut self, frame: FrameId) -> FrameId {
+        self.intern(Frame { off_stack: true, ..self.list[frame.index()] })
+    }
+
+    fn intern(&mut self, frame: Frame) -> FrameId {
+        let position = self.gap.index() + 1 + self.of_code.intern(frame).index();
+        self.list.extend((position == self.list.len()).then_some(frame));
+        FrameId::at(position)
+    }
+
+    #[inline]
+    pub fn at(&self, location: LocationId) -> FrameId {
+        self.at_location[location.index()].unwrap_or(self.gap)
+    }
+
+    #[inline]
+    pub fn function_at(&self, location: LocationId) -> FunctionId {
+        self.list[self.at(location).index()].function
+    }
+
+    fn code(&self, id: LocationId, membership: &Membership<'_>) -> Code {
+        let location = &self.profile.tables.locations[id];
+        let object = &self.profile.tables.objects[location.object];
+        let origin = match (location.level, object.kind) {
+            (Level::Kernel, _) => Origin::Kernel,
+            (_, ObjectKind::Jit) => Origin::Jit,
+            _ => Origin::User,
+        };
+        // These are the names under which a diff pairs functions.
+        match membership.symbol(id) {
+            Value::Symbol { name, object, inlined, .. } => Code { name, object, inlined, origin },
+            _ => Code { name: StrId::EMPTY, object: object.name, inlined: false, origin },
+        }
+    }
+
+    pub fn pack(&self) -> serde_json::Value {
+        let column = |field: fn(&Frame) -> u32| Packed::from_iter(self.list.iter().map(field));
+        json!({
+            "function": column(|frame| frame.function.0),
+            "site": column(|frame| frame.site.0),
+            "place": column(|frame| frame.place.map_or(0, |place| place.0 + 1)),
+            "offStack": column(|frame| frame.off_stack.into()),
+        })
+    }
+}

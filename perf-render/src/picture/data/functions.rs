@@ -1,0 +1,109 @@
+//! What bars and calls are labelled by.
+
+use std::borrow::Cow;
+
+use hists_core::model::{Id, StrId, Table, Tables, typed_ids};
+
+typed_ids! {
+    /// Names a [`Function`].
+    FunctionId(
+        /// Nothing to show.
+        NONE
+    );
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Function {
+    None,
+    /// The threads of one name.
+    Command(StrId),
+    Code(Code),
+    /// One address or line of a function, with its label.
+    Site(Code, String),
+    /// The frames of a stack for which a page has no room.
+    Gap,
+}
+
+/// A function or, with an empty name, all of an object's unresolved addresses.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Code {
+    pub name: StrId,
+    pub object: StrId,
+    pub inlined: bool,
+    pub origin: Origin,
+}
+
+/// The kinds of code that are told apart by colour.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Origin {
+    User,
+    Kernel,
+    Jit,
+}
+
+pub struct Functions<'a> {
+    tables: &'a Tables,
+    list: Table<FunctionId, Function>,
+}
+
+impl<'a> Functions<'a> {
+    pub fn new(tables: &'a Tables) -> Self {
+        Self { tables, list: vec![Function::None].into() }
+    }
+
+    pub fn intern(&mut self, function: Function) -> FunctionId {
+        self.list.intern(function)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
+        (0..self.list.len()).map(FunctionId::at)
+    }
+
+    pub fn code(&self, function: FunctionId) -> Option<Code> {
+        match self.list[function] {
+            Function::Code(code) | Function::Site(code, _) => Some(code),
+            _ => None,
+        }
+    }
+
+    pub fn name(&self, function: FunctionId) -> Cow<'_, str> {
+        let strings = &self.tables.strings;
+        match &self.list[function] {
+            Function::None => "".into(),
+            Function::Gap => "(frames left out)".into(),
+            Function::Site(_, label) => label.into(),
+            Function::Code(Code { name: StrId::EMPTY, object, .. }) => match *object {
+                StrId::EMPTY => "[unknown]".into(),
+                object => format!("[unknown in {}]", strings[object]).into(),
+            },
+            Function::Code(Code { name, inlined: true, .. }) => {
+                format!("{} (inlined)", strings[*name]).into()
+            }
+            Function::Code(Code { name, .. }) | Function::Command(name) => (&strings[*name]).into(),
+        }
+    }
+
+    /// The name that filters match. It is empty unless it is resolved code.
+    pub fn symbol(&self, function: FunctionId) -> &'a str {
+        &self.tables.strings[self.code(function).map_or(StrId::EMPTY, |code| code.name)]
+    }
+
+    /// Empty if it has none.
+    pub fn object(&self, function: FunctionId) -> &'a str {
+        &self.tables.strings[self.code(function).map_or(StrId::EMPTY, |code| code.object)]
+    }
+
+    pub fn object_name(&self, object: StrId) -> &'a str {
+        if object == StrId::EMPTY { "[unknown]" } else { &self.tables.strings[object] }
+    }
+
+    /// Its `KIND` in the page's program.
+    pub fn kind(&self, function: FunctionId) -> u32 {
+        match self.list[function] {
+            Function::None => 0,
+            Function::Command(_) => 1,
+            Function::Code(code) | Function::Site(code, _) => 2 + u32::from(code.inlined),
+            Function::Gap => 4,
+        }
+    }
+}

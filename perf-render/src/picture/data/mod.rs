@@ -1,0 +1,215 @@
+//! What a picture tells its program. `page/src/data/report.d.ts` describes every field.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `stacks` | a section's rows, sorted out by what their stacks hang from |
+//! | `functions`, `frames`, `cells` | what the stacks and the table are made of |
+//! | `tree`, `rows` | the merged stacks, cut to size, and the rows in their order |
+//! | `table`, `verdicts`, `explanations` | what the command line says, which the page cannot work out |
+//! | `packed`, `strings` | how numbers and names travel |
+
+mod cells;
+mod explanations;
+mod frames;
+mod functions;
+mod packed;
+mod rows;
+mod stacks;
+mod strings;
+mod table;
+mod tree;
+mod verdicts;
+
+use std::io::{self, Write};
+
+use hists_core::Result;
+use hists_core::listing::{self, Listing};
+use hists_core::model::{Id, Meta, Profile};
+use hists_core::report::{Key, Mode, Nesting, Report};
+use hists_core::text::printable;
+use serde_json::{Value, json};
+
+pub use self::functions::{FunctionId, Functions, Origin};
+use self::rows::Detail;
+pub use self::stacks::Stacks;
+use self::strings::Strings;
+use self::table::Table;
+use self::tree::Tree;
+pub use self::verdicts::Trend;
+use super::paint;
+use crate::columns::Columns;
+use crate::options::Options;
+use crate::{header, summary};
+
+pub struct Page {
+    pub title: String,
+    data: Value,
+}
+
+impl Page {
+    pub fn of_report(profile: &Profile, report: &Report, options: &Options) -> Result<Self> {
+        let listings = listing::attached(profile)?;
+        let (mut strings, mut sections) = (Strings::default(), Vec::new());
+        for section in &report.sections {
+            let columns = Columns::new(profile, report, section, options)?;
+            let mut stacks = Stacks::new(profile, report, section, options)?;
+            let table = Table::new(&columns, &mut stacks, options, &mut strings)?;
+            let detail = Detail::of_report(profile, &listings);
+            sections.push(describe(&stacks, table, &detail, options, &mut strings)?);
+        }
+        let mut page = Self::new(title(&profile.meta), profile, report, sections, strings);
+        page.data["header"] = header::lines(profile).into();
+        page.data["listings"] = listings.iter().map(listing_as_json).collect();
+        Ok(page)
+    }
+
+    pub fn of_flame_graph(stacks: &Stacks<'_>, options: &Options) -> Result<Self> {
+        let (title, view) = match options.inverted {
+            true => ("Inverted flame graph", "inverted"),
+            false => ("Flame graph", "flame"),
+        };
+        let mut strings = Strings::default();
+        let table = Table::without_lines(stacks);
+        let section = describe(stacks, table, &Detail::default(), options, &mut strings)?;
+        let mut page =
+            Self::new(title.into(), stacks.profile, stacks.report, vec![section], strings);
+        page.data["picture"] = view.into();
+        Ok(page)
+    }
+
+    fn new(
+        title: String,
+        profile: &Profile,
+        report: &Report,
+        sections: Vec<Value>,
+        strings: Strings,
+    ) -> Self {
+        let notes = summary::notes(&profile.meta).into_iter();
+        let notes = notes.map(|note| json!({ "text": note.text, "severe": note.severe }));
+        let data = json!({
+            "title": title,
+            "picture": null,
+            "header": [],
+            "notes": Value::from_iter(notes),
+            "sides": profile.meta.sides,
+            "command": command(&profile.meta, report),
+            "palette": paint::palette(),
+            "listings": [],
+            "strings": strings.into_list(),
+            "sections": sections,
+        });
+        Self { title, data }
+    }
+
+    /// Writes it as an element, which is the same in HTML and in SVG.
+    pub fn write(mut self, out: &mut dyn Write) -> io::Result<()> {
+        make_printable(&mut self.data);
+        // Without these, nothing in a name can end the element or be refused by an XML parser.
+        let escape = |text: String, character: char| {
+            text.replace(character, &format!("\\u{:04x}", u32::from(character)))
+        };
+        let marks = ['<', '>', '&', '\u{fffe}', '\u{ffff}'];
+        let data = marks.into_iter().fold(self.data.to_string(), escape);
+        writeln!(out, r#"<script id="report" type="application/json">{data}</script>"#)
+    }
+}
+
+fn describe(
+    stacks: &Stacks<'_>,
+    table: Table,
+    detail: &Detail<'_>,
+    options: &Options,
+    strings: &mut Strings,
+) -> Result<Value> {
+    let Stacks { profile, report, section, frames, .. } = stacks;
+    let meta = &profile.meta;
+    let tree = Tree::new(stacks, options.max_frames)?;
+    let part = |(part, series): (usize, &hists_core::model::SeriesId)| {
+        json!({
+            "name": meta.sides.get(part).unwrap_or(&meta.series[series.index()].event),
+            "total": section.totals[part].period,
+            "runs": stacks.runs(part),
+        })
+    };
+    let rows = rows::pack(stacks, &tree, detail);
+    Ok(json!({
+        "name": section.name,
+        "summary": summary::headline(meta, section),
+        "parts": Value::from_iter(section.series.iter().enumerate().map(part)),
+        "drawn": stacks.drawn,
+        "unit": profile.unit(section.series[stacks.drawn]),
+        "hasChildren": report.query.has_children() && report.query.mode == Mode::Samples,
+        "hasCalls": crate::calls::Calls::new(profile, report, section, options).is_some(),
+        "recomputable": report.query.mode != Mode::Branches && !stacks.samples.is_empty(),
+        "prefiltered": stacks.is_prefiltered(),
+        "relative": report.layout.relative,
+        "thinned": tree.thinned,
+        "graphNotes": stacks.notes()?,
+        "legend": stacks.legend(),
+        "functions": stacks.pack_functions(strings),
+        "frames": frames.pack(),
+        "roots": stacks.roots,
+        "contexts": stacks.contexts.pack(profile, strings),
+        "places": stacks.places.pack(profile, strings),
+        "rows": rows.columns,
+        "threads": rows.threads,
+        "time": rows.time,
+        "table": table,
+    }))
+}
+
+fn title(meta: &Meta) -> String {
+    match &meta.runs[..] {
+        _ if !meta.sides.is_empty() => format!("Diff of {}", meta.sides.join(" and ")),
+        [run] if !run.label.is_empty() => format!("Profile from {}", run.label),
+        [_, _, ..] => format!("Profile of {} runs", meta.runs.len()),
+        _ => "Profile".into(),
+    }
+}
+
+/// A command line for the report's own question, to which the page adds the reader's filters.
+fn command(meta: &Meta, report: &Report) -> Vec<String> {
+    let (query, is_diff) = (&report.query, !meta.sides.is_empty());
+    let names = |keys: &[Key]| keys.iter().map(|key| key.name(meta)).collect::<Vec<_>>().join(",");
+    let mut words = vec!["perf-hists".to_owned(), if is_diff { "diff" } else { "report" }.into()];
+    let mut add = |more: &[&str]| words.extend(more.iter().map(|&word| word.to_owned()));
+    meta.sides.iter().for_each(|side| add(&[side]));
+    if query.keys != [Key::Comm, Key::Dso, Key::Symbol][usize::from(is_diff)..] {
+        add(&["-s", &names(&query.keys)]);
+    }
+    match (query.has_children(), is_diff) {
+        (true, true) => add(&["--children"]),
+        (false, false) if meta.series.iter().any(|it| it.call_stacks) => add(&["--no-children"]),
+        _ => {}
+    }
+    if query.mode == Mode::Memory {
+        add(&["--mem-mode"]);
+    }
+    match report.layout.nesting {
+        Nesting::Flat => {}
+        Nesting::GroupBy(keys) => add(&["--group-by", &names(&query.keys[..keys as usize])]),
+        Nesting::Hierarchy => add(&["--hierarchy"]),
+    }
+    words
+}
+
+fn listing_as_json(listing: &Listing) -> Value {
+    let mut listing = listing.clone();
+    let lines = listing.files.iter_mut().flat_map(|file| &mut file.lines);
+    lines.for_each(|(_, text)| *text = text.replace('\t', "    "));
+    json!(listing)
+}
+
+/// Escapes whatever could reorder or hide the text around it.
+fn make_printable(value: &mut Value) {
+    match value {
+        Value::String(text) => {
+            if let std::borrow::Cow::Owned(escaped) = printable(text) {
+                *text = escaped;
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(make_printable),
+        Value::Object(fields) => fields.values_mut().for_each(make_printable),
+        _ => {}
+    }
+}

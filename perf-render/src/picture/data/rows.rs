@@ -1,0 +1,203 @@
+//! A section's rows in the order of their stacks, with the tree told along the way.
+
+use hists_core::engine::calls::FlatTree;
+use hists_core::listing::Listing;
+use hists_core::model::{Id, LocationId, Profile, Row, StrId};
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+
+use super::packed::Packed;
+use super::stacks::Stacks;
+use super::tree::Tree;
+
+/// Slices of time are joined until there are at most this many.
+const MOST_SLICES: u64 = 20_000;
+/// They are joined further, down to [`FEWEST_SLICES`], while there are more rows than this.
+const MOST_ROWS: usize = 2_000_000;
+const FEWEST_SLICES: u64 = 200;
+
+/// What rows tell apart beyond their stacks. The default is nothing.
+#[derive(Default)]
+pub struct Detail<'a> {
+    /// The length of a slice of time, in nanoseconds.
+    quantum: Option<u64>,
+    threads: bool,
+    listings: &'a [Listing],
+}
+
+impl<'a> Detail<'a> {
+    pub fn of_report(profile: &Profile, listings: &'a [Listing]) -> Self {
+        // Each recording has a clock and thread ids of its own.
+        let (meta, is_one) = (&profile.meta, profile.meta.is_one_recording());
+        let quantum = meta.detail.time.filter(|_| is_one).map(|quantum| quantum.max(1));
+        Self { quantum, threads: meta.detail.thread_ids && is_one, listings }
+    }
+}
+
+pub struct PackedRows {
+    pub columns: Value,
+    pub threads: Value,
+    pub time: Value,
+}
+
+/// The fields before the costs decide the order, and which rows are one.
+#[derive(Clone, Copy)]
+struct PageRow {
+    node: u32,
+    time: u64,
+    thread: u32,
+    instruction: u32,
+    samples: u64,
+    period: u64,
+}
+
+/// Slices of one length, counted from the clock's zero.
+#[derive(Clone, Copy)]
+struct Slices {
+    quantum: u64,
+    first: u64,
+    count: u64,
+}
+
+pub fn pack(stacks: &Stacks<'_>, tree: &Tree, detail: &Detail<'_>) -> PackedRows {
+    let mut threads = Threads::default();
+    let mut instructions = Instructions::new(stacks.profile, detail.listings);
+    let samples = stacks.samples.iter().zip(&tree.flat.chain_nodes);
+    let mut rows: Vec<PageRow> = samples
+        .map(|(sample, &node)| PageRow {
+            node,
+            time: if detail.quantum.is_some() { sample.row.time } else { 0 },
+            thread: threads.position(stacks.profile, detail.threads.then_some(sample.row)),
+            instruction: instructions.at(sample.row.location),
+            samples: sample.row.count,
+            period: sample.period,
+        })
+        .collect();
+    let slices = join(&mut rows, detail.quantum.unwrap_or(1));
+
+    let slice = |row: &PageRow| (row.time / slices.quantum - slices.first) as i32;
+    let before = std::iter::once(0).chain(rows.iter().map(slice));
+    let steps = rows.iter().zip(before).map(|(row, before)| slice(row) - before);
+    let mut columns = tell_tree(&tree.flat, &rows);
+    columns["sliceStep"] = json!(Packed::from_iter(steps.map(|it| (it << 1 ^ it >> 31) as u32)));
+    columns["thread"] = json!(Packed::from_iter(rows.iter().map(|row| row.thread)));
+    columns["instruction"] = json!(Packed::from_iter(rows.iter().map(|row| row.instruction)));
+    columns["samples"] = json!(Packed::wide(rows.iter().map(|row| row.samples)));
+    columns["period"] = json!(Packed::wide(rows.iter().map(|row| row.period)));
+    let time = (slices.count > 1).then(|| {
+        let start = (slices.first * slices.quantum).to_string();
+        json!({ "start": start, "quantum": slices.quantum, "slices": slices.count })
+    });
+    PackedRows { columns, threads: threads.list.into(), time: time.into() }
+}
+
+/// Sorts `rows` and merges those that agree, in slices of `quantum` or as much longer as it takes.
+fn join(rows: &mut Vec<PageRow>, mut quantum: u64) -> Slices {
+    let times = || rows.iter().map(|row| row.time);
+    let (earliest, latest) = (times().min().unwrap_or(0), times().max().unwrap_or(0));
+    loop {
+        let first = earliest / quantum;
+        let slices = Slices { quantum, first, count: (latest / quantum - first).saturating_add(1) };
+        if slices.count <= MOST_SLICES {
+            let key = |row: &PageRow| (row.node, row.time / quantum, row.thread, row.instruction);
+            rows.sort_unstable_by_key(key);
+            rows.dedup_by(|next, kept| {
+                let agree = key(next) == key(kept);
+                if agree {
+                    // No sum can overflow, as the section's total fits.
+                    kept.samples += next.samples;
+                    kept.period += next.period;
+                }
+                agree
+            });
+            if rows.len() <= MOST_ROWS || slices.count <= FEWEST_SLICES {
+                return slices;
+            }
+        }
+        // 1, 5, 10, 50: a second stays a whole number of slices.
+        quantum *= if 10_u64.pow(quantum.ilog10()) == quantum { 5 } else { 2 };
+    }
+}
+
+/// Each row's stack is the last one's, less some frames and plus some. A function calls few others,
+/// so a frame is told as its position among those that its caller has called so far.
+fn tell_tree(tree: &FlatTree, rows: &[PageRow]) -> Value {
+    let [mut pops, mut pushes, mut callees, mut new_callees] = <[Packed; 4]>::default();
+    let mut positions: FxHashMap<(Option<u32>, u32), u32> = FxHashMap::default();
+    let mut counts: FxHashMap<Option<u32>, u32> = FxHashMap::default();
+    let (mut path, mut next): (Vec<u32>, u32) = (Vec::new(), 0);
+    for row in rows {
+        let depth = path.len();
+        while path.pop_if(|node| tree.subtree_ends[*node as usize] <= row.node).is_some() {}
+        pops.push((depth - path.len()) as u32);
+        // Every leaf has a row, so the nodes since the last row's lead straight to this one's.
+        pushes.push(row.node + 1 - next);
+        for node in next..=row.node {
+            let caller = path.last().map(|&caller| tree.frames[caller as usize].0);
+            let frame = tree.frames[node as usize].0;
+            let known = positions.get(&(caller, frame)).copied();
+            callees.push(known.unwrap_or(0));
+            if known.is_none() {
+                let count = counts.entry(caller).or_default();
+                *count += 1;
+                positions.insert((caller, frame), *count);
+                new_callees.push(frame);
+            }
+            path.push(node);
+        }
+        next = row.node + 1;
+    }
+    json!({ "pops": pops, "pushes": pushes, "callees": callees, "newCallees": new_callees })
+}
+
+#[derive(Default)]
+struct Threads {
+    positions: FxHashMap<i32, u32>,
+    list: Vec<Value>,
+}
+
+impl Threads {
+    /// Without a row, it is the one thread that stands for all.
+    fn position(&mut self, profile: &Profile, row: Option<&Row>) -> u32 {
+        let tables = &profile.tables;
+        let thread = row.map(|row| tables.threads[row.thread]);
+        let id = thread.map_or(-1, |thread| thread.tid);
+        *self.positions.entry(id).or_insert_with(|| {
+            let last = thread.and_then(|thread| tables.last_names.get(&(thread.run?, id)).copied());
+            let name = last.or(thread.map(|thread| thread.comm)).unwrap_or(StrId::EMPTY);
+            self.list.push(json!({ "id": id, "name": tables.strings[name] }));
+            self.list.len() as u32 - 1
+        })
+    }
+}
+
+/// The instructions of all listings in one sequence, counted from 1.
+struct Instructions<'a> {
+    profile: &'a Profile,
+    /// Each listing with the number of its first instruction, by the name of its function.
+    listings: FxHashMap<&'a str, Vec<(&'a Listing, usize)>>,
+    at_location: Vec<Option<u32>>,
+}
+
+impl<'a> Instructions<'a> {
+    fn new(profile: &'a Profile, all: &'a [Listing]) -> Self {
+        let (mut listings, mut first) = (FxHashMap::<_, Vec<_>>::default(), 1);
+        for listing in all {
+            listings.entry(listing.symbol.as_str()).or_default().push((listing, first));
+            first += listing.instructions.len();
+        }
+        Self { profile, listings, at_location: vec![None; profile.tables.locations.len()] }
+    }
+
+    /// Zero if no listing has it.
+    fn at(&mut self, location: LocationId) -> u32 {
+        let tables = &self.profile.tables;
+        *self.at_location[location.index()].get_or_insert_with(|| {
+            let name = &tables.strings[tables.symbols[tables.locations[location].symbol].name];
+            let mut listings = self.listings.get(name.as_str()).into_iter().flatten();
+            let found =
+                listings.find_map(|(it, first)| Some(first + it.instruction_at(tables, location)?));
+            found.unwrap_or(0) as u32
+        })
+    }
+}

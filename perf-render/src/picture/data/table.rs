@@ -1,0 +1,220 @@
+//! A section's table as the command line prints it. The page shows it until something is selected.
+
+use std::cmp::Reverse;
+
+use hists_core::Result;
+use hists_core::report::{Entry, Field, Key, Nesting};
+use serde::Serialize;
+
+use super::cells::CellId;
+use super::explanations::{self, Explanation};
+use super::packed::Packed;
+use super::stacks::Stacks;
+use super::strings::Strings;
+use super::verdicts::Trend;
+use crate::columns::{Column, Columns};
+use crate::options::Options;
+
+const MOST_LINES: usize = 100_000;
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Table {
+    columns: Vec<Heading>,
+    levels: Vec<Level>,
+    shares_of_group: bool,
+    groups_open: bool,
+    level: Packed,
+    context: Packed,
+    place: Packed,
+    trend: Packed,
+    costs: Packed,
+    lines: usize,
+    explanations: Vec<Explanation>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Level {
+    context_keys: usize,
+    place_keys: usize,
+}
+
+#[derive(Serialize)]
+struct Heading {
+    title: String,
+    #[serde(flatten)]
+    content: Content,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum Content {
+    Share {
+        cost: CostKind,
+        part: usize,
+    },
+    Amount {
+        cost: CostKind,
+        part: usize,
+    },
+    Context {
+        depth: usize,
+    },
+    Place {
+        depth: usize,
+    },
+    /// A figure that the page cannot work out for a selection.
+    Fixed {
+        texts: Packed,
+    },
+    Verdict {
+        texts: Packed,
+    },
+}
+
+/// In the order in which each line has them.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+enum CostKind {
+    #[serde(rename = "self")]
+    Own,
+    Children,
+    Samples,
+    ChildrenSamples,
+}
+
+impl Table {
+    pub fn without_lines(stacks: &Stacks<'_>) -> Self {
+        let Stacks { report, profile, .. } = stacks;
+        let level = |keys: usize| {
+            let keys = &report.query.keys[..keys];
+            let place_keys = keys.iter().filter(|key| key.is_of_location(&profile.meta)).count();
+            Level { context_keys: keys.len() - place_keys, place_keys }
+        };
+        Self {
+            levels: report.levels().into_iter().map(level).collect(),
+            shares_of_group: matches!(report.layout.nesting, Nesting::GroupBy(_)),
+            groups_open: report.layout.nesting != Nesting::Hierarchy,
+            ..Self::default()
+        }
+    }
+
+    pub fn new(
+        columns: &Columns<'_>,
+        stacks: &mut Stacks<'_>,
+        options: &Options,
+        strings: &mut Strings,
+    ) -> Result<Self> {
+        let Columns { report, section, .. } = *columns;
+        let mut table = Self { lines: section.entries.len(), ..Self::without_lines(stacks) };
+        let (levels, mut lines) = (report.levels(), Vec::new());
+        // How many of the groups around the current entry are kept.
+        let mut kept_groups = 0;
+        for (line, rank) in report.shares(section).zip(ranks(&section.entries)) {
+            let level = levels.partition_point(|&keys| keys < line.0.values.len());
+            let is_kept = rank < MOST_LINES && level <= kept_groups;
+            kept_groups = if is_kept { level + 1 } else { kept_groups.min(level) };
+            if is_kept {
+                let (context, place) = halves(stacks, line.0);
+                table.level.push(level as u32);
+                table.context.push(context.0);
+                table.place.push(place.0);
+                table.trend.push(
+                    line.0
+                        .comparisons
+                        .first()
+                        .map_or(Trend::None, |&it| Trend::of(report.layout.method, it))
+                        as u32,
+                );
+                lines.push(line);
+            }
+        }
+        let costs = lines.iter().flat_map(|(entry, _)| &entry.costs);
+        let numbers =
+            costs.flat_map(|it| [it.period, it.children, it.samples, it.children_samples]);
+        table.costs = Packed::wide(numbers);
+        for &column in &columns.list {
+            for part in 0..columns.parts(column) {
+                let text = |&(entry, whole): &(&Entry, &[_])| {
+                    let mut text = String::new();
+                    columns.text(&mut text, column, entry, whole, part);
+                    strings.add(text.trim())
+                };
+                let content = content(stacks, column, part, || lines.iter().map(text).collect());
+                table.columns.push(Heading { title: title(columns, column, part), content });
+            }
+        }
+        table.explanations = explanations::of_section(stacks, options)?;
+        Ok(table)
+    }
+}
+
+/// An entry's context and its place.
+pub fn halves(stacks: &mut Stacks<'_>, entry: &Entry) -> (CellId, CellId) {
+    let (meta, keys) = (&stacks.profile.meta, &stacks.report.query.keys);
+    let half = |of_location: bool| {
+        let values = keys.iter().zip(&entry.values);
+        values.filter(move |(key, _)| key.is_of_location(meta) == of_location).map(|(_, &it)| it)
+    };
+    (stacks.contexts.intern(half(false)), stacks.places.intern(half(true)))
+}
+
+fn content(
+    stacks: &Stacks<'_>,
+    column: Column,
+    part: usize,
+    texts: impl FnOnce() -> Packed,
+) -> Content {
+    let depth = |keys: &[Key], key| keys.iter().position(|&it| it == key).map(|at| at + 1);
+    match column {
+        Column::Field(Field::Overhead) => Content::Share { cost: CostKind::Own, part },
+        Column::Field(Field::Children) | Column::Baseline => {
+            Content::Share { cost: CostKind::Children, part }
+        }
+        Column::Field(Field::Period) => Content::Amount { cost: CostKind::Own, part },
+        Column::Field(Field::Samples) => Content::Amount { cost: CostKind::Samples, part },
+        Column::Quantity => Content::Amount { cost: CostKind::Children, part },
+        Column::Calls => Content::Amount { cost: CostKind::ChildrenSamples, part },
+        // Its text depends on the entry's samples.
+        Column::Field(Field::Key(Key::Total(_))) => Content::Fixed { texts: texts() },
+        Column::Field(Field::Key(key)) if let Some(depth) = depth(&stacks.contexts.keys, key) => {
+            Content::Context { depth }
+        }
+        Column::Field(Field::Key(key)) if let Some(depth) = depth(&stacks.places.keys, key) => {
+            Content::Place { depth }
+        }
+        Column::Verdict(_) => Content::Verdict { texts: texts() },
+        _ => Content::Fixed { texts: texts() },
+    }
+}
+
+fn title(columns: &Columns<'_>, column: Column, part: usize) -> String {
+    let (meta, title) = (&columns.profile.meta, columns.title(column));
+    let event = &meta.series[columns.section.series[part].0 as usize].event;
+    match columns.parts(column) {
+        1 => title.trim_start().into(),
+        _ => format!("{title} {}", meta.sides.get(part).unwrap_or(event)),
+    }
+}
+
+/// Each entry's place when ordered by Children and by Self in turn, so that a cut keeps the top
+/// of both: the table can be sorted by either.
+fn ranks(entries: &[Entry]) -> Vec<usize> {
+    let mut ranks = vec![usize::MAX; entries.len()];
+    let mut order: Vec<usize> = (0..entries.len()).collect();
+    let orders = [true, false].map(|children| {
+        let costs = |at: usize| entries[at].costs.iter();
+        let cost =
+            |at| costs(at).map(|cost| if children { cost.children } else { cost.period }).max();
+        order.sort_by_cached_key(|&at| (Reverse(cost(at)), at));
+        order.clone()
+    });
+    let mut next = 0;
+    for at in orders[0].iter().zip(&orders[1]).flat_map(|(&one, &other)| [one, other]) {
+        if ranks[at] == usize::MAX {
+            (ranks[at], next) = (next, next + 1);
+        }
+    }
+    ranks
+}

@@ -1,0 +1,98 @@
+//! A section's stacks, merged into one tree that fits in a page.
+//!
+//! Most recordings fit whole. Where one does not, each stack keeps the outer frames that it shares
+//! with enough others, and its sampled frame, with a gap between. Self stays exact. Anything else
+//! that the page adds up can then only be too low, and it says so.
+
+use hists_core::Result;
+use hists_core::engine::calls::{FlatTree, FrameId, TreeBuilder, Weight};
+use hists_core::model::Id;
+use hists_core::report::percent;
+
+use super::stacks::{Sample, Stacks};
+
+pub struct Tree {
+    /// Its chains are the section's samples, and each root's frame is its own position.
+    pub flat: FlatTree,
+    /// The percentage of the cost whose stacks have a gap.
+    pub thinned: f64,
+}
+
+impl Tree {
+    /// It has about `limit` nodes at most, or as few as there can be.
+    pub fn new(stacks: &Stacks<'_>, limit: usize) -> Result<Self> {
+        let whole = merge(stacks, |_| None)?;
+        if whole.frames.len() <= limit {
+            return Ok(Self { flat: whole, thinned: 0.0 });
+        }
+        // The other half is for the gaps, and the frames after them.
+        let depths = kept_depths(&whole, stacks, limit / 2);
+        let gap_after = |sample: usize| depths[whole.chain_nodes[sample] as usize];
+        let period = |has_gap: bool| {
+            let samples = stacks.samples.iter().enumerate();
+            let chosen = samples.filter(|&(at, _)| gap_after(at).is_some() == has_gap);
+            chosen.fold(0, |sum, (_, sample)| sample.period.saturating_add(sum))
+        };
+        let thinned = percent(period(true), period(true).saturating_add(period(false)));
+        Ok(Self { flat: merge(stacks, gap_after)?, thinned })
+    }
+}
+
+/// `gap_after` tells for a sample's position how many outer frames it keeps, unless it keeps all.
+fn merge(stacks: &Stacks<'_>, gap_after: impl Fn(usize) -> Option<u32>) -> Result<FlatTree> {
+    let Stacks { profile, samples, frames, .. } = stacks;
+    let mut builder = TreeBuilder::new(&profile.tables, samples.len());
+    let mut chain: Vec<FrameId> = Vec::new();
+    for (at, &Sample { row, root, last, .. }) in samples.iter().enumerate() {
+        if at == 0 || samples[at - 1].root != root {
+            builder.start_root(0, []);
+        }
+        let kept = gap_after(at);
+        if last.is_none() && kept.is_none() {
+            builder.add_stack(row.stack, Weight::default(), |location| frames.at(location));
+            continue;
+        }
+        chain.extend(profile.tables.frames(row.stack).map(|location| frames.at(location)));
+        chain.reverse();
+        match kept {
+            Some(kept) => {
+                chain.truncate(kept as usize);
+                chain.extend([frames.gap, frames.at(row.location)]);
+            }
+            None => chain.extend(last),
+        }
+        builder.add_frames(chain.drain(..), Weight::default());
+    }
+    let mut flat = builder.flatten()?;
+    let mut node = 0;
+    for root in 0..stacks.roots.len() {
+        flat.frames[node] = FrameId::at(root);
+        node = flat.subtree_ends[node] as usize;
+    }
+    Ok(flat)
+}
+
+/// For each node, the number of frames above it that are among the `kept` costliest, unless a gap
+/// would take the place of none.
+fn kept_depths(tree: &FlatTree, stacks: &Stacks<'_>, kept: usize) -> Vec<Option<u32>> {
+    let count = tree.frames.len();
+    let mut before = vec![0_u128; count + 1];
+    for (&node, sample) in tree.chain_nodes.iter().zip(&stacks.samples) {
+        before[node as usize + 1] += u128::from(sample.period);
+    }
+    (0..count).for_each(|node| before[node + 1] += before[node]);
+    let cost = |node: usize| before[tree.subtree_ends[node] as usize] - before[node];
+    let mut costs: Vec<u128> = (0..count).map(cost).collect();
+    let (_, &mut too_light, _) = costs.select_nth_unstable(count - 1 - kept);
+
+    // For each node above the current one: where it ends, and the kept frames down to it.
+    let mut path: Vec<(u32, u32)> = Vec::new();
+    let depth = |node: usize| {
+        while path.pop_if(|(end, _)| *end as usize <= node).is_some() {}
+        let kept = path.last().map_or(0, |&(_, kept)| kept + u32::from(cost(node) > too_light));
+        path.push((tree.subtree_ends[node], kept));
+        // The path holds the root and the node itself, which both stay.
+        (path.len() > kept as usize + 2).then_some(kept)
+    };
+    (0..count).map(depth).collect()
+}
