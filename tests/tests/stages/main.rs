@@ -23,6 +23,7 @@ mod examples;
 mod exports;
 mod filters;
 mod firefox;
+mod fleet;
 mod folded;
 mod front;
 mod front_pipeline;
