@@ -1,4 +1,4 @@
-//! Looks through gzip, zstd and xz, for any input of any stage.
+//! Looks through gzip, zstd, xz and bzip2, for any input of any stage.
 
 use std::io::{self, BufReader, Cursor, ErrorKind, Read};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 const FREE_BYTES: u64 = 256 << 20;
 /// Beyond that, the output may be this many times what has been read. The text of `perf script`
 /// for one tight loop, which is as regular as real input gets, shrinks about 100 times.
-const MAX_RATIO: u64 = 500;
+pub const MAX_RATIO: u64 = 500;
 /// A pprof file is gzipped already when someone compresses it.
 const MAX_LAYERS: usize = 2;
 /// `xz -9` needs 65 MiB. zstd refuses windows beyond 128 MiB by itself.
@@ -27,6 +27,8 @@ pub enum Codec {
     Zstd,
     /// One or more xz streams.
     Xz,
+    /// One or more bzip2 streams, as `perf archive` writes.
+    Bzip2,
 }
 
 impl Codec {
@@ -37,6 +39,7 @@ impl Codec {
             // pzstd starts with a skippable frame.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
             [0xfd, b'7', b'z', b'X', b'Z', ..] => Some(Self::Xz),
+            [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, ..] => Some(Self::Bzip2),
             _ => None,
         }
     }
@@ -46,6 +49,7 @@ impl Codec {
             Self::Gzip => "gzip",
             Self::Zstd => "zstd",
             Self::Xz => "xz",
+            Self::Bzip2 => "bzip2",
         }
     }
 
@@ -53,6 +57,7 @@ impl Codec {
         Ok(match self {
             Self::Gzip => Box::new(flate2::read::MultiGzDecoder::new(packed)),
             Self::Zstd => Box::new(zstd::Decoder::new(packed)?),
+            Self::Bzip2 => Box::new(bzip2::read::MultiBzDecoder::new(packed)),
             Self::Xz => Box::new(lzma_rust2::XzReader::new_mem_limit(
                 BufReader::new(packed),
                 true,

@@ -13,7 +13,6 @@ use crate::disassembly::Flow;
 use crate::functions::FunctionId;
 use crate::listing::{Annotator, Instruction, Listing};
 use crate::options::Options;
-use crate::sources::Sources;
 
 /// All listings together have no more, which keeps them to a few megabytes.
 const MOST_INSTRUCTIONS: usize = 50_000;
@@ -100,8 +99,9 @@ fn convert(listing: &Listing, annotator: &mut Annotator) -> attached::Listing {
     let with_text = annotator.options.needs_source_text();
     let file = |path: &str| SourceFile {
         path: path.to_owned(),
-        lines: if with_text { excerpt(listing, path, &mut annotator.sources) } else { Vec::new() },
+        lines: if with_text { excerpt(listing, path, annotator) } else { Vec::new() },
     };
+    let files = paths.into_iter().map(file).collect();
     let (function, ipc) = (&listing.function, listing.runs.ipc());
     attached::Listing {
         symbol: function.name.clone(),
@@ -114,7 +114,7 @@ fn convert(listing: &Listing, annotator: &mut Annotator) -> attached::Listing {
         notes: listing.notes.clone(),
         ipc: ipc.map(rounded),
         ipc_coverage: ipc.map(|_| rounded(listing.coverage())),
-        files: paths.into_iter().map(file).collect(),
+        files,
         instructions,
     }
 }
@@ -142,8 +142,8 @@ fn code(listing: &Listing, instruction: &Instruction) -> attached::Instruction {
 }
 
 /// The lines of one file that have code or inlined calls in `listing`, and those around them.
-fn excerpt(listing: &Listing, path: &str, sources: &mut Sources) -> Vec<(u32, String)> {
-    let Some(file) = sources.file(path) else { return Vec::new() };
+fn excerpt(listing: &Listing, path: &str, annotator: &mut Annotator) -> Vec<(u32, String)> {
+    let Some(file) = annotator.source_file(&listing.function, path) else { return Vec::new() };
     let places = listing.instructions.iter().flat_map(|it| &it.source).flat_map(|it| &it.frames);
     let own = places.filter(|place| place.file.as_deref() == Some(path));
     let with_code: BTreeSet<u32> =

@@ -1,11 +1,13 @@
 //! Opens the file that holds a function's code, and makes sure that it is the one that ran.
 
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hists_core::model::{ObjectId, ObjectKind, Profile};
-use hists_core::objects::{Binary, Finder, Search, Unavailable, Wanted};
-use hists_core::{Error, Result};
+use hists_core::objects::{Archive, Binary, Cause, Debuginfod, Finder, Provenance, Search};
+use hists_core::objects::{Unavailable, Wanted, whereabouts};
+use hists_core::{Error, Result, stage};
 use rustc_hash::FxHashMap;
 
 use crate::functions::Function;
@@ -24,7 +26,7 @@ impl<'a> Binaries<'a> {
         let runs = &profile.meta.runs;
         let written = runs.iter().filter_map(|run| run.written).max();
         let mut facts = runs.iter().flat_map(|run| &run.facts);
-        let finder = Finder::new(Search {
+        let mut finder = Finder::new(Search {
             symfs: options.symfs.clone(),
             buildid_dir: options.buildid_dir.clone(),
             vmlinux: options.vmlinux.clone(),
@@ -33,6 +35,27 @@ impl<'a> Binaries<'a> {
             ..Search::default()
         });
         finder.check_paths().map_err(Error::failed)?;
+        finder.learn(Provenance { wants_lines: true, ..Provenance::default() });
+        for path in &options.files_from {
+            finder.add_archive(Arc::new(Archive::open(path)?), false);
+        }
+        let given =
+            Vec::from_iter(options.files_from.iter().filter_map(|it| it.canonicalize().ok()));
+        for path in whereabouts::archives(profile).filter(|path| !given.contains(path)) {
+            // A saved stream may have outlived its archive, or be from another machine.
+            match path.is_file().then(|| Archive::open(&path)) {
+                Some(Ok(archive)) => finder.add_archive(Arc::new(archive), false),
+                Some(Err(error)) => stage::warn(error),
+                None if given.is_empty() => stage::warn(format_args!(
+                    "{}: the archive that had the files is gone; give it with --files-from",
+                    path.display()
+                )),
+                None => {}
+            }
+        }
+        if let Some(urls) = &options.debuginfod {
+            finder.add_debuginfod(Debuginfod::new(urls.as_deref())?);
+        }
         Ok(Self { profile, finder, opened: FxHashMap::default() })
     }
 
@@ -56,7 +79,9 @@ impl<'a> Binaries<'a> {
             anchor: is_kernel.then(|| (function.name.clone(), function.start)),
             ..Wanted::default()
         };
-        let binary = self.finder.open_code(&wanted).map_err(|why| explain(&why, object.kind))?;
+        let origin = whereabouts::origin(self.profile, function.object);
+        let binary =
+            self.finder.find_code(&wanted, &origin).map_err(|why| explain(&why, object.kind))?;
         // A kernel moves by whole pages, so any other distance leads to a namesake.
         let moved_by_pages = |link: u64| link.wrapping_sub(function.start).is_multiple_of(4096);
         if !fits(&binary)
@@ -73,10 +98,20 @@ impl<'a> Binaries<'a> {
     }
 }
 
-fn explain(why: &Unavailable, kind: ObjectKind) -> String {
-    match (kind, why) {
+impl Drop for Binaries<'_> {
+    /// Downloads go on for as long as functions are listed, and a view has the screen until then.
+    fn drop(&mut self) {
+        self.finder.debuginfod().into_iter().flat_map(Debuginfod::warnings).for_each(stage::warn);
+    }
+}
+
+fn explain(why: &Cause, kind: ObjectKind) -> String {
+    match (kind, &why.reason) {
         (ObjectKind::Kernel, Unavailable::Missing | Unavailable::NoCode) => {
-            "no vmlinux was found; install the kernel's debug package, or give --vmlinux".to_owned()
+            let download = if why.may_be_served { " or --debuginfod" } else { "" };
+            format!(
+                "no vmlinux was found; install the kernel's debug package, or give --vmlinux{download}"
+            )
         }
         _ => format!("{why}; {}", why.remedy()),
     }

@@ -102,6 +102,15 @@ pub struct Options {
     /// The build-id cache [default: ~/.debug]
     #[arg(long, value_name = "DIR")]
     pub buildid_dir: Option<PathBuf>,
+
+    /// Also take files from this archive, made by `perf-hists archive` or `perf archive`
+    #[arg(long, value_name = "ARCHIVE")]
+    pub files_from: Vec<PathBuf>,
+
+    /// Download missing debug files, binaries and sources from these servers
+    /// [default: $DEBUGINFOD_URLS]
+    #[arg(long, value_name = "URLS", require_equals = true)]
+    pub debuginfod: Option<Option<String>>,
 }
 
 impl Options {

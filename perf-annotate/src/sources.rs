@@ -1,14 +1,10 @@
 //! Reads the source files that debug data names.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
+use hists_core::objects::{Binary, Contents, LARGEST_SOURCE};
 use rustc_hash::FxHashMap;
-
-/// Amalgamated sources reach a tenth of this.
-const LARGEST_FILE: u64 = 128 << 20;
 
 /// A source file.
 pub struct SourceFile {
@@ -23,14 +19,12 @@ impl SourceFile {
         Some(self.lines.get(number.checked_sub(1)? as usize)?.as_str())
     }
 
-    fn read(path: &Path) -> Option<Self> {
-        // The path comes from a binary, and opening a pipe or a device could wait for ever.
-        let about = path.metadata().ok().filter(|it| it.is_file() && it.len() <= LARGEST_FILE)?;
-        let mut bytes = Vec::new();
-        File::open(path).ok()?.take(about.len()).read_to_end(&mut bytes).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
-        let lines = text.lines().map(|line| line.trim_end().to_owned()).collect();
-        Some(Self { lines, modified: about.modified().ok() })
+    fn new(Contents { bytes, modified }: Contents) -> Option<Self> {
+        let text =
+            (bytes.len() as u64 <= LARGEST_SOURCE).then(|| String::from_utf8_lossy(&bytes))?;
+        let lines =
+            text.trim_start_matches('\u{feff}').lines().map(|line| line.trim_end().to_owned());
+        Some(Self { lines: lines.collect(), modified })
     }
 }
 
@@ -38,23 +32,27 @@ impl SourceFile {
 pub struct Sources {
     prefix: Option<PathBuf>,
     strip: usize,
-    files: FxHashMap<String, Option<SourceFile>>,
+    /// By binary, as two containers or archives may have different files at one path.
+    files: FxHashMap<(u64, String), Option<SourceFile>>,
 }
 
 impl Sources {
-    /// Files are looked for under `prefix`, less `strip` leading folders, and then where they were.
+    /// Files are looked for under `prefix`, less `strip` leading folders, and then along the
+    /// chain of sources.
     pub fn new(prefix: Option<PathBuf>, strip: usize) -> Self {
         Self { prefix, strip, files: FxHashMap::default() }
     }
 
-    /// The file that was compiled under this path.
-    pub fn file(&mut self, compiled_as: &str) -> Option<&SourceFile> {
-        if !self.files.contains_key(compiled_as) {
+    /// The file that was compiled into `binary` under this path.
+    pub fn file(&mut self, binary: &Binary, compiled_as: &str) -> Option<&SourceFile> {
+        let key = (binary.serial(), compiled_as.to_owned());
+        if !self.files.contains_key(&key) {
             let path = Path::new(compiled_as);
-            let moved = self.moved(path).and_then(|moved| SourceFile::read(&moved));
-            self.files.insert(compiled_as.to_owned(), moved.or_else(|| SourceFile::read(path)));
+            let moved = self.moved(path).and_then(|moved| Contents::read(&moved));
+            let found = moved.or_else(|| binary.source_text(path));
+            self.files.insert(key.clone(), found.and_then(SourceFile::new));
         }
-        self.files[compiled_as].as_ref()
+        self.files[&key].as_ref()
     }
 
     fn moved(&self, path: &Path) -> Option<PathBuf> {
@@ -78,6 +76,6 @@ mod tests {
 
     #[test]
     fn only_plain_files_are_read() {
-        assert!(Sources::new(None, 0).file("/dev/zero").is_none());
+        assert!(Contents::read("/dev/zero".as_ref()).is_none());
     }
 }

@@ -35,7 +35,7 @@ impl Taken {
     fn has(self, name: &str) -> bool {
         let (Self::AllBut(list) | Self::Only(list)) = self;
         // Where the stages read and what they pass on is the plan's business.
-        !["input", "json"].contains(&name)
+        !["input", "json", "archive"].contains(&name)
             && list.split_whitespace().any(|listed| listed == name) == matches!(self, Self::Only(_))
     }
 }

@@ -8,6 +8,7 @@
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a
 //! stage of your own on `hists-core`.
 
+mod archive;
 mod column_choice;
 mod convert;
 mod durations;
@@ -20,14 +21,15 @@ mod meta;
 mod options;
 mod progress;
 mod session;
+mod sources;
 mod time_order;
 mod tracepoint;
 mod trust;
 mod unwind;
 
-use hists_core::Result;
 use hists_core::flow::Sink;
 use hists_core::stream::{Form, Writer};
+use hists_core::{Error, Result};
 
 use input::Content;
 pub use input::{FileKind, Input, identify, may_be_of_tracepoints, starts_a_stream};
@@ -37,6 +39,9 @@ use time_order::{Horizon, TimeOrder};
 /// Does what the command line says.
 pub fn run(options: &Options) -> Result<()> {
     let input = Input::open(options.path(), options.interval.is_some())?;
+    if options.archive.is_some() {
+        return ingest_into(input, options, &mut archive::Discard);
+    }
     ingest(input, options, Writer::stdout(if options.json { Form::Json } else { Form::Binary })?)
 }
 
@@ -68,6 +73,9 @@ pub fn ingest_into(input: Input, options: &Options, sink: &mut dyn Sink) -> Resu
         _ if options.wall || options.spans => {
             let text = "--wall and --spans need a recording of perf record";
             Err(hists_core::Error::failed(text).at(input.name))
+        }
+        Content::Foreign(..) if options.archive.is_some() => {
+            Err(Error::usage("it has its names already, and needs no archive").at(input.name))
         }
         Content::Foreign(format, bytes) => {
             foreign::ingest(&input.name, format, bytes, options, sink)

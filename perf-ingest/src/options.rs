@@ -40,6 +40,20 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     pub buildid_dir: Option<PathBuf>,
 
+    /// Also take files from this archive, made by `perf-hists archive` or `perf archive`
+    #[arg(long, value_name = "ARCHIVE")]
+    pub files_from: Vec<PathBuf>,
+
+    /// Download missing debug files, binaries and sources from these servers
+    /// [default: $DEBUGINFOD_URLS]
+    #[arg(long, value_name = "URLS", require_equals = true)]
+    pub debuginfod: Option<Option<String>>,
+
+    /// Instead of a stream, write an archive of the recording with its binaries, debug files,
+    /// kernel symbols, JIT maps and sources, such as case.tar.zst
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["interval", "json"])]
+    pub archive: Option<PathBuf>,
+
     /// Keep only the innermost N frames of each stack; 0 drops stacks, which is fastest
     #[arg(long, value_name = "N")]
     pub max_stack: Option<usize>,

@@ -4,22 +4,24 @@
 //! its end first, which costs no memory. Pipes and compressed records must be held in memory, so
 //! those go out as the recorder's rounds settle them.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use hists_core::flow::Sink;
 use hists_core::model::{Meta, Note};
-use hists_core::objects::{Finder, Search};
+use hists_core::objects::whereabouts;
 use hists_core::stream::Ending;
 use hists_core::{Error, Result, stage};
 
 use crate::column_choice::ColumnChoice;
 use crate::convert::{Converter, SampleFields, Settings, World};
+use crate::archive::Plan;
 use crate::durations::{Durations, Question};
 use crate::format::Change;
 use crate::input::{Chunk, DataFile, Recording, Scanner, Step};
 use crate::machine::Machine;
 use crate::progress::Progress;
 use crate::time_order::Horizon;
+use crate::sources::{self, Dates};
 use crate::{Options, meta, trust};
 
 /// Batches are cut by content alone, so that no output depends on the number of threads.
@@ -36,7 +38,7 @@ const FEW_SAMPLES: usize = 100_000;
 struct Session<'a> {
     name: &'a str,
     options: &'a Options,
-    written: Option<SystemTime>,
+    dates: Dates,
     scanner: Scanner,
     machine: Machine,
     converter: Converter<'a>,
@@ -63,29 +65,19 @@ pub fn run(
     horizon: Horizon,
     sink: &mut dyn Sink,
 ) -> Result<()> {
-    let Recording { mut scanner, mut files, metadata, kallsyms } = recording;
+    let archive =
+        options.archive.as_deref().map(|path| Plan::new(path, name, &recording)).transpose()?;
+    let finder = sources::finder(&recording, options)?;
+    let dates = Dates::of(&recording);
+    let Recording { mut scanner, mut files, .. } = recording;
     scanner.keeps_thread_events = Question::of(options).is_some();
-    let written = metadata.as_ref().and_then(|metadata| metadata.modified().ok());
-    let finder = Finder::new(Search {
-        symfs: options.symfs.clone(),
-        buildid_dir: options.buildid_dir.clone(),
-        kallsyms: options.kallsyms.clone().or(kallsyms),
-        vmlinux: options.vmlinux.clone(),
-        started_at: metadata.and_then(|metadata| metadata.created().ok()),
-        written_at: written,
-        kernel_release: Some(scanner.features.os_release.clone()).filter(|text| !text.is_empty()),
-    });
-    finder.check_paths().map_err(Error::failed)?;
     let meta = Meta { live: options.interval.is_some(), ..Meta::default() };
-    if scanner.events.list().iter().any(|event| !event.attribute.excludes_kernel()) {
-        finder.expect_kernel();
-    }
     let bytes = files.iter().map(DataFile::size).sum();
     let batch_bytes = options.batch_bytes.map_or(BATCH_BYTES, |bytes| bytes.get() as usize);
     let mut session = Session {
         name,
         options,
-        written,
+        dates,
         scanner,
         machine: Machine::new(finder),
         converter: Converter::new(meta, sink, bytes),
@@ -101,6 +93,10 @@ pub fn run(
         reported_lost: 0,
         is_small: None,
     };
+    whereabouts::attach_archives(
+        &mut session.converter.output.profile,
+        session.machine.dsos.finder(),
+    );
     // As one of the workers, so that no thread has to wake another between two steps.
     rayon::scope(|_| {
         match (files.as_mut_slice(), options.interval) {
@@ -108,7 +104,7 @@ pub fn run(
             ([file], _) => session.read(file)?,
             (files, _) => session.read_directory(files)?,
         }
-        session.end()
+        session.end(archive)
     })
 }
 
@@ -217,11 +213,12 @@ impl Session<'_> {
             }
             self.machine.apply(moment, change, &self.scanner.features);
         }
-        self.machine.dsos.refresh(&self.scanner.features);
         let samples = || self.scanner.chunks.iter().map(|chunk| chunk.samples).sum::<usize>();
         let is_small = *self.is_small.get_or_insert_with(|| samples() <= FEW_SAMPLES);
         let settings = Settings { labels_addresses: is_small, ..self.describe() };
         self.prepare_durations()?;
+        let provenance = sources::provenance(&self.scanner, self.dates, &settings, self.options);
+        self.machine.dsos.refresh(&self.scanner.features, provenance);
         let batches = std::iter::repeat_with(|| self.next_batch(moment, spared));
         let batches: Vec<_> = batches.take_while(|batch| !batch.is_empty()).collect();
         let later = self.scanner.chunks.iter().map(|chunk| chunk.moments.0);
@@ -264,7 +261,7 @@ impl Session<'_> {
         let (settings, meta) =
             (meta::settings(&self.scanner, self.options), &mut self.converter.output.profile.meta);
         meta.series = meta::series(&self.scanner, &settings);
-        meta.runs = vec![meta::run(&self.scanner, self.written, self.options)];
+        meta.runs = vec![meta::run(&self.scanner, self.dates.written, self.options)];
         settings.declare_columns(meta);
         let (events, output) = (&self.scanner.events, &mut self.converter.output);
         // Waits and calls are rows of their own, which have none of a sample's fields.
@@ -307,10 +304,11 @@ impl Session<'_> {
             durations.conclude(moment, ending);
             run.notes.extend(durations.notes());
         }
+        run.notes.extend(sources::notes(self.machine.dsos.finder()));
         &mut run.notes
     }
 
-    fn end(mut self) -> Result<()> {
+    fn end(mut self, archive: Option<Plan>) -> Result<()> {
         self.is_scanned = true;
         self.release(u64::MAX, 0)?;
         self.progress.finish();
@@ -324,6 +322,10 @@ impl Session<'_> {
         let notes = notes.clone();
         if let Some(durations) = &self.converter.output.durations {
             durations.check_outcome().map_err(|error| error.at(self.name))?;
+        }
+        if let Some(archive) = archive {
+            let functions = self.converter.functions();
+            archive.pack(self.dates.written, &self.machine.dsos, &functions)?;
         }
         // Before the stream ends, after which a later stage may take the screen.
         trust::warn(self.name, &notes);

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
@@ -11,6 +12,7 @@ use object::elf;
 use super::elf_object::ElfObject;
 use super::jitdump::JitDump;
 use super::perf_map::PerfMap;
+use super::sources::{Artifact, Chain, Contents, Place};
 use super::symbols::SymbolTable;
 use super::{CallFrameEntry, JitLoad, Unavailable};
 
@@ -78,16 +80,31 @@ pub struct SourceFrame {
 /// An opened object. Its symbols and debug data are parsed when they are first needed.
 pub struct Binary {
     serial: u64,
+    /// The file that was opened.
+    file: Part,
     path: PathBuf,
     source: Source,
     placement: Placement,
+}
+
+/// One of the files behind a binary.
+#[derive(Clone)]
+pub(super) struct Part {
+    /// What a user would call it.
+    pub role: &'static str,
+    /// A path under the object's root folder at which the chain of sources would find it.
+    pub path: PathBuf,
+    /// Where it was found.
+    pub place: Place,
+    pub contents: Contents,
 }
 
 pub(super) enum Source {
     Elf(Box<ElfObject>),
     Kallsyms(SymbolTable),
     PerfMap(PerfMap),
-    JitDump(JitDump),
+    /// With the chain for its source files.
+    JitDump(JitDump, Chain),
 }
 
 /// How a profile's addresses become those of the source.
@@ -100,13 +117,30 @@ pub(super) enum Placement {
 }
 
 impl Binary {
-    pub(super) fn new(path: PathBuf, source: Source, placement: Placement) -> Self {
+    fn new(file: Part, source: Source, placement: Placement) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
-        Self { serial: OPENED.fetch_add(1, Ordering::Relaxed), path, source, placement }
+        let serial = OPENED.fetch_add(1, Ordering::Relaxed);
+        Self { serial, path: file.place.full_path(), file, source, placement }
     }
 
-    pub(super) fn from_image(image: ElfObject, placement: Placement) -> Self {
-        Self::new(image.binary.path.clone(), Source::Elf(Box::new(image)), placement)
+    pub(super) fn from_elf(object: ElfObject, placement: Placement) -> Self {
+        let file = object.binary.as_part("binary", PathBuf::new());
+        Self::new(file, Source::Elf(Box::new(object)), placement)
+    }
+
+    /// For any source but ELF.
+    pub(super) fn from_listing(
+        place: Place,
+        contents: Contents,
+        source: Source,
+        placement: Placement,
+    ) -> Self {
+        let (role, path) = match source {
+            Source::Kallsyms(_) => ("kernel symbols", "kallsyms"),
+            Source::JitDump(..) => ("jitdump", "jit.dump"),
+            _ => ("perf map", "perf.map"),
+        };
+        Self::new(Part { role, path: path.into(), place, contents }, source, placement)
     }
 
     /// A number that no other `Binary` of this process has, to key caches with.
@@ -122,19 +156,19 @@ impl Binary {
 
     /// When that file was last written.
     pub fn modified(&self) -> Option<SystemTime> {
-        self.path.metadata().ok()?.modified().ok()
+        self.file.contents.modified
     }
 
     /// That file's build id. Empty if it has none.
     pub fn build_id(&self) -> &[u8] {
-        self.image().map_or(&[], |image| &image.binary.build_id)
+        self.elf().map_or(&[], |object| &object.binary.build_id)
     }
 
     /// Whether [`Self::code`] has anything to give.
     pub fn has_code(&self) -> bool {
         match &self.source {
-            Source::Elf(image) => image.binary.has_code(),
-            Source::JitDump(_) => true,
+            Source::Elf(object) => object.binary.has_code(),
+            Source::JitDump(..) => true,
             Source::Kallsyms(_) | Source::PerfMap(_) => false,
         }
     }
@@ -142,8 +176,8 @@ impl Binary {
     /// Why some names may be missing. Damage is known only once a lookup has met it.
     pub fn shortcoming(&self) -> Option<Unavailable> {
         match &self.source {
-            Source::Elf(image) => image.shortcoming(),
-            Source::JitDump(dump) => dump.damage.clone(),
+            Source::Elf(object) => object.shortcoming(),
+            Source::JitDump(dump, _) => dump.damage.clone(),
             Source::Kallsyms(_) | Source::PerfMap(_) => None,
         }
     }
@@ -151,15 +185,15 @@ impl Binary {
     /// The instruction set of its code. kallsyms and perf maps do not say.
     pub fn architecture(&self) -> Option<Architecture> {
         match &self.source {
-            Source::Elf(image) => Some(image.binary.architecture),
-            Source::JitDump(dump) => Some(dump.architecture),
+            Source::Elf(object) => Some(object.binary.architecture),
+            Source::JitDump(dump, _) => Some(dump.architecture),
             Source::Kallsyms(_) | Source::PerfMap(_) => None,
         }
     }
 
     /// The symbol that holds an address.
     pub fn symbol_at(&self, address: u64) -> Option<Function<'_>> {
-        if let Source::JitDump(dump) = &self.source {
+        if let Source::JitDump(dump, _) = &self.source {
             return dump.at(address);
         }
         let link_address = self.link_address(address)?;
@@ -170,16 +204,16 @@ impl Binary {
     /// Names the target of a call or of a data reference. A GOT entry is called `NAME@got`.
     /// The result's start is a link address too.
     pub fn symbol_at_link(&self, link_address: u64) -> Option<Function<'_>> {
-        let got_entry = self.image().and_then(|image| image.got_entry_at(link_address));
+        let got_entry = self.elf().and_then(|object| object.got_entry_at(link_address));
         got_entry.or_else(|| self.own_symbol_at_link(link_address))
     }
 
     fn own_symbol_at_link(&self, link_address: u64) -> Option<Function<'_>> {
         match &self.source {
-            Source::Elf(image) => image.symbol_at(link_address),
+            Source::Elf(object) => object.symbol_at(link_address),
             Source::Kallsyms(table) => table.at(link_address),
             Source::PerfMap(map) => map.at(link_address),
-            Source::JitDump(dump) => {
+            Source::JitDump(dump, _) => {
                 let offset = dump.offset_of(link_address)?;
                 let found = dump.at(offset)?;
                 Some(Function { start: link_address - (offset - found.start), ..found })
@@ -188,11 +222,11 @@ impl Binary {
     }
 
     /// The source of an address: any inlined functions, innermost first, and last the function
-    /// that contains them. Empty without debug data. Calls on one `Binary` take turns.
+    /// that contains them. Empty without debug data.
     pub fn source_frames(&self, address: u64) -> Vec<SourceFrame> {
         match &self.source {
-            Source::JitDump(dump) => Vec::from_iter(dump.source_frame(address)),
-            _ => self.dwarf_frames(address, true).unwrap_or_default(),
+            Source::JitDump(dump, _) => Vec::from_iter(dump.source_frame(address)),
+            _ => self.elf_frames(address, true).unwrap_or_default(),
         }
     }
 
@@ -200,46 +234,134 @@ impl Binary {
     /// that were found for an address.
     #[doc(hidden)]
     pub fn first_line(&self, address: u64, depth: usize) -> Option<u32> {
-        self.image()?.first_line(self.link_address(address)?, depth)
+        self.elf()?.first_line(self.link_address(address)?, depth)
     }
 
     /// The mangled names of the functions that are inlined at an address, innermost first.
     pub fn inlined_at(&self, address: u64) -> Vec<String> {
-        let mut frames = self.dwarf_frames(address, false).unwrap_or_default();
+        let mut frames = self.elf_frames(address, false).unwrap_or_default();
         frames.pop();
         frames.into_iter().filter_map(|frame| frame.function).collect()
     }
 
-    fn dwarf_frames(&self, address: u64, with_lines: bool) -> Option<Vec<SourceFrame>> {
-        self.image()?.source_frames(self.link_address(address)?, with_lines)
+    fn elf_frames(&self, address: u64, with_lines: bool) -> Option<Vec<SourceFrame>> {
+        self.elf()?.frames(self.link_address(address)?, with_lines)
+    }
+
+    /// Look-ups of frames take turns if their addresses have the same shard, and else run at once.
+    #[doc(hidden)]
+    pub fn shard_of(&self, address: u64) -> usize {
+        let object = self.elf().zip(self.link_address(address));
+        object.map_or(0, |(object, address)| object.shard_of(address))
+    }
+
+    /// The demangled names of the functions that were folded into the one that starts at an
+    /// address. Empty if it stands for itself alone.
+    #[doc(hidden)]
+    pub fn folded_at(&self, start: u64) -> Vec<String> {
+        let object = self.elf().zip(self.link_address(start));
+        object.map(|(object, start)| object.folded_at(start)).unwrap_or_default()
+    }
+
+    /// A source file, by the path that its frames give, if it is at hand without a download.
+    #[doc(hidden)]
+    pub fn local_source(&self, path: &Path) -> Option<Contents> {
+        self.chain()?.source_file(self.build_id(), path)
+    }
+
+    /// The same, from the first of all sources that has it.
+    #[doc(hidden)]
+    pub fn source_text(&self, path: &Path) -> Option<Contents> {
+        self.local_source(path).or_else(|| {
+            self.chain()?.download(self.build_id(), Artifact::Source(path), path)?;
+            self.local_source(path)
+        })
+    }
+
+    fn chain(&self) -> Option<&Chain> {
+        match &self.source {
+            Source::Elf(object) => Some(&object.chain),
+            Source::JitDump(_, chain) => Some(chain),
+            Source::Kallsyms(_) | Source::PerfMap(_) => None,
+        }
+    }
+
+    /// The file offsets of its executable segments.
+    #[doc(hidden)]
+    pub fn code_ranges(&self) -> Vec<Range<u64>> {
+        let segments = self.elf().into_iter().flat_map(|object| &object.binary.segments);
+        let code = segments.filter(|segment| segment.executable);
+        code.map(|segment| segment.offset..segment.offset.saturating_add(segment.file_size))
+            .collect()
+    }
+
+    /// The file names of the libraries that are loaded with it, and so are never unloaded.
+    #[doc(hidden)]
+    pub fn needed_libraries(&self) -> Vec<String> {
+        self.elf().and_then(|object| object.binary.needed_libraries()).unwrap_or_default()
+    }
+
+    /// Whether it, or its debug data and sources, can be reached only while a process lives.
+    #[doc(hidden)]
+    pub fn depends_on_process(&self) -> bool {
+        let roots = self.chain().into_iter().flat_map(|chain| &chain.roots);
+        roots.chain([&self.file.place]).any(Place::is_in_process)
+    }
+
+    /// Whether its file now has another length, as that of a running JIT soon does.
+    #[doc(hidden)]
+    pub fn is_outdated(&self) -> bool {
+        let now = self.file.place.open().ok().and_then(|file| file.metadata().ok());
+        now.is_some_and(|now| now.len() != self.file.contents.bytes.len() as u64)
+    }
+
+    /// The paths of the files that a function was compiled from. They may repeat.
+    pub(super) fn source_files(&self, function: Range<u64>) -> Vec<String> {
+        let in_elf = || {
+            let start = self.link_address(function.start)?;
+            self.elf()?.source_files(start..start.checked_add(function.end - function.start)?)
+        };
+        match &self.source {
+            Source::JitDump(dump, _) => dump.source_files(function.start),
+            _ => in_elf().unwrap_or_default(),
+        }
+    }
+
+    /// The files that it has needed, its own first.
+    pub(super) fn parts(&self) -> Vec<Part> {
+        self.elf().map_or_else(|| vec![self.file.clone()], ElfObject::parts)
+    }
+
+    pub(super) fn is_kallsyms(&self) -> bool {
+        matches!(self.source, Source::Kallsyms(_))
     }
 
     /// Where the rules for unwinding from a link address are.
     pub fn call_frame_entry(&self, link_address: u64) -> Option<CallFrameEntry<'_>> {
-        self.image()?.call_frame_entry(link_address)
+        self.elf()?.call_frame_entry(link_address)
     }
 
     /// The link address at which it starts to run, if it is a program.
     pub fn entry_point(&self) -> Option<u64> {
-        Some(self.image()?.binary.entry_point).filter(|&entry| entry != 0)
+        Some(self.elf()?.binary.entry_point).filter(|&entry| entry != 0)
     }
 
     /// The machine code in a range of addresses.
     pub fn code(&self, start: u64, size: u64) -> Option<&[u8]> {
-        if let Source::JitDump(dump) = &self.source {
+        if let Source::JitDump(dump, _) = &self.source {
             return dump.code(start, size);
         }
-        let binary = Some(&self.image()?.binary).filter(|binary| binary.has_code())?;
+        let binary = Some(&self.elf()?.binary).filter(|binary| binary.has_code())?;
         binary.loaded_from(self.link_address(start)?)?.get(..usize::try_from(size).ok()?)
     }
 
     /// The address for which the code at `address` was linked or generated.
     pub fn link_address(&self, address: u64) -> Option<u64> {
         match (&self.source, self.placement) {
-            (Source::JitDump(dump), _) => dump.address_of(address),
+            (Source::JitDump(dump, _), _) => dump.address_of(address),
             (_, Placement::Shifted(shift)) => Some(address.wrapping_add(shift)),
             (_, Placement::FileOffset) => {
-                self.image()?.binary.segments.iter().find_map(|segment| segment.address_of(address))
+                self.elf()?.binary.segments.iter().find_map(|segment| segment.address_of(address))
             }
         }
     }
@@ -247,10 +369,10 @@ impl Binary {
     /// The reverse of [`Self::link_address`].
     pub fn address_of_link(&self, link_address: u64) -> Option<u64> {
         match (&self.source, self.placement) {
-            (Source::JitDump(dump), _) => dump.offset_of(link_address),
+            (Source::JitDump(dump, _), _) => dump.offset_of(link_address),
             (_, Placement::Shifted(shift)) => Some(link_address.wrapping_sub(shift)),
             (_, Placement::FileOffset) => {
-                let segments = &self.image()?.binary.segments;
+                let segments = &self.elf()?.binary.segments;
                 segments.iter().find_map(|segment| segment.offset_of(link_address))
             }
         }
@@ -259,14 +381,14 @@ impl Binary {
     /// A jitdump's loads and moves, oldest first. Each acts like a mapping of the dump.
     pub fn jit_loads(&self) -> &[JitLoad] {
         match &self.source {
-            Source::JitDump(dump) => &dump.loads,
+            Source::JitDump(dump, _) => &dump.loads,
             _ => &[],
         }
     }
 
-    fn image(&self) -> Option<&ElfObject> {
+    fn elf(&self) -> Option<&ElfObject> {
         match &self.source {
-            Source::Elf(image) => Some(image),
+            Source::Elf(object) => Some(object),
             _ => None,
         }
     }

@@ -1,18 +1,27 @@
 //! Source lines and inlined functions, from DWARF in one file or spread over several.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use addr2line::{Context, Frame, LookupContinuation, LookupResult, SplitDwarfLoad};
 use gimli::{Dwarf, DwarfPackage, EndianSlice, RunTimeEndian, SectionId};
 use typed_arena::Arena;
 
-use super::elf::Elf;
-use super::roots::Roots;
-use super::{SourceFrame, Unavailable};
+use super::binary::Part;
+use super::elf::{Elf, matching};
+use super::sources::{Artifact, Chain, installed_debug_files};
+use super::{SourceFrame, Unavailable, declarations};
 use crate::bytes::Bytes;
+
+/// Less DWARF than this for each reader is not worth another.
+const SHARD_BYTES: u64 = 2 << 20;
+const MOST_SHARDS: usize = 16;
+/// Hot code lies close together, so each reader gets several stretches of the code.
+const STRETCHES_PER_SHARD: u64 = 4;
 
 type Slice<'a> = EndianSlice<'a, RunTimeEndian>;
 
@@ -33,46 +42,59 @@ self_cell::self_cell!(
 );
 
 /// The debug data of one binary. Each unit is parsed when an address in it is first looked up.
+///
+/// A reader serves one thread at a time, so a large binary has several. Each has its own
+/// stretches of addresses, and thereby mostly its own units.
 pub struct DebugData {
-    loaded: Loaded,
-    roots: Arc<Roots>,
-    /// Where the binary is, for `.dwo` files that moved with it.
-    folder: PathBuf,
+    shards: Box<[Mutex<Option<Result<Loaded, Unavailable>>>]>,
+    stretch: u64,
+    /// The file into which dwz moved what several debug files share.
+    shared: Option<Elf>,
+    package: Option<Elf>,
+    /// The `.dwo` files that have been needed, by the path that they were compiled under.
+    split_units: Mutex<BTreeMap<PathBuf, Part>>,
+    binary: PathBuf,
+    chain: Chain,
 }
 
 impl DebugData {
-    /// `file` holds the DWARF of the binary that was recorded as `binary`.
-    pub fn new(file: &Elf, binary: &Path, roots: Arc<Roots>) -> Result<Self, Unavailable> {
-        let loaded = Loaded::try_new(Sections::new(), |sections| {
-            let mut dwarf =
-                Dwarf::load(|id| load(sections, file, needed(id).map(SectionId::name)))?;
-            if let Some(shared) = dwz_file(file, &roots) {
-                dwarf.load_sup(|id| load(sections, &shared, needed(id).map(SectionId::name)))?;
-            }
-            let package = [binary, &file.path].into_iter().find_map(|path| {
-                let package = Elf::open(&path.with_added_extension("dwp")).ok()?;
-                // The index points into every section, so a package cannot do without any.
-                let section = |id: SectionId| load(sections, &package, id.dwo_name());
-                DwarfPackage::load(section, Slice::new(&[], package.endian)).ok()
-            });
-            Ok::<_, Unavailable>(Parsed { context: Context::from_dwarf(dwarf)?, package })
-        })?;
-        Ok(Self { loaded, roots, folder: binary.parent().unwrap_or(binary).into() })
+    /// `file` holds the DWARF of the binary that was recorded as `binary`. The other methods must
+    /// be given the same.
+    pub fn new(file: &Elf, binary: &Path, chain: &Chain) -> Self {
+        let size = file.section(".debug_info").map_or(0, |section| section.size);
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let shards = match (size / SHARD_BYTES) as usize {
+            0 | 1 => 1,
+            most => most.min(cores()).min(MOST_SHARDS),
+        };
+        let code = file.sections.iter().filter(|section| section.executable).map(|it| it.size);
+        let beside = file.place.with_added_extension("dwp");
+        let mut packages =
+            chain.rooted(&binary.with_added_extension("dwp")).into_iter().chain([beside]);
+        Self {
+            shards: (0..shards).map(|_| Mutex::default()).collect(),
+            stretch: 1 + code.fold(0, u64::saturating_add) / (shards as u64 * STRETCHES_PER_SHARD),
+            shared: dwz_file(file, binary, chain),
+            package: packages.find_map(|place| Elf::open(place).ok()),
+            split_units: Mutex::default(),
+            binary: binary.into(),
+            chain: chain.clone(),
+        }
+    }
+
+    pub fn shard_of(&self, address: u64) -> usize {
+        (address / self.stretch % self.shards.len() as u64) as usize
     }
 
     /// The frames at a link address, innermost first. Lines are filled in only `with_lines`.
-    pub fn frames(&self, address: u64, with_lines: bool) -> Result<Vec<SourceFrame>, Unavailable> {
-        self.loaded.with_dependent(|sections, parsed| {
-            let mut lookup = parsed.context.find_frames(address);
-            let mut found = loop {
-                match lookup {
-                    LookupResult::Output(found) => break found?,
-                    LookupResult::Load { load, continuation } => {
-                        let unit = self.split_unit(sections, parsed, &load);
-                        lookup = continuation.resume(unit.map(Arc::new));
-                    }
-                }
-            };
+    pub fn frames(
+        &self,
+        file: &Elf,
+        address: u64,
+        with_lines: bool,
+    ) -> Result<Vec<SourceFrame>, Unavailable> {
+        self.read(file, address, |sections, parsed| {
+            let mut found = self.complete(parsed.context.find_frames(address), sections, parsed)?;
             let mut frames = Vec::new();
             while let Some(Frame { function, location, .. }) = found.next()? {
                 let location = location.filter(|_| with_lines);
@@ -86,15 +108,88 @@ impl DebugData {
         })
     }
 
-    /// The line that declares the function of one of [`frames`](Self::frames), which must have been
-    /// asked first, as that loads split units.
-    pub fn first_line(&self, address: u64, depth: usize) -> Option<u32> {
-        self.loaded.with_dependent(|_, parsed| {
-            let mut frames = parsed.context.find_frames(address).skip_all_loads().ok()?;
-            let frame = std::iter::from_fn(|| frames.next().ok()?).nth(depth)?;
-            let unit = parsed.context.find_dwarf_and_unit(address).skip_all_loads()?;
-            super::declarations::first_line(unit, frame.dw_die_offset?)
+    /// The line that declares the function of one of the frames at a link address.
+    pub fn first_line(&self, file: &Elf, address: u64, depth: usize) -> Option<u32> {
+        let line = self.read(file, address, |sections, parsed| {
+            let mut frames =
+                self.complete(parsed.context.find_frames(address), sections, parsed)?;
+            let frame = std::iter::from_fn(|| frames.next().ok()?).nth(depth);
+            let unit = self.complete(parsed.context.find_dwarf_and_unit(address), sections, parsed);
+            Ok(unit
+                .zip(frame)
+                .and_then(|(unit, it)| declarations::first_line(unit, it.dw_die_offset?)))
+        });
+        line.ok()?
+    }
+
+    /// The files that the code at some link addresses was compiled from. They may repeat.
+    pub fn source_files(&self, file: &Elf, code: Range<u64>) -> Result<Vec<String>, Unavailable> {
+        self.read(file, code.start, |sections, parsed| {
+            // That is for `parts`, which lists the split units that have been needed.
+            self.complete(parsed.context.find_dwarf_and_unit(code.start), sections, parsed);
+            let lines = parsed.context.find_location_range(code.start, code.end)?;
+            let mut files = Vec::from_iter(lines.filter_map(|(_, _, location)| location.file));
+            files.dedup();
+            Ok(files.into_iter().map(str::to_owned).collect())
         })
+    }
+
+    /// The files in use beside the one with the DWARF.
+    pub fn parts(&self) -> Vec<Part> {
+        let shared = self.shared.as_ref().and_then(|file| {
+            Some(file.as_part("debug file", installed_debug_files(&file.build_id).next()?))
+        });
+        let package = self.package.as_ref();
+        let package =
+            package.map(|it| it.as_part("debug file", self.binary.with_added_extension("dwp")));
+        let split_units = self.split_units.lock().unwrap_or_else(PoisonError::into_inner);
+        shared.into_iter().chain(package).chain(split_units.values().cloned()).collect()
+    }
+
+    fn read<T>(
+        &self,
+        file: &Elf,
+        address: u64,
+        work: impl for<'a> FnOnce(&'a Sections, &Parsed<'a>) -> Result<T, Unavailable>,
+    ) -> Result<T, Unavailable> {
+        let mut shard =
+            self.shards[self.shard_of(address)].lock().unwrap_or_else(PoisonError::into_inner);
+        let loaded = shard.get_or_insert_with(|| self.load(file)).as_ref().map_err(Clone::clone)?;
+        loaded.with_dependent(|sections, parsed| work(sections, parsed))
+    }
+
+    fn load(&self, file: &Elf) -> Result<Loaded, Unavailable> {
+        Loaded::try_new(Sections::new(), |sections| {
+            let mut dwarf =
+                Dwarf::load(|id| load(sections, file, needed(id).map(SectionId::name)))?;
+            if let Some(shared) = &self.shared {
+                dwarf.load_sup(|id| load(sections, shared, needed(id).map(SectionId::name)))?;
+            }
+            let package = self.package.as_ref().and_then(|package| {
+                // The index points into every section, so a package cannot do without any.
+                let section = |id: SectionId| load(sections, package, id.dwo_name());
+                DwarfPackage::load(section, Slice::new(&[], package.endian)).ok()
+            });
+            Ok(Parsed { context: Context::from_dwarf(dwarf)?, package })
+        })
+    }
+
+    /// Supplies the split units that a look-up asks for.
+    fn complete<'a, L: LookupContinuation<Buf = Slice<'a>>>(
+        &self,
+        mut lookup: LookupResult<L>,
+        sections: &'a Sections,
+        parsed: &Parsed<'a>,
+    ) -> L::Output {
+        loop {
+            match lookup {
+                LookupResult::Output(found) => return found,
+                LookupResult::Load { load, continuation } => {
+                    let unit = self.split_unit(sections, parsed, &load);
+                    lookup = continuation.resume(unit.map(Arc::new));
+                }
+            }
+        }
     }
 
     /// Finds a unit in the `.dwp` package, or else in a `.dwo` file that has the unit's id.
@@ -112,14 +207,20 @@ impl DebugData {
         let path_of = |slice: Slice<'a>| Path::new(OsStr::from_bytes(slice.slice()));
         let name = path_of(wanted.path?);
         let compiled = wanted.comp_dir.map_or(Path::new(""), path_of).join(name);
-        let beside = [self.folder.join(name), self.folder.join(name.file_name()?)];
-        [self.roots.rooted(&compiled)].into_iter().chain(beside).find_map(|path| {
-            let file = Elf::open(&path).ok()?;
+        let beside =
+            [name, name.file_name()?.as_ref()].map(|name| self.binary.with_file_name(name));
+        let mut places =
+            [&compiled].into_iter().chain(&beside).flat_map(|path| self.chain.rooted(path));
+        let (file, dwarf) = places.find_map(|place| {
+            let file = Elf::open(place).ok()?;
             let mut dwarf = Dwarf::load(|id| load(sections, &file, id.dwo_name())).ok()?;
             dwarf.make_dwo(&wanted.parent);
             let mut units = dwarf.units().map_while(|header| dwarf.unit(header.ok()?).ok());
-            units.any(|unit| unit.dwo_id == Some(wanted.dwo_id)).then_some(dwarf)
-        })
+            units.any(|unit| unit.dwo_id == Some(wanted.dwo_id)).then_some((file, dwarf))
+        })?;
+        let mut split_units = self.split_units.lock().unwrap_or_else(PoisonError::into_inner);
+        split_units.insert(compiled.clone(), file.as_part("debug file", compiled.clone()));
+        Some(dwarf)
     }
 }
 
@@ -139,17 +240,14 @@ fn load<'a>(
     Ok(Slice::new(bytes.map_or(&[], |bytes| sections.alloc(bytes)), file.endian))
 }
 
-/// The file into which dwz moved what several debug files share.
-fn dwz_file(file: &Elf, roots: &Roots) -> Option<Elf> {
+fn dwz_file(file: &Elf, binary: &Path, chain: &Chain) -> Option<Elf> {
     let (link, build_id) = file.dwz_link()?;
-    let linked = if link.is_absolute() {
-        roots.rooted(link)
-    } else {
-        // Entries under .build-id are symbolic links, and `link` starts from their target.
-        file.path.canonicalize().ok()?.with_file_name(link)
-    };
-    let mut candidates = [linked].into_iter().chain(roots.debug_files_by_id(build_id));
-    candidates.find_map(|path| Elf::open(&path).ok().filter(|elf| elf.has_build_id(build_id)))
+    // Entries under .build-id are symbolic links, and `link` starts from their target.
+    let linked =
+        if link.is_absolute() { chain.rooted(link) } else { vec![file.place.beside(link)] };
+    let download = std::iter::once_with(|| chain.download(build_id, Artifact::DebugInfo, binary));
+    let candidates = linked.into_iter().chain(chain.debug_files_by_id(build_id));
+    matching(candidates.chain(download.flatten()), build_id).next()
 }
 
 impl From<gimli::Error> for Unavailable {

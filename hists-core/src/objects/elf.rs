@@ -1,21 +1,27 @@
 //! One ELF file: its identity, its sections, and where they lie in memory.
 
 use std::ffi::OsStr;
-use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
 
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader, SectionHeader};
 use object::{CompressionFormat, Endianness, Object, ObjectSection, ObjectSymbol, elf};
 use object::{RelocationKind, RelocationTarget, SectionIndex};
 
-use super::codec::{Codec, open_regular};
+use super::binary::Part;
+use super::codec;
+use super::sources::{Contents, Place};
 use super::{Architecture, Unavailable};
 use crate::bytes::{Bytes, within};
 
+const DT_NEEDED: u64 = 1;
+
 /// An ELF file whose headers are sound.
 pub struct Elf {
-    pub path: PathBuf,
+    pub place: Place,
+    pub modified: Option<SystemTime>,
     pub bytes: Bytes,
     pub architecture: Architecture,
     pub endian: gimli::RunTimeEndian,
@@ -31,6 +37,8 @@ pub struct Elf {
     pub eh_frame_hdr: Option<u64>,
     /// Zero if it cannot be run.
     pub entry_point: u64,
+    /// The sections that were decompressed or relocated, which several readers share.
+    rewritten: Mutex<Vec<(String, Bytes)>>,
 }
 
 pub struct Section {
@@ -69,31 +77,31 @@ impl Segment {
 }
 
 impl Elf {
-    pub fn open(path: &Path) -> Result<Self, Unavailable> {
-        Self::from_file(path, &open_regular(path)?)
+    pub fn open(place: Place) -> Result<Self, Unavailable> {
+        let contents = place.read()?;
+        Self::new(place, contents)
     }
 
-    pub fn from_file(path: &Path, file: &File) -> Result<Self, Unavailable> {
-        Self::new(path, Bytes::map(file)?)
-    }
-
-    pub fn new(path: &Path, bytes: Bytes) -> Result<Self, Unavailable> {
-        let bytes = Codec::of_file(&bytes).map_or(Ok(bytes.clone()), |c| c.expand(&bytes))?;
+    pub fn new(place: Place, Contents { bytes, modified }: Contents) -> Result<Self, Unavailable> {
+        let bytes = codec::expand_file(bytes)?;
         if !bytes.starts_with(b"\x7fELF") {
             return Err(Unavailable::damaged("it is not an ELF file"));
         }
         let mut elf = match &object::File::parse(&*bytes).map_err(Unavailable::damaged)? {
-            object::File::Elf32(file) => Self::from_headers(path, &bytes, file),
-            object::File::Elf64(file) => Self::from_headers(path, &bytes, file),
+            object::File::Elf32(file) => Self::from_headers(place, &bytes, file),
+            object::File::Elf64(file) => Self::from_headers(place, &bytes, file),
             _ => return Err(Unavailable::damaged("it is not an ELF file")),
         };
+        elf.modified = modified;
         if elf.relocatable {
             elf.lay_out_module();
+        } else if elf.segments.is_empty() {
+            elf.load_sections_in_place();
         }
         Ok(elf)
     }
 
-    fn from_headers<H>(path: &Path, bytes: &Bytes, file: &ElfFile<H>) -> Self
+    fn from_headers<H>(place: Place, bytes: &Bytes, file: &ElfFile<H>) -> Self
     where
         H: FileHeader<Endian = Endianness>,
     {
@@ -120,8 +128,12 @@ impl Elf {
             alignment: header.p_align(endian).into(),
             executable: header.p_flags(endian).contains(elf::PF_X),
         });
+        let is_loadable = file.elf_header().e_type(endian) == elf::ET_EXEC
+            || programs(elf::PT_DYNAMIC).next().is_some();
         Self {
-            path: path.into(),
+            place,
+            modified: None,
+            rewritten: Mutex::default(),
             bytes: bytes.clone(),
             architecture: Architecture::from_machine(file.elf_header().e_machine(endian).0),
             endian: match endian {
@@ -131,7 +143,8 @@ impl Elf {
             address_size: if file.is_64() { 8 } else { 4 },
             build_id: file.build_id().ok().flatten().unwrap_or_default().to_vec(),
             relocatable: file.elf_header().e_type(endian) == elf::ET_REL,
-            entry_point: file.entry(),
+            // What `perf inject --jit` writes has an entry point, but nothing could load it.
+            entry_point: if is_loadable { file.entry() } else { 0 },
             sections: sections.collect(),
             segments: segments.collect(),
             eh_frame_hdr: programs(elf::PT_GNU_EH_FRAME).next().map(|h| h.p_vaddr(endian).into()),
@@ -156,6 +169,19 @@ impl Elf {
                 executable: section.executable,
             });
         }
+    }
+
+    /// `perf inject --jit` wrote no program headers before Linux 6.0.
+    fn load_sections_in_place(&mut self) {
+        let code = self.sections.iter().filter(|section| section.executable && section.has_bytes);
+        self.segments.extend(code.map(|section| Segment {
+            address: section.address,
+            offset: section.offset,
+            file_size: section.size,
+            memory_size: section.size,
+            alignment: section.alignment,
+            executable: true,
+        }));
     }
 
     /// Lets a debug file stand in for its binary. objcopy drops the file offsets with the code,
@@ -212,20 +238,26 @@ impl Elf {
         let range = section.compressed_file_range().map_err(Unavailable::damaged)?;
         let stored = self.bytes.part(range.offset, range.compressed_size);
         let stored = stored.ok_or_else(|| Unavailable::Damaged(format!("{name} is cut")))?;
-        let plain = match range.format {
-            CompressionFormat::None => stored,
-            CompressionFormat::Zlib => Codec::Zlib.expand(&stored)?,
-            CompressionFormat::Zstandard => Codec::Zstd.expand(&stored)?,
+        let needs_linking = self.relocatable && section.relocations().next().is_some();
+        if range.format == CompressionFormat::None && !needs_linking {
+            return Ok(Some(stored));
+        }
+        let mut rewritten = self.rewritten.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, bytes)) = rewritten.iter().find(|(known, _)| known == name) {
+            return Ok(Some(bytes.clone()));
+        }
+        let mut plain = match range.format {
+            CompressionFormat::None => stored.to_vec(),
+            CompressionFormat::Zlib => codec::expand(flate2::bufread::ZlibDecoder::new(&*stored))?,
+            CompressionFormat::Zstandard => codec::expand(zstd::Decoder::with_buffer(&*stored)?)?,
             _ => return Err(Unavailable::Damaged(format!("{name} has an unknown compression"))),
         };
-        if !self.relocatable || section.relocations().next().is_none() {
-            return Ok(Some(plain));
+        for (offset, relocation) in section.relocations().filter(|_| needs_linking) {
+            self.relocate(&file, &mut plain, offset, &relocation);
         }
-        let mut linked = plain.to_vec();
-        for (offset, relocation) in section.relocations() {
-            self.relocate(&file, &mut linked, offset, &relocation);
-        }
-        Ok(Some(Bytes::from(linked)))
+        let plain = Bytes::from(plain);
+        rewritten.push((name.into(), plain.clone()));
+        Ok(Some(plain))
     }
 
     /// Debug data needs only absolute relocations. One that cannot be applied is left out.
@@ -277,9 +309,37 @@ impl Elf {
         Some((Path::new(OsStr::from_bytes(name)), build_id))
     }
 
+    /// The names of the libraries that are loaded with it.
+    pub fn needed_libraries(&self) -> Option<Vec<String>> {
+        use gimli::Endianity;
+
+        let (dynamic, names) = (self.contents(".dynamic").ok()??, self.contents(".dynstr").ok()??);
+        let (word, mut endian) = (usize::from(self.address_size), self.endian);
+        let needed = dynamic.chunks_exact(2 * word).filter_map(|entry| {
+            let [tag, offset] = [&entry[..word], &entry[word..]].map(|it| endian.read_uint(it));
+            let name = names.get(usize::try_from(offset).ok().filter(|_| tag == DT_NEEDED)?..)?;
+            Some(String::from_utf8_lossy(&name[..memchr::memchr(0, name)?]).into_owned())
+        });
+        Some(needed.collect())
+    }
+
+    pub fn as_part(&self, role: &'static str, path: PathBuf) -> Part {
+        let contents = Contents { bytes: self.bytes.clone(), modified: self.modified };
+        Part { role, path, place: self.place.clone(), contents }
+    }
+
     pub fn has_build_id(&self, recorded: &[u8]) -> bool {
         same_build_id(&self.build_id, recorded)
     }
+}
+
+/// Those of the candidates that have this build id.
+pub fn matching(
+    candidates: impl IntoIterator<Item = Place>,
+    build_id: &[u8],
+) -> impl Iterator<Item = Elf> {
+    let files = candidates.into_iter().filter_map(|place| Elf::open(place).ok());
+    files.filter(|file| file.has_build_id(build_id))
 }
 
 /// Recordings hold at most 20 bytes of a build id, and old ones pad a shorter id with zeros.

@@ -1,49 +1,60 @@
 //! An ELF binary together with its debug files. Everything here takes link addresses, and is
-//! parsed on first use.
+//! found and parsed on first use.
 
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
+use super::binary::Part;
 use super::call_frames::{CallFrameEntry, CallFrames};
-use super::codec::Codec;
 use super::dwarf::DebugData;
 use super::elf::Elf;
-use super::roots::Roots;
+use super::folded::Folded;
+use super::go::GoTable;
+use super::sources::{Chain, Contents, installed_debug_files};
 use super::symbols::{Binding, Listed, SymbolTable};
-use super::{Function, SourceFrame, Unavailable, elf_symbols, plt};
+use super::{Function, SourceFrame, Unavailable, debug_file, elf_symbols, plt};
 
 pub struct ElfObject {
     /// The file that ran, or its debug file if nothing else was found.
     pub binary: Elf,
-    debug_file: Option<Elf>,
-    /// Where the binary is, or would be had it not come from a cache.
-    home: PathBuf,
-    roots: Arc<Roots>,
-    symbols: OnceLock<SymbolTable>,
+    /// Where the binary is or was, in the terms of `chain`.
+    path: PathBuf,
+    pub chain: Chain,
+    debug_file: OnceLock<Option<Elf>>,
+    symbols: OnceLock<(SymbolTable, Folded)>,
     got: OnceLock<SymbolTable>,
-    debug_data: OnceLock<Option<Mutex<DebugData>>>,
+    debug_data: OnceLock<Option<DebugData>>,
+    go: OnceLock<Option<GoTable>>,
     call_frames: CallFrames,
     /// The first damage that was met in its debug data.
     damage: OnceLock<Unavailable>,
 }
 
 impl ElfObject {
-    pub fn new(binary: Elf, debug_file: Option<Elf>, home: PathBuf, roots: Arc<Roots>) -> Self {
+    pub fn new(binary: Elf, path: &Path, chain: Chain) -> Self {
         Self {
             binary,
-            debug_file,
-            home,
-            roots,
+            path: path.into(),
+            chain,
+            debug_file: OnceLock::new(),
             symbols: OnceLock::new(),
             got: OnceLock::new(),
             debug_data: OnceLock::new(),
+            go: OnceLock::new(),
             call_frames: CallFrames::default(),
             damage: OnceLock::new(),
         }
     }
 
+    fn debug_file(&self) -> Option<&Elf> {
+        let find = || self.tolerate(debug_file::find(&self.binary, &self.path, &self.chain))?;
+        self.debug_file.get_or_init(find).as_ref()
+    }
+
+    /// The debug file, which is looked for only when the iterator gets there, and the binary.
     fn files(&self) -> impl Iterator<Item = &Elf> {
-        self.debug_file.iter().chain([&self.binary])
+        std::iter::once_with(|| self.debug_file()).flatten().chain([&self.binary])
     }
 
     /// The file that has a symbol table beyond the exported names.
@@ -58,25 +69,37 @@ impl ElfObject {
     }
 
     /// Keeps the error for [`Self::shortcoming`].
-    pub fn tolerate<T>(&self, result: Result<T, Unavailable>) -> Option<T> {
+    fn tolerate<T>(&self, result: Result<T, Unavailable>) -> Option<T> {
         result.map_err(|damage| self.damage.get_or_init(|| damage)).ok()
     }
 
     pub fn symbol_at(&self, address: u64) -> Option<Function<'_>> {
-        let build = || match self.with_symtab() {
+        let in_go_table = || self.with_symtab().is_none().then(|| self.go()?.at(address))?;
+        self.symbols().0.at(address).or_else(in_go_table)
+    }
+
+    pub fn folded_at(&self, start: u64) -> Vec<String> {
+        self.symbols().1.at(start)
+    }
+
+    fn symbols(&self) -> &(SymbolTable, Folded) {
+        self.symbols.get_or_init(|| match self.with_symtab() {
             Some(full) => elf_symbols::table(&self.binary, Some(full)),
             None => {
                 let mini = self.tolerate(self.mini_debug_info()).flatten();
                 elf_symbols::table(&self.binary, mini.as_ref())
             }
-        };
-        self.symbols.get_or_init(build).at(address)
+        })
     }
 
     /// Some distributions leave a compressed symbol table in the binaries that they strip.
     fn mini_debug_info(&self) -> Result<Option<Elf>, Unavailable> {
-        let Some(packed) = self.binary.contents(".gnu_debugdata")? else { return Ok(None) };
-        Elf::new(&self.binary.path, Codec::Xz.expand(&packed)?).map(Some)
+        let Some(bytes) = self.binary.contents(".gnu_debugdata")? else { return Ok(None) };
+        Elf::new(self.binary.place.clone(), Contents { bytes, modified: None }).map(Some)
+    }
+
+    fn go(&self) -> Option<&GoTable> {
+        self.go.get_or_init(|| GoTable::new(&self.binary)).as_ref()
     }
 
     pub fn got_entry_at(&self, address: u64) -> Option<Function<'_>> {
@@ -89,22 +112,55 @@ impl ElfObject {
         self.got.get_or_init(|| SymbolTable::new(&Vec::from_iter(entries()))).at(address)
     }
 
-    pub fn source_frames(&self, address: u64, with_lines: bool) -> Option<Vec<SourceFrame>> {
-        let load = || {
-            let file = self.files().find(|file| file.has_dwarf())?;
-            self.tolerate(DebugData::new(file, &self.home, self.roots.clone())).map(Mutex::new)
-        };
-        let data = self.debug_data.get_or_init(load).as_ref()?;
-        let data = data.lock().unwrap_or_else(PoisonError::into_inner);
-        self.tolerate(data.frames(address, with_lines))
+    fn dwarf(&self) -> Option<(&DebugData, &Elf)> {
+        let file = self.files().find(|file| file.has_dwarf());
+        let data =
+            self.debug_data.get_or_init(|| Some(DebugData::new(file?, &self.path, &self.chain)));
+        data.as_ref().zip(file)
+    }
+
+    pub fn frames(&self, address: u64, with_lines: bool) -> Option<Vec<SourceFrame>> {
+        match self.dwarf() {
+            Some((data, file)) => self.tolerate(data.frames(file, address, with_lines)),
+            None => {
+                Some(self.go()?.frames(&self.binary, address)?.into_iter().map(|it| it.0).collect())
+            }
+        }
     }
 
     pub fn first_line(&self, address: u64, depth: usize) -> Option<u32> {
-        let data = self.debug_data.get()?.as_ref()?;
-        data.lock().unwrap_or_else(PoisonError::into_inner).first_line(address, depth)
+        match self.dwarf() {
+            Some((data, file)) => data.first_line(file, address, depth),
+            None => self.go()?.frames(&self.binary, address)?.get(depth)?.1,
+        }
+    }
+
+    /// Which of the readers of its debug data has an address.
+    pub fn shard_of(&self, address: u64) -> usize {
+        self.dwarf().map_or(0, |(data, _)| data.shard_of(address))
+    }
+
+    pub fn source_files(&self, function: Range<u64>) -> Option<Vec<String>> {
+        match self.dwarf() {
+            Some((data, file)) => self.tolerate(data.source_files(file, function)),
+            None => self.go()?.source_files(function.start),
+        }
     }
 
     pub fn call_frame_entry(&self, address: u64) -> Option<CallFrameEntry<'_>> {
         self.call_frames.entry(&self.binary, self.files(), address)
+    }
+
+    /// The binary, and then the other files in use, each with a path at which it would be found.
+    pub fn parts(&self) -> Vec<Part> {
+        let mut parts = vec![self.binary.as_part("binary", self.path.clone())];
+        if let Some(file) = self.debug_file() {
+            let by_link =
+                || Some(self.path.with_file_name(".debug").join(self.binary.debug_link()?.0));
+            let path = installed_debug_files(&self.binary.build_id).next().or_else(by_link);
+            parts.extend(path.map(|path| file.as_part("debug file", path)));
+        }
+        parts.extend(self.dwarf().into_iter().flat_map(|(data, _)| data.parts()));
+        parts
     }
 }

@@ -3,15 +3,20 @@
 use object::{Object, ObjectSymbol, SymbolFlags, elf};
 
 use super::elf::Elf;
+use super::folded::Folded;
 use super::symbols::{Binding, Listed, SymbolTable, settle};
 use super::{Architecture, plt};
 
 /// The symbols of `binary`, by link address: those in the `.symtab` of `full`, which is the binary
-/// or its debug file, those that the binary exports, and its PLT slots.
-pub fn table(binary: &Elf, full: Option<&Elf>) -> SymbolTable {
+/// or its debug file, those that the binary exports, and its PLT slots. And the
+/// functions that share their code.
+pub fn table(binary: &Elf, full: Option<&Elf>) -> (SymbolTable, Folded) {
     let mut symbols = Vec::new();
+    let mut folded = Folded::default();
     if let Some(full) = full {
         symbols = symtab(full);
+        symbols.sort_by_key(|symbol| symbol.start);
+        folded = Folded::new(&symbols);
         settle(&mut symbols);
     }
     if let Some(file) = binary.parsed() {
@@ -30,7 +35,7 @@ pub fn table(binary: &Elf, full: Option<&Elf>) -> SymbolTable {
         symbols.extend(slots);
         settle(&mut symbols);
     }
-    SymbolTable::new(&symbols)
+    (SymbolTable::new(&symbols), folded)
 }
 
 /// The usable symbols of `.symtab`, in the order of the file.

@@ -1,70 +1,27 @@
 //! Finds the files that describe a recorded object.
 
 use std::fs;
-use std::io::Read;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
-use super::binary::{Placement, Source};
-use super::codec::open_regular;
-use super::elf::Elf;
-use super::elf_object::ElfObject;
-use super::identity::Evidence;
-use super::jitdump::JitDump;
+use super::binary::Placement;
 use super::kallsyms::Kallsyms;
-use super::perf_map::PerfMap;
-use super::roots::Roots;
-use super::{Binary, Unavailable, is_jitdump};
-use crate::bytes::Bytes;
+use super::sources::{Chain, DownloadCache, LiveProcess, LiveProcesses, Place, Stores};
+use super::{Archive, Binary, Cause, Circumstance, Debuginfod, Origin, Provenance};
+use super::{Search, Unavailable, Wanted, is_jitdump, undeleted};
 use crate::model::ObjectKind;
-
-/// Where to look, and what is known about the recording as a whole.
-#[derive(Clone, Debug, Default)]
-pub struct Search {
-    /// A copy of the recorded machine's root folder.
-    pub symfs: Option<PathBuf>,
-    /// perf's build-id cache, if it is not `.debug` in the home folder or in `symfs`.
-    pub buildid_dir: Option<PathBuf>,
-    /// A copy of the recorded kernel's `/proc/kallsyms`.
-    pub kallsyms: Option<PathBuf>,
-    /// The recorded kernel's image.
-    pub vmlinux: Option<PathBuf>,
-    /// When the recording's file was created.
-    pub started_at: Option<SystemTime>,
-    /// When the recording's file was last written.
-    pub written_at: Option<SystemTime>,
-    /// The recorded kernel's release, as `uname -r` prints it.
-    pub kernel_release: Option<String>,
-}
-
-/// What a recording says about an object.
-#[derive(Clone, Debug, Default)]
-pub struct Wanted {
-    /// How its addresses and its path are to be read.
-    pub kind: ObjectKind,
-    /// The recorded path. For generated code it is that of the perf map or the jitdump.
-    pub path: PathBuf,
-    /// Empty if it is unknown.
-    pub build_id: Vec<u8>,
-    /// Zero if it is unknown.
-    pub inode: u64,
-    /// Tells apart files that had the same inode. Zero if it is unknown.
-    pub inode_generation: u64,
-    /// Whether another file was later mapped from this path, and `build_id` may be that one's.
-    pub superseded: bool,
-    /// For the kernel: a symbol and its address in the recording, which give the relocation.
-    pub anchor: Option<(String, u64)>,
-    /// For a module or the vdso: where it was loaded. Zero if it is unknown.
-    pub load_address: u64,
-    /// For a module: its kernel's build id, under which the cache keeps kallsyms.
-    pub kernel_build_id: Vec<u8>,
-}
 
 /// Opens objects, from several threads at once. The caller keeps what it has opened.
 pub struct Finder {
     pub(super) search: Search,
-    pub(super) roots: Arc<Roots>,
+    pub(super) provenance: Provenance,
+    /// The root folder of this machine, or `symfs`.
+    pub(super) host: Place,
+    pub(super) stores: Arc<Stores>,
+    pub(super) archives: Vec<Arc<Archive>>,
+    /// Whether the recording came out of an archive. This machine's files then need a build id.
+    pub(super) is_unpacked: bool,
+    processes: LiveProcesses,
     /// The given kallsyms, or else the live one, which the kernel is slow to print.
     pub(super) kallsyms: Arc<OnceLock<Result<Kallsyms, Unavailable>>>,
 }
@@ -72,8 +29,56 @@ pub struct Finder {
 impl Finder {
     /// Opens nothing yet.
     pub fn new(search: Search) -> Self {
-        let roots = Roots::new(search.symfs.as_deref(), search.buildid_dir.as_deref());
-        Self { search, roots: Arc::new(roots), kallsyms: Arc::default() }
+        let home = || search.symfs.clone().or_else(std::env::home_dir);
+        let cache = search.buildid_dir.clone().or_else(|| Some(home()?.join(".debug")));
+        let stores = Stores {
+            build_id_caches: cache.iter().map(|cache| Place::on_host(cache)).collect(),
+            downloads: DownloadCache::from_environment(),
+            ..Stores::default()
+        };
+        Self {
+            host: search.symfs.as_deref().map(Place::on_host).unwrap_or_default(),
+            search,
+            provenance: Provenance::default(),
+            stores: Arc::new(stores),
+            archives: Vec::new(),
+            is_unpacked: false,
+            processes: LiveProcesses::default(),
+            kallsyms: Arc::default(),
+        }
+    }
+
+    /// Puts an archive at the start of the chain of sources. It may hold the recording itself.
+    #[doc(hidden)]
+    pub fn add_archive(&mut self, archive: Arc<Archive>, holds_the_recording: bool) {
+        Arc::make_mut(&mut self.stores).build_id_caches.push(archive.build_id_cache());
+        self.is_unpacked |= holds_the_recording;
+        self.archives.push(archive);
+    }
+
+    /// Puts servers at the end of the chain of sources.
+    #[doc(hidden)]
+    pub fn add_debuginfod(&mut self, debuginfod: Debuginfod) {
+        Arc::make_mut(&mut self.stores).debuginfod = Some(Arc::new(debuginfod));
+    }
+
+    /// The servers, if there are any.
+    #[doc(hidden)]
+    pub fn debuginfod(&self) -> Option<&Debuginfod> {
+        self.stores.debuginfod.as_deref()
+    }
+
+    /// Takes in what more of the recording has shown, and looks at processes afresh.
+    #[doc(hidden)]
+    pub fn learn(&mut self, provenance: Provenance) {
+        if provenance.kernel_release.is_some() {
+            self.search.kernel_release.clone_from(&provenance.kernel_release);
+        }
+        if self.stores.wants_lines != provenance.wants_lines {
+            Arc::make_mut(&mut self.stores).wants_lines = provenance.wants_lines;
+        }
+        self.provenance = provenance;
+        self.processes = LiveProcesses::default();
     }
 
     /// Checks the paths that the user gave, so that a typing error does not pass for missing
@@ -99,127 +104,106 @@ impl Finder {
 
     /// Opens the best source of names. It may still have a [`Binary::shortcoming`].
     pub fn open(&self, wanted: &Wanted) -> Result<Binary, Unavailable> {
-        match wanted.kind {
-            ObjectKind::File => Ok(Binary::from_image(self.image(wanted)?, Placement::FileOffset)),
-            ObjectKind::Kernel => self.kernel(wanted),
-            ObjectKind::Module => self.module(wanted),
-            ObjectKind::Vdso => self.vdso(wanted),
-            ObjectKind::Jit => self.generated_code(&wanted.path),
-            ObjectKind::Other => Err(Unavailable::NoFile),
-        }
+        self.find(wanted, &Origin::default()).map_err(|cause| cause.reason)
     }
 
     /// Opens a source that holds the machine code too.
     pub fn open_code(&self, wanted: &Wanted) -> Result<Binary, Unavailable> {
+        self.find_code(wanted, &Origin::default()).map_err(|cause| cause.reason)
+    }
+
+    /// As [`Self::open`], and also through the processes that the object ran in.
+    #[doc(hidden)]
+    pub fn find(&self, wanted: &Wanted, origin: &Origin) -> Result<Binary, Cause> {
+        match wanted.kind {
+            ObjectKind::File => self.elf_object(wanted, origin, Placement::FileOffset),
+            ObjectKind::Kernel => {
+                self.kernel(wanted).map_err(|why| self.served(why.into(), &wanted.build_id))
+            }
+            ObjectKind::Module => self.module(wanted),
+            ObjectKind::Vdso => Ok(self.vdso(wanted)?),
+            ObjectKind::Jit => self.generated_code(wanted, origin),
+            ObjectKind::Other => Err(Unavailable::NoFile.into()),
+        }
+    }
+
+    /// As [`Self::open_code`], and also through the processes that the object ran in.
+    #[doc(hidden)]
+    pub fn find_code(&self, wanted: &Wanted, origin: &Origin) -> Result<Binary, Cause> {
+        let no_code = || self.served(Unavailable::NoCode.into(), &wanted.build_id);
         let binary = match wanted.kind {
-            ObjectKind::Kernel => self.vmlinux(wanted)?.ok_or(Unavailable::NoCode)?,
-            ObjectKind::Module => Binary::from_image(self.image(wanted)?, Placement::Shifted(0)),
-            ObjectKind::Jit if !is_jitdump(&wanted.path) => return Err(Unavailable::NoCode),
-            _ => self.open(wanted)?,
+            ObjectKind::Kernel => self.vmlinux(wanted, true)?.ok_or_else(no_code)?,
+            ObjectKind::Module => self.elf_object(wanted, origin, Placement::Shifted(0))?,
+            ObjectKind::Jit if !is_jitdump(&wanted.path) => return Err(no_code()),
+            _ => self.find(wanted, origin)?,
         };
-        if binary.has_code() { Ok(binary) } else { Err(Unavailable::NoCode) }
+        if binary.has_code() { Ok(binary) } else { Err(no_code()) }
     }
 
-    /// The file at the recorded path, or else a copy that has its build id. The error is about the
-    /// recorded path.
-    pub(super) fn image(&self, wanted: &Wanted) -> Result<ElfObject, Unavailable> {
-        let live = wanted.path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
-        let path = live.map_or(&*wanted.path, Path::new);
-        let mut build_id = if wanted.superseded { &[][..] } else { &wanted.build_id };
-        let in_place = open_regular(&self.roots.rooted(path)).and_then(|file| {
-            let evidence = Evidence::new(&self.search, wanted, &file)?;
-            if evidence.was_replaced_while_recording() || (live.is_some() && build_id.is_empty()) {
-                build_id = &[];
-                return Err(Unavailable::Replaced);
+    /// [`Binary::shortcoming`], with its remedies.
+    #[doc(hidden)]
+    pub fn shortcoming(&self, binary: &Binary) -> Option<Cause> {
+        Some(self.served(binary.shortcoming()?.into(), binary.build_id()))
+    }
+
+    pub(super) fn served(&self, cause: Cause, build_id: &[u8]) -> Cause {
+        Cause { may_be_served: !build_id.is_empty() && self.debuginfod().is_none(), ..cause }
+    }
+
+    /// No file that was written later can have run.
+    pub(super) fn ended_by(&self) -> Option<SystemTime> {
+        [self.search.written_at, self.provenance.ended_by].into_iter().flatten().min()
+    }
+
+    /// Whether the recorded processes, paths and kernel can be this machine's.
+    pub(super) fn may_have_run_here(&self) -> bool {
+        self.search.symfs.is_none() && !self.is_unpacked
+    }
+
+    /// The process that has this id now.
+    pub(super) fn owner_of_id(&self, pid: i32) -> Option<Arc<LiveProcess>> {
+        self.may_have_run_here().then(|| self.processes.get(pid))?
+    }
+
+    /// The same, unless it is too young to be the recorded one.
+    pub(super) fn live_process(&self, pid: i32) -> Option<Arc<LiveProcess>> {
+        let is_old_enough =
+            |process: &Arc<LiveProcess>| self.ended_by().is_none_or(|end| process.started() <= end);
+        self.owner_of_id(pid).filter(is_old_enough)
+    }
+
+    /// The root folders of the containers that an object's processes or their ancestors run in.
+    pub(super) fn containers(&self, origin: &Origin) -> impl Iterator<Item = Place> {
+        let pids =
+            origin.sightings.iter().map(|seen| seen.pid).chain(origin.ancestors.iter().copied());
+        let processes = pids.filter_map(|pid| self.live_process(pid));
+        processes.filter(|process| process.has_own_root).map(Place::root_of_process)
+    }
+
+    /// The chain of sources that starts at the `own` root folder of an object, if it has one.
+    pub(super) fn chain(&self, own: Option<Place>) -> Chain {
+        let roots = own.into_iter().chain([self.host.clone()]).collect();
+        Chain { roots, stores: Arc::clone(&self.stores) }
+    }
+
+    /// Adds why no source had the file, as far as the recording and this machine show.
+    pub(super) fn explained(&self, cause: Cause, wanted: &Wanted, origin: &Origin) -> Cause {
+        let is_local = self.may_have_run_here() && self.provenance.is_of_this_host;
+        let mut processes = origin.sightings.iter().filter_map(|seen| self.live_process(seen.pid));
+        let is_elsewhere = origin.device != 0 && !super::sources::is_mounted_here(origin.device);
+        let circumstance = match cause.reason {
+            Unavailable::Damaged(_) => return cause,
+            _ if self.is_unpacked && self.search.symfs.is_none() => Circumstance::NotPacked,
+            _ if is_local && processes.any(|process| process.is_forbidden) => {
+                Circumstance::ForbiddenProcess
             }
-            evidence.accept(Elf::from_file(&self.roots.rooted(path), &file)?)
-        });
-        let binary = in_place.or_else(|reason| self.copy_of(path, build_id).ok_or(reason))?;
-        Ok(self.with_debug_file(binary, path))
-    }
-
-    /// The cached binary, or else a debug file that can stand in for it.
-    fn copy_of(&self, path: &Path, build_id: &[u8]) -> Option<Elf> {
-        if build_id.is_empty() {
-            return None;
-        }
-        let mut candidates = self.roots.cached(build_id, "elf");
-        candidates.extend(self.roots.debug_files_by_id(build_id));
-        candidates.extend(self.roots.debug_files_by_path(path));
-        matching(candidates, build_id).find_map(Elf::with_offsets_of_binary)
-    }
-
-    /// Adds the debug file of the binary that was recorded as `path`, if it lacks anything.
-    pub(super) fn with_debug_file(&self, binary: Elf, path: &Path) -> ElfObject {
-        let worth = |file: &Elf| (file.has_dwarf(), file.section(".symtab").is_some());
-        let (mut best, mut damage) = (None, None);
-        for found in self.debug_files(&binary, path) {
-            match found {
-                Ok(file) if worth(&file) > worth(best.as_ref().unwrap_or(&binary)) => {
-                    best = Some(file);
-                }
-                Err(Unavailable::Damaged(cause)) => damage = Some(cause),
-                _ => {}
+            _ if wanted.path.to_string_lossy().starts_with("/memfd:") => Circumstance::NeverOnDisk,
+            _ if undeleted(&wanted.path) != wanted.path => Circumstance::Deleted,
+            _ if is_local && is_elsewhere && self.containers(origin).next().is_none() => {
+                Circumstance::EndedContainer
             }
-            if worth(best.as_ref().unwrap_or(&binary)) == (true, true) {
-                break;
-            }
-        }
-        let damage = damage.filter(|_| best.is_none() && worth(&binary) == (false, false));
-        let image = ElfObject::new(binary, best, self.roots.rooted(path), self.roots.clone());
-        if let Some(cause) = damage {
-            image.tolerate::<()>(Err(Unavailable::Damaged(format!("its debug file: {cause}"))));
-        }
-        image
-    }
-
-    /// Opens each place where a debug file may be. One must prove that it belongs to `binary`, by
-    /// its build id, or else by the checksum in the link.
-    fn debug_files(
-        &self,
-        binary: &Elf,
-        path: &Path,
-    ) -> impl Iterator<Item = Result<Elf, Unavailable>> {
-        let link = binary.debug_link();
-        let mut paths = link.map_or(Vec::new(), |link| self.roots.linked_debug_files(path, link.0));
-        if !binary.build_id.is_empty() {
-            paths.extend(self.roots.debug_files_by_id(&binary.build_id));
-            paths.extend(self.roots.debug_files_by_path(path));
-        }
-        paths.into_iter().map(move |path| {
-            let file = Elf::open(&path)?;
-            let belongs = if binary.build_id.is_empty() {
-                link.is_some_and(|(_, checksum)| crc32fast::hash(&file.bytes) == checksum)
-            } else {
-                file.has_build_id(&binary.build_id)
-            };
-            if belongs { Ok(file) } else { Err(Unavailable::BuildIdMismatch) }
-        })
-    }
-
-    /// Runtimes write these files where they run, so they are also looked for outside `symfs`.
-    fn generated_code(&self, path: &Path) -> Result<Binary, Unavailable> {
-        let places = [self.roots.rooted(path), path.into()];
-        let path = places.into_iter().find(|path| path.exists()).ok_or(Unavailable::NoJitMap)?;
-        let source = if is_jitdump(&path) {
-            Source::JitDump(JitDump::new(Bytes::map(&open_regular(&path)?)?)?)
-        } else {
-            Source::PerfMap(PerfMap::new(read_regular(&path)?))
+            _ => return cause,
         };
-        Ok(Binary::new(path, source, Placement::Shifted(0)))
+        cause.because(circumstance)
     }
-}
-
-/// Those of the candidates that have this build id.
-pub(super) fn matching(candidates: Vec<PathBuf>, build_id: &[u8]) -> impl Iterator<Item = Elf> {
-    let files = candidates.into_iter().filter_map(|path| Elf::open(&path).ok());
-    files.filter(|file| file.has_build_id(build_id))
-}
-
-/// Reads no further than the file's present size, as its writer may still be running.
-pub(super) fn read_regular(path: &Path) -> Result<Vec<u8>, Unavailable> {
-    let (file, mut bytes) = (open_regular(path)?, Vec::new());
-    let size = file.metadata()?.len();
-    file.take(size).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

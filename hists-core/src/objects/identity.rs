@@ -1,11 +1,12 @@
-//! Decides whether the file at a recorded path is the one that ran.
+//! Decides whether a file is the one that ran.
 
 use std::fs::{File, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
 use super::elf::Elf;
-use super::{Search, Unavailable, Wanted};
+use super::sources::inode_as_mapped;
+use super::{Cause, Circumstance, Finder, Origin, Unavailable, Wanted, undeleted};
 
 /// What the recorded inode says about a file.
 #[derive(PartialEq)]
@@ -15,59 +16,119 @@ enum Inode {
     Unknown,
 }
 
+/// How a file was reached.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Route {
+    /// By its path, on this machine or in a running container.
+    Path,
+    /// By its path under `--symfs`, where the user vouches for it.
+    Copy,
+    /// Through the mapping itself, in a process that still has it.
+    Mapping,
+}
+
 /// The evidence about one file.
 pub struct Evidence<'a> {
-    search: &'a Search,
+    finder: &'a Finder,
     wanted: &'a Wanted,
+    origin: &'a Origin,
+    route: Route,
     inode: Inode,
+    is_on_recorded_device: bool,
     modified: Option<SystemTime>,
     /// When it was last written, or moved to this path. Unlike `modified`, nothing sets it back.
     changed: Option<SystemTime>,
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(search: &'a Search, wanted: &'a Wanted, file: &File) -> Result<Self, Unavailable> {
+    pub fn new(
+        finder: &'a Finder,
+        (wanted, origin): (&'a Wanted, &'a Origin),
+        file: &File,
+        route: Route,
+    ) -> Result<Self, Unavailable> {
         let metadata = file.metadata()?;
-        let is_copy = search.symfs.is_some();
-        let inode = if is_copy { Inode::Unknown } else { compare_inodes(wanted, file, &metadata) };
         let since_epoch = u64::try_from(metadata.ctime()).ok();
         let since_epoch = since_epoch.map(|s| Duration::new(s, metadata.ctime_nsec() as u32));
-        let changed = since_epoch.and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since));
-        Ok(Self { search, wanted, inode, modified: metadata.modified().ok(), changed })
+        Ok(Self {
+            finder,
+            wanted,
+            origin,
+            route,
+            inode: match route {
+                Route::Copy => Inode::Unknown,
+                _ => compare_inodes(wanted, file, &metadata, route),
+            },
+            is_on_recorded_device: origin.device == 0 || origin.device == metadata.dev(),
+            modified: metadata.modified().ok(),
+            changed: since_epoch.and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since)),
+        })
     }
 
-    /// Whether the mapped file was gone before the recording ended. perf reads build ids at the
-    /// end, so the recorded one is then that of its successor, and proves nothing.
-    pub fn was_replaced_while_recording(&self) -> bool {
-        if self.wanted.superseded {
-            return self.inode != Inode::Same;
+    /// Whether no process could show a likelier file. Devices prove nothing more than that, as
+    /// some file systems give `stat` another number than they give perf.
+    pub fn is_conclusive(&self) -> bool {
+        self.inode != Inode::Other && self.is_on_recorded_device
+    }
+
+    /// Whether it has the recorded inode and has not been written since. Then it is the file that
+    /// ran, whichever file perf took a build id from.
+    pub fn is_untouched_original(&self) -> bool {
+        (self.inode == Inode::Same || self.route == Route::Mapping && self.inode != Inode::Other)
+            && !self.origin.has_own_build_id
+            && !self.is_newer_than_recording()
+    }
+
+    /// perf reads build ids by path when the recording ends. If this is a stranger that had the
+    /// path then, the recorded id may be the stranger's, and proves nothing.
+    pub fn as_stranger(&self, elf: Option<&Elf>) -> Option<Cause> {
+        let search = &self.finder.search;
+        let replaced = Cause::from(Unavailable::Replaced);
+        let is_replacement = self.inode == Inode::Other
+            && search.started_at.is_some_and(|start| self.changed > Some(start))
+            && self.changed <= search.written_at;
+        let is_namesake = self.inode == Inode::Other
+            && self.finder.provenance.is_original
+            && self.changed <= search.started_at;
+        if is_namesake {
+            let lent_its_id = elf.is_some_and(|elf| elf.has_build_id(&self.wanted.build_id));
+            let is_discredited = self.wanted.superseded || (self.origin.has_ended && lent_its_id);
+            return is_discredited.then(|| replaced.because(Circumstance::EndedContainer));
         }
-        self.inode == Inode::Other
-            && self.search.started_at.is_some_and(|start| self.changed > Some(start))
-            && self.changed <= self.search.written_at
+        (is_replacement || (self.wanted.superseded && self.inode != Inode::Same))
+            .then_some(replaced)
     }
 
     /// Accepts a file by its build id, or else if nothing speaks against it.
-    pub fn accept(&self, elf: Elf) -> Result<Elf, Unavailable> {
-        if !self.wanted.build_id.is_empty() && !self.wanted.superseded {
-            let matches = elf.has_build_id(&self.wanted.build_id);
-            return if matches { Ok(elf) } else { Err(Unavailable::BuildIdMismatch) };
+    pub fn accept(&self, elf: Elf) -> Result<Elf, Cause> {
+        let Wanted { build_id, superseded, path, .. } = self.wanted;
+        if !build_id.is_empty() && !superseded {
+            let matches = elf.has_build_id(build_id);
+            return if matches { Ok(elf) } else { Err(Unavailable::BuildIdMismatch.into()) };
         }
-        let Search { symfs, started_at, written_at, .. } = self.search;
-        if symfs.is_none() && written_at.is_some() && self.modified > *written_at {
-            return Err(Unavailable::NewerThanRecording);
+        let replaced = Cause::from(Unavailable::Replaced);
+        match self.route {
+            Route::Copy => Ok(elf),
+            Route::Path if undeleted(path) != path => Err(replaced),
+            _ if self.is_newer_than_recording() => Err(Unavailable::NewerThanRecording.into()),
+            _ if self.inode == Inode::Other => Err(replaced.because(Circumstance::OtherInode)),
+            _ => Ok(elf),
         }
-        // If the file was there all along, it is the file system that numbers it differently.
-        if self.inode == Inode::Other && self.changed > started_at.or(*written_at) {
-            return Err(Unavailable::Replaced);
-        }
-        Ok(elf)
+    }
+
+    fn is_newer_than_recording(&self) -> bool {
+        self.finder.ended_by().is_some_and(|end| self.modified > Some(end))
     }
 }
 
-fn compare_inodes(wanted: &Wanted, file: &File, metadata: &Metadata) -> Inode {
+fn compare_inodes(wanted: &Wanted, file: &File, metadata: &Metadata, route: Route) -> Inode {
     // An overlay file system keeps its layer's number in the high bits.
-    let same_number = wanted.inode as u32 == metadata.ino() as u32;
+    let is_recorded = |inode: u64| inode as u32 == wanted.inode as u32;
+    let same_number = || {
+        route == Route::Mapping
+            || is_recorded(metadata.ino())
+            || inode_as_mapped(file).is_some_and(is_recorded)
+    };
     // A linker deletes its output and makes a new file, which often gets the same number.
     let is_reused = || {
         let recorded = wanted.inode_generation as u32;
@@ -75,7 +136,7 @@ fn compare_inodes(wanted: &Wanted, file: &File, metadata: &Metadata) -> Inode {
     };
     match wanted.inode {
         0 => Inode::Unknown,
-        _ if same_number && !is_reused() => Inode::Same,
+        _ if same_number() && !is_reused() => Inode::Same,
         _ => Inode::Other,
     }
 }

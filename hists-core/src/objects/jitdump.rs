@@ -161,6 +161,17 @@ impl JitDump {
         })
     }
 
+    /// The files that the function at `offset` was generated from.
+    pub fn source_files(&self, offset: u64) -> Vec<String> {
+        let lines = self.generated_at(offset).map(|it| it.lines.clone()).unwrap_or_default();
+        let mut entries = Cursor::new(&self.bytes[lines], self.endian);
+        let names = std::iter::from_fn(|| line_entry(&mut entries).ok()).map(|(_, _, name)| name);
+        names
+            .filter(|name| *name != [0xff])
+            .map(|name| String::from_utf8_lossy(name).into())
+            .collect()
+    }
+
     pub fn source_frame(&self, offset: u64) -> Option<SourceFrame> {
         let address = self.address_of(offset)?;
         let lines = self.generated_at(offset)?.lines.clone();

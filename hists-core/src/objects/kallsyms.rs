@@ -2,10 +2,13 @@
 
 use super::Unavailable;
 use super::symbols::{Binding, Listed, SymbolTable, settle};
+use crate::bytes::Bytes;
+
+const LARGEST_KERNEL: u64 = 256 << 20;
 
 /// The text of a kallsyms file: lines of `ADDRESS TYPE NAME`, and a tab and `[MODULE]`.
 pub struct Kallsyms {
-    text: Vec<u8>,
+    pub text: Bytes,
     /// Where the first line of a module starts, so that modules need not scan the whole kernel.
     modules_from: usize,
 }
@@ -17,7 +20,7 @@ struct Line<'a> {
 }
 
 impl Kallsyms {
-    pub fn new(text: Vec<u8>) -> Self {
+    pub fn new(text: Bytes) -> Self {
         let first_tab = memchr::memchr(b'\t', &text).unwrap_or(text.len());
         let modules_from = memchr::memrchr(b'\n', &text[..first_tab]).map_or(0, |end| end + 1);
         Self { text, modules_from }
@@ -37,6 +40,22 @@ impl Kallsyms {
         let anchor = anchor.map(|symbol| symbol.start);
         settle(&mut symbols);
         Ok((SymbolTable::new(&symbols), anchor))
+    }
+
+    /// Whether a kernel that perf saw mapped with this size cannot be the one that is listed.
+    pub fn contradicts_size(&self, size: u64) -> bool {
+        let address_of = |name: &str| {
+            let end =
+                memchr::memmem::find(&self.text, format!(" {name}\n").as_bytes())? + 1 + name.len();
+            let start = memchr::memrchr(b'\n', &self.text[..end]).map_or(0, |before| before + 1);
+            Some(parse(&self.text[start..end])?.symbol.start).filter(|&address| address != 0)
+        };
+        let [starts, ends] = [["_text", "_stext"], ["_etext", "_edata"]]
+            .map(|names| Vec::from_iter(names.into_iter().filter_map(address_of)));
+        // Old recorders let the mapping reach to the first module, or to the end of memory.
+        (1..LARGEST_KERNEL).contains(&size)
+            && !(starts.is_empty() || ends.is_empty())
+            && !starts.iter().any(|start| ends.contains(&start.wrapping_add(size)))
     }
 
     /// The symbols of a module, provided that it is listed where the recording saw it.
@@ -91,7 +110,7 @@ mod tests {
 
     #[test]
     fn the_kernel_has_its_own_code_and_data() {
-        let (table, anchor) = Kallsyms::new(TEXT.into()).kernel(Some("_text")).unwrap();
+        let (table, anchor) = Kallsyms::new(Vec::from(TEXT).into()).kernel(Some("_text")).unwrap();
         assert_eq!(anchor, Some(0xffffffff81000000));
         assert_eq!(table.at(0xffffffff81000001).unwrap().name, "startup");
         assert_eq!(table.at(0xffffffff81000068).unwrap().name, "schedule");
@@ -100,7 +119,7 @@ mod tests {
 
     #[test]
     fn a_module_must_be_where_it_was_recorded() {
-        let kallsyms = Kallsyms::new(TEXT.into());
+        let kallsyms = Kallsyms::new(Vec::from(TEXT).into());
         let table = kallsyms.module("snd_hda", 0xffffffffc0001000).unwrap();
         assert_eq!(table.at(0xffffffffc000101f).unwrap().name, "first");
         assert!(kallsyms.module("snd_hda", 0xffffffffc0000000).is_none());
@@ -108,8 +127,15 @@ mod tests {
     }
 
     #[test]
+    fn the_size_of_the_code_tells_kernels_apart() {
+        let kallsyms = Kallsyms::new(Vec::from("1000 T _text\n5000 T _etext\n").into());
+        let sizes = [0x4000, 0x4010, 0, u64::MAX];
+        assert_eq!(sizes.map(|size| kallsyms.contradicts_size(size)), [false, true, false, false]);
+    }
+
+    #[test]
     fn zeros_mean_hidden_addresses() {
-        let hidden = Kallsyms::new("0000000000000000 T _text\n0000000000000000 T f\n".into());
+        let hidden = Kallsyms::new(Vec::from("00 T _text\n00 T f\n").into());
         assert_eq!(hidden.kernel(None).err(), Some(Unavailable::HiddenKernelAddresses));
     }
 }

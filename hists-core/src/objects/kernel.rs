@@ -2,15 +2,15 @@
 
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::binary::{Placement, Source};
-use super::elf::{Elf, same_build_id};
-use super::finder::{matching, read_regular};
+use super::elf::{Elf, matching, same_build_id};
+use super::elf_object::ElfObject;
 use super::kallsyms::Kallsyms;
-use super::{Binary, Finder, Search, Unavailable, Wanted, elf_symbols};
-use crate::bytes::Bytes;
+use super::sources::{Artifact, Contents, Place};
+use super::{Binary, Cause, Finder, Origin, Search, Unavailable, Wanted, elf_symbols};
 
 const LIVE_KALLSYMS: &str = "/proc/kallsyms";
 
@@ -28,46 +28,58 @@ impl Finder {
     }
 
     pub(super) fn kernel(&self, wanted: &Wanted) -> Result<Binary, Unavailable> {
+        // A vmlinux is a large download, which is not made for names that kallsyms has.
         if self.search.kallsyms.is_none()
-            && let Some(vmlinux) = self.vmlinux(wanted)?
+            && let Some(vmlinux) = self.vmlinux(wanted, self.provenance.wants_kernel_lines)?
         {
             return Ok(vmlinux);
         }
         let anchor = anchor(wanted);
-        self.first_kallsyms(&wanted.build_id, |kallsyms| {
+        let listed = self.first_kallsyms(wanted, &wanted.build_id, |kallsyms| {
             let (table, listed_at) = kallsyms.kernel(anchor.map(|(name, _)| name))?;
             let shift = listed_at.zip(anchor).map(|(listed, (_, seen))| listed.wrapping_sub(seen));
             Ok((Source::Kallsyms(table), Placement::Shifted(shift.unwrap_or(0))))
-        })
+        });
+        match listed {
+            Err(reason) if self.debuginfod().is_some() => self.vmlinux(wanted, true)?.ok_or(reason),
+            listed => listed,
+        }
     }
 
     /// The given vmlinux, which must be the right one, or else any that proves to be.
-    pub(super) fn vmlinux(&self, wanted: &Wanted) -> Result<Option<Binary>, Unavailable> {
+    pub(super) fn vmlinux(
+        &self,
+        wanted: &Wanted,
+        may_download: bool,
+    ) -> Result<Option<Binary>, Unavailable> {
         let build_id = &wanted.build_id;
-        let image = |elf: Elf| {
-            let path = elf.path.clone();
-            self.with_debug_file(elf, &path)
+        let object = |elf: Elf| {
+            let path = elf.place.full_path();
+            ElfObject::new(elf, &path, self.chain(None))
         };
-        let image = match &self.search.vmlinux {
-            Some(given) => match Elf::open(given)? {
-                elf if build_id.is_empty() || elf.has_build_id(build_id) => Some(image(elf)),
+        let object = match &self.search.vmlinux {
+            Some(given) => match Elf::open(Place::on_host(given))? {
+                elf if build_id.is_empty() || elf.has_build_id(build_id) => Some(object(elf)),
                 _ => return Err(Unavailable::BuildIdMismatch),
             },
-            None => self.installed_kernels(wanted).map(image).find(|i| i.with_symtab().is_some()),
+            None => self.packed_elf(wanted, &Origin::default()).or_else(|| {
+                let mut installed = self.installed_kernels(wanted, may_download).map(object);
+                installed.find(|object| object.with_symtab().is_some())
+            }),
         };
-        let Some(image) = image else { return Ok(None) };
-        let symbols = elf_symbols::symtab(image.with_symtab().ok_or(Unavailable::Stripped)?);
+        let Some(object) = object else { return Ok(None) };
+        let symbols = elf_symbols::symtab(object.with_symtab().ok_or(Unavailable::Stripped)?);
         // Kernels move by whole pages, which tells apart static functions of the same name.
         let shift = anchor(wanted).and_then(|(name, seen)| {
             let named = symbols.iter().filter(|symbol| *symbol.name == *name.as_bytes());
             named.map(|symbol| symbol.start.wrapping_sub(seen)).min_by_key(|shift| shift % 4096)
         });
-        Ok(Some(Binary::from_image(image, Placement::Shifted(shift.unwrap_or(0)))))
+        Ok(Some(Binary::from_elf(object, Placement::Shifted(shift.unwrap_or(0)))))
     }
 
-    fn installed_kernels(&self, wanted: &Wanted) -> impl Iterator<Item = Elf> {
+    fn installed_kernels(&self, wanted: &Wanted, may_download: bool) -> impl Iterator<Item = Elf> {
         let mut build_id = wanted.build_id.clone();
-        if build_id.is_empty() && self.ran_on_this_kernel(&[]) {
+        if build_id.is_empty() && self.ran_on_this_kernel(&[]) && !self.has_another_size() {
             build_id = live_build_id().unwrap_or_default();
         }
         let release = self.search.kernel_release.clone().or_else(live_release).unwrap_or_default();
@@ -80,55 +92,70 @@ impl Finder {
             format!("/usr/lib/debug/lib/modules/{release}/vmlinux"),
             format!("/usr/lib/debug/boot/vmlinux-{release}.debug"),
         ];
-        let mut paths = self.roots.cached(&build_id, "elf");
-        paths.push(self.roots.rooted(&wanted.path));
-        paths.extend(standard.iter().map(|path| self.roots.rooted(path.as_ref())));
-        paths.extend(self.roots.debug_files_by_id(&build_id));
+        let chain = self.chain(None);
+        let mut places = chain.binaries_by_id(&build_id);
+        places.push(self.host.join(&wanted.path));
+        places.extend(standard.iter().map(|path| self.host.join(path.as_ref())));
+        places.extend(chain.debug_files_by_id(&build_id));
+        let served_id = if may_download { build_id.clone() } else { Vec::new() };
+        let download = move || chain.download(&served_id, Artifact::DebugInfo, "vmlinux".as_ref());
+        let places = places.into_iter().chain(std::iter::once_with(download).flatten());
         let is_vouched_for = build_id.is_empty() && self.search.symfs.is_some();
-        let files = paths.into_iter().filter_map(|path| Elf::open(&path).ok());
+        let files = places.filter_map(|place| Elf::open(place).ok());
         files.filter(move |elf| is_vouched_for || elf.has_build_id(&build_id))
     }
 
     /// The module's own file has lines and code, so it comes before kallsyms, unless it is stripped.
-    pub(super) fn module(&self, wanted: &Wanted) -> Result<Binary, Unavailable> {
-        let file = self.image(wanted).map(|image| Binary::from_image(image, Placement::Shifted(0)));
+    pub(super) fn module(&self, wanted: &Wanted) -> Result<Binary, Cause> {
+        let file = self.elf_object(wanted, &Origin::default(), Placement::Shifted(0));
         if file.as_ref().is_ok_and(|binary| binary.shortcoming().is_none()) {
             return file;
         }
         let name = module_name(&wanted.path);
-        let listed = self.first_kallsyms(&wanted.kernel_build_id, |kallsyms| {
+        let listed = self.first_kallsyms(wanted, &wanted.kernel_build_id, |kallsyms| {
             let table = kallsyms.module(&name, wanted.load_address).ok_or(Unavailable::Missing)?;
             Ok((Source::Kallsyms(table), Placement::Shifted(wanted.load_address)))
         });
         listed.or(file)
     }
 
-    /// Tries the given kallsyms alone, or else the live one and then the cached one.
+    /// Tries the given kallsyms alone, or else an archive's, the live one and the cached one.
     fn first_kallsyms(
         &self,
+        wanted: &Wanted,
         build_id: &[u8],
         read: impl Fn(&Kallsyms) -> Result<(Source, Placement), Unavailable>,
     ) -> Result<Binary, Unavailable> {
-        let open = |path: PathBuf, kallsyms: &Kallsyms| {
-            read(kallsyms).map(|(source, placement)| Binary::new(path, source, placement))
+        let open = |place: Place, kallsyms: &Kallsyms| {
+            let (source, placement) = read(kallsyms)?;
+            let contents = Contents { bytes: kallsyms.text.clone(), modified: None };
+            Ok(Binary::from_listing(place, contents, source, placement))
         };
-        let shared = |path: &Path| {
-            let kallsyms = self.kallsyms.get_or_init(|| read_kallsyms(path));
-            open(path.into(), kallsyms.as_ref().map_err(Clone::clone)?)
+        let shared = |path: &Path| open(Place::on_host(path), self.shared_kallsyms(path)?);
+        let stored = |place: Place| {
+            let kallsyms = Kallsyms::new(place.read().ok()?.bytes);
+            open(place, &kallsyms).ok()
         };
-        let live = match &self.search.kallsyms {
-            Some(given) => return shared(given),
-            None if self.ran_on_this_kernel(build_id) => shared(LIVE_KALLSYMS.as_ref()),
-            None if self.search.symfs.is_some() => Err(Unavailable::Missing),
+        if let Some(given) = &self.search.kallsyms {
+            return shared(given);
+        }
+        let packed = self.archives.iter().filter_map(|it| it.find(wanted, &Origin::default()));
+        if let Some(binary) = packed.map(|packed| packed.root.join(packed.path)).find_map(stored) {
+            return Ok(binary);
+        }
+        let is_live =
+            self.ran_on_this_kernel(build_id) && !(build_id.is_empty() && self.has_another_size());
+        let live = match &self.search.symfs {
+            _ if is_live => shared(LIVE_KALLSYMS.as_ref()),
+            Some(_) => Err(Unavailable::Missing),
             None => Err(Unavailable::OtherKernel),
         };
-        let cached = |path: PathBuf| {
-            let kallsyms = Kallsyms::new(read_regular(&path).ok()?);
-            open(path, &kallsyms).ok()
-        };
-        live.or_else(|reason| {
-            self.roots.cached(build_id, "kallsyms").into_iter().find_map(cached).ok_or(reason)
-        })
+        let cached = || self.chain(None).cached(build_id, "kallsyms").into_iter().find_map(stored);
+        live.or_else(|reason| cached().ok_or(reason))
+    }
+
+    fn shared_kallsyms(&self, path: &Path) -> Result<&Kallsyms, Unavailable> {
+        self.kallsyms.get_or_init(|| read_kallsyms(path)).as_ref().map_err(Clone::clone)
     }
 
     /// By build id if both are known, and else by release. `symfs` says that it ran elsewhere.
@@ -140,28 +167,43 @@ impl Finder {
         self.search.symfs.is_none()
             && match live_build_id() {
                 Some(live) if !build_id.is_empty() => same_build_id(&live, build_id),
-                _ => same_release(),
+                _ => !self.is_unpacked && same_release(),
             }
     }
 
-    /// The cached vdso, or else the one that this kernel has mapped into our own process.
+    /// A killed recorder names no release, and another machine may have another build of ours.
+    fn has_another_size(&self) -> bool {
+        let size = self.provenance.kernel_size;
+        size != 0
+            && !self.provenance.is_of_this_host
+            && self.search.kallsyms.is_none()
+            && self
+                .shared_kallsyms(LIVE_KALLSYMS.as_ref())
+                .is_ok_and(|live| live.contradicts_size(size))
+    }
+
+    /// An archive's or the cached vdso, or else the one that this kernel has mapped for us.
     pub(super) fn vdso(&self, wanted: &Wanted) -> Result<Binary, Unavailable> {
         let build_id = &wanted.build_id;
         let is_32_bit = (1..1 << 32).contains(&wanted.load_address);
         let own = || match own_vdso()? {
             elf if build_id.is_empty() => {
-                (self.ran_on_this_kernel(&[]) && !is_32_bit).then_some(elf)
+                (self.ran_on_this_kernel(&[]) && !is_32_bit && !self.has_another_size())
+                    .then_some(elf)
             }
             elf => elf.has_build_id(build_id).then_some(elf),
         };
-        let elf = matching(self.roots.cached(build_id, "vdso"), build_id).next().or_else(own);
-        let image = self.with_debug_file(elf.ok_or(Unavailable::Missing)?, &wanted.path);
-        Ok(Binary::from_image(image, Placement::FileOffset))
+        let object = self.packed_elf(wanted, &Origin::default()).or_else(|| {
+            let chain = self.chain(None);
+            let elf = matching(chain.cached(build_id, "vdso"), build_id).next().or_else(own)?;
+            Some(ElfObject::new(elf, &wanted.path, chain))
+        });
+        Ok(Binary::from_elf(object.ok_or(Unavailable::Missing)?, Placement::FileOffset))
     }
 }
 
 fn read_kallsyms(path: &Path) -> Result<Kallsyms, Unavailable> {
-    Ok(Kallsyms::new(fs::read(path)?))
+    Ok(Kallsyms::new(fs::read(path)?.into()))
 }
 
 /// The recorder sees an address of zero where kernel addresses are hidden.
@@ -201,7 +243,8 @@ fn own_vdso() -> Option<Elf> {
     let (start, end) = (bounds.next()??, bounds.next()??);
     let mut bytes = vec![0; usize::try_from(end - start).ok()?];
     File::open("/proc/self/mem").ok()?.read_exact_at(&mut bytes, start).ok()?;
-    Elf::new("[vdso]".as_ref(), Bytes::from(bytes)).ok()
+    Elf::new(Place::on_host("[vdso]".as_ref()), Contents { bytes: bytes.into(), modified: None })
+        .ok()
 }
 
 #[cfg(test)]

@@ -1,15 +1,18 @@
 //! Everything that reads binaries: ELF, DWARF, kallsyms and the files that JIT compilers write.
 //!
 //! A [`Finder`] turns what a recording says about an object, a [`Wanted`], into a [`Binary`] or
-//! into the reason why there is none, an [`Unavailable`]. It never guesses: a file that is not
-//! the one that ran lends no names.
+//! into the reason why there is none, an [`Unavailable`]. It follows one chain of sources, and
+//! never guesses: a file that is not the one that ran lends no names.
 //!
 //! Addresses are in the terms of the object's [`ObjectKind`](crate::model::ObjectKind), unless
 //! they are called *link addresses*, which are those that symbols and debug data speak of.
 
+mod archive;
 mod binary;
 mod call_frames;
+mod cause;
 mod codec;
+mod debug_file;
 mod declarations;
 mod demangle;
 mod dwarf;
@@ -17,24 +20,44 @@ mod elf;
 mod elf_object;
 mod elf_symbols;
 mod finder;
+mod folded;
+mod generated;
+mod go;
 mod identity;
 mod jitdump;
 mod kallsyms;
 mod kernel;
+mod mapped_file;
+mod origin;
 mod perf_map;
 mod plt;
-mod roots;
+mod sources;
 mod symbols;
 mod unavailable;
+mod wanted;
+#[doc(hidden)]
+pub mod whereabouts;
 
 pub use binary::{Architecture, Binary, Function, SourceFrame};
 pub use call_frames::{CallFrameEntry, CallFrameFormat};
 pub use demangle::demangle;
-#[doc(hidden)]
-pub use demangle::{is_cpp, parameters};
-pub use finder::{Finder, Search, Wanted};
+pub use finder::Finder;
 pub use jitdump::{JitLoad, is_jitdump};
 pub use unavailable::Unavailable;
+pub use wanted::{Search, Wanted};
+#[doc(hidden)]
+pub use {
+    archive::{Archive, Item, Packer},
+    cause::{Cause, Circumstance},
+    demangle::{is_cpp, parameters},
+    generated::perf_map_path,
+    origin::{Origin, Provenance, Sighting, undeleted},
+    sources::{Contents, Debuginfod, uptime},
+};
 
 /// The most bytes of one function that are disassembled. Real ones reach a few hundred kilobytes.
 pub const LARGEST_FUNCTION: u64 = 8 << 20;
+
+/// The most bytes of a source file that is shown or packed. Amalgamated ones reach a tenth of it.
+#[doc(hidden)]
+pub const LARGEST_SOURCE: u64 = 128 << 20;

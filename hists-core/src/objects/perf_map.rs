@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Function;
+use crate::bytes::Bytes;
 
 /// The functions of a perf map, by virtual address.
 pub struct PerfMap {
-    text: Vec<u8>,
+    text: Bytes,
     /// Disjoint, and in the order of their addresses.
     pieces: Vec<Piece>,
 }
@@ -25,7 +26,7 @@ struct Piece {
 
 impl PerfMap {
     /// Lines that cannot be parsed are skipped, as a runtime may have died in the middle of one.
-    pub fn new(text: Vec<u8>) -> Self {
+    pub fn new(text: Bytes) -> Self {
         let mut pieces = Vec::new();
         let mut claimed = BTreeMap::new();
         let mut end = text.len();
@@ -90,7 +91,9 @@ mod tests {
     use super::*;
 
     fn found(text: &str, address: u64) -> Option<(String, u64)> {
-        PerfMap::new(text.into()).at(address).map(|found| (found.name.into(), found.start))
+        PerfMap::new(Vec::from(text).into())
+            .at(address)
+            .map(|found| (found.name.into(), found.start))
     }
 
     #[test]

@@ -13,7 +13,7 @@ use crate::costs::{Costs, Histogram, Queries};
 use crate::disassembly::{Code, Decoded, disassemble};
 use crate::functions::{Function, FunctionId, Functions};
 use crate::options::Options;
-use crate::sources::Sources;
+use crate::sources::{SourceFile, Sources};
 
 /// What it takes to list any function of one profile.
 pub struct Annotator<'a> {
@@ -26,7 +26,7 @@ pub struct Annotator<'a> {
     /// One for each table of the report.
     pub costs: Vec<Costs<'a>>,
     /// The source files that listings have needed.
-    pub sources: Sources,
+    sources: Sources,
     binaries: Binaries<'a>,
 }
 
@@ -131,6 +131,11 @@ impl<'a> Annotator<'a> {
     /// The listing of one of the profile's functions, under one table.
     pub fn listing(&mut self, id: FunctionId, section: usize) -> Listing {
         self.list(self.functions.get(id), Some(id), section)
+    }
+
+    /// One of the files that `function` was compiled from.
+    pub fn source_file(&mut self, function: &Function, path: &str) -> Option<&SourceFile> {
+        self.sources.file(&*self.binaries.holding(function).ok()?, path)
     }
 
     fn list(&mut self, function: Function, id: Option<FunctionId>, section: usize) -> Listing {

@@ -86,7 +86,7 @@ impl Listing {
         let built = binary.modified();
         for source in self.instructions.iter_mut().filter_map(|it| it.source.as_mut()) {
             let SourceLine { file: Some(path), line, .. } = &source.frames[0] else { continue };
-            let Some(file) = sources.file(path) else {
+            let Some(file) = sources.file(binary, path) else {
                 missing.insert(path.clone());
                 continue;
             };

@@ -6,8 +6,8 @@ use super::keys;
 use crate::plan::Plan;
 
 /// Of the options for reading a recording, those that also say where to find code, or that `top` sets.
-const OF_STREAMS_TOO: [&str; 6] =
-    ["symfs", "kallsyms", "vmlinux", "buildid-dir", "debuginfod", "interval"];
+const OF_STREAMS_TOO: [&str; 7] =
+    ["symfs", "kallsyms", "vmlinux", "buildid-dir", "files-from", "debuginfod", "interval"];
 
 pub fn apply(plan: &mut Plan) -> Result<()> {
     // `host` is the same key, and whoever spells it so wants the name that was recorded.

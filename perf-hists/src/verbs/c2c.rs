@@ -9,31 +9,20 @@ use crate::inputs;
 use crate::perf_options::Fate::{Harmless, Refused, Same};
 use crate::perf_options::*;
 use crate::stages::Stage;
-use crate::syntax::Syntax;
+use crate::syntax::{Syntax, Taken};
 
 /// The options of `perf-collapse` that ask for another kind of report. `-c` and `-d` are left to
 /// what they mean in `perf c2c`.
-const OTHER_REPORTS: &[&str] = &[
-    "c2c",
-    "diff",
-    "weight",
-    "mem-mode",
-    "branch-stack",
-    "no-branch-stack",
-    "branch-history",
-    "total-cycles",
-    "tracepoint-keys",
-    "comms",
-    "dsos",
-];
+const OTHER_REPORTS: &str = "c2c diff weight mem-mode branch-stack no-branch-stack branch-history \
+    total-cycles tracepoint-keys comms dsos";
 
 const SYNTAX: Syntax = Syntax {
     verb: "c2c",
     stages: &[
-        (Stage::Ingest, &["wall", "spans", "raw-trace"]),
-        (Stage::Collapse, OTHER_REPORTS),
-        (Stage::Render, &[]),
-        (Stage::Sort, &[]),
+        (Stage::Ingest, Taken::AllBut("wall spans raw-trace")),
+        (Stage::Collapse, Taken::AllBut(OTHER_REPORTS)),
+        (Stage::Render, Taken::AllBut("")),
+        (Stage::Sort, Taken::AllBut("")),
     ],
     last: Stage::Render,
     perf: &[PERF],

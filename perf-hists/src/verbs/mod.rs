@@ -3,6 +3,7 @@
 mod alternate;
 mod annotate;
 mod c2c;
+mod archive;
 mod diff;
 mod link;
 mod record;
@@ -31,6 +32,7 @@ const VERBS: &[(&str, Verb)] = &[
     ("top", (top::command, top::run)),
     ("c2c", (c2c::command, c2c::run)),
     ("script", (script::command, script::run)),
+    ("archive", (archive::command, archive::run)),
     ("link", (link::command, link::run)),
 ];
 

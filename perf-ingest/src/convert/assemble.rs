@@ -87,7 +87,9 @@ impl<'a> Assembler<'a> {
             let extra = extras.next_if(|extra| extra.draft == position);
             let (places, own) = (take(extra.map_or(0, |extra| extra.places)), take(1)[0]);
             if own.is_unnamed() {
-                tally.count_unnamed(names.gap(draft.region));
+                tally.count_unnamed(names.unresolved_reason(draft.region));
+            } else if own.is_folded() {
+                tally.count_folded(names.folded(profile.tables.locations[own.frame()].symbol));
             }
             let row = Row {
                 series: SeriesId(draft.event.into()),

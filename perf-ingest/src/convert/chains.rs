@@ -1,16 +1,22 @@
 //! A sample's call stack, from its call chain, its LBR entries or its copy of the stack.
 
-use hists_core::model::Level;
+use hists_core::model::{Level, ObjectKind};
+use hists_core::objects::Architecture;
 
 use super::World;
 use super::locate::Locator;
 use crate::format::{Attribute, Field, Sample, Words};
 use crate::machine::DsoId;
 use crate::trust::{Faults, Truncation};
-use crate::unwind::{Code, Registers, StackEnd, Unwinder};
+use crate::unwind::{Code, Registers, StackEnd, Unwinder, without_signature};
 
 /// No record has room for half as many.
 pub const MAX_FRAMES: usize = 32_767;
+
+/// Its bit in the user registers of aarch64.
+const LINK_REGISTER: u32 = 30;
+/// The kernel keeps a record below 64 KiB, so a copy this large cannot be made much larger.
+const NEARLY_LARGEST_COPY: u32 = 60 << 10;
 
 /// The words of a call chain that are no addresses, but say whose the next ones are.
 mod marker {
@@ -77,6 +83,7 @@ impl<'a> Walker<'a> {
         let is_plain = sample.chain.len() > 0
             && sample.chain.len() <= self.world.settings.max_stack
             && !(attribute.has_lbr_call_stacks() || attribute.has_stack_copies())
+            && !self.has_link_register(attribute)
             && !locator.is_volatile();
         if is_plain && let Some(kept) = self.plain_chain(sample.chain, &mut last.callers) {
             faults.note_depth(kept + self.frames.len(), attribute.chain_limit());
@@ -125,6 +132,8 @@ impl<'a> Walker<'a> {
                 self.replace_user_part_by_branches(sample);
             } else if attribute.has_stack_copies() && attribute.excludes_user_chain() {
                 cut = self.unwind(attribute, sample, locator).err();
+            } else if self.has_link_register(attribute) {
+                self.add_caller_of_leaf(attribute, sample, locator);
             }
         }
         if self.frames.is_empty()
@@ -177,6 +186,34 @@ impl<'a> Walker<'a> {
         }
     }
 
+    #[inline]
+    fn has_link_register(&self, attribute: &Attribute) -> bool {
+        self.world.settings.architecture == Some(Architecture::Aarch64)
+            && attribute.user_registers >> LINK_REGISTER & 1 == 1
+    }
+
+    /// On aarch64 a leaf makes no frame record, so the kernel's chain goes on with its caller's caller.
+    fn add_caller_of_leaf(
+        &mut self,
+        attribute: &Attribute,
+        sample: &Sample,
+        locator: &Locator,
+    ) -> Option<()> {
+        let lower_registers = attribute.user_registers & ((1 << LINK_REGISTER) - 1);
+        let signed = sample.registers.iter().nth(lower_registers.count_ones() as usize)?;
+        let caller =
+            RawFrame { address: without_signature(signed), level: Level::User, is_return: true };
+        let leaf = self.frames.iter().position(|frame| frame.level == Level::User)?;
+        let dsos = &self.world.machine.dsos;
+        if self.frames.get(leaf + 1) != Some(&caller)
+            && code_at(locator, caller.address).is_some()
+            && self.unwinder.is_frameless(dsos, code_at(locator, self.frames[leaf].address)?)
+        {
+            self.frames.insert(leaf + 1, caller);
+        }
+        Some(())
+    }
+
     fn replace_user_part_by_branches(&mut self, sample: &Sample) {
         let has_user_part = sample.chain.iter().any(|word| word == marker::USER);
         if let Some(newest) = sample.branches().next().filter(|_| has_user_part) {
@@ -199,25 +236,37 @@ impl<'a> Walker<'a> {
         let registers = self.world.settings.architecture.and_then(|architecture| {
             Registers::from_sample(architecture, attribute.user_registers, sample.registers.iter())
         });
-        let dsos = &self.world.machine.dsos;
-        let mut last = (DsoId::UNKNOWN, None);
-        let locate = |address: u64| {
-            let (dso, bias) = locator.find(address, Level::User);
-            if dso != last.0 {
-                last = (dso, dsos.binary(dso).ok());
-            }
-            let code = Code { binary: last.1, offset: address.wrapping_sub(bias) };
-            (dso != DsoId::UNKNOWN).then_some(code)
-        };
+        let (dsos, locate) = (&self.world.machine.dsos, |address| code_at(locator, address));
         self.unwound.clear();
         let registers = registers.ok_or(Truncation::UnsupportedArchitecture)?;
-        let end = self.unwinder.unwind(&registers, sample.stack, room, locate, &mut self.unwound);
+        let end =
+            self.unwinder.unwind(&registers, sample.stack, room, dsos, locate, &mut self.unwound);
         self.frames
             .extend(self.unwound.iter().map(|&address| RawFrame::exact(address, Level::User)));
-        match end {
-            StackEnd::Complete | StackEnd::TooDeep => Ok(()),
-            StackEnd::DumpTooSmall => Err(Truncation::CopyTooSmall),
-            StackEnd::NoUnwindInfo | StackEnd::Lost => Err(Truncation::NoUnwindRules),
-        }
+        let asked_for = attribute.stack_copy_size;
+        let lacks_binary = || {
+            let code = self.unwound.last().and_then(|&address| locate(address));
+            code.is_some_and(|code| {
+                dsos.get(code.dso).wanted.kind != ObjectKind::Jit && dsos.binary(code.dso).is_err()
+            })
+        };
+        Err(match end {
+            StackEnd::Complete | StackEnd::TooDeep => return Ok(()),
+            // More of the stack would not help, as the frame pointer that led there was a guess.
+            _ if lacks_binary() => Truncation::NoBinary,
+            StackEnd::NoUnwindInfo => Truncation::NoUnwindRules,
+            StackEnd::Lost => Truncation::Astray,
+            _ if sample.stack.len() < asked_for.min(NEARLY_LARGEST_COPY) as usize => {
+                Truncation::CopyIncomplete
+            }
+            _ if asked_for >= NEARLY_LARGEST_COPY => Truncation::TooDeepToCopy,
+            StackEnd::DumpTooSmall => Truncation::CopyTooSmall,
+        })
     }
+}
+
+#[inline]
+fn code_at(locator: &Locator, address: u64) -> Option<Code> {
+    let (dso, bias) = locator.find(address, Level::User);
+    (dso != DsoId::UNKNOWN).then_some(Code { dso, offset: address.wrapping_sub(bias) })
 }

@@ -1,6 +1,5 @@
 //! The columns of locations: a function's other names, and its source.
 
-use std::io::Read;
 use std::path::Path;
 
 use hists_core::model::*;
@@ -144,17 +143,11 @@ impl LocationLabels {
 /// Attaches the hashes of a file's lines and returns their name, unless the file is missing or has
 /// changed since the binary was made.
 fn attach_hashes(path: &str, binary: &Binary, profile: &mut Profile) -> Option<StrId> {
-    // The path comes from a binary, and opening a pipe or a device could wait for ever.
-    let about = Some(Path::new(path)).filter(|path| path.is_absolute())?.metadata().ok()?;
-    if !about.is_file()
-        || about.len() > LARGEST_SOURCE
-        || about.modified().ok()? > binary.modified()?
-    {
+    let found = binary.local_source(Some(Path::new(path)).filter(|path| path.is_absolute())?)?;
+    if found.bytes.len() as u64 > LARGEST_SOURCE || found.modified > binary.modified() {
         return None;
     }
-    let mut text = Vec::new();
-    std::fs::File::open(path).ok()?.take(about.len()).read_to_end(&mut text).ok()?;
-    let (name, hashes) = source::line_hashes(&text);
+    let (name, hashes) = source::line_hashes(&found.bytes);
     (hashes.len() <= MOST_HASH_BYTES).then(|| {
         profile.attach(source::LINE_HASHES, &name, hashes);
         profile.tables.strings.intern(name)

@@ -12,11 +12,13 @@ mod extras;
 mod index;
 mod locate;
 mod location_labels;
+mod look_up;
 mod names;
 mod sample_fields;
 mod sites;
 mod stacks;
 
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use hists_core::Result;
@@ -26,6 +28,7 @@ use hists_core::model::*;
 use hists_core::objects::Architecture;
 use hists_core::stream::Ending;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use self::assemble::Assembler;
 pub use self::chains::MAX_FRAMES;
@@ -36,7 +39,7 @@ use self::sites::Sites;
 use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Field};
 use crate::input::{Chunk, Scanner};
-use crate::machine::Machine;
+use crate::machine::{DsoId, Machine};
 
 /// What to make of samples.
 #[derive(Clone, Debug, Default)]
@@ -148,6 +151,11 @@ impl<'a> Converter<'a> {
             std::mem::swap(ready, fresh);
             waiting = next;
         }
+    }
+
+    /// The addresses of the functions that have been met, by DSO.
+    pub fn functions(&self) -> FxHashMap<DsoId, Vec<Range<u64>>> {
+        self.known.names.functions()
     }
 
     /// Ends the run, or a tick of it.

@@ -1,36 +1,44 @@
 //! Gives new sites their locations: object, function, inline frames and source line.
 
-use std::borrow::Cow;
+use std::ops::Range;
 
 use hists_core::model::*;
-use hists_core::objects::{Binary, Function, SourceFrame, Unavailable, demangle};
+use hists_core::objects::{Binary, Function, demangle, whereabouts};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::location_labels::{LocationLabels, Source};
-use super::sites::{InlineFrames, Region, Site};
+use super::look_up::{self, Description, Seen};
+use super::sites::{InlineFrames, NamedSite, Region, Site};
 use super::{Settings, World};
 use crate::machine::{Dso, DsoId};
-use crate::trust::{ReasonId, TrustCounts, UnresolvedReason};
+use crate::trust::{FoldedFunction, FoldedId, ReasonId, TrustCounts, UnresolvedReason};
 
-/// What a file says about a site.
-#[derive(Default)]
-struct Description<'a> {
-    function: Option<Function<'a>>,
-    /// Innermost first. The last is the function itself. Empty if there is no debug data.
-    frames: Vec<SourceFrame>,
-    /// The file that has them, and the address under which.
-    origin: Option<(&'a Binary, u64)>,
-}
+/// The files of so many regions are held open at once.
+const REGIONS_AT_ONCE: usize = 1024;
 
 #[derive(Default)]
 pub struct Names {
     objects: FxHashMap<DsoId, ObjectId>,
+    /// By DSO, start and size.
     functions: FxHashMap<(DsoId, u64, u64), SymbolId>,
-    gaps: FxHashMap<Region, ReasonId>,
     /// By mangled name.
     inlined: FxHashMap<String, SymbolId>,
+    /// What the workers have demangled for the sites at hand.
+    demangled: FxHashMap<String, String>,
+    unresolved: FxHashMap<Region, ReasonId>,
+    folded: FxHashMap<SymbolId, FoldedId>,
     labels: LocationLabels,
+}
+
+impl Seen for Names {
+    fn has_function(&self, dso: DsoId, function: &Function) -> bool {
+        self.functions.contains_key(&(dso, function.start, function.size))
+    }
+
+    fn has_inlined(&self, mangled: &str) -> bool {
+        self.inlined.contains_key(mangled)
+    }
 }
 
 impl Names {
@@ -39,75 +47,118 @@ impl Names {
         self.objects.iter().filter(|&(_, &known)| known == object).map(|(&dso, _)| dso).max()
     }
 
+    /// The addresses of the functions that have been met, by DSO.
+    pub fn functions(&self) -> FxHashMap<DsoId, Vec<Range<u64>>> {
+        let mut by_dso: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for &(dso, start, size) in self.functions.keys() {
+            by_dso.entry(dso).or_default().push(start..start.saturating_add(size));
+        }
+        by_dso
+    }
+
+    /// Why sites of this region have no name.
+    #[inline]
+    pub fn unresolved_reason(&self, region: Region) -> ReasonId {
+        self.unresolved[&region]
+    }
+
+    /// For the symbol of a site that is folded.
+    pub fn folded(&self, symbol: SymbolId) -> FoldedId {
+        self.folded[&symbol]
+    }
+
     /// Adds the locations of `sites` to the tables.
     pub fn describe(
         &mut self,
         mut sites: Vec<Site>,
         world: World,
         profile: &mut Profile,
-        tally: &mut TrustCounts,
-    ) -> Vec<(Site, InlineFrames)> {
-        // Neighbours share their function. A file is parsed by one thread, so files are shared out.
-        sites.sort_unstable_by_key(|site| (site.region, site.address, site.is_return));
+        counts: &mut TrustCounts,
+    ) -> Vec<NamedSite> {
+        // Neighbours share their function.
+        sites.par_sort_unstable_by_key(|site| (site.region, site.address, site.is_return));
         let by_region: Vec<_> = sites.chunk_by(|a, b| a.region == b.region).collect();
-        let described: Vec<_> =
-            by_region.par_iter().with_max_len(1).map(|sites| look_up(sites, world)).collect();
-
         world.settings.declare_columns(&mut profile.meta);
-        let mut shapes = Vec::with_capacity(sites.len());
-        for (sites, descriptions) in by_region.into_iter().zip(described) {
-            let (region, dso) = (sites[0].region, sites[0].region.dso());
-            let tables = &mut profile.tables;
-            let object = *self.objects.entry(dso).or_insert_with(|| object(dso, world, tables));
-            if descriptions.iter().any(|description| description.function.is_none()) {
-                self.gaps.entry(region).or_insert_with(|| tally.gap(gap(region, world)));
-            }
-            for (site, description) in sites.iter().zip(&descriptions) {
-                shapes
-                    .push((*site, self.frames(site, object, description, world.settings, profile)));
+        let mut named = Vec::with_capacity(sites.len());
+        for regions in by_region.chunks(REGIONS_AT_ONCE) {
+            let binaries = look_up::open(regions, world);
+            let regions =
+                Vec::from_iter(regions.iter().copied().zip(binaries.iter().map(Option::as_deref)));
+            let describe = |&(sites, binary): &(&[Site], _)| {
+                let dso = world.machine.dsos.get(sites[0].region.dso());
+                look_up::describe(sites, dso, binary, world.settings, self)
+            };
+            let described: Vec<_> = regions.par_iter().with_max_len(1).map(describe).collect();
+            for ((sites, binary), tasks) in regions.into_iter().zip(described) {
+                let (region, dso) = (sites[0].region, sites[0].region.dso());
+                let object =
+                    *self.objects.entry(dso).or_insert_with(|| object(dso, binary, world, profile));
+                let mut sites = sites.iter();
+                for task in tasks {
+                    self.demangled = task.demangled;
+                    if task.descriptions.iter().any(|description| description.function.is_none()) {
+                        let reason = || counts.reason_id(unresolved_reason(region, binary, world));
+                        self.unresolved.entry(region).or_insert_with(reason);
+                    }
+                    for (description, &site) in task.descriptions.iter().zip(&mut sites) {
+                        let own = self.function(dso, description, world, profile, counts);
+                        let frames =
+                            self.frames(&site, (object, own), description, world.settings, profile);
+                        named.push(NamedSite {
+                            site,
+                            frames,
+                            is_folded: self.folded.contains_key(&own),
+                        });
+                    }
+                }
             }
         }
-        shapes
+        named
     }
 
-    /// Why sites of this region have no name.
-    #[inline]
-    pub fn gap(&self, region: Region) -> ReasonId {
-        self.gaps[&region]
+    fn function(
+        &mut self,
+        dso: DsoId,
+        Description { function, origin, .. }: &Description,
+        world: World,
+        profile: &mut Profile,
+        counts: &mut TrustCounts,
+    ) -> SymbolId {
+        let Some(Function { name: mangled, start, size }) = function else { return SymbolId::NONE };
+        if let Some(&known) = self.functions.get(&(dso, *start, *size)) {
+            return known;
+        }
+        let symbol = Symbol { start: *start, size: *size, ..Symbol::default() };
+        let symbol = self.add_symbol(symbol, mangled, world.settings, profile);
+        self.functions.insert((dso, *start, *size), symbol);
+        // The kernel has many aliases, and is never linked with folding.
+        let in_process =
+            origin.filter(|_| world.machine.dsos.get(dso).wanted.kind == ObjectKind::File);
+        if let Some(names) =
+            in_process.map(|(binary, _)| binary.folded_at(*start)).filter(|it| !it.is_empty())
+        {
+            let shown = profile.tables.strings[profile.tables.symbols[symbol].name].clone();
+            self.folded.insert(symbol, counts.folded_id(FoldedFunction { shown, names }));
+        }
+        symbol
     }
 
     fn frames(
         &mut self,
         site: &Site,
-        object: ObjectId,
+        (object, own): (ObjectId, SymbolId),
         Description { function, frames, origin }: &Description,
         settings: &Settings,
         profile: &mut Profile,
     ) -> InlineFrames {
-        let own = function.as_ref().map_or(SymbolId::NONE, |function| {
-            let Function { name: mangled, start, size } = function;
-            *self.functions.entry((site.region.dso(), *start, *size)).or_insert_with(|| {
-                let name = intern_name(mangled, settings, &mut profile.tables);
-                let symbol = Symbol { name, start: *start, size: *size, inlined: false };
-                let symbol = profile.tables.symbols.push(symbol);
-                self.labels.name(symbol, mangled, profile);
-                symbol
-            })
-        });
         let place = |names: &mut Self, symbol, function, depth: usize, profile: &mut Profile| {
             let source = origin.zip(frames.get(depth));
             let source =
                 source.map(|((binary, address), frame)| Source { binary, address, depth, frame });
             let labels = names.labels.labels(symbol, function, source, settings, profile);
             let (address, level) = (site.address, site.region.level());
-            profile.tables.locations.push(Location {
-                object,
-                symbol,
-                address,
-                bias: 0,
-                level,
-                labels,
-            })
+            let location = Location { object, symbol, address, bias: 0, level, labels };
+            profile.tables.locations.push(location)
         };
         let shows_inlined = function.is_some() && settings.inlines(site.region.level());
         let Some((_, inner)) = frames.split_last().filter(|_| shows_inlined) else {
@@ -127,80 +178,61 @@ impl Names {
 
     fn inlined(&mut self, mangled: &str, settings: &Settings, profile: &mut Profile) -> SymbolId {
         self.inlined.get(mangled).copied().unwrap_or_else(|| {
-            let tables = &mut profile.tables;
-            let name = intern_name(mangled, settings, tables);
-            let symbol = tables.symbols.push(Symbol { name, inlined: true, ..Symbol::default() });
-            self.labels.name(symbol, mangled, profile);
+            let symbol = Symbol { inlined: true, ..Symbol::default() };
+            let symbol = self.add_symbol(symbol, mangled, settings, profile);
             self.inlined.insert(mangled.into(), symbol);
             symbol
         })
     }
+
+    fn add_symbol(
+        &mut self,
+        symbol: Symbol,
+        mangled: &str,
+        settings: &Settings,
+        profile: &mut Profile,
+    ) -> SymbolId {
+        let strings = &mut profile.tables.strings;
+        let name = match self.demangled.remove(mangled) {
+            Some(plain) => strings.intern(plain),
+            None if settings.demangle => strings.intern_ref(&*demangle(mangled)),
+            None => strings.intern_ref(mangled),
+        };
+        let symbol = profile.tables.symbols.push(Symbol { name, ..symbol });
+        self.labels.name(symbol, mangled, profile);
+        symbol
+    }
 }
 
-fn intern_name(mangled: &str, settings: &Settings, tables: &mut Tables) -> StrId {
-    let name = if settings.demangle { demangle(mangled) } else { Cow::Borrowed(mangled) };
-    tables.strings.intern_ref(&*name)
-}
-
-/// Describes sites of one region.
-fn look_up<'a>(sites: &[Site], world: World<'a>) -> Vec<Description<'a>> {
-    let (id, dsos) = (sites[0].region.dso(), &world.machine.dsos);
-    let (dso, binary) = (dsos.get(id), dsos.binary(id).ok());
-    let whole = |size| Function { name: dso.name.as_str().into(), start: 0, size };
-    let describe = |site| match binary {
-        Some(binary) => in_binary(site, binary, world.settings),
-        None => Description { function: dso.sole_function.map(whole), ..Description::default() },
-    };
-    sites.iter().map(describe).collect()
-}
-
-fn in_binary<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Description<'a> {
-    let function = binary.symbol_at(site.address);
-    let is_first = function.as_ref().is_some_and(|function| function.start == site.address);
-    let address = site.address.saturating_sub((site.is_return && !is_first).into());
-    let frames = if settings.source_lines {
-        binary.source_frames(address)
-    } else if settings.inlines(site.region.level()) {
-        let names = binary.inlined_at(address).into_iter().map(Some).chain([None]);
-        names.map(|function| SourceFrame { function, file: None, line: None }).collect()
-    } else {
-        Vec::new()
-    };
-    Description { function, frames, origin: Some((binary, address)) }
-}
-
-fn object(id: DsoId, world: World, tables: &mut Tables) -> ObjectId {
+fn object(id: DsoId, binary: Option<&Binary>, world: World, profile: &mut Profile) -> ObjectId {
     if id == DsoId::UNKNOWN {
         return ObjectId::UNKNOWN;
     }
     let Dso { name, wanted, .. } = world.machine.dsos.get(id);
-    let binary = world.machine.dsos.binary(id).ok();
     let vmlinux = binary.filter(|binary| wanted.kind == ObjectKind::Kernel && binary.has_code());
     let path = vmlinux.map_or(&*wanted.path, Binary::path).to_string_lossy();
     let recorded_id = if wanted.superseded { &[][..] } else { &wanted.build_id };
     let build_id = binary.map(Binary::build_id).filter(|id| !id.is_empty()).unwrap_or(recorded_id);
     let object = Object {
-        name: tables.strings.intern_ref(name),
-        path: tables.strings.intern_ref(&*path),
+        name: profile.tables.strings.intern_ref(name),
+        path: profile.tables.strings.intern_ref(&*path),
         build_id: build_id.to_vec(),
         inode: wanted.inode,
         kind: wanted.kind,
     };
-    tables.objects.intern(object)
+    let object = profile.tables.objects.intern(object);
+    if binary.is_some_and(Binary::depends_on_process) {
+        whereabouts::attach_origin(profile, object, &world.machine.dsos.origin(id));
+    }
+    object
 }
 
-/// Why a DSO has no name for some address.
-fn gap(region: Region, world: World) -> UnresolvedReason {
+fn unresolved_reason(region: Region, binary: Option<&Binary>, world: World) -> UnresolvedReason {
     let (id, dsos) = (region.dso(), &world.machine.dsos);
-    let Dso { name, wanted, .. } = dsos.get(id);
-    let reason: Option<Unavailable> = match dsos.binary(id) {
+    let reason = match binary {
         _ if id == DsoId::UNKNOWN => return UnresolvedReason::Unmapped(region.level()),
-        Ok(binary) => binary.shortcoming(),
-        Err(reason) => Some(reason.clone()),
+        Some(binary) => dsos.finder().shortcoming(binary),
+        None => dsos.binary(id).err(),
     };
-    let object = match wanted.kind {
-        ObjectKind::File => wanted.path.display().to_string(),
-        _ => name.clone(),
-    };
-    UnresolvedReason::Unnamed { object, reason }
+    UnresolvedReason::Unnamed { object: dsos.get(id).title(), reason }
 }

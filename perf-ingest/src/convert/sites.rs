@@ -54,16 +54,23 @@ pub struct PackedLocation(u32);
 
 const UNNAMED: u32 = 1 << 31;
 const HAS_INLINED: u32 = 1 << 30;
+const FOLDED: u32 = 1 << 29;
 
 impl PackedLocation {
     #[inline]
     pub fn frame(self) -> LocationId {
-        LocationId(self.0 & !(UNNAMED | HAS_INLINED))
+        LocationId(self.0 & !(UNNAMED | HAS_INLINED | FOLDED))
     }
 
     #[inline]
     pub fn is_unnamed(self) -> bool {
         self.0 & UNNAMED != 0
+    }
+
+    /// Whether its function stands for several.
+    #[inline]
+    pub fn is_folded(self) -> bool {
+        self.0 & FOLDED != 0
     }
 
     fn biased_key(self, bias: u64) -> [u32; 3] {
@@ -79,6 +86,13 @@ pub struct InlineFrames {
     pub inlined: u32,
     /// As a sampled address. It is `frame`, unless something is inlined there.
     pub sampled: LocationId,
+}
+
+/// A site that has just got its locations.
+pub struct NamedSite {
+    pub site: Site,
+    pub frames: InlineFrames,
+    pub is_folded: bool,
 }
 
 /// What a worker looked up.
@@ -141,12 +155,12 @@ impl Sites {
     /// Answers the open queries.
     pub fn complete(
         &mut self,
-        new: impl Iterator<Item = (Site, InlineFrames)>,
+        new: impl Iterator<Item = NamedSite>,
         answers: &mut [&mut Answers],
         tables: &mut Tables,
     ) {
-        for (site, frames) in new {
-            let mut found = frames.frame.0;
+        for NamedSite { site, frames, is_folded } in new {
+            let mut found = frames.frame.0 | if is_folded { FOLDED } else { 0 };
             if tables.locations[frames.frame].symbol == SymbolId::NONE {
                 found |= UNNAMED;
             } else if frames.inlined > 0 {

@@ -96,6 +96,8 @@ pub struct Attribute {
     flags: u64,
     branch_sample_type: u64,
     pub user_registers: u64,
+    /// How many bytes of the user stack the kernel was asked to copy.
+    pub stack_copy_size: u32,
     pub interrupt_registers: u64,
     max_stack: u16,
     pub(super) layout: Layout,
@@ -125,6 +127,7 @@ impl Attribute {
             flags: if own.order() == Order::Big { word(40).reverse_bits() } else { word(40) },
             branch_sample_type: word(72),
             user_registers: word(80),
+            stack_copy_size: own.at(88).and_then(|mut field| field.u32()).unwrap_or(0),
             interrupt_registers: word(96),
             max_stack: own.at(108).and_then(|mut field| field.u16()).unwrap_or(0),
             kind: own.u32()?,

@@ -126,7 +126,12 @@ impl Features {
             }
             _ => {}
         }
-        self.build_ids.insert(path, id[..length.into()].to_vec());
+        // Of two files that had one path, as in two containers, nothing says which has which id.
+        let id = &id[..length.into()];
+        let known = self.build_ids.entry(path).or_insert_with(|| id.to_vec());
+        if known != id {
+            known.clear();
+        }
         Some(())
     }
 }

@@ -24,7 +24,6 @@ pub enum Change {
         tid: i32,
         name: String,
         /// Whether the process now runs another program.
-        #[allow(dead_code)]
         is_exec: bool,
     },
     Fork {
@@ -54,7 +53,6 @@ pub struct Mmap {
     pub size: u64,
     pub offset: u64,
     /// As `st_dev`. Zero if it is unknown.
-    #[allow(dead_code)]
     pub device: u64,
     pub inode: u64,
     pub generation: u64,

@@ -1,5 +1,7 @@
 //! Numbers the instructions of block runs, so that later stages can show IPC without binaries.
 
+use std::sync::Arc;
+
 use hists_core::model::{BlockRun, Branch, ObjectId, SymbolId, Tables};
 use hists_core::objects::{Architecture, Binary, LARGEST_FUNCTION};
 use iced_x86::{Decoder, DecoderOptions, FlowControl};
@@ -15,11 +17,11 @@ pub struct Blocks {
 impl Blocks {
     /// Sets the block run of each branch that has one. `branches` are all that were taken in a
     /// row, the newest first, so the oldest has none.
-    pub fn fill<'a>(
+    pub fn fill(
         &mut self,
         branches: &mut [Branch],
         tables: &Tables,
-        binary: impl Fn(ObjectId) -> Option<&'a Binary>,
+        binary: impl Fn(ObjectId) -> Option<Arc<Binary>>,
     ) {
         for older in 1..branches.len() {
             let (start, branch) = (tables.locations[branches[older].to], &mut branches[older - 1]);
@@ -31,6 +33,7 @@ impl Blocks {
             let outline = self.outlines.entry(end.symbol).or_insert_with(|| {
                 let binary = binary(end.object).filter(|_| function.size <= LARGEST_FUNCTION);
                 let code = binary
+                    .as_ref()
                     .and_then(|it| it.architecture().zip(it.code(function.start, function.size)));
                 code.map(|(architecture, code)| Outline::new(architecture, code))
                     .unwrap_or_default()

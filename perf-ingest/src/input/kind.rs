@@ -18,10 +18,9 @@ const CONVERT_PPROF: &str =
     "it is in one of pprof's old formats; convert it with `go tool pprof -proto`";
 
 /// Files that are given by mistake, by how they start.
-const MISTAKES: [(&[u8], &str); 10] = [
+const MISTAKES: [(&[u8], &str); 9] = [
     (b"\x7fELF", "it is a program, not a recording; record it with `perf record -g`"),
     (b"PERFFILE", "it is in the format of perf before 3.4; convert it with `perf inject`"),
-    (b"BZh9", "it is compressed with bzip2; pipe it through `bzip2 -dc`"),
     (b"PK\x03\x04", "it is a zip archive; unpack it, and name the profile in it"),
     (b"heap profile: ", CONVERT_PPROF),
     (b"heap_v2/", CONVERT_PPROF),

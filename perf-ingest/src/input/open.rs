@@ -4,7 +4,9 @@ use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use hists_core::objects::Archive;
 use hists_core::{Error, Result, compression};
 
 use super::feed::Feed;
@@ -38,6 +40,10 @@ pub struct Recording {
     pub metadata: Option<Metadata>,
     /// The copy of the kernel's symbols that `perf record --kcore` makes.
     pub kallsyms: Option<PathBuf>,
+    /// Its whole files, with their names if it is a folder. A pipe has none.
+    pub originals: Vec<(Option<String>, Bytes)>,
+    /// The archive that it came in.
+    pub archive: Option<Arc<Archive>>,
 }
 
 impl Input {
@@ -57,7 +63,7 @@ impl Input {
     pub fn from_file(name: &str, file: File, live: bool) -> Result<Self> {
         Ok(Self {
             name: name.into(),
-            content: open_file(file, live).map_err(|error| error.at(name))?,
+            content: open_file(name.as_ref(), file, live).map_err(|error| error.at(name))?,
         })
     }
 
@@ -65,7 +71,7 @@ impl Input {
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
         let content = match Form::of(&bytes) {
             Some(_) => recording(bytes.into()).map(|found| Content::Recording(Box::new(found))),
-            None => open_sequence(io::Cursor::new(bytes), false),
+            None => open_sequence("-".as_ref(), io::Cursor::new(bytes), false),
         };
         Ok(Self { name: name.into(), content: content.map_err(|error| error.at(name))? })
     }
@@ -75,7 +81,7 @@ fn open_stdin(live: bool) -> Result<Content> {
     if io::stdin().is_terminal() {
         return Err(Error::usage("it is a terminal; name a recording, or pipe one in"));
     }
-    open_file(File::from(io::stdin().as_fd().try_clone_to_owned()?), live)
+    open_file("/dev/stdin".as_ref(), File::from(io::stdin().as_fd().try_clone_to_owned()?), live)
 }
 
 fn open_path(path: &Path, live: bool) -> Result<Content> {
@@ -96,8 +102,9 @@ fn open_path(path: &Path, live: bool) -> Result<Content> {
             _ => error.to_string(),
         })
     })?;
-    let mut content = open_file(file, live)?;
+    let mut content = open_file(path, file, live)?;
     if let Content::Recording(recording) = &mut content
+        && recording.archive.is_none()
         && (in_directory || recording.scanner.features.is_directory)
     {
         recording.add_directory(std::path::absolute(&main)?.parent().unwrap_or(path))?;
@@ -105,7 +112,7 @@ fn open_path(path: &Path, live: bool) -> Result<Content> {
     Ok(content)
 }
 
-fn open_file(file: File, live: bool) -> Result<Content> {
+fn open_file(path: &Path, file: File, live: bool) -> Result<Content> {
     let metadata = Some(file.metadata()?).filter(Metadata::is_file);
     let mut start = Vec::new();
     (&file).take(PIPE_HEADER_SIZE as u64).read_to_end(&mut start)?;
@@ -115,7 +122,7 @@ fn open_file(file: File, live: bool) -> Result<Content> {
         // It fails where the input is no pipe, and nothing depends on it.
         #[cfg(target_os = "linux")]
         rustix::pipe::fcntl_setpipe_size(&file, 1 << 20).ok();
-        open_sequence(io::Cursor::new(start).chain(file), live)?
+        open_sequence(path, io::Cursor::new(start).chain(file), live)?
     };
     if let Content::Recording(recording) = &mut content {
         recording.metadata = metadata;
@@ -124,27 +131,32 @@ fn open_file(file: File, live: bool) -> Result<Content> {
 }
 
 /// Opens what can only be read from start to end, as it is a pipe, compressed, or no recording.
-fn open_sequence(input: impl Read + Send + 'static, live: bool) -> Result<Content> {
+fn open_sequence(path: &Path, input: impl Read + Send + 'static, live: bool) -> Result<Content> {
     let (signature, mut input) = probe(compression::decompressed(input)?)?;
     let recording = match signature {
         Signature::Recording(Form::Pipe) => {
             let mut header = vec![0; PIPE_HEADER_SIZE];
             input.read_exact(&mut header)?;
             let data = DataFile::of_pipe(Feed::start(input, live)?, PIPE_HEADER_SIZE as u64);
-            Recording { files: vec![data], ..recording(header.into())? }
+            Recording { files: vec![data], originals: Vec::new(), ..recording(header.into())? }
         }
         // The file form ends in what must be known first.
         Signature::Recording(Form::File) => recording(spool(input)?)?,
         Signature::Foreign(format) => return Ok(Content::Foreign(format, input)),
-        Signature::Archive => {
-            return Err(Error::failed("it is an archive; unpack it, and name the recording in it"));
-        }
+        Signature::Archive => unpacked(Archive::read(path, input)?)?,
         Signature::Stream => {
             return Err(Error::failed("it is a stream already; give it to perf-collapse"));
         }
         Signature::Unknown(advice) => return Err(Error::failed(advice)),
     };
     Ok(Content::Recording(Box::new(recording)))
+}
+
+fn unpacked(archive: Archive) -> Result<Recording> {
+    let (main, parts) = archive.recording()?;
+    let mut recording = recording(main)?;
+    parts.into_iter().for_each(|(name, bytes)| recording.add_file(name, bytes));
+    Ok(Recording { archive: Some(Arc::new(archive)), ..recording })
 }
 
 fn spool(input: impl Read) -> Result<Bytes> {
@@ -185,10 +197,25 @@ fn recording(file: Bytes) -> Result<Recording> {
     let data =
         DataFile::new(None, file.slice(index(start)..index(end)), start.min(file.len() as u64));
     let scanner = Scanner::new(order, events, features, incidents);
-    Ok(Recording { scanner, files: vec![data], metadata: None, kallsyms: None })
+    Ok(Recording {
+        scanner,
+        files: vec![data],
+        metadata: None,
+        kallsyms: None,
+        originals: vec![(None, file)],
+        archive: None,
+    })
 }
 
 impl Recording {
+    fn add_file(&mut self, name: String, bytes: Bytes) {
+        if let Some((main, _)) = self.originals.first_mut() {
+            *main = Some("data".into());
+        }
+        self.originals.push((Some(name.clone()), bytes.clone()));
+        self.files.push(DataFile::new(Some(name), bytes, 0));
+    }
+
     /// Adds the `data.N` files, each of which one thread of the recorder wrote.
     fn add_directory(&mut self, directory: &Path) -> Result<()> {
         let mut numbered = Vec::new();
@@ -202,7 +229,7 @@ impl Recording {
         for (_, name) in numbered {
             let bytes = File::open(directory.join(&name)).and_then(|file| Bytes::map(&file));
             let bytes = bytes.map_err(|error| Error::from(error).at(&name))?;
-            self.files.push(DataFile::new(Some(name), bytes, 0));
+            self.add_file(name, bytes);
         }
         self.kallsyms = Some(directory.join("kcore_dir/kallsyms")).filter(|path| path.is_file());
         Ok(())

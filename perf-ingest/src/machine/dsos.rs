@@ -1,15 +1,20 @@
 //! DSOs: the things that were mapped, each opened when it is first asked for a name.
 
-use std::path::{Path, PathBuf};
+use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use hists_core::model::ObjectKind;
-use hists_core::objects::{Binary, Finder, Unavailable, Wanted};
+use hists_core::objects::{Binary, Finder, Origin, Provenance, Sighting, Wanted};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::family::Family;
+use super::open_files::{OpenFiles, Opened, Slot};
 use super::{AddressSpace, Mapping, Timeline};
 use crate::format::Features;
 
+/// A file is looked for through so many of the processes that had it.
+const MOST_SIGHTINGS: usize = 8;
 /// A DSO that nothing maps is kept for this many sweeps, as short processes come back.
 const GRACE_SWEEPS: u8 = 8;
 
@@ -28,14 +33,26 @@ pub struct Dso {
     pub wanted: Wanted,
     /// The size of a function that is the whole DSO and shares its name, as a BPF program is.
     pub sole_function: Option<u64>,
+    /// As `st_dev`. Zero if it is unknown.
+    pub device: u64,
     /// Whether the build id came with the mapping, and so is certainly that of what ran.
     has_own_build_id: bool,
-    opened: OnceLock<Result<Binary, Unavailable>>,
+    /// The processes that mapped it, oldest first, each with a mapping to know it by.
+    mappers: Vec<(i32, (u64, DsoId))>,
+    slot: Slot,
+    layout: Option<Layout>,
     /// Where a jitdump's code was, and when.
     jit_code: OnceLock<Timeline<AddressSpace>>,
     idle_sweeps: u8,
-    /// The size of a JIT's file when it was last looked at.
-    jit_file_size: u64,
+}
+
+/// How a file is loaded.
+#[derive(Default)]
+pub struct Layout {
+    /// The file offsets of its code.
+    pub code: Vec<Range<u64>>,
+    /// The libraries that are loaded with it.
+    pub needed: Vec<String>,
 }
 
 impl Dso {
@@ -44,44 +61,147 @@ impl Dso {
         Self { name: name.into(), wanted, has_own_build_id, ..Self::default() }
     }
 
+    /// What messages call it.
+    pub fn title(&self) -> String {
+        match self.wanted.kind {
+            ObjectKind::File => self.wanted.path.display().to_string(),
+            _ => self.name.clone(),
+        }
+    }
+
+    fn learn_build_id(&mut self, features: &Features) {
+        if self.wanted.build_id.is_empty()
+            && let Some(build_id) = features.build_ids.get(&self.wanted.path)
+        {
+            self.wanted.build_id.clone_from(build_id);
+        }
+    }
+
     pub fn is_kernel(&self) -> bool {
         self.wanted.kind == ObjectKind::Kernel
     }
 }
 
-type Identity = (String, PathBuf, u64, Vec<u8>, bool);
+/// What tells DSOs apart, but for the generation of their inodes.
+#[derive(PartialEq, Eq, Hash)]
+struct Identity {
+    name: String,
+    path: PathBuf,
+    device: u64,
+    inode: u64,
+    build_id: Vec<u8>,
+    /// A 32-bit process has another vdso under the same name.
+    is_low_vdso: bool,
+}
 
 pub struct Dsos {
     finder: Finder,
+    pub(super) family: Family,
+    open_files: OpenFiles,
     dsos: FxHashMap<DsoId, Dso>,
     by_identity: FxHashMap<Identity, DsoId>,
-    /// The DSO that was last mapped from each path, of those with a known inode.
-    latest_of_path: FxHashMap<PathBuf, DsoId>,
+    /// The DSOs of the inode that was last mapped from each path. The containers of one image each
+    /// show it on a device of their own.
+    latest_of_path: FxHashMap<PathBuf, Vec<DsoId>>,
+    pub(super) kernel_size: u64,
     next: u32,
 }
 
 impl Dsos {
     pub fn new(finder: Finder) -> Self {
-        let dsos = [(DsoId::UNKNOWN, Dso::default())].into_iter().collect();
-        let (by_identity, latest_of_path) = Default::default();
-        Self { finder, dsos, by_identity, latest_of_path, next: 1 }
+        Self {
+            finder,
+            family: Family::default(),
+            open_files: OpenFiles::default(),
+            dsos: [(DsoId::UNKNOWN, Dso::default())].into_iter().collect(),
+            by_identity: FxHashMap::default(),
+            latest_of_path: FxHashMap::default(),
+            kernel_size: 0,
+            next: 1,
+        }
     }
 
     pub fn get(&self, id: DsoId) -> &Dso {
         self.dsos.get(&id).unwrap_or_else(|| &self.dsos[&DsoId::UNKNOWN])
     }
 
-    /// The file that lends names to a DSO.
-    pub fn binary(&self, id: DsoId) -> Result<&Binary, &Unavailable> {
+    pub fn finder(&self) -> &Finder {
+        &self.finder
+    }
+
+    /// The file that lends names to a DSO. It takes a lock, so keep it for a row of look-ups.
+    pub fn binary(&self, id: DsoId) -> Opened {
         let dso = self.get(id);
-        dso.opened.get_or_init(|| self.finder.open(&dso.wanted)).as_ref()
+        self.open_files.get(&dso.slot, || self.finder.find(&dso.wanted, &self.origin(id)))
+    }
+
+    /// Those whose files have been asked for, in order.
+    pub fn used(&self) -> Vec<DsoId> {
+        let used =
+            self.dsos.iter().filter(|(_, dso)| dso.slot.was_asked_for() || dso.layout.is_some());
+        let mut ids = Vec::from_iter(used.map(|(&id, _)| id));
+        ids.sort_unstable();
+        ids
+    }
+
+    /// The processes through which its files may be reached.
+    pub fn origin(&self, id: DsoId) -> Origin {
+        let dso = self.get(id);
+        let latest_first = dso.mappers.iter().rev().copied();
+        let mut mappers =
+            Vec::from_iter(self.family.survivors(latest_first.clone()).take(MOST_SIGHTINGS));
+        let has_ended = mappers.is_empty() && !dso.mappers.is_empty();
+        if has_ended {
+            // A leader may have exited before its other threads.
+            mappers.extend(latest_first.take(1));
+        }
+        let mut ancestors = Vec::new();
+        for ancestor in mappers.iter().flat_map(|&(pid, _)| self.family.ancestors(pid)) {
+            ancestors.extend(Some(ancestor).filter(|pid| !ancestors.contains(pid)));
+        }
+        let sighting = |&(pid, (address, witness)): &(i32, (u64, DsoId))| {
+            let Wanted { inode, path, .. } = &self.get(witness).wanted;
+            Sighting { pid, address, inode: *inode, path: path.clone() }
+        };
+        Origin {
+            device: mappers
+                .first()
+                .map_or(dso.device, |&(_, (_, witness))| self.get(witness).device),
+            sightings: mappers.iter().map(sighting).collect(),
+            ancestors,
+            has_own_build_id: dso.has_own_build_id,
+            has_ended,
+        }
+    }
+
+    /// Notes that a process has mapped a DSO, and can be known by having `witness` at `address`.
+    pub(super) fn note_mapper(&mut self, id: DsoId, pid: i32, address: u64, witness: DsoId) {
+        self.family.note(pid);
+        let Some(dso) = self.dsos.get_mut(&id) else { return };
+        // The later of two mappings is likelier to have lasted.
+        dso.mappers.pop_if(|(last, _)| *last == pid);
+        dso.mappers.push((pid, (address, witness)));
+    }
+
+    /// The file is not kept open, as later records may yet tell more about it.
+    pub(super) fn layout(&mut self, id: DsoId, features: &Features) -> &Layout {
+        let origin = self.get(id).layout.is_none().then(|| self.origin(id)).unwrap_or_default();
+        let dso = self.dsos.entry(id).or_default();
+        dso.learn_build_id(features);
+        dso.layout.get_or_insert_with(|| {
+            let layout = |binary: Binary| Layout {
+                code: binary.code_ranges(),
+                needed: binary.needed_libraries(),
+            };
+            self.finder.find(&dso.wanted, &origin).map(layout).unwrap_or_default()
+        })
     }
 
     /// The code that a jitdump had at `address`. Without a `moment`, the last that it had.
     pub fn jit_code(&self, id: DsoId, address: u64, moment: Option<u64>) -> Option<Mapping> {
         let timeline = self.get(id).jit_code.get_or_init(|| {
             let (mut timeline, mut space) = (Timeline::default(), AddressSpace::default());
-            for load in self.binary(id).map_or(&[][..], Binary::jit_loads) {
+            for load in self.binary(id).iter().flat_map(|binary| binary.jit_loads()) {
                 let bias = load.address.wrapping_sub(load.offset);
                 if let Some(mapping) = Mapping::new(load.address, load.size, bias, id) {
                     space = space.with(mapping);
@@ -96,10 +216,11 @@ impl Dsos {
 
     /// The id of a DSO that is the same as this one, which is added if there is none.
     pub(super) fn intern(&mut self, dso: Dso) -> DsoId {
-        let Wanted { path, inode, inode_generation, build_id, .. } = dso.wanted.clone();
-        // A 32-bit process has another vdso under the same name.
-        let is_low_vdso = dso.wanted.kind == ObjectKind::Vdso && dso.wanted.load_address >> 32 == 0;
-        let identity = (dso.name.clone(), path.clone(), inode, build_id, is_low_vdso);
+        let Wanted { kind, path, inode, inode_generation, build_id, load_address, .. } =
+            dso.wanted.clone();
+        let is_low_vdso = kind == ObjectKind::Vdso && load_address >> 32 == 0;
+        let (name, device) = (dso.name.clone(), dso.device);
+        let identity = Identity { name, path: path.clone(), device, inode, build_id, is_low_vdso };
         // Inodes are reused at once, under a new generation. A zero means unknown.
         let same_generation = |id: &DsoId| {
             let known = self.get(*id).wanted.inode_generation;
@@ -109,14 +230,27 @@ impl Dsos {
         let id = known.unwrap_or_else(|| self.add(dso));
         self.by_identity.insert(identity, id);
         if inode != 0 {
-            let previous = self.latest_of_path.insert(path, id);
-            for (id, superseded) in previous.map(|id| (id, true)).into_iter().chain([(id, false)]) {
-                if let Some(dso) = self.dsos.get_mut(&id) {
-                    dso.wanted.superseded = superseded && !dso.has_own_build_id;
-                }
-            }
+            self.note_latest(path, id);
         }
         id
+    }
+
+    /// The recorded build id of a path is that of its last file, so the others are superseded.
+    fn note_latest(&mut self, path: PathBuf, id: DsoId) {
+        let latest = self.latest_of_path.entry(path).or_default();
+        if latest.contains(&id) {
+            return;
+        }
+        let (old, new) = (latest.first().map(|first| &self.dsos[first]), &self.dsos[&id]);
+        let is_other_file =
+            old.is_some_and(|old| old.wanted.inode != new.wanted.inode || old.device == new.device);
+        let superseded = if is_other_file { std::mem::take(latest) } else { Vec::new() };
+        latest.push(id);
+        for (id, superseded) in superseded.into_iter().map(|id| (id, true)).chain([(id, false)]) {
+            if let Some(dso) = self.dsos.get_mut(&id) {
+                dso.wanted.superseded = superseded && !dso.has_own_build_id;
+            }
+        }
     }
 
     pub(super) fn add(&mut self, dso: Dso) -> DsoId {
@@ -126,18 +260,19 @@ impl Dsos {
         id
     }
 
-    /// Catches up with what was learnt since the last call: build ids, and a running JIT's code.
-    pub fn refresh(&mut self, features: &Features) {
+    /// Catches up with what was learnt since the last call, such as a running JIT's code.
+    pub fn refresh(&mut self, features: &Features, provenance: Provenance) {
+        self.finder.learn(Provenance { kernel_size: self.kernel_size, ..provenance });
         for dso in self.dsos.values_mut() {
-            let wanted = &mut dso.wanted;
-            if wanted.build_id.is_empty() {
-                wanted.build_id = features.build_ids.get(&wanted.path).cloned().unwrap_or_default();
-            }
-            if wanted.kind == ObjectKind::Jit {
-                let size = file_size(&wanted.path);
-                if std::mem::replace(&mut dso.jit_file_size, size) != size {
-                    (dso.opened, dso.jit_code) = Default::default();
-                }
+            dso.learn_build_id(features);
+            if dso.wanted.kind == ObjectKind::Jit {
+                dso.slot.retain(|opened| {
+                    let is_current = opened.as_ref().is_ok_and(|binary| !binary.is_outdated());
+                    if !is_current {
+                        dso.jit_code.take();
+                    }
+                    is_current
+                });
             }
         }
     }
@@ -147,13 +282,13 @@ impl Dsos {
         self.dsos.retain(|id, dso| {
             let in_use = *id == DsoId::UNKNOWN || mapped.contains(id);
             dso.idle_sweeps = if in_use { 0 } else { dso.idle_sweeps + 1 };
+            dso.mappers.retain(|&(pid, _)| self.family.knows(pid));
             dso.idle_sweeps <= GRACE_SWEEPS
         });
         self.by_identity.retain(|_, id| self.dsos.contains_key(id));
-        self.latest_of_path.retain(|_, id| self.dsos.contains_key(id));
+        self.latest_of_path.retain(|_, ids| {
+            ids.retain(|id| self.dsos.contains_key(id));
+            !ids.is_empty()
+        });
     }
-}
-
-fn file_size(path: &Path) -> u64 {
-    path.metadata().map_or(0, |metadata| metadata.len())
 }

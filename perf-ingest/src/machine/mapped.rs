@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use hists_core::model::ObjectKind;
-use hists_core::objects::Wanted;
+use hists_core::objects::{Wanted, perf_map_path};
 
 use super::Dso;
 use crate::format::{Features, Mmap};
@@ -27,8 +27,7 @@ pub(super) fn in_process(mmap: &Mmap) -> (Dso, u64) {
         || path.starts_with("[anon:")
         || ANONYMOUS.iter().any(|start| path.starts_with(start));
     if anonymous && mmap.executable {
-        let path = PathBuf::from(format!("/tmp/perf-{}.map", mmap.pid));
-        (jit(mmap.pid, path), 0)
+        (jit(mmap.pid, perf_map_path(mmap.pid)), 0)
     } else if anonymous {
         (Dso::new(base_name(&path), wanted(ObjectKind::Other, mmap)), 0)
     } else if path == "[vdso]" {
@@ -36,9 +35,13 @@ pub(super) fn in_process(mmap: &Mmap) -> (Dso, u64) {
         (Dso::new(path, wanted), mmap.start)
     } else {
         let kind = if path.starts_with('[') { ObjectKind::Other } else { ObjectKind::File };
-        let (inode, inode_generation) = (mmap.inode, mmap.generation);
-        let wanted = Wanted { inode, inode_generation, ..wanted(kind, mmap) };
-        (Dso::new(base_name(&path), wanted), mmap.start.wrapping_sub(mmap.offset))
+        // `perf inject --jit` makes up the generation of the files that it writes.
+        let inode_generation =
+            if base_name(&path).starts_with("jitted-") { 0 } else { mmap.generation };
+        let wanted = Wanted { inode: mmap.inode, inode_generation, ..wanted(kind, mmap) };
+        let mut dso = Dso::new(base_name(&path), wanted);
+        dso.device = mmap.device;
+        (dso, mmap.start.wrapping_sub(mmap.offset))
     }
 }
 

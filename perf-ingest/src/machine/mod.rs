@@ -5,12 +5,16 @@
 
 mod address_space;
 mod dsos;
+mod family;
 mod mapped;
+mod moved;
+mod open_files;
 mod timeline;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use hists_core::model::ObjectKind;
 use hists_core::objects::{Finder, Wanted, is_jitdump};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -36,6 +40,10 @@ struct Task {
 pub struct Process {
     pub space: AddressSpace,
     pub jitdump: Option<DsoId>,
+    /// The first code that it mapped from a file, since it last called exec.
+    program: Option<Mapping>,
+    /// What it had mapped then. As in perf, those mappings stay until others cover them.
+    before_exec: Option<AddressSpace>,
 }
 
 /// All that is needed to make sense of one thread's samples, for a while.
@@ -86,11 +94,14 @@ impl Machine {
                         // Without the right to see kernel addresses, perf records an empty range.
                         let hidden = mmap.start == 0 && mmap.size == 0 && dso.is_kernel();
                         let size = if hidden { u64::MAX } else { mmap.size };
+                        if dso.is_kernel() {
+                            self.dsos.kernel_size = mmap.size;
+                        }
                         let dso = self.dsos.add(dso);
                         self.map_in_kernel(moment, Mapping::new(mmap.start, size, bias, dso));
                     }
                 }
-                _ => self.map_in_process(moment, &mmap),
+                _ => self.map_in_process(moment, &mmap, features),
             },
             Change::KernelCode { start, size, name } => {
                 let mapping = match name {
@@ -103,14 +114,21 @@ impl Machine {
                 };
                 self.map_in_kernel(moment, mapping);
             }
-            Change::Rename { pid, tid, name, .. } => self.rename(moment, pid, tid, &name),
+            Change::Rename { pid, tid, name, is_exec } => {
+                self.rename(moment, pid, tid, &name);
+                if is_exec {
+                    self.exec(moment, pid);
+                }
+            }
             Change::Fork { pid, tid, parent_pid, parent_tid, inherits_mappings } => {
                 self.fork_thread(moment, pid, tid, (parent_pid, parent_tid));
                 if pid == tid && pid != parent_pid {
+                    self.dsos.family.fork(parent_pid, pid, inherits_mappings);
                     self.fork_process(moment, pid, inherits_mappings.then_some(parent_pid));
                 }
             }
             Change::Exit { tid } => {
+                self.dsos.family.exit(tid);
                 if let Some(task) = self.tasks.get_mut(&tid).and_then(Timeline::latest_mut) {
                     task.exited = Some(moment);
                 }
@@ -125,19 +143,52 @@ impl Machine {
         }
     }
 
-    fn map_in_process(&mut self, moment: u64, mmap: &Mmap) {
-        let timeline = self.processes.entry(mmap.pid).or_default();
+    fn map_in_process(&mut self, moment: u64, mmap: &Mmap, features: &Features) {
+        let (timeline, dsos) = (self.processes.entry(mmap.pid).or_default(), &mut self.dsos);
         let mut process = timeline.latest().cloned().unwrap_or_default();
         // A JIT maps its dump only to tell us where that is.
         if is_jitdump(&mmap.path) {
-            process.jitdump = Some(self.dsos.intern(mapped::jit(mmap.pid, mmap.path.clone())));
-        } else {
-            let (dso, bias) = mapped::in_process(mmap);
-            let dso = self.dsos.intern(dso);
-            let Some(mapping) = Mapping::new(mmap.start, mmap.size, bias, dso) else { return };
-            process.space = process.space.with(mapping);
+            let dso = dsos.intern(mapped::jit(mmap.pid, mmap.path.clone()));
+            dsos.note_mapper(dso, mmap.pid, mmap.start, dso);
+            process.jitdump = Some(dso);
+            return timeline.set(moment, process);
+        }
+        let (dso, bias) = mapped::in_process(mmap);
+        let (kind, dso) = (dso.wanted.kind, dsos.intern(dso));
+        let Some(mapping) = Mapping::new(mmap.start, mmap.size, bias, dso) else { return };
+        let witness = match kind {
+            ObjectKind::File => Some(mapping),
+            ObjectKind::Jit => {
+                Some(process.program.unwrap_or(Mapping { dso: DsoId::UNKNOWN, ..mapping }))
+            }
+            _ => None,
+        };
+        if let Some(witness) = witness {
+            dsos.note_mapper(dso, mmap.pid, witness.start, witness.dso);
+        }
+        let is_snapshot = timeline.last_change() == Some(moment);
+        let is_code = mmap.executable;
+        let moved =
+            is_code.then(|| moved::restored(&process, mapping, is_snapshot, dsos, features));
+        process.space = process.space.with(mapping);
+        if let Some(moved) = moved.flatten() {
+            process.space = process.space.with(moved);
+        }
+        if is_code && kind == ObjectKind::File {
+            process.program.get_or_insert(mapping);
         }
         timeline.set(moment, process);
+    }
+
+    fn exec(&mut self, moment: u64, pid: i32) {
+        // A thread that execs takes over the id of its leader, which has exited.
+        self.dsos.family.revive(pid);
+        let Some(timeline) = self.processes.get_mut(&pid) else { return };
+        // In a live run it can arrive after the new program's mappings.
+        if let Some(old) = timeline.latest().filter(|_| timeline.last_change() <= Some(moment)) {
+            let before_exec = Some(old.space.clone());
+            timeline.set(moment, Process { program: None, before_exec, ..old.clone() });
+        }
     }
 
     /// A thread's first name also holds for the time before it.
@@ -173,7 +224,7 @@ impl Machine {
         if let Some(own) = timeline.latest().filter(|_| timeline.last_change() > Some(moment)) {
             let space =
                 own.space.mappings().into_iter().fold(child.space, |space, m| space.with(m));
-            child = Process { space, jitdump: own.jitdump };
+            child = Process { space, ..own.clone() };
         }
         timeline.set(moment, child);
     }
@@ -193,6 +244,7 @@ impl Machine {
         self.processes.retain(|pid, _| !dead.contains(pid));
         self.processes.values_mut().for_each(|timeline| timeline.forget_before(moment));
         self.kernel.forget_before(moment);
+        self.dsos.family.retain(|pid| self.processes.contains_key(&pid));
 
         let processes = || self.processes.values().filter_map(Timeline::latest);
         let spaces = processes().map(|process| &process.space).chain(self.kernel.latest());

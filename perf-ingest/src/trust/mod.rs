@@ -4,14 +4,14 @@ mod notes;
 mod verdict;
 
 use hists_core::model::Level;
-use hists_core::objects::Unavailable;
+use hists_core::objects::Cause;
 use rustc_hash::FxHashMap;
 
 pub use notes::notes;
 pub use verdict::{verdict, warn};
 
 /// A live run meets new objects without end. Any more than this share one line.
-const MAX_GAPS: usize = 4096;
+const MAX_REASONS: usize = 4096;
 
 /// A reason why addresses have no name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,18 +20,34 @@ pub enum UnresolvedReason {
     /// Without a reason, the object has symbols, but none for these addresses.
     Unnamed {
         object: String,
-        reason: Option<Unavailable>,
+        reason: Option<Cause>,
     },
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct ReasonId(u32);
 
+/// A function that stands for several, whose code is the same.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct FoldedFunction {
+    /// The one name that the profile has for them.
+    pub shown: String,
+    pub names: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct FoldedId(u32);
+
 /// A reason why a stack lacks its outer frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Truncation {
     CopyTooSmall,
+    TooDeepToCopy,
+    /// The kernel copied less of the stack than it was asked to.
+    CopyIncomplete,
+    NoBinary,
     NoUnwindRules,
+    Astray,
     UnsupportedArchitecture,
     DeferredChainMissing,
     UnknownMarker,
@@ -43,7 +59,7 @@ pub struct Faults {
     /// The number of samples that could not be parsed, and the offset of the first.
     pub malformed: Option<(u64, u64)>,
     /// The number of stacks, by [`Truncation`].
-    pub cuts: [u64; 5],
+    pub cuts: [u64; 9],
     /// The number of samples, by [`PayloadFault`](crate::tracepoint::PayloadFault).
     pub payloads: [u64; 3],
     /// The number of call chains that have just as many frames as the kernel allows, and that.
@@ -69,23 +85,38 @@ pub struct TrustCounts {
     ids: FxHashMap<UnresolvedReason, ReasonId>,
     /// By [`ReasonId`].
     unnamed: Vec<u64>,
+    folded_ids: FxHashMap<FoldedFunction, FoldedId>,
+    /// By [`FoldedId`].
+    folded: Vec<u64>,
     faults: Faults,
 }
 
 impl TrustCounts {
-    pub fn gap(&mut self, mut gap: UnresolvedReason) -> ReasonId {
-        if self.ids.len() >= MAX_GAPS && !self.ids.contains_key(&gap) {
-            gap = UnresolvedReason::Unnamed { object: "other objects".into(), reason: None };
+    pub fn reason_id(&mut self, mut reason: UnresolvedReason) -> ReasonId {
+        if self.ids.len() >= MAX_REASONS && !self.ids.contains_key(&reason) {
+            reason = UnresolvedReason::Unnamed { object: "other objects".into(), reason: None };
         }
-        *self.ids.entry(gap).or_insert_with(|| {
+        *self.ids.entry(reason).or_insert_with(|| {
             self.unnamed.push(0);
             ReasonId(self.unnamed.len() as u32 - 1)
         })
     }
 
     #[inline]
-    pub fn count_unnamed(&mut self, gap: ReasonId) {
-        self.unnamed[gap.0 as usize] += 1;
+    pub fn count_unnamed(&mut self, reason: ReasonId) {
+        self.unnamed[reason.0 as usize] += 1;
+    }
+
+    pub fn folded_id(&mut self, function: FoldedFunction) -> FoldedId {
+        *self.folded_ids.entry(function).or_insert_with(|| {
+            self.folded.push(0);
+            FoldedId(self.folded.len() as u32 - 1)
+        })
+    }
+
+    #[inline]
+    pub fn count_folded(&mut self, function: FoldedId) {
+        self.folded[function.0 as usize] += 1;
     }
 
     /// Whether no sample has been counted.

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 
 use hists_core::model::{Level, Note};
-use hists_core::objects::Unavailable;
+use hists_core::objects::{Cause, Unavailable};
 
-use super::{Truncation, TrustCounts, UnresolvedReason};
+use super::{FoldedFunction, Truncation, TrustCounts, UnresolvedReason};
 use crate::input::{Damage, Incidents};
 use crate::tracepoint::PayloadFault;
 
@@ -18,14 +18,38 @@ const SEVERE_LOST: f64 = 1.0;
 /// Of each kind, only the heaviest objects get a line of their own.
 const LISTED_OBJECTS: usize = 5;
 
-const CUTS: [(Truncation, &str); 5] = [
+/// A folded function's line has no more of its names.
+const LISTED_NAMES: usize = 8;
+
+const CUTS: [(Truncation, &str); 9] = [
     (
         Truncation::CopyTooSmall,
-        "where the recorded copy of the stack ends; record with --call-graph dwarf,65528",
+        "where the recorded copy of the stack ends; record with --call-graph dwarf,65528, or for \
+         stacks beyond 64 KiB build with -fno-omit-frame-pointer and record with --call-graph fp",
+    ),
+    (
+        Truncation::TooDeepToCopy,
+        "where the recorded copy of the stack ends, and perf can copy no more; build with \
+         -fno-omit-frame-pointer, and record with --call-graph fp",
+    ),
+    (
+        Truncation::CopyIncomplete,
+        "at a page of the stack that the kernel could not copy, as it was not yet touched; build \
+         with -fno-omit-frame-pointer, and record with --call-graph fp",
+    ),
+    (
+        Truncation::NoBinary,
+        "in code whose file is missing or has changed; give the binaries that ran with --symfs",
     ),
     (
         Truncation::NoUnwindRules,
-        "in code whose unwind tables are missing; supply the binaries that ran, with --symfs",
+        "in code that has neither unwind tables nor frame pointers; build it with \
+         -fasynchronous-unwind-tables, or have its JIT keep frame pointers",
+    ),
+    (
+        Truncation::Astray,
+        "where the unwind tables lead nowhere, as when code switches stacks; build with \
+         -fno-omit-frame-pointer, and record with --call-graph fp",
     ),
     (
         Truncation::UnsupportedArchitecture,
@@ -67,6 +91,7 @@ pub fn notes(incidents: &Incidents, tally: &TrustCounts) -> Vec<Note> {
     notes.on_the_recorder(incidents);
     notes.on_payloads(tally);
     notes.on_names(tally);
+    notes.on_folded_functions(tally);
     notes.on_stacks(tally);
     notes.list
 }
@@ -169,7 +194,7 @@ impl Notes {
         gaps.sort_by_key(|&(id, _)| (Reverse(tally.unnamed[id]), id));
         let (changed, others): (Vec<_>, Vec<_>) =
             gaps.into_iter().map(|(id, gap)| (tally.unnamed[id], gap)).partition(|(_, gap)| {
-                matches!(gap, UnresolvedReason::Unnamed { reason: Some(reason), .. } if reason.is_changed_file())
+                matches!(gap, UnresolvedReason::Unnamed { reason: Some(reason), .. } if reason.reason.is_changed_file())
             });
         let total = |gaps: &[(u64, &UnresolvedReason)]| gaps.iter().map(|gap| gap.0).sum();
 
@@ -196,7 +221,7 @@ impl Notes {
                 gap,
                 UnresolvedReason::Unmapped(Level::Kernel)
                     | UnresolvedReason::Unnamed {
-                        reason: Some(Unavailable::HiddenKernelAddresses),
+                        reason: Some(Cause { reason: Unavailable::HiddenKernelAddresses, .. }),
                         ..
                     }
             );
@@ -239,6 +264,25 @@ impl Notes {
             UnresolvedReason::Unmapped(Level::Hypervisor | Level::Guest) => format!(
                 "{share} are in a guest or the hypervisor, and get no name; record inside the guest"
             ),
+        }
+    }
+
+    fn on_folded_functions(&mut self, tally: &TrustCounts) {
+        let mut functions =
+            Vec::from_iter(tally.folded_ids.iter().map(|(it, id)| (id.0 as usize, it)));
+        functions.retain(|&(id, _)| self.percent(tally.folded[id]) >= WORTH_A_LINE);
+        functions.sort_by_key(|&(id, _)| (Reverse(tally.folded[id]), id));
+        for (id, FoldedFunction { shown, names }) in functions.into_iter().take(LISTED_OBJECTS) {
+            let more = if names.len() > LISTED_NAMES { ", ..." } else { "" };
+            let text = format!(
+                "{} of the samples are in {shown}, which stands for {} functions whose equal code \
+                 was folded into one: {}{more}; tell them apart by their callers, or build with \
+                 -Wl,--icf=none, and GCC's -fno-ipa-icf or rustc's -Zmerge-functions=disabled",
+                worded(self.percent(tally.folded[id])),
+                names.len(),
+                names[..names.len().min(LISTED_NAMES)].join(", ")
+            );
+            self.add("folded", false, text);
         }
     }
 

@@ -8,21 +8,23 @@ mod registers;
 mod rule;
 mod step;
 
-use hists_core::objects::Binary;
 use rustc_hash::FxHashMap;
 
+use registers::Isa;
 pub use registers::Registers;
 use rule::Rule;
 use step::Stack;
+pub use step::without_signature;
+
+use crate::machine::{DsoId, Dsos};
 
 /// The cache starts afresh at this size, so that a live run does not grow without bound.
 const MOST_RULES: usize = 1 << 20;
 
 /// What is mapped at an address.
 #[derive(Clone, Copy)]
-pub struct Code<'a> {
-    /// `None` for anonymous memory, and for a file that could not be opened.
-    pub binary: Option<&'a Binary>,
+pub struct Code {
+    pub dso: DsoId,
     pub offset: u64,
 }
 
@@ -44,25 +46,23 @@ pub enum StackEnd {
 /// Unwinds samples. Keep one for each thread, as it gets faster with use.
 #[derive(Default)]
 pub struct Unwinder {
-    /// By the binary's serial number, the offset, and whether that was reached by a return.
-    rules: FxHashMap<(u64, u64, bool), Option<Rule>>,
+    /// By the DSO, the offset, and whether that was reached by a return.
+    rules: FxHashMap<(DsoId, u64, bool), Option<Rule>>,
     scratch: Box<gimli::UnwindContext<usize>>,
 }
 
 impl Unwinder {
     /// Appends virtual addresses to `frames`, innermost first. A return address has 1 subtracted,
     /// which puts it in the call. An address that `locate` does not know ends the stack.
-    pub fn unwind<'a>(
+    pub fn unwind(
         &mut self,
         registers: &Registers,
         stack: &[u8],
         max_frames: usize,
-        mut locate: impl FnMut(u64) -> Option<Code<'a>>,
+        dsos: &Dsos,
+        locate: impl Fn(u64) -> Option<Code>,
         frames: &mut Vec<u64>,
     ) -> StackEnd {
-        if self.rules.len() > MOST_RULES {
-            self.rules.clear();
-        }
         let stack = Stack::new(registers, stack);
         let mut registers = *registers;
         let (mut is_return, mut by_frame_pointer) = (false, false);
@@ -75,7 +75,7 @@ impl Unwinder {
             let Some(code) = code else {
                 return if by_frame_pointer { StackEnd::NoUnwindInfo } else { StackEnd::Lost };
             };
-            let rule = self.rule(&registers, code, is_return);
+            let rule = self.rule(registers.isa, dsos, code, is_return);
             if is_return && rule.is_some_and(|rule| rule.is_signal_frame) {
                 // A handler returns to the start of the trampoline, which made no call.
                 frames.pop();
@@ -102,9 +102,26 @@ impl Unwinder {
         StackEnd::TooDeep
     }
 
-    fn rule(&mut self, registers: &Registers, code: Code, is_return: bool) -> Option<&Rule> {
-        let binary = code.binary?;
-        let find = || Rule::find(registers.isa, binary, code.offset, is_return, &mut self.scratch);
-        self.rules.entry((binary.serial(), code.offset, is_return)).or_insert_with(find).as_ref()
+    /// Whether aarch64 code has its caller in the link register alone, and not in a frame record.
+    /// The kernel's call chain then skips that caller.
+    pub fn is_frameless(&mut self, dsos: &Dsos, code: Code) -> bool {
+        self.rule(Isa::Aarch64, dsos, code, false).is_some_and(|rule| rule.is_frameless)
+    }
+
+    #[inline]
+    fn rule(&mut self, isa: Isa, dsos: &Dsos, code: Code, is_return: bool) -> Option<&Rule> {
+        if self.rules.len() > MOST_RULES {
+            self.rules.clear();
+        }
+        let find = || {
+            Rule::find(
+                isa,
+                &*dsos.binary(code.dso).ok()?,
+                code.offset,
+                is_return,
+                &mut self.scratch,
+            )
+        };
+        self.rules.entry((code.dso, code.offset, is_return)).or_insert_with(find).as_ref()
     }
 }

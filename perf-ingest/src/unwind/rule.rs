@@ -23,6 +23,8 @@ pub struct Rule {
     pub is_signal_frame: bool,
     /// Whether the return address carries a pointer authentication code.
     pub is_signed: bool,
+    /// On aarch64, whether the frame pointer is still the caller's.
+    pub is_frameless: bool,
 }
 
 pub enum FrameAddress {
@@ -60,7 +62,9 @@ impl Rule {
         }
         let address = binary.link_address(offset)?;
         if let Some(entry) = binary.call_frame_entry(address) {
-            return Self::of_entry(isa, entry, address, scratch);
+            let mut rule = Self::of_entry(isa, entry, address, scratch)?;
+            rule.is_frameless |= isa == Isa::Aarch64 && sets_frame_pointer(binary.code(offset, 4));
+            return Some(rule);
         }
         // The dynamic linker's entry point has no call frame information.
         if binary.entry_point().is_some_and(|entry| address.wrapping_sub(entry) < ENTRY_STUB_SIZE) {
@@ -86,6 +90,7 @@ impl Rule {
             saved: Box::default(),
             is_signal_frame: false,
             is_signed: false,
+            is_frameless: isa == Isa::Aarch64,
         }
     }
 
@@ -103,6 +108,7 @@ impl Rule {
             saved: slots.collect(),
             is_signal_frame: true,
             is_signed: false,
+            is_frameless: false,
         }
     }
 
@@ -167,8 +173,16 @@ impl Rule {
             },
             saved: saved.collect::<Option<_>>()?,
             is_signal_frame: fde.is_signal_trampoline(),
+            is_frameless: isa == Isa::Aarch64
+                && matches!(row.register(link), None | Some(RegisterRule::SameValue)),
             is_signed: isa == Isa::Aarch64
                 && row.register(AArch64::RA_SIGN_STATE) == Some(RegisterRule::Constant(1)),
         })
     }
+}
+
+/// `add x29, sp, #N`. Before it, a prologue has saved the link register but not yet linked its frame.
+fn sets_frame_pointer(instruction: Option<&[u8]>) -> bool {
+    let word = instruction.and_then(|bytes| bytes.try_into().ok()).map(u32::from_le_bytes);
+    word.is_some_and(|word| word & 0xffc0_03ff == 0x9100_03fd)
 }

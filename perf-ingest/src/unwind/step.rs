@@ -15,6 +15,11 @@ const ADDRESS_BITS: u32 = 48;
 const CACHE_LINE: usize = 64;
 const PREFETCHED_LINES: usize = 256;
 
+/// An aarch64 return address without its pointer authentication code.
+pub fn without_signature(address: u64) -> u64 {
+    address & ((1 << ADDRESS_BITS) - 1)
+}
+
 /// The copy of the stack, which starts at the sampled stack pointer.
 pub struct Stack<'a> {
     start: u64,
@@ -90,7 +95,7 @@ impl<'a> Stack<'a> {
         // On aarch64 the record may be anywhere in its frame, so it does not tell where that ends.
         let (stack_pointer, ip) = match isa {
             Isa::X86_64 => (record.checked_add(16), ip),
-            Isa::Aarch64 => (None, ip & ((1 << ADDRESS_BITS) - 1)),
+            Isa::Aarch64 => (None, without_signature(ip)),
         };
         registers.set(isa.stack_pointer(), stack_pointer);
         registers.jump_to(ip);

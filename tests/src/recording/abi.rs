@@ -109,6 +109,7 @@ pub mod feature {
     pub const TRACING_DATA: u64 = 1;
     pub const BUILD_ID: u64 = 2;
     pub const HOSTNAME: u64 = 3;
+    pub const OSRELEASE: u64 = 4;
     pub const VERSION: u64 = 5;
     pub const ARCH: u64 = 6;
     pub const NRCPUS: u64 = 7;

@@ -18,6 +18,8 @@ pub struct Mapping {
     pub path: String,
     /// The file's inode. It is not written if there is a build id.
     pub inode: u64,
+    /// The minor number of its device.
+    pub device: u32,
     /// The file's build id, as with `perf record --buildid-mmap`.
     pub build_id: Vec<u8>,
     /// Whether it is not executable.
@@ -52,6 +54,11 @@ impl Mapping {
         Self { inode, ..self }
     }
 
+    /// Sets the device.
+    pub fn device(self, device: u32) -> Self {
+        Self { device, ..self }
+    }
+
     /// Sets the build id.
     pub fn build_id(self, build_id: &[u8]) -> Self {
         Self { build_id: build_id.to_vec(), old: false, ..self }
@@ -73,7 +80,7 @@ impl Mapping {
             return (record::MMAP, flags, fields.text(&self.path));
         }
         let fields = if self.build_id.is_empty() {
-            fields.u32(0).u32(0).u64(self.inode).u64(0)
+            fields.u32(0).u32(self.device).u64(self.inode).u64(0)
         } else {
             flags |= misc::MMAP_BUILD_ID;
             fields.padded(&[self.build_id.len() as u8], 4).padded(&self.build_id, 20)

@@ -6,7 +6,9 @@ use hists_tests::{Mapping, Recording, Sample, Scratch};
 /// Cuts `file` once ingest has begun to write, and so has it mapped.
 fn cut_while_read(file: &str) {
     let scratch = Scratch::new();
-    let library = scratch.compile("lib.so", "int hot(int n) { return n * n; }", "-g -shared");
+    // A small file would be copied, not mapped.
+    let source = "char large[1 << 16] = {1}; int hot(int n) { return n * n; }";
+    let library = scratch.compile("lib.so", source, "-g -shared");
     let mut recording = Recording::default();
     recording.map(Mapping::new(PID, 0x10_0000, 0x10_0000, library.to_str().unwrap()));
     // The first address has no debug data. The others come long after the pipe has filled.

@@ -9,6 +9,8 @@ use hists_core::model::ObjectKind;
 use hists_core::objects::{Binary, Finder, Search, Unavailable, Wanted};
 use hists_tests::Scratch;
 
+use crate::programs::offset_of;
+
 const PROGRAM: &str = "#include <stdio.h>
 volatile int sink;
 static inline __attribute__((always_inline)) void inner(void) {
@@ -65,13 +67,6 @@ impl Program {
         assert_eq!(binary.inlined_at(self.hot), ["inner"]);
         assert_eq!(binary.shortcoming(), None);
     }
-}
-
-fn offset_of(scratch: &Scratch, objdump: &str, file: &str, symbol: &str) -> u64 {
-    let listing = scratch.stdout(&format!("LC_ALL=C {objdump} -dF {file}"));
-    let label = format!(" <{symbol}> (File Offset: 0x");
-    let offset = listing.lines().find_map(|line| line.split_once(&label)?.1.strip_suffix("):"));
-    u64::from_str_radix(offset.unwrap_or_else(|| panic!("no {symbol} in {file}")), 16).unwrap()
 }
 
 fn link_address_of(scratch: &Scratch, file: &str, symbol: &str) -> u64 {

@@ -243,11 +243,13 @@ fn inlined_functions_become_frames() {
 fn a_stack_beyond_its_copy_keeps_its_inner_frames_and_is_reported() {
     let source = "
         FUNCTION(leaf, SAMPLE())
-        FUNCTION(large, volatile char room[4096]; room[0] = 1; leaf())
+        FUNCTION(large, volatile char room[16384]; room[0] = 1; leaf())
         int main(void) { large(); return sink - 2; }";
-    let outcome =
-        Sampled::new(HOST, source, "-DCOPIED=1024").ingest("").says("--call-graph dwarf,");
-    assert_eq!(stacks(&outcome), ["large;leaf"]);
+    // The event asks for 8192 bytes. Asking for more does not help a kernel that copied less.
+    for (copied, said) in [(8192, "--call-graph dwarf,"), (1024, "the kernel could not copy")] {
+        let outcome = Sampled::new(HOST, source, &format!("-DCOPIED={copied}")).ingest("");
+        assert_eq!(stacks(&outcome.says(said)), ["large;leaf"]);
+    }
 }
 
 #[test]

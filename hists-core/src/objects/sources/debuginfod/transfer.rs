@@ -1,0 +1,192 @@
+//! One download over HTTP, with progress and within limits of time and size.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, RequestBuilder, typestate::WithoutBody};
+
+use crate::{Error, Result, stage};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(3);
+/// How often a waiting download looks at its limits and at Ctrl-C.
+const GLANCE: Duration = Duration::from_millis(100);
+const BLOCK_BYTES: u64 = 16 << 10;
+
+/// Why a file was not fetched.
+pub enum Failure {
+    NotFound,
+    Down(String),
+    Status(u16),
+    OtherFile,
+    Limit { limit: String, variable: &'static str },
+    Cache(io::Error),
+    Interrupted,
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Cache(error)
+    }
+}
+
+/// What the thread of a download tells.
+enum News {
+    Length(u64),
+    Block(Vec<u8>),
+    End(Result<(), Failure>),
+}
+
+/// The sum of the downloads that overlap.
+#[derive(Default)]
+struct Progress {
+    running: usize,
+    received: u64,
+    announced: u64,
+}
+
+pub struct Client {
+    agent: Agent,
+    headers: Vec<(String, String)>,
+    /// Seconds for which a server may send nothing.
+    most_silence: u64,
+    most_seconds: u64,
+    most_bytes: u64,
+    progress: Mutex<Progress>,
+}
+
+impl Client {
+    /// The variables are those of elfutils, for which zero means no limit.
+    pub fn from_environment() -> Result<Self> {
+        let limit = |variable: &str, default: u64| match env::var(variable).as_deref() {
+            Err(_) | Ok("") => Ok(default),
+            Ok(text) => match text.trim().parse::<i64>() {
+                Ok(..=0) => Ok(u64::MAX),
+                Ok(number) => Ok(number as u64),
+                Err(_) => Err(Error::usage(format!("{variable} is `{text}`; set it to a number"))),
+            },
+        };
+        #[allow(deprecated, reason = "it lacks post-quantum keys, but the other is a long C build")]
+        let provider = rustls::crypto::ring::default_provider();
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(provider.into());
+        let agent = Agent::config_builder()
+            .tls_config(tls.build())
+            .timeout_connect(Some(CONNECT_LIMIT))
+            .user_agent(concat!("perf-hists/", env!("CARGO_PKG_VERSION")));
+        Ok(Self {
+            agent: agent.build().into(),
+            headers: headers()?,
+            most_silence: limit("DEBUGINFOD_TIMEOUT", 10)?,
+            most_seconds: limit("DEBUGINFOD_MAXTIME", 600)?,
+            most_bytes: limit("DEBUGINFOD_MAXSIZE", 4 << 30)?,
+            progress: Mutex::default(),
+        })
+    }
+
+    /// Writes what is at `url` to `file`.
+    pub fn get(&self, url: String, file: &mut File) -> Result<(), Failure> {
+        self.show(|progress| progress.running += 1);
+        let outcome = self.transfer(url, file);
+        self.show(|progress| progress.running -= 1);
+        outcome
+    }
+
+    fn show(&self, change: impl FnOnce(&mut Progress)) {
+        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        change(&mut progress);
+        let Progress { running, received, announced } = *progress;
+        if running == 0 {
+            *progress = Progress::default();
+            return stage::progress::clear();
+        }
+        let share = (received < announced).then_some((received, announced));
+        stage::progress::show("downloading from debuginfod", share);
+    }
+
+    fn transfer(&self, url: String, file: &mut File) -> Result<(), Failure> {
+        if stage::interrupted() {
+            return Err(Failure::Interrupted);
+        }
+        let headers = self.headers.iter();
+        let request = headers.fold(self.agent.get(url), |request, (k, v)| request.header(k, v));
+        // A socket that has stalled can be left behind only with its thread.
+        let (sender, receiver) = mpsc::sync_channel(64);
+        thread::Builder::new()
+            .spawn(move || sender.send(News::End(receive(request, &sender))).ok())
+            .map_err(|error| Failure::Down(format!("no thread can be started: {error}")))?;
+
+        let (started, mut heard) = (Instant::now(), Instant::now());
+        let (mut length, mut received) = (0, 0);
+        loop {
+            match receiver.recv_timeout(GLANCE) {
+                Ok(News::Length(announced)) => {
+                    (length, heard) = (announced, Instant::now());
+                    self.show(|all| all.announced = all.announced.saturating_add(announced));
+                }
+                Ok(News::Block(block)) => {
+                    file.write_all(&block)?;
+                    (received, heard) = (received + block.len() as u64, Instant::now());
+                    self.show(|all| all.received += block.len() as u64);
+                }
+                Ok(News::End(outcome)) => return outcome,
+                Err(RecvTimeoutError::Timeout) => self.show(|_| {}),
+                Err(RecvTimeoutError::Disconnected) => return Err(Failure::Interrupted),
+            }
+            self.check_limits(length.max(received), started, heard)?;
+        }
+    }
+
+    fn check_limits(&self, bytes: u64, started: Instant, heard: Instant) -> Result<(), Failure> {
+        let limit = |limit, variable| Err(Failure::Limit { limit, variable });
+        if stage::interrupted() {
+            Err(Failure::Interrupted)
+        } else if bytes > self.most_bytes {
+            limit(format!("{} bytes", self.most_bytes), "DEBUGINFOD_MAXSIZE")
+        } else if heard.elapsed().as_secs() >= self.most_silence {
+            Err(Failure::Down(format!("it sent nothing for {} s", self.most_silence)))
+        } else if started.elapsed().as_secs() >= self.most_seconds {
+            limit(format!("{} s", self.most_seconds), "DEBUGINFOD_MAXTIME")
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn receive(request: RequestBuilder<WithoutBody>, news: &SyncSender<News>) -> Result<(), Failure> {
+    let tell = |item| news.send(item).map_err(|_| Failure::Interrupted);
+    let body = request.call().map_err(|error| match error {
+        ureq::Error::StatusCode(404) => Failure::NotFound,
+        ureq::Error::StatusCode(status) => Failure::Status(status),
+        ureq::Error::Io(error) => Failure::Down(error.to_string()),
+        error => Failure::Down(error.to_string()),
+    })?;
+    let body = body.into_body();
+    tell(News::Length(body.content_length().unwrap_or(0)))?;
+    let mut body = body.into_reader();
+    loop {
+        let mut block = Vec::new();
+        match body.by_ref().take(BLOCK_BYTES).read_to_end(&mut block) {
+            Ok(0) => return Ok(()),
+            Ok(_) => tell(News::Block(block))?,
+            Err(error) => return Err(Failure::Down(error.to_string())),
+        }
+    }
+}
+
+/// Lines of `NAME: VALUE`, with which a private server is given its token.
+fn headers() -> Result<Vec<(String, String)>> {
+    let Some(path) = env::var_os("DEBUGINFOD_HEADERS_FILE").filter(|path| !path.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let text = fs::read_to_string(&path).map_err(|error| {
+        Error::failed(format!("{}: {error}; check DEBUGINFOD_HEADERS_FILE", path.display()))
+    })?;
+    let lines = text.trim_start_matches('\u{feff}').lines().filter_map(|line| line.split_once(':'));
+    Ok(lines.map(|(name, value)| (name.trim().into(), value.trim().into())).collect())
+}

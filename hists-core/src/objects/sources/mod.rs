@@ -1,0 +1,128 @@
+//! The chain of sources: every place where a recorded machine's files may be, in order.
+//!
+//! Nothing here judges a file. A source only offers candidates, which the caller must verify.
+
+mod debuginfod;
+mod place;
+mod process;
+mod tarball;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use debuginfod::{Artifact, Debuginfod, DownloadCache};
+pub use place::{Contents, Place};
+pub use process::{LiveProcess, LiveProcesses, inode_as_mapped, is_mounted_here, uptime};
+pub use tarball::{Tarball, normalized};
+
+const DEBUG_FOLDER: &str = "/usr/lib/debug";
+
+/// The sources that file things under build ids, and so serve every process alike.
+#[derive(Clone, Default)]
+pub struct Stores {
+    /// Folders in the layout of perf's build-id cache.
+    pub build_id_caches: Vec<Place>,
+    pub downloads: Option<DownloadCache>,
+    /// Only if the user has asked for the network.
+    pub debuginfod: Option<Arc<Debuginfod>>,
+    /// Whether DWARF is worth a download for a file that has its symbols.
+    pub wants_lines: bool,
+}
+
+/// The sources of one object's files.
+#[derive(Clone)]
+pub struct Chain {
+    /// What stands for the root folder of the object's process: its part of an archive or its
+    /// container, and last this machine or `--symfs`.
+    pub roots: Vec<Place>,
+    pub stores: Arc<Stores>,
+}
+
+impl Chain {
+    /// Where a recorded path may be.
+    pub fn rooted(&self, path: &Path) -> Vec<Place> {
+        self.roots.iter().map(|root| root.join(path)).collect()
+    }
+
+    /// A file such as `elf`, `debug` or `kallsyms` in the build-id caches.
+    pub fn cached(&self, build_id: &[u8], name: &str) -> Vec<Place> {
+        let caches = self.stores.build_id_caches.iter();
+        let entries = caches.flat_map(|cache| by_id(build_id).map(|entry| cache.join(&entry)));
+        // In old caches the entry is the file itself.
+        entries.flat_map(|entry| [entry.join(name.as_ref()), entry]).collect()
+    }
+
+    /// Where a binary is filed under its build id.
+    pub fn binaries_by_id(&self, build_id: &[u8]) -> Vec<Place> {
+        let downloaded = self.downloaded(build_id, Artifact::Executable);
+        self.cached(build_id, "elf").into_iter().chain(downloaded).collect()
+    }
+
+    /// Where a debug file is filed under its build id.
+    pub fn debug_files_by_id(&self, build_id: &[u8]) -> Vec<Place> {
+        let mut places = self.cached(build_id, "debug");
+        places.extend(installed_debug_files(build_id).flat_map(|path| self.rooted(&path)));
+        places.extend(self.downloaded(build_id, Artifact::DebugInfo));
+        places
+    }
+
+    /// Where the debug file may be that `binary` names in its `.gnu_debuglink`.
+    pub fn linked_debug_files(&self, binary: &Path, link: &Path) -> Vec<Place> {
+        let folder = binary.parent().unwrap_or(binary);
+        let folders = [folder.into(), folder.join(".debug"), in_debug_folder(folder)];
+        let beside = folders.iter().flat_map(|folder| self.rooted(&folder.join(link)));
+        [Place::on_host(link)].into_iter().chain(beside).collect()
+    }
+
+    /// Where a debug file is filed under the path of its binary.
+    pub fn debug_files_by_path(&self, binary: &Path) -> Vec<Place> {
+        let installed = in_debug_folder(binary);
+        let mut paths = vec![installed.with_added_extension("debug"), installed];
+        paths.extend(binary.file_name().map(|name| binary.with_file_name(".debug").join(name)));
+        paths.extend(binary.strip_prefix("/usr").map(in_debug_folder));
+        paths.iter().flat_map(|path| self.rooted(path)).collect()
+    }
+
+    /// The source file that was compiled as `path` into the binary with this build id.
+    pub fn source_file(&self, build_id: &[u8], path: &Path) -> Option<Contents> {
+        // Sources are mostly where they were built, which `--symfs` does not stand for.
+        let (host, own) = self.roots.split_last()?;
+        let places = own.iter().map(|root| root.join(path));
+        let mut places = places.chain([Place::on_host(path), host.join(path)]);
+        places.find_map(|place| place.read().ok()).or_else(|| {
+            let found = self.downloaded(build_id, Artifact::Source(path))?.read().ok()?;
+            // Its build id vouches for it, and its date is that of the download.
+            (!found.bytes.is_empty()).then_some(Contents { modified: None, ..found })
+        })
+    }
+
+    fn downloaded(&self, build_id: &[u8], artifact: Artifact) -> Option<Place> {
+        Some(Place::on_host(&self.stores.downloads.as_ref()?.path(build_id, artifact)?))
+    }
+
+    /// The end of the chain. Messages call the file `name`.
+    pub fn download(&self, build_id: &[u8], artifact: Artifact, name: &Path) -> Option<Place> {
+        Some(Place::on_host(&self.stores.debuginfod.as_ref()?.fetch(build_id, artifact, name)?))
+    }
+}
+
+/// The paths at which a package would install the debug file of a build id.
+pub fn installed_debug_files(build_id: &[u8]) -> impl Iterator<Item = PathBuf> {
+    by_id(build_id).map(|entry| in_debug_folder(&entry).with_extension("debug"))
+}
+
+fn in_debug_folder(path: &Path) -> PathBuf {
+    Path::new(DEBUG_FOLDER).join(path.strip_prefix("/").unwrap_or(path))
+}
+
+/// `.build-id/xx/rest`. An id that ends in zeros may be a padded MD5 or xxHash.
+fn by_id(build_id: &[u8]) -> impl Iterator<Item = PathBuf> {
+    let is_padded = |&length: &usize| {
+        build_id.len() > length && build_id[length..].iter().all(|&byte| byte == 0)
+    };
+    let lengths = [build_id.len()].into_iter().chain([16, 8].into_iter().filter(is_padded));
+    lengths.filter(|&length| length > 1).map(|length| {
+        let (first, rest) = build_id[..length].split_at(1);
+        Path::new(".build-id").join(hex::encode(first)).join(hex::encode(rest))
+    })
+}

@@ -1,0 +1,200 @@
+//! `--archive`: packs a recording with the files that its samples have needed.
+
+mod frames;
+
+use std::fmt::Write as _;
+use std::fs::{self, Permissions};
+use std::io::{self, IsTerminal, Write};
+use std::ops::Range;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::SystemTime;
+
+use frames::Compressor;
+use hists_core::bytes::{Bytes, check_mapped_files};
+use hists_core::flow::{Batch, Sink};
+use hists_core::model::{ObjectKind, Profile};
+use hists_core::objects::{Binary, Item, Packer};
+use hists_core::stage::Output;
+use hists_core::stream::Ending;
+use hists_core::text::printable;
+use hists_core::{Error, Result};
+use indicatif::DecimalBytes;
+use rustc_hash::FxHashMap;
+
+use crate::input::Recording;
+use crate::machine::{Dso, DsoId, Dsos};
+
+/// An archive that is about to be written.
+pub struct Plan<'a> {
+    path: &'a Path,
+    output: Output,
+    name: &'a str,
+    files: Vec<(Option<String>, Bytes)>,
+}
+
+/// Takes the rows, of which only the addresses matter.
+pub struct Discard;
+
+impl Sink for Discard {
+    fn rows(&mut self, _: &Profile, _: &Batch) -> Result<()> {
+        Ok(())
+    }
+
+    fn finish(&mut self, _: Profile, _: Ending) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<'a> Plan<'a> {
+    /// Fails before any work is done, if it is going to.
+    pub fn new(path: &'a Path, name: &'a str, recording: &Recording) -> Result<Self> {
+        let ending = path.extension().and_then(|ending| ending.to_str());
+        if matches!(ending, Some("gz" | "tgz" | "xz" | "bz2" | "zip")) {
+            return Err(
+                Error::usage("an archive's name must end in .tar.zst or .tar").at(path.display())
+            );
+        }
+        if path == "-" && io::stdout().is_terminal() {
+            return Err(Error::usage("an archive cannot go to a terminal; name a file"));
+        }
+        if fs::canonicalize(path)
+            .is_ok_and(|path| fs::canonicalize(name).is_ok_and(|it| it == path))
+        {
+            return Err(
+                Error::usage("the archive would replace its input; give it another name").at(name)
+            );
+        }
+        if recording.originals.is_empty() {
+            let cause =
+                "a recording in the pipe form can be packed only from a plain file; save it first";
+            return Err(Error::usage(cause).at(name));
+        }
+        Ok(Self { path, output: Output::open(Some(path))?, name, files: recording.originals.clone() })
+    }
+
+    /// Writes the archive, and lists what it has and lacks.
+    pub fn pack(
+        mut self,
+        written: Option<SystemTime>,
+        dsos: &Dsos,
+        functions: &FxHashMap<DsoId, Vec<Range<u64>>>,
+    ) -> Result<()> {
+        let mut output: Box<dyn Write> = match self.path.extension() {
+            Some(ending) if ending == "tar" => Box::new(&mut self.output),
+            _ => Box::new(Compressor::new(&mut self.output)),
+        };
+        let (mut packer, mut list) = (Packer::new(&mut output, written), List::default());
+        for (part, bytes) in self.files {
+            let path = Path::new(self.name)
+                .join(part.as_deref().unwrap_or_default())
+                .components()
+                .collect();
+            list.add_packed(&Item { role: "recording", path, size: Some(bytes.len() as u64) });
+            packer.add_recording(part.as_deref(), bytes)?;
+        }
+        for id in
+            dsos.used().into_iter().filter(|&id| dsos.get(id).wanted.kind != ObjectKind::Other)
+        {
+            let (dso, origin) = (dsos.get(id), dsos.origin(id));
+            match dsos.binary(id) {
+                Ok(binary) => {
+                    let functions = functions.get(&id).map_or(&[][..], Vec::as_slice);
+                    let items = packer.add_object(&dso.wanted, &origin, &binary, functions)?;
+                    list.add_object(dso, &binary, &items, dsos);
+                }
+                Err(cause) => {
+                    packer.add_missing(&dso.wanted, &origin, &cause);
+                    list.add_missing(
+                        "names",
+                        format!("{}: {cause}; {}", dso.title(), cause.remedy()),
+                    );
+                }
+            }
+        }
+        packer.finish()?.flush()?;
+        drop(output);
+        check_mapped_files()?;
+        let is_file = self.output.is_draft();
+        self.output.finish()?;
+        if is_file {
+            // As perf does with the recording, which holds memory and the kernel's addresses.
+            fs::set_permissions(self.path, Permissions::from_mode(0o600))?;
+        }
+        let text = list.text(self.path);
+        if self.path == "-" {
+            io::stderr().write_all(text.as_bytes())
+        } else {
+            io::stdout().write_all(text.as_bytes())
+        }?;
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct List {
+    packed: Vec<String>,
+    missing: Vec<String>,
+    bytes: u64,
+}
+
+impl List {
+    fn add_packed(&mut self, Item { role, path, size }: &Item) {
+        let Some(size) = *size else { return };
+        let path = path.to_string_lossy();
+        self.packed.push(format!(
+            "packed   {role:14} {:>10}  {}",
+            DecimalBytes(size).to_string(),
+            printable(&path)
+        ));
+        self.bytes += size;
+    }
+
+    fn add_missing(&mut self, role: &str, what: String) {
+        let line = format!("missing  {role:14} {}", printable(&what));
+        if self.missing.last() != Some(&line) {
+            self.missing.push(line);
+        }
+    }
+
+    fn add_object(&mut self, dso: &Dso, binary: &Binary, items: &[Item], dsos: &Dsos) {
+        items.iter().for_each(|item| self.add_packed(item));
+        let title = dso.title();
+        if let Some(cause) =
+            dsos.finder().shortcoming(binary).filter(|_| dso.wanted.kind != ObjectKind::Vdso)
+        {
+            self.add_missing("debug file", format!("{title}: {cause}; {}", cause.remedy()));
+        }
+        if !binary.has_code() {
+            let remedy = match dso.wanted.kind {
+                ObjectKind::Kernel => "give --vmlinux",
+                ObjectKind::Jit => "have the runtime write a jitdump",
+                _ => "give a copy of the file with --symfs",
+            };
+            self.add_missing(
+                "code",
+                format!("{title}: it has names, but to annotate it, {remedy}"),
+            );
+        }
+        let mut sources = items.iter().filter(|item| item.size.is_none());
+        if let Some(first) = sources.next() {
+            let more = match sources.count() {
+                0 => String::new(),
+                count => format!(" and {count} more"),
+            };
+            self.add_missing("source", format!("{title}: {}{more}", first.path.display()));
+        }
+    }
+
+    fn text(&self, archive: &Path) -> String {
+        let mut text: String =
+            self.packed.iter().chain(&self.missing).flat_map(|line| [line, "\n"]).collect();
+        let (files, bytes) = (self.packed.len(), DecimalBytes(self.bytes));
+        write!(text, "{files} file{}, {bytes}", if files == 1 { "" } else { "s" }).ok();
+        if let Some(found) = archive.metadata().ok().filter(fs::Metadata::is_file) {
+            write!(text, ", packed into {} ({})", archive.display(), DecimalBytes(found.len()))
+                .ok();
+        }
+        text + "\n"
+    }
+}

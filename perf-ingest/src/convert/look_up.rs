@@ -1,0 +1,141 @@
+//! The parallel part of naming: what the files say about new sites, with the names demangled.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use hists_core::objects::{Binary, Function, SourceFrame, demangle};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::sites::Site;
+use super::{Settings, World};
+use crate::machine::{Dso, DsoId};
+
+/// A file's sites are shared out in tasks of this many, where no reader of debug data binds them.
+const TASK_SITES: usize = 2048;
+/// Downloads wait for the network, so there may be more of them than cores.
+const MOST_DOWNLOADS: usize = 8;
+
+/// What a file says about a site.
+#[derive(Default)]
+pub struct Description<'a> {
+    pub function: Option<Function<'a>>,
+    /// Innermost first. The last is the function itself. Empty if there is no debug data.
+    pub frames: Vec<SourceFrame>,
+    /// The file that has them, and the address under which.
+    pub origin: Option<(&'a Binary, u64)>,
+}
+
+/// The outcome of one task.
+#[derive(Default)]
+pub struct Described<'a> {
+    pub descriptions: Vec<Description<'a>>,
+    /// The names among them that are new, by their mangled form.
+    pub demangled: FxHashMap<String, String>,
+}
+
+/// The names that need not be demangled again.
+pub trait Seen: Sync {
+    fn has_function(&self, dso: DsoId, function: &Function) -> bool;
+    fn has_inlined(&self, mangled: &str) -> bool;
+}
+
+/// The binary of each region, whose sites these are.
+pub fn open(regions: &[&[Site]], world: World) -> Vec<Option<Arc<Binary>>> {
+    let dsos = &world.machine.dsos;
+    let open = |sites: &&[Site]| dsos.binary(sites[0].region.dso()).ok();
+    if dsos.finder().debuginfod().is_some() {
+        let next = AtomicUsize::new(0);
+        let download = || {
+            while let Some(sites) = regions.get(next.fetch_add(1, Ordering::Relaxed)) {
+                // This is the first question that needs the debug file.
+                open(sites).map(|binary| binary.shortcoming());
+            }
+        };
+        thread::scope(|scope| {
+            for _ in 1..regions.len().min(MOST_DOWNLOADS) {
+                // Without the threads, they take turns.
+                thread::Builder::new().spawn_scoped(scope, download).ok();
+            }
+            download();
+        });
+    }
+    regions.par_iter().with_max_len(1).map(open).collect()
+}
+
+/// Describes the sites of one region, which are in the order of their addresses, in that order.
+pub fn describe<'a>(
+    sites: &[Site],
+    dso: &'a Dso,
+    binary: Option<&'a Binary>,
+    settings: &Settings,
+    seen: &impl Seen,
+) -> Vec<Described<'a>> {
+    let Some(binary) = binary else {
+        let whole = |size| Function { name: dso.name.as_str().into(), start: 0, size };
+        let describe =
+            |_| Description { function: dso.sole_function.map(whole), ..Description::default() };
+        return vec![Described {
+            descriptions: sites.iter().map(describe).collect(),
+            ..Described::default()
+        }];
+    };
+    let task = |sites: &[Site]| {
+        let descriptions =
+            Vec::from_iter(sites.iter().map(|site| in_binary(site, binary, settings)));
+        let dso = sites[0].region.dso();
+        let demangled = settings.demangle.then(|| new_names(&descriptions, dso, seen));
+        Described { descriptions, demangled: demangled.unwrap_or_default() }
+    };
+    // The symbols are sorted now, so that no other task has to wait for that.
+    binary.symbol_at(sites[0].address);
+    if !settings.reads_debug_data(sites[0].region.level()) {
+        return sites.par_chunks(TASK_SITES).map(task).collect();
+    }
+    let mut by_shard: FxHashMap<usize, Vec<(usize, &[Site])>> = FxHashMap::default();
+    let shard = |site: &Site| binary.shard_of(site.address);
+    for (position, run) in sites.chunk_by(|a, b| shard(a) == shard(b)).enumerate() {
+        by_shard.entry(shard(&run[0])).or_default().push((position, run));
+    }
+    let tasks = Vec::from_iter(by_shard.into_values()).into_par_iter().with_max_len(1);
+    let mut described: Vec<_> = tasks.flatten_iter().map(|(at, run)| (at, task(run))).collect();
+    described.sort_unstable_by_key(|&(position, _)| position);
+    described.into_iter().map(|(_, described)| described).collect()
+}
+
+fn in_binary<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Description<'a> {
+    let function = binary.symbol_at(site.address);
+    let is_first = function.as_ref().is_some_and(|function| function.start == site.address);
+    let address = site.address.saturating_sub((site.is_return && !is_first).into());
+    let frames = if settings.source_lines {
+        binary.source_frames(address)
+    } else if settings.inlines(site.region.level()) {
+        let names = binary.inlined_at(address).into_iter().map(Some).chain([None]);
+        names.map(|function| SourceFrame { function, file: None, line: None }).collect()
+    } else {
+        Vec::new()
+    };
+    Description { function, frames, origin: Some((binary, address)) }
+}
+
+fn new_names(
+    descriptions: &[Description],
+    dso: DsoId,
+    seen: &impl Seen,
+) -> FxHashMap<String, String> {
+    let mut demangled = FxHashMap::default();
+    let is_mangled = |name: &str| name.starts_with("_Z") || name.starts_with("_R");
+    for Description { function, frames, .. } in descriptions {
+        let own =
+            function.as_ref().filter(|it| is_mangled(&it.name) && !seen.has_function(dso, it));
+        let inlined = frames.iter().rev().skip(1).filter_map(|frame| frame.function.as_deref());
+        let inlined = inlined.filter(|name| is_mangled(name) && !seen.has_inlined(name));
+        for name in own.map(|function| &*function.name).into_iter().chain(inlined) {
+            if !demangled.contains_key(name) {
+                demangled.insert(name.to_owned(), demangle(name).into_owned());
+            }
+        }
+    }
+    demangled
+}

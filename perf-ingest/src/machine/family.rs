@@ -1,0 +1,83 @@
+//! Which recorded process made which, and which have ended. That says through which of them a
+//! file may still be reached.
+
+use std::collections::VecDeque;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A search looks at no more processes than this, as a build has hundreds of thousands.
+const MOST_VISITED: usize = 10_000;
+const MOST_ANCESTORS: usize = 16;
+
+#[derive(Default)]
+pub struct Family(FxHashMap<i32, Member>);
+
+#[derive(Default)]
+struct Member {
+    parent: Option<i32>,
+    /// Those that started with its mappings.
+    heirs: Vec<i32>,
+    has_ended: bool,
+}
+
+impl Family {
+    pub fn note(&mut self, pid: i32) {
+        self.0.entry(pid).or_default();
+    }
+
+    pub fn fork(&mut self, parent: i32, child: i32, inherits_mappings: bool) {
+        self.0.insert(child, Member { parent: Some(parent), ..Member::default() });
+        self.0.entry(parent).or_default().heirs.extend(inherits_mappings.then_some(child));
+    }
+
+    pub fn exit(&mut self, pid: i32) {
+        self.0.entry(pid).and_modify(|member| member.has_ended = true);
+    }
+
+    pub fn revive(&mut self, pid: i32) {
+        self.0.entry(pid).or_default().has_ended = false;
+    }
+
+    pub fn knows(&self, pid: i32) -> bool {
+        self.0.contains_key(&pid)
+    }
+
+    /// The processes that have not ended among `mappers` and those that inherited from them, as a
+    /// daemon does. Each comes with what its mapper came with.
+    pub fn survivors<T: Copy>(
+        &self,
+        mappers: impl Iterator<Item = (i32, T)>,
+    ) -> impl Iterator<Item = (i32, T)> {
+        let mut waiting = VecDeque::from_iter(mappers);
+        let (mut visited, mut room) = (FxHashSet::default(), MOST_VISITED);
+        std::iter::from_fn(move || {
+            loop {
+                let (pid, mapped) = waiting.pop_front()?;
+                let Some(member) = self.0.get(&pid).filter(|_| visited.insert(pid)) else {
+                    continue;
+                };
+                let heirs = &member.heirs[member.heirs.len().saturating_sub(room)..];
+                waiting.extend(heirs.iter().rev().map(|&heir| (heir, mapped)));
+                room -= heirs.len();
+                if !member.has_ended {
+                    return Some((pid, mapped));
+                }
+            }
+        })
+    }
+
+    /// Those that have not ended, the nearest first.
+    pub fn ancestors(&self, pid: i32) -> impl Iterator<Item = i32> {
+        let parent = |pid: &i32| self.0.get(pid)?.parent;
+        let line = std::iter::successors(parent(&pid), parent).take(MOST_ANCESTORS);
+        line.filter(|pid| self.0.get(pid).is_some_and(|member| !member.has_ended))
+    }
+
+    /// Drops the processes that are gone, unless they lead to one that is not.
+    pub fn retain(&mut self, is_present: impl Fn(i32) -> bool) {
+        let parents = FxHashSet::from_iter(self.0.values().filter_map(|member| member.parent));
+        self.0.retain(|&pid, _| is_present(pid) || parents.contains(&pid));
+        let known = FxHashSet::from_iter(self.0.keys().copied());
+        self.0.values_mut().for_each(|member| member.heirs.retain(|heir| known.contains(heir)));
+    }
+}

@@ -1,0 +1,77 @@
+//! Keeps a bounded number of binaries open. Each takes some of the 65,530 mappings that a process
+//! may have, and `perf inject --jit` makes a binary of every function.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use hists_core::objects::{Binary, Cause};
+
+const MOST_OPEN: usize = 4096;
+
+pub type Opened = Result<Arc<Binary>, Cause>;
+
+/// What opening one DSO gave, for as long as that is kept.
+#[derive(Default)]
+pub struct Slot(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    opened: Option<Opened>,
+    was_asked_for: bool,
+    /// Whether it was asked for again since it last came up for closing.
+    is_popular: bool,
+}
+
+impl Slot {
+    pub fn was_asked_for(&self) -> bool {
+        locked(&self.0).was_asked_for
+    }
+
+    /// Makes the next use open it afresh, if what it holds fails the test.
+    pub fn retain(&mut self, is_current: impl FnOnce(&Opened) -> bool) {
+        locked(&self.0).opened.take_if(|opened| !is_current(opened));
+    }
+}
+
+/// The slots that hold a binary, the next to be closed first.
+#[derive(Default)]
+pub struct OpenFiles(Mutex<VecDeque<Weak<Mutex<State>>>>);
+
+impl OpenFiles {
+    /// What `slot` holds. A binary that is closed meanwhile lives on for those who use it.
+    pub fn get(&self, slot: &Slot, open: impl FnOnce() -> Result<Binary, Cause>) -> Opened {
+        let mut state = locked(&slot.0);
+        if let Some(opened) = state.opened.clone() {
+            state.is_popular = true;
+            return opened;
+        }
+        state.was_asked_for = true;
+        let opened = state.opened.insert(open().map(Arc::new)).clone();
+        drop(state);
+        if opened.is_ok() {
+            drop(self.admit(slot));
+        }
+        opened
+    }
+
+    /// Returns the binary that has had to make room, so that it is closed outside the lock.
+    fn admit(&self, slot: &Slot) -> Option<Opened> {
+        let mut queue = locked(&self.0);
+        let mut closed = None;
+        while queue.len() >= MOST_OPEN {
+            let Some(oldest) = queue.pop_front()?.upgrade() else { continue };
+            let mut state = locked(&oldest);
+            if std::mem::take(&mut state.is_popular) {
+                queue.push_back(Arc::downgrade(&oldest));
+            } else {
+                closed = state.opened.take();
+            }
+        }
+        queue.push_back(Arc::downgrade(&slot.0));
+        closed
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,110 @@
+//! Sets up the chain of sources for a recording, and tells it where and when that was made.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use hists_core::model::Note;
+use hists_core::objects::{self, Archive, Debuginfod, Finder, Provenance, Search};
+use hists_core::{Error, Result};
+
+use crate::Options;
+use crate::convert::Settings;
+use crate::input::{Recording, Scanner};
+
+/// By how much perf's clock may differ from the time since boot: this, and one part in so many.
+const CLOCK_OFFSET: Duration = Duration::from_secs(1);
+const CLOCK_DRIFT: u32 = 10_000;
+/// Files are dated by a clock that may tick this slowly.
+const DATE_ERROR: Duration = Duration::from_millis(20);
+
+/// When a recording's file was created, and last written. A pipe has neither.
+#[derive(Clone, Copy)]
+pub struct Dates {
+    created: Option<SystemTime>,
+    pub written: Option<SystemTime>,
+}
+
+impl Dates {
+    pub fn of(recording: &Recording) -> Self {
+        match (&recording.archive, &recording.metadata) {
+            (Some(archive), _) => Self { created: None, written: archive.written() },
+            (None, metadata) => Self {
+                created: metadata.as_ref().and_then(|metadata| metadata.created().ok()),
+                written: metadata.as_ref().and_then(|metadata| metadata.modified().ok()),
+            },
+        }
+    }
+}
+
+pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
+    let dates = Dates::of(recording);
+    let mut finder = Finder::new(Search {
+        symfs: options.symfs.clone(),
+        buildid_dir: options.buildid_dir.clone(),
+        kallsyms: options.kallsyms.clone().or_else(|| recording.kallsyms.clone()),
+        vmlinux: options.vmlinux.clone(),
+        started_at: dates.created,
+        written_at: dates.written,
+        kernel_release: kernel_release(&recording.scanner),
+    });
+    finder.check_paths().map_err(Error::failed)?;
+    if let Some(archive) = &recording.archive {
+        finder.add_archive(Arc::clone(archive), true);
+    }
+    for path in &options.files_from {
+        finder.add_archive(Arc::new(Archive::open(path)?), false);
+    }
+    if let Some(urls) = &options.debuginfod {
+        finder.add_debuginfod(Debuginfod::new(urls.as_deref())?);
+    }
+    if recording.scanner.events.list().iter().any(|event| !event.attribute.excludes_kernel()) {
+        finder.expect_kernel();
+    }
+    Ok(finder)
+}
+
+/// What the records so far show. In the pipe form, even the machine's description is among them.
+pub fn provenance(
+    scanner: &Scanner,
+    dates: Dates,
+    settings: &Settings,
+    options: &Options,
+) -> Provenance {
+    let host = rustix::system::uname();
+    let is_of_this_host = host.nodename().to_bytes() == scanner.features.host_name.as_bytes();
+    let is_copy = is_copy(scanner, dates);
+    let boot = SystemTime::now() - objects::uptime();
+    // A copy's dates are too late. But perf's clock starts at a boot, which was at latest this one.
+    let since_boot = Duration::from_nanos(scanner.latest());
+    let ended_by = boot.checked_add(since_boot + since_boot / CLOCK_DRIFT + CLOCK_OFFSET);
+    let wants_kernel_lines = settings.source_lines || settings.inline_all;
+    Provenance {
+        kernel_release: kernel_release(scanner),
+        kernel_size: 0,
+        ended_by: ended_by.filter(|_| is_of_this_host && is_copy),
+        is_of_this_host,
+        is_original: is_of_this_host && !is_copy && dates.created > Some(boot),
+        wants_lines: wants_kernel_lines || settings.inline_user || options.archive.is_some(),
+        wants_kernel_lines,
+    }
+}
+
+/// Whether the file was written in much less time than its samples took.
+fn is_copy(scanner: &Scanner, dates: Dates) -> bool {
+    let Some((created, written)) = dates.created.zip(dates.written) else { return false };
+    let first = scanner.chunks.front().filter(|_| scanner.events.are_timed());
+    let span = first.map_or(0, |chunk| scanner.latest().saturating_sub(chunk.moments.0));
+    let life = written.duration_since(created);
+    scanner.events.are_timed()
+        && life.ok().is_none_or(|life| life + DATE_ERROR < Duration::from_nanos(span) / 2)
+}
+
+fn kernel_release(scanner: &Scanner) -> Option<String> {
+    Some(scanner.features.os_release.clone()).filter(|text| !text.is_empty())
+}
+
+/// What has gone wrong with downloads. Any names that are missing for it have their own lines.
+pub fn notes(finder: &Finder) -> impl Iterator<Item = Note> {
+    let warnings = finder.debuginfod().map(Debuginfod::warnings).unwrap_or_default();
+    warnings.into_iter().map(|text| Note { kind: "debuginfod".into(), text, severe: false })
+}
