@@ -12,16 +12,16 @@ use hists_core::objects::whereabouts;
 use hists_core::stream::Ending;
 use hists_core::{Error, Result, stage};
 
+use crate::archive::Plan;
 use crate::column_choice::ColumnChoice;
 use crate::convert::{Converter, SampleFields, Settings, World};
-use crate::archive::Plan;
 use crate::durations::{Durations, Question};
 use crate::format::Change;
 use crate::input::{Chunk, DataFile, Recording, Scanner, Step};
 use crate::machine::Machine;
 use crate::progress::Progress;
-use crate::time_order::Horizon;
 use crate::sources::{self, Dates};
+use crate::time_order::Horizon;
 use crate::{Options, meta, trust};
 
 /// Batches are cut by content alone, so that no output depends on the number of threads.

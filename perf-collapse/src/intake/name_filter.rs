@@ -153,7 +153,7 @@ impl Source {
                 return Err(Error::usage(format!("single samples cannot be filtered by `{name}`")));
             }
             Err(_) if name == "event" => Self::Event,
-            Err(_) => field_column(name, meta, fields)
+            Err(_) => field_column(name, profile, fields)
                 .map_or(Self::Undeclared, |it| Self::Fields(it.fields)),
         })
     }

@@ -2,8 +2,8 @@
 
 mod alternate;
 mod annotate;
-mod c2c;
 mod archive;
+mod c2c;
 mod diff;
 mod link;
 mod record;

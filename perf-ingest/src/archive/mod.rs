@@ -70,7 +70,12 @@ impl<'a> Plan<'a> {
                 "a recording in the pipe form can be packed only from a plain file; save it first";
             return Err(Error::usage(cause).at(name));
         }
-        Ok(Self { path, output: Output::open(Some(path))?, name, files: recording.originals.clone() })
+        Ok(Self {
+            path,
+            output: Output::open(Some(path))?,
+            name,
+            files: recording.originals.clone(),
+        })
     }
 
     /// Writes the archive, and lists what it has and lacks.
