@@ -9,10 +9,12 @@
 //! let lines = scratch.stdout("perf-ingest --symfs=. perf.data | perf-collapse --json");
 //! ```
 
+mod page;
 pub mod recording;
 mod scratch;
 mod tmux;
 
+pub use page::{Page, Transcript};
 pub use recording::{Branch, Event, Mapping, Recording, Sample};
 pub use scratch::{Outcome, Scratch, example, project_root};
 pub use tmux::{Capture, Tmux};

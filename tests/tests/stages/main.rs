@@ -38,6 +38,7 @@ mod json;
 mod kept_time;
 mod live;
 mod machine;
+mod manual;
 mod merging;
 mod moved_code;
 mod names;
