@@ -1,5 +1,8 @@
 //! Runs the real stages through real pipes. Each module is one topic.
 
+mod support;
+use support::{generated, ingested, profiles, programs};
+
 mod annotate;
 mod annotate_attach;
 mod annotate_diff;
@@ -8,7 +11,6 @@ mod archives;
 mod batches;
 mod browser;
 mod browser_explore;
-mod builder;
 mod cache_lines;
 mod columns;
 mod compressed;
@@ -31,9 +33,7 @@ mod folded;
 mod front;
 mod front_pipeline;
 mod front_record;
-mod generated;
 mod hardware;
-mod ingested;
 mod json;
 mod kept_time;
 mod live;
@@ -46,12 +46,11 @@ mod output_files;
 mod parquet;
 mod pictures;
 mod pprof_input;
-mod profiles;
-mod programs;
 mod recordings;
 mod scanning;
 mod script;
 mod script_input;
+mod synthetic_recordings;
 mod tables;
 mod threads;
 mod tracepoints;

@@ -58,7 +58,7 @@ struct Sampled(Scratch);
 impl Sampled {
     fn new(target: Target, source: &str, flags: &str) -> Self {
         let scratch = Scratch::new();
-        scratch.write("prog.c", [include_str!("sampler.h"), source].concat());
+        scratch.write("prog.c", [include_str!("support/sampler.h"), source].concat());
         let Target { compiler, runner, .. } = target;
         scratch
             .run(&format!("{compiler} -O2 -o prog prog.c {flags} && {runner} ./prog"))

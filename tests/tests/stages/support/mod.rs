@@ -1,0 +1,6 @@
+//! Inputs and readers of output that several topics share. There are no tests here.
+
+pub mod generated;
+pub mod ingested;
+pub mod profiles;
+pub mod programs;
