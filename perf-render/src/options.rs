@@ -105,6 +105,13 @@ pub struct Options {
     #[arg(skip)]
     pub invocation: Vec<String>,
 
+    /// The arguments of perf-hists that give this report, as in 'report -i a.data --wall'
+    ///
+    /// An HTML or SVG file shows them, followed by its reader's filters. Without this, it shows what
+    /// the stream tells, which is neither the input nor earlier filters.
+    #[arg(long, value_name = "ARGUMENTS", value_parser = words)]
+    pub page_command: Option<Words>,
+
     /// The most stack frames that an HTML or SVG file holds for each event; beyond that, the
     /// lightest stacks get a gap, and the page marks the shares that this may lower
     #[arg(long, value_name = "COUNT", default_value_t = 6_000_000)]
@@ -142,6 +149,13 @@ pub struct Options {
     pub max_regression: Option<f64>,
 }
 
+/// Under this name, clap takes a list for one value.
+type Words = Vec<String>;
+
+fn words(line: &str) -> Result<Words, &'static str> {
+    shlex::split(line).ok_or("a quote is not closed")
+}
+
 impl Options {
     /// What to write.
     pub fn format(&self) -> Format {
@@ -163,6 +177,11 @@ impl Options {
     /// Whether it writes the HTML report.
     pub fn is_page(&self) -> bool {
         self.format() == Format::Html
+    }
+
+    /// Whether it writes a file for a web browser.
+    pub fn is_picture(&self) -> bool {
+        matches!(self.format(), Format::Html | Format::Svg)
     }
 
     /// Whether the output goes to a terminal.

@@ -11,6 +11,7 @@ mod explanations;
 mod fields;
 mod keys;
 mod page;
+mod page_command;
 mod pprof;
 mod runs;
 mod samples;
@@ -23,8 +24,10 @@ use hists_core::Result;
 
 use crate::plan::Plan;
 
-/// Those that add keys come before those that look at the keys.
+/// The first needs the options as they were typed. Those that add keys come before those that look
+/// at the keys.
 const RULES: &[fn(&mut Plan) -> Result<()>] = &[
+    page_command::apply,
     runs::apply,
     samples::apply,
     fields::apply,

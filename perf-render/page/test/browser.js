@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { after, afterEach, before } from "node:test";
 import puppeteer from "puppeteer-core";
-import { folder, shell } from "./stages.js";
+import { folder, shell, tableLines } from "./stages.js";
 
 /** @import { Browser, KeyInput, Page } from "puppeteer-core" */
 
@@ -206,4 +206,11 @@ export async function wholeTable() {
   await page.setViewport(viewport);
   await settle();
   return lines;
+}
+
+/** Runs the command that the page shows, and compares every line. Ties may stand in any order. */
+export async function assertEqualsItsCommand() {
+  const expected = tableLines(await text(".command"));
+  assert.ok(expected.length > 0);
+  assert.deepEqual((await wholeTable()).sort(), expected.sort());
 }

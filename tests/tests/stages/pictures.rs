@@ -115,6 +115,30 @@ fn the_one_command_gives_a_page_its_time_and_its_code() {
 }
 
 #[test]
+fn a_page_has_the_command_for_its_numbers_and_no_address_of_a_server() {
+    let scratch = Scratch::new();
+    write_rows(&scratch);
+    scratch.run("cp rows 'more rows'").succeeds();
+    let command = |arguments: &str| {
+        let page = data(&scratch.stdout(&format!("perf-hists {arguments} --format html")));
+        Vec::from_iter(page["command"].as_array().unwrap().iter().flat_map(Value::as_str)).join("|")
+    };
+    assert_eq!(
+        command("report -i 'more rows' -nc app --max-frames 9"),
+        "perf-hists|report|-i|more rows|--comms=app|--show-nr-samples"
+    );
+    assert_eq!(command("diff rows rows -c ratio"), "perf-hists|diff|rows|rows|--compute=ratio");
+    assert_eq!(
+        command("diff --old rows rows --new 'more rows'"),
+        "perf-hists|diff|--old|rows|rows|--new|more rows"
+    );
+    // With --pipeline nothing is read, so no server is asked.
+    let line =
+        "perf-hists report -i rows --debuginfod=http://me:secret@x.invalid -o a.svg --pipeline";
+    assert!(scratch.stdout(line).contains("--page-command='report -i rows --debuginfod'"));
+}
+
+#[test]
 fn a_very_deep_stack_is_drawn() {
     let stack: Vec<String> = (0..10_000).map(|at| format!("f{at}")).collect();
     for options in ["--format svg", "--format svg -G"] {

@@ -3,25 +3,43 @@
 /** @import { Filters, Selection } from "./selection.js" */
 
 /**
+ * The line, and the report's own options that the reader's have pushed out of it though they
+ * still apply: a command has room for only one focus and one list of times.
  * @param {Selection} selection
  * @param {Filters} filters
  */
 export function commandLine({ profile, isRelative }, filters) {
   const { report, section } = profile;
-  const words = [...report.command];
+  let words = report.command;
+  /** @type {string[]} */
+  const displaced = [];
+  /** Removes an option, and returns its last value. @type {(option: string) => string[]} */
+  const take = (option) => {
+    const given = words.filter((word) => word.startsWith(`--${option}=`));
+    words = words.filter((word) => !given.includes(word));
+    return given.slice(-1).map((word) => word.slice(option.length + 3));
+  };
+  /** @type {(option: string, value: string) => void} */
+  const set = (option, value) => {
+    const earlier = take(option).filter(() => option === "time" || option === "focus");
+    displaced.push(...earlier.map((own) => `--${option} ${shellWord(own)}`));
+    words = [...words, `--${option}`, value];
+  };
   if (section.time && filters.time.length > 0) {
     const { start, quantum } = section.time;
     const [from, to] = filters.time.map((slice) => BigInt(start) + BigInt(slice) * BigInt(quantum));
     // `--time` includes both of its ends.
-    words.push("--time", `${exactSeconds(from)},${exactSeconds(to - 1n)}`);
+    set("time", `${exactSeconds(from)},${exactSeconds(to - 1n)}`);
   }
-  if (isRelative) words.push("--percentage", "relative");
-  if (filters.threads.length > 0) words.push("--tid", filters.threads.join(","));
+  if (isRelative) set("percentage", "relative");
+  if (filters.threads.length > 0) set("tid", filters.threads.join(","));
   for (const option of /** @type {const} */ (["focus", "ignore", "hide"])) {
+    if (filters[option].length === 0) continue;
     const names = filters[option].map((name) => name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-    if (names.length > 0) words.push(`--${option}`, names.map((name) => `^${name}$`).join("|"));
+    const earlier = option === "focus" ? [] : take(option).map((pattern) => `(?:${pattern})`);
+    set(option, [...earlier, ...names.map((name) => `^${name}$`)].join("|"));
   }
-  return words.map(shellWord).join(" ");
+  return { line: words.map(shellWord).join(" "), displaced };
 }
 
 /** @param {bigint} nanoseconds */

@@ -48,13 +48,17 @@ export class FilterBar {
     const [ofRange, ofAll] = [selection.totals[section.drawn], section.parts[section.drawn].total];
     const bound = state.focus.length + state.ignore.length > 0 ? this.session.bound : "";
     const whole = profile.isDiff ? section.parts[section.drawn].name : "all";
+    const { line, displaced } = commandLine(selection, state);
     const extent =
       `${bound}${percent(shareOf(cost, ofAll))} of ${whole}.` +
       (ofRange === ofAll
         ? ""
         : ` Shares are of this ${selection.isRelative ? "selection" : "range of time"}.`) +
-      (section.prefiltered ? " The filters that made this report apply as well." : "");
-    const command = element("code", "command", commandLine(selection, state));
+      (section.prefiltered ? " The filters that made this report apply as well." : "") +
+      (displaced.length > 0
+        ? ` The command has no room for the report’s own ${displaced.join(" and ")}.`
+        : "");
+    const command = element("code", "command", line);
     const copy = () => {
       getSelection()?.selectAllChildren(command);
       document.execCommand("copy");

@@ -10,7 +10,7 @@ for (const [name, rows] of Object.entries({
 })) {
   write(name, rows);
   shell(`perf-collapse --keep time ${name} | perf-sort > ${name}.hists
-    for ending in html svg; do perf-render ${name}.hists -o ${name}.$ending; done`);
+    for ending in html svg; do perf-hists report -i ${name} -o ${name}.$ending; done`);
 }
 
 /**

@@ -2,17 +2,22 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { box, click, drag, open, page, press, tabTo, text, texts, wholeTable } from "../browser.js";
+import {
+  assertEqualsItsCommand,
+  box,
+  click,
+  drag,
+  open,
+  page,
+  press,
+  tabTo,
+  text,
+  texts,
+  wholeTable,
+} from "../browser.js";
 import { row } from "../profiles.js";
 import { shell, tableLines, write } from "../stages.js";
 import "./files.js";
-
-/** Runs the command that the page shows, and compares every line. Ties may stand in any order. */
-async function assertEqualsItsCommand(more = "", input = "phases") {
-  const expected = tableLines(`${await text(".command")} -i ${input} ${more}`);
-  assert.ok(expected.length > 0);
-  assert.deepEqual((await wholeTable()).sort(), expected.sort());
-}
 
 test("without a selection the table is the command line's, in its order", async () => {
   await open("phases.html");
@@ -22,7 +27,7 @@ test("without a selection the table is the command line's, in its order", async 
 test("a dragged range and clicked threads equal --time and --tid", async () => {
   await open("phases.html");
   await drag(".overview .track", 0.25, 0.6);
-  assert.match(await text(".command"), /^perf-hists report --time 5\.7\d+,6\.[78]\d+$/);
+  assert.match(await text(".command"), /^perf-hists report -i phases --time 5\.7\d+,6\.[78]\d+$/);
   await assertEqualsItsCommand();
   await click(".lane-name", "101");
   await click(".lane-name", "100");
@@ -56,7 +61,7 @@ for (const options of ["--no-children", "-s dso", "-s tid", "-s sym,tid"]) {
   test(`a selection under ${options} equals its command`, async () => {
     shell(`perf-hists report -i phases ${options} -n --show-total-period -o keys.html`);
     await open("keys.html#time=800.2100&hide=f3");
-    await assertEqualsItsCommand("-n --show-total-period");
+    await assertEqualsItsCommand();
   });
 }
 
@@ -64,7 +69,22 @@ test("a range of a report that was filtered before says what its shares are of",
   shell("perf-hists report -i phases --comms worker,none -o filtered.html");
   await open("filtered.html#time=1200.2000");
   assert.match(await text(".extent"), /Shares are of this selection/);
-  await assertEqualsItsCommand("--comms worker,none");
+  await assertEqualsItsCommand();
+});
+
+test("the command has the report's own filters, joined with the reader's", async () => {
+  shell("perf-hists report -i phases --tid 101,102 --ignore 'f0|skid' --hide f1 -o own.html");
+  await open("own.html#threads=102&ignore=f2&hide=f3");
+  await assertEqualsItsCommand();
+  shell("perf-hists report -i phases --focus f0 -o own.html");
+  await open("own.html#focus=f2");
+  assert.match(await text(".extent"), /no room for the report’s own --focus f0\./);
+});
+
+test("through pipes, the command has what the stream tells", async () => {
+  shell("perf-collapse -s sym --no-children phases | perf-sort | perf-render -o piped.html");
+  await open("piped.html#threads=101");
+  assert.equal(await text(".command"), "perf-hists report -s symbol --no-children --tid 101");
 });
 
 test("groups are added up as the command line does", async () => {
@@ -72,7 +92,7 @@ test("groups are added up as the command line does", async () => {
   await open("groups.html#threads=101");
   const shares = (/** @type {string[]} */ lines) =>
     lines.map((line) => line.match(/[\d.]+%/g)?.join()).sort();
-  const expected = tableLines(`${await text(".command")} -i phases`);
+  const expected = tableLines(await text(".command"));
   assert.deepEqual(shares(await wholeTable()), shares(expected));
 });
 
@@ -80,7 +100,7 @@ test("a tie is rounded as on the command line", async () => {
   write("ties", [row("a", 1, { tid: 1 }), row("b", 3, { tid: 1 }), row("c", 796, { tid: 2 })]);
   shell("perf-hists report -i ties -o ties.html");
   await open("ties.html#threads=1");
-  await assertEqualsItsCommand("", "ties");
+  await assertEqualsItsCommand();
 });
 
 test("a range can be typed, or chosen on the heat map by mouse or keys", async () => {
@@ -138,12 +158,12 @@ test("waits have their state's colour in the timeline and the flame graph", asyn
 });
 
 test("a page with gaps in its stacks says so, and shows no wrong share", async () => {
-  shell("perf-render phases.hists --max-frames 300 -o thin.html");
+  shell("perf-hists report -i phases --max-frames 300 -o thin.html");
   await open("thin.html");
   assert.match(await text(".trust"), /have a gap/);
   assert.deepEqual(await wholeTable(), tableLines("perf-render phases.hists"));
   await open("thin.html#time=900.2500");
-  const exact = tableLines(`${await text(".command")} -i phases`).map((line) => line.split(" "));
+  const exact = tableLines(await text(".command")).map((line) => line.split(" "));
   let lowered = 0;
   for (const [children, ...rest] of (await wholeTable()).map((line) => line.split(" "))) {
     const truth = exact.find((line) => line.slice(1).join() === rest.join());

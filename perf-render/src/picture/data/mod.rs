@@ -6,9 +6,11 @@
 //! | `functions`, `frames`, `cells` | what the stacks and the table are made of |
 //! | `tree`, `rows` | the merged stacks, cut to size, and the rows in their order |
 //! | `table`, `verdicts`, `explanations` | what the command line says, which the page cannot work out |
+//! | `command` | that command line |
 //! | `packed`, `strings` | how numbers and names travel |
 
 mod cells;
+mod command;
 mod explanations;
 mod frames;
 mod functions;
@@ -25,7 +27,7 @@ use std::io::{self, Write};
 use hists_core::Result;
 use hists_core::listing::{self, Listing};
 use hists_core::model::{Id, Meta, Profile};
-use hists_core::report::{Key, Mode, Nesting, Report};
+use hists_core::report::{Mode, Report};
 use hists_core::text::printable;
 use serde_json::{Value, json};
 
@@ -57,7 +59,7 @@ impl Page {
             let detail = Detail::of_report(profile, &listings);
             sections.push(describe(&stacks, table, &detail, options, &mut strings)?);
         }
-        let mut page = Self::new(title(&profile.meta), profile, report, sections, strings);
+        let mut page = Self::new(title(&profile.meta), profile, report, options, sections, strings);
         page.data["header"] = header::lines(profile).into();
         page.data["listings"] = listings.iter().map(listing_as_json).collect();
         Ok(page)
@@ -72,7 +74,7 @@ impl Page {
         let table = Table::without_lines(stacks);
         let section = describe(stacks, table, &Detail::default(), options, &mut strings)?;
         let mut page =
-            Self::new(title.into(), stacks.profile, stacks.report, vec![section], strings);
+            Self::new(title.into(), stacks.profile, stacks.report, options, vec![section], strings);
         page.data["picture"] = view.into();
         Ok(page)
     }
@@ -81,6 +83,7 @@ impl Page {
         title: String,
         profile: &Profile,
         report: &Report,
+        options: &Options,
         sections: Vec<Value>,
         strings: Strings,
     ) -> Self {
@@ -92,7 +95,7 @@ impl Page {
             "header": [],
             "notes": Value::from_iter(notes),
             "sides": profile.meta.sides,
-            "command": command(&profile.meta, report),
+            "command": command::words(&profile.meta, report, options),
             "palette": paint::palette(),
             "listings": [],
             "strings": strings.into_list(),
@@ -165,32 +168,6 @@ fn title(meta: &Meta) -> String {
         [_, _, ..] => format!("Profile of {} runs", meta.runs.len()),
         _ => "Profile".into(),
     }
-}
-
-/// A command line for the report's own question, to which the page adds the reader's filters.
-fn command(meta: &Meta, report: &Report) -> Vec<String> {
-    let (query, is_diff) = (&report.query, !meta.sides.is_empty());
-    let names = |keys: &[Key]| keys.iter().map(|key| key.name(meta)).collect::<Vec<_>>().join(",");
-    let mut words = vec!["perf-hists".to_owned(), if is_diff { "diff" } else { "report" }.into()];
-    let mut add = |more: &[&str]| words.extend(more.iter().map(|&word| word.to_owned()));
-    meta.sides.iter().for_each(|side| add(&[side]));
-    if query.keys != [Key::Comm, Key::Dso, Key::Symbol][usize::from(is_diff)..] {
-        add(&["-s", &names(&query.keys)]);
-    }
-    match (query.has_children(), is_diff) {
-        (true, true) => add(&["--children"]),
-        (false, false) if meta.series.iter().any(|it| it.call_stacks) => add(&["--no-children"]),
-        _ => {}
-    }
-    if query.mode == Mode::Memory {
-        add(&["--mem-mode"]);
-    }
-    match report.layout.nesting {
-        Nesting::Flat => {}
-        Nesting::GroupBy(keys) => add(&["--group-by", &names(&query.keys[..keys as usize])]),
-        Nesting::Hierarchy => add(&["--hierarchy"]),
-    }
-    words
 }
 
 fn listing_as_json(listing: &Listing) -> Value {

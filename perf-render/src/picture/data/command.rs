@@ -1,0 +1,46 @@
+//! The command line for the report's own question, to which the page adds the reader's filters.
+
+use hists_core::durations::{SPANS, WALL};
+use hists_core::model::Meta;
+use hists_core::report::{Key, Method, Mode, Nesting, Report};
+
+use crate::options::Options;
+
+pub fn words(meta: &Meta, report: &Report, options: &Options) -> Vec<String> {
+    let arguments =
+        options.page_command.clone().unwrap_or_else(|| as_the_stream_tells(meta, report));
+    std::iter::once("perf-hists".to_owned()).chain(arguments).collect()
+}
+
+fn as_the_stream_tells(meta: &Meta, report: &Report) -> Vec<String> {
+    let (query, is_diff) = (&report.query, !meta.sides.is_empty());
+    let names = |keys: &[Key]| keys.iter().map(|key| key.name(meta)).collect::<Vec<_>>().join(",");
+    let mut words = vec![if is_diff { "diff" } else { "report" }.to_owned()];
+    let mut add = |more: &[&str]| words.extend(more.iter().map(|&word| word.to_owned()));
+    meta.sides.iter().for_each(|side| add(&[side]));
+    for (event, option) in [(WALL, "--wall"), (SPANS, "--spans")] {
+        if meta.series.iter().any(|series| series.event == event) {
+            add(&[option]);
+        }
+    }
+    if query.keys != [Key::Comm, Key::Dso, Key::Symbol][usize::from(is_diff)..] {
+        add(&["-s", &names(&query.keys)]);
+    }
+    match (query.has_children(), is_diff) {
+        (true, true) => add(&["--children"]),
+        (false, false) if meta.series.iter().any(|it| it.call_stacks) => add(&["--no-children"]),
+        _ => {}
+    }
+    if query.mode == Mode::Memory {
+        add(&["--mem-mode"]);
+    }
+    if report.layout.method == Some(Method::Change) {
+        add(&["-c", "change"]);
+    }
+    match report.layout.nesting {
+        Nesting::Flat => {}
+        Nesting::GroupBy(keys) => add(&["--group-by", &names(&query.keys[..keys as usize])]),
+        Nesting::Hierarchy => add(&["--hierarchy"]),
+    }
+    words
+}
