@@ -206,7 +206,7 @@ impl Options {
 
     /// Whether the output of a diff names the call path and the line behind a change.
     pub fn explains_changes(&self) -> bool {
-        self.max_regression.is_some() || self.format() == Format::Markdown
+        self.max_regression.is_some() || matches!(self.format(), Format::Markdown | Format::Html)
     }
 
     /// Whether text is coloured.

@@ -15,8 +15,14 @@ const COLUMNS: [&str; 4] =
     ["fields", "show-nr-samples", "show-total-period", "show-cpu-utilization"];
 
 pub fn apply(plan: &mut Plan) -> Result<()> {
-    let is_picture = plan.rendering()?.is_some_and(|options| options.is_picture());
-    if !is_picture || plan.render.has("page-command") || plan.recorder.is_some() {
+    if !plan.rendering()?.is_some_and(|options| options.is_picture()) {
+        return Ok(());
+    }
+    // The bars of a diff are coloured by verdict, so its table and its command must have them too.
+    if plan.collapse.has("diff") && !plan.sort.has("compute") {
+        plan.sort.set("compute", "change");
+    }
+    if plan.render.has("page-command") || plan.recorder.is_some() {
         return Ok(());
     }
     let earlier = [&plan.ingest, &plan.collapse, &plan.sort].into_iter();

@@ -200,7 +200,8 @@ export function scrolled(selector) {
 /** All the lines of the table, which it takes a tall window to show at once. */
 export async function wholeTable() {
   const viewport = page.viewport();
-  await page.setViewport({ width: 1200, height: 2400 });
+  const length = await page.$eval(".entries .list-body", (body) => body.clientHeight);
+  await page.setViewport({ width: 1200, height: length + 800 });
   await settle();
   const lines = await texts(".entry");
   await page.setViewport(viewport);

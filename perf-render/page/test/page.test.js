@@ -6,4 +6,5 @@ import "./topics/keyboard.js";
 import "./topics/places.js";
 import "./topics/views.js";
 import "./topics/diff.js";
+import "./topics/recordings.js";
 import "./topics/looks.js";

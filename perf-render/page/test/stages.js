@@ -1,9 +1,9 @@
 // Runs the real stages in a temporary folder. `HISTS_BIN` names the folder that they are in.
 
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const built = fileURLToPath(new URL("../../../target/debug", import.meta.url));
@@ -35,6 +35,15 @@ export function write(name, contents) {
     ? contents.map((line) => `${JSON.stringify(line)}\n`)
     : [contents];
   writeFileSync(join(folder, name), lines.join(""));
+}
+
+/** Compiles the programs that are recorded: `indexer` and `server`. */
+export function buildPrograms() {
+  for (const source of ["indexer.c", "../../../examples/server.c"]) {
+    copyFileSync(new URL(source, import.meta.url), join(folder, basename(source)));
+  }
+  shell(`for name in indexer server; do
+    cc -O1 -g -fno-omit-frame-pointer -fdebug-prefix-map=$PWD=. -o $name $name.c; done`);
 }
 
 /**

@@ -130,7 +130,7 @@ fn a_page_has_the_command_for_its_numbers_and_no_address_of_a_server() {
     assert_eq!(command("diff rows rows -c ratio"), "perf-hists|diff|rows|rows|--compute=ratio");
     assert_eq!(
         command("diff --old rows rows --new 'more rows'"),
-        "perf-hists|diff|--old|rows|rows|--new|more rows"
+        "perf-hists|diff|--old|rows|rows|--new|more rows|--compute=change"
     );
     // With --pipeline nothing is read, so no server is asked.
     let line =

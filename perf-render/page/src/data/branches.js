@@ -6,7 +6,8 @@
 /**
  * @typedef {object} Walk what all the branches of one tree share
  * @property {Stacks} stacks
- * @property {Sums} sums
+ * @property {Sums} sums the stacks that it has
+ * @property {Sums} weights what makes a branch wide. In a diff, that is only one side of `sums`
  * @property {Uint32Array} labelOf for each frame its function, or 0 to pass through it
  */
 
@@ -26,7 +27,7 @@ export class Callees {
     this.walk = walk;
     this.func = func;
     this.nodes = nodes;
-    this.weight = this.sum(walk.sums);
+    this.weight = this.sum(walk.weights);
   }
 
   /**
@@ -100,7 +101,7 @@ export class Callers {
     this.walk = walk;
     this.func = func;
     this.runs = runs;
-    this.weight = this.sum(walk.sums);
+    this.weight = this.sum(walk.weights);
   }
 
   /**

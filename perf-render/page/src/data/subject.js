@@ -43,7 +43,12 @@ export class Subject {
       profile.rootsWhere((root) => !isEntry || root.context === choice[0]),
     );
     const labelOf = selection.callOf.slice().fill(0, 0, roots.length);
-    this.walk = { stacks: profile.stacks, sums: selection.period, labelOf };
+    this.walk = {
+      stacks: profile.stacks,
+      sums: selection.period,
+      weights: selection.period,
+      labelOf,
+    };
     this.callees = new Callees(this.walk, this.func, this.nodes);
     // An entry that is no place in the code, such as a thread, has no callers but its samples'.
     this.callersAreOfSelf = !profile.section.hasChildren || (isEntry && choice[1] === 0);

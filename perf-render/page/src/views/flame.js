@@ -72,11 +72,9 @@ export class FlameView {
   get layout() {
     const { profile, section, selection, state } = this.session;
     const root = this.#root.get([selection], () => {
-      const walk = {
-        stacks: profile.stacks,
-        sums: selection.periodOf(section.drawn),
-        labelOf: selection.barOf,
-      };
+      const weights = selection.periodOf(section.drawn);
+      const sums = profile.isDiff ? selection.period : weights;
+      const walk = { stacks: profile.stacks, sums, weights, labelOf: selection.barOf };
       return this.kind === "flame"
         ? new Callees(walk, 0, [...profile.stacks.roots])
         : Callers.ofAll(walk);

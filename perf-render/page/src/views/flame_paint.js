@@ -81,7 +81,8 @@ export function barFacts(session, bar, zoomed) {
     const old = bar.sum(selection.periodOf(0));
     const change = changeText(old / parts[0].runs, bar.cost / parts[drawn].runs);
     facts.push(`was ${percent(shareOf(old, selection.totals[0]))} of ${parts[0].name}`);
-    facts.push(`this path ${change} for each run`);
+    const hasRuns = parts[0].runs + parts[drawn].runs > 2;
+    facts.push(`this path: ${change}${hasRuns && old > 0 ? " for each run" : ""}`);
     if (selection.isWhole) facts.push(report.strings[section.functions.verdict[bar.func]]);
   }
   return facts.filter(Boolean);

@@ -109,16 +109,19 @@ export class Timeline {
 
   /** @param {Activity} activity */
   #drawLanes(activity) {
-    const { section, state } = this.session;
+    const { section, state, profile } = this.session;
     const threads = section.threads
       .map((thread, at) => ({ ...thread, cost: activity.ofThread[at], track: activity.tracks[at] }))
       .filter(({ cost }) => cost > 0 && section.threads.length > 1)
       .sort((one, other) => other.cost - one.cost || one.id - other.id);
     // All lanes have one scale, so that an idle thread looks idle.
-    const peak = threads.reduce(
+    const tallest = threads.reduce(
       (most, { track }) => Math.max(most, track ? activity.peak(track) : 0),
       0,
     );
+    // A sample has the running time since the one before, which may overfill its column.
+    const column = activity.slicesInColumn * (section.time?.quantum ?? 0);
+    const peak = profile.hasStates ? Math.min(tallest, column) : tallest;
     this.#lanes.show({
       count: threads.length,
       draw: (index) => {
@@ -128,7 +131,7 @@ export class Timeline {
           "span",
           "lane-name",
           element("span", "name", `${name} `, element("span", "quiet", String(id))),
-          element("span", "quiet", share),
+          element("span", "quiet lane-share", share),
         );
         const graph = section.time && track && this.#graph(activity, track, peak);
         const isSelected = state.threads.includes(id);

@@ -55,6 +55,24 @@ for (const file of ["diff.html#view=flame", "diff.svg"]) {
   });
 }
 
+for (const view of ["flame", "inverted"]) {
+  test(`${view}: a bar tells what its path cost before`, async () => {
+    await open(`diff.html#view=${view}`);
+    await click(".bar", "write");
+    assert.match(await text(".details"), /was 33\.33% of old · this path: \+0\.0% for each run/);
+  });
+}
+
+test("the one command judges without being asked, and shares get no colour", async () => {
+  shell(`head -5 old > before; head -5 new > after
+    perf-hists diff before after -o judged.html; perf-hists diff before after -c delta -o shares.html`);
+  await open("judged.html");
+  assert.match((await texts(".entry"))[0], /slower app \[\.\] copy$/);
+  await open("shares.html");
+  assert.equal((await texts(".entry")).length, 2);
+  assert.deepEqual(await texts(".entry :is(.slower, .faster)"), []);
+});
+
 test("callers and lines have both sides' cost and a verdict", async () => {
   await open("diff.html");
   await click(".entry", "copy");

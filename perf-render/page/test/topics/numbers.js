@@ -4,12 +4,12 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
   assertEqualsItsCommand,
-  box,
   click,
   drag,
   open,
   page,
   press,
+  search,
   tabTo,
   text,
   texts,
@@ -174,5 +174,6 @@ test("a page with gaps in its stacks says so, and shows no wrong share", async (
   }
   assert.ok(lowered > 0);
   await click(".tab", "Flame graph");
-  await box(".bar", "(frames");
+  await search("(frames left out)");
+  assert.match(await text(".matches"), /Children ≥[1-9]/);
 });

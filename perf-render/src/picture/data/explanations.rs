@@ -89,7 +89,7 @@ fn judge_calls(
                 parent,
                 site: stacks.frames.list[stacks.frames.at(path.location).index()].site,
                 cells: comparison::path_cells(path, stacks.drawn),
-                trend: Trend::of(Some(Method::Change), path.comparisons[0]),
+                trend: Trend::of(path.comparisons[0]),
             });
         }
     }
@@ -111,6 +111,6 @@ fn judge_line(stacks: &Stacks<'_>, line: &Entry) -> Option<JudgedLine> {
     Some(JudgedLine {
         name: stacks.profile.tables.strings[name].clone(),
         cells: [share(0), share(stacks.drawn), change, comparison::verdict(compared).into()],
-        trend: Trend::of(Some(Method::Change), compared),
+        trend: Trend::of(compared),
     })
 }

@@ -6,7 +6,7 @@ use hists_core::engine::calls::FrameId;
 use hists_core::engine::diff::repetitions;
 use hists_core::engine::{Membership, Weigher};
 use hists_core::model::{Id, Profile, Row, StackId, StrId, Table, typed_ids};
-use hists_core::report::{Mode, Query, Report, Section, percent};
+use hists_core::report::{Method, Mode, Query, Report, Section, percent};
 use serde::Serialize;
 use serde_json::json;
 
@@ -174,9 +174,12 @@ impl<'a> Stacks<'a> {
         let mut notes = Vec::new();
         if let [before, after, ..] = &meta.sides[..] {
             let cost = if query.has_children() { "Children" } else { "Self" };
+            let judge = match self.report.layout.method {
+                Some(Method::Change) => "the table's verdicts",
+                _ => "the verdicts of `-c change`",
+            };
             notes.push(format!(
-                "Widths are of {after}. Colours are the table's verdicts on each function's {cost}, \
-                 against {before}."
+                "Widths are of {after}. Colours are {judge} on each function's {cost}, against {before}."
             ));
             let gone = percent(bars::vanished(self)?, self.section.totals[0].period);
             if gone > 0.0 {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use hists_core::Result;
-use hists_core::report::{Entry, Field, Key, Nesting};
+use hists_core::report::{Entry, Field, Key, Method, Nesting};
 use serde::Serialize;
 
 use super::cells::CellId;
@@ -120,13 +120,10 @@ impl Table {
                 table.level.push(level as u32);
                 table.context.push(context.0);
                 table.place.push(place.0);
-                table.trend.push(
-                    line.0
-                        .comparisons
-                        .first()
-                        .map_or(Trend::None, |&it| Trend::of(report.layout.method, it))
-                        as u32,
-                );
+                // A share can fall while its cost rises. Colour is for verdicts, as on the bars.
+                let judges = report.layout.method == Some(Method::Change);
+                let compared = line.0.comparisons.first().filter(|_| judges);
+                table.trend.push(compared.map_or(Trend::None, |&it| Trend::of(it)) as u32);
                 lines.push(line);
             }
         }

@@ -21,8 +21,8 @@ pub enum Trend {
 }
 
 impl Trend {
-    pub fn of(method: Option<Method>, compared: Comparison) -> Self {
-        match (comparison::verdict(compared), comparison::trend(method, compared)) {
+    pub fn of(compared: Comparison) -> Self {
+        match (comparison::verdict(compared), comparison::trend(Some(Method::Change), compared)) {
             ("noise", _) => Self::Noise,
             ("slower", _) | ("", comparison::Trend::Worse) => Self::Slower,
             ("faster", _) | ("", comparison::Trend::Better) => Self::Faster,
@@ -82,7 +82,7 @@ impl Verdicts {
             let (verdict, change) =
                 (comparison::verdict(compared), comparison::change(compared, &entry.costs[1]));
             let words = format!("the function's {cost}: {verdict}, {change}");
-            let trend = Trend::of(Some(Method::Change), compared);
+            let trend = Trend::of(compared);
             Some(((name, object, inlined), Verdict { trend, words }))
         };
         let mut verdicts: FxHashMap<_, Verdict> = FxHashMap::default();
