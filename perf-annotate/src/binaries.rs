@@ -37,7 +37,7 @@ impl<'a> Binaries<'a> {
         finder.check_paths().map_err(Error::failed)?;
         finder.learn(Provenance { wants_lines: true, ..Provenance::default() });
         for path in &options.files_from {
-            finder.add_archive(Arc::new(Archive::open(path)?), false);
+            finder.add_files_from(path)?;
         }
         let given =
             Vec::from_iter(options.files_from.iter().filter_map(|it| it.canonicalize().ok()));

@@ -103,8 +103,9 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     pub buildid_dir: Option<PathBuf>,
 
-    /// Also take files from this archive, made by `perf-hists archive` or `perf archive`
-    #[arg(long, value_name = "ARCHIVE")]
+    /// Also use this binary or debug file, those in this folder, or those in this archive, made by
+    /// `perf-hists archive` or `perf archive`
+    #[arg(long, value_name = "PATH")]
     pub files_from: Vec<PathBuf>,
 
     /// Download missing debug files, binaries and sources from these servers

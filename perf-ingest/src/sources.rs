@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hists_core::model::Note;
-use hists_core::objects::{self, Archive, Debuginfod, Finder, Provenance, Search};
+use hists_core::objects::{self, Debuginfod, Finder, Provenance, Search};
 use hists_core::{Error, Result};
 
 use crate::Options;
@@ -52,7 +52,7 @@ pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
         finder.add_archive(Arc::clone(archive), true);
     }
     for path in &options.files_from {
-        finder.add_archive(Arc::new(Archive::open(path)?), false);
+        finder.add_files_from(path)?;
     }
     if let Some(urls) = &options.debuginfod {
         finder.add_debuginfod(Debuginfod::new(urls.as_deref())?);

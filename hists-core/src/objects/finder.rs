@@ -1,12 +1,13 @@
 //! Finds the files that describe a recorded object.
 
 use std::fs;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use super::binary::Placement;
 use super::kallsyms::Kallsyms;
-use super::sources::{Chain, DownloadCache, LiveProcess, LiveProcesses, Place, Stores};
+use super::sources::{Chain, Copies, DownloadCache, LiveProcess, LiveProcesses, Place, Stores};
 use super::{Archive, Binary, Cause, Circumstance, Debuginfod, Origin, Provenance};
 use super::{Search, Unavailable, Wanted, is_jitdump, undeleted};
 use crate::model::ObjectKind;
@@ -54,6 +55,17 @@ impl Finder {
         Arc::make_mut(&mut self.stores).build_id_caches.push(archive.build_id_cache());
         self.is_unpacked |= holds_the_recording;
         self.archives.push(archive);
+    }
+
+    /// Adds what `--files-from` names: an archive, a binary, a debug file, or a folder of files.
+    #[doc(hidden)]
+    pub fn add_files_from(&mut self, path: &Path) -> crate::Result<()> {
+        if Copies::takes(path) {
+            let copies = &mut Arc::make_mut(&mut self.stores).copies;
+            return copies.add(path).map_err(|error| error.at(path.display()));
+        }
+        self.add_archive(Arc::new(Archive::open(path)?), false);
+        Ok(())
     }
 
     /// Puts servers at the end of the chain of sources.
@@ -117,11 +129,13 @@ impl Finder {
     pub fn find(&self, wanted: &Wanted, origin: &Origin) -> Result<Binary, Cause> {
         match wanted.kind {
             ObjectKind::File => self.elf_object(wanted, origin, Placement::FileOffset),
-            ObjectKind::Kernel => {
-                self.kernel(wanted).map_err(|why| self.served(why.into(), &wanted.build_id))
-            }
+            ObjectKind::Kernel => self.kernel(wanted).map_err(|why| {
+                self.served(Cause::from(why).because(Circumstance::Kernel), &wanted.build_id)
+            }),
             ObjectKind::Module => self.module(wanted),
-            ObjectKind::Vdso => Ok(self.vdso(wanted)?),
+            ObjectKind::Vdso => {
+                self.vdso(wanted).map_err(|why| Cause::from(why).because(Circumstance::Vdso))
+            }
             ObjectKind::Jit => self.generated_code(wanted, origin),
             ObjectKind::Other => Err(Unavailable::NoFile.into()),
         }
@@ -147,7 +161,8 @@ impl Finder {
     }
 
     pub(super) fn served(&self, cause: Cause, build_id: &[u8]) -> Cause {
-        Cause { may_be_served: !build_id.is_empty() && self.debuginfod().is_none(), ..cause }
+        let has_build_id = !build_id.is_empty();
+        Cause { has_build_id, may_be_served: has_build_id && self.debuginfod().is_none(), ..cause }
     }
 
     /// No file that was written later can have run.

@@ -50,9 +50,18 @@ impl Finder {
                 in_process().or_else(|| copy_of(&chain, path, build_id)).ok_or(cause)
             }
         };
-        match binary {
+        // Without a build id only the user can vouch for a file, and only if the path had just one.
+        let namesake = || {
+            let given = self.stores.copies.named(path.file_name()).into_iter();
+            let mut files = given.filter_map(|place| Elf::open(place).ok());
+            files.find(Elf::has_code).filter(|_| build_id.is_empty() && !wanted.superseded)
+        };
+        match binary.or_else(|cause| namesake().ok_or(cause)) {
             Ok(binary) => Ok(Binary::from_elf(ElfObject::new(binary, path, chain), placement)),
-            Err(cause) => Err(self.served(self.explained(cause, wanted, origin), build_id)),
+            Err(cause) => {
+                let cause = self.served(self.explained(cause, wanted, origin), build_id);
+                Err(Cause { is_one_of_several: wanted.superseded, ..cause })
+            }
         }
     }
 

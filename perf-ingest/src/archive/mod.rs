@@ -174,7 +174,7 @@ impl List {
             let remedy = match dso.wanted.kind {
                 ObjectKind::Kernel => "give --vmlinux",
                 ObjectKind::Jit => "have the runtime write a jitdump",
-                _ => "give a copy of the file with --symfs",
+                _ => "give the file that ran with --files-from",
             };
             self.add_missing(
                 "code",

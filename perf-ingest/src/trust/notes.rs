@@ -21,7 +21,10 @@ const LISTED_OBJECTS: usize = 5;
 /// A folded function's line has no more of its names.
 const LISTED_NAMES: usize = 8;
 
-const CUTS: [(Truncation, &str); 9] = [
+/// The default of kernel.perf_event_max_stack.
+const USUAL_CHAIN_LIMIT: usize = 127;
+
+const CUTS: [(Truncation, &str); 8] = [
     (
         Truncation::CopyTooSmall,
         "where the recorded copy of the stack ends; record with --call-graph dwarf,65528, or for \
@@ -36,10 +39,6 @@ const CUTS: [(Truncation, &str); 9] = [
         Truncation::CopyIncomplete,
         "at a page of the stack that the kernel could not copy, as it was not yet touched; build \
          with -fno-omit-frame-pointer, and record with --call-graph fp",
-    ),
-    (
-        Truncation::NoBinary,
-        "in code whose file is missing or has changed; give the binaries that ran with --symfs",
     ),
     (
         Truncation::NoUnwindRules,
@@ -103,6 +102,41 @@ fn counted(count: u64, noun: &str) -> String {
 /// A percentage. One that would round to zero must not read as none.
 fn worded(share: f64) -> String {
     if share > 0.0 && share < 0.05 { "under 0.1%".into() } else { format!("{share:.1}%") }
+}
+
+/// With the limit in `--call-graph`, the next recording tells it, and so is checked against it.
+fn cut_by_kernel(limit: usize) -> String {
+    let remedy = match 4 * limit {
+        _ if limit < USUAL_CHAIN_LIMIT => {
+            format!("record with --call-graph fp,{USUAL_CHAIN_LIMIT}")
+        }
+        more => format!(
+            "run `sysctl kernel.perf_event_max_stack={more}`, and record with --call-graph fp,{more}"
+        ),
+    };
+    format!("at the kernel's limit of {limit} frames; {remedy}")
+}
+
+/// A file that only callers are in has no line of its own, so it is named here.
+fn cut_by_missing_files(tally: &TrustCounts) -> String {
+    let mut files = Vec::from_iter(tally.ids.iter().filter_map(|(gap, id)| match gap {
+        UnresolvedReason::Unnamed { object, reason: Some(cause) } if cause.lacks_user_code() => {
+            Some((Reverse(tally.unnamed[id.0 as usize]), object.as_str(), cause))
+        }
+        _ => None,
+    }));
+    files.sort_by_key(|&(samples, object, _)| (samples, object));
+    let names = Vec::from_iter(files.iter().take(LISTED_OBJECTS).map(|file| file.1)).join(", ");
+    let more = if files.len() > LISTED_OBJECTS { ", ..." } else { "" };
+    match files.first() {
+        Some((_, _, cause)) => {
+            format!(
+                "in code whose file is missing or has changed ({names}{more}); {}",
+                cause.remedy()
+            )
+        }
+        None => "in code that has no file; record with --call-graph fp".into(),
+    }
 }
 
 impl Notes {
@@ -234,7 +268,7 @@ impl Notes {
                 counted(rest.iter().filter(|gap| gap.0 > 0).count() as u64, "other object");
             let text = format!(
                 "{share:.1}% of the samples have no name in {objects}; \
-                 list them with perf-collapse -s dso,sym"
+                 list them with --sort dso,sym"
             );
             self.add("unresolved", severe, text);
         }
@@ -286,13 +320,16 @@ impl Notes {
         }
     }
 
-    fn on_stacks(&mut self, TrustCounts { faults, .. }: &TrustCounts) {
+    fn on_stacks(&mut self, tally: &TrustCounts) {
+        let faults = &tally.faults;
         let (at_limit, limit) = if faults.beyond_limit { (0, 0) } else { faults.at_limit };
-        let by_kernel = format!(
-            "at the kernel's limit of {limit} frames; raise the sysctl kernel.perf_event_max_stack"
-        );
+        let (by_kernel, by_files) = (cut_by_kernel(limit), cut_by_missing_files(tally));
+        let worded_here = [
+            (at_limit, by_kernel.as_str()),
+            (faults.cuts[Truncation::NoBinary as usize], by_files.as_str()),
+        ];
         let cuts = CUTS.map(|(cut, why)| (faults.cuts[cut as usize], why));
-        let cuts = || [(at_limit, by_kernel.as_str())].into_iter().chain(cuts);
+        let cuts = || worded_here.into_iter().chain(cuts);
         let severe = self.percent(cuts().map(|cut| cut.0).sum()) >= SEVERE_CUT;
         for (count, why) in cuts() {
             let share = self.percent(count);

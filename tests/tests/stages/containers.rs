@@ -34,7 +34,8 @@ fn an_upgraded_file_is_read_from_its_process_while_that_lives() {
     drop(running);
     let (names, outcome) = ingested(&scratch, "perf.data");
     assert_eq!(names, ["?"]);
-    outcome.says("deleted or upgraded while it ran").says("give the old file with --symfs");
+    outcome.says("deleted or upgraded while it ran").says("its own name, with --files-from");
+    assert_eq!(ingested(&scratch, "--files-from old/$PWD/prog perf.data").0, ["hot"]);
     assert_eq!(ingested(&scratch, "--symfs old perf.data").0, ["hot"]);
 }
 
@@ -187,9 +188,11 @@ fn without_build_ids_a_copied_recording_gets_no_names_from_a_rebuild() {
     save(&scratch, &mut recording);
     let (names, outcome) = ingested(&scratch, "perf.data");
     assert_eq!(names, ["?"]);
-    outcome.says("it has another inode").says("--symfs=/");
+    outcome.says("it has another inode").says("its own name, with --files-from");
     scratch.run("cp old prog").succeeds();
-    assert_eq!(ingested(&scratch, "--symfs=/ perf.data").0, ["hot"]);
+    for vouching in ["--files-from prog", "--symfs=/"] {
+        assert_eq!(ingested(&scratch, &format!("{vouching} perf.data")).0, ["hot"]);
+    }
 }
 
 #[test]

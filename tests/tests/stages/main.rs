@@ -47,6 +47,7 @@ mod parquet;
 mod pictures;
 mod pprof_input;
 mod recordings;
+mod remedies;
 mod scanning;
 mod script;
 mod script_input;

@@ -2,6 +2,7 @@
 //!
 //! Nothing here judges a file. A source only offers candidates, which the caller must verify.
 
+mod copies;
 mod debuginfod;
 mod place;
 mod process;
@@ -10,6 +11,7 @@ mod tarball;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use copies::Copies;
 pub use debuginfod::{Artifact, Debuginfod, DownloadCache};
 pub use place::{Contents, Place};
 pub use process::{LiveProcess, LiveProcesses, inode_as_mapped, is_mounted_here, uptime};
@@ -20,6 +22,7 @@ const DEBUG_FOLDER: &str = "/usr/lib/debug";
 /// The sources that file things under build ids, and so serve every process alike.
 #[derive(Clone, Default)]
 pub struct Stores {
+    pub copies: Copies,
     /// Folders in the layout of perf's build-id cache.
     pub build_id_caches: Vec<Place>,
     pub downloads: Option<DownloadCache>,
@@ -55,12 +58,14 @@ impl Chain {
     /// Where a binary is filed under its build id.
     pub fn binaries_by_id(&self, build_id: &[u8]) -> Vec<Place> {
         let downloaded = self.downloaded(build_id, Artifact::Executable);
-        self.cached(build_id, "elf").into_iter().chain(downloaded).collect()
+        let given = self.stores.copies.binaries_with_id(build_id).into_iter();
+        given.chain(self.cached(build_id, "elf")).chain(downloaded).collect()
     }
 
     /// Where a debug file is filed under its build id.
     pub fn debug_files_by_id(&self, build_id: &[u8]) -> Vec<Place> {
-        let mut places = self.cached(build_id, "debug");
+        let mut places = self.stores.copies.with_id(build_id);
+        places.extend(self.cached(build_id, "debug"));
         places.extend(installed_debug_files(build_id).flat_map(|path| self.rooted(&path)));
         places.extend(self.downloaded(build_id, Artifact::DebugInfo));
         places
@@ -71,7 +76,8 @@ impl Chain {
         let folder = binary.parent().unwrap_or(binary);
         let folders = [folder.into(), folder.join(".debug"), in_debug_folder(folder)];
         let beside = folders.iter().flat_map(|folder| self.rooted(&folder.join(link)));
-        [Place::on_host(link)].into_iter().chain(beside).collect()
+        let given = self.stores.copies.named(link.file_name());
+        given.into_iter().chain([Place::on_host(link)]).chain(beside).collect()
     }
 
     /// Where a debug file is filed under the path of its binary.
