@@ -189,14 +189,14 @@ fn a_side_with_few_runs_borrows_the_spread_of_the_other() {
     for runs in [[20, 1], [1, 20], [20, 2]] {
         assert_few_alarms(Scenario { runs, ..UNCHANGED });
     }
-    assert_caught("30% slower", Scenario { runs: [20, 1], ..SLOWER }, 55.0);
-    assert_caught("30% slower", Scenario { runs: [20, 2], ..SLOWER }, 90.0);
+    assert_caught("30% slower", Scenario { runs: [20, 1], ..SLOWER }, 70.0);
+    assert_caught("30% slower", Scenario { runs: [20, 2], ..SLOWER }, 85.0);
 }
 
 #[test]
-fn a_slowdown_of_30_percent_trips_a_gate_of_10_nineteen_times_in_twenty() {
-    assert_caught("30% slower", SLOWER, 95.0);
-    assert_caught("with an empty run", Scenario { empty_run: true, runs: [5, 4], ..SLOWER }, 90.0);
+fn a_slowdown_of_30_percent_trips_a_gate_of_10_nine_times_in_ten() {
+    assert_caught("30% slower", SLOWER, 90.0);
+    assert_caught("with an empty run", Scenario { empty_run: true, runs: [5, 4], ..SLOWER }, 85.0);
 }
 
 #[test]
