@@ -118,6 +118,13 @@ fn doubt_the_pass(profile: &Profile, report: &Report, limit: f64) -> Result<()> 
         return Err(Error::failed(format!("the gate cannot judge: {}", note.text)));
     }
     for section in &report.sections {
+        if let Some(share) = cut_before_the_gate(report, section) {
+            stage::warn(format!(
+                "the gate did not see entries with {share:.0}% of {}; leave out --top, \
+                 --top-each and --percent-limit",
+                section.name
+            ));
+        }
         for (side, &total) in (1..).zip(&section.comparisons) {
             if total.value.is_some_and(|change| change > limit) {
                 stage::warn(format!(
@@ -131,6 +138,18 @@ fn doubt_the_pass(profile: &Profile, report: &Report, limit: f64) -> Result<()> 
         }
     }
     Ok(())
+}
+
+/// The share of a later side that perf-sort has cut away, if an offender may have been in it.
+fn cut_before_the_gate(report: &Report, section: &Section) -> Option<f64> {
+    let only_specks = report.layout.percent_limit.is_some_and(|limit| limit <= REAL_WEIGHT);
+    let cut = |side: usize| {
+        let entries = section.entries.iter().filter(|entry| !report.is_group(entry));
+        let seen = entries.fold(0, |sum, entry| entry.costs[side].period.saturating_add(sum));
+        percent(section.selected[side].period.saturating_sub(seen), section.totals[side].period)
+    };
+    let most = (1..section.series.len()).map(cut).fold(0.0, f64::max);
+    (most >= REAL_WEIGHT && !(only_specks && report.layout.top.is_none())).then_some(most)
 }
 
 /// Names the regressions, and fails if there are any.

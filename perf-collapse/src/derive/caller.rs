@@ -33,7 +33,9 @@ fn caller(row: &Row, tables: &Tables) -> Option<LocationId> {
         let symbol = tables.locations[frame].symbol;
         symbol == sampled || !tables.symbols[symbol].inlined
     };
+    let symbol_of = |frame: LocationId| &tables.symbols[tables.locations[frame].symbol];
     let mut frames = tables.frames(row.stack);
-    frames.find(has_self)?;
-    frames.next()
+    let own = *symbol_of(frames.find(has_self)?);
+    // GCC may inline a function's first lines, which then call the rest of it.
+    frames.find(|&frame| !(symbol_of(frame).inlined && symbol_of(frame).name == own.name))
 }

@@ -32,6 +32,9 @@ fn frames_inlined_into_the_sampled_function_are_not_its_callers() {
     let stack = format!(r#"[{},"sampled",{},"main"]"#, inlined("inner"), inlined("outer"));
     scratch.write("in", format!(r#"{{"type":"row","stack":{stack}}}"#));
     assert_eq!(table(&scratch, "in -s sym,caller", "", ""), ["100.00% [.] sampled outer"]);
+    let split = format!(r#"["sampled",{},"main"]"#, inlined("sampled"));
+    scratch.write("in", format!(r#"{{"type":"row","stack":{split}}}"#));
+    assert_eq!(table(&scratch, "in -s sym,caller", "", ""), ["100.00% [.] sampled main"]);
 }
 
 #[test]

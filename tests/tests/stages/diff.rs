@@ -180,3 +180,15 @@ fn top_each_keeps_every_group() {
         ["100.00% +0.00% app", "30.00% +25.00% [.] hash"]
     );
 }
+
+#[test]
+fn a_gate_behind_a_cut_says_what_it_did_not_see() {
+    let scratch = Scratch::new();
+    scratch.write("old", "parse 9000\nhash 1000\n").write("new", "parse 6000\nhash 2000\n");
+    let gate = |new: &str, cut: &str| {
+        scratch.run(&format!("perf-hists diff old {new} --max-regression 10 {cut}"))
+    };
+    gate("new", "").exits(3);
+    gate("new", "--top 1").succeeds().says("did not see entries with 25%");
+    assert_eq!(gate("old", "--children").succeeds().stderr, "");
+}
