@@ -48,6 +48,8 @@ mod pictures;
 mod pprof_input;
 mod recordings;
 mod remedies;
+mod release_archive;
+mod released_streams;
 mod scanning;
 mod script;
 mod script_input;
