@@ -11,6 +11,29 @@ use crate::pipeline;
 
 const PARANOID: &str = "/proc/sys/kernel/perf_event_paranoid";
 
+/// The flags of `perf-hists record`, which may stand among perf's options.
+pub const OWN_FLAGS: [&str; 3] = ["pipeline", "wall", "spans"];
+
+/// The words before the command, whose own options must not be taken for perf's.
+pub fn perfs_options(words: &[OsString]) -> &[OsString] {
+    let mut may_be_value = false;
+    let is_option = |word: &&OsString| {
+        let word = word.to_string_lossy();
+        let is_option = word != "--" && (may_be_value || word.starts_with('-'));
+        may_be_value = word.starts_with('-') && may_take_next_word(&word);
+        is_option
+    };
+    &words[..words.iter().take_while(is_option).count()]
+}
+
+/// Each perf has more long options, so any may. Of letters, the first with a value takes the rest.
+fn may_take_next_word(option: &str) -> bool {
+    match option.strip_prefix("--") {
+        Some(name) => !name.contains('=') && !OWN_FLAGS.contains(&name),
+        None => option.find(|letter| "cCDeFGjkmoprtu".contains(letter)) == Some(option.len() - 1),
+    }
+}
+
 /// The words of a `perf record` that writes each sample to a pipe as soon as it has it.
 pub fn to_pipe(options: &[OsString]) -> Vec<OsString> {
     let start = ["perf", "record", "--no-buffering", "--output=-"].map(OsString::from);
@@ -35,7 +58,7 @@ pub fn not_started(error: io::Error) -> Error {
 
 /// Why perf, started with these words, ended as it did.
 pub fn failure(words: &[OsString], status: ExitStatus) -> Error {
-    let mut options = words.iter().take_while(|word| *word != "--");
+    let mut options = perfs_options(&words[2..]).iter();
     let is_system_wide = options.any(|word| word == "-a" || word == "--all-cpus");
     if !is_refused(is_system_wide) {
         return Error::failed(format!(
@@ -86,6 +109,27 @@ impl Recorder {
                 Err(failure(&self.words, status))
             }
             _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_options_end_where_the_command_starts() {
+        for (line, options) in [
+            ("-g ./app -o out", 1),
+            ("-e cycles python3 -m json.tool", 2),
+            ("-gF 99 -ecycles sh -c true", 3),
+            ("--freq=99 --wall ./app --wall", 2),
+            ("--call-graph fp -o - -p 12", 6),
+            ("-a -- sleep 1", 1),
+            ("./app -F", 0),
+        ] {
+            let words = Vec::from_iter(line.split(' ').map(OsString::from));
+            assert_eq!(perfs_options(&words).len(), options, "{line}");
         }
     }
 }

@@ -5,6 +5,8 @@ use std::process::{Command, Stdio};
 
 use hists_core::stage;
 
+use crate::recorder::perfs_options;
+
 /// Every switch and every call takes a copy of the stack, so those are smaller than a sample's.
 pub const STACK_BYTES: u64 = 16384;
 
@@ -15,10 +17,6 @@ pub const CLOCK: &str = "--event=cpu-clock/freq=";
 
 const SCHEDULER: &str = "--event=sched:sched_switch,sched:sched_waking/call-graph=no/";
 const SWITCH_STACKS: &str = "--event=context-switches/period=1/";
-
-/// perf's usual options whose value is a word of its own. Any other such word starts the command.
-const TAKE_VALUES: &str = "-p --pid -t --tid -u --uid -o --output -e --event -m --mmap-pages \
-                           -C --cpu -D --delay -G --cgroup --call-graph";
 
 /// The best that the user may record. It takes any rate out of `options` and gives that to the
 /// clock alone, as it would otherwise thin out the switches too.
@@ -43,17 +41,15 @@ pub fn for_wall(options: &mut Vec<OsString>, usual_hertz: u64) -> Vec<OsString> 
 /// Removes each `-F` before the command, and returns the last one's value.
 fn take_rate(options: &mut Vec<OsString>) -> Option<String> {
     let (mut rate, mut position) = (None, 0);
-    while let Some(word) = options.get(position).filter(|word| *word != "--") {
+    while let Some(word) = perfs_options(options).get(position) {
         let word = word.to_string_lossy().into_owned();
         if matches!(&*word, "-F" | "--freq") && position + 1 < options.len() {
             rate = options.drain(position..position + 2).next_back();
         } else if let Some(value) = word.strip_prefix("--freq=").or(word.strip_prefix("-F")) {
             options.remove(position);
             rate = Some(value.into());
-        } else if word.starts_with('-') {
-            position += 1 + usize::from(TAKE_VALUES.split(' ').any(|option| option == word));
         } else {
-            break;
+            position += 1;
         }
     }
     rate.map(|rate| rate.to_string_lossy().into_owned())

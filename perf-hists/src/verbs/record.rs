@@ -11,6 +11,7 @@ use hists_core::{Error, Result, stage};
 use rustix::process::{Resource, geteuid, getrlimit};
 
 use crate::inputs::DEFAULT_PATH;
+use crate::recorder::{OWN_FLAGS, perfs_options};
 use crate::{pipeline, recorder, wait_events};
 
 /// The most of a stack that the kernel copies. Each sample takes this much, whatever it holds.
@@ -51,7 +52,7 @@ pub fn command() -> Command {
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let mut given: Vec<OsString> =
         matches.get_many("words").into_iter().flatten().cloned().collect();
-    let [is_only_printed, wall, spans] = ["pipeline", "wall", "spans"].map(|name| {
+    let [is_only_printed, wall, spans] = OWN_FLAGS.map(|name| {
         let own = perfs_options(&given).iter().position(|word| *word == *format!("--{name}"));
         own.map(|at| given.remove(at)).is_some() || matches.get_flag(name)
     });
@@ -82,12 +83,6 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
 
 fn is_call_graph(word: &OsString) -> bool {
     word.as_encoded_bytes().starts_with(b"--call-graph")
-}
-
-/// The words before the command. Without a `--` between them, the command counts too.
-fn perfs_options(words: &[OsString]) -> &[OsString] {
-    let has_options = words.first().is_some_and(|word| word.as_encoded_bytes().starts_with(b"-"));
-    words.split(|word| word == "--").next().filter(|_| has_options).unwrap_or_default()
 }
 
 /// Our options, but for those about which the user has said something.
