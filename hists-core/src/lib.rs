@@ -36,6 +36,8 @@ mod error;
 #[doc(hidden)]
 pub mod flow;
 #[doc(hidden)]
+pub mod index;
+#[doc(hidden)]
 pub mod listing;
 pub mod model;
 #[cfg(feature = "objects")]

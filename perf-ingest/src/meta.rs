@@ -9,9 +9,10 @@ use time::OffsetDateTime;
 
 use crate::Options;
 use crate::column_choice::ColumnChoice;
-use crate::convert::{MAX_FRAMES, Settings};
+use crate::convert::{Addresses, MAX_FRAMES, Settings};
 use crate::durations::Question;
-use crate::format::{Attribute, Mmap, Mode};
+use crate::format::{Attribute, Field, Mmap, Mode};
+use crate::hardware;
 use crate::input::Scanner;
 
 pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
@@ -24,6 +25,8 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
             Some(_) => Some(vec!["cgroup".into()]),
             None => options.columns.clone(),
         }),
+        addresses: addresses(scanner, options),
+        timeless: options.timeless,
         labels_addresses: false,
         labels_fields: options.plain_columns,
         demangle: !options.no_demangle,
@@ -41,6 +44,20 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
             "aarch64" | "arm64" => Some(Architecture::Aarch64),
             _ => None,
         },
+    }
+}
+
+fn addresses(scanner: &Scanner, options: &Options) -> Addresses {
+    let has_data = hardware::wants_data(&ColumnChoice(options.columns.clone()))
+        && scanner.events.any(|attribute| attribute.has(Field::Address));
+    // The ends of branches, and variables, are locations too.
+    if has_data || scanner.events.any(Attribute::has_branch_stacks) {
+        return Addresses::All;
+    }
+    match &options.addresses_of {
+        Some(function) => Addresses::Of(function.clone()),
+        None if options.by_function => Addresses::Unnamed,
+        None => Addresses::All,
     }
 }
 

@@ -10,6 +10,8 @@ Examples:
   perf record -g -o - -p 1234 | perf-ingest --interval 2s | perf-collapse --decay | perf-sort | perf-render
   perf-ingest perf.data | perf-collapse | perf-sort | perf-render";
 
+const NEED_ADDRESSES: [&str; 2] = ["srcline", "virtual_addresses"];
+
 /// Reads a perf recording and writes one row for each sample, with names resolved
 #[derive(Clone, Debug, Default, Parser)]
 #[command(name = "perf-ingest", version, after_help = EXAMPLES)]
@@ -58,6 +60,18 @@ pub struct Options {
     /// Keep only the innermost N frames of each stack; 0 drops stacks, which is fastest
     #[arg(long, value_name = "N")]
     pub max_stack: Option<usize>,
+
+    /// Give all addresses of a function one location, which is faster; it cannot be annotated then
+    #[arg(long, conflicts_with_all = NEED_ADDRESSES)]
+    pub by_function: bool,
+
+    /// Keep single addresses only in this function, which is faster if nothing else is annotated
+    #[arg(long, value_name = "FUNCTION", conflicts_with_all = NEED_ADDRESSES)]
+    pub addresses_of: Option<String>,
+
+    /// Leave out each sample's time and processor, and merge neighbours that agree, which is faster
+    #[arg(long, conflicts_with_all = ["wall", "spans", "time_order"])]
+    pub timeless: bool,
 
     /// Leave C++ and Rust names mangled
     #[arg(long)]

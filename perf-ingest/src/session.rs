@@ -14,7 +14,7 @@ use hists_core::{Error, Result, stage};
 
 use crate::archive::Plan;
 use crate::column_choice::ColumnChoice;
-use crate::convert::{Converter, SampleFields, Settings, World};
+use crate::convert::{Converter, DecodeContext, SampleFields, Settings};
 use crate::durations::{Durations, Question};
 use crate::format::Change;
 use crate::input::{Chunk, DataFile, Recording, Scanner, Step};
@@ -226,13 +226,13 @@ impl Session<'_> {
         let mut batches = batches.into_iter().enumerate().peekable();
         let goes_on = |&(number, _): &_| number == 0 || self.is_pipe || !stage::interrupted();
         let due = std::iter::from_fn(|| batches.next_if(goes_on)).map(|(_, batch)| batch);
-        let world = World {
+        let context = DecodeContext {
             scanner: &self.scanner,
             machine: &self.machine,
             settings: &settings,
             fields: &self.fields,
         };
-        self.converter.convert(due, world, |batch| {
+        self.converter.convert(due, context, |batch| {
             release_pages(batch);
             self.horizon.advance(batch);
             self.converted_bytes += batch.iter().map(|chunk| chunk.bytes.len() as u64).sum::<u64>();
@@ -299,7 +299,7 @@ impl Session<'_> {
         let run = &mut output.profile.meta.runs[0];
         run.lost_samples = incidents.lost_samples - self.reported_lost;
         self.reported_lost = incidents.lost_samples;
-        run.notes = trust::notes(incidents, &output.tally);
+        run.notes = trust::notes(incidents, &output.trust);
         if let Some(durations) = &mut output.durations {
             durations.conclude(moment, ending);
             run.notes.extend(durations.notes());
@@ -313,7 +313,7 @@ impl Session<'_> {
         self.release(u64::MAX, 0)?;
         self.progress.finish();
         let is_empty =
-            self.converter.output.tally.is_empty() && Question::of(self.options).is_none();
+            self.converter.output.trust.is_empty() && Question::of(self.options).is_none();
         let notes = self.conclude(u64::MAX, Ending::End);
         if is_empty {
             let text = "the recording has no samples; record for longer, or at a higher rate (-F)";

@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use clap::{ColorChoice, Parser};
+use hists_core::engine::FrameKey;
 use hists_core::report::Field;
 
 use crate::call_graph_option::{CallGraphOption, NOT_GIVEN, Style};
@@ -229,6 +230,14 @@ impl Options {
         match self.format() {
             Format::Table => self.browses() || has_graphs,
             format => !matches!(format, Format::Csv),
+        }
+    }
+
+    /// Whether the output has nothing finer than entries, and the functions of their stacks.
+    pub fn shows_only_functions(&self) -> bool {
+        match self.format() {
+            Format::Table => !self.browses() && self.call_graph.key == FrameKey::Function,
+            format => matches!(format, Format::Csv | Format::Folded),
         }
     }
 }

@@ -1,19 +1,22 @@
 //! Children: each row is charged once to each distinct entry on its stack.
 //!
-//! Walking every stack in full would cost rows times depth. Instead one path is kept, and moved
-//! from each row's stack to the next. Cost gathers at the path's end, and a frame is charged when
-//! it leaves the path. Rows that were sampled close together share most of their stacks, so the
-//! work is about one step for each node of the stack tree.
+//! Cost gathers at the end of a [`StackPath`], and a frame is charged when it leaves the path.
+
+use rayon::prelude::*;
 
 use super::classify::{Classifier, ContextId, PlaceId};
-use super::tally::Tally;
+use super::stack_path::StackPath;
 use crate::model::{Id, StackId};
+
+/// The rows of one worker's task. The order of the charges depends on it, so it is fixed.
+const TASK_ROWS: usize = 32 << 10;
 
 /// A row whose stack is to be walked.
 #[derive(Clone, Copy)]
 pub(super) struct Descent {
     pub context: ContextId,
-    pub lane: u32,
+    /// The position of the row's series in its section.
+    pub position: u32,
     pub row: u32,
 }
 
@@ -27,6 +30,7 @@ pub(super) struct Beneath {
 }
 
 impl Beneath {
+    #[inline]
     fn add(&mut self, other: Self) {
         self.samples += other.samples;
         self.period += other.period;
@@ -34,115 +38,128 @@ impl Beneath {
     }
 }
 
+/// What some rows add to the Children of an entry.
+pub(super) struct Charge {
+    pub context: ContextId,
+    pub position: u32,
+    pub place: PlaceId,
+    pub beneath: Beneath,
+}
+
+/// The outcome of one task.
+#[derive(Default)]
+pub(super) struct Charges {
+    pub charges: Vec<Charge>,
+    /// The rows that are selected only by way of a caller.
+    pub passing: Vec<Descent>,
+}
+
 struct Frame {
-    node: StackId,
     /// Its place, if it is the outermost frame there. Recursion must count once.
     charges: Option<PlaceId>,
     beneath: Beneath,
 }
 
-/// A set of small integers, dense enough to stay in the cache.
-#[derive(Default)]
-struct Bits(Vec<u64>);
+/// The sums by place of rows that have one context and one series.
+struct Sums {
+    beneath: Vec<Beneath>,
+    is_charged: Vec<bool>,
+    charged: Vec<PlaceId>,
+}
 
-impl Bits {
-    fn contains(&self, id: impl Id) -> bool {
-        self.0.get(id.index() / 64).is_some_and(|word| word >> (id.index() % 64) & 1 == 1)
-    }
-
-    fn flip(&mut self, id: impl Id) {
-        let word = id.index() / 64;
-        if word >= self.0.len() {
-            self.0.resize(word + 1, 0);
+impl Sums {
+    #[inline]
+    fn add(&mut self, place: PlaceId, beneath: Beneath) {
+        self.beneath[place.index()].add(beneath);
+        if !std::mem::replace(&mut self.is_charged[place.index()], true) {
+            self.charged.push(place);
         }
-        self.0[word] ^= 1 << (id.index() % 64);
     }
 }
 
-#[derive(Default)]
-struct Path {
-    frames: Vec<Frame>,
-    nodes: Bits,
-    places: Bits,
-    /// How many frames charge a place.
+struct Walker<'a> {
+    classifier: &'a Classifier<'a>,
+    path: StackPath<'a, Frame>,
+    is_on_path: Vec<bool>,
+    /// How many frames of the path charge a place.
     charging: usize,
-    ahead: Vec<StackId>,
+    sums: Sums,
 }
 
-impl Path {
-    fn move_to(
-        &mut self,
-        stack: StackId,
-        of: &Descent,
-        classifier: &mut Classifier<'_>,
-        tally: &mut Tally,
-    ) {
-        let stacks = &classifier.profile.tables.stacks;
-        let mut shared = stack;
-        while shared != StackId::EMPTY && !self.nodes.contains(shared) {
-            self.ahead.push(shared);
-            shared = stacks[shared].caller;
-        }
-        while let Some(Frame { node, charges, beneath }) =
-            self.frames.pop_if(|frame| frame.node != shared)
-        {
+impl<'a> Walker<'a> {
+    fn new(classifier: &'a Classifier<'a>) -> Self {
+        let places = classifier.place_count();
+        let sums = Sums {
+            beneath: vec![Beneath::default(); places],
+            is_charged: vec![false; places],
+            charged: Vec::new(),
+        };
+        let path = StackPath::new(classifier.profile.tables.stacks.items());
+        Self { classifier, path, is_on_path: vec![false; places], charging: 0, sums }
+    }
+
+    fn move_to(&mut self, stack: StackId) {
+        let Self { classifier, path, is_on_path, charging, sums } = self;
+        path.aim_at(stack);
+        path.leave(|Frame { charges, beneath }, caller| {
             let beneath = Beneath { depth: beneath.depth + 1, ..beneath };
-            self.nodes.flip(node);
             if let Some(place) = charges {
-                self.places.flip(place);
-                self.charging -= 1;
-                tally.add_children(of, place, beneath);
+                is_on_path[place.index()] = false;
+                *charging -= 1;
+                sums.add(place, beneath);
             }
-            if let Some(caller) = self.frames.last_mut() {
+            if let Some(caller) = caller {
                 caller.beneath.add(beneath);
             }
-        }
-        while let Some(node) = self.ahead.pop() {
-            let charges = classifier
-                .place(stacks[node].location)
-                .filter(|&place| !self.places.contains(place));
-            if let Some(place) = charges {
-                self.places.flip(place);
-                self.charging += 1;
+        });
+        path.enter(|location, _| {
+            let place = classifier.known_place(location);
+            let charges =
+                place.filter(|place| !std::mem::replace(&mut is_on_path[place.index()], true));
+            *charging += usize::from(charges.is_some());
+            Frame { charges, beneath: Beneath::default() }
+        });
+    }
+
+    fn walk(&mut self, descents: &[Descent]) -> Charges {
+        let (rows, mut outcome) = (&self.classifier.profile.rows.rows, Charges::default());
+        for alike in descents.chunk_by(|a, b| (a.context, a.position) == (b.context, b.position)) {
+            for descent in alike {
+                let row = &rows[descent.row as usize];
+                self.move_to(row.stack);
+                let own = Beneath { samples: row.count, period: row.period, depth: 0 };
+                if let Some(innermost) = self.path.innermost() {
+                    innermost.beneath.add(own);
+                }
+                match self.classifier.known_place(row.location) {
+                    Some(place) => {
+                        // The sampled address need not be on the stack. If it is, the path charges it.
+                        let own =
+                            if self.is_on_path[place.index()] { Beneath::default() } else { own };
+                        self.sums.add(place, Beneath { depth: self.path.depth() as u32, ..own });
+                    }
+                    None if self.charging > 0 => outcome.passing.push(*descent),
+                    None => {}
+                }
             }
-            self.nodes.flip(node);
-            self.frames.push(Frame { node, charges, beneath: Beneath::default() });
+            self.move_to(StackId::EMPTY);
+            let Descent { context, position, .. } = alike[0];
+            let Sums { beneath, is_charged, charged } = &mut self.sums;
+            outcome.charges.extend(charged.drain(..).map(|place| {
+                is_charged[place.index()] = false;
+                let beneath = std::mem::take(&mut beneath[place.index()]);
+                Charge { context, position, place, beneath }
+            }));
         }
+        outcome
     }
 }
 
-/// Adds Children to `tally`. It returns the rows that are selected only by way of a caller.
-pub(super) fn charge(
-    classifier: &mut Classifier<'_>,
-    tally: &mut Tally,
-    mut descents: Vec<Descent>,
-) -> Vec<Descent> {
+/// What the rows add to Children. An entry may be charged by several tasks.
+pub(super) fn charge(classifier: &mut Classifier<'_>, mut descents: Vec<Descent>) -> Vec<Charges> {
+    descents.sort_by_key(|descent| (descent.context, descent.position));
     let rows = &classifier.profile.rows.rows;
-    let (mut path, mut passing) = (Path::default(), Vec::new());
-    descents.sort_by_key(|descent| (descent.context, descent.lane));
-    for alike in descents.chunk_by(|a, b| (a.context, a.lane) == (b.context, b.lane)) {
-        for descent in alike {
-            let row = &rows[descent.row as usize];
-            path.move_to(row.stack, descent, classifier, tally);
-            let own = Beneath { samples: row.count, period: row.period, depth: 0 };
-            if let Some(innermost) = path.frames.last_mut() {
-                innermost.beneath.add(own);
-            }
-            match classifier.place(row.location) {
-                Some(place) => {
-                    // The sampled address need not be on the stack. If it is, the path charges it.
-                    let own = if path.places.contains(place) { Beneath::default() } else { own };
-                    tally.add_children(
-                        descent,
-                        place,
-                        Beneath { depth: path.frames.len() as u32, ..own },
-                    );
-                }
-                None if path.charging > 0 => passing.push(*descent),
-                None => {}
-            }
-        }
-        path.move_to(StackId::EMPTY, &alike[0], classifier, tally);
-    }
-    passing
+    classifier.classify_frames(descents.iter().map(|descent| rows[descent.row as usize].stack));
+    let classifier = &*classifier;
+    descents.par_chunks(TASK_ROWS).map_init(|| Walker::new(classifier), Walker::walk).collect()
 }

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::values::Values;
+use super::stack_path::StackPath;
+use super::values::{ByFunction, Values};
 use super::weigher::Weigher;
 use crate::Result;
 use crate::model::*;
@@ -101,6 +102,8 @@ impl<'a, I: Id> Half<'a, I> {
 
 const NOT_YET: u32 = u32::MAX;
 const REJECTED: u32 = u32::MAX - 1;
+/// Walking to a stack takes about as long as classifying so many locations.
+const FRAMES_PER_STACK: usize = 16;
 
 pub(super) struct Classifier<'a> {
     pub profile: &'a Profile,
@@ -114,6 +117,10 @@ pub(super) struct Classifier<'a> {
     last_context: Option<(RowFacts, Option<ContextId>)>,
     /// By location: a place, [`NOT_YET`] or [`REJECTED`]. Stack walks keep it in the cache.
     place_of: Vec<u32>,
+    /// Whether no location is [`NOT_YET`].
+    knows_all_places: bool,
+    /// Unless the query tells the addresses of a function apart.
+    place_of_function: Option<ByFunction<Option<PlaceId>>>,
     /// By location. Unlike the locations themselves, these fit in the cache.
     pub levels: Vec<Level>,
     weigher: Weigher<'a>,
@@ -122,7 +129,11 @@ pub(super) struct Classifier<'a> {
 impl<'a> Classifier<'a> {
     pub fn new(profile: &'a Profile, query: &'a Query) -> Result<Self> {
         let meta = &profile.meta;
+        let selected = query.selections.iter().map(|selection| &selection.key);
+        let has_offsets = query.keys.iter().chain(selected).any(|&key| key == Key::SymbolOffset);
         Ok(Self {
+            knows_all_places: false,
+            place_of_function: (!has_offsets).then(|| ByFunction::new(&profile.tables)),
             profile,
             query,
             values: Values::new(profile, query)?,
@@ -184,7 +195,37 @@ impl<'a> Classifier<'a> {
             self.place_of[location.index()] =
                 self.classify_location(location).map_or(REJECTED, |id| id.0);
         }
+        self.known_place(location)
+    }
+
+    /// The place of a location that has been classified.
+    #[inline]
+    pub fn known_place(&self, location: LocationId) -> Option<PlaceId> {
         Some(self.place_of[location.index()]).filter(|&place| place != REJECTED).map(PlaceId)
+    }
+
+    /// How many places there are so far.
+    pub fn place_count(&self) -> usize {
+        self.places.seen.len()
+    }
+
+    /// Classifies at least the frames of `stacks`, so that workers can share the classifier.
+    pub fn classify_frames(&mut self, stacks: impl ExactSizeIterator<Item = StackId>) {
+        if self.knows_all_places {
+            return;
+        }
+        // A name in a selection must not count as matched by a frame of some other row.
+        if self.places.tests.is_empty() && stacks.len() >= self.place_of.len() / FRAMES_PER_STACK {
+            (0..self.place_of.len()).for_each(|location| _ = self.place(LocationId::at(location)));
+            self.knows_all_places = true;
+            return;
+        }
+        let mut path = StackPath::new(self.profile.tables.stacks.items());
+        for stack in stacks {
+            path.aim_at(stack);
+            path.leave(|(), _| ());
+            path.enter(|location, _| _ = self.place(location));
+        }
     }
 
     #[inline(never)]
@@ -192,8 +233,14 @@ impl<'a> Classifier<'a> {
         let tables = &self.profile.tables;
         let location =
             Some(&tables.locations[id]).filter(|location| location.level != Level::Guest)?;
-        let path = tables.objects[location.object].path;
-        self.places.classify(self.profile, path, |key| self.values.of_location(key, id))
+        let mut classify = || {
+            let path = tables.objects[location.object].path;
+            self.places.classify(self.profile, path, |key| self.values.of_location(key, id))
+        };
+        match &mut self.place_of_function {
+            Some(known) => known.get_or_insert_with(location, classify),
+            None => classify(),
+        }
     }
 
     /// An entry's values, in the order of the query's keys.

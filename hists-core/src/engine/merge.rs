@@ -1,72 +1,87 @@
 //! Merging the rows that agree in everything but their cost.
 //!
-//! This is the loop that sees every sample. Rows come in long runs from one thread, so each thread
-//! has a small table of its own, which stays in the cache while the run lasts.
+//! This is the loop that sees every sample. Its cost is in cache misses, one in the index and one
+//! at the merged row, so rows are taken in groups whose misses overlap.
 
+use std::hint::black_box;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::row_index::{RowHash, RowIndex};
 use crate::model::*;
 use crate::{Error, Result};
 
-/// What rows have in common with their neighbours, unless they have columns or keep their time.
-type RowContext = (LabelsId, i32, u64);
-
-/// What tells the rows of one [`Bucket`] apart. The number stands for a [`RowContext`].
-type CodeKey = (LocationId, StackId, BranchesId, u32);
-
-/// So many additions wait, to be made in one loop in which their cache misses overlap.
-const PENDING: usize = 512;
+const GROUP_ROWS: usize = 128;
 
 /// Merges rows whose ids are all of the same tables. They stay in the order of their first samples.
 #[derive(Default)]
 pub struct Merger {
     rows: Vec<Row>,
-    /// The position of a row, with a count and a period that it does not have yet.
-    pending: Vec<(u32, u64, u64)>,
-    buckets: Vec<Bucket>,
-    bucket_ids: FxHashMap<(SeriesId, ThreadId), usize>,
-    current_bucket: usize,
-    contexts: FxHashMap<RowContext, u32>,
-    current_context: Option<(RowContext, u32)>,
+    index: RowIndex,
     measures: MeasureSums,
-}
-
-/// The rows of one series in one thread. Their sums are checked, so that no single row's need be.
-#[derive(Default)]
-struct Bucket {
-    id: (SeriesId, ThreadId),
-    positions: FxHashMap<CodeKey, u32>,
-    count: u64,
-    period: u64,
 }
 
 impl Merger {
     /// Adds a row. `meta` has the rules for its measures.
     #[inline]
     pub fn add(&mut self, row: &Row, measures: &[Measured], meta: &Meta) -> Result<()> {
-        let context = self.context((row.labels, row.cpu, row.time));
-        let id = (row.series, row.thread);
-        if self.buckets.get(self.current_bucket).is_none_or(|bucket| bucket.id != id) {
-            self.switch_bucket(id);
-        }
-        let bucket = &mut self.buckets[self.current_bucket];
-        bucket.count = bucket.count.checked_add(row.count).ok_or_else(Error::overflow)?;
-        bucket.period = bucket.period.checked_add(row.period).ok_or_else(Error::overflow)?;
-        let next = self.rows.len() as u32;
-        let key = (row.location, row.stack, row.branches, context);
-        let index = *bucket.positions.entry(key).or_insert(next);
-        if index == next {
-            make_room(&mut self.rows, 1);
-            self.rows.push(*row);
-        } else {
-            self.pending.push((index, row.count, row.period));
-            if self.pending.len() == PENDING {
-                self.settle();
+        let position = self.add_cost(row, RowHash::of(row))?;
+        if measures.is_empty() { Ok(()) } else { self.measures.add(position, measures, meta) }
+    }
+
+    /// Adds what `change` makes of each of `rows`. It is much faster than one by one.
+    #[doc(hidden)]
+    #[inline]
+    pub fn add_all(
+        &mut self,
+        rows: &Rows,
+        change: impl Fn(&Row) -> Row,
+        meta: &Meta,
+    ) -> Result<()> {
+        let (mut hashes, mut positions) = ([RowHash::default(); GROUP_ROWS], [0; GROUP_ROWS]);
+        let mut measures = rows.measures.as_slice();
+        for (first, group) in (0..).step_by(GROUP_ROWS).zip(rows.rows.chunks(GROUP_ROWS)) {
+            let hashes = &mut hashes[..group.len()];
+            hashes.iter_mut().zip(group).for_each(|(hash, row)| *hash = RowHash::of(&change(row)));
+            self.warm(hashes, &mut positions);
+            for ((row, &hash), position) in group.iter().zip(&*hashes).zip(&mut positions) {
+                *position = self.add_cost(&change(row), hash)?;
+            }
+            let end = first + group.len() as u32;
+            let due = measures.iter().take_while(|measured| measured.index < end).count();
+            if let Some(due @ [_, ..]) = measures.split_off(..due) {
+                self.measures.warm(&positions[..group.len()]);
+                for own in due.chunk_by(|a, b| a.index == b.index) {
+                    self.measures.add(positions[(own[0].index - first) as usize], own, meta)?;
+                }
             }
         }
-        if measures.is_empty() { Ok(()) } else { self.measures.add(index, measures, meta) }
+        Ok(())
+    }
+
+    /// Brings into the cache what adding these rows will most likely touch.
+    fn warm(&self, hashes: &[RowHash], guesses: &mut [u32]) {
+        guesses.iter_mut().zip(hashes).for_each(|(guess, &hash)| *guess = self.index.guess(hash));
+        let rows = guesses[..hashes.len()].iter().filter_map(|&at| self.rows.get(at as usize));
+        black_box(rows.fold(0, |sum, row| sum ^ row.time ^ row.cpu as u64));
+    }
+
+    /// Returns the position of the merged row.
+    #[inline(always)]
+    fn add_cost(&mut self, row: &Row, hash: RowHash) -> Result<u32> {
+        let position = self.index.position(row, hash, &self.rows);
+        match self.rows.get_mut(position as usize) {
+            Some(sum) => {
+                sum.count = sum.count.checked_add(row.count).ok_or_else(Error::overflow)?;
+                sum.period = sum.period.checked_add(row.period).ok_or_else(Error::overflow)?;
+            }
+            None => {
+                make_room(&mut self.rows, 1);
+                self.rows.push(*row);
+            }
+        }
+        Ok(position)
     }
 
     /// How many merged rows there are.
@@ -75,48 +90,13 @@ impl Merger {
         self.rows.len()
     }
 
-    #[inline]
-    fn context(&mut self, context: RowContext) -> u32 {
-        match self.current_context {
-            Some((current, id)) if current == context => id,
-            _ => self.switch_context(context),
-        }
-    }
-
-    #[inline(never)]
-    fn switch_context(&mut self, context: RowContext) -> u32 {
-        let next = self.contexts.len() as u32;
-        let id = *self.contexts.entry(context).or_insert(next);
-        self.current_context = Some((context, id));
-        id
-    }
-
-    #[inline(never)]
-    fn switch_bucket(&mut self, id: (SeriesId, ThreadId)) {
-        self.current_bucket = *self.bucket_ids.entry(id).or_insert(self.buckets.len());
-        if self.current_bucket == self.buckets.len() {
-            self.buckets.push(Bucket { id, ..Bucket::default() });
-        }
-    }
-
-    #[inline(never)]
-    fn settle(&mut self) {
-        for (index, count, period) in self.pending.drain(..) {
-            let sum = &mut self.rows[index as usize];
-            sum.count += count;
-            sum.period += period;
-        }
-    }
-
     /// A copy of the merged rows so far.
-    pub(super) fn snapshot(&mut self) -> Rows {
-        self.settle();
+    pub(super) fn snapshot(&self) -> Rows {
         Rows { rows: self.rows.clone(), measures: self.measures.clone().finish() }
     }
 
     /// The merged rows.
-    pub fn finish(mut self) -> Rows {
-        self.settle();
+    pub fn finish(self) -> Rows {
         Rows { rows: self.rows, measures: self.measures.finish() }
     }
 }
@@ -133,6 +113,14 @@ pub(super) struct MeasureSums {
 }
 
 impl MeasureSums {
+    fn warm(&self, indexes: &[u32]) {
+        let places = || indexes.iter().filter_map(|&index| self.places.get(index as usize));
+        black_box(places().fold(0, |sum, place| sum ^ place.start));
+        let ends = places().flat_map(|place| [place.start, place.end.wrapping_sub(1)]);
+        let sums = ends.filter_map(|at| self.sums.get(at as usize));
+        black_box(sums.fold(0, |sum, measured| sum ^ measured.index));
+    }
+
     #[inline(never)]
     pub fn add(&mut self, index: u32, measures: &[Measured], meta: &Meta) -> Result<()> {
         if self.places.len() <= index as usize {

@@ -1,11 +1,25 @@
 //! The order of entries that stand side by side. It is total, so that output never depends on
 //! the order of the input.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
+
+use rayon::prelude::*;
 
 use super::diff::compare;
 use crate::model::Profile;
 use crate::report::{Cell, Cost, Entry, Field, Layout, OrderBy, Query, Value};
+
+/// Fewer entries than this are not worth sharing out.
+const TASK_ENTRIES: usize = 2048;
+
+/// An entry, with copies of what is compared most.
+struct Keyed {
+    /// All that [`Order::by_layout`] would look at, in the usual case.
+    cost: Option<Reverse<(u64, u32, u64)>>,
+    /// That of the key by which it is being sorted.
+    value: Value,
+    position: u32,
+}
 
 pub(super) struct Order<'a> {
     pub profile: &'a Profile,
@@ -14,26 +28,41 @@ pub(super) struct Order<'a> {
 }
 
 impl Order<'_> {
-    /// Most of a long report ties in cost. Sorting each tie by one key after another compares far
-    /// fewer names than a single sort would, and within a part that the cache can hold.
-    pub fn sort(&self, entries: &[Entry]) -> Vec<Entry> {
-        let mut keyed: Vec<_> = entries.iter().map(|entry| (Value::Missing, entry)).collect();
-        keyed.sort_unstable_by(|a, b| self.by_layout(a.1, b.1));
-        for tie in keyed.chunk_by_mut(|a, b| self.by_layout(a.1, b.1).is_eq()) {
-            self.sort_from_key(0, tie);
-        }
-        // Copies lie in memory in their new order, which is how they will be read.
-        keyed.into_iter().map(|(_, entry)| entry.clone()).collect()
+    /// The first `limit` of `entries`, in order.
+    pub fn sort(&self, mut entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
+        let mut positions = self.positions(&entries);
+        positions.truncate(limit);
+        positions.into_iter().map(|at| std::mem::take(&mut entries[at as usize])).collect()
     }
 
-    /// Each entry has the key's value beside it. It recurses once for each key, at most.
-    fn sort_from_key(&self, position: usize, keyed: &mut [(Value, &Entry)]) {
-        if keyed.len() > 1 && position < keyed[0].1.values.len() {
-            keyed.iter_mut().for_each(|(value, entry)| *value = entry.values[position]);
-            keyed.sort_unstable_by(|a, b| self.by_value(position, a.0, b.0));
-            for tie in keyed.chunk_by_mut(|a, b| self.by_value(position, a.0, b.0).is_eq()) {
-                self.sort_from_key(position + 1, tie);
-            }
+    /// Most of a long report ties in cost. Sorting each tie by one key after another compares far
+    /// fewer names than a single sort would, and within a part that the cache can hold.
+    fn positions(&self, entries: &[Entry]) -> Vec<u32> {
+        let is_by_cost = self.layout.order_by.is_empty() && self.layout.method.is_none();
+        let keyed = |(position, entry): (usize, &Entry)| Keyed {
+            cost: match entry.costs[..] {
+                [only] if is_by_cost => Some(Reverse((only.children, entry.depth, only.period))),
+                _ => None,
+            },
+            value: Value::Missing,
+            position: position as u32,
+        };
+        let mut keyed: Vec<_> = entries.iter().enumerate().map(keyed).collect();
+        let compare = |a: &Keyed, b: &Keyed| match a.cost.zip(b.cost) {
+            Some((a, b)) => a.cmp(&b),
+            None => self.by_layout(&entries[a.position as usize], &entries[b.position as usize]),
+        };
+        sort_then_ties(&mut keyed, compare, |tie| self.sort_from_key(0, tie, entries));
+        keyed.into_iter().map(|keyed| keyed.position).collect()
+    }
+
+    /// It recurses once for each key, at most.
+    fn sort_from_key(&self, key: usize, tie: &mut [Keyed], entries: &[Entry]) {
+        let values = |keyed: &Keyed| &entries[keyed.position as usize].values;
+        if tie.len() > 1 && key < values(&tie[0]).len() {
+            tie.iter_mut().for_each(|keyed| keyed.value = values(keyed)[key]);
+            let compare = |a: &Keyed, b: &Keyed| self.by_value(key, a.value, b.value);
+            sort_then_ties(tie, compare, |tie| self.sort_from_key(key + 1, tie, entries));
         }
     }
 
@@ -71,6 +100,21 @@ impl Order<'_> {
                 position.and_then(compare).unwrap_or(Ordering::Equal)
             }
         }
+    }
+}
+
+fn sort_then_ties(
+    keyed: &mut [Keyed],
+    compare: impl Fn(&Keyed, &Keyed) -> Ordering + Sync,
+    sort_tie: impl Fn(&mut [Keyed]) + Sync,
+) {
+    let ties = |a: &Keyed, b: &Keyed| compare(a, b).is_eq();
+    if keyed.len() < TASK_ENTRIES {
+        keyed.sort_unstable_by(&compare);
+        keyed.chunk_by_mut(ties).for_each(sort_tie);
+    } else {
+        keyed.par_sort_unstable_by(&compare);
+        Vec::from_iter(keyed.chunk_by_mut(ties)).into_par_iter().for_each(&sort_tie);
     }
 }
 

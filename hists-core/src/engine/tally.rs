@@ -1,32 +1,40 @@
 //! Adding up rows into the entries of one section.
 
-use std::collections::BTreeMap;
-
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::children::{self, Descent};
+use super::children::{self, Charge, Charges, Descent};
 use super::classify::{Classifier, ContextId, PlaceId, Sample};
-use super::merge::combine;
+use super::merge::MeasureSums;
 use crate::model::*;
 use crate::report::{Cost, Entry, Mode, Section};
 use crate::{Error, Result};
 
-/// Entries under construction. A *lane* is a position among the section's series.
-pub(super) struct Tally {
-    lanes: usize,
+const TASK_ENTRIES: usize = 4096;
+
+/// Entries under construction. A *position* is that of a series in the section.
+#[derive(Default)]
+struct Tally {
     ids: Vec<(ContextId, PlaceId)>,
     /// For each place, its first entry: most have no other, and so stay out of `others`.
     first_of_place: Vec<Option<(ContextId, u32)>>,
     others: FxHashMap<(ContextId, PlaceId), u32>,
-    costs: Vec<Cost>,
     depths: Vec<u32>,
-    measures: BTreeMap<(usize, u32, ColumnId), Amount>,
+    /// By entry and then by position, as are `measures`.
+    costs: Vec<Cost>,
+    measures: MeasureSums,
+    /// By position.
     totals: Vec<Cost>,
     selected: Vec<Cost>,
 }
 
 impl Tally {
-    /// The position of an entry, which is added if it is new.
+    fn new(series: usize) -> Self {
+        let zeros = vec![Cost::default(); series];
+        Self { totals: zeros.clone(), selected: zeros, ..Self::default() }
+    }
+
+    /// The number of an entry, which is added if it is new.
     #[inline]
     fn entry(&mut self, context: ContextId, place: PlaceId) -> usize {
         if place.index() >= self.first_of_place.len() {
@@ -39,24 +47,57 @@ impl Tally {
         };
         if entry == next {
             self.ids.push((context, place));
-            self.costs.resize(self.ids.len() * self.lanes, Cost::default());
+            self.costs.resize(self.ids.len() * self.totals.len(), Cost::default());
             self.depths.push(0);
         }
         entry as usize
     }
 
-    /// Charges an entry for samples that were taken in it or beneath it.
     #[inline]
-    pub fn add_children(&mut self, descent: &Descent, place: PlaceId, beneath: children::Beneath) {
-        let entry = self.entry(descent.context, place);
-        let cost = &mut self.costs[entry * self.lanes + descent.lane as usize];
-        cost.children_samples += beneath.samples;
-        cost.children += beneath.period;
+    fn cost_index(&self, entry: usize, position: u32) -> usize {
+        entry * self.totals.len() + position as usize
+    }
+
+    #[inline]
+    fn add_to_total(&mut self, position: u32, sample: Sample, level: Level) -> Result<()> {
+        let total = &mut self.totals[position as usize];
+        let sums =
+            total.samples.checked_add(sample.count).zip(total.period.checked_add(sample.period));
+        sums.map(|_| add_self(total, sample, level)).ok_or_else(Error::overflow)
+    }
+
+    fn add_children(&mut self, &Charge { context, position, place, beneath }: &Charge) {
+        let entry = self.entry(context, place);
+        let index = self.cost_index(entry, position);
+        self.costs[index].children_samples += beneath.samples;
+        self.costs[index].children += beneath.period;
         self.depths[entry] = self.depths[entry].max(beneath.depth);
+    }
+
+    fn into_section(self, classifier: &Classifier<'_>, series: &[SeriesId]) -> Section {
+        let parts = self.ids.par_iter().zip(self.costs.par_chunks(series.len())).zip(self.depths);
+        let mut entries: Vec<Entry> = parts
+            .with_min_len(TASK_ENTRIES)
+            .map(|((&(context, place), costs), depth)| Entry {
+                values: classifier.join(context, place),
+                costs: costs.to_vec(),
+                depth,
+                ..Entry::default()
+            })
+            .collect();
+        for measured in self.measures.finish() {
+            let (index, count) = (measured.index as usize, series.len());
+            entries[index / count]
+                .measures
+                .push(Measured { index: (index % count) as u32, ..measured });
+        }
+        let Self { totals, selected, .. } = self;
+        Section { series: series.to_vec(), totals, selected, entries, ..Section::default() }
     }
 }
 
-/// No sum of an entry can overflow, as each is at most its lane's total, which is checked.
+/// No sum of an entry can overflow, as each is at most its series' total, which is checked.
+#[inline]
 fn add_self(cost: &mut Cost, sample: Sample, level: Level) {
     cost.samples += sample.count;
     cost.period += sample.period;
@@ -72,111 +113,96 @@ fn children_are_self(cost: &mut Cost) {
 }
 
 /// Adds up `rows`, each given by its position in the profile, into a section that has no name yet.
-/// Those that add to some entry are marked in `used`.
+/// They must be in order. Those that add to some entry are marked in `used`.
 pub(super) fn tally(
     classifier: &mut Classifier<'_>,
     series: &[SeriesId],
     rows: impl Iterator<Item = usize>,
     used: &mut [bool],
 ) -> Result<Section> {
-    let (profile, lanes) = (classifier.profile, series.len());
     let with_children = classifier.query.has_children() && classifier.query.mode == Mode::Samples;
-    let mut lane_of = vec![None; profile.meta.series.len()];
-    series.iter().zip(0..).for_each(|(series, lane)| lane_of[series.index()] = Some(lane));
-    let mut tally = Tally {
-        lanes,
-        ids: Vec::new(),
-        first_of_place: Vec::new(),
-        others: FxHashMap::default(),
-        costs: Vec::new(),
-        depths: Vec::new(),
-        measures: BTreeMap::new(),
-        totals: vec![Cost::default(); lanes],
-        selected: vec![Cost::default(); lanes],
-    };
-    let mut descents = Vec::new();
-    for index in rows {
-        let row = &profile.rows.rows[index];
-        let Some(lane) = lane_of[row.series.index()] else { continue };
-        classifier.samples(row, |classifier, sample| {
-            let level = classifier.levels[sample.location.index()];
-            let total = &mut tally.totals[lane as usize];
-            let fits = total
-                .samples
-                .checked_add(sample.count)
-                .and(total.period.checked_add(sample.period));
-            fits.ok_or_else(Error::overflow)?;
-            add_self(total, sample, level);
-            let Some(context) = sample.context.filter(|_| level != Level::Guest) else {
-                return Ok(());
-            };
-            let place = classifier.place(sample.location);
-            if with_children {
-                descents.push(Descent { context, lane, row: index as u32 });
-            }
-            let Some(place) = place else { return Ok(()) };
-            used[index] = true;
-            let entry = tally.entry(context, place);
-            add_self(&mut tally.costs[entry * lanes + lane as usize], sample, level);
-            add_self(&mut tally.selected[lane as usize], sample, level);
-            add_measures(&mut tally, profile, index, entry, lane)
-        })?;
-    }
-    tally.totals.iter_mut().chain(&mut tally.selected).for_each(children_are_self);
-    if with_children {
-        for passing in children::charge(classifier, &mut tally, descents) {
-            // Such a row is in some entry's Children, so it counts as selected.
-            let (row, selected) = (
-                &profile.rows.rows[passing.row as usize],
-                &mut tally.selected[passing.lane as usize],
-            );
-            let sample = Sample {
-                context: None,
-                location: row.location,
-                count: row.count,
-                period: row.period,
-            };
-            add_self(selected, sample, classifier.levels[row.location.index()]);
-            children_are_self(selected);
-            used[passing.row as usize] = true;
+    let (mut tally, mut descents) = (Tally::new(series.len()), Vec::new());
+    add_rows(&mut tally, classifier, series, rows, used, |descent| {
+        if with_children {
+            descents.push(descent);
         }
+    })?;
+    if with_children {
+        add_children(&mut tally, classifier, descents, used);
     } else {
         tally.costs.iter_mut().for_each(children_are_self);
     }
-    Ok(section(classifier, series, tally))
+    tally.totals.iter_mut().chain(&mut tally.selected).for_each(children_are_self);
+    Ok(tally.into_section(classifier, series))
 }
 
-#[inline]
-fn add_measures(
+/// Adds up Self and the measures. It tells `descend` of each row whose context is selected.
+fn add_rows(
     tally: &mut Tally,
-    profile: &Profile,
-    row: usize,
-    entry: usize,
-    lane: u32,
+    classifier: &mut Classifier<'_>,
+    series: &[SeriesId],
+    rows: impl Iterator<Item = usize>,
+    used: &mut [bool],
+    mut descend: impl FnMut(Descent),
 ) -> Result<()> {
-    let measures = &profile.rows.measures;
-    let first = measures.partition_point(|measured| (measured.index as usize) < row);
-    for measured in measures[first..].iter().take_while(|measured| measured.index as usize == row) {
-        let key = (entry, lane, measured.column);
-        let merged = combine(&profile.meta, tally.measures.get(&key).copied(), measured)?;
-        tally.measures.insert(key, merged);
+    let profile = classifier.profile;
+    let mut positions = vec![None; profile.meta.series.len()];
+    series
+        .iter()
+        .zip(0..)
+        .for_each(|(series, position)| positions[series.index()] = Some(position));
+    let mut later_measures = profile.rows.measures.as_slice();
+    for index in rows {
+        let row = &profile.rows.rows[index];
+        let Some(position) = positions[row.series.index()] else { continue };
+        let measures = take_measures(&mut later_measures, index as u32);
+        classifier.samples(row, |classifier, sample| {
+            let level = classifier.levels[sample.location.index()];
+            tally.add_to_total(position, sample, level)?;
+            let Some(context) = sample.context.filter(|_| level != Level::Guest) else {
+                return Ok(());
+            };
+            descend(Descent { context, position, row: index as u32 });
+            let Some(place) = classifier.place(sample.location) else { return Ok(()) };
+            used[index] = true;
+            let entry = tally.entry(context, place);
+            let cost = tally.cost_index(entry, position);
+            add_self(&mut tally.costs[cost], sample, level);
+            add_self(&mut tally.selected[position as usize], sample, level);
+            if measures.is_empty() {
+                return Ok(());
+            }
+            tally.measures.add(cost as u32, measures, &profile.meta)
+        })?;
     }
     Ok(())
 }
 
-fn section(classifier: &Classifier<'_>, series: &[SeriesId], tally: Tally) -> Section {
-    let parts = tally.ids.iter().zip(tally.costs.chunks(tally.lanes)).zip(tally.depths);
-    let mut entries: Vec<Entry> = parts
-        .map(|((&(context, place), costs), depth)| Entry {
-            values: classifier.join(context, place),
-            costs: costs.to_vec(),
-            depth,
-            ..Entry::default()
-        })
-        .collect();
-    for ((entry, index, column), amount) in tally.measures {
-        entries[entry].measures.push(Measured { index, column, amount });
+/// Takes from `measures` those of the row at `index`, and drops any of earlier rows.
+#[inline]
+fn take_measures<'a>(measures: &mut &'a [Measured], index: u32) -> &'a [Measured] {
+    if measures.first().is_some_and(|first| first.index < index) {
+        *measures = &measures[measures.partition_point(|measured| measured.index < index)..];
     }
-    let (totals, selected) = (tally.totals, tally.selected);
-    Section { series: series.to_vec(), totals, selected, entries, ..Section::default() }
+    let count = measures.iter().take_while(|measured| measured.index == index).count();
+    measures.split_off(..count).unwrap_or_default()
+}
+
+fn add_children(
+    tally: &mut Tally,
+    classifier: &mut Classifier<'_>,
+    descents: Vec<Descent>,
+    used: &mut [bool],
+) {
+    for Charges { charges, passing } in children::charge(classifier, descents) {
+        charges.iter().for_each(|charge| tally.add_children(charge));
+        // Such a row is in some entry's Children, so it counts as selected.
+        for Descent { position, row, .. } in passing {
+            let Row { location, count, period, .. } = classifier.profile.rows.rows[row as usize];
+            let sample = Sample { context: None, location, count, period };
+            let level = classifier.levels[location.index()];
+            add_self(&mut tally.selected[position as usize], sample, level);
+            used[row as usize] = true;
+        }
+    }
 }

@@ -159,6 +159,25 @@ impl<'a> Values<'a> {
     }
 }
 
+/// Remembers what was made of a location, for the other addresses of its function.
+pub(super) struct ByFunction<T>(Vec<Option<((ObjectId, Level, LabelsId), T)>>);
+
+impl<T: Copy> ByFunction<T> {
+    pub fn new(tables: &Tables) -> Self {
+        Self(vec![None; tables.symbols.len()])
+    }
+
+    #[inline]
+    pub fn get_or_insert_with(&mut self, location: &Location, make: impl FnOnce() -> T) -> T {
+        let rest = (location.object, location.level, location.labels);
+        match &mut self.0[location.symbol.index()] {
+            _ if location.symbol == SymbolId::NONE => make(),
+            Some((known, made)) if *known == rest => *made,
+            other => other.insert((rest, make())).1,
+        }
+    }
+}
+
 fn joined_names(profile: &Profile) -> FxHashSet<StrId> {
     let (tables, attachments) = (&profile.tables, profile.attachments());
     if attachments.of_kind(attachments::JOINED).next().is_none() {

@@ -124,9 +124,8 @@ impl<'a> Intake<'a> {
         if is_plain && is_merged_as_far {
             self.merged.extend_from(&batch.rows);
         } else if is_plain {
-            for (row, measures) in batch.rows.iter() {
-                self.merger.add(&self.coarsened(row), measures, meta)?;
-            }
+            let coarsen = |row: &Row| coarsened(row, self.wanted, &self.time);
+            self.merger.add_all(&batch.rows, coarsen, meta)?;
         } else {
             for ((row, measures), values) in batch.rows.iter().zip(batch.fields.by_row()) {
                 let sample = Sample { profile, row, measures, fields: &batch.fields, values };
@@ -149,8 +148,8 @@ impl<'a> Intake<'a> {
             None => Some(sample.row.period),
         };
         let Some(period) = period else { return Ok(()) };
-        let row =
-            Row { period, labels: self.field_labels.of(&sample), ..self.coarsened(sample.row) };
+        let labels = self.field_labels.of(&sample);
+        let row = Row { period, labels, ..coarsened(sample.row, self.wanted, &self.time) };
         self.merger.add(&row, sample.measures, &sample.profile.meta)
     }
 
@@ -171,18 +170,11 @@ impl<'a> Intake<'a> {
         for part in parts {
             for slice in intervals::slices(part, self.time.quantum())? {
                 (row.time, row.period) = (slice.start, slice.end - slice.start);
-                self.merger.add(&self.coarsened(&row), measures, meta)?;
+                self.merger.add(&coarsened(&row, self.wanted, &self.time), measures, meta)?;
                 (row.count, measures) = (0, &[]);
             }
         }
         Ok(())
-    }
-
-    /// The row without the detail that nothing wants.
-    #[inline]
-    fn coarsened(&self, row: &Row) -> Row {
-        let cpu = if self.wanted.cpu { row.cpu } else { Row::NO_CPU };
-        Row { cpu, time: self.time.round(row.time), ..*row }
     }
 
     /// Completes the run or the tick whose rows have been added, but for any that it still has.
@@ -231,4 +223,11 @@ impl<'a> Intake<'a> {
         let spellings = self.field_labels.spellings().clone();
         Ok(Findings { tested: self.filter.tested(merged), spellings, warnings })
     }
+}
+
+/// The row without the detail that nothing wants.
+#[inline]
+fn coarsened(row: &Row, wanted: Detail, time: &KeptTime) -> Row {
+    let cpu = if wanted.cpu { row.cpu } else { Row::NO_CPU };
+    Row { cpu, time: time.round(row.time), ..*row }
 }

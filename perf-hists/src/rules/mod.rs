@@ -6,6 +6,7 @@
 mod activity;
 mod browser;
 mod columns;
+mod detail;
 mod durations;
 mod explanations;
 mod fields;
@@ -42,6 +43,7 @@ const RULES: &[fn(&mut Plan) -> Result<()>] = &[
     page::apply,
     stacks::apply,
     columns::apply,
+    detail::apply,
 ];
 
 pub fn apply(plan: &mut Plan) -> Result<()> {

@@ -1,4 +1,4 @@
-//! The one step that runs in order: drafts get their threads and stacks, and go out as rows.
+//! The one step that runs in order: samples get their threads and stacks, and go out as rows.
 
 use hists_core::Result;
 use hists_core::flow::{Batch, Sink};
@@ -6,10 +6,10 @@ use hists_core::model::*;
 use hists_core::stream::Ending;
 use rustc_hash::FxHashMap;
 
-use super::decode::{Decoded, Sampled};
+use super::decode::{Decoded, ThreadVersion};
 use super::extras::{ExtraSample, Extras};
 use super::stacks::Stacks;
-use super::{SymbolCache, World};
+use super::{DecodeContext, SymbolCache};
 use crate::durations::Durations;
 use crate::input::Chunk;
 use crate::machine::Machine;
@@ -20,7 +20,7 @@ const ROWS_PER_WRITE: usize = 2048;
 
 pub struct Assembler<'a> {
     pub profile: Profile,
-    pub tally: TrustCounts,
+    pub trust: TrustCounts,
     /// With `--wall` or `--spans`, what takes the samples and gives other rows for them.
     pub durations: Option<Durations>,
     sink: &'a mut dyn Sink,
@@ -43,22 +43,30 @@ impl<'a> Assembler<'a> {
         let mut profile = Profile { meta, ..Profile::default() };
         reserve(&mut profile.tables.stacks, bytes / 4);
         reserve(&mut profile.tables.locations, bytes / 4);
-        let (tally, stacks, first_sampled, extras, batch) = Default::default();
-        Self { profile, tally, durations: None, sink, stacks, first_sampled, extras, batch }
+        Self {
+            profile,
+            trust: TrustCounts::default(),
+            durations: None,
+            sink,
+            stacks: Stacks::default(),
+            first_sampled: FxHashMap::default(),
+            extras: Extras::default(),
+            batch: Batch::default(),
+        }
     }
 
     pub fn add<'b>(
         &mut self,
         batch: impl Iterator<Item = (&'b Chunk, &'b Decoded)>,
-        known: &SymbolCache,
-        world: World,
+        cache: &SymbolCache,
+        context: DecodeContext,
     ) -> Result<()> {
         for (chunk, decoded) in batch {
-            self.add_chunk(chunk, decoded, known, world);
+            self.add_chunk(chunk, decoded, cache, context);
             if let Some(durations) = &mut self.durations {
-                durations.add(chunk, &self.batch.rows.rows, world.scanner);
+                durations.add(chunk, &self.batch.rows.rows, context.scanner);
                 self.batch.clear();
-                self.write_durations(world.machine)?;
+                self.write_durations(context.machine)?;
             } else if self.batch.rows.rows.len() >= ROWS_PER_WRITE {
                 self.write_rows()?;
             }
@@ -67,41 +75,52 @@ impl<'a> Assembler<'a> {
     }
 
     #[inline(never)]
-    fn add_chunk(&mut self, chunk: &Chunk, decoded: &Decoded, known: &SymbolCache, world: World) {
+    fn add_chunk(
+        &mut self,
+        chunk: &Chunk,
+        decoded: &Decoded,
+        cache: &SymbolCache,
+        context: DecodeContext,
+    ) {
         let threads: Vec<_> = decoded.threads.iter().map(|thread| self.thread(thread)).collect();
-        let Self { profile, tally, batch, stacks, .. } = self;
-        let SymbolCache { sites, names } = known;
-        tally.add(decoded.drafts.len(), &decoded.faults);
+        let Self { profile, trust, batch, stacks, .. } = self;
+        let SymbolCache { sites, names } = cache;
+        trust.add(
+            decoded.samples.iter().map(|sample| u64::from(sample.count)).sum(),
+            &decoded.faults,
+        );
         stacks.start_chunk(threads.len());
-        let (mut found, mut extras) =
-            (decoded.answers.found.as_slice(), decoded.extras.iter().peekable());
-        for ((position, draft), values) in
-            decoded.drafts.iter().enumerate().zip(decoded.fields.by_row())
-        {
-            let mut take = |count: usize| found.split_off(..count).unwrap_or_default();
-            let (slot, mut stack) = (usize::from(draft.slot), StackId::EMPTY);
-            if draft.kept + draft.fresh > 0 {
-                let fresh = take(draft.fresh.into()).iter().map(|&found| sites.frames(found));
-                stack = stacks.next(slot, draft.kept, fresh, &mut profile.tables.stacks);
+        let mut frames = decoded.frames.found.as_slice();
+        let mut extras = decoded.extras.as_slice();
+        let samples =
+            decoded.samples.iter().zip(&decoded.sampled.found).zip(decoded.fields.by_row());
+        for (position, ((sample, &sampled), values)) in samples.enumerate() {
+            let (slot, count) = (usize::from(sample.slot), u64::from(sample.count));
+            let mut stack = StackId::EMPTY;
+            if sample.kept + sample.fresh > 0 {
+                let fresh = frames.split_off(..usize::from(sample.fresh)).unwrap_or_default();
+                let fresh = fresh.iter().map(|&found| sites.frames(found));
+                stack = stacks.next(slot, sample.kept, fresh, &mut profile.tables.stacks);
             }
-            let extra = extras.next_if(|extra| extra.draft == position);
-            let (places, own) = (take(extra.map_or(0, |extra| extra.places)), take(1)[0]);
-            if own.is_unnamed() {
-                tally.count_unnamed(names.unresolved_reason(draft.region));
-            } else if own.is_folded() {
-                tally.count_folded(names.folded(profile.tables.locations[own.frame()].symbol));
+            if sampled.is_unnamed() {
+                trust.count_unnamed(names.unresolved_reason(sample.region), count);
+            } else if sampled.is_folded() {
+                let function = names.folded(profile.tables.locations[sampled.frame()].symbol);
+                trust.count_folded(function, count);
             }
             let row = Row {
-                series: SeriesId(draft.event.into()),
+                series: SeriesId(sample.event.into()),
                 thread: threads[slot],
-                location: sites.frames(own).sampled,
+                location: sites.frames(sampled).sampled,
                 stack,
-                cpu: draft.cpu,
-                time: draft.time,
-                count: 1,
-                period: draft.period,
+                cpu: sample.cpu,
+                time: sample.time,
+                count,
+                period: sample.period,
                 ..Row::default()
             };
+            let extra = extras.first().filter(|extra| extra.sample == position);
+            extras = &extras[usize::from(extra.is_some())..];
             match extra {
                 None => {
                     batch.fields.copy(&decoded.fields, values, batch.rows.rows.len());
@@ -110,21 +129,21 @@ impl<'a> Assembler<'a> {
                 Some(extra) => {
                     let sample = ExtraSample {
                         record: &chunk.bytes[extra.offset..],
-                        places,
+                        places: &decoded.places.found[extra.places.clone()],
                         line_bias: extra.line_bias,
                         fields: (&decoded.fields, values),
                     };
-                    self.extras.push(row, sample, world, names, profile, batch);
+                    self.extras.push(row, sample, context, names, profile, batch);
                 }
             }
         }
-        if world.settings.labels_fields {
+        if context.settings.labels_fields {
             batch.fields.move_to_labels(&mut batch.rows, profile);
         }
     }
 
-    fn thread(&mut self, thread: &Sampled) -> ThreadId {
-        let (tables, &Sampled { pid, tid, moment, .. }) = (&mut self.profile.tables, thread);
+    fn thread(&mut self, thread: &ThreadVersion) -> ThreadId {
+        let (tables, &ThreadVersion { pid, tid, moment, .. }) = (&mut self.profile.tables, thread);
         for id in [pid, tid] {
             let first = self.first_sampled.entry(id).or_insert(moment);
             *first = moment.min(*first);

@@ -3,7 +3,7 @@
 use hists_core::model::{Level, ObjectKind};
 use hists_core::objects::Architecture;
 
-use super::World;
+use super::DecodeContext;
 use super::locate::Locator;
 use crate::format::{Attribute, Field, Sample, Words};
 use crate::machine::DsoId;
@@ -59,15 +59,15 @@ pub struct LastStack<'a> {
 }
 
 pub struct Walker<'a> {
-    world: World<'a>,
+    context: DecodeContext<'a>,
     unwinder: &'a mut Unwinder,
     frames: Vec<RawFrame>,
     unwound: Vec<u64>,
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(world: World<'a>, unwinder: &'a mut Unwinder) -> Self {
-        Self { world, unwinder, frames: Vec::new(), unwound: Vec::new() }
+    pub fn new(context: DecodeContext<'a>, unwinder: &'a mut Unwinder) -> Self {
+        Self { context, unwinder, frames: Vec::new(), unwound: Vec::new() }
     }
 
     /// How many outer frames a stack shares with the `last`, and its others, innermost first.
@@ -81,7 +81,7 @@ impl<'a> Walker<'a> {
         faults: &mut Faults,
     ) -> (usize, &'b [RawFrame]) {
         let is_plain = sample.chain.len() > 0
-            && sample.chain.len() <= self.world.settings.max_stack
+            && sample.chain.len() <= self.context.settings.max_stack
             && !(attribute.has_lbr_call_stacks() || attribute.has_stack_copies())
             && !self.has_link_register(attribute)
             && !locator.is_volatile();
@@ -141,7 +141,7 @@ impl<'a> Walker<'a> {
         {
             self.frames.push(RawFrame::exact(sample.ip, sample.mode.level()));
         }
-        let max_stack = self.world.settings.max_stack;
+        let max_stack = self.context.settings.max_stack;
         if let Some(cut) = cut.filter(|_| self.frames.len() < max_stack) {
             faults.cuts[cut as usize] += 1;
         }
@@ -150,7 +150,7 @@ impl<'a> Walker<'a> {
 
     fn call_chain(&mut self, sample: &Sample) -> Result<(), Truncation> {
         let End::Deferred(cookie) = self.append(sample.chain)? else { return Ok(()) };
-        let deferred = self.world.scanner.deferred_chain(sample.tid, cookie);
+        let deferred = self.context.scanner.deferred_chain(sample.tid, cookie);
         self.append(deferred.ok_or(Truncation::DeferredChainMissing)?).map(drop)
     }
 
@@ -188,7 +188,7 @@ impl<'a> Walker<'a> {
 
     #[inline]
     fn has_link_register(&self, attribute: &Attribute) -> bool {
-        self.world.settings.architecture == Some(Architecture::Aarch64)
+        self.context.settings.architecture == Some(Architecture::Aarch64)
             && attribute.user_registers >> LINK_REGISTER & 1 == 1
     }
 
@@ -204,7 +204,7 @@ impl<'a> Walker<'a> {
         let caller =
             RawFrame { address: without_signature(signed), level: Level::User, is_return: true };
         let leaf = self.frames.iter().position(|frame| frame.level == Level::User)?;
-        let dsos = &self.world.machine.dsos;
+        let dsos = &self.context.machine.dsos;
         if self.frames.get(leaf + 1) != Some(&caller)
             && code_at(locator, caller.address).is_some()
             && self.unwinder.is_frameless(dsos, code_at(locator, self.frames[leaf].address)?)
@@ -229,14 +229,14 @@ impl<'a> Walker<'a> {
         sample: &Sample,
         locator: &Locator,
     ) -> Result<(), Truncation> {
-        let room = self.world.settings.max_stack.saturating_sub(self.frames.len());
+        let room = self.context.settings.max_stack.saturating_sub(self.frames.len());
         if !sample.has_user_state || room == 0 {
             return Ok(());
         }
-        let registers = self.world.settings.architecture.and_then(|architecture| {
+        let registers = self.context.settings.architecture.and_then(|architecture| {
             Registers::from_sample(architecture, attribute.user_registers, sample.registers.iter())
         });
-        let (dsos, locate) = (&self.world.machine.dsos, |address| code_at(locator, address));
+        let (dsos, locate) = (&self.context.machine.dsos, |address| code_at(locator, address));
         self.unwound.clear();
         let registers = registers.ok_or(Truncation::UnsupportedArchitecture)?;
         let end =

@@ -5,7 +5,7 @@ use hists_core::flow::{Batch, FieldValue, Fields};
 use hists_core::model::*;
 use rustc_hash::FxHashMap;
 
-use super::World;
+use super::DecodeContext;
 use super::names::Names;
 use super::sites::PackedLocation;
 use crate::format::{Attribute, Events, Field, Record, Sample};
@@ -65,33 +65,33 @@ impl Extras {
         &mut self,
         mut row: Row,
         ExtraSample { record, places, line_bias, fields: (made, values) }: ExtraSample,
-        world: World,
+        context: DecodeContext,
         names: &Names,
         profile: &mut Profile,
         Batch { rows, fields }: &mut Batch,
     ) {
-        let events = &world.scanner.events;
+        let events = &context.scanner.events;
         let attribute = &events.list()[row.series.index()].attribute;
-        let record = Record::first(record, world.scanner.order).ok().flatten();
+        let record = Record::first(record, context.scanner.order).ok().flatten();
         let Some(sample) = record.and_then(|record| Sample::parse(&record, attribute)) else {
             return;
         };
         if attribute.has_branch_stacks() {
             let mut branches = branches(&sample, places);
             if attribute.has_all_branches() {
-                let binary = |object| world.machine.dsos.binary(names.dso_of(object)?).ok();
+                let binary = |object| context.machine.dsos.binary(names.dso_of(object)?).ok();
                 self.blocks.fill(&mut branches, &profile.tables, binary);
             }
             row.branches = profile.tables.branches.intern(branches);
         }
-        let settings = world.settings;
+        let settings = context.settings;
         let columns = self.columns.get_or_insert_with(|| Columns::new(&settings.columns));
         let ends = if attribute.has_branch_stacks() { 2 * sample.branches().count() } else { 0 };
         let data = places[ends..].first_chunk().map(|places| {
             Data::new(&sample, places.map(PackedLocation::frame), line_bias, &profile.tables)
         });
         row.labels =
-            columns.labels((attribute, &sample), data.as_ref(), &world.scanner.cgroups, profile);
+            columns.labels((attribute, &sample), data.as_ref(), &context.scanner.cgroups, profile);
         let first_row = rows.rows.len();
         let measures = columns.measures((attribute, &sample), &mut profile.meta);
         if attribute.has(Field::Read) {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::sites::Site;
-use super::{Settings, World};
+use super::{DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
 
 /// A file's sites are shared out in tasks of this many, where no reader of debug data binds them.
@@ -42,8 +42,8 @@ pub trait Seen: Sync {
 }
 
 /// The binary of each region, whose sites these are.
-pub fn open(regions: &[&[Site]], world: World) -> Vec<Option<Arc<Binary>>> {
-    let dsos = &world.machine.dsos;
+pub fn open(regions: &[&[Site]], context: DecodeContext) -> Vec<Option<Arc<Binary>>> {
+    let dsos = &context.machine.dsos;
     let open = |sites: &&[Site]| dsos.binary(sites[0].region.dso()).ok();
     if dsos.finder().debuginfod().is_some() {
         let next = AtomicUsize::new(0);
@@ -126,9 +126,10 @@ fn new_names(
 ) -> FxHashMap<String, String> {
     let mut demangled = FxHashMap::default();
     let is_mangled = |name: &str| name.starts_with("_Z") || name.starts_with("_R");
+    let mut last_start = None;
     for Description { function, frames, .. } in descriptions {
-        let own =
-            function.as_ref().filter(|it| is_mangled(&it.name) && !seen.has_function(dso, it));
+        let own = function.as_ref().filter(|it| last_start.replace(it.start) != Some(it.start));
+        let own = own.filter(|it| is_mangled(&it.name) && !seen.has_function(dso, it));
         let inlined = frames.iter().rev().skip(1).filter_map(|frame| frame.function.as_deref());
         let inlined = inlined.filter(|name| is_mangled(name) && !seen.has_inlined(name));
         for name in own.map(|function| &*function.name).into_iter().chain(inlined) {

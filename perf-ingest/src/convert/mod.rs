@@ -7,9 +7,9 @@
 
 mod assemble;
 mod chains;
+mod condense;
 mod decode;
 mod extras;
-mod index;
 mod locate;
 mod location_labels;
 mod look_up;
@@ -32,7 +32,7 @@ use rustc_hash::FxHashMap;
 
 use self::assemble::Assembler;
 pub use self::chains::MAX_FRAMES;
-use self::decode::{Decoded, Workbench};
+use self::decode::{Decoded, WorkerScratch};
 use self::names::Names;
 pub use self::sample_fields::SampleFields;
 use self::sites::Sites;
@@ -40,6 +40,16 @@ use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Field};
 use crate::input::{Chunk, Scanner};
 use crate::machine::{DsoId, Machine};
+
+/// Which addresses get a location of their own. The others of a function share one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Addresses {
+    #[default]
+    All,
+    Unnamed,
+    /// Those in functions of this name. An object's unnamed ones share a location too.
+    Of(String),
+}
 
 /// What to make of samples.
 #[derive(Clone, Debug, Default)]
@@ -63,6 +73,9 @@ pub struct Settings {
     pub labels_addresses: bool,
     /// Whether all fields become labels.
     pub labels_fields: bool,
+    pub addresses: Addresses,
+    /// Whether rows go without time and processor, so that workers can merge them.
+    pub timeless: bool,
 }
 
 impl Settings {
@@ -86,7 +99,7 @@ impl Settings {
 
 /// What stands still while a batch is converted.
 #[derive(Clone, Copy)]
-pub struct World<'a> {
+pub struct DecodeContext<'a> {
     pub scanner: &'a Scanner,
     pub machine: &'a Machine,
     pub settings: &'a Settings,
@@ -100,68 +113,100 @@ pub struct SymbolCache {
     names: Names,
 }
 
+/// Chunks, and what the workers have made of each.
+#[derive(Default)]
+struct Batch {
+    chunks: Vec<Chunk>,
+    /// It may be longer.
+    decoded: Vec<Decoded>,
+}
+
+impl Batch {
+    fn decode(
+        &mut self,
+        context: DecodeContext,
+        sites: &Sites,
+        scratches: &[Mutex<WorkerScratch>],
+    ) {
+        self.decoded.resize_with(self.decoded.len().max(self.chunks.len()), Decoded::default);
+        let tasks = self.chunks.par_iter().zip(&mut self.decoded).with_max_len(1);
+        tasks.for_each(|(chunk, decoded)| {
+            let scratch = &scratches[rayon::current_thread_index().unwrap_or(0)];
+            let mut scratch = scratch.lock().unwrap_or_else(PoisonError::into_inner);
+            decode::decode(chunk, context, sites, &mut scratch, decoded);
+        });
+    }
+}
+
 pub struct Converter<'a> {
     pub output: Assembler<'a>,
-    known: SymbolCache,
-    /// The workers' output for two batches, kept for its memory.
-    decoded: [Vec<Decoded>; 2],
+    cache: SymbolCache,
+    /// The batch that has its names, and the one after it. Both are kept for their memory.
+    named: Batch,
+    decoding: Batch,
     /// One for each worker.
-    workbenches: Vec<Mutex<Workbench>>,
+    scratches: Vec<Mutex<WorkerScratch>>,
 }
 
 impl<'a> Converter<'a> {
     /// For a recording of so many bytes, if that is known.
     pub fn new(meta: Meta, sink: &'a mut dyn Sink, bytes: u64) -> Self {
-        let (known, decoded, workbenches) = Default::default();
-        Self { output: Assembler::new(meta, sink, bytes), known, decoded, workbenches }
+        Self {
+            output: Assembler::new(meta, sink, bytes),
+            cache: SymbolCache::default(),
+            named: Batch::default(),
+            decoding: Batch::default(),
+            scratches: Vec::new(),
+        }
     }
 
     /// Converts `batches` in order, and hands each to `done`.
     pub fn convert(
         &mut self,
-        mut batches: impl Iterator<Item = Vec<Chunk>>,
-        world: World,
-        mut done: impl FnMut(&[Chunk]),
+        batches: impl Iterator<Item = Vec<Chunk>>,
+        context: DecodeContext,
+        mut done: impl FnMut(&[Chunk]) + Send,
     ) -> Result<()> {
-        let Self { output, known, decoded: [ready, fresh], workbenches } = self;
-        known.sites.biases_all = world.settings.virtual_addresses;
-        workbenches.resize_with(rayon::current_num_threads(), Mutex::default);
-        let mut waiting = Vec::new();
-        loop {
-            let next = batches.next().unwrap_or_default();
-            fresh.resize_with(fresh.len().max(next.len()), Decoded::default);
-            let decode_next = || {
-                next.par_iter().zip(&mut *fresh).with_max_len(1).for_each(|(chunk, decoded)| {
-                    let workbench = &workbenches[rayon::current_thread_index().unwrap_or(0)];
-                    let mut workbench = workbench.lock().unwrap_or_else(PoisonError::into_inner);
-                    decode::decode(chunk, world, &known.sites, &mut workbench, decoded);
-                });
+        self.cache.sites.biases_all = context.settings.virtual_addresses;
+        self.scratches.resize_with(rayon::current_num_threads(), Mutex::default);
+        // An empty batch at the end pushes the last one out.
+        for chunks in batches.chain([Vec::new()]) {
+            let Self { output, cache, named, decoding, scratches } = self;
+            decoding.chunks = chunks;
+            let assemble = || {
+                let added = output.add(named.chunks.iter().zip(&named.decoded), cache, context);
+                added.map(|()| done(&named.chunks))
             };
-            rayon::join(|| output.add(waiting.iter().zip(&*ready), known, world), decode_next).0?;
-            done(&waiting);
+            rayon::join(assemble, || decoding.decode(context, &cache.sites, scratches)).0?;
             check_mapped_files()?;
-            if next.is_empty() {
-                return Ok(());
-            }
-            let mut answers: Vec<_> =
-                fresh[..next.len()].iter_mut().map(|decoded| &mut decoded.answers).collect();
-            let (SymbolCache { sites, names }, profile) = (&mut *known, &mut output.profile);
-            let new = names.describe(sites.admit(&answers), world, profile, &mut output.tally);
-            sites.complete(new.into_iter(), &mut answers, &mut profile.tables);
-            std::mem::swap(ready, fresh);
-            waiting = next;
+            self.name_new_sites(context);
+            std::mem::swap(&mut self.named, &mut self.decoding);
         }
+        self.decoding.chunks.clear();
+        Ok(())
+    }
+
+    fn name_new_sites(&mut self, context: DecodeContext) {
+        let Batch { chunks, decoded } = &mut self.decoding;
+        let mut answers =
+            Vec::from_iter(decoded[..chunks.len()].iter_mut().flat_map(Decoded::answers));
+        answers.retain(|answers| !answers.open.is_empty());
+        let SymbolCache { sites, names } = &mut self.cache;
+        let Assembler { profile, trust, .. } = &mut self.output;
+        let new = names.describe(&Sites::missing(&answers), context, profile, trust);
+        sites.learn(&new, &profile.tables);
+        sites.complete(&mut answers, &mut profile.tables);
     }
 
     /// The addresses of the functions that have been met, by DSO.
     pub fn functions(&self) -> FxHashMap<DsoId, Vec<Range<u64>>> {
-        self.known.names.functions()
+        self.cache.names.functions()
     }
 
     /// Ends the run, or a tick of it.
     pub fn finish(&mut self, machine: &Machine, ending: Ending) -> Result<()> {
         // Before the sink goes to work, which in one process can use their memory.
-        (self.known, self.decoded, self.workbenches) = Default::default();
+        (self.cache, self.named, self.decoding, self.scratches) = Default::default();
         check_mapped_files()?;
         self.output.finish(machine, ending)
     }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::location_labels::{LocationLabels, Source};
 use super::look_up::{self, Description, Seen};
 use super::sites::{InlineFrames, NamedSite, Region, Site};
-use super::{Settings, World};
+use super::{Addresses, DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
 use crate::trust::{FoldedFunction, FoldedId, ReasonId, TrustCounts, UnresolvedReason};
 
@@ -29,6 +29,18 @@ pub struct Names {
     unresolved: FxHashMap<Region, ReasonId>,
     folded: FxHashMap<SymbolId, FoldedId>,
     labels: LocationLabels,
+    /// The locations that stand for all of a function or, without one, of a region.
+    shared: FxHashMap<(SymbolId, Region), InlineFrames>,
+}
+
+/// A new site, with what is known of it.
+#[derive(Clone, Copy)]
+struct Code<'a> {
+    site: Site,
+    object: ObjectId,
+    /// The function that holds it.
+    own: SymbolId,
+    description: &'a Description<'a>,
 }
 
 impl Seen for Names {
@@ -67,48 +79,54 @@ impl Names {
         self.folded[&symbol]
     }
 
-    /// Adds the locations of `sites` to the tables.
+    /// Adds the locations of `sites`, which are in order, to the tables.
     pub fn describe(
         &mut self,
-        mut sites: Vec<Site>,
-        world: World,
+        sites: &[Site],
+        context: DecodeContext,
         profile: &mut Profile,
         counts: &mut TrustCounts,
     ) -> Vec<NamedSite> {
-        // Neighbours share their function.
-        sites.par_sort_unstable_by_key(|site| (site.region, site.address, site.is_return));
         let by_region: Vec<_> = sites.chunk_by(|a, b| a.region == b.region).collect();
-        world.settings.declare_columns(&mut profile.meta);
+        context.settings.declare_columns(&mut profile.meta);
         let mut named = Vec::with_capacity(sites.len());
         for regions in by_region.chunks(REGIONS_AT_ONCE) {
-            let binaries = look_up::open(regions, world);
+            let binaries = look_up::open(regions, context);
             let regions =
                 Vec::from_iter(regions.iter().copied().zip(binaries.iter().map(Option::as_deref)));
             let describe = |&(sites, binary): &(&[Site], _)| {
-                let dso = world.machine.dsos.get(sites[0].region.dso());
-                look_up::describe(sites, dso, binary, world.settings, self)
+                let dso = context.machine.dsos.get(sites[0].region.dso());
+                look_up::describe(sites, dso, binary, context.settings, self)
             };
             let described: Vec<_> = regions.par_iter().with_max_len(1).map(describe).collect();
             for ((sites, binary), tasks) in regions.into_iter().zip(described) {
                 let (region, dso) = (sites[0].region, sites[0].region.dso());
-                let object =
-                    *self.objects.entry(dso).or_insert_with(|| object(dso, binary, world, profile));
+                let object = *self
+                    .objects
+                    .entry(dso)
+                    .or_insert_with(|| object(dso, binary, context, profile));
                 let mut sites = sites.iter();
                 for task in tasks {
                     self.demangled = task.demangled;
                     if task.descriptions.iter().any(|description| description.function.is_none()) {
-                        let reason = || counts.reason_id(unresolved_reason(region, binary, world));
+                        let reason =
+                            || counts.reason_id(unresolved_reason(region, binary, context));
                         self.unresolved.entry(region).or_insert_with(reason);
                     }
-                    for (description, &site) in task.descriptions.iter().zip(&mut sites) {
-                        let own = self.function(dso, description, world, profile, counts);
-                        let frames =
-                            self.frames(&site, (object, own), description, world.settings, profile);
-                        named.push(NamedSite {
-                            site,
-                            frames,
-                            is_folded: self.folded.contains_key(&own),
-                        });
+                    let extent =
+                        |it: &Description| it.function.as_ref().map(|it| (it.start, it.size));
+                    for alike in task.descriptions.chunk_by(|a, b| extent(a) == extent(b)) {
+                        let own = self.function(dso, &alike[0], context, profile, counts);
+                        let is_folded = self.folded.contains_key(&own);
+                        let shares = shares_location(own, &alike[0], context.settings, profile);
+                        for (description, &site) in alike.iter().zip(&mut sites) {
+                            let code = Code { object, own, site, description };
+                            let frames = match shares && description.frames.len() <= 1 {
+                                true => self.shared_frames(code, context.settings, profile),
+                                false => self.frames(code, context.settings, profile),
+                            };
+                            named.push(NamedSite { site, frames, is_folded });
+                        }
                     }
                 }
             }
@@ -120,7 +138,7 @@ impl Names {
         &mut self,
         dso: DsoId,
         Description { function, origin, .. }: &Description,
-        world: World,
+        context: DecodeContext,
         profile: &mut Profile,
         counts: &mut TrustCounts,
     ) -> SymbolId {
@@ -129,11 +147,11 @@ impl Names {
             return known;
         }
         let symbol = Symbol { start: *start, size: *size, ..Symbol::default() };
-        let symbol = self.add_symbol(symbol, mangled, world.settings, profile);
+        let symbol = self.add_symbol(symbol, mangled, context.settings, profile);
         self.functions.insert((dso, *start, *size), symbol);
         // The kernel has many aliases, and is never linked with folding.
         let in_process =
-            origin.filter(|_| world.machine.dsos.get(dso).wanted.kind == ObjectKind::File);
+            origin.filter(|_| context.machine.dsos.get(dso).wanted.kind == ObjectKind::File);
         if let Some(names) =
             in_process.map(|(binary, _)| binary.folded_at(*start)).filter(|it| !it.is_empty())
         {
@@ -143,14 +161,25 @@ impl Names {
         symbol
     }
 
-    fn frames(
+    /// One location, at the start of the function.
+    fn shared_frames(
         &mut self,
-        site: &Site,
-        (object, own): (ObjectId, SymbolId),
-        Description { function, frames, origin }: &Description,
+        code: Code,
         settings: &Settings,
         profile: &mut Profile,
     ) -> InlineFrames {
+        let key = (code.own, code.site.region);
+        self.shared.get(&key).copied().unwrap_or_else(|| {
+            let site = Site { address: profile.tables.symbols[code.own].start, ..code.site };
+            let frames = self.frames(Code { site, ..code }, settings, profile);
+            self.shared.insert(key, frames);
+            frames
+        })
+    }
+
+    fn frames(&mut self, code: Code, settings: &Settings, profile: &mut Profile) -> InlineFrames {
+        let Code { object, own, site, description: Description { function, frames, origin } } =
+            code;
         let place = |names: &mut Self, symbol, function, depth: usize, profile: &mut Profile| {
             let source = origin.zip(frames.get(depth));
             let source =
@@ -204,11 +233,34 @@ impl Names {
     }
 }
 
-fn object(id: DsoId, binary: Option<&Binary>, world: World, profile: &mut Profile) -> ObjectId {
+/// Whether the addresses of a function, or those without one, need not be told apart.
+fn shares_location(
+    symbol: SymbolId,
+    Description { function, .. }: &Description,
+    settings: &Settings,
+    Profile { tables, .. }: &Profile,
+) -> bool {
+    match (&settings.addresses, function) {
+        (Addresses::All, _) | (Addresses::Unnamed, None) => false,
+        (Addresses::Unnamed, Some(_)) | (Addresses::Of(_), None) => true,
+        // A later stage may add to a name, to tell it from its namesakes.
+        (Addresses::Of(wanted), Some(_)) => {
+            let name = tables.strings[tables.symbols[symbol].name].as_str();
+            ![wanted, &*demangle(wanted)].iter().any(|wanted| wanted.starts_with(name))
+        }
+    }
+}
+
+fn object(
+    id: DsoId,
+    binary: Option<&Binary>,
+    context: DecodeContext,
+    profile: &mut Profile,
+) -> ObjectId {
     if id == DsoId::UNKNOWN {
         return ObjectId::UNKNOWN;
     }
-    let Dso { name, wanted, .. } = world.machine.dsos.get(id);
+    let Dso { name, wanted, .. } = context.machine.dsos.get(id);
     let vmlinux = binary.filter(|binary| wanted.kind == ObjectKind::Kernel && binary.has_code());
     let path = vmlinux.map_or(&*wanted.path, Binary::path).to_string_lossy();
     let recorded_id = if wanted.superseded { &[][..] } else { &wanted.build_id };
@@ -222,13 +274,17 @@ fn object(id: DsoId, binary: Option<&Binary>, world: World, profile: &mut Profil
     };
     let object = profile.tables.objects.intern(object);
     if binary.is_some_and(Binary::depends_on_process) {
-        whereabouts::attach_origin(profile, object, &world.machine.dsos.origin(id));
+        whereabouts::attach_origin(profile, object, &context.machine.dsos.origin(id));
     }
     object
 }
 
-fn unresolved_reason(region: Region, binary: Option<&Binary>, world: World) -> UnresolvedReason {
-    let (id, dsos) = (region.dso(), &world.machine.dsos);
+fn unresolved_reason(
+    region: Region,
+    binary: Option<&Binary>,
+    context: DecodeContext,
+) -> UnresolvedReason {
+    let (id, dsos) = (region.dso(), &context.machine.dsos);
     let reason = match binary {
         _ if id == DsoId::UNKNOWN => return UnresolvedReason::Unmapped(region.level()),
         Some(binary) => dsos.finder().shortcoming(binary),

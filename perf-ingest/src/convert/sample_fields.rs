@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hists_core::flow::{FieldId, Fields};
 use hists_core::model::{Level, Profile};
 
-use super::World;
+use super::DecodeContext;
 use super::locate::Locator;
 use crate::Options;
 use crate::column_choice::ColumnChoice;
@@ -57,7 +57,7 @@ impl SampleFields {
 pub struct FieldSource<'a> {
     pub sample: &'a Sample<'a>,
     pub cpu: i32,
-    pub world: World<'a>,
+    pub context: DecodeContext<'a>,
     pub locator: &'a Locator<'a>,
 }
 
@@ -71,9 +71,9 @@ impl EventFields {
         fields: &mut Fields,
         buffer: &mut Vec<u8>,
     ) -> Option<PayloadFault> {
-        let FieldSource { sample, cpu, world, .. } = *source;
+        let FieldSource { sample, cpu, context, .. } = *source;
         for &(id, key) in &self.extra_keys {
-            if let Some(datum) = key.read(sample, cpu, &world.scanner.features, buffer) {
+            if let Some(datum) = key.read(sample, cpu, &context.scanner.features, buffer) {
                 fields.push(row, id, datum);
             }
         }
@@ -85,13 +85,13 @@ impl Kernel for FieldSource<'_> {
     fn write_function(&self, address: u64, out: &mut Vec<u8>) -> Option<u64> {
         let (dso, bias) = self.locator.find(address, Level::Kernel);
         let (binary, address) =
-            (self.world.machine.dsos.binary(dso).ok()?, address.wrapping_sub(bias));
+            (self.context.machine.dsos.binary(dso).ok()?, address.wrapping_sub(bias));
         let function = binary.symbol_at(address)?;
         out.extend(function.name.as_bytes());
         Some(address.wrapping_sub(function.start))
     }
 
     fn string(&self, address: u64) -> Option<&str> {
-        self.world.scanner.events.kernel_string(address)
+        self.context.scanner.events.kernel_string(address)
     }
 }

@@ -1,9 +1,13 @@
 //! Sites: the distinct addresses within DSOs. Each is named once, however often it is hit.
 
+use hists_core::index::Index;
 use hists_core::model::{Id, Level, Location, LocationId, SymbolId, Tables};
+use rayon::prelude::*;
 
-use super::index::Index;
 use crate::machine::DsoId;
+
+/// The cache misses of so many look-ups overlap.
+const GROUP_SITES: usize = 256;
 
 /// A DSO and a level: what a site is, but for its address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,10 +29,10 @@ impl Region {
 }
 
 /// An address within a DSO.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Site {
-    pub address: u64,
     pub region: Region,
+    pub address: u64,
     /// Whether it follows a call, so that its source line is that of the address before it.
     pub is_return: bool,
 }
@@ -49,7 +53,7 @@ impl Site {
 }
 
 /// The location that a site has as a frame, with what would take a cache miss to learn from it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PackedLocation(u32);
 
 const UNNAMED: u32 = 1 << 31;
@@ -57,6 +61,9 @@ const HAS_INLINED: u32 = 1 << 30;
 const FOLDED: u32 = 1 << 29;
 
 impl PackedLocation {
+    /// Stands for the answer to a query that is still open.
+    pub const OPEN: Self = Self(0);
+
     #[inline]
     pub fn frame(self) -> LocationId {
         LocationId(self.0 & !(UNNAMED | HAS_INLINED | FOLDED))
@@ -95,12 +102,20 @@ pub struct NamedSite {
     pub is_folded: bool,
 }
 
-/// What a worker looked up.
+/// The answers to a list of queries.
 #[derive(Default)]
 pub struct Answers {
     pub found: Vec<PackedLocation>,
-    /// The queries that are still open, with their positions in `found`.
-    misses: Vec<(usize, SiteQuery)>,
+    /// The queries that are still open, in order.
+    pub open: Vec<OpenQuery>,
+}
+
+pub struct OpenQuery {
+    /// Its place in [`Answers::found`].
+    pub position: usize,
+    query: SiteQuery,
+    /// Whether its site is new, and not only its bias.
+    is_new: bool,
 }
 
 #[derive(Default)]
@@ -115,69 +130,76 @@ pub struct Sites {
 
 impl Sites {
     /// A worker's look-up, which leaves open what is new.
-    pub fn answer(&self, queries: &[SiteQuery], answers: &mut Answers) {
-        let Answers { found, misses } = answers;
+    pub fn answer(&self, queries: &[SiteQuery], Answers { found, open }: &mut Answers) {
         found.clear();
-        misses.clear();
-        self.index.warm(queries.iter().map(|query| query.site.key()));
-        found.extend(queries.iter().enumerate().map(|(position, query)| {
-            let known = self.index.get(query.site.key()).map(PackedLocation).and_then(|found| {
-                let is_final = query.bias == 0 || !(found.is_unnamed() | self.biases_all);
-                if is_final {
-                    Some(found)
-                } else {
-                    self.index.get(found.biased_key(query.bias)).map(PackedLocation)
+        open.clear();
+        for group in queries.chunks(GROUP_SITES) {
+            self.index.warm(group.iter().map(|query| query.site.key()));
+            let first = found.len();
+            found.extend((first..).zip(group).map(|(position, &query)| {
+                let plain = self.plain(query.site);
+                plain.and_then(|plain| self.with_bias(plain, query.bias)).unwrap_or_else(|| {
+                    open.push(OpenQuery { position, query, is_new: plain.is_none() });
+                    PackedLocation::OPEN
+                })
+            }));
+        }
+    }
+
+    #[inline]
+    fn plain(&self, site: Site) -> Option<PackedLocation> {
+        self.index.get(site.key()).map(PackedLocation)
+    }
+
+    #[inline]
+    fn with_bias(&self, plain: PackedLocation, bias: u64) -> Option<PackedLocation> {
+        if bias == 0 || !(plain.is_unnamed() | self.biases_all) {
+            return Some(plain);
+        }
+        self.index.get(plain.biased_key(bias)).map(PackedLocation)
+    }
+
+    /// The sites that the open queries need, in order.
+    pub fn missing(answers: &[&mut Answers]) -> Vec<Site> {
+        let open = answers.iter().flat_map(|answers| &answers.open);
+        let mut sites = Vec::from_iter(open.filter(|it| it.is_new).map(|it| it.query.site));
+        sites.par_sort_unstable();
+        sites.dedup();
+        sites
+    }
+
+    pub fn learn(&mut self, new: &[NamedSite], tables: &Tables) {
+        for group in new.chunks(GROUP_SITES) {
+            self.index.warm(group.iter().map(|named| named.site.key()));
+            for &NamedSite { site, frames, is_folded } in group {
+                let mut found = frames.frame.0 | if is_folded { FOLDED } else { 0 };
+                if tables.locations[frames.frame].symbol == SymbolId::NONE {
+                    found |= UNNAMED;
+                } else if frames.inlined > 0 {
+                    found |= HAS_INLINED;
+                    let length = self.inline_frames.len().max(frames.frame.index() + 1);
+                    self.inline_frames.resize(length, frames);
+                    self.inline_frames[frames.frame.index()] = frames;
                 }
+                self.index.get_or_insert_with(site.key(), || found);
+            }
+        }
+    }
+
+    /// Answers the open queries, whose sites have been [learnt](Self::learn).
+    pub fn complete(&mut self, answers: &mut [&mut Answers], tables: &mut Tables) {
+        answers.par_iter_mut().for_each(|Answers { found, open }| {
+            self.index.warm(open.iter().map(|open| open.query.site.key()));
+            open.retain(|&OpenQuery { position, query, .. }| {
+                let plain = self.plain(query.site).unwrap_or_default();
+                let biased = self.with_bias(plain, query.bias);
+                found[position] = biased.unwrap_or(plain);
+                biased.is_none()
             });
-            known.unwrap_or_else(|| {
-                misses.push((position, *query));
-                PackedLocation::default()
-            })
-        }));
-    }
-
-    /// Reserves entries for the sites that are new, and returns them. [`complete`](Self::complete)
-    /// must follow, with their frames.
-    pub fn admit(&mut self, answers: &[&mut Answers]) -> Vec<Site> {
-        let mut new = Vec::new();
-        for Answers { misses, .. } in answers.iter().map(|answers| &**answers) {
-            self.index.warm(misses.iter().map(|(_, query)| query.site.key()));
-            for (_, SiteQuery { site, .. }) in misses {
-                self.index.get_or_insert_with(site.key(), || {
-                    new.push(*site);
-                    u32::MAX
-                });
-            }
-        }
-        new
-    }
-
-    /// Answers the open queries.
-    pub fn complete(
-        &mut self,
-        new: impl Iterator<Item = NamedSite>,
-        answers: &mut [&mut Answers],
-        tables: &mut Tables,
-    ) {
-        for NamedSite { site, frames, is_folded } in new {
-            let mut found = frames.frame.0 | if is_folded { FOLDED } else { 0 };
-            if tables.locations[frames.frame].symbol == SymbolId::NONE {
-                found |= UNNAMED;
-            } else if frames.inlined > 0 {
-                found |= HAS_INLINED;
-                self.inline_frames
-                    .resize(self.inline_frames.len().max(frames.frame.index() + 1), frames);
-                self.inline_frames[frames.frame.index()] = frames;
-            }
-            self.index.replace(site.key(), found);
-        }
-        for Answers { found, misses } in answers.iter_mut().map(|answers| &mut **answers) {
-            for &(position, SiteQuery { site, bias }) in &*misses {
-                let plain = PackedLocation(self.index.get(site.key()).unwrap_or(0));
-                found[position] = plain;
-                if bias != 0 && (plain.is_unnamed() || self.biases_all) {
-                    found[position] = self.biased(plain, bias, tables);
-                }
+        });
+        for Answers { found, open } in answers {
+            for OpenQuery { position, query, .. } in open.drain(..) {
+                found[position] = self.biased(found[position], query.bias, tables);
             }
         }
     }

@@ -4,9 +4,9 @@
 //! avoided: a stack starts from the frames that it shares with its thread's last, and a child that
 //! directly follows its parent in the table, as all do below a new node, is never hashed.
 
+use hists_core::index::Index;
 use hists_core::model::{Id, LocationId, StackId, StackNode, Table};
 
-use super::index::Index;
 use super::sites::InlineFrames;
 
 type Nodes = Table<StackId, StackNode>;

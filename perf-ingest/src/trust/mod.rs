@@ -103,8 +103,8 @@ impl TrustCounts {
     }
 
     #[inline]
-    pub fn count_unnamed(&mut self, reason: ReasonId) {
-        self.unnamed[reason.0 as usize] += 1;
+    pub fn count_unnamed(&mut self, reason: ReasonId, samples: u64) {
+        self.unnamed[reason.0 as usize] += samples;
     }
 
     pub fn folded_id(&mut self, function: FoldedFunction) -> FoldedId {
@@ -115,8 +115,8 @@ impl TrustCounts {
     }
 
     #[inline]
-    pub fn count_folded(&mut self, function: FoldedId) {
-        self.folded[function.0 as usize] += 1;
+    pub fn count_folded(&mut self, function: FoldedId, samples: u64) {
+        self.folded[function.0 as usize] += samples;
     }
 
     /// Whether no sample has been counted.
@@ -124,8 +124,8 @@ impl TrustCounts {
         self.samples == 0
     }
 
-    pub fn add(&mut self, samples: usize, more: &Faults) {
-        self.samples += samples as u64;
+    pub fn add(&mut self, samples: u64, more: &Faults) {
+        self.samples += samples;
         let own = &mut self.faults;
         if let Some((count, offset)) = more.malformed {
             own.malformed.get_or_insert((0, offset)).0 += count;

@@ -68,10 +68,14 @@ impl<'a> Chains<'a> {
         self.style == Style::Fractal || entry.costs[0].children >= self.least(whole[0].children)
     }
 
-    pub fn write(&self, out: &mut dyn Write, entry: &Entry, whole: &[Cost]) -> Result<()> {
+    pub fn graph(&self) -> Result<&CallGraph> {
         let (query, key) = (&self.report.query, self.options.call_graph.key);
         let build = || CallGraph::new(self.profile, query, self.section.series[0], key);
-        let graph = self.graph.get_or_init(build).as_ref().map_err(Clone::clone)?;
+        self.graph.get_or_init(build).as_ref().map_err(Clone::clone)
+    }
+
+    pub fn write(&self, out: &mut dyn Write, entry: &Entry, whole: &[Cost]) -> Result<()> {
+        let graph = self.graph()?;
         // Under --group-by, chains are shares of the group, as their entry is.
         let total = whole[0].children;
         let roots = graph.roots_from(entry, self.order, self.least_built(total));

@@ -1,13 +1,11 @@
-//! The text beneath each entry of a table. That of many entries is made at once, in parallel.
+//! The text beneath each entry of a table.
 
-use std::collections::VecDeque;
 use std::io::Write;
 
 use hists_core::engine::FrameKey;
 use hists_core::model::Profile;
 use hists_core::report::{Cost, Entry, Report, Section};
 use hists_core::{Error, Result, stage};
-use rayon::prelude::*;
 
 use super::chains::Chains;
 use super::changed_paths::ChangedPaths;
@@ -16,7 +14,7 @@ use crate::calls::has_stacks;
 use crate::options::Options;
 
 /// The texts that are held at once. With no threshold, a single one can be vast.
-const BATCH: usize = 32;
+const BATCH: usize = 96;
 const BATCH_WITHOUT_THRESHOLD: usize = 2;
 
 pub struct Graphs<'a> {
@@ -60,7 +58,8 @@ impl<'a> Graphs<'a> {
             }
             _ => Kind::None,
         };
-        let batch = if option.threshold(report) > 0.0 { BATCH } else { BATCH_WITHOUT_THRESHOLD };
+        let is_bounded = option.threshold(report) > 0.0 || matches!(kind, Kind::None);
+        let batch = if is_bounded { BATCH } else { BATCH_WITHOUT_THRESHOLD };
         Ok(Self { kind, batch })
     }
 
@@ -69,16 +68,16 @@ impl<'a> Graphs<'a> {
         if let Kind::Changes(paths) = &self.kind { Some(paths.legend()) } else { None }
     }
 
-    /// The texts of a section's entries, to be taken in their order.
-    pub fn texts(&'a self, report: &'a Report, section: &'a Section) -> Texts<'a> {
-        let has_text = |(entry, whole): &(&Entry, &[Cost])| {
-            !report.is_group(entry) && self.shows(entry, whole)
-        };
-        let waiting = report.shares(section).filter(has_text).collect();
-        Texts { graphs: self, waiting, ready: VecDeque::new() }
+    pub fn most_at_once(&self) -> usize {
+        self.batch
     }
 
-    fn shows(&self, entry: &Entry, whole: &[Cost]) -> bool {
+    /// Does on every core what the first text would do on one, while the others wait.
+    pub fn prepare(&self) -> Result<()> {
+        if let Kind::Chains(chains) = &self.kind { chains.graph().map(drop) } else { Ok(()) }
+    }
+
+    pub fn shows(&self, entry: &Entry, whole: &[Cost]) -> bool {
         match &self.kind {
             Kind::None => false,
             Kind::Chains(chains) => chains.shows(entry, whole),
@@ -86,36 +85,11 @@ impl<'a> Graphs<'a> {
         }
     }
 
-    fn text(&self, entry: &Entry, whole: &[Cost]) -> Result<Vec<u8>> {
-        let mut text = Vec::new();
+    pub fn write(&self, out: &mut dyn Write, entry: &Entry, whole: &[Cost]) -> Result<()> {
         match &self.kind {
-            Kind::None => {}
-            Kind::Chains(chains) => chains.write(&mut text, entry, whole)?,
-            Kind::Changes(paths) => paths.write(&mut text, entry)?,
+            Kind::None => Ok(()),
+            Kind::Chains(chains) => chains.write(out, entry, whole),
+            Kind::Changes(paths) => paths.write(out, entry),
         }
-        Ok(text)
-    }
-}
-
-pub struct Texts<'a> {
-    graphs: &'a Graphs<'a>,
-    waiting: VecDeque<(&'a Entry, &'a [Cost])>,
-    ready: VecDeque<Vec<u8>>,
-}
-
-impl Texts<'_> {
-    /// Writes the text of `entry`, which is the next that is no group.
-    pub fn write_next(&mut self, out: &mut dyn Write, entry: &Entry, whole: &[Cost]) -> Result<()> {
-        let graphs = self.graphs;
-        if !graphs.shows(entry, whole) {
-            return Ok(());
-        }
-        if self.ready.is_empty() {
-            let batch: Vec<_> =
-                self.waiting.drain(..graphs.batch.min(self.waiting.len())).collect();
-            let texts = batch.par_iter().with_max_len(1).map(|(it, whole)| graphs.text(it, whole));
-            self.ready = texts.collect::<Result<_>>()?;
-        }
-        Ok(out.write_all(&self.ready.pop_front().unwrap_or_default())?)
     }
 }

@@ -5,6 +5,7 @@ use std::iter::repeat_n;
 
 use anstyle::{AnsiColor, Style};
 use hists_core::report::{Cost, Entry, Field, Key, Method, Nesting, Value};
+use rayon::prelude::*;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::columns::{Column, Columns};
@@ -34,6 +35,11 @@ pub struct Grid<'a> {
     nested: bool,
     separator: Option<&'a str>,
     colours: bool,
+}
+
+/// What [`Grid::write_line`] keeps from one line to the next, for the memory.
+#[derive(Default)]
+pub struct Buffers {
     line: String,
     cell: String,
 }
@@ -139,22 +145,13 @@ impl<'a> Grid<'a> {
             let each = asked.unwrap_or(if columns.parts(column) == 1 { width } else { natural });
             Sized { column, width, each, fixed: asked.is_some(), level }
         };
-        let mut sized: Vec<Sized> = columns.list.iter().enumerate().map(size).collect();
+        let mut sized: Vec<Sized> = columns.list.par_iter().enumerate().map(size).collect();
         let nested = report.layout.nesting != Nesting::Flat;
         if nested {
             sized.sort_by_key(|sized| sized.level);
         }
         let (separator, colours) = (options.field_separator.as_deref(), options.colours());
-        Self {
-            columns,
-            sized,
-            levels,
-            nested,
-            separator,
-            colours,
-            line: String::new(),
-            cell: String::new(),
-        }
+        Self { columns, sized, levels, nested, separator, colours }
     }
 
     /// The room that indenting takes at the deepest level.
@@ -205,15 +202,15 @@ impl<'a> Grid<'a> {
     }
 
     pub fn write_line(
-        &mut self,
+        &self,
         out: &mut dyn Write,
         entry: &Entry,
         whole: &[Cost],
+        Buffers { line, cell }: &mut Buffers,
     ) -> io::Result<()> {
-        let (mut line, mut cell) = (std::mem::take(&mut self.line), std::mem::take(&mut self.cell));
         let level = self.level_of(entry);
         line.clear();
-        pad(&mut line, INDENT * level);
+        pad(line, INDENT * level);
         let mut shown =
             self.sized.iter().filter(|sized| sized.level.is_none_or(|own| own == level)).peekable();
         let (mut first, mut stair) =
@@ -224,21 +221,19 @@ impl<'a> Grid<'a> {
                 self.separator.map_or("  ", |separator| if leads { "" } else { separator }),
             );
             let used = if sized.level.is_some() {
-                pad(&mut line, std::mem::take(&mut stair));
-                self.push_name(&mut line, &mut cell, sized, entry, whole)
+                pad(line, std::mem::take(&mut stair));
+                self.push_name(line, cell, sized, entry, whole)
             } else {
-                self.push_numbers(&mut line, &mut cell, sized, entry, whole)
+                self.push_numbers(line, cell, sized, entry, whole)
             };
             if shown.peek().is_some()
                 || !matches!(sized.column.key(), Some(Key::Symbol | Key::SymbolOffset))
             {
-                pad(&mut line, sized.width.saturating_sub(used));
+                pad(line, sized.width.saturating_sub(used));
             }
         }
         line.push('\n');
-        let written = out.write_all(line.as_bytes());
-        (self.line, self.cell) = (line, cell);
-        written
+        out.write_all(line.as_bytes())
     }
 
     /// Appends a key's text, and returns its width.

@@ -4,6 +4,7 @@ mod chains;
 mod changed_paths;
 mod graphs;
 mod grid;
+mod lines;
 mod preamble;
 mod strips;
 
@@ -41,7 +42,7 @@ pub fn write(
     }
     let is_diff = !profile.meta.sides.is_empty();
     for (number, (graphs, columns)) in tables.into_iter().enumerate() {
-        let (section, mut grid) = (columns.section, Grid::new(&columns, options));
+        let (section, grid) = (columns.section, Grid::new(&columns, options));
         if is_diff && number > 0 {
             writeln!(out)?;
         }
@@ -54,18 +55,7 @@ pub fn write(
         if !options.quiet {
             grid.write_heading(out)?;
         }
-        let mut lines = report.shares(section).peekable();
-        let mut texts = graphs.texts(report, section);
-        while let Some((entry, whole)) = lines.next() {
-            grid.write_line(out, entry, whole)?;
-            if !report.is_group(entry) {
-                texts.write_next(out, entry, whole)?;
-            } else if let Some(limit) = report.layout.percent_limit
-                && lines.peek().is_none_or(|(next, _)| next.values.len() <= entry.values.len())
-            {
-                grid.write_emptied(out, entry, limit)?;
-            }
-        }
+        lines::write(out, report, section, &grid, &graphs)?;
         if !is_diff {
             out.write_all(b"\n\n")?;
         }

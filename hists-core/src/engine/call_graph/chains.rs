@@ -65,7 +65,8 @@ impl Chains {
                 Ok(())
             })?;
         }
-        list.sort_unstable_by_key(|chain| (chain.context, chain.lane));
+        // Neighbours stay together, as they share most of their stacks.
+        list.sort_by_key(|chain| (chain.context, chain.lane));
 
         let FrameIds { of_location, locations } = FrameIds::new(&classifier, key);
         let mut pairs = Table::default();

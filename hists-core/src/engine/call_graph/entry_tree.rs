@@ -5,19 +5,30 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::builder::{Merged, TreeBuilder};
 use super::chains::{Chain, Chains, Reach};
-use super::prefix_sums::{ChainSums, Span, SubtreeSums, Weight, accumulate};
-use super::shape::FrameId;
-use super::tree::{CallOrder, CallTree, TreeBranch, gather};
+use super::forest::{Forest, Merged};
+use super::prefix_sums::{ChainSums, Span, SubtreeSums, accumulate, check_sum};
+use super::shape::Node;
+use super::tree::{CallOrder, CallTree, Part, TreeBranch, gather};
 use crate::Result;
 use crate::engine::classify::{ContextId, PlaceId};
 use crate::model::{Id, Tables};
 
+/// Each part repeats the outer frames, so there are few. No number depends on how many.
+const MOST_PARTS: usize = 16;
+const LEAST_PART_CHAINS: usize = 4096;
+
 pub(super) struct EntryTree {
     pub tree: CallTree,
+    /// One for each of its parts.
+    entries: Vec<PartEntries>,
+}
+
+/// Where entries are in a part of the tree.
+struct PartEntries {
     /// The context of each root, in order.
     contexts: Vec<ContextId>,
     own_chains: FxHashMap<PlaceId, Span>,
@@ -36,28 +47,16 @@ pub(super) enum Start {
 impl EntryTree {
     /// Merges `list`, which is all of `chains` or a part of them.
     pub fn new(tables: &Tables, chains: &Chains, list: &[Chain]) -> Result<Self> {
-        let mut builder = TreeBuilder::new(tables, list.len());
-        let mut contexts = Vec::new();
-        for alike in list.chunk_by(|a, b| (a.context, a.lane) == (b.context, b.lane)) {
-            contexts.push(alike[0].context);
-            builder.start_root(alike[0].lane as usize, []);
-            for chain in alike {
-                builder.add_stack(chain.stack, chain.weight, |at| chains.merged_as[at]);
-            }
-        }
-        let Merged { mut shape, roots, chains: ends } = builder.merge()?;
-
-        let (nodes, all) = match chains.reach {
-            Reach::Own => Default::default(),
-            Reach::Through => (
-                NodesByPlace::new(&shape.frames, chains),
-                SubtreeSums::new(shape.frames.len(), ends.iter().copied()),
-            ),
-        };
-        shape.frames.iter_mut().for_each(|frame| *frame = chains.pairs[*frame].0);
-        let (own, own_chains) = by_place(list, &ends);
-        let tree = CallTree { shape, roots, own, whole: Span::default(), all };
-        Ok(Self { tree, contexts, own_chains, nodes })
+        check_sum(list.iter().map(|chain| chain.weight))?;
+        // A worker may be building it for others who wait. Were it to wait in turn, it would take
+        // up one of their tasks, and wait for itself.
+        let is_worker = rayon::current_thread_index().is_some();
+        let workers = if is_worker { 1 } else { rayon::current_num_threads().min(MOST_PARTS) };
+        let pieces = list.par_chunks(list.len().div_ceil(workers).max(LEAST_PART_CHAINS));
+        let merge = |(number, piece)| merge_part(number as u8, tables, chains, piece);
+        let (parts, entries) =
+            Vec::from_par_iter(pieces.enumerate().map(merge)).into_iter().unzip();
+        Ok(Self { tree: CallTree { parts }, entries })
     }
 
     /// The first frames of an entry's chains that have a period of at least `least`.
@@ -68,24 +67,46 @@ impl EntryTree {
         start: Start,
         least: u64,
     ) -> Vec<TreeBranch> {
-        let own = self.own_chains.get(&place).filter(|_| start == Start::Whole);
-        let from = self.contexts.partition_point(|&other| other < context);
-        let to = self.contexts.partition_point(|&other| other <= context);
         let mut cursors = Vec::new();
-        for &root in &self.tree.roots[from..to] {
-            let beneath = root.node + 1..self.tree.shape.subtree(root.node).end;
-            let nodes = self.nodes.within(place, beneath);
-            self.tree.start(root, own.copied().unwrap_or_default(), nodes, order, &mut cursors);
+        for (part, entries) in self.tree.parts.iter().zip(&self.entries) {
+            let own = entries.own_chains.get(&place).filter(|_| start == Start::Whole);
+            let from = entries.contexts.partition_point(|&other| other < context);
+            let to = entries.contexts.partition_point(|&other| other <= context);
+            for &root in &part.roots[from..to] {
+                let beneath = root.node + 1..part.shape.subtree(root.node).end;
+                let nodes = entries.nodes.within(place, beneath);
+                part.start(root, own.copied().unwrap_or_default(), nodes, order, &mut cursors);
+            }
         }
         gather(cursors, order, least)
     }
 }
 
+fn merge_part(number: u8, tables: &Tables, chains: &Chains, list: &[Chain]) -> (Part, PartEntries) {
+    let (mut forest, mut contexts) = (Forest::new(tables, list.len()), Vec::new());
+    for alike in list.chunk_by(|a, b| (a.context, a.lane) == (b.context, b.lane)) {
+        contexts.push(alike[0].context);
+        forest.start_root(alike[0].lane, []);
+        alike.iter().for_each(|chain| forest.add_stack(chain.stack, |at| chains.merged_as[at]));
+    }
+    let Merged { mut shape, roots, chain_nodes } = forest.finish();
+    let ends = chain_nodes.iter().zip(list).map(|(&node, chain)| (node, chain.weight));
+    let (nodes, all) = match chains.reach {
+        Reach::Own => Default::default(),
+        Reach::Through => {
+            (NodesByPlace::new(shape.nodes(), chains), SubtreeSums::new(&shape, ends))
+        }
+    };
+    shape.change_frames(|pair| chains.pairs[pair].0);
+    let (own, own_chains) = by_place(list, &chain_nodes);
+    let part = Part { number, shape, roots, own, whole: Span::default(), all };
+    (part, PartEntries { contexts, own_chains, nodes })
+}
+
 /// The chains by the place of their sample and then by node, and where each place's are.
-fn by_place(list: &[Chain], ends: &[(u32, Weight)]) -> (ChainSums, FxHashMap<PlaceId, Span>) {
-    let key =
-        |(at, (chain, &(node, _))): (u32, (&Chain, &(u32, Weight)))| Some((chain.place?, node, at));
-    let mut order: Vec<_> = (0..).zip(list.iter().zip(ends)).filter_map(key).collect();
+fn by_place(list: &[Chain], nodes: &[u32]) -> (ChainSums, FxHashMap<PlaceId, Span>) {
+    let key = |(at, (chain, &node)): (u32, (&Chain, &u32))| Some((chain.place?, node, at));
+    let mut order: Vec<_> = (0..).zip(list.iter().zip(nodes)).filter_map(key).collect();
     order.sort_unstable_by_key(|&(place, node, _)| u64::from(place.0) << 32 | u64::from(node));
     let mut spans = FxHashMap::default();
     let mut span = Span::default();
@@ -93,7 +114,7 @@ fn by_place(list: &[Chain], ends: &[(u32, Weight)]) -> (ChainSums, FxHashMap<Pla
         span = Span { from: span.to, to: span.to + alike.len() as u32 };
         spans.insert(alike[0].0, span);
     }
-    (ChainSums::new(order.iter().map(|&(.., at)| ends[at as usize])), spans)
+    (ChainSums::new(order.iter().map(|&(_, node, at)| (node, list[at as usize].weight))), spans)
 }
 
 /// The nodes of each place, in preorder.
@@ -105,11 +126,11 @@ struct NodesByPlace {
 }
 
 impl NodesByPlace {
-    fn new(merged_as: &[FrameId], chains: &Chains) -> Self {
+    fn new(merged: &[Node], chains: &Chains) -> Self {
         let places = chains.pairs.items().iter().filter_map(|&(_, place)| place);
         let Some(last) = places.max() else { return Self::default() };
-        let place = |(node, &pair): (usize, &FrameId)| Some((node, chains.pairs[pair].1?));
-        let placed = || merged_as.iter().enumerate().filter_map(place);
+        let place = |(at, node): (usize, &Node)| Some((at, chains.pairs[node.frame].1?));
+        let placed = || merged.iter().enumerate().filter_map(place);
         let mut starts = vec![0; last.index() + 2];
         placed().for_each(|(_, place)| starts[place.index()] += 1);
         accumulate(&mut starts);

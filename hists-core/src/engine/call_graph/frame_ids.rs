@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::shape::FrameId;
 use crate::engine::classify::Classifier;
+use crate::engine::values::ByFunction;
 use crate::model::*;
 use crate::report::{Cell, Key, Value};
 
@@ -65,6 +66,7 @@ impl FrameIds {
         let by_object = profile.meta.sides.is_empty() || classifier.query.keys.contains(&Key::Dso);
         let mut identities: Table<FrameId, Identity> = Table::default();
         let mut examples = Vec::new();
+        let mut of_function = ByFunction::new(&profile.tables);
         let mut unranked = Vec::with_capacity(profile.tables.locations.len());
         for (id, location) in profile.tables.locations.iter() {
             let line = || srcline.and_then(|column| profile.tables.label(location.labels, column));
@@ -73,9 +75,15 @@ impl FrameIds {
                 FrameKey::Address => location.address,
                 FrameKey::SourceLine => line().unwrap_or_default().0.into(),
             };
-            let object = if by_object { values.of_location(Key::Dso, id) } else { Value::Missing };
-            let identity = (values.branch_end(id), object, finer);
-            unranked.push(identities.intern(identity));
+            let mut identify = || {
+                let object =
+                    if by_object { values.of_location(Key::Dso, id) } else { Value::Missing };
+                identities.intern((values.branch_end(id), object, finer))
+            };
+            unranked.push(match key {
+                FrameKey::Address => identify(),
+                _ => of_function.get_or_insert_with(location, identify),
+            });
             examples.resize(identities.len(), id);
         }
 

@@ -5,7 +5,7 @@
 //!
 //! | Layer | Files |
 //! |---|---|
-//! | any stacks, merged by any frames | `builder`, `shape`, `prefix_sums`, `tree` |
+//! | any stacks, merged by any frames | `builder`, `forest`, `shape`, `prefix_sums`, `tree` |
 //! | divided among a query's entries | `frame_ids`, `chains`, `entry_tree` |
 //! | as perf prints it | `graph` |
 //! | as callers or callees, compared between sides | `paths`, `sides` |
@@ -13,6 +13,7 @@
 mod builder;
 mod chains;
 mod entry_tree;
+mod forest;
 mod frame_ids;
 mod graph;
 mod paths;

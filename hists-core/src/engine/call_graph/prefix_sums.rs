@@ -3,6 +3,9 @@
 use std::iter::Sum;
 use std::ops::{AddAssign, Range, Sub};
 
+use super::shape::Shape;
+use crate::{Error, Result};
+
 /// The cost of some chains.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Weight {
@@ -12,11 +15,12 @@ pub struct Weight {
     pub samples: u64,
 }
 
-impl Weight {
-    pub(super) fn checked_add(self, other: Self) -> Option<Self> {
-        let period = self.period.checked_add(other.period)?;
-        Some(Self { period, samples: self.samples.checked_add(other.samples)? })
-    }
+/// Fails unless the sum of all `weights` fits, and with it any other.
+pub(super) fn check_sum(mut weights: impl Iterator<Item = Weight>) -> Result<()> {
+    let add = |(period, samples): (u64, u64), weight: Weight| {
+        period.checked_add(weight.period).zip(samples.checked_add(weight.samples))
+    };
+    weights.try_fold((0, 0), add).map(drop).ok_or_else(Error::overflow)
 }
 
 impl AddAssign for Weight {
@@ -103,26 +107,22 @@ impl ChainSums {
 /// The cost of every chain, by subtree.
 #[derive(Default)]
 pub(super) struct SubtreeSums {
-    /// For each node, and last for the end of the tree: how many earlier nodes end a chain.
-    ranks: Vec<u32>,
-    /// The cost that ends at all such nodes before each, and last at them all.
+    /// By the rank of a node, the cost that ends at earlier ones.
     before: Vec<Weight>,
 }
 
 impl SubtreeSums {
-    pub fn new(nodes: usize, chains: impl Iterator<Item = (u32, Weight)> + Clone) -> Self {
-        let mut ranks = vec![0; nodes + 1];
-        chains.clone().for_each(|(node, _)| ranks[node as usize + 1] = 1);
-        accumulate(&mut ranks);
-        let mut before = vec![Weight::default(); ranks[nodes] as usize + 1];
-        chains.for_each(|(node, weight)| before[ranks[node as usize] as usize + 1] += weight);
+    pub fn new(shape: &Shape, chains: impl Iterator<Item = (u32, Weight)>) -> Self {
+        let ranks = shape.node(shape.nodes().len() as u32).rank as usize;
+        let mut before = vec![Weight::default(); ranks + 1];
+        chains.for_each(|(node, weight)| before[shape.node(node).rank as usize + 1] += weight);
         accumulate(&mut before);
-        Self { ranks, before }
+        Self { before }
     }
 
     #[inline]
-    pub fn weight(&self, subtree: Range<u32>) -> Weight {
-        let before = |node: u32| self.before[self.ranks[node as usize] as usize];
+    pub fn weight(&self, shape: &Shape, subtree: Range<u32>) -> Weight {
+        let before = |node: u32| self.before[shape.node(node).rank as usize];
         before(subtree.end) - before(subtree.start)
     }
 }

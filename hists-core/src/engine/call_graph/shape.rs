@@ -13,36 +13,76 @@ typed_ids! {
 /// The caller of a root.
 pub(super) const NO_NODE: u32 = u32::MAX;
 
+/// All that a step through the tree reads of a node, side by side for the cache's sake.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Node {
+    /// The position after its subtree.
+    pub end: u32,
+    /// That of a root means nothing.
+    pub frame: FrameId,
+    /// How many earlier nodes end a chain.
+    pub rank: u32,
+}
+
 pub(super) struct Shape {
-    /// The position after each node's subtree.
-    pub ends: Vec<u32>,
-    /// Each node's frame. That of a root means nothing.
-    pub frames: Vec<FrameId>,
+    /// One more follows them, which has only a rank.
+    nodes: Vec<Node>,
     /// Only paths that lead outwards need them.
     callers: OnceLock<Vec<u32>>,
 }
 
 impl Shape {
     /// Puts in preorder a forest in which each node comes after its caller, and each root's subtree
-    /// is in one piece. It also returns the position that each node gets.
-    pub fn new(callers: &[u32], frames: &[FrameId]) -> (Self, Vec<u32>) {
-        let sizes = subtree_sizes(callers);
-        let positions = positions(callers, &sizes);
-        let mut shape = Self {
-            ends: vec![0; callers.len()],
-            frames: vec![FrameId(0); callers.len()],
-            callers: OnceLock::new(),
-        };
-        for ((&position, size), &frame) in positions.iter().zip(sizes).zip(frames) {
-            shape.ends[position as usize] = position + size;
-            shape.frames[position as usize] = frame;
+    /// is in one piece. It changes `chain_nodes`, at which chains end, to their new positions.
+    pub fn new(callers: Vec<u32>, frames: &[FrameId], chain_nodes: &mut [u32]) -> Self {
+        let sizes = subtree_sizes(&callers);
+        let mut nodes = vec![Node::default(); callers.len() + 1];
+        // A node's caller gives way to its position. Its `end` grows as its callees get theirs.
+        let mut positions = callers;
+        for (node, (size, &frame)) in sizes.into_iter().zip(frames).enumerate() {
+            let position = match positions[node] {
+                NO_NODE => node as u32,
+                caller => {
+                    let end = &mut nodes[positions[caller as usize] as usize].end;
+                    std::mem::replace(end, *end + size)
+                }
+            };
+            positions[node] = position;
+            nodes[position as usize] = Node { end: position + 1, frame, rank: 0 };
         }
-        (shape, positions)
+        for node in chain_nodes {
+            *node = positions[*node as usize];
+            nodes[*node as usize].rank = 1;
+        }
+        nodes.iter_mut().fold(0, |rank, node| rank + std::mem::replace(&mut node.rank, rank));
+        Self { nodes, callers: OnceLock::new() }
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes[..self.nodes.len() - 1]
+    }
+
+    pub fn change_frames(&mut self, change: impl Fn(FrameId) -> FrameId) {
+        let nodes = self.nodes.iter_mut().rev().skip(1);
+        nodes.for_each(|node| node.frame = change(node.frame));
+    }
+
+    /// The position after the last node counts as one.
+    #[inline]
+    pub fn node(&self, node: u32) -> Node {
+        self.nodes[node as usize]
     }
 
     #[inline]
     pub fn subtree(&self, node: u32) -> Range<u32> {
-        node..self.ends[node as usize]
+        node..self.node(node).end
+    }
+
+    /// The callee into which all chains through `node` go on, if there is one.
+    #[inline]
+    pub fn sole_callee(&self, node: u32) -> Option<Node> {
+        let (own, next) = (self.node(node), self.node(node + 1));
+        ((next.end == own.end) & (next.rank == own.rank)).then_some(next)
     }
 
     #[inline]
@@ -62,12 +102,12 @@ impl Shape {
     fn list_callers(&self) -> Vec<u32> {
         let mut path: Vec<u32> = Vec::new();
         let caller = |node: u32| {
-            while path.pop_if(|outer| self.ends[*outer as usize] <= node).is_some() {}
+            while path.pop_if(|outer| self.node(*outer).end <= node).is_some() {}
             let caller = if let [_, .., caller] = path[..] { caller } else { NO_NODE };
             path.push(node);
             caller
         };
-        (0..self.ends.len() as u32).map(caller).collect()
+        (0..self.nodes().len() as u32).map(caller).collect()
     }
 }
 
@@ -79,18 +119,4 @@ fn subtree_sizes(callers: &[u32]) -> Vec<u32> {
         }
     }
     sizes
-}
-
-fn positions(callers: &[u32], sizes: &[u32]) -> Vec<u32> {
-    // For each node that has its position, the position of its next callee.
-    let mut vacant: Vec<u32> = Vec::with_capacity(callers.len());
-    let place = |(node, (&caller, size)): (u32, (&u32, &u32))| {
-        let position = match vacant.get_mut(caller as usize) {
-            Some(vacant) => std::mem::replace(vacant, *vacant + size),
-            None => node,
-        };
-        vacant.push(position + 1);
-        position
-    };
-    (0..).zip(callers.iter().zip(sizes)).map(place).collect()
 }

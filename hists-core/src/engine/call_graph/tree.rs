@@ -5,14 +5,18 @@
 //! such as a series, or one run of one side of a diff.
 
 use std::cmp::Reverse;
+use std::hint::black_box;
 
 use rustc_hash::FxHashMap;
 
+use super::forest::Root;
 use super::prefix_sums::{ChainSums, Span, SubtreeSums, Weight};
 use super::shape::{FrameId, Shape};
 
-/// From this many cursors, it pays to drop those of light frames before sorting them.
+/// From this many cursors, hashing their frames is faster than sorting them.
 const MANY_CURSORS: usize = 64;
+/// The cache misses of so many cursors overlap.
+const GROUP_CURSORS: usize = 64;
 
 /// Which end of a call chain comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,20 +29,21 @@ pub enum CallOrder {
 
 /// Stacks merged by frame, with a weight for each lane.
 pub struct CallTree {
-    pub(super) shape: Shape,
-    pub(super) roots: Vec<Root>,
-    /// Every chain, by the entry that it was sampled in and then by node.
-    pub(super) own: ChainSums,
-    /// The chains that belong to the tree as a whole, if it is not divided into entries.
-    pub(super) whole: Span,
-    /// Every chain. It is empty unless entries are charged for chains that pass through them.
-    pub(super) all: SubtreeSums,
+    pub(super) parts: Vec<Part>,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Root {
-    pub node: u32,
-    pub lane: u32,
+/// Some of a tree's chains, merged apart from the others so that workers can share the job.
+pub(super) struct Part {
+    /// Its position among the parts.
+    pub number: u8,
+    pub shape: Shape,
+    pub roots: Vec<Root>,
+    /// Every chain, by the entry that it was sampled in and then by node.
+    pub own: ChainSums,
+    /// The chains that belong to the tree as a whole, if it is not divided into entries.
+    pub whole: Span,
+    /// Every chain. It is empty unless entries are charged for chains that pass through them.
+    pub all: SubtreeSums,
 }
 
 /// The chains that begin with the same frames.
@@ -61,6 +66,7 @@ impl TreeBranch {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cursor {
+    part: u8,
     node: u32,
     frame: FrameId,
     lane: u32,
@@ -75,29 +81,43 @@ impl CallTree {
     /// The first frames of all chains, hottest first.
     pub fn first(&self, order: CallOrder) -> Vec<TreeBranch> {
         let mut cursors = Vec::new();
-        for &root in &self.roots {
-            self.start(root, self.whole, &[], order, &mut cursors);
+        for part in &self.parts {
+            part.roots
+                .iter()
+                .for_each(|&root| part.start(root, part.whole, &[], order, &mut cursors));
         }
         gather(cursors, order, 0)
     }
 
     /// The frames that come after `branch` and have a period of at least `least`, hottest first.
     pub fn next(&self, branch: &TreeBranch, least: u64) -> Vec<TreeBranch> {
-        let mut next = Vec::with_capacity(branch.cursors.len());
-        for at in &branch.cursors {
+        let mut next = Vec::with_capacity(branch.cursors.len() + branch.cursors.len() / 2);
+        let runs = branch.cursors.chunk_by(|a, b| a.part == b.part);
+        for group in runs.flat_map(|run| run.chunks(GROUP_CURSORS)) {
+            let part = &self.parts[usize::from(group[0].part)];
             match branch.order {
-                CallOrder::Caller => self.step_inwards(at, &mut next),
-                CallOrder::Callee => next.extend(
-                    self.shape.caller(at.node).map(|node| self.outwards(node, at.lane, at.weight)),
-                ),
+                CallOrder::Caller => {
+                    part.warm(group.iter().map(|at| at.node + 1));
+                    group.iter().for_each(|at| part.step_inwards(at, &mut next));
+                }
+                CallOrder::Callee => next.extend(group.iter().filter_map(|at| {
+                    part.shape.caller(at.node).map(|node| part.outwards(node, at.lane, at.weight))
+                })),
             }
         }
         gather(next, branch.order, least)
     }
+}
+
+impl Part {
+    #[inline]
+    fn warm(&self, nodes: impl Iterator<Item = u32>) {
+        black_box(nodes.fold(0, |sum, node| sum ^ self.shape.node(node).end));
+    }
 
     /// Adds the cursors at which an entry's chains start under `root`: the whole of those in `own`,
     /// and the others from where they first meet one of its `nodes`, which are in preorder.
-    pub(super) fn start(
+    pub fn start(
         &self,
         root: Root,
         own: Span,
@@ -106,7 +126,7 @@ impl CallTree {
         cursors: &mut Vec<Cursor>,
     ) {
         let own = self.own.within(own, self.shape.subtree(root.node));
-        let top = Cursor { own, ..self.outwards(root.node, root.lane, Weight::default()) };
+        let top = Cursor { own, ..self.outwards(root.node, root.lane, self.own.weight(own)) };
         match order {
             CallOrder::Caller => self.step_inwards(&top, cursors),
             CallOrder::Callee => cursors.extend(
@@ -116,7 +136,8 @@ impl CallTree {
         let mut passing = Cursor { passing: true, ..top };
         // The entry's nodes that enclose the current one, as positions in `cursors`.
         let mut enclosing: Vec<usize> = Vec::new();
-        for &node in nodes {
+        let warmed = |group: &&[u32]| self.warm(group.iter().copied());
+        for &node in nodes.chunks(GROUP_CURSORS).inspect(warmed).flatten() {
             let is_left = |outer: &mut usize| node >= self.shape.subtree(cursors[*outer].node).end;
             while enclosing.pop_if(is_left).is_some() {}
             let cursor = match (enclosing.last(), order) {
@@ -136,6 +157,9 @@ impl CallTree {
 
     #[inline]
     fn step_inwards(&self, at: &Cursor, next: &mut Vec<Cursor>) {
+        if let Some(callee) = self.shape.sole_callee(at.node) {
+            return next.push(Cursor { node: at.node + 1, frame: callee.frame, ..*at });
+        }
         let mut rest = *at;
         for callee in self.shape.callees(at.node) {
             if rest.own.is_empty() && !rest.passing {
@@ -155,50 +179,80 @@ impl CallTree {
         let own = self.own.within(outer.own, self.shape.subtree(node));
         outer.own.from = own.to;
         let weight = match outer.passing {
-            true => self.all.weight(self.shape.subtree(node)) - self.own.weight(own),
+            true => self.all.weight(&self.shape, self.shape.subtree(node)) - self.own.weight(own),
             false => self.own.weight(own),
         };
-        Cursor { node, frame: self.shape.frames[node as usize], weight, own, ..*outer }
+        Cursor { node, frame: self.shape.node(node).frame, weight, own, ..*outer }
     }
 
     #[inline]
     fn outwards(&self, node: u32, lane: u32, weight: Weight) -> Cursor {
-        let frame = self.shape.frames[node as usize];
-        Cursor { node, frame, lane, weight, own: Span::default(), passing: false }
+        let frame = self.shape.node(node).frame;
+        Cursor {
+            part: self.number,
+            node,
+            frame,
+            lane,
+            weight,
+            own: Span::default(),
+            passing: false,
+        }
     }
 }
 
 /// Makes a branch of the cursors that stand on the same frame, if its period reaches `least`.
 pub(super) fn gather(mut cursors: Vec<Cursor>, order: CallOrder, least: u64) -> Vec<TreeBranch> {
     cursors.retain(|cursor| cursor.weight != Weight::default());
-    if least > 0 && cursors.len() >= MANY_CURSORS {
-        let mut periods: FxHashMap<FrameId, u64> = FxHashMap::default();
-        cursors.iter().for_each(|at| *periods.entry(at.frame).or_default() += at.weight.period);
-        cursors.retain(|cursor| periods[&cursor.frame] >= least);
-    }
-    // A stable sort, as the nodes of a frame are mostly in order, and should stay so.
-    cursors.sort_by_key(|cursor| cursor.frame);
-    if order == CallOrder::Callee {
-        cursors.dedup_by(|next, kept| {
-            if next.node == kept.node {
-                kept.weight += next.weight;
-            }
-            next.node == kept.node
-        });
-    }
-    let branch = |cursors: &[Cursor]| {
+    let mut branches = Vec::new();
+    let mut add = |cursors: Vec<Cursor>| {
         let weight: Weight = cursors.iter().map(|cursor| cursor.weight).sum();
-        let frame = cursors[0].frame;
-        (weight.period >= least).then(|| TreeBranch {
-            frame,
-            weight,
-            cursors: cursors.to_vec(),
-            order,
-        })
+        if let Some(first) = cursors.first().filter(|_| weight.period >= least) {
+            branches.push(TreeBranch { frame: first.frame, weight, cursors, order });
+        }
     };
-    let mut branches: Vec<TreeBranch> =
-        cursors.chunk_by(|a, b| a.frame == b.frame).filter_map(branch).collect();
-    // Ties stay in the order of their frames.
-    branches.sort_by_key(|branch| Reverse(branch.weight.period));
+    if cursors.iter().all(|cursor| cursor.frame == cursors[0].frame) {
+        add(cursors);
+    } else if cursors.len() >= MANY_CURSORS {
+        heavy_frames(&cursors, least).into_iter().for_each(add);
+    } else {
+        cursors.sort_by_key(|cursor| cursor.frame);
+        cursors.chunk_by(|a, b| a.frame == b.frame).for_each(|alike| add(alike.to_vec()));
+    }
+    if order == CallOrder::Callee {
+        branches.iter_mut().for_each(|branch| join_at_callers(&mut branch.cursors));
+    }
+    branches.sort_unstable_by_key(|branch| (Reverse(branch.weight.period), branch.frame));
     branches
+}
+
+/// The cursors by frame, each list in their order. That of a frame below `least` is left empty.
+fn heavy_frames(cursors: &[Cursor], least: u64) -> Vec<Vec<Cursor>> {
+    let mut numbers: FxHashMap<FrameId, usize> = FxHashMap::default();
+    let mut sums: Vec<(u64, usize)> = Vec::new();
+    let number = |cursor: &Cursor| {
+        let number = *numbers.entry(cursor.frame).or_insert(sums.len());
+        sums.resize(numbers.len(), (0, 0));
+        sums[number] = (sums[number].0 + cursor.weight.period, sums[number].1 + 1);
+        number as u32
+    };
+    let numbers = Vec::from_iter(cursors.iter().map(number));
+    let room = |&(period, count): &(u64, usize)| if period >= least { count } else { 0 };
+    let mut lists = Vec::from_iter(sums.iter().map(room).map(Vec::with_capacity));
+    for (cursor, number) in cursors.iter().zip(numbers) {
+        if sums[number as usize].0 >= least {
+            lists[number as usize].push(*cursor);
+        }
+    }
+    lists
+}
+
+/// Cursors that have come from several callees to one node go on as one.
+fn join_at_callers(cursors: &mut Vec<Cursor>) {
+    cursors.dedup_by(|next, kept| {
+        let meets = (next.part, next.node) == (kept.part, kept.node);
+        if meets {
+            kept.weight += next.weight;
+        }
+        meets
+    });
 }

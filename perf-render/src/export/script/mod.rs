@@ -23,8 +23,8 @@ use crate::options::Options;
 use crate::output::Output;
 
 /// A worker prints so many samples at a time, and so many such pieces wait to be written.
-const SAMPLES_PER_PIECE: usize = 64;
-const PIECES: usize = 16;
+const SAMPLES_PER_PIECE: usize = 32;
+const PIECES: usize = 8;
 
 /// The column of a stream that a word of `-F` prints, if it prints one.
 pub fn column(word: &str) -> Option<&str> {
@@ -61,7 +61,7 @@ struct RunState {
 impl<'a> Script<'a> {
     pub fn new(options: &'a Options) -> Result<Self> {
         let fields = Fields::parse(options.fields.as_deref().unwrap_or_default())?;
-        let (pieces, declared) = (vec![Vec::new(); PIECES], vec![false; fields.columns.len()]);
+        let (pieces, declared) = (vec![Vec::new(); 2 * PIECES], vec![false; fields.columns.len()]);
         Ok(Self { options, fields, frames: Vec::new(), pieces, declared, run: RunState::default() })
     }
 
@@ -190,21 +190,27 @@ impl SampleWriter for Script<'_> {
     }
 }
 
+/// Each half of `pieces` is printed while the other is written, which takes about as long.
 fn write_lines(
     out: &mut Output,
     printer: &Printer,
     samples: &[Sample],
     pieces: &mut [Vec<u8>],
 ) -> Result<()> {
-    for samples in samples.chunks(SAMPLES_PER_PIECE * PIECES) {
-        samples.par_chunks(SAMPLES_PER_PIECE).zip(&mut *pieces).for_each(|(samples, text)| {
-            let mut scratch = String::new();
-            samples.iter().for_each(|sample| printer.write(text, sample, &mut scratch));
-        });
-        for text in &mut *pieces {
-            out.write_all(text)?;
-            text.clear();
-        }
+    let (mut printing, mut printed) = pieces.split_at_mut(PIECES);
+    for samples in samples.chunks(SAMPLES_PER_PIECE * PIECES).chain([&[][..]]) {
+        let write =
+            || printed.iter_mut().try_for_each(|text| out.write_all(text).map(|()| text.clear()));
+        let print = || {
+            samples.par_chunks(SAMPLES_PER_PIECE).zip(&mut *printing).for_each(
+                |(samples, text)| {
+                    let mut scratch = String::new();
+                    samples.iter().for_each(|sample| printer.write(text, sample, &mut scratch));
+                },
+            );
+        };
+        rayon::join(write, print).0?;
+        std::mem::swap(&mut printing, &mut printed);
     }
     Ok(())
 }

@@ -1,10 +1,10 @@
-//! A hash table for the two look-ups that are made millions of times.
+//! A hash table for the look-ups that are made millions of times.
 //!
-//! Both tables are far larger than the processor's cache, so their cost is in cache misses. An
+//! Such tables are far larger than the processor's cache, so their cost is in cache misses. An
 //! entry here is found with one, where a general table takes two, and a caller who knows its keys
 //! beforehand can have their misses overlap.
 
-const FIRST_BITS: u32 = 10;
+const FIRST_BITS: u32 = 6;
 const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Maps `WORDS` words to a number other than zero.
@@ -52,11 +52,13 @@ impl<const WORDS: usize> Index<WORDS> {
         std::hint::black_box(keys.fold(0, |sum, key| sum ^ self.entries[self.home(key)].1));
     }
 
+    /// The value of `key`.
     #[inline]
     pub fn get(&self, key: [u32; WORDS]) -> Option<u32> {
         Some(self.entries[self.place(key)].1).filter(|&value| value != 0)
     }
 
+    /// The value of `key`, which `new` makes if there is none.
     #[inline]
     pub fn get_or_insert_with(&mut self, key: [u32; WORDS], new: impl FnOnce() -> u32) -> u32 {
         let place = self.place(key);
@@ -70,12 +72,6 @@ impl<const WORDS: usize> Index<WORDS> {
             self.grow();
         }
         value
-    }
-
-    /// Changes the value of a key that is there.
-    pub fn replace(&mut self, key: [u32; WORDS], value: u32) {
-        let place = self.place(key);
-        self.entries[place].1 = value;
     }
 
     #[cold]

@@ -1,0 +1,84 @@
+//! `--timeless`. A worker merges the samples of its chunk that agree, so that the one thread that
+//! gives out ids, and every later stage, sees far fewer.
+
+use std::hash::BuildHasher;
+
+use hists_core::flow::{FieldValue, Fields};
+use hists_core::model::Row;
+use rustc_hash::FxBuildHasher;
+
+use super::decode::{Decoded, ParsedSample};
+use super::sites::PackedLocation;
+
+/// Each hash remembers only the last sample that had it. One that is missed is merged later.
+const REMEMBERED: usize = 4096;
+const NO_SAMPLE: u32 = u32::MAX;
+
+#[derive(Default)]
+pub struct Condenser {
+    /// By hash, a position among the samples that are kept.
+    recent: Vec<u32>,
+    /// The fields of those samples.
+    fields: Fields,
+}
+
+impl Condenser {
+    pub fn condense(&mut self, decoded: &mut Decoded) {
+        let Decoded { samples, fields, sampled, frames, extras, .. } = decoded;
+        samples.iter_mut().for_each(|sample| (sample.time, sample.cpu) = (0, Row::NO_CPU));
+        // A stack builds on the one before it, and few of either kind are alike.
+        if !frames.found.is_empty() || !extras.is_empty() {
+            return;
+        }
+        self.recent.clear();
+        self.recent.resize(REMEMBERED, NO_SAMPLE);
+        self.fields.clear();
+        let mut values_of_kept: Vec<&[FieldValue]> = Vec::with_capacity(samples.len());
+        let mut open = sampled.open.iter_mut();
+        for (position, values) in (0..samples.len()).zip(fields.by_row()) {
+            let (sample, location) = (samples[position], sampled.found[position]);
+            let next = values_of_kept.len();
+            if location == PackedLocation::OPEN {
+                open.next().into_iter().for_each(|query| query.position = next);
+            } else {
+                let hash =
+                    FxBuildHasher.hash_one((location, identity(&sample), hash_of(fields, values)));
+                let recent = &mut self.recent[hash as usize % REMEMBERED];
+                let other = *recent as usize;
+                if other < next
+                    && (sampled.found[other], identity(&samples[other]))
+                        == (location, identity(&sample))
+                    && are_equal(fields, values_of_kept[other], values)
+                    && let Some(period) = samples[other].period.checked_add(sample.period)
+                {
+                    samples[other].period = period;
+                    samples[other].count += 1;
+                    continue;
+                }
+                *recent = next as u32;
+            }
+            (samples[next], sampled.found[next]) = (sample, location);
+            self.fields.copy(fields, values, next);
+            values_of_kept.push(values);
+        }
+        samples.truncate(values_of_kept.len());
+        sampled.found.truncate(samples.len());
+        std::mem::swap(fields, &mut self.fields);
+    }
+}
+
+#[inline]
+fn identity(sample: &ParsedSample) -> u32 {
+    u32::from(sample.slot) << 16 | u32::from(sample.event)
+}
+
+#[inline]
+fn hash_of(fields: &Fields, values: &[FieldValue]) -> u64 {
+    values.iter().fold(0, |hash, value| FxBuildHasher.hash_one((hash, fields.datum(value))))
+}
+
+#[inline]
+fn are_equal(fields: &Fields, a: &[FieldValue], b: &[FieldValue]) -> bool {
+    let content = |value: &FieldValue| (value.field, fields.datum(value));
+    a.iter().map(content).eq(b.iter().map(content))
+}
