@@ -74,6 +74,23 @@ fn naive_graph(
     graph
 }
 
+fn unfolded(
+    profile: &Profile,
+    graph: &CallGraph,
+    entry: &Entry,
+    order: CallOrder,
+) -> BTreeMap<Names, u64> {
+    let mut found = BTreeMap::new();
+    let roots = graph.roots(entry, order).into_iter();
+    let mut waiting = Vec::from_iter(roots.map(|root| (Names::new(), root)));
+    while let Some((mut path, node)) = waiting.pop() {
+        path.push(profile.tables.frame_name(node.location).into_owned());
+        waiting.extend(graph.children(&node).into_iter().map(|child| (path.clone(), child)));
+        assert_eq!(found.insert(path, node.period), None);
+    }
+    found
+}
+
 fn names(profile: &Profile, report: &Report, entry: &Entry) -> Names {
     report.cells(profile, entry).map(|cell| cell.name().into_owned()).collect()
 }
@@ -140,13 +157,7 @@ proptest! {
         for section in &report.sections {
             let graph = CallGraph::new(&profile, &query, section.series[0], FrameKey::Function).unwrap();
             for entry in &section.entries {
-                let mut found = BTreeMap::new();
-                let mut waiting: Vec<_> = graph.roots(entry, order).into_iter().map(|root| (Names::new(), root)).collect();
-                while let Some((mut path, node)) = waiting.pop() {
-                    path.push(profile.tables.frame_name(node.location).into_owned());
-                    waiting.extend(graph.children(&node).into_iter().map(|child| (path.clone(), child)));
-                    prop_assert_eq!(found.insert(path, node.period), None);
-                }
+                let found = unfolded(&profile, &graph, entry, order);
                 let (samples, names) = (of_event(&samples, &section.name), names(&profile, &report, entry));
                 prop_assert_eq!(found, naive_graph(&samples, &query, &names, order));
             }
@@ -167,5 +178,36 @@ proptest! {
             tables.collect::<BTreeMap<String, Vec<Names>>>()
         };
         prop_assert_eq!(lines(&samples), lines(&shuffled));
+    }
+}
+
+#[test]
+fn work_that_is_shared_out_adds_up_as_the_model_does() {
+    let sample = |number: u64| {
+        let digits = (0..=number % 6).map(|place| number * 7919 / 10_u64.pow(place as u32) % 10);
+        let stack = Vec::from_iter(digits.map(|digit| (digit / 2, digit % 2)));
+        let (function, comm) = (stack[stack.len() - 1].0, (number % 7 / 5) as usize);
+        Sample { event: 0, comm, function, stack, period: 1 + number % 13 }
+    };
+    let samples = Vec::from_iter((0..40_000).map(sample));
+    let mut profile = profile(&samples, "host", 0);
+    // Rows that stay apart, so that there are enough for several tasks.
+    profile.rows.rows.iter_mut().zip(0..).for_each(|(row, number)| row.time = number % 35_003);
+    let mut merger = Merger::default();
+    merger.add_all(&profile.rows, |row| *row, &profile.meta).unwrap();
+    profile.rows = merger.finish();
+    let keys = vec![Key::Comm, Key::Symbol];
+    let query = Query { keys, children: Children::Asked, ..Query::default() };
+    let report = collapse(&profile, &query).unwrap().report;
+    let (section, table) = (&report.sections[0], naive_table(&samples, &query));
+    let graph = CallGraph::new(&profile, &query, section.series[0], FrameKey::Function).unwrap();
+    assert_eq!(section.entries.len(), table.len());
+    for entry in &section.entries {
+        let (cost, names) = (entry.costs[0], names(&profile, &report, entry));
+        assert_eq!((cost.samples, cost.period, cost.children), table[&names]);
+        for order in [CallOrder::Caller, CallOrder::Callee] {
+            let expected = naive_graph(&samples, &query, &names, order);
+            assert!(unfolded(&profile, &graph, entry, order) == expected, "{names:?} {order:?}");
+        }
     }
 }

@@ -58,3 +58,30 @@ fn ticks_add_up_to_the_whole_recording() {
     let whole = scratch.stdout(&format!("perf-ingest --symfs=. perf.data | {folded}"));
     assert_eq!(scratch.stdout(&format!("cat live | {folded}")), whole);
 }
+
+#[test]
+fn workers_merge_samples_without_changing_a_number_or_a_warning() {
+    let mut recording = Recording::new([Event::new("cycles"), Event::new("faults")]);
+    let functions: Vec<u64> =
+        (0..40).map(|at| recording.function(PID, &format!("lib{}`f{at}", at % 3))).collect();
+    for number in 0..40_000_u64 {
+        // A tenth have no name, and new addresses keep appearing.
+        let named = functions[(number % (1 + number / 1000)) as usize] + number % 3;
+        let address = if number % 10 == 0 { 0x7000_0000 + number % 70 } else { named };
+        let sample = Sample::at(address).period(1 + number % 7).event((number % 5 / 4) as usize);
+        recording.sample(sample);
+    }
+    let scratch = Scratch::new();
+    scratch.record(&recording);
+    let ingest = "perf-ingest --symfs=. --batch-bytes 100000 perf.data";
+    let report = |options: &str| {
+        let outcome = scratch.run(&format!("{ingest} {options} | {REPORT}")).succeeds();
+        (outcome.stdout, outcome.stderr)
+    };
+    let whole = report("");
+    assert!(whole.0.contains("f39") && whole.1.contains("10.0%"), "{whole:?}");
+    assert_eq!(report("--by-function --timeless"), whole);
+    let lines =
+        scratch.stdout(&format!("{ingest} --by-function --timeless --json")).lines().count();
+    assert!(lines < 20_000, "{lines}");
+}

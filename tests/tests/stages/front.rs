@@ -33,9 +33,9 @@ fn rows(scratch: &Scratch, line: &str) -> Vec<String> {
 #[track_caller]
 fn planned(scratch: &Scratch, line: &str) -> String {
     let pipeline = scratch.stdout(&format!("perf-hists {line} --pipeline"));
-    let is_about_fields =
-        |word: &&str| word.starts_with("--columns=") || word.starts_with("--tracepoint-keys=");
-    Vec::from_iter(pipeline.split_whitespace().filter(|word| !is_about_fields(word))).join(" ")
+    let details = ["--columns=", "--tracepoint-keys=", "--by-function", "--timeless"];
+    let is_detail = |word: &&str| details.iter().any(|detail| word.starts_with(detail));
+    Vec::from_iter(pipeline.split_whitespace().filter(|word| !is_detail(word))).join(" ")
 }
 
 #[test]
@@ -153,6 +153,21 @@ fn keys_turn_on_what_they_need_and_stacks_are_read_only_if_shown() {
             !ingest(&format!("report --no-children -g none {needs}")).contains("max-stack"),
             "{needs}"
         );
+    }
+}
+
+#[test]
+fn addresses_and_times_are_kept_only_if_shown() {
+    let scratch = recorded();
+    let saved = |line: &str| {
+        let pipeline = scratch.stdout(&format!("perf-hists {line} --pipeline"));
+        ["--by-function", "--addresses-of=main", "--timeless"].map(|it| pipeline.contains(it))
+    };
+    assert_eq!(saved("report"), [true, false, true]);
+    assert_eq!(saved("annotate main"), [false, true, true]);
+    assert_eq!(saved("annotate"), [false, false, true]);
+    for needs in ["-s symoff", "-s cpu", "--time 0%-5%", "-g caller,address", "--format pprof"] {
+        assert_eq!(saved(&format!("report {needs}")), [false; 3], "{needs}");
     }
 }
 
