@@ -29,7 +29,6 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
     let mut names: Vec<&str> = keys::used(plan);
     names.extend(listed.map(|name| name.trim_end_matches(":asc").trim_end_matches(":desc")));
     names.retain(|name| keys::built_in(name).is_none() && keys::source_key(name).is_none());
-    names.extend(["mem", "local_weight"].into_iter().filter(|_| is_memory));
     if plan.collapse.has("c2c") {
         names.extend(["daddr", "access", "phys_daddr", "symbol_daddr"]);
     } else if shows_all || is_memory && has_default_keys {
@@ -38,6 +37,9 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
             return Ok(());
         }
         names.insert(0, "all");
+    }
+    if is_memory && names.first() != Some(&"all") {
+        names.extend(["mem", "local_weight"]);
     }
     plan.ingest.set("columns", names.join(","));
     Ok(())
