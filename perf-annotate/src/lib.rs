@@ -74,6 +74,7 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
 }
 
 fn annotate(profile: &Profile, options: &Options, output: &mut Output) -> Result<()> {
+    profile.check_addresses(options.symbol.as_deref().filter(|_| !options.wants_view()))?;
     let no_report = Report::default();
     let report = profile.report.as_ref().unwrap_or(&no_report);
     let queries = Queries::new(profile, &report.query);

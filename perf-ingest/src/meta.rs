@@ -3,7 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use hists_core::flow::MAPPED_SIZE;
-use hists_core::model::{Id, Profile, Run, Series, SeriesId};
+use hists_core::model::{Detail, Id, Profile, Run, Series, SeriesId};
 use hists_core::objects::Architecture;
 use time::OffsetDateTime;
 
@@ -14,6 +14,7 @@ use crate::durations::Question;
 use crate::format::{Attribute, Field, Mmap, Mode};
 use crate::hardware;
 use crate::input::Scanner;
+use crate::options::Omission;
 
 pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
     // A killed recorder has not named its machine, which is most likely this one.
@@ -26,7 +27,7 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
             None => options.columns.clone(),
         }),
         addresses: addresses(scanner, options),
-        timeless: options.timeless,
+        detail: detail(options),
         labels_addresses: false,
         labels_fields: options.plain_columns,
         demangle: !options.no_demangle,
@@ -51,13 +52,26 @@ fn addresses(scanner: &Scanner, options: &Options) -> Addresses {
     let has_data = hardware::wants_data(&ColumnChoice(options.columns.clone()))
         && scanner.events.any(|attribute| attribute.has(Field::Address));
     // The ends of branches, and variables, are locations too.
-    if has_data || scanner.events.any(Attribute::has_branch_stacks) {
+    let needs_all = has_data || scanner.events.any(Attribute::has_branch_stacks);
+    if needs_all || !options.omit.contains(&Omission::Addresses) {
         return Addresses::All;
     }
-    match &options.addresses_of {
-        Some(function) => Addresses::Of(function.clone()),
-        None if options.by_function => Addresses::Unnamed,
-        None => Addresses::All,
+    options.addresses_of.clone().map_or(Addresses::Unnamed, Addresses::Of)
+}
+
+fn detail(options: &Options) -> Detail {
+    let has_times = !options.omit.contains(&Omission::Times);
+    let thread_ids = !options.omit.contains(&Omission::Threads);
+    Detail { cpu: has_times, time: has_times.then_some(1), thread_ids, runs: true }
+}
+
+/// Tells later stages what is missing, so that they refuse to show it.
+pub fn note_omissions(settings: &Settings, profile: &mut Profile) {
+    profile.meta.detail = settings.detail;
+    match &settings.addresses {
+        Addresses::All => {}
+        Addresses::Unnamed => profile.note_omitted_addresses(None),
+        Addresses::Of(function) => profile.note_omitted_addresses(Some(function)),
     }
 }
 

@@ -3,14 +3,25 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 
 const EXAMPLES: &str = "\
 Examples:
   perf record -g -o - -p 1234 | perf-ingest --interval 2s | perf-collapse --decay | perf-sort | perf-render
   perf-ingest perf.data | perf-collapse | perf-sort | perf-render";
 
-const NEED_ADDRESSES: [&str; 2] = ["srcline", "virtual_addresses"];
+const NEED_DETAILS: [&str; 5] = ["srcline", "virtual_addresses", "wall", "spans", "time_order"];
+
+/// A detail that samples can do without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Omission {
+    /// Where in its function a sample or a frame was
+    Addresses,
+    /// When and on which processor it was taken; neighbours that then agree are merged
+    Times,
+    /// Its process and thread id; the thread's name stays
+    Threads,
+}
 
 /// Reads a perf recording and writes one row for each sample, with names resolved
 #[derive(Clone, Debug, Default, Parser)]
@@ -61,17 +72,13 @@ pub struct Options {
     #[arg(long, value_name = "N")]
     pub max_stack: Option<usize>,
 
-    /// Give all addresses of a function one location, which is faster; it cannot be annotated then
-    #[arg(long, conflicts_with_all = NEED_ADDRESSES)]
-    pub by_function: bool,
+    /// Leave out details of samples that no later stage will need, which is faster
+    #[arg(long, value_name = "DETAILS", value_delimiter = ',', conflicts_with_all = NEED_DETAILS)]
+    pub omit: Vec<Omission>,
 
-    /// Keep single addresses only in this function, which is faster if nothing else is annotated
-    #[arg(long, value_name = "FUNCTION", conflicts_with_all = NEED_ADDRESSES)]
+    /// With `--omit addresses`, keep those of this function, and omit those without a name too
+    #[arg(long, value_name = "FUNCTION", requires = "omit")]
     pub addresses_of: Option<String>,
-
-    /// Leave out each sample's time and processor, and merge neighbours that agree, which is faster
-    #[arg(long, conflicts_with_all = ["wall", "spans", "time_order"])]
-    pub timeless: bool,
 
     /// Leave C++ and Rust names mangled
     #[arg(long)]

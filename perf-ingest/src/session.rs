@@ -264,6 +264,7 @@ impl Session<'_> {
         meta.runs = vec![meta::run(&self.scanner, self.dates.written, self.options)];
         settings.declare_columns(meta);
         let (events, output) = (&self.scanner.events, &mut self.converter.output);
+        meta::note_omissions(&settings, &mut output.profile);
         // Waits and calls are rows of their own, which have none of a sample's fields.
         if self.fields.revision != events.revision() && Question::of(self.options).is_none() {
             let (fields, profile) = (&mut output.batch.fields, &mut output.profile);

@@ -24,6 +24,9 @@ pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
     let selected = query.selections.iter().map(|selection| selection.key);
     for key in query.keys.iter().copied().chain(selected) {
         check(key, &profile.meta, query.mode)?;
+        if key == Key::SymbolOffset {
+            profile.check_addresses(None)?;
+        }
     }
     let rows = &profile.rows.rows;
     let mut sampled = vec![false; profile.meta.series.len()];
@@ -52,7 +55,8 @@ fn check(key: Key, meta: &Meta, mode: Mode) -> Result<()> {
     };
     if !kept {
         return Err(Error::usage(format!(
-            "an earlier perf-collapse merged away the key `{name}`; add it to that stage's --sort or --keep"
+            "an earlier perf-collapse merged away the key `{name}`; add it to that stage's --sort or \
+             --keep, and do not --omit it in perf-ingest"
         )));
     }
     if key.needs_branches() && mode != Mode::Branches {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{ColumnId, Id, Profile, SeriesId, StrId};
+use crate::{Error, Result};
 
 /// By an event's name, what its periods count.
 pub(crate) const SERIES_UNIT: &str = "unit";
@@ -16,6 +17,9 @@ pub(crate) const AS_TEXT: &[u8] = b"text";
 
 /// A name that makes one function of all that have it, in one object.
 pub(crate) const JOINED: &str = "joined function";
+
+/// That functions have one location each, but for the one that it names, if any.
+const OMITTED_ADDRESSES: &str = "omitted addresses";
 
 /// Keys that held numbers before a stream could say so.
 const LATENCIES: [&str; 3] = ["local_weight", "local_ins_lat", "local_p_stage_cyc"];
@@ -79,6 +83,21 @@ impl Attachments {
 /// `Profile` and its parts can be built field by field, so none of them can gain one. The
 /// attachments therefore ride in the table of strings, whose fields are private.
 impl Profile {
+    /// Notes that only this function, if any, has the addresses of its samples.
+    #[doc(hidden)]
+    pub fn note_omitted_addresses(&mut self, but_for: Option<&str>) {
+        self.attach(OMITTED_ADDRESSES, but_for.unwrap_or_default(), Vec::new());
+    }
+
+    /// Fails unless it has the addresses within `function` or, for `None`, within all.
+    #[doc(hidden)]
+    pub fn check_addresses(&self, function: Option<&str>) -> Result<()> {
+        if self.attachments().of_kind(OMITTED_ADDRESSES).all(|(kept, _)| Some(kept) == function) {
+            return Ok(());
+        }
+        Err(Error::usage("this needs addresses within functions; run perf-ingest without --omit"))
+    }
+
     /// What the profile carries beside its rows. Stages pass it on.
     pub fn attachments(&self) -> &Attachments {
         &self.tables.strings.attachments

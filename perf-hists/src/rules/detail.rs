@@ -1,4 +1,4 @@
-//! A table of functions needs neither the address nor the time of each sample. Without them there
+//! A table of functions needs no sample's address, time or thread id. Without them there
 //! are far fewer locations, stacks and rows.
 
 use hists_core::Result;
@@ -9,7 +9,7 @@ use crate::call::Call;
 use crate::plan::Plan;
 use crate::stages::Stage;
 
-/// The options that are known to look at neither. Any other keeps both.
+/// The options that are known to look at them only by keys, but for --pid and --tid. Any other keeps them.
 const BLIND: &str = "symfs kallsyms vmlinux buildid-dir files-from debuginfod max-stack columns \
     no-demangle no-inline inline label strict raw-trace tracepoint-keys \
     sort children no-children group no-group comms dsos symbols pid tid mem-mode \
@@ -25,26 +25,39 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
         let known = || lists.iter().flat_map(|list| list.split_whitespace());
         call.settings.iter().all(|setting| known().any(|name| name == setting.name))
     };
-    let needs_detail = |name: &&str| {
-        matches!(keys::built_in(name), Some(Field::Key(Key::SymbolOffset | Key::Cpu | Key::Time)))
-    };
     if ![&plan.ingest, &plan.collapse, &plan.render].iter().all(|call| is_among(call, &[BLIND]))
         || !is_among(&plan.sort, &[CHOOSE_ENTRIES])
-        || keys::used(plan).iter().any(needs_detail)
     {
         return Ok(());
     }
-    if plan.rendering()?.is_some_and(|options| options.shows_only_functions()) {
-        plan.ingest.flag("by-function");
-        plan.ingest.flag("timeless");
-    } else if plan.last == Stage::Annotate {
-        plan.ingest.flag("timeless");
-        let options: perf_annotate::Options = plan.annotate.parse()?;
-        // In the view, a call leads to another function's listing.
-        let is_only_one = !options.wants_view() && plan.sort.settings.is_empty();
-        if let Some(function) = options.symbol.filter(|_| is_only_one) {
-            plan.ingest.set("addresses-of", function);
-        }
+    let function = match plan.rendering()? {
+        Some(options) if options.shows_only_functions() => None,
+        None if plan.last == Stage::Annotate => sole_function(plan)?,
+        _ => return Ok(()),
+    };
+    let used = Vec::from_iter(keys::used(plan).into_iter().filter_map(keys::built_in));
+    let uses = |keys: &[Key]| keys.iter().any(|&key| used.contains(&Field::Key(key)));
+    let omits_addresses =
+        !uses(&[Key::SymbolOffset]) && (plan.last != Stage::Annotate || function.is_some());
+    let selects_threads = plan.collapse.has("pid") || plan.collapse.has("tid");
+    let omitted = [
+        omits_addresses.then_some("addresses"),
+        (!uses(&[Key::Cpu, Key::Time])).then_some("times"),
+        (!uses(&[Key::Pid, Key::Tid, Key::Tgid]) && !selects_threads).then_some("threads"),
+    ];
+    let omitted = Vec::from_iter(omitted.into_iter().flatten());
+    if !omitted.is_empty() {
+        plan.ingest.set("omit", omitted.join(","));
+    }
+    if let Some(function) = function.filter(|_| omits_addresses) {
+        plan.ingest.set("addresses-of", function);
     }
     Ok(())
+}
+
+/// The function to annotate, if no other matters. In the view, a call leads to another's listing.
+fn sole_function(plan: &Plan) -> Result<Option<String>> {
+    let options: perf_annotate::Options = plan.annotate.parse()?;
+    let is_sole = !options.wants_view() && plan.sort.settings.is_empty();
+    Ok(options.symbol.filter(|_| is_sole))
 }

@@ -4,11 +4,13 @@ use hists_core::Result;
 use hists_core::flow::{Batch, Sink};
 use hists_core::model::*;
 use hists_core::stream::Ending;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::decode::{Decoded, ThreadVersion};
 use super::extras::{ExtraSample, Extras};
-use super::stacks::Stacks;
+use super::sites::Sites;
+use super::stacks::{KnownStacks, Stacks};
 use super::{DecodeContext, SymbolCache};
 use crate::durations::Durations;
 use crate::input::Chunk;
@@ -55,6 +57,16 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    /// The part of [`add`](Self::add) that workers can do. It must come first.
+    pub fn prepare(&self, batch: &mut [Decoded], sites: &Sites) {
+        let (stacks, nodes) = (&self.stacks, &self.profile.tables.stacks);
+        if batch.iter().any(|decoded| !decoded.frames.found.is_empty()) {
+            batch.par_iter_mut().for_each(|decoded| stacks.find(decoded, sites, nodes));
+        } else {
+            batch.iter_mut().for_each(|decoded| decoded.stacks = KnownStacks::default());
+        }
+    }
+
     pub fn add<'b>(
         &mut self,
         batch: impl Iterator<Item = (&'b Chunk, &'b Decoded)>,
@@ -82,15 +94,16 @@ impl<'a> Assembler<'a> {
         cache: &SymbolCache,
         context: DecodeContext,
     ) {
-        let threads: Vec<_> = decoded.threads.iter().map(|thread| self.thread(thread)).collect();
+        let threads: Vec<_> =
+            decoded.threads.iter().map(|it| self.thread(it, context.settings.detail)).collect();
         let Self { profile, trust, batch, stacks, .. } = self;
         let SymbolCache { sites, names } = cache;
         trust.add(
             decoded.samples.iter().map(|sample| u64::from(sample.count)).sum(),
             &decoded.faults,
         );
-        stacks.start_chunk(threads.len());
-        let mut frames = decoded.frames.found.as_slice();
+        stacks.start_chunk(decoded);
+        let mut fresh = 0..0;
         let mut extras = decoded.extras.as_slice();
         let samples =
             decoded.samples.iter().zip(&decoded.sampled.found).zip(decoded.fields.by_row());
@@ -98,9 +111,10 @@ impl<'a> Assembler<'a> {
             let (slot, count) = (usize::from(sample.slot), u64::from(sample.count));
             let mut stack = StackId::EMPTY;
             if sample.kept + sample.fresh > 0 {
-                let fresh = frames.split_off(..usize::from(sample.fresh)).unwrap_or_default();
-                let fresh = fresh.iter().map(|&found| sites.frames(found));
-                stack = stacks.next(slot, sample.kept, fresh, &mut profile.tables.stacks);
+                fresh = fresh.end..fresh.end + usize::from(sample.fresh);
+                let frames =
+                    (&decoded.frames.found[fresh.clone()], &decoded.stacks.by_frame[fresh.clone()]);
+                stack = stacks.next((slot, sample.kept), frames, sites, &mut profile.tables.stacks);
             }
             if sampled.is_unnamed() {
                 trust.count_unnamed(names.unresolved_reason(sample.region), count);
@@ -142,16 +156,19 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    fn thread(&mut self, thread: &ThreadVersion) -> ThreadId {
+    fn thread(&mut self, thread: &ThreadVersion, detail: Detail) -> ThreadId {
         let (tables, &ThreadVersion { pid, tid, moment, .. }) = (&mut self.profile.tables, thread);
-        for id in [pid, tid] {
-            let first = self.first_sampled.entry(id).or_insert(moment);
-            *first = moment.min(*first);
-        }
         let comm = match &thread.name {
             Some(name) => tables.strings.intern_ref(&**name),
             None => tables.strings.intern(format!(":{tid}")),
         };
+        if !detail.thread_ids {
+            return tables.threads.intern(Thread { run: Some(RunId(0)), pid: -1, tid: -1, comm });
+        }
+        for id in [pid, tid] {
+            let first = self.first_sampled.entry(id).or_insert(moment);
+            *first = moment.min(*first);
+        }
         tables.threads.intern(Thread { run: Some(RunId(0)), pid, tid, comm })
     }
 

@@ -1,4 +1,4 @@
-//! `--timeless`. A worker merges the samples of its chunk that agree, so that the one thread that
+//! `--omit times`. A worker merges the samples of its chunk that agree, so that the one thread that
 //! gives out ids, and every later stage, sees far fewer.
 
 use std::hash::BuildHasher;

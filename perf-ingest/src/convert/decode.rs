@@ -14,6 +14,7 @@ use super::extras;
 use super::locate::{Locator, MappingCache};
 use super::sample_fields::{EventFields, FieldSource};
 use super::sites::{Answers, Region, Site, SiteQuery, Sites};
+use super::stacks::KnownStacks;
 use crate::format::{Attribute, Head, Order, Record, Sample, kind};
 use crate::hardware;
 use crate::input::Chunk;
@@ -69,6 +70,8 @@ pub struct Decoded {
     pub sampled: Answers,
     /// The fresh frames of one sample after another, each one's outermost first.
     pub frames: Answers,
+    /// It is filled once `frames` is complete.
+    pub stacks: KnownStacks,
     /// The addresses of `extras`.
     pub places: Answers,
     pub faults: Faults,
@@ -149,7 +152,7 @@ pub fn decode(
         sites.answer(queries, answers);
         queries.clear();
     }
-    if context.settings.timeless {
+    if context.settings.detail.time.is_none() {
         condenser.condense(output);
     }
 }

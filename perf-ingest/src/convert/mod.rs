@@ -1,7 +1,8 @@
 //! From chunks of records to rows.
 //!
 //! A batch of chunks goes through three steps. Workers [`decode`] them at once, against tables
-//! that stand still meanwhile. The addresses that were new are then named, several files at once.
+//! that stand still meanwhile. The addresses that were new are then named, several files at once,
+//! and the stacks that are known are found.
 //! Last, while the next batch is decoded, one thread gives out ids in the order of the chunks, so
 //! the stream's bytes are the same for any number of threads.
 
@@ -74,8 +75,8 @@ pub struct Settings {
     /// Whether all fields become labels.
     pub labels_fields: bool,
     pub addresses: Addresses,
-    /// Whether rows go without time and processor, so that workers can merge them.
-    pub timeless: bool,
+    /// What rows keep. Those without a time can be merged by the workers.
+    pub detail: Detail,
 }
 
 impl Settings {
@@ -180,6 +181,8 @@ impl<'a> Converter<'a> {
             rayon::join(assemble, || decoding.decode(context, &cache.sites, scratches)).0?;
             check_mapped_files()?;
             self.name_new_sites(context);
+            let Batch { chunks, decoded } = &mut self.decoding;
+            self.output.prepare(&mut decoded[..chunks.len()], &self.cache.sites);
             std::mem::swap(&mut self.named, &mut self.decoding);
         }
         self.decoding.chunks.clear();

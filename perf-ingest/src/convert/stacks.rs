@@ -2,14 +2,25 @@
 //!
 //! The tree has millions of nodes, so each visit to its hash table is a cache miss. Most are
 //! avoided: a stack starts from the frames that it shares with its thread's last, and a child that
-//! directly follows its parent in the table, as all do below a new node, is never hashed.
+//! directly follows its parent in the table, as all do below a new node, is never hashed. Workers
+//! take the others, as they [`find`](Stacks::find) how much of each stack is there already.
 
 use hists_core::index::Index;
 use hists_core::model::{Id, LocationId, StackId, StackNode, Table};
 
-use super::sites::InlineFrames;
+use super::decode::Decoded;
+use super::sites::{InlineFrames, PackedLocation, Sites};
 
 type Nodes = Table<StackId, StackNode>;
+
+/// What the tree had of a chunk's stacks.
+#[derive(Default)]
+pub struct KnownStacks {
+    /// For each of the chunk's fresh frames, the stack that ends in it, or else the empty one.
+    pub by_frame: Vec<StackId>,
+    /// The keys that were looked for in vain, and will be added.
+    missing: Vec<[u32; 2]>,
+}
 
 #[derive(Default)]
 pub struct Stacks {
@@ -19,26 +30,72 @@ pub struct Stacks {
 }
 
 impl Stacks {
-    pub fn start_chunk(&mut self, threads: usize) {
-        self.paths.resize_with(threads.max(self.paths.len()), Vec::new);
+    /// Fills `decoded.stacks`.
+    pub fn find(&self, decoded: &mut Decoded, sites: &Sites, nodes: &Nodes) {
+        let KnownStacks { by_frame, missing } = &mut decoded.stacks;
+        by_frame.clear();
+        missing.clear();
+        let frames = &decoded.frames.found;
+        if frames.is_empty() {
+            return;
+        }
+        // Each goes only as far as the tree does.
+        let mut paths = vec![Vec::new(); decoded.threads.len()];
+        for sample in decoded.samples.iter().filter(|sample| sample.kept + sample.fresh > 0) {
+            let path = &mut paths[usize::from(sample.slot)];
+            let fresh = by_frame.len()..by_frame.len() + usize::from(sample.fresh);
+            if path.len() >= sample.kept.into() {
+                path.truncate(sample.kept.into());
+                let mut stack = path.last().copied().unwrap_or(StackId::EMPTY);
+                for &frame in &frames[fresh.clone()] {
+                    let mut locations = sites.frames(frame).locations();
+                    let step = |caller, location| self.child(StackNode { caller, location }, nodes);
+                    match locations.try_fold(stack, step) {
+                        Ok(found) => stack = found,
+                        Err(node) => {
+                            missing.push(key(node));
+                            break;
+                        }
+                    }
+                    path.push(stack);
+                    by_frame.push(stack);
+                }
+            }
+            by_frame.resize(fresh.end, StackId::EMPTY);
+        }
     }
 
-    /// The stack of the `kept` outer frames of a thread's last, and then the `fresh` ones.
+    #[inline(always)]
+    fn child(&self, node: StackNode, nodes: &Nodes) -> Result<StackId, StackNode> {
+        let next = node.caller.index() + 1;
+        if nodes.items().get(next) == Some(&node) {
+            return Ok(StackId::at(next));
+        }
+        self.later_children.get(key(node)).map(StackId).ok_or(node)
+    }
+
+    pub fn start_chunk(&mut self, decoded: &Decoded) {
+        self.paths.resize_with(decoded.threads.len().max(self.paths.len()), Vec::new);
+        self.later_children.warm(decoded.stacks.missing.iter().copied());
+    }
+
+    /// The stack of the `kept` outer frames of a thread's last, and then the `fresh` ones. `known`
+    /// is their part of [`KnownStacks::by_frame`].
     #[inline(always)]
     pub fn next(
         &mut self,
-        thread: usize,
-        kept: u16,
-        fresh: impl Iterator<Item = InlineFrames>,
+        (thread, kept): (usize, u16),
+        (fresh, known): (&[PackedLocation], &[StackId]),
+        sites: &Sites,
         nodes: &mut Nodes,
     ) -> StackId {
         let (path, index) = (&mut self.paths[thread], &mut self.later_children);
         path.truncate(kept.into());
+        path.extend(known.iter().take_while(|&&stack| stack != StackId::EMPTY));
         let mut stack = path.last().copied().unwrap_or(StackId::EMPTY);
-        for InlineFrames { frame, inlined, .. } in fresh {
-            stack = child(index, StackNode { caller: stack, location: frame }, nodes);
-            for location in (frame.0 + 1..frame.0 + 1 + inlined).map(LocationId) {
-                stack = child(index, StackNode { caller: stack, location }, nodes);
+        for &frame in &fresh[path.len() - usize::from(kept)..] {
+            for location in sites.frames(frame).locations() {
+                stack = intern(index, StackNode { caller: stack, location }, nodes);
             }
             path.push(stack);
         }
@@ -46,12 +103,25 @@ impl Stacks {
     }
 }
 
+impl InlineFrames {
+    /// The frame, and the functions inlined there.
+    #[inline(always)]
+    fn locations(self) -> impl Iterator<Item = LocationId> {
+        (self.frame.0..self.frame.0 + 1 + self.inlined).map(LocationId)
+    }
+}
+
 #[inline(always)]
-fn child(index: &mut Index<2>, node: StackNode, nodes: &mut Nodes) -> StackId {
-    let (next, key) = (node.caller.index() + 1, [node.caller.0, node.location.0]);
+fn key(node: StackNode) -> [u32; 2] {
+    [node.caller.0, node.location.0]
+}
+
+#[inline(always)]
+fn intern(index: &mut Index<2>, node: StackNode, nodes: &mut Nodes) -> StackId {
+    let next = node.caller.index() + 1;
     let Some(&follower) = nodes.items().get(next) else { return nodes.push(node) };
     if follower == node {
         return StackId::at(next);
     }
-    StackId(index.get_or_insert_with(key, || nodes.push(node).0))
+    StackId(index.get_or_insert_with(key(node), || nodes.push(node).0))
 }

@@ -222,11 +222,13 @@ impl Attribute {
     }
 
     /// Whether times are on a clock that programs can read too.
+    #[inline]
     pub fn has_public_clock(&self) -> bool {
         self.is(Flag::UseClockId)
     }
 
     /// Whether samples hold a copy of the stack, to be unwound.
+    #[inline]
     pub fn has_stack_copies(&self) -> bool {
         self.has(Field::UserRegisters) && self.has(Field::UserStack)
     }

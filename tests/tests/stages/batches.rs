@@ -80,8 +80,8 @@ fn workers_merge_samples_without_changing_a_number_or_a_warning() {
     };
     let whole = report("");
     assert!(whole.0.contains("f39") && whole.1.contains("10.0%"), "{whole:?}");
-    assert_eq!(report("--by-function --timeless"), whole);
+    assert_eq!(report("--omit addresses,times,threads"), whole);
     let lines =
-        scratch.stdout(&format!("{ingest} --by-function --timeless --json")).lines().count();
+        scratch.stdout(&format!("{ingest} --omit addresses,times,threads --json")).lines().count();
     assert!(lines < 20_000, "{lines}");
 }

@@ -33,7 +33,7 @@ fn rows(scratch: &Scratch, line: &str) -> Vec<String> {
 #[track_caller]
 fn planned(scratch: &Scratch, line: &str) -> String {
     let pipeline = scratch.stdout(&format!("perf-hists {line} --pipeline"));
-    let details = ["--columns=", "--tracepoint-keys=", "--by-function", "--timeless"];
+    let details = ["--columns=", "--tracepoint-keys=", "--omit="];
     let is_detail = |word: &&str| details.iter().any(|detail| word.starts_with(detail));
     Vec::from_iter(pipeline.split_whitespace().filter(|word| !is_detail(word))).join(" ")
 }
@@ -159,15 +159,40 @@ fn keys_turn_on_what_they_need_and_stacks_are_read_only_if_shown() {
 #[test]
 fn addresses_and_times_are_kept_only_if_shown() {
     let scratch = recorded();
-    let saved = |line: &str| {
+    let omitted = |line: &str| {
         let pipeline = scratch.stdout(&format!("perf-hists {line} --pipeline"));
-        ["--by-function", "--addresses-of=main", "--timeless"].map(|it| pipeline.contains(it))
+        let values = pipeline.split(' ').filter_map(|word| {
+            word.strip_prefix("--omit=").or_else(|| word.strip_prefix("--addresses-of="))
+        });
+        Vec::from_iter(values).join(" ")
     };
-    assert_eq!(saved("report"), [true, false, true]);
-    assert_eq!(saved("annotate main"), [false, true, true]);
-    assert_eq!(saved("annotate"), [false, false, true]);
-    for needs in ["-s symoff", "-s cpu", "--time 0%-5%", "-g caller,address", "--format pprof"] {
-        assert_eq!(saved(&format!("report {needs}")), [false; 3], "{needs}");
+    for (line, expected) in [
+        ("report", "addresses,times,threads"),
+        ("report -s symoff", "times,threads"),
+        ("report -s cpu,tid", "addresses"),
+        ("report --pid 7", "addresses,times"),
+        ("report --time 0%-5%", ""),
+        ("report -g caller,address", ""),
+        ("report --format pprof", ""),
+        ("annotate", "times,threads"),
+        ("annotate main", "addresses,times,threads main"),
+    ] {
+        assert_eq!(omitted(line), expected, "{line}");
+    }
+}
+
+#[test]
+fn what_was_omitted_is_refused_and_not_made_up() {
+    let scratch = recorded();
+    for later in [
+        "perf-collapse -s symoff",
+        "perf-collapse -s time",
+        "perf-collapse -s tid",
+        "perf-collapse | perf-annotate parse",
+        "perf-collapse | perf-sort | perf-render -g caller,address",
+    ] {
+        let ingest = format!("perf-ingest {NAMES} --omit addresses,times,threads perf.data");
+        scratch.run(&format!("{ingest} | {later}")).exits(2).says("--omit");
     }
 }
 

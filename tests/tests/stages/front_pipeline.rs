@@ -79,7 +79,7 @@ fn command_line() -> impl Strategy<Value = String> {
 fn assert_same(scratch: &Scratch, line: &str) -> bool {
     let (ours, pipeline) = (scratch.run(line), scratch.stdout(&format!("{line} --pipeline")));
     assert!(!pipeline.contains("perf-hists"), "{pipeline}");
-    let savings = ["--max-stack=0", "--columns=", "--by-function", "--addresses-of=", "--timeless"];
+    let savings = ["--max-stack=0", "--columns=", "--omit=", "--addresses-of="];
     let saves_work = |word: &&str| savings.iter().any(|saving| word.starts_with(saving));
     let naive = Vec::from_iter(pipeline.split(' ').filter(|word| !saves_work(word))).join(" ");
     for pipeline in std::collections::BTreeSet::from([pipeline, naive]) {

@@ -50,6 +50,9 @@ impl Chains {
         reach: Reach,
         lane_of: impl Fn(&Row) -> Option<usize>,
     ) -> Result<Self> {
+        if key == FrameKey::Address {
+            profile.check_addresses(None)?;
+        }
         let mut classifier = Classifier::new(profile, query)?;
         let mut list = Vec::with_capacity(profile.rows.rows.len());
         for row in profile.rows.rows.iter().filter(|row| row.stack != StackId::EMPTY) {
