@@ -74,7 +74,13 @@ fn zero_shows_each_tick_by_itself() {
 fn record_gives_whole_stacks_through_large_frames_without_frame_pointers() {
     let source = "volatile long sink;
         __attribute__((noipa)) void leaf(void) { for (long i = 0; i < 300000000; i++) sink += i; }
-        __attribute__((noipa)) void roomy(void) { volatile char room[40000]; room[0] = 1; leaf(); sink += room[0]; }
+        __attribute__((noipa)) void roomy(void) {
+            volatile char room[40000];
+            // The kernel copies a stack only up to its first untouched page.
+            for (int i = 0; i < 40000; i += 1000) room[i] = 1;
+            leaf();
+            sink += room[0];
+        }
         int main(void) { roomy(); return 0; }";
     let scratch = Scratch::new();
     scratch.compile("app", source, "-O1 -fomit-frame-pointer");

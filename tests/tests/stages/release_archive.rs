@@ -18,7 +18,7 @@ fn the_archive_has_every_command_with_its_manual_and_completions() {
 
     let installed = |line: &str| scratch.stdout(&format!("PATH=$PWD/prefix/bin; {line}"));
     let report = installed("perf-hists report --symfs=. --format folded");
-    assert_eq!(report, "app;main 10\napp;main;parse 30\n");
+    assert_eq!(report, "main 10\nmain;parse 30\n");
     let stages = "perf-ingest --symfs=. perf.data | perf-collapse | perf-sort";
     assert_eq!(installed(&format!("{stages} | perf-render --format folded")), report);
 
