@@ -67,6 +67,8 @@ impl Accumulator {
         check_units(&self.merged, profile)?;
         self.merged.attachments_mut().merge(profile.attachments());
         let (Profile { meta, tables, .. }, from) = (&mut self.merged, &profile.meta);
+        let is_first_of_its_side =
+            !meta.series.iter().any(|known| from.series.iter().any(|new| new.side == known.side));
         meta.detail = common_detail(meta.detail, from.detail)?;
         if from.sides.len() > meta.sides.len() {
             meta.sides.clone_from(&from.sides);
@@ -85,6 +87,9 @@ impl Accumulator {
         let mut imported = Imported::default();
         let mut importer =
             Importer::new(&profile.tables, tables, &mut imported, &columns, first_run, meta.detail);
+        // The rows of two sides never merge, and two builds have few stacks in common. Sharing them
+        // pays only among the runs of one side.
+        importer.shares_stacks = from.sides.is_empty() || !is_first_of_its_side;
         let mut measures = Vec::new();
         for (row, own) in profile.rows.iter() {
             measures.clear();

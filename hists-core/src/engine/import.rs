@@ -60,6 +60,8 @@ pub(crate) struct Importer<'a> {
     stacks: &'a mut Memo<StackId>,
     objects: &'a mut Memo<ObjectId>,
     ahead: Vec<StackId>,
+    /// Whether a stack that the destination has already is found there, which is most of the work.
+    pub shares_stacks: bool,
 }
 
 impl<'a> Importer<'a> {
@@ -85,6 +87,7 @@ impl<'a> Importer<'a> {
             stacks,
             objects: imported.objects.cover(&from.objects),
             ahead: Vec::new(),
+            shares_stacks: true,
         }
     }
 
@@ -175,7 +178,11 @@ impl<'a> Importer<'a> {
         };
         while let Some(node) = self.ahead.pop() {
             let location = self.location(self.from.stacks[node].location);
-            caller = self.stacks.keep(node, self.to.intern_frame(caller, location));
+            let carried = match self.shares_stacks {
+                true => self.to.intern_frame(caller, location),
+                false => self.to.stacks.push(StackNode { caller, location }),
+            };
+            caller = self.stacks.keep(node, carried);
         }
         caller
     }
