@@ -1,5 +1,7 @@
 //! The callers and the callees of entries, for the browser and the HTML report.
 
+use std::sync::Arc;
+
 use hists_core::Result;
 use hists_core::engine::FrameKey;
 pub use hists_core::engine::calls::{CallPath, Direction};
@@ -11,12 +13,13 @@ use crate::call_graph_option::Style;
 use crate::options::Options;
 
 /// The call paths of one section. They are built when they are first needed.
+#[derive(Clone)]
 pub struct Calls<'a> {
     profile: &'a Profile,
     /// Which of the section's series a path's `period` is of: the first or, in a diff, the second.
     pub part: usize,
     key: FrameKey,
-    paths: CallPaths<'a>,
+    paths: Arc<CallPaths<'a>>,
 }
 
 /// Whether a section has call stacks: in a diff, on every side.
@@ -41,9 +44,14 @@ impl<'a> Calls<'a> {
                 profile,
                 part,
                 key,
-                paths: CallPaths::new(profile, &report.query, section, key),
+                paths: Arc::new(CallPaths::new(profile, &report.query, section, key)),
             },
         )
+    }
+
+    /// Builds the tree for one direction ahead of need. Clones share it.
+    pub fn prepare(&self, direction: Direction) {
+        self.paths.prepare(direction);
     }
 
     /// The frames next to an entry: hottest first or, in a diff, by what moved.

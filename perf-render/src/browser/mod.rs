@@ -19,7 +19,8 @@ mod strip;
 mod view;
 
 use std::io::Write;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use hists_core::engine::CallOrder;
@@ -190,7 +191,7 @@ impl<'a> Browser<'a> {
             let chosen = report.sections.iter().find(|section| section.name == self.event);
             let section = chosen.or(report.sections.first()).unwrap_or(&no_samples);
             let mut view = View::new(&run.profile, answer, &keyless, section, self)?;
-            let next = self.show(&mut view)?;
+            let next = self.show_and_prepare(&mut view)?;
             if self.settings.selection.is_empty() {
                 view.outline.remember(&mut self.settings);
             }
@@ -198,6 +199,26 @@ impl<'a> Browser<'a> {
                 return Ok(next);
             }
         }
+    }
+
+    /// Builds the call tree while the user reads the table, so that the first unfolding is at once.
+    /// Leaving has to wait for it, so it starts only once the view has lasted, and never when live.
+    fn show_and_prepare(&mut self, view: &mut View<'_>) -> Result<Next> {
+        let Some(calls) = view.outline.calls.clone().filter(|_| !self.live) else {
+            return self.show(view);
+        };
+        let direction = self.settings.direction;
+        thread::scope(|scope| {
+            let (_shown, ended) = mpsc::channel::<()>();
+            let prepare = move || {
+                if ended.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    calls.prepare(direction);
+                }
+            };
+            // Without the thread, the tree is built when it is needed.
+            thread::Builder::new().spawn_scoped(scope, prepare).ok();
+            self.show(view)
+        })
     }
 
     fn show(&mut self, view: &mut View<'_>) -> Result<Next> {

@@ -100,6 +100,11 @@ impl<'a> CallPaths<'a> {
         self.entries_asked.store(SINGLE_ENTRIES, Ordering::Relaxed);
     }
 
+    /// Builds now what the first call of [`first`](Self::first) would, and leaves errors to that.
+    pub fn prepare(&self, direction: Direction) {
+        self.chains(self.reach(direction)).and_then(|chains| self.shared_tree(chains)).ok();
+    }
+
     /// The frames next to an entry: hottest first or, in a diff, by what moved. A diff leaves out
     /// those whose [shares](CallPath::shares) are all below `least`.
     pub fn first(&self, entry: &Entry, direction: Direction, least: f64) -> Result<Vec<CallPath>> {
@@ -183,7 +188,12 @@ impl<'a> CallPaths<'a> {
                 return EntryTree::new(tables, chains, &own).map(Arc::new);
             }
         }
-        shared.get_or_init(|| EntryTree::new(tables, chains, &chains.list).map(Arc::new)).clone()
+        self.shared_tree(chains)
+    }
+
+    fn shared_tree(&self, chains: &Chains) -> Result<Arc<EntryTree>> {
+        let build = || EntryTree::new(&self.profile.tables, chains, &chains.list).map(Arc::new);
+        self.trees[chains.reach as usize].get_or_init(build).clone()
     }
 
     fn paths(&self, branches: Vec<TreeBranch>, stem: &Stem<'_>, least: f64) -> Vec<CallPath> {
