@@ -205,7 +205,8 @@ impl Notes {
         }
         if incidents.trace_bytes > 0 {
             let text = format!(
-                "skipped {} of hardware trace; turn it into samples with `perf inject --itrace`",
+                "skipped {} of hardware trace; turn it into samples with `perf inject --itrace`, \
+                 on a machine that has its binaries",
                 counted(incidents.trace_bytes, "byte")
             );
             self.add("trace", true, text);
