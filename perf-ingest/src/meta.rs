@@ -19,14 +19,14 @@ use crate::options::Omission;
 pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
     // A killed recorder has not named its machine, which is most likely this one.
     let arch = Some(scanner.features.arch.as_str()).filter(|arch| !arch.is_empty());
-    Settings {
+    let settings = Settings {
         max_stack: options.max_stack.unwrap_or(MAX_FRAMES).min(MAX_FRAMES),
         columns: ColumnChoice(match Question::of(options) {
             // A wait or a call has none of its samples' fields.
             Some(_) => Some(vec!["cgroup".into()]),
             None => options.columns.clone(),
         }),
-        addresses: addresses(scanner, options),
+        addresses: Addresses::All,
         detail: detail(options),
         labels_addresses: false,
         labels_fields: options.plain_columns,
@@ -45,18 +45,24 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
             "aarch64" | "arm64" => Some(Architecture::Aarch64),
             _ => None,
         },
-    }
+    };
+    Settings { addresses: addresses(scanner, &settings, options), ..settings }
 }
 
-fn addresses(scanner: &Scanner, options: &Options) -> Addresses {
-    let has_data = hardware::wants_data(&ColumnChoice(options.columns.clone()))
-        && scanner.events.any(|attribute| attribute.has(Field::Address));
+fn addresses(scanner: &Scanner, settings: &Settings, options: &Options) -> Addresses {
+    let (events, omits) = (&scanner.events, |detail| options.omit.contains(&detail));
+    let has_data = hardware::wants_data(&settings.columns)
+        && events.any(|attribute| attribute.has(Field::Address));
     // The ends of branches, and variables, are locations too.
-    let needs_all = has_data || scanner.events.any(Attribute::has_branch_stacks);
-    if needs_all || !options.omit.contains(&Omission::Addresses) {
-        return Addresses::All;
+    if has_data || events.any(Attribute::has_branch_stacks) {
+        Addresses::All
+    } else if omits(Omission::Code) && !events.any(|attribute| settings.wants_stacks(attribute)) {
+        Addresses::None
+    } else if omits(Omission::Code) || omits(Omission::Addresses) {
+        options.addresses_of.clone().map_or(Addresses::Unnamed, Addresses::Of)
+    } else {
+        Addresses::All
     }
-    options.addresses_of.clone().map_or(Addresses::Unnamed, Addresses::Of)
 }
 
 fn detail(options: &Options) -> Detail {
@@ -70,6 +76,7 @@ pub fn note_omissions(settings: &Settings, profile: &mut Profile) {
     profile.meta.detail = settings.detail;
     match &settings.addresses {
         Addresses::All => {}
+        Addresses::None => profile.note_omitted_code(),
         Addresses::Unnamed => profile.note_omitted_addresses(None),
         Addresses::Of(function) => profile.note_omitted_addresses(Some(function)),
     }

@@ -17,6 +17,8 @@ const NEED_DETAILS: [&str; 5] = ["srcline", "virtual_addresses", "wall", "spans"
 pub enum Omission {
     /// Where in its function a sample or a frame was
     Addresses,
+    /// Its object and function too, unless there are stacks
+    Code,
     /// When and on which processor it was taken; neighbours that then agree are merged
     Times,
     /// Its process and thread id; the thread's name stays

@@ -7,9 +7,9 @@ use hists_core::model::Note;
 use hists_core::objects::{self, Debuginfod, Finder, Provenance, Search};
 use hists_core::{Error, Result};
 
-use crate::Options;
-use crate::convert::Settings;
+use crate::convert::{Addresses, Settings};
 use crate::input::{Recording, Scanner};
+use crate::{Options, meta};
 
 /// By how much perf's clock may differ from the time since boot: this, and one part in so many.
 const CLOCK_OFFSET: Duration = Duration::from_secs(1);
@@ -57,7 +57,10 @@ pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
     if let Some(urls) = &options.debuginfod {
         finder.add_debuginfod(Debuginfod::new(urls.as_deref())?);
     }
-    if recording.scanner.events.list().iter().any(|event| !event.attribute.excludes_kernel()) {
+    let scanner = &recording.scanner;
+    if scanner.events.any(|attribute| !attribute.excludes_kernel())
+        && meta::settings(scanner, options).addresses != Addresses::None
+    {
         finder.expect_kernel();
     }
     Ok(finder)

@@ -24,6 +24,9 @@ pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
     let selected = query.selections.iter().map(|selection| selection.key);
     for key in query.keys.iter().copied().chain(selected) {
         check(key, &profile.meta, query.mode)?;
+        if key.is_of_location(&profile.meta) {
+            profile.check_code()?;
+        }
         if key == Key::SymbolOffset {
             profile.check_addresses(None)?;
         }

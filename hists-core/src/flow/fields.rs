@@ -142,7 +142,9 @@ impl Fields {
     #[inline]
     pub fn push(&mut self, row: usize, field: FieldId, datum: Datum) {
         let (text_start, text_length) = (self.text.len() as u32, datum.text.len() as u32);
-        self.text.push_str(datum.text);
+        if !datum.text.is_empty() {
+            self.text.push_str(datum.text);
+        }
         let (row, number) = (row as u32, datum.number);
         self.values.push(FieldValue { row, field, number, text_start, text_length });
     }
@@ -156,8 +158,9 @@ impl Fields {
     /// What `value`, which is one of these fields', holds.
     #[inline]
     pub fn datum(&self, value: &FieldValue) -> Datum<'_> {
-        let start = value.text_start as usize;
-        Datum { number: value.number, text: &self.text[start..start + value.text_length as usize] }
+        let (start, length) = (value.text_start as usize, value.text_length as usize);
+        let text = if length == 0 { "" } else { &self.text[start..start + length] };
+        Datum { number: value.number, text }
     }
 
     /// The values of each row in turn. It never ends: zip it with the rows.

@@ -21,6 +21,9 @@ pub(crate) const JOINED: &str = "joined function";
 /// That functions have one location each, but for the one that it names, if any.
 const OMITTED_ADDRESSES: &str = "omitted addresses";
 
+/// That no row has a location.
+const OMITTED_CODE: &str = "omitted code";
+
 /// Keys that held numbers before a stream could say so.
 const LATENCIES: [&str; 3] = ["local_weight", "local_ins_lat", "local_p_stage_cyc"];
 
@@ -87,6 +90,24 @@ impl Profile {
     #[doc(hidden)]
     pub fn note_omitted_addresses(&mut self, but_for: Option<&str>) {
         self.attach(OMITTED_ADDRESSES, but_for.unwrap_or_default(), Vec::new());
+    }
+
+    /// Notes that samples have neither address, function nor object.
+    #[doc(hidden)]
+    pub fn note_omitted_code(&mut self) {
+        self.note_omitted_addresses(None);
+        self.attach(OMITTED_CODE, "", Vec::new());
+    }
+
+    /// Fails unless its samples have their functions and objects.
+    #[doc(hidden)]
+    pub fn check_code(&self) -> Result<()> {
+        match self.attachments().get(OMITTED_CODE, "") {
+            Some(_) => {
+                Err(Error::usage("this needs functions; run perf-ingest without --omit code"))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Fails unless it has the addresses within `function` or, for `None`, within all.

@@ -2,7 +2,9 @@
 //! are far fewer locations, stacks and rows.
 
 use hists_core::Result;
+use hists_core::model::{BUILT_IN_PREFIX, Meta};
 use hists_core::report::{Field, Key};
+use perf_render::Format;
 
 use super::keys;
 use crate::call::Call;
@@ -19,6 +21,11 @@ const BLIND: &str = "symfs kallsyms vmlinux buildid-dir files-from debuginfod ma
 /// Those that choose among entries, and so among the samples that a listing counts.
 const CHOOSE_ENTRIES: &str =
     "group-by hierarchy order-by percent-limit top top-each percentage symbol-filter";
+
+/// Those of [`BLIND`] that need functions or objects.
+const LOOK_AT_CODE: &str = "strict inline dsos symbols parent exclude-other focus ignore hide \
+    ignore-callees hide-unresolved symbol-filter";
+const COLUMNS_OF_CODE: &str = "caller symbol_size dso_size";
 
 pub fn apply(plan: &mut Plan) -> Result<()> {
     let is_among = |call: &Call, lists: &[&str]| {
@@ -41,7 +48,7 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
         !uses(&[Key::SymbolOffset]) && (plan.last != Stage::Annotate || function.is_some());
     let selects_threads = plan.collapse.has("pid") || plan.collapse.has("tid");
     let omitted = [
-        omits_addresses.then_some("addresses"),
+        if needs_code(plan) { omits_addresses.then_some("addresses") } else { Some("code") },
         (!uses(&[Key::Cpu, Key::Time])).then_some("times"),
         (!uses(&[Key::Pid, Key::Tid, Key::Tgid]) && !selects_threads).then_some("threads"),
     ];
@@ -53,6 +60,27 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
         plan.ingest.set("addresses-of", function);
     }
     Ok(())
+}
+
+/// Whether anything shows or tests where a sample without a stack was taken.
+fn needs_code(plan: &Plan) -> bool {
+    let is_of_code = |name: &str| match keys::built_in(name) {
+        Some(Field::Key(key)) => key == Key::Parent || key.is_of_location(&Meta::default()),
+        Some(_) => false,
+        None => {
+            let name = name.to_lowercase();
+            name.starts_with(BUILT_IN_PREFIX)
+                || COLUMNS_OF_CODE.split_whitespace().any(|column| column.starts_with(&name))
+        }
+    };
+    let calls = [&plan.ingest, &plan.collapse, &plan.sort];
+    let is_table = matches!(plan.rendering(), Ok(Some(it)) if it.format() != Format::Folded);
+    !is_table
+        || plan.collapse.value("sort").is_none_or(|keys| keys.starts_with('+'))
+        || keys::names(plan.collapse.value("sort").unwrap_or_default()).all(|it| it == "overhead")
+        || keys::used(plan).into_iter().any(is_of_code)
+        || LOOK_AT_CODE.split_whitespace().any(|name| calls.iter().any(|call| call.has(name)))
+        || plan.render.has("header")
 }
 
 /// The function to annotate, if no other matters. In the view, a call leads to another's listing.

@@ -11,7 +11,7 @@ use super::decode::{Decoded, ThreadVersion};
 use super::extras::{ExtraSample, Extras};
 use super::sites::Sites;
 use super::stacks::{KnownStacks, Stacks};
-use super::{DecodeContext, SymbolCache};
+use super::{Addresses, DecodeContext, SymbolCache};
 use crate::durations::Durations;
 use crate::input::Chunk;
 use crate::machine::Machine;
@@ -116,7 +116,7 @@ impl<'a> Assembler<'a> {
                     (&decoded.frames.found[fresh.clone()], &decoded.stacks.by_frame[fresh.clone()]);
                 stack = stacks.next((slot, sample.kept), frames, sites, &mut profile.tables.stacks);
             }
-            if sampled.is_unnamed() {
+            if sampled.is_unnamed() && context.settings.addresses != Addresses::None {
                 trust.count_unnamed(names.unresolved_reason(sample.region), count);
             } else if sampled.is_folded() {
                 let function = names.folded(profile.tables.locations[sampled.frame()].symbol);

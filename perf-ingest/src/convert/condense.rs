@@ -3,7 +3,7 @@
 
 use std::hash::BuildHasher;
 
-use hists_core::flow::{FieldValue, Fields};
+use hists_core::flow::{Datum, FieldValue, Fields};
 use hists_core::model::Row;
 use rustc_hash::FxBuildHasher;
 
@@ -74,11 +74,19 @@ fn identity(sample: &ParsedSample) -> u32 {
 
 #[inline]
 fn hash_of(fields: &Fields, values: &[FieldValue]) -> u64 {
-    values.iter().fold(0, |hash, value| FxBuildHasher.hash_one((hash, fields.datum(value))))
+    values.iter().fold(0, |hash, value| {
+        let Datum { number, text } = fields.datum(value);
+        let of_text = if text.is_empty() { 0 } else { FxBuildHasher.hash_one(text) };
+        FxBuildHasher.hash_one((hash ^ of_text, number))
+    })
 }
 
 #[inline]
 fn are_equal(fields: &Fields, a: &[FieldValue], b: &[FieldValue]) -> bool {
-    let content = |value: &FieldValue| (value.field, fields.datum(value));
-    a.iter().map(content).eq(b.iter().map(content))
+    let is_equal = |(a, b): (&FieldValue, &FieldValue)| {
+        let (one, other) = (fields.datum(a), fields.datum(b));
+        (a.field, one.number, one.text.len()) == (b.field, other.number, other.text.len())
+            && (one.text.is_empty() || one.text == other.text)
+    };
+    a.len() == b.len() && a.iter().zip(b).all(is_equal)
 }

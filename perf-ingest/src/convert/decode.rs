@@ -7,17 +7,18 @@ use hists_core::flow::Fields;
 use hists_core::model::{Level, ObjectKind};
 use rustc_hash::FxHashMap;
 
-use super::DecodeContext;
 use super::chains::{LastStack, Walker};
 use super::condense::Condenser;
 use super::extras;
 use super::locate::{Locator, MappingCache};
-use super::sample_fields::{EventFields, FieldSource};
+use super::sample_fields::{EventFields, FieldFault, FieldSource};
 use super::sites::{Answers, Region, Site, SiteQuery, Sites};
 use super::stacks::KnownStacks;
+use super::{Addresses, DecodeContext};
 use crate::format::{Attribute, Head, Order, Record, Sample, kind};
 use crate::hardware;
 use crate::input::Chunk;
+use crate::machine::DsoId;
 use crate::trust::Faults;
 use crate::unwind::Unwinder;
 
@@ -195,7 +196,10 @@ impl<'a> Decoder<'a> {
         if let Some(fields) = self.context.fields.of_event(event) {
             self.read_fields(fields, *record, attribute, slot, cpu)?;
         }
-        let SiteQuery { site, bias } = query(&self.slots[slot].locator, ip, mode.level(), false);
+        let SiteQuery { site, bias } = match self.context.settings.addresses {
+            Addresses::None => nowhere(mode.level()),
+            _ => query(&self.slots[slot].locator, ip, mode.level(), false),
+        };
         let bias = if self.context.settings.virtual_addresses { bias } else { 0 };
         self.queries.sampled.push(SiteQuery { site, bias });
         // A chunk has fewer samples, and a recording no more events, than these can count.
@@ -227,7 +231,7 @@ impl<'a> Decoder<'a> {
         *slot
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn read_fields(
         &mut self,
         fields: &EventFields,
@@ -236,13 +240,13 @@ impl<'a> Decoder<'a> {
         slot: usize,
         cpu: i32,
     ) -> Option<()> {
-        let (sample, locator) = (&Sample::parse(&record, attribute)?, &self.slots[slot].locator);
-        let (source, output) =
-            (FieldSource { sample, cpu, context: self.context, locator }, &mut *self.output);
-        if let Some(fault) =
-            fields.read(&source, output.samples.len(), &mut output.fields, &mut self.text)
-        {
-            output.faults.payloads[fault as usize] += 1;
+        let (locator, output) = (&self.slots[slot].locator, &mut *self.output);
+        let source = FieldSource { record, attribute, cpu, context: &self.context, locator };
+        let row = output.samples.len();
+        match fields.read(&source, row, &mut output.fields, &mut self.text) {
+            Ok(()) => {}
+            Err(FieldFault::Malformed) => return None,
+            Err(FieldFault::Payload(fault)) => output.faults.payloads[fault as usize] += 1,
         }
         Some(())
     }
@@ -312,4 +316,10 @@ fn query(locator: &Locator, address: u64, level: Level, is_return: bool) -> Site
     let (dso, bias) = locator.find(address, level);
     let (address, region) = (address.wrapping_sub(bias), Region::new(dso, level));
     SiteQuery { site: Site { address, region, is_return }, bias }
+}
+
+#[inline(always)]
+fn nowhere(level: Level) -> SiteQuery {
+    let site = Site { address: 0, region: Region::new(DsoId::UNKNOWN, level), is_return: false };
+    SiteQuery { site, bias: 0 }
 }

@@ -50,6 +50,8 @@ pub enum Addresses {
     Unnamed,
     /// Those in functions of this name. An object's unnamed ones share a location too.
     Of(String),
+    /// They are not even looked up.
+    None,
 }
 
 /// What to make of samples.

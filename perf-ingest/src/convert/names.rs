@@ -241,7 +241,7 @@ fn shares_location(
     Profile { tables, .. }: &Profile,
 ) -> bool {
     match (&settings.addresses, function) {
-        (Addresses::All, _) | (Addresses::Unnamed, None) => false,
+        (Addresses::All | Addresses::None, _) | (Addresses::Unnamed, None) => false,
         (Addresses::Unnamed, Some(_)) | (Addresses::Of(_), None) => true,
         // A later stage may add to a name, to tell it from its namesakes.
         (Addresses::Of(wanted), Some(_)) => {

@@ -9,7 +9,7 @@ use super::DecodeContext;
 use super::locate::Locator;
 use crate::Options;
 use crate::column_choice::ColumnChoice;
-use crate::format::{Events, Sample};
+use crate::format::{Attribute, Events, Record, Sample};
 use crate::hardware::ExtraKey;
 use crate::tracepoint::print::Kernel;
 use crate::tracepoint::{self, PayloadFault, PayloadReader, Style};
@@ -55,29 +55,58 @@ impl SampleFields {
 
 /// The sample whose fields are made, and where to look its addresses up.
 pub struct FieldSource<'a> {
-    pub sample: &'a Sample<'a>,
+    pub record: Record<'a>,
+    pub attribute: &'a Attribute,
     pub cpu: i32,
-    pub context: DecodeContext<'a>,
+    pub context: &'a DecodeContext<'a>,
     pub locator: &'a Locator<'a>,
+}
+
+pub enum FieldFault {
+    /// The sample is no row.
+    Malformed,
+    /// It has the fields that could be read.
+    Payload(PayloadFault),
 }
 
 impl EventFields {
     /// Gives them to the row at position `row`.
-    #[inline]
+    #[inline(always)]
     pub fn read(
         &self,
         source: &FieldSource,
         row: usize,
         fields: &mut Fields,
         buffer: &mut Vec<u8>,
-    ) -> Option<PayloadFault> {
-        let FieldSource { sample, cpu, context, .. } = *source;
+    ) -> Result<(), FieldFault> {
+        if !self.extra_keys.is_empty() {
+            self.read_extra_keys(source, row, fields, buffer).ok_or(FieldFault::Malformed)?;
+        }
+        let Some(reader) = &self.payload else { return Ok(()) };
+        let payload =
+            Sample::payload(&source.record, source.attribute).ok_or(FieldFault::Malformed)?;
+        reader
+            .read(payload, source, row, fields, buffer)
+            .map_or(Ok(()), |it| Err(FieldFault::Payload(it)))
+    }
+
+    #[inline(never)]
+    fn read_extra_keys(
+        &self,
+        source: &FieldSource,
+        row: usize,
+        fields: &mut Fields,
+        buffer: &mut Vec<u8>,
+    ) -> Option<()> {
+        let sample = Sample::parse(&source.record, source.attribute)?;
         for &(id, key) in &self.extra_keys {
-            if let Some(datum) = key.read(sample, cpu, &context.scanner.features, buffer) {
+            if let Some(datum) =
+                key.read(&sample, source.cpu, &source.context.scanner.features, buffer)
+            {
                 fields.push(row, id, datum);
             }
         }
-        self.payload.as_ref()?.read(sample.payload, source, row, fields, buffer)
+        Some(())
     }
 }
 

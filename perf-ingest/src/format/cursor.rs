@@ -55,6 +55,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A cursor over the next `length` bytes.
+    #[inline]
     pub fn take(&mut self, length: u64) -> Option<Self> {
         Some(Self::new(self.bytes(length)?, self.order))
     }

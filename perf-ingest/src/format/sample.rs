@@ -140,6 +140,21 @@ impl<'a> Sample<'a> {
         Some(sample)
     }
 
+    /// Its [`payload`](Self::payload) alone, which is much faster.
+    #[inline(always)]
+    pub fn payload(record: &Record<'a>, attribute: &Attribute) -> Option<Cursor<'a>> {
+        let mut body = record.body;
+        body.words(attribute.layout.words.into())?;
+        if attribute.has(Field::Read) {
+            counter_words(&mut body, attribute.read_format)?;
+        }
+        if attribute.has(Field::CallChain) {
+            body.counted_words()?;
+        }
+        let size = if attribute.has(Field::Raw) { body.u32()? } else { 0 };
+        body.take(size.into())
+    }
+
     #[inline(always)]
     fn as_written(record: &Record<'a>, attribute: &Attribute) -> Option<Self> {
         let (Head { ip, tid, .. }, mut body) = (Head::as_written(record, attribute)?, record.body);

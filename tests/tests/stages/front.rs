@@ -169,7 +169,9 @@ fn addresses_and_times_are_kept_only_if_shown() {
     for (line, expected) in [
         ("report", "addresses,times,threads"),
         ("report -s symoff", "times,threads"),
-        ("report -s cpu,tid", "addresses"),
+        ("report -s cpu,tid,dso", "addresses"),
+        ("report -s comm,id", "code,times,threads"),
+        ("report -s comm,caller", "addresses,times,threads"),
         ("report --pid 7", "addresses,times"),
         ("report --time 0%-5%", ""),
         ("report -g caller,address", ""),
@@ -194,6 +196,8 @@ fn what_was_omitted_is_refused_and_not_made_up() {
         let ingest = format!("perf-ingest {NAMES} --omit addresses,times,threads perf.data");
         scratch.run(&format!("{ingest} | {later}")).exits(2).says("--omit");
     }
+    let without_code = format!("perf-ingest {NAMES} --omit code --max-stack 0 perf.data");
+    scratch.run(&format!("{without_code} | perf-collapse")).exits(2).says("--omit code");
 }
 
 #[test]

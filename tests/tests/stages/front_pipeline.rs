@@ -25,6 +25,7 @@ const OPTIONS: &[&[&str]] = &[
         "-s sym",
         "-s dso,sym",
         "-s run,comm",
+        "-s comm",
         "-s +tid",
         "-s srcline",
         "-s period,sym",

@@ -17,9 +17,10 @@ use crate::Result;
 use crate::engine::classify::{ContextId, PlaceId};
 use crate::model::{Id, Tables};
 
-/// Each part repeats the outer frames, so there are few. No number depends on how many.
+/// Each part repeats the outer frames, so there are few. Small ones need less memory to be built.
 const MOST_PARTS: usize = 16;
-const LEAST_PART_CHAINS: usize = 4096;
+const LEAST_PART_CHAINS: usize = 16 << 10;
+const PARTS_PER_WORKER: usize = 3;
 
 pub(super) struct EntryTree {
     pub tree: CallTree,
@@ -51,11 +52,12 @@ impl EntryTree {
         // A worker may be building it for others who wait. Were it to wait in turn, it would take
         // up one of their tasks, and wait for itself.
         let is_worker = rayon::current_thread_index().is_some();
-        let workers = if is_worker { 1 } else { rayon::current_num_threads().min(MOST_PARTS) };
-        let pieces = list.par_chunks(list.len().div_ceil(workers).max(LEAST_PART_CHAINS));
+        let parts = if is_worker { 1 } else { PARTS_PER_WORKER * rayon::current_num_threads() };
+        let pieces =
+            list.par_chunks(list.len().div_ceil(parts.min(MOST_PARTS)).max(LEAST_PART_CHAINS));
         let merge = |(number, piece)| merge_part(number as u8, tables, chains, piece);
         let (parts, entries) =
-            Vec::from_par_iter(pieces.enumerate().map(merge)).into_iter().unzip();
+            Vec::from_par_iter(pieces.with_max_len(1).enumerate().map(merge)).into_iter().unzip();
         Ok(Self { tree: CallTree { parts }, entries })
     }
 

@@ -194,7 +194,16 @@ impl Number {
     }
 
     /// Extended to 64 bits as its type says. `None` if the payload is too short.
+    #[inline]
     pub fn value(&self, payload: Cursor) -> Option<u64> {
+        match &self.node {
+            // Most are a bare field, which so needs no call.
+            Node::Field(field) => Some(self.kind.extend(field.bits(payload)?)),
+            _ => self.evaluate(payload),
+        }
+    }
+
+    fn evaluate(&self, payload: Cursor) -> Option<u64> {
         Some(self.kind.extend(match &self.node {
             Node::Constant(value) => *value,
             Node::Unknown => 0,
