@@ -67,7 +67,7 @@ export class App {
     const focused = document.activeElement;
     if (workspace !== this.workspace) this.host.replaceChildren(workspace.element);
     this.workspace = workspace;
-    workspace.draw();
+    await workspace.draw();
     if (reveal) workspace.view.reveal?.();
     else workspace.recoverFocus(focused);
   }
@@ -76,7 +76,9 @@ export class App {
   async #open(event) {
     const profile = new Profile(this.report, await unpack(this.report.sections[event]));
     const session = new Session(profile, (change, manner) => this.#change(change, manner));
-    setTimeout(() => session.prepare(), FIRST_LOOK);
+    const steps = session.rehearse();
+    const step = () => steps.next().done || setTimeout(step);
+    setTimeout(step, FIRST_LOOK);
     return new Workspace(session);
   }
 }

@@ -2,10 +2,12 @@
 
 import { Activity } from "./data/activity.js";
 import { Entries } from "./data/entries.js";
+import { Matches } from "./data/matches.js";
 import { Memo } from "./data/memo.js";
 import { Search } from "./data/search.js";
 import { filtersAnything, NO_FILTERS, Selection } from "./data/selection.js";
-import { functionOf, Subject } from "./data/subject.js";
+import { functionOf, Occurrences, Subject } from "./data/subject.js";
+import { Tally } from "./data/tally.js";
 import { START } from "./state.js";
 
 /** @import { Profile } from "./data/profile.js" */
@@ -30,15 +32,21 @@ export class Session {
   /** @type {Memo<Selection>} */
   #whole = new Memo();
   /** @type {Memo<Selection>} */
+  #filtered = new Memo();
+  /** @type {Memo<Selection>} */
   #selection = new Memo();
   /** @type {Memo<Entries>} */
   #entries = new Memo();
   /** @type {Memo<Search | null>} */
   #search = new Memo();
-  /** @type {Memo<Subject | null>} */
+  /** @type {Memo<Occurrences>} */
+  #occurrences = new Memo();
+  /** @type {Memo<Subject>} */
   #subject = new Memo();
   /** @type {Memo<Activity>} */
   #activity = new Memo();
+  /** @type {Memo<Activity>} */
+  #wholeActivity = new Memo();
 
   /**
    * @param {Profile} profile
@@ -55,11 +63,19 @@ export class Session {
     return this.#whole.get([], () => new Selection(this.profile, NO_FILTERS));
   }
 
+  /** What the filters on functions leave, at all times and in all threads. */
+  get #ofFunctions() {
+    const filters = { ...this.state, time: [], threads: [] };
+    if (!filtersAnything(filters)) return this.whole;
+    const key = JSON.stringify([filters.focus, filters.ignore, filters.hide]);
+    return this.#filtered.get([key], () => new Selection(this.profile, filters));
+  }
+
   get selection() {
-    const { time, threads, focus, ignore, hide } = this.state;
-    if (!filtersAnything(this.state)) return this.whole;
-    const key = JSON.stringify([time, threads, focus, ignore, hide]);
-    return this.#selection.get([key], () => new Selection(this.profile, this.state));
+    const [wider, { time, threads }] = [this.#ofFunctions, this.state];
+    if (time.length + threads.length === 0) return wider;
+    const inputs = [wider, time.join(), threads.join()];
+    return this.#selection.get(inputs, () => new Selection(this.profile, this.state, wider));
   }
 
   get entries() {
@@ -72,10 +88,12 @@ export class Session {
   }
 
   get subject() {
-    const { chosen } = this.state;
-    return this.#subject.get([this.selection, chosen.join()], () =>
-      chosen.length > 0 ? new Subject(this.selection, chosen) : null,
-    );
+    const { chosen, hide } = this.state;
+    if (chosen.length === 0) return null;
+    const { selection } = this;
+    const key = JSON.stringify([chosen, hide]);
+    const occurrences = this.#occurrences.get([key], () => new Occurrences(selection, chosen));
+    return this.#subject.get([selection, occurrences], () => new Subject(selection, occurrences));
   }
 
   get chosenFunction() {
@@ -84,19 +102,37 @@ export class Session {
 
   /** It follows the filters on functions, but shows all times and threads to choose from. */
   get activity() {
-    const { focus, ignore, hide } = this.state;
-    const filters = { ...NO_FILTERS, focus, ignore, hide };
-    return this.#activity.get([JSON.stringify(filters)], () => {
-      return new Activity(
-        filtersAnything(filters) ? new Selection(this.profile, filters) : this.whole,
-      );
-    });
+    const selection = this.#ofFunctions;
+    const memo = selection.isWhole ? this.#wholeActivity : this.#activity;
+    return memo.get([selection], () => new Activity(selection));
   }
 
-  /** Does in advance what the first selection would have to wait for. */
-  prepare() {
-    if (!this.section.recomputable || this.report.picture) return;
-    new Entries(new Selection(this.profile, { ...NO_FILTERS, time: [0, 1] }));
+  /**
+   * Does in advance, a step at a time, what the first click would have to wait for. Most of that
+   * is for the browser to compile the loops over all stacks.
+   */
+  *rehearse() {
+    const { profile, section, report } = this;
+    if (!section.recomputable) return;
+    const time = [1, section.time?.slices ?? 1];
+    const selection = new Selection(profile, { ...NO_FILTERS, time });
+    yield;
+    if (!report.picture) {
+      new Tally(selection, 0);
+      yield;
+      new Entries(selection);
+      yield;
+    }
+    const func = section.frames.function[profile.stacks.leafFrame[0]];
+    const subject = new Subject(selection, new Occurrences(selection, [func]));
+    subject.own(section.drawn);
+    subject.callers().children();
+    subject.callees.children();
+    yield;
+    new Matches(selection, new Search(profile, "e"));
+    yield;
+    const names = [profile.filterName(func)];
+    new Selection(profile, { ...NO_FILTERS, ignore: names, hide: names });
   }
 
   /** What goes before a share that rests on stacks: with gaps in them, it is a lower bound. */

@@ -1,9 +1,10 @@
-// Times a report in Chromium: `npm run measure -- FILE.html`. Each figure is the median of the
-// rounds, in milliseconds of the page's own thread, which a busy machine hardly changes: until the
-// answer is painted, and until the last row of a flame graph is.
+// Times a report in Chromium: `npm run measure -- FILE.html [ROUNDS]`. Each figure is the median of
+// the rounds, in milliseconds: from the input until the answer is painted, by the clock and in CPU
+// time of the page's own thread, and that CPU time until nothing is left to draw.
 
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import puppeteer from "puppeteer-core";
 
 const file = resolve(process.env.INIT_CWD ?? ".", process.argv[2]);
@@ -17,26 +18,34 @@ const browser = await puppeteer.launch({
 /** @type {Map<string, number[][]>} */
 const times = new Map();
 
+/** Notes in the trace when each input came, and was answered. It runs in the page. */
+function stampTimes() {
+  const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  const follow = async () => {
+    console.timeStamp("input");
+    do await frame();
+    while (!document.querySelector(".view"));
+    console.timeStamp("painted");
+    while (document.querySelector("[aria-busy='true']")) await frame();
+    console.timeStamp("drawn");
+    Reflect.set(window, "drawn", (Reflect.get(window, "drawn") ?? 0) + 1);
+  };
+  for (const input of ["keydown", "pointerup"]) addEventListener(input, follow, true);
+  follow();
+}
+
 for (let round = 0; round < rounds; round++) {
   const page = await browser.newPage();
   page.setDefaultTimeout(300_000);
-  const protocol = await page.createCDPSession();
-  await protocol.send("Performance.enable", { timeDomain: "threadTicks" });
-  const clock = async () => {
-    const { metrics } = await protocol.send("Performance.getMetrics");
-    return 1000 * (metrics.find(({ name }) => name === "ThreadTime")?.value ?? 0);
-  };
+  await page.evaluateOnNewDocument(stampTimes);
+  /** @type {string[]} */
+  const names = [];
   /** @type {(name: string, act: () => Promise<unknown>) => Promise<void>} */
   const time = async (name, act) => {
-    const start = await clock();
     await act();
-    await page.waitForSelector(".view");
-    await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
-    const painted = (await clock()) - start;
-    await page.waitForFunction(() => !document.querySelector("[aria-busy='true']"), {
-      polling: 100,
-    });
-    times.set(name, [...(times.get(name) ?? []), [painted, (await clock()) - start]]);
+    names.push(name);
+    const drawn = names.length;
+    await page.waitForFunction((n) => Reflect.get(window, "drawn") === n, { polling: 300 }, drawn);
   };
   /** @type {(selector: string, from: number, to?: number) => Promise<() => Promise<void>>} */
   const pressAt = async (selector, from, to = from) => {
@@ -53,7 +62,10 @@ for (let round = 0; round < rounds; round++) {
   /** @type {(name: string, key: import("puppeteer-core").KeyInput) => Promise<void>} */
   const press = (name, key) => time(name, () => page.keyboard.press(key));
 
+  await page.tracing.start({ categories: ["devtools.timeline"] });
   await time("open", () => page.goto(`file://${file}`));
+  // A reader looks before clicking, and the page uses that time.
+  await sleep(3000);
   await click("choose the row with most Children", ".entry");
   await click("sort by Self", "[role=columnheader]:nth-of-type(3) button");
   await click("choose the row with most Self", ".entry");
@@ -69,17 +81,34 @@ for (let round = 0; round < rounds; round++) {
   await page.focus("nav input");
   await press("type in the flame graph", "L");
   await press("clear that search", "Escape");
-  await click("zoom", ".bar:nth-child(30)");
+  await click("zoom", ".bar[aria-level='5'][data-name]");
   await press("focus on a function", "f");
   await click("open the inverted graph", ".tab:nth-child(3)");
   await click("open the source", ".tab:nth-child(4)");
+  await click("open the heat map", ".tab:nth-child(5)");
+  await click("go back to the table", ".tab:nth-child(1)");
+  await click("lift all filters", ".filters > .plain");
+  await click("choose a row", ".entry");
+  await press("hide a function", "h");
+  await press("ignore a function", "i");
+  const trace = JSON.parse(Buffer.from((await page.tracing.stop()) ?? []).toString());
+  /** @type {{ ts: number, tts: number, args: { data?: { message?: string } } }[]} */
+  const events = trace.traceEvents;
+  const [input, painted, drawn] = ["input", "painted", "drawn"].map((stamp) =>
+    events.filter(({ args }) => args?.data?.message === stamp).sort((a, b) => a.ts - b.ts),
+  );
+  names.forEach((name, at) => {
+    const { ts, tts } = input[at];
+    const spans = [painted[at].ts - ts, painted[at].tts - tts, drawn[at].tts - tts];
+    times.set(name, [...(times.get(name) ?? []), spans.map((span) => span / 1000)]);
+  });
   await page.close();
 }
 await browser.close();
 
-console.log(`${(statSync(file).size / 1e6).toFixed(1)} MB`);
+console.log(`${(statSync(file).size / 1e6).toFixed(1)} MB`.padEnd(36), " clock    CPU    all");
 for (const [name, all] of times) {
   const median = (/** @type {number} */ at) =>
     all.map((one) => one[at]).sort((one, other) => one - other)[all.length >> 1];
-  console.log(name.padEnd(36), ...[0, 1].map((at) => median(at).toFixed(0).padStart(6)));
+  console.log(name.padEnd(36), ...[0, 1, 2].map((at) => median(at).toFixed(0).padStart(6)));
 }

@@ -11,7 +11,6 @@ export class Activity {
     this.profile = profile;
     this.kept = kept;
     const { stacks, section, report } = profile;
-    const { thread, period } = section.rows;
     const slices = section.time?.slices ?? 1;
     this.slicesInColumn = Math.ceil(slices / TRACK_COLUMNS);
     this.columns = Math.ceil(slices / this.slicesInColumn);
@@ -19,24 +18,40 @@ export class Activity {
     this.layers = profile.hasStates ? report.palette.states.length : 1;
     /** For each column and layer, the cost. */
     this.all = new Float64Array(this.columns * this.layers);
-    /** @type {(Float32Array | undefined)[]} the same for each thread that has any */
+    /** @type {(Float64Array | undefined)[]} the same for each thread that has any */
     this.tracks = section.threads.map(() => undefined);
     this.ofThread = new Float64Array(section.threads.length);
 
+    const columnOf = Uint32Array.from({ length: slices }, (_, slice) =>
+      Math.floor(slice / this.slicesInColumn),
+    );
     section.roots.forEach(({ part, state }, root) => {
-      if (part !== section.drawn) return;
-      const [node, layer] = [stacks.roots[root], state ?? 0];
-      const stop = stacks.firstRow[stacks.end[node]];
-      for (let row = stacks.firstRow[node]; row < stop; row++) {
-        if (kept[row] === 0) continue;
-        const at = Math.floor(stacks.slice[row] / this.slicesInColumn) * this.layers + layer;
-        const track = this.tracks[thread[row]] ?? new Float32Array(this.all.length);
-        this.tracks[thread[row]] = track;
-        track[at] += period[row];
-        this.all[at] += period[row];
-        this.ofThread[thread[row]] += period[row];
-      }
+      if (part === section.drawn) this.#addRows(stacks.roots[root], state ?? 0, columnOf);
     });
+    this.tracks.forEach((track, thread) => {
+      track?.forEach((cost, at) => {
+        this.all[at] += cost;
+        this.ofThread[thread] += cost;
+      });
+    });
+  }
+
+  /**
+   * Adds the rows under a root to their threads' tracks.
+   * @param {number} top
+   * @param {number} layer
+   * @param {Uint32Array} columnOf by slice
+   */
+  #addRows(top, layer, columnOf) {
+    const { firstRow, end, slice } = this.profile.stacks;
+    const { thread, period } = this.profile.section.rows;
+    const { kept, tracks, layers } = this;
+    for (let row = firstRow[top], stop = firstRow[end[top]]; row < stop; row++) {
+      if (kept[row] === 0) continue;
+      const own = thread[row];
+      tracks[own] ??= new Float64Array(this.all.length);
+      tracks[own][columnOf[slice[row]] * layers + layer] += period[row];
+    }
   }
 
   /**
@@ -59,7 +74,7 @@ export class Activity {
 
   /**
    * The cost of a track's tallest column.
-   * @param {Float32Array | Float64Array} track
+   * @param {Float64Array} track
    */
   peak(track) {
     let peak = 0;

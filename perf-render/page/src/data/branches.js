@@ -1,6 +1,7 @@
 // Stacks merged by function, one level at a time. Flame graphs and call trees are both made of
 // branches, and only those that are looked at are ever worked out.
 
+/** @import { Numbers } from "./numbers.js" */
 /** @import { Stacks, Sums } from "./stacks.js" */
 
 /**
@@ -8,7 +9,7 @@
  * @property {Stacks} stacks
  * @property {Sums} sums the stacks that it has
  * @property {Sums} weights what makes a branch wide. In a diff, that is only one side of `sums`
- * @property {Uint32Array} labelOf for each frame its function, or 0 to pass through it
+ * @property {Numbers} labelOf for each frame its function, or 0 to pass through it
  */
 
 /** @typedef {Callees | Callers} Branch */
@@ -27,7 +28,7 @@ export class Callees {
     this.walk = walk;
     this.func = func;
     this.nodes = nodes;
-    this.weight = this.sum(walk.weights);
+    this.weight = walk.stacks.beneathAll(walk.weights, nodes);
   }
 
   /**
@@ -35,9 +36,7 @@ export class Callees {
    * @param {Sums} sums
    */
   sum(sums) {
-    let sum = 0;
-    for (const node of this.nodes) sum += this.walk.stacks.beneath(sums, node);
-    return sum;
+    return sums === this.walk.weights ? this.weight : this.walk.stacks.beneathAll(sums, this.nodes);
   }
 
   children() {

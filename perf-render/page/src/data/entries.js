@@ -21,7 +21,7 @@ export class Entries {
   all = [];
   /** @type {Entry[]} */
   top = [];
-  /** @type {Float64Array | number[]} for each entry and part, each `COST` */
+  /** @type {ArrayLike<number>} for each entry and part, each `COST` */
   costs = [];
 
   /** @param {Selection} selection */
@@ -106,22 +106,26 @@ export class Entries {
     };
     // A sample is in the Children of many entries of a group, and in the group's once.
     table.levels.forEach(({ contextKeys }, level) => {
-      const tally = Tally.of(selection, level);
+      const tally = new Tally(selection, level);
       roots.forEach((root, at) => {
         const context = cellAbove(contexts, root.context, finest.contextKeys - contextKeys);
-        tally.addUp(selection, at, (place, found) => {
+        tally.addUp(at, (place, found) => {
           const first = (entryAt(level, context, place).id * this.parts + root.part) * COSTS;
-          for (let kind = 0; kind < COSTS; kind++)
-            costs[first + kind] += found[place * COSTS + kind];
+          for (let kind = 0; kind < COSTS; kind++) costs[first + kind] += found[kind][place];
         });
       });
     });
     this.costs = costs;
-    const { drawn } = this.profile.section;
+    const [stride, first] = [this.parts * COSTS, this.profile.section.drawn * COSTS];
     /** @type {(one: Entry, other: Entry) => number} */
-    const costlierFirst = (one, other) =>
-      this.cost(other, drawn, COST.children) - this.cost(one, drawn, COST.children) ||
-      this.cost(other, drawn, COST.self) - this.cost(one, drawn, COST.self);
+    const costlierFirst = (one, other) => {
+      const ones = one.id * stride + first;
+      const others = other.id * stride + first;
+      const more =
+        costs[others + COST.children] - costs[ones + COST.children] ||
+        costs[others + COST.self] - costs[ones + COST.self];
+      return more > 0 ? 1 : more < 0 ? -1 : 0;
+    };
     this.top.sort(costlierFirst);
     for (const entry of this.all) entry.members?.sort(costlierFirst);
   }

@@ -14,7 +14,7 @@ export class Matches {
     const { stacks, section } = selection.profile;
     const frames = search.frames.map((matches, frame) => matches & (1 - selection.hidden[frame]));
     const drawn = selection.periodOf(section.drawn);
-    const within = stacks.rowsWithin(stacks.outermost(frames));
+    const within = stacks.rowsWith(frames);
     /** The stacks that have a match. One inside another adds nothing. */
     this.through = restrict(drawn, within);
 

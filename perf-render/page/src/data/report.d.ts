@@ -1,6 +1,8 @@
 // What perf-render writes into a page (src/picture/data/), once `unpack` has been over it.
 // A number that is said to be a string is a position in `Report.strings`.
 
+import type { Numbers } from "./numbers.js";
+
 export interface Report {
   title: string;
   /** In an SVG file, its only view. */
@@ -73,26 +75,26 @@ export interface Part {
 /** What bars and calls are labelled by. Function 0 is none. */
 export interface Functions {
   /** These four are strings. `symbol` is what `--focus` matches, and may be empty. */
-  name: Uint32Array;
-  symbol: Uint32Array;
-  object: Uint32Array;
-  colour: Uint32Array;
+  name: Numbers;
+  symbol: Numbers;
+  object: Numbers;
+  colour: Numbers;
   /** A `KIND`. */
-  kind: Uint32Array;
+  kind: Numbers;
   /** In a diff, a `TREND`, and the table's words for it as a string. */
-  trend: Uint32Array;
-  verdict: Uint32Array;
+  trend: Numbers;
+  verdict: Numbers;
 }
 
 /** What the nodes of the tree of stacks are. The first ones belong to `roots`. */
 export interface Frames {
-  function: Uint32Array;
+  function: Numbers;
   /** The function as call trees show it: with its address or line, if `-g` asked for that. */
-  site: Uint32Array;
+  site: Numbers;
   /** Its place plus one, or 0 if a filter rejects it. */
-  place: Uint32Array;
+  place: Numbers;
   /** 1 for a sampled address that is not the top of its stack. It has cost, but is no call. */
-  offStack: Uint32Array;
+  offStack: Numbers;
 }
 
 /** What all the stacks under one top node have in common. */
@@ -109,27 +111,27 @@ export interface Root {
  * with a level for each key. Cell 0 is the top, and has no value.
  */
 export interface Cells {
-  parent: Uint32Array;
+  parent: Numbers;
   /** Strings, such as `[.] ` and `main`. */
-  marker: Uint32Array;
-  text: Uint32Array;
+  marker: Numbers;
+  text: Numbers;
   /** Its position in the command line's order of values. */
-  rank: Uint32Array;
+  rank: Numbers;
 }
 
 /** Merged samples, in the order of their stacks. `Stacks` decodes the first four. */
 export interface Rows {
-  pops: Uint32Array;
-  pushes: Uint32Array;
-  callees: Uint32Array;
-  newCallees: Uint32Array;
-  thread: Uint32Array;
+  pops: Numbers;
+  pushes: Numbers;
+  callees: Numbers;
+  newCallees: Numbers;
+  thread: Numbers;
   /** The difference from the last row's slice of time, with its sign in the lowest bit. */
-  sliceStep: Uint32Array;
+  sliceStep: Numbers;
   /** One more than its position among the instructions of all listings, or 0. */
-  instruction: Uint32Array;
-  samples: Float64Array;
-  period: Float64Array;
+  instruction: Numbers;
+  samples: Numbers;
+  period: Numbers;
 }
 
 export interface Time {
@@ -149,12 +151,12 @@ export interface Table {
   sharesOfGroup: boolean;
   groupsOpen: boolean;
   /** These have an item for each line. A group comes before its members. */
-  level: Uint32Array;
-  context: Uint32Array;
-  place: Uint32Array;
-  trend: Uint32Array;
+  level: Numbers;
+  context: Numbers;
+  place: Numbers;
+  trend: Numbers;
   /** For each line and part, each `COST`. */
-  costs: Float64Array;
+  costs: Numbers;
   /** How many lines the report has, of which these may be only the costliest. */
   lines: number;
   explanations: Explanation[];
@@ -168,7 +170,7 @@ export type Column = { title: string } & (
     }
   | { kind: "context" | "place"; depth: number }
   /** A figure that only the command line can work out: a string for each line. */
-  | { kind: "fixed" | "verdict"; texts: Uint32Array }
+  | { kind: "fixed" | "verdict"; texts: Numbers }
 );
 
 /** What the command line says of one entry of a diff. */

@@ -4,6 +4,7 @@
 import { KIND } from "./codes.js";
 import { restrict, runningSums } from "./stacks.js";
 
+/** @import { Numbers } from "./numbers.js" */
 /** @import { Profile } from "./profile.js" */
 /** @import { Sums } from "./stacks.js" */
 
@@ -27,12 +28,17 @@ export function filtersAnything({ time, threads, focus, ignore, hide }) {
 export class Selection {
   /** @type {Map<string, Sums>} */
   #sums = new Map();
+  /** @type {Numbers} for each row, the frame that gets its Self: its root's if all are hidden */
+  ownFrame;
+  /** @type {Uint8Array} for each row, 1 if it counts */
+  kept;
 
   /**
    * @param {Profile} profile
    * @param {Filters} filters
+   * @param {Selection} [wider] that for the same filters on functions, at all times and threads
    */
-  constructor(profile, filters) {
+  constructor(profile, filters, wider) {
     const { frames, parts } = profile.section;
     this.profile = profile;
     this.isWhole = !filtersAnything(filters);
@@ -44,13 +50,9 @@ export class Selection {
     /** For each frame, what flame graphs and call trees show it as, or 0. */
     this.barOf = frames.function.map(unlessHidden);
     this.callOf = frames.site.map(unlessHidden);
-    this.hides = filters.hide;
-    /** For each row, the frame that gets its Self. If all its frames are hidden, that is its root's. */
-    this.ownFrame = filters.hide.length > 0 ? this.#ownFrames() : profile.stacks.leafFrame;
-    /** For each row, 1 if it counts. */
-    this.kept = this.#passingFrames(filters);
+    this.ownFrame = wider ? wider.ownFrame : this.#ownFrames(filters);
+    this.kept = wider ? wider.kept.slice() : this.#passingFrames(filters);
     const inTime = this.#applyTimeAndThreads(filters);
-    this.period = runningSums(profile.section.rows.period, this.kept);
     const hasRange = filters.time.length > 0;
     /** What earlier filters took from a range of time is not known, so it cannot be counted. */
     this.isRelative = profile.section.relative || (profile.section.prefiltered && hasRange);
@@ -64,24 +66,20 @@ export class Selection {
   /** @param {Filters} filters */
   #passingFrames({ focus, ignore, hide }) {
     const { stacks, section } = this.profile;
-    /** @param {Uint8Array} frames */
-    const rowsWith = (frames) => stacks.rowsWithin(stacks.outermost(frames));
     const kept =
       focus.length > 0
-        ? rowsWith(this.profile.framesNamed(focus))
+        ? stacks.rowsWith(this.profile.framesNamed(focus))
         : new Uint8Array(stacks.rowCount).fill(1);
     if (ignore.length > 0) {
       // A gap may hold what is to be ignored. Without such stacks, every share is a lower bound.
       const unwanted = this.profile.framesNamed(ignore).map((named, frame) => {
         return named || Number(section.functions.kind[section.frames.function[frame]] === KIND.gap);
       });
-      const ignored = rowsWith(unwanted);
-      for (let row = 0; row < kept.length; row++) kept[row] &= 1 - ignored[row];
+      keepWanted(kept, stacks.rowsWith(unwanted), Uint8Array.of(1, 0));
     }
     if (hide.length > 0) {
-      for (let row = 0; row < kept.length; row++) {
-        if (this.ownFrame[row] < section.roots.length) kept[row] = 0;
-      }
+      const isCode = new Uint8Array(this.hidden.length).fill(1, section.roots.length);
+      keepWanted(kept, this.ownFrame, isCode);
     }
     return kept;
   }
@@ -93,30 +91,29 @@ export class Selection {
   #applyTimeAndThreads({ time, threads }) {
     const { stacks, section } = this.profile;
     const totals = section.parts.map(() => 0);
-    if (time.length === 0 && threads.length === 0) return totals;
     const { kept } = this;
     const { period, thread } = section.rows;
-    const [from, to] = time.length > 0 ? time : [0, 2 ** 30];
-    const wanted = Uint8Array.from(section.threads, ({ id }) =>
-      Number(threads.length === 0 || threads.includes(id)),
-    );
+    if (threads.length > 0) {
+      const wanted = Uint8Array.from(section.threads, ({ id }) => Number(threads.includes(id)));
+      keepWanted(kept, thread, wanted);
+    }
+    if (time.length === 0) return totals;
+    const [from, to] = time;
     const { slice, roots, firstRow, end } = stacks;
     for (let root = 0; root < roots.length; root++) {
-      let total = 0;
-      for (let row = firstRow[roots[root]], stop = firstRow[end[roots[root]]]; row < stop; row++) {
-        // Times are in no order here, so a branch would be mispredicted half of the time.
-        const isInRange = ((from - 1 - slice[row]) & (slice[row] - to)) >>> 31;
-        total += isInRange * period[row];
-        kept[row] &= isInRange & wanted[thread[row]];
-      }
-      totals[section.roots[root].part] += total;
+      const [first, stop] = [firstRow[roots[root]], firstRow[end[roots[root]]]];
+      totals[section.roots[root].part] += keepRange(kept, slice, period, first, stop, from, to);
     }
     return totals;
   }
 
-  /** The Self of a hidden frame goes to the nearest caller that is neither hidden nor inlined. */
-  #ownFrames() {
+  /**
+   * The Self of a hidden frame goes to the nearest caller that is neither hidden nor inlined.
+   * @param {Filters} filters
+   */
+  #ownFrames({ hide }) {
     const { frame, parent, leafFrame, node: leaves } = this.profile.stacks;
+    if (hide.length === 0) return leafFrame;
     const { functions, frames } = this.profile.section;
     const passesOn = this.hidden.map(
       (hidden, at) => hidden || Number(functions.kind[frames.function[at]] === KIND.inlined),
@@ -131,6 +128,11 @@ export class Selection {
     return own;
   }
 
+  get period() {
+    const { rows } = this.profile.section;
+    return this.#remembered("period", () => runningSums(rows.period, this.kept));
+  }
+
   /** @param {number} part */
   periodOf(part) {
     return this.#within(`period ${part}`, this.period, (root) => root.part === part);
@@ -138,7 +140,7 @@ export class Selection {
 
   /** @param {number} part */
   samplesOf(part) {
-    return this.#within(`samples ${part}`, this.samples(), (root) => root.part === part);
+    return this.#within(`samples ${part}`, this.samples, (root) => root.part === part);
   }
 
   /** @param {number} state */
@@ -147,7 +149,7 @@ export class Selection {
     return this.#within(`state ${state}`, drawn, (root) => root.state === state);
   }
 
-  samples() {
+  get samples() {
     const { rows } = this.profile.section;
     return this.#remembered("samples", () => runningSums(rows.samples, this.kept));
   }
@@ -174,4 +176,36 @@ export class Selection {
     this.#sums.set(name, sums);
     return sums;
   }
+}
+
+/**
+ * Keeps only the rows whose value is wanted.
+ * @param {Uint8Array} kept
+ * @param {ArrayLike<number>} values for each row
+ * @param {Uint8Array} wanted for each value, 1 or 0
+ */
+function keepWanted(kept, values, wanted) {
+  for (let row = 0; row < kept.length; row++) kept[row] &= wanted[values[row]];
+}
+
+/**
+ * Of the rows from `first` to before `stop`, keeps only those in a range of slices. Returns the
+ * cost in that range, kept or not.
+ * @param {Uint8Array} kept
+ * @param {Uint32Array} slice
+ * @param {Numbers} period
+ * @param {number} first
+ * @param {number} stop
+ * @param {number} from
+ * @param {number} to
+ */
+function keepRange(kept, slice, period, first, stop, from, to) {
+  let total = 0;
+  for (let row = first; row < stop; row++) {
+    // Times are in no order here, so a branch would be mispredicted half of the time.
+    const isInRange = ((from - 1 - slice[row]) & (slice[row] - to)) >>> 31;
+    total += isInRange * period[row];
+    kept[row] &= isInRange;
+  }
+  return total;
 }

@@ -1,6 +1,9 @@
 // The tree of call stacks, in preorder, with the rows in the same order. A subtree is then a range
 // of nodes and a range of rows, and its cost is a difference of two running sums.
 
+import { numbersUpTo } from "./numbers.js";
+
+/** @import { Numbers } from "./numbers.js" */
 /** @import { Section } from "./report.js" */
 
 /**
@@ -15,7 +18,7 @@ export class Stacks {
     const count = rows.callees.length;
     this.rowCount = rows.pops.length;
     /** These have an item for each node. A root's parent is -1. */
-    this.frame = new Uint32Array(count);
+    this.frame = numbersUpTo(frames.function.length, count);
     this.parent = new Int32Array(count);
     /** The first node after its subtree. */
     this.end = new Uint32Array(count);
@@ -25,7 +28,7 @@ export class Stacks {
     this.roots = new Uint32Array(roots.length);
     /** These have an item for each row. */
     this.node = new Uint32Array(this.rowCount);
-    this.leafFrame = new Uint32Array(this.rowCount);
+    this.leafFrame = numbersUpTo(frames.function.length, this.rowCount);
     this.slice = slicesOf(rows.sliceStep);
     this.#decodeTree(rows, frames.function.length);
   }
@@ -73,19 +76,42 @@ export class Stacks {
   }
 
   /**
-   * The nodes within `subtrees` that have one of `frames`, and no such node above them.
-   * @param {Uint8Array} frames 1 for each frame that is wanted
-   * @param {Iterable<number>} subtrees
+   * @param {Sums} sums
+   * @param {number[]} nodes none of which is beneath another
    */
-  outermost(frames, subtrees = this.roots) {
-    const { frame, end } = this;
+  beneathAll(sums, nodes) {
+    let sum = 0;
+    for (let at = 0; at < nodes.length; at++) sum += this.beneath(sums, nodes[at]);
+    return sum;
+  }
+
+  /**
+   * For each row, 1 if its stack has one of `frames`.
+   * @param {Uint8Array} frames 1 for each frame that is wanted
+   */
+  rowsWith(frames) {
+    const { frame, end, firstRow } = this;
+    const within = new Uint8Array(this.rowCount);
+    for (let node = 0; node < frame.length; node++) {
+      if (frames[frame[node]] === 0) continue;
+      // Most runs are a row or two, for which `fill` is slow.
+      for (let row = firstRow[node], stop = firstRow[end[node]]; row < stop; row++) within[row] = 1;
+      node = end[node] - 1;
+    }
+    return within;
+  }
+
+  /**
+   * Those of `nodes` that have no other above them.
+   * @param {number[]} nodes in order
+   */
+  outermost(nodes) {
+    const { end } = this;
     const found = [];
-    for (const top of subtrees) {
-      for (let node = top, stop = end[top]; node < stop; node++) {
-        if (frames[frame[node]] === 0) continue;
-        found.push(node);
-        node = end[node] - 1;
-      }
+    for (let at = 0, stop = 0; at < nodes.length; at++) {
+      if (nodes[at] < stop) continue;
+      found.push(nodes[at]);
+      stop = end[nodes[at]];
     }
     return found;
   }
@@ -117,7 +143,7 @@ export class Stacks {
   }
 }
 
-/** @param {Uint32Array} steps */
+/** @param {Numbers} steps */
 function slicesOf(steps) {
   const slices = new Uint32Array(steps.length);
   for (let row = 0, slice = 0; row < steps.length; row++) {
@@ -144,7 +170,7 @@ export function restrict(sums, kept) {
 
 /**
  * The running sums of a column, counting only the rows that have a 1 in `kept`.
- * @param {Float64Array} values
+ * @param {Numbers} values
  * @param {Uint8Array} kept
  * @returns {Sums}
  */

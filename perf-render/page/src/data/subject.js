@@ -19,29 +19,46 @@ export function functionOf(profile, choice) {
   return (choice.length === 2 ? profile.functionOfPlace[choice[1]] : choice[0]) ?? 0;
 }
 
-export class Subject {
+/** Where a choice stands in the stacks. That holds for all selections that hide the same. */
+export class Occurrences {
   /**
    * @param {Selection} selection
    * @param {Choice} choice
    */
-  constructor(selection, choice) {
-    const { profile } = selection;
-    const { frames, roots } = profile.section;
-    const isEntry = choice.length === 2;
-    this.selection = selection;
-    this.func = functionOf(profile, choice);
+  constructor({ profile, hidden }, choice) {
+    const { frames } = profile.section;
+    const [isEntry, func] = [choice.length === 2, functionOf(profile, choice)];
+    this.choice = choice;
     /** For each frame, 1 if it is the subject's. */
     this.frames = new Uint8Array(frames.function.length).map((_, frame) => {
       const isOwn = isEntry
         ? frames.place[frame] === choice[1] + 1
-        : frames.function[frame] === this.func || frames.site[frame] === this.func;
-      return Number(isOwn && !selection.hidden[frame]);
+        : frames.function[frame] === func || frames.site[frame] === func;
+      return Number(isOwn && !hidden[frame]);
     });
-    /** Its outermost nodes, so that recursion counts once. */
-    this.nodes = profile.stacks.outermost(
+    this.nodes = profile.stacks.every(
       this.frames,
       profile.rootsWhere((root) => !isEntry || root.context === choice[0]),
     );
+    this.outermost = profile.stacks.outermost(this.nodes);
+  }
+}
+
+export class Subject {
+  /**
+   * @param {Selection} selection
+   * @param {Occurrences} occurrences
+   */
+  constructor(selection, { choice, frames, nodes, outermost }) {
+    const { profile } = selection;
+    const { roots } = profile.section;
+    const isEntry = choice.length === 2;
+    this.selection = selection;
+    this.func = functionOf(profile, choice);
+    this.frames = frames;
+    this.allNodes = nodes;
+    /** Its outermost nodes, so that recursion counts once. */
+    this.nodes = outermost;
     const labelOf = selection.callOf.slice().fill(0, 0, roots.length);
     this.walk = {
       stacks: profile.stacks,
@@ -76,32 +93,34 @@ export class Subject {
     const { stacks, sums } = this.walk;
     const { frame, parent, end, firstRow } = stacks;
     const { ownFrame, profile } = this.selection;
+    const { frames, allNodes, callersAreOfSelf, func } = this;
+    const { offStack } = profile.section.frames;
     /** @type {number[]} */
     const runs = [];
-    let row = 0;
-    /** Gives the rows up to `stop` to a node. @type {(node: number, stop: number) => void} */
-    const addRuns = (node, stop) => {
-      while (row < stop) {
+    /** Gives rows to a node. @type {(node: number, from: number, stop: number) => number} */
+    const addRuns = (node, from, stop) => {
+      for (let row = from; row < stop; row++) {
         const first = row;
-        if (!this.callersAreOfSelf) row = stop;
-        else while (row < stop && this.frames[ownFrame[row]]) row++;
-        if (sums[row] > sums[first]) runs.push(first, row, this.func === 0 ? node : parent[node]);
-        if (row === first) row++;
+        if (!callersAreOfSelf) row = stop;
+        else while (row < stop && frames[ownFrame[row]]) row++;
+        if (sums[row] > sums[first]) runs.push(first, row, func === 0 ? node : parent[node]);
       }
+      return stop;
     };
     /** @type {number[]} */
     const enclosing = [];
-    for (const node of [...stacks.every(this.frames, this.nodes), frame.length]) {
-      while (node >= end[enclosing[enclosing.length - 1]]) {
+    for (let at = 0, row = 0; at <= allNodes.length; at++) {
+      const node = at < allNodes.length ? allNodes[at] : frame.length;
+      while (enclosing.length > 0 && node >= end[enclosing[enclosing.length - 1]]) {
         const left = enclosing.pop() ?? 0;
-        addRuns(left, firstRow[end[left]]);
+        row = addRuns(left, row, firstRow[end[left]]);
       }
       if (enclosing.length === 0) row = firstRow[node];
-      else if (profile.section.frames.offStack[frame[node]]) continue;
-      else addRuns(enclosing[enclosing.length - 1], firstRow[node]);
+      else if (offStack[frame[node]]) continue;
+      else row = addRuns(enclosing[enclosing.length - 1], row, firstRow[node]);
       enclosing.push(node);
     }
-    return new Callers(this.walk, this.func, Int32Array.from(runs));
+    return new Callers(this.walk, func, new Int32Array(runs));
   }
 
   /** The functions from the root to its costliest node. */

@@ -2,7 +2,7 @@
 //
 // A row counts once for the Children of each place on its stack, at the outermost frame there.
 // Which frames those are does not depend on the selection, so they are listed once. Adding up is
-// then one subtraction for each.
+// then one subtraction for each. The long loops are functions of their own, and have no branch.
 
 import { COST, COSTS } from "./codes.js";
 import { Memo } from "./memo.js";
@@ -10,121 +10,147 @@ import { cellAbove } from "./profile.js";
 
 /** @import { Profile } from "./profile.js" */
 /** @import { Selection } from "./selection.js" */
-/** @import { Sums } from "./stacks.js" */
+/** @import { Stacks, Sums } from "./stacks.js" */
 
 /** A *charge* is three numbers: a place, and the rows from one to before another. */
 const CHARGE = 3;
 
-/** @type {WeakMap<Profile, Memo<Tally>[]>} by level */
-const tallies = new WeakMap();
+/** @type {WeakMap<Profile, Memo<Int32Array[]>[]>} by level, and then by root */
+const chargeLists = new WeakMap();
 
 export class Tally {
   /**
-   * That for a level of the table. It serves all selections that hide the same.
    * @param {Selection} selection
-   * @param {number} level
+   * @param {number} level of the table
    */
-  static of(selection, level) {
-    const { profile } = selection;
-    const memos = tallies.get(profile) ?? profile.section.table.levels.map(() => new Memo());
-    tallies.set(profile, memos);
-    return memos[level].get([JSON.stringify(selection.hides)], () => new Tally(selection, level));
-  }
-
-  /**
-   * @param {Selection} selection
-   * @param {number} level
-   */
-  constructor({ profile, hidden }, level) {
+  constructor(selection, level) {
+    const { profile, hidden } = selection;
     const { frames, places, table, hasChildren } = profile.section;
     const up = table.levels[table.levels.length - 1].placeKeys - table.levels[level].placeKeys;
-    this.profile = profile;
-    /** By frame, with -1 for none. */
-    this.placeOf = new Int32Array(frames.place).map((placePlusOne, frame) =>
-      placePlusOne === 0 || hidden[frame] ? -1 : cellAbove(places, placePlusOne - 1, up),
-    );
-    /** For each place and `COST`. All are zero between uses. */
-    this.costs = new Float64Array(places.parent.length * COSTS);
+    this.selection = selection;
+    /** One more place, which gets the cost that no entry does. */
+    this.nowhere = places.parent.length;
+    /** By frame. */
+    this.placeOf = new Int32Array(frames.place.length);
+    /** For each place, 1 if it has a frame that is not hidden. */
+    this.isShown = new Uint8Array(this.nowhere + 1);
+    for (let frame = 0; frame < frames.place.length; frame++) {
+      const place = frames.place[frame] - 1;
+      this.placeOf[frame] = place < 0 ? this.nowhere : cellAbove(places, place, up);
+      if (place >= 0 && !hidden[frame]) this.isShown[this.placeOf[frame]] = 1;
+    }
+    /** For each `COST` and place. */
+    this.costs = Array.from({ length: COSTS }, () => new Float64Array(this.nowhere + 1));
     /** Few tables need them, and they would slow the rest. */
     this.countsChildren = table.columns.some(
       (one) => "cost" in one && one.cost === "childrenSamples",
     );
-    /** By root. */
-    this.charges = hasChildren ? this.#listCharges() : null;
+    this.charges = hasChildren ? this.#charges(level) : null;
   }
 
-  #listCharges() {
-    const { frame, end, firstRow, roots } = this.profile.stacks;
-    const { placeOf } = this;
-    const chargedUntil = new Uint32Array(this.costs.length / COSTS);
-    const charges = new Uint32Array(CHARGE * frame.length);
-    const byRoot = [];
-    let length = 0;
-    for (const root of roots) {
-      const start = length;
-      for (let node = root + 1, stop = end[root]; node < stop; node++) {
-        const place = placeOf[frame[node]];
-        if (place < 0 || node < chargedUntil[place]) continue;
-        chargedUntil[place] = end[node];
-        charges[length++] = place;
-        charges[length++] = firstRow[node];
-        charges[length++] = firstRow[end[node]];
-      }
-      byRoot.push(charges.subarray(start, length));
+  /**
+   * Hiding a whole place changes no other's charges. Only hiding a part of one takes a new list.
+   * @param {number} level
+   */
+  #charges(level) {
+    const { profile, hidden } = this.selection;
+    const { placeOf, isShown, nowhere } = this;
+    const memos = chargeLists.get(profile) ?? profile.section.table.levels.map(() => new Memo());
+    chargeLists.set(profile, memos);
+    const parts = [];
+    for (let frame = 0; frame < placeOf.length; frame++) {
+      if (hidden[frame] && isShown[placeOf[frame]]) parts.push(frame);
     }
-    return byRoot;
+    for (const frame of parts) placeOf[frame] = nowhere;
+    return memos[level].get([parts.join()], () => listCharges(profile.stacks, placeOf, nowhere));
   }
 
   /**
    * Calls `visit` for each place that has some cost under a root.
-   * @param {Selection} selection
    * @param {number} root
-   * @param {(place: number, costs: Float64Array) => void} visit
+   * @param {(place: number, costs: Float64Array[]) => void} visit
    */
-  addUp(selection, root, visit) {
-    const { costs, placeOf } = this;
-    const { firstRow, end, roots } = this.profile.stacks;
-    const { period, samples } = this.profile.section.rows;
-    const { kept, ownFrame } = selection;
-    /** @type {number[]} */
-    const places = [];
-    if (this.charges) this.#charge(this.charges[root], selection.period, COST.children, places);
-    if (this.charges && this.countsChildren) {
-      this.#charge(this.charges[root], selection.samples(), COST.childrenSamples, []);
-    }
-    for (let row = firstRow[roots[root]], stop = firstRow[end[roots[root]]]; row < stop; row++) {
-      const first = placeOf[ownFrame[row]] * COSTS;
-      if (first < 0 || kept[row] === 0) continue;
-      const isNew =
-        costs[first + COST.children] + costs[first + COST.self] + costs[first + COST.samples] === 0;
-      if (isNew) places.push(first / COSTS);
-      costs[first + COST.self] += period[row];
-      costs[first + COST.samples] += samples[row];
-    }
-    for (const place of places) {
-      const first = place * COSTS;
-      if (!this.charges) {
-        costs[first + COST.children] = costs[first + COST.self];
-        costs[first + COST.childrenSamples] = costs[first + COST.samples];
-      }
+  addUp(root, visit) {
+    const { selection, costs, placeOf, isShown, nowhere } = this;
+    const { frame, firstRow, end, roots } = selection.profile.stacks;
+    const { rows } = selection.profile.section;
+    const [self, samples] = [costs[COST.self], costs[COST.samples]];
+    const [children, childrenSamples] = [costs[COST.children], costs[COST.childrenSamples]];
+    const [top, stop] = [roots[root], end[roots[root]]];
+    const [kept, own, period, count] = [
+      selection.kept,
+      selection.ownFrame,
+      rows.period,
+      rows.samples,
+    ].map((column) => column.subarray(firstRow[top], firstRow[stop]));
+    addRows(kept, own, placeOf, period, self, count, samples);
+    const charges = this.charges?.[root];
+    if (charges) addCharges(charges, selection.period, children);
+    if (charges && this.countsChildren) addCharges(charges, selection.samples, childrenSamples);
+    /** @param {number} place */
+    const collect = (place) => {
+      if (!isShown[place] || self[place] + samples[place] + children[place] === 0) return;
+      if (!charges) [children[place], childrenSamples[place]] = [self[place], samples[place]];
       visit(place, costs);
-      costs.fill(0, first, first + COSTS);
-    }
+      self[place] = samples[place] = children[place] = childrenSamples[place] = 0;
+    };
+    // There may be thousands of small roots, each of which has few of the places.
+    if (stop - top < nowhere)
+      for (let node = top; node < stop; node++) collect(placeOf[frame[node]]);
+    else for (let place = 0; place < nowhere; place++) collect(place);
   }
+}
 
-  /**
-   * @param {Uint32Array} charges
-   * @param {Sums} sums
-   * @param {number} kind a `COST`
-   * @param {number[]} places it gains those that get their first cost
-   */
-  #charge(charges, sums, kind, places) {
-    const { costs } = this;
-    for (let at = 0; at < charges.length; at += CHARGE) {
-      const cost = sums[charges[at + 2]] - sums[charges[at + 1]];
-      const to = charges[at] * COSTS + kind;
-      if (costs[to] === 0 && cost > 0) places.push(charges[at]);
-      costs[to] += cost;
+/**
+ * The charges under each root.
+ * @param {Stacks} stacks
+ * @param {Int32Array} placeOf
+ * @param {number} nowhere
+ */
+function listCharges({ frame, end, firstRow, roots }, placeOf, nowhere) {
+  const chargedUntil = new Uint32Array(nowhere + 1).fill(frame.length, nowhere);
+  const charges = new Int32Array(CHARGE * frame.length);
+  const byRoot = [];
+  for (let root = 0, length = 0; root < roots.length; root++) {
+    const start = length;
+    for (let node = roots[root] + 1, stop = end[roots[root]]; node < stop; node++) {
+      const place = placeOf[frame[node]];
+      if (node < chargedUntil[place]) continue;
+      chargedUntil[place] = end[node];
+      charges[length++] = place;
+      charges[length++] = firstRow[node];
+      charges[length++] = firstRow[end[node]];
     }
+    byRoot.push(charges.subarray(start, length));
+  }
+  return byRoot;
+}
+
+/**
+ * @param {Int32Array} charges
+ * @param {Sums} sums
+ * @param {Float64Array} costs by place
+ */
+function addCharges(charges, sums, costs) {
+  for (let at = 0; at < charges.length; at += CHARGE) {
+    costs[charges[at]] += sums[charges[at + 2]] - sums[charges[at + 1]];
+  }
+}
+
+/**
+ * Adds each row that is kept to the Self of its place.
+ * @param {ArrayLike<number>} kept
+ * @param {ArrayLike<number>} ownFrame
+ * @param {Int32Array} placeOf
+ * @param {ArrayLike<number>} period
+ * @param {Float64Array} periodOfPlace
+ * @param {ArrayLike<number>} samples
+ * @param {Float64Array} samplesOfPlace
+ */
+function addRows(kept, ownFrame, placeOf, period, periodOfPlace, samples, samplesOfPlace) {
+  for (let row = 0; row < kept.length; row++) {
+    const place = placeOf[ownFrame[row]];
+    periodOfPlace[place] += kept[row] * period[row];
+    samplesOfPlace[place] += kept[row] * samples[row];
   }
 }

@@ -1,6 +1,8 @@
 // Columns of numbers travel as LEB128, deflated, in base64.
 
-/** @typedef {{ packed: string, length: number, wide: boolean }} Packed */
+import { numbersUpTo } from "./numbers.js";
+
+/** @typedef {{ packed: string, length: number, largest: number }} Packed */
 
 /**
  * Replaces each packed column within `value` by a typed array.
@@ -31,8 +33,8 @@ async function inflate(base64) {
  * @param {Uint8Array} bytes
  * @param {Packed} column
  */
-function decodeNumbers(bytes, { length, wide }) {
-  const numbers = wide ? new Float64Array(length) : new Uint32Array(length);
+function decodeNumbers(bytes, { length, largest }) {
+  const numbers = numbersUpTo(largest, length);
   if (bytes.length === length) {
     numbers.set(bytes);
     return numbers;

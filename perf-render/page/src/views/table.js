@@ -246,8 +246,8 @@ function sorterBy(column, sign) {
   return (/** @type {Entry[]} */ entries) => {
     const known = sorted.get(entries);
     if (known) return known;
-    const values = Float64Array.from(entries, (entry) => {
-      const value = sign * column.value(entry);
+    const values = new Float64Array(entries.length).map((_, at) => {
+      const value = sign * column.value(entries[at]);
       return Number.isNaN(value) ? Number.MAX_VALUE : value;
     });
     const order = entries.map((_, at) => at).sort((one, other) => values[one] - values[other]);

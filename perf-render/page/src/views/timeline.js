@@ -88,13 +88,16 @@ export class Timeline {
     return element("span", "ends", "from ", this.#ends[0], " to ", this.#ends[1], " s");
   }
 
-  draw() {
-    const { activity, state, section } = this.session;
+  drawTracks() {
+    const { activity, state } = this.session;
     this.#overviewDrawn.get([activity], () => {
       fill(this.#overview, this.#graph(activity, activity.all, activity.peak(activity.all)));
     });
     this.#lanesDrawn.get([activity, state.threads.join()], () => this.#drawLanes(activity));
-    if (section.time) this.#showRange(state.time);
+  }
+
+  drawRange() {
+    if (this.session.section.time) this.#showRange(this.session.state.time);
   }
 
   /** @param {number[]} range */
@@ -150,7 +153,7 @@ export class Timeline {
   /**
    * The layers of a track, stacked.
    * @param {Activity} activity
-   * @param {Float32Array | Float64Array} track
+   * @param {Float64Array} track
    * @param {number} peak
    */
   #graph({ columns, layers, slicesInColumn }, track, peak) {

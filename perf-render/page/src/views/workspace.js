@@ -1,6 +1,6 @@
 // The parts of the page for one section, and which view is in front.
 
-import { element } from "./dom.js";
+import { attributed, element } from "./dom.js";
 import { FilterBar } from "./filter_bar.js";
 import { FlameView } from "./flame.js";
 import { Heading } from "./heading.js";
@@ -28,6 +28,8 @@ export class Workspace {
   /** @type {Map<string, View>} those that were opened. Each keeps its place while it is behind */
   #views = new Map();
   #stage = element("div", "stage");
+  /** @type {Session["selection"] | null} that of the last drawing */
+  #selection = null;
 
   /** @param {Session} session */
   constructor(session) {
@@ -72,15 +74,31 @@ export class Workspace {
     return view;
   }
 
-  draw() {
+  /** Draws the view in front. What stands around it follows at once, or after it is painted. */
+  async draw() {
     const { view, viewName } = this;
+    const { selection, state } = this.session;
+    // New filters change everything, and the reader is waiting for the view.
+    const isLong = this.#selection !== null && selection !== this.#selection;
+    this.#selection = selection;
     for (const other of this.#views.values()) other.element.inert = other !== view;
     this.heading.draw();
-    this.timeline?.draw();
+    this.timeline?.drawRange();
     this.filterBar.draw();
-    this.panel.draw(viewName);
+    if (!isLong) this.#drawSurroundings();
     view.draw();
     this.toolbar.draw(viewName, view.matches?.() ?? null);
+    attributed(this.element, { "aria-busy": isLong });
+    if (!isLong) return;
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    if (this.session.state !== state) return;
+    this.#drawSurroundings();
+    attributed(this.element, { "aria-busy": false });
+  }
+
+  #drawSurroundings() {
+    this.timeline?.drawTracks();
+    this.panel.draw(this.viewName);
   }
 
   /**

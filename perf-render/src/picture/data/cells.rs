@@ -35,7 +35,7 @@ impl Cells {
     pub fn pack(&self, profile: &Profile, strings: &mut Strings) -> serde_json::Value {
         let cells = self.cells.items();
         let cell = |at: usize| Cell::new(profile, self.keys[cells[at].1], cells[at].2);
-        let (mut marker, mut text) = (Packed::from_iter([0]), Packed::from_iter([0]));
+        let (mut marker, mut text) = (Packed::from_iter([0_u32]), Packed::from_iter([0_u32]));
         for cell in (1..cells.len()).map(cell) {
             // Apart from its marker, a function's name is a string that the stacks need anyway.
             let (shown, name) = (cell.to_string(), cell.name());
@@ -48,7 +48,7 @@ impl Cells {
             cells[one].1.cmp(&cells[other].1).then_with(|| cell(one).compare(cells[other].2))
         };
         order.sort_by(compare);
-        let mut ranks = vec![0; cells.len()];
+        let mut ranks = vec![0_u32; cells.len()];
         for (rank, equal) in (1..).zip(order.chunk_by(|one, other| compare(one, other).is_eq())) {
             equal.iter().for_each(|&at| ranks[at] = rank);
         }

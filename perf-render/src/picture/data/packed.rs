@@ -13,29 +13,21 @@ use serde_json::json;
 pub struct Packed {
     bytes: Vec<u8>,
     length: usize,
-    /// Whether its numbers may need more than 32 bits.
-    wide: bool,
+    /// The page takes the narrowest type of array that holds it.
+    largest: u64,
 }
 
 impl Packed {
-    pub fn wide(numbers: impl IntoIterator<Item = u64>) -> Self {
-        let mut column = Self { wide: true, ..Self::default() };
-        numbers.into_iter().for_each(|number| column.encode(number));
-        column
-    }
-
-    pub fn push(&mut self, number: u32) {
-        self.encode(number.into());
-    }
-
-    fn encode(&mut self, number: u64) {
+    pub fn push(&mut self, number: impl Into<u64>) {
+        let number = number.into();
         prost::encoding::encode_varint(number, &mut self.bytes);
         self.length += 1;
+        self.largest = self.largest.max(number);
     }
 }
 
-impl FromIterator<u32> for Packed {
-    fn from_iter<I: IntoIterator<Item = u32>>(numbers: I) -> Self {
+impl<Number: Into<u64>> FromIterator<Number> for Packed {
+    fn from_iter<I: IntoIterator<Item = Number>>(numbers: I) -> Self {
         let mut column = Self::default();
         numbers.into_iter().for_each(|number| column.push(number));
         column
@@ -47,6 +39,6 @@ impl Serialize for Packed {
         let mut deflater = ZlibEncoder::new(Vec::new(), Compression::default());
         let deflated = deflater.write_all(&self.bytes).and_then(|()| deflater.finish());
         let packed = STANDARD.encode(deflated.map_err(ser::Error::custom)?);
-        json!({ "packed": packed, "length": self.length, "wide": self.wide }).serialize(out)
+        json!({ "packed": packed, "length": self.length, "largest": self.largest }).serialize(out)
     }
 }

@@ -82,8 +82,8 @@ pub fn pack(stacks: &Stacks<'_>, tree: &Tree, detail: &Detail<'_>) -> PackedRows
     columns["sliceStep"] = json!(Packed::from_iter(steps.map(|it| (it << 1 ^ it >> 31) as u32)));
     columns["thread"] = json!(Packed::from_iter(rows.iter().map(|row| row.thread)));
     columns["instruction"] = json!(Packed::from_iter(rows.iter().map(|row| row.instruction)));
-    columns["samples"] = json!(Packed::wide(rows.iter().map(|row| row.samples)));
-    columns["period"] = json!(Packed::wide(rows.iter().map(|row| row.period)));
+    columns["samples"] = json!(Packed::from_iter(rows.iter().map(|row| row.samples)));
+    columns["period"] = json!(Packed::from_iter(rows.iter().map(|row| row.period)));
     let time = (slices.count > 1).then(|| {
         let start = (slices.first * slices.quantum).to_string();
         json!({ "start": start, "quantum": slices.quantum, "slices": slices.count })

@@ -130,7 +130,7 @@ impl Table {
         let costs = lines.iter().flat_map(|(entry, _)| &entry.costs);
         let numbers =
             costs.flat_map(|it| [it.period, it.children, it.samples, it.children_samples]);
-        table.costs = Packed::wide(numbers);
+        table.costs = Packed::from_iter(numbers);
         for &column in &columns.list {
             for part in 0..columns.parts(column) {
                 let text = |&(entry, whole): &(&Entry, &[_])| {

@@ -1,0 +1,14 @@
+// Long lists of whole numbers. Fresh memory is slow, so each is as narrow as it can be.
+
+/** @typedef {Uint16Array | Uint32Array | Float64Array} Numbers */
+
+/**
+ * Zeros, with room for numbers up to `largest`.
+ * @param {number} largest
+ * @param {number} length
+ * @returns {Numbers}
+ */
+export function numbersUpTo(largest, length) {
+  if (largest < 2 ** 16) return new Uint16Array(length);
+  return largest < 2 ** 32 ? new Uint32Array(length) : new Float64Array(length);
+}
