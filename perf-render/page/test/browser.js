@@ -32,7 +32,11 @@ async function launch(isDark) {
   page = await browser.newPage();
   page.setDefaultTimeout(120_000);
   page.on("pageerror", (error) => faults.push(String(error)));
-  page.on("request", (request) => request.isNavigationRequest() || faults.push(request.url()));
+  page.on("request", (request) => {
+    // Firefox loads a font of its own from a `data:` address.
+    const isOwn = request.isNavigationRequest() || request.url().startsWith("data:font/");
+    if (!isOwn) faults.push(request.url());
+  });
 }
 
 /**
