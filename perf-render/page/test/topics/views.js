@@ -60,7 +60,16 @@ int main(int n, char **words) { return spin(n); }
     sample([frame("spin", -1), frame("main", 8)], 10, 2),
     sample([frame("leaf", 0), frame("spin", 30), frame("main", 8)], 10, 2),
   ]);
-  shell("perf-hists report -i spin.json -o spin.html");
+  const block = { first: 0, last: 2, of: 3 };
+  const branches = [{ from: frame("spin", 4), to: frame("spin", 0), cycles: 2, block }];
+  write("branches.json", [
+    { type: "object", dso: "spin", dso_kind: "file", dso_path: path },
+    { type: "event", event: "cycles", branch_stacks: true },
+    { ...sample([frame("spin", 0)], 30, 1), event: "cycles", branches },
+  ]);
+  shell(
+    "perf-hists report -i spin.json -o spin.html; perf-hists report -i branches.json -o ipc.html",
+  );
 }
 
 annotatedProgram();
@@ -97,6 +106,12 @@ test("source and instructions follow the selection, each other, jumps and calls"
   await tabTo(".action");
   await press("i");
   assert.match(await text(".command"), /--ignore '\^leaf\$'$/);
+});
+
+test("IPC is there if branches were recorded with their cycles", async () => {
+  await open("ipc.html#view=source");
+  assert.match(await text(".ipc"), /^IPC 1\.50, from/);
+  assert.match((await texts(".instructions .list-row"))[0], /^100\.00% 1\.50 /);
 });
 
 test("the page says that it holds source code, and --no-source leaves it out", async () => {

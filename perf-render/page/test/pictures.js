@@ -1,0 +1,55 @@
+// Renews the manual's pictures from fresh recordings: `npm run pictures`. It needs tmux and aha.
+
+import { join } from "node:path";
+import { test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { click, drag, open, page, press, setDark } from "./browser.js";
+import { buildPrograms, folder, shell, write } from "./stages.js";
+
+const images = fileURLToPath(new URL("../../../docs/images", import.meta.url));
+
+/** @param {string} name */
+function save(name) {
+  return page.screenshot({ path: `${join(images, name)}.png` });
+}
+
+buildPrograms();
+shell("perf record -q --call-graph dwarf -F 499 -- ./indexer 5");
+
+test("the report", async () => {
+  shell("perf-hists report -o report.html");
+  await open("report.html", { width: 1200, height: 640 });
+  await drag(".overview .track", 0.2, 0.6);
+  await click(".entry", "] hash");
+  await click(".callers .list-row");
+  await save("report");
+  await click(".timeline summary");
+  await click(".chip");
+  await setDark(true);
+  await page.setViewport({ width: 1200, height: 560 });
+  await press("s");
+  await save("source");
+  await setDark(false);
+});
+
+test("the flame graph", async () => {
+  shell(`perf-hists record --wall -o wall.data -- ./server
+    perf-hists report --wall -i wall.data -o wall.svg`);
+  await open("wall.svg", { width: 1200, height: 540 });
+  await save("flame");
+});
+
+test("the browser", async () => {
+  const screen = shell(`tmux() { command tmux -u -S socket "$@"; }
+    await() { for _ in {1..600}; do tmux capture-pane -p | grep "$1" >/dev/null && return; sleep 0.2; done; false; }
+    tmux new -d -x 110 -y 22 'perf-hists report --no-children -s sym,dso'
+    trap 'tmux kill-server' EXIT
+    await '? help'
+    tmux send e
+    await '← start_thread'
+    tmux capture-pane -epN | aha --black --no-header`);
+  const style = "margin:0; padding:8px; background:#1e1e1e; color:#ddd; font:15px/18px monospace";
+  write("screen.html", `<meta charset="utf-8"><pre style="${style}; float:left">${screen}</pre>`);
+  await page.goto(`file://${join(folder, "screen.html")}`);
+  await (await page.$("pre"))?.screenshot({ path: `${join(images, "browser")}.png` });
+});
