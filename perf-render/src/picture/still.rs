@@ -141,12 +141,11 @@ impl<'a> Still<'a> {
 
     /// The lines of a tooltip after the name.
     fn details(&self, bar: &Bar) -> Vec<String> {
-        let Stacks { section, drawn, .. } = self.stacks;
-        let share = percent(bar.weight.period, section.totals[*drawn].period);
+        let share = percent(bar.weight.period, self.stacks.total(self.stacks.drawn));
         let cost = format!("{share:.2}%, {} samples", thousands(bar.weight.samples));
         let mut lines = vec![self.object(bar).to_owned(), cost];
         if let Some(function) = bar.function.filter(|_| self.stacks.is_diff()) {
-            let share = percent(bar.baseline.period, section.totals[0].period);
+            let share = percent(bar.baseline.period, self.stacks.total(0));
             let [old, new] = bar.costs_for_each_run(self.stacks);
             lines.push(match bar.baseline.period {
                 0 => "new".into(),

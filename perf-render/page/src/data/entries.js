@@ -27,9 +27,10 @@ export class Entries {
   /** @param {Selection} selection */
   constructor(selection) {
     this.profile = selection.profile;
-    this.totals = selection.totals;
     this.parts = selection.totals.length;
     this.isRecomputed = !selection.isWhole && this.profile.section.recomputable;
+    const { parts } = this.profile.section;
+    this.totals = this.isRecomputed ? selection.totals : parts.map((part) => part.tableTotal);
     if (this.isRecomputed) this.#addUp(selection);
     else this.#read();
   }

@@ -67,8 +67,10 @@ export interface Section {
 
 export interface Part {
   name: string;
-  /** The cost of which the command line's percentages are shares. */
+  /** The cost of which rows are shares. */
   total: number;
+  /** That of which the command line's entries are. It differs only if they count branches. */
+  tableTotal: number;
   runs: number;
 }
 

@@ -92,7 +92,13 @@ export class Panel {
     );
     // The command line's verdicts are of the whole profile.
     const judged = selection.isWhole ? explanation : undefined;
+    /** @type {HTMLElement[]} */
     const lines = judged?.lines.length ? [judgedLines(session, judged.lines)] : [];
+    if (profile.isDiff && selection.isWhole && !explanation) {
+      const judgedRows = section.table.explanations.length;
+      const note = `Only the first ${judgedRows} rows have their calls and lines judged here.`;
+      lines.push(element("p", "notes", note));
+    }
     if (!section.hasCalls) return lines;
     const callers = subject.callersAreOfSelf ? "Callers of its own samples" : "Callers";
     return [

@@ -2,7 +2,7 @@
 
 import { Memo } from "../data/memo.js";
 import { attributed, element, fill, shape, swatch } from "./dom.js";
-import { percent, seconds, shareOf } from "./format.js";
+import { duration, percent, seconds, shareOf } from "./format.js";
 import { List } from "./list.js";
 import { dragRanges } from "./range.js";
 
@@ -26,7 +26,7 @@ export class Timeline {
     const { section, report, profile } = session;
     this.session = session;
     const hints = [
-      section.time && "drag to select a range",
+      section.time && `drag to select a range in steps of ${duration(section.time.quantum)}`,
       section.threads.length > 1 && "click threads to select them",
     ];
     const title = element(

@@ -34,13 +34,15 @@ export class Workspace {
   /** @param {Session} session */
   constructor(session) {
     const { report, section } = session;
-    const lacking = [!section.time && "heat", report.listings.length === 0 && "source"];
+    const hasTime = section.recomputable && section.time;
+    const hasThreads = section.recomputable && section.threads.length > 1;
+    const lacking = [!hasTime && "heat", report.listings.length === 0 && "source"];
     this.session = session;
     this.viewNames = report.picture
       ? [report.picture]
       : Object.keys(VIEWS).filter((name) => !lacking.includes(name));
     this.heading = new Heading(session);
-    this.timeline = section.time || section.threads.length > 1 ? new Timeline(session) : null;
+    this.timeline = hasTime || hasThreads ? new Timeline(session) : null;
     this.filterBar = new FilterBar(session);
     this.toolbar = new Toolbar(
       session,

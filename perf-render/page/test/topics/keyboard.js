@@ -76,7 +76,7 @@ for (const file of flameGraphs("small")) {
 test("threads are selected, and filters lifted, by keys", async () => {
   await open("phases.html");
   await tabTo(".lanes .list-row");
-  await press("ArrowDown", "Space");
+  await press("ArrowDown", " ");
   assert.match(await text(".command"), /--tid 10[12]$/);
   await press("Tab", "Enter");
   assert.deepEqual(await texts(".command"), []);

@@ -110,8 +110,11 @@ test("source and instructions follow the selection, each other, jumps and calls"
 
 test("IPC is there if branches were recorded with their cycles", async () => {
   await open("ipc.html#view=source");
+  assert.match(await text(".source-tools select"), /^100\.00% spin$/);
   assert.match(await text(".ipc"), /^IPC 1\.50, from/);
   assert.match((await texts(".instructions .list-row"))[0], /^100\.00% 1\.50 /);
+  await press("2");
+  assert.match(await text(".details"), /^all · 100\.00%/);
 });
 
 test("the page says that it holds source code, and --no-source leaves it out", async () => {

@@ -130,7 +130,8 @@ fn describe(
     let part = |(part, series): (usize, &hists_core::model::SeriesId)| {
         json!({
             "name": meta.sides.get(part).unwrap_or(&meta.series[series.index()].event),
-            "total": section.totals[part].period,
+            "total": stacks.total(part),
+            "tableTotal": section.totals[part].period,
             "runs": stacks.runs(part),
         })
     };

@@ -65,6 +65,7 @@ pub struct Stacks<'a> {
     pub contexts: Cells,
     pub places: Cells,
     pub objects: ObjectHues,
+    totals: Vec<u64>,
     verdicts: Verdicts,
 }
 
@@ -115,6 +116,14 @@ impl<'a> Stacks<'a> {
                 Some(top) => (frames.at(top) != sampled).then(|| frames.off_stack(sampled)),
             };
         }
+        let mut totals = Vec::from_iter(section.totals.iter().map(|total| total.period));
+        if report.query.mode == Mode::Branches {
+            totals.fill(0);
+            for sample in &samples {
+                let total = &mut totals[roots[sample.root.index()].part];
+                *total = total.saturating_add(sample.period);
+            }
+        }
         let costs = samples.iter().map(|it| (frames.function_at(it.row.location), it.period));
         Ok(Self {
             profile,
@@ -123,6 +132,7 @@ impl<'a> Stacks<'a> {
             drawn: usize::from(!profile.meta.sides.is_empty() && section.series.len() > 1),
             objects: ObjectHues::new(&frames.functions, costs),
             verdicts: Verdicts::new(profile, report, section)?,
+            totals,
             roots,
             samples,
             frames,
@@ -142,6 +152,11 @@ impl<'a> Stacks<'a> {
     /// How many runs a part's cost is spread over. Outside a diff, runs simply add up.
     pub fn runs(&self, part: usize) -> u64 {
         repetitions(&self.profile.meta, self.section.series[part])
+    }
+
+    /// The cost of which a part's bars are shares. A table of branches has another total.
+    pub fn total(&self, part: usize) -> u64 {
+        self.totals[part]
     }
 
     pub fn verdict(&self, function: FunctionId) -> Verdict {
@@ -181,7 +196,7 @@ impl<'a> Stacks<'a> {
             notes.push(format!(
                 "Widths are of {after}. Colours are {judge} on each function's {cost}, against {before}."
             ));
-            let gone = percent(bars::vanished(self)?, self.section.totals[0].period);
+            let gone = percent(bars::vanished(self)?, self.total(0));
             if gone > 0.0 {
                 notes.push(format!("{gone:.2}% of {before} is in stacks that {after} lacks."));
             }
