@@ -15,6 +15,7 @@ use super::perf_map::PerfMap;
 use super::sources::{Artifact, Chain, Contents, Place};
 use super::symbols::SymbolTable;
 use super::{CallFrameEntry, JitLoad, Unavailable};
+use crate::segments::CodeSegment;
 
 /// An instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -286,13 +287,18 @@ impl Binary {
         }
     }
 
+    /// Its executable segments.
+    #[doc(hidden)]
+    pub fn code_segments(&self) -> impl Iterator<Item = CodeSegment> {
+        let segments = self.elf().into_iter().flat_map(|object| &object.binary.segments);
+        let code = segments.filter(|segment| segment.executable);
+        code.map(|it| CodeSegment { address: it.address, offset: it.offset, size: it.file_size })
+    }
+
     /// The file offsets of its executable segments.
     #[doc(hidden)]
     pub fn code_ranges(&self) -> Vec<Range<u64>> {
-        let segments = self.elf().into_iter().flat_map(|object| &object.binary.segments);
-        let code = segments.filter(|segment| segment.executable);
-        code.map(|segment| segment.offset..segment.offset.saturating_add(segment.file_size))
-            .collect()
+        self.code_segments().map(|it| it.offset..it.offset.saturating_add(it.size)).collect()
     }
 
     /// The file names of the libraries that are loaded with it, and so are never unloaded.

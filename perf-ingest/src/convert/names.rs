@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use hists_core::model::*;
 use hists_core::objects::{Binary, Function, demangle, whereabouts};
+use hists_core::segments;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -275,6 +276,10 @@ fn object(
     let object = profile.tables.objects.intern(object);
     if binary.is_some_and(Binary::depends_on_process) {
         whereabouts::attach_origin(profile, object, &context.machine.dsos.origin(id));
+    }
+    let is_listable = world.settings.source_lines && wanted.kind == ObjectKind::File;
+    if let Some(binary) = binary.filter(|_| is_listable) {
+        segments::attach(profile, object, &Vec::from_iter(binary.code_segments()));
     }
     object
 }
