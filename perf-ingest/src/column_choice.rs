@@ -13,7 +13,7 @@ impl ColumnChoice {
         // `weight` is `local_weight` times the samples.
         let totalled = short.strip_prefix("local_").unwrap_or(short);
         let stands_for_it = |name: &str| {
-            let lower = name.to_lowercase();
+            let lower = name.to_lowercase().replace("retire_lat", "p_stage_cyc");
             let ends_it = column
                 .strip_suffix(name)
                 .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));

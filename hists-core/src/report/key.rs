@@ -84,6 +84,23 @@ const TOTALS: [(&str, &str); 3] = [
     ("p_stage_cyc", "local_p_stage_cyc"),
 ];
 
+/// Second names, each with the key that it stands for.
+const ALIASES: [(&str, &str); 4] = [
+    ("host", "run"),
+    ("symbol_iaddr", "symoff"),
+    ("retire_lat", "p_stage_cyc"),
+    ("local_retire_lat", "local_p_stage_cyc"),
+];
+
+/// perf's keys that no stream has, and what comes nearest.
+const LACKING: [(&str, &str); 5] = [
+    ("type typeoff typecln", "`symbol_daddr` names the variable that was accessed"),
+    ("cgroup_id", "record with `perf record --all-cgroups`, and use `cgroup`"),
+    ("overhead_guest_sys overhead_guest_us", "the key `symbol` marks a guest's samples with [g]"),
+    ("ipc_lbr ipc_null", "perf-render -F +ipc shows IPC"),
+    ("simd", "use perf report for it"),
+];
+
 /// The columns that `perf-collapse` makes when they are asked for.
 const DERIVED: [&str; 3] = ["caller", "event", "symbol_size"];
 
@@ -139,8 +156,13 @@ impl Key {
         {
             return Ok(key);
         }
-        if lower == "host" {
-            return Ok(Self::Run);
+        if let Some((_, key)) = ALIASES.iter().find(|(alias, _)| *alias == lower) {
+            return Self::parse(key, meta);
+        }
+        if let Some((_, nearest)) =
+            LACKING.iter().find(|(it, _)| it.split(' ').any(|it| it == name))
+        {
+            return Err(Error::usage(format!("perf's key `{name}` is not supported; {nearest}")));
         }
         if DERIVED.contains(&name) {
             return Err(Error::usage(format!(

@@ -277,7 +277,7 @@ fn object(
     if binary.is_some_and(Binary::depends_on_process) {
         whereabouts::attach_origin(profile, object, &context.machine.dsos.origin(id));
     }
-    let is_listable = world.settings.source_lines && wanted.kind == ObjectKind::File;
+    let is_listable = context.settings.source_lines && wanted.kind == ObjectKind::File;
     if let Some(binary) = binary.filter(|_| is_listable) {
         segments::attach(profile, object, &Vec::from_iter(binary.code_segments()));
     }

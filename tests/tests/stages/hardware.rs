@@ -129,6 +129,17 @@ fn memory_mode_weighs_accesses_by_their_latency() {
 }
 
 #[test]
+fn each_of_perf_s_other_keys_has_its_like_or_says_that_it_is_lacking() {
+    let scratch = loads();
+    let report = |keys: &str| format!("perf-hists report --symfs=. --format csv -s {keys}");
+    let text = scratch.stdout(&report("retire_lat,local_retire_lat,symbol_iaddr"));
+    assert_eq!(columns(&text, "p_stage_cyc,local_p_stage_cyc,symoff")[1], "18|9|hot+0x2");
+    for key in ["type", "typeoff", "cgroup_id", "simd", "ipc_lbr", "overhead_guest_us"] {
+        scratch.run(&report(key)).exits(2).says(&format!("perf's key `{key}` is not supported"));
+    }
+}
+
+#[test]
 fn weights_are_fields_too() {
     let stages = "perf-collapse -s sym | perf-sort | perf-render -F +weight1,weight2,weight3";
     let text = loads().stdout(&format!("perf-ingest --symfs=. perf.data | {stages}"));
