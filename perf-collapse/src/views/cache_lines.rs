@@ -50,7 +50,8 @@ struct Access {
 
 /// With `show_all`, lines without a HITM load are kept. It returns warnings.
 pub fn apply(profile: &mut Profile, show_all: bool) -> Result<Vec<String>> {
-    let mut accesses = accesses(profile)?;
+    let by_peers = !has_access(profile, "hitm") && has_access(profile, "peer");
+    let mut accesses = accesses(profile, by_peers)?;
     join_shared_memory(&mut accesses);
     let line_of = |access: &Access| (access.space, access.address / LINE_BYTES);
     accesses.sort_by_key(|access| (access.space, access.address));
@@ -90,12 +91,22 @@ pub fn apply(profile: &mut Profile, show_all: bool) -> Result<Vec<String>> {
     }
     profile.rows = merger.finish();
     let is_contended = accesses.iter().any(|access| access.counts.hitm > 0);
-    let warning = "no load found its line modified in another core's cache; \
-                   --show-all lists the lines all the same";
-    Ok(Vec::from_iter((!is_contended && !show_all).then(|| warning.to_owned())))
+    let idle = "no load found its line modified in another core's cache; \
+                --show-all lists the lines all the same";
+    let peers = "the recording does not tell whether lines were modified, so HITM counts every \
+                 load from another core's cache; a line that nobody stores to is harmless";
+    let warnings = [(!is_contended && !show_all, idle), (by_peers, peers)];
+    Ok(warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect())
 }
 
-fn accesses(profile: &Profile) -> Result<Vec<Access>> {
+/// Whether any row's `access` is this, or its remote form.
+fn has_access(Profile { meta, tables, rows, .. }: &Profile, kind: &str) -> bool {
+    let column = meta.column_named("perf.access");
+    let mut labels = rows.rows.iter().filter_map(|row| tables.label(row.labels, column?));
+    labels.any(|label| tables.strings[label].ends_with(kind))
+}
+
+fn accesses(profile: &Profile, by_peers: bool) -> Result<Vec<Access>> {
     let (tables, [address, access, physical, _]) =
         (&profile.tables, FIELDS.map(|name| profile.meta.column_named(name)));
     let text = |row: &Row, column: Option<ColumnId>| {
@@ -108,7 +119,7 @@ fn accesses(profile: &Profile) -> Result<Vec<Access>> {
             space: (thread.run, (address >> 63 == 0).then_some(thread.pid)),
             address: Some(address).filter(|&address| address != 0)?,
             physical: number(row, physical).unwrap_or(0),
-            counts: Accesses::of(text(row, access)?, row.count)?,
+            counts: Accesses::of(text(row, access)?, row.count, by_peers)?,
             row: *row,
         })
     });

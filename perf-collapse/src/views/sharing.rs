@@ -24,10 +24,13 @@ impl Accesses {
     pub const HEADINGS: [(&str, &str); 4] =
         [("hitm", "HITM"), ("remote_hitm", "Remote"), ("loads", "Loads"), ("stores", "Stores")];
 
-    /// So many samples whose key `access` has this text.
-    pub fn of(access: &str, count: u64) -> Option<Self> {
+    /// So many samples whose key `access` has this text. With `by_peers`, a load from another
+    /// core's cache stands for a HITM.
+    pub fn of(access: &str, count: u64, by_peers: bool) -> Option<Self> {
         let [loads, stores, hitm, remote_hitm] = match access {
-            "load" => [count, 0, 0, 0],
+            "peer" if by_peers => [count, 0, count, 0],
+            "remote_peer" if by_peers => [count, 0, count, count],
+            "load" | "peer" | "remote_peer" => [count, 0, 0, 0],
             "store" => [0, count, 0, 0],
             "hitm" => [count, 0, count, 0],
             "remote_hitm" => [count, 0, count, count],
@@ -105,7 +108,7 @@ mod tests {
     fn verdict(accesses: &[(u64, i32, &str)]) -> &'static str {
         let mut sharing = Sharing::default();
         for &(offset, thread, access) in accesses {
-            sharing.add(offset, thread, Accesses::of(access, 10).unwrap());
+            sharing.add(offset, thread, Accesses::of(access, 10, false).unwrap());
         }
         sharing.verdict()
     }

@@ -49,14 +49,17 @@ impl DataSource {
     }
 
     /// The key `access`. A HITM is a load that found its line modified in another core's cache.
+    /// Arm tells only that the line came from a peer's cache.
     pub fn access(self) -> Option<&'static str> {
         let (is_load, is_store, is_hitm) = (self.field(1, 1), self.field(2, 1), self.field(23, 1));
         // The older fields have remote caches as levels, and the newer have a bit for them.
         let is_remote = self.field(15, 2) | self.field(37, 1);
-        match (is_load, is_hitm, is_remote) {
+        match (is_load, is_hitm, self.field(39, 1), is_remote) {
             (0, ..) => (is_store != 0).then_some("store"),
-            (_, 0, _) => Some("load"),
-            (_, _, 0) => Some("hitm"),
+            (_, 0, 0, _) => Some("load"),
+            (_, 0, _, 0) => Some("peer"),
+            (_, 0, ..) => Some("remote_peer"),
+            (.., 0) => Some("hitm"),
             _ => Some("remote_hitm"),
         }
     }

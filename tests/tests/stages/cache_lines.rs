@@ -84,6 +84,17 @@ fn processes_share_a_line_only_if_it_is_the_same_memory() {
 }
 
 #[test]
+fn loads_from_a_peer_stand_in_where_there_is_no_hitm() {
+    let peer = 0x2 | 0x42 << 5 | 1 << 39;
+    let of_arm = [((0, 1), "a", peer, 0x7000, 3), ((0, 2), "b", peer | 1 << 37, 0x7008, 2)];
+    let run = |accesses| recorded(recording(), accesses, |_| 0).run(&format!("{C2C} | {CSV}"));
+    let text = run(&of_arm).succeeds().says("every load from another core's cache").stdout;
+    assert_eq!(columns(&text, "hitm,remote_hitm,loads"), ["3|0|3", "2|2|2"]);
+    let mixed = [of_arm[0], ((0, 2), "b", HITM, 0x7008, 2)];
+    assert_eq!(columns(&run(&mixed).stdout, "hitm,loads"), ["2|2", "0|3"]);
+}
+
+#[test]
 fn an_empty_table_is_explained() {
     let scratch = recorded(recording(), &[((0, 0), "a", LOAD, 0x7000, 1)], |_| 0);
     scratch.run(&format!("{C2C} | {CSV}")).succeeds().says("no load found its line modified");
