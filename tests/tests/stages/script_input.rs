@@ -123,6 +123,23 @@ fn a_payload_is_a_key() {
 }
 
 #[test]
+fn a_payload_with_line_ends_keeps_its_stack() {
+    let sample = |payload: &str| {
+        format!("dd     7 [000]     1.000000: s:write: buf={payload}\n\t4f0 put (/bin/dd)\n\n")
+    };
+    let text = [sample("done\n"), sample("HTTP/1.1\n200 OK\n"), sample("plain")].concat();
+    let scratch = Scratch::new();
+    let folded = scratch.write("text", text).run("perf-hists report -i text --format folded");
+    assert_eq!(folded.says("1 line is not understood and left out: line 6").stdout, "put 3\n");
+}
+
+#[test]
+fn a_tracepoint_that_counts_time_misses_its_period() {
+    let text = "dd     7 [000]     1.000000: sched:sched_stat_runtime: runtime=52 [ns]\n";
+    Scratch::new().write("text", text).run("perf-ingest text >stream").says("have no period");
+}
+
+#[test]
 fn what_is_not_understood_is_counted_and_shown() {
     let scratch = Scratch::new();
     scratch.write(

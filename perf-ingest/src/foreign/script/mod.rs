@@ -118,6 +118,10 @@ impl Reader {
             self.stack.push(text);
             return Ok(());
         }
+        // A payload that holds a line end leaves an empty line between a heading and its stack.
+        if text.is_empty() && self.may_be_in_payload() {
+            return Ok(());
+        }
         if text.is_empty() || line == "#" || line.starts_with("# ") {
             self.end_sample(builder)?;
             return self.comment(line, builder);
@@ -137,7 +141,11 @@ impl Reader {
             && (self.anchor > Anchor::None || heading.frame.is_none())
         {
             self.stack.add_source_line(text);
-        } else if self.state == State::InStack && starts_with_hex && text.contains([' ', '\t']) {
+        } else if self.state == State::InStack
+            && starts_with_hex
+            && text.contains([' ', '\t'])
+            && (is_frame(line) || text.ends_with(')') || !self.may_be_in_payload())
+        {
             self.stack.push(text);
         } else if self.is_continuation(line) {
             // Nothing in it is read.
@@ -151,6 +159,13 @@ impl Reader {
             self.start_sample(number, line, heading.frame, builder)?;
         }
         Ok(())
+    }
+
+    /// Whether the open sample has a payload, and no frame yet.
+    fn may_be_in_payload(&self) -> bool {
+        self.state == State::InStack
+            && self.stack.is_empty()
+            && Heading::parse(&self.heading.1).trace().is_some()
     }
 
     /// Source code, instructions, registers and branches after a sample, or the rest of a record.
@@ -219,8 +234,10 @@ impl Reader {
             builder.field("perf.trace", "Trace output", trace);
         }
         self.samples += 1;
-        // perf prints no period for a tracepoint, whose every hit is a sample.
-        self.samples_without_period += u64::from(heading.period.is_none() && trace.is_none());
+        // perf prints no period for a tracepoint. It is 1, except in those that count time.
+        let counts_time = heading.event.is_some_and(|it| it.starts_with("sched:sched_stat_"));
+        let has_weight = trace.is_none() || counts_time;
+        self.samples_without_period += u64::from(heading.period.is_none() && has_weight);
         if let Some(time) = heading.time {
             let (first, last) = self.span.get_or_insert((time, time));
             (*first, *last) = (time.min(*first), time.max(*last));
