@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use hists_core::model::Profile;
+use hists_core::model::{Amount, Profile};
 use hists_core::report::{Nesting, Report, percent};
 use hists_core::text::spreadsheet_text;
 use hists_core::{Error, Result};
@@ -71,6 +71,10 @@ fn text(text: &str) -> String {
 fn cell(datum: Option<Datum>) -> String {
     match datum {
         None | Some(Datum::Unknown) => String::new(),
+        // A key may hold numbers, and one below zero is no formula.
+        Some(Datum::Text(name)) if name.starts_with('-') && name.parse::<Amount>().is_ok() => {
+            name.into_owned()
+        }
         Some(Datum::Text(name)) => text(&name),
         Some(Datum::Whole(number)) => number.to_string(),
         Some(Datum::Real(number)) => decimal(number),

@@ -82,12 +82,14 @@ impl Printer {
             {
                 return None;
             }
+            // The bracket that ends `(flags=%s)` is no part of the value.
+            let ends = if before.ends_with(['(', '[']) { ",;)]" } else { ",;" };
             let mut word = vec![Piece::Literal(start.to_owned())];
             let mut rest = self.0[position + 1..].iter().peekable();
             while let Some(piece) = rest.next() {
                 match piece {
                     Piece::Literal(text) if text.contains(' ') || rest.peek().is_none() => {
-                        let end = text.split(' ').next()?.trim_end_matches([',', ';']);
+                        let end = text.split(' ').next()?.trim_end_matches(|it| ends.contains(it));
                         word.push(Piece::Literal(end.to_owned()));
                         break;
                     }

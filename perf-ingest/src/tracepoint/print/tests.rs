@@ -135,4 +135,6 @@ fn a_field_s_text_is_the_word_after_its_name() {
     );
     assert_eq!(text(&line.conversion_of("flags").unwrap(), PAYLOAD).unwrap(), "0xd");
     assert_eq!(text(&line, &PAYLOAD[..19]), None);
+    let line = Printer::compile(&tracepoint(r#""x (error=%d)", REC->error"#)).unwrap();
+    assert_eq!(text(&line.word_of("error").unwrap(), PAYLOAD).unwrap(), "-2");
 }
