@@ -13,9 +13,13 @@ static EMPTY: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 /// Whatever ingest makes of `bytes`, it does not panic, and what it writes can be read.
 pub fn ingest(bytes: Vec<u8>) {
     let (inline, no_inline) = (bytes.len() % 3 == 1, bytes.len() % 3 == 2);
+    ingest_with(bytes, Options { inline, no_inline, ..Options::default() });
+}
+
+/// The same, with these options.
+pub fn ingest_with(bytes: Vec<u8>, options: Options) {
     let Ok(input) = Input::from_bytes("input", bytes) else { return };
-    let symfs = Some(EMPTY.path().into());
-    let options = Options { symfs, inline, no_inline, ..Options::default() };
+    let options = Options { symfs: Some(EMPTY.path().into()), ..options };
     let mut stream = tempfile::tempfile().unwrap();
     let writer = Writer::new(stream.try_clone().unwrap(), Form::Binary);
     if perf_ingest::ingest(input, &options, writer).is_ok() {

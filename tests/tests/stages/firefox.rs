@@ -123,3 +123,34 @@ fn waits_weigh_their_length_and_are_markers() {
         [&json!(10.0), &json!(700.0)]
     );
 }
+
+/// What the Firefox Profiler's own command line answers to each of `questions` about `a.json`.
+fn ask_the_profiler(scratch: &Scratch, questions: &[&str]) -> String {
+    let asked = questions.iter().map(|question| format!("profiler-cli {question} --session a"));
+    // `load` gives its server half a second to start, which a busy machine exceeds.
+    scratch.stdout(&format!(
+        "export PROFILER_CLI_SESSION_DIR=$PWD/sessions; trap 'profiler-cli stop a >&2' EXIT
+         profiler-cli load a.json --session a >&2
+         for _ in {{1..60}}; do profiler-cli profile info --session a >&2 && break; sleep 1; done
+         {}",
+        Vec::from_iter(asked).join(" && ")
+    ))
+}
+
+#[test]
+#[ignore = "needs the Firefox Profiler's profiler-cli"]
+fn the_firefox_profiler_finds_functions_and_waits() {
+    let export = format!("perf-hists report {NAMES} --format firefox -o a.json");
+    let scratch = saved(&three_samples());
+    scratch.stdout(&export);
+    let text = ask_the_profiler(&scratch, &["thread samples --thread t-0"]);
+    for line in ["main - total: 2 (100.0%)", "libc.so!memcpy - total: 1 (50.0%)"] {
+        assert!(text.contains(line), "{text}");
+    }
+    let scratch = saved(&crate::waiting::two_threads());
+    scratch.stdout(&export);
+    let questions = ["thread samples --thread t-0", "thread markers --list --thread t-0"];
+    let text = ask_the_profiler(&scratch, &questions);
+    assert!(text.contains("read - total: 690"), "{text}");
+    assert!(text.lines().any(|line| line.contains("blocked") && line.contains("690")), "{text}");
+}

@@ -67,7 +67,7 @@ fn a_report_has_a_row_for_each_entry() {
     scratch.stdout(&format!("perf-hists report {NAMES} -s sym --no-children --top 2 -o a.parquet"));
     assert_eq!(
         query(&scratch, "from 'a.parquet'"),
-        ["cycles|memcpy|40.0|-|1|40", "cycles|parse|30.0|-|1|30"]
+        ["cpu-clock|memcpy|40.0|-|1|40", "cpu-clock|parse|30.0|-|1|30"]
     );
     scratch.stdout(&format!("perf-hists diff {NAMES} old.data perf.data -c delta -o b.parquet"));
     let sql = "select side, symbol, baseline_period, delta from 'b.parquet' limit 1";

@@ -232,3 +232,22 @@ fn the_one_command_plans_perf_s_default_and_makes_only_what_is_asked() {
     let planned = scratch.stdout("perf-hists report --stdio -s comm,fd --pipeline");
     assert!(planned.contains("--columns=fd "), "{planned}");
 }
+
+#[test]
+#[ignore = "needs perf, and the right to tracepoints"]
+fn this_kernel_s_tracepoints_read_as_in_perf() {
+    let scratch = Scratch::new();
+    let events = "raw_syscalls:sys_enter,syscalls:sys_enter_openat,sched:sched_process_exec,\
+                  signal:signal_generate,task:task_newtask,kmem:kmalloc";
+    scratch.stdout(&format!("perf record -qN -m 8M -e {events} -o perf.data sh -c 'ls /; ls /'"));
+    let lines = |program: &str| {
+        let text = scratch.stdout(&format!("{program} script -i perf.data -F event,trace"));
+        let mut lines = Vec::from_iter(text.lines().map(|line| line.trim().to_owned()));
+        lines.sort();
+        lines
+    };
+    let (ours, theirs) = (lines("perf-hists"), lines("perf"));
+    assert!(events.split(',').all(|event| ours.iter().any(|line| line.starts_with(event))));
+    assert_eq!(ours.len(), theirs.len());
+    ours.iter().zip(&theirs).for_each(|(ours, theirs)| assert_eq!(ours, theirs));
+}

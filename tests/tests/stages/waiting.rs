@@ -421,3 +421,27 @@ fn a_recorded_server_waits_for_its_flusher() {
         scratch.stdout(&format!("{report} -s waker --focus cache_lookup --where state=sleeping"));
     assert!(csv.lines().nth(1).unwrap().starts_with("flusher,"), "{csv}");
 }
+
+#[test]
+#[ignore = "needs perf, and the right to tracepoints"]
+fn calls_have_the_counts_and_the_times_of_perf_trace() {
+    let scratch = Scratch::new();
+    scratch.stdout("perf trace record -qN -m 8M -o perf.data find /usr/include -name none");
+    let summary = scratch.stdout("perf trace -s -i perf.data 2>&1");
+    let csv = scratch.stdout("perf-hists report --spans -s span --format csv");
+    let ours = crate::generated::columns(&csv, "span,samples,period,max");
+    assert!(ours.len() > 10, "{csv}");
+    for call in &ours {
+        let [name, calls, total, max] = call.split('|').collect::<Vec<_>>()[..] else { panic!() };
+        let mut lines = summary.lines().map(|line| Vec::from_iter(line.split_whitespace()));
+        let theirs = lines.find(|words| words.first() == Some(&name)).expect(name);
+        // perf prints milliseconds, with three decimals.
+        let is_same = |ours: &str, theirs: &str| {
+            (ours.parse::<f64>().unwrap() - theirs.parse::<f64>().unwrap() * MS as f64).abs() < 1e3
+        };
+        assert!(
+            calls == theirs[1] && is_same(total, theirs[3]) && is_same(max, theirs[6]),
+            "{call} beside {theirs:?}"
+        );
+    }
+}
