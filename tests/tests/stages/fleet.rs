@@ -26,7 +26,8 @@ fn spark_merges_as_one_machine_does_and_reports_damage() {
         scratch.write(&format!("hosts/{host:02}/perf.data"), &file[..kept]);
     }
     scratch.write("hosts/05/notes", "Dear reader,\n");
-    let job = "spark-submit --master 'local[2]' --conf spark.driver.host=localhost \
+    let job = "SPARK_LOCAL_IP=127.0.0.1 spark-submit --master 'local[2]' \
+               --driver-java-options -XX:TieredStopAtLevel=1 \
                --conf spark.ui.enabled=false \"$EXAMPLES/spark_fleet.py\"";
     let said = scratch.stdout(&format!("{job} --output fleet --per-task 1 --samples hosts 2>&1"));
     assert!(said.contains("merged 19 of 20 recordings"), "{said}");

@@ -445,3 +445,55 @@ fn calls_have_the_counts_and_the_times_of_perf_trace() {
         );
     }
 }
+
+/// One thread after another sleeps, waits for a pipe, reads a disk, and shares a processor.
+const KNOWN_WAITS: &str = r#"
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+static _Alignas(4096) char block[4096];
+static void name(const char *text) { prctl(PR_SET_NAME, text); }
+int main(int count, char **arguments) {
+    int ends[2], file = open(arguments[1], O_RDONLY | O_DIRECT);
+    if (file < 0 || pipe(ends)) return 1;
+    name("reader");
+    if (!fork()) return name("napper"), usleep(500000), write(ends[1], block, 1) != 1;
+    if (read(ends[0], block, 1) != 1 || wait(0) < 0) return 2;
+    name("disk");
+    for (int i = 0; i < 100; i++) if (pread(file, block, sizeof block, 0) < 0) return 3;
+    cpu_set_t one = {0};
+    CPU_SET(sched_getcpu(), &one);
+    name("parent"), sched_setaffinity(0, sizeof one, &one);
+    for (int i = 0; i < 3; i++) {
+        if (fork()) continue;
+        name("spinner");
+        while (clock() < 200000) for (volatile int j = 0; j < 100000; j++);
+        return 0;
+    }
+    while (wait(0) > 0);
+}"#;
+
+#[test]
+#[ignore = "needs perf, and the right to tracepoints"]
+fn recorded_waits_have_their_states_and_lengths() {
+    let scratch = Scratch::new();
+    scratch.compile("app", KNOWN_WAITS, "-O1");
+    // The scratch folder may be in memory, but the sources are on a disk.
+    scratch.stdout("perf-hists record --wall --call-graph fp -- ./app $EXAMPLES/server.c");
+    let csv = scratch.stdout("perf-hists report --wall -s comm,state,waker --format csv");
+    let rows = crate::generated::columns(&csv, "comm,state,waker,period");
+    let time = |start: &str| -> u64 {
+        let chosen = rows.iter().filter(|row| row.starts_with(start));
+        chosen.map(|row| row.rsplit('|').next().unwrap().parse::<u64>().unwrap()).sum()
+    };
+    // A busy machine delays the start of a wait, and gives a thread less of its processor.
+    assert!(time("napper|sleeping|") >= 490 * MS, "{csv}");
+    assert!(time("reader|sleeping|napper|") >= 100 * MS, "{csv}");
+    assert!(time("disk|blocked|") > 0 && time("disk|sleeping|") == 0, "{csv}");
+    assert!(time("spinner|running|") >= 550 * MS, "{csv}");
+    assert!(time("spinner|runnable|") >= 600 * MS, "{csv}");
+}
