@@ -7,11 +7,16 @@ use std::io;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use mapped::MappedFile;
 pub use mapped::check_mapped_files;
 
 /// A file of this size or less stays resident, as reading it twice would cost more.
 const RESIDENT_BYTES: usize = 32 << 20;
+
+/// A worker gives back so many at a time.
+const RELEASE_BYTES: usize = 1 << 20;
 
 const CACHE_LINE_BYTES: usize = 64;
 const DENSE_RECORD_BYTES: usize = 1024;
@@ -83,7 +88,9 @@ impl Bytes {
         if let Buffer::Mapped(map) = &*self.buffer
             && map.len() > RESIDENT_BYTES
         {
-            map.release(self.range.clone());
+            let Range { start, end } = self.range;
+            let pieces = (start..end).into_par_iter().step_by(RELEASE_BYTES);
+            pieces.for_each(|start| map.release(start..end.min(start + RELEASE_BYTES)));
         }
     }
 }

@@ -1,11 +1,12 @@
 //! Merging the rows that agree in everything but their cost.
 //!
 //! This is the loop that sees every sample. Its cost is in cache misses, one in the index and one
-//! at the merged row, so rows are taken in groups whose misses overlap.
+//! at the merged row, so rows are taken in groups whose misses overlap, and workers look them up.
 
 use std::hint::black_box;
 use std::ops::Range;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::row_index::{RowHash, RowIndex};
@@ -13,6 +14,16 @@ use crate::model::*;
 use crate::{Error, Result};
 
 const GROUP_ROWS: usize = 128;
+const TASK_GROUPS: usize = 16;
+/// The position of a row that is like none so far.
+const NEW: u32 = u32::MAX;
+
+/// Where a row goes.
+#[derive(Clone, Copy, Default)]
+struct Found {
+    hash: RowHash,
+    position: u32,
+}
 
 /// Merges rows whose ids are all of the same tables. They stay in the order of their first samples.
 #[derive(Default)]
@@ -20,62 +31,99 @@ pub struct Merger {
     rows: Vec<Row>,
     index: RowIndex,
     measures: MeasureSums,
+    /// Kept for its memory.
+    found: Vec<Found>,
 }
 
 impl Merger {
     /// Adds a row. `meta` has the rules for its measures.
     #[inline]
     pub fn add(&mut self, row: &Row, measures: &[Measured], meta: &Meta) -> Result<()> {
-        let position = self.add_cost(row, RowHash::of(row))?;
+        let position = self.merge(row, RowHash::of(row))?;
         if measures.is_empty() { Ok(()) } else { self.measures.add(position, measures, meta) }
     }
 
-    /// Adds what `change` makes of each of `rows`. It is much faster than one by one.
+    /// Adds what `change` makes of each of `rows`, whose cost it must leave alone. It is much
+    /// faster than one by one.
     #[doc(hidden)]
     #[inline]
     pub fn add_all(
         &mut self,
         rows: &Rows,
-        change: impl Fn(&Row) -> Row,
+        change: impl Fn(&Row) -> Row + Sync,
         meta: &Meta,
     ) -> Result<()> {
-        let (mut hashes, mut positions) = ([RowHash::default(); GROUP_ROWS], [0; GROUP_ROWS]);
-        let mut measures = rows.measures.as_slice();
-        for (first, group) in (0..).step_by(GROUP_ROWS).zip(rows.rows.chunks(GROUP_ROWS)) {
-            let hashes = &mut hashes[..group.len()];
-            hashes.iter_mut().zip(group).for_each(|(hash, row)| *hash = RowHash::of(&change(row)));
-            self.warm(hashes, &mut positions);
-            for ((row, &hash), position) in group.iter().zip(&*hashes).zip(&mut positions) {
-                *position = self.add_cost(&change(row), hash)?;
-            }
-            let end = first + group.len() as u32;
-            let due = measures.iter().take_while(|measured| measured.index < end).count();
-            if let Some(due @ [_, ..]) = measures.split_off(..due) {
-                self.measures.warm(&positions[..group.len()]);
-                for own in due.chunk_by(|a, b| a.index == b.index) {
-                    self.measures.add(positions[(own[0].index - first) as usize], own, meta)?;
+        let mut found = std::mem::take(&mut self.found);
+        found.resize(rows.rows.len(), Found::default());
+        let groups = rows.rows.par_chunks(GROUP_ROWS).zip(found.par_chunks_mut(GROUP_ROWS));
+        groups
+            .with_min_len(TASK_GROUPS)
+            .for_each(|(group, found)| self.find(group, &change, found));
+        for (group, found) in rows.rows.chunks(GROUP_ROWS).zip(found.chunks_mut(GROUP_ROWS)) {
+            self.warm(found);
+            for (row, Found { hash, position }) in group.iter().zip(found) {
+                match self.rows.get_mut(*position as usize) {
+                    Some(sum) => add_cost(sum, row)?,
+                    None => *position = self.merge(&change(row), *hash)?,
                 }
+            }
+        }
+        self.add_measures(&rows.measures, &found, meta)?;
+        self.found = found;
+        Ok(())
+    }
+
+    /// Finds which of a group of rows have a merged row already.
+    #[inline]
+    fn find(&self, group: &[Row], change: &impl Fn(&Row) -> Row, found: &mut [Found]) {
+        for (row, found) in group.iter().zip(&mut *found) {
+            let hash = RowHash::of(&change(row));
+            *found = Found { hash, position: self.index.guess(hash) };
+        }
+        self.warm_rows(found);
+        for (row, found) in group.iter().zip(found) {
+            found.position = self.index.find(&change(row), found.hash, &self.rows).unwrap_or(NEW);
+        }
+    }
+
+    /// Brings into the cache what adding these rows will touch.
+    fn warm(&self, found: &[Found]) {
+        self.warm_rows(found);
+        let hashes =
+            found.iter().map(|it| if it.position == NEW { it.hash } else { found[0].hash });
+        black_box(hashes.fold(0, |sum, hash| sum ^ self.index.guess(hash)));
+    }
+
+    fn warm_rows(&self, found: &[Found]) {
+        let Some(last) = self.rows.len().checked_sub(1) else { return };
+        let rows = found.iter().map(|found| &self.rows[last.min(found.position as usize)]);
+        black_box(rows.fold(0, |sum, row| sum ^ row.time ^ row.cpu as u64));
+    }
+
+    fn add_measures(
+        &mut self,
+        mut measures: &[Measured],
+        found: &[Found],
+        meta: &Meta,
+    ) -> Result<()> {
+        while let Some(first) = measures.first().map(|first| first.index as usize) {
+            let group = &found[first..found.len().min(first + GROUP_ROWS)];
+            self.measures.warm(group.iter().map(|found| found.position));
+            let count = measures.partition_point(|it| (it.index as usize) < first + GROUP_ROWS);
+            let due = measures.split_off(..count).unwrap_or_default();
+            for own in due.chunk_by(|a, b| a.index == b.index) {
+                self.measures.add(found[own[0].index as usize].position, own, meta)?;
             }
         }
         Ok(())
     }
 
-    /// Brings into the cache what adding these rows will most likely touch.
-    fn warm(&self, hashes: &[RowHash], guesses: &mut [u32]) {
-        guesses.iter_mut().zip(hashes).for_each(|(guess, &hash)| *guess = self.index.guess(hash));
-        let rows = guesses[..hashes.len()].iter().filter_map(|&at| self.rows.get(at as usize));
-        black_box(rows.fold(0, |sum, row| sum ^ row.time ^ row.cpu as u64));
-    }
-
     /// Returns the position of the merged row.
     #[inline(always)]
-    fn add_cost(&mut self, row: &Row, hash: RowHash) -> Result<u32> {
+    fn merge(&mut self, row: &Row, hash: RowHash) -> Result<u32> {
         let position = self.index.position(row, hash, &self.rows);
         match self.rows.get_mut(position as usize) {
-            Some(sum) => {
-                sum.count = sum.count.checked_add(row.count).ok_or_else(Error::overflow)?;
-                sum.period = sum.period.checked_add(row.period).ok_or_else(Error::overflow)?;
-            }
+            Some(sum) => add_cost(sum, row)?,
             None => {
                 make_room(&mut self.rows, 1);
                 self.rows.push(*row);
@@ -101,6 +149,13 @@ impl Merger {
     }
 }
 
+#[inline(always)]
+fn add_cost(sum: &mut Row, row: &Row) -> Result<()> {
+    sum.count = sum.count.checked_add(row.count).ok_or_else(Error::overflow)?;
+    sum.period = sum.period.checked_add(row.period).ok_or_else(Error::overflow)?;
+    Ok(())
+}
+
 /// The merged measures of numbered things, each of which usually has the same few every time.
 #[derive(Clone, Default)]
 pub(super) struct MeasureSums {
@@ -113,8 +168,8 @@ pub(super) struct MeasureSums {
 }
 
 impl MeasureSums {
-    fn warm(&self, indexes: &[u32]) {
-        let places = || indexes.iter().filter_map(|&index| self.places.get(index as usize));
+    fn warm(&self, indexes: impl Iterator<Item = u32> + Clone) {
+        let places = || indexes.clone().filter_map(|index| self.places.get(index as usize));
         black_box(places().fold(0, |sum, place| sum ^ place.start));
         let ends = places().flat_map(|place| [place.start, place.end.wrapping_sub(1)]);
         let sums = ends.filter_map(|at| self.sums.get(at as usize));

@@ -64,20 +64,30 @@ impl RowIndex {
         own(self.entries[home]).max(own(self.entries[(home + 1) & (self.entries.len() - 1)]))
     }
 
-    /// The position of the row that is like `row`. If that is the end of `rows`, add it there.
+    /// The position of the row that is like `row`, or else the entry in which it would go.
     #[inline(always)]
-    pub fn position(&mut self, row: &Row, RowHash(hash): RowHash, rows: &[Row]) -> u32 {
+    pub fn find(&self, row: &Row, RowHash(hash): RowHash, rows: &[Row]) -> Result<u32, usize> {
         let mut place = self.home(hash);
         while let [its_hash @ (1..), position] = self.entries[place] {
             // Word by word, as comparing arrays would send them through memory.
             let differences =
                 |other| key(other).into_iter().zip(key(row)).fold(0, |all, (a, b)| all | a ^ b);
             if its_hash == hash && differences(&rows[position as usize]) == 0 {
-                return position;
+                return Ok(position);
             }
             place = (place + 1) & (self.entries.len() - 1);
         }
-        self.entries[place] = [hash, rows.len() as u32];
+        Err(place)
+    }
+
+    /// The position of the row that is like `row`. If that is the end of `rows`, add it there.
+    #[inline(always)]
+    pub fn position(&mut self, row: &Row, hash: RowHash, rows: &[Row]) -> u32 {
+        let place = match self.find(row, hash, rows) {
+            Ok(position) => return position,
+            Err(place) => place,
+        };
+        self.entries[place] = [hash.0, rows.len() as u32];
         if rows.len() >= self.entries.len() / 2 && self.shift > 0 {
             self.grow();
         }

@@ -17,8 +17,10 @@ use crate::input::Chunk;
 use crate::machine::Machine;
 use crate::trust::TrustCounts;
 
-/// Rows go to the sink in groups that stay in the processor's cache.
+/// Rows go to a stream in groups that stay in the processor's cache.
 const ROWS_PER_WRITE: usize = 2048;
+/// A stage in this process gets enough to share them out among the workers.
+const ROWS_PER_CALL: usize = 32 << 10;
 
 pub struct Assembler<'a> {
     pub profile: Profile,
@@ -73,13 +75,14 @@ impl<'a> Assembler<'a> {
         cache: &SymbolCache,
         context: DecodeContext,
     ) -> Result<()> {
+        let enough = if self.sink.writer().is_some() { ROWS_PER_WRITE } else { ROWS_PER_CALL };
         for (chunk, decoded) in batch {
             self.add_chunk(chunk, decoded, cache, context);
             if let Some(durations) = &mut self.durations {
                 durations.add(chunk, &self.batch.rows.rows, context.scanner);
                 self.batch.clear();
                 self.write_durations(context.machine)?;
-            } else if self.batch.rows.rows.len() >= ROWS_PER_WRITE {
+            } else if self.batch.rows.rows.len() >= enough {
                 self.write_rows()?;
             }
         }
@@ -104,6 +107,7 @@ impl<'a> Assembler<'a> {
         );
         stacks.start_chunk(decoded);
         let mut fresh = 0..0;
+        let mut last_reason = None;
         let mut extras = decoded.extras.as_slice();
         let samples =
             decoded.samples.iter().zip(&decoded.sampled.found).zip(decoded.fields.by_row());
@@ -117,7 +121,9 @@ impl<'a> Assembler<'a> {
                 stack = stacks.next((slot, sample.kept), frames, sites, &mut profile.tables.stacks);
             }
             if sampled.is_unnamed() && context.settings.addresses != Addresses::None {
-                trust.count_unnamed(names.unresolved_reason(sample.region), count);
+                last_reason.take_if(|(region, _)| *region != sample.region);
+                let reason = || (sample.region, names.unresolved_reason(sample.region));
+                trust.count_unnamed(last_reason.get_or_insert_with(reason).1, count);
             } else if sampled.is_folded() {
                 let function = names.folded(profile.tables.locations[sampled.frame()].symbol);
                 trust.count_folded(function, count);
