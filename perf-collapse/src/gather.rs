@@ -8,7 +8,7 @@ use hists_core::model::{Detail, Profile, Rows, Stage};
 use hists_core::stream::{Ending, Reader};
 use hists_core::{Error, Result};
 
-use crate::intake::{self, Intake, Part};
+use crate::intake::{self, Arrival, Intake};
 use crate::live::LiveRun;
 use crate::options::Options;
 use crate::summary::Summary;
@@ -98,7 +98,7 @@ impl Sink for Gatherer<'_> {
     }
 
     fn finish(&mut self, profile: Profile, ending: Ending) -> Result<()> {
-        let Part { profile, rejects_earlier } =
+        let Arrival { profile, rejects_earlier } =
             self.intake.finish(profile, ending).map_err(|error| error.at(&self.name))?;
         if rejects_earlier {
             self.live_run.iter_mut().try_for_each(LiveRun::clear_rows)?;

@@ -58,7 +58,7 @@ struct Arranger<'a> {
 }
 
 /// The entries of one level, by the values of the group that they are in.
-type Level = FxHashMap<Vec<Value>, Vec<Entry>>;
+type MembersByGroup = FxHashMap<Vec<Value>, Vec<Entry>>;
 
 impl Arranger<'_> {
     fn section(&self, section: &mut Section) -> Result<()> {
@@ -74,14 +74,14 @@ impl Arranger<'_> {
         if layout.relative {
             section.totals.clone_from(&section.selected);
         }
-        let mut levels: Vec<Level> = Vec::new();
+        let mut levels: Vec<MembersByGroup> = Vec::new();
         for (depth, &keys) in self.levels.iter().enumerate().rev() {
             if layout.method == Some(Method::Change) {
                 let spreads = Spreads::new(profile, &leading(query, keys), section)?;
                 spreads.compare(&mut members, section);
             }
             let Some(above) = depth.checked_sub(1).map(|above| self.levels[above]) else { break };
-            let mut level = Level::default();
+            let mut level = MembersByGroup::default();
             for entry in members {
                 level.entry(entry.values[..above].to_vec()).or_default().push(entry);
             }
@@ -113,7 +113,7 @@ impl Arranger<'_> {
     }
 
     /// The heads of the groups in `level`, which have `keys` values.
-    fn groups(&self, level: &Level, keys: usize, section: &Section) -> Result<Vec<Entry>> {
+    fn groups(&self, level: &MembersByGroup, keys: usize, section: &Section) -> Result<Vec<Entry>> {
         let Order { query, profile, .. } = self.order;
         let mut from_rows = FxHashMap::default();
         if query.has_children() {
@@ -139,7 +139,12 @@ impl Arranger<'_> {
 
     /// Orders `entries`, and puts each group's members, from the last of `below`, after it.
     /// It recurses once for each key, at most.
-    fn lines(&self, mut entries: Vec<Entry>, below: &mut [Level], whole: &[Cost]) -> Vec<Entry> {
+    fn lines(
+        &self,
+        mut entries: Vec<Entry>,
+        below: &mut [MembersByGroup],
+        whole: &[Cost],
+    ) -> Vec<Entry> {
         let layout = self.order.layout;
         if let Some(method) = layout.method.filter(|&method| method != Method::Change) {
             entries

@@ -54,7 +54,7 @@ pub(super) struct Charges {
     pub passing: Vec<Descent>,
 }
 
-struct Frame {
+struct PathFrame {
     /// Its place, if it is the outermost frame there. Recursion must count once.
     charges: Option<PlaceId>,
     beneath: Beneath,
@@ -79,7 +79,7 @@ impl Sums {
 
 struct Walker<'a> {
     classifier: &'a Classifier<'a>,
-    path: StackPath<'a, Frame>,
+    path: StackPath<'a, PathFrame>,
     is_on_path: Vec<bool>,
     /// How many frames of the path charge a place.
     charging: usize,
@@ -101,7 +101,7 @@ impl<'a> Walker<'a> {
     fn move_to(&mut self, stack: StackId) {
         let Self { classifier, path, is_on_path, charging, sums } = self;
         path.aim_at(stack);
-        path.leave(|Frame { charges, beneath }, caller| {
+        path.leave(|PathFrame { charges, beneath }, caller| {
             let beneath = Beneath { depth: beneath.depth + 1, ..beneath };
             if let Some(place) = charges {
                 is_on_path[place.index()] = false;
@@ -117,7 +117,7 @@ impl<'a> Walker<'a> {
             let charges =
                 place.filter(|place| !std::mem::replace(&mut is_on_path[place.index()], true));
             *charging += usize::from(charges.is_some());
-            Frame { charges, beneath: Beneath::default() }
+            PathFrame { charges, beneath: Beneath::default() }
         });
     }
 

@@ -20,7 +20,7 @@ const NEW: u32 = u32::MAX;
 
 /// Where a row goes.
 #[derive(Clone, Copy, Default)]
-struct Found {
+struct Destination {
     hash: RowHash,
     position: u32,
 }
@@ -32,7 +32,7 @@ pub struct Merger {
     index: RowIndex,
     measures: MeasureSums,
     /// Kept for its memory.
-    found: Vec<Found>,
+    destinations: Vec<Destination>,
 }
 
 impl Merger {
@@ -53,66 +53,70 @@ impl Merger {
         change: impl Fn(&Row) -> Row + Sync,
         meta: &Meta,
     ) -> Result<()> {
-        let mut found = std::mem::take(&mut self.found);
-        found.resize(rows.rows.len(), Found::default());
-        let groups = rows.rows.par_chunks(GROUP_ROWS).zip(found.par_chunks_mut(GROUP_ROWS));
+        let mut destinations = std::mem::take(&mut self.destinations);
+        destinations.resize(rows.rows.len(), Destination::default());
+        let groups = rows.rows.par_chunks(GROUP_ROWS).zip(destinations.par_chunks_mut(GROUP_ROWS));
         groups
             .with_min_len(TASK_GROUPS)
-            .for_each(|(group, found)| self.find(group, &change, found));
-        for (group, found) in rows.rows.chunks(GROUP_ROWS).zip(found.chunks_mut(GROUP_ROWS)) {
-            self.warm(found);
-            for (row, Found { hash, position }) in group.iter().zip(found) {
+            .for_each(|(group, destinations)| self.find(group, &change, destinations));
+        for (group, destinations) in
+            rows.rows.chunks(GROUP_ROWS).zip(destinations.chunks_mut(GROUP_ROWS))
+        {
+            self.warm(destinations);
+            for (row, Destination { hash, position }) in group.iter().zip(destinations) {
                 match self.rows.get_mut(*position as usize) {
                     Some(sum) => add_cost(sum, row)?,
                     None => *position = self.merge(&change(row), *hash)?,
                 }
             }
         }
-        self.add_measures(&rows.measures, &found, meta)?;
-        self.found = found;
+        self.add_measures(&rows.measures, &destinations, meta)?;
+        self.destinations = destinations;
         Ok(())
     }
 
     /// Finds which of a group of rows have a merged row already.
     #[inline]
-    fn find(&self, group: &[Row], change: &impl Fn(&Row) -> Row, found: &mut [Found]) {
-        for (row, found) in group.iter().zip(&mut *found) {
+    fn find(&self, group: &[Row], change: &impl Fn(&Row) -> Row, destinations: &mut [Destination]) {
+        for (row, destination) in group.iter().zip(&mut *destinations) {
             let hash = RowHash::of(&change(row));
-            *found = Found { hash, position: self.index.guess(hash) };
+            *destination = Destination { hash, position: self.index.guess(hash) };
         }
-        self.warm_rows(found);
-        for (row, found) in group.iter().zip(found) {
-            found.position = self.index.find(&change(row), found.hash, &self.rows).unwrap_or(NEW);
+        self.warm_rows(destinations);
+        for (row, destination) in group.iter().zip(destinations) {
+            destination.position =
+                self.index.find(&change(row), destination.hash, &self.rows).unwrap_or(NEW);
         }
     }
 
     /// Brings into the cache what adding these rows will touch.
-    fn warm(&self, found: &[Found]) {
-        self.warm_rows(found);
-        let hashes =
-            found.iter().map(|it| if it.position == NEW { it.hash } else { found[0].hash });
+    fn warm(&self, destinations: &[Destination]) {
+        self.warm_rows(destinations);
+        let hashes = destinations
+            .iter()
+            .map(|it| if it.position == NEW { it.hash } else { destinations[0].hash });
         black_box(hashes.fold(0, |sum, hash| sum ^ self.index.guess(hash)));
     }
 
-    fn warm_rows(&self, found: &[Found]) {
+    fn warm_rows(&self, destinations: &[Destination]) {
         let Some(last) = self.rows.len().checked_sub(1) else { return };
-        let rows = found.iter().map(|found| &self.rows[last.min(found.position as usize)]);
+        let rows = destinations.iter().map(|it| &self.rows[last.min(it.position as usize)]);
         black_box(rows.fold(0, |sum, row| sum ^ row.time ^ row.cpu as u64));
     }
 
     fn add_measures(
         &mut self,
         mut measures: &[Measured],
-        found: &[Found],
+        destinations: &[Destination],
         meta: &Meta,
     ) -> Result<()> {
         while let Some(first) = measures.first().map(|first| first.index as usize) {
-            let group = &found[first..found.len().min(first + GROUP_ROWS)];
-            self.measures.warm(group.iter().map(|found| found.position));
+            let group = &destinations[first..destinations.len().min(first + GROUP_ROWS)];
+            self.measures.warm(group.iter().map(|it| it.position));
             let count = measures.partition_point(|it| (it.index as usize) < first + GROUP_ROWS);
             let due = measures.split_off(..count).unwrap_or_default();
             for own in due.chunk_by(|a, b| a.index == b.index) {
-                self.measures.add(found[own[0].index as usize].position, own, meta)?;
+                self.measures.add(destinations[own[0].index as usize].position, own, meta)?;
             }
         }
         Ok(())

@@ -32,8 +32,13 @@ impl<I, T> Default for Table<I, T> {
 
 impl<I, T> From<Vec<T>> for Table<I, T> {
     fn from(items: Vec<T>) -> Self {
-        let (index, attachments) = Default::default();
-        Self { items, index, indexed: 0, attachments, id: PhantomData }
+        Self {
+            items,
+            index: HashTable::new(),
+            indexed: 0,
+            attachments: Attachments::default(),
+            id: PhantomData,
+        }
     }
 }
 

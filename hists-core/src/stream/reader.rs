@@ -83,8 +83,15 @@ impl Reader {
         let whole: Box<dyn Read + Send> = Box::new(Cursor::new(start.clone()).chain(input));
         let decoder =
             decoder_for(&start, BufReader::new(whole)).map_err(|error| error.at(&name))?;
-        let (profile, totals, fields) = Default::default();
-        Ok(Self { name, decoder, profile, totals, ended: false, fields, labeller: None })
+        Ok(Self {
+            name,
+            decoder,
+            profile: Profile::default(),
+            totals: Vec::new(),
+            ended: false,
+            fields: Fields::default(),
+            labeller: None,
+        })
     }
 
     /// What errors call the input.

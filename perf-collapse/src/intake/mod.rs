@@ -44,7 +44,7 @@ pub struct Findings {
 }
 
 /// A run or a tick, with its rows merged.
-pub struct Part {
+pub struct Arrival {
     pub profile: Profile,
     /// Whether it showed that `--where` rejects every row of the earlier parts.
     pub rejects_earlier: bool,
@@ -178,7 +178,7 @@ impl<'a> Intake<'a> {
     }
 
     /// Completes the run or the tick whose rows have been added, but for any that it still has.
-    pub fn finish(&mut self, mut profile: Profile, ending: Ending) -> Result<Part> {
+    pub fn finish(&mut self, mut profile: Profile, ending: Ending) -> Result<Arrival> {
         let rest = Batch { rows: std::mem::take(&mut profile.rows), ..Batch::default() };
         if !rest.rows.rows.is_empty() {
             self.add(&profile, &rest)?;
@@ -211,7 +211,7 @@ impl<'a> Intake<'a> {
             self.filter.end_run();
             self.time = KeptTime::new(self.wanted.time, question::keeps_fine_time(self.options));
         }
-        Ok(Part { profile, rejects_earlier: std::mem::take(&mut self.rejects_earlier) })
+        Ok(Arrival { profile, rejects_earlier: std::mem::take(&mut self.rejects_earlier) })
     }
 
     /// What the inputs so far have shown. After the last, a `--weight` that none had is an error.

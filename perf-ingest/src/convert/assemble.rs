@@ -7,10 +7,10 @@ use hists_core::stream::Ending;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::decode::{Decoded, ThreadVersion};
+use super::decoded::{Decoded, KnownStacks, ThreadVersion};
 use super::extras::{ExtraSample, Extras};
 use super::sites::Sites;
-use super::stacks::{KnownStacks, Stacks};
+use super::stacks::Stacks;
 use super::{Addresses, DecodeContext, SymbolCache};
 use crate::durations::Durations;
 use crate::input::Chunk;

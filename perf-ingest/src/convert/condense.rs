@@ -7,7 +7,7 @@ use hists_core::flow::{Datum, FieldValue, Fields};
 use hists_core::model::Row;
 use rustc_hash::FxBuildHasher;
 
-use super::decode::{Decoded, ParsedSample};
+use super::decoded::{Decoded, ParsedSample};
 use super::sites::PackedLocation;
 
 /// Each hash remembers only the last sample that had it. One that is missed is merged later.

@@ -1,19 +1,17 @@
 //! A worker's job: one chunk of records becomes samples, which lack only their ids.
 
-use std::ops::{Range, RangeInclusive};
-use std::sync::Arc;
+use std::ops::RangeInclusive;
 
-use hists_core::flow::Fields;
 use hists_core::model::{Level, ObjectKind};
 use rustc_hash::FxHashMap;
 
 use super::chains::{LastStack, Walker};
 use super::condense::Condenser;
+use super::decoded::{Decoded, Extra, ParsedSample, ThreadVersion};
 use super::extras;
 use super::locate::{Locator, MappingCache};
 use super::sample_fields::{EventFields, FieldFault, FieldSource};
-use super::sites::{Answers, Region, Site, SiteQuery, Sites};
-use super::stacks::KnownStacks;
+use super::sites::{Region, Site, SiteQuery, Sites};
 use super::{Addresses, DecodeContext};
 use crate::format::{Attribute, Head, Order, Record, Sample, kind};
 use crate::hardware;
@@ -22,69 +20,7 @@ use crate::machine::DsoId;
 use crate::trust::Faults;
 use crate::unwind::Unwinder;
 
-/// A thread, for as long as its name and its mappings stay the same.
-pub struct ThreadVersion {
-    pub pid: i32,
-    pub tid: i32,
-    pub name: Option<Arc<str>>,
-    pub moment: u64,
-}
-
-/// A sample, but for its addresses.
-#[derive(Clone, Copy)]
-pub struct ParsedSample {
-    /// More than one if it stands for others too.
-    pub count: u32,
-    pub time: u64,
-    pub period: u64,
-    pub cpu: i32,
-    pub region: Region,
-    pub event: u16,
-    /// A position in [`Decoded::threads`].
-    pub slot: u16,
-    /// How many outer frames the stack shares with the last stack of its slot.
-    pub kept: u16,
-    /// How many others it has, which are the next of [`Decoded::frames`].
-    pub fresh: u16,
-}
-
-/// A sample that needs the slow path.
-pub struct Extra {
-    /// A position in [`Decoded::samples`].
-    pub sample: usize,
-    /// Its record's offset in the chunk.
-    pub offset: usize,
-    /// Its [`extras::branch_ends`] and then its data addresses, among [`Decoded::places`].
-    pub places: Range<usize>,
-    /// What to take from its cache line's address to get that within its DSO.
-    pub line_bias: u64,
-}
-
-#[derive(Default)]
-pub struct Decoded {
-    pub samples: Vec<ParsedSample>,
-    pub threads: Vec<ThreadVersion>,
-    pub extras: Vec<Extra>,
-    /// By position in `samples`, with the ids that the assembler's batch has declared.
-    pub fields: Fields,
-    /// The sampled address of each of `samples`.
-    pub sampled: Answers,
-    /// The fresh frames of one sample after another, each one's outermost first.
-    pub frames: Answers,
-    /// It is filled once `frames` is complete.
-    pub stacks: KnownStacks,
-    /// The addresses of `extras`.
-    pub places: Answers,
-    pub faults: Faults,
-}
-
-impl Decoded {
-    pub fn answers(&mut self) -> [&mut Answers; 3] {
-        [&mut self.frames, &mut self.places, &mut self.sampled]
-    }
-}
-
-/// What the [`Answers`] of [`Decoded`] answer.
+/// The addresses that [`Decoded`] has answers for.
 #[derive(Default)]
 struct Queries {
     sampled: Vec<SiteQuery>,

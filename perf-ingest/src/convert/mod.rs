@@ -10,6 +10,7 @@ mod assemble;
 mod chains;
 mod condense;
 mod decode;
+mod decoded;
 mod extras;
 mod locate;
 mod location_labels;
@@ -33,7 +34,8 @@ use rustc_hash::FxHashMap;
 
 use self::assemble::Assembler;
 pub use self::chains::MAX_FRAMES;
-use self::decode::{Decoded, WorkerScratch};
+use self::decode::WorkerScratch;
+use self::decoded::Decoded;
 use self::names::Names;
 pub use self::sample_fields::SampleFields;
 use self::sites::Sites;

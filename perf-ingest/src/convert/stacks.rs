@@ -8,19 +8,10 @@
 use hists_core::index::Index;
 use hists_core::model::{Id, LocationId, StackId, StackNode, Table};
 
-use super::decode::Decoded;
+use super::decoded::{Decoded, KnownStacks};
 use super::sites::{InlineFrames, PackedLocation, Sites};
 
 type Nodes = Table<StackId, StackNode>;
-
-/// What the tree had of a chunk's stacks.
-#[derive(Default)]
-pub struct KnownStacks {
-    /// For each of the chunk's fresh frames, the stack that ends in it, or else the empty one.
-    pub by_frame: Vec<StackId>,
-    /// The keys that were looked for in vain, and will be added.
-    missing: Vec<[u32; 2]>,
-}
 
 #[derive(Default)]
 pub struct Stacks {

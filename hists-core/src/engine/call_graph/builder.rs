@@ -2,8 +2,8 @@
 
 use super::forest::{Forest, Merged};
 use super::prefix_sums::{ChainSums, Span, SubtreeSums, Weight, check_sum};
-use super::shape::FrameId;
-use super::tree::{CallTree, Part};
+use super::preorder::FrameId;
+use super::tree::{CallTree, TreePart};
 use crate::Result;
 use crate::model::{LocationId, StackId, Tables};
 
@@ -59,20 +59,20 @@ impl<'a> TreeBuilder<'a> {
     /// The tree. It fails if the sum of all weights does not fit.
     pub fn finish(self) -> Result<CallTree> {
         check_sum(self.weights.iter().copied())?;
-        let Merged { shape, roots, chain_nodes } = self.forest.finish();
+        let Merged { preorder, roots, chain_nodes } = self.forest.finish();
         let mut chains = Vec::from_iter(chain_nodes.into_iter().zip(self.weights));
         chains.sort_unstable_by_key(|&(node, _)| node);
         let whole = Span { from: 0, to: chains.len() as u32 };
         let own = ChainSums::new(chains.into_iter());
-        let part = Part { number: 0, shape, roots, own, whole, all: SubtreeSums::default() };
+        let part = TreePart { number: 0, preorder, roots, own, whole, all: SubtreeSums::default() };
         Ok(CallTree { parts: vec![part] })
     }
 
     /// The merged stacks without their weights, for a reader that adds them up itself.
     pub fn flatten(self) -> Result<FlatTree> {
         check_sum(self.weights.into_iter())?;
-        let Merged { shape, chain_nodes, .. } = self.forest.finish();
-        let (subtree_ends, frames) = shape.nodes().iter().map(|it| (it.end, it.frame)).unzip();
+        let Merged { preorder, chain_nodes, .. } = self.forest.finish();
+        let (subtree_ends, frames) = preorder.nodes().iter().map(|it| (it.end, it.frame)).unzip();
         Ok(FlatTree { subtree_ends, frames, chain_nodes })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::frame_ids::{FrameIds, FrameKey};
 use super::prefix_sums::Weight;
-use super::shape::FrameId;
+use super::preorder::FrameId;
 use crate::Result;
 use crate::engine::classify::{Classifier, ContextId, EntryIndex, PlaceId};
 use crate::model::*;

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 use super::chains::{Chain, Chains, Reach};
 use super::forest::{Forest, Merged};
 use super::prefix_sums::{ChainSums, Span, SubtreeSums, accumulate, check_sum};
-use super::shape::Node;
-use super::tree::{CallOrder, CallTree, Part, TreeBranch, gather};
+use super::preorder::Node;
+use super::tree::{CallOrder, CallTree, TreeBranch, TreePart, gather};
 use crate::Result;
 use crate::engine::classify::{ContextId, PlaceId};
 use crate::model::{Id, Tables};
@@ -75,7 +75,7 @@ impl EntryTree {
             let from = entries.contexts.partition_point(|&other| other < context);
             let to = entries.contexts.partition_point(|&other| other <= context);
             for &root in &part.roots[from..to] {
-                let beneath = root.node + 1..part.shape.subtree(root.node).end;
+                let beneath = root.node + 1..part.preorder.subtree(root.node).end;
                 let nodes = entries.nodes.within(place, beneath);
                 part.start(root, own.copied().unwrap_or_default(), nodes, order, &mut cursors);
             }
@@ -84,24 +84,29 @@ impl EntryTree {
     }
 }
 
-fn merge_part(number: u8, tables: &Tables, chains: &Chains, list: &[Chain]) -> (Part, PartEntries) {
+fn merge_part(
+    number: u8,
+    tables: &Tables,
+    chains: &Chains,
+    list: &[Chain],
+) -> (TreePart, PartEntries) {
     let (mut forest, mut contexts) = (Forest::new(tables, list.len()), Vec::new());
     for alike in list.chunk_by(|a, b| (a.context, a.lane) == (b.context, b.lane)) {
         contexts.push(alike[0].context);
         forest.start_root(alike[0].lane, []);
         alike.iter().for_each(|chain| forest.add_stack(chain.stack, |at| chains.merged_as[at]));
     }
-    let Merged { mut shape, roots, chain_nodes } = forest.finish();
+    let Merged { mut preorder, roots, chain_nodes } = forest.finish();
     let ends = chain_nodes.iter().zip(list).map(|(&node, chain)| (node, chain.weight));
     let (nodes, all) = match chains.reach {
         Reach::Own => Default::default(),
         Reach::Through => {
-            (NodesByPlace::new(shape.nodes(), chains), SubtreeSums::new(&shape, ends))
+            (NodesByPlace::new(preorder.nodes(), chains), SubtreeSums::new(&preorder, ends))
         }
     };
-    shape.change_frames(|pair| chains.pairs[pair].0);
+    preorder.change_frames(|pair| chains.pairs[pair].0);
     let (own, own_chains) = by_place(list, &chain_nodes);
-    let part = Part { number, shape, roots, own, whole: Span::default(), all };
+    let part = TreePart { number, preorder, roots, own, whole: Span::default(), all };
     (part, PartEntries { contexts, own_chains, nodes })
 }
 

@@ -1,6 +1,6 @@
 //! Merges stacks by frame. There are millions of nodes, so they are kept as lists of numbers.
 
-use super::shape::{FrameId, NO_NODE, Shape};
+use super::preorder::{FrameId, NO_NODE, Preorder};
 use crate::engine::stack_path::StackPath;
 use crate::index::Index;
 use crate::model::{LocationId, StackId, Tables};
@@ -24,7 +24,7 @@ pub(super) struct Forest<'a> {
 
 /// A finished [`Forest`].
 pub(super) struct Merged {
-    pub shape: Shape,
+    pub preorder: Preorder,
     pub roots: Vec<Root>,
     /// The node at which each chain ends, in the order in which they were added.
     pub chain_nodes: Vec<u32>,
@@ -78,7 +78,7 @@ impl<'a> Forest<'a> {
             nodes: Nodes { callers, frames, later_callees }, roots, mut chain_nodes, ..
         } = self;
         drop(later_callees);
-        Merged { shape: Shape::new(callers, &frames, &mut chain_nodes), roots, chain_nodes }
+        Merged { preorder: Preorder::new(callers, &frames, &mut chain_nodes), roots, chain_nodes }
     }
 }
 

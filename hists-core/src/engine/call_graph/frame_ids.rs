@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::shape::FrameId;
+use super::preorder::FrameId;
 use crate::engine::classify::Classifier;
 use crate::engine::values::ByFunction;
 use crate::model::*;

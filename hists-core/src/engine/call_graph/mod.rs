@@ -5,7 +5,7 @@
 //!
 //! | Layer | Files |
 //! |---|---|
-//! | any stacks, merged by any frames | `builder`, `forest`, `shape`, `prefix_sums`, `tree` |
+//! | any stacks, merged by any frames | `builder`, `forest`, `preorder`, `prefix_sums`, `tree` |
 //! | divided among a query's entries | `frame_ids`, `chains`, `entry_tree` |
 //! | as perf prints it | `graph` |
 //! | as callers or callees, compared between sides | `paths`, `sides` |
@@ -18,7 +18,7 @@ mod frame_ids;
 mod graph;
 mod paths;
 mod prefix_sums;
-mod shape;
+mod preorder;
 mod sides;
 mod tree;
 
@@ -32,6 +32,6 @@ pub mod calls {
     pub use super::frame_ids::{frame_label, object_label};
     pub use super::paths::{CallPath, CallPaths, Direction, by_what_moved};
     pub use super::prefix_sums::Weight;
-    pub use super::shape::FrameId;
+    pub use super::preorder::FrameId;
     pub use super::tree::{CallTree, TreeBranch};
 }

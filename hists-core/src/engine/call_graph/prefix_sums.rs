@@ -3,7 +3,7 @@
 use std::iter::Sum;
 use std::ops::{AddAssign, Range, Sub};
 
-use super::shape::Shape;
+use super::preorder::Preorder;
 use crate::{Error, Result};
 
 /// The cost of some chains.
@@ -112,17 +112,17 @@ pub(super) struct SubtreeSums {
 }
 
 impl SubtreeSums {
-    pub fn new(shape: &Shape, chains: impl Iterator<Item = (u32, Weight)>) -> Self {
-        let ranks = shape.node(shape.nodes().len() as u32).rank as usize;
+    pub fn new(preorder: &Preorder, chains: impl Iterator<Item = (u32, Weight)>) -> Self {
+        let ranks = preorder.node(preorder.nodes().len() as u32).rank as usize;
         let mut before = vec![Weight::default(); ranks + 1];
-        chains.for_each(|(node, weight)| before[shape.node(node).rank as usize + 1] += weight);
+        chains.for_each(|(node, weight)| before[preorder.node(node).rank as usize + 1] += weight);
         accumulate(&mut before);
         Self { before }
     }
 
     #[inline]
-    pub fn weight(&self, shape: &Shape, subtree: Range<u32>) -> Weight {
-        let before = |node: u32| self.before[shape.node(node).rank as usize];
+    pub fn weight(&self, preorder: &Preorder, subtree: Range<u32>) -> Weight {
+        let before = |node: u32| self.before[preorder.node(node).rank as usize];
         before(subtree.end) - before(subtree.start)
     }
 }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::forest::Root;
 use super::prefix_sums::{ChainSums, Span, SubtreeSums, Weight};
-use super::shape::{FrameId, Shape};
+use super::preorder::{FrameId, Preorder};
 
 /// From this many cursors, hashing their frames is faster than sorting them.
 const MANY_CURSORS: usize = 64;
@@ -29,14 +29,14 @@ pub enum CallOrder {
 
 /// Stacks merged by frame, with a weight for each lane.
 pub struct CallTree {
-    pub(super) parts: Vec<Part>,
+    pub(super) parts: Vec<TreePart>,
 }
 
 /// Some of a tree's chains, merged apart from the others so that workers can share the job.
-pub(super) struct Part {
+pub(super) struct TreePart {
     /// Its position among the parts.
     pub number: u8,
-    pub shape: Shape,
+    pub preorder: Preorder,
     pub roots: Vec<Root>,
     /// Every chain, by the entry that it was sampled in and then by node.
     pub own: ChainSums,
@@ -101,7 +101,9 @@ impl CallTree {
                     group.iter().for_each(|at| part.step_inwards(at, &mut next));
                 }
                 CallOrder::Callee => next.extend(group.iter().filter_map(|at| {
-                    part.shape.caller(at.node).map(|node| part.outwards(node, at.lane, at.weight))
+                    part.preorder
+                        .caller(at.node)
+                        .map(|node| part.outwards(node, at.lane, at.weight))
                 })),
             }
         }
@@ -109,10 +111,10 @@ impl CallTree {
     }
 }
 
-impl Part {
+impl TreePart {
     #[inline]
     fn warm(&self, nodes: impl Iterator<Item = u32>) {
-        black_box(nodes.fold(0, |sum, node| sum ^ self.shape.node(node).end));
+        black_box(nodes.fold(0, |sum, node| sum ^ self.preorder.node(node).end));
     }
 
     /// Adds the cursors at which an entry's chains start under `root`: the whole of those in `own`,
@@ -125,7 +127,7 @@ impl Part {
         order: CallOrder,
         cursors: &mut Vec<Cursor>,
     ) {
-        let own = self.own.within(own, self.shape.subtree(root.node));
+        let own = self.own.within(own, self.preorder.subtree(root.node));
         let top = Cursor { own, ..self.outwards(root.node, root.lane, self.own.weight(own)) };
         match order {
             CallOrder::Caller => self.step_inwards(&top, cursors),
@@ -138,7 +140,8 @@ impl Part {
         let mut enclosing: Vec<usize> = Vec::new();
         let warmed = |group: &&[u32]| self.warm(group.iter().copied());
         for &node in nodes.chunks(GROUP_CURSORS).inspect(warmed).flatten() {
-            let is_left = |outer: &mut usize| node >= self.shape.subtree(cursors[*outer].node).end;
+            let is_left =
+                |outer: &mut usize| node >= self.preorder.subtree(cursors[*outer].node).end;
             while enclosing.pop_if(is_left).is_some() {}
             let cursor = match (enclosing.last(), order) {
                 (None, _) => self.inwards(node, &mut passing),
@@ -157,11 +160,11 @@ impl Part {
 
     #[inline]
     fn step_inwards(&self, at: &Cursor, next: &mut Vec<Cursor>) {
-        if let Some(callee) = self.shape.sole_callee(at.node) {
+        if let Some(callee) = self.preorder.sole_callee(at.node) {
             return next.push(Cursor { node: at.node + 1, frame: callee.frame, ..*at });
         }
         let mut rest = *at;
-        for callee in self.shape.callees(at.node) {
+        for callee in self.preorder.callees(at.node) {
             if rest.own.is_empty() && !rest.passing {
                 break;
             }
@@ -176,18 +179,20 @@ impl Part {
     /// which shortens the search for each later node.
     #[inline]
     fn inwards(&self, node: u32, outer: &mut Cursor) -> Cursor {
-        let own = self.own.within(outer.own, self.shape.subtree(node));
+        let own = self.own.within(outer.own, self.preorder.subtree(node));
         outer.own.from = own.to;
         let weight = match outer.passing {
-            true => self.all.weight(&self.shape, self.shape.subtree(node)) - self.own.weight(own),
+            true => {
+                self.all.weight(&self.preorder, self.preorder.subtree(node)) - self.own.weight(own)
+            }
             false => self.own.weight(own),
         };
-        Cursor { node, frame: self.shape.node(node).frame, weight, own, ..*outer }
+        Cursor { node, frame: self.preorder.node(node).frame, weight, own, ..*outer }
     }
 
     #[inline]
     fn outwards(&self, node: u32, lane: u32, weight: Weight) -> Cursor {
-        let frame = self.shape.node(node).frame;
+        let frame = self.preorder.node(node).frame;
         Cursor {
             part: self.number,
             node,

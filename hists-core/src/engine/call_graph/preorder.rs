@@ -24,14 +24,14 @@ pub(super) struct Node {
     pub rank: u32,
 }
 
-pub(super) struct Shape {
+pub(super) struct Preorder {
     /// One more follows them, which has only a rank.
     nodes: Vec<Node>,
     /// Only paths that lead outwards need them.
     callers: OnceLock<Vec<u32>>,
 }
 
-impl Shape {
+impl Preorder {
     /// Puts in preorder a forest in which each node comes after its caller, and each root's subtree
     /// is in one piece. It changes `chain_nodes`, at which chains end, to their new positions.
     pub fn new(callers: Vec<u32>, frames: &[FrameId], chain_nodes: &mut [u32]) -> Self {
