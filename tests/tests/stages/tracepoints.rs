@@ -239,7 +239,8 @@ fn this_kernel_s_tracepoints_read_as_in_perf() {
     let scratch = Scratch::new();
     let events = "raw_syscalls:sys_enter,syscalls:sys_enter_openat,sched:sched_process_exec,\
                   signal:signal_generate,task:task_newtask,kmem:kmalloc";
-    scratch.stdout(&format!("perf record -qN -m 8M -e {events} -o perf.data sh -c 'ls /; ls /'"));
+    let work = "sh -c 'ls /; trap : USR1; kill -USR1 $$'";
+    scratch.stdout(&format!("perf record -qN -m 8M -e {events} -o perf.data {work}"));
     let lines = |program: &str| {
         let text = scratch.stdout(&format!("{program} script -i perf.data -F event,trace"));
         let mut lines = Vec::from_iter(text.lines().map(|line| line.trim().to_owned()));
