@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { click, drag, open, page, press, setDark } from "./browser.js";
+import { click, drag, open, page, setDark } from "./browser.js";
 import { buildPrograms, folder, shell, write } from "./stages.js";
 
 const images = fileURLToPath(new URL("../../../docs/images", import.meta.url));
@@ -14,7 +14,7 @@ function save(name) {
 }
 
 buildPrograms();
-shell("perf record -q --call-graph dwarf -F 499 -- ./indexer 5");
+shell("perf record -q --call-graph dwarf -F 499 -- ./indexer 3");
 
 test("the report", async () => {
   shell("perf-hists report -o report.html");
@@ -27,7 +27,7 @@ test("the report", async () => {
   await click(".chip");
   await setDark(true);
   await page.setViewport({ width: 1200, height: 560 });
-  await press("s");
+  await click(".action", "Source");
   await save("source");
   await setDark(false);
 });
@@ -47,9 +47,13 @@ test("the browser", async () => {
     await '? help'
     tmux send e
     await '← start_thread'
-    tmux capture-pane -epN | aha --black --no-header`);
-  const style = "margin:0; padding:8px; background:#1e1e1e; color:#ddd; font:15px/18px monospace";
-  write("screen.html", `<meta charset="utf-8"><pre style="${style}; float:left">${screen}</pre>`);
+    tmux capture-pane -epN | aha --stylesheet --no-header`);
+  const style = `
+    pre { float: left; padding: 8px; background: #1e1e1e; color: #ddd; font: 15px/18px monospace }
+    .red { color: #f4876f } .green { color: #7fc98a } .cyan { color: #56c7d6 } .yellow { color: #e5c55a }
+    .bold { font-weight: bold } .underline { text-decoration: underline }
+    .inverted, .bg-inverted { background: #ddd; color: #1e1e1e }`;
+  write("screen.html", `<meta charset="utf-8"><style>${style}</style><pre>${screen}</pre>`);
   await page.goto(`file://${join(folder, "screen.html")}`);
   await (await page.$("pre"))?.screenshot({ path: `${join(images, "browser")}.png` });
 });
