@@ -218,7 +218,9 @@ fn quantity(out: &mut String, amount: Amount, unit: Option<&str>) -> std::fmt::R
 }
 
 fn default_numbers(profile: &Profile, report: &Report, section: &Section) -> Vec<Column> {
-    let (first, mut columns) = (section.series[0], default_shares(profile, report, section));
+    let mut columns = default_shares(profile, report, section);
+    // The browser's section for a time without samples has no series.
+    let Some(&first) = section.series.first() else { return columns };
     let has_multiples = |unit| units::readable(0.0, unit).is_some();
     if profile.meta.sides.is_empty() && profile.unit(first).is_some_and(has_multiples) {
         columns.push(Column::Quantity);

@@ -20,6 +20,7 @@ test("the report", async () => {
   shell("perf-hists report -o report.html");
   await open("report.html", { width: 1200, height: 640 });
   await drag(".overview .track", 0.2, 0.6);
+  await click("[role=columnheader] button", "Self");
   await click(".entry", "] hash");
   await click(".callers .list-row");
   await save("report");
