@@ -23,6 +23,7 @@ pub(super) fn option() -> Arg {
 pub(super) fn generate(what: &str, mut command: Command) -> io::Result<Vec<u8>> {
     let (name, mut text) = (command.get_name().to_owned(), Vec::new());
     match Shell::from_str(what, false) {
+        Ok(Shell::Bash) => text = bash_completions(command),
         Ok(shell) => clap_complete::generate(shell, &mut command, name, &mut text),
         Err(_) if what == "options" => text = siblings::listing(&command).into_bytes(),
         Err(_) if command.has_subcommands() => page_with_verbs(command, &mut text)?,
@@ -30,6 +31,14 @@ pub(super) fn generate(what: &str, mut command: Command) -> io::Result<Vec<u8>> 
         Err(_) => man(command).title(name.replacen("perf-", "perf-hists-", 1)).render(&mut text)?,
     }
     Ok(text)
+}
+
+/// Given a name with a hyphen, clap_complete writes a script that completes nothing after a verb.
+fn bash_completions(mut command: Command) -> Vec<u8> {
+    let (name, mut text) = (command.get_name().to_owned(), Vec::new());
+    let stand_in = name.replace('-', "_");
+    clap_complete::generate(Shell::Bash, &mut command, &stand_in, &mut text);
+    String::from_utf8_lossy(&text).replace(&format!(" {stand_in}\n"), &format!(" {name}\n")).into()
 }
 
 fn man(command: Command) -> Man {

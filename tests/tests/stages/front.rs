@@ -264,6 +264,21 @@ fn it_works_without_threads() {
 }
 
 #[test]
+fn bash_completes_verbs_and_their_options() {
+    let completed = |line: &str| {
+        Scratch::new().stdout(&format!(
+            r#"COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            source <($COMP_WORDS --generate bash)
+            function=$(complete -p $COMP_WORDS | sed 's/.*-F //; s/ .*//')
+            $function $COMP_WORDS "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo ${{COMPREPLY[@]}}"#
+        ))
+    };
+    assert_eq!(completed("perf-hists re"), "record report\n");
+    assert_eq!(completed("perf-hists report --top-e"), "--top-each\n");
+    assert_eq!(completed("perf-sort --top-e"), "--top-each\n");
+}
+
+#[test]
 fn links_to_it_are_the_stages() {
     let scratch = recorded();
     scratch.stdout("mkdir alone; cp \"$(which perf-hists)\" alone; alone/perf-hists link; alone/perf-hists link");
