@@ -14,6 +14,8 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use crate::{Scratch, project_root};
 
 const ELLIPSIS: &str = "...";
+/// For all of a page's commands. Only a page that hangs waits this long.
+const PATIENCE: &str = "30m";
 
 /// Leaves the bundled recording as `perf record` would: its program is in the build-id cache.
 const SET_UP: &str = r#"
@@ -109,7 +111,7 @@ impl Page {
             let save_status = format!("(status=$?; echo $status >{result}.status; exit $status)");
             writeln!(script, "{{ {command}\n}} >{result} 2>&1; {save_status}").unwrap();
         }
-        let shell = folder.run(&script);
+        let shell = folder.run_within(PATIENCE, &script);
 
         let mut transcript = Transcript::default();
         for (index, Step { line, command, shown }) in self.steps.iter().enumerate() {

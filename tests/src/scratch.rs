@@ -122,7 +122,11 @@ impl Scratch {
 
     /// Runs a bash script with `pipefail`, so that any stage's failure shows in the status.
     pub fn run(&self, script: &str) -> Outcome {
-        let arguments = ["--kill-after=5s", PATIENCE, "bash", "-o", "pipefail", "-c", script];
+        self.run_within(PATIENCE, script)
+    }
+
+    pub(crate) fn run_within(&self, patience: &str, script: &str) -> Outcome {
+        let arguments = ["--kill-after=5s", patience, "bash", "-o", "pipefail", "-c", script];
         let output = self.command("timeout").args(arguments).output().unwrap();
         Outcome {
             script: script.to_owned(),
