@@ -13,6 +13,7 @@ mod pipeline;
 mod plan;
 mod recorder;
 mod rules;
+mod shell;
 mod stages;
 mod syntax;
 mod verbs;

@@ -7,7 +7,7 @@ use std::{fs, io};
 use hists_core::{Error, Result, stage};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::pipeline;
+use crate::shell;
 
 const PARANOID: &str = "/proc/sys/kernel/perf_event_paranoid";
 
@@ -42,7 +42,7 @@ pub fn to_pipe(options: &[OsString]) -> Vec<OsString> {
 
 /// Shows the command, and starts it.
 pub fn spawn(words: &[OsString], output: Stdio) -> Result<Child> {
-    stage::warn(String::from_utf8_lossy(&pipeline::command(words)));
+    stage::warn(String::from_utf8_lossy(&shell::command(words)));
     Command::new(&words[0]).args(&words[1..]).stdout(output).spawn().map_err(not_started)
 }
 

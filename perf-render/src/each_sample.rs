@@ -7,22 +7,11 @@ use hists_core::{Error, Result};
 
 use crate::export::firefox::Firefox;
 use crate::export::parquet::Parquet;
+use crate::export::sample_writer::SampleWriter;
 use crate::export::script::Script;
 use crate::format::Format;
 use crate::options::Options;
 use crate::output::Output;
-
-/// One of those formats.
-pub trait SampleWriter: Send {
-    /// Takes rows whose ids are valid in `profile`.
-    fn rows(&mut self, out: &mut Output, profile: &Profile, batch: &Batch) -> Result<()>;
-
-    /// Takes the rest of a run or a tick, after which ids start afresh.
-    fn end_part(&mut self, out: &mut Output, profile: Profile, ending: Ending) -> Result<()>;
-
-    /// Completes the file.
-    fn close(self: Box<Self>, out: &mut Output) -> Result<()>;
-}
 
 /// Writes all that `feed` gives to the sink, which it is called for once the output is open.
 pub fn write_samples(

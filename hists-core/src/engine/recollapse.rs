@@ -70,8 +70,11 @@ pub fn rekey(profile: &Profile, old: &Report, keys: Vec<Key>) -> Result<Report> 
     Ok(report)
 }
 
+/// An entry's section, its values, and its numbers for each series.
+type Line<'a> = (u32, &'a [Value], Vec<[u64; 3]>);
+
 fn is_edited(profile: &Profile, report: &Report) -> Result<bool> {
-    fn entries(report: &Report) -> FxHashSet<(u32, &[Value], Vec<[u64; 3]>)> {
+    fn entries(report: &Report) -> FxHashSet<Line<'_>> {
         let numbers = |cost: &Cost| [cost.samples, cost.period, cost.children];
         let of_sections = report.sections.iter().flat_map(|section| {
             section.entries.iter().map(move |entry| {

@@ -159,8 +159,11 @@ impl<'a> Values<'a> {
     }
 }
 
+/// All of a location but its function and its address.
+type Surroundings = (ObjectId, Level, LabelsId);
+
 /// Remembers what was made of a location, for the other addresses of its function.
-pub(super) struct ByFunction<T>(Vec<Option<((ObjectId, Level, LabelsId), T)>>);
+pub(super) struct ByFunction<T>(Vec<Option<(Surroundings, T)>>);
 
 impl<T: Copy> ByFunction<T> {
     pub fn new(tables: &Tables) -> Self {

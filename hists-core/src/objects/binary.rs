@@ -9,6 +9,7 @@ use std::time::SystemTime;
 
 use object::elf;
 
+use super::backing_file::BackingFile;
 use super::elf_object::ElfObject;
 use super::jitdump::JitDump;
 use super::perf_map::PerfMap;
@@ -82,22 +83,10 @@ pub struct SourceFrame {
 pub struct Binary {
     serial: u64,
     /// The file that was opened.
-    file: Part,
+    file: BackingFile,
     path: PathBuf,
     source: Source,
     placement: Placement,
-}
-
-/// One of the files behind a binary.
-#[derive(Clone)]
-pub(super) struct Part {
-    /// What a user would call it.
-    pub role: &'static str,
-    /// A path under the object's root folder at which the chain of sources would find it.
-    pub path: PathBuf,
-    /// Where it was found.
-    pub place: Place,
-    pub contents: Contents,
 }
 
 pub(super) enum Source {
@@ -118,7 +107,7 @@ pub(super) enum Placement {
 }
 
 impl Binary {
-    fn new(file: Part, source: Source, placement: Placement) -> Self {
+    fn new(file: BackingFile, source: Source, placement: Placement) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let serial = OPENED.fetch_add(1, Ordering::Relaxed);
         Self { serial, path: file.place.full_path(), file, source, placement }
@@ -141,7 +130,7 @@ impl Binary {
             Source::JitDump(..) => ("jitdump", "jit.dump"),
             _ => ("perf map", "perf.map"),
         };
-        Self::new(Part { role, path: path.into(), place, contents }, source, placement)
+        Self::new(BackingFile { role, path: path.into(), place, contents }, source, placement)
     }
 
     /// A number that no other `Binary` of this process has, to key caches with.
@@ -334,7 +323,7 @@ impl Binary {
     }
 
     /// The files that it has needed, its own first.
-    pub(super) fn parts(&self) -> Vec<Part> {
+    pub(super) fn parts(&self) -> Vec<BackingFile> {
         self.elf().map_or_else(|| vec![self.file.clone()], ElfObject::parts)
     }
 

@@ -11,7 +11,7 @@ use addr2line::{Context, Frame, LookupContinuation, LookupResult, SplitDwarfLoad
 use gimli::{Dwarf, DwarfPackage, EndianSlice, RunTimeEndian, SectionId};
 use typed_arena::Arena;
 
-use super::binary::Part;
+use super::backing_file::BackingFile;
 use super::elf::{Elf, matching};
 use super::sources::{Artifact, Chain, installed_debug_files};
 use super::{SourceFrame, Unavailable, declarations};
@@ -41,18 +41,21 @@ self_cell::self_cell!(
     }
 );
 
+/// One reader, which is loaded when it is first needed.
+type Shard = Mutex<Option<Result<Loaded, Unavailable>>>;
+
 /// The debug data of one binary. Each unit is parsed when an address in it is first looked up.
 ///
 /// A reader serves one thread at a time, so a large binary has several. Each has its own
 /// stretches of addresses, and thereby mostly its own units.
 pub struct DebugData {
-    shards: Box<[Mutex<Option<Result<Loaded, Unavailable>>>]>,
+    shards: Box<[Shard]>,
     stretch: u64,
     /// The file into which dwz moved what several debug files share.
     shared: Option<Elf>,
     package: Option<Elf>,
     /// The `.dwo` files that have been needed, by the path that they were compiled under.
-    split_units: Mutex<BTreeMap<PathBuf, Part>>,
+    split_units: Mutex<BTreeMap<PathBuf, BackingFile>>,
     binary: PathBuf,
     chain: Chain,
 }
@@ -135,7 +138,7 @@ impl DebugData {
     }
 
     /// The files in use beside the one with the DWARF.
-    pub fn parts(&self) -> Vec<Part> {
+    pub fn parts(&self) -> Vec<BackingFile> {
         let shared = self.shared.as_ref().and_then(|file| {
             Some(file.as_part("debug file", installed_debug_files(&file.build_id).next()?))
         });

@@ -10,7 +10,7 @@ use object::read::elf::{ElfFile, FileHeader, ProgramHeader, SectionHeader};
 use object::{CompressionFormat, Endianness, Object, ObjectSection, ObjectSymbol, elf};
 use object::{RelocationKind, RelocationTarget, SectionIndex};
 
-use super::binary::Part;
+use super::backing_file::BackingFile;
 use super::codec;
 use super::sources::{Contents, Place};
 use super::{Architecture, Unavailable};
@@ -323,9 +323,9 @@ impl Elf {
         Some(needed.collect())
     }
 
-    pub fn as_part(&self, role: &'static str, path: PathBuf) -> Part {
+    pub fn as_part(&self, role: &'static str, path: PathBuf) -> BackingFile {
         let contents = Contents { bytes: self.bytes.clone(), modified: self.modified };
-        Part { role, path, place: self.place.clone(), contents }
+        BackingFile { role, path, place: self.place.clone(), contents }
     }
 
     pub fn has_build_id(&self, recorded: &[u8]) -> bool {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::binary::Part;
+use super::backing_file::BackingFile;
 use super::call_frames::{CallFrameEntry, CallFrames};
 use super::dwarf::DebugData;
 use super::elf::Elf;
@@ -152,7 +152,7 @@ impl ElfObject {
     }
 
     /// The binary, and then the other files in use, each with a path at which it would be found.
-    pub fn parts(&self) -> Vec<Part> {
+    pub fn parts(&self) -> Vec<BackingFile> {
         let mut parts = vec![self.binary.as_part("binary", self.path.clone())];
         if let Some(file) = self.debug_file() {
             let by_link =

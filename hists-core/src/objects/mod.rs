@@ -8,6 +8,7 @@
 //! they are called *link addresses*, which are those that symbols and debug data speak of.
 
 mod archive;
+mod backing_file;
 mod binary;
 mod call_frames;
 mod cause;

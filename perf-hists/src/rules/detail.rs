@@ -17,14 +17,13 @@ const BLIND: &str = "symfs kallsyms vmlinux buildid-dir files-from debuginfod ma
     sort children no-children group no-group comms dsos symbols pid tid mem-mode \
     parent exclude-other focus ignore hide ignore-callees hide-unresolved \
     stdio stdio-color format output show-nr-samples show-total-period show-cpu-utilization \
-    field-separator column-widths call-graph inverted quiet header";
+    field-separator column-widths call-graph inverted quiet diff side-name";
 /// Those that choose among entries, and so among the samples that a listing counts.
-const CHOOSE_ENTRIES: &str =
-    "group-by hierarchy order-by percent-limit top top-each percentage symbol-filter";
+const CHOOSE_ENTRIES: &str = "group-by hierarchy order-by percent-limit top top-each percentage symbol-filter compute baseline-only";
 
 /// Those of [`BLIND`] that need functions or objects.
 const LOOK_AT_CODE: &str = "strict inline dsos symbols parent exclude-other focus ignore hide \
-    ignore-callees hide-unresolved symbol-filter";
+    ignore-callees hide-unresolved symbol-filter diff";
 const COLUMNS_OF_CODE: &str = "caller symbol_size dso_size";
 
 pub fn apply(plan: &mut Plan) -> Result<()> {
@@ -39,7 +38,7 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
     }
     let function = match plan.rendering()? {
         Some(options) if options.shows_only_functions() => None,
-        None if plan.last == Stage::Annotate => sole_function(plan)?,
+        None if plan.last == Stage::Annotate && !plan.collapse.has("diff") => sole_function(plan)?,
         _ => return Ok(()),
     };
     let used = Vec::from_iter(keys::used(plan).into_iter().filter_map(keys::built_in));
@@ -47,9 +46,11 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
     let omits_addresses =
         !uses(&[Key::SymbolOffset]) && (plan.last != Stage::Annotate || function.is_some());
     let selects_threads = plan.collapse.has("pid") || plan.collapse.has("tid");
+    // A diff looks at how long each run took, to find those that failed.
+    let is_diff = plan.collapse.has("diff");
     let omitted = [
         if needs_code(plan) { omits_addresses.then_some("addresses") } else { Some("code") },
-        (!uses(&[Key::Cpu, Key::Time])).then_some("times"),
+        (!uses(&[Key::Cpu, Key::Time]) && !is_diff).then_some("times"),
         (!uses(&[Key::Pid, Key::Tid, Key::Tgid]) && !selects_threads).then_some("threads"),
     ];
     let omitted = Vec::from_iter(omitted.into_iter().flatten());
@@ -80,7 +81,6 @@ fn needs_code(plan: &Plan) -> bool {
         || keys::names(plan.collapse.value("sort").unwrap_or_default()).all(|it| it == "overhead")
         || keys::used(plan).into_iter().any(is_of_code)
         || LOOK_AT_CODE.split_whitespace().any(|name| calls.iter().any(|call| call.has(name)))
-        || plan.render.has("header")
 }
 
 /// The function to annotate, if no other matters. In the view, a call leads to another's listing.

@@ -7,8 +7,8 @@ use std::path::Path;
 use hists_core::Result;
 
 use crate::inputs::DEFAULT_PATH;
-use crate::pipeline;
 use crate::plan::Plan;
+use crate::shell;
 
 /// The options of `perf-render` that choose a table's columns.
 const COLUMNS: [&str; 4] =
@@ -36,7 +36,7 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
             _ => words.push(setting.word()),
         }
     }
-    let line = OsString::from_vec(pipeline::command(&words));
+    let line = OsString::from_vec(shell::command(&words));
     plan.render.set("page-command", line.to_string_lossy().as_ref());
     Ok(())
 }

@@ -12,7 +12,7 @@ use hists_core::{Error, Result, stage};
 
 use super::record;
 use crate::call::Call;
-use crate::{pipeline, recorder};
+use crate::{recorder, shell};
 
 /// A diff lives on samples, and needs only the nearer callers. So it copies less of each stack than
 /// `perf-hists record` does, and more often.
@@ -77,7 +77,7 @@ impl Alternation {
     pub fn script(&self) -> Vec<u8> {
         let words = |words: &[&str], paths: &[&Path]| {
             let paths = paths.iter().map(OsString::from);
-            pipeline::command(&Vec::from_iter(words.iter().map(OsString::from).chain(paths)))
+            shell::command(&Vec::from_iter(words.iter().map(OsString::from).chain(paths)))
         };
         let streams = self.streams();
         let streams = Vec::from_iter(streams.iter().map(PathBuf::as_path));
@@ -86,11 +86,10 @@ impl Alternation {
         let mut round = Vec::new();
         for (command, stream) in self.commands.iter().zip(streams) {
             round.push(
-                [&*pipeline::command(&self.recorder(command)), b" </dev/null >/dev/null"].concat(),
+                [&*shell::command(&self.recorder(command)), b" </dev/null >/dev/null"].concat(),
             );
             round.push(
-                [&*pipeline::command(&self.ingest.words()), b" >>", &words(&[], &[stream])]
-                    .concat(),
+                [&*shell::command(&self.ingest.words()), b" >>", &words(&[], &[stream])].concat(),
             );
             round.push(words(&["rm", "--"], &[self.recording()]));
         }
@@ -108,7 +107,7 @@ impl Alternation {
         let streams = self.streams();
         let outputs = streams.iter().map(|path| stage::Output::open(Some(path)));
         let mut outputs = outputs.collect::<Result<Vec<_>>>()?;
-        stage::warn(String::from_utf8_lossy(&pipeline::command(&self.recorder(&"COMMAND".into()))));
+        stage::warn(String::from_utf8_lossy(&shell::command(&self.recorder(&"COMMAND".into()))));
         for run in 1..=self.runs {
             for (command, output) in self.commands.iter().zip(&mut outputs) {
                 stage::warn(format!("run {run} of {}: {}", self.runs, command.display()));
@@ -120,7 +119,7 @@ impl Alternation {
         outputs.into_iter().try_for_each(stage::Output::finish)?;
         let start = ["perf-hists", "diff", "-c", "change", "-s", "sym"].map(OsString::from);
         let streams = streams.into_iter().map(OsString::from);
-        let again = pipeline::command(&Vec::from_iter(start.into_iter().chain(streams)));
+        let again = shell::command(&Vec::from_iter(start.into_iter().chain(streams)));
         stage::warn(format!("to ask more of these runs: {}", String::from_utf8_lossy(&again)));
         Ok(())
     }

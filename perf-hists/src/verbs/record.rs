@@ -12,7 +12,7 @@ use rustix::process::{Resource, geteuid, getrlimit};
 
 use crate::inputs::DEFAULT_PATH;
 use crate::recorder::{OWN_FLAGS, perfs_options};
-use crate::{pipeline, recorder, wait_events};
+use crate::{recorder, shell, wait_events};
 
 /// The most of a stack that the kernel copies. Each sample takes this much, whatever it holds.
 const STACK_BYTES: u64 = 65528;
@@ -72,7 +72,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     words.extend(lacks_options.then(|| "--".into()));
     words.extend(given);
     if is_only_printed {
-        return Ok(io::stdout().write_all(&[&*pipeline::command(&words), b"\n"].concat())?);
+        return Ok(io::stdout().write_all(&[&*shell::command(&words), b"\n"].concat())?);
     }
     match recorder::spawn(&words, Stdio::inherit())?.wait()? {
         // Ctrl-C is how a recording is ended, and perf dies of it once the file is whole.

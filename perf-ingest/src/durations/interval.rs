@@ -1,27 +1,7 @@
 //! A stretch of one thread's time, on its way to being a row.
 
 use super::marks::{Callee, Site, Task, Waker};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum State {
-    Running,
-    /// Waiting for a processor.
-    Runnable,
-    Sleeping,
-    /// In a sleep that no signal ends, as for a disk.
-    Blocked,
-}
-
-impl State {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Runnable => "runnable",
-            Self::Sleeping => "sleeping",
-            Self::Blocked => "blocked",
-        }
-    }
-}
+pub use super::state::State;
 
 /// What the thread was doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,8 +2,8 @@
 
 use hists_core::model::{Id, LabelsId, LocationId, Row, StackId};
 
-use super::interval::State;
 use super::plan::{Plan, Role};
+use super::state::State;
 use crate::format::{Field, Head, Mode, Record, Sample, ThreadEvent, kind};
 use crate::input::{Chunk, Scanner};
 

@@ -12,6 +12,7 @@ mod plan;
 mod queue;
 mod rows;
 mod spans;
+mod state;
 mod syscalls;
 mod wall;
 

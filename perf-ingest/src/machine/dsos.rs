@@ -185,7 +185,8 @@ impl Dsos {
 
     /// The file is not kept open, as later records may yet tell more about it.
     pub(super) fn layout(&mut self, id: DsoId, features: &Features) -> &Layout {
-        let origin = self.get(id).layout.is_none().then(|| self.origin(id)).unwrap_or_default();
+        let origin =
+            if self.get(id).layout.is_none() { self.origin(id) } else { Origin::default() };
         let dso = self.dsos.entry(id).or_default();
         dso.learn_build_id(features);
         dso.layout.get_or_insert_with(|| {

@@ -11,7 +11,7 @@ use hists_core::stream::Ending;
 use hists_core::{Error, Result, stage};
 use rustc_hash::FxHashMap;
 
-use crate::each_sample::SampleWriter;
+use crate::export::sample_writer::SampleWriter;
 use crate::output::Output;
 
 const MILLISECOND: u64 = 1_000_000;

@@ -11,6 +11,7 @@ pub mod json;
 pub mod parquet;
 pub mod pprof;
 mod records;
+pub mod sample_writer;
 mod samples;
 pub mod script;
 

@@ -51,6 +51,10 @@ impl<'a> ChangedPaths<'a> {
         Self { profile, options, paths, direction, threshold: option.threshold(report), runs }
     }
 
+    pub fn prepare(&self) {
+        self.paths.prepare(self.direction);
+    }
+
     pub fn legend(&self) -> String {
         let paths = if self.direction == Direction::Callers { "Callers" } else { "Callees" };
         let unit = match self.options.call_graph.shown {

@@ -74,7 +74,12 @@ impl<'a> Graphs<'a> {
 
     /// Does on every core what the first text would do on one, while the others wait.
     pub fn prepare(&self) -> Result<()> {
-        if let Kind::Chains(chains) = &self.kind { chains.graph().map(drop) } else { Ok(()) }
+        match &self.kind {
+            Kind::None => {}
+            Kind::Chains(chains) => _ = chains.graph()?,
+            Kind::Changes(paths) => paths.prepare(),
+        }
+        Ok(())
     }
 
     pub fn shows(&self, entry: &Entry, whole: &[Cost]) -> bool {

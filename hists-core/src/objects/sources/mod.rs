@@ -6,6 +6,7 @@ mod copies;
 mod debuginfod;
 mod place;
 mod process;
+mod regular_file;
 mod tarball;
 
 use std::path::{Path, PathBuf};

@@ -1,12 +1,13 @@
 //! A path on this machine, in a running container or in an archive.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::process::LiveProcess;
+use super::regular_file::open_regular;
 use super::tarball::{Tarball, normalized};
 use crate::bytes::Bytes;
 use crate::objects::Unavailable;
@@ -134,13 +135,6 @@ impl Place {
             modified: metadata.modified().ok(),
         })
     }
-}
-
-pub(super) fn open_regular(path: &Path) -> Result<File, Unavailable> {
-    if !fs::metadata(path)?.is_file() {
-        return Err(Unavailable::Unreadable("not a regular file".into()));
-    }
-    Ok(File::open(path)?)
 }
 
 fn read_up_to(file: &File, size: u64) -> Result<Bytes, Unavailable> {

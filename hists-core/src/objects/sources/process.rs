@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::fs::{Mode, OFlags, ResolveFlags, makedev};
 use rustix::io::Errno;
 
-use super::place::open_regular;
+use super::regular_file::open_regular;
 use crate::bytes::Bytes;
 use crate::objects::{Sighting, Unavailable, undeleted};
 

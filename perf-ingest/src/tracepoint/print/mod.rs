@@ -29,7 +29,7 @@ pub trait Kernel {
 #[derive(Clone, Debug)]
 enum Piece {
     Literal(String),
-    Conversion(Conversion),
+    Conversion(Box<Conversion>),
     Plain(PayloadField),
 }
 
@@ -53,7 +53,7 @@ impl Printer {
             }
             let conversion = Conversion::parse(&mut rest, &mut arguments, tracepoint.long_size)?;
             pieces.push(Piece::Literal(std::mem::take(&mut literal)));
-            pieces.push(Piece::Conversion(conversion));
+            pieces.push(Piece::Conversion(conversion.into()));
         }
         pieces.push(Piece::Literal(literal + rest));
         Some(Self(pieces))
@@ -128,7 +128,7 @@ impl Printer {
 
     fn conversions(&self) -> impl Iterator<Item = &Conversion> {
         self.0.iter().filter_map(|piece| match piece {
-            Piece::Conversion(conversion) => Some(conversion),
+            Piece::Conversion(conversion) => Some(&**conversion),
             _ => None,
         })
     }

@@ -15,7 +15,7 @@ use parquet::errors::ParquetError;
 
 use self::samples::Samples;
 use self::table::Table;
-use crate::each_sample::SampleWriter;
+use crate::export::sample_writer::SampleWriter;
 use crate::fields;
 use crate::options::Options;
 use crate::output::Output;

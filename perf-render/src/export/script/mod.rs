@@ -17,7 +17,7 @@ use self::fields::{EventKind, Fields, Part};
 use self::frames::FrameTexts;
 use self::line::{Printer, Sample, Source, Style};
 use crate::call_graph_option;
-use crate::each_sample::SampleWriter;
+use crate::export::sample_writer::SampleWriter;
 use crate::header;
 use crate::options::Options;
 use crate::output::Output;
