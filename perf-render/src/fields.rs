@@ -5,7 +5,7 @@ use hists_core::model::{Meta, Profile};
 use hists_core::report::{Field, Key, Nesting, Report};
 use hists_core::{Error, Result};
 
-use crate::columns::Column;
+use crate::column::Column;
 use crate::options::Options;
 
 /// The columns that the user named.

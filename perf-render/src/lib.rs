@@ -7,6 +7,7 @@ mod activity;
 mod browser;
 mod call_graph_option;
 mod calls;
+mod column;
 mod columns;
 mod comparison;
 mod each_sample;

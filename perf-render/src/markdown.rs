@@ -10,7 +10,8 @@ use hists_core::model::Profile;
 use hists_core::report::{Comparison, Cost, Entry, Method, Report, Section};
 use hists_core::text::printable;
 
-use crate::columns::{Column, Columns};
+use crate::column::Column;
+use crate::columns::Columns;
 use crate::explain::{Cause, Explainer, Part};
 use crate::options::Options;
 use crate::summary::{self, thousands};

@@ -8,7 +8,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::outline::{Item, Line, Outline, State};
 use crate::calls::{CallPath, Calls, Direction};
-use crate::columns::{Column, Columns};
+use crate::column::Column;
+use crate::columns::Columns;
 use crate::comparison::{self, Trend};
 
 /// Widths come from this many first entries, and grow with those that the user scrolls to.

@@ -10,7 +10,8 @@ use hists_core::Result;
 use hists_core::model::{Amount, ColumnId, ColumnKind, Id, Meta, Profile, Series};
 use hists_core::report::*;
 
-use crate::columns::{self, MEANS};
+use crate::column;
+use crate::columns::MEANS;
 use crate::fields::Fields;
 use crate::ipc::Ipc;
 use crate::options::Options;
@@ -194,9 +195,9 @@ fn chosen(meta: &Meta, report: &Report, options: &Options) -> Result<Vec<Source>
         keys.clone().chain([Field::Overhead, Field::Children, Field::Samples, Field::Period]);
     let usual = usual.chain(measures).filter(|_| added).map(Source::Own);
     let named = named.into_iter().filter_map(|column| match column {
-        columns::Column::Field(field) => Some(Source::Own(field)),
-        columns::Column::Ipc => Some(Source::Ipc),
-        columns::Column::Coverage => Some(Source::Coverage),
+        column::Column::Field(field) => Some(Source::Own(field)),
+        column::Column::Ipc => Some(Source::Ipc),
+        column::Column::Coverage => Some(Source::Coverage),
         _ => None,
     });
     let mut sources = Vec::new();

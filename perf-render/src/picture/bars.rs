@@ -9,7 +9,7 @@ use hists_core::engine::calls::{CallTree, FrameId, TreeBranch, TreeBuilder, Weig
 use hists_core::model::{Id, StackId};
 
 use super::data::{FunctionId, Stacks};
-use super::paint::STATES;
+use super::palette::STATES;
 
 const MOST_BARS: usize = 8000;
 /// A bar narrower than this part of the whole is left out.

@@ -7,9 +7,11 @@
 //! A name reaches a picture only through [`Markup`] or as JSON, so it always stays text.
 
 mod bars;
+mod caption;
 mod data;
 pub mod html;
 mod paint;
+mod palette;
 mod program;
 mod still;
 pub mod svg;

@@ -9,7 +9,8 @@ use hists_core::terminal::shorten;
 use super::Markup;
 use super::bars::{self, Bar};
 use super::data::{FunctionId, Stacks};
-use super::paint;
+use super::palette::Swatch;
+use super::{caption, paint};
 use crate::summary::{self, thousands};
 
 /// In pixels: the heading with the legend, and a bar or a line of text.
@@ -32,7 +33,7 @@ pub struct Still<'a> {
 impl<'a> Still<'a> {
     pub fn new(stacks: &'a Stacks<'a>, title: &'a str, inverted: bool) -> Result<Self> {
         let bars = bars::widest(stacks, inverted)?;
-        let mut notes = stacks.notes()?;
+        let mut notes = caption::notes(stacks)?;
         let narrower = bars.iter().filter(|bar| bar.function.is_none());
         let unseen: u64 = narrower.map(|bar| bar.weight.period).sum();
         if unseen > 0 {
@@ -72,7 +73,7 @@ impl<'a> Still<'a> {
         writeln!(out, r#"<text class="heading" x="1%" y="28">{}</text>"#, Markup(self.title))?;
         writeln!(out, r#"<text class="quiet" x="1%" y="48">{}</text>"#, Markup(&summary))?;
         write!(out, r#"<text x="1%" y="70">"#)?;
-        for paint::Swatch { name, colour } in self.stacks.legend() {
+        for Swatch { name, colour } in caption::legend(self.stacks) {
             write!(out, r#"<tspan fill="{colour}">■</tspan> {}&#8195;"#, Markup(&name))?;
         }
         writeln!(out, "</text>")

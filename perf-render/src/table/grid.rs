@@ -8,7 +8,8 @@ use hists_core::report::{Cost, Entry, Field, Key, Method, Nesting, Value};
 use rayon::prelude::*;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::columns::{Column, Columns};
+use crate::column::Column;
+use crate::columns::Columns;
 use crate::options::Options;
 
 /// The indent of each level of groups.

@@ -2,8 +2,7 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
-use super::conversion::push_number;
-use super::text::join;
+use super::digits::{join, push_number};
 use crate::format::Cursor;
 
 const AF_INET: u16 = 2;

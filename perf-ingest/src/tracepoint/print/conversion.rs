@@ -2,6 +2,7 @@
 
 use super::Kernel;
 use super::addresses::AddressKind;
+use super::digits::{push_hex, push_number};
 use super::number::Number;
 use super::parser::Operand;
 use super::text::Text;
@@ -201,26 +202,4 @@ fn pointer(template: &mut &str, argument: Operand, long_size: u8) -> Option<Subj
         Some('S' | 'F' | 'B') => Subject::Function { address, with_offset: true },
         _ => Subject::Pointer(address),
     })
-}
-
-pub fn push_hex(value: u64, out: &mut Vec<u8>) {
-    out.extend(b"0x");
-    push_number(value, 16, 1, out);
-}
-
-/// Writes at least so many `digits`. `write!` would take most of the time of a whole line.
-#[inline]
-pub fn push_number(mut value: u64, radix: u64, digits: usize, out: &mut Vec<u8>) {
-    let start = out.len();
-    while value != 0 || out.len() - start < digits {
-        let digit;
-        // Division by a constant is several times faster.
-        (value, digit) = match radix {
-            16 => (value / 16, value % 16),
-            10 => (value / 10, value % 10),
-            _ => (value / radix, value % radix),
-        };
-        out.push(b"0123456789abcdef"[digit as usize]);
-    }
-    out[start..].reverse();
 }

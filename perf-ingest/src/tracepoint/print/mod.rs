@@ -5,6 +5,7 @@
 
 mod addresses;
 mod conversion;
+mod digits;
 mod number;
 mod parser;
 pub mod plain;

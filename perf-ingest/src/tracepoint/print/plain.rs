@@ -1,7 +1,6 @@
 //! A field's text where no print format tells of it, as perf derives that from its type.
 
-use super::conversion::{push_hex, push_number};
-use super::text::join;
+use super::digits::{join, push_hex, push_number};
 use crate::format::{Cursor, PayloadField, Shape};
 
 /// Whether an integer field is shown in hex.

@@ -1,7 +1,7 @@
 //! Expressions whose value is text: strings, and the kernel's `__print_*` helpers.
 
 use super::Kernel;
-use super::conversion::{push_hex, push_number};
+use super::digits::{join, push_hex, push_number};
 use super::number::Number;
 use crate::format::{Cursor, Order, PayloadField};
 
@@ -112,18 +112,6 @@ impl Text {
 
 fn unsigned(value: &Number, payload: Cursor) -> Option<u64> {
     Some(value.kind.unsigned().extend(value.value(payload)?))
-}
-
-pub fn join<T>(
-    items: impl Iterator<Item = T>,
-    separator: &[u8],
-    out: &mut Vec<u8>,
-    mut write: impl FnMut(T, &mut Vec<u8>),
-) {
-    for (position, item) in items.enumerate() {
-        out.extend(if position == 0 { &[] } else { separator });
-        write(item, out);
-    }
 }
 
 /// A name may stand for several bits, and the first that fits takes them.

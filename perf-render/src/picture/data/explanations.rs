@@ -12,7 +12,6 @@ use serde::Serialize;
 use super::cells::CellId;
 use super::functions::FunctionId;
 use super::stacks::Stacks;
-use super::table::halves;
 use super::verdicts::Trend;
 use crate::calls::{Calls, Direction};
 use crate::comparison;
@@ -57,7 +56,7 @@ pub fn of_section(stacks: &mut Stacks<'_>, options: &Options) -> Result<Vec<Expl
     let changes = LineChanges::new(profile, report)?;
     let entries = section.entries.iter().filter(|entry| !report.is_group(entry));
     let explain = |entry| {
-        let (context, place) = halves(stacks, entry);
+        let (context, place) = stacks.halves(entry);
         let judge = |direction| match &calls {
             Some(calls) => judge_calls(stacks, calls, entry, direction),
             None => Ok(Vec::new()),

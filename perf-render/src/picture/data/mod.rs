@@ -3,7 +3,7 @@
 //! | File | Job |
 //! |---|---|
 //! | `stacks` | a section's rows, sorted out by what their stacks hang from |
-//! | `functions`, `frames`, `cells` | what the stacks and the table are made of |
+//! | `functions`, `frames`, `cells`, `hues` | what the stacks and the table are made of |
 //! | `tree`, `rows` | the merged stacks, cut to size, and the rows in their order |
 //! | `table`, `verdicts`, `explanations` | what the command line says, which the page cannot work out |
 //! | `command` | that command line |
@@ -14,6 +14,7 @@ mod command;
 mod explanations;
 mod frames;
 mod functions;
+mod hues;
 mod packed;
 mod rows;
 mod stacks;
@@ -31,14 +32,14 @@ use hists_core::report::{Mode, Report};
 use hists_core::text::printable;
 use serde_json::{Value, json};
 
-pub use self::functions::{FunctionId, Functions, Origin};
+pub use self::functions::FunctionId;
 use self::rows::Detail;
 pub use self::stacks::Stacks;
 use self::strings::Strings;
 use self::table::Table;
 use self::tree::Tree;
 pub use self::verdicts::Trend;
-use super::paint;
+use super::{caption, palette};
 use crate::columns::Columns;
 use crate::options::Options;
 use crate::{header, summary};
@@ -96,7 +97,7 @@ impl Page {
             "notes": Value::from_iter(notes),
             "sides": profile.meta.sides,
             "command": command::words(&profile.meta, report, options),
-            "palette": paint::palette(),
+            "palette": palette::for_page(),
             "listings": [],
             "strings": strings.into_list(),
             "sections": sections,
@@ -148,8 +149,8 @@ fn describe(
         "prefiltered": stacks.is_prefiltered(),
         "relative": report.layout.relative,
         "thinned": tree.thinned,
-        "graphNotes": stacks.notes()?,
-        "legend": stacks.legend(),
+        "graphNotes": caption::notes(stacks)?,
+        "legend": caption::legend(stacks),
         "functions": stacks.pack_functions(strings),
         "frames": frames.pack(),
         "roots": stacks.roots,

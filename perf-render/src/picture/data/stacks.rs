@@ -6,19 +6,19 @@ use hists_core::engine::calls::FrameId;
 use hists_core::engine::diff::repetitions;
 use hists_core::engine::{Membership, Weigher};
 use hists_core::model::{Id, Profile, Row, StackId, StrId, Table, typed_ids};
-use hists_core::report::{Method, Mode, Query, Report, Section, percent};
+use hists_core::report::{Entry, Mode, Query, Report, Section};
 use serde::Serialize;
 use serde_json::json;
 
 use super::cells::{CellId, Cells};
 use super::frames::Frames;
 use super::functions::FunctionId;
+use super::hues::ObjectHues;
 use super::packed::Packed;
 use super::strings::Strings;
 use super::verdicts::{Verdict, Verdicts};
 use crate::options::Options;
-use crate::picture::bars;
-use crate::picture::paint::{self, ObjectHues, STATES, Swatch};
+use crate::picture::palette::STATES;
 
 typed_ids! {
     /// Names a [`Root`].
@@ -141,6 +141,18 @@ impl<'a> Stacks<'a> {
         })
     }
 
+    /// An entry's context and its place.
+    pub fn halves(&mut self, entry: &Entry) -> (CellId, CellId) {
+        let (meta, keys) = (&self.profile.meta, &self.report.query.keys);
+        let half = |of_location: bool| {
+            let values = keys.iter().zip(&entry.values);
+            values
+                .filter(move |(key, _)| key.is_of_location(meta) == of_location)
+                .map(|(_, &it)| it)
+        };
+        (self.contexts.intern(half(false)), self.places.intern(half(true)))
+    }
+
     pub fn is_diff(&self) -> bool {
         self.drawn > 0
     }
@@ -171,45 +183,6 @@ impl<'a> Stacks<'a> {
         }
         let totals = self.section.totals.iter().map(|total| u128::from(total.period));
         self.report.query.mode != Mode::Branches && !totals.eq(periods)
-    }
-
-    pub fn legend(&self) -> Vec<Swatch> {
-        if self.is_diff() {
-            paint::legend_of_verdicts()
-        } else if self.has_states() {
-            paint::legend_of_states(|state| self.roots.iter().any(|it| it.state == Some(state)))
-        } else {
-            self.objects.legend(&self.frames.functions)
-        }
-    }
-
-    /// What a reader of the flame graph must know.
-    pub fn notes(&self) -> Result<Vec<String>> {
-        let (meta, query) = (&self.profile.meta, &self.report.query);
-        let mut notes = Vec::new();
-        if let [before, after, ..] = &meta.sides[..] {
-            let cost = if query.has_children() { "Children" } else { "Self" };
-            let judge = match self.report.layout.method {
-                Some(Method::Change) => "the table's verdicts",
-                _ => "the verdicts of `-c change`",
-            };
-            notes.push(format!(
-                "Widths are of {after}. Colours are {judge} on each function's {cost}, against {before}."
-            ));
-            let gone = percent(bars::vanished(self)?, self.total(0));
-            if gone > 0.0 {
-                notes.push(format!("{gone:.2}% of {before} is in stacks that {after} lacks."));
-            }
-        } else if self.section.series.len() > 1 || query.mode == Mode::Branches {
-            let event = &meta.series[self.section.series[0].index()].event;
-            notes.push(format!("Widths are the periods of the samples of {event}."));
-        }
-        if self.profile.rows.rows.is_empty() {
-            notes.push("The stream has no rows, from which a flame graph is drawn.".into());
-        } else if self.is_prefiltered() {
-            notes.push("Only what passed the filters is drawn; shares are of everything.".into());
-        }
-        Ok(notes)
     }
 
     pub fn pack_functions(&self, strings: &mut Strings) -> serde_json::Value {

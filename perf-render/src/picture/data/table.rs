@@ -6,13 +6,13 @@ use hists_core::Result;
 use hists_core::report::{Entry, Field, Key, Method, Nesting};
 use serde::Serialize;
 
-use super::cells::CellId;
 use super::explanations::{self, Explanation};
 use super::packed::Packed;
 use super::stacks::Stacks;
 use super::strings::Strings;
 use super::verdicts::Trend;
-use crate::columns::{Column, Columns};
+use crate::column::Column;
+use crate::columns::Columns;
 use crate::options::Options;
 
 const MOST_LINES: usize = 100_000;
@@ -116,7 +116,7 @@ impl Table {
             let is_kept = rank < MOST_LINES && level <= kept_groups;
             kept_groups = if is_kept { level + 1 } else { kept_groups.min(level) };
             if is_kept {
-                let (context, place) = halves(stacks, line.0);
+                let (context, place) = stacks.halves(line.0);
                 table.level.push(level as u32);
                 table.context.push(context.0);
                 table.place.push(place.0);
@@ -145,16 +145,6 @@ impl Table {
         table.explanations = explanations::of_section(stacks, options)?;
         Ok(table)
     }
-}
-
-/// An entry's context and its place.
-pub fn halves(stacks: &mut Stacks<'_>, entry: &Entry) -> (CellId, CellId) {
-    let (meta, keys) = (&stacks.profile.meta, &stacks.report.query.keys);
-    let half = |of_location: bool| {
-        let values = keys.iter().zip(&entry.values);
-        values.filter(move |(key, _)| key.is_of_location(meta) == of_location).map(|(_, &it)| it)
-    };
-    (stacks.contexts.intern(half(false)), stacks.places.intern(half(true)))
 }
 
 fn content(

@@ -1,0 +1,48 @@
+//! The words around a flame graph: its legend and its notes.
+
+use hists_core::Result;
+use hists_core::model::Id;
+use hists_core::report::{Method, Mode, percent};
+
+use super::bars;
+use super::data::Stacks;
+use super::palette::{self, Swatch};
+
+pub fn legend(stacks: &Stacks<'_>) -> Vec<Swatch> {
+    if stacks.is_diff() {
+        palette::legend_of_verdicts()
+    } else if stacks.has_states() {
+        palette::legend_of_states(|state| stacks.roots.iter().any(|it| it.state == Some(state)))
+    } else {
+        stacks.objects.legend(&stacks.frames.functions)
+    }
+}
+
+/// What a reader of the flame graph must know.
+pub fn notes(stacks: &Stacks<'_>) -> Result<Vec<String>> {
+    let (meta, query) = (&stacks.profile.meta, &stacks.report.query);
+    let mut notes = Vec::new();
+    if let [before, after, ..] = &meta.sides[..] {
+        let cost = if query.has_children() { "Children" } else { "Self" };
+        let judge = match stacks.report.layout.method {
+            Some(Method::Change) => "the table's verdicts",
+            _ => "the verdicts of `-c change`",
+        };
+        notes.push(format!(
+            "Widths are of {after}. Colours are {judge} on each function's {cost}, against {before}."
+        ));
+        let gone = percent(bars::vanished(stacks)?, stacks.total(0));
+        if gone > 0.0 {
+            notes.push(format!("{gone:.2}% of {before} is in stacks that {after} lacks."));
+        }
+    } else if stacks.section.series.len() > 1 || query.mode == Mode::Branches {
+        let event = &meta.series[stacks.section.series[0].index()].event;
+        notes.push(format!("Widths are the periods of the samples of {event}."));
+    }
+    if stacks.profile.rows.rows.is_empty() {
+        notes.push("The stream has no rows, from which a flame graph is drawn.".into());
+    } else if stacks.is_prefiltered() {
+        notes.push("Only what passed the filters is drawn; shares are of everything.".into());
+    }
+    Ok(notes)
+}
