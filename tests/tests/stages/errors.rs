@@ -89,8 +89,9 @@ fn an_option_on_the_wrong_stage_names_a_stage_that_takes_it() {
             "{stage}'s help must end in an example"
         );
         let lines = help.lines().map(str::trim_start).filter(|line| line.starts_with('-'));
-        let names = lines
-            .flat_map(|line| line.split([' ', ',']).take(3).filter(|word| word.starts_with("--")));
+        let names = lines.flat_map(|line| {
+            line.split([' ', ',', '[']).take(3).filter(|word| word.starts_with("--"))
+        });
         names.map(String::from).collect::<Vec<_>>()
     });
     for option in options.iter().flatten() {
