@@ -1,5 +1,7 @@
 //! Data addresses and the fields of tracepoints are made only if the output will have them.
 
+use std::collections::HashSet;
+
 use hists_core::Result;
 
 use super::keys;
@@ -41,6 +43,12 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
     if is_memory && names.first() != Some(&"all") {
         names.extend(["mem", "local_weight"]);
     }
-    plan.ingest.set("columns", names.join(","));
+    plan.ingest.set("columns", list(names));
     Ok(())
+}
+
+/// The value of `--columns`, with each name once.
+pub fn list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let mut seen = HashSet::new();
+    Vec::from_iter(names.into_iter().filter(|&name| seen.insert(name))).join(",")
 }

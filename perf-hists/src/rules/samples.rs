@@ -58,9 +58,7 @@ fn for_text(plan: &mut Plan, fields: &[&str]) {
     }
     if !plan.ingest.has("columns") {
         let named = fields.iter().filter_map(|field| perf_render::script_column(field));
-        let mut columns: Vec<&str> =
-            ["trace"].into_iter().chain(named).chain(super::keys::used(plan)).collect();
-        columns.dedup();
-        plan.ingest.set("columns", columns.join(","));
+        let names = ["trace"].into_iter().chain(named).chain(super::keys::used(plan));
+        plan.ingest.set("columns", super::columns::list(names));
     }
 }
