@@ -61,24 +61,26 @@ struct VerbOption {
 const NO_VALUE: &str = "\0";
 
 impl Syntax {
-    /// Adds the options to a command, which has the verb's own already.
+    /// Adds the options to a command, which has the verb's own already. That takes a millisecond,
+    /// so verbs [defer](Command::defer) it.
     pub fn declare(&self, command: Command) -> Command {
         let own: Vec<Arg> = command.get_arguments().cloned().collect();
         let mut options = self.options();
         options.retain(|option| own.iter().all(|own| own.get_long() != Some(option.name)));
         let mut letters: Vec<char> = own.iter().filter_map(Arg::get_short).collect();
-        letters.extend(self.spellings().filter_map(|(spelling, _)| spelling.letter));
+        let perfs = Vec::from_iter(self.spellings().map(|(spelling, _)| spelling));
+        letters.extend(perfs.iter().filter_map(|spelling| spelling.letter));
         let is_name = |text: &str| {
             options.iter().any(|option| option.name == text)
                 || own.iter().any(|own| own.get_long() == Some(text))
         };
         let mut declarations = Vec::new();
         for VerbOption { name, declaration, .. } in &options {
-            let perfs = self.spellings().find(|(spelling, _)| spelling.name == *name);
+            let known = perfs.iter().find(|spelling| spelling.name == *name);
             let stages = declaration.get_short().filter(|letter| !letters.contains(letter));
-            let letter = perfs.and_then(|(spelling, _)| spelling.letter).or(stages);
+            let letter = known.and_then(|spelling| spelling.letter).or(stages);
             letters.extend(letter);
-            let abbreviations = self.abbreviations(name).filter(|text| !is_name(text));
+            let abbreviations = abbreviations(name, &perfs).filter(|text| !is_name(text));
             declarations.push(declaration.clone().short(letter).aliases(abbreviations));
         }
         let pipeline = Arg::new("pipeline")
@@ -122,16 +124,6 @@ impl Syntax {
 
     fn spellings(&self) -> impl Iterator<Item = (Spelling, Fate)> {
         self.perf.iter().copied().flatten().map(|&(text, fate)| (Spelling::of(text), fate))
-    }
-
-    /// The starts of `name` that are enough for perf, though an option of ours may share them.
-    fn abbreviations(&self, name: &'static str) -> impl Iterator<Item = &'static str> {
-        let (own, others): (Vec<_>, Vec<_>) =
-            self.spellings().map(|(spelling, _)| spelling.name).partition(|known| *known == name);
-        let shared =
-            |other: &&str| other.bytes().zip(name.bytes()).take_while(|(a, b)| a == b).count();
-        let shortest = others.iter().map(shared).max().unwrap_or(0) + 1;
-        (shortest..name.len()).filter(move |_| !own.is_empty()).map(move |length| &name[..length])
     }
 
     fn options(&self) -> Vec<VerbOption> {
@@ -213,6 +205,15 @@ impl Syntax {
         };
         self.spellings().filter_map(negation).collect()
     }
+}
+
+/// The starts of `name` that are enough for perf, though an option of ours may share them.
+fn abbreviations(name: &'static str, perfs: &[Spelling]) -> impl Iterator<Item = &'static str> {
+    let (own, others): (Vec<_>, Vec<_>) =
+        perfs.iter().map(|spelling| spelling.name).partition(|known| *known == name);
+    let shared = |other: &&str| other.bytes().zip(name.bytes()).take_while(|(a, b)| a == b).count();
+    let shortest = others.iter().map(shared).max().unwrap_or(0) + 1;
+    (shortest..name.len()).filter(move |_| !own.is_empty()).map(move |length| &name[..length])
 }
 
 fn declaration(name: &'static str, takes_value: bool, needs_value: bool) -> Arg {

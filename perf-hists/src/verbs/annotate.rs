@@ -65,18 +65,17 @@ Examples:
 
 pub fn command() -> Command {
     let function = |id| Arg::new(id).value_name("FUNCTION").value_parser(value_parser!(OsString));
-    SYNTAX.declare(
-        Command::new(SYNTAX.verb)
-            .about("Show a function's instructions and source lines with their cost")
-            .after_help(EXAMPLES)
-            .override_usage(USAGE)
-            .arg(function("operands").num_args(1..).action(ArgAction::Append).help(
-                "As a report names it [default: the hottest few]. With --diff, OLD and NEW come \
+    Command::new(SYNTAX.verb)
+        .about("Show a function's instructions and source lines with their cost")
+        .after_help(EXAMPLES)
+        .override_usage(USAGE)
+        .arg(function("operands").num_args(1..).action(ArgAction::Append).help(
+            "As a report names it [default: the hottest few]. With --diff, OLD and NEW come \
                  first: each a recording, a saved stream, or a folder of repeated runs",
-            ))
-            .arg(function("symbol").short('s').long("symbol").help("The same"))
-            .arg(inputs::option()),
-    )
+        ))
+        .arg(function("symbol").short('s').long("symbol").help("The same"))
+        .arg(inputs::option())
+        .defer(|verb| SYNTAX.declare(verb))
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {

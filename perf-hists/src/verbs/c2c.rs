@@ -51,15 +51,12 @@ Examples:
 
 pub fn command() -> Command {
     let operands = Arg::new("operands").value_name("FILE").num_args(1..);
-    SYNTAX.declare(
-        Command::new(SYNTAX.verb)
-            .about(
-                "Show the cache lines that cores contend for, and whether they share them falsely",
-            )
-            .after_help(EXAMPLES)
-            .arg(operands.value_parser(value_parser!(PathBuf)).help("As for -i"))
-            .args([inputs::option()]),
-    )
+    Command::new(SYNTAX.verb)
+        .about("Show the cache lines that cores contend for, and whether they share them falsely")
+        .after_help(EXAMPLES)
+        .arg(operands.value_parser(value_parser!(PathBuf)).help("As for -i"))
+        .args([inputs::option()])
+        .defer(|verb| SYNTAX.declare(verb))
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {

@@ -65,20 +65,19 @@ pub fn command() -> Command {
     let sides =
         Arg::new("sides").value_name("SIDE").num_args(1..).value_parser(value_parser!(PathBuf));
     let order = Arg::new("order").short('o').long("order").value_name("N|FILE");
-    SYNTAX.declare(
-        Command::new(SYNTAX.verb)
-            .about("Show what changed between profiles, and whether it is more than noise")
-            .after_help(EXAMPLES)
-            .arg(sides.action(ArgAction::Append).help(
-                "The baseline, then what to compare with it: each a recording, a saved stream, or \
+    Command::new(SYNTAX.verb)
+        .about("Show what changed between profiles, and whether it is more than noise")
+        .after_help(EXAMPLES)
+        .arg(sides.action(ArgAction::Append).help(
+            "The baseline, then what to compare with it: each a recording, a saved stream, or \
                  a folder of repeated runs [default: perf.data.old perf.data]",
-            ))
-            .arg(order.value_parser(value_parser!(OsString)).help(
-                "0 orders by the baseline, and 1 by the first comparison. A name is as for --output",
-            ))
-            .args([inputs::option().help("One more side"), super::json_option()])
-            .args(options_for_runs()),
-    )
+        ))
+        .arg(order.value_parser(value_parser!(OsString)).help(
+            "0 orders by the baseline, and 1 by the first comparison. A name is as for --output",
+        ))
+        .args([inputs::option().help("One more side"), super::json_option()])
+        .args(options_for_runs())
+        .defer(|verb| SYNTAX.declare(verb))
 }
 
 fn options_for_runs() -> [Arg; 5] {

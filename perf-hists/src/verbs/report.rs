@@ -97,13 +97,12 @@ Examples:
 
 pub fn command() -> Command {
     let operand = Arg::new("operand").value_name("TEXT").value_parser(value_parser!(PathBuf));
-    SYNTAX.declare(
-        Command::new(SYNTAX.verb)
-            .about("Show where the time goes: a browser, perf's tables, a picture or an export")
-            .after_help(EXAMPLES)
-            .arg(operand.help("As for --symbol-filter. The name of a recording is as for -i"))
-            .args([inputs::option(), super::json_option()]),
-    )
+    Command::new(SYNTAX.verb)
+        .about("Show where the time goes: a browser, perf's tables, a picture or an export")
+        .after_help(EXAMPLES)
+        .arg(operand.help("As for --symbol-filter. The name of a recording is as for -i"))
+        .args([inputs::option(), super::json_option()])
+        .defer(|verb| SYNTAX.declare(verb))
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {

@@ -98,16 +98,21 @@ Examples:
 
 pub fn command() -> Command {
     let flat = clap::Arg::new("hide-call-graph").short('G').long("hide-call-graph");
+    Command::new(SYNTAX.verb)
+        .about("Print each sample in time order, as perf script does, or export them")
+        .after_help(EXAMPLES)
+        .arg(flat.action(clap::ArgAction::SetTrue).help("Print the sampled frame, and no stack"))
+        .arg(inputs::option())
+        .defer(declare)
+}
+
+fn declare(verb: Command) -> Command {
+    let fields = "What to print of each sample; see below";
+    let format = "script, parquet or firefox [default: by the ending of --output, or else script]";
     SYNTAX
-        .declare(
-            Command::new(SYNTAX.verb)
-                .about("Print each sample in time order, as perf script does, or export them")
-                .after_help(EXAMPLES)
-                .arg(flat.action(clap::ArgAction::SetTrue).help("Print the sampled frame, and no stack"))
-                .arg(inputs::option()),
-        )
-        .mut_arg("fields", |fields| fields.help("What to print of each sample; see below").long_help(None))
-        .mut_arg("format", |format| format.help("script, parquet or firefox [default: by the ending of --output, or else script]").long_help(None))
+        .declare(verb)
+        .mut_arg("fields", |option| option.help(fields).long_help(None))
+        .mut_arg("format", |option| option.help(format).long_help(None))
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {

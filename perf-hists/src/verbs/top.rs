@@ -92,16 +92,15 @@ Examples:
 pub fn command() -> Command {
     let stacks = Arg::new("stacks").short('g').action(ArgAction::SetTrue);
     let command = Arg::new("command").value_name("COMMAND").num_args(1..).last(true);
-    SYNTAX.declare(
-        Command::new(SYNTAX.verb)
-            .about("Record, and show where the time goes right now")
-            .after_help(EXAMPLES)
-            .arg(command.value_parser(value_parser!(OsString)).help(
-                "A program to start and watch [default: what -p, -t, -u or -C name, else everything]",
-            ))
-            .arg(stacks.help("Record call stacks; --call-graph may start with fp, dwarf[,SIZE] or lbr"))
-            .arg(inputs::option().short(None).help("Watch this pipe, and start no recorder")),
-    )
+    Command::new(SYNTAX.verb)
+        .about("Record, and show where the time goes right now")
+        .after_help(EXAMPLES)
+        .arg(command.value_parser(value_parser!(OsString)).help(
+            "A program to start and watch [default: what -p, -t, -u or -C name, else everything]",
+        ))
+        .arg(stacks.help("Record call stacks; --call-graph may start with fp, dwarf[,SIZE] or lbr"))
+        .arg(inputs::option().short(None).help("Watch this pipe, and start no recorder"))
+        .defer(|verb| SYNTAX.declare(verb))
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
