@@ -1,6 +1,7 @@
 //! Chooses the symbols of an ELF file that can name an address.
 
 use object::{Object, ObjectSymbol, SymbolFlags, elf};
+use rustc_hash::FxHashSet;
 
 use super::elf::Elf;
 use super::folded::Folded;
@@ -13,14 +14,20 @@ use super::{Architecture, plt};
 pub fn table(binary: &Elf, full: Option<&Elf>) -> (SymbolTable, Folded) {
     let mut symbols = Vec::new();
     let mut folded = Folded::default();
+    let mut known = FxHashSet::default();
     if let Some(full) = full {
         symbols = symtab(full);
-        symbols.sort_by_key(|symbol| symbol.start);
+        symbols.sort_by_cached_key(|symbol| symbol.start);
         folded = Folded::new(&symbols);
         settle(&mut symbols);
+        let global = symbols.iter().filter(|symbol| symbol.binding != Binding::Local);
+        known.extend(global.map(|symbol| (symbol.start, symbol.size, symbol.binding)));
     }
     if let Some(file) = binary.parsed() {
-        symbols.extend(file.dynamic_symbols().filter_map(|symbol| listed(binary, &symbol)));
+        // A large program exports most of what it lists, and each name would cost a cache miss.
+        let is_new = |it: &object::Symbol| !known.contains(&(it.address(), it.size(), binding(it)));
+        let exported = file.dynamic_symbols().filter(is_new);
+        symbols.extend(exported.filter_map(|symbol| listed(binary, &symbol)));
         settle(&mut symbols);
     }
     if !symbols.is_empty() {
@@ -63,10 +70,13 @@ fn listed<'a>(elf: &Elf, symbol: &object::Symbol<'a, '_>) -> Option<Listed<'a>> 
         }
         _ => return None,
     }
-    let binding = match st_info.st_bind() {
-        elf::STB_GLOBAL => Binding::Global,
-        elf::STB_WEAK => Binding::Weak,
+    Some(Listed { name: name.into(), start, size: symbol.size(), binding: binding(symbol) })
+}
+
+fn binding(symbol: &object::Symbol<'_, '_>) -> Binding {
+    match symbol.flags() {
+        SymbolFlags::Elf { st_info, .. } if st_info.st_bind() == elf::STB_GLOBAL => Binding::Global,
+        _ if symbol.is_weak() => Binding::Weak,
         _ => Binding::Local,
-    };
-    Some(Listed { name: name.into(), start, size: symbol.size(), binding })
+    }
 }

@@ -79,7 +79,7 @@ fn lines(text: &[u8]) -> impl Iterator<Item = Line<'_>> {
 }
 
 fn parse(line: &[u8]) -> Option<Line<'_>> {
-    let (address, rest) = line.split_at(memchr::memchr(b' ', line)?);
+    let (address, rest) = line.split_at(line.iter().position(|&byte| byte == b' ')?);
     let [b' ', kind, b' ', rest @ ..] = rest else { return None };
     let binding = match kind {
         b'T' | b'D' | b'B' => Binding::Global,
@@ -87,11 +87,13 @@ fn parse(line: &[u8]) -> Option<Line<'_>> {
         b'W' => Binding::Weak,
         _ => return None,
     };
-    let (name, module) = match memchr::memchr(b'\t', rest) {
+    let (name, module) = match rest.ends_with(b"]").then(|| memchr::memchr(b'\t', rest)).flatten() {
         Some(tab) => (&rest[..tab], Some(rest[tab..].strip_prefix(b"\t[")?.strip_suffix(b"]")?)),
         None => (rest, None),
     };
-    let start = u64::from_str_radix(str::from_utf8(address).ok()?, 16).ok()?;
+    let add_digit = |sum: u64, &digit| Some(sum << 4 | u64::from(char::from(digit).to_digit(16)?));
+    let start =
+        address.iter().try_fold(0, add_digit).filter(|_| (1..=16).contains(&address.len()))?;
     // ARM marks code and data with symbols such as `$x`.
     (*name.first()? != b'$').then(|| Line {
         symbol: Listed { name: name.into(), start, size: 0, binding },

@@ -8,7 +8,7 @@ use super::Function;
 const PAGE: u64 = 4096;
 
 /// How widely a symbol is visible, from the least to the most preferred among aliases.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Binding {
     Weak,
     Local,
@@ -73,12 +73,13 @@ fn drop_inner_labels(sorted: &mut Vec<Listed<'_>>) {
 /// Symbols in the order of their addresses. They may nest.
 #[derive(Default)]
 pub struct SymbolTable {
+    /// Apart from their entries, so that a search stays in the cache.
+    starts: Vec<u64>,
     entries: Vec<Entry>,
     names: Vec<u8>,
 }
 
 struct Entry {
-    start: u64,
     size: u64,
     /// Its name runs from the previous entry's `name_end` to here.
     name_end: usize,
@@ -96,21 +97,22 @@ impl SymbolTable {
             let outer = open.last().copied();
             open.push(index);
             names.extend_from_slice(&symbol.name);
-            Entry { start: symbol.start, size: symbol.size, name_end: names.len(), outer }
+            Entry { size: symbol.size, name_end: names.len(), outer }
         });
-        Self { entries: entries.collect(), names }
+        let starts = settled.iter().map(|symbol| symbol.start).collect();
+        Self { starts, entries: entries.collect(), names }
     }
 
     /// The innermost symbol that holds `address`.
     pub fn at(&self, address: u64) -> Option<Function<'_>> {
-        let mut index = self.entries.partition_point(|e| e.start <= address).checked_sub(1)?;
-        while address - self.entries[index].start >= self.entries[index].size {
+        let mut index = self.starts.partition_point(|&start| start <= address).checked_sub(1)?;
+        while address - self.starts[index] >= self.entries[index].size {
             index = self.entries[index].outer? as usize;
         }
-        let Entry { start, size, name_end, .. } = self.entries[index];
+        let Entry { size, name_end, .. } = self.entries[index];
         let name_start = index.checked_sub(1).map_or(0, |before| self.entries[before].name_end);
         let name = String::from_utf8_lossy(&self.names[name_start..name_end]);
-        Some(Function { name, start, size })
+        Some(Function { name, start: self.starts[index], size })
     }
 }
 

@@ -1,6 +1,5 @@
 //! The parallel part of naming: what the files say about new sites, with the names demangled.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -41,16 +40,15 @@ pub trait Seen: Sync {
     fn has_inlined(&self, mangled: &str) -> bool;
 }
 
-/// The binary of each region, whose sites these are.
-pub fn open(regions: &[&[Site]], context: DecodeContext) -> Vec<Option<Arc<Binary>>> {
+/// Fetches the files of the regions whose sites these are, if there are servers to ask.
+pub fn download(regions: &[&[Site]], context: DecodeContext) {
     let dsos = &context.machine.dsos;
-    let open = |sites: &&[Site]| dsos.binary(sites[0].region.dso()).ok();
     if dsos.finder().debuginfod().is_some() {
         let next = AtomicUsize::new(0);
         let download = || {
             while let Some(sites) = regions.get(next.fetch_add(1, Ordering::Relaxed)) {
                 // This is the first question that needs the debug file.
-                open(sites).map(|binary| binary.shortcoming());
+                dsos.binary(sites[0].region.dso()).ok().map(|binary| binary.shortcoming());
             }
         };
         thread::scope(|scope| {
@@ -61,7 +59,6 @@ pub fn open(regions: &[&[Site]], context: DecodeContext) -> Vec<Option<Arc<Binar
             download();
         });
     }
-    regions.par_iter().with_max_len(1).map(open).collect()
 }
 
 /// Describes the sites of one region, which are in the order of their addresses, in that order.

@@ -92,15 +92,21 @@ impl Names {
         context.settings.declare_columns(&mut profile.meta);
         let mut named = Vec::with_capacity(sites.len());
         for regions in by_region.chunks(REGIONS_AT_ONCE) {
-            let binaries = look_up::open(regions, context);
-            let regions =
-                Vec::from_iter(regions.iter().copied().zip(binaries.iter().map(Option::as_deref)));
-            let describe = |&(sites, binary): &(&[Site], _)| {
-                let dso = context.machine.dsos.get(sites[0].region.dso());
-                look_up::describe(sites, dso, binary, context.settings, self)
-            };
-            let described: Vec<_> = regions.par_iter().with_max_len(1).map(describe).collect();
-            for ((sites, binary), tasks) in regions.into_iter().zip(described) {
+            look_up::download(regions, context);
+            // Each task opens its own, so that none waits for the slow list of the kernel's names.
+            let mut binaries = vec![None; regions.len()];
+            let tasks = regions.par_iter().zip(&mut binaries).with_max_len(1);
+            let described = Vec::from_par_iter(tasks.map(|(&sites, binary)| {
+                let (id, dsos) = (sites[0].region.dso(), &context.machine.dsos);
+                *binary = dsos.binary(id).ok();
+                let binary = Option::as_deref(binary);
+                (
+                    sites,
+                    binary,
+                    look_up::describe(sites, dsos.get(id), binary, context.settings, self),
+                )
+            }));
+            for (sites, binary, tasks) in described {
                 let (region, dso) = (sites[0].region, sites[0].region.dso());
                 let object = *self
                     .objects
