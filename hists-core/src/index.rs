@@ -5,7 +5,8 @@
 //! beforehand can have their misses overlap.
 
 const FIRST_BITS: u32 = 6;
-const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+/// The top bits of a product with this are a good hash.
+pub const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Maps `WORDS` words to a number other than zero.
 pub struct Index<const WORDS: usize> {

@@ -11,7 +11,7 @@ use super::decoded::{Decoded, Extra, ParsedSample, ThreadVersion};
 use super::extras;
 use super::locate::{Locator, MappingCache};
 use super::sample_fields::{EventFields, FieldFault, FieldSource};
-use super::sites::{Region, Site, SiteQuery, Sites};
+use super::sites::{RecentSites, Region, Site, SiteQuery, Sites};
 use super::{Addresses, DecodeContext};
 use crate::format::{Attribute, Head, Order, Record, Sample, kind};
 use crate::hardware;
@@ -34,6 +34,7 @@ pub struct WorkerScratch {
     unwinder: Unwinder,
     mappings: MappingCache,
     queries: Queries,
+    recent: RecentSites,
     condenser: Condenser,
 }
 
@@ -63,7 +64,7 @@ pub fn decode(
     chunk: &Chunk,
     context: DecodeContext,
     sites: &Sites,
-    WorkerScratch { unwinder, mappings, queries, condenser }: &mut WorkerScratch,
+    WorkerScratch { unwinder, mappings, queries, recent, condenser }: &mut WorkerScratch,
     output: &mut Decoded,
 ) {
     output.samples.clear();
@@ -86,7 +87,7 @@ pub fn decode(
     decoder.read(chunk);
     let Queries { sampled, frames, places } = queries;
     for (queries, answers) in [frames, places, sampled].into_iter().zip(output.answers()) {
-        sites.answer(queries, answers);
+        sites.answer(queries, recent, answers);
         queries.clear();
     }
     if context.settings.detail.time.is_none() {

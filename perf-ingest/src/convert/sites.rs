@@ -1,13 +1,16 @@
 //! Sites: the distinct addresses within DSOs. Each is named once, however often it is hit.
 
-use hists_core::index::Index;
+use std::hint::select_unpredictable;
+
+use hists_core::index::{GOLDEN_RATIO, Index};
 use hists_core::model::{Id, Level, Location, LocationId, SymbolId, Tables};
 use rayon::prelude::*;
 
 use crate::machine::DsoId;
 
 /// The cache misses of so many look-ups overlap.
-const GROUP_SITES: usize = 256;
+const GROUP_SITES: usize = 512;
+const RECENT_BITS: u32 = 13;
 
 /// A DSO and a level: what a site is, but for its address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,7 +32,7 @@ impl Region {
 }
 
 /// An address within a DSO.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Site {
     pub region: Region,
     pub address: u64,
@@ -47,8 +50,20 @@ pub struct SiteQuery {
 impl Site {
     #[inline]
     fn key(&self) -> [u32; 3] {
-        let rest = self.region.0 << 1 | u32::from(self.is_return);
-        [self.address as u32, (self.address >> 32) as u32, rest]
+        [self.address as u32, (self.address >> 32) as u32, self.kind()]
+    }
+
+    /// Its place in the order of regions, and then of addresses.
+    #[inline]
+    fn rank(&self) -> u128 {
+        (u128::from(self.region.0) << 64 | u128::from(self.address)) << 1
+            | u128::from(self.is_return)
+    }
+
+    /// All but its address.
+    #[inline]
+    fn kind(&self) -> u32 {
+        self.region.0 << 1 | u32::from(self.is_return)
     }
 }
 
@@ -118,6 +133,49 @@ pub struct OpenQuery {
     is_new: bool,
 }
 
+/// The answers that a worker has had lately. They are most of those that it needs next, and unlike
+/// all the sites they fit in the processor's cache.
+pub struct RecentSites(Box<[RecentSite; 1 << RECENT_BITS]>);
+
+#[derive(Clone, Copy, Default)]
+struct RecentSite {
+    address: u64,
+    bias: u64,
+    kind: u32,
+    location: PackedLocation,
+}
+
+impl Default for RecentSites {
+    fn default() -> Self {
+        Self(Box::new([RecentSite::default(); _]))
+    }
+}
+
+impl RecentSites {
+    #[inline(always)]
+    fn place(query: &SiteQuery) -> usize {
+        let mixed = query.site.address.wrapping_add(query.bias).wrapping_mul(GOLDEN_RATIO);
+        (mixed >> (u64::BITS - RECENT_BITS)) as usize
+    }
+
+    /// [`PackedLocation::OPEN`] if it is not there.
+    #[inline(always)]
+    fn get(&self, query @ SiteQuery { site, bias }: &SiteQuery) -> PackedLocation {
+        let known = &self.0[Self::place(query)];
+        let differences =
+            known.address ^ site.address | known.bias ^ bias | u64::from(known.kind ^ site.kind());
+        select_unpredictable(differences == 0, known.location, PackedLocation::OPEN)
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, query: &SiteQuery, location: PackedLocation) -> PackedLocation {
+        let SiteQuery { site, bias } = *query;
+        self.0[Self::place(query)] =
+            RecentSite { address: site.address, bias, kind: site.kind(), location };
+        location
+    }
+}
+
 #[derive(Default)]
 pub struct Sites {
     /// Also has the biased frames, whose keys no site can have, as they end in [`UNNAMED`].
@@ -130,19 +188,28 @@ pub struct Sites {
 
 impl Sites {
     /// A worker's look-up, which leaves open what is new.
-    pub fn answer(&self, queries: &[SiteQuery], Answers { found, open }: &mut Answers) {
+    pub fn answer(&self, queries: &[SiteQuery], recent: &mut RecentSites, answers: &mut Answers) {
+        let Answers { found, open } = answers;
         found.clear();
+        found.resize(queries.len(), PackedLocation::OPEN);
         open.clear();
-        for group in queries.chunks(GROUP_SITES) {
-            self.index.warm(group.iter().map(|query| query.site.key()));
-            let first = found.len();
-            found.extend((first..).zip(group).map(|(position, &query)| {
-                let plain = self.plain(query.site);
-                plain.and_then(|plain| self.with_bias(plain, query.bias)).unwrap_or_else(|| {
-                    open.push(OpenQuery { position, query, is_new: plain.is_none() });
-                    PackedLocation::OPEN
-                })
-            }));
+        let mut misses = [0; GROUP_SITES];
+        for (number, group) in queries.chunks(GROUP_SITES).enumerate() {
+            let (first, mut count) = (number * GROUP_SITES, 0);
+            // No branch depends on a hit, as none could be predicted.
+            for ((position, query), found) in (first..).zip(group).zip(&mut found[first..]) {
+                *found = recent.get(query);
+                misses[count % GROUP_SITES] = position;
+                count += usize::from(*found == PackedLocation::OPEN);
+            }
+            self.index.warm(misses[..count].iter().map(|&position| queries[position].site.key()));
+            for &position in &misses[..count] {
+                let (query, plain) = (queries[position], self.plain(queries[position].site));
+                match plain.and_then(|plain| self.with_bias(plain, query.bias)) {
+                    Some(location) => found[position] = recent.insert(&query, location),
+                    None => open.push(OpenQuery { position, query, is_new: plain.is_none() }),
+                }
+            }
         }
     }
 
@@ -163,7 +230,7 @@ impl Sites {
     pub fn missing(answers: &[&mut Answers]) -> Vec<Site> {
         let open = answers.iter().flat_map(|answers| &answers.open);
         let mut sites = Vec::from_iter(open.filter(|it| it.is_new).map(|it| it.query.site));
-        sites.par_sort_unstable();
+        sites.par_sort_unstable_by_key(Site::rank);
         sites.dedup();
         sites
     }
