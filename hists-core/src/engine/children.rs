@@ -2,14 +2,18 @@
 //!
 //! Cost gathers at the end of a [`StackPath`], and a frame is charged when it leaves the path.
 
+use std::ops::RangeInclusive;
+
 use rayon::prelude::*;
 
 use super::classify::{Classifier, ContextId, PlaceId};
 use super::stack_path::StackPath;
 use crate::model::{Id, StackId};
 
-/// The rows of one worker's task. The order of the charges depends on it, so it is fixed.
-const TASK_ROWS: usize = 32 << 10;
+/// The rows are shared out in so many tasks, as far as their size allows. The order of the charges
+/// depends on that, so the number of workers has no say.
+const TASKS: usize = 16;
+const TASK_ROWS: RangeInclusive<usize> = 1 << 10..=32 << 10;
 
 /// A row whose stack is to be walked.
 #[derive(Clone, Copy)]
@@ -161,5 +165,6 @@ pub(super) fn charge(classifier: &mut Classifier<'_>, mut descents: Vec<Descent>
     let rows = &classifier.profile.rows.rows;
     classifier.classify_frames(descents.iter().map(|descent| rows[descent.row as usize].stack));
     let classifier = &*classifier;
-    descents.par_chunks(TASK_ROWS).map_init(|| Walker::new(classifier), Walker::walk).collect()
+    let size = descents.len().div_ceil(TASKS).clamp(*TASK_ROWS.start(), *TASK_ROWS.end());
+    descents.par_chunks(size).map_init(|| Walker::new(classifier), Walker::walk).collect()
 }

@@ -1,5 +1,7 @@
 //! Which entry a row or a frame belongs to, if the query selects it at all.
 
+use std::hint::black_box;
+
 use rustc_hash::FxHashMap;
 
 use super::stack_path::StackPath;
@@ -204,20 +206,39 @@ impl<'a> Classifier<'a> {
         Some(self.place_of[location.index()]).filter(|&place| place != REJECTED).map(PlaceId)
     }
 
+    /// Brings what is known of a location into the cache. The result may be no place at all.
+    #[inline]
+    pub fn warm(&self, location: LocationId) -> usize {
+        black_box(self.levels[location.index()]);
+        self.place_of[location.index()] as usize
+    }
+
     /// How many places there are so far.
     pub fn place_count(&self) -> usize {
         self.places.seen.len()
     }
 
-    /// Classifies at least the frames of `stacks`, so that workers can share the classifier.
-    pub fn classify_frames(&mut self, stacks: impl ExactSizeIterator<Item = StackId>) {
-        if self.knows_all_places {
+    /// Says that about so many `locations` will be asked for. If they are a good part of all,
+    /// going through all in order takes less time.
+    pub fn expect(&mut self, locations: usize) {
+        // A name in a selection must not count as matched by a frame of some other row.
+        if self.knows_all_places || !self.places.tests.is_empty() || locations < self.place_of.len()
+        {
             return;
         }
-        // A name in a selection must not count as matched by a frame of some other row.
-        if self.places.tests.is_empty() && stacks.len() >= self.place_of.len() / FRAMES_PER_STACK {
-            (0..self.place_of.len()).for_each(|location| _ = self.place(LocationId::at(location)));
-            self.knows_all_places = true;
+        let all = self.profile.tables.locations.items();
+        if self.places.keys.contains(&Key::Symbol) {
+            let unnamed = all.iter().filter(|location| location.symbol == SymbolId::NONE).count();
+            self.places.seen.reserve(unnamed + self.profile.tables.symbols.len());
+        }
+        (0..all.len()).for_each(|location| _ = self.place(LocationId::at(location)));
+        self.knows_all_places = true;
+    }
+
+    /// Classifies at least the frames of `stacks`, so that workers can share the classifier.
+    pub fn classify_frames(&mut self, stacks: impl ExactSizeIterator<Item = StackId>) {
+        self.expect(stacks.len() * FRAMES_PER_STACK);
+        if self.knows_all_places {
             return;
         }
         let mut path = StackPath::new(self.profile.tables.stacks.items());

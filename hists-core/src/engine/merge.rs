@@ -79,9 +79,10 @@ impl Merger {
     #[inline]
     fn find(&self, group: &[Row], change: &impl Fn(&Row) -> Row, destinations: &mut [Destination]) {
         for (row, destination) in group.iter().zip(&mut *destinations) {
-            let hash = RowHash::of(&change(row));
-            *destination = Destination { hash, position: self.index.guess(hash) };
+            destination.hash = RowHash::of(&change(row));
         }
+        // The shorter a loop is, the more of its cache misses overlap.
+        destinations.iter_mut().for_each(|it| it.position = self.index.guess(it.hash));
         self.warm_rows(destinations);
         for (row, destination) in group.iter().zip(destinations) {
             destination.position =

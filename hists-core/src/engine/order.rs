@@ -2,6 +2,7 @@
 //! the order of the input.
 
 use std::cmp::{Ordering, Reverse};
+use std::hint::black_box;
 
 use rayon::prelude::*;
 
@@ -11,6 +12,8 @@ use crate::report::{Cell, Cost, Entry, Field, Layout, OrderBy, Query, Value};
 
 /// Fewer entries than this are not worth sharing out.
 const TASK_ENTRIES: usize = 2048;
+/// The cache misses of so many overlap.
+const GROUP_ENTRIES: usize = 64;
 
 /// An entry, with copies of what is compared most.
 struct Keyed {
@@ -28,11 +31,22 @@ pub(super) struct Order<'a> {
 }
 
 impl Order<'_> {
-    /// The first `limit` of `entries`, in order.
-    pub fn sort(&self, mut entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
-        let mut positions = self.positions(&entries);
+    /// The first `limit` of `entries`, in order. They are copies, whose values and costs lie in
+    /// that order too, which spares each later pass two cache misses for each line.
+    pub fn sort(&self, entries: &[Entry], limit: usize) -> Vec<Entry> {
+        let mut positions = self.positions(entries);
         positions.truncate(limit);
-        positions.into_iter().map(|at| std::mem::take(&mut entries[at as usize])).collect()
+        let mut sorted = vec![Entry::default(); positions.len()];
+        let groups = positions.par_chunks(GROUP_ENTRIES).zip(sorted.par_chunks_mut(GROUP_ENTRIES));
+        groups.with_min_len(TASK_ENTRIES / GROUP_ENTRIES).for_each(|(positions, copies)| {
+            let group = || positions.iter().map(|&at| &entries[at as usize]);
+            for entry in group() {
+                let ends = (entry.values.first().copied(), entry.values.last().copied());
+                black_box((ends, entry.costs.first().copied()));
+            }
+            copies.iter_mut().zip(group()).for_each(|(copy, entry)| *copy = entry.clone());
+        });
+        sorted
     }
 
     /// Most of a long report ties in cost. Sorting each tie by one key after another compares far
@@ -79,11 +93,16 @@ impl Order<'_> {
             .then_with(|| by_cost(b, a, |cost| cost.period))
     }
 
+    #[inline]
     fn by_value(&self, position: usize, a: Value, b: Value) -> Ordering {
-        if a == b {
-            return Ordering::Equal;
+        match (a, b) {
+            // These are most lines of a long report.
+            (Value::Address { address: a, .. }, Value::Address { address: b, .. }) if a != b => {
+                a.cmp(&b)
+            }
+            _ if a == b => Ordering::Equal,
+            _ => Cell::new(self.profile, self.query.keys[position], a).compare(b),
         }
-        Cell::new(self.profile, self.query.keys[position], a).compare(b)
     }
 
     fn by_field(&self, field: Field, a: &Entry, b: &Entry) -> Ordering {

@@ -1,5 +1,7 @@
 //! Adding up rows into the entries of one section.
 
+use std::hint::black_box;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -11,6 +13,10 @@ use crate::report::{Cost, Entry, Mode, Section};
 use crate::{Error, Result};
 
 const TASK_ENTRIES: usize = 4096;
+/// The cache misses of so many rows overlap.
+const GROUP_ROWS: usize = 128;
+/// Classifying a location out of order takes about as long as so many in order.
+const SCATTERED: usize = 2;
 
 /// Entries under construction. A *position* is that of a series in the section.
 #[derive(Default)]
@@ -51,6 +57,24 @@ impl Tally {
             self.depths.push(0);
         }
         entry as usize
+    }
+
+    /// Brings into the cache what most of these rows will add to, one step after another.
+    fn warm(&self, classifier: &Classifier<'_>, rows: &[usize]) {
+        let (mut found, all) = ([0; GROUP_ROWS], &classifier.profile.rows.rows);
+        for (found, &row) in found.iter_mut().zip(rows) {
+            *found = classifier.warm(all[row].location);
+        }
+        let (places, costs) = (self.first_of_place.len(), self.costs.len());
+        if costs > 0 {
+            let found = &mut found[..rows.len()];
+            for found in &mut *found {
+                let first = self.first_of_place[(places - 1).min(*found)];
+                *found = self.cost_index(first.map_or(0, |(_, entry)| entry as usize), 0);
+            }
+            let costs = found.iter().map(|&cost| &self.costs[cost]);
+            black_box(costs.fold(0, |sum, cost| sum ^ cost.samples ^ cost.children));
+        }
     }
 
     #[inline]
@@ -152,28 +176,34 @@ fn add_rows(
         .zip(0..)
         .for_each(|(series, position)| positions[series.index()] = Some(position));
     let mut later_measures = profile.rows.measures.as_slice();
-    for index in rows {
-        let row = &profile.rows.rows[index];
-        let Some(position) = positions[row.series.index()] else { continue };
-        let measures = take_measures(&mut later_measures, index as u32);
-        classifier.samples(row, |classifier, sample| {
-            let level = classifier.levels[sample.location.index()];
-            tally.add_to_total(position, sample, level)?;
-            let Some(context) = sample.context.filter(|_| level != Level::Guest) else {
-                return Ok(());
-            };
-            descend(Descent { context, position, row: index as u32 });
-            let Some(place) = classifier.place(sample.location) else { return Ok(()) };
-            used[index] = true;
-            let entry = tally.entry(context, place);
-            let cost = tally.cost_index(entry, position);
-            add_self(&mut tally.costs[cost], sample, level);
-            add_self(&mut tally.selected[position as usize], sample, level);
-            if measures.is_empty() {
-                return Ok(());
-            }
-            tally.measures.add(cost as u32, measures, &profile.meta)
-        })?;
+    classifier.expect(rows.size_hint().0 * SCATTERED);
+    let (mut rows, mut group) = (rows.peekable(), Vec::new());
+    while rows.peek().is_some() {
+        group.extend(rows.by_ref().take(GROUP_ROWS));
+        tally.warm(classifier, &group);
+        for index in group.drain(..) {
+            let row = &profile.rows.rows[index];
+            let Some(position) = positions[row.series.index()] else { continue };
+            let measures = take_measures(&mut later_measures, index as u32);
+            classifier.samples(row, |classifier, sample| {
+                let level = classifier.levels[sample.location.index()];
+                tally.add_to_total(position, sample, level)?;
+                let Some(context) = sample.context.filter(|_| level != Level::Guest) else {
+                    return Ok(());
+                };
+                descend(Descent { context, position, row: index as u32 });
+                let Some(place) = classifier.place(sample.location) else { return Ok(()) };
+                used[index] = true;
+                let entry = tally.entry(context, place);
+                let cost = tally.cost_index(entry, position);
+                add_self(&mut tally.costs[cost], sample, level);
+                add_self(&mut tally.selected[position as usize], sample, level);
+                if measures.is_empty() {
+                    return Ok(());
+                }
+                tally.measures.add(cost as u32, measures, &profile.meta)
+            })?;
+        }
     }
     Ok(())
 }
