@@ -41,7 +41,45 @@ macro_rules! by_bincode {
     )*};
 }
 
-by_bincode!(bool, u8, u16, u32, u64, usize, i32, i64, i128, f64, String);
+by_bincode!(bool, u8, u16, i32, i64, i128, f64, String);
+
+/// bincode's bytes for unsigned numbers, which come by the million. Its own calls for them are
+/// never inlined, and take several times as long.
+macro_rules! unsigned {
+    ($($plain:ty),*) => {$(
+        impl Put for $plain {
+            #[inline]
+            fn put(&self, out: &mut Vec<u8>) {
+                let [a, b, c, d, e, f, g, h] = (*self as u64).to_le_bytes();
+                match *self as u64 {
+                    0..=250 => out.push(a),
+                    251..=0xffff => out.extend_from_slice(&[251, a, b]),
+                    0x1_0000..=0xffff_ffff => out.extend_from_slice(&[252, a, b, c, d]),
+                    _ => out.extend_from_slice(&[253, a, b, c, d, e, f, g, h]),
+                }
+            }
+        }
+
+        impl Take for $plain {
+            #[inline]
+            fn take(bytes: &mut &[u8]) -> Option<Self> {
+                let number;
+                (number, *bytes) = match **bytes {
+                    [a @ 0..=250, ref rest @ ..] => (a.into(), rest),
+                    [251, a, b, ref rest @ ..] => (u16::from_le_bytes([a, b]).into(), rest),
+                    [252, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]).into(), rest),
+                    [253, ref rest @ ..] => {
+                        rest.split_first_chunk().map(|(word, rest)| (u64::from_le_bytes(*word), rest))?
+                    }
+                    _ => return None,
+                };
+                number.try_into().ok()
+            }
+        }
+    )*};
+}
+
+unsigned!(u32, u64, usize);
 
 impl Put for str {
     fn put(&self, out: &mut Vec<u8>) {
@@ -115,3 +153,20 @@ macro_rules! tuple {
 tuple!(A 0, B 1);
 tuple!(A 0, B 1, C 2);
 tuple!(A 0, B 1, C 2, D 3);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unsigned_numbers_have_bincodes_bytes() {
+        for number in [0, 250, 251, 0xffff, 0x1_0000, 0xffff_ffff, 0x1_0000_0000, u64::MAX] {
+            let mut bytes = Vec::new();
+            number.put(&mut bytes);
+            assert_eq!(bytes, bincode::encode_to_vec(number, CONFIG).unwrap());
+            assert_eq!(take(&mut &bytes[..]), Some(number));
+            assert_eq!(take(&mut &bytes[..]), u32::try_from(number).ok());
+            assert_eq!(take::<u64>(&mut &bytes[..bytes.len() - 1]), None);
+        }
+    }
+}

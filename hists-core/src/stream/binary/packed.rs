@@ -12,7 +12,10 @@ use crate::model::*;
 #[inline]
 fn put<T>(out: &mut Vec<u8>, items: &[T], least_width: u8, field: impl Fn(&T) -> u64) {
     let span = |(low, high): (u64, u64), value: u64| (low.min(value), high.max(value));
-    let (base, high) = items.iter().map(&field).fold((u64::MAX, 0), span);
+    // Most columns never vary, and that is seen sooner than their extremes are.
+    let varies = items.iter().any(|item| field(item) != field(&items[0]));
+    let telling = if varies { items } else { &items[..items.len().min(1)] };
+    let (base, high) = telling.iter().map(&field).fold((u64::MAX, 0), span);
     let width = match high.saturating_sub(base) {
         0 => least_width,
         1..=0xff => 1,
