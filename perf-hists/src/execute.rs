@@ -144,6 +144,8 @@ impl Analysis {
         if options.on_terminal() {
             progress::disable();
         }
+        // The tables grow to the end, and each list that they outgrow would else stay resident.
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
         let mut gate = Ok(());
         perf_render::write_samples(options, |sink| match self.collapse(sink) {
             Err(error) if error.status() == GATE => {

@@ -1,6 +1,7 @@
 //! The text of each location, which is made once however many stacks have it.
 
 use std::fmt::Write;
+use std::sync::OnceLock;
 
 use hists_core::model::{Id, Location, LocationId, ObjectKind, Profile, StrId, SymbolId, Tables};
 use hists_core::text::printable;
@@ -9,37 +10,36 @@ use super::fields::{Part, Parts};
 
 pub struct FrameTexts {
     pub parts: Parts,
-    text: String,
-    /// By location, where its text starts, and last where all end.
-    bounds: Vec<usize>,
+    /// By location. Most locations are in no row that is printed, and never get a text.
+    lines: Vec<OnceLock<Box<str>>>,
 }
 
 impl FrameTexts {
     pub fn new(parts: Parts) -> Self {
-        Self { parts, text: String::new(), bounds: vec![0] }
+        Self { parts, lines: Vec::new() }
     }
 
-    /// Adds the locations that are new.
+    /// Makes room for the locations that are new.
     pub fn catch_up(&mut self, profile: &Profile) {
-        for location in self.bounds.len() - 1..profile.tables.locations.len() {
-            self.text.push('\t');
-            write(&mut self.text, profile, LocationId::at(location), self.parts)
-                .expect("a string takes any text");
-            self.text.push('\n');
-            self.bounds.push(self.text.len());
-        }
+        self.lines.resize_with(profile.tables.locations.len(), OnceLock::new);
     }
 
     /// A frame's line in a stack.
     #[inline]
-    pub fn line(&self, location: LocationId) -> &[u8] {
-        &self.text.as_bytes()[self.bounds[location.index()]..self.bounds[location.index() + 1]]
+    pub fn line(&self, profile: &Profile, location: LocationId) -> &[u8] {
+        let make = || {
+            let mut line = String::from('\t');
+            write(&mut line, profile, location, self.parts).expect("a string takes any text");
+            line.push('\n');
+            line.as_str().into()
+        };
+        self.lines[location.index()].get_or_init(make).as_bytes()
     }
 
     /// The same, to stand within a sample's line.
     #[inline]
-    pub fn bare(&self, location: LocationId) -> &[u8] {
-        let line = self.line(location);
+    pub fn bare(&self, profile: &Profile, location: LocationId) -> &[u8] {
+        let line = self.line(profile, location);
         &line[1..line.len() - 1]
     }
 }

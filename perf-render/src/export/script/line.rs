@@ -85,10 +85,12 @@ impl Printer<'_> {
         self.write_values(out, sample, parts, scratch);
         if prints_stack {
             out.push(b'\n');
-            tables.frames(row.stack).for_each(|frame| out.extend_from_slice(frames.line(frame)));
+            tables
+                .frames(row.stack)
+                .for_each(|frame| out.extend_from_slice(frames.line(self.profile, frame)));
         } else if parts.has(Part::Ip) {
             out.push(b' ');
-            out.extend_from_slice(frames.bare(row.location));
+            out.extend_from_slice(frames.bare(self.profile, row.location));
         }
         if parts.has(Part::BrStack) || parts.has(Part::BrStackSym) {
             tables.branches[row.branches]
