@@ -8,7 +8,9 @@ mod registers;
 mod rule;
 mod step;
 
-use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use registers::Isa;
 pub use registers::Registers;
@@ -47,7 +49,9 @@ pub enum StackEnd {
 #[derive(Default)]
 pub struct Unwinder {
     /// By the DSO, the offset, and whether that was reached by a return.
-    rules: FxHashMap<(DsoId, u64, bool), Option<Rule>>,
+    rules: FxHashMap<(DsoId, u64, bool), Option<Arc<Rule>>>,
+    /// Most addresses share their rule with many others. Kept once, the rules fit in the cache.
+    distinct: FxHashSet<Arc<Rule>>,
     scratch: Box<gimli::UnwindContext<usize>>,
 }
 
@@ -112,16 +116,16 @@ impl Unwinder {
     fn rule(&mut self, isa: Isa, dsos: &Dsos, code: Code, is_return: bool) -> Option<&Rule> {
         if self.rules.len() > MOST_RULES {
             self.rules.clear();
+            self.distinct.clear();
         }
         let find = || {
-            Rule::find(
-                isa,
-                &*dsos.binary(code.dso).ok()?,
-                code.offset,
-                is_return,
-                &mut self.scratch,
-            )
+            let binary = dsos.binary(code.dso).ok()?;
+            let rule =
+                Arc::new(Rule::find(isa, &binary, code.offset, is_return, &mut self.scratch)?);
+            let rule = self.distinct.get(&rule).cloned().unwrap_or(rule);
+            self.distinct.insert(Arc::clone(&rule));
+            Some(rule)
         };
-        self.rules.entry((code.dso, code.offset, is_return)).or_insert_with(find).as_ref()
+        self.rules.entry((code.dso, code.offset, is_return)).or_insert_with(find).as_deref()
     }
 }

@@ -15,6 +15,7 @@ const AARCH64_SIGRETURN: &[u8] = &[0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4];
 const ENTRY_STUB_SIZE: u64 = 128;
 
 /// How to get the caller's registers. The *frame address* is the stack pointer before the call.
+#[derive(PartialEq, Eq, Hash)]
 pub struct Rule {
     pub frame_address: FrameAddress,
     pub return_address: Recovery,
@@ -27,12 +28,14 @@ pub struct Rule {
     pub is_frameless: bool,
 }
 
+#[derive(PartialEq, Eq, Hash)]
 pub enum FrameAddress {
     Offset(Register, i64),
     Expression(Box<[u8]>),
 }
 
 /// Where one of the caller's registers is.
+#[derive(PartialEq, Eq, Hash)]
 pub enum Recovery {
     /// Nowhere. For the return address, that marks the outermost frame.
     Undefined,

@@ -53,22 +53,32 @@ impl<'a> Stack<'a> {
         if matches!(rule.return_address, Recovery::Undefined) {
             return Err(StackEnd::Complete);
         }
-        let (callee, stack_pointer) = (*registers, registers.isa.stack_pointer());
-        let frame = self.frame_address(&callee, rule)?;
-        let ip = self.recover(&callee, frame, &rule.return_address)?;
+        let stack_pointer = registers.isa.stack_pointer();
+        let (before, callee_ip) = (registers.get(stack_pointer), registers.ip);
+        let frame = self.frame_address(registers, rule)?;
+        let ip = self.recover(registers, frame, &rule.return_address)?;
+        // Few rules get one register from others, and only they are worth a copy of all.
+        let copy;
+        let callee = if rule.saved.iter().all(|(_, how)| matches!(how, Recovery::At(_))) {
+            None
+        } else {
+            copy = *registers;
+            Some(&copy)
+        };
         registers.set(stack_pointer, Some(frame));
         for (register, recovery) in &rule.saved {
             // Compilers leave a rule standing after the register has been popped. Its slot then
             // lies below the copy, and the register itself has the value.
             if !matches!(*recovery, Recovery::At(at) if frame.wrapping_add_signed(at) < self.start)
             {
-                registers.set(*register, self.recover(&callee, frame, recovery).ok());
+                let value = self.recover(callee.unwrap_or(registers), frame, recovery);
+                registers.set(*register, value.ok());
             }
         }
         registers.jump_to(if rule.is_signed { ip & self.address_mask } else { ip });
         // A signal handler may have a stack of its own, so only calls must lead upwards.
-        let (before, after) = (callee.get(stack_pointer), registers.get(stack_pointer));
-        let is_stuck = after < before || (after == before && registers.ip == callee.ip);
+        let after = registers.get(stack_pointer);
+        let is_stuck = after < before || (after == before && registers.ip == callee_ip);
         if is_stuck && !rule.is_signal_frame { Err(StackEnd::Lost) } else { Ok(()) }
     }
 
