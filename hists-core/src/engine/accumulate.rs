@@ -5,6 +5,9 @@ use super::import::{Imported, Importer};
 use crate::model::*;
 use crate::{Error, Result};
 
+/// Rows merge much faster in batches, and so many stay in the processor's cache.
+const BATCH_ROWS: usize = 4096;
+
 /// Merges profiles one at a time, so it needs memory for the result and for one input.
 ///
 /// Events pair by name, and columns too. What the result says does not depend on the order of the
@@ -89,16 +92,18 @@ impl Accumulator {
             Importer::new(&profile.tables, tables, &mut imported, &columns, first_run, meta.detail);
         // The rows of two sides never merge, and two builds have few stacks in common. Sharing them
         // pays only among the runs of one side.
-        importer.shares_stacks = from.sides.is_empty() || !is_first_of_its_side;
-        let mut measures = Vec::new();
-        for (row, own) in profile.rows.iter() {
-            measures.clear();
-            measures.extend(
-                own.iter().map(|own| Measured { column: columns[own.column.index()], ..*own }),
-            );
-            let row = Row { series: series[row.series.index()], ..importer.row(row) };
-            self.rows.add(&row, &measures, meta)?;
-            tell(row);
+        if !from.sides.is_empty() && is_first_of_its_side {
+            importer.append_stacks(&profile.rows.rows);
+        }
+        let (mut rows, mut batch) = (profile.rows.iter(), Rows::default());
+        for _ in profile.rows.rows.chunks(BATCH_ROWS) {
+            batch.clear();
+            for (row, own) in rows.by_ref().take(BATCH_ROWS) {
+                let row = Row { series: series[row.series.index()], ..importer.row(row) };
+                batch.push(row, own.iter().map(|own| (columns[own.column.index()], own.amount)));
+                tell(row);
+            }
+            self.rows.add_all(&batch, Row::clone, meta)?;
         }
         Ok(())
     }

@@ -27,6 +27,7 @@ pub(crate) struct Imported {
     threads: Memo<ThreadId>,
     stacks: Memo<StackId>,
     objects: Memo<ObjectId>,
+    symbols: Memo<SymbolId>,
 }
 
 /// Fresh tables that hold only these ids of `profile`, which are changed to fit them.
@@ -59,9 +60,8 @@ pub(crate) struct Importer<'a> {
     threads: &'a mut Memo<ThreadId>,
     stacks: &'a mut Memo<StackId>,
     objects: &'a mut Memo<ObjectId>,
+    symbols: &'a mut Memo<SymbolId>,
     ahead: Vec<StackId>,
-    /// Whether a stack that the destination has already is found there, which is most of the work.
-    pub shares_stacks: bool,
 }
 
 impl<'a> Importer<'a> {
@@ -86,8 +86,8 @@ impl<'a> Importer<'a> {
             threads: imported.threads.cover(&from.threads),
             stacks,
             objects: imported.objects.cover(&from.objects),
+            symbols: imported.symbols.cover(&from.symbols),
             ahead: Vec::new(),
-            shares_stacks: true,
         }
     }
 
@@ -100,6 +100,25 @@ impl<'a> Importer<'a> {
             branches: self.branches(row.branches),
             labels: self.labels(row.labels),
             ..*row
+        }
+    }
+
+    /// Carries the stacks of `rows` without looking for equal ones, which is most of the work. A
+    /// caller comes before its callees, so both passes run straight through memory.
+    pub fn append_stacks(&mut self, rows: &[Row]) {
+        let nodes = &self.from.stacks;
+        let mut is_used = vec![false; nodes.len()];
+        rows.iter().for_each(|row| is_used[row.stack.index()] = true);
+        for (id, node) in nodes.iter().skip(1).rev() {
+            is_used[node.caller.index()] |= is_used[id.index()];
+        }
+        self.to.stacks.make_room(nodes.len());
+        for (id, node) in nodes.iter().skip(1).filter(|(id, _)| is_used[id.index()]) {
+            let carried = StackNode {
+                caller: self.stack(node.caller),
+                location: self.location(node.location),
+            };
+            self.stacks.keep(id, self.to.stacks.push(carried));
         }
     }
 
@@ -116,6 +135,14 @@ impl<'a> Importer<'a> {
             let inode = if object.build_id.is_empty() { object.inode } else { 0 };
             let (name, path) = (self.string(object.name), self.string(object.path));
             self.objects.keep(id, self.to.objects.intern(Object { name, path, inode, ..object }))
+        })
+    }
+
+    fn symbol(&mut self, id: SymbolId) -> SymbolId {
+        self.symbols.0[id.index()].unwrap_or_else(|| {
+            let symbol = self.from.symbols[id];
+            let carried = Symbol { name: self.string(symbol.name), ..symbol };
+            self.symbols.keep(id, self.to.symbols.intern(carried))
         })
     }
 
@@ -136,11 +163,9 @@ impl<'a> Importer<'a> {
     fn location(&mut self, id: LocationId) -> LocationId {
         self.locations.0[id.index()].unwrap_or_else(|| {
             let location = self.from.locations[id];
-            let symbol = self.from.symbols[location.symbol];
-            let symbol = Symbol { name: self.string(symbol.name), ..symbol };
             let carried = Location {
                 object: self.object(location.object),
-                symbol: self.to.symbols.intern(symbol),
+                symbol: self.symbol(location.symbol),
                 labels: self.labels(location.labels),
                 // Where a process had an object mapped is as much its own as its id is.
                 bias: if self.detail.thread_ids { location.bias } else { 0 },
@@ -178,11 +203,7 @@ impl<'a> Importer<'a> {
         };
         while let Some(node) = self.ahead.pop() {
             let location = self.location(self.from.stacks[node].location);
-            let carried = match self.shares_stacks {
-                true => self.to.intern_frame(caller, location),
-                false => self.to.stacks.push(StackNode { caller, location }),
-            };
-            caller = self.stacks.keep(node, carried);
+            caller = self.stacks.keep(node, self.to.intern_frame(caller, location));
         }
         caller
     }

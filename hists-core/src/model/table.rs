@@ -62,6 +62,12 @@ impl<I: Id, T> Table<I, T> {
         I::at(self.items.len() - 1)
     }
 
+    /// Makes room for appending so many more items.
+    pub(crate) fn make_room(&mut self, more: usize) {
+        make_room(&mut self.items, more);
+        self.items.reserve(more);
+    }
+
     /// The number of items.
     #[inline]
     pub fn len(&self) -> usize {
