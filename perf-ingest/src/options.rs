@@ -104,8 +104,8 @@ pub struct Options {
 
     /// Make only these of the columns that samples have, such as mem or a tracepoint's field
     ///
-    /// The default is `all`. That leaves out addr, socket, dso_size, daddr and access, a
-    /// tracepoint's common_ fields, FIELD/raw and FIELD[N], which are made only if they are named.
+    /// The default is `all`. That leaves out addr, socket, dso_size, daddr and access, and of a
+    /// tracepoint the common_ fields, `FIELD/raw` and `FIELD[N]`. Those are made only if named.
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub columns: Option<Vec<String>>,
 
