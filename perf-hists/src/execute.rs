@@ -95,10 +95,17 @@ struct Analysis {
 
 impl Analysis {
     fn of(plan: &Plan) -> Result<Self> {
+        let recordings = plan.inputs.iter().flat_map(|it| &it.files).filter(|it| !it.is_stream);
+        // A single recording would only keep them in memory for longer.
+        let live_kallsyms = (recordings.count() > 1).then(Default::default);
+        let options_of = |file| {
+            let options = plan.ingest_of(file).parse()?;
+            Ok::<_, Error>(perf_ingest::Options { live_kallsyms: live_kallsyms.clone(), ..options })
+        };
         let mut inputs = Vec::new();
         for input in &plan.inputs {
             let readings = input.files.iter().map(|file| {
-                let ingest = (!file.is_stream).then(|| plan.ingest_of(file).parse()).transpose()?;
+                let ingest = (!file.is_stream).then(|| options_of(file)).transpose()?;
                 Ok(Reading { file: file.clone(), ingest })
             });
             inputs.push((input.name.display().to_string(), readings.collect::<Result<_>>()?));

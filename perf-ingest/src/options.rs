@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
+use hists_core::objects::SharedKallsyms;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -158,6 +159,10 @@ pub struct Options {
     /// Write JSON Lines instead of the binary stream
     #[arg(long)]
     pub json: bool,
+
+    /// For a caller that reads several recordings, as the kernel is slow to print its symbols.
+    #[arg(skip)]
+    pub live_kallsyms: Option<SharedKallsyms>,
 }
 
 impl Options {

@@ -48,6 +48,9 @@ pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
         kernel_release: kernel_release(&recording.scanner),
     });
     finder.check_paths().map_err(Error::failed)?;
+    if let Some(live) = &options.live_kallsyms {
+        finder.share_live_kallsyms(live);
+    }
     if let Some(archive) = &recording.archive {
         finder.add_archive(Arc::clone(archive), true);
     }

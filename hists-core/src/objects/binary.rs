@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
@@ -91,7 +92,7 @@ pub struct Binary {
 
 pub(super) enum Source {
     Elf(Box<ElfObject>),
-    Kallsyms(SymbolTable),
+    Kallsyms(Arc<SymbolTable>),
     PerfMap(PerfMap),
     /// With the chain for its source files.
     JitDump(JitDump, Chain),

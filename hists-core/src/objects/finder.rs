@@ -2,11 +2,11 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::binary::Placement;
-use super::kallsyms::Kallsyms;
+use super::kallsyms::SharedKallsyms;
 use super::sources::{Chain, Copies, DownloadCache, LiveProcess, LiveProcesses, Place, Stores};
 use super::{Archive, Binary, Cause, Circumstance, Debuginfod, Origin, Provenance};
 use super::{Search, Unavailable, Wanted, is_jitdump, undeleted};
@@ -24,7 +24,7 @@ pub struct Finder {
     pub(super) is_unpacked: bool,
     processes: LiveProcesses,
     /// The given kallsyms, or else the live one, which the kernel is slow to print.
-    pub(super) kallsyms: Arc<OnceLock<Result<Kallsyms, Unavailable>>>,
+    pub(super) kallsyms: SharedKallsyms,
 }
 
 impl Finder {
@@ -45,7 +45,7 @@ impl Finder {
             archives: Vec::new(),
             is_unpacked: false,
             processes: LiveProcesses::default(),
-            kallsyms: Arc::default(),
+            kallsyms: SharedKallsyms::default(),
         }
     }
 

@@ -1,5 +1,9 @@
 //! Reads the kernel's list of its own and its modules' symbols.
 
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::{fmt, fs};
+
 use super::Unavailable;
 use super::symbols::{Binding, Listed, SymbolTable, settle};
 use crate::bytes::Bytes;
@@ -11,6 +15,24 @@ pub struct Kallsyms {
     pub text: Bytes,
     /// Where the first line of a module starts, so that modules need not scan the whole kernel.
     modules_from: usize,
+    kernel: OnceLock<Result<Arc<SymbolTable>, Unavailable>>,
+}
+
+/// A kallsyms that is read once, by the first of its clones that needs it.
+#[derive(Clone, Default)]
+pub struct SharedKallsyms(Arc<OnceLock<Result<Kallsyms, Unavailable>>>);
+
+impl SharedKallsyms {
+    pub(super) fn get_or_read(&self, path: &Path) -> Result<&Kallsyms, Unavailable> {
+        let read = || Ok(Kallsyms::new(fs::read(path)?.into()));
+        self.0.get_or_init(read).as_ref().map_err(Clone::clone)
+    }
+}
+
+impl fmt::Debug for SharedKallsyms {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_tuple("SharedKallsyms").finish_non_exhaustive()
+    }
 }
 
 struct Line<'a> {
@@ -23,23 +45,33 @@ impl Kallsyms {
     pub fn new(text: Bytes) -> Self {
         let first_tab = memchr::memchr(b'\t', &text).unwrap_or(text.len());
         let modules_from = memchr::memrchr(b'\n', &text[..first_tab]).map_or(0, |end| end + 1);
-        Self { text, modules_from }
+        Self { text, modules_from, kernel: OnceLock::new() }
     }
 
     /// The kernel's own symbols, and the address of the one called `anchor`.
-    pub fn kernel(&self, anchor: Option<&str>) -> Result<(SymbolTable, Option<u64>), Unavailable> {
-        let own = lines(&self.text).filter(|line| line.module.is_none());
-        let mut symbols: Vec<_> = own.map(|line| line.symbol).collect();
+    pub fn kernel(
+        &self,
+        anchor: Option<&str>,
+    ) -> Result<(Arc<SymbolTable>, Option<u64>), Unavailable> {
+        let table = self.kernel.get_or_init(|| self.kernel_table().map(Arc::new)).clone()?;
+        let anchor = anchor.and_then(|name| self.own().find(|it| *it.name == *name.as_bytes()));
+        Ok((table, anchor.map(|symbol| symbol.start)))
+    }
+
+    fn own(&self) -> impl Iterator<Item = Listed<'_>> {
+        lines(&self.text).filter(|line| line.module.is_none()).map(|line| line.symbol)
+    }
+
+    fn kernel_table(&self) -> Result<SymbolTable, Unavailable> {
+        let mut symbols: Vec<_> = self.own().collect();
         if symbols.is_empty() {
             return Err(Unavailable::damaged("it lists no kernel symbols"));
         }
         if symbols.iter().all(|symbol| symbol.start == 0) {
             return Err(Unavailable::HiddenKernelAddresses);
         }
-        let anchor = anchor.and_then(|name| symbols.iter().find(|s| *s.name == *name.as_bytes()));
-        let anchor = anchor.map(|symbol| symbol.start);
         settle(&mut symbols);
-        Ok((SymbolTable::new(&symbols), anchor))
+        Ok(SymbolTable::new(&symbols))
     }
 
     /// Whether a kernel that perf saw mapped with this size cannot be the one that is listed.

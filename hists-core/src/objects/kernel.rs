@@ -3,25 +3,32 @@
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::Arc;
 
 use super::binary::{Placement, Source};
 use super::elf::{Elf, matching, same_build_id};
 use super::elf_object::ElfObject;
-use super::kallsyms::Kallsyms;
+use super::kallsyms::{Kallsyms, SharedKallsyms};
 use super::sources::{Artifact, Contents, Place};
 use super::{Binary, Cause, Finder, Origin, Search, Unavailable, Wanted, elf_symbols};
 
 const LIVE_KALLSYMS: &str = "/proc/kallsyms";
 
 impl Finder {
+    /// Takes the running kernel's names from where the finders of other recordings take them.
+    #[doc(hidden)]
+    pub fn share_live_kallsyms(&mut self, live: &SharedKallsyms) {
+        if self.search.kallsyms.is_none() {
+            self.kallsyms = live.clone();
+        }
+    }
+
     /// Says that the kernel's names will be wanted. The running kernel is slow to list them, so
     /// that starts now, on a thread of its own.
     pub fn expect_kernel(&self) {
         let Search { kallsyms, vmlinux, .. } = &self.search;
         if kallsyms.is_none() && vmlinux.is_none() && self.ran_on_this_kernel(&[]) {
-            let shared = Arc::clone(&self.kallsyms);
-            let read = move || _ = shared.get_or_init(|| read_kallsyms(LIVE_KALLSYMS.as_ref()));
+            let shared = self.kallsyms.clone();
+            let read = move || _ = shared.get_or_read(LIVE_KALLSYMS.as_ref());
             // Without the thread, they are read when they are needed.
             std::thread::Builder::new().spawn(read).ok();
         }
@@ -114,7 +121,7 @@ impl Finder {
         let name = module_name(&wanted.path);
         let listed = self.first_kallsyms(wanted, &wanted.kernel_build_id, |kallsyms| {
             let table = kallsyms.module(&name, wanted.load_address).ok_or(Unavailable::Missing)?;
-            Ok((Source::Kallsyms(table), Placement::Shifted(wanted.load_address)))
+            Ok((Source::Kallsyms(table.into()), Placement::Shifted(wanted.load_address)))
         });
         listed.or(file)
     }
@@ -131,7 +138,7 @@ impl Finder {
             let contents = Contents { bytes: kallsyms.text.clone(), modified: None };
             Ok(Binary::from_listing(place, contents, source, placement))
         };
-        let shared = |path: &Path| open(Place::on_host(path), self.shared_kallsyms(path)?);
+        let shared = |path: &Path| open(Place::on_host(path), self.kallsyms.get_or_read(path)?);
         let stored = |place: Place| {
             let kallsyms = Kallsyms::new(place.read().ok()?.bytes);
             open(place, &kallsyms).ok()
@@ -154,10 +161,6 @@ impl Finder {
         live.or_else(|reason| cached().ok_or(reason))
     }
 
-    fn shared_kallsyms(&self, path: &Path) -> Result<&Kallsyms, Unavailable> {
-        self.kallsyms.get_or_init(|| read_kallsyms(path)).as_ref().map_err(Clone::clone)
-    }
-
     /// By build id if both are known, and else by release. `symfs` says that it ran elsewhere.
     fn ran_on_this_kernel(&self, build_id: &[u8]) -> bool {
         let same_release = || {
@@ -178,7 +181,8 @@ impl Finder {
             && !self.provenance.is_of_this_host
             && self.search.kallsyms.is_none()
             && self
-                .shared_kallsyms(LIVE_KALLSYMS.as_ref())
+                .kallsyms
+                .get_or_read(LIVE_KALLSYMS.as_ref())
                 .is_ok_and(|live| live.contradicts_size(size))
     }
 
@@ -200,10 +204,6 @@ impl Finder {
         });
         Ok(Binary::from_elf(object.ok_or(Unavailable::Missing)?, Placement::FileOffset))
     }
-}
-
-fn read_kallsyms(path: &Path) -> Result<Kallsyms, Unavailable> {
-    Ok(Kallsyms::new(fs::read(path)?.into()))
 }
 
 /// The recorder sees an address of zero where kernel addresses are hidden.

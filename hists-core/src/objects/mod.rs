@@ -52,6 +52,7 @@ pub use {
     cause::{Cause, Circumstance},
     demangle::{is_cpp, parameters},
     generated::perf_map_path,
+    kallsyms::SharedKallsyms,
     origin::{Origin, Provenance, Sighting, undeleted},
     sources::{Contents, Debuginfod, uptime},
 };

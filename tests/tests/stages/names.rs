@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
 use hists_core::model::ObjectKind;
-use hists_core::objects::{Binary, Finder, Search, Unavailable, Wanted};
+use hists_core::objects::{Binary, Finder, Search, SharedKallsyms, Unavailable, Wanted};
 use hists_tests::Scratch;
 
 use crate::programs::offset_of;
@@ -369,6 +369,25 @@ fn another_kernels_names_come_only_from_its_cached_kallsyms() {
         ..Wanted::default()
     };
     assert_eq!(name(&finder.open(&module).unwrap(), 0x11), "play");
+}
+
+#[test]
+fn finders_share_only_the_running_kernels_names() {
+    let (scratch, live) = (Scratch::new(), SharedKallsyms::default());
+    let open = |search| {
+        let mut finder = Finder::new(search);
+        finder.share_live_kallsyms(&live);
+        finder.open(&Wanted { build_id: Vec::new(), ..kernel("_text", 0x9000) })
+    };
+    // It is of no matter whether this machine lets them be read.
+    open(Search::default()).ok();
+    for function in ["idle", "busy"] {
+        scratch.write(function, format!("1000 T _text\n1040 t {function}\n"));
+        let given = Search { kallsyms: Some(scratch.path(function)), ..Search::default() };
+        assert_eq!(name(&open(given).unwrap(), 0x9041), function);
+    }
+    let other = Search { kernel_release: Some("0.1".into()), ..Search::default() };
+    assert_eq!(open(other).err(), Some(Unavailable::OtherKernel));
 }
 
 /// A module whose second section of code lies 4096 bytes in, whatever start-up code precedes it.
