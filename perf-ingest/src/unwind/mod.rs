@@ -120,9 +120,11 @@ impl Unwinder {
         }
         let find = || {
             let binary = dsos.binary(code.dso).ok()?;
-            let rule =
-                Arc::new(Rule::find(isa, &binary, code.offset, is_return, &mut self.scratch)?);
-            let rule = self.distinct.get(&rule).cloned().unwrap_or(rule);
+            let rule = Rule::find(isa, &binary, code.offset, is_return, &mut self.scratch)?;
+            if let Some(known) = self.distinct.get(&rule) {
+                return Some(Arc::clone(known));
+            }
+            let rule = Arc::new(rule);
             self.distinct.insert(Arc::clone(&rule));
             Some(rule)
         };
