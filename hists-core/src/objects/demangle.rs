@@ -38,23 +38,51 @@ pub fn parameters(mangled: &str) -> Option<String> {
 
 /// Comes first, because a legacy Rust name is also a valid C++ name.
 fn rust(mangled: &str) -> Option<String> {
-    let parsed = rustc_demangle::try_demangle(mangled).ok()?;
-    let mut plain = Bounded::default();
-    write!(plain, "{parsed:#}").ok()?;
     // Without a hash it is a C++ variable, whose anonymous namespaces Rust's rules would garble.
     let is_rust = mangled.starts_with("_R") || mangled.contains("17h");
-    is_rust.then_some(plain.0)
+    let parsed = is_rust.then(|| rustc_demangle::try_demangle(mangled).ok())??;
+    let mut plain = Bounded::default();
+    write!(plain, "{parsed:#}").ok()?;
+    Some(plain.0)
 }
 
 fn cpp(mangled: &str) -> Option<String> {
     // A suffix such as `.cold` or `.isra.0` marks a part or a copy of the same function.
     let function = mangled.split('.').next()?;
+    if let Some(plain) = identifiers(function) {
+        return Some(plain);
+    }
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let mut plain = Bounded::default();
     cpp_demangle::Symbol::new(function).ok()?.structured_demangle(&mut plain, &options).ok()?;
     // A method's `&` or `&&` goes with its parameters.
     let name = plain.0.strip_suffix(" &&").or(plain.0.strip_suffix(" &")).unwrap_or(&plain.0);
     Some(with_literal_suffixes(name))
+}
+
+/// A C++ name that is nothing but identifiers, as most are. Its parameters are not shown, and
+/// parsing them would take ten times as long as all the rest.
+fn identifiers(mangled: &str) -> Option<String> {
+    let name = mangled.strip_prefix("_Z")?;
+    let nested = name.strip_prefix('N').map(|rest| rest.strip_prefix('K').unwrap_or(rest));
+    let mut rest = nested.unwrap_or(name.strip_prefix('L').unwrap_or(name));
+    let mut plain = String::with_capacity(rest.len());
+    loop {
+        let (length, after) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit())?);
+        let identifier;
+        (identifier, rest) = after.split_at_checked(length.parse().ok()?)?;
+        let is_word = identifier.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_');
+        if !is_word || length.starts_with('0') || identifier.starts_with("_GLOBAL_") {
+            return None;
+        }
+        plain.push_str(identifier);
+        match nested {
+            Some(_) if rest.starts_with('E') => return Some(plain),
+            Some(_) => plain.push_str("::"),
+            // Template arguments or a tag would be part of the name.
+            None => return (!rest.starts_with(['I', 'B'])).then_some(plain),
+        }
+    }
 }
 
 /// Writes `array<int, 4ul>` for `array<int, (unsigned long)4>`, as perf and c++filt do.
@@ -113,6 +141,12 @@ mod tests {
             ("_ZNO1AILm64ELj3ELln1EE1fEv", "A<64ul, 3u, -1l>::f"),
             ("_ZN1AIFvlEE1fEv", "A<void (long)>::f"),
             ("_Z3fooi.cold", "foo"),
+            ("_ZL3fooPKc", "foo"),
+            ("_Z3fooIiEvT_", "foo<int>"),
+            ("_Z3fooB5cxx11v", "foo[abi:cxx11]"),
+            ("_ZNK2ns1C3getEv", "ns::C::get"),
+            ("_ZN2ns1CC2Ev", "ns::C::C"),
+            ("_ZN2ns9too_short", "_ZN2ns9too_short"),
             ("_Znwm@plt", "operator new@plt"),
             ("_ZN12_GLOBAL__N_15tableE", "(anonymous namespace)::table"),
             (
