@@ -16,7 +16,7 @@ use super::jitdump::JitDump;
 use super::perf_map::PerfMap;
 use super::sources::{Artifact, Chain, Contents, Place};
 use super::symbols::SymbolTable;
-use super::{CallFrameEntry, JitLoad, Unavailable};
+use super::{CallFrameEntry, JitLoad, LazyFunction, Unavailable};
 use crate::segments::CodeSegment;
 
 /// An instruction set.
@@ -184,22 +184,28 @@ impl Binary {
 
     /// The symbol that holds an address.
     pub fn symbol_at(&self, address: u64) -> Option<Function<'_>> {
+        self.lazy_symbol_at(address).map(Function::from)
+    }
+
+    /// The same, for a caller who may know it already.
+    #[doc(hidden)]
+    pub fn lazy_symbol_at(&self, address: u64) -> Option<LazyFunction<'_>> {
         if let Source::JitDump(dump, _) = &self.source {
             return dump.at(address);
         }
         let link_address = self.link_address(address)?;
         let found = self.own_symbol_at_link(link_address)?;
-        Some(Function { start: address.checked_sub(link_address - found.start)?, ..found })
+        Some(LazyFunction { start: address.checked_sub(link_address - found.start)?, ..found })
     }
 
     /// Names the target of a call or of a data reference. A GOT entry is called `NAME@got`.
     /// The result's start is a link address too.
     pub fn symbol_at_link(&self, link_address: u64) -> Option<Function<'_>> {
         let got_entry = self.elf().and_then(|object| object.got_entry_at(link_address));
-        got_entry.or_else(|| self.own_symbol_at_link(link_address))
+        got_entry.or_else(|| self.own_symbol_at_link(link_address)).map(Function::from)
     }
 
-    fn own_symbol_at_link(&self, link_address: u64) -> Option<Function<'_>> {
+    fn own_symbol_at_link(&self, link_address: u64) -> Option<LazyFunction<'_>> {
         match &self.source {
             Source::Elf(object) => object.symbol_at(link_address),
             Source::Kallsyms(table) => table.at(link_address),
@@ -207,7 +213,7 @@ impl Binary {
             Source::JitDump(dump, _) => {
                 let offset = dump.offset_of(link_address)?;
                 let found = dump.at(offset)?;
-                Some(Function { start: link_address - (offset - found.start), ..found })
+                Some(LazyFunction { start: link_address - (offset - found.start), ..found })
             }
         }
     }

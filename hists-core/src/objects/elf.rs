@@ -291,10 +291,15 @@ impl Elf {
     }
 
     /// The link address of a symbol that is defined in a section.
-    pub fn address_of_symbol(&self, symbol: &object::Symbol) -> Option<u64> {
+    fn address_of_symbol(&self, symbol: &object::Symbol) -> Option<u64> {
         let SectionIndex(index) = symbol.section_index()?;
-        let base = if self.relocatable { self.sections.get(index)?.address } else { 0 };
-        base.checked_add(symbol.address())
+        self.address_in(self.sections.get(index)?, symbol.address())
+    }
+
+    /// The link address of a symbol of `section` that has this value.
+    #[inline]
+    pub fn address_in(&self, section: &Section, value: u64) -> Option<u64> {
+        if self.relocatable { section.address.checked_add(value) } else { Some(value) }
     }
 
     /// The name and checksum of its separate debug file.

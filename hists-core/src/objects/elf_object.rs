@@ -12,8 +12,8 @@ use super::elf::Elf;
 use super::folded::Folded;
 use super::go::GoTable;
 use super::sources::{Chain, Contents, installed_debug_files};
-use super::symbols::{Binding, Listed, SymbolTable};
-use super::{Function, SourceFrame, Unavailable, debug_file, elf_symbols, plt};
+use super::symbols::{Binding, SymbolList, SymbolTable};
+use super::{LazyFunction, SourceFrame, Unavailable, debug_file, elf_symbols, plt};
 
 pub struct ElfObject {
     /// The file that ran, or its debug file if nothing else was found.
@@ -73,7 +73,7 @@ impl ElfObject {
         result.map_err(|damage| self.damage.get_or_init(|| damage)).ok()
     }
 
-    pub fn symbol_at(&self, address: u64) -> Option<Function<'_>> {
+    pub fn symbol_at(&self, address: u64) -> Option<LazyFunction<'_>> {
         let in_go_table = || self.with_symtab().is_none().then(|| self.go()?.at(address))?;
         self.symbols().0.at(address).or_else(in_go_table)
     }
@@ -102,14 +102,17 @@ impl ElfObject {
         self.go.get_or_init(|| GoTable::new(&self.binary)).as_ref()
     }
 
-    pub fn got_entry_at(&self, address: u64) -> Option<Function<'_>> {
-        let named = |(start, target)| {
-            let plt::Target::Named(name) = target else { return None };
-            let (name, size) = ([name, b"@got"].concat(), self.binary.address_size.into());
-            Some(Listed { name: name.into(), start, size, binding: Binding::Local })
+    pub fn got_entry_at(&self, address: u64) -> Option<LazyFunction<'_>> {
+        let table = || {
+            let (mut list, size) = (SymbolList::default(), self.binary.address_size.into());
+            for (start, target) in plt::got_entries(&self.binary) {
+                if let plt::Target::Named(name) = target {
+                    list.make_up(&[name, b"@got"].concat(), start, size, Binding::Local);
+                }
+            }
+            SymbolTable::new(list)
         };
-        let entries = || plt::got_entries(&self.binary).into_iter().filter_map(named);
-        self.got.get_or_init(|| SymbolTable::new(&Vec::from_iter(entries()))).at(address)
+        self.got.get_or_init(table).at(address)
     }
 
     fn dwarf(&self) -> Option<(&DebugData, &Elf)> {

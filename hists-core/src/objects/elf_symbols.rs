@@ -1,82 +1,114 @@
 //! Chooses the symbols of an ELF file that can name an address.
 
-use object::{Object, ObjectSymbol, SymbolFlags, elf};
-use rustc_hash::FxHashSet;
+use object::elf;
+use object::read::elf::{ElfFile, FileHeader, Sym};
 
 use super::elf::Elf;
 use super::folded::Folded;
-use super::symbols::{Binding, Listed, SymbolTable, settle};
+use super::names::{NUL, NameId, Names};
+use super::symbols::{Binding, Listed, SymbolList, SymbolTable};
 use super::{Architecture, plt};
+
+/// Which of a file's two tables is read.
+#[derive(Clone, Copy)]
+enum Table {
+    Full,
+    Exported,
+}
 
 /// The symbols of `binary`, by link address: those in the `.symtab` of `full`, which is the binary
 /// or its debug file, those that the binary exports, and its PLT slots. And the
 /// functions that share their code.
 pub fn table(binary: &Elf, full: Option<&Elf>) -> (SymbolTable, Folded) {
-    let mut symbols = Vec::new();
-    let mut folded = Folded::default();
-    let mut known = FxHashSet::default();
-    if let Some(full) = full {
-        symbols = symtab(full);
-        symbols.sort_by_cached_key(|symbol| symbol.start);
-        folded = Folded::new(&symbols);
-        settle(&mut symbols);
-        let global = symbols.iter().filter(|symbol| symbol.binding != Binding::Local);
-        known.extend(global.map(|symbol| (symbol.start, symbol.size, symbol.binding)));
+    let mut list = full.map(symtab).unwrap_or_default();
+    list.sort();
+    let folded = Folded::new(&list);
+    list.settle();
+    let mut exported = read(binary, Table::Exported, &mut list.names);
+    exported.sort_by_key(|symbol| symbol.start);
+    // A large program exports most of what it lists, and aliases cost a look at their names.
+    let mut known = list.symbols.iter().filter(|it| it.binding != Binding::Local).peekable();
+    let key = |symbol: &Listed| (symbol.start, symbol.size, symbol.binding);
+    exported.retain(|symbol| {
+        while known.next_if(|known| known.start < symbol.start).is_some() {}
+        known.peek().is_none_or(|known| key(known) != key(symbol))
+    });
+    if !exported.is_empty() {
+        list.symbols.extend(exported);
+        list.settle();
     }
-    if let Some(file) = binary.parsed() {
-        // A large program exports most of what it lists, and each name would cost a cache miss.
-        let is_new = |it: &object::Symbol| !known.contains(&(it.address(), it.size(), binding(it)));
-        let exported = file.dynamic_symbols().filter(is_new);
-        symbols.extend(exported.filter_map(|symbol| listed(binary, &symbol)));
-        settle(&mut symbols);
-    }
-    if !symbols.is_empty() {
-        let slots = plt::slots(binary, &symbols);
-        // `_init` has no size and lies just before the PLT, so it has grown over it.
-        for slot in &slots {
-            let after = symbols.partition_point(|symbol| symbol.start < slot.start);
-            if let Some(before) = symbols[..after].last_mut() {
-                before.size = before.size.min(slot.start - before.start);
+    if !list.symbols.is_empty() {
+        let (slots, own) = (plt::slots(binary, &list), list.symbols.len());
+        for plt::Slot { name, start, size } in slots {
+            // `_init` has no size and lies just before the PLT, so it has grown over it.
+            let after = list.symbols[..own].partition_point(|symbol| symbol.start < start);
+            if let Some(before) = list.symbols[..after].last_mut() {
+                before.size = before.size.min(start - before.start);
             }
+            list.make_up(&name, start, size, Binding::Global);
         }
-        symbols.extend(slots);
-        settle(&mut symbols);
+        list.settle();
     }
-    (SymbolTable::new(&symbols), folded)
+    (SymbolTable::new(list), folded)
 }
 
 /// The usable symbols of `.symtab`, in the order of the file.
-pub fn symtab(elf: &Elf) -> Vec<Listed<'_>> {
-    let Some(file) = elf.parsed() else { return Vec::new() };
-    file.symbols().filter_map(|symbol| listed(elf, &symbol)).collect()
+pub fn symtab(elf: &Elf) -> SymbolList {
+    let mut names = Names::default();
+    SymbolList { symbols: read(elf, Table::Full, &mut names), names }
 }
 
-fn listed<'a>(elf: &Elf, symbol: &object::Symbol<'a, '_>) -> Option<Listed<'a>> {
-    let SymbolFlags::Elf { st_info, st_other } = symbol.flags() else { return None };
-    let section = elf.sections.get(symbol.section_index()?.0).filter(|s| s.allocated)?;
-    let name = symbol.name_bytes().ok().filter(|name| !name.is_empty())?;
-    let mut start = elf.address_of_symbol(symbol)?;
-    match st_info.st_type() {
-        // The lowest bit marks Thumb code.
-        elf::STT_FUNC if elf.architecture == Architecture::Arm => start &= !1,
-        elf::STT_FUNC | elf::STT_GNU_IFUNC | elf::STT_OBJECT => {}
-        elf::STT_NOTYPE => {
-            let hidden = matches!(st_other.visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL);
-            let in_text_or_data = section.name.windows(4).any(|w| w == b"text" || w == b"data");
-            // ARM and RISC-V mark code and data with labels such as `$x`.
-            if hidden || !in_text_or_data || name[0] == b'$' {
-                return None;
+fn read(elf: &Elf, table: Table, names: &mut Names) -> Vec<Listed> {
+    let symbols = match elf.parsed() {
+        Some(object::File::Elf32(file)) => read_from(elf, &file, table, names),
+        Some(object::File::Elf64(file)) => read_from(elf, &file, table, names),
+        _ => None,
+    };
+    symbols.unwrap_or_default()
+}
+
+fn read_from<Header: FileHeader>(
+    elf: &Elf,
+    file: &ElfFile<Header>,
+    table: Table,
+    names: &mut Names,
+) -> Option<Vec<Listed>> {
+    let (endian, table) = match table {
+        Table::Full => (file.endian(), file.elf_symbol_table()),
+        Table::Exported => (file.endian(), file.elf_dynamic_symbol_table()),
+    };
+    let strings = elf.sections.get(table.string_section().0)?;
+    let strings = elf.bytes.part(strings.offset, strings.size)?;
+    let (text, strings) = (names.add_text(strings.clone(), NUL), &strings[..]);
+    let listed = |(index, symbol): (_, &Header::Sym)| {
+        let section = table.symbol_section(endian, symbol, index).ok()??;
+        let section = elf.sections.get(section.0).filter(|section| section.allocated)?;
+        let offset = symbol.st_name(endian);
+        let initial = *strings.get(offset as usize).filter(|&&initial| initial != 0)?;
+        let mut start = elf.address_in(section, symbol.st_value(endian).into())?;
+        match symbol.st_type() {
+            // The lowest bit marks Thumb code.
+            elf::STT_FUNC if elf.architecture == Architecture::Arm => start &= !1,
+            elf::STT_FUNC | elf::STT_GNU_IFUNC | elf::STT_OBJECT => {}
+            elf::STT_NOTYPE => {
+                let hidden = matches!(symbol.st_visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL);
+                let in_text_or_data = section.name.windows(4).any(|w| w == b"text" || w == b"data");
+                // ARM and RISC-V mark code and data with labels such as `$x`.
+                if hidden || !in_text_or_data || initial == b'$' {
+                    return None;
+                }
             }
+            _ => return None,
         }
-        _ => return None,
-    }
-    Some(Listed { name: name.into(), start, size: symbol.size(), binding: binding(symbol) })
-}
-
-fn binding(symbol: &object::Symbol<'_, '_>) -> Binding {
-    match symbol.flags() {
-        SymbolFlags::Elf { st_info, .. } if st_info.st_bind() == elf::STB_GLOBAL => Binding::Global,
-        _ if symbol.is_weak() => Binding::Weak,
-        _ => Binding::Local,
-    }
+        let binding = match symbol.st_bind() {
+            elf::STB_GLOBAL => Binding::Global,
+            elf::STB_WEAK => Binding::Weak,
+            _ => Binding::Local,
+        };
+        let size = symbol.st_size(endian).into();
+        Some(Listed { name: NameId { text, offset }, start, size, binding })
+    };
+    let mut symbols = Vec::with_capacity(table.len());
+    symbols.extend(table.enumerate().filter_map(listed));
+    Some(symbols)
 }

@@ -3,27 +3,28 @@
 //! A symbol table does not tell them from aliases that a programmer made. Those are mostly weak,
 //! versioned or reserved names, or one name with a prefix or a suffix, and are left out.
 
-use rustc_hash::FxHashMap;
-
 use super::demangle;
-use super::symbols::{Binding, Listed};
+use super::names::Names;
+use super::symbols::{Binding, Listed, SymbolList};
 
-/// The names that share an address, for each address that has several.
+/// The symbols that share their address and their size with another.
 #[derive(Default)]
-pub struct Folded(FxHashMap<u64, Vec<Box<[u8]>>>);
+pub struct Folded {
+    /// In the order of their addresses.
+    sharing: Vec<Listed>,
+    names: Names,
+}
 
 impl Folded {
     /// From symbols in the order of their addresses.
-    pub fn new(sorted: &[Listed<'_>]) -> Self {
-        let shared = sorted.chunk_by(|a, b| a.start == b.start).filter(|names| names.len() > 1);
-        let groups = shared.filter_map(|symbols| {
-            let size = symbols.iter().map(|symbol| symbol.size).max().filter(|&size| size > 0)?;
-            let own =
-                symbols.iter().filter(|symbol| symbol.size == size && is_own_function(symbol));
-            let names = Vec::from_iter(own.map(|symbol| symbol.name.as_ref().into()));
-            (names.len() > 1).then(|| (symbols[0].start, names))
-        });
-        Self(groups.collect())
+    pub fn new(sorted: &SymbolList) -> Self {
+        let mut sharing = Vec::new();
+        for aliases in sorted.symbols.chunk_by(|a, b| a.start == b.start).filter(|it| it.len() > 1)
+        {
+            let size = aliases.iter().map(|symbol| symbol.size).max().filter(|&size| size > 0);
+            sharing.extend(aliases.iter().filter(|symbol| Some(symbol.size) == size));
+        }
+        Self { sharing, names: sorted.names.clone() }
     }
 
     /// The demangled names of the functions that start at an address, in order, if they are several.
@@ -37,8 +38,12 @@ impl Folded {
             };
             demangle(stem).into_owned()
         };
-        let mut names =
-            Vec::from_iter(self.0.get(&start).into_iter().flatten().map(|name| plain(name)));
+        let later = &self.sharing[self.sharing.partition_point(|symbol| symbol.start < start)..];
+        let own = later.iter().take_while(|symbol| symbol.start == start).filter_map(|symbol| {
+            Some(self.names.get(symbol.name).bytes())
+                .filter(|it| is_own_function(it, symbol.binding))
+        });
+        let mut names = Vec::from_iter(own.map(plain));
         names.sort_unstable();
         names.dedup();
         let is_variant = |name: &str, of: &str| {
@@ -57,8 +62,9 @@ fn is_mangled(name: &[u8]) -> bool {
     name.starts_with(b"_Z") || name.starts_with(b"_R")
 }
 
-fn is_own_function(Listed { name, binding, .. }: &Listed) -> bool {
-    !name.contains(&b'@') && (is_mangled(name) || (*binding != Binding::Weak && name[0] != b'_'))
+fn is_own_function(name: &[u8], binding: Binding) -> bool {
+    !name.contains(&b'@')
+        && (is_mangled(name) || (binding != Binding::Weak && !name.starts_with(b"_")))
 }
 
 #[cfg(test)]
@@ -67,13 +73,9 @@ mod tests {
     use super::*;
 
     fn folded(names: &[(&str, Binding)]) -> Vec<String> {
-        let symbols = names.iter().map(|&(name, binding)| Listed {
-            name: name.as_bytes().into(),
-            start: 8,
-            size: 4,
-            binding,
-        });
-        Folded::new(&Vec::from_iter(symbols)).at(8)
+        let mut list = SymbolList::default();
+        names.iter().for_each(|&(name, binding)| list.make_up(name.as_bytes(), 8, 4, binding));
+        Folded::new(&list).at(8)
     }
 
     #[test]

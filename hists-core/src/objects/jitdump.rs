@@ -9,7 +9,7 @@ use std::path::Path;
 use gimli::{EndianSlice, Reader, RunTimeEndian};
 use rustc_hash::FxHashMap;
 
-use super::{Architecture, Function, SourceFrame, Unavailable};
+use super::{Architecture, LazyFunction, SourceFrame, Unavailable};
 use crate::bytes::{Bytes, within};
 
 const CODE_LOAD: u32 = 0;
@@ -137,10 +137,10 @@ impl JitDump {
         self.functions.get(index).filter(|function| function.load.offset <= offset)
     }
 
-    pub fn at(&self, offset: u64) -> Option<Function<'_>> {
+    pub fn at(&self, offset: u64) -> Option<LazyFunction<'_>> {
         let Generated { load, name, .. } = self.generated_at(offset)?;
-        let name = String::from_utf8_lossy(&self.bytes[name.clone()]);
-        Some(Function { name, start: load.offset, size: load.size })
+        let name = self.bytes[name.clone()].into();
+        Some(LazyFunction { name, start: load.offset, size: load.size })
     }
 
     pub fn code(&self, offset: u64, size: u64) -> Option<&[u8]> {
@@ -186,7 +186,7 @@ impl JitDump {
         }
         Some(SourceFrame {
             line: Some(found?),
-            function: Some(self.at(offset)?.name.into_owned()),
+            function: Some(self.at(offset)?.name.text().into_owned()),
             file: Some(String::from_utf8_lossy(file).into_owned()),
         })
     }
@@ -244,7 +244,7 @@ mod tests {
     #[test]
     fn loads_and_moves_lead_to_names_code_and_lines() {
         let dump = JitDump::new(Bytes::from(example())).unwrap();
-        let name = |load: &JitLoad| dump.at(load.offset).unwrap().name.into_owned();
+        let name = |load: &JitLoad| dump.at(load.offset).unwrap().name.text().into_owned();
         let loads = dump.loads.iter().map(|l| format!("{} {:x} {}", l.time, l.address, name(l)));
         assert_eq!(Vec::from_iter(loads), ["10 1000 first", "20 2000 first", "30 1000 second"]);
         let first = dump.loads[0].offset;

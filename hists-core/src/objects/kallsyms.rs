@@ -1,11 +1,13 @@
 //! Reads the kernel's list of its own and its modules' symbols.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::{fmt, fs};
 
 use super::Unavailable;
-use super::symbols::{Binding, Listed, SymbolTable, settle};
+use super::names::NameId;
+use super::symbols::{Binding, Listed, SymbolList, SymbolTable};
 use crate::bytes::Bytes;
 
 const LARGEST_KERNEL: u64 = 256 << 20;
@@ -36,7 +38,11 @@ impl fmt::Debug for SharedKallsyms {
 }
 
 struct Line<'a> {
-    symbol: Listed<'a>,
+    start: u64,
+    name: &'a [u8],
+    /// Where in the text the name is.
+    offset: u32,
+    binding: Binding,
     is_code: bool,
     module: Option<&'a [u8]>,
 }
@@ -54,24 +60,36 @@ impl Kallsyms {
         anchor: Option<&str>,
     ) -> Result<(Arc<SymbolTable>, Option<u64>), Unavailable> {
         let table = self.kernel.get_or_init(|| self.kernel_table().map(Arc::new)).clone()?;
-        let anchor = anchor.and_then(|name| self.own().find(|it| *it.name == *name.as_bytes()));
-        Ok((table, anchor.map(|symbol| symbol.start)))
+        let anchor = anchor.and_then(|name| self.own().find(|it| it.name == name.as_bytes()));
+        Ok((table, anchor.map(|line| line.start)))
     }
 
-    fn own(&self) -> impl Iterator<Item = Listed<'_>> {
-        lines(&self.text).filter(|line| line.module.is_none()).map(|line| line.symbol)
+    fn own(&self) -> impl Iterator<Item = Line<'_>> {
+        lines(&self.text, 0).filter(|line| line.module.is_none())
+    }
+
+    fn list<'a>(&self, lines: impl Iterator<Item = Line<'a>>) -> SymbolList {
+        let mut list = SymbolList::default();
+        let text = list.names.add_text(self.text.clone(), *b"\t\n");
+        list.symbols.extend(lines.map(|Line { start, offset, binding, .. }| Listed {
+            name: NameId { text, offset },
+            start,
+            size: 0,
+            binding,
+        }));
+        list
     }
 
     fn kernel_table(&self) -> Result<SymbolTable, Unavailable> {
-        let mut symbols: Vec<_> = self.own().collect();
-        if symbols.is_empty() {
+        let mut list = self.list(self.own());
+        if list.symbols.is_empty() {
             return Err(Unavailable::damaged("it lists no kernel symbols"));
         }
-        if symbols.iter().all(|symbol| symbol.start == 0) {
+        if list.symbols.iter().all(|symbol| symbol.start == 0) {
             return Err(Unavailable::HiddenKernelAddresses);
         }
-        settle(&mut symbols);
-        Ok(SymbolTable::new(&symbols))
+        list.settle();
+        Ok(SymbolTable::new(list))
     }
 
     /// Whether a kernel that perf saw mapped with this size cannot be the one that is listed.
@@ -80,7 +98,7 @@ impl Kallsyms {
             let end =
                 memchr::memmem::find(&self.text, format!(" {name}\n").as_bytes())? + 1 + name.len();
             let start = memchr::memrchr(b'\n', &self.text[..end]).map_or(0, |before| before + 1);
-            Some(parse(&self.text[start..end])?.symbol.start).filter(|&address| address != 0)
+            Some(parse(&self.text, start..end)?.start).filter(|&address| address != 0)
         };
         let [starts, ends] = [["_text", "_stext"], ["_etext", "_edata"]]
             .map(|names| Vec::from_iter(names.into_iter().filter_map(address_of)));
@@ -92,26 +110,29 @@ impl Kallsyms {
 
     /// The symbols of a module, provided that it is listed where the recording saw it.
     pub fn module(&self, name: &str, load_address: u64) -> Option<SymbolTable> {
-        let own: Vec<_> = lines(&self.text[self.modules_from..])
+        let own: Vec<_> = lines(&self.text, self.modules_from)
             .filter(|line| line.module == Some(name.as_bytes()))
             .collect();
         // Any other address means another boot or another load, and maybe other code.
         let first_page = load_address..load_address.saturating_add(4096);
-        own.iter().find(|line| line.is_code && first_page.contains(&line.symbol.start))?;
-        let mut symbols = own.into_iter().map(|line| line.symbol).collect();
-        settle(&mut symbols);
-        Some(SymbolTable::new(&symbols))
+        own.iter().find(|line| line.is_code && first_page.contains(&line.start))?;
+        let mut list = self.list(own.into_iter());
+        list.settle();
+        Some(SymbolTable::new(list))
     }
 }
 
-fn lines(text: &[u8]) -> impl Iterator<Item = Line<'_>> {
-    let mut start = 0;
-    let ends = memchr::memchr_iter(b'\n', text).chain([text.len()]);
-    ends.filter_map(move |end| parse(&text[std::mem::replace(&mut start, end + 1)..end]))
+fn lines(text: &[u8], from: usize) -> impl Iterator<Item = Line<'_>> {
+    let mut start = from;
+    let ends = memchr::memchr_iter(b'\n', &text[from..]).map(move |end| from + end);
+    let ends = ends.chain([text.len()]);
+    ends.filter_map(move |end| parse(text, std::mem::replace(&mut start, end + 1)..end))
 }
 
-fn parse(line: &[u8]) -> Option<Line<'_>> {
-    let (address, rest) = line.split_at(line.iter().position(|&byte| byte == b' ')?);
+#[inline]
+fn parse(text: &[u8], range: Range<usize>) -> Option<Line<'_>> {
+    let line = &text[range.clone()];
+    let (address, rest) = line.split_at(memchr::memchr(b' ', line)?);
     let [b' ', kind, b' ', rest @ ..] = rest else { return None };
     let binding = match kind {
         b'T' | b'D' | b'B' => Binding::Global,
@@ -123,15 +144,29 @@ fn parse(line: &[u8]) -> Option<Line<'_>> {
         Some(tab) => (&rest[..tab], Some(rest[tab..].strip_prefix(b"\t[")?.strip_suffix(b"]")?)),
         None => (rest, None),
     };
-    let add_digit = |sum: u64, &digit| Some(sum << 4 | u64::from(char::from(digit).to_digit(16)?));
-    let start =
-        address.iter().try_fold(0, add_digit).filter(|_| (1..=16).contains(&address.len()))?;
     // ARM marks code and data with symbols such as `$x`.
-    (*name.first()? != b'$').then(|| Line {
-        symbol: Listed { name: name.into(), start, size: 0, binding },
+    (*name.first()? != b'$').then_some(Line {
+        start: hexadecimal(address)?,
+        name,
+        offset: (range.end - rest.len()).try_into().ok()?,
+        binding,
         is_code: matches!(kind, b'T' | b't' | b'W' | b'w'),
         module,
     })
+}
+
+#[inline]
+fn hexadecimal(digits: &[u8]) -> Option<u64> {
+    let (mut padded, mut bytes) = ([b'0'; 16], [0; 8]);
+    let start = padded.len().checked_sub(digits.len()).filter(|_| !digits.is_empty())?;
+    padded[start..].copy_from_slice(digits);
+    // No branch depends on a digit, as none could be predicted.
+    let is_sound = padded.iter().fold(true, |sound, digit| sound & digit.is_ascii_hexdigit());
+    let values = padded.map(|digit| (digit & 0xf) + 9 * (digit >> 6));
+    for (byte, [high, low]) in bytes.iter_mut().zip(values.as_chunks().0) {
+        *byte = high << 4 | low;
+    }
+    is_sound.then_some(u64::from_be_bytes(bytes))
 }
 
 #[cfg(test)]
@@ -146,16 +181,16 @@ mod tests {
     fn the_kernel_has_its_own_code_and_data() {
         let (table, anchor) = Kallsyms::new(Vec::from(TEXT).into()).kernel(Some("_text")).unwrap();
         assert_eq!(anchor, Some(0xffffffff81000000));
-        assert_eq!(table.at(0xffffffff81000001).unwrap().name, "startup");
-        assert_eq!(table.at(0xffffffff81000068).unwrap().name, "schedule");
-        assert_eq!(table.at(0xffffffffc0001000), None);
+        assert_eq!(table.at(0xffffffff81000001).unwrap().name.text(), "startup");
+        assert_eq!(table.at(0xffffffff81000068).unwrap().name.text(), "schedule");
+        assert!(table.at(0xffffffffc0001000).is_none());
     }
 
     #[test]
     fn a_module_must_be_where_it_was_recorded() {
         let kallsyms = Kallsyms::new(Vec::from(TEXT).into());
         let table = kallsyms.module("snd_hda", 0xffffffffc0001000).unwrap();
-        assert_eq!(table.at(0xffffffffc000101f).unwrap().name, "first");
+        assert_eq!(table.at(0xffffffffc000101f).unwrap().name.text(), "first");
         assert!(kallsyms.module("snd_hda", 0xffffffffc0000000).is_none());
         assert!(kallsyms.module("snd", 0xffffffffc0001000).is_none());
     }

@@ -75,10 +75,10 @@ impl Finder {
             }),
         };
         let Some(object) = object else { return Ok(None) };
-        let symbols = elf_symbols::symtab(object.with_symtab().ok_or(Unavailable::Stripped)?);
+        let list = elf_symbols::symtab(object.with_symtab().ok_or(Unavailable::Stripped)?);
         // Kernels move by whole pages, which tells apart static functions of the same name.
         let shift = anchor(wanted).and_then(|(name, seen)| {
-            let named = symbols.iter().filter(|symbol| *symbol.name == *name.as_bytes());
+            let named = list.symbols.iter().filter(|symbol| list.name(symbol) == name.as_bytes());
             named.map(|symbol| symbol.start.wrapping_sub(seen)).min_by_key(|shift| shift % 4096)
         });
         Ok(Some(Binary::from_elf(object, Placement::Shifted(shift.unwrap_or(0)))))

@@ -29,6 +29,7 @@ mod jitdump;
 mod kallsyms;
 mod kernel;
 mod mapped_file;
+mod names;
 mod origin;
 mod perf_map;
 mod plt;
@@ -53,6 +54,7 @@ pub use {
     demangle::{is_cpp, parameters},
     generated::perf_map_path,
     kallsyms::SharedKallsyms,
+    names::{LazyFunction, LazyName},
     origin::{Origin, Provenance, Sighting, undeleted},
     sources::{Contents, Debuginfod, uptime},
 };

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::Function;
+use super::LazyFunction;
 use crate::bytes::Bytes;
 
 /// The functions of a perf map, by virtual address.
@@ -46,11 +46,11 @@ impl PerfMap {
         Self { text, pieces }
     }
 
-    pub fn at(&self, address: u64) -> Option<Function<'_>> {
+    pub fn at(&self, address: u64) -> Option<LazyFunction<'_>> {
         let index = self.pieces.partition_point(|piece| piece.addresses.end <= address);
         let piece = self.pieces.get(index).filter(|piece| piece.addresses.start <= address)?;
-        Some(Function {
-            name: String::from_utf8_lossy(self.text[piece.name.clone()].trim_ascii_end()),
+        Some(LazyFunction {
+            name: self.text[piece.name.clone()].trim_ascii_end().into(),
             start: piece.function.start,
             size: piece.function.end - piece.function.start,
         })
@@ -93,7 +93,7 @@ mod tests {
     fn found(text: &str, address: u64) -> Option<(String, u64)> {
         PerfMap::new(Vec::from(text).into())
             .at(address)
-            .map(|found| (found.name.into(), found.start))
+            .map(|found| (found.name.text().into(), found.start))
     }
 
     #[test]

@@ -10,7 +10,7 @@ use object::{Endianness, SymbolIndex, elf};
 
 use super::Architecture;
 use super::elf::{Elf, Section};
-use super::symbols::{Binding, Listed};
+use super::symbols::SymbolList;
 use crate::bytes::within;
 
 /// What the dynamic linker puts into a GOT entry.
@@ -27,20 +27,26 @@ struct Stub {
     got_entry: u64,
 }
 
+/// A part of the PLT, as a symbol.
+pub struct Slot {
+    pub name: Vec<u8>,
+    pub start: u64,
+    pub size: u64,
+}
+
 /// A symbol `NAME@plt` for each stub, and `.plt` for the code that they share.
-/// `symbols` are the binary's own, in the order of their addresses.
-pub fn slots(elf: &Elf, symbols: &[Listed]) -> Vec<Listed<'static>> {
+/// `list` has the binary's own symbols, in the order of their addresses.
+pub fn slots(elf: &Elf, list: &SymbolList) -> Vec<Slot> {
     let targets = got_entries(elf);
     let name_of = |stub: &Stub| match *targets.get(&stub.got_entry)? {
         Target::Named(name) => Some(name),
         Target::ChosenBy(ifunc) => {
-            Some(&*symbols[symbols.binary_search_by_key(&ifunc, |s| s.start).ok()?].name)
+            let position = list.symbols.binary_search_by_key(&ifunc, |it| it.start).ok()?;
+            Some(list.name(&list.symbols[position]))
         }
     };
     let mut slots = Vec::new();
-    let mut add = |name: Vec<u8>, start, size| {
-        slots.push(Listed { name: name.into(), start, size, binding: Binding::Global });
-    };
+    let mut add = |name, start, size| slots.push(Slot { name, start, size });
     for name in [".plt", ".plt.sec", ".plt.got", ".iplt"] {
         let Some(section) = elf.section(name) else { continue };
         let Some(code) = within(&elf.bytes, section.offset, section.size) else { continue };

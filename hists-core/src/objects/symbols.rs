@@ -1,9 +1,8 @@
 //! A table of symbols by address, with perf's rules for extents and aliases.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use super::Function;
+use super::names::{LazyFunction, NameId, Names};
 
 const PAGE: u64 = 4096;
 
@@ -16,51 +15,78 @@ pub enum Binding {
 }
 
 /// A symbol as a file lists it. A size of zero means that the file does not say.
-#[derive(Clone, Debug)]
-pub struct Listed<'a> {
-    pub name: Cow<'a, [u8]>,
+#[derive(Clone, Copy, Debug)]
+pub struct Listed {
+    pub name: NameId,
     pub start: u64,
     pub size: u64,
     pub binding: Binding,
 }
 
-impl Listed<'_> {
+impl Listed {
     pub fn end(&self) -> u64 {
         self.start.saturating_add(self.size)
     }
 
-    fn preference(&self) -> impl Ord + use<> {
-        let underscores = self.name.iter().take_while(|&&byte| byte == b'_').count();
-        (self.size > 0, self.binding, Reverse(underscores), self.name.len())
+    fn is_preferred(&self, other: &Self, names: &Names) -> bool {
+        let by_kind = |symbol: &Self| (symbol.size > 0, symbol.binding);
+        let by_name = |symbol: &Self| {
+            let name = names.get(symbol.name).bytes();
+            (Reverse(name.iter().take_while(|&&byte| byte == b'_').count()), name.len())
+        };
+        by_kind(self).cmp(&by_kind(other)).then_with(|| by_name(self).cmp(&by_name(other))).is_gt()
     }
 }
 
-/// Sorts symbols, gives each an extent, and keeps one for each address.
-///
-/// Extents come first, as in perf. So of several aliases without a size, only the last one listed
-/// reaches to the next address, and it wins. That decides most names in kallsyms.
-pub fn settle(symbols: &mut Vec<Listed<'_>>) {
-    symbols.sort_by_key(|symbol| symbol.start);
-    drop_inner_labels(symbols);
-    let mut next_start = None;
-    for symbol in symbols.iter_mut().rev() {
-        if symbol.size == 0 {
-            let to_next_page = symbol.start.wrapping_neg() % PAGE;
-            symbol.size = next_start.map_or(to_next_page + PAGE, |next| next - symbol.start);
-        }
-        next_start = Some(symbol.start);
+/// Symbols with their names.
+#[derive(Default)]
+pub struct SymbolList {
+    pub symbols: Vec<Listed>,
+    pub names: Names,
+}
+
+impl SymbolList {
+    /// Adds one whose name no file has.
+    pub fn make_up(&mut self, name: &[u8], start: u64, size: u64, binding: Binding) {
+        self.symbols.push(Listed { name: self.names.make_up(name), start, size, binding });
     }
-    symbols.dedup_by(|later, kept| {
-        let is_alias = later.start == kept.start;
-        if is_alias && later.preference() > kept.preference() {
-            std::mem::swap(later, kept);
+
+    pub fn name(&self, symbol: &Listed) -> &[u8] {
+        self.names.get(symbol.name).bytes()
+    }
+
+    /// Aliases stay in the order in which they were listed.
+    pub fn sort(&mut self) {
+        self.symbols.sort_by_key(|symbol| symbol.start);
+    }
+
+    /// Sorts the symbols, gives each an extent, and keeps one for each address.
+    ///
+    /// Extents come first, as in perf. So of several aliases without a size, only the last one
+    /// listed reaches to the next address, and it wins. That decides most names in kallsyms.
+    pub fn settle(&mut self) {
+        self.sort();
+        drop_inner_labels(&mut self.symbols);
+        let mut next_start = None;
+        for symbol in self.symbols.iter_mut().rev() {
+            if symbol.size == 0 {
+                let to_next_page = symbol.start.wrapping_neg() % PAGE;
+                symbol.size = next_start.map_or(to_next_page + PAGE, |next| next - symbol.start);
+            }
+            next_start = Some(symbol.start);
         }
-        is_alias
-    });
+        self.symbols.dedup_by(|later, kept| {
+            let is_alias = later.start == kept.start;
+            if is_alias && later.is_preferred(kept, &self.names) {
+                *kept = *later;
+            }
+            is_alias
+        });
+    }
 }
 
 /// A label inside a function is no function of its own.
-fn drop_inner_labels(sorted: &mut Vec<Listed<'_>>) {
+fn drop_inner_labels(sorted: &mut Vec<Listed>) {
     let mut outer = 0..0;
     sorted.retain(|symbol| {
         if symbol.size > 0 && symbol.end() > outer.end {
@@ -73,46 +99,38 @@ fn drop_inner_labels(sorted: &mut Vec<Listed<'_>>) {
 /// Symbols in the order of their addresses. They may nest.
 #[derive(Default)]
 pub struct SymbolTable {
-    /// Apart from their entries, so that a search stays in the cache.
+    list: SymbolList,
+    /// Apart from their symbols, so that a search stays in the cache.
     starts: Vec<u64>,
-    entries: Vec<Entry>,
-    names: Vec<u8>,
-}
-
-struct Entry {
-    size: u64,
-    /// Its name runs from the previous entry's `name_end` to here.
-    name_end: usize,
-    /// The nearest earlier entry that reaches past this one's end.
-    outer: Option<u32>,
+    /// For each, how far before it is the nearest that reaches past its end. Zero if none does.
+    to_outer: Vec<u32>,
 }
 
 impl SymbolTable {
-    /// Takes symbols that went through [`settle`].
-    pub fn new(settled: &[Listed<'_>]) -> Self {
-        let mut names = Vec::with_capacity(settled.iter().map(|symbol| symbol.name.len()).sum());
-        let mut open: Vec<u32> = Vec::new();
-        let entries = (0..=u32::MAX).zip(settled).map(|(index, symbol)| {
-            while open.pop_if(|outer| settled[*outer as usize].end() <= symbol.end()).is_some() {}
-            let outer = open.last().copied();
-            open.push(index);
-            names.extend_from_slice(&symbol.name);
-            Entry { size: symbol.size, name_end: names.len(), outer }
+    /// Takes symbols that have been [settled](SymbolList::settle).
+    pub fn new(list: SymbolList) -> Self {
+        let mut open: Vec<(u32, u64)> = Vec::new();
+        let to_outer = (0..=u32::MAX).zip(&list.symbols).map(|(index, symbol)| {
+            while open.pop_if(|(_, end)| *end <= symbol.end()).is_some() {}
+            let distance = open.last().map_or(0, |(outer, _)| index - outer);
+            open.push((index, symbol.end()));
+            distance
         });
-        let starts = settled.iter().map(|symbol| symbol.start).collect();
-        Self { starts, entries: entries.collect(), names }
+        let starts = list.symbols.iter().map(|symbol| symbol.start).collect();
+        Self { starts, to_outer: to_outer.collect(), list }
     }
 
     /// The innermost symbol that holds `address`.
-    pub fn at(&self, address: u64) -> Option<Function<'_>> {
+    #[inline]
+    pub fn at(&self, address: u64) -> Option<LazyFunction<'_>> {
         let mut index = self.starts.partition_point(|&start| start <= address).checked_sub(1)?;
-        while address - self.starts[index] >= self.entries[index].size {
-            index = self.entries[index].outer? as usize;
+        loop {
+            let Listed { name, start, size, .. } = self.list.symbols[index];
+            if address - start < size {
+                return Some(LazyFunction { name: self.list.names.get(name), start, size });
+            }
+            index -= Some(self.to_outer[index]).filter(|&distance| distance > 0)? as usize;
         }
-        let Entry { size, name_end, .. } = self.entries[index];
-        let name_start = index.checked_sub(1).map_or(0, |before| self.entries[before].name_end);
-        let name = String::from_utf8_lossy(&self.names[name_start..name_end]);
-        Some(Function { name, start: self.starts[index], size })
     }
 }
 
@@ -121,16 +139,17 @@ mod tests {
     use super::Binding::*;
     use super::*;
 
-    fn table(symbols: &[(&'static str, u64, u64, Binding)]) -> SymbolTable {
-        let mut listed = Vec::from_iter(symbols.iter().map(|&(name, start, size, binding)| {
-            Listed { name: name.as_bytes().into(), start, size, binding }
-        }));
-        settle(&mut listed);
-        SymbolTable::new(&listed)
+    fn table(symbols: &[(&str, u64, u64, Binding)]) -> SymbolTable {
+        let mut list = SymbolList::default();
+        for &(name, start, size, binding) in symbols {
+            list.make_up(name.as_bytes(), start, size, binding);
+        }
+        list.settle();
+        SymbolTable::new(list)
     }
 
     fn names(table: &SymbolTable, addresses: &[u64]) -> String {
-        let name = |&address| table.at(address).map_or("-".into(), |found| found.name);
+        let name = |&address| table.at(address).map_or("-".into(), |found| found.name.text());
         addresses.iter().map(name).collect::<Vec<_>>().join(" ")
     }
 

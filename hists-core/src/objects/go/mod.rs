@@ -4,13 +4,11 @@
 mod locate;
 mod runs;
 
-use std::borrow::Cow;
-
 use gimli::{Endianity, RunTimeEndian};
 use runs::Runs;
 
 use super::elf::Elf;
-use super::{Function, SourceFrame};
+use super::{LazyFunction, LazyName, SourceFrame};
 use crate::bytes::Bytes;
 
 /// Which of a function's tables of values by address says what is inlined.
@@ -116,10 +114,10 @@ impl GoTable {
             .then_some(table)
     }
 
-    pub fn at(&self, address: u64) -> Option<Function<'_>> {
+    pub fn at(&self, address: u64) -> Option<LazyFunction<'_>> {
         let record = self.record_at(address)?;
         let name = self.name(self.field(&record, field::NAME)?)?;
-        Some(Function { name, start: record.start, size: record.end - record.start })
+        Some(LazyFunction { name, start: record.start, size: record.end - record.start })
     }
 
     /// The frames at an address, innermost first, each with the first line of its function.
@@ -128,7 +126,7 @@ impl GoTable {
         let frame = |name, first_line: Option<u64>, address| {
             let value = |field| self.runs(&record, self.field(&record, field)?)?.at(address);
             let source = SourceFrame {
-                function: self.name(name).map(Cow::into_owned),
+                function: self.name(name).map(|name| name.text().into_owned()),
                 file: value(field::FILES).and_then(|file| self.file(&record, file)),
                 line: value(field::LINES),
             };
@@ -203,18 +201,19 @@ impl GoTable {
         (offset != 0).then(|| Runs::new(encoded, record.start, self.quantum))
     }
 
-    fn name(&self, offset: u64) -> Option<Cow<'_, str>> {
+    fn name(&self, offset: u64) -> Option<LazyName<'_>> {
         self.text_at(self.names + offset)
     }
 
     fn file(&self, record: &Record, number: u32) -> Option<String> {
         let slot = self.field(record, field::UNIT)? + u64::from(number);
-        self.text_at(self.files + self.number(self.units + 4 * slot, 4)?).map(Cow::into_owned)
+        self.text_at(self.files + self.number(self.units + 4 * slot, 4)?)
+            .map(|it| it.text().into_owned())
     }
 
-    fn text_at(&self, offset: u64) -> Option<Cow<'_, str>> {
+    fn text_at(&self, offset: u64) -> Option<LazyName<'_>> {
         let rest = self.bytes.get(usize::try_from(offset).ok()?..)?;
-        Some(String::from_utf8_lossy(&rest[..memchr::memchr(0, rest)?])).filter(|it| !it.is_empty())
+        Some(rest[..memchr::memchr(0, rest).filter(|&length| length > 0)?].into())
     }
 
     fn number(&self, offset: u64, width: u64) -> Option<u64> {
