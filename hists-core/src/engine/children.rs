@@ -1,6 +1,6 @@
 //! Children: each row is charged once to each distinct entry on its stack.
 //!
-//! Cost gathers at the end of a [`StackPath`], and a frame is charged when it leaves the path.
+//! A frame is charged what the running total of all rows has gained while it was on a [`StackPath`].
 
 use std::ops::RangeInclusive;
 
@@ -14,6 +14,8 @@ use crate::model::{Id, StackId};
 /// depends on that, so the number of workers has no say.
 const TASKS: usize = 16;
 const TASK_ROWS: RangeInclusive<usize> = 1 << 10..=32 << 10;
+/// The cache misses of so many rows overlap.
+const GROUP_ROWS: usize = 64;
 
 /// A row whose stack is to be walked.
 #[derive(Clone, Copy)]
@@ -33,15 +35,6 @@ pub(super) struct Beneath {
     pub depth: u32,
 }
 
-impl Beneath {
-    #[inline]
-    fn add(&mut self, other: Self) {
-        self.samples += other.samples;
-        self.period += other.period;
-        self.depth = self.depth.max(other.depth);
-    }
-}
-
 /// What some rows add to the Children of an entry.
 pub(super) struct Charge {
     pub context: ContextId,
@@ -58,25 +51,36 @@ pub(super) struct Charges {
     pub passing: Vec<Descent>,
 }
 
+#[derive(Clone, Copy)]
 struct PathFrame {
     /// Its place, if it is the outermost frame there. Recursion must count once.
     charges: Option<PlaceId>,
-    beneath: Beneath,
+    /// The frames in the longest chain beneath it so far.
+    depth: u32,
 }
 
-/// The sums by place of rows that have one context and one series.
-struct Sums {
-    beneath: Vec<Beneath>,
-    is_charged: Vec<bool>,
-    charged: Vec<PlaceId>,
+/// What a place is charged by rows that have one context and one series. Sums wrap, as the running
+/// total is taken from them when the place joins the path, and added when it leaves.
+#[derive(Clone, Copy, Default)]
+struct Account {
+    samples: u64,
+    period: u64,
+    depth: u32,
+    is_on_path: bool,
+    is_open: bool,
 }
 
-impl Sums {
-    #[inline]
-    fn add(&mut self, place: PlaceId, beneath: Beneath) {
-        self.beneath[place.index()].add(beneath);
-        if !std::mem::replace(&mut self.is_charged[place.index()], true) {
-            self.charged.push(place);
+impl Account {
+    #[inline(always)]
+    fn add(&mut self, (samples, period): (u64, u64)) {
+        self.samples = self.samples.wrapping_add(samples);
+        self.period = self.period.wrapping_add(period);
+    }
+
+    #[inline(always)]
+    fn open(&mut self, place: PlaceId, open: &mut Vec<PlaceId>) {
+        if !std::mem::replace(&mut self.is_open, true) {
+            open.push(place);
         }
     }
 }
@@ -84,78 +88,88 @@ impl Sums {
 struct Walker<'a> {
     classifier: &'a Classifier<'a>,
     path: StackPath<'a, PathFrame>,
-    is_on_path: Vec<bool>,
     /// How many frames of the path charge a place.
     charging: usize,
-    sums: Sums,
+    /// By place.
+    accounts: Vec<Account>,
+    open: Vec<PlaceId>,
 }
 
 impl<'a> Walker<'a> {
     fn new(classifier: &'a Classifier<'a>) -> Self {
-        let places = classifier.place_count();
-        let sums = Sums {
-            beneath: vec![Beneath::default(); places],
-            is_charged: vec![false; places],
-            charged: Vec::new(),
-        };
+        let accounts = vec![Account::default(); classifier.place_count()];
         let path = StackPath::new(classifier.profile.tables.stacks.items());
-        Self { classifier, path, is_on_path: vec![false; places], charging: 0, sums }
+        Self { classifier, path, charging: 0, accounts, open: Vec::new() }
     }
 
-    fn move_to(&mut self, stack: StackId) {
-        let Self { classifier, path, is_on_path, charging, sums } = self;
+    /// `total` has the samples and the periods of all rows so far.
+    fn move_to(&mut self, stack: StackId, total: (u64, u64)) {
+        let Self { classifier, path, accounts, open, .. } = self;
+        let (accounts, mut charging) = (&mut accounts[..], self.charging);
         path.aim_at(stack);
-        path.leave(|PathFrame { charges, beneath }, caller| {
-            let beneath = Beneath { depth: beneath.depth + 1, ..beneath };
-            if let Some(place) = charges {
-                is_on_path[place.index()] = false;
-                *charging -= 1;
-                sums.add(place, beneath);
-            }
-            if let Some(caller) = caller {
-                caller.beneath.add(beneath);
+        let mut depth = 0;
+        path.leave(|frame| {
+            depth = depth.max(frame.depth) + 1;
+            if let Some(place) = frame.charges {
+                let account = &mut accounts[place.index()];
+                account.add(total);
+                (account.depth, account.is_on_path) = (account.depth.max(depth), false);
+                charging -= 1;
             }
         });
+        if let Some(caller) = path.innermost() {
+            caller.depth = caller.depth.max(depth);
+        }
         path.enter(|location, _| {
             let place = classifier.known_place(location);
-            let charges =
-                place.filter(|place| !std::mem::replace(&mut is_on_path[place.index()], true));
-            *charging += usize::from(charges.is_some());
-            PathFrame { charges, beneath: Beneath::default() }
+            let charges = place.filter(|place| !accounts[place.index()].is_on_path);
+            if let Some(place) = charges {
+                let account = &mut accounts[place.index()];
+                account.add((total.0.wrapping_neg(), total.1.wrapping_neg()));
+                account.open(place, open);
+                account.is_on_path = true;
+                charging += 1;
+            }
+            PathFrame { charges, depth: 0 }
         });
+        self.charging = charging;
     }
 
     fn walk(&mut self, descents: &[Descent]) -> Charges {
         let (rows, mut outcome) = (&self.classifier.profile.rows.rows, Charges::default());
         for alike in descents.chunk_by(|a, b| (a.context, a.position) == (b.context, b.position)) {
-            for descent in alike {
-                let row = &rows[descent.row as usize];
-                self.move_to(row.stack);
-                let own = Beneath { samples: row.count, period: row.period, depth: 0 };
-                if let Some(innermost) = self.path.innermost() {
-                    innermost.beneath.add(own);
-                }
-                match self.classifier.known_place(row.location) {
-                    Some(place) => {
-                        // The sampled address need not be on the stack. If it is, the path charges it.
-                        let own =
-                            if self.is_on_path[place.index()] { Beneath::default() } else { own };
-                        self.sums.add(place, Beneath { depth: self.path.depth() as u32, ..own });
+            let mut total = (0, 0);
+            for group in alike.chunks(GROUP_ROWS) {
+                self.path.warm(group.iter().map(|descent| rows[descent.row as usize].stack));
+                for descent in group {
+                    let row = &rows[descent.row as usize];
+                    self.move_to(row.stack, total);
+                    total = (total.0 + row.count, total.1 + row.period);
+                    match self.classifier.known_place(row.location) {
+                        Some(place) => self.charge_sampled(place, (row.count, row.period)),
+                        None if self.charging > 0 => outcome.passing.push(*descent),
+                        None => {}
                     }
-                    None if self.charging > 0 => outcome.passing.push(*descent),
-                    None => {}
                 }
             }
-            self.move_to(StackId::EMPTY);
+            self.move_to(StackId::EMPTY, total);
             let Descent { context, position, .. } = alike[0];
-            let Sums { beneath, is_charged, charged } = &mut self.sums;
-            outcome.charges.extend(charged.drain(..).map(|place| {
-                is_charged[place.index()] = false;
-                let beneath = std::mem::take(&mut beneath[place.index()]);
-                Charge { context, position, place, beneath }
+            outcome.charges.extend(self.open.drain(..).map(|place| {
+                let Account { samples, period, depth, .. } =
+                    std::mem::take(&mut self.accounts[place.index()]);
+                Charge { context, position, place, beneath: Beneath { samples, period, depth } }
             }));
         }
         outcome
+    }
+
+    /// The sampled address need not be on the stack. If it is, the path charges it.
+    #[inline]
+    fn charge_sampled(&mut self, place: PlaceId, cost: (u64, u64)) {
+        let account = &mut self.accounts[place.index()];
+        account.add(if account.is_on_path { (0, 0) } else { cost });
+        account.depth = account.depth.max(self.path.depth() as u32);
+        account.open(place, &mut self.open);
     }
 }
 

@@ -5,6 +5,7 @@ use std::hint::black_box;
 use rustc_hash::FxHashMap;
 
 use super::stack_path::StackPath;
+use super::value_lists::ValueLists;
 use super::values::{ByFunction, Values};
 use super::weigher::Weigher;
 use crate::Result;
@@ -67,8 +68,7 @@ impl Test<'_> {
 struct Half<'a, I> {
     keys: Vec<Key>,
     tests: Vec<Test<'a>>,
-    seen: Table<I, Vec<Value>>,
-    scratch: Vec<Value>,
+    seen: ValueLists<I>,
 }
 
 impl<'a, I: Id> Half<'a, I> {
@@ -79,8 +79,8 @@ impl<'a, I: Id> Half<'a, I> {
             matched: selection.names.iter().map(|name| (name.as_str(), false)).collect(),
             verdicts: FxHashMap::default(),
         });
-        let keys = query.keys.iter().copied().filter(|&key| belongs(key)).collect();
-        Self { keys, tests: tests.collect(), seen: Table::default(), scratch: Vec::new() }
+        let keys = Vec::from_iter(query.keys.iter().copied().filter(|&key| belongs(key)));
+        Self { seen: ValueLists::new(keys.len()), keys, tests: tests.collect() }
     }
 
     fn classify(
@@ -94,11 +94,7 @@ impl<'a, I: Id> Half<'a, I> {
             let alias = if test.key == Key::Dso { path } else { StrId::EMPTY };
             selected &= test.passes(profile, value(test.key), alias);
         }
-        selected.then(|| {
-            self.scratch.clear();
-            self.scratch.extend(self.keys.iter().map(|&key| value(key)));
-            self.seen.intern_ref(self.scratch.as_slice())
-        })
+        selected.then(|| self.seen.intern(self.keys.iter().map(|&key| value(key))))
     }
 }
 
@@ -244,7 +240,7 @@ impl<'a> Classifier<'a> {
         let mut path = StackPath::new(self.profile.tables.stacks.items());
         for stack in stacks {
             path.aim_at(stack);
-            path.leave(|(), _| ());
+            path.leave(drop);
             path.enter(|location, _| _ = self.place(location));
         }
     }
@@ -295,8 +291,8 @@ impl<'a> Classifier<'a> {
 /// The way back from an entry's values to its context and place.
 pub(super) struct EntryIndex {
     of_location: Vec<bool>,
-    contexts: Table<ContextId, Vec<Value>>,
-    places: Table<PlaceId, Vec<Value>>,
+    contexts: ValueLists<ContextId>,
+    places: ValueLists<PlaceId>,
 }
 
 impl EntryIndex {

@@ -29,6 +29,7 @@ mod stack_filters;
 mod stack_path;
 mod statistics;
 mod tally;
+mod value_lists;
 mod values;
 mod weigher;
 

@@ -21,42 +21,55 @@ impl<'a, T> StackPath<'a, T> {
         Self { stacks, frames: Vec::new(), ahead: Vec::new(), shared: 0 }
     }
 
+    /// Brings into the cache where some moves will start.
+    #[inline]
+    pub fn warm(&self, targets: impl Iterator<Item = StackId>) {
+        std::hint::black_box(targets.fold(0, |sum, it| sum ^ self.stacks[it.index()].caller.0));
+    }
+
     /// Starts a move. Complete it with [`leave`](Self::leave) and then [`enter`](Self::enter).
     #[inline]
     pub fn aim_at(&mut self, mut stack: StackId) {
-        let mut shared = self.frames.len();
+        let mut shared = &self.frames[..];
         // A caller has a smaller id than its callee, so the greater of two ids is not shared.
         loop {
-            while shared > 0 && self.frames[shared - 1].0 > stack {
-                shared -= 1;
+            while let [outer @ .., (innermost, _)] = shared
+                && *innermost > stack
+            {
+                shared = outer;
             }
-            if stack == shared.checked_sub(1).map_or(StackId::EMPTY, |last| self.frames[last].0) {
+            let innermost = shared.last().map_or(StackId::EMPTY, |&(innermost, _)| innermost);
+            if stack == innermost {
                 break;
             }
-            let node = self.stacks[stack.index()];
-            self.ahead.push((stack, node.location));
-            stack = node.caller;
+            while stack > innermost {
+                let node = self.stacks[stack.index()];
+                self.ahead.push((stack, node.location));
+                stack = node.caller;
+            }
         }
-        self.shared = shared;
+        self.shared = shared.len();
     }
 
-    /// Takes off the frames that the target lacks, the innermost first, each with its caller.
+    /// Takes off the frames that the target lacks, the innermost first.
     #[inline]
-    pub fn leave(&mut self, mut left: impl FnMut(T, Option<&mut T>)) {
-        while self.frames.len() > self.shared
-            && let Some((_, frame)) = self.frames.pop()
-        {
-            left(frame, self.innermost());
-        }
+    pub fn leave(&mut self, left: impl FnMut(T)) {
+        self.frames.drain(self.shared..).rev().map(|(_, frame)| frame).for_each(left);
     }
 
     /// Adds the target's other frames, the outermost first, each with its caller.
     #[inline]
-    pub fn enter(&mut self, mut entered: impl FnMut(LocationId, Option<&T>) -> T) {
-        while let Some((stack, location)) = self.ahead.pop() {
-            let frame = entered(location, self.frames.last().map(|(_, caller)| caller));
-            self.frames.push((stack, frame));
-        }
+    pub fn enter(&mut self, mut entered: impl FnMut(LocationId, Option<T>) -> T)
+    where
+        T: Copy,
+    {
+        let mut caller = self.frames.last().map(|&(_, frame)| frame);
+        self.frames.extend(self.ahead.iter().rev().map(|&(stack, location)| {
+            let frame = entered(location, caller);
+            caller = Some(frame);
+            (stack, frame)
+        }));
+        self.ahead.clear();
     }
 
     #[inline]

@@ -113,13 +113,6 @@ impl<I: Id, T: Hash + Eq> Table<I, T> {
         self.find(item).unwrap_or_else(|| self.push(item.to_owned()))
     }
 
-    /// Makes room for interning so many more items, as growing would fetch each one again.
-    pub(crate) fn reserve(&mut self, more: usize) {
-        let items = &self.items;
-        self.index.reserve(more, |&at| FxBuildHasher.hash_one(&items[at as usize]));
-        self.items.reserve(more);
-    }
-
     fn find<Q: Hash + Eq + ?Sized>(&mut self, wanted: &Q) -> Option<I>
     where
         T: Borrow<Q>,

@@ -1,5 +1,6 @@
 //! The nodes of a forest in preorder, in which a subtree is a range of positions.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -99,15 +100,18 @@ impl Preorder {
             .filter(|&caller| caller != NO_NODE)
     }
 
+    /// Each node tells its first callee and its next sibling. It has no branch to wait for.
     fn list_callers(&self) -> Vec<u32> {
-        let mut path: Vec<u32> = Vec::new();
-        let caller = |node: u32| {
-            while path.pop_if(|outer| self.node(*outer).end <= node).is_some() {}
-            let caller = if let [_, .., caller] = path[..] { caller } else { NO_NODE };
-            path.push(node);
-            caller
-        };
-        (0..self.nodes().len() as u32).map(caller).collect()
+        let spare = self.nodes().len() as u32;
+        // Each with the end of its caller, which for a root is zero.
+        let mut callers = vec![(NO_NODE, 0); self.nodes.len()];
+        for (node, &Node { end, .. }) in (0..).zip(self.nodes()) {
+            let own @ (_, callers_end) = callers[node as usize];
+            callers[select_unpredictable(end < callers_end, end, spare) as usize] = own;
+            let as_caller = (if callers_end == 0 { NO_NODE } else { node }, end);
+            callers[select_unpredictable(node + 1 < end, node + 1, spare) as usize] = as_caller;
+        }
+        callers.into_iter().map(|(caller, _)| caller).collect()
     }
 }
 
