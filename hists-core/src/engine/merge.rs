@@ -15,7 +15,7 @@ use crate::{Error, Result};
 
 const GROUP_ROWS: usize = 128;
 const TASK_GROUPS: usize = 16;
-/// The position of a row that is like none so far.
+/// The position of a row for which none like it has been found.
 const NEW: u32 = u32::MAX;
 
 /// Where a row goes.
@@ -55,14 +55,23 @@ impl Merger {
     ) -> Result<()> {
         let mut destinations = std::mem::take(&mut self.destinations);
         destinations.resize(rows.rows.len(), Destination::default());
-        let groups = rows.rows.par_chunks(GROUP_ROWS).zip(destinations.par_chunks_mut(GROUP_ROWS));
-        groups
-            .with_min_len(TASK_GROUPS)
-            .for_each(|(group, destinations)| self.find(group, &change, destinations));
+        let is_shared_out = rows.rows.len() >= 4 * TASK_GROUPS * GROUP_ROWS;
+        if is_shared_out {
+            let groups =
+                rows.rows.par_chunks(GROUP_ROWS).zip(destinations.par_chunks_mut(GROUP_ROWS));
+            groups
+                .with_min_len(TASK_GROUPS)
+                .for_each(|(group, destinations)| self.find(group, &change, destinations));
+        }
         for (group, destinations) in
             rows.rows.chunks(GROUP_ROWS).zip(destinations.chunks_mut(GROUP_ROWS))
         {
-            self.warm(destinations);
+            if is_shared_out {
+                self.warm(destinations);
+            } else {
+                self.guess(group, &change, destinations);
+                destinations.iter_mut().for_each(|it| it.position = NEW);
+            }
             for (row, Destination { hash, position }) in group.iter().zip(destinations) {
                 match self.rows.get_mut(*position as usize) {
                     Some(sum) => add_cost(sum, row)?,
@@ -78,16 +87,27 @@ impl Merger {
     /// Finds which of a group of rows have a merged row already.
     #[inline]
     fn find(&self, group: &[Row], change: &impl Fn(&Row) -> Row, destinations: &mut [Destination]) {
+        self.guess(group, change, destinations);
+        for (row, destination) in group.iter().zip(destinations) {
+            destination.position =
+                self.index.find(&change(row), destination.hash, &self.rows).unwrap_or(NEW);
+        }
+    }
+
+    /// Gives them their hashes, and brings into the cache what finding them will touch.
+    #[inline]
+    fn guess(
+        &self,
+        group: &[Row],
+        change: &impl Fn(&Row) -> Row,
+        destinations: &mut [Destination],
+    ) {
         for (row, destination) in group.iter().zip(&mut *destinations) {
             destination.hash = RowHash::of(&change(row));
         }
         // The shorter a loop is, the more of its cache misses overlap.
         destinations.iter_mut().for_each(|it| it.position = self.index.guess(it.hash));
         self.warm_rows(destinations);
-        for (row, destination) in group.iter().zip(destinations) {
-            destination.position =
-                self.index.find(&change(row), destination.hash, &self.rows).unwrap_or(NEW);
-        }
     }
 
     /// Brings into the cache what adding these rows will touch.

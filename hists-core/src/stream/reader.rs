@@ -216,9 +216,11 @@ impl Reader {
 
     fn add_to_totals(&mut self, rows: &Rows) -> Option<()> {
         self.totals.resize(self.profile.meta.series.len(), (0, 0));
-        for row in &rows.rows {
-            let (count, period) = &mut self.totals[row.series.index()];
-            (*count, *period) = (count.checked_add(row.count)?, period.checked_add(row.period)?);
+        for alike in rows.rows.chunk_by(|a, b| a.series == b.series) {
+            let totals = &mut self.totals[alike[0].series.index()];
+            *totals = alike.iter().try_fold(*totals, |(count, period), row| {
+                count.checked_add(row.count).zip(period.checked_add(row.period))
+            })?;
         }
         Some(())
     }
