@@ -147,7 +147,7 @@ impl<'a> Columns<'a> {
             (Column::Field(Field::Key(key)), _) => {
                 let start = out.len();
                 let cell = self.report.cells(self.profile, entry).find(|cell| cell.key == key);
-                let written = cell.map_or(Ok(()), |cell| write!(out, "{cell}"));
+                let written = cell.map_or(Ok(()), |cell| cell.write(out));
                 if let std::borrow::Cow::Owned(escaped) = printable(&out[start..]) {
                     out.replace_range(start.., &escaped);
                 }

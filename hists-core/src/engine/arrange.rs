@@ -158,7 +158,7 @@ impl Arranger<'_> {
                 |(cost, whole): (&Cost, &Cost)| percent(cost.children, whole.children) >= limit;
             entries.retain(|entry| entry.costs.iter().zip(whole).take(deciding).any(reaches));
         }
-        entries = self.order.sort(&entries, layout.top.map_or(usize::MAX, |top| top as usize));
+        entries = self.order.sort(entries, layout.top.map_or(usize::MAX, |top| top as usize));
         let Some((level, below)) = below.split_last_mut() else { return entries };
         let mut lines = Vec::new();
         for group in entries {

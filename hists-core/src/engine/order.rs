@@ -1,28 +1,38 @@
 //! The order of entries that stand side by side. It is total, so that output never depends on
 //! the order of the input.
 
-use std::cmp::{Ordering, Reverse};
-use std::hint::black_box;
+use std::cmp::Ordering;
 
 use rayon::prelude::*;
 
 use super::diff::compare;
-use crate::model::Profile;
+use crate::model::{Profile, StrId};
 use crate::report::{Cell, Cost, Entry, Field, Layout, OrderBy, Query, Value};
 
 /// Fewer entries than this are not worth sharing out.
 const TASK_ENTRIES: usize = 2048;
-/// The cache misses of so many overlap.
-const GROUP_ENTRIES: usize = 64;
 
-/// An entry, with copies of what is compared most.
-struct Keyed {
-    /// All that [`Order::by_layout`] would look at, in the usual case.
-    cost: Option<Reverse<(u64, u32, u64)>>,
-    /// That of the key by which it is being sorted.
-    value: Value,
-    position: u32,
+/// An entry's position, in the low bits of a number by which it is being sorted.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Ranked(u128);
+
+impl Ranked {
+    /// `rank` has at most 96 bits.
+    fn with(self, rank: u128) -> Self {
+        Self(rank << u32::BITS | u128::from(self.0 as u32))
+    }
+
+    fn position(self) -> usize {
+        self.0 as u32 as usize
+    }
+
+    fn ties(&self, other: &Self) -> bool {
+        self.0 >> u32::BITS == other.0 >> u32::BITS
+    }
 }
+
+/// A value's [abbreviation](Cell::abbreviation) and, in the low bits, its id if it is a text.
+type Abbreviation = u128;
 
 pub(super) struct Order<'a> {
     pub profile: &'a Profile,
@@ -31,53 +41,70 @@ pub(super) struct Order<'a> {
 }
 
 impl Order<'_> {
-    /// The first `limit` of `entries`, in order. They are copies, whose values and costs lie in
-    /// that order too, which spares each later pass two cache misses for each line.
-    pub fn sort(&self, entries: &[Entry], limit: usize) -> Vec<Entry> {
-        let mut positions = self.positions(entries);
-        positions.truncate(limit);
-        let mut sorted = vec![Entry::default(); positions.len()];
-        let groups = positions.par_chunks(GROUP_ENTRIES).zip(sorted.par_chunks_mut(GROUP_ENTRIES));
-        groups.with_min_len(TASK_ENTRIES / GROUP_ENTRIES).for_each(|(positions, copies)| {
-            let group = || positions.iter().map(|&at| &entries[at as usize]);
-            for entry in group() {
-                let ends = (entry.values.first().copied(), entry.values.last().copied());
-                black_box((ends, entry.costs.first().copied()));
-            }
-            copies.iter_mut().zip(group()).for_each(|(copy, entry)| *copy = entry.clone());
-        });
-        sorted
+    /// The first `limit` of `entries`, in order.
+    ///
+    /// Most of a long report ties in cost. Sorting each tie by one key after another, and by numbers
+    /// that stand for the values, compares far fewer names than a single sort would.
+    pub fn sort(&self, mut entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
+        let mut ranked = Vec::from_iter((0..entries.len() as u128).map(Ranked));
+        let entry = |ranked: &Ranked| &entries[ranked.position()];
+        let abbreviations = self.abbreviate(&entries);
+        let by_keys = |tie: &mut [Ranked]| self.sort_from_key(0, tie, &entries, &abbreviations);
+        let is_by_cost = self.layout.order_by.is_empty() && self.layout.method.is_none();
+        if is_by_cost && entries.iter().all(|entry| entry.costs.len() == 1) {
+            let by_children = |it: &Ranked| {
+                u128::from(!entry(it).costs[0].children) << u32::BITS | u128::from(!entry(it).depth)
+            };
+            let by_self = |it: &Ranked| (!entry(it).costs[0].period).into();
+            sort_by_rank(&mut ranked, by_children, |tie| sort_by_rank(tie, by_self, by_keys));
+        } else {
+            sort_by(&mut ranked, |a, b| self.by_layout(entry(a), entry(b)), by_keys);
+        }
+        ranked.iter().take(limit).map(|it| std::mem::take(&mut entries[it.position()])).collect()
     }
 
-    /// Most of a long report ties in cost. Sorting each tie by one key after another compares far
-    /// fewer names than a single sort would, and within a part that the cache can hold.
-    fn positions(&self, entries: &[Entry]) -> Vec<u32> {
-        let is_by_cost = self.layout.order_by.is_empty() && self.layout.method.is_none();
-        let keyed = |(position, entry): (usize, &Entry)| Keyed {
-            cost: match entry.costs[..] {
-                [only] if is_by_cost => Some(Reverse((only.children, entry.depth, only.period))),
-                _ => None,
-            },
-            value: Value::Missing,
-            position: position as u32,
-        };
-        let mut keyed: Vec<_> = entries.iter().enumerate().map(keyed).collect();
-        let compare = |a: &Keyed, b: &Keyed| match a.cost.zip(b.cost) {
-            Some((a, b)) => a.cmp(&b),
-            None => self.by_layout(&entries[a.position as usize], &entries[b.position as usize]),
-        };
-        sort_then_ties(&mut keyed, compare, |tie| self.sort_from_key(0, tie, entries));
-        keyed.into_iter().map(|keyed| keyed.position).collect()
+    /// By entry and then by key. Unlike the values themselves, they lie side by side.
+    fn abbreviate(&self, entries: &[Entry]) -> Vec<Abbreviation> {
+        let keys = &self.query.keys;
+        let mut all = vec![Abbreviation::default(); entries.len() * keys.len()];
+        let lists = all.par_chunks_mut(keys.len().max(1)).zip(entries).with_min_len(TASK_ENTRIES);
+        lists.for_each(|(own, entry)| {
+            for ((own, &key), &value) in own.iter_mut().zip(keys).zip(&entry.values) {
+                let text = if let Value::Text(text) = value { text } else { StrId::EMPTY };
+                *own = Cell::new(self.profile, key, value).abbreviation() << u32::BITS
+                    | u128::from(text.0);
+            }
+        });
+        all
     }
 
     /// It recurses once for each key, at most.
-    fn sort_from_key(&self, key: usize, tie: &mut [Keyed], entries: &[Entry]) {
-        let values = |keyed: &Keyed| &entries[keyed.position as usize].values;
-        if tie.len() > 1 && key < values(&tie[0]).len() {
-            tie.iter_mut().for_each(|keyed| keyed.value = values(keyed)[key]);
-            let compare = |a: &Keyed, b: &Keyed| self.by_value(key, a.value, b.value);
-            sort_then_ties(tie, compare, |tie| self.sort_from_key(key + 1, tie, entries));
+    fn sort_from_key(
+        &self,
+        key: usize,
+        tie: &mut [Ranked],
+        entries: &[Entry],
+        all: &[Abbreviation],
+    ) {
+        let keys = self.query.keys.len();
+        if key >= keys {
+            return;
         }
+        let short = |ranked: &Ranked| all[ranked.position() * keys + key];
+        // A group lacks the last keys.
+        let value = |ranked: &Ranked| entries[ranked.position()].values.get(key).copied();
+        let compare = |a: &Ranked, b: &Ranked| {
+            value(a).zip(value(b)).map_or(Ordering::Equal, |(a, b)| self.by_value(key, a, b))
+        };
+        let by_later_keys = |tie: &mut [Ranked]| self.sort_from_key(key + 1, tie, entries, all);
+        let by_values = |tie: &mut [Ranked]| {
+            let first = short(&tie[0]);
+            match first as u32 != StrId::EMPTY.0 && tie.iter().all(|other| short(other) == first) {
+                true => by_later_keys(tie),
+                false => sort_by(tie, compare, by_later_keys),
+            }
+        };
+        sort_by_rank(tie, |ranked| short(ranked) >> u32::BITS, by_values);
     }
 
     fn by_layout(&self, a: &Entry, b: &Entry) -> Ordering {
@@ -93,15 +120,10 @@ impl Order<'_> {
             .then_with(|| by_cost(b, a, |cost| cost.period))
     }
 
-    #[inline]
     fn by_value(&self, position: usize, a: Value, b: Value) -> Ordering {
-        match (a, b) {
-            // These are most lines of a long report.
-            (Value::Address { address: a, .. }, Value::Address { address: b, .. }) if a != b => {
-                a.cmp(&b)
-            }
-            _ if a == b => Ordering::Equal,
-            _ => Cell::new(self.profile, self.query.keys[position], a).compare(b),
+        match a == b {
+            true => Ordering::Equal,
+            false => Cell::new(self.profile, self.query.keys[position], a).compare(b),
         }
     }
 
@@ -122,18 +144,43 @@ impl Order<'_> {
     }
 }
 
-fn sort_then_ties(
-    keyed: &mut [Keyed],
-    compare: impl Fn(&Keyed, &Keyed) -> Ordering + Sync,
-    sort_tie: impl Fn(&mut [Keyed]) + Sync,
+fn sort_by_rank(
+    ranked: &mut [Ranked],
+    rank: impl Fn(&Ranked) -> u128 + Sync,
+    sort_tie: impl Fn(&mut [Ranked]) + Sync,
 ) {
-    let ties = |a: &Keyed, b: &Keyed| compare(a, b).is_eq();
-    if keyed.len() < TASK_ENTRIES {
-        keyed.sort_unstable_by(&compare);
-        keyed.chunk_by_mut(ties).for_each(sort_tie);
+    if ranked.len() < TASK_ENTRIES {
+        ranked.iter_mut().for_each(|it| *it = it.with(rank(it)));
+        ranked.sort_unstable();
     } else {
-        keyed.par_sort_unstable_by(&compare);
-        Vec::from_iter(keyed.chunk_by_mut(ties)).into_par_iter().for_each(&sort_tie);
+        ranked.par_iter_mut().with_min_len(TASK_ENTRIES).for_each(|it| *it = it.with(rank(it)));
+        ranked.par_sort_unstable();
+    }
+    sort_ties(ranked, Ranked::ties, sort_tie);
+}
+
+fn sort_by(
+    ranked: &mut [Ranked],
+    compare: impl Fn(&Ranked, &Ranked) -> Ordering + Sync,
+    sort_tie: impl Fn(&mut [Ranked]) + Sync,
+) {
+    match ranked.len() < TASK_ENTRIES {
+        true => ranked.sort_unstable_by(&compare),
+        false => ranked.par_sort_unstable_by(&compare),
+    }
+    sort_ties(ranked, |a, b| compare(a, b).is_eq(), sort_tie);
+}
+
+fn sort_ties(
+    sorted: &mut [Ranked],
+    ties: impl Fn(&Ranked, &Ranked) -> bool,
+    sort_tie: impl Fn(&mut [Ranked]) + Sync,
+) {
+    let is_short = sorted.len() < TASK_ENTRIES;
+    let ties = sorted.chunk_by_mut(ties).filter(|tie| tie.len() > 1);
+    match is_short {
+        true => ties.for_each(sort_tie),
+        false => Vec::from_iter(ties).into_par_iter().for_each(&sort_tie),
     }
 }
 

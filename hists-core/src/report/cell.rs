@@ -106,26 +106,47 @@ impl<'a> Cell<'a> {
                 format!("{} (inlined)", strings[name]).into()
             }
             (Value::Symbol { name, .. }, _) => strings[name].as_str().into(),
-            (Value::Address { address: 0, .. }, _) => "0000000000000000".into(),
-            (Value::Address { address, .. }, _) => format!("{address:#018x}").into(),
+            (Value::Address { address, .. }, _) => spell(address, &mut [0; _]).to_owned().into(),
         }
     }
 
     /// Orders two values of one key: names bytewise, numbers rising, and the unknown last.
     pub fn compare(&self, value: Value) -> Ordering {
-        let is_numeric = matches!(self.key, Key::Column(id) if self.profile.is_numeric(id));
         let number = |value| match value {
             Value::Text(text) => Amount::of_label(&self.profile.tables.strings[text]),
             Value::Number(number) => Some(number.into()),
             _ => None,
         };
         let numbers_first = |value| number(value).ok_or(());
-        let by_number = if is_numeric {
+        let by_number = if self.is_numeric() {
             numbers_first(self.value).cmp(&numbers_first(value))
         } else {
             Ordering::Equal
         };
         by_number.then_with(|| self.compare_spelling(value))
+    }
+
+    /// A number of 96 bits at most. Where two differ, they are in the order of their values.
+    #[inline]
+    pub(crate) fn abbreviation(&self) -> u128 {
+        const TEXT_BITS: u32 = 88;
+        if self.is_numeric() {
+            return 0;
+        }
+        let (kind, texts, (number, ..)) = rank(self.value);
+        let (has_text, rest) = match texts {
+            [StrId::EMPTY, StrId::EMPTY] => (0, (number - i128::from(i32::MIN)) as u128),
+            [text, _] => {
+                let (mut start, text) = ([0; _], self.profile.tables.strings[text].bytes());
+                start.iter_mut().zip(text).for_each(|(to, byte)| *to = byte);
+                (1, u128::from_be_bytes(start) >> (u128::BITS - TEXT_BITS))
+            }
+        };
+        u128::from(kind << 1 | has_text) << TEXT_BITS | rest
+    }
+
+    fn is_numeric(&self) -> bool {
+        matches!(self.key, Key::Column(id) if self.profile.is_numeric(id))
     }
 
     fn compare_spelling(&self, value: Value) -> Ordering {
@@ -168,10 +189,34 @@ fn rank(value: Value) -> (u8, [StrId; 2], (i128, u64, Level)) {
     }
 }
 
+/// As perf spells it. Addresses are most lines of a long report, and `format!` pads slowly.
+#[inline]
+fn spell(address: u64, buffer: &mut [u8; 18]) -> &str {
+    *buffer = *b"0x0000000000000000";
+    hex::encode_to_slice(address.to_be_bytes(), &mut buffer[2..]).expect("it has that length");
+    str::from_utf8(&buffer[if address == 0 { 2 } else { 0 }..]).expect("digits are text")
+}
+
 impl fmt::Display for Cell<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(out)
+    }
+}
+
+impl Cell<'_> {
+    /// What [`Display`](fmt::Display) gives, but sooner.
+    #[doc(hidden)]
+    #[inline]
+    pub fn write(&self, out: &mut impl fmt::Write) -> fmt::Result {
+        if let Value::Symbol { level, .. } | Value::Address { level, .. } = self.value {
+            out.write_str("[")?;
+            out.write_char(level.marker())?;
+            out.write_str("] ")?;
+        }
+        if let Value::Address { address, .. } = self.value {
+            return out.write_str(spell(address, &mut [0; _]));
+        }
         let name = self.name();
-        let known = if name.is_empty() { "[unknown]" } else { &name };
         match (self.value, self.key) {
             (Value::Missing, Key::Cpu) => out.write_str("-001"),
             (Value::Missing, Key::Parent) => out.write_str("[other]"),
@@ -188,10 +233,37 @@ impl fmt::Display for Cell<'_> {
             (Value::Task { id, name }, _) => {
                 write!(out, "{id:7}:{}", self.profile.tables.strings[name])
             }
-            (Value::Symbol { level, .. } | Value::Address { level, .. }, _) => {
-                write!(out, "[{}] {known}", level.marker())
-            }
-            _ => out.write_str(known),
+            _ => out.write_str(if name.is_empty() { "[unknown]" } else { &name }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn abbreviations_never_contradict_the_order() {
+        let mut profile = Profile::default();
+        let names = ["", "a", "a\0", "eleven bytes", "eleven byte!", "z", "\u{e9}"];
+        let names = names.map(|name| profile.tables.strings.intern_ref(name));
+        let (level, numbers) = (Level::User, [0, 1, 1 << 63, u64::MAX]);
+        let mut values = vec![Value::Missing, Value::Flag(true)];
+        values.extend([i32::MIN, -1, 7].map(|id| Value::Task { id, name: names[1] }));
+        values.extend(numbers.map(Value::Number));
+        values.extend(numbers.map(|address| Value::Address { level, address, bias: 0 }));
+        for (name, object) in
+            names.into_iter().flat_map(|name| [(name, names[0]), (name, names[5])])
+        {
+            let symbol =
+                |start| Value::Symbol { level, inlined: false, object, name, start, offset: 0 };
+            values.extend(numbers.map(symbol).into_iter().chain([Value::Text(name)]));
+        }
+        let cells = || values.iter().map(|&value| Cell::new(&profile, Key::Symbol, value));
+        for (a, b) in cells().flat_map(|a| cells().map(move |b| (a, b))) {
+            let abbreviated = a.abbreviation().cmp(&b.abbreviation());
+            assert!(abbreviated.is_eq() || abbreviated == a.compare(b.value), "{a} {b}");
+            assert_eq!(a.abbreviation() >> 96, 0);
         }
     }
 }

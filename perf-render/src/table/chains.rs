@@ -70,7 +70,12 @@ impl<'a> Chains<'a> {
 
     pub fn graph(&self) -> Result<&CallGraph> {
         let (query, key) = (&self.report.query, self.options.call_graph.key);
-        let build = || CallGraph::new(self.profile, query, self.section.series[0], key);
+        let build = || {
+            let shown =
+                self.report.shares(self.section).filter(|&(it, whole)| self.shows(it, whole));
+            let shown = Vec::from_iter(shown.map(|(entry, _)| entry));
+            CallGraph::of_entries(self.profile, query, self.section.series[0], key, &shown)
+        };
         self.graph.get_or_init(build).as_ref().map_err(Clone::clone)
     }
 

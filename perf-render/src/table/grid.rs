@@ -1,9 +1,9 @@
 //! Column widths, headings and lines.
 
 use std::io::{self, Write};
-use std::iter::repeat_n;
 
 use anstyle::{AnsiColor, Style};
+use hists_core::model::StrId;
 use hists_core::report::{Cost, Entry, Field, Key, Method, Nesting, Value};
 use rayon::prelude::*;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -16,6 +16,7 @@ use crate::options::Options;
 const INDENT: usize = 3;
 /// One absurd name must not pad every line. Beyond this, a name just pushes its own line out.
 const MAX_WIDTH: usize = 4096;
+const TASK_ENTRIES: usize = 4096;
 
 struct Sized {
     column: Column,
@@ -24,6 +25,8 @@ struct Sized {
     each: usize,
     /// Whether the user set the width, so that names are cut to it.
     fixed: bool,
+    /// For a key, where an entry has its value.
+    position: Option<usize>,
     /// For a key, the level of groups that prints it.
     level: Option<usize>,
 }
@@ -43,11 +46,21 @@ pub struct Grid<'a> {
 pub struct Buffers {
     line: String,
     cell: String,
+    /// By key. Most lines have the command and the object of the line before.
+    names: Vec<Name>,
+}
+
+/// A key's text, ready to print.
+#[derive(Default)]
+struct Name {
+    of: Option<StrId>,
+    text: String,
+    width: usize,
 }
 
 fn pad(line: &mut String, spaces: usize) {
     const RUN: &str = "                                ";
-    line.extend(repeat_n(RUN, spaces / RUN.len()));
+    (0..spaces / RUN.len()).for_each(|_| line.push_str(RUN));
     line.push_str(&RUN[..spaces % RUN.len()]);
 }
 
@@ -66,23 +79,45 @@ fn cut(text: &mut String, width: usize) {
 
 /// The width of the longest text that `column` has in the table.
 fn widest(columns: &Columns<'_>, column: Column) -> usize {
-    let position = columns.report.query.keys.iter().position(|&key| Some(key) == column.key());
-    let (mut text, mut widest, mut last) = (String::new(), 0, None);
-    for (entry, whole) in columns.report.shares(columns.section) {
-        // Addresses are all of one width, and names come in runs. Both are the bulk of a long table.
-        let value = position.and_then(|position| entry.values.get(position));
-        match value {
-            Some(Value::Address { .. }) => widest = widest.max("[.] 0x0123456789abcdef".len()),
-            Some(Value::Text(_)) if last == value => {}
-            _ => (0..columns.parts(column)).for_each(|part| {
-                text.clear();
-                columns.text(&mut text, column, entry, whole, part);
-                widest = widest.max(width_of(&text));
-            }),
+    let Columns { report, section, .. } = columns;
+    let widest = match report.query.keys.iter().position(|&key| Some(key) == column.key()) {
+        None => widest_among(columns, column, report.shares(section)),
+        Some(position) => {
+            let of_task = |entries: &[Entry]| {
+                // Addresses are all of one width, and names come in runs. Both are the bulk of a
+                // long table.
+                let (mut least, mut last) = (0, None);
+                let others = entries.iter().filter(|entry| match entry.values.get(position) {
+                    Some(Value::Address { .. }) => {
+                        least = "[.] 0x0123456789abcdef".len();
+                        false
+                    }
+                    Some(&Value::Text(text)) => last.replace(text) != Some(text),
+                    _ => true,
+                });
+                let others = others.map(|entry| (entry, section.totals.as_slice()));
+                widest_among(columns, column, others).max(least)
+            };
+            section.entries.par_chunks(TASK_ENTRIES).map(of_task).max().unwrap_or(0)
         }
-        last = value;
-    }
+    };
     widest.min(MAX_WIDTH)
+}
+
+fn widest_among<'a>(
+    columns: &Columns<'_>,
+    column: Column,
+    lines: impl Iterator<Item = (&'a Entry, &'a [Cost])>,
+) -> usize {
+    let (mut text, mut widest) = (String::new(), 0);
+    for (entry, whole) in lines {
+        for part in 0..columns.parts(column) {
+            text.clear();
+            columns.text(&mut text, column, entry, whole, part);
+            widest = widest.max(width_of(&text));
+        }
+    }
+    widest
 }
 
 /// perf's width for each number in a column.
@@ -144,7 +179,7 @@ impl<'a> Grid<'a> {
                 least.max(asked.unwrap_or(0))
             };
             let each = asked.unwrap_or(if columns.parts(column) == 1 { width } else { natural });
-            Sized { column, width, each, fixed: asked.is_some(), level }
+            Sized { column, width, each, fixed: asked.is_some(), position, level }
         };
         let mut sized: Vec<Sized> = columns.list.par_iter().enumerate().map(size).collect();
         let nested = report.layout.nesting != Nesting::Flat;
@@ -207,10 +242,11 @@ impl<'a> Grid<'a> {
         out: &mut dyn Write,
         entry: &Entry,
         whole: &[Cost],
-        Buffers { line, cell }: &mut Buffers,
+        Buffers { line, cell, names }: &mut Buffers,
     ) -> io::Result<()> {
         let level = self.level_of(entry);
         line.clear();
+        names.resize_with(self.columns.report.query.keys.len(), Name::default);
         pad(line, INDENT * level);
         let mut shown =
             self.sized.iter().filter(|sized| sized.level.is_none_or(|own| own == level)).peekable();
@@ -221,9 +257,19 @@ impl<'a> Grid<'a> {
             line.push_str(
                 self.separator.map_or("  ", |separator| if leads { "" } else { separator }),
             );
-            let used = if sized.level.is_some() {
+            let used = if let Some(position) = sized.position {
                 pad(line, std::mem::take(&mut stair));
-                self.push_name(line, cell, sized, entry, whole)
+                let name = &mut names[position];
+                let of = match entry.values.get(position) {
+                    Some(&Value::Text(text)) => Some(text),
+                    _ => None,
+                };
+                if of.is_none() || of != name.of {
+                    self.spell(&mut name.text, sized, entry, whole);
+                    (name.of, name.width) = (of, width_of(&name.text));
+                }
+                line.push_str(&name.text);
+                name.width
             } else {
                 self.push_numbers(line, cell, sized, entry, whole)
             };
@@ -237,15 +283,8 @@ impl<'a> Grid<'a> {
         out.write_all(line.as_bytes())
     }
 
-    /// Appends a key's text, and returns its width.
-    fn push_name(
-        &self,
-        line: &mut String,
-        cell: &mut String,
-        sized: &Sized,
-        entry: &Entry,
-        whole: &[Cost],
-    ) -> usize {
+    /// Makes `cell` a key's text.
+    fn spell(&self, cell: &mut String, sized: &Sized, entry: &Entry, whole: &[Cost]) {
         cell.clear();
         self.columns.text(cell, sized.column, entry, whole, 0);
         if let Some(separator) = self.separator.filter(|&separator| cell.contains(separator)) {
@@ -254,9 +293,9 @@ impl<'a> Grid<'a> {
         if sized.fixed {
             cut(cell, sized.width);
         }
-        let text = if self.nested { cell.trim_start() } else { cell };
-        line.push_str(text);
-        width_of(text)
+        if self.nested {
+            cell.drain(..cell.len() - cell.trim_start().len());
+        }
     }
 
     /// Appends a column's numbers, and returns their width.

@@ -11,6 +11,7 @@ use super::grid::{Buffers, Grid};
 
 /// A piece has so many lines, or ends with the first that has a call graph.
 const PIECE_LINES: usize = 512;
+const LINE_BYTES: usize = 128;
 
 struct Line<'a> {
     entry: &'a Entry,
@@ -38,7 +39,13 @@ pub fn write(
         graphs.prepare()?;
     }
     let print = |piece: &&[Line]| {
-        let (mut text, mut buffers) = (Vec::new(), Buffers::default());
+        let (mut text, mut buffers) =
+            (Vec::with_capacity(piece.len() * LINE_BYTES), Buffers::default());
+        // Sorted entries lie all over memory. Here their cache misses overlap.
+        for Line { entry, .. } in *piece {
+            let ends = (entry.values.first().copied(), entry.values.last().copied());
+            std::hint::black_box((ends, entry.costs.first().copied()));
+        }
         for &Line { entry, whole, has_graph, is_emptied } in *piece {
             grid.write_line(&mut text, entry, whole, &mut buffers)?;
             if has_graph {

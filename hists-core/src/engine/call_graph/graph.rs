@@ -1,5 +1,7 @@
 //! perf's call graphs: those of every entry, for one series.
 
+use rustc_hash::FxHashSet;
+
 use super::chains::{Chains, Reach};
 use super::entry_tree::{EntryTree, Start};
 use super::frame_ids::FrameKey;
@@ -29,10 +31,40 @@ pub struct CallGraph {
 impl CallGraph {
     /// For the entries that `query` makes of `profile`.
     pub fn new(profile: &Profile, query: &Query, series: SeriesId, key: FrameKey) -> Result<Self> {
+        Self::build(profile, query, series, key, None)
+    }
+
+    /// The same, for a caller who will ask for no other `entries`.
+    #[doc(hidden)]
+    pub fn of_entries(
+        profile: &Profile,
+        query: &Query,
+        series: SeriesId,
+        key: FrameKey,
+        entries: &[&Entry],
+    ) -> Result<Self> {
+        Self::build(profile, query, series, key, Some(entries))
+    }
+
+    fn build(
+        profile: &Profile,
+        query: &Query,
+        series: SeriesId,
+        key: FrameKey,
+        entries: Option<&[&Entry]>,
+    ) -> Result<Self> {
         let reach = if query.has_children() { Reach::Through } else { Reach::Own };
         let lane_of = |row: &Row| (row.series == series).then_some(0);
         let mut chains = Chains::new(profile, query, key, reach, lane_of)?;
-        let list = std::mem::take(&mut chains.list);
+        let mut list = std::mem::take(&mut chains.list);
+        if let Some(entries) = entries.filter(|_| reach == Reach::Own) {
+            let wanted = FxHashSet::from_iter(
+                entries.iter().filter_map(|it| chains.entries.split(&it.values)),
+            );
+            list.retain(|chain| {
+                chain.place.is_some_and(|it| wanted.contains(&(chain.context, it)))
+            });
+        }
         Ok(Self { tree: EntryTree::new(&profile.tables, &chains, &list)?, chains })
     }
 
