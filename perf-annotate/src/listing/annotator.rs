@@ -156,7 +156,14 @@ impl<'a> Annotator<'a> {
             notes: Vec::new(),
         };
         let binary = self.binaries.holding(&listing.function).and_then(|binary| {
-            self.add_code(&mut listing, &binary)?;
+            let (opened, start) = (&*binary, listing.function.start);
+            rayon::in_place_scope(|scope| {
+                // The first look-up parses the function's debug data, which can go on meanwhile.
+                if self.options.needs_lines() {
+                    scope.spawn(move |_| _ = opened.source_frames(start));
+                }
+                self.add_code(&mut listing, opened)
+            })?;
             Ok(binary)
         });
         if let Err(why) = &binary {

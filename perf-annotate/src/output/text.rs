@@ -3,10 +3,13 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use rayon::prelude::*;
 
 use crate::diff::{Diff, DiffSheet};
-use crate::layout::{Piece, Role, Settings, Sheet, WARM, piece, plain};
+use crate::layout::{Line, Piece, Role, Settings, Sheet, WARM, piece, plain};
 use crate::listing::Listing;
+
+const TASK_LINES: usize = 512;
 
 /// Prints each listing's summary, hottest lines and instructions.
 pub fn write(
@@ -15,9 +18,20 @@ pub fn write(
     settings: Settings,
     coloured: bool,
 ) -> io::Result<()> {
-    let mut print = |pieces: &[Piece]| print(out, pieces, coloured);
     for listing in listings {
         let layout = Sheet::new(listing, settings);
+        let text_of = |lines: &[Line]| {
+            let mut text = Vec::new();
+            for &line in lines {
+                let mut pieces = layout.numbers(listing, line);
+                pieces.extend(
+                    [piece(Role::Plain, " ")].into_iter().chain(layout.text(listing, line)),
+                );
+                print(&mut text, &pieces, coloured)?;
+            }
+            Ok(text)
+        };
+        let mut print = |pieces: &[Piece]| print(out, pieces, coloured);
         layout.summary(listing).iter().try_for_each(|line| print(line))?;
         print(&[])?;
         if let hot_lines @ [_, ..] = layout.hot_lines(listing).as_slice() {
@@ -26,13 +40,10 @@ pub fn write(
             print(&[])?;
         }
         print(&heading(&layout.titles()))?;
-        for &line in &layout.lines {
-            let gap = Piece { text: " ".to_owned(), role: Role::Plain };
-            print(
-                &[layout.numbers(listing, line), vec![gap], layout.text(listing, line)].concat(),
-            )?;
-        }
-        print(&[])?;
+        let texts: Vec<_> =
+            layout.lines.par_chunks(TASK_LINES).map(text_of).collect::<io::Result<_>>()?;
+        texts.iter().try_for_each(|text| out.write_all(text))?;
+        writeln!(out)?;
     }
     Ok(())
 }
