@@ -1,16 +1,57 @@
 //! A hash table for the look-ups that are made millions of times.
 //!
-//! Such tables are far larger than the processor's cache, so their cost is in cache misses. An
-//! entry here is found with one, where a general table takes two, and a caller who knows its keys
-//! beforehand can have their misses overlap.
+//! Such tables are far larger than the processor's cache, so their cost is in cache misses and in
+//! branches that cannot be predicted. An entry here is nearly always found with one miss, where a
+//! general table takes two, and with no branch, so the misses of successive look-ups overlap.
 
-const FIRST_BITS: u32 = 6;
+const FIRST_BITS: u32 = 4;
+const BUCKET_ENTRIES: usize = 4;
+/// The table grows when its buckets have so many on average.
+const MOST_MEAN_ENTRIES: usize = 3;
 /// The top bits of a product with this are a good hash.
 pub const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
-/// Maps `WORDS` words to a number other than zero.
+/// A cache line, which is filled from its start. Each word of the keys has an array of its own,
+/// which one instruction compares.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Bucket<const WORDS: usize> {
+    keys: [[u32; BUCKET_ENTRIES]; WORDS],
+    values: [u32; BUCKET_ENTRIES],
+}
+
+impl<const WORDS: usize> Bucket<WORDS> {
+    const EMPTY: Self = Self { keys: [[0; _]; _], values: [0; _] };
+
+    /// Zero if it lacks `key`.
+    #[inline(always)]
+    fn value(&self, key: [u32; WORDS]) -> u32 {
+        let mut values = self.values;
+        for (words, wanted) in self.keys.iter().zip(key) {
+            for (value, &word) in values.iter_mut().zip(words) {
+                *value &= u32::from(word == wanted).wrapping_neg();
+            }
+        }
+        values.into_iter().fold(0, |all, value| all | value)
+    }
+
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        self.values[BUCKET_ENTRIES - 1] != 0
+    }
+
+    /// It must not be full.
+    #[inline(always)]
+    fn push(&mut self, key: [u32; WORDS], value: u32) {
+        let place = self.values[..BUCKET_ENTRIES - 1].iter().filter(|&&value| value != 0).count();
+        self.keys.iter_mut().zip(key).for_each(|(words, word)| words[place] = word);
+        self.values[place] = value;
+    }
+}
+
+/// Maps up to three words to a number other than zero.
 pub struct Index<const WORDS: usize> {
-    entries: Vec<([u32; WORDS], u32)>,
+    buckets: Vec<Bucket<WORDS>>,
     /// Leaves the top bits of a hash, so that growing keeps the entries' order.
     shift: u32,
     used: usize,
@@ -24,64 +65,86 @@ impl<const WORDS: usize> Default for Index<WORDS> {
 
 impl<const WORDS: usize> Index<WORDS> {
     fn with_bits(bits: u32) -> Self {
-        Self { entries: vec![([0; WORDS], 0); 1 << bits], shift: 64 - bits, used: 0 }
+        Self { buckets: vec![Bucket::EMPTY; 1 << bits], shift: 64 - bits, used: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     fn home(&self, key: [u32; WORDS]) -> usize {
-        let join = |pair: &[u32]| pair.iter().fold(0, |all, &word| all << 32 | u64::from(word));
+        let join = |pair: &[u32]| pair.iter().rev().fold(0, |all, &it| all << 32 | u64::from(it));
         let mix = |hash: u64, word: u64| (hash ^ word ^ word >> 29).wrapping_mul(GOLDEN_RATIO);
         (key.chunks(2).map(join).fold(0, mix) >> self.shift) as usize
     }
 
-    /// Where `key` is, or would go.
     #[inline(always)]
-    fn place(&self, key: [u32; WORDS]) -> usize {
-        // Word by word, as comparing arrays would send `key` through memory.
-        let differs =
-            |other: &[u32; WORDS]| (0..WORDS).fold(0, |bits, at| bits | other[at] ^ key[at]) != 0;
-        let mut place = self.home(key);
-        while differs(&self.entries[place].0) && self.entries[place].1 != 0 {
-            place = (place + 1) & (self.entries.len() - 1);
+    fn after(&self, bucket: usize) -> usize {
+        (bucket + 1) & (self.buckets.len() - 1)
+    }
+
+    /// The value of `key`, or else the bucket into which it would go.
+    #[inline(always)]
+    fn find(&self, key: [u32; WORDS]) -> Result<u32, usize> {
+        let mut bucket = self.home(key);
+        loop {
+            match self.buckets[bucket].value(key) {
+                0 if self.buckets[bucket].is_full() => bucket = self.after(bucket),
+                0 => return Err(bucket),
+                value => return Ok(value),
+            }
         }
-        place
     }
 
     /// Brings the entries of `keys` into the cache. The loop has no branch to wait for.
     #[inline]
     pub fn warm(&self, keys: impl Iterator<Item = [u32; WORDS]>) {
-        std::hint::black_box(keys.fold(0, |sum, key| sum ^ self.entries[self.home(key)].1));
+        std::hint::black_box(keys.fold(0, |sum, key| sum ^ self.buckets[self.home(key)].values[0]));
+    }
+
+    /// Sets each of `values` to that of the key at its position, or to zero if that has none and,
+    /// now and then, though it has one. Neither loop has a branch to wait for.
+    #[inline]
+    pub fn glance(&self, key: impl Fn(usize) -> [u32; WORDS], values: &mut [u32]) {
+        let mut touched = 0;
+        for (at, home) in values.iter_mut().enumerate() {
+            *home = self.home(key(at)) as u32;
+            touched ^= self.buckets[*home as usize].values[0];
+        }
+        std::hint::black_box(touched);
+        for (at, value) in values.iter_mut().enumerate() {
+            *value = self.buckets[*value as usize].value(key(at));
+        }
     }
 
     /// The value of `key`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: [u32; WORDS]) -> Option<u32> {
-        Some(self.entries[self.place(key)].1).filter(|&value| value != 0)
+        self.find(key).ok()
     }
 
     /// The value of `key`, which `new` makes if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn get_or_insert_with(&mut self, key: [u32; WORDS], new: impl FnOnce() -> u32) -> u32 {
-        let place = self.place(key);
-        if self.entries[place].1 != 0 {
-            return self.entries[place].1;
-        }
-        let value = new();
-        self.entries[place] = (key, value);
-        self.used += 1;
-        if self.used > self.entries.len() / 8 * 5 {
-            self.grow();
-        }
-        value
+        self.find(key).unwrap_or_else(|bucket| {
+            let value = new();
+            self.buckets[bucket].push(key, value);
+            self.used += 1;
+            if self.used > MOST_MEAN_ENTRIES * self.buckets.len() {
+                self.grow();
+            }
+            value
+        })
     }
 
     #[cold]
     fn grow(&mut self) {
         let larger = Self { used: self.used, ..Self::with_bits(65 - self.shift) };
-        for entry in std::mem::replace(self, larger).entries {
-            if entry.1 != 0 {
-                let place = self.place(entry.0);
-                self.entries[place] = entry;
+        for Bucket { keys, values } in std::mem::replace(self, larger).buckets {
+            for (place, value) in values.into_iter().enumerate().take_while(|it| it.1 != 0) {
+                let key = keys.map(|words| words[place]);
+                let mut bucket = self.home(key);
+                while self.buckets[bucket].is_full() {
+                    bucket = self.after(bucket);
+                }
+                self.buckets[bucket].push(key, value);
             }
         }
     }

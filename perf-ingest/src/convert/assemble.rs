@@ -4,24 +4,27 @@ use hists_core::Result;
 use hists_core::flow::{Batch, Sink};
 use hists_core::model::*;
 use hists_core::stream::Ending;
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::decoded::{Decoded, KnownStacks, ThreadVersion};
+use super::decoded::{Decoded, ParsedSample, ThreadVersion};
+use super::doubts::Doubts;
 use super::extras::{ExtraSample, Extras};
+use super::names::Names;
 use super::sites::Sites;
 use super::stacks::Stacks;
-use super::{Addresses, DecodeContext, SymbolCache};
+use super::sums::{Sum, Sums};
+use super::{Addresses, DecodeContext, Settings};
 use crate::durations::Durations;
 use crate::input::Chunk;
 use crate::machine::Machine;
-use crate::trust::TrustCounts;
+use crate::trust::{Faults, TrustCounts};
 
 /// Rows go to a stream in groups that stay in the processor's cache.
 const ROWS_PER_WRITE: usize = 2048;
 /// A stage in this process gets enough to share them out among the workers.
 const ROWS_PER_CALL: usize = 32 << 10;
 
+#[repr(align(128))] // It is written while workers read what lies beside it.
 pub struct Assembler<'a> {
     pub profile: Profile,
     pub trust: TrustCounts,
@@ -29,6 +32,7 @@ pub struct Assembler<'a> {
     pub durations: Option<Durations>,
     sink: &'a mut dyn Sink,
     stacks: Stacks,
+    doubts: Doubts,
     /// For each thread id, the earliest moment at which it was sampled.
     first_sampled: FxHashMap<i32, u64>,
     extras: Extras,
@@ -53,6 +57,7 @@ impl<'a> Assembler<'a> {
             durations: None,
             sink,
             stacks: Stacks::default(),
+            doubts: Doubts::default(),
             first_sampled: FxHashMap::default(),
             extras: Extras::default(),
             batch: Batch::default(),
@@ -60,24 +65,21 @@ impl<'a> Assembler<'a> {
     }
 
     /// The part of [`add`](Self::add) that workers can do. It must come first.
-    pub fn prepare(&self, batch: &mut [Decoded], sites: &Sites) {
+    pub fn stack_finder(&self, sites: &Sites) -> impl Fn(&mut Decoded) + Sync {
         let (stacks, nodes) = (&self.stacks, &self.profile.tables.stacks);
-        if batch.iter().any(|decoded| !decoded.frames.found.is_empty()) {
-            batch.par_iter_mut().for_each(|decoded| stacks.find(decoded, sites, nodes));
-        } else {
-            batch.iter_mut().for_each(|decoded| decoded.stacks = KnownStacks::default());
-        }
+        move |decoded| stacks.find(decoded, sites, nodes)
     }
 
     pub fn add<'b>(
         &mut self,
         batch: impl Iterator<Item = (&'b Chunk, &'b Decoded)>,
-        cache: &SymbolCache,
+        sites: &Sites,
+        names: &Names,
         context: DecodeContext,
     ) -> Result<()> {
-        let enough = if self.sink.writer().is_some() { ROWS_PER_WRITE } else { ROWS_PER_CALL };
+        let enough = self.enough_rows();
         for (chunk, decoded) in batch {
-            self.add_chunk(chunk, decoded, cache, context);
+            self.add_chunk(chunk, decoded, sites, names, context);
             if let Some(durations) = &mut self.durations {
                 durations.add(chunk, &self.batch.rows.rows, context.scanner);
                 self.batch.clear();
@@ -89,56 +91,77 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
+    /// Ends some calls of [`add`](Self::add), with what the workers have added up meanwhile.
+    pub fn add_sums(
+        &mut self,
+        workers: impl Iterator<Item = Sums>,
+        sites: &Sites,
+        names: &Names,
+        settings: &Settings,
+    ) -> Result<()> {
+        let sums = Sums::gather(workers, |thread| self.thread(thread, settings.detail));
+        self.trust.add(sums.iter().map(|sum| sum.count).sum(), &Faults::default());
+        for sums in sums.chunks(self.enough_rows()) {
+            for &Sum { thread, series, location, region, count, period } in sums {
+                self.doubts.count(location, region, count);
+                let (location, cpu) = (sites.frames(location).sampled, Row::NO_CPU);
+                let row = Row { series, thread, location, cpu, count, period, ..Row::default() };
+                self.batch.rows.rows.push(row);
+            }
+            self.write_rows()?;
+        }
+        self.doubts.pass_folded(names, &self.profile.tables, &mut self.trust);
+        if settings.addresses != Addresses::None {
+            self.doubts.pass_unnamed(names, &mut self.trust);
+        }
+        Ok(())
+    }
+
+    fn enough_rows(&mut self) -> usize {
+        if self.sink.writer().is_some() { ROWS_PER_WRITE } else { ROWS_PER_CALL }
+    }
+
     #[inline(never)]
     fn add_chunk(
         &mut self,
         chunk: &Chunk,
         decoded: &Decoded,
-        cache: &SymbolCache,
+        sites: &Sites,
+        names: &Names,
         context: DecodeContext,
     ) {
         let threads: Vec<_> =
             decoded.threads.iter().map(|it| self.thread(it, context.settings.detail)).collect();
-        let Self { profile, trust, batch, stacks, .. } = self;
-        let SymbolCache { sites, names } = cache;
-        trust.add(
-            decoded.samples.iter().map(|sample| u64::from(sample.count)).sum(),
-            &decoded.faults,
-        );
-        stacks.start_chunk(decoded);
-        let mut fresh = 0..0;
-        let mut last_reason = None;
-        let mut extras = decoded.extras.as_slice();
-        let samples =
-            decoded.samples.iter().zip(&decoded.sampled.found).zip(decoded.fields.by_row());
-        for (position, ((sample, &sampled), values)) in samples.enumerate() {
-            let (slot, count) = (usize::from(sample.slot), u64::from(sample.count));
-            let mut stack = StackId::EMPTY;
-            if sample.kept + sample.fresh > 0 {
-                fresh = fresh.end..fresh.end + usize::from(sample.fresh);
-                let frames =
-                    (&decoded.frames.found[fresh.clone()], &decoded.stacks.by_frame[fresh.clone()]);
-                stack = stacks.next((slot, sample.kept), frames, sites, &mut profile.tables.stacks);
-            }
-            if sampled.is_unnamed() && context.settings.addresses != Addresses::None {
-                last_reason.take_if(|(region, _)| *region != sample.region);
-                let reason = || (sample.region, names.unresolved_reason(sample.region));
-                trust.count_unnamed(last_reason.get_or_insert_with(reason).1, count);
-            } else if sampled.is_folded() {
-                let function = names.folded(profile.tables.locations[sampled.frame()].symbol);
-                trust.count_folded(function, count);
-            }
-            let row = Row {
+        let Self { profile, trust, batch, stacks, doubts, .. } = self;
+        let mut samples = 0;
+        for (sample, &sampled) in decoded.samples.iter().zip(&decoded.sampled.found) {
+            doubts.count(sampled, sample.region, sample.count.into());
+            samples += u64::from(sample.count);
+        }
+        trust.add(samples, &decoded.faults);
+        doubts.pass_folded(names, &profile.tables, trust);
+        let mut stacks = stacks.complete(decoded, sites, &mut profile.tables.stacks).iter();
+        let mut row_of = |(sample, &sampled): (&ParsedSample, _)| {
+            let stack = (sample.kept + sample.fresh > 0).then(|| stacks.next()).flatten();
+            Row {
                 series: SeriesId(sample.event.into()),
-                thread: threads[slot],
+                thread: threads[usize::from(sample.slot)],
                 location: sites.frames(sampled).sampled,
-                stack,
+                stack: stack.copied().unwrap_or(StackId::EMPTY),
                 cpu: sample.cpu,
                 time: sample.time,
-                count,
+                count: sample.count.into(),
                 period: sample.period,
                 ..Row::default()
-            };
+            }
+        };
+        let samples = decoded.samples.iter().zip(&decoded.sampled.found);
+        let mut extras = decoded.extras.as_slice();
+        if extras.is_empty() && decoded.fields.is_empty() {
+            return batch.rows.rows.extend(samples.map(row_of));
+        }
+        for (position, (sample, values)) in samples.zip(decoded.fields.by_row()).enumerate() {
+            let row = row_of(sample);
             let extra = extras.first().filter(|extra| extra.sample == position);
             extras = &extras[usize::from(extra.is_some())..];
             match extra {

@@ -2,7 +2,6 @@
 //! gives out ids, and every later stage, sees far fewer.
 
 use std::hash::BuildHasher;
-use std::hint::select_unpredictable;
 
 use hists_core::flow::{Datum, FieldValue, Fields};
 use hists_core::model::Row;
@@ -21,66 +20,20 @@ pub struct Condenser {
     recent: Vec<u32>,
     /// The fields of those samples.
     fields: Fields,
-    sums: Vec<Sum>,
-}
-
-/// The samples that have one location and one [`identity`].
-#[derive(Clone, Copy, Default)]
-struct Sum {
-    key: (PackedLocation, u32),
-    /// The position of the first.
-    first: u32,
-    count: u32,
-    period: u64,
 }
 
 impl Condenser {
     pub fn condense(&mut self, decoded: &mut Decoded) {
         // A stack builds on the one before it, and few of either kind are alike.
         if decoded.frames.found.is_empty() && decoded.extras.is_empty() {
-            self.recent.clear();
-            self.recent.resize(REMEMBERED, NO_SAMPLE);
-            let periods = decoded.samples.iter().fold(0, |bits, sample| bits | sample.period);
-            match decoded.fields.is_empty() && periods.checked_mul(u32::MAX.into()).is_some() {
-                true => self.merge_plain(decoded),
-                false => self.merge_with_fields(decoded),
-            }
+            self.merge(decoded);
         }
         decoded.samples.iter_mut().for_each(|it| (it.time, it.cpu) = (0, Row::NO_CPU));
     }
 
-    /// For samples without fields, whose sums cannot overflow. It has no branch on whether a sample
-    /// is new, which could not be predicted.
-    fn merge_plain(&mut self, Decoded { samples, sampled, .. }: &mut Decoded) {
-        let (mut open, mut next) = (sampled.open.iter_mut(), 0);
-        self.sums.clear();
-        self.sums.resize(samples.len() + 1, Sum::default());
-        for (position, (sample, &location)) in samples.iter().zip(&sampled.found).enumerate() {
-            let key = (location, identity(sample));
-            let recent = &mut self.recent[FxBuildHasher.hash_one(key) as usize % REMEMBERED];
-            self.sums[next] = Sum { key, first: position as u32, count: 0, period: 0 };
-            let other = next.min(*recent as usize);
-            let its_key = self.sums[other].key;
-            let mut target =
-                select_unpredictable((its_key.0 == key.0) & (its_key.1 == key.1), other, next);
-            if location == PackedLocation::OPEN {
-                open.next().into_iter().for_each(|query| query.position = next);
-                target = next;
-            }
-            *recent = target as u32;
-            self.sums[target].count += 1;
-            self.sums[target].period += sample.period;
-            next += usize::from(target == next);
-        }
-        for (position, &Sum { key, first, count, period }) in self.sums[..next].iter().enumerate() {
-            samples[position] = ParsedSample { count, period, ..samples[first as usize] };
-            sampled.found[position] = key.0;
-        }
-        samples.truncate(next);
-        sampled.found.truncate(next);
-    }
-
-    fn merge_with_fields(&mut self, Decoded { samples, fields, sampled, .. }: &mut Decoded) {
+    fn merge(&mut self, Decoded { samples, fields, sampled, .. }: &mut Decoded) {
+        self.recent.clear();
+        self.recent.resize(REMEMBERED, NO_SAMPLE);
         self.fields.clear();
         let mut values_of_kept: Vec<&[FieldValue]> = Vec::with_capacity(samples.len());
         let mut open = sampled.open.iter_mut();

@@ -10,10 +10,12 @@ use super::condense::Condenser;
 use super::decoded::{Decoded, Extra, ParsedSample, ThreadVersion};
 use super::extras;
 use super::locate::{Locator, MappingCache};
+use super::recent_frames::RecentFrames;
 use super::sample_fields::{EventFields, FieldFault, FieldSource};
-use super::sites::{RecentSites, Region, Site, SiteQuery, Sites};
+use super::sites::{Region, Site, SiteQuery, Sites};
+use super::sums::Sums;
 use super::{Addresses, DecodeContext};
-use crate::format::{Attribute, Head, Order, Record, Sample, kind};
+use crate::format::{Attribute, Head, Order, Record, Sample, Streak, kind};
 use crate::hardware;
 use crate::input::Chunk;
 use crate::machine::DsoId;
@@ -24,18 +26,25 @@ use crate::unwind::Unwinder;
 #[derive(Default)]
 struct Queries {
     sampled: Vec<SiteQuery>,
-    frames: Vec<SiteQuery>,
+    frames: RecentFrames,
     places: Vec<SiteQuery>,
 }
 
 /// What a worker keeps from one chunk to the next.
 #[derive(Default)]
+#[repr(align(128))] // Or workers would take turns at the cache lines between two.
 pub struct WorkerScratch {
     unwinder: Unwinder,
     mappings: MappingCache,
     queries: Queries,
-    recent: RecentSites,
     condenser: Condenser,
+    pub sums: Sums,
+}
+
+impl WorkerScratch {
+    pub fn forget_frames(&mut self) {
+        self.queries.frames = RecentFrames::default();
+    }
 }
 
 /// What is known of a [`ThreadVersion`] thread while its chunk is decoded.
@@ -64,11 +73,12 @@ pub fn decode(
     chunk: &Chunk,
     context: DecodeContext,
     sites: &Sites,
-    WorkerScratch { unwinder, mappings, queries, recent, condenser }: &mut WorkerScratch,
+    WorkerScratch { unwinder, mappings, queries, condenser, sums }: &mut WorkerScratch,
     output: &mut Decoded,
 ) {
     output.samples.clear();
     output.threads.clear();
+    output.frames.found.clear();
     output.extras.clear();
     output.fields.clear();
     output.faults = Faults::default();
@@ -86,11 +96,14 @@ pub fn decode(
     };
     decoder.read(chunk);
     let Queries { sampled, frames, places } = queries;
-    for (queries, answers) in [frames, places, sampled].into_iter().zip(output.answers()) {
-        sites.answer(queries, recent, answers);
+    frames.settle(sites, &mut output.frames);
+    for (queries, answers) in [(places, &mut output.places), (sampled, &mut output.sampled)] {
+        sites.answer(queries, answers);
         queries.clear();
     }
-    if context.settings.detail.time.is_none() {
+    if Sums::suit(output, context.settings) {
+        sums.take_from(output);
+    } else if context.settings.detail.time.is_none() {
         condenser.condense(output);
     }
 }
@@ -108,41 +121,64 @@ impl<'a> Decoder<'a> {
     fn read_in(mut self, order: Order, chunk: &'a Chunk) {
         let timed = self.context.scanner.events.are_timed();
         chunk.bytes.warm(chunk.samples);
-        for (offset, record) in Record::all(&chunk.bytes, order) {
+        let mut rest = &chunk.bytes[..];
+        while let Ok(Some(record)) = Record::first(rest, order) {
+            let offset = chunk.bytes.len() - rest.len();
             let position = (!timed).then_some(chunk.position + offset as u64);
-            if record.kind == kind::SAMPLE && self.sample(&record, offset, position).is_none() {
+            rest = &rest[record.size()..];
+            if record.kind == kind::SAMPLE
+                && self.sample(&record, offset, position, &mut rest).is_none()
+            {
                 let inner = if chunk.bytes.is_mapped() { offset as u64 } else { 0 };
                 self.output.faults.malformed.get_or_insert((0, chunk.offset + inner)).0 += 1;
             }
         }
     }
 
-    /// Returns `None` if the sample is malformed.
+    /// Returns `None` if the sample is malformed. It may take its streak from the `rest`.
     #[inline(always)]
-    fn sample(&mut self, record: &Record<'a>, offset: usize, position: Option<u64>) -> Option<()> {
-        let events = &self.context.scanner.events;
+    fn sample(
+        &mut self,
+        record: &Record<'a>,
+        offset: usize,
+        position: Option<u64>,
+        rest: &mut &[u8],
+    ) -> Option<()> {
+        let (events, settings) = (&self.context.scanner.events, self.context.settings);
         let event = events.of_sample(record)?;
         let attribute = &events.list()[event].attribute;
-        let Head { mode, ip, pid, tid, time, cpu, period, .. } = Head::parse(record, attribute)?;
+        let head @ Head { mode, ip, pid, tid, time, cpu, period } = Head::parse(record, attribute)?;
         let slot = self.slot((pid, tid), position.unwrap_or(time));
         self.slots[slot].locator.jit_time = attribute.has_public_clock().then_some(time);
         let (mut kept, mut fresh) = (0, 0);
-        if self.context.settings.wants_stacks(attribute) || extras::may_be_wanted(attribute) {
+        let has_rest = settings.wants_stacks(attribute) || extras::may_be_wanted(attribute);
+        if has_rest {
             (kept, fresh) = self.rest(*record, attribute, slot, offset)?;
         }
-        if let Some(fields) = self.context.fields.of_event(event) {
+        let fields = self.context.fields.of_event(event);
+        if let Some(fields) = fields {
             self.read_fields(fields, *record, attribute, slot, cpu)?;
         }
-        let SiteQuery { site, bias } = match self.context.settings.addresses {
-            Addresses::None => nowhere(mode.level()),
-            _ => query(&self.slots[slot].locator, ip, mode.level(), false),
+        let Slot { locator, span, .. } = &self.slots[slot];
+        let has_addresses = settings.addresses != Addresses::None;
+        let SiteQuery { site, bias } = match has_addresses {
+            false => nowhere(mode.level()),
+            true => query(locator, ip, mode.level(), false),
         };
-        let bias = if self.context.settings.virtual_addresses { bias } else { 0 };
-        self.queries.sampled.push(SiteQuery { site, bias });
+        let bias_mask = if settings.virtual_addresses { u64::MAX } else { 0 };
+        self.queries.sampled.push(SiteQuery { site, bias: bias & bias_mask });
         // A chunk has fewer samples, and a recording no more events, than these can count.
         let (region, event, slot) = (site.region, event as u16, slot as u16);
         let sample = ParsedSample { count: 1, time, period, cpu, region, event, slot, kept, fresh };
         self.output.samples.push(sample);
+        let is_all = !has_rest && fields.is_none() && position.is_none() && !locator.is_volatile();
+        if is_all
+            && has_addresses
+            && let Some(streak) = Streak::of(record, head, attribute, span)
+        {
+            let output = (&mut self.output.samples, &mut self.queries.sampled);
+            *rest = add_streak(rest, streak, (event, slot), locator, bias_mask, output);
+        }
         Some(())
     }
 
@@ -205,10 +241,10 @@ impl<'a> Decoder<'a> {
         if settings.wants_stacks(attribute) {
             let faults = &mut self.output.faults;
             let (kept, fresh) = self.walker.walk(attribute, sample, locator, last_stack, faults);
-            self.queries.frames.extend(fresh.iter().rev().map(|frame| {
+            self.queries.frames.append(fresh, locator, &mut self.output.frames.found, |frame| {
                 let is_return = frame.is_return & settings.reads_debug_data(frame.level);
                 masked(query(locator, frame.address, frame.level, is_return))
-            }));
+            });
             counts = (kept as u16, fresh.len() as u16);
         }
         if extras::are_wanted(attribute, sample) {
@@ -246,6 +282,35 @@ impl Slot<'_> {
     fn fits(&self, ids: (i32, i32), moment: u64) -> bool {
         self.ids == ids && (*self.span.start()..=*self.span.end()).contains(&moment)
     }
+}
+
+/// Adds its samples at the start of `bytes`, and returns the rest.
+#[inline(never)]
+fn add_streak<'a>(
+    mut bytes: &'a [u8],
+    streak: Streak,
+    (event, slot): (u16, u16),
+    locator: &Locator,
+    bias_mask: u64,
+    (samples, queries): (&mut Vec<ParsedSample>, &mut Vec<SiteQuery>),
+) -> &'a [u8] {
+    while let Some(Head { mode, ip, time, cpu, period, .. }) = streak.take(&mut bytes) {
+        let SiteQuery { site, bias } = query(locator, ip, mode.level(), false);
+        queries.push(SiteQuery { site, bias: bias & bias_mask });
+        let (region, kept, fresh) = (site.region, 0, 0);
+        samples.push(ParsedSample {
+            count: 1,
+            time,
+            period,
+            cpu,
+            region,
+            event,
+            slot,
+            kept,
+            fresh,
+        });
+    }
+    bytes
 }
 
 #[inline(always)]

@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hists_core::flow::Fields;
-use hists_core::model::StackId;
 
 use super::sites::{Answers, Region};
+use super::stacks::KnownStacks;
 use crate::trust::Faults;
 
 /// A thread, for as long as its name and its mappings stay the same.
+#[derive(Clone)]
 pub struct ThreadVersion {
     pub pid: i32,
     pub tid: i32,
@@ -48,6 +49,7 @@ pub struct Extra {
 }
 
 #[derive(Default)]
+#[repr(align(128))] // Or workers would take turns at the cache lines between two.
 pub struct Decoded {
     pub samples: Vec<ParsedSample>,
     pub threads: Vec<ThreadVersion>,
@@ -69,13 +71,4 @@ impl Decoded {
     pub fn answers(&mut self) -> [&mut Answers; 3] {
         [&mut self.frames, &mut self.places, &mut self.sampled]
     }
-}
-
-/// What the tree had of a chunk's stacks.
-#[derive(Default)]
-pub struct KnownStacks {
-    /// For each of the chunk's fresh frames, the stack that ends in it, or else the empty one.
-    pub by_frame: Vec<StackId>,
-    /// The keys that were looked for in vain, and will be added.
-    pub missing: Vec<[u32; 2]>,
 }

@@ -30,6 +30,9 @@ pub struct Locator<'a> {
 }
 
 impl<'a> Locator<'a> {
+    /// The one of the [`views`](Self::views) that may not hold for the next sample.
+    pub const PASSING_VIEW: u64 = 1;
+
     pub fn new(state: &ThreadState<'a>, dsos: &'a Dsos, cache: &'a MappingCache) -> Self {
         let jitdump = state.process.and_then(|process| process.jitdump);
         let user = state.process.map(|process| &process.space);
@@ -44,6 +47,13 @@ impl<'a> Locator<'a> {
     #[inline]
     pub fn is_volatile(&self) -> bool {
         self.jitdump.is_some()
+    }
+
+    /// By level, a number that stands for what its addresses mean. It is never zero.
+    #[inline]
+    pub fn views(&self) -> [u64; 4] {
+        let view = |level: usize| (self.spaces[level].0 + 1) << 2 | level as u64;
+        if self.is_volatile() { [Self::PASSING_VIEW; 4] } else { std::array::from_fn(view) }
     }
 
     /// The DSO at an address, and its bias. The level alone says where to look, as in perf.

@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use hists_core::objects::{Binary, Function, SourceFrame, demangle};
+use hists_core::model::SymbolId;
+use hists_core::objects::{Binary, LazyFunction, SourceFrame, demangle};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -19,7 +20,9 @@ const MOST_DOWNLOADS: usize = 8;
 /// What a file says about a site.
 #[derive(Default)]
 pub struct Description<'a> {
-    pub function: Option<Function<'a>>,
+    pub function: Option<LazyFunction<'a>>,
+    /// The function's id, if it has one already.
+    pub symbol: Option<SymbolId>,
     /// Innermost first. The last is the function itself. Empty if there is no debug data.
     pub frames: Vec<SourceFrame>,
     /// The file that has them, and the address under which.
@@ -36,7 +39,7 @@ pub struct Described<'a> {
 
 /// The names that need not be demangled again.
 pub trait Seen: Sync {
-    fn has_function(&self, dso: DsoId, function: &Function) -> bool;
+    fn symbol(&self, dso: DsoId, function: &LazyFunction) -> Option<SymbolId>;
     fn has_inlined(&self, mangled: &str) -> bool;
 }
 
@@ -70,7 +73,7 @@ pub fn describe<'a>(
     seen: &impl Seen,
 ) -> Vec<Described<'a>> {
     let Some(binary) = binary else {
-        let whole = |size| Function { name: dso.name.as_str().into(), start: 0, size };
+        let whole = |size| LazyFunction { name: dso.name.as_bytes().into(), start: 0, size };
         let describe =
             |_| Description { function: dso.sole_function.map(whole), ..Description::default() };
         return vec![Described {
@@ -79,14 +82,17 @@ pub fn describe<'a>(
         }];
     };
     let task = |sites: &[Site]| {
-        let descriptions =
+        let mut descriptions =
             Vec::from_iter(sites.iter().map(|site| in_binary(site, binary, settings)));
-        let dso = sites[0].region.dso();
-        let demangled = settings.demangle.then(|| new_names(&descriptions, dso, seen));
+        // A loop of its own, in which the cache misses overlap.
+        for Description { function, symbol, .. } in &mut descriptions {
+            *symbol = function.and_then(|function| seen.symbol(sites[0].region.dso(), &function));
+        }
+        let demangled = settings.demangle.then(|| new_names(&descriptions, seen));
         Described { descriptions, demangled: demangled.unwrap_or_default() }
     };
     // The symbols are sorted now, so that no other task has to wait for that.
-    binary.symbol_at(sites[0].address);
+    binary.lazy_symbol_at(sites[0].address);
     if !settings.reads_debug_data(sites[0].region.level()) {
         return sites.par_chunks(TASK_SITES).map(task).collect();
     }
@@ -102,7 +108,7 @@ pub fn describe<'a>(
 }
 
 fn in_binary<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Description<'a> {
-    let function = binary.symbol_at(site.address);
+    let function = binary.lazy_symbol_at(site.address);
     let is_first = function.as_ref().is_some_and(|function| function.start == site.address);
     let address = site.address.saturating_sub((site.is_return && !is_first).into());
     let frames = if settings.source_lines {
@@ -113,23 +119,19 @@ fn in_binary<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Descri
     } else {
         Vec::new()
     };
-    Description { function, frames, origin: Some((binary, address)) }
+    Description { function, symbol: None, frames, origin: Some((binary, address)) }
 }
 
-fn new_names(
-    descriptions: &[Description],
-    dso: DsoId,
-    seen: &impl Seen,
-) -> FxHashMap<String, String> {
+fn new_names(descriptions: &[Description], seen: &impl Seen) -> FxHashMap<String, String> {
     let mut demangled = FxHashMap::default();
     let is_mangled = |name: &str| name.starts_with("_Z") || name.starts_with("_R");
     let mut last_start = None;
-    for Description { function, frames, .. } in descriptions {
+    for Description { function, symbol, frames, .. } in descriptions {
         let own = function.as_ref().filter(|it| last_start.replace(it.start) != Some(it.start));
-        let own = own.filter(|it| is_mangled(&it.name) && !seen.has_function(dso, it));
+        let own = own.filter(|_| symbol.is_none()).map(|it| it.name.text());
         let inlined = frames.iter().rev().skip(1).filter_map(|frame| frame.function.as_deref());
         let inlined = inlined.filter(|name| is_mangled(name) && !seen.has_inlined(name));
-        for name in own.map(|function| &*function.name).into_iter().chain(inlined) {
+        for name in own.as_deref().filter(|name| is_mangled(name)).into_iter().chain(inlined) {
             if !demangled.contains_key(name) {
                 demangled.insert(name.to_owned(), demangle(name).into_owned());
             }

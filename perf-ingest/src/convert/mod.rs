@@ -1,34 +1,40 @@
 //! From chunks of records to rows.
 //!
-//! A batch of chunks goes through three steps. Workers [`decode`] them at once, against tables
-//! that stand still meanwhile. The addresses that were new are then named, several files at once,
-//! and the stacks that are known are found.
-//! Last, while the next batch is decoded, one thread gives out ids in the order of the chunks, so
-//! the stream's bytes are the same for any number of threads.
+//! A batch of chunks takes three rounds, and each round works on three batches at once.
+//!
+//! 1. Workers [`decode`] its chunks, against a table of sites that stands still during a round.
+//! 2. The sites that were new are named, several files at once. When the round has ended they join
+//!    the table, and the stacks that are known are found.
+//! 3. One thread gives out the other ids, in the order of the chunks.
+//!
+//! So the stream's bytes are the same for any number of threads.
 
 mod assemble;
 mod chains;
 mod condense;
 mod decode;
 mod decoded;
+mod doubts;
 mod extras;
 mod locate;
 mod location_labels;
 mod look_up;
 mod names;
+mod recent_frames;
 mod sample_fields;
 mod sites;
 mod stacks;
+mod sums;
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use hists_core::Result;
 use hists_core::bytes::check_mapped_files;
 use hists_core::flow::Sink;
 use hists_core::model::*;
 use hists_core::objects::Architecture;
 use hists_core::stream::Ending;
+use hists_core::{Error, Result};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -38,7 +44,8 @@ use self::decode::WorkerScratch;
 use self::decoded::Decoded;
 use self::names::Names;
 pub use self::sample_fields::SampleFields;
-use self::sites::Sites;
+use self::sites::{Answers, NamedSite, Sites};
+use self::sums::Sums;
 use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Field};
 use crate::input::{Chunk, Scanner};
@@ -111,13 +118,6 @@ pub struct DecodeContext<'a> {
     pub fields: &'a SampleFields,
 }
 
-/// The ids of addresses, which workers read. They start afresh with each tick.
-#[derive(Default)]
-pub struct SymbolCache {
-    sites: Sites,
-    names: Names,
-}
-
 /// Chunks, and what the workers have made of each.
 #[derive(Default)]
 struct Batch {
@@ -127,6 +127,12 @@ struct Batch {
 }
 
 impl Batch {
+    /// Those that have open queries.
+    fn open_answers(&mut self) -> Vec<&mut Answers> {
+        let answers = self.decoded[..self.chunks.len()].iter_mut().flat_map(Decoded::answers);
+        answers.filter(|answers| !answers.open.is_empty()).collect()
+    }
+
     fn decode(
         &mut self,
         context: DecodeContext,
@@ -136,19 +142,24 @@ impl Batch {
         self.decoded.resize_with(self.decoded.len().max(self.chunks.len()), Decoded::default);
         let tasks = self.chunks.par_iter().zip(&mut self.decoded).with_max_len(1);
         tasks.for_each(|(chunk, decoded)| {
-            let scratch = &scratches[rayon::current_thread_index().unwrap_or(0)];
-            let mut scratch = scratch.lock().unwrap_or_else(PoisonError::into_inner);
-            decode::decode(chunk, context, sites, &mut scratch, decoded);
+            decode::decode(chunk, context, sites, &mut own(scratches), decoded);
         });
     }
 }
 
+/// That of the worker who asks.
+fn own(scratches: &[Mutex<WorkerScratch>]) -> MutexGuard<'_, WorkerScratch> {
+    let scratch = &scratches[rayon::current_thread_index().unwrap_or(0)];
+    scratch.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub struct Converter<'a> {
     pub output: Assembler<'a>,
-    cache: SymbolCache,
-    /// The batch that has its names, and the one after it. Both are kept for their memory.
-    named: Batch,
-    decoding: Batch,
+    /// Both start afresh with each tick.
+    sites: Sites,
+    names: Names,
+    /// In their first, second and third round. They are kept for their memory.
+    batches: [Batch; 3],
     /// One for each worker.
     scratches: Vec<Mutex<WorkerScratch>>,
 }
@@ -158,9 +169,9 @@ impl<'a> Converter<'a> {
     pub fn new(meta: Meta, sink: &'a mut dyn Sink, bytes: u64) -> Self {
         Self {
             output: Assembler::new(meta, sink, bytes),
-            cache: SymbolCache::default(),
-            named: Batch::default(),
-            decoding: Batch::default(),
+            sites: Sites::default(),
+            names: Names::default(),
+            batches: Default::default(),
             scratches: Vec::new(),
         }
     }
@@ -172,48 +183,56 @@ impl<'a> Converter<'a> {
         context: DecodeContext,
         mut done: impl FnMut(&[Chunk]) + Send,
     ) -> Result<()> {
-        self.cache.sites.biases_all = context.settings.virtual_addresses;
+        self.sites.biases_all = context.settings.virtual_addresses;
         self.scratches.resize_with(rayon::current_num_threads(), Mutex::default);
-        // An empty batch at the end pushes the last one out.
-        for chunks in batches.chain([Vec::new()]) {
-            let Self { output, cache, named, decoding, scratches } = self;
+        // Empty batches at the end push the last ones out.
+        for chunks in batches.chain([Vec::new(), Vec::new()]) {
+            let Self { output, sites, names, batches: [decoding, naming, named], scratches } = self;
             decoding.chunks = chunks;
-            let assemble = || {
-                let added = output.add(named.chunks.iter().zip(&named.decoded), cache, context);
-                added.map(|()| done(&named.chunks))
+            let in_order = || {
+                output.add(named.chunks.iter().zip(&named.decoded), sites, names, context)?;
+                done(&std::mem::take(&mut named.chunks));
+                let (missing, Assembler { profile, trust, .. }) =
+                    (sites.missing(&naming.open_answers()), output);
+                Ok::<_, Error>(names.describe(&missing, context, profile, trust))
             };
-            rayon::join(assemble, || decoding.decode(context, &cache.sites, scratches)).0?;
+            let new = rayon::join(in_order, || decoding.decode(context, sites, scratches)).0?;
             check_mapped_files()?;
-            self.name_new_sites(context);
-            let Batch { chunks, decoded } = &mut self.decoding;
-            self.output.prepare(&mut decoded[..chunks.len()], &self.cache.sites);
-            std::mem::swap(&mut self.named, &mut self.decoding);
+            self.complete(&new, context.settings);
+            self.batches.rotate_right(1);
         }
-        self.decoding.chunks.clear();
-        Ok(())
+        // The next call may have other settings, under which a frame has another location.
+        let sums = self.scratches.iter_mut().map(|scratch| {
+            let scratch = scratch.get_mut().unwrap_or_else(PoisonError::into_inner);
+            scratch.forget_frames();
+            std::mem::take(&mut scratch.sums)
+        });
+        self.output.add_sums(sums, &self.sites, &self.names, context.settings)
     }
 
-    fn name_new_sites(&mut self, context: DecodeContext) {
-        let Batch { chunks, decoded } = &mut self.decoding;
-        let mut answers =
-            Vec::from_iter(decoded[..chunks.len()].iter_mut().flat_map(Decoded::answers));
-        answers.retain(|answers| !answers.open.is_empty());
-        let SymbolCache { sites, names } = &mut self.cache;
-        let Assembler { profile, trust, .. } = &mut self.output;
-        let new = names.describe(&Sites::missing(&answers), context, profile, trust);
-        sites.learn(&new, &profile.tables);
-        sites.complete(&mut answers, &mut profile.tables);
+    /// Answers the open queries of the second batch, and then does what had to wait for them.
+    fn complete(&mut self, new: &[NamedSite], settings: &Settings) {
+        let Self { output, sites, batches: [_, batch, _], scratches, .. } = self;
+        sites.learn(new, &output.profile.tables);
+        sites.complete(&mut batch.open_answers(), &mut output.profile.tables);
+        let find_stacks = output.stack_finder(sites);
+        batch.decoded[..batch.chunks.len()].par_iter_mut().for_each(|decoded| {
+            if Sums::suit(decoded, settings) {
+                own(scratches).sums.take_from(decoded);
+            }
+            find_stacks(decoded);
+        });
     }
 
     /// The addresses of the functions that have been met, by DSO.
     pub fn functions(&self) -> FxHashMap<DsoId, Vec<Range<u64>>> {
-        self.cache.names.functions()
+        self.names.functions()
     }
 
     /// Ends the run, or a tick of it.
     pub fn finish(&mut self, machine: &Machine, ending: Ending) -> Result<()> {
         // Before the sink goes to work, which in one process can use their memory.
-        (self.cache, self.named, self.decoding, self.scratches) = Default::default();
+        (self.sites, self.names, self.batches, self.scratches) = Default::default();
         check_mapped_files()?;
         self.output.finish(machine, ending)
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hists_core::model::*;
-use hists_core::objects::{Binary, Function, demangle, whereabouts};
+use hists_core::objects::{Binary, LazyFunction, demangle, whereabouts};
 use hists_core::segments;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -45,8 +45,8 @@ struct Code<'a> {
 }
 
 impl Seen for Names {
-    fn has_function(&self, dso: DsoId, function: &Function) -> bool {
-        self.functions.contains_key(&(dso, function.start, function.size))
+    fn symbol(&self, dso: DsoId, function: &LazyFunction) -> Option<SymbolId> {
+        self.functions.get(&(dso, function.start, function.size)).copied()
     }
 
     fn has_inlined(&self, mangled: &str) -> bool {
@@ -69,10 +69,9 @@ impl Names {
         by_dso
     }
 
-    /// Why sites of this region have no name.
-    #[inline]
-    pub fn unresolved_reason(&self, region: Region) -> ReasonId {
-        self.unresolved[&region]
+    /// For each region in which some sites have no name, why.
+    pub fn unresolved_reasons(&self) -> impl Iterator<Item = (Region, ReasonId)> {
+        self.unresolved.iter().map(|(&region, &reason)| (region, reason))
     }
 
     /// For the symbol of a site that is folded.
@@ -123,7 +122,9 @@ impl Names {
                     let extent =
                         |it: &Description| it.function.as_ref().map(|it| (it.start, it.size));
                     for alike in task.descriptions.chunk_by(|a, b| extent(a) == extent(b)) {
-                        let own = self.function(dso, &alike[0], context, profile, counts);
+                        let own = alike[0].symbol.unwrap_or_else(|| {
+                            self.function(dso, &alike[0], context, profile, counts)
+                        });
                         let is_folded = self.folded.contains_key(&own);
                         let shares = shares_location(own, &alike[0], context.settings, profile);
                         for (description, &site) in alike.iter().zip(&mut sites) {
@@ -149,12 +150,12 @@ impl Names {
         profile: &mut Profile,
         counts: &mut TrustCounts,
     ) -> SymbolId {
-        let Some(Function { name: mangled, start, size }) = function else { return SymbolId::NONE };
+        let Some(LazyFunction { name, start, size }) = function else { return SymbolId::NONE };
         if let Some(&known) = self.functions.get(&(dso, *start, *size)) {
             return known;
         }
         let symbol = Symbol { start: *start, size: *size, ..Symbol::default() };
-        let symbol = self.add_symbol(symbol, mangled, context.settings, profile);
+        let symbol = self.add_symbol(symbol, &name.text(), context.settings, profile);
         self.functions.insert((dso, *start, *size), symbol);
         // The kernel has many aliases, and is never linked with folding.
         let in_process =
@@ -185,7 +186,7 @@ impl Names {
     }
 
     fn frames(&mut self, code: Code, settings: &Settings, profile: &mut Profile) -> InlineFrames {
-        let Code { object, own, site, description: Description { function, frames, origin } } =
+        let Code { object, own, site, description: Description { function, frames, origin, .. } } =
             code;
         let place = |names: &mut Self, symbol, function, depth: usize, profile: &mut Profile| {
             let source = origin.zip(frames.get(depth));

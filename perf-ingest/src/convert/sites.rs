@@ -1,7 +1,5 @@
 //! Sites: the distinct addresses within DSOs. Each is named once, however often it is hit.
 
-use std::hint::select_unpredictable;
-
 use hists_core::index::{GOLDEN_RATIO, Index};
 use hists_core::model::{Id, Level, Location, LocationId, SymbolId, Tables};
 use rayon::prelude::*;
@@ -9,8 +7,8 @@ use rayon::prelude::*;
 use crate::machine::DsoId;
 
 /// The cache misses of so many look-ups overlap.
-const GROUP_SITES: usize = 512;
-const RECENT_BITS: u32 = 13;
+const GROUP_SITES: usize = 256;
+const SEEN_BITS: u32 = 12;
 
 /// A DSO and a level: what a site is, but for its address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,6 +18,12 @@ impl Region {
     #[inline]
     pub fn new(dso: DsoId, level: Level) -> Self {
         Self(dso.0 << 2 | level as u32)
+    }
+
+    /// A small number.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
     }
 
     pub fn dso(self) -> DsoId {
@@ -58,6 +62,11 @@ impl Site {
     fn rank(&self) -> u128 {
         (u128::from(self.region.0) << 64 | u128::from(self.address)) << 1
             | u128::from(self.is_return)
+    }
+
+    fn of_rank(rank: u128) -> Self {
+        let region = Region((rank >> 65) as u32);
+        Self { region, address: (rank >> 1) as u64, is_return: rank & 1 != 0 }
     }
 
     /// All but its address.
@@ -133,49 +142,6 @@ pub struct OpenQuery {
     is_new: bool,
 }
 
-/// The answers that a worker has had lately. They are most of those that it needs next, and unlike
-/// all the sites they fit in the processor's cache.
-pub struct RecentSites(Box<[RecentSite; 1 << RECENT_BITS]>);
-
-#[derive(Clone, Copy, Default)]
-struct RecentSite {
-    address: u64,
-    bias: u64,
-    kind: u32,
-    location: PackedLocation,
-}
-
-impl Default for RecentSites {
-    fn default() -> Self {
-        Self(Box::new([RecentSite::default(); _]))
-    }
-}
-
-impl RecentSites {
-    #[inline(always)]
-    fn place(query: &SiteQuery) -> usize {
-        let mixed = query.site.address.wrapping_add(query.bias).wrapping_mul(GOLDEN_RATIO);
-        (mixed >> (u64::BITS - RECENT_BITS)) as usize
-    }
-
-    /// [`PackedLocation::OPEN`] if it is not there.
-    #[inline(always)]
-    fn get(&self, query @ SiteQuery { site, bias }: &SiteQuery) -> PackedLocation {
-        let known = &self.0[Self::place(query)];
-        let differences =
-            known.address ^ site.address | known.bias ^ bias | u64::from(known.kind ^ site.kind());
-        select_unpredictable(differences == 0, known.location, PackedLocation::OPEN)
-    }
-
-    #[inline(always)]
-    fn insert(&mut self, query: &SiteQuery, location: PackedLocation) -> PackedLocation {
-        let SiteQuery { site, bias } = *query;
-        self.0[Self::place(query)] =
-            RecentSite { address: site.address, bias, kind: site.kind(), location };
-        location
-    }
-}
-
 #[derive(Default)]
 pub struct Sites {
     /// Also has the biased frames, whose keys no site can have, as they end in [`UNNAMED`].
@@ -188,26 +154,27 @@ pub struct Sites {
 
 impl Sites {
     /// A worker's look-up, which leaves open what is new.
-    pub fn answer(&self, queries: &[SiteQuery], recent: &mut RecentSites, answers: &mut Answers) {
-        let Answers { found, open } = answers;
+    pub fn answer(&self, queries: &[SiteQuery], Answers { found, open }: &mut Answers) {
         found.clear();
-        found.resize(queries.len(), PackedLocation::OPEN);
         open.clear();
-        let mut misses = [0; GROUP_SITES];
-        for (number, group) in queries.chunks(GROUP_SITES).enumerate() {
-            let (first, mut count) = (number * GROUP_SITES, 0);
-            // No branch depends on a hit, as none could be predicted.
-            for ((position, query), found) in (first..).zip(group).zip(&mut found[first..]) {
-                *found = recent.get(query);
-                misses[count % GROUP_SITES] = position;
-                count += usize::from(*found == PackedLocation::OPEN);
+        let (mut plain, mut doubts) = ([0; GROUP_SITES], [0; GROUP_SITES]);
+        let biased = if self.biases_all { u32::MAX } else { UNNAMED };
+        for group in queries.chunks(GROUP_SITES) {
+            let (first, mut count) = (found.len(), 0);
+            let plain = &mut plain[..group.len()];
+            self.index.glance(|at| group[at].site.key(), plain);
+            found.extend(plain.iter().copied().map(PackedLocation));
+            for (at, (&plain, query)) in plain.iter().zip(group).enumerate() {
+                doubts[count % GROUP_SITES] = at;
+                count += usize::from((plain == 0) | ((plain & biased != 0) & (query.bias != 0)));
             }
-            self.index.warm(misses[..count].iter().map(|&position| queries[position].site.key()));
-            for &position in &misses[..count] {
-                let (query, plain) = (queries[position], self.plain(queries[position].site));
-                match plain.and_then(|plain| self.with_bias(plain, query.bias)) {
-                    Some(location) => found[position] = recent.insert(&query, location),
-                    None => open.push(OpenQuery { position, query, is_new: plain.is_none() }),
+            for &at in &doubts[..count] {
+                let (query, position) = (group[at], first + at);
+                let plain = self.plain(query.site);
+                let location = plain.and_then(|plain| self.with_bias(plain, query.bias));
+                found[position] = location.unwrap_or(PackedLocation::OPEN);
+                if location.is_none() {
+                    open.push(OpenQuery { position, query, is_new: plain.is_none() });
                 }
             }
         }
@@ -226,13 +193,32 @@ impl Sites {
         self.index.get(plain.biased_key(bias)).map(PackedLocation)
     }
 
-    /// The sites that the open queries need, in order.
-    pub fn missing(answers: &[&mut Answers]) -> Vec<Site> {
-        let open = answers.iter().flat_map(|answers| &answers.open);
-        let mut sites = Vec::from_iter(open.filter(|it| it.is_new).map(|it| it.query.site));
-        sites.par_sort_unstable_by_key(Site::rank);
-        sites.dedup();
-        sites
+    /// The sites that the open queries need and that have not been learnt since, in order.
+    pub fn missing(&self, answers: &[&mut Answers]) -> Vec<Site> {
+        let of_chunk = |seen: &mut Vec<u128>, answers: &&mut Answers| {
+            let mut sites = Vec::new();
+            // A hot site is asked for again and again until it is learnt.
+            for &OpenQuery { query: SiteQuery { site, .. }, .. } in
+                answers.open.iter().filter(|it| it.is_new)
+            {
+                let last = &mut seen
+                    [(site.address.wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - SEEN_BITS)) as usize];
+                if std::mem::replace(last, site.rank()) != site.rank() {
+                    sites.push(site);
+                }
+            }
+            self.index.warm(sites.iter().map(Site::key));
+            Vec::from_iter(sites.iter().filter(|&&site| self.plain(site).is_none()).map(Site::rank))
+        };
+        let tasks = answers
+            .par_iter()
+            .with_min_len(answers.len().div_ceil(rayon::current_num_threads()).max(1));
+        let mut ranks =
+            Vec::from_par_iter(tasks.map_init(|| vec![u128::MAX; 1 << SEEN_BITS], of_chunk))
+                .concat();
+        ranks.par_sort_unstable();
+        ranks.dedup();
+        ranks.into_iter().map(Site::of_rank).collect()
     }
 
     pub fn learn(&mut self, new: &[NamedSite], tables: &Tables) {

@@ -5,10 +5,12 @@
 //! directly follows its parent in the table, as all do below a new node, is never hashed. Workers
 //! take the others, as they [`find`](Stacks::find) how much of each stack is there already.
 
+use std::ops::Range;
+
 use hists_core::index::Index;
 use hists_core::model::{Id, LocationId, StackId, StackNode, Table};
 
-use super::decoded::{Decoded, KnownStacks};
+use super::decoded::Decoded;
 use super::sites::{InlineFrames, PackedLocation, Sites};
 
 type Nodes = Table<StackId, StackNode>;
@@ -16,44 +18,77 @@ type Nodes = Table<StackId, StackNode>;
 #[derive(Default)]
 pub struct Stacks {
     later_children: Index<2>,
-    /// For each thread of the chunk, its last stack as it was after each frame.
-    paths: Vec<Vec<StackId>>,
+    /// Both are kept for their memory.
+    ids: Vec<StackId>,
+    of_samples: Vec<StackId>,
+}
+
+/// The stacks of a chunk, as far as the tree has them.
+#[derive(Default)]
+pub struct KnownStacks {
+    /// The empty stack, and then for each of the chunk's fresh frames the stack that ends in it.
+    ids: Vec<StackId>,
+    /// For each sample that has a stack.
+    gaps: Vec<Gap>,
+    /// The keys that were looked for in vain, and will be added.
+    missing: Vec<[u32; 2]>,
+}
+
+/// The frames of a stack that the tree lacks, by their positions in [`KnownStacks::ids`].
+struct Gap {
+    caller: u32,
+    frames: Range<u32>,
 }
 
 impl Stacks {
     /// Fills `decoded.stacks`.
     pub fn find(&self, decoded: &mut Decoded, sites: &Sites, nodes: &Nodes) {
-        let KnownStacks { by_frame, missing } = &mut decoded.stacks;
-        by_frame.clear();
+        let (KnownStacks { ids, gaps, missing }, frames) =
+            (&mut decoded.stacks, &decoded.frames.found);
+        ids.clear();
+        gaps.clear();
         missing.clear();
-        let frames = &decoded.frames.found;
         if frames.is_empty() {
             return;
         }
-        // Each goes only as far as the tree does.
-        let mut paths = vec![Vec::new(); decoded.threads.len()];
+        ids.resize(1 + frames.len(), StackId::EMPTY);
+        // For each thread, the positions of the frames of its last stack.
+        let (mut paths, mut fresh) = (vec![vec![0]; decoded.threads.len()], 1..1);
         for sample in decoded.samples.iter().filter(|sample| sample.kept + sample.fresh > 0) {
+            fresh = fresh.end..fresh.end + u32::from(sample.fresh);
             let path = &mut paths[usize::from(sample.slot)];
-            let fresh = by_frame.len()..by_frame.len() + usize::from(sample.fresh);
-            if path.len() >= sample.kept.into() {
-                path.truncate(sample.kept.into());
-                let mut stack = path.last().copied().unwrap_or(StackId::EMPTY);
-                for &frame in &frames[fresh.clone()] {
-                    let mut locations = sites.frames(frame).locations();
-                    let step = |caller, location| self.child(StackNode { caller, location }, nodes);
-                    match locations.try_fold(stack, step) {
-                        Ok(found) => stack = found,
+            path.truncate(1 + usize::from(sample.kept));
+            let mut gap = Gap { caller: path[path.len() - 1], frames: fresh.clone() };
+            path.extend(fresh.clone());
+            let mut stack = ids[gap.caller as usize];
+            // Nothing can be beneath a frame that is itself missing.
+            if stack != StackId::EMPTY || gap.caller == 0 {
+                for at in fresh.clone() {
+                    match self.callee(stack, frames[at as usize - 1], sites, nodes) {
+                        Ok(found) => (stack, ids[at as usize]) = (found, found),
                         Err(node) => {
                             missing.push(key(node));
                             break;
                         }
                     }
-                    path.push(stack);
-                    by_frame.push(stack);
+                    (gap.caller, gap.frames.start) = (at, at + 1);
                 }
             }
-            by_frame.resize(fresh.end, StackId::EMPTY);
+            gaps.push(gap);
         }
+    }
+
+    #[inline(always)]
+    fn callee(
+        &self,
+        caller: StackId,
+        frame: PackedLocation,
+        sites: &Sites,
+        nodes: &Nodes,
+    ) -> Result<StackId, StackNode> {
+        let step = |caller, location| self.child(StackNode { caller, location }, nodes);
+        let frames = sites.frames(frame);
+        frames.inlined().try_fold(step(caller, frames.frame)?, step)
     }
 
     #[inline(always)]
@@ -65,40 +100,36 @@ impl Stacks {
         self.later_children.get(key(node)).map(StackId).ok_or(node)
     }
 
-    pub fn start_chunk(&mut self, decoded: &Decoded) {
-        self.paths.resize_with(decoded.threads.len().max(self.paths.len()), Vec::new);
-        self.later_children.warm(decoded.stacks.missing.iter().copied());
-    }
-
-    /// The stack of the `kept` outer frames of a thread's last, and then the `fresh` ones. `known`
-    /// is their part of [`KnownStacks::by_frame`].
-    #[inline(always)]
-    pub fn next(
-        &mut self,
-        (thread, kept): (usize, u16),
-        (fresh, known): (&[PackedLocation], &[StackId]),
-        sites: &Sites,
-        nodes: &mut Nodes,
-    ) -> StackId {
-        let (path, index) = (&mut self.paths[thread], &mut self.later_children);
-        path.truncate(kept.into());
-        path.extend(known.iter().take_while(|&&stack| stack != StackId::EMPTY));
-        let mut stack = path.last().copied().unwrap_or(StackId::EMPTY);
-        for &frame in &fresh[path.len() - usize::from(kept)..] {
-            for location in sites.frames(frame).locations() {
-                stack = intern(index, StackNode { caller: stack, location }, nodes);
+    /// Adds what [`find`](Self::find) has left, and gives the stack of each sample that has one.
+    pub fn complete(&mut self, decoded: &Decoded, sites: &Sites, nodes: &mut Nodes) -> &[StackId] {
+        let (KnownStacks { ids: known, gaps, missing }, index) =
+            (&decoded.stacks, &mut self.later_children);
+        index.warm(missing.iter().copied());
+        self.ids.clone_from(known);
+        let ids = &mut self.ids[..];
+        self.of_samples.clear();
+        self.of_samples.extend(gaps.iter().map(|Gap { caller, frames }| {
+            let (mut stack, gap) =
+                (ids[*caller as usize], frames.start as usize..frames.end as usize);
+            let found = &decoded.frames.found[gap.start - 1..gap.end - 1];
+            for (id, &frame) in ids[gap].iter_mut().zip(found) {
+                let mut step =
+                    |caller, location| intern(index, StackNode { caller, location }, nodes);
+                let frames = sites.frames(frame);
+                stack = frames.inlined().fold(step(stack, frames.frame), step);
+                *id = stack;
             }
-            path.push(stack);
-        }
-        stack
+            stack
+        }));
+        &self.of_samples
     }
 }
 
 impl InlineFrames {
-    /// The frame, and the functions inlined there.
+    /// The functions inlined in the frame.
     #[inline(always)]
-    fn locations(self) -> impl Iterator<Item = LocationId> {
-        (self.frame.0..self.frame.0 + 1 + self.inlined).map(LocationId)
+    fn inlined(self) -> impl Iterator<Item = LocationId> {
+        (0..self.inlined).map(move |depth| LocationId(self.frame.0 + 1 + depth))
     }
 }
 

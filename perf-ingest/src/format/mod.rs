@@ -13,6 +13,7 @@ mod off_cpu;
 mod record;
 mod sample;
 mod sideband;
+mod streak;
 mod tracepoint;
 mod tracing;
 
@@ -25,5 +26,6 @@ pub use off_cpu::OFF_CPU_SUMMARY_TIME;
 pub use record::{Mode, Record, kind};
 pub use sample::{Head, Sample};
 pub use sideband::{Change, Mmap, ThreadEvent};
+pub use streak::Streak;
 pub use tracepoint::{IntegerType, PayloadField, Shape, Tracepoint};
 pub use tracing::TracingData;

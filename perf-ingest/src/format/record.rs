@@ -70,9 +70,9 @@ impl<'a> Record<'a> {
     /// The record at the start of `bytes`, or `None` if it is not all there.
     #[inline]
     pub fn first(bytes: &'a [u8], order: Order) -> Result<Option<Self>, &'static str> {
-        let mut header = Cursor::new(bytes, order);
-        let (Some(kind), Some(misc), Some(size)) = (header.u32(), header.u16(), header.u16())
-        else {
+        let Some(header) = bytes.first_chunk::<HEADER_SIZE>() else { return Ok(None) };
+        let mut header = Cursor::new(header, order);
+        let Some(((kind, misc), size)) = header.u32().zip(header.u16()).zip(header.u16()) else {
             return Ok(None);
         };
         if usize::from(size) < HEADER_SIZE || !(1..=MAX_KIND).contains(&kind) {

@@ -23,13 +23,13 @@ const HEAD: [Field; 9] = {
 /// Which word of an event's samples holds each field. Those that it lacks are past the end.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Layout {
-    ip: u8,
-    thread: u8,
+    pub ip: u8,
+    pub thread: u8,
     pub time: u8,
     address: u8,
     pub id: u8,
-    cpu: u8,
-    period: u8,
+    pub cpu: u8,
+    pub period: u8,
     pub words: u8,
 }
 

@@ -1,0 +1,165 @@
+//! `--omit times,threads`. Samples that have neither a stack nor fields then differ only in their
+//! event, command and location. Each worker adds up its own, and rows are made of the sums alone.
+
+use std::hint::black_box;
+use std::sync::Arc;
+
+use hists_core::model::{Id, SeriesId, ThreadId};
+use rustc_hash::FxHashMap;
+
+use super::Settings;
+use super::decoded::{Decoded, ThreadVersion};
+use super::sites::{PackedLocation, Region};
+
+/// The cache misses of so many overlap.
+const GROUP_SAMPLES: usize = 128;
+const NO_SUM: u32 = u32::MAX;
+
+/// The samples of one event, thread and location.
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))] // So that none lies in two cache lines.
+pub struct Sum {
+    /// Until the sums are [gathered](Sums::gather), a position in [`Sums::threads`].
+    pub thread: ThreadId,
+    pub series: SeriesId,
+    pub location: PackedLocation,
+    pub region: Region,
+    pub count: u64,
+    pub period: u64,
+}
+
+impl Sum {
+    #[inline]
+    fn key(&self) -> (u32, ThreadId, SeriesId) {
+        (self.location.frame().0, self.thread, self.series)
+    }
+
+    /// Returns false if the result would overflow, which a later stage reports.
+    #[inline]
+    fn add(&mut self, other: &Self) -> bool {
+        let Some(period) = self.period.checked_add(other.period) else { return false };
+        (self.count, self.period) = (self.count + other.count, period);
+        true
+    }
+}
+
+/// One worker's.
+#[derive(Default)]
+pub struct Sums {
+    list: Vec<Sum>,
+    /// By location, the position of the sum that was last added to.
+    latest: Vec<u32>,
+    /// The positions of those that have had to give way there.
+    others: FxHashMap<(u32, ThreadId, SeriesId), u32>,
+    /// One for each command.
+    threads: Vec<ThreadVersion>,
+    /// By name or, without one, by thread id.
+    commands: FxHashMap<Result<Arc<str>, i32>, ThreadId>,
+}
+
+impl Sums {
+    /// Whether a chunk's samples are of the kind.
+    pub fn suit(decoded: &Decoded, Settings { detail, .. }: &Settings) -> bool {
+        detail.time.is_none()
+            && !detail.thread_ids
+            && decoded.frames.found.is_empty()
+            && decoded.extras.is_empty()
+            && decoded.fields.is_empty()
+    }
+
+    /// Takes all samples but those whose location is still open.
+    pub fn take_from(&mut self, Decoded { samples, sampled, threads, .. }: &mut Decoded) {
+        let threads = Vec::from_iter(threads.iter().map(|thread| self.command(thread)));
+        let (mut open, mut left) = (sampled.open.iter_mut(), 0);
+        for position in 0..samples.len() {
+            if position % GROUP_SAMPLES == 0 {
+                self.warm(&sampled.found[position..samples.len().min(position + GROUP_SAMPLES)]);
+            }
+            let (sample, location) = (&samples[position], sampled.found[position]);
+            if location == PackedLocation::OPEN {
+                open.next().into_iter().for_each(|query| query.position = left);
+                samples[left] = samples[position];
+                left += 1;
+                continue;
+            }
+            let (thread, series) =
+                (threads[usize::from(sample.slot)], SeriesId(sample.event.into()));
+            let (region, period) = (sample.region, sample.period);
+            self.add(Sum { thread, series, location, region, count: 1, period });
+        }
+        samples.truncate(left);
+        sampled.found.clear();
+        sampled.found.resize(left, PackedLocation::OPEN);
+    }
+
+    fn warm(&self, locations: &[PackedLocation]) {
+        let (Some(last), Some(last_sum)) =
+            (self.latest.len().checked_sub(1), self.list.len().checked_sub(1))
+        else {
+            return;
+        };
+        let sums = locations.iter().map(|it| self.latest[last.min(it.frame().index())] as usize);
+        black_box(sums.fold(0, |all, sum| all ^ self.list[last_sum.min(sum)].count));
+    }
+
+    fn command(&mut self, thread: &ThreadVersion) -> ThreadId {
+        *self.commands.entry(thread.name.clone().ok_or(thread.tid)).or_insert_with(|| {
+            self.threads.push(thread.clone());
+            ThreadId::at(self.threads.len() - 1)
+        })
+    }
+
+    #[inline(always)]
+    fn add(&mut self, new: Sum) {
+        let latest = self.latest.get(new.location.frame().index());
+        let sum = latest.and_then(|&latest| self.list.get_mut(latest as usize));
+        let is_own = |sum: &&mut Sum| (sum.thread, sum.series) == (new.thread, new.series);
+        if !sum.filter(is_own).is_some_and(|sum| sum.add(&new)) {
+            self.add_elsewhere(new);
+        }
+    }
+
+    #[inline(never)]
+    fn add_elsewhere(&mut self, new: Sum) {
+        let location = new.location.frame().index();
+        self.latest.resize(self.latest.len().max(location + 1), NO_SUM);
+        let latest = std::mem::replace(&mut self.latest[location], self.list.len() as u32);
+        if latest != NO_SUM {
+            self.others.insert(self.list[latest as usize].key(), latest);
+            if let Some(&own) = self.others.get(&new.key())
+                && self.list[own as usize].add(&new)
+            {
+                self.latest[location] = own;
+                return;
+            }
+        }
+        self.list.push(new);
+    }
+
+    /// Joins those of all workers in one list, which is the same however they shared the work.
+    pub fn gather(
+        workers: impl Iterator<Item = Self>,
+        mut id_of: impl FnMut(&ThreadVersion) -> ThreadId,
+    ) -> Vec<Sum> {
+        let workers = Vec::from_iter(workers);
+        // A counting sort by location, which leaves little for any other.
+        let mut starts = vec![0; 1 + workers.iter().map(|it| it.latest.len()).max().unwrap_or(0)];
+        let sums = || workers.iter().flat_map(|worker| &worker.list);
+        sums().for_each(|sum| starts[sum.location.frame().index()] += 1);
+        let total =
+            starts.iter_mut().fold(0, |before, own| before + std::mem::replace(own, before));
+        let mut all = vec![Sum::default(); total];
+        for Self { list, threads, .. } in &workers {
+            let ids = Vec::from_iter(threads.iter().map(&mut id_of));
+            for sum in list {
+                let next = &mut starts[sum.location.frame().index()];
+                all[*next] = Sum { thread: ids[sum.thread.index()], ..*sum };
+                *next += 1;
+            }
+        }
+        let by_location = all.chunk_by_mut(|a, b| a.location == b.location);
+        by_location.for_each(|sums| sums.sort_unstable_by_key(Sum::key));
+        all.dedup_by(|next, kept| next.key() == kept.key() && kept.add(next));
+        all
+    }
+}
