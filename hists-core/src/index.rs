@@ -4,17 +4,32 @@
 //! branches that cannot be predicted. An entry here is nearly always found with one miss, where a
 //! general table takes two, and with no branch, so the misses of successive look-ups overlap.
 
+use rayon::prelude::*;
+
 const FIRST_BITS: u32 = 4;
+/// Workers share out so many parts of the buckets.
+const PARTS: usize = 1 << FIRST_BITS;
+const TASK_BUCKETS: usize = 4096;
 const BUCKET_ENTRIES: usize = 4;
 /// The table grows when its buckets have so many on average.
 const MOST_MEAN_ENTRIES: usize = 3;
 /// The top bits of a product with this are a good hash.
 pub const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
-/// A cache line, which is filled from its start. Each word of the keys has an array of its own,
-/// which one instruction compares.
+/// A key and its value.
+type Entry<const WORDS: usize> = ([u32; WORDS], u32);
+
+#[inline(always)]
+fn hash<const WORDS: usize>(key: [u32; WORDS]) -> u64 {
+    let join = |pair: &[u32]| pair.iter().rev().fold(0, |all, &word| all << 32 | u64::from(word));
+    let mix = |hash: u64, word: u64| (hash ^ word ^ word >> 29).wrapping_mul(GOLDEN_RATIO);
+    key.chunks(2).map(join).fold(0, mix)
+}
+
+/// At most a cache line, which is filled from its start. Each word of the keys has an array of its
+/// own, which one instruction compares.
 #[derive(Clone, Copy)]
-#[repr(align(64))]
+#[repr(align(16))]
 struct Bucket<const WORDS: usize> {
     keys: [[u32; BUCKET_ENTRIES]; WORDS],
     values: [u32; BUCKET_ENTRIES],
@@ -38,6 +53,12 @@ impl<const WORDS: usize> Bucket<WORDS> {
     #[inline(always)]
     fn is_full(&self) -> bool {
         self.values[BUCKET_ENTRIES - 1] != 0
+    }
+
+    #[inline(always)]
+    fn entries(&self) -> impl Iterator<Item = Entry<WORDS>> {
+        let entry = |place: usize| (self.keys.map(|words| words[place]), self.values[place]);
+        (0..BUCKET_ENTRIES).map(entry).take_while(|&(_, value)| value != 0)
     }
 
     /// It must not be full.
@@ -70,9 +91,7 @@ impl<const WORDS: usize> Index<WORDS> {
 
     #[inline(always)]
     fn home(&self, key: [u32; WORDS]) -> usize {
-        let join = |pair: &[u32]| pair.iter().rev().fold(0, |all, &it| all << 32 | u64::from(it));
-        let mix = |hash: u64, word: u64| (hash ^ word ^ word >> 29).wrapping_mul(GOLDEN_RATIO);
-        (key.chunks(2).map(join).fold(0, mix) >> self.shift) as usize
+        (hash(key) >> self.shift) as usize
     }
 
     #[inline(always)]
@@ -137,16 +156,59 @@ impl<const WORDS: usize> Index<WORDS> {
     #[cold]
     fn grow(&mut self) {
         let larger = Self { used: self.used, ..Self::with_bits(65 - self.shift) };
-        for Bucket { keys, values } in std::mem::replace(self, larger).buckets {
-            for (place, value) in values.into_iter().enumerate().take_while(|it| it.1 != 0) {
-                let key = keys.map(|words| words[place]);
-                let mut bucket = self.home(key);
-                while self.buckets[bucket].is_full() {
-                    bucket = self.after(bucket);
-                }
-                self.buckets[bucket].push(key, value);
-            }
+        let old = std::mem::replace(self, larger).buckets;
+        old.iter().flat_map(Bucket::entries).for_each(|entry| self.put(entry));
+    }
+
+    /// There must be room, and the key must be new.
+    #[inline(always)]
+    fn put(&mut self, (key, value): Entry<WORDS>) {
+        let mut bucket = self.home(key);
+        while self.buckets[bucket].is_full() {
+            bucket = self.after(bucket);
         }
+        self.buckets[bucket].push(key, value);
+    }
+
+    /// Grows, with the help of all workers, so that it need not for so many `more` entries.
+    pub fn reserve(&mut self, more: usize) {
+        let count = (self.used + more).div_ceil(MOST_MEAN_ENTRIES).next_power_of_two();
+        if count > self.buckets.len() {
+            let empty = rayon::iter::repeat_n(Bucket::EMPTY, count).with_min_len(TASK_BUCKETS);
+            let old = std::mem::replace(&mut self.buckets, empty.collect());
+            self.shift = u64::BITS - count.ilog2();
+            let part = |number: usize| &old[number * old.len() / PARTS..][..old.len() / PARTS];
+            self.put_in_parts(|number| part(number).iter().flat_map(Bucket::entries));
+        }
+    }
+
+    /// Adds entries whose keys are all new, with the help of all workers.
+    pub fn extend(&mut self, entries: impl ExactSizeIterator<Item = Entry<WORDS>>) {
+        self.reserve(entries.len());
+        self.used += entries.len();
+        let mut parts = [(); PARTS].map(|()| Vec::with_capacity(entries.len() / PARTS * 2));
+        entries.for_each(|entry| {
+            parts[(hash(entry.0) >> (u64::BITS - PARTS.ilog2())) as usize].push(entry)
+        });
+        self.put_in_parts(|number| parts[number].iter().copied());
+    }
+
+    /// Each part of the buckets takes the `entries` for its number, as far as they belong there.
+    fn put_in_parts<Entries: Iterator<Item = Entry<WORDS>>>(
+        &mut self,
+        entries: impl Fn(usize) -> Entries + Sync,
+    ) {
+        let (shift, length) = (self.shift, self.buckets.len() / PARTS);
+        let fill = |(number, part): (usize, &mut [Bucket<WORDS>])| {
+            let is_left = |&(key, value): &Entry<WORDS>| {
+                let home = ((hash(key) >> shift) as usize).wrapping_sub(number * length);
+                let mut later = part.get_mut(home..).into_iter().flatten();
+                later.find(|it| !it.is_full()).map(|bucket| bucket.push(key, value)).is_none()
+            };
+            Vec::from_iter(entries(number).filter(is_left))
+        };
+        let left = Vec::from_par_iter(self.buckets.par_chunks_mut(length).enumerate().map(fill));
+        left.into_iter().flatten().for_each(|entry| self.put(entry));
     }
 }
 
@@ -162,5 +224,18 @@ mod tests {
             assert_eq!(index.get_or_insert_with([number, number / 2], || number + 1), number + 1);
         }
         assert!((0..5000).all(|number| index.get([number, number / 2]) == Some(number + 1)));
+    }
+
+    #[test]
+    fn workers_lose_no_entry_at_the_edges_of_their_parts() {
+        let (mut index, key) =
+            (Index::default(), |number: u32| [number.wrapping_mul(number), number, 7]);
+        let mut end = 0;
+        for count in [0, 47, 1, 1, 40, 3000, 10, 30_000] {
+            index.extend((end..end + count).map(|number| (key(number), number + 1)));
+            end += count;
+            assert!((0..end).all(|number| index.get(key(number)) == Some(number + 1)));
+            assert_eq!(index.get(key(end)), None);
+        }
     }
 }

@@ -233,7 +233,6 @@ impl Session<'_> {
             fields: &self.fields,
         };
         self.converter.convert(due, context, |batch| {
-            release_pages(batch);
             self.horizon.advance(batch);
             self.converted_bytes += batch.iter().map(|chunk| chunk.bytes.len() as u64).sum::<u64>();
             if batch.first().is_some_and(|chunk| chunk.bytes.is_mapped()) {
@@ -333,15 +332,4 @@ impl Session<'_> {
         self.converter.finish(&self.machine, Ending::End)?;
         trust::verdict(self.name, &notes, self.options.strict)
     }
-}
-
-/// Gives the chunks' pages back, with one system call for those that lie in a row.
-fn release_pages(chunks: &[Chunk]) {
-    let Some(mut done) = chunks.first().map(|chunk| chunk.bytes.clone()) else { return };
-    for chunk in chunks {
-        if !done.extend_to(&chunk.bytes) {
-            std::mem::replace(&mut done, chunk.bytes.clone()).release();
-        }
-    }
-    done.release();
 }

@@ -13,7 +13,7 @@ use crate::report::{Cell, Cost, Entry, Field, Layout, OrderBy, Query, Value};
 const TASK_ENTRIES: usize = 2048;
 
 /// An entry's position, in the low bits of a number by which it is being sorted.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 struct Ranked(u128);
 
 impl Ranked {
@@ -26,8 +26,8 @@ impl Ranked {
         self.0 as u32 as usize
     }
 
-    fn ties(&self, other: &Self) -> bool {
-        self.0 >> u32::BITS == other.0 >> u32::BITS
+    fn rank(&self) -> u128 {
+        self.0 >> u32::BITS
     }
 }
 
@@ -151,12 +151,12 @@ fn sort_by_rank(
 ) {
     if ranked.len() < TASK_ENTRIES {
         ranked.iter_mut().for_each(|it| *it = it.with(rank(it)));
-        ranked.sort_unstable();
+        ranked.sort_unstable_by_key(Ranked::rank);
     } else {
         ranked.par_iter_mut().with_min_len(TASK_ENTRIES).for_each(|it| *it = it.with(rank(it)));
-        ranked.par_sort_unstable();
+        ranked.par_sort_unstable_by_key(Ranked::rank);
     }
-    sort_ties(ranked, Ranked::ties, sort_tie);
+    sort_ties(ranked, |a, b| a.rank() == b.rank(), sort_tie);
 }
 
 fn sort_by(

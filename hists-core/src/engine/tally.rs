@@ -125,11 +125,9 @@ impl Tally {
 fn add_self(cost: &mut Cost, sample: Sample, level: Level) {
     cost.samples += sample.count;
     cost.period += sample.period;
-    match level {
-        Level::Kernel => cost.kernel += sample.period,
-        Level::User => cost.user += sample.period,
-        Level::Hypervisor | Level::Guest => {}
-    }
+    // The level could not be predicted.
+    cost.kernel += sample.period * u64::from(level == Level::Kernel);
+    cost.user += sample.period * u64::from(level == Level::User);
 }
 
 fn children_are_self(cost: &mut Cost) {

@@ -31,7 +31,7 @@ pub struct Locator<'a> {
 
 impl<'a> Locator<'a> {
     /// The one of the [`views`](Self::views) that may not hold for the next sample.
-    pub const PASSING_VIEW: u64 = 1;
+    pub const PASSING_VIEW: u32 = 1;
 
     pub fn new(state: &ThreadState<'a>, dsos: &'a Dsos, cache: &'a MappingCache) -> Self {
         let jitdump = state.process.and_then(|process| process.jitdump);
@@ -49,11 +49,14 @@ impl<'a> Locator<'a> {
         self.jitdump.is_some()
     }
 
-    /// By level, a number that stands for what its addresses mean. It is never zero.
+    /// By level, a number that stands for what its addresses mean. It has 1 to 31 bits.
     #[inline]
-    pub fn views(&self) -> [u64; 4] {
-        let view = |level: usize| (self.spaces[level].0 + 1) << 2 | level as u64;
-        if self.is_volatile() { [Self::PASSING_VIEW; 4] } else { std::array::from_fn(view) }
+    pub fn views(&self) -> [u32; 4] {
+        let is_lasting = |key: u64| key < 1 << 28 && !self.is_volatile();
+        std::array::from_fn(|level| match self.spaces[level].0 {
+            key if is_lasting(key) => (key as u32 + 1) << 2 | level as u32,
+            _ => Self::PASSING_VIEW,
+        })
     }
 
     /// The DSO at an address, and its bias. The level alone says where to look, as in perf.

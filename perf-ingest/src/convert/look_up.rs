@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use hists_core::model::SymbolId;
+use hists_core::model::{ObjectKind, SymbolId};
 use hists_core::objects::{Binary, LazyFunction, SourceFrame, demangle};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -35,6 +35,8 @@ pub struct Described<'a> {
     pub descriptions: Vec<Description<'a>>,
     /// The names among them that are new, by their mangled form.
     pub demangled: FxHashMap<String, String>,
+    /// For the new functions that stand for several, by their start, the names of those.
+    pub folded: FxHashMap<u64, Vec<String>>,
 }
 
 /// The names that need not be demangled again.
@@ -89,7 +91,13 @@ pub fn describe<'a>(
             *symbol = function.and_then(|function| seen.symbol(sites[0].region.dso(), &function));
         }
         let demangled = settings.demangle.then(|| new_names(&descriptions, seen));
-        Described { descriptions, demangled: demangled.unwrap_or_default() }
+        // The kernel has many aliases, and is never linked with folding.
+        let folded = (dso.wanted.kind == ObjectKind::File).then(|| folded(&descriptions, binary));
+        Described {
+            descriptions,
+            demangled: demangled.unwrap_or_default(),
+            folded: folded.unwrap_or_default(),
+        }
     };
     // The symbols are sorted now, so that no other task has to wait for that.
     binary.lazy_symbol_at(sites[0].address);
@@ -120,6 +128,14 @@ fn in_binary<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Descri
         Vec::new()
     };
     Description { function, symbol: None, frames, origin: Some((binary, address)) }
+}
+
+fn folded(descriptions: &[Description], binary: &Binary) -> FxHashMap<u64, Vec<String>> {
+    let new = descriptions.iter().filter(|description| description.symbol.is_none());
+    let mut starts = Vec::from_iter(new.filter_map(|it| Some(it.function?.start)));
+    starts.dedup();
+    let all = starts.into_iter().map(|start| (start, binary.folded_at(start)));
+    all.filter(|(_, names)| !names.is_empty()).collect()
 }
 
 fn new_names(descriptions: &[Description], seen: &impl Seen) -> FxHashMap<String, String> {

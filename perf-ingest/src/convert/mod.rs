@@ -10,6 +10,7 @@
 //! So the stream's bytes are the same for any number of threads.
 
 mod assemble;
+mod batch;
 mod chains;
 mod condense;
 mod decode;
@@ -27,7 +28,6 @@ mod stacks;
 mod sums;
 
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hists_core::bytes::check_mapped_files;
 use hists_core::flow::Sink;
@@ -39,12 +39,11 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use self::assemble::Assembler;
+use self::batch::{Batch, Scratches};
 pub use self::chains::MAX_FRAMES;
-use self::decode::WorkerScratch;
-use self::decoded::Decoded;
 use self::names::Names;
 pub use self::sample_fields::SampleFields;
-use self::sites::{Answers, NamedSite, Sites};
+use self::sites::{NamedSite, Sites};
 use self::sums::Sums;
 use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Field};
@@ -118,41 +117,6 @@ pub struct DecodeContext<'a> {
     pub fields: &'a SampleFields,
 }
 
-/// Chunks, and what the workers have made of each.
-#[derive(Default)]
-struct Batch {
-    chunks: Vec<Chunk>,
-    /// It may be longer.
-    decoded: Vec<Decoded>,
-}
-
-impl Batch {
-    /// Those that have open queries.
-    fn open_answers(&mut self) -> Vec<&mut Answers> {
-        let answers = self.decoded[..self.chunks.len()].iter_mut().flat_map(Decoded::answers);
-        answers.filter(|answers| !answers.open.is_empty()).collect()
-    }
-
-    fn decode(
-        &mut self,
-        context: DecodeContext,
-        sites: &Sites,
-        scratches: &[Mutex<WorkerScratch>],
-    ) {
-        self.decoded.resize_with(self.decoded.len().max(self.chunks.len()), Decoded::default);
-        let tasks = self.chunks.par_iter().zip(&mut self.decoded).with_max_len(1);
-        tasks.for_each(|(chunk, decoded)| {
-            decode::decode(chunk, context, sites, &mut own(scratches), decoded);
-        });
-    }
-}
-
-/// That of the worker who asks.
-fn own(scratches: &[Mutex<WorkerScratch>]) -> MutexGuard<'_, WorkerScratch> {
-    let scratch = &scratches[rayon::current_thread_index().unwrap_or(0)];
-    scratch.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 pub struct Converter<'a> {
     pub output: Assembler<'a>,
     /// Both start afresh with each tick.
@@ -160,8 +124,7 @@ pub struct Converter<'a> {
     names: Names,
     /// In their first, second and third round. They are kept for their memory.
     batches: [Batch; 3],
-    /// One for each worker.
-    scratches: Vec<Mutex<WorkerScratch>>,
+    scratches: Scratches,
 }
 
 impl<'a> Converter<'a> {
@@ -172,7 +135,7 @@ impl<'a> Converter<'a> {
             sites: Sites::default(),
             names: Names::default(),
             batches: Default::default(),
-            scratches: Vec::new(),
+            scratches: Scratches::default(),
         }
     }
 
@@ -184,13 +147,20 @@ impl<'a> Converter<'a> {
         mut done: impl FnMut(&[Chunk]) + Send,
     ) -> Result<()> {
         self.sites.biases_all = context.settings.virtual_addresses;
-        self.scratches.resize_with(rayon::current_num_threads(), Mutex::default);
         // Empty batches at the end push the last ones out.
         for chunks in batches.chain([Vec::new(), Vec::new()]) {
             let Self { output, sites, names, batches: [decoding, naming, named], scratches } = self;
             decoding.chunks = chunks;
             let in_order = || {
-                output.add(named.chunks.iter().zip(&named.decoded), sites, names, context)?;
+                output.add(named.iter(), sites, names, context)?;
+                let is_read_again =
+                    |batch: &Batch| output.durations.is_some() || batch.has_extras();
+                if is_read_again(named) {
+                    named.release_pages();
+                }
+                if !is_read_again(naming) {
+                    naming.release_pages();
+                }
                 done(&std::mem::take(&mut named.chunks));
                 let (missing, Assembler { profile, trust, .. }) =
                     (sites.missing(&naming.open_answers()), output);
@@ -202,8 +172,7 @@ impl<'a> Converter<'a> {
             self.batches.rotate_right(1);
         }
         // The next call may have other settings, under which a frame has another location.
-        let sums = self.scratches.iter_mut().map(|scratch| {
-            let scratch = scratch.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let sums = self.scratches.all().map(|scratch| {
             scratch.forget_frames();
             std::mem::take(&mut scratch.sums)
         });
@@ -213,12 +182,12 @@ impl<'a> Converter<'a> {
     /// Answers the open queries of the second batch, and then does what had to wait for them.
     fn complete(&mut self, new: &[NamedSite], settings: &Settings) {
         let Self { output, sites, batches: [_, batch, _], scratches, .. } = self;
-        sites.learn(new, &output.profile.tables);
+        sites.learn(new);
         sites.complete(&mut batch.open_answers(), &mut output.profile.tables);
         let find_stacks = output.stack_finder(sites);
-        batch.decoded[..batch.chunks.len()].par_iter_mut().for_each(|decoded| {
+        batch.decoded().par_iter_mut().for_each(|decoded| {
             if Sums::suit(decoded, settings) {
-                own(scratches).sums.take_from(decoded);
+                scratches.own().sums.take_from(decoded);
             }
             find_stacks(decoded);
         });

@@ -25,8 +25,9 @@ pub struct Names {
     functions: FxHashMap<(DsoId, u64, u64), SymbolId>,
     /// By mangled name.
     inlined: FxHashMap<String, SymbolId>,
-    /// What the workers have demangled for the sites at hand.
+    /// What the workers have found for the sites at hand.
     demangled: FxHashMap<String, String>,
+    new_folded: FxHashMap<u64, Vec<String>>,
     unresolved: FxHashMap<Region, ReasonId>,
     folded: FxHashMap<SymbolId, FoldedId>,
     labels: LocationLabels,
@@ -113,7 +114,7 @@ impl Names {
                     .or_insert_with(|| object(dso, binary, context, profile));
                 let mut sites = sites.iter();
                 for task in tasks {
-                    self.demangled = task.demangled;
+                    (self.demangled, self.new_folded) = (task.demangled, task.folded);
                     if task.descriptions.iter().any(|description| description.function.is_none()) {
                         let reason =
                             || counts.reason_id(unresolved_reason(region, binary, context));
@@ -133,7 +134,12 @@ impl Names {
                                 true => self.shared_frames(code, context.settings, profile),
                                 false => self.frames(code, context.settings, profile),
                             };
-                            named.push(NamedSite { site, frames, is_folded });
+                            named.push(NamedSite {
+                                site,
+                                frames,
+                                has_name: own != SymbolId::NONE,
+                                is_folded,
+                            });
                         }
                     }
                 }
@@ -145,7 +151,7 @@ impl Names {
     fn function(
         &mut self,
         dso: DsoId,
-        Description { function, origin, .. }: &Description,
+        Description { function, .. }: &Description,
         context: DecodeContext,
         profile: &mut Profile,
         counts: &mut TrustCounts,
@@ -157,12 +163,7 @@ impl Names {
         let symbol = Symbol { start: *start, size: *size, ..Symbol::default() };
         let symbol = self.add_symbol(symbol, &name.text(), context.settings, profile);
         self.functions.insert((dso, *start, *size), symbol);
-        // The kernel has many aliases, and is never linked with folding.
-        let in_process =
-            origin.filter(|_| context.machine.dsos.get(dso).wanted.kind == ObjectKind::File);
-        if let Some(names) =
-            in_process.map(|(binary, _)| binary.folded_at(*start)).filter(|it| !it.is_empty())
-        {
+        if let Some(names) = self.new_folded.remove(start) {
             let shown = profile.tables.strings[profile.tables.symbols[symbol].name].clone();
             self.folded.insert(symbol, counts.folded_id(FoldedFunction { shown, names }));
         }

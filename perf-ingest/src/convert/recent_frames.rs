@@ -7,19 +7,21 @@ use super::chains::RawFrame;
 use super::locate::Locator;
 use super::sites::{Answers, PackedLocation, SiteQuery, Sites};
 
-const PLACE_BITS: u32 = 14;
+const PLACE_BITS: u32 = 15;
 
 /// An address, and all else that decides its location.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[repr(Rust, packed(4))] // With its location, it then takes 16 bytes.
 struct Key {
     address: u64,
-    meaning: u64,
+    meaning: u32,
 }
 
 impl Key {
     #[inline(always)]
     fn place(self) -> usize {
-        let mixed = self.address.wrapping_add(self.meaning << 20).wrapping_mul(GOLDEN_RATIO);
+        let mixed =
+            self.address.wrapping_add(u64::from(self.meaning) << 20).wrapping_mul(GOLDEN_RATIO);
         (mixed >> (u64::BITS - PLACE_BITS)) as usize
     }
 }
@@ -47,7 +49,7 @@ impl RecentFrames {
         self.known.resize(1 << PLACE_BITS, Default::default());
         let (first, views) = (found.len(), locator.views());
         found.extend(frames.iter().rev().enumerate().map(|(at, frame)| {
-            let meaning = views[frame.level as usize] << 1 | u64::from(frame.is_return);
+            let meaning = views[frame.level as usize] << 1 | u32::from(frame.is_return);
             let key = Key { address: frame.address, meaning };
             match self.known[key.place()] {
                 (its_key, location) if its_key == key => location,

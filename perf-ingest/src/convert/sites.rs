@@ -1,7 +1,7 @@
 //! Sites: the distinct addresses within DSOs. Each is named once, however often it is hit.
 
 use hists_core::index::{GOLDEN_RATIO, Index};
-use hists_core::model::{Id, Level, Location, LocationId, SymbolId, Tables};
+use hists_core::model::{Id, Level, Location, LocationId, Tables};
 use rayon::prelude::*;
 
 use crate::machine::DsoId;
@@ -123,6 +123,7 @@ pub struct InlineFrames {
 pub struct NamedSite {
     pub site: Site,
     pub frames: InlineFrames,
+    pub has_name: bool,
     pub is_folded: bool,
 }
 
@@ -221,22 +222,20 @@ impl Sites {
         ranks.into_iter().map(Site::of_rank).collect()
     }
 
-    pub fn learn(&mut self, new: &[NamedSite], tables: &Tables) {
-        for group in new.chunks(GROUP_SITES) {
-            self.index.warm(group.iter().map(|named| named.site.key()));
-            for &NamedSite { site, frames, is_folded } in group {
-                let mut found = frames.frame.0 | if is_folded { FOLDED } else { 0 };
-                if tables.locations[frames.frame].symbol == SymbolId::NONE {
-                    found |= UNNAMED;
-                } else if frames.inlined > 0 {
-                    found |= HAS_INLINED;
-                    let length = self.inline_frames.len().max(frames.frame.index() + 1);
-                    self.inline_frames.resize(length, frames);
-                    self.inline_frames[frames.frame.index()] = frames;
-                }
-                self.index.get_or_insert_with(site.key(), || found);
-            }
+    /// Takes sites that were [`missing`](Self::missing).
+    pub fn learn(&mut self, new: &[NamedSite]) {
+        for &NamedSite { frames, .. } in new.iter().filter(|named| named.frames.inlined > 0) {
+            let length = self.inline_frames.len().max(frames.frame.index() + 1);
+            self.inline_frames.resize(length, frames);
+            self.inline_frames[frames.frame.index()] = frames;
         }
+        self.index.extend(new.iter().map(|&NamedSite { site, frames, has_name, is_folded }| {
+            let flag = |flag: u32, is_set: bool| flag * u32::from(is_set);
+            let flags = flag(UNNAMED, !has_name)
+                | flag(FOLDED, is_folded)
+                | flag(HAS_INLINED, frames.inlined > 0);
+            (site.key(), frames.frame.0 | flags)
+        }));
     }
 
     /// Answers the open queries, whose sites have been [learnt](Self::learn).
@@ -251,7 +250,8 @@ impl Sites {
             });
         });
         for Answers { found, open } in answers {
-            for OpenQuery { position, query, .. } in open.drain(..) {
+            // With its memory, as few are ever open again after the first batches.
+            for OpenQuery { position, query, .. } in std::mem::take(open) {
                 found[position] = self.biased(found[position], query.bias, tables);
             }
         }

@@ -104,6 +104,7 @@ impl Stacks {
     pub fn complete(&mut self, decoded: &Decoded, sites: &Sites, nodes: &mut Nodes) -> &[StackId] {
         let (KnownStacks { ids: known, gaps, missing }, index) =
             (&decoded.stacks, &mut self.later_children);
+        index.reserve(gaps.len());
         index.warm(missing.iter().copied());
         self.ids.clone_from(known);
         let ids = &mut self.ids[..];

@@ -228,8 +228,11 @@ impl Dsos {
             known == inode_generation || known == 0 || inode_generation == 0
         };
         let known = self.by_identity.get(&identity).copied().filter(same_generation);
-        let id = known.unwrap_or_else(|| self.add(dso));
-        self.by_identity.insert(identity, id);
+        let id = known.unwrap_or_else(|| {
+            let id = self.add(dso);
+            self.by_identity.insert(identity, id);
+            id
+        });
         if inode != 0 {
             self.note_latest(path, id);
         }

@@ -1,0 +1,80 @@
+//! The chunks that go through the rounds together, and what the workers have made of each.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rayon::prelude::*;
+
+use super::DecodeContext;
+use super::decode::{WorkerScratch, decode};
+use super::decoded::Decoded;
+use super::sites::{Answers, Sites};
+use crate::input::Chunk;
+
+/// One for each worker.
+pub struct Scratches(Vec<Mutex<WorkerScratch>>);
+
+impl Default for Scratches {
+    fn default() -> Self {
+        Self((0..rayon::current_num_threads()).map(|_| Mutex::default()).collect())
+    }
+}
+
+impl Scratches {
+    /// Those of all workers.
+    pub fn all(&mut self) -> impl Iterator<Item = &mut WorkerScratch> {
+        self.0.iter_mut().map(|scratch| scratch.get_mut().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// That of the worker who asks.
+    pub fn own(&self) -> MutexGuard<'_, WorkerScratch> {
+        let scratch = &self.0[rayon::current_thread_index().unwrap_or(0)];
+        scratch.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[derive(Default)]
+pub struct Batch {
+    pub chunks: Vec<Chunk>,
+    /// It may be longer, as it is kept for its memory.
+    decoded: Vec<Decoded>,
+}
+
+impl Batch {
+    pub fn decode(&mut self, context: DecodeContext, sites: &Sites, scratches: &Scratches) {
+        self.decoded.resize_with(self.decoded.len().max(self.chunks.len()), Decoded::default);
+        let tasks = self.chunks.par_iter().zip(&mut self.decoded).with_max_len(1);
+        tasks.for_each(|(chunk, decoded)| {
+            decode(chunk, context, sites, &mut scratches.own(), decoded)
+        });
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Chunk, &Decoded)> {
+        self.chunks.iter().zip(&self.decoded)
+    }
+
+    pub fn decoded(&mut self) -> &mut [Decoded] {
+        &mut self.decoded[..self.chunks.len()]
+    }
+
+    /// Those that have open queries.
+    pub fn open_answers(&mut self) -> Vec<&mut Answers> {
+        let answers = self.decoded().iter_mut().flat_map(Decoded::answers);
+        answers.filter(|answers| !answers.open.is_empty()).collect()
+    }
+
+    /// Whether some of its records will be parsed again when they become rows.
+    pub fn has_extras(&self) -> bool {
+        self.iter().any(|(_, decoded)| !decoded.extras.is_empty())
+    }
+
+    /// Gives the chunks' pages back, with one system call for those that lie in a row.
+    pub fn release_pages(&self) {
+        let Some(mut done) = self.chunks.first().map(|chunk| chunk.bytes.clone()) else { return };
+        for chunk in &self.chunks {
+            if !done.extend_to(&chunk.bytes) {
+                std::mem::replace(&mut done, chunk.bytes.clone()).release();
+            }
+        }
+        done.release();
+    }
+}
