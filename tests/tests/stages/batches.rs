@@ -1,7 +1,7 @@
 //! How perf-ingest divides a recording, into batches and into ticks, changes no result.
 
 use hists_tests::recording::PID;
-use hists_tests::{Event, Recording, Sample, Scratch};
+use hists_tests::{Event, Mapping, Recording, Sample, Scratch};
 
 const REPORT: &str = "perf-collapse -s comm,dso,sym | perf-sort | perf-render -n -g graph,0";
 
@@ -84,4 +84,72 @@ fn workers_merge_samples_without_changing_a_number_or_a_warning() {
     let lines =
         scratch.stdout(&format!("{ingest} --omit addresses,times,threads --json")).lines().count();
     assert!(lines < 20_000, "{lines}");
+}
+
+/// The cells of each line of a report by `keys`, after the share.
+fn counts(scratch: &Scratch, ingest: &str, keys: &str) -> Vec<String> {
+    let render = "perf-sort | perf-render -q -n -g none";
+    let report = scratch.stdout(&format!("{ingest} | perf-collapse -s {keys} | {render}"));
+    let cells = |line: &str| Vec::from_iter(line.split_whitespace().skip(1)).join(" ");
+    report.lines().filter(|line| !line.is_empty()).map(cells).collect()
+}
+
+#[test]
+fn workers_sums_are_the_same_however_they_share_the_work() {
+    let mut recording = Recording::new([Event::new("cycles")]);
+    let functions = ["libc`copy", "libc`fill"].map(|name| recording.function(PID, name));
+    for number in 0..60_000_usize {
+        // Three commands take turns at both functions.
+        if number % 500 == 0 {
+            recording.comm(PID, PID, ["a", "b", "a", "c", "a", "b"][number / 500 % 6]);
+        }
+        recording.sample(Sample::at(functions[number % 5 / 4] + number as u64 / 1000));
+    }
+    let scratch = Scratch::new();
+    scratch.record(&recording);
+    let streams = [1, 2, 7].map(|threads| {
+        let options = "--symfs=. --batch-bytes 300000 --omit addresses,times,threads";
+        let ingest =
+            format!("RAYON_NUM_THREADS={threads} perf-ingest {options} perf.data | tee raw");
+        let expected = [
+            "24000 a [.] copy",
+            "16000 b [.] copy",
+            "8000 c [.] copy",
+            "6000 a [.] fill",
+            "4000 b [.] fill",
+            "2000 c [.] fill",
+        ];
+        assert_eq!(counts(&scratch, &ingest, "comm,sym"), expected);
+        scratch.read("raw")
+    });
+    assert!(streams[0] == streams[1] && streams[0] == streams[2]);
+}
+
+#[test]
+fn a_change_that_is_written_late_divides_samples_that_look_alike() {
+    for event in [Event::new("cycles"), Event::new("cycles").with_call_chains()] {
+        let mut recording = Recording::new([event]);
+        recording
+            .at(1)
+            .comm(PID, PID, "before")
+            .at(2)
+            .map(Mapping::new(PID, 0x1000, 0x1000, "/old"));
+        for number in 0..30_000 {
+            // No two stacks in a row share a frame.
+            let frames = [0x1100 + number % 2, 0x1200 + number % 2];
+            recording.at(1_000_000 + number).sample(Sample::in_stack(&frames));
+        }
+        // As another processor's buffer would have them.
+        recording.at(1_017_000).comm(PID, PID, "after");
+        recording.at(1_026_000).map(Mapping::new(PID, 0x1000, 0x1000, "/new"));
+        let scratch = Scratch::new();
+        scratch.record(&recording);
+        let ingest = "perf-ingest --symfs=. --batch-bytes 100000 perf.data";
+        let found = counts(&scratch, ingest, "comm,dso --no-children");
+        assert_eq!(found, ["17000 before old", "9000 after old", "4000 after new"]);
+        let report = scratch.stdout(&format!(
+            "{ingest} | perf-collapse -s dso --children | perf-sort | perf-render -g none"
+        ));
+        assert!(report.contains("86.67%") && !report.contains("100.00%"), "{report}");
+    }
 }
