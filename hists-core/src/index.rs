@@ -50,6 +50,12 @@ impl<const WORDS: usize> Bucket<WORDS> {
         values.into_iter().fold(0, |all, value| all | value)
     }
 
+    /// Reads both its ends, which may lie in two cache lines.
+    #[inline(always)]
+    fn touch(&self) -> u32 {
+        self.keys[0][0] ^ self.values[BUCKET_ENTRIES - 1]
+    }
+
     #[inline(always)]
     fn is_full(&self) -> bool {
         self.values[BUCKET_ENTRIES - 1] != 0
@@ -115,7 +121,7 @@ impl<const WORDS: usize> Index<WORDS> {
     /// Brings the entries of `keys` into the cache. The loop has no branch to wait for.
     #[inline]
     pub fn warm(&self, keys: impl Iterator<Item = [u32; WORDS]>) {
-        std::hint::black_box(keys.fold(0, |sum, key| sum ^ self.buckets[self.home(key)].values[0]));
+        std::hint::black_box(keys.fold(0, |sum, key| sum ^ self.buckets[self.home(key)].touch()));
     }
 
     /// Sets each of `values` to that of the key at its position, or to zero if that has none and,
@@ -125,7 +131,7 @@ impl<const WORDS: usize> Index<WORDS> {
         let mut touched = 0;
         for (at, home) in values.iter_mut().enumerate() {
             *home = self.home(key(at)) as u32;
-            touched ^= self.buckets[*home as usize].values[0];
+            touched ^= self.buckets[*home as usize].touch();
         }
         std::hint::black_box(touched);
         for (at, value) in values.iter_mut().enumerate() {

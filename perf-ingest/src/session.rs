@@ -6,7 +6,7 @@
 
 use std::time::{Duration, Instant};
 
-use hists_core::flow::Sink;
+use hists_core::flow::{self, Sink};
 use hists_core::model::{Meta, Note};
 use hists_core::objects::whereabouts;
 use hists_core::stream::Ending;
@@ -330,6 +330,7 @@ impl Session<'_> {
         // Before the stream ends, after which a later stage may take the screen.
         trust::warn(self.name, &notes);
         self.converter.finish(&self.machine, Ending::End)?;
+        flow::discard(self.machine);
         trust::verdict(self.name, &notes, self.options.strict)
     }
 }

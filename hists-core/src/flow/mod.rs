@@ -79,7 +79,9 @@ impl Sink for Writer {
 
     fn finish(&mut self, profile: Profile, ending: Ending) -> Result<()> {
         Self::finish(self, &profile, ending)?;
-        discard(profile, ending);
+        if ending == Ending::End {
+            discard(profile);
+        }
         Ok(())
     }
 
@@ -88,13 +90,10 @@ impl Sink for Writer {
     }
 }
 
-/// Lets go of a profile that has been passed on. The next stage may be waiting for this process
-/// to end, and need not wait for each `free`.
-fn discard(profile: Profile, ending: Ending) {
-    if ending == Ending::End {
-        // If no thread can be had, the closure is dropped here, and the profile with it.
-        std::thread::Builder::new().spawn(|| drop(profile)).ok();
-    }
+/// Lets go of something large, so that the next stage need not wait for each `free`.
+pub fn discard(large: impl Send + 'static) {
+    // If no thread can be had, the closure is dropped here, and `large` with it.
+    std::thread::Builder::new().spawn(|| drop(large)).ok();
 }
 
 /// Gives whole profiles, to a stage that shows them.

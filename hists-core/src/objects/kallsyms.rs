@@ -11,6 +11,7 @@ use super::symbols::{Binding, Listed, SymbolList, SymbolTable};
 use crate::bytes::Bytes;
 
 const LARGEST_KERNEL: u64 = 256 << 20;
+const SHORT_LINE_BYTES: usize = 32;
 
 /// The text of a kallsyms file: lines of `ADDRESS TYPE NAME`, and a tab and `[MODULE]`.
 pub struct Kallsyms {
@@ -68,9 +69,10 @@ impl Kallsyms {
         lines(&self.text, 0).filter(|line| line.module.is_none())
     }
 
-    fn list<'a>(&self, lines: impl Iterator<Item = Line<'a>>) -> SymbolList {
+    fn list<'a>(&self, lines: impl Iterator<Item = Line<'a>>, room: usize) -> SymbolList {
         let mut list = SymbolList::default();
         let text = list.names.add_text(self.text.clone(), *b"\t\n");
+        list.symbols.reserve(room);
         list.symbols.extend(lines.map(|Line { start, offset, binding, .. }| Listed {
             name: NameId { text, offset },
             start,
@@ -81,7 +83,7 @@ impl Kallsyms {
     }
 
     fn kernel_table(&self) -> Result<SymbolTable, Unavailable> {
-        let mut list = self.list(self.own());
+        let mut list = self.list(self.own(), self.modules_from / SHORT_LINE_BYTES);
         if list.symbols.is_empty() {
             return Err(Unavailable::damaged("it lists no kernel symbols"));
         }
@@ -116,7 +118,7 @@ impl Kallsyms {
         // Any other address means another boot or another load, and maybe other code.
         let first_page = load_address..load_address.saturating_add(4096);
         own.iter().find(|line| line.is_code && first_page.contains(&line.start))?;
-        let mut list = self.list(own.into_iter());
+        let mut list = self.list(own.into_iter(), 0);
         list.settle();
         Some(SymbolTable::new(list))
     }

@@ -23,14 +23,13 @@ impl Finder {
     }
 
     /// Says that the kernel's names will be wanted. The running kernel is slow to list them, so
-    /// that starts now, on a thread of its own.
+    /// a worker starts on that now, if there are others to go on meanwhile.
     pub fn expect_kernel(&self) {
         let Search { kallsyms, vmlinux, .. } = &self.search;
-        if kallsyms.is_none() && vmlinux.is_none() && self.ran_on_this_kernel(&[]) {
+        let is_live = kallsyms.is_none() && vmlinux.is_none() && self.ran_on_this_kernel(&[]);
+        if is_live && rayon::current_num_threads() > 1 {
             let shared = self.kallsyms.clone();
-            let read = move || _ = shared.get_or_read(LIVE_KALLSYMS.as_ref());
-            // Without the thread, they are read when they are needed.
-            std::thread::Builder::new().spawn(read).ok();
+            rayon::spawn(move || _ = shared.get_or_read(LIVE_KALLSYMS.as_ref()));
         }
     }
 

@@ -160,6 +160,7 @@ impl<'a> Assembler<'a> {
         if extras.is_empty() && decoded.fields.is_empty() {
             return batch.rows.rows.extend(samples.map(row_of));
         }
+        chunk.bytes.warm(extras.len());
         for (position, (sample, values)) in samples.zip(decoded.fields.by_row()).enumerate() {
             let row = row_of(sample);
             let extra = extras.first().filter(|extra| extra.sample == position);

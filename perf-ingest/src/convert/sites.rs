@@ -196,28 +196,29 @@ impl Sites {
 
     /// The sites that the open queries need and that have not been learnt since, in order.
     pub fn missing(&self, answers: &[&mut Answers]) -> Vec<Site> {
-        let of_chunk = |seen: &mut Vec<u128>, answers: &&mut Answers| {
-            let mut sites = Vec::new();
+        let of_task = |answers: &[&mut Answers]| {
+            let (mut seen, mut sites) = (vec![u128::MAX; 1 << SEEN_BITS], Vec::new());
             // A hot site is asked for again and again until it is learnt.
-            for &OpenQuery { query: SiteQuery { site, .. }, .. } in
-                answers.open.iter().filter(|it| it.is_new)
-            {
-                let last = &mut seen
-                    [(site.address.wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - SEEN_BITS)) as usize];
-                if std::mem::replace(last, site.rank()) != site.rank() {
+            let open = answers.iter().flat_map(|answers| &answers.open).filter(|it| it.is_new);
+            for site in open.map(|it| it.query.site) {
+                let place = site.address.wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - SEEN_BITS);
+                if std::mem::replace(&mut seen[place as usize], site.rank()) != site.rank() {
                     sites.push(site);
                 }
             }
-            self.index.warm(sites.iter().map(Site::key));
-            Vec::from_iter(sites.iter().filter(|&&site| self.plain(site).is_none()).map(Site::rank))
+            let mut ranks = Vec::new();
+            for group in sites.chunks(GROUP_SITES) {
+                self.index.warm(group.iter().map(Site::key));
+                ranks.extend(group.iter().filter(|&&it| self.plain(it).is_none()).map(Site::rank));
+            }
+            ranks.sort_unstable();
+            ranks.dedup();
+            ranks
         };
-        let tasks = answers
-            .par_iter()
-            .with_min_len(answers.len().div_ceil(rayon::current_num_threads()).max(1));
-        let mut ranks =
-            Vec::from_par_iter(tasks.map_init(|| vec![u128::MAX; 1 << SEEN_BITS], of_chunk))
-                .concat();
-        ranks.par_sort_unstable();
+        let tasks = answers.par_chunks(answers.len().div_ceil(rayon::current_num_threads()).max(1));
+        let mut ranks = Vec::from_par_iter(tasks.map(of_task)).concat();
+        // This sort merges what is in order already.
+        ranks.sort();
         ranks.dedup();
         ranks.into_iter().map(Site::of_rank).collect()
     }

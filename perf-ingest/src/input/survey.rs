@@ -22,6 +22,8 @@ const RECORD_ALIGNMENT: usize = 8;
 const MAX_RECORD_BYTES: usize = 1 << 16;
 /// A guess needs so many records in a row.
 const EVIDENCE: usize = 4;
+/// After so many records of one size, the rest are taken to have it too.
+const SAME_SIZES: usize = 16;
 
 /// Records that are all samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +32,15 @@ pub struct SampleRun {
     pub samples: usize,
     /// The times of the earliest and the latest.
     pub times: (u64, u64),
+}
+
+impl SampleRun {
+    #[inline(always)]
+    fn add(&mut self, size: usize, time: u64) {
+        self.bytes += size;
+        self.samples += 1;
+        self.times = (self.times.0.min(time), self.times.1.max(time));
+    }
 }
 
 /// Where a scan stands in its bytes, and what is known of those ahead.
@@ -107,9 +118,12 @@ fn runs(bytes: &Bytes, length: usize, position: u64, time_offset: u64) -> Vec<(u
     let mut runs = Vec::new();
     while used < length {
         let chunk_end = used + to_chunk_end(position + used as u64);
-        let first_size = Record::first(&bytes[used..], Order::Little).ok().flatten();
-        let records = first_size.map_or(0, |record| CHUNK_BYTES / record.size());
-        bytes.slice(used..chunk_end).warm(records);
+        let sizes = || Record::all(&bytes[used..], Order::Little).map(|(_, record)| record.size());
+        if let Some(first) = sizes().next()
+            && sizes().take(SAME_SIZES).any(|size| size != first)
+        {
+            bytes.slice(used..chunk_end).warm(CHUNK_BYTES / first);
+        }
         while used < chunk_end {
             let run = hop(&bytes[used..], chunk_end - used, time_offset);
             if run.samples > 0 {
@@ -141,9 +155,16 @@ fn hop(bytes: &[u8], limit: usize, time_offset: u64) -> SampleRun {
         && record.kind == kind::SAMPLE
         && let Some(time) = record.body.at(time_offset).and_then(|mut field| field.u64())
     {
-        run.bytes += record.size();
-        run.samples += 1;
-        run.times = (run.times.0.min(time), run.times.1.max(time));
+        run.add(record.size(), time);
+        // Where the next one starts then depends on no load, so their cache misses overlap.
+        for next in bytes[run.bytes..].chunks_exact(record.size()) {
+            let is_alike = |it: &Record| it.kind == kind::SAMPLE && it.size() == next.len();
+            let alike = Record::first(next, Order::Little).ok().flatten().filter(is_alike);
+            match alike.and_then(|it| it.body.at(time_offset)?.u64()) {
+                Some(time) if run.bytes < limit => run.add(next.len(), time),
+                _ => break,
+            }
+        }
     }
     run
 }
