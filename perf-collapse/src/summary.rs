@@ -118,7 +118,8 @@ fn collapse_while_writing(
     writer: &mut Writer,
 ) -> Result<Collapsed> {
     let collapsed = thread::scope(|scope| {
-        let adding = thread::Builder::new().spawn_scoped(scope, || collapse(profile, query));
+        let adding =
+            stage::new_thread().and_then(|it| it.spawn_scoped(scope, || collapse(profile, query)));
         writer.write_rows(profile, &profile.rows)?;
         match adding {
             Ok(adding) => adding.join().unwrap_or_else(|panic| resume_unwind(panic)),

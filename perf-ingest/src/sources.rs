@@ -63,8 +63,10 @@ pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
     let scanner = &recording.scanner;
     if scanner.events.any(|attribute| !attribute.excludes_kernel())
         && meta::settings(scanner, options).addresses != Addresses::None
+        && rayon::current_num_threads() > 1
+        && let Some(read) = finder.live_kallsyms_reader()
     {
-        finder.expect_kernel();
+        rayon::spawn(read);
     }
     Ok(finder)
 }

@@ -10,7 +10,7 @@ const FIRST_BITS: u32 = 2;
 /// Of all but a row's cost.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct RowHash {
-    /// Which table it is in. Only threads that are far apart share one.
+    /// Which table it is in. Threads share one if their ids differ by a multiple of 65,536.
     table: u16,
     /// It is never zero.
     rest: u32,

@@ -61,9 +61,11 @@ fn cpp(mangled: &str) -> Option<String> {
 }
 
 /// A C++ name that is nothing but identifiers, as most are. Its parameters are not shown, and
-/// parsing them would take ten times as long as all the rest.
+/// parsing them would take ten times as long as all the rest, so only their letters are checked.
 fn identifiers(mangled: &str) -> Option<String> {
-    let name = mangled.strip_prefix("_Z")?;
+    let is_word =
+        mangled.bytes().fold(true, |all, it| all & (it.is_ascii_alphanumeric() | (it == b'_')));
+    let name = mangled.strip_prefix("_Z").filter(|_| is_word)?;
     let nested = name.strip_prefix('N').map(|rest| rest.strip_prefix('K').unwrap_or(rest));
     let mut rest = nested.unwrap_or(name.strip_prefix('L').unwrap_or(name));
     let mut plain = String::with_capacity(rest.len());
@@ -71,8 +73,7 @@ fn identifiers(mangled: &str) -> Option<String> {
         let (length, after) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit())?);
         let identifier;
         (identifier, rest) = after.split_at_checked(length.parse().ok()?)?;
-        let is_word = identifier.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_');
-        if !is_word || length.starts_with('0') || identifier.starts_with("_GLOBAL_") {
+        if length.starts_with('0') || identifier.starts_with("_GLOBAL_") {
             return None;
         }
         plain.push_str(identifier);
@@ -147,6 +148,8 @@ mod tests {
             ("_ZNK2ns1C3getEv", "ns::C::get"),
             ("_ZN2ns1CC2Ev", "ns::C::C"),
             ("_ZN2ns9too_short", "_ZN2ns9too_short"),
+            ("_Z3foov$stub", "_Z3foov$stub"),
+            ("_ZN2ns1fEv (deleted)", "_ZN2ns1fEv (deleted)"),
             ("_Znwm@plt", "operator new@plt"),
             ("_ZN12_GLOBAL__N_15tableE", "(anonymous namespace)::table"),
             (

@@ -8,6 +8,7 @@ use super::folded::Folded;
 use super::names::{NUL, NameId, Names};
 use super::symbols::{Binding, Listed, SymbolList, SymbolTable};
 use super::{Architecture, plt};
+use crate::bytes::{Bytes, within};
 
 /// Which of a file's two tables is read.
 #[derive(Clone, Copy)]
@@ -78,7 +79,8 @@ fn read_from<Header: FileHeader>(
         Table::Exported => (file.endian(), file.elf_dynamic_symbol_table()),
     };
     let strings = elf.sections.get(table.string_section().0)?;
-    let strings = elf.bytes.part(strings.offset, strings.size)?;
+    // A copy, as the file may be overwritten while a live view still needs its names.
+    let strings = Bytes::from(within(&elf.bytes, strings.offset, strings.size)?.to_vec());
     let (text, strings) = (names.add_text(strings.clone(), NUL), &strings[..]);
     let listed = |(index, symbol): (_, &Header::Sym)| {
         let section = table.symbol_section(endian, symbol, index).ok()??;

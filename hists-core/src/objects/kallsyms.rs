@@ -147,7 +147,7 @@ fn parse(text: &[u8], range: Range<usize>) -> Option<Line<'_>> {
         None => (rest, None),
     };
     // ARM marks code and data with symbols such as `$x`.
-    (*name.first()? != b'$').then_some(Line {
+    (!matches!(name.first()?, b'$' | b'\t')).then_some(Line {
         start: hexadecimal(address)?,
         name,
         offset: (range.end - rest.len()).try_into().ok()?,
@@ -177,7 +177,8 @@ mod tests {
 
     const TEXT: &str = "ffffffff81000000 T _text\nffffffff81000000 t startup\n\
         ffffffff81000040 T schedule\nffffffff81000050 r constant\nffffffff81000060 t $x\n\
-        not a line\nffffffffc0001020 t second\t[snd_hda]\nffffffffc0001000 t first\t[snd_hda]";
+        not a line\nffffffff81000064 t \tnameless\n\
+        ffffffffc0001020 t second\t[snd_hda]\nffffffffc0001000 t first\t[snd_hda]";
 
     #[test]
     fn the_kernel_has_its_own_code_and_data() {

@@ -23,14 +23,18 @@ impl Finder {
     }
 
     /// Says that the kernel's names will be wanted. The running kernel is slow to list them, so
-    /// a worker starts on that now, if there are others to go on meanwhile.
+    /// that starts now, on a thread of its own.
     pub fn expect_kernel(&self) {
-        let Search { kallsyms, vmlinux, .. } = &self.search;
+        // Without the thread, they are read when they are needed.
+        self.live_kallsyms_reader().map(|read| std::thread::Builder::new().spawn(read));
+    }
+
+    /// The work that [`Self::expect_kernel`] starts, for a caller that has workers of its own.
+    #[doc(hidden)]
+    pub fn live_kallsyms_reader(&self) -> Option<impl FnOnce() + Send + use<>> {
+        let (Search { kallsyms, vmlinux, .. }, shared) = (&self.search, self.kallsyms.clone());
         let is_live = kallsyms.is_none() && vmlinux.is_none() && self.ran_on_this_kernel(&[]);
-        if is_live && rayon::current_num_threads() > 1 {
-            let shared = self.kallsyms.clone();
-            rayon::spawn(move || _ = shared.get_or_read(LIVE_KALLSYMS.as_ref()));
-        }
+        is_live.then_some(move || _ = shared.get_or_read(LIVE_KALLSYMS.as_ref()))
     }
 
     pub(super) fn kernel(&self, wanted: &Wanted) -> Result<Binary, Unavailable> {

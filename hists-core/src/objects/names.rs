@@ -1,5 +1,5 @@
-//! The names of symbols. A large program has far more than a profile meets, and each would cost a
-//! cache miss, so they stay in their files, unread, until they are asked for.
+//! The names of symbols. A large program has far more than a profile meets, so they stay in their
+//! string tables, and only those that are asked for are measured and made into text.
 
 use std::borrow::Cow;
 

@@ -1,12 +1,25 @@
 //! Starting threads where the system may refuse them, as under `ulimit -u` or a container's limit.
 
 use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Sender};
 use std::{env, io, thread};
 
 use rayon::ThreadPoolBuilder;
 
 type Job = Box<dyn FnOnce() + Send>;
+
+static POOL_IS_MAIN_THREAD: AtomicBool = AtomicBool::new(false);
+
+/// For a thread that may do parallel work. If the system refused the workers, that work would wait
+/// for the main thread, which waits for it.
+#[doc(hidden)]
+pub fn new_thread() -> io::Result<thread::Builder> {
+    if POOL_IS_MAIN_THREAD.load(Relaxed) {
+        return Err(io::Error::other("the system refused an earlier one"));
+    }
+    Ok(thread::Builder::new())
+}
 
 /// A thread that waits for its job. Unlike `thread::spawn`, a refusal leaves the job with the
 /// caller, who can then do it itself.
@@ -16,7 +29,7 @@ impl IdleThread {
     /// Starts the thread. It ends with its job, or when this is dropped.
     pub fn start(name: &str) -> io::Result<Self> {
         let (sender, receiver) = mpsc::channel::<Job>();
-        thread::Builder::new().name(name.into()).spawn(move || receiver.recv().map(|job| job()))?;
+        new_thread()?.name(name.into()).spawn(move || receiver.recv().map(|job| job()))?;
         Ok(Self(sender))
     }
 
@@ -42,6 +55,9 @@ pub(super) fn start_pool() {
                 Ok(())
             })
             .build_global(),
-        Err(_) => builder.num_threads(1).use_current_thread().build_global(),
+        Err(_) => {
+            let built = builder.num_threads(1).use_current_thread().build_global();
+            built.inspect(|()| POOL_IS_MAIN_THREAD.store(true, Relaxed))
+        }
     };
 }

@@ -59,7 +59,9 @@ pub fn download(regions: &[&[Site]], context: DecodeContext) {
         thread::scope(|scope| {
             for _ in 1..regions.len().min(MOST_DOWNLOADS) {
                 // Without the threads, they take turns.
-                thread::Builder::new().spawn_scoped(scope, download).ok();
+                hists_core::stage::new_thread()
+                    .and_then(|it| it.spawn_scoped(scope, download))
+                    .ok();
             }
             download();
         });

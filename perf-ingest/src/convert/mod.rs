@@ -171,8 +171,8 @@ impl<'a> Converter<'a> {
             self.complete(&new, context.settings);
             self.batches.rotate_right(1);
         }
-        // The next call may have other settings, under which a frame has another location.
         let sums = self.scratches.all().map(|scratch| {
+            // The next call may have other settings, under which a frame has another location.
             scratch.forget_frames();
             std::mem::take(&mut scratch.sums)
         });

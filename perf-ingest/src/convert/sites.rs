@@ -158,7 +158,7 @@ impl Sites {
     pub fn answer(&self, queries: &[SiteQuery], Answers { found, open }: &mut Answers) {
         found.clear();
         open.clear();
-        let (mut plain, mut doubts) = ([0; GROUP_SITES], [0; GROUP_SITES]);
+        let (mut plain, mut unsure) = ([0; GROUP_SITES], [0; GROUP_SITES]);
         let biased = if self.biases_all { u32::MAX } else { UNNAMED };
         for group in queries.chunks(GROUP_SITES) {
             let (first, mut count) = (found.len(), 0);
@@ -166,10 +166,10 @@ impl Sites {
             self.index.glance(|at| group[at].site.key(), plain);
             found.extend(plain.iter().copied().map(PackedLocation));
             for (at, (&plain, query)) in plain.iter().zip(group).enumerate() {
-                doubts[count % GROUP_SITES] = at;
+                unsure[count % GROUP_SITES] = at;
                 count += usize::from((plain == 0) | ((plain & biased != 0) & (query.bias != 0)));
             }
-            for &at in &doubts[..count] {
+            for &at in &unsure[..count] {
                 let (query, position) = (group[at], first + at);
                 let plain = self.plain(query.site);
                 let location = plain.and_then(|plain| self.with_bias(plain, query.bias));

@@ -136,7 +136,8 @@ impl Sums {
         self.list.push(new);
     }
 
-    /// Joins those of all workers in one list, which is the same however they shared the work.
+    /// Joins those of all workers in one list, which is the same however they shared the work,
+    /// unless a period overflows. The profile is then refused by the stage that adds it up.
     pub fn gather(
         workers: impl Iterator<Item = Self>,
         mut id_of: impl FnMut(&ThreadVersion) -> ThreadId,

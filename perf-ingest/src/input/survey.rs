@@ -22,7 +22,7 @@ const RECORD_ALIGNMENT: usize = 8;
 const MAX_RECORD_BYTES: usize = 1 << 16;
 /// A guess needs so many records in a row.
 const EVIDENCE: usize = 4;
-/// After so many records of one size, the rest are taken to have it too.
+/// If a chunk starts with so many records of one size, [`hop`] needs no warm cache.
 const SAME_SIZES: usize = 16;
 
 /// Records that are all samples.

@@ -216,7 +216,7 @@ impl<'a> Browser<'a> {
                 }
             };
             // Without the thread, the tree is built when it is needed.
-            thread::Builder::new().spawn_scoped(scope, prepare).ok();
+            stage::new_thread().and_then(|it| it.spawn_scoped(scope, prepare)).ok();
             self.show(view)
         })
     }

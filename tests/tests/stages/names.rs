@@ -117,6 +117,16 @@ fn a_file_offset_leads_to_its_function_line_and_code() {
 }
 
 #[test]
+fn names_outlast_a_file_that_is_overwritten_in_place() {
+    // So large that it is mapped.
+    let program = Program::new(WITH_ID).then("truncate -s 1M prog");
+    let binary = program.open().unwrap();
+    assert_eq!(name(&binary, program.hot), "hot");
+    let program = program.then("dd if=/dev/zero of=prog bs=1M count=1 conv=notrunc");
+    assert_eq!(name(&binary, program.hot), "hot");
+}
+
+#[test]
 fn plt_stubs_are_named_after_their_targets() {
     let guarded = if cfg!(target_arch = "x86_64") { "-Wl,-z,ibtplt" } else { "-Wl,-z,pac-plt" };
     for flags in ["", "-no-pie", "-Wl,-z,now", guarded] {
