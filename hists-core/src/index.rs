@@ -183,8 +183,7 @@ impl<const WORDS: usize> Index<WORDS> {
             let empty = rayon::iter::repeat_n(Bucket::EMPTY, count).with_min_len(TASK_BUCKETS);
             let old = std::mem::replace(&mut self.buckets, empty.collect());
             self.shift = u64::BITS - count.ilog2();
-            let part = |number: usize| &old[number * old.len() / PARTS..][..old.len() / PARTS];
-            self.put_in_parts(|number| part(number).iter().flat_map(Bucket::entries));
+            self.put_all(&old);
         }
     }
 
@@ -197,6 +196,22 @@ impl<const WORDS: usize> Index<WORDS> {
             parts[(hash(entry.0) >> (u64::BITS - PARTS.ilog2())) as usize].push(entry)
         });
         self.put_in_parts(|number| parts[number].iter().copied());
+    }
+
+    /// Moves here the entries of `other`, whose keys are all new, with the help of all workers.
+    pub fn take_from(&mut self, other: &mut Self) {
+        if other.used > 0 {
+            self.reserve(other.used);
+            self.used += std::mem::take(&mut other.used);
+            self.put_all(&other.buckets);
+            other.buckets.fill(Bucket::EMPTY);
+        }
+    }
+
+    /// The buckets of every table are in the order of their hashes, but for a few that overflowed.
+    fn put_all(&mut self, from: &[Bucket<WORDS>]) {
+        let part = |number: usize| &from[number * from.len() / PARTS..][..from.len() / PARTS];
+        self.put_in_parts(|number| part(number).iter().flat_map(Bucket::entries));
     }
 
     /// Each part of the buckets takes the `entries` for its number, as far as they belong there.
@@ -230,6 +245,19 @@ mod tests {
             assert_eq!(index.get_or_insert_with([number, number / 2], || number + 1), number + 1);
         }
         assert!((0..5000).all(|number| index.get([number, number / 2]) == Some(number + 1)));
+    }
+
+    #[test]
+    fn entries_move_from_a_small_table_to_a_large_one() {
+        let (mut large, mut small) = (Index::default(), Index::default());
+        for number in 1..9000 {
+            assert_eq!(small.get_or_insert_with([number, 7], || number), number);
+            if number % 700 == 0 || number == 8999 {
+                large.take_from(&mut small);
+                assert_eq!(small.get([number, 7]), None);
+            }
+        }
+        assert!((1..9000).all(|number| large.get([number, 7]) == Some(number)));
     }
 
     #[test]

@@ -223,7 +223,7 @@ impl Binary {
     pub fn source_frames(&self, address: u64) -> Vec<SourceFrame> {
         match &self.source {
             Source::JitDump(dump, _) => Vec::from_iter(dump.source_frame(address)),
-            _ => self.elf_frames(address, true).unwrap_or_default(),
+            _ => self.elf_frames(address).unwrap_or_default(),
         }
     }
 
@@ -236,13 +236,12 @@ impl Binary {
 
     /// The mangled names of the functions that are inlined at an address, innermost first.
     pub fn inlined_at(&self, address: u64) -> Vec<String> {
-        let mut frames = self.elf_frames(address, false).unwrap_or_default();
-        frames.pop();
-        frames.into_iter().filter_map(|frame| frame.function).collect()
+        let object = self.elf().zip(self.link_address(address));
+        object.and_then(|(object, address)| object.inlined_at(address)).unwrap_or_default()
     }
 
-    fn elf_frames(&self, address: u64, with_lines: bool) -> Option<Vec<SourceFrame>> {
-        self.elf()?.frames(self.link_address(address)?, with_lines)
+    fn elf_frames(&self, address: u64) -> Option<Vec<SourceFrame>> {
+        self.elf()?.frames(self.link_address(address)?)
     }
 
     /// Look-ups of frames take turns if their addresses have the same shard, and else run at once.

@@ -5,14 +5,15 @@ use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use addr2line::{Context, Frame, LookupContinuation, LookupResult, SplitDwarfLoad};
-use gimli::{Dwarf, DwarfPackage, EndianSlice, RunTimeEndian, SectionId};
+use gimli::{Dwarf, DwarfPackage, DwarfSections, EndianSlice, RunTimeEndian, SectionId};
 use typed_arena::Arena;
 
 use super::backing_file::BackingFile;
 use super::elf::{Elf, matching};
+use super::inlines::Inlines;
 use super::sources::{Artifact, Chain, installed_debug_files};
 use super::{SourceFrame, Unavailable, declarations};
 use crate::bytes::Bytes;
@@ -23,7 +24,7 @@ const MOST_SHARDS: usize = 16;
 /// Hot code lies close together, so each reader gets several stretches of the code.
 const STRETCHES_PER_SHARD: u64 = 4;
 
-type Slice<'a> = EndianSlice<'a, RunTimeEndian>;
+pub type Slice<'a> = EndianSlice<'a, RunTimeEndian>;
 
 /// Keeps the sections that have been loaded. Split units add to it as they are needed.
 type Sections = Arena<Bytes>;
@@ -41,6 +42,15 @@ self_cell::self_cell!(
     }
 );
 
+self_cell::self_cell!(
+    struct LoadedInlines {
+        // The file's own, and those that it shares.
+        owner: [DwarfSections<Bytes>; 2],
+        #[not_covariant]
+        dependent: Inlines,
+    }
+);
+
 /// One reader, which is loaded when it is first needed.
 type Shard = Mutex<Option<Result<Loaded, Unavailable>>>;
 
@@ -51,6 +61,7 @@ type Shard = Mutex<Option<Result<Loaded, Unavailable>>>;
 pub struct DebugData {
     shards: Box<[Shard]>,
     stretch: u64,
+    inlines: OnceLock<Result<LoadedInlines, Unavailable>>,
     /// The file into which dwz moved what several debug files share.
     shared: Option<Elf>,
     package: Option<Elf>,
@@ -77,6 +88,7 @@ impl DebugData {
         Self {
             shards: (0..shards).map(|_| Mutex::default()).collect(),
             stretch: 1 + code.fold(0, u64::saturating_add) / (shards as u64 * STRETCHES_PER_SHARD),
+            inlines: OnceLock::new(),
             shared: dwz_file(file, binary, chain),
             package: packages.find_map(|place| Elf::open(place).ok()),
             split_units: Mutex::default(),
@@ -89,18 +101,22 @@ impl DebugData {
         (address / self.stretch % self.shards.len() as u64) as usize
     }
 
-    /// The frames at a link address, innermost first. Lines are filled in only `with_lines`.
-    pub fn frames(
-        &self,
-        file: &Elf,
-        address: u64,
-        with_lines: bool,
-    ) -> Result<Vec<SourceFrame>, Unavailable> {
+    /// The mangled names of the functions that are inlined at a link address, innermost first.
+    pub fn inlined_at(&self, file: &Elf, address: u64) -> Result<Vec<String>, Unavailable> {
+        let inlines = self.inlines.get_or_init(|| self.load_inlines(file));
+        let inlines = inlines.as_ref().map_err(Clone::clone)?;
+        match inlines.with_dependent(|_, inlines| inlines.at(address))? {
+            Some(names) => Ok(names),
+            None => self.frames(file, address).map(inlined_names),
+        }
+    }
+
+    /// The frames at a link address, innermost first.
+    pub fn frames(&self, file: &Elf, address: u64) -> Result<Vec<SourceFrame>, Unavailable> {
         self.read(file, address, |sections, parsed| {
             let mut found = self.complete(parsed.context.find_frames(address), sections, parsed)?;
             let mut frames = Vec::new();
             while let Some(Frame { function, location, .. }) = found.next()? {
-                let location = location.filter(|_| with_lines);
                 frames.push(SourceFrame {
                     function: function.map(|function| function.name.to_string_lossy().into()),
                     file: location.as_ref().and_then(|location| location.file).map(str::to_owned),
@@ -177,6 +193,20 @@ impl DebugData {
         })
     }
 
+    fn load_inlines(&self, file: &Elf) -> Result<LoadedInlines, Unavailable> {
+        let sections = |file: Option<&Elf>| {
+            DwarfSections::load(|id| match file.zip(needed(id)) {
+                Some((file, id)) => file.contents(id.name()).map(Option::unwrap_or_default),
+                None => Ok(Bytes::default()),
+            })
+        };
+        let both = [sections(Some(file))?, sections(self.shared.as_ref())?];
+        LoadedInlines::try_new(both, |[own, shared]| {
+            let own = own.borrow_with_sup(Some(shared), |bytes| Slice::new(bytes, file.endian));
+            Ok(Inlines::new(own, shared.borrow(|bytes| Slice::new(bytes, file.endian)))?)
+        })
+    }
+
     /// Supplies the split units that a look-up asks for.
     fn complete<'a, L: LookupContinuation<Buf = Slice<'a>>>(
         &self,
@@ -225,6 +255,12 @@ impl DebugData {
         split_units.insert(compiled.clone(), file.as_part("debug file", compiled.clone()));
         Some(dwarf)
     }
+}
+
+/// The functions of all frames but the last, which holds them.
+pub fn inlined_names(mut frames: Vec<SourceFrame>) -> Vec<String> {
+    frames.pop();
+    frames.into_iter().filter_map(|frame| frame.function).collect()
 }
 
 /// Leaves out what describes variables, macros and types, which may be costly to decompress.

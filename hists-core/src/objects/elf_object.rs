@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::backing_file::BackingFile;
 use super::call_frames::{CallFrameEntry, CallFrames};
-use super::dwarf::DebugData;
+use super::dwarf::{DebugData, inlined_names};
 use super::elf::Elf;
 use super::folded::Folded;
 use super::go::GoTable;
@@ -122,9 +122,16 @@ impl ElfObject {
         data.as_ref().zip(file)
     }
 
-    pub fn frames(&self, address: u64, with_lines: bool) -> Option<Vec<SourceFrame>> {
+    pub fn inlined_at(&self, address: u64) -> Option<Vec<String>> {
         match self.dwarf() {
-            Some((data, file)) => self.tolerate(data.frames(file, address, with_lines)),
+            Some((data, file)) => self.tolerate(data.inlined_at(file, address)),
+            None => self.frames(address).map(inlined_names),
+        }
+    }
+
+    pub fn frames(&self, address: u64) -> Option<Vec<SourceFrame>> {
+        match self.dwarf() {
+            Some((data, file)) => self.tolerate(data.frames(file, address)),
             None => {
                 Some(self.go()?.frames(&self.binary, address)?.into_iter().map(|it| it.0).collect())
             }

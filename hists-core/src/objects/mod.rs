@@ -25,6 +25,7 @@ mod folded;
 mod generated;
 mod go;
 mod identity;
+mod inlines;
 mod jitdump;
 mod kallsyms;
 mod kernel;

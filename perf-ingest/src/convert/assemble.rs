@@ -65,7 +65,8 @@ impl<'a> Assembler<'a> {
     }
 
     /// The part of [`add`](Self::add) that workers can do. It must come first.
-    pub fn stack_finder(&self, sites: &Sites) -> impl Fn(&mut Decoded) + Sync {
+    pub fn stack_finder(&mut self, sites: &Sites) -> impl Fn(&mut Decoded) + Sync {
+        self.stacks.settle();
         let (stacks, nodes) = (&self.stacks, &self.profile.tables.stacks);
         move |decoded| stacks.find(decoded, sites, nodes)
     }

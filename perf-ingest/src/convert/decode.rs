@@ -14,7 +14,7 @@ use super::recent_frames::RecentFrames;
 use super::sample_fields::{EventFields, FieldFault, FieldSource};
 use super::sites::{Region, Site, SiteQuery, Sites};
 use super::sums::Sums;
-use super::{Addresses, DecodeContext};
+use super::{Addresses, DecodeContext, Settings};
 use crate::format::{Attribute, Head, Order, Record, Sample, Streak, kind};
 use crate::hardware;
 use crate::input::Chunk;
@@ -133,6 +133,7 @@ impl<'a> Decoder<'a> {
                 self.output.faults.malformed.get_or_insert((0, chunk.offset + inner)).0 += 1;
             }
         }
+        self.sift_frames();
     }
 
     /// Returns `None` if the sample is malformed. It may take its streak from the `rest`.
@@ -234,24 +235,21 @@ impl<'a> Decoder<'a> {
         offset: usize,
     ) -> Option<(u16, u16)> {
         let (sample, settings) = (&Sample::parse(&record, attribute)?, self.context.settings);
-        let Slot { locator, last_stack, .. } = &mut self.slots[slot];
-        let bias_mask = if settings.keep_bias { u64::MAX } else { 0 };
-        let masked = |query: SiteQuery| SiteQuery { bias: query.bias & bias_mask, ..query };
         let mut counts = (0, 0);
         if settings.wants_stacks(attribute) {
+            let Slot { locator, last_stack, .. } = &mut self.slots[slot];
             let faults = &mut self.output.faults;
             let (kept, fresh) = self.walker.walk(attribute, sample, locator, last_stack, faults);
-            self.queries.frames.append(fresh, locator, &mut self.output.frames.found, |frame| {
-                let is_return = frame.is_return & settings.reads_debug_data(frame.level);
-                masked(query(locator, frame.address, frame.level, is_return))
-            });
             counts = (kept as u16, fresh.len() as u16);
+            if self.queries.frames.add(fresh, slot, locator) {
+                self.sift_frames();
+            }
         }
         if extras::are_wanted(attribute, sample) {
-            let first = self.queries.places.len();
+            let (first, locator) = (self.queries.places.len(), &self.slots[slot].locator);
             self.queries.places.extend(extras::branch_ends(attribute, sample).map(|address| {
                 let level = locator.level_of(address);
-                masked(query(locator, address, level, false))
+                as_frame(query(locator, address, level, false), settings)
             }));
             let mut line_bias = 0;
             let data = hardware::data_addresses(attribute, sample).filter(|_| self.wants_data);
@@ -274,6 +272,14 @@ impl<'a> Decoder<'a> {
             });
         }
         Some(counts)
+    }
+
+    fn sift_frames(&mut self) {
+        let (slots, settings) = (&self.slots, self.context.settings);
+        self.queries.frames.sift(&mut self.output.frames.found, |slot, frame| {
+            let is_return = frame.is_return & settings.reads_debug_data(frame.level);
+            as_frame(query(&slots[slot].locator, frame.address, frame.level, is_return), settings)
+        });
     }
 }
 
@@ -318,6 +324,11 @@ fn query(locator: &Locator, address: u64, level: Level, is_return: bool) -> Site
     let (dso, bias) = locator.find(address, level);
     let (address, region) = (address.wrapping_sub(bias), Region::new(dso, level));
     SiteQuery { site: Site { address, region, is_return }, bias }
+}
+
+#[inline(always)]
+fn as_frame(query: SiteQuery, settings: &Settings) -> SiteQuery {
+    SiteQuery { bias: if settings.keep_bias { query.bias } else { 0 }, ..query }
 }
 
 #[inline(always)]

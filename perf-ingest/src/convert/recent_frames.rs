@@ -2,15 +2,17 @@
 //! that it meets next, and need neither their mapping nor a visit to the large table of sites.
 
 use hists_core::index::GOLDEN_RATIO;
+use hists_core::model::Level;
 
 use super::chains::RawFrame;
 use super::locate::Locator;
 use super::sites::{Answers, PackedLocation, SiteQuery, Sites};
 
 const PLACE_BITS: u32 = 15;
+const GROUP_FRAMES: usize = 256;
 
 /// An address, and all else that decides its location.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default)]
 #[repr(Rust, packed(4))] // With its location, it then takes 16 bytes.
 struct Key {
     address: u64,
@@ -19,6 +21,11 @@ struct Key {
 
 impl Key {
     #[inline(always)]
+    fn is(self, other: Self) -> bool {
+        (self.address == other.address) & (self.meaning == other.meaning)
+    }
+
+    #[inline(always)]
     fn place(self) -> usize {
         let mixed =
             self.address.wrapping_add(u64::from(self.meaning) << 20).wrapping_mul(GOLDEN_RATIO);
@@ -26,10 +33,20 @@ impl Key {
     }
 }
 
+/// A frame that has yet to be looked for.
+#[derive(Clone, Copy)]
+struct Waiting {
+    key: Key,
+    /// Its thread's.
+    slot: u16,
+    level: Level,
+}
+
 #[derive(Default)]
 pub struct RecentFrames {
     /// Empty until there are any.
     known: Vec<(Key, PackedLocation)>,
+    waiting: Vec<Waiting>,
     /// The chunk's frames that were not known: their positions and keys, and then their sites.
     misses: Vec<(usize, Key)>,
     queries: Vec<SiteQuery>,
@@ -37,38 +54,44 @@ pub struct RecentFrames {
 }
 
 impl RecentFrames {
-    /// Appends `frames`, the last first. Those that need a `query` stay open until [`Self::settle`].
+    /// Lines up `frames`, the last first. Returns whether it is time to [`sift`](Self::sift).
     #[inline]
-    pub fn append(
-        &mut self,
-        frames: &[RawFrame],
-        locator: &Locator,
-        found: &mut Vec<PackedLocation>,
-        query: impl Fn(&RawFrame) -> SiteQuery,
-    ) {
-        self.known.resize(1 << PLACE_BITS, Default::default());
-        let (first, views) = (found.len(), locator.views());
-        found.extend(frames.iter().rev().enumerate().map(|(at, frame)| {
-            let meaning = views[frame.level as usize] << 1 | u32::from(frame.is_return);
-            let key = Key { address: frame.address, meaning };
-            match self.known[key.place()] {
-                (its_key, location) if its_key == key => location,
-                _ => self.miss(first + at, key, frame, &query),
-            }
+    pub fn add(&mut self, frames: &[RawFrame], slot: usize, locator: &Locator) -> bool {
+        let views = locator.views();
+        self.waiting.extend(frames.iter().rev().map(|&RawFrame { address, level, is_return }| {
+            let meaning = views[level as usize] << 1 | u32::from(is_return);
+            Waiting { key: Key { address, meaning }, slot: slot as u16, level }
         }));
+        self.waiting.len() >= GROUP_FRAMES || locator.is_volatile()
     }
 
-    #[cold]
-    fn miss(
+    /// Appends the frames that wait. Those that need a `query` stay open until [`Self::settle`].
+    #[inline(never)]
+    pub fn sift(
         &mut self,
-        position: usize,
-        key: Key,
-        frame: &RawFrame,
-        query: impl Fn(&RawFrame) -> SiteQuery,
-    ) -> PackedLocation {
-        self.misses.push((position, key));
-        self.queries.push(query(frame));
-        PackedLocation::OPEN
+        found: &mut Vec<PackedLocation>,
+        query: impl Fn(usize, RawFrame) -> SiteQuery,
+    ) {
+        for group in self.waiting.chunks(GROUP_FRAMES) {
+            self.known.resize(1 << PLACE_BITS, Default::default());
+            let (known, first) = (&self.known[..1 << PLACE_BITS], found.len());
+            let (mut missed, mut count) = ([0; GROUP_FRAMES], 0);
+            // No branch depends on a hit, so the cache misses overlap.
+            found.extend(group.iter().enumerate().map(|(at, &Waiting { key, .. })| {
+                let (its_key, location) = known[key.place()];
+                missed[count % GROUP_FRAMES] = at as u8;
+                count += usize::from(!its_key.is(key));
+                location
+            }));
+            for at in missed[..count].iter().map(|&at| usize::from(at)) {
+                let Waiting { key, slot, level } = group[at];
+                let frame =
+                    RawFrame { address: key.address, level, is_return: key.meaning & 1 != 0 };
+                self.misses.push((first + at, key));
+                self.queries.push(query(slot.into(), frame));
+            }
+        }
+        self.waiting.clear();
     }
 
     /// Looks up the frames of a chunk that were not known.

@@ -18,6 +18,8 @@ type Nodes = Table<StackId, StackNode>;
 #[derive(Default)]
 pub struct Stacks {
     later_children: Index<2>,
+    /// Those that have been added since the workers last looked. They are few, and so in the cache.
+    newest: Index<2>,
     /// Both are kept for their memory.
     ids: Vec<StackId>,
     of_samples: Vec<StackId>,
@@ -30,8 +32,6 @@ pub struct KnownStacks {
     ids: Vec<StackId>,
     /// For each sample that has a stack.
     gaps: Vec<Gap>,
-    /// The keys that were looked for in vain, and will be added.
-    missing: Vec<[u32; 2]>,
 }
 
 /// The frames of a stack that the tree lacks, by their positions in [`KnownStacks::ids`].
@@ -41,13 +41,16 @@ struct Gap {
 }
 
 impl Stacks {
+    /// Must come between [`complete`](Self::complete) and the next [`find`](Self::find).
+    pub fn settle(&mut self) {
+        self.later_children.take_from(&mut self.newest);
+    }
+
     /// Fills `decoded.stacks`.
     pub fn find(&self, decoded: &mut Decoded, sites: &Sites, nodes: &Nodes) {
-        let (KnownStacks { ids, gaps, missing }, frames) =
-            (&mut decoded.stacks, &decoded.frames.found);
+        let (KnownStacks { ids, gaps }, frames) = (&mut decoded.stacks, &decoded.frames.found);
         ids.clear();
         gaps.clear();
-        missing.clear();
         if frames.is_empty() {
             return;
         }
@@ -64,13 +67,9 @@ impl Stacks {
             // Nothing can be beneath a frame that is itself missing.
             if stack != StackId::EMPTY || gap.caller == 0 {
                 for at in fresh.clone() {
-                    match self.callee(stack, frames[at as usize - 1], sites, nodes) {
-                        Ok(found) => (stack, ids[at as usize]) = (found, found),
-                        Err(node) => {
-                            missing.push(key(node));
-                            break;
-                        }
-                    }
+                    let found = self.callee(stack, frames[at as usize - 1], sites, nodes);
+                    let Some(found) = found else { break };
+                    (stack, ids[at as usize]) = (found, found);
                     (gap.caller, gap.frames.start) = (at, at + 1);
                 }
             }
@@ -85,27 +84,25 @@ impl Stacks {
         frame: PackedLocation,
         sites: &Sites,
         nodes: &Nodes,
-    ) -> Result<StackId, StackNode> {
+    ) -> Option<StackId> {
         let step = |caller, location| self.child(StackNode { caller, location }, nodes);
         let frames = sites.frames(frame);
         frames.inlined().try_fold(step(caller, frames.frame)?, step)
     }
 
     #[inline(always)]
-    fn child(&self, node: StackNode, nodes: &Nodes) -> Result<StackId, StackNode> {
+    fn child(&self, node: StackNode, nodes: &Nodes) -> Option<StackId> {
         let next = node.caller.index() + 1;
         if nodes.items().get(next) == Some(&node) {
-            return Ok(StackId::at(next));
+            return Some(StackId::at(next));
         }
-        self.later_children.get(key(node)).map(StackId).ok_or(node)
+        self.later_children.get(key(node)).map(StackId)
     }
 
     /// Adds what [`find`](Self::find) has left, and gives the stack of each sample that has one.
     pub fn complete(&mut self, decoded: &Decoded, sites: &Sites, nodes: &mut Nodes) -> &[StackId] {
-        let (KnownStacks { ids: known, gaps, missing }, index) =
-            (&decoded.stacks, &mut self.later_children);
-        index.reserve(gaps.len());
-        index.warm(missing.iter().copied());
+        let KnownStacks { ids: known, gaps } = &decoded.stacks;
+        let (older, newest) = (&self.later_children, &mut self.newest);
         self.ids.clone_from(known);
         let ids = &mut self.ids[..];
         self.of_samples.clear();
@@ -114,9 +111,11 @@ impl Stacks {
                 (ids[*caller as usize], frames.start as usize..frames.end as usize);
             let found = &decoded.frames.found[gap.start - 1..gap.end - 1];
             for (id, &frame) in ids[gap].iter_mut().zip(found) {
-                let mut step =
-                    |caller, location| intern(index, StackNode { caller, location }, nodes);
                 let frames = sites.frames(frame);
+                // The tree may have had some of a frame's inlined functions, and then lacked one.
+                let older = Some(older).filter(|_| frames.inlined > 0);
+                let mut step =
+                    |caller, location| intern(older, newest, StackNode { caller, location }, nodes);
                 stack = frames.inlined().fold(step(stack, frames.frame), step);
                 *id = stack;
             }
@@ -140,11 +139,17 @@ fn key(node: StackNode) -> [u32; 2] {
 }
 
 #[inline(always)]
-fn intern(index: &mut Index<2>, node: StackNode, nodes: &mut Nodes) -> StackId {
+fn intern(
+    older: Option<&Index<2>>,
+    newest: &mut Index<2>,
+    node: StackNode,
+    nodes: &mut Nodes,
+) -> StackId {
     let next = node.caller.index() + 1;
     let Some(&follower) = nodes.items().get(next) else { return nodes.push(node) };
     if follower == node {
         return StackId::at(next);
     }
-    StackId(index.get_or_insert_with(key(node), || nodes.push(node).0))
+    let known = older.and_then(|older| older.get(key(node)));
+    StackId(known.unwrap_or_else(|| newest.get_or_insert_with(key(node), || nodes.push(node).0)))
 }

@@ -1,27 +1,22 @@
 //! Turns the registers and the copy of the stack in a `--call-graph dwarf` sample into frames.
 //!
 //! Working out how to leave a function takes a search and a small program, but a profile visits
-//! few addresses many times. So each address's [`Rule`] is worked out once and kept. Code that has
+//! few addresses many times. So each address's rule is worked out once and kept. Code that has
 //! no rule, such as a JIT compiler's, is left by its frame pointer.
 
 mod registers;
 mod rule;
+mod rules;
 mod step;
-
-use std::sync::Arc;
-
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use registers::Isa;
 pub use registers::Registers;
-use rule::Rule;
-use step::Stack;
+use rule::Shortcut;
+use rules::Rules;
 pub use step::without_signature;
+use step::{Pointers, Stack};
 
 use crate::machine::{DsoId, Dsos};
-
-/// The cache starts afresh at this size, so that a live run does not grow without bound.
-const MOST_RULES: usize = 1 << 20;
 
 /// What is mapped at an address.
 #[derive(Clone, Copy)]
@@ -48,11 +43,7 @@ pub enum StackEnd {
 /// Unwinds samples. Keep one for each thread, as it gets faster with use.
 #[derive(Default)]
 pub struct Unwinder {
-    /// By the DSO, the offset, and whether that was reached by a return.
-    rules: FxHashMap<(DsoId, u64, bool), Option<Arc<Rule>>>,
-    /// Most addresses share their rule with many others. Kept once, the rules fit in the cache.
-    distinct: FxHashSet<Arc<Rule>>,
-    scratch: Box<gimli::UnwindContext<usize>>,
+    rules: Rules,
 }
 
 impl Unwinder {
@@ -71,6 +62,13 @@ impl Unwinder {
         let mut registers = *registers;
         let (mut is_return, mut by_frame_pointer) = (false, false);
         for depth in 0..max_frames {
+            if depth == 1 && is_return {
+                let (length, room) = (frames.len(), max_frames - depth);
+                match self.take_shortcuts(&registers, &stack, room, dsos, &locate, frames) {
+                    Some(end) => return end,
+                    None => frames.truncate(length),
+                }
+            }
             let address = registers.ip - u64::from(is_return);
             let code = locate(address);
             if code.is_some() || depth == 0 {
@@ -79,7 +77,7 @@ impl Unwinder {
             let Some(code) = code else {
                 return if by_frame_pointer { StackEnd::NoUnwindInfo } else { StackEnd::Lost };
             };
-            let rule = self.rule(registers.isa, dsos, code, is_return);
+            let rule = self.rules.get(registers.isa, dsos, code, is_return);
             if is_return && rule.is_some_and(|rule| rule.is_signal_frame) {
                 // A handler returns to the start of the trampoline, which made no call.
                 frames.pop();
@@ -106,28 +104,33 @@ impl Unwinder {
         StackEnd::TooDeep
     }
 
+    /// Unwinds from a return address with two registers, unless some frame needs more.
+    fn take_shortcuts(
+        &mut self,
+        registers: &Registers,
+        stack: &Stack,
+        max_frames: usize,
+        dsos: &Dsos,
+        locate: impl Fn(u64) -> Option<Code>,
+        frames: &mut Vec<u64>,
+    ) -> Option<StackEnd> {
+        let mut at = Pointers::of(registers)?;
+        for _ in 0..max_frames {
+            let shortcut = self.rules.shortcut(registers.isa, dsos, locate(at.ip - 1)?)?;
+            frames.push(at.ip - 1);
+            let Shortcut::Plain(rule) = shortcut else { return Some(StackEnd::Complete) };
+            match stack.leave_plainly(&mut at, rule) {
+                Err(end) => return Some(end),
+                Ok(()) if at.ip == 0 => return Some(StackEnd::Complete),
+                Ok(()) => {}
+            }
+        }
+        Some(StackEnd::TooDeep)
+    }
+
     /// Whether aarch64 code has its caller in the link register alone, and not in a frame record.
     /// The kernel's call chain then skips that caller.
     pub fn is_frameless(&mut self, dsos: &Dsos, code: Code) -> bool {
-        self.rule(Isa::Aarch64, dsos, code, false).is_some_and(|rule| rule.is_frameless)
-    }
-
-    #[inline]
-    fn rule(&mut self, isa: Isa, dsos: &Dsos, code: Code, is_return: bool) -> Option<&Rule> {
-        if self.rules.len() > MOST_RULES {
-            self.rules.clear();
-            self.distinct.clear();
-        }
-        let find = || {
-            let binary = dsos.binary(code.dso).ok()?;
-            let rule = Rule::find(isa, &binary, code.offset, is_return, &mut self.scratch)?;
-            if let Some(known) = self.distinct.get(&rule) {
-                return Some(Arc::clone(known));
-            }
-            let rule = Arc::new(rule);
-            self.distinct.insert(Arc::clone(&rule));
-            Some(rule)
-        };
-        self.rules.entry((code.dso, code.offset, is_return)).or_insert_with(find).as_deref()
+        self.rules.get(Isa::Aarch64, dsos, code, false).is_some_and(|rule| rule.is_frameless)
     }
 }

@@ -48,7 +48,45 @@ pub enum Recovery {
     IsExpression(Box<[u8]>),
 }
 
+/// What the usual rule does to the two registers that the usual rules read.
+#[derive(Clone, Copy)]
+pub enum Shortcut {
+    Outermost,
+    Plain(PlainRule),
+}
+
+/// Its offsets are from the frame address.
+#[derive(Clone, Copy)]
+pub struct PlainRule {
+    /// Whether the frame address counts from the frame pointer, and not from the stack pointer.
+    pub by_frame_pointer: bool,
+    pub frame_address: i64,
+    pub return_address: i64,
+    pub frame_pointer: Option<i64>,
+    pub is_signed: bool,
+}
+
 impl Rule {
+    pub fn shortcut(&self, isa: Isa) -> Option<Shortcut> {
+        let saved = |wanted| self.saved.iter().find(|(register, _)| *register == wanted);
+        let (base, frame_address, return_address) =
+            match (&self.frame_address, &self.return_address) {
+                _ if self.is_signal_frame || saved(isa.stack_pointer()).is_some() => return None,
+                (_, Recovery::Undefined) => return Some(Shortcut::Outermost),
+                (&FrameAddress::Offset(base, offset), &Recovery::At(at)) => (base, offset, at),
+                _ => return None,
+            };
+        let frame_pointer = match saved(isa.frame_pointer()) {
+            Some(&(_, Recovery::At(at))) => Some(at),
+            Some(_) => return None,
+            None => None,
+        };
+        let (by_frame_pointer, is_signed) = (base == isa.frame_pointer(), self.is_signed);
+        let rule =
+            PlainRule { by_frame_pointer, frame_address, return_address, frame_pointer, is_signed };
+        (by_frame_pointer || base == isa.stack_pointer()).then_some(Shortcut::Plain(rule))
+    }
+
     /// `is_return` says that `offset` is one less than a return address.
     pub fn find(
         isa: Isa,

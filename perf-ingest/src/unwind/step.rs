@@ -4,7 +4,7 @@ use gimli::{EndianSlice, EvaluationResult, LittleEndian, Value};
 
 use super::StackEnd;
 use super::registers::{Isa, Registers};
-use super::rule::{FrameAddress, Recovery, Rule};
+use super::rule::{FrameAddress, PlainRule, Recovery, Rule};
 
 /// A frame pointer further than this from the stack pointer is taken for some other value.
 const LARGEST_STACK: u64 = 8 << 20;
@@ -18,6 +18,21 @@ const PREFETCHED_LINES: usize = 256;
 /// An aarch64 return address without its pointer authentication code.
 pub fn without_signature(address: u64) -> u64 {
     address & ((1 << ADDRESS_BITS) - 1)
+}
+
+/// All that [plain rules](PlainRule) need of a frame.
+pub struct Pointers {
+    pub ip: u64,
+    stack: u64,
+    frame: Option<u64>,
+}
+
+impl Pointers {
+    pub fn of(registers: &Registers) -> Option<Self> {
+        let (ip, isa) = (registers.ip, registers.isa);
+        let frame = registers.get(isa.frame_pointer());
+        Some(Self { ip, stack: registers.get(isa.stack_pointer())?, frame })
+    }
 }
 
 /// The copy of the stack, which starts at the sampled stack pointer.
@@ -47,6 +62,22 @@ impl<'a> Stack<'a> {
         let word = usize::try_from(offset).ok().and_then(|at| self.bytes.get(at..)?.first_chunk());
         let end = if offset < LARGEST_STACK { StackEnd::DumpTooSmall } else { StackEnd::Lost };
         word.map(|&word| u64::from_le_bytes(word)).ok_or(end)
+    }
+
+    /// As [`Self::leave_by_rule`], which is several times slower.
+    #[inline]
+    pub fn leave_plainly(&self, at: &mut Pointers, rule: PlainRule) -> Result<(), StackEnd> {
+        let base = if rule.by_frame_pointer { at.frame.ok_or(StackEnd::Lost)? } else { at.stack };
+        let frame = base.wrapping_add_signed(rule.frame_address);
+        let ip = self.read(frame.wrapping_add_signed(rule.return_address))?;
+        let ip = if rule.is_signed { ip & self.address_mask } else { ip };
+        let slot = rule.frame_pointer.map(|offset| frame.wrapping_add_signed(offset));
+        if let Some(slot) = slot.filter(|&slot| slot >= self.start) {
+            at.frame = self.read(slot).ok();
+        }
+        let is_stuck = frame < at.stack || (frame == at.stack && ip == at.ip);
+        (at.ip, at.stack) = (ip, frame);
+        if is_stuck { Err(StackEnd::Lost) } else { Ok(()) }
     }
 
     pub fn leave_by_rule(&self, registers: &mut Registers, rule: &Rule) -> Result<(), StackEnd> {

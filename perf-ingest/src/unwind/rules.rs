@@ -1,0 +1,79 @@
+//! The rules that a worker has worked out so far.
+
+use hists_core::index::Index;
+use hists_core::model::{Id, Table};
+
+use super::Code;
+use super::registers::Isa;
+use super::rule::{Rule, Shortcut};
+use crate::machine::Dsos;
+
+/// They start afresh at so many addresses, so that a live run does not grow without bound.
+const MOST_ADDRESSES: usize = 1 << 20;
+
+/// Names a rule, or the lack of one.
+#[derive(Clone, Copy)]
+struct RuleId(u32);
+
+impl Id for RuleId {
+    #[inline]
+    fn at(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Default)]
+pub struct Rules {
+    /// By the offset, the DSO and whether that was reached by a return, one more than a rule's id.
+    of_code: Index<3>,
+    addresses: usize,
+    /// Most addresses share their rule with many others. Kept once, the rules fit in the cache.
+    distinct: Table<RuleId, Option<Rule>>,
+    shortcuts: Table<RuleId, Option<Shortcut>>,
+    scratch: Box<gimli::UnwindContext<usize>>,
+}
+
+impl Rules {
+    #[inline]
+    pub fn get(&mut self, isa: Isa, dsos: &Dsos, code: Code, is_return: bool) -> Option<&Rule> {
+        let id = self.id(isa, dsos, code, is_return);
+        self.distinct[id].as_ref()
+    }
+
+    /// For code that was reached by a return.
+    #[inline]
+    pub fn shortcut(&mut self, isa: Isa, dsos: &Dsos, code: Code) -> Option<Shortcut> {
+        let id = self.id(isa, dsos, code, true);
+        self.shortcuts[id]
+    }
+
+    #[inline(always)]
+    fn id(&mut self, isa: Isa, dsos: &Dsos, code: Code, is_return: bool) -> RuleId {
+        let known = self.of_code.get(key(code, is_return));
+        RuleId(known.unwrap_or_else(|| self.work_out(isa, dsos, code, is_return)) - 1)
+    }
+
+    #[cold]
+    fn work_out(&mut self, isa: Isa, dsos: &Dsos, code: Code, is_return: bool) -> u32 {
+        if self.addresses == MOST_ADDRESSES {
+            *self = Self::default();
+        }
+        let find = |binary: &_| Rule::find(isa, binary, code.offset, is_return, &mut self.scratch);
+        let id = self.distinct.intern(dsos.binary(code.dso).ok().as_deref().and_then(find));
+        if id.index() == self.shortcuts.len() {
+            self.shortcuts.push(self.distinct[id].as_ref().and_then(|rule| rule.shortcut(isa)));
+        }
+        self.addresses += 1;
+        self.of_code.get_or_insert_with(key(code, is_return), || id.0 + 1)
+    }
+}
+
+#[inline(always)]
+fn key(Code { dso, offset }: Code, is_return: bool) -> [u32; 3] {
+    [offset as u32, (offset >> 32) as u32, dso.0 << 1 | u32::from(is_return)]
+}
