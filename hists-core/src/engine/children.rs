@@ -2,6 +2,7 @@
 //!
 //! A frame is charged what the running total of all rows has gained while it was on a [`StackPath`].
 
+use std::hint::select_unpredictable;
 use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
@@ -53,8 +54,7 @@ pub(super) struct Charges {
 
 #[derive(Clone, Copy)]
 struct PathFrame {
-    /// Its place, if it is the outermost frame there. Recursion must count once.
-    charges: Option<PlaceId>,
+    place: Option<PlaceId>,
     /// The frames in the longest chain beneath it so far.
     depth: u32,
 }
@@ -62,17 +62,21 @@ struct PathFrame {
 /// What a place is charged by rows that have one context and one series. Sums wrap, as the running
 /// total is taken from them when the place joins the path, and added when it leaves.
 #[derive(Clone, Copy, Default)]
+#[repr(align(32))] // So that none lies in two cache lines.
 struct Account {
     samples: u64,
     period: u64,
     depth: u32,
-    is_on_path: bool,
+    /// How many frames of the path are in the place. Recursion must count once.
+    frames: u32,
     is_open: bool,
 }
 
 impl Account {
+    /// Whether a frame recurses could not be predicted.
     #[inline(always)]
-    fn add(&mut self, (samples, period): (u64, u64)) {
+    fn add_unless_on_path(&mut self, cost: (u64, u64)) {
+        let (samples, period) = select_unpredictable(self.frames == 0, cost, (0, 0));
         self.samples = self.samples.wrapping_add(samples);
         self.period = self.period.wrapping_add(period);
     }
@@ -88,7 +92,7 @@ impl Account {
 struct Walker<'a> {
     classifier: &'a Classifier<'a>,
     path: StackPath<'a, PathFrame>,
-    /// How many frames of the path charge a place.
+    /// How many frames of the path have a place.
     charging: usize,
     /// By place.
     accounts: Vec<Account>,
@@ -110,10 +114,10 @@ impl<'a> Walker<'a> {
         let mut depth = 0;
         path.leave(|frame| {
             depth = depth.max(frame.depth) + 1;
-            if let Some(place) = frame.charges {
+            if let Some(place) = frame.place {
                 let account = &mut accounts[place.index()];
-                account.add(total);
-                (account.depth, account.is_on_path) = (account.depth.max(depth), false);
+                (account.depth, account.frames) = (account.depth.max(depth), account.frames - 1);
+                account.add_unless_on_path(total);
                 charging -= 1;
             }
         });
@@ -122,15 +126,14 @@ impl<'a> Walker<'a> {
         }
         path.enter(|location, _| {
             let place = classifier.known_place(location);
-            let charges = place.filter(|place| !accounts[place.index()].is_on_path);
-            if let Some(place) = charges {
+            if let Some(place) = place {
                 let account = &mut accounts[place.index()];
-                account.add((total.0.wrapping_neg(), total.1.wrapping_neg()));
+                account.add_unless_on_path((total.0.wrapping_neg(), total.1.wrapping_neg()));
                 account.open(place, open);
-                account.is_on_path = true;
+                account.frames += 1;
                 charging += 1;
             }
-            PathFrame { charges, depth: 0 }
+            PathFrame { place, depth: 0 }
         });
         self.charging = charging;
     }
@@ -167,7 +170,7 @@ impl<'a> Walker<'a> {
     #[inline]
     fn charge_sampled(&mut self, place: PlaceId, cost: (u64, u64)) {
         let account = &mut self.accounts[place.index()];
-        account.add(if account.is_on_path { (0, 0) } else { cost });
+        account.add_unless_on_path(cost);
         account.depth = account.depth.max(self.path.depth() as u32);
         account.open(place, &mut self.open);
     }

@@ -24,13 +24,18 @@ impl<'a, T> StackPath<'a, T> {
     /// Brings into the cache where some moves will start.
     #[inline]
     pub fn warm(&self, targets: impl Iterator<Item = StackId>) {
-        std::hint::black_box(targets.fold(0, |sum, it| sum ^ self.stacks[it.index()].caller.0));
+        // A stack's new frames lie just before it.
+        let lines = |it: StackId| [0, 8, 16].map(|back| it.index().saturating_sub(back));
+        let nodes = targets.flat_map(lines).map(|at| self.stacks[at]);
+        std::hint::black_box(nodes.fold(0, |sum, node| sum ^ node.caller.0));
     }
 
     /// Starts a move. Complete it with [`leave`](Self::leave) and then [`enter`](Self::enter).
     #[inline]
     pub fn aim_at(&mut self, mut stack: StackId) {
-        let mut shared = &self.frames[..];
+        // As a local, its length stays in a register.
+        let (mut shared, mut ahead) = (&self.frames[..], std::mem::take(&mut self.ahead));
+        let stacks = self.stacks;
         // A caller has a smaller id than its callee, so the greater of two ids is not shared.
         loop {
             while let [outer @ .., (innermost, _)] = shared
@@ -43,12 +48,12 @@ impl<'a, T> StackPath<'a, T> {
                 break;
             }
             while stack > innermost {
-                let node = self.stacks[stack.index()];
-                self.ahead.push((stack, node.location));
+                let node = stacks[stack.index()];
+                ahead.push((stack, node.location));
                 stack = node.caller;
             }
         }
-        self.shared = shared.len();
+        (self.shared, self.ahead) = (shared.len(), ahead);
     }
 
     /// Takes off the frames that the target lacks, the innermost first.

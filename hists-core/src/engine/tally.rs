@@ -40,6 +40,15 @@ impl Tally {
         Self { totals: zeros.clone(), selected: zeros, ..Self::default() }
     }
 
+    /// Room that is never used costs nothing, whereas growing copies.
+    fn reserve(&mut self, places: usize) {
+        let entries = places + places / 2;
+        self.first_of_place.resize(places, None);
+        self.ids.reserve(entries);
+        self.depths.reserve(entries);
+        self.costs.try_reserve(entries * self.totals.len()).ok();
+    }
+
     /// The number of an entry, which is added if it is new.
     #[inline]
     fn entry(&mut self, context: ContextId, place: PlaceId) -> usize {
@@ -175,6 +184,7 @@ fn add_rows(
         .for_each(|(series, position)| positions[series.index()] = Some(position));
     let mut later_measures = profile.rows.measures.as_slice();
     classifier.expect(rows.size_hint().0 * SCATTERED);
+    tally.reserve(classifier.place_count());
     let (mut rows, mut group) = (rows.peekable(), Vec::new());
     while rows.peek().is_some() {
         group.extend(rows.by_ref().take(GROUP_ROWS));

@@ -276,7 +276,7 @@ impl<'a> Decoder<'a> {
 
     fn sift_frames(&mut self) {
         let (slots, settings) = (&self.slots, self.context.settings);
-        self.queries.frames.sift(&mut self.output.frames.found, |slot, frame| {
+        self.queries.frames.sift(&mut self.output.frames, |slot, frame| {
             let is_return = frame.is_return & settings.reads_debug_data(frame.level);
             as_frame(query(&slots[slot].locator, frame.address, frame.level, is_return), settings)
         });

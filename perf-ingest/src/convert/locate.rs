@@ -49,10 +49,10 @@ impl<'a> Locator<'a> {
         self.jitdump.is_some()
     }
 
-    /// By level, a number that stands for what its addresses mean. It has 1 to 31 bits.
+    /// By level, a number that stands for what its addresses mean. It has 1 to 30 bits.
     #[inline]
     pub fn views(&self) -> [u32; 4] {
-        let is_lasting = |key: u64| key < 1 << 28 && !self.is_volatile();
+        let is_lasting = |key: u64| key < 1 << 27 && !self.is_volatile();
         std::array::from_fn(|level| match self.spaces[level].0 {
             key if is_lasting(key) => (key as u32 + 1) << 2 | level as u32,
             _ => Self::PASSING_VIEW,

@@ -189,6 +189,7 @@ impl<'a> Converter<'a> {
             if Sums::suit(decoded, settings) {
                 scratches.own().sums.take_from(decoded);
             }
+            decoded.frames.copy_repeats();
             find_stacks(decoded);
         });
     }

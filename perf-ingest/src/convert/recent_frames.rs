@@ -6,10 +6,12 @@ use hists_core::model::Level;
 
 use super::chains::RawFrame;
 use super::locate::Locator;
-use super::sites::{Answers, PackedLocation, SiteQuery, Sites};
+use super::sites::{Answers, PackedLocation, Repeat, SiteQuery, Sites};
 
 const PLACE_BITS: u32 = 15;
 const GROUP_FRAMES: usize = 256;
+/// In the meaning of a frame that its chunk has asked for. Its position stands for its location.
+const ASKED: u32 = 1 << 31;
 
 /// An address, and all else that decides its location.
 #[derive(Clone, Copy, Default)]
@@ -20,6 +22,11 @@ struct Key {
 }
 
 impl Key {
+    #[inline(always)]
+    fn is_lasting(self) -> bool {
+        self.meaning >> 1 != Locator::PASSING_VIEW
+    }
+
     #[inline(always)]
     fn is(self, other: Self) -> bool {
         (self.address == other.address) & (self.meaning == other.meaning)
@@ -69,12 +76,12 @@ impl RecentFrames {
     #[inline(never)]
     pub fn sift(
         &mut self,
-        found: &mut Vec<PackedLocation>,
+        Answers { found, repeats, .. }: &mut Answers,
         query: impl Fn(usize, RawFrame) -> SiteQuery,
     ) {
         for group in self.waiting.chunks(GROUP_FRAMES) {
             self.known.resize(1 << PLACE_BITS, Default::default());
-            let (known, first) = (&self.known[..1 << PLACE_BITS], found.len());
+            let (known, first) = (&mut self.known[..1 << PLACE_BITS], found.len());
             let (mut missed, mut count) = ([0; GROUP_FRAMES], 0);
             // No branch depends on a hit, so the cache misses overlap.
             found.extend(group.iter().enumerate().map(|(at, &Waiting { key, .. })| {
@@ -85,6 +92,16 @@ impl RecentFrames {
             }));
             for at in missed[..count].iter().map(|&at| usize::from(at)) {
                 let Waiting { key, slot, level } = group[at];
+                let (asked, known) =
+                    (Key { meaning: key.meaning | ASKED, ..key }, &mut known[key.place()]);
+                // A new site takes two rounds to be named, and may be in every stack meanwhile.
+                if known.0.is(asked) {
+                    repeats.push(Repeat { position: (first + at) as u32, of: known.1.0 });
+                    continue;
+                }
+                if key.is_lasting() {
+                    *known = (asked, PackedLocation((first + at) as u32));
+                }
                 let frame =
                     RawFrame { address: key.address, level, is_return: key.meaning & 1 != 0 };
                 self.misses.push((first + at, key));
@@ -99,8 +116,10 @@ impl RecentFrames {
         sites.answer(&self.queries, &mut self.answers);
         for (&(position, key), &location) in self.misses.iter().zip(&self.answers.found) {
             frames.found[position] = location;
-            if location != PackedLocation::OPEN && key.meaning >> 1 != Locator::PASSING_VIEW {
-                self.known[key.place()] = (key, location);
+            if key.is_lasting() {
+                let key_if_known =
+                    if location == PackedLocation::OPEN { Key::default() } else { key };
+                self.known[key.place()] = (key_if_known, location);
             }
         }
         self.answers.open.iter_mut().for_each(|open| open.position = self.misses[open.position].0);

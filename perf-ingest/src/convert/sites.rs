@@ -78,7 +78,7 @@ impl Site {
 
 /// The location that a site has as a frame, with what would take a cache miss to learn from it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct PackedLocation(u32);
+pub struct PackedLocation(pub u32);
 
 const UNNAMED: u32 = 1 << 31;
 const HAS_INLINED: u32 = 1 << 30;
@@ -133,6 +133,23 @@ pub struct Answers {
     pub found: Vec<PackedLocation>,
     /// The queries that are still open, in order.
     pub open: Vec<OpenQuery>,
+    /// The queries that were not made, as they equal an earlier one.
+    pub repeats: Vec<Repeat>,
+}
+
+/// Both are places in [`Answers::found`].
+pub struct Repeat {
+    pub position: u32,
+    pub of: u32,
+}
+
+impl Answers {
+    /// For when no query is open.
+    pub fn copy_repeats(&mut self) {
+        for Repeat { position, of } in self.repeats.drain(..) {
+            self.found[position as usize] = self.found[of as usize];
+        }
+    }
 }
 
 pub struct OpenQuery {
@@ -155,7 +172,7 @@ pub struct Sites {
 
 impl Sites {
     /// A worker's look-up, which leaves open what is new.
-    pub fn answer(&self, queries: &[SiteQuery], Answers { found, open }: &mut Answers) {
+    pub fn answer(&self, queries: &[SiteQuery], Answers { found, open, .. }: &mut Answers) {
         found.clear();
         open.clear();
         let (mut plain, mut unsure) = ([0; GROUP_SITES], [0; GROUP_SITES]);
@@ -241,7 +258,7 @@ impl Sites {
 
     /// Answers the open queries, whose sites have been [learnt](Self::learn).
     pub fn complete(&mut self, answers: &mut [&mut Answers], tables: &mut Tables) {
-        answers.par_iter_mut().for_each(|Answers { found, open }| {
+        answers.par_iter_mut().for_each(|Answers { found, open, .. }| {
             self.index.warm(open.iter().map(|open| open.query.site.key()));
             open.retain(|&OpenQuery { position, query, .. }| {
                 let plain = self.plain(query.site).unwrap_or_default();
@@ -250,7 +267,7 @@ impl Sites {
                 biased.is_none()
             });
         });
-        for Answers { found, open } in answers {
+        for Answers { found, open, .. } in answers {
             // With its memory, as few are ever open again after the first batches.
             for OpenQuery { position, query, .. } in std::mem::take(open) {
                 found[position] = self.biased(found[position], query.bias, tables);

@@ -5,6 +5,7 @@ use std::hint::black_box;
 use std::sync::Arc;
 
 use hists_core::model::{Id, SeriesId, ThreadId};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Settings;
@@ -13,6 +14,7 @@ use super::sites::{PackedLocation, Region};
 
 /// The cache misses of so many overlap.
 const GROUP_SAMPLES: usize = 128;
+const TASK_SUMS: usize = 4096;
 const NO_SUM: u32 = u32::MAX;
 
 /// The samples of one event, thread and location.
@@ -30,8 +32,8 @@ pub struct Sum {
 
 impl Sum {
     #[inline]
-    fn key(&self) -> (u32, ThreadId, SeriesId) {
-        (self.location.frame().0, self.thread, self.series)
+    fn key(&self) -> (u64, SeriesId) {
+        (u64::from(self.location.frame().0) << 32 | u64::from(self.thread.0), self.series)
     }
 
     /// Returns false if the result would overflow, which a later stage reports.
@@ -50,7 +52,7 @@ pub struct Sums {
     /// By location, the position of the sum that was last added to.
     latest: Vec<u32>,
     /// The positions of those that have had to give way there.
-    others: FxHashMap<(u32, ThreadId, SeriesId), u32>,
+    others: FxHashMap<(u64, SeriesId), u32>,
     /// One for each command.
     threads: Vec<ThreadVersion>,
     /// By name or, without one, by thread id.
@@ -143,23 +145,13 @@ impl Sums {
         mut id_of: impl FnMut(&ThreadVersion) -> ThreadId,
     ) -> Vec<Sum> {
         let workers = Vec::from_iter(workers);
-        // A counting sort by location, which leaves little for any other.
-        let mut starts = vec![0; 1 + workers.iter().map(|it| it.latest.len()).max().unwrap_or(0)];
-        let sums = || workers.iter().flat_map(|worker| &worker.list);
-        sums().for_each(|sum| starts[sum.location.frame().index()] += 1);
-        let total =
-            starts.iter_mut().fold(0, |before, own| before + std::mem::replace(own, before));
-        let mut all = vec![Sum::default(); total];
-        for Self { list, threads, .. } in &workers {
+        let mut all = Vec::with_capacity(workers.iter().map(|worker| worker.list.len()).sum());
+        for Self { list, threads, .. } in workers {
             let ids = Vec::from_iter(threads.iter().map(&mut id_of));
-            for sum in list {
-                let next = &mut starts[sum.location.frame().index()];
-                all[*next] = Sum { thread: ids[sum.thread.index()], ..*sum };
-                *next += 1;
-            }
+            let own = list.into_par_iter().with_min_len(TASK_SUMS);
+            all.par_extend(own.map(|sum| Sum { thread: ids[sum.thread.index()], ..sum }));
         }
-        let by_location = all.chunk_by_mut(|a, b| a.location == b.location);
-        by_location.for_each(|sums| sums.sort_unstable_by_key(Sum::key));
+        all.par_sort_unstable_by_key(Sum::key);
         all.dedup_by(|next, kept| next.key() == kept.key() && kept.add(next));
         all
     }

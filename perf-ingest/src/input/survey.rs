@@ -5,6 +5,7 @@
 //! has itself arrived at the run's first byte, so a wrong guess costs time and changes nothing.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
@@ -22,8 +23,10 @@ const RECORD_ALIGNMENT: usize = 8;
 const MAX_RECORD_BYTES: usize = 1 << 16;
 /// A guess needs so many records in a row.
 const EVIDENCE: usize = 4;
-/// If a chunk starts with so many records of one size, [`hop`] needs no warm cache.
+/// If a task starts with so many records of one size, [`hop`] needs no warm cache.
 const SAME_SIZES: usize = 16;
+/// The cache misses of so many overlap.
+const SCOUTS: usize = 8;
 
 /// Records that are all samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +82,7 @@ impl Survey {
         let survey = |task: usize| {
             let start = task.checked_sub(1).map_or(0, end_of);
             let position = self.position + start as u64;
-            runs(&bytes.slice(start..bytes.len()), end_of(task) - start, position, time_offset)
+            runs(&bytes[start..], end_of(task) - start, position, time_offset)
         };
         let found: Vec<_> = (0..tasks).into_par_iter().with_max_len(1).map(survey).collect();
         self.runs = found.into_iter().flatten().collect();
@@ -110,20 +113,15 @@ fn to_chunk_end(position: u64) -> usize {
 }
 
 /// The runs that start in the first `length` of `bytes`, which are at `position`.
-fn runs(bytes: &Bytes, length: usize, position: u64, time_offset: u64) -> Vec<(u64, SampleRun)> {
-    let mut starts = (0..length.min(MAX_RECORD_BYTES)).step_by(RECORD_ALIGNMENT);
-    let Some(mut used) = starts.find(|&start| seems_to_start_records(&bytes[start..])) else {
-        return Vec::new();
-    };
+fn runs(bytes: &[u8], length: usize, position: u64, time_offset: u64) -> Vec<(u64, SampleRun)> {
+    let Some(mut used) = guess_start(bytes, 0..length) else { return Vec::new() };
+    let sizes = || Record::all(&bytes[used..], Order::Little).map(|(_, record)| record.size());
+    if sizes().zip(sizes().skip(1)).take(SAME_SIZES).any(|(size, next)| size != next) {
+        warm_headers(bytes, length, time_offset);
+    }
     let mut runs = Vec::new();
     while used < length {
         let chunk_end = used + to_chunk_end(position + used as u64);
-        let sizes = || Record::all(&bytes[used..], Order::Little).map(|(_, record)| record.size());
-        if let Some(first) = sizes().next()
-            && sizes().take(SAME_SIZES).any(|size| size != first)
-        {
-            bytes.slice(used..chunk_end).warm(CHUNK_BYTES / first);
-        }
         while used < chunk_end {
             let run = hop(&bytes[used..], chunk_end - used, time_offset);
             if run.samples > 0 {
@@ -137,6 +135,29 @@ fn runs(bytes: &Bytes, length: usize, position: u64, time_offset: u64) -> Vec<(u
         }
     }
     runs
+}
+
+/// Brings the first words of the records into the cache, by hopping in several places in turn.
+fn warm_headers(bytes: &[u8], length: usize, time_offset: u64) {
+    let share = (length / SCOUTS).next_multiple_of(RECORD_ALIGNMENT);
+    let mut scouts: [_; SCOUTS] = std::array::from_fn(|number| {
+        let end = length.min((number + 1) * share);
+        guess_start(bytes, number * share..end).unwrap_or(end)..end
+    });
+    let mut times = 0;
+    while scouts.iter().any(|scout| !scout.is_empty()) {
+        for scout in scouts.iter_mut().filter(|scout| scout.start < scout.end) {
+            let record = Record::first(&bytes[scout.start..], Order::Little).ok().flatten();
+            times ^= record.and_then(|it| it.body.at(time_offset)?.u64()).unwrap_or(0);
+            scout.start = record.map_or(scout.end, |record| scout.start + record.size());
+        }
+    }
+    std::hint::black_box(times);
+}
+
+fn guess_start(bytes: &[u8], within: Range<usize>) -> Option<usize> {
+    let mut starts = within.take(MAX_RECORD_BYTES).step_by(RECORD_ALIGNMENT);
+    starts.find(|&start| seems_to_start_records(&bytes[start..]))
 }
 
 fn seems_to_start_records(bytes: &[u8]) -> bool {
