@@ -2,7 +2,6 @@
 //!
 //! A frame is charged what the running total of all rows has gained while it was on a [`StackPath`].
 
-use std::hint::select_unpredictable;
 use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
@@ -54,7 +53,8 @@ pub(super) struct Charges {
 
 #[derive(Clone, Copy)]
 struct PathFrame {
-    place: Option<PlaceId>,
+    /// A position in [`Walker::accounts`].
+    account: u32,
     /// The frames in the longest chain beneath it so far.
     depth: u32,
 }
@@ -64,8 +64,8 @@ struct PathFrame {
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))] // So that none lies in two cache lines.
 struct Account {
-    samples: u64,
-    period: u64,
+    /// Samples and period.
+    cost: [u64; 2],
     depth: u32,
     /// How many frames of the path are in the place. Recursion must count once.
     frames: u32,
@@ -73,17 +73,18 @@ struct Account {
 }
 
 impl Account {
-    /// Whether a frame recurses could not be predicted.
+    /// It has no branch, as whether a frame recurses could not be predicted.
     #[inline(always)]
-    fn add_unless_on_path(&mut self, cost: (u64, u64)) {
-        let (samples, period) = select_unpredictable(self.frames == 0, cost, (0, 0));
-        self.samples = self.samples.wrapping_add(samples);
-        self.period = self.period.wrapping_add(period);
+    fn add_unless_on_path(&mut self, [samples, period]: [u64; 2]) {
+        let mask = u64::from(self.frames == 0).wrapping_neg();
+        self.cost =
+            [self.cost[0].wrapping_add(samples & mask), self.cost[1].wrapping_add(period & mask)];
     }
 
     #[inline(always)]
-    fn open(&mut self, place: PlaceId, open: &mut Vec<PlaceId>) {
-        if !std::mem::replace(&mut self.is_open, true) {
+    fn open(&mut self, place: u32, open: &mut Vec<u32>) {
+        if !self.is_open {
+            self.is_open = true;
             open.push(place);
         }
     }
@@ -92,73 +93,40 @@ impl Account {
 struct Walker<'a> {
     classifier: &'a Classifier<'a>,
     path: StackPath<'a, PathFrame>,
-    /// How many frames of the path have a place.
-    charging: usize,
-    /// By place.
+    /// By place. The last is for the frames that have none, and is never closed.
     accounts: Vec<Account>,
-    open: Vec<PlaceId>,
+    open: Vec<u32>,
 }
 
 impl<'a> Walker<'a> {
     fn new(classifier: &'a Classifier<'a>) -> Self {
-        let accounts = vec![Account::default(); classifier.place_count()];
+        let mut accounts = vec![Account::default(); classifier.place_count() + 1];
+        accounts[classifier.place_count()].is_open = true;
         let path = StackPath::new(classifier.profile.tables.stacks.items());
-        Self { classifier, path, charging: 0, accounts, open: Vec::new() }
-    }
-
-    /// `total` has the samples and the periods of all rows so far.
-    fn move_to(&mut self, stack: StackId, total: (u64, u64)) {
-        let Self { classifier, path, accounts, open, .. } = self;
-        let (accounts, mut charging) = (&mut accounts[..], self.charging);
-        path.aim_at(stack);
-        let mut depth = 0;
-        path.leave(|frame| {
-            depth = depth.max(frame.depth) + 1;
-            if let Some(place) = frame.place {
-                let account = &mut accounts[place.index()];
-                (account.depth, account.frames) = (account.depth.max(depth), account.frames - 1);
-                account.add_unless_on_path(total);
-                charging -= 1;
-            }
-        });
-        if let Some(caller) = path.innermost() {
-            caller.depth = caller.depth.max(depth);
-        }
-        path.enter(|location, _| {
-            let place = classifier.known_place(location);
-            if let Some(place) = place {
-                let account = &mut accounts[place.index()];
-                account.add_unless_on_path((total.0.wrapping_neg(), total.1.wrapping_neg()));
-                account.open(place, open);
-                account.frames += 1;
-                charging += 1;
-            }
-            PathFrame { place, depth: 0 }
-        });
-        self.charging = charging;
+        Self { classifier, path, accounts, open: Vec::new() }
     }
 
     fn walk(&mut self, descents: &[Descent]) -> Charges {
         let (rows, mut outcome) = (&self.classifier.profile.rows.rows, Charges::default());
         for alike in descents.chunk_by(|a, b| (a.context, a.position) == (b.context, b.position)) {
-            let mut total = (0, 0);
+            let mut total = [0, 0];
             for group in alike.chunks(GROUP_ROWS) {
                 self.path.warm(group.iter().map(|descent| rows[descent.row as usize].stack));
                 for descent in group {
                     let row = &rows[descent.row as usize];
                     self.move_to(row.stack, total);
-                    total = (total.0 + row.count, total.1 + row.period);
+                    total = [total[0] + row.count, total[1] + row.period];
                     match self.classifier.known_place(row.location) {
-                        Some(place) => self.charge_sampled(place, (row.count, row.period)),
-                        None if self.charging > 0 => outcome.passing.push(*descent),
+                        Some(place) => self.charge_sampled(place, [row.count, row.period]),
+                        None if self.has_place_on_path() => outcome.passing.push(*descent),
                         None => {}
                     }
                 }
             }
             self.move_to(StackId::EMPTY, total);
             let Descent { context, position, .. } = alike[0];
-            outcome.charges.extend(self.open.drain(..).map(|place| {
-                let Account { samples, period, depth, .. } =
+            outcome.charges.extend(self.open.drain(..).map(PlaceId).map(|place| {
+                let Account { cost: [samples, period], depth, .. } =
                     std::mem::take(&mut self.accounts[place.index()]);
                 Charge { context, position, place, beneath: Beneath { samples, period, depth } }
             }));
@@ -166,14 +134,60 @@ impl<'a> Walker<'a> {
         outcome
     }
 
+    /// `total` has the samples and the periods of all rows so far.
+    #[inline]
+    fn move_to(&mut self, stack: StackId, total: [u64; 2]) {
+        let Self { classifier, path, accounts, open } = self;
+        path.aim_at(stack);
+        leave(path, accounts, total);
+        enter(path, accounts, classifier.known_places(), total.map(u64::wrapping_neg), open);
+    }
+
+    fn has_place_on_path(&self) -> bool {
+        self.path.depth() > self.accounts[self.accounts.len() - 1].frames as usize
+    }
+
     /// The sampled address need not be on the stack. If it is, the path charges it.
     #[inline]
-    fn charge_sampled(&mut self, place: PlaceId, cost: (u64, u64)) {
+    fn charge_sampled(&mut self, place: PlaceId, cost: [u64; 2]) {
         let account = &mut self.accounts[place.index()];
         account.add_unless_on_path(cost);
         account.depth = account.depth.max(self.path.depth() as u32);
-        account.open(place, &mut self.open);
+        account.open(place.0, &mut self.open);
     }
+}
+
+#[inline(never)] // Each loop then has the registers to itself.
+fn leave(path: &mut StackPath<PathFrame>, accounts: &mut [Account], total: [u64; 2]) {
+    let mut depth = 0;
+    for frame in path.leave() {
+        depth = depth.max(frame.depth) + 1;
+        let account = &mut accounts[frame.account as usize];
+        (account.depth, account.frames) = (account.depth.max(depth), account.frames - 1);
+        account.add_unless_on_path(total);
+    }
+    if let Some(caller) = path.innermost() {
+        caller.depth = caller.depth.max(depth);
+    }
+}
+
+#[inline(never)]
+fn enter(
+    path: &mut StackPath<PathFrame>,
+    accounts: &mut [Account],
+    places: &[u32],
+    less_total: [u64; 2],
+    open: &mut Vec<u32>,
+) {
+    let Some(last) = accounts.len().checked_sub(1) else { return };
+    path.enter(move |location, _| {
+        let position = last.min(places[location.index()] as usize);
+        let account = &mut accounts[position];
+        account.add_unless_on_path(less_total);
+        account.frames += 1;
+        account.open(position as u32, open);
+        PathFrame { account: position as u32, depth: 0 }
+    });
 }
 
 /// What the rows add to Children. An entry may be charged by several tasks.

@@ -202,6 +202,12 @@ impl<'a> Classifier<'a> {
         Some(self.place_of[location.index()]).filter(|&place| place != REJECTED).map(PlaceId)
     }
 
+    /// By location, its [`known_place`](Self::known_place) or else a number above every place's.
+    #[inline]
+    pub fn known_places(&self) -> &[u32] {
+        &self.place_of
+    }
+
     /// Brings what is known of a location into the cache. The result may be no place at all.
     #[inline]
     pub fn warm(&self, location: LocationId) -> usize {
@@ -240,7 +246,6 @@ impl<'a> Classifier<'a> {
         let mut path = StackPath::new(self.profile.tables.stacks.items());
         for stack in stacks {
             path.aim_at(stack);
-            path.leave(drop);
             path.enter(|location, _| _ = self.place(location));
         }
     }

@@ -2,6 +2,7 @@
 //! the order of the input.
 
 use std::cmp::Ordering;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -45,13 +46,15 @@ impl Order<'_> {
     ///
     /// Most of a long report ties in cost. Sorting each tie by one key after another, and by numbers
     /// that stand for the values, compares far fewer names than a single sort would.
-    pub fn sort(&self, mut entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
+    pub fn sort(&self, entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
         let mut ranked = Vec::from_iter((0..entries.len() as u128).map(Ranked));
         let entry = |ranked: &Ranked| &entries[ranked.position()];
         let abbreviations = self.abbreviate(&entries);
         let by_keys = |tie: &mut [Ranked]| self.sort_from_key(0, tie, &entries, &abbreviations);
         let is_by_cost = self.layout.order_by.is_empty() && self.layout.method.is_none();
-        if is_by_cost && entries.iter().all(|entry| entry.costs.len() == 1) {
+        if is_by_cost
+            && entries.par_iter().with_min_len(TASK_ENTRIES).all(|entry| entry.costs.len() == 1)
+        {
             let by_children = |it: &Ranked| {
                 u128::from(!entry(it).costs[0].children) << u32::BITS | u128::from(!entry(it).depth)
             };
@@ -60,7 +63,8 @@ impl Order<'_> {
         } else {
             sort_by(&mut ranked, |a, b| self.by_layout(entry(a), entry(b)), by_keys);
         }
-        ranked.iter().take(limit).map(|it| std::mem::take(&mut entries[it.position()])).collect()
+        ranked.truncate(limit);
+        in_order(entries, &ranked)
     }
 
     /// By entry and then by key. Unlike the values themselves, they lie side by side.
@@ -142,6 +146,19 @@ impl Order<'_> {
             }
         }
     }
+}
+
+/// Each entry is taken once, so no worker ever waits for a lock.
+fn in_order(mut entries: Vec<Entry>, ranked: &[Ranked]) -> Vec<Entry> {
+    let locks = entries.par_iter_mut().with_min_len(TASK_ENTRIES).map(Mutex::new);
+    let locks = Vec::from_par_iter(locks);
+    let take = |it: &Ranked| {
+        std::mem::take(*locks[it.position()].lock().unwrap_or_else(PoisonError::into_inner))
+    };
+    let sorted = ranked.par_iter().with_min_len(TASK_ENTRIES).map(take).collect();
+    drop(locks);
+    entries.into_par_iter().with_min_len(TASK_ENTRIES).for_each(drop);
+    sorted
 }
 
 fn sort_by_rank(

@@ -30,8 +30,9 @@ impl<'a, T> StackPath<'a, T> {
         std::hint::black_box(nodes.fold(0, |sum, node| sum ^ node.caller.0));
     }
 
-    /// Starts a move. Complete it with [`leave`](Self::leave) and then [`enter`](Self::enter).
-    #[inline]
+    /// Starts a move. Complete it with [`enter`](Self::enter), after [`leave`](Self::leave) if the
+    /// frames that are left matter.
+    #[inline(never)]
     pub fn aim_at(&mut self, mut stack: StackId) {
         // As a local, its length stays in a register.
         let (mut shared, mut ahead) = (&self.frames[..], std::mem::take(&mut self.ahead));
@@ -58,8 +59,8 @@ impl<'a, T> StackPath<'a, T> {
 
     /// Takes off the frames that the target lacks, the innermost first.
     #[inline]
-    pub fn leave(&mut self, left: impl FnMut(T)) {
-        self.frames.drain(self.shared..).rev().map(|(_, frame)| frame).for_each(left);
+    pub fn leave(&mut self) -> impl Iterator<Item = T> {
+        self.frames.drain(self.shared..).rev().map(|(_, frame)| frame)
     }
 
     /// Adds the target's other frames, the outermost first, each with its caller.
@@ -68,8 +69,9 @@ impl<'a, T> StackPath<'a, T> {
     where
         T: Copy,
     {
+        self.frames.truncate(self.shared);
         let mut caller = self.frames.last().map(|&(_, frame)| frame);
-        self.frames.extend(self.ahead.iter().rev().map(|&(stack, location)| {
+        self.frames.extend(self.ahead.iter().rev().map(move |&(stack, location)| {
             let frame = entered(location, caller);
             caller = Some(frame);
             (stack, frame)

@@ -128,10 +128,13 @@ impl Names {
                         });
                         let is_folded = self.folded.contains_key(&own);
                         let shares = shares_location(own, &alike[0], context.settings, profile);
+                        let mut shared = None;
                         for (description, &site) in alike.iter().zip(&mut sites) {
                             let code = Code { object, own, site, description };
                             let frames = match shares && description.frames.len() <= 1 {
-                                true => self.shared_frames(code, context.settings, profile),
+                                true => *shared.get_or_insert_with(|| {
+                                    self.shared_frames(code, context.settings, profile)
+                                }),
                                 false => self.frames(code, context.settings, profile),
                             };
                             named.push(NamedSite {

@@ -235,7 +235,7 @@ impl Sites {
         let tasks = answers.par_chunks(answers.len().div_ceil(rayon::current_num_threads()).max(1));
         let mut ranks = Vec::from_par_iter(tasks.map(of_task)).concat();
         // This sort merges what is in order already.
-        ranks.sort();
+        ranks.par_sort();
         ranks.dedup();
         ranks.into_iter().map(Site::of_rank).collect()
     }
@@ -290,6 +290,12 @@ impl Sites {
             }
             plain.0 - frame.0 + first.0
         }))
+    }
+
+    /// Whether any site has inlined functions.
+    #[inline]
+    pub fn has_inlined(&self) -> bool {
+        !self.inline_frames.is_empty()
     }
 
     #[inline]

@@ -110,7 +110,10 @@ impl Stacks {
             let (mut stack, gap) =
                 (ids[*caller as usize], frames.start as usize..frames.end as usize);
             let found = &decoded.frames.found[gap.start - 1..gap.end - 1];
-            for (id, &frame) in ids[gap].iter_mut().zip(found) {
+            let mut rest = ids[gap].iter_mut().zip(found);
+            while (stack.index() + 1 < nodes.len() || sites.has_inlined())
+                && let Some((id, &frame)) = rest.next()
+            {
                 let frames = sites.frames(frame);
                 // The tree may have had some of a frame's inlined functions, and then lacked one.
                 let older = Some(older).filter(|_| frames.inlined > 0);
@@ -119,7 +122,13 @@ impl Stacks {
                 stack = frames.inlined().fold(step(stack, frames.frame), step);
                 *id = stack;
             }
-            stack
+            // Beneath the newest node, all are new.
+            let last = StackId::at(stack.index() + rest.len());
+            nodes.extend(rest.zip(stack.0..last.0).map(|((id, frame), caller)| {
+                *id = StackId(caller + 1);
+                StackNode { caller: StackId(caller), location: frame.frame() }
+            }));
+            last
         }));
         &self.of_samples
     }

@@ -63,7 +63,6 @@ impl<'a> Forest<'a> {
     pub fn add_stack(&mut self, stack: StackId, mut frame_of: impl FnMut(LocationId) -> FrameId) {
         let Self { nodes, path, base, .. } = self;
         path.aim_at(stack);
-        path.leave(drop);
         path.enter(|location, caller| nodes.callee(caller.unwrap_or(*base), frame_of(location)));
         self.chain_nodes.push(*path.innermost().unwrap_or(base));
     }
