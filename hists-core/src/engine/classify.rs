@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::stack_path::StackPath;
@@ -102,6 +103,7 @@ const NOT_YET: u32 = u32::MAX;
 const REJECTED: u32 = u32::MAX - 1;
 /// Walking to a stack takes about as long as classifying so many locations.
 const FRAMES_PER_STACK: usize = 16;
+const TASK_VALUES: usize = 8192;
 
 pub(super) struct Classifier<'a> {
     pub profile: &'a Profile,
@@ -228,12 +230,25 @@ impl<'a> Classifier<'a> {
         {
             return;
         }
-        let all = self.profile.tables.locations.items();
-        if self.places.keys.contains(&Key::Symbol) {
-            let unnamed = all.iter().filter(|location| location.symbol == SymbolId::NONE).count();
-            self.places.seen.reserve(unnamed + self.profile.tables.symbols.len());
+        // Each address without a function is then a place of its own, so workers find their values.
+        let (tables, keys) = (&self.profile.tables, self.places.keys.len());
+        let has_symbol = self.places.keys.contains(&Key::Symbol);
+        let is_apart = |it: &Location| it.symbol == SymbolId::NONE && it.level != Level::Guest;
+        let apart = tables.locations.iter().filter(|(_, it)| has_symbol && is_apart(it));
+        let apart = Vec::from_iter(apart.map(|(id, _)| id));
+        let value = |at: usize| self.values.of_location(self.places.keys[at % keys], apart[at / keys]);
+        let values = (0..apart.len() * keys).into_par_iter().with_min_len(TASK_VALUES);
+        let values = Vec::from_par_iter(values.map(value));
+        self.places.seen.reserve(apart.len() + if has_symbol { tables.symbols.len() } else { 0 });
+        let mut apart = apart.into_iter().zip(values.chunks(keys.max(1))).peekable();
+        for id in (0..tables.locations.len()).map(LocationId::at) {
+            match apart.next_if(|&(next, _)| next == id) {
+                Some((_, own)) => {
+                    self.place_of[id.index()] = self.places.seen.intern(own.iter().copied()).0
+                }
+                None => _ = self.place(id),
+            }
         }
-        (0..all.len()).for_each(|location| _ = self.place(LocationId::at(location)));
         self.knows_all_places = true;
     }
 

@@ -117,7 +117,7 @@ impl<'a> Values<'a> {
     }
 
     /// For a key that is [of the location](Key::is_of_location).
-    #[inline(always)]
+    #[inline]
     pub fn of_location(&self, key: Key, location: LocationId) -> Value {
         let tables = &self.profile.tables;
         let Location { object, symbol, address, level, labels, .. } = tables.locations[location];
