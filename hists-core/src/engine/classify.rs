@@ -230,13 +230,14 @@ impl<'a> Classifier<'a> {
         {
             return;
         }
-        // Each address without a function is then a place of its own, so workers find their values.
+        // Under the key `symbol`, unnamed addresses make most places. Workers find their values.
         let (tables, keys) = (&self.profile.tables, self.places.keys.len());
         let has_symbol = self.places.keys.contains(&Key::Symbol);
         let is_apart = |it: &Location| it.symbol == SymbolId::NONE && it.level != Level::Guest;
         let apart = tables.locations.iter().filter(|(_, it)| has_symbol && is_apart(it));
         let apart = Vec::from_iter(apart.map(|(id, _)| id));
-        let value = |at: usize| self.values.of_location(self.places.keys[at % keys], apart[at / keys]);
+        let value =
+            |at: usize| self.values.of_location(self.places.keys[at % keys], apart[at / keys]);
         let values = (0..apart.len() * keys).into_par_iter().with_min_len(TASK_VALUES);
         let values = Vec::from_par_iter(values.map(value));
         self.places.seen.reserve(apart.len() + if has_symbol { tables.symbols.len() } else { 0 });

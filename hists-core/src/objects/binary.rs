@@ -244,7 +244,7 @@ impl Binary {
         self.elf()?.frames(self.link_address(address)?)
     }
 
-    /// Look-ups of frames take turns if their addresses have the same shard, and else run at once.
+    /// Look-ups of lines take turns if their addresses have the same shard, and else run at once.
     #[doc(hidden)]
     pub fn shard_of(&self, address: u64) -> usize {
         let object = self.elf().zip(self.link_address(address));

@@ -1,11 +1,11 @@
 //! Finds the call frame information that says how to unwind from an address.
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use gimli::{BaseAddresses, CieOrFde, EndianSlice, RunTimeEndian, UnwindSection};
 
 use super::elf::Elf;
+use super::ranges::Ranges;
 use crate::bytes::{Bytes, within};
 
 /// The two encodings of call frame information.
@@ -95,8 +95,8 @@ impl CallFrames {
     }
 }
 
-/// The addresses that each entry covers, in order, with the entry's offset.
-struct Index(Vec<(Range<u64>, usize)>);
+/// The addresses that each entry covers, with the entry's offset.
+struct Index(Ranges<usize>);
 
 impl Index {
     /// Takes the entries up to any damage.
@@ -111,18 +111,14 @@ impl Index {
             if let CieOrFde::Fde(partial) = entry
                 && let Ok(entry) = partial.parse(S::cie_from_offset)
                 && entry.initial_address() != 0
-                && entry.len() != 0
             {
                 index.push((entry.initial_address()..entry.end_address(), entry.offset()));
             }
         }
-        index.sort_by_key(|(addresses, _)| addresses.start);
-        Self(index)
+        Self(Ranges::new(index))
     }
 
     fn find(&self, address: u64) -> Option<usize> {
-        let after = self.0.partition_point(|(addresses, _)| addresses.start <= address);
-        let (addresses, offset) = self.0[..after].last()?;
-        addresses.contains(&address).then_some(*offset)
+        self.0.at(address).next()
     }
 }

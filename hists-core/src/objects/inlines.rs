@@ -4,12 +4,14 @@
 //! all units and run the line program of each that is hit, which takes most of its time.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 use std::sync::OnceLock;
 
-use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, Range, Result};
+use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, Result};
 use gimli::{DebugInfoOffset, EntriesRaw, Unit, UnitHeader, UnitOffset, UnitRef, UnitType};
 
 use super::dwarf::Slice;
+use super::ranges::Ranges;
 
 /// An inlined call refers to its function, and that to its declaration. Damage could make a loop.
 const MOST_REFERENCES: u32 = 16;
@@ -46,10 +48,11 @@ enum Search {
 struct Functions {
     /// Each with its inlined calls, by their depth.
     list: Vec<(UnitOffset, OnceLock<Result<Calls>>)>,
-    positions: Ranges<usize>,
+    /// Of equal ranges the last wins, as it does where lines are looked up too.
+    positions: Ranges<Reverse<usize>>,
 }
 
-type Calls = Vec<Ranges<UnitOffset>>;
+type Calls = Vec<Ranges<Reverse<UnitOffset>>>;
 
 impl<'a> Inlines<'a> {
     pub fn new(dwarf: Dwarf<Slice<'a>>, shared: Dwarf<Slice<'a>>) -> Result<Self> {
@@ -58,9 +61,11 @@ impl<'a> Inlines<'a> {
         for list in own.dwarf.debug_aranges.headers() {
             let list = list?;
             let Some(unit) = own.position_of(list.debug_info_offset()) else { continue };
+            // GCC gives a unit without code an empty list.
             is_listed[unit] = true;
             // rustc gives some variables a range that overflows.
-            ranges.extend(list.entries().flatten().map(|entry| (entry.range(), unit)));
+            let listed = list.entries().flatten().map(|entry| entry.range());
+            ranges.extend(listed.map(|range| (range.begin..range.end, unit)));
         }
         for (position, unit) in own.units.iter().enumerate() {
             if !is_listed[position]
@@ -83,11 +88,11 @@ impl<'a> Inlines<'a> {
                     return Ok(None);
                 }
                 let functions = once(&lazy.functions[search as usize], || functions(unit, search))?;
-                if let Some(function) = functions.positions.at(address).next() {
+                if let Some(Reverse(function)) = functions.positions.at(address).next() {
                     let (entry, known) = &functions.list[function];
                     let calls = once(known, || calls(unit, *entry))?.iter();
                     let calls = Vec::from_iter(calls.map_while(|it| it.at(address).next()));
-                    let names = calls.into_iter().rev().map(|call| self.name(unit, call));
+                    let names = calls.into_iter().rev().map(|call| self.name(unit, call.0));
                     return names.filter_map(Result::transpose).collect::<Result<_>>().map(Some);
                 }
             }
@@ -100,23 +105,24 @@ impl<'a> Inlines<'a> {
         let (mut file, mut unit) = (&self.own, unit);
         for _ in 0..MOST_REFERENCES {
             let entry = unit.entry(at)?;
-            let first = |names: &[gimli::DwAt]| names.iter().find_map(|&it| entry.attr_value(it));
+            let value = |attribute| entry.attr_value(attribute);
             let names =
                 [gimli::DW_AT_linkage_name, gimli::DW_AT_MIPS_linkage_name, gimli::DW_AT_name];
-            if let Some(name) = first(&names).and_then(|name| unit.attr_string(name).ok()) {
+            if let Some(name) = names.into_iter().find_map(|it| unit.attr_string(value(it)?).ok()) {
                 return Ok(Some(name.to_string_lossy().into()));
             }
             let far;
-            (file, far) = match first(&[gimli::DW_AT_abstract_origin, gimli::DW_AT_specification]) {
-                Some(AttributeValue::UnitRef(near)) => {
-                    at = near;
-                    continue;
-                }
-                // Link-time optimisation and dwz both move declarations to other units.
-                Some(AttributeValue::DebugInfoRef(far)) => (file, far),
-                Some(AttributeValue::DebugInfoRefSup(far)) => (&self.shared, far),
-                _ => break,
-            };
+            (file, far) =
+                match value(gimli::DW_AT_abstract_origin).or(value(gimli::DW_AT_specification)) {
+                    Some(AttributeValue::UnitRef(near)) => {
+                        at = near;
+                        continue;
+                    }
+                    // Link-time optimisation and dwz both move declarations to other units.
+                    Some(AttributeValue::DebugInfoRef(far)) => (file, far),
+                    Some(AttributeValue::DebugInfoRefSup(far)) => (&self.shared, far),
+                    _ => break,
+                };
             let Some(other) = file.position_of(far).map(|it| &file.units[it]) else { break };
             let Some(near) = far.to_unit_offset(&other.header) else { break };
             (unit, at) = (file.parsed(other)?, near);
@@ -153,7 +159,7 @@ fn functions(unit: UnitRef<Slice>, search: Search) -> Result<Functions> {
     while !entries.is_empty() {
         if read_if(&mut entries, &mut entry, |tag| tag == gimli::DW_TAG_subprogram)? {
             let before = ranges.len();
-            add_ranges(unit.die_ranges(&entry)?, list.len(), &mut ranges)?;
+            add_ranges(unit.die_ranges(&entry)?, Reverse(list.len()), &mut ranges)?;
             list.extend((ranges.len() > before).then(|| (entry.offset, OnceLock::new())));
             if search == Search::Outermost
                 && let Some(AttributeValue::UnitRef(next)) = entry.attr_value(gimli::DW_AT_sibling)
@@ -163,6 +169,8 @@ fn functions(unit: UnitRef<Slice>, search: Search) -> Result<Functions> {
             }
         }
     }
+    // One that the linker has discarded must not win over one that has been skipped.
+    ranges.retain(|(range, _)| search == Search::Everywhere || range.start != 0);
     Ok(Functions { list, positions: Ranges::new(ranges) })
 }
 
@@ -183,7 +191,11 @@ fn calls(unit: UnitRef<Slice>, function: UnitOffset) -> Result<Calls> {
             nested = depth;
         } else {
             by_depth.resize(by_depth.len().max(outer.len() + 1), Vec::new());
-            add_ranges(unit.die_ranges(&entry)?, entry.offset, &mut by_depth[outer.len()])?;
+            add_ranges(
+                unit.die_ranges(&entry)?,
+                Reverse(entry.offset),
+                &mut by_depth[outer.len()],
+            )?;
             outer.push(depth);
         }
     }
@@ -209,34 +221,10 @@ fn read_if<'a>(
 fn add_ranges<T: Copy>(
     mut ranges: gimli::RangeIter<Slice>,
     owner: T,
-    list: &mut Vec<(Range, T)>,
+    list: &mut Vec<(Range<u64>, T)>,
 ) -> Result<()> {
     while let Some(range) = ranges.next()? {
-        list.push((range, owner));
+        list.push((range.begin..range.end, owner));
     }
     Ok(())
-}
-
-/// Ranges of addresses with their owners, by their start, each with the furthest end so far. They
-/// overlap where the linker has folded functions, or moved those that it discarded to zero.
-struct Ranges<T>(Vec<(Range, T, u64)>);
-
-impl<T: Copy + Ord> Ranges<T> {
-    fn new(mut list: Vec<(Range, T)>) -> Self {
-        list.retain(|(range, _)| range.begin < range.end);
-        list.sort_unstable_by_key(|&(range, owner)| (range.begin, Reverse(owner)));
-        let mut furthest = 0;
-        let with_furthest = |(range, owner): (Range, T)| {
-            furthest = range.end.max(furthest);
-            (range, owner, furthest)
-        };
-        Self(list.into_iter().map(with_furthest).collect())
-    }
-
-    /// Those that start closest come first.
-    fn at(&self, address: u64) -> impl Iterator<Item = T> {
-        let before = &self.0[..self.0.partition_point(|(range, ..)| range.begin <= address)];
-        let near = before.iter().rev().take_while(move |&&(.., furthest)| furthest > address);
-        near.filter(move |(range, ..)| range.end > address).map(|&(_, owner, _)| owner)
-    }
 }

@@ -34,6 +34,7 @@ mod names;
 mod origin;
 mod perf_map;
 mod plt;
+mod ranges;
 mod sources;
 mod symbols;
 mod unavailable;

@@ -12,8 +12,9 @@ use super::sites::Site;
 use super::{DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
 
-/// A file's sites are shared out in tasks of this many, where no reader of debug data binds them.
+/// A file's sites are shared out in tasks of this many, where no reader of lines binds them.
 const TASK_SITES: usize = 2048;
+const TASK_SITES_WITH_INLINES: usize = 256;
 /// Downloads wait for the network, so there may be more of them than cores.
 const MOST_DOWNLOADS: usize = 8;
 
@@ -101,10 +102,13 @@ pub fn describe<'a>(
             folded: folded.unwrap_or_default(),
         }
     };
-    // The symbols are sorted now, so that no other task has to wait for that.
+    // The file's tables are made now, so that no other task has to wait for that.
     binary.lazy_symbol_at(sites[0].address);
-    if !settings.reads_debug_data(sites[0].region.level()) {
-        return sites.par_chunks(TASK_SITES).map(task).collect();
+    if !settings.source_lines {
+        let inlines = settings.inlines(sites[0].region.level());
+        inlines.then(|| binary.inlined_at(sites[0].address));
+        let size = if inlines { TASK_SITES_WITH_INLINES } else { TASK_SITES };
+        return sites.par_chunks(size).map(task).collect();
     }
     let mut by_shard: FxHashMap<usize, Vec<(usize, &[Site])>> = FxHashMap::default();
     let shard = |site: &Site| binary.shard_of(site.address);

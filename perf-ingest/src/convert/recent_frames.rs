@@ -72,7 +72,8 @@ impl RecentFrames {
         self.waiting.len() >= GROUP_FRAMES || locator.is_volatile()
     }
 
-    /// Appends the frames that wait. Those that need a `query` stay open until [`Self::settle`].
+    /// Appends the frames that wait. Those that need a `query` are wrong until [`Self::settle`],
+    /// and their repeats until [`Answers::copy_repeats`].
     #[inline(never)]
     pub fn sift(
         &mut self,

@@ -116,6 +116,44 @@ fn a_file_offset_leads_to_its_function_line_and_code() {
     }
 }
 
+/// How many of a file's addresses have inlined calls. The two ways to find them share no code.
+#[track_caller]
+fn inlined_calls_are_those_of_the_source_frames(binary: &Binary) -> usize {
+    let has_calls = |&address: &u64| {
+        let mut frames = binary.source_frames(address);
+        frames.pop();
+        let expected = Vec::from_iter(frames.into_iter().filter_map(|frame| frame.function));
+        assert_eq!(binary.inlined_at(address), expected, "at {address:#x}");
+        !expected.is_empty()
+    };
+    binary.code_ranges().into_iter().flatten().filter(has_calls).count()
+}
+
+#[test]
+fn inlined_calls_are_found_in_nested_functions_and_across_units() {
+    const SOURCE: &str = "volatile int sink;
+        static inline __attribute__((always_inline)) void leaf(int n) { while (n--) sink = n; }
+        static inline __attribute__((always_inline)) void twig(int n) { leaf(n); sink = 1; leaf(3); }
+        void discarded(void) { twig(sink); __asm__(\".skip 20000\"); }
+        int main(int count, char **words) {
+            __attribute__((noinline)) void nested(int n) { { int m = n + count; twig(m); } }
+            twig(count);
+            nested(sink);
+            leaf(sink);
+        }";
+    for flags in ["", "-gdwarf-4", "-flto", "-ffunction-sections -Wl,--gc-sections"] {
+        let scratch = Scratch::new();
+        scratch.compile("prog", SOURCE, &format!("-O2 -g {flags}"));
+        for script in ["true", "objcopy -R .debug_aranges prog"] {
+            scratch.run(script).succeeds();
+            let path = scratch.path("prog");
+            let wanted = Wanted { kind: ObjectKind::File, path, ..Wanted::default() };
+            let binary = Finder::new(Search::default()).open(&wanted).unwrap();
+            assert!(inlined_calls_are_those_of_the_source_frames(&binary) > 40, "{flags}");
+        }
+    }
+}
+
 #[test]
 fn names_outlast_a_file_that_is_overwritten_in_place() {
     // So large that it is mapped.
