@@ -134,14 +134,16 @@ fn inlined_calls_are_found_in_nested_functions_and_across_units() {
     const SOURCE: &str = "volatile int sink;
         static inline __attribute__((always_inline)) void leaf(int n) { while (n--) sink = n; }
         static inline __attribute__((always_inline)) void twig(int n) { leaf(n); sink = 1; leaf(3); }
+        #ifdef DISCARDED
         void discarded(void) { twig(sink); __asm__(\".skip 20000\"); }
+        #endif
         int main(int count, char **words) {
             __attribute__((noinline)) void nested(int n) { { int m = n + count; twig(m); } }
             twig(count);
             nested(sink);
             leaf(sink);
         }";
-    for flags in ["", "-gdwarf-4", "-flto", "-ffunction-sections -Wl,--gc-sections"] {
+    for flags in ["", "-gdwarf-4", "-flto", "-DDISCARDED -ffunction-sections -Wl,--gc-sections"] {
         let scratch = Scratch::new();
         scratch.compile("prog", SOURCE, &format!("-O2 -g {flags}"));
         for script in ["true", "objcopy -R .debug_aranges prog"] {
