@@ -71,7 +71,7 @@ impl Kallsyms {
 
     fn list<'a>(&self, lines: impl Iterator<Item = Line<'a>>, room: usize) -> SymbolList {
         let mut list = SymbolList::default();
-        let text = list.names.add_text(self.text.clone(), *b"\t\n");
+        let text = list.names.add_text(self.text.clone(), *b"\t\r\n");
         list.symbols.reserve(room);
         list.symbols.extend(lines.map(|Line { start, offset, binding, .. }| Listed {
             name: NameId { text, offset },
@@ -133,7 +133,7 @@ fn lines(text: &[u8], from: usize) -> impl Iterator<Item = Line<'_>> {
 
 #[inline]
 fn parse(text: &[u8], range: Range<usize>) -> Option<Line<'_>> {
-    let line = &text[range.clone()];
+    let line = text[range.clone()].trim_ascii_end();
     let (address, rest) = line.split_at(memchr::memchr(b' ', line)?);
     let [b' ', kind, b' ', rest @ ..] = rest else { return None };
     let binding = match kind {
@@ -147,10 +147,10 @@ fn parse(text: &[u8], range: Range<usize>) -> Option<Line<'_>> {
         None => (rest, None),
     };
     // ARM marks code and data with symbols such as `$x`.
-    (!matches!(name.first()?, b'$' | b'\t')).then_some(Line {
+    (!matches!(name.first()?, b'$' | b'\t' | b'\r')).then_some(Line {
         start: hexadecimal(address)?,
         name,
-        offset: (range.end - rest.len()).try_into().ok()?,
+        offset: (range.start + line.len() - rest.len()).try_into().ok()?,
         binding,
         is_code: matches!(kind, b'T' | b't' | b'W' | b'w'),
         module,
@@ -187,6 +187,16 @@ mod tests {
         assert_eq!(table.at(0xffffffff81000001).unwrap().name.text(), "startup");
         assert_eq!(table.at(0xffffffff81000068).unwrap().name.text(), "schedule");
         assert!(table.at(0xffffffffc0001000).is_none());
+    }
+
+    #[test]
+    fn a_copy_with_windows_line_ends_has_the_same_names() {
+        let kallsyms = Kallsyms::new(Vec::from(TEXT.replace('\n', "\r\n")).into());
+        let (table, anchor) = kallsyms.kernel(Some("_text")).unwrap();
+        assert_eq!(anchor, Some(0xffffffff81000000));
+        assert_eq!(table.at(0xffffffff81000041).unwrap().name.text(), "schedule");
+        let module = kallsyms.module("snd_hda", 0xffffffffc0001000).unwrap();
+        assert_eq!(module.at(0xffffffffc0001020).unwrap().name.text(), "second");
     }
 
     #[test]

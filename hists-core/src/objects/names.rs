@@ -6,11 +6,11 @@ use std::borrow::Cow;
 use super::Function;
 use crate::bytes::Bytes;
 
-/// The bytes of which either ends a name.
-pub type Ends = [u8; 2];
+/// The bytes of which any ends a name.
+pub type Ends = [u8; 3];
 
 /// Those of an ELF string table.
-pub const NUL: Ends = [0; 2];
+pub const NUL: Ends = [0; 3];
 
 /// A name whose end may be yet to be found.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,7 @@ impl<'a> From<&'a [u8]> for LazyName<'a> {
 impl<'a> LazyName<'a> {
     /// As the file has it.
     pub fn bytes(self) -> &'a [u8] {
-        let end = self.ends.and_then(|[one, other]| memchr::memchr2(one, other, self.rest));
+        let end = self.ends.and_then(|[a, b, c]| memchr::memchr3(a, b, c, self.rest));
         &self.rest[..end.unwrap_or(self.rest.len())]
     }
 
