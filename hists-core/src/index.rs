@@ -177,7 +177,7 @@ impl<const WORDS: usize> Index<WORDS> {
     }
 
     /// Grows, with the help of all workers, so that it need not for so many `more` entries.
-    pub fn reserve(&mut self, more: usize) {
+    fn reserve(&mut self, more: usize) {
         let count = (self.used + more).div_ceil(MOST_MEAN_ENTRIES).next_power_of_two();
         if count > self.buckets.len() {
             let empty = rayon::iter::repeat_n(Bucket::EMPTY, count).with_min_len(TASK_BUCKETS);

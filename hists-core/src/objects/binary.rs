@@ -223,7 +223,10 @@ impl Binary {
     pub fn source_frames(&self, address: u64) -> Vec<SourceFrame> {
         match &self.source {
             Source::JitDump(dump, _) => Vec::from_iter(dump.source_frame(address)),
-            _ => self.elf_frames(address).unwrap_or_default(),
+            _ => {
+                let object = self.elf().zip(self.link_address(address));
+                object.and_then(|(object, address)| object.frames(address)).unwrap_or_default()
+            }
         }
     }
 
@@ -238,10 +241,6 @@ impl Binary {
     pub fn inlined_at(&self, address: u64) -> Vec<String> {
         let object = self.elf().zip(self.link_address(address));
         object.and_then(|(object, address)| object.inlined_at(address)).unwrap_or_default()
-    }
-
-    fn elf_frames(&self, address: u64) -> Option<Vec<SourceFrame>> {
-        self.elf()?.frames(self.link_address(address)?)
     }
 
     /// Look-ups of lines take turns if their addresses have the same shard, and else run at once.

@@ -1,7 +1,7 @@
 //! The rules that a worker has worked out so far.
 
 use hists_core::index::Index;
-use hists_core::model::{Id, Table};
+use hists_core::model::{Id, Table, typed_ids};
 
 use super::Code;
 use super::registers::Isa;
@@ -11,20 +11,9 @@ use crate::machine::Dsos;
 /// They start afresh at so many addresses, so that a live run does not grow without bound.
 const MOST_ADDRESSES: usize = 1 << 20;
 
-/// Names a rule, or the lack of one.
-#[derive(Clone, Copy)]
-struct RuleId(u32);
-
-impl Id for RuleId {
-    #[inline]
-    fn at(index: usize) -> Self {
-        Self(index as u32)
-    }
-
-    #[inline]
-    fn index(self) -> usize {
-        self.0 as usize
-    }
+typed_ids! {
+    /// Names a rule, or the lack of one.
+    RuleId;
 }
 
 #[derive(Default)]
