@@ -45,6 +45,8 @@ pub mod objects;
 #[cfg(feature = "pprof")]
 #[doc(hidden)]
 pub mod pprof;
+#[doc(hidden)]
+pub mod prefetch;
 pub mod report;
 #[doc(hidden)]
 pub mod segments;

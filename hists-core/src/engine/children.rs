@@ -9,13 +9,12 @@ use rayon::prelude::*;
 use super::classify::{Classifier, ContextId, PlaceId};
 use super::stack_path::StackPath;
 use crate::model::{Id, StackId};
+use crate::prefetch::{AHEAD, prefetch};
 
 /// The rows are shared out in so many tasks, as far as their size allows. The order of the charges
 /// depends on that, so the number of workers has no say.
 const TASKS: usize = 16;
 const TASK_ROWS: RangeInclusive<usize> = 1 << 10..=32 << 10;
-/// The cache misses of so many rows overlap.
-const GROUP_ROWS: usize = 64;
 
 /// A row whose stack is to be walked.
 #[derive(Clone, Copy)]
@@ -72,13 +71,22 @@ struct Account {
     is_open: bool,
 }
 
-impl Account {
-    /// It has no branch, as whether a frame recurses could not be predicted.
+/// A cost, and then zeros. Whether a frame recurses could not be predicted, and the compiler makes a
+/// branch of a mask, but not of an index.
+struct Addend([[u64; 2]; 2]);
+
+impl Addend {
     #[inline(always)]
-    fn add_unless_on_path(&mut self, [samples, period]: [u64; 2]) {
-        let mask = u64::from(self.frames == 0).wrapping_neg();
-        self.cost =
-            [self.cost[0].wrapping_add(samples & mask), self.cost[1].wrapping_add(period & mask)];
+    fn of(cost: [u64; 2]) -> Self {
+        Self([cost, [0; 2]])
+    }
+}
+
+impl Account {
+    #[inline(always)]
+    fn add_unless_on_path(&mut self, Addend(choices): &Addend) {
+        let [samples, period] = choices[usize::from(self.frames != 0)];
+        self.cost = [self.cost[0].wrapping_add(samples), self.cost[1].wrapping_add(period)];
     }
 
     #[inline(always)]
@@ -110,17 +118,18 @@ impl<'a> Walker<'a> {
         let (rows, mut outcome) = (&self.classifier.profile.rows.rows, Charges::default());
         for alike in descents.chunk_by(|a, b| (a.context, a.position) == (b.context, b.position)) {
             let mut total = [0, 0];
-            for group in alike.chunks(GROUP_ROWS) {
-                self.path.warm(group.iter().map(|descent| rows[descent.row as usize].stack));
-                for descent in group {
-                    let row = &rows[descent.row as usize];
-                    self.move_to(row.stack, total);
-                    total = [total[0] + row.count, total[1] + row.period];
-                    match self.classifier.known_place(row.location) {
-                        Some(place) => self.charge_sampled(place, [row.count, row.period]),
-                        None if self.has_place_on_path() => outcome.passing.push(*descent),
-                        None => {}
-                    }
+            for (at, descent) in alike.iter().enumerate() {
+                if let Some(next) = alike[at..].first_chunk::<AHEAD>() {
+                    prefetch(rows, next[AHEAD - 1].row as usize);
+                    self.path.prefetch(rows[next[AHEAD / 4].row as usize].stack);
+                }
+                let row = &rows[descent.row as usize];
+                self.move_to(row.stack, total);
+                total = [total[0] + row.count, total[1] + row.period];
+                match self.classifier.known_place(row.location) {
+                    Some(place) => self.charge_sampled(place, [row.count, row.period]),
+                    None if self.has_place_on_path() => outcome.passing.push(*descent),
+                    None => {}
                 }
             }
             self.move_to(StackId::EMPTY, total);
@@ -139,8 +148,14 @@ impl<'a> Walker<'a> {
     fn move_to(&mut self, stack: StackId, total: [u64; 2]) {
         let Self { classifier, path, accounts, open } = self;
         path.aim_at(stack);
-        leave(path, accounts, total);
-        enter(path, accounts, classifier.known_places(), total.map(u64::wrapping_neg), open);
+        leave(path, accounts, &Addend::of(total));
+        enter(
+            path,
+            accounts,
+            classifier.known_places(),
+            &Addend::of(total.map(u64::wrapping_neg)),
+            open,
+        );
     }
 
     fn has_place_on_path(&self) -> bool {
@@ -151,14 +166,14 @@ impl<'a> Walker<'a> {
     #[inline]
     fn charge_sampled(&mut self, place: PlaceId, cost: [u64; 2]) {
         let account = &mut self.accounts[place.index()];
-        account.add_unless_on_path(cost);
+        account.add_unless_on_path(&Addend::of(cost));
         account.depth = account.depth.max(self.path.depth() as u32);
         account.open(place.0, &mut self.open);
     }
 }
 
 #[inline(never)] // Each loop then has the registers to itself.
-fn leave(path: &mut StackPath<PathFrame>, accounts: &mut [Account], total: [u64; 2]) {
+fn leave(path: &mut StackPath<PathFrame>, accounts: &mut [Account], total: &Addend) {
     let mut depth = 0;
     for frame in path.leave() {
         depth = depth.max(frame.depth) + 1;
@@ -176,7 +191,7 @@ fn enter(
     path: &mut StackPath<PathFrame>,
     accounts: &mut [Account],
     places: &[u32],
-    less_total: [u64; 2],
+    less_total: &Addend,
     open: &mut Vec<u32>,
 ) {
     let Some(last) = accounts.len().checked_sub(1) else { return };

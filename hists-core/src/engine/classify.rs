@@ -1,7 +1,5 @@
 //! Which entry a row or a frame belongs to, if the query selects it at all.
 
-use std::hint::black_box;
-
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -166,12 +164,17 @@ impl<'a> Classifier<'a> {
         visit(self, Sample { context, location: row.location, count, period })
     }
 
-    #[inline]
+    #[inline(always)]
     fn context(&mut self, row: &Row) -> Option<ContextId> {
         let facts = (row.thread, row.labels, row.cpu, row.time, self.values.parent(row.stack));
         if let Some((_, context)) = self.last_context.filter(|(last, _)| *last == facts) {
             return context;
         }
+        self.other_context(row, facts)
+    }
+
+    #[inline(never)]
+    fn other_context(&mut self, row: &Row, facts: RowFacts) -> Option<ContextId> {
         let context = self.context_of.get(&facts).copied().unwrap_or_else(|| {
             let context = self.classify_row(row, None);
             self.context_of.insert(facts, context);
@@ -208,13 +211,6 @@ impl<'a> Classifier<'a> {
     #[inline]
     pub fn known_places(&self) -> &[u32] {
         &self.place_of
-    }
-
-    /// Brings what is known of a location into the cache. The result may be no place at all.
-    #[inline]
-    pub fn warm(&self, location: LocationId) -> usize {
-        black_box(self.levels[location.index()]);
-        self.place_of[location.index()] as usize
     }
 
     /// How many places there are so far.

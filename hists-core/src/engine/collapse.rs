@@ -33,7 +33,9 @@ pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
     }
     let rows = &profile.rows.rows;
     let mut sampled = vec![false; profile.meta.series.len()];
-    rows.iter().for_each(|row| sampled[row.series.index()] = true);
+    let firsts =
+        rows.iter().filter(|row| !std::mem::replace(&mut sampled[row.series.index()], true));
+    firsts.take(profile.meta.series.len()).for_each(drop);
     let mut classifier = Classifier::new(profile, query)?;
     let (mut sections, mut used) = (Vec::new(), vec![false; rows.len()]);
     for (name, series) in tables(&profile.meta, query.grouping, &sampled) {

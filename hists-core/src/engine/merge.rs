@@ -1,29 +1,20 @@
 //! Merging the rows that agree in everything but their cost.
 //!
-//! This is the loop that sees every sample. Its cost is in cache misses, one in the index and one
-//! at the merged row, so rows are taken in groups whose misses overlap, and workers look them up.
+//! This is the loop that sees every sample. Its cost is in cache misses, so what a row will touch is
+//! asked for early, and the rows that need a hash table are taken in groups.
 
 use std::hint::black_box;
+use std::mem::take;
 use std::ops::Range;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::row_index::{RowHash, RowIndex};
+use super::row_index::{RowHash, RowIndex, are_alike};
 use crate::model::*;
+use crate::prefetch::{AHEAD, prefetch_whole};
 use crate::{Error, Result};
 
 const GROUP_ROWS: usize = 128;
-const TASK_GROUPS: usize = 16;
-/// The position of a row for which none like it has been found.
-const NEW: u32 = u32::MAX;
-
-/// Where a row goes.
-#[derive(Clone, Copy, Default)]
-struct Destination {
-    hash: RowHash,
-    position: u32,
-}
 
 /// Merges rows whose ids are all of the same tables. They stay in the order of their first samples.
 #[derive(Default)]
@@ -31,8 +22,9 @@ pub struct Merger {
     rows: Vec<Row>,
     index: RowIndex,
     measures: MeasureSums,
-    /// Kept for its memory.
-    destinations: Vec<Destination>,
+    /// Both are kept for their memory: where each row of a batch went, and which have yet to go.
+    positions: Vec<u32>,
+    waiting: Vec<(usize, RowHash)>,
 }
 
 impl Merger {
@@ -50,94 +42,59 @@ impl Merger {
     pub fn add_all(
         &mut self,
         rows: &Rows,
-        change: impl Fn(&Row) -> Row + Sync,
+        change: impl Fn(&Row) -> Row,
         meta: &Meta,
     ) -> Result<()> {
-        let mut destinations = std::mem::take(&mut self.destinations);
-        destinations.resize(rows.rows.len(), Destination::default());
-        let is_shared_out = rows.rows.len() >= 4 * TASK_GROUPS * GROUP_ROWS;
-        if is_shared_out {
-            let groups =
-                rows.rows.par_chunks(GROUP_ROWS).zip(destinations.par_chunks_mut(GROUP_ROWS));
-            groups
-                .with_min_len(TASK_GROUPS)
-                .for_each(|(group, destinations)| self.find(group, &change, destinations));
-        }
-        for (group, destinations) in
-            rows.rows.chunks(GROUP_ROWS).zip(destinations.chunks_mut(GROUP_ROWS))
-        {
-            if is_shared_out {
-                self.warm(destinations);
-            } else {
-                self.guess(group, &change, destinations);
-                destinations.iter_mut().for_each(|it| it.position = NEW);
-            }
-            for (row, Destination { hash, position }) in group.iter().zip(destinations) {
-                match self.rows.get_mut(*position as usize) {
-                    Some(sum) => add_cost(sum, row)?,
-                    None => *position = self.merge(&change(row), *hash)?,
+        let (mut positions, mut waiting) = (take(&mut self.positions), take(&mut self.waiting));
+        positions.resize(rows.rows.len(), 0);
+        let all = &rows.rows[..];
+        for start in (0..all.len()).step_by(GROUP_ROWS) {
+            for at in start..all.len().min(start + GROUP_ROWS) {
+                self.look_ahead(&all[at..]);
+                let row = change(&all[at]);
+                positions[at] = self.index.latest(&row);
+                match self.rows.get_mut(positions[at] as usize).filter(|sum| are_alike(sum, &row)) {
+                    Some(sum) => add_cost(sum, &row)?,
+                    None => waiting.push((at, self.index.announce(&row))),
                 }
             }
+            for &(_, hash) in &waiting {
+                prefetch_whole(&self.rows, self.index.guess(hash) as usize);
+            }
+            for (at, hash) in waiting.drain(..) {
+                positions[at] = self.merge(&change(&all[at]), hash)?;
+            }
         }
-        self.add_measures(&rows.measures, &destinations, meta)?;
-        self.destinations = destinations;
+        self.add_measures(&rows.measures, &positions, meta)?;
+        (self.positions, self.waiting) = (positions, waiting);
         Ok(())
     }
 
-    /// Finds which of a group of rows have a merged row already.
-    #[inline]
-    fn find(&self, group: &[Row], change: &impl Fn(&Row) -> Row, destinations: &mut [Destination]) {
-        self.guess(group, change, destinations);
-        for (row, destination) in group.iter().zip(destinations) {
-            destination.position =
-                self.index.find(&change(row), destination.hash, &self.rows).unwrap_or(NEW);
+    #[inline(always)]
+    fn look_ahead(&self, rows: &[Row]) {
+        if let Some(next) = rows.first_chunk::<{ 2 * AHEAD }>() {
+            self.index.prefetch_latest(&next[2 * AHEAD - 1]);
+            // An address that is not mapped would cost a walk of the page tables.
+            prefetch_whole(
+                &self.rows,
+                self.rows.len().min(self.index.latest(&next[AHEAD]) as usize),
+            );
         }
-    }
-
-    /// Gives them their hashes, and brings into the cache what finding them will touch.
-    #[inline]
-    fn guess(
-        &self,
-        group: &[Row],
-        change: &impl Fn(&Row) -> Row,
-        destinations: &mut [Destination],
-    ) {
-        for (row, destination) in group.iter().zip(&mut *destinations) {
-            destination.hash = RowHash::of(&change(row));
-        }
-        // The shorter a loop is, the more of its cache misses overlap.
-        destinations.iter_mut().for_each(|it| it.position = self.index.guess(it.hash));
-        self.warm_rows(destinations);
-    }
-
-    /// Brings into the cache what adding these rows will touch.
-    fn warm(&self, destinations: &[Destination]) {
-        self.warm_rows(destinations);
-        let hashes = destinations
-            .iter()
-            .map(|it| if it.position == NEW { it.hash } else { destinations[0].hash });
-        black_box(hashes.fold(0, |sum, hash| sum ^ self.index.guess(hash)));
-    }
-
-    fn warm_rows(&self, destinations: &[Destination]) {
-        let Some(last) = self.rows.len().checked_sub(1) else { return };
-        let rows = destinations.iter().map(|it| &self.rows[last.min(it.position as usize)]);
-        black_box(rows.fold(0, |sum, row| sum ^ row.time ^ row.cpu as u64));
     }
 
     fn add_measures(
         &mut self,
         mut measures: &[Measured],
-        destinations: &[Destination],
+        positions: &[u32],
         meta: &Meta,
     ) -> Result<()> {
         while let Some(first) = measures.first().map(|first| first.index as usize) {
-            let group = &destinations[first..destinations.len().min(first + GROUP_ROWS)];
-            self.measures.warm(group.iter().map(|it| it.position));
+            let group = &positions[first..positions.len().min(first + GROUP_ROWS)];
+            self.measures.warm(group.iter().copied());
             let count = measures.partition_point(|it| (it.index as usize) < first + GROUP_ROWS);
             let due = measures.split_off(..count).unwrap_or_default();
             for own in due.chunk_by(|a, b| a.index == b.index) {
-                self.measures.add(destinations[own[0].index as usize].position, own, meta)?;
+                self.measures.add(positions[own[0].index as usize], own, meta)?;
             }
         }
         Ok(())

@@ -1,11 +1,20 @@
 //! Finds, in a list of rows, the one that differs from another only in its cost.
 //!
-//! Each thread has a table of its own. A thread's samples come in streaks, and mostly within a short
+//! Most rows are like the latest that had their stack or, without one, their location. For the others
+//! each thread has a hash table of its own. A thread's samples come in streaks, and mostly within a short
 //! time, so the tables in use stay in the cache however many threads have come and gone.
 
-use crate::model::Row;
+use crate::model::{Row, StackId, make_room};
+use crate::prefetch::prefetch;
 
 const FIRST_BITS: u32 = 2;
+/// Ids that differ by a multiple of this share a slot.
+const MOST_SLOTS: u32 = 1 << 24;
+/// Slots are added so many at a time.
+const NEW_SLOTS: usize = 1024;
+const NO_ROW: u32 = u32::MAX;
+/// In a slot whose row is the only one that it has ever had. That row is in no hash table yet.
+const UNHASHED: u32 = 1 << 31;
 
 /// Of all but a row's cost.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -44,32 +53,90 @@ fn key(row: &Row) -> [u64; 5] {
     ]
 }
 
+#[inline(always)]
+pub(super) fn are_alike(a: &Row, b: &Row) -> bool {
+    // Word by word, as comparing arrays would send them through memory.
+    key(a).into_iter().zip(key(b)).fold(0, |all, (a, b)| all | a ^ b) == 0
+}
+
+#[inline(always)]
+fn slot(row: &Row) -> usize {
+    let id = if row.stack == StackId::EMPTY { row.location.0 } else { row.stack.0 };
+    (id % MOST_SLOTS) as usize
+}
+
 #[derive(Default)]
-pub(super) struct RowIndex(Vec<OfThread>);
+pub(super) struct RowIndex {
+    /// By [`slot`], a position.
+    latest: Vec<u32>,
+    tables: Vec<OfThread>,
+}
 
 impl RowIndex {
+    /// A position that is mostly right. It may be past the end of the rows.
+    #[inline(always)]
+    pub fn latest(&self, row: &Row) -> u32 {
+        self.latest.get(slot(row)).map_or(NO_ROW, |latest| latest & !UNHASHED)
+    }
+
+    #[inline(always)]
+    pub fn prefetch_latest(&self, row: &Row) {
+        prefetch(&self.latest, slot(row));
+    }
+
+    /// The hash of a row, for which [`guess`](Self::guess) will soon be called.
+    #[inline(always)]
+    pub fn announce(&self, row: &Row) -> RowHash {
+        let hash = RowHash::of(row);
+        if let Some(own) = self.tables.get(usize::from(hash.table)) {
+            prefetch(&own.entries, own.home(hash.rest));
+        }
+        hash
+    }
+
     /// A position that is often right, and else zero. It has no branch to wait for.
     #[inline]
     pub fn guess(&self, hash: RowHash) -> u32 {
-        self.0.get(usize::from(hash.table)).map_or(0, |own| own.guess(hash.rest))
-    }
-
-    /// The position of the row that is like `row`.
-    #[inline(always)]
-    pub fn find(&self, row: &Row, hash: RowHash, rows: &[Row]) -> Option<u32> {
-        self.0.get(usize::from(hash.table))?.find(row, hash.rest, rows).ok()
+        self.tables.get(usize::from(hash.table)).map_or(0, |own| own.guess(hash.rest))
     }
 
     /// The position of the row that is like `row`. If that is the end of `rows`, add it there.
     #[inline(always)]
     pub fn position(&mut self, row: &Row, hash: RowHash, rows: &[Row]) -> u32 {
-        if self.0.len() <= usize::from(hash.table) {
-            self.0.resize_with(usize::from(hash.table) + 1, || OfThread::with_bits(FIRST_BITS));
+        let (slot, end) = (slot(row), rows.len() as u32);
+        if self.latest.len() <= slot {
+            let more = slot + NEW_SLOTS - self.latest.len();
+            make_room(&mut self.latest, more);
+            self.latest.resize(slot + NEW_SLOTS, NO_ROW);
         }
-        let own = &mut self.0[usize::from(hash.table)];
+        let latest = self.latest[slot];
+        // Most locations get more rows, by when the table of their first is long out of the cache.
+        if latest == NO_ROW && row.stack != StackId::EMPTY {
+            self.latest[slot] = end | UNHASHED;
+            return end;
+        }
+        if latest != NO_ROW && latest & UNHASHED != 0 {
+            let (position, only) = (latest & !UNHASHED, &rows[(latest & !UNHASHED) as usize]);
+            if are_alike(only, row) {
+                return position;
+            }
+            self.hashed(only, RowHash::of(only), rows, position);
+        }
+        self.latest[slot] = self.hashed(row, hash, rows, end);
+        self.latest[slot]
+    }
+
+    /// The position that the hash tables have for `row`, which is `new` if they had none.
+    #[inline(always)]
+    fn hashed(&mut self, row: &Row, hash: RowHash, rows: &[Row], new: u32) -> u32 {
+        let table = usize::from(hash.table);
+        if self.tables.len() <= table {
+            self.tables.resize_with(table + 1, || OfThread::with_bits(FIRST_BITS));
+        }
+        let own = &mut self.tables[table];
         own.find(row, hash.rest, rows).unwrap_or_else(|place| {
-            own.insert(place, [hash.rest, rows.len() as u32]);
-            rows.len() as u32
+            own.insert(place, [hash.rest, new]);
+            new
         })
     }
 }
@@ -110,10 +177,7 @@ impl OfThread {
     fn find(&self, row: &Row, hash: u32, rows: &[Row]) -> Result<u32, usize> {
         let mut place = self.home(hash);
         while let [its_hash @ (1..), position] = self.entries[place] {
-            // Word by word, as comparing arrays would send them through memory.
-            let differences =
-                |other| key(other).into_iter().zip(key(row)).fold(0, |all, (a, b)| all | a ^ b);
-            if its_hash == hash && differences(&rows[position as usize]) == 0 {
+            if its_hash == hash && are_alike(&rows[position as usize], row) {
                 return Ok(position);
             }
             place = self.after(place);

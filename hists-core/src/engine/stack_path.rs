@@ -3,13 +3,22 @@
 //! Walking every stack in full would cost rows times depth. Rows that were sampled close together
 //! share most of their stacks, so moving the path takes about one step for each node of the tree.
 
+use std::hint::select_unpredictable;
+
 use crate::model::{Id, LocationId, StackId, StackNode};
+use crate::prefetch::prefetch;
+
+/// Stacks whose ids differ by a multiple of this share a place in [`StackPath::depths`].
+const REMEMBERED: usize = 4096;
 
 /// Each frame of the path has a `T`.
 pub(super) struct StackPath<'a, T> {
     stacks: &'a [StackNode],
-    /// From the outermost in, and so with rising ids.
+    /// From the outermost in.
     frames: Vec<(StackId, T)>,
+    /// By stack, its position in `frames` when it was last entered. A stack that has lost its place
+    /// to another is merely left and entered again.
+    depths: Box<[u32; REMEMBERED]>,
     /// The frames that are yet to be entered, the outermost last.
     ahead: Vec<(StackId, LocationId)>,
     /// How many of `frames` the target has too.
@@ -18,43 +27,37 @@ pub(super) struct StackPath<'a, T> {
 
 impl<'a, T> StackPath<'a, T> {
     pub fn new(stacks: &'a [StackNode]) -> Self {
-        Self { stacks, frames: Vec::new(), ahead: Vec::new(), shared: 0 }
+        let depths = Box::new([0; REMEMBERED]);
+        Self { stacks, frames: Vec::new(), depths, ahead: Vec::new(), shared: 0 }
     }
 
-    /// Brings into the cache where some moves will start.
+    /// Asks for the nodes at which a later move to `stack` will start.
     #[inline]
-    pub fn warm(&self, targets: impl Iterator<Item = StackId>) {
+    pub fn prefetch(&self, stack: StackId) {
         // A stack's new frames lie just before it.
-        let lines = |it: StackId| [0, 8, 16].map(|back| it.index().saturating_sub(back));
-        let nodes = targets.flat_map(lines).map(|at| self.stacks[at]);
-        std::hint::black_box(nodes.fold(0, |sum, node| sum ^ node.caller.0));
+        for back in [0, 8, 16] {
+            prefetch(self.stacks, stack.index().wrapping_sub(back));
+        }
     }
 
     /// Starts a move. Complete it with [`enter`](Self::enter), after [`leave`](Self::leave) if the
     /// frames that are left matter.
     #[inline(never)]
     pub fn aim_at(&mut self, mut stack: StackId) {
-        // As a local, its length stays in a register.
-        let (mut shared, mut ahead) = (&self.frames[..], std::mem::take(&mut self.ahead));
-        let stacks = self.stacks;
-        // A caller has a smaller id than its callee, so the greater of two ids is not shared.
-        loop {
-            while let [outer @ .., (innermost, _)] = shared
-                && *innermost > stack
-            {
-                shared = outer;
+        let (stacks, frames, depths) = (self.stacks, &self.frames[..], &*self.depths);
+        self.shared = 0;
+        while stack != StackId::EMPTY {
+            let depth = depths[stack.index() % REMEMBERED] as usize;
+            // Whether a stale depth is still in bounds could not be predicted.
+            let depth = select_unpredictable(depth < frames.len(), depth, 0);
+            if frames.get(depth).is_some_and(|&(its_stack, _)| its_stack == stack) {
+                self.shared = depth + 1;
+                return;
             }
-            let innermost = shared.last().map_or(StackId::EMPTY, |&(innermost, _)| innermost);
-            if stack == innermost {
-                break;
-            }
-            while stack > innermost {
-                let node = stacks[stack.index()];
-                ahead.push((stack, node.location));
-                stack = node.caller;
-            }
+            let node = stacks[stack.index()];
+            self.ahead.push((stack, node.location));
+            stack = node.caller;
         }
-        (self.shared, self.ahead) = (shared.len(), ahead);
     }
 
     /// Takes off the frames that the target lacks, the innermost first.
@@ -71,7 +74,10 @@ impl<'a, T> StackPath<'a, T> {
     {
         self.frames.truncate(self.shared);
         let mut caller = self.frames.last().map(|&(_, frame)| frame);
+        let (depths, mut depth) = (&mut *self.depths, self.shared as u32);
         self.frames.extend(self.ahead.iter().rev().map(move |&(stack, location)| {
+            depths[stack.index() % REMEMBERED] = depth;
+            depth += 1;
             let frame = entered(location, caller);
             caller = Some(frame);
             (stack, frame)

@@ -1,7 +1,5 @@
 //! Adding up rows into the entries of one section.
 
-use std::hint::black_box;
-
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -9,12 +7,12 @@ use super::children::{self, Charge, Charges, Descent};
 use super::classify::{Classifier, ContextId, PlaceId, Sample};
 use super::merge::MeasureSums;
 use crate::model::*;
+use crate::prefetch::{AHEAD, prefetch, prefetch_whole};
 use crate::report::{Cost, Entry, Mode, Section};
 use crate::{Error, Result};
 
 const TASK_ENTRIES: usize = 4096;
-/// The cache misses of so many rows overlap.
-const GROUP_ROWS: usize = 128;
+const GROUP_ROWS: usize = 1024;
 /// Classifying a location out of order takes about as long as so many in order.
 const SCATTERED: usize = 2;
 
@@ -68,21 +66,18 @@ impl Tally {
         entry as usize
     }
 
-    /// Brings into the cache what most of these rows will add to, one step after another.
-    fn warm(&self, classifier: &Classifier<'_>, rows: &[usize]) {
-        let (mut found, all) = ([0; GROUP_ROWS], &classifier.profile.rows.rows);
-        for (found, &row) in found.iter_mut().zip(rows) {
-            *found = classifier.warm(all[row].location);
-        }
-        let (places, costs) = (self.first_of_place.len(), self.costs.len());
-        if costs > 0 {
-            let found = &mut found[..rows.len()];
-            for found in &mut *found {
-                let first = self.first_of_place[(places - 1).min(*found)];
-                *found = self.cost_index(first.map_or(0, |(_, entry)| entry as usize), 0);
-            }
-            let costs = found.iter().map(|&cost| &self.costs[cost]);
-            black_box(costs.fold(0, |sum, cost| sum ^ cost.samples ^ cost.children));
+    /// Asks for what most of the next `rows` will touch. Each step needs the one before.
+    #[inline(always)]
+    fn look_ahead(&self, classifier: &Classifier<'_>, rows: &[usize]) {
+        let Some(next) = rows.first_chunk::<{ 2 * AHEAD + 1 }>() else { return };
+        let (all, places) = (&classifier.profile.rows.rows, classifier.known_places());
+        let location = |steps: usize| all[next[steps * AHEAD / 2]].location.index();
+        prefetch(all, next[2 * AHEAD]);
+        prefetch(places, location(3));
+        prefetch(&classifier.levels, location(3));
+        prefetch(&self.first_of_place, places[location(2)] as usize);
+        if let Some(&Some((_, entry))) = self.first_of_place.get(places[location(1)] as usize) {
+            prefetch_whole(&self.costs, self.cost_index(entry as usize, 0));
         }
     }
 
@@ -187,30 +182,35 @@ fn add_rows(
     tally.reserve(classifier.place_count());
     let (mut rows, mut group) = (rows.peekable(), Vec::new());
     while rows.peek().is_some() {
+        group.clear();
         group.extend(rows.by_ref().take(GROUP_ROWS));
-        tally.warm(classifier, &group);
-        for index in group.drain(..) {
+        for (at, &index) in group.iter().enumerate() {
+            tally.look_ahead(classifier, &group[at..]);
             let row = &profile.rows.rows[index];
             let Some(position) = positions[row.series.index()] else { continue };
             let measures = take_measures(&mut later_measures, index as u32);
-            classifier.samples(row, |classifier, sample| {
-                let level = classifier.levels[sample.location.index()];
-                tally.add_to_total(position, sample, level)?;
-                let Some(context) = sample.context.filter(|_| level != Level::Guest) else {
-                    return Ok(());
-                };
-                descend(Descent { context, position, row: index as u32 });
-                let Some(place) = classifier.place(sample.location) else { return Ok(()) };
-                used[index] = true;
-                let entry = tally.entry(context, place);
-                let cost = tally.cost_index(entry, position);
-                add_self(&mut tally.costs[cost], sample, level);
-                add_self(&mut tally.selected[position as usize], sample, level);
-                if measures.is_empty() {
-                    return Ok(());
-                }
-                tally.measures.add(cost as u32, measures, &profile.meta)
-            })?;
+            classifier.samples(
+                row,
+                #[inline(always)]
+                |classifier, sample| {
+                    let level = classifier.levels[sample.location.index()];
+                    tally.add_to_total(position, sample, level)?;
+                    let Some(context) = sample.context.filter(|_| level != Level::Guest) else {
+                        return Ok(());
+                    };
+                    descend(Descent { context, position, row: index as u32 });
+                    let Some(place) = classifier.place(sample.location) else { return Ok(()) };
+                    used[index] = true;
+                    let entry = tally.entry(context, place);
+                    let cost = tally.cost_index(entry, position);
+                    add_self(&mut tally.costs[cost], sample, level);
+                    add_self(&mut tally.selected[position as usize], sample, level);
+                    if measures.is_empty() {
+                        return Ok(());
+                    }
+                    tally.measures.add(cost as u32, measures, &profile.meta)
+                },
+            )?;
         }
     }
     Ok(())

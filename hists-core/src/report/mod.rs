@@ -17,6 +17,7 @@ pub use layout::{Field, Layout, Method, Nesting, OrderBy};
 pub use query::{Children, Grouping, Mode, Query, Selection};
 
 use crate::model::{Amount, ColumnId, Measured, Profile, SeriesId};
+use crate::prefetch::{prefetch, prefetch_whole};
 
 /// The tables of a profile, and how they were made.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -107,6 +108,15 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Asks for its values and costs, which after sorting lie all over memory.
+    #[doc(hidden)]
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(&self.values, 0);
+        prefetch_whole(&self.values, self.values.len().saturating_sub(1));
+        prefetch_whole(&self.costs, 0);
+    }
+
     /// The value of a measure for the series at `position` in the section.
     pub fn measure(&self, position: usize, column: ColumnId) -> Option<Amount> {
         let wanted = |found: &&Measured| found.index as usize == position && found.column == column;

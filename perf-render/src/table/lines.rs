@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use hists_core::Result;
+use hists_core::prefetch::announced;
 use hists_core::report::{Cost, Entry, Report, Section};
 use rayon::prelude::*;
 
@@ -41,12 +42,9 @@ pub fn write(
     let print = |piece: &&[Line]| {
         let (mut text, mut buffers) =
             (Vec::with_capacity(piece.len() * LINE_BYTES), Buffers::default());
-        // Sorted entries lie all over memory. Here their cache misses overlap.
-        for Line { entry, .. } in *piece {
-            let ends = (entry.values.first().copied(), entry.values.last().copied());
-            std::hint::black_box((ends, entry.costs.first().copied()));
-        }
-        for &Line { entry, whole, has_graph, is_emptied } in *piece {
+        for &Line { entry, whole, has_graph, is_emptied } in
+            announced(piece, |it| it.entry.prefetch())
+        {
             grid.write_line(&mut text, entry, whole, &mut buffers)?;
             if has_graph {
                 graphs.write(&mut text, entry, whole)?;

@@ -6,7 +6,8 @@ use super::codec::Put;
 use super::{Bulk, FRAME_HEAD, MAGIC, MAX_PACKED, MAX_PAYLOAD, VERSION, packed, tag};
 use crate::flow::Fields;
 use crate::model::{Attachments, Meta, Profile, Rows, RunId};
-use crate::report::Report;
+use crate::prefetch::announced;
+use crate::report::{Entry, Report};
 use crate::stream::Ending;
 use crate::stream::writer::{self, Output};
 use crate::{Error, Result};
@@ -184,7 +185,7 @@ impl writer::Encoder for Encoder {
             frames.put_items(tag::REPORT, [(&report.query, &report.layout)])?;
             for section in &report.sections {
                 frames.put_items(tag::SECTION, [section])?;
-                frames.put_items(tag::ENTRIES, &section.entries)?;
+                frames.put_items(tag::ENTRIES, announced(&section.entries, Entry::prefetch))?;
             }
         }
         let count = frames.count;

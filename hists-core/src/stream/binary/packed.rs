@@ -12,10 +12,7 @@ use crate::model::*;
 #[inline]
 fn put<T>(out: &mut Vec<u8>, items: &[T], least_width: u8, field: impl Fn(&T) -> u64) {
     let span = |(low, high): (u64, u64), value: u64| (low.min(value), high.max(value));
-    // Most columns never vary, and that is seen sooner than their extremes are.
-    let varies = items.iter().any(|item| field(item) != field(&items[0]));
-    let telling = if varies { items } else { &items[..items.len().min(1)] };
-    let (base, high) = telling.iter().map(&field).fold((u64::MAX, 0), span);
+    let (base, high) = items.iter().map(&field).fold((u64::MAX, 0), span);
     let width = match high.saturating_sub(base) {
         0 => least_width,
         1..=0xff => 1,
@@ -43,7 +40,37 @@ fn narrow<const WIDTH: usize>(bytes: &mut [u8], values: impl Iterator<Item = u64
     }
 }
 
-/// Reads one field of all `items`. It fails if a value is `bound` or more.
+/// One field of all items of a frame.
+#[derive(Clone, Copy)]
+struct Column<'a> {
+    base: u64,
+    width: u8,
+    excesses: &'a [u8],
+}
+
+impl<'a> Column<'a> {
+    #[inline]
+    fn take(bytes: &mut &'a [u8], count: usize) -> Option<Self> {
+        let (base, width): (u64, u8) = codec::take(bytes)?;
+        Some(Self { base, width, excesses: bytes.split_off(..count * usize::from(width))? })
+    }
+
+    /// Sets the field in all `items`. It fails if a value is `bound` or more.
+    #[inline]
+    fn read<T>(self, items: &mut [T], bound: u128, set: impl Fn(&mut T, u64)) -> Option<()> {
+        let set = |item: &mut T, excess: u64| set(item, self.base.wrapping_add(excess));
+        let greatest = match self.width {
+            0 => items.iter_mut().map(|item| set(item, 0)).fold(0, |zero, ()| zero),
+            1 => widen::<1, T>(self.excesses, items, set),
+            2 => widen::<2, T>(self.excesses, items, set),
+            4 => widen::<4, T>(self.excesses, items, set),
+            8 => widen::<8, T>(self.excesses, items, set),
+            _ => return None,
+        };
+        (u128::from(self.base) + u128::from(greatest) < bound).then_some(())
+    }
+}
+
 #[inline]
 fn take<T>(
     bytes: &mut &[u8],
@@ -51,19 +78,7 @@ fn take<T>(
     bound: u128,
     set: impl Fn(&mut T, u64),
 ) -> Option<()> {
-    let (base, width): (u64, u8) = codec::take(bytes)?;
-    let column = bytes.split_off(..items.len() * usize::from(width))?;
-    let set = |item: &mut T, excess: u64| set(item, base.wrapping_add(excess));
-    let greatest = match width {
-        0 if base == 0 => 0,
-        0 => items.iter_mut().map(|item| set(item, 0)).fold(0, |zero, ()| zero),
-        1 => widen::<1, T>(column, items, set),
-        2 => widen::<2, T>(column, items, set),
-        4 => widen::<4, T>(column, items, set),
-        8 => widen::<8, T>(column, items, set),
-        _ => return None,
-    };
-    (u128::from(base) + u128::from(greatest) < bound).then_some(())
+    Column::take(bytes, items.len())?.read(items, bound, set)
 }
 
 #[inline]
@@ -87,36 +102,79 @@ fn take_count(bytes: &mut &[u8]) -> Option<usize> {
 /// `measures` count their rows from `first`.
 pub(super) fn put_rows(out: &mut Vec<u8>, rows: &[Row], measures: &[Measured], first: u32) {
     rows.len().put(out);
-    put(out, rows, 0, |row| row.series.0.into());
-    put(out, rows, 0, |row| row.thread.0.into());
+    // Most columns never vary. One pass shows which, and one row then stands for all.
+    let varying = differences(rows);
+    let telling = |varies: bool| if varies { rows } else { &rows[..1] };
+    put(out, telling(varying.series.0 != 0), 0, |row| row.series.0.into());
+    put(out, telling(varying.thread.0 != 0), 0, |row| row.thread.0.into());
     put(out, rows, 1, |row| row.location.0.into());
-    put(out, rows, 0, |row| row.stack.0.into());
-    put(out, rows, 0, |row| row.branches.0.into());
-    put(out, rows, 0, |row| row.labels.0.into());
-    put(out, rows, 0, |row| row.cpu.cast_unsigned().into());
-    put(out, rows, 0, |row| row.time);
-    put(out, rows, 0, |row| row.count);
-    put(out, rows, 0, |row| row.period);
+    put(out, telling(varying.stack.0 != 0), 0, |row| row.stack.0.into());
+    put(out, telling(varying.branches.0 != 0), 0, |row| row.branches.0.into());
+    put(out, telling(varying.labels.0 != 0), 0, |row| row.labels.0.into());
+    put(out, telling(varying.cpu != 0), 0, |row| row.cpu.cast_unsigned().into());
+    put(out, telling(varying.time != 0), 0, |row| row.time);
+    put(out, telling(varying.count != 0), 0, |row| row.count);
+    put(out, telling(varying.period != 0), 0, |row| row.period);
     for measured in measures {
         Measured { index: measured.index - first, ..*measured }.put(out);
     }
 }
 
+/// In each field, the bits in which some row differs from the first.
+#[inline(never)]
+fn differences(rows: &[Row]) -> Row {
+    let (first, mut all) = (rows[0], Row::default());
+    for row in rows {
+        all.series.0 |= row.series.0 ^ first.series.0;
+        all.thread.0 |= row.thread.0 ^ first.thread.0;
+        all.location.0 |= row.location.0 ^ first.location.0;
+        all.stack.0 |= row.stack.0 ^ first.stack.0;
+        all.branches.0 |= row.branches.0 ^ first.branches.0;
+        all.labels.0 |= row.labels.0 ^ first.labels.0;
+        all.cpu |= row.cpu ^ first.cpu;
+        all.time |= row.time ^ first.time;
+        all.count |= row.count ^ first.count;
+        all.period |= row.period ^ first.period;
+    }
+    all
+}
+
 /// Fills the empty `rows`, and leaves the measures in `bytes`.
 pub(super) fn take_rows(bytes: &mut &[u8], rows: &mut Vec<Row>, profile: &Profile) -> Option<()> {
-    rows.resize(take_count(bytes)?, Row::default());
-    let (tables, series) = (&profile.tables, profile.meta.series.len());
-    let below = |length: usize| length as u128;
-    take(bytes, rows, below(series), |row, id| row.series.0 = id as u32)?;
-    take(bytes, rows, below(tables.threads.len()), |row, id| row.thread.0 = id as u32)?;
-    take(bytes, rows, below(tables.locations.len()), |row, id| row.location.0 = id as u32)?;
-    take(bytes, rows, below(tables.stacks.len()), |row, id| row.stack.0 = id as u32)?;
-    take(bytes, rows, below(tables.branches.len()), |row, id| row.branches.0 = id as u32)?;
-    take(bytes, rows, below(tables.labels.len()), |row, id| row.labels.0 = id as u32)?;
-    take(bytes, rows, 1 << 32, |row, cpu| row.cpu = cpu as i32)?;
-    take(bytes, rows, 1 << 64, |row, time| row.time = time)?;
-    take(bytes, rows, 1 << 64, |row, count| row.count = count)?;
-    take(bytes, rows, 1 << 64, |row, period| row.period = period)
+    let count = take_count(bytes)?;
+    // A first row is read alone and copied, so that only the columns that vary take a pass.
+    let mut first = [Row::default()];
+    read_rows(&mut &**bytes, count, &mut first, profile, |_| true)?;
+    rows.resize(count, first[0]);
+    read_rows(bytes, count, rows, profile, |column| column.width > 0)
+}
+
+/// Reads into `rows` the first of `count`, as far as their columns are `wanted`.
+fn read_rows(
+    bytes: &mut &[u8],
+    count: usize,
+    rows: &mut [Row],
+    Profile { meta, tables, .. }: &Profile,
+    wanted: fn(&Column) -> bool,
+) -> Option<()> {
+    macro_rules! column {
+        ($bound:expr, $($field:tt)+) => {
+            if let Some(column) = Some(Column::take(bytes, count)?).filter(wanted) {
+                column.read(rows, $bound as u128, |row, value| row.$($field)+ = value as _)?;
+            }
+        };
+    }
+    column!(meta.series.len(), series.0);
+    column!(tables.threads.len(), thread.0);
+    column!(tables.locations.len(), location.0);
+    column!(tables.stacks.len(), stack.0);
+    column!(tables.branches.len(), branches.0);
+    column!(tables.labels.len(), labels.0);
+    column!(1_u64 << 32, cpu);
+    column!(1_u128 << 64, time);
+    column!(1_u128 << 64, count);
+    column!(1_u128 << 64, period);
+    Some(())
 }
 
 pub(super) fn put_stacks(out: &mut Vec<u8>, nodes: &[StackNode]) {
