@@ -1,8 +1,5 @@
 //! From the merged profile to the stream that is written.
 
-use std::panic::resume_unwind;
-use std::thread;
-
 use hists_core::engine::{Collapsed, Totals, collapse, drop_unresolved};
 use hists_core::flow::Sink;
 use hists_core::model::{Profile, Rows, Stage};
@@ -117,15 +114,8 @@ fn collapse_while_writing(
     query: &Query,
     writer: &mut Writer,
 ) -> Result<Collapsed> {
-    let collapsed = thread::scope(|scope| {
-        let adding =
-            stage::new_thread().and_then(|it| it.spawn_scoped(scope, || collapse(profile, query)));
-        writer.write_rows(profile, &profile.rows)?;
-        match adding {
-            Ok(adding) => adding.join().unwrap_or_else(|panic| resume_unwind(panic)),
-            Err(_) => collapse(profile, query),
-        }
-    })?;
+    let write = || writer.write_rows(profile, &profile.rows);
+    let (written, collapsed) = stage::beside(write, || collapse(profile, query));
     profile.rows.clear();
-    Ok(collapsed)
+    written.and(collapsed)
 }

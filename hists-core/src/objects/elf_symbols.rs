@@ -3,12 +3,16 @@
 use object::elf;
 use object::read::elf::{ElfFile, FileHeader, Sym};
 
-use super::elf::Elf;
+use super::elf::{Elf, Section};
 use super::folded::Folded;
 use super::names::{NUL, NameId, Names};
 use super::symbols::{Binding, Listed, SymbolList, SymbolTable};
 use super::{Architecture, plt};
 use crate::bytes::{Bytes, within};
+use crate::stage;
+
+/// A table of exports of this size is worth a thread of its own.
+const LARGE_TABLE_BYTES: u64 = 256 << 10;
 
 /// Which of a file's two tables is read.
 #[derive(Clone, Copy)]
@@ -21,21 +25,34 @@ enum Table {
 /// or its debug file, those that the binary exports, and its PLT slots. And the
 /// functions that share their code.
 pub fn table(binary: &Elf, full: Option<&Elf>) -> (SymbolTable, Folded) {
-    let mut list = full.map(symtab).unwrap_or_default();
-    list.sort();
-    let folded = Folded::new(&list);
-    list.settle();
-    let mut exported = read(binary, Table::Exported, &mut list.names);
-    exported.sort_by_key(|symbol| symbol.start);
+    let listed = || {
+        let mut list = full.map(symtab).unwrap_or_default();
+        list.sort();
+        let folded = Folded::new(&list);
+        list.settle();
+        (list, folded)
+    };
+    let exported = || {
+        let mut list = read(binary, Table::Exported);
+        list.sort();
+        list
+    };
+    let is_large =
+        |section: &Section| section.name == b".dynsym" && section.size >= LARGE_TABLE_BYTES;
+    let ((mut list, folded), mut exported) =
+        match full.is_some() && binary.sections.iter().any(is_large) {
+            true => stage::beside(listed, exported),
+            false => (listed(), exported()),
+        };
     // A large program exports most of what it lists, and aliases cost a look at their names.
     let mut known = list.symbols.iter().filter(|it| it.binding != Binding::Local).peekable();
     let key = |symbol: &Listed| (symbol.start, symbol.size, symbol.binding);
-    exported.retain(|symbol| {
+    exported.symbols.retain(|symbol| {
         while known.next_if(|known| known.start < symbol.start).is_some() {}
         known.peek().is_none_or(|known| key(known) != key(symbol))
     });
-    if !exported.is_empty() {
-        list.symbols.extend(exported);
+    if !exported.symbols.is_empty() {
+        list.append(exported);
         list.settle();
     }
     if !list.symbols.is_empty() {
@@ -55,17 +72,17 @@ pub fn table(binary: &Elf, full: Option<&Elf>) -> (SymbolTable, Folded) {
 
 /// The usable symbols of `.symtab`, in the order of the file.
 pub fn symtab(elf: &Elf) -> SymbolList {
-    let mut names = Names::default();
-    SymbolList { symbols: read(elf, Table::Full, &mut names), names }
+    read(elf, Table::Full)
 }
 
-fn read(elf: &Elf, table: Table, names: &mut Names) -> Vec<Listed> {
+fn read(elf: &Elf, table: Table) -> SymbolList {
+    let mut names = Names::default();
     let symbols = match elf.parsed() {
-        Some(object::File::Elf32(file)) => read_from(elf, &file, table, names),
-        Some(object::File::Elf64(file)) => read_from(elf, &file, table, names),
+        Some(object::File::Elf32(file)) => read_from(elf, &file, table, &mut names),
+        Some(object::File::Elf64(file)) => read_from(elf, &file, table, &mut names),
         _ => None,
     };
-    symbols.unwrap_or_default()
+    SymbolList { symbols: symbols.unwrap_or_default(), names }
 }
 
 fn read_from<Header: FileHeader>(

@@ -83,6 +83,13 @@ impl Names {
         TextId(self.texts.len() as u8 - 1)
     }
 
+    /// Takes the texts of `other`, and returns what makes its ids into ours.
+    pub fn append(&mut self, other: Self) -> impl Fn(NameId) -> NameId + use<> {
+        let before = self.texts.len() as u8;
+        self.texts.extend(other.texts);
+        move |id| NameId { text: TextId(id.text.0 + before), ..id }
+    }
+
     pub fn make_up(&mut self, name: &[u8]) -> NameId {
         let offset = self.made_up.len() as u32;
         self.made_up.extend(name.iter().chain(&[0]));

@@ -51,6 +51,12 @@ impl SymbolList {
         self.symbols.push(Listed { name: self.names.make_up(name), start, size, binding });
     }
 
+    /// `other` must have no name that was made up.
+    pub fn append(&mut self, other: Self) {
+        let moved = self.names.append(other.names);
+        self.symbols.extend(other.symbols.iter().map(|&it| Listed { name: moved(it.name), ..it }));
+    }
+
     pub fn name(&self, symbol: &Listed) -> &[u8] {
         self.names.get(symbol.name).bytes()
     }

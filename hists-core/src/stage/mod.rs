@@ -23,7 +23,7 @@ use crate::{Error, Result};
 pub use {
     output::Output,
     siblings::{declare_stages_built_in, sibling},
-    threads::{IdleThread, new_thread},
+    threads::{IdleThread, beside, new_thread},
 };
 
 static NAME: OnceLock<String> = OnceLock::new();

@@ -1,6 +1,7 @@
 //! Starting threads where the system may refuse them, as under `ulimit -u` or a container's limit.
 
 use std::num::NonZeroUsize;
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Sender};
 use std::{env, io, thread};
@@ -19,6 +20,20 @@ pub fn new_thread() -> io::Result<thread::Builder> {
         return Err(io::Error::other("the system refused an earlier one"));
     }
     Ok(thread::Builder::new())
+}
+
+/// Does `other` on a thread of its own, if one can be had. Unlike `rayon::join`, it takes on no
+/// further work while it waits, so it may be called under a lock.
+#[doc(hidden)]
+pub fn beside<A, B: Send>(own: impl FnOnce() -> A, other: impl Fn() -> B + Sync) -> (A, B) {
+    thread::scope(|scope| {
+        let thread = new_thread().and_then(|it| it.spawn_scoped(scope, &other));
+        let own = own();
+        match thread {
+            Ok(thread) => (own, thread.join().unwrap_or_else(|panic| resume_unwind(panic))),
+            Err(_) => (own, other()),
+        }
+    })
 }
 
 /// A thread that waits for its job. Unlike `thread::spawn`, a refusal leaves the job with the
