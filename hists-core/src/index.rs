@@ -6,6 +6,8 @@
 
 use rayon::prelude::*;
 
+use crate::prefetch::{AHEAD, prefetch};
+
 const FIRST_BITS: u32 = 4;
 /// Workers share out so many parts of the buckets.
 const PARTS: usize = 1 << FIRST_BITS;
@@ -48,12 +50,6 @@ impl<const WORDS: usize> Bucket<WORDS> {
             }
         }
         values.into_iter().fold(0, |all, value| all | value)
-    }
-
-    /// Reads both its ends, which may lie in two cache lines.
-    #[inline(always)]
-    fn touch(&self) -> u32 {
-        self.keys[0][0] ^ self.values[BUCKET_ENTRIES - 1]
     }
 
     #[inline(always)]
@@ -107,8 +103,8 @@ impl<const WORDS: usize> Index<WORDS> {
 
     /// The value of `key`, or else the bucket into which it would go.
     #[inline(always)]
-    fn find(&self, key: [u32; WORDS]) -> Result<u32, usize> {
-        let mut bucket = self.home(key);
+    fn find(&self, key: [u32; WORDS], home: usize) -> Result<u32, usize> {
+        let mut bucket = home;
         loop {
             match self.buckets[bucket].value(key) {
                 0 if self.buckets[bucket].is_full() => bucket = self.after(bucket),
@@ -118,37 +114,39 @@ impl<const WORDS: usize> Index<WORDS> {
         }
     }
 
-    /// Brings the entries of `keys` into the cache. The loop has no branch to wait for.
-    #[inline]
-    pub fn warm(&self, keys: impl Iterator<Item = [u32; WORDS]>) {
-        std::hint::black_box(keys.fold(0, |sum, key| sum ^ self.buckets[self.home(key)].touch()));
-    }
-
-    /// Sets each of `values` to that of the key at its position, or to zero if that has none and,
-    /// now and then, though it has one. Neither loop has a branch to wait for.
-    #[inline]
-    pub fn glance(&self, key: impl Fn(usize) -> [u32; WORDS], values: &mut [u32]) {
-        let mut touched = 0;
-        for (at, home) in values.iter_mut().enumerate() {
-            *home = self.home(key(at)) as u32;
-            touched ^= self.buckets[*home as usize].touch();
-        }
-        std::hint::black_box(touched);
-        for (at, value) in values.iter_mut().enumerate() {
-            *value = self.buckets[*value as usize].value(key(at));
-        }
+    /// The values of so many keys, which is much faster than one by one.
+    #[inline(always)]
+    pub fn get_all(
+        &self,
+        count: usize,
+        key: impl Fn(usize) -> [u32; WORDS],
+    ) -> impl ExactSizeIterator<Item = Option<u32>> {
+        let announce = move |key| {
+            let home = self.home(key);
+            prefetch(&self.buckets, home);
+            home
+        };
+        let mut homes = [0; AHEAD];
+        (0..count.min(AHEAD)).for_each(|at| homes[at] = announce(key(at)));
+        (0..count).map(move |at| {
+            let home = homes[at % AHEAD];
+            if at + AHEAD < count {
+                homes[at % AHEAD] = announce(key(at + AHEAD));
+            }
+            self.find(key(at), home).ok()
+        })
     }
 
     /// The value of `key`.
     #[inline(always)]
     pub fn get(&self, key: [u32; WORDS]) -> Option<u32> {
-        self.find(key).ok()
+        self.find(key, self.home(key)).ok()
     }
 
     /// The value of `key`, which `new` makes if there is none.
     #[inline(always)]
     pub fn get_or_insert_with(&mut self, key: [u32; WORDS], new: impl FnOnce() -> u32) -> u32 {
-        self.find(key).unwrap_or_else(|bucket| {
+        self.find(key, self.home(key)).unwrap_or_else(|bucket| {
             let value = new();
             self.buckets[bucket].push(key, value);
             self.used += 1;
@@ -198,14 +196,12 @@ impl<const WORDS: usize> Index<WORDS> {
         self.put_in_parts(|number| parts[number].iter().copied());
     }
 
-    /// Moves here the entries of `other`, whose keys are all new, with the help of all workers.
-    pub fn take_from(&mut self, other: &mut Self) {
-        if other.used > 0 {
-            self.reserve(other.used);
-            self.used += std::mem::take(&mut other.used);
-            self.put_all(&other.buckets);
-            other.buckets.fill(Bucket::EMPTY);
-        }
+    /// Removes all entries, and keeps room for twice as many.
+    pub fn clear(&mut self) {
+        let count = (2 * std::mem::take(&mut self.used) / MOST_MEAN_ENTRIES).next_power_of_two();
+        self.buckets.clear();
+        self.buckets.resize(count.max(1 << FIRST_BITS), Bucket::EMPTY);
+        self.shift = u64::BITS - self.buckets.len().ilog2();
     }
 
     /// The buckets of every table are in the order of their hashes, but for a few that overflowed.
@@ -248,16 +244,15 @@ mod tests {
     }
 
     #[test]
-    fn entries_move_from_a_small_table_to_a_large_one() {
-        let (mut large, mut small) = (Index::default(), Index::default());
-        for number in 1..9000 {
-            assert_eq!(small.get_or_insert_with([number, 7], || number), number);
-            if number % 700 == 0 || number == 8999 {
-                large.take_from(&mut small);
-                assert_eq!(small.get([number, 7]), None);
-            }
+    fn any_number_of_keys_is_found_at_once() {
+        let mut index = Index::default();
+        index.extend((1..100).map(|number| ([2 * number], number)));
+        for count in [0, 1, AHEAD, AHEAD + 1, 300] {
+            let one_by_one = (0..count as u32).map(|number| index.get([number]));
+            assert!(index.get_all(count, |number| [number as u32]).eq(one_by_one));
         }
-        assert!((1..9000).all(|number| large.get([number, 7]) == Some(number)));
+        index.clear();
+        assert_eq!(index.get([2]), None);
     }
 
     #[test]

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use crate::prefetch::{AHEAD_BYTES, CACHE_LINE_BYTES, prefetch};
 use mapped::MappedFile;
 pub use mapped::check_mapped_files;
 
@@ -18,7 +19,7 @@ const RESIDENT_BYTES: usize = 32 << 20;
 /// A worker gives back so many at a time.
 const RELEASE_BYTES: usize = 1 << 20;
 
-const CACHE_LINE_BYTES: usize = 64;
+const STRIDE_BYTES: usize = 8 * CACHE_LINE_BYTES;
 const DENSE_RECORD_BYTES: usize = 1024;
 
 #[derive(Debug)]
@@ -80,6 +81,21 @@ impl Bytes {
         if self.len() < records * DENSE_RECORD_BYTES {
             let lines = self.as_chunks::<CACHE_LINE_BYTES>().0;
             std::hint::black_box(lines.iter().fold(0, |sum, line| sum ^ line[0]));
+        }
+    }
+
+    /// The same for a reader that has work to do meanwhile. It tells the result where it stands.
+    #[inline(always)]
+    pub fn read_ahead(&self, records: usize) -> impl FnMut(usize) {
+        let bytes = &self[..];
+        let mut asked = if bytes.len() < records * DENSE_RECORD_BYTES { 0 } else { usize::MAX };
+        move |offset| {
+            asked = asked.max(offset);
+            while asked < offset + AHEAD_BYTES {
+                let lines = (0..STRIDE_BYTES / CACHE_LINE_BYTES).map(|it| it * CACHE_LINE_BYTES);
+                lines.for_each(|line| prefetch(bytes, asked + line));
+                asked += STRIDE_BYTES;
+            }
         }
     }
 

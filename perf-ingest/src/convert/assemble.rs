@@ -1,8 +1,9 @@
-//! The one step that runs in order: samples get their threads and stacks, and go out as rows.
+//! The one step that runs in order: samples get their threads, and go out as rows.
 
 use hists_core::Result;
 use hists_core::flow::{Batch, Sink};
 use hists_core::model::*;
+use hists_core::prefetch::{AHEAD_BYTES, prefetch};
 use hists_core::stream::Ending;
 use rustc_hash::FxHashMap;
 
@@ -65,10 +66,8 @@ impl<'a> Assembler<'a> {
     }
 
     /// The part of [`add`](Self::add) that workers can do. It must come first.
-    pub fn stack_finder(&mut self, sites: &Sites) -> impl Fn(&mut Decoded) + Sync {
-        self.stacks.settle();
-        let (stacks, nodes) = (&self.stacks, &self.profile.tables.stacks);
-        move |decoded| stacks.find(decoded, sites, nodes)
+    pub fn identify_stacks(&mut self, batch: &mut [Decoded], sites: &Sites) {
+        self.stacks.identify(batch, sites, &self.profile.tables.stacks);
     }
 
     pub fn add<'b>(
@@ -78,6 +77,7 @@ impl<'a> Assembler<'a> {
         names: &Names,
         context: DecodeContext,
     ) -> Result<()> {
+        self.stacks.join(&mut self.profile.tables.stacks);
         let enough = self.enough_rows();
         for (chunk, decoded) in batch {
             self.add_chunk(chunk, decoded, sites, names, context);
@@ -133,35 +133,35 @@ impl<'a> Assembler<'a> {
     ) {
         let threads: Vec<_> =
             decoded.threads.iter().map(|it| self.thread(it, context.settings.detail)).collect();
-        let Self { profile, trust, batch, stacks, doubts, .. } = self;
+        let Self { profile, trust, batch, doubts, .. } = self;
         let mut samples = 0;
-        for (sample, &sampled) in decoded.samples.iter().zip(&decoded.sampled.found) {
+        for (at, (sample, &sampled)) in
+            decoded.samples.iter().zip(&decoded.sampled.found).enumerate()
+        {
+            prefetch(&decoded.samples, at + AHEAD_BYTES / size_of::<ParsedSample>());
             doubts.count(sampled, sample.region, sample.count.into());
             samples += u64::from(sample.count);
         }
         trust.add(samples, &decoded.faults);
         doubts.pass_folded(names, &profile.tables, trust);
-        let mut stacks = stacks.complete(decoded, sites, &mut profile.tables.stacks).iter();
-        let mut row_of = |(sample, &sampled): (&ParsedSample, _)| {
-            let stack = (sample.kept + sample.fresh > 0).then(|| stacks.next()).flatten();
-            Row {
-                series: SeriesId(sample.event.into()),
-                thread: threads[usize::from(sample.slot)],
-                location: sites.frames(sampled).sampled,
-                stack: stack.copied().unwrap_or(StackId::EMPTY),
-                cpu: sample.cpu,
-                time: sample.time,
-                count: sample.count.into(),
-                period: sample.period,
-                ..Row::default()
-            }
+        let mut stacks = decoded.stacks.ids.iter();
+        let mut row_of = |(sample, &sampled): (&ParsedSample, _)| Row {
+            series: SeriesId(sample.event.into()),
+            thread: threads[usize::from(sample.slot)],
+            location: sites.frames(sampled).sampled,
+            stack: stacks.next().copied().unwrap_or(StackId::EMPTY),
+            cpu: sample.cpu,
+            time: sample.time,
+            count: sample.count.into(),
+            period: sample.period,
+            ..Row::default()
         };
         let samples = decoded.samples.iter().zip(&decoded.sampled.found);
         let mut extras = decoded.extras.as_slice();
         if extras.is_empty() && decoded.fields.is_empty() {
             return batch.rows.rows.extend(samples.map(row_of));
         }
-        chunk.bytes.warm(extras.len());
+        let mut read_ahead = chunk.bytes.read_ahead(extras.len());
         for (position, (sample, values)) in samples.zip(decoded.fields.by_row()).enumerate() {
             let row = row_of(sample);
             let extra = extras.first().filter(|extra| extra.sample == position);
@@ -172,6 +172,7 @@ impl<'a> Assembler<'a> {
                     batch.rows.rows.push(row);
                 }
                 Some(extra) => {
+                    read_ahead(extra.offset);
                     let sample = ExtraSample {
                         record: &chunk.bytes[extra.offset..],
                         places: &decoded.places.found[extra.places.clone()],

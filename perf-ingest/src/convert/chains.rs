@@ -41,12 +41,27 @@ impl RawFrame {
     }
 }
 
-/// How a call chain ends.
-enum End {
-    /// In so many frames of one level.
-    Run(Level, usize),
-    /// In the cookie of its user part.
-    Deferred(u64),
+/// The frames of a call chain that have one level, innermost first.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub level: Level,
+    pub addresses: Words<'a>,
+}
+
+impl Run<'_> {
+    #[inline(always)]
+    pub fn frames(self) -> impl DoubleEndedIterator<Item = RawFrame> + ExactSizeIterator {
+        let level = self.level;
+        let frame = move |(depth, address)| RawFrame { address, level, is_return: depth > 0 };
+        self.addresses.iter().enumerate().map(frame)
+    }
+}
+
+/// The frames that a stack does not share with its thread's last, innermost first.
+pub enum Fresh<'a> {
+    /// Those of a plain call chain, which are left where they are.
+    Runs(&'a [Run<'a>]),
+    Frames(&'a [RawFrame]),
 }
 
 /// A thread's last stack, which mostly has the outer frames of its next. Only one field is in use.
@@ -61,16 +76,17 @@ pub struct LastStack<'a> {
 pub struct Walker<'a> {
     context: DecodeContext<'a>,
     unwinder: &'a mut Unwinder,
+    runs: Vec<Run<'a>>,
     frames: Vec<RawFrame>,
     unwound: Vec<u64>,
 }
 
 impl<'a> Walker<'a> {
     pub fn new(context: DecodeContext<'a>, unwinder: &'a mut Unwinder) -> Self {
-        Self { context, unwinder, frames: Vec::new(), unwound: Vec::new() }
+        Self { context, unwinder, runs: Vec::new(), frames: Vec::new(), unwound: Vec::new() }
     }
 
-    /// How many outer frames a stack shares with the `last`, and its others, innermost first.
+    /// How many outer frames a stack shares with the `last`, and its others.
     #[inline]
     pub fn walk<'b>(
         &'b mut self,
@@ -79,16 +95,17 @@ impl<'a> Walker<'a> {
         locator: &Locator,
         last: &'b mut LastStack<'a>,
         faults: &mut Faults,
-    ) -> (usize, &'b [RawFrame]) {
+    ) -> (usize, Fresh<'b>) {
         let is_plain = sample.chain.len() > 0
             && sample.chain.len() <= self.context.settings.max_stack
             && !(attribute.has_lbr_call_stacks() || attribute.has_stack_copies())
             && !self.has_link_register(attribute)
             && !locator.is_volatile();
         if is_plain && let Some(kept) = self.plain_chain(sample.chain, &mut last.callers) {
-            faults.note_depth(kept + self.frames.len(), attribute.chain_limit());
+            let fresh: usize = self.runs.iter().map(|run| run.addresses.len()).sum();
+            faults.note_depth(kept + fresh, attribute.chain_limit());
             last.frames.clear();
-            return (kept, &self.frames);
+            return (kept, Fresh::Runs(&self.runs));
         }
         self.whole_stack(attribute, sample, locator, faults);
         let outside_in = self.frames.iter().rev().zip(last.frames.iter().rev());
@@ -96,21 +113,20 @@ impl<'a> Walker<'a> {
         let kept = if locator.is_volatile() { 0 } else { kept };
         std::mem::swap(&mut self.frames, &mut last.frames);
         last.callers = Default::default();
-        (kept, &last.frames[..last.frames.len() - kept])
+        (kept, Fresh::Frames(&last.frames[..last.frames.len() - kept]))
     }
 
     /// Reads only what a chain does not share with the last `callers`, and returns how much it does.
-    #[inline]
+    #[inline(always)]
     fn plain_chain(&mut self, chain: Words<'a>, callers: &mut (Level, Words<'a>)) -> Option<usize> {
         // One is left out, in case that it is the first of its level, and so no return address.
         let mut kept = chain.common_suffix(callers.1).saturating_sub(1);
         loop {
-            self.frames.clear();
-            let End::Run(level, length) = self.append(chain.first(chain.len() - kept)).ok()? else {
-                return None;
-            };
+            self.runs.clear();
+            let Ok(None) = self.split(chain.first(chain.len() - kept)) else { return None };
+            let Run { level, addresses } = *self.runs.last()?;
             if kept == 0 || level == callers.0 {
-                *callers = (level, chain.last((kept + length).saturating_sub(1)));
+                *callers = (level, chain.last((kept + addresses.len()).saturating_sub(1)));
                 return Some(kept);
             }
             kept = 0;
@@ -120,12 +136,14 @@ impl<'a> Walker<'a> {
     fn whole_stack(
         &mut self,
         attribute: &Attribute,
-        sample: &Sample,
+        sample: &Sample<'a>,
         locator: &Locator,
         faults: &mut Faults,
     ) {
-        self.frames.clear();
+        self.runs.clear();
         let mut cut = self.call_chain(sample).err();
+        self.frames.clear();
+        self.runs.iter().for_each(|run| self.frames.extend(run.frames()));
         faults.note_depth(self.frames.len(), attribute.chain_limit());
         if cut != Some(Truncation::UnknownMarker) {
             if attribute.has_lbr_call_stacks() {
@@ -148,38 +166,30 @@ impl<'a> Walker<'a> {
         self.frames.truncate(max_stack);
     }
 
-    fn call_chain(&mut self, sample: &Sample) -> Result<(), Truncation> {
-        let End::Deferred(cookie) = self.append(sample.chain)? else { return Ok(()) };
+    fn call_chain(&mut self, sample: &Sample<'a>) -> Result<(), Truncation> {
+        let Some(cookie) = self.split(sample.chain)? else { return Ok(()) };
         let deferred = self.context.scanner.deferred_chain(sample.tid, cookie);
-        self.append(deferred.ok_or(Truncation::DeferredChainMissing)?).map(drop)
+        self.split(deferred.ok_or(Truncation::DeferredChainMissing)?).map(drop)
     }
 
-    /// Appends the frames of a chain.
-    #[inline]
-    fn append(&mut self, mut chain: Words) -> Result<End, Truncation> {
+    /// Appends the runs of a chain. It returns the cookie of its user part, if that is deferred.
+    #[inline(always)]
+    fn split(&mut self, mut chain: Words<'a>) -> Result<Option<u64>, Truncation> {
         let mut level = Level::User;
         loop {
-            let (run, rest) = chain.split_before(|word| word >= marker::LOWEST);
-            let first = self.frames.len();
-            self.frames.extend(run.iter().map(|address| RawFrame {
-                address,
-                level,
-                is_return: true,
-            }));
-            if let Some(interrupted) = self.frames.get_mut(first) {
-                interrupted.is_return = false;
+            let (addresses, rest) = chain.split_before(|word| word >= marker::LOWEST);
+            if addresses.len() > 0 || rest.len() == 0 {
+                self.runs.push(Run { level, addresses });
             }
-            let Some((marker, rest)) = rest.split_first() else {
-                return Ok(End::Run(level, run.len()));
-            };
+            let Some((marker, rest)) = rest.split_first() else { return Ok(None) };
             chain = rest;
             level = match marker {
                 marker::USER => Level::User,
                 marker::KERNEL => Level::Kernel,
                 marker::HYPERVISOR => Level::Hypervisor,
-                marker::DEFERRED => return Ok(End::Deferred(rest.iter().next().unwrap_or(0))),
+                marker::DEFERRED => return Ok(Some(rest.iter().next().unwrap_or(0))),
                 _ => {
-                    self.frames.clear();
+                    self.runs.clear();
                     return Err(Truncation::UnknownMarker);
                 }
             };

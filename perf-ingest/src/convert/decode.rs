@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use hists_core::model::{Level, ObjectKind};
+use hists_core::prefetch::{AHEAD, AHEAD_BYTES, prefetch};
 use rustc_hash::FxHashMap;
 
 use super::chains::{LastStack, Walker};
@@ -38,6 +39,8 @@ pub struct WorkerScratch {
     mappings: MappingCache,
     queries: Queries,
     condenser: Condenser,
+    /// For a chunk's samples before they are merged. Unlike those of a batch, they stay in the cache.
+    unmerged: Vec<ParsedSample>,
     pub sums: Sums,
 }
 
@@ -73,9 +76,13 @@ pub fn decode(
     chunk: &Chunk,
     context: DecodeContext,
     sites: &Sites,
-    WorkerScratch { unwinder, mappings, queries, condenser, sums }: &mut WorkerScratch,
+    WorkerScratch { unwinder, mappings, queries, condenser, unmerged, sums }: &mut WorkerScratch,
     output: &mut Decoded,
 ) {
+    let merges = context.settings.detail.time.is_none();
+    if merges {
+        std::mem::swap(&mut output.samples, unmerged);
+    }
     output.samples.clear();
     output.threads.clear();
     output.frames.found.clear();
@@ -101,10 +108,13 @@ pub fn decode(
         sites.answer(queries, answers);
         queries.clear();
     }
-    if Sums::suit(output, context.settings) {
-        sums.take_from(output);
-    } else if context.settings.detail.time.is_none() {
-        condenser.condense(output);
+    if merges {
+        match Sums::suit(output, context.settings) {
+            true => sums.take_from(output),
+            false => condenser.condense(output),
+        }
+        std::mem::swap(&mut output.samples, unmerged);
+        output.samples.clone_from(unmerged);
     }
 }
 
@@ -120,10 +130,10 @@ impl<'a> Decoder<'a> {
     #[inline(always)]
     fn read_in(mut self, order: Order, chunk: &'a Chunk) {
         let timed = self.context.scanner.events.are_timed();
-        chunk.bytes.warm(chunk.samples);
-        let mut rest = &chunk.bytes[..];
+        let (mut rest, mut read_ahead) = (&chunk.bytes[..], chunk.bytes.read_ahead(chunk.samples));
         while let Ok(Some(record)) = Record::first(rest, order) {
             let offset = chunk.bytes.len() - rest.len();
+            read_ahead(offset);
             let position = (!timed).then_some(chunk.position + offset as u64);
             rest = &rest[record.size()..];
             if record.kind == kind::SAMPLE
@@ -240,8 +250,8 @@ impl<'a> Decoder<'a> {
             let Slot { locator, last_stack, .. } = &mut self.slots[slot];
             let faults = &mut self.output.faults;
             let (kept, fresh) = self.walker.walk(attribute, sample, locator, last_stack, faults);
-            counts = (kept as u16, fresh.len() as u16);
-            if self.queries.frames.add(fresh, slot, locator) {
+            counts = (kept as u16, self.queries.frames.add(fresh, slot, locator) as u16);
+            if self.queries.frames.is_full() || locator.is_volatile() {
                 self.sift_frames();
             }
         }
@@ -301,6 +311,8 @@ fn add_streak<'a>(
     (samples, queries): (&mut Vec<ParsedSample>, &mut Vec<SiteQuery>),
 ) -> &'a [u8] {
     while let Some(Head { mode, ip, time, cpu, period, .. }) = streak.take(&mut bytes) {
+        prefetch(bytes, AHEAD_BYTES);
+        prefetch(&*samples, samples.len() + AHEAD);
         let SiteQuery { site, bias } = query(locator, ip, mode.level(), false);
         queries.push(SiteQuery { site, bias: bias & bias_mask });
         let (region, kept, fresh) = (site.region, 0, 0);

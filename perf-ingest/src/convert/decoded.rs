@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hists_core::flow::Fields;
 
 use super::sites::{Answers, Region};
-use super::stacks::KnownStacks;
+use super::stacks::ChunkStacks;
 use crate::trust::Faults;
 
 /// A thread, for as long as its name and its mappings stay the same.
@@ -61,7 +61,7 @@ pub struct Decoded {
     /// The fresh frames of one sample after another, each one's outermost first.
     pub frames: Answers,
     /// It is filled once `frames` is complete.
-    pub stacks: KnownStacks,
+    pub stacks: ChunkStacks,
     /// The addresses of `extras`.
     pub places: Answers,
     pub faults: Faults,

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use hists_core::model::{Level, ObjectKind};
 
+use super::sites::LEVELS;
 use crate::machine::{AddressSpace, DsoId, Dsos, Mapping, ThreadState};
 
 const REMEMBERED: usize = 1024;
@@ -19,6 +20,25 @@ impl Default for MappingCache {
     }
 }
 
+/// Stands for what the addresses of one level mean to a thread. It has 1 to 30 bits.
+#[derive(Clone, Copy)]
+pub struct View(pub u32);
+
+impl View {
+    /// In place of an address space, if the view may not hold for the next sample.
+    const PASSING: u32 = 1;
+
+    #[inline]
+    pub fn is_lasting(self) -> bool {
+        self.0 >> 2 != Self::PASSING
+    }
+
+    #[inline]
+    pub fn level(self) -> Level {
+        LEVELS[self.0 as usize & 3]
+    }
+}
+
 pub struct Locator<'a> {
     dsos: &'a Dsos,
     cache: &'a MappingCache,
@@ -30,9 +50,6 @@ pub struct Locator<'a> {
 }
 
 impl<'a> Locator<'a> {
-    /// The one of the [`views`](Self::views) that may not hold for the next sample.
-    pub const PASSING_VIEW: u32 = 1;
-
     pub fn new(state: &ThreadState<'a>, dsos: &'a Dsos, cache: &'a MappingCache) -> Self {
         let jitdump = state.process.and_then(|process| process.jitdump);
         let user = state.process.map(|process| &process.space);
@@ -49,14 +66,13 @@ impl<'a> Locator<'a> {
         self.jitdump.is_some()
     }
 
-    /// By level, a number that stands for what its addresses mean. It has 1 to 30 bits.
     #[inline]
-    pub fn views(&self) -> [u32; 4] {
-        let is_lasting = |key: u64| key < 1 << 27 && !self.is_volatile();
-        std::array::from_fn(|level| match self.spaces[level].0 {
-            key if is_lasting(key) => (key as u32 + 1) << 2 | level as u32,
-            _ => Self::PASSING_VIEW,
-        })
+    pub fn view(&self, level: Level) -> View {
+        let space = match self.spaces[level as usize].0 {
+            key if key < 1 << 27 && !self.is_volatile() => key as u32 + 1 + View::PASSING,
+            _ => View::PASSING,
+        };
+        View(space << 2 | level as u32)
     }
 
     /// The DSO at an address, and its bias. The level alone says where to look, as in perf.

@@ -4,7 +4,7 @@
 //!
 //! 1. Workers [`decode`] its chunks, against a table of sites that stands still during a round.
 //! 2. The sites that were new are named, several files at once. When the round has ended they join
-//!    the table, and the stacks that are known are found.
+//!    the table, and workers give the stacks their ids.
 //! 3. One thread gives out the other ids, in the order of the chunks.
 //!
 //! So the stream's bytes are the same for any number of threads.
@@ -21,6 +21,7 @@ mod locate;
 mod location_labels;
 mod look_up;
 mod names;
+mod new_stacks;
 mod recent_frames;
 mod sample_fields;
 mod sites;
@@ -184,14 +185,10 @@ impl<'a> Converter<'a> {
         let Self { output, sites, batches: [_, batch, _], scratches, .. } = self;
         sites.learn(new);
         sites.complete(&mut batch.open_answers(), &mut output.profile.tables);
-        let find_stacks = output.stack_finder(sites);
-        batch.decoded().par_iter_mut().for_each(|decoded| {
-            if Sums::suit(decoded, settings) {
-                scratches.own().sums.take_from(decoded);
-            }
-            decoded.frames.copy_repeats();
-            find_stacks(decoded);
-        });
+        let plain = batch.decoded().iter_mut().filter(|decoded| Sums::suit(decoded, settings));
+        let plain = Vec::from_iter(plain).into_par_iter();
+        plain.for_each(|decoded| scratches.own().sums.take_from(decoded));
+        output.identify_stacks(batch.decoded(), sites);
     }
 
     /// The addresses of the functions that have been met, by DSO.

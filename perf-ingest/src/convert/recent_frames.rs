@@ -2,10 +2,10 @@
 //! that it meets next, and need neither their mapping nor a visit to the large table of sites.
 
 use hists_core::index::GOLDEN_RATIO;
-use hists_core::model::Level;
+use hists_core::prefetch::prefetch;
 
-use super::chains::RawFrame;
-use super::locate::Locator;
+use super::chains::{Fresh, RawFrame};
+use super::locate::{Locator, View};
 use super::sites::{Answers, PackedLocation, Repeat, SiteQuery, Sites};
 
 const PLACE_BITS: u32 = 15;
@@ -23,8 +23,8 @@ struct Key {
 
 impl Key {
     #[inline(always)]
-    fn is_lasting(self) -> bool {
-        self.meaning >> 1 != Locator::PASSING_VIEW
+    fn view(self) -> View {
+        View(self.meaning >> 1)
     }
 
     #[inline(always)]
@@ -34,8 +34,7 @@ impl Key {
 
     #[inline(always)]
     fn place(self) -> usize {
-        let mixed =
-            self.address.wrapping_add(u64::from(self.meaning) << 20).wrapping_mul(GOLDEN_RATIO);
+        let mixed = (self.address ^ u64::from(self.meaning >> 1) << 32).wrapping_mul(GOLDEN_RATIO);
         (mixed >> (u64::BITS - PLACE_BITS)) as usize
     }
 }
@@ -44,9 +43,10 @@ impl Key {
 #[derive(Clone, Copy)]
 struct Waiting {
     key: Key,
+    /// The key's.
+    place: u16,
     /// Its thread's.
     slot: u16,
-    level: Level,
 }
 
 #[derive(Default)]
@@ -61,15 +61,37 @@ pub struct RecentFrames {
 }
 
 impl RecentFrames {
-    /// Lines up `frames`, the last first. Returns whether it is time to [`sift`](Self::sift).
-    #[inline]
-    pub fn add(&mut self, frames: &[RawFrame], slot: usize, locator: &Locator) -> bool {
-        let views = locator.views();
-        self.waiting.extend(frames.iter().rev().map(|&RawFrame { address, level, is_return }| {
-            let meaning = views[level as usize] << 1 | u32::from(is_return);
-            Waiting { key: Key { address, meaning }, slot: slot as u16, level }
+    /// Lines up `fresh`, the outermost first, and returns how many frames it has.
+    #[inline(always)]
+    pub fn add(&mut self, fresh: Fresh, slot: usize, locator: &Locator) -> usize {
+        let before = self.waiting.len();
+        match fresh {
+            Fresh::Runs(runs) => runs.iter().rev().for_each(|run| {
+                self.line_up(run.frames().rev(), slot, locator.view(run.level));
+            }),
+            Fresh::Frames(frames) => {
+                frames.chunk_by(|a, b| a.level == b.level).rev().for_each(|run| {
+                    self.line_up(run.iter().rev().copied(), slot, locator.view(run[0].level));
+                })
+            }
+        }
+        self.waiting.len() - before
+    }
+
+    #[inline(always)]
+    fn line_up(&mut self, frames: impl Iterator<Item = RawFrame>, slot: usize, view: View) {
+        let known = &self.known[..];
+        self.waiting.extend(frames.map(move |RawFrame { address, is_return, .. }| {
+            let key = Key { address, meaning: view.0 << 1 | u32::from(is_return) };
+            prefetch(known, key.place());
+            Waiting { key, place: key.place() as u16, slot: slot as u16 }
         }));
-        self.waiting.len() >= GROUP_FRAMES || locator.is_volatile()
+    }
+
+    /// Whether it is time to [`sift`](Self::sift).
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.waiting.len() >= GROUP_FRAMES * 3 / 4
     }
 
     /// Appends the frames that wait. Those that need a `query` are wrong until [`Self::settle`],
@@ -84,29 +106,29 @@ impl RecentFrames {
             self.known.resize(1 << PLACE_BITS, Default::default());
             let (known, first) = (&mut self.known[..1 << PLACE_BITS], found.len());
             let (mut missed, mut count) = ([0; GROUP_FRAMES], 0);
-            // No branch depends on a hit, so the cache misses overlap.
-            found.extend(group.iter().enumerate().map(|(at, &Waiting { key, .. })| {
-                let (its_key, location) = known[key.place()];
+            // No branch depends on a hit, as none could be predicted.
+            found.extend(group.iter().enumerate().map(|(at, &Waiting { key, place, .. })| {
+                let (its_key, location) = known[usize::from(place) % (1 << PLACE_BITS)];
                 missed[count % GROUP_FRAMES] = at as u8;
                 count += usize::from(!its_key.is(key));
                 location
             }));
             for at in missed[..count].iter().map(|&at| usize::from(at)) {
-                let Waiting { key, slot, level } = group[at];
+                let Waiting { key, place, slot } = group[at];
                 let (asked, known) =
-                    (Key { meaning: key.meaning | ASKED, ..key }, &mut known[key.place()]);
+                    (Key { meaning: key.meaning | ASKED, ..key }, &mut known[usize::from(place)]);
                 // A new site takes two rounds to be named, and may be in every stack meanwhile.
                 if known.0.is(asked) {
                     repeats.push(Repeat { position: (first + at) as u32, of: known.1.0 });
                     continue;
                 }
-                if key.is_lasting() {
+                if key.view().is_lasting() {
                     *known = (asked, PackedLocation((first + at) as u32));
                 }
-                let frame =
-                    RawFrame { address: key.address, level, is_return: key.meaning & 1 != 0 };
+                let (level, is_return) = (key.view().level(), key.meaning & 1 != 0);
                 self.misses.push((first + at, key));
-                self.queries.push(query(slot.into(), frame));
+                self.queries
+                    .push(query(slot.into(), RawFrame { address: key.address, level, is_return }));
             }
         }
         self.waiting.clear();
@@ -117,7 +139,7 @@ impl RecentFrames {
         sites.answer(&self.queries, &mut self.answers);
         for (&(position, key), &location) in self.misses.iter().zip(&self.answers.found) {
             frames.found[position] = location;
-            if key.is_lasting() {
+            if key.view().is_lasting() {
                 let key_if_known =
                     if location == PackedLocation::OPEN { Key::default() } else { key };
                 self.known[key.place()] = (key_if_known, location);

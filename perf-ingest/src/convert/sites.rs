@@ -1,13 +1,13 @@
 //! Sites: the distinct addresses within DSOs. Each is named once, however often it is hit.
 
 use hists_core::index::{GOLDEN_RATIO, Index};
-use hists_core::model::{Id, Level, Location, LocationId, Tables};
+use hists_core::model::{Id, Level, Location, LocationId, StackId, Tables};
 use rayon::prelude::*;
 
 use crate::machine::DsoId;
 
-/// The cache misses of so many look-ups overlap.
-const GROUP_SITES: usize = 256;
+/// By their numbers.
+pub const LEVELS: [Level; 4] = [Level::User, Level::Kernel, Level::Hypervisor, Level::Guest];
 const SEEN_BITS: u32 = 12;
 
 /// A DSO and a level: what a site is, but for its address.
@@ -31,7 +31,7 @@ impl Region {
     }
 
     pub fn level(self) -> Level {
-        [Level::User, Level::Kernel, Level::Hypervisor, Level::Guest][self.0 as usize & 3]
+        LEVELS[self.0 as usize & 3]
     }
 }
 
@@ -119,6 +119,14 @@ pub struct InlineFrames {
     pub sampled: LocationId,
 }
 
+impl InlineFrames {
+    /// The frame, and then the functions inlined in it.
+    #[inline]
+    pub fn outermost_first(self) -> impl Iterator<Item = LocationId> {
+        (self.frame.0..self.frame.0 + 1 + self.inlined).map(LocationId)
+    }
+}
+
 /// A site that has just got its locations.
 pub struct NamedSite {
     pub site: Site,
@@ -172,35 +180,31 @@ pub struct Sites {
 
 impl Sites {
     /// A worker's look-up, which leaves open what is new.
+    #[inline(never)]
     pub fn answer(&self, queries: &[SiteQuery], Answers { found, open, .. }: &mut Answers) {
         found.clear();
         open.clear();
-        let (mut plain, mut unsure) = ([0; GROUP_SITES], [0; GROUP_SITES]);
         let biased = if self.biases_all { u32::MAX } else { UNNAMED };
-        for group in queries.chunks(GROUP_SITES) {
-            let (first, mut count) = (found.len(), 0);
-            let plain = &mut plain[..group.len()];
-            self.index.glance(|at| group[at].site.key(), plain);
-            found.extend(plain.iter().copied().map(PackedLocation));
-            for (at, (&plain, query)) in plain.iter().zip(group).enumerate() {
-                unsure[count % GROUP_SITES] = at;
-                count += usize::from((plain == 0) | ((plain & biased != 0) & (query.bias != 0)));
-            }
-            for &at in &unsure[..count] {
-                let (query, position) = (group[at], first + at);
-                let plain = self.plain(query.site);
-                let location = plain.and_then(|plain| self.with_bias(plain, query.bias));
-                found[position] = location.unwrap_or(PackedLocation::OPEN);
-                if location.is_none() {
-                    open.push(OpenQuery { position, query, is_new: plain.is_none() });
-                }
-            }
-        }
+        let all = self.plain_of_all(queries, |query| query.site).zip(queries).enumerate();
+        found.extend(all.map(|(position, (plain, query))| match plain {
+            // Whether a site has a name could not be predicted.
+            Some(plain) if (plain.0 & biased == 0) | (query.bias == 0) => plain,
+            _ => plain.and_then(|plain| self.with_bias(plain, query.bias)).unwrap_or_else(|| {
+                open.push(OpenQuery { position, query: *query, is_new: plain.is_none() });
+                PackedLocation::OPEN
+            }),
+        }));
     }
 
-    #[inline]
-    fn plain(&self, site: Site) -> Option<PackedLocation> {
-        self.index.get(site.key()).map(PackedLocation)
+    /// The location that the `site` of each of `items` has without a bias.
+    #[inline(always)]
+    fn plain_of_all<T>(
+        &self,
+        items: &[T],
+        site: impl Fn(&T) -> Site,
+    ) -> impl ExactSizeIterator<Item = Option<PackedLocation>> {
+        let values = self.index.get_all(items.len(), move |at| site(&items[at]).key());
+        values.map(|value| value.map(PackedLocation))
     }
 
     #[inline]
@@ -223,11 +227,9 @@ impl Sites {
                     sites.push(site);
                 }
             }
-            let mut ranks = Vec::new();
-            for group in sites.chunks(GROUP_SITES) {
-                self.index.warm(group.iter().map(Site::key));
-                ranks.extend(group.iter().filter(|&&it| self.plain(it).is_none()).map(Site::rank));
-            }
+            let unknown = self.plain_of_all(&sites, Site::clone).zip(&sites);
+            let unknown = unknown.filter(|(plain, _)| plain.is_none());
+            let mut ranks = Vec::from_iter(unknown.map(|(_, site)| site.rank()));
             ranks.sort_unstable();
             ranks.dedup();
             ranks
@@ -259,12 +261,12 @@ impl Sites {
     /// Answers the open queries, whose sites have been [learnt](Self::learn).
     pub fn complete(&mut self, answers: &mut [&mut Answers], tables: &mut Tables) {
         answers.par_iter_mut().for_each(|Answers { found, open, .. }| {
-            self.index.warm(open.iter().map(|open| open.query.site.key()));
+            for (plain, open) in self.plain_of_all(open, |open| open.query.site).zip(&*open) {
+                found[open.position] = plain.unwrap_or_default();
+            }
             open.retain(|&OpenQuery { position, query, .. }| {
-                let plain = self.plain(query.site).unwrap_or_default();
-                let biased = self.with_bias(plain, query.bias);
-                found[position] = biased.unwrap_or(plain);
-                biased.is_none()
+                let biased = self.with_bias(found[position], query.bias);
+                biased.map(|biased| found[position] = biased).is_none()
             });
         });
         for Answers { found, open, .. } in answers {
@@ -296,6 +298,13 @@ impl Sites {
     #[inline]
     pub fn has_inlined(&self) -> bool {
         !self.inline_frames.is_empty()
+    }
+
+    /// The stack that ends in the functions inlined at `frame`, given the one that ends in `frame`
+    /// itself. Their nodes are made together, and so follow one another.
+    #[inline(always)]
+    pub fn innermost(&self, stack: StackId, frame: PackedLocation) -> StackId {
+        StackId(stack.0 + self.frames(frame).inlined)
     }
 
     #[inline]

@@ -2,163 +2,153 @@
 //!
 //! The tree has millions of nodes, so each visit to its hash table is a cache miss. Most are
 //! avoided: a stack starts from the frames that it shares with its thread's last, and a child that
-//! directly follows its parent in the table, as all do below a new node, is never hashed. Workers
-//! take the others, as they [`find`](Stacks::find) how much of each stack is there already.
-
-use std::ops::Range;
+//! directly follows its parent in the table, as all do below a new node, is never hashed.
 
 use hists_core::index::Index;
-use hists_core::model::{Id, LocationId, StackId, StackNode, Table};
+use hists_core::model::{Id, StackId, StackNode, Table};
+use rayon::prelude::*;
 
 use super::decoded::Decoded;
-use super::sites::{InlineFrames, PackedLocation, Sites};
+use super::new_stacks::{Gap, Gaps, SHARDS, Shard, key, shard_of};
+use super::sites::{PackedLocation, Sites};
 
 type Nodes = Table<StackId, StackNode>;
 
 #[derive(Default)]
 pub struct Stacks {
     later_children: Index<2>,
-    /// Those that have been added since the workers last looked. They are few, and so in the cache.
-    newest: Index<2>,
-    /// Both are kept for their memory.
-    ids: Vec<StackId>,
-    of_samples: Vec<StackId>,
+    /// The nodes that have ids, and have yet to [`join`](Self::join) the tree.
+    shards: [Shard; SHARDS],
 }
 
-/// The stacks of a chunk, as far as the tree has them.
+/// The stacks of a chunk.
 #[derive(Default)]
-pub struct KnownStacks {
-    /// The empty stack, and then for each of the chunk's fresh frames the stack that ends in it.
-    ids: Vec<StackId>,
-    /// For each sample that has a stack.
-    gaps: Vec<Gap>,
+pub struct ChunkStacks {
+    /// By sample. It is empty if none has a stack.
+    pub ids: Vec<StackId>,
+    gaps: [Gaps; SHARDS],
 }
 
-/// The frames of a stack that the tree lacks, by their positions in [`KnownStacks::ids`].
-struct Gap {
-    caller: u32,
-    frames: Range<u32>,
+impl ChunkStacks {
+    /// Gives the samples that have a gap the ids that their ends will have in the tree.
+    fn close_gaps(&mut self, shards: &[Shard]) {
+        for (gaps, (_, earlier)) in self.gaps.iter().zip(in_order(shards)) {
+            for gap in &gaps.list {
+                self.ids[gap.sample as usize] = StackId(gap.stack.0 + earlier);
+            }
+        }
+    }
+}
+
+/// A thread's last stack.
+#[derive(Clone, Default)]
+struct Path {
+    /// For each of the outer frames that the tree has, the stack that ends in it.
+    known: Vec<StackId>,
+    /// If it has others, their shard, and where they start among its [`Gaps::frames`].
+    missing: (usize, usize),
 }
 
 impl Stacks {
-    /// Must come between [`complete`](Self::complete) and the next [`find`](Self::find).
-    pub fn settle(&mut self) {
-        self.later_children.take_from(&mut self.newest);
-    }
-
-    /// Fills `decoded.stacks`.
-    pub fn find(&self, decoded: &mut Decoded, sites: &Sites, nodes: &Nodes) {
-        let (KnownStacks { ids, gaps }, frames) = (&mut decoded.stacks, &decoded.frames.found);
-        ids.clear();
-        gaps.clear();
-        if frames.is_empty() {
+    /// Gives every sample of a batch its stack's id. The nodes of the last must have joined.
+    pub fn identify(&mut self, batch: &mut [Decoded], sites: &Sites, nodes: &Nodes) {
+        batch.iter_mut().for_each(|decoded| decoded.stacks.ids.clear());
+        let with_stacks = batch.iter_mut().filter(|decoded| !decoded.frames.found.is_empty());
+        let mut batch = Vec::from_iter(with_stacks);
+        if batch.is_empty() {
             return;
         }
-        ids.resize(1 + frames.len(), StackId::EMPTY);
-        // For each thread, the positions of the frames of its last stack.
-        let (mut paths, mut fresh) = (vec![vec![0]; decoded.threads.len()], 1..1);
-        for sample in decoded.samples.iter().filter(|sample| sample.kept + sample.fresh > 0) {
-            fresh = fresh.end..fresh.end + u32::from(sample.fresh);
-            let path = &mut paths[usize::from(sample.slot)];
-            path.truncate(1 + usize::from(sample.kept));
-            let mut gap = Gap { caller: path[path.len() - 1], frames: fresh.clone() };
-            path.extend(fresh.clone());
-            let mut stack = ids[gap.caller as usize];
-            // Nothing can be beneath a frame that is itself missing.
-            if stack != StackId::EMPTY || gap.caller == 0 {
-                for at in fresh.clone() {
-                    let found = self.callee(stack, frames[at as usize - 1], sites, nodes);
-                    let Some(found) = found else { break };
-                    (stack, ids[at as usize]) = (found, found);
-                    (gap.caller, gap.frames.start) = (at, at + 1);
-                }
-            }
-            gaps.push(gap);
+        batch.par_iter_mut().with_max_len(1).for_each(|decoded| {
+            decoded.frames.copy_repeats();
+            self.find(decoded, sites, nodes);
+        });
+        let mut tasks = self.shards.each_mut().map(|shard| (shard, Vec::new()));
+        for decoded in &mut batch {
+            tasks.iter_mut().zip(&mut decoded.stacks.gaps).for_each(|((_, own), it)| own.push(it));
+        }
+        tasks
+            .into_par_iter()
+            .for_each(|(shard, mut own)| shard.build(nodes.len(), &mut own, sites));
+        batch.par_iter_mut().for_each(|decoded| decoded.stacks.close_gaps(&self.shards));
+    }
+
+    /// Adds the nodes to which [`identify`](Self::identify) has given ids.
+    pub fn join(&mut self, nodes: &mut Nodes) {
+        let mut later_children = Vec::new();
+        for (shard, earlier) in in_order(&self.shards) {
+            nodes.extend(shard.nodes(earlier));
+            later_children.extend(shard.later_children(earlier));
+        }
+        self.shards.iter_mut().for_each(Shard::clear);
+        if !later_children.is_empty() {
+            self.later_children.extend(later_children.into_iter());
         }
     }
 
-    #[inline(always)]
-    fn callee(
-        &self,
-        caller: StackId,
-        frame: PackedLocation,
-        sites: &Sites,
-        nodes: &Nodes,
-    ) -> Option<StackId> {
-        let step = |caller, location| self.child(StackNode { caller, location }, nodes);
-        let frames = sites.frames(frame);
-        frames.inlined().try_fold(step(caller, frames.frame)?, step)
-    }
-
-    #[inline(always)]
-    fn child(&self, node: StackNode, nodes: &Nodes) -> Option<StackId> {
-        let next = node.caller.index() + 1;
-        if nodes.items().get(next) == Some(&node) {
-            return Some(StackId::at(next));
+    /// Finds each stack as far as the tree has it, and notes the rest as a gap.
+    #[inline(never)]
+    fn find(&self, decoded: &mut Decoded, sites: &Sites, nodes: &Nodes) {
+        let ChunkStacks { ids, gaps } = &mut decoded.stacks;
+        for Gaps { list, frames } in &mut *gaps {
+            list.clear();
+            frames.clear();
         }
-        self.later_children.get(key(node)).map(StackId)
-    }
-
-    /// Adds what [`find`](Self::find) has left, and gives the stack of each sample that has one.
-    pub fn complete(&mut self, decoded: &Decoded, sites: &Sites, nodes: &mut Nodes) -> &[StackId] {
-        let KnownStacks { ids: known, gaps } = &decoded.stacks;
-        let (older, newest) = (&self.later_children, &mut self.newest);
-        self.ids.clone_from(known);
-        let ids = &mut self.ids[..];
-        self.of_samples.clear();
-        self.of_samples.extend(gaps.iter().map(|Gap { caller, frames }| {
-            let (mut stack, gap) =
-                (ids[*caller as usize], frames.start as usize..frames.end as usize);
-            let found = &decoded.frames.found[gap.start - 1..gap.end - 1];
-            let mut rest = ids[gap].iter_mut().zip(found);
-            while (stack.index() + 1 < nodes.len() || sites.has_inlined())
-                && let Some((id, &frame)) = rest.next()
-            {
-                let frames = sites.frames(frame);
-                // The tree may have had some of a frame's inlined functions, and then lacked one.
-                let older = Some(older).filter(|_| frames.inlined > 0);
-                let mut step =
-                    |caller, location| intern(older, newest, StackNode { caller, location }, nodes);
-                stack = frames.inlined().fold(step(stack, frames.frame), step);
-                *id = stack;
+        let mut paths = vec![Path::default(); decoded.threads.len()];
+        let mut frames = &decoded.frames.found[..];
+        ids.extend(decoded.samples.iter().enumerate().map(|(position, sample)| {
+            let mut fresh = frames.split_off(..sample.fresh.into()).unwrap_or_default();
+            let (path, kept) = (&mut paths[usize::from(sample.slot)], usize::from(sample.kept));
+            if kept + fresh.len() == 0 {
+                return StackId::EMPTY;
             }
-            // Beneath the newest node, all are new.
-            let last = StackId::at(stack.index() + rest.len());
-            nodes.extend(rest.zip(stack.0..last.0).map(|((id, frame), caller)| {
-                *id = StackId(caller + 1);
-                StackNode { caller: StackId(caller), location: frame.frame() }
-            }));
-            last
+            let still_missing = kept.saturating_sub(path.known.len());
+            if still_missing == 0 {
+                path.known.truncate(kept);
+                fresh = self.descend(&mut path.known, fresh, sites, nodes.items());
+            }
+            let stack = path.known.last().copied().unwrap_or(StackId::EMPTY);
+            let (shard, earlier) = match fresh.first() {
+                _ if still_missing > 0 => path.missing,
+                Some(&first) => (shard_of(stack, first), 0),
+                None => return stack,
+            };
+            let Gaps { list, frames } = &mut gaps[shard];
+            path.missing = (shard, frames.len());
+            frames.extend_from_within(earlier..earlier + still_missing);
+            frames.extend_from_slice(fresh);
+            let frames = (still_missing + fresh.len()) as u32;
+            list.push(Gap { sample: position as u32, stack, frames });
+            stack
         }));
-        &self.of_samples
     }
-}
 
-impl InlineFrames {
-    /// The functions inlined in the frame.
+    /// Extends `path` by those of `frames` that the tree has, and returns the others.
     #[inline(always)]
-    fn inlined(self) -> impl Iterator<Item = LocationId> {
-        (0..self.inlined).map(move |depth| LocationId(self.frame.0 + 1 + depth))
+    fn descend<'a>(
+        &self,
+        path: &mut Vec<StackId>,
+        mut frames: &'a [PackedLocation],
+        sites: &Sites,
+        nodes: &[StackNode],
+    ) -> &'a [PackedLocation] {
+        let mut caller = path.last().copied().unwrap_or(StackId::EMPTY);
+        while let [frame, rest @ ..] = frames {
+            let (node, next) = (StackNode { caller, location: frame.frame() }, caller.index() + 1);
+            let child = match nodes.get(next) == Some(&node) {
+                true => Some(StackId::at(next)),
+                false => self.later_children.get(key(node)).map(StackId),
+            };
+            let Some(child) = child else { break };
+            (caller, frames) = (sites.innermost(child, *frame), rest);
+            path.push(caller);
+        }
+        frames
     }
 }
 
-#[inline(always)]
-fn key(node: StackNode) -> [u32; 2] {
-    [node.caller.0, node.location.0]
-}
-
-#[inline(always)]
-fn intern(
-    older: Option<&Index<2>>,
-    newest: &mut Index<2>,
-    node: StackNode,
-    nodes: &mut Nodes,
-) -> StackId {
-    let next = node.caller.index() + 1;
-    let Some(&follower) = nodes.items().get(next) else { return nodes.push(node) };
-    if follower == node {
-        return StackId::at(next);
-    }
-    let known = older.and_then(|older| older.get(key(node)));
-    StackId(known.unwrap_or_else(|| newest.get_or_insert_with(key(node), || nodes.push(node).0)))
+/// Each shard, with the number of nodes in those before it.
+fn in_order(shards: &[Shard]) -> impl Iterator<Item = (&Shard, u32)> {
+    shards.iter().scan(0, |nodes, shard| {
+        Some((shard, std::mem::replace(nodes, *nodes + shard.node_count())))
+    })
 }

@@ -1,10 +1,10 @@
 //! `--omit times,threads`. Samples that have neither a stack nor fields then differ only in their
 //! event, command and location. Each worker adds up its own, and rows are made of the sums alone.
 
-use std::hint::black_box;
 use std::sync::Arc;
 
 use hists_core::model::{Id, SeriesId, ThreadId};
+use hists_core::prefetch::{AHEAD, prefetch};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -12,8 +12,6 @@ use super::Settings;
 use super::decoded::{Decoded, ThreadVersion};
 use super::sites::{PackedLocation, Region};
 
-/// The cache misses of so many overlap.
-const GROUP_SAMPLES: usize = 128;
 const TASK_SUMS: usize = 4096;
 const NO_SUM: u32 = u32::MAX;
 
@@ -74,9 +72,7 @@ impl Sums {
         let threads = Vec::from_iter(threads.iter().map(|thread| self.command(thread)));
         let (mut open, mut left) = (sampled.open.iter_mut(), 0);
         for position in 0..samples.len() {
-            if position % GROUP_SAMPLES == 0 {
-                self.warm(&sampled.found[position..samples.len().min(position + GROUP_SAMPLES)]);
-            }
+            self.look_ahead(&sampled.found[position..]);
             let (sample, location) = (&samples[position], sampled.found[position]);
             if location == PackedLocation::OPEN {
                 open.next().into_iter().for_each(|query| query.position = left);
@@ -94,14 +90,13 @@ impl Sums {
         sampled.found.resize(left, PackedLocation::OPEN);
     }
 
-    fn warm(&self, locations: &[PackedLocation]) {
-        let (Some(last), Some(last_sum)) =
-            (self.latest.len().checked_sub(1), self.list.len().checked_sub(1))
-        else {
-            return;
-        };
-        let sums = locations.iter().map(|it| self.latest[last.min(it.frame().index())] as usize);
-        black_box(sums.fold(0, |all, sum| all ^ self.list[last_sum.min(sum)].count));
+    #[inline(always)]
+    fn look_ahead(&self, locations: &[PackedLocation]) {
+        let Some(next) = locations.first_chunk::<{ 2 * AHEAD }>() else { return };
+        prefetch(&self.latest, next[2 * AHEAD - 1].frame().index());
+        if let Some(&sum) = self.latest.get(next[AHEAD].frame().index()) {
+            prefetch(&self.list, self.list.len().min(sum as usize));
+        }
     }
 
     fn command(&mut self, thread: &ThreadVersion) -> ThreadId {

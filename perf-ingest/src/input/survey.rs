@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use hists_core::prefetch::{AHEAD_BYTES, prefetch};
 use rayon::prelude::*;
 
 use super::Bytes;
@@ -179,6 +180,7 @@ fn hop(bytes: &[u8], limit: usize, time_offset: u64) -> SampleRun {
         run.add(record.size(), time);
         // Where the next one starts then depends on no load, so their cache misses overlap.
         for next in bytes[run.bytes..].chunks_exact(record.size()) {
+            prefetch(next, AHEAD_BYTES);
             let is_alike = |it: &Record| it.kind == kind::SAMPLE && it.size() == next.len();
             let alike = Record::first(next, Order::Little).ok().flatten().filter(is_alike);
             match alike.and_then(|it| it.body.at(time_offset)?.u64()) {

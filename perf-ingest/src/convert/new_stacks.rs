@@ -1,0 +1,157 @@
+//! The nodes that a batch adds to the tree of stacks.
+//!
+//! Two stacks share a new node only if they leave the tree at the same place. Shards are chosen by
+//! that place, so each can be built by another worker, and no node is made twice.
+
+use hists_core::index::{GOLDEN_RATIO, Index};
+use hists_core::model::{Id, StackId, StackNode};
+use hists_core::prefetch::{CACHE_LINE_BYTES, prefetch};
+
+use super::sites::{PackedLocation, Sites};
+
+/// It is fixed, as the ids depend on it.
+pub const SHARDS: usize = 16;
+
+/// The inner frames of a sample's stack, which the tree lacks.
+pub struct Gap {
+    /// A position among its chunk's samples.
+    pub sample: u32,
+    /// Their caller, and once a [`Shard`] has taken them, their end.
+    pub stack: StackId,
+    /// How many they are.
+    pub frames: u32,
+}
+
+/// The gaps of one chunk that go to one shard.
+#[derive(Default)]
+pub struct Gaps {
+    pub list: Vec<Gap>,
+    /// Those of one gap after another, each one's outermost first.
+    pub frames: Vec<PackedLocation>,
+}
+
+impl Gaps {
+    #[inline]
+    fn prefetch(&self) {
+        for line in (0..4).map(|line| line * CACHE_LINE_BYTES) {
+            prefetch(&self.list, line / size_of::<Gap>());
+            prefetch(&self.frames, line / size_of::<PackedLocation>());
+        }
+    }
+}
+
+/// The shard for a gap that starts with `frame`.
+#[inline]
+pub fn shard_of(caller: StackId, frame: PackedLocation) -> usize {
+    let mixed = (u64::from(caller.0) << 32 | u64::from(frame.0)).wrapping_mul(GOLDEN_RATIO);
+    (mixed >> (u64::BITS - SHARDS.ilog2())) as usize
+}
+
+/// Its nodes have the ids that they would get if it were the only one.
+#[derive(Default)]
+#[repr(align(128))] // Or workers would take turns at the cache lines between two.
+pub struct Shard {
+    /// The id of its first node.
+    first: u32,
+    nodes: Vec<StackNode>,
+    /// The nodes that do not directly follow their caller, by key and in a list.
+    later_children: Index<2>,
+    later_ids: Vec<StackId>,
+}
+
+impl Shard {
+    /// Starts anew beside a tree of so many `nodes`, and gives each gap of `chunks` its end.
+    pub fn build(&mut self, nodes: usize, mut chunks: &mut [&mut Gaps], sites: &Sites) {
+        self.first = StackId::at(nodes).0;
+        self.later_children.clear();
+        while let Some(gaps) = chunks.split_off_first_mut() {
+            chunks.first().inspect(|next| next.prefetch());
+            self.fill(gaps, sites);
+        }
+    }
+
+    /// For when its nodes have joined the tree.
+    pub fn clear(&mut self) {
+        self.nodes.clear();
+        self.later_ids.clear();
+    }
+
+    #[inline(never)]
+    fn fill(&mut self, gaps: &mut Gaps, sites: &Sites) {
+        let mut all_frames = &gaps.frames[..];
+        for Gap { stack, frames, .. } in &mut gaps.list {
+            let mut frames = all_frames.split_off(..*frames as usize).unwrap_or_default();
+            while let [frame, rest @ ..] = frames {
+                let node = StackNode { caller: *stack, location: frame.frame() };
+                let Some(child) = self.child(node) else { break };
+                (*stack, frames) = (sites.innermost(child, *frame), rest);
+            }
+            if !frames.is_empty() {
+                *stack = self.append(*stack, frames, sites);
+            }
+        }
+    }
+
+    fn next_id(&self) -> StackId {
+        StackId(self.first + self.nodes.len() as u32)
+    }
+
+    /// If there is none, `node` must be the next that is appended.
+    #[inline(always)]
+    fn child(&mut self, node: StackNode) -> Option<StackId> {
+        let new = self.next_id();
+        if let Some(caller) = node.caller.0.checked_sub(self.first)
+            && *self.nodes.get(caller as usize + 1)? == node
+        {
+            return Some(StackId(node.caller.0 + 1));
+        }
+        let id = self.later_children.get_or_insert_with(key(node), || {
+            self.later_ids.push(new);
+            new.0
+        });
+        (id != new.0).then_some(StackId(id))
+    }
+
+    /// Appends frames that are all new, and returns the last.
+    #[inline(always)]
+    fn append(&mut self, caller: StackId, frames: &[PackedLocation], sites: &Sites) -> StackId {
+        let (start, before) = (self.nodes.len(), self.next_id().0 - 1);
+        let node = |(location, caller)| StackNode { caller: StackId(caller), location };
+        if sites.has_inlined() {
+            let locations = frames.iter().flat_map(|&frame| sites.frames(frame).outermost_first());
+            self.nodes.extend(locations.zip(before..).map(node));
+        } else {
+            let callers = before..before + frames.len() as u32;
+            self.nodes.extend(frames.iter().map(|frame| frame.frame()).zip(callers).map(node));
+        }
+        self.nodes[start].caller = caller;
+        StackId(self.next_id().0 - 1)
+    }
+
+    pub fn node_count(&self) -> u32 {
+        self.nodes.len() as u32
+    }
+
+    /// Its nodes as they join the tree, after so many of `earlier` shards.
+    pub fn nodes(&self, earlier: u32) -> impl ExactSizeIterator<Item = StackNode> {
+        self.nodes.iter().map(move |&node| self.moved(node, earlier))
+    }
+
+    /// The keys and ids that its later children then have.
+    pub fn later_children(&self, earlier: u32) -> impl Iterator<Item = ([u32; 2], u32)> {
+        self.later_ids.iter().map(move |id| {
+            (key(self.moved(self.nodes[(id.0 - self.first) as usize], earlier)), id.0 + earlier)
+        })
+    }
+
+    #[inline(always)]
+    fn moved(&self, node: StackNode, earlier: u32) -> StackNode {
+        let shift = if node.caller.0 < self.first { 0 } else { earlier };
+        StackNode { caller: StackId(node.caller.0 + shift), ..node }
+    }
+}
+
+#[inline(always)]
+pub fn key(node: StackNode) -> [u32; 2] {
+    [node.caller.0, node.location.0]
+}
