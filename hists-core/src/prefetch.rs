@@ -1,15 +1,17 @@
 //! Asking for memory some steps before it is needed, so that a loop works while its cache misses.
+//!
+//! A position may be out of bounds. One that is far out costs a walk of the page tables, though.
 
 pub use prefetch_index::prefetch_index as prefetch;
 
 /// So many steps of a short loop outlast a cache miss.
 pub const AHEAD: usize = 16;
-pub const CACHE_LINE_BYTES: usize = 64;
 /// The same for a loop that reads bytes straight through. The processor's own prefetcher stops at
 /// the end of each page.
 pub const AHEAD_BYTES: usize = 2048;
+pub const CACHE_LINE_BYTES: usize = 64;
 
-/// Like [`prefetch`], for an item that may lie in two cache lines. `at` may be out of bounds.
+/// Like [`prefetch`], for an item that may lie in two cache lines.
 #[inline(always)]
 pub fn prefetch_whole<T>(items: &[T], at: usize) {
     prefetch(items, at);

@@ -74,11 +74,8 @@ impl Merger {
     fn look_ahead(&self, rows: &[Row]) {
         if let Some(next) = rows.first_chunk::<{ 2 * AHEAD }>() {
             self.index.prefetch_latest(&next[2 * AHEAD - 1]);
-            // An address that is not mapped would cost a walk of the page tables.
-            prefetch_whole(
-                &self.rows,
-                self.rows.len().min(self.index.latest(&next[AHEAD]) as usize),
-            );
+            let position = self.index.latest(&next[AHEAD]) as usize;
+            prefetch_whole(&self.rows, position.min(self.rows.len()));
         }
     }
 

@@ -2,12 +2,12 @@
 //! the order of the input.
 
 use std::cmp::Ordering;
-use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
 use super::diff::compare;
 use crate::model::{Profile, StrId};
+use crate::prefetch::{AHEAD, prefetch_whole};
 use crate::report::{Cell, Cost, Entry, Field, Layout, OrderBy, Query, Value};
 
 /// Fewer entries than this are not worth sharing out.
@@ -148,17 +148,12 @@ impl Order<'_> {
     }
 }
 
-/// Each entry is taken once, so no worker ever waits for a lock.
 fn in_order(mut entries: Vec<Entry>, ranked: &[Ranked]) -> Vec<Entry> {
-    let locks = entries.par_iter_mut().with_min_len(TASK_ENTRIES).map(Mutex::new);
-    let locks = Vec::from_par_iter(locks);
-    let take = |it: &Ranked| {
-        std::mem::take(*locks[it.position()].lock().unwrap_or_else(PoisonError::into_inner))
+    let take = |(at, own): (usize, &Ranked)| {
+        ranked.get(at + AHEAD).inspect(|later| prefetch_whole(&entries, later.position()));
+        std::mem::take(&mut entries[own.position()])
     };
-    let sorted = ranked.par_iter().with_min_len(TASK_ENTRIES).map(take).collect();
-    drop(locks);
-    entries.into_par_iter().with_min_len(TASK_ENTRIES).for_each(drop);
-    sorted
+    ranked.iter().enumerate().map(take).collect()
 }
 
 fn sort_by_rank(

@@ -69,6 +69,7 @@ fn slot(row: &Row) -> usize {
 pub(super) struct RowIndex {
     /// By [`slot`], a position.
     latest: Vec<u32>,
+    highest_slot: usize,
     tables: Vec<OfThread>,
 }
 
@@ -110,8 +111,11 @@ impl RowIndex {
             self.latest.resize(slot + NEW_SLOTS, NO_ROW);
         }
         let latest = self.latest[slot];
-        // Most locations get more rows, by when the table of their first is long out of the cache.
-        if latest == NO_ROW && row.stack != StackId::EMPTY {
+        // A location mostly gets more rows, by when the table of its first has left the cache. Rows
+        // that come in the order of their locations have been added up already.
+        let may_stay_alone = row.stack != StackId::EMPTY || slot > self.highest_slot;
+        self.highest_slot = self.highest_slot.max(slot);
+        if latest == NO_ROW && may_stay_alone {
             self.latest[slot] = end | UNHASHED;
             return end;
         }

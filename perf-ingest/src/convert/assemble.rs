@@ -144,7 +144,7 @@ impl<'a> Assembler<'a> {
         }
         trust.add(samples, &decoded.faults);
         doubts.pass_folded(names, &profile.tables, trust);
-        let mut stacks = decoded.stacks.ids.iter();
+        let mut stacks = decoded.stacks.iter();
         let mut row_of = |(sample, &sampled): (&ParsedSample, _)| Row {
             series: SeriesId(sample.event.into()),
             thread: threads[usize::from(sample.slot)],

@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hists_core::flow::Fields;
+use hists_core::model::StackId;
 
 use super::sites::{Answers, Region};
-use super::stacks::ChunkStacks;
 use crate::trust::Faults;
 
 /// A thread, for as long as its name and its mappings stay the same.
@@ -60,8 +60,8 @@ pub struct Decoded {
     pub sampled: Answers,
     /// The fresh frames of one sample after another, each one's outermost first.
     pub frames: Answers,
-    /// It is filled once `frames` is complete.
-    pub stacks: ChunkStacks,
+    /// That of each of `samples`, once `frames` is complete. It stays empty if none has any.
+    pub stacks: Vec<StackId>,
     /// The addresses of `extras`.
     pub places: Answers,
     pub faults: Faults,

@@ -4,13 +4,15 @@
 //! that place, so each can be built by another worker, and no node is made twice.
 
 use hists_core::index::{GOLDEN_RATIO, Index};
-use hists_core::model::{Id, StackId, StackNode};
+use hists_core::model::{StackId, StackNode};
 use hists_core::prefetch::{CACHE_LINE_BYTES, prefetch};
 
 use super::sites::{PackedLocation, Sites};
 
 /// It is fixed, as the ids depend on it.
 pub const SHARDS: usize = 16;
+/// Now and then one shard gets most of a chunk, and must not keep the room for that.
+const KEPT_FRAMES: usize = 1024;
 
 /// The inner frames of a sample's stack, which the tree lacks.
 pub struct Gap {
@@ -31,6 +33,16 @@ pub struct Gaps {
 }
 
 impl Gaps {
+    /// Sets the `stacks` of their samples, for a shard that joins the tree after so many nodes of
+    /// `earlier` ones. It leaves no gaps.
+    pub fn close(&mut self, stacks: &mut [StackId], earlier: u32) {
+        for Gap { sample, stack, .. } in self.list.drain(..) {
+            stacks[sample as usize] = StackId(stack.0 + earlier);
+        }
+        self.frames.clear();
+        self.frames.shrink_to(KEPT_FRAMES);
+    }
+
     #[inline]
     fn prefetch(&self) {
         for line in (0..4).map(|line| line * CACHE_LINE_BYTES) {
@@ -60,9 +72,9 @@ pub struct Shard {
 }
 
 impl Shard {
-    /// Starts anew beside a tree of so many `nodes`, and gives each gap of `chunks` its end.
-    pub fn build(&mut self, nodes: usize, mut chunks: &mut [&mut Gaps], sites: &Sites) {
-        self.first = StackId::at(nodes).0;
+    /// Starts anew at the id `first`, and gives each gap of `chunks` its end.
+    pub fn build(&mut self, first: StackId, mut chunks: &mut [&mut Gaps], sites: &Sites) {
+        self.first = first.0;
         self.later_children.clear();
         while let Some(gaps) = chunks.split_off_first_mut() {
             chunks.first().inspect(|next| next.prefetch());

@@ -19,25 +19,8 @@ pub struct Stacks {
     later_children: Index<2>,
     /// The nodes that have ids, and have yet to [`join`](Self::join) the tree.
     shards: [Shard; SHARDS],
-}
-
-/// The stacks of a chunk.
-#[derive(Default)]
-pub struct ChunkStacks {
-    /// By sample. It is empty if none has a stack.
-    pub ids: Vec<StackId>,
-    gaps: [Gaps; SHARDS],
-}
-
-impl ChunkStacks {
-    /// Gives the samples that have a gap the ids that their ends will have in the tree.
-    fn close_gaps(&mut self, shards: &[Shard]) {
-        for (gaps, (_, earlier)) in self.gaps.iter().zip(in_order(shards)) {
-            for gap in &gaps.list {
-                self.ids[gap.sample as usize] = StackId(gap.stack.0 + earlier);
-            }
-        }
-    }
+    /// By chunk. They are kept for their memory.
+    gaps: Vec<[Gaps; SHARDS]>,
 }
 
 /// A thread's last stack.
@@ -52,24 +35,30 @@ struct Path {
 impl Stacks {
     /// Gives every sample of a batch its stack's id. The nodes of the last must have joined.
     pub fn identify(&mut self, batch: &mut [Decoded], sites: &Sites, nodes: &Nodes) {
-        batch.iter_mut().for_each(|decoded| decoded.stacks.ids.clear());
+        batch.iter_mut().for_each(|decoded| decoded.stacks.clear());
         let with_stacks = batch.iter_mut().filter(|decoded| !decoded.frames.found.is_empty());
         let mut batch = Vec::from_iter(with_stacks);
         if batch.is_empty() {
             return;
         }
-        batch.par_iter_mut().with_max_len(1).for_each(|decoded| {
+        let mut gaps = std::mem::take(&mut self.gaps);
+        gaps.resize_with(batch.len(), Default::default);
+        batch.par_iter_mut().zip(&mut gaps).with_max_len(1).for_each(|(decoded, gaps)| {
             decoded.frames.copy_repeats();
-            self.find(decoded, sites, nodes);
+            self.find(decoded, gaps, sites, nodes);
         });
         let mut tasks = self.shards.each_mut().map(|shard| (shard, Vec::new()));
-        for decoded in &mut batch {
-            tasks.iter_mut().zip(&mut decoded.stacks.gaps).for_each(|((_, own), it)| own.push(it));
+        for of_chunk in &mut gaps {
+            tasks.iter_mut().zip(of_chunk).for_each(|((_, own), gaps)| own.push(gaps));
         }
-        tasks
-            .into_par_iter()
-            .for_each(|(shard, mut own)| shard.build(nodes.len(), &mut own, sites));
-        batch.par_iter_mut().for_each(|decoded| decoded.stacks.close_gaps(&self.shards));
+        let first = StackId::at(nodes.len());
+        tasks.into_par_iter().for_each(|(shard, mut own)| shard.build(first, &mut own, sites));
+        batch.par_iter_mut().zip(&mut gaps).for_each(|(decoded, gaps)| {
+            for (gaps, (_, earlier)) in gaps.iter_mut().zip(in_order(&self.shards)) {
+                gaps.close(&mut decoded.stacks, earlier);
+            }
+        });
+        self.gaps = gaps;
     }
 
     /// Adds the nodes to which [`identify`](Self::identify) has given ids.
@@ -87,15 +76,10 @@ impl Stacks {
 
     /// Finds each stack as far as the tree has it, and notes the rest as a gap.
     #[inline(never)]
-    fn find(&self, decoded: &mut Decoded, sites: &Sites, nodes: &Nodes) {
-        let ChunkStacks { ids, gaps } = &mut decoded.stacks;
-        for Gaps { list, frames } in &mut *gaps {
-            list.clear();
-            frames.clear();
-        }
+    fn find(&self, decoded: &mut Decoded, gaps: &mut [Gaps; SHARDS], sites: &Sites, nodes: &Nodes) {
         let mut paths = vec![Path::default(); decoded.threads.len()];
         let mut frames = &decoded.frames.found[..];
-        ids.extend(decoded.samples.iter().enumerate().map(|(position, sample)| {
+        decoded.stacks.extend(decoded.samples.iter().enumerate().map(|(position, sample)| {
             let mut fresh = frames.split_off(..sample.fresh.into()).unwrap_or_default();
             let (path, kept) = (&mut paths[usize::from(sample.slot)], usize::from(sample.kept));
             if kept + fresh.len() == 0 {

@@ -1,6 +1,7 @@
 //! Takes one step, from a frame's registers to its caller's.
 
 use gimli::{EndianSlice, EvaluationResult, LittleEndian, Value};
+use hists_core::prefetch::{CACHE_LINE_BYTES, prefetch};
 
 use super::StackEnd;
 use super::registers::{Isa, Registers};
@@ -12,7 +13,6 @@ const LARGEST_STACK: u64 = 8 << 20;
 const MOST_OPERATIONS: u32 = 1000;
 /// The usual width of an address on aarch64.
 const ADDRESS_BITS: u32 = 48;
-const CACHE_LINE: usize = 64;
 const PREFETCHED_LINES: usize = 256;
 
 /// An aarch64 return address without its pointer authentication code.
@@ -50,9 +50,9 @@ impl<'a> Stack<'a> {
         let used = u64::BITS - (start | registers.ip).leading_zeros();
         let bits = if matches!(used, 39 | 42 | 47 | 52) { used } else { ADDRESS_BITS };
         // Each frame's place depends on the one before, so unwinding would wait for memory once
-        // for every frame. Loads that depend on nothing overlap.
-        let lines = bytes.iter().step_by(CACHE_LINE).take(PREFETCHED_LINES);
-        std::hint::black_box(lines.fold(0, |sum, byte| sum ^ byte));
+        // for every frame.
+        let lines = (0..bytes.len()).step_by(CACHE_LINE_BYTES).take(PREFETCHED_LINES);
+        lines.for_each(|line| prefetch(bytes, line));
         Self { start, bytes, address_mask: (1 << bits) - 1 }
     }
 
