@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hists_core::engine::{CallGraph, CallOrder, FrameKey, Merger, arrange, collapse};
-use hists_core::model::Profile;
+use hists_core::model::{LocationId, Meta, Profile, Row, Rows, StackId, ThreadId};
 use hists_core::report::{Children, Entry, Key, Nesting, Query, Report, Selection};
 use proptest::prelude::*;
 
@@ -179,6 +179,50 @@ proptest! {
         };
         prop_assert_eq!(lines(&samples), lines(&shuffled));
     }
+}
+
+#[test]
+fn rows_merge_in_the_order_of_their_first_samples() {
+    // Some stacks have the number of a location, and threads take turns at both.
+    let row = |number: u32| Row {
+        stack: StackId(number % 5 * (number % 211)),
+        location: LocationId(number / 7 % 300),
+        thread: ThreadId(number / 1000 % 3),
+        count: 1,
+        period: number.into(),
+        ..Row::default()
+    };
+    let rows = Vec::from_iter((0..6000).map(|number| row(number * 37 % 4001)));
+    let mut expected: Vec<Row> = Vec::new();
+    for &row in &rows {
+        match expected.iter_mut().find(|it| row == Row { count: 1, period: row.period, ..**it }) {
+            Some(sum) => (sum.count, sum.period) = (sum.count + 1, sum.period + row.period),
+            None => expected.push(row),
+        }
+    }
+    let mut merger = Merger::default();
+    for rows in rows.chunks(777) {
+        let rows = Rows { rows: rows.to_vec(), ..Rows::default() };
+        merger.add_all(&rows, Row::clone, &Meta::default()).unwrap();
+    }
+    assert!(expected.len() < rows.len() && merger.finish().rows == expected);
+}
+
+#[test]
+fn children_are_right_in_stacks_of_many_thousand_frames() {
+    let sample = |(depth, function): (u64, u64)| {
+        let callers = (0..depth).map(|at| (at / 3000, at % 2));
+        let stack = Vec::from_iter(callers.chain([(function, 0)]));
+        Sample { event: 0, comm: 0, function, stack, period: 1 + depth }
+    };
+    let samples = [(9000, 7), (100, 8), (9000, 8), (4100, 0), (8999, 7), (3, 9)].map(sample);
+    let (profile, keys) = (merged(&samples), vec![Key::Symbol]);
+    let query = Query { keys, children: Children::Asked, ..Query::default() };
+    let report = collapse(&profile, &query).unwrap().report;
+    let line = |entry| (names(&profile, &report, entry), entry.costs[0]);
+    let lines = report.sections[0].entries.iter().map(line);
+    let table = lines.map(|(names, cost)| (names, (cost.samples, cost.period, cost.children)));
+    assert_eq!(BTreeMap::from_iter(table), naive_table(&samples, &query));
 }
 
 #[test]

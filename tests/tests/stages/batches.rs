@@ -1,5 +1,9 @@
 //! How perf-ingest divides a recording, into batches and into ticks, changes no result.
 
+use std::collections::HashSet;
+
+use hists_core::model::Profile;
+use hists_core::stream::Reader;
 use hists_tests::recording::PID;
 use hists_tests::{Event, Mapping, Recording, Sample, Scratch};
 
@@ -151,5 +155,34 @@ fn a_change_that_is_written_late_divides_samples_that_look_alike() {
             "{ingest} | perf-collapse -s dso --children | perf-sort | perf-render -g none"
         ));
         assert!(report.contains("86.67%") && !report.contains("100.00%"), "{report}");
+    }
+}
+
+#[test]
+fn every_sample_keeps_its_stack_and_no_node_is_made_twice() {
+    let mut recording = Recording::new([Event::new("cycles").with_call_chains()]);
+    let functions = Vec::from_iter((0..9).map(|at| recording.function(PID, &format!("a`f{at}"))));
+    // A thread's next stack shares some outer frames with its last, and the threads take turns.
+    let stack = |number: usize| {
+        let digits = (0..=number % 7).map(|place| number / 3 / 5_usize.pow(place as u32) % 9);
+        Vec::from_iter(digits.chain([number / 4000]))
+    };
+    for number in 0..30_000 {
+        let frames = Vec::from_iter(stack(number).into_iter().map(|at| functions[at]));
+        recording.sample(Sample::in_stack(&frames).thread(PID, PID + number as i32 % 3));
+    }
+    let scratch = Scratch::new();
+    scratch.record(&recording);
+    for options in ["", "--batch-bytes 300000"] {
+        scratch.stdout(&format!("perf-ingest --symfs=. {options} perf.data > raw"));
+        let mut reader = Reader::open(Some(&scratch.path("raw"))).unwrap();
+        let (Profile { tables, rows, .. }, _) = reader.read_profile().unwrap().unwrap();
+        assert_eq!(rows.rows.len(), 30_000);
+        for (number, row) in rows.rows.iter().enumerate() {
+            let found = tables.frames(row.stack).map(|frame| tables.frame_name(frame).into_owned());
+            assert!(found.eq(stack(number).iter().map(|at| format!("f{at}"))), "{number}");
+        }
+        let nodes = &tables.stacks.items()[1..];
+        assert_eq!(HashSet::<_>::from_iter(nodes).len(), nodes.len(), "{options}");
     }
 }

@@ -278,6 +278,18 @@ fn mini_debug_info_and_zstd_sections_are_read() {
     assert_eq!((name(&binary, program.hot), binary.shortcoming()), ("hot".into(), None));
 }
 
+#[test]
+fn a_large_program_has_the_names_of_both_its_symbol_tables() {
+    let scratch = Scratch::new();
+    let exports = String::from_iter((0..12_000).map(|number| format!("int export{number} = 1;\n")));
+    scratch.compile("prog", &(exports + PROGRAM), "-O2 -rdynamic");
+    let [hot, main] = ["hot", "main"].map(|name| offset_of(&scratch, "objdump", "prog", name));
+    let program = Program { scratch, hot };
+    let program = program.then("objcopy --strip-symbol hot --redefine-sym main=own_main prog");
+    let binary = program.open().unwrap();
+    assert_eq!([hot, main].map(|offset| name(&binary, offset)), ["hot", "own_main"]);
+}
+
 const REBUILD: &str = "cc -O2 -Dhot=innocent -o new prog.c && mv new prog";
 
 #[test]
