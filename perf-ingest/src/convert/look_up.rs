@@ -1,14 +1,15 @@
 //! The parallel part of naming: what the files say about new sites, with the names demangled.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use hists_core::model::{ObjectKind, SymbolId};
+use hists_core::model::{Level, ObjectKind, SymbolId};
 use hists_core::objects::{Binary, LazyFunction, SourceFrame, demangle};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::sites::Site;
+use super::sites::{InlineFrames, Region, Site};
 use super::{DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
 
@@ -24,6 +25,8 @@ pub struct Description<'a> {
     pub function: Option<LazyFunction<'a>>,
     /// The function's id, if it has one already.
     pub symbol: Option<SymbolId>,
+    /// The location that stands for all of the function, if there is one already.
+    pub shared: Option<InlineFrames>,
     /// Innermost first. The last is the function itself. Empty if there is no debug data.
     pub frames: Vec<SourceFrame>,
     /// The file that has them, and the address under which.
@@ -40,9 +43,10 @@ pub struct Described<'a> {
     pub folded: FxHashMap<u64, Vec<String>>,
 }
 
-/// The names that need not be demangled again.
+/// What earlier batches have named.
 pub trait Seen: Sync {
     fn symbol(&self, dso: DsoId, function: &LazyFunction) -> Option<SymbolId>;
+    fn shared(&self, symbol: SymbolId, region: Region) -> Option<InlineFrames>;
     fn has_inlined(&self, mangled: &str) -> bool;
 }
 
@@ -69,8 +73,29 @@ pub fn download(regions: &[&[Site]], context: DecodeContext) {
     }
 }
 
+/// Describes the sites of `regions`, in their order. `binaries` gets the file of each.
+pub fn regions<'a>(
+    regions: &[&'a [Site]],
+    binaries: &'a mut [Option<Arc<Binary>>],
+    context: DecodeContext<'a>,
+    seen: &impl Seen,
+) -> Vec<(&'a [Site], Option<&'a Binary>, Vec<Described<'a>>)> {
+    let mut tasks = Vec::from_iter(regions.iter().zip(binaries));
+    // The kernel is slow to list its names. A worker should wait for that only with nothing to do.
+    tasks.sort_by_key(|(sites, _)| sites[0].region.level() == Level::Kernel);
+    let tasks = tasks.into_par_iter().with_max_len(1);
+    let mut described = Vec::from_par_iter(tasks.map(|(&sites, binary)| {
+        let (id, dsos) = (sites[0].region.dso(), &context.machine.dsos);
+        *binary = dsos.binary(id).ok();
+        let binary = Option::as_deref(binary);
+        (sites, binary, describe(sites, dsos.get(id), binary, context.settings, seen))
+    }));
+    described.sort_by_key(|(sites, ..)| sites[0].region);
+    described
+}
+
 /// Describes the sites of one region, which are in the order of their addresses, in that order.
-pub fn describe<'a>(
+fn describe<'a>(
     sites: &[Site],
     dso: &'a Dso,
     binary: Option<&'a Binary>,
@@ -89,9 +114,12 @@ pub fn describe<'a>(
     let task = |sites: &[Site]| {
         let mut descriptions =
             Vec::from_iter(sites.iter().map(|site| in_binary(site, binary, settings)));
-        // A loop of its own, in which the cache misses overlap.
+        // Loops of their own, in which the cache misses overlap.
         for Description { function, symbol, .. } in &mut descriptions {
             *symbol = function.and_then(|function| seen.symbol(sites[0].region.dso(), &function));
+        }
+        for Description { symbol, shared, .. } in &mut descriptions {
+            *shared = symbol.and_then(|symbol| seen.shared(symbol, sites[0].region));
         }
         let demangled = settings.demangle.then(|| new_names(&descriptions, seen));
         // The kernel has many aliases, and is never linked with folding.
@@ -133,7 +161,7 @@ fn in_binary<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Descri
     } else {
         Vec::new()
     };
-    Description { function, symbol: None, frames, origin: Some((binary, address)) }
+    Description { function, frames, origin: Some((binary, address)), ..Description::default() }
 }
 
 fn folded(descriptions: &[Description], binary: &Binary) -> FxHashMap<u64, Vec<String>> {

@@ -5,7 +5,6 @@ use std::ops::Range;
 use hists_core::model::*;
 use hists_core::objects::{Binary, LazyFunction, demangle, whereabouts};
 use hists_core::segments;
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::location_labels::{LocationLabels, Source};
@@ -48,6 +47,10 @@ struct Code<'a> {
 impl Seen for Names {
     fn symbol(&self, dso: DsoId, function: &LazyFunction) -> Option<SymbolId> {
         self.functions.get(&(dso, function.start, function.size)).copied()
+    }
+
+    fn shared(&self, symbol: SymbolId, region: Region) -> Option<InlineFrames> {
+        self.shared.get(&(symbol, region)).copied()
     }
 
     fn has_inlined(&self, mangled: &str) -> bool {
@@ -93,20 +96,8 @@ impl Names {
         let mut named = Vec::with_capacity(sites.len());
         for regions in by_region.chunks(REGIONS_AT_ONCE) {
             look_up::download(regions, context);
-            // Each task opens its own, so that none waits for the slow list of the kernel's names.
             let mut binaries = vec![None; regions.len()];
-            let tasks = regions.par_iter().zip(&mut binaries).with_max_len(1);
-            let described = Vec::from_par_iter(tasks.map(|(&sites, binary)| {
-                let (id, dsos) = (sites[0].region.dso(), &context.machine.dsos);
-                *binary = dsos.binary(id).ok();
-                let binary = Option::as_deref(binary);
-                (
-                    sites,
-                    binary,
-                    look_up::describe(sites, dsos.get(id), binary, context.settings, self),
-                )
-            }));
-            for (sites, binary, tasks) in described {
+            for (sites, binary, tasks) in look_up::regions(regions, &mut binaries, context, self) {
                 let (region, dso) = (sites[0].region, sites[0].region.dso());
                 let object = *self
                     .objects
@@ -128,7 +119,7 @@ impl Names {
                         });
                         let is_folded = self.folded.contains_key(&own);
                         let shares = shares_location(own, &alike[0], context.settings, profile);
-                        let mut shared = None;
+                        let mut shared = alike[0].shared;
                         for (description, &site) in alike.iter().zip(&mut sites) {
                             let code = Code { object, own, site, description };
                             let frames = match shares && description.frames.len() <= 1 {
