@@ -3,6 +3,8 @@
 //! A function belongs to one build. Merged hosts that ran the same build share it, while two
 //! builds under one name stay apart, since their offsets mean different instructions.
 
+use std::collections::BTreeSet;
+
 use hists_core::Error;
 use hists_core::listing::fixed_part;
 use hists_core::model::{Id, LocationId, ObjectId, StrId, Symbol, SymbolId, Tables};
@@ -125,8 +127,9 @@ impl<'a> Functions<'a> {
         Err(Error::failed(if let (Some(object), false) = (object, elsewhere.is_empty()) {
             let objects = elsewhere.iter().map(|&id| self.tables.object_name(self.get(id).object));
             format!("`{name}` is not in {object}; give --object one of: {}", some_of(objects))
-        } else if let hosts @ [_, ..] = self.hosts_of_inlined(name).as_slice() {
-            let hosts = some_of(hosts.iter().copied());
+        } else if let hosts = some_of(self.hosts_of_inlined(name).into_iter())
+            && !hosts.is_empty()
+        {
             format!("`{name}` is inlined; annotate a function that holds it: {hosts}")
         } else if self.symbols.is_empty() {
             "the profile names no function; see what perf-ingest said about symbols".to_owned()
@@ -145,7 +148,7 @@ impl<'a> Functions<'a> {
     }
 
     /// The names of the functions into which `name` was inlined.
-    fn hosts_of_inlined(&self, name: &str) -> Vec<&str> {
+    fn hosts_of_inlined(&self, name: &str) -> BTreeSet<&str> {
         let name = name.strip_suffix(" (inlined)").unwrap_or(name);
         let symbol = |location| &self.tables.symbols[self.tables.locations[location].symbol];
         let inlined = self.tables.stacks.items().iter().filter(|node| {

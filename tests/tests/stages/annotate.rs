@@ -269,6 +269,16 @@ fn wrong_names_and_streams_get_a_remedy() {
     assert!(outcome.says("only offsets").stdout.contains("100.00"));
 }
 
+#[test]
+fn the_hosts_of_an_inlined_function_are_named_in_order() {
+    let scratch = Scratch::new();
+    let row =
+        |host| format!(r#"{{"type":"row","stack":[{{"symbol":"tiny","inlined":true}},"{host}"]}}"#);
+    scratch.write("rows", ["write", "close", "open", "close"].map(row).join("\n"));
+    let outcome = scratch.run("perf-collapse rows | perf-annotate tiny").exits(1);
+    outcome.says("`tiny` is inlined; annotate a function that holds it: close, open, write");
+}
+
 /// Holds a function with many kinds of instruction against objdump.
 fn agrees_with_objdump(tools: &str) {
     let scratch = Scratch::new();
