@@ -9,12 +9,16 @@ import argparse
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmark import stage
 
 PARALLEL = ("bridge_producer_consumer", "bridge_unindexed", "rayon::slice::sort")
 # rayon's own code, in which idle workers spin.
 SCHEDULER = ("rayon_core::", "crossbeam_")
+# Where the kernel prints its symbols. That is serial, even if a worker took it up inside a loop.
+KALLSYMS = "seq_read_iter"
+RUNS = 9
 
 
 def is_idle(frames: list[str]) -> bool:
@@ -24,34 +28,57 @@ def is_idle(frames: list[str]) -> bool:
     return any(name in innermost for name in SCHEDULER) and "Job" not in innermost
 
 
-def shares(folded: str) -> tuple[int, int]:
-    """The parallel and the serial cost in folded stacks."""
-    parallel = serial = 0
+class Shares(NamedTuple):
+    """Nanoseconds of processor time."""
+
+    parallel: int
+    serial: int
+    kallsyms: int
+
+    def of_all(self) -> float:
+        return self.parallel / sum(self)
+
+    def without_kallsyms(self) -> float:
+        return self.parallel / (self.parallel + self.serial)
+
+
+def shares(folded: str) -> Shares:
+    parallel = serial = kallsyms = 0
     for line in folded.splitlines():
         stack, cost = line.rsplit(" ", 1)
-        if is_idle(stack.split(";")):
+        frames = stack.split(";")
+        if KALLSYMS in frames:
+            kallsyms += int(cost)
+        elif is_idle(frames):
             continue
-        if any(name in stack for name in PARALLEL):
+        elif any(name in stack for name in PARALLEL):
             parallel += int(cost)
         else:
             serial += int(cost)
-    return parallel, serial
+    return Shares(parallel, serial, kallsyms)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("command", nargs=argparse.REMAINDER, help="such as: perf-hists report")
-    command: list[str] = parser.parse_args().command
+def measure(command: list[str]) -> Shares:
     with tempfile.TemporaryDirectory() as folder:
         recording = str(Path(folder, "perf.data"))
         record = ["perf", "record", "-q", "-N", "-m", "64M", "-e", "cpu-clock", "-F", "2000"]
         record += ["--call-graph", "dwarf,16384", "-o", recording, "--", *command]
         subprocess.run(record, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         report = stage("hists", "report --no-inline --format folded -i", recording)
-        folded = subprocess.check_output(report, text=True, stderr=subprocess.DEVNULL)
-    parallel, serial = shares(folded)
-    total = parallel + serial
-    print(f"{100 * parallel / total:.0f}% of {total / 1e9:.2f} s of processor time is parallel")
+        return shares(subprocess.check_output(report, text=True, stderr=subprocess.DEVNULL))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("command", nargs=argparse.REMAINDER, help="such as: perf-hists report")
+    command: list[str] = parser.parse_args().command
+    runs = sorted((measure(command) for _ in range(RUNS)), key=Shares.of_all)
+    middle = runs[RUNS // 2]
+    print(
+        f"{middle.of_all():.0%} of {sum(middle) / 1e9:.2f} s of processor time is parallel"
+        f" ({runs[0].of_all():.0%} to {runs[-1].of_all():.0%} in {RUNS} runs), and"
+        f" {middle.without_kallsyms():.0%} without the {middle.kallsyms / 1e9:.2f} s for kallsyms"
+    )
 
 
 if __name__ == "__main__":
