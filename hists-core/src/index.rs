@@ -2,7 +2,7 @@
 //!
 //! Such tables are far larger than the processor's cache, so their cost is in cache misses and in
 //! branches that cannot be predicted. An entry here is nearly always found with one miss, where a
-//! general table takes two, and with no branch, so the misses of successive look-ups overlap.
+//! general table takes two. Its place follows from its key, so it can be prefetched.
 
 use rayon::prelude::*;
 

@@ -84,7 +84,7 @@ impl Bytes {
         }
     }
 
-    /// The same for a reader that has work to do meanwhile. It tells the result where it stands.
+    /// The same for a reader that has work to do meanwhile. Call the result with each offset.
     #[inline(always)]
     pub fn read_ahead(&self, records: usize) -> impl FnMut(usize) {
         let bytes = &self[..];

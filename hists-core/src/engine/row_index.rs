@@ -1,10 +1,10 @@
 //! Finds, in a list of rows, the one that differs from another only in its cost.
 //!
-//! Most rows are like the latest that had their stack or, without one, their location. For the others
-//! each thread has a hash table of its own. A thread's samples come in streaks, and mostly within a short
-//! time, so the tables in use stay in the cache however many threads have come and gone.
+//! Most rows are like the latest that had their stack or, without one, their location. For the
+//! others each thread has a hash table of its own. A thread's samples come in streaks, and mostly
+//! within a short time, so the tables in use stay in the cache however many threads there have been.
 
-use crate::model::{Row, StackId, make_room};
+use crate::model::{Row, StackId};
 use crate::prefetch::prefetch;
 
 const FIRST_BITS: u32 = 2;
@@ -106,8 +106,6 @@ impl RowIndex {
     pub fn position(&mut self, row: &Row, hash: RowHash, rows: &[Row]) -> u32 {
         let (slot, end) = (slot(row), rows.len() as u32);
         if self.latest.len() <= slot {
-            let more = slot + NEW_SLOTS - self.latest.len();
-            make_room(&mut self.latest, more);
             self.latest.resize(slot + NEW_SLOTS, NO_ROW);
         }
         let latest = self.latest[slot];

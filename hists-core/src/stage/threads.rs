@@ -23,7 +23,7 @@ pub fn new_thread() -> io::Result<thread::Builder> {
 }
 
 /// Does `other` on a thread of its own, if one can be had. Unlike `rayon::join`, it takes on no
-/// further work while it waits, so it may be called under a lock.
+/// further work while it waits, so it may be called under a lock if neither side needs the workers.
 #[doc(hidden)]
 pub fn beside<A, B: Send>(own: impl FnOnce() -> A, other: impl Fn() -> B + Sync) -> (A, B) {
     thread::scope(|scope| {

@@ -22,7 +22,7 @@ use crate::trust::{Faults, TrustCounts};
 
 /// Rows go to a stream in groups that stay in the processor's cache.
 const ROWS_PER_WRITE: usize = 2048;
-/// A stage in this process gets enough to share them out among the workers.
+/// A stage in this process has work to do for each call, which more rows spread.
 const ROWS_PER_CALL: usize = 32 << 10;
 
 #[repr(align(128))] // It is written while workers read what lies beside it.

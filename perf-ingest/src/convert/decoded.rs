@@ -60,7 +60,7 @@ pub struct Decoded {
     pub sampled: Answers,
     /// The fresh frames of one sample after another, each one's outermost first.
     pub frames: Answers,
-    /// That of each of `samples`, once `frames` is complete. It stays empty if none has any.
+    /// Each sample's stack, once `frames` is complete. It stays empty if no sample has one.
     pub stacks: Vec<StackId>,
     /// The addresses of `extras`.
     pub places: Answers,

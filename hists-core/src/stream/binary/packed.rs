@@ -120,14 +120,13 @@ pub(super) fn put_rows(out: &mut Vec<u8>, rows: &[Row], measures: &[Measured], f
     }
 }
 
-/// In each field, the bits in which some row differs from the first.
+/// In each field but the location, the bits in which some row differs from the first.
 #[inline(never)]
 fn differences(rows: &[Row]) -> Row {
     let (first, mut all) = (rows[0], Row::default());
     for row in rows {
         all.series.0 |= row.series.0 ^ first.series.0;
         all.thread.0 |= row.thread.0 ^ first.thread.0;
-        all.location.0 |= row.location.0 ^ first.location.0;
         all.stack.0 |= row.stack.0 ^ first.stack.0;
         all.branches.0 |= row.branches.0 ^ first.branches.0;
         all.labels.0 |= row.labels.0 ^ first.labels.0;
