@@ -9,7 +9,7 @@ use hists_core::objects::{Binary, LazyFunction, SourceFrame, demangle};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::sites::{InlineFrames, Region, Site};
+use super::sites::Site;
 use super::{DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
 
@@ -25,8 +25,6 @@ pub struct Description<'a> {
     pub function: Option<LazyFunction<'a>>,
     /// The function's id, if it has one already.
     pub symbol: Option<SymbolId>,
-    /// The location that stands for all of the function, if there is one already.
-    pub shared: Option<InlineFrames>,
     /// Innermost first. The last is the function itself. Empty if there is no debug data.
     pub frames: Vec<SourceFrame>,
     /// The file that has them, and the address under which.
@@ -43,10 +41,9 @@ pub struct Described<'a> {
     pub folded: FxHashMap<u64, Vec<String>>,
 }
 
-/// What earlier batches have named.
+/// The names that need not be demangled again.
 pub trait Seen: Sync {
     fn symbol(&self, dso: DsoId, function: &LazyFunction) -> Option<SymbolId>;
-    fn shared(&self, symbol: SymbolId, region: Region) -> Option<InlineFrames>;
     fn has_inlined(&self, mangled: &str) -> bool;
 }
 
@@ -114,12 +111,9 @@ fn describe<'a>(
     let task = |sites: &[Site]| {
         let mut descriptions =
             Vec::from_iter(sites.iter().map(|site| in_binary(site, binary, settings)));
-        // Loops of their own, in which the cache misses overlap.
+        // A loop of its own, in which the cache misses overlap.
         for Description { function, symbol, .. } in &mut descriptions {
             *symbol = function.and_then(|function| seen.symbol(sites[0].region.dso(), &function));
-        }
-        for Description { symbol, shared, .. } in &mut descriptions {
-            *shared = symbol.and_then(|symbol| seen.shared(symbol, sites[0].region));
         }
         let demangled = settings.demangle.then(|| new_names(&descriptions, seen));
         // The kernel has many aliases, and is never linked with folding.
@@ -161,7 +155,7 @@ fn in_binary<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Descri
     } else {
         Vec::new()
     };
-    Description { function, frames, origin: Some((binary, address)), ..Description::default() }
+    Description { function, symbol: None, frames, origin: Some((binary, address)) }
 }
 
 fn folded(descriptions: &[Description], binary: &Binary) -> FxHashMap<u64, Vec<String>> {

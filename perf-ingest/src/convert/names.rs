@@ -49,10 +49,6 @@ impl Seen for Names {
         self.functions.get(&(dso, function.start, function.size)).copied()
     }
 
-    fn shared(&self, symbol: SymbolId, region: Region) -> Option<InlineFrames> {
-        self.shared.get(&(symbol, region)).copied()
-    }
-
     fn has_inlined(&self, mangled: &str) -> bool {
         self.inlined.contains_key(mangled)
     }
@@ -119,7 +115,7 @@ impl Names {
                         });
                         let is_folded = self.folded.contains_key(&own);
                         let shares = shares_location(own, &alike[0], context.settings, profile);
-                        let mut shared = alike[0].shared;
+                        let mut shared = None;
                         for (description, &site) in alike.iter().zip(&mut sites) {
                             let code = Code { object, own, site, description };
                             let frames = match shares && description.frames.len() <= 1 {
