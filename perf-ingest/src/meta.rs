@@ -30,6 +30,7 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
         detail: detail(options),
         labels_addresses: false,
         labels_fields: options.plain_columns,
+        like_perf: options.like_perf,
         demangle: !options.no_demangle,
         inline_user: !options.no_inline
             && options.max_stack != Some(0)

@@ -83,6 +83,10 @@ pub struct Options {
     #[arg(long, value_name = "FUNCTION", requires = "omit")]
     pub addresses_of: Option<String>,
 
+    /// Give perf's stacks and names, even where they are wrong, to compare a report with perf's
+    #[arg(long)]
+    pub like_perf: bool,
+
     /// Leave C++ and Rust names mangled
     #[arg(long)]
     pub no_demangle: bool,

@@ -46,6 +46,7 @@ pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
         started_at: dates.created,
         written_at: dates.written,
         kernel_release: kernel_release(&recording.scanner),
+        like_perf: options.like_perf,
     });
     finder.check_paths().map_err(Error::failed)?;
     if let Some(live) = &options.live_kallsyms {

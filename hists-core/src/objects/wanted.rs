@@ -22,6 +22,8 @@ pub struct Search {
     pub written_at: Option<SystemTime>,
     /// The recorded kernel's release, as `uname -r` prints it.
     pub kernel_release: Option<String>,
+    /// Whether symbols are chosen as perf chooses them, even where perf's choice is wrong.
+    pub like_perf: bool,
 }
 
 /// What a recording says about an object.

@@ -13,7 +13,7 @@ use crate::stages::Stage;
 
 /// The options that are known to look at them only by keys, but for --pid and --tid. Any other keeps them.
 const BLIND: &str = "symfs kallsyms vmlinux buildid-dir files-from debuginfod max-stack columns \
-    no-demangle no-inline inline label strict raw-trace tracepoint-keys \
+    like-perf no-demangle no-inline inline label strict raw-trace tracepoint-keys \
     sort children no-children group no-group comms dsos symbols pid tid mem-mode \
     parent exclude-other focus ignore hide ignore-callees hide-unresolved \
     stdio stdio-color format output show-nr-samples show-total-period show-cpu-utilization \

@@ -11,7 +11,7 @@ use crate::stages::Stage;
 /// The options that are known not to look at stacks. Any other keeps them. `--strict` and
 /// `--header` are not here, as they tell of stacks that are cut.
 const BLIND: &str = "symfs kallsyms vmlinux buildid-dir files-from debuginfod \
-    no-demangle no-inline srcline label interval \
+    like-perf no-demangle no-inline srcline label interval \
     sort no-children group no-group time-quantum diff decay zero comms dsos symbols pid tid cpu time \
     mem-mode branch-stack no-branch-stack full-source-path wall spans durations percentiles \
     side-name compute top-each \

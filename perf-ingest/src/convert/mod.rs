@@ -68,6 +68,8 @@ pub enum Addresses {
 pub struct Settings {
     /// How many of a stack's innermost frames are kept.
     pub max_stack: usize,
+    /// Whether stacks are left as perf shows them, with their false and their missing frames.
+    pub like_perf: bool,
     pub demangle: bool,
     /// Inline frames in user code, as unwound stacks have them.
     pub inline_user: bool,
