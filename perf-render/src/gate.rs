@@ -1,7 +1,7 @@
 //! `--max-regression`.
 
 use hists_core::engine::calls::Direction;
-use hists_core::engine::diff::SHORT_RUN;
+use hists_core::engine::diff::{SHORT_RUN, with_hidden_entries};
 use hists_core::model::Profile;
 use hists_core::report::{Comparison, Cost, Entry, Method, Report, Section, percent};
 use hists_core::{Error, Result, stage};
@@ -15,10 +15,10 @@ const REAL_WEIGHT: f64 = 1.0;
 /// Something that is slower by more than the limit, even at the low end of its interval.
 pub struct Offender<'a> {
     /// `None` stands for the total.
-    entry: Option<&'a Entry>,
-    side: usize,
-    comparison: Comparison,
-    cost: &'a Cost,
+    pub entry: Option<&'a Entry>,
+    pub side: usize,
+    pub comparison: Comparison,
+    pub cost: &'a Cost,
 }
 
 /// The offenders among a section's entries, and last its total if that is one.
@@ -54,6 +54,7 @@ pub fn regressions(profile: &Profile, report: &Report, limit: Option<f64>) -> Re
             "a side of the diff has no samples, so the gate cannot judge; record it again",
         ));
     }
+    let report = &*with_hidden_entries(profile, report)?;
     let mut lines = Vec::new();
     for section in &report.sections {
         lines.extend(charges(profile, report, section, &offenders(section, limit))?);
@@ -74,9 +75,7 @@ fn charges(
         return Ok(Vec::new());
     }
     let explainer = Explainer::new(profile, report, section)?;
-    let names = |entry| {
-        report.cells(profile, entry).map(|cell| cell.to_string()).collect::<Vec<_>>().join(" ")
-    };
+    let names = |entry| entry_name(profile, report, entry);
     let mut lines = Vec::new();
     for &Offender { entry, side, comparison, cost } in offenders {
         let what = entry.map_or("the total".into(), names);
@@ -107,7 +106,12 @@ fn causes(explainer: &Explainer, entry: &Entry, side: usize, indent: &str) -> Re
     Ok(path.into_iter().chain(line).collect())
 }
 
-fn side_name(profile: &Profile, side: usize) -> &str {
+/// The values of an entry's keys, for a sentence.
+pub fn entry_name(profile: &Profile, report: &Report, entry: &Entry) -> String {
+    report.cells(profile, entry).map(|cell| cell.to_string()).collect::<Vec<_>>().join(" ")
+}
+
+pub fn side_name(profile: &Profile, side: usize) -> &str {
     profile.meta.sides.get(side).map_or("", String::as_str)
 }
 
@@ -118,13 +122,6 @@ fn doubt_the_pass(profile: &Profile, report: &Report, limit: f64) -> Result<()> 
         return Err(Error::failed(format!("the gate cannot judge: {}", note.text)));
     }
     for section in &report.sections {
-        if let Some(share) = cut_before_the_gate(report, section) {
-            stage::warn(format!(
-                "the gate did not see entries with {share:.0}% of {}; leave out --top, \
-                 --top-each and --percent-limit",
-                section.name
-            ));
-        }
         for (side, &total) in (1..).zip(&section.comparisons) {
             if total.value.is_some_and(|change| change > limit) {
                 stage::warn(format!(
@@ -138,18 +135,6 @@ fn doubt_the_pass(profile: &Profile, report: &Report, limit: f64) -> Result<()> 
         }
     }
     Ok(())
-}
-
-/// The share of a later side that perf-sort has cut away, if an offender may have been in it.
-fn cut_before_the_gate(report: &Report, section: &Section) -> Option<f64> {
-    let only_specks = report.layout.percent_limit.is_some_and(|limit| limit <= REAL_WEIGHT);
-    let cut = |side: usize| {
-        let entries = section.entries.iter().filter(|entry| !report.is_group(entry));
-        let seen = entries.fold(0, |sum, entry| entry.costs[side].period.saturating_add(sum));
-        percent(section.selected[side].period.saturating_sub(seen), section.totals[side].period)
-    };
-    let most = (1..section.series.len()).map(cut).fold(0.0, f64::max);
-    (most >= REAL_WEIGHT && !(only_specks && report.layout.top.is_none())).then_some(most)
 }
 
 /// Names the regressions, and fails if there are any.

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use hists_core::Result;
 use hists_core::engine::calls::Direction;
-use hists_core::engine::diff::{EMPTY_RUN, INLINING, repetitions};
+use hists_core::engine::diff::{EMPTY_RUN, INLINING, repetitions, with_hidden_entries};
 use hists_core::model::Profile;
 use hists_core::report::{Comparison, Cost, Entry, Method, Report, Section};
 use hists_core::text::printable;
@@ -27,9 +27,7 @@ pub fn write(
     options: &Options,
 ) -> Result<()> {
     if let Some(limit) = options.max_regression {
-        let trips = report.sections.iter().any(|it| !gate::offenders(it, limit).is_empty());
-        let outcome = if trips { "fails: something" } else { "passes: nothing" };
-        writeln!(out, "**The gate {outcome} is certainly slower by more than {limit}%.**\n")?;
+        write_gate(out, profile, report, limit)?;
     }
     for section in &report.sections {
         write_heading(out, profile, section)?;
@@ -41,6 +39,34 @@ pub fn write(
         }
     }
     Ok(())
+}
+
+/// The gate's outcome, and the offenders that the tables leave out.
+fn write_gate(out: &mut dyn Write, profile: &Profile, report: &Report, limit: f64) -> Result<()> {
+    let complete = with_hidden_entries(profile, report)?;
+    let trips = complete.sections.iter().any(|it| !gate::offenders(it, limit).is_empty());
+    let outcome = if trips { "fails: something" } else { "passes: nothing" };
+    writeln!(out, "**The gate {outcome} is certainly slower by more than {limit}%.**\n")?;
+    for (section, shown) in complete.sections.iter().zip(&report.sections) {
+        let changed = shown.entries.iter().filter(|entry| changed_side(entry).is_some());
+        let in_table: Vec<&Entry> = changed.take(most_lines(report)).collect();
+        for offender in gate::offenders(section, limit) {
+            let Some(entry) = offender.entry.filter(|it| !in_table.contains(it)) else { continue };
+            writeln!(
+                out,
+                "Not in the table: {} is slower in {}: {} {}.\n",
+                code(&gate::entry_name(profile, report, entry).replace("[.] ", "")),
+                code(gate::side_name(profile, offender.side)),
+                code(&section.name),
+                comparison::change(offender.comparison, offender.cost),
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn most_lines(report: &Report) -> usize {
+    if report.layout.top.is_some() { usize::MAX } else { LINES }
 }
 
 fn write_heading(out: &mut dyn Write, profile: &Profile, section: &Section) -> Result<()> {
@@ -77,7 +103,7 @@ fn write_table(out: &mut dyn Write, columns: &Columns<'_>) -> Result<()> {
     let is_told = |(entry, _): &(&Entry, &[Cost])| !knows_noise || changed_side(entry).is_some();
     let mut entries: Vec<_> = report.shares(section).filter(is_told).collect();
     let noise = section.entries.len() - entries.len();
-    let more = if report.layout.top.is_some() { 0 } else { entries.len().saturating_sub(LINES) };
+    let more = entries.len().saturating_sub(most_lines(report));
     entries.truncate(entries.len() - more);
 
     let mut table: Vec<TableColumn> = Vec::new();

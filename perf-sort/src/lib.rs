@@ -37,11 +37,15 @@ fn sort(mut profile: Profile, options: &Options) -> Result<Profile> {
     let no_entries = || Error::failed("there are no entries; pipe it through perf-collapse first");
     let mut report = profile.report.take().ok_or_else(no_entries)?;
     profile.meta.stage = Stage::Sorted;
+    let (earlier_top, earlier_limit) = (report.layout.top, report.layout.percent_limit);
     layout::apply(options, &profile.meta, &mut report)?;
     arrange(&profile, &mut report)?;
     if let Some(limit) = options.top_each {
         top_each::apply(limit, &mut report);
     }
+    // The entries that an earlier perf-sort cut are still missing, and a gate must know that.
+    report.layout.top = report.layout.top.or(earlier_top);
+    report.layout.percent_limit = report.layout.percent_limit.or(earlier_limit);
     Ok(Profile { report: Some(report), ..profile })
 }
 

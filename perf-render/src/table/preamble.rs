@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use hists_core::engine::diff::ASSUMED_SPREAD;
 use hists_core::model::Profile;
 use hists_core::report::{Cost, Key, Mode, Nesting, Report, Section};
 use hists_core::text::printable;
@@ -141,6 +142,13 @@ fn of_diff(
             "# Total for each run: {change}, {verdict}. Runs: {} against {}.",
             runs(side),
             runs(0)
+        )?;
+    }
+    if !section.comparisons.is_empty() && meta.runs.len() <= meta.sides.len() {
+        writeln!(
+            out,
+            "# Intervals assume that runs vary by {:.0}%. Record several of each side to measure that.",
+            100.0 * ASSUMED_SPREAD
         )?;
     }
     Ok(())

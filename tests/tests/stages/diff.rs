@@ -100,7 +100,7 @@ fn the_gate_names_what_is_slower_and_still_prints() {
     assert!(!gate("noise").succeeds().stdout.contains("slower"));
     gate("speck").succeeds();
     gate("added").exits(3).says("log is slower in added: cycles new");
-    let slow = gate("slow").exits(3).says("hash is slower in slow: cycles +50.0% (+3");
+    let slow = gate("slow").exits(3).says("hash is slower in slow: cycles +50.0% (+19");
     let verdicts: Vec<_> = slow.stdout.lines().filter(|line| line.contains("[.]")).collect();
     assert!(
         verdicts[0].contains("slower")
@@ -182,13 +182,48 @@ fn top_each_keeps_every_group() {
 }
 
 #[test]
-fn a_gate_behind_a_cut_says_what_it_did_not_see() {
+fn the_gate_judges_and_names_the_entries_that_a_cut_hides() {
     let scratch = Scratch::new();
-    scratch.write("old", "parse 9000\nhash 1000\n").write("new", "parse 6000\nhash 2000\n");
-    let gate = |new: &str, cut: &str| {
-        scratch.run(&format!("perf-hists diff old {new} --max-regression 10 {cut}"))
-    };
-    gate("new", "").exits(3);
-    gate("new", "--top 1").succeeds().says("did not see entries with 25%");
-    assert_eq!(gate("old", "--children").succeeds().stderr, "");
+    scratch.write("old", runs(&[&[("parse", 9000), ("hash", 300)]]));
+    scratch.write("new", runs(&[&[("parse", 4000), ("hash", 900)]]));
+    let offence = "[.] hash is slower in new: cycles +200.0%";
+    for cut in ["--top 1", "--top-each 1", "--percent-limit 30", "--group-by dso --top-each 1"] {
+        let front = format!("perf-hists diff old new --max-regression 10 {cut}");
+        let sorted = format!("perf-collapse --diff old new | perf-sort -c change {cut}");
+        for script in [
+            front.clone(),
+            format!("{sorted} --json | perf-render --max-regression 10"),
+            format!("{sorted} | perf-sort -c change | perf-render --max-regression 10"),
+        ] {
+            let table = scratch.run(&script).exits(3).says(offence).stdout;
+            assert!(table.contains("parse") && !table.contains("hash"), "{script}: {table}");
+        }
+        let summary = scratch.run(&format!("{front} --format markdown")).exits(3).stdout;
+        assert!(summary.starts_with("**The gate fails"), "{summary}");
+        assert!(summary.contains("Not in the table: `app hash` is slower in `new`"), "{summary}");
+        let same = scratch.run(&format!("perf-hists diff old old --max-regression 10 {cut}"));
+        assert_eq!(same.succeeds().stderr, "");
+    }
+    let without_rows = r#"perf-collapse --diff old new | perf-sort -c change --top 1 --json |
+        grep -v '"type":"row"' | perf-render --max-regression 10"#;
+    scratch.run(without_rows).exits(1).says("cannot be judged without the stream's rows");
+}
+
+#[test]
+fn one_run_against_one_allows_for_the_spread_of_runs() {
+    let scratch = Scratch::new();
+    scratch.write("old", runs(&[&[("work", 1_000_000)]]));
+    scratch.write("new", runs(&[&[("work", 1_120_000)]]));
+    assert_eq!(
+        table(&scratch, "--diff old new -s sym", "-c change", ""),
+        ["100.00% +12.0% -3.1% to +29.5% noise [.] work"]
+    );
+    assert!(scratch.stdout(GATE).contains("Intervals assume that runs vary by 5%"));
+    scratch.write("new", runs(&[&[("work", 1_400_000)]]));
+    scratch.run(GATE).exits(3).says("work is slower");
+
+    // Repeated runs show that this program varies far less.
+    scratch.write("old", runs(&[&[("work", 1_000_000)], &[("work", 1_001_000)]]));
+    scratch.write("new", runs(&[&[("work", 1_120_000)], &[("work", 1_121_000)]]));
+    assert!(!scratch.run(GATE).exits(3).stdout.contains("Intervals assume"));
 }

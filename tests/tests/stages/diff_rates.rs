@@ -11,10 +11,14 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 const TRIALS: usize = 400;
 
 /// Runs of 10,000 samples: a tenth in `f0`, and the rest in 100 more functions, from hot to cold.
-/// Beyond the error of sampling, each run and each function in it varies by 2%.
+/// Beyond the error of sampling, each function in a run varies by 2%.
 #[derive(Clone, Copy)]
 struct Scenario {
     runs: [u32; 2],
+    /// The standard deviation of the speed of a whole run.
+    spread: f64,
+    /// What every number of samples is multiplied by.
+    length: f64,
     /// The samples that `f0` is expected to have in a run of each side.
     planted: [f64; 2],
     /// Whether the new side has one more run, without samples.
@@ -24,8 +28,14 @@ struct Scenario {
     paths: bool,
 }
 
-const UNCHANGED: Scenario =
-    Scenario { runs: [5, 5], planted: [1000.0; 2], empty_run: false, paths: false };
+const UNCHANGED: Scenario = Scenario {
+    runs: [5, 5],
+    spread: 0.02,
+    length: 1.0,
+    planted: [1000.0; 2],
+    empty_run: false,
+    paths: false,
+};
 const SLOWER: Scenario = Scenario { planted: [1000.0, 1300.0], ..UNCHANGED };
 
 fn normal(random: &mut TestRng) -> f64 {
@@ -82,7 +92,7 @@ impl Scenario {
         let mut rows = Vec::new();
         for run in 0..self.runs[0] + self.runs[1] {
             let side = u32::from(run >= self.runs[0]);
-            let speed = 1.0 + 0.02 * normal(random);
+            let speed = 1.0 + self.spread * normal(random);
             for (rank, parts) in functions.iter().enumerate() {
                 let usual =
                     if rank == 0 { self.planted[0] } else { 9000.0 / harmonic / rank as f64 };
@@ -92,7 +102,7 @@ impl Scenario {
                     if (rank, part) == (0, 0) {
                         mean += self.planted[side as usize] - self.planted[0];
                     }
-                    let count = poisson(random, mean * factor);
+                    let count = poisson(random, mean * factor * self.length);
                     let (series, thread) = (SeriesId(side), ThreadId(run));
                     let row = Row { series, thread, count, period: 1000 * count, ..*row };
                     rows.extend((count > 0).then_some(row));
@@ -191,6 +201,18 @@ fn a_side_with_few_runs_borrows_the_spread_of_the_other() {
     }
     assert_caught("30% slower", Scenario { runs: [20, 1], ..SLOWER }, 70.0);
     assert_caught("30% slower", Scenario { runs: [20, 2], ..SLOWER }, 85.0);
+}
+
+#[test]
+fn one_run_against_one_allows_for_ordinary_spread() {
+    for (spread, length) in [(0.02, 1.0), (0.05, 1.0), (0.05, 100.0)] {
+        let single = Scenario { runs: [1, 1], spread, length, ..UNCHANGED };
+        println!("spread {spread}, length {length}:");
+        assert_few_alarms(single);
+        assert_caught("30% slower", Scenario { planted: SLOWER.planted, ..single }, 5.0);
+        assert_caught("twice as slow", Scenario { planted: [1000.0, 2000.0], ..single }, 99.0);
+        assert_caught("cold to hot", Scenario { planted: [0.7, 1200.0], ..single }, 99.0);
+    }
 }
 
 #[test]

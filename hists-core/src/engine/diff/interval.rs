@@ -1,11 +1,17 @@
 //! The confidence interval for the ratio of two sides' cost for each run.
 //!
 //! It covers two things, whichever is wider at each end: the error of counting samples, and the
-//! spread between runs. `docs/diff.md` gives the method in full.
+//! spread between runs. One run against one shows no spread, so [`ASSUMED_SPREAD`] is added to the
+//! error of counting. `docs/diff.md` gives the method in full.
 
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 use crate::report::Comparison;
+
+/// The standard deviation of a cost from run to run, as a fraction of its mean, where neither side
+/// has several runs to measure it by. More samples do not reduce this spread: it comes from clock
+/// speed, memory layout and the machine's other work.
+pub const ASSUMED_SPREAD: f64 = 0.05;
 
 /// A margin on the logarithm beyond which a spread is no longer small beside its mean, so that the
 /// logarithm no longer describes it.
@@ -69,13 +75,23 @@ fn least_ratio(old: Observed, new: Observed, risk: f64) -> f64 {
     }
     let counted = least_counted_ratio(old, new, risk);
     let centre = if old.is_empty() { counted } else { new.mean / old.mean };
+    if old.spread.is_none() && new.spread.is_none() && counted > 0.0 {
+        // The two errors are independent, so their margins add in quadrature.
+        let margin = (centre / counted).ln().hypot(assumed_margin(old, new, risk));
+        return centre * (-margin).exp();
+    }
     spread_margin(old, new, risk).map_or(counted, |margin| counted.min(centre * (-margin).exp()))
+}
+
+/// The margin on the logarithm of the ratio if every run varies by [`ASSUMED_SPREAD`].
+fn assumed_margin(old: Observed, new: Observed, risk: f64) -> f64 {
+    normal_quantile(risk) * ASSUMED_SPREAD * (1.0 / old.runs + 1.0 / new.runs).sqrt()
 }
 
 /// Given all the samples, the new side's are binomial. Wilson's bound holds down to none on the
 /// old side, and leaving one out makes it cautious for a handful.
 fn least_counted_ratio(old: Observed, new: Observed, risk: f64) -> f64 {
-    let z = Normal::standard().inverse_cdf(1.0 - risk / 2.0);
+    let z = normal_quantile(risk);
     let hits = new.samples - 1.0;
     let all = old.samples + new.samples;
     let share =
@@ -128,6 +144,10 @@ fn pooled_margin(old: Observed, new: Observed, risk: f64) -> Option<f64> {
         above.hypot(t * new_variance.sqrt())
     };
     Some(margin(pooled(old), pooled(new)).max(margin(own(old), own(new))))
+}
+
+fn normal_quantile(risk: f64) -> f64 {
+    Normal::standard().inverse_cdf(1.0 - risk / 2.0)
 }
 
 fn quantile(freedom: f64, risk: f64) -> Option<f64> {

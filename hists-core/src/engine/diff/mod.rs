@@ -4,11 +4,14 @@ mod by_line;
 pub(super) mod change;
 pub(super) mod compare;
 mod failed_runs;
+mod hidden_entries;
 pub(super) mod interval;
 
 pub use by_line::LineChanges;
 pub use change::repetitions;
 pub use failed_runs::vet_runs;
+pub use hidden_entries::with_hidden_entries;
+pub use interval::ASSUMED_SPREAD;
 
 /// The kind of note which says that a run without samples was left out.
 pub const EMPTY_RUN: &str = "empty-run";
