@@ -4,12 +4,17 @@
 //! If it was timed, its label `duration` is the [`bucket`] of its length, and its measure `max`
 //! the length itself. Merged rows are therefore a histogram, and merge like any others. The
 //! engine works out an entry's [`Statistic`]s from them.
+//!
+//! A call that has others within it costs only the time outside them, and has a row for each such
+//! part. The first row counts as the sample, and has the rest of the call's length as the measure
+//! [`NESTED`].
 
 use std::ops::RangeInclusive;
 
 use crate::model::{
     BUILT_IN_PREFIX, Column, ColumnId, ColumnKind, Id, Merge, Profile, Series, SeriesId,
 };
+use crate::ongoing::OngoingColumns;
 
 /// The event of `perf-ingest --wall`.
 pub const WALL: &str = "wall";
@@ -19,6 +24,8 @@ pub const SPANS: &str = "spans";
 pub const NANOSECONDS: &str = "nanoseconds";
 /// The built-in key that holds the start of a row's [`bucket`].
 pub const DURATION: &str = "duration";
+/// The measure that holds the time that a call spent in the calls within it.
+pub const NESTED: &str = "perf._nested";
 
 /// The kind of attachment that says, by an event's name, that its raw rows are intervals.
 const INTERVALS: &str = "intervals";
@@ -27,6 +34,7 @@ const INTERVALS: &str = "intervals";
 pub fn declare_intervals(profile: &mut Profile, series: SeriesId) {
     profile.set_unit(series, NANOSECONDS);
     profile.attach(INTERVALS, &profile.meta.series[series.index()].event.clone(), []);
+    OngoingColumns::declare(&mut profile.meta);
 }
 
 /// Whether the raw rows of a series are intervals.
@@ -49,6 +57,12 @@ pub fn declare_columns(profile: &mut Profile) -> (ColumnId, ColumnId) {
     let key = declare(profile, DURATION, "Duration", ColumnKind::RowKey);
     profile.set_numeric(key);
     (key, Statistic::Max.declare(profile))
+}
+
+/// Declares the measure [`NESTED`].
+pub fn declare_nested(profile: &mut Profile) -> ColumnId {
+    let kind = ColumnKind::Measure(Merge::Sum);
+    profile.meta.declare(Column { name: NESTED.into(), title: "Nested".into(), kind })
 }
 
 fn declare(profile: &mut Profile, name: &str, title: &str, kind: ColumnKind) -> ColumnId {
@@ -110,14 +124,24 @@ impl Statistic {
         }
     }
 
+    /// What options call it.
+    pub fn name(self) -> String {
+        match self {
+            Self::Mean => "mean".into(),
+            Self::Percentile(percent) => format!("p{percent}"),
+            Self::Max => "max".into(),
+        }
+    }
+
     /// Adds its column, which the engine then fills.
     pub fn declare(self, profile: &mut Profile) -> ColumnId {
-        let (name, title) = match self {
-            Self::Mean => ("mean".to_owned(), "Mean".to_owned()),
-            Self::Percentile(percent) => (format!("p{percent}"), format!("p{percent}")),
-            Self::Max => ("max".to_owned(), "Max".to_owned()),
+        let name = self.name();
+        let title = match self {
+            Self::Mean => "Mean",
+            Self::Percentile(_) => &name,
+            Self::Max => "Max",
         };
-        declare(profile, &name, &title, ColumnKind::Measure(Merge::Max))
+        declare(profile, &name, title, ColumnKind::Measure(Merge::Max))
     }
 }
 

@@ -42,6 +42,7 @@ pub mod listing;
 pub mod model;
 #[cfg(feature = "objects")]
 pub mod objects;
+pub mod ongoing;
 #[cfg(feature = "pprof")]
 #[doc(hidden)]
 pub mod pprof;

@@ -8,13 +8,14 @@ use hists_core::{Error, Result};
 const USUAL: [Statistic; 3] =
     [Statistic::Mean, Statistic::Percentile(50.0), Statistic::Percentile(99.0)];
 
-/// Declares the usual statistics and those `asked` for, which the engine then works out.
+/// Declares the usual statistics and those `asked` for, which the engine then works out. A script's
+/// column that is called like a percentile needs no durations.
 pub fn declare_statistics(profile: &mut Profile, asked: &[Statistic]) -> Result<()> {
     if profile.meta.built_in_column(DURATION).is_some() {
         for statistic in USUAL.iter().chain(asked) {
             statistic.declare(profile);
         }
-    } else if !asked.is_empty() {
+    } else if asked.iter().any(|it| profile.meta.find_column(&it.name()).is_none()) {
         return Err(Error::usage(
             "--percentiles needs durations; give perf-ingest --spans, or --wall --durations",
         ));

@@ -1,6 +1,7 @@
 //! What the options ask of a given stream.
 
-use hists_core::model::{Amount, Id, Meta, Profile};
+use hists_core::engine::filtered;
+use hists_core::model::{Amount, Id, Profile};
 use hists_core::report::{Children, Grouping, Key, Mode, Query, Selection};
 use hists_core::{Error, Result};
 
@@ -38,7 +39,7 @@ pub fn build(options: &Options, profile: &Profile, findings: &mut Findings) -> R
         _ => Grouping::Recorded,
     };
     Ok(Query {
-        children: children(options, meta, mode, &keys),
+        children: children(options, profile, mode, &keys)?,
         keys,
         mode,
         grouping,
@@ -48,18 +49,26 @@ pub fn build(options: &Options, profile: &Profile, findings: &mut Findings) -> R
     })
 }
 
-fn children(options: &Options, meta: &Meta, mode: Mode, keys: &[Key]) -> Children {
+fn children(options: &Options, profile: &Profile, mode: Mode, keys: &[Key]) -> Result<Children> {
+    let meta = &profile.meta;
     let has_stacks = mode == Mode::Samples && meta.series.iter().any(|series| series.call_stacks);
     // `main` would stand beside the caller, or the address, of each function sampled beneath it.
     let has = |name| meta.built_in_column(name).is_some_and(|it| keys.contains(&Key::Column(it)));
     let is_of_self = has("caller") || has("addr") || View::of(options).is_some();
-    match (has_stacks, options.children) {
+    Ok(match (has_stacks, options.children) {
+        (true, true) if filtered::lacks_callees(profile) => {
+            return Err(Error::usage(
+                "--children needs the callees that an earlier perf-collapse has filtered out; \
+                 give that stage --children",
+            ));
+        }
+        (true, false) if filtered::lacks_callees(profile) => Children::Off,
         (true, true) => Children::Asked,
         (true, false) if !options.no_children && meta.sides.is_empty() && !is_of_self => {
             Children::Default
         }
         _ => Children::Off,
-    }
+    })
 }
 
 fn default_keys(options: &Options, profile: &Profile, mode: Mode) -> Result<Vec<Key>> {
@@ -98,6 +107,7 @@ fn selections(options: &Options, profile: &Profile, findings: &Findings) -> Resu
             selections.push(selection(condition, profile, findings)?);
         }
     }
+    selections.extend(filtered::earlier_selection(&profile.meta));
     selections.retain(|selection| !selection.names.is_empty());
     Ok(selections)
 }

@@ -1,8 +1,8 @@
 //! From the merged profile to the stream that is written.
 
-use hists_core::engine::{Collapsed, Totals, collapse, drop_unresolved};
+use hists_core::engine::{Collapsed, Totals, collapse, drop_unresolved, filtered};
 use hists_core::flow::Sink;
-use hists_core::model::{Profile, Rows, Stage};
+use hists_core::model::{Id, Profile, Rows, SeriesId, Stage};
 use hists_core::report::Query;
 use hists_core::stream::{Ending, Writer};
 use hists_core::{Result, stage};
@@ -63,11 +63,16 @@ impl<'a> Summary<'a> {
         let filters = options.stack_filters();
         let mut totals =
             filters.drops_rows().then(|| Totals::of_rows(&profile, query.mode)).transpose()?;
-        warnings.extend(filters.apply(&mut profile)?);
+        let filtered_stacks = filters.apply(&mut profile)?;
+        let mut dropped = filtered_stacks.dropped;
+        warnings.extend(filtered_stacks.warnings);
         let series = profile.meta.series.clone();
-        derived.fill(&mut profile, &query);
+        derived.fill(&mut profile, &query)?;
         if let Some(totals) = totals.as_mut().filter(|_| profile.meta.series != series) {
             totals.join_by_side(&series)?;
+            for row in &mut dropped.rows {
+                row.series = SeriesId(series[row.series.index()].side);
+            }
         }
 
         let selects = query.exclude_other || !query.selections.is_empty();
@@ -85,7 +90,8 @@ impl<'a> Summary<'a> {
         self.running.forget();
         let mut collapsed = if selects {
             let collapsed = collapse(&profile, &query)?;
-            profile.rows.retain(|row| collapsed.used[row]);
+            profile.rows.move_rejected(|row| collapsed.used[row], &mut dropped);
+            filtered::label_unselected(&mut profile, &query)?;
             collapsed
         } else if let Some(writer) = self.next.writer() {
             collapse_while_writing(&mut profile, &query, writer)?
@@ -94,6 +100,7 @@ impl<'a> Summary<'a> {
         };
         // As in pprof, shares stay shares of everything when stacks are filtered out.
         totals.inspect(|totals| totals.restore(&mut collapsed.report));
+        filtered::attach_dropped(&mut profile, &dropped)?;
         for (key, name) in &collapsed.unmatched {
             warnings.push(format!(
                 "the filter on {} matches nothing for `{name}`",

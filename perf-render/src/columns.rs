@@ -227,7 +227,9 @@ fn script_measures(profile: &Profile) -> impl Iterator<Item = ColumnId> {
     columns
         .into_iter()
         .filter(|(_, column)| {
-            matches!(column.kind, ColumnKind::Measure(_)) && !MEANS.contains(&column.name.as_str())
+            matches!(column.kind, ColumnKind::Measure(_))
+                && !column.is_internal()
+                && !MEANS.contains(&column.name.as_str())
         })
         .map(|(index, _)| ColumnId::at(index))
 }

@@ -24,7 +24,7 @@ pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
     let selected = query.selections.iter().map(|selection| selection.key);
     for key in query.keys.iter().copied().chain(selected) {
         check(key, &profile.meta, query.mode)?;
-        if key.is_of_location(&profile.meta) {
+        if key.is_of_location(&profile.meta) && !key.is_internal(&profile.meta) {
             profile.check_code()?;
         }
         if key == Key::SymbolOffset {
@@ -46,7 +46,9 @@ pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
         }
     }
     let report = Report { query: query.clone(), sections, ..Report::default() };
-    Ok(Collapsed { report, used, unmatched: classifier.unmatched() })
+    let mut unmatched = classifier.unmatched();
+    unmatched.retain(|(key, _)| !key.is_internal(&profile.meta));
+    Ok(Collapsed { report, used, unmatched })
 }
 
 fn check(key: Key, meta: &Meta, mode: Mode) -> Result<()> {

@@ -20,6 +20,7 @@ mod classify;
 mod collapse;
 #[doc(hidden)]
 pub mod diff;
+pub mod filtered;
 pub(crate) mod import;
 mod merge;
 mod order;

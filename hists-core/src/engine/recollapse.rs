@@ -40,6 +40,16 @@ impl Totals {
         Ok(())
     }
 
+    /// Adds those of other rows of the same series.
+    pub fn add(&mut self, other: &Self) -> Result<()> {
+        for (total, more) in self.0.iter_mut().zip(&other.0) {
+            if let Some(more) = more {
+                *total = Some(added(&total.unwrap_or_default(), more)?);
+            }
+        }
+        Ok(())
+    }
+
     /// Makes them the totals of `report`.
     pub fn restore(&self, report: &mut Report) {
         for section in &mut report.sections {

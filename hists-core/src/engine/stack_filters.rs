@@ -5,7 +5,9 @@ use regex::Regex;
 
 use super::Merger;
 use crate::Result;
-use crate::model::{Id, Location, LocationId, Profile, Row, StackId, SymbolId, Tables};
+use crate::model::{
+    Id, Location, LocationId, Measured, Profile, Row, Rows, StackId, SymbolId, Tables,
+};
 
 /// Patterns for the names of functions and objects.
 #[derive(Clone, Debug, Default)]
@@ -20,15 +22,24 @@ pub struct StackFilters {
     pub ignore_callees: Option<Regex>,
 }
 
+/// What [`StackFilters::apply`] did.
+#[derive(Default)]
+pub struct StacksFiltered {
+    /// The rows that it took out. Their stacks' ids are no longer valid.
+    pub dropped: Rows,
+    /// A line for each pattern that matched nothing.
+    pub warnings: Vec<String>,
+}
+
 impl StackFilters {
     /// Whether any row may be dropped.
     pub fn drops_rows(&self) -> bool {
         self.focus.is_some() || self.ignore.is_some() || self.hide.is_some()
     }
 
-    /// Changes the rows and stacks of `profile`. It returns warnings.
-    pub fn apply(&self, profile: &mut Profile) -> Result<Vec<String>> {
-        let mut warnings = Vec::new();
+    /// Changes the rows and stacks of `profile`.
+    pub fn apply(&self, profile: &mut Profile) -> Result<StacksFiltered> {
+        let StacksFiltered { mut dropped, mut warnings } = StacksFiltered::default();
         let mut matching = |option: &str, pattern: &Regex, by_object: bool, tables: &Tables| {
             let found = matching_locations(pattern, by_object, tables);
             if !found.contains(&true) {
@@ -47,12 +58,12 @@ impl StackFilters {
             };
             let kept: Vec<bool> =
                 profile.rows.rows.iter().map(|row| matches(row) == wanted).collect();
-            profile.rows.retain(|row| kept[row]);
+            profile.rows.move_rejected(|row| kept[row], &mut dropped);
         }
         if let Some(pattern) = &self.ignore_callees {
             let locations = matching("--ignore-callees", pattern, false, &profile.tables);
             let outermost = outermost_matches(&locations, &profile.tables);
-            change_rows(profile, |row, tables| match outermost[row.stack.index()] {
+            change_rows(profile, &mut dropped, |row, tables| match outermost[row.stack.index()] {
                 StackId::EMPTY => Some(row),
                 stack => Some(Row { stack, location: real_frame(tables, stack)?, ..row }),
             })?;
@@ -60,14 +71,14 @@ impl StackFilters {
         if let Some(pattern) = &self.hide {
             let hidden = matching("--hide", pattern, true, &profile.tables);
             let moved = remove_frames(&mut profile.tables, &hidden);
-            change_rows(profile, |row, tables| {
+            change_rows(profile, &mut dropped, |row, tables| {
                 let stack = moved[row.stack.index()];
                 let is_hidden = hidden[row.location.index()];
                 let location = if is_hidden { real_frame(tables, stack)? } else { row.location };
                 Some(Row { stack, location, ..row })
             })?;
         }
-        Ok(warnings)
+        Ok(StacksFiltered { dropped, warnings })
     }
 }
 
@@ -81,7 +92,7 @@ pub fn drop_unresolved(profile: &mut Profile) -> Result<()> {
             .retain(|branch| !unresolved[branch.from.index()] && !unresolved[branch.to.index()]);
     }
     let moved = remove_frames(&mut profile.tables, &unresolved);
-    change_rows(profile, |row, _| {
+    change_rows(profile, &mut Rows::default(), |row, _| {
         (!unresolved[row.location.index()]).then(|| Row { stack: moved[row.stack.index()], ..row })
     })
 }
@@ -128,11 +139,16 @@ fn remove_frames(tables: &mut Tables, hidden: &[bool]) -> Vec<StackId> {
 }
 
 /// Lets `change` change or drop each row, and merges those that then agree.
-fn change_rows(profile: &mut Profile, change: impl Fn(Row, &Tables) -> Option<Row>) -> Result<()> {
+fn change_rows(
+    profile: &mut Profile,
+    dropped: &mut Rows,
+    change: impl Fn(Row, &Tables) -> Option<Row>,
+) -> Result<()> {
     let mut merger = Merger::default();
     for (row, measures) in profile.rows.iter() {
-        if let Some(row) = change(*row, &profile.tables) {
-            merger.add(&row, measures, &profile.meta)?;
+        match change(*row, &profile.tables) {
+            Some(row) => merger.add(&row, measures, &profile.meta)?,
+            None => dropped.push(*row, measures.iter().map(|it: &Measured| (it.column, it.amount))),
         }
     }
     profile.rows = merger.finish();

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::classify::{Classifier, ContextId, PlaceId};
 use crate::Result;
-use crate::durations::{DURATION, Statistic, bucket};
+use crate::durations::{DURATION, NESTED, Statistic, bucket};
 use crate::model::*;
 use crate::report::{Entry, Query};
 
@@ -21,11 +21,12 @@ struct Histogram {
 }
 
 impl Histogram {
-    fn add(&mut self, start: u64, row: &Row, max: Option<Amount>) {
+    fn add(&mut self, start: u64, row: &Row, max: Option<Amount>, nested: u64) {
         let (count, sum) = self.buckets.entry(start).or_default();
         *count += u128::from(row.count);
-        *sum += u128::from(row.period);
-        self.max = self.max.max(max);
+        *sum += u128::from(row.period) + u128::from(nested);
+        // A later slice of a call has the call's length too, but the call does not count there.
+        self.max = self.max.max(max.filter(|_| row.count > 0));
     }
 
     /// The count and the sum of each bucket. A row may have been cut to a range of time, so no
@@ -100,13 +101,17 @@ fn histograms(
 ) -> Result<FxHashMap<(ContextId, PlaceId, u32), Histogram>> {
     let (profile, query) = (classifier.profile, classifier.query);
     let (tables, max) = (&profile.tables, profile.meta.built_in_column("max"));
+    let nested = profile.meta.column_named(NESTED);
     let (mut histograms, mut places) = (FxHashMap::<_, Histogram>::default(), Vec::new());
     for (row, measures) in profile.rows.iter() {
         let start =
             tables.label(row.labels, key).and_then(|text| tables.strings[text].parse().ok());
         let position = series.iter().position(|&series| series == row.series);
         let Some((start, position)) = start.zip(position) else { continue };
-        let max = measures.iter().find(|it| Some(it.column) == max).map(|it| it.amount);
+        let read =
+            |column| measures.iter().find(|it| Some(it.column) == column).map(|it| it.amount);
+        let nested = read(nested).and_then(|time| u64::try_from(time.rounded().0).ok());
+        let (max, nested) = (read(max), nested.unwrap_or(0));
         classifier.samples(row, |classifier, sample| {
             let Some(context) = sample.context else { return Ok(()) };
             let stack = if query.has_children() { row.stack } else { StackId::EMPTY };
@@ -118,7 +123,7 @@ fn histograms(
                 histograms
                     .entry((context, place, position as u32))
                     .or_default()
-                    .add(start, row, max);
+                    .add(start, row, max, nested);
             }
             Ok(())
         })?;

@@ -113,7 +113,9 @@ impl Tally {
                 ..Entry::default()
             })
             .collect();
-        for measured in self.measures.finish() {
+        let columns = &classifier.profile.meta.columns;
+        let is_shown = |measured: &Measured| !columns[measured.column.index()].is_internal();
+        for measured in self.measures.finish().into_iter().filter(is_shown) {
             let (index, count) = (measured.index as usize, series.len());
             entries[index / count]
                 .measures

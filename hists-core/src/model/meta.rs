@@ -174,6 +174,14 @@ pub struct Column {
     pub kind: ColumnKind,
 }
 
+impl Column {
+    /// Whether only the stages use it, as a name that starts with `perf._` says. Reports and
+    /// exports leave it out.
+    pub fn is_internal(&self) -> bool {
+        self.name.strip_prefix(BUILT_IN_PREFIX).is_some_and(|name| name.starts_with('_'))
+    }
+}
+
 /// The kinds of [`Column`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ColumnKind {

@@ -96,6 +96,15 @@ impl Rows {
         }
     }
 
+    /// The same, but it appends the other rows to `rejected`.
+    pub fn move_rejected(&mut self, mut keep: impl FnMut(usize) -> bool, rejected: &mut Self) {
+        let all = std::mem::take(self);
+        for (index, (row, measures)) in all.iter().enumerate() {
+            let rows = if keep(index) { &mut *self } else { &mut *rejected };
+            rows.push(*row, measures.iter().map(|measured| (measured.column, measured.amount)));
+        }
+    }
+
     /// Removes all rows, and keeps their memory for reuse.
     pub fn clear(&mut self) {
         self.rows.clear();

@@ -175,7 +175,12 @@ impl Key {
             )));
         }
         let underived = DERIVED.into_iter().filter(|name| meta.find_column(name).is_none());
-        let names: Vec<&str> = known.iter().map(|key| key.name(meta)).chain(underived).collect();
+        let names: Vec<&str> = known
+            .iter()
+            .filter(|key| !key.is_internal(meta))
+            .map(|key| key.name(meta))
+            .chain(underived)
+            .collect();
         let nearest = names.iter().min_by_key(|known| strsim::damerau_levenshtein(known, &lower));
         let hint = nearest
             .filter(|nearest| strsim::damerau_levenshtein(nearest, &lower) <= 2)
@@ -210,6 +215,11 @@ impl Key {
     pub fn needs_branches(self) -> bool {
         matches!(self, Self::DsoFrom | Self::DsoTo | Self::SymbolFrom | Self::SymbolTo)
             || matches!(self, Self::Mispredict | Self::Cycles | Self::Abort | Self::InTx)
+    }
+
+    /// Whether it is a column that [only the stages use](crate::model::Column::is_internal).
+    pub fn is_internal(self, meta: &Meta) -> bool {
+        matches!(self, Self::Column(column) if meta.columns[column.index()].is_internal())
     }
 
     /// Whether each frame of a stack has a value of its own.

@@ -1,8 +1,9 @@
 //! The key `event`, which ranks all events in one table.
 
+use hists_core::durations::NANOSECONDS;
 use hists_core::model::{ColumnId, ColumnKind, Id, Profile, Series, SeriesId};
-use hists_core::report::{Key, Query};
-use hists_core::stage;
+use hists_core::report::{Key, Mode, Query};
+use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
 
 use super::{DerivedKey, relabelled};
@@ -11,8 +12,10 @@ pub const KEY: DerivedKey =
     DerivedKey { name: "event", title: "Event", kind: ColumnKind::RowKey, fill };
 
 const ALL_EVENTS: &str = "all events";
+/// How the names start of the events whose periods are nanoseconds, though no recording says so.
+const TIMED_EVENTS: [&str; 4] = ["cpu-clock", "task-clock", "offcpu-time", "sched:sched_stat_"];
 
-fn fill(profile: &mut Profile, column: ColumnId, query: &Query) {
+fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
     let Profile { meta, tables, rows, .. } = profile;
     let mut known = FxHashMap::default();
     for row in &mut rows.rows {
@@ -24,16 +27,50 @@ fn fill(profile: &mut Profile, column: ColumnId, query: &Query) {
             relabelled(tables, row.labels, column, event)
         });
     }
-    if query.keys.contains(&Key::Column(column)) && meta.series.len() > meta.sides.len().max(1) {
-        join_series(profile);
+}
+
+/// Leaves one series, or in a diff one for each side, if `event` is among the keys.
+pub fn join_if_key(profile: &mut Profile, query: &Query) -> Result<()> {
+    let meta = &profile.meta;
+    let is_key =
+        meta.built_in_column(KEY.name).is_some_and(|it| query.keys.contains(&Key::Column(it)));
+    if !is_key || meta.series.len() <= meta.sides.len().max(1) {
+        return Ok(());
+    }
+    let mut is_sampled = vec![false; meta.series.len()];
+    profile.rows.rows.iter().for_each(|row| is_sampled[row.series.index()] = true);
+    let sampled = (0..meta.series.len()).filter(|&at| is_sampled[at]).map(SeriesId::at);
+    let sampled = Vec::from_iter(sampled);
+    if query.mode == Mode::Samples {
+        check_units(profile, &sampled)?;
+    }
+    let declared_unit = sampled.iter().find_map(|&id| profile.unit(id)).map(String::from);
+    join_series(profile);
+    if let Some(unit) = declared_unit {
+        profile.set_unit(SeriesId(0), &unit);
+    }
+    Ok(())
+}
+
+/// Fails unless the periods of all these series count the same thing.
+fn check_units(profile: &Profile, series: &[SeriesId]) -> Result<()> {
+    let mut units = series.iter().map(|&id| {
+        let event = &profile.meta.series[id.index()].event;
+        let is_timed = TIMED_EVENTS.iter().any(|start| event.starts_with(start));
+        (event, profile.unit(id).unwrap_or(if is_timed { NANOSECONDS } else { "events" }))
+    });
+    let Some((first, unit)) = units.next() else { return Ok(()) };
+    match units.find(|&(_, other_unit)| other_unit != unit) {
+        None => Ok(()),
+        Some((other, other_unit)) => Err(Error::usage(format!(
+            "the key `event` adds up all events, but {first} counts {unit} and {other} counts \
+             {other_unit}; add --weight samples to rank them by their samples, or leave the key \
+             out for a table of each"
+        ))),
     }
 }
 
-/// Leaves one series, or in a diff one for each side.
 fn join_series(profile: &mut Profile) {
-    let ids = (0..profile.meta.series.len()).map(SeriesId::at);
-    let mut units: Vec<_> = ids.map(|id| profile.unit(id).map(String::from)).collect();
-    units.dedup();
     let meta = &mut profile.meta;
     let joined = (0..meta.sides.len().max(1) as u32).map(|side| Series {
         event: ALL_EVENTS.into(),
@@ -46,10 +83,5 @@ fn join_series(profile: &mut Profile) {
     let apart = std::mem::replace(&mut meta.series, joined);
     for row in &mut profile.rows.rows {
         row.series = SeriesId(apart[row.series.index()].side);
-    }
-    match &units[..] {
-        [Some(unit)] => profile.set_unit(SeriesId(0), unit),
-        [None] => {}
-        _ => stage::warn("the key `event` adds up events that count different things"),
     }
 }

@@ -8,6 +8,7 @@ mod symbol_size;
 
 use std::hash::Hash;
 
+use hists_core::Result;
 use hists_core::model::{
     BUILT_IN_PREFIX, Column, ColumnId, ColumnKind, Label, LabelsId, Location, Meta, Profile, StrId,
     Tables,
@@ -73,10 +74,11 @@ impl Derived {
     }
 
     /// Fills them in. It comes after all that changes names, stacks or locations.
-    pub fn fill(&self, profile: &mut Profile, query: &Query) {
+    pub fn fill(&self, profile: &mut Profile, query: &Query) -> Result<()> {
         for &(key, column) in &self.0 {
             (key.fill)(profile, column, query);
         }
+        event::join_if_key(profile, query)
     }
 }
 

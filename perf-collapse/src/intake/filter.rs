@@ -4,18 +4,20 @@
 use std::ops::{Range, RangeInclusive};
 
 use hists_core::durations::NANOSECONDS;
-use hists_core::flow::Fields;
-use hists_core::model::{Amount, Id, Meta, Profile, Stage};
+use hists_core::flow::{Batch, Fields};
+use hists_core::model::{Amount, Id, Measured, Meta, Profile, Row, Rows, Stage};
 use hists_core::text::nanoseconds;
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, units};
 
-use super::sample::{NumberSource, Sample};
+use super::sample::{self, NumberSource, Sample};
 use crate::condition::Condition;
 use crate::options::Options;
 use crate::time_ranges::TimeRanges;
 
-/// Rounding a range to slices is worth a word if that moves its ends by more than one part in this.
-const ROUNDING_PARTS: u64 = 100;
+/// A saved stream's times are in slices, so the ends of a range move to the nearest slice. Moving
+/// them by more than these percentages of the range is reported, and refused.
+const REPORTED_ROUNDING: u128 = 1;
+const REFUSED_ROUNDING: u128 = 10;
 
 struct Comparison<'a> {
     condition: &'a Condition,
@@ -24,8 +26,6 @@ struct Comparison<'a> {
     bound: Option<Amount>,
     /// Whether any input has had its number.
     is_known: bool,
-    /// Whether it has met a row that stands for several samples, and has their merged measure.
-    met_sums: bool,
 }
 
 pub struct SampleFilter<'a> {
@@ -35,10 +35,10 @@ pub struct SampleFilter<'a> {
     start: Option<u64>,
     /// For each run of the current input.
     ranges: Vec<Vec<RangeInclusive<u64>>>,
-    /// How far into its slice of time a row is taken to be.
-    half_slice: u64,
-    /// The length of slices that were too coarse for the ranges.
-    coarse_slice: Option<u64>,
+    /// The length of the current input's slices of time. A row is judged by its slice's middle.
+    slice: u64,
+    /// What to say of a range whose ends had to move.
+    rounding: Option<String>,
     comparisons: Vec<Comparison<'a>>,
 }
 
@@ -49,15 +49,14 @@ impl<'a> SampleFilter<'a> {
             source: NumberSource::Undeclared,
             bound: None,
             is_known: false,
-            met_sums: false,
         };
         Self {
             cpus: &options.cpu,
             time: options.time.as_ref(),
             start: None,
             ranges: Vec::new(),
-            half_slice: 0,
-            coarse_slice: None,
+            slice: 1,
+            rounding: None,
             comparisons: options.conditions.iter().map(comparison).collect(),
         }
     }
@@ -79,7 +78,7 @@ impl<'a> SampleFilter<'a> {
 
     /// Gets ready for a batch. It returns whether all earlier rows turn out to be rejected: `N=5`
     /// may be about a key until the first row that has the measure `N` declares it.
-    pub fn prepare(&mut self, profile: &Profile, fields: &Fields) -> Result<bool> {
+    pub fn prepare(&mut self, profile: &Profile, batch: &Batch) -> Result<bool> {
         let meta = &profile.meta;
         let gone = |option: &str, what: &str, kept: &str| {
             Error::usage(format!(
@@ -98,7 +97,7 @@ impl<'a> SampleFilter<'a> {
         for comparison in &mut self.comparisons {
             let Condition { name, value, .. } = comparison.condition;
             let unit;
-            (comparison.source, unit) = NumberSource::named(name, profile, fields);
+            (comparison.source, unit) = NumberSource::named(name, profile, &batch.fields);
             let is_known = comparison.tests(&comparison.source);
             if comparison.bound.is_none() && (is_known || !comparison.condition.is_equality()) {
                 let not_a_number =
@@ -109,23 +108,32 @@ impl<'a> SampleFilter<'a> {
                 rejects_earlier = true;
             }
             comparison.is_known |= is_known;
+            if comparison.meets_merged_measure(meta, &batch.rows) {
+                return Err(sample::merged_measure("--where", name, meta));
+            }
         }
         Ok(rejects_earlier)
     }
 
     fn prepare_ranges(&mut self, time: &TimeRanges, slice: u64, meta: &Meta) -> Result<()> {
-        self.half_slice = slice / 2;
+        self.slice = slice.max(1);
         self.ranges.clear();
         for run in &meta.runs {
             let ranges = time.resolve(run.span, self.start)?;
-            let (first, last) = run.span.unwrap_or((0, u64::MAX));
-            let is_short = |range: &RangeInclusive<u64>| {
-                let length = last.min(*range.end()).saturating_sub(first.max(*range.start()));
-                let cuts = |time: u64| time > first && time < last && !time.is_multiple_of(slice);
-                (cuts(*range.start()) || cuts(*range.end())) && length / ROUNDING_PARTS < slice
-            };
-            if ranges.iter().any(is_short) {
-                self.coarse_slice = Some(slice);
+            let span = run.span.unwrap_or((0, u64::MAX));
+            let rounding = ranges.iter().map(|range| rounding_percent(range, self.slice, span));
+            let percent = rounding.max().unwrap_or(0);
+            if percent > REPORTED_ROUNDING {
+                let text = format!(
+                    "an earlier perf-collapse kept time in slices of {}, and rounding to those \
+                     moves --time by {percent}% of its length; give a longer range, or give it to \
+                     that stage",
+                    units::time(slice as f64)
+                );
+                if percent > REFUSED_ROUNDING {
+                    return Err(Error::usage(text));
+                }
+                self.rounding = Some(text);
             }
             self.ranges.push(ranges);
         }
@@ -139,16 +147,27 @@ impl<'a> SampleFilter<'a> {
     }
 
     #[inline]
-    pub fn passes(&mut self, sample: &Sample) -> bool {
+    pub fn passes(&self, sample: &Sample) -> bool {
         let row = sample.row;
         let is_in_time = || {
             let run = sample.profile.tables.threads[row.thread].run.unwrap_or_default();
-            let time = row.time.saturating_add(self.half_slice);
+            let time = row.time.saturating_add(self.slice / 2);
             self.ranges.get(run.index()).into_iter().flatten().any(|range| range.contains(&time))
         };
         (self.cpus.is_empty() || self.cpus.iter().any(|cpus| cpus.contains(&row.cpu)))
             && (self.time.is_none() || is_in_time())
-            && self.comparisons.iter_mut().all(|comparison| comparison.passes(sample))
+            && self.comparisons.iter().all(|comparison| comparison.passes(sample))
+    }
+
+    /// Whether `--time` passes no earlier slice of a call that began at `since`, and goes on in the
+    /// slice of `sample`.
+    pub fn first_meets_call(&self, sample: &Sample, since: u64) -> bool {
+        let run = sample.profile.tables.threads[sample.row.thread].run.unwrap_or_default();
+        let has_earlier_slice = |range: &RangeInclusive<u64>| {
+            let first = nearest_slice(*range.start(), self.slice).max(since - since % self.slice);
+            first < sample.row.time && range.contains(&first.saturating_add(self.slice / 2))
+        };
+        self.ranges.get(run.index()).is_some_and(|ranges| !ranges.iter().any(has_earlier_slice))
     }
 
     /// The times that pass in a sample's run, unless all do.
@@ -171,24 +190,37 @@ impl<'a> SampleFilter<'a> {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let on_sums = self.comparisons.iter().filter(|comparison| comparison.met_sums).map(|it| {
-            format!(
-                "--where tests `{}` on rows that an earlier perf-collapse has merged, and so on \
-                 their sums; to test each sample, give it to that stage",
-                it.condition.name
-            )
-        });
-        let rounded = self.coarse_slice.map(|slice| {
-            format!(
-                "--time is rounded to the slices of {slice} ns that an earlier perf-collapse \
-                 kept; for exact ends, give it to that stage"
-            )
-        });
-        on_sums.chain(rounded).collect()
+        self.rounding.iter().cloned().collect()
     }
 }
 
+/// The start of the first slice whose middle is not before `time`.
+fn nearest_slice(time: u64, slice: u64) -> u64 {
+    time.saturating_sub(slice / 2).div_ceil(slice).saturating_mul(slice)
+}
+
+/// By how many percent of its length a range moves when it is rounded to slices. An end that lies
+/// outside the run's `span` cuts nothing off.
+fn rounding_percent(range: &RangeInclusive<u64>, slice: u64, (first, last): (u64, u64)) -> u128 {
+    let (start, end) = (*range.start(), range.end().saturating_add(1));
+    let cuts = |&time: &u64| time > first && time < last;
+    let moved =
+        [start, end].into_iter().filter(cuts).map(|it| it.abs_diff(nearest_slice(it, slice)));
+    let length = end.min(last).saturating_sub(start.max(first));
+    100 * moved.map(u128::from).sum::<u128>() / u128::from(length.max(1))
+}
+
 impl Comparison<'_> {
+    /// Whether it would test a row that is not exactly one sample: either several samples, or a
+    /// later slice of a wait or a call.
+    fn meets_merged_measure(&self, meta: &Meta, rows: &Rows) -> bool {
+        let NumberSource::Measure(column) = self.source else { return false };
+        let is_merged = |(row, measures): (&Row, &[Measured])| {
+            row.count == 0 || row.count > 1 && measures.iter().any(|it| it.column == column)
+        };
+        meta.stage != Stage::Raw && rows.iter().any(is_merged)
+    }
+
     /// Whether it is for this filter. `=` on a key is a selection, which leaves the totals alone.
     fn tests(&self, source: &NumberSource) -> bool {
         match source {
@@ -199,12 +231,9 @@ impl Comparison<'_> {
     }
 
     #[inline]
-    fn passes(&mut self, sample: &Sample) -> bool {
+    fn passes(&self, sample: &Sample) -> bool {
         let Some(bound) = self.bound else { return true };
         let Some(number) = self.source.read(sample) else { return false };
-        self.met_sums |= sample.row.count > 1
-            && sample.profile.meta.stage != Stage::Raw
-            && matches!(self.source, NumberSource::Measure(_));
         self.condition.allowed.contains(&number.cmp(&bound))
     }
 }

@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use hists_core::durations::has_intervals;
-use hists_core::model::{Id, Profile, Row, SeriesId, Stage};
+use hists_core::durations::{NESTED, has_intervals};
+use hists_core::model::{ColumnId, Id, Measured, Profile, Row, SeriesId, Stage};
 use hists_core::{Error, Result};
 
 /// Each part is a row, so a tiny `--time-quantum` could ask for any amount of memory.
@@ -15,6 +15,8 @@ const MAX_PARTS: u64 = 100_000;
 pub struct Intervals {
     /// By series. It is empty if none has any.
     of_series: Vec<bool>,
+    /// The measures [`NESTED`] and `max`, if calls may lie within others.
+    nesting: Option<(ColumnId, ColumnId)>,
 }
 
 impl Intervals {
@@ -22,19 +24,25 @@ impl Intervals {
         let series = (0..profile.meta.series.len()).map(SeriesId::at);
         let of_series: Vec<_> = series.map(|series| has_intervals(profile, series)).collect();
         let has_any = profile.meta.stage == Stage::Raw && of_series.contains(&true);
-        Self { of_series: if has_any { of_series } else { Vec::new() } }
+        let nesting = profile.meta.column_named(NESTED).zip(profile.meta.built_in_column("max"));
+        Self { of_series: if has_any { of_series } else { Vec::new() }, nesting }
     }
 
     pub fn is_empty(&self) -> bool {
         self.of_series.is_empty()
     }
 
-    /// The time that a row takes, unless it is a point in time or has none.
+    /// The time that a row takes, unless it is a point in time or has none. The first row of a call
+    /// that has others within it takes the whole call's time, though its period ends sooner.
     #[inline]
-    pub fn extent(&self, row: &Row) -> Option<Range<u64>> {
+    pub fn extent(&self, row: &Row, measures: &[Measured]) -> Option<Range<u64>> {
         let is_interval = self.of_series.get(row.series.index()) == Some(&true);
-        (is_interval && row.time > 0 && row.period > 0)
-            .then(|| row.time..row.time.saturating_add(row.period))
+        let read = |column| measures.iter().find(|measured| measured.column == column);
+        let whole_call = self.nesting.and_then(|(nested, max)| read(nested).and(read(max)));
+        let length = whole_call.and_then(|max| u64::try_from(max.amount.rounded().0).ok());
+        let length = length.unwrap_or(0).max(row.period);
+        (is_interval && row.time > 0 && length > 0)
+            .then(|| row.time..row.time.saturating_add(length))
     }
 }
 
@@ -58,7 +66,7 @@ pub fn slices(whole: Range<u64>, quantum: Option<u64>) -> Result<impl Iterator<I
     let (length, quantum) = (whole.end - whole.start, quantum.unwrap_or(u64::MAX));
     if length / quantum > MAX_PARTS {
         return Err(Error::usage(format!(
-            "a wait or a call of {length} ns would fill more than {MAX_PARTS} slices of time; \
+            "a wait or a call of {length} ns is past the limit of 100,000 slices of time; \
              give a longer --time-quantum, or a shorter --time"
         )));
     }

@@ -4,6 +4,7 @@
 use hists_core::Result;
 use hists_core::engine::Merger;
 use hists_core::model::{Meta, Profile, Row, Rows, Stage};
+use hists_core::ongoing::OngoingColumns;
 
 use super::intervals::Intervals;
 
@@ -50,7 +51,9 @@ impl KeptTime {
         } else if meta.stage == Stage::Raw && meta.runs.len() == 1 {
             self.span = span(rows.rows.iter(), self.span);
             self.has_intervals |= !intervals.is_empty();
-            let ends = rows.rows.iter().filter_map(|row| Some(intervals.extent(row)?.end));
+            let ends = rows
+                .iter()
+                .filter_map(|(row, measures)| Some(intervals.extent(row, measures)?.end));
             self.span = self.span.map(|(first, last)| (first, ends.fold(last, u64::max)));
         }
     }
@@ -117,8 +120,13 @@ fn longer(quantum: u64) -> u64 {
 }
 
 fn remerge(rows: &Rows, quantum: u64, meta: &Meta) -> Result<Merger> {
-    let mut merger = Merger::default();
-    for (row, measures) in rows.iter() {
+    let (mut merger, mut others) = (Merger::default(), Vec::new());
+    let ongoing = OngoingColumns::of(meta);
+    for (row, mut measures) in rows.iter() {
+        if let Some(ongoing) = ongoing.filter(|_| row.time % quantum != 0) {
+            others.splice(.., ongoing.others(measures));
+            measures = &others;
+        }
         merger.add(&Row { time: row.time - row.time % quantum, ..*row }, measures, meta)?;
     }
     Ok(merger)

@@ -12,9 +12,10 @@ mod weight;
 
 use std::ops::Range;
 
-use hists_core::engine::Merger;
+use hists_core::engine::{Merger, filtered};
 use hists_core::flow::Batch;
-use hists_core::model::{Detail, Profile, Row, Rows, Stage};
+use hists_core::model::{ColumnId, Detail, Measured, Profile, Row, Rows, Stage};
+use hists_core::ongoing::{Ongoing, OngoingColumns};
 use hists_core::stream::Ending;
 use hists_core::{Error, Result};
 
@@ -63,6 +64,11 @@ pub struct Intake<'a> {
     /// Rows that an earlier perf-collapse has merged just as far.
     merged: Rows,
     rejects_earlier: bool,
+    /// The columns for [ongoing](hists_core::ongoing) calls, and the measure `max` of their length.
+    ongoing: Option<OngoingColumns>,
+    max: Option<ColumnId>,
+    /// Kept for its memory.
+    measures: Vec<Measured>,
 }
 
 impl<'a> Intake<'a> {
@@ -78,6 +84,9 @@ impl<'a> Intake<'a> {
             merger: Merger::default(),
             merged: Rows::default(),
             rejects_earlier: false,
+            ongoing: None,
+            max: None,
+            measures: Vec::new(),
         }
     }
 
@@ -101,7 +110,7 @@ impl<'a> Intake<'a> {
 
     fn add_batch(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
         let meta = &profile.meta;
-        if self.filter.prepare(profile, &batch.fields)? {
+        if self.filter.prepare(profile, batch)? {
             (self.merger, self.merged) = Default::default();
             self.rejects_earlier = true;
         }
@@ -121,15 +130,17 @@ impl<'a> Intake<'a> {
         let is_merged_as_far = meta.stage != Stage::Raw
             && meta.detail.cpu == (meta.detail.cpu && self.wanted.cpu)
             && meta.detail.time == meta.detail.time.and(self.time.quantum());
+        (self.ongoing, self.max) = (OngoingColumns::of(meta), meta.built_in_column("max"));
+        let has_ongoing = self.ongoing.is_some() && meta.stage != Stage::Raw;
         if is_plain && is_merged_as_far {
             self.merged.extend_from(&batch.rows);
-        } else if is_plain {
+        } else if is_plain && !has_ongoing {
             let coarsen = |row: &Row| coarsened(row, self.wanted, &self.time);
             self.merger.add_all(&batch.rows, coarsen, meta)?;
         } else {
             for ((row, measures), values) in batch.rows.iter().zip(batch.fields.by_row()) {
                 let sample = Sample { profile, row, measures, fields: &batch.fields, values };
-                match intervals.extent(row) {
+                match intervals.extent(row, measures) {
                     None => self.add_sample(sample)?,
                     Some(extent) => self.add_interval(sample, extent)?,
                 }
@@ -149,11 +160,26 @@ impl<'a> Intake<'a> {
         };
         let Some(period) = period else { return Ok(()) };
         let labels = self.field_labels.of(&sample);
-        let row = Row { period, labels, ..coarsened(sample.row, self.wanted, &self.time) };
-        self.merger.add(&row, sample.measures, &sample.profile.meta)
+        let mut row = Row { period, labels, ..coarsened(sample.row, self.wanted, &self.time) };
+        let mut measures = sample.measures;
+        if let Some(columns) = self.ongoing
+            && let Some(Ongoing { count, since }) = columns.read(measures)
+        {
+            // A weight is all at the start of its call, so the call counts only there.
+            let counts_here = self.weight.is_none() && self.filter.first_meets_call(&sample, since);
+            if counts_here {
+                row.count = row.count.checked_add(count).ok_or_else(Error::overflow)?;
+            }
+            if counts_here || row.time != sample.row.time || self.weight.is_some() {
+                self.measures.splice(.., columns.others(measures));
+                measures = &self.measures;
+            }
+        }
+        self.merger.add(&row, measures, &sample.profile.meta)
     }
 
-    /// Its first part counts as the sample, and has the measures.
+    /// Its first part counts as the sample, and has the measures. In each later slice of time it
+    /// is [ongoing](hists_core::ongoing).
     fn add_interval(&mut self, sample: Sample, extent: Range<u64>) -> Result<()> {
         let parts = match self.filter.ranges(&sample) {
             Some(ranges) => intervals::within(extent, ranges),
@@ -164,14 +190,28 @@ impl<'a> Intake<'a> {
         {
             return Ok(());
         }
-        let (meta, mut measures) = (&sample.profile.meta, sample.measures);
+        let (meta, whole) = (&sample.profile.meta, sample.row);
         self.time.grow(&mut self.merger, meta)?;
-        let mut row = Row { labels: self.field_labels.of(&sample), ..*sample.row };
+        self.measures.clear();
+        if let Some(columns) = self.ongoing.filter(|_| whole.count > 0) {
+            self.measures.extend(sample.measures.iter().filter(|it| Some(it.column) == self.max));
+            self.measures
+                .extend(columns.measures(Ongoing { count: whole.count, since: first.start }));
+        }
+        let (labels, cost_end) =
+            (self.field_labels.of(&sample), whole.time.saturating_add(whole.period));
+        let mut last_slice = None;
         for part in parts {
-            for slice in intervals::slices(part, self.time.quantum())? {
-                (row.time, row.period) = (slice.start, slice.end - slice.start);
+            for Range { start, end } in intervals::slices(part, self.time.quantum())? {
+                let time = self.time.round(start);
+                let (count, measures) = match last_slice.replace(time) {
+                    None => (whole.count, sample.measures),
+                    Some(last) if last == time => (0, &[][..]),
+                    Some(_) => (0, &self.measures[..]),
+                };
+                let period = end.min(cost_end).saturating_sub(start);
+                let row = Row { labels, time, count, period, ..*whole };
                 self.merger.add(&coarsened(&row, self.wanted, &self.time), measures, meta)?;
-                (row.count, measures) = (0, &[]);
             }
         }
         Ok(())
@@ -179,7 +219,8 @@ impl<'a> Intake<'a> {
 
     /// Completes the run or the tick whose rows have been added, but for any that it still has.
     pub fn finish(&mut self, mut profile: Profile, ending: Ending) -> Result<Arrival> {
-        let rest = Batch { rows: std::mem::take(&mut profile.rows), ..Batch::default() };
+        let mut rest = Batch { rows: std::mem::take(&mut profile.rows), ..Batch::default() };
+        rest.rows.extend_from(&filtered::take_dropped(&mut profile)?);
         if !rest.rows.rows.is_empty() {
             self.add(&profile, &rest)?;
         }

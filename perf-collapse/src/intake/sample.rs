@@ -1,8 +1,10 @@
 //! A row on its way in, and where its numbers are.
 
+use hists_core::Error;
+use hists_core::durations::{DURATION, Statistic};
 use hists_core::flow::{FieldId, FieldValue, Fields, Notation};
 use hists_core::model::{
-    Amount, BUILT_IN_PREFIX, ColumnId, ColumnKind, Id, Measured, Profile, Row,
+    Amount, BUILT_IN_PREFIX, ColumnId, ColumnKind, Id, Measured, Meta, Profile, Row,
 };
 use hists_core::report::Key;
 
@@ -33,6 +35,19 @@ pub fn field_column(name: &str, profile: &Profile, fields: &Fields) -> Option<Fi
         column.declaration.name = format!("{BUILT_IN_PREFIX}{name}");
         Some(column)
     })
+}
+
+/// The error for an `option` that needs each sample's value of a measure, and meets a merged row.
+pub fn merged_measure(option: &str, name: &str, meta: &Meta) -> Error {
+    let statistic = meta.find_column(name).and_then(|id| Statistic::of(&meta.columns[id.index()]));
+    let other_way = match statistic {
+        Some(_) => format!("use the key `{DURATION}`"),
+        None => format!("declare `{name}` as a numeric key"),
+    };
+    Error::usage(format!(
+        "{option} needs each sample's `{name}`, but an earlier perf-collapse has merged the \
+         samples; give {option} to that stage, or {other_way}"
+    ))
 }
 
 /// Where the samples of one batch have the number that a name stands for.

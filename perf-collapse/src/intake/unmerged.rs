@@ -34,7 +34,7 @@ impl Sink for Unmerged<'_> {
         if let Some(first) = first.filter(|_| self.numbers.lacks_start(&profile.meta)) {
             self.numbers.set_start(first);
         }
-        self.numbers.prepare(profile, &batch.fields)?;
+        self.numbers.prepare(profile, batch)?;
         if self.numbers.is_open() && self.names.is_open() {
             return self.next.rows(profile, batch);
         }

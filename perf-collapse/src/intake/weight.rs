@@ -1,33 +1,41 @@
 //! `--weight`: a number of each sample becomes its cost.
 
 use hists_core::flow::Fields;
-use hists_core::model::{Id, Profile, SeriesId};
+use hists_core::model::{ColumnKind, Id, Merge, Profile, SeriesId, Stage};
 use hists_core::{Error, Result};
 
-use super::sample::{NumberSource, Sample};
+use super::sample::{self, NumberSource, Sample};
 use crate::field_names;
+
+/// The weight with which each sample costs 1, unless a column has this name.
+const SAMPLES: &str = "samples";
+/// Costs are whole numbers. Rounding may change their sum by one part in this.
+const ROUNDING_PARTS: f64 = 100.0;
 
 pub struct Weight<'a> {
     name: &'a str,
     source: NumberSource,
     /// What the costs count, once an input has had the number.
     unit: Option<String>,
-    /// How many samples had no number, one below zero, and one with a fraction.
+    /// How many samples had no number, and how many had one below zero.
     lacking: u64,
     negative: u64,
-    rounded: u64,
+    /// The sum of the costs, and that of the amounts by which they were rounded.
+    total: f64,
+    rounding: f64,
 }
 
 impl<'a> Weight<'a> {
     pub fn new(name: &'a str) -> Self {
         let source = NumberSource::Undeclared;
-        Self { name, source, unit: None, lacking: 0, negative: 0, rounded: 0 }
+        Self { name, source, unit: None, lacking: 0, negative: 0, total: 0.0, rounding: 0.0 }
     }
 
     pub fn prepare(&mut self, profile: &Profile, fields: &Fields) -> Result<()> {
         let (source, unit) = NumberSource::named(self.name, profile, fields);
         match source {
             NumberSource::Text => return Err(self.not_a_number()),
+            NumberSource::Undeclared if self.name == SAMPLES => self.unit = Some(SAMPLES.into()),
             NumberSource::Undeclared => {}
             _ => self.unit = Some(unit.unwrap_or_else(|| self.name.to_owned())),
         }
@@ -44,14 +52,30 @@ impl<'a> Weight<'a> {
     pub fn period(&mut self, sample: &Sample) -> Result<Option<u64>> {
         let count = sample.row.count;
         let Some(number) = self.source.read(sample) else {
+            if self.source == NumberSource::Undeclared && self.name == SAMPLES {
+                return Ok(Some(count));
+            }
             self.lacking = self.lacking.saturating_add(count);
             return Ok(None);
         };
         let (whole, is_exact) = number.rounded();
-        self.rounded = self.rounded.saturating_add(if is_exact { 0 } else { count });
         self.negative = self.negative.saturating_add(if whole < 0 { count } else { 0 });
         // A measure is of the whole row, and a key's value of each of its samples.
-        let times = if matches!(self.source, NumberSource::Measure(_)) { 1 } else { count };
+        let times = match self.source {
+            NumberSource::Measure(column) => {
+                let meta = &sample.profile.meta;
+                let is_sum = meta.columns[column.index()].kind == ColumnKind::Measure(Merge::Sum);
+                if !is_sum && count != 1 && meta.stage != Stage::Raw {
+                    return Err(sample::merged_measure("--weight", self.name, meta));
+                }
+                1
+            }
+            _ => count,
+        };
+        self.total += whole.max(0) as f64 * times as f64;
+        if !is_exact && whole >= 0 {
+            self.rounding += (number.to_f64() - whole as f64).abs() * times as f64;
+        }
         let period = u64::try_from(whole.max(0)).ok().and_then(|each| each.checked_mul(times));
         let too_large = || Error::failed(format!("--weight: a `{}` is past 2^64", self.name));
         period.map(Some).ok_or_else(too_large)
@@ -70,13 +94,15 @@ impl<'a> Weight<'a> {
             return Err(self.not_a_number());
         }
         let name = self.name;
+        if self.rounding * ROUNDING_PARTS > self.total {
+            return Err(Error::usage(format!(
+                "--weight: costs are whole numbers, and rounding the fractions in `{name}` would \
+                 change them by more than 1%; give `{name}` a finer unit"
+            )));
+        }
         let counted = [
             (self.lacking, format!("have no `{name}`, and are left out")),
             (self.negative, format!("have a `{name}` below zero, and cost nothing")),
-            (
-                self.rounded,
-                format!("have a fraction in `{name}`, which is rounded; use a finer unit"),
-            ),
         ];
         let found = counted.into_iter().filter(|(count, _)| *count > 0);
         Ok(found.map(|(count, what)| format!("--weight: {count} samples {what}")).collect())

@@ -1,4 +1,4 @@
-//! Waits are timed if something asks for their durations.
+//! Waits are timed, and percentiles worked out, if something asks for them.
 
 use hists_core::Result;
 use hists_core::durations::{DURATION, Statistic};
@@ -7,9 +7,6 @@ use super::keys;
 use crate::plan::Plan;
 
 pub fn apply(plan: &mut Plan) -> Result<()> {
-    if !plan.ingest.has("wall") && !plan.ingest.has("spans") {
-        return Ok(());
-    }
     let lists = plan.sort.values("order-by").chain(plan.render.values("fields"));
     let mut names: Vec<_> =
         lists.flat_map(keys::names).filter_map(|it| it.split(':').next()).collect();

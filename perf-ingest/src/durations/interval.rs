@@ -19,6 +19,10 @@ pub enum Extent {
     Untimed,
     /// All of it, or its last part. The whole took so many nanoseconds.
     Timed(u64),
+    /// The first part of a call that took `whole` nanoseconds, `nested` of them in other calls.
+    Outer { whole: u64, nested: u64 },
+    /// A later part of such a call, which took so many nanoseconds. It counts as no sample.
+    Resumed(u64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

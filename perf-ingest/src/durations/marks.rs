@@ -2,9 +2,9 @@
 
 use hists_core::model::{Id, LabelsId, LocationId, Row, StackId};
 
-use super::plan::{Plan, Role};
+use super::plan::{Plan, Role, Timing};
 use super::state::State;
-use crate::format::{Field, Head, Mode, Record, Sample, ThreadEvent, kind};
+use crate::format::{Change, Field, Head, Mode, Record, Sample, ThreadEvent, kind};
 use crate::input::{Chunk, Scanner};
 
 /// The bits of `common_flags`.
@@ -36,6 +36,9 @@ pub enum Waker {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Callee {
     Syscall(i32),
+    /// A system call of a 32-bit process. Its records look like any other's, so only the tracker
+    /// of calls can tell.
+    Syscall32(i32),
     /// The position of a probe's event.
     Probe(u16),
 }
@@ -51,6 +54,14 @@ pub enum What {
     /// The thread was there when the recording began.
     Found,
     Fork,
+    /// The same as `Fork`, where calls are timed.
+    ForkedFrom {
+        parent_pid: i32,
+    },
+    /// The process has mapped its vdso. The kernel puts that below 4 GiB just for 32-bit programs.
+    Vdso {
+        is_32_bit: bool,
+    },
     Exec,
     Exit,
     SwitchIn,
@@ -120,6 +131,9 @@ pub fn read(chunk: &Chunk, rows: &[Row], scanner: &Scanner, plan: &Plan, marks: 
     for (_, record) in Record::all(&chunk.bytes, scanner.order) {
         let mark = match record.kind {
             kind::SAMPLE => of_sample(&record, &mut rows, scanner, plan),
+            _ if plan.timing == Timing::Calls => {
+                of_process(&record, scanner).or_else(|| of_other(&record, scanner))
+            }
             _ => of_other(&record, scanner),
         };
         // A loss is written ahead of the first record that fits again, but stamped after it.
@@ -132,6 +146,23 @@ pub fn read(chunk: &Chunk, rows: &[Row], scanner: &Scanner, plan: &Plan, marks: 
         }
         marks.extend(mark);
     }
+}
+
+/// The records that tell whether a process is a 32-bit one.
+fn of_process(record: &Record, scanner: &Scanner) -> Option<Mark> {
+    let (task, what) = match Change::parse(record)? {
+        // A 32-bit Arm process may have no vdso, but always has a page for returning from signals.
+        Change::Map(mmap) if matches!(mmap.path.to_str(), Some("[vdso]" | "[sigpage]")) => {
+            (Task { pid: mmap.pid, tid: mmap.pid }, What::Vdso { is_32_bit: mmap.start >> 32 == 0 })
+        }
+        Change::Fork { pid, tid, parent_pid, inherits_mappings: true, .. } => {
+            (Task { pid, tid }, What::ForkedFrom { parent_pid })
+        }
+        _ => return None,
+    };
+    let trailer = scanner.events.trailer(record);
+    let time = if trailer.time == u64::MAX { 0 } else { trailer.time };
+    Some(Mark { time, task, cpu: trailer.cpu, what })
 }
 
 fn of_other(record: &Record, scanner: &Scanner) -> Option<Mark> {

@@ -8,6 +8,7 @@
 mod interval;
 mod marks;
 mod notes;
+mod own_time;
 mod plan;
 mod queue;
 mod rows;

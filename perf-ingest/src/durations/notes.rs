@@ -124,13 +124,6 @@ pub fn of_spans(ledger: &spans::Ledger, plan: &Plan) -> Vec<Note> {
         );
         notes.push(note("unpaired", true, text));
     }
-    if ledger.nested > 0 {
-        let text = format!(
-            "{} lay within others, so totals count that time more than once",
-            counted(ledger.nested, "call")
-        );
-        notes.push(note("nested", false, text));
-    }
     if ledger.paired == 0 {
         notes.push(note(
             "empty",

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::interval::{Activity, Extent, Interval, State};
 use super::marks::{Callee, Site, Task, Waker};
-use super::plan::{Plan, Question};
+use super::plan::{Plan, Question, Role};
 use super::syscalls;
 use crate::format::OFF_CPU_SUMMARY_TIME;
 use crate::machine::Machine;
@@ -17,6 +17,7 @@ use crate::machine::Machine;
 pub fn callee_name(callee: Callee, plan: &Plan) -> String {
     match callee {
         Callee::Syscall(number) => syscalls::name(&plan.arch, number),
+        Callee::Syscall32(number) => syscalls::name_in_32_bit_process(&plan.arch, number),
         Callee::Probe(event) => plan.names[usize::from(event)].clone(),
     }
 }
@@ -55,13 +56,15 @@ pub struct RowMaker {
     waker_tid: FieldId,
     /// The key `duration` and the measure `max`, if rows have them.
     timing: Option<(ColumnId, ColumnId)>,
+    /// The measure for the time in inner calls, if calls can nest.
+    nested: Option<ColumnId>,
     ids: Ids,
 }
 
 impl RowMaker {
     pub fn new(question: Question) -> Self {
-        let (subject, waker, waker_tid, timing, ids) = Default::default();
-        Self { question, subject, waker, waker_tid, timing, ids }
+        let (subject, waker, waker_tid, timing, nested, ids) = Default::default();
+        Self { question, subject, waker, waker_tid, timing, nested, ids }
     }
 
     /// Replaces the series of the recording's events, and declares the columns.
@@ -97,6 +100,9 @@ impl RowMaker {
         if self.question != (Question::Wall { times_waits: false }) {
             self.timing = Some(durations::declare_columns(profile));
         }
+        if plan.has(|role| matches!(role, Role::ProbeEntry { .. })) {
+            self.nested = Some(durations::declare_nested(profile));
+        }
     }
 
     pub fn forget_ids(&mut self) {
@@ -130,10 +136,14 @@ impl RowMaker {
                 tables.threads[thread].comm
             }
         };
-        let timed = match extent {
-            Extent::Timed(whole) => self.timing.map(|(_, max)| (max, whole)),
-            Extent::Part | Extent::Untimed => None,
+        let (is_sample, whole, nested) = match extent {
+            Extent::Part => (false, None, None),
+            Extent::Untimed => (true, None, None),
+            Extent::Timed(whole) => (true, Some(whole), None),
+            Extent::Outer { whole, nested } => (true, Some(whole), self.nested.zip(Some(nested))),
+            Extent::Resumed(whole) => (false, Some(whole), None),
         };
+        let timed = self.timing.map(|(_, max)| max).zip(whole);
         let bucket = timed.map(|(_, whole)| *bucket(whole).start());
         let facts = LabelFacts { of_sample: site.labels, subject, waker, bucket };
         let row = Row {
@@ -143,11 +153,12 @@ impl RowMaker {
             labels: self.labels(facts, plan, tables),
             cpu,
             time: if end >= OFF_CPU_SUMMARY_TIME { 0 } else { end.saturating_sub(length) },
-            count: u64::from(extent != Extent::Part),
+            count: u64::from(is_sample),
             period: length,
             ..Row::default()
         };
-        rows.push(row, timed.map(|(max, whole)| (max, whole.into())));
+        let measures = timed.filter(|_| is_sample).into_iter().chain(nested);
+        rows.push(row, measures.map(|(column, time)| (column, time.into())));
     }
 
     #[inline]

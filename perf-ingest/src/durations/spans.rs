@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use hists_core::stream::Ending;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::interval::{Activity, Extent, Interval};
 use super::marks::{Callee, Mark, Site, What};
+use super::own_time::OwnTime;
 
 /// In calls that are nested deeper, the kernel sets no return probe in user code.
 const MAX_USER_DEPTH: usize = 64;
@@ -23,8 +24,6 @@ pub struct Ledger {
     pub without_entry: BTreeMap<Callee, u64>,
     /// How often calls were nested too deep to be paired.
     pub too_deep: u64,
-    /// The paired calls that lay within another.
-    pub nested: u64,
 }
 
 struct Call {
@@ -34,21 +33,66 @@ struct Call {
     site: Site,
     cpu: i32,
     entered: u64,
-    /// The paired calls within it that no call between has counted as nested.
-    inner: u64,
+    own_time: OwnTime,
+    /// Whether it has started another program, whose number for the call may differ.
+    has_execed: bool,
 }
 
 #[derive(Default)]
 pub struct Spans {
     /// By thread, its open calls, the outermost first.
     threads: FxHashMap<i32, Vec<Call>>,
+    /// The ids of the 32-bit processes.
+    processes_32_bit: FxHashSet<i32>,
     ledger: Ledger,
+}
+
+impl Call {
+    fn is_syscall(&self) -> bool {
+        !matches!(self.callee, Callee::Probe(_))
+    }
+
+    /// The intervals of a call that returns at `mark`: one, unless it has others within it.
+    fn intervals(&self, mark: &Mark, out: &mut Vec<Interval>) {
+        let (whole, parts) =
+            (mark.time.saturating_sub(self.entered), self.own_time.until(mark.time));
+        let nested = whole.saturating_sub(parts.clone().map(|part| part.end - part.start).sum());
+        let mut extent =
+            if nested == 0 { Extent::Timed(whole) } else { Extent::Outer { whole, nested } };
+        for part in parts {
+            if !part.is_empty() || extent != Extent::Resumed(whole) {
+                out.push(Interval {
+                    task: mark.task,
+                    cpu: self.cpu,
+                    end: part.end,
+                    length: part.end - part.start,
+                    site: Some(self.site),
+                    activity: Activity::Call(self.callee),
+                    extent,
+                });
+            }
+            extent = Extent::Resumed(whole);
+        }
+    }
 }
 
 impl Ledger {
     fn abandon(&mut self, calls: impl IntoIterator<Item = Call>) {
         calls.into_iter().for_each(|call| *self.without_exit.entry(call.callee).or_default() += 1);
     }
+}
+
+/// Gives up on the open calls from `position` on. The calls that returned within those have been
+/// counted, so they are no part of the own time of the call that remains.
+fn abandon_from(position: usize, open: &mut Vec<Call>, ledger: &mut Ledger) {
+    let (kept, abandoned) = open.split_at_mut(position);
+    if let Some(outer) = kept.last_mut() {
+        abandoned
+            .iter()
+            .flat_map(|call| call.own_time.excluded())
+            .for_each(|inner| outer.own_time.exclude(inner));
+    }
+    ledger.abandon(open.drain(position..));
 }
 
 impl Spans {
@@ -58,14 +102,28 @@ impl Spans {
             if mark.task.tid == 0 { -2 - mark.cpu.max(0) % (1 << 30) } else { mark.task.tid };
         match mark.what {
             What::Entry { site, callee, address, in_user } => {
-                let (cpu, entered) = (mark.cpu, mark.time);
-                self.enter(thread, Call { callee, address, in_user, site, cpu, entered, inner: 0 });
+                let (callee, cpu, entered) = (self.in_process(callee, mark), mark.cpu, mark.time);
+                let (own_time, has_execed) = (OwnTime::since(entered), false);
+                self.enter(
+                    thread,
+                    Call { callee, address, in_user, site, cpu, entered, own_time, has_execed },
+                );
             }
             What::Return { callee, address } => {
-                out.extend(self.exit(thread, mark, callee, address))
+                if let Some(call) = self.exit(thread, mark, self.in_process(callee, mark), address)
+                {
+                    call.intervals(mark, out);
+                }
             }
-            What::Exit | What::Fork => {
-                self.ledger.abandon(self.threads.remove(&thread).unwrap_or_default());
+            What::Exit => self.abandon_thread(thread),
+            What::ForkedFrom { parent_pid } => {
+                self.abandon_thread(thread);
+                self.set_32_bit(mark.task.pid, self.processes_32_bit.contains(&parent_pid));
+            }
+            What::Vdso { is_32_bit } => self.set_32_bit(mark.task.pid, is_32_bit),
+            What::Exec => {
+                let open = self.threads.get_mut(&thread).into_iter().flatten();
+                open.for_each(|call| call.has_execed = call.is_syscall());
             }
             // The exit that comes next may be that of a later call.
             What::Lost => self.abandon_all(),
@@ -73,14 +131,30 @@ impl Spans {
         }
     }
 
+    fn set_32_bit(&mut self, pid: i32, is_32_bit: bool) {
+        match is_32_bit {
+            true => self.processes_32_bit.insert(pid),
+            false => self.processes_32_bit.remove(&pid),
+        };
+    }
+
+    /// What `callee` means in the process of `mark`.
+    fn in_process(&self, callee: Callee, mark: &Mark) -> Callee {
+        match callee {
+            Callee::Syscall(number) if self.processes_32_bit.contains(&mark.task.pid) => {
+                Callee::Syscall32(number)
+            }
+            _ => callee,
+        }
+    }
+
     fn enter(&mut self, thread: i32, call: Call) {
         let open = self.threads.entry(thread).or_default();
-        let is_syscall = |call: &Call| matches!(call.callee, Callee::Syscall(_));
         // System calls do not nest.
-        if is_syscall(&call)
-            && let Some(earlier) = open.iter().rposition(is_syscall)
+        if call.is_syscall()
+            && let Some(earlier) = open.iter().rposition(Call::is_syscall)
         {
-            self.ledger.abandon(open.drain(earlier..));
+            abandon_from(earlier, open, &mut self.ledger);
         }
         if open.len() == MAX_DEPTH {
             self.ledger.abandon(open.drain(..MAX_DEPTH / 2));
@@ -94,10 +168,14 @@ impl Spans {
         mark: &Mark,
         callee: Callee,
         address: Option<u64>,
-    ) -> Option<Interval> {
+    ) -> Option<Call> {
         let open = self.threads.entry(thread).or_default();
         let pairs = |call: &Call| match (call.callee, callee) {
-            (Callee::Syscall(_), Callee::Syscall(NO_SYSCALL)) => true,
+            (_, Callee::Syscall(number) | Callee::Syscall32(number))
+                if call.has_execed || call.is_syscall() && number == NO_SYSCALL =>
+            {
+                true
+            }
             (Callee::Probe(_), _) if address.is_some() => address == Some(call.address),
             (entered, left) => entered == left,
         };
@@ -116,23 +194,17 @@ impl Spans {
             return None;
         };
         // An exception or a longjmp has left those within it.
-        self.ledger.abandon(open.drain(position + 1..));
+        abandon_from(position + 1, open, &mut self.ledger);
         let call = open.pop()?;
         self.ledger.paired += 1;
-        self.ledger.nested += call.inner;
         if let Some(outer) = open.last_mut() {
-            outer.inner += 1;
+            outer.own_time.exclude(call.entered..mark.time);
         }
-        let length = mark.time.saturating_sub(call.entered);
-        Some(Interval {
-            task: mark.task,
-            cpu: call.cpu,
-            end: mark.time,
-            length,
-            site: Some(call.site),
-            activity: Activity::Call(call.callee),
-            extent: Extent::Timed(length),
-        })
+        Some(call)
+    }
+
+    fn abandon_thread(&mut self, thread: i32) {
+        self.ledger.abandon(self.threads.remove(&thread).unwrap_or_default());
     }
 
     fn abandon_all(&mut self) {
@@ -192,8 +264,14 @@ mod tests {
     fn calls_nest_and_recurse() {
         let (calls, ledger) =
             play(&[entry(F), entry(F), entry(READ), exit(READ), exit(F), exit(F)]);
-        assert_eq!(calls, [(READ, 1), (F, 3), (F, 5)]);
-        assert_eq!(ledger, Ledger { paired: 3, nested: 2, ..Ledger::default() });
+        assert_eq!(calls, [(READ, 1), (F, 1), (F, 1), (F, 1), (F, 1)]);
+        assert_eq!(ledger, Ledger { paired: 3, ..Ledger::default() });
+    }
+
+    #[test]
+    fn a_call_within_an_abandoned_one_counts_once() {
+        let (calls, _) = play(&[entry(F), entry(G), entry(READ), exit(READ), exit(F)]);
+        assert_eq!(calls, [(READ, 1), (F, 2), (F, 1)]);
     }
 
     #[test]
@@ -223,7 +301,7 @@ mod tests {
     #[test]
     fn recursion_beyond_the_kernels_limit_is_not_paired_wrongly() {
         let nested = |depth| play(&[vec![entry(F); depth], vec![exit(F); 64]].concat());
-        assert_eq!(nested(64).0.len(), 64);
+        assert_eq!(nested(64).1.paired, 64);
         let (calls, ledger) = nested(65);
         assert_eq!((calls.len(), ledger.too_deep), (0, 1));
     }

@@ -1,5 +1,8 @@
 //! The names of system calls, whose numbers differ between architectures.
 
+/// Set in the numbers of x86's x32 programs, which are otherwise those of 64-bit programs.
+const X32_BIT: i32 = 0x4000_0000;
+
 /// `arch` is as `uname -m` spells it. A call that has no name is `syscall_` and its number.
 pub fn name(arch: &str, number: i32) -> String {
     macro_rules! in_table {
@@ -21,6 +24,17 @@ pub fn name(arch: &str, number: i32) -> String {
     name.map_or_else(|| format!("syscall_{number}"), |name| name.trim_start_matches("r#").into())
 }
 
+/// The same for a 32-bit process, to which a 64-bit kernel gives the numbers of its 32-bit relative.
+pub fn name_in_32_bit_process(arch: &str, number: i32) -> String {
+    match arch {
+        "x86_64" if number >= X32_BIT => name(arch, number - X32_BIT),
+        "x86_64" => name("x86", number),
+        "aarch64" | "arm64" => name("arm", number),
+        _ if arch.contains("64") || arch == "s390x" => format!("syscall_{number}"),
+        _ => name(arch, number),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -30,5 +44,9 @@ mod tests {
         let names = ["x86_64", "aarch64", "i686", "vax"].map(|arch| name(arch, 63));
         assert_eq!(names, ["uname", "read", "dup2", "syscall_63"]);
         assert_eq!(name("x86_64", -1), "syscall_-1");
+        let names =
+            ["x86_64", "aarch64", "armv7l", "riscv64"].map(|it| name_in_32_bit_process(it, 3));
+        assert_eq!(names, ["read", "read", "read", "syscall_3"]);
+        assert_eq!(name_in_32_bit_process("x86_64", X32_BIT), "read");
     }
 }

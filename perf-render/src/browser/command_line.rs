@@ -82,7 +82,8 @@ fn pipeline(
     collapse.flag("--no-branch-stack", query.mode == Mode::Samples && meta.has_branch_stacks());
     query.parent.iter().for_each(|parent| collapse.add("--parent", parent));
     collapse.flag("--exclude-other", query.exclude_other);
-    query.selections.iter().for_each(|selection| collapse.selection(selection, meta));
+    let selections = query.selections.iter().filter(|it| !it.key.is_internal(meta));
+    selections.for_each(|selection| collapse.selection(selection, meta));
     collapse.narrowings(browser, view, caveats);
 
     sort.nesting(view.report, meta);

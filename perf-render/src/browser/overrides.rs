@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use hists_core::engine::{StackFilters, Totals, arrange, recollapse};
-use hists_core::model::Profile;
+use hists_core::engine::{StackFilters, Totals, arrange, filtered, recollapse};
+use hists_core::model::{Profile, Row};
+use hists_core::ongoing::OngoingColumns;
 use hists_core::report::{Field, Key, Layout, Nesting, Query, Report, Selection};
 use hists_core::{Error, Result};
 use regex::Regex;
@@ -138,7 +139,13 @@ impl ViewOverrides {
         if let Some((clock, moments)) = Clock::of(profile).zip(self.time()) {
             // As with `--time`, shares are of that time, whatever else is filtered out of it.
             let mut in_time = only_in(profile, clock, moments);
-            totals = Some(Totals::of_rows(&in_time, query.mode)?);
+            let totals = totals.insert(Totals::of_rows(&in_time, query.mode)?);
+            let dropped = filtered::dropped_profile(profile)?;
+            if let Some(dropped) = &dropped
+                && let Some(clock) = Clock::of(dropped)
+            {
+                totals.add(&Totals::of_rows(&only_in(dropped, clock, moments), query.mode)?)?;
+            }
             filters.apply(&mut in_time)?;
             answer.in_time = Some(in_time);
         }
@@ -184,9 +191,14 @@ impl ViewOverrides {
 fn only_in(profile: &Profile, clock: Clock<'_>, moments: &Range<u64>) -> Profile {
     let (meta, tables) = (profile.meta.clone(), profile.tables.clone());
     let mut part = Profile { meta, tables, ..Profile::default() };
+    let (columns, slice) = (OngoingColumns::of(&part.meta), part.meta.detail.time.unwrap_or(1));
     for (row, measures) in profile.rows.iter() {
-        if moments.contains(&clock.moment(row)) {
-            part.rows.push(*row, measures.iter().map(|it| (it.column, it.amount)));
+        let moment = clock.moment(row);
+        if moments.contains(&moment) {
+            let is_first_slice = moment - moments.start < slice;
+            let ongoing = columns.filter(|_| is_first_slice).and_then(|it| it.read(measures));
+            let count = row.count.saturating_add(ongoing.map_or(0, |calls| calls.count));
+            part.rows.push(Row { count, ..*row }, measures.iter().map(|it| (it.column, it.amount)));
         }
     }
     part

@@ -188,8 +188,10 @@ fn chosen(meta: &Meta, report: &Report, options: &Options) -> Result<Vec<Source>
     let keys = &report.query.keys;
     let Fields { columns: named, added } = Fields::of_entries(options, meta, keys)?;
     let keys = keys.iter().map(|&key| Field::Key(key));
-    let is_measure =
-        |id: &ColumnId| matches!(meta.columns[id.index()].kind, ColumnKind::Measure(_));
+    let is_measure = |id: &ColumnId| {
+        let column = &meta.columns[id.index()];
+        matches!(column.kind, ColumnKind::Measure(_)) && !column.is_internal()
+    };
     let measures = (0..meta.columns.len()).map(ColumnId::at).filter(is_measure).map(Field::Measure);
     let usual =
         keys.clone().chain([Field::Overhead, Field::Children, Field::Samples, Field::Period]);

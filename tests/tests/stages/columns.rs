@@ -24,8 +24,8 @@ fn a_condition_on_merged_sums_says_so() {
         with_rows(&[r#"x f 1 "bytes":40"#, r#"x f 1 "bytes":70"#, r#"x g 1 "bytes":200"#]);
     scratch
         .run("perf-collapse in | perf-collapse --where 'bytes>100'")
-        .succeeds()
-        .says("their sums");
+        .exits(2)
+        .says("give --where to that stage");
     assert_eq!(scratch.run("perf-collapse in --where 'bytes>100'").stderr, "");
 }
 
@@ -89,8 +89,9 @@ fn a_number_becomes_the_cost() {
 #[test]
 fn a_weight_says_what_it_cannot_count() {
     let scratch = with_rows(&[r#"x f 1 "seconds":0.25,"team":"web""#, "x g 1"]);
-    let said = scratch.run("perf-collapse in --weight seconds").succeeds();
-    said.says("1 samples have no `seconds`").says("1 samples have a fraction");
+    scratch.run("perf-collapse in --weight seconds").exits(2).says("a finer unit");
+    let large = with_rows(&[r#"x f 1 "micros":250.25"#, "x g 1"]);
+    large.run("perf-collapse in --weight micros").succeeds().says("1 samples have no `micros`");
     scratch.run("perf-collapse in --weight team").exits(2).says("`team` is not one");
     scratch.run("perf-collapse in --weight comm").exits(2).says("`comm` is not one");
     scratch.run("perf-collapse in --weight secunds").exits(2).says("unknown key `secunds`");

@@ -144,3 +144,99 @@ fn orders_and_limits() {
     assert_eq!(sorted("--order-by bytes --top 1"), ["70.00% [.] parse"]);
     assert_eq!(sorted("--symbol-filter cp"), ["40.00% [.] memcpy"]);
 }
+
+const SAVED_FILTERS: [&str; 9] = [
+    "--comms worker-2",
+    "--tid 8",
+    "--dsos app",
+    "--symbols parse,copy",
+    "--where team=db",
+    "--focus parse",
+    "--ignore sys_write",
+    "--hide 'main|pair'",
+    "--focus 'parse|add' --dsos app --comms worker-2",
+];
+
+#[test]
+fn a_filtered_stream_answers_as_its_input_does_under_the_same_filter() {
+    let scratch = service();
+    let questions = [
+        "",
+        "-s sym --no-children",
+        "-s comm",
+        "-s sym --time 1.02,1.3",
+        "-s dso --cpu 1-3",
+        "-s sym --where 'bytes>1' --weight bytes",
+        "-s sym -U --ignore memcpy",
+    ];
+    for filter in SAVED_FILTERS {
+        // The second stage drops nothing more, and JSON Lines carry all that the binary form does.
+        scratch.stdout(&format!(
+            "perf-collapse in --keep time,cpu {filter} | perf-collapse --keep time,cpu --json > saved"
+        ));
+        for question in
+            questions.iter().filter(|it| !(it.contains("--ignore") && filter.contains("--ignore")))
+        {
+            let answer = |input: &str| {
+                table(&scratch, &format!("{input} {question}"), "", "-F +sample --column-widths 1")
+            };
+            let numbers = |lines: Vec<String>| -> Vec<String> {
+                let is_number = |word: &&str| word.starts_with(|it: char| it.is_ascii_digit());
+                lines
+                    .iter()
+                    .map(|line| Vec::from_iter(line.split(' ').filter(is_number)).join(" "))
+                    .collect()
+            };
+            assert_eq!(
+                numbers(answer("saved")),
+                numbers(answer(&format!("in {filter}"))),
+                "{filter} {question}"
+            );
+        }
+    }
+}
+
+#[test]
+fn filtered_streams_keep_their_totals_when_merged_and_compared() {
+    let scratch = service();
+    scratch
+        .write("other", crate::profiles::rows(&["worker-2 main;parse 100", "idle main;spin 200"]));
+    scratch.stdout("for it in in other; do perf-collapse $it --comms worker-2 > $it.hists; done");
+    let merged =
+        table(&scratch, "in.hists other.hists -s sym --no-children", "", "-F overhead,sym");
+    assert_eq!(merged, ["32.50% [.] parse", "5.00% [k] copy"]);
+    let compared = |inputs: &str| table(&scratch, &format!("--diff {inputs} -s sym"), "", "");
+    assert_eq!(compared("in.hists other.hists"), compared("in other --comms worker-2"));
+    assert_eq!(compared("in.hists other.hists")[0], "30.00% +3.33% 50 - [.] parse");
+    let relative = table(
+        &scratch,
+        "in.hists -s sym --no-children",
+        "--percentage relative",
+        "-F overhead,sym",
+    );
+    assert_eq!(relative, ["60.00% [.] parse", "40.00% [k] copy"]);
+    assert!(!scratch.stdout("perf-collapse other.hists --json").contains("spin"));
+}
+
+#[test]
+fn children_are_not_made_up_from_rows_that_lack_callees() {
+    let scratch = service();
+    scratch.stdout("perf-collapse in --dsos app --no-children > saved");
+    assert_eq!(
+        table(&scratch, "saved -s sym", "", ""),
+        ["30.00% 50 [.] parse", "10.00% - [.] pair<a,b>"]
+    );
+    scratch.run("perf-collapse saved --children").exits(2).says("give that stage --children");
+}
+
+#[test]
+fn events_add_up_only_if_they_count_the_same_thing() {
+    let scratch = with_rows(&[
+        r#"x f 9000 "event":"sched:sched_stat_runtime""#,
+        r#"x f 3 "event":"sched:sched_switch","count":3"#,
+    ]);
+    let refusal = scratch.run("perf-collapse in -s event").exits(2);
+    refusal.says("sched_stat_runtime counts nanoseconds").says("--weight samples");
+    let ranked = table(&scratch, "in -s event --weight samples", "", "");
+    assert_eq!(ranked, ["75.00% sched:sched_switch", "25.00% sched:sched_stat_runtime"]);
+}

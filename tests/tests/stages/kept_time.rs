@@ -62,5 +62,7 @@ fn slices_grow_with_the_run_and_runs_of_any_length_merge() {
     long.write("short", short.read("raw"));
     assert_eq!([slice(&short, "raw"), slice(&long, "raw"), slice(&long, "short raw")], [1, 50, 50]);
     let narrow = "perf-collapse raw --keep time | perf-collapse --time +1.01,+2.01";
-    long.run(narrow).succeeds().says("rounded to the slices");
+    long.run(narrow).succeeds().says("moves --time by 2% of its length");
+    let too_narrow = "perf-collapse raw --keep time | perf-collapse --time +1.01,+1.06";
+    long.run(too_narrow).exits(2).says("slices of 50.0 ms").says("give a longer range");
 }

@@ -1,7 +1,7 @@
 //! `--wall` and `--spans`, on built recordings. Times are in milliseconds after the first second.
 
 use hists_tests::recording::abi::{context, sample};
-use hists_tests::recording::{Compression, Fields, PID};
+use hists_tests::recording::{Compression, Fields, Mapping, PID};
 use hists_tests::{Event, Recording, Sample, Scratch};
 
 use crate::ingested::{INGEST, saved};
@@ -384,11 +384,130 @@ fn probes_pair_by_name_and_what_does_not_pair_is_reported() {
         recording.named("walk", |sample| Sample { raw, ..sample.event(event) });
     }
     let scratch = saved(&recording);
-    assert_eq!(entries(&scratch, &spans(""), "span,samples,period,max"), ["walk 2 4 3"]);
+    assert_eq!(entries(&scratch, &spans(""), "span,samples,period,max"), ["walk 2 3 3"]);
     let outcome = scratch.run(&spans("")).says("2 calls that never returned");
-    outcome
-        .says("1 call that had no entry within the recording: walk (1)")
-        .says("1 call lay within");
+    outcome.says("1 call that had no entry within the recording: walk (1)");
+}
+
+/// `serve` runs from 0 to 100 ms, and calls `load` from 10 to 40 ms and from 50 to 90 ms.
+fn nested_calls() -> Recording {
+    let entry = [("unsigned long __probe_ip", 8, false)];
+    let exit =
+        [("unsigned long __probe_func", 8, false), ("unsigned long __probe_ret_ip", 8, false)];
+    let probes = ["serve", "load"].into_iter().flat_map(|name| {
+        let event = |suffix, fields| {
+            Event::tracepoint(&format!("probe_app:{name}{suffix}"), fields, "\"\"")
+        };
+        [event("", &entry[..]), event("__return", &exit[..])]
+    });
+    let mut recording = Recording::new(probes.map(Event::with_call_chains));
+    for (time, event) in [(0, 0), (10, 2), (40, 3), (50, 2), (90, 3), (100, 1)] {
+        let raw = recording.payload(Fields::new().u64(event as u64).u64(0));
+        let stack = if event < 2 { "main;serve" } else { "main;serve;load" };
+        recording.at(0).function(PID, "main");
+        recording.at(at(time)).named(stack, |sample| Sample { raw, ..sample.event(event) });
+    }
+    recording
+}
+
+#[test]
+fn nested_calls_count_each_moment_once() {
+    let scratch = saved(&nested_calls());
+    let found = entries(&scratch, &spans("-s span"), "span,samples,period,mean,max");
+    assert_eq!(found, ["load 2 70 35 40", "serve 1 30 100 100"]);
+    let shares = crate::profiles::table(
+        &scratch,
+        &format!("<({}) -s sym", spans("")),
+        "",
+        "-F overhead_children,overhead,sym",
+    );
+    assert_eq!(
+        shares,
+        ["100.00% 0.00% [.] main", "100.00% 30.00% [.] serve", "70.00% 70.00% [.] load"]
+    );
+    let slow = entries(&scratch, &spans("-s span --where 'duration>=50ms'"), "span,period");
+    assert_eq!(slow, ["serve 30"]);
+    for first_stage in [String::new(), "--keep time | perf-collapse".to_owned()] {
+        let during = |range| {
+            let pipeline = spans(&format!("{first_stage} -s span --time {range}"));
+            entries(&scratch, &pipeline, "span,samples,period,max")
+        };
+        assert_eq!(during("1.02,1.03"), ["load 1 10 30", "serve 1 0 100"]);
+        assert_eq!(during("1.035,1.06"), ["load 2 15 40", "serve 1 10 100"]);
+    }
+}
+
+#[test]
+fn a_saved_range_has_the_calls_that_the_recording_has_there() {
+    // The reads last from 10 to 410 ms, from 411 to 811 ms, and from 812 to 1,212 ms.
+    let scratch = saved(&syscalls([("main", 0, 400 * MS); 3]));
+    let stages = [
+        "",
+        "--keep time | perf-collapse",
+        "--keep time --json | perf-collapse -s time --time-quantum 50ms | perf-collapse",
+        "--keep time | perf-collapse --keep time --time 1.05, | perf-collapse",
+    ];
+    let ranges = [
+        ("1.1,1.2", "1 100 400"),
+        ("1.3,1.5", "2 199 400"),
+        ("'1.1,1.2 1.3,1.35'", "1 150 400"),
+        ("'1.1,1.2 1.9,2'", "2 200 400"),
+    ];
+    for (first_stages, (range, expected)) in
+        stages.iter().flat_map(|it| ranges.map(|range| (it, range)))
+    {
+        let pipeline = spans(&format!("{first_stages} -s span --time {range}"));
+        assert_eq!(entries(&scratch, &pipeline, "samples,period,max"), [expected], "{pipeline}");
+    }
+    let whole = spans("--keep time | perf-collapse -s span");
+    assert_eq!(entries(&scratch, &whole, "samples,period,mean"), ["3 1200 400"]);
+    assert!(
+        !scratch
+            .stdout(&format!("{whole} | perf-sort | perf-render --format csv"))
+            .contains("ongoing")
+    );
+    scratch.run(&format!("{whole} --where 'max>1ms'")).exits(2).says("use the key `duration`");
+}
+
+#[test]
+fn a_saved_stream_gives_any_percentile() {
+    let scratch = saved(&syscalls((1..=10).map(|length| ("main", 0, length * MS))));
+    scratch.stdout(&format!("{} > calls.hists", spans("")));
+    for options in ["-F span,p90", "--order-by p90 -F span,p90"] {
+        let csv = scratch
+            .stdout(&format!("perf-hists report -i calls.hists -s span {options} --format csv"));
+        assert_eq!(csv, "span,p90\r\nread,9000000\r\n");
+    }
+}
+
+#[test]
+fn a_32_bit_process_has_its_own_numbers_for_system_calls() {
+    let mut recording = syscalls([]);
+    recording.arch("x86_64").at(at(0)).map(Mapping::new(PID, 0x7fff_f7fc_0000, 4096, "[vdso]"));
+    let call = |recording: &mut Recording, time: u64, pid: i32, event: usize, number: u64| {
+        let raw = recording.payload(Fields::new().u64(number));
+        recording
+            .at(at(time))
+            .sample(Sample { raw, ..Sample::at(1).thread(pid, pid).event(event) });
+    };
+    call(&mut recording, 1, PID, 0, 3);
+    call(&mut recording, 2, PID, 1, 3);
+    // This execve returns with the number that it has in the new program.
+    call(&mut recording, 10, PID, 0, 59);
+    recording.at(at(11)).exec(PID, "old").at(at(11)).map(Mapping::new(
+        PID,
+        0xf7fc_0000,
+        4096,
+        "[vdso]",
+    ));
+    call(&mut recording, 12, PID, 1, 11);
+    recording.at(at(13)).fork((PID, PID), (WORKER, WORKER));
+    for pid in [PID, WORKER] {
+        call(&mut recording, 20, pid, 0, 3);
+        call(&mut recording, 25, pid, 1, 3);
+    }
+    let found = entries(&saved(&recording), &spans("-s span"), "span,samples,period");
+    assert_eq!(found, ["read 2 10", "execve 1 2", "close 1 1"]);
 }
 
 #[test]

@@ -119,7 +119,12 @@ impl Wall {
             What::Running { site, nanoseconds } => {
                 self.own(mark, out, |thread, account| thread.sample(site, nanoseconds, account));
             }
-            What::Found | What::OffCpu { .. } | What::Entry { .. } | What::Return { .. } => {}
+            What::Found
+            | What::OffCpu { .. }
+            | What::Entry { .. }
+            | What::Return { .. }
+            | What::ForkedFrom { .. }
+            | What::Vdso { .. } => {}
         }
         if let Some(cpu) = usize::try_from(cpu).ok().filter(|&cpu| cpu < MAX_CPUS) {
             self.last_on_cpu.resize(self.last_on_cpu.len().max(cpu + 1), 0);

@@ -133,10 +133,14 @@ export interface Rows {
   /** One more than its position among the instructions of all listings, or 0. */
   instruction: Numbers;
   samples: Numbers;
+  /** How many of its waits or calls began before its slice of time, if any row has such. */
+  ongoing: Numbers | null;
   period: Numbers;
 }
 
 export interface Time {
+  /** For each part and slice, the cost that the report's own filters took away, if they took any. */
+  dropped: Numbers[] | null;
   /** Nanoseconds on the recording's clock, which may be too many for a number. */
   start: string;
   /** The nanoseconds in a slice. */

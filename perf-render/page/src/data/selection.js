@@ -32,6 +32,8 @@ export class Selection {
   ownFrame;
   /** @type {Uint8Array} for each row, 1 if it counts */
   kept;
+  /** @type {Numbers} for each row, how many samples it counts as */
+  rowSamples;
 
   /**
    * @param {Profile} profile
@@ -39,7 +41,7 @@ export class Selection {
    * @param {Selection} [wider] that for the same filters on functions, at all times and threads
    */
   constructor(profile, filters, wider) {
-    const { frames, parts } = profile.section;
+    const { frames, parts, rows, time } = profile.section;
     this.profile = profile;
     this.isWhole = !filtersAnything(filters);
     /** For each frame, 1 if it is taken out of the stacks. */
@@ -54,8 +56,10 @@ export class Selection {
     this.kept = wider ? wider.kept.slice() : this.#passingFrames(filters);
     const inTime = this.#applyTimeAndThreads(filters);
     const hasRange = filters.time.length > 0;
-    /** What earlier filters took from a range of time is not known, so it cannot be counted. */
-    this.isRelative = profile.section.relative || (profile.section.prefiltered && hasRange);
+    this.rowSamples = hasRange ? samplesFrom(profile, filters.time[0]) : rows.samples;
+    /** A script may have taken rows away, and what they cost in a range of time is not known. */
+    const lacksRows = profile.section.prefiltered && !time?.dropped;
+    this.isRelative = profile.section.relative || (lacksRows && hasRange);
     /** For each part, the cost of which shares are given. */
     this.totals = parts.map(({ total }, part) => {
       if (this.isRelative && !this.isWhole) return this.periodOf(part).at(-1) ?? 0;
@@ -104,6 +108,9 @@ export class Selection {
       const [first, stop] = [firstRow[roots[root]], firstRow[end[roots[root]]]];
       totals[section.roots[root].part] += keepRange(kept, slice, period, first, stop, from, to);
     }
+    section.time?.dropped?.forEach((costs, part) => {
+      for (const cost of costs.subarray(from, to)) totals[part] += cost;
+    });
     return totals;
   }
 
@@ -150,8 +157,7 @@ export class Selection {
   }
 
   get samples() {
-    const { rows } = this.profile.section;
-    return this.#remembered("samples", () => runningSums(rows.samples, this.kept));
+    return this.#remembered("samples", () => runningSums(this.rowSamples, this.kept));
   }
 
   /**
@@ -176,6 +182,20 @@ export class Selection {
     this.#sums.set(name, sums);
     return sums;
   }
+}
+
+/**
+ * Each row's samples in a range of time. A wait or a call is a sample in its first slice only, so
+ * those that began before the range are added to the range's first slice.
+ * @param {Profile} profile
+ * @param {number} from the range's first slice
+ */
+function samplesFrom({ section, stacks }, from) {
+  const { samples, ongoing } = section.rows;
+  if (!ongoing) return samples;
+  return Float64Array.from(samples, (own, row) =>
+    stacks.slice[row] === from ? own + ongoing[row] : own,
+  );
 }
 
 /**

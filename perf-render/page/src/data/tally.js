@@ -81,7 +81,7 @@ export class Tally {
       selection.kept,
       selection.ownFrame,
       rows.period,
-      rows.samples,
+      selection.rowSamples,
     ].map((column) => column.subarray(firstRow[top], firstRow[stop]));
     addRows(kept, own, placeOf, period, self, count, samples);
     const charges = this.charges?.[root];

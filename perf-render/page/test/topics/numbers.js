@@ -65,10 +65,10 @@ for (const options of ["--no-children", "-s dso", "-s tid", "-s sym,tid"]) {
   });
 }
 
-test("a range of a report that was filtered before says what its shares are of", async () => {
+test("a range of a report that was filtered before has shares of the whole range", async () => {
   shell("perf-hists report -i phases --comms worker,none -o filtered.html");
   await open("filtered.html#time=1200.2000");
-  assert.match(await text(".extent"), /Shares are of this selection/);
+  assert.match(await text(".extent"), /Shares are of this range of time/);
   await assertEqualsItsCommand();
 });
 

@@ -32,12 +32,20 @@ test("phases and threads: a range and a thread equal their command, and lead to 
 
 test("wall-clock time: a range cuts waits as --time does", async () => {
   shell(`perf-hists record --wall -o wall.data --call-graph fp -- ./server
-    perf-hists report --wall -i wall.data -o wall.html`);
+    perf-hists report --wall -i wall.data -n -o wall.html`);
   await open("wall.html");
   assert.ok((await texts(".timeline-tools > span")).includes("sleeping"));
   await drag(".overview .track", 0.3, 0.6);
   await assertEqualsItsCommand();
   await click(".lane-name", "flusher");
+  await assertEqualsItsCommand();
+});
+
+test("a range counts the calls that began before it", async () => {
+  shell(`perf-hists record --spans -o calls.data --call-graph fp -- ./server
+    perf-hists report --spans -i calls.data -F overhead,samples,span -o calls.html`);
+  await open("calls.html");
+  await drag(".overview .track", 0.3, 0.4);
   await assertEqualsItsCommand();
 });
 

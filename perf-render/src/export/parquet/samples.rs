@@ -137,7 +137,7 @@ impl Samples {
         id: ColumnId,
     ) -> Result<Option<(LeafId, Kind)>> {
         let column = &profile.meta.columns[id.index()];
-        if FOR_PAIRING.contains(&column.name.as_str()) {
+        if FOR_PAIRING.contains(&column.name.as_str()) || column.is_internal() {
             return Ok(None);
         }
         let is_number = matches!(column.kind, ColumnKind::Measure(_)) || profile.is_numeric(id);

@@ -26,6 +26,7 @@ mod verdicts;
 use std::io::{self, Write};
 
 use hists_core::Result;
+use hists_core::engine::filtered;
 use hists_core::listing::{self, Listing};
 use hists_core::model::{Id, Meta, Profile};
 use hists_core::report::{Mode, Report};
@@ -52,12 +53,13 @@ pub struct Page {
 impl Page {
     pub fn of_report(profile: &Profile, report: &Report, options: &Options) -> Result<Self> {
         let listings = listing::attached(profile)?;
+        let dropped = filtered::dropped_profile(profile)?;
         let (mut strings, mut sections) = (Strings::default(), Vec::new());
         for section in &report.sections {
             let columns = Columns::new(profile, report, section, options)?;
             let mut stacks = Stacks::new(profile, report, section, options)?;
             let table = Table::new(&columns, &mut stacks, options, &mut strings)?;
-            let detail = Detail::of_report(profile, &listings);
+            let detail = Detail::of_report(profile, &listings, dropped.as_ref());
             sections.push(describe(&stacks, table, &detail, options, &mut strings)?);
         }
         let mut page = Self::new(title(&profile.meta), profile, report, options, sections, strings);
@@ -136,7 +138,7 @@ fn describe(
             "runs": stacks.runs(part),
         })
     };
-    let rows = rows::pack(stacks, &tree, detail);
+    let rows = rows::pack(stacks, &tree, detail)?;
     Ok(json!({
         "name": section.name,
         "summary": summary::headline(meta, section),

@@ -1,8 +1,11 @@
 //! A section's rows in the order of their stacks, with the tree told along the way.
 
+use hists_core::Result;
+use hists_core::engine::Weigher;
 use hists_core::engine::calls::FlatTree;
 use hists_core::listing::Listing;
 use hists_core::model::{Id, LocationId, Profile, Row, StrId};
+use hists_core::report::Mode;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
@@ -23,14 +26,20 @@ pub struct Detail<'a> {
     quantum: Option<u64>,
     threads: bool,
     listings: &'a [Listing],
+    /// The rows that the report's own filters took away.
+    dropped: Option<&'a Profile>,
 }
 
 impl<'a> Detail<'a> {
-    pub fn of_report(profile: &Profile, listings: &'a [Listing]) -> Self {
+    pub fn of_report(
+        profile: &Profile,
+        listings: &'a [Listing],
+        dropped: Option<&'a Profile>,
+    ) -> Self {
         // Each recording has a clock and thread ids of its own.
         let (meta, is_one) = (&profile.meta, profile.meta.is_one_recording());
         let quantum = meta.detail.time.filter(|_| is_one).map(|quantum| quantum.max(1));
-        Self { quantum, threads: meta.detail.thread_ids && is_one, listings }
+        Self { quantum, threads: meta.detail.thread_ids && is_one, listings, dropped }
     }
 }
 
@@ -48,6 +57,7 @@ struct PageRow {
     thread: u32,
     instruction: u32,
     samples: u64,
+    ongoing: u64,
     period: u64,
 }
 
@@ -59,7 +69,7 @@ struct Slices {
     count: u64,
 }
 
-pub fn pack(stacks: &Stacks<'_>, tree: &Tree, detail: &Detail<'_>) -> PackedRows {
+pub fn pack(stacks: &Stacks<'_>, tree: &Tree, detail: &Detail<'_>) -> Result<PackedRows> {
     let mut threads = Threads::default();
     let mut instructions = Instructions::new(stacks.profile, detail.listings);
     let samples = stacks.samples.iter().zip(&tree.flat.chain_nodes);
@@ -70,6 +80,7 @@ pub fn pack(stacks: &Stacks<'_>, tree: &Tree, detail: &Detail<'_>) -> PackedRows
             thread: threads.position(stacks.profile, detail.threads.then_some(sample.row)),
             instruction: instructions.at(sample.row.location),
             samples: sample.row.count,
+            ongoing: sample.ongoing,
             period: sample.period,
         })
         .collect();
@@ -83,12 +94,34 @@ pub fn pack(stacks: &Stacks<'_>, tree: &Tree, detail: &Detail<'_>) -> PackedRows
     columns["thread"] = json!(Packed::from_iter(rows.iter().map(|row| row.thread)));
     columns["instruction"] = json!(Packed::from_iter(rows.iter().map(|row| row.instruction)));
     columns["samples"] = json!(Packed::from_iter(rows.iter().map(|row| row.samples)));
+    columns["ongoing"] = match rows.iter().any(|row| row.ongoing > 0) {
+        true => json!(Packed::from_iter(rows.iter().map(|row| row.ongoing))),
+        false => Value::Null,
+    };
     columns["period"] = json!(Packed::from_iter(rows.iter().map(|row| row.period)));
+    let dropped = detail.dropped.filter(|_| slices.count > 1);
+    let dropped = dropped.map(|dropped| cost_by_slice(dropped, stacks, slices)).transpose()?;
     let time = (slices.count > 1).then(|| {
         let start = (slices.first * slices.quantum).to_string();
-        json!({ "start": start, "quantum": slices.quantum, "slices": slices.count })
+        json!({ "start": start, "quantum": slices.quantum, "slices": slices.count, "dropped": dropped })
     });
-    PackedRows { columns, threads: threads.list.into(), time: time.into() }
+    Ok(PackedRows { columns, threads: threads.list.into(), time: time.into() })
+}
+
+/// For each part of the section, what the rows of `profile` cost in each slice.
+fn cost_by_slice(profile: &Profile, stacks: &Stacks<'_>, slices: Slices) -> Result<Vec<Packed>> {
+    let (series, mode) = (&stacks.section.series, stacks.report.query.mode);
+    let weigher = Weigher::new(profile, if mode == Mode::Branches { Mode::Samples } else { mode });
+    let mut costs = vec![vec![0_u64; slices.count as usize]; series.len()];
+    for row in &profile.rows.rows {
+        let part = series.iter().position(|&it| it == row.series);
+        let slice = (row.time / slices.quantum).checked_sub(slices.first);
+        if let Some(cost) = part.zip(slice).and_then(|(part, at)| costs[part].get_mut(at as usize))
+        {
+            *cost = cost.saturating_add(weigher.period(row)?);
+        }
+    }
+    Ok(costs.into_iter().map(Packed::from_iter).collect())
 }
 
 /// Sorts `rows` and merges those that agree, in slices of `quantum` or as much longer as it takes.
@@ -100,6 +133,8 @@ fn join(rows: &mut Vec<PageRow>, mut quantum: u64) -> Slices {
         let slices = Slices { quantum, first, count: (latest / quantum - first).saturating_add(1) };
         if slices.count <= MOST_SLICES {
             let key = |row: &PageRow| (row.node, row.time / quantum, row.thread, row.instruction);
+            // What was ongoing in the middle of a joined slice has been counted at its start.
+            rows.iter_mut().filter(|row| row.time % quantum != 0).for_each(|row| row.ongoing = 0);
             rows.sort_unstable_by_key(key);
             rows.dedup_by(|next, kept| {
                 let agree = key(next) == key(kept);
@@ -107,6 +142,8 @@ fn join(rows: &mut Vec<PageRow>, mut quantum: u64) -> Slices {
                     // No sum can overflow, as the section's total fits.
                     kept.samples += next.samples;
                     kept.period += next.period;
+                    kept.ongoing = kept.ongoing.saturating_add(next.ongoing);
+                    kept.time = kept.time.min(next.time);
                 }
                 agree
             });

@@ -6,6 +6,7 @@ use hists_core::engine::calls::FrameId;
 use hists_core::engine::diff::repetitions;
 use hists_core::engine::{Membership, Weigher};
 use hists_core::model::{Id, Profile, Row, StackId, StrId, Table, typed_ids};
+use hists_core::ongoing::OngoingColumns;
 use hists_core::report::{Entry, Mode, Query, Report, Section};
 use serde::Serialize;
 use serde_json::json;
@@ -42,6 +43,8 @@ pub struct Sample<'a> {
     pub root: RootId,
     /// As the report's mode counts it.
     pub period: u64,
+    /// How many of its waits or calls began before its slice of time.
+    pub ongoing: u64,
     /// The frame that follows its stack, if the stack does not end where it was sampled.
     pub last: Option<FrameId>,
 }
@@ -214,7 +217,8 @@ fn sort_out<'a>(
     let (mut membership, weigher) = (Membership::new(profile, query)?, Weigher::new(profile, mode));
     let state_column = profile.meta.column_named("state");
     let (mut roots, mut samples) = (Table::<RootId, Root>::default(), Vec::new());
-    for row in &profile.rows.rows {
+    let ongoing_columns = OngoingColumns::of(&profile.meta);
+    for (row, measures) in profile.rows.iter() {
         let Some(part) = section.series.iter().position(|&it| it == row.series) else { continue };
         let Some(values) = membership.values(row) else { continue };
         let state = state_column.and_then(|column| tables.label(row.labels, column));
@@ -225,7 +229,8 @@ fn sort_out<'a>(
                 .and_then(|it| STATES.iter().position(|(name, _)| *name == tables.strings[it])),
             command: tables.threads[row.thread].comm,
         });
-        samples.push(Sample { row, root, period: weigher.period(row)?, last: None });
+        let ongoing = ongoing_columns.and_then(|it| it.read(measures)).map_or(0, |it| it.count);
+        samples.push(Sample { row, root, period: weigher.period(row)?, ongoing, last: None });
     }
     samples.sort_by_key(|sample| sample.root);
     Ok((roots.items().to_vec(), samples))

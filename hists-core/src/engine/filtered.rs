@@ -1,0 +1,207 @@
+//! What a filtered stream remembers of its filters, so that its shares stay the same when it is
+//! given other keys, merged or compared.
+//!
+//! Filters such as `--comms` and `--focus` drop rows but leave the totals alone. The dropped rows
+//! are therefore kept in an attachment, without their names and stacks. Scripts and exports never
+//! see them as rows. A later `perf-collapse` [restores](take_dropped) them, so that `--time`,
+//! `--weight` and merging treat them like any others.
+//!
+//! Filters such as `--dsos` also reject single frames of the rows that they keep. Those frames get
+//! the label `perf._unselected`, as do the restored rows. The [selection](earlier_selection) of
+//! frames without that label then stands for all earlier filters, whatever they were.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::Merger;
+use super::classify::Classifier;
+use crate::model::*;
+use crate::report::{Key, Query, Selection};
+use crate::{Error, Result};
+
+/// The kind of the attachment that holds [`Dropped`], as JSON.
+const DROPPED: &str = "dropped rows";
+/// The kind of attachment that says that rows were dropped although a caller of theirs passed.
+const LACKS_CALLEES: &str = "dropped callees";
+const UNSELECTED: &str = "perf._unselected";
+/// The function of a restored row that had one. `-U` needs to tell them from the rest.
+const STAND_IN: &str = "[filtered out]";
+/// A sample's record has no room for more.
+const MAX_BRANCHES: usize = 4096;
+
+#[derive(Serialize, Deserialize)]
+struct Dropped {
+    /// The event and the side of each series. Ids may differ by the time that this is read.
+    series: Vec<(String, u32)>,
+    columns: Vec<String>,
+    rows: Vec<DroppedRow>,
+}
+
+/// The series, the run, the processor, the time, the count, the period, the code, the numeric
+/// labels and the measures. A tuple takes less room in JSON than named fields do.
+type DroppedRow =
+    (usize, Option<u32>, i32, u64, u64, u64, Code, Vec<(usize, String)>, Vec<(usize, Amount)>);
+
+/// A row's privilege level, whether it had a function, and how many branches it had.
+type Code = (Level, bool, usize);
+
+/// Keeps the cost of `rows`, which filters have taken out of `profile`, in an attachment.
+pub fn attach_dropped(profile: &mut Profile, rows: &Rows) -> Result<()> {
+    if rows.rows.is_empty() {
+        return Ok(());
+    }
+    let Profile { meta, tables, .. } = &*profile;
+    let is_numeric =
+        Vec::from_iter((0..meta.columns.len()).map(|at| profile.is_numeric(Id::at(at))));
+    // To be merged, rows get ids in these small tables in place of their own.
+    let mut codes = Table::<LocationId, (u8, bool, usize)>::default();
+    let mut numbers = Table::<LabelsId, Vec<Label>>::default();
+    let mut runs = Table::<ThreadId, Option<RunId>>::default();
+    let (mut merger, mut numbers_of) = (Merger::default(), FxHashMap::default());
+    for (row, measures) in rows.iter() {
+        let Location { level, symbol, .. } = tables.locations[row.location];
+        let code = (level as u8, symbol != SymbolId::NONE, tables.branches[row.branches].len());
+        let labels = *numbers_of.entry(row.labels).or_insert_with(|| {
+            let all = tables.labels[row.labels].iter().copied();
+            numbers.intern(all.filter(|label| is_numeric[label.column.index()]).collect())
+        });
+        let (thread, location) = (runs.intern(tables.threads[row.thread].run), codes.intern(code));
+        let (stack, branches) = (StackId::EMPTY, BranchesId::NONE);
+        merger.add(&Row { thread, location, stack, branches, labels, ..*row }, measures, meta)?;
+    }
+    let describe = |(row, measures): (&Row, &[Measured])| -> DroppedRow {
+        let Row { series, cpu, time, count, period, .. } = *row;
+        let (level, has_function, branches) = codes[row.location];
+        let level = [Level::User, Level::Kernel, Level::Hypervisor, Level::Guest][level as usize];
+        let label = |it: &Label| (it.column.index(), tables.strings[it.value].clone());
+        let labels = numbers[row.labels].iter().map(label).collect();
+        let measures = measures.iter().map(|it| (it.column.index(), it.amount)).collect();
+        let (run, code) = (runs[row.thread].map(|run| run.0), (level, has_function, branches));
+        (series.index(), run, cpu, time, count, period, code, labels, measures)
+    };
+    let dropped = Dropped {
+        series: meta.series.iter().map(|series| (series.event.clone(), series.side)).collect(),
+        columns: meta.columns.iter().map(|column| column.name.clone()).collect(),
+        rows: merger.finish().iter().map(describe).collect(),
+    };
+    let json = serde_json::to_vec(&dropped).map_err(|error| Error::failed(error.to_string()))?;
+    profile.attach(DROPPED, "", json);
+    Ok(())
+}
+
+/// Removes the attachment of dropped rows, and returns them in the ids of `profile`. Those of an
+/// event or a run that a script has since removed are left out.
+pub fn take_dropped(profile: &mut Profile) -> Result<Rows> {
+    let mut rows = Rows::default();
+    let Some(json) = profile.attachments().get(DROPPED, "") else { return Ok(rows) };
+    let dropped: Dropped = serde_json::from_slice(json).map_err(|error| {
+        Error::failed(format!("its attachment `{DROPPED}` is damaged: {error}; save it again"))
+    })?;
+    profile.attachments_mut().remove_kind(DROPPED);
+    let unselected = unselected_label(profile)?;
+    let Profile { meta, tables, .. } = profile;
+    let series = series_named(&dropped.series, meta);
+    let columns = Vec::from_iter(dropped.columns.iter().map(|name| meta.column_named(name)));
+    let column = |at: usize, is_wanted: fn(ColumnKind) -> bool| {
+        columns.get(at).copied()?.filter(|id| is_wanted(meta.columns[id.index()].kind))
+    };
+    let name = tables.strings.intern_ref(STAND_IN);
+    let function = tables.symbols.intern(Symbol { name, ..Symbol::default() });
+    let unselected = tables.labels.intern(vec![unselected]);
+    for (at, run, cpu, time, count, period, code, labels, measures) in dropped.rows {
+        let has_run = run.is_none_or(|run| (run as usize) < meta.runs.len());
+        let Some(&Some(series)) = series.get(at).filter(|_| has_run) else { continue };
+        let (level, has_function, branches) = code;
+        let symbol = if has_function { function } else { SymbolId::NONE };
+        let location = Location { symbol, level, labels: unselected, ..Location::default() };
+        let location = tables.locations.intern(location);
+        let branch = Branch { from: location, to: location, ..Branch::default() };
+        let branches = tables.branches.intern(vec![branch; branches.min(MAX_BRANCHES)]);
+        let thread = Thread { run: run.map(RunId), pid: -1, tid: -1, comm: StrId::EMPTY };
+        let thread = tables.threads.intern(thread);
+        let mut labels = Vec::from_iter(labels.into_iter().filter_map(|(at, text)| {
+            let column = column(at, |kind| kind == ColumnKind::RowKey)?;
+            Some(Label { column, value: tables.strings.intern(text) })
+        }));
+        labels.sort_unstable();
+        labels.dedup_by_key(|label| label.column);
+        let (labels, stack) = (tables.labels.intern(labels), StackId::EMPTY);
+        let measures = measures.into_iter().filter_map(|(at, amount)| {
+            Some((column(at, |kind| matches!(kind, ColumnKind::Measure(_)))?, amount))
+        });
+        let row =
+            Row { series, thread, location, stack, branches, labels, cpu, time, count, period };
+        rows.push(row, measures);
+    }
+    Ok(rows)
+}
+
+/// A profile of only the rows that filters have taken out of `profile`, if there are any.
+pub fn dropped_profile(profile: &Profile) -> Result<Option<Profile>> {
+    if profile.attachments().get(DROPPED, "").is_none() {
+        return Ok(None);
+    }
+    let mut dropped = Profile { meta: profile.meta.clone(), ..Profile::default() };
+    dropped.attachments_mut().clone_from(profile.attachments());
+    dropped.rows = take_dropped(&mut dropped)?;
+    Ok(Some(dropped))
+}
+
+/// The id of each event and side. An event that was recorded twice pairs in turn.
+fn series_named(names: &[(String, u32)], meta: &Meta) -> Vec<Option<SeriesId>> {
+    let mut ids: FxHashMap<(&str, u32), Vec<SeriesId>> = FxHashMap::default();
+    for (at, series) in meta.series.iter().enumerate().rev() {
+        ids.entry((&series.event, series.side)).or_default().push(SeriesId::at(at));
+    }
+    names.iter().map(|(event, side)| ids.get_mut(&(event.as_str(), *side))?.pop()).collect()
+}
+
+fn unselected_label(profile: &mut Profile) -> Result<Label> {
+    let (name, title, kind) = (UNSELECTED.into(), "Unselected".into(), ColumnKind::LocationKey);
+    let column = profile.meta.declare(Column { name, title, kind });
+    if profile.meta.columns[column.index()].kind != kind {
+        return Err(Error::failed(format!("the column `{UNSELECTED}` is reserved; rename it")));
+    }
+    Ok(Label { column, value: profile.tables.strings.intern_ref("yes") })
+}
+
+/// Labels the locations that the selections of `query` reject.
+pub fn label_unselected(profile: &mut Profile, query: &Query) -> Result<()> {
+    let meta = &profile.meta;
+    let is_new = |it: &&Selection| it.key.is_of_location(meta) && !it.key.is_internal(meta);
+    let selections = Vec::from_iter(query.selections.iter().filter(is_new).cloned());
+    if selections.is_empty() {
+        return Ok(());
+    }
+    let of_frames = Query { selections, ..Query::default() };
+    let mut classifier = Classifier::new(profile, &of_frames)?;
+    let ids = (0..profile.tables.locations.len()).map(LocationId::at);
+    let is_rejected = Vec::from_iter(ids.map(|id| classifier.place(id).is_none()));
+    let label = unselected_label(profile)?;
+    let Tables { locations, labels, .. } = &mut profile.tables;
+    let mut known = FxHashMap::default();
+    for (location, _) in locations.items_mut().iter_mut().zip(is_rejected).filter(|it| it.1) {
+        location.labels = *known.entry(location.labels).or_insert_with(|| {
+            let mut own = labels[location.labels].clone();
+            own.retain(|other| other.column != label.column);
+            own.push(label);
+            own.sort_unstable();
+            labels.intern(own)
+        });
+    }
+    if !query.has_children() {
+        profile.attach(LACKS_CALLEES, "", []);
+    }
+    Ok(())
+}
+
+/// The selection that rejects all that earlier filters did, if there were any.
+pub fn earlier_selection(meta: &Meta) -> Option<Selection> {
+    let key = Key::Column(meta.column_named(UNSELECTED)?);
+    Some(Selection { key, names: vec![String::new()] })
+}
+
+/// Whether an earlier filter has dropped rows that the Children of the selected frames would need.
+pub fn lacks_callees(profile: &Profile) -> bool {
+    profile.attachments().get(LACKS_CALLEES, "").is_some()
+}
