@@ -14,26 +14,27 @@ const CACHED: &str = ".cache/debuginfod_client/ab01020304050607";
 
 struct Server {
     url: String,
-    requests: Arc<Mutex<Vec<String>>>,
+    /// The lines of each request's head.
+    heads: Arc<Mutex<Vec<Vec<String>>>>,
 }
 
 impl Server {
     fn new(answer: impl Fn(&str, TcpStream) + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let (requests, answer) = (Arc::<Mutex<Vec<String>>>::default(), Arc::new(answer));
-        let log = Arc::clone(&requests);
+        let (heads, answer) = (Arc::<Mutex<Vec<Vec<String>>>>::default(), Arc::new(answer));
+        let log = Arc::clone(&heads);
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let lines = BufReader::new(&stream).lines().map_while(Result::ok);
                 let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
                 let (path, answer) =
                     (head[0].split(' ').nth(1).unwrap().to_owned(), Arc::clone(&answer));
-                log.lock().unwrap().push(path.clone());
+                log.lock().unwrap().push(head);
                 thread::spawn(move || answer(&path, stream));
             }
         });
-        Self { url, requests }
+        Self { url, heads }
     }
 
     /// Serves `served/debuginfo`, `served/executable` and `served/source` for every build id.
@@ -48,12 +49,19 @@ impl Server {
     }
 
     fn requests(&self) -> Vec<String> {
-        self.requests.lock().unwrap().clone()
+        let heads = self.heads.lock().unwrap();
+        heads.iter().map(|head| head[0].split(' ').nth(1).unwrap().to_owned()).collect()
+    }
+
+    /// For each request, how many of its headers contain `text`.
+    fn headers_with(&self, text: &str) -> Vec<usize> {
+        let heads = self.heads.lock().unwrap();
+        heads.iter().map(|head| head.iter().filter(|line| line.contains(text)).count()).collect()
     }
 
     fn run(&self, scratch: &Scratch, script: &str) -> Outcome {
         let unset =
-            "unset XDG_CACHE_HOME ${!DEBUGINFOD_*} {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY";
+            "unset XDG_CACHE_HOME ${!DEBUGINFOD_*} {http,https,all,no}_proxy {HTTPS,ALL,NO}_PROXY";
         scratch.run(&format!("{unset}; export DEBUGINFOD_URLS={}; {script}", self.url))
     }
 
@@ -70,6 +78,11 @@ fn reply(mut stream: TcpStream, status: u32, length: usize, body: &[u8]) {
     let head =
         format!("HTTP/1.1 {status} X\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n");
     stream.write_all(&[head.as_bytes(), body].concat()).ok();
+}
+
+fn redirect(mut stream: TcpStream, location: &str) {
+    let rest = "Content-Length: 0\r\nConnection: close\r\n\r\n";
+    write!(stream, "HTTP/1.1 302 X\r\nLocation: {location}\r\n{rest}").ok();
 }
 
 /// A recording of a stripped program, which also maps a library that has no samples.
@@ -105,8 +118,10 @@ fn nothing_is_asked_for_without_the_option_which_the_summary_suggests() {
 fn a_debug_file_is_fetched_once_and_only_for_what_has_samples() {
     let scratch = stripped();
     let server = Server::of_files(&scratch);
-    // As elfutils leaves it after asking in vain.
-    scratch.write(&format!("{CACHED}/debuginfo"), "");
+    // As elfutils left it, after asking in vain long ago.
+    scratch
+        .run(&format!("mkdir -p {CACHED}; touch -d '11 minutes ago' {CACHED}/debuginfo"))
+        .succeeds();
     for options in ["--debuginfod", "--debuginfod --srcline", ""] {
         let (name, outcome) = server.ingest(&scratch, "", options);
         assert_eq!((&*name, &*outcome.stderr), ("hot", ""));
@@ -158,6 +173,81 @@ fn a_server_that_is_down_or_silent_costs_a_warning_and_the_next_is_asked() {
     let outcome =
         outcome.says(&format!("server http://{closed} failed")).says("it sent nothing for 2 s");
     assert!(name == "hot" && !outcome.stdout.contains("secret"), "{}", outcome.stdout);
+}
+
+#[test]
+fn a_miss_is_remembered_for_as_long_as_the_cache_says() {
+    let scratch = stripped();
+    scratch.run("mv served/debuginfo later").succeeds();
+    let server = Server::of_files(&scratch);
+    assert_eq!(server.ingest(&scratch, "", "--debuginfod").0, "?");
+    scratch.run("mv later served/debuginfo").succeeds();
+    let (name, outcome) = server.ingest(&scratch, "", "--debuginfod");
+    outcome.says("not asked again for files that it lacked within the last 600 s");
+    assert_eq!((&*name, server.requests().len()), ("?", 1));
+    scratch.write(".cache/debuginfod_client/cache_miss_s", "0\n");
+    assert_eq!(server.ingest(&scratch, "", "--debuginfod").0, "hot");
+}
+
+#[test]
+fn tokens_follow_a_redirect_only_within_their_server() {
+    let scratch = stripped();
+    scratch.write("headers", "X-Api-Key: opensesame\n");
+    let mirror = Server::of_files(&scratch);
+    let elsewhere = format!("{}/buildid/any/debuginfo", mirror.url);
+    let server = Server::new(move |path, stream| {
+        let itself = format!("http://{}/absolute", stream.local_addr().unwrap());
+        match path {
+            "/relative" => redirect(stream, &itself),
+            "/absolute" => redirect(stream, &elsewhere),
+            _ => redirect(stream, "/relative"),
+        }
+    });
+    let option = format!("--debuginfod={}", server.url.replace("//", "//me:secret@"));
+    assert_eq!(server.ingest(&scratch, "DEBUGINFOD_HEADERS_FILE=headers", &option).0, "hot");
+    for secret in ["opensesame", "Basic bWU6c2VjcmV0"] {
+        assert_eq!(
+            (server.headers_with(secret), mirror.headers_with(secret)),
+            (vec![1; 3], vec![0])
+        );
+    }
+}
+
+#[test]
+fn http_goes_only_through_the_proxy_for_http() {
+    let scratch = stripped();
+    let (server, proxy) = (Server::of_files(&scratch), Server::new(|_, it| reply(it, 503, 0, b"")));
+    let through = |variable| format!("{variable}={}", proxy.url);
+    assert_eq!(server.ingest(&scratch, &through("http_proxy"), "--debuginfod").0, "?");
+    assert_eq!((server.requests().len(), proxy.requests().len()), (0, 1));
+    assert_eq!(server.ingest(&scratch, &through("https_proxy"), "--debuginfod").0, "hot");
+    assert_eq!((server.requests().len(), proxy.requests().len()), (1, 1));
+}
+
+#[test]
+fn a_folder_serves_under_a_file_url() {
+    let scratch = stripped();
+    let script = "install -D served/debuginfo 'a folder/buildid/ab01020304050607/debuginfo'";
+    scratch.run(script).succeeds();
+    let urls = "--debuginfod=\"file://$PWD/empty file://$PWD/a%20folder\"";
+    let (name, outcome) = Server::of_files(&scratch).ingest(&scratch, "", urls);
+    assert_eq!((&*name, &*outcome.stderr), ("hot", ""));
+}
+
+#[test]
+fn a_source_is_read_from_the_cache_under_either_of_its_names() {
+    let scratch = stripped();
+    let server = Server::of_files(&scratch);
+    let annotate = |option| {
+        let script = format!("perf-ingest {option} perf.data | {ANNOTATE} {option} hot");
+        server.run(&scratch, &script).succeeds().stdout.contains("the hot line")
+    };
+    assert!(annotate("--debuginfod"));
+    for name in ["source-*", "source##*"] {
+        scratch.run(&format!("mkdir aside; mv {CACHED}/{name} aside")).succeeds();
+        assert!(annotate(""), "without {name}");
+        scratch.run(&format!("mv aside/* {CACHED}; rmdir aside")).succeeds();
+    }
 }
 
 #[test]

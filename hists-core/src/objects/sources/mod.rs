@@ -97,14 +97,16 @@ impl Chain {
         let places = own.iter().map(|root| root.join(path));
         let mut places = places.chain([Place::on_host(path), host.join(path)]);
         places.find_map(|place| place.read().ok()).or_else(|| {
-            let found = self.downloaded(build_id, Artifact::Source(path))?.read().ok()?;
+            let cached = self.downloaded(build_id, Artifact::Source(path));
+            let mut files = cached.iter().filter_map(|place| place.read().ok());
             // Its build id vouches for it, and its date is that of the download.
-            (!found.bytes.is_empty()).then_some(Contents { modified: None, ..found })
+            Some(Contents { modified: None, ..files.find(|file| !file.bytes.is_empty())? })
         })
     }
 
-    fn downloaded(&self, build_id: &[u8], artifact: Artifact) -> Option<Place> {
-        Some(Place::on_host(&self.stores.downloads.as_ref()?.path(build_id, artifact)?))
+    fn downloaded(&self, build_id: &[u8], artifact: Artifact) -> Vec<Place> {
+        let paths = self.stores.downloads.iter().flat_map(|cache| cache.paths(build_id, artifact));
+        paths.map(|path| Place::on_host(&path)).collect()
     }
 
     /// The end of the chain. Messages call the file `name`.

@@ -1,16 +1,17 @@
 //! Fetches debug files, binaries and sources from debuginfod servers, by build id.
 
 mod cache;
+mod proxy;
+mod request;
 mod transfer;
 
 use std::collections::BTreeSet;
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{env, fs, io};
 
 pub use cache::{Artifact, DownloadCache};
-use tempfile::NamedTempFile;
 use transfer::{Client, Failure};
 
 use super::{Contents, Place};
@@ -64,44 +65,53 @@ impl Debuginfod {
         artifact: Artifact,
         name: &Path,
     ) -> Option<PathBuf> {
-        let path = self.cache.path(build_id, artifact)?;
-        if Place::on_host(&path).read().is_ok_and(|found| is_genuine(found, build_id, artifact)) {
-            return Some(path);
+        let paths = self.cache.paths(build_id, artifact);
+        let is_wanted = |path: &Path| {
+            Place::on_host(path).read().is_ok_and(|found| is_genuine(found, build_id, artifact))
+        };
+        if let Some(cached) = paths.iter().find(|path| is_wanted(path)) {
+            return Some(cached.clone());
         }
-        if locked(&self.refused).contains(&path) {
+        let path = paths.first().filter(|&path| !locked(&self.refused).contains(path))?.clone();
+        if paths.iter().any(|path| self.cache.is_recent_miss(path)) {
+            locked(&self.warnings).insert(format!(
+                "debuginfod was not asked again for files that it lacked within the last {} s; \
+                 to ask now, delete the empty files in its cache",
+                self.cache.miss_seconds()
+            ));
             return None;
         }
+        let mut denials = 0;
         for server in self.servers.iter().filter(|server| !server.is_down.load(Ordering::Relaxed)) {
-            let url = server.url.clone() + &artifact.request(build_id);
-            let is_wanted = |contents| is_genuine(contents, build_id, artifact);
-            match self.download(url, &path, is_wanted) {
+            match self.download(server.url.clone() + &artifact.request(build_id), &paths, is_wanted)
+            {
                 Ok(()) => return Some(path),
+                Err(Failure::NotFound) => denials += 1,
                 Err(failure) => self.note(server, name, failure),
             }
         }
-        locked(&self.refused).insert(path);
+        locked(&self.refused).insert(path.clone());
+        // A server that is down, or that rejects a token, may well have the file.
+        if denials == self.servers.len() {
+            // Without the mark, the next run only asks again.
+            self.cache.note_miss(&path).ok();
+        }
         None
     }
 
-    /// The file gets its name only when it is whole and has proved to be the one that is wanted.
+    /// The file gets its names only when it is whole and has proved to be the one that is wanted.
     fn download(
         &self,
         url: String,
-        path: &Path,
-        is_wanted: impl Fn(Contents) -> bool,
+        paths: &[PathBuf],
+        is_wanted: impl Fn(&Path) -> bool,
     ) -> Result<(), Failure> {
-        let (folder, cache) =
-            (path.parent().unwrap_or(path), path.ancestors().nth(2).unwrap_or(path));
-        fs::create_dir_all(cache)?;
-        let mut draft = NamedTempFile::new_in(cache)?;
+        let mut draft = self.cache.draft()?;
         self.client.get(url, draft.as_file_mut())?;
-        if !Place::on_host(draft.path()).read().is_ok_and(is_wanted) {
+        if !is_wanted(draft.path()) {
             return Err(Failure::OtherFile);
         }
-        draft.as_file().sync_all()?;
-        fs::create_dir_all(folder)?;
-        draft.persist(path).map_err(io::Error::from)?;
-        Ok(())
+        Ok(self.cache.keep(draft, paths)?)
     }
 
     fn note(&self, server: &Server, name: &Path, failure: Failure) {

@@ -1,18 +1,18 @@
-//! One download over HTTP, with progress and within limits of time and size.
+//! One download, with progress and within limits of time and size.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, RequestBuilder, typestate::WithoutBody};
-
+use super::request::{Body, Requester};
 use crate::{Error, Result, stage};
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(3);
+const CONNECT_SECONDS: u64 = 10;
+/// A server may have to unpack a large package before it sends the first byte. elfutils waits as long.
+const SILENCE_SECONDS: u64 = 90;
 /// How often a waiting download looks at its limits and at Ctrl-C.
 const GLANCE: Duration = Duration::from_millis(100);
 const BLOCK_BYTES: u64 = 16 << 10;
@@ -50,8 +50,7 @@ struct Progress {
 }
 
 pub struct Client {
-    agent: Agent,
-    headers: Vec<(String, String)>,
+    requester: Requester,
     /// Seconds for which a server may send nothing.
     most_silence: u64,
     most_seconds: u64,
@@ -70,19 +69,13 @@ impl Client {
                 Err(_) => Err(Error::usage(format!("{variable} is `{text}`; set it to a number"))),
             },
         };
-        #[allow(deprecated, reason = "it lacks post-quantum keys, but the other is a long C build")]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(provider.into());
-        let agent = Agent::config_builder()
-            .tls_config(tls.build())
-            .timeout_connect(Some(CONNECT_LIMIT))
-            .user_agent(concat!("perf-hists/", env!("CARGO_PKG_VERSION")));
+        // An unreachable server delays the next ones, and a slow one is seldom slow to connect.
+        let connect_seconds = limit("DEBUGINFOD_TIMEOUT", CONNECT_SECONDS)?;
+        let connect_limit =
+            (connect_seconds < u32::MAX.into()).then(|| Duration::from_secs(connect_seconds));
         Ok(Self {
-            agent: agent.build().into(),
-            headers: headers()?,
-            most_silence: limit("DEBUGINFOD_TIMEOUT", 10)?,
+            requester: Requester::new(connect_limit)?,
+            most_silence: limit("DEBUGINFOD_TIMEOUT", SILENCE_SECONDS)?,
             most_seconds: limit("DEBUGINFOD_MAXTIME", 600)?,
             most_bytes: limit("DEBUGINFOD_MAXSIZE", 4 << 30)?,
             progress: Mutex::default(),
@@ -113,12 +106,11 @@ impl Client {
         if stage::interrupted() {
             return Err(Failure::Interrupted);
         }
-        let headers = self.headers.iter();
-        let request = headers.fold(self.agent.get(url), |request, (k, v)| request.header(k, v));
+        let requester = self.requester.clone();
         // A socket that has stalled can be left behind only with its thread.
         let (sender, receiver) = mpsc::sync_channel(64);
         thread::Builder::new()
-            .spawn(move || sender.send(News::End(receive(request, &sender))).ok())
+            .spawn(move || sender.send(News::End(receive(&requester, &url, &sender))).ok())
             .map_err(|error| Failure::Down(format!("no thread can be started: {error}")))?;
 
         let (started, mut heard) = (Instant::now(), Instant::now());
@@ -158,17 +150,10 @@ impl Client {
     }
 }
 
-fn receive(request: RequestBuilder<WithoutBody>, news: &SyncSender<News>) -> Result<(), Failure> {
+fn receive(requester: &Requester, url: &str, news: &SyncSender<News>) -> Result<(), Failure> {
     let tell = |item| news.send(item).map_err(|_| Failure::Interrupted);
-    let body = request.call().map_err(|error| match error {
-        ureq::Error::StatusCode(404) => Failure::NotFound,
-        ureq::Error::StatusCode(status) => Failure::Status(status),
-        ureq::Error::Io(error) => Failure::Down(error.to_string()),
-        error => Failure::Down(error.to_string()),
-    })?;
-    let body = body.into_body();
-    tell(News::Length(body.content_length().unwrap_or(0)))?;
-    let mut body = body.into_reader();
+    let Body { length, reader: mut body } = requester.open(url)?;
+    tell(News::Length(length))?;
     loop {
         let mut block = Vec::new();
         match body.by_ref().take(BLOCK_BYTES).read_to_end(&mut block) {
@@ -177,16 +162,4 @@ fn receive(request: RequestBuilder<WithoutBody>, news: &SyncSender<News>) -> Res
             Err(error) => return Err(Failure::Down(error.to_string())),
         }
     }
-}
-
-/// Lines of `NAME: VALUE`, with which a private server is given its token.
-fn headers() -> Result<Vec<(String, String)>> {
-    let Some(path) = env::var_os("DEBUGINFOD_HEADERS_FILE").filter(|path| !path.is_empty()) else {
-        return Ok(Vec::new());
-    };
-    let text = fs::read_to_string(&path).map_err(|error| {
-        Error::failed(format!("{}: {error}; check DEBUGINFOD_HEADERS_FILE", path.display()))
-    })?;
-    let lines = text.trim_start_matches('\u{feff}').lines().filter_map(|line| line.split_once(':'));
-    Ok(lines.map(|(name, value)| (name.trim().into(), value.trim().into())).collect())
 }
