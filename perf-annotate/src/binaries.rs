@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use hists_core::model::{ObjectId, ObjectKind, Profile};
 use hists_core::objects::{Archive, Binary, Cause, Debuginfod, Finder, Provenance, Search};
 use hists_core::objects::{Unavailable, Wanted, whereabouts};
-use hists_core::{Error, Result, stage};
+use hists_core::{Error, Result, segments, stage};
 use rustc_hash::FxHashMap;
 
 use crate::functions::Function;
@@ -71,12 +71,14 @@ impl<'a> Binaries<'a> {
         let tables = &self.profile.tables;
         let object = &tables.objects[function.object];
         let is_kernel = object.kind == ObjectKind::Kernel;
+        let segments = segments::attached(self.profile, function.object);
         let wanted = Wanted {
             kind: object.kind,
             path: tables.strings[object.path].as_str().into(),
             build_id: object.build_id.clone(),
             inode: object.inode,
             anchor: is_kernel.then(|| (function.name.clone(), function.start)),
+            code_mappings: segments.into_iter().map(Into::into).collect(),
             ..Wanted::default()
         };
         let origin = whereabouts::origin(self.profile, function.object);

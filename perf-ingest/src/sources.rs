@@ -91,6 +91,7 @@ pub fn provenance(
         kernel_release: kernel_release(scanner),
         kernel_size: 0,
         ended_by: ended_by.filter(|_| is_of_this_host && is_copy),
+        latest_record: if scanner.events.are_timed() { scanner.latest() } else { 0 },
         is_of_this_host,
         is_original: is_of_this_host && !is_copy && dates.created > Some(boot),
         wants_lines: wants_kernel_lines || settings.inline_user || options.archive.is_some(),

@@ -11,12 +11,14 @@ use std::time::SystemTime;
 use object::elf;
 
 use super::backing_file::BackingFile;
+use super::elf::Segment;
 use super::elf_object::ElfObject;
 use super::jitdump::JitDump;
 use super::perf_map::PerfMap;
+use super::placement::Placement;
 use super::sources::{Artifact, Chain, Contents, Place};
 use super::symbols::SymbolTable;
-use super::{CallFrameEntry, JitLoad, LazyFunction, Unavailable};
+use super::{CallFrameEntry, JitLoad, LazyFunction, MissingInlines, Unavailable};
 use crate::segments::CodeSegment;
 
 /// An instruction set.
@@ -98,15 +100,6 @@ pub(super) enum Source {
     JitDump(JitDump, Chain),
 }
 
-/// How a profile's addresses become those of the source.
-#[derive(Clone, Copy)]
-pub(super) enum Placement {
-    /// They are offsets into an ELF file.
-    FileOffset,
-    /// By adding this, wrapping.
-    Shifted(u64),
-}
-
 impl Binary {
     fn new(file: BackingFile, source: Source, placement: Placement) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
@@ -171,6 +164,11 @@ impl Binary {
             Source::JitDump(dump, _) => dump.damage.clone(),
             Source::Kallsyms(_) | Source::PerfMap(_) => None,
         }
+    }
+
+    /// Why the look-ups so far may have missed inlined functions.
+    pub fn missing_inlines(&self) -> Option<MissingInlines> {
+        self.elf()?.missing_inlines()
     }
 
     /// The instruction set of its code. kallsyms and perf maps do not say.
@@ -284,9 +282,21 @@ impl Binary {
     /// Its executable segments.
     #[doc(hidden)]
     pub fn code_segments(&self) -> impl Iterator<Item = CodeSegment> {
-        let segments = self.elf().into_iter().flat_map(|object| &object.binary.segments);
-        let code = segments.filter(|segment| segment.executable);
+        let code = self.segments().iter().filter(|segment| segment.executable);
         code.map(|it| CodeSegment { address: it.address, offset: it.offset, size: it.file_size })
+    }
+
+    /// Whether the file that ran had its code at other offsets than this file says.
+    pub fn has_recorded_offsets(&self) -> bool {
+        matches!(self.placement, Placement::RecordedOffset(_))
+    }
+
+    /// Its segments, with the offsets of the file that ran.
+    fn segments(&self) -> &[Segment] {
+        match &self.placement {
+            Placement::RecordedOffset(segments) => segments,
+            _ => self.elf().map_or(&[], |object| &object.binary.segments),
+        }
     }
 
     /// The file offsets of its executable segments.
@@ -357,24 +367,19 @@ impl Binary {
 
     /// The address for which the code at `address` was linked or generated.
     pub fn link_address(&self, address: u64) -> Option<u64> {
-        match (&self.source, self.placement) {
+        match (&self.source, &self.placement) {
             (Source::JitDump(dump, _), _) => dump.address_of(address),
-            (_, Placement::Shifted(shift)) => Some(address.wrapping_add(shift)),
-            (_, Placement::FileOffset) => {
-                self.elf()?.binary.segments.iter().find_map(|segment| segment.address_of(address))
-            }
+            (_, Placement::Shifted(shift)) => Some(address.wrapping_add(*shift)),
+            _ => self.segments().iter().find_map(|segment| segment.address_of(address)),
         }
     }
 
     /// The reverse of [`Self::link_address`].
     pub fn address_of_link(&self, link_address: u64) -> Option<u64> {
-        match (&self.source, self.placement) {
+        match (&self.source, &self.placement) {
             (Source::JitDump(dump, _), _) => dump.offset_of(link_address),
-            (_, Placement::Shifted(shift)) => Some(link_address.wrapping_sub(shift)),
-            (_, Placement::FileOffset) => {
-                let segments = &self.elf()?.binary.segments;
-                segments.iter().find_map(|segment| segment.offset_of(link_address))
-            }
+            (_, Placement::Shifted(shift)) => Some(link_address.wrapping_sub(*shift)),
+            _ => self.segments().iter().find_map(|segment| segment.offset_of(link_address)),
         }
     }
 

@@ -83,7 +83,9 @@ impl Cause {
                 format!("report or run `perf-hists archive` while it runs, or {copy}")
             }
             (Some(OtherInode), _) => copy.into(),
-            (None, Missing | BuildIdMismatch | NewerThanRecording | Replaced) => copy.into(),
+            (None, Missing | OnlyDebugFile | BuildIdMismatch | NewerThanRecording | Replaced) => {
+                copy.into()
+            }
             (None, Unreadable(_)) => format!("check its permissions, or {copy}"),
             (None, Stripped) if self.has_build_id => {
                 "install its debug symbols, or give an unstripped copy with --files-from".into()

@@ -12,10 +12,10 @@ use gimli::{Dwarf, DwarfPackage, DwarfSections, EndianSlice, RunTimeEndian, Sect
 use typed_arena::Arena;
 
 use super::backing_file::BackingFile;
-use super::elf::{Elf, matching};
+use super::elf::Elf;
 use super::inlines::Inlines;
-use super::sources::{Artifact, Chain, installed_debug_files};
-use super::{SourceFrame, Unavailable, declarations};
+use super::sources::{Chain, installed_debug_files};
+use super::{MissingInlines, SourceFrame, Unavailable, declarations, supplementary};
 use crate::bytes::Bytes;
 
 /// Less DWARF than this for each reader is not worth another.
@@ -67,6 +67,8 @@ pub struct DebugData {
     package: Option<Elf>,
     /// The `.dwo` files that have been needed, by the path that they were compiled under.
     split_units: Mutex<BTreeMap<PathBuf, BackingFile>>,
+    /// The first, in their order, of the files that were needed and not found.
+    missing_file: Mutex<Option<MissingInlines>>,
     binary: PathBuf,
     chain: Chain,
 }
@@ -85,16 +87,30 @@ impl DebugData {
         let beside = file.place.with_added_extension("dwp");
         let mut packages =
             chain.rooted(&binary.with_added_extension("dwp")).into_iter().chain([beside]);
+        let link = supplementary::Link::of(file);
+        let shared = link.as_ref().and_then(|link| link.follow(file, binary, chain));
+        let broken_link = link.filter(|_| shared.is_none());
         Self {
             shards: (0..shards).map(|_| Mutex::default()).collect(),
             stretch: 1 + code.fold(0, u64::saturating_add) / (shards as u64 * STRETCHES_PER_SHARD),
             inlines: OnceLock::new(),
-            shared: dwz_file(file, binary, chain),
+            shared,
+            missing_file: broken_link.map(|it| MissingInlines::SupplementaryFile(it.path)).into(),
             package: packages.find_map(|place| Elf::open(place).ok()),
             split_units: Mutex::default(),
             binary: binary.into(),
             chain: chain.clone(),
         }
+    }
+
+    pub fn missing_file(&self) -> Option<MissingInlines> {
+        self.missing_file.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Keeps the least of the paths, so that the order of the threads does not show.
+    fn note_missing_unit(&self, path: PathBuf) {
+        let mut known = self.missing_file.lock().unwrap_or_else(PoisonError::into_inner);
+        *known = known.take().into_iter().chain([MissingInlines::SplitUnit(path)]).min();
     }
 
     pub fn shard_of(&self, address: u64) -> usize {
@@ -244,13 +260,17 @@ impl DebugData {
             [name, name.file_name()?.as_ref()].map(|name| self.binary.with_file_name(name));
         let mut places =
             [&compiled].into_iter().chain(&beside).flat_map(|path| self.chain.rooted(path));
-        let (file, dwarf) = places.find_map(|place| {
+        let found = places.find_map(|place| {
             let file = Elf::open(place).ok()?;
             let mut dwarf = Dwarf::load(|id| load(sections, &file, id.dwo_name())).ok()?;
             dwarf.make_dwo(&wanted.parent);
             let mut units = dwarf.units().map_while(|header| dwarf.unit(header.ok()?).ok());
             units.any(|unit| unit.dwo_id == Some(wanted.dwo_id)).then_some((file, dwarf))
-        })?;
+        });
+        let Some((file, dwarf)) = found else {
+            self.note_missing_unit(compiled.clone());
+            return None;
+        };
         let mut split_units = self.split_units.lock().unwrap_or_else(PoisonError::into_inner);
         split_units.insert(compiled.clone(), file.as_part("debug file", compiled.clone()));
         Some(dwarf)
@@ -277,16 +297,6 @@ fn load<'a>(
 ) -> Result<Slice<'a>, Unavailable> {
     let bytes = name.map_or(Ok(None), |name| file.contents(name))?;
     Ok(Slice::new(bytes.map_or(&[], |bytes| sections.alloc(bytes)), file.endian))
-}
-
-fn dwz_file(file: &Elf, binary: &Path, chain: &Chain) -> Option<Elf> {
-    let (link, build_id) = file.dwz_link()?;
-    // Entries under .build-id are symbolic links, and `link` starts from their target.
-    let linked =
-        if link.is_absolute() { chain.rooted(link) } else { vec![file.place.beside(link)] };
-    let download = std::iter::once_with(|| chain.download(build_id, Artifact::DebugInfo, binary));
-    let candidates = linked.into_iter().chain(chain.debug_files_by_id(build_id));
-    matching(candidates.chain(download.flatten()), build_id).next()
 }
 
 impl From<gimli::Error> for Unavailable {

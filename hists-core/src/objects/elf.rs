@@ -11,9 +11,8 @@ use object::{CompressionFormat, Endianness, Object, ObjectSection, ObjectSymbol,
 use object::{RelocationKind, RelocationTarget, SectionIndex};
 
 use super::backing_file::BackingFile;
-use super::codec;
 use super::sources::{Contents, Place};
-use super::{Architecture, Unavailable};
+use super::{Architecture, Unavailable, codec, supplementary};
 use crate::bytes::{Bytes, within};
 
 const DT_NEEDED: u64 = 1;
@@ -29,6 +28,8 @@ pub struct Elf {
     pub build_id: Vec<u8>,
     /// Whether it is yet to be linked, as a kernel module is.
     pub relocatable: bool,
+    /// Whether it is always loaded at its link addresses, as a program that is no PIE is.
+    pub has_fixed_addresses: bool,
     /// In the order of their indices, from the null section on.
     pub sections: Vec<Section>,
     /// What is loaded. For a module, that is each of its sections.
@@ -60,7 +61,6 @@ pub struct Segment {
     pub offset: u64,
     pub file_size: u64,
     pub memory_size: u64,
-    pub alignment: u64,
     pub executable: bool,
 }
 
@@ -93,6 +93,13 @@ impl Elf {
             _ => return Err(Unavailable::damaged("it is not an ELF file")),
         };
         elf.modified = modified;
+        if elf.build_id.is_empty() {
+            elf.build_id = supplementary::own_checksum(&elf).unwrap_or_default();
+        }
+        if !elf.has_code() {
+            // A debug file keeps the program header of the unwind tables, but not their bytes.
+            elf.eh_frame_hdr = None;
+        }
         if elf.relocatable {
             elf.lay_out_module();
         } else if elf.segments.is_empty() {
@@ -125,7 +132,6 @@ impl Elf {
             offset: header.p_offset(endian).into(),
             file_size: header.p_filesz(endian).into(),
             memory_size: header.p_memsz(endian).into(),
-            alignment: header.p_align(endian).into(),
             executable: header.p_flags(endian).contains(elf::PF_X),
         });
         let is_loadable = file.elf_header().e_type(endian) == elf::ET_EXEC
@@ -143,6 +149,7 @@ impl Elf {
             address_size: if file.is_64() { 8 } else { 4 },
             build_id: file.build_id().ok().flatten().unwrap_or_default().to_vec(),
             relocatable: file.elf_header().e_type(endian) == elf::ET_REL,
+            has_fixed_addresses: file.elf_header().e_type(endian) == elf::ET_EXEC,
             // What `perf inject --jit` writes has an entry point, but nothing could load it.
             entry_point: if is_loadable { file.entry() } else { 0 },
             sections: sections.collect(),
@@ -165,7 +172,6 @@ impl Elf {
                 offset: section.offset,
                 file_size: if section.has_bytes { section.size } else { 0 },
                 memory_size: section.size,
-                alignment: section.alignment,
                 executable: section.executable,
             });
         }
@@ -179,28 +185,8 @@ impl Elf {
             offset: section.offset,
             file_size: section.size,
             memory_size: section.size,
-            alignment: section.alignment,
             executable: true,
         }));
-    }
-
-    /// Lets a debug file stand in for its binary. objcopy drops the file offsets with the code,
-    /// but they follow from the addresses where at most one segment precedes the code.
-    pub fn with_offsets_of_binary(mut self) -> Option<Self> {
-        if self.has_code() || self.relocatable {
-            return Some(self);
-        }
-        let code = self.segments.iter().take(2).position(|segment| segment.executable)?;
-        self.segments.truncate(code + 1);
-        let mut end = 0u64;
-        for segment in &mut self.segments {
-            let padding = segment.address.wrapping_sub(end).checked_rem(segment.alignment)?;
-            segment.offset = end.checked_add(padding)?;
-            segment.file_size = segment.memory_size;
-            end = segment.offset.checked_add(segment.file_size)?;
-        }
-        self.eh_frame_hdr = None;
-        Some(self)
     }
 
     /// Parses the headers again, which costs less than keeping a borrow of our own bytes.
@@ -306,12 +292,6 @@ impl Elf {
     pub fn debug_link(&self) -> Option<(&Path, u32)> {
         let (name, checksum) = self.parsed()?.gnu_debuglink().ok()??;
         Some((Path::new(OsStr::from_bytes(name)), checksum))
-    }
-
-    /// The path and build id of the file into which dwz moved shared debug data.
-    pub fn dwz_link(&self) -> Option<(&Path, &[u8])> {
-        let (name, build_id) = self.parsed()?.gnu_debugaltlink().ok()??;
-        Some((Path::new(OsStr::from_bytes(name)), build_id))
     }
 
     /// The names of the libraries that are loaded with it.

@@ -12,8 +12,8 @@ use super::elf::Elf;
 use super::folded::Folded;
 use super::go::GoTable;
 use super::sources::{Chain, Contents, installed_debug_files};
-use super::symbols::{Binding, SymbolList, SymbolTable};
-use super::{LazyFunction, SourceFrame, Unavailable, debug_file, elf_symbols, plt};
+use super::symbols::{AliasRule, Binding, SymbolList, SymbolTable};
+use super::{LazyFunction, MissingInlines, SourceFrame, Unavailable, debug_file, elf_symbols, plt};
 
 pub struct ElfObject {
     /// The file that ran, or its debug file if nothing else was found.
@@ -21,6 +21,7 @@ pub struct ElfObject {
     /// Where the binary is or was, in the terms of `chain`.
     path: PathBuf,
     pub chain: Chain,
+    alias_rule: AliasRule,
     debug_file: OnceLock<Option<Elf>>,
     symbols: OnceLock<(SymbolTable, Folded)>,
     got: OnceLock<SymbolTable>,
@@ -32,11 +33,12 @@ pub struct ElfObject {
 }
 
 impl ElfObject {
-    pub fn new(binary: Elf, path: &Path, chain: Chain) -> Self {
+    pub fn new(binary: Elf, path: &Path, chain: Chain, alias_rule: AliasRule) -> Self {
         Self {
             binary,
             path: path.into(),
             chain,
+            alias_rule,
             debug_file: OnceLock::new(),
             symbols: OnceLock::new(),
             got: OnceLock::new(),
@@ -68,6 +70,18 @@ impl ElfObject {
         self.damage.get().cloned().or(is_stripped.then_some(Unavailable::Stripped))
     }
 
+    /// Only debug data that has been asked for lines or inlined functions can lack any.
+    pub fn missing_inlines(&self) -> Option<MissingInlines> {
+        let Some(data) = self.debug_data.get()? else {
+            let has_unknown_layout = self.go.get()?.as_ref()?.lacks_inline_trees();
+            return has_unknown_layout.then_some(MissingInlines::UnknownGoLayout);
+        };
+        data.missing_file().or_else(|| match self.damage.get()? {
+            Unavailable::Damaged(cause) => Some(MissingInlines::Damaged(cause.clone())),
+            _ => None,
+        })
+    }
+
     /// Keeps the error for [`Self::shortcoming`].
     fn tolerate<T>(&self, result: Result<T, Unavailable>) -> Option<T> {
         result.map_err(|damage| self.damage.get_or_init(|| damage)).ok()
@@ -84,10 +98,10 @@ impl ElfObject {
 
     fn symbols(&self) -> &(SymbolTable, Folded) {
         self.symbols.get_or_init(|| match self.with_symtab() {
-            Some(full) => elf_symbols::table(&self.binary, Some(full)),
+            Some(full) => elf_symbols::table(&self.binary, Some(full), self.alias_rule),
             None => {
                 let mini = self.tolerate(self.mini_debug_info()).flatten();
-                elf_symbols::table(&self.binary, mini.as_ref())
+                elf_symbols::table(&self.binary, mini.as_ref(), self.alias_rule)
             }
         })
     }

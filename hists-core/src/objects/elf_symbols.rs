@@ -6,7 +6,7 @@ use object::read::elf::{ElfFile, FileHeader, Sym};
 use super::elf::{Elf, Section};
 use super::folded::Folded;
 use super::names::{NUL, NameId, Names};
-use super::symbols::{Binding, Listed, SymbolList, SymbolTable};
+use super::symbols::{AliasRule, Binding, Kind, Listed, SymbolList, SymbolTable};
 use super::{Architecture, plt};
 use crate::bytes::{Bytes, within};
 use crate::stage;
@@ -24,12 +24,12 @@ enum Table {
 /// The symbols of `binary`, by link address: those in the `.symtab` of `full`, which is the binary
 /// or its debug file, those that the binary exports, and its PLT slots. And the
 /// functions that share their code.
-pub fn table(binary: &Elf, full: Option<&Elf>) -> (SymbolTable, Folded) {
+pub fn table(binary: &Elf, full: Option<&Elf>, rule: AliasRule) -> (SymbolTable, Folded) {
     let listed = || {
         let mut list = full.map(symtab).unwrap_or_default();
         list.sort();
         let folded = Folded::new(&list);
-        list.settle();
+        list.settle(rule);
         (list, folded)
     };
     let exported = || {
@@ -46,14 +46,18 @@ pub fn table(binary: &Elf, full: Option<&Elf>) -> (SymbolTable, Folded) {
         };
     // A large program exports most of what it lists, and aliases cost a look at their names.
     let mut known = list.symbols.iter().filter(|it| it.binding != Binding::Local).peekable();
-    let key = |symbol: &Listed| (symbol.start, symbol.size, symbol.binding);
+    let key = |symbol: &Listed| {
+        // A label that has grown to the size of an exported function does not stand for it.
+        let kind = (rule == AliasRule::FunctionsFirst).then_some(symbol.kind);
+        (symbol.start, symbol.size, symbol.binding, kind)
+    };
     exported.symbols.retain(|symbol| {
         while known.next_if(|known| known.start < symbol.start).is_some() {}
         known.peek().is_none_or(|known| key(known) != key(symbol))
     });
     if !exported.symbols.is_empty() {
         list.append(exported);
-        list.settle();
+        list.settle(rule);
     }
     if !list.symbols.is_empty() {
         let (slots, own) = (plt::slots(binary, &list), list.symbols.len());
@@ -65,7 +69,7 @@ pub fn table(binary: &Elf, full: Option<&Elf>) -> (SymbolTable, Folded) {
             }
             list.make_up(&name, start, size, Binding::Global);
         }
-        list.settle();
+        list.settle(rule);
     }
     (SymbolTable::new(list), folded)
 }
@@ -125,7 +129,12 @@ fn read_from<Header: FileHeader>(
             _ => Binding::Local,
         };
         let size = symbol.st_size(endian).into();
-        Some(Listed { name: NameId { text, offset }, start, size, binding })
+        let kind = match symbol.st_type() {
+            _ if size > 0 => Kind::Sized,
+            elf::STT_NOTYPE => Kind::Label,
+            _ => Kind::Unsized,
+        };
+        Some(Listed { name: NameId { text, offset }, start, size, binding, kind })
     };
     let mut symbols = Vec::with_capacity(table.len());
     symbols.extend(table.enumerate().filter_map(listed));

@@ -5,9 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::binary::Placement;
+use super::elf::Elf;
+use super::elf_object::ElfObject;
 use super::kallsyms::SharedKallsyms;
 use super::sources::{Chain, Copies, DownloadCache, LiveProcess, LiveProcesses, Place, Stores};
+use super::symbols::AliasRule;
 use super::{Archive, Binary, Cause, Circumstance, Debuginfod, Origin, Provenance};
 use super::{Search, Unavailable, Wanted, is_jitdump, undeleted};
 use crate::model::ObjectKind;
@@ -128,7 +130,7 @@ impl Finder {
     #[doc(hidden)]
     pub fn find(&self, wanted: &Wanted, origin: &Origin) -> Result<Binary, Cause> {
         match wanted.kind {
-            ObjectKind::File => self.elf_object(wanted, origin, Placement::FileOffset),
+            ObjectKind::File => self.mapped_file(wanted, origin),
             ObjectKind::Kernel => self.kernel(wanted).map_err(|why| {
                 self.served(Cause::from(why).because(Circumstance::Kernel), &wanted.build_id)
             }),
@@ -144,10 +146,14 @@ impl Finder {
     /// As [`Self::open_code`], and also through the processes that the object ran in.
     #[doc(hidden)]
     pub fn find_code(&self, wanted: &Wanted, origin: &Origin) -> Result<Binary, Cause> {
-        let no_code = || self.served(Unavailable::NoCode.into(), &wanted.build_id);
+        let reason = match wanted.kind {
+            ObjectKind::File => Unavailable::OnlyDebugFile,
+            _ => Unavailable::NoCode,
+        };
+        let no_code = || self.served(reason.clone().into(), &wanted.build_id);
         let binary = match wanted.kind {
             ObjectKind::Kernel => self.vmlinux(wanted, true)?.ok_or_else(no_code)?,
-            ObjectKind::Module => self.elf_object(wanted, origin, Placement::Shifted(0))?,
+            ObjectKind::Module => self.mapped_file(wanted, origin)?,
             ObjectKind::Jit if !is_jitdump(&wanted.path) => return Err(no_code()),
             _ => self.find(wanted, origin)?,
         };
@@ -199,6 +205,15 @@ impl Finder {
     pub(super) fn chain(&self, own: Option<Place>) -> Chain {
         let roots = own.into_iter().chain([self.host.clone()]).collect();
         Chain { roots, stores: Arc::clone(&self.stores) }
+    }
+
+    /// `binary`, which was recorded as `path`, with the debug files that `chain` has for it.
+    pub(super) fn elf_object(&self, binary: Elf, path: &Path, chain: Chain) -> ElfObject {
+        ElfObject::new(binary, path, chain, self.alias_rule())
+    }
+
+    pub(super) fn alias_rule(&self) -> AliasRule {
+        if self.search.like_perf { AliasRule::LikePerf } else { AliasRule::FunctionsFirst }
     }
 
     /// Adds why no source had the file, as far as the recording and this machine show.

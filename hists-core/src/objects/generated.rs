@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::binary::{Placement, Source};
+use super::binary::Source;
 use super::jitdump::JitDump;
 use super::perf_map::PerfMap;
+use super::placement::Placement;
 use super::sources::{Contents, Place};
 use super::{
     Binary, Cause, Circumstance, Finder, Origin, Unavailable, Wanted, is_jitdump, undeleted,

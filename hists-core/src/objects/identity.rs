@@ -8,6 +8,11 @@ use super::elf::Elf;
 use super::sources::inode_as_mapped;
 use super::{Cause, Circumstance, Finder, Origin, Unavailable, Wanted, undeleted};
 
+/// The recording's clock may run faster than the time of day by one part in this many.
+const CLOCK_DRIFT: u32 = 1000;
+/// Files are dated by a clock that may tick this slowly.
+const DATE_ERROR: Duration = Duration::from_millis(20);
+
 /// What the recorded inode says about a file.
 #[derive(PartialEq)]
 enum Inode {
@@ -77,6 +82,7 @@ impl<'a> Evidence<'a> {
         (self.inode == Inode::Same || self.route == Route::Mapping && self.inode != Inode::Other)
             && !self.origin.has_own_build_id
             && !self.is_newer_than_recording()
+            && !self.was_overwritten_while_recording()
     }
 
     /// perf reads build ids by path when the recording ends. If this is a stranger that had the
@@ -84,6 +90,9 @@ impl<'a> Evidence<'a> {
     pub fn as_stranger(&self, elf: Option<&Elf>) -> Option<Cause> {
         let search = &self.finder.search;
         let replaced = Cause::from(Unavailable::Replaced);
+        if elf.is_some() && self.was_overwritten_while_recording() {
+            return Some(Cause { is_one_of_several: true, ..replaced });
+        }
         let is_replacement = self.inode == Inode::Other
             && search.started_at.is_some_and(|start| self.changed > Some(start))
             && self.changed <= search.written_at;
@@ -114,6 +123,25 @@ impl<'a> Evidence<'a> {
             _ if self.inode == Inode::Other => Err(replaced.because(Circumstance::OtherInode)),
             _ => Ok(elf),
         }
+    }
+
+    /// Whether the mapped inode got other contents, as from `cp`, before perf read its build id.
+    ///
+    /// The recording was last written after its latest record. So a mapping that came 3 s before
+    /// that record was made at least 3 s before the recording's date.
+    fn was_overwritten_while_recording(&self) -> bool {
+        let Finder { search, provenance, .. } = self.finder;
+        let mapped_by = || {
+            let first_mapped = Some(self.origin.first_mapped).filter(|&time| time > 0)?;
+            let before_end =
+                Duration::from_nanos(provenance.latest_record.checked_sub(first_mapped)?);
+            let date = search.written_at?.checked_sub(before_end - before_end / CLOCK_DRIFT)?;
+            date.max(search.started_at?).checked_add(DATE_ERROR)
+        };
+        self.inode == Inode::Same
+            && provenance.is_original
+            && self.modified <= search.written_at
+            && mapped_by().is_some_and(|date| self.modified > Some(date))
     }
 
     fn is_newer_than_recording(&self) -> bool {

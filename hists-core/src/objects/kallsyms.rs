@@ -7,7 +7,7 @@ use std::{fmt, fs};
 
 use super::Unavailable;
 use super::names::NameId;
-use super::symbols::{Binding, Listed, SymbolList, SymbolTable};
+use super::symbols::{AliasRule, Binding, Kind, Listed, SymbolList, SymbolTable};
 use crate::bytes::Bytes;
 
 const LARGEST_KERNEL: u64 = 256 << 20;
@@ -18,7 +18,8 @@ pub struct Kallsyms {
     pub text: Bytes,
     /// Where the first line of a module starts, so that modules need not scan the whole kernel.
     modules_from: usize,
-    kernel: OnceLock<Result<Arc<SymbolTable>, Unavailable>>,
+    /// The kernel's own symbols, under each [`AliasRule`].
+    kernel: [OnceLock<Result<Arc<SymbolTable>, Unavailable>>; 2],
 }
 
 /// A kallsyms that is read once, by the first of its clones that needs it.
@@ -52,15 +53,18 @@ impl Kallsyms {
     pub fn new(text: Bytes) -> Self {
         let first_tab = memchr::memchr(b'\t', &text).unwrap_or(text.len());
         let modules_from = memchr::memrchr(b'\n', &text[..first_tab]).map_or(0, |end| end + 1);
-        Self { text, modules_from, kernel: OnceLock::new() }
+        Self { text, modules_from, kernel: Default::default() }
     }
 
     /// The kernel's own symbols, and the address of the one called `anchor`.
     pub fn kernel(
         &self,
         anchor: Option<&str>,
+        rule: AliasRule,
     ) -> Result<(Arc<SymbolTable>, Option<u64>), Unavailable> {
-        let table = self.kernel.get_or_init(|| self.kernel_table().map(Arc::new)).clone()?;
+        let table = self.kernel[rule as usize]
+            .get_or_init(|| self.kernel_table(rule).map(Arc::new))
+            .clone()?;
         let anchor = anchor.and_then(|name| self.own().find(|it| it.name == name.as_bytes()));
         Ok((table, anchor.map(|line| line.start)))
     }
@@ -73,16 +77,17 @@ impl Kallsyms {
         let mut list = SymbolList::default();
         let text = list.names.add_text(self.text.clone(), *b"\t\r\n");
         list.symbols.reserve(room);
-        list.symbols.extend(lines.map(|Line { start, offset, binding, .. }| Listed {
+        list.symbols.extend(lines.map(|Line { start, name, offset, binding, .. }| Listed {
             name: NameId { text, offset },
             start,
             size: 0,
             binding,
+            kind: if is_section_boundary(name) { Kind::Label } else { Kind::Unsized },
         }));
         list
     }
 
-    fn kernel_table(&self) -> Result<SymbolTable, Unavailable> {
+    fn kernel_table(&self, rule: AliasRule) -> Result<SymbolTable, Unavailable> {
         let mut list = self.list(self.own(), self.modules_from / SHORT_LINE_BYTES);
         if list.symbols.is_empty() {
             return Err(Unavailable::damaged("it lists no kernel symbols"));
@@ -90,7 +95,7 @@ impl Kallsyms {
         if list.symbols.iter().all(|symbol| symbol.start == 0) {
             return Err(Unavailable::HiddenKernelAddresses);
         }
-        list.settle();
+        list.settle(rule);
         Ok(SymbolTable::new(list))
     }
 
@@ -111,7 +116,7 @@ impl Kallsyms {
     }
 
     /// The symbols of a module, provided that it is listed where the recording saw it.
-    pub fn module(&self, name: &str, load_address: u64) -> Option<SymbolTable> {
+    pub fn module(&self, name: &str, load_address: u64, rule: AliasRule) -> Option<SymbolTable> {
         let own: Vec<_> = lines(&self.text, self.modules_from)
             .filter(|line| line.module == Some(name.as_bytes()))
             .collect();
@@ -119,9 +124,20 @@ impl Kallsyms {
         let first_page = load_address..load_address.saturating_add(4096);
         own.iter().find(|line| line.is_code && first_page.contains(&line.start))?;
         let mut list = self.list(own.into_iter(), 0);
-        list.settle();
+        list.settle(rule);
         Some(SymbolTable::new(list))
     }
+}
+
+/// kallsyms has neither types nor sizes, so the labels that the kernel's linker script puts around
+/// sections are known by their names. `__lock_text_start`, for one, shares its address with the
+/// first spinlock function.
+fn is_section_boundary(name: &[u8]) -> bool {
+    const BOUNDS: [&[u8]; 6] =
+        [b"_text", b"_stext", b"_etext", b"_sinittext", b"_einittext", b"__pi__text"];
+    const ENDINGS: [&[u8]; 4] = [b"_text_start", b"_text_end", b"_thunk_start", b"_thunk_end"];
+    name.starts_with(b"_")
+        && (BOUNDS.contains(&name) || ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }
 
 fn lines(text: &[u8], from: usize) -> impl Iterator<Item = Line<'_>> {
@@ -173,6 +189,7 @@ fn hexadecimal(digits: &[u8]) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
+    use super::AliasRule::*;
     use super::*;
 
     const TEXT: &str = "ffffffff81000000 T _text\nffffffff81000000 t startup\n\
@@ -182,7 +199,8 @@ mod tests {
 
     #[test]
     fn the_kernel_has_its_own_code_and_data() {
-        let (table, anchor) = Kallsyms::new(Vec::from(TEXT).into()).kernel(Some("_text")).unwrap();
+        let (table, anchor) =
+            Kallsyms::new(Vec::from(TEXT).into()).kernel(Some("_text"), FunctionsFirst).unwrap();
         assert_eq!(anchor, Some(0xffffffff81000000));
         assert_eq!(table.at(0xffffffff81000001).unwrap().name.text(), "startup");
         assert_eq!(table.at(0xffffffff81000068).unwrap().name.text(), "schedule");
@@ -190,22 +208,34 @@ mod tests {
     }
 
     #[test]
+    fn the_start_of_a_section_does_not_take_its_first_function() {
+        let text = "1000 T _raw_spin_trylock\n1000 T __lock_text_start\n1040 T __lock_text_end\n";
+        let kallsyms = Kallsyms::new(Vec::from(text).into());
+        let name = |rule, address| {
+            kallsyms.kernel(None, rule).unwrap().0.at(address).unwrap().name.text().into_owned()
+        };
+        assert_eq!(name(FunctionsFirst, 0x1010), "_raw_spin_trylock");
+        assert_eq!(name(FunctionsFirst, 0x1040), "__lock_text_end");
+        assert_eq!(name(LikePerf, 0x1010), "__lock_text_start");
+    }
+
+    #[test]
     fn a_copy_with_windows_line_ends_has_the_same_names() {
         let kallsyms = Kallsyms::new(Vec::from(TEXT.replace('\n', "\r\n")).into());
-        let (table, anchor) = kallsyms.kernel(Some("_text")).unwrap();
+        let (table, anchor) = kallsyms.kernel(Some("_text"), FunctionsFirst).unwrap();
         assert_eq!(anchor, Some(0xffffffff81000000));
         assert_eq!(table.at(0xffffffff81000041).unwrap().name.text(), "schedule");
-        let module = kallsyms.module("snd_hda", 0xffffffffc0001000).unwrap();
+        let module = kallsyms.module("snd_hda", 0xffffffffc0001000, FunctionsFirst).unwrap();
         assert_eq!(module.at(0xffffffffc0001020).unwrap().name.text(), "second");
     }
 
     #[test]
     fn a_module_must_be_where_it_was_recorded() {
         let kallsyms = Kallsyms::new(Vec::from(TEXT).into());
-        let table = kallsyms.module("snd_hda", 0xffffffffc0001000).unwrap();
+        let table = kallsyms.module("snd_hda", 0xffffffffc0001000, FunctionsFirst).unwrap();
         assert_eq!(table.at(0xffffffffc000101f).unwrap().name.text(), "first");
-        assert!(kallsyms.module("snd_hda", 0xffffffffc0000000).is_none());
-        assert!(kallsyms.module("snd", 0xffffffffc0001000).is_none());
+        assert!(kallsyms.module("snd_hda", 0xffffffffc0000000, FunctionsFirst).is_none());
+        assert!(kallsyms.module("snd", 0xffffffffc0001000, FunctionsFirst).is_none());
     }
 
     #[test]
@@ -218,6 +248,9 @@ mod tests {
     #[test]
     fn zeros_mean_hidden_addresses() {
         let hidden = Kallsyms::new(Vec::from("00 T _text\n00 T f\n").into());
-        assert_eq!(hidden.kernel(None).err(), Some(Unavailable::HiddenKernelAddresses));
+        assert_eq!(
+            hidden.kernel(None, FunctionsFirst).err(),
+            Some(Unavailable::HiddenKernelAddresses)
+        );
     }
 }

@@ -1,17 +1,20 @@
 //! Finds the kernel, its modules and the vdso, which need not be files at their recorded paths.
 
 use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::Path;
 
-use super::binary::{Placement, Source};
+use super::binary::Source;
 use super::elf::{Elf, matching, same_build_id};
-use super::elf_object::ElfObject;
 use super::kallsyms::{Kallsyms, SharedKallsyms};
+use super::placement::Placement;
 use super::sources::{Artifact, Contents, Place};
 use super::{Binary, Cause, Finder, Origin, Search, Unavailable, Wanted, elf_symbols};
 
 const LIVE_KALLSYMS: &str = "/proc/kallsyms";
+/// The name of the vdso within an entry of the build-id cache.
+const CACHED_VDSO: &str = "vdso";
 
 impl Finder {
     /// Takes the running kernel's names from where the finders of other recordings take them.
@@ -46,7 +49,8 @@ impl Finder {
         }
         let anchor = anchor(wanted);
         let listed = self.first_kallsyms(wanted, &wanted.build_id, |kallsyms| {
-            let (table, listed_at) = kallsyms.kernel(anchor.map(|(name, _)| name))?;
+            let (table, listed_at) =
+                kallsyms.kernel(anchor.map(|(name, _)| name), self.alias_rule())?;
             let shift = listed_at.zip(anchor).map(|(listed, (_, seen))| listed.wrapping_sub(seen));
             Ok((Source::Kallsyms(table), Placement::Shifted(shift.unwrap_or(0))))
         });
@@ -65,7 +69,7 @@ impl Finder {
         let build_id = &wanted.build_id;
         let object = |elf: Elf| {
             let path = elf.place.full_path();
-            ElfObject::new(elf, &path, self.chain(None))
+            self.elf_object(elf, &path, self.chain(None))
         };
         let object = match &self.search.vmlinux {
             Some(given) => match Elf::open(Place::on_host(given))? {
@@ -89,7 +93,7 @@ impl Finder {
 
     fn installed_kernels(&self, wanted: &Wanted, may_download: bool) -> impl Iterator<Item = Elf> {
         let mut build_id = wanted.build_id.clone();
-        if build_id.is_empty() && self.ran_on_this_kernel(&[]) && !self.has_another_size() {
+        if build_id.is_empty() && self.is_running_kernel(&[]) {
             build_id = live_build_id().unwrap_or_default();
         }
         let release = self.search.kernel_release.clone().or_else(live_release).unwrap_or_default();
@@ -117,13 +121,14 @@ impl Finder {
 
     /// The module's own file has lines and code, so it comes before kallsyms, unless it is stripped.
     pub(super) fn module(&self, wanted: &Wanted) -> Result<Binary, Cause> {
-        let file = self.elf_object(wanted, &Origin::default(), Placement::Shifted(0));
+        let file = self.mapped_file(wanted, &Origin::default());
         if file.as_ref().is_ok_and(|binary| binary.shortcoming().is_none()) {
             return file;
         }
         let name = module_name(&wanted.path);
         let listed = self.first_kallsyms(wanted, &wanted.kernel_build_id, |kallsyms| {
-            let table = kallsyms.module(&name, wanted.load_address).ok_or(Unavailable::Missing)?;
+            let table = kallsyms.module(&name, wanted.load_address, self.alias_rule());
+            let table = table.ok_or(Unavailable::Missing)?;
             Ok((Source::Kallsyms(table.into()), Placement::Shifted(wanted.load_address)))
         });
         listed.or(file)
@@ -153,15 +158,18 @@ impl Finder {
         if let Some(binary) = packed.map(|packed| packed.root.join(packed.path)).find_map(stored) {
             return Ok(binary);
         }
-        let is_live =
-            self.ran_on_this_kernel(build_id) && !(build_id.is_empty() && self.has_another_size());
         let live = match &self.search.symfs {
-            _ if is_live => shared(LIVE_KALLSYMS.as_ref()),
+            _ if self.is_running_kernel(build_id) => shared(LIVE_KALLSYMS.as_ref()),
             Some(_) => Err(Unavailable::Missing),
             None => Err(Unavailable::OtherKernel),
         };
         let cached = || self.chain(None).cached(build_id, "kallsyms").into_iter().find_map(stored);
         live.or_else(|reason| cached().ok_or(reason))
+    }
+
+    /// Whether the recorded kernel, whose build id may be unknown, is the one that runs here.
+    fn is_running_kernel(&self, build_id: &[u8]) -> bool {
+        self.ran_on_this_kernel(build_id) && !(build_id.is_empty() && self.has_another_size())
     }
 
     /// By build id if both are known, and else by release. `symfs` says that it ran elsewhere.
@@ -190,22 +198,51 @@ impl Finder {
     }
 
     /// An archive's or the cached vdso, or else the one that this kernel has mapped for us.
+    ///
+    /// Recent versions of perf record no build id for the vdso. It is a part of the kernel, so the
+    /// kernel's build id then identifies it.
     pub(super) fn vdso(&self, wanted: &Wanted) -> Result<Binary, Unavailable> {
-        let build_id = &wanted.build_id;
-        let is_32_bit = (1..1 << 32).contains(&wanted.load_address);
-        let own = || match own_vdso()? {
-            elf if build_id.is_empty() => {
-                (self.ran_on_this_kernel(&[]) && !is_32_bit && !self.has_another_size())
-                    .then_some(elf)
-            }
-            elf => elf.has_build_id(build_id).then_some(elf),
+        let Wanted { build_id, kernel_build_id, .. } = wanted;
+        let chain = self.chain(None);
+        let by_own_id = || {
+            let cached = matching(chain.cached(build_id, CACHED_VDSO), build_id).next();
+            cached.or_else(|| own_vdso().filter(|elf| elf.has_build_id(build_id)))
         };
+        let by_kernel = || {
+            let is_live = self.is_running_kernel(kernel_build_id);
+            let mut cached = chain.cached(kernel_build_id, CACHED_VDSO).into_iter();
+            // In an old cache, the kernel's entry is its vmlinux.
+            let open =
+                |place| Elf::open(place).ok().filter(|elf| !elf.has_build_id(kernel_build_id));
+            is_live.then(own_vdso).flatten().or_else(|| cached.find_map(open))
+        };
+        let is_32_bit = (1..1 << 32).contains(&wanted.load_address);
         let object = self.packed_elf(wanted, &Origin::default()).or_else(|| {
-            let chain = self.chain(None);
-            let elf = matching(chain.cached(build_id, "vdso"), build_id).next().or_else(own)?;
-            Some(ElfObject::new(elf, &wanted.path, chain))
+            let elf = match build_id.is_empty() {
+                true if is_32_bit => None,
+                true => by_kernel(),
+                false => by_own_id(),
+            };
+            Some(self.elf_object(elf?, &wanted.path, chain.clone()))
         });
         Ok(Binary::from_elf(object.ok_or(Unavailable::Missing)?, Placement::FileOffset))
+    }
+
+    /// Copies the running kernel's vdso into that kernel's entry in the build-id cache, if perf
+    /// has made one. Recent versions of perf cache no vdso, so that it would have no names after
+    /// an upgrade of the kernel, or on a machine that gets a copy of the cache.
+    pub fn cache_running_vdso(&self) -> io::Result<()> {
+        let places = self.chain(None).cached(&live_build_id().unwrap_or_default(), CACHED_VDSO);
+        let Some(path) = places.first().map(Place::full_path) else { return Ok(()) };
+        let entry = path.parent().filter(|entry| entry.is_dir() && !path.exists());
+        let Some((entry, vdso)) = entry.and_then(|entry| Some((entry, own_vdso()?))) else {
+            return Ok(());
+        };
+        let mut draft = tempfile::NamedTempFile::new_in(entry)?;
+        draft.write_all(&vdso.bytes)?;
+        draft.as_file().set_permissions(fs::Permissions::from_mode(0o644))?;
+        draft.persist(&path)?;
+        Ok(())
     }
 }
 

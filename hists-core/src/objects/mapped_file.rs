@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::path::Path;
 
-use super::binary::Placement;
 use super::elf::{Elf, matching};
 use super::elf_object::ElfObject;
 use super::identity::{Evidence, Route};
+use super::placement::Placement;
 use super::sources::{Artifact, Chain, Contents, Place};
 use super::{Binary, Cause, Finder, Origin, Unavailable, Wanted, undeleted};
+use crate::model::ObjectKind;
 
 /// What is at the recorded path of this machine, or of `--symfs`.
 enum AtPath {
@@ -23,15 +24,24 @@ enum AtPath {
 
 impl Finder {
     /// Follows the chain of sources. The error is about the recorded path.
-    pub(super) fn elf_object(
-        &self,
-        wanted: &Wanted,
-        origin: &Origin,
-        placement: Placement,
-    ) -> Result<Binary, Cause> {
-        if let Some(object) = self.packed_elf(wanted, origin) {
-            return Ok(Binary::from_elf(object, placement));
+    pub(super) fn mapped_file(&self, wanted: &Wanted, origin: &Origin) -> Result<Binary, Cause> {
+        let object = match self.packed_elf(wanted, origin) {
+            Some(object) => object,
+            None => self.elf_outside_archives(wanted, origin)?,
+        };
+        let placement = match wanted.kind {
+            ObjectKind::Module => Some(Placement::Shifted(0)),
+            _ if self.search.like_perf && object.binary.has_code() => Some(Placement::FileOffset),
+            _ => Placement::of_mapped_file(&object.binary, &wanted.code_mappings),
+        };
+        match placement {
+            Some(placement) => Ok(Binary::from_elf(object, placement)),
+            None => Err(self.served(Unavailable::OnlyDebugFile.into(), &wanted.build_id)),
         }
+    }
+
+    /// The file from the first source after the archives that has it.
+    fn elf_outside_archives(&self, wanted: &Wanted, origin: &Origin) -> Result<ElfObject, Cause> {
         let path = undeleted(&wanted.path);
         let chain = self.chain(self.containers(origin).next());
         let in_process = || self.in_process(wanted, origin);
@@ -57,10 +67,13 @@ impl Finder {
             files.find(Elf::has_code).filter(|_| build_id.is_empty() && !wanted.superseded)
         };
         match binary.or_else(|cause| namesake().ok_or(cause)) {
-            Ok(binary) => Ok(Binary::from_elf(ElfObject::new(binary, path, chain), placement)),
+            Ok(binary) => Ok(self.elf_object(binary, path, chain)),
             Err(cause) => {
                 let cause = self.served(self.explained(cause, wanted, origin), build_id);
-                Err(Cause { is_one_of_several: wanted.superseded, ..cause })
+                Err(Cause {
+                    is_one_of_several: cause.is_one_of_several || wanted.superseded,
+                    ..cause
+                })
             }
         }
     }
@@ -69,10 +82,10 @@ impl Finder {
     pub(super) fn packed_elf(&self, wanted: &Wanted, origin: &Origin) -> Option<ElfObject> {
         self.archives.iter().find_map(|archive| {
             let packed = archive.find(wanted, origin)?;
-            let binary = Elf::open(packed.root.join(packed.path)).ok()?.with_offsets_of_binary()?;
+            let binary = Elf::open(packed.root.join(packed.path)).ok()?;
             let chain = self.chain(Some(packed.root));
             (hex::encode(&binary.build_id) == packed.build_id)
-                .then(|| ElfObject::new(binary, packed.path, chain))
+                .then(|| self.elf_object(binary, packed.path, chain))
         })
     }
 
@@ -148,5 +161,5 @@ fn copy_of(chain: &Chain, path: &Path, build_id: &[u8]) -> Option<Elf> {
         .chain(chain.debug_files_by_id(build_id))
         .chain(chain.debug_files_by_path(path))
         .chain(download(Artifact::DebugInfo).flatten());
-    matching(candidates, build_id).find_map(Elf::with_offsets_of_binary)
+    matching(candidates, build_id).next()
 }

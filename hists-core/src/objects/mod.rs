@@ -30,12 +30,15 @@ mod jitdump;
 mod kallsyms;
 mod kernel;
 mod mapped_file;
+mod missing_inlines;
 mod names;
 mod origin;
 mod perf_map;
+mod placement;
 mod plt;
 mod ranges;
 mod sources;
+mod supplementary;
 mod symbols;
 mod unavailable;
 mod wanted;
@@ -47,8 +50,9 @@ pub use call_frames::{CallFrameEntry, CallFrameFormat};
 pub use demangle::demangle;
 pub use finder::Finder;
 pub use jitdump::{JitLoad, is_jitdump};
+pub use missing_inlines::MissingInlines;
 pub use unavailable::Unavailable;
-pub use wanted::{Search, Wanted};
+pub use wanted::{CodeMapping, Search, Wanted};
 #[doc(hidden)]
 pub use {
     archive::{Archive, Item, Packer},

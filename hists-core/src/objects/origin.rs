@@ -20,6 +20,9 @@ pub struct Origin {
     /// Whether all of those processes had ended when perf read the build ids. It then could not
     /// enter their container, and read whatever this machine has at the path.
     pub has_ended: bool,
+    /// When it was first mapped, in nanoseconds of the recording's clock. Zero if it is unknown.
+    #[serde(skip)]
+    pub first_mapped: u64,
 }
 
 /// A file at an address of a process. A process that has both is not a later owner of the id.
@@ -45,6 +48,8 @@ pub struct Provenance {
     pub kernel_size: u64,
     /// The latest time at which it can have ended.
     pub ended_by: Option<SystemTime>,
+    /// The time of its latest record, by its own clock. Zero if its records have no times.
+    pub latest_record: u64,
     /// Whether it was made under this machine's name.
     pub is_of_this_host: bool,
     /// Whether it is the file that the recorder wrote on this machine, so that its dates are true.

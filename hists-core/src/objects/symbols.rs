@@ -1,4 +1,4 @@
-//! A table of symbols by address, with perf's rules for extents and aliases.
+//! A table of symbols by address, with the rules for extents and aliases.
 
 use std::cmp::Reverse;
 
@@ -14,6 +14,25 @@ pub enum Binding {
     Global,
 }
 
+/// What a file says about a symbol, from the least to the most preferred among aliases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// It only marks an address, such as the start of a section.
+    Label,
+    /// It is a function or a variable, but has no size.
+    Unsized,
+    Sized,
+}
+
+/// How to choose among the symbols at one address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AliasRule {
+    /// The symbol with the best [`Kind`] wins, and perf's preference breaks ties.
+    FunctionsFirst,
+    /// perf's preference alone decides, so a label at a function's start may take its samples.
+    LikePerf,
+}
+
 /// A symbol as a file lists it. A size of zero means that the file does not say.
 #[derive(Clone, Copy, Debug)]
 pub struct Listed {
@@ -21,6 +40,7 @@ pub struct Listed {
     pub start: u64,
     pub size: u64,
     pub binding: Binding,
+    pub kind: Kind,
 }
 
 impl Listed {
@@ -48,7 +68,8 @@ pub struct SymbolList {
 impl SymbolList {
     /// Adds one whose name no file has.
     pub fn make_up(&mut self, name: &[u8], start: u64, size: u64, binding: Binding) {
-        self.symbols.push(Listed { name: self.names.make_up(name), start, size, binding });
+        let kind = if size > 0 { Kind::Sized } else { Kind::Unsized };
+        self.symbols.push(Listed { name: self.names.make_up(name), start, size, binding, kind });
     }
 
     /// `other` must have no name that was made up.
@@ -70,8 +91,11 @@ impl SymbolList {
     ///
     /// Extents come first, as in perf. So of several aliases without a size, only the last one
     /// listed reaches to the next address, and it wins. That decides most names in kallsyms.
-    pub fn settle(&mut self) {
+    pub fn settle(&mut self, rule: AliasRule) {
         self.sort();
+        if rule == AliasRule::FunctionsFirst {
+            drop_outranked(&mut self.symbols);
+        }
         drop_inner_labels(&mut self.symbols);
         let mut next_start = None;
         for symbol in self.symbols.iter_mut().rev() {
@@ -89,6 +113,30 @@ impl SymbolList {
             is_alias
         });
     }
+}
+
+/// Drops each symbol that shares its address with one of a better kind, or that has no size of its
+/// own and lies inside a function. It may have been given an extent when its table was settled
+/// alone, before the exported symbols were added.
+fn drop_outranked(sorted: &mut Vec<Listed>) {
+    let (mut next, mut kept, mut function_end) = (0, 0, 0);
+    while let Some(first) = sorted.get(next) {
+        let aliases = sorted[next..].iter().take_while(|symbol| symbol.start == first.start);
+        let (count, best) =
+            aliases.fold((0, Kind::Label), |(n, best), it| (n + 1, best.max(it.kind)));
+        for position in next..next + count {
+            let symbol = sorted[position];
+            if symbol.kind == Kind::Sized {
+                function_end = symbol.end().max(function_end);
+            } else if symbol.kind < best || symbol.start < function_end {
+                continue;
+            }
+            sorted[kept] = symbol;
+            kept += 1;
+        }
+        next += count;
+    }
+    sorted.truncate(kept);
 }
 
 /// A label inside a function is no function of its own.
@@ -150,7 +198,7 @@ mod tests {
         for &(name, start, size, binding) in symbols {
             list.make_up(name.as_bytes(), start, size, binding);
         }
-        list.settle();
+        list.settle(AliasRule::FunctionsFirst);
         SymbolTable::new(list)
     }
 

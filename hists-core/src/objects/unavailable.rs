@@ -27,6 +27,8 @@ pub enum Unavailable {
     NoJitMap,
     /// Names may be known, but no file holds the machine code.
     NoCode,
+    /// Only a debug file was found. It has no code, and lends names only if it fits the mappings.
+    OnlyDebugFile,
     /// No file stands behind this kind of object.
     NoFile,
 }
@@ -35,7 +37,9 @@ impl Unavailable {
     /// What the user can do, as a clause that follows the cause.
     pub fn remedy(&self) -> &'static str {
         match self {
-            Self::Missing => "give a copy of it with --symfs or --buildid-dir",
+            Self::Missing | Self::OnlyDebugFile => {
+                "give a copy of it with --symfs or --buildid-dir"
+            }
             Self::Unreadable(_) => "check its permissions, or give a copy with --symfs",
             Self::Stripped => "install its debug symbols, or build it without stripping",
             Self::BuildIdMismatch | Self::NewerThanRecording => {
@@ -79,6 +83,7 @@ impl fmt::Display for Unavailable {
             Self::OtherKernel => "the recorded kernel is not the running one",
             Self::NoJitMap => "no perf map or jitdump describes this generated code",
             Self::NoCode => "no file holds its machine code",
+            Self::OnlyDebugFile => "the file is missing, and its debug file alone is not enough",
             Self::NoFile => "no file stands behind it",
         })
     }

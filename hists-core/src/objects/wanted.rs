@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use crate::model::ObjectKind;
+use crate::segments::CodeSegment;
 
 /// Where to look, and what is known about the recording as a whole.
 #[derive(Clone, Debug, Default)]
@@ -45,6 +46,29 @@ pub struct Wanted {
     pub anchor: Option<(String, u64)>,
     /// For a module or the vdso: where it was loaded. Zero if it is unknown.
     pub load_address: u64,
-    /// For a module: its kernel's build id, under which the cache keeps kallsyms.
+    /// For a module or the vdso: its kernel's build id, under which the cache keeps kallsyms.
     pub kernel_build_id: Vec<u8>,
+    /// For a file: how its code was mapped. A debug file can stand in for it only by these.
+    pub code_mappings: Vec<CodeMapping>,
+}
+
+/// An executable mapping of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CodeMapping {
+    /// Its first virtual address.
+    pub start: u64,
+    /// The file offset of that address.
+    pub offset: u64,
+    /// Its length in bytes.
+    pub size: u64,
+}
+
+impl From<CodeSegment> for CodeMapping {
+    /// The mapping that the segment would have at its link address.
+    fn from(CodeSegment { address, offset, size }: CodeSegment) -> Self {
+        const PAGE: u64 = 4096;
+        let padding = address % PAGE;
+        let size = size.saturating_add(padding + PAGE - 1) / PAGE * PAGE;
+        Self { start: address - padding, offset: offset.saturating_sub(padding), size }
+    }
 }

@@ -5,16 +5,19 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use hists_core::model::ObjectKind;
-use hists_core::objects::{Binary, Finder, Origin, Provenance, Sighting, Wanted};
+use hists_core::objects::{Binary, CodeMapping, Finder, Origin, Provenance, Sighting, Wanted};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::family::Family;
+use super::mapped::is_injected;
 use super::open_files::{OpenFiles, Opened, Slot};
 use super::{AddressSpace, Mapping, Timeline};
-use crate::format::Features;
+use crate::format::{Features, Mmap};
 
 /// A file is looked for through so many of the processes that had it.
 const MOST_SIGHTINGS: usize = 8;
+/// A file keeps so many of its distinct code mappings. Most files have one.
+const MOST_CODE_MAPPINGS: usize = 16;
 /// A DSO that nothing maps is kept for this many sweeps, as short processes come back.
 const GRACE_SWEEPS: u8 = 8;
 
@@ -39,6 +42,8 @@ pub struct Dso {
     has_own_build_id: bool,
     /// The processes that mapped it, oldest first, each with a mapping to know it by.
     mappers: Vec<(i32, (u64, DsoId))>,
+    /// The moment of its first mapping. Zero if that is unknown.
+    first_mapped: u64,
     slot: Slot,
     layout: Option<Layout>,
     /// Where a jitdump's code was, and when.
@@ -104,6 +109,8 @@ pub struct Dsos {
     /// show it on a device of their own.
     latest_of_path: FxHashMap<PathBuf, Vec<DsoId>>,
     pub(super) kernel_size: u64,
+    /// The DSO of the kernel proper, once that is mapped.
+    pub(super) kernel: DsoId,
     next: u32,
 }
 
@@ -117,6 +124,7 @@ impl Dsos {
             by_identity: FxHashMap::default(),
             latest_of_path: FxHashMap::default(),
             kernel_size: 0,
+            kernel: DsoId::UNKNOWN,
             next: 1,
         }
     }
@@ -171,6 +179,7 @@ impl Dsos {
             ancestors,
             has_own_build_id: dso.has_own_build_id,
             has_ended,
+            first_mapped: dso.first_mapped,
         }
     }
 
@@ -181,6 +190,19 @@ impl Dsos {
         // The later of two mappings is likelier to have lasted.
         dso.mappers.pop_if(|(last, _)| *last == pid);
         dso.mappers.push((pid, (address, witness)));
+    }
+
+    /// Notes how and when a file's code was mapped, which a copy of the file is checked against.
+    pub(super) fn note_code_mapping(&mut self, id: DsoId, moment: u64, mmap: &Mmap) {
+        let Some(dso) = self.dsos.get_mut(&id) else { return };
+        let (&Mmap { start, offset, size, .. }, known) = (mmap, &mut dso.wanted.code_mappings);
+        if known.is_empty() && !is_injected(&dso.name) {
+            dso.first_mapped = moment;
+        }
+        let is_new = !known.iter().any(|it| (it.offset, it.size) == (offset, size));
+        if is_new && known.len() < MOST_CODE_MAPPINGS {
+            known.push(CodeMapping { start, offset, size });
+        }
     }
 
     /// The file is not kept open, as later records may yet tell more about it.
@@ -267,8 +289,15 @@ impl Dsos {
     /// Catches up with what was learnt since the last call, such as a running JIT's code.
     pub fn refresh(&mut self, features: &Features, provenance: Provenance) {
         self.finder.learn(Provenance { kernel_size: self.kernel_size, ..provenance });
+        // The kernel's build id is in its mapping or, from older recorders, in the table of ids.
+        let mapped_id = Some(&self.get(self.kernel).wanted.build_id).filter(|id| !id.is_empty());
+        let listed_id = || features.build_ids.get(features.kernel_path.as_ref()?);
+        let kernel_build_id = mapped_id.or_else(listed_id).cloned().unwrap_or_default();
         for dso in self.dsos.values_mut() {
             dso.learn_build_id(features);
+            if matches!(dso.wanted.kind, ObjectKind::Module | ObjectKind::Vdso) {
+                dso.wanted.kernel_build_id.clone_from(&kernel_build_id);
+            }
             if dso.wanted.kind == ObjectKind::Jit {
                 dso.slot.retain(|opened| {
                     let is_current = opened.as_ref().is_ok_and(|binary| !binary.is_outdated());

@@ -19,6 +19,12 @@ fn base_name(path: &str) -> &str {
     path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(path)
 }
 
+/// Whether `perf inject --jit` wrote the file of this name. It makes up the mappings of its files,
+/// with their times and the generations of their inodes.
+pub(super) fn is_injected(name: &str) -> bool {
+    name.starts_with("jitted-")
+}
+
 /// The DSO of a mapping in a process, and its bias.
 pub(super) fn in_process(mmap: &Mmap) -> (Dso, u64) {
     let path = mmap.path.to_string_lossy();
@@ -35,9 +41,7 @@ pub(super) fn in_process(mmap: &Mmap) -> (Dso, u64) {
         (Dso::new(path, wanted), mmap.start)
     } else {
         let kind = if path.starts_with('[') { ObjectKind::Other } else { ObjectKind::File };
-        // `perf inject --jit` makes up the generation of the files that it writes.
-        let inode_generation =
-            if base_name(&path).starts_with("jitted-") { 0 } else { mmap.generation };
+        let inode_generation = if is_injected(base_name(&path)) { 0 } else { mmap.generation };
         let wanted = Wanted { inode: mmap.inode, inode_generation, ..wanted(kind, mmap) };
         let mut dso = Dso::new(base_name(&path), wanted);
         dso.device = mmap.device;
@@ -62,9 +66,7 @@ pub(super) fn in_kernel(mmap: &Mmap, features: &Features) -> Option<(Dso, u64)> 
         let wanted = Wanted { path, anchor, ..wanted(ObjectKind::Kernel, mmap) };
         Some((Dso::new(if from_vmlinux { "[kernel.vmlinux]" } else { KERNEL }, wanted), 0))
     } else if path.starts_with(['/', '[']) {
-        let kernel_id = features.kernel_path.as_ref().and_then(|path| features.build_ids.get(path));
-        let (load_address, kernel_build_id) = (mmap.start, kernel_id.cloned().unwrap_or_default());
-        let wanted = Wanted { load_address, kernel_build_id, ..wanted(ObjectKind::Module, mmap) };
+        let wanted = Wanted { load_address: mmap.start, ..wanted(ObjectKind::Module, mmap) };
         Some((Dso::new(module_name(&path), wanted), mmap.start))
     } else {
         None

@@ -94,10 +94,10 @@ impl Machine {
                         // Without the right to see kernel addresses, perf records an empty range.
                         let hidden = mmap.start == 0 && mmap.size == 0 && dso.is_kernel();
                         let size = if hidden { u64::MAX } else { mmap.size };
-                        if dso.is_kernel() {
-                            self.dsos.kernel_size = mmap.size;
+                        let (is_kernel, dso) = (dso.is_kernel(), self.dsos.add(dso));
+                        if is_kernel {
+                            (self.dsos.kernel, self.dsos.kernel_size) = (dso, mmap.size);
                         }
-                        let dso = self.dsos.add(dso);
                         self.map_in_kernel(moment, Mapping::new(mmap.start, size, bias, dso));
                     }
                 }
@@ -168,6 +168,9 @@ impl Machine {
         }
         let is_snapshot = timeline.last_change() == Some(moment);
         let is_code = mmap.executable;
+        if is_code && kind == ObjectKind::File {
+            dsos.note_code_mapping(dso, moment, mmap);
+        }
         let moved =
             is_code.then(|| moved::restored(&process, mapping, is_snapshot, dsos, features));
         process.space = process.space.with(mapping);

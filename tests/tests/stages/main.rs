@@ -53,6 +53,7 @@ mod remedies;
 mod scanning;
 mod script;
 mod script_input;
+mod stand_ins;
 mod synthetic_recordings;
 mod tables;
 mod threads;

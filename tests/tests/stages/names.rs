@@ -6,7 +6,9 @@ use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
 use hists_core::model::ObjectKind;
-use hists_core::objects::{Binary, Finder, Search, SharedKallsyms, Unavailable, Wanted};
+use hists_core::objects::{
+    Binary, CodeMapping, Finder, Search, SharedKallsyms, Unavailable, Wanted,
+};
 use hists_tests::Scratch;
 
 use crate::programs::offset_of;
@@ -226,11 +228,13 @@ fn debug_folders_are_searched_under_symfs() {
         let search = Search { symfs: Some(program.scratch.path("root")), ..Search::default() };
         // Old recordings pad every build id to 20 bytes.
         let padded = [&ID[..], &[0; 12]].concat();
-        let wanted = Wanted { path: "/usr/bin/prog".into(), ..program.wanted(&padded) };
+        let mut wanted = Wanted { path: "/usr/bin/prog".into(), ..program.wanted(&padded) };
+        let page = program.hot / 4096 * 4096;
+        wanted.code_mappings.push(CodeMapping { start: page, offset: page, size: 4096 });
         assert_eq!(program.hot_is(search.clone(), &wanted).unwrap(), "hot", "{place}");
         let program = program.then("rm root/usr/bin/prog");
         assert_eq!(program.hot_is(search.clone(), &wanted).unwrap(), "hot", "{place} alone");
-        assert_eq!(Finder::new(search).open_code(&wanted).err(), Some(Unavailable::NoCode));
+        assert_eq!(Finder::new(search).open_code(&wanted).err(), Some(Unavailable::OnlyDebugFile));
     }
 }
 
@@ -288,6 +292,33 @@ fn a_large_program_has_the_names_of_both_its_symbol_tables() {
     let program = program.then("objcopy --strip-symbol hot --redefine-sym main=own_main prog");
     let binary = program.open().unwrap();
     assert_eq!([hot, main].map(|offset| name(&binary, offset)), ["hot", "own_main"]);
+}
+
+#[test]
+fn a_label_at_a_functions_start_takes_its_cost_only_like_perf() {
+    const SOURCE: &str = r#"__asm__(".text; .globl a_long_label, sized, bare, another_long_label;"
+        ".type sized, %function; .type bare, %function;"
+        "a_long_label: sized: nop; nop; .size sized, . - sized; bare: another_long_label: nop");
+        int main(void) {}"#;
+    let scratch = Scratch::new();
+    scratch.compile("prog", SOURCE, "-rdynamic");
+    let [sized, bare] = ["sized", "bare"].map(|it| offset_of(&scratch, "objdump", "prog", it));
+    let names = |like_perf| {
+        let path = scratch.path("prog");
+        let wanted = Wanted { kind: ObjectKind::File, path, ..Wanted::default() };
+        let binary = Finder::new(Search { like_perf, ..Search::default() }).open(&wanted).unwrap();
+        [name(&binary, sized), name(&binary, bare)]
+    };
+    // In the second, as with MiniDebugInfo, only the exported symbols have the functions.
+    for script in ["cp prog whole", "objcopy -N sized -N bare whole prog", "strip -o prog whole"] {
+        scratch.run(script).succeeds();
+        assert_eq!(names(false), ["sized", "bare"], "{script}");
+    }
+    // perf lets a label grow, and so win, only if it comes after the function in the table.
+    let add = "--add-symbol a_late_label=.text:$((0x$(nm whole | grep ' sized$' | cut -c-16) - \
+               0x$(objdump -h whole | awk '$2 == \".text\" { print $4 }'))),global";
+    scratch.run(&format!("objcopy -N a_long_label {add} whole prog")).succeeds();
+    assert_eq!([&names(false)[0], &names(true)[0]], ["sized", "a_late_label"]);
 }
 
 const REBUILD: &str = "cc -O2 -Dhot=innocent -o new prog.c && mv new prog";

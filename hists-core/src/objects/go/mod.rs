@@ -17,6 +17,10 @@ const INLINE_INDEX: u64 = 2;
 const INLINE_TREE: u64 = 3;
 /// A damaged tree can lead in a circle.
 const DEEPEST_INLINING: usize = 1000;
+/// The words of the runtime's `moduledata` that may point to the functions' data.
+const DATA_POINTER_WORDS: std::ops::Range<u64> = 32..64;
+/// A candidate for that pointer is tried on the inline trees of this many functions.
+const PROBED_FUNCTIONS: usize = 32;
 
 /// The releases that changed the layout.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -70,14 +74,49 @@ impl GoTable {
             .find_map(|(address, bytes)| Some((address, Self::from_header(bytes, elf)?)))?;
         if table.version >= Version::Go1_18 {
             let module = locate::Module::find(elf, address, address.wrapping_add(table.names));
-            let data_word = if table.version == Version::Go1_18 { 38 } else { 40 };
-            table.data = module.as_ref().and_then(|module| module.pointer(data_word));
             let in_header = table.number(8 + 2 * table.word, table.word).filter(|&text| text != 0);
             let in_module = || module.as_ref()?.pointer(22);
             table.text =
                 in_header.or_else(in_module).or(elf.section(".text").map(|it| it.address))?;
+            table.data = module.and_then(|module| table.find_data(elf, &module));
         }
         Some(table)
+    }
+
+    /// Whether calls are inlined in the program, but their trees were not found.
+    pub fn lacks_inline_trees(&self) -> bool {
+        self.version >= Version::Go1_18 && self.data.is_none() && !self.probes().is_empty()
+    }
+
+    /// Finds the address that the functions' data counts from. Go moves that pointer within the
+    /// `moduledata` without changing the table's version: it is word 38 in Go 1.18, word 40 in
+    /// Go 1.20 and word 43 in Go 1.27. The right word is the one that leads to sound inline trees.
+    fn find_data(&self, elf: &Elf, module: &locate::Module) -> Option<u64> {
+        let probes = self.probes();
+        DATA_POINTER_WORDS.filter_map(|word| module.pointer(word)).find(|&data| {
+            let is_sound = |(record, offset): &&(Record, u64)| {
+                let call = data.checked_add(*offset).and_then(|tree| self.call(elf, tree, 0));
+                call.is_some_and(|[name, call_offset, _]| {
+                    let starts_a_name =
+                        name > 0 && self.number(self.names + name - 1, 1) == Some(0);
+                    starts_a_name
+                        && self.names + name < self.units
+                        && call_offset < record.end - record.start
+                })
+            };
+            // A sound call may have the name at offset zero, which is not told from empty memory.
+            4 * probes.iter().filter(is_sound).count() > 3 * probes.len()
+        })
+    }
+
+    /// The first few functions that have inlined calls, each with the offset of its tree.
+    fn probes(&self) -> Vec<(Record, u64)> {
+        let records = (0..self.functions).map_while(|position| self.record(position));
+        let with_trees = records.filter_map(|record| {
+            let (_, tree) = self.inline_tables(&record)?;
+            Some((record, tree))
+        });
+        with_trees.take(PROBED_FUNCTIONS).collect()
     }
 
     fn from_header(bytes: Bytes, elf: &Elf) -> Option<Self> {
@@ -154,19 +193,28 @@ impl GoTable {
 
     /// The innermost inlined call: its function's name, its offset, and the function's first line.
     fn inlined_at(&self, elf: &Elf, record: &Record, address: u64) -> Option<[u64; 3]> {
+        let (index, tree) = self.inline_tables(record)?;
+        let position = self.runs(record, index)?.at(address)?;
+        let base = if self.version == Version::Go1_16 { 0 } else { self.data? };
+        self.call(elf, base.checked_add(tree)?, position)
+    }
+
+    /// Where a function's table of inlined calls by address is, and where its inline tree is.
+    fn inline_tables(&self, record: &Record) -> Option<(u64, u64)> {
         let table_count = self.field(record, field::TABLE_COUNT).filter(|&n| n > INLINE_INDEX)?;
         let tables = record.fields + 4 * if self.version >= Version::Go1_20 { 10 } else { 9 };
-        let position =
-            self.runs(record, self.number(tables + 4 * INLINE_INDEX, 4)?)?.at(address)?;
-
         self.number(tables - 1, 1).filter(|&data_count| data_count > INLINE_TREE)?;
         let data = tables + 4 * table_count;
         let tree = if self.version == Version::Go1_16 {
             self.number(data.next_multiple_of(self.word) + self.word * INLINE_TREE, self.word)?
         } else {
-            let offset = self.number(data + 4 * INLINE_TREE, 4).filter(|&at| at != 0xffff_ffff)?;
-            self.data?.checked_add(offset)?
+            self.number(data + 4 * INLINE_TREE, 4).filter(|&at| at != 0xffff_ffff)?
         };
+        Some((self.number(tables + 4 * INLINE_INDEX, 4)?, tree))
+    }
+
+    /// One call in the inline tree at a link address, as [`Self::inlined_at`] gives it.
+    fn call(&self, elf: &Elf, tree: u64, position: u32) -> Option<[u64; 3]> {
         let (size, name) = if self.version >= Version::Go1_20 { (16, 4) } else { (20, 12) };
         let call = elf.loaded_from(tree.checked_add(size * u64::from(position))?)?;
         let word = |offset| number(call, self.endian, offset, 4);
@@ -174,22 +222,30 @@ impl GoTable {
     }
 
     fn record_at(&self, address: u64) -> Option<Record> {
-        let width = if self.version == Version::Go1_16 { self.word } else { 4 };
-        let entry = |position: u64| self.index + 2 * width * position;
-        let start = |position| self.text.checked_add(self.number(entry(position), width)?);
         let (mut low, mut high) = (0, self.functions);
         while high - low > 1 {
             let middle = low.midpoint(high);
-            if start(middle)? <= address { low = middle } else { high = middle }
+            if self.start(middle)? <= address { low = middle } else { high = middle }
         }
-        let (start, end) = (start(low)?, start(low + 1)?);
-        let offset =
-            self.number(entry(low) + width, width).filter(|&at| at < self.bytes.len() as u64)?;
-        (start..end).contains(&address).then_some(Record {
-            start,
-            end,
-            fields: self.index + offset + width,
-        })
+        self.record(low).filter(|record| (record.start..record.end).contains(&address))
+    }
+
+    /// The function at a position of the index, which has two numbers for each.
+    fn record(&self, position: u64) -> Option<Record> {
+        let width = self.index_width();
+        let offset = self.number(self.index + (2 * position + 1) * width, width);
+        let fields = self.index + offset.filter(|&at| at < self.bytes.len() as u64)? + width;
+        let (start, end) = (self.start(position)?, self.start(position + 1)?);
+        (start <= end).then_some(Record { start, end, fields })
+    }
+
+    fn start(&self, position: u64) -> Option<u64> {
+        let width = self.index_width();
+        self.text.checked_add(self.number(self.index + 2 * position * width, width)?)
+    }
+
+    fn index_width(&self) -> u64 {
+        if self.version == Version::Go1_16 { self.word } else { 4 }
     }
 
     fn field(&self, record: &Record, field: u64) -> Option<u64> {
