@@ -6,25 +6,49 @@ use std::time::SystemTime;
 use hists_core::objects::{Binary, Contents, LARGEST_SOURCE};
 use rustc_hash::FxHashMap;
 
+/// Generated source can have a whole program on one line. So many of its bytes are shown.
+const LONGEST_LINE: usize = 1000;
+
 /// A source file.
 pub struct SourceFile {
-    lines: Vec<String>,
+    /// A copy, as the file may be edited while a view is open.
+    bytes: Box<[u8]>,
+    /// The offset at which each line starts.
+    starts: Vec<u32>,
     /// When it was last changed.
     pub modified: Option<SystemTime>,
 }
 
+/// Why a source file is not shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoSource {
+    Unreadable,
+    TooLarge,
+}
+
 impl SourceFile {
-    /// A line. The first is number 1.
-    pub fn line(&self, number: u32) -> Option<&str> {
-        Some(self.lines.get(number.checked_sub(1)? as usize)?.as_str())
+    /// A line, which ends in `…` if it was too long to show whole. The first is number 1.
+    pub fn line(&self, number: u32) -> Option<String> {
+        let start = *self.starts.get(number.checked_sub(1)? as usize)? as usize;
+        let end = self.starts.get(number as usize).map_or(self.bytes.len(), |&end| end as usize);
+        let line = &self.bytes[start..end];
+        let (shown, rest) = line.split_at(line.len().min(LONGEST_LINE));
+        let text = String::from_utf8_lossy(shown);
+        Some(match rest {
+            b"" | b"\n" | b"\r\n" => text.trim_end().to_owned(),
+            _ => format!("{}…", text.trim_end_matches(char::REPLACEMENT_CHARACTER)),
+        })
     }
 
-    fn new(Contents { bytes, modified }: Contents) -> Option<Self> {
-        let text =
-            (bytes.len() as u64 <= LARGEST_SOURCE).then(|| String::from_utf8_lossy(&bytes))?;
-        let lines =
-            text.trim_start_matches('\u{feff}').lines().map(|line| line.trim_end().to_owned());
-        Some(Self { lines: lines.collect(), modified })
+    fn new(Contents { bytes, modified }: Contents) -> Result<Self, NoSource> {
+        if bytes.len() as u64 > LARGEST_SOURCE {
+            return Err(NoSource::TooLarge);
+        }
+        let bytes: Box<[u8]> = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).into();
+        let lines = bytes.split_inclusive(|&byte| byte == b'\n');
+        let starts =
+            lines.scan(0, |next, line| Some(std::mem::replace(next, *next + line.len() as u32)));
+        Ok(Self { starts: starts.collect(), bytes, modified })
     }
 }
 
@@ -33,7 +57,7 @@ pub struct Sources {
     prefix: Option<PathBuf>,
     strip: usize,
     /// By binary, as two containers or archives may have different files at one path.
-    files: FxHashMap<(u64, String), Option<SourceFile>>,
+    files: FxHashMap<(u64, String), Result<SourceFile, NoSource>>,
 }
 
 impl Sources {
@@ -44,15 +68,16 @@ impl Sources {
     }
 
     /// The file that was compiled into `binary` under this path.
-    pub fn file(&mut self, binary: &Binary, compiled_as: &str) -> Option<&SourceFile> {
+    pub fn file(&mut self, binary: &Binary, compiled_as: &str) -> Result<&SourceFile, NoSource> {
         let key = (binary.serial(), compiled_as.to_owned());
         if !self.files.contains_key(&key) {
             let path = Path::new(compiled_as);
             let moved = self.moved(path).and_then(|moved| Contents::read(&moved));
             let found = moved.or_else(|| binary.source_text(path));
-            self.files.insert(key.clone(), found.and_then(SourceFile::new));
+            self.files
+                .insert(key.clone(), found.ok_or(NoSource::Unreadable).and_then(SourceFile::new));
         }
-        self.files[&key].as_ref()
+        self.files[&key].as_ref().map_err(|&why| why)
     }
 
     fn moved(&self, path: &Path) -> Option<PathBuf> {
@@ -72,6 +97,15 @@ mod tests {
         assert_eq!(moved(0), Some("new/a/b/c.c".into()));
         assert_eq!(moved(1), Some("new/b/c.c".into()));
         assert_eq!(moved(9), Some("new/c.c".into()));
+    }
+
+    #[test]
+    fn a_long_line_is_cut_between_characters() {
+        let text = format!("\u{feff}one \r\n\nx{}\nlast", "é".repeat(LONGEST_LINE));
+        let file = SourceFile::new(Contents { bytes: Vec::from(text).into(), modified: None });
+        let lines = (0..6).filter_map(|number| file.as_ref().unwrap().line(number));
+        let cut = format!("x{}…", "é".repeat(LONGEST_LINE / 2 - 1));
+        assert_eq!(Vec::from_iter(lines), ["one", "", &cut, "last"]);
     }
 
     #[test]

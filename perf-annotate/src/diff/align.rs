@@ -5,12 +5,10 @@
 
 use std::ops::Range;
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
-
-use super::{NEW, OLD};
+use super::stretches::stretches;
 use crate::disassembly::{Decoded, Flow};
 
-/// The time that it takes grows with the square of the instructions that differ.
+/// Beyond this length, the time for sides with little in common grows faster than their length.
 pub const MOST_ALIGNED: usize = 50_000;
 const FRAME_REGISTERS: [&str; 6] = ["rsp", "rbp", "esp", "ebp", "sp", "x29"];
 const VECTOR_REGISTERS: [&str; 3] = ["xmm", "ymm", "zmm"];
@@ -75,21 +73,6 @@ pub fn apart([old, new]: [Range<usize>; 2]) -> impl Iterator<Item = Pair> {
 /// The instructions in two ranges of one length, each with its counterpart.
 pub fn together([old, new]: [Range<usize>; 2], same: bool) -> impl Iterator<Item = Pair> {
     old.zip(new).map(move |(old, new)| Pair { at: [Some(old), Some(new)], same })
-}
-
-/// Divides parts of two lists into stretches that are equal, and stretches that are not.
-fn stretches<T: Ord + std::hash::Hash>(
-    lists: &[Vec<T>; 2],
-    [old, new]: [Range<usize>; 2],
-) -> impl Iterator<Item = (bool, [Range<usize>; 2])> + use<T> {
-    let mut next = [old.start, new.start];
-    let steps = capture_diff_slices(Algorithm::Myers, &lists[OLD][old], &lists[NEW][new]);
-    steps.into_iter().map(move |step| {
-        let (tag, old, new) = step.as_tag_tuple();
-        let ranges = [next[OLD]..next[OLD] + old.len(), next[NEW]..next[NEW] + new.len()];
-        next = [ranges[OLD].end, ranges[NEW].end];
-        (tag == DiffTag::Equal, ranges)
-    })
 }
 
 fn mnemonic(code: &Decoded) -> &str {
@@ -197,6 +180,19 @@ mod tests {
         let new =
             "cmp $0x9,%eax; mov 0x10(%rdi),%eax; addps %ymm0,%ymm1; call g; incl 0x2(%rip) # b";
         assert_eq!(marks(old, new), "|||||");
+    }
+
+    #[test]
+    fn code_that_both_sides_have_pairs_amid_thousands_of_differences() {
+        let stretch = |name: &str, step: usize, modulus: usize| {
+            let line = |number: usize| format!("{name} ${},%eax", number * step % modulus);
+            Vec::from_iter((0..3000).map(line)).join("; ")
+        };
+        let side = |step| {
+            [stretch("add", step, 101), stretch("xor", 1, 3000), stretch("sub", step, 101)]
+                .join("; ")
+        };
+        assert!(marks(&side(3), &side(7)).contains(&"=".repeat(3000)));
     }
 
     #[test]

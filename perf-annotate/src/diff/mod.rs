@@ -4,6 +4,7 @@ mod align;
 mod change;
 mod choose;
 mod sheet;
+mod stretches;
 
 use std::collections::BTreeMap;
 
@@ -224,8 +225,8 @@ impl Diff {
     /// gone counts for the new line that most of its old line's instructions went to.
     fn source_lines(&self) -> (Vec<MovedLine>, Vec<Option<usize>>) {
         let source = |pair: &Pair, side| self.instruction(pair, side)?.source.as_ref();
-        fn place(source: &Source) -> (&Option<String>, Option<u32>) {
-            (&source.frames[0].file, source.frames[0].line)
+        fn place(source: &Source) -> (Option<&str>, Option<u32>) {
+            (source.frames[0].file.as_deref(), source.frames[0].line)
         }
         let mut votes: BTreeMap<_, BTreeMap<_, (usize, &Source)>> = BTreeMap::new();
         for pair in &self.pairs {
@@ -233,7 +234,11 @@ impl Diff {
                 votes.entry(place(old)).or_default().entry(place(new)).or_insert((0, new)).0 += 1;
             }
         }
-        let successor = |old| votes.get(&place(old))?.values().max_by_key(|it| it.0).map(|it| it.1);
+        let winners = votes.into_iter().filter_map(|(old, candidates)| {
+            Some((old, candidates.into_values().max_by_key(|&(votes, _)| votes)?.1))
+        });
+        let winners = BTreeMap::from_iter(winners);
+        let successor = |old| winners.get(&place(old)).copied();
         let scale = self.scale(PercentType::LocalPeriod);
         let moved = |at: usize| scale.moved(&self.changes[at]).abs();
         let (mut lines, mut known) = (Vec::<MovedLine>::new(), BTreeMap::new());
@@ -276,7 +281,7 @@ impl Side {
 /// Where one build inlines a function that the other calls, a diff gives that function the extent
 /// of the one that holds its code. This is that one's name.
 fn host(listing: &Listing) -> Option<&str> {
-    let is_own = |line: &SourceLine| line.function.as_ref() == Some(&listing.function.name);
+    let is_own = |line: &SourceLine| line.function.as_deref() == Some(&listing.function.name);
     listing.instructions.iter().find_map(|instruction| {
         let (outermost, inlined) = instruction.source.as_ref()?.frames.split_last()?;
         outermost.function.as_deref().filter(|_| !is_own(outermost) && inlined.iter().any(is_own))

@@ -135,7 +135,7 @@ impl<'a> Annotator<'a> {
 
     /// One of the files that `function` was compiled from.
     pub fn source_file(&mut self, function: &Function, path: &str) -> Option<&SourceFile> {
-        self.sources.file(&*self.binaries.holding(function).ok()?, path)
+        self.sources.file(&*self.binaries.holding(function).ok()?, path).ok()
     }
 
     fn list(&mut self, function: Function, id: Option<FunctionId>, section: usize) -> Listing {

@@ -1,12 +1,14 @@
 //! The source lines behind a listing's instructions.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use hists_core::objects::{Binary, demangle};
+use hists_core::objects::{Binary, LARGEST_SOURCE, demangle};
+use rustc_hash::FxHashMap;
 
 use super::Listing;
 use crate::costs::Hits;
-use crate::sources::Sources;
+use crate::sources::{NoSource, Sources};
 
 /// The source line of an instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,7 +16,7 @@ pub struct Source {
     /// The line itself, then each call through which it was inlined. Never empty.
     pub frames: Vec<SourceLine>,
     /// The line's text, if its file was found.
-    pub text: Option<String>,
+    pub text: Option<Arc<str>>,
     /// Whether the file is newer than the binary, so that the text may be another line's.
     pub outdated: bool,
 }
@@ -35,9 +37,9 @@ impl Source {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SourceLine {
     /// The function that it is in.
-    pub function: Option<String>,
+    pub function: Option<Arc<str>>,
     /// The path that the file was compiled under.
-    pub file: Option<String>,
+    pub file: Option<Arc<str>>,
     /// The line's number.
     pub line: Option<u32>,
 }
@@ -56,7 +58,7 @@ pub struct HotLine {
     /// The line.
     pub frame: SourceLine,
     /// Its text, if its file was found.
-    pub text: Option<String>,
+    pub text: Option<Arc<str>>,
     /// Its cost under each of the listing's events.
     pub hits: Vec<Hits>,
     /// The position of its hottest instruction.
@@ -64,13 +66,20 @@ pub struct HotLine {
 }
 
 impl Listing {
-    /// Gives each instruction its place in the source.
+    /// Gives each instruction its place in the source. A function can have millions of
+    /// instructions, so they share the names of their functions and files.
     pub(super) fn add_lines(&mut self, binary: &Binary) {
+        let (mut functions, mut files) = (FxHashMap::default(), FxHashMap::default());
+        let shared = |known: &mut FxHashMap<String, Arc<str>>, name, show: fn(&str) -> Arc<str>| {
+            Arc::clone(known.entry(name).or_insert_with_key(|name| show(name)))
+        };
         for instruction in &mut self.instructions {
             let address = self.function.start.wrapping_add(instruction.code.offset);
             let frames = binary.source_frames(address).into_iter().map(|frame| SourceLine {
-                function: frame.function.map(|name| demangle(&name).into_owned()),
-                file: frame.file,
+                function: frame
+                    .function
+                    .map(|it| shared(&mut functions, it, |it| demangle(it).into())),
+                file: frame.file.map(|path| shared(&mut files, path, |path| path.into())),
                 line: frame.line,
             });
             let frames: Vec<SourceLine> = frames.collect();
@@ -78,26 +87,38 @@ impl Listing {
                 instruction.source = Some(Source { frames, text: None, outdated: false });
             }
         }
+        if let Some(cause) = binary.missing_inlines() {
+            self.notes.push(format!("inlined functions may be missing: {cause}"));
+        }
     }
 
-    /// Gives those places their text.
+    /// Gives those places their text. The instructions of one line share it.
     pub(super) fn add_source_text(&mut self, binary: &Binary, sources: &mut Sources) {
-        let (mut missing, mut newer) = (BTreeSet::new(), BTreeSet::new());
-        let built = binary.modified();
+        let [mut missing, mut too_large, mut newer] = [const { BTreeSet::new() }; 3];
+        let (built, mut texts) = (binary.modified(), FxHashMap::default());
         for source in self.instructions.iter_mut().filter_map(|it| it.source.as_mut()) {
             let SourceLine { file: Some(path), line, .. } = &source.frames[0] else { continue };
-            let Some(file) = sources.file(binary, path) else {
-                missing.insert(path.clone());
-                continue;
+            let file = match sources.file(binary, path) {
+                Ok(file) => file,
+                Err(why) => {
+                    let paths =
+                        if why == NoSource::TooLarge { &mut too_large } else { &mut missing };
+                    paths.insert(path.clone());
+                    continue;
+                }
             };
             source.outdated = built.is_some() && file.modified > built;
             newer.extend(source.outdated.then(|| path.clone()));
-            let text = line.and_then(|line| file.line(line));
-            source.text = text.map(|text| text.trim().replace('\t', " "));
+            let read = || Some(Arc::from(file.line((*line)?)?.trim().replace('\t', " ")));
+            source.text = texts.entry((path.clone(), *line)).or_insert_with(read).clone();
         }
         if let Some(files) = first_and_count(&missing) {
             let remedy = "if the source has moved, give --prefix and --prefix-strip";
             self.notes.push(format!("cannot read the source {files}; {remedy}"));
+        }
+        if let Some(files) = first_and_count(&too_large) {
+            let limit = LARGEST_SOURCE >> 20;
+            self.notes.push(format!("source past the limit of {limit} MiB is not shown: {files}"));
         }
         if let Some(files) = first_and_count(&newer) {
             self.notes.push(format!(
@@ -130,10 +151,10 @@ impl Listing {
     }
 }
 
-fn first_and_count(paths: &BTreeSet<String>) -> Option<String> {
+fn first_and_count(paths: &BTreeSet<Arc<str>>) -> Option<String> {
     let first = paths.first()?;
     Some(match paths.len() - 1 {
-        0 => first.clone(),
+        0 => first.to_string(),
         more => format!("{first} and {more} more"),
     })
 }

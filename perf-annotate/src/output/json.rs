@@ -33,8 +33,8 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff, percent: PercentType) -> io
     });
     let lines = diff.lines.iter().map(|moved| {
         let SourceLine { file, line, .. } = &moved.source.frames[0];
-        let (side, text) = (["old", "new"][moved.side], &moved.source.text);
-        json!({"side": side, "file": file, "line": line, "text": text, "cost": change(&moved.change)})
+        let (side, text) = (["old", "new"][moved.side], moved.source.text.as_deref());
+        json!({"side": side, "file": file.as_deref(), "line": line, "text": text, "cost": change(&moved.change)})
     });
     let [old, new] = diff.sides.each_ref().map(|side| {
         let listing = side.listing.as_ref().map(|listing| function(listing, percent));
@@ -65,7 +65,7 @@ fn function(listing: &Listing, percent: PercentType) -> Value {
     });
     let hot_line = |line: &HotLine| {
         let costs = costs(listing, &line.hits, percent);
-        json!({"file": line.frame.file, "line": line.frame.line, "text": line.text, "costs": costs})
+        json!({"file": line.frame.file.as_deref(), "line": line.frame.line, "text": line.text.as_deref(), "costs": costs})
     };
     let instructions = listing.instructions.iter().map(|it| instruction(listing, it, percent));
     json!({
@@ -87,8 +87,7 @@ fn function(listing: &Listing, percent: PercentType) -> Value {
 fn instruction(listing: &Listing, instruction: &Instruction, percent: PercentType) -> Value {
     let Instruction { code, branches, source, .. } = instruction;
     let count = |count: u128| u64::try_from(count).map_or(json!(count as f64), Value::from);
-    let frame =
-        |it: &SourceLine| json!({"function": it.function, "file": it.file, "line": it.line});
+    let frame = |it: &SourceLine| json!({"function": it.function.as_deref(), "file": it.file.as_deref(), "line": it.line});
     json!({
         "offset": address(code.offset),
         "instruction": listing.address.map(|_| instruction.text()),

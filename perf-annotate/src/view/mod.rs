@@ -225,7 +225,7 @@ fn details(page: &Page) -> Overlay {
             format!("{:x}: {}", instruction.code.offset, instruction.text()),
         ]);
         for source in instruction.source.iter() {
-            lines.extend(source.text.clone());
+            lines.extend(source.text.as_deref().map(String::from));
             lines.extend(source.frames.iter().map(|frame| {
                 let [function, file] =
                     [&frame.function, &frame.file].map(|it| it.as_deref().unwrap_or("??"));

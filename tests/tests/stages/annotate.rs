@@ -199,6 +199,18 @@ fn source_has_its_inline_context_and_may_move() {
 }
 
 #[test]
+fn a_long_line_is_cut_and_a_source_past_the_limit_is_said_to_be() {
+    let scratch = Scratch::new();
+    let comment = format!("sink = 7; /*{}*/", "x".repeat(100_000));
+    scratch.compile("prog", &PROGRAM.replace("sink = 7;", &comment), "-O2 -g");
+    record_hot(&scratch, "objdump", "prog", "saved");
+    let listing = scratch.stdout("perf-annotate -i saved hot");
+    assert!(listing.contains("sink = 7; /*xxx") && listing.contains("x…") && listing.len() < 5000);
+    let outcome = scratch.run("truncate -s 129M prog.c; perf-annotate -i saved hot").succeeds();
+    assert!(!outcome.says("past the limit of 128 MiB").stderr.contains("--prefix"));
+}
+
+#[test]
 fn without_the_binary_that_ran_there_are_offsets() {
     let scratch = compiled();
     let offsets_only = |cause: &str| {
