@@ -5,10 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hists_core::model::*;
 use hists_core::source::SourceColumns;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::labels;
 use super::presence::{Presence, SideSet};
+
+/// A path is compared with this many files on each side of it in the order of their endings, and
+/// with this many that have each of its functions. Thousands of files may be called `mod.rs`.
+const MOST_COMPARED: usize = 16;
 
 /// A path, and what the profile has from it.
 #[derive(Default)]
@@ -19,8 +23,14 @@ struct Compiled<'a> {
     sides: SideSet,
 }
 
-/// The paths that one file has in different builds, the newest first.
-type File<'a> = Vec<Compiled<'a>>;
+/// One source file.
+#[derive(Default)]
+struct File<'a> {
+    /// Its paths in different builds, the newest first.
+    paths: Vec<Compiled<'a>>,
+    functions: FxHashSet<StrId>,
+    builds: Builds,
+}
 
 /// The path by which a file goes, and how many of its last parts tell it from the others.
 struct Naming {
@@ -94,65 +104,120 @@ fn namings(profile: &Profile, columns: SourceColumns) -> FxHashMap<String, Namin
         by_name.entry(last_parts(compiled.path, 1)).or_default().push(compiled);
     }
 
-    let differ = |a: &Compiled, b: &Compiled| certainly_differ(a, b, tables, &presence);
+    let programs = Programs { tables, presence: &presence };
     let mut namings = FxHashMap::default();
     for namesakes in by_name.into_values().filter(|namesakes| namesakes.len() > 1) {
-        let files = files(namesakes, differ);
-        for (file, parts) in files.iter().zip(telling_parts(&files, differ)) {
-            let naming = || Naming { path: file[0].path.to_owned(), parts };
-            namings.extend(file.iter().map(|compiled| (compiled.path.to_owned(), naming())));
+        let files = files(namesakes, programs);
+        for (File { paths, .. }, parts) in files.iter().zip(telling_parts(&files, programs)) {
+            let naming = || Naming { path: paths[0].path.to_owned(), parts };
+            namings.extend(paths.iter().map(|compiled| (compiled.path.to_owned(), naming())));
         }
     }
     namings
 }
 
-/// Two paths are two files if one build has both, or two programs that ran on the same side. Two
-/// builds of one program may well have been made in two folders.
-fn certainly_differ(a: &Compiled, b: &Compiled, tables: &Tables, presence: &Presence) -> bool {
-    let tells = |one: ObjectId, other: ObjectId| {
-        if one == other {
-            return !tables.objects[one].build_id.is_empty() || a.sides.meets(b.sides);
-        }
-        tables.objects[one].name != tables.objects[other].name
-            && presence.objects[one.index()].meets(presence.objects[other.index()])
-    };
-    a.objects.iter().any(|&one| b.objects.iter().any(|&other| tells(one, other)))
+/// What is known of the profile's objects.
+#[derive(Clone, Copy)]
+struct Programs<'a> {
+    tables: &'a Tables,
+    presence: &'a Presence,
 }
 
-/// Joins the paths that have a function in common and need not differ.
-fn files<'a>(
-    mut paths: Vec<Compiled<'a>>,
-    differ: impl Fn(&Compiled, &Compiled) -> bool,
-) -> Vec<File<'a>> {
+impl Programs<'_> {
+    fn name_and_sides(self, object: ObjectId) -> (StrId, SideSet) {
+        (self.tables.objects[object].name, self.presence.objects[object.index()])
+    }
+}
+
+/// The builds that some paths were compiled into.
+#[derive(Default)]
+struct Builds {
+    /// Each object, with the sides on which those paths have samples.
+    objects: FxHashMap<ObjectId, SideSet>,
+    /// The objects' names, with the sides that ran them. Two names for each set of sides are enough
+    /// to find one that differs from any given name.
+    names: Vec<(StrId, SideSet)>,
+}
+
+impl Builds {
+    fn add(&mut self, path: &Compiled, programs: Programs) {
+        for &object in &path.objects {
+            *self.objects.entry(object).or_default() |= path.sides;
+            let (name, sides) = programs.name_and_sides(object);
+            let on_these_sides = self.names.iter().filter(|known| known.1 == sides).count();
+            if on_these_sides < 2 && !self.names.contains(&(name, sides)) {
+                self.names.push((name, sides));
+            }
+        }
+    }
+
+    /// Whether `path` is certainly another file than one of those paths. It is if one build has
+    /// both, or two programs that ran on the same side. Two builds of one program may well have
+    /// been made in two folders.
+    fn tell_apart(&self, path: &Compiled, programs: Programs) -> bool {
+        path.objects.iter().any(|&object| {
+            let has_build_id = !programs.tables.objects[object].build_id.is_empty();
+            let (name, sides) = programs.name_and_sides(object);
+            self.objects.get(&object).is_some_and(|known| has_build_id || known.meets(path.sides))
+                || self.names.iter().any(|known| known.0 != name && known.1.meets(sides))
+        })
+    }
+}
+
+/// Joins the paths that have a function in common and need not differ. Where a path fits several
+/// files, it joins the one whose path ends most like it.
+fn files<'a>(mut paths: Vec<Compiled<'a>>, programs: Programs) -> Vec<File<'a>> {
     paths.sort_by_key(|compiled| (Reverse(compiled.sides), compiled.path));
     let mut files: Vec<File> = Vec::new();
+    // The keys are paths from their last part to their first, so neighbours end alike.
+    let mut by_ending: BTreeMap<Vec<&str>, usize> = BTreeMap::new();
+    let mut by_function: FxHashMap<StrId, Vec<usize>> = FxHashMap::default();
     for new in paths {
-        let fits = |file: &&mut File| {
-            file.iter().any(|known| !known.functions.is_disjoint(&new.functions))
-                && !file.iter().any(|known| differ(known, &new))
+        let ending: Vec<&str> = new.path.rsplit('/').collect();
+        let before = by_ending.range::<Vec<_>, _>(..&ending).rev().take(MOST_COMPARED);
+        let after = by_ending.range::<Vec<_>, _>(&ending..).take(MOST_COMPARED);
+        let with_function = new.functions.iter().filter_map(|it| by_function.get(it)).flatten();
+        let candidates: BTreeSet<usize> =
+            before.chain(after).map(|(_, file)| file).chain(with_function).copied().collect();
+        let fits = |&file: &usize| {
+            !files[file].builds.tell_apart(&new, programs)
+                && new.functions.iter().any(|function| files[file].functions.contains(function))
         };
-        let likeness = |file: &&mut File| {
-            file[0].path.rsplit('/').zip(new.path.rsplit('/')).take_while(|(a, b)| a == b).count()
+        let likeness = |&file: &usize| {
+            files[file].paths[0].path.rsplit('/').zip(&ending).take_while(|(a, b)| a == *b).count()
         };
-        match files.iter_mut().filter(fits).max_by_key(likeness) {
-            Some(file) => file.push(new),
-            None => files.push(vec![new]),
+        let found = candidates.into_iter().filter(fits).max_by_key(likeness);
+        let position = found.unwrap_or_else(|| {
+            by_ending.insert(ending, files.len());
+            files.push(File::default());
+            files.len() - 1
+        });
+        let file = &mut files[position];
+        for &function in new.functions.iter().filter(|&&it| file.functions.insert(it)) {
+            let owners = by_function.entry(function).or_default();
+            owners.extend((owners.len() < MOST_COMPARED).then_some(position));
         }
+        file.builds.add(&new, programs);
+        file.paths.push(new);
     }
     files
 }
 
 /// For each file, the fewest last parts that no two files which differ have in common.
-fn telling_parts(files: &[File], differ: impl Fn(&Compiled, &Compiled) -> bool) -> Vec<usize> {
-    let differ =
-        |a: usize, b: usize| files[a].iter().any(|a| files[b].iter().any(|b| differ(a, b)));
+fn telling_parts(files: &[File], programs: Programs) -> Vec<usize> {
+    let is_ambiguous = |alike: &&[usize]| {
+        let mut earlier = Builds::default();
+        alike.iter().map(|&file| &files[file].paths).any(|paths| {
+            let differs = paths.iter().any(|path| earlier.tell_apart(path, programs));
+            paths.iter().for_each(|path| earlier.add(path, programs));
+            differs
+        })
+    };
     let mut needed = vec![1; files.len()];
     let mut open: Vec<usize> = (0..files.len()).collect();
     for parts in 1.. {
-        let ending = |&file: &usize| last_parts(files[file][0].path, parts);
-        open.sort_by_key(ending);
-        let is_ambiguous =
-            |alike: &&[usize]| alike.iter().any(|&a| alike.iter().any(|&b| a != b && differ(a, b)));
+        let ending = |&file: &usize| last_parts(files[file].paths[0].path, parts);
+        open.sort_by_cached_key(ending);
         let groups = open.chunk_by(|a, b| ending(a) == ending(b));
         open = groups.filter(is_ambiguous).flatten().copied().collect();
         if open.is_empty() {
