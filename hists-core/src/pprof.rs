@@ -34,6 +34,12 @@ pub struct Profile {
     pub time_nanos: i64,
     #[prost(int64, tag = "10")]
     pub duration_nanos: i64,
+    /// What the profiler counted between two samples.
+    #[prost(message, optional, tag = "11")]
+    pub period_type: Option<ValueType>,
+    /// How much of that lay between two samples.
+    #[prost(int64, tag = "12")]
+    pub period: i64,
     #[prost(uint32, repeated, tag = "13")]
     pub comments: Vec<u32>,
     #[prost(uint32, tag = "14")]

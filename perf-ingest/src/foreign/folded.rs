@@ -8,9 +8,12 @@ use hists_core::{Error, Result};
 
 use super::builder::{Builder, Frame};
 use super::lines;
+use super::uncounted::{Numbers, Uncounted};
 
 /// What the FlameGraph scripts put after a kernel function.
 const KERNEL_SUFFIX: &str = "_[k]";
+/// What perf-render puts after an inlined function, whose Self belongs to the function around it.
+const INLINED_SUFFIX: &str = " (inlined)";
 
 /// The format has no signature, so the first line that is no comment decides. If `text` is not
 /// the `whole` file, a line that it cuts is given the benefit of the doubt.
@@ -27,7 +30,7 @@ pub(super) fn read(input: impl Read, builder: &mut Builder) -> Result<()> {
     let series = builder.series("samples", None)?;
     let thread = builder.thread("", -1, -1);
     let (mut stacks, mut stacks_with_two_counts) = (0_u64, 0);
-    let mut total = 0_u64;
+    let (mut total, mut uncounted) = (0_u64, Uncounted::default());
     lines::each(input, |number, line| {
         if is_comment(line) {
             return Ok(());
@@ -42,8 +45,8 @@ pub(super) fn read(input: impl Read, builder: &mut Builder) -> Result<()> {
         let names = stack.split(';').map(str::trim).filter(|name| !name.is_empty());
         let mut frames: Vec<_> = names.map(|name| location(builder, name)).collect();
         frames.reverse();
-        let row = Row { series, thread, count, period: count, ..builder.row_of_stack(&frames) };
-        if count > 0 { builder.push(row) } else { Ok(()) }
+        let row = Row { series, thread, period: count, ..builder.row_of_stack(&frames) };
+        if count > 0 { uncounted.push(row, Numbers::Unknown, builder) } else { Ok(()) }
     })?;
     if stacks > 0 && stacks_with_two_counts == stacks {
         return Err(Error::failed(
@@ -51,7 +54,7 @@ pub(super) fn read(input: impl Read, builder: &mut Builder) -> Result<()> {
              itself, and compare them with perf-collapse --diff",
         ));
     }
-    Ok(())
+    uncounted.finish(builder)
 }
 
 fn is_comment(line: &str) -> bool {
@@ -80,7 +83,9 @@ fn whole(count: &str) -> Result<u64, &'static str> {
 
 fn location(builder: &mut Builder, frame: &str) -> LocationId {
     let in_kernel = frame.strip_suffix(KERNEL_SUFFIX).filter(|name| !name.is_empty());
-    let function = &in_kernel.unwrap_or(frame).replace(FOLDED_SEMICOLON, ";");
+    let name = in_kernel.unwrap_or(frame);
+    let inlined = name.strip_suffix(INLINED_SUFFIX);
+    let function = &inlined.unwrap_or(name).replace(FOLDED_SEMICOLON, ";");
     let level = if in_kernel.is_some() { Level::Kernel } else { Level::User };
-    builder.location(Frame { function, level, ..Frame::default() })
+    builder.location(Frame { function, level, inlined: inlined.is_some(), ..Frame::default() })
 }

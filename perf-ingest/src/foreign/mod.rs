@@ -8,6 +8,7 @@ pub mod folded;
 mod lines;
 pub mod pprof;
 pub mod script;
+mod uncounted;
 
 use hists_core::Result;
 use hists_core::compression::Input;

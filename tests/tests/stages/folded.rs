@@ -2,6 +2,8 @@
 
 use hists_tests::Scratch;
 
+use crate::generated::columns;
+
 const REPORT: &str = "perf-collapse -s sym | perf-sort | perf-render";
 const STACKS: &str = "main;parse 50\nmain;parse;operator new 30\nmain;schedule_[k] 20\n";
 
@@ -40,6 +42,35 @@ fn what_perf_render_folds_comes_back_the_same() {
         scratch.stdout(&format!("{folded} | perf-ingest - | {REPORT} --format=csv -F period")),
         "period,symbol\r\n7,f<[u8; 4]> 2x\r\n0,main\r\n"
     );
+}
+
+#[test]
+fn an_inlined_frame_leaves_its_self_to_the_function_around_it() {
+    let scratch = Scratch::new();
+    scratch.write("stacks", "main;work;step (inlined) 5\n");
+    let table = scratch.stdout("perf-hists report -i stacks --no-children --format csv");
+    assert_eq!(columns(&table, "symbol,period"), ["work|5"]);
+    let folded = scratch.stdout("perf-hists report -i stacks --format folded");
+    assert_eq!(folded, "main;work;step (inlined) 5\n");
+}
+
+#[test]
+fn periods_are_not_taken_for_samples() {
+    let scratch = Scratch::new();
+    let compare = |old: &str, new: &str| {
+        scratch.write("old", old).write("new", new);
+        let table = scratch.stdout("perf-hists diff old new -c change -S work --format csv");
+        columns(&table, "baseline_samples,samples,noise")
+    };
+    let side = |work: u64, period: u64| format!("idle {}\nwork {}\n", 7 * period, work * period);
+    for period in [1, 250_000] {
+        assert_eq!(compare(&side(20, period), &side(29, period)), ["20|29|true"]);
+        assert_eq!(compare(&side(2000, period), &side(2900, period)), ["2000|2900|false"]);
+    }
+    assert_eq!(compare("work 20000000\n", "work 29000000\n"), ["1|1|true"]);
+    let varying = |work: u64| format!("idle 700001\nwork {work}\n");
+    assert_eq!(compare(&varying(14_100_003), &varying(20_400_007)), ["20|29|true"]);
+    scratch.run("perf-ingest old >stream").succeeds().says("700001 is taken for one sample");
 }
 
 #[test]

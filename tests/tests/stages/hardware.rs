@@ -237,3 +237,23 @@ fn sockets_addresses_and_sizes_are_keys() {
         .run(&format!("perf-ingest perf.data | {stages}"))
         .says("name it in perf-ingest --columns");
 }
+
+#[test]
+fn the_branches_of_one_sample_are_no_more_certain_than_that_sample() {
+    let verdict = |old: usize, new: usize| {
+        let scratch = Scratch::new();
+        for (side, samples) in [("old", old), ("new", new)] {
+            let mut recording = Recording::new([Event::new("cycles").with_branches(branch::ANY)]);
+            for _ in 0..samples {
+                let branches = (0..32).map(|_| Branch::new(HOT + 7, HOT + 2, 1)).collect();
+                recording.sample(Sample { branches, ..Sample::at(HOT) });
+            }
+            scratch.write(side, recording.file());
+        }
+        let sides = "<(perf-ingest old) <(perf-ingest new)";
+        let stages = format!("perf-collapse --diff -b {sides} | perf-sort -c change");
+        columns(&scratch.stdout(&format!("{stages} | perf-render --format csv")), "samples,noise")
+    };
+    assert_eq!(verdict(20, 29), ["928|true"]);
+    assert_eq!(verdict(600, 870), ["27840|false"]);
+}

@@ -63,6 +63,34 @@ fn each_sample_type_is_an_event_and_the_default_comes_first() {
 }
 
 #[test]
+fn scaled_objects_are_not_taken_for_samples() {
+    let mut profile = Profile { period_type: Some(ValueType { name: 3, unit: 4 }), ..heap() };
+    profile.period = 512 << 10;
+    profile.samples[0].values = vec![98_304, 3 << 19];
+    profile.samples[1].values = vec![1, 8 << 20];
+    assert_eq!(
+        entries(&profile, "", "sym"),
+        [
+            "space,1,8388608,small",
+            "space,3,1572864,malloc",
+            "objects,3,98304,malloc",
+            "objects,1,1,small"
+        ]
+    );
+}
+
+#[test]
+fn an_amount_without_a_count_gets_its_samples_from_the_period() {
+    let mut profile = heap();
+    profile.sample_types.remove(0);
+    profile.samples[0].values = vec![6000];
+    profile.samples[1].values = vec![4000];
+    assert_eq!(entries(&profile, "", "sym"), ["3,6000,malloc", "2,4000,small"]);
+    (profile.period_type, profile.period) = (Some(ValueType { name: 3, unit: 4 }), 100);
+    assert_eq!(entries(&profile, "", "sym"), ["60,6000,malloc", "40,4000,small"]);
+}
+
+#[test]
 fn options_treat_inlined_functions_as_in_a_recording() {
     assert_eq!(entries(&heap(), "--no-inline", "sym")[1], "space,1,64,grow");
     assert_eq!(entries(&heap(), "--inline", "sym,func")[1], "space,1,64,grow,small");

@@ -8,7 +8,7 @@ use crate::durations::sample_count;
 use crate::engine::classify::Classifier;
 use crate::engine::tally::tally;
 use crate::model::{Id, Meta, Profile, SeriesId};
-use crate::report::{Comparison, Cost, Entry, Query, Section, Value};
+use crate::report::{Comparison, Cost, Entry, Mode, Query, Section, Value};
 
 /// The chance that the total's interval misses the truth.
 const TOTAL_RISK: f64 = 0.01;
@@ -24,6 +24,8 @@ pub(crate) struct Spreads {
     entries: FxHashMap<Vec<Value>, Vec<Moments>>,
     selected: Vec<Moments>,
     sample_count: fn(u64, u64) -> u64,
+    /// For each side, how many of a cost's counts come from one sample.
+    counts_per_sample: Vec<u64>,
 }
 
 impl Spreads {
@@ -36,6 +38,10 @@ impl Spreads {
             entries: FxHashMap::default(),
             selected: vec![Moments::default(); sides],
             sample_count,
+            counts_per_sample: Vec::from_iter(section.series.iter().map(|&id| match query.mode {
+                Mode::Branches => branches_per_sample(profile, id),
+                _ => 1,
+            })),
         };
         if !meta.detail.runs || spreads.runs.iter().all(|&runs| runs == 1.0) {
             return Ok(spreads);
@@ -79,10 +85,22 @@ impl Spreads {
         let observe = |(side, cost): (usize, &Cost)| {
             let moments = moments.get(side).copied().unwrap_or_default();
             let samples = (self.sample_count)(cost.children_samples, cost.children);
+            let samples = samples.div_ceil(self.counts_per_sample[side]);
             Observed::new(samples, cost.children, self.runs[side], moments)
         };
         compare_sides(&Vec::from_iter(costs.iter().enumerate().map(observe)), risk)
     }
+}
+
+/// The mean length of a series' branch stacks. A report counts every branch, but those of one
+/// sample are often turns of one loop, so together they are evidence of only one sample.
+fn branches_per_sample(profile: &Profile, series: SeriesId) -> u64 {
+    let (mut samples, mut branches) = (0.0, 0.0);
+    for row in profile.rows.rows.iter().filter(|row| row.series == series) {
+        samples += row.count as f64;
+        branches += row.count as f64 * profile.tables.branches[row.branches].len() as f64;
+    }
+    ((branches / samples).round() as u64).max(1)
 }
 
 /// How each later side compares with the first. They share the risk.

@@ -1,5 +1,6 @@
 //! pprof's protocol buffer, from any producer.
 
+mod counts;
 mod frames;
 mod wire;
 
@@ -12,9 +13,11 @@ use hists_core::pprof::{self, Label, Sample, ValueType};
 use hists_core::{Error, Result};
 use prost::Message;
 
+use self::counts::Count;
 use self::frames::Frames;
 pub use self::wire::recognizes;
 use super::builder::Builder;
+use super::uncounted::Uncounted;
 
 const BUILT_IN_LABELS: [&str; 3] = ["pid", "tid", "cpu"];
 const MAX_BYTES: u64 = 1 << 30;
@@ -26,9 +29,9 @@ struct Measure {
     negative: Option<SeriesId>,
     name: String,
     unit: Option<String>,
-    /// The positions of its period and its count among a sample's values.
+    /// The position of its period among a sample's values.
     period: usize,
-    count: Option<usize>,
+    count: Count,
 }
 
 pub(super) fn read(input: impl Read, builder: &mut Builder) -> Result<()> {
@@ -48,7 +51,7 @@ pub(super) fn read(input: impl Read, builder: &mut Builder) -> Result<()> {
         Strings(profile.strings.iter().map(|text| String::from_utf8_lossy(text)).collect());
     let mut measures = measures(&profile, &strings, builder)?;
     let frames = Frames::new(&profile, &strings, builder)?;
-    let mut stack = Vec::new();
+    let (mut stack, mut uncounted) = (Vec::new(), Uncounted::default());
     for field in wire::fields(&bytes).flatten().filter(|field| field.number == pprof::SAMPLE_FIELD)
     {
         let sample = Sample::decode(field.payload).map_err(damaged)?;
@@ -59,9 +62,10 @@ pub(super) fn read(input: impl Read, builder: &mut Builder) -> Result<()> {
         let row = builder.row_of_stack(&stack);
         let row = with_labels(row, &sample.labels, &strings, builder)?;
         for measure in &mut measures {
-            measure.push(row, &sample.values, builder)?;
+            measure.push(row, &sample.values, &mut uncounted, builder)?;
         }
     }
+    uncounted.finish(builder)?;
     describe(&profile, &strings, builder)?;
     for measure in measures.iter().filter(|measure| measure.negative.is_some()) {
         let name = &measure.name;
@@ -89,9 +93,6 @@ impl Strings<'_> {
 }
 
 /// The series, with the one that pprof shows by default first.
-///
-/// Producers put a count before each amount: `samples` before `cpu`, `contentions` before `delay`.
-/// That gives the amount its samples. perf-render's `EVENT_samples` is there for nothing else.
 fn measures(
     profile: &pprof::Profile,
     strings: &Strings,
@@ -99,19 +100,15 @@ fn measures(
 ) -> Result<Vec<Measure>> {
     let texts = |kind: &ValueType| Ok((strings.get(kind.name)?, strings.get(kind.unit)?));
     let types: Vec<_> = profile.sample_types.iter().map(texts).collect::<Result<_>>()?;
-    let only_counts_next = |at: usize| {
-        let next = types.get(at + 1);
-        next.is_some_and(|(next, _)| types[at].0.strip_suffix("_samples") == Some(next))
-    };
-    let is_count = |at: usize| types[at].1 == "count";
+    let sampling = profile.period_type.as_ref().map(texts).transpose()?;
+    let sampling = sampling.map(|(_, unit)| unit).zip(u64::try_from(profile.period).ok());
     let default = strings.get(profile.default_sample_type)?;
     let default = types.iter().position(|&(name, _)| name == default && !name.is_empty());
     let default = default.or(types.len().checked_sub(1));
-    let mut order: Vec<_> = (0..types.len()).filter(|&at| !only_counts_next(at)).collect();
+    let mut order: Vec<_> =
+        (0..types.len()).filter(|&at| !counts::only_counts_next(&types, at)).collect();
     order.sort_by_key(|&at| Some(at) != default);
     let measure = |period: usize| {
-        let before = period.checked_sub(1);
-        let count = before.filter(|&at| only_counts_next(at) || is_count(at) && !is_count(period));
         let (name, unit) = types[period];
         let unit = Some(unit).filter(|unit| !["", "count"].contains(unit));
         Ok(Measure {
@@ -120,14 +117,20 @@ fn measures(
             name: name.into(),
             unit: unit.map(String::from),
             period,
-            count: count.or(is_count(period).then_some(period)),
+            count: Count::of(&types, period, sampling),
         })
     };
     order.into_iter().map(measure).collect()
 }
 
 impl Measure {
-    fn push(&mut self, row: Row, values: &[i64], builder: &mut Builder) -> Result<()> {
+    fn push(
+        &mut self,
+        row: Row,
+        values: &[i64],
+        uncounted: &mut Uncounted,
+        builder: &mut Builder,
+    ) -> Result<()> {
         let value = values[self.period];
         let series = match (value, self.negative) {
             (0, _) => return Ok(()),
@@ -137,8 +140,11 @@ impl Measure {
                 .negative
                 .insert(builder.series(&format!("{}:negative", self.name), self.unit.as_deref())?),
         };
-        let count = self.count.map_or(1, |at| values[at].unsigned_abs().max(1));
-        builder.push(Row { series, count, period: value.unsigned_abs(), ..row })
+        let row = Row { series, period: value.unsigned_abs(), ..row };
+        match self.count {
+            Count::Known(count) => builder.push(Row { count: count.among(values), ..row }),
+            Count::Estimated(numbers) => uncounted.push(row, numbers, builder),
+        }
     }
 }
 
