@@ -5,6 +5,7 @@
 //! | [`model`] | rows of cost, and the tables that they refer to |
 //! | [`report`] | keys, and the entries that rows add up to |
 //! | [`engine`] | merging, adding up, ordering, comparing, and call graphs |
+//! | [`events`] | which series count the same thing |
 //! | [`stream`] | reading and writing profiles, as binary frames or JSON Lines |
 //!
 //! This stage keeps the ten first entries of each table:
@@ -33,6 +34,7 @@ pub mod compression;
 pub mod durations;
 pub mod engine;
 mod error;
+pub mod events;
 #[doc(hidden)]
 pub mod flow;
 #[doc(hidden)]

@@ -21,9 +21,9 @@ mod sources;
 mod view;
 
 use hists_core::bytes::check_mapped_files;
+use hists_core::events::join_core_kinds;
 use hists_core::flow::{Sink, Source, Whole};
 use hists_core::model::{Profile, Stage};
-use hists_core::report::Report;
 use hists_core::stream::{Ending, Form, Reader, Writer};
 use hists_core::{Result, stage};
 
@@ -64,7 +64,7 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
     let mut told_to_wait = false;
     while let Some((profile, ending)) = source.next(Stage::Collapsed, &|_| true)? {
         if ending == Ending::End {
-            annotate(&profile, options, &mut output)?;
+            annotate(profile, options, &mut output)?;
         } else if !std::mem::replace(&mut told_to_wait, true) {
             // Each tick replaces the one before, so the last holds all that there is to show.
             stage::warn("the stream is live; the listing follows when it ends, or after Ctrl-C");
@@ -73,10 +73,11 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
     Ok(())
 }
 
-fn annotate(profile: &Profile, options: &Options, output: &mut Output) -> Result<()> {
+fn annotate(mut profile: Profile, options: &Options, output: &mut Output) -> Result<()> {
     profile.check_addresses(options.symbol.as_deref().filter(|_| !options.wants_view()))?;
-    let no_report = Report::default();
-    let report = profile.report.as_ref().unwrap_or(&no_report);
+    let mut report = profile.report.take().unwrap_or_default();
+    join_core_kinds(&mut profile, &mut report)?;
+    let (profile, report) = (&profile, &report);
     let queries = Queries::new(profile, &report.query);
     let mut annotator = Annotator::new(profile, report, &queries, options)?;
     if options.diff {

@@ -61,6 +61,7 @@ pub fn collapse(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> R
         side: 0,
         passes_ticks: inputs.len() == 1,
         sides: pairing::Sides::new(&names),
+        events: pairing::EventNames::default(),
         intake: Intake::new(options, needed),
         live_run: None,
         merged: MergedRuns::Nothing,
@@ -72,6 +73,11 @@ pub fn collapse(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> R
         feed(&mut gatherer)?;
     }
     let mut merged = std::mem::take(&mut gatherer.merged).finish();
+    if options.diff {
+        gatherer.sides.pair_events(&mut merged)?;
+    } else {
+        gatherer.events.shorten(&mut merged);
+    }
     if merged.meta.runs.len() > 1 && question::keeps_fine_time(options) {
         intake::coarsen_merged(&mut merged)?;
     }
@@ -86,6 +92,7 @@ struct Gatherer<'a> {
     side: usize,
     passes_ticks: bool,
     sides: pairing::Sides,
+    events: pairing::EventNames,
     intake: Intake<'a>,
     live_run: Option<LiveRun>,
     merged: MergedRuns,
@@ -134,6 +141,7 @@ impl Gatherer<'_> {
     }
 
     fn add_run(&mut self, mut run: Profile) -> Result<()> {
+        self.events.unify(&mut run);
         if self.options.diff {
             self.sides.assign(&mut run, self.side)?;
         }

@@ -8,6 +8,7 @@ mod options;
 mod top_each;
 
 use hists_core::engine::arrange;
+use hists_core::events::join_core_kinds;
 use hists_core::flow::{Sink, Whole};
 use hists_core::model::{Profile, Stage};
 use hists_core::report::Method;
@@ -36,6 +37,10 @@ pub fn sink(options: &Options, next: &mut dyn Sink) -> impl Sink {
 fn sort(mut profile: Profile, options: &Options) -> Result<Profile> {
     let no_entries = || Error::failed("there are no entries; pipe it through perf-collapse first");
     let mut report = profile.report.take().ok_or_else(no_entries)?;
+    // Work that the scheduler moved to another kind of core is neither slower nor faster.
+    if options.compute == Some(Method::Change) {
+        join_core_kinds(&mut profile, &mut report)?;
+    }
     profile.meta.stage = Stage::Sorted;
     let (earlier_top, earlier_limit) = (report.layout.top, report.layout.percent_limit);
     layout::apply(options, &profile.meta, &mut report)?;

@@ -199,7 +199,7 @@ pub(super) fn sum(entries: &[Entry], series: usize, meta: &Meta) -> Result<Entry
 }
 
 /// Its Children are the least that they can be, which stands where no rows tell more.
-pub(super) fn added(a: &Cost, b: &Cost) -> Result<Cost> {
+pub(crate) fn added(a: &Cost, b: &Cost) -> Result<Cost> {
     let add = |a: u64, b: u64| a.checked_add(b).ok_or_else(Error::overflow);
     let (samples, period) = (add(a.samples, b.samples)?, add(a.period, b.period)?);
     Ok(Cost {

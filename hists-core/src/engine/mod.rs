@@ -35,6 +35,7 @@ mod values;
 mod weigher;
 
 pub use accumulate::Accumulator;
+pub(crate) use arrange::added;
 pub use arrange::arrange;
 #[doc(hidden)]
 pub use call_graph::calls;

@@ -66,6 +66,15 @@ impl Attachments {
         }
     }
 
+    /// Copies the attachments called `from`, of every kind, to the name `to`.
+    pub(crate) fn copy_name(&mut self, from: &str, to: &str) {
+        let kinds = self.0.iter().flat_map(|kinds| kinds.iter());
+        let named = kinds.filter_map(|(kind, all)| Some((kind.clone(), all.get(from)?.clone())));
+        for (kind, bytes) in Vec::from_iter(named) {
+            self.insert(&kind, to, &bytes);
+        }
+    }
+
     /// Removes all of a kind.
     pub fn remove_kind(&mut self, kind: &str) {
         if let Some(kinds) = self.0.as_mut().filter(|kinds| kinds.contains_key(kind)) {

@@ -1,5 +1,6 @@
 //! Making the same thing read the same in different recordings, and different things differently.
 
+mod events;
 mod files;
 mod inlining;
 mod labels;
@@ -13,6 +14,7 @@ mod spelling;
 use hists_core::engine::diff::vet_runs;
 use hists_core::model::Profile;
 
+pub use self::events::EventNames;
 pub use self::sides::Sides;
 use crate::options::Options;
 
@@ -38,13 +40,14 @@ pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
         return Vec::new();
     }
     spelling::of_functions(&profile.meta, &mut profile.tables);
-    inlining::pair(profile);
     let mut warnings = sides::warnings(&profile.meta);
-    warnings.extend(vet_runs(profile));
-    if options.sort.as_ref().is_none_or(|keys| keys.starts_with('+') || keys.contains("dso")) {
-        let renames_objects = !options.rewrite.is_empty();
-        warnings.extend(programs::renamed(profile).filter(|_| !renames_objects));
+    let renamed = programs::pair(profile, &options.dsos);
+    let shows_files = |keys: &String| ["+", "dso", "comm"].iter().any(|key| keys.contains(key));
+    if options.sort.as_ref().is_none_or(shows_files) {
+        warnings.extend(renamed);
     }
+    inlining::pair(profile);
+    warnings.extend(vet_runs(profile));
     inlining::suspect(profile);
     let by_distance = lines::renumber(profile);
     if !by_distance.is_empty() && options.sort.as_ref().is_some_and(|keys| keys.contains("srcl")) {

@@ -1,21 +1,25 @@
-//! Putting runs on the sides of a diff, and pairing their events.
+//! Putting runs on the sides of a diff, and making the sides' events comparable.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use hists_core::model::{Meta, Profile};
+use hists_core::events::{JoinedSeries, Levels, identities, rename};
+use hists_core::model::{Id, Meta, Profile, SeriesId};
 use hists_core::{Error, Result, stage};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The sides of a diff.
 pub struct Sides {
     names: Vec<String>,
-    baseline_events: Vec<String>,
+    /// For each side, the events of its runs so far.
+    events: Vec<BTreeSet<String>>,
 }
 
 impl Sides {
     pub fn new(paths: &[&Path]) -> Self {
         Self {
             names: paths.iter().map(|path| path.display().to_string()).collect(),
-            baseline_events: Vec::new(),
+            events: vec![BTreeSet::new(); paths.len()],
         }
     }
 
@@ -29,66 +33,125 @@ impl Sides {
         }
         meta.sides.clone_from(&self.names);
         meta.runs.iter_mut().for_each(|run| run.side = side as u32);
-        let own: Vec<String> = meta.series.iter().map(|series| series.event.clone()).collect();
-        for series in &mut meta.series {
-            (series.side, series.group) = (side as u32, None);
-            let alike =
-                |known: &&String| !own.contains(known) && bare(known) == bare(&series.event);
-            if self.baseline_events.contains(&series.event) {
-                continue;
-            } else if side == 0 {
-                self.baseline_events.push(series.event.clone());
-            } else if let Some(known) = self.baseline_events.iter().find(alike) {
-                stage::warn(format!(
-                    "{}: its {} is compared with {known}",
-                    self.names[side], series.event
-                ));
-                series.event.clone_from(known);
-            }
+        meta.series.iter_mut().for_each(|it| (it.side, it.group) = (side as u32, None));
+        let (earlier, own) = (&mut self.events[side], meta.series.iter().map(|it| &it.event));
+        if !earlier.is_empty() && own.len() > 0 && !own.clone().any(|it| earlier.contains(it)) {
+            return Err(Error::failed(format!(
+                "a run has none of the events of the runs before it; record {}",
+                listed(earlier.iter().map(String::as_str))
+            )));
         }
-        let shared = side == 0
-            || meta.series.iter().any(|series| self.baseline_events.contains(&series.event));
-        shared.then_some(()).ok_or_else(|| {
-            Error::failed(format!(
+        earlier.extend(own.cloned());
+        Ok(())
+    }
+
+    /// Pairs the events of the merged sides that differ in their cores or their privilege levels.
+    /// It fails if a side has nothing to compare.
+    pub fn pair_events(&self, diff: &mut Profile) -> Result<()> {
+        if differ_in_core_kinds(diff)
+            && let Some(joined) = JoinedSeries::of(diff)
+        {
+            joined.apply(diff)?;
+        }
+        narrow_to_common_levels(diff);
+        let baseline = events_of(&diff.meta, 0);
+        match (1..self.names.len()).find(|&it| events_of(&diff.meta, it).is_disjoint(&baseline)) {
+            None => Ok(()),
+            Some(side) => Err(Error::failed(format!(
                 "it has none of the baseline's events; record {}",
-                self.baseline_events.join(", ")
+                listed(baseline)
             ))
-        })
+            .at(&self.names[side])),
+        }
     }
 }
 
-/// An event without its modifiers, as perf diff pairs them.
-fn bare(event: &str) -> &str {
-    let are_modifiers =
-        |letters: &str| letters.chars().all(|letter| "ukhIGHpPSDWe".contains(letter));
-    event
-        .rsplit_once(':')
-        .filter(|(_, letters)| are_modifiers(letters))
-        .map_or(event, |(name, _)| name)
+fn events_of(meta: &Meta, side: usize) -> BTreeSet<&str> {
+    let own = meta.series.iter().filter(|series| series.side as usize == side);
+    own.map(|series| series.event.as_str()).collect()
+}
+
+fn listed<'a>(events: impl IntoIterator<Item = &'a str>) -> String {
+    Vec::from_iter(events).join(", ")
+}
+
+/// Whether, for example, only one side was recorded on a hybrid processor.
+fn differ_in_core_kinds(diff: &Profile) -> bool {
+    let mut kinds = vec![BTreeSet::new(); diff.meta.sides.len()];
+    for (series, identity) in diff.meta.series.iter().zip(identities(diff)) {
+        kinds[series.side as usize].insert(identity.core_kind);
+    }
+    kinds.windows(2).any(|pair| pair[0] != pair[1])
+}
+
+/// Root records `cycles` where another user gets `cycles:u`. The kernel's samples would then seem
+/// to have come or gone, so they are left out, and both events take the narrower one's name.
+fn narrow_to_common_levels(diff: &mut Profile) {
+    let (meta, identities) = (&diff.meta, identities(diff));
+    let names: FxHashSet<_> = meta.series.iter().map(|it| (it.side, it.event.as_str())).collect();
+    let counts = |at: usize| {
+        let identity = &identities[at];
+        (&identity.counters[0], &identity.core_kind, &identity.unit)
+    };
+    let mut alike: FxHashMap<_, Vec<usize>> = FxHashMap::default();
+    (0..identities.len()).for_each(|at| alike.entry(counts(at)).or_default().push(at));
+
+    let mut pairings: Vec<(usize, String, Levels)> = Vec::new();
+    let mut is_paired = vec![false; identities.len()];
+    for (first, baseline) in meta.series.iter().enumerate().filter(|(_, it)| it.side == 0) {
+        let (mut members, mut narrowest) = (vec![first], first);
+        for &at in &alike[&counts(first)] {
+            let series = &meta.series[at];
+            let is_spare = !names.contains(&(0, series.event.as_str()))
+                && !names.contains(&(series.side, baseline.event.as_str()));
+            let is_candidate = !is_paired[at]
+                && (series.event == baseline.event || is_spare)
+                && members.iter().all(|&member| meta.series[member].side != series.side);
+            let so_far = identities[narrowest].levels;
+            let Some(common) = so_far.common(identities[at].levels).filter(|_| is_candidate) else {
+                continue;
+            };
+            narrowest = if common == so_far { narrowest } else { at };
+            members.push(at);
+            is_paired[at] = true;
+        }
+        let (name, levels) = (&meta.series[narrowest].event, identities[narrowest].levels);
+        pairings.extend(members.into_iter().map(|at| (at, name.clone(), levels)));
+    }
+
+    let mut kept_levels: Vec<Option<Levels>> = vec![None; identities.len()];
+    for (at, name, levels) in pairings {
+        if identities[at].levels != levels {
+            let series = &diff.meta.series[at];
+            stage::warn(format!(
+                "{}: its {} is compared as {name}, without the samples that the other side could \
+                 not have",
+                diff.meta.sides[series.side as usize], series.event
+            ));
+            kept_levels[at] = Some(levels);
+        }
+        rename(diff, SeriesId::at(at), &name);
+    }
+    if kept_levels.iter().any(Option::is_some) {
+        let is_kept = Vec::from_iter(diff.rows.rows.iter().map(|row| {
+            let level = diff.tables.locations[row.location].level;
+            kept_levels[row.series.index()].is_none_or(|levels| levels.include(level))
+        }));
+        diff.rows.retain(|row| is_kept[row]);
+    }
 }
 
 /// What a diff cannot compare.
 pub fn warnings(meta: &Meta) -> Vec<String> {
     let mut warnings = Vec::new();
-    for (side, name) in (0..).zip(&meta.sides) {
-        let has = |event: &str| {
-            meta.series.iter().any(|series| series.side == side && series.event == event)
-        };
-        let lacking = meta.series.iter().filter(|series| !has(&series.event));
-        warnings.extend(
-            lacking.map(|series| {
-                format!("{name} lacks the event {}, which is left out", series.event)
-            }),
-        );
+    let all: BTreeSet<&str> = meta.series.iter().map(|series| series.event.as_str()).collect();
+    for (side, name) in meta.sides.iter().enumerate() {
+        for event in all.difference(&events_of(meta, side)) {
+            warnings.push(format!("{name} lacks the event {event}, which is left out"));
+        }
     }
-    warnings.dedup();
     if !meta.detail.runs {
         warnings.push("a side's runs were merged into one, so their spread is unknown; concatenate them instead".into());
     }
     warnings
-}
-
-#[test]
-fn a_tracepoint_has_no_modifiers() {
-    assert_eq!([bare("cycles:uP"), bare("sched:sched_switch")], ["cycles", "sched:sched_switch"]);
 }

@@ -89,6 +89,8 @@ pub struct Attribute {
     pub kind: u32,
     pub size: u32,
     pub config: u64,
+    /// `config1` and `config2`, which some raw events need beside `config`.
+    pub more_config: [u64; 2],
     /// The period, or the frequency.
     pub period: u64,
     pub sample_type: u64,
@@ -120,6 +122,7 @@ impl Attribute {
         let attribute = Self {
             size,
             config: word(8),
+            more_config: [word(56), word(64)],
             period: word(16),
             sample_type: word(24),
             read_format: word(32),
@@ -182,6 +185,11 @@ impl Attribute {
     /// Whether no sample is taken in user space.
     pub fn excludes_user(&self) -> bool {
         self.is(Flag::ExcludeUser)
+    }
+
+    /// Whether samples are taken only within virtual machines.
+    pub fn excludes_host(&self) -> bool {
+        self.is(Flag::ExcludeHost)
     }
 
     /// Whether it is `cpu-clock` or `task-clock`, whose periods are nanoseconds.

@@ -81,19 +81,30 @@ pub(super) fn of_feature(feature: u64, mut body: Cursor) -> Option<Vec<Fact>> {
     })
 }
 
+/// Later stages read this line to tell which events are one: see `hists_core::events`.
 fn of_event(Event { attribute, name, .. }: &Event) -> Fact {
     let recorded = |&(bit, _): &(usize, &str)| attribute.sample_type >> bit & 1 != 0;
     let fields = FIELD_NAMES.split(' ').enumerate().filter(recorded).map(|(_, name)| name);
-    let value = format!(
+    let mut value = format!(
         "name = {name}, type = {}, size = {}, config = {:#x}, \
-         {{ sample_period, sample_freq }} = {}, sample_type = {}, freq = {}",
+         {{ sample_period, sample_freq }} = {}, sample_type = {}, freq = {}, exclude_kernel = {}",
         attribute.kind,
         attribute.size,
         attribute.config,
         attribute.period,
         fields.collect::<Vec<_>>().join("|"),
         u8::from(attribute.is_by_frequency()),
+        u8::from(attribute.excludes_kernel()),
     );
+    let rare_fields = [
+        ("exclude_user", attribute.excludes_user().into()),
+        ("exclude_host", attribute.excludes_host().into()),
+        ("config1", attribute.more_config[0]),
+        ("config2", attribute.more_config[1]),
+    ];
+    for (field, number) in rare_fields.into_iter().filter(|&(_, number)| number != 0) {
+        value += &format!(", {field} = {number}");
+    }
     fact("event", value)
 }
 

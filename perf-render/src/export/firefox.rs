@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use fxprof_processed_profile as fx;
 use hists_core::durations::has_intervals;
+use hists_core::events::JoinedSeries;
 use hists_core::flow::Batch;
 use hists_core::model::*;
 use hists_core::stream::Ending;
@@ -42,7 +43,11 @@ impl SampleWriter for Firefox {
         }
         // A tick of a later stage replaces the one before it.
         if profile.meta.stage == Stage::Raw || ending == Ending::End {
-            self.parts.push(Profile { rows, report: None, ..profile });
+            let mut part = Profile { rows, report: None, ..profile };
+            if let Some(joined) = JoinedSeries::of(&part) {
+                joined.apply(&mut part)?;
+            }
+            self.parts.push(part);
             self.runs.push(self.ended);
         }
         self.ended += usize::from(ending == Ending::End);

@@ -53,6 +53,7 @@ pub mod branch {
 /// An attribute's flags.
 pub mod flag {
     pub const SAMPLE_ID_ALL: u64 = 1 << 18;
+    pub const EXCLUDE_KERNEL: u64 = 1 << 5;
     pub const EXCLUDE_GUEST: u64 = 1 << 20;
     pub const EXCLUDE_CALLCHAIN_USER: u64 = 1 << 22;
     pub const DEFER_CALLCHAIN: u64 = 1 << 38;

@@ -3,7 +3,8 @@
 use hists_tests::recording::PID;
 use hists_tests::{Mapping, Recording, Sample, Scratch};
 
-use crate::profiles::table;
+use crate::generated::columns;
+use crate::profiles::{rows, table};
 
 const BASE: u64 = 0x5000_0000;
 
@@ -152,12 +153,56 @@ fn without_the_source_lines_pair_by_distance() {
 }
 
 #[test]
-fn builds_with_two_names_get_a_hint() {
-    let scratch = two_builds(&UTILS, &UTILS, "");
-    let renamed = "<(perf-collapse --rewrite dso/app/app2/ new)";
-    scratch.run(&format!("perf-collapse --diff old {renamed}")).says("app and app2 do not pair");
-    let by_name = scratch.run(&format!("perf-collapse --diff -s sym old {renamed}")).succeeds();
-    assert_eq!(by_name.stderr, "");
+fn builds_with_two_names_pair() {
+    let scratch = Scratch::new();
+    let side = |app: &str, library: &str, other: &str| {
+        rows(&[
+            &format!("{app} {app}`main;{app}`parse 1 \"count\":500"),
+            &format!("{app} {app}`main;{library}`pack 1 \"count\":300"),
+            &format!("{other} {other}`main;{other}`{other}_work 1 \"count\":2"),
+        ])
+    };
+    scratch.write("old", side("app-old", "libz.so.1", "cron"));
+    scratch.write("new", side("app-new", "libz.so.2", "sshd"));
+    assert_eq!(
+        samples(&scratch, "--diff old new -s comm,dso,sym"),
+        "0 2 sshd sshd sshd_work | 2 0 cron cron cron_work | 300 300 app-old libz.so.1 pack | \
+         500 500 app-old app-old parse"
+    );
+    assert_eq!(samples(&scratch, "--diff old new --dsos app-new"), "500 500 parse");
+    scratch
+        .run("perf-hists diff old new --max-regression 10")
+        .succeeds()
+        .says("app-new is compared with app-old");
+}
+
+#[test]
+fn stripped_builds_with_two_names_pair() {
+    let scratch = Scratch::new();
+    for name in ["good", "bad"] {
+        let row = format!(r#"{{"type":"row","comm":"{name}","dso":"{name}","count":900}}"#);
+        scratch.write(name, row);
+    }
+    assert_eq!(samples(&scratch, "--diff good bad -s dso"), "900 900 good");
+}
+
+#[test]
+fn hundreds_of_files_with_one_name_pair_across_two_folders() {
+    let scratch = Scratch::new();
+    for side in ["old", "new"] {
+        let sample = |at| {
+            format!(
+                "app 1 1.000000: 1 cycles:\n\t{at:x} f+0x1 (/app)\n  /{side}/d{at}/mod.rs:1\n\n"
+            )
+        };
+        scratch.write(side, (1..=300).map(sample).collect::<String>());
+    }
+    let diff = "perf-hists diff old new -s srcline --format csv";
+    let mut lines = columns(&scratch.stdout(diff), "srcline,baseline_samples,samples");
+    let mut expected = Vec::from_iter((1..=300).map(|at| format!("d{at}/mod.rs:1|1|1")));
+    lines.sort();
+    expected.sort();
+    assert_eq!(lines, expected);
 }
 
 #[test]

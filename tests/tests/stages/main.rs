@@ -24,6 +24,7 @@ mod diff_builds;
 mod diff_paths;
 mod diff_rates;
 mod errors;
+mod events;
 mod examples;
 mod exports;
 mod filters;

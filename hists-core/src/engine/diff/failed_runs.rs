@@ -2,6 +2,7 @@
 //! and both hide a regression.
 
 use super::{EMPTY_RUN, SHORT_RUN};
+use crate::events::JoinedSeries;
 use crate::model::*;
 
 /// A run is short if it has less than this part of its side's usual cost...
@@ -16,10 +17,14 @@ type RunCost = (u64, u64);
 /// notes that it adds.
 pub fn vet_runs(profile: &mut Profile) -> Vec<String> {
     let meta = &profile.meta;
-    let mut costs = vec![vec![RunCost::default(); meta.series.len()]; meta.runs.len()];
+    // A run that never left one kind of core has not failed on the other.
+    let joined = JoinedSeries::of(profile);
+    let series = joined.as_ref().map_or(&meta.series, |joined| &joined.series);
+    let mut costs = vec![vec![RunCost::default(); series.len()]; meta.runs.len()];
     for row in &profile.rows.rows {
         let Some(run) = profile.tables.threads[row.thread].run else { return Vec::new() };
-        let (period, samples) = &mut costs[run.index()][row.series.index()];
+        let id = joined.as_ref().map_or(row.series, |joined| joined.ids[row.series.index()]);
+        let (period, samples) = &mut costs[run.index()][id.index()];
         *period = period.saturating_add(row.period);
         *samples = samples.saturating_add(row.count);
     }
@@ -37,12 +42,12 @@ pub fn vet_runs(profile: &mut Profile) -> Vec<String> {
                 kept[run] = false;
                 let text = format!("run {number} of {name} has no samples, so it is left out");
                 notes.push((first, Note { kind: EMPTY_RUN.into(), text, severe: false }));
-            } else if let Some((series, part)) = shortfall(&costs[run], &usual) {
+            } else if let Some((short, part)) = shortfall(&costs[run], &usual) {
                 let text = format!(
                     "run {number} of {name} has {:.0}% of the usual run's {}; if it ended early, \
                      record it again or leave it out",
                     100.0 * part,
-                    meta.series[series].event
+                    series[short].event
                 );
                 notes.push((run, Note { kind: SHORT_RUN.into(), text, severe: true }));
             }

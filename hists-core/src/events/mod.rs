@@ -1,0 +1,112 @@
+//! What an event counts, however its name is spelled.
+//!
+//! perf calls one counter `cycles:P`, `cpu/cycles/P` or `cpu-cycles:ppp`, depending on its version
+//! and on the command line. On a hybrid processor it also opens the counter once for each kind of
+//! core, as `cpu_core/cycles/P` and `cpu_atom/cycles/P`. An [`Identity`] says which counter,
+//! privilege levels and kind of core a series stands for.
+//!
+//! The identity comes from the event's name and from the `event` line of its run's header, which
+//! gives the type and the configuration. Saved streams and the text of `perf script` have both too,
+//! or at least the name.
+
+mod core_kinds;
+mod header_line;
+mod name;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::core_kinds::{JoinedSeries, join_core_kinds};
+pub use self::header_line::Configuration;
+use self::header_line::HeaderLine;
+use self::name::Name;
+use crate::model::{Id, Level, Profile, SeriesId};
+
+/// The privilege levels at which an event counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Levels {
+    user: bool,
+    kernel: bool,
+    /// False if the event counts only within virtual machines.
+    host: bool,
+}
+
+impl Levels {
+    const ALL: Self = Self { user: true, kernel: true, host: true };
+
+    /// The levels at which both events count, if there are any.
+    pub fn common(self, other: Self) -> Option<Self> {
+        let (user, kernel) = (self.user && other.user, self.kernel && other.kernel);
+        (self.host == other.host && (user || kernel)).then_some(Self { user, kernel, ..self })
+    }
+
+    /// Whether the event counts code that runs at `level`.
+    pub fn include(self, level: Level) -> bool {
+        match level {
+            Level::User => self.user,
+            Level::Kernel => self.kernel,
+            Level::Hypervisor | Level::Guest => self.user && self.kernel,
+        }
+    }
+}
+
+/// One way to tell what an event counts.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Counter {
+    /// The event's name, without its PMU, its modifiers and the terms that only affect sampling.
+    Named(String),
+    /// What the kernel was asked to count.
+    Configured(Configuration),
+}
+
+/// What a series counts. Two series are one event if they share a counter and agree in the rest.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    /// The named counter, and then the configured one if the header gives it.
+    pub counters: Vec<Counter>,
+    /// The privilege levels at which it counts.
+    pub levels: Levels,
+    /// The PMU of one kind of core, such as `cpu_atom`. `None` stands for all cores.
+    pub core_kind: Option<String>,
+    /// The unit of its periods, which `--weight` may have changed.
+    pub unit: Option<String>,
+    /// The event's name without the kind of core.
+    name_on_all_cores: String,
+}
+
+/// The identity of each series of `profile`.
+pub fn identities(profile: &Profile) -> Vec<Identity> {
+    let lines = header_line::by_event(&profile.meta);
+    let mut occurrences: FxHashMap<(u32, &str), usize> = FxHashMap::default();
+    let mut identities = Vec::new();
+    for (at, series) in profile.meta.series.iter().enumerate() {
+        let key = (series.side, series.event.as_str());
+        let earlier = *occurrences.entry(key).and_modify(|count| *count += 1).or_default();
+        let line = lines.get(&key).and_then(|lines| lines.get(earlier));
+        identities.push(identity(&series.event, line, profile.unit(SeriesId::at(at))));
+    }
+    // Arm names a PMU after its core even where all cores are alike. Intel does so only on hybrids.
+    let kinds: FxHashSet<&str> = identities.iter().flat_map(|it| it.core_kind.as_deref()).collect();
+    if kinds.len() == 1 && !kinds.iter().any(|kind| kind.starts_with(name::INTEL_HYBRID)) {
+        identities.iter_mut().for_each(|identity| identity.core_kind = None);
+    }
+    identities
+}
+
+fn identity(event: &str, line: Option<&HeaderLine>, unit: Option<&str>) -> Identity {
+    let is_tracepoint = line.is_some_and(|line| line.is_tracepoint);
+    let name = if is_tracepoint { Name::opaque(event) } else { Name::parse(event) };
+    let configured = line.and_then(|line| line.configuration.clone()).map(Counter::Configured);
+    Identity {
+        counters: [Counter::Named(name.counter)].into_iter().chain(configured).collect(),
+        levels: line.and_then(|line| line.levels?.common(name.levels)).unwrap_or(name.levels),
+        core_kind: name.core_kind.or_else(|| Some(format!("type {}", line?.core_pmu?))),
+        unit: unit.map(String::from),
+        name_on_all_cores: name.on_all_cores,
+    }
+}
+
+/// Gives a series another event name. Attachments such as its unit go by that name, so they follow.
+pub fn rename(profile: &mut Profile, series: SeriesId, name: &str) {
+    let old = std::mem::replace(&mut profile.meta.series[series.index()].event, name.to_owned());
+    profile.attachments_mut().copy_name(&old, name);
+}
