@@ -31,6 +31,9 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
         labels_addresses: false,
         labels_fields: options.plain_columns,
         like_perf: options.like_perf,
+        judges_chains: !options.like_perf
+            && options.max_stack != Some(0)
+            && scanner.events.any(Attribute::has_frame_pointer_chains),
         demangle: !options.no_demangle,
         inline_user: !options.no_inline
             && options.max_stack != Some(0)

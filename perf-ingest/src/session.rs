@@ -2,7 +2,8 @@
 //!
 //! A chunk is ready once every change up to its latest sample is known. A plain file is scanned to
 //! its end first, which costs no memory. Pipes and compressed records must be held in memory, so
-//! those go out as the recorder's rounds settle them.
+//! those go out as the recorder's rounds settle them. Chunks that have to wait for long are moved to
+//! a temporary file.
 
 use std::time::{Duration, Instant};
 
@@ -16,12 +17,13 @@ use crate::archive::Plan;
 use crate::column_choice::ColumnChoice;
 use crate::convert::{Converter, DecodeContext, SampleFields, Settings};
 use crate::durations::{Durations, Question};
-use crate::format::Change;
+use crate::format::{Attribute, Change, Field};
 use crate::input::{Chunk, DataFile, Recording, Scanner, Step};
 use crate::machine::Machine;
 use crate::progress::Progress;
 use crate::sources::{self, Dates};
 use crate::time_order::Horizon;
+use crate::trust::Measure;
 use crate::{Options, meta, trust};
 
 /// Batches are cut by content alone, so that no output depends on the number of threads.
@@ -29,8 +31,8 @@ const BATCH_BYTES: usize = 4 << 20;
 /// So many batches are held back, though they are settled, because later records can name a
 /// thread or tell that a file was replaced.
 const LOOK_AHEAD_BATCHES: usize = 4;
-/// With so many held, chunks go out though no round has settled them.
-const MAX_HELD_BATCHES: usize = 128;
+/// With so many held that are not ready, they are moved out of memory.
+const MAX_HELD_BATCHES: usize = 32;
 
 /// Up to so many samples, data addresses are labels, which every reader of the stream knows.
 const FEW_SAMPLES: usize = 100_000;
@@ -177,7 +179,7 @@ impl Session<'_> {
             if Instant::now() >= tick {
                 self.release(u64::MAX, 0)?;
                 if !self.awaits_events() {
-                    self.conclude(self.scanner.settled().max(previous_latest), Ending::Tick);
+                    self.conclude(self.scanner.settled().max(previous_latest), Ending::Tick)?;
                     self.converter.finish(&self.machine, Ending::Tick)?;
                 }
                 // One tick's grace, for samples that other processors' buffers still hold.
@@ -193,11 +195,21 @@ impl Session<'_> {
 
     fn release_if_full(&mut self) -> Result<()> {
         if self.scanner.held_bytes >= self.next_release {
-            let overfull = self.scanner.held_bytes >= MAX_HELD_BATCHES * self.batch_bytes;
-            let settled = if overfull { u64::MAX } else { self.scanner.settled() };
-            self.release(settled, LOOK_AHEAD_BATCHES * self.batch_bytes)?;
-            let waiting = self.scanner.chunks.iter().map(|chunk| chunk.moments.0);
-            self.scanner.forget_chains_before(waiting.fold(self.scanner.settled(), u64::min));
+            let is_live = self.options.interval.is_some();
+            // A sample's deferred user chain is recorded when its thread leaves the kernel. After a
+            // wait, that can be any number of rounds later.
+            if is_live || !self.scanner.events.any(Attribute::defers_user_chains) {
+                self.release(self.scanner.settled(), LOOK_AHEAD_BATCHES * self.batch_bytes)?;
+                let waiting = self.scanner.chunks.iter().map(|chunk| chunk.moments.0);
+                self.scanner.forget_chains_before(waiting.fold(self.scanner.settled(), u64::min));
+            }
+            if self.scanner.held_bytes >= MAX_HELD_BATCHES * self.batch_bytes {
+                self.scanner.spill_chunks().map_err(|error| {
+                    let text =
+                        format!("cannot keep its records in a temporary file: {error}; set TMPDIR");
+                    Error::failed(text).at(self.name)
+                })?;
+            }
             self.next_release = self.scanner.held_bytes + LOOK_AHEAD_BATCHES * self.batch_bytes;
         }
         Ok(())
@@ -217,6 +229,9 @@ impl Session<'_> {
         let is_small = *self.is_small.get_or_insert_with(|| samples() <= FEW_SAMPLES);
         let settings = Settings { labels_addresses: is_small, ..self.describe() };
         self.prepare_durations()?;
+        if self.converted_bytes == 0 && self.scanner.features.span.is_none() {
+            self.put_earliest_chunk_first();
+        }
         let provenance = sources::provenance(&self.scanner, self.dates, &settings, self.options);
         self.machine.dsos.refresh(&self.scanner.features, provenance);
         let batches = std::iter::repeat_with(|| self.next_batch(moment, spared));
@@ -241,6 +256,19 @@ impl Session<'_> {
         })?;
         self.scanner.incidents.interrupted |= batches.peek().is_some();
         Ok(())
+    }
+
+    /// A pipe does not say when it starts, so `--time +SECONDS` looks for the start among its first rows.
+    /// With large buffers, one processor's samples can fill those before an earlier sample comes.
+    fn put_earliest_chunk_first(&mut self) {
+        // Counters that are read with samples must stay in the order of their records.
+        let has_counters = self.scanner.events.any(|attribute| attribute.has(Field::Read));
+        let chunks = self.scanner.chunks.make_contiguous();
+        let earliest = (0..chunks.len()).min_by_key(|&at| chunks[at].moments.0).unwrap_or(0);
+        let samples_before: usize = chunks[..earliest].iter().map(|chunk| chunk.samples).sum();
+        if samples_before > FEW_SAMPLES && !has_counters {
+            chunks[..=earliest].rotate_right(1);
+        }
     }
 
     fn next_batch(&mut self, moment: u64, spared: usize) -> Vec<Chunk> {
@@ -294,18 +322,21 @@ impl Session<'_> {
     }
 
     /// Adds to the run what is known only when it, or a tick of it, ends at `moment`.
-    fn conclude(&mut self, moment: u64, ending: Ending) -> &mut Vec<Note> {
+    fn conclude(&mut self, moment: u64, ending: Ending) -> Result<&mut Vec<Note>> {
+        let mut measure = Measure::Periods(&self.scanner.events);
+        if let Some(durations) = &mut self.converter.output.durations {
+            durations.conclude(moment, ending);
+            self.converter.write_durations(&self.machine)?;
+            measure = Measure::Time;
+        }
         let (incidents, output) = (&self.scanner.incidents, &mut self.converter.output);
         let run = &mut output.profile.meta.runs[0];
         run.lost_samples = incidents.lost_samples - self.reported_lost;
         self.reported_lost = incidents.lost_samples;
-        run.notes = trust::notes(incidents, &output.trust);
-        if let Some(durations) = &mut output.durations {
-            durations.conclude(moment, ending);
-            run.notes.extend(durations.notes());
-        }
+        run.notes = trust::notes(incidents, &output.trust, measure);
+        run.notes.extend(output.durations.iter().flat_map(Durations::notes));
         run.notes.extend(sources::notes(self.machine.dsos.finder()));
-        &mut run.notes
+        Ok(&mut run.notes)
     }
 
     fn end(mut self, archive: Option<Plan>) -> Result<()> {
@@ -314,7 +345,7 @@ impl Session<'_> {
         self.progress.finish();
         let is_empty =
             self.converter.output.trust.is_empty() && Question::of(self.options).is_none();
-        let notes = self.conclude(u64::MAX, Ending::End);
+        let notes = self.conclude(u64::MAX, Ending::End)?;
         if is_empty {
             let text = "the recording has no samples; record for longer, or at a higher rate (-F)";
             notes.push(Note { kind: "empty".into(), text: text.into(), severe: true });

@@ -8,7 +8,7 @@ use hists_core::stream::Ending;
 use rustc_hash::FxHashMap;
 
 use super::decoded::{Decoded, ParsedSample, ThreadVersion};
-use super::doubts::Doubts;
+use super::doubts::{Doubts, cost};
 use super::extras::{ExtraSample, Extras};
 use super::names::Names;
 use super::sites::Sites;
@@ -18,7 +18,7 @@ use super::{Addresses, DecodeContext, Settings};
 use crate::durations::Durations;
 use crate::input::Chunk;
 use crate::machine::Machine;
-use crate::trust::{Faults, TrustCounts};
+use crate::trust::{EventIndex, Faults, TrustCounts};
 
 /// Rows go to a stream in groups that stay in the processor's cache.
 const ROWS_PER_WRITE: usize = 2048;
@@ -66,8 +66,13 @@ impl<'a> Assembler<'a> {
     }
 
     /// The part of [`add`](Self::add) that workers can do. It must come first.
-    pub fn identify_stacks(&mut self, batch: &mut [Decoded], sites: &Sites) {
-        self.stacks.identify(batch, sites, &self.profile.tables.stacks);
+    pub fn identify_stacks(
+        &mut self,
+        batch: &mut [Decoded],
+        sites: &Sites,
+        context: DecodeContext,
+    ) {
+        self.stacks.identify(batch, sites, &self.profile.tables.stacks, context);
     }
 
     pub fn add<'b>(
@@ -104,18 +109,25 @@ impl<'a> Assembler<'a> {
         self.trust.add(sums.iter().map(|sum| sum.count).sum(), &Faults::default());
         for sums in sums.chunks(self.enough_rows()) {
             for &Sum { thread, series, location, region, count, period } in sums {
-                self.doubts.count(location, region, count);
+                self.doubts.count(
+                    series.index() as EventIndex,
+                    location,
+                    region,
+                    cost(count, period),
+                );
                 let (location, cpu) = (sites.frames(location).sampled, Row::NO_CPU);
                 let row = Row { series, thread, location, cpu, count, period, ..Row::default() };
                 self.batch.rows.rows.push(row);
             }
             self.write_rows()?;
         }
-        self.doubts.pass_folded(names, &self.profile.tables, &mut self.trust);
-        if settings.addresses != Addresses::None {
-            self.doubts.pass_unnamed(names, &mut self.trust);
-        }
+        self.pass_on_doubts(names, settings.addresses != Addresses::None);
         Ok(())
+    }
+
+    /// Brings `trust` up to date. `counts_unnamed` is false if no address was looked up.
+    pub fn pass_on_doubts(&mut self, names: &Names, counts_unnamed: bool) {
+        self.doubts.pass_on(names, &self.profile.tables, counts_unnamed, &mut self.trust);
     }
 
     fn enough_rows(&mut self) -> usize {
@@ -133,17 +145,8 @@ impl<'a> Assembler<'a> {
     ) {
         let threads: Vec<_> =
             decoded.threads.iter().map(|it| self.thread(it, context.settings.detail)).collect();
-        let Self { profile, trust, batch, doubts, .. } = self;
-        let mut samples = 0;
-        for (at, (sample, &sampled)) in
-            decoded.samples.iter().zip(&decoded.sampled.found).enumerate()
-        {
-            prefetch(&decoded.samples, at + AHEAD_BYTES / size_of::<ParsedSample>());
-            doubts.count(sampled, sample.region, sample.count.into());
-            samples += u64::from(sample.count);
-        }
-        trust.add(samples, &decoded.faults);
-        doubts.pass_folded(names, &profile.tables, trust);
+        self.count_doubts(decoded, sites);
+        let Self { profile, batch, .. } = self;
         let mut stacks = decoded.stacks.iter();
         let mut row_of = |(sample, &sampled): (&ParsedSample, _)| Row {
             series: SeriesId(sample.event.into()),
@@ -188,6 +191,30 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    fn count_doubts(&mut self, decoded: &Decoded, sites: &Sites) {
+        let (doubts, tables) = (&mut self.doubts, &self.profile.tables);
+        if self.durations.is_some() {
+            doubts.lend(decoded, sites, tables);
+            let samples = decoded.samples.iter().map(|sample| u64::from(sample.count));
+            return self.trust.add(samples.sum(), &decoded.faults);
+        }
+        let mut samples = 0;
+        for (at, (sample, &sampled)) in
+            decoded.samples.iter().zip(&decoded.sampled.found).enumerate()
+        {
+            prefetch(&decoded.samples, at + AHEAD_BYTES / size_of::<ParsedSample>());
+            doubts.count(
+                sample.event,
+                sampled,
+                sample.region,
+                cost(sample.count.into(), sample.period),
+            );
+            samples += u64::from(sample.count);
+        }
+        doubts.count_cuts(decoded, tables);
+        self.trust.add(samples, &decoded.faults);
+    }
+
     fn thread(&mut self, thread: &ThreadVersion, detail: Detail) -> ThreadId {
         let (tables, &ThreadVersion { pid, tid, moment, .. }) = (&mut self.profile.tables, thread);
         let comm = match &thread.name {
@@ -210,10 +237,11 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    fn write_durations(&mut self, machine: &Machine) -> Result<()> {
+    pub fn write_durations(&mut self, machine: &Machine) -> Result<()> {
         while let Some(durations) = &mut self.durations
             && durations.next_rows(&mut self.batch, &mut self.profile, machine)
         {
+            self.doubts.count_intervals(&self.batch.rows.rows);
             self.write_rows()?;
         }
         Ok(())
@@ -231,7 +259,7 @@ impl<'a> Assembler<'a> {
             tables.last_names.insert((RunId(0), tid), tables.strings.intern(name));
         }
         self.write_rows()?;
-        self.stacks = Stacks::default();
+        (self.stacks, self.doubts) = Default::default();
         self.extras.forget_ids();
         let mut next = Profile { meta: self.profile.meta.clone(), ..Profile::default() };
         if let Some(durations) = &mut self.durations {

@@ -7,7 +7,7 @@ use super::DecodeContext;
 use super::locate::Locator;
 use crate::format::{Attribute, Field, Sample, Words};
 use crate::machine::DsoId;
-use crate::trust::{Faults, Truncation};
+use crate::trust::{DEFERRED_CHAIN_LIMIT, Faults, Truncation, USUAL_CHAIN_LIMIT};
 use crate::unwind::{Code, Registers, StackEnd, Unwinder, without_signature};
 
 /// No record has room for half as many.
@@ -64,6 +64,14 @@ pub enum Fresh<'a> {
     Frames(&'a [RawFrame]),
 }
 
+/// A sample's stack.
+pub struct Walk<'a> {
+    /// How many outer frames it shares with its thread's last stack.
+    pub kept: usize,
+    pub fresh: Fresh<'a>,
+    pub cut: Option<Truncation>,
+}
+
 /// A thread's last stack, which mostly has the outer frames of its next. Only one field is in use.
 #[derive(Default)]
 pub struct LastStack<'a> {
@@ -83,10 +91,10 @@ pub struct Walker<'a> {
 
 impl<'a> Walker<'a> {
     pub fn new(context: DecodeContext<'a>, unwinder: &'a mut Unwinder) -> Self {
+        unwinder.set_like_perf(context.settings.like_perf);
         Self { context, unwinder, runs: Vec::new(), frames: Vec::new(), unwound: Vec::new() }
     }
 
-    /// How many outer frames a stack shares with the `last`, and its others.
     #[inline]
     pub fn walk<'b>(
         &'b mut self,
@@ -95,7 +103,7 @@ impl<'a> Walker<'a> {
         locator: &Locator,
         last: &'b mut LastStack<'a>,
         faults: &mut Faults,
-    ) -> (usize, Fresh<'b>) {
+    ) -> Walk<'b> {
         let is_plain = sample.chain.len() > 0
             && sample.chain.len() <= self.context.settings.max_stack
             && !(attribute.has_lbr_call_stacks() || attribute.has_stack_copies())
@@ -103,17 +111,17 @@ impl<'a> Walker<'a> {
             && !locator.is_volatile();
         if is_plain && let Some(kept) = self.plain_chain(sample.chain, &mut last.callers) {
             let fresh: usize = self.runs.iter().map(|run| run.addresses.len()).sum();
-            faults.note_depth(kept + fresh, attribute.chain_limit());
+            let cut = cut_by_depth(kept + fresh, attribute, faults);
             last.frames.clear();
-            return (kept, Fresh::Runs(&self.runs));
+            return Walk { kept, fresh: Fresh::Runs(&self.runs), cut };
         }
-        self.whole_stack(attribute, sample, locator, faults);
+        let cut = self.whole_stack(attribute, sample, locator, faults);
         let outside_in = self.frames.iter().rev().zip(last.frames.iter().rev());
         let kept = outside_in.take_while(|(new, old)| new == old).count();
         let kept = if locator.is_volatile() { 0 } else { kept };
         std::mem::swap(&mut self.frames, &mut last.frames);
         last.callers = Default::default();
-        (kept, Fresh::Frames(&last.frames[..last.frames.len() - kept]))
+        Walk { kept, fresh: Fresh::Frames(&last.frames[..last.frames.len() - kept]), cut }
     }
 
     /// Reads only what a chain does not share with the last `callers`, and returns how much it does.
@@ -139,17 +147,16 @@ impl<'a> Walker<'a> {
         sample: &Sample<'a>,
         locator: &Locator,
         faults: &mut Faults,
-    ) {
+    ) -> Option<Truncation> {
         self.runs.clear();
-        let mut cut = self.call_chain(sample).err();
+        let mut cut = self.call_chain(sample, attribute, faults).err();
         self.frames.clear();
         self.runs.iter().for_each(|run| self.frames.extend(run.frames()));
-        faults.note_depth(self.frames.len(), attribute.chain_limit());
         if cut != Some(Truncation::UnknownMarker) {
             if attribute.has_lbr_call_stacks() {
                 self.replace_user_part_by_branches(sample);
             } else if attribute.has_stack_copies() && attribute.excludes_user_chain() {
-                cut = self.unwind(attribute, sample, locator).err();
+                cut = self.unwind(attribute, sample, locator).err().or(cut);
             } else if self.has_link_register(attribute) {
                 self.add_caller_of_leaf(attribute, sample, locator);
             }
@@ -160,16 +167,29 @@ impl<'a> Walker<'a> {
             self.frames.push(RawFrame::exact(sample.ip, sample.mode.level()));
         }
         let max_stack = self.context.settings.max_stack;
-        if let Some(cut) = cut.filter(|_| self.frames.len() < max_stack) {
-            faults.cuts[cut as usize] += 1;
-        }
         self.frames.truncate(max_stack);
+        // A stack that the user has cut lacks nothing that would be shown.
+        cut.filter(|_| self.frames.len() < max_stack)
     }
 
-    fn call_chain(&mut self, sample: &Sample<'a>) -> Result<(), Truncation> {
-        let Some(cookie) = self.split(sample.chain)? else { return Ok(()) };
-        let deferred = self.context.scanner.deferred_chain(sample.tid, cookie);
-        self.split(deferred.ok_or(Truncation::DeferredChainMissing)?).map(drop)
+    fn call_chain(
+        &mut self,
+        sample: &Sample<'a>,
+        attribute: &Attribute,
+        faults: &mut Faults,
+    ) -> Result<(), Truncation> {
+        let cookie = self.split(sample.chain)?;
+        let frames = |runs: &[Run]| runs.iter().map(|run| run.addresses.len()).sum::<usize>();
+        let own = frames(&self.runs);
+        let mut cut = cut_by_depth(own, attribute, faults);
+        if let Some(cookie) = cookie {
+            let deferred = self.context.scanner.deferred_chain(sample.tid, cookie);
+            self.split(deferred.ok_or(Truncation::DeferredChainMissing)?)?;
+            if frames(&self.runs) - own == DEFERRED_CHAIN_LIMIT {
+                cut = Some(Truncation::DeferredLimit);
+            }
+        }
+        cut.map_or(Ok(()), Err)
     }
 
     /// Appends the runs of a chain. It returns the cookie of its user part, if that is deferred.
@@ -273,6 +293,19 @@ impl<'a> Walker<'a> {
             StackEnd::DumpTooSmall => Truncation::CopyTooSmall,
         })
     }
+}
+
+/// Whether a chain of so many `frames` may have met the kernel's limit.
+#[inline]
+fn cut_by_depth(frames: usize, attribute: &Attribute, faults: &mut Faults) -> Option<Truncation> {
+    let limit = attribute.chain_limit();
+    if limit != USUAL_CHAIN_LIMIT {
+        return (frames == limit).then_some(Truncation::StatedLimit(limit));
+    }
+    faults.longest_chain = faults.longest_chain.max(frames);
+    // The sysctl may have been raised, and then to a round number.
+    let is_round = || frames % 64 == 0 || frames % 50 == 0 || (frames + 1).is_power_of_two();
+    (frames >= limit && is_round()).then_some(Truncation::UnstatedLimit(frames))
 }
 
 #[inline]

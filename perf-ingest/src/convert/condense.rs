@@ -25,7 +25,7 @@ pub struct Condenser {
 impl Condenser {
     pub fn condense(&mut self, decoded: &mut Decoded) {
         // A stack builds on the one before it, and few of either kind are alike.
-        if decoded.frames.found.is_empty() && decoded.extras.is_empty() {
+        if decoded.can_merge_samples() {
             self.merge(decoded);
         }
         decoded.samples.iter_mut().for_each(|it| (it.time, it.cpu) = (0, Row::NO_CPU));

@@ -6,9 +6,9 @@ use hists_core::model::{Level, ObjectKind};
 use hists_core::prefetch::{AHEAD, AHEAD_BYTES, prefetch};
 use rustc_hash::FxHashMap;
 
-use super::chains::{LastStack, Walker};
+use super::chains::{LastStack, RawFrame, Walk, Walker};
 use super::condense::Condenser;
-use super::decoded::{Decoded, Extra, ParsedSample, ThreadVersion};
+use super::decoded::{Cut, Decoded, Extra, ParsedSample, ThreadVersion};
 use super::extras;
 use super::locate::{Locator, MappingCache};
 use super::recent_frames::RecentFrames;
@@ -87,6 +87,7 @@ pub fn decode(
     output.threads.clear();
     output.frames.found.clear();
     output.extras.clear();
+    output.cuts.clear();
     output.fields.clear();
     output.faults = Faults::default();
     let decoder = Decoder {
@@ -102,6 +103,7 @@ pub fn decode(
         text: Vec::new(),
     };
     decoder.read(chunk);
+    note_heaviest(output, context);
     let Queries { sampled, frames, places } = queries;
     frames.settle(sites, &mut output.frames);
     for (queries, answers) in [(places, &mut output.places), (sampled, &mut output.sampled)] {
@@ -115,6 +117,22 @@ pub fn decode(
         }
         std::mem::swap(&mut output.samples, unmerged);
         output.samples.clone_from(unmerged);
+    }
+}
+
+/// This must come before samples are merged, after which no sample's own period is known.
+fn note_heaviest(Decoded { samples, faults, .. }: &mut Decoded, context: DecodeContext) {
+    let varies = |it: &Attribute| it.is_by_frequency() && !it.is_clock();
+    let events = context.scanner.events.list();
+    if let [sole] = events
+        && !varies(&sole.attribute)
+    {
+        return;
+    }
+    for run in samples.chunk_by(|a, b| a.event == b.event) {
+        if varies(&events[usize::from(run[0].event)].attribute) {
+            faults.heaviest.add(run[0].event, run.iter().map(|sample| sample.period));
+        }
     }
 }
 
@@ -229,7 +247,10 @@ impl<'a> Decoder<'a> {
         let row = output.samples.len();
         match fields.read(&source, row, &mut output.fields, &mut self.text) {
             Ok(()) => {}
-            Err(FieldFault::Malformed) => return None,
+            Err(FieldFault::Malformed) => {
+                output.cuts.pop_if(|cut| cut.sample == row);
+                return None;
+            }
             Err(FieldFault::Payload(fault)) => output.faults.payloads[fault as usize] += 1,
         }
         Some(())
@@ -249,7 +270,15 @@ impl<'a> Decoder<'a> {
         if settings.wants_stacks(attribute) {
             let Slot { locator, last_stack, .. } = &mut self.slots[slot];
             let faults = &mut self.output.faults;
-            let (kept, fresh) = self.walker.walk(attribute, sample, locator, last_stack, faults);
+            let Walk { kept, fresh, cut } =
+                self.walker.walk(attribute, sample, locator, last_stack, faults);
+            if let Some(reason) = cut {
+                self.output.cuts.push(Cut {
+                    sample: self.output.samples.len(),
+                    reason,
+                    location: None,
+                });
+            }
             counts = (kept as u16, self.queries.frames.add(fresh, slot, locator) as u16);
             if self.queries.frames.is_full() || locator.is_volatile() {
                 self.sift_frames();
@@ -287,8 +316,7 @@ impl<'a> Decoder<'a> {
     fn sift_frames(&mut self) {
         let (slots, settings) = (&self.slots, self.context.settings);
         self.queries.frames.sift(&mut self.output.frames, |slot, frame| {
-            let is_return = frame.is_return & settings.reads_debug_data(frame.level);
-            as_frame(query(&slots[slot].locator, frame.address, frame.level, is_return), settings)
+            as_frame(query_frame(&slots[slot].locator, frame, settings), settings)
         });
     }
 }
@@ -336,6 +364,22 @@ fn query(locator: &Locator, address: u64, level: Level, is_return: bool) -> Site
     let (dso, bias) = locator.find(address, level);
     let (address, region) = (address.wrapping_sub(bias), Region::new(dso, level));
     SiteQuery { site: Site { address, region, is_return }, bias }
+}
+
+#[inline(always)]
+fn query_frame(locator: &Locator, frame: RawFrame, settings: &Settings) -> SiteQuery {
+    let RawFrame { address, level, is_return } = frame;
+    if settings.like_perf || !is_return {
+        return query(locator, address, level, is_return & settings.reads_debug_data(level));
+    }
+    // A call can be the last instruction of its mapping, as each JIT-compiled function has its own.
+    let mut call = query(locator, address.wrapping_sub(1), level, true);
+    call.site.address = call.site.address.wrapping_add(1);
+    if call.site.region.dso() == DsoId::UNKNOWN {
+        query(locator, address, level, true)
+    } else {
+        call
+    }
 }
 
 #[inline(always)]

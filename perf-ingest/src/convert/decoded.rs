@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hists_core::flow::Fields;
-use hists_core::model::StackId;
+use hists_core::model::{LocationId, StackId};
 
-use super::sites::{Answers, Region};
-use crate::trust::Faults;
+use super::sites::{Answers, PackedLocation, Region};
+use crate::trust::{Faults, Truncation};
 
 /// A thread, for as long as its name and its mappings stay the same.
 #[derive(Clone)]
@@ -36,6 +36,16 @@ pub struct ParsedSample {
     pub fresh: u16,
 }
 
+/// A sample whose stack lacks its outer frames.
+#[derive(Clone, Copy)]
+pub struct Cut {
+    /// A position in [`Decoded::samples`].
+    pub sample: usize,
+    pub reason: Truncation,
+    /// The frame that is at fault, if the reason names one.
+    pub location: Option<LocationId>,
+}
+
 /// A sample that needs the slow path.
 pub struct Extra {
     /// A position in [`Decoded::samples`].
@@ -60,6 +70,10 @@ pub struct Decoded {
     pub sampled: Answers,
     /// The fresh frames of one sample after another, each one's outermost first.
     pub frames: Answers,
+    /// Kept for its memory, which is used when false frames are dropped.
+    pub spare_frames: Vec<PackedLocation>,
+    /// In the order of their samples.
+    pub cuts: Vec<Cut>,
     /// Each sample's stack, once `frames` is complete. It stays empty if no sample has one.
     pub stacks: Vec<StackId>,
     /// The addresses of `extras`.
@@ -68,6 +82,11 @@ pub struct Decoded {
 }
 
 impl Decoded {
+    /// Whether nothing refers to a sample by its position, so that samples can be merged.
+    pub fn can_merge_samples(&self) -> bool {
+        self.frames.found.is_empty() && self.extras.is_empty() && self.cuts.is_empty()
+    }
+
     pub fn answers(&mut self) -> [&mut Answers; 3] {
         [&mut self.frames, &mut self.places, &mut self.sampled]
     }

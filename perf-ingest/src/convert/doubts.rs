@@ -1,45 +1,152 @@
-//! Counts the samples whose function has no name, or stands for several.
+//! Adds up the cost that the trust summary warns of: cost in functions that have no name or stand for
+//! several, and cost whose stack is cut.
+//!
+//! A sample weighs what it weighs in a report, which is its period. With `--wall` or `--spans` a sample
+//! only lends its location and its stack to intervals of time, so those intervals are weighed instead.
 
-use hists_core::model::Tables;
+use hists_core::model::{Id, LocationId, ObjectId, Row, StackId, Tables};
+use rustc_hash::FxHashMap;
 
+use super::decoded::{Cut, Decoded};
 use super::names::Names;
-use super::sites::{PackedLocation, Region};
-use crate::trust::TrustCounts;
+use super::sites::{PackedLocation, Region, Sites};
+use crate::trust::{EventIndex, Truncation, TrustCounts};
 
-/// Those that [`TrustCounts`] does not have yet.
+/// Why a stack was cut, and in which object if that is known.
+type CutCause = (Truncation, Option<ObjectId>);
+
+/// The costs that have yet to be passed to [`TrustCounts`], under ids that last only for one tick.
 #[derive(Default)]
 pub struct Doubts {
-    /// By the index of their region.
-    unnamed: Vec<u64>,
-    folded: Vec<(PackedLocation, u64)>,
+    /// The cost of all samples, by event.
+    totals: Vec<u64>,
+    /// By the index of a region, the event of its latest samples and their cost without a name. This
+    /// spares a recording of one event any hashing.
+    latest_unnamed: Vec<(EventIndex, u64)>,
+    unnamed: FxHashMap<(Region, EventIndex), u64>,
+    folded: FxHashMap<(LocationId, EventIndex), u64>,
+    cuts: FxHashMap<(CutCause, EventIndex), u64>,
+    /// The doubtful locations and stacks that intervals may take from samples.
+    lent_locations: FxHashMap<LocationId, (PackedLocation, Region)>,
+    lent_stacks: FxHashMap<StackId, CutCause>,
+}
+
+/// Samples without a period are still shown, and so must still weigh something.
+#[inline(always)]
+pub fn cost(count: u64, period: u64) -> u64 {
+    period.max(count)
 }
 
 impl Doubts {
-    /// No branch depends on whether the location has a name, as that could not be predicted.
+    /// Counts samples at a `location`. No branch depends on whether the location has a name, as that
+    /// could not be predicted.
     #[inline(always)]
-    pub fn count(&mut self, location: PackedLocation, region: Region, samples: u64) {
-        if self.unnamed.len() <= region.index() {
-            self.unnamed.resize(region.index() + 1, 0);
+    pub fn count(
+        &mut self,
+        event: EventIndex,
+        location: PackedLocation,
+        region: Region,
+        cost: u64,
+    ) {
+        self.add_to_total(event, cost);
+        if self.latest_unnamed.get(region.index()).is_none_or(|latest| latest.0 != event) {
+            self.change_event(region, event);
         }
-        self.unnamed[region.index()] += samples * u64::from(location.is_unnamed());
+        add(&mut self.latest_unnamed[region.index()].1, cost * u64::from(location.is_unnamed()));
         if location.is_folded() {
-            self.folded.push((location, samples));
+            add(self.folded.entry((location.frame(), event)).or_default(), cost);
         }
     }
 
-    /// Passes on the folded ones, which take room.
-    pub fn pass_folded(&mut self, names: &Names, tables: &Tables, trust: &mut TrustCounts) {
-        for (location, samples) in self.folded.drain(..) {
-            trust.count_folded(names.folded(tables.locations[location.frame()].symbol), samples);
+    #[inline(always)]
+    fn add_to_total(&mut self, event: EventIndex, cost: u64) {
+        if self.totals.len() <= usize::from(event) {
+            self.totals.resize(usize::from(event) + 1, 0);
+        }
+        add(&mut self.totals[usize::from(event)], cost);
+    }
+
+    fn change_event(&mut self, region: Region, event: EventIndex) {
+        let length = self.latest_unnamed.len().max(region.index() + 1);
+        self.latest_unnamed.resize(length, (event, 0));
+        let (earlier, cost) =
+            std::mem::replace(&mut self.latest_unnamed[region.index()], (event, 0));
+        if cost > 0 {
+            add(self.unnamed.entry((region, earlier)).or_default(), cost);
         }
     }
 
-    pub fn pass_unnamed(&mut self, names: &Names, trust: &mut TrustCounts) {
-        for (region, reason) in names.unresolved_reasons() {
-            trust.count_unnamed(
-                reason,
-                self.unnamed.get_mut(region.index()).map_or(0, std::mem::take),
-            );
+    pub fn count_cuts(&mut self, decoded: &Decoded, tables: &Tables) {
+        for cut in &decoded.cuts {
+            let sample = &decoded.samples[cut.sample];
+            let total = self.cuts.entry((cause(cut, tables), sample.event)).or_default();
+            add(total, cost(sample.count.into(), sample.period));
         }
     }
+
+    /// Notes what is doubtful about a chunk's samples, for [`count_intervals`](Self::count_intervals).
+    pub fn lend(&mut self, decoded: &Decoded, sites: &Sites, tables: &Tables) {
+        for (sample, &location) in decoded.samples.iter().zip(&decoded.sampled.found) {
+            if location.is_unnamed() || location.is_folded() {
+                self.lent_locations
+                    .insert(sites.frames(location).sampled, (location, sample.region));
+            }
+        }
+        for cut in &decoded.cuts {
+            let stack = decoded.stacks.get(cut.sample).copied().unwrap_or(StackId::EMPTY);
+            self.lent_stacks.insert(stack, cause(cut, tables));
+        }
+    }
+
+    /// Counts the rows of waits, running time or calls.
+    pub fn count_intervals(&mut self, rows: &[Row]) {
+        for row in rows {
+            let event = row.series.index() as EventIndex;
+            match self.lent_locations.get(&row.location) {
+                Some(&(location, region)) => self.count(event, location, region, row.period),
+                None => self.add_to_total(event, row.period),
+            }
+            if let Some(&cause) = self.lent_stacks.get(&row.stack) {
+                add(self.cuts.entry((cause, event)).or_default(), row.period);
+            }
+        }
+    }
+
+    /// Passes on all that has been counted. `counts_unnamed` is false if no address was looked up.
+    pub fn pass_on(
+        &mut self,
+        names: &Names,
+        tables: &Tables,
+        counts_unnamed: bool,
+        trust: &mut TrustCounts,
+    ) {
+        for (event, cost) in self.totals.drain(..).enumerate() {
+            trust.count_total(event as EventIndex, cost);
+        }
+        for (region, _) in names.unresolved_reasons() {
+            self.change_event(region, 0);
+        }
+        for ((region, event), cost) in self.unnamed.drain().filter(|_| counts_unnamed) {
+            if let Some(reason) = names.unresolved_reason(region) {
+                trust.count_unnamed(event, reason, cost);
+            }
+        }
+        for ((location, event), cost) in self.folded.drain() {
+            trust.count_folded(event, names.folded(tables.locations[location].symbol), cost);
+        }
+        for (((reason, object), event), cost) in self.cuts.drain() {
+            let object = object.map(|object| &*tables.strings[tables.objects[object].name]);
+            trust.count_cut(event, reason, object, cost);
+        }
+    }
+}
+
+fn cause(cut: &Cut, tables: &Tables) -> CutCause {
+    (cut.reason, cut.location.map(|location| tables.locations[location].object))
+}
+
+/// A later stage refuses a profile whose periods overflow.
+#[inline(always)]
+fn add(total: &mut u64, cost: u64) {
+    *total = total.saturating_add(cost);
 }

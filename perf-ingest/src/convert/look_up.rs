@@ -9,9 +9,11 @@ use hists_core::objects::{Binary, LazyFunction, SourceFrame, demangle};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::return_addresses::{self, Found};
 use super::sites::Site;
 use super::{DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
+use crate::unwind::{FrameFacts, Inspector, MachineCode, Role, ThreadRoutines};
 
 /// A file's sites are shared out in tasks of this many, where no reader of lines binds them.
 const TASK_SITES: usize = 2048;
@@ -29,6 +31,7 @@ pub struct Description<'a> {
     pub frames: Vec<SourceFrame>,
     /// The file that has them, and the address under which.
     pub origin: Option<(&'a Binary, u64)>,
+    pub facts: FrameFacts,
 }
 
 /// The outcome of one task.
@@ -41,10 +44,11 @@ pub struct Described<'a> {
     pub folded: FxHashMap<u64, Vec<String>>,
 }
 
-/// The names that need not be demangled again.
+/// What earlier look-ups have found, and need not be worked out again.
 pub trait Seen: Sync {
     fn symbol(&self, dso: DsoId, function: &LazyFunction) -> Option<SymbolId>;
     fn has_inlined(&self, mangled: &str) -> bool;
+    fn thread_routines(&self) -> &ThreadRoutines;
 }
 
 /// Fetches the files of the regions whose sites these are, if there are servers to ask.
@@ -99,18 +103,27 @@ fn describe<'a>(
     settings: &Settings,
     seen: &impl Seen,
 ) -> Vec<Described<'a>> {
+    let region = sites[0].region;
+    let judges_chains = settings.judges_chains && region.level() == Level::User;
     let Some(binary) = binary else {
+        // Stacks, heaps and unmapped memory hold no code to return to.
+        let has_no_code = region.dso() == DsoId::UNKNOWN || dso.wanted.kind == ObjectKind::Other;
+        let role = if judges_chains && has_no_code { Role::Unmapped } else { Role::Ordinary };
         let whole = |size| LazyFunction { name: dso.name.as_bytes().into(), start: 0, size };
-        let describe =
-            |_| Description { function: dso.sole_function.map(whole), ..Description::default() };
+        let (function, facts) = (dso.sole_function.map(whole), FrameFacts::of_role(role));
+        let describe = |_| Description { function, facts, ..Description::default() };
         return vec![Described {
             descriptions: sites.iter().map(describe).collect(),
             ..Described::default()
         }];
     };
     let task = |sites: &[Site]| {
-        let mut descriptions =
-            Vec::from_iter(sites.iter().map(|site| in_binary(site, binary, settings)));
+        // A JIT compiler may return to code that it has patched since.
+        let code =
+            MachineCode::of(binary).filter(|_| judges_chains && dso.wanted.kind != ObjectKind::Jit);
+        let mut inspector = code.map(|code| Inspector::new(code, seen.thread_routines()));
+        let describe = |site| in_binary(site, binary, inspector.as_mut(), settings);
+        let mut descriptions = Vec::from_iter(sites.iter().map(describe));
         // A loop of its own, in which the cache misses overlap.
         for Description { function, symbol, .. } in &mut descriptions {
             *symbol = function.and_then(|function| seen.symbol(sites[0].region.dso(), &function));
@@ -143,10 +156,20 @@ fn describe<'a>(
     described.into_iter().map(|(_, described)| described).collect()
 }
 
-fn in_binary<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Description<'a> {
-    let function = binary.lazy_symbol_at(site.address);
-    let is_first = function.as_ref().is_some_and(|function| function.start == site.address);
-    let address = site.address.saturating_sub((site.is_return && !is_first).into());
+fn in_binary<'a>(
+    site: &Site,
+    binary: &'a Binary,
+    inspector: Option<&mut Inspector>,
+    settings: &Settings,
+) -> Description<'a> {
+    let found @ Found { function, address, .. } = return_addresses::find(site, binary, settings);
+    let facts = match inspector {
+        Some(inspector) => inspector.facts(site.address, site.is_return, function.as_ref()),
+        None if site.is_return && site.region.level() == Level::Kernel && !settings.like_perf => {
+            FrameFacts::of_role(return_addresses::kernel_role(&found))
+        }
+        None => FrameFacts::default(),
+    };
     let frames = if settings.source_lines {
         binary.source_frames(address)
     } else if settings.inlines(site.region.level()) {
@@ -155,7 +178,7 @@ fn in_binary<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Descri
     } else {
         Vec::new()
     };
-    Description { function, symbol: None, frames, origin: Some((binary, address)) }
+    Description { function, symbol: None, frames, origin: Some((binary, address)), facts }
 }
 
 fn folded(descriptions: &[Description], binary: &Binary) -> FxHashMap<u64, Vec<String>> {

@@ -17,12 +17,14 @@ mod decode;
 mod decoded;
 mod doubts;
 mod extras;
+mod false_frames;
 mod locate;
 mod location_labels;
 mod look_up;
 mod names;
 mod new_stacks;
 mod recent_frames;
+mod return_addresses;
 mod sample_fields;
 mod sites;
 mod stacks;
@@ -44,12 +46,13 @@ use self::batch::{Batch, Scratches};
 pub use self::chains::MAX_FRAMES;
 use self::names::Names;
 pub use self::sample_fields::SampleFields;
-use self::sites::{NamedSite, Sites};
+use self::sites::{NamedSite, Site, Sites};
 use self::sums::Sums;
 use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Field};
 use crate::input::{Chunk, Scanner};
 use crate::machine::{DsoId, Machine};
+use crate::unwind::Role;
 
 /// Which addresses get a location of their own. The others of a function share one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -70,6 +73,8 @@ pub struct Settings {
     pub max_stack: usize,
     /// Whether stacks are left as perf shows them, with their false and their missing frames.
     pub like_perf: bool,
+    /// Whether the unwind tables of user code are read, to judge chains of frame pointers.
+    pub judges_chains: bool,
     pub demangle: bool,
     /// Inline frames in user code, as unwound stacks have them.
     pub inline_user: bool,
@@ -167,11 +172,14 @@ impl<'a> Converter<'a> {
                 done(&std::mem::take(&mut named.chunks));
                 let (missing, Assembler { profile, trust, .. }) =
                     (sites.missing(&naming.open_answers()), output);
-                Ok::<_, Error>(names.describe(&missing, context, profile, trust))
+                let mut new = names.describe(&missing, context, profile, trust);
+                let interrupted = interrupted_sites(&new, sites);
+                new.extend(names.describe(&interrupted, context, profile, trust));
+                Ok::<_, Error>(new)
             };
             let new = rayon::join(in_order, || decoding.decode(context, sites, scratches)).0?;
             check_mapped_files()?;
-            self.complete(&new, context.settings);
+            self.complete(&new, context);
             self.batches.rotate_right(1);
         }
         let sums = self.scratches.all().map(|scratch| {
@@ -183,14 +191,22 @@ impl<'a> Converter<'a> {
     }
 
     /// Answers the open queries of the second batch, and then does what had to wait for them.
-    fn complete(&mut self, new: &[NamedSite], settings: &Settings) {
+    fn complete(&mut self, new: &[NamedSite], context: DecodeContext) {
+        let settings = context.settings;
         let Self { output, sites, batches: [_, batch, _], scratches, .. } = self;
         sites.learn(new);
         sites.complete(&mut batch.open_answers(), &mut output.profile.tables);
         let plain = batch.decoded().iter_mut().filter(|decoded| Sums::suit(decoded, settings));
         let plain = Vec::from_iter(plain).into_par_iter();
         plain.for_each(|decoded| scratches.own().sums.take_from(decoded));
-        output.identify_stacks(batch.decoded(), sites);
+        output.identify_stacks(batch.decoded(), sites, context);
+    }
+
+    /// Makes rows of the waits and calls that have been concluded, so that the trust summary has them.
+    pub fn write_durations(&mut self, machine: &Machine) -> Result<()> {
+        self.output.write_durations(machine)?;
+        self.output.pass_on_doubts(&self.names, true);
+        Ok(())
     }
 
     /// The addresses of the functions that have been met, by DSO.
@@ -205,4 +221,13 @@ impl<'a> Converter<'a> {
         check_mapped_files()?;
         self.output.finish(machine, ending)
     }
+}
+
+/// For each of the `new` sites that may be an interrupted instruction and not a return address, the
+/// site that it then is, unless that has a name already.
+fn interrupted_sites(new: &[NamedSite], sites: &Sites) -> Vec<Site> {
+    let ambiguous = new.iter().filter(|named| named.facts.role == Role::BetweenFunctions);
+    let exact = ambiguous.map(|named| Site { is_return: false, ..named.site });
+    let is_new = |site: &Site| new.binary_search_by_key(&site.rank(), |it| it.site.rank()).is_ok();
+    exact.filter(|site| !is_new(site) && sites.plain(*site).is_none()).collect()
 }

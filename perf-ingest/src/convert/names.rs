@@ -13,6 +13,7 @@ use super::sites::{InlineFrames, NamedSite, Region, Site};
 use super::{Addresses, DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
 use crate::trust::{FoldedFunction, FoldedId, ReasonId, TrustCounts, UnresolvedReason};
+use crate::unwind::{FrameFacts, ThreadRoutines};
 
 /// The files of so many regions are held open at once.
 const REGIONS_AT_ONCE: usize = 1024;
@@ -30,8 +31,10 @@ pub struct Names {
     unresolved: FxHashMap<Region, ReasonId>,
     folded: FxHashMap<SymbolId, FoldedId>,
     labels: LocationLabels,
-    /// The locations that stand for all of a function or, without one, of a region.
-    shared: FxHashMap<(SymbolId, Region), InlineFrames>,
+    /// The locations that stand for all of a function or, without one, of a region. Addresses with
+    /// different facts do not share, because the facts are kept by location.
+    shared: FxHashMap<(SymbolId, Region, FrameFacts), InlineFrames>,
+    thread_routines: ThreadRoutines,
 }
 
 /// A new site, with what is known of it.
@@ -51,6 +54,10 @@ impl Seen for Names {
 
     fn has_inlined(&self, mangled: &str) -> bool {
         self.inlined.contains_key(mangled)
+    }
+
+    fn thread_routines(&self) -> &ThreadRoutines {
+        &self.thread_routines
     }
 }
 
@@ -72,6 +79,10 @@ impl Names {
     /// For each region in which some sites have no name, why.
     pub fn unresolved_reasons(&self) -> impl Iterator<Item = (Region, ReasonId)> {
         self.unresolved.iter().map(|(&region, &reason)| (region, reason))
+    }
+
+    pub fn unresolved_reason(&self, region: Region) -> Option<ReasonId> {
+        self.unresolved.get(&region).copied()
     }
 
     /// For the symbol of a site that is folded.
@@ -118,10 +129,15 @@ impl Names {
                         let mut shared = None;
                         for (description, &site) in alike.iter().zip(&mut sites) {
                             let code = Code { object, own, site, description };
+                            let facts = description.facts;
+                            shared.take_if(|&mut (shared_facts, _)| shared_facts != facts);
                             let frames = match shares && description.frames.len() <= 1 {
-                                true => *shared.get_or_insert_with(|| {
-                                    self.shared_frames(code, context.settings, profile)
-                                }),
+                                true => {
+                                    let find = || {
+                                        (facts, self.shared_frames(code, context.settings, profile))
+                                    };
+                                    shared.get_or_insert_with(find).1
+                                }
                                 false => self.frames(code, context.settings, profile),
                             };
                             named.push(NamedSite {
@@ -129,6 +145,7 @@ impl Names {
                                 frames,
                                 has_name: own != SymbolId::NONE,
                                 is_folded,
+                                facts,
                             });
                         }
                     }
@@ -167,7 +184,7 @@ impl Names {
         settings: &Settings,
         profile: &mut Profile,
     ) -> InlineFrames {
-        let key = (code.own, code.site.region);
+        let key = (code.own, code.site.region, code.description.facts);
         self.shared.get(&key).copied().unwrap_or_else(|| {
             let site = Site { address: profile.tables.symbols[code.own].start, ..code.site };
             let frames = self.frames(Code { site, ..code }, settings, profile);

@@ -3,8 +3,10 @@
 use hists_core::index::{GOLDEN_RATIO, Index};
 use hists_core::model::{Id, Level, Location, LocationId, StackId, Tables};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::machine::DsoId;
+use crate::unwind::{FrameFacts, Role};
 
 /// By their numbers.
 pub const LEVELS: [Level; 4] = [Level::User, Level::Kernel, Level::Hypervisor, Level::Guest];
@@ -40,7 +42,7 @@ impl Region {
 pub struct Site {
     pub region: Region,
     pub address: u64,
-    /// Whether it follows a call, so that its source line is that of the address before it.
+    /// Whether it follows a call, so that its function and line are those of the address before it.
     pub is_return: bool,
 }
 
@@ -59,7 +61,7 @@ impl Site {
 
     /// Its place in the order of regions, and then of addresses.
     #[inline]
-    fn rank(&self) -> u128 {
+    pub fn rank(&self) -> u128 {
         (u128::from(self.region.0) << 64 | u128::from(self.address)) << 1
             | u128::from(self.is_return)
     }
@@ -83,6 +85,7 @@ pub struct PackedLocation(pub u32);
 const UNNAMED: u32 = 1 << 31;
 const HAS_INLINED: u32 = 1 << 30;
 const FOLDED: u32 = 1 << 29;
+const NOTABLE: u32 = 1 << 28;
 
 impl PackedLocation {
     /// Stands for the answer to a query that is still open.
@@ -90,7 +93,7 @@ impl PackedLocation {
 
     #[inline]
     pub fn frame(self) -> LocationId {
-        LocationId(self.0 & !(UNNAMED | HAS_INLINED | FOLDED))
+        LocationId(self.0 & !(UNNAMED | HAS_INLINED | FOLDED | NOTABLE))
     }
 
     #[inline]
@@ -102,6 +105,12 @@ impl PackedLocation {
     #[inline]
     pub fn is_folded(self) -> bool {
         self.0 & FOLDED != 0
+    }
+
+    /// Whether its [`FrameFacts`] are [notable](FrameFacts::is_notable).
+    #[inline]
+    pub fn is_notable(self) -> bool {
+        self.0 & NOTABLE != 0
     }
 
     fn biased_key(self, bias: u64) -> [u32; 3] {
@@ -133,6 +142,7 @@ pub struct NamedSite {
     pub frames: InlineFrames,
     pub has_name: bool,
     pub is_folded: bool,
+    pub facts: FrameFacts,
 }
 
 /// The answers to a list of queries.
@@ -174,6 +184,10 @@ pub struct Sites {
     index: Index<3>,
     /// By frame, as far as the last with inlined functions.
     inline_frames: Vec<InlineFrames>,
+    /// By frame, as far as the last about which anything is known.
+    facts: Vec<FrameFacts>,
+    /// The sites of the frames that are [`Role::BetweenFunctions`].
+    between_functions: FxHashMap<LocationId, Site>,
     /// Whether frames with a name differ by their bias too.
     pub biases_all: bool,
 }
@@ -249,13 +263,48 @@ impl Sites {
             self.inline_frames.resize(length, frames);
             self.inline_frames[frames.frame.index()] = frames;
         }
-        self.index.extend(new.iter().map(|&NamedSite { site, frames, has_name, is_folded }| {
+        for &NamedSite { site, frames, facts, .. } in new {
+            self.set_facts(frames.frame, facts);
+            if facts.role == Role::BetweenFunctions {
+                self.between_functions.insert(frames.frame, site);
+            }
+        }
+        self.index.extend(new.iter().map(|named| {
+            let NamedSite { site, frames, has_name, is_folded, facts } = *named;
             let flag = |flag: u32, is_set: bool| flag * u32::from(is_set);
             let flags = flag(UNNAMED, !has_name)
                 | flag(FOLDED, is_folded)
+                | flag(NOTABLE, facts.is_notable())
                 | flag(HAS_INLINED, frames.inlined > 0);
             (site.key(), frames.frame.0 | flags)
         }));
+    }
+
+    fn set_facts(&mut self, frame: LocationId, facts: FrameFacts) {
+        if facts != FrameFacts::default() {
+            self.facts.resize(self.facts.len().max(frame.index() + 1), FrameFacts::default());
+            self.facts[frame.index()] = facts;
+        }
+    }
+
+    /// Whether anything is known that could change a stack.
+    pub fn has_facts(&self) -> bool {
+        !self.facts.is_empty()
+    }
+
+    #[inline]
+    pub fn facts(&self, frame: PackedLocation) -> FrameFacts {
+        self.facts.get(frame.frame().index()).copied().unwrap_or_default()
+    }
+
+    /// The location that a site has without a bias, if the site has been learnt.
+    pub fn plain(&self, site: Site) -> Option<PackedLocation> {
+        self.index.get(site.key()).map(PackedLocation)
+    }
+
+    /// For a frame between two functions, the location of the second one's first instruction.
+    pub fn interrupted(&self, frame: PackedLocation) -> Option<PackedLocation> {
+        self.plain(Site { is_return: false, ..*self.between_functions.get(&frame.frame())? })
     }
 
     /// Answers the open queries, whose sites have been [learnt](Self::learn).
@@ -280,7 +329,7 @@ impl Sites {
     /// The locations of a site as a mapping with this bias has them.
     fn biased(&mut self, plain: PackedLocation, bias: u64, tables: &mut Tables) -> PackedLocation {
         let InlineFrames { frame, inlined, sampled } = self.frames(plain);
-        PackedLocation(self.index.get_or_insert_with(plain.biased_key(bias), || {
+        let biased = PackedLocation(self.index.get_or_insert_with(plain.biased_key(bias), || {
             let first = LocationId::at(tables.locations.len());
             for id in frame.0..=sampled.0.max(frame.0 + inlined) {
                 tables.locations.push(Location { bias, ..tables.locations[LocationId(id)] });
@@ -291,7 +340,9 @@ impl Sites {
                     .resize(first.index() + 1, InlineFrames { frame: first, inlined, sampled });
             }
             plain.0 - frame.0 + first.0
-        }))
+        }));
+        self.set_facts(biased.frame(), self.facts(plain));
+        biased
     }
 
     /// Whether any site has inlined functions.

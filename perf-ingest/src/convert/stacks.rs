@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::decoded::Decoded;
 use super::new_stacks::{Gap, Gaps, SHARDS, Shard, key, shard_of};
 use super::sites::{PackedLocation, Sites};
+use super::{DecodeContext, false_frames};
 
 type Nodes = Table<StackId, StackNode>;
 
@@ -34,7 +35,13 @@ struct Path {
 
 impl Stacks {
     /// Gives every sample of a batch its stack's id. The nodes of the last must have joined.
-    pub fn identify(&mut self, batch: &mut [Decoded], sites: &Sites, nodes: &Nodes) {
+    pub fn identify(
+        &mut self,
+        batch: &mut [Decoded],
+        sites: &Sites,
+        nodes: &Nodes,
+        context: DecodeContext,
+    ) {
         batch.iter_mut().for_each(|decoded| decoded.stacks.clear());
         let with_stacks = batch.iter_mut().filter(|decoded| !decoded.frames.found.is_empty());
         let mut batch = Vec::from_iter(with_stacks);
@@ -45,6 +52,9 @@ impl Stacks {
         gaps.resize_with(batch.len(), Default::default);
         batch.par_iter_mut().zip(&mut gaps).with_max_len(1).for_each(|(decoded, gaps)| {
             decoded.frames.copy_repeats();
+            if sites.has_facts() {
+                false_frames::mend(decoded, sites, context);
+            }
             self.find(decoded, gaps, sites, nodes);
         });
         let mut tasks = self.shards.each_mut().map(|shard| (shard, Vec::new()));

@@ -62,8 +62,7 @@ impl Sums {
     pub fn suit(decoded: &Decoded, Settings { detail, .. }: &Settings) -> bool {
         detail.time.is_none()
             && !detail.thread_ids
-            && decoded.frames.found.is_empty()
-            && decoded.extras.is_empty()
+            && decoded.can_merge_samples()
             && decoded.fields.is_empty()
     }
 

@@ -46,6 +46,7 @@ enum Flag {
     ExcludeUserChain = 22,
     UseClockId = 25,
     ContextSwitch = 26,
+    DeferChain = 38,
 }
 
 /// The size of the first published attribute, which says that its size is zero.
@@ -244,6 +245,18 @@ impl Attribute {
     /// Whether the kernel left the user part out of call chains.
     pub fn excludes_user_chain(&self) -> bool {
         self.is(Flag::ExcludeUserChain)
+    }
+
+    /// Whether the kernel found the user part of call chains by following frame pointers.
+    #[inline]
+    pub fn has_frame_pointer_chains(&self) -> bool {
+        let is_replaced = self.excludes_user_chain() || self.has_lbr_call_stacks();
+        self.has(Field::CallChain) && !is_replaced || self.has_off_cpu_payloads()
+    }
+
+    /// Whether the user part of a call chain may come in a later record (`--call-graph fp,defer`).
+    pub fn defers_user_chains(&self) -> bool {
+        self.is(Flag::DeferChain)
     }
 
     /// Whether the branch stack is a call stack (`--call-graph lbr`).

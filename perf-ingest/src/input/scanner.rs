@@ -4,6 +4,7 @@
 //! its time or, in a recording without times, its position. Samples are never sorted.
 
 use std::collections::VecDeque;
+use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 
@@ -310,6 +311,20 @@ impl Scanner {
         let chunk = self.chunks.pop_front_if(|chunk| test(chunk))?;
         self.held_bytes -= if chunk.bytes.is_mapped() { 0 } else { chunk.bytes.len() };
         Some(chunk)
+    }
+
+    /// Moves the chunks that are held in memory to a temporary file. They keep their order.
+    pub fn spill_chunks(&mut self) -> io::Result<()> {
+        let held = Vec::from_iter(self.chunks.iter_mut().filter(|chunk| !chunk.bytes.is_mapped()));
+        let mut file = tempfile::tempfile()?;
+        held.iter().try_for_each(|chunk| file.write_all(&chunk.bytes))?;
+        let mut rest = Bytes::map(&file)?;
+        for chunk in held {
+            chunk.bytes = rest.slice(0..chunk.bytes.len());
+            rest.advance(chunk.bytes.len());
+        }
+        self.held_bytes = 0;
+        Ok(())
     }
 
     /// The user part of a call chain that ended in `cookie`.

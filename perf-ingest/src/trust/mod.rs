@@ -1,17 +1,27 @@
 //! The trust summary: what the numbers leave out, why, and what to do about it.
 
+mod cuts;
+mod heaviest;
 mod notes;
+mod shares;
 mod verdict;
 
 use hists_core::model::Level;
 use hists_core::objects::Cause;
 use rustc_hash::FxHashMap;
 
+pub use cuts::{DEFERRED_CHAIN_LIMIT, Truncation, USUAL_CHAIN_LIMIT};
+use heaviest::Heaviest;
 pub use notes::notes;
+use shares::Costs;
+pub use shares::Measure;
 pub use verdict::{verdict, warn};
 
 /// A live run meets new objects without end. Any more than this share one line.
 const MAX_REASONS: usize = 4096;
+
+/// The position of an event in its recording.
+pub type EventIndex = u16;
 
 /// A reason why addresses have no name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -24,7 +34,7 @@ pub enum UnresolvedReason {
     },
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ReasonId(u32);
 
 /// A function that stands for several, whose code is the same.
@@ -35,59 +45,37 @@ pub struct FoldedFunction {
     pub names: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FoldedId(u32);
 
-/// A reason why a stack lacks its outer frames.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Truncation {
-    CopyTooSmall,
-    TooDeepToCopy,
-    /// The kernel copied less of the stack than it was asked to.
-    CopyIncomplete,
-    NoBinary,
-    NoUnwindRules,
-    Astray,
-    UnsupportedArchitecture,
-    DeferredChainMissing,
-    UnknownMarker,
-}
+/// Stands for the name of an object in which stacks were cut.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct CutObjectId(usize);
 
-/// What was wrong with samples.
+/// What a worker finds out about the samples of a chunk while it parses them.
 #[derive(Clone, Debug, Default)]
 pub struct Faults {
     /// The number of samples that could not be parsed, and the offset of the first.
     pub malformed: Option<(u64, u64)>,
-    /// The number of stacks, by [`Truncation`].
-    pub cuts: [u64; 9],
     /// The number of samples, by [`PayloadFault`](crate::tracepoint::PayloadFault).
     pub payloads: [u64; 3],
-    /// The number of call chains that have just as many frames as the kernel allows, and that.
-    at_limit: (u64, usize),
-    /// Whether one has more. The limit was raised then, and the recording does not say how far.
-    beyond_limit: bool,
+    /// The most frames in any call chain whose event states no limit.
+    pub longest_chain: usize,
+    /// Of the events whose period the kernel varies.
+    pub heaviest: Heaviest,
 }
 
-impl Faults {
-    #[inline]
-    pub fn note_depth(&mut self, frames: usize, limit: usize) {
-        if frames == limit {
-            self.at_limit = (self.at_limit.0 + 1, limit);
-        }
-        self.beyond_limit |= frames > limit;
-    }
-}
-
-/// Counts of samples by what is wrong with them.
+/// The cost of samples, by what is wrong with them. A cost is a sum of periods or of nanoseconds.
 #[derive(Default)]
 pub struct TrustCounts {
     samples: u64,
+    totals: Costs<()>,
     ids: FxHashMap<UnresolvedReason, ReasonId>,
-    /// By [`ReasonId`].
-    unnamed: Vec<u64>,
+    unnamed: Costs<ReasonId>,
     folded_ids: FxHashMap<FoldedFunction, FoldedId>,
-    /// By [`FoldedId`].
-    folded: Vec<u64>,
+    folded: Costs<FoldedId>,
+    cut_objects: FxHashMap<String, CutObjectId>,
+    cuts: Costs<(Truncation, Option<CutObjectId>)>,
     faults: Faults,
 }
 
@@ -96,27 +84,39 @@ impl TrustCounts {
         if self.ids.len() >= MAX_REASONS && !self.ids.contains_key(&reason) {
             reason = UnresolvedReason::Unnamed { object: "other objects".into(), reason: None };
         }
-        *self.ids.entry(reason).or_insert_with(|| {
-            self.unnamed.push(0);
-            ReasonId(self.unnamed.len() as u32 - 1)
-        })
-    }
-
-    #[inline]
-    pub fn count_unnamed(&mut self, reason: ReasonId, samples: u64) {
-        self.unnamed[reason.0 as usize] += samples;
+        let next = ReasonId(self.ids.len() as u32);
+        *self.ids.entry(reason).or_insert(next)
     }
 
     pub fn folded_id(&mut self, function: FoldedFunction) -> FoldedId {
-        *self.folded_ids.entry(function).or_insert_with(|| {
-            self.folded.push(0);
-            FoldedId(self.folded.len() as u32 - 1)
-        })
+        let next = FoldedId(self.folded_ids.len() as u32);
+        *self.folded_ids.entry(function).or_insert(next)
     }
 
-    #[inline]
-    pub fn count_folded(&mut self, function: FoldedId, samples: u64) {
-        self.folded[function.0 as usize] += samples;
+    /// Adds to the cost of all samples, with or without a fault.
+    pub fn count_total(&mut self, event: EventIndex, cost: u64) {
+        shares::add(&mut self.totals, (), event, cost);
+    }
+
+    pub fn count_unnamed(&mut self, event: EventIndex, reason: ReasonId, cost: u64) {
+        shares::add(&mut self.unnamed, reason, event, cost);
+    }
+
+    pub fn count_folded(&mut self, event: EventIndex, function: FoldedId, cost: u64) {
+        shares::add(&mut self.folded, function, event, cost);
+    }
+
+    /// `object` is the name of the one that is at fault, if the `reason` names one.
+    pub fn count_cut(
+        &mut self,
+        event: EventIndex,
+        reason: Truncation,
+        object: Option<&str>,
+        cost: u64,
+    ) {
+        let next = CutObjectId(self.cut_objects.len());
+        let object = object.map(|name| *self.cut_objects.entry(name.into()).or_insert(next));
+        shares::add(&mut self.cuts, (reason, object), event, cost);
     }
 
     /// Whether no sample has been counted.
@@ -130,9 +130,8 @@ impl TrustCounts {
         if let Some((count, offset)) = more.malformed {
             own.malformed.get_or_insert((0, offset)).0 += count;
         }
-        own.cuts.iter_mut().zip(more.cuts).for_each(|(own, more)| *own += more);
         own.payloads.iter_mut().zip(more.payloads).for_each(|(own, more)| *own += more);
-        own.at_limit = (own.at_limit.0 + more.at_limit.0, own.at_limit.1.max(more.at_limit.1));
-        own.beyond_limit |= more.beyond_limit;
+        own.longest_chain = own.longest_chain.max(more.longest_chain);
+        own.heaviest.merge(&more.heaviest, |event| event);
     }
 }

@@ -1,65 +1,26 @@
 //! The wording of the trust summary, and its thresholds. docs/recordings.md lists them too.
 
-use std::cmp::Reverse;
-
 use hists_core::model::{Level, Note};
 use hists_core::objects::{Cause, Unavailable};
+use rustc_hash::FxHashSet;
 
-use super::{FoldedFunction, Truncation, TrustCounts, UnresolvedReason};
+use super::heaviest::Heaviest;
+use super::shares::{Measure, Share, Totals, percentage};
+use super::{FoldedFunction, ReasonId, TrustCounts, UnresolvedReason, cuts};
+use crate::format::Events;
 use crate::input::{Damage, Incidents};
 use crate::tracepoint::PayloadFault;
 
 /// Below this percentage of the samples, missing names and cut stacks are not worth a line.
-const WORTH_A_LINE: f64 = 1.0;
+pub const WORTH_A_LINE: f64 = 1.0;
 const SEVERE_UNRESOLVED: f64 = 10.0;
 const SEVERE_CHANGED: f64 = 1.0;
-const SEVERE_CUT: f64 = 10.0;
 const SEVERE_LOST: f64 = 1.0;
 /// Of each kind, only the heaviest objects get a line of their own.
-const LISTED_OBJECTS: usize = 5;
+pub const LISTED_OBJECTS: usize = 5;
 
 /// A folded function's line has no more of its names.
 const LISTED_NAMES: usize = 8;
-
-/// The default of kernel.perf_event_max_stack.
-const USUAL_CHAIN_LIMIT: usize = 127;
-
-const CUTS: [(Truncation, &str); 8] = [
-    (
-        Truncation::CopyTooSmall,
-        "where the recorded copy of the stack ends; record with --call-graph dwarf,65528, or for \
-         stacks beyond 64 KiB build with -fno-omit-frame-pointer and record with --call-graph fp",
-    ),
-    (
-        Truncation::TooDeepToCopy,
-        "where the recorded copy of the stack ends, and perf can copy no more; build with \
-         -fno-omit-frame-pointer, and record with --call-graph fp",
-    ),
-    (
-        Truncation::CopyIncomplete,
-        "at a page of the stack that the kernel could not copy, as it was not yet touched; build \
-         with -fno-omit-frame-pointer, and record with --call-graph fp",
-    ),
-    (
-        Truncation::NoUnwindRules,
-        "in code that has neither unwind tables nor frame pointers; build it with \
-         -fasynchronous-unwind-tables, or have its JIT keep frame pointers",
-    ),
-    (
-        Truncation::Astray,
-        "where the unwind tables lead nowhere, as when code switches stacks; build with \
-         -fno-omit-frame-pointer, and record with --call-graph fp",
-    ),
-    (
-        Truncation::UnsupportedArchitecture,
-        "because only x86-64 and aarch64 code can be unwound; record with --call-graph fp",
-    ),
-    (
-        Truncation::DeferredChainMissing,
-        "at the kernel's edge, as their deferred user part was not recorded; record without defer",
-    ),
-    (Truncation::UnknownMarker, "to nothing, as their call chains are a guest's or are damaged"),
-];
 
 const PAYLOAD_FAULTS: [(PayloadFault, &str); 3] = [
     (
@@ -78,20 +39,28 @@ const PAYLOAD_FAULTS: [(PayloadFault, &str); 3] = [
     ),
 ];
 
-struct Notes {
+struct Notes<'a> {
     samples: u64,
+    totals: Totals<'a>,
     list: Vec<Note>,
 }
 
+/// A reason why names are missing, with its share.
+type Gap<'a> = (Share, ReasonId, &'a UnresolvedReason);
+
 /// Everything that there is to say, the gravest first.
-pub fn notes(incidents: &Incidents, tally: &TrustCounts) -> Vec<Note> {
-    let mut notes = Notes { samples: tally.samples, list: Vec::new() };
+pub fn notes(incidents: &Incidents, tally: &TrustCounts, measure: Measure) -> Vec<Note> {
+    let totals = Totals::new(measure, &tally.totals);
+    let mut notes = Notes { samples: tally.samples, totals, list: Vec::new() };
     notes.on_the_file(incidents, tally);
     notes.on_the_recorder(incidents);
+    if let Measure::Periods(events) = measure {
+        notes.on_heavy_samples(tally, events);
+    }
     notes.on_payloads(tally);
     notes.on_names(tally);
     notes.on_folded_functions(tally);
-    notes.on_stacks(tally);
+    notes.list.extend(cuts::notes(tally, &notes.totals));
     notes.list
 }
 
@@ -99,47 +68,7 @@ fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// A percentage. One that would round to zero must not read as none.
-fn worded(share: f64) -> String {
-    if share > 0.0 && share < 0.05 { "under 0.1%".into() } else { format!("{share:.1}%") }
-}
-
-/// With the limit in `--call-graph`, the next recording tells it, and so is checked against it.
-fn cut_by_kernel(limit: usize) -> String {
-    let remedy = match 4 * limit {
-        _ if limit < USUAL_CHAIN_LIMIT => {
-            format!("record with --call-graph fp,{USUAL_CHAIN_LIMIT}")
-        }
-        more => format!(
-            "run `sysctl kernel.perf_event_max_stack={more}`, and record with --call-graph fp,{more}"
-        ),
-    };
-    format!("at the kernel's limit of {limit} frames; {remedy}")
-}
-
-/// A file that only callers are in has no line of its own, so it is named here.
-fn cut_by_missing_files(tally: &TrustCounts) -> String {
-    let mut files = Vec::from_iter(tally.ids.iter().filter_map(|(gap, id)| match gap {
-        UnresolvedReason::Unnamed { object, reason: Some(cause) } if cause.lacks_user_code() => {
-            Some((Reverse(tally.unnamed[id.0 as usize]), object.as_str(), cause))
-        }
-        _ => None,
-    }));
-    files.sort_by_key(|&(samples, object, _)| (samples, object));
-    let names = Vec::from_iter(files.iter().take(LISTED_OBJECTS).map(|file| file.1)).join(", ");
-    let more = if files.len() > LISTED_OBJECTS { ", ..." } else { "" };
-    match files.first() {
-        Some((_, _, cause)) => {
-            format!(
-                "in code whose file is missing or has changed ({names}{more}); {}",
-                cause.remedy()
-            )
-        }
-        None => "in code that has no file; record with --call-graph fp".into(),
-    }
-}
-
-impl Notes {
+impl Notes<'_> {
     fn add(&mut self, kind: &str, severe: bool, text: String) {
         self.list.push(Note { kind: kind.into(), text, severe });
     }
@@ -191,7 +120,7 @@ impl Notes {
                 "lost {} ({}) while recording; \
                  record with a larger buffer (-m) or a lower rate (-F)",
                 counted(lost, "sample"),
-                worded(share)
+                percentage(share)
             );
             self.add("lost", share >= SEVERE_LOST, text);
         }
@@ -213,11 +142,33 @@ impl Notes {
         }
     }
 
+    fn on_heavy_samples(&mut self, tally: &TrustCounts, events: &Events) {
+        let mut heaviest = Heaviest::default();
+        heaviest.merge(&tally.faults.heaviest, |event| self.totals.counted_as(event));
+        let majority = |(event, total)| Some((event, total, heaviest.majority(event, total)?));
+        let carried = self.totals.events().into_iter().filter_map(majority);
+        for (event, total, (samples, cost)) in carried.take(LISTED_OBJECTS) {
+            let event = &events.list()[usize::from(event)];
+            // Software events and tracepoints are rare enough to take a sample of each.
+            let remedy = match event.attribute.kind {
+                1 | 2 => "count every event, with -c 1",
+                _ => "record for longer, or with a shorter period (-c)",
+            };
+            let text = format!(
+                "{} of {} rests on {}, so its shares are mostly chance; {remedy}",
+                percentage(100.0 * cost as f64 / total as f64),
+                event.name,
+                counted(samples, "sample")
+            );
+            self.add("few-samples", false, text);
+        }
+    }
+
     fn on_payloads(&mut self, tally: &TrustCounts) {
         for (fault, what) in PAYLOAD_FAULTS {
             let count = tally.faults.payloads[fault as usize];
             if count > 0 {
-                let (samples, share) = (counted(count, "sample"), worded(self.percent(count)));
+                let (samples, share) = (counted(count, "sample"), percentage(self.percent(count)));
                 let text = format!("in {samples} ({share}), {what}");
                 self.add("payload", fault != PayloadFault::NoPrintFormat, text);
             }
@@ -225,33 +176,29 @@ impl Notes {
     }
 
     fn on_names(&mut self, tally: &TrustCounts) {
-        let mut gaps: Vec<_> = tally.ids.iter().map(|(gap, id)| (id.0 as usize, gap)).collect();
-        gaps.sort_by_key(|&(id, _)| (Reverse(tally.unnamed[id]), id));
-        let (changed, others): (Vec<_>, Vec<_>) =
-            gaps.into_iter().map(|(id, gap)| (tally.unnamed[id], gap)).partition(|(_, gap)| {
-                matches!(gap, UnresolvedReason::Unnamed { reason: Some(reason), .. } if reason.reason.is_changed_file())
-            });
-        let total = |gaps: &[(u64, &UnresolvedReason)]| gaps.iter().map(|gap| gap.0).sum();
+        let shares = self.totals.shares(&tally.unnamed, |&id| Some(id));
+        let share = |id| shares.get(id).copied().unwrap_or_default();
+        let mut gaps: Vec<Gap> = tally.ids.iter().map(|(gap, id)| (share(id), *id, gap)).collect();
+        gaps.sort_by(|a, b| b.0.percent.total_cmp(&a.0.percent).then(a.1.cmp(&b.1)));
+        let (changed, others): (Vec<_>, Vec<_>) = gaps.into_iter().partition(|(.., gap)| {
+            matches!(gap, UnresolvedReason::Unnamed { reason: Some(reason), .. } if reason.reason.is_changed_file())
+        });
 
-        let severe = self.percent(total(&changed)) >= SEVERE_CHANGED;
+        let severe = self.share_of(&changed, tally).percent >= SEVERE_CHANGED;
         let (listed, rest) = changed.split_at(changed.len().min(LISTED_OBJECTS));
-        for &(count, gap) in listed {
-            self.add("changed", severe, self.gap_text(count, gap));
+        for &(share, _, gap) in listed {
+            self.add("changed", severe, self.gap_text(share, gap));
         }
         if !rest.is_empty() {
-            let (files, share) =
-                (counted(rest.len() as u64, "more file"), self.percent(total(rest)));
-            self.add(
-                "changed",
-                severe,
-                format!("{files} changed, with {} of the samples", worded(share)),
-            );
+            let files = counted(rest.len() as u64, "more file");
+            let share = self.totals.describe(self.share_of(rest, tally), "samples");
+            self.add("changed", severe, format!("{files} changed, with {share}"));
         }
 
-        let severe = self.percent(tally.unnamed.iter().sum()) >= SEVERE_UNRESOLVED;
-        let heavy = others.iter().take_while(|gap| self.percent(gap.0) >= WORTH_A_LINE).count();
+        let severe = self.totals.share(&tally.unnamed, |_| true).percent >= SEVERE_UNRESOLVED;
+        let heavy = others.iter().take_while(|gap| gap.0.percent >= WORTH_A_LINE).count();
         let (listed, rest) = others.split_at(heavy.min(LISTED_OBJECTS));
-        for &(count, gap) in listed {
+        for &(share, _, gap) in listed {
             let hidden = matches!(
                 gap,
                 UnresolvedReason::Unmapped(Level::Kernel)
@@ -261,24 +208,29 @@ impl Notes {
                     }
             );
             let kind = if hidden { "hidden-kernel" } else { "unresolved" };
-            self.add(kind, severe, self.gap_text(count, gap));
+            self.add(kind, severe, self.gap_text(share, gap));
         }
-        let share = self.percent(total(rest));
-        if share >= WORTH_A_LINE {
-            let objects =
-                counted(rest.iter().filter(|gap| gap.0 > 0).count() as u64, "other object");
+        let share = self.share_of(rest, tally);
+        if share.percent >= WORTH_A_LINE {
+            let objects = rest.iter().filter(|gap| gap.0.percent > 0.0).count();
             let text = format!(
-                "{share:.1}% of the samples have no name in {objects}; \
-                 list them with --sort dso,sym"
+                "{} have no name in {}; list them with --sort dso,sym",
+                self.totals.describe(share, "samples"),
+                counted(objects as u64, "other object")
             );
             self.add("unresolved", severe, text);
         }
     }
 
-    fn gap_text(&self, count: u64, gap: &UnresolvedReason) -> String {
-        let share = match count {
-            0 => "some callers".to_owned(),
-            _ => format!("{} of the samples", worded(self.percent(count))),
+    fn share_of(&self, gaps: &[Gap], tally: &TrustCounts) -> Share {
+        let ids = FxHashSet::from_iter(gaps.iter().map(|gap| gap.1));
+        self.totals.share(&tally.unnamed, |id| ids.contains(id))
+    }
+
+    fn gap_text(&self, share: Share, gap: &UnresolvedReason) -> String {
+        let share = match share.percent > 0.0 {
+            true => self.totals.describe(share, "samples"),
+            false => "some callers".to_owned(),
         };
         match gap {
             UnresolvedReason::Unnamed { object, reason: Some(reason) } => {
@@ -303,40 +255,24 @@ impl Notes {
     }
 
     fn on_folded_functions(&mut self, tally: &TrustCounts) {
-        let mut functions =
-            Vec::from_iter(tally.folded_ids.iter().map(|(it, id)| (id.0 as usize, it)));
-        functions.retain(|&(id, _)| self.percent(tally.folded[id]) >= WORTH_A_LINE);
-        functions.sort_by_key(|&(id, _)| (Reverse(tally.folded[id]), id));
-        for (id, FoldedFunction { shown, names }) in functions.into_iter().take(LISTED_OBJECTS) {
+        let shares = self.totals.shares(&tally.folded, |&id| Some(id));
+        let functions =
+            tally.folded_ids.iter().filter_map(|(it, id)| Some((*shares.get(id)?, id, it)));
+        let mut functions = Vec::from_iter(functions.filter(|it| it.0.percent >= WORTH_A_LINE));
+        functions.sort_by(|a, b| b.0.percent.total_cmp(&a.0.percent).then(a.1.cmp(b.1)));
+        for (share, _, FoldedFunction { shown, names }) in
+            functions.into_iter().take(LISTED_OBJECTS)
+        {
             let more = if names.len() > LISTED_NAMES { ", ..." } else { "" };
             let text = format!(
-                "{} of the samples are in {shown}, which stands for {} functions whose equal code \
+                "{} are in {shown}, which stands for {} functions whose equal code \
                  was folded into one: {}{more}; tell them apart by their callers, or build with \
                  -Wl,--icf=none, and GCC's -fno-ipa-icf or rustc's -Zmerge-functions=disabled",
-                worded(self.percent(tally.folded[id])),
+                self.totals.describe(share, "samples"),
                 names.len(),
                 names[..names.len().min(LISTED_NAMES)].join(", ")
             );
             self.add("folded", false, text);
-        }
-    }
-
-    fn on_stacks(&mut self, tally: &TrustCounts) {
-        let faults = &tally.faults;
-        let (at_limit, limit) = if faults.beyond_limit { (0, 0) } else { faults.at_limit };
-        let (by_kernel, by_files) = (cut_by_kernel(limit), cut_by_missing_files(tally));
-        let worded_here = [
-            (at_limit, by_kernel.as_str()),
-            (faults.cuts[Truncation::NoBinary as usize], by_files.as_str()),
-        ];
-        let cuts = CUTS.map(|(cut, why)| (faults.cuts[cut as usize], why));
-        let cuts = || worded_here.into_iter().chain(cuts);
-        let severe = self.percent(cuts().map(|cut| cut.0).sum()) >= SEVERE_CUT;
-        for (count, why) in cuts() {
-            let share = self.percent(count);
-            if share >= WORTH_A_LINE {
-                self.add("cut", severe, format!("{share:.1}% of the stacks were cut {why}"));
-            }
         }
     }
 }

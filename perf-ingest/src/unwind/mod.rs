@@ -1,20 +1,34 @@
 //! Turns the registers and the copy of the stack in a `--call-graph dwarf` sample into frames.
 //!
 //! Working out how to leave a function takes a search and a small program, but a profile visits
-//! few addresses many times. So each address's rule is worked out once and kept. Code that has
-//! no rule, such as a JIT compiler's, is left by its frame pointer.
+//! few addresses many times. So each address's rule is worked out once and kept. For code
+//! without call frame information, the rule is inferred from the instructions. If that fails too, or
+//! the code is a JIT compiler's, the frame pointer is followed.
+//!
+//! The same tables tell how far the kernel's own chains of frame pointers can be trusted.
 
+mod aarch64;
+mod call_sites;
+mod epilogue;
+mod frame_facts;
+mod instruction;
 mod registers;
 mod rule;
 mod rules;
 mod step;
+mod thread_start;
+mod x86_64;
 
+use call_sites::CallSites;
+pub use frame_facts::{FrameFacts, FramePointer, Inspector, Role};
+pub use instruction::MachineCode;
 use registers::Isa;
 pub use registers::Registers;
 use rule::Shortcut;
 use rules::Rules;
 pub use step::without_signature;
 use step::{Pointers, Stack};
+pub use thread_start::ThreadRoutines;
 
 use crate::machine::{DsoId, Dsos};
 
@@ -44,9 +58,15 @@ pub enum StackEnd {
 #[derive(Default)]
 pub struct Unwinder {
     rules: Rules,
+    call_sites: CallSites,
 }
 
 impl Unwinder {
+    /// With `like_perf`, no rule is inferred and no return address is checked. Call it before any other.
+    pub fn set_like_perf(&mut self, like_perf: bool) {
+        self.rules.like_perf = like_perf;
+    }
+
     /// Appends virtual addresses to `frames`, innermost first. A return address has 1 subtracted,
     /// which puts it in the call. An address that `locate` does not know ends the stack.
     pub fn unwind(
@@ -61,6 +81,7 @@ impl Unwinder {
         let stack = Stack::new(registers, stack);
         let mut registers = *registers;
         let (mut is_return, mut by_frame_pointer) = (false, false);
+        let checks_callers = !self.rules.like_perf;
         for depth in 0..max_frames {
             if depth == 1 && is_return {
                 let (length, room) = (frames.len(), max_frames - depth);
@@ -77,16 +98,38 @@ impl Unwinder {
             let Some(code) = code else {
                 return if by_frame_pointer { StackEnd::NoUnwindInfo } else { StackEnd::Lost };
             };
-            let rule = self.rules.get(registers.isa, dsos, code, is_return);
+            let mut rule = self.rules.get(registers.isa, dsos, code, is_return);
             if is_return && rule.is_some_and(|rule| rule.is_signal_frame) {
                 // A handler returns to the start of the trampoline, which made no call.
                 frames.pop();
                 frames.push(registers.ip);
             }
-            let step = match rule {
-                Some(rule) => stack.leave_by_rule(&mut registers, rule),
-                None => stack.leave_by_frame_pointer(&mut registers, by_frame_pointer),
+            let mut may_be_caller = |ip: u64| {
+                let call = locate(ip.wrapping_sub(1));
+                call.is_some_and(|call| self.call_sites.is_call(dsos, call) != Some(false))
             };
+            let mut step = Ok(());
+            if let Some(rule) = rule.filter(|rule| !rule.is_inferred) {
+                step = stack.leave_by_rule(&mut registers, rule);
+            } else if let Some(inferred) = rule {
+                let mut caller = registers;
+                match stack.leave_by_rule(&mut caller, inferred) {
+                    Ok(()) if may_be_caller(caller.ip) => registers = caller,
+                    Err(StackEnd::DumpTooSmall) => return StackEnd::DumpTooSmall,
+                    _ => rule = None,
+                }
+            }
+            if rule.is_none() {
+                step = stack.leave_by_frame_pointer(&mut registers, by_frame_pointer);
+                // The register may hold data. One true caller shows that the code keeps frame pointers.
+                if checks_callers
+                    && !by_frame_pointer
+                    && step.is_ok()
+                    && !may_be_caller(registers.ip)
+                {
+                    return StackEnd::NoUnwindInfo;
+                }
+            }
             if let Err(end) = step {
                 return end;
             }

@@ -4,7 +4,7 @@ use gimli::Register;
 use hists_core::objects::Architecture;
 
 /// Room for aarch64's 31 general registers, its stack pointer and its program counter.
-const SLOTS: usize = 33;
+pub const SLOTS: usize = 33;
 
 /// The instruction sets that can be unwound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,27 @@ impl Isa {
         }
     }
 
+    /// The register that holds the return address when a function returns.
+    pub fn return_address(self) -> Register {
+        match self {
+            Self::X86_64 => gimli::X86_64::RA,
+            Self::Aarch64 => gimli::AArch64::X30,
+        }
+    }
+
+    pub fn bytes_pushed_by_call(self) -> i64 {
+        if self == Self::X86_64 { 8 } else { 0 }
+    }
+
+    /// The general registers that a function must restore for its caller.
+    pub fn callee_saved(self) -> impl Iterator<Item = Register> {
+        let numbers: &[u16] = match self {
+            Self::X86_64 => &[3, 6, 12, 13, 14, 15],
+            Self::Aarch64 => &[19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29],
+        };
+        numbers.iter().copied().map(Register)
+    }
+
     /// The highest register that unwinding keeps track of.
     pub fn program_counter(self) -> Register {
         match self {
@@ -65,6 +86,8 @@ pub struct Registers {
     values: [u64; SLOTS],
     /// A bit for each of `values`.
     known: u64,
+    /// aarch64's VG, the length of an SVE vector in words. The size of a frame can depend on it.
+    vector_granules: Option<u64>,
 }
 
 impl Registers {
@@ -76,10 +99,13 @@ impl Registers {
         values: impl IntoIterator<Item = u64>,
     ) -> Option<Self> {
         let isa = Isa::of(architecture)?;
-        let mut registers = Self { isa, ip: 0, values: [0; SLOTS], known: 0 };
+        let mut registers =
+            Self { isa, ip: 0, values: [0; SLOTS], known: 0, vector_granules: None };
         for (bit, value) in (0..64).filter(|bit| mask >> bit & 1 == 1).zip(values) {
             if let Some(register) = isa.register_of_bit(bit) {
                 registers.set(register, Some(value));
+            } else if (isa, bit) == (Isa::Aarch64, gimli::AArch64::VG.0) {
+                registers.vector_granules = Some(value).filter(|&granules| granules != 0);
             }
         }
         registers.ip = registers.get(isa.program_counter())?;
@@ -87,7 +113,10 @@ impl Registers {
     }
 
     pub(super) fn get(&self, Register(number): Register) -> Option<u64> {
-        self.values.get(usize::from(number)).copied().filter(|_| self.known >> number & 1 == 1)
+        match self.values.get(usize::from(number)) {
+            Some(&value) => (self.known >> number & 1 == 1).then_some(value),
+            None => self.vector_granules.filter(|_| number == gimli::AArch64::VG.0),
+        }
     }
 
     /// `register` must be no higher than the program counter.

@@ -5,11 +5,10 @@ use gimli::{AArch64, BaseAddresses, CfaRule, EndianSlice, LittleEndian, Register
 use gimli::{UnwindContext, UnwindExpression, UnwindSection, Vendor, X86_64};
 use hists_core::objects::{Binary, CallFrameEntry, CallFrameFormat};
 
+use super::epilogue::infer_rule;
+use super::instruction::MachineCode;
 use super::registers::Isa;
-
-/// `mov $15, %rax; syscall`, and `mov x8, #139; svc #0`: the calls of `rt_sigreturn`.
-const X86_64_SIGRETURN: &[u8] = &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05];
-const AARCH64_SIGRETURN: &[u8] = &[0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4];
+use super::thread_start;
 
 /// The most code that is taken for the stub at an entry point.
 const ENTRY_STUB_SIZE: u64 = 128;
@@ -26,6 +25,8 @@ pub struct Rule {
     pub is_signed: bool,
     /// On aarch64, whether the frame pointer is still the caller's.
     pub is_frameless: bool,
+    /// Whether the rule was inferred from the instructions, so that its result must be checked.
+    pub is_inferred: bool,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -72,6 +73,7 @@ impl Rule {
         let (base, frame_address, return_address) =
             match (&self.frame_address, &self.return_address) {
                 _ if self.is_signal_frame || saved(isa.stack_pointer()).is_some() => return None,
+                _ if self.is_inferred => return None,
                 (_, Recovery::Undefined) => return Some(Shortcut::Outermost),
                 (&FrameAddress::Offset(base, offset), &Recovery::At(at)) => (base, offset, at),
                 _ => return None,
@@ -87,18 +89,19 @@ impl Rule {
         (by_frame_pointer || base == isa.stack_pointer()).then_some(Shortcut::Plain(rule))
     }
 
-    /// `is_return` says that `offset` is one less than a return address.
+    /// `is_return` says that `offset` is one less than a return address. With `infers`, code without
+    /// call frame information gets a rule from its instructions, which perf does not attempt.
     pub fn find(
         isa: Isa,
         binary: &Binary,
         offset: u64,
         is_return: bool,
+        infers: bool,
         scratch: &mut UnwindContext<usize>,
     ) -> Option<Self> {
         binary.architecture().and_then(Isa::of).filter(|&own| own == isa)?;
-        let sigreturn = if isa == Isa::X86_64 { X86_64_SIGRETURN } else { AARCH64_SIGRETURN };
-        let next = offset.checked_add(is_return.into())?;
-        if binary.code(next, sigreturn.len() as u64) == Some(sigreturn) {
+        let (code, next) = (MachineCode::of(binary), offset.checked_add(is_return.into())?);
+        if code.is_some_and(|code| code.is_signal_trampoline(next)) {
             return Some(Self::of_signal_frame(isa));
         }
         let address = binary.link_address(offset)?;
@@ -107,17 +110,29 @@ impl Rule {
             rule.is_frameless |= isa == Isa::Aarch64 && sets_frame_pointer(binary.code(offset, 4));
             return Some(rule);
         }
-        // The dynamic linker's entry point has no call frame information.
-        if binary.entry_point().is_some_and(|entry| address.wrapping_sub(entry) < ENTRY_STUB_SIZE) {
-            return Some(Self {
-                return_address: Recovery::Undefined,
-                ..Self::of_first_instruction(isa)
-            });
+        // The dynamic linker's entry point has no call frame information, and nor has musl's.
+        let distance = binary.entry_point().map(|entry| address.wrapping_sub(entry));
+        let symbol = binary.symbol_at(offset);
+        // The PLT stubs of most linkers have none either.
+        let has_no_frame = !is_return
+            && distance != Some(0)
+            && symbol.as_ref().is_some_and(|it| it.start == offset || it.name.ends_with("@plt"));
+        if has_no_frame {
+            return Some(Self::of_first_instruction(isa));
         }
-        // Nor have the PLT stubs of most linkers.
-        let symbol = binary.symbol_at(offset).filter(|_| !is_return)?;
-        (symbol.start == offset || symbol.name.ends_with("@plt"))
-            .then(|| Self::of_first_instruction(isa))
+        let outermost =
+            || Self { return_address: Recovery::Undefined, ..Self::of_first_instruction(isa) };
+        // A JIT compiler has calling conventions of its own.
+        let code = code.filter(|_| infers && binary.jit_loads().is_empty());
+        let starts_thread = |code| {
+            symbol.is_some_and(|symbol| thread_start::has_start_name(symbol.name.as_bytes()))
+                || thread_start::exits_with_result(code, next)
+        };
+        if is_return && code.is_some_and(starts_thread) {
+            return Some(outermost());
+        }
+        let inferred = code.and_then(|code| infer_rule(code, next, is_return));
+        inferred.or_else(|| distance.is_some_and(|it| it < ENTRY_STUB_SIZE).then(outermost))
     }
 
     fn of_first_instruction(isa: Isa) -> Self {
@@ -132,6 +147,7 @@ impl Rule {
             is_signal_frame: false,
             is_signed: false,
             is_frameless: isa == Isa::Aarch64,
+            is_inferred: false,
         }
     }
 
@@ -150,6 +166,7 @@ impl Rule {
             is_signal_frame: true,
             is_signed: false,
             is_frameless: false,
+            is_inferred: false,
         }
     }
 
@@ -218,6 +235,7 @@ impl Rule {
                 && matches!(row.register(link), None | Some(RegisterRule::SameValue)),
             is_signed: isa == Isa::Aarch64
                 && row.register(AArch64::RA_SIGN_STATE) == Some(RegisterRule::Constant(1)),
+            is_inferred: false,
         })
     }
 }

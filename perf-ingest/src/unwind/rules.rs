@@ -9,7 +9,7 @@ use super::rule::{Rule, Shortcut};
 use crate::machine::Dsos;
 
 /// They start afresh at so many addresses, so that a live run does not grow without bound.
-const MOST_ADDRESSES: usize = 1 << 20;
+pub const MOST_ADDRESSES: usize = 1 << 20;
 
 typed_ids! {
     /// Names a rule, or the lack of one.
@@ -18,6 +18,8 @@ typed_ids! {
 
 #[derive(Default)]
 pub struct Rules {
+    /// Whether code without call frame information gets no rule from its instructions, as in perf.
+    pub like_perf: bool,
     /// By the offset, the DSO and whether that was reached by a return, one more than a rule's id.
     of_code: Index<3>,
     addresses: usize,
@@ -50,9 +52,10 @@ impl Rules {
     #[cold]
     fn work_out(&mut self, isa: Isa, dsos: &Dsos, code: Code, is_return: bool) -> u32 {
         if self.addresses == MOST_ADDRESSES {
-            *self = Self::default();
+            *self = Self { like_perf: self.like_perf, ..Self::default() };
         }
-        let find = |binary: &_| Rule::find(isa, binary, code.offset, is_return, &mut self.scratch);
+        let (infers, scratch) = (!self.like_perf, &mut self.scratch);
+        let find = |binary: &_| Rule::find(isa, binary, code.offset, is_return, infers, scratch);
         let id = self.distinct.intern(dsos.binary(code.dso).ok().as_deref().and_then(find));
         if id.index() == self.shortcuts.len() {
             self.shortcuts.push(self.distinct[id].as_ref().and_then(|rule| rule.shortcut(isa)));

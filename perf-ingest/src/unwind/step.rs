@@ -86,7 +86,12 @@ impl<'a> Stack<'a> {
         }
         let stack_pointer = registers.isa.stack_pointer();
         let (before, callee_ip) = (registers.get(stack_pointer), registers.ip);
-        let frame = self.frame_address(registers, rule)?;
+        let frame = match (self.frame_address(registers, rule), &rule.frame_address) {
+            (Err(StackEnd::Lost), FrameAddress::Expression(_)) if registers.isa == Isa::Aarch64 => {
+                return self.leave_frame_of_unknown_size(registers, rule);
+            }
+            (frame, _) => frame?,
+        };
         let ip = self.recover(registers, frame, &rule.return_address)?;
         // Few rules get one register from others, and only they are worth a copy of all.
         let copy;
@@ -111,6 +116,28 @@ impl<'a> Stack<'a> {
         let after = registers.get(stack_pointer);
         let is_stuck = after < before || (after == before && registers.ip == callee_ip);
         if is_stuck && !rule.is_signal_frame { Err(StackEnd::Lost) } else { Ok(()) }
+    }
+
+    /// Leaves a frame that holds SVE vectors, if the recording does not tell how long they are. The
+    /// caller's stack pointer stays unknown, so the caller is left by its frame record.
+    #[cold]
+    fn leave_frame_of_unknown_size(
+        &self,
+        registers: &mut Registers,
+        rule: &Rule,
+    ) -> Result<(), StackEnd> {
+        let isa = registers.isa;
+        if let Recovery::In(link) = rule.return_address {
+            let ip = registers.get(link).ok_or(StackEnd::Lost)?;
+            registers.set(link, None);
+            registers.set(isa.stack_pointer(), None);
+            registers.jump_to(ip & self.address_mask);
+            return Ok(());
+        }
+        match rule.saved.iter().any(|(register, _)| *register == isa.frame_pointer()) {
+            true => self.leave_by_frame_pointer(registers, false),
+            false => Err(StackEnd::Lost),
+        }
     }
 
     /// `again` says that this frame was reached by a frame pointer too.

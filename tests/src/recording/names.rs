@@ -11,6 +11,7 @@ const KERNEL_START: u64 = 0xffff_ffff_8100_0000;
 const OBJECT_SIZE: u64 = 0x100_0000;
 const FIRST_FUNCTION: u64 = 0x1000;
 const FUNCTION_SIZE: u64 = 0x40;
+const CALL_SIZE: u64 = 5;
 
 /// The objects and functions that were named so far.
 #[derive(Clone, Debug, Default)]
@@ -59,7 +60,13 @@ impl Recording {
     /// ``libc.so`memcpy`` one of `/bin/libc.so`, ``kernel`schedule`` one of the kernel, and
     /// ``jit`run`` one in a perf map. Objects are mapped when a process first needs them.
     pub fn named(&mut self, stack: &str, finish: impl FnOnce(Sample) -> Sample) -> &mut Self {
-        let addresses: Vec<_> = stack.rsplit(';').map(|frame| self.names.place(frame).1).collect();
+        let address = |(depth, frame)| {
+            let (object, start) = self.names.place(frame);
+            // Only a file's code can show that a function's first address is no return address.
+            let has_no_code = [KERNEL, JIT].contains(&object.name.as_str());
+            if depth > 0 && has_no_code { start + CALL_SIZE } else { start }
+        };
+        let addresses: Vec<_> = stack.rsplit(';').enumerate().map(address).collect();
         let sample = finish(Sample::in_stack(&addresses));
         for frame in stack.split(';') {
             self.function(sample.pid, frame);

@@ -49,6 +49,38 @@ fn small_batches_give_the_same_report_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_mapping_finds_its_samples_however_many_records_lie_between() {
+    let mut recording = Recording::default();
+    let function = recording.function(PID, "late");
+    let (start, other) = (function & !0xffff, PID + 1);
+    for _ in 0..20_000 {
+        recording.sample(Sample::at(function).thread(other, other));
+    }
+    recording.at(1).map(Mapping::new(other, start, 0x10000, "/bin/app"));
+    let scratch = Scratch::new();
+    scratch.record(&recording).write("piped", recording.pipe());
+    let ingest = "cat piped | perf-ingest --symfs=. --batch-bytes 1000";
+    let report = "perf-collapse -s sym | perf-sort | perf-render -q";
+    assert_eq!(scratch.stdout(&format!("{ingest} | {report}")).trim(), "100.00%  [.] late");
+    scratch.run(&format!("export TMPDIR=none; {ingest}")).exits(1).says("set TMPDIR");
+}
+
+#[test]
+fn a_pipe_starts_at_its_earliest_sample_however_late_that_comes() {
+    const SECOND: u64 = 1_000_000_000;
+    let mut recording = Recording::default();
+    let [early, busy] = ["early", "busy"].map(|name| recording.function(PID, name));
+    for _ in 0..270_000 {
+        recording.at(5 * SECOND).sample(Sample::at(busy));
+    }
+    recording.at(2 * SECOND).sample(Sample::at(early));
+    let scratch = Scratch::new();
+    scratch.record(&recording).write("piped", recording.pipe());
+    let report = "cat piped | perf-hists report -i - --symfs=. -q -s sym --time +0,+1";
+    assert_eq!(scratch.stdout(report).trim(), "100.00%  [.] early");
+}
+
+#[test]
 fn ticks_add_up_to_the_whole_recording() {
     let scratch = long_recording();
     // The second part, which starts within a record, is sent only once a tick has come out.
@@ -83,7 +115,10 @@ fn workers_merge_samples_without_changing_a_number_or_a_warning() {
         (outcome.stdout, outcome.stderr)
     };
     let whole = report("");
-    assert!(whole.0.contains("f39") && whole.1.contains("10.0%"), "{whole:?}");
+    assert!(
+        whole.0.contains("f39") && whole.1.contains("12.5% of the cycles samples"),
+        "{whole:?}"
+    );
     assert_eq!(report("--omit addresses,times,threads"), whole);
     let lines =
         scratch.stdout(&format!("{ingest} --omit addresses,times,threads --json")).lines().count();

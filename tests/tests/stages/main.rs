@@ -12,6 +12,7 @@ mod batches;
 mod browser;
 mod browser_explore;
 mod cache_lines;
+mod call_chains;
 mod columns;
 mod compressed;
 mod containers;

@@ -1,7 +1,9 @@
 //! The summary of what a profile leaves out, and `--strict`.
 
+use hists_tests::recording::Fields;
 use hists_tests::recording::PID;
-use hists_tests::{Mapping, Recording, Sample};
+use hists_tests::recording::abi::{misc, record};
+use hists_tests::{Event, Mapping, Recording, Sample};
 
 use crate::ingested::{INGEST, saved};
 
@@ -42,6 +44,78 @@ fn missing_names_come_with_their_share_cause_and_remedy() {
         );
         assert_noted(&recording, &said, is_severe);
     }
+}
+
+#[test]
+fn shares_are_those_of_the_worst_events_cost() {
+    let mut recording = Recording::new([Event::new("faults"), Event::new("cycles")]);
+    for event in [0; 500].into_iter().chain([1; 70]) {
+        recording.named("main", |sample| sample.event(event));
+    }
+    recording.sample(Sample::at(0x1000).event(1).period(30));
+    assert_noted(
+        &recording,
+        "30.0% of the cycles samples are outside every recorded mapping",
+        true,
+    );
+}
+
+#[test]
+fn with_wall_time_a_sample_weighs_the_time_that_it_is_given() {
+    const MS: u64 = 1_000_000;
+    let (start, switch_out) = (1000 * MS, 1 << 13);
+    let clock = Event { period: 100 * MS, ..Event::new("cpu-clock") };
+    let switches = Event { kind: 1, config: 3, period: 1, ..Event::new("context-switches") };
+    let mut recording = Recording::new(
+        [clock, switches]
+            .map(|event| Event { flags: event.flags | 1 << 26, ..event }.with_call_chains()),
+    );
+    let sleep = recording.at(0).function(PID, "sleep");
+    let switch = |recording: &mut Recording, time, misc| {
+        recording.at(start + time * MS).stamped(14, misc, (PID, PID), Fields::new());
+    };
+    // One sample without a name has 100 ms. Then 100 waits take 1 ms each, and a last one 200 ms.
+    switch(&mut recording, 0, 0);
+    recording.at(start + 100 * MS).sample(Sample::in_stack(&[0x1000]).period(100 * MS));
+    for time in 100..=200 {
+        let (frames, length) = if time == 200 { (127, 200) } else { (1, 1) };
+        recording.at(start + time * MS).sample(Sample::in_stack(&vec![sleep; frames]).event(1));
+        switch(&mut recording, time, switch_out);
+        switch(&mut recording, time + length, 0);
+    }
+    let outcome = saved(&recording).run(&format!("{INGEST} --wall --strict perf.data")).exits(3);
+    outcome
+        .says("25.0% of the samples (by time) are outside")
+        .says("50.0% of the stacks (by time) were cut");
+}
+
+#[test]
+fn a_few_samples_that_carry_a_profile_are_pointed_out() {
+    const BY_FREQUENCY: u64 = 1 << 10;
+    let with_periods = |periods: &[u64]| {
+        let event = Event::new("page-faults");
+        let mut recording = Recording::new([Event { flags: event.flags | BY_FREQUENCY, ..event }]);
+        periods.iter().for_each(|&period| _ = recording.named("main", |it| it.period(period)));
+        recording
+    };
+    let said = "80.0% of page-faults rests on 2 samples, so its shares are mostly chance; \
+                count every event, with -c 1";
+    assert_noted(&with_periods(&[1, 1, 18, 240, 100, 240]), said, false);
+    for even in [&[1; 5][..], &[50; 100]] {
+        assert_eq!(saved(&with_periods(even)).run(&format!("{INGEST} perf.data")).stderr, "");
+    }
+}
+
+#[test]
+fn stack_copies_of_a_32_bit_process_count_as_cut() {
+    const ABI_32: u64 = 1;
+    let mut recording = Recording::new([Event::new("cycles").with_user_stacks(0x1ff)]);
+    let ip = recording.function(PID, "main");
+    let head = Fields::new().u64s(&[100, ip]).i32(PID).i32(PID).u64s(&[u64::MAX / 2, 0, 1]);
+    let registers = Fields::new().u64(ABI_32).u64s(&[0, 0, 0, 0, 0, 0, 0x8000, 0x8000, ip]);
+    let fields = head.counted(&[]).and(registers).u64s(&[8, 0, 8]);
+    recording.raw(record::SAMPLE, misc::USER, fields);
+    assert_noted(&recording, "100.0% of the stacks were cut because only x86-64", true);
 }
 
 #[test]

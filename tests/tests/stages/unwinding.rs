@@ -1,27 +1,7 @@
 //! Stacks from `--call-graph dwarf` samples. Each program samples itself with `sampler.h`, so the
 //! registers, stacks and mappings are real, and the right answer is in its source.
 
-use hists_tests::recording::PID;
-use hists_tests::{Event, Mapping, Outcome, Recording, Sample, Scratch};
-use serde_json::Value;
-
-/// How to build and run programs for an architecture, and which registers `sampler.h` saves.
-#[derive(Clone, Copy)]
-struct Target {
-    arch: &'static str,
-    compiler: &'static str,
-    runner: &'static str,
-    registers: u64,
-}
-
-const X86_64: Target = Target { arch: "x86_64", compiler: "cc", runner: "", registers: 0xff_01ff };
-const AARCH64: Target = Target { arch: "aarch64", registers: (1 << 33) - 1, ..X86_64 };
-const HOST: Target = if cfg!(target_arch = "x86_64") { X86_64 } else { AARCH64 };
-const EMULATED: Target = Target {
-    compiler: "aarch64-linux-gnu-gcc -static",
-    runner: "qemu-aarch64 -cpu max",
-    ..AARCH64
-};
+use crate::support::sampled::*;
 
 const CALLS: &str = "
     FUNCTION(leaf, SAMPLE())
@@ -51,75 +31,6 @@ const GENERATED: &str = r#"
         ".size without_rules, . - without_rules");
     FUNCTION(outer, without_rules())
     int main(void) { outer(); return sink - 2; }"#;
-
-/// A program that has run, with its samples in `perf.data`.
-struct Sampled(Scratch);
-
-impl Sampled {
-    fn new(target: Target, source: &str, flags: &str) -> Self {
-        let scratch = Scratch::new();
-        scratch.write("prog.c", [include_str!("support/sampler.h"), source].concat());
-        let Target { compiler, runner, .. } = target;
-        scratch
-            .run(&format!("{compiler} -O2 -o prog prog.c {flags} && {runner} ./prog"))
-            .succeeds();
-
-        let mut recording =
-            Recording::new([Event::new("cpu-clock").with_user_stacks(target.registers)]);
-        recording.arch(target.arch).comm(PID, PID, "prog");
-        for mapping in String::from_utf8(scratch.read("maps")).unwrap().lines().filter_map(mapping)
-        {
-            recording.map(mapping);
-        }
-        let saved = scratch.read("samples");
-        let mut words = saved.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).peekable();
-        while words.peek().is_some() {
-            let registers: Vec<_> =
-                words.by_ref().take(target.registers.count_ones() as _).collect();
-            let size = words.next().unwrap() as usize;
-            let stack = words.by_ref().take(size / 8).flat_map(u64::to_le_bytes).collect();
-            let ip = registers[if target.arch == "x86_64" { 8 } else { 32 }];
-            recording.sample(Sample { registers, stack, ..Sample::at(ip) });
-        }
-        scratch.write("perf.data", recording.file());
-        Self(scratch)
-    }
-
-    fn ingest(&self, options: &str) -> Outcome {
-        self.0.run(&format!("perf-ingest --json {options} perf.data")).succeeds()
-    }
-
-    /// Every sample's stack from `main` inwards. Each must be whole.
-    #[track_caller]
-    fn whole_stacks(&self, options: &str) -> Vec<String> {
-        let outcome = self.ingest(options);
-        assert!(!outcome.stderr.contains("stack"), "{}", outcome.stderr);
-        let from_main = |stack: String| {
-            assert!(stack.starts_with("_start;"), "{stack}");
-            format!("main{}", stack.split_once(";main").unwrap_or_else(|| panic!("{stack}")).1)
-        };
-        stacks(&outcome).into_iter().map(from_main).collect()
-    }
-}
-
-/// An executable mapping, from a line of `/proc/PID/maps`.
-fn mapping(line: &str) -> Option<Mapping> {
-    let fields: Vec<_> = line.split_whitespace().collect();
-    let number = |text| u64::from_str_radix(text, 16).unwrap();
-    let (start, end) = fields[0].split_once('-').map(|(from, to)| (number(from), number(to)))?;
-    let mapping = Mapping::new(PID, start, end - start, fields.get(5).unwrap_or(&"//anon"));
-    fields[1].contains('x').then(|| mapping.offset(number(fields[2])))
-}
-
-/// Outermost first, with `;` between the frames.
-fn stacks(outcome: &Outcome) -> Vec<String> {
-    let lines = outcome.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let stack = |row: Value| {
-        let frames = row["stack"].as_array().unwrap().iter().rev();
-        Vec::from_iter(frames.map(|frame| frame["symbol"].as_str().unwrap_or("?"))).join(";")
-    };
-    lines.filter(|line| line["type"] == "row").map(stack).collect()
-}
 
 #[track_caller]
 fn unwinds_calls(target: Target, flags: &str) {
@@ -256,4 +167,101 @@ fn a_stack_beyond_its_copy_keeps_its_inner_frames_and_is_reported() {
 fn max_stack_keeps_the_innermost_frames() {
     let outcome = Sampled::new(HOST, CALLS, "").ingest("--max-stack=2");
     assert_eq!(stacks(&outcome), ["sized_at_run_time;leaf"]);
+}
+
+/// Assembly without rules: a leaf, under a caller that keeps data in the frame pointer register.
+const ASSEMBLY: &str = r#"
+    void rounds(void), block(void);
+    #define ROUTINE(name, code) \
+        __asm__(".text; .type " #name ", %function; " #name ":" code "; .size " #name ", . - " #name)
+    #ifdef __x86_64__
+    ROUTINE(rounds, "mov $2, %ecx; 1: int3; dec %ecx; jnz 1b; ret");
+    ROUTINE(block, "push %rbx; push %rbp; sub $40, %rsp; mov $7, %ebp; call rounds;"
+        "add $40, %rsp; pop %rbp; pop %rbx; ret");
+    #else
+    ROUTINE(rounds, "mov x9, 2; 1: brk #0; nop; subs x9, x9, 1; b.ne 1b; ret");
+    ROUTINE(block, "sub sp, sp, 64; stp x19, x29, [sp, 16]; str x30, [sp, 40]; mov x29, 7; bl rounds;"
+        "ldr x30, [sp, 40]; ldp x19, x29, [sp, 16]; add sp, sp, 64; ret");
+    #endif
+    FUNCTION(outer, block())
+    int main(void) { outer(); return sink - 1; }"#;
+
+#[track_caller]
+fn unwinds_assembly(target: Target) {
+    for flags in ["-fomit-frame-pointer", "-fno-omit-frame-pointer"] {
+        let sampled = Sampled::new(target, ASSEMBLY, flags);
+        assert_eq!(sampled.whole_stacks("--no-inline")[0], "main;outer;block;rounds", "{flags}");
+        assert_eq!(stacks(&sampled.ingest("--like-perf"))[0], "rounds", "{flags}");
+    }
+}
+
+#[test]
+fn assembly_without_rules_keeps_its_callers() {
+    unwinds_assembly(HOST);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_word_that_follows_no_call_is_no_caller() {
+    // The routine pushes an address, and later "returns" to it.
+    let source = r#"
+        void jumps(void);
+        __asm__(".text; jumps: push %rbp; xor %ebp, %ebp; lea 1f(%rip), %rax; push %rax; int3; ret;"
+            ".fill 8, 1, 0x90; 1: pop %rbp; ret");
+        int main(void) { jumps(); return sink; }"#;
+    let outcome = Sampled::new(HOST, source, "").ingest("").says("100.0% of the stacks were cut");
+    assert!(!stacks(&outcome)[0].contains(';'), "{:?}", stacks(&outcome));
+}
+
+#[test]
+#[ignore = "needs gcc-aarch64-linux-gnu and qemu-user"]
+fn aarch64_assembly_and_the_b_key_are_unwound() {
+    unwinds_assembly(EMULATED);
+    for tables in ["", ONLY_DEBUG_FRAME] {
+        let flags = format!("-mbranch-protection=pac-ret+leaf+b-key -fomit-frame-pointer {tables}");
+        // With --like-perf, no rule is inferred in place of one that cannot be read.
+        let stacks = Sampled::new(EMULATED, CALLS, &flags).whole_stacks("--no-inline --like-perf");
+        assert_eq!(stacks, [CALLS_STACK], "{flags}");
+    }
+}
+
+#[test]
+#[ignore = "needs gcc-aarch64-linux-gnu and qemu-user"]
+fn frames_that_hold_sve_vectors_are_unwound() {
+    let source = "
+        #include <arm_sve.h>
+        #define WITH_VECTOR(code) volatile svint32_t vector = svdup_s32(1); code; vector = vector
+        FUNCTION(leaf, WITH_VECTOR(SAMPLE()))
+        FUNCTION(outer, WITH_VECTOR(leaf()))
+        int main(void) { outer(); return sink - 2; }";
+    let with_length = Target { registers: EMULATED.registers | VECTOR_LENGTH, ..EMULATED };
+    // An older perf does not record the length.
+    for (target, flags) in
+        [(with_length, "-fomit-frame-pointer"), (with_length, ""), (EMULATED, "")]
+    {
+        let sampled = Sampled::new(target, source, &format!("-march=armv8.2-a+sve {flags}"));
+        assert_eq!(sampled.whole_stacks("--no-inline"), ["main;outer;leaf"], "{flags}");
+    }
+}
+
+#[test]
+#[ignore = "needs musl-tools"]
+fn stacks_under_musl_are_whole() {
+    let source = "
+        int compare(const void *a, const void *b) { SAMPLE(); return 0; }
+        FUNCTION(sorts, int items[2] = {0}; qsort(items, 2, sizeof *items, compare))
+        void *worker(void *unused) { sorts(); sink++; return 0; }
+        int main(void) { sorts(); run_in_thread(worker); return 0; }";
+    for flags in ["", "-static", "-static -Wl,-x"] {
+        let outcome =
+            Sampled::new(Target { compiler: "musl-gcc", ..HOST }, source, flags).ingest("");
+        assert!(!outcome.stderr.contains("stack"), "{flags}: {}", outcome.stderr);
+        let own = |stack: &String| {
+            let is_own = |name: &&str| ["main", "worker", "sorts", "compare"].contains(name);
+            Vec::from_iter(stack.split(';').filter(is_own)).join(";")
+        };
+        let mut own = Vec::from_iter(stacks(&outcome).iter().map(own));
+        own.dedup();
+        assert_eq!(own, ["main;sorts;compare", "worker;sorts;compare"], "{flags}");
+    }
 }

@@ -4,3 +4,4 @@ pub mod generated;
 pub mod ingested;
 pub mod profiles;
 pub mod programs;
+pub mod sampled;

@@ -5,6 +5,7 @@
 
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -63,6 +64,17 @@ static void take_sample(int signal, siginfo_t *info, void *context) {
     put(samples, registers, sizeof registers);
     put(samples, &size, sizeof size);
     put(samples, (void *)sp, size);
+}
+
+// Runs a function in a new thread, above whose stack there is enough memory to copy.
+static inline void run_in_thread(void *function(void *)) {
+    static _Alignas(4096) char memory[(1 << 20) + COPIED];
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, memory, 1 << 20);
+    pthread_create(&thread, &attributes, function, 0);
+    pthread_join(thread, 0);
 }
 
 __attribute__((constructor)) static void start_sampling(void) {

@@ -1,9 +1,12 @@
 //! Finds the call frame information that says how to unwind from an address.
 
+mod augmentation;
+
 use std::sync::OnceLock;
 
 use gimli::{BaseAddresses, CieOrFde, EndianSlice, RunTimeEndian, UnwindSection};
 
+use super::Architecture;
 use super::elf::Elf;
 use super::ranges::Ranges;
 use crate::bytes::{Bytes, within};
@@ -34,6 +37,8 @@ pub struct CallFrameEntry<'a> {
 #[derive(Default)]
 pub struct CallFrames {
     eh_frame: OnceLock<Index>,
+    /// A copy of `.eh_frame`, if gimli cannot read the original.
+    readable_eh_frame: OnceLock<Option<Vec<u8>>>,
     debug_frame: OnceLock<Option<(Bytes, Index)>>,
 }
 
@@ -48,7 +53,7 @@ impl CallFrames {
         self.in_eh_frame(binary, address).or_else(|| self.in_debug_frame(files, address))
     }
 
-    fn in_eh_frame<'a>(&self, elf: &'a Elf, address: u64) -> Option<CallFrameEntry<'a>> {
+    fn in_eh_frame<'a>(&'a self, elf: &'a Elf, address: u64) -> Option<CallFrameEntry<'a>> {
         let header = elf.eh_frame_hdr.and_then(|at| {
             let bases = BaseAddresses::default().set_eh_frame_hdr(at);
             let header = gimli::EhFrameHdr::new(elf.loaded_from(at)?, elf.endian);
@@ -61,6 +66,9 @@ impl CallFrames {
                 (at, elf.loaded_from(at)?)
             }
         };
+        let make_readable = || readable_copy(elf, section, CallFrameFormat::EhFrame);
+        let section =
+            self.readable_eh_frame.get_or_init(make_readable).as_deref().unwrap_or(section);
         let mut entries = gimli::EhFrame::new(section, elf.endian);
         entries.set_address_size(elf.address_size);
         let bases = BaseAddresses::default().set_eh_frame(section_address);
@@ -84,6 +92,8 @@ impl CallFrames {
     ) -> Option<CallFrameEntry<'a>> {
         let load = |elf: &Elf| {
             let bytes = elf.contents(".debug_frame").ok()??;
+            let bytes =
+                readable_copy(elf, &bytes, CallFrameFormat::DebugFrame).map_or(bytes, Bytes::from);
             let mut entries = gimli::DebugFrame::new(&bytes, elf.endian);
             entries.set_address_size(elf.address_size);
             let index = Index::new(&entries, &BaseAddresses::default());
@@ -93,6 +103,12 @@ impl CallFrames {
         let (format, offset) = (CallFrameFormat::DebugFrame, index.find(address)?);
         Some(CallFrameEntry { format, section, section_address: 0, offset })
     }
+}
+
+fn readable_copy(elf: &Elf, section: &[u8], format: CallFrameFormat) -> Option<Vec<u8>> {
+    let may_need_one =
+        elf.architecture == Architecture::Aarch64 && elf.endian == RunTimeEndian::Little;
+    may_need_one.then(|| augmentation::without_ignored_letters(section, format))?
 }
 
 /// The addresses that each entry covers, with the entry's offset.

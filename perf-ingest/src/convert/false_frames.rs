@@ -1,0 +1,191 @@
+//! Drops the false frames of the kernel's call chains, and finds the chains that end too early.
+//!
+//! Each frame has its [`FrameFacts`] by now. Going inwards from the outermost frame, every frame either
+//! passes on the verdict on its callers or replaces it. A function that keeps data in the frame pointer,
+//! for instance, makes all frames beyond it false, whatever they are. Few frames can do that, and only
+//! those are looked at. A stack takes over the verdicts on the frames that it shares with its thread's
+//! last stack.
+
+use super::DecodeContext;
+use super::decoded::{Cut, Decoded};
+use super::sites::{PackedLocation, Sites};
+use crate::format::Attribute;
+use crate::trust::Truncation;
+use crate::unwind::{FrameFacts, FramePointer, Role};
+
+/// A shorter chain that ends for no visible reason is not blamed on `kernel.perf_event_max_stack`.
+const LOWEST_LIMIT: usize = 16;
+
+/// What is known about the outer end of a stack.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum End {
+    #[default]
+    Unknown,
+    /// It has all of the program's frames.
+    Whole,
+    /// The outermost frame has a frame record, so the kernel could have gone on.
+    Early,
+    /// The outermost frame is this one, which has no frame record.
+    Stopped(PackedLocation),
+    /// The true callers of this frame are missing, though the kernel went on.
+    Broken(PackedLocation),
+}
+
+#[derive(Clone, Copy, Default)]
+struct Verdict {
+    /// How many of the outermost frames are false.
+    dropped: usize,
+    end: End,
+    /// Whether some frame has a [`replacement`](Notable::replacement).
+    has_replacement: bool,
+}
+
+/// A frame that can change the verdict.
+#[derive(Clone, Copy)]
+struct Notable {
+    /// The number of frames beyond it.
+    depth: usize,
+    facts: FrameFacts,
+    /// On the stack that ends in this frame.
+    verdict: Verdict,
+    /// The location that the next outer frame really has.
+    replacement: Option<PackedLocation>,
+}
+
+/// A thread's last stack, outermost frame first.
+#[derive(Clone, Default)]
+struct RecordedStack {
+    frames: Vec<PackedLocation>,
+    notables: Vec<Notable>,
+}
+
+/// Rewrites a chunk's frames, whose locations must all be known, and adds to its cuts.
+pub fn mend(decoded: &mut Decoded, sites: &Sites, context: DecodeContext) {
+    let Decoded { samples, threads, frames, spare_frames: mended, cuts, .. } = decoded;
+    let mut stacks = vec![RecordedStack::default(); threads.len()];
+    let (mut rest, mut earlier_cuts) =
+        (&frames.found[..], std::mem::take(cuts).into_iter().peekable());
+    mended.clear();
+    for (position, sample) in samples.iter_mut().enumerate() {
+        let mut cut = earlier_cuts.next_if(|cut| cut.sample == position);
+        let fresh = rest.split_off(..sample.fresh.into()).unwrap_or_default();
+        let (stack, kept) = (&mut stacks[usize::from(sample.slot)], usize::from(sample.kept));
+        if kept + fresh.len() > 0 {
+            let attribute = &context.scanner.events.list()[usize::from(sample.event)].attribute;
+            let before = stack.verdict();
+            stack.update(kept, fresh, sites, attribute.has_frame_pointer_chains());
+            let (verdict, length) = (stack.verdict(), mended.len());
+            if verdict.dropped == before.dropped
+                && kept >= verdict.dropped
+                && !(verdict.has_replacement || before.has_replacement)
+            {
+                sample.kept = (kept - verdict.dropped) as u16;
+                mended.extend_from_slice(fresh);
+            } else {
+                stack.append_true_frames(mended);
+                (sample.kept, sample.fresh) = (0, (mended.len() - length) as u16);
+            }
+            let depth = stack.frames.len();
+            cut = revise(cut, verdict.end, position, depth, attribute, context.settings.max_stack);
+        }
+        cuts.extend(cut);
+    }
+    std::mem::swap(&mut frames.found, mended);
+}
+
+/// The cut of the `sample` at this position, given the one that its chain's `depth` alone suggested.
+fn revise(
+    cut: Option<Cut>,
+    end: End,
+    sample: usize,
+    depth: usize,
+    attribute: &Attribute,
+    max_stack: usize,
+) -> Option<Cut> {
+    let without_frame_pointer = |frame: PackedLocation| {
+        Some(Cut { sample, reason: Truncation::NoFramePointer, location: Some(frame.frame()) })
+    };
+    match (end, cut) {
+        (End::Whole, Some(cut)) if cut.reason.is_by_depth() => None,
+        (End::Broken(frame), _) => without_frame_pointer(frame),
+        (_, None) if depth >= max_stack => None,
+        (End::Stopped(frame), None) => without_frame_pointer(frame),
+        (End::Early, None) if depth >= LOWEST_LIMIT && !attribute.defers_user_chains() => {
+            Some(Cut { sample, reason: Truncation::UnstatedLimit(depth), location: None })
+        }
+        _ => cut,
+    }
+}
+
+impl RecordedStack {
+    #[inline]
+    fn verdict(&self) -> Verdict {
+        self.notables.last().map(|notable| notable.verdict).unwrap_or_default()
+    }
+
+    /// Replaces all but the `kept` outermost frames. User frames are judged only if the kernel found
+    /// them `by_frame_pointers`.
+    #[inline]
+    fn update(
+        &mut self,
+        kept: usize,
+        fresh: &[PackedLocation],
+        sites: &Sites,
+        by_frame_pointers: bool,
+    ) {
+        self.frames.truncate(kept);
+        self.frames.extend_from_slice(fresh);
+        while self.notables.pop_if(|notable| notable.depth >= kept).is_some() {}
+        // The outermost frame is looked at too, and so is any frame that a notable one has called.
+        let mut follows_notable = kept == 0 || self.frames[kept - 1].is_notable();
+        for (depth, &frame) in (kept..).zip(fresh) {
+            if std::mem::replace(&mut follows_notable, frame.is_notable()) || frame.is_notable() {
+                let facts = sites.facts(frame);
+                if by_frame_pointers
+                    || matches!(facts.role, Role::InterruptEntry | Role::BetweenFunctions)
+                {
+                    self.notables.push(self.judge(depth, facts, sites));
+                }
+            }
+        }
+    }
+
+    fn judge(&self, depth: usize, facts: FrameFacts, sites: &Sites) -> Notable {
+        let (frame, mut verdict) = (self.frames[depth], self.verdict());
+        let caller = self.notables.last().filter(|caller| caller.depth + 1 == depth);
+        let caller = caller.map_or(Role::Ordinary, |caller| caller.facts.role);
+        match (facts.frame_pointer, caller) {
+            (FramePointer::Own, _) if depth == 0 => verdict.end = End::Early,
+            (FramePointer::Inherited | FramePointer::Overwritten, _) if depth == 0 => {
+                verdict.end = End::Stopped(frame);
+            }
+            (FramePointer::Overwritten, _)
+            | (FramePointer::Inherited, Role::NoReturnAddress | Role::Unmapped)
+            | (FramePointer::Undescribed, Role::Unmapped) => {
+                (verdict.dropped, verdict.end) = (depth, End::Broken(frame));
+            }
+            // The C library has frame pointers and the program has none, so all of it was skipped.
+            (FramePointer::Inherited, Role::Outermost) => verdict.end = End::Broken(frame),
+            _ => {}
+        }
+        if matches!(facts.role, Role::ThreadStart | Role::Outermost) {
+            verdict.end = End::Whole;
+        }
+        let was_interrupted =
+            (facts.role, caller) == (Role::InterruptEntry, Role::BetweenFunctions);
+        let replacement =
+            was_interrupted.then(|| sites.interrupted(self.frames[depth - 1])).flatten();
+        verdict.has_replacement |= replacement.is_some();
+        Notable { depth, facts, verdict, replacement }
+    }
+
+    fn append_true_frames(&self, output: &mut Vec<PackedLocation>) {
+        let (start, dropped) = (output.len(), self.verdict().dropped);
+        output.extend_from_slice(&self.frames[dropped..]);
+        for notable in self.notables.iter().filter(|notable| notable.depth > dropped) {
+            if let Some(replacement) = notable.replacement {
+                output[start + notable.depth - 1 - dropped] = replacement;
+            }
+        }
+    }
+}
