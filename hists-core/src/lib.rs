@@ -40,6 +40,7 @@ pub mod flow;
 #[doc(hidden)]
 pub mod index;
 #[doc(hidden)]
+pub mod limits;
 pub mod listing;
 pub mod model;
 #[cfg(feature = "objects")]

@@ -67,7 +67,7 @@ pub struct Sample {
 }
 
 /// It has either a text, or a number and perhaps a unit.
-#[derive(Clone, PartialEq, Message)]
+#[derive(Clone, PartialEq, Eq, Hash, Message)]
 pub struct Label {
     #[prost(uint32, tag = "1")]
     pub key: u32,

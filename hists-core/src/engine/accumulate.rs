@@ -1,5 +1,7 @@
 //! Merging whole profiles: hosts of a fleet, sides of a diff, ticks of a live run.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::Merger;
 use super::import::{Imported, Importer};
 use crate::model::*;
@@ -70,8 +72,8 @@ impl Accumulator {
         check_units(&self.merged, profile)?;
         self.merged.attachments_mut().merge(profile.attachments());
         let (Profile { meta, tables, .. }, from) = (&mut self.merged, &profile.meta);
-        let is_first_of_its_side =
-            !meta.series.iter().any(|known| from.series.iter().any(|new| new.side == known.side));
+        let sides = FxHashSet::from_iter(from.series.iter().map(|new| new.side));
+        let is_first_of_its_side = !meta.series.iter().any(|known| sides.contains(&known.side));
         meta.detail = common_detail(meta.detail, from.detail)?;
         if from.sides.len() > meta.sides.len() {
             meta.sides.clone_from(&from.sides);
@@ -158,9 +160,10 @@ fn with_series(mut merged: Profile, common: Option<Vec<Series>>) -> Profile {
 
 /// Costs of one event add up, and compare, only if they count the same thing.
 fn check_units(merged: &Profile, new: &Profile) -> Result<()> {
+    let events = merged.meta.series.iter().map(|series| &series.event);
+    let ids = FxHashMap::from_iter(events.zip((0..).map(SeriesId)));
     for (id, series) in (0..).map(SeriesId).zip(&new.meta.series) {
-        let known = merged.meta.series.iter().position(|known| known.event == series.event);
-        let Some(known) = known.map(|known| merged.unit(SeriesId::at(known))) else { continue };
+        let Some(known) = ids.get(&series.event).map(|&known| merged.unit(known)) else { continue };
         if known != new.unit(id) {
             return Err(Error::failed(format!(
                 "its {} counts {}, and an earlier input's {}; give all of them the same --weight",
@@ -192,13 +195,14 @@ fn common_detail(a: Detail, b: Detail) -> Result<Detail> {
 
 /// The id in `merged` of each of `series`. An event that was recorded twice pairs in turn.
 fn pair_series(merged: &mut Vec<Series>, series: &[Series]) -> Vec<SeriesId> {
-    let mut ids: Vec<SeriesId> = Vec::new();
-    for new in series {
-        let free = |&id: &SeriesId| {
-            let old = &merged[id.index()];
-            (&old.event, old.side) == (&new.event, new.side) && !ids.contains(&id)
-        };
-        let id = (0..merged.len()).map(SeriesId::at).find(free).unwrap_or_else(|| {
+    let mut free: FxHashMap<(&str, u32), Vec<SeriesId>> = FxHashMap::default();
+    for (at, old) in merged.iter().enumerate().rev() {
+        free.entry((&old.event, old.side)).or_default().push(SeriesId::at(at));
+    }
+    let known = series.iter().map(|new| free.get_mut(&(new.event.as_str(), new.side))?.pop());
+    let (known, mut ids) = (Vec::from_iter(known), Vec::new());
+    for (new, known) in series.iter().zip(known) {
+        let id = known.unwrap_or_else(|| {
             // Groups hold only where all inputs agree, and `finish` restores them then.
             merged.push(Series { group: None, ..new.clone() });
             SeriesId::at(merged.len() - 1)

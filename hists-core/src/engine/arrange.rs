@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::by_section::BySection;
 use super::classify::Classifier;
 use super::diff::change::Spreads;
 use super::diff::compare;
@@ -26,8 +27,12 @@ pub fn arrange(profile: &Profile, report: &mut Report) -> Result<()> {
     } else {
         layout.method.get_or_insert(Method::DeltaAbs);
     }
-    let arranger = Arranger { order: Order { profile, query, layout }, levels };
-    sections.iter_mut().try_for_each(|section| arranger.section(section))
+    let reads_rows = levels.len() > 1 || layout.method == Some(Method::Change);
+    let mut parts = BySection::new(profile, if reads_rows { sections.len() } else { 0 });
+    sections.iter_mut().try_for_each(|section| {
+        let order = Order { profile: parts.of(&section.series), query, layout };
+        Arranger { order, levels: &levels }.section(section)
+    })
 }
 
 fn drop_children(profile: &Profile, report: &mut Report) -> Result<()> {
@@ -36,6 +41,7 @@ fn drop_children(profile: &Profile, report: &mut Report) -> Result<()> {
         // Which frame is the parent depends on it.
         report.sections = collapse(profile, &report.query)?.report.sections;
     }
+    let mut parts = BySection::new(profile, report.sections.len());
     for section in &mut report.sections {
         section
             .entries
@@ -46,7 +52,12 @@ fn drop_children(profile: &Profile, report: &mut Report) -> Result<()> {
                 (cost.children_samples, cost.children) = (cost.samples, cost.period)
             });
         }
-        statistics::fill(profile, &report.query, &section.series, &mut section.entries)?;
+        statistics::fill(
+            parts.of(&section.series),
+            &report.query,
+            &section.series,
+            &mut section.entries,
+        )?;
     }
     Ok(())
 }
@@ -54,7 +65,7 @@ fn drop_children(profile: &Profile, report: &mut Report) -> Result<()> {
 struct Arranger<'a> {
     order: Order<'a>,
     /// How many values the entries of each level have. The last level is not of groups.
-    levels: Vec<usize>,
+    levels: &'a [usize],
 }
 
 /// The entries of one level, by the values of the group that they are in.

@@ -129,9 +129,12 @@ impl<'a> Classifier<'a> {
         let meta = &profile.meta;
         let selected = query.selections.iter().map(|selection| &selection.key);
         let has_offsets = query.keys.iter().chain(selected).any(|&key| key == Key::SymbolOffset);
+        // The part of a profile that one section needs has few locations, but all symbols.
+        let has_few_locations = profile.tables.locations.len() < profile.tables.symbols.len() / 2;
         Ok(Self {
             knows_all_places: false,
-            place_of_function: (!has_offsets).then(|| ByFunction::new(&profile.tables)),
+            place_of_function: (!has_offsets && !has_few_locations)
+                .then(|| ByFunction::new(&profile.tables)),
             profile,
             query,
             values: Values::new(profile, query)?,
@@ -236,7 +239,8 @@ impl<'a> Classifier<'a> {
             |at: usize| self.values.of_location(self.places.keys[at % keys], apart[at / keys]);
         let values = (0..apart.len() * keys).into_par_iter().with_min_len(TASK_VALUES);
         let values = Vec::from_par_iter(values.map(value));
-        self.places.seen.reserve(apart.len() + if has_symbol { tables.symbols.len() } else { 0 });
+        let functions = tables.symbols.len().min(tables.locations.len());
+        self.places.seen.reserve(apart.len() + if has_symbol { functions } else { 0 });
         let mut apart = apart.into_iter().zip(values.chunks(keys.max(1))).peekable();
         for id in (0..tables.locations.len()).map(LocationId::at) {
             match apart.next_if(|&(next, _)| next == id) {

@@ -1,5 +1,8 @@
 //! From rows to a report: which series share a section, and what the query needs of the stream.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::by_section::BySection;
 use super::classify::Classifier;
 use super::statistics;
 use super::tally::tally;
@@ -36,19 +39,47 @@ pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
     let firsts =
         rows.iter().filter(|row| !std::mem::replace(&mut sampled[row.series.index()], true));
     firsts.take(profile.meta.series.len()).for_each(drop);
-    let mut classifier = Classifier::new(profile, query)?;
+    let tables = tables(&profile.meta, query.grouping, &sampled);
+    let mut parts = BySection::new(profile, tables.len());
     let (mut sections, mut used) = (Vec::new(), vec![false; rows.len()]);
-    for (name, series) in tables(&profile.meta, query.grouping, &sampled) {
-        let mut section = tally(&mut classifier, &series, 0..rows.len(), &mut used)?;
-        statistics::fill(profile, query, &series, &mut section.entries)?;
-        if section.totals.iter().any(|total| total.samples > 0 || total.period > 0) {
-            sections.push(Section { name, ..section });
+    let mut classifier = Classifier::new(profile, query)?;
+    let mut unmatched = classifier.unmatched();
+    if parts.narrows() {
+        for table in tables {
+            let part = parts.of(&table.1);
+            let mut classifier = Classifier::new(part, query)?;
+            let mut used_of_part = vec![false; part.rows.rows.len()];
+            sections.extend(add_up(&mut classifier, table, &mut used_of_part)?);
+            let unmatched_here = classifier.unmatched();
+            let unmatched_here = FxHashSet::from_iter(&unmatched_here);
+            unmatched.retain(|name| unmatched_here.contains(name));
+            parts
+                .positions()
+                .iter()
+                .zip(used_of_part)
+                .for_each(|(&at, is_used)| used[at] = is_used);
         }
+    } else {
+        for table in tables {
+            sections.extend(add_up(&mut classifier, table, &mut used)?);
+        }
+        unmatched = classifier.unmatched();
     }
     let report = Report { query: query.clone(), sections, ..Report::default() };
-    let mut unmatched = classifier.unmatched();
     unmatched.retain(|(key, _)| !key.is_internal(&profile.meta));
     Ok(Collapsed { report, used, unmatched })
+}
+
+/// The section of a table, unless it has no cost. It marks the rows that add to an entry as `used`.
+fn add_up(
+    classifier: &mut Classifier<'_>,
+    (name, series): Table,
+    used: &mut [bool],
+) -> Result<Option<Section>> {
+    let mut section = tally(classifier, &series, 0..used.len(), used)?;
+    statistics::fill(classifier.profile, classifier.query, &series, &mut section.entries)?;
+    let has_cost = section.totals.iter().any(|total| total.samples > 0 || total.period > 0);
+    Ok(has_cost.then_some(Section { name, ..section }))
 }
 
 fn check(key: Key, meta: &Meta, mode: Mode) -> Result<()> {
@@ -75,23 +106,23 @@ fn check(key: Key, meta: &Meta, mode: Mode) -> Result<()> {
     Ok(())
 }
 
-/// The name and the series of each section.
-fn tables(meta: &Meta, grouping: Grouping, sampled: &[bool]) -> Vec<(String, Vec<SeriesId>)> {
+/// The name and the series of a section.
+type Table = (String, Vec<SeriesId>);
+
+fn tables(meta: &Meta, grouping: Grouping, sampled: &[bool]) -> Vec<Table> {
     let event = |id: &SeriesId| meta.series[id.index()].event.as_str();
     let all = || (0..meta.series.len()).map(SeriesId::at);
     if !meta.sides.is_empty() {
         let mut events: Vec<Vec<SeriesId>> = Vec::new();
-        for side in 0..meta.sides.len() {
-            for id in all().filter(|id| meta.series[id.index()].side as usize == side) {
-                let lacks = |sides: &&mut Vec<SeriesId>| {
-                    sides.len() == side && event(&sides[0]) == event(&id)
-                };
-                match events.iter_mut().find(lacks) {
-                    Some(sides) => sides.push(id),
-                    None if side == 0 => events.push(vec![id]),
-                    None => {}
-                }
-            }
+        // An event that was recorded twice pairs in turn.
+        let (mut repeats, mut positions) = (FxHashMap::<_, usize>::default(), FxHashMap::default());
+        let mut by_side = Vec::from_iter(all().map(|id| (meta.series[id.index()].side, id)));
+        by_side.sort_unstable();
+        for (side, id) in by_side {
+            let repeat = repeats.entry((event(&id), side)).and_modify(|it| *it += 1).or_default();
+            let position = *positions.entry((event(&id), *repeat)).or_insert(events.len());
+            events.resize(events.len().max(position + 1), Vec::new());
+            events[position].push(id);
         }
         // An event that some side did not record has nothing to be compared with.
         events.retain(|sides| sides.len() == meta.sides.len());

@@ -14,6 +14,7 @@
 
 mod accumulate;
 mod arrange;
+mod by_section;
 mod call_graph;
 mod children;
 mod classify;
@@ -37,6 +38,7 @@ mod weigher;
 pub use accumulate::Accumulator;
 pub(crate) use arrange::added;
 pub use arrange::arrange;
+pub use by_section::BySection;
 #[doc(hidden)]
 pub use call_graph::calls;
 pub use call_graph::{CallGraph, CallNode, CallOrder, FrameKey};

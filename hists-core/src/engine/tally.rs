@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::children::{self, Charge, Charges, Descent};
 use super::classify::{Classifier, ContextId, PlaceId, Sample};
 use super::merge::MeasureSums;
+use crate::limits::TABLE_CELLS;
 use crate::model::*;
 use crate::prefetch::{AHEAD, prefetch, prefetch_whole};
 use crate::report::{Cost, Entry, Mode, Section};
@@ -15,6 +16,8 @@ const TASK_ENTRIES: usize = 4096;
 const GROUP_ROWS: usize = 1024;
 /// Classifying a location out of order takes about as long as so many in order.
 const SCATTERED: usize = 2;
+/// With more series side by side than this, entries times series may far exceed the rows.
+const FEW_SERIES: usize = 16;
 
 /// Entries under construction. A *position* is that of a series in the section.
 #[derive(Default)]
@@ -44,7 +47,12 @@ impl Tally {
         self.first_of_place.resize(places, None);
         self.ids.reserve(entries);
         self.depths.reserve(entries);
-        self.costs.try_reserve(entries * self.totals.len()).ok();
+        self.costs.try_reserve(entries * self.totals.len().min(FEW_SERIES)).ok();
+    }
+
+    #[inline]
+    fn check_size(&self) -> Result<()> {
+        if self.totals.len() <= FEW_SERIES { Ok(()) } else { TABLE_CELLS.check(self.costs.len()) }
     }
 
     /// The number of an entry, which is added if it is new.
@@ -156,7 +164,7 @@ pub(super) fn tally(
         }
     })?;
     if with_children {
-        add_children(&mut tally, classifier, descents, used);
+        add_children(&mut tally, classifier, descents, used)?;
     } else {
         tally.costs.iter_mut().for_each(children_are_self);
     }
@@ -174,11 +182,8 @@ fn add_rows(
     mut descend: impl FnMut(Descent),
 ) -> Result<()> {
     let profile = classifier.profile;
-    let mut positions = vec![None; profile.meta.series.len()];
-    series
-        .iter()
-        .zip(0..)
-        .for_each(|(series, position)| positions[series.index()] = Some(position));
+    let mut positions = Vec::from_iter(series.iter().copied().zip(0..));
+    positions.sort_unstable();
     let mut later_measures = profile.rows.measures.as_slice();
     classifier.expect(rows.size_hint().0 * SCATTERED);
     tally.reserve(classifier.place_count());
@@ -189,7 +194,10 @@ fn add_rows(
         for (at, &index) in group.iter().enumerate() {
             tally.look_ahead(classifier, &group[at..]);
             let row = &profile.rows.rows[index];
-            let Some(position) = positions[row.series.index()] else { continue };
+            let Ok(found) = positions.binary_search_by_key(&row.series, |it| it.0) else {
+                continue;
+            };
+            let position = positions[found].1;
             let measures = take_measures(&mut later_measures, index as u32);
             classifier.samples(
                 row,
@@ -204,6 +212,7 @@ fn add_rows(
                     let Some(place) = classifier.place(sample.location) else { return Ok(()) };
                     used[index] = true;
                     let entry = tally.entry(context, place);
+                    tally.check_size()?;
                     let cost = tally.cost_index(entry, position);
                     add_self(&mut tally.costs[cost], sample, level);
                     add_self(&mut tally.selected[position as usize], sample, level);
@@ -233,9 +242,12 @@ fn add_children(
     classifier: &mut Classifier<'_>,
     descents: Vec<Descent>,
     used: &mut [bool],
-) {
+) -> Result<()> {
     for Charges { charges, passing } in children::charge(classifier, descents) {
-        charges.iter().for_each(|charge| tally.add_children(charge));
+        for charge in &charges {
+            tally.add_children(charge);
+            tally.check_size()?;
+        }
         // Such a row is in some entry's Children, so it counts as selected.
         for Descent { position, row, .. } in passing {
             let Row { location, count, period, .. } = classifier.profile.rows.rows[row as usize];
@@ -245,4 +257,5 @@ fn add_children(
             used[row as usize] = true;
         }
     }
+    Ok(())
 }

@@ -8,7 +8,7 @@ use hists_core::flow::{Batch, Datum, FieldDeclaration, Notation, Sink};
 use hists_core::model::*;
 use hists_core::objects::demangle;
 use hists_core::stream::{self, Ending};
-use hists_core::{Error, Result, source};
+use hists_core::{Error, Result, limits, source};
 use rustc_hash::FxHashMap;
 
 use crate::{Options, trust};
@@ -82,9 +82,7 @@ impl<'a> Builder<'a> {
     /// Adds a series, whose periods count its events unless it has a `unit`.
     pub fn series(&mut self, event: &str, unit: Option<&str>) -> Result<SeriesId> {
         let series = &mut self.profile.meta.series;
-        if series.len() > usize::from(u16::MAX) {
-            return Err(Error::failed("it is past the limit of 65,536 events"));
-        }
+        limits::EVENTS.check(series.len() + 1)?;
         series.push(Series { event: event.into(), ..Series::default() });
         let id = SeriesId::at(series.len() - 1);
         if let Some(unit) = unit {
@@ -202,7 +200,8 @@ impl<'a> Builder<'a> {
     }
 
     /// Likewise for a stack of `frames`, innermost first.
-    pub fn row_of_stack(&mut self, frames: &[LocationId]) -> Row {
+    pub fn row_of_stack(&mut self, frames: &[LocationId]) -> Result<Row> {
+        limits::STACK_DEPTH.check(frames.len())?;
         let location = self.sampled(frames);
         let (options, tables) = (self.options, &mut self.profile.tables);
         let mut shown = Cow::Borrowed(frames);
@@ -217,7 +216,8 @@ impl<'a> Builder<'a> {
             stack = tables.intern_frame(stack, frame);
             self.path.push((frame, stack));
         }
-        Row { stack, ..self.row_at(location) }
+        limits::check_tables(tables)?;
+        Ok(Row { stack, ..self.row_at(location) })
     }
 
     /// Self belongs to the containing function, but its line and `func` are the innermost.
@@ -258,6 +258,7 @@ impl<'a> Builder<'a> {
     }
 
     fn write_rows(&mut self) -> Result<()> {
+        limits::check_tables(&self.profile.tables)?;
         if let Some(label) = &self.options.label {
             self.run().label.clone_from(label);
         }

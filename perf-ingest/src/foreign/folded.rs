@@ -4,7 +4,7 @@ use std::io::Read;
 
 use hists_core::model::{Level, LocationId, Row};
 use hists_core::text::FOLDED_SEMICOLON;
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, limits};
 
 use super::builder::{Builder, Frame};
 use super::lines;
@@ -43,9 +43,11 @@ pub(super) fn read(input: impl Read, builder: &mut Builder) -> Result<()> {
         stacks += 1;
         stacks_with_two_counts += u64::from(has_count(stack));
         let names = stack.split(';').map(str::trim).filter(|name| !name.is_empty());
+        // One frame past the limit is enough for the refusal.
+        let names = names.take(limits::STACK_DEPTH.most() + 1);
         let mut frames: Vec<_> = names.map(|name| location(builder, name)).collect();
         frames.reverse();
-        let row = Row { series, thread, period: count, ..builder.row_of_stack(&frames) };
+        let row = Row { series, thread, period: count, ..builder.row_of_stack(&frames)? };
         if count > 0 { uncounted.push(row, Numbers::Unknown, builder) } else { Ok(()) }
     })?;
     if stacks > 0 && stacks_with_two_counts == stacks {

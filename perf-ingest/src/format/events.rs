@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
+use hists_core::limits;
 use rustc_hash::FxHashMap;
 
 use super::{Attribute, Cursor, Field, Record, Tracepoint, TracingData};
-
-/// Far more than a recording of every tracepoint has.
-const MAX_EVENTS: usize = 65_536;
 
 /// An event and what the recording calls it.
 #[derive(Debug)]
@@ -34,6 +32,8 @@ impl Event {
 #[derive(Debug, Default)]
 pub struct Events {
     list: Vec<Event>,
+    /// How many events the recording has described, with those that are past the limit.
+    offered: usize,
     by_id: FxHashMap<u64, u32>,
     tracing: TracingData,
     are_timed: bool,
@@ -48,8 +48,9 @@ impl Events {
         attribute: Attribute,
         ids: impl Iterator<Item = u64>,
     ) -> Result<(), &'static str> {
-        if self.list.len() == MAX_EVENTS {
-            return Err("it has more than 65,536 events");
+        self.offered += 1;
+        if self.check_limit().is_err() {
+            return Err("it is past the limit of 65,536 events");
         }
         let index = self.list.len() as u32;
         self.by_id.extend(ids.map(|id| (id, index)));
@@ -60,6 +61,11 @@ impl Events {
         event.find_format(&self.tracing);
         self.list.push(event);
         Ok(())
+    }
+
+    /// Fails if the recording has described too many events.
+    pub fn check_limit(&self) -> hists_core::Result<()> {
+        limits::EVENTS.check(self.offered)
     }
 
     /// Gives tracepoints their formats. Returns `None` if the data is damaged.

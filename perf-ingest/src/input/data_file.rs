@@ -91,6 +91,7 @@ impl DataFile {
             Err(cause) => return Ok(self.give_up(scanner, cause)),
         }
         let (used, stop) = self.outer.scan(scanner, self.offset);
+        scanner.events.check_limit().map_err(|error| io::Error::other(error.to_string()))?;
         self.offset += used;
         self.release();
         match stop {

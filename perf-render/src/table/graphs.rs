@@ -28,19 +28,25 @@ enum Kind<'a> {
     Changes(Box<ChangedPaths<'a>>),
 }
 
+/// Fails if the profile lacks what the graphs need.
+pub fn check(profile: &Profile, options: &Options) -> Result<()> {
+    let needs_lines = options.call_graph.key == FrameKey::SourceLine;
+    if needs_lines && profile.meta.column_named("srcline").is_none() {
+        return Err(Error::usage(
+            "call graphs by srcline need source lines; add --srcline to perf-ingest",
+        ));
+    }
+    Ok(())
+}
+
 impl<'a> Graphs<'a> {
     pub fn new(
         profile: &'a Profile,
         report: &'a Report,
         section: &'a Section,
         options: &'a Options,
-    ) -> Result<Self> {
+    ) -> Self {
         let (meta, option) = (&profile.meta, &options.call_graph);
-        if option.key == FrameKey::SourceLine && meta.column_named("srcline").is_none() {
-            return Err(Error::usage(
-                "call graphs by srcline need source lines; add --srcline to perf-ingest",
-            ));
-        }
         let is_diff = !meta.sides.is_empty();
         let wanted = option.style != Style::None && (!is_diff || option.asked);
         let kind = match (wanted, has_stacks(profile, report, section), is_diff) {
@@ -60,7 +66,7 @@ impl<'a> Graphs<'a> {
         };
         let is_bounded = option.threshold(report) > 0.0 || matches!(kind, Kind::None);
         let batch = if is_bounded { BATCH } else { BATCH_WITHOUT_THRESHOLD };
-        Ok(Self { kind, batch })
+        Self { kind, batch }
     }
 
     /// A line for the table's heading, if the text needs explaining.

@@ -11,6 +11,7 @@ mod strips;
 use std::io::Write;
 
 use hists_core::Result;
+use hists_core::engine::BySection;
 use hists_core::model::Profile;
 use hists_core::report::Report;
 
@@ -34,15 +35,18 @@ pub fn write(
     for section in &report.sections {
         let mut columns = Columns::new(profile, report, section, options)?;
         columns.list.retain(|column| !elided.iter().any(|(key, _)| Some(*key) == column.key()));
-        tables.push((Graphs::new(profile, report, section, options)?, columns));
+        graphs::check(profile, options)?;
+        tables.push(columns);
     }
     preamble::of_report(out, profile, &elided, options)?;
     if options.header_only {
         return Ok(());
     }
     let is_diff = !profile.meta.sides.is_empty();
-    for (number, (graphs, columns)) in tables.into_iter().enumerate() {
+    let mut parts = BySection::new(profile, tables.len());
+    for (number, columns) in tables.into_iter().enumerate() {
         let (section, grid) = (columns.section, Grid::new(&columns, options));
+        let graphs = Graphs::new(parts.of(&section.series), report, section, options);
         if is_diff && number > 0 {
             writeln!(out)?;
         }

@@ -132,3 +132,28 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn input_past_a_limit_is_refused_by_that_limit() {
+    let scratch = hists_tests::Scratch::new();
+    // The pipe form has 16 bytes of header, and then a record for each event.
+    let pipe = three_samples().pipe();
+    let event = &pipe[16..][..u16::from_le_bytes([pipe[22], pipe[23]]).into()];
+    let events = [&pipe[..16], &event.repeat(65_537)].concat();
+    let json_events =
+        (0..65_537).map(|event| format!("{{\"type\":\"event\",\"event\":\"e{event}\"}}\n"));
+    let frames = vec!["\"f\""; 1_000_001].join(",");
+    let inputs = [
+        ("perf-ingest", events, "limit of 65,536 events"),
+        ("perf-ingest", format!("{}f 1\n", "f;".repeat(1_000_000)).into(), "1,000,000 frames"),
+        ("perf-collapse", String::from_iter(json_events).into(), "limit of 65,536 events"),
+        (
+            "perf-collapse",
+            format!(r#"{{"type":"row","stack":[{frames}]}}"#).into(),
+            "1,000,000 items",
+        ),
+    ];
+    for (stage, input, limit) in inputs {
+        scratch.write("in", input).run(&format!("{stage} in > /dev/null")).exits(1).says(limit);
+    }
+}

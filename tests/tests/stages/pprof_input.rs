@@ -227,3 +227,28 @@ fn go_profiles_give_the_numbers_of_pprof() {
         assert_eq!(ours, theirs, "{file} {event}");
     }
 }
+
+#[test]
+fn a_small_file_that_stands_for_too_much_is_refused_by_its_limit() {
+    let refusal = |profile: Profile, limit: &str| {
+        let scratch = Scratch::new();
+        scratch.write("in", profile.encode_to_vec());
+        scratch.run("perf-ingest in > /dev/null").exits(1).says(limit);
+    };
+    let mut inlined = heap();
+    inlined.locations[0].lines = vec![Line { function: 1, line: 1 }; 5000];
+    let (mut deep, mut repeated) = (inlined.clone(), inlined);
+    deep.samples[0].locations = vec![1; 100_000];
+    refusal(deep, "1,000,000 frames in a stack");
+    repeated.samples = vec![Sample { locations: vec![1; 100], ..heap().samples[1].clone() }; 40];
+    refusal(repeated, "32 frames for each location");
+
+    let mut labelled = heap();
+    labelled.strings[12] = vec![b'x'; 200_000];
+    labelled.samples[0].labels = vec![Label { key: 11, text: 12, ..Label::default() }; 50_000];
+    refusal(labelled, "8 MiB for a sample's label");
+    let mut named = heap();
+    named.strings[1] = vec![b'x'; 5000];
+    refusal(named, "4,096 bytes for a sample type");
+    refusal(Profile { comments: vec![1; 10_000_001], ..heap() }, "10,000,000 items");
+}

@@ -174,3 +174,33 @@ fn a_terminal_gets_colour_unless_it_is_refused() {
         );
     }
 }
+
+/// Beyond 16 events, each table is made from a profile of its own.
+#[test]
+fn an_event_among_many_has_the_table_that_it_has_alone() {
+    let of_event = |event: usize| {
+        let stacks = [
+            format!("main;f{event};libc`copy"),
+            format!("main;g{};leaf", event % 3),
+            "main;other".into(),
+        ];
+        let line = |(at, stack)| {
+            format!(r#"app {stack} {} "event":"e{event:02}","bytes":{at}"#, event + at + 1)
+        };
+        Vec::from_iter(stacks.into_iter().enumerate().map(line))
+    };
+    let report = |lines: Vec<String>, [collapse, sort]: [&str; 2]| {
+        let scratch = with_rows(&Vec::from_iter(lines.iter().map(String::as_str)));
+        let text = scratch
+            .stdout(&format!("perf-collapse in {collapse} | perf-sort {sort} | perf-render -q"));
+        Vec::from_iter(text.split_whitespace().map(String::from))
+    };
+    for options in [["", ""], ["--dsos libc", ""], ["-s dso,sym", "--group-by dso"]] {
+        let alone = Vec::from_iter((0..18).flat_map(|event| report(of_event(event), options)));
+        assert_eq!(report((0..18).flat_map(of_event).collect(), options), alone, "{options:?}");
+    }
+    let lines = Vec::from_iter((0..18).flat_map(of_event));
+    let scratch = with_rows(&Vec::from_iter(lines.iter().map(String::as_str)));
+    let said = scratch.run("perf-collapse in --symbols f3,none > /dev/null").succeeds().stderr;
+    assert_eq!(said, "perf-collapse: the filter on symbol matches nothing for `none`\n");
+}

@@ -3,9 +3,9 @@
 //! pprof gives Self to the innermost inlined function, and so do we, to show its numbers. With
 //! `--inline` or `--no-inline`, inlined functions are treated as they are in a recording.
 
-use hists_core::Result;
 use hists_core::model::{Level, LocationId, ObjectId, ObjectKind};
 use hists_core::pprof::{self, Function, Location, Mapping};
+use hists_core::{Result, limits};
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
@@ -48,6 +48,7 @@ impl Frames {
         let mut has_own_frame = false;
         'stack: for id in locations.iter().rev() {
             let frames = self.0.get(id).ok_or_else(|| damaged("a location is missing"))?;
+            limits::STACK_DEPTH.check(stack.len())?;
             for &(frame, is_dropped) in frames.iter().rev() {
                 if is_dropped && has_own_frame {
                     break 'stack;
@@ -109,6 +110,7 @@ impl Tables<'_> {
 }
 
 fn whole_name(pattern: &str) -> Result<Option<Regex>> {
+    super::limits::PATTERN.check(pattern.len())?;
     let regex = (!pattern.is_empty()).then(|| Regex::new(&format!("^(?:{pattern})$")));
     regex
         .transpose()

@@ -2,25 +2,27 @@
 
 mod counts;
 mod frames;
+mod labels;
+mod limits;
 mod wire;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::cell::Cell;
 use std::io::Read;
 
 use hists_core::model::{Row, SeriesId};
-use hists_core::pprof::{self, Label, Sample, ValueType};
+use hists_core::pprof::{self, Sample, ValueType};
 use hists_core::{Error, Result};
 use prost::Message;
+use rustc_hash::FxHashSet;
 
 use self::counts::Count;
 use self::frames::Frames;
+use self::labels::KnownLabels;
+use self::limits::{Expansion, TableSize};
 pub use self::wire::recognizes;
 use super::builder::Builder;
 use super::uncounted::Uncounted;
-
-const BUILT_IN_LABELS: [&str; 3] = ["pid", "tid", "cpu"];
-const MAX_BYTES: u64 = 1 << 30;
 
 /// A sample type on its way to a series.
 struct Measure {
@@ -36,22 +38,14 @@ struct Measure {
 
 pub(super) fn read(input: impl Read, builder: &mut Builder) -> Result<()> {
     let mut bytes = Vec::new();
-    if input.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        return Err(Error::failed("it is past the limit of 1 GiB for a pprof file, unpacked"));
-    }
-    // The tables may come last, and samples are many, so those are decoded in a second pass.
-    let mut profile = pprof::Profile::default();
-    for field in wire::fields(&bytes) {
-        let field = field.ok_or_else(|| damaged("it ends inside a field"))?;
-        if field.number != pprof::SAMPLE_FIELD {
-            profile.merge(field.whole).map_err(damaged)?;
-        }
-    }
-    let strings =
-        Strings(profile.strings.iter().map(|text| String::from_utf8_lossy(text)).collect());
+    limits::FILE.check(input.take(limits::FILE.most() as u64 + 1).read_to_end(&mut bytes)?)?;
+    let profile = tables(&bytes)?;
+    let strings = Strings::of(&profile);
     let mut measures = measures(&profile, &strings, builder)?;
     let frames = Frames::new(&profile, &strings, builder)?;
     let (mut stack, mut uncounted) = (Vec::new(), Uncounted::default());
+    let (mut expansion, mut values) = (Expansion::default(), 0);
+    let mut known_labels = KnownLabels::default();
     for field in wire::fields(&bytes).flatten().filter(|field| field.number == pprof::SAMPLE_FIELD)
     {
         let sample = Sample::decode(field.payload).map_err(damaged)?;
@@ -59,8 +53,11 @@ pub(super) fn read(input: impl Read, builder: &mut Builder) -> Result<()> {
             return Err(damaged("a sample does not have one value for each sample type"));
         }
         frames.stack(&sample.locations, &mut stack)?;
-        let row = builder.row_of_stack(&stack);
-        let row = with_labels(row, &sample.labels, &strings, builder)?;
+        expansion.add(sample.locations.len(), stack.len())?;
+        values += sample.values.iter().filter(|&&value| value != 0).count();
+        limits::VALUES.check(values)?;
+        let (thread, cpu, labels) = known_labels.read(sample.labels, &strings, builder)?;
+        let row = Row { thread, cpu, labels, ..builder.row_of_stack(&stack)? };
         for measure in &mut measures {
             measure.push(row, &sample.values, &mut uncounted, builder)?;
         }
@@ -79,16 +76,42 @@ pub(super) fn read(input: impl Read, builder: &mut Builder) -> Result<()> {
     Ok(())
 }
 
+/// All of a profile but its samples. The tables may come last, and samples are many, so those are
+/// decoded in a second pass.
+fn tables(bytes: &[u8]) -> Result<pprof::Profile> {
+    let (mut profile, mut size) = (pprof::Profile::default(), TableSize::default());
+    for field in wire::fields(bytes) {
+        let field = field.ok_or_else(|| damaged("it ends inside a field"))?;
+        limits::FIELD.check(field.payload.len())?;
+        if field.number != pprof::SAMPLE_FIELD {
+            profile.merge(field.whole).map_err(damaged)?;
+            size.check(&profile)?;
+        }
+    }
+    Ok(profile)
+}
+
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::failed(format!("its pprof data is damaged: {cause}; copy or write it again"))
 }
 
-struct Strings<'a>(Vec<Cow<'a, str>>);
+struct Strings<'a> {
+    texts: Vec<Cow<'a, str>>,
+    /// The lengths of all the strings that have been looked up, added up.
+    bytes_used: Cell<usize>,
+}
 
-impl Strings<'_> {
+impl<'a> Strings<'a> {
+    fn of(profile: &'a pprof::Profile) -> Self {
+        let texts = profile.strings.iter().map(|text| String::from_utf8_lossy(text)).collect();
+        Self { texts, bytes_used: Cell::new(0) }
+    }
+
     fn get(&self, position: u32) -> Result<&str> {
-        let text = self.0.get(position as usize);
-        text.map(|text| &**text).ok_or_else(|| damaged("a string is missing"))
+        let text =
+            self.texts.get(position as usize).ok_or_else(|| damaged("a string is missing"))?;
+        self.bytes_used.set(self.bytes_used.get() + text.len());
+        limits::TEXT.check(self.bytes_used.get()).map(|()| &**text)
     }
 }
 
@@ -110,6 +133,7 @@ fn measures(
     order.sort_by_key(|&at| Some(at) != default);
     let measure = |period: usize| {
         let (name, unit) = types[period];
+        limits::TYPE_NAME.check(name.len() + unit.len())?;
         let unit = Some(unit).filter(|unit| !["", "count"].contains(unit));
         Ok(Measure {
             series: builder.series(name, unit)?,
@@ -148,42 +172,6 @@ impl Measure {
     }
 }
 
-/// Labels become key columns, but for those that name the thread and the processor.
-fn with_labels(
-    row: Row,
-    labels: &[Label],
-    strings: &Strings,
-    builder: &mut Builder,
-) -> Result<Row> {
-    let mut values = BTreeMap::<&str, String>::new();
-    for label in labels {
-        let key = strings.get(label.key)?;
-        if label.text == 0 && !BUILT_IN_LABELS.contains(&key) {
-            // Go gives its sizes no unit but their key.
-            let unit = if key == "bytes" { key } else { strings.get(label.unit)? };
-            let column = builder.key_column(key)?;
-            builder.set_numeric(column, unit);
-        }
-        let value = values.entry(key).or_default();
-        if !value.is_empty() {
-            value.push_str(", ");
-        }
-        match label.text {
-            0 => value.push_str(&label.number.to_string()),
-            text => value.push_str(strings.get(text)?),
-        }
-    }
-    let mut take_number = |key| {
-        let number = values.get(key)?.parse::<i32>().ok()?;
-        values.remove(key).map(|_| number)
-    };
-    let [pid, tid, cpu] = BUILT_IN_LABELS.map(|key| take_number(key).unwrap_or(-1));
-    let thread = builder.thread(&values.remove("comm").unwrap_or_default(), pid, tid);
-    let columns = values.iter().map(|(key, value)| Ok((builder.key_column(key)?, value.as_str())));
-    let columns: Vec<_> = columns.collect::<Result<_>>()?;
-    Ok(Row { thread, cpu, labels: builder.labels(columns), ..row })
-}
-
 fn describe(profile: &pprof::Profile, strings: &Strings, builder: &mut Builder) -> Result<()> {
     let run = builder.run();
     run.written = u64::try_from(profile.time_nanos).ok().filter(|&time| time > 0);
@@ -192,7 +180,8 @@ fn describe(profile: &pprof::Profile, strings: &Strings, builder: &mut Builder) 
         let milliseconds = profile.duration_nanos as f64 / 1e6;
         run.facts.push(("sample duration".into(), format!("{milliseconds:.3} ms")));
     }
-    for &comment in &profile.comments {
+    let mut seen = FxHashSet::default();
+    for &comment in profile.comments.iter().filter(|&&comment| seen.insert(comment)) {
         run.facts.push(("comment".into(), strings.get(comment)?.into()));
     }
     Ok(())

@@ -11,8 +11,8 @@ mod words;
 
 use std::io::Read;
 
-use hists_core::Result;
 use hists_core::model::{LocationId, Row, SeriesId};
+use hists_core::{Result, limits};
 use rustc_hash::FxHashMap;
 
 pub use self::heading::Anchor;
@@ -112,6 +112,7 @@ struct Reader {
 
 impl Reader {
     fn line(&mut self, number: u64, line: &str, builder: &mut Builder) -> Result<()> {
+        limits::STACK_DEPTH.check(self.stack.depth())?;
         let text = line.trim_ascii_start();
         // Nearly every line is a frame.
         if self.state == State::InStack && line.starts_with('\t') && is_frame(line) {
@@ -212,7 +213,7 @@ impl Reader {
             ([], _) if is_bare => None,
             ([], _) => Some(builder.row_at(LocationId::UNKNOWN)),
             (&[frame], State::AfterFlatSample) => Some(builder.row_at(frame)),
-            (frames, _) => Some(builder.row_of_stack(frames)),
+            (frames, _) => Some(builder.row_of_stack(frames)?),
         };
         match row {
             Some(row) => self.push(row, &heading, builder)?,

@@ -40,6 +40,10 @@ impl Stack {
         self.starts.is_empty()
     }
 
+    pub fn depth(&self) -> usize {
+        self.starts.len()
+    }
+
     /// Adds a caller. `text` starts with an address.
     pub fn push(&mut self, text: &str) {
         self.starts.push(self.text.len());

@@ -26,7 +26,7 @@ mod verdicts;
 use std::io::{self, Write};
 
 use hists_core::Result;
-use hists_core::engine::filtered;
+use hists_core::engine::{BySection, filtered};
 use hists_core::listing::{self, Listing};
 use hists_core::model::{Id, Meta, Profile};
 use hists_core::report::{Mode, Report};
@@ -55,7 +55,9 @@ impl Page {
         let listings = listing::attached(profile)?;
         let dropped = filtered::dropped_profile(profile)?;
         let (mut strings, mut sections) = (Strings::default(), Vec::new());
+        let mut parts = BySection::new(profile, report.sections.len());
         for section in &report.sections {
+            let profile = parts.of(&section.series);
             let columns = Columns::new(profile, report, section, options)?;
             let mut stacks = Stacks::new(profile, report, section, options)?;
             let table = Table::new(&columns, &mut stacks, options, &mut strings)?;

@@ -5,10 +5,13 @@ use rustc_hash::FxHashMap;
 
 use super::Builder;
 use super::fields::{Fields, MAX_FIELDS, Raw, short};
+use crate::limits::{self, Limit};
 use crate::model::*;
 use crate::report::Key;
 use crate::stream::json::{COST_FIELDS, VERSION};
 use crate::{Error, Result};
+
+const RUNS: Limit = Limit::new(1_000_000, "1,000,000 runs in one stream");
 
 const FILE_FIELDS: [&str; 4] = ["dso_kind", "dso_path", "dso_build_id", "dso_inode"];
 
@@ -71,6 +74,7 @@ impl Builder<'_> {
             names.runs.entry(older.label.clone()).or_default().retain(|&other| other != id);
             *older = run;
         } else {
+            RUNS.check(runs.len() + 1)?;
             runs.push(run);
         }
         let namesakes = names.runs.entry(runs[id.index()].label.clone()).or_default();
@@ -166,10 +170,11 @@ impl Builder<'_> {
         let (side, repeat) = (self.side(fields)?, fields.or_default("event_repeat", Raw::whole)?);
         let Profile { meta, tables, .. } = self.profile;
         let name = (tables.strings.intern_ref(&*event), side, repeat);
-        Ok(*self.state.names.series.entry(name).or_insert_with(|| {
+        let id = *self.state.names.series.entry(name).or_insert_with(|| {
             meta.series.push(Series { event: event.into_owned(), side, ..Series::default() });
             SeriesId::at(meta.series.len() - 1)
-        }))
+        });
+        limits::EVENTS.check(meta.series.len().div_ceil(meta.sides.len().max(1))).map(|()| id)
     }
 
     fn side(&self, fields: &mut Fields) -> Result<u32> {
@@ -195,7 +200,7 @@ impl Builder<'_> {
             None if names.run_lines > 0 || repeat > namesakes.len() => {
                 Err(raw.is_not("the label of a `run` line; change the label there too"))
             }
-            None => Ok(self.new_run(&label)),
+            None => RUNS.check(self.profile.meta.runs.len() + 1).map(|()| self.new_run(&label)),
         }
     }
 

@@ -8,10 +8,14 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::limits::Limit;
 use crate::{Error, Result};
 
 /// The most fields in one object, and the most columns in a profile.
 pub(super) const MAX_FIELDS: usize = 1000;
+const LIST_ITEMS: Limit = Limit::new(1_000_000, "1,000,000 items in an array");
+/// A value that is parsed whole can take a hundred times as much memory as its text.
+const PARSED_BYTES: Limit = Limit::new(8 << 20, "8 MiB for such a field");
 
 /// The fields that have not been taken yet. One whose value is `null` counts as absent.
 #[derive(Default)]
@@ -179,6 +183,7 @@ impl<'a> Raw<'a> {
     pub fn list<T>(self, mut read: impl FnMut(Raw<'a>) -> Result<T>) -> Result<Vec<T>> {
         let items: Vec<&RawValue> =
             serde_json::from_str(self.0).map_err(|_| self.is_not("an array"))?;
+        LIST_ITEMS.check(items.len())?;
         let read = |(item, number): (&&'a RawValue, usize)| {
             read(Raw(item.get())).map_err(|error| error.at(format_args!("item {number}")))
         };
@@ -191,6 +196,7 @@ impl<'a> Raw<'a> {
     }
 
     fn value(self) -> Result<Value> {
+        PARSED_BYTES.check(self.0.len())?;
         let mut value = serde_json::from_str(self.0).map_err(|error| without_position(&error))?;
         restore_whole_numbers(&mut value);
         Ok(value)

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::Builder;
 use super::fields::{Fields, Raw, short};
 use super::rows::amount;
+use crate::limits::TABLE_CELLS;
 use crate::model::*;
 use crate::report::{self, Comparison, Cost, Entry, Field, Key, Nesting, Report, Section, Value};
 use crate::stream::json::COST_FIELDS;
@@ -16,6 +17,7 @@ use crate::{Error, Result};
 #[derive(Default)]
 pub(super) struct Progress {
     has_report_line: bool,
+    entries: usize,
     /// For the first series of each section: its position, and whether a line gave its totals.
     sections: FxHashMap<SeriesId, (usize, bool)>,
 }
@@ -92,7 +94,9 @@ impl Builder<'_> {
             Ok(())
         })?;
         self.section(series)?.entries.push(Entry { values, costs, measures, depth, comparisons });
-        Ok(())
+        // Each entry gets a value for every key, even for those that only later entries have.
+        self.state.tables.entries += 1;
+        TABLE_CELLS.check(self.state.tables.entries * self.report().query.keys.len())
     }
 
     /// Gives the report all that a stream of its stage must have.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Builder;
 use super::fields::{Fields, Raw};
 use crate::model::{attachments, *};
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// The location of each frame's text so far. Most frames occur many times.
 pub(super) type Frames = FxHashMap<Box<str>, LocationId>;
@@ -50,7 +50,7 @@ impl Builder<'_> {
             period,
         };
         rows.push(row, columns.measures);
-        Ok(())
+        limits::check_tables(tables)
     }
 
     fn thread(&mut self, fields: &mut Fields) -> Result<ThreadId> {
