@@ -129,12 +129,9 @@ impl<'a> Classifier<'a> {
         let meta = &profile.meta;
         let selected = query.selections.iter().map(|selection| &selection.key);
         let has_offsets = query.keys.iter().chain(selected).any(|&key| key == Key::SymbolOffset);
-        // The part of a profile that one section needs has few locations, but all symbols.
-        let has_few_locations = profile.tables.locations.len() < profile.tables.symbols.len() / 2;
         Ok(Self {
             knows_all_places: false,
-            place_of_function: (!has_offsets && !has_few_locations)
-                .then(|| ByFunction::new(&profile.tables)),
+            place_of_function: (!has_offsets).then(|| ByFunction::new(&profile.tables)),
             profile,
             query,
             values: Values::new(profile, query)?,

@@ -168,14 +168,18 @@ pub(super) struct ByFunction<T>(Vec<Option<(Surroundings, T)>>);
 
 impl<T: Copy> ByFunction<T> {
     pub fn new(tables: &Tables) -> Self {
-        Self(vec![None; tables.symbols.len()])
+        // The part of a profile that one section needs has all symbols, but too few locations for
+        // a cache to pay.
+        let pays = tables.locations.len() >= tables.symbols.len() / 2;
+        Self(vec![None; if pays { tables.symbols.len() } else { 0 }])
     }
 
     #[inline]
     pub fn get_or_insert_with(&mut self, location: &Location, make: impl FnOnce() -> T) -> T {
         let rest = (location.object, location.level, location.labels);
-        match &mut self.0[location.symbol.index()] {
-            _ if location.symbol == SymbolId::NONE => make(),
+        let slot = self.0.get_mut(location.symbol.index());
+        let Some(slot) = slot.filter(|_| location.symbol != SymbolId::NONE) else { return make() };
+        match slot {
             Some((known, made)) if *known == rest => *made,
             other => other.insert((rest, make())).1,
         }
