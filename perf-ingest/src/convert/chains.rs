@@ -304,7 +304,8 @@ fn cut_by_depth(frames: usize, attribute: &Attribute, faults: &mut Faults) -> Op
     }
     faults.longest_chain = faults.longest_chain.max(frames);
     // The sysctl may have been raised, and then to a round number.
-    let is_round = || frames % 64 == 0 || frames % 50 == 0 || (frames + 1).is_power_of_two();
+    let is_round =
+        || frames.is_multiple_of(64) || frames.is_multiple_of(50) || (frames + 1).is_power_of_two();
     (frames >= limit && is_round()).then_some(Truncation::UnstatedLimit(frames))
 }
 

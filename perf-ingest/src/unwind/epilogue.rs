@@ -39,8 +39,8 @@ struct Path {
     offset: u64,
     registers: [Value; SLOTS],
     stores: Vec<(Place, Value)>,
-    /// The stack pointer at the path's latest call.
-    last_call: Option<Value>,
+    /// The stack pointer at each of the path's calls, and the callee if that is known.
+    calls: Vec<(Value, Option<u64>)>,
 }
 
 /// The rule for `offset`. `is_return` says that a call has just returned there.
@@ -49,21 +49,18 @@ pub fn infer_rule(code: MachineCode, offset: u64, is_return: bool) -> Option<Rul
     let function = symbol.map(|symbol| symbol.start..symbol.start.saturating_add(symbol.size));
     let mut start = Path::new(offset);
     if is_return {
-        start.pass_call(code.isa, &function)?;
+        let callee = match code.call_before(offset) {
+            Some(Flow::Call(callee)) => callee,
+            _ => None,
+        };
+        start.pass_call(code.isa, callee, &function)?;
     }
-    let mut doubtful = None;
-    let rule = search(code, start, &function, |path| {
-        let rule = path.rule(code.isa)?;
-        if !path.calls_without_a_frame(code.isa) {
-            return Some(rule);
-        }
-        // Assembly may do that. In compiled code, the path has run on into the next function.
-        if function.as_ref().is_some_and(|function| function.contains(&path.offset)) {
-            doubtful.get_or_insert(rule);
-        }
-        None
-    });
-    rule.or(doubtful)
+    // Assembly may call without a frame. But such a call is also what a path seems to have made when it
+    // has run on into the next function, so its callee must be known to return.
+    search(code, start, &function, |path| {
+        let returns = |callee: Option<u64>| callee.is_some_and(|entry| can_return(code, entry));
+        path.rule(code.isa).filter(|_| path.callees_without_a_frame(code.isa).all(returns))
+    })
 }
 
 /// Whether some path leads from the first instruction of a function back to its caller.
@@ -96,9 +93,9 @@ fn search(
                     paths.push_front(Path { offset: target, ..path.clone() });
                     next
                 }
-                Flow::Call(_) => {
+                Flow::Call(callee) => {
                     path.offset = next;
-                    paths.extend(path.pass_call(code.isa, function).map(|()| path));
+                    paths.extend(path.pass_call(code.isa, callee, function).map(|()| path));
                     break;
                 }
                 // The first case of a switch usually follows its jump.
@@ -120,7 +117,7 @@ fn search(
 impl Path {
     fn new(offset: u64) -> Self {
         let registers = std::array::from_fn(|number| Value::Is((Register(number as u16), 0)));
-        Self { offset, registers, stores: Vec::new(), last_call: None }
+        Self { offset, registers, stores: Vec::new(), calls: Vec::new() }
     }
 
     fn get(&self, Register(number): Register) -> Value {
@@ -162,17 +159,22 @@ impl Path {
 
     /// Notes that a call has returned to `self.offset`. `None` if the call ends the `function`, and
     /// so cannot return.
-    fn pass_call(&mut self, isa: Isa, function: &Option<Range<u64>>) -> Option<()> {
-        self.last_call = Some(self.get(isa.stack_pointer()));
+    fn pass_call(
+        &mut self,
+        isa: Isa,
+        callee: Option<u64>,
+        function: &Option<Range<u64>>,
+    ) -> Option<()> {
+        self.calls.push((self.get(isa.stack_pointer()), callee));
         self.registers[usize::from(isa.return_address().0)] = Value::Unknown;
         function.as_ref().is_none_or(|function| self.offset != function.end).then_some(())
     }
 
-    /// For a path that has returned: whether nothing but the return address was on the stack at its
-    /// last call. The ABI forbids that, as the stack is then misaligned.
-    fn calls_without_a_frame(&self, isa: Isa) -> bool {
-        let at_return = self.place(isa.stack_pointer(), -isa.bytes_pushed_by_call());
-        self.last_call.is_some() && self.last_call == at_return.map(Value::Is)
+    /// For a path that has returned: what it called with nothing but its return address on the stack. The
+    /// ABI forbids such a call, as the stack is then misaligned.
+    fn callees_without_a_frame(&self, isa: Isa) -> impl Iterator<Item = Option<u64>> {
+        let at_return = self.place(isa.stack_pointer(), -isa.bytes_pushed_by_call()).map(Value::Is);
+        self.calls.iter().filter(move |call| Some(call.0) == at_return).map(|call| call.1)
     }
 
     /// For a path that has returned: how the registers that it started with give the caller's.

@@ -3,7 +3,7 @@
 
 use gimli::{AArch64, BaseAddresses, CfaRule, EndianSlice, LittleEndian, Register, RegisterRule};
 use gimli::{UnwindContext, UnwindExpression, UnwindSection, Vendor, X86_64};
-use hists_core::objects::{Binary, CallFrameEntry, CallFrameFormat};
+use hists_core::objects::{Binary, CallFrameEntry, CallFrameFormat, Function};
 
 use super::epilogue::infer_rule;
 use super::instruction::MachineCode;
@@ -110,18 +110,21 @@ impl Rule {
             rule.is_frameless |= isa == Isa::Aarch64 && sets_frame_pointer(binary.code(offset, 4));
             return Some(rule);
         }
-        // The dynamic linker's entry point has no call frame information, and nor has musl's.
-        let distance = binary.entry_point().map(|entry| address.wrapping_sub(entry));
         let symbol = binary.symbol_at(offset);
-        // The PLT stubs of most linkers have none either.
-        let has_no_frame = !is_return
-            && distance != Some(0)
-            && symbol.as_ref().is_some_and(|it| it.start == offset || it.name.ends_with("@plt"));
-        if has_no_frame {
-            return Some(Self::of_first_instruction(isa));
-        }
         let outermost =
             || Self { return_address: Recovery::Undefined, ..Self::of_first_instruction(isa) };
+        // The dynamic linker's entry point has no call frame information, and nor has musl's.
+        let is_near_entry =
+            binary.entry_point().is_some_and(|entry| address.wrapping_sub(entry) < ENTRY_STUB_SIZE);
+        if is_near_entry && symbol.as_ref().is_none_or(|symbol| symbol.name.contains("start")) {
+            return Some(outermost());
+        }
+        // Nor have the PLT stubs of most linkers.
+        let has_no_frame =
+            |symbol: &Function| symbol.start == offset || symbol.name.ends_with("@plt");
+        if !is_return && symbol.as_ref().is_some_and(has_no_frame) {
+            return Some(Self::of_first_instruction(isa));
+        }
         // A JIT compiler has calling conventions of its own.
         let code = code.filter(|_| infers && binary.jit_loads().is_empty());
         let starts_thread = |code| {
@@ -132,7 +135,7 @@ impl Rule {
             return Some(outermost());
         }
         let inferred = code.and_then(|code| infer_rule(code, next, is_return));
-        inferred.or_else(|| distance.is_some_and(|it| it < ENTRY_STUB_SIZE).then(outermost))
+        inferred.or_else(|| is_near_entry.then(outermost))
     }
 
     fn of_first_instruction(isa: Isa) -> Self {

@@ -74,7 +74,10 @@ pub fn never_returns(code: MachineCode, function: Range<u64>) -> bool {
 /// The functions that each binary passes to `pthread_create`, by the binary's serial number. A library
 /// such as libstdc++, libgomp or GLib starts its threads in such a function, which calls the program's.
 #[derive(Default)]
-pub struct ThreadRoutines(Mutex<FxHashMap<u64, Arc<[(u64, u64)]>>>);
+pub struct ThreadRoutines(Mutex<FxHashMap<u64, ArgumentLoads>>);
+
+/// Each address of code that is loaded as a third argument, with the offset of the load, in order.
+type ArgumentLoads = Arc<[(u64, u64)]>;
 
 impl ThreadRoutines {
     /// Whether the function that starts at `entry` is one of them. Only x86-64 code is searched.
@@ -88,8 +91,7 @@ impl ThreadRoutines {
     }
 }
 
-/// Each address of code that is loaded as a third argument, with the offset of the load, in order.
-fn argument_loads(code: MachineCode) -> Arc<[(u64, u64)]> {
+fn argument_loads(code: MachineCode) -> ArgumentLoads {
     let mut loads = Vec::new();
     for range in code.binary.code_ranges().into_iter().filter(|_| code.isa == Isa::X86_64) {
         let bytes = code.binary.code(range.start, range.end - range.start).unwrap_or_default();

@@ -214,6 +214,20 @@ fn a_word_that_follows_no_call_is_no_caller() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn the_code_after_a_call_that_never_returns_gives_no_rule() {
+    // An earlier call has left its return address on top of the stack. The next function would use it.
+    let source = r#"
+        void routine(void);
+        __asm__(".text; routine: push %rbp; mov %rsp, %rbp; call 2f; sub $8, %rsp; int3; call 1f;"
+            "push %rbx; call 2f; pop %rbx; 2: ret; 1: and $-16, %rsp; xor %edi, %edi; call exit");
+        FUNCTION(outer, routine())
+        int main(void) { outer(); return 1; }"#;
+    let stacks = Sampled::new(HOST, source, "-fno-omit-frame-pointer").whole_stacks("--no-inline");
+    assert_eq!(stacks, ["main;outer;routine"]);
+}
+
+#[test]
 #[ignore = "needs gcc-aarch64-linux-gnu and qemu-user"]
 fn aarch64_assembly_and_the_b_key_are_unwound() {
     unwinds_assembly(EMULATED);
