@@ -293,7 +293,8 @@ fn object(
         whereabouts::attach_origin(profile, object, &context.machine.dsos.origin(id));
     }
     let is_listable = context.settings.source_lines && wanted.kind == ObjectKind::File;
-    if let Some(binary) = binary.filter(|_| is_listable) {
+    // Annotation has no mappings, so it needs the segments to read a copy with other offsets.
+    if let Some(binary) = binary.filter(|binary| is_listable || binary.has_recorded_offsets()) {
         segments::attach(profile, object, &Vec::from_iter(binary.code_segments()));
     }
     object

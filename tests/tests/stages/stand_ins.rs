@@ -66,6 +66,10 @@ fn the_mappings_say_where_the_code_was_in_the_file_that_ran() {
                 assert_eq!(names, ["hot"], "{flags}, moved by {moved_by}, from {file}");
             }
         }
+        let given = "--files-from kept.copy";
+        let listing =
+            scratch.stdout(&format!("perf-ingest {given} perf.data | {ANNOTATE} {given}"));
+        assert!(listing.contains("the hot line"), "{flags}: {listing}");
         scratch.run("perf-ingest --files-from kept.debug --archive a.tar perf.data").succeeds();
         assert_eq!(ingested(&scratch, "a.tar").0, ["hot"], "{flags}, from an archive");
     }
