@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Fails with status 3 if NEW is more than PERCENT slower than OLD, in all or in one function.
+# Fails with status 3 if NEW is more than PERCENT slower than OLD, in elapsed time, in processor
+# time, or in one function.
 # Both commands must do the same amount of work, and should run for a second or more.
 #
 #   gate.sh 'old/app input' 'new/app input' 10
@@ -15,8 +16,8 @@ trap 'rm -rf "$work"' EXIT
 for ((run = 0; run < runs; run++)); do
     for side in old new; do
         # The command's own status must not pass for the gate's.
-        perf record -q -o "$work/perf.data" -- sh -c "${command[$side]}" >/dev/null || exit 1
-        perf-ingest "$work/perf.data" | perf-collapse >>"$work/$side"
+        perf record -q --switch-events -o "$work/perf.data" -- sh -c "${command[$side]}" >/dev/null || exit 1
+        perf-ingest --elapsed "$work/perf.data" | perf-collapse >>"$work/$side"
     done
 done
 

@@ -17,6 +17,9 @@ fi
 #                 full, which for a quiet process can take minutes.
 # --freq          is a quarter of the default, as every sample now wakes the recorder.
 # --no-bpf-event  saves a thread that delays perf's exit by a second.
+# Current kernels refuse call chains to a user who may not sample the kernel, unless the chains
+# leave it out.
+perf stat --event cpu-clock:k true 2>/dev/null || set -- --user-callchains "$@"
 record() {
     # After Ctrl-C perf ends its stream properly, and only then dies of the signal.
     trap : INT

@@ -20,7 +20,13 @@ use crate::ongoing::OngoingColumns;
 pub const WALL: &str = "wall";
 /// The event of `perf-ingest --spans`.
 pub const SPANS: &str = "spans";
-/// The unit of both.
+/// The event that `perf-ingest --elapsed` adds.
+pub const ELAPSED: &str = "elapsed";
+/// The name of an event whose samples only lend their stacks to the waits in [`ELAPSED`].
+pub const WAIT_STACKS_EVENT: &str = "wait-stacks";
+/// The kind of note which says that [`ELAPSED`] has waits for which such stacks are worth recording.
+pub const WAITS_LACK_STACKS: &str = "wait-stacks";
+/// The unit of these events.
 pub const NANOSECONDS: &str = "nanoseconds";
 /// The built-in key that holds the start of a row's [`bucket`].
 pub const DURATION: &str = "duration";
@@ -47,7 +53,7 @@ pub fn has_intervals(profile: &Profile, series: SeriesId) -> bool {
 /// 250 Hz.
 pub(crate) fn sample_count(series: &Series) -> fn(u64, u64) -> u64 {
     match &*series.event {
-        WALL | SPANS => |samples, period| samples.max(period.div_ceil(4_000_000)),
+        WALL | SPANS | ELAPSED => |samples, period| samples.max(period.div_ceil(4_000_000)),
         _ => |samples, _| samples,
     }
 }

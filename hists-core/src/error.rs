@@ -28,9 +28,33 @@ impl Error {
         Self { status: 3, message: message.into() }
     }
 
+    /// Ends the command with the `status` of another program that it ran.
+    pub fn with_status(status: u8, message: impl Into<String>) -> Self {
+        Self { status, message: message.into() }
+    }
+
     /// The exit status. It is 0 for a closed pipe: `| head` wants no more, which is no failure.
     pub fn status(&self) -> u8 {
         self.status
+    }
+
+    /// Whether the reader of the output has closed its pipe.
+    pub fn is_closed_pipe(&self) -> bool {
+        self.status == 0
+    }
+
+    /// Whether the work was done, and a gate has tripped.
+    pub fn is_gate(&self) -> bool {
+        self.status == 3
+    }
+
+    /// The outcome of work whose output was `written`, and on which a `gate` has judged. A failure
+    /// to write comes first, but a closed pipe is none, and must not hide a tripped gate.
+    pub fn unless_gate_trips(written: Result<()>, gate: Result<()>) -> Result<()> {
+        match written {
+            Err(error) if error.is_closed_pipe() => gate.and(Err(error)),
+            written => written.and(gate),
+        }
     }
 
     /// The same error, said of a file or a line.

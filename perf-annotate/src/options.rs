@@ -38,7 +38,7 @@ pub struct Options {
     #[arg(long)]
     pub diff: bool,
 
-    /// Pass the stream on, with the code and source of its hottest functions for an HTML report
+    /// Pass the stream on, with the instructions of its hottest functions for an HTML report
     #[arg(long, conflicts_with_all = ["diff", "tui", "stdio", "format"])]
     pub attach: bool,
 
@@ -79,8 +79,12 @@ pub struct Options {
     #[arg(short = 'M', long, value_name = "STYLE", default_value = "att")]
     pub disassembler_style: Syntax,
 
-    /// Leave out source lines; with --attach, their text
-    #[arg(long)]
+    /// Put the text of the source into what --attach passes on, and so into an HTML report
+    #[arg(long, overrides_with = "no_source")]
+    pub source: bool,
+
+    /// Leave out source lines
+    #[arg(long, overrides_with = "source")]
     pub no_source: bool,
 
     /// Look for source files under this folder
@@ -125,9 +129,10 @@ impl Options {
         self.attach || self.needs_source_text()
     }
 
-    /// Whether source files are to be read. The view can turn source back on.
+    /// Whether source files are to be read. The view can turn source back on, and what is attached
+    /// is made to be sent.
     pub fn needs_source_text(&self) -> bool {
-        !self.no_source || self.wants_view()
+        if self.attach { self.source } else { !self.no_source || self.wants_view() }
     }
 
     /// Whether text is coloured.

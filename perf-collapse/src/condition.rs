@@ -8,6 +8,7 @@ pub struct Condition {
     pub name: String,
     /// How a value may compare with `value`.
     pub allowed: &'static [Ordering],
+    /// With any spaces around it, as a name may have those.
     pub value: String,
 }
 
@@ -28,7 +29,7 @@ impl FromStr for Condition {
             Some(Self {
                 name: name.trim().to_owned(),
                 allowed,
-                value: rest.strip_prefix(operator)?.trim().to_owned(),
+                value: rest.strip_prefix(operator)?.to_owned(),
             })
         };
         operators.into_iter().find_map(condition).ok_or("write it like team=web,db or 'bytes>4096'")

@@ -1,12 +1,13 @@
 //! From inputs to one profile: ticks fold into their run, and runs into the whole.
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use hists_core::engine::Accumulator;
-use hists_core::flow::{Batch, Sink, pump};
+use hists_core::flow::{Batch, Sink, feed_strictly, pump};
 use hists_core::model::{Detail, Profile, Rows, Stage};
 use hists_core::stream::{Ending, Reader};
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, stage};
 
 use crate::intake::{self, Arrival, Intake};
 use crate::live::LiveRun;
@@ -42,7 +43,26 @@ impl<'a> Input<'a> {
 }
 
 /// Merges `inputs`, in place of the streams that `options` name, and gives the result to `next`.
+///
+/// An input that trips a gate has been read whole, so the result is written before that is told.
 pub fn collapse(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> Result<()> {
+    let gate = &RefCell::new(Ok(()));
+    let inputs = inputs.into_iter().map(|Input { name, feed }| {
+        Input::new(name.clone(), move |sink| {
+            match if options.strict { feed_strictly(&name, sink, feed) } else { feed(sink) } {
+                Err(error) if error.is_gate() => {
+                    gate.replace(Err(error)).unwrap_or_else(stage::warn)
+                }
+                outcome => outcome?,
+            }
+            Ok(())
+        })
+    });
+    let written = merge(options, inputs.collect(), next);
+    Error::unless_gate_trips(written, gate.replace(Ok(())))
+}
+
+fn merge(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> Result<()> {
     if options.no_merge {
         let mut filter = crate::intake::Unmerged::new(options, next)?;
         inputs.into_iter().try_for_each(|input| (input.feed)(&mut filter))?;

@@ -21,9 +21,9 @@ pub fn split(lists: &[String], tables: &Tables) -> Result<Vec<String>> {
                 .unwrap_or(text.len());
             let name = text[..end].replace("\\,", ",");
             match name.strip_prefix("file://") {
+                // A thread may be called anything, also what starts with a space or with `file://`.
+                _ if tables.strings.position(name.as_str()).is_some() => names.push(name),
                 Some(path) => names.extend(lines(path)?),
-                // A thread's name may well start or end with a space, but a list's seldom does.
-                None if tables.strings.position(name.as_str()).is_some() => names.push(name),
                 None => names.push(name.trim().to_owned()),
             }
             rest = text.get(end + 1..).filter(|rest| !rest.is_empty());
@@ -56,5 +56,12 @@ mod tests {
         tables.strings.intern_ref("pair<a, b>");
         let names = split(&[r"f, g,pair<a, b>,x\,y,operator<,".into()], &tables).unwrap();
         assert_eq!(names, ["f", "g", "pair<a, b>", "x,y", "operator<"]);
+    }
+
+    #[test]
+    fn a_name_in_the_profile_is_taken_as_it_stands() {
+        let (mut tables, odd) = (Tables::default(), [" a ".to_owned(), "file://b".to_owned()]);
+        odd.iter().for_each(|name| _ = tables.strings.intern_ref(name));
+        assert_eq!(split(&odd, &tables).unwrap(), odd);
     }
 }

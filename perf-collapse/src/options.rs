@@ -138,6 +138,10 @@ pub struct Options {
     #[arg(long, conflicts_with_all = NEED_MERGING)]
     pub no_merge: bool,
 
+    /// Exit with status 3 if a saved stream is not to be trusted; the result is still written
+    #[arg(long)]
+    pub strict: bool,
+
     /// Write JSON Lines
     #[arg(long)]
     pub json: bool,

@@ -3,7 +3,6 @@
 //! The last stage has this thread, as it may have the screen. Those before it have another, on
 //! which each calls the next.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::sync::mpsc;
@@ -18,11 +17,9 @@ use hists_core::{Error, Result};
 
 use crate::inputs::InputFile;
 use crate::plan::Plan;
-use crate::recorder::Recorder;
+use crate::recorder::LiveRecorder;
 use crate::stages::Stage;
 
-/// The exit status of a gate that has tripped. What it guards is still shown.
-const GATE: u8 = 3;
 /// What errors call the profile that the last stage gets.
 const RESULT: &str = "the profile";
 
@@ -34,9 +31,9 @@ pub fn check(plan: &Plan) -> Result<()> {
 pub fn run(plan: &Plan) -> Result<()> {
     let analysis = Analysis::of(plan)?;
     let last = LastStage::of(plan)?;
-    let recorder = plan.recorder.as_deref().map(Recorder::start).transpose()?;
+    let recorder = plan.recorder.as_deref().map(LiveRecorder::start).transpose()?;
     let outcome = last.show(analysis);
-    recorder.map_or(Ok(()), Recorder::end).and(outcome)
+    recorder.map_or(Ok(()), LiveRecorder::end).and(outcome)
 }
 
 enum LastStage {
@@ -49,9 +46,12 @@ impl LastStage {
     fn of(plan: &Plan) -> Result<Self> {
         Ok(match plan.last {
             Stage::Render => {
-                let words = std::env::args_os().skip(1).map(|word| word.display().to_string());
                 let mut options: perf_render::Options = plan.render.parse()?;
-                options.invocation = ["perf-hists".to_owned()].into_iter().chain(words).collect();
+                let words = std::env::args_os().skip(1);
+                options.invocation = ["perf-hists".into()].into_iter().chain(words).collect();
+                if let Some(output) = &options.output {
+                    stage::refuse_to_replace_input(output, plan.input_paths())?;
+                }
                 Self::Render(Box::new(options))
             }
             Stage::Annotate => Self::Annotate(Box::new(plan.annotate.parse()?)),
@@ -71,8 +71,8 @@ impl LastStage {
         };
         // If an earlier stage failed, the last one has only noticed that.
         match earlier.recv() {
-            Ok(Err(error)) if error.status() == GATE => shown.and(Err(error)),
-            Ok(Err(error)) if error.status() != 0 => Err(error),
+            Ok(Err(error)) if error.is_gate() => Error::unless_gate_trips(shown, Err(error)),
+            Ok(Err(error)) if !error.is_closed_pipe() => Err(error),
             _ => shown,
         }
     }
@@ -138,7 +138,7 @@ impl Analysis {
                     Ok(())
                 };
                 match self.run(&mut Whole::new(keep)) {
-                    Err(error) if error.status() != GATE => return Err(error),
+                    Err(error) if !error.is_gate() => return Err(error),
                     outcome => report.send(outcome).ok(),
                 };
                 Ok(Box::new(Finished(profiles)))
@@ -154,14 +154,14 @@ impl Analysis {
         // The tables grow to the end, and each list that they outgrow would else stay resident.
         mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
         let mut gate = Ok(());
-        perf_render::write_samples(options, |sink| match self.collapse(sink) {
-            Err(error) if error.status() == GATE => {
+        let written = perf_render::write_samples(options, |sink| match self.collapse(sink) {
+            Err(error) if error.is_gate() => {
                 gate = Err(error);
                 Ok(())
             }
             outcome => outcome,
-        })?;
-        gate
+        });
+        Error::unless_gate_trips(written, gate)
     }
 
     fn run(&self, last: &mut dyn Sink) -> Result<()> {
@@ -183,24 +183,24 @@ impl Analysis {
     }
 
     fn collapse(&self, next: &mut dyn Sink) -> Result<()> {
-        let gate = RefCell::new(Ok(()));
-        let read = |reading: &Reading, sink: &mut dyn Sink| {
-            match reading.feed(sink) {
-                Err(error) if error.status() == GATE => {
-                    gate.replace(Err(error)).unwrap_or_else(stage::warn)
+        let read = |readings: &[Reading], sink: &mut dyn Sink| {
+            let mut gate = Ok(());
+            for reading in readings {
+                match reading.feed(sink) {
+                    Err(error) if error.is_gate() => {
+                        std::mem::replace(&mut gate, Err(error)).unwrap_or_else(stage::warn)
+                    }
+                    Err(error) => return Error::unless_gate_trips(Err(error), gate),
+                    Ok(()) => {}
                 }
-                outcome => outcome?,
+                progress::show(if self.collapse.no_merge { "writing" } else { "adding up" }, None);
             }
-            progress::show(if self.collapse.no_merge { "writing" } else { "adding up" }, None);
-            Ok(())
+            gate
         };
         let inputs = self.inputs.iter().map(|(name, readings)| {
-            perf_collapse::Input::new(name.clone(), move |sink| {
-                readings.iter().try_for_each(|reading| read(reading, sink))
-            })
+            perf_collapse::Input::new(name.clone(), move |sink| read(readings, sink))
         });
-        perf_collapse::collapse(&self.collapse, inputs.collect(), next)?;
-        gate.into_inner()
+        perf_collapse::collapse(&self.collapse, inputs.collect(), next)
     }
 }
 

@@ -13,11 +13,9 @@ mod pipeline;
 mod plan;
 mod recorder;
 mod rules;
-mod shell;
 mod stages;
 mod syntax;
 mod verbs;
-mod wait_events;
 
 use std::process::ExitCode;
 

@@ -2,14 +2,15 @@
 
 use std::os::unix::ffi::OsStrExt;
 
+use hists_core::stage::shell::{command, quoted};
+
 use crate::inputs::{Input, InputFile};
 use crate::plan::Plan;
 use crate::recorder;
-use crate::shell::{Shell, command, quoted};
 
-pub fn of(plan: &Plan) -> Shell {
+pub fn of(plan: &Plan) -> String {
     let mut stages =
-        Vec::from_iter(plan.recorder.iter().map(|options| command(&recorder::to_pipe(options))));
+        Vec::from_iter(plan.recorder.iter().map(|options| command(recorder::to_pipe(options))));
     let mut collapse = plan.collapse.clone();
     let is_diff = collapse.has("diff");
     let mut operands = Vec::new();
@@ -17,38 +18,36 @@ pub fn of(plan: &Plan) -> Shell {
         collapse.operands = plan.inputs.iter().map(|input| input.name.clone().into()).collect();
     } else if !is_diff && plan.files().all(|file| !file.is_stream) {
         let reading = in_turn(plan, plan.files());
-        stages.push(if plan.files().count() > 1 {
-            [b"{ ", &*reading, b"; }"].concat()
-        } else {
-            reading
-        });
+        stages.push(if plan.files().count() > 1 { format!("{{ {reading}; }}") } else { reading });
     } else {
         if is_diff && !collapse.has("side-name") {
             plan.inputs.iter().for_each(|input| collapse.add("side-name", &input.name));
         }
         operands.extend(plan.inputs.iter().map(|input| operand(plan, input)));
     }
-    stages.push([vec![command(&collapse.words())], operands].concat().join(&b' '));
-    stages.extend(plan.later_stages().iter().map(|call| command(&call.words())));
-    stages.join(b" | ".as_slice())
+    stages.push([vec![command(collapse.words())], operands].concat().join(" "));
+    stages.extend(plan.later_stages().iter().map(|call| command(call.words())));
+    stages.join(" | ")
 }
 
 fn is_one_stream(input: &Input) -> bool {
     matches!(&input.files[..], [file] if file.is_stream && file.path == input.name)
 }
 
-fn operand(plan: &Plan, input: &Input) -> Shell {
+fn operand(plan: &Plan, input: &Input) -> String {
     match input.name.as_os_str().as_bytes() {
-        name if is_one_stream(input) && (name == b"-" || !name.starts_with(b"-")) => quoted(name),
-        _ => [b"<(", &*in_turn(plan, &input.files), b")"].concat(),
+        name if is_one_stream(input) && (name == b"-" || !name.starts_with(b"-")) => {
+            quoted(&input.name)
+        }
+        _ => format!("<({})", in_turn(plan, &input.files)),
     }
 }
 
 /// Commands that write the streams of these files, one after the other.
-fn in_turn<'a>(plan: &Plan, files: impl IntoIterator<Item = &'a InputFile>) -> Shell {
+fn in_turn<'a>(plan: &Plan, files: impl IntoIterator<Item = &'a InputFile>) -> String {
     let writing = |file: &InputFile| match file.is_stream {
-        true => command(&["cat".into(), "--".into(), file.path.clone().into()]),
-        false => command(&plan.ingest_of(file).words()),
+        true => format!("cat -- {}", quoted(&file.path)),
+        false => command(plan.ingest_of(file).words()),
     };
-    files.into_iter().map(writing).collect::<Vec<_>>().join(b"; ".as_slice())
+    files.into_iter().map(writing).collect::<Vec<_>>().join("; ")
 }

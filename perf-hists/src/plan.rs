@@ -1,6 +1,7 @@
 //! A pipeline that is yet to run.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use hists_core::Result;
 
@@ -58,6 +59,14 @@ impl Plan {
 
     pub fn files(&self) -> impl Iterator<Item = &InputFile> {
         self.inputs.iter().flat_map(|input| &input.files)
+    }
+
+    /// The profiles that are read, and the files that options name to symbolise them.
+    pub fn input_paths(&self) -> impl Iterator<Item = &Path> {
+        let names_a_file = |name| ["kallsyms", "vmlinux", "files-from"].contains(&name);
+        let settings = self.ingest.settings.iter().filter(move |it| names_a_file(it.name));
+        let named = settings.filter_map(|setting| setting.value.as_deref().map(Path::new));
+        self.files().map(|file| file.path.as_path()).chain(named)
     }
 
     /// The call that reads one recording.

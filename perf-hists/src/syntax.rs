@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use hists_core::{Error, Result};
+use perf_ingest::ARCHIVE_HEADING;
 
 use crate::call::Setting;
 use crate::perf_options::{Fate, PerfOption, Spelling};
@@ -35,7 +36,7 @@ impl Taken {
     fn has(self, name: &str) -> bool {
         let (Self::AllBut(list) | Self::Only(list)) = self;
         // Where the stages read and what they pass on is the plan's business.
-        !["input", "json", "archive"].contains(&name)
+        !["input", "json"].contains(&name)
             && list.split_whitespace().any(|listed| listed == name) == matches!(self, Self::Only(_))
     }
 }
@@ -166,7 +167,9 @@ impl Syntax {
     fn stages_options(&self) -> Vec<VerbOption> {
         let mut options: Vec<VerbOption> = Vec::new();
         for &(stage, taken) in self.stages {
-            for original in stage.command().get_arguments() {
+            // The verb `archive` has these, and `--source` means something else to the others.
+            let is_for_archives = |it: &Arg| it.get_help_heading() == Some(ARCHIVE_HEADING);
+            for original in stage.command().get_arguments().filter(|it| !is_for_archives(it)) {
                 let Some(name) = original.get_long().filter(|name| taken.has(name)) else {
                     continue;
                 };

@@ -27,13 +27,13 @@ mod tracepoint;
 mod trust;
 mod unwind;
 
-use hists_core::flow::Sink;
+use hists_core::flow::{Sink, feed_strictly};
 use hists_core::stream::{Form, Writer};
 use hists_core::{Error, Result};
 
 use input::Content;
 pub use input::{FileKind, Input, identify, may_be_of_tracepoints, starts_a_stream};
-pub use options::Options;
+pub use options::{ARCHIVE_HEADING, Options};
 use time_order::{Horizon, TimeOrder};
 
 /// Does what the command line says.
@@ -64,6 +64,13 @@ pub fn tells_of_waits(path: &std::path::Path) -> bool {
 
 /// Gives the rows of one input to `sink`.
 pub fn ingest_into(input: Input, options: &Options, sink: &mut dyn Sink) -> Result<()> {
+    match options.strict {
+        true => feed_strictly(&input.name.clone(), sink, |sink| read(input, options, sink)),
+        false => read(input, options, sink),
+    }
+}
+
+fn read(input: Input, options: &Options, sink: &mut dyn Sink) -> Result<()> {
     let horizon = Horizon::default();
     let sink = if options.time_order { &mut TimeOrder::new(sink, horizon.clone()) } else { sink };
     match input.content {
@@ -72,10 +79,10 @@ pub fn ingest_into(input: Input, options: &Options, sink: &mut dyn Sink) -> Resu
         }
         _ if options.wall || options.spans => {
             let text = "--wall and --spans need a recording of perf record";
-            Err(hists_core::Error::failed(text).at(input.name))
+            Err(hists_core::Error::failed(text).at(&input.name))
         }
         Content::Foreign(..) if options.archive.is_some() => {
-            Err(Error::usage("it has its names already, and needs no archive").at(input.name))
+            Err(Error::usage("it has its names already, and needs no archive").at(&input.name))
         }
         Content::Foreign(format, bytes) => {
             foreign::ingest(&input.name, format, bytes, options, sink)

@@ -8,8 +8,11 @@ use hists_core::objects::SharedKallsyms;
 
 const EXAMPLES: &str = "\
 Examples:
-  perf record -g -o - -p 1234 | perf-ingest --interval 2s | perf-collapse --decay | perf-sort | perf-render
+  perf record -o - -p 1234 | perf-ingest --interval 2s | perf-collapse --decay | perf-sort | perf-render
   perf-ingest perf.data | perf-collapse | perf-sort | perf-render";
+
+/// The heading of the options that are only for writing an archive.
+pub const ARCHIVE_HEADING: &str = "Archives";
 
 const NEED_DETAILS: [&str; 5] = ["srcline", "virtual_addresses", "wall", "spans", "time_order"];
 
@@ -67,9 +70,18 @@ pub struct Options {
     pub debuginfod: Option<Option<String>>,
 
     /// Instead of a stream, write an archive of the recording with its binaries, debug files,
-    /// kernel symbols, JIT maps and sources, such as case.tar.zst
+    /// kernel symbols and JIT maps, such as case.tar.zst
     #[arg(long, value_name = "FILE", conflicts_with_all = ["interval", "json"])]
+    #[arg(help_heading = ARCHIVE_HEADING)]
     pub archive: Option<PathBuf>,
+
+    /// Also pack the source files of the functions that were met
+    #[arg(long, requires = "archive", help_heading = ARCHIVE_HEADING)]
+    pub source: bool,
+
+    /// Pack the recording as it is, with the program's arguments and the text in its stack copies
+    #[arg(long, requires = "archive", help_heading = ARCHIVE_HEADING)]
+    pub arguments: bool,
 
     /// Keep only the innermost N frames of each stack; 0 drops stacks, which is fastest
     #[arg(long, value_name = "N")]
@@ -135,6 +147,12 @@ pub struct Options {
     /// Count the time from each system call or probed function's entry to its exit, with the key `span`
     #[arg(long)]
     pub spans: bool,
+
+    /// Add the event `elapsed`: the time from start to end, by whether it ran or where it waited
+    ///
+    /// It needs context switches: record with `perf record --switch-events`.
+    #[arg(long, conflicts_with_all = ["interval", "omit", "time_order"])]
+    pub elapsed: bool,
 
     /// Write the rows in time order, as for perf script's text
     #[arg(long)]

@@ -16,7 +16,7 @@ use hists_core::{Error, Result, stage};
 use crate::archive::Plan;
 use crate::column_choice::ColumnChoice;
 use crate::convert::{Converter, DecodeContext, SampleFields, Settings};
-use crate::durations::{Durations, Question};
+use crate::durations::{Durations, Elapsed, Question, note_without_switches};
 use crate::format::{Attribute, Change, Field};
 use crate::input::{Chunk, DataFile, Recording, Scanner, Step};
 use crate::machine::Machine;
@@ -67,12 +67,15 @@ pub fn run(
     horizon: Horizon,
     sink: &mut dyn Sink,
 ) -> Result<()> {
-    let archive =
-        options.archive.as_deref().map(|path| Plan::new(path, name, &recording)).transpose()?;
+    let archive = options
+        .archive
+        .as_deref()
+        .map(|path| Plan::new(path, name, &recording, options))
+        .transpose()?;
     let finder = sources::finder(&recording, options)?;
     let dates = Dates::of(&recording);
     let Recording { mut scanner, mut files, .. } = recording;
-    scanner.keeps_thread_events = Question::of(options).is_some();
+    scanner.keeps_thread_events = Question::of(options).is_some() || options.elapsed;
     let meta = Meta { live: options.interval.is_some(), ..Meta::default() };
     let bytes = files.iter().map(DataFile::size).sum();
     let batch_bytes = options.batch_bytes.map_or(BATCH_BYTES, |bytes| bytes.get() as usize);
@@ -99,12 +102,19 @@ pub fn run(
         &mut session.converter.output.profile,
         session.machine.dsos.finder(),
     );
+    // A live run mostly waits, for the recorder or for the stage that shows its ticks. That stage
+    // needs the workers too, of which there may be only one.
+    if let ([file], Some(interval)) = (files.as_mut_slice(), options.interval)
+        && file.is_pipe()
+    {
+        session.follow(file, interval)?;
+        return session.end(archive);
+    }
     // As one of the workers, so that no thread has to wake another between two steps.
     rayon::scope(|_| {
-        match (files.as_mut_slice(), options.interval) {
-            ([file], Some(interval)) if file.is_pipe() => session.follow(file, interval)?,
-            ([file], _) => session.read(file)?,
-            (files, _) => session.read_directory(files)?,
+        match files.as_mut_slice() {
+            [file] => session.read(file)?,
+            files => session.read_directory(files)?,
         }
         session.end(archive)
     })
@@ -318,6 +328,12 @@ impl Session<'_> {
             durations.describe(&mut output.profile, &mut output.batch.fields);
             durations.expect(&mut self.scanner, self.is_scanned);
         }
+        if self.options.elapsed && output.elapsed.is_none() && self.converted_bytes == 0 {
+            output.elapsed = Elapsed::new(&self.scanner);
+        }
+        if let Some(elapsed) = &mut output.elapsed {
+            elapsed.expect(&mut output.profile, &mut self.scanner, self.is_scanned);
+        }
         Ok(())
     }
 
@@ -329,12 +345,17 @@ impl Session<'_> {
             self.converter.write_durations(&self.machine)?;
             measure = Measure::Time;
         }
+        self.converter.output.write_elapsed(true, &self.machine)?;
         let (incidents, output) = (&self.scanner.incidents, &mut self.converter.output);
         let run = &mut output.profile.meta.runs[0];
         run.lost_samples = incidents.lost_samples - self.reported_lost;
         self.reported_lost = incidents.lost_samples;
         run.notes = trust::notes(incidents, &output.trust, measure);
         run.notes.extend(output.durations.iter().flat_map(Durations::notes));
+        if self.options.elapsed {
+            let elapsed = output.elapsed.as_ref();
+            run.notes.extend(elapsed.map_or_else(|| Some(note_without_switches()), Elapsed::note));
+        }
         run.notes.extend(sources::notes(self.machine.dsos.finder()));
         Ok(&mut run.notes)
     }
@@ -356,12 +377,12 @@ impl Session<'_> {
         }
         if let Some(archive) = archive {
             let functions = self.converter.functions();
-            archive.pack(self.dates.written, &self.machine.dsos, &functions)?;
+            archive.pack(self.dates.written, &self.scanner, &self.machine.dsos, &functions)?;
         }
         // Before the stream ends, after which a later stage may take the screen.
         trust::warn(self.name, &notes);
         self.converter.finish(&self.machine, Ending::End)?;
         flow::discard(self.machine);
-        trust::verdict(self.name, &notes, self.options.strict)
+        Ok(())
     }
 }

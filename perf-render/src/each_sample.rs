@@ -12,6 +12,7 @@ use crate::export::script::Script;
 use crate::format::Format;
 use crate::options::Options;
 use crate::output::Output;
+use crate::redact;
 
 /// Writes all that `feed` gives to the sink, which it is called for once the output is open.
 pub fn write_samples(
@@ -27,7 +28,7 @@ pub fn write_samples(
         Format::Firefox => Box::new(Firefox::default()),
         _ => return Err(Error::usage("single samples are written as script, parquet or firefox")),
     };
-    let mut sink = Writing { out: Output::open(options)?, writer };
+    let mut sink = Writing { out: Output::open(options)?, writer, options };
     feed(&mut sink)?;
     sink.writer.close(&mut sink.out)?;
     sink.out.finish()
@@ -35,16 +36,19 @@ pub fn write_samples(
 
 struct Writing<'a> {
     out: Output,
+    options: &'a Options,
     writer: Box<dyn SampleWriter + 'a>,
 }
 
 impl Sink for Writing<'_> {
     fn rows(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
+        self.out.protect(&profile.meta, self.options);
         self.writer.rows(&mut self.out, profile, batch)
     }
 
     fn finish(&mut self, mut profile: Profile, ending: Ending) -> Result<()> {
         self.out.refuse_if_interrupted(&profile.meta)?;
+        redact::apply(&mut profile.meta, &[], self.options);
         let rest = Batch { rows: std::mem::take(&mut profile.rows), ..Batch::default() };
         self.rows(&profile, &rest)?;
         self.writer.end_part(&mut self.out, profile, ending)

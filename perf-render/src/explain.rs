@@ -1,6 +1,7 @@
 //! What accounts for most of a change: which entry, which call path, and which line.
 
 use hists_core::Result;
+use hists_core::durations::has_intervals;
 use hists_core::engine::FrameKey;
 use hists_core::engine::calls::{CallPath, CallPaths, Direction, frame_label};
 use hists_core::engine::diff::LineChanges;
@@ -111,9 +112,12 @@ impl<'a> Explainer<'a> {
         let Some(((path, mut reached), direction)) = found else { return Ok(None) };
         let least = (KEPT * reached.min(1.0)).max(MOST);
         let mut frames = vec![path];
+        let is_own = |path: &CallPath| self.profile.tables.is_own_code(path.location);
+        let is_wait = has_intervals(self.profile, self.section.series[0]);
+        // All waits are in the scheduler, so the path of a wait goes on to the program's own code.
         while let Some((next, part)) =
             greatest(self.paths.next(&frames[frames.len() - 1], 0.0).into_iter(), part)
-            && part >= least
+            && (part >= least || (is_wait && !frames.iter().any(is_own)))
         {
             frames.push(next);
             reached = part;
@@ -121,11 +125,15 @@ impl<'a> Explainer<'a> {
         Ok(Some(Part::new((direction, self.path_text(&frames, direction)), reached)))
     }
 
-    /// The nearest frames, and those that set the path apart from others, each with the next.
+    /// The nearest frames, the first of the program's own, and those that set the path apart from
+    /// others, each with the next.
     fn path_text(&self, frames: &[CallPath], direction: Direction) -> String {
         let narrows =
             |at: usize| frames[at].shares[0] < (1.0 - NARROWING) * frames[at - 1].shares[0];
-        let is_named = |at: usize| at < NEAREST || narrows(at) || narrows(at - 1);
+        // A wait is some ten frames deep in the kernel and the C library, which no user can mend.
+        let own = frames.iter().position(|frame| self.profile.tables.is_own_code(frame.location));
+        let is_named =
+            |at: usize| at < NEAREST || Some(at) == own || narrows(at) || narrows(at - 1);
         let last = (0..frames.len()).rfind(|&at| is_named(at)).unwrap_or(0);
         let mut names = Vec::new();
         for (at, frame) in frames[..=last].iter().enumerate() {

@@ -22,6 +22,7 @@ mod markdown;
 mod options;
 mod output;
 mod picture;
+mod redact;
 mod render;
 mod summary;
 mod table;

@@ -3,8 +3,10 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{ColorChoice, Parser};
 use hists_core::engine::FrameKey;
 use hists_core::report::Field;
@@ -48,7 +50,7 @@ pub struct Options {
     #[arg(long, value_enum)]
     format: Option<Format>,
 
-    /// Write to this file, which is replaced only if all goes well
+    /// Write to this file. It is replaced only if all goes well, and never if it holds a recording
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
 
@@ -104,19 +106,23 @@ pub struct Options {
 
     /// The `perf-hists` command line that this stage is part of, if it is.
     #[arg(skip)]
-    pub invocation: Vec<String>,
+    pub invocation: Vec<OsString>,
 
     /// The arguments of perf-hists that give this report, as in 'report -i a.data --wall'
     ///
     /// An HTML or SVG file shows them, followed by its reader's filters. Without this, it shows what
     /// the stream tells, which is neither the input nor earlier filters.
-    #[arg(long, value_name = "ARGUMENTS", value_parser = words)]
+    #[arg(long, value_name = "ARGUMENTS", value_parser = OsStringValueParser::new().try_map(words))]
     pub page_command: Option<Words>,
 
     /// The most stack frames that an HTML or SVG file holds for each event; beyond that, the
     /// lightest stacks get a gap, and the page marks the shares that this may lower
     #[arg(long, value_name = "COUNT", default_value_t = 6_000_000)]
     pub max_frames: usize,
+
+    /// Keep the recorded command line and the host's name in a page or a Firefox profile
+    #[arg(long)]
+    pub arguments: bool,
 
     /// Start with what is known of the recording, and how far to trust it
     #[arg(long)]
@@ -151,10 +157,11 @@ pub struct Options {
 }
 
 /// Under this name, clap takes a list for one value.
-type Words = Vec<String>;
+type Words = Vec<OsString>;
 
-fn words(line: &str) -> Result<Words, &'static str> {
-    shlex::split(line).ok_or("a quote is not closed")
+fn words(line: OsString) -> Result<Words, &'static str> {
+    let words = shlex::bytes::split(line.as_bytes()).ok_or("a quote is not closed")?;
+    Ok(words.into_iter().map(OsString::from_vec).collect())
 }
 
 impl Options {

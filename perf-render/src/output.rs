@@ -7,8 +7,8 @@ use flate2::write::GzEncoder;
 use hists_core::model::Meta;
 use hists_core::{Error, Result, stage};
 
-use crate::format;
 use crate::options::Options;
+use crate::{format, redact};
 
 pub enum Output {
     Plain(stage::Output),
@@ -21,11 +21,27 @@ impl Output {
         if format.is_binary() && options.on_terminal() {
             return Err(Error::usage("will not write a binary format to a terminal; add -o FILE"));
         }
-        let output = stage::Output::open(path)?;
+        if let Some(path) = path {
+            stage::refuse_to_replace_input(
+                path,
+                [options.stream.as_deref().unwrap_or("-".as_ref())],
+            )?;
+        }
+        let output = stage::Output::open(path, None)?;
         Ok(match path.is_some_and(format::is_named_as_gzip) && !format.is_gzipped() {
             true => Self::Gzipped(Box::new(GzEncoder::new(output, Compression::default()))),
             false => Self::Plain(output),
         })
+    }
+
+    /// Makes the file private, if what it shows of this profile has the program's arguments.
+    pub fn protect(&mut self, meta: &Meta, options: &Options) {
+        if redact::shows_arguments(meta, options) {
+            match self {
+                Self::Plain(output) => output.make_private(),
+                Self::Gzipped(encoder) => encoder.get_mut().make_private(),
+            }
+        }
     }
 
     /// Fails if the profile is of a file whose reading Ctrl-C has just stopped. On a screen the

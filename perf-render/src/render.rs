@@ -12,7 +12,7 @@ use hists_core::{Error, Result, stage};
 use crate::call_graph_option::Style;
 use crate::options::{Format, Options};
 use crate::output::Output;
-use crate::{browser, export, fields, gate, markdown, picture, table};
+use crate::{browser, export, fields, gate, markdown, picture, redact, table};
 
 /// Does what the command line says.
 pub fn run(options: &Options) -> Result<()> {
@@ -33,7 +33,7 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
         return output.finish();
     }
     let (mut regressions, mut runs, mut last) = (Vec::new(), 0, None);
-    let mut progress = export::Progress::default();
+    let (mut progress, mut written) = (export::Progress::default(), Ok(()));
     while let Some((profile, report, ending)) = next_report(&mut *source, options)? {
         if ending == Ending::End {
             runs += 1;
@@ -49,17 +49,15 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
             )
             .at(source.name()));
         }
-        if format.repeats() || ending == Ending::End {
-            let written = write(&mut output, &profile, &report, options, &mut progress)
+        if written.is_ok() && (format.repeats() || ending == Ending::End) {
+            output.protect(&profile.meta, options);
+            written = write(&mut output, &profile, &report, options, &mut progress)
                 .and_then(|()| Ok(output.flush()?));
-            // A reader that has seen enough must not open the gate.
-            written.or_else(|error| {
-                if error.status() == 0 {
-                    gate::verdict(&regressions).and(Err(error))
-                } else {
-                    Err(error)
-                }
-            })?;
+        }
+        // A gate judges the remaining reports even if the reader has closed the pipe.
+        let is_still_judged = options.max_regression.is_some() && ending == Ending::End;
+        if written.as_ref().is_err_and(|error| !(error.is_closed_pipe() && is_still_judged)) {
+            break;
         }
         let notes = profile.meta.runs.iter().flat_map(|run| &run.notes);
         notes.filter(|note| note.kind == INLINING).for_each(|note| stage::warn(&note.text));
@@ -67,8 +65,7 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
     }
     // Freeing a long report takes a while, and the process is about to end.
     std::mem::forget(last);
-    output.finish()?;
-    gate::verdict(&regressions)
+    Error::unless_gate_trips(written.and_then(|()| output.finish()), gate::verdict(&regressions))
 }
 
 /// The next run or tick, and apart from it its report.
@@ -83,6 +80,7 @@ pub fn next_report(
             .at(source.name())
     })?;
     fields::narrow_default_keys(&profile, &mut report, options)?;
+    redact::apply(&mut profile.meta, &report.query.keys, options);
     Ok(Some((profile, report, ending)))
 }
 

@@ -6,10 +6,12 @@
 mod channel;
 mod fields;
 mod labeller;
+mod strict;
 
 pub use channel::channel;
 pub use fields::{Datum, FieldDeclaration, FieldId, FieldValue, Fields, Notation};
 pub(crate) use labeller::Labeller;
+pub use strict::feed_strictly;
 
 use crate::Result;
 use crate::model::{Measured, Meta, Profile, Row, Rows, Stage};

@@ -90,6 +90,15 @@ impl Tables {
         }
     }
 
+    /// Whether a location is in the profiled program itself: neither in the kernel, nor in a shared
+    /// library of the system.
+    pub fn is_own_code(&self, location: LocationId) -> bool {
+        let object = &self.objects[self.locations[location].object];
+        let is_system_library = self.strings[object.name].contains(".so")
+            && ["/lib", "/usr/lib"].iter().any(|top| self.strings[object.path].starts_with(top));
+        matches!(object.kind, ObjectKind::File | ObjectKind::Jit) && !is_system_library
+    }
+
     /// An object's short name, or `[unknown]`.
     pub fn object_name(&self, object: ObjectId) -> &str {
         match self.objects[object].name {

@@ -4,7 +4,9 @@ mod manual;
 mod output;
 #[doc(hidden)]
 pub mod progress;
+pub mod shell;
 mod siblings;
+mod stored;
 mod threads;
 
 use std::io::{self, Write};
@@ -23,6 +25,7 @@ use crate::{Error, Result};
 pub use {
     output::Output,
     siblings::{declare_stages_built_in, sibling},
+    stored::{Stored, refuse_to_replace_input},
     threads::{IdleThread, beside, new_thread},
 };
 

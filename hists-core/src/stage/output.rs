@@ -6,10 +6,13 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
 use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, linkat};
 
+use super::stored::{Stored, free_backup_path, refuse_to_replace_stored};
+use crate::stream::privacy;
 use crate::{Error, Result};
 
 /// Standard output or a file, buffered. Dropping it unfinished leaves an earlier file as it was.
@@ -18,12 +21,17 @@ pub struct Output {
     name: String,
     /// Where the file is to appear, if it is a draft.
     destination: Option<PathBuf>,
+    /// Whether the file holds nothing but this output, so that its permissions are ours to set.
+    is_own_file: bool,
+    is_private: bool,
 }
 
 impl Output {
-    /// Opens a file or, for `None` and `-`, standard output.
-    pub fn open(path: Option<&Path>) -> Result<Self> {
+    /// Opens a file or, for `None` and `-`, standard output. It refuses to take the place of
+    /// [stored](Stored) work, unless that is of the kind which is being `written`.
+    pub fn open(path: Option<&Path>, written: Option<Stored>) -> Result<Self> {
         let path = path.filter(|path| *path != Path::new("-"));
+        path.map_or(Ok(()), |path| refuse_to_replace_stored(path, written))?;
         let name = path.map_or("standard output".into(), |path| path.display().to_string());
         let opened = match path {
             // `Stdout` would flush at every line.
@@ -35,7 +43,16 @@ impl Output {
             Some(path) => draft_for(path).map(|(file, path)| (file, Some(path))),
         };
         let (file, destination) = opened.map_err(|error| cannot_write(&name, error))?;
-        Ok(Self { file: BufWriter::with_capacity(1 << 16, file), name, destination })
+        let is_own_file = privacy::is_new_file(&file);
+        let file = BufWriter::with_capacity(1 << 16, file);
+        Ok(Self { file, name, destination, is_own_file, is_private: false })
+    }
+
+    /// Lets only its owner read the file, as it is going to hold a program's arguments.
+    pub fn make_private(&mut self) {
+        if self.is_own_file && !std::mem::replace(&mut self.is_private, true) {
+            privacy::restrict_to_owner(self.file.get_ref());
+        }
     }
 
     /// Whether nothing is seen until [`finish`](Self::finish).
@@ -48,11 +65,25 @@ impl Output {
         &self.name
     }
 
+    /// Like [`finish`](Self::finish), but an earlier file gets another name, which is returned.
+    pub fn finish_and_keep_earlier(mut self) -> Result<Option<PathBuf>> {
+        self.flush()?;
+        let earlier = self.destination.as_deref().filter(|path| path.exists());
+        let keep = |earlier: &Path| {
+            let backup = free_backup_path(earlier);
+            fs::rename(earlier, &backup).map(|()| backup)
+        };
+        let kept =
+            earlier.map(keep).transpose().map_err(|error| cannot_write(&self.name, error))?;
+        self.finish().map(|()| kept)
+    }
+
     /// Puts the file in its place.
     pub fn finish(mut self) -> Result<()> {
         self.flush()?;
         let Some(path) = self.destination else { return Ok(()) };
-        Ok(publish(self.file.get_mut(), &path).map_err(|error| cannot_write(&self.name, error))?)
+        let published = publish(self.file.get_mut(), &path, self.is_private);
+        Ok(published.map_err(|error| cannot_write(&self.name, error))?)
     }
 }
 
@@ -64,21 +95,22 @@ fn draft_for(path: &Path) -> io::Result<(File, PathBuf)> {
     Ok((draft, path))
 }
 
-fn publish(draft: &mut File, path: &Path) -> io::Result<()> {
+fn publish(draft: &mut File, path: &Path, is_private: bool) -> io::Result<()> {
+    if let Some(earlier) = fs::metadata(path).ok().filter(|_| !is_private) {
+        draft.set_permissions(earlier.permissions())?;
+    }
     draft.sync_all()?;
     let handle = format!("/proc/self/fd/{}", draft.as_raw_fd());
     let named = tempfile::Builder::new().prefix(".perf-hists").make_in(folder(path), |name| {
         // Some file systems, such as NFS, cannot give a name to a file that has none.
         linkat(CWD, &handle, CWD, name, AtFlags::SYMLINK_FOLLOW).or_else(|_| copy(draft, name))
     })?;
-    if let Ok(earlier) = fs::metadata(path) {
-        fs::set_permissions(named.path(), earlier.permissions())?;
-    }
     Ok(named.persist(path)?)
 }
 
 fn copy(draft: &mut File, name: &Path) -> io::Result<()> {
-    let mut copy = File::create_new(name)?;
+    let mode = draft.metadata()?.permissions().mode();
+    let mut copy = File::options().write(true).create_new(true).mode(mode).open(name)?;
     let copied = draft.rewind().and_then(|()| io::copy(draft, &mut copy));
     copied.and_then(|_| copy.sync_all()).inspect_err(|_| _ = fs::remove_file(name))
 }
@@ -114,7 +146,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let mut unlinked = tempfile::NamedTempFile::new_in(&folder).unwrap().into_file();
         unlinked.write_all(b"whole").unwrap();
-        publish(&mut unlinked, &folder.path().join("report")).unwrap();
+        publish(&mut unlinked, &folder.path().join("report"), false).unwrap();
         assert_eq!(fs::read(folder.path().join("report")).unwrap(), b"whole");
         assert_eq!(folder.path().read_dir().unwrap().count(), 1);
     }

@@ -7,6 +7,7 @@
 
 mod binary;
 mod json;
+pub mod privacy;
 mod reader;
 mod validate;
 mod writer;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 
-use super::{Ending, Form, binary, json};
+use super::{Ending, Form, binary, json, privacy};
 use crate::flow::{Batch, Fields};
 use crate::model::{Profile, Rows};
 use crate::report::Report;
@@ -26,10 +26,15 @@ pub(super) trait Encoder: Send {
 }
 
 /// Writes runs to a file or a pipe. A run that is not [finished](Self::finish) fails its reader.
-pub struct Writer(Box<dyn Encoder>);
+pub struct Writer {
+    encoder: Box<dyn Encoder>,
+    /// The file behind standard output, until a profile with a command line has made it private.
+    shared_file: Option<File>,
+}
 
 impl Writer {
-    /// Writes to standard output, unless that would put binary data on a terminal.
+    /// Writes to standard output, unless that would put binary data on a terminal. If that is a new
+    /// file and the profile holds a recorded command line, only the file's owner may read it.
     pub fn stdout(form: Form) -> Result<Self> {
         if form == Form::Binary && io::stdout().is_terminal() {
             return Err(Error::usage(
@@ -42,42 +47,52 @@ impl Writer {
         // It fails where the output is no pipe, and nothing depends on it.
         #[cfg(target_os = "linux")]
         rustix::pipe::fcntl_setpipe_size(&output, PIPE_BYTES).ok();
-        Ok(Self::new(output, form))
+        let shared_file = privacy::is_new_file(&output).then(|| output.try_clone()).transpose()?;
+        Ok(Self { shared_file, ..Self::new(output, form) })
     }
 
     /// Writes to `output`, which needs no buffer.
     pub fn new(output: impl Write + Send + 'static, form: Form) -> Self {
-        Self(match form {
+        let encoder: Box<dyn Encoder> = match form {
             Form::Binary => Box::new(binary::Encoder::new(Box::new(output))),
             Form::Json => Box::new(json::Encoder::new(Box::new(output))),
-        })
+        };
+        Self { encoder, shared_file: None }
+    }
+
+    /// The encoder, once the output is fit to hold `profile`.
+    fn encoder_for(&mut self, profile: &Profile) -> &mut dyn Encoder {
+        if let Some(file) = self.shared_file.take_if(|_| privacy::holds_arguments(&profile.meta)) {
+            privacy::restrict_to_owner(&file);
+        }
+        &mut *self.encoder
     }
 
     /// Writes whatever is new in the meta and tables of `profile`, and then `rows`. Until the
     /// profile is finished, its tables may only grow.
     pub fn write_rows(&mut self, profile: &Profile, rows: &Rows) -> Result<()> {
-        self.0.write_rows(profile, rows, &Fields::default())
+        self.encoder_for(profile).write_rows(profile, rows, &Fields::default())
     }
 
     /// The same, with the fields of the rows' samples.
     pub(crate) fn write_batch(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
-        self.0.write_rows(profile, &batch.rows, &batch.fields)
+        self.encoder_for(profile).write_rows(profile, &batch.rows, &batch.fields)
     }
 
     /// Passes on a frame that refers to `profile`, and says whether this form can.
     pub(super) fn write_bulk(&mut self, profile: &Profile, bulk: binary::Bulk) -> Result<bool> {
-        self.0.write_bulk(profile, bulk)
+        self.encoder_for(profile).write_bulk(profile, bulk)
     }
 
     /// Writes the rest of `profile`, with its own rows and its report, and flushes. What is
     /// written next starts from empty tables.
     pub fn finish(&mut self, profile: &Profile, ending: Ending) -> Result<()> {
-        self.0.finish(profile, profile.report.as_ref(), ending)
+        self.encoder_for(profile).finish(profile, profile.report.as_ref(), ending)
     }
 
     /// Ends the run with `report` in place of the profile's own.
     #[doc(hidden)]
     pub fn end_with_report(&mut self, profile: &Profile, report: &Report) -> Result<()> {
-        self.0.finish(profile, Some(report), Ending::End)
+        self.encoder_for(profile).finish(profile, Some(report), Ending::End)
     }
 }

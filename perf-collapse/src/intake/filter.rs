@@ -96,6 +96,7 @@ impl<'a> SampleFilter<'a> {
         let mut rejects_earlier = false;
         for comparison in &mut self.comparisons {
             let Condition { name, value, .. } = comparison.condition;
+            let value = value.trim();
             let unit;
             (comparison.source, unit) = NumberSource::named(name, profile, &batch.fields);
             let is_known = comparison.tests(&comparison.source);

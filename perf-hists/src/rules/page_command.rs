@@ -1,14 +1,15 @@
 //! A page shows the command for its numbers. The stream tells neither the input nor the filters.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
 use hists_core::Result;
+use hists_core::stage::shell;
+use hists_core::text::printable;
 
 use crate::inputs::DEFAULT_PATH;
 use crate::plan::Plan;
-use crate::shell;
 
 /// The options of `perf-render` that choose a table's columns.
 const COLUMNS: [&str; 4] =
@@ -36,9 +37,17 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
             _ => words.push(setting.word()),
         }
     }
-    let line = OsString::from_vec(shell::command(&words));
-    plan.render.set("page-command", line.to_string_lossy().as_ref());
+    let line = Vec::from_iter(words.iter().map(posix_quoted)).join(&b' ');
+    plan.render.set("page-command", OsString::from_vec(line));
     Ok(())
+}
+
+/// perf-render splits the line as a POSIX shell would, which lacks bash's quotes for odd bytes.
+fn posix_quoted(word: &OsString) -> Vec<u8> {
+    match word.to_str().is_some_and(|text| printable(text) == text) {
+        true => shell::quoted(word).into(),
+        false => shlex::bytes::try_quote(word.as_bytes()).expect("an argument holds no NUL").into(),
+    }
 }
 
 fn verb_and_inputs(plan: &Plan) -> Vec<OsString> {
@@ -48,10 +57,10 @@ fn verb_and_inputs(plan: &Plan) -> Vec<OsString> {
     let has_named_sides = (plan.inputs.iter())
         .any(|input| input.files.iter().any(|file| !file.path.starts_with(&input.name)));
     for input in &plan.inputs {
-        let name = OsString::from(&input.name);
+        let name = operand(&input.name);
         if has_named_sides {
-            words.push(format!("--{}", name.display()).into());
-            words.extend(input.files.iter().map(|file| file.path.clone().into()));
+            words.push(format!("--{}", input.name.display()).into());
+            words.extend(input.files.iter().map(|file| operand(&file.path)));
         } else if is_diff {
             words.push(name);
         } else if plan.inputs.len() > 1 || input.name != Path::new(DEFAULT_PATH) {
@@ -59,4 +68,10 @@ fn verb_and_inputs(plan: &Plan) -> Vec<OsString> {
         }
     }
     words
+}
+
+/// A path that cannot be taken for an option, as the page adds its own options after it.
+fn operand(path: &Path) -> OsString {
+    let is_like_option = path != "-" && path.as_os_str().as_bytes().starts_with(b"-");
+    Path::new(if is_like_option { "." } else { "" }).join(path).into()
 }

@@ -2,19 +2,28 @@
 
 use std::path::PathBuf;
 
+use clap::builder::Resettable::Reset;
 use clap::{Arg, ArgMatches, Command, value_parser};
 use hists_core::Result;
 
 use crate::inputs::DEFAULT_PATH;
 use crate::stages::Stage;
 
-/// The options of `perf-ingest` that say where files are.
-const SOURCES: [&str; 6] =
-    ["symfs", "kallsyms", "vmlinux", "buildid_dir", "files_from", "debuginfod"];
+/// The options of `perf-ingest` that say where files are, and what else to pack.
+const INGEST_OPTIONS: [&str; 8] = [
+    "source",
+    "arguments",
+    "symfs",
+    "kallsyms",
+    "vmlinux",
+    "buildid_dir",
+    "files_from",
+    "debuginfod",
+];
 
 const EXAMPLES: &str = "\
 Examples:
-  perf-hists archive -i perf.data -o case.tar.zst
+  perf-hists archive -i perf.data --source -o case.tar.zst
   perf-hists report -i case.tar.zst";
 
 pub fn command() -> Command {
@@ -25,10 +34,10 @@ pub fn command() -> Command {
             .value_name("FILE")
             .value_parser(value_parser!(PathBuf))
     };
-    let sources = Stage::Ingest
+    let options = Stage::Ingest
         .command()
         .get_arguments()
-        .filter(|it| SOURCES.contains(&it.get_id().as_str()));
+        .filter(|it| INGEST_OPTIONS.contains(&it.get_id().as_str()));
     Command::new("archive")
         .about("Pack a recording with the files that name, unwind and annotate it")
         .after_help(EXAMPLES)
@@ -36,7 +45,10 @@ pub fn command() -> Command {
         .arg(file("output", 'o').help(
             "The archive, or - for standard output [default: the recording's name and .tar.zst]",
         ))
-        .args(sources.map(|option| option.clone().display_order(usize::MAX)))
+        .args(
+            options
+                .map(|it| it.clone().requires(Reset).help_heading(Reset).display_order(usize::MAX)),
+        )
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
@@ -45,6 +57,8 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     perf_ingest::run(&perf_ingest::Options {
         archive: Some(path("output").unwrap_or_else(|| input.with_added_extension("tar.zst"))),
         file: Some(input),
+        source: matches.get_flag("source"),
+        arguments: matches.get_flag("arguments"),
         symfs: path("symfs"),
         kallsyms: path("kallsyms"),
         vmlinux: path("vmlinux"),

@@ -23,6 +23,7 @@ const SYNTAX: Syntax = Syntax {
         (Stage::Collapse, Taken::AllBut(OTHER_REPORTS)),
         (Stage::Render, Taken::AllBut("")),
         (Stage::Sort, Taken::AllBut("")),
+        (Stage::Annotate, Taken::Only("source")),
     ],
     last: Stage::Render,
     perf: &[PERF],

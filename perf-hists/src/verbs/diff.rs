@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use hists_core::{Error, Result};
+use perf_render::Format;
 
-use super::alternate::Alternation;
+use super::diff_record::Runs;
 use crate::call::Call;
 use crate::inputs::{self, DEFAULT_PATH, Input};
 use crate::perf_options::Fate::{Called, Harmless, Refused, Same};
@@ -135,7 +136,7 @@ fn sides(matches: &ArgMatches) -> Result<Vec<Input>> {
     inputs::or_default(sides)
 }
 
-fn record_and_compare(matches: &ArgMatches, runs: u32, mut plan: Plan) -> Result<()> {
+fn record_and_compare(matches: &ArgMatches, rounds: u32, mut plan: Plan) -> Result<()> {
     let commands: Vec<OsString> = paths(matches, "sides").into_iter().map(Into::into).collect();
     if commands.len() < 2 {
         return Err(Error::usage(
@@ -145,7 +146,9 @@ fn record_and_compare(matches: &ArgMatches, runs: u32, mut plan: Plan) -> Result
     let given = shlex::split(matches.get_one::<String>("record-with").map_or("", String::as_str));
     let given =
         given.ok_or_else(|| Error::usage("--record-with has a quote that is not closed"))?;
-    if !plan.collapse.has("side-name") {
+    // The commands' arguments may hold passwords, and any format but a table is made to be sent.
+    let may_show_commands = |it: perf_render::Options| it.format() == Format::Table || it.arguments;
+    if !plan.collapse.has("side-name") && plan.rendering()?.is_none_or(may_show_commands) {
         commands.iter().for_each(|command| plan.collapse.add("side-name", command));
     }
     // Two builds side by side often have two names.
@@ -158,16 +161,15 @@ fn record_and_compare(matches: &ArgMatches, runs: u32, mut plan: Plan) -> Result
     let folder = matches.get_one("save").cloned().unwrap_or_else(|| DEFAULT_FOLDER.into());
     let ingest = std::mem::replace(&mut plan.ingest, Call::new(Stage::Ingest, SYNTAX.verb));
     let given = given.into_iter().map(OsString::from).collect();
-    let alternation = Alternation::new(commands, runs, folder, given, ingest);
-    plan.inputs = alternation.streams().into_iter().map(Input::of_future_stream).collect();
+    let runs = Runs::new(commands, rounds, folder, given, ingest);
+    plan.inputs = runs.streams().into_iter().map(Input::of_future_stream).collect();
     rules::apply(&mut plan)?;
     // A mistake in an option must show before the recordings are made, not after.
     execute::check(&plan)?;
     if plan.is_only_printed {
-        let line = [alternation.script(), pipeline::of(&plan), b"\n".into()].concat();
-        return Ok(io::stdout().write_all(&line)?);
+        return Ok(writeln!(io::stdout(), "{}{}", runs.script(), pipeline::of(&plan))?);
     }
-    alternation.run()?;
+    runs.record()?;
     execute::run(&plan)
 }
 

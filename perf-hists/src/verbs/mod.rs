@@ -1,10 +1,10 @@
 //! The verbs. Each is a file with its `command` and its `run`, and a line in [`VERBS`].
 
-mod alternate;
 mod annotate;
 mod archive;
 mod c2c;
 mod diff;
+mod diff_record;
 mod link;
 mod record;
 mod report;
@@ -65,7 +65,7 @@ fn carry_out(mut plan: Plan) -> Result<()> {
     rules::apply(&mut plan)?;
     if plan.is_only_printed {
         execute::check(&plan)?;
-        return Ok(io::stdout().write_all(&[&*pipeline::of(&plan), b"\n"].concat())?);
+        return Ok(writeln!(io::stdout(), "{}", pipeline::of(&plan))?);
     }
     execute::run(&plan)
 }

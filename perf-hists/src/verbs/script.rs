@@ -14,7 +14,7 @@ const SYNTAX: Syntax = Syntax {
     stages: &[
         (
             Stage::Render,
-            Taken::Only("format output fields ns reltime deltatime header header-only"),
+            Taken::Only("format output fields ns reltime deltatime header header-only arguments"),
         ),
         (Stage::Ingest, Taken::AllBut("")),
         (Stage::Collapse, Taken::Only("comms dsos symbols pid tid cpu time where focus ignore")),

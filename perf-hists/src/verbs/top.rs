@@ -9,9 +9,10 @@ use crate::inputs::{self, Input};
 use crate::perf_options::Fate::{Called, Harmless, Recorder, Refused, Same};
 use crate::perf_options::*;
 use crate::plan::Plan;
+use crate::recorder::settings::{self, Sampling};
+use crate::recorder::{waits, words};
 use crate::stages::Stage;
 use crate::syntax::{Syntax, Taken};
-use crate::wait_events;
 
 const SYNTAX: Syntax = Syntax {
     verb: "top",
@@ -80,7 +81,10 @@ const PERF: &[PerfOption] = &[
     ("--sym-annotate=", Refused("text has no live annotation; press `a` in the browser")),
 ];
 
-const WALL_HERTZ: u64 = 999;
+/// A live view needs many samples in each tick, so it copies less of each stack than `record` does.
+const SAMPLING: Sampling = Sampling { stack_bytes: 16384, most_hertz: 999 };
+/// The samples with stack copies that a pipe carries in a second, from all processors together.
+const MOST_SAMPLES_PER_SECOND: u64 = 16_000;
 
 const TARGETS: [&str; 6] = ["pid", "tid", "uid", "all-cpus", "cpu", "command"];
 
@@ -98,7 +102,7 @@ pub fn command() -> Command {
         .arg(command.value_parser(value_parser!(OsString)).help(
             "A program to start and watch [default: what -p, -t, -u or -C name, else everything]",
         ))
-        .arg(stacks.help("Record call stacks; --call-graph may start with fp, dwarf[,SIZE] or lbr"))
+        .arg(stacks.help("Record call stacks, by DWARF unless --call-graph starts with fp or lbr"))
         .arg(inputs::option().short(None).help("Watch this pipe, and start no recorder"))
         .defer(|verb| SYNTAX.declare(verb))
 }
@@ -129,18 +133,27 @@ fn add_recorder(matches: &ArgMatches, plan: &mut Plan) {
     if !TARGETS.iter().any(is_given) {
         options.push("--all-cpus".into());
     }
-    if let Some(settings) = plan.render.value("call-graph").map(str::to_owned) {
-        let (recording, printing) = split_call_graph(&settings);
-        options.push(format!("--call-graph={recording}").into());
+    let call_graph = plan.render.value("call-graph").map(split_call_graph);
+    let has_stacks = call_graph.is_some() || matches.get_flag("stacks");
+    if let Some((recording, printing)) = call_graph {
+        options.extend(recording.map(|method| format!("--call-graph={method}").into()));
         plan.render.set("call-graph", printing);
-    } else if matches.get_flag("stacks") {
-        options.push("-g".into());
     }
     if plan.ingest.has("wall") {
-        let events = wait_events::for_wall(&mut options, WALL_HERTZ);
+        let events = waits::for_wall(&mut options, SAMPLING.most_hertz);
         options.extend(events);
     } else if plan.ingest.has("spans") {
-        options.push(wait_events::SYSCALLS.into());
+        options.push(waits::SYSCALLS.into());
+    }
+    if has_stacks && !words::mentions(&options, "--call-graph") {
+        let share = MOST_SAMPLES_PER_SECOND / settings::online_processors();
+        let sampling = Sampling { most_hertz: SAMPLING.most_hertz.min(share), ..SAMPLING };
+        let settings = settings::choose(&mut options, sampling);
+        options.extend(settings);
+    } else {
+        let exact = settings::count_exact_events(&mut options);
+        options
+            .extend(exact.into_iter().chain(has_stacks.then(settings::user_chains_only).flatten()));
     }
     if let Some(command) = matches.get_many::<OsString>("command") {
         options.push("--".into());
@@ -149,16 +162,14 @@ fn add_recorder(matches: &ArgMatches, plan: &mut Plan) {
     (plan.recorder, plan.inputs) = (Some(options), vec![Input::of_recorder()]);
 }
 
-/// `perf top --call-graph` says first how to record stacks, and then how to print them.
-fn split_call_graph(settings: &str) -> (String, String) {
+/// `perf top --call-graph` may say first how to record stacks, and then says how to print them.
+fn split_call_graph(settings: &str) -> (Option<String>, String) {
     let words: Vec<&str> = settings.split(',').collect();
     let (recording, printing) = words.split_at(match words[..] {
         ["fp" | "dwarf", size, ..] if size.parse::<u32>().is_ok() => 2,
         ["fp" | "dwarf" | "lbr", ..] => 1,
         _ => 0,
     });
-    let or = |words: &[&str], default: &str| {
-        if words.is_empty() { default.into() } else { words.join(",") }
-    };
-    (or(recording, "fp"), or(printing, "graph"))
+    let joined = |words: &[&str]| (!words.is_empty()).then(|| words.join(","));
+    (joined(recording), joined(printing).unwrap_or_else(|| "graph".into()))
 }

@@ -1,12 +1,12 @@
 //! `--archive`: packs a recording with the files that its samples have needed.
 
 mod frames;
+mod redact;
 
 use std::fmt::Write as _;
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -15,14 +15,15 @@ use hists_core::bytes::{Bytes, check_mapped_files};
 use hists_core::flow::{Batch, Sink};
 use hists_core::model::{ObjectKind, Profile};
 use hists_core::objects::{Binary, Item, Packer};
-use hists_core::stage::Output;
+use hists_core::stage::{self, Output, Stored};
 use hists_core::stream::Ending;
 use hists_core::text::printable;
 use hists_core::{Error, Result};
 use indicatif::DecimalBytes;
 use rustc_hash::FxHashMap;
 
-use crate::input::Recording;
+use crate::Options;
+use crate::input::{Recording, Scanner};
 use crate::machine::{Dso, DsoId, Dsos};
 
 /// An archive that is about to be written.
@@ -31,6 +32,7 @@ pub struct Plan<'a> {
     output: Output,
     name: &'a str,
     files: Vec<(Option<String>, Bytes)>,
+    options: &'a Options,
 }
 
 /// Takes the rows, of which only the addresses matter.
@@ -48,7 +50,12 @@ impl Sink for Discard {
 
 impl<'a> Plan<'a> {
     /// Fails before any work is done, if it is going to.
-    pub fn new(path: &'a Path, name: &'a str, recording: &Recording) -> Result<Self> {
+    pub fn new(
+        path: &'a Path,
+        name: &'a str,
+        recording: &Recording,
+        options: &'a Options,
+    ) -> Result<Self> {
         let ending = path.extension().and_then(|ending| ending.to_str());
         if matches!(ending, Some("gz" | "tgz" | "xz" | "bz2" | "zip")) {
             return Err(
@@ -58,30 +65,23 @@ impl<'a> Plan<'a> {
         if path == "-" && io::stdout().is_terminal() {
             return Err(Error::usage("an archive cannot go to a terminal; name a file"));
         }
-        if fs::canonicalize(path)
-            .is_ok_and(|path| fs::canonicalize(name).is_ok_and(|it| it == path))
-        {
-            return Err(
-                Error::usage("the archive would replace its input; give it another name").at(name)
-            );
-        }
+        stage::refuse_to_replace_input(path, [options.path().unwrap_or("-".as_ref())])?;
         if recording.originals.is_empty() {
             let cause =
                 "a recording in the pipe form can be packed only from a plain file; save it first";
             return Err(Error::usage(cause).at(name));
         }
-        Ok(Self {
-            path,
-            output: Output::open(Some(path))?,
-            name,
-            files: recording.originals.clone(),
-        })
+        let mut output = Output::open(Some(path), Some(Stored::Archive))?;
+        // As perf does with the recording, which holds memory and the kernel's addresses.
+        output.make_private();
+        Ok(Self { path, output, name, files: recording.originals.clone(), options })
     }
 
     /// Writes the archive, and lists what it has and lacks.
     pub fn pack(
         mut self,
         written: Option<SystemTime>,
+        scanner: &Scanner,
         dsos: &Dsos,
         functions: &FxHashMap<DsoId, Vec<Range<u64>>>,
     ) -> Result<()> {
@@ -89,8 +89,12 @@ impl<'a> Plan<'a> {
             Some(ending) if ending == "tar" => Box::new(&mut self.output),
             _ => Box::new(Compressor::new(&mut self.output)),
         };
-        let (mut packer, mut list) = (Packer::new(&mut output, written), List::default());
-        for (part, bytes) in self.files {
+        let (mut packer, mut list) =
+            (Packer::new(&mut output, written, self.options.source), List::default());
+        for (part, mut bytes) in self.files {
+            if !self.options.arguments {
+                bytes = redact::without_arguments(&bytes, scanner)?;
+            }
             let path = Path::new(self.name)
                 .join(part.as_deref().unwrap_or_default())
                 .components()
@@ -120,13 +124,13 @@ impl<'a> Plan<'a> {
         packer.finish()?.flush()?;
         drop(output);
         check_mapped_files()?;
-        let is_file = self.output.is_draft();
-        self.output.finish()?;
-        if is_file {
-            // As perf does with the recording, which holds memory and the kernel's addresses.
-            fs::set_permissions(self.path, Permissions::from_mode(0o600))?;
+        // An earlier archive may be all that is left of its recording.
+        let kept = self.output.finish_and_keep_earlier()?;
+        let mut text = list.text(self.path);
+        if let Some(kept) = kept {
+            writeln!(text, "the earlier archive is now {}", printable(&kept.to_string_lossy()))
+                .ok();
         }
-        let text = list.text(self.path);
         if self.path == "-" {
             io::stderr().write_all(text.as_bytes())
         } else {

@@ -15,7 +15,7 @@ use super::sites::Sites;
 use super::stacks::Stacks;
 use super::sums::{Sum, Sums};
 use super::{Addresses, DecodeContext, Settings};
-use crate::durations::Durations;
+use crate::durations::{Durations, Elapsed};
 use crate::input::Chunk;
 use crate::machine::Machine;
 use crate::trust::{EventIndex, Faults, TrustCounts};
@@ -31,6 +31,8 @@ pub struct Assembler<'a> {
     pub trust: TrustCounts,
     /// With `--wall` or `--spans`, what takes the samples and gives other rows for them.
     pub durations: Option<Durations>,
+    /// With `--elapsed`, what looks at the samples and adds the rows of its own series.
+    pub elapsed: Option<Elapsed>,
     sink: &'a mut dyn Sink,
     stacks: Stacks,
     doubts: Doubts,
@@ -56,6 +58,7 @@ impl<'a> Assembler<'a> {
             profile,
             trust: TrustCounts::default(),
             durations: None,
+            elapsed: None,
             sink,
             stacks: Stacks::default(),
             doubts: Doubts::default(),
@@ -86,13 +89,19 @@ impl<'a> Assembler<'a> {
         let enough = self.enough_rows();
         for (chunk, decoded) in batch {
             self.add_chunk(chunk, decoded, sites, names, context);
+            if let Some(elapsed) = &mut self.elapsed {
+                elapsed.add(chunk, &self.batch.rows.rows, context.scanner);
+            }
             if let Some(durations) = &mut self.durations {
                 durations.add(chunk, &self.batch.rows.rows, context.scanner);
                 self.batch.clear();
                 self.write_durations(context.machine)?;
+            } else if let Some(elapsed) = &self.elapsed {
+                elapsed.drop_wait_stacks(&mut self.batch);
             } else if self.batch.rows.rows.len() >= enough {
                 self.write_rows()?;
             }
+            self.write_elapsed(false, context.machine)?;
         }
         Ok(())
     }
@@ -245,6 +254,13 @@ impl<'a> Assembler<'a> {
             self.write_rows()?;
         }
         Ok(())
+    }
+
+    /// With `--elapsed`, writes the batch with that series' rows, so that each chunk starts a batch.
+    pub fn write_elapsed(&mut self, has_ended: bool, machine: &Machine) -> Result<()> {
+        let Some(elapsed) = &mut self.elapsed else { return Ok(()) };
+        elapsed.push_rows(has_ended, &mut self.batch, &mut self.profile, machine);
+        self.write_rows()
     }
 
     /// Ends the run, or a tick of it, after which ids start afresh.

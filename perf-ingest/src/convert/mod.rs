@@ -161,8 +161,9 @@ impl<'a> Converter<'a> {
             decoding.chunks = chunks;
             let in_order = || {
                 output.add(named.iter(), sites, names, context)?;
-                let is_read_again =
-                    |batch: &Batch| output.durations.is_some() || batch.has_extras();
+                let is_read_again = |batch: &Batch| {
+                    output.durations.is_some() || output.elapsed.is_some() || batch.has_extras()
+                };
                 if is_read_again(named) {
                     named.release_pages();
                 }

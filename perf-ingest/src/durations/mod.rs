@@ -3,8 +3,10 @@
 //! Samples become rows as they always do, in no order. What a [`Plan`] wants of them and of the
 //! records around them becomes [`marks`], and only those are put in order, by a [`Queue`] that
 //! holds as many as the recording is out of order. [`wall`] or [`spans`] follows each thread
-//! through its marks, and the intervals that it finds replace the [`rows`].
+//! through its marks, and the intervals that it finds replace the [`rows`]. [`elapsed`] makes
+//! a series from the same marks, which stands beside the others.
 
+mod elapsed;
 mod interval;
 mod marks;
 mod notes;
@@ -15,6 +17,7 @@ mod rows;
 mod spans;
 mod state;
 mod syscalls;
+mod threads;
 mod wall;
 
 use hists_core::Result;
@@ -23,6 +26,7 @@ use hists_core::flow::{Batch, Fields};
 use hists_core::model::{Note, Profile, Row, Tables};
 use hists_core::stream::Ending;
 
+pub use self::elapsed::{Elapsed, note_without_switches};
 use self::interval::Interval;
 use self::marks::Site;
 pub use self::plan::Plan;

@@ -1,16 +1,15 @@
 //! From intervals to rows. A row's time is its interval's start, and its period the length.
 
-use std::ops::RangeInclusive;
-
 use hists_core::durations::{self, bucket};
 use hists_core::flow::{Batch, Datum, FieldDeclaration, FieldId, Fields, Notation};
 use hists_core::model::*;
 use rustc_hash::FxHashMap;
 
 use super::interval::{Activity, Extent, Interval, State};
-use super::marks::{Callee, Site, Task, Waker};
+use super::marks::{Callee, Site, Waker};
 use super::plan::{Plan, Question, Role};
 use super::syscalls;
+use super::threads::ThreadIds;
 use crate::format::OFF_CPU_SUMMARY_TIME;
 use crate::machine::Machine;
 
@@ -40,8 +39,7 @@ enum Subject {
 /// The ids that last until the tables start afresh.
 #[derive(Default)]
 struct Ids {
-    /// Each with the moments at which the thread had that name.
-    threads: FxHashMap<Task, (RangeInclusive<u64>, ThreadId)>,
+    threads: ThreadIds,
     labels: FxHashMap<LabelFacts, LabelsId>,
     /// What stands for the missing site of a wait, and of running time.
     placeholders: [Option<Site>; 2],
@@ -132,7 +130,7 @@ impl RowMaker {
             Some(Waker::Thread(waker)) => {
                 let number = i64::from(waker.tid).cast_unsigned();
                 fields.push(rows.rows.len(), self.waker_tid, Datum { number, text: "" });
-                let thread = self.thread(waker, end, tables, machine);
+                let thread = self.ids.threads.id(waker, end, tables, machine);
                 tables.threads[thread].comm
             }
         };
@@ -147,7 +145,7 @@ impl RowMaker {
         let bucket = timed.map(|(_, whole)| *bucket(whole).start());
         let facts = LabelFacts { of_sample: site.labels, subject, waker, bucket };
         let row = Row {
-            thread: self.thread(task, end, tables, machine),
+            thread: self.ids.threads.id(task, end, tables, machine),
             location: site.location,
             stack: site.stack,
             labels: self.labels(facts, plan, tables),
@@ -159,26 +157,6 @@ impl RowMaker {
         };
         let measures = timed.filter(|_| is_sample).into_iter().chain(nested);
         rows.push(row, measures.map(|(column, time)| (column, time.into())));
-    }
-
-    #[inline]
-    fn thread(&mut self, task: Task, at: u64, tables: &mut Tables, machine: &Machine) -> ThreadId {
-        if let Some((_, id)) = self.ids.threads.get(&task).filter(|(span, _)| span.contains(&at)) {
-            return *id;
-        }
-        let Task { pid, tid } = task;
-        let mut intern = |name: Option<&str>, id: i32| match name {
-            Some(name) => tables.strings.intern_ref(name),
-            None => tables.strings.intern(format!(":{id}")),
-        };
-        let situation = machine.thread_state(pid, tid, at);
-        let comm = intern(situation.name.map(|name| &**name), tid);
-        let last_names =
-            [pid, tid].map(|id| ((RunId(0), id), intern(machine.last_name(id, at), id)));
-        tables.last_names.extend(last_names);
-        let id = tables.threads.intern(Thread { run: Some(RunId(0)), pid, tid, comm });
-        self.ids.threads.insert(task, (situation.span, id));
-        id
     }
 
     #[inline]
@@ -201,20 +179,23 @@ impl RowMaker {
         })
     }
 
-    /// One frame, whose name says that there is none.
     fn placeholder(&mut self, subject: Subject, profile: &mut Profile) -> Site {
         let is_running = subject == Subject::State(State::Running);
         *self.ids.placeholders[usize::from(is_running)].get_or_insert_with(|| {
-            let tables = &mut profile.tables;
-            let name =
-                tables.strings.intern_ref(if is_running { "[unsampled]" } else { "[no stack]" });
-            let symbol = tables.symbols.push(Symbol { name, ..Symbol::default() });
-            let location = tables.locations.push(Location { symbol, ..Location::default() });
-            let stack = match profile.meta.series[0].call_stacks {
-                true => tables.stacks.push(StackNode { caller: StackId::EMPTY, location }),
-                false => StackId::EMPTY,
-            };
-            Site { location, stack, labels: LabelsId::NONE }
+            let name = if is_running { "[unsampled]" } else { "[no stack]" };
+            placeholder_site(name, profile.meta.series[0].call_stacks, &mut profile.tables)
         })
     }
+}
+
+/// A site of one frame, whose `name` says that no sample gives the real one.
+pub fn placeholder_site(name: &str, has_stack: bool, tables: &mut Tables) -> Site {
+    let name = tables.strings.intern_ref(name);
+    let symbol = tables.symbols.push(Symbol { name, ..Symbol::default() });
+    let location = tables.locations.push(Location { symbol, ..Location::default() });
+    let stack = match has_stack {
+        true => tables.stacks.push(StackNode { caller: StackId::EMPTY, location }),
+        false => StackId::EMPTY,
+    };
+    Site { location, stack, labels: LabelsId::NONE }
 }

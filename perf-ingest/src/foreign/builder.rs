@@ -282,10 +282,8 @@ impl<'a> Builder<'a> {
             self.note("empty", true, "the profile has no samples".into());
         }
         self.write_rows()?;
-        let notes = self.run().notes.clone();
-        trust::warn(name, &notes);
-        self.sink.finish(self.profile, Ending::End)?;
-        trust::verdict(name, &notes, self.options.strict)
+        trust::warn(name, &self.run().notes);
+        self.sink.finish(self.profile, Ending::End)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The lines of `perf report --header`, in perf's wording.
 
+use hists_core::stream::privacy::COMMAND_LINE_FACT;
+
 use super::events::Event;
 use super::features::number;
 use super::{Cursor, Events, Features};
@@ -45,7 +47,11 @@ pub(super) fn of_feature(feature: u64, mut body: Cursor) -> Option<Vec<Fact>> {
         number::CPU_DESCRIPTION => one("cpudesc", body.counted_text()?),
         number::CPU_ID => one("cpuid", body.counted_text()?),
         number::TOTAL_MEMORY => one("total memory", format!("{} kB", body.u64()?)),
-        number::COMMAND_LINE => one("cmdline", list(body, " ", |body| body.counted_text())?),
+        number::COMMAND_LINE => match list(body, " ", |body| body.counted_text())? {
+            // The recording in an archive has no words there.
+            line if line.is_empty() => Vec::new(),
+            line => one(COMMAND_LINE_FACT, line),
+        },
         number::PMU_MAPPINGS => {
             let mapping = |body: &mut Cursor| {
                 let (kind, name) = (body.u32()?, body.counted_text()?);

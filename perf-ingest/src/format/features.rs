@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{Cursor, Events, Mode, Record, facts};
 
 /// The features that are read.
-pub(super) mod number {
+pub mod number {
     pub const TRACING_DATA: u64 = 1;
     pub const BUILD_IDS: u64 = 2;
     pub const HOST_NAME: u64 = 3;

@@ -43,6 +43,9 @@ pub struct FileHeader {
     pub data_size: u64,
     /// The offset of the first feature that could not be read.
     pub broken_feature: Option<u64>,
+    /// How many features there are, and which of the first 64.
+    feature_count: u32,
+    feature_bits: u64,
 }
 
 impl FileHeader {
@@ -61,14 +64,24 @@ impl FileHeader {
             data_offset: word(40)?,
             data_size: word(48)?,
             broken_feature: None,
+            feature_count: 0,
+            feature_bits: 0,
         };
         if header.data_offset < size {
             return Err("its header is damaged");
         }
         if header.data_size != 0 && size >= 104 {
             header.read_features(file, word(72)?);
+            header.feature_count = (72..104).step_by(8).flat_map(word).map(u64::count_ones).sum();
         }
         Ok(header)
+    }
+
+    /// For each entry of the table that follows the records, its feature, if that is below 64.
+    pub fn feature_table(&self) -> impl Iterator<Item = Option<u64>> + use<> {
+        let bits = self.feature_bits;
+        let known = (0..64).filter(move |number| bits >> number & 1 != 0);
+        known.map(Some).chain(std::iter::repeat(None)).take(self.feature_count as usize)
     }
 
     /// The features that we know all have one of the first 64 bits.
@@ -78,6 +91,7 @@ impl FileHeader {
         if file.order() == Order::Big && !has_host_name(bits) && has_host_name(bits >> 32) {
             bits = bits.rotate_left(32);
         }
+        self.feature_bits = bits;
         let mut entry = self.data_offset.saturating_add(self.data_size);
         for number in (0..64).filter(|number| bits >> number & 1 != 0) {
             let body = file.at(entry).and_then(|mut entry| section(file, &mut entry));

@@ -20,7 +20,7 @@ mod tracing;
 pub use attribute::{Attribute, Field};
 pub use cursor::{Cursor, Order, Words};
 pub use events::{Event, Events};
-pub use features::Features;
+pub use features::{Features, number as feature};
 pub use header::{FileHeader, Form, PIPE_HEADER_SIZE};
 pub use off_cpu::OFF_CPU_SUMMARY_TIME;
 pub use record::{Mode, Record, kind};

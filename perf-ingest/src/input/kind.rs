@@ -19,7 +19,7 @@ const CONVERT_PPROF: &str =
 
 /// Files that are given by mistake, by how they start.
 const MISTAKES: [(&[u8], &str); 9] = [
-    (b"\x7fELF", "it is a program, not a recording; record it with `perf record -g`"),
+    (b"\x7fELF", "it is a program, not a recording; record it with `perf-hists record`"),
     (b"PERFFILE", "it is in the format of perf before 3.4; convert it with `perf inject`"),
     (b"PK\x03\x04", "it is a zip archive; unpack it, and name the profile in it"),
     (b"heap profile: ", CONVERT_PPROF),
@@ -124,7 +124,7 @@ fn signature(start: &[u8]) -> Signature {
     let whole_lines = if is_whole { &text } else { &text[..text.rfind('\n').unwrap_or(0)] };
     if start.is_empty() {
         Signature::Unknown(
-            "it is empty; name a recording, or record one with `perf record -g COMMAND`",
+            "it is empty; name a recording, or record one with `perf-hists record -- COMMAND`",
         )
     } else if start.starts_with(b"PERFHIST") || is_json {
         Signature::Stream

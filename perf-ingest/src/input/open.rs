@@ -16,7 +16,7 @@ use crate::foreign::Format;
 use crate::format::{Cursor, FileHeader, Form, PIPE_HEADER_SIZE};
 
 const DEFAULT_PATH: &str = "perf.data";
-const HOW_TO_RECORD: &str = "record one with `perf record -g COMMAND`";
+const HOW_TO_RECORD: &str = "record one with `perf-hists record -- COMMAND`";
 const SPOOL_BLOCK_BYTES: usize = 256 << 10;
 
 /// Something to ingest.

@@ -4,7 +4,6 @@ mod cuts;
 mod heaviest;
 mod notes;
 mod shares;
-mod verdict;
 
 use hists_core::model::Level;
 use hists_core::objects::Cause;
@@ -15,7 +14,6 @@ use heaviest::Heaviest;
 pub use notes::notes;
 use shares::Costs;
 pub use shares::Measure;
-pub use verdict::{verdict, warn};
 
 /// A live run meets new objects without end. Any more than this share one line.
 const MAX_REASONS: usize = 4096;
@@ -133,5 +131,12 @@ impl TrustCounts {
         own.payloads.iter_mut().zip(more.payloads).for_each(|(own, more)| *own += more);
         own.longest_chain = own.longest_chain.max(more.longest_chain);
         own.heaviest.merge(&more.heaviest, |event| event);
+    }
+}
+
+/// Shows the notes of the input called `name`.
+pub fn warn(name: &str, notes: &[hists_core::model::Note]) {
+    for note in notes {
+        hists_core::stage::warn(format_args!("{name}: {}", note.text));
     }
 }

@@ -17,7 +17,7 @@ buildPrograms();
 shell("perf record -q --call-graph dwarf -F 499 -- ./indexer 3");
 
 test("the report", async () => {
-  shell("perf-hists report -o report.html");
+  shell("perf-hists report --source -o report.html");
   await open("report.html", { width: 1200, height: 640 });
   await drag(".overview .track", 0.2, 0.6);
   await click("[role=columnheader] button", "Self");

@@ -1,8 +1,11 @@
 //! The command line that prints what the browser shows.
 
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
 use hists_core::model::Meta;
 use hists_core::report::{Children, Key, Method, Mode, Nesting, Report, Selection};
-use hists_core::text::printable;
+use hists_core::stage::shell;
 
 use super::overrides::StackFilter;
 use super::{Browser, View};
@@ -10,7 +13,7 @@ use crate::calls::Direction;
 
 /// A command's words.
 #[derive(Default)]
-struct Words(Vec<String>);
+struct Words(Vec<OsString>);
 
 /// The line, and the ways in which its output may differ from the view.
 pub(super) fn of(browser: &Browser<'_>, view: &View<'_>) -> (String, Vec<String>) {
@@ -67,7 +70,12 @@ fn pipeline(
     let [mut collapse, mut sort, mut render] =
         ["perf-collapse", "perf-sort", "perf-render"].map(|name| Words(vec![name.into()]));
     let saved = browser.options.stream.as_ref().filter(|path| path.as_os_str() != "-");
-    collapse.0.extend(saved.map(|path| path.display().to_string()));
+    // A path that starts with a dash would be taken for an option.
+    let is_like_option = |path: &Path| path.as_os_str().as_encoded_bytes().starts_with(b"-");
+    let operand = |path: &PathBuf| {
+        if is_like_option(path) { Path::new(".").join(path) } else { path.clone() }
+    };
+    collapse.0.extend(saved.map(|path| operand(path).into()));
     if saved.is_none() {
         caveats.push("Put it after the stages that you ran.".into());
     }
@@ -108,21 +116,21 @@ fn keys(keys: &[Key], meta: &Meta) -> String {
 impl Words {
     fn add(&mut self, option: &str, value: impl ToString) {
         match value.to_string() {
-            value if value.starts_with('-') => self.0.push(format!("{option}={value}")),
-            value => self.0.extend([option.to_owned(), value]),
+            value if value.starts_with('-') => self.0.push(format!("{option}={value}").into()),
+            value => self.0.extend([option.into(), value.into()]),
         }
     }
 
     fn flag(&mut self, option: &str, is_set: bool) {
-        self.0.extend(is_set.then(|| option.to_owned()));
+        self.0.extend(is_set.then(|| option.into()));
     }
 
     /// Removes an option, and returns its last value.
     fn take(&mut self, option: &str) -> Option<String> {
         let (mut words, mut value) = (std::mem::take(&mut self.0).into_iter(), None);
         while let Some(word) = words.next() {
-            match word.strip_prefix(option) {
-                Some("") => value = words.next(),
+            match word.to_str().and_then(|word| word.strip_prefix(option)) {
+                Some("") => value = words.next().map(|word| word.display().to_string()),
                 Some(rest) if rest.starts_with('=') => value = Some(rest[1..].to_owned()),
                 _ => self.0.push(word),
             }
@@ -195,18 +203,13 @@ impl Words {
                 Direction::Callers => "callee",
                 Direction::Callees => "caller",
             };
-            self.0.push(format!("--call-graph={order}"));
+            self.0.push(format!("--call-graph={order}").into());
         }
     }
 }
 
 impl std::fmt::Display for Words {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let quoted = self.0.iter().map(|word| {
-            let word = printable(word);
-            // Only a NUL cannot be quoted, and it has been escaped.
-            shlex::try_quote(&word).map(String::from).unwrap_or_default()
-        });
-        out.write_str(&Vec::from_iter(quoted).join(" "))
+        out.write_str(&shell::command(&self.0))
     }
 }

@@ -19,7 +19,8 @@ fn read(scratch: &Scratch, script: &str) -> (Profile, Vec<Listing>) {
 
 #[test]
 fn a_listing_has_code_source_and_targets_and_rows_find_their_instructions() {
-    let (profile, listings) = read(&sampled(), &format!("{SORTED} | perf-annotate --attach"));
+    let (profile, listings) =
+        read(&sampled(), &format!("{SORTED} | perf-annotate --attach --source"));
     let [hot, leaf] = &listings[..] else { panic!("{listings:?}") };
     assert_eq!([&hot.symbol, &leaf.symbol], ["hot", "leaf"]);
     let (jump, call) = (&hot.instructions[3], &hot.instructions[4]);
@@ -45,9 +46,9 @@ fn the_report_is_unchanged_and_later_stages_keep_the_listings() {
 }
 
 #[test]
-fn no_source_leaves_no_text_behind_even_of_an_earlier_stage() {
+fn without_source_no_text_is_left_even_of_an_earlier_stage() {
     let scratch = sampled();
-    let script = format!("{SORTED} | perf-annotate --attach | perf-annotate --attach --no-source");
+    let script = format!("{SORTED} | perf-annotate --attach --source | perf-annotate --attach");
     let (_, listings) = read(&scratch, &script);
     assert!(!listings[0].has_source() && listings[0].instructions[1].line == Some(2));
     assert!(!String::from_utf8_lossy(&scratch.read("attached")).contains("while"));

@@ -26,7 +26,7 @@ fn an_archive_names_and_annotates_once_the_files_are_gone() {
                 .stdout(&format!("perf-ingest --json --srcline --inline {input} | grep '\"row\"'"))
         };
         let before = rows("perf.data");
-        let list = scratch.stdout("perf-ingest perf.data --archive case.tar.zst");
+        let list = scratch.stdout("perf-ingest perf.data --source --archive case.tar.zst");
         assert!(list.contains("packed   source") && !list.contains("missing"), "{list}");
         assert_eq!(scratch.stdout("stat -c %a case.tar.zst"), "600\n");
         scratch.run(MOVE_AWAY).succeeds();
@@ -72,7 +72,9 @@ fn kernel_symbols_perf_maps_and_folders_are_packed_and_what_is_missing_is_listed
 #[test]
 fn a_jitdump_is_packed_with_its_sources() {
     let scratch = crate::generated::sampled();
-    scratch.run(&format!("perf-ingest perf.data --archive case.tar.zst && {MOVE_AWAY}")).succeeds();
+    scratch
+        .run(&format!("perf-ingest perf.data --source --archive case.tar.zst && {MOVE_AWAY}"))
+        .succeeds();
     let listing = scratch.stdout(&format!("perf-ingest case.tar.zst | {ANNOTATE} hot"));
     assert!(listing.contains("while (++n < 10)"), "{listing}");
 }
@@ -82,7 +84,7 @@ fn a_saved_stream_finds_its_archive_again() {
     let (scratch, hot) = compiled(WITH_ID);
     scratch.write("perf.data", sampled_in(mapping_of(&scratch, "prog"), hot).file());
     let script = format!(
-        "perf-ingest perf.data --archive case.tar.zst && {MOVE_AWAY} && \
+        "perf-ingest perf.data --source --archive case.tar.zst && {MOVE_AWAY} && \
          perf-ingest case.tar.zst > saved && mv case.tar.zst moved"
     );
     scratch.run(&script).succeeds();
@@ -163,11 +165,23 @@ fn what_cannot_be_packed_is_refused_before_anything_is_written() {
     scratch.write("piped", recording.pipe()).write("folded", "main 1\n");
     for (script, said) in [
         ("perf-ingest perf.data --archive case.zip", "must end in .tar.zst"),
-        ("perf-ingest perf.data --archive ./perf.data", "would replace its input"),
+        ("perf-ingest perf.data --archive ./perf.data", "it is an input of this command"),
         ("perf-ingest --archive case.tar < <(cat piped)", "save it first"),
         ("perf-ingest folded --archive case.tar", "needs no archive"),
     ] {
         scratch.run(script).exits(2).says(said);
     }
     assert_eq!(scratch.stdout("find . -name 'case*'"), "");
+}
+
+#[test]
+fn a_new_archive_keeps_the_earlier_ones() {
+    let scratch = Scratch::new();
+    for function in ["first", "second", "third"] {
+        scratch.record(&Recording::of_stacks(&[(function, 1)]));
+        scratch.run("perf-hists archive --symfs=. -o case.tar.zst").succeeds();
+    }
+    let functions =
+        [".old", ".old.2", ""].map(|end| ingested(&scratch, &format!("case.tar.zst{end}")).0);
+    assert_eq!(functions, [["first"], ["second"], ["third"]]);
 }

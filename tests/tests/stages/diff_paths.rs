@@ -102,7 +102,7 @@ fn commands_are_recorded_in_turn_and_compared() {
     // In place of perf, this runs the command, which writes the recording.
     let perf = "#!/bin/bash
         for word; do [[ $word = --output=* ]] && export OUT=${word#*=}; done
-        echo \"$*\" >> calls; [[ $OUT = - ]] || exec \"${@: -3}\"";
+        echo \"$*\" >> calls; [[ ${OUT:--} = - ]] || exec \"${@: -3}\"";
     scratch.write("bin/perf", perf).stdout("chmod +x bin/perf");
     scratch.write("a", "main;f 1000\n").write("b", "main;f 2000\n");
     let run = |script: &str| scratch.run(&format!("PATH=$PWD/bin:$PATH; {script}"));
@@ -122,6 +122,22 @@ fn commands_are_recorded_in_turn_and_compared() {
         .exits(1)
         .says("no input");
     assert_eq!(scratch.read("perf.diff/old.hists"), saved);
+
+    // Later runs keep the earlier ones, and leave no side of those among their own.
+    run(
+        "rm -r perf.diff/earlier-*; perf-hists diff --record 1 'cp b $OUT' 'cp b $OUT' 'cp a $OUT'",
+    )
+    .succeeds();
+    let summary = run("perf-hists diff --record 1 'cp a $OUT' 'cp a $OUT' --format md").succeeds();
+    assert_eq!(scratch.read("perf.diff/earlier-1/old.hists"), saved);
+    assert_eq!(
+        scratch.stdout("cd perf.diff; echo *.hists earlier-2/*"),
+        "new.hists old.hists earlier-2/new.hists earlier-2/new2.hists earlier-2/old.hists\n"
+    );
+    assert!(
+        summary.stdout.contains("new.hists") && !summary.stdout.contains("cp a"),
+        "{summary:?}"
+    );
 }
 
 #[test]

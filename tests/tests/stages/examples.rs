@@ -52,7 +52,7 @@ fn rust_replaces_perf_sort() {
 fn the_gate_trips_on_a_slower_function() {
     let scratch = Scratch::new();
     // In place of perf, a script saves the command's output as the recording.
-    scratch.write("bin/perf", "#!/bin/sh\noutput=$4; shift 5; \"$@\" >\"$output\"\n");
+    scratch.write("bin/perf", "#!/bin/sh\noutput=$5; shift 6; \"$@\" >\"$output\"\n");
     scratch.write("fast", "parse 4000\nhash 2000\n").write("slow", "parse 4000\nhash 3000\n");
     let gate = |new: &str| {
         let path = "chmod +x bin/perf; PATH=$PWD/bin:$PATH";

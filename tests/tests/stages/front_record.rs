@@ -2,9 +2,12 @@
 
 use hists_tests::{Outcome, Recording, Scratch};
 
-/// Runs a command line with a `perf` that notes its arguments, and then runs `script`.
+/// Runs a command line with a `perf` that has every right, notes its arguments, and runs `script`.
 fn with_perf(scratch: &Scratch, script: &str, line: &str) -> Outcome {
-    scratch.write("tools/perf", format!("#!/bin/sh\necho \"$*\" >> asked\n{script}\n"));
+    scratch.write(
+        "tools/perf",
+        format!("#!/bin/sh\n[ $1 = stat ] || [ \"${{4%=*}} $5\" = '--mmap-pages true' ] && exit\necho \"$*\" >> asked\n{script}\n"),
+    );
     scratch.run(&format!("chmod +x tools/perf; PATH=$PWD/tools:$PATH; {line}"))
 }
 
@@ -87,4 +90,14 @@ fn record_gives_whole_stacks_through_large_frames_without_frame_pointers() {
     scratch.run("perf-hists record -- ./app").succeeds();
     let stacks = scratch.stdout("perf-hists report --strict -S leaf --format folded");
     assert!(stacks.lines().count() == 1 && stacks.contains(";main;roomy;leaf "), "{stacks}");
+}
+
+#[test]
+fn top_needs_only_one_worker() {
+    let (scratch, recording) = (Scratch::new(), Recording::of_stacks(&[("main;parse", 30)]));
+    scratch.record(&recording).write("piped", recording.pipe());
+    // The recorder ends only once it has seen several reports.
+    let recorder = "cat piped; until [ $(grep -c Samples: out) -ge 3 ]; do sleep 0.05; done";
+    let top = "RAYON_NUM_THREADS=1 perf-hists top --symfs=. --interval 20ms -p 12 > out";
+    with_perf(&scratch, recorder, top).succeeds();
 }

@@ -1,6 +1,6 @@
 //! `-o FILE`: its format by its ending, and the whole of it or nothing.
 
-use hists_tests::Scratch;
+use hists_tests::{Recording, Scratch};
 
 use crate::profiles::with_rows;
 
@@ -76,4 +76,64 @@ fn ctrl_c_does_not_put_a_part_of_a_recording_in_the_file() {
     // Ctrl-C is also how a recorder behind a pipe is ended, and then nothing is missing.
     interrupted("sorted").succeeds();
     scratch.stdout("perf-render sorted | cmp - out/report");
+}
+
+#[test]
+fn no_output_replaces_an_input_or_stored_work() {
+    let (scratch, recording) = (sorted(), Recording::of_stacks(&[("main;parse", 30)]));
+    scratch
+        .record(&recording)
+        .write("folder/data", recording.file())
+        .write("folder/data.0", "records")
+        .write("a.folded", "f 1\n");
+    scratch.write("program", b"\x7fELF").stdout(
+        "gzip -k perf.data; ln -s a.folded link; perf-hists archive -o case.tar.zst; cp perf.data other",
+    );
+    let all_files = || scratch.stdout("find . -type f | sort | xargs cksum");
+    let before = all_files();
+    for (command, cause) in [
+        ("perf-hists report -o perf.data", "an input of this command"),
+        ("perf-hists script -o perf.data", "an input of this command"),
+        ("perf-hists diff other a.folded -o a.folded", "an input of this command"),
+        ("perf-hists report -i a.folded -o link", "an input of this command"),
+        ("perf-hists report -i - -o a.folded < a.folded", "an input of this command"),
+        ("perf-hists report --kallsyms a.folded -o a.folded", "an input of this command"),
+        ("perf-render sorted -o sorted", "an input of this command"),
+        ("perf-hists report -o other", "a recording"),
+        ("perf-hists report -o perf.data.gz", "a recording"),
+        ("perf-hists report -o folder/data.0", "a recording"),
+        ("perf-hists archive -o other", "a recording"),
+        ("perf-hists report -o sorted", "a saved stream"),
+        ("perf-render sorted -o in", "a saved stream"),
+        ("perf-render sorted -o case.tar.zst", "an archive"),
+        ("perf-render sorted -o program", "a program"),
+    ] {
+        scratch.run(command).exits(2).says(&format!("it is {cause}"));
+        assert_eq!(all_files(), before, "{command}");
+    }
+    // A report may replace a report, also one in JSON.
+    scratch.stdout("for time in 1 2; do perf-render sorted -o a.json || exit; done");
+}
+
+#[test]
+fn a_closed_pipe_does_not_open_the_gate_of_strict() {
+    let line =
+        |number| format!("app 1 1.{number:06}: 1 cycles:  {number:x} f{number}+0x1 (/app)\n");
+    let sound = String::from_iter((1..40_000).map(line));
+    let scratch = Scratch::new();
+    scratch
+        .write("sound", &sound)
+        .write("damaged", sound + "Processed 9 events and lost 3 chunks!\n");
+    scratch.stdout("perf-ingest damaged > damaged.hists; perf-ingest sound > sound.hists");
+    for command in ["perf-hists report -i", "perf-hists script -i", "perf-collapse --no-merge"] {
+        let strict = command.replacen(" -", " --strict -", 1);
+        scratch.run(&format!("{strict} damaged.hists | head -c 1")).exits(3);
+        scratch.run(&format!("{strict} sound.hists | head -c 1")).succeeds();
+    }
+    for command in
+        ["perf-hists report", "perf-hists report --json", "perf-hists script", "perf-ingest"]
+    {
+        scratch.run(&format!("{command} --strict -i damaged | head -c 1")).exits(3);
+        scratch.run(&format!("{command} --strict -i sound | head -c 1")).succeeds();
+    }
 }

@@ -121,16 +121,22 @@ fn a_page_has_the_command_for_its_numbers_and_no_address_of_a_server() {
     scratch.run("cp rows 'more rows'").succeeds();
     let command = |arguments: &str| {
         let page = data(&scratch.stdout(&format!("perf-hists {arguments} --format html")));
-        Vec::from_iter(page["command"].as_array().unwrap().iter().flat_map(Value::as_str)).join("|")
+        let words = page["command"].as_array().unwrap().iter();
+        Vec::from_iter(words.flat_map(|word| word[1].as_str())).join("|")
     };
     assert_eq!(
         command("report -i 'more rows' -nc app --max-frames 9"),
-        "perf-hists|report|-i|more rows|--comms=app|--show-nr-samples"
+        "perf-hists|report|-i|'more rows'|--comms=app|--show-nr-samples"
+    );
+    scratch.run(r"cp rows ./$'-a\n\xff'").succeeds();
+    assert_eq!(
+        command(r"diff rows ./$'-a\n\xff' -c ratio"),
+        r"perf-hists|diff|rows|$'./-a\n\xff'|--compute=ratio"
     );
     assert_eq!(command("diff rows rows -c ratio"), "perf-hists|diff|rows|rows|--compute=ratio");
     assert_eq!(
         command("diff --old rows rows --new 'more rows'"),
-        "perf-hists|diff|--old|rows|rows|--new|more rows|--compute=change"
+        "perf-hists|diff|--old|rows|rows|--new|'more rows'|--compute=change"
     );
     // With --pipeline nothing is read, so no server is asked.
     let line =

@@ -15,15 +15,15 @@ export function commandLine({ profile, isRelative }, filters) {
   const displaced = [];
   /** Removes an option, and returns its last value. @type {(option: string) => string[]} */
   const take = (option) => {
-    const given = words.filter((word) => word.startsWith(`--${option}=`));
+    const given = words.filter(([text]) => text.startsWith(`--${option}=`));
     words = words.filter((word) => !given.includes(word));
-    return given.slice(-1).map((word) => word.slice(option.length + 3));
+    return given.slice(-1).map(([text]) => text.slice(option.length + 3));
   };
   /** @type {(option: string, value: string) => void} */
   const set = (option, value) => {
     const earlier = take(option).filter(() => option === "time" || option === "focus");
     displaced.push(...earlier.map((own) => `--${option} ${shellWord(own)}`));
-    words = [...words, `--${option}`, value];
+    words = [...words, [`--${option}`, `--${option}`], [value, shellWord(value)]];
   };
   if (section.time && filters.time.length > 0) {
     const { start, quantum } = section.time;
@@ -35,11 +35,23 @@ export function commandLine({ profile, isRelative }, filters) {
   if (filters.threads.length > 0) set("tid", filters.threads.join(","));
   for (const option of /** @type {const} */ (["focus", "ignore", "hide"])) {
     if (filters[option].length === 0) continue;
-    const names = filters[option].map((name) => name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+    const names = filters[option].map(patternOf);
     const earlier = option === "focus" ? [] : take(option).map((pattern) => `(?:${pattern})`);
     set(option, [...earlier, ...names.map((name) => `^${name}$`)].join("|"));
   }
-  return { line: words.map(shellWord).join(" "), displaced };
+  return { line: words.map(([, typed]) => typed).join(" "), displaced };
+}
+
+/**
+ * A regular expression for a name. The page has each control character of a name as an escape such
+ * as `\n`, which a name may also hold literally, so both readings match.
+ * @param {string} name
+ */
+function patternOf(name) {
+  /** @param {string} text */
+  const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const parts = name.split(/(\\[tnr]|\\u\{[0-9a-f]{1,4}\})/);
+  return parts.map((part, at) => (at % 2 ? `(?:${part}|${literal(part)})` : literal(part))).join("");
 }
 
 /** @param {bigint} nanoseconds */

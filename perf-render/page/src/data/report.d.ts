@@ -11,8 +11,8 @@ export interface Report {
   notes: { text: string; severe: boolean }[];
   /** The names of a diff's sides. Empty outside a diff. */
   sides: string[];
-  /** The words of a command line that asks what this report answers. */
-  command: string[];
+  /** The words of a command line that asks what this report answers: as text, and as typed. */
+  command: [string, string][];
   strings: string[];
   palette: Palette;
   listings: Listing[];

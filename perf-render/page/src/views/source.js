@@ -111,7 +111,9 @@ export class SourceView {
     const panes = new ListingPanes(session, listing, costs, sourceLines(listing, costs));
     fill(this.#body, ...panes.elements);
     panes.showHottest();
+    const lacksText = listing.files.length > 0 && !listing.files.some(({ lines }) => lines.length);
     const notes = [
+      lacksText && "This file has no source text; to add it, make the report with --source.",
       ...listing.notes.map((note) => `${note.replace(/\.$/, "")}.`),
       cost > 0
         ? "Percentages are of the function's own cost."

@@ -18,7 +18,7 @@ import { buildPrograms, shell } from "../stages.js";
 buildPrograms();
 
 test("phases and threads: a range and a thread equal their command, and lead to source", async () => {
-  shell("perf record -q -g -F 999 -- ./indexer 0.5; perf-hists report -o fresh.html");
+  shell("perf record -q -g -F 999 -- ./indexer 0.5; perf-hists report --source -o fresh.html");
   await open("fresh.html");
   await drag(".overview .track", 0.01, 0.9);
   await assertEqualsItsCommand();

@@ -68,7 +68,7 @@ int main(int n, char **words) { return spin(n); }
     { ...sample([frame("spin", 0)], 30, 1), event: "cycles", branches },
   ]);
   shell(
-    "perf-hists report -i spin.json -o spin.html; perf-hists report -i branches.json -o ipc.html",
+    "perf-hists report -i spin.json --source -o spin.html; perf-hists report -i branches.json -o ipc.html",
   );
 }
 
@@ -117,16 +117,17 @@ test("IPC is there if branches were recorded with their cycles", async () => {
   assert.match(await text(".details"), /^all · 100\.00%/);
 });
 
-test("the page says that it holds source code, and --no-source leaves it out", async () => {
+test("the page says that it holds source code, which it has only on request", async () => {
   await open("spin.html#view=source");
   assert.equal(await text(".badge"), "This file holds source code");
   assert.match(await text(".source"), /<\/script><b>secret<\/b>/);
   assert.doesNotMatch(
-    shell("perf-hists report -i spin.json --no-source -o bare.html; cat bare.html"),
+    shell("perf-hists report -i spin.json -o bare.html; cat bare.html"),
     /secret/,
   );
   await open("bare.html#view=source");
   assert.deepEqual(await texts(".badge"), []);
+  assert.match(await text("body"), /to add it, make the report with --source/);
   assert.equal((await texts(".instructions .hot")).length, 2);
 });
 

@@ -3,13 +3,16 @@
 use hists_core::durations::{SPANS, WALL};
 use hists_core::model::Meta;
 use hists_core::report::{Key, Method, Mode, Nesting, Report};
+use hists_core::stage::shell;
 
 use crate::options::Options;
 
-pub fn words(meta: &Meta, report: &Report, options: &Options) -> Vec<String> {
-    let arguments =
-        options.page_command.clone().unwrap_or_else(|| as_the_stream_tells(meta, report));
-    std::iter::once("perf-hists".to_owned()).chain(arguments).collect()
+/// Each word as text, from which the page reads an option's value, and as it is typed.
+pub fn words(meta: &Meta, report: &Report, options: &Options) -> Vec<[String; 2]> {
+    let from_stream = || as_the_stream_tells(meta, report).into_iter().map(Into::into).collect();
+    let arguments = options.page_command.clone().unwrap_or_else(from_stream);
+    let words = std::iter::once("perf-hists".into()).chain(arguments);
+    words.map(|word| [word.display().to_string(), shell::quoted(word)]).collect()
 }
 
 fn as_the_stream_tells(meta: &Meta, report: &Report) -> Vec<String> {

@@ -1,11 +1,11 @@
 //! What `perf record` must be told for `--wall` and `--spans`.
 
 use std::ffi::OsString;
-use std::process::{Command, Stdio};
 
 use hists_core::stage;
 
-use crate::recorder::perfs_options;
+use super::rights;
+use super::words::perfs_options;
 
 /// Every switch and every call takes a copy of the stack, so those are smaller than a sample's.
 pub const STACK_BYTES: u64 = 16384;
@@ -13,7 +13,7 @@ pub const STACK_BYTES: u64 = 16384;
 pub const SYSCALLS: &str = "--event=raw_syscalls:sys_enter,raw_syscalls:sys_exit/call-graph=no/";
 
 /// The start of the option that has the rate.
-pub const CLOCK: &str = "--event=cpu-clock/freq=";
+const CLOCK: &str = "--event=cpu-clock/freq=";
 
 const SCHEDULER: &str = "--event=sched:sched_switch,sched:sched_waking/call-graph=no/";
 const SWITCH_STACKS: &str = "--event=context-switches/period=1/";
@@ -23,10 +23,9 @@ const SWITCH_STACKS: &str = "--event=context-switches/period=1/";
 pub fn for_wall(options: &mut Vec<OsString>, usual_hertz: u64) -> Vec<OsString> {
     let hertz = take_rate(options).unwrap_or_else(|| usual_hertz.to_string());
     let mut words = vec!["--switch-events".into(), format!("{CLOCK}{hertz}/")];
-    // perf would quietly fall back on user space, where no switch happens, but not with a `k`.
-    if is_allowed(SCHEDULER) {
+    if rights::may_record(SCHEDULER) {
         words.push(SCHEDULER.into());
-    } else if is_allowed(&format!("{SWITCH_STACKS}k")) {
+    } else if rights::may_sample_kernel() {
         stage::warn("without the right to tracepoints, waits get no waker; root has that right");
         words.push(SWITCH_STACKS.into());
     } else {
@@ -53,15 +52,6 @@ fn take_rate(options: &mut Vec<OsString>) -> Option<String> {
         }
     }
     rate.map(|rate| rate.to_string_lossy().into_owned())
-}
-
-/// Rights depend on the kernel, its settings, capabilities and mounts, so perf is simply asked to
-/// record a program that does nothing.
-fn is_allowed(event: &str) -> bool {
-    let mut probe = Command::new("perf");
-    probe.args(["record", "--output=-", "--no-bpf-event", event, "true"]);
-    probe.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    probe.status().is_ok_and(|status| status.success())
 }
 
 #[cfg(test)]

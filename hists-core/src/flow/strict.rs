@@ -1,0 +1,71 @@
+//! The gate of `--strict`, which trips if the trust summary of a run has a severe note.
+//!
+//! A closed pipe, as after `| head`, is no failure, and ends other work at once. But the gate has to
+//! judge the whole input, or a damaged one would pass whenever its reader had seen enough. So the
+//! rest is read and dropped. A live run has no end to wait for, and is judged on its last tick.
+
+use super::{Batch, Sink};
+use crate::model::Profile;
+use crate::stream::{Ending, Writer};
+use crate::{Error, Result};
+
+/// Lets `feed` give the input called `name` to `sink`, and then judges it.
+pub fn feed_strictly(
+    name: &str,
+    sink: &mut dyn Sink,
+    feed: impl FnOnce(&mut dyn Sink) -> Result<()>,
+) -> Result<()> {
+    let mut judge = Judge { sink, written: Ok(()), severe_kinds: Vec::new() };
+    let written = feed(&mut judge).and(judge.written);
+    let kinds = judge.severe_kinds.join(", ");
+    let gate = match kinds.is_empty() {
+        true => Ok(()),
+        false => Err(Error::gate(format!("--strict: the profile is not to be trusted ({kinds})"))),
+    };
+    Error::unless_gate_trips(written, gate.map_err(|error| error.at(name)))
+}
+
+/// Passes profiles on for as long as they are wanted, and notes what is wrong with them.
+struct Judge<'a> {
+    sink: &'a mut dyn Sink,
+    /// The error by which the sink has told that its pipe is closed, if it has.
+    written: Result<()>,
+    severe_kinds: Vec<String>,
+}
+
+impl Judge<'_> {
+    fn pass_on(&mut self, write: impl FnOnce(&mut dyn Sink) -> Result<()>) -> Result<()> {
+        if self.written.is_ok() {
+            match write(self.sink) {
+                Err(error) if error.is_closed_pipe() => self.written = Err(error),
+                written => written?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Sink for Judge<'_> {
+    fn rows(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
+        self.pass_on(|sink| sink.rows(profile, batch))
+    }
+
+    fn finish(&mut self, profile: Profile, ending: Ending) -> Result<()> {
+        let notes = profile.meta.runs.iter().flat_map(|run| &run.notes);
+        let kinds = Vec::from_iter(notes.filter(|note| note.severe).map(|note| note.kind.clone()));
+        self.pass_on(|sink| sink.finish(profile, ending))?;
+        if ending == Ending::Tick && self.written.is_ok() {
+            return Ok(());
+        }
+        for kind in kinds {
+            if !self.severe_kinds.contains(&kind) {
+                self.severe_kinds.push(kind);
+            }
+        }
+        if ending == Ending::Tick { self.written.clone() } else { Ok(()) }
+    }
+
+    fn writer(&mut self) -> Option<&mut Writer> {
+        self.sink.writer()
+    }
+}

@@ -1,0 +1,111 @@
+//! Starting perf so that it ends when perf-hists is told to end.
+//!
+//! A terminal sends Ctrl-C to perf too, but `kill`, `timeout` and service managers signal only the
+//! process that they started. While perf runs, SIGINT and SIGTERM are therefore passed on to it,
+//! and perf-hists goes on until perf has finished its output. A second signal ends perf-hists at
+//! once. If perf-hists dies in any way, the kernel sends perf a SIGTERM.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use hists_core::stage::{self, IdleThread};
+use hists_core::{Error, Result};
+use rustix::io::retry_on_intr;
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, kill_process, set_parent_process_death_signal, waitid,
+};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
+
+/// What the thread that receives signals shares with the one that runs perf.
+struct Forwarding {
+    has_started: bool,
+    perf: Option<Pid>,
+    was_terminated: bool,
+}
+
+static FORWARDING: Mutex<Forwarding> =
+    Mutex::new(Forwarding { has_started: false, perf: None, was_terminated: false });
+
+fn forwarding() -> MutexGuard<'static, Forwarding> {
+    FORWARDING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A running perf. There is one at a time.
+pub struct Perf(Child);
+
+impl Perf {
+    /// Call it on the main thread: the kernel's SIGTERM comes when the calling thread ends.
+    pub fn spawn(command: &mut Command) -> Result<Self> {
+        let mut forwarding = forwarding();
+        if !std::mem::replace(&mut forwarding.has_started, true) {
+            start_forwarding().map_err(not_started)?;
+        }
+        if stage::interrupted() {
+            return Err(Error::failed("interrupted before perf was started"));
+        }
+        #[allow(unsafe_code)]
+        // SAFETY: Between fork and exec, the closure makes one system call, and neither allocates
+        // nor takes a lock.
+        unsafe {
+            command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?));
+        }
+        let child = command.spawn().map_err(not_started)?;
+        forwarding.perf = Some(Pid::from_child(&child));
+        Ok(Self(child))
+    }
+
+    /// Asks perf to finish its output and end.
+    pub fn interrupt(&self) {
+        kill_process(Pid::from_child(&self.0), Signal::INT).ok();
+    }
+
+    pub fn wait(mut self) -> io::Result<ExitStatus> {
+        // perf is reaped only once no signal can be sent to its id, which may then be reused.
+        let (id, options) =
+            (Pid::from_child(&self.0), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+        retry_on_intr(|| waitid(WaitId::Pid(id), options))?;
+        forwarding().perf = None;
+        self.0.wait()
+    }
+}
+
+fn start_forwarding() -> io::Result<()> {
+    let thread = IdleThread::start("signals")?;
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    thread.run(move || signals.forever().for_each(forward));
+    Ok(())
+}
+
+fn forward(signal: i32) {
+    let mut forwarding = forwarding();
+    let is_term = signal == SIGTERM;
+    if let Some(perf) = forwarding.perf {
+        kill_process(perf, if is_term { Signal::TERM } else { Signal::INT }).ok();
+    }
+    // A SIGINT has its own handler, which all stages share.
+    if is_term && (forwarding.perf.is_none() || forwarding.was_terminated) {
+        emulate_default_handler(signal).ok();
+    }
+    forwarding.was_terminated |= is_term;
+}
+
+/// Fails, with the status that a shell gives for that signal, if perf was ended by our SIGTERM.
+pub fn fail_if_terminated() -> Result<()> {
+    match forwarding().was_terminated {
+        true => Err(Error::with_status(128 + SIGTERM as u8, "ended by SIGTERM")),
+        false => Ok(()),
+    }
+}
+
+fn not_started(error: io::Error) -> Error {
+    Error::failed(match error.kind() {
+        io::ErrorKind::NotFound => "recording needs perf, which is not on PATH; install \
+            linux-perf (Debian), linux-tools-generic (Ubuntu) or perf (others)"
+            .into(),
+        _ => format!("cannot run perf: {error}"),
+    })
+}

@@ -1,0 +1,157 @@
+//! The options of `perf record` that give whole stacks and lose no samples, where the user has not
+//! chosen otherwise.
+
+use std::ffi::OsString;
+use std::{fs, thread};
+
+use rustix::process::{Resource, geteuid, getrlimit};
+
+use super::exact_events::{self, Kind};
+use super::rights;
+use super::words::{mentions, value};
+
+const LEAST_HERTZ: u64 = 49;
+const LEAST_BUFFER_BYTES: u64 = 128 << 10;
+/// The buffer of one processor, and the buffers of all.
+const MOST_BUFFER_BYTES: u64 = 16 << 20;
+const MOST_LOCKED_BYTES: u64 = 512 << 20;
+
+/// How a verb weighs the depth of stacks against the number of samples.
+#[derive(Clone, Copy)]
+pub struct Sampling {
+    /// How much of the stack is copied. Each sample takes this much, whatever the stack holds.
+    pub stack_bytes: u64,
+    pub most_hertz: u64,
+}
+
+/// Our options, but for those about which the user's `options` say something. It also gives the
+/// user's events the terms that they need.
+pub fn choose(options: &mut [OsString], sampling: Sampling) -> Vec<OsString> {
+    for_buffer(options, sampling, buffer_bytes()).into_iter().chain(user_chains_only()).collect()
+}
+
+/// The option without which current kernels refuse an ordinary user any call chain, if it is needed.
+pub fn user_chains_only() -> Option<OsString> {
+    (!rights::may_sample_kernel()).then(|| "--user-callchains".into())
+}
+
+/// Makes perf record every single event of those that a rate would misrepresent, unless the user
+/// has given a rate. It returns an option to add if all events are such, and else changes them.
+pub fn count_exact_events(options: &mut [OsString]) -> Option<OsString> {
+    let kinds = exact_events::kinds(options);
+    if has_rate(options) || kinds.is_empty() {
+        None
+    } else if kinds.contains(&Kind::Steady) || kinds.contains(&Kind::OwnRate) {
+        exact_events::add_term(options, &[Kind::PageFault, Kind::Software], "period=1");
+        None
+    } else {
+        Some("--count=1".into())
+    }
+}
+
+fn has_rate(options: &[OsString]) -> bool {
+    value(options, 'F', "freq").or(value(options, 'c', "count")).is_some()
+}
+
+fn for_buffer(options: &mut [OsString], sampling: Sampling, buffer_bytes: u64) -> Vec<OsString> {
+    let Sampling { stack_bytes, most_hertz } = sampling;
+    let kinds = exact_events::kinds(options);
+    let mut settings = Vec::new();
+    if !mentions(options, "--call-graph") {
+        let counts_page_faults = kinds.contains(&Kind::PageFault) && !has_rate(options);
+        if counts_page_faults && kinds.iter().all(|kind| *kind == Kind::PageFault) {
+            settings.push("--call-graph=fp".into());
+        } else {
+            settings.push(format!("--call-graph=dwarf,{stack_bytes}").into());
+            if counts_page_faults {
+                exact_events::add_term(options, &[Kind::PageFault], "call-graph=fp");
+            }
+        }
+    }
+    // Without any event named, perf takes a steady one.
+    let needs_rate = !has_rate(options) && (kinds.is_empty() || kinds.contains(&Kind::Steady));
+    if let Some(period) = count_exact_events(options) {
+        settings.push(period);
+    } else if needs_rate {
+        // A buffer holds a quarter of a second, for which perf may be kept from emptying it. The
+        // rate is odd, so that samples do not fall in step with a timer.
+        let hertz = (4 * buffer_bytes / stack_bytes).min(most_hertz).max(LEAST_HERTZ) | 1;
+        match kinds.contains(&Kind::Probe) {
+            true => exact_events::add_term(options, &[Kind::Steady], &format!("freq={hertz}")),
+            false => settings.push(format!("--freq={hertz}").into()),
+        }
+    }
+    if value(options, 'm', "mmap-pages").is_none() {
+        settings.push(format!("--mmap-pages={}K", buffer_bytes >> 10).into());
+    }
+    settings
+}
+
+/// The largest buffer that each processor may have. The kernel locks it in memory, and lets a user
+/// other than root lock only so much.
+fn buffer_bytes() -> u64 {
+    let (processors, is_root) = (online_processors(), geteuid().is_root());
+    let each = match getrlimit(Resource::Memlock).current.filter(|_| !is_root) {
+        None => MOST_LOCKED_BYTES / processors,
+        Some(limit) => {
+            let free =
+                fs::read_to_string("/proc/sys/kernel/perf_event_mlock_kb").unwrap_or_default();
+            let free = free.trim().parse::<u64>().unwrap_or(516) << 10;
+            // One page of each buffer is its header.
+            (free + limit / processors).saturating_sub(rustix::param::page_size() as u64)
+        }
+    };
+    let most = 1 << each.clamp(LEAST_BUFFER_BYTES, MOST_BUFFER_BYTES).ilog2();
+    // The allowance of `perf_event_mlock_kb` is shared with the user's other recordings.
+    let sizes = std::iter::successors(Some(most), |bytes| Some(bytes / 2));
+    let fits =
+        |bytes: &u64| is_root || rights::may_record(&format!("--mmap-pages={}K", bytes >> 10));
+    sizes.take_while(|&bytes| bytes >= LEAST_BUFFER_BYTES).find(fits).unwrap_or(most)
+}
+
+/// perf has a buffer for each processor, also for those on which this process may not run.
+pub fn online_processors() -> u64 {
+    let statistics = fs::read_to_string("/proc/stat").unwrap_or_default();
+    let listed = statistics.lines().skip(1).filter(|line| line.starts_with("cpu")).count();
+    listed.max(thread::available_parallelism().map_or(1, usize::from)) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::words::split;
+    use super::*;
+
+    /// Our options, and then the user's.
+    fn completed(options: &str, buffer_bytes: u64) -> String {
+        let (mut options, sampling) =
+            (split(options), Sampling { stack_bytes: 65528, most_hertz: 299 });
+        let settings = for_buffer(&mut options, sampling, buffer_bytes);
+        [settings, options].concat().join(" ".as_ref()).into_string().unwrap()
+    }
+
+    #[test]
+    fn a_small_buffer_lowers_the_rate() {
+        let expected = "--call-graph=dwarf,65528 --freq=299 --mmap-pages=16384K ls";
+        assert_eq!(completed("ls", 16 << 20), expected);
+        let expected = "--call-graph=dwarf,65528 --freq=65 --mmap-pages=1024K ls";
+        assert_eq!(completed("ls", 1 << 20), expected);
+    }
+
+    #[test]
+    fn the_user_keeps_their_choices() {
+        let line = "-F99 -m 8 -e faults --call-graph fp";
+        assert_eq!(completed(line, 1 << 20), line);
+    }
+
+    #[test]
+    fn only_steady_events_get_a_rate() {
+        for (events, expected) in [
+            ("page-faults", "--call-graph=fp --count=1 -m8 -e page-faults"),
+            ("cs,a:b", "--call-graph=dwarf,65528 --count=1 -m8 -e cs,a:b"),
+            ("cycles,cs", "--call-graph=dwarf,65528 --freq=65 -m8 -e cycles,cs/period=1/"),
+            ("cycles:u,a:b", "--call-graph=dwarf,65528 -m8 -e cycles/freq=65/u,a:b"),
+        ] {
+            assert_eq!(completed(&format!("-m8 -e {events}"), 1 << 20), expected);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Reading the words that a user gives for `perf record`.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+/// The flags of `perf-hists record`, which may stand among perf's options.
+pub const OWN_FLAGS: [&str; 3] = ["pipeline", "wall", "spans"];
+
+/// The short options of `perf record` that take a value.
+const LETTERS_WITH_VALUES: &str = "cCDeFGjkmoprtu";
+
+/// The words before the command, whose own options must not be taken for perf's.
+pub fn perfs_options(words: &[OsString]) -> &[OsString] {
+    let mut may_be_value = false;
+    let is_option = |word: &&OsString| {
+        let word = word.to_string_lossy();
+        let is_option = word != "--" && (may_be_value || word.starts_with('-'));
+        may_be_value = word.starts_with('-') && may_take_next_word(&word);
+        is_option
+    };
+    &words[..words.iter().take_while(is_option).count()]
+}
+
+/// Each perf has more long options, so any may. Of letters, the first with a value takes the rest.
+fn may_take_next_word(option: &str) -> bool {
+    match option.strip_prefix("--") {
+        Some(name) => !name.contains('=') && !OWN_FLAGS.contains(&name),
+        None => {
+            option.find(|letter| LETTERS_WITH_VALUES.contains(letter)) == Some(option.len() - 1)
+        }
+    }
+}
+
+/// Where an option's value is among the words: in which word, and from which byte of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ValuePosition {
+    pub word: usize,
+    pub start: usize,
+}
+
+impl ValuePosition {
+    pub fn value(self, words: &[OsString]) -> &OsStr {
+        OsStr::from_bytes(&words[self.word].as_bytes()[self.start..])
+    }
+}
+
+/// The position of each value that an option has before the command. perf takes `-e X`, `-eX`,
+/// `-ge X`, `--event X` and `--event=X` alike.
+pub fn value_positions(words: &[OsString], letter: char, long: &str) -> Vec<ValuePosition> {
+    let options = perfs_options(words);
+    let position = |(word, text): (usize, &OsString)| {
+        let text = text.to_string_lossy();
+        let name_end = match text.strip_prefix("--") {
+            Some(name) if name == long => text.len(),
+            Some(name) if name.strip_prefix(long)?.starts_with('=') => {
+                return Some(ValuePosition { word, start: long.len() + "--=".len() });
+            }
+            Some(_) => return None,
+            None => {
+                let first = text.strip_prefix('-')?.find(|it| LETTERS_WITH_VALUES.contains(it))?;
+                text[first + 1..].starts_with(letter).then_some(first + 2)?
+            }
+        };
+        match name_end < text.len() {
+            true => Some(ValuePosition { word, start: name_end }),
+            false => {
+                (word + 1 < options.len()).then_some(ValuePosition { word: word + 1, start: 0 })
+            }
+        }
+    };
+    options.iter().enumerate().filter_map(position).collect()
+}
+
+/// The value that counts of an option, which is its last.
+pub fn value<'a>(words: &'a [OsString], letter: char, long: &str) -> Option<&'a OsStr> {
+    value_positions(words, letter, long).last().map(|position| position.value(words))
+}
+
+/// Whether a word before the command starts with `start`.
+pub fn mentions(words: &[OsString], start: &str) -> bool {
+    perfs_options(words).iter().any(|word| word.as_bytes().starts_with(start.as_bytes()))
+}
+
+/// The words of a command line that has no quotes.
+#[cfg(test)]
+pub fn split(line: &str) -> Vec<OsString> {
+    line.split(' ').map(OsString::from).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_options_end_where_the_command_starts() {
+        for (line, options) in [
+            ("-g ./app -o out", 1),
+            ("-e cycles python3 -m json.tool", 2),
+            ("-gF 99 -ecycles sh -c true", 3),
+            ("--freq=99 --wall ./app --wall", 2),
+            ("--call-graph fp -o - -p 12", 6),
+            ("-a -- sleep 1", 1),
+            ("./app -F", 0),
+        ] {
+            assert_eq!(perfs_options(&split(line)).len(), options, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_value_is_found_in_every_spelling() {
+        for line in ["-o a", "-oa", "-go a -- ls -o b", "--output a", "-ob --output=a ls -ob"] {
+            assert_eq!(value(&split(line), 'o', "output"), Some("a".as_ref()), "{line}");
+        }
+        for line in ["-ecpu-clock", "--output-max-size=1G", "-o", "ls -o a"] {
+            assert_eq!(value(&split(line), 'o', "output"), None, "{line}");
+        }
+    }
+}

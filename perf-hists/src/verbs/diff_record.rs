@@ -1,0 +1,273 @@
+//! `perf-hists diff --record`: recording commands in turn, so that drift in the machine hits all
+//! alike. Each command becomes one saved stream, with a run for each time that it was recorded.
+//!
+//! Every run also has its elapsed time. To tell where a command waits takes a copy of the stack at
+//! each context switch, which would disturb a command that switches often. So the first round goes
+//! without. If it shows waits that are worth their stacks, the recording starts over with them.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use hists_core::durations::{WAIT_STACKS_EVENT, WAITS_LACK_STACKS};
+use hists_core::flow::{Batch, Sink};
+use hists_core::model::Profile;
+use hists_core::stage::shell::{self, quoted};
+use hists_core::stage::{self, Output, Stored};
+use hists_core::stream::{Ending, Form, Writer};
+use hists_core::{Error, Result};
+
+use crate::call::Call;
+use crate::recorder::settings::{self, Sampling};
+use crate::recorder::{self, Perf, rights, waits, words};
+
+/// A diff lives on samples, and needs only the nearer callers. So it copies less of each stack than
+/// `perf-hists record` does, and more often.
+const SAMPLING: Sampling = Sampling { stack_bytes: 16384, most_hertz: 999 };
+/// So many of the last lines that a failed run printed are shown.
+const LAST_LINES: usize = 10;
+
+/// The recordings that a diff is going to compare.
+pub struct Runs {
+    commands: Vec<OsString>,
+    rounds: u32,
+    folder: PathBuf,
+    /// The options of `perf record`.
+    options: Vec<OsString>,
+    ingest: Call,
+}
+
+impl Runs {
+    /// `given` are the user's options for `perf record`.
+    pub fn new(
+        commands: Vec<OsString>,
+        rounds: u32,
+        folder: PathBuf,
+        mut given: Vec<OsString>,
+        mut ingest: Call,
+    ) -> Self {
+        // The streams are kept for the next question, which may be about any line.
+        ingest.flag("srcline");
+        if !ingest.has("no-inline") {
+            ingest.flag("inline");
+        }
+        ingest.flag("elapsed");
+        // perf-collapse judges the saved runs, once all are recorded.
+        ingest.remove("strict");
+        let mut options = match ingest.has("wall") {
+            true => waits::for_wall(&mut given, SAMPLING.most_hertz),
+            false => vec!["--switch-events".into()],
+        };
+        options.extend(ingest.has("spans").then(|| waits::SYSCALLS.into()));
+        options.extend(given);
+        let settings = settings::choose(&mut options, SAMPLING);
+        let recording = folder.join(".run.data");
+        let output = OsString::from_iter(["--output=".as_ref(), recording.as_os_str()]);
+        ingest.operands = vec![recording.into()];
+        let options = [settings, options, vec![output]].concat();
+        Self { commands, rounds, folder, options, ingest }
+    }
+
+    /// The stream of each command.
+    pub fn streams(&self) -> Vec<PathBuf> {
+        (0..self.commands.len()).map(|side| self.stream(side)).collect()
+    }
+
+    fn stream(&self, side: usize) -> PathBuf {
+        self.folder.join(match side {
+            0 => "old.hists".into(),
+            1 => "new.hists".into(),
+            _ => format!("new{side}.hists"),
+        })
+    }
+
+    fn recording(&self) -> &Path {
+        Path::new(&self.ingest.operands[0])
+    }
+
+    fn recorder(&self, command: &OsString) -> Vec<OsString> {
+        let end = ["--".into(), "sh".into(), "-c".into(), without_waiting_shell(command)];
+        recorder::command_line(&[&self.options[..], &end].concat())
+    }
+
+    /// The recordings in bash, to stand before a pipeline. Waits get no stacks in them.
+    pub fn script(&self) -> String {
+        let (folder, recording) = (quoted(&self.folder), quoted(self.recording()));
+        let round = self.commands.iter().zip(self.streams()).map(|(command, stream)| {
+            let (record, ingest) =
+                (shell::command(self.recorder(command)), shell::command(self.ingest.words()));
+            format!(
+                "{record} </dev/null >/dev/null && {ingest} >>{} && rm -- {recording}",
+                quoted(stream)
+            )
+        });
+        let round = Vec::from_iter(round).join(" && ");
+        format!(
+            "mkdir -p -- {folder} && if [ -e {folder}/old.hists ]; then mv -- {folder}/old.hists \
+             {folder}/new*.hists \"$(mktemp -d -- {folder}/earlier-XXXX)\"; fi && \
+             for run in $(seq {}); do {round} || exit; done && ",
+            self.rounds
+        )
+    }
+
+    /// Streams from an earlier time stay in place until all the new ones are whole.
+    pub fn record(mut self) -> Result<()> {
+        fs::create_dir_all(&self.folder).map_err(|error| self.in_folder(error))?;
+        let mut outputs = self.start()?;
+        let lack_stacks = self.record_round(1, &mut outputs)?;
+        let has_own_events = self.ingest.has("wall") || self.ingest.has("spans");
+        if lack_stacks && !has_own_events && rights::may_sample_kernel() {
+            stage::warn("starting over, with the stacks of those waits");
+            self.add_wait_stacks();
+            outputs = self.start()?;
+            self.record_round(1, &mut outputs)?;
+        }
+        for round in 2..=self.rounds {
+            self.record_round(round, &mut outputs)?;
+        }
+        self.keep_earlier_streams().map_err(|error| self.in_folder(error))?;
+        outputs.into_iter().try_for_each(Output::finish)?;
+        let separator =
+            if self.folder.as_os_str().as_encoded_bytes().starts_with(b"-") { "-- " } else { "" };
+        let streams = shell::command(self.streams());
+        stage::warn(format!(
+            "to ask more of these runs: perf-hists diff -c change -s sym {separator}{streams}"
+        ));
+        Ok(())
+    }
+
+    fn in_folder(&self, error: io::Error) -> Error {
+        Error::from(error).at(self.folder.display())
+    }
+
+    /// Shows the command that records, and opens the streams.
+    fn start(&self) -> Result<Vec<Output>> {
+        stage::warn(shell::command(self.recorder(&"COMMAND".into())));
+        let open = |path: PathBuf| {
+            let mut output = Output::open(Some(&path), Some(Stored::Stream))?;
+            output.make_private();
+            Ok(output)
+        };
+        self.streams().into_iter().map(open).collect()
+    }
+
+    fn add_wait_stacks(&mut self) {
+        // With any event named, perf no longer adds its default one.
+        if words::value(&self.options, 'e', "event").is_none() {
+            self.options.push("--event=cycles:P".into());
+        }
+        self.options
+            .push(format!("--event=context-switches/period=1,name={WAIT_STACKS_EVENT}/").into());
+    }
+
+    /// Records each command once. Returns whether any had waits that are worth their stacks.
+    fn record_round(&self, round: u32, outputs: &mut [Output]) -> Result<bool> {
+        let mut lack_stacks = false;
+        for (command, output) in self.commands.iter().zip(outputs) {
+            stage::warn(format!("run {round} of {}: {}", self.rounds, command.display()));
+            let appended = self.record_command(command).and_then(|()| self.append(output));
+            fs::remove_file(self.recording()).ok();
+            fail_if_interrupted()?;
+            lack_stacks |= appended?;
+        }
+        Ok(lack_stacks)
+    }
+
+    /// What the command prints would bury the report, so it is shown only if the command fails.
+    fn record_command(&self, command: &OsString) -> Result<()> {
+        let line = self.recorder(command);
+        let said = tempfile::tempfile_in(&self.folder)?;
+        let mut perf = recorder::command(&line);
+        perf.stdin(Stdio::null()).stdout(Stdio::null()).stderr(said.try_clone()?);
+        let status = Perf::spawn(&mut perf)?.wait()?;
+        fail_if_interrupted()?;
+        if status.success() {
+            return Ok(());
+        }
+        let mut bytes = Vec::new();
+        rewound(said)?.read_to_end(&mut bytes)?;
+        let said = String::from_utf8_lossy(&bytes);
+        let lines: Vec<&str> =
+            said.lines().filter(|line| !line.starts_with("[ perf record")).collect();
+        lines[lines.len().saturating_sub(LAST_LINES)..].iter().for_each(stage::warn);
+        Err(recorder::failure(&line, status).at(command.display()))
+    }
+
+    /// Adds the recording to a stream. Returns whether it had waits that are worth their stacks.
+    fn append(&self, output: &mut impl Write) -> Result<bool> {
+        let file = tempfile::tempfile_in(&self.folder)?;
+        let mut run =
+            SavedRun { writer: Writer::new(file.try_clone()?, Form::Binary), lacks_stacks: false };
+        perf_ingest::feed(&self.ingest.parse()?, &mut run)?;
+        io::copy(&mut rewound(file)?, output)?;
+        Ok(run.lacks_stacks)
+    }
+
+    /// Moves the streams of the last `diff --record`, however many sides it had, to a folder of
+    /// their own.
+    fn keep_earlier_streams(&self) -> io::Result<()> {
+        let sides = (0..).map(|side| (side, self.stream(side)));
+        let sides = sides.take_while(|(side, path)| *side < self.commands.len() || path.exists());
+        let earlier = Vec::from_iter(sides.map(|(_, path)| path).filter(|path| path.exists()));
+        if earlier.is_empty() {
+            return Ok(());
+        }
+        let mut folders = (1..).map(|number: u64| self.folder.join(format!("earlier-{number}")));
+        let kept = folders.find(|folder| !folder.exists()).expect("the numbers do not end");
+        fs::create_dir(&kept)?;
+        for stream in earlier {
+            fs::rename(&stream, kept.join(stream.file_name().unwrap_or_default()))?;
+        }
+        stage::warn(format!("the earlier runs are now in {}", kept.display()));
+        Ok(())
+    }
+}
+
+/// Writes the stream of one run, and looks at its trust summary on the way.
+struct SavedRun {
+    writer: Writer,
+    lacks_stacks: bool,
+}
+
+impl Sink for SavedRun {
+    fn rows(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
+        self.writer.rows(profile, batch)
+    }
+
+    fn finish(&mut self, profile: Profile, ending: Ending) -> Result<()> {
+        let mut notes = profile.meta.runs.iter().flat_map(|run| &run.notes);
+        self.lacks_stacks = notes.any(|note| note.kind == WAITS_LACK_STACKS);
+        self.writer.finish(&profile, ending)
+    }
+}
+
+/// A shell that waits for its one program would count as a second waiting thread, and some shells
+/// do not hand their process over unless they are told to.
+fn without_waiting_shell(command: &OsString) -> OsString {
+    let text = command.to_string_lossy();
+    let program = text.split_whitespace().next().unwrap_or_default();
+    let path = env::var_os("PATH").unwrap_or_default();
+    let is_program = match program.contains('/') {
+        true => Path::new(program).is_file(),
+        false => env::split_paths(&path).any(|folder| folder.join(program).is_file()),
+    };
+    match is_program && !text.contains([';', '&', '|', '\n']) {
+        true => OsString::from_iter(["exec ".as_ref(), command.as_os_str()]),
+        false => command.clone(),
+    }
+}
+
+fn fail_if_interrupted() -> Result<()> {
+    recorder::fail_if_terminated()?;
+    match stage::interrupted() {
+        true => Err(Error::failed("interrupted, so nothing is compared")),
+        false => Ok(()),
+    }
+}
+
+fn rewound(mut file: File) -> io::Result<File> {
+    file.rewind().map(|()| file)
+}

@@ -1,0 +1,288 @@
+//! `--elapsed`: one more series, which adds up to the time from the first record to the last.
+//!
+//! Samples show only where a program runs, so a new sleep leaves them unchanged. This series splits
+//! the recording into stretches in which some thread runs, or could, and gaps in which every thread
+//! waits. The stretches are all at `[running]`. A gap is charged to the wait that ends it, at the
+//! innermost frame of the program's own code:
+//!
+//! ```text
+//! main    run ─┐ join ..................... ┌─ run
+//! worker       └ run ─┐ sleep ..... ┌─ run ─┘
+//! series  [running]   │ the sleep   │ [running]
+//! ```
+
+use hists_core::durations::{self, ELAPSED, WAIT_STACKS_EVENT, WAITS_LACK_STACKS};
+use hists_core::flow::Batch;
+use hists_core::model::{Id, Note, Profile, Row, Series, SeriesId, StackId, Tables};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::marks::{self, Mark, Site, Task, What};
+use super::plan::{Plan, Question, Timing};
+use super::queue::Queue;
+use super::rows::placeholder_site;
+use super::threads::ThreadIds;
+use crate::input::{Chunk, Scanner};
+use crate::machine::Machine;
+
+/// From this percentage of the elapsed time on, waits without a stack get a note.
+const WORTH_A_NOTE: f64 = 5.0;
+/// Above this rate, a copy of the stack at each switch would slow the program, and lose samples.
+const MOST_SWITCHES_PER_SECOND: f64 = 2000.0;
+
+/// A part of the elapsed time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Stretch {
+    start: u64,
+    end: u64,
+    task: Task,
+    activity: Activity,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Activity {
+    Running,
+    /// Where the thread that ended the gap had left its processor, if a sample says so.
+    Waiting(Option<Site>),
+}
+
+/// Follows which threads run or wait for a processor.
+#[derive(Default)]
+struct Tracker {
+    active: FxHashSet<i32>,
+    wait_sites: FxHashMap<i32, Site>,
+    /// The start of the current stretch.
+    since: Option<u64>,
+    last_mark: Option<Mark>,
+    switches: u64,
+}
+
+impl Tracker {
+    /// Returns the stretch that this mark ends, if it ends one.
+    fn step(&mut self, mark: &Mark) -> Option<Stretch> {
+        let (tid, was_idle) = (mark.task.tid, self.active.is_empty());
+        let mut wait_site = None;
+        match mark.what {
+            _ if tid <= 0 => return None,
+            What::Fork | What::Exec | What::SwitchIn => {
+                wait_site = self.wait_sites.remove(&tid);
+                self.active.insert(tid);
+            }
+            What::SwitchStack { site } | What::Switch { site, .. } => {
+                self.wait_sites.insert(tid, site);
+            }
+            What::SwitchOut { preempted } => {
+                self.switches += 1;
+                if !preempted {
+                    self.active.remove(&tid);
+                }
+            }
+            What::Exit => _ = self.active.remove(&tid),
+            _ => return None,
+        }
+        self.last_mark = Some(*mark);
+        self.since.get_or_insert(mark.time);
+        let activity = if was_idle { Activity::Waiting(wait_site) } else { Activity::Running };
+        (was_idle != self.active.is_empty()).then(|| self.cut(mark, activity))?
+    }
+
+    /// The stretch that is open at the end of the recording.
+    fn conclude(&mut self) -> Option<Stretch> {
+        let is_idle = self.active.is_empty();
+        self.cut(
+            &self.last_mark?,
+            if is_idle { Activity::Waiting(None) } else { Activity::Running },
+        )
+    }
+
+    fn cut(&mut self, mark: &Mark, activity: Activity) -> Option<Stretch> {
+        let start = self.since.filter(|&since| since < mark.time)?;
+        self.since = Some(mark.time);
+        Some(Stretch { start, end: mark.time, task: mark.task, activity })
+    }
+}
+
+/// Makes the series, beside those that the recording has anyway.
+pub struct Elapsed {
+    plan: Plan,
+    queue: Queue,
+    tracker: Tracker,
+    series: SeriesId,
+    /// The event whose samples only lend their stacks to the waits.
+    wait_stacks: Option<SeriesId>,
+    threads: ThreadIds,
+    /// The sites of `[running]` and of `[waiting]`.
+    placeholders: [Option<Site>; 2],
+    /// No record that is yet to be scanned is earlier.
+    settled: u64,
+    /// In nanoseconds: all stretches, and the gaps that have no stack.
+    total: u64,
+    without_stack: u64,
+}
+
+impl Elapsed {
+    /// `None` if the recording has no records of context switches.
+    pub fn new(scanner: &Scanner) -> Option<Self> {
+        let plan = Plan::new(Question::Wall { times_waits: false }, scanner).ok();
+        let wait_stacks = scanner.events.list().iter().position(|it| it.name == WAIT_STACKS_EVENT);
+        Some(Self {
+            plan: plan.filter(|plan| plan.timing == Timing::SwitchRecords)?,
+            queue: Queue::default(),
+            tracker: Tracker::default(),
+            series: SeriesId::default(),
+            wait_stacks: wait_stacks.map(SeriesId::at),
+            threads: ThreadIds::default(),
+            placeholders: [None; 2],
+            settled: 0,
+            total: 0,
+            without_stack: 0,
+        })
+    }
+
+    /// Adds the series after the others, and prepares for the scanner's chunks.
+    pub fn expect(&mut self, profile: &mut Profile, scanner: &mut Scanner, is_scanned: bool) {
+        let series = &mut profile.meta.series;
+        let call_stacks = series.iter().any(|series| series.call_stacks);
+        self.series = SeriesId::at(series.len());
+        series.push(Series { event: ELAPSED.into(), call_stacks, ..Series::default() });
+        durations::declare_intervals(profile, self.series);
+        scanner.chunks.make_contiguous().sort_by_key(|chunk| chunk.moments.0);
+        self.settled = if is_scanned { u64::MAX } else { scanner.settled() };
+    }
+
+    /// Takes in a chunk, of which `rows` are the samples.
+    pub fn add(&mut self, chunk: &Chunk, rows: &[Row], scanner: &Scanner) {
+        marks::read(chunk, rows, scanner, &self.plan, self.queue.incoming());
+        let start = Some(chunk.moments.0).filter(|&start| start != u64::MAX).unwrap_or(0);
+        self.queue.release_if_worthwhile(start.min(self.settled));
+    }
+
+    /// Takes the samples that are no cost of their own out of a batch of samples.
+    pub fn drop_wait_stacks(&self, batch: &mut Batch) {
+        if let Some(wait_stacks) = self.wait_stacks {
+            let all = std::mem::replace(batch, batch.emptied());
+            let rows = all.rows.iter().zip(all.fields.by_row());
+            batch.copy_from(&all, rows.filter(|((row, _), _)| row.series != wait_stacks));
+        }
+    }
+
+    /// Appends the rows that are due or, once the recording `has_ended`, all that are left.
+    pub fn push_rows(
+        &mut self,
+        has_ended: bool,
+        batch: &mut Batch,
+        profile: &mut Profile,
+        machine: &Machine,
+    ) {
+        if has_ended {
+            self.queue.release(u64::MAX);
+        }
+        let marks = self.queue.take(usize::MAX).iter();
+        let mut stretches = Vec::from_iter(marks.filter_map(|mark| self.tracker.step(mark)));
+        stretches.extend(has_ended.then(|| self.tracker.conclude()).flatten());
+        for Stretch { start, end, task, activity } in stretches {
+            let (period, tables) = (end - start, &mut profile.tables);
+            let call_stacks = profile.meta.series[self.series.index()].call_stacks;
+            let mut placeholder = |position: usize, name| {
+                *self.placeholders[position]
+                    .get_or_insert_with(|| placeholder_site(name, call_stacks, tables))
+            };
+            let Site { location, stack, .. } = match activity {
+                Activity::Running => placeholder(0, "[running]"),
+                Activity::Waiting(None) => placeholder(1, "[waiting]"),
+                Activity::Waiting(Some(site)) => at_own_code(site, tables),
+            };
+            self.total += period;
+            self.without_stack += if activity == Activity::Waiting(None) { period } else { 0 };
+            let thread = self.threads.id(task, end, tables, machine);
+            let row = Row { series: self.series, thread, location, stack, ..Row::default() };
+            batch.rows.push(Row { cpu: Row::NO_CPU, time: start, count: 1, period, ..row }, []);
+        }
+    }
+
+    /// What the user can do about waits that have no stack.
+    pub fn note(&self) -> Option<Note> {
+        let percent = 100.0 * self.without_stack as f64 / self.total.max(1) as f64;
+        let rate = 1e9 * self.tracker.switches as f64 / self.total.max(1) as f64;
+        let (kind, remedy) = match rate <= MOST_SWITCHES_PER_SECOND {
+            true => (
+                WAITS_LACK_STACKS,
+                "placing them takes a sample at each switch, as root or at perf_event_paranoid 1"
+                    .into(),
+            ),
+            false => (
+                "waits",
+                format!(
+                    "at {rate:.0} switches a second, record their stacks with --wall and --call-graph fp"
+                ),
+            ),
+        };
+        let text = format!(
+            "{percent:.1}% of the elapsed time is in waits without a stack, shown as [waiting]; {remedy}"
+        );
+        (percent >= WORTH_A_NOTE).then(|| Note { kind: kind.into(), text, severe: false })
+    }
+}
+
+/// The note for a recording that cannot give the series.
+pub fn note_without_switches() -> Note {
+    let text =
+        "elapsed time is left out, as no switches were recorded; record with --switch-events";
+    Note { kind: "waits".into(), text: text.into(), severe: false }
+}
+
+/// Every wait is in the scheduler, beneath a system library. The call that asked for it tells more.
+fn at_own_code(site: Site, tables: &Tables) -> Site {
+    let callers = |stack| {
+        std::iter::successors(Some(stack), |&it: &StackId| {
+            (it != StackId::EMPTY).then(|| tables.stacks[it].caller)
+        })
+    };
+    let mut stacks = callers(site.stack).take_while(|&stack| stack != StackId::EMPTY);
+    let own = stacks.find(|&stack| tables.is_own_code(tables.stacks[stack].location));
+    // Self belongs to the function that holds the inlined frames.
+    let is_real = |&frame: &_| !tables.symbols[tables.locations[frame].symbol].inlined;
+    let own = own.and_then(|stack| Some((stack, tables.frames(stack).find(is_real)?)));
+    own.map_or(site, |(stack, location)| Site { location, stack, ..site })
+}
+
+#[cfg(test)]
+mod tests {
+    use hists_core::model::LocationId;
+
+    use super::*;
+
+    #[test]
+    fn a_gap_goes_to_the_wait_that_ends_it() {
+        let site = |id| Site { location: LocationId(id), ..Site::default() };
+        let (sleeps, is_preempted) =
+            (What::SwitchOut { preempted: false }, What::SwitchOut { preempted: true });
+        let marks = [
+            (10, 1, What::Exec),
+            (12, 2, What::Fork),
+            (13, 1, What::SwitchStack { site: site(1) }),
+            (13, 1, sleeps),
+            (14, 2, What::SwitchIn),
+            (15, 2, is_preempted),
+            (18, 2, What::SwitchIn),
+            (20, 2, What::SwitchStack { site: site(2) }),
+            (20, 2, sleeps),
+            (70, 2, What::SwitchIn),
+            (75, 2, What::Exit),
+            (76, 1, What::SwitchIn),
+            (80, 1, What::Exit),
+        ];
+        let mut tracker = Tracker::default();
+        let step = |(time, tid, what)| {
+            tracker.step(&Mark { time, task: Task { pid: 1, tid }, cpu: 0, what })
+        };
+        let found = Vec::from_iter(
+            marks.into_iter().filter_map(step).map(|it| (it.end - it.start, it.activity)),
+        );
+        let (running, waiting) = (Activity::Running, |id| Activity::Waiting(Some(site(id))));
+        assert_eq!(
+            found,
+            [(10, running), (50, waiting(2)), (5, running), (1, waiting(1)), (4, running)]
+        );
+        assert_eq!(tracker.conclude(), None);
+    }
+}
