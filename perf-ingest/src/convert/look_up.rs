@@ -13,7 +13,7 @@ use super::return_addresses::{self, Found};
 use super::sites::Site;
 use super::{DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
-use crate::unwind::{FrameFacts, Inspector, MachineCode, Role, ThreadRoutines};
+use crate::unwind::{FrameFacts, Inspector, MachineCode, Role};
 
 /// A file's sites are shared out in tasks of this many, where no reader of lines binds them.
 const TASK_SITES: usize = 2048;
@@ -44,11 +44,10 @@ pub struct Described<'a> {
     pub folded: FxHashMap<u64, Vec<String>>,
 }
 
-/// What earlier look-ups have found, and need not be worked out again.
+/// The names that need not be demangled again.
 pub trait Seen: Sync {
     fn symbol(&self, dso: DsoId, function: &LazyFunction) -> Option<SymbolId>;
     fn has_inlined(&self, mangled: &str) -> bool;
-    fn thread_routines(&self) -> &ThreadRoutines;
 }
 
 /// Fetches the files of the regions whose sites these are, if there are servers to ask.
@@ -121,7 +120,7 @@ fn describe<'a>(
         // A JIT compiler may return to code that it has patched since.
         let code =
             MachineCode::of(binary).filter(|_| judges_chains && dso.wanted.kind != ObjectKind::Jit);
-        let mut inspector = code.map(|code| Inspector::new(code, seen.thread_routines()));
+        let mut inspector = code.map(Inspector::new);
         let describe = |site| in_binary(site, binary, inspector.as_mut(), settings);
         let mut descriptions = Vec::from_iter(sites.iter().map(describe));
         // A loop of its own, in which the cache misses overlap.

@@ -13,7 +13,7 @@ use super::sites::{InlineFrames, NamedSite, Region, Site};
 use super::{Addresses, DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
 use crate::trust::{FoldedFunction, FoldedId, ReasonId, TrustCounts, UnresolvedReason};
-use crate::unwind::{FrameFacts, ThreadRoutines};
+use crate::unwind::FrameFacts;
 
 /// The files of so many regions are held open at once.
 const REGIONS_AT_ONCE: usize = 1024;
@@ -34,7 +34,6 @@ pub struct Names {
     /// The locations that stand for all of a function or, without one, of a region. Addresses with
     /// different facts do not share, because the facts are kept by location.
     shared: FxHashMap<(SymbolId, Region, FrameFacts), InlineFrames>,
-    thread_routines: ThreadRoutines,
 }
 
 /// A new site, with what is known of it.
@@ -54,10 +53,6 @@ impl Seen for Names {
 
     fn has_inlined(&self, mangled: &str) -> bool {
         self.inlined.contains_key(mangled)
-    }
-
-    fn thread_routines(&self) -> &ThreadRoutines {
-        &self.thread_routines
     }
 }
 

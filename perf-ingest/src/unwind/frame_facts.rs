@@ -17,7 +17,7 @@ use rustc_hash::FxHashSet;
 
 use super::instruction::{Effect, Flow, MachineCode};
 use super::registers::Isa;
-use super::thread_start::{self, ThreadRoutines};
+use super::thread_start;
 
 /// A function that reaches so many instructions without writing the frame pointer gets the benefit of
 /// the doubt.
@@ -80,7 +80,6 @@ impl FrameFacts {
 /// Works out the facts for user code in one binary. It is fastest with addresses in order.
 pub struct Inspector<'a> {
     code: MachineCode<'a>,
-    routines: &'a ThreadRoutines,
     /// The function of the latest address.
     function: Option<Function>,
     scratch: UnwindContext<usize>,
@@ -105,8 +104,8 @@ struct Function {
 }
 
 impl<'a> Inspector<'a> {
-    pub fn new(code: MachineCode<'a>, routines: &'a ThreadRoutines) -> Self {
-        Self { code, routines, function: None, scratch: UnwindContext::new() }
+    pub fn new(code: MachineCode<'a>) -> Self {
+        Self { code, function: None, scratch: UnwindContext::new() }
     }
 
     /// The facts for `offset`, which is in `symbol`, and is a return address if `is_return`.
@@ -150,7 +149,7 @@ impl<'a> Inspector<'a> {
             Some(Function { offsets, .. }) => {
                 (name.is_none() && thread_start::never_returns(self.code, offsets.clone()))
                     || (frame_pointer != FramePointer::Own
-                        && self.routines.contains(self.code, offsets.start))
+                        && thread_start::is_thread_routine(self.code, offsets.start))
             }
             None => thread_start::exits_with_result(self.code, offset),
         };

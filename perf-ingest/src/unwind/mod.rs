@@ -28,7 +28,6 @@ use rule::Shortcut;
 use rules::Rules;
 pub use step::without_signature;
 use step::{Pointers, Stack};
-pub use thread_start::ThreadRoutines;
 
 use crate::machine::{DsoId, Dsos};
 

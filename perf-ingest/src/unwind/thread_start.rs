@@ -5,9 +5,6 @@
 //! local to their library, so without its debug package they have no name, and are known by their code.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
-
-use rustc_hash::FxHashMap;
 
 use super::epilogue::can_return;
 use super::instruction::{Flow, MachineCode};
@@ -33,6 +30,9 @@ const NAMES: [&str; 12] = [
 const LARGEST_START_FUNCTION: u64 = 4096;
 /// `lea OFFSET(%rip), %rdx`, which sets the third argument of a call.
 const LOAD_THIRD_ARGUMENT: [u8; 3] = [0x48, 0x8d, 0x15];
+/// A thread's routine is defined in the source file that starts the thread, and so within this many
+/// bytes of that code. Searching a whole binary would read all of it from the disk.
+const NEARBY: u64 = 32 << 10;
 /// The most instructions that are expected between an argument and its call.
 const ARGUMENT_DISTANCE: usize = 16;
 
@@ -71,41 +71,21 @@ pub fn never_returns(code: MachineCode, function: Range<u64>) -> bool {
     offset >= function.end
 }
 
-/// The functions that each binary passes to `pthread_create`, by the binary's serial number. A library
-/// such as libstdc++, libgomp or GLib starts its threads in such a function, which calls the program's.
-#[derive(Default)]
-pub struct ThreadRoutines(Mutex<FxHashMap<u64, ArgumentLoads>>);
-
-/// Each address of code that is loaded as a third argument, with the offset of the load, in order.
-type ArgumentLoads = Arc<[(u64, u64)]>;
-
-impl ThreadRoutines {
-    /// Whether the function that starts at `entry` is one of them. Only x86-64 code is searched.
-    pub fn contains(&self, code: MachineCode, entry: u64) -> bool {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let loads = known.entry(code.binary.serial()).or_insert_with(|| argument_loads(code));
-        let loads = Arc::clone(loads);
-        drop(known);
-        let own = &loads[loads.partition_point(|load| load.0 < entry)..];
-        own.iter().take_while(|load| load.0 == entry).any(|load| creates_thread(code, load.1))
-    }
-}
-
-fn argument_loads(code: MachineCode) -> ArgumentLoads {
-    let mut loads = Vec::new();
-    for range in code.binary.code_ranges().into_iter().filter(|_| code.isa == Isa::X86_64) {
-        let bytes = code.binary.code(range.start, range.end - range.start).unwrap_or_default();
-        for position in memchr::memmem::find_iter(bytes, &LOAD_THIRD_ARGUMENT) {
-            let operand = position + LOAD_THIRD_ARGUMENT.len();
-            let Some(&distance) = bytes[operand..].first_chunk() else { break };
-            let next = range.start + operand as u64 + 4;
-            let target = next.wrapping_add_signed(i32::from_le_bytes(distance).into());
-            loads
-                .extend(range.contains(&target).then_some((target, range.start + position as u64)));
-        }
-    }
-    loads.sort_unstable();
-    loads.into()
+/// Whether the function that starts at `entry` is passed to `pthread_create`. A library such as libstdc++,
+/// libgomp or GLib starts its threads in such a function, which calls the program's. Only x86-64 code is
+/// searched.
+pub fn is_thread_routine(code: MachineCode, entry: u64) -> bool {
+    let segment = code.binary.code_ranges().into_iter().find(|range| range.contains(&entry));
+    let Some(segment) = segment.filter(|_| code.isa == Isa::X86_64) else { return false };
+    let start = entry.saturating_sub(NEARBY).max(segment.start);
+    let size = entry.saturating_add(NEARBY).min(segment.end) - start;
+    let bytes = code.binary.code(start, size).unwrap_or_default();
+    memchr::memmem::find_iter(bytes, &LOAD_THIRD_ARGUMENT).any(|position| {
+        let operand = position + LOAD_THIRD_ARGUMENT.len();
+        let next = start + operand as u64 + 4;
+        let target = |&distance| next.wrapping_add_signed(i32::from_le_bytes(distance).into());
+        bytes[operand..].first_chunk().map(target) == Some(entry) && creates_thread(code, next)
+    })
 }
 
 /// Whether the first call after `offset` is one of `pthread_create`.
