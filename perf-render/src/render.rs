@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use hists_core::engine::diff::INLINING;
+use hists_core::events::join_core_kinds;
 use hists_core::flow::Source;
 use hists_core::model::{Meta, Profile, Stage};
 use hists_core::report::Report;
@@ -79,6 +80,9 @@ pub fn next_report(
         Error::failed("it has no entries; pipe it through `perf-collapse | perf-sort` first")
             .at(source.name())
     })?;
+    if matches!(options.format(), Format::Svg | Format::Html | Format::Folded | Format::Pprof) {
+        join_core_kinds(&mut profile, &mut report)?;
+    }
     fields::narrow_default_keys(&profile, &mut report, options)?;
     redact::apply(&mut profile.meta, &report.query.keys, options);
     Ok(Some((profile, report, ending)))

@@ -3,7 +3,7 @@
 use hists_tests::recording::abi::flag;
 use hists_tests::{Event, Recording, Sample, Scratch};
 
-use crate::generated::HOT;
+use crate::generated::{HOT, LEAF, columns, program};
 use crate::profiles::rows;
 
 /// Writes a recording in which each event has so many samples.
@@ -86,6 +86,56 @@ fn a_side_that_could_not_sample_the_kernel_is_compared_in_user_space() {
         let table = gate.says("root: its cycles:P is compared as cycles:Pu").stdout;
         assert!(table.contains("Total for each run: +0.0%") && !table.contains("fault"), "{table}");
     }
+}
+
+/// `hot` has 2 samples on the small cores and 6 on the large, where `leaf` has 2 more.
+fn hybrid() -> Scratch {
+    let on = |name, pmu: u64| Event { config: pmu << 32, ..cycles_called(name) };
+    let (scratch, mut recording) =
+        program([on("cpu_atom/cycles/P", 10), on("cpu_core/cycles/P", 4)]);
+    for (event, address, samples) in [(0, HOT, 2), (1, HOT, 6), (1, LEAF, 2)] {
+        (0..samples)
+            .for_each(|_| _ = recording.sample(Sample::at(address).event(event).period(10)));
+    }
+    scratch.record(&recording);
+    scratch
+}
+
+#[test]
+fn exports_of_a_hybrid_recording_have_both_kinds_of_core() {
+    let scratch = hybrid();
+    assert_eq!(tables(&scratch, ""), ["cpu_atom/cycles/P 2", "cpu_core/cycles/P 8"]);
+    assert_eq!(scratch.stdout("perf-hists report --format folded"), "hot 80\nleaf 20\n");
+    assert_eq!(scratch.stdout("perf-hists report --format folded --top 1"), "hot 80\n");
+    assert_eq!(
+        scratch.stdout("perf-hists report --format folded --no-group -S hot"),
+        "cpu_atom/cycles/P;hot 20\ncpu_core/cycles/P;hot 60\n"
+    );
+    scratch.stdout("perf-hists report -o out.pb.gz");
+    assert_eq!(tables(&scratch, "-i out.pb.gz"), ["cycles:P 10"]);
+
+    let firefox = scratch.stdout("perf-hists report -o out.json.gz && gunzip < out.json.gz");
+    let firefox: serde_json::Value = firefox.parse().unwrap();
+    let tracks = firefox["threads"].as_array().unwrap().iter();
+    assert_eq!(Vec::from_iter(tracks.map(|track| &track["samples"]["length"])), [10]);
+}
+
+#[test]
+fn pictures_and_listings_have_both_kinds_of_core() {
+    let scratch = hybrid();
+    for format in ["svg", "html"] {
+        let picture =
+            scratch.run(&format!("perf-hists report --format {format} -S hot")).succeeds();
+        assert!(!picture.stderr.contains("the first of"), "{}", picture.stderr);
+        let data = picture.stdout.split(r#"type="application/json">"#).nth(1).unwrap();
+        let data: serde_json::Value = data.split("</script>").next().unwrap().parse().unwrap();
+        let [section] = &data["sections"].as_array().unwrap()[..] else { panic!("{data}") };
+        assert_eq!(section["name"], "cycles:P");
+        // The share of `hot` is of all samples, also of those that the filter left out.
+        assert_eq!(section["parts"][0]["tableTotal"], 100);
+    }
+    let listing = scratch.stdout("perf-hists annotate --format csv hot");
+    assert_eq!(columns(&listing, "samples"), ["8", "0", "0", "0", "0", "0"]);
 }
 
 #[test]
