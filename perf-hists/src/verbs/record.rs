@@ -6,6 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use hists_core::objects::{Finder, Search};
 use hists_core::stage::{self, shell};
 use hists_core::{Error, Result};
 
@@ -84,6 +85,10 @@ fn record(line: &[OsString]) -> Result<()> {
     let is_recorded = file.as_ref().map(OutputFile::is_recorded);
     if let Some(file) = file.filter(|_| !status.success() && is_recorded == Some(false)) {
         file.restore();
+    }
+    if is_recorded == Some(true) {
+        // The recording is whole without the cached vdso, so a cache that is read-only is no error.
+        Finder::new(Search::default()).cache_running_vdso().ok();
     }
     recorder::fail_if_terminated()?;
     match is_recorded {
