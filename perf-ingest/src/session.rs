@@ -356,7 +356,7 @@ impl Session<'_> {
             let elapsed = output.elapsed.as_ref();
             run.notes.extend(elapsed.map_or_else(|| Some(note_without_switches()), Elapsed::note));
         }
-        run.notes.extend(sources::notes(self.machine.dsos.finder()));
+        run.notes.extend(sources::notes(&self.machine.dsos));
         Ok(&mut run.notes)
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use hists_core::model::ObjectKind;
 use hists_core::objects::{Binary, CodeMapping, Finder, Origin, Provenance, Sighting, Wanted};
@@ -141,6 +141,12 @@ impl Dsos {
     pub fn binary(&self, id: DsoId) -> Opened {
         let dso = self.get(id);
         self.open_files.get(&dso.slot, || self.finder.find(&dso.wanted, &self.origin(id)))
+    }
+
+    /// The binaries that are open, each with its DSO, in the order of their ids.
+    pub fn open_binaries(&self) -> Vec<(&Dso, Arc<Binary>)> {
+        let dsos = self.used().into_iter().map(|id| self.get(id));
+        dsos.filter_map(|dso| Some((dso, dso.slot.binary()?))).collect()
     }
 
     /// Those whose files have been asked for, in order.

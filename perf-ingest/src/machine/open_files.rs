@@ -27,6 +27,11 @@ impl Slot {
         locked(&self.0).was_asked_for
     }
 
+    /// The binary, if it is open now.
+    pub fn binary(&self) -> Option<Arc<Binary>> {
+        locked(&self.0).opened.clone()?.ok()
+    }
+
     /// Makes the next use open it afresh, if what it holds fails the test.
     pub fn retain(&mut self, is_current: impl FnOnce(&Opened) -> bool) {
         locked(&self.0).opened.take_if(|opened| !is_current(opened));

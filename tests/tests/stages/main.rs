@@ -36,6 +36,7 @@ mod front;
 mod front_pipeline;
 mod front_record;
 mod hardware;
+mod inlined_functions;
 mod json;
 mod kept_time;
 mod live;
