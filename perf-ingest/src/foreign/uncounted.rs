@@ -17,8 +17,10 @@ use super::builder::Builder;
 
 /// The estimate is made from this many rows, so that a long input need not be held in memory.
 const HELD_ROWS: usize = 1 << 16;
-/// No stack of the lower quartile has this many samples, whereas most periods are longer.
+/// Among many stacks, those of the lower quartile have far fewer samples than this.
 const LEAST_PERIOD: u64 = 10_000;
+/// A handful of stacks may each have that many. perf's default periods of time and cycles exceed this.
+const LEAST_PERIOD_OF_FEW_ROWS: u64 = 100_000;
 /// This many counts of samples would have a common divisor less than once in 200 times.
 const TELLING_ROWS: usize = 8;
 
@@ -81,7 +83,8 @@ fn sample_cost(mut costs: Vec<u64>, numbers: Numbers) -> u64 {
     let divisor = costs.iter().copied().fold(0, greatest_common_divisor);
     let rows = costs.len();
     let quartile = *costs.select_nth_unstable((rows - 1) / 4).1;
-    let are_costs = numbers == Numbers::Costs || quartile >= LEAST_PERIOD;
+    let least_period = if rows >= TELLING_ROWS { LEAST_PERIOD } else { LEAST_PERIOD_OF_FEW_ROWS };
+    let are_costs = numbers == Numbers::Costs || quartile >= least_period;
     // Varying periods may be multiples of something far smaller, such as a microsecond.
     let is_fixed_period = divisor > 1 && quartile / divisor < 1000;
     match (is_fixed_period, are_costs) {
@@ -107,7 +110,8 @@ mod tests {
     fn counts_periods_and_varying_periods_are_told_apart() {
         let cost = |costs: &[u64]| sample_cost(costs.to_vec(), Numbers::Unknown);
         assert_eq!(cost(&[1, 1, 7, 52_000]), 1);
-        assert_eq!(cost(&[9000, 1000]), 1);
+        assert_eq!(cost(&[20_000, 10_000]), 1);
+        assert_eq!(cost(&Vec::from_iter(20_000..20_009)), 20_002);
         assert_eq!(cost(&[20, 29, 300].map(|count| count * 250_000)), 250_000);
         assert_eq!(cost(&[2, 3, 5, 7, 11, 13, 17, 19].map(|count| count * 100)), 100);
         // perf starts with a period of 1, and adapts it to the frequency.
