@@ -209,7 +209,9 @@ impl Finder {
             cached.or_else(|| own_vdso().filter(|elf| elf.has_build_id(build_id)))
         };
         let by_kernel = || {
-            let is_live = self.is_running_kernel(kernel_build_id);
+            // A build id proves that the kernel is this one, even under `symfs`.
+            let is_live = live_build_id().is_some_and(|live| same_build_id(&live, kernel_build_id))
+                || self.is_running_kernel(kernel_build_id);
             let mut cached = chain.cached(kernel_build_id, CACHED_VDSO).into_iter();
             // In an old cache, the kernel's entry is its vmlinux.
             let open =
@@ -229,8 +231,9 @@ impl Finder {
     }
 
     /// Copies the running kernel's vdso into that kernel's entry in the build-id cache, if perf
-    /// has made one. Recent versions of perf cache no vdso, so that it would have no names after
-    /// an upgrade of the kernel, or on a machine that gets a copy of the cache.
+    /// has made one. Recent versions of perf record no build id by which to find the vdso, so it
+    /// would have no names after an upgrade of the kernel, or on a machine that gets a copy
+    /// of the cache.
     pub fn cache_running_vdso(&self) -> io::Result<()> {
         let places = self.chain(None).cached(&live_build_id().unwrap_or_default(), CACHED_VDSO);
         let Some(path) = places.first().map(Place::full_path) else { return Ok(()) };

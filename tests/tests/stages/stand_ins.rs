@@ -156,5 +156,11 @@ fn the_running_vdso_is_added_to_its_kernels_entry_in_the_cache() {
     assert!(!scratch.path(".build-id").exists());
     scratch.write(&format!("{entry}/kallsyms"), "");
     finder.cache_running_vdso().unwrap();
-    assert!(scratch.stdout(&format!("nm -D {entry}/vdso")).contains("clock_gettime"));
+    let exported = scratch.stdout(&format!("nm -D {entry}/vdso | grep ' T .*_clock_gettime'"));
+
+    // The same kernel has the same vdso, so under it the cache is not needed.
+    let id =
+        Vec::from_iter((0..id.trim().len()).step_by(2).map(|at| number(&id[at..at + 2]) as u8));
+    scratch.record(&recording_without_a_table(&id, number(&exported[..16])));
+    assert!(ingested(&scratch, "--symfs . perf.data").0[0].ends_with("_clock_gettime"));
 }
