@@ -64,7 +64,10 @@ impl Error {
 
     #[doc(hidden)]
     pub fn overflow() -> Self {
-        Self::failed("a sum is too large to hold; the input's periods or measures are not sane")
+        Self::failed(
+            "a sum is too large: the limit is 2^64 - 1 for samples and periods, and 1e29 for a \
+             measure; give the input a coarser unit",
+        )
     }
 }
 

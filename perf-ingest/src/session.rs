@@ -340,8 +340,9 @@ impl Session<'_> {
     /// Adds to the run what is known only when it, or a tick of it, ends at `moment`.
     fn conclude(&mut self, moment: u64, ending: Ending) -> Result<&mut Vec<Note>> {
         let mut measure = Measure::Periods(&self.scanner.events);
-        if let Some(durations) = &mut self.converter.output.durations {
-            durations.conclude(moment, ending);
+        let output = &mut self.converter.output;
+        if let Some(durations) = &mut output.durations {
+            durations.conclude(moment, ending, &mut output.profile.tables);
             self.converter.write_durations(&self.machine)?;
             measure = Measure::Time;
         }

@@ -77,8 +77,7 @@ fn add_section(section: &mut Section, new: Section) -> Result<()> {
 }
 
 fn add_costs(sums: &mut [Cost], costs: &[Cost]) -> Result<()> {
-    let add =
-        |a: u64, b| a.checked_add(b).ok_or_else(|| Error::failed("a sum is too large to hold"));
+    let add = |a: u64, b| a.checked_add(b).ok_or_else(Error::overflow);
     for (sum, cost) in sums.iter_mut().zip(costs) {
         *sum = Cost {
             samples: add(sum.samples, cost.samples)?,

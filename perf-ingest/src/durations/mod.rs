@@ -7,6 +7,7 @@
 //! a series from the same marks, which stands beside the others.
 
 mod elapsed;
+mod graft;
 mod interval;
 mod marks;
 mod notes;
@@ -111,7 +112,7 @@ impl Durations {
         match &mut self.tracker {
             Tracker::Wall(wall) => marks.iter().for_each(|it| wall.step(it, &mut self.intervals)),
             Tracker::Spans(spans) => {
-                marks.iter().for_each(|it| spans.step(it, &mut self.intervals))
+                marks.iter().for_each(|it| spans.step(it, &mut profile.tables, &mut self.intervals))
             }
         }
         for interval in self.intervals.drain(..) {
@@ -122,7 +123,7 @@ impl Durations {
 
     /// Accounts for the time up to `moment`, which at the end of the recording is any time.
     /// [`next_rows`](Self::next_rows) then has the rows.
-    pub fn conclude(&mut self, moment: u64, ending: Ending) {
+    pub fn conclude(&mut self, moment: u64, ending: Ending, tables: &mut Tables) {
         self.queue.release(moment.saturating_add(1));
         let (marks, out) = (self.queue.take(usize::MAX), &mut self.intervals);
         match &mut self.tracker {
@@ -131,7 +132,7 @@ impl Durations {
                 wall.conclude(ending, out);
             }
             Tracker::Spans(spans) => {
-                marks.iter().for_each(|mark| spans.step(mark, out));
+                marks.iter().for_each(|mark| spans.step(mark, tables, out));
                 spans.conclude(ending);
             }
         }

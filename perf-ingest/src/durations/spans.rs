@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use hists_core::model::Tables;
 use hists_core::stream::Ending;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::graft::Grafts;
 use super::interval::{Activity, Extent, Interval};
 use super::marks::{Callee, Mark, Site, What};
 use super::own_time::OwnTime;
@@ -44,6 +46,7 @@ pub struct Spans {
     threads: FxHashMap<i32, Vec<Call>>,
     /// The ids of the 32-bit processes.
     processes_32_bit: FxHashSet<i32>,
+    grafts: Grafts,
     ledger: Ledger,
 }
 
@@ -96,7 +99,7 @@ fn abandon_from(position: usize, open: &mut Vec<Call>, ledger: &mut Ledger) {
 }
 
 impl Spans {
-    pub fn step(&mut self, mark: &Mark, out: &mut Vec<Interval>) {
+    pub fn step(&mut self, mark: &Mark, tables: &mut Tables, out: &mut Vec<Interval>) {
         // Each processor's idle thread has id 0.
         let thread =
             if mark.task.tid == 0 { -2 - mark.cpu.max(0) % (1 << 30) } else { mark.task.tid };
@@ -107,6 +110,7 @@ impl Spans {
                 self.enter(
                     thread,
                     Call { callee, address, in_user, site, cpu, entered, own_time, has_execed },
+                    tables,
                 );
             }
             What::Return { callee, address } => {
@@ -148,7 +152,7 @@ impl Spans {
         }
     }
 
-    fn enter(&mut self, thread: i32, call: Call) {
+    fn enter(&mut self, thread: i32, mut call: Call, tables: &mut Tables) {
         let open = self.threads.entry(thread).or_default();
         // System calls do not nest.
         if call.is_syscall()
@@ -158,6 +162,9 @@ impl Spans {
         }
         if open.len() == MAX_DEPTH {
             self.ledger.abandon(open.drain(..MAX_DEPTH / 2));
+        }
+        if let Some(outer) = open.iter().rfind(|outer| !outer.is_syscall()) {
+            call.site.stack = self.grafts.stack(outer.site, call.site, tables);
         }
         open.push(call);
     }
@@ -212,6 +219,8 @@ impl Spans {
     }
 
     pub fn conclude(&mut self, ending: Ending) {
+        // The next tick has tables of its own.
+        self.grafts = Grafts::default();
         match ending {
             Ending::Tick => self.threads.retain(|_, open| !open.is_empty()),
             Ending::End => self.abandon_all(),
@@ -250,7 +259,8 @@ mod tests {
     fn play(marks: &[What]) -> (Vec<(Callee, u64)>, Ledger) {
         let (mut spans, mut out) = (Spans::default(), Vec::new());
         for (time, &what) in (1..).zip(marks) {
-            spans.step(&Mark { time, task: Task { pid: 1, tid: 1 }, cpu: 0, what }, &mut out);
+            let mark = Mark { time, task: Task { pid: 1, tid: 1 }, cpu: 0, what };
+            spans.step(&mark, &mut Tables::default(), &mut out);
         }
         spans.conclude(Ending::End);
         let call = |interval: &Interval| match interval.activity {

@@ -403,7 +403,8 @@ fn nested_calls() -> Recording {
     let mut recording = Recording::new(probes.map(Event::with_call_chains));
     for (time, event) in [(0, 0), (10, 2), (40, 3), (50, 2), (90, 3), (100, 1)] {
         let raw = recording.payload(Fields::new().u64(event as u64).u64(0));
-        let stack = if event < 2 { "main;serve" } else { "main;serve;load" };
+        // The return probe on `serve` hides its caller from the stacks within it.
+        let stack = if event < 2 { "main;serve" } else { "trampoline;serve;load" };
         recording.at(0).function(PID, "main");
         recording.at(at(time)).named(stack, |sample| Sample { raw, ..sample.event(event) });
     }
