@@ -24,12 +24,11 @@
 //! # Ok::<(), hists_core::Error>(())
 //! ```
 
-#[cfg(feature = "objects")]
-#[doc(hidden)]
-pub mod bytes;
 #[cfg(feature = "compression")]
 #[doc(hidden)]
 pub mod compression;
+#[cfg(feature = "demangle")]
+pub mod demangle;
 #[doc(hidden)]
 pub mod durations;
 pub mod engine;
@@ -43,8 +42,6 @@ pub mod index;
 pub mod limits;
 pub mod listing;
 pub mod model;
-#[cfg(feature = "objects")]
-pub mod objects;
 pub mod ongoing;
 #[cfg(feature = "pprof")]
 #[doc(hidden)]

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use hists_core::Result;
-use hists_core::bytes::check_mapped_files;
 use hists_core::listing::{self as attached, SourceFile};
 use hists_core::model::Profile;
+use hists_symbols::bytes::check_mapped_files;
 
 use crate::costs::Queries;
 use crate::disassembly::Flow;

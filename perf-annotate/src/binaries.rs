@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hists_core::model::{ObjectId, ObjectKind, Profile};
-use hists_core::objects::{Archive, Binary, Cause, Debuginfod, Finder, Provenance, Search};
-use hists_core::objects::{Unavailable, Wanted, whereabouts};
 use hists_core::{Error, Result, segments, stage};
+use hists_symbols::{Archive, Binary, Cause, Debuginfod, Finder, Provenance, Search};
+use hists_symbols::{ObjectIdentity, Unavailable, location_hints};
 use rustc_hash::FxHashMap;
 
 use crate::functions::Function;
@@ -41,7 +41,7 @@ impl<'a> Binaries<'a> {
         }
         let given =
             Vec::from_iter(options.files_from.iter().filter_map(|it| it.canonicalize().ok()));
-        for path in whereabouts::archives(profile).filter(|path| !given.contains(path)) {
+        for path in location_hints::archives(profile).filter(|path| !given.contains(path)) {
             // A saved stream may have outlived its archive, or be from another machine.
             match path.is_file().then(|| Archive::open(&path)) {
                 Some(Ok(archive)) => finder.add_archive(Arc::new(archive), false),
@@ -72,16 +72,16 @@ impl<'a> Binaries<'a> {
         let object = &tables.objects[function.object];
         let is_kernel = object.kind == ObjectKind::Kernel;
         let segments = segments::attached(self.profile, function.object);
-        let wanted = Wanted {
+        let wanted = ObjectIdentity {
             kind: object.kind,
             path: tables.strings[object.path].as_str().into(),
             build_id: object.build_id.clone(),
             inode: object.inode,
             anchor: is_kernel.then(|| (function.name.clone(), function.start)),
             code_mappings: segments.into_iter().map(Into::into).collect(),
-            ..Wanted::default()
+            ..ObjectIdentity::default()
         };
-        let origin = whereabouts::origin(self.profile, function.object);
+        let origin = location_hints::origin(self.profile, function.object);
         let binary =
             self.finder.find_code(&wanted, &origin).map_err(|why| explain(&why, object.kind))?;
         // A kernel moves by whole pages, so any other distance leads to a namesake.

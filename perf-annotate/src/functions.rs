@@ -6,9 +6,9 @@
 use std::collections::BTreeSet;
 
 use hists_core::Error;
+use hists_core::demangle::demangle;
 use hists_core::listing::fixed_part;
 use hists_core::model::{Id, LocationId, ObjectId, StrId, Symbol, SymbolId, Tables};
-use hists_core::objects::demangle;
 use rustc_hash::FxHashMap;
 
 const SUGGESTIONS: usize = 5;

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
-use hists_core::objects::{Binary, Contents, LARGEST_SOURCE};
+use hists_symbols::{Binary, Contents, LARGEST_SOURCE};
 use rustc_hash::FxHashMap;
 
 /// Generated source can have a whole program on one line. So many of its bytes are shown.

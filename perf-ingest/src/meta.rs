@@ -4,7 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use hists_core::flow::MAPPED_SIZE;
 use hists_core::model::{Detail, Id, Profile, Run, Series, SeriesId};
-use hists_core::objects::Architecture;
+use hists_symbols::Architecture;
 use time::OffsetDateTime;
 
 use crate::Options;

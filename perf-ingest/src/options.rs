@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
-use hists_core::objects::SharedKallsyms;
+use hists_symbols::SharedKallsyms;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use hists_core::flow::{self, Sink};
 use hists_core::model::{Meta, Note};
-use hists_core::objects::whereabouts;
 use hists_core::stream::Ending;
 use hists_core::{Error, Result, stage};
+use hists_symbols::location_hints;
 
 use crate::archive::Plan;
 use crate::column_choice::ColumnChoice;
@@ -98,7 +98,7 @@ pub fn run(
         reported_lost: 0,
         is_small: None,
     };
-    whereabouts::attach_archives(
+    location_hints::attach_archives(
         &mut session.converter.output.profile,
         session.machine.dsos.finder(),
     );

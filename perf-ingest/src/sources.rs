@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hists_core::model::Note;
-use hists_core::objects::{self, Debuginfod, Finder, Provenance, Search};
 use hists_core::{Error, Result};
+use hists_symbols::{Debuginfod, Finder, Provenance, Search};
 
 use crate::convert::{Addresses, Settings};
 use crate::input::{Recording, Scanner};
@@ -86,7 +86,7 @@ pub fn provenance(
     let host = rustix::system::uname();
     let is_of_this_host = host.nodename().to_bytes() == scanner.features.host_name.as_bytes();
     let is_copy = is_copy(scanner, dates);
-    let boot = SystemTime::now() - objects::uptime();
+    let boot = SystemTime::now() - hists_symbols::uptime();
     // A copy's dates are too late. But perf's clock starts at a boot, which was at latest this one.
     let since_boot = Duration::from_nanos(scanner.latest());
     let ended_by = boot.checked_add(since_boot + since_boot / CLOCK_DRIFT + CLOCK_OFFSET);

@@ -13,7 +13,7 @@ use hists_core::{Error, Result, stage};
 use crate::call_graph_option::Style;
 use crate::options::{Format, Options};
 use crate::output::Output;
-use crate::{browser, export, fields, gate, markdown, picture, redact, table};
+use crate::{browser, export, fields, gate, html, redact, text};
 
 /// Does what the command line says.
 pub fn run(options: &Options) -> Result<()> {
@@ -110,15 +110,15 @@ fn write(
     progress: &mut export::Progress,
 ) -> Result<()> {
     match options.format() {
-        Format::Table => table::write(out, profile, report, options),
+        Format::Table => text::write(out, profile, report, options),
         Format::Csv => export::csv::write(out, profile, report, options, progress),
         Format::Json => export::json::write(out, profile, report, options, progress),
         Format::Folded => export::folded::write(out, profile, report),
         Format::Pprof => export::pprof::write(out, profile, report),
-        Format::Markdown => markdown::write(out, profile, report, options),
+        Format::Markdown => text::markdown::write(out, profile, report, options),
         Format::Parquet => export::parquet::write(out, profile, report, options),
         Format::Script | Format::Firefox => unreachable!("these go through `write_samples`"),
-        Format::Svg => picture::svg::write(out, profile, report, options),
-        Format::Html => picture::html::write(out, profile, report, options),
+        Format::Svg => html::svg::write(out, profile, report, options),
+        Format::Html => html::page::write(out, profile, report, options),
     }
 }

@@ -3,7 +3,7 @@
 mod aarch64;
 mod x86;
 
-use hists_core::objects::Architecture;
+use hists_symbols::Architecture;
 
 use crate::options::Syntax;
 

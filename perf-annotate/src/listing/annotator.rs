@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use hists_core::demangle::demangle;
 use hists_core::model::{ObjectKind, Profile};
-use hists_core::objects::{Binary, LARGEST_FUNCTION, demangle};
 use hists_core::report::Report;
 use hists_core::{Error, Result, stage};
+use hists_symbols::{Binary, LARGEST_FUNCTION};
 
 use super::{BlockRuns, Instruction, Listing};
 use crate::binaries::Binaries;

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use hists_core::objects::{Binary, LARGEST_SOURCE, demangle};
+use hists_core::demangle::demangle;
+use hists_symbols::{Binary, LARGEST_SOURCE};
 use rustc_hash::FxHashMap;
 
 use super::Listing;

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeSet;
 
+use hists_core::demangle::{demangle, parameters};
 use hists_core::model::*;
-use hists_core::objects::{demangle, parameters};
 use hists_core::source::{MANGLED, SourceColumns, unqualified};
 use rustc_hash::FxHashMap;
 

@@ -6,9 +6,9 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use hists_core::objects::{Finder, Search};
 use hists_core::stage::{self, shell};
 use hists_core::{Error, Result};
+use hists_symbols::{Finder, Search};
 
 use crate::inputs::DEFAULT_PATH;
 use crate::recorder::settings::{self, Sampling};

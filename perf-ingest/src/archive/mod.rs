@@ -11,14 +11,14 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use frames::Compressor;
-use hists_core::bytes::{Bytes, check_mapped_files};
 use hists_core::flow::{Batch, Sink};
 use hists_core::model::{ObjectKind, Profile};
-use hists_core::objects::{Binary, Item, Packer};
 use hists_core::stage::{self, Output, Stored};
 use hists_core::stream::Ending;
 use hists_core::text::printable;
 use hists_core::{Error, Result};
+use hists_symbols::bytes::{Bytes, check_mapped_files};
+use hists_symbols::{Binary, Item, Packer};
 use indicatif::DecimalBytes;
 use rustc_hash::FxHashMap;
 

@@ -1,7 +1,7 @@
 //! A sample's call stack, from its call chain, its LBR entries or its copy of the stack.
 
 use hists_core::model::{Level, ObjectKind};
-use hists_core::objects::Architecture;
+use hists_symbols::Architecture;
 
 use super::DecodeContext;
 use super::locate::Locator;

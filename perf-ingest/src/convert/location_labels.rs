@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use hists_core::demangle::{demangle, is_cpp};
 use hists_core::model::*;
-use hists_core::objects::{Binary, SourceFrame, demangle, is_cpp};
 use hists_core::source;
+use hists_symbols::{Binary, SourceFrame};
 use rustc_hash::FxHashMap;
 
 use super::Settings;

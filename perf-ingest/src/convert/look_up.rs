@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
+use hists_core::demangle::demangle;
 use hists_core::model::{Level, ObjectKind, SymbolId};
-use hists_core::objects::{Binary, LazyFunction, SourceFrame, demangle};
+use hists_symbols::{Binary, LazyFunction, SourceFrame};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 

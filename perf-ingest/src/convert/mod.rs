@@ -32,12 +32,12 @@ mod sums;
 
 use std::ops::Range;
 
-use hists_core::bytes::check_mapped_files;
 use hists_core::flow::Sink;
 use hists_core::model::*;
-use hists_core::objects::Architecture;
 use hists_core::stream::Ending;
 use hists_core::{Error, Result};
+use hists_symbols::Architecture;
+use hists_symbols::bytes::check_mapped_files;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use hists_core::demangle::demangle;
 use hists_core::model::*;
-use hists_core::objects::{Binary, LazyFunction, demangle, whereabouts};
 use hists_core::segments;
+use hists_symbols::{Binary, LazyFunction, location_hints};
 use rustc_hash::FxHashMap;
 
 use super::location_labels::{LocationLabels, Source};
@@ -285,7 +286,7 @@ fn object(
     };
     let object = profile.tables.objects.intern(object);
     if binary.is_some_and(Binary::depends_on_process) {
-        whereabouts::attach_origin(profile, object, &context.machine.dsos.origin(id));
+        location_hints::attach_origin(profile, object, &context.machine.dsos.origin(id));
     }
     let is_listable = context.settings.source_lines && wanted.kind == ObjectKind::File;
     // Annotation has no mappings, so it needs the segments to read a copy with other offsets.

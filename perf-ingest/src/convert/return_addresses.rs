@@ -5,7 +5,7 @@
 //! up one byte earlier, within the call. Its location keeps the recorded address, as `perf script`
 //! prints it.
 
-use hists_core::objects::{Binary, LazyFunction};
+use hists_symbols::{Binary, LazyFunction};
 
 use super::Settings;
 use super::sites::Site;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hists_core::model::{BlockRun, Branch, ObjectId, SymbolId, Tables};
-use hists_core::objects::{Architecture, Binary, LARGEST_FUNCTION};
+use hists_symbols::{Architecture, Binary, LARGEST_FUNCTION};
 use iced_x86::{Decoder, DecoderOptions, FlowControl};
 use rustc_hash::FxHashMap;
 

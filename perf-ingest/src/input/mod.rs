@@ -15,7 +15,7 @@ mod survey;
 
 pub use data_file::{DataFile, Step};
 pub use framing::Framing;
-pub use hists_core::bytes::Bytes;
+pub use hists_symbols::bytes::Bytes;
 pub use kind::{FileKind, identify, may_be_of_tracepoints, starts_a_stream};
 pub use open::{Content, Input, Recording};
 pub use scanner::{Chunk, Damage, Incidents, Scanner};

@@ -6,8 +6,8 @@ use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hists_core::objects::Archive;
 use hists_core::{Error, Result, compression};
+use hists_symbols::Archive;
 
 use super::feed::Feed;
 use super::kind::{Signature, probe};

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use hists_core::model::ObjectKind;
-use hists_core::objects::{Binary, CodeMapping, Finder, Origin, Provenance, Sighting, Wanted};
+use hists_symbols::{
+    Binary, CodeMapping, Finder, ObjectIdentity, Origin, ProcessMapping, Provenance,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::family::Family;
@@ -33,7 +35,7 @@ impl DsoId {
 pub struct Dso {
     /// What the `dso` key prints. Empty for the unknown DSO.
     pub name: String,
-    pub wanted: Wanted,
+    pub wanted: ObjectIdentity,
     /// The size of a function that is the whole DSO and shares its name, as a BPF program is.
     pub sole_function: Option<u64>,
     /// As `st_dev`. Zero if it is unknown.
@@ -61,7 +63,7 @@ pub struct Layout {
 }
 
 impl Dso {
-    pub fn new(name: impl Into<String>, wanted: Wanted) -> Self {
+    pub fn new(name: impl Into<String>, wanted: ObjectIdentity) -> Self {
         let has_own_build_id = !wanted.build_id.is_empty();
         Self { name: name.into(), wanted, has_own_build_id, ..Self::default() }
     }
@@ -174,8 +176,8 @@ impl Dsos {
             ancestors.extend(Some(ancestor).filter(|pid| !ancestors.contains(pid)));
         }
         let sighting = |&(pid, (address, witness)): &(i32, (u64, DsoId))| {
-            let Wanted { inode, path, .. } = &self.get(witness).wanted;
-            Sighting { pid, address, inode: *inode, path: path.clone() }
+            let ObjectIdentity { inode, path, .. } = &self.get(witness).wanted;
+            ProcessMapping { pid, address, inode: *inode, path: path.clone() }
         };
         Origin {
             device: mappers
@@ -245,7 +247,7 @@ impl Dsos {
 
     /// The id of a DSO that is the same as this one, which is added if there is none.
     pub(super) fn intern(&mut self, dso: Dso) -> DsoId {
-        let Wanted { kind, path, inode, inode_generation, build_id, load_address, .. } =
+        let ObjectIdentity { kind, path, inode, inode_generation, build_id, load_address, .. } =
             dso.wanted.clone();
         let is_low_vdso = kind == ObjectKind::Vdso && load_address >> 32 == 0;
         let (name, device) = (dso.name.clone(), dso.device);

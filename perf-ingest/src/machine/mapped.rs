@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use hists_core::model::ObjectKind;
-use hists_core::objects::{Wanted, perf_map_path};
+use hists_symbols::{ObjectIdentity, perf_map_path};
 
 use super::Dso;
 use crate::format::{Features, Mmap};
@@ -11,8 +11,13 @@ use crate::format::{Features, Mmap};
 const KERNEL: &str = "[kernel.kallsyms]";
 const ANONYMOUS: [&str; 6] = ["//anon", "/dev/zero", "/anon_hugepage", "[stack", "[heap]", "/SYSV"];
 
-fn wanted(kind: ObjectKind, mmap: &Mmap) -> Wanted {
-    Wanted { kind, path: mmap.path.clone(), build_id: mmap.build_id.clone(), ..Wanted::default() }
+fn wanted(kind: ObjectKind, mmap: &Mmap) -> ObjectIdentity {
+    ObjectIdentity {
+        kind,
+        path: mmap.path.clone(),
+        build_id: mmap.build_id.clone(),
+        ..ObjectIdentity::default()
+    }
 }
 
 fn base_name(path: &str) -> &str {
@@ -37,12 +42,12 @@ pub(super) fn in_process(mmap: &Mmap) -> (Dso, u64) {
     } else if anonymous {
         (Dso::new(base_name(&path), wanted(ObjectKind::Other, mmap)), 0)
     } else if path == "[vdso]" {
-        let wanted = Wanted { load_address: mmap.start, ..wanted(ObjectKind::Vdso, mmap) };
+        let wanted = ObjectIdentity { load_address: mmap.start, ..wanted(ObjectKind::Vdso, mmap) };
         (Dso::new(path, wanted), mmap.start)
     } else {
         let kind = if path.starts_with('[') { ObjectKind::Other } else { ObjectKind::File };
         let inode_generation = if is_injected(base_name(&path)) { 0 } else { mmap.generation };
-        let wanted = Wanted { inode: mmap.inode, inode_generation, ..wanted(kind, mmap) };
+        let wanted = ObjectIdentity { inode: mmap.inode, inode_generation, ..wanted(kind, mmap) };
         let mut dso = Dso::new(base_name(&path), wanted);
         dso.device = mmap.device;
         (dso, mmap.start.wrapping_sub(mmap.offset))
@@ -51,7 +56,7 @@ pub(super) fn in_process(mmap: &Mmap) -> (Dso, u64) {
 
 /// The code that a process generated, as described by a perf map or a jitdump.
 pub(super) fn jit(pid: i32, path: PathBuf) -> Dso {
-    let wanted = Wanted { kind: ObjectKind::Jit, path, ..Wanted::default() };
+    let wanted = ObjectIdentity { kind: ObjectKind::Jit, path, ..ObjectIdentity::default() };
     Dso::new(format!("[JIT] tid {pid}"), wanted)
 }
 
@@ -63,10 +68,11 @@ pub(super) fn in_kernel(mmap: &Mmap, features: &Features) -> Option<(Dso, u64)> 
         let from_vmlinux = path.to_string_lossy().contains("vmlinux");
         // The offset is that symbol's address, or zero if the recorder was not allowed to know.
         let anchor = (mmap.offset != 0 && !symbol.is_empty()).then(|| (symbol.into(), mmap.offset));
-        let wanted = Wanted { path, anchor, ..wanted(ObjectKind::Kernel, mmap) };
+        let wanted = ObjectIdentity { path, anchor, ..wanted(ObjectKind::Kernel, mmap) };
         Some((Dso::new(if from_vmlinux { "[kernel.vmlinux]" } else { KERNEL }, wanted), 0))
     } else if path.starts_with(['/', '[']) {
-        let wanted = Wanted { load_address: mmap.start, ..wanted(ObjectKind::Module, mmap) };
+        let wanted =
+            ObjectIdentity { load_address: mmap.start, ..wanted(ObjectKind::Module, mmap) };
         Some((Dso::new(module_name(&path), wanted), mmap.start))
     } else {
         None

@@ -15,7 +15,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use hists_core::model::ObjectKind;
-use hists_core::objects::{Finder, Wanted, is_jitdump};
+use hists_symbols::{Finder, ObjectIdentity, is_jitdump};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use address_space::{AddressSpace, Mapping};
@@ -106,7 +106,7 @@ impl Machine {
             Change::KernelCode { start, size, name } => {
                 let mapping = match name {
                     Some(name) => {
-                        let mut dso = Dso::new(name, Wanted::default());
+                        let mut dso = Dso::new(name, ObjectIdentity::default());
                         dso.sole_function = Some(size);
                         Mapping::new(start, size, start, self.dsos.add(dso))
                     }

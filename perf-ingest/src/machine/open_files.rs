@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use hists_core::objects::{Binary, Cause};
+use hists_symbols::{Binary, Cause};
 
 const MOST_OPEN: usize = 4096;
 

@@ -6,7 +6,7 @@ mod notes;
 mod shares;
 
 use hists_core::model::Level;
-use hists_core::objects::Cause;
+use hists_symbols::Cause;
 use rustc_hash::FxHashMap;
 
 pub use cuts::{DEFERRED_CHAIN_LIMIT, Truncation, USUAL_CHAIN_LIMIT};

@@ -1,7 +1,7 @@
 //! The wording of the trust summary, and its thresholds. docs/recordings.md lists them too.
 
 use hists_core::model::{Level, Note};
-use hists_core::objects::{Cause, Unavailable};
+use hists_symbols::{Cause, Unavailable};
 use rustc_hash::FxHashSet;
 
 use super::heaviest::Heaviest;

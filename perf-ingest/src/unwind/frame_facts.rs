@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use gimli::{BaseAddresses, CfaRule, EhFrame, LittleEndian, RegisterRule, UnwindContext};
 use gimli::{UnwindSection, UnwindTableRow, Vendor};
-use hists_core::objects::{CallFrameFormat, LazyFunction};
+use hists_symbols::{CallFrameFormat, LazyFunction};
 use rustc_hash::FxHashSet;
 
 use super::instruction::{Effect, Flow, MachineCode};

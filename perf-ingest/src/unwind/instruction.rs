@@ -5,7 +5,7 @@
 //! between two offsets is the distance in memory.
 
 use gimli::Register;
-use hists_core::objects::Binary;
+use hists_symbols::Binary;
 
 use super::registers::Isa;
 use super::{aarch64, x86_64};

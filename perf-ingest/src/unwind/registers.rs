@@ -1,7 +1,7 @@
 //! A frame's registers, by their DWARF numbers.
 
 use gimli::Register;
-use hists_core::objects::Architecture;
+use hists_symbols::Architecture;
 
 /// Room for aarch64's 31 general registers, its stack pointer and its program counter.
 pub const SLOTS: usize = 33;

@@ -3,7 +3,7 @@
 
 use gimli::{AArch64, BaseAddresses, CfaRule, EndianSlice, LittleEndian, Register, RegisterRule};
 use gimli::{UnwindContext, UnwindExpression, UnwindSection, Vendor, X86_64};
-use hists_core::objects::{Binary, CallFrameEntry, CallFrameFormat, Function};
+use hists_symbols::{Binary, CallFrameEntry, CallFrameFormat, Function};
 
 use super::epilogue::infer_rule;
 use super::instruction::MachineCode;

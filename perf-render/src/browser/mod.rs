@@ -39,7 +39,7 @@ use self::strip::TimeChoice;
 use self::view::{Selected, View};
 use crate::calls::Direction;
 use crate::options::Options;
-use crate::table;
+use crate::text;
 
 /// How often to look for a new tick.
 const POLL: Duration = Duration::from_millis(100);
@@ -69,7 +69,7 @@ pub fn run(source: Box<dyn Source>, out: &mut dyn Write, options: &Options) -> R
         if run.report.sections.is_empty() {
             stage::warn("the profile has no samples");
         }
-        table::write(out, &run.profile, &run.report, options)?;
+        text::write(out, &run.profile, &run.report, options)?;
     }
     Ok(())
 }

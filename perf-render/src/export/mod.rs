@@ -5,6 +5,7 @@
 //! those or the entries.
 
 pub mod csv;
+pub mod each_sample;
 pub mod firefox;
 pub mod folded;
 pub mod json;

@@ -6,8 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
 use hists_core::model::ObjectKind;
-use hists_core::objects::{
-    Binary, CodeMapping, Finder, Search, SharedKallsyms, Unavailable, Wanted,
+use hists_symbols::{
+    Binary, CodeMapping, Finder, ObjectIdentity, Search, SharedKallsyms, Unavailable,
 };
 use hists_tests::Scratch;
 
@@ -44,9 +44,14 @@ impl Program {
         self
     }
 
-    fn wanted(&self, build_id: &[u8]) -> Wanted {
+    fn wanted(&self, build_id: &[u8]) -> ObjectIdentity {
         let path = self.scratch.path("prog");
-        Wanted { kind: ObjectKind::File, path, build_id: build_id.into(), ..Wanted::default() }
+        ObjectIdentity {
+            kind: ObjectKind::File,
+            path,
+            build_id: build_id.into(),
+            ..ObjectIdentity::default()
+        }
     }
 
     fn search(&self) -> Search {
@@ -57,7 +62,7 @@ impl Program {
         Finder::new(self.search()).open(&self.wanted(&[]))
     }
 
-    fn hot_is(&self, search: Search, wanted: &Wanted) -> Result<String, Unavailable> {
+    fn hot_is(&self, search: Search, wanted: &ObjectIdentity) -> Result<String, Unavailable> {
         Finder::new(search).open(wanted).map(|binary| name(&binary, self.hot))
     }
 
@@ -151,7 +156,8 @@ fn inlined_calls_are_found_in_nested_functions_and_across_units() {
         for script in ["true", "objcopy -R .debug_aranges prog"] {
             scratch.run(script).succeeds();
             let path = scratch.path("prog");
-            let wanted = Wanted { kind: ObjectKind::File, path, ..Wanted::default() };
+            let wanted =
+                ObjectIdentity { kind: ObjectKind::File, path, ..ObjectIdentity::default() };
             let binary = Finder::new(Search::default()).open(&wanted).unwrap();
             assert!(inlined_calls_are_those_of_the_source_frames(&binary) > 40, "{flags}");
         }
@@ -186,8 +192,11 @@ fn aarch64_has_plt_names_and_no_mapping_symbols() {
     scratch.write("prog.c", PROGRAM);
     for flags in ["", "-no-pie -Wl,-z,force-bti,-z,pac-plt"] {
         scratch.run(&format!("aarch64-linux-gnu-gcc -o prog prog.c {flags}")).succeeds();
-        let wanted =
-            Wanted { kind: ObjectKind::File, path: scratch.path("prog"), ..Wanted::default() };
+        let wanted = ObjectIdentity {
+            kind: ObjectKind::File,
+            path: scratch.path("prog"),
+            ..ObjectIdentity::default()
+        };
         let binary = Finder::new(Search::default()).open(&wanted).unwrap();
         for symbol in ["hot", "puts@plt", "abort@plt", "_start"] {
             let start = offset_of(&scratch, "aarch64-linux-gnu-objdump", "prog", symbol);
@@ -228,7 +237,7 @@ fn debug_folders_are_searched_under_symfs() {
         let search = Search { symfs: Some(program.scratch.path("root")), ..Search::default() };
         // Old recordings pad every build id to 20 bytes.
         let padded = [&ID[..], &[0; 12]].concat();
-        let mut wanted = Wanted { path: "/usr/bin/prog".into(), ..program.wanted(&padded) };
+        let mut wanted = ObjectIdentity { path: "/usr/bin/prog".into(), ..program.wanted(&padded) };
         let page = program.hot / 4096 * 4096;
         wanted.code_mappings.push(CodeMapping { start: page, offset: page, size: 4096 });
         assert_eq!(program.hot_is(search.clone(), &wanted).unwrap(), "hot", "{place}");
@@ -305,7 +314,7 @@ fn a_label_at_a_functions_start_takes_its_cost_only_like_perf() {
     let [sized, bare] = ["sized", "bare"].map(|it| offset_of(&scratch, "objdump", "prog", it));
     let names = |like_perf| {
         let path = scratch.path("prog");
-        let wanted = Wanted { kind: ObjectKind::File, path, ..Wanted::default() };
+        let wanted = ObjectIdentity { kind: ObjectKind::File, path, ..ObjectIdentity::default() };
         let binary = Finder::new(Search { like_perf, ..Search::default() }).open(&wanted).unwrap();
         [name(&binary, sized), name(&binary, bare)]
     };
@@ -347,7 +356,7 @@ fn without_a_build_id_a_newer_file_lends_nothing() {
     assert_eq!(program.hot_is(symfs, &without).unwrap(), "hot");
     File::open(&without.path).unwrap().set_modified(earlier).unwrap();
     assert_eq!(program.hot_is(search.clone(), &without).unwrap(), "hot");
-    let deleted = Wanted { path: program.scratch.path("prog (deleted)"), ..without };
+    let deleted = ObjectIdentity { path: program.scratch.path("prog (deleted)"), ..without };
     assert_eq!(program.hot_is(search, &deleted), Err(Unavailable::Replaced));
 }
 
@@ -361,7 +370,7 @@ fn a_file_replaced_while_recording_lends_nothing_despite_its_build_id() {
         written_at: Some(start + 2 * hour),
         ..program.search()
     };
-    let mapped = |inode, superseded| Wanted { inode, superseded, ..program.wanted(&ID) };
+    let mapped = |inode, superseded| ObjectIdentity { inode, superseded, ..program.wanted(&ID) };
     for (start, wanted, lends) in [
         (now - hour, mapped(inode + 1, false), false),
         (now - hour, mapped(inode, false), true),
@@ -381,7 +390,8 @@ fn a_file_replaced_while_recording_lends_nothing_despite_its_build_id() {
 fn only_regular_files_are_opened() {
     let program = Program::new("").then("rm prog && mkfifo prog");
     for kind in [ObjectKind::File, ObjectKind::Jit] {
-        let opened = program.hot_is(program.search(), &Wanted { kind, ..program.wanted(&[]) });
+        let opened =
+            program.hot_is(program.search(), &ObjectIdentity { kind, ..program.wanted(&[]) });
         assert_eq!(opened, Err(Unavailable::Unreadable("not a regular file".into())));
     }
 }
@@ -418,9 +428,14 @@ fn damaged_debug_data_leaves_the_symbols() {
     assert!(matches!(binary.shortcoming(), Some(Unavailable::Damaged(_))));
 }
 
-fn kernel(anchor: &str, address: u64) -> Wanted {
+fn kernel(anchor: &str, address: u64) -> ObjectIdentity {
     let anchor = Some((anchor.into(), address));
-    Wanted { kind: ObjectKind::Kernel, build_id: ID.into(), anchor, ..Wanted::default() }
+    ObjectIdentity {
+        kind: ObjectKind::Kernel,
+        build_id: ID.into(),
+        anchor,
+        ..ObjectIdentity::default()
+    }
 }
 
 #[test]
@@ -437,7 +452,7 @@ fn a_vmlinux_is_moved_to_where_the_kernel_ran() {
         assert_eq!(binary.symbol_at(moved("hot") + 1).unwrap().start, moved("hot"));
         assert_eq!(source(&binary, moved("hot")), ["inner prog.c:4", "hot prog.c:6"]);
     }
-    let other = Wanted { build_id: vec![1; 20], ..wanted };
+    let other = ObjectIdentity { build_id: vec![1; 20], ..wanted };
     assert_eq!(given.open(&other).err(), Some(Unavailable::BuildIdMismatch));
 }
 
@@ -448,18 +463,18 @@ fn another_kernels_names_come_only_from_its_cached_kallsyms() {
     let finder = Finder::new(Search { buildid_dir, kernel_release, ..Search::default() });
     let wanted = kernel("_text", 0x9000);
     assert_eq!(finder.open(&wanted).err(), Some(Unavailable::OtherKernel));
-    let without_id = Wanted { build_id: Vec::new(), ..wanted.clone() };
+    let without_id = ObjectIdentity { build_id: Vec::new(), ..wanted.clone() };
     assert_eq!(finder.open(&without_id).err(), Some(Unavailable::OtherKernel));
     scratch
         .write(&format!("{BY_ID}/kallsyms"), "1000 T _text\n1040 t idle\n5010 t play\t[snd_hda]\n");
     assert_eq!(name(&finder.open(&wanted).unwrap(), 0x9041), "idle");
     assert_eq!(finder.open_code(&wanted).err(), Some(Unavailable::NoCode));
-    let module = Wanted {
+    let module = ObjectIdentity {
         kind: ObjectKind::Module,
         path: scratch.path("snd-hda.ko"),
         load_address: 0x5000,
         kernel_build_id: ID.into(),
-        ..Wanted::default()
+        ..ObjectIdentity::default()
     };
     assert_eq!(name(&finder.open(&module).unwrap(), 0x11), "play");
 }
@@ -470,7 +485,7 @@ fn finders_share_only_the_running_kernels_names() {
     let open = |search| {
         let mut finder = Finder::new(search);
         finder.share_live_kallsyms(&live);
-        finder.open(&Wanted { build_id: Vec::new(), ..kernel("_text", 0x9000) })
+        finder.open(&ObjectIdentity { build_id: Vec::new(), ..kernel("_text", 0x9000) })
     };
     // It is of no matter whether this machine lets them be read.
     open(Search::default()).ok();
@@ -492,7 +507,11 @@ fn module_has_names_and_lines(pack: &str, file: &str) {
         __attribute__((section(".more.text"), aligned(4096))) void second(void) { sink = 3; }"#;
     scratch.compile("m.ko", source_text, "-c -g");
     scratch.run(pack).succeeds();
-    let wanted = Wanted { kind: ObjectKind::Module, path: scratch.path(file), ..Wanted::default() };
+    let wanted = ObjectIdentity {
+        kind: ObjectKind::Module,
+        path: scratch.path(file),
+        ..ObjectIdentity::default()
+    };
     let binary = Finder::new(Search::default()).open(&wanted).unwrap();
     assert_eq!([name(&binary, 1), name(&binary, 4097)], ["first", "second"]);
     assert_eq!(

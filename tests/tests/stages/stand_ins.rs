@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
-use hists_core::objects::{Finder, Search};
+use hists_symbols::{Finder, Search};
 use hists_tests::recording::PID;
 use hists_tests::{Mapping, Recording, Sample, Scratch};
 

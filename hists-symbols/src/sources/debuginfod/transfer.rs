@@ -1,0 +1,165 @@
+//! One download, with progress and within limits of time and size.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use super::request::{Body, Requester};
+use hists_core::{Error, Result, stage};
+
+const CONNECT_SECONDS: u64 = 10;
+/// A server may have to unpack a large package before it sends the first byte. elfutils waits as long.
+const SILENCE_SECONDS: u64 = 90;
+/// How often a waiting download looks at its limits and at Ctrl-C.
+const GLANCE: Duration = Duration::from_millis(100);
+const BLOCK_BYTES: u64 = 16 << 10;
+
+/// Why a file was not fetched.
+pub enum Failure {
+    NotFound,
+    Down(String),
+    Status(u16),
+    OtherFile,
+    Limit { limit: String, variable: &'static str },
+    Cache(io::Error),
+    Interrupted,
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Cache(error)
+    }
+}
+
+/// What the thread of a download tells.
+enum News {
+    Length(u64),
+    Block(Vec<u8>),
+    End(Result<(), Failure>),
+}
+
+/// The sum of the downloads that overlap.
+#[derive(Default)]
+struct Progress {
+    running: usize,
+    received: u64,
+    announced: u64,
+}
+
+pub struct Client {
+    requester: Requester,
+    /// Seconds for which a server may send nothing.
+    most_silence: u64,
+    most_seconds: u64,
+    most_bytes: u64,
+    progress: Mutex<Progress>,
+}
+
+impl Client {
+    /// The variables are those of elfutils, for which zero means no limit.
+    pub fn from_environment() -> Result<Self> {
+        let limit = |variable: &str, default: u64| match env::var(variable).as_deref() {
+            Err(_) | Ok("") => Ok(default),
+            Ok(text) => match text.trim().parse::<i64>() {
+                Ok(..=0) => Ok(u64::MAX),
+                Ok(number) => Ok(number as u64),
+                Err(_) => Err(Error::usage(format!("{variable} is `{text}`; set it to a number"))),
+            },
+        };
+        // An unreachable server delays the next ones, and a slow one is seldom slow to connect.
+        let connect_seconds = limit("DEBUGINFOD_TIMEOUT", CONNECT_SECONDS)?;
+        let connect_limit =
+            (connect_seconds < u32::MAX.into()).then(|| Duration::from_secs(connect_seconds));
+        Ok(Self {
+            requester: Requester::new(connect_limit)?,
+            most_silence: limit("DEBUGINFOD_TIMEOUT", SILENCE_SECONDS)?,
+            most_seconds: limit("DEBUGINFOD_MAXTIME", 600)?,
+            most_bytes: limit("DEBUGINFOD_MAXSIZE", 4 << 30)?,
+            progress: Mutex::default(),
+        })
+    }
+
+    /// Writes what is at `url` to `file`.
+    pub fn get(&self, url: String, file: &mut File) -> Result<(), Failure> {
+        self.show(|progress| progress.running += 1);
+        let outcome = self.transfer(url, file);
+        self.show(|progress| progress.running -= 1);
+        outcome
+    }
+
+    fn show(&self, change: impl FnOnce(&mut Progress)) {
+        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        change(&mut progress);
+        let Progress { running, received, announced } = *progress;
+        if running == 0 {
+            *progress = Progress::default();
+            return stage::progress::clear();
+        }
+        let share = (received < announced).then_some((received, announced));
+        stage::progress::show("downloading from debuginfod", share);
+    }
+
+    fn transfer(&self, url: String, file: &mut File) -> Result<(), Failure> {
+        if stage::interrupted() {
+            return Err(Failure::Interrupted);
+        }
+        let requester = self.requester.clone();
+        // A socket that has stalled can be left behind only with its thread.
+        let (sender, receiver) = mpsc::sync_channel(64);
+        thread::Builder::new()
+            .spawn(move || sender.send(News::End(receive(&requester, &url, &sender))).ok())
+            .map_err(|error| Failure::Down(format!("no thread can be started: {error}")))?;
+
+        let (started, mut heard) = (Instant::now(), Instant::now());
+        let (mut length, mut received) = (0, 0);
+        loop {
+            match receiver.recv_timeout(GLANCE) {
+                Ok(News::Length(announced)) => {
+                    (length, heard) = (announced, Instant::now());
+                    self.show(|all| all.announced = all.announced.saturating_add(announced));
+                }
+                Ok(News::Block(block)) => {
+                    file.write_all(&block)?;
+                    (received, heard) = (received + block.len() as u64, Instant::now());
+                    self.show(|all| all.received += block.len() as u64);
+                }
+                Ok(News::End(outcome)) => return outcome,
+                Err(RecvTimeoutError::Timeout) => self.show(|_| {}),
+                Err(RecvTimeoutError::Disconnected) => return Err(Failure::Interrupted),
+            }
+            self.check_limits(length.max(received), started, heard)?;
+        }
+    }
+
+    fn check_limits(&self, bytes: u64, started: Instant, heard: Instant) -> Result<(), Failure> {
+        let limit = |limit, variable| Err(Failure::Limit { limit, variable });
+        if stage::interrupted() {
+            Err(Failure::Interrupted)
+        } else if bytes > self.most_bytes {
+            limit(format!("{} bytes", self.most_bytes), "DEBUGINFOD_MAXSIZE")
+        } else if heard.elapsed().as_secs() >= self.most_silence {
+            Err(Failure::Down(format!("it sent nothing for {} s", self.most_silence)))
+        } else if started.elapsed().as_secs() >= self.most_seconds {
+            limit(format!("{} s", self.most_seconds), "DEBUGINFOD_MAXTIME")
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn receive(requester: &Requester, url: &str, news: &SyncSender<News>) -> Result<(), Failure> {
+    let tell = |item| news.send(item).map_err(|_| Failure::Interrupted);
+    let Body { length, reader: mut body } = requester.open(url)?;
+    tell(News::Length(length))?;
+    loop {
+        let mut block = Vec::new();
+        match body.by_ref().take(BLOCK_BYTES).read_to_end(&mut block) {
+            Ok(0) => return Ok(()),
+            Ok(_) => tell(News::Block(block))?,
+            Err(error) => return Err(Failure::Down(error.to_string())),
+        }
+    }
+}

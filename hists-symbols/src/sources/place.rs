@@ -1,0 +1,144 @@
+//! A path on this machine, in a running container or in an archive.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::process::LiveProcess;
+use super::regular_file::open_regular;
+use super::tarball::{Tarball, normalized};
+use crate::Unavailable;
+use crate::bytes::Bytes;
+
+/// A file that is no larger is copied, which is as fast, and spares one of the process's mappings.
+const SMALL_FILE_BYTES: u64 = 32 << 10;
+
+/// Where a file or a folder may be.
+#[derive(Clone, Default)]
+pub struct Place {
+    volume: Volume,
+    path: PathBuf,
+}
+
+#[derive(Clone, Default)]
+enum Volume {
+    #[default]
+    Host,
+    Process(Arc<LiveProcess>),
+    Tarball(Arc<Tarball>),
+}
+
+/// What a file holds.
+#[derive(Clone)]
+pub struct Contents {
+    /// All of it.
+    pub bytes: Bytes,
+    /// When it was last written.
+    pub modified: Option<SystemTime>,
+}
+
+impl Contents {
+    /// Those of a regular file on this machine.
+    pub fn read(path: &Path) -> Option<Self> {
+        Place::on_host(path).read().ok()
+    }
+
+    pub(crate) fn of_file(file: &File) -> Result<Self, Unavailable> {
+        let metadata = file.metadata()?;
+        let bytes = match metadata.len() {
+            size @ ..=SMALL_FILE_BYTES => read_up_to(file, size)?,
+            _ => Bytes::map(file)?,
+        };
+        Ok(Self { bytes, modified: metadata.modified().ok() })
+    }
+}
+
+impl Place {
+    pub fn on_host(path: &Path) -> Self {
+        Self { volume: Volume::Host, path: path.into() }
+    }
+
+    pub fn root_of_process(process: Arc<LiveProcess>) -> Self {
+        Self { volume: Volume::Process(process), path: "/".into() }
+    }
+
+    pub fn root_of_tarball(tarball: Arc<Tarball>) -> Self {
+        Self { volume: Volume::Tarball(tarball), path: PathBuf::new() }
+    }
+
+    /// `path` within this folder, even if it is absolute. The default place leaves it as it is.
+    pub fn join(&self, path: &Path) -> Self {
+        let path = match self.volume {
+            Volume::Tarball(_) => self.path.join(normalized(path)),
+            _ if self.path.as_os_str().is_empty() => path.into(),
+            _ => self.path.join(path.strip_prefix("/").unwrap_or(path)),
+        };
+        Self { volume: self.volume.clone(), path }
+    }
+
+    /// What a relative link in this file leads to. Symbolic links to the file are seen through.
+    pub fn beside(&self, link: &Path) -> Self {
+        let real = match self.volume {
+            Volume::Host => self.path.canonicalize().ok(),
+            _ => None,
+        };
+        let path = real.as_ref().unwrap_or(&self.path).with_file_name(link);
+        Self { volume: self.volume.clone(), path }
+    }
+
+    pub fn with_added_extension(&self, extension: &str) -> Self {
+        Self { volume: self.volume.clone(), path: self.path.with_added_extension(extension) }
+    }
+
+    /// Whether it was reached through a running process.
+    pub fn is_in_process(&self) -> bool {
+        matches!(self.volume, Volume::Process(_))
+    }
+
+    /// The path that tells a user where it is.
+    pub fn full_path(&self) -> PathBuf {
+        match &self.volume {
+            Volume::Host => self.path.clone(),
+            Volume::Process(process) => process.root().join(normalized(&self.path)),
+            Volume::Tarball(tarball) => tarball.name().join(&self.path),
+        }
+    }
+
+    /// Opens it if it is a regular file: a FIFO or a device could block, or have effects of its
+    /// own. What is in an archive is no file of its own.
+    pub fn open(&self) -> Result<File, Unavailable> {
+        match &self.volume {
+            Volume::Host => open_regular(&self.path),
+            Volume::Process(process) => process.open(&self.path),
+            Volume::Tarball(_) => Err(Unavailable::Missing),
+        }
+    }
+
+    pub fn read(&self) -> Result<Contents, Unavailable> {
+        match &self.volume {
+            Volume::Tarball(tarball) => tarball.file(&self.path).ok_or(Unavailable::Missing),
+            _ => Contents::of_file(&self.open()?),
+        }
+    }
+
+    /// As [`Self::read`], for a file whose writer may start it afresh at any moment.
+    pub fn snapshot(&self) -> Result<Contents, Unavailable> {
+        if let Volume::Tarball(_) = self.volume {
+            return self.read();
+        }
+        let file = self.open()?;
+        let metadata = file.metadata()?;
+        Ok(Contents {
+            bytes: read_up_to(&file, metadata.len())?,
+            modified: metadata.modified().ok(),
+        })
+    }
+}
+
+fn read_up_to(file: &File, size: u64) -> Result<Bytes, Unavailable> {
+    let mut bytes = Vec::with_capacity(size.min(SMALL_FILE_BYTES) as usize);
+    file.take(size).read_to_end(&mut bytes)?;
+    Ok(bytes.into())
+}

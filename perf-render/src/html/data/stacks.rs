@@ -1,0 +1,237 @@
+//! A section's rows, sorted out by the root that their stacks hang from, with a frame for each of
+//! their locations.
+
+use hists_core::Result;
+use hists_core::engine::calls::FrameId;
+use hists_core::engine::diff::repetitions;
+use hists_core::engine::{Membership, Weigher};
+use hists_core::model::{Id, Profile, Row, StackId, StrId, Table, typed_ids};
+use hists_core::ongoing::OngoingColumns;
+use hists_core::report::{Entry, Mode, Query, Report, Section};
+use serde::Serialize;
+use serde_json::json;
+
+use super::cells::{CellId, Cells};
+use super::frames::Frames;
+use super::functions::FunctionId;
+use super::hues::ObjectHues;
+use super::packed::Packed;
+use super::strings::Strings;
+use super::verdicts::{Verdict, Verdicts};
+use crate::html::palette::STATES;
+use crate::options::Options;
+
+typed_ids! {
+    /// Names a [`Root`].
+    RootId;
+}
+
+/// What the page must be able to tell of a stack without looking at its rows.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+pub struct Root {
+    /// A position among the section's series.
+    pub part: usize,
+    pub context: CellId,
+    /// A position in [`STATES`].
+    pub state: Option<usize>,
+    #[serde(skip)]
+    pub command: StrId,
+}
+
+pub struct Sample<'a> {
+    pub row: &'a Row,
+    pub root: RootId,
+    /// As the report's mode counts it.
+    pub period: u64,
+    /// How many of its waits or calls began before its slice of time.
+    pub ongoing: u64,
+    /// The frame that follows its stack, if the stack does not end where it was sampled.
+    pub last: Option<FrameId>,
+}
+
+/// The halves of a query: the keys and selections of the whole row, and those of a location.
+struct Halves {
+    of_row: Query,
+    of_location: Query,
+}
+
+pub struct Stacks<'a> {
+    pub profile: &'a Profile,
+    pub report: &'a Report,
+    pub section: &'a Section,
+    /// The part that graphs are of: the first or, in a diff, the second.
+    pub drawn: usize,
+    pub roots: Vec<Root>,
+    /// In the order of their roots.
+    pub samples: Vec<Sample<'a>>,
+    pub frames: Frames<'a>,
+    pub contexts: Cells,
+    pub places: Cells,
+    pub objects: ObjectHues,
+    totals: Vec<u64>,
+    verdicts: Verdicts,
+}
+
+impl Halves {
+    fn new(profile: &Profile, query: &Query) -> Self {
+        let half = |of_location: bool| {
+            let mut half = query.clone();
+            half.keys.retain(|key| key.is_of_location(&profile.meta) == of_location);
+            half.selections.retain(|it| it.key.is_of_location(&profile.meta) == of_location);
+            half.exclude_other &= !of_location;
+            half
+        };
+        let mut halves = Self { of_row: half(false), of_location: half(true) };
+        if query.mode == Mode::Branches {
+            // Its entries are of branches, and its flame graph of samples.
+            halves.of_row.selections.retain(|it| !it.key.needs_branches());
+        }
+        halves
+    }
+}
+
+impl<'a> Stacks<'a> {
+    pub fn new(
+        profile: &'a Profile,
+        report: &'a Report,
+        section: &'a Section,
+        options: &Options,
+    ) -> Result<Self> {
+        let Halves { of_row, of_location } = Halves::new(profile, &report.query);
+        let mut contexts = Cells::new(of_row.keys.clone());
+        let mut places = Cells::new(of_location.keys.clone());
+        let (roots, mut samples) = sort_out(profile, section, &of_row, &mut contexts)?;
+        let commands = roots.iter().map(|root| root.command);
+        let mut frames = Frames::new(profile, options.call_graph.key, commands);
+        let mut membership = Membership::new(profile, &of_location)?;
+        let mut seen = vec![false; profile.tables.stacks.len()];
+        for sample in &mut samples {
+            let row = sample.row;
+            let mut add = |location| frames.add(location, row, &mut membership, &mut places);
+            let mut stack = row.stack;
+            while stack != StackId::EMPTY && !std::mem::replace(&mut seen[stack.index()], true) {
+                add(profile.tables.stacks[stack].location);
+                stack = profile.tables.stacks[stack].caller;
+            }
+            let sampled = add(row.location);
+            sample.last = match profile.tables.frames(row.stack).next() {
+                None => Some(sampled),
+                Some(top) => (frames.at(top) != sampled).then(|| frames.off_stack(sampled)),
+            };
+        }
+        let mut totals = Vec::from_iter(section.totals.iter().map(|total| total.period));
+        if report.query.mode == Mode::Branches {
+            totals.fill(0);
+            for sample in &samples {
+                let total = &mut totals[roots[sample.root.index()].part];
+                *total = total.saturating_add(sample.period);
+            }
+        }
+        let costs = samples.iter().map(|it| (frames.function_at(it.row.location), it.period));
+        Ok(Self {
+            profile,
+            report,
+            section,
+            drawn: usize::from(!profile.meta.sides.is_empty() && section.series.len() > 1),
+            objects: ObjectHues::new(&frames.functions, costs),
+            verdicts: Verdicts::new(profile, report, section)?,
+            totals,
+            roots,
+            samples,
+            frames,
+            contexts,
+            places,
+        })
+    }
+
+    /// An entry's context and its place.
+    pub fn halves(&mut self, entry: &Entry) -> (CellId, CellId) {
+        let (meta, keys) = (&self.profile.meta, &self.report.query.keys);
+        let half = |of_location: bool| {
+            let values = keys.iter().zip(&entry.values);
+            values
+                .filter(move |(key, _)| key.is_of_location(meta) == of_location)
+                .map(|(_, &it)| it)
+        };
+        (self.contexts.intern(half(false)), self.places.intern(half(true)))
+    }
+
+    pub fn is_diff(&self) -> bool {
+        self.drawn > 0
+    }
+
+    pub fn has_states(&self) -> bool {
+        self.roots.iter().any(|root| root.state.is_some())
+    }
+
+    /// How many runs a part's cost is spread over. Outside a diff, runs simply add up.
+    pub fn runs(&self, part: usize) -> u64 {
+        repetitions(&self.profile.meta, self.section.series[part])
+    }
+
+    /// The cost of which a part's bars are shares. A table of branches has another total.
+    pub fn total(&self, part: usize) -> u64 {
+        self.totals[part]
+    }
+
+    pub fn verdict(&self, function: FunctionId) -> Verdict {
+        self.frames.functions.code(function).map(|code| self.verdicts.of(code)).unwrap_or_default()
+    }
+
+    /// Whether the totals count rows that filters have since taken away.
+    pub fn is_prefiltered(&self) -> bool {
+        let mut periods = vec![0_u128; self.section.series.len()];
+        for sample in &self.samples {
+            periods[self.roots[sample.root.index()].part] += u128::from(sample.period);
+        }
+        let totals = self.section.totals.iter().map(|total| u128::from(total.period));
+        self.report.query.mode != Mode::Branches && !totals.eq(periods)
+    }
+
+    pub fn pack_functions(&self, strings: &mut Strings) -> serde_json::Value {
+        let functions = &self.frames.functions;
+        let mut texts = |text: &dyn Fn(FunctionId) -> String| -> Packed {
+            functions.ids().map(|function| strings.add(&text(function))).collect()
+        };
+        json!({
+            "name": texts(&|it| functions.name(it).into_owned()),
+            "symbol": texts(&|it| functions.symbol(it).into()),
+            "object": texts(&|it| functions.object(it).into()),
+            "colour": texts(&|it| self.objects.colour(functions, it)),
+            "verdict": texts(&|it| self.verdict(it).words),
+            "kind": Packed::from_iter(functions.ids().map(|it| functions.kind(it))),
+            "trend": Packed::from_iter(functions.ids().map(|it| self.verdict(it).trend as u32)),
+        })
+    }
+}
+
+/// The rows of a section that pass `query`, which has only keys of the whole row.
+fn sort_out<'a>(
+    profile: &'a Profile,
+    section: &Section,
+    query: &Query,
+    contexts: &mut Cells,
+) -> Result<(Vec<Root>, Vec<Sample<'a>>)> {
+    let tables = &profile.tables;
+    let mode = if query.mode == Mode::Branches { Mode::Samples } else { query.mode };
+    let (mut membership, weigher) = (Membership::new(profile, query)?, Weigher::new(profile, mode));
+    let state_column = profile.meta.column_named("state");
+    let (mut roots, mut samples) = (Table::<RootId, Root>::default(), Vec::new());
+    let ongoing_columns = OngoingColumns::of(&profile.meta);
+    for (row, measures) in profile.rows.iter() {
+        let Some(part) = section.series.iter().position(|&it| it == row.series) else { continue };
+        let Some(values) = membership.values(row) else { continue };
+        let state = state_column.and_then(|column| tables.label(row.labels, column));
+        let root = roots.intern(Root {
+            part,
+            context: contexts.intern(values),
+            state: state
+                .and_then(|it| STATES.iter().position(|(name, _)| *name == tables.strings[it])),
+            command: tables.threads[row.thread].comm,
+        });
+        let ongoing = ongoing_columns.and_then(|it| it.read(measures)).map_or(0, |it| it.count);
+        samples.push(Sample { row, root, period: weigher.period(row)?, ongoing, last: None });
+    }
+    samples.sort_by_key(|sample| sample.root);
+    Ok((roots.items().to_vec(), samples))
+}
