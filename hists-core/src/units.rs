@@ -30,6 +30,11 @@ pub fn time(nanoseconds: f64) -> String {
     scaled(nanoseconds, &TIMES)
 }
 
+/// [`readable`], for bytes.
+pub fn size(bytes: u64) -> String {
+    scaled(bytes as f64, &SIZES)
+}
+
 fn scaled(number: f64, multiples: &[(&str, f64)]) -> String {
     // What rounds up to the next multiple is shown in that.
     let reaches = |size: f64| number.abs() >= size * 0.9995;

@@ -38,7 +38,7 @@ pub fn shorten(text: &str, width: usize) -> Cow<'_, str> {
 }
 
 /// The length in bytes of as many `characters` as fit into `width` cells.
-pub(super) fn bytes_within(characters: impl Iterator<Item = char>, width: usize) -> usize {
+fn bytes_within(characters: impl Iterator<Item = char>, width: usize) -> usize {
     let mut used = 0;
     let fits = |character: &char| {
         used += character.width().unwrap_or(0);

@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use ratatui::Frame;
-use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::crossterm::event::{Event, KeyCode, KeyEvent};
 use ratatui::layout::{Constraint, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Clear, Padding, Paragraph};
+use textwrap::WordSplitter;
+use tui_input::Input;
+use tui_input::backend::crossterm::EventHandler;
 use unicode_width::UnicodeWidthStr;
 
-use super::style::{bytes_within, shorten};
 use crate::text::printable;
 
 /// The selected line of a list, and the part of the list that is on screen.
@@ -59,8 +61,7 @@ impl Cursor {
 #[derive(Clone, Debug)]
 pub struct Prompt {
     label: String,
-    /// What is typed so far.
-    pub text: String,
+    input: Input,
 }
 
 /// What a key did to a [`Prompt`].
@@ -77,29 +78,35 @@ pub enum Typed {
 impl Prompt {
     /// A prompt that shows `label`, and `text` as if it were typed.
     pub fn new(label: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { label: label.into(), text: text.into() }
+        Self { label: label.into(), input: Input::new(text.into()) }
     }
 
-    /// Takes a key. Backspace deletes a character, and Ctrl-U all of them.
+    /// The text typed so far.
+    pub fn text(&self) -> &str {
+        self.input.value()
+    }
+
+    /// Handles a key. The editing keys are a shell's: arrows, Home, End, Ctrl-W, Ctrl-U and so on.
     pub fn key(&mut self, key: KeyEvent) -> Typed {
-        match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
-            (KeyCode::Enter, _) => return Typed::Accepted,
-            (KeyCode::Esc, _) => return Typed::Cancelled,
-            (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => drop(self.text.pop()),
-            (KeyCode::Char('u'), true) => self.text.clear(),
-            (KeyCode::Char(character), false) => self.text.push(character),
-            _ => {}
+        match key.code {
+            KeyCode::Enter => Typed::Accepted,
+            KeyCode::Esc => Typed::Cancelled,
+            _ => {
+                self.input.handle_event(&Event::Key(key));
+                Typed::Editing
+            }
         }
-        Typed::Editing
     }
 
-    /// Draws it in the first row of `area`, with the terminal's cursor at its end.
+    /// Draws the prompt in the first row of `area`. Long text scrolls to keep the cursor in view.
     pub fn draw(&self, frame: &mut Frame, area: Rect) {
-        let whole = format!("{}{}", self.label, self.text);
-        let line = shorten(&whole, usize::from(area.width.saturating_sub(1)));
-        frame.set_cursor_position((area.x + line.width() as u16, area.y));
+        let line = |text: &str| format!("{}{}", self.label, printable(text));
+        let before_cursor: String = self.text().chars().take(self.input.cursor()).collect();
+        let cursor = u16::try_from(line(&before_cursor).width()).unwrap_or(u16::MAX);
+        let scroll = cursor.saturating_sub(area.width.saturating_sub(1));
+        frame.set_cursor_position((area.x + (cursor - scroll), area.y));
         frame.render_widget(Clear, area);
-        frame.render_widget(Line::raw(line), area);
+        frame.render_widget(Paragraph::new(line(self.text())).scroll((0, scroll)), area);
     }
 }
 
@@ -144,7 +151,9 @@ impl Overlay {
         let widest = self.lines.iter().chain([&self.title]).map(|line| line.width()).max();
         let room = usize::from(screen.width).saturating_sub(FRAME_WIDTH);
         let width = widest.unwrap_or(0).max(20).min(room);
-        let rows: Vec<&str> = self.lines.iter().flat_map(|line| wrap(line, width)).collect();
+        // A break after a hyphen would split the options of a command line.
+        let wrapping = textwrap::Options::new(width).word_splitter(WordSplitter::NoHyphenation);
+        let rows = Vec::from_iter(self.lines.iter().flat_map(|it| textwrap::wrap(it, &wrapping)));
         self.page = rows.len().min(usize::from(screen.height.saturating_sub(2)));
         self.top = self.top.min(rows.len() - self.page);
         let hint =
@@ -159,29 +168,27 @@ impl Overlay {
             Constraint::Length(self.page as u16 + 2),
         );
         let shown: Vec<Line> =
-            rows[self.top..][..self.page].iter().map(|&row| row.into()).collect();
+            rows[self.top..][..self.page].iter().map(|row| Line::raw(row.as_ref())).collect();
         frame.render_widget(Clear, area);
         frame.render_widget(Paragraph::new(shown).block(block), area);
     }
 }
 
-/// Breaks a line after a space where there is one, and else where the width runs out.
-fn wrap(line: &str, width: usize) -> impl Iterator<Item = &str> {
-    let mut rest = Some(line);
-    std::iter::from_fn(move || {
-        let text = rest?;
-        let mut end = bytes_within(text.chars(), width.max(2)).max(text.ceil_char_boundary(1));
-        if end < text.len() {
-            end = text[..end].rfind(' ').filter(|&at| at > end / 2).map_or(end, |at| at + 1);
-        }
-        rest = Some(&text[end..]).filter(|rest| !rest.is_empty());
-        Some(&text[..end])
-    })
-}
-
 #[cfg(test)]
 mod tests {
+    use ratatui::Terminal;
+    use ratatui::backend::TestBackend;
+
     use super::*;
+
+    /// The rows that `draw` leaves on a screen of this size, and the column of the cursor.
+    fn drawn(width: u16, height: u16, draw: impl FnOnce(&mut Frame)) -> (Vec<String>, u16) {
+        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+        terminal.draw(draw).unwrap();
+        let rows = terminal.backend().buffer().content.chunks(width.into());
+        let rows = rows.map(|row| row.iter().map(|cell| cell.symbol()).collect()).collect();
+        (rows, terminal.get_cursor_position().unwrap().x)
+    }
 
     #[test]
     fn the_selection_stays_in_view() {
@@ -196,11 +203,29 @@ mod tests {
     }
 
     #[test]
-    fn wrapping_loses_nothing() {
-        assert_eq!(wrap("one two three", 9).collect::<Vec<_>>(), ["one two ", "three"]);
-        assert_eq!(wrap("", 9).count(), 1);
-        for width in 0..8 {
-            assert_eq!(wrap("名前 std::vector", width).collect::<String>(), "名前 std::vector");
+    fn the_prompts_cursor_moves_and_stays_in_view() {
+        let mut prompt = Prompt::new("/", "man");
+        let mut press = |keys: &[KeyCode]| {
+            keys.iter().for_each(|&key| assert_eq!(prompt.key(key.into()), Typed::Editing));
+            let (mut rows, cursor) = drawn(8, 1, |frame| prompt.draw(frame, frame.area()));
+            (rows.remove(0), cursor)
+        };
+        assert_eq!(press(&[KeyCode::Left]), ("/man    ".into(), 3));
+        assert_eq!(press(&[KeyCode::Char('i')]), ("/main   ".into(), 4));
+        assert_eq!(press(&[KeyCode::End]), ("/main   ".into(), 5));
+        assert_eq!(press(&['_', 'l', 'o', 'o', 'p'].map(KeyCode::Char)), ("in_loop ".into(), 7));
+        assert_eq!(press(&[KeyCode::Home, KeyCode::Delete]), ("/ain_loo".into(), 1));
+        assert_eq!(prompt.text(), "ain_loop");
+    }
+
+    #[test]
+    fn an_overlay_wraps_at_spaces_and_breaks_only_long_words() {
+        let mut overlay = Overlay::new("", ["report --no-children", "", "std::vector::push_back"]);
+        let (rows, _) = drawn(18, 7, |frame| overlay.draw(frame));
+        let text = Vec::from_iter(rows[1..6].iter().map(|row| row.trim_matches(['│', ' '])));
+        assert_eq!(text, ["report", "--no-children", "", "std::vector::p", "ush_back"]);
+        for width in 1..6 {
+            assert_eq!(drawn(width, 3, |frame| overlay.draw(frame)).0.len(), 3);
         }
     }
 }

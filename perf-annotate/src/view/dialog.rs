@@ -38,8 +38,8 @@ impl Dialog {
             Self::Text(overlay) => overlay.key(key),
             Self::Search(prompt) => match prompt.key(key) {
                 Typed::Accepted => {
-                    if !prompt.text.is_empty() {
-                        searched.clone_from(&prompt.text);
+                    if !prompt.text().is_empty() {
+                        prompt.text().clone_into(searched);
                     }
                     return Answer::Search;
                 }

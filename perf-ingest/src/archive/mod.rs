@@ -16,10 +16,9 @@ use hists_core::model::{ObjectKind, Profile};
 use hists_core::stage::{self, Output, Stored};
 use hists_core::stream::Ending;
 use hists_core::text::printable;
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, units};
 use hists_symbols::bytes::{Bytes, check_mapped_files};
 use hists_symbols::{Binary, Item, Packer};
-use indicatif::DecimalBytes;
 use rustc_hash::FxHashMap;
 
 use crate::Options;
@@ -153,7 +152,7 @@ impl List {
         let path = path.to_string_lossy();
         self.packed.push(format!(
             "packed   {role:14} {:>10}  {}",
-            DecimalBytes(size).to_string(),
+            units::size(size),
             printable(&path)
         ));
         self.bytes += size;
@@ -198,11 +197,10 @@ impl List {
     fn text(&self, archive: &Path) -> String {
         let mut text: String =
             self.packed.iter().chain(&self.missing).flat_map(|line| [line, "\n"]).collect();
-        let (files, bytes) = (self.packed.len(), DecimalBytes(self.bytes));
+        let (files, bytes) = (self.packed.len(), units::size(self.bytes));
         write!(text, "{files} file{}, {bytes}", if files == 1 { "" } else { "s" }).ok();
         if let Some(found) = archive.metadata().ok().filter(fs::Metadata::is_file) {
-            write!(text, ", packed into {} ({})", archive.display(), DecimalBytes(found.len()))
-                .ok();
+            write!(text, ", packed into {} ({})", archive.display(), units::size(found.len())).ok();
         }
         text + "\n"
     }

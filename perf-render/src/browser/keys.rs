@@ -162,7 +162,7 @@ impl Browser<'_> {
             Modal::Text(overlay) => overlay.key(key),
             Modal::Filter { prompt, before } => {
                 let typed = prompt.key(key);
-                let filter = if typed == Typed::Cancelled { before } else { &prompt.text };
+                let filter = if typed == Typed::Cancelled { before } else { prompt.text() };
                 self.set_filter(view, filter)?;
                 typed == Typed::Editing
             }
@@ -174,7 +174,7 @@ impl Browser<'_> {
             },
             Modal::Keys(prompt) => match prompt.key(key) {
                 Typed::Accepted => {
-                    let keys = Some(prompt.text.clone())
+                    let keys = Some(prompt.text().to_owned())
                         .filter(|text| text.contains(|c| c != ',' && c != ' '));
                     return Ok(Some(
                         self.start_over(ViewOverrides { keys, ..self.overrides.clone() }),
