@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use hists_core::Result;
 use hists_core::engine::FrameKey;
-pub use hists_core::engine::calls::{CallPath, Direction};
-use hists_core::engine::calls::{CallPaths, frame_label};
+pub use hists_core::engine::call_graph::{CallPath, Direction};
+use hists_core::engine::call_graph::{CallPaths, frame_label};
 use hists_core::model::{Id, Profile};
 use hists_core::report::{Entry, Mode, Report, Section};
 

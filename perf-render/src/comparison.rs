@@ -1,6 +1,6 @@
 //! The wording of a diff's results.
 
-use hists_core::engine::calls::CallPath;
+use hists_core::engine::call_graph::CallPath;
 use hists_core::report::{Comparison, Cost, Method};
 
 pub fn title(method: Method) -> &'static str {

@@ -3,7 +3,7 @@
 use hists_core::Result;
 use hists_core::durations::has_intervals;
 use hists_core::engine::FrameKey;
-use hists_core::engine::calls::{CallPath, CallPaths, Direction, frame_label};
+use hists_core::engine::call_graph::{CallPath, CallPaths, Direction, frame_label};
 use hists_core::engine::diff::LineChanges;
 use hists_core::model::Profile;
 use hists_core::report::{Entry, Report, Section, Value};

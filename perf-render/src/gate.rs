@@ -1,6 +1,6 @@
 //! `--max-regression`.
 
-use hists_core::engine::calls::Direction;
+use hists_core::engine::call_graph::Direction;
 use hists_core::engine::diff::{SHORT_RUN, with_hidden_entries};
 use hists_core::model::Profile;
 use hists_core::report::{Comparison, Cost, Entry, Method, Report, Section, percent};

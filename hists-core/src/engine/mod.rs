@@ -15,7 +15,7 @@
 mod accumulate;
 mod arrange;
 mod by_section;
-mod call_graph;
+pub mod call_graph;
 mod children;
 mod classify;
 mod collapse;
@@ -39,9 +39,7 @@ pub use accumulate::Accumulator;
 pub(crate) use arrange::added;
 pub use arrange::arrange;
 pub use by_section::BySection;
-#[doc(hidden)]
-pub use call_graph::calls;
-pub use call_graph::{CallGraph, CallNode, CallOrder, FrameKey};
+pub use call_graph::{CallGraph, CallOrder, FrameKey};
 pub use classify::Membership;
 pub use collapse::{Collapsed, collapse};
 pub use merge::Merger;

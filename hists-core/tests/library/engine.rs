@@ -81,12 +81,12 @@ fn unfolded(
     order: CallOrder,
 ) -> BTreeMap<Names, u64> {
     let mut found = BTreeMap::new();
-    let roots = graph.roots(entry, order).into_iter();
+    let roots = graph.first(entry, order, 0).into_iter();
     let mut waiting = Vec::from_iter(roots.map(|root| (Names::new(), root)));
     while let Some((mut path, node)) = waiting.pop() {
-        path.push(profile.tables.frame_name(node.location).into_owned());
-        waiting.extend(graph.children(&node).into_iter().map(|child| (path.clone(), child)));
-        assert_eq!(found.insert(path, node.period), None);
+        path.push(profile.tables.frame_name(graph.location(&node)).into_owned());
+        waiting.extend(graph.next(&node, 0).into_iter().map(|child| (path.clone(), child)));
+        assert_eq!(found.insert(path, node.weight.period), None);
     }
     found
 }
@@ -155,7 +155,7 @@ proptest! {
         let (profile, order) = (merged(&samples), if callers_first { CallOrder::Caller } else { CallOrder::Callee });
         let report = collapse(&profile, &query).unwrap().report;
         for section in &report.sections {
-            let graph = CallGraph::new(&profile, &query, section.series[0], FrameKey::Function).unwrap();
+            let graph = CallGraph::of_entries(&profile, &query, section.series[0], FrameKey::Function, &section.entries).unwrap();
             for entry in &section.entries {
                 let found = unfolded(&profile, &graph, entry, order);
                 let (samples, names) = (of_event(&samples, &section.name), names(&profile, &report, entry));
@@ -244,7 +244,14 @@ fn work_that_is_shared_out_adds_up_as_the_model_does() {
     let query = Query { keys, children: Children::Asked, ..Query::default() };
     let report = collapse(&profile, &query).unwrap().report;
     let (section, table) = (&report.sections[0], naive_table(&samples, &query));
-    let graph = CallGraph::new(&profile, &query, section.series[0], FrameKey::Function).unwrap();
+    let graph = CallGraph::of_entries(
+        &profile,
+        &query,
+        section.series[0],
+        FrameKey::Function,
+        &section.entries,
+    )
+    .unwrap();
     assert_eq!(section.entries.len(), table.len());
     for entry in &section.entries {
         let (cost, names) = (entry.costs[0], names(&profile, &report, entry));

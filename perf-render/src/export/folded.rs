@@ -5,7 +5,7 @@ use std::io::Write;
 
 use hists_core::Result;
 use hists_core::engine::CallOrder;
-use hists_core::engine::calls::{CallTree, FrameId, TreeBranch, TreeBuilder, Weight};
+use hists_core::engine::call_graph::{CallTree, FrameId, TreeBranch, TreeBuilder, Weight};
 use hists_core::model::{Id, LocationId, Profile, SeriesId, StackId, Table};
 use hists_core::report::{Cell, Mode, Nesting, Report};
 use hists_core::text::{FOLDED_SEMICOLON, printable};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use hists_core::engine::calls::{frame_label, object_label};
+use hists_core::engine::call_graph::{frame_label, object_label};
 use hists_core::engine::{FrameKey, Membership, Weigher, diff};
 use hists_core::model::{Id, LocationId, Measured, Profile, Row, SeriesId, StackId, StrId};
 use hists_core::report::{Mode, Report, Value};

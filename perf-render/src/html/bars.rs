@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use hists_core::Result;
 use hists_core::engine::CallOrder;
-use hists_core::engine::calls::{CallTree, FrameId, TreeBranch, TreeBuilder, Weight};
+use hists_core::engine::call_graph::{CallTree, FrameId, TreeBranch, TreeBuilder, Weight};
 use hists_core::model::{Id, StackId};
 
 use super::data::{FunctionId, Stacks};

@@ -4,8 +4,7 @@ use std::io::{self, Write};
 use std::sync::OnceLock;
 
 use hists_core::Result;
-use hists_core::engine::calls::frame_label;
-use hists_core::engine::{CallGraph, CallNode, CallOrder};
+use hists_core::engine::call_graph::{CallGraph, CallOrder, TreeBranch, Weight, frame_label};
 use hists_core::model::{LocationId, Profile};
 use hists_core::report::{Cost, Entry, Key, Report, Section, percent};
 use hists_core::text::printable;
@@ -33,19 +32,17 @@ pub struct Chains<'a> {
 /// Frames that every chain through them follows to the last, and what comes after that.
 struct Stretch {
     frames: Vec<LocationId>,
-    period: u64,
-    samples: u64,
-    next: Vec<CallNode>,
+    next: Vec<TreeBranch>,
 }
 
 /// The branches at one level of a tree that are still to be printed.
 struct Fork {
     /// In reverse, so that the next one pops.
-    branches: Vec<CallNode>,
+    branches: Vec<TreeBranch>,
     /// What percentages are of.
     whole: u64,
     /// In the fractal style, the cost that no printed branch has.
-    rest: Option<(u64, u64)>,
+    rest: Option<Weight>,
     /// The length of the lines' prefix at this level.
     prefix: usize,
 }
@@ -73,8 +70,8 @@ impl<'a> Chains<'a> {
         let build = || {
             let shown =
                 self.report.shares(self.section).filter(|&(it, whole)| self.shows(it, whole));
-            let shown = Vec::from_iter(shown.map(|(entry, _)| entry));
-            CallGraph::of_entries(self.profile, query, self.section.series[0], key, &shown)
+            let shown = shown.map(|(entry, _)| entry);
+            CallGraph::of_entries(self.profile, query, self.section.series[0], key, shown)
         };
         self.graph.get_or_init(build).as_ref().map_err(Clone::clone)
     }
@@ -83,7 +80,7 @@ impl<'a> Chains<'a> {
         let graph = self.graph()?;
         // Under --group-by, chains are shares of the group, as their entry is.
         let total = whole[0].children;
-        let roots = graph.roots_from(entry, self.order, self.least_built(total));
+        let roots = graph.first(entry, self.order, self.least_built(total));
         match self.style {
             Style::Flat | Style::Folded => self.write_list(out, graph, roots, total)?,
             _ => self.write_tree(out, graph, roots, &entry.costs[0], total)?,
@@ -102,7 +99,7 @@ impl<'a> Chains<'a> {
         (if self.style == Style::Fractal { exact.ceil() } else { exact }) as u64
     }
 
-    fn number(&self, period: u64, samples: u64, whole: u64) -> String {
+    fn number(&self, Weight { period, samples }: Weight, whole: u64) -> String {
         match self.options.call_graph.shown {
             Shown::Percent => format!("{:.2}%", percent(period, whole)),
             Shown::Period => period.to_string(),
@@ -117,40 +114,44 @@ impl<'a> Chains<'a> {
     /// The branches that pass the threshold. `whole` is what a fractal's are shares of.
     fn fork(
         &self,
-        mut branches: Vec<CallNode>,
-        whole: Option<(u64, u64)>,
+        mut branches: Vec<TreeBranch>,
+        whole: Option<Weight>,
         total: u64,
         prefix: usize,
     ) -> Fork {
         let onward = sum(&branches);
         let (base, whole) = match self.style {
-            Style::Fractal => (onward.0, whole.unwrap_or(onward)),
-            _ => (total, (total, 0)),
+            Style::Fractal => (onward.period, whole.unwrap_or(onward)),
+            _ => (total, Weight { period: total, samples: 0 }),
         };
-        branches.retain(|branch| branch.period >= self.least(base));
+        branches.retain(|branch| branch.weight.period >= self.least(base));
         branches.truncate(self.options.call_graph.limit.unwrap_or(usize::MAX));
         branches.reverse();
         let shown = sum(&branches);
-        let rest = (whole.0.saturating_sub(shown.0), whole.1.saturating_sub(shown.1));
+        let rest = Weight {
+            period: whole.period.saturating_sub(shown.period),
+            samples: whole.samples.saturating_sub(shown.samples),
+        };
         let rest = Some(rest)
-            .filter(|rest| self.style == Style::Fractal && rest.0 > 0 && !branches.is_empty());
-        Fork { branches, whole: whole.0, rest, prefix }
+            .filter(|rest| self.style == Style::Fractal && rest.period > 0 && !branches.is_empty());
+        Fork { branches, whole: whole.period, rest, prefix }
     }
 
     fn write_tree(
         &self,
         out: &mut dyn Write,
         graph: &CallGraph,
-        roots: Vec<CallNode>,
+        roots: Vec<TreeBranch>,
         cost: &Cost,
         total: u64,
     ) -> io::Result<()> {
-        let (mut prefix, whole) = (MARGIN.to_owned(), Some((cost.children, cost.children_samples)));
+        let mut prefix = MARGIN.to_owned();
+        let whole = Some(Weight { period: cost.children, samples: cost.children_samples });
         let mut first = self.fork(roots, whole, total, prefix.len());
         let mut printed = false;
         // A sole root with all of the entry's cost needs no number.
         if let [root] = first.branches.as_slice()
-            && root.period == cost.children
+            && root.weight.period == cost.children
         {
             let stretch = stretch(graph, root, self.least_built(total));
             let repeats_entry =
@@ -170,20 +171,15 @@ impl<'a> Chains<'a> {
         while let Some(fork) = forks.last_mut() {
             prefix.truncate(fork.prefix);
             let Some(branch) = fork.branches.pop() else {
-                if let Some((period, samples)) = fork.rest {
-                    writeln!(
-                        out,
-                        "{prefix} --{}--[...]",
-                        self.number(period, samples, fork.whole)
-                    )?;
+                if let Some(rest) = fork.rest {
+                    writeln!(out, "{prefix} --{}--[...]", self.number(rest, fork.whole))?;
                 }
                 forks.pop();
                 continue;
             };
             let bar = if fork.branches.is_empty() && fork.rest.is_none() { NO_BAR } else { BAR };
-            let Stretch { frames, period, samples, next } =
-                stretch(graph, &branch, self.least_built(total));
-            let number = self.number(period, samples, fork.whole);
+            let Stretch { frames, next } = stretch(graph, &branch, self.least_built(total));
+            let number = self.number(branch.weight, fork.whole);
             writeln!(
                 out,
                 "{prefix}{BAR}\n{prefix}{}--{number}--{}",
@@ -203,33 +199,32 @@ impl<'a> Chains<'a> {
         &self,
         out: &mut dyn Write,
         graph: &CallGraph,
-        roots: Vec<CallNode>,
+        roots: Vec<TreeBranch>,
         total: u64,
     ) -> io::Result<()> {
         let least = self.least(total).max(1);
         // Each frame with the position of the one before it, and the chains that end at one.
         let (mut frames, mut chains) = (Vec::<(Option<usize>, LocationId)>::new(), Vec::new());
-        let mut waiting: Vec<(Option<usize>, CallNode)> =
+        let mut waiting: Vec<(Option<usize>, TreeBranch)> =
             roots.into_iter().rev().map(|root| (None, root)).collect();
         while let Some((before, node)) = waiting.pop() {
-            if node.period < least {
+            if node.weight.period < least {
                 continue;
             }
-            let (next, here) = (graph.children(&node), Some(frames.len()));
-            let (period, samples) = sum(&next);
-            frames.push((before, node.location));
-            chains.push((node.period - period, node.samples - samples, here));
+            let (next, here) = (graph.next(&node, 0), Some(frames.len()));
+            frames.push((before, graph.location(&node)));
+            chains.push((node.weight - sum(&next), here));
             waiting.extend(next.into_iter().rev().map(|node| (here, node)));
         }
-        chains.retain(|&(period, ..)| period >= least);
-        chains.sort_by_key(|&(period, ..)| std::cmp::Reverse(period));
-        for &(period, samples, last) in
+        chains.retain(|(weight, _)| weight.period >= least);
+        chains.sort_by_key(|(weight, _)| std::cmp::Reverse(weight.period));
+        for &(weight, last) in
             chains.iter().take(self.options.call_graph.limit.unwrap_or(usize::MAX))
         {
             let backwards = std::iter::successors(last, |&at| frames[at].0);
             let mut names: Vec<String> = backwards.map(|at| self.name(frames[at].1)).collect();
             names.reverse();
-            let number = self.number(period, samples, total);
+            let number = self.number(weight, total);
             if self.style == Style::Folded {
                 writeln!(
                     out,
@@ -246,21 +241,17 @@ impl<'a> Chains<'a> {
     }
 }
 
-/// The period and the samples of `nodes` together.
-fn sum(nodes: &[CallNode]) -> (u64, u64) {
-    nodes
-        .iter()
-        .fold((0, 0), |(period, samples), node| (period + node.period, samples + node.samples))
+fn sum(branches: &[TreeBranch]) -> Weight {
+    branches.iter().map(|branch| branch.weight).sum()
 }
 
-fn stretch(graph: &CallGraph, start: &CallNode, least: u64) -> Stretch {
-    let (mut frames, mut next) = (vec![start.location], graph.children_from(start, least));
+fn stretch(graph: &CallGraph, start: &TreeBranch, least: u64) -> Stretch {
+    let (mut frames, mut next) = (vec![graph.location(start)], graph.next(start, least));
     while let [only] = next.as_slice()
-        && only.samples == start.samples
-        && only.period == start.period
+        && only.weight == start.weight
     {
-        frames.push(only.location);
-        next = graph.children_from(only, least);
+        frames.push(graph.location(only));
+        next = graph.next(only, least);
     }
-    Stretch { frames, period: start.period, samples: start.samples, next }
+    Stretch { frames, next }
 }

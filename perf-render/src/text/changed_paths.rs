@@ -5,7 +5,7 @@ use std::io::Write;
 
 use hists_core::Result;
 use hists_core::engine::CallOrder;
-use hists_core::engine::calls::{
+use hists_core::engine::call_graph::{
     CallPath, CallPaths, Direction, Weight, by_what_moved, frame_label,
 };
 use hists_core::engine::diff::repetitions;

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::Write;
 
 use hists_core::Result;
-use hists_core::engine::calls::Direction;
+use hists_core::engine::call_graph::Direction;
 use hists_core::engine::diff::{EMPTY_RUN, INLINING, repetitions, with_hidden_entries};
 use hists_core::model::Profile;
 use hists_core::report::{Comparison, Cost, Entry, Method, Report, Section};

@@ -1,6 +1,6 @@
 //! Simulated comparisons, which hold the rates of false alarms and of detection in `docs/diff.md`.
 
-use hists_core::engine::calls::{CallPaths, Direction};
+use hists_core::engine::call_graph::{CallPaths, Direction};
 use hists_core::engine::diff::{LineChanges, vet_runs};
 use hists_core::engine::{FrameKey, arrange, collapse};
 use hists_core::model::*;

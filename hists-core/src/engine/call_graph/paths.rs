@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::chains::{Chains, Reach};
-use super::entry_tree::{EntryTree, Start};
 use super::frame_ids::FrameKey;
+use super::graph::{CallGraph, Start};
 use super::prefix_sums::Weight;
 use super::sides::Sides;
 use super::tree::{CallOrder, TreeBranch};
@@ -19,7 +19,7 @@ use crate::engine::diff::change::certainly_moved;
 use crate::model::{LocationId, Profile};
 use crate::report::{Comparison, Entry, Key, Query, Section};
 
-/// So many entries get a tree of their own chains alone, before one tree is built for all.
+/// So many entries get a graph of their own chains alone, before one graph is built for all.
 const SINGLE_ENTRIES: usize = 4;
 
 /// Which way paths lead from their entry.
@@ -50,8 +50,14 @@ pub struct CallPath {
     /// How often the chains have parted on the way from the entry.
     forks: u32,
     branch: TreeBranch,
-    tree: Arc<EntryTree>,
-    reach: Reach,
+    graph: Arc<CallGraph>,
+}
+
+impl CallPath {
+    fn as_parent(&self) -> Parent<'_> {
+        let Self { weights, comparisons, forks, graph, .. } = self;
+        Parent { weights, comparisons, forks: *forks, graph }
+    }
 }
 
 impl fmt::Debug for CallPath {
@@ -61,12 +67,11 @@ impl fmt::Debug for CallPath {
 }
 
 /// What a path has in common with the paths that continue it.
-struct Stem<'a> {
+struct Parent<'a> {
     weights: &'a [Weight],
     comparisons: &'a [Comparison],
     forks: u32,
-    tree: &'a Arc<EntryTree>,
-    reach: Reach,
+    graph: &'a Arc<CallGraph>,
 }
 
 /// The paths of one section's entries. Nothing is built before it is needed.
@@ -76,8 +81,8 @@ pub struct CallPaths<'a> {
     key: FrameKey,
     sides: Sides,
     /// By [`Reach`].
-    chains: [OnceLock<Result<Chains>>; 2],
-    trees: [OnceLock<Result<Arc<EntryTree>>>; 2],
+    chains: [OnceLock<Result<Arc<Chains>>>; 2],
+    graphs: [OnceLock<Result<Arc<CallGraph>>>; 2],
     entries_asked: AtomicUsize,
 }
 
@@ -90,19 +95,19 @@ impl<'a> CallPaths<'a> {
             key,
             sides: Sides::new(&profile.meta, section),
             chains: Default::default(),
-            trees: Default::default(),
+            graphs: Default::default(),
             entries_asked: AtomicUsize::new(0),
         }
     }
 
-    /// Says that most entries will be asked for, so that they share one tree from the start.
+    /// Says that most entries will be asked for, so that they share one graph from the start.
     pub fn expect_all_entries(&self) {
         self.entries_asked.store(SINGLE_ENTRIES, Ordering::Relaxed);
     }
 
     /// Builds now what the first call of [`first`](Self::first) would, and leaves errors to that.
     pub fn prepare(&self, direction: Direction) {
-        self.chains(self.reach(direction)).and_then(|chains| self.shared_tree(chains)).ok();
+        self.chains(self.reach(direction)).and_then(|chains| self.shared_graph(chains)).ok();
     }
 
     /// The frames next to an entry: hottest first or, in a diff, by what moved. A diff leaves out
@@ -111,29 +116,28 @@ impl<'a> CallPaths<'a> {
         let reach = self.reach(direction);
         let chains = self.chains(reach)?;
         let Some(ids) = chains.entries.split(&entry.values) else { return Ok(Vec::new()) };
-        let tree = self.tree(chains, ids)?;
+        let graph = self.graph(chains, ids)?;
         let (order, start) = match (reach, direction) {
             (Reach::Own, _) => (CallOrder::Callee, Start::Whole),
             (_, Direction::Callers) => (CallOrder::Callee, Start::AtEntry),
             (_, Direction::Callees) => (CallOrder::Caller, Start::AtEntry),
         };
-        let mut branches = tree.first(ids, order, start, 0);
+        let mut branches = graph.first_from(ids, order, start, 0);
         if let ([itself], true) = (&branches[..], self.entries_are_frames()) {
-            branches = tree.tree.next(itself, self.sides.least_period(least));
+            branches = graph.next(itself, self.sides.least_period(least));
         }
         let weights: Vec<Weight> = (entry.costs.iter())
             .map(|cost| Weight { period: cost.children, samples: cost.children_samples })
             .collect();
         let comparisons = &entry.comparisons;
-        let stem = Stem { weights: &weights, comparisons, forks: 0, tree: &tree, reach };
-        Ok(self.paths(branches, &stem, least))
+        let parent = Parent { weights: &weights, comparisons, forks: 0, graph: &graph };
+        Ok(self.paths(branches, &parent, least))
     }
 
     /// The frames that continue a path, in the same way.
     pub fn next(&self, path: &CallPath, least: f64) -> Vec<CallPath> {
-        let CallPath { weights, comparisons, tree, .. } = path;
-        let stem = Stem { weights, comparisons, forks: path.forks, tree, reach: path.reach };
-        self.paths(tree.tree.next(&path.branch, self.sides.least_period(least)), &stem, least)
+        let branches = path.graph.next(&path.branch, self.sides.least_period(least));
+        self.paths(branches, &path.as_parent(), least)
     }
 
     /// The part of a diff's `path` that none of `onward`, which continue it, takes further.
@@ -141,9 +145,7 @@ impl<'a> CallPaths<'a> {
         let mut lanes = self.sides.weigh([&path.branch]);
         let passed_on = self.sides.weigh(onward.iter().map(|next| &next.branch));
         lanes.iter_mut().zip(passed_on).for_each(|(lane, passed_on)| *lane = *lane - passed_on);
-        let CallPath { weights, comparisons, tree, .. } = path;
-        let stem = Stem { weights, comparisons, forks: path.forks, tree, reach: path.reach };
-        self.compared(path.clone(), &lanes, &stem)
+        self.compared(path.clone(), &lanes, &path.as_parent())
     }
 
     /// A cost on one side of a diff, in the terms of [`CallPath::shares`].
@@ -163,7 +165,7 @@ impl<'a> CallPaths<'a> {
         if through { Reach::Through } else { Reach::Own }
     }
 
-    fn chains(&self, reach: Reach) -> Result<&Chains> {
+    fn chains(&self, reach: Reach) -> Result<&Arc<Chains>> {
         let Self { profile, query, key, sides, .. } = self;
         let list = || {
             let mut chains =
@@ -172,43 +174,42 @@ impl<'a> CallPaths<'a> {
             if reach == Reach::Own && sides.is_diff() && self.entries_are_frames() {
                 chains.drop_sampled_inline_frames(&profile.tables);
             }
-            Ok(chains)
+            Ok(Arc::new(chains))
         };
         self.chains[reach as usize].get_or_init(list).as_ref().map_err(Clone::clone)
     }
 
-    /// A tree that has the chains of an entry. Unfolding one entry must not pay for all.
-    fn tree(&self, chains: &Chains, ids: (ContextId, PlaceId)) -> Result<Arc<EntryTree>> {
+    /// A graph that has the chains of an entry. Unfolding one entry must not pay for all.
+    fn graph(&self, chains: &Arc<Chains>, ids: (ContextId, PlaceId)) -> Result<Arc<CallGraph>> {
         let tables = &self.profile.tables;
-        let shared = &self.trees[chains.reach as usize];
+        let shared = &self.graphs[chains.reach as usize];
         let is_early = self.entries_asked.fetch_add(1, Ordering::Relaxed) < SINGLE_ENTRIES;
         if is_early && shared.get().is_none() {
             let own = chains.of_entry(tables, ids.0, ids.1);
             if own.len() < chains.list.len() / 2 {
-                return EntryTree::new(tables, chains, &own).map(Arc::new);
+                return CallGraph::of_chains(tables, chains, &own).map(Arc::new);
             }
         }
-        self.shared_tree(chains)
+        self.shared_graph(chains)
     }
 
-    fn shared_tree(&self, chains: &Chains) -> Result<Arc<EntryTree>> {
-        let build = || EntryTree::new(&self.profile.tables, chains, &chains.list).map(Arc::new);
-        self.trees[chains.reach as usize].get_or_init(build).clone()
+    fn shared_graph(&self, chains: &Arc<Chains>) -> Result<Arc<CallGraph>> {
+        let build =
+            || CallGraph::of_chains(&self.profile.tables, chains, &chains.list).map(Arc::new);
+        self.graphs[chains.reach as usize].get_or_init(build).clone()
     }
 
-    fn paths(&self, branches: Vec<TreeBranch>, stem: &Stem<'_>, least: f64) -> Vec<CallPath> {
-        let Ok(chains) = self.chains(stem.reach) else { return Vec::new() };
+    fn paths(&self, branches: Vec<TreeBranch>, parent: &Parent<'_>, least: f64) -> Vec<CallPath> {
         let path = |branch: TreeBranch| CallPath {
-            location: chains.locations[branch.frame],
+            location: parent.graph.location(&branch),
             period: branch.weight.period,
             samples: branch.weight.samples,
             weights: Vec::new(),
             shares: Vec::new(),
             comparisons: Vec::new(),
-            forks: stem.forks,
+            forks: parent.forks,
             branch,
-            tree: Arc::clone(stem.tree),
-            reach: stem.reach,
+            graph: Arc::clone(parent.graph),
         };
         let paths = branches.into_iter().map(path);
         if !self.sides.is_diff() {
@@ -216,7 +217,7 @@ impl<'a> CallPaths<'a> {
         }
         let compare = |path: CallPath| {
             let lanes = self.sides.weigh([&path.branch]);
-            self.compared(path, &lanes, stem)
+            self.compared(path, &lanes, parent)
         };
         let reaches = |path: &CallPath| path.shares.iter().any(|&share| share >= least);
         let mut paths: Vec<CallPath> = paths.map(compare).filter(reaches).collect();
@@ -225,13 +226,14 @@ impl<'a> CallPaths<'a> {
     }
 
     /// `path` with the costs in `lanes`, and their comparisons.
-    fn compared(&self, path: CallPath, lanes: &[Weight], stem: &Stem<'_>) -> CallPath {
+    fn compared(&self, path: CallPath, lanes: &[Weight], parent: &Parent<'_>) -> CallPath {
         let weights = self.sides.by_side(lanes);
         let has_interval = |comparison: &Comparison| comparison.interval.is_some();
-        let forks = stem.forks + u32::from(weights != stem.weights);
+        let forks = parent.forks + u32::from(weights != parent.weights);
         // The very same samples must get the very same verdict.
-        let comparisons = match forks == stem.forks && stem.comparisons.iter().any(has_interval) {
-            true => stem.comparisons.to_vec(),
+        let comparisons = match forks == parent.forks && parent.comparisons.iter().any(has_interval)
+        {
+            true => parent.comparisons.to_vec(),
             false => self.sides.compare(lanes, forks),
         };
         let share = |(side, weight): (usize, &Weight)| self.sides.share(side, weight.period);

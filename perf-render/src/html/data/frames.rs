@@ -1,6 +1,6 @@
 //! The frames of a page: locations that are equal in all that it can show of them.
 
-use hists_core::engine::calls::{FrameId, frame_label};
+use hists_core::engine::call_graph::{FrameId, frame_label};
 use hists_core::engine::{FrameKey, Membership};
 use hists_core::model::{Id, Level, LocationId, ObjectKind, Profile, Row, StrId, Table};
 use hists_core::report::Value;

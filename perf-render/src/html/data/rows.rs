@@ -2,7 +2,7 @@
 
 use hists_core::Result;
 use hists_core::engine::Weigher;
-use hists_core::engine::calls::FlatTree;
+use hists_core::engine::call_graph::FlatTree;
 use hists_core::listing::Listing;
 use hists_core::model::{Id, LocationId, Profile, Row, StrId};
 use hists_core::report::Mode;

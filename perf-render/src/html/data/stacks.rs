@@ -2,7 +2,7 @@
 //! their locations.
 
 use hists_core::Result;
-use hists_core::engine::calls::FrameId;
+use hists_core::engine::call_graph::FrameId;
 use hists_core::engine::diff::repetitions;
 use hists_core::engine::{Membership, Weigher};
 use hists_core::model::{Id, Profile, Row, StackId, StrId, Table, typed_ids};

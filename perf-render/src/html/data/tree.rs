@@ -5,7 +5,7 @@
 //! that the page adds up can then only be too low, and it says so.
 
 use hists_core::Result;
-use hists_core::engine::calls::{FlatTree, FrameId, TreeBuilder, Weight};
+use hists_core::engine::call_graph::{FlatTree, FrameId, TreeBuilder, Weight};
 use hists_core::model::Id;
 use hists_core::report::percent;
 
