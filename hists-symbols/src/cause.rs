@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Unavailable;
+use crate::Unavailable;
 
 /// Why an object has no names. It prints without the object's name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -8,58 +8,41 @@
 //! they are called *link addresses*, which are those that symbols and debug data speak of.
 
 mod archive;
-mod backing_file;
 mod binary;
 pub mod bytes;
-mod call_frames;
 mod cause;
-mod codec;
-mod debug_file;
-mod declarations;
+#[cfg(feature = "disassemble")]
+pub mod disassemble;
 mod dwarf;
 mod elf;
-mod elf_object;
-mod elf_symbols;
-mod finder;
-mod folded;
-mod generated;
+mod files;
 mod go;
-mod identity;
-mod inlines;
-mod jitdump;
-mod kallsyms;
+mod jit;
 mod kernel;
-pub mod location_hints;
-mod mapped_file;
-mod missing_inlines;
-mod names;
+mod locate;
 mod object_identity;
 mod origin;
-mod perf_map;
-mod placement;
-mod plt;
-mod ranges;
 mod sources;
-mod supplementary;
 mod symbols;
 mod unavailable;
+pub mod unwind;
 
+pub use archive::{Archive, Item, Packer};
 pub use binary::{Architecture, Binary, Function, SourceFrame};
-pub use call_frames::{CallFrameEntry, CallFrameFormat};
-pub use finder::Finder;
-pub use jitdump::{JitLoad, is_jitdump};
-pub use missing_inlines::MissingInlines;
+pub use cause::{Cause, Circumstance};
+pub use dwarf::call_frames::{CallFrameEntry, CallFrameFormat};
+pub use dwarf::missing_inlines::MissingInlines;
+pub use files::{Contents, uptime};
+pub use jit::jitdump::{JitLoad, is_jitdump};
+pub use kernel::kallsyms::SharedKallsyms;
+pub use locate::finder::Finder;
+pub use locate::hints as location_hints;
+pub use locate::jit::perf_map_path;
 pub use object_identity::{CodeMapping, ObjectIdentity, Search};
+pub use origin::{Origin, ProcessMapping, Provenance, undeleted};
+pub use sources::Debuginfod;
+pub use symbols::names::{LazyFunction, LazyName};
 pub use unavailable::Unavailable;
-pub use {
-    archive::{Archive, Item, Packer},
-    cause::{Cause, Circumstance},
-    generated::perf_map_path,
-    kallsyms::SharedKallsyms,
-    names::{LazyFunction, LazyName},
-    origin::{Origin, ProcessMapping, Provenance, undeleted},
-    sources::{Contents, Debuginfod, uptime},
-};
 
 /// The most bytes of one function that are disassembled. Real ones reach a few hundred kilobytes.
 pub const LARGEST_FUNCTION: u64 = 8 << 20;

@@ -7,9 +7,9 @@ use hists_core::Result;
 use hists_core::listing::{self as attached, SourceFile};
 use hists_core::model::Profile;
 use hists_symbols::bytes::check_mapped_files;
+use hists_symbols::disassemble::Flow;
 
 use crate::costs::Queries;
-use crate::disassembly::Flow;
 use crate::functions::FunctionId;
 use crate::listing::{Annotator, Instruction, Listing};
 use crate::options::Options;

@@ -2,9 +2,9 @@
 
 use clap::ValueEnum;
 use hists_core::text::printable;
+use hists_symbols::disassemble::{Decoded, Flow};
 
 use crate::costs::Hits;
-use crate::disassembly::{Decoded, Flow};
 use crate::listing::{HotLine, Instruction, Listing, Source};
 use crate::options::{Options, PercentType};
 

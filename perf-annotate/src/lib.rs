@@ -11,7 +11,6 @@ mod attach;
 mod binaries;
 mod costs;
 mod diff;
-mod disassembly;
 mod functions;
 mod layout;
 mod listing;

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{ColorChoice, Parser, ValueEnum};
+use hists_symbols::disassemble::Syntax;
 
 /// Shows a function's instructions with their cost.
 ///
@@ -160,15 +161,6 @@ pub enum Format {
     Csv,
     /// One line for each function, with all that is known
     Json,
-}
-
-/// The spellings of x86 instructions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Syntax {
-    /// mov %rax,%rbx
-    Att,
-    /// mov rbx,rax
-    Intel,
 }
 
 /// The meanings of a percentage.

@@ -25,7 +25,6 @@ mod sources;
 mod time_order;
 mod tracepoint;
 mod trust;
-mod unwind;
 
 use hists_core::flow::{Sink, feed_strictly};
 use hists_core::stream::{Form, Writer};

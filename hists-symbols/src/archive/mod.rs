@@ -15,9 +15,9 @@ use manifest::{Entry, MANIFEST, Manifest, RECORDING, VERSION};
 pub use pack::{Item, Packer};
 use rustc_hash::FxHashMap;
 
-use super::sources::{Place, Tarball};
-use super::{ObjectIdentity, Origin};
 use crate::bytes::Bytes;
+use crate::files::{Place, Tarball};
+use crate::{ObjectIdentity, Origin};
 use hists_core::{Error, Result, compression};
 
 const PERF_SYMBOLS: &str = "perf.symbols.tar.bz2";

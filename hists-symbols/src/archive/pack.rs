@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::manifest::{Entry, MANIFEST, Manifest, PackedFile, RECORDING, VERSION};
 use crate::bytes::Bytes;
-use crate::sources::{Contents, normalized};
+use crate::files::{Contents, normalized};
 use crate::{Binary, Cause, LARGEST_SOURCE, ObjectIdentity, Origin, Unavailable};
 
 /// A file that was packed, or a source that was not found.

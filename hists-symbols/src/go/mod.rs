@@ -5,11 +5,11 @@ mod locate;
 mod runs;
 
 use gimli::{Endianity, RunTimeEndian};
-use runs::Runs;
 
-use super::elf::Elf;
-use super::{LazyFunction, LazyName, SourceFrame};
 use crate::bytes::Bytes;
+use crate::elf::Elf;
+use crate::{LazyFunction, LazyName, SourceFrame};
+use runs::Runs;
 
 /// Which of a function's tables of values by address says what is inlined.
 const INLINE_INDEX: u64 = 2;

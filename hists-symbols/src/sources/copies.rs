@@ -5,9 +5,10 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::Place;
-use crate::elf::{Elf, same_build_id};
 use hists_core::{Error, Result};
+
+use crate::elf::{Elf, same_build_id};
+use crate::files::Place;
 
 #[derive(Clone)]
 struct GivenFile {

@@ -4,19 +4,14 @@
 
 mod copies;
 mod debuginfod;
-mod place;
-mod process;
-mod regular_file;
-mod tarball;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use copies::Copies;
 pub use debuginfod::{Artifact, Debuginfod, DownloadCache};
-pub use place::{Contents, Place};
-pub use process::{LiveProcess, LiveProcesses, inode_as_mapped, is_mounted_here, uptime};
-pub use tarball::{Tarball, normalized};
+
+use crate::files::{Contents, Place};
 
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
 

@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
+use hists_symbols::disassemble::{Decoded, Flow};
+
 use super::stretches::stretches;
-use crate::disassembly::{Decoded, Flow};
 
 /// Beyond this length, the time for sides with little in common grows faster than their length.
 pub const MOST_ALIGNED: usize = 50_000;

@@ -6,12 +6,12 @@ use hists_core::demangle::demangle;
 use hists_core::model::{ObjectKind, Profile};
 use hists_core::report::Report;
 use hists_core::{Error, Result, stage};
+use hists_symbols::disassemble::{Code, Decoded, disassemble};
 use hists_symbols::{Binary, LARGEST_FUNCTION};
 
 use super::{BlockRuns, Instruction, Listing};
 use crate::binaries::Binaries;
 use crate::costs::{Costs, Histogram, Queries};
-use crate::disassembly::{Code, Decoded, disassemble};
 use crate::functions::{Function, FunctionId, Functions};
 use crate::options::Options;
 use crate::sources::{SourceFile, Sources};

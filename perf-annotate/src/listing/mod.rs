@@ -11,9 +11,9 @@ pub use cycles::BlockRuns;
 pub use lines::{HotLine, Source, SourceLine};
 
 use crate::costs::{BranchCounts, Histogram, Hits};
-use crate::disassembly::{Decoded, Flow};
 use crate::functions::Function;
 use crate::options::PercentType;
+use hists_symbols::disassemble::{Decoded, Flow};
 
 /// One function under the events of one table.
 #[derive(Clone, Debug)]

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
+use hists_symbols::disassemble::Flow;
 use serde_json::{Value, json};
 
 use crate::costs::Hits;
 use crate::diff::{Change, Diff, NEW, OLD};
-use crate::disassembly::Flow;
 use crate::listing::{HotLine, Instruction, Listing, SourceLine};
 use crate::options::PercentType;
 

@@ -2,6 +2,7 @@
 
 use hists_core::Result;
 use hists_core::terminal::{Cursor, Input, Overlay, Prompt, Screen};
+use hists_symbols::disassemble::Flow;
 use ratatui::Frame;
 use ratatui::crossterm::event::{KeyCode, KeyEvent};
 use ratatui::style::Style;
@@ -9,7 +10,6 @@ use ratatui::style::Style;
 use super::dialog::{Answer, Dialog, find};
 use super::draw;
 use crate::diff::{Diff, DiffSheet, NEW, OLD};
-use crate::disassembly::Flow;
 use crate::layout::{Line, Role, Settings, plain};
 use crate::options::Options;
 

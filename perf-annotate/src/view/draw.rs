@@ -1,6 +1,7 @@
 //! Draws a page: its summary, the visible lines with a jump's arrow, and a map of the heat.
 
 use hists_core::terminal::{Cursor, heat, shorten, tint};
+use hists_symbols::disassemble::Flow;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
@@ -8,7 +9,6 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
 use super::page::Page;
-use crate::disassembly::Flow;
 use crate::layout::{Piece, Role, WARM};
 
 /// A leap that ends this close to an edge scrolls the selection to the middle.

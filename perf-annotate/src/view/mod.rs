@@ -7,10 +7,10 @@ mod page;
 
 use hists_core::Result;
 use hists_core::terminal::{Input, Overlay, Prompt, Screen};
+use hists_symbols::disassemble::Flow;
 use ratatui::Frame;
 use ratatui::crossterm::event::{KeyCode, KeyEvent};
 
-use crate::disassembly::Flow;
 use crate::layout::{Role, Settings, plain};
 use crate::listing::{Annotator, Listing};
 use crate::options::Options;

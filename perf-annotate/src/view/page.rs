@@ -1,9 +1,9 @@
 //! One listing on the screen, and the ways of moving about in it.
 
 use hists_core::terminal::Cursor;
+use hists_symbols::disassemble::Flow;
 
 use super::dialog::find;
-use crate::disassembly::Flow;
 use crate::layout::{Line, Settings, Sheet, plain};
 use crate::listing::{Instruction, Listing};
 

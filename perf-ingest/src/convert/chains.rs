@@ -2,13 +2,13 @@
 
 use hists_core::model::{Level, ObjectKind};
 use hists_symbols::Architecture;
+use hists_symbols::unwind::{Code, Registers, StackEnd, Unwinder, without_signature};
 
 use super::DecodeContext;
 use super::locate::Locator;
 use crate::format::{Attribute, Field, Sample, Words};
 use crate::machine::DsoId;
 use crate::trust::{DEFERRED_CHAIN_LIMIT, Faults, Truncation, USUAL_CHAIN_LIMIT};
-use crate::unwind::{Code, Registers, StackEnd, Unwinder, without_signature};
 
 /// No record has room for half as many.
 pub const MAX_FRAMES: usize = 32_767;
@@ -277,7 +277,8 @@ impl<'a> Walker<'a> {
         let lacks_binary = || {
             let code = self.unwound.last().and_then(|&address| locate(address));
             code.is_some_and(|code| {
-                dsos.get(code.dso).wanted.kind != ObjectKind::Jit && dsos.binary(code.dso).is_err()
+                dsos.get(DsoId(code.dso)).wanted.kind != ObjectKind::Jit
+                    && dsos.binary(DsoId(code.dso)).is_err()
             })
         };
         Err(match end {
@@ -312,5 +313,5 @@ fn cut_by_depth(frames: usize, attribute: &Attribute, faults: &mut Faults) -> Op
 #[inline]
 fn code_at(locator: &Locator, address: u64) -> Option<Code> {
     let (dso, bias) = locator.find(address, Level::User);
-    (dso != DsoId::UNKNOWN).then_some(Code { dso, offset: address.wrapping_sub(bias) })
+    (dso != DsoId::UNKNOWN).then_some(Code { dso: dso.0, offset: address.wrapping_sub(bias) })
 }

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use hists_core::model::{Level, ObjectKind};
 use hists_core::prefetch::{AHEAD, AHEAD_BYTES, prefetch};
+use hists_symbols::unwind::Unwinder;
 use rustc_hash::FxHashMap;
 
 use super::chains::{LastStack, RawFrame, Walk, Walker};
@@ -21,7 +22,6 @@ use crate::hardware;
 use crate::input::Chunk;
 use crate::machine::DsoId;
 use crate::trust::Faults;
-use crate::unwind::Unwinder;
 
 /// The addresses that [`Decoded`] has answers for.
 #[derive(Default)]

@@ -6,12 +6,13 @@
 //! those are looked at. A stack takes over the verdicts on the frames that it shares with its thread's
 //! last stack.
 
+use hists_symbols::unwind::{FrameFacts, FramePointer, Role};
+
 use super::DecodeContext;
 use super::decoded::{Cut, Decoded};
 use super::sites::{PackedLocation, Sites};
 use crate::format::Attribute;
 use crate::trust::Truncation;
-use crate::unwind::{FrameFacts, FramePointer, Role};
 
 /// A shorter chain that ends for no visible reason is not blamed on `kernel.perf_event_max_stack`.
 const LOWEST_LIMIT: usize = 16;

@@ -6,6 +6,7 @@ use std::thread;
 
 use hists_core::demangle::demangle;
 use hists_core::model::{Level, ObjectKind, SymbolId};
+use hists_symbols::unwind::{FrameFacts, Inspector, MachineCode, Role};
 use hists_symbols::{Binary, LazyFunction, SourceFrame};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -14,7 +15,6 @@ use super::return_addresses::{self, Found};
 use super::sites::Site;
 use super::{DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
-use crate::unwind::{FrameFacts, Inspector, MachineCode, Role};
 
 /// A file's sites are shared out in tasks of this many, where no reader of lines binds them.
 const TASK_SITES: usize = 2048;

@@ -52,7 +52,7 @@ use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Field};
 use crate::input::{Chunk, Scanner};
 use crate::machine::{DsoId, Machine};
-use crate::unwind::Role;
+use hists_symbols::unwind::Role;
 
 /// Which addresses get a location of their own. The others of a function share one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -5,6 +5,7 @@ use std::ops::Range;
 use hists_core::demangle::demangle;
 use hists_core::model::*;
 use hists_core::segments;
+use hists_symbols::unwind::FrameFacts;
 use hists_symbols::{Binary, LazyFunction, location_hints};
 use rustc_hash::FxHashMap;
 
@@ -14,7 +15,6 @@ use super::sites::{InlineFrames, NamedSite, Region, Site};
 use super::{Addresses, DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
 use crate::trust::{FoldedFunction, FoldedId, ReasonId, TrustCounts, UnresolvedReason};
-use crate::unwind::FrameFacts;
 
 /// The files of so many regions are held open at once.
 const REGIONS_AT_ONCE: usize = 1024;

@@ -5,11 +5,11 @@
 //! up one byte earlier, within the call. Its location keeps the recorded address, as `perf script`
 //! prints it.
 
+use hists_symbols::unwind::{MachineCode, Role};
 use hists_symbols::{Binary, LazyFunction};
 
 use super::Settings;
 use super::sites::Site;
-use crate::unwind::{MachineCode, Role};
 
 /// The kernel pads each function with bytes that have such a name, and that call nothing.
 const PADDING_PREFIXES: [&str; 2] = ["__pfx_", "__cfi_"];

@@ -2,11 +2,11 @@
 
 use hists_core::index::{GOLDEN_RATIO, Index};
 use hists_core::model::{Id, Level, Location, LocationId, StackId, Tables};
+use hists_symbols::unwind::{FrameFacts, Role};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::machine::DsoId;
-use crate::unwind::{FrameFacts, Role};
 
 /// By their numbers.
 pub const LEVELS: [Level; 4] = [Level::User, Level::Kernel, Level::Hypervisor, Level::Guest];

@@ -116,6 +116,12 @@ pub struct Dsos {
     next: u32,
 }
 
+impl hists_symbols::unwind::Binaries for Dsos {
+    fn binary(&self, dso: u32) -> Option<Arc<Binary>> {
+        self.binary(DsoId(dso)).ok()
+    }
+}
+
 impl Dsos {
     pub fn new(finder: Finder) -> Self {
         Self {

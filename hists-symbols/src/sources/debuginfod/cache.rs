@@ -11,7 +11,7 @@ use std::{env, io};
 
 use tempfile::NamedTempFile;
 
-use crate::sources::{Contents, normalized};
+use crate::files::{Contents, normalized};
 
 /// As in elfutils. The file `cache_miss_s` in the cache overrides it.
 const DEFAULT_MISS_SECONDS: u64 = 600;

@@ -14,8 +14,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use cache::{Artifact, DownloadCache};
 use transfer::{Client, Failure};
 
-use super::{Contents, Place};
 use crate::elf::Elf;
+use crate::files::{Contents, Place};
 use hists_core::{Error, Result};
 
 /// The servers that the user has named. Any number of threads may fetch at once.

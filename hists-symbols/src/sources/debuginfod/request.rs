@@ -10,6 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 use std::{env, fs};
 
+use hists_core::{Error, Result};
 use ureq::Agent;
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
@@ -17,8 +18,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 use super::proxy;
 use super::transfer::Failure;
 use crate::Unavailable;
-use crate::sources::Place;
-use hists_core::{Error, Result};
+use crate::files::Place;
 
 const MOST_REDIRECTS: usize = 10;
 

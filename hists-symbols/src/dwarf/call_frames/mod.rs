@@ -1,0 +1,140 @@
+//! Finds the call frame information that says how to unwind from an address.
+
+mod augmentation;
+
+use std::sync::OnceLock;
+
+use gimli::{BaseAddresses, CieOrFde, EndianSlice, RunTimeEndian, UnwindSection};
+
+use super::ranges::Ranges;
+use crate::Architecture;
+use crate::bytes::{Bytes, within};
+use crate::elf::Elf;
+
+/// The two encodings of call frame information.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallFrameFormat {
+    /// `.eh_frame`, which is loaded with the code.
+    EhFrame,
+    /// `.debug_frame`, which is debug data.
+    DebugFrame,
+}
+
+/// The frame description entry that covers an address.
+#[derive(Clone, Copy, Debug)]
+pub struct CallFrameEntry<'a> {
+    /// How the section is encoded.
+    pub format: CallFrameFormat,
+    /// The whole section.
+    pub section: &'a [u8],
+    /// The section's link address, from which `.eh_frame` counts.
+    pub section_address: u64,
+    /// Where the entry starts in the section.
+    pub offset: usize,
+}
+
+/// Indices, built on first use, for the sections that come without one.
+#[derive(Default)]
+pub struct CallFrames {
+    eh_frame: OnceLock<Index>,
+    /// A copy of `.eh_frame`, if gimli cannot read the original.
+    readable_eh_frame: OnceLock<Option<Vec<u8>>>,
+    debug_frame: OnceLock<Option<(Bytes, Index)>>,
+}
+
+impl CallFrames {
+    /// Looks in `binary`'s `.eh_frame`, then in the first `.debug_frame` among `files`.
+    pub fn entry<'a>(
+        &'a self,
+        binary: &'a Elf,
+        files: impl Iterator<Item = &'a Elf>,
+        address: u64,
+    ) -> Option<CallFrameEntry<'a>> {
+        self.in_eh_frame(binary, address).or_else(|| self.in_debug_frame(files, address))
+    }
+
+    fn in_eh_frame<'a>(&'a self, elf: &'a Elf, address: u64) -> Option<CallFrameEntry<'a>> {
+        let header = elf.eh_frame_hdr.and_then(|at| {
+            let bases = BaseAddresses::default().set_eh_frame_hdr(at);
+            let header = gimli::EhFrameHdr::new(elf.loaded_from(at)?, elf.endian);
+            Some((header.parse(&bases, elf.address_size).ok()?, bases))
+        });
+        let (section_address, section) = match elf.section(".eh_frame") {
+            Some(found) => (found.address, within(&elf.bytes, found.offset, found.size)?),
+            None => {
+                let at = header.as_ref()?.0.eh_frame_ptr().direct().ok()?;
+                (at, elf.loaded_from(at)?)
+            }
+        };
+        let make_readable = || readable_copy(elf, section, CallFrameFormat::EhFrame);
+        let section =
+            self.readable_eh_frame.get_or_init(make_readable).as_deref().unwrap_or(section);
+        let mut entries = gimli::EhFrame::new(section, elf.endian);
+        entries.set_address_size(elf.address_size);
+        let bases = BaseAddresses::default().set_eh_frame(section_address);
+        let offset = match header.as_ref().and_then(|(h, bases)| Some((h.table()?, bases))) {
+            Some((table, header_bases)) => {
+                let nearest = table.lookup(address, header_bases).ok()?.direct().ok()?;
+                let offset = usize::try_from(nearest.checked_sub(section_address)?).ok()?;
+                let cie = gimli::EhFrame::cie_from_offset;
+                let entry = entries.fde_from_offset(&bases, offset.into(), cie).ok()?;
+                entry.contains(address).then_some(offset)?
+            }
+            None => self.eh_frame.get_or_init(|| Index::new(&entries, &bases)).find(address)?,
+        };
+        Some(CallFrameEntry { format: CallFrameFormat::EhFrame, section, section_address, offset })
+    }
+
+    fn in_debug_frame<'a>(
+        &'a self,
+        mut files: impl Iterator<Item = &'a Elf>,
+        address: u64,
+    ) -> Option<CallFrameEntry<'a>> {
+        let load = |elf: &Elf| {
+            let bytes = elf.contents(".debug_frame").ok()??;
+            let bytes =
+                readable_copy(elf, &bytes, CallFrameFormat::DebugFrame).map_or(bytes, Bytes::from);
+            let mut entries = gimli::DebugFrame::new(&bytes, elf.endian);
+            entries.set_address_size(elf.address_size);
+            let index = Index::new(&entries, &BaseAddresses::default());
+            Some((bytes, index))
+        };
+        let (section, index) = self.debug_frame.get_or_init(|| files.find_map(load)).as_ref()?;
+        let (format, offset) = (CallFrameFormat::DebugFrame, index.find(address)?);
+        Some(CallFrameEntry { format, section, section_address: 0, offset })
+    }
+}
+
+fn readable_copy(elf: &Elf, section: &[u8], format: CallFrameFormat) -> Option<Vec<u8>> {
+    let may_need_one =
+        elf.architecture == Architecture::Aarch64 && elf.endian == RunTimeEndian::Little;
+    may_need_one.then(|| augmentation::without_ignored_letters(section, format))?
+}
+
+/// The addresses that each entry covers, with the entry's offset.
+struct Index(Ranges<usize>);
+
+impl Index {
+    /// Takes the entries up to any damage.
+    fn new<'a, S>(section: &S, bases: &BaseAddresses) -> Self
+    where
+        S: UnwindSection<EndianSlice<'a, RunTimeEndian>>,
+    {
+        let mut index = Vec::new();
+        let mut entries = section.entries(bases);
+        while let Ok(Some(entry)) = entries.next() {
+            // The linker moves the entries of functions that it discards to address zero.
+            if let CieOrFde::Fde(partial) = entry
+                && let Ok(entry) = partial.parse(S::cie_from_offset)
+                && entry.initial_address() != 0
+            {
+                index.push((entry.initial_address()..entry.end_address(), entry.offset()));
+            }
+        }
+        Self(Ranges::new(index))
+    }
+
+    fn find(&self, address: u64) -> Option<usize> {
+        self.0.at(address).next()
+    }
+}

@@ -1,0 +1,230 @@
+//! Which functions are inlined at an address, by DWARF.
+//!
+//! Every frame of an unwound stack asks this, and needs no line. addr2line would parse the heads of
+//! all units and run the line program of each that is hit, which takes most of its time.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, Result};
+use gimli::{DebugInfoOffset, EntriesRaw, Unit, UnitHeader, UnitOffset, UnitRef, UnitType};
+
+use super::Slice;
+use super::ranges::Ranges;
+
+/// An inlined call refers to its function, and that to its declaration. Damage could make a loop.
+const MOST_REFERENCES: u32 = 16;
+
+type Entry<'a> = DebuggingInformationEntry<Slice<'a>>;
+
+pub struct Inlines<'a> {
+    /// The binary's, and that into which dwz moved what several share.
+    own: File<'a>,
+    shared: File<'a>,
+    /// Positions among the own units.
+    units: Ranges<usize>,
+}
+
+struct File<'a> {
+    dwarf: Dwarf<Slice<'a>>,
+    units: Vec<LazyUnit<'a>>,
+}
+
+struct LazyUnit<'a> {
+    header: UnitHeader<Slice<'a>>,
+    parsed: OnceLock<Result<Box<Unit<Slice<'a>>>>>,
+    /// By [`Search`].
+    functions: [OnceLock<Result<Functions>>; 2],
+}
+
+/// Where functions are looked for. Few lie within others, which take up most of a unit.
+#[derive(Clone, Copy, PartialEq)]
+enum Search {
+    Outermost,
+    Everywhere,
+}
+
+struct Functions {
+    /// Each with its inlined calls, by their depth.
+    list: Vec<(UnitOffset, OnceLock<Result<Calls>>)>,
+    /// Of equal ranges the last wins, as it does where lines are looked up too.
+    positions: Ranges<Reverse<usize>>,
+}
+
+type Calls = Vec<Ranges<Reverse<UnitOffset>>>;
+
+impl<'a> Inlines<'a> {
+    pub fn new(dwarf: Dwarf<Slice<'a>>, shared: Dwarf<Slice<'a>>) -> Result<Self> {
+        let (own, shared) = (File::new(dwarf)?, File::new(shared)?);
+        let (mut ranges, mut is_listed) = (Vec::new(), vec![false; own.units.len()]);
+        for list in own.dwarf.debug_aranges.headers() {
+            let list = list?;
+            let Some(unit) = own.position_of(list.debug_info_offset()) else { continue };
+            // GCC gives a unit without code an empty list.
+            is_listed[unit] = true;
+            // rustc gives some variables a range that overflows.
+            let listed = list.entries().flatten().map(|entry| entry.range());
+            ranges.extend(listed.map(|range| (range.begin..range.end, unit)));
+        }
+        for (position, unit) in own.units.iter().enumerate() {
+            if !is_listed[position]
+                && matches!(unit.header.type_(), UnitType::Compilation | UnitType::Skeleton(_))
+                && let Ok(unit) = own.parsed(unit)
+            {
+                add_ranges(unit.unit_ranges()?, position, &mut ranges)?;
+            }
+        }
+        Ok(Self { own, shared, units: Ranges::new(ranges) })
+    }
+
+    /// Their mangled names, innermost first. `None` if they are in a split unit.
+    pub fn at(&self, address: u64) -> Result<Option<Vec<String>>> {
+        for search in [Search::Outermost, Search::Everywhere] {
+            for position in self.units.at(address) {
+                let lazy = &self.own.units[position];
+                let unit = self.own.parsed(lazy)?;
+                if unit.dwo_id.is_some() {
+                    return Ok(None);
+                }
+                let functions = once(&lazy.functions[search as usize], || functions(unit, search))?;
+                if let Some(Reverse(function)) = functions.positions.at(address).next() {
+                    let (entry, known) = &functions.list[function];
+                    let calls = once(known, || calls(unit, *entry))?.iter();
+                    let calls = Vec::from_iter(calls.map_while(|it| it.at(address).next()));
+                    let names = calls.into_iter().rev().map(|call| self.name(unit, call.0));
+                    return names.filter_map(Result::transpose).collect::<Result<_>>().map(Some);
+                }
+            }
+        }
+        Ok(Some(Vec::new()))
+    }
+
+    /// The first linkage name or else the first plain name that the references lead to.
+    fn name(&self, unit: UnitRef<'_, Slice<'a>>, mut at: UnitOffset) -> Result<Option<String>> {
+        let (mut file, mut unit) = (&self.own, unit);
+        for _ in 0..MOST_REFERENCES {
+            let entry = unit.entry(at)?;
+            let value = |attribute| entry.attr_value(attribute);
+            let names =
+                [gimli::DW_AT_linkage_name, gimli::DW_AT_MIPS_linkage_name, gimli::DW_AT_name];
+            if let Some(name) = names.into_iter().find_map(|it| unit.attr_string(value(it)?).ok()) {
+                return Ok(Some(name.to_string_lossy().into()));
+            }
+            let far;
+            (file, far) =
+                match value(gimli::DW_AT_abstract_origin).or(value(gimli::DW_AT_specification)) {
+                    Some(AttributeValue::UnitRef(near)) => {
+                        at = near;
+                        continue;
+                    }
+                    // Link-time optimisation and dwz both move declarations to other units.
+                    Some(AttributeValue::DebugInfoRef(far)) => (file, far),
+                    Some(AttributeValue::DebugInfoRefSup(far)) => (&self.shared, far),
+                    _ => break,
+                };
+            let Some(other) = file.position_of(far).map(|it| &file.units[it]) else { break };
+            let Some(near) = far.to_unit_offset(&other.header) else { break };
+            (unit, at) = (file.parsed(other)?, near);
+        }
+        Ok(None)
+    }
+}
+
+impl<'a> File<'a> {
+    fn new(dwarf: Dwarf<Slice<'a>>) -> Result<Self> {
+        let lazy =
+            |header| LazyUnit { header, parsed: OnceLock::new(), functions: Default::default() };
+        Ok(Self { units: dwarf.units().map(|it| it.map(lazy)).collect::<Result<_>>()?, dwarf })
+    }
+
+    /// That of the last unit that starts at or before `offset`.
+    fn position_of(&self, offset: DebugInfoOffset) -> Option<usize> {
+        self.units.partition_point(|it| it.header.offset().0 <= offset.0).checked_sub(1)
+    }
+
+    fn parsed<'b>(&'b self, unit: &'b LazyUnit<'a>) -> Result<UnitRef<'b, Slice<'a>>> {
+        let parsed = once(&unit.parsed, || self.dwarf.unit(unit.header).map(Box::new))?;
+        Ok(parsed.unit_ref(&self.dwarf))
+    }
+}
+
+fn once<T>(cell: &OnceLock<Result<T>>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get_or_init(make).as_ref().map_err(|&error| error)
+}
+
+fn functions(unit: UnitRef<Slice>, search: Search) -> Result<Functions> {
+    let (mut list, mut ranges) = (Vec::new(), Vec::new());
+    let (mut entries, mut entry) = (unit.entries_raw(None)?, Entry::null());
+    while !entries.is_empty() {
+        if read_if(&mut entries, &mut entry, |tag| tag == gimli::DW_TAG_subprogram)? {
+            let before = ranges.len();
+            add_ranges(unit.die_ranges(&entry)?, Reverse(list.len()), &mut ranges)?;
+            list.extend((ranges.len() > before).then(|| (entry.offset, OnceLock::new())));
+            if search == Search::Outermost
+                && let Some(AttributeValue::UnitRef(next)) = entry.attr_value(gimli::DW_AT_sibling)
+                && next > entry.offset
+            {
+                entries = unit.entries_raw(Some(next))?;
+            }
+        }
+    }
+    // One that the linker has discarded must not win over one that has been skipped.
+    ranges.retain(|(range, _)| search == Search::Everywhere || range.start != 0);
+    Ok(Functions { list, positions: Ranges::new(ranges) })
+}
+
+fn calls(unit: UnitRef<Slice>, function: UnitOffset) -> Result<Calls> {
+    let (mut entries, mut entry) = (unit.entries_raw(Some(function))?, Entry::null());
+    read_if(&mut entries, &mut entry, |_| false)?;
+    // The depths in the tree of the calls around the next entry, and of any function around it.
+    let (mut outer, mut nested, mut by_depth) = (Vec::new(), isize::MAX, Vec::new());
+    while let depth @ 1.. = entries.next_depth() {
+        while outer.pop_if(|it| *it >= depth).is_some() {}
+        nested = if depth > nested { nested } else { isize::MAX };
+        let is_wanted =
+            |tag| matches!(tag, gimli::DW_TAG_subprogram | gimli::DW_TAG_inlined_subroutine);
+        if !read_if(&mut entries, &mut entry, |tag| depth < nested && is_wanted(tag))? {
+            continue;
+        }
+        if entry.tag == gimli::DW_TAG_subprogram {
+            nested = depth;
+        } else {
+            by_depth.resize(by_depth.len().max(outer.len() + 1), Vec::new());
+            add_ranges(
+                unit.die_ranges(&entry)?,
+                Reverse(entry.offset),
+                &mut by_depth[outer.len()],
+            )?;
+            outer.push(depth);
+        }
+    }
+    Ok(by_depth.into_iter().map(Ranges::new).collect())
+}
+
+/// Passes over the next entry, and reads it if it is wanted.
+#[inline]
+fn read_if<'a>(
+    entries: &mut EntriesRaw<Slice<'a>>,
+    entry: &mut Entry<'a>,
+    is_wanted: impl FnOnce(gimli::DwTag) -> bool,
+) -> Result<bool> {
+    let offset = entries.next_offset();
+    let Some(form) = entries.read_abbreviation()? else { return Ok(false) };
+    if !is_wanted(form.tag()) {
+        return entries.skip_attributes(form.attributes()).map(|()| false);
+    }
+    (entry.tag, entry.offset) = (form.tag(), offset);
+    entries.read_attributes(form.attributes(), &mut entry.attrs).map(|()| true)
+}
+
+fn add_ranges<T: Copy>(
+    mut ranges: gimli::RangeIter<Slice>,
+    owner: T,
+    list: &mut Vec<(Range<u64>, T)>,
+) -> Result<()> {
+    while let Some(range) = ranges.next()? {
+        list.push((range.begin..range.end, owner));
+    }
+    Ok(())
+}

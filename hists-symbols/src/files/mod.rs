@@ -1,0 +1,11 @@
+//! Reads files by path: on this machine, inside a running container, or inside an archive.
+
+pub mod backing_file;
+mod place;
+mod process;
+mod regular_file;
+mod tarball;
+
+pub use place::{Contents, Place};
+pub use process::{LiveProcess, LiveProcesses, inode_as_mapped, is_mounted_here, uptime};
+pub use tarball::{Tarball, normalized};

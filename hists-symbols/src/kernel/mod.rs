@@ -1,0 +1,3 @@
+//! Reads the kernel's own formats. `locate::kernel` decides which file describes a recorded kernel.
+
+pub mod kallsyms;

@@ -1,0 +1,304 @@
+//! Finds the kernel, its modules and the vdso, which need not be files at their recorded paths.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::path::Path;
+
+use crate::binary::Source;
+use crate::binary::placement::Placement;
+use crate::elf::{Elf, matching, same_build_id, symbols};
+use crate::files::{Contents, Place};
+use crate::kernel::kallsyms::{Kallsyms, SharedKallsyms};
+use crate::sources::Artifact;
+use crate::{Binary, Cause, Finder, ObjectIdentity, Origin, Search, Unavailable};
+
+const LIVE_KALLSYMS: &str = "/proc/kallsyms";
+/// The name of the vdso within an entry of the build-id cache.
+const CACHED_VDSO: &str = "vdso";
+
+impl Finder {
+    /// Takes the running kernel's names from where the finders of other recordings take them.
+    pub fn share_live_kallsyms(&mut self, live: &SharedKallsyms) {
+        if self.search.kallsyms.is_none() {
+            self.kallsyms = live.clone();
+        }
+    }
+
+    /// Says that the kernel's names will be wanted. The running kernel is slow to list them, so
+    /// that starts now, on a thread of its own.
+    pub fn expect_kernel(&self) {
+        // Without the thread, they are read when they are needed.
+        self.live_kallsyms_reader().map(|read| std::thread::Builder::new().spawn(read));
+    }
+
+    /// The work that [`Self::expect_kernel`] starts, for a caller that has workers of its own.
+    pub fn live_kallsyms_reader(&self) -> Option<impl FnOnce() + Send + use<>> {
+        let (Search { kallsyms, vmlinux, .. }, shared) = (&self.search, self.kallsyms.clone());
+        let is_live = kallsyms.is_none() && vmlinux.is_none() && self.ran_on_this_kernel(&[]);
+        is_live.then_some(move || _ = shared.get_or_read(LIVE_KALLSYMS.as_ref()))
+    }
+
+    pub(super) fn kernel(&self, wanted: &ObjectIdentity) -> Result<Binary, Unavailable> {
+        // A vmlinux is a large download, which is not made for names that kallsyms has.
+        if self.search.kallsyms.is_none()
+            && let Some(vmlinux) = self.vmlinux(wanted, self.provenance.wants_kernel_lines)?
+        {
+            return Ok(vmlinux);
+        }
+        let anchor = anchor(wanted);
+        let listed = self.first_kallsyms(wanted, &wanted.build_id, |kallsyms| {
+            let (table, listed_at) =
+                kallsyms.kernel(anchor.map(|(name, _)| name), self.alias_rule())?;
+            let shift = listed_at.zip(anchor).map(|(listed, (_, seen))| listed.wrapping_sub(seen));
+            Ok((Source::Kallsyms(table), Placement::Shifted(shift.unwrap_or(0))))
+        });
+        match listed {
+            Err(reason) if self.debuginfod().is_some() => self.vmlinux(wanted, true)?.ok_or(reason),
+            listed => listed,
+        }
+    }
+
+    /// The given vmlinux, which must be the right one, or else any that proves to be.
+    pub(super) fn vmlinux(
+        &self,
+        wanted: &ObjectIdentity,
+        may_download: bool,
+    ) -> Result<Option<Binary>, Unavailable> {
+        let build_id = &wanted.build_id;
+        let object = |elf: Elf| {
+            let path = elf.place.full_path();
+            self.elf_object(elf, &path, self.chain(None))
+        };
+        let object = match &self.search.vmlinux {
+            Some(given) => match Elf::open(Place::on_host(given))? {
+                elf if build_id.is_empty() || elf.has_build_id(build_id) => Some(object(elf)),
+                _ => return Err(Unavailable::BuildIdMismatch),
+            },
+            None => self.packed_elf(wanted, &Origin::default()).or_else(|| {
+                let mut installed = self.installed_kernels(wanted, may_download).map(object);
+                installed.find(|object| object.with_symtab().is_some())
+            }),
+        };
+        let Some(object) = object else { return Ok(None) };
+        let list = symbols::symtab(object.with_symtab().ok_or(Unavailable::Stripped)?);
+        // Kernels move by whole pages, which tells apart static functions of the same name.
+        let shift = anchor(wanted).and_then(|(name, seen)| {
+            let named = list.symbols.iter().filter(|symbol| list.name(symbol) == name.as_bytes());
+            named.map(|symbol| symbol.start.wrapping_sub(seen)).min_by_key(|shift| shift % 4096)
+        });
+        Ok(Some(Binary::from_elf(object, Placement::Shifted(shift.unwrap_or(0)))))
+    }
+
+    fn installed_kernels(
+        &self,
+        wanted: &ObjectIdentity,
+        may_download: bool,
+    ) -> impl Iterator<Item = Elf> {
+        let mut build_id = wanted.build_id.clone();
+        if build_id.is_empty() && self.is_running_kernel(&[]) {
+            build_id = live_build_id().unwrap_or_default();
+        }
+        let release = self.search.kernel_release.clone().or_else(live_release).unwrap_or_default();
+        let standard = [
+            "vmlinux".into(),
+            "/boot/vmlinux".into(),
+            format!("/boot/vmlinux-{release}"),
+            format!("/usr/lib/debug/boot/vmlinux-{release}"),
+            format!("/lib/modules/{release}/build/vmlinux"),
+            format!("/usr/lib/debug/lib/modules/{release}/vmlinux"),
+            format!("/usr/lib/debug/boot/vmlinux-{release}.debug"),
+        ];
+        let chain = self.chain(None);
+        let mut places = chain.binaries_by_id(&build_id);
+        places.push(self.host.join(&wanted.path));
+        places.extend(standard.iter().map(|path| self.host.join(path.as_ref())));
+        places.extend(chain.debug_files_by_id(&build_id));
+        let served_id = if may_download { build_id.clone() } else { Vec::new() };
+        let download = move || chain.download(&served_id, Artifact::DebugInfo, "vmlinux".as_ref());
+        let places = places.into_iter().chain(std::iter::once_with(download).flatten());
+        let is_vouched_for = build_id.is_empty() && self.search.symfs.is_some();
+        let files = places.filter_map(|place| Elf::open(place).ok());
+        files.filter(move |elf| is_vouched_for || elf.has_build_id(&build_id))
+    }
+
+    /// The module's own file has lines and code, so it comes before kallsyms, unless it is stripped.
+    pub(super) fn module(&self, wanted: &ObjectIdentity) -> Result<Binary, Cause> {
+        let file = self.mapped_file(wanted, &Origin::default());
+        if file.as_ref().is_ok_and(|binary| binary.shortcoming().is_none()) {
+            return file;
+        }
+        let name = module_name(&wanted.path);
+        let listed = self.first_kallsyms(wanted, &wanted.kernel_build_id, |kallsyms| {
+            let table = kallsyms.module(&name, wanted.load_address, self.alias_rule());
+            let table = table.ok_or(Unavailable::Missing)?;
+            Ok((Source::Kallsyms(table.into()), Placement::Shifted(wanted.load_address)))
+        });
+        listed.or(file)
+    }
+
+    /// Tries the given kallsyms alone, or else an archive's, the live one and the cached one.
+    fn first_kallsyms(
+        &self,
+        wanted: &ObjectIdentity,
+        build_id: &[u8],
+        read: impl Fn(&Kallsyms) -> Result<(Source, Placement), Unavailable>,
+    ) -> Result<Binary, Unavailable> {
+        let open = |place: Place, kallsyms: &Kallsyms| {
+            let (source, placement) = read(kallsyms)?;
+            let contents = Contents { bytes: kallsyms.text.clone(), modified: None };
+            Ok(Binary::from_listing(place, contents, source, placement))
+        };
+        let shared = |path: &Path| open(Place::on_host(path), self.kallsyms.get_or_read(path)?);
+        let stored = |place: Place| {
+            let kallsyms = Kallsyms::new(place.read().ok()?.bytes);
+            open(place, &kallsyms).ok()
+        };
+        if let Some(given) = &self.search.kallsyms {
+            return shared(given);
+        }
+        let packed = self.archives.iter().filter_map(|it| it.find(wanted, &Origin::default()));
+        if let Some(binary) = packed.map(|packed| packed.root.join(packed.path)).find_map(stored) {
+            return Ok(binary);
+        }
+        let live = match &self.search.symfs {
+            _ if self.is_running_kernel(build_id) => shared(LIVE_KALLSYMS.as_ref()),
+            Some(_) => Err(Unavailable::Missing),
+            None => Err(Unavailable::OtherKernel),
+        };
+        let cached = || self.chain(None).cached(build_id, "kallsyms").into_iter().find_map(stored);
+        live.or_else(|reason| cached().ok_or(reason))
+    }
+
+    /// Whether the recorded kernel, whose build id may be unknown, is the one that runs here.
+    fn is_running_kernel(&self, build_id: &[u8]) -> bool {
+        self.ran_on_this_kernel(build_id) && !(build_id.is_empty() && self.has_another_size())
+    }
+
+    /// By build id if both are known, and else by release. `symfs` says that it ran elsewhere.
+    fn ran_on_this_kernel(&self, build_id: &[u8]) -> bool {
+        let same_release = || {
+            let recorded = self.search.kernel_release.as_ref();
+            recorded.is_none_or(|recorded| Some(recorded) == live_release().as_ref())
+        };
+        self.search.symfs.is_none()
+            && match live_build_id() {
+                Some(live) if !build_id.is_empty() => same_build_id(&live, build_id),
+                _ => !self.is_unpacked && same_release(),
+            }
+    }
+
+    /// A killed recorder names no release, and another machine may have another build of ours.
+    fn has_another_size(&self) -> bool {
+        let size = self.provenance.kernel_size;
+        size != 0
+            && !self.provenance.is_of_this_host
+            && self.search.kallsyms.is_none()
+            && self
+                .kallsyms
+                .get_or_read(LIVE_KALLSYMS.as_ref())
+                .is_ok_and(|live| live.contradicts_size(size))
+    }
+
+    /// An archive's or the cached vdso, or else the one that this kernel has mapped for us.
+    ///
+    /// Recent versions of perf record no build id for the vdso. It is a part of the kernel, so the
+    /// kernel's build id then identifies it.
+    pub(super) fn vdso(&self, wanted: &ObjectIdentity) -> Result<Binary, Unavailable> {
+        let ObjectIdentity { build_id, kernel_build_id, .. } = wanted;
+        let chain = self.chain(None);
+        let by_own_id = || {
+            let cached = matching(chain.cached(build_id, CACHED_VDSO), build_id).next();
+            cached.or_else(|| own_vdso().filter(|elf| elf.has_build_id(build_id)))
+        };
+        let by_kernel = || {
+            // A build id proves that the kernel is this one, even under `symfs`.
+            let is_live = live_build_id().is_some_and(|live| same_build_id(&live, kernel_build_id))
+                || self.is_running_kernel(kernel_build_id);
+            let mut cached = chain.cached(kernel_build_id, CACHED_VDSO).into_iter();
+            // In an old cache, the kernel's entry is its vmlinux.
+            let open =
+                |place| Elf::open(place).ok().filter(|elf| !elf.has_build_id(kernel_build_id));
+            is_live.then(own_vdso).flatten().or_else(|| cached.find_map(open))
+        };
+        let is_32_bit = (1..1 << 32).contains(&wanted.load_address);
+        let object = self.packed_elf(wanted, &Origin::default()).or_else(|| {
+            let elf = match build_id.is_empty() {
+                true if is_32_bit => None,
+                true => by_kernel(),
+                false => by_own_id(),
+            };
+            Some(self.elf_object(elf?, &wanted.path, chain.clone()))
+        });
+        Ok(Binary::from_elf(object.ok_or(Unavailable::Missing)?, Placement::FileOffset))
+    }
+
+    /// Copies the running kernel's vdso into that kernel's entry in the build-id cache, if perf
+    /// has made one. Recent versions of perf record no build id by which to find the vdso, so it
+    /// would have no names after an upgrade of the kernel, or on a machine that gets a copy
+    /// of the cache.
+    pub fn cache_running_vdso(&self) -> io::Result<()> {
+        let places = self.chain(None).cached(&live_build_id().unwrap_or_default(), CACHED_VDSO);
+        let Some(path) = places.first().map(Place::full_path) else { return Ok(()) };
+        let entry = path.parent().filter(|entry| entry.is_dir() && !path.exists());
+        let Some((entry, vdso)) = entry.and_then(|entry| Some((entry, own_vdso()?))) else {
+            return Ok(());
+        };
+        let mut draft = tempfile::NamedTempFile::new_in(entry)?;
+        draft.write_all(&vdso.bytes)?;
+        draft.as_file().set_permissions(fs::Permissions::from_mode(0o644))?;
+        draft.persist(&path)?;
+        Ok(())
+    }
+}
+
+/// The recorder sees an address of zero where kernel addresses are hidden.
+fn anchor(wanted: &ObjectIdentity) -> Option<(&str, u64)> {
+    let (name, address) = wanted.anchor.as_ref().filter(|(_, address)| *address != 0)?;
+    Some((name, *address))
+}
+
+/// `snd_hda` for `/lib/snd-hda.ko.xz` and for `[snd_hda]`.
+fn module_name(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.split(".ko").next().unwrap_or_default().trim_matches(['[', ']']).replace('-', "_")
+}
+
+fn live_release() -> Option<String> {
+    Some(fs::read_to_string("/proc/sys/kernel/osrelease").ok()?.trim_end().into())
+}
+
+fn live_build_id() -> Option<Vec<u8>> {
+    use object::{Endianness, elf, read::elf::NoteIterator};
+
+    let (bytes, endian) = (fs::read("/sys/kernel/notes").ok()?, Endianness::default());
+    let mut notes = NoteIterator::<elf::FileHeader64<_>>::new(endian, 4, &bytes).ok()?;
+    while let Some(note) = notes.next().ok()? {
+        if note.name() == elf::ELF_NOTE_GNU && note.n_type(endian) == elf::NT_GNU_BUILD_ID {
+            return Some(note.desc().into());
+        }
+    }
+    None
+}
+
+fn own_vdso() -> Option<Elf> {
+    let maps = fs::read("/proc/self/maps").ok()?;
+    let maps = String::from_utf8_lossy(&maps);
+    let line = maps.lines().find(|line| line.ends_with(" [vdso]"))?;
+    let mut bounds = line.split(['-', ' ']).map(|field| u64::from_str_radix(field, 16).ok());
+    let (start, end) = (bounds.next()??, bounds.next()??);
+    let mut bytes = vec![0; usize::try_from(end - start).ok()?];
+    File::open("/proc/self/mem").ok()?.read_exact_at(&mut bytes, start).ok()?;
+    Elf::new(Place::on_host("[vdso]".as_ref()), Contents { bytes: bytes.into(), modified: None })
+        .ok()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_module_has_one_name_however_it_is_packed() {
+        for path in ["/lib/snd-hda.ko", "/lib/snd-hda.ko.xz", "snd_hda.ko.zst", "[snd_hda]"] {
+            assert_eq!(super::module_name(path.as_ref()), "snd_hda");
+        }
+    }
+}

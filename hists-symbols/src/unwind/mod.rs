@@ -1,0 +1,188 @@
+//! Turns the registers and the copy of the stack in a `--call-graph dwarf` sample into frames.
+//!
+//! Working out how to leave a function takes a search and a small program, but a profile visits
+//! few addresses many times. So each address's rule is worked out once and kept. For code
+//! without call frame information, the rule is inferred from the instructions. If that fails too, or
+//! the code is a JIT compiler's, the frame pointer is followed.
+//!
+//! The same tables tell how far the kernel's own chains of frame pointers can be trusted.
+
+mod aarch64;
+mod call_sites;
+mod epilogue;
+mod frame_facts;
+mod instruction;
+mod registers;
+mod rule;
+mod rules;
+mod step;
+mod thread_start;
+mod x86_64;
+
+use std::sync::Arc;
+
+use call_sites::CallSites;
+pub use frame_facts::{FrameFacts, FramePointer, Inspector, Role};
+pub use instruction::MachineCode;
+use registers::Isa;
+pub use registers::Registers;
+use rule::Shortcut;
+use rules::Rules;
+pub use step::without_signature;
+use step::{Pointers, Stack};
+
+use crate::Binary;
+
+/// Gives the unwinder the binaries of a recording. It asks once for each distinct address.
+pub trait Binaries {
+    /// The binary for a [`Code::dso`], or `None` if its file was not found.
+    fn binary(&self, dso: u32) -> Option<Arc<Binary>>;
+}
+
+/// What is mapped at an address.
+#[derive(Clone, Copy)]
+pub struct Code {
+    /// The caller's own number for the mapped object. It must be less than 2^31.
+    pub dso: u32,
+    /// The offset of the address in that object's file.
+    pub offset: u64,
+}
+
+/// Why a stack has no more frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum StackEnd {
+    /// The last frame is the thread's first.
+    Complete,
+    /// The next caller lies beyond the part of the stack that was copied.
+    DumpTooSmall,
+    /// There are more frames than were asked for.
+    TooDeep,
+    /// Nothing says how to leave the last frame.
+    NoUnwindInfo,
+    /// The rules led to an unmapped address, or in a circle.
+    Lost,
+}
+
+/// Unwinds samples. Keep one for each thread, as it gets faster with use.
+#[derive(Default)]
+pub struct Unwinder {
+    rules: Rules,
+    call_sites: CallSites,
+}
+
+impl Unwinder {
+    /// With `like_perf`, no rule is inferred and no return address is checked. Call it before any other.
+    pub fn set_like_perf(&mut self, like_perf: bool) {
+        self.rules.like_perf = like_perf;
+    }
+
+    /// Appends virtual addresses to `frames`, innermost first. A return address has 1 subtracted,
+    /// which puts it in the call. An address that `locate` does not know ends the stack.
+    pub fn unwind(
+        &mut self,
+        registers: &Registers,
+        stack: &[u8],
+        max_frames: usize,
+        binaries: &impl Binaries,
+        locate: impl Fn(u64) -> Option<Code>,
+        frames: &mut Vec<u64>,
+    ) -> StackEnd {
+        let stack = Stack::new(registers, stack);
+        let mut registers = *registers;
+        let (mut is_return, mut by_frame_pointer) = (false, false);
+        let checks_callers = !self.rules.like_perf;
+        for depth in 0..max_frames {
+            if depth == 1 && is_return {
+                let (length, room) = (frames.len(), max_frames - depth);
+                match self.take_shortcuts(&registers, &stack, room, binaries, &locate, frames) {
+                    Some(end) => return end,
+                    None => frames.truncate(length),
+                }
+            }
+            let address = registers.ip - u64::from(is_return);
+            let code = locate(address);
+            if code.is_some() || depth == 0 {
+                frames.push(address);
+            }
+            let Some(code) = code else {
+                return if by_frame_pointer { StackEnd::NoUnwindInfo } else { StackEnd::Lost };
+            };
+            let mut rule = self.rules.get(registers.isa, binaries, code, is_return);
+            if is_return && rule.is_some_and(|rule| rule.is_signal_frame) {
+                // A handler returns to the start of the trampoline, which made no call.
+                frames.pop();
+                frames.push(registers.ip);
+            }
+            let mut may_be_caller = |ip: u64| {
+                let call = locate(ip.wrapping_sub(1));
+                call.is_some_and(|call| self.call_sites.is_call(binaries, call) != Some(false))
+            };
+            let mut step = Ok(());
+            if let Some(rule) = rule.filter(|rule| !rule.is_inferred) {
+                step = stack.leave_by_rule(&mut registers, rule);
+            } else if let Some(inferred) = rule {
+                let mut caller = registers;
+                match stack.leave_by_rule(&mut caller, inferred) {
+                    Ok(()) if may_be_caller(caller.ip) => registers = caller,
+                    Err(StackEnd::DumpTooSmall) => return StackEnd::DumpTooSmall,
+                    _ => rule = None,
+                }
+            }
+            if rule.is_none() {
+                step = stack.leave_by_frame_pointer(&mut registers, by_frame_pointer);
+                // The register may hold data. One true caller shows that the code keeps frame pointers.
+                if checks_callers
+                    && !by_frame_pointer
+                    && step.is_ok()
+                    && !may_be_caller(registers.ip)
+                {
+                    return StackEnd::NoUnwindInfo;
+                }
+            }
+            if let Err(end) = step {
+                return end;
+            }
+            if registers.ip == 0 {
+                return if rule.is_some() || by_frame_pointer {
+                    StackEnd::Complete
+                } else {
+                    StackEnd::NoUnwindInfo
+                };
+            }
+            by_frame_pointer = rule.is_none();
+            // A signal resumes the instruction that it interrupted, not the one after a call.
+            is_return = !rule.is_some_and(|rule| rule.is_signal_frame);
+        }
+        StackEnd::TooDeep
+    }
+
+    /// Unwinds from a return address with two registers, unless some frame needs more.
+    fn take_shortcuts(
+        &mut self,
+        registers: &Registers,
+        stack: &Stack,
+        max_frames: usize,
+        binaries: &impl Binaries,
+        locate: impl Fn(u64) -> Option<Code>,
+        frames: &mut Vec<u64>,
+    ) -> Option<StackEnd> {
+        let mut at = Pointers::of(registers)?;
+        for _ in 0..max_frames {
+            let shortcut = self.rules.shortcut(registers.isa, binaries, locate(at.ip - 1)?)?;
+            frames.push(at.ip - 1);
+            let Shortcut::Plain(rule) = shortcut else { return Some(StackEnd::Complete) };
+            match stack.leave_plainly(&mut at, rule) {
+                Err(end) => return Some(end),
+                Ok(()) if at.ip == 0 => return Some(StackEnd::Complete),
+                Ok(()) => {}
+            }
+        }
+        Some(StackEnd::TooDeep)
+    }
+
+    /// Whether aarch64 code has its caller in the link register alone, and not in a frame record.
+    /// The kernel's call chain then skips that caller.
+    pub fn is_frameless(&mut self, binaries: &impl Binaries, code: Code) -> bool {
+        self.rules.get(Isa::Aarch64, binaries, code, false).is_some_and(|rule| rule.is_frameless)
+    }
+}
