@@ -35,8 +35,6 @@ pub mod engine;
 mod error;
 pub mod events;
 #[doc(hidden)]
-pub mod flow;
-#[doc(hidden)]
 pub mod index;
 #[doc(hidden)]
 pub mod limits;

@@ -19,10 +19,9 @@ mod output;
 mod sources;
 mod view;
 
-use hists_core::events::join_core_kinds;
-use hists_core::flow::{Sink, Source, Whole};
+use hists_core::engine::join_core_kinds;
 use hists_core::model::{Profile, Stage};
-use hists_core::stream::{Ending, Form, Reader, Writer};
+use hists_core::stream::{Ending, Form, Reader, Sink, Source, Whole, Writer};
 use hists_core::{Result, stage};
 use hists_symbols::bytes::check_mapped_files;
 

@@ -1,8 +1,8 @@
 //! Which fields of samples a name that the user typed stands for.
 
-use hists_core::flow::{FieldDeclaration, FieldId, Notation};
 use hists_core::model::{BUILT_IN_PREFIX, Id, Profile};
 use hists_core::report::Key;
+use hists_core::stream::{FieldDeclaration, FieldId, Notation};
 use hists_core::{Error, Result};
 
 use crate::tracepoints;

@@ -4,9 +4,8 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use hists_core::engine::Accumulator;
-use hists_core::flow::{Batch, Sink, feed_strictly, pump};
 use hists_core::model::{Detail, Profile, Rows, Stage};
-use hists_core::stream::{Ending, Reader};
+use hists_core::stream::{Batch, Ending, Reader, Sink, feed_strictly};
 use hists_core::{Error, Result, stage};
 
 use crate::intake::{self, Arrival, Intake};
@@ -36,9 +35,7 @@ impl<'a> Input<'a> {
 
     /// A saved stream or, for `-`, standard input.
     pub fn stream(path: &'a Path) -> Self {
-        Self::new(path.display().to_string(), move |sink| {
-            pump(&mut Reader::open(Some(path))?, sink)
-        })
+        Self::new(path.display().to_string(), move |sink| Reader::open(Some(path))?.pump(sink))
     }
 }
 

@@ -1,10 +1,9 @@
 //! From the merged profile to the stream that is written.
 
 use hists_core::engine::{Collapsed, Totals, collapse, drop_unresolved, filtered};
-use hists_core::flow::Sink;
 use hists_core::model::{Id, Profile, Rows, SeriesId, Stage};
 use hists_core::report::Query;
-use hists_core::stream::{Ending, Writer};
+use hists_core::stream::{Ending, Fields, Sink, Writer};
 use hists_core::{Result, stage};
 
 use crate::derive::Derived;
@@ -121,7 +120,7 @@ fn collapse_while_writing(
     query: &Query,
     writer: &mut Writer,
 ) -> Result<Collapsed> {
-    let write = || writer.write_rows(profile, &profile.rows);
+    let write = || writer.write_rows(profile, &profile.rows, &Fields::default());
     let (written, collapsed) = stage::beside(write, || collapse(profile, query));
     profile.rows.clear();
     written.and(collapsed)

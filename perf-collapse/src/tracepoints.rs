@@ -1,7 +1,7 @@
 //! perf's ways to name the fields of tracepoints, which a stream calls `EVENT.FIELD`.
 
-use hists_core::flow::TRACEPOINT;
 use hists_core::model::Profile;
+use hists_core::model::TRACEPOINT;
 use hists_core::{Error, Result};
 
 use crate::options::Options;

@@ -9,10 +9,9 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use hists_core::flow::{self, Sink, Source, Whole};
 use hists_core::model::{self, Meta, Profile};
 use hists_core::stage::{self, IdleThread, progress};
-use hists_core::stream::{Ending, Form, Reader, Writer};
+use hists_core::stream::{self, Ending, Form, Reader, Sink, Source, Whole, Writer};
 use hists_core::{Error, Result};
 
 use crate::inputs::InputFile;
@@ -123,7 +122,7 @@ impl Analysis {
     fn start(self, report: mpsc::Sender<Result<()>>) -> Result<Box<dyn Source>> {
         match IdleThread::start("analysis") {
             Ok(thread) => {
-                let (mut sink, source) = flow::channel(RESULT);
+                let (mut sink, source) = stream::channel(RESULT);
                 keep_progress_moving();
                 thread.run(move || _ = report.send(self.run(&mut sink)));
                 Ok(source)
@@ -214,13 +213,13 @@ impl Reading {
                 let input = perf_ingest::Input::from_file(&name, pipe, options.interval.is_some())?;
                 perf_ingest::ingest_into(input, options, sink)
             }
-            (None, Some(pipe)) => flow::pump(&mut Reader::new(pipe, name)?, sink),
+            (None, Some(pipe)) => Reader::new(pipe, name)?.pump(sink),
             (None, None) => {
                 // What writes to standard input may have the terminal.
                 if path.is_file() {
                     progress::show(&format!("reading {name}"), None);
                 }
-                flow::pump(&mut Reader::open(Some(path))?, sink)
+                Reader::open(Some(path))?.pump(sink)
             }
         }
     }

@@ -26,8 +26,8 @@ mod time_order;
 mod tracepoint;
 mod trust;
 
-use hists_core::flow::{Sink, feed_strictly};
 use hists_core::stream::{Form, Writer};
+use hists_core::stream::{Sink, feed_strictly};
 use hists_core::{Error, Result};
 
 use input::Content;

@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use hists_core::flow::MAPPED_SIZE;
+use hists_core::model::MAPPED_SIZE;
 use hists_core::model::{Detail, Id, Profile, Run, Series, SeriesId};
 use hists_symbols::Architecture;
 use time::OffsetDateTime;

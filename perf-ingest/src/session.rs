@@ -7,9 +7,8 @@
 
 use std::time::{Duration, Instant};
 
-use hists_core::flow::{self, Sink};
 use hists_core::model::{Meta, Note};
-use hists_core::stream::Ending;
+use hists_core::stream::{self, Ending, Sink};
 use hists_core::{Error, Result, stage};
 use hists_symbols::location_hints;
 
@@ -383,7 +382,7 @@ impl Session<'_> {
         // Before the stream ends, after which a later stage may take the screen.
         trust::warn(self.name, &notes);
         self.converter.finish(&self.machine, Ending::End)?;
-        flow::discard(self.machine);
+        stream::discard(self.machine);
         Ok(())
     }
 }

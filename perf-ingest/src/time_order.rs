@@ -5,9 +5,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hists_core::Result;
-use hists_core::flow::{Batch, Sink};
 use hists_core::model::Profile;
-use hists_core::stream::Ending;
+use hists_core::stream::{Batch, Ending, Sink};
 
 use crate::input::Chunk;
 

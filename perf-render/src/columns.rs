@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use hists_core::durations::{NANOSECONDS, SPANS, Statistic};
-use hists_core::flow::TRACEPOINT;
+use hists_core::model::TRACEPOINT;
 use hists_core::model::{Amount, ColumnId, ColumnKind, Id, Merge, Profile};
 use hists_core::report::{Cost, Entry, Field, Key, Method, Report, Section, Value, percent};
 use hists_core::text::printable;

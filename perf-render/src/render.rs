@@ -3,11 +3,10 @@
 use std::io::Write;
 
 use hists_core::engine::diff::INLINING;
-use hists_core::events::join_core_kinds;
-use hists_core::flow::Source;
+use hists_core::engine::join_core_kinds;
 use hists_core::model::{Meta, Profile, Stage};
 use hists_core::report::Report;
-use hists_core::stream::{Ending, Reader};
+use hists_core::stream::{Ending, Reader, Source};
 use hists_core::{Error, Result, stage};
 
 use crate::call_graph_option::Style;
@@ -19,7 +18,7 @@ use crate::{browser, export, fields, gate, html, redact, text};
 pub fn run(options: &Options) -> Result<()> {
     if options.format().takes_samples() {
         let open = || Reader::open(options.stream.as_deref());
-        return crate::write_samples(options, |sink| hists_core::flow::pump(&mut open()?, sink));
+        return crate::write_samples(options, |sink| open()?.pump(sink));
     }
     show(options, || Ok(Box::new(Reader::open(options.stream.as_deref())?)))
 }

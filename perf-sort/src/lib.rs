@@ -7,12 +7,10 @@ mod layout;
 mod options;
 mod top_each;
 
-use hists_core::engine::arrange;
-use hists_core::events::join_core_kinds;
-use hists_core::flow::{Sink, Whole};
+use hists_core::engine::{arrange, join_core_kinds};
 use hists_core::model::{Profile, Stage};
 use hists_core::report::Method;
-use hists_core::stream::{Ending, Form, Reader, Writer};
+use hists_core::stream::{Ending, Form, Reader, Sink, Whole, Writer};
 use hists_core::{Error, Result};
 
 pub use crate::options::Options;

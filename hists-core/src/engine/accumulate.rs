@@ -43,14 +43,10 @@ impl Accumulator {
 
     /// Adds a later tick of the runs that were added last. Lost samples add up, and the rest of
     /// what is known of a run is replaced.
-    pub fn add_tick(&mut self, profile: &Profile) -> Result<()> {
-        self.add_tick_and_tell(profile).map(drop)
-    }
-
-    /// The same. It returns the tick's rows in the ids of a [`snapshot`](Self::snapshot), without
-    /// their measures, unless ticks differ in their series.
-    #[doc(hidden)]
-    pub fn add_tick_and_tell(&mut self, profile: &Profile) -> Result<Option<Rows>> {
+    ///
+    /// Returns the tick's rows in the ids of a [`snapshot`](Self::snapshot), without their
+    /// measures. It returns `None` once ticks have differed in their series.
+    pub fn add_tick(&mut self, profile: &Profile) -> Result<Option<Rows>> {
         let runs = &mut self.merged.meta.runs;
         let first_run = runs.len().saturating_sub(profile.meta.runs.len());
         let older: Vec<Run> = runs.splice(first_run.., profile.meta.runs.iter().cloned()).collect();

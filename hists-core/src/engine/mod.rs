@@ -19,10 +19,11 @@ pub mod call_graph;
 mod children;
 mod classify;
 mod collapse;
+mod core_kinds;
 #[doc(hidden)]
 pub mod diff;
 pub mod filtered;
-pub(crate) mod import;
+mod import;
 mod merge;
 mod order;
 mod recollapse;
@@ -36,12 +37,12 @@ mod values;
 mod weigher;
 
 pub use accumulate::Accumulator;
-pub(crate) use arrange::added;
 pub use arrange::arrange;
 pub use by_section::BySection;
 pub use call_graph::{CallGraph, CallOrder, FrameKey};
 pub use classify::Membership;
 pub use collapse::{Collapsed, collapse};
+pub use core_kinds::{JoinedSeries, join_core_kinds};
 pub use merge::Merger;
 #[doc(hidden)]
 pub use values::BRANCH_END;

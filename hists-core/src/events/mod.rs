@@ -9,13 +9,11 @@
 //! gives the type and the configuration. Saved streams and the text of `perf script` have both too,
 //! or at least the name.
 
-mod core_kinds;
 mod header_line;
 mod name;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::core_kinds::{JoinedSeries, join_core_kinds};
 pub use self::header_line::Configuration;
 use self::header_line::HeaderLine;
 use self::name::Name;
@@ -70,7 +68,7 @@ pub struct Identity {
     /// The unit of its periods, which `--weight` may have changed.
     pub unit: Option<String>,
     /// The event's name without the kind of core.
-    name_on_all_cores: String,
+    pub(crate) name_on_all_cores: String,
 }
 
 /// The identity of each series of `profile`.

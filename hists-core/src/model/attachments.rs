@@ -6,6 +6,11 @@ use std::sync::Arc;
 use super::{ColumnId, Id, Profile, SeriesId, StrId};
 use crate::{Error, Result};
 
+/// The kind of attachment that lists, by a tracepoint's event, the names of its fields.
+pub const TRACEPOINT: &str = "tracepoint";
+/// The kind of attachment that gives, by an object's path, the bytes of it that were mapped as code.
+pub const MAPPED_SIZE: &str = "mapped size";
+
 /// By an event's name, what its periods count.
 pub(crate) const SERIES_UNIT: &str = "unit";
 /// By a column's name, what its numbers count.

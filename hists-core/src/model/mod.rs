@@ -17,7 +17,7 @@ mod tables;
 use crate::report::Report;
 
 pub use amount::Amount;
-pub use attachments::Attachments;
+pub use attachments::{Attachments, MAPPED_SIZE, TRACEPOINT};
 pub use ids::*;
 #[doc(hidden)]
 pub use meta::BUILT_IN_PREFIX;

@@ -1,49 +1,25 @@
-//! Reading a stream of either form, and naming what else the input might be.
+//! Reading a stream, in the binary form or as JSON Lines.
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use super::{Ending, Writer, binary, json};
-use crate::flow::{Batch, Fields, Labeller};
+use super::format::{Bypass, Decoder, Input, Step};
+use super::sink::Collector;
+use super::source::check_stage;
+use super::{Batch, Ending, Sink, Source, Writer, binary, json};
 use crate::model::{Id, Meta, Profile, Rows, Stage};
 use crate::{Error, Result};
-
-pub(super) type Input = BufReader<Box<dyn Read + Send>>;
-
-/// What a [`Reader`] came to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
-    /// A batch of rows, whose ids are valid in [`Reader::profile`].
-    Rows,
-    /// The end of a run or a tick. [`Reader::take_profile`] now gives all of it but its rows.
-    Ended(Ending),
-    /// The end of the input, after a whole run.
-    Finished,
-}
-
-/// One form of the stream. It adds what it reads to `profile`, with every id validated.
-pub(super) trait Decoder: Send {
-    fn step(&mut self, profile: &mut Profile, batch: &mut Batch, bypass: Bypass) -> Result<Step>;
-}
-
-/// Is offered each frame of stacks or rows, with its checksum verified, and says if it has taken
-/// it. Nothing else refers to those, and they are nearly all of a stream.
-pub(super) type Bypass<'a> = &'a mut dyn FnMut(&mut Profile, binary::Bulk) -> Result<bool>;
 
 /// Reads runs from a file or a pipe.
 pub struct Reader {
     name: String,
     decoder: Box<dyn Decoder>,
+    /// What has been read so far of the current run or tick, without its rows.
     profile: Profile,
     /// Samples and periods so far, by series. While these fit, no sum of rows can overflow.
     totals: Vec<(u64, u64)>,
-    ended: bool,
-    /// For a caller who takes rows alone: the fields of the run, and once it has any, the profile
-    /// in which they are labels.
-    fields: Fields,
-    labeller: Option<Labeller>,
 }
 
 impl Reader {
@@ -83,76 +59,23 @@ impl Reader {
         let whole: Box<dyn Read + Send> = Box::new(Cursor::new(start.clone()).chain(input));
         let decoder =
             decoder_for(&start, BufReader::new(whole)).map_err(|error| error.at(&name))?;
-        Ok(Self {
-            name,
-            decoder,
-            profile: Profile::default(),
-            totals: Vec::new(),
-            ended: false,
-            fields: Fields::default(),
-            labeller: None,
-        })
+        Ok(Self { name, decoder, profile: Profile::default(), totals: Vec::new() })
     }
 
-    /// What errors call the input.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// What is known so far of the current run or tick, without its rows.
-    pub fn profile(&self) -> &Profile {
-        self.labeller.as_ref().map_or(&self.profile, Labeller::profile)
-    }
-
-    /// After [`Step::Ended`], takes the run or tick, without its rows.
-    pub fn take_profile(&mut self) -> Option<Profile> {
-        let profile = self.ended.then(|| std::mem::take(&mut self.profile))?;
-        Some(self.labeller.take().map_or(profile, Labeller::into_profile))
-    }
-
-    /// Reads on to the next batch of rows, which replaces `rows`, or to an ending. A raw stream
-    /// may be far larger than memory, and this holds only its tables.
-    pub fn step(&mut self, rows: &mut Rows) -> Result<Step> {
-        self.step_past(rows, &mut |_, _| Ok(false))
-    }
-
-    /// Like [`step`](Self::step), but leaves the fields of samples packed.
-    pub(crate) fn step_batch(&mut self, batch: &mut Batch) -> Result<Step> {
-        self.decode(batch, &mut |_, _| Ok(false))
-    }
-
-    fn step_past(&mut self, rows: &mut Rows, bypass: Bypass) -> Result<Step> {
-        let mut batch =
-            Batch { rows: std::mem::take(rows), fields: std::mem::take(&mut self.fields) };
-        let step = self.decode(&mut batch, bypass)?;
-        if !batch.fields.is_empty() {
-            self.labeller.get_or_insert_with(|| Labeller::new(&self.profile));
+    /// Passes the whole input to `sink`, one batch at a time. Only the tables stay in memory.
+    pub fn pump(&mut self, sink: &mut dyn Sink) -> Result<()> {
+        let mut batch = Batch::default();
+        loop {
+            match self.step(&mut batch, &mut |_, _| Ok(false))? {
+                Step::Rows => sink.rows(&self.profile, &batch)?,
+                Step::Ended(ending) => sink.finish(std::mem::take(&mut self.profile), ending)?,
+                Step::Finished => return Ok(()),
+            }
         }
-        if let Some(labeller) = &mut self.labeller {
-            labeller.convert(&self.profile, &mut batch);
-        }
-        (*rows, self.fields) = (batch.rows, batch.fields);
-        Ok(step)
     }
 
-    fn decode(&mut self, batch: &mut Batch, bypass: Bypass) -> Result<Step> {
-        if std::mem::take(&mut self.ended) {
-            (self.profile, self.labeller, batch.fields) = Default::default();
-            self.totals.clear();
-        }
-        batch.clear();
-        let step = self.decoder.step(&mut self.profile, batch, bypass);
-        let step = step.map_err(|error| error.at(&self.name))?;
-        self.add_to_totals(&batch.rows).ok_or_else(|| Error::overflow().at(&self.name))?;
-        self.ended = matches!(step, Step::Ended(_));
-        if self.ended {
-            // Values that no rows followed belong to nothing.
-            batch.fields.clear();
-        }
-        Ok(step)
-    }
-
-    /// Reads the next run or tick whole. `None` is the end of the input.
+    /// Reads the next run or tick whole, or returns `None` at the end of the input. The fields of
+    /// samples become labels.
     pub fn read_profile(&mut self) -> Result<Option<(Profile, Ending)>> {
         self.read_from(Stage::Raw)
     }
@@ -160,36 +83,20 @@ impl Reader {
     /// Like [`read_profile`](Self::read_profile), but refuses at once a stream that has not been
     /// through `stage` yet.
     pub fn read_from(&mut self, stage: Stage) -> Result<Option<(Profile, Ending)>> {
-        self.read_past(stage, &mut |_, _| Ok(false))
+        self.read_whole(stage, &mut |_, _| Ok(false))
     }
 
-    /// Like [`read_from`](Self::read_from), for a stage that shows entries. It may leave out the
-    /// stacks and the rows, unless `needs_rows` says otherwise for the profile's meta.
-    pub fn skim(
-        &mut self,
-        stage: Stage,
-        needs_rows: impl Fn(&Meta) -> bool,
-    ) -> Result<Option<(Profile, Ending)>> {
-        let mut skips = None;
-        let read = self.read_past(stage, &mut |profile, _| {
-            Ok(*skips.get_or_insert_with(|| !needs_rows(&profile.meta)))
-        })?;
-        if skips == Some(true) && read.as_ref().is_some_and(|read| needs_rows(&read.0.meta)) {
-            let cause = "it declares an event after its first rows; pipe it through perf-collapse";
-            return Err(Error::failed(cause).at(&self.name));
-        }
-        Ok(read)
-    }
-
-    /// Like [`read_from`](Self::read_from), for a stage that changes only the report, and moves
-    /// the profile from one stage to another. Where it can, it passes stacks and rows straight on
-    /// to `writer` and leaves them out. The result must next be [finished](Writer::finish) there.
+    /// Like [`read_from`](Self::read_from), for a stage that changes only the report. The input
+    /// must have been through `from`, and the result is marked as having been through `to`.
+    ///
+    /// Between two binary streams, stacks and rows are copied to `writer` without being decoded,
+    /// and the result lacks them. The caller must then [finish](Writer::finish) it on `writer`.
     pub fn relay(
         &mut self,
         (from, to): (Stage, Stage),
         writer: &mut Writer,
     ) -> Result<Option<(Profile, Ending)>> {
-        let mut read = self.read_past(from, &mut |profile, bulk| {
+        let mut read = self.read_whole(from, &mut |profile, bulk| {
             profile.meta.stage = to;
             writer.write_bulk(profile, bulk)
         })?;
@@ -197,10 +104,10 @@ impl Reader {
         Ok(read)
     }
 
-    fn read_past(&mut self, stage: Stage, bypass: Bypass) -> Result<Option<(Profile, Ending)>> {
-        let (mut all, mut batch) = (Rows::default(), Rows::default());
+    fn read_whole(&mut self, stage: Stage, bypass: Bypass) -> Result<Option<(Profile, Ending)>> {
+        let (mut collector, mut batch) = (Collector::default(), Batch::default());
         loop {
-            let step = self.step_past(&mut batch, &mut |profile, bulk| {
+            let step = self.step(&mut batch, &mut |profile, bulk| {
                 check_stage(profile, stage).and_then(|()| bypass(profile, bulk))
             })?;
             if step == Step::Finished {
@@ -208,10 +115,24 @@ impl Reader {
             }
             check_stage(&self.profile, stage).map_err(|error| error.at(&self.name))?;
             if let Step::Ended(ending) = step {
-                return Ok(self.take_profile().map(|rest| (Profile { rows: all, ..rest }, ending)));
+                return Ok(Some((collector.complete(std::mem::take(&mut self.profile)), ending)));
             }
-            all.extend_from(&batch);
+            collector.add(&batch);
         }
+    }
+
+    /// Replaces `batch` with the next one. After an ending, the caller must take `self.profile`.
+    fn step(&mut self, batch: &mut Batch, bypass: Bypass) -> Result<Step> {
+        batch.clear();
+        let step = self.decoder.step(&mut self.profile, batch, bypass);
+        let step = step.map_err(|error| error.at(&self.name))?;
+        self.add_to_totals(&batch.rows).ok_or_else(|| Error::overflow().at(&self.name))?;
+        if matches!(step, Step::Ended(_)) {
+            // The next run or tick declares its fields afresh.
+            batch.fields = Default::default();
+            self.totals.clear();
+        }
+        Ok(step)
     }
 
     fn add_to_totals(&mut self, rows: &Rows) -> Option<()> {
@@ -226,17 +147,29 @@ impl Reader {
     }
 }
 
-pub(crate) fn check_stage(profile: &Profile, stage: Stage) -> Result<()> {
-    Err(Error::failed(match profile.meta.stage {
-        found if found >= stage => return Ok(()),
-        Stage::Raw if stage == Stage::Sorted => {
-            "it holds raw rows; pipe it through `perf-collapse | perf-sort` first"
+impl Source for Reader {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn next(
+        &mut self,
+        stage: Stage,
+        needs_rows: &dyn Fn(&Meta) -> bool,
+    ) -> Result<Option<(Profile, Ending)>> {
+        let mut skips = None;
+        let read = self.read_whole(stage, &mut |profile, _| {
+            Ok(*skips.get_or_insert_with(|| !needs_rows(&profile.meta)))
+        })?;
+        if skips == Some(true) && read.as_ref().is_some_and(|read| needs_rows(&read.0.meta)) {
+            let cause = "it declares an event after its first rows; pipe it through perf-collapse";
+            return Err(Error::failed(cause).at(&self.name));
         }
-        Stage::Raw => "it holds raw rows; pipe it through perf-collapse first",
-        _ => "its entries are not sorted; pipe it through perf-sort first",
-    }))
+        Ok(read)
+    }
 }
 
+/// Chooses a decoder by the input's first bytes. For other known formats, the error says what to do.
 fn decoder_for(start: &[u8], input: Input) -> Result<Box<dyn Decoder>> {
     Err(Error::failed(match start {
         [] => "it is empty; if an earlier stage failed, see its message",

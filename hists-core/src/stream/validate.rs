@@ -1,8 +1,8 @@
 //! The checks, made once as a stream is read, that let everything else index without fear.
 
-use crate::flow::FieldDeclaration;
 use crate::model::*;
 use crate::report::{Comparison, Entry, Field, Key, Nesting, Report, Section, Value};
+use crate::stream::FieldDeclaration;
 
 /// Something that refers to other parts of a profile.
 pub(super) trait Refers {

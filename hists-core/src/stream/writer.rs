@@ -4,26 +4,14 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 
-use super::{Ending, Form, binary, json, privacy};
-use crate::flow::{Batch, Fields};
+use super::format::{Bulk, Encoder, Ending, Form};
+use super::{Fields, binary, json, privacy};
 use crate::model::{Profile, Rows};
 use crate::report::Report;
 use crate::{Error, Result};
 
-pub(super) type Output = Box<dyn Write + Send>;
-
 /// The most that Linux grants without privileges. The default of 64 KiB makes stages take turns.
 const PIPE_BYTES: usize = 1 << 20;
-
-/// One form of the stream. Its methods are those of [`Writer`].
-pub(super) trait Encoder: Send {
-    fn write_rows(&mut self, profile: &Profile, rows: &Rows, fields: &Fields) -> Result<()>;
-    fn finish(&mut self, profile: &Profile, report: Option<&Report>, ending: Ending) -> Result<()>;
-
-    fn write_bulk(&mut self, _: &Profile, _: binary::Bulk) -> Result<bool> {
-        Ok(false)
-    }
-}
 
 /// Writes runs to a file or a pipe. A run that is not [finished](Self::finish) fails its reader.
 pub struct Writer {
@@ -70,17 +58,12 @@ impl Writer {
 
     /// Writes whatever is new in the meta and tables of `profile`, and then `rows`. Until the
     /// profile is finished, its tables may only grow.
-    pub fn write_rows(&mut self, profile: &Profile, rows: &Rows) -> Result<()> {
-        self.encoder_for(profile).write_rows(profile, rows, &Fields::default())
-    }
-
-    /// The same, with the fields of the rows' samples.
-    pub(crate) fn write_batch(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
-        self.encoder_for(profile).write_rows(profile, &batch.rows, &batch.fields)
+    pub fn write_rows(&mut self, profile: &Profile, rows: &Rows, fields: &Fields) -> Result<()> {
+        self.encoder_for(profile).write_rows(profile, rows, fields)
     }
 
     /// Passes on a frame that refers to `profile`, and says whether this form can.
-    pub(super) fn write_bulk(&mut self, profile: &Profile, bulk: binary::Bulk) -> Result<bool> {
+    pub(super) fn write_bulk(&mut self, profile: &Profile, bulk: Bulk) -> Result<bool> {
         self.encoder_for(profile).write_bulk(profile, bulk)
     }
 
@@ -91,7 +74,6 @@ impl Writer {
     }
 
     /// Ends the run with `report` in place of the profile's own.
-    #[doc(hidden)]
     pub fn end_with_report(&mut self, profile: &Profile, report: &Report) -> Result<()> {
         self.encoder_for(profile).finish(profile, Some(report), Ending::End)
     }

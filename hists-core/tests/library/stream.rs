@@ -6,10 +6,11 @@ use std::path::Path;
 
 use hists_core::Result;
 use hists_core::engine::{arrange, collapse};
-use hists_core::flow::{Batch, Datum, FieldDeclaration, Notation, Sink};
 use hists_core::model::*;
 use hists_core::report::*;
-use hists_core::stream::{Ending, Form, Reader, Writer};
+use hists_core::stream::{
+    Batch, Datum, Ending, FieldDeclaration, Form, Notation, Reader, Sink, Source, Writer,
+};
 use proptest::prelude::*;
 
 use crate::support::{Sample, profile, seeded};
@@ -235,7 +236,7 @@ fn relaying_loses_nothing_and_skimming_only_stacks_and_rows() {
     });
     assert_eq!(encode(&decode(&relayed).unwrap()), stream);
 
-    let skimmed = |rows: bool| reader().skim(Stage::Sorted, |_| rows).unwrap().unwrap().0;
+    let skimmed = |rows: bool| reader().next(Stage::Sorted, &|_| rows).unwrap().unwrap().0;
     assert_eq!((skimmed(true).rows, skimmed(false).rows), (everything().rows, Rows::default()));
     assert_eq!(skimmed(false).report, everything().report);
 }
@@ -290,7 +291,7 @@ fn with_fields(form: Form) -> Vec<u8> {
     written(form, |writer| {
         for half in 0..2 {
             batch.clear();
-            // The tables go on growing after the reader has added labels of its own.
+            // The tables go on growing after the first fields have been sent.
             let comm = profile.tables.strings.intern(format!("half {half}"));
             let thread =
                 profile.tables.threads.push(Thread { comm, ..profile.tables.threads[row.thread] });

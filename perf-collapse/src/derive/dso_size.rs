@@ -1,6 +1,6 @@
 //! The key `dso_size`: how many bytes of the object were mapped as code.
 
-use hists_core::flow::MAPPED_SIZE;
+use hists_core::model::MAPPED_SIZE;
 use hists_core::model::{ColumnId, ColumnKind, Id, Object, ObjectId, ObjectKind, Profile};
 use hists_core::report::Query;
 use hists_core::stage;

@@ -5,8 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hists_core::Result;
-use hists_core::flow::{Datum, FieldDeclaration, Fields, Notation};
 use hists_core::model::{Amount, Id, Label, LabelsId, Profile, StrId, Table};
+use hists_core::stream::{Datum, FieldDeclaration, Fields, Notation};
 
 use super::sample::{Sample, field_column};
 use crate::field_names::{self, FieldColumn};

@@ -4,8 +4,8 @@
 use std::ops::{Range, RangeInclusive};
 
 use hists_core::durations::NANOSECONDS;
-use hists_core::flow::{Batch, Fields};
 use hists_core::model::{Amount, Id, Measured, Meta, Profile, Row, Rows, Stage};
+use hists_core::stream::{Batch, Fields};
 use hists_core::text::nanoseconds;
 use hists_core::{Error, Result, units};
 

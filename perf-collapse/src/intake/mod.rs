@@ -13,10 +13,9 @@ mod weight;
 use std::ops::Range;
 
 use hists_core::engine::{Merger, filtered};
-use hists_core::flow::Batch;
 use hists_core::model::{ColumnId, Detail, Measured, Profile, Row, Rows, Stage};
 use hists_core::ongoing::{Ongoing, OngoingColumns};
-use hists_core::stream::Ending;
+use hists_core::stream::{Batch, Ending};
 use hists_core::{Error, Result};
 
 use self::field_labels::FieldLabels;

@@ -3,9 +3,9 @@
 
 use std::borrow::Cow;
 
-use hists_core::flow::{FieldId, Fields};
 use hists_core::model::{Amount, ColumnId, ColumnKind, Id, LocationId, Profile, Tables};
 use hists_core::report::Key;
+use hists_core::stream::{FieldId, Fields};
 use hists_core::{Error, Result};
 use regex::Regex;
 use rustc_hash::FxHashMap;

@@ -2,11 +2,11 @@
 
 use hists_core::Error;
 use hists_core::durations::{DURATION, Statistic};
-use hists_core::flow::{FieldId, FieldValue, Fields, Notation};
 use hists_core::model::{
     Amount, BUILT_IN_PREFIX, ColumnId, ColumnKind, Id, Measured, Meta, Profile, Row,
 };
 use hists_core::report::Key;
+use hists_core::stream::{FieldId, FieldValue, Fields, Notation};
 
 use crate::field_names::{self, FieldColumn};
 use crate::{derive, tracepoints};

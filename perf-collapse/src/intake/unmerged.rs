@@ -1,8 +1,7 @@
 //! `--no-merge`: the filters alone. Each row that passes goes on at once, as it is.
 
-use hists_core::flow::{Batch, Sink};
 use hists_core::model::Profile;
-use hists_core::stream::Ending;
+use hists_core::stream::{Batch, Ending, Sink};
 use hists_core::{Result, stage};
 
 use super::filter::SampleFilter;

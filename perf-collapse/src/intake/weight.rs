@@ -1,7 +1,7 @@
 //! `--weight`: a number of each sample becomes its cost.
 
-use hists_core::flow::Fields;
 use hists_core::model::{ColumnKind, Id, Merge, Profile, SeriesId, Stage};
+use hists_core::stream::Fields;
 use hists_core::{Error, Result};
 
 use super::sample::{self, NumberSource, Sample};

@@ -59,7 +59,7 @@ impl LiveRun {
             self.rebuild(Detail { thread_ids: false, ..Detail::default() }, |_| Ok(()))?;
             is_changed = true;
         }
-        self.arrived = self.so_far.add_tick_and_tell(tick)?.filter(|_| !is_changed);
+        self.arrived = self.so_far.add_tick(tick)?.filter(|_| !is_changed);
         if question::keeps_fine_time(options) {
             self.rebuild(Detail::default(), intake::coarsen_merged)?;
         }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use hists_core::events::{JoinedSeries, Levels, identities, rename};
+use hists_core::engine::JoinedSeries;
+use hists_core::events::{Levels, identities, rename};
 use hists_core::model::{Id, Meta, Profile, SeriesId};
 use hists_core::{Error, Result, stage};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -13,11 +13,10 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use hists_core::durations::{WAIT_STACKS_EVENT, WAITS_LACK_STACKS};
-use hists_core::flow::{Batch, Sink};
 use hists_core::model::Profile;
 use hists_core::stage::shell::{self, quoted};
 use hists_core::stage::{self, Output, Stored};
-use hists_core::stream::{Ending, Form, Writer};
+use hists_core::stream::{Batch, Ending, Form, Sink, Writer};
 use hists_core::{Error, Result};
 
 use crate::call::Call;

@@ -11,10 +11,9 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use frames::Compressor;
-use hists_core::flow::{Batch, Sink};
 use hists_core::model::{ObjectKind, Profile};
 use hists_core::stage::{self, Output, Stored};
-use hists_core::stream::Ending;
+use hists_core::stream::{Batch, Ending, Sink};
 use hists_core::text::printable;
 use hists_core::{Error, Result, units};
 use hists_symbols::bytes::{Bytes, check_mapped_files};

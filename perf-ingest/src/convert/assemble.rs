@@ -1,10 +1,9 @@
 //! The one step that runs in order: samples get their threads, and go out as rows.
 
 use hists_core::Result;
-use hists_core::flow::{Batch, Sink};
 use hists_core::model::*;
 use hists_core::prefetch::{AHEAD_BYTES, prefetch};
-use hists_core::stream::Ending;
+use hists_core::stream::{Batch, Ending, Sink};
 use rustc_hash::FxHashMap;
 
 use super::decoded::{Decoded, ParsedSample, ThreadVersion};

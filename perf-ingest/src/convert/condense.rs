@@ -3,8 +3,8 @@
 
 use std::hash::BuildHasher;
 
-use hists_core::flow::{Datum, FieldValue, Fields};
 use hists_core::model::Row;
+use hists_core::stream::{Datum, FieldValue, Fields};
 use rustc_hash::FxBuildHasher;
 
 use super::decoded::{Decoded, ParsedSample};

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use hists_core::flow::Fields;
 use hists_core::model::{LocationId, StackId};
+use hists_core::stream::Fields;
 
 use super::sites::{Answers, PackedLocation, Region};
 use crate::trust::{Faults, Truncation};

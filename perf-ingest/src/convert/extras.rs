@@ -1,8 +1,8 @@
 //! The slow path, for what few recordings have: branch stacks, hardware's columns, and counters
 //! read with a sample.
 
-use hists_core::flow::{Batch, FieldValue, Fields};
 use hists_core::model::*;
+use hists_core::stream::{Batch, FieldValue, Fields};
 use rustc_hash::FxHashMap;
 
 use super::DecodeContext;

@@ -32,9 +32,8 @@ mod sums;
 
 use std::ops::Range;
 
-use hists_core::flow::Sink;
 use hists_core::model::*;
-use hists_core::stream::Ending;
+use hists_core::stream::{Ending, Sink};
 use hists_core::{Error, Result};
 use hists_symbols::Architecture;
 use hists_symbols::bytes::check_mapped_files;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use hists_core::flow::{FieldId, Fields};
 use hists_core::model::{Level, Profile};
+use hists_core::stream::{FieldId, Fields};
 
 use super::DecodeContext;
 use super::locate::Locator;

@@ -12,8 +12,8 @@
 //! ```
 
 use hists_core::durations::{self, ELAPSED, WAIT_STACKS_EVENT, WAITS_LACK_STACKS};
-use hists_core::flow::Batch;
 use hists_core::model::{Id, Note, Profile, Row, Series, SeriesId, StackId, Tables};
+use hists_core::stream::Batch;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::marks::{self, Mark, Site, Task, What};

@@ -23,9 +23,8 @@ mod wall;
 
 use hists_core::Result;
 use hists_core::engine::carry_over;
-use hists_core::flow::{Batch, Fields};
 use hists_core::model::{Note, Profile, Row, Tables};
-use hists_core::stream::Ending;
+use hists_core::stream::{Batch, Ending, Fields};
 
 pub use self::elapsed::{Elapsed, note_without_switches};
 use self::interval::Interval;

@@ -1,8 +1,8 @@
 //! From intervals to rows. A row's time is its interval's start, and its period the length.
 
 use hists_core::durations::{self, bucket};
-use hists_core::flow::{Batch, Datum, FieldDeclaration, FieldId, Fields, Notation};
 use hists_core::model::*;
+use hists_core::stream::{Batch, Datum, FieldDeclaration, FieldId, Fields, Notation};
 use rustc_hash::FxHashMap;
 
 use super::interval::{Activity, Extent, Interval, State};

@@ -5,9 +5,8 @@
 use std::borrow::Cow;
 
 use hists_core::demangle::demangle;
-use hists_core::flow::{Batch, Datum, FieldDeclaration, Notation, Sink};
 use hists_core::model::*;
-use hists_core::stream::{self, Ending};
+use hists_core::stream::{self, Batch, Datum, Ending, FieldDeclaration, Notation, Sink};
 use hists_core::{Error, Result, limits, source};
 use rustc_hash::FxHashMap;
 

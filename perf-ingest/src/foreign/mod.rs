@@ -12,7 +12,7 @@ mod uncounted;
 
 use hists_core::Result;
 use hists_core::compression::Input;
-use hists_core::flow::Sink;
+use hists_core::stream::Sink;
 
 use self::builder::Builder;
 pub use self::lines::text_of;

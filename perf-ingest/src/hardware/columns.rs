@@ -1,7 +1,7 @@
 //! The key columns and measures of a sample. Each is declared when a sample first has it.
 
-use hists_core::flow::{FieldDeclaration, FieldId, Fields, Notation};
 use hists_core::model::*;
+use hists_core::stream::{FieldDeclaration, FieldId, Fields, Notation};
 use rustc_hash::FxHashMap;
 
 use super::data_address::{CACHE_LINE, Data};

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use hists_core::flow::{Datum, FieldDeclaration, FieldId, Fields, Notation};
 use hists_core::model::BUILT_IN_PREFIX;
+use hists_core::stream::{Datum, FieldDeclaration, FieldId, Fields, Notation};
 
 use super::data_source::DataSource;
 use crate::column_choice::ColumnChoice;

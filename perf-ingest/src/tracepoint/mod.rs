@@ -8,8 +8,9 @@ mod reader;
 
 use std::sync::Arc;
 
-use hists_core::flow::{FieldDeclaration, FieldId, Fields, TRACEPOINT};
+use hists_core::model::TRACEPOINT;
 use hists_core::model::{BUILT_IN_PREFIX, Profile};
+use hists_core::stream::{FieldDeclaration, FieldId, Fields};
 use rustc_hash::FxHashMap;
 
 use self::print::{Kernel, Printer};

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use hists_core::flow::{Datum, Notation};
+use hists_core::stream::{Datum, Notation};
 
 use super::print::{Kernel, Number, Printer, plain};
 use crate::format::{Cursor, IntegerType, PayloadField, Shape, Tracepoint};

@@ -4,10 +4,9 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
-use hists_core::flow::Source;
 use hists_core::model::Profile;
 use hists_core::report::Report;
-use hists_core::stream::Ending;
+use hists_core::stream::{Ending, Source};
 use hists_core::{Error, Result};
 
 use crate::options::Options;

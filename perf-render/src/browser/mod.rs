@@ -24,9 +24,8 @@ use std::thread;
 use std::time::Duration;
 
 use hists_core::engine::CallOrder;
-use hists_core::flow::Source;
 use hists_core::report::{Cost, Query, Report, Section};
-use hists_core::stream::Ending;
+use hists_core::stream::{Ending, Source};
 use hists_core::terminal::{Cursor, Input, Overlay, Prompt, Screen};
 use hists_core::{Result, stage};
 

@@ -1,8 +1,7 @@
 //! The formats that take single samples as they come, and need no entries.
 
-use hists_core::flow::{Batch, Sink};
 use hists_core::model::Profile;
-use hists_core::stream::Ending;
+use hists_core::stream::{Batch, Ending, Sink};
 use hists_core::{Error, Result};
 
 use crate::export::firefox::Firefox;

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use fxprof_processed_profile as fx;
 use hists_core::durations::has_intervals;
-use hists_core::events::JoinedSeries;
-use hists_core::flow::Batch;
+use hists_core::engine::JoinedSeries;
 use hists_core::model::*;
-use hists_core::stream::Ending;
+use hists_core::stream::{Batch, Ending};
 use hists_core::{Error, Result, stage};
 use rustc_hash::FxHashMap;
 

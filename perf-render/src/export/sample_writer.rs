@@ -1,9 +1,8 @@
 //! What the formats of single samples have in common.
 
 use hists_core::Result;
-use hists_core::flow::Batch;
 use hists_core::model::Profile;
-use hists_core::stream::Ending;
+use hists_core::stream::{Batch, Ending};
 
 use crate::output::Output;
 

@@ -2,7 +2,7 @@
 //! and both hide a regression.
 
 use super::{EMPTY_RUN, SHORT_RUN};
-use crate::events::JoinedSeries;
+use crate::engine::JoinedSeries;
 use crate::model::*;
 
 /// A run is short if it has less than this part of its side's usual cost...

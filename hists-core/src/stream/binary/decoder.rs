@@ -3,13 +3,12 @@
 use std::io::{self, BufRead, Read};
 
 use super::codec::Take;
-use super::{Bulk, FRAME_HEAD, MAGIC, MAX_PAYLOAD, VERSION, codec, packed, tag};
-use crate::flow::Batch;
+use super::{FRAME_HEAD, MAGIC, MAX_PAYLOAD, VERSION, codec, packed, tag};
 use crate::model::{Id, Measured, Meta, Profile, Run, RunId, Stage};
 use crate::report::{Entry, Report};
-use crate::stream::reader::{self, Bypass, Input};
+use crate::stream::format::{self, Bulk, Bypass, Input, Step};
 use crate::stream::validate::Refers;
-use crate::stream::{Ending, Step};
+use crate::stream::{Batch, Ending};
 use crate::{Error, Result};
 
 pub(in crate::stream) struct Decoder {
@@ -85,7 +84,7 @@ impl Decoder {
     }
 }
 
-impl reader::Decoder for Decoder {
+impl format::Decoder for Decoder {
     fn step(&mut self, profile: &mut Profile, batch: &mut Batch, bypass: Bypass) -> Result<Step> {
         loop {
             let count = match self.count {

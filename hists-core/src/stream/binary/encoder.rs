@@ -3,13 +3,12 @@
 use std::io::Write;
 
 use super::codec::Put;
-use super::{Bulk, FRAME_HEAD, MAGIC, MAX_PACKED, MAX_PAYLOAD, VERSION, packed, tag};
-use crate::flow::Fields;
+use super::{FRAME_HEAD, MAGIC, MAX_PACKED, MAX_PAYLOAD, VERSION, packed, tag};
 use crate::model::{Attachments, Meta, Profile, Rows, RunId};
 use crate::prefetch::announced;
 use crate::report::{Entry, Report};
-use crate::stream::Ending;
-use crate::stream::writer::{self, Output};
+use crate::stream::format::{self, Bulk, Output};
+use crate::stream::{Ending, Fields};
 use crate::{Error, Result};
 
 /// Frames are cut, and written, at about this size: small enough to stay in the cache.
@@ -139,7 +138,7 @@ impl Encoder {
     }
 }
 
-impl writer::Encoder for Encoder {
+impl format::Encoder for Encoder {
     fn write_rows(&mut self, profile: &Profile, rows: &Rows, fields: &Fields) -> Result<()> {
         self.write_tables(profile)?;
         if let Some(new) = fields.declared.get(self.sent.fields..) {

@@ -22,13 +22,6 @@ const MAX_PAYLOAD: usize = 8 << 20;
 /// The most rows or stack nodes in a frame. A batch of rows then fits the processor's cache.
 const MAX_PACKED: usize = 8192;
 
-/// A frame of stacks or rows, not decoded.
-#[derive(Clone, Copy)]
-pub(super) struct Bulk<'a> {
-    tag: u8,
-    payload: &'a [u8],
-}
-
 /// What a frame holds.
 mod tag {
     pub const META: u8 = 1;

@@ -5,8 +5,8 @@
 
 use super::codec::{self, Put};
 use super::{MAX_PACKED, MAX_PAYLOAD};
-use crate::flow::{FieldValue, Fields};
 use crate::model::*;
+use crate::stream::{FieldValue, Fields};
 
 /// Writes one field of all `items`, with at least `least_width` bytes for each.
 #[inline]

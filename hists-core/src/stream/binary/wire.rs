@@ -5,9 +5,9 @@
 //! until it has a place here.
 
 use super::codec::{Put, Take, take};
-use crate::flow::{FieldDeclaration, Notation};
 use crate::model::*;
 use crate::report::*;
+use crate::stream::{FieldDeclaration, Notation};
 
 macro_rules! numbers {
     ($($number:ident),*) => {$(

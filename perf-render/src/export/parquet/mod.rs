@@ -6,10 +6,9 @@ mod table;
 
 use std::io::{self, Write};
 
-use hists_core::flow::Batch;
 use hists_core::model::{Profile, Rows, Stage};
 use hists_core::report::Report;
-use hists_core::stream::Ending;
+use hists_core::stream::{Batch, Ending};
 use hists_core::{Error, Result};
 use parquet::errors::ParquetError;
 

@@ -1,8 +1,8 @@
 //! A row for each sample, with its stack as a list.
 
-use hists_core::flow::{Batch, Datum, Notation};
 use hists_core::model::*;
 use hists_core::source::{self, SourceColumns};
+use hists_core::stream::{Batch, Datum, Notation};
 use parquet::data_type::ByteArray;
 use parquet::errors::{ParquetError, Result};
 use rustc_hash::FxHashMap;

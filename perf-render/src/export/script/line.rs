@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use hists_core::flow::{FieldId, FieldValue, Fields};
 use hists_core::model::*;
+use hists_core::stream::{FieldId, FieldValue, Fields};
 use hists_core::text::printable;
 
 use super::fields::{Part, Parts};

@@ -6,9 +6,8 @@ mod line;
 
 use std::io::Write;
 
-use hists_core::flow::Batch;
 use hists_core::model::{Profile, Stage};
-use hists_core::stream::Ending;
+use hists_core::stream::{Batch, Ending};
 use hists_core::text::printable;
 use hists_core::{Error, Result, stage};
 use rayon::prelude::*;

@@ -8,10 +8,9 @@ mod rows;
 use std::io::{BufRead, Read};
 
 use super::{MAX_LINE, line_too_long};
-use crate::flow::Batch;
 use crate::model::{Profile, Rows, Stage};
-use crate::stream::reader::{self, Input};
-use crate::stream::{Ending, Step};
+use crate::stream::format::{self, Input, Step};
+use crate::stream::{Batch, Ending};
 use crate::{Error, Result};
 pub use declarations::is_reserved;
 use fields::{Fields, Raw, short, without_position};
@@ -167,12 +166,12 @@ impl Decoder {
     }
 }
 
-impl reader::Decoder for Decoder {
+impl format::Decoder for Decoder {
     fn step(
         &mut self,
         profile: &mut Profile,
         batch: &mut Batch,
-        _: reader::Bypass,
+        _: format::Bypass,
     ) -> Result<Step> {
         let rows = &mut batch.rows;
         while self.ending.is_none() && rows.rows.len() < BATCH_ROWS {

@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::{Lines, Object};
 use crate::Result;
-use crate::flow::{FieldValue, Fields, Notation};
 use crate::model::attachments::{AS_NUMBERS, COLUMN_UNIT, NUMERIC, SERIES_UNIT};
 use crate::model::{
     self, Attachments, ColumnId, ColumnKind, Id, Meta, ObjectId, Profile, RunId, SeriesId, StrId,
     Tables,
 };
 use crate::stream::json::VERSION;
+use crate::stream::{FieldValue, Fields, Notation};
 
 /// What the reader has been told of the current profile.
 #[derive(Default)]

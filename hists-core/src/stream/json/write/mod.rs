@@ -8,11 +8,10 @@ mod rows;
 use std::io::Write;
 
 use super::{MAX_LINE, line_too_long};
-use crate::flow::Fields;
 use crate::model::{Profile, Rows};
 use crate::report::Report;
-use crate::stream::Ending;
-use crate::stream::writer::{self, Output};
+use crate::stream::format::{self, Output};
+use crate::stream::{Ending, Fields};
 use crate::{Error, Result};
 use declarations::Declared;
 use object::Object;
@@ -56,7 +55,7 @@ impl Encoder {
     }
 }
 
-impl writer::Encoder for Encoder {
+impl format::Encoder for Encoder {
     fn write_rows(&mut self, profile: &Profile, rows: &Rows, fields: &Fields) -> Result<()> {
         let Self { lines, declared, frames } = self;
         declared.update(profile, lines)?;

@@ -3,8 +3,8 @@
 use serde_json::Number;
 
 use super::{Declared, Object};
-use crate::flow::{FieldValue, Fields, Notation};
 use crate::model::*;
+use crate::stream::{FieldValue, Fields, Notation};
 
 /// The text of each location that was written, by id. Most are written many times.
 pub(super) type Frames = Vec<Option<Box<[u8]>>>;

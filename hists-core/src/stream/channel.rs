@@ -3,9 +3,9 @@
 use std::io;
 use std::sync::mpsc::{Receiver, sync_channel};
 
-use super::{Sink, Source, Whole};
+use super::source::check_stage;
+use super::{Ending, Sink, Source, Whole};
 use crate::model::{Meta, Profile, Stage};
-use crate::stream::{Ending, check_stage};
 use crate::{Error, Result};
 
 /// The two ends, of which errors call the second `name`. It holds one profile, so stages that

@@ -4,9 +4,8 @@
 //! judge the whole input, or a damaged one would pass whenever its reader had seen enough. So the
 //! rest is read and dropped. A live run has no end to wait for, and is judged on its last tick.
 
-use super::{Batch, Sink};
+use super::{Batch, Ending, Sink, Writer};
 use crate::model::Profile;
-use crate::stream::{Ending, Writer};
 use crate::{Error, Result};
 
 /// Lets `feed` give the input called `name` to `sink`, and then judges it.

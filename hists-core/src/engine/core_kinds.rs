@@ -6,10 +6,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{identities, rename};
+use super::arrange::{added, arrange};
+use super::collapse::collapse;
+use super::filtered::{attach_dropped, take_dropped};
 use crate::Result;
-use crate::engine::filtered::{attach_dropped, take_dropped};
-use crate::engine::{added, arrange, collapse};
+use crate::events::{identities, rename};
 use crate::model::{Id, Profile, Series, SeriesId, Stage};
 use crate::report::{Cost, Grouping, Report};
 
