@@ -88,6 +88,7 @@ pub fn decode(
     output.frames.found.clear();
     output.extras.clear();
     output.cuts.clear();
+    output.skipping.clear();
     output.fields.clear();
     output.faults = Faults::default();
     let decoder = Decoder {

@@ -74,6 +74,8 @@ pub struct Decoded {
     pub spare_frames: Vec<PackedLocation>,
     /// In the order of their samples.
     pub cuts: Vec<Cut>,
+    /// The positions in `samples` of the samples whose call chain skips a caller.
+    pub skipping: Vec<usize>,
     /// Each sample's stack, once `frames` is complete. It stays empty if no sample has one.
     pub stacks: Vec<StackId>,
     /// The addresses of `extras`.

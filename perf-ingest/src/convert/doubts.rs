@@ -5,7 +5,7 @@
 //! only lends its location and its stack to intervals of time, so those intervals are weighed instead.
 
 use hists_core::model::{Id, LocationId, ObjectId, Row, StackId, Tables};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::decoded::{Cut, Decoded};
 use super::names::Names;
@@ -26,9 +26,12 @@ pub struct Doubts {
     unnamed: FxHashMap<(Region, EventIndex), u64>,
     folded: FxHashMap<(LocationId, EventIndex), u64>,
     cuts: FxHashMap<(CutCause, EventIndex), u64>,
+    /// The cost of the samples whose call chain skips a caller, by event.
+    skipping: Vec<u64>,
     /// The doubtful locations and stacks that intervals may take from samples.
     lent_locations: FxHashMap<LocationId, (PackedLocation, Region)>,
     lent_stacks: FxHashMap<StackId, CutCause>,
+    lent_skipping_stacks: FxHashSet<StackId>,
 }
 
 /// Samples without a period are still shown, and so must still weigh something.
@@ -48,7 +51,7 @@ impl Doubts {
         region: Region,
         cost: u64,
     ) {
-        self.add_to_total(event, cost);
+        add_by_event(&mut self.totals, event, cost);
         if self.latest_unnamed.get(region.index()).is_none_or(|latest| latest.0 != event) {
             self.change_event(region, event);
         }
@@ -56,14 +59,6 @@ impl Doubts {
         if location.is_folded() {
             add(self.folded.entry((location.frame(), event)).or_default(), cost);
         }
-    }
-
-    #[inline(always)]
-    fn add_to_total(&mut self, event: EventIndex, cost: u64) {
-        if self.totals.len() <= usize::from(event) {
-            self.totals.resize(usize::from(event) + 1, 0);
-        }
-        add(&mut self.totals[usize::from(event)], cost);
     }
 
     fn change_event(&mut self, region: Region, event: EventIndex) {
@@ -82,6 +77,13 @@ impl Doubts {
             let total = self.cuts.entry((cause(cut, tables), sample.event)).or_default();
             add(total, cost(sample.count.into(), sample.period));
         }
+        for sample in decoded.skipping.iter().map(|&position| &decoded.samples[position]) {
+            add_by_event(
+                &mut self.skipping,
+                sample.event,
+                cost(sample.count.into(), sample.period),
+            );
+        }
     }
 
     /// Notes what is doubtful about a chunk's samples, for [`count_intervals`](Self::count_intervals).
@@ -96,6 +98,7 @@ impl Doubts {
             let stack = decoded.stacks.get(cut.sample).copied().unwrap_or(StackId::EMPTY);
             self.lent_stacks.insert(stack, cause(cut, tables));
         }
+        self.lent_skipping_stacks.extend(decoded.skipping.iter().map(|&at| decoded.stacks[at]));
     }
 
     /// Counts the rows of waits, running time or calls.
@@ -104,10 +107,13 @@ impl Doubts {
             let event = row.series.index() as EventIndex;
             match self.lent_locations.get(&row.location) {
                 Some(&(location, region)) => self.count(event, location, region, row.period),
-                None => self.add_to_total(event, row.period),
+                None => add_by_event(&mut self.totals, event, row.period),
             }
             if let Some(&cause) = self.lent_stacks.get(&row.stack) {
                 add(self.cuts.entry((cause, event)).or_default(), row.period);
+            }
+            if self.lent_skipping_stacks.contains(&row.stack) {
+                add_by_event(&mut self.skipping, event, row.period);
             }
         }
     }
@@ -122,6 +128,9 @@ impl Doubts {
     ) {
         for (event, cost) in self.totals.drain(..).enumerate() {
             trust.count_total(event as EventIndex, cost);
+        }
+        for (event, cost) in self.skipping.drain(..).enumerate() {
+            trust.count_skipped_caller(event as EventIndex, cost);
         }
         for (region, _) in names.unresolved_reasons() {
             self.change_event(region, 0);
@@ -143,6 +152,14 @@ impl Doubts {
 
 fn cause(cut: &Cut, tables: &Tables) -> CutCause {
     (cut.reason, cut.location.map(|location| tables.locations[location].object))
+}
+
+#[inline(always)]
+fn add_by_event(totals: &mut Vec<u64>, event: EventIndex, cost: u64) {
+    if totals.len() <= usize::from(event) {
+        totals.resize(usize::from(event) + 1, 0);
+    }
+    add(&mut totals[usize::from(event)], cost);
 }
 
 /// A later stage refuses a profile whose periods overflow.

@@ -8,6 +8,8 @@
 
 use hists_symbols::unwind::{FrameFacts, FramePointer, Role};
 
+use hists_symbols::Architecture;
+
 use super::DecodeContext;
 use super::decoded::{Cut, Decoded};
 use super::sites::{PackedLocation, Sites};
@@ -39,6 +41,9 @@ struct Verdict {
     end: End,
     /// Whether some frame has a [`replacement`](Notable::replacement).
     has_replacement: bool,
+    /// Whether a function of the program left the frame pointer alone, so that the kernel skipped
+    /// that function's caller.
+    skips_caller: bool,
 }
 
 /// A frame that can change the verdict.
@@ -62,7 +67,9 @@ struct RecordedStack {
 
 /// Rewrites a chunk's frames, whose locations must all be known, and adds to its cuts.
 pub fn mend(decoded: &mut Decoded, sites: &Sites, context: DecodeContext) {
-    let Decoded { samples, threads, frames, spare_frames: mended, cuts, .. } = decoded;
+    let Decoded { samples, threads, frames, spare_frames: mended, cuts, skipping, .. } = decoded;
+    // On aarch64 the caller of a leaf is put back from the link register.
+    let reports_skips = context.settings.architecture == Some(Architecture::X86_64);
     let mut stacks = vec![RecordedStack::default(); threads.len()];
     let (mut rest, mut earlier_cuts) =
         (&frames.found[..], std::mem::take(cuts).into_iter().peekable());
@@ -85,6 +92,11 @@ pub fn mend(decoded: &mut Decoded, sites: &Sites, context: DecodeContext) {
             } else {
                 stack.append_true_frames(mended);
                 (sample.kept, sample.fresh) = (0, (mended.len() - length) as u16);
+            }
+            // A stack that code without frame pointers has cut is reported as cut, and only so.
+            let is_cut = matches!(verdict.end, End::Stopped(_) | End::Broken(_));
+            if verdict.skips_caller && !is_cut && reports_skips {
+                skipping.push(position);
             }
             let depth = stack.frames.len();
             cut = revise(cut, verdict.end, position, depth, attribute, context.settings.max_stack);
@@ -167,10 +179,11 @@ impl RecordedStack {
             }
             // The C library has frame pointers and the program has none, so all of it was skipped.
             (FramePointer::Inherited, Role::Outermost) => verdict.end = End::Broken(frame),
+            (FramePointer::Inherited, _) => verdict.skips_caller = true,
             _ => {}
         }
         if matches!(facts.role, Role::ThreadStart | Role::Outermost) {
-            verdict.end = End::Whole;
+            (verdict.end, verdict.skips_caller) = (End::Whole, false);
         }
         let was_interrupted =
             (facts.role, caller) == (Role::InterruptEntry, Role::BetweenFunctions);

@@ -74,6 +74,7 @@ pub struct TrustCounts {
     folded: Costs<FoldedId>,
     cut_objects: FxHashMap<String, CutObjectId>,
     cuts: Costs<(Truncation, Option<CutObjectId>)>,
+    skipped_callers: Costs<()>,
     faults: Faults,
 }
 
@@ -115,6 +116,11 @@ impl TrustCounts {
         let next = CutObjectId(self.cut_objects.len());
         let object = object.map(|name| *self.cut_objects.entry(name.into()).or_insert(next));
         shares::add(&mut self.cuts, (reason, object), event, cost);
+    }
+
+    /// Adds to the cost of the samples whose call chain skips the caller of a frameless function.
+    pub fn count_skipped_caller(&mut self, event: EventIndex, cost: u64) {
+        shares::add(&mut self.skipped_callers, (), event, cost);
     }
 
     /// Whether no sample has been counted.

@@ -13,6 +13,8 @@ use crate::tracepoint::PayloadFault;
 
 /// Below this percentage of the samples, missing names and cut stacks are not worth a line.
 pub const WORTH_A_LINE: f64 = 1.0;
+/// Every program is sampled in some prologues and system call wrappers, which skip a caller too.
+const MANY_SKIPPED_CALLERS: f64 = 10.0;
 const SEVERE_UNRESOLVED: f64 = 10.0;
 const SEVERE_CHANGED: f64 = 1.0;
 const SEVERE_LOST: f64 = 1.0;
@@ -61,6 +63,7 @@ pub fn notes(incidents: &Incidents, tally: &TrustCounts, measure: Measure) -> Ve
     notes.on_names(tally);
     notes.on_folded_functions(tally);
     notes.list.extend(cuts::notes(tally, &notes.totals));
+    notes.on_skipped_callers(tally);
     notes.list
 }
 
@@ -251,6 +254,19 @@ impl Notes<'_> {
             UnresolvedReason::Unmapped(Level::Hypervisor | Level::Guest) => format!(
                 "{share} are in a guest or the hypervisor, and get no name; record inside the guest"
             ),
+        }
+    }
+
+    fn on_skipped_callers(&mut self, tally: &TrustCounts) {
+        let share = self.totals.share(&tally.skipped_callers, |()| true);
+        if share.percent >= MANY_SKIPPED_CALLERS {
+            let text = format!(
+                "{} lack a caller, whose Children is then too low, because the function that it \
+                 called sets up no frame pointer; record with --call-graph dwarf, or build that \
+                 function with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer",
+                self.totals.describe(share, "stacks")
+            );
+            self.add("skipped-caller", false, text);
         }
     }
 

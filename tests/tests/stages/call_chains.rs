@@ -117,13 +117,43 @@ fn every_instruction_of_a_program_with_frame_pointers_keeps_its_chain() {
         int main(void) { SAMPLE_EACH_STEP(outer()); return 0; }";
     let sampled = Sampled::new(HOST, source, &format!("{FRAME_POINTERS} -Wl,-z,now"));
     let (own, perfs) = (chains(&sampled, "--strict").succeeds(), chains(&sampled, "--like-perf"));
-    assert_eq!(own.stderr, "");
+    assert!(!own.stderr.contains("were cut"), "{}", own.stderr);
     let from_main = |outcome: &Outcome| {
         let inner = |stack: &String| stack.rsplit_once("main").map(|parts| parts.1.to_owned());
         Vec::from_iter(stacks(outcome).iter().map(inner))
     };
     assert_eq!(from_main(&own), from_main(&perfs));
     assert!(from_main(&own).contains(&Some(";outer;inner".into())));
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn callers_that_the_kernel_skipped_are_reported_from_a_tenth_of_the_cost() {
+    let source = r#"
+        __attribute__((optimize("omit-frame-pointer"))) FUNCTION(frameless, SAMPLE())
+        FUNCTION(skipped, frameless())
+        FUNCTION(framed, SAMPLE(); getppid())
+        int main(void) { skipped(); for (int i = 0; i < OTHERS; i++) framed(); return 0; }"#;
+    let with_others =
+        |count: u32| Sampled::new(HOST, source, &format!("{FRAME_POINTERS} -DOTHERS={count}"));
+    let sampled = with_others(9);
+    let outcome = chains(&sampled, "--strict").succeeds();
+    assert!(stacks(&outcome)[0].ends_with("main;frameless"));
+    assert!(outcome.stdout.contains(r#""kind":"skipped-caller""#));
+    outcome.says("10.0% of the stacks lack a caller").says("--call-graph dwarf");
+    for options in ["--like-perf", "--max-stack 0"] {
+        assert_eq!(chains(&sampled, options).stderr, "", "{options}");
+    }
+    assert_eq!(
+        sampled
+            .0
+            .run("perf-ingest --json chains.data --omit addresses,times")
+            .stderr
+            .lines()
+            .count(),
+        1
+    );
+    assert_eq!(sound_stacks(&with_others(10), ""), ["main;frameless", "main;framed"]);
 }
 
 #[test]

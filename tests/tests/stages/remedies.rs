@@ -132,26 +132,63 @@ fn reach_main(scratch: &Scratch, options: &str) -> (bool, String) {
     (2 * whole > stacks.len(), outcome.stderr)
 }
 
+/// Builds `source` with `flags`, and records it with `--call-graph METHOD`.
+fn record_and_reach_main(
+    scratch: &Scratch,
+    source: &str,
+    (flags, method): (&str, &str),
+    depth: u32,
+) -> (bool, String) {
+    scratch.compile("prog", source, flags);
+    scratch.run(&format!("{RECORD} --call-graph {method} ./prog {depth}")).succeeds();
+    reach_main(scratch, "")
+}
+
 #[test]
 #[ignore = "needs perf"]
 fn the_advice_for_cut_stacks_makes_them_whole() {
     let scratch = Scratch::new();
     let (plain, framed) = ("-O1", "-O1 -fno-omit-frame-pointer");
-    let without_tables = "-O1 -fno-asynchronous-unwind-tables -fno-unwind-tables";
     for (depth, cut, advice, cured) in [
         (20, (plain, "dwarf"), "record with --call-graph dwarf,65528", (plain, "dwarf,65528")),
         (90, (plain, "dwarf,65528"), "can copy no more; build with -fno-omit", (framed, "fp")),
         (20, (framed, "fp,16"), "16 frames; record with --call-graph fp,127", (framed, "fp,127")),
-        (1, (without_tables, "dwarf"), "-fasynchronous-unwind-tables", (plain, "dwarf")),
     ] {
-        let record = |(flags, method)| {
-            scratch.compile("prog", DEEP, flags);
-            scratch.run(&format!("{RECORD} --call-graph {method} ./prog {depth}")).succeeds();
-            reach_main(&scratch, "")
-        };
-        let (is_whole, said) = record(cut);
+        let (is_whole, said) = record_and_reach_main(&scratch, DEEP, cut, depth);
         assert!(!is_whole && said.contains(advice), "{cut:?}: {said}");
-        assert!(record(cured).0, "{cured:?}");
+        assert!(record_and_reach_main(&scratch, DEEP, cured, depth).0, "{cured:?}");
+    }
+}
+
+/// Such code is unwound by following its instructions to a return.
+#[test]
+#[ignore = "needs perf"]
+fn code_without_unwind_tables_needs_them_only_if_it_never_returns() {
+    let scratch = Scratch::new();
+    let record = |source, flags| record_and_reach_main(&scratch, source, (flags, "dwarf"), 1);
+    let without_tables = "-O1 -fno-asynchronous-unwind-tables -fno-unwind-tables";
+    let (is_whole, said) = record(DEEP, without_tables);
+    assert!(is_whole && !said.contains("were cut"), "{said}");
+
+    let never_returns = DEEP.replace("sink += room[0];", "exit(room[0]);");
+    let (is_whole, said) = record(&never_returns, without_tables);
+    assert!(!is_whole && said.contains("with -fasynchronous-unwind-tables"), "{said}");
+    assert!(record(&never_returns, "-O1 -fasynchronous-unwind-tables").0);
+}
+
+#[test]
+#[ignore = "needs perf"]
+#[cfg(target_arch = "x86_64")]
+fn the_advice_for_skipped_callers_brings_them_back() {
+    let scratch = Scratch::new();
+    let flags = "-O1 -fno-omit-frame-pointer -momit-leaf-frame-pointer";
+    let (has_caller, said) = record_and_reach_main(&scratch, DEEP, (flags, "fp"), 0);
+    assert!(!has_caller && said.contains("record with --call-graph dwarf"), "{said}");
+    for cured in
+        [(flags, "dwarf"), ("-O1 -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer", "fp")]
+    {
+        let (has_caller, said) = record_and_reach_main(&scratch, DEEP, cured, 0);
+        assert!(has_caller && !said.contains("lack a caller"), "{cured:?}: {said}");
     }
 }
 
