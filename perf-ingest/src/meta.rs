@@ -28,8 +28,6 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
         }),
         addresses: Addresses::All,
         detail: detail(options),
-        labels_addresses: false,
-        labels_fields: options.plain_columns,
         like_perf: options.like_perf,
         judges_chains: !options.like_perf
             && options.max_stack != Some(0)

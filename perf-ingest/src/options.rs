@@ -130,10 +130,6 @@ pub struct Options {
     #[arg(long)]
     pub raw_trace: bool,
 
-    /// Write the fields of samples as key columns, for a stage built on release 0.1; it is slower
-    #[arg(long)]
-    pub plain_columns: bool,
-
     /// Count each thread's whole time, running or waiting, with the keys `state` and `waker`
     ///
     /// It needs context switches: record with `perf-hists record --wall`.

@@ -33,7 +33,7 @@ const LOOK_AHEAD_BATCHES: usize = 4;
 /// With so many held that are not ready, they are moved out of memory.
 const MAX_HELD_BATCHES: usize = 32;
 
-/// Up to so many samples, data addresses are labels, which every reader of the stream knows.
+/// The search for the start of a pipe reads well past this many samples.
 const FEW_SAMPLES: usize = 100_000;
 
 struct Session<'a> {
@@ -55,8 +55,6 @@ struct Session<'a> {
     converted_bytes: u64,
     /// The lost samples that earlier ticks have reported.
     reported_lost: u64,
-    /// Whether there were few samples when the first were converted.
-    is_small: Option<bool>,
 }
 
 pub fn run(
@@ -95,7 +93,6 @@ pub fn run(
         next_release: 2 * LOOK_AHEAD_BATCHES * batch_bytes,
         converted_bytes: 0,
         reported_lost: 0,
-        is_small: None,
     };
     location_hints::attach_archives(
         &mut session.converter.output.profile,
@@ -234,9 +231,7 @@ impl Session<'_> {
             }
             self.machine.apply(moment, change, &self.scanner.features);
         }
-        let samples = || self.scanner.chunks.iter().map(|chunk| chunk.samples).sum::<usize>();
-        let is_small = *self.is_small.get_or_insert_with(|| samples() <= FEW_SAMPLES);
-        let settings = Settings { labels_addresses: is_small, ..self.describe() };
+        let settings = self.describe();
         self.prepare_durations()?;
         if self.converted_bytes == 0 && self.scanner.features.span.is_none() {
             self.put_earliest_chunk_first();

@@ -9,7 +9,7 @@ use crate::plan::Plan;
 use crate::stages::Stage;
 
 /// The options that make columns, or use those of their own choice.
-const CHOOSE_COLUMNS: [&str; 4] = ["columns", "plain-columns", "wall", "spans"];
+const CHOOSE_COLUMNS: [&str; 3] = ["columns", "wall", "spans"];
 
 pub fn apply(plan: &mut Plan) -> Result<()> {
     let shows_all = match plan.rendering()? {

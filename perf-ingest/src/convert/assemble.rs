@@ -194,9 +194,6 @@ impl<'a> Assembler<'a> {
                 }
             }
         }
-        if context.settings.labels_fields {
-            batch.fields.move_to_labels(&mut batch.rows, profile);
-        }
     }
 
     fn count_doubts(&mut self, decoded: &Decoded, sites: &Sites) {

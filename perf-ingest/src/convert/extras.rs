@@ -103,10 +103,8 @@ impl Extras {
         }
         for position in first_row..rows.rows.len() {
             fields.copy(made, values, position);
-            let Some(data) = &data else { continue };
-            match settings.labels_addresses {
-                true => columns.label_addresses(data, &mut rows.rows[position].labels, profile),
-                false => columns.push_addresses(data, position, fields, &profile.tables),
+            if let Some(data) = &data {
+                columns.push_addresses(data, position, fields, &profile.tables);
             }
         }
     }

@@ -87,10 +87,6 @@ pub struct Settings {
     pub virtual_addresses: bool,
     pub architecture: Option<Architecture>,
     pub columns: ColumnChoice,
-    /// Whether data addresses are labels, as the first release wrote them, and not fields.
-    pub labels_addresses: bool,
-    /// Whether all fields become labels.
-    pub labels_fields: bool,
     pub addresses: Addresses,
     /// What rows keep. Those without a time can be merged by the workers.
     pub detail: Detail,

@@ -198,18 +198,6 @@ impl Columns {
         }
     }
 
-    /// Adds its addresses to `labels`.
-    pub fn label_addresses(&mut self, data: &Data, labels: &mut LabelsId, profile: &mut Profile) {
-        self.labels.clone_from(&profile.tables.labels[*labels]);
-        for (heading, address) in ADDRESSES.into_iter().zip([data.address, data.line]) {
-            let mut text = String::new();
-            Notation::Address.write(address.datum(&profile.tables, &mut self.text), &mut text);
-            self.add(heading, &text, profile);
-        }
-        self.labels.sort_unstable();
-        *labels = profile.tables.labels.intern_ref(self.labels.as_slice());
-    }
-
     fn add_access(&mut self, word: u64, profile: &mut Profile) {
         if let Some(known) = self.accesses.get(&word) {
             return self.labels.extend(known);

@@ -111,13 +111,13 @@ fn fields_follow_what_a_script_did_to_the_entries() {
     assert_eq!(edited("overhead,comm"), "30.00% x 20.00% y");
 }
 
-/// More loads than perf-ingest gives labels for their addresses. One in five is of `table`.
+/// Loads of many addresses. One in five is of `table`.
 fn many_loads() -> Scratch {
     let fields = sample::ADDR | sample::WEIGHT | sample::DATA_SRC;
     let mut recording = Recording::new([Event::new("mem-loads").with(fields)]);
     let [code, table] = ["app`f", "app`table"].map(|name| recording.function(PID, name));
     recording.map(Mapping { data: true, ..Mapping::new(PID, 0x7000_0000, 1 << 24, "[heap]") });
-    for number in 0..110_000 {
+    for number in 0..10_000 {
         let address = if number % 5 == 0 { table + 8 } else { 0x7000_0000 + 8 * (number % 4000) };
         recording.sample(Sample {
             address,
@@ -132,12 +132,14 @@ fn many_loads() -> Scratch {
 }
 
 #[test]
-fn addresses_of_a_large_recording_are_kept_only_if_asked_for() {
+fn data_addresses_are_kept_only_if_asked_for() {
     let scratch = many_loads();
-    scratch.stdout("perf-ingest --symfs=. perf.data > raw; perf-ingest --symfs=. --plain-columns perf.data > plain");
+    scratch.stdout(
+        "perf-ingest --symfs=. perf.data > raw; perf-ingest --symfs=. --json perf.data > json",
+    );
     for keys in ["", "-s symbol_daddr", "-s dcache,dso_daddr"] {
         let top = |input| table(&scratch, &format!("{input} --mem-mode {keys}"), "--top 9", "-n");
-        assert_eq!(top("raw"), top("plain"), "{keys}");
+        assert_eq!(top("raw"), top("json"), "{keys}");
     }
     scratch.stdout("perf-collapse raw > saved; perf-collapse raw --keep dcacheline > kept");
     assert_eq!(scratch.stdout(r#"perf-collapse saved --json | grep -c '"type":"row"'"#), "2\n");
