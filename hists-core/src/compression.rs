@@ -70,14 +70,18 @@ impl Codec {
 /// What `input` holds: itself, unless it is compressed. It waits for the first bytes.
 pub fn decompressed(input: impl Read + Send + 'static) -> io::Result<Input> {
     let consumed = Arc::new(AtomicU64::new(0));
-    let mut input: Input = Box::new(Counted { input, consumed: Arc::clone(&consumed) });
+    let mut input: Input = Box::new(CountingReader { input, consumed: Arc::clone(&consumed) });
     for _ in 0..MAX_LAYERS {
         let start;
         (start, input) = peek(input, MAGIC_BYTES)?;
         let Some(codec) = Codec::of(&start) else { break };
         let consumed = Arc::clone(&consumed);
-        input =
-            Box::new(Expansion { decoder: codec.decoder(input)?, codec, consumed, produced: 0 });
+        input = Box::new(LimitedDecoder {
+            decoder: codec.decoder(input)?,
+            codec,
+            consumed,
+            produced: 0,
+        });
     }
     Ok(input)
 }
@@ -89,12 +93,12 @@ pub fn peek(mut input: Input, length: u64) -> io::Result<(Vec<u8>, Input)> {
     Ok((start.clone(), Box::new(Cursor::new(start).chain(input))))
 }
 
-struct Counted<R> {
+struct CountingReader<R> {
     input: R,
     consumed: Arc<AtomicU64>,
 }
 
-impl<R: Read> Read for Counted<R> {
+impl<R: Read> Read for CountingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.input.read(buffer)?;
         self.consumed.fetch_add(length as u64, Ordering::Relaxed);
@@ -103,7 +107,7 @@ impl<R: Read> Read for Counted<R> {
 }
 
 /// A decoder that keeps to the limit, and whose errors say what to do.
-struct Expansion {
+struct LimitedDecoder {
     decoder: Input,
     codec: Codec,
     /// Of the outermost layer, so that layers do not multiply the limit.
@@ -111,7 +115,7 @@ struct Expansion {
     produced: u64,
 }
 
-impl Read for Expansion {
+impl Read for LimitedDecoder {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let program = self.codec.program();
         let length = self.decoder.read(buffer).map_err(|error| match error.kind() {

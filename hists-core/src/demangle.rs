@@ -30,7 +30,7 @@ pub fn is_cpp(name: &str) -> bool {
 /// What [`demangle`] leaves out after a C++ function's name, such as `(int) const`.
 pub fn parameters(mangled: &str) -> Option<String> {
     let symbol = cpp_demangle::Symbol::new(mangled.split(['.', '@']).next()?).ok()?;
-    let mut whole = Bounded::default();
+    let mut whole = BoundedString::default();
     let options = cpp_demangle::DemangleOptions::new().no_return_type();
     symbol.structured_demangle(&mut whole, &options).ok()?;
     Some(with_literal_suffixes(&whole.0[crate::source::unqualified(&whole.0).len()..]))
@@ -41,7 +41,7 @@ fn rust(mangled: &str) -> Option<String> {
     // Without a hash it is a C++ variable, whose anonymous namespaces Rust's rules would garble.
     let is_rust = mangled.starts_with("_R") || mangled.contains("17h");
     let parsed = is_rust.then(|| rustc_demangle::try_demangle(mangled).ok())??;
-    let mut plain = Bounded::default();
+    let mut plain = BoundedString::default();
     write!(plain, "{parsed:#}").ok()?;
     Some(plain.0)
 }
@@ -53,7 +53,7 @@ fn cpp(mangled: &str) -> Option<String> {
         return Some(plain);
     }
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    let mut plain = Bounded::default();
+    let mut plain = BoundedString::default();
     cpp_demangle::Symbol::new(function).ok()?.structured_demangle(&mut plain, &options).ok()?;
     // A method's `&` or `&&` goes with its parameters.
     let name = plain.0.strip_suffix(" &&").or(plain.0.strip_suffix(" &")).unwrap_or(&plain.0);
@@ -112,9 +112,9 @@ fn with_literal_suffixes(name: &str) -> String {
 }
 
 #[derive(Default)]
-struct Bounded(String);
+struct BoundedString(String);
 
-impl Write for Bounded {
+impl Write for BoundedString {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.0.push_str(text);
         if self.0.len() > LONGEST_NAME { Err(fmt::Error) } else { Ok(()) }

@@ -62,7 +62,7 @@ impl Error {
         Self { message: format!("{place}: {}", self.message), ..self }
     }
 
-    #[doc(hidden)]
+    /// The error for a sum of costs or measures that does not fit its type.
     pub fn overflow() -> Self {
         Self::failed(
             "a sum is too large: the limit is 2^64 - 1 for samples and periods, and 1e29 for a \

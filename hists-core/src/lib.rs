@@ -1,12 +1,44 @@
-//! The library behind the perf-hists stages, on which you can write your own.
+//! The library behind the perf-hists stages. A stage of your own can do all that they do.
+//!
+//! A [`Profile`](model::Profile) holds rows of cost, and tables of the names, addresses and stacks
+//! that the rows refer to. The engine adds rows up into the entries of a report, and a stream
+//! carries both from one stage to the next. Start with these modules:
 //!
 //! | Module | Job |
 //! |---|---|
-//! | [`model`] | rows of cost, and the tables that they refer to |
-//! | [`report`] | keys, and the entries that rows add up to |
-//! | [`engine`] | merging, adding up, ordering, comparing, and call graphs |
-//! | [`events`] | which series count the same thing |
-//! | [`stream`] | reading and writing profiles, as binary frames or JSON Lines |
+//! | [`model`] | profiles: rows, tables, columns and attachments |
+//! | [`report`] | sort keys, and the entries that rows add up to |
+//! | [`stream`] | reading and writing profiles, whole or in batches |
+//! | [`engine`] | merging, adding up, filtering, ordering, comparing, and call graphs |
+//!
+//! These modules interpret particular columns and attachments:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`events`] | which series count the same thing, however their names are spelled |
+//! | [`durations`], [`ongoing`] | waits and calls, whose rows are intervals of time |
+//! | [`source`] | the source file and line of a location |
+//! | [`listing`] | a function's instructions, as `perf-annotate --attach` stores them |
+//! | [`segments`] | from file offsets to the addresses that a disassembler shows |
+//!
+//! The rest are tools for writing a stage:
+//!
+//! | Module | Cargo feature | Job |
+//! |---|---|---|
+//! | [`text`], [`units`] | | printing names safely, and parsing and printing quantities |
+//! | [`limits`] | | refusing oversized input before memory runs out |
+//! | [`index`], [`prefetch`] | | a hash table and prefetching, for loops that see every sample |
+//! | `compression` | `compression` | reading gzip, zstd, xz and bzip2 |
+//! | `demangle` | `demangle` | C++ and Rust function names |
+//! | `pprof` | `pprof` | the messages of pprof's format |
+//! | `stage` | `cli` | a `main` function: options, Ctrl-C, warnings, progress and the exit status |
+//! | `terminal` | `terminal` | a full-screen interface |
+//!
+//! Only `stage` and `terminal` print messages or keep global state. The other modules return
+//! their warnings to the caller, and report failure as an [`Error`].
+//!
+//! The repository's `examples/` folder has three complete stages: `add_module.rs` adds a key,
+//! `sort_by_name.rs` replaces perf-sort, and `markdown.rs` is a renderer.
 //!
 //! This stage keeps the ten first entries of each table:
 //!
@@ -25,31 +57,23 @@
 //! ```
 
 #[cfg(feature = "compression")]
-#[doc(hidden)]
 pub mod compression;
 #[cfg(feature = "demangle")]
 pub mod demangle;
-#[doc(hidden)]
 pub mod durations;
 pub mod engine;
 mod error;
 pub mod events;
-#[doc(hidden)]
 pub mod index;
-#[doc(hidden)]
 pub mod limits;
 pub mod listing;
 pub mod model;
 pub mod ongoing;
 #[cfg(feature = "pprof")]
-#[doc(hidden)]
 pub mod pprof;
-#[doc(hidden)]
 pub mod prefetch;
 pub mod report;
-#[doc(hidden)]
 pub mod segments;
-#[doc(hidden)]
 pub mod source;
 #[cfg(feature = "cli")]
 pub mod stage;
@@ -57,7 +81,6 @@ pub mod stream;
 #[cfg(feature = "terminal")]
 pub mod terminal;
 pub mod text;
-#[doc(hidden)]
 pub mod units;
 
 pub use error::{Error, Result};

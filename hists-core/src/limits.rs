@@ -12,13 +12,13 @@ use crate::{Error, Result};
 pub struct Limit {
     most: usize,
     /// The number and the things, as a message gives them.
-    words: &'static str,
+    description: &'static str,
 }
 
 impl Limit {
-    /// `words` spell out the number and name the things, as in `1,000 columns`.
-    pub const fn new(most: usize, words: &'static str) -> Self {
-        Self { most, words }
+    /// `description` spell out the number and name the things, as in `1,000 columns`.
+    pub const fn new(most: usize, description: &'static str) -> Self {
+        Self { most, description }
     }
 
     /// The greatest count that passes.
@@ -34,7 +34,7 @@ impl Limit {
 
     #[cold]
     fn error(self) -> Error {
-        Error::failed(format!("it is past the limit of {}", self.words))
+        Error::failed(format!("it is past the limit of {}", self.description))
     }
 }
 
@@ -43,7 +43,7 @@ pub const EVENTS: Limit = Limit::new(65_536, "65,536 events");
 /// Of a stack in text or in a pprof file.
 pub const STACK_DEPTH: Limit = Limit::new(1_000_000, "1,000,000 frames in a stack");
 /// A table has a cell for each entry and each key, or each of its events.
-pub const TABLE_CELLS: Limit =
+pub(crate) const TABLE_CELLS: Limit =
     Limit::new(32_000_000, "32,000,000 cells in a table of many keys or events");
 
 const LOCATIONS: Limit = Limit::new(10_000_000, "10,000,000 distinct frames");

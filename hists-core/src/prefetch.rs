@@ -9,11 +9,12 @@ pub const AHEAD: usize = 16;
 /// The same for a loop that reads bytes straight through. The processor's own prefetcher stops at
 /// the end of each page.
 pub const AHEAD_BYTES: usize = 2048;
+/// The size of a cache line on x86-64 and on most Arm processors.
 pub const CACHE_LINE_BYTES: usize = 64;
 
 /// Like [`prefetch`], for an item that may lie in two cache lines.
 #[inline(always)]
-pub fn prefetch_whole<T>(items: &[T], at: usize) {
+pub(crate) fn prefetch_whole<T>(items: &[T], at: usize) {
     prefetch(items, at);
     prefetch(items, at.wrapping_add(1));
 }

@@ -5,12 +5,14 @@ use crate::model::{ObjectId, Profile};
 
 const KIND: &str = "code segments";
 
-/// So many bytes from `offset` of the file are linked at `address`.
+/// An executable segment of an ELF file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "the type's line names them")]
 pub struct CodeSegment {
+    /// The virtual address at which the segment is linked.
     pub address: u64,
+    /// Where the segment starts in the file.
     pub offset: u64,
+    /// Its length in bytes.
     pub size: u64,
 }
 

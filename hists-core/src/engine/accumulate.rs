@@ -107,19 +107,16 @@ impl Accumulator {
     }
 
     /// The tables of the result so far.
-    #[doc(hidden)]
     pub fn tables(&self) -> &Tables {
         &self.merged.tables
     }
 
     /// How many merged rows there are.
-    #[doc(hidden)]
     pub fn row_count(&self) -> usize {
         self.rows.row_count()
     }
 
     /// Lets `edit` change or drop rows of the result so far. It must leave the rest alone.
-    #[doc(hidden)]
     pub fn edit_rows(&mut self, edit: impl FnOnce(&mut Profile)) -> Result<()> {
         self.merged.rows = std::mem::take(&mut self.rows).finish();
         edit(&mut self.merged);
@@ -128,7 +125,6 @@ impl Accumulator {
     }
 
     /// A copy of what [`finish`](Self::finish) would give now.
-    #[doc(hidden)]
     pub fn snapshot(&mut self) -> Profile {
         // The index of the stacks is larger than they are, and few readers need one.
         let stacks = std::mem::take(&mut self.merged.tables.stacks);

@@ -57,7 +57,7 @@ impl<'a> BySection<'a> {
         self.positions.extend(series.iter().flat_map(|id| &self.rows_of_series[id.index()]));
         self.positions.sort_unstable();
         let own = || self.positions.iter().map(|&position| &rows.rows[position]);
-        let ids = Ids::used_by(own(), tables);
+        let ids = UsedIds::used_by(own(), tables);
         ids.copy(tables, &mut part.tables);
         part.rows.clear();
         for (&position, row) in self.positions.iter().zip(own()) {
@@ -96,13 +96,13 @@ impl<I: Id + Eq + std::hash::Hash> Renumbering<I> {
     }
 }
 
-struct Ids {
+struct UsedIds {
     stacks: Renumbering<StackId>,
     branches: Renumbering<BranchesId>,
     locations: Renumbering<LocationId>,
 }
 
-impl Ids {
+impl UsedIds {
     fn used_by<'a>(rows: impl Iterator<Item = &'a Row> + Clone, tables: &Tables) -> Self {
         let mut nodes = rustc_hash::FxHashSet::default();
         for mut stack in rows.clone().map(|row| row.stack) {

@@ -18,7 +18,7 @@ const TASK_ROWS: RangeInclusive<usize> = 1 << 10..=32 << 10;
 
 /// A row whose stack is to be walked.
 #[derive(Clone, Copy)]
-pub(super) struct Descent {
+pub(super) struct StackRow {
     pub context: ContextId,
     /// The position of the row's series in its section.
     pub position: u32,
@@ -27,7 +27,7 @@ pub(super) struct Descent {
 
 /// The rows at or beneath a frame.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Beneath {
+pub(super) struct InclusiveCost {
     pub samples: u64,
     pub period: u64,
     /// The frames in the longest chain among them.
@@ -39,7 +39,7 @@ pub(super) struct Charge {
     pub context: ContextId,
     pub position: u32,
     pub place: PlaceId,
-    pub beneath: Beneath,
+    pub inclusive: InclusiveCost,
 }
 
 /// The outcome of one task.
@@ -47,7 +47,7 @@ pub(super) struct Charge {
 pub(super) struct Charges {
     pub charges: Vec<Charge>,
     /// The rows that are selected only by way of a caller.
-    pub passing: Vec<Descent>,
+    pub selected_by_caller: Vec<StackRow>,
 }
 
 #[derive(Clone, Copy)]
@@ -114,30 +114,36 @@ impl<'a> Walker<'a> {
         Self { classifier, path, accounts, open: Vec::new() }
     }
 
-    fn walk(&mut self, descents: &[Descent]) -> Charges {
+    fn walk(&mut self, stack_rows: &[StackRow]) -> Charges {
         let (rows, mut outcome) = (&self.classifier.profile.rows.rows, Charges::default());
-        for alike in descents.chunk_by(|a, b| (a.context, a.position) == (b.context, b.position)) {
+        for group in stack_rows.chunk_by(|a, b| (a.context, a.position) == (b.context, b.position))
+        {
             let mut total = [0, 0];
-            for (at, descent) in alike.iter().enumerate() {
-                if let Some(next) = alike[at..].first_chunk::<AHEAD>() {
+            for (at, stack_row) in group.iter().enumerate() {
+                if let Some(next) = group[at..].first_chunk::<AHEAD>() {
                     prefetch(rows, next[AHEAD - 1].row as usize);
                     self.path.prefetch(rows[next[AHEAD / 4].row as usize].stack);
                 }
-                let row = &rows[descent.row as usize];
+                let row = &rows[stack_row.row as usize];
                 self.move_to(row.stack, total);
                 total = [total[0] + row.count, total[1] + row.period];
                 match self.classifier.known_place(row.location) {
                     Some(place) => self.charge_sampled(place, [row.count, row.period]),
-                    None if self.has_place_on_path() => outcome.passing.push(*descent),
+                    None if self.has_place_on_path() => outcome.selected_by_caller.push(*stack_row),
                     None => {}
                 }
             }
             self.move_to(StackId::EMPTY, total);
-            let Descent { context, position, .. } = alike[0];
+            let StackRow { context, position, .. } = group[0];
             outcome.charges.extend(self.open.drain(..).map(PlaceId).map(|place| {
                 let Account { cost: [samples, period], depth, .. } =
                     std::mem::take(&mut self.accounts[place.index()]);
-                Charge { context, position, place, beneath: Beneath { samples, period, depth } }
+                Charge {
+                    context,
+                    position,
+                    place,
+                    inclusive: InclusiveCost { samples, period, depth },
+                }
             }));
         }
         outcome
@@ -206,11 +212,15 @@ fn enter(
 }
 
 /// What the rows add to Children. An entry may be charged by several tasks.
-pub(super) fn charge(classifier: &mut Classifier<'_>, mut descents: Vec<Descent>) -> Vec<Charges> {
-    descents.sort_by_key(|descent| (descent.context, descent.position));
+pub(super) fn charge(
+    classifier: &mut Classifier<'_>,
+    mut stack_rows: Vec<StackRow>,
+) -> Vec<Charges> {
+    stack_rows.sort_by_key(|stack_row| (stack_row.context, stack_row.position));
     let rows = &classifier.profile.rows.rows;
-    classifier.classify_frames(descents.iter().map(|descent| rows[descent.row as usize].stack));
+    classifier
+        .classify_frames(stack_rows.iter().map(|stack_row| rows[stack_row.row as usize].stack));
     let classifier = &*classifier;
-    let size = descents.len().div_ceil(TASKS).clamp(*TASK_ROWS.start(), *TASK_ROWS.end());
-    descents.par_chunks(size).map_init(|| Walker::new(classifier), Walker::walk).collect()
+    let size = stack_rows.len().div_ceil(TASKS).clamp(*TASK_ROWS.start(), *TASK_ROWS.end());
+    stack_rows.par_chunks(size).map_init(|| Walker::new(classifier), Walker::walk).collect()
 }

@@ -19,11 +19,11 @@ typed_ids! {
 }
 
 /// All of a row that its context can depend on.
-type RowFacts = (ThreadId, LabelsId, i32, u64, StrId);
+type ContextInputs = (ThreadId, LabelsId, i32, u64, StrId);
 
 /// What a row, or one of its branches, adds to the report.
 #[derive(Clone, Copy)]
-pub(super) struct Sample {
+pub(super) struct Contribution {
     /// `None` if it is not selected.
     pub context: Option<ContextId>,
     pub location: LocationId,
@@ -32,17 +32,17 @@ pub(super) struct Sample {
 }
 
 /// One of the query's selections.
-struct Test<'a> {
+struct SelectionFilter<'a> {
     key: Key,
     /// Whether each name has matched anything yet.
     matched: FxHashMap<&'a str, bool>,
-    verdicts: FxHashMap<(Value, StrId), bool>,
+    cache: FxHashMap<(Value, StrId), bool>,
 }
 
-impl Test<'_> {
+impl SelectionFilter<'_> {
     /// `alias` is another name for the value: an object's path.
     fn passes(&mut self, profile: &Profile, value: Value, alias: StrId) -> bool {
-        *self.verdicts.entry((value, alias)).or_insert_with(|| {
+        *self.cache.entry((value, alias)).or_insert_with(|| {
             let (cell, strings) = (Cell::new(profile, self.key, value), &profile.tables.strings);
             let short = match value {
                 Value::Task { id, .. } => id.to_string(),
@@ -64,22 +64,22 @@ impl Test<'_> {
 
 /// The keys and selections of one side of the split into context and place, with the distinct
 /// values seen so far.
-struct Half<'a, I> {
+struct KeyGroup<'a, I> {
     keys: Vec<Key>,
-    tests: Vec<Test<'a>>,
+    filters: Vec<SelectionFilter<'a>>,
     seen: ValueLists<I>,
 }
 
-impl<'a, I: Id> Half<'a, I> {
+impl<'a, I: Id> KeyGroup<'a, I> {
     fn new(query: &'a Query, belongs: impl Fn(Key) -> bool) -> Self {
         let selections = query.selections.iter().filter(|selection| belongs(selection.key));
-        let tests = selections.map(|selection| Test {
+        let filters = selections.map(|selection| SelectionFilter {
             key: selection.key,
             matched: selection.names.iter().map(|name| (name.as_str(), false)).collect(),
-            verdicts: FxHashMap::default(),
+            cache: FxHashMap::default(),
         });
         let keys = Vec::from_iter(query.keys.iter().copied().filter(|&key| belongs(key)));
-        Self { seen: ValueLists::new(keys.len()), keys, tests: tests.collect() }
+        Self { seen: ValueLists::new(keys.len()), keys, filters: filters.collect() }
     }
 
     fn classify(
@@ -89,15 +89,15 @@ impl<'a, I: Id> Half<'a, I> {
         value: impl Fn(Key) -> Value,
     ) -> Option<I> {
         let mut selected = true;
-        for test in &mut self.tests {
-            let alias = if test.key == Key::Dso { path } else { StrId::EMPTY };
-            selected &= test.passes(profile, value(test.key), alias);
+        for filter in &mut self.filters {
+            let alias = if filter.key == Key::Dso { path } else { StrId::EMPTY };
+            selected &= filter.passes(profile, value(filter.key), alias);
         }
         selected.then(|| self.seen.intern(self.keys.iter().map(|&key| value(key))))
     }
 }
 
-const NOT_YET: u32 = u32::MAX;
+const UNCLASSIFIED: u32 = u32::MAX;
 const REJECTED: u32 = u32::MAX - 1;
 /// Walking to a stack takes about as long as classifying so many locations.
 const FRAMES_PER_STACK: usize = 16;
@@ -109,13 +109,13 @@ pub(super) struct Classifier<'a> {
     pub values: Values<'a>,
     /// For each of the query's keys, whether it is of the location.
     of_location: Vec<bool>,
-    contexts: Half<'a, ContextId>,
-    places: Half<'a, PlaceId>,
-    context_of: FxHashMap<RowFacts, Option<ContextId>>,
-    last_context: Option<(RowFacts, Option<ContextId>)>,
-    /// By location: a place, [`NOT_YET`] or [`REJECTED`]. Stack walks keep it in the cache.
+    contexts: KeyGroup<'a, ContextId>,
+    places: KeyGroup<'a, PlaceId>,
+    context_of: FxHashMap<ContextInputs, Option<ContextId>>,
+    last_context: Option<(ContextInputs, Option<ContextId>)>,
+    /// By location: a place, [`UNCLASSIFIED`] or [`REJECTED`]. Stack walks keep it in the cache.
     place_of: Vec<u32>,
-    /// Whether no location is [`NOT_YET`].
+    /// Whether no location is [`UNCLASSIFIED`].
     knows_all_places: bool,
     /// Unless the query tells the addresses of a function apart.
     place_of_function: Option<ByFunction<Option<PlaceId>>>,
@@ -136,11 +136,11 @@ impl<'a> Classifier<'a> {
             query,
             values: Values::new(profile, query)?,
             of_location: query.keys.iter().map(|key| key.is_of_location(meta)).collect(),
-            contexts: Half::new(query, |key| !key.is_of_location(meta)),
-            places: Half::new(query, |key| key.is_of_location(meta)),
+            contexts: KeyGroup::new(query, |key| !key.is_of_location(meta)),
+            places: KeyGroup::new(query, |key| key.is_of_location(meta)),
             context_of: FxHashMap::default(),
             last_context: None,
-            place_of: vec![NOT_YET; profile.tables.locations.len()],
+            place_of: vec![UNCLASSIFIED; profile.tables.locations.len()],
             levels: profile.tables.locations.items().iter().map(|place| place.level).collect(),
             weigher: Weigher::new(profile, query.mode),
         })
@@ -151,36 +151,36 @@ impl<'a> Classifier<'a> {
     pub fn samples(
         &mut self,
         row: &Row,
-        mut visit: impl FnMut(&mut Self, Sample) -> Result<()>,
+        mut visit: impl FnMut(&mut Self, Contribution) -> Result<()>,
     ) -> Result<()> {
         let (count, period) = (row.count, self.weigher.period(row)?);
         if self.query.mode == Mode::Branches {
             return self.profile.tables.branches[row.branches].iter().try_for_each(|branch| {
                 let context = self.classify_row(row, Some(branch));
-                visit(self, Sample { context, location: branch.to, count, period })
+                visit(self, Contribution { context, location: branch.to, count, period })
             });
         }
         let context = self.context(row);
-        visit(self, Sample { context, location: row.location, count, period })
+        visit(self, Contribution { context, location: row.location, count, period })
     }
 
     #[inline(always)]
     fn context(&mut self, row: &Row) -> Option<ContextId> {
-        let facts = (row.thread, row.labels, row.cpu, row.time, self.values.parent(row.stack));
-        if let Some((_, context)) = self.last_context.filter(|(last, _)| *last == facts) {
+        let inputs = (row.thread, row.labels, row.cpu, row.time, self.values.parent(row.stack));
+        if let Some((_, context)) = self.last_context.filter(|(last, _)| *last == inputs) {
             return context;
         }
-        self.other_context(row, facts)
+        self.other_context(row, inputs)
     }
 
     #[inline(never)]
-    fn other_context(&mut self, row: &Row, facts: RowFacts) -> Option<ContextId> {
-        let context = self.context_of.get(&facts).copied().unwrap_or_else(|| {
+    fn other_context(&mut self, row: &Row, inputs: ContextInputs) -> Option<ContextId> {
+        let context = self.context_of.get(&inputs).copied().unwrap_or_else(|| {
             let context = self.classify_row(row, None);
-            self.context_of.insert(facts, context);
+            self.context_of.insert(inputs, context);
             context
         });
-        self.last_context = Some((facts, context));
+        self.last_context = Some((inputs, context));
         context
     }
 
@@ -194,7 +194,7 @@ impl<'a> Classifier<'a> {
 
     #[inline]
     pub fn place(&mut self, location: LocationId) -> Option<PlaceId> {
-        if self.place_of[location.index()] == NOT_YET {
+        if self.place_of[location.index()] == UNCLASSIFIED {
             self.place_of[location.index()] =
                 self.classify_location(location).map_or(REJECTED, |id| id.0);
         }
@@ -222,7 +222,9 @@ impl<'a> Classifier<'a> {
     /// going through all in order takes less time.
     pub fn expect(&mut self, locations: usize) {
         // A name in a selection must not count as matched by a frame of some other row.
-        if self.knows_all_places || !self.places.tests.is_empty() || locations < self.place_of.len()
+        if self.knows_all_places
+            || !self.places.filters.is_empty()
+            || locations < self.place_of.len()
         {
             return;
         }
@@ -289,10 +291,10 @@ impl<'a> Classifier<'a> {
     /// The names in the query's selections that nothing has matched.
     pub fn unmatched(&self) -> Vec<(Key, String)> {
         let mut unmatched = Vec::new();
-        for test in self.contexts.tests.iter().chain(&self.places.tests) {
-            let mut names: Vec<_> = test.matched.iter().filter(|(_, seen)| !**seen).collect();
+        for filter in self.contexts.filters.iter().chain(&self.places.filters) {
+            let mut names: Vec<_> = filter.matched.iter().filter(|(_, seen)| !**seen).collect();
             names.sort();
-            unmatched.extend(names.into_iter().map(|(name, _)| (test.key, (*name).to_owned())));
+            unmatched.extend(names.into_iter().map(|(name, _)| (filter.key, (*name).to_owned())));
         }
         unmatched
     }
@@ -339,7 +341,6 @@ impl<'a> Membership<'a> {
     }
 
     /// A number that rows share just if they have the same [`values`](Self::values).
-    #[doc(hidden)]
     #[inline]
     pub fn entry_number(&mut self, row: &Row) -> Option<u64> {
         let (context, place) = (self.0.context(row)?, self.0.place(row.location)?);

@@ -12,7 +12,6 @@ use crate::{Error, Result};
 
 /// What [`collapse`] found.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Collapsed {
     /// The entries, in no particular order.
     pub report: Report,
@@ -73,7 +72,7 @@ pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
 /// The section of a table, unless it has no cost. It marks the rows that add to an entry as `used`.
 fn add_up(
     classifier: &mut Classifier<'_>,
-    (name, series): Table,
+    (name, series): SectionPlan,
     used: &mut [bool],
 ) -> Result<Option<Section>> {
     let mut section = tally(classifier, &series, 0..used.len(), used)?;
@@ -107,9 +106,9 @@ fn check(key: Key, meta: &Meta, mode: Mode) -> Result<()> {
 }
 
 /// The name and the series of a section.
-type Table = (String, Vec<SeriesId>);
+type SectionPlan = (String, Vec<SeriesId>);
 
-fn tables(meta: &Meta, grouping: Grouping, sampled: &[bool]) -> Vec<Table> {
+fn tables(meta: &Meta, grouping: Grouping, sampled: &[bool]) -> Vec<SectionPlan> {
     let event = |id: &SeriesId| meta.series[id.index()].event.as_str();
     let all = || (0..meta.series.len()).map(SeriesId::at);
     if !meta.sides.is_empty() {

@@ -1,33 +1,33 @@
-//! Carrying ids from one profile's tables to another's. Only what rows use is carried, and equal
+//! Carrying ids from one profile's tables to another's. Only what rows use is imported, and equal
 //! things become one.
 
 use crate::model::*;
 
 /// For each id of the source, its id in the destination once that is known.
 #[derive(Default)]
-struct Memo<I>(Vec<Option<I>>);
+struct IdMap<I>(Vec<Option<I>>);
 
-impl<I: Id> Memo<I> {
-    fn cover<T>(&mut self, table: &Table<I, T>) -> &mut Self {
+impl<I: Id> IdMap<I> {
+    fn resize_for<T>(&mut self, table: &Table<I, T>) -> &mut Self {
         self.0.resize(table.len(), None);
         self
     }
 
-    fn keep(&mut self, from: I, to: I) -> I {
+    fn record(&mut self, from: I, to: I) -> I {
         self.0[from.index()] = Some(to);
         to
     }
 }
 
-/// What has been carried so far from one source.
+/// What has been imported so far from one source.
 #[derive(Default)]
 pub(crate) struct Imported {
-    strings: Memo<StrId>,
-    locations: Memo<LocationId>,
-    threads: Memo<ThreadId>,
-    stacks: Memo<StackId>,
-    objects: Memo<ObjectId>,
-    symbols: Memo<SymbolId>,
+    strings: IdMap<StrId>,
+    locations: IdMap<LocationId>,
+    threads: IdMap<ThreadId>,
+    stacks: IdMap<StackId>,
+    objects: IdMap<ObjectId>,
+    symbols: IdMap<SymbolId>,
 }
 
 /// Fresh tables that hold only these ids of `profile`, which are changed to fit them.
@@ -55,13 +55,13 @@ pub(crate) struct Importer<'a> {
     /// The destination's id of the source's first run.
     first_run: u32,
     detail: Detail,
-    strings: &'a mut Memo<StrId>,
-    locations: &'a mut Memo<LocationId>,
-    threads: &'a mut Memo<ThreadId>,
-    stacks: &'a mut Memo<StackId>,
-    objects: &'a mut Memo<ObjectId>,
-    symbols: &'a mut Memo<SymbolId>,
-    ahead: Vec<StackId>,
+    strings: &'a mut IdMap<StrId>,
+    locations: &'a mut IdMap<LocationId>,
+    threads: &'a mut IdMap<ThreadId>,
+    stacks: &'a mut IdMap<StackId>,
+    objects: &'a mut IdMap<ObjectId>,
+    symbols: &'a mut IdMap<SymbolId>,
+    unmapped_frames: Vec<StackId>,
 }
 
 impl<'a> Importer<'a> {
@@ -73,21 +73,21 @@ impl<'a> Importer<'a> {
         first_run: u32,
         detail: Detail,
     ) -> Self {
-        let stacks = imported.stacks.cover(&from.stacks);
-        stacks.keep(StackId::EMPTY, StackId::EMPTY);
+        let stacks = imported.stacks.resize_for(&from.stacks);
+        stacks.record(StackId::EMPTY, StackId::EMPTY);
         Self {
             from,
             to,
             columns,
             first_run,
             detail,
-            strings: imported.strings.cover(&from.strings),
-            locations: imported.locations.cover(&from.locations),
-            threads: imported.threads.cover(&from.threads),
+            strings: imported.strings.resize_for(&from.strings),
+            locations: imported.locations.resize_for(&from.locations),
+            threads: imported.threads.resize_for(&from.threads),
             stacks,
-            objects: imported.objects.cover(&from.objects),
-            symbols: imported.symbols.cover(&from.symbols),
-            ahead: Vec::new(),
+            objects: imported.objects.resize_for(&from.objects),
+            symbols: imported.symbols.resize_for(&from.symbols),
+            unmapped_frames: Vec::new(),
         }
     }
 
@@ -114,17 +114,17 @@ impl<'a> Importer<'a> {
         }
         self.to.stacks.make_room(nodes.len());
         for (id, node) in nodes.iter().skip(1).filter(|(id, _)| is_used[id.index()]) {
-            let carried = StackNode {
+            let imported = StackNode {
                 caller: self.stack(node.caller),
                 location: self.location(node.location),
             };
-            self.stacks.keep(id, self.to.stacks.push(carried));
+            self.stacks.record(id, self.to.stacks.push(imported));
         }
     }
 
     fn string(&mut self, id: StrId) -> StrId {
         self.strings.0[id.index()].unwrap_or_else(|| {
-            self.strings.keep(id, self.to.strings.intern_ref(self.from.strings[id].as_str()))
+            self.strings.record(id, self.to.strings.intern_ref(self.from.strings[id].as_str()))
         })
     }
 
@@ -134,15 +134,15 @@ impl<'a> Importer<'a> {
             // The same build has another inode on each host, and must still be one object.
             let inode = if object.build_id.is_empty() { object.inode } else { 0 };
             let (name, path) = (self.string(object.name), self.string(object.path));
-            self.objects.keep(id, self.to.objects.intern(Object { name, path, inode, ..object }))
+            self.objects.record(id, self.to.objects.intern(Object { name, path, inode, ..object }))
         })
     }
 
     fn symbol(&mut self, id: SymbolId) -> SymbolId {
         self.symbols.0[id.index()].unwrap_or_else(|| {
             let symbol = self.from.symbols[id];
-            let carried = Symbol { name: self.string(symbol.name), ..symbol };
-            self.symbols.keep(id, self.to.symbols.intern(carried))
+            let imported = Symbol { name: self.string(symbol.name), ..symbol };
+            self.symbols.record(id, self.to.symbols.intern(imported))
         })
     }
 
@@ -151,11 +151,11 @@ impl<'a> Importer<'a> {
             return id;
         }
         let (from, columns) = (self.from, self.columns);
-        let carry = |label: &Label| Label {
+        let import = |label: &Label| Label {
             column: columns[label.column.index()],
             value: self.string(label.value),
         };
-        let mut labels: Vec<Label> = from.labels[id].iter().map(carry).collect();
+        let mut labels: Vec<Label> = from.labels[id].iter().map(import).collect();
         labels.sort();
         self.to.labels.intern(labels)
     }
@@ -163,7 +163,7 @@ impl<'a> Importer<'a> {
     fn location(&mut self, id: LocationId) -> LocationId {
         self.locations.0[id.index()].unwrap_or_else(|| {
             let location = self.from.locations[id];
-            let carried = Location {
+            let imported = Location {
                 object: self.object(location.object),
                 symbol: self.symbol(location.symbol),
                 labels: self.labels(location.labels),
@@ -171,7 +171,7 @@ impl<'a> Importer<'a> {
                 bias: if self.detail.thread_ids { location.bias } else { 0 },
                 ..location
             };
-            self.locations.keep(id, self.to.locations.intern(carried))
+            self.locations.record(id, self.to.locations.intern(imported))
         })
     }
 
@@ -189,7 +189,7 @@ impl<'a> Importer<'a> {
             }
             let (pid, tid) = if self.detail.thread_ids { (pid, tid) } else { (-1, -1) };
             let thread = Thread { run: moved, pid, tid, comm: self.string(comm) };
-            self.threads.keep(id, self.to.threads.intern(thread))
+            self.threads.record(id, self.to.threads.intern(thread))
         })
     }
 
@@ -197,13 +197,13 @@ impl<'a> Importer<'a> {
         let mut caller = loop {
             match self.stacks.0[id.index()] {
                 Some(known) => break known,
-                None => self.ahead.push(id),
+                None => self.unmapped_frames.push(id),
             }
             id = self.from.stacks[id].caller;
         };
-        while let Some(node) = self.ahead.pop() {
+        while let Some(node) = self.unmapped_frames.pop() {
             let location = self.location(self.from.stacks[node].location);
-            caller = self.stacks.keep(node, self.to.intern_frame(caller, location));
+            caller = self.stacks.record(node, self.to.intern_frame(caller, location));
         }
         caller
     }
@@ -213,12 +213,12 @@ impl<'a> Importer<'a> {
             return id;
         }
         let from = self.from;
-        let carry = |branch: &Branch| Branch {
+        let import = |branch: &Branch| Branch {
             from: self.location(branch.from),
             to: self.location(branch.to),
             ..*branch
         };
-        let branches = from.branches[id].iter().map(carry).collect();
+        let branches = from.branches[id].iter().map(import).collect();
         self.to.branches.intern(branches)
     }
 }

@@ -24,7 +24,7 @@ pub struct Merger {
     measures: MeasureSums,
     /// Both are kept for their memory: where each row of a batch went, and which have yet to go.
     positions: Vec<u32>,
-    waiting: Vec<(usize, RowHash)>,
+    misses: Vec<(usize, RowHash)>,
 }
 
 impl Merger {
@@ -37,7 +37,6 @@ impl Merger {
 
     /// Adds what `change` makes of each of `rows`, whose cost it must leave alone. It is much
     /// faster than one by one.
-    #[doc(hidden)]
     #[inline]
     pub fn add_all(
         &mut self,
@@ -45,7 +44,7 @@ impl Merger {
         change: impl Fn(&Row) -> Row,
         meta: &Meta,
     ) -> Result<()> {
-        let (mut positions, mut waiting) = (take(&mut self.positions), take(&mut self.waiting));
+        let (mut positions, mut misses) = (take(&mut self.positions), take(&mut self.misses));
         positions.resize(rows.rows.len(), 0);
         let all = &rows.rows[..];
         for start in (0..all.len()).step_by(GROUP_ROWS) {
@@ -55,18 +54,18 @@ impl Merger {
                 positions[at] = self.index.latest(&row);
                 match self.rows.get_mut(positions[at] as usize).filter(|sum| are_alike(sum, &row)) {
                     Some(sum) => add_cost(sum, &row)?,
-                    None => waiting.push((at, self.index.announce(&row))),
+                    None => misses.push((at, self.index.announce(&row))),
                 }
             }
-            for &(_, hash) in &waiting {
+            for &(_, hash) in &misses {
                 prefetch_whole(&self.rows, self.index.guess(hash) as usize);
             }
-            for (at, hash) in waiting.drain(..) {
+            for (at, hash) in misses.drain(..) {
                 positions[at] = self.merge(&change(&all[at]), hash)?;
             }
         }
         self.add_measures(&rows.measures, &positions, meta)?;
-        (self.positions, self.waiting) = (positions, waiting);
+        (self.positions, self.misses) = (positions, misses);
         Ok(())
     }
 
@@ -112,7 +111,6 @@ impl Merger {
     }
 
     /// How many merged rows there are.
-    #[doc(hidden)]
     pub fn row_count(&self) -> usize {
         self.rows.len()
     }
@@ -141,35 +139,35 @@ pub(super) struct MeasureSums {
     /// Those with which each thing first came, side by side.
     sums: Vec<Measured>,
     /// For each thing, where they are.
-    places: Vec<Range<u32>>,
+    ranges: Vec<Range<u32>>,
     /// Those that a thing gained later.
     later: FxHashMap<(u32, ColumnId), Amount>,
 }
 
 impl MeasureSums {
     fn warm(&self, indexes: impl Iterator<Item = u32> + Clone) {
-        let places = || indexes.clone().filter_map(|index| self.places.get(index as usize));
-        black_box(places().fold(0, |sum, place| sum ^ place.start));
-        let ends = places().flat_map(|place| [place.start, place.end.wrapping_sub(1)]);
+        let ranges = || indexes.clone().filter_map(|index| self.ranges.get(index as usize));
+        black_box(ranges().fold(0, |sum, range| sum ^ range.start));
+        let ends = ranges().flat_map(|range| [range.start, range.end.wrapping_sub(1)]);
         let sums = ends.filter_map(|at| self.sums.get(at as usize));
         black_box(sums.fold(0, |sum, measured| sum ^ measured.index));
     }
 
     #[inline(never)]
     pub fn add(&mut self, index: u32, measures: &[Measured], meta: &Meta) -> Result<()> {
-        if self.places.len() <= index as usize {
+        if self.ranges.len() <= index as usize {
             let end = self.sums.len() as u32;
-            self.places.resize(index as usize + 1, end..end);
+            self.ranges.resize(index as usize + 1, end..end);
         }
-        let place = &mut self.places[index as usize];
+        let range = &mut self.ranges[index as usize];
         for new in measures {
-            let own = &mut self.sums[place.start as usize..place.end as usize];
+            let own = &mut self.sums[range.start as usize..range.end as usize];
             if let Some(sum) = own.iter_mut().find(|sum| sum.column == new.column) {
                 sum.amount = combine(meta, Some(sum.amount), new)?;
-            } else if place.end as usize == self.sums.len() {
+            } else if range.end as usize == self.sums.len() {
                 make_room(&mut self.sums, 1);
                 self.sums.push(Measured { index, ..*new });
-                place.end += 1;
+                range.end += 1;
             } else {
                 let key = (index, new.column);
                 self.later.insert(key, combine(meta, self.later.get(&key).copied(), new)?);

@@ -20,7 +20,6 @@ mod children;
 mod classify;
 mod collapse;
 mod core_kinds;
-#[doc(hidden)]
 pub mod diff;
 pub mod filtered;
 mod import;
@@ -43,13 +42,9 @@ pub use call_graph::{CallGraph, CallOrder, FrameKey};
 pub use classify::Membership;
 pub use collapse::{Collapsed, collapse};
 pub use core_kinds::{JoinedSeries, join_core_kinds};
+pub use import::carry_over;
 pub use merge::Merger;
-#[doc(hidden)]
+pub use recollapse::{Totals, recollapse, rekey};
+pub use stack_filters::{StackFilters, StacksFiltered, drop_unresolved};
 pub use values::BRANCH_END;
-#[doc(hidden)]
-pub use {
-    import::carry_over,
-    recollapse::{Totals, recollapse, rekey},
-    stack_filters::{StackFilters, drop_unresolved},
-    weigher::Weigher,
-};
+pub use weigher::Weigher;

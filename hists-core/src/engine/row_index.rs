@@ -70,7 +70,7 @@ pub(super) struct RowIndex {
     /// By [`slot`], a position.
     latest: Vec<u32>,
     highest_slot: usize,
-    tables: Vec<OfThread>,
+    tables: Vec<ThreadTable>,
 }
 
 impl RowIndex {
@@ -133,7 +133,7 @@ impl RowIndex {
     fn hashed(&mut self, row: &Row, hash: RowHash, rows: &[Row], new: u32) -> u32 {
         let table = usize::from(hash.table);
         if self.tables.len() <= table {
-            self.tables.resize_with(table + 1, || OfThread::with_bits(FIRST_BITS));
+            self.tables.resize_with(table + 1, || ThreadTable::with_bits(FIRST_BITS));
         }
         let own = &mut self.tables[table];
         own.find(row, hash.rest, rows).unwrap_or_else(|place| {
@@ -144,7 +144,7 @@ impl RowIndex {
 }
 
 /// It holds no keys, as a row that is found must be fetched anyway, to be added to.
-struct OfThread {
+struct ThreadTable {
     /// Hashes with positions. They are in the order of the hashes, so that growing reads and writes
     /// straight through.
     entries: Box<[[u32; 2]]>,
@@ -152,7 +152,7 @@ struct OfThread {
     used: u32,
 }
 
-impl OfThread {
+impl ThreadTable {
     fn with_bits(bits: u32) -> Self {
         Self { entries: vec![[0; 2]; 1 << bits].into(), shift: u32::BITS - bits, used: 0 }
     }
@@ -170,7 +170,7 @@ impl OfThread {
     #[inline(always)]
     fn guess(&self, hash: u32) -> u32 {
         let home = self.home(hash);
-        let own = |[its_hash, position]: [u32; 2]| position * u32::from(its_hash == hash);
+        let own = |[entry_hash, position]: [u32; 2]| position * u32::from(entry_hash == hash);
         own(self.entries[home]).max(own(self.entries[self.after(home)]))
     }
 
@@ -178,8 +178,8 @@ impl OfThread {
     #[inline(always)]
     fn find(&self, row: &Row, hash: u32, rows: &[Row]) -> Result<u32, usize> {
         let mut place = self.home(hash);
-        while let [its_hash @ (1..), position] = self.entries[place] {
-            if its_hash == hash && are_alike(&rows[position as usize], row) {
+        while let [entry_hash @ (1..), position] = self.entries[place] {
+            if entry_hash == hash && are_alike(&rows[position as usize], row) {
                 return Ok(position);
             }
             place = self.after(place);

@@ -9,7 +9,7 @@ use crate::model::{Id, LocationId, StackId, StackNode};
 use crate::prefetch::prefetch;
 
 /// Stacks whose ids differ by a multiple of this share a place in [`StackPath::depths`].
-const REMEMBERED: usize = 4096;
+const DEPTH_CACHE_SLOTS: usize = 4096;
 
 /// Each frame of the path has a `T`.
 pub(super) struct StackPath<'a, T> {
@@ -18,17 +18,17 @@ pub(super) struct StackPath<'a, T> {
     frames: Vec<(StackId, T)>,
     /// By stack, its position in `frames` when it was last entered. A stack that has lost its place
     /// to another is merely left and entered again.
-    depths: Box<[u32; REMEMBERED]>,
+    depths: Box<[u32; DEPTH_CACHE_SLOTS]>,
     /// The frames that are yet to be entered, the outermost last.
-    ahead: Vec<(StackId, LocationId)>,
+    to_enter: Vec<(StackId, LocationId)>,
     /// How many of `frames` the target has too.
     shared: usize,
 }
 
 impl<'a, T> StackPath<'a, T> {
     pub fn new(stacks: &'a [StackNode]) -> Self {
-        let depths = Box::new([0; REMEMBERED]);
-        Self { stacks, frames: Vec::new(), depths, ahead: Vec::new(), shared: 0 }
+        let depths = Box::new([0; DEPTH_CACHE_SLOTS]);
+        Self { stacks, frames: Vec::new(), depths, to_enter: Vec::new(), shared: 0 }
     }
 
     /// Asks for the nodes at which a later move to `stack` will start.
@@ -47,7 +47,7 @@ impl<'a, T> StackPath<'a, T> {
         let (stacks, frames, depths) = (self.stacks, &self.frames[..], &*self.depths);
         self.shared = 0;
         while stack != StackId::EMPTY {
-            let depth = depths[stack.index() % REMEMBERED] as usize;
+            let depth = depths[stack.index() % DEPTH_CACHE_SLOTS] as usize;
             // Whether a stale depth is still in bounds could not be predicted.
             let depth = select_unpredictable(depth < frames.len(), depth, 0);
             if frames.get(depth).is_some_and(|&(its_stack, _)| its_stack == stack) {
@@ -55,7 +55,7 @@ impl<'a, T> StackPath<'a, T> {
                 return;
             }
             let node = stacks[stack.index()];
-            self.ahead.push((stack, node.location));
+            self.to_enter.push((stack, node.location));
             stack = node.caller;
         }
     }
@@ -75,14 +75,14 @@ impl<'a, T> StackPath<'a, T> {
         self.frames.truncate(self.shared);
         let mut caller = self.frames.last().map(|&(_, frame)| frame);
         let (depths, mut depth) = (&mut *self.depths, self.shared as u32);
-        self.frames.extend(self.ahead.iter().rev().map(move |&(stack, location)| {
-            depths[stack.index() % REMEMBERED] = depth;
+        self.frames.extend(self.to_enter.iter().rev().map(move |&(stack, location)| {
+            depths[stack.index() % DEPTH_CACHE_SLOTS] = depth;
             depth += 1;
             let frame = entered(location, caller);
             caller = Some(frame);
             (stack, frame)
         }));
-        self.ahead.clear();
+        self.to_enter.clear();
     }
 
     #[inline]

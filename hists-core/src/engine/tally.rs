@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::children::{self, Charge, Charges, Descent};
-use super::classify::{Classifier, ContextId, PlaceId, Sample};
+use super::children::{self, Charge, Charges, StackRow};
+use super::classify::{Classifier, ContextId, Contribution, PlaceId};
 use super::merge::MeasureSums;
 use crate::limits::TABLE_CELLS;
 use crate::model::*;
@@ -15,7 +15,7 @@ use crate::{Error, Result};
 const TASK_ENTRIES: usize = 4096;
 const GROUP_ROWS: usize = 1024;
 /// Classifying a location out of order takes about as long as so many in order.
-const SCATTERED: usize = 2;
+const RANDOM_ACCESS_COST: usize = 2;
 /// With more series side by side than this, entries times series may far exceed the rows.
 const FEW_SERIES: usize = 16;
 
@@ -95,19 +95,19 @@ impl Tally {
     }
 
     #[inline]
-    fn add_to_total(&mut self, position: u32, sample: Sample, level: Level) -> Result<()> {
+    fn add_to_total(&mut self, position: u32, sample: Contribution, level: Level) -> Result<()> {
         let total = &mut self.totals[position as usize];
         let sums =
             total.samples.checked_add(sample.count).zip(total.period.checked_add(sample.period));
         sums.map(|_| add_self(total, sample, level)).ok_or_else(Error::overflow)
     }
 
-    fn add_children(&mut self, &Charge { context, position, place, beneath }: &Charge) {
+    fn add_children(&mut self, &Charge { context, position, place, inclusive }: &Charge) {
         let entry = self.entry(context, place);
         let index = self.cost_index(entry, position);
-        self.costs[index].children_samples += beneath.samples;
-        self.costs[index].children += beneath.period;
-        self.depths[entry] = self.depths[entry].max(beneath.depth);
+        self.costs[index].children_samples += inclusive.samples;
+        self.costs[index].children += inclusive.period;
+        self.depths[entry] = self.depths[entry].max(inclusive.depth);
     }
 
     fn into_section(self, classifier: &Classifier<'_>, series: &[SeriesId]) -> Section {
@@ -136,7 +136,7 @@ impl Tally {
 
 /// No sum of an entry can overflow, as each is at most its series' total, which is checked.
 #[inline]
-fn add_self(cost: &mut Cost, sample: Sample, level: Level) {
+fn add_self(cost: &mut Cost, sample: Contribution, level: Level) {
     cost.samples += sample.count;
     cost.period += sample.period;
     // The level could not be predicted.
@@ -157,14 +157,14 @@ pub(super) fn tally(
     used: &mut [bool],
 ) -> Result<Section> {
     let with_children = classifier.query.has_children() && classifier.query.mode == Mode::Samples;
-    let (mut tally, mut descents) = (Tally::new(series.len()), Vec::new());
-    add_rows(&mut tally, classifier, series, rows, used, |descent| {
+    let (mut tally, mut stack_rows) = (Tally::new(series.len()), Vec::new());
+    add_rows(&mut tally, classifier, series, rows, used, |stack_row| {
         if with_children {
-            descents.push(descent);
+            stack_rows.push(stack_row);
         }
     })?;
     if with_children {
-        add_children(&mut tally, classifier, descents, used)?;
+        add_children(&mut tally, classifier, stack_rows, used)?;
     } else {
         tally.costs.iter_mut().for_each(children_are_self);
     }
@@ -172,20 +172,20 @@ pub(super) fn tally(
     Ok(tally.into_section(classifier, series))
 }
 
-/// Adds up Self and the measures. It tells `descend` of each row whose context is selected.
+/// Adds up Self and the measures. It tells `on_selected` of each row whose context is selected.
 fn add_rows(
     tally: &mut Tally,
     classifier: &mut Classifier<'_>,
     series: &[SeriesId],
     rows: impl Iterator<Item = usize>,
     used: &mut [bool],
-    mut descend: impl FnMut(Descent),
+    mut on_selected: impl FnMut(StackRow),
 ) -> Result<()> {
     let profile = classifier.profile;
     let mut positions = Vec::from_iter(series.iter().copied().zip(0..));
     positions.sort_unstable();
     let mut later_measures = profile.rows.measures.as_slice();
-    classifier.expect(rows.size_hint().0 * SCATTERED);
+    classifier.expect(rows.size_hint().0 * RANDOM_ACCESS_COST);
     tally.reserve(classifier.place_count());
     let (mut rows, mut group) = (rows.peekable(), Vec::new());
     while rows.peek().is_some() {
@@ -208,7 +208,7 @@ fn add_rows(
                     let Some(context) = sample.context.filter(|_| level != Level::Guest) else {
                         return Ok(());
                     };
-                    descend(Descent { context, position, row: index as u32 });
+                    on_selected(StackRow { context, position, row: index as u32 });
                     let Some(place) = classifier.place(sample.location) else { return Ok(()) };
                     used[index] = true;
                     let entry = tally.entry(context, place);
@@ -240,18 +240,18 @@ fn take_measures<'a>(measures: &mut &'a [Measured], index: u32) -> &'a [Measured
 fn add_children(
     tally: &mut Tally,
     classifier: &mut Classifier<'_>,
-    descents: Vec<Descent>,
+    stack_rows: Vec<StackRow>,
     used: &mut [bool],
 ) -> Result<()> {
-    for Charges { charges, passing } in children::charge(classifier, descents) {
+    for Charges { charges, selected_by_caller } in children::charge(classifier, stack_rows) {
         for charge in &charges {
             tally.add_children(charge);
             tally.check_size()?;
         }
         // Such a row is in some entry's Children, so it counts as selected.
-        for Descent { position, row, .. } in passing {
+        for StackRow { position, row, .. } in selected_by_caller {
             let Row { location, count, period, .. } = classifier.profile.rows.rows[row as usize];
-            let sample = Sample { context: None, location, count, period };
+            let sample = Contribution { context: None, location, count, period };
             let level = classifier.levels[location.index()];
             add_self(&mut tally.selected[position as usize], sample, level);
             used[row as usize] = true;

@@ -12,7 +12,6 @@ use crate::{Error, Result};
 const DEFAULT_PARENT: &str = "^sys_|^do_page_fault";
 
 /// The column of locations from which branches get the keys `addr_from` and `addr_to`.
-#[doc(hidden)]
 pub const BRANCH_END: &str = "perf.branch_end";
 
 /// Columns whose value for a branch is a label of its source, or else of its target.
@@ -32,7 +31,7 @@ pub(super) struct Values<'a> {
     /// Whether functions of one name in two objects are two.
     by_object: bool,
     /// For each run, the first run with the same label.
-    labelled: Vec<RunId>,
+    first_run_with_label: Vec<RunId>,
     /// A name for each thread id, where the stream has no last name for it.
     names: FxHashMap<(Option<RunId>, i32), StrId>,
     /// For each stack, the name of its parent frame. Empty unless the query needs it.
@@ -66,7 +65,7 @@ impl<'a> Values<'a> {
             by_name,
             joined: joined_names(profile),
             by_object: !by_name || query.keys.contains(&Key::Dso),
-            labelled: runs.iter().enumerate().map(first).collect(),
+            first_run_with_label: runs.iter().enumerate().map(first).collect(),
             names: processes.chain(tasks).collect(),
             parents: if needs_parents { parents(&profile.tables, query)? } else { Vec::new() },
         })
@@ -84,9 +83,9 @@ impl<'a> Values<'a> {
             (Key::Comm, _) => text(thread.comm),
             (Key::Pid | Key::Tid, _) => self.task(thread, thread.tid),
             (Key::Tgid, _) => self.task(thread, thread.pid),
-            (Key::Run, _) => {
-                thread.run.map_or(Value::Missing, |run| Value::Run(self.labelled[run.index()]))
-            }
+            (Key::Run, _) => thread
+                .run
+                .map_or(Value::Missing, |run| Value::Run(self.first_run_with_label[run.index()])),
             (Key::Cpu, _) => u64::try_from(row.cpu).map_or(Value::Missing, Value::Number),
             (Key::Time, _) => Value::Number(row.time),
             (Key::Parent, _) => text(self.parent(row.stack)),
@@ -161,10 +160,10 @@ impl<'a> Values<'a> {
 }
 
 /// All of a location but its function and its address.
-type Surroundings = (ObjectId, Level, LabelsId);
+type LocationContext = (ObjectId, Level, LabelsId);
 
 /// Remembers what was made of a location, for the other addresses of its function.
-pub(super) struct ByFunction<T>(Vec<Option<(Surroundings, T)>>);
+pub(super) struct ByFunction<T>(Vec<Option<(LocationContext, T)>>);
 
 impl<T: Copy> ByFunction<T> {
     pub fn new(tables: &Tables) -> Self {

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Levels;
+use super::levels::Levels;
 use crate::model::Meta;
 
 /// Values of `perf_event_attr.type`.

@@ -10,42 +10,16 @@
 //! or at least the name.
 
 mod header_line;
+mod levels;
 mod name;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::header_line::Configuration;
 use self::header_line::HeaderLine;
+pub use self::levels::Levels;
 use self::name::Name;
-use crate::model::{Id, Level, Profile, SeriesId};
-
-/// The privilege levels at which an event counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Levels {
-    user: bool,
-    kernel: bool,
-    /// False if the event counts only within virtual machines.
-    host: bool,
-}
-
-impl Levels {
-    const ALL: Self = Self { user: true, kernel: true, host: true };
-
-    /// The levels at which both events count, if there are any.
-    pub fn common(self, other: Self) -> Option<Self> {
-        let (user, kernel) = (self.user && other.user, self.kernel && other.kernel);
-        (self.host == other.host && (user || kernel)).then_some(Self { user, kernel, ..self })
-    }
-
-    /// Whether the event counts code that runs at `level`.
-    pub fn include(self, level: Level) -> bool {
-        match level {
-            Level::User => self.user,
-            Level::Kernel => self.kernel,
-            Level::Hypervisor | Level::Guest => self.user && self.kernel,
-        }
-    }
-}
+use crate::model::{Id, Profile, SeriesId};
 
 /// One way to tell what an event counts.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,6 @@
 //! The parts of an event's name, such as `cycles:uP`, `cpu_core/cycles/P` or `cs/period=1/k`.
 
-use super::Levels;
+use super::levels::Levels;
 
 /// The start of `cpu_core`, `cpu_atom` and `cpu_lowpower`.
 pub const INTEL_HYBRID: &str = "cpu_";

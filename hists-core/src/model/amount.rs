@@ -29,7 +29,6 @@ impl Amount {
     }
 }
 
-#[doc(hidden)]
 impl Amount {
     /// A whole number that has at most 64 bits and a sign.
     #[inline]

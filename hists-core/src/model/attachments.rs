@@ -3,9 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{ColumnId, Id, Profile, SeriesId, StrId};
-use crate::{Error, Result};
-
 /// The kind of attachment that lists, by a tracepoint's event, the names of its fields.
 pub const TRACEPOINT: &str = "tracepoint";
 /// The kind of attachment that gives, by an object's path, the bytes of it that were mapped as code.
@@ -22,15 +19,6 @@ pub(crate) const AS_TEXT: &[u8] = b"text";
 
 /// A name that makes one function of all that have it, in one object.
 pub(crate) const JOINED: &str = "joined function";
-
-/// That functions have one location each, but for the one that it names, if any.
-const OMITTED_ADDRESSES: &str = "omitted addresses";
-
-/// That no row has a location.
-const OMITTED_CODE: &str = "omitted code";
-
-/// Keys that held numbers before a stream could say so.
-const LATENCIES: [&str; 3] = ["local_weight", "local_ins_lat", "local_p_stage_cyc"];
 
 type OfOneKind = BTreeMap<String, Arc<[u8]>>;
 
@@ -94,94 +82,5 @@ impl Attachments {
                 self.insert(kind, name, bytes);
             }
         }
-    }
-}
-
-/// `Profile` and its parts can be built field by field, so none of them can gain one. The
-/// attachments therefore ride in the table of strings, whose fields are private.
-impl Profile {
-    /// Notes that only this function, if any, has the addresses of its samples.
-    #[doc(hidden)]
-    pub fn note_omitted_addresses(&mut self, but_for: Option<&str>) {
-        self.attach(OMITTED_ADDRESSES, but_for.unwrap_or_default(), Vec::new());
-    }
-
-    /// Notes that samples have neither address, function nor object.
-    #[doc(hidden)]
-    pub fn note_omitted_code(&mut self) {
-        self.note_omitted_addresses(None);
-        self.attach(OMITTED_CODE, "", Vec::new());
-    }
-
-    /// Fails unless its samples have their functions and objects.
-    #[doc(hidden)]
-    pub fn check_code(&self) -> Result<()> {
-        match self.attachments().get(OMITTED_CODE, "") {
-            Some(_) => {
-                Err(Error::usage("this needs functions; run perf-ingest without --omit code"))
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// Fails unless it has the addresses within `function` or, for `None`, within all.
-    #[doc(hidden)]
-    pub fn check_addresses(&self, function: Option<&str>) -> Result<()> {
-        if self.attachments().of_kind(OMITTED_ADDRESSES).all(|(kept, _)| Some(kept) == function) {
-            return Ok(());
-        }
-        Err(Error::usage("this needs addresses within functions; run perf-ingest without --omit"))
-    }
-
-    /// What the profile carries beside its rows. Stages pass it on.
-    pub fn attachments(&self) -> &Attachments {
-        &self.tables.strings.attachments
-    }
-
-    /// The same, for editing.
-    pub fn attachments_mut(&mut self) -> &mut Attachments {
-        &mut self.tables.strings.attachments
-    }
-
-    /// Adds an attachment, in place of any with its kind and name.
-    pub fn attach(&mut self, kind: &str, name: &str, bytes: impl AsRef<[u8]>) {
-        self.attachments_mut().insert(kind, name, bytes.as_ref());
-    }
-
-    /// What a series' periods count, such as `nanoseconds` or `bytes`, if not just its events.
-    pub fn unit(&self, series: SeriesId) -> Option<&str> {
-        self.attachments().text(SERIES_UNIT, &self.meta.series[series.index()].event)
-    }
-
-    /// Says what the periods of a series count, and of any other with its event.
-    pub fn set_unit(&mut self, series: SeriesId, unit: &str) {
-        self.attach(SERIES_UNIT, &self.meta.series[series.index()].event.clone(), unit);
-    }
-
-    /// What a column's numbers count.
-    pub fn column_unit(&self, column: ColumnId) -> Option<&str> {
-        self.attachments().text(COLUMN_UNIT, &self.meta.columns[column.index()].name)
-    }
-
-    /// Says what a column's numbers count.
-    pub fn set_column_unit(&mut self, column: ColumnId, unit: &str) {
-        self.attach(COLUMN_UNIT, &self.meta.columns[column.index()].name.clone(), unit);
-    }
-
-    /// Makes the functions called `name` in each object count as one, wherever they start.
-    #[doc(hidden)]
-    pub fn join_functions(&mut self, name: StrId) {
-        self.attach(JOINED, &self.tables.strings[name].clone(), "");
-    }
-
-    /// Whether a key column's labels order and compare as numbers.
-    pub fn is_numeric(&self, column: ColumnId) -> bool {
-        let name = self.meta.columns[column.index()].name.as_str();
-        LATENCIES.contains(&name) || self.attachments().get(NUMERIC, name).is_some()
-    }
-
-    /// Says that a key column's labels are numbers, in decimal or as `0x1f`.
-    pub fn set_numeric(&mut self, column: ColumnId) {
-        self.attach(NUMERIC, &self.meta.columns[column.index()].name.clone(), AS_NUMBERS);
     }
 }

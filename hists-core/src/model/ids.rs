@@ -8,13 +8,23 @@ pub trait Id: Copy {
     fn index(self) -> usize;
 }
 
-#[doc(hidden)]
+/// Defines types that implement [`Id`], so that the ids of two tables cannot be confused. A name in
+/// parentheses becomes a constant for id 0.
+///
+/// ```
+/// use hists_core::model::{Table, typed_ids};
+///
+/// typed_ids! {
+///     TeamId(NOBODY);
+/// }
+/// let mut teams = Table::<TeamId, &str>::default();
+/// assert_eq!(teams.intern("nobody"), TeamId::NOBODY);
+/// ```
 #[macro_export]
 macro_rules! typed_ids {
     ($($(#[$doc:meta])* $name:ident $(($(#[$zero_doc:meta])* $zero:ident))?;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize)]
         pub struct $name(pub u32);
 
         $(impl $name {
@@ -35,7 +45,6 @@ macro_rules! typed_ids {
         }
     )*};
 }
-#[doc(hidden)]
 pub use typed_ids;
 
 typed_ids! {
@@ -81,5 +90,6 @@ typed_ids! {
     /// Names a [`Run`](super::Run).
     RunId;
     /// Names a [`Column`](super::Column).
+    #[derive(serde::Serialize, serde::Deserialize)]
     ColumnId;
 }

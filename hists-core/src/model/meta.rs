@@ -6,11 +6,10 @@ use super::ids::*;
 
 /// Starts the name of each column that stands for a built-in key, so that it cannot collide with a
 /// script's. The rest of the name is enough wherever no other column has that.
-#[doc(hidden)]
 pub const BUILT_IN_PREFIX: &str = "perf.";
 
 /// Where a profile's rows came from, and what they measure. Its lists only grow.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Meta {
     /// How far through the pipeline the profile is.
     pub stage: Stage,
@@ -19,8 +18,6 @@ pub struct Meta {
     /// What its rows still tell apart.
     pub detail: Detail,
     /// Its runs, by [`RunId`].
-    // A fleet's runs outgrow one frame, so the stream gives them frames of their own.
-    #[serde(skip)]
     pub runs: Vec<Run>,
     /// Its series, by [`SeriesId`].
     pub series: Vec<Series>,
@@ -52,7 +49,6 @@ impl Meta {
     }
 
     /// The id of the column that a stage made for the built-in key `name`.
-    #[doc(hidden)]
     pub fn built_in_column(&self, name: &str) -> Option<ColumnId> {
         let is_it = |column: &Column| column.name.strip_prefix(BUILT_IN_PREFIX) == Some(name);
         self.columns.iter().position(is_it).map(ColumnId::at)
@@ -60,7 +56,6 @@ impl Meta {
 
     /// The column that a user means by `name`: the one called so, that of a built-in key, or the
     /// only `EVENT.FIELD` that ends so.
-    #[doc(hidden)]
     pub fn find_column(&self, name: &str) -> Option<ColumnId> {
         self.column_named(name).or_else(|| self.built_in_column(name)).or_else(|| {
             let ends_so = |id: &ColumnId| {
@@ -149,7 +144,7 @@ pub struct Note {
 }
 
 /// One column of cost: an event, or in a diff an event of one side.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Series {
     /// The event's name, such as `cycles:u`.
     pub event: String,
@@ -164,7 +159,7 @@ pub struct Series {
 }
 
 /// A named extra on rows or locations.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Column {
     /// What options and JSON call it.
     pub name: String,
@@ -183,7 +178,7 @@ impl Column {
 }
 
 /// The kinds of [`Column`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColumnKind {
     /// Text in [`Row::labels`](super::Row::labels).
     RowKey,

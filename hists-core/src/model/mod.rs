@@ -2,7 +2,7 @@
 //!
 //! A [`Profile`] holds [`Rows`] of cost. A row is small, because it names its thread, location
 //! and stack by ids into the [`Tables`]. [`Meta`] says where the rows came from and what they
-//! measure. After `perf-collapse` a profile also has a [`Report`]: the entries that get printed.
+//! measure. After `perf-collapse` a profile also has a [`Report`](crate::report::Report): the entries that get printed.
 //!
 //! Every id in a profile that came from a stream reader is valid, so indexing cannot panic.
 
@@ -10,34 +10,22 @@ mod amount;
 pub(crate) mod attachments;
 mod ids;
 mod meta;
+mod profile;
+pub(crate) mod report;
 mod rows;
 mod table;
 mod tables;
 
-use crate::report::Report;
-
 pub use amount::Amount;
 pub use attachments::{Attachments, MAPPED_SIZE, TRACEPOINT};
 pub use ids::*;
-#[doc(hidden)]
-pub use meta::BUILT_IN_PREFIX;
-pub use meta::{Column, ColumnKind, Detail, Merge, Meta, Note, Run, Series, Stage};
+pub use meta::{
+    BUILT_IN_PREFIX, Column, ColumnKind, Detail, Merge, Meta, Note, Run, Series, Stage,
+};
+pub use profile::Profile;
 pub use rows::{Measured, Row, Rows};
 pub use table::Table;
 pub(crate) use table::make_room;
 pub use tables::{
     BlockRun, Branch, Label, Level, Location, Object, ObjectKind, StackNode, Symbol, Tables, Thread,
 };
-
-/// One run, one tick of a live run, or several runs merged.
-#[derive(Clone, Debug, Default)]
-pub struct Profile {
-    /// Where the rows came from, and what they measure.
-    pub meta: Meta,
-    /// What the ids in rows and entries stand for.
-    pub tables: Tables,
-    /// The cost.
-    pub rows: Rows,
-    /// The entries. A raw profile has none.
-    pub report: Option<Report>,
-}

@@ -1,7 +1,5 @@
 //! Rows of cost.
 
-use serde::{Deserialize, Serialize};
-
 use super::ids::*;
 use super::{Amount, make_room};
 
@@ -36,7 +34,7 @@ impl Row {
 }
 
 /// The value of a measure column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Measured {
     /// What was measured: a position in [`Rows::rows`], or in an entry's costs.
     pub index: u32,

@@ -8,7 +8,7 @@ use std::ops::Index;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-use super::{Attachments, Id};
+use super::Id;
 
 /// Items of type `T`, named by ids of type `I`.
 ///
@@ -19,8 +19,6 @@ pub struct Table<I, T> {
     items: Vec<T>,
     index: HashTable<u32>,
     indexed: usize,
-    /// Empty but in a profile's strings, which hold them for the profile.
-    pub(super) attachments: Attachments,
     id: PhantomData<I>,
 }
 
@@ -32,13 +30,7 @@ impl<I, T> Default for Table<I, T> {
 
 impl<I, T> From<Vec<T>> for Table<I, T> {
     fn from(items: Vec<T>) -> Self {
-        Self {
-            items,
-            index: HashTable::new(),
-            indexed: 0,
-            attachments: Attachments::default(),
-            id: PhantomData,
-        }
+        Self { items, index: HashTable::new(), indexed: 0, id: PhantomData }
     }
 }
 

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Table;
 use super::ids::*;
+use super::{Attachments, Table};
 
 /// Everything that an id can stand for. Items refer only to items added before them, and need
 /// not be unique. Every table but `threads` starts with the item for "none".
@@ -34,6 +34,8 @@ pub struct Tables {
     /// The last name of each thread id, which the keys `pid`, `tid` and `tgid` print. It stands
     /// apart from `threads`, because it is known only when the recording ends.
     pub last_names: BTreeMap<(RunId, i32), StrId>,
+    /// Data that is not a column, such as units and listings.
+    pub attachments: Attachments,
 }
 
 impl Default for Tables {
@@ -49,6 +51,7 @@ impl Default for Tables {
             stacks: vec![StackNode { caller: StackId(u32::MAX), ..StackNode::default() }].into(),
             branches: vec![Vec::new()].into(),
             last_names: BTreeMap::new(),
+            attachments: Attachments::default(),
         }
     }
 }
@@ -109,7 +112,7 @@ impl Tables {
 }
 
 /// Something that is mapped into memory.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Object {
     /// What the `dso` key prints. Empty means unknown.
     pub name: StrId,
@@ -144,7 +147,7 @@ pub enum ObjectKind {
 }
 
 /// A function.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Symbol {
     /// Its name, demangled unless the user asked otherwise.
     pub name: StrId,
@@ -186,7 +189,7 @@ impl Level {
 }
 
 /// A code address and what is known about it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Location {
     /// What was mapped there.
     pub object: ObjectId,
@@ -211,7 +214,7 @@ impl Location {
 }
 
 /// A thread, under the name that it had when it was sampled.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Thread {
     /// Its run. `None` once runs were merged without [`Detail::runs`](super::Detail::runs).
     pub run: Option<RunId>,
@@ -233,7 +236,7 @@ pub struct StackNode {
 }
 
 /// The value of one key column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Label {
     /// The column.
     pub column: ColumnId,
@@ -242,7 +245,7 @@ pub struct Label {
 }
 
 /// A taken branch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Branch {
     /// The branch instruction.
     pub from: LocationId,

@@ -4,69 +4,34 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
-use super::Key;
 use crate::durations::DURATION;
-use crate::model::{Amount, Id, Level, Profile, RunId, StrId};
+use crate::model::report::{Entry, Key, Report, Value};
+use crate::model::{Amount, Id, Level, Profile, StrId};
 use crate::units;
-
-/// One key's value in an entry. Two rows are in the same entry if their values are equal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Value {
-    /// The row has no value, or an unknown one.
-    Missing,
-    /// A name, never empty.
-    Text(StrId),
-    /// A processor, a time in nanoseconds, cycles, or one sample's part of a [`Key::Total`].
-    Number(u64),
-    /// Yes or no.
-    Flag(bool),
-    /// The first run that has a label.
-    Run(RunId),
-    /// A thread or a process.
-    Task {
-        /// Its number.
-        id: i32,
-        /// Its last name.
-        name: StrId,
-    },
-    /// A function.
-    Symbol {
-        /// The privilege level.
-        level: Level,
-        /// Whether it is an inline frame.
-        inlined: bool,
-        /// Its object's short name. Empty across recordings, unless the object is a key too.
-        object: StrId,
-        /// Its name. In a diff, the empty name stands for all of an object's unresolved addresses.
-        name: StrId,
-        /// Its address. Zero across recordings, where a function is its name.
-        start: u64,
-        /// For [`Key::SymbolOffset`], the offset within it.
-        offset: u32,
-    },
-    /// An address that has no function.
-    Address {
-        /// The privilege level.
-        level: Level,
-        /// The address within its object.
-        address: u64,
-        /// For the ends of a branch, the location's bias.
-        bias: u64,
-    },
-}
 
 /// A [`Value`] with what it takes to print it. [`Display`](fmt::Display) gives perf's text, such
 /// as `[.] main`. Nothing is escaped: see [`printable`](crate::text::printable).
 #[derive(Clone, Copy)]
 pub struct Cell<'a> {
-    pub(super) profile: &'a Profile,
+    profile: &'a Profile,
     /// The key.
     pub key: Key,
     /// Its value.
     pub value: Value,
-    pub(super) samples: u64,
+    samples: u64,
+}
+
+impl Report {
+    /// The values of `entry`, ready to print.
+    pub fn cells<'a>(
+        &'a self,
+        profile: &'a Profile,
+        entry: &'a Entry,
+    ) -> impl ExactSizeIterator<Item = Cell<'a>> {
+        let samples = entry.costs.first().map_or(0, |cost| cost.samples);
+        let pairs = self.query.keys.iter().zip(&entry.values);
+        pairs.map(move |(&key, &value)| Cell { profile, key, value, samples })
+    }
 }
 
 impl<'a> Cell<'a> {
@@ -205,7 +170,6 @@ impl fmt::Display for Cell<'_> {
 
 impl Cell<'_> {
     /// What [`Display`](fmt::Display) gives, but sooner.
-    #[doc(hidden)]
     #[inline]
     pub fn write(&self, out: &mut impl fmt::Write) -> fmt::Result {
         if let Value::Symbol { level, .. } | Value::Address { level, .. } = self.value {

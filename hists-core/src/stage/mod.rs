@@ -1,8 +1,8 @@
 //! What every stage's `main` does: options, signals, messages and the exit status.
 
 mod manual;
+mod name;
 mod output;
-#[doc(hidden)]
 pub mod progress;
 pub mod shell;
 mod siblings;
@@ -12,24 +12,21 @@ mod threads;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgMatches, Command, Parser};
 use signal_hook::consts::SIGINT;
 
+use self::name::{NAME, name};
 use crate::text::printable;
 use crate::{Error, Result};
 
-#[doc(hidden)]
-pub use {
-    output::Output,
-    siblings::{declare_stages_built_in, sibling},
-    stored::{Stored, refuse_to_replace_input},
-    threads::{IdleThread, beside, new_thread},
-};
+pub use output::Output;
+pub use siblings::{declare_stages_built_in, sibling};
+pub use stored::{Stored, refuse_to_replace_input};
+pub use threads::{IdleThread, beside, new_thread};
 
-static NAME: OnceLock<String> = OnceLock::new();
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// Parses the command line, does the `work`, and reports its failure in one line.
@@ -43,7 +40,6 @@ pub fn run<Options: Parser>(work: impl FnOnce(Options) -> Result<()>) -> ExitCod
 }
 
 /// [`run`], for a command line that is put together at run time.
-#[doc(hidden)]
 pub fn run_command(command: Command, work: impl FnOnce(&ArgMatches) -> Result<()>) -> ExitCode {
     NAME.get_or_init(|| command.get_name().to_owned());
     let outcome = parse(command).and_then(|matches| {
@@ -75,10 +71,6 @@ pub fn warn(text: impl std::fmt::Display) {
     progress::suspend(|| _ = io::stderr().write_all(line.as_bytes()));
 }
 
-fn name() -> &'static str {
-    NAME.get().map_or("perf-hists", String::as_str)
-}
-
 /// The options, or nothing if the command line only asked for a text that is now printed.
 fn parse(command: Command) -> Result<Option<ArgMatches>> {
     let mut command = command.arg(manual::option()).args_override_self(true);
@@ -96,7 +88,6 @@ fn parse(command: Command) -> Result<Option<ArgMatches>> {
 }
 
 /// clap's error in one line, which points to the help of `stage`.
-#[doc(hidden)]
 pub fn usage_error(error: &clap::Error, stage: &str) -> Error {
     if error.kind() == ErrorKind::UnknownArgument
         && let Some(option) = error.get(ContextKind::InvalidArg).map(ToString::to_string)

@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Work that ends sooner shows nothing.
-const PATIENCE: Duration = Duration::from_millis(700);
-const MEASURED: &str = "{prefix}: {msg} [{wide_bar}] {percent:>3}% {eta:>3}";
-const ENDLESS: &str = "{prefix}: {msg} {spinner} {elapsed}";
+const DELAY: Duration = Duration::from_millis(700);
+const BAR_TEMPLATE: &str = "{prefix}: {msg} [{wide_bar}] {percent:>3}% {eta:>3}";
+const SPINNER_TEMPLATE: &str = "{prefix}: {msg} {spinner} {elapsed}";
 
 #[derive(Default)]
 struct Line {
@@ -74,16 +74,16 @@ pub(super) fn suspend(write: impl FnOnce()) {
 
 impl Line {
     fn draw(&mut self) {
-        let is_due = self.start.is_some_and(|start| start.elapsed() >= PATIENCE);
+        let is_due = self.start.is_some_and(|start| start.elapsed() >= DELAY);
         let Some(activity) = self.activity.as_ref().filter(|_| is_due && !self.is_disabled) else {
             return;
         };
         let bar = self.bar.get_or_insert_with(|| {
-            let template = if self.share.is_some() { MEASURED } else { ENDLESS };
+            let template = if self.share.is_some() { BAR_TEMPLATE } else { SPINNER_TEMPLATE };
             let style = ProgressStyle::with_template(template).expect("the template is valid");
             ProgressBar::no_length()
                 .with_style(style.progress_chars("=> ").tick_chars(r"|/-\ "))
-                .with_prefix(super::name())
+                .with_prefix(super::name::name())
                 .with_message(activity.clone())
                 .with_finish(ProgressFinish::AndClear)
         });

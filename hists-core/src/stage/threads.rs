@@ -14,7 +14,6 @@ static POOL_IS_MAIN_THREAD: AtomicBool = AtomicBool::new(false);
 
 /// For a thread that may do parallel work. If the system refused the workers, that work would wait
 /// for the main thread, which waits for it.
-#[doc(hidden)]
 pub fn new_thread() -> io::Result<thread::Builder> {
     if POOL_IS_MAIN_THREAD.load(Relaxed) {
         return Err(io::Error::other("the system refused an earlier one"));
@@ -24,7 +23,6 @@ pub fn new_thread() -> io::Result<thread::Builder> {
 
 /// Does `other` on a thread of its own, if one can be had. Unlike `rayon::join`, it takes on no
 /// further work while it waits, so it may be called under a lock if neither side needs the workers.
-#[doc(hidden)]
 pub fn beside<A, B: Send>(own: impl FnOnce() -> A, other: impl Fn() -> B + Sync) -> (A, B) {
     thread::scope(|scope| {
         let thread = new_thread().and_then(|it| it.spawn_scoped(scope, &other));

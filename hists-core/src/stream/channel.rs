@@ -15,17 +15,17 @@ pub fn channel(name: impl Into<String>) -> (impl Sink, Box<dyn Source>) {
     // As with a real pipe, it is no failure if the reader has seen enough.
     let closed = |_| Error::from(io::Error::from(io::ErrorKind::BrokenPipe));
     let sink = Whole::new(move |profile, ending| sender.send((profile, ending)).map_err(closed));
-    (sink, Box::new(Outlet { name: name.into(), profiles, is_whole: false }))
+    (sink, Box::new(ChannelSource { name: name.into(), profiles, has_ended: false }))
 }
 
-struct Outlet {
+struct ChannelSource {
     name: String,
     profiles: Receiver<(Profile, Ending)>,
     /// Whether the last profile ended a run.
-    is_whole: bool,
+    has_ended: bool,
 }
 
-impl Source for Outlet {
+impl Source for ChannelSource {
     fn name(&self) -> &str {
         &self.name
     }
@@ -38,10 +38,10 @@ impl Source for Outlet {
         match self.profiles.recv() {
             Ok((profile, ending)) => {
                 check_stage(&profile, stage).map_err(|error| error.at(&self.name))?;
-                self.is_whole = ending == Ending::End;
+                self.has_ended = ending == Ending::End;
                 Ok(Some((profile, ending)))
             }
-            Err(_) if self.is_whole => Ok(None),
+            Err(_) if self.has_ended => Ok(None),
             Err(_) => Err(Error::failed("an earlier stage failed").at(&self.name)),
         }
     }

@@ -1,7 +1,7 @@
 //! The gate of `--strict`, which trips if the trust summary of a run has a severe note.
 //!
 //! A closed pipe, as after `| head`, is no failure, and ends other work at once. But the gate has to
-//! judge the whole input, or a damaged one would pass whenever its reader had seen enough. So the
+//! strict the whole input, or a damaged one would pass whenever its reader had seen enough. So the
 //! rest is read and dropped. A live run has no end to wait for, and is judged on its last tick.
 
 use super::{Batch, Ending, Sink, Writer};
@@ -14,9 +14,9 @@ pub fn feed_strictly(
     sink: &mut dyn Sink,
     feed: impl FnOnce(&mut dyn Sink) -> Result<()>,
 ) -> Result<()> {
-    let mut judge = Judge { sink, written: Ok(()), severe_kinds: Vec::new() };
-    let written = feed(&mut judge).and(judge.written);
-    let kinds = judge.severe_kinds.join(", ");
+    let mut strict = StrictSink { sink, written: Ok(()), severe_kinds: Vec::new() };
+    let written = feed(&mut strict).and(strict.written);
+    let kinds = strict.severe_kinds.join(", ");
     let gate = match kinds.is_empty() {
         true => Ok(()),
         false => Err(Error::gate(format!("--strict: the profile is not to be trusted ({kinds})"))),
@@ -25,14 +25,14 @@ pub fn feed_strictly(
 }
 
 /// Passes profiles on for as long as they are wanted, and notes what is wrong with them.
-struct Judge<'a> {
+struct StrictSink<'a> {
     sink: &'a mut dyn Sink,
     /// The error by which the sink has told that its pipe is closed, if it has.
     written: Result<()>,
     severe_kinds: Vec<String>,
 }
 
-impl Judge<'_> {
+impl StrictSink<'_> {
     fn pass_on(&mut self, write: impl FnOnce(&mut dyn Sink) -> Result<()>) -> Result<()> {
         if self.written.is_ok() {
             match write(self.sink) {
@@ -44,7 +44,7 @@ impl Judge<'_> {
     }
 }
 
-impl Sink for Judge<'_> {
+impl Sink for StrictSink<'_> {
     fn rows(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
         self.pass_on(|sink| sink.rows(profile, batch))
     }

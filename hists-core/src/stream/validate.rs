@@ -5,14 +5,14 @@ use crate::report::{Comparison, Entry, Field, Key, Nesting, Report, Section, Val
 use crate::stream::FieldDeclaration;
 
 /// Something that refers to other parts of a profile.
-pub(super) trait Refers {
+pub(super) trait Validate {
     /// Whether all that it refers to is in `profile` already.
     fn is_valid(&self, profile: &Profile) -> bool;
 }
 
-macro_rules! refer_to_lists {
+macro_rules! validate_by_bounds {
     ($($id:ty => $part:ident.$list:ident),*) => {$(
-        impl Refers for $id {
+        impl Validate for $id {
             #[inline]
             fn is_valid(&self, profile: &Profile) -> bool {
                 self.index() < profile.$part.$list.len()
@@ -21,15 +21,15 @@ macro_rules! refer_to_lists {
     )*};
 }
 
-refer_to_lists!(
+validate_by_bounds!(
     StrId => tables.strings, ObjectId => tables.objects, SymbolId => tables.symbols,
     LabelsId => tables.labels, LocationId => tables.locations,
     RunId => meta.runs, SeriesId => meta.series, ColumnId => meta.columns
 );
 
-macro_rules! refer_by_fields {
+macro_rules! validate_by_fields {
     ($($item:ty => $($field:tt)+),*) => {$(
-        impl Refers for $item {
+        impl Validate for $item {
             #[inline]
             fn is_valid(&self, profile: &Profile) -> bool {
                 $(self.$field.is_valid(profile))&&+
@@ -38,38 +38,38 @@ macro_rules! refer_by_fields {
     )*};
 }
 
-refer_by_fields!(Object => name path);
-refer_by_fields!(Symbol => name);
-refer_by_fields!(Label => column value);
-refer_by_fields!(Location => object symbol labels);
-refer_by_fields!(Thread => run comm);
-refer_by_fields!((RunId, i32, StrId) => 0 2);
+validate_by_fields!(Object => name path);
+validate_by_fields!(Symbol => name);
+validate_by_fields!(Label => column value);
+validate_by_fields!(Location => object symbol labels);
+validate_by_fields!(Thread => run comm);
+validate_by_fields!((RunId, i32, StrId) => 0 2);
 
-impl Refers for String {
+impl Validate for String {
     fn is_valid(&self, _: &Profile) -> bool {
         true
     }
 }
 
-impl Refers for FieldDeclaration {
+impl Validate for FieldDeclaration {
     fn is_valid(&self, _: &Profile) -> bool {
         !self.name.is_empty()
     }
 }
 
-impl<T: Refers> Refers for Vec<T> {
+impl<T: Validate> Validate for Vec<T> {
     fn is_valid(&self, profile: &Profile) -> bool {
         self.iter().all(|item| item.is_valid(profile))
     }
 }
 
-impl<T: Refers> Refers for Option<T> {
+impl<T: Validate> Validate for Option<T> {
     fn is_valid(&self, profile: &Profile) -> bool {
         self.iter().all(|item| item.is_valid(profile))
     }
 }
 
-impl Refers for Branch {
+impl Validate for Branch {
     fn is_valid(&self, profile: &Profile) -> bool {
         let in_order =
             self.block.is_none_or(|block| block.first <= block.last && block.last < block.of);
@@ -77,11 +77,11 @@ impl Refers for Branch {
     }
 }
 
-impl Refers for Meta {
+impl Validate for Meta {
     /// A newer meta must still give a meaning to every id that was valid under the older.
     fn is_valid(&self, profile: &Profile) -> bool {
         let older = &profile.meta;
-        let sound = |series: &Series| {
+        let is_valid_series = |series: &Series| {
             (series.side as usize) < self.sides.len().max(1)
                 && series
                     .group
@@ -92,25 +92,25 @@ impl Refers for Meta {
             && self.sides.len() >= older.sides.len()
             && self.columns.starts_with(&older.columns)
             && self.detail.time != Some(0)
-            && self.series.iter().all(sound)
+            && self.series.iter().all(is_valid_series)
     }
 }
 
-impl Refers for (RunId, Run) {
+impl Validate for (RunId, Run) {
     fn is_valid(&self, profile: &Profile) -> bool {
         let meta = &profile.meta;
         self.0.index() <= meta.runs.len() && (self.1.side as usize) < meta.sides.len().max(1)
     }
 }
 
-impl Refers for Measured {
+impl Validate for Measured {
     fn is_valid(&self, profile: &Profile) -> bool {
         let column = profile.meta.columns.get(self.column.index());
         column.is_some_and(|column| matches!(column.kind, ColumnKind::Measure(_)))
     }
 }
 
-impl Refers for Key {
+impl Validate for Key {
     fn is_valid(&self, profile: &Profile) -> bool {
         match self {
             Self::Column(column) | Self::Total(column) => column.is_valid(profile),
@@ -119,7 +119,7 @@ impl Refers for Key {
     }
 }
 
-impl Refers for Value {
+impl Validate for Value {
     #[inline]
     fn is_valid(&self, profile: &Profile) -> bool {
         match self {
@@ -131,7 +131,7 @@ impl Refers for Value {
     }
 }
 
-impl Refers for Report {
+impl Validate for Report {
     fn is_valid(&self, profile: &Profile) -> bool {
         let (query, layout) = (&self.query, &self.layout);
         let nests = match layout.nesting {
@@ -151,7 +151,7 @@ impl Refers for Report {
     }
 }
 
-impl Refers for Section {
+impl Validate for Section {
     fn is_valid(&self, profile: &Profile) -> bool {
         let series = self.series.len();
         series > 0
@@ -161,7 +161,7 @@ impl Refers for Section {
     }
 }
 
-impl Refers for Entry {
+impl Validate for Entry {
     /// It is checked against the last section, to which it is added.
     fn is_valid(&self, profile: &Profile) -> bool {
         let Some(report) = &profile.report else { return false };

@@ -97,10 +97,7 @@ fn names(profile: &Profile, report: &Report, entry: &Entry) -> Names {
 
 fn merged(samples: &[Sample]) -> Profile {
     let (mut profile, mut merger) = (profile(samples, "host", 0), Merger::default());
-    profile
-        .rows
-        .iter()
-        .for_each(|(row, measures)| merger.add(row, measures, &profile.meta).unwrap());
+    merger.add_all(&profile.rows, Row::clone, &profile.meta).unwrap();
     profile.rows = merger.finish();
     profile
 }

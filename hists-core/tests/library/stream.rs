@@ -327,6 +327,27 @@ fn a_reader_of_rows_gets_fields_as_labels() {
     }
 }
 
+#[test]
+fn an_added_field_replaces_its_namesake_and_keeps_the_others() {
+    let text_field = |name: &str| FieldDeclaration {
+        name: name.into(),
+        title: String::new(),
+        notation: Notation::Text,
+        unit: String::new(),
+    };
+    let mut batch = Batch::default();
+    batch.rows.push(Row::default(), []);
+    for name in ["path", "team"] {
+        let field = batch.fields.declare(text_field(name));
+        batch.fields.push(0, field, Datum { number: 0, text: "old" });
+    }
+    let fields = batch.with_field(text_field("team"), |_| Datum { number: 0, text: "new" }).fields;
+    let values = fields.by_row().next().unwrap().iter();
+    let named =
+        values.map(|it| (&*fields.declared()[it.field.index()].name, fields.datum(it).text));
+    assert_eq!(Vec::from_iter(named), [("team", "new"), ("path", "old")]);
+}
+
 proptest! {
     #![proptest_config(seeded(60))]
 

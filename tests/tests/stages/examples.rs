@@ -49,6 +49,37 @@ fn rust_replaces_perf_sort() {
 }
 
 #[test]
+fn rust_adds_a_key() {
+    let (scratch, add) = (service(), example("add_module"));
+    // Two runs in one stream each have symbols of their own.
+    let script = format!(
+        "({INGEST}; {INGEST}) | {add:?} | perf-collapse --no-children -s module | perf-sort | \
+         {PERIODS}"
+    );
+    assert_eq!(lines(&scratch, &script), ["100,memcpy", "60,send", "30,idle", "10,http"]);
+    scratch
+        .run(&format!("{INGEST} | perf-collapse | {add:?}"))
+        .exits(2)
+        .says("before perf-collapse");
+}
+
+#[test]
+fn rust_replaces_perf_render() {
+    let markdown = example("markdown");
+    let script =
+        format!("{INGEST} | perf-collapse --no-children -s sym | perf-sort | {markdown:?}");
+    let table = [
+        "| Self | Symbol |",
+        "|--:|---|",
+        "| 50.00% | memcpy |",
+        "| 30.00% | send |",
+        "| 15.00% | idle |",
+        r"| 5.00% | http\_get |",
+    ];
+    assert_eq!(lines(&service(), &script)[1..7], table);
+}
+
+#[test]
 fn the_gate_trips_on_a_slower_function() {
     let scratch = Scratch::new();
     // In place of perf, a script saves the command's output as the recording.

@@ -1,9 +1,13 @@
 //! Runs that failed. Counted as fast ones, they would lower their side's mean and widen its spread,
 //! and both hide a regression.
 
-use super::{EMPTY_RUN, SHORT_RUN};
 use crate::engine::JoinedSeries;
 use crate::model::*;
+
+/// The kind of note which says that a run without samples was left out.
+pub const EMPTY_RUN: &str = "empty-run";
+/// The kind of note which says that a run has far less cost than the others of its side.
+pub const SHORT_RUN: &str = "short-run";
 
 /// A run is short if it has less than this part of its side's usual cost...
 const SHORT: f64 = 0.5;

@@ -120,11 +120,12 @@ fn spread_margin(old: Observed, new: Observed, risk: f64) -> Option<f64> {
 fn welch_margin(sides: [Observed; 2], risk: f64) -> Option<f64> {
     let seen = || sides.iter().filter(|side| !side.is_empty());
     let variance: f64 = seen().map(|side| side.spread.unwrap_or(1.0 / side.samples)).sum();
-    let doubt: f64 = seen().filter_map(|side| Some(side.spread?.powi(2) / (side.runs - 1.0))).sum();
-    if doubt <= 0.0 {
+    let uncertainty_of_variance: f64 =
+        seen().filter_map(|side| Some(side.spread?.powi(2) / (side.runs - 1.0))).sum();
+    if uncertainty_of_variance <= 0.0 {
         return None;
     }
-    Some(quantile(variance.powi(2) / doubt, risk)? * variance.sqrt())
+    Some(quantile(variance.powi(2) / uncertainty_of_variance, risk)? * variance.sqrt())
 }
 
 /// By Student's interval. If nothing changed, the runs of both sides vary alike, so a side with few

@@ -7,7 +7,7 @@ use super::{FRAME_HEAD, MAGIC, MAX_PAYLOAD, VERSION, codec, packed, tag};
 use crate::model::{Id, Measured, Meta, Profile, Run, RunId, Stage};
 use crate::report::{Entry, Report};
 use crate::stream::format::{self, Bulk, Bypass, Input, Step};
-use crate::stream::validate::Refers;
+use crate::stream::validate::Validate;
 use crate::stream::{Batch, Ending};
 use crate::{Error, Result};
 
@@ -122,7 +122,7 @@ impl format::Decoder for Decoder {
 }
 
 /// Decodes and validates each item of `payload`, and lets `keep` add it to the profile.
-fn each<T: Take + Refers, Kept>(
+fn each<T: Take + Validate, Kept>(
     mut payload: &[u8],
     profile: &mut Profile,
     mut keep: impl FnMut(&mut Profile, T) -> Kept,
@@ -191,10 +191,14 @@ fn add_rows(mut payload: &[u8], profile: &mut Profile, batch: &mut Batch) -> Opt
     packed::take_rows(&mut payload, &mut rows.rows, profile)?;
     each(payload, profile, |_, measured: Measured| rows.measures.push(measured))?;
     let count = rows.rows.len();
-    let measured = rise_below(rows.measures.iter().map(|measured| measured.index), count);
-    (measured && rise_below(fields.values.iter().map(|value| value.row), count)).then_some(())
+    let measured = are_sorted_and_below(rows.measures.iter().map(|measured| measured.index), count);
+    (measured && are_sorted_and_below(fields.values.iter().map(|value| value.row), count))
+        .then_some(())
 }
 
-fn rise_below(positions: impl DoubleEndedIterator<Item = u32> + Clone, end: usize) -> bool {
+fn are_sorted_and_below(
+    positions: impl DoubleEndedIterator<Item = u32> + Clone,
+    end: usize,
+) -> bool {
     positions.clone().next_back().is_none_or(|last| (last as usize) < end) && positions.is_sorted()
 }

@@ -1,4 +1,4 @@
-//! Numbers packed by column: the least value, then each one's excess over it in a fixed width.
+//! Numbers packed by column: the least value, then each one's offset over it in a fixed width.
 //!
 //! A column in which nothing varies takes no room, so a profile pays nothing for fields that it
 //! does not use, and the loops here have no branches.
@@ -23,13 +23,13 @@ fn put<T>(out: &mut Vec<u8>, items: &[T], least_width: u8, field: impl Fn(&T) ->
     (base, width).put(out);
     let start = out.len();
     out.resize(start + items.len() * usize::from(width), 0);
-    let (bytes, excesses) = (&mut out[start..], items.iter().map(|item| field(item) - base));
+    let (bytes, offsets) = (&mut out[start..], items.iter().map(|item| field(item) - base));
     match width {
         0 => {}
-        1 => narrow::<1>(bytes, excesses),
-        2 => narrow::<2>(bytes, excesses),
-        4 => narrow::<4>(bytes, excesses),
-        _ => narrow::<8>(bytes, excesses),
+        1 => narrow::<1>(bytes, offsets),
+        2 => narrow::<2>(bytes, offsets),
+        4 => narrow::<4>(bytes, offsets),
+        _ => narrow::<8>(bytes, offsets),
     }
 }
 
@@ -42,29 +42,29 @@ fn narrow<const WIDTH: usize>(bytes: &mut [u8], values: impl Iterator<Item = u64
 
 /// One field of all items of a frame.
 #[derive(Clone, Copy)]
-struct Column<'a> {
+struct PackedColumn<'a> {
     base: u64,
     width: u8,
-    excesses: &'a [u8],
+    offsets: &'a [u8],
 }
 
-impl<'a> Column<'a> {
+impl<'a> PackedColumn<'a> {
     #[inline]
     fn take(bytes: &mut &'a [u8], count: usize) -> Option<Self> {
         let (base, width): (u64, u8) = codec::take(bytes)?;
-        Some(Self { base, width, excesses: bytes.split_off(..count * usize::from(width))? })
+        Some(Self { base, width, offsets: bytes.split_off(..count * usize::from(width))? })
     }
 
     /// Sets the field in all `items`. It fails if a value is `bound` or more.
     #[inline]
     fn read<T>(self, items: &mut [T], bound: u128, set: impl Fn(&mut T, u64)) -> Option<()> {
-        let set = |item: &mut T, excess: u64| set(item, self.base.wrapping_add(excess));
+        let set = |item: &mut T, offset: u64| set(item, self.base.wrapping_add(offset));
         let greatest = match self.width {
             0 => items.iter_mut().map(|item| set(item, 0)).fold(0, |zero, ()| zero),
-            1 => widen::<1, T>(self.excesses, items, set),
-            2 => widen::<2, T>(self.excesses, items, set),
-            4 => widen::<4, T>(self.excesses, items, set),
-            8 => widen::<8, T>(self.excesses, items, set),
+            1 => widen::<1, T>(self.offsets, items, set),
+            2 => widen::<2, T>(self.offsets, items, set),
+            4 => widen::<4, T>(self.offsets, items, set),
+            8 => widen::<8, T>(self.offsets, items, set),
             _ => return None,
         };
         (u128::from(self.base) + u128::from(greatest) < bound).then_some(())
@@ -78,7 +78,7 @@ fn take<T>(
     bound: u128,
     set: impl Fn(&mut T, u64),
 ) -> Option<()> {
-    Column::take(bytes, items.len())?.read(items, bound, set)
+    PackedColumn::take(bytes, items.len())?.read(items, bound, set)
 }
 
 #[inline]
@@ -87,9 +87,9 @@ fn widen<const WIDTH: usize, T>(column: &[u8], items: &mut [T], set: impl Fn(&mu
     for (narrow, item) in column.as_chunks::<WIDTH>().0.iter().zip(items) {
         let mut wide = [0; 8];
         wide[..WIDTH].copy_from_slice(narrow);
-        let excess = u64::from_le_bytes(wide);
-        greatest = excess.max(greatest);
-        set(item, excess);
+        let offset = u64::from_le_bytes(wide);
+        greatest = offset.max(greatest);
+        set(item, offset);
     }
     greatest
 }
@@ -104,17 +104,17 @@ pub(super) fn put_rows(out: &mut Vec<u8>, rows: &[Row], measures: &[Measured], f
     rows.len().put(out);
     // Most columns never vary. One pass shows which, and one row then stands for all.
     let varying = differences(rows);
-    let telling = |varies: bool| if varies { rows } else { &rows[..1] };
-    put(out, telling(varying.series.0 != 0), 0, |row| row.series.0.into());
-    put(out, telling(varying.thread.0 != 0), 0, |row| row.thread.0.into());
+    let rows_to_scan = |varies: bool| if varies { rows } else { &rows[..1] };
+    put(out, rows_to_scan(varying.series.0 != 0), 0, |row| row.series.0.into());
+    put(out, rows_to_scan(varying.thread.0 != 0), 0, |row| row.thread.0.into());
     put(out, rows, 1, |row| row.location.0.into());
-    put(out, telling(varying.stack.0 != 0), 0, |row| row.stack.0.into());
-    put(out, telling(varying.branches.0 != 0), 0, |row| row.branches.0.into());
-    put(out, telling(varying.labels.0 != 0), 0, |row| row.labels.0.into());
-    put(out, telling(varying.cpu != 0), 0, |row| row.cpu.cast_unsigned().into());
-    put(out, telling(varying.time != 0), 0, |row| row.time);
-    put(out, telling(varying.count != 0), 0, |row| row.count);
-    put(out, telling(varying.period != 0), 0, |row| row.period);
+    put(out, rows_to_scan(varying.stack.0 != 0), 0, |row| row.stack.0.into());
+    put(out, rows_to_scan(varying.branches.0 != 0), 0, |row| row.branches.0.into());
+    put(out, rows_to_scan(varying.labels.0 != 0), 0, |row| row.labels.0.into());
+    put(out, rows_to_scan(varying.cpu != 0), 0, |row| row.cpu.cast_unsigned().into());
+    put(out, rows_to_scan(varying.time != 0), 0, |row| row.time);
+    put(out, rows_to_scan(varying.count != 0), 0, |row| row.count);
+    put(out, rows_to_scan(varying.period != 0), 0, |row| row.period);
     for measured in measures {
         Measured { index: measured.index - first, ..*measured }.put(out);
     }
@@ -154,11 +154,11 @@ fn read_rows(
     count: usize,
     rows: &mut [Row],
     Profile { meta, tables, .. }: &Profile,
-    wanted: fn(&Column) -> bool,
+    wanted: fn(&PackedColumn) -> bool,
 ) -> Option<()> {
     macro_rules! column {
         ($bound:expr, $($field:tt)+) => {
-            if let Some(column) = Some(Column::take(bytes, count)?).filter(wanted) {
+            if let Some(column) = Some(PackedColumn::take(bytes, count)?).filter(wanted) {
                 column.read(rows, $bound as u128, |row, value| row.$($field)+ = value as _)?;
             }
         };

@@ -10,6 +10,7 @@ use super::strings::Strings;
 
 typed_ids! {
     /// Names the values of some leading keys.
+    #[derive(serde::Serialize)]
     CellId(
         /// No values.
         TOP

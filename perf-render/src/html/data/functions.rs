@@ -6,6 +6,7 @@ use hists_core::model::{Id, StrId, Table, Tables, typed_ids};
 
 typed_ids! {
     /// Names a [`Function`].
+    #[derive(serde::Serialize)]
     FunctionId(
         /// Nothing to show.
         NONE

@@ -1,10 +1,8 @@
 //! The lines that declare names, and the look-up of those names. A name that nothing declared
 //! is added when it is first used.
 
-use rustc_hash::FxHashMap;
-
-use super::Builder;
-use super::fields::{Fields, MAX_FIELDS, Raw, short};
+use super::builder::Builder;
+use super::object::{MAX_FIELDS, ParsedObject, Raw, short};
 use crate::limits::{self, Limit};
 use crate::model::*;
 use crate::report::Key;
@@ -21,7 +19,6 @@ const OWN_FIELDS: &str = "type event event_repeat side run run_repeat comm pid t
     overhead beside comparison group_keys chain_depth about";
 
 /// Whether no column of this kind can be called `name`.
-#[doc(hidden)]
 pub fn is_reserved(name: &str, kind: ColumnKind) -> bool {
     let mut own = OWN_FIELDS.split(' ').chain(FILE_FIELDS).chain(COST_FIELDS);
     let meta = &Meta::default();
@@ -30,22 +27,8 @@ pub fn is_reserved(name: &str, kind: ColumnKind) -> bool {
     name.is_empty() || hidden || own.any(|field| field == name)
 }
 
-#[derive(Default)]
-pub(super) struct Names {
-    /// By event, side and repeat.
-    series: FxHashMap<(StrId, u32, u32), SeriesId>,
-    /// The runs that have each label.
-    runs: FxHashMap<String, Vec<RunId>>,
-    run_lines: usize,
-    objects: FxHashMap<StrId, ObjectId>,
-    /// The columns whose kind a line gave, and so is no guess.
-    pub stated_columns: Vec<ColumnId>,
-    /// The columns whose values are arrays.
-    pub lists: Vec<ColumnId>,
-}
-
 impl Builder<'_> {
-    pub fn add_header(&mut self, mut fields: Fields) -> Result<()> {
+    pub fn add_header(&mut self, mut fields: ParsedObject) -> Result<()> {
         if let Some(version) = fields.take("version", Raw::whole::<u32>)?.filter(|&v| v > VERSION) {
             return Err(Error::failed(format!(
                 "the stream has format version {version}, and this program reads up to \
@@ -63,7 +46,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    pub fn add_run(&mut self, mut fields: Fields) -> Result<()> {
+    pub fn add_run(&mut self, mut fields: ParsedObject) -> Result<()> {
         let side = self.side(&mut fields)?;
         let run = Run { side, ..fields.take_struct(|_, _| Ok(()))? };
         let (runs, names) = (&mut self.profile.meta.runs, &mut self.state.names);
@@ -82,7 +65,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    pub fn add_event(&mut self, mut fields: Fields) -> Result<()> {
+    pub fn add_event(&mut self, mut fields: ParsedObject) -> Result<()> {
         let id = self.series(&mut fields)?;
         let leader = fields.take("leader", |raw| self.series(&mut raw.object()?))?;
         let series = &mut self.profile.meta.series[id.index()];
@@ -96,7 +79,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    pub fn add_column(&mut self, mut fields: Fields) -> Result<()> {
+    pub fn add_column(&mut self, mut fields: ParsedObject) -> Result<()> {
         let name = fields.required("name", Raw::text)?;
         let title = fields.take("title", Raw::text)?;
         let kind = fields.required("kind", |raw| match &*raw.text()? {
@@ -128,7 +111,7 @@ impl Builder<'_> {
         }
     }
 
-    pub fn add_object(&mut self, mut fields: Fields) -> Result<()> {
+    pub fn add_object(&mut self, mut fields: ParsedObject) -> Result<()> {
         let name = fields.required("dso", |raw| self.string(raw))?;
         let object = self.file(name, &mut fields)?;
         if self.state.names.objects.insert(name, object).is_some() {
@@ -137,7 +120,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    pub fn add_thread(&mut self, mut fields: Fields) -> Result<()> {
+    pub fn add_thread(&mut self, mut fields: ParsedObject) -> Result<()> {
         let run = self.run(&mut fields)?.unwrap_or_else(|| self.first_run());
         let tid = fields.required("tid", Raw::whole)?;
         let name = fields.required("name", |raw| self.string(raw))?;
@@ -145,7 +128,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    pub fn add_attachments(&mut self, mut fields: Fields) -> Result<()> {
+    pub fn add_attachments(&mut self, mut fields: ParsedObject) -> Result<()> {
         let mut add = |raw: Raw| {
             let mut fields = raw.object()?;
             let kind = fields.required("kind", Raw::text)?;
@@ -165,7 +148,7 @@ impl Builder<'_> {
     }
 
     /// Takes the fields that name a series.
-    pub fn series(&mut self, fields: &mut Fields) -> Result<SeriesId> {
+    pub fn series(&mut self, fields: &mut ParsedObject) -> Result<SeriesId> {
         let event = fields.take("event", Raw::text)?.unwrap_or("samples".into());
         let (side, repeat) = (self.side(fields)?, fields.or_default("event_repeat", Raw::whole)?);
         let Profile { meta, tables, .. } = self.profile;
@@ -177,7 +160,7 @@ impl Builder<'_> {
         limits::EVENTS.check(meta.series.len().div_ceil(meta.sides.len().max(1))).map(|()| id)
     }
 
-    fn side(&self, fields: &mut Fields) -> Result<u32> {
+    fn side(&self, fields: &mut ParsedObject) -> Result<u32> {
         fields.or_default("side", |raw| match raw.whole()? {
             side if (side as usize) < self.profile.meta.sides.len().max(1) => Ok(side),
             _ => Err(raw.is_not("a position in the header's `sides`")),
@@ -185,7 +168,7 @@ impl Builder<'_> {
     }
 
     /// Takes the fields that name a run, if there are any.
-    pub fn run(&mut self, fields: &mut Fields) -> Result<Option<RunId>> {
+    pub fn run(&mut self, fields: &mut ParsedObject) -> Result<Option<RunId>> {
         let repeat = fields.or_default("run_repeat", Raw::whole)?;
         fields.take("run", |raw| self.run_labelled(raw, repeat))
     }
@@ -218,7 +201,7 @@ impl Builder<'_> {
     }
 
     /// Takes the fields that name an object.
-    pub fn object(&mut self, fields: &mut Fields) -> Result<ObjectId> {
+    pub fn object(&mut self, fields: &mut ParsedObject) -> Result<ObjectId> {
         let name = fields.or_default("dso", |raw| self.string(raw))?;
         match self.state.names.objects.get(&name) {
             Some(&declared) if !fields.has_any(&FILE_FIELDS) => Ok(declared),
@@ -226,7 +209,7 @@ impl Builder<'_> {
         }
     }
 
-    fn file(&mut self, name: StrId, fields: &mut Fields) -> Result<ObjectId> {
+    fn file(&mut self, name: StrId, fields: &mut ParsedObject) -> Result<ObjectId> {
         let [kind, path, build_id, inode] = FILE_FIELDS;
         let path = fields.or_default(path, |raw| self.string(raw))?;
         let usual = if path == StrId::EMPTY { ObjectKind::Other } else { ObjectKind::File };

@@ -1,7 +1,8 @@
 //! Lines to profiles: where runs begin and end, and what each type of line does.
 
+mod builder;
 mod declarations;
-mod fields;
+mod object;
 mod report;
 mod rows;
 
@@ -12,8 +13,9 @@ use crate::model::{Profile, Rows, Stage};
 use crate::stream::format::{self, Input, Step};
 use crate::stream::{Batch, Ending};
 use crate::{Error, Result};
+use builder::{Builder, State};
 pub use declarations::is_reserved;
-use fields::{Fields, Raw, short, without_position};
+use object::{ParsedObject, Raw, short, without_position};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 const BATCH_ROWS: usize = 4096;
@@ -30,7 +32,7 @@ pub(in crate::stream) struct Decoder {
     number: u64,
     /// Whether `line` is to be read again, as it belongs to the next run.
     held_back: bool,
-    place: Place,
+    position: Position,
     /// Whether the run opened with a header, and so must close with an end line.
     framed: bool,
     /// An ending that waits for the rows before it to be handed over.
@@ -39,26 +41,12 @@ pub(in crate::stream) struct Decoder {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Position {
     Start,
     Inside,
     /// Just after a tick of a stream at this stage.
     AfterTick(Stage),
     AfterEnd,
-}
-
-/// What the lines of the current run or tick have set up, beyond the profile itself.
-#[derive(Default)]
-struct State {
-    names: declarations::Names,
-    frames: rows::Frames,
-    tables: report::Progress,
-}
-
-/// Adds lines to a profile. Its methods are in the modules for each type of line.
-struct Builder<'a> {
-    profile: &'a mut Profile,
-    state: &'a mut State,
 }
 
 impl Decoder {
@@ -68,7 +56,7 @@ impl Decoder {
             line: Vec::new(),
             number: 0,
             held_back: false,
-            place: Place::Start,
+            position: Position::Start,
             framed: false,
             ending: None,
             state: State::default(),
@@ -90,15 +78,15 @@ impl Decoder {
     fn add_line(&mut self, profile: &mut Profile, rows: &mut Rows) -> Result<Option<Ending>> {
         let Some(mut fields) = parse(&self.line)? else { return Ok(None) };
         let kind = fields.required("type", Raw::text)?;
-        let before = std::mem::replace(&mut self.place, Place::Inside);
-        if let Place::AfterTick(stage) = before {
+        let before = std::mem::replace(&mut self.position, Position::Inside);
+        if let Position::AfterTick(stage) = before {
             (profile.meta.stage, profile.meta.live) = (stage, true);
         }
         let mut builder = Builder { profile, state: &mut self.state };
         match &*kind {
             "row" => builder.add_row(fields, rows)?,
             "entry" => builder.add_entry(fields)?,
-            "header" if before != Place::Inside => {
+            "header" if before != Position::Inside => {
                 self.framed = true;
                 builder.add_header(fields)?;
             }
@@ -134,21 +122,21 @@ impl Decoder {
 
     /// What the end of the input means for the current run. `None` if there is no such run.
     fn at_end_of_input(&self, profile: &mut Profile) -> Result<Option<Ending>> {
-        match self.place {
-            Place::Start => {
+        match self.position {
+            Position::Start => {
                 Err(Error::failed("it is empty; if an earlier stage failed, see its message"))
             }
-            Place::AfterEnd => Ok(None),
+            Position::AfterEnd => Ok(None),
             _ if self.framed => Err(Error::failed(format!(
                 "the stream stops short after line {}, with no `end` line; an earlier stage \
                  failed, or a script dropped that line",
                 self.number
             ))),
-            Place::AfterTick(stage) => {
+            Position::AfterTick(stage) => {
                 (profile.meta.stage, profile.meta.live) = (stage, true);
                 Ok(Some(Ending::End))
             }
-            Place::Inside => Ok(Some(Ending::End)),
+            Position::Inside => Ok(Some(Ending::End)),
         }
     }
 
@@ -158,9 +146,9 @@ impl Decoder {
         builder.complete_report()?;
         if ending == Ending::Tick {
             profile.meta.live = true;
-            self.place = Place::AfterTick(profile.meta.stage);
+            self.position = Position::AfterTick(profile.meta.stage);
         } else {
-            (self.place, self.framed) = (Place::AfterEnd, false);
+            (self.position, self.framed) = (Position::AfterEnd, false);
         }
         Ok(Step::Ended(ending))
     }
@@ -194,7 +182,7 @@ impl format::Decoder for Decoder {
 }
 
 /// The fields of a line, or `None` if it is blank.
-fn parse(line: &[u8]) -> Result<Option<Fields<'_>>> {
+fn parse(line: &[u8]) -> Result<Option<ParsedObject<'_>>> {
     if line.len() > MAX_LINE {
         return Err(line_too_long());
     }
@@ -204,7 +192,7 @@ fn parse(line: &[u8]) -> Result<Option<Fields<'_>>> {
         text if text == "{" || text.starts_with('[') => Err(Error::failed(
             "each line must be one whole JSON object; with jq, add -c and leave out any array",
         )),
-        text => Fields::parse(text).map(Some).map_err(|error| match error.is_data() {
+        text => ParsedObject::parse(text).map(Some).map_err(|error| match error.is_data() {
             true => without_position(&error),
             false => {
                 without_position(&error).at(format_args!("bad JSON at column {}", error.column()))

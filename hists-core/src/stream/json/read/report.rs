@@ -1,26 +1,17 @@
 //! Report, table and entry lines. Entries alone are enough: their fields then give the keys, and
 //! their sum gives the totals.
 
-use rustc_hash::FxHashMap;
 use serde_json::json;
 
-use super::Builder;
-use super::fields::{Fields, Raw, short};
+use super::builder::Builder;
+use super::object::{ParsedObject, Raw, short};
 use super::rows::amount;
 use crate::limits::TABLE_CELLS;
 use crate::model::*;
 use crate::report::{self, Comparison, Cost, Entry, Field, Key, Nesting, Report, Section, Value};
 use crate::stream::json::COST_FIELDS;
-use crate::stream::validate::Refers;
+use crate::stream::validate::Validate;
 use crate::{Error, Result};
-
-#[derive(Default)]
-pub(super) struct Progress {
-    has_report_line: bool,
-    entries: usize,
-    /// For the first series of each section: its position, and whether a line gave its totals.
-    sections: FxHashMap<SeriesId, (usize, bool)>,
-}
 
 /// What a line says about each of its series.
 #[derive(Default)]
@@ -36,7 +27,7 @@ impl Builder<'_> {
         self.profile.report.get_or_insert_default()
     }
 
-    pub fn add_report(&mut self, mut fields: Fields) -> Result<()> {
+    pub fn add_report(&mut self, mut fields: ParsedObject) -> Result<()> {
         if self.profile.report.is_some() {
             return Err(Error::failed("one `report` line must precede all tables and entries"));
         }
@@ -49,11 +40,11 @@ impl Builder<'_> {
             ));
         }
         *self.report() = report;
-        self.state.tables.has_report_line = true;
+        self.state.report.has_report_line = true;
         Ok(())
     }
 
-    pub fn add_table(&mut self, mut fields: Fields) -> Result<()> {
+    pub fn add_table(&mut self, mut fields: ParsedObject) -> Result<()> {
         let name = fields.take("name", Raw::text)?;
         let mut selected = Vec::new();
         let parts = self.parts(&mut fields, |_, fields, total| {
@@ -67,12 +58,12 @@ impl Builder<'_> {
         if let Some(name) = name {
             section.name = name.into_owned();
         }
-        self.state.tables.sections.entry(parts.series[0]).and_modify(|(_, given)| *given = true);
+        self.state.report.sections.entry(parts.series[0]).and_modify(|(_, given)| *given = true);
         Ok(())
     }
 
-    pub fn add_entry(&mut self, mut fields: Fields) -> Result<()> {
-        if !self.state.tables.has_report_line && fields.has_any(&["children"]) {
+    pub fn add_entry(&mut self, mut fields: ParsedObject) -> Result<()> {
+        if !self.state.report.has_report_line && fields.has_any(&["children"]) {
             self.report().query.children = report::Children::Asked;
         }
         let depth = fields.or_default("chain_depth", Raw::whole)?;
@@ -95,8 +86,8 @@ impl Builder<'_> {
         })?;
         self.section(series)?.entries.push(Entry { values, costs, measures, depth, comparisons });
         // Each entry gets a value for every key, even for those that only later entries have.
-        self.state.tables.entries += 1;
-        TABLE_CELLS.check(self.state.tables.entries * self.report().query.keys.len())
+        self.state.report.entries += 1;
+        TABLE_CELLS.check(self.state.report.entries * self.report().query.keys.len())
     }
 
     /// Gives the report all that a stream of its stage must have.
@@ -108,7 +99,7 @@ impl Builder<'_> {
         if query.keys.is_empty() {
             query.keys.push(Key::Symbol);
         }
-        for &(position, has_totals) in self.state.tables.sections.values() {
+        for &(position, has_totals) in self.state.report.sections.values() {
             let section = &mut sections[position];
             if layout.nesting == Nesting::Flat {
                 let pad = |entry: &mut Entry| entry.values.resize(query.keys.len(), Value::Missing);
@@ -125,11 +116,11 @@ impl Builder<'_> {
     /// Takes the series of the line itself and those `beside` it. `rest` takes what else they hold.
     fn parts(
         &mut self,
-        fields: &mut Fields,
-        mut rest: impl FnMut(&mut Self, &mut Fields, Cost) -> Result<()>,
+        fields: &mut ParsedObject,
+        mut rest: impl FnMut(&mut Self, &mut ParsedObject, Cost) -> Result<()>,
     ) -> Result<Parts> {
         let mut parts = Parts::default();
-        let mut add = |fields: &mut Fields| {
+        let mut add = |fields: &mut ParsedObject| {
             parts.series.push(self.series(fields)?);
             parts.comparisons.extend(fields.take("comparison", comparison)?);
             let cost = cost(fields)?;
@@ -151,7 +142,7 @@ impl Builder<'_> {
 
     fn section(&mut self, series: Vec<SeriesId>) -> Result<&mut Section> {
         let next = self.report().sections.len();
-        let (position, _) = *self.state.tables.sections.entry(series[0]).or_insert((next, false));
+        let (position, _) = *self.state.report.sections.entry(series[0]).or_insert((next, false));
         if position == next {
             let name = self.profile.meta.series[series[0].index()].event.clone();
             self.report().sections.push(Section { name, series, ..Section::default() });
@@ -173,7 +164,7 @@ impl Builder<'_> {
     }
 
     /// Takes a value for each key, after adding the keys that are new.
-    fn values(&mut self, fields: &mut Fields) -> Result<Vec<Value>> {
+    fn values(&mut self, fields: &mut ParsedObject) -> Result<Vec<Value>> {
         let mut about = fields.or_default("about", Raw::object)?;
         let given =
             fields.take_where(|name, raw| Ok(self.key(name, raw)?.map(|key| (key, raw))))?;
@@ -233,7 +224,7 @@ impl Builder<'_> {
         &mut self,
         key: Key,
         raw: Raw,
-        mut about: Fields,
+        mut about: ParsedObject,
         object: Option<Raw>,
     ) -> Result<Value> {
         let is_function =
@@ -256,7 +247,12 @@ impl Builder<'_> {
         })
     }
 
-    fn function(&mut self, raw: Raw, mut about: Fields, object: Option<Raw>) -> Result<Value> {
+    fn function(
+        &mut self,
+        raw: Raw,
+        mut about: ParsedObject,
+        object: Option<Raw>,
+    ) -> Result<Value> {
         let (name, level) = (self.string(raw)?, about.or_default("privilege", Raw::parsed)?);
         if let Some(address) = about.take("address", Raw::address)?.filter(|_| name == StrId::EMPTY)
         {
@@ -275,7 +271,7 @@ impl Builder<'_> {
     }
 }
 
-fn cost(fields: &mut Fields) -> Result<Cost> {
+fn cost(fields: &mut ParsedObject) -> Result<Cost> {
     if !fields.has_any(&COST_FIELDS) {
         return Err(Error::failed("there is no cost; give the field `samples` or `period`"));
     }

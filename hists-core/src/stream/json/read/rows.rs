@@ -2,15 +2,10 @@
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashMap;
-
-use super::Builder;
-use super::fields::{Fields, Raw};
+use super::builder::Builder;
+use super::object::{ParsedObject, Raw};
 use crate::model::{attachments, *};
 use crate::{Error, Result, limits};
-
-/// The location of each frame's text so far. Most frames occur many times.
-pub(super) type Frames = FxHashMap<Box<str>, LocationId>;
 
 /// The fields of a row that no stage knows.
 #[derive(Default)]
@@ -21,7 +16,7 @@ struct Columns {
 }
 
 impl Builder<'_> {
-    pub fn add_row(&mut self, mut fields: Fields, rows: &mut Rows) -> Result<()> {
+    pub fn add_row(&mut self, mut fields: ParsedObject, rows: &mut Rows) -> Result<()> {
         let series = self.series(&mut fields)?;
         let thread = self.thread(&mut fields)?;
         let count = fields.take("count", Raw::whole)?.unwrap_or(1);
@@ -53,7 +48,7 @@ impl Builder<'_> {
         limits::check_tables(tables)
     }
 
-    fn thread(&mut self, fields: &mut Fields) -> Result<ThreadId> {
+    fn thread(&mut self, fields: &mut ParsedObject) -> Result<ThreadId> {
         let run = self.run(fields)?;
         let run = run.or_else(|| self.profile.meta.detail.runs.then(|| self.first_run()));
         let comm = fields.or_default("comm", |raw| self.string(raw))?;
@@ -88,7 +83,7 @@ impl Builder<'_> {
     }
 
     /// Takes the fields of a location, but for its columns.
-    fn location(&mut self, fields: &mut Fields) -> Result<Location> {
+    fn location(&mut self, fields: &mut ParsedObject) -> Result<Location> {
         let symbol = Symbol {
             name: fields.or_default("symbol", |raw| self.string(raw))?,
             start: fields.or_default("symbol_start", Raw::address)?,
@@ -139,7 +134,7 @@ impl Builder<'_> {
     }
 
     /// Reads what is left of a row or a frame as columns. `key` says which of the two it is.
-    fn columns(&mut self, mut fields: Fields, key: ColumnKind) -> Result<Columns> {
+    fn columns(&mut self, mut fields: ParsedObject, key: ColumnKind) -> Result<Columns> {
         let (mut columns, in_row) = (Columns::default(), key == ColumnKind::RowKey);
         fields.take_where(|name, raw| {
             let text = raw.label().or_else(|error| self.list_text(name, raw).ok_or(error))?;

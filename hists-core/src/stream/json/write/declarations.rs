@@ -5,11 +5,12 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
-use super::{Lines, Object};
+use super::lines::Lines;
+use super::object::ObjectWriter;
 use crate::Result;
 use crate::model::attachments::{AS_NUMBERS, COLUMN_UNIT, NUMERIC, SERIES_UNIT};
 use crate::model::{
-    self, Attachments, ColumnId, ColumnKind, Id, Meta, ObjectId, Profile, RunId, SeriesId, StrId,
+    Attachments, ColumnId, ColumnKind, Id, Meta, Object, ObjectId, Profile, RunId, SeriesId, StrId,
     Tables,
 };
 use crate::stream::json::VERSION;
@@ -82,12 +83,12 @@ impl Declared {
     }
 
     /// Writes the attachments that no earlier line has given.
-    pub fn put_attachments(&self, line: &mut Object, profile: &Profile) {
+    pub fn put_attachments(&self, line: &mut ObjectWriter, profile: &Profile) {
         let is_new = |&(kind, name, bytes): &_| self.attachments.get(kind, name) != Some(bytes);
         let mut new = profile.attachments().iter().filter(is_new).peekable();
         if new.peek().is_some() {
             line.list("attachments", new, |text, (kind, name, bytes)| {
-                let mut attachment = Object::new(text);
+                let mut attachment = ObjectWriter::new(text);
                 attachment.put("kind", kind).put("name", name);
                 match str::from_utf8(bytes) {
                     Ok(text) => attachment.put("text", text),
@@ -124,7 +125,7 @@ impl Declared {
                 line.put("branch_stacks", series.branch_stacks).unless("unit", unit, None);
                 if let Some((leader, name)) = &series.group {
                     let leader_field = line.put("group", name).name("leader");
-                    self.put_series(&mut Object::new(leader_field), *leader);
+                    self.put_series(&mut ObjectWriter::new(leader_field), *leader);
                 }
             })?;
         }
@@ -149,7 +150,7 @@ impl Declared {
         Ok(())
     }
 
-    pub fn put_series(&self, line: &mut Object, id: SeriesId) {
+    pub fn put_series(&self, line: &mut ObjectWriter, id: SeriesId) {
         let series = &self.meta.series[id.index()];
         line.put("event", &series.event).unless("event_repeat", self.event_repeats[id.index()], 0);
         if !self.meta.sides.is_empty() {
@@ -158,7 +159,7 @@ impl Declared {
     }
 
     /// Names a run, if there is a choice.
-    pub fn put_run(&self, line: &mut Object, id: RunId) {
+    pub fn put_run(&self, line: &mut ObjectWriter, id: RunId) {
         if self.meta.runs.len() > 1 {
             line.put("run", &self.meta.runs[id.index()].label);
             line.unless("run_repeat", self.run_repeats[id.index()], 0);
@@ -166,7 +167,7 @@ impl Declared {
     }
 
     /// Names an object, and describes it if another has the same name.
-    pub fn put_object(&self, line: &mut Object, tables: &Tables, id: ObjectId) {
+    pub fn put_object(&self, line: &mut ObjectWriter, tables: &Tables, id: ObjectId) {
         let object = &tables.objects[id];
         line.put("dso", &tables.strings[object.name]);
         if tables.objects[self.objects[&object.name]] != *object {
@@ -175,7 +176,7 @@ impl Declared {
     }
 }
 
-fn put_file(line: &mut Object, tables: &Tables, object: &model::Object) {
+fn put_file(line: &mut ObjectWriter, tables: &Tables, object: &Object) {
     line.put("dso_kind", object.kind).unless("dso_path", &*tables.strings[object.path], "");
     line.unless("dso_build_id", &*hex::encode(&object.build_id), "").hex("dso_inode", object.inode);
 }

@@ -1,22 +1,18 @@
 //! Profiles to lines.
 
 mod declarations;
+mod lines;
 mod object;
 mod report;
 mod rows;
 
-use std::io::Write;
-
-use super::{MAX_LINE, line_too_long};
+use crate::Result;
 use crate::model::{Profile, Rows};
 use crate::report::Report;
 use crate::stream::format::{self, Output};
 use crate::stream::{Ending, Fields};
-use crate::{Error, Result};
 use declarations::Declared;
-use object::Object;
-
-const CHUNK_BYTES: usize = 128 << 10;
+use lines::Lines;
 
 pub(in crate::stream) struct Encoder {
     lines: Lines,
@@ -24,33 +20,9 @@ pub(in crate::stream) struct Encoder {
     frames: rows::Frames,
 }
 
-struct Lines {
-    output: Output,
-    buffer: Vec<u8>,
-}
-
-impl Lines {
-    /// Writes a line of the type `kind`, whose other fields come from `fill`.
-    fn put(&mut self, kind: &str, fill: impl FnOnce(&mut Object)) -> Result<()> {
-        let start = self.buffer.len();
-        fill(Object::new(&mut self.buffer).put("type", kind));
-        if self.buffer.len() - start >= MAX_LINE {
-            return Err(line_too_long().at("cannot write JSON Lines"));
-        }
-        self.buffer.push(b'\n');
-        if self.buffer.len() >= CHUNK_BYTES { self.flush() } else { Ok(()) }
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        let written = self.output.write_all(&self.buffer).and_then(|()| self.output.flush());
-        self.buffer.clear();
-        written.map_err(|error| Error::from(error).at("cannot write the stream"))
-    }
-}
-
 impl Encoder {
     pub fn new(output: Output) -> Self {
-        let lines = Lines { output, buffer: Vec::new() };
+        let lines = Lines::new(output);
         Self { lines, declared: Declared::default(), frames: rows::Frames::default() }
     }
 }

@@ -6,12 +6,12 @@ use std::io::Write;
 use serde::Serialize;
 
 /// An open JSON object. Dropping it closes it.
-pub(super) struct Object<'a> {
+pub(super) struct ObjectWriter<'a> {
     text: &'a mut Vec<u8>,
     empty: bool,
 }
 
-impl<'a> Object<'a> {
+impl<'a> ObjectWriter<'a> {
     pub fn new(text: &'a mut Vec<u8>) -> Self {
         text.push(b'{');
         Self { text, empty: true }
@@ -88,7 +88,7 @@ impl<'a> Object<'a> {
     }
 }
 
-impl Drop for Object<'_> {
+impl Drop for ObjectWriter<'_> {
     fn drop(&mut self) {
         self.text.push(b'}');
     }

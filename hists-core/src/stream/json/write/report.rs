@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use super::{Declared, Lines, Object};
+use super::declarations::Declared;
+use super::lines::Lines;
+use super::object::ObjectWriter;
 use crate::Result;
 use crate::model::{Id, Level, Profile, StrId};
 use crate::report::{Comparison, Cost, Entry, Key, Report, Section, Value, percent};
@@ -27,7 +29,7 @@ impl ReportWriter<'_> {
     }
 
     /// The query and the layout, with names in place of keys and fields.
-    fn put_options(&self, line: &mut Object) {
+    fn put_options(&self, line: &mut ObjectWriter) {
         let (meta, Report { query, layout, .. }) = (&self.profile.meta, self.report);
         let (mut asked, mut arranged) = (json!(query), json!(layout));
         asked["keys"] = query.keys.iter().map(|key| key.name(meta)).collect();
@@ -41,20 +43,26 @@ impl ReportWriter<'_> {
         line.merge(&arranged);
     }
 
-    fn put_table(&self, line: &mut Object, section: &Section) {
+    fn put_table(&self, line: &mut ObjectWriter, section: &Section) {
         line.put("name", &section.name);
         put_each_series(line, section, |object, position| {
             self.declared.put_series(object, section.series[position]);
             self.put_cost(object, &section.totals[position]);
             if section.selected[position] != section.totals[position] {
                 let selected = &section.selected[position];
-                self.put_cost(&mut Object::new(object.name("selected")), selected);
+                self.put_cost(&mut ObjectWriter::new(object.name("selected")), selected);
             }
             put_comparison(object, &section.comparisons, position);
         });
     }
 
-    fn put_entry(&self, line: &mut Object, section: &Section, entry: &Entry, wholes: &[Cost]) {
+    fn put_entry(
+        &self,
+        line: &mut ObjectWriter,
+        section: &Section,
+        entry: &Entry,
+        wholes: &[Cost],
+    ) {
         let meta = &self.profile.meta;
         let values = || self.report.query.keys.iter().copied().zip(entry.values.iter().copied());
         for (key, value) in values() {
@@ -78,14 +86,14 @@ impl ReportWriter<'_> {
             matches!(value, Value::Task { .. } | Value::Symbol { .. } | Value::Address { .. })
         };
         if values().any(|pair| has_more(&pair)) {
-            let mut about = Object::new(line.name("about"));
+            let mut about = ObjectWriter::new(line.name("about"));
             for (key, value) in values().filter(has_more) {
-                self.put_about(&mut Object::new(about.name(key.name(meta))), value);
+                self.put_about(&mut ObjectWriter::new(about.name(key.name(meta))), value);
             }
         }
     }
 
-    fn put_value(&self, line: &mut Object, key: Key, value: Value) {
+    fn put_value(&self, line: &mut ObjectWriter, key: Key, value: Value) {
         let Profile { meta, tables, .. } = self.profile;
         let name = key.name(meta);
         let is_text = !matches!(
@@ -106,7 +114,7 @@ impl ReportWriter<'_> {
     }
 
     /// What tells a value from others that have the same text.
-    fn put_about(&self, about: &mut Object, value: Value) {
+    fn put_about(&self, about: &mut ObjectWriter, value: Value) {
         let text = |id: StrId| &self.profile.tables.strings[id];
         match value {
             Value::Task { name, .. } => {
@@ -126,7 +134,7 @@ impl ReportWriter<'_> {
     }
 
     /// What follows from `period` is left out, so that it still follows once a script edits that.
-    fn put_cost(&self, line: &mut Object, cost: &Cost) {
+    fn put_cost(&self, line: &mut ObjectWriter, cost: &Cost) {
         let [samples, period, children, children_samples, kernel, user] = COST_FIELDS;
         line.put(samples, cost.samples).put(period, cost.period);
         if self.report.query.has_children() || cost.children != cost.period {
@@ -139,15 +147,19 @@ impl ReportWriter<'_> {
 }
 
 /// The first series is part of the line itself, so `.period` works whatever else is beside it.
-fn put_each_series(line: &mut Object, section: &Section, put: impl Fn(&mut Object, usize)) {
+fn put_each_series(
+    line: &mut ObjectWriter,
+    section: &Section,
+    put: impl Fn(&mut ObjectWriter, usize),
+) {
     put(line, 0);
     if section.series.len() > 1 {
         let others = 1..section.series.len();
-        line.list("beside", others, |text, position| put(&mut Object::new(text), position));
+        line.list("beside", others, |text, position| put(&mut ObjectWriter::new(text), position));
     }
 }
 
-fn put_comparison(line: &mut Object, comparisons: &[Comparison], position: usize) {
+fn put_comparison(line: &mut ObjectWriter, comparisons: &[Comparison], position: usize) {
     if let Some(comparison) = position.checked_sub(1).and_then(|side| comparisons.get(side)) {
         line.put("comparison", comparison);
     }

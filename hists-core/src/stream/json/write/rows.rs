@@ -2,7 +2,8 @@
 
 use serde_json::Number;
 
-use super::{Declared, Object};
+use super::declarations::Declared;
+use super::object::ObjectWriter;
 use crate::model::*;
 use crate::stream::{FieldValue, Fields, Notation};
 
@@ -16,7 +17,7 @@ pub(super) struct RowWriter<'a> {
 }
 
 impl RowWriter<'_> {
-    pub fn put(&mut self, line: &mut Object, row: &Row, measures: &[Measured]) {
+    pub fn put(&mut self, line: &mut ObjectWriter, row: &Row, measures: &[Measured]) {
         let profile = self.profile;
         let (meta, tables) = (&profile.meta, &profile.tables);
         let thread = &tables.threads[row.thread];
@@ -46,7 +47,7 @@ impl RowWriter<'_> {
     }
 
     fn put_branch(&mut self, text: &mut Vec<u8>, branch: &Branch) {
-        let mut object = Object::new(text);
+        let mut object = ObjectWriter::new(text);
         object.name("from").extend_from_slice(self.frame(branch.from));
         object.name("to").extend_from_slice(self.frame(branch.to));
         object.unless("cycles", branch.cycles, 0).unless("mispredict", branch.mispredicted, None);
@@ -63,7 +64,7 @@ impl RowWriter<'_> {
             let location = &tables.locations[id];
             let symbol = &tables.symbols[location.symbol];
             let mut text = Vec::new();
-            let mut frame = Object::new(&mut text);
+            let mut frame = ObjectWriter::new(&mut text);
             self.declared.put_object(&mut frame, tables, location.object);
             frame.put("symbol", &tables.strings[symbol.name]);
             frame.unless("inlined", symbol.inlined, false);
@@ -77,7 +78,7 @@ impl RowWriter<'_> {
     }
 }
 
-fn put_labels(line: &mut Object, profile: &Profile, declared: &Declared, labels: LabelsId) {
+fn put_labels(line: &mut ObjectWriter, profile: &Profile, declared: &Declared, labels: LabelsId) {
     for label in &profile.tables.labels[labels] {
         let name = &profile.meta.columns[label.column.index()].name;
         let text = &profile.tables.strings[label.value];
@@ -90,7 +91,7 @@ fn put_labels(line: &mut Object, profile: &Profile, declared: &Declared, labels:
     }
 }
 
-pub(super) fn put_fields(line: &mut Object, fields: &Fields, values: &[FieldValue]) {
+pub(super) fn put_fields(line: &mut ObjectWriter, fields: &Fields, values: &[FieldValue]) {
     let mut text = String::new();
     for value in values {
         let field = &fields.declared()[value.field.index()];

@@ -76,6 +76,6 @@ pub enum Grouping {
 pub struct Selection {
     /// The key, which need not be one of the query's.
     pub key: Key,
-    /// The [names](super::Cell::name) that pass. A thread also passes by its number alone.
+    /// The [names](crate::report::Cell::name) that pass. A thread also passes by its number alone.
     pub names: Vec<String>,
 }

@@ -8,7 +8,6 @@ use crate::{Error, Result};
 /// Something by which rows are told apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Key {
     /// The thread's name at the time.
     Comm,
@@ -93,7 +92,7 @@ const ALIASES: [(&str, &str); 4] = [
 ];
 
 /// perf's keys that no stream has, and what comes nearest.
-const LACKING: [(&str, &str); 5] = [
+const UNSUPPORTED: [(&str, &str); 5] = [
     ("type typeoff typecln", "`symbol_daddr` names the variable that was accessed"),
     ("cgroup_id", "record with `perf record --all-cgroups`, and use `cgroup`"),
     ("overhead_guest_sys overhead_guest_us", "the key `symbol` marks a guest's samples with [g]"),
@@ -160,7 +159,7 @@ impl Key {
             return Self::parse(key, meta);
         }
         if let Some((_, nearest)) =
-            LACKING.iter().find(|(it, _)| it.split(' ').any(|it| it == name))
+            UNSUPPORTED.iter().find(|(it, _)| it.split(' ').any(|it| it == name))
         {
             return Err(Error::usage(format!("perf's key `{name}` is not supported; {nearest}")));
         }

@@ -19,7 +19,7 @@ const PARSED_BYTES: Limit = Limit::new(8 << 20, "8 MiB for such a field");
 
 /// The fields that have not been taken yet. One whose value is `null` counts as absent.
 #[derive(Default)]
-pub(super) struct Fields<'a>(Vec<(Cow<'a, str>, Raw<'a>)>);
+pub(super) struct ParsedObject<'a>(Vec<(Cow<'a, str>, Raw<'a>)>);
 
 /// The text of one valid JSON value.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ pub(super) struct Raw<'a>(pub &'a str);
 #[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl<'a> Fields<'a> {
+impl<'a> ParsedObject<'a> {
     pub fn parse(text: &'a str) -> serde_json::Result<Self> {
         serde_json::from_str(text)
     }
@@ -99,13 +99,13 @@ impl<'a> Fields<'a> {
     }
 }
 
-impl<'a> Deserialize<'a> for Fields<'a> {
+impl<'a> Deserialize<'a> for ParsedObject<'a> {
     fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(Self::default())
     }
 }
 
-impl<'a> Visitor<'a> for Fields<'a> {
+impl<'a> Visitor<'a> for ParsedObject<'a> {
     type Value = Self;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -175,8 +175,8 @@ impl<'a> Raw<'a> {
         address.ok_or_else(|| self.is_not("a hex string such as \"0x4f0\""))
     }
 
-    pub fn object(self) -> Result<Fields<'a>> {
-        Fields::parse(self.0).map_err(|error| without_position(&error))
+    pub fn object(self) -> Result<ParsedObject<'a>> {
+        ParsedObject::parse(self.0).map_err(|error| without_position(&error))
     }
 
     /// Reads each item of an array.

@@ -1,0 +1,147 @@
+//! The data of a report. It is part of the model because a profile holds it. The public path of
+//! these types is [`crate::report`].
+
+mod key;
+mod layout;
+mod query;
+mod value;
+
+use serde::Serialize;
+
+pub use key::Key;
+pub use layout::{Field, Layout, Method, Nesting, OrderBy};
+pub use query::{Children, Grouping, Mode, Query, Selection};
+pub use value::Value;
+
+use crate::model::{Amount, ColumnId, Measured, SeriesId};
+use crate::prefetch::{prefetch, prefetch_whole};
+
+/// The tables of a profile, and how they were made.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Report {
+    /// What `perf-collapse` was asked.
+    pub query: Query,
+    /// What `perf-sort` was asked.
+    pub layout: Layout,
+    /// One table for each event or event group that has samples.
+    pub sections: Vec<Section>,
+}
+
+impl Report {
+    /// Whether `entry` heads a group, in which case its members follow it.
+    pub fn is_group(&self, entry: &Entry) -> bool {
+        entry.values.len() < self.query.keys.len()
+    }
+
+    /// How many values the entries of each level have. All levels but the last are of groups.
+    pub fn levels(&self) -> Vec<usize> {
+        let keys = self.query.keys.len();
+        match self.layout.nesting {
+            Nesting::Flat => vec![keys],
+            Nesting::GroupBy(leading) => vec![leading as usize, keys],
+            Nesting::Hierarchy => (1..=keys).collect(),
+        }
+    }
+
+    /// Each entry of `section`, with the costs of which its percentages are shares: those of its
+    /// group under `--group-by`, and else the section's totals.
+    pub fn shares<'a>(
+        &'a self,
+        section: &'a Section,
+    ) -> impl Iterator<Item = (&'a Entry, &'a [Cost])> {
+        let mut whole = section.totals.as_slice();
+        section.entries.iter().map(move |entry| {
+            if matches!(self.layout.nesting, Nesting::GroupBy(_)) && self.is_group(entry) {
+                whole = &entry.costs;
+                return (entry, section.totals.as_slice());
+            }
+            (entry, whole)
+        })
+    }
+}
+
+/// One table. Its lists of costs have one item for each of its series.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Section {
+    /// The event's name, or one like `anon group { a, b }`.
+    pub name: String,
+    /// The events side by side, or in a diff the sides of one event. There is at least one.
+    pub series: Vec<SeriesId>,
+    /// The cost of which percentages are shares. Its Children equal its Self.
+    pub totals: Vec<Cost>,
+    /// The cost that passed the query's selections.
+    pub selected: Vec<Cost>,
+    /// In a diff by [`Method::Change`], how the selected cost of each later side compares.
+    pub comparisons: Vec<Comparison>,
+    /// Once sorted, in the order of printing: each group comes before its members.
+    pub entries: Vec<Entry>,
+}
+
+/// The rows that are equal under the keys, or a group of such entries.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Entry {
+    /// A value for each key. A group has values for the leading keys only.
+    pub values: Vec<Value>,
+    /// A cost for each of the section's series.
+    pub costs: Vec<Cost>,
+    /// Its measures, whose `index` is a position in `costs`.
+    pub measures: Vec<Measured>,
+    /// The length of its longest call chain. Among equal Children, it puts callers first.
+    pub depth: u32,
+    /// In a sorted diff, how each side after the first compares with the first.
+    pub comparisons: Vec<Comparison>,
+}
+
+impl Entry {
+    /// Asks for its values and costs, which after sorting lie all over memory.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(&self.values, 0);
+        prefetch_whole(&self.values, self.values.len().saturating_sub(1));
+        prefetch_whole(&self.costs, 0);
+    }
+
+    /// The value of a measure for the series at `position` in the section.
+    pub fn measure(&self, position: usize, column: ColumnId) -> Option<Amount> {
+        let wanted = |found: &&Measured| found.index as usize == position && found.column == column;
+        self.measures.iter().find(wanted).map(|found| found.amount)
+    }
+}
+
+/// What one series spent in an entry.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cost {
+    /// The samples taken in it.
+    pub samples: u64,
+    /// Their periods: Self.
+    pub period: u64,
+    /// The part of `period` that was spent in the kernel.
+    pub kernel: u64,
+    /// The part of `period` that was spent in user space.
+    pub user: u64,
+    /// The samples taken in it or beneath it. Equal to `samples` when Children are off.
+    pub children_samples: u64,
+    /// Their periods: Children. Equal to `period` when Children are off.
+    pub children: u64,
+}
+
+/// `part` as a percentage of `whole`, and zero if there is no whole.
+pub fn percent(part: u64, whole: u64) -> f64 {
+    if whole == 0 { 0.0 } else { 100.0 * part as f64 / whole as f64 }
+}
+
+/// How one side of a diff compares with the baseline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Comparison {
+    /// The [`Method`]'s result, where it has one. See there for entries that one side lacks.
+    pub value: Option<f64>,
+    /// For [`Method::Change`], the confidence interval in percent. No upper end means unbounded.
+    pub interval: Option<(f64, Option<f64>)>,
+}
+
+impl Comparison {
+    /// Whether there is an interval, and no change at all lies within it.
+    pub fn is_noise(&self) -> bool {
+        self.interval.is_some_and(|(low, high)| low <= 0.0 && high.is_none_or(|high| high >= 0.0))
+    }
+}

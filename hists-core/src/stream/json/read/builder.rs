@@ -1,0 +1,42 @@
+//! What the reader remembers between the lines of one run or tick.
+
+use rustc_hash::FxHashMap;
+
+use crate::model::{ColumnId, LocationId, ObjectId, Profile, RunId, SeriesId, StrId};
+
+/// What the lines of the current run or tick have set up, beyond the profile itself.
+#[derive(Default)]
+pub(super) struct State {
+    pub names: Names,
+    /// A cache from a frame's JSON text to its location. Most frames occur many times.
+    pub frames: FxHashMap<Box<str>, LocationId>,
+    pub report: ReportState,
+}
+
+/// Adds lines to a profile. Its methods are in the modules for each type of line.
+pub(super) struct Builder<'a> {
+    pub profile: &'a mut Profile,
+    pub state: &'a mut State,
+}
+
+#[derive(Default)]
+pub(super) struct Names {
+    /// By event, side and repeat.
+    pub series: FxHashMap<(StrId, u32, u32), SeriesId>,
+    /// The runs that have each label.
+    pub runs: FxHashMap<String, Vec<RunId>>,
+    pub run_lines: usize,
+    pub objects: FxHashMap<StrId, ObjectId>,
+    /// The columns whose kind a line gave, and so is no guess.
+    pub stated_columns: Vec<ColumnId>,
+    /// The columns whose values are arrays.
+    pub lists: Vec<ColumnId>,
+}
+
+#[derive(Default)]
+pub(super) struct ReportState {
+    pub has_report_line: bool,
+    pub entries: usize,
+    /// For the first series of each section: its position, and whether a line gave its totals.
+    pub sections: FxHashMap<SeriesId, (usize, bool)>,
+}
