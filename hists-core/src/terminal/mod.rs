@@ -1,4 +1,5 @@
-//! What the two full-screen views share: a terminal that is always given back, and a few widgets.
+//! What perf-render's browser and perf-annotate's view share: a full-screen terminal that is always
+//! restored, and a few widgets.
 //!
 //! ```no_run
 //! use hists_core::terminal::{Input, Screen};

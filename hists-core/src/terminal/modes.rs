@@ -1,7 +1,7 @@
-//! Taking the terminal, and giving it back whatever happens.
+//! Switches the terminal to raw mode and the alternate screen, and restores it whatever happens.
 //!
-//! The state is global because a terminal is, and because a panic hook and a signal thread must
-//! reach it. Every write goes through its lock, so nothing is drawn after the terminal is back.
+//! The state is global because a process has one terminal, and because the panic hook and the
+//! signal thread must reach it. Every write takes the lock, so nothing is drawn after restoring.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -16,16 +16,17 @@ use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
 pub(super) struct Modes {
-    /// The terminal, while it is ours.
+    /// The terminal, while this process has it in full-screen mode.
     tty: Option<File>,
+    /// Whether the signal thread and the panic hook are installed.
     guarded: bool,
     /// After an interrupt or a panic the terminal is not taken again.
     pub ended: bool,
     /// The process was stopped, and a shell may have changed the screen and the modes.
     pub resumed: bool,
-    /// A program that has the terminal in our place.
+    /// A child process to which the terminal is lent.
     pub child: Option<Pid>,
-    /// A signal to die of, once the child has given the terminal back.
+    /// A fatal signal whose handling waits until the child has restored the terminal.
     pub fatal: Option<i32>,
 }
 
@@ -56,7 +57,7 @@ impl Modes {
         execute!(tty, EnterAlternateScreen, cursor::Hide)
     }
 
-    /// Errors are ignored: they mean that the terminal is gone.
+    /// Restores the terminal. Errors are ignored, because they mean that the terminal is gone.
     pub fn give_back(&mut self) {
         if let Some(mut tty) = self.tty.take() {
             execute!(tty, LeaveAlternateScreen, cursor::Show).ok();
@@ -69,6 +70,7 @@ impl Modes {
         self.give_back();
     }
 
+    /// Restores the terminal and lets `signal` end the process. A child is told to end first.
     pub fn die_of(&mut self, signal: i32) {
         if let Some(child) = self.child {
             self.fatal = Some(signal);
@@ -99,7 +101,7 @@ fn guard() -> io::Result<()> {
     Ok(())
 }
 
-/// Collects a frame, and writes it at once if the terminal is still ours.
+/// Buffers a frame and writes it in one piece, unless the terminal has been restored meanwhile.
 #[derive(Default)]
 pub(super) struct FrameWriter(Vec<u8>);
 

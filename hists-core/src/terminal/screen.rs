@@ -1,4 +1,4 @@
-//! A full-screen session on `/dev/tty`, as standard input is the stream.
+//! A full-screen session. It uses `/dev/tty`, because standard input carries the stream.
 
 use std::io;
 use std::process::{ChildStdin, Command, Output, Stdio};
@@ -16,28 +16,28 @@ use crate::{Error, Result};
 
 /// How long a signal may go unnoticed while we wait for a key.
 const SIGNAL_LATENCY: Duration = Duration::from_millis(100);
-/// Added to each wait. Given no time, crossterm reads nothing; and it spins through the last
-/// fraction of a millisecond, which this keeps short.
+/// Added to each wait. With a timeout of zero crossterm reads nothing, and it busy-waits through
+/// the last fraction of a millisecond, so the addition is small.
 const GLANCE: Duration = Duration::from_micros(100);
 
-/// What a [`Screen`] waited for.
+/// The outcome of waiting for input on a [`Screen`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input {
-    /// A key.
+    /// The user pressed a key.
     Key(KeyEvent),
     /// The terminal was resized or cleared: draw again.
     Redraw,
-    /// The time ran out.
+    /// The timeout passed without input.
     Idle,
-    /// Ctrl-C. The whole pipeline has the signal, and the terminal is already given back.
+    /// Ctrl-C. The whole pipeline has been sent SIGINT, and the terminal is already restored.
     Interrupted,
 }
 
-/// The whole terminal. It is given back on drop, on a signal and on a panic.
+/// The terminal in full-screen mode. It is restored on drop, on a signal and on a panic.
 pub struct Screen(Terminal<CrosstermBackend<FrameWriter>>);
 
 impl Screen {
-    /// Takes the terminal.
+    /// Switches the terminal to full-screen mode.
     pub fn open() -> Result<Self> {
         let open = || {
             modes().take()?;
@@ -60,7 +60,8 @@ impl Screen {
         Ok(())
     }
 
-    /// Waits for a key, without end if `patience` is `None`. Ctrl-Z and Ctrl-L are handled here.
+    /// Waits for a key, for at most `patience` if that is given. Ctrl-Z and Ctrl-L are handled
+    /// here.
     pub fn input(&mut self, patience: Option<Duration>) -> Result<Input> {
         let start = Instant::now();
         loop {
@@ -83,8 +84,8 @@ impl Screen {
         }
     }
 
-    /// Lends the terminal to `command` until it exits, while `feed` writes its standard input.
-    /// Its standard error is returned, as the next frame would hide it.
+    /// Lends the terminal to `command` until it exits, while `feed` writes its standard input. The
+    /// command's standard error is captured and returned, because the next frame would hide it.
     pub fn step_aside(
         &mut self,
         command: &mut Command,
@@ -108,8 +109,9 @@ impl Screen {
         output
     }
 
-    /// In raw mode the terminal sends no signals, so we do. It is given back first: the shell
-    /// takes it as soon as a script around the pipeline stops or ends.
+    /// In raw mode the terminal sends no signals for Ctrl-C and Ctrl-Z, so they are sent here. The
+    /// terminal is restored first, because the shell takes it over as soon as a script around the
+    /// pipeline stops or ends.
     fn key(&mut self, key: KeyEvent) -> Result<Input> {
         match (key.modifiers, key.code) {
             (KeyModifiers::CONTROL, KeyCode::Char('c')) => {
@@ -125,7 +127,7 @@ impl Screen {
         }
     }
 
-    /// Does what Ctrl-C does.
+    /// Restores the terminal and sends SIGINT to the process group, as Ctrl-C does.
     pub fn interrupt_pipeline(&mut self) -> Result<()> {
         modes().end();
         Ok(kill_current_process_group(Signal::INT).map_err(io::Error::from)?)
@@ -135,7 +137,7 @@ impl Screen {
     pub fn retake(&mut self) -> Result<Input> {
         modes().take()?;
         modes().resumed = false;
-        // Unlike `clear`, this asks the terminal nothing, and so needs no standard output.
+        // Unlike `clear`, `resize` does not query the terminal, and so needs no standard output.
         self.0.resize(self.area()?)?;
         Ok(Input::Redraw)
     }

@@ -1,4 +1,4 @@
-//! Colours, and names that fit.
+//! Text styles, and the shortening of names to fit a column.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -24,8 +24,8 @@ pub fn heat(percent: f64) -> Style {
     }
 }
 
-/// `text`, made [`printable`] and no wider than `width` cells. It loses its middle, because the
-/// end of a C++ or Rust name is what tells it from its neighbours.
+/// Makes `text` [`printable`] and at most `width` cells wide. The middle is cut out, because the
+/// end of a C++ or Rust name is what distinguishes it from its neighbours.
 pub fn shorten(text: &str, width: usize) -> Cow<'_, str> {
     let text = printable(text);
     if text.width() <= width {

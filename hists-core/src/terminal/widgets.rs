@@ -15,6 +15,9 @@ use unicode_width::UnicodeWidthStr;
 use crate::text::printable;
 
 /// The selected line of a list, and the part of the list that is on screen.
+///
+/// ratatui's `ListState` scrolls only while a `List` of all lines is drawn. These lists can be very
+/// long, so only the lines on screen are formatted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cursor {
     /// The selected line. [`window`](Self::window) keeps it within the list and in view.
@@ -25,7 +28,8 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    /// Moves for an arrow, a paging key, Home, End, `j` or `k`, and says if `key` was one.
+    /// Handles the arrows, paging keys, Space, Home, End, `j` and `k`. Returns false for other
+    /// keys.
     pub fn key(&mut self, key: KeyEvent, lines: usize) -> bool {
         let page = self.height.max(1);
         match key.code {
@@ -47,7 +51,7 @@ impl Cursor {
         true
     }
 
-    /// Which of `lines` lines to draw in `height` rows.
+    /// Scrolls to the selection, and returns which of `lines` lines to draw in `height` rows.
     pub fn window(&mut self, lines: usize, height: usize) -> Range<usize> {
         self.height = height;
         self.selected = self.selected.min(lines.saturating_sub(1));
@@ -69,9 +73,9 @@ pub struct Prompt {
 pub enum Typed {
     /// The prompt stays open.
     Editing,
-    /// Enter.
+    /// The user pressed Enter.
     Accepted,
-    /// Esc.
+    /// The user pressed Esc.
     Cancelled,
 }
 
@@ -132,7 +136,8 @@ impl Overlay {
         Self::new("Keys", keys.iter().map(|(key, meaning)| format!("{key:width$}  {meaning}")))
     }
 
-    /// Takes a key, and says whether to stay open: any key that does not scroll closes it.
+    /// Handles a key, and returns whether the box stays open. Any key but a scrolling key closes
+    /// it.
     pub fn key(&mut self, key: KeyEvent) -> bool {
         match key.code {
             KeyCode::Up => self.top = self.top.saturating_sub(1),
@@ -144,7 +149,7 @@ impl Overlay {
         true
     }
 
-    /// Draws it in the middle of the frame.
+    /// Draws the box in the middle of the frame.
     pub fn draw(&mut self, frame: &mut Frame) {
         const FRAME_WIDTH: usize = 4;
         let screen = frame.area();

@@ -1,4 +1,4 @@
-//! Builds a call tree of any stacks, merged by any frames.
+//! Builds a call tree from stacks. The caller decides which locations count as the same frame.
 
 use super::forest::{Forest, Merged};
 use super::prefix_sums::{ChainSums, Span, SubtreeSums, Weight, check_sum};
@@ -7,38 +7,39 @@ use super::tree::{CallTree, TreePart};
 use crate::Result;
 use crate::model::{LocationId, StackId, Tables};
 
-/// Builds a [`CallTree`], one root after another. Any two roots may have frames in common: a
-/// branch of the finished tree spans all the roots that it is in.
+/// Builds a [`CallTree`], one root after another. Roots may have frames in common: a branch of the
+/// finished tree covers every root that has its frames.
 pub struct TreeBuilder<'a> {
     forest: Forest<'a>,
     /// The cost of each chain.
     weights: Vec<Weight>,
 }
 
-/// Merged stacks as lists, with their nodes in preorder. Each root is a node, in the order in which
-/// they were started, and its frame means nothing.
+/// A call tree as plain lists, with the nodes in preorder. Each root is a node whose frame is
+/// meaningless, and roots are in the order in which they were started.
 pub struct FlatTree {
     /// The position after each node's subtree.
     pub subtree_ends: Vec<u32>,
     /// Each node's frame.
     pub frames: Vec<FrameId>,
-    /// The node at which each chain ends, in the order in which they were added.
+    /// The node at which each chain ends, in the order in which the chains were added.
     pub chain_nodes: Vec<u32>,
 }
 
 impl<'a> TreeBuilder<'a> {
-    /// For about so many chains, whose stacks are in `tables`.
+    /// Reserves room for about `chains` chains, whose stacks are in `tables`.
     pub fn new(tables: &'a Tables, chains: usize) -> Self {
         Self { forest: Forest::new(tables, chains), weights: Vec::with_capacity(chains) }
     }
 
-    /// The chains that follow count for `lane`, and lie beneath the frames of `trunk`.
+    /// Starts a root. The chains added after this count towards `lane`, and are placed beneath the
+    /// frames of `trunk`.
     pub fn start_root(&mut self, lane: usize, trunk: impl IntoIterator<Item = FrameId>) {
         self.forest.start_root(lane as u32, trunk);
     }
 
-    /// Adds a chain by its stack. `frame_of` tells which locations are one frame. It is fastest
-    /// for rows in the order of the stream.
+    /// Adds a chain from a stack. `frame_of` maps each location to its frame. Adding rows in stream
+    /// order is fastest, because neighbouring rows share their outer frames.
     #[inline]
     pub fn add_stack(
         &mut self,
@@ -56,7 +57,7 @@ impl<'a> TreeBuilder<'a> {
         self.weights.push(weight);
     }
 
-    /// The tree. It fails if the sum of all weights does not fit.
+    /// Finishes the tree. Fails if the sum of all weights overflows.
     pub fn finish(self) -> Result<CallTree> {
         check_sum(self.weights.iter().copied())?;
         let Merged { preorder, roots, chain_nodes } = self.forest.finish();
@@ -68,7 +69,7 @@ impl<'a> TreeBuilder<'a> {
         Ok(CallTree { parts: vec![part] })
     }
 
-    /// The merged stacks without their weights, for a reader that adds them up itself.
+    /// Finishes the tree without its weights, for a reader that adds up the costs itself.
     pub fn flatten(self) -> Result<FlatTree> {
         check_sum(self.weights.into_iter())?;
         let Merged { preorder, chain_nodes, .. } = self.forest.finish();

@@ -1,4 +1,7 @@
-//! The rows that have stacks, each with its entry and its lane: all that an entry's tree is made of.
+//! Classifies the rows that have stacks by entry and by lane, ready to be merged into a call graph.
+//!
+//! An entry is identified by a *context* (the keys of the whole row, such as the thread) and a
+//! *place* (the keys of one frame, such as the function).
 
 use super::frame_ids::{FrameIds, FrameKey};
 use super::prefix_sums::Weight;
@@ -13,7 +16,7 @@ use crate::report::Query;
 pub(super) struct Chain {
     pub context: ContextId,
     pub lane: u32,
-    /// The place of its sample, unless that is not selected.
+    /// The place of the sampled address, or `None` if a filter rejects that place.
     pub place: Option<PlaceId>,
     pub stack: StackId,
     pub weight: Weight,
@@ -22,27 +25,29 @@ pub(super) struct Chain {
 /// Which chains an entry is charged for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reach {
-    /// Those that were sampled in it.
+    /// Only the chains that were sampled in the entry, which make up its Self.
     Own,
-    /// Those that pass through it too.
+    /// Also the chains that pass through the entry, which make up its Children.
     Through,
 }
 
 pub(super) struct Chains {
-    /// By context, and then by lane.
+    /// Sorted by context, and then by lane.
     pub list: Vec<Chain>,
     pub reach: Reach,
-    /// Stacks are merged by frame and place together, as a place can be finer than a frame. This
-    /// numbers the pairs. There are no places unless the reach is [`Reach::Through`].
+    /// For each location, an index into `pairs`. Stacks are merged by frame and place together,
+    /// because a place can be finer than a frame: under `--sort srcline`, one function has many.
     pub merged_as: Table<LocationId, FrameId>,
+    /// The distinct pairs of frame and place. All places are `None` unless `reach` is
+    /// [`Reach::Through`].
     pub pairs: Table<FrameId, (FrameId, Option<PlaceId>)>,
-    /// A location for each frame.
+    /// One example location for each frame.
     pub locations: Table<FrameId, LocationId>,
     pub entries: EntryIndex,
 }
 
 impl Chains {
-    /// Takes the rows to which `lane_of` gives a lane.
+    /// Collects the rows for which `lane_of` returns a lane.
     pub fn new(
         profile: &Profile,
         query: &Query,
@@ -68,7 +73,8 @@ impl Chains {
                 Ok(())
             })?;
         }
-        // Neighbours stay together, as they share most of their stacks.
+        // The sort is stable, so neighbouring rows, which share most of their stacks, stay
+        // together.
         list.sort_by_key(|chain| (chain.context, chain.lane));
 
         let FrameIds { of_location, locations } = FrameIds::new(&classifier, key);
@@ -81,7 +87,7 @@ impl Chains {
         Ok(Self { list, reach, merged_as, pairs, locations, entries: classifier.into_index() })
     }
 
-    /// Ends each chain at the function that holds its Self.
+    /// Removes the innermost inlined frames, so each chain ends at the function that has its Self.
     pub fn drop_sampled_inline_frames(&mut self, tables: &Tables) {
         let is_inlined = |node: &StackNode| {
             tables.symbols[tables.locations[node.location].symbol].inlined

@@ -1,4 +1,5 @@
-//! Merges stacks by frame. There are millions of nodes, so they are kept as lists of numbers.
+//! Merges stacks into trees, frame by frame. There can be millions of nodes, so they are stored as
+//! parallel lists of numbers.
 
 use super::preorder::{FrameId, NO_NODE, Preorder};
 use crate::engine::stack_path::StackPath;
@@ -11,13 +12,14 @@ pub(super) struct Root {
     pub lane: u32,
 }
 
-/// Trees that grow one after another. Chains that follow each other should share their outer frames.
+/// Trees that are built one after another. Building is fastest when consecutive chains share their
+/// outer frames.
 pub(super) struct Forest<'a> {
     nodes: Nodes,
     roots: Vec<Root>,
     /// The node under which chains are being added.
     base: u32,
-    /// The last stack, with the node of each of its frames.
+    /// The previous stack, with the node of each of its frames.
     path: StackPath<'a, u32>,
     chain_nodes: Vec<u32>,
 }
@@ -26,19 +28,20 @@ pub(super) struct Forest<'a> {
 pub(super) struct Merged {
     pub preorder: Preorder,
     pub roots: Vec<Root>,
-    /// The node at which each chain ends, in the order in which they were added.
+    /// The node at which each chain ends, in the order in which the chains were added.
     pub chain_nodes: Vec<u32>,
 }
 
 struct Nodes {
     callers: Vec<u32>,
     frames: Vec<FrameId>,
-    /// The nodes that do not directly follow their caller.
+    /// Finds a node by its caller and frame. A node that directly follows its caller in the lists
+    /// is found without this index, and is left out of it.
     later_callees: Index<2>,
 }
 
 impl<'a> Forest<'a> {
-    /// For about so many chains, whose stacks are in `tables`.
+    /// Reserves room for about `chains` chains, whose stacks are in `tables`.
     pub fn new(tables: &'a Tables, chains: usize) -> Self {
         let stacks = tables.stacks.items();
         let room = stacks.len().min(16 * chains);
@@ -51,7 +54,7 @@ impl<'a> Forest<'a> {
         Self { nodes, roots: Vec::new(), base: NO_NODE, path, chain_nodes }
     }
 
-    /// The chains that follow count for `lane`, and lie beneath the frames of `trunk`.
+    /// Starts a root. Later chains count towards `lane`, and go beneath the frames of `trunk`.
     pub fn start_root(&mut self, lane: u32, trunk: impl IntoIterator<Item = FrameId>) {
         let node = self.nodes.push(NO_NODE, FrameId(0));
         self.roots.push(Root { node, lane });
@@ -89,6 +92,7 @@ impl Nodes {
         self.frames.len() as u32 - 1
     }
 
+    /// Finds or adds the child of `caller` that has `frame`.
     #[inline]
     fn callee(&mut self, caller: u32, frame: FrameId) -> u32 {
         let (follower, next) = (caller as usize + 1, self.frames.len() as u32);

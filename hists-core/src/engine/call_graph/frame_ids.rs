@@ -1,4 +1,4 @@
-//! Which locations a call graph shows as one frame, and what it calls that frame.
+//! Decides which locations a call graph shows as one frame, and how that frame is labelled.
 
 use std::borrow::Cow;
 
@@ -8,19 +8,19 @@ use crate::engine::values::ByFunction;
 use crate::model::*;
 use crate::report::{Cell, Key, Value};
 
-/// What makes two frames the same.
+/// What two locations must share to be shown as one frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FrameKey {
-    /// Their function.
+    /// The function.
     Function,
-    /// Their address.
+    /// The address.
     Address,
-    /// Their function and the column `srcline`.
+    /// The function and the value of the column `srcline`.
     SourceLine,
 }
 
-/// What a frame is called, in perf's words. In a diff, unresolved addresses go by their object, as
-/// they do not pair. Nothing is escaped.
+/// A frame's label as perf writes it, unescaped. In a diff, an unresolved address is labelled with
+/// its object, because addresses cannot be matched between sides.
 pub fn frame_label(profile: &Profile, frame: LocationId, key: FrameKey) -> Cow<'_, str> {
     let tables = &profile.tables;
     let location = &tables.locations[frame];
@@ -41,7 +41,7 @@ pub fn frame_label(profile: &Profile, frame: LocationId, key: FrameKey) -> Cow<'
     }
 }
 
-/// What stands for all of an object's unresolved addresses.
+/// The label for all the unresolved addresses of an object, such as `[libc.so.6]`.
 pub fn object_label(tables: &Tables, object: ObjectId) -> Cow<'_, str> {
     let name = tables.object_name(object);
     if name.starts_with('[') { name.into() } else { format!("[{name}]").into() }
@@ -51,7 +51,7 @@ pub fn object_label(tables: &Tables, object: ObjectId) -> Cow<'_, str> {
 /// order of the input.
 pub(super) struct FrameIds {
     pub of_location: Table<LocationId, FrameId>,
-    /// One of the locations that each stands for.
+    /// One example location for each frame.
     pub locations: Table<FrameId, LocationId>,
 }
 
@@ -62,7 +62,8 @@ impl FrameIds {
     pub fn new(classifier: &Classifier<'_>, key: FrameKey) -> Self {
         let (profile, values) = (classifier.profile, &classifier.values);
         let srcline = profile.meta.column_named("srcline");
-        // Frames pair as entries do, also between builds that have different names.
+        // A diff ignores the object unless `dso` is a key. Frames then match between sides as
+        // entries do, even if the two builds have different file names.
         let by_object = profile.meta.sides.is_empty() || classifier.query.keys.contains(&Key::Dso);
         let mut identities: Table<FrameId, Identity> = Table::default();
         let mut examples = Vec::new();

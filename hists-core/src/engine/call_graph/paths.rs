@@ -19,35 +19,36 @@ use crate::engine::diff::change::certainly_moved;
 use crate::model::{LocationId, Profile};
 use crate::report::{Comparison, Entry, Key, Query, Section};
 
-/// So many entries get a graph of their own chains alone, before one graph is built for all.
+/// The first few entries each get a small graph of their own chains. After that, one graph is built
+/// for all entries.
 const SINGLE_ENTRIES: usize = 4;
 
 /// Which way paths lead from their entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
-    /// Outwards.
+    /// From the entry towards `main`.
     Callers,
-    /// Inwards.
+    /// From the entry towards the sampled functions.
     Callees,
 }
 
-/// A path of calls from an entry, known by its last frame.
+/// A sequence of calls that starts at an entry. The fields describe its last frame.
 #[derive(Clone)]
 pub struct CallPath {
     /// One of the locations that the frame stands for.
     pub location: LocationId,
-    /// The cost of the chains that follow it: in the section's first series or, in a diff, on the
-    /// second side.
+    /// The cost of the chains that follow this path, in the section's first series or, in a diff,
+    /// on the second side.
     pub period: u64,
     /// The samples in those chains.
     pub samples: u64,
-    /// In a diff, each side's cost in all its runs.
+    /// In a diff, each side's cost, summed over its runs.
     pub weights: Vec<Weight>,
-    /// In a diff, each side's cost for each run, in percent of the baseline's total for each run.
+    /// In a diff, each side's mean cost per run, as a percentage of the baseline's total per run.
     pub shares: Vec<f64>,
     /// In a diff, the change from the baseline to each later side, with its interval.
     pub comparisons: Vec<Comparison>,
-    /// How often the chains have parted on the way from the entry.
+    /// How many times the chains have forked between the entry and this frame.
     forks: u32,
     branch: TreeBranch,
     graph: Arc<CallGraph>,
@@ -66,7 +67,7 @@ impl fmt::Debug for CallPath {
     }
 }
 
-/// What a path has in common with the paths that continue it.
+/// The entry or path that other paths continue, and from which they inherit.
 struct Parent<'a> {
     weights: &'a [Weight],
     comparisons: &'a [Comparison],
@@ -87,7 +88,7 @@ pub struct CallPaths<'a> {
 }
 
 impl<'a> CallPaths<'a> {
-    /// For a section of the report that `query` makes of `profile`.
+    /// Prepares for one section of the report that `query` makes of `profile`.
     pub fn new(profile: &'a Profile, query: &'a Query, section: &Section, key: FrameKey) -> Self {
         Self {
             profile,
@@ -100,18 +101,20 @@ impl<'a> CallPaths<'a> {
         }
     }
 
-    /// Says that most entries will be asked for, so that they share one graph from the start.
+    /// Declares that most entries will be unfolded, so they share one graph from the start.
     pub fn expect_all_entries(&self) {
         self.entries_asked.store(SINGLE_ENTRIES, Ordering::Relaxed);
     }
 
-    /// Builds now what the first call of [`first`](Self::first) would, and leaves errors to that.
+    /// Builds the shared graph ahead of need. An error is left for [`first`](Self::first) to
+    /// report.
     pub fn prepare(&self, direction: Direction) {
         self.chains(self.reach(direction)).and_then(|chains| self.shared_graph(chains)).ok();
     }
 
-    /// The frames next to an entry: hottest first or, in a diff, by what moved. A diff leaves out
-    /// those whose [shares](CallPath::shares) are all below `least`.
+    /// The direct callers or callees of an entry, hottest first or, in a diff, ordered
+    /// [`by_what_moved`]. A diff omits paths whose [shares](CallPath::shares) are all below
+    /// `least`.
     pub fn first(&self, entry: &Entry, direction: Direction, least: f64) -> Result<Vec<CallPath>> {
         let reach = self.reach(direction);
         let chains = self.chains(reach)?;
@@ -134,13 +137,14 @@ impl<'a> CallPaths<'a> {
         Ok(self.paths(branches, &parent, least))
     }
 
-    /// The frames that continue a path, in the same way.
+    /// The frames that continue `path`, ordered and filtered as in [`first`](Self::first).
     pub fn next(&self, path: &CallPath, least: f64) -> Vec<CallPath> {
         let branches = path.graph.next(&path.branch, self.sides.least_period(least));
         self.paths(branches, &path.as_parent(), least)
     }
 
-    /// The part of a diff's `path` that none of `onward`, which continue it, takes further.
+    /// In a diff, the cost of `path` that ends at its last frame. `onward` lists the paths that
+    /// continue it.
     pub fn ending(&self, path: &CallPath, onward: &[CallPath]) -> CallPath {
         let mut lanes = self.sides.weigh([&path.branch]);
         let passed_on = self.sides.weigh(onward.iter().map(|next| &next.branch));
@@ -148,7 +152,7 @@ impl<'a> CallPaths<'a> {
         self.compared(path.clone(), &lanes, &path.as_parent())
     }
 
-    /// A cost on one side of a diff, in the terms of [`CallPath::shares`].
+    /// Converts a period on one side of a diff to the unit of [`CallPath::shares`].
     pub fn share(&self, side: usize, period: u64) -> f64 {
         self.sides.share(side, period)
     }
@@ -157,8 +161,9 @@ impl<'a> CallPaths<'a> {
         self.query.keys.contains(&Key::Symbol) && self.key == FrameKey::Function
     }
 
-    /// Callers explain the cost that the table ranks by: Children if it has them, and else Self.
-    /// An entry that is not a place in the code has no frames of its own to start from.
+    /// Callers explain the cost that the table ranks by: Children if it has them, otherwise Self.
+    /// An entry that is no place in the code, such as a thread, has no frame to start from, so its
+    /// callers start at its samples.
     fn reach(&self, direction: Direction) -> Reach {
         let is_place = self.query.keys.iter().any(|key| key.is_of_location(&self.profile.meta));
         let through = direction == Direction::Callees || (is_place && self.query.has_children());
@@ -170,7 +175,7 @@ impl<'a> CallPaths<'a> {
         let list = || {
             let mut chains =
                 Chains::new(profile, query, *key, reach, |row| sides.lane(profile, row))?;
-            // What is inlined differs between builds, and would scatter each caller's cost.
+            // Builds inline differently, and the inlined frames would scatter each caller's cost.
             if reach == Reach::Own && sides.is_diff() && self.entries_are_frames() {
                 chains.drop_sampled_inline_frames(&profile.tables);
             }
@@ -179,7 +184,7 @@ impl<'a> CallPaths<'a> {
         self.chains[reach as usize].get_or_init(list).as_ref().map_err(Clone::clone)
     }
 
-    /// A graph that has the chains of an entry. Unfolding one entry must not pay for all.
+    /// A graph that contains one entry's chains. Unfolding a single entry must not pay for all.
     fn graph(&self, chains: &Arc<Chains>, ids: (ContextId, PlaceId)) -> Result<Arc<CallGraph>> {
         let tables = &self.profile.tables;
         let shared = &self.graphs[chains.reach as usize];
@@ -225,12 +230,12 @@ impl<'a> CallPaths<'a> {
         paths
     }
 
-    /// `path` with the costs in `lanes`, and their comparisons.
+    /// Gives `path` the costs in `lanes`, and compares the sides.
     fn compared(&self, path: CallPath, lanes: &[Weight], parent: &Parent<'_>) -> CallPath {
         let weights = self.sides.by_side(lanes);
         let has_interval = |comparison: &Comparison| comparison.interval.is_some();
         let forks = parent.forks + u32::from(weights != parent.weights);
-        // The very same samples must get the very same verdict.
+        // A path with exactly its parent's samples must get its parent's verdict.
         let comparisons = match forks == parent.forks && parent.comparisons.iter().any(has_interval)
         {
             true => parent.comparisons.to_vec(),
@@ -249,7 +254,7 @@ impl<'a> CallPaths<'a> {
     }
 }
 
-/// The order of a diff's paths, which is that of its entries.
+/// Orders the paths of a diff as its entries are ordered, with the largest certain change first.
 pub fn by_what_moved(a: &CallPath, b: &CallPath) -> std::cmp::Ordering {
     let moved =
         |path: &CallPath| certainly_moved(path.shares[0], path.shares[1], &path.comparisons[0]);

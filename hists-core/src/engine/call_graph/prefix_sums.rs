@@ -1,4 +1,4 @@
-//! The cost of chains as running sums, so that the cost of any subtree is one subtraction.
+//! Prefix sums of the chains' costs, which give the cost of any subtree by one subtraction.
 
 use std::iter::Sum;
 use std::ops::{AddAssign, Range, Sub};
@@ -6,16 +6,16 @@ use std::ops::{AddAssign, Range, Sub};
 use super::preorder::Preorder;
 use crate::{Error, Result};
 
-/// The cost of some chains.
+/// The total cost of a set of chains.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Weight {
-    /// Their periods.
+    /// The sum of their periods.
     pub period: u64,
-    /// Their samples.
+    /// The number of their samples.
     pub samples: u64,
 }
 
-/// Fails unless the sum of all `weights` fits, and with it any other.
+/// Fails if the sum of all `weights` overflows. If it fits, no partial sum needs a check.
 pub(super) fn check_sum(mut weights: impl Iterator<Item = Weight>) -> Result<()> {
     let add = |(period, samples): (u64, u64), weight: Weight| {
         period.checked_add(weight.period).zip(samples.checked_add(weight.samples))
@@ -45,7 +45,7 @@ impl Sum for Weight {
     }
 }
 
-/// Consecutive chains of a [`ChainSums`], whose nodes are in order.
+/// A range of chains in a [`ChainSums`], sorted by node.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Span {
     pub from: u32,
@@ -61,7 +61,7 @@ impl Span {
 /// A list of chains, each with the node at which it ends.
 pub(super) struct ChainSums {
     nodes: Vec<u32>,
-    /// The cost of all the chains before each, and last of them all.
+    /// The total cost of the chains before each chain, followed by the total of all.
     before: Vec<Weight>,
 }
 
@@ -104,10 +104,10 @@ impl ChainSums {
     }
 }
 
-/// The cost of every chain, by subtree.
+/// Gives the cost of all the chains that end in a subtree.
 #[derive(Default)]
 pub(super) struct SubtreeSums {
-    /// By the rank of a node, the cost that ends at earlier ones.
+    /// Indexed by a node's rank: the cost of the chains that end at earlier nodes.
     before: Vec<Weight>,
 }
 
@@ -127,7 +127,7 @@ impl SubtreeSums {
     }
 }
 
-/// Turns each item into the sum of all up to it.
+/// Replaces each item with the sum of the items up to and including it.
 pub(super) fn accumulate<T: AddAssign + Copy + Default>(items: &mut [T]) {
     let mut sum = T::default();
     for item in items {

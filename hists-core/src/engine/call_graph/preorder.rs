@@ -7,38 +7,40 @@ use std::sync::OnceLock;
 use crate::model::typed_ids;
 
 typed_ids! {
-    /// Names the locations that a call tree shows as one.
+    /// Identifies a set of locations that a call tree shows as one frame.
     FrameId;
 }
 
 /// The caller of a root.
 pub(super) const NO_NODE: u32 = u32::MAX;
 
-/// All that a step through the tree reads of a node, side by side for the cache's sake.
+/// Everything that a step through the tree reads about a node, kept within one cache line.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Node {
-    /// The position after its subtree.
+    /// The position just after this node's subtree.
     pub end: u32,
-    /// That of a root means nothing.
+    /// Meaningless for a root.
     pub frame: FrameId,
-    /// How many earlier nodes end a chain.
+    /// The number of earlier nodes at which a chain ends.
     pub rank: u32,
 }
 
 pub(super) struct Preorder {
-    /// One more follows them, which has only a rank.
+    /// Ends with a sentinel node, of which only the rank is meaningful.
     nodes: Vec<Node>,
-    /// Only paths that lead outwards need them.
+    /// Each node's caller, built on demand because only paths towards callers need it.
     callers: OnceLock<Vec<u32>>,
 }
 
 impl Preorder {
-    /// Puts in preorder a forest in which each node comes after its caller, and each root's subtree
-    /// is in one piece. It changes `chain_nodes`, at which chains end, to their new positions.
+    /// Puts a forest in preorder. Each node must come after its caller, and each root's subtree
+    /// must be contiguous. `chain_nodes`, the nodes at which chains end, are updated to the new
+    /// positions.
     pub fn new(callers: Vec<u32>, frames: &[FrameId], chain_nodes: &mut [u32]) -> Self {
         let sizes = subtree_sizes(&callers);
         let mut nodes = vec![Node::default(); callers.len() + 1];
-        // A node's caller gives way to its position. Its `end` grows as its callees get theirs.
+        // The list of callers is overwritten with the new positions, to save memory. A node's `end`
+        // advances as each of its callees is placed.
         let mut positions = callers;
         for (node, (size, &frame)) in sizes.into_iter().zip(frames).enumerate() {
             let position = match positions[node] {
@@ -68,7 +70,7 @@ impl Preorder {
         nodes.for_each(|node| node.frame = change(node.frame));
     }
 
-    /// The position after the last node counts as one.
+    /// The position after the last node is valid too, and gives the sentinel.
     #[inline]
     pub fn node(&self, node: u32) -> Node {
         self.nodes[node as usize]
@@ -79,7 +81,7 @@ impl Preorder {
         node..self.node(node).end
     }
 
-    /// The callee into which all chains through `node` go on, if there is one.
+    /// The only callee of `node`, provided that no chain ends at `node` itself.
     #[inline]
     pub fn sole_callee(&self, node: u32) -> Option<Node> {
         let (own, next) = (self.node(node), self.node(node + 1));
@@ -93,17 +95,18 @@ impl Preorder {
         std::iter::successors(within(node + 1), move |&callee| within(self.subtree(callee).end))
     }
 
-    /// The caller, unless that is a root, which is no frame.
+    /// The caller of `node`, or `None` if the caller is a root, since a root is not a frame.
     #[inline]
     pub fn caller(&self, node: u32) -> Option<u32> {
         Some(self.callers.get_or_init(|| self.list_callers())[node as usize])
             .filter(|&caller| caller != NO_NODE)
     }
 
-    /// Each node tells its first callee and its next sibling. It has no branch to wait for.
+    /// Each node passes a caller on to its first callee and to its next sibling. A node that lacks
+    /// either writes to a spare slot, so the loop has no branch to mispredict.
     fn list_callers(&self) -> Vec<u32> {
         let spare = self.nodes().len() as u32;
-        // Each with the end of its caller, which for a root is zero.
+        // Each caller is paired with the end of its subtree. For a root, that end is zero.
         let mut callers = vec![(NO_NODE, 0); self.nodes.len()];
         for (node, &Node { end, .. }) in (0..).zip(self.nodes()) {
             let own @ (_, callers_end) = callers[node as usize];

@@ -1,4 +1,7 @@
-//! The lanes of a section's call tree: one for its first series or, in a diff, one for each run.
+//! Assigns a section's rows to the lanes of its call tree, and compares the sides of a diff.
+//!
+//! An ordinary report has one lane, for its first series. A diff has a lane for each side and then
+//! one for each run, because an interval depends on the variance between runs.
 
 use super::prefix_sums::Weight;
 use super::tree::TreeBranch;
@@ -12,12 +15,12 @@ pub(super) struct Sides {
     series: Vec<SeriesId>,
     /// The number of runs on each side.
     runs: Vec<f64>,
-    /// The side of each lane. The first lanes are the sides' own, for rows that have no run.
+    /// The side of each lane. The first lanes, one for each side, take the rows that have no run.
     side_of: Vec<usize>,
     by_run: bool,
-    /// The baseline's total for each run.
+    /// The baseline's mean total per run.
     unit: f64,
-    /// The cost among which the risk of a false alarm is shared out.
+    /// The total cost over which the risk of a false alarm is divided.
     tested: f64,
     sample_count: fn(u64, u64) -> u64,
 }
@@ -69,19 +72,18 @@ impl Sides {
         sides
     }
 
-    /// A side's cost for each run, in percent of the baseline's total.
+    /// A side's mean cost per run, as a percentage of the baseline's total per run.
     pub fn share(&self, side: usize, period: u64) -> f64 {
         100.0 * period as f64 / self.runs[side] / self.unit
     }
 
-    /// A period that all lanes together must have for any side to reach `share`.
+    /// The smallest period, summed over all lanes, with which any side could reach `share`.
     pub fn least_period(&self, share: f64) -> u64 {
         let fewest_runs = self.runs.iter().copied().fold(f64::MAX, f64::min);
         (share / 100.0 * self.unit * fewest_runs) as u64
     }
 
-    /// How each later side compares with the first, for a path whose chains have parted `forks`
-    /// times since its entry.
+    /// Compares each later side with the baseline, for a path that has forked `forks` times.
     pub fn compare(&self, lanes: &[Weight], forks: u32) -> Vec<Comparison> {
         let mut moments = vec![Moments::default(); self.series.len()];
         for (&side, lane) in self.side_of.iter().zip(lanes).skip(self.series.len()) {
@@ -92,8 +94,8 @@ impl Sides {
             let samples = (self.sample_count)(weight.samples, weight.period);
             Observed::new(samples, weight.period, self.runs[side], moments[side])
         };
-        // The paths after as many forks have no cost in common, and 1/2 + 1/6 + 1/12 + ... is 1. So
-        // all paths together run the same risk as all entries.
+        // Paths with n forks share no cost, so together they get 1/(n(n+1)) of the risk. Those
+        // fractions add up to 1, so all paths together risk no more than all entries do.
         let part = 1.0 / (f64::from(forks) * f64::from(forks + 1)).max(1.0);
         let pooled: f64 = weights.iter().map(|weight| weight.period as f64).sum();
         let risk = ENTRIES_RISK * part * (pooled / self.tested.max(1.0)).min(1.0);

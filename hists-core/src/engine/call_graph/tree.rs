@@ -1,8 +1,8 @@
 //! The call tree, unfolded one branch at a time.
 //!
-//! A branch is a set of *cursors* into the merged stacks, all on the same frame, so only what is
-//! shown is ever built. Each cursor counts for a *lane*: whatever the tree's user weighs apart,
-//! such as a series, or one run of one side of a diff.
+//! A branch is a set of *cursors* into the merged stacks, all on the same frame. Unfolding a branch
+//! moves its cursors one step and regroups them by frame, so only what is shown is built. Each
+//! cursor counts towards one lane. *Inwards* is towards callees, *outwards* towards callers.
 
 use std::cmp::Reverse;
 use std::hint::black_box;
@@ -15,7 +15,7 @@ use super::preorder::{FrameId, Preorder};
 
 /// From this many cursors, hashing their frames is faster than sorting them.
 const MANY_CURSORS: usize = 64;
-/// The cache misses of so many cursors overlap.
+/// Cursors advance in groups of this size, so that their cache misses overlap.
 const GROUP_CURSORS: usize = 64;
 
 /// Which end of a call chain comes first.
@@ -32,17 +32,18 @@ pub struct CallTree {
     pub(super) parts: Vec<TreePart>,
 }
 
-/// Some of a tree's chains, merged apart from the others so that workers can share the job.
+/// A share of the tree's chains, merged separately so that workers can build parts in parallel.
 pub(super) struct TreePart {
-    /// Its position among the parts.
+    /// The index of this part in the tree.
     pub number: u8,
     pub preorder: Preorder,
     pub roots: Vec<Root>,
-    /// Every chain, by the entry that it was sampled in and then by node.
+    /// Every chain, sorted by the entry that it was sampled in and then by node.
     pub own: ChainSums,
-    /// The chains that belong to the tree as a whole, if it is not divided into entries.
+    /// The span of all chains, in a tree that is not divided among entries.
     pub whole: Span,
-    /// Every chain. It is empty unless entries are charged for chains that pass through them.
+    /// The cost of each subtree. Empty unless entries are charged for chains that pass through
+    /// them.
     pub all: SubtreeSums,
 }
 
@@ -71,9 +72,9 @@ pub(super) struct Cursor {
     frame: FrameId,
     lane: u32,
     weight: Weight,
-    /// The entry's own chains beneath the node. Only a cursor that leads inwards needs them.
+    /// The chains beneath the node that were sampled in the entry. Only used when moving inwards.
     own: Span,
-    /// Whether it follows all the chains but those.
+    /// If set, the cursor follows the chains that pass through the entry, which are all but `own`.
     passing: bool,
 }
 
@@ -112,13 +113,15 @@ impl CallTree {
 }
 
 impl TreePart {
+    /// Reads the nodes once to bring them into the processor's cache.
     #[inline]
     fn warm(&self, nodes: impl Iterator<Item = u32>) {
         black_box(nodes.fold(0, |sum, node| sum ^ self.preorder.node(node).end));
     }
 
-    /// Adds the cursors at which an entry's chains start under `root`: the whole of those in `own`,
-    /// and the others from where they first meet one of its `nodes`, which are in preorder.
+    /// Adds the cursors at which an entry's graph starts under `root`. The chains in `own` are
+    /// taken whole. Other chains start where they first meet one of the entry's `nodes`, which must
+    /// be in preorder.
     pub fn start(
         &self,
         root: Root,
@@ -146,7 +149,8 @@ impl TreePart {
             let cursor = match (enclosing.last(), order) {
                 (None, _) => self.inwards(node, &mut passing),
                 (Some(_), CallOrder::Caller) => continue,
-                // From the innermost end, a chain meets a recursive function at its deepest call.
+                // Read from its innermost end, a chain meets a recursive function at the deepest
+                // call.
                 (Some(&outer), CallOrder::Callee) => {
                     let inner = self.inwards(node, &mut cursors[outer]);
                     cursors[outer].weight = cursors[outer].weight - inner.weight;
@@ -175,8 +179,8 @@ impl TreePart {
         }
     }
 
-    /// A cursor on `node`, which lies beneath `outer`. That gives up its own chains as far as here,
-    /// which shortens the search for each later node.
+    /// Makes a cursor on `node`, which lies beneath `outer`. The own chains up to the end of the
+    /// node's subtree are removed from `outer`, which shortens the search for each later node.
     #[inline]
     fn inwards(&self, node: u32, outer: &mut Cursor) -> Cursor {
         let own = self.own.within(outer.own, self.preorder.subtree(node));
@@ -205,7 +209,7 @@ impl TreePart {
     }
 }
 
-/// Makes a branch of the cursors that stand on the same frame, if its period reaches `least`.
+/// Groups the cursors by frame into branches, hottest first, and drops those below `least`.
 pub(super) fn gather(mut cursors: Vec<Cursor>, order: CallOrder, least: u64) -> Vec<TreeBranch> {
     cursors.retain(|cursor| cursor.weight != Weight::default());
     let mut branches = Vec::new();
@@ -230,7 +234,7 @@ pub(super) fn gather(mut cursors: Vec<Cursor>, order: CallOrder, least: u64) -> 
     branches
 }
 
-/// The cursors by frame, each list in their order. That of a frame below `least` is left empty.
+/// Groups the cursors by frame, keeping their order. A frame below `least` gets an empty list.
 fn heavy_frames(cursors: &[Cursor], least: u64) -> Vec<Vec<Cursor>> {
     let mut numbers: FxHashMap<FrameId, usize> = FxHashMap::default();
     let mut sums: Vec<(u64, usize)> = Vec::new();
@@ -251,7 +255,7 @@ fn heavy_frames(cursors: &[Cursor], least: u64) -> Vec<Vec<Cursor>> {
     lists
 }
 
-/// Cursors that have come from several callees to one node go on as one.
+/// Merges the cursors that have reached the same node from different callees.
 fn join_at_callers(cursors: &mut Vec<Cursor>) {
     cursors.dedup_by(|next, kept| {
         let meets = (next.part, next.node) == (kept.part, kept.node);
