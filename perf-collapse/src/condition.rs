@@ -6,9 +6,9 @@ use std::str::FromStr;
 #[derive(Clone)]
 pub struct Condition {
     pub name: String,
-    /// How a value may compare with `value`.
+    /// The orderings of a sample's value against `value` that satisfy the condition.
     pub allowed: &'static [Ordering],
-    /// With any spaces around it, as a name may have those.
+    /// Not trimmed, because a name may start or end with a space.
     pub value: String,
 }
 
@@ -37,7 +37,7 @@ impl FromStr for Condition {
 }
 
 impl Condition {
-    /// Whether its operator is `=`, which for a key takes a list of names.
+    /// Whether the operator is `=`, which for a key takes a list of names.
     pub fn is_equality(&self) -> bool {
         self.allowed == [Ordering::Equal]
     }

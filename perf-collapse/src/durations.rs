@@ -1,4 +1,4 @@
-//! What a profile of waits or calls gets without asking: its keys, and its statistics.
+//! The default keys and statistics for a profile of waits or calls.
 
 use hists_core::durations::{DURATION, SPANS, Statistic, WALL};
 use hists_core::model::{Meta, Profile};
@@ -8,8 +8,8 @@ use hists_core::{Error, Result};
 const USUAL: [Statistic; 3] =
     [Statistic::Mean, Statistic::Percentile(50.0), Statistic::Percentile(99.0)];
 
-/// Declares the usual statistics and those `asked` for, which the engine then works out. A script's
-/// column that is called like a percentile needs no durations.
+/// Declares the default statistics and those `asked` for, which the engine then computes. Without
+/// durations, a percentile is an error unless a script has supplied a column of that name.
 pub fn declare_statistics(profile: &mut Profile, asked: &[Statistic]) -> Result<()> {
     if profile.meta.built_in_column(DURATION).is_some() {
         for statistic in USUAL.iter().chain(asked) {
@@ -23,7 +23,7 @@ pub fn declare_statistics(profile: &mut Profile, asked: &[Statistic]) -> Result<
     Ok(())
 }
 
-/// The default keys, if all series are of waits or all of calls.
+/// The default keys, if every series holds waits or every series holds calls.
 pub fn default_keys(meta: &Meta, with_comm: bool) -> Option<Vec<Key>> {
     let is_all = |event| meta.series.iter().all(|series| series.event == event);
     let own = |name| meta.column_named(name).map(Key::Column);

@@ -1,4 +1,4 @@
-//! Which fields of samples a name that the user typed stands for.
+//! Resolves a name that the user typed to fields of samples, and explains unknown names.
 
 use hists_core::model::{BUILT_IN_PREFIX, Id, Profile};
 use hists_core::report::Key;
@@ -7,10 +7,10 @@ use hists_core::{Error, Result};
 
 use crate::tracepoints;
 
-/// The kind of attachment that names a field which was dropped.
+/// The kind of attachment that records the name of a field dropped by merging.
 const DROPPED: &str = "dropped field";
 
-/// The fields that few streams have, and how to get them.
+/// The fields that most streams lack, each with advice on how to get it.
 const ON_DEMAND: [(&str, &str); 6] = [
     ("addr", "name it in perf-ingest --columns"),
     ("socket", "record with --sample-cpu, and name it in perf-ingest --columns"),
@@ -20,7 +20,7 @@ const ON_DEMAND: [(&str, &str); 6] = [
     ("code_page_size", "record with `perf record --code-page-size`"),
 ];
 
-/// One or more fields as one column. A sample has at most one of them.
+/// A column that shows one or more fields. A sample has at most one of those fields.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FieldColumn {
     /// The column's name, title and unit.
@@ -28,8 +28,8 @@ pub struct FieldColumn {
     pub fields: Vec<FieldId>,
 }
 
-/// `name` is no key and no column. It may be a field's name, the end of `EVENT.FIELD` for any
-/// number of events, or an abbreviation.
+/// Resolves a name that is neither a key nor a column. In order of precedence, it is a field's full
+/// name, the `FIELD` of `EVENT.FIELD` in any number of events, or an abbreviation.
 pub fn resolve(name: &str, declared: &[FieldDeclaration]) -> Option<FieldColumn> {
     let matching = |fits: &dyn Fn(&str) -> bool| -> Option<Vec<FieldId>> {
         let positions = (0..declared.len()).filter(|&at| fits(&declared[at].name));
@@ -40,7 +40,7 @@ pub fn resolve(name: &str, declared: &[FieldDeclaration]) -> Option<FieldColumn>
         fields: fields[..1].to_vec(),
     };
     let of_any_event = |fields: Vec<FieldId>| {
-        // Under the name as typed, by which later stages will be asked for it.
+        // The column takes the name as typed, because later stages will be given that name too.
         let name = format!("{BUILT_IN_PREFIX}{name}");
         FieldColumn {
             declaration: FieldDeclaration { name, ..declared[fields[0].index()].clone() },
@@ -60,7 +60,7 @@ fn short(name: &str) -> &str {
     name.strip_prefix(BUILT_IN_PREFIX).unwrap_or(name)
 }
 
-/// Lets a later stage tell a field that merging dropped from a name that is wrong.
+/// Records that merging dropped a field, so a later stage can tell that from a misspelt name.
 pub fn note_dropped(field: &FieldDeclaration, profile: &mut Profile) {
     profile.attach(DROPPED, &field.name, "");
 }

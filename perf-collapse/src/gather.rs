@@ -1,4 +1,4 @@
-//! From inputs to one profile: ticks fold into their run, and runs into the whole.
+//! Merges the inputs into one profile: first the ticks of each run, and then the runs.
 
 use std::cell::RefCell;
 use std::path::Path;
@@ -14,21 +14,21 @@ use crate::options::Options;
 use crate::summary::Summary;
 use crate::{pairing, question};
 
-/// Beyond this many runs, rows keep their run and their thread's id only if a key needs them.
-/// No two hosts have those in common, so the merged profile would be as large as all its inputs.
+/// Beyond this many runs, rows keep their run and thread id only if a key needs them. Hosts never
+/// share those values, so the merged profile would otherwise be as large as all its inputs.
 const MANY_RUNS: usize = 16;
 
 /// Gives an input's runs to a sink.
 type Feed<'a> = Box<dyn FnOnce(&mut dyn Sink) -> Result<()> + 'a>;
 
-/// Something to merge or, in a diff, a side. It may hold several runs.
+/// One input to merge or, in a diff, one side. It may hold several runs.
 pub struct Input<'a> {
     name: String,
     feed: Feed<'a>,
 }
 
 impl<'a> Input<'a> {
-    /// An input that `feed` makes when its turn comes. Messages and a diff call it `name`.
+    /// An input whose runs `feed` supplies when its turn comes. Messages and diffs call it `name`.
     pub fn new(name: String, feed: impl FnOnce(&mut dyn Sink) -> Result<()> + 'a) -> Self {
         Self { name, feed: Box::new(feed) }
     }
@@ -39,9 +39,10 @@ impl<'a> Input<'a> {
     }
 }
 
-/// Merges `inputs`, in place of the streams that `options` name, and gives the result to `next`.
+/// Merges `inputs`, ignoring the streams that `options` name, and passes the result to `next`.
 ///
-/// An input that trips a gate has been read whole, so the result is written before that is told.
+/// An input that trips a gate has still been read whole, so the result is written before the gate's
+/// error is returned.
 pub fn collapse(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> Result<()> {
     let gate = &RefCell::new(Ok(()));
     let inputs = inputs.into_iter().map(|Input { name, feed }| {
@@ -104,9 +105,11 @@ fn merge(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> Result<(
 struct Gatherer<'a> {
     options: &'a Options,
     needed: Detail,
-    /// What messages call the current input, and its position.
+    /// The current input's name, for messages.
     name: String,
+    /// The current input's index, which in a diff is its side.
     side: usize,
+    /// Whether ticks are passed on as they arrive, which needs a single input.
     passes_ticks: bool,
     sides: pairing::Sides,
     events: pairing::EventNames,
@@ -129,7 +132,7 @@ impl Sink for Gatherer<'_> {
             self.merged = std::mem::take(&mut self.merged).without_rows();
         }
         let is_tick = ending == Ending::Tick;
-        // Raw ticks are increments. Those of a later stage are replacements.
+        // A raw tick adds to the earlier ticks, whereas a tick of a later stage replaces them.
         let is_raw = profile.meta.stage == Stage::Raw;
         let mut live_run =
             self.live_run.take().filter(|_| is_raw && !(is_tick && self.options.zero));
@@ -167,7 +170,7 @@ impl Gatherer<'_> {
     }
 }
 
-/// The runs so far. A single one, which is the usual case, keeps its own tables.
+/// The runs merged so far. A single run, the usual case, keeps its tables and is not copied.
 #[derive(Default)]
 enum MergedRuns {
     #[default]

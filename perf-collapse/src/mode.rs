@@ -1,4 +1,4 @@
-//! What counts as a sample: samples themselves, their branches, or their memory latencies.
+//! Chooses what the report counts: samples, their branches, or their memory latencies.
 
 use hists_core::model::{BranchesId, Profile, Row};
 use hists_core::report::{Key, Mode};
@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::options::Options;
 
-/// The mode for a report by the keys that the user `named`, and any warning about it.
+/// Returns the mode, given the sort keys that the user `named`, and any warning about that choice.
 pub fn choose(
     options: &Options,
     profile: &Profile,
@@ -26,7 +26,7 @@ pub fn choose(
         return Ok((Mode::Memory, None));
     }
     let is_asked = options.branch_stack || named.iter().any(|key| key.needs_branches());
-    // A diff is of samples, as perf's is, unless its keys say otherwise.
+    // As in perf, a diff counts samples unless its keys need branches.
     let is_usual = meta.sides.is_empty() && options.weight.is_none();
     if !meta.has_branch_stacks() || options.no_branch_stack || !(is_asked || is_usual) {
         return Ok((Mode::Samples, None));
@@ -48,8 +48,8 @@ pub fn choose(
     })
 }
 
-/// The samples of those events, in each run, that have no branch at all. Where runs were merged
-/// into one, any sample without a branch may be such.
+/// Counts the samples of each event that has no branches at all in its run. If runs have been
+/// merged and cannot be told apart, every sample without a branch counts.
 fn samples_without_branch_stacks(profile: &Profile) -> u64 {
     let mut parts: FxHashMap<_, (u64, bool)> = FxHashMap::default();
     for &Row { series, thread, branches, count, .. } in &profile.rows.rows {

@@ -1,4 +1,4 @@
-//! Lists of names, as the filters take them.
+//! The lists of names that filters such as `--symbols` take.
 
 use hists_core::model::Tables;
 use hists_core::{Error, Result};
@@ -21,7 +21,7 @@ pub fn split(lists: &[String], tables: &Tables) -> Result<Vec<String>> {
                 .unwrap_or(text.len());
             let name = text[..end].replace("\\,", ",");
             match name.strip_prefix("file://") {
-                // A thread may be called anything, also what starts with a space or with `file://`.
+                // A name that the profile has is taken literally, even with spaces or `file://`.
                 _ if tables.strings.position(name.as_str()).is_some() => names.push(name),
                 Some(path) => names.extend(lines(path)?),
                 None => names.push(name.trim().to_owned()),

@@ -1,8 +1,8 @@
-//! Regular expressions, as options take them.
+//! The regular expressions that options take.
 
 use regex::Regex;
 
-/// A regular expression, or the one line of its error that names the cause.
+/// Compiles a regular expression. An error is reduced to the one line that names its cause.
 pub fn pattern(text: &str) -> Result<Regex, String> {
     Regex::new(text).map_err(|error| {
         let explanation = error.to_string();

@@ -1,4 +1,4 @@
-//! What the options ask of a given stream.
+//! Builds the engine's query from the options, once the stream's columns and names are known.
 
 use hists_core::engine::filtered;
 use hists_core::model::{Amount, Id, Profile};
@@ -13,7 +13,7 @@ use crate::tracepoints::expand_all;
 use crate::views::View;
 use crate::{mode, names, question};
 
-/// It adds its warnings to those of `findings`.
+/// Builds the query, and adds any warnings to `findings`.
 pub fn build(options: &Options, profile: &Profile, findings: &mut Findings) -> Result<Query> {
     let meta = &profile.meta;
     let kept = expand_all(question::kept_names(options), profile)?;
@@ -52,7 +52,8 @@ pub fn build(options: &Options, profile: &Profile, findings: &mut Findings) -> R
 fn children(options: &Options, profile: &Profile, mode: Mode, keys: &[Key]) -> Result<Children> {
     let meta = &profile.meta;
     let has_stacks = mode == Mode::Samples && meta.series.iter().any(|series| series.call_stacks);
-    // `main` would stand beside the caller, or the address, of each function sampled beneath it.
+    // These keys and views describe only the sampled frame. With Children, `main` would be listed
+    // beside the caller or the address of every function sampled beneath it.
     let has = |name| meta.built_in_column(name).is_some_and(|it| keys.contains(&Key::Column(it)));
     let is_of_self = has("caller") || has("addr") || View::of(options).is_some();
     Ok(match (has_stacks, options.children) {
@@ -120,7 +121,7 @@ fn selection(condition: &Condition, profile: &Profile, findings: &Findings) -> R
             condition.name
         )));
     }
-    // A field's number also selects the text that shows it.
+    // A number also selects the text that displays it, so `prev_state=1` matches `S`.
     let spelled = |name: &String| {
         let Key::Column(column) = key else { return None };
         let column = profile.meta.columns[column.index()].name.clone();

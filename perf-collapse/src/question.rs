@@ -1,4 +1,5 @@
-//! What the options ask, as far as that can be told before a stream has been read.
+//! What the options need rows to keep. This is worked out before a stream is read, because rows are
+//! merged, and lose all other detail, as they arrive.
 
 use hists_core::Result;
 use hists_core::model::{Detail, Meta, Profile};
@@ -11,7 +12,7 @@ use crate::views::View;
 const MEMORY_KEYS: &str = "local_weight,mem,symbol,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,\
                                blocked,local_ins_lat,local_p_stage_cyc";
 
-/// The names in `--sort`. perf takes `overhead` there too, which is our order anyway.
+/// The names in `--sort`. perf also accepts `overhead` there, which is the default order anyway.
 pub fn sort_names(options: &Options) -> impl Iterator<Item = &str> {
     let names = options.sort.as_deref().unwrap_or_default().trim_start_matches('+');
     names.split(',').map(str::trim).filter(|name| !["", "overhead"].contains(name))
@@ -22,7 +23,7 @@ pub fn has_default_keys(options: &Options) -> bool {
         || options.sort.as_ref().is_some_and(|sort| sort.starts_with('+'))
 }
 
-/// The names in `--sort`, and in those `--where` that take a list of names.
+/// The names in `--sort`, and the names that `--where` compares with `=`.
 pub fn key_names(options: &Options) -> impl Iterator<Item = &str> {
     let equalities = options.conditions.iter().filter(|condition| condition.is_equality());
     sort_names(options).chain(equalities.map(|condition| condition.name.as_str()))
@@ -32,7 +33,7 @@ pub fn kept_names(options: &Options) -> impl Iterator<Item = &str> {
     options.keep.iter().map(|name| name.trim()).filter(|name| !name.is_empty())
 }
 
-/// The default keys, where they are not the mode's usual ones.
+/// The default keys of a view, of `--mem-mode` or of tracepoints, if default keys are wanted.
 pub fn special_keys<'a>(options: &'a Options, profile: &Profile) -> Option<&'a str> {
     let of_memory = options.mem_mode.then_some(MEMORY_KEYS);
     let keys = View::of(options).map(View::keys).or(of_memory);
@@ -52,7 +53,8 @@ fn built_in_keys<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Key> {
     names.filter_map(|name| Key::parse(name, &Meta::default()).ok()).collect()
 }
 
-/// What rows must keep for the keys and filters. Time that is only kept is not part of it.
+/// The detail that rows must keep for the keys and filters. For the time slices of `--keep time`,
+/// see [`keeps_fine_time`].
 pub fn needed_detail(options: &Options) -> Detail {
     let asked = built_in_keys(key_names(options));
     let needs = |key| asked.contains(&key) || built_in_keys(kept_names(options)).contains(&key);
@@ -68,7 +70,8 @@ pub fn needed_detail(options: &Options) -> Detail {
     }
 }
 
-/// Whether rows keep their time in slices of our choice.
+/// Whether `--keep time` applies without the key `time`, so the slice length is chosen
+/// automatically.
 pub fn keeps_fine_time(options: &Options) -> bool {
     built_in_keys(kept_names(options)).contains(&Key::Time)
         && !built_in_keys(key_names(options)).contains(&Key::Time)

@@ -38,7 +38,7 @@ impl FromStr for Rewrite {
 }
 
 impl Rewrite {
-    /// It returns a warning if nothing matched.
+    /// Rewrites the names in `profile`. Returns a warning if nothing matched.
     pub fn apply(&self, profile: &mut Profile) -> Result<Option<String>> {
         let key = Key::parse(&self.key, &profile.meta)?;
         let mut matched = false;
@@ -90,8 +90,8 @@ impl Rewrite {
     }
 }
 
-/// Functions that were `renamed` to one name become one. They keep their starts, from which
-/// offsets count.
+/// Joins the functions that the rewrite gave the same name. Each keeps its start address, from
+/// which offsets are counted.
 fn join_namesakes(profile: &mut Profile, renamed: &[bool]) {
     let mut uses: FxHashMap<StrId, usize> = FxHashMap::default();
     let symbols = profile.tables.symbols.items();
@@ -105,7 +105,7 @@ fn join_namesakes(profile: &mut Profile, renamed: &[bool]) {
     }
 }
 
-/// Maps strings to other strings, once for each.
+/// Renames interned strings, calling `new_name` only once for each.
 pub struct Renamer<'a, F> {
     strings: &'a mut Table<StrId, String>,
     new_name: F,
@@ -114,11 +114,11 @@ pub struct Renamer<'a, F> {
 
 impl<'a, F: FnMut(&str) -> Option<String>> Renamer<'a, F> {
     pub fn new(strings: &'a mut Table<StrId, String>, new_name: F) -> Self {
-        // The empty string means unknown, which is no name.
+        // The empty string means unknown, and is never renamed.
         Self { strings, new_name, known: FxHashMap::from_iter([(StrId::EMPTY, None)]) }
     }
 
-    /// Whether there is a new name.
+    /// Returns whether `name` was given a new value.
     fn rename(&mut self, name: &mut StrId) -> bool {
         let look_up = || (self.new_name)(&self.strings[*name]).map(|new| self.strings.intern(new));
         let new = *self.known.entry(*name).or_insert_with(look_up);

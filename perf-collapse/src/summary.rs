@@ -1,4 +1,5 @@
-//! From the merged profile to the stream that is written.
+//! Turns the merged profile into the output: applies rewrites, views and stack filters, adds up the
+//! entries, and passes the result on.
 
 use hists_core::engine::{Collapsed, Totals, collapse, drop_unresolved, filtered};
 use hists_core::model::{Id, Profile, Rows, SeriesId, Stage};
@@ -25,7 +26,8 @@ impl<'a> Summary<'a> {
         Self { options, next, ticked: false, running: RunningReport::default() }
     }
 
-    /// `arrived` may say that these rows are all that the profile has gained since the last tick.
+    /// Writes a run or a tick. If `arrived` is given, those rows are the only change since the last
+    /// tick.
     pub fn write(
         &mut self,
         mut profile: Profile,
@@ -97,7 +99,7 @@ impl<'a> Summary<'a> {
         } else {
             collapse(&profile, &query)?
         };
-        // As in pprof, shares stay shares of everything when stacks are filtered out.
+        // As in pprof, percentages stay relative to all samples when stacks are filtered out.
         totals.inspect(|totals| totals.restore(&mut collapsed.report));
         filtered::attach_dropped(&mut profile, &dropped)?;
         for (key, name) in &collapsed.unmatched {
@@ -114,7 +116,7 @@ impl<'a> Summary<'a> {
     }
 }
 
-/// The next stage can have the rows while the entries are added up, if there is a thread.
+/// Writes the rows while the entries are added up, so that the next stage can start reading.
 fn collapse_while_writing(
     profile: &mut Profile,
     query: &Query,

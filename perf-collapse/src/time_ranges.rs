@@ -66,8 +66,8 @@ fn relative(text: &str) -> Result<(f64, f64), String> {
 }
 
 impl TimeRanges {
-    /// The ranges in nanoseconds, for a recording whose samples span `span`. If it does not say,
-    /// `start` may be the time of its first sample.
+    /// The ranges in nanoseconds. `span` is the time of the recording's first and last sample. If
+    /// that is unknown, relative times count from `start`.
     pub fn resolve(
         &self,
         span: Option<(u64, u64)>,
@@ -92,7 +92,8 @@ impl TimeRanges {
         let at = |percent: f64| {
             first.saturating_add((percent / 100.0 * last.saturating_sub(first) as f64).round() as u64)
         };
-        // Neighbouring parts must not share a sample, so only the last one has its end.
+        // Adjacent ranges must not share a sample, so only a range that reaches 100% includes its
+        // end.
         let range =
             |&(from, to): &(f64, f64)| at(from)..=at(to).saturating_sub(u64::from(to < 100.0));
         Ok(parts.iter().map(range).collect())

@@ -1,4 +1,4 @@
-//! perf's ways to name the fields of tracepoints, which a stream calls `EVENT.FIELD`.
+//! Resolves perf's ways of naming tracepoint fields to the stream's names, which are `EVENT.FIELD`.
 
 use hists_core::model::Profile;
 use hists_core::model::TRACEPOINT;
@@ -6,9 +6,9 @@ use hists_core::{Error, Result};
 
 use crate::options::Options;
 
-/// A table with more columns is of no use, and each entry has a value for all of them.
+/// A wider table is useless, and costly because every entry has a value for every column.
 const MAX_COLUMNS: usize = 200;
-/// A message lists the fields of so many events.
+/// An error message lists at most this many events.
 const LISTED_EVENTS: usize = 8;
 
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ impl<'a> Tracepoint<'a> {
         events.filter_map(|(event, _)| Self::of_event(event, profile))
     }
 
-    /// Those that `part` may mean: `%1` for the first event, a name, or else any part of one.
+    /// The tracepoints that `part` may mean: `%1` for the first event, a name, or part of a name.
     fn named(part: &str, profile: &'a Profile) -> Vec<Self> {
         if let Some(Ok(number)) = part.strip_prefix('%').map(str::parse::<usize>) {
             let series = number.checked_sub(1).and_then(|index| profile.meta.series.get(index));
@@ -53,7 +53,7 @@ impl<'a> Tracepoint<'a> {
     }
 }
 
-/// The argument of `--tracepoint-keys`, if it applies.
+/// The argument of `--tracepoint-keys`, if every event is a tracepoint.
 pub fn default_keys<'a>(options: &'a Options, profile: &Profile) -> Option<&'a str> {
     let events = profile.meta.series.iter().map(|series| series.event.as_str());
     let mut events = events.filter(|event| !event.starts_with("dummy"));
@@ -61,7 +61,7 @@ pub fn default_keys<'a>(options: &'a Options, profile: &Profile) -> Option<&'a s
     options.tracepoint_keys.as_deref().filter(|_| events.all(is_tracepoint))
 }
 
-/// `names`, with the fields that `trace_fields`, `*` and `EVENT.*` stand for in their places.
+/// Replaces `trace_fields`, `*` and `EVENT.*` in `names` with the fields that they stand for.
 pub fn expand_all<'a>(
     names: impl Iterator<Item = &'a str>,
     profile: &Profile,
@@ -90,14 +90,15 @@ fn expand(name: &str, profile: &Profile) -> Result<Vec<String>> {
     }
 }
 
-/// What the stream calls a field whose event is spelled in another way, if only one event fits.
+/// The stream's name for a field whose event the user wrote differently, if only one event matches.
 pub fn full_name(name: &str, profile: &Profile) -> Option<String> {
     let (event, field) = name.rsplit_once('.')?;
     let [tracepoint] = Tracepoint::named(event, profile)[..] else { return None };
     Some(format!("{}.{field}", tracepoint.fields().next()?.0))
 }
 
-/// Why no column has `name`, where tracepoints tell more than `unknown` does.
+/// Improves the error `unknown`, for a missing column `name`, with what is known of the
+/// tracepoints.
 pub fn explain(name: &str, unknown: Error, profile: &Profile) -> Error {
     let (event, field) = name.rsplit_once('.').unwrap_or(("", name));
     let (all, meant) =

@@ -1,4 +1,7 @@
-//! Cost over time, for the strip that the browser and text reports draw.
+//! Cost over time, for the activity strip that the browser and text reports draw.
+//!
+//! A row's time is rounded down to a *slice*, and its *moment* is the middle of that slice. The
+//! strip divides the profile into *slots* of whole slices, and draws one bar for each slot.
 
 use std::ops::Range;
 
@@ -10,15 +13,15 @@ use rustc_hash::FxHashMap;
 
 const MARKS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
-/// Why there is no strip, and the remedy.
+/// The explanation for a missing strip, with its remedy.
 pub const NO_TIMES: &str = "the rows have no times; add --keep time to perf-collapse";
 
-/// Gives each row a moment, in nanoseconds. Those of one recording keep its own clock. Several
-/// recordings have none in common, so each counts from its start.
+/// Gives each row a moment, in nanoseconds. A single recording keeps its own clock. Several
+/// recordings share no clock, so each then counts from its own start.
 #[derive(Clone, Copy)]
 pub struct Clock<'a> {
     profile: &'a Profile,
-    /// Times are rounded down to a multiple of this.
+    /// The length of a slice, in nanoseconds.
     quantum: u64,
 }
 
@@ -29,7 +32,7 @@ impl<'a> Clock<'a> {
         profile.rows.rows.iter().any(|row| row.time > 0).then_some(Self { profile, quantum })
     }
 
-    /// The middle of the row's slice, by which `--time` also judges it.
+    /// The middle of the row's slice, which is also the time that `--time` tests.
     pub fn moment(&self, row: &Row) -> u64 {
         let middle = row.time.saturating_add(self.quantum / 2);
         if !self.is_relative() {
@@ -46,12 +49,12 @@ impl<'a> Clock<'a> {
         format!("{sign}{},{sign}{}", seconds(moments.start), seconds(moments.end - 1))
     }
 
-    /// The moment that people are told is zero.
+    /// The moment that is displayed as time zero.
     pub fn zero(&self) -> u64 {
         if self.is_relative() { 0 } else { self.start(0) - self.start(0) % self.quantum }
     }
 
-    /// Some moments, for people.
+    /// A range of moments as text, such as `1.5s to 2s`.
     pub fn describe(&self, moments: &Range<u64>) -> String {
         let [start, end] = [moments.start, moments.end].map(|it| it.saturating_sub(self.zero()));
         format!("{}s to {}s", seconds(start), seconds(end))
@@ -76,7 +79,7 @@ pub fn seconds(nanoseconds: u64) -> String {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slots {
     start: u64,
-    /// The length of each: whole slices, or some would get one more than their neighbours.
+    /// Always a whole number of slices. Otherwise some slots would hold one more slice than others.
     pub length: u64,
     pub count: usize,
 }
@@ -89,7 +92,7 @@ impl Slots {
         start(slots.start)..start(slots.end)
     }
 
-    /// The position of the slot that holds a moment, or else of the nearest.
+    /// The index of the slot that holds `moment`, or of the nearest slot.
     pub fn holding(&self, moment: u64) -> usize {
         ((moment.saturating_sub(self.start) / self.length) as usize).min(self.count - 1)
     }
@@ -110,7 +113,7 @@ impl Extent {
         Self { first: first.min(last), last, quantum: clock.quantum }
     }
 
-    /// At most `most` slots, and at least one.
+    /// Divides the extent into at most `most` slots, and at least one.
     pub fn slots(&self, most: usize) -> Slots {
         let start = self.first - self.first % self.quantum;
         let slices = ((self.last - start) / self.quantum).saturating_add(1);
@@ -124,14 +127,14 @@ impl Extent {
 #[derive(Default)]
 pub struct Activity {
     periods: FxHashMap<u64, u64>,
-    /// Whether periods are the nanoseconds that threads ran for.
+    /// Whether periods are nanoseconds of CPU time.
     is_processor_time: bool,
 }
 
 impl Activity {
-    /// That of the rows which `query` selects, apart for each group that `group` puts them in.
+    /// The activity of the rows that `query` selects, separately for each value of `group`.
     ///
-    /// Of wall-clock time only the running part counts: the whole is always the number of threads.
+    /// For wall-clock time only running time counts, as the total would just be the thread count.
     pub fn by_group<Group: std::hash::Hash + Eq>(
         clock: Clock<'_>,
         query: &Query,
@@ -145,7 +148,7 @@ impl Activity {
             let label = state.and_then(|state| profile.tables.label(row.labels, state));
             label.is_none_or(|label| profile.tables.strings[label] == "running")
         };
-        // A sample is at one moment, whatever its branches are.
+        // Branches have no times of their own, so a report of branches shows its samples.
         let mode = Some(query.mode).filter(|&mode| mode != Mode::Branches).unwrap_or_default();
         let mut query = Query { keys: Vec::new(), mode, ..query.clone() };
         query.selections.retain(|selection| !selection.key.needs_branches());
@@ -165,12 +168,12 @@ impl Activity {
         Ok(groups)
     }
 
-    /// That of all the rows which `query` selects.
+    /// The activity of all the rows that `query` selects.
     pub fn new(clock: Clock<'_>, query: &Query, series: SeriesId) -> Result<Self> {
         Ok(Self::by_group(clock, query, series, |_| ())?.remove(&()).unwrap_or_default())
     }
 
-    /// The cost at all moments.
+    /// The cost summed over all moments.
     pub fn total(&self) -> u64 {
         self.periods.values().fold(0, |sum, &period| sum.saturating_add(period))
     }
@@ -185,7 +188,7 @@ impl Activity {
         sums
     }
 
-    /// How much a cost over so many nanoseconds is.
+    /// Describes the cost of a span of time, in CPUs for CPU time and otherwise as a percentage.
     pub fn rate(&self, period: u64, nanoseconds: u64) -> String {
         match self.is_processor_time {
             true => format!("{:.2} CPUs", period as f64 / nanoseconds.max(1) as f64),
@@ -194,7 +197,7 @@ impl Activity {
     }
 }
 
-/// A bar for a cost out of `highest`. Only no cost at all is blank.
+/// The bar character for `period` on a scale up to `highest`. Only zero is blank.
 pub fn mark(period: u64, highest: u64) -> char {
     if period == 0 {
         return ' ';

@@ -6,7 +6,7 @@ use hists_core::engine::{CallOrder, FrameKey};
 use hists_core::report::{Nesting, Report};
 use hists_core::text::percentage;
 
-/// The argument where there is no `-g`.
+/// The default argument, which shows that `-g` was not given.
 pub const NOT_GIVEN: &str = "";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub enum Shown {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CallGraphOption {
-    /// Whether `-g` was given. A diff's table has call paths only then.
+    /// Whether `-g` was given. A diff's table shows call paths only on request.
     pub asked: bool,
     pub style: Style,
     threshold: Option<f64>,
@@ -40,7 +40,7 @@ pub struct CallGraphOption {
 }
 
 impl CallGraphOption {
-    /// The least share of a chain that is printed, in percent.
+    /// The smallest share that a chain needs to be printed, in percent.
     pub fn threshold(&self, report: &Report) -> f64 {
         self.threshold.or(report.layout.percent_limit).unwrap_or(0.5)
     }

@@ -12,17 +12,17 @@ use hists_core::report::{Entry, Mode, Report, Section};
 use crate::call_graph_option::Style;
 use crate::options::Options;
 
-/// The call paths of one section. They are built when they are first needed.
+/// The call paths of one section, with the defaults that the browser and the HTML report share.
 #[derive(Clone)]
 pub struct Calls<'a> {
     profile: &'a Profile,
-    /// Which of the section's series a path's `period` is of: the first or, in a diff, the second.
+    /// The index of the series that a path's `period` belongs to: 0, or 1 in a diff.
     pub part: usize,
     key: FrameKey,
     paths: Arc<CallPaths<'a>>,
 }
 
-/// Whether a section has call stacks: in a diff, on every side.
+/// Whether a section has call stacks. In a diff, every side must have them.
 pub fn has_stacks(profile: &Profile, report: &Report, section: &Section) -> bool {
     let meta = &profile.meta;
     let mut series = section.series.iter().take(meta.sides.len().max(1));
@@ -49,22 +49,22 @@ impl<'a> Calls<'a> {
         )
     }
 
-    /// Builds the tree for one direction ahead of need. Clones share it.
+    /// Builds the graph for one direction ahead of need. Clones share the graph.
     pub fn prepare(&self, direction: Direction) {
         self.paths.prepare(direction);
     }
 
-    /// The frames next to an entry: hottest first or, in a diff, by what moved.
+    /// The direct callers or callees of an entry, hottest first or, in a diff, by their change.
     pub fn first(&self, entry: &Entry, direction: Direction) -> Result<Vec<CallPath>> {
         self.paths.first(entry, direction, 0.0)
     }
 
-    /// The frames after one that came from [`first`](Self::first) or from here.
+    /// The frames that continue `path`.
     pub fn next(&self, path: &CallPath) -> Vec<CallPath> {
         self.paths.next(path, 0.0)
     }
 
-    /// Whether a path has one part in `parts` of its entry's cost: in a diff, on some side.
+    /// Whether a path has at least `1 / parts` of its entry's cost. In a diff, one side suffices.
     pub fn weighs(&self, path: &CallPath, entry: &Entry, parts: u64) -> bool {
         if path.weights.is_empty() {
             return path.period >= entry.costs[0].children / parts;
@@ -73,7 +73,7 @@ impl<'a> Calls<'a> {
         sides.any(|(weight, cost)| weight.period > 0 && weight.period >= cost.children / parts)
     }
 
-    /// A frame's name, and its object's, which may be empty.
+    /// The names of a frame and of its object. The object's name may be empty.
     pub fn names(&self, path: &CallPath) -> (String, &'a str) {
         let tables = &self.profile.tables;
         let object = &tables.objects[tables.locations[path.location].object];

@@ -1,4 +1,4 @@
-//! What one column of a table shows.
+//! The kinds of column that a table can have.
 
 use hists_core::report::{Field, Key};
 
@@ -8,19 +8,19 @@ pub enum Column {
     Field(Field),
     /// In a diff, the first side's share.
     Baseline,
-    /// In a diff, the method's result for the side at this position.
+    /// In a diff, the result of `--compute` for the side with this index.
     Compared(usize),
     /// The confidence interval of that result.
     Interval(usize),
-    /// What that interval amounts to: slower, faster or noise.
+    /// What that interval means: slower, faster or noise.
     Verdict(usize),
-    /// The cost in the unit of its series. With Children, it is theirs.
+    /// The cost in its series' unit, such as a time. If the table has Children, this is their cost.
     Quantity,
     /// The number of calls that make up the [`Quantity`](Self::Quantity).
     Calls,
     /// The function's instructions per cycle.
     Ipc,
-    /// The share of its instructions on which that figure rests.
+    /// The share of the function's instructions from which its IPC was measured.
     Coverage,
 }
 

@@ -1,4 +1,7 @@
-//! Which columns a table has, and the text of each cell. Padding is left to whoever draws it.
+//! Chooses a table's columns and formats each cell. Padding is left to the output that draws them.
+//!
+//! A column of numbers has one *part* for each series of the section, such as each event of a
+//! group.
 
 use std::fmt::Write;
 
@@ -15,7 +18,7 @@ use crate::fields::Fields;
 use crate::ipc::Ipc;
 use crate::options::Options;
 
-/// perf's per-sample means, which the stream carries as sums.
+/// The measures that perf shows as a mean per sample. The stream carries their sums.
 pub const MEANS: [&str; 3] = ["weight1", "weight2", "weight3"];
 
 /// The columns of one section.
@@ -115,7 +118,7 @@ impl<'a> Columns<'a> {
         })
     }
 
-    /// Appends a cell's text, safe for a terminal. A key that a group lacks gives none.
+    /// Appends a cell's text, escaped for a terminal. A key that a group lacks appends nothing.
     pub fn text(
         &self,
         out: &mut String,
@@ -130,7 +133,7 @@ impl<'a> Columns<'a> {
         // Writing to a string cannot fail.
         let _ = match (column, self.share(column, entry, whole, part)) {
             (Column::Baseline, _) if cost.children_samples == 0 && cost.children == 0 => Ok(()),
-            // These are most lines of a long table, and formatting a float is slow.
+            // Most lines of a long table round to zero, and formatting a float is slow.
             (_, Some(..0.005)) => out.write_str("0.00%"),
             (_, Some(share)) => write!(out, "{share:.2}%"),
             (Column::Field(Field::Samples), _) => write!(out, "{}", cost.samples),
@@ -192,7 +195,7 @@ fn quantity(out: &mut String, amount: Amount, unit: Option<&str>) -> std::fmt::R
 
 fn default_numbers(profile: &Profile, report: &Report, section: &Section) -> Vec<Column> {
     let mut columns = default_shares(profile, report, section);
-    // The browser's section for a time without samples has no series.
+    // When the user selects a time without samples, the browser's section has no series.
     let Some(&first) = section.series.first() else { return columns };
     let has_multiples = |unit| units::readable(0.0, unit).is_some();
     if profile.meta.sides.is_empty() && profile.unit(first).is_some_and(has_multiples) {
@@ -220,7 +223,8 @@ fn default_shares(profile: &Profile, report: &Report, section: &Section) -> Vec<
     }
 }
 
-/// A measure that a script added is there to be seen. perf shows its own only on demand.
+/// The measures that are shown by default. A script adds a measure so that it is seen, whereas perf
+/// shows its own weights only on request.
 fn script_measures(profile: &Profile) -> impl Iterator<Item = ColumnId> {
     let mut columns: Vec<_> = profile.meta.columns.iter().enumerate().collect();
     columns.sort_by_key(|(_, column)| Statistic::of(column).map(Statistic::rank));
@@ -234,7 +238,8 @@ fn script_measures(profile: &Profile) -> impl Iterator<Item = ColumnId> {
         .map(|(index, _)| ColumnId::at(index))
 }
 
-/// Whether the key at `position` is a field of a tracepoint that has another table, as in perf.
+/// Whether the key at `position` is a field of a tracepoint that belongs to another table. As in
+/// perf, such a column is left out.
 fn is_of_other_event(key: Key, position: usize, section: &Section, profile: &Profile) -> bool {
     let name = key.name(&profile.meta).as_bytes();
     let has_it =

@@ -1,4 +1,4 @@
-//! The wording of a diff's results.
+//! Formats the results of a diff: the change, its interval and the verdict.
 
 use hists_core::engine::call_graph::CallPath;
 use hists_core::report::{Comparison, Cost, Method};
@@ -13,7 +13,8 @@ pub fn title(method: Method) -> &'static str {
     }
 }
 
-/// `cost` is that of the side compared. It tells what is new from what is gone.
+/// Formats a comparison. `cost` is the later side's, and distinguishes a new entry from one that
+/// has disappeared.
 pub fn result(method: Method, comparison: Comparison, cost: &Cost) -> String {
     match (comparison.value, method) {
         (Some(value), Method::Delta | Method::DeltaAbs) => format!("{value:+.2}%"),
@@ -27,7 +28,7 @@ pub fn result(method: Method, comparison: Comparison, cost: &Cost) -> String {
 }
 
 pub fn interval(comparison: Comparison) -> String {
-    // A function with a sample or two can have an upper end of twenty digits, which says nothing.
+    // A function with a sample or two can have an upper bound of twenty digits, which is useless.
     const THOUSANDFOLD: f64 = 100_000.0;
     match comparison.interval {
         Some((low, Some(high))) if high < THOUSANDFOLD => format!("{low:+.1}% to {high:+.1}%"),
@@ -70,7 +71,8 @@ pub fn change(comparison: Comparison, cost: &Cost) -> String {
     format!("{} ({})", result(Method::Change, comparison, cost), interval(comparison))
 }
 
-/// For a path of a diff: its cost on the baseline and on a later side, the change, and the verdict.
+/// Four cells for a diff's path: the baseline's share, the share on `side`, the change, and the
+/// verdict.
 pub fn path_cells(path: &CallPath, side: usize) -> [String; 4] {
     let (comparison, weight) = (path.comparisons[side - 1], path.weights[side]);
     let cost = Cost { children_samples: weight.samples, ..Cost::default() };

@@ -1,4 +1,4 @@
-//! What accounts for most of a change: which entry, which call path, and which line.
+//! Finds the entry, the call path and the source line that account for most of a change.
 
 use hists_core::Result;
 use hists_core::durations::has_intervals;
@@ -10,17 +10,17 @@ use hists_core::report::{Entry, Report, Section, Value};
 
 use crate::calls::has_stacks;
 
-/// The part of a change that is most of it.
+/// A path must account for this fraction of a change to count as most of it.
 const MOST: f64 = 0.5;
-/// A path goes on while it keeps this part of what its first frame accounts for. Beyond that it
-/// would only name the larger of two callers that have both changed.
+/// A path is extended while it keeps this fraction of the change in its first frame. Beyond that,
+/// it would only name the larger of two callers that have both changed.
 const KEPT: f64 = 0.75;
-/// A frame is worth naming if it leaves behind this part of the baseline's cost before it.
+/// A frame is worth naming if it has this fraction less baseline cost than the frame before it.
 const NARROWING: f64 = 0.1;
-/// So many frames next to the entry are always named.
+/// This many frames next to the entry are always named.
 const NEAREST: usize = 3;
 
-/// Something that accounts for a part of a change.
+/// An entry, a path or a line, with the percentage of a change that it accounts for.
 pub struct Part<T> {
     pub what: T,
     /// From 0 to 100.
@@ -28,16 +28,16 @@ pub struct Part<T> {
 }
 
 impl<T> Part<T> {
-    /// Where others moved the opposite way, it may have moved by more than the whole.
+    /// The fraction is capped, as it exceeds 1 when other contributions moved the opposite way.
     fn new(what: T, fraction: f64) -> Self {
         Self { what, percent: 100.0 * fraction.min(1.0) }
     }
 }
 
-/// Where an entry's change is.
+/// The call path and the source line behind an entry's change.
 #[derive(Default)]
 pub struct Cause {
-    /// Frames with arrows between them, and which way they lead.
+    /// The path's direction, and its text, such as `parse <- main`.
     pub path: Option<Part<(Direction, String)>>,
     pub line: Option<Part<String>>,
 }
@@ -74,7 +74,7 @@ impl<'a> Explainer<'a> {
         Ok(Cause { path: self.path(entry, side, whole)?, line: self.line(entry, side, whole) })
     }
 
-    /// By how much the cost for each run differs between the baseline and `side`.
+    /// The difference in mean cost per run between the baseline and `side`.
     fn moved(&self, side: usize, period: impl Fn(usize) -> u64) -> f64 {
         self.paths.share(side, period(side)) - self.paths.share(0, period(0))
     }
@@ -88,7 +88,7 @@ impl<'a> Explainer<'a> {
         (!text.starts_with("??:")).then(|| Part::new(text.clone(), part))
     }
 
-    /// With Children a change may lie in what the entry calls. Otherwise its callers tell more.
+    /// With Children, the change may lie in the entry's callees. Otherwise its callers say more.
     fn path(
         &self,
         entry: &Entry,
@@ -114,7 +114,7 @@ impl<'a> Explainer<'a> {
         let mut frames = vec![path];
         let is_own = |path: &CallPath| self.profile.tables.is_own_code(path.location);
         let is_wait = has_intervals(self.profile, self.section.series[0]);
-        // All waits are in the scheduler, so the path of a wait goes on to the program's own code.
+        // Every wait is in the scheduler, so a wait's path is extended to the program's own code.
         while let Some((next, part)) =
             greatest(self.paths.next(&frames[frames.len() - 1], 0.0).into_iter(), part)
             && (part >= least || (is_wait && !frames.iter().any(is_own)))
@@ -125,12 +125,13 @@ impl<'a> Explainer<'a> {
         Ok(Some(Part::new((direction, self.path_text(&frames, direction)), reached)))
     }
 
-    /// The nearest frames, the first of the program's own, and those that set the path apart from
-    /// others, each with the next.
+    /// Names the frames nearest the entry, the first frame of the program's own code, and each
+    /// frame that narrows the path together with the frame after it. Other frames become `...`.
     fn path_text(&self, frames: &[CallPath], direction: Direction) -> String {
         let narrows =
             |at: usize| frames[at].shares[0] < (1.0 - NARROWING) * frames[at - 1].shares[0];
-        // A wait is some ten frames deep in the kernel and the C library, which no user can mend.
+        // A wait is about ten frames deep in the kernel and the C library, which the user cannot
+        // fix.
         let own = frames.iter().position(|frame| self.profile.tables.is_own_code(frame.location));
         let is_named =
             |at: usize| at < NEAREST || Some(at) == own || narrows(at) || narrows(at - 1);
@@ -147,7 +148,7 @@ impl<'a> Explainer<'a> {
     }
 }
 
-/// The first item with the greatest part, if that is above zero.
+/// The item for which `part` is greatest and positive, with that value. The first wins a tie.
 fn greatest<T>(items: impl Iterator<Item = T>, part: impl Fn(&T) -> f64) -> Option<(T, f64)> {
     let parts = items.map(|item| {
         let part = part(&item);

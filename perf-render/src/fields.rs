@@ -11,7 +11,7 @@ use crate::options::Options;
 /// The columns that the user named.
 pub struct Fields {
     pub columns: Vec<Column>,
-    /// Whether they come on top of the default ones.
+    /// Whether they are added to the default columns, as with `-F +sample`.
     pub added: bool,
 }
 
@@ -32,7 +32,7 @@ impl Fields {
         Ok(Self { added: text.starts_with('+') || columns.is_empty(), columns })
     }
 
-    /// Like [`parse`](Self::parse), but any key must be one of `keys`.
+    /// Like [`parse`](Self::parse), but fails for a key that is not among the entries' `keys`.
     pub fn of_entries(options: &Options, meta: &Meta, keys: &[Key]) -> Result<Self> {
         let fields = Self::parse(options, meta)?;
         match fields
@@ -50,8 +50,8 @@ impl Fields {
     }
 }
 
-/// In perf, `-F overhead,sym` without `--sort` is a report by function alone. Merely hiding the
-/// other default keys would print one function on many lines.
+/// Re-keys the report by the keys in `-F`. In perf, `-F overhead,sym` without `--sort` is a report
+/// by function alone. Merely hiding the other default keys would repeat a function on many lines.
 pub fn narrow_default_keys(
     profile: &Profile,
     report: &mut Report,

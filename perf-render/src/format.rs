@@ -1,4 +1,4 @@
-//! The formats, and the file names that stand for them.
+//! The output formats, and the file endings that select them.
 
 use std::path::Path;
 
@@ -32,7 +32,7 @@ pub enum Format {
     Firefox,
 }
 
-/// The usual endings, other than a format's own name.
+/// Common file endings, in addition to each format's own name.
 const ENDINGS: &[(&str, Format)] = &[
     ("perf", Format::Script),
     ("pq", Format::Parquet),
@@ -45,10 +45,10 @@ const ENDINGS: &[(&str, Format)] = &[
 ];
 
 impl Format {
-    /// The format that a file's name stands for, with or without `.gz` after its ending.
+    /// The format that a file name selects. A final `.gz` is ignored.
     pub fn by_ending(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
-        // The names under which the Firefox Profiler and samply save theirs.
+        // The Firefox Profiler and samply save their profiles under these names.
         if name.ends_with(".json.gz") || name.ends_with(".firefox.json") {
             return Some(Self::Firefox);
         }
@@ -57,12 +57,12 @@ impl Format {
         usual.map(|&(_, format)| format).or_else(|| Self::from_str(ending, false).ok())
     }
 
-    /// Whether it can hold single samples.
+    /// Whether the format can hold individual samples.
     pub fn takes_samples(self) -> bool {
         matches!(self, Self::Script | Self::Parquet | Self::Firefox)
     }
 
-    /// Whether it is no text.
+    /// Whether the format is binary rather than text.
     pub fn is_binary(self) -> bool {
         matches!(self, Self::Pprof | Self::Parquet)
     }

@@ -1,4 +1,4 @@
-//! `--max-regression`.
+//! The regression gate, `--max-regression`, which fails a diff that is certainly slower.
 
 use hists_core::engine::call_graph::Direction;
 use hists_core::engine::diff::{SHORT_RUN, with_hidden_entries};
@@ -12,7 +12,7 @@ use crate::explain::{Explainer, Part};
 /// The least share of a side's total, in percent, at which a function can trip the gate.
 const REAL_WEIGHT: f64 = 1.0;
 
-/// Something that is slower by more than the limit, even at the low end of its interval.
+/// An entry or a total that is slower by more than the limit, even at the low end of its interval.
 pub struct Offender<'a> {
     /// `None` stands for the total.
     pub entry: Option<&'a Entry>,
@@ -21,7 +21,7 @@ pub struct Offender<'a> {
     pub cost: &'a Cost,
 }
 
-/// The offenders among a section's entries, and last its total if that is one.
+/// The offending entries of a section, followed by the section's total if that offends too.
 pub fn offenders(section: &Section, limit: f64) -> Vec<Offender<'_>> {
     let entries = section.entries.iter().map(|it| (Some(it), &it.comparisons, &it.costs));
     let mut found = Vec::new();
@@ -39,7 +39,7 @@ pub fn offenders(section: &Section, limit: f64) -> Vec<Offender<'_>> {
     found
 }
 
-/// A line for each offender, each followed by lines on what accounts for its change.
+/// The gate's messages: a line for each offender, followed by lines that explain its change.
 pub fn regressions(profile: &Profile, report: &Report, limit: Option<f64>) -> Result<Vec<String>> {
     let Some(limit) = limit else { return Ok(Vec::new()) };
     if report.layout.method != Some(Method::Change) {
@@ -106,7 +106,7 @@ fn causes(explainer: &Explainer, entry: &Entry, side: usize, indent: &str) -> Re
     Ok(path.into_iter().chain(line).collect())
 }
 
-/// The values of an entry's keys, for a sentence.
+/// An entry's key values, joined for use in a sentence.
 pub fn entry_name(profile: &Profile, report: &Report, entry: &Entry) -> String {
     report.cells(profile, entry).map(|cell| cell.to_string()).collect::<Vec<_>>().join(" ")
 }
@@ -115,7 +115,8 @@ pub fn side_name(profile: &Profile, side: usize) -> &str {
     profile.meta.sides.get(side).map_or("", String::as_str)
 }
 
-/// Uneven runs widen every interval, and so would let anything through.
+/// Uneven runs widen every interval, so any regression would pass. Fails if a run was cut short,
+/// and warns if a total passes only because its interval is wide.
 fn doubt_the_pass(profile: &Profile, report: &Report, limit: f64) -> Result<()> {
     let mut notes = profile.meta.runs.iter().flat_map(|run| &run.notes);
     if let Some(note) = notes.find(|note| note.kind == SHORT_RUN) {
@@ -137,7 +138,7 @@ fn doubt_the_pass(profile: &Profile, report: &Report, limit: f64) -> Result<()> 
     Ok(())
 }
 
-/// Names the regressions, and fails if there are any.
+/// Reports the regressions on standard error, and fails with the gate's status if there are any.
 pub fn verdict(regressions: &[String]) -> Result<()> {
     let Some((last, others)) = regressions.split_last() else { return Ok(()) };
     others.iter().for_each(stage::warn);

@@ -1,9 +1,9 @@
-//! The text of `--header`: what is known of each run, and how far to trust it.
+//! The text of `--header`: the facts and the warnings of each run.
 
 use hists_core::model::Profile;
 use hists_core::text::printable;
 
-/// The lines, without comment marks, safe for a terminal.
+/// The header's lines, without comment marks, escaped for a terminal.
 pub fn lines(profile: &Profile) -> Vec<String> {
     let meta = &profile.meta;
     let mut lines = Vec::new();

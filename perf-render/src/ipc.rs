@@ -1,4 +1,4 @@
-//! Each function's instructions per cycle, from the block runs in branch stacks.
+//! Each function's instructions per cycle, from the basic blocks between recorded branches.
 
 use std::collections::BTreeSet;
 
@@ -12,13 +12,14 @@ use rustc_hash::FxHashMap;
 struct Function {
     instructions: f64,
     cycles: f64,
-    /// The first and last instruction of each distinct block run.
+    /// The indexes of the first and last instruction of each distinct block that ran.
     blocks: BTreeSet<(u32, u32)>,
+    /// The number of instructions in the function.
     length: u32,
 }
 
 pub struct Ipc {
-    /// Which of an entry's values is its function.
+    /// The index of the function among an entry's key values.
     position: usize,
     /// IPC, and coverage in percent.
     functions: FxHashMap<Value, (f64, f64)>,

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    // Building a call tree frees a few large lists, which would else stay resident for a second.
+    // Building a call tree frees a few large lists, which would otherwise stay resident for a
+    // second.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     hists_core::stage::run(|options| perf_render::run(&options))
 }

@@ -104,7 +104,7 @@ pub struct Options {
     #[arg(long)]
     pub activity: bool,
 
-    /// The `perf-hists` command line that this stage is part of, if it is.
+    /// The command line of `perf-hists`, if this stage runs inside it.
     #[arg(skip)]
     pub invocation: Vec<OsString>,
 
@@ -156,7 +156,7 @@ pub struct Options {
     pub max_regression: Option<f64>,
 }
 
-/// Under this name, clap takes a list for one value.
+/// The alias makes clap treat the list as one value, and not as a repeated option.
 type Words = Vec<OsString>;
 
 fn words(line: OsString) -> Result<Words, &'static str> {
@@ -165,13 +165,13 @@ fn words(line: OsString) -> Result<Words, &'static str> {
 }
 
 impl Options {
-    /// What to write.
+    /// The output format: `--format`, or else the one that the ending of `--output` selects.
     pub fn format(&self) -> Format {
         let by_ending = || Format::by_ending(self.output.as_ref()?);
         self.format.or_else(by_ending).unwrap_or(Format::Table)
     }
 
-    /// The numbers that options other than `-F` add.
+    /// The columns that options other than `-F` add.
     pub fn asked_fields(&self) -> impl Iterator<Item = Field> {
         let asked = [
             (self.show_cpu_utilization, Field::Sys),
@@ -182,12 +182,12 @@ impl Options {
         asked.into_iter().filter_map(|(asked, field)| asked.then_some(field))
     }
 
-    /// Whether it writes the HTML report.
+    /// Whether the output is the HTML report.
     pub fn is_page(&self) -> bool {
         self.format() == Format::Html
     }
 
-    /// Whether it writes a file for a web browser.
+    /// Whether the output is HTML or SVG.
     pub fn is_picture(&self) -> bool {
         matches!(self.format(), Format::Html | Format::Svg)
     }
@@ -197,7 +197,7 @@ impl Options {
         self.output.is_none() && io::stdout().is_terminal()
     }
 
-    /// Whether to open the browser. An option that only text can honour asks for text.
+    /// Whether to open the browser. Any option that applies only to text selects text.
     pub fn browses(&self) -> bool {
         let wants_text = self.stdio
             || self.quiet
@@ -225,12 +225,12 @@ impl Options {
         }
     }
 
-    /// Whether what is written may have a column that no option names.
+    /// Whether the output may show a column that no option names.
     pub fn shows_all_columns(&self) -> bool {
         self.browses() || !matches!(self.format(), Format::Table | Format::Folded | Format::Svg)
     }
 
-    /// Whether anything that is written may come from call stacks.
+    /// Whether any of the output may come from call stacks.
     pub fn shows_stacks(&self, is_diff: bool) -> bool {
         let has_graphs =
             self.call_graph.style != Style::None && (self.call_graph.asked || !is_diff);
@@ -240,7 +240,7 @@ impl Options {
         }
     }
 
-    /// Whether the output has nothing finer than entries, and the functions of their stacks.
+    /// Whether the output needs nothing finer than entries and the functions in their stacks.
     pub fn shows_only_functions(&self) -> bool {
         match self.format() {
             Format::Table => !self.browses() && self.call_graph.key == FrameKey::Function,

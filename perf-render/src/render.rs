@@ -1,4 +1,4 @@
-//! Reading each report, and handing it to its format.
+//! The stage's main loop, which passes each report to the chosen format.
 
 use std::io::Write;
 
@@ -23,7 +23,8 @@ pub fn run(options: &Options) -> Result<()> {
     show(options, || Ok(Box::new(Reader::open(options.stream.as_deref())?)))
 }
 
-/// Shows the profiles of a source, which it opens once it knows that it can write.
+/// Shows the profiles of the source that `open` returns. The output is opened first, so that a bad
+/// output path fails before any input is read.
 pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -> Result<()> {
     let format = options.format();
     let mut output = Output::open(options)?;
@@ -63,7 +64,7 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
         notes.filter(|note| note.kind == INLINING).for_each(|note| stage::warn(&note.text));
         last = Some((profile, report));
     }
-    // Freeing a long report takes a while, and the process is about to end.
+    // Freeing a large report takes a while, and the process is about to exit.
     std::mem::forget(last);
     Error::unless_gate_trips(written.and_then(|()| output.finish()), gate::verdict(&regressions))
 }

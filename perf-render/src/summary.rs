@@ -1,11 +1,11 @@
-//! What the browser and the pictures say above a table.
+//! The headline and the warnings that the browser, HTML, SVG and Markdown show with a table.
 
 use hists_core::model::{Meta, Note};
 use hists_core::report::{Section, percent};
 
 use crate::comparison;
 
-/// One line on a section: its samples, how many of them are selected, and a diff's outcome.
+/// One line about a section: its samples, the share that is selected, and a diff's overall result.
 pub fn headline(meta: &Meta, section: &Section) -> String {
     let samples = section.totals.iter().fold(0, |sum, total| total.samples.saturating_add(sum));
     let mut line = format!("{} samples of {}", thousands(samples), section.name);
@@ -23,7 +23,7 @@ pub fn headline(meta: &Meta, section: &Section) -> String {
     line
 }
 
-/// The trust summary of all runs: each note once, and the severe ones first.
+/// The trust summary of all runs, without duplicates, and with the severe notes first.
 pub fn notes(meta: &Meta) -> Vec<&Note> {
     let mut seen = rustc_hash::FxHashSet::default();
     let all = meta.runs.iter().flat_map(|run| &run.notes);

@@ -1,4 +1,4 @@
-//! What the options ask of a given report.
+//! Builds a report's layout from the options.
 
 use hists_core::model::Meta;
 use hists_core::report::{Field, Key, Layout, Nesting, OrderBy, Report};
@@ -51,7 +51,7 @@ fn position(key: Key, meta: &Meta, report: &Report) -> Result<usize> {
     })
 }
 
-/// Moves the keys called `names` to the front, and returns how many they are.
+/// Moves the keys called `names` to the front, and returns the number of distinct keys moved.
 fn lead_with(names: &[String], meta: &Meta, report: &mut Report) -> Result<usize> {
     let mut leading = 0;
     for name in names {

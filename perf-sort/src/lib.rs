@@ -27,7 +27,7 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// The stage within one process: it sorts what it is given, and gives that to `next`.
+/// The stage as a sink, for use within one process. It sorts each profile and passes it to `next`.
 pub fn sink(options: &Options, next: &mut dyn Sink) -> impl Sink {
     Whole::new(move |profile, ending| next.finish(sort(profile, options)?, ending))
 }
@@ -35,7 +35,7 @@ pub fn sink(options: &Options, next: &mut dyn Sink) -> impl Sink {
 fn sort(mut profile: Profile, options: &Options) -> Result<Profile> {
     let no_entries = || Error::failed("there are no entries; pipe it through perf-collapse first");
     let mut report = profile.report.take().ok_or_else(no_entries)?;
-    // Work that the scheduler moved to another kind of core is neither slower nor faster.
+    // Work that the scheduler moved to another kind of core must not count as a change.
     if options.compute == Some(Method::Change) {
         join_core_kinds(&mut profile, &mut report)?;
     }
@@ -46,13 +46,14 @@ fn sort(mut profile: Profile, options: &Options) -> Result<Profile> {
     if let Some(limit) = options.top_each {
         top_each::apply(limit, &mut report);
     }
-    // The entries that an earlier perf-sort cut are still missing, and a gate must know that.
+    // Entries that an earlier perf-sort removed are still missing, and the gate must know that.
     report.layout.top = report.layout.top.or(earlier_top);
     report.layout.percent_limit = report.layout.percent_limit.or(earlier_limit);
     Ok(Profile { report: Some(report), ..profile })
 }
 
-/// Only the Children of groups and the spread between runs come from rows.
+/// Reads the next profile. Rows are needed only for the Children of groups and the variance between
+/// runs, so otherwise they are relayed to `writer` without being decoded.
 fn read(
     reader: &mut Reader,
     writer: &mut Writer,

@@ -1,4 +1,4 @@
-//! `--top-each`, which cuts every group of an arranged report and leaves the groups themselves.
+//! `--top-each`, which truncates every group of a sorted report but keeps all outermost groups.
 
 use hists_core::report::Report;
 
@@ -8,7 +8,7 @@ pub fn apply(limit: u32, report: &mut Report) {
     let first_cut = usize::from(levels.len() > 1);
     let mut longest = limit;
     for section in &mut report.sections {
-        // For each level, the number of entries so far in the group that it is in.
+        // For each level, the number of entries seen so far in the current group.
         let mut counts = vec![0; levels.len()];
         section.entries.retain(|entry| {
             let level = levels.partition_point(|&keys| keys < entry.values.len());
@@ -18,6 +18,6 @@ pub fn apply(limit: u32, report: &mut Report) {
         });
         longest = longest.max(if first_cut > 0 { counts[0] } else { 0 });
     }
-    // Exports take their stacks from the rows, and learn from this that entries were cut.
+    // Exports take their stacks from the rows, and use `top` to learn that entries were removed.
     report.layout.top.get_or_insert(longest);
 }

@@ -1,5 +1,6 @@
-//! The keys `srcline_from`, `srcline_to`, `addr_from` and `addr_to`. The engine gives a branch's
-//! `NAME_from` the label that its source has for `NAME`, so only locations get labels here.
+//! The keys `srcline_from`, `srcline_to`, `addr_from` and `addr_to`. For a key `NAME_from`, the
+//! engine reads the label `NAME` of the branch's source location, so only locations are labelled
+//! here.
 
 use hists_core::engine::BRANCH_END;
 use hists_core::model::{Column, ColumnId, ColumnKind, Location, Profile, SymbolId, Tables};

@@ -17,7 +17,7 @@ fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
         row.labels = *known.entry((row.labels, caller)).or_insert_with(|| {
             let name = caller.map(|caller| match tables.locations[caller] {
                 known if known.symbol != SymbolId::NONE => tables.symbols[known.symbol].name,
-                // Addresses do not pair between the sides of a diff.
+                // Addresses cannot be matched between the sides of a diff.
                 _ if !meta.sides.is_empty() => tables.strings.intern_ref("[unknown]"),
                 _ => tables.strings.intern(tables.frame_name(caller).into_owned()),
             });
@@ -26,7 +26,8 @@ fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
     }
 }
 
-/// The frame outside the one that has the row's Self. Those inlined into that are part of it.
+/// The caller of the function that has the row's Self. Inlined frames count as part of that
+/// function.
 fn caller(row: &Row, tables: &Tables) -> Option<LocationId> {
     let sampled = tables.locations[row.location].symbol;
     let has_self = |&frame: &LocationId| {
@@ -36,6 +37,6 @@ fn caller(row: &Row, tables: &Tables) -> Option<LocationId> {
     let symbol_of = |frame: LocationId| &tables.symbols[tables.locations[frame].symbol];
     let mut frames = tables.frames(row.stack);
     let own = *symbol_of(frames.find(has_self)?);
-    // GCC may inline a function's first lines, which then call the rest of it.
+    // GCC may inline the first lines of a function into its caller, and call only the rest.
     frames.find(|&frame| !(symbol_of(frame).inlined && symbol_of(frame).name == own.name))
 }

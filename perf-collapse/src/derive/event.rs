@@ -12,7 +12,7 @@ pub const KEY: DerivedKey =
     DerivedKey { name: "event", title: "Event", kind: ColumnKind::RowKey, fill };
 
 const ALL_EVENTS: &str = "all events";
-/// How the names start of the events whose periods are nanoseconds, though no recording says so.
+/// Name prefixes of the events whose periods are nanoseconds, although recordings do not say so.
 const TIMED_EVENTS: [&str; 4] = ["cpu-clock", "task-clock", "offcpu-time", "sched:sched_stat_"];
 
 fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
@@ -20,7 +20,7 @@ fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
     let mut known = FxHashMap::default();
     for row in &mut rows.rows {
         row.labels = *known.entry((row.labels, row.series)).or_insert_with(|| {
-            // Where an earlier stage has joined the series, only the label still knows the event.
+            // If an earlier stage has joined the series, only the existing label names the event.
             let event = tables.label(row.labels, column).unwrap_or_else(|| {
                 tables.strings.intern_ref(meta.series[row.series.index()].event.as_str())
             });
@@ -29,7 +29,7 @@ fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
     }
 }
 
-/// Leaves one series, or in a diff one for each side, if `event` is among the keys.
+/// If `event` is a key, joins all series into one or, in a diff, into one for each side.
 pub fn join_if_key(profile: &mut Profile, query: &Query) -> Result<()> {
     let meta = &profile.meta;
     let is_key =
@@ -52,7 +52,7 @@ pub fn join_if_key(profile: &mut Profile, query: &Query) -> Result<()> {
     Ok(())
 }
 
-/// Fails unless the periods of all these series count the same thing.
+/// Fails unless the periods of all these series have the same unit.
 fn check_units(profile: &Profile, series: &[SeriesId]) -> Result<()> {
     let mut units = series.iter().map(|&id| {
         let event = &profile.meta.series[id.index()].event;

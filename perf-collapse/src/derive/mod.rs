@@ -1,4 +1,4 @@
-//! Keys that follow from what rows already have. Each becomes a column when it is asked for.
+//! Keys that are computed from data that rows already have. Each becomes a column on request.
 
 mod branch_ends;
 mod caller;
@@ -30,13 +30,13 @@ fn all() -> impl Iterator<Item = &'static DerivedKey> {
     KEYS.iter().chain(&branch_ends::KEYS)
 }
 
-/// Whether `name` is that of a derived key, in full.
+/// Whether `name` is the unabbreviated name of a derived key.
 pub fn has_key(name: &str) -> bool {
     all().any(|key| key.name == name.strip_prefix(BUILT_IN_PREFIX).unwrap_or(name))
 }
 
-/// The derived key that `name` stands for. A user's column wins, and any other key wins an
-/// abbreviation.
+/// The derived key that `name` stands for. A user's column of that name takes precedence, and so
+/// does any other key that `name` abbreviates.
 fn named(name: &str, meta: &Meta) -> Option<&'static DerivedKey> {
     if let Some(reserved) = name.strip_prefix(BUILT_IN_PREFIX) {
         return all().find(|key| key.name == reserved);
@@ -51,11 +51,11 @@ fn named(name: &str, meta: &Meta) -> Option<&'static DerivedKey> {
     (!is_taken).then_some(key)
 }
 
-/// The derived keys among some names.
+/// The derived keys that the options name, with their columns.
 pub struct Derived(Vec<(&'static DerivedKey, ColumnId)>);
 
 impl Derived {
-    /// Declares their columns, so that a query can name them.
+    /// Declares a column for each derived key among `names`, so that a query can refer to it.
     pub fn declare<'a>(names: impl Iterator<Item = &'a str>, meta: &mut Meta) -> Self {
         let mut keys = Vec::new();
         for name in names {
@@ -73,7 +73,7 @@ impl Derived {
         self.0.is_empty()
     }
 
-    /// Fills them in. It comes after all that changes names, stacks or locations.
+    /// Computes the keys' labels. Call it after every step that changes names, stacks or locations.
     pub fn fill(&self, profile: &mut Profile, query: &Query) -> Result<()> {
         for &(key, column) in &self.0 {
             (key.fill)(profile, column, query);

@@ -1,6 +1,8 @@
-//! Labels for those fields of samples that the question needs. The other fields are dropped.
+//! Turns the sample fields that the options need into labels, which survive merging. Other fields
+//! are dropped.
 //!
-//! The tables belong to the input until it ends, so rows get stand-ins for their labels meanwhile.
+//! The input owns the tables until its run ends, so no label can be interned before then. Rows get
+//! temporary ids, called stand-ins, which `finish` replaces with real ones.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,13 +15,13 @@ use crate::field_names::{self, FieldColumn};
 use crate::options::Options;
 use crate::question;
 
-/// Marks a [`LabelsId`] that is a position among the stand-ins.
+/// Set in a [`LabelsId`] that is an index into the stand-ins.
 const STAND_IN: u32 = 1 << 31;
 
-/// By a column's name and a number, the texts that show it, such as `0x1` or `S`.
+/// Maps a column's name and a number to the texts that display the number, such as `0x1` or `S`.
 pub type Spellings = BTreeMap<(String, Amount), BTreeSet<String>>;
 
-/// Labels, and one more.
+/// An existing set of labels, `rest`, plus one label for a field's value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct StandIn {
     rest: LabelsId,
@@ -57,7 +59,7 @@ impl<'a> FieldLabels<'a> {
         }
     }
 
-    /// Gets ready for a batch, which may declare more.
+    /// Resolves the needed names again if the batch has declared new fields or columns.
     pub fn prepare(&mut self, profile: &Profile, fields: &Fields) -> Result<()> {
         let meta = &profile.meta;
         let is_news = fields.declared().len() > self.declared.len()
@@ -89,7 +91,7 @@ impl<'a> FieldLabels<'a> {
         self.columns.is_empty()
     }
 
-    /// What stands for the labels of a sample.
+    /// The id of a sample's labels, which is a stand-in if the sample has a needed field.
     #[inline]
     pub fn of(&mut self, sample: &Sample) -> LabelsId {
         let mut rest = sample.row.labels;
@@ -105,7 +107,8 @@ impl<'a> FieldLabels<'a> {
         rest
     }
 
-    /// Gives the rows of `profile` their labels, and starts afresh.
+    /// Replaces the stand-ins in the rows of `profile` with real labels, and resets for the next
+    /// run.
     pub fn finish(&mut self, profile: &mut Profile) {
         let columns: Vec<_> = self.columns.iter().map(|field| field.column_in(profile)).collect();
         let has_equality = self.options.conditions.iter().any(|condition| condition.is_equality());

@@ -1,5 +1,5 @@
-//! The filters on single samples, which shrink the totals: `--cpu`, `--time`, and `--where` on a
-//! number.
+//! The filters that discard individual samples, and so shrink the totals: `--cpu`, `--time`, and
+//! `--where` on a number.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -14,17 +14,17 @@ use crate::condition::Condition;
 use crate::options::Options;
 use crate::time_ranges::TimeRanges;
 
-/// A saved stream's times are in slices, so the ends of a range move to the nearest slice. Moving
-/// them by more than these percentages of the range is reported, and refused.
+/// A saved stream's times are in slices, so the ends of a range are rounded to the nearest slice.
+/// Rounding by more than these percentages of the range gives a warning, or an error.
 const REPORTED_ROUNDING: u128 = 1;
 const REFUSED_ROUNDING: u128 = 10;
 
 struct Comparison<'a> {
     condition: &'a Condition,
     source: NumberSource,
-    /// What it compares with. A condition without one is left to the query, as one about a key.
+    /// The number to compare with. `None` if the condition is about a key, which the query tests.
     bound: Option<Amount>,
-    /// Whether any input has had its number.
+    /// Whether any input has had a number of this name.
     is_known: bool,
 }
 
@@ -33,11 +33,11 @@ pub struct SampleFilter<'a> {
     time: Option<&'a TimeRanges>,
     /// The time of the current run's first sample, if the run itself does not say.
     start: Option<u64>,
-    /// For each run of the current input.
+    /// The ranges of `--time` for each run of the current input.
     ranges: Vec<Vec<RangeInclusive<u64>>>,
-    /// The length of the current input's slices of time. A row is judged by its slice's middle.
+    /// The length of the current input's time slices. A row is tested at the middle of its slice.
     slice: u64,
-    /// What to say of a range whose ends had to move.
+    /// A warning about a range whose ends were rounded.
     rounding: Option<String>,
     comparisons: Vec<Comparison<'a>>,
 }
@@ -61,7 +61,7 @@ impl<'a> SampleFilter<'a> {
         }
     }
 
-    /// Whether `--time` counts from a start that only the samples can tell.
+    /// Whether `--time` is relative to a start that must be found from the samples.
     pub fn lacks_start(&self, meta: &Meta) -> bool {
         matches!(self.time, Some(TimeRanges::FromStart(_)))
             && self.start.is_none()
@@ -76,8 +76,9 @@ impl<'a> SampleFilter<'a> {
         self.start = None;
     }
 
-    /// Gets ready for a batch. It returns whether all earlier rows turn out to be rejected: `N=5`
-    /// may be about a key until the first row that has the measure `N` declares it.
+    /// Prepares for a batch, and returns whether all earlier rows must be discarded. That happens
+    /// when a batch first declares the measure `N` of `--where N=5`, which until then might be a
+    /// key.
     pub fn prepare(&mut self, profile: &Profile, batch: &Batch) -> Result<bool> {
         let meta = &profile.meta;
         let gone = |option: &str, what: &str, kept: &str| {
@@ -141,6 +142,7 @@ impl<'a> SampleFilter<'a> {
         Ok(())
     }
 
+    /// Whether every sample passes.
     pub fn is_open(&self) -> bool {
         self.cpus.is_empty()
             && self.time.is_none()
@@ -160,8 +162,8 @@ impl<'a> SampleFilter<'a> {
             && self.comparisons.iter().all(|comparison| comparison.passes(sample))
     }
 
-    /// Whether `--time` passes no earlier slice of a call that began at `since`, and goes on in the
-    /// slice of `sample`.
+    /// For a call that began at `since` and is ongoing in the slice of `sample`, whether this is
+    /// the first of its slices that `--time` selects.
     pub fn first_meets_call(&self, sample: &Sample, since: u64) -> bool {
         let run = sample.profile.tables.threads[sample.row.thread].run.unwrap_or_default();
         let has_earlier_slice = |range: &RangeInclusive<u64>| {
@@ -171,16 +173,17 @@ impl<'a> SampleFilter<'a> {
         self.ranges.get(run.index()).is_some_and(|ranges| !ranges.iter().any(has_earlier_slice))
     }
 
-    /// The times that pass in a sample's run, unless all do.
+    /// The ranges of `--time` in a sample's run, or `None` if there is no `--time`.
     pub fn ranges(&self, sample: &Sample) -> Option<impl Iterator<Item = Range<u64>>> {
         let run = sample.profile.tables.threads[sample.row.thread].run.unwrap_or_default();
-        // Percentages stop a nanosecond short, so that neighbours share no sample.
+        // A percentage range was shortened by a nanosecond so that neighbours share no sample.
         let short = u64::from(matches!(self.time, Some(TimeRanges::Relative(_))));
         let ranges = self.ranges.get(run.index())?.iter();
         Some(ranges.map(move |range| *range.start()..range.end().saturating_add(short)))
     }
 
-    /// For each `--where`, whether it is about a number, which even a run without rows may declare.
+    /// For each `--where`, whether this filter tests it. Even a run without rows may declare its
+    /// number.
     pub fn tested(&self, merged: &Profile) -> Vec<bool> {
         let is_about_number = |comparison: &Comparison| {
             let (source, _) =
@@ -200,8 +203,8 @@ fn nearest_slice(time: u64, slice: u64) -> u64 {
     time.saturating_sub(slice / 2).div_ceil(slice).saturating_mul(slice)
 }
 
-/// By how many percent of its length a range moves when it is rounded to slices. An end that lies
-/// outside the run's `span` cuts nothing off.
+/// How far rounding to slices moves a range's ends, as a percentage of its length. An end outside
+/// the run's `span` cuts nothing off, and does not count.
 fn rounding_percent(range: &RangeInclusive<u64>, slice: u64, (first, last): (u64, u64)) -> u128 {
     let (start, end) = (*range.start(), range.end().saturating_add(1));
     let cuts = |&time: &u64| time > first && time < last;
@@ -212,8 +215,8 @@ fn rounding_percent(range: &RangeInclusive<u64>, slice: u64, (first, last): (u64
 }
 
 impl Comparison<'_> {
-    /// Whether it would test a row that is not exactly one sample: either several samples, or a
-    /// later slice of a wait or a call.
+    /// Whether this would test a measure of a row that is not exactly one sample: either several
+    /// merged samples, or a later slice of a wait or a call.
     fn meets_merged_measure(&self, meta: &Meta, rows: &Rows) -> bool {
         let NumberSource::Measure(column) = self.source else { return false };
         let is_merged = |(row, measures): (&Row, &[Measured])| {
@@ -222,7 +225,8 @@ impl Comparison<'_> {
         meta.stage != Stage::Raw && rows.iter().any(is_merged)
     }
 
-    /// Whether it is for this filter. `=` on a key is a selection, which leaves the totals alone.
+    /// Whether this filter tests the condition. `=` on a key is instead a selection, which keeps
+    /// totals.
     fn tests(&self, source: &NumberSource) -> bool {
         match source {
             NumberSource::Undeclared | NumberSource::Text => false,

@@ -1,5 +1,5 @@
-//! Waits and calls last for a while. Of each, `--time` takes the part that is within its ranges,
-//! and each slice of time gets the part that is within it.
+//! Splits waits and calls, which last for an interval of time. `--time` keeps the part of an
+//! interval that is within its ranges, and each time slice gets the part that is within that slice.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ const MAX_PARTS: u64 = 100_000;
 /// Which rows of a profile are intervals.
 #[derive(Default)]
 pub struct Intervals {
-    /// By series. It is empty if none has any.
+    /// Whether each series holds intervals. Empty if none does.
     of_series: Vec<bool>,
     /// The measures [`NESTED`] and `max`, if calls may lie within others.
     nesting: Option<(ColumnId, ColumnId)>,
@@ -32,8 +32,8 @@ impl Intervals {
         self.of_series.is_empty()
     }
 
-    /// The time that a row takes, unless it is a point in time or has none. The first row of a call
-    /// that has others within it takes the whole call's time, though its period ends sooner.
+    /// The time that a row covers, or `None` if it is an instant or has no time. The first row of a
+    /// call with nested calls covers the whole call, although its period ends sooner.
     #[inline]
     pub fn extent(&self, row: &Row, measures: &[Measured]) -> Option<Range<u64>> {
         let is_interval = self.of_series.get(row.series.index()) == Some(&true);
@@ -61,7 +61,7 @@ pub fn within(whole: Range<u64>, ranges: impl Iterator<Item = Range<u64>>) -> Ve
     parts
 }
 
-/// `whole`, cut at each multiple of `quantum`.
+/// Splits `whole` at each multiple of `quantum`.
 pub fn slices(whole: Range<u64>, quantum: Option<u64>) -> Result<impl Iterator<Item = Range<u64>>> {
     let (length, quantum) = (whole.end - whole.start, quantum.unwrap_or(u64::MAX));
     if length / quantum > MAX_PARTS {

@@ -1,5 +1,5 @@
-//! How finely rows keep their time. With `--keep time` the slices grow with the run, so that a
-//! timeline has thousands of them however long it is, and memory stays bounded.
+//! Chooses the length of time slices, the *quantum*. With `--keep time` slices grow with the run,
+//! so a timeline has thousands of them however long the run is, and memory stays bounded.
 
 use hists_core::Result;
 use hists_core::engine::Merger;
@@ -13,12 +13,13 @@ const MAX_SLICES: u64 = 20_000;
 /// With more rows than this, slices grow for as long as there are more than [`FEW_SLICES`].
 const MANY_ROWS: usize = 4 << 20;
 const FEW_SLICES: u64 = 500;
-/// A thread that waits has a row in every slice, so with intervals both limits are so much lower.
+/// A waiting thread has a row in every slice, so with intervals [`MAX_SLICES`] and [`MANY_ROWS`]
+/// are divided by this.
 const INTERVALS_FACTOR: u64 = 10;
 
 pub struct KeptTime {
     quantum: Option<u64>,
-    /// Whether the quantum is ours to choose, and not the user's.
+    /// Whether the quantum may grow, because the user did not set it.
     is_free: bool,
     /// The times of the run's first and last raw row so far.
     span: Option<(u64, u64)>,
@@ -26,7 +27,7 @@ pub struct KeptTime {
 }
 
 impl KeptTime {
-    /// `asked` is the quantum of the key `time`, which comes first.
+    /// `asked` is the quantum of the key `time`, which takes precedence over `--keep time`.
     pub fn new(asked: Option<u64>, keeps: bool) -> Self {
         let is_free = keeps && asked.is_none();
         Self {
@@ -41,7 +42,7 @@ impl KeptTime {
         self.quantum
     }
 
-    /// Takes note of `rows`, which are about to be added.
+    /// Extends the run's span with `rows`, which are about to be added.
     pub fn prepare(&mut self, meta: &Meta, rows: &Rows, intervals: &Intervals) {
         if !self.is_free {
             return;
@@ -63,8 +64,8 @@ impl KeptTime {
         self.quantum.map_or(0, |quantum| time - time % quantum)
     }
 
-    /// Makes the slices as long as the rows so far need. More rows never need shorter ones, so the
-    /// result does not depend on how the rows were divided into batches.
+    /// Lengthens the slices as far as the rows so far require. More rows never require shorter
+    /// slices, so the result does not depend on how the rows were divided into batches.
     pub fn grow(&mut self, merger: &mut Merger, meta: &Meta) -> Result<()> {
         let factor = if self.has_intervals { INTERVALS_FACTOR } else { 1 };
         while let Some((quantum, span)) = self.quantum.zip(self.span)
@@ -76,7 +77,7 @@ impl KeptTime {
         Ok(())
     }
 
-    /// Says how finely the rows keep their time, and when a run that does not know began and ended.
+    /// Records the quantum in `meta`, and the span of a run that had none.
     pub fn describe(&self, meta: &mut Meta) {
         meta.detail.time = meta.detail.time.and(self.quantum);
         if let [run] = &mut meta.runs[..] {
@@ -85,10 +86,10 @@ impl KeptTime {
     }
 }
 
-/// Brings rows from several runs or ticks, which kept their time, to one length of slice.
+/// Brings the merged rows of several runs or ticks to one slice length.
 pub fn coarsen_merged(profile: &mut Profile) -> Result<()> {
     let Some(mut quantum) = profile.meta.detail.time else { return Ok(()) };
-    // Runs have clocks of their own, so only one run's times tell its length.
+    // Each run has its own clock, so the times give a length only if there is one run.
     let is_one_run = profile.meta.runs.len() == 1;
     let span = span(profile.rows.rows.iter().filter(|_| is_one_run), None).unwrap_or_default();
     loop {
@@ -114,7 +115,8 @@ fn is_too_fine(quantum: u64, (first, last): (u64, u64), rows: usize, factor: u64
     (last - first) / quantum > if has_many { FEW_SLICES } else { MAX_SLICES / factor }
 }
 
-/// 1, 5, 10, 50 and so on. Each is a multiple of all before it, so runs of any lengths merge.
+/// The next quantum in 1, 5, 10, 50 and so on. Each is a multiple of the earlier ones, so runs of
+/// any length can be merged.
 fn longer(quantum: u64) -> u64 {
     quantum * if 10_u64.pow(quantum.ilog10()) == quantum { 5 } else { 2 }
 }

@@ -1,5 +1,5 @@
-//! Taking in runs. What depends on a single sample is decided here, as rows are merged on their
-//! way in: a raw stream may be far larger than memory.
+//! Filters and merges the rows of a run as they arrive, because a raw stream may be far larger than
+//! memory. Everything that depends on an individual sample must therefore be decided here.
 
 mod field_labels;
 mod filter;
@@ -30,14 +30,14 @@ use self::weight::Weight;
 use crate::options::Options;
 use crate::question;
 
-/// A pipe does not say when it starts, and its processors' samples come in turns. The start is
-/// taken to be the earliest of so many.
+/// A piped recording does not state its start, and its CPUs' samples arrive in turns. The start is
+/// taken to be the earliest time among this many samples.
 const SAMPLES_TO_FIND_START: usize = 1 << 18;
 
-/// What the inputs showed that only the query can act on.
+/// What was learnt while reading the inputs that is needed to build the query.
 #[derive(Default)]
 pub struct Findings {
-    /// For each `--where`, whether it has been tested on samples.
+    /// For each `--where`, whether it was already tested on samples.
     pub tested: Vec<bool>,
     pub spellings: Spellings,
     pub warnings: Vec<String>,
@@ -46,7 +46,7 @@ pub struct Findings {
 /// A run or a tick, with its rows merged.
 pub struct Arrival {
     pub profile: Profile,
-    /// Whether it showed that `--where` rejects every row of the earlier parts.
+    /// Whether this part showed that `--where` rejects every row of the earlier runs and ticks.
     pub rejects_earlier: bool,
 }
 
@@ -57,16 +57,16 @@ pub struct Intake<'a> {
     weight: Option<Weight<'a>>,
     field_labels: FieldLabels<'a>,
     time: KeptTime,
-    /// The batches that wait for the run's start to be known.
+    /// Batches that are held back until the run's start is known.
     held: Vec<Batch>,
     merger: Merger,
-    /// Rows that an earlier perf-collapse has merged just as far.
+    /// Rows that an earlier perf-collapse has already merged to the wanted detail.
     merged: Rows,
     rejects_earlier: bool,
     /// The columns for [ongoing](hists_core::ongoing) calls, and the measure `max` of their length.
     ongoing: Option<OngoingColumns>,
     max: Option<ColumnId>,
-    /// Kept for its memory.
+    /// A buffer that is reused for each row.
     measures: Vec<Measured>,
 }
 
@@ -117,7 +117,7 @@ impl<'a> Intake<'a> {
             weight.prepare(profile, &batch.fields)?;
         }
         self.field_labels.prepare(profile, &batch.fields)?;
-        // A weight is not spread over a row's time, as its period is.
+        // Unlike a period, a weight is not spread over the row's interval.
         let minds_time = self.options.time.is_some() || self.time.quantum().is_some();
         let cuts_intervals = minds_time && self.weight.is_none();
         let intervals = if cuts_intervals { Intervals::of(profile) } else { Intervals::default() };
@@ -164,7 +164,7 @@ impl<'a> Intake<'a> {
         if let Some(columns) = self.ongoing
             && let Some(Ongoing { count, since }) = columns.read(measures)
         {
-            // A weight is all at the start of its call, so the call counts only there.
+            // A call's whole weight is at its start, so a weighted call is counted only there.
             let counts_here = self.weight.is_none() && self.filter.first_meets_call(&sample, since);
             if counts_here {
                 row.count = row.count.checked_add(count).ok_or_else(Error::overflow)?;
@@ -177,8 +177,8 @@ impl<'a> Intake<'a> {
         self.merger.add(&row, measures, &sample.profile.meta)
     }
 
-    /// Its first part counts as the sample, and has the measures. In each later slice of time it
-    /// is [ongoing](hists_core::ongoing).
+    /// Adds a wait or a call, split by time slice. The first part has the sample count and the
+    /// measures. In each later slice the call is marked as [ongoing](hists_core::ongoing).
     fn add_interval(&mut self, sample: Sample, extent: Range<u64>) -> Result<()> {
         let parts = match self.filter.ranges(&sample) {
             Some(ranges) => intervals::within(extent, ranges),
@@ -216,7 +216,7 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    /// Completes the run or the tick whose rows have been added, but for any that it still has.
+    /// Completes a run or a tick. Any rows that are still in `profile` are added first.
     pub fn finish(&mut self, mut profile: Profile, ending: Ending) -> Result<Arrival> {
         let mut rest = Batch { rows: std::mem::take(&mut profile.rows), ..Batch::default() };
         rest.rows.extend_from(&filtered::take_dropped(&mut profile)?);
@@ -254,7 +254,7 @@ impl<'a> Intake<'a> {
         Ok(Arrival { profile, rejects_earlier: std::mem::take(&mut self.rejects_earlier) })
     }
 
-    /// What the inputs so far have shown. After the last, a `--weight` that none had is an error.
+    /// The findings so far. After the last input, it is an error if no input had the `--weight`.
     pub fn findings(&self, merged: &Profile, ending: Ending) -> Result<Findings> {
         let mut warnings = self.filter.warnings();
         if let Some(weight) = self.weight.as_ref().filter(|_| ending == Ending::End) {
@@ -265,7 +265,7 @@ impl<'a> Intake<'a> {
     }
 }
 
-/// The row without the detail that nothing wants.
+/// The row without the CPU and the precision of time that the options do not need.
 #[inline]
 fn coarsened(row: &Row, wanted: Detail, time: &KeptTime) -> Row {
     let cpu = if wanted.cpu { row.cpu } else { Row::NO_CPU };

@@ -1,5 +1,5 @@
-//! The filters by name, for samples that are not merged. A query tests names once it has all rows
-//! and tables, whereas these have to decide while the tables still grow.
+//! The filters by name, for `--no-merge`. A query tests names once it has all rows and tables,
+//! whereas these filters must decide on each sample while the tables are still growing.
 
 use std::borrow::Cow;
 
@@ -14,7 +14,7 @@ use super::sample::{Sample, field_column};
 use crate::names;
 use crate::options::Options;
 
-/// Where a sample has the value of a key.
+/// Where to find a sample's value for a key.
 #[derive(Clone, PartialEq)]
 enum Source {
     /// No input has had the name yet.
@@ -23,7 +23,7 @@ enum Source {
     Event,
     Label(ColumnId),
     Fields(Vec<FieldId>),
-    /// A measure, which the filter on numbers tests.
+    /// A measure, which `SampleFilter` tests instead.
     Number,
 }
 
@@ -32,7 +32,7 @@ struct Selection<'a> {
     source: Source,
     /// Whether any input has had the key.
     is_known: bool,
-    /// The names that pass, with whether each has matched. A comparison of numbers has none.
+    /// The names that pass, each with whether it has matched yet. `None` for a numeric comparison.
     names: Option<FxHashMap<String, bool>>,
 }
 
@@ -40,8 +40,9 @@ struct Selection<'a> {
 struct StackTest<'a> {
     pattern: &'a Regex,
     keeps_matches: bool,
-    /// Whether each location matches, and each stack.
+    /// Whether each location matches the pattern.
     locations: Vec<bool>,
+    /// Whether any frame of each stack matches.
     stacks: Vec<bool>,
 }
 
@@ -88,11 +89,12 @@ impl<'a> NameFilter<'a> {
         Ok(Self { selections, stack_tests: stack_tests.collect() })
     }
 
+    /// Whether every sample passes.
     pub fn is_open(&self) -> bool {
         self.selections.is_empty() && self.stack_tests.is_empty()
     }
 
-    /// Gets ready for a batch, which may declare more and have new stacks.
+    /// Prepares for a batch, which may have new columns, fields and stacks.
     pub fn prepare(&mut self, profile: &Profile, fields: &Fields) -> Result<()> {
         for selection in &mut self.selections {
             selection.source = Source::named(selection.key, profile, fields)?;
@@ -102,7 +104,7 @@ impl<'a> NameFilter<'a> {
         Ok(())
     }
 
-    /// The next run or tick has tables of its own.
+    /// Clears the cached matches, because the next run or tick has its own tables.
     pub fn forget_ids(&mut self) {
         for test in &mut self.stack_tests {
             (test.locations, test.stacks) = Default::default();
@@ -119,7 +121,7 @@ impl<'a> NameFilter<'a> {
         is_selected && self.stack_tests.iter().all(is_kept)
     }
 
-    /// After the last input, a key that none had is an error.
+    /// Warns of names that matched nothing. It is an error if no input had a key at all.
     pub fn warnings(&self) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
         for Selection { key, is_known, names, source } in &self.selections {
@@ -158,7 +160,7 @@ impl Source {
         })
     }
 
-    /// The ways to write the sample's value.
+    /// The texts that match the sample's value, such as an object's name and its path.
     fn spellings<'a>(&self, sample: &Sample<'a>) -> [Option<Cow<'a, str>>; 2] {
         let (Profile { meta, tables, .. }, row) = (sample.profile, sample.row);
         let (thread, location) = (&tables.threads[row.thread], &tables.locations[row.location]);
@@ -214,6 +216,7 @@ impl Selection<'_> {
 }
 
 impl StackTest<'_> {
+    /// Tests the locations and stacks that were added since the last batch.
     fn catch_up(&mut self, tables: &Tables) {
         let matches = |location| {
             let location = &tables.locations[LocationId::at(location)];

@@ -1,4 +1,4 @@
-//! A row on its way in, and where its numbers are.
+//! An incoming row before merging, and access to its numbers by name.
 
 use hists_core::Error;
 use hists_core::durations::{DURATION, Statistic};
@@ -20,7 +20,7 @@ pub struct Sample<'a> {
     pub values: &'a [FieldValue],
 }
 
-/// The fields that `name` stands for, unless a key or a column has a better claim to it.
+/// The fields that `name` stands for, unless it names a key or a column, which take precedence.
 pub fn field_column(name: &str, profile: &Profile, fields: &Fields) -> Option<FieldColumn> {
     let meta = &profile.meta;
     let is_taken = || {
@@ -37,7 +37,7 @@ pub fn field_column(name: &str, profile: &Profile, fields: &Fields) -> Option<Fi
     })
 }
 
-/// The error for an `option` that needs each sample's value of a measure, and meets a merged row.
+/// The error for an `option` that needs a measure of each sample but is given merged rows.
 pub fn merged_measure(option: &str, name: &str, meta: &Meta) -> Error {
     let statistic = meta.find_column(name).and_then(|id| Statistic::of(&meta.columns[id.index()]));
     let other_way = match statistic {
@@ -50,13 +50,13 @@ pub fn merged_measure(option: &str, name: &str, meta: &Meta) -> Error {
     ))
 }
 
-/// Where the samples of one batch have the number that a name stands for.
+/// Where to find a named number in the samples of one batch.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum NumberSource {
     /// Nothing has the name, though a later batch may declare it.
     #[default]
     Undeclared,
-    /// It is text.
+    /// The name belongs to a column or a field that is not numeric.
     Text,
     Measure(ColumnId),
     Label(ColumnId),
@@ -64,7 +64,7 @@ pub enum NumberSource {
 }
 
 impl NumberSource {
-    /// With the numbers' unit, if they have one.
+    /// Resolves `name`, and also returns the number's unit if it has one.
     pub fn named(name: &str, profile: &Profile, fields: &Fields) -> (Self, Option<String>) {
         let meta = &profile.meta;
         if let Some(column) = meta.find_column(name) {
@@ -85,7 +85,7 @@ impl NumberSource {
         (source, Some(column.declaration.unit).filter(|unit| !unit.is_empty()))
     }
 
-    /// The number of a sample that has one.
+    /// The sample's number, if it has one.
     #[inline]
     pub fn read(&self, sample: &Sample) -> Option<Amount> {
         match self {

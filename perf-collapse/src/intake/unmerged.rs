@@ -1,4 +1,4 @@
-//! `--no-merge`: the filters alone. Each row that passes goes on at once, as it is.
+//! `--no-merge`, which only filters. Each row that passes is forwarded at once, unchanged.
 
 use hists_core::model::Profile;
 use hists_core::stream::{Batch, Ending, Sink};
@@ -20,7 +20,7 @@ impl<'a> Unmerged<'a> {
         Ok(Self { numbers: SampleFilter::new(options), names: NameFilter::new(options)?, next })
     }
 
-    /// Says what only the end of all inputs shows.
+    /// Reports the warnings and errors that are known only after the last input.
     pub fn conclude(self) -> Result<()> {
         self.numbers.warnings().iter().chain(&self.names.warnings()?).for_each(stage::warn);
         Ok(())
@@ -41,7 +41,8 @@ impl Sink for Unmerged<'_> {
         let samples =
             batch.rows.iter().zip(batch.fields.by_row()).filter(|&((row, measures), values)| {
                 let sample = Sample { profile, row, measures, fields: &batch.fields, values };
-                // Each looks at every sample, to know which of its names match nothing.
+                // No short circuit: the name filter must see every sample to know which names
+                // match.
                 self.names.passes(&sample) & self.numbers.passes(&sample)
             });
         let mut passed = batch.emptied();

@@ -1,4 +1,4 @@
-//! `--weight`: a number of each sample becomes its cost.
+//! `--weight`, which replaces each sample's period with one of its numbers.
 
 use hists_core::model::{ColumnKind, Id, Merge, Profile, SeriesId, Stage};
 use hists_core::stream::Fields;
@@ -7,20 +7,20 @@ use hists_core::{Error, Result};
 use super::sample::{self, NumberSource, Sample};
 use crate::field_names;
 
-/// The weight with which each sample costs 1, unless a column has this name.
+/// `--weight samples` makes each sample cost 1, unless a column has that name.
 const SAMPLES: &str = "samples";
-/// Costs are whole numbers. Rounding may change their sum by one part in this.
+/// Costs are integers. Rounding may change their sum by at most `1 / ROUNDING_PARTS`.
 const ROUNDING_PARTS: f64 = 100.0;
 
 pub struct Weight<'a> {
     name: &'a str,
     source: NumberSource,
-    /// What the costs count, once an input has had the number.
+    /// The unit of the new costs, known once an input has had the number.
     unit: Option<String>,
     /// How many samples had no number, and how many had one below zero.
     lacking: u64,
     negative: u64,
-    /// The sum of the costs, and that of the amounts by which they were rounded.
+    /// The sum of the costs, and the sum of their rounding errors.
     total: f64,
     rounding: f64,
 }
@@ -47,7 +47,7 @@ impl<'a> Weight<'a> {
         Error::usage(format!("--weight needs a column of numbers, and `{}` is not one", self.name))
     }
 
-    /// The cost of a sample, unless it is left out.
+    /// The sample's new period, or `None` if the sample lacks the number and is left out.
     #[inline]
     pub fn period(&mut self, sample: &Sample) -> Result<Option<u64>> {
         let count = sample.row.count;
@@ -60,7 +60,7 @@ impl<'a> Weight<'a> {
         };
         let (whole, is_exact) = number.rounded();
         self.negative = self.negative.saturating_add(if whole < 0 { count } else { 0 });
-        // A measure is of the whole row, and a key's value of each of its samples.
+        // A measure covers the whole row, whereas a key's value applies to each of its samples.
         let times = match self.source {
             NumberSource::Measure(column) => {
                 let meta = &sample.profile.meta;
@@ -81,7 +81,7 @@ impl<'a> Weight<'a> {
         period.map(Some).ok_or_else(too_large)
     }
 
-    /// Says what the costs of `profile` now count.
+    /// Sets the unit of every series to that of the weight.
     pub fn finish(&self, profile: &mut Profile) {
         for series in (0..profile.meta.series.len()).map(SeriesId::at) {
             profile.set_unit(series, self.unit.as_deref().unwrap_or(self.name));

@@ -1,4 +1,4 @@
-//! perf top's fading of old cost.
+//! `--decay`, which fades old cost as perf top does.
 
 use std::num::NonZeroU8;
 
@@ -9,8 +9,9 @@ const PARTS: NonZeroU8 = NonZeroU8::new(8).unwrap();
 
 /// Keeps 7/8 of all cost, and drops the rows that have none left.
 ///
-/// Most rows are one sample, and rounding each down would wipe the counts out. So the rows of one
-/// function in one thread pass their remainders on, and only their sum is rounded, as perf's is.
+/// Most rows hold one sample, so rounding each row down would wipe out the counts. The rows of one
+/// function in one thread therefore carry their remainders forward, and only their sum is rounded,
+/// as in perf.
 pub fn decay(profile: &mut Profile) {
     let Profile { meta, tables, rows, .. } = profile;
     let mut remainders: FxHashMap<_, (u128, u128)> = FxHashMap::default();

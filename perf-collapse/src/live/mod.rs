@@ -1,7 +1,7 @@
-//! The ticks of a live run, added up as they come.
+//! Accumulates the ticks of a live run.
 //!
-//! A tick should cost what arrived in it. So the tables and the merged rows stay, with their
-//! indexes, and are made anew only when enough of them is no longer used.
+//! The work for a tick should be proportional to what arrived in it. The tables, the merged rows
+//! and their indexes are therefore kept, and rebuilt only when much of them has become unused.
 
 mod decay;
 mod running_report;
@@ -15,16 +15,16 @@ pub use running_report::RunningReport;
 use crate::options::Options;
 use crate::{intake, question};
 
-/// Beyond this many threads, rows keep their thread's id only if a key needs it. Short processes
-/// come and go without end.
+/// Beyond this many threads, rows keep their thread id only if a key needs it. Otherwise
+/// short-lived processes would make the profile grow without bound.
 const MANY_THREADS: usize = 2048;
 
-/// The raw ticks so far of a run that has not ended.
+/// The sum of the raw ticks of a run that has not ended.
 pub struct LiveRun {
     so_far: Accumulator,
-    /// How many rows have faded away since the tables were made.
+    /// How many rows `--decay` has removed since the tables were last rebuilt.
     faded: usize,
-    /// What the last tick added, unless older rows changed too.
+    /// The rows that the last tick added, or `None` if older rows changed too.
     arrived: Option<Rows>,
     /// Whether all rows were dropped since the last tick.
     is_cleared: bool,
@@ -74,13 +74,13 @@ impl LiveRun {
         })
     }
 
-    /// A copy of the run so far, and the rows that it has gained since the last tick, if that is
-    /// all that has happened to it.
+    /// A copy of the run so far, and the rows added since the last tick if nothing else has
+    /// changed.
     pub fn snapshot(&mut self) -> (Profile, Option<Rows>) {
         (self.so_far.snapshot(), self.arrived.take())
     }
 
-    /// The whole run, without what its rows no longer use.
+    /// The whole run, without the table entries that only decayed rows used.
     pub fn finish(mut self) -> Result<Profile> {
         if self.faded > 0 {
             self.rebuild(Detail::default(), |_| Ok(()))?;
@@ -88,7 +88,7 @@ impl LiveRun {
         Ok(self.so_far.finish())
     }
 
-    /// Starting afresh leaves behind all that the rows no longer use.
+    /// Applies `change` and copies the rows into new tables, which drops unused table entries.
     fn rebuild(
         &mut self,
         detail: Detail,

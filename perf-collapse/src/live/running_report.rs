@@ -1,5 +1,5 @@
-//! A live run's entries, kept from tick to tick. Self and Children are sums over rows, so a tick
-//! need add up only its own.
+//! Keeps a live run's entries from tick to tick. Self and Children are sums over rows, so each tick
+//! only needs to add up its own rows.
 
 use hists_core::engine::collapse;
 use hists_core::model::{Profile, Rows};
@@ -11,14 +11,15 @@ use rustc_hash::FxHashMap;
 pub struct RunningReport(Option<Report>);
 
 impl RunningReport {
-    /// Whether an entry, once made, stays what it is. A thread's last name may yet change.
+    /// Whether entries can be updated incrementally. Measures cannot, and nor can keys that show a
+    /// thread's last name, which may still change.
     pub fn suits(profile: &Profile, query: &Query) -> bool {
         let is_of_task = |key: &Key| matches!(key, Key::Pid | Key::Tid | Key::Tgid);
         profile.rows.measures.is_empty() && !query.keys.iter().any(is_of_task)
     }
 
-    /// The report of `profile`, which differs from that of the last call just by the rows that have
-    /// `arrived`. `None` says that more has changed.
+    /// The report of `profile`. `arrived` holds the rows added since the last call, or is `None` if
+    /// more has changed, in which case all rows are added up again.
     pub fn update(
         &mut self,
         profile: &mut Profile,
@@ -41,13 +42,14 @@ impl RunningReport {
         Ok(self.0.insert(report).clone())
     }
 
-    /// For a tick that is added up in some other way.
+    /// Discards the report, after a tick that was added up without it.
     pub fn forget(&mut self) {
         self.0 = None;
     }
 }
 
-/// Says whether it could: an event's first samples may change the tables' order and columns.
+/// Returns false if `added` has a new section, since a new event may reorder the tables and
+/// columns.
 fn add_report(report: &mut Report, added: Report) -> Result<bool> {
     for new in added.sections {
         match report.sections.iter_mut().find(|section| section.series == new.series) {

@@ -7,7 +7,7 @@ use hists_core::events::{Counter, Identity, Levels, identities, rename};
 use hists_core::model::{Id, Profile, SeriesId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Series that have one of these in common are one event.
+/// Two series are the same event if they have any such key in common.
 type EventKey = (Counter, Levels, Option<String>, Option<String>);
 
 fn keys(identity: &Identity) -> impl Iterator<Item = EventKey> {
@@ -28,7 +28,7 @@ impl EventNames {
     pub fn unify(&mut self, run: &mut Profile) {
         let identities = identities(run);
         let names: Vec<String> = run.meta.series.iter().map(|it| it.event.clone()).collect();
-        // A run that counts one thing under two names must not have it added up twice.
+        // If one run records a counter under two names, joining them would count it twice.
         let mut spellings: FxHashMap<EventKey, FxHashSet<&str>> = FxHashMap::default();
         for (identity, name) in identities.iter().zip(&names) {
             keys(identity).for_each(|key| _ = spellings.entry(key).or_default().insert(name));

@@ -1,4 +1,8 @@
-//! Source files that have one name: which are one file in two builds, and what tells the rest apart.
+//! Handles source files that share a file name.
+//!
+//! `/old/src/util.c` and `/new/src/util.c` may be one file in two builds, and must then get one
+//! name. `net/util.c` and `disk/util.c` in one build are different files, so their names are
+//! lengthened by as many folders as it takes to tell them apart.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,11 +14,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::labels;
 use super::presence::{Presence, SideSet};
 
-/// A path is compared with this many files on each side of it in the order of their endings, and
-/// with this many that have each of its functions. Thousands of files may be called `mod.rs`.
+/// Thousands of files may be called `mod.rs`, so comparisons are limited. A path is compared with
+/// this many neighbours each way when sorted by suffix, and this many files for each of its
+/// functions.
 const MOST_COMPARED: usize = 16;
 
-/// A path, and what the profile has from it.
+/// A source path, with the objects, functions and sides in which it occurs.
 #[derive(Default)]
 struct Compiled<'a> {
     path: &'a str,
@@ -26,19 +31,19 @@ struct Compiled<'a> {
 /// One source file.
 #[derive(Default)]
 struct File<'a> {
-    /// Its paths in different builds, the newest first.
+    /// The file's paths in different builds, newest first.
     paths: Vec<Compiled<'a>>,
     functions: FxHashSet<StrId>,
     builds: Builds,
 }
 
-/// The path by which a file goes, and how many of its last parts tell it from the others.
+/// A file's chosen path, and how many trailing components distinguish it from other files.
 struct Naming {
     path: String,
     parts: usize,
 }
 
-/// Lengthens `srcline` and `srcfile` as far as it takes for different files to read differently.
+/// Lengthens `srcline` and `srcfile` until different files have different names.
 pub fn tell_apart(profile: &mut Profile) {
     let Some(columns) = SourceColumns::of(&profile.meta) else { return };
     let namings = namings(profile, columns);
@@ -66,7 +71,7 @@ fn renamed(
 ) -> LabelsId {
     let text = |column| labels::text(tables, old, column);
     let own_path = text(Some(columns.path)).unwrap_or_default();
-    // What --rewrite or a script made of a name stays, and so does a longer one.
+    // A name that `--rewrite` or a script has changed is kept, and no name is shortened.
     let lengthened = |shown: &str| match shown.split('/').count() {
         1 if shown == last_parts(own_path, 1) => Some(last_parts(&naming.path, naming.parts)),
         _ if shown == own_path => Some(naming.path.as_str()),
@@ -87,7 +92,7 @@ fn last_parts(path: &str, parts: usize) -> &str {
     path.rmatch_indices('/').nth(parts - 1).map_or(path, |(at, _)| &path[at + 1..])
 }
 
-/// By path, for those that share their last part with another.
+/// The naming of each path that shares its file name with another path.
 fn namings(profile: &Profile, columns: SourceColumns) -> FxHashMap<String, Naming> {
     let (tables, presence) = (&profile.tables, Presence::new(profile));
     let mut compiled: FxHashMap<StrId, Compiled> = FxHashMap::default();
@@ -151,9 +156,9 @@ impl Builds {
         }
     }
 
-    /// Whether `path` is certainly another file than one of those paths. It is if one build has
-    /// both, or two programs that ran on the same side. Two builds of one program may well have
-    /// been made in two folders.
+    /// Whether `path` is certainly a different file from one of these paths. That is so if one
+    /// build has both, or if two programs on the same side have one each. Two builds of one program
+    /// prove nothing, since they may have been built in different folders.
     fn tell_apart(&self, path: &Compiled, programs: Programs) -> bool {
         path.objects.iter().any(|&object| {
             let has_build_id = !programs.tables.objects[object].build_id.is_empty();
@@ -164,12 +169,12 @@ impl Builds {
     }
 }
 
-/// Joins the paths that have a function in common and need not differ. Where a path fits several
-/// files, it joins the one whose path ends most like it.
+/// Groups paths into files. Paths are joined if they share a function and are not certainly
+/// different. A path that fits several files joins the one with the longest common suffix.
 fn files<'a>(mut paths: Vec<Compiled<'a>>, programs: Programs) -> Vec<File<'a>> {
     paths.sort_by_key(|compiled| (Reverse(compiled.sides), compiled.path));
     let mut files: Vec<File> = Vec::new();
-    // The keys are paths from their last part to their first, so neighbours end alike.
+    // The keys are paths with their components reversed, so neighbours have similar suffixes.
     let mut by_ending: BTreeMap<Vec<&str>, usize> = BTreeMap::new();
     let mut by_function: FxHashMap<StrId, Vec<usize>> = FxHashMap::default();
     for new in paths {
@@ -203,7 +208,7 @@ fn files<'a>(mut paths: Vec<Compiled<'a>>, programs: Programs) -> Vec<File<'a>> 
     files
 }
 
-/// For each file, the fewest last parts that no two files which differ have in common.
+/// For each file, the fewest trailing path components that tell it from every different file.
 fn telling_parts(files: &[File], programs: Programs) -> Vec<usize> {
     let is_ambiguous = |alike: &&[usize]| {
         let mut earlier = Builds::default();

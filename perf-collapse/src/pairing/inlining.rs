@@ -1,7 +1,8 @@
 //! Functions that one build inlines and another calls.
 //!
-//! Self belongs to the function that contains the code, so the caller would seem slower by all of
-//! the callee's cost. Such a function therefore counts as called wherever it is inlined.
+//! Self belongs to the function that contains the code, so in the inlining build the caller would
+//! seem slower by the callee's whole cost. Such a function is therefore treated as a real call
+//! wherever it is inlined.
 
 use std::cmp::Reverse;
 
@@ -12,16 +13,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::presence::{Presence, SideSet};
 
-/// A function that is missing from a side is worth a word from this share of another, in percent...
+/// A function that is missing from one side gets a note if it has this percentage of another side.
 const NOTABLE_SHARE: f64 = 1.0;
-/// ...and from so many samples, which chance would hardly have missed.
+/// It also needs this many samples, so that chance cannot explain its absence.
 const NOTABLE_SAMPLES: u64 = 20;
 const MOST_NAMED: usize = 3;
 
-/// The sides on which something is called, and those on which it is inlined.
+/// The sides on which a function is called, and the sides on which it is inlined.
 type Ways = [SideSet; 2];
 
-/// Makes real frames of the inline frames of such functions, and gives them their Self.
+/// Turns the inlined frames of such functions into real frames, and gives them their Self.
 pub fn pair(profile: &mut Profile) {
     let names = inlined_differently(profile);
     if names.is_empty() {
@@ -34,7 +35,7 @@ pub fn pair(profile: &mut Profile) {
         let location = tables.stacks[stack].location;
         let Symbol { name, inlined, .. } = symbol_of(tables, location);
         if inlined && names.contains(&name) && !promoted.contains_key(&location) {
-            // It keeps the extent of the function that holds its code, which can so be annotated.
+            // The new symbol keeps the address range of the containing function, for annotation.
             let holder =
                 tables.frames(stack).map(|it| symbol_of(tables, it)).find(|it| !it.inlined);
             promoted.insert(
@@ -58,7 +59,7 @@ pub fn pair(profile: &mut Profile) {
     promoted.into_iter().for_each(|(location, symbol)| locations[location.index()].symbol = symbol);
 }
 
-/// The functions that are called on some sides and inlined on others, by one caller or by any.
+/// The functions that are called on some sides and inlined on others, overall or by one caller.
 fn inlined_differently(profile: &Profile) -> FxHashSet<StrId> {
     let tables = &profile.tables;
     let mut forms = vec![[false; 2]; tables.strings.len()];
@@ -94,7 +95,8 @@ fn inlined_differently(profile: &Profile) -> FxHashSet<StrId> {
     calls.into_iter().filter(|(_, ways)| differs(ways)).map(|((_, name), _)| name).collect()
 }
 
-/// Notes the functions that may be missing from a side only because it has no inline frames.
+/// Adds a note about functions that may be missing from a side only because inlining is unknown
+/// there.
 pub fn suspect(profile: &mut Profile) {
     let Profile { meta, tables, .. } = &*profile;
     let candidates = one_sided_functions(profile);
@@ -107,7 +109,8 @@ pub fn suspect(profile: &mut Profile) {
     for (location, &sides) in tables.locations.items().iter().zip(&presence.locations) {
         let symbol = &tables.symbols[location.symbol];
         seen[symbol.name.index()] |= sides;
-        // Debug data for a library says nothing about the program's.
+        // Inlined frames in a library that all sides share say nothing about the program's debug
+        // data.
         if symbol.inlined && presence.objects[location.object.index()] != presence.all {
             with_inline_frames |= sides;
         }
@@ -130,8 +133,8 @@ pub fn suspect(profile: &mut Profile) {
     profile.meta.runs.iter_mut().take(1).for_each(|run| run.notes.append(&mut notes));
 }
 
-/// The functions of programs that have real weight on one side and no Self on another, the
-/// heaviest first. A build that ran on every side inlines the same on each.
+/// The functions that have significant Self on one side and none on another, heaviest first. A
+/// build that ran on every side is skipped, because its inlining cannot differ.
 fn one_sided_functions(Profile { meta, tables, rows, .. }: &Profile) -> Vec<StrId> {
     let sides = meta.sides.len();
     let mut totals = vec![0_u64; sides];

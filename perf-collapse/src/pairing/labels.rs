@@ -2,12 +2,12 @@
 
 use hists_core::model::{ColumnId, Label, LabelsId, LocationId, Tables};
 
-/// The text that `labels` has for a column that the stream may lack.
+/// The text in `labels` for `column`, which is `None` if the stream lacks the column.
 pub fn text(tables: &Tables, labels: LabelsId, column: Option<ColumnId>) -> Option<&str> {
     Some(&tables.strings[tables.label(labels, column?)?])
 }
 
-/// `labels` with other text for some of the columns that it has.
+/// A copy of `labels` with `edits` applied. An edit for a column that it lacks is ignored.
 pub fn edited(
     tables: &mut Tables,
     labels: LabelsId,

@@ -1,7 +1,8 @@
-//! Giving the source lines of a diff the numbers that they have on its last side.
+//! Renumbers the source lines of a diff to match its last side, so that moved code still pairs.
 //!
-//! Each function is paired by itself, so it may move anywhere in its file. Within it, lines pair by
-//! their text where both versions were at hand, and otherwise by their distance from its first.
+//! Each function is matched separately, so it may move anywhere in its file. Within a function,
+//! lines are matched by their text if both versions of the source were available, and otherwise by
+//! their distance from the function's first line.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,27 +21,27 @@ const SLACK: u32 = 32;
 #[derive(Default)]
 struct Body {
     first_line: u32,
-    /// The name of its file's hashes.
+    /// The name of the attachment that holds the hashes of the file's lines.
     version: Option<StrId>,
     /// The locations at each line that has any.
     lines: BTreeMap<u32, Vec<LocationId>>,
 }
 
-/// The functions of one name in one file, by build, and then by first line. There are several if
-/// they are overloads or closures.
+/// The functions of one name in one file, by build and then by first line. Overloads and closures
+/// can share a name.
 #[derive(Default)]
 struct Namesakes {
     newest: BTreeMap<u32, Body>,
     older: BTreeMap<(SideSet, ObjectId), BTreeMap<u32, Body>>,
 }
 
-/// What becomes of the lines of an older body. Those that it leaves out are gone.
+/// Maps the line numbers of an older body to the newest. A line without a mapping was deleted.
 struct Pairing {
     first_line: u32,
     lines: FxHashMap<u32, u32>,
 }
 
-/// It returns the files whose lines had to be paired by distance.
+/// Renumbers the lines, and returns the files whose lines had to be matched by distance.
 pub fn renumber(profile: &mut Profile) -> BTreeSet<String> {
     let Some(columns) = SourceColumns::of(&profile.meta) else { return BTreeSet::new() };
     let mut by_distance = BTreeSet::new();
@@ -60,7 +61,8 @@ pub fn renumber(profile: &mut Profile) -> BTreeSet<String> {
                 }
             }
         }
-        // While no line of a file has moved, a function that only older builds ran is where it was.
+        // If no line of a file has moved, a function that only older builds ran keeps its numbers
+        // too.
         let has_moved = |(old, pairing): &(&Body, Option<Pairing>)| {
             let moved =
                 |it: &Pairing| old.lines.keys().any(|line| it.lines.get(line) != Some(line));
@@ -76,7 +78,8 @@ pub fn renumber(profile: &mut Profile) -> BTreeSet<String> {
     by_distance
 }
 
-/// By path, and then by name. Builds that the last side ran too have nothing to renumber.
+/// The functions by path and then by name. An older side's lines are skipped if the last side ran
+/// the same build.
 fn functions(
     profile: &Profile,
     columns: SourceColumns,
@@ -109,7 +112,7 @@ fn functions(
     functions
 }
 
-/// The newest body for the one at `position` among `count` namesakes.
+/// The newest body that corresponds to `old`, which is at `position` among `count` namesakes.
 fn counterpart<'a>(
     old: &Body,
     position: usize,
@@ -128,7 +131,7 @@ fn by_distance_from_first(old: &Body, new: &Body) -> Pairing {
     Pairing { first_line: new.first_line, lines: old.lines.keys().filter_map(moved).collect() }
 }
 
-/// `None` unless the hashes of both files are there.
+/// Matches lines by diffing their hashes. `None` unless both versions of the file have hashes.
 fn by_text(old: &Body, new: &Body, profile: &Profile) -> Option<Pairing> {
     if old.version.is_some() && old.version == new.version {
         return Some(by_distance_from_first(old, old));
@@ -145,7 +148,7 @@ fn by_text(old: &Body, new: &Body, profile: &Profile) -> Option<Pairing> {
     let numbers = |body: &Body, index: usize, length: usize| {
         body.first_line + index as u32..body.first_line + (index + length) as u32
     };
-    // A macro may put lines before the function's own.
+    // A macro can attribute code to lines before the function's first line.
     let mut pairing = by_distance_from_first(old, new);
     pairing.lines.retain(|&line, _| line < old.first_line);
     for step in capture_diff_slices(Algorithm::Myers, hashes(old)?, hashes(new)?) {
@@ -157,7 +160,7 @@ fn by_text(old: &Body, new: &Body, profile: &Profile) -> Option<Pairing> {
             _ if old_lines.len() == new_lines.len() => {
                 pairing.lines.extend(old_lines.zip(new_lines))
             }
-            // Among lines that were edited, those with code are most likely each other's.
+            // Within an edited range, the lines that have samples most likely correspond in order.
             _ => {
                 let pairs = old.lines.range(old_lines).zip(new.lines.range(new_lines));
                 pairing.lines.extend(pairs.map(|(old, new)| (*old.0, *new.0)));

@@ -1,4 +1,5 @@
-//! Making the same thing read the same in different recordings, and different things differently.
+//! Normalises names so that profiles can be merged and compared. The same event, program, function
+//! or line must have one name in all recordings, and different ones must have different names.
 
 mod events;
 mod files;
@@ -21,8 +22,7 @@ use crate::options::Options;
 /// The most files that a warning names.
 const MOST_NAMED: usize = 3;
 
-/// Gives names and lines their form for pairing, as far as the profile needs it. It returns
-/// warnings.
+/// Normalises the names and lines of the merged profile as far as needed, and returns warnings.
 pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
     files::tell_apart(profile);
     if profile.meta.is_one_recording() {
@@ -30,7 +30,7 @@ pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
     }
     spelling::of_objects(&mut profile.tables);
     let is_diff = !profile.meta.sides.is_empty();
-    // What follows is not for a saved diff, which has been through it.
+    // A saved diff has already been through the remaining steps.
     if is_diff && !options.diff {
         spelling::of_functions(&profile.meta, &mut profile.tables);
         return sides::warnings(&profile.meta);

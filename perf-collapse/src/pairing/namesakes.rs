@@ -1,7 +1,7 @@
-//! Functions that have one name within a build: C++ overloads, and C's static functions.
+//! Distinguishes functions that share a name within a build: C++ overloads and static C functions.
 //!
-//! Across recordings a function is its name, so these must get names of their own. The names come
-//! from what the symbols are, so the order in which streams are merged does not matter.
+//! Recordings are merged by function name, so each of these needs a suffix, as in `f(int)` or `init
+//! (net.c)`. Suffixes depend only on the symbols, so the order of the inputs does not matter.
 
 use std::collections::BTreeSet;
 
@@ -12,11 +12,11 @@ use rustc_hash::FxHashMap;
 
 use super::labels;
 
-/// A symbol in one object.
+/// What can distinguish a symbol of one object from its namesakes.
 #[derive(Default)]
 struct Function<'a> {
     mangled: Option<&'a str>,
-    /// The `srcfile` of its own lines.
+    /// The `srcfile` of the function's own lines, as opposed to inlined ones.
     file: Option<&'a str>,
 }
 
@@ -50,7 +50,7 @@ pub fn tell_apart(profile: &mut Profile) {
     }
 }
 
-/// The functions of programs, by the name that they have in a single recording.
+/// Groups C and C++ functions by their *stem*, which is the name without a suffix.
 fn by_stem(Profile { meta, tables, .. }: &Profile) -> FxHashMap<&str, Namesakes<'_>> {
     let (mangled, source) = (meta.column_named(MANGLED), SourceColumns::of(meta));
     let mut functions: FxHashMap<_, Function> = FxHashMap::default();
@@ -85,7 +85,7 @@ fn by_stem(Profile { meta, tables, .. }: &Profile) -> FxHashMap<&str, Namesakes<
     by_stem
 }
 
-/// Other languages give one name to the copies of one function, such as those of a generic.
+/// Only C is considered, because in other languages namesakes are copies of one generic function.
 fn is_c_function(name: &str, object: &Object, symbol: Symbol) -> bool {
     let is_identifier = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     is_identifier
@@ -94,7 +94,7 @@ fn is_c_function(name: &str, object: &Object, symbol: Symbol) -> bool {
         && symbol.size > 0
 }
 
-/// Whether some one build has two of the functions with different `marks`.
+/// Whether any single build has two of the functions with different `marks`.
 fn differ_in_a_build<T: Ord>(
     functions: &Namesakes,
     marks: impl Iterator<Item = Option<T>>,
@@ -104,14 +104,15 @@ fn differ_in_a_build<T: Ord>(
     distinct.iter().zip(distinct.iter().skip(1)).any(|(a, b)| a.0 == b.0)
 }
 
-/// A function whose parameters change from one build to the next is still the same.
+/// Suffixes of parameter lists, for overloads. A function whose parameters merely change between
+/// builds is still one function, and gets no suffix.
 fn by_parameters(stem: &str, functions: &Namesakes, tables: &Tables) -> Vec<String> {
     let name = |symbol: SymbolId| &tables.strings[tables.symbols[symbol].name];
     let was_told_apart = functions.iter().any(|&((_, symbol), _)| name(symbol) != stem);
     if !was_told_apart && !differ_in_a_build(functions, functions.iter().map(|it| it.1.mangled)) {
         return Vec::new();
     }
-    // A name that --rewrite or a script has changed is meant to stand for many.
+    // A name that `--rewrite` or a script has changed is meant to cover many functions.
     let own = |function: &Function| {
         function.mangled.filter(|it| demangle(it) == stem).and_then(parameters)
     };
@@ -124,14 +125,14 @@ fn by_parameters(stem: &str, functions: &Namesakes, tables: &Tables) -> Vec<Stri
     lists.map(|(&((_, symbol), _), list)| list.unwrap_or_else(|| kept(symbol))).collect()
 }
 
-/// By their files or, while their program has only one build, by their addresses.
+/// Suffixes that name the source file or, failing that and if there is only one build, the address.
 fn by_place(functions: &Namesakes, tables: &Tables) -> Vec<String> {
     let start = |symbol: SymbolId| tables.symbols[symbol].start;
     if !differ_in_a_build(functions, functions.iter().map(|it| Some(start(it.0.1)))) {
         return Vec::new();
     }
     if let Some(files) = functions.iter().map(|it| it.1.file).collect::<Option<Vec<_>>>() {
-        // The copies of a header's function are one.
+        // Copies of a function from one header count as one function.
         let differ = differ_in_a_build(functions, files.iter().map(Some));
         return files
             .iter()

@@ -11,11 +11,12 @@ pub struct SideSet(u16);
 impl SideSet {
     pub const NONE: Self = Self(0);
 
-    /// The sides past the fifteenth count as one.
+    /// The sixteenth side and all later ones share one bit.
     pub fn of(side: usize) -> Self {
         Self(1 << side.min(15))
     }
 
+    /// Whether the two sets have a side in common.
     pub fn meets(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }

@@ -10,11 +10,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::presence::{Presence, SideSet};
 
-/// Two files are builds of one program if their common functions have this part of either's weight.
+/// Two files are builds of one program if their common functions have this fraction of the weight
+/// of either file.
 const LEAST_LIKENESS: f64 = 0.5;
-/// Unrelated programs have these functions in common too.
+/// Unrelated programs share these functions too, so they are no evidence.
 const ENTRY_POINTS: [&str; 2] = ["main", "_start"];
-/// The same goes for a function that is in more than this many of the baseline's unpaired files.
+/// Nor is a function that occurs in more than this many of the baseline's unpaired files.
 const MOST_OWNERS: usize = 16;
 /// The kernel names a process after its program, cut to this many bytes.
 const COMM_BYTES: usize = 15;
@@ -27,8 +28,8 @@ struct File {
     functions: FxHashMap<StrId, f64>,
 }
 
-/// Gives each renamed file one name on all sides: the baseline's, unless a filter has `selected`
-/// only the other. It returns a message for each pair of files.
+/// Gives each renamed file one name on all sides. That is the baseline's name, unless `--dsos` has
+/// `selected` only the other. Returns a message for each pair of files.
 pub fn pair(profile: &mut Profile, selected: &[String]) -> Vec<String> {
     let files = files(profile);
     let busiest = busiest_commands(profile);
@@ -72,12 +73,12 @@ pub fn pair(profile: &mut Profile, selected: &[String]) -> Vec<String> {
     messages
 }
 
-/// By name, the files that some side lacks.
+/// The files that at least one side lacks, by name.
 fn files(profile: &Profile) -> BTreeMap<StrId, File> {
     let (tables, presence) = (&profile.tables, Presence::new(profile));
     let mut files: BTreeMap<StrId, File> = BTreeMap::new();
     for (object, &sides) in tables.objects.items().iter().zip(&presence.objects) {
-        // The text of `perf script` and JSON rows name files without saying that they are files.
+        // Objects from `perf script` text and from JSON rows may be files without being marked so.
         let may_be_file = matches!(object.kind, ObjectKind::File | ObjectKind::Other)
             && tables.strings[object.name].starts_with(|first| !"[/".contains(first));
         if may_be_file {
@@ -124,7 +125,7 @@ fn alike(old: &[(StrId, &File)], new: &[(StrId, &File)], tables: &Tables) -> Vec
     owners.retain(|&function, owners| {
         owners.len() <= MOST_OWNERS && !ENTRY_POINTS.contains(&tables.strings[function].as_str())
     });
-    // For each pair, the part of the old file and of the new that their common functions have.
+    // For each pair, the fractions of the old and of the new file that their common functions have.
     let mut common: BTreeMap<(StrId, StrId), [f64; 2]> = BTreeMap::new();
     for &(name, file) in new {
         let whole = weight(file);
@@ -141,8 +142,8 @@ fn alike(old: &[(StrId, &File)], new: &[(StrId, &File)], tables: &Tables) -> Vec
     pairs.into_iter().map(|(pair, _)| pair).collect()
 }
 
-/// The programs that each side's busiest thread ran. They are what the user compares, so one
-/// common function is enough, and a stripped program needs none.
+/// The programs of each side's busiest thread. These are what the user is comparing, so one common
+/// function is enough to pair them, and a stripped program needs none.
 fn main_programs(
     files: [&[(StrId, &File)]; 2],
     commands: [StrId; 2],
@@ -163,7 +164,7 @@ fn command_of(file: &str) -> &str {
     &file[..file.floor_char_boundary(COMM_BYTES)]
 }
 
-/// Renames files, and the threads that are named after them. Paths stay, so code is still found.
+/// Renames files, and the threads named after them. Paths are kept, so the code can still be found.
 fn rename(tables: &mut Tables, new_names: &FxHashMap<StrId, StrId>) {
     let mut command = |file: StrId| {
         let command = command_of(&tables.strings[file]).to_owned();

@@ -1,4 +1,4 @@
-//! Putting runs on the sides of a diff, and making the sides' events comparable.
+//! Assigns runs to the sides of a diff, and makes the sides' events comparable.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -46,8 +46,8 @@ impl Sides {
         Ok(())
     }
 
-    /// Pairs the events of the merged sides that differ in their cores or their privilege levels.
-    /// It fails if a side has nothing to compare.
+    /// Matches events that differ between sides only in their kind of core or their privilege
+    /// levels. Fails if a side has no event in common with the baseline.
     pub fn pair_events(&self, diff: &mut Profile) -> Result<()> {
         if differ_in_core_kinds(diff)
             && let Some(joined) = JoinedSeries::of(diff)
@@ -76,7 +76,7 @@ fn listed<'a>(events: impl IntoIterator<Item = &'a str>) -> String {
     Vec::from_iter(events).join(", ")
 }
 
-/// Whether, for example, only one side was recorded on a hybrid processor.
+/// Whether the sides ran on different kinds of core, as when only one used a hybrid processor.
 fn differ_in_core_kinds(diff: &Profile) -> bool {
     let mut kinds = vec![BTreeSet::new(); diff.meta.sides.len()];
     for (series, identity) in diff.meta.series.iter().zip(identities(diff)) {
@@ -85,8 +85,8 @@ fn differ_in_core_kinds(diff: &Profile) -> bool {
     kinds.windows(2).any(|pair| pair[0] != pair[1])
 }
 
-/// Root records `cycles` where another user gets `cycles:u`. The kernel's samples would then seem
-/// to have come or gone, so they are left out, and both events take the narrower one's name.
+/// Root records `cycles` where another user gets `cycles:u`. Kernel samples would then look like a
+/// change, so they are dropped, and both events take the name of the narrower one.
 fn narrow_to_common_levels(diff: &mut Profile) {
     let (meta, identities) = (&diff.meta, identities(diff));
     let names: FxHashSet<_> = meta.series.iter().map(|it| (it.side, it.event.as_str())).collect();
@@ -142,7 +142,7 @@ fn narrow_to_common_levels(diff: &mut Profile) {
     }
 }
 
-/// What a diff cannot compare.
+/// Warns of events that a side lacks, and of runs whose variance is unknown.
 pub fn warnings(meta: &Meta) -> Vec<String> {
     let mut warnings = Vec::new();
     let all: BTreeSet<&str> = meta.series.iter().map(|series| series.event.as_str()).collect();

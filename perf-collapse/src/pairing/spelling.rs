@@ -1,4 +1,4 @@
-//! The parts of a name that change from one build or run to the next.
+//! Removes the parts of names that change between builds or runs, such as `.isra.0` or a hash.
 
 use std::sync::LazyLock;
 
@@ -16,12 +16,11 @@ fn compile(rules: &[(&str, &'static str)]) -> (RegexSet, Vec<(Regex, &'static st
     (any, rules.iter().map(|&(from, to)| (Regex::new(from).expect(TESTED), to)).collect())
 }
 
-/// A JIT's objects are named after its process.
+/// JIT objects are named after their process id.
 static OBJECTS: Rules = LazyLock::new(|| {
     compile(&[(r"^(\[JIT\] tid \d+|perf-\d+\.map|jit-\d+\.dump|jitted-\d+-\d+\.so)$", "[JIT]")])
 });
 
-/// What changes in a function's name from one build or run to the next.
 static FUNCTIONS: Rules = LazyLock::new(|| {
     compile(&[
         // The clones and parts that GCC and LLVM make.
@@ -30,11 +29,11 @@ static FUNCTIONS: Rules = LazyLock::new(|| {
             "",
         ),
         (r"( \[clone [^\]]*\])+$", ""),
-        // Rust's hashes: demangled, mangled, and those of crates.
+        // Rust's symbol hashes, demangled and mangled, and its crate hashes.
         (r"::h[0-9a-f]{16}$", ""),
         (r"^(_ZN.*)17h[0-9a-f]{16}E$", "${1}E"),
         (r"(\w)\[[0-9a-f]{8,16}\]::", "$1::"),
-        // V8's tiers. Then the script's folder and the position in it, if the function has a name.
+        // V8's tier markers, and then the script's folder and position if the function has a name.
         (r"^(JS|LazyCompile|Function|InterpretedFunction):[~^+*]?'?", "JS:"),
         (r"^(JS:\S[^/]*) \S*?([^/\s]+?):\d+(:\d+)?$", "$1 $2"),
         // .NET's tiers, the JVM's lambdas, and BPF's tags.

@@ -1,4 +1,5 @@
-//! `--total-cycles`: a row for each block run of each branch stack, which costs its cycles.
+//! `--total-cycles`, which replaces the rows with the basic blocks between recorded branches. A
+//! block's period is the cycles spent in it, and its count is how often it ran.
 
 use hists_core::model::*;
 use hists_core::{Error, Result};
@@ -36,7 +37,7 @@ pub fn apply(profile: &mut Profile) -> Result<Vec<String>> {
             });
             let run = &mut runs[position];
             run.period = run.period.checked_add(period).ok_or_else(Error::overflow)?;
-            // It cannot overflow, as every run takes a cycle.
+            // The count cannot overflow: each execution takes a cycle, and the period fits.
             run.count += row.count;
         }
     }
@@ -60,7 +61,7 @@ pub fn apply(profile: &mut Profile) -> Result<Vec<String>> {
 }
 
 fn label(runs: &mut [Row], blocks: &[Block], profile: &mut Profile) {
-    // Blocks that read the same are one entry, and must have one mean.
+    // Blocks with the same text become one entry, so they must share one mean.
     let tables = &profile.tables;
     let text = |&(start, end): &Block| {
         let (from, to) = (tables.locations[start], tables.locations[end]);

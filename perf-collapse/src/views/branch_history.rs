@@ -3,7 +3,7 @@
 use hists_core::model::{Branch, BranchesId, Id, LocationId, Profile, StackId};
 use hists_core::{Error, Result};
 
-/// Hardware records 32 branches at most, so no longer loop can be seen twice.
+/// Hardware records at most 32 branches, so a longer loop cannot be seen twice.
 const LONGEST_LOOP: usize = 16;
 
 pub fn apply(profile: &mut Profile) -> Result<()> {
@@ -30,8 +30,8 @@ pub fn apply(profile: &mut Profile) -> Result<()> {
     Ok(())
 }
 
-/// The source and the target of each branch, newest first, with one turn of each loop. Otherwise
-/// paths that differ only in their number of turns would not merge.
+/// The source and target of each branch, newest first, with each loop reduced to one iteration.
+/// Otherwise paths that differ only in their iteration count would not merge.
 fn without_loops(branches: &[Branch]) -> Vec<[LocationId; 2]> {
     let mut history = Vec::new();
     for branch in branches {

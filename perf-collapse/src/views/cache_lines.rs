@@ -1,8 +1,8 @@
 //! `--c2c`: memory accesses by cache line and offset, where the cost is the loads that found their
 //! line modified in another core's cache (HITM).
 //!
-//! Rows keep their threads and stacks. All rows of one offset get the same labels, which sum up
-//! who goes there, so each offset is one entry.
+//! Rows keep their threads and stacks. All rows of one offset get the same labels, which summarise
+//! the threads and the code that access it, so each offset becomes one entry.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,7 +17,7 @@ use super::{Labeller, source_line};
 
 pub const KEYS: &str = "dcacheline,perf.process,perf.sharing,perf.offset,perf.variable,\
                         perf.threads,perf.cpus,perf.loaded_in,perf.stored_in";
-/// The sample fields from which it is made.
+/// The sample fields that this view reads.
 pub const FIELDS: [&str; 4] = ["perf.daddr", "perf.access", "perf.phys_daddr", "symbol_daddr"];
 
 const HEADINGS: [(&str, &str); 9] = [
@@ -32,13 +32,13 @@ const HEADINGS: [(&str, &str); 9] = [
     ("perf.stored_in", "Stored in"),
 ];
 const LINE_BYTES: u64 = 64;
-/// So many threads or places are named for an offset, the busiest first.
+/// How many threads or code locations are named for an offset, busiest first.
 const LISTED: usize = 3;
 
-/// A run and a process in it. The kernel's addresses are of no process.
+/// A run and a process in it. Kernel addresses belong to no process.
 type AddressSpace = (Option<RunId>, Option<i32>);
 
-/// A row that tells of a load or a store.
+/// A row that records a load or a store.
 struct Access {
     space: AddressSpace,
     address: u64,
@@ -48,7 +48,7 @@ struct Access {
     row: Row,
 }
 
-/// With `show_all`, lines without a HITM load are kept. It returns warnings.
+/// Replaces the rows, and returns warnings. With `show_all`, lines without a HITM load are kept.
 pub fn apply(profile: &mut Profile, show_all: bool) -> Result<Vec<String>> {
     let by_peers = !has_access(profile, "hitm") && has_access(profile, "peer");
     let mut accesses = accesses(profile, by_peers)?;
@@ -99,7 +99,7 @@ pub fn apply(profile: &mut Profile, show_all: bool) -> Result<Vec<String>> {
     Ok(warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect())
 }
 
-/// Whether any row's `access` is this, or its remote form.
+/// Whether any row's `access` is `kind` or `remote_` followed by `kind`.
 fn has_access(Profile { meta, tables, rows, .. }: &Profile, kind: &str) -> bool {
     let column = meta.column_named("perf.access");
     let mut labels = rows.rows.iter().filter_map(|row| tables.label(row.labels, column?));
@@ -131,8 +131,8 @@ fn accesses(profile: &Profile, by_peers: bool) -> Result<Vec<Access>> {
     })
 }
 
-/// Processes share a line if both its virtual and its physical address are the same in them. The
-/// physical one alone would also join the successive owners of a page.
+/// Processes share a line if it has the same virtual and physical address in both. The physical
+/// address alone would also join processes that owned a page one after another.
 fn join_shared_memory(accesses: &mut [Access]) {
     let (mut first_at, mut joined) = (FxHashMap::default(), FxHashMap::default());
     for Access { space, address, physical, .. } in accesses.iter().filter(|it| it.physical != 0) {
@@ -146,7 +146,7 @@ fn join_shared_memory(accesses: &mut [Access]) {
     }
 }
 
-/// Loads and stores are events of their own, and belong in one table.
+/// Joins the series, because loads and stores are separate events but belong in one table.
 fn one_series(accesses: &[Access], meta: &mut Meta) -> SeriesId {
     let used: BTreeSet<_> = accesses.iter().map(|access| access.row.series.index()).collect();
     let used: Vec<_> = used.into_iter().map(|index| &meta.series[index]).collect();
@@ -167,7 +167,7 @@ fn process(line: &[Access], tables: &Tables) -> String {
     }))
 }
 
-/// The labels from `offset` on.
+/// The labels of one offset, in the order of [`HEADINGS`] from `perf.offset` on.
 fn describe(accesses: &[Access], profile: &Profile) -> [String; 6] {
     let (tables, first) = (&profile.tables, &accesses[0]);
     let variable = profile.meta.column_named("symbol_daddr").and_then(|column| {

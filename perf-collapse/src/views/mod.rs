@@ -1,5 +1,5 @@
-//! Views that remake the rows before they are added up. What comes out is an ordinary profile, so
-//! that every later stage can show it.
+//! Views that replace the rows before they are added up. The result is an ordinary profile, so
+//! every later stage can show it.
 
 mod blocks;
 mod branch_history;
@@ -28,12 +28,12 @@ impl View {
         asked.into_iter().find_map(|(is_asked, view)| is_asked.then_some(view))
     }
 
-    /// The sample fields that it is made from.
+    /// The sample fields that the view reads.
     pub fn fields(self) -> &'static [&'static str] {
         if self == Self::CacheLines { &cache_lines::FIELDS } else { &[] }
     }
 
-    /// Its default keys. Those that the stream lacks are left out.
+    /// The view's default keys. Keys that the stream lacks are ignored.
     pub fn keys(self) -> &'static str {
         match self {
             Self::BranchHistory => "srcline,symbol,dso",
@@ -42,7 +42,7 @@ impl View {
         }
     }
 
-    /// It returns warnings.
+    /// Transforms `profile`, and returns warnings.
     pub fn apply(self, profile: &mut Profile, options: &Options) -> Result<Vec<String>> {
         match self {
             Self::BranchHistory => branch_history::apply(profile).map(|()| Vec::new()),

@@ -1,12 +1,13 @@
-//! Whether the threads that contend for a cache line want the same bytes of it.
+//! Distinguishes true sharing, where threads contend for the same bytes of a cache line, from false
+//! sharing, where they use different bytes.
 //!
-//! Samples tell where an access starts, but not its size, so this is a guess.
+//! Samples record where an access starts but not its size, so the verdict is an estimate.
 
 use std::collections::BTreeMap;
 
 use hists_core::model::Amount;
 
-/// A verdict holds if it explains so much of the line's HITM loads.
+/// A verdict holds if it accounts for this fraction of the HITM loads that can be explained.
 const MOSTLY: f64 = 0.9;
 
 /// What one thread did at one offset.
@@ -16,7 +17,7 @@ pub struct Accesses {
     pub stores: u64,
     /// The loads that found the line modified in another core's cache.
     pub hitm: u64,
-    /// Those of them for which that core was on another socket.
+    /// The HITM loads for which that core was on another socket.
     pub remote_hitm: u64,
 }
 
@@ -24,8 +25,8 @@ impl Accesses {
     pub const HEADINGS: [(&str, &str); 4] =
         [("hitm", "HITM"), ("remote_hitm", "Remote"), ("loads", "Loads"), ("stores", "Stores")];
 
-    /// So many samples whose key `access` has this text. With `by_peers`, a load from another
-    /// core's cache stands for a HITM.
+    /// Counts `count` samples whose key `access` has the given text. With `by_peers`, any load from
+    /// another core's cache counts as a HITM.
     pub fn of(access: &str, count: u64, by_peers: bool) -> Option<Self> {
         let [loads, stores, hitm, remote_hitm] = match access {
             "peer" if by_peers => [count, 0, count, 0],
@@ -49,7 +50,7 @@ impl Accesses {
 #[derive(Default)]
 pub struct Sharing(BTreeMap<(u64, i32), (f64, bool)>);
 
-/// Up to two of the threads that did something, which is enough to tell whether any but one did.
+/// The first thread of a set, and whether the set has any other.
 #[derive(Clone, Copy, Default)]
 struct Threads(Option<i32>, bool);
 
@@ -71,9 +72,10 @@ impl Sharing {
     }
 
     /// A HITM load is true sharing if another thread stores at its offset, and false sharing if
-    /// others store only elsewhere. Where no other's store was sampled, its loads stand in.
+    /// other threads store only elsewhere. If no such store was sampled, their loads are used
+    /// instead.
     pub fn verdict(&self) -> &'static str {
-        // The threads that store, and those that do anything: in all, and by offset.
+        // The threads that store and the threads that access at all, for the line and by offset.
         let (mut anywhere, mut at) = ([Threads::default(); 2], BTreeMap::<_, [Threads; 2]>::new());
         for (&(offset, thread), &(_, stores)) in &self.0 {
             for [storing, touching] in [&mut anywhere, at.entry(offset).or_default()] {

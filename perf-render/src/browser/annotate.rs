@@ -1,4 +1,4 @@
-//! Handing a function to `perf-annotate`.
+//! Opens the selected function in `perf-annotate`.
 
 use std::ffi::OsString;
 
@@ -9,7 +9,7 @@ use hists_core::terminal::Screen;
 
 const PROGRAM: &str = "perf-annotate";
 
-/// A function, by its name and its object's. The object may be empty.
+/// Identifies a function by its name and its object's name. An empty object matches any object.
 #[derive(Clone, Copy)]
 pub struct Function {
     pub name: StrId,
@@ -46,7 +46,7 @@ impl Function {
         self.name == other.name && (objects[0] == objects[1] || objects.contains(&StrId::EMPTY))
     }
 
-    /// Runs the annotate view until the user leaves it. Returns what it complained of.
+    /// Runs perf-annotate's view until the user leaves it, and returns its error messages.
     pub fn annotate(
         self,
         screen: &mut Screen,
@@ -68,7 +68,7 @@ impl Function {
         let send = |input| {
             let (query, layout) = (report.query.clone(), report.layout.clone());
             let report = Report { query, layout, sections: vec![section.clone()] };
-            // If it stops reading, it says why itself.
+            // If perf-annotate stops reading, it reports the reason itself.
             Writer::new(input, Form::Binary).end_with_report(profile, &report).ok();
         };
         match screen.step_aside(&mut command, send) {

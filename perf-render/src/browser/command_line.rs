@@ -1,4 +1,4 @@
-//! The command line that prints what the browser shows.
+//! Builds the command line that prints what the browser shows, for the key `P`.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use crate::calls::Direction;
 #[derive(Default)]
 struct Words(Vec<OsString>);
 
-/// The line, and the ways in which its output may differ from the view.
+/// Returns the command line, and caveats about how its output may differ from the view.
 pub(super) fn of(browser: &Browser<'_>, view: &View<'_>) -> (String, Vec<String>) {
     let mut caveats = Vec::new();
     let was_filtered = browser.run.was_filtered();
@@ -31,7 +31,7 @@ pub(super) fn of(browser: &Browser<'_>, view: &View<'_>) -> (String, Vec<String>
     (line, caveats)
 }
 
-/// The command that the user ran, and what they have changed since.
+/// The `perf-hists` command that the user ran, extended with the changes made in the browser.
 fn extended(
     mut words: Words,
     browser: &Browser<'_>,
@@ -59,7 +59,7 @@ fn extended(
     words.to_string()
 }
 
-/// The stages after `perf-ingest`, whose options the stream still tells.
+/// A pipeline of the stages after `perf-ingest`, whose options can be recovered from the stream.
 fn pipeline(
     browser: &Browser<'_>,
     view: &View<'_>,
@@ -173,7 +173,8 @@ impl Words {
         }
     }
 
-    /// The browser's filter ignores case, and the option does not.
+    /// The browser's filter ignores case but `--symbol-filter` does not, so the option is only
+    /// added if it keeps as many entries.
     fn symbol_filter(&mut self, browser: &Browser<'_>, view: &View<'_>, caveats: &mut Vec<String>) {
         let text = &browser.settings.filter;
         if text.is_empty() || browser.shows_flame {

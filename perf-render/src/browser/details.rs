@@ -1,4 +1,4 @@
-//! The boxes of text that say what does not fit on the screen.
+//! The pop-up boxes: a line's full names, the recording's header, and the command line.
 
 use hists_core::terminal::Overlay;
 
@@ -43,7 +43,8 @@ impl Browser<'_> {
         self.modal = Some(Modal::Text(Overlay::new("Recording", lines)));
     }
 
-    /// A box wraps its text, so the line is also kept to be printed whole on leaving.
+    /// The box wraps long lines, which makes them hard to copy, so the command is also printed on
+    /// exit.
     pub(super) fn show_command_line(&mut self, view: &View<'_>) {
         let (line, caveats) = command_line::of(self, view);
         let last = "It is printed again, ready to copy, when you leave.".to_owned();

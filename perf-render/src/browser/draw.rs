@@ -1,5 +1,5 @@
-//! The screen: a title, the trust summary, the activity strip, the table or the flame graph, and
-//! a line of state and hints.
+//! Draws the screen: a title, the trust summary, the activity strip, the table or flame graph, and
+//! the status line.
 
 use hists_core::Result;
 use hists_core::stream::Ending;
@@ -15,14 +15,14 @@ use super::{Browser, Modal, View};
 use crate::calls::Direction;
 use crate::summary::{self, thousands};
 
-/// With fewer rows and frames than this, work is over before a notice could be read.
+/// With fewer rows and stack nodes than this, the work ends before a notice could be read.
 const MUCH_WORK: usize = 50_000;
 
 /// What fills the middle of the screen.
 struct Body {
     heading: Line<'static>,
     lines: Vec<Line<'static>>,
-    /// The row to mark as a whole.
+    /// The row to highlight.
     selected: Option<usize>,
 }
 
@@ -56,7 +56,7 @@ impl Browser<'_> {
                     notes.len(),
                     if notes.len() == 1 { "" } else { "s" }
                 );
-                // Its start has the fact. The remedy is a key away.
+                // A note states its fact before the semicolon. The key `i` shows the remedy too.
                 let mut text = format!("! {}", note.text);
                 if text.len() + more.len() + 2 > width {
                     text.truncate(text.find("; ").unwrap_or(text.len()));
@@ -113,7 +113,7 @@ impl Browser<'_> {
         Body { heading, lines, selected: None }
     }
 
-    /// Says that the next step takes a while, if it will.
+    /// Shows a notice before a step that will be slow on a profile of this size.
     pub(super) fn working(&mut self, view: &mut View<'_>, step: &str) -> Result<()> {
         if view.profile.rows.rows.len() + view.profile.tables.stacks.len() >= MUCH_WORK {
             self.message = format!("Working: {step}…");
@@ -189,7 +189,8 @@ impl Browser<'_> {
     }
 }
 
-/// Writes at both ends of a row. The left text gives way, unless that leaves it too little.
+/// Draws text at both ends of a row. The left text is shortened to make room, unless the right text
+/// would take more than three fifths of the row, in which case the right text is dropped.
 fn ends(frame: &mut Frame, row: Rect, left: &str, style: Style, right: Span<'_>) {
     let mut room = usize::from(row.width);
     if right.width() > 0 && right.width() <= room * 3 / 5 {

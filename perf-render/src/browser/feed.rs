@@ -1,5 +1,5 @@
-//! Reading on in the background. The input is drained whatever the user is doing, as a recorder
-//! whose pipe is full loses samples.
+//! Reads reports on a background thread. The input is drained whatever the user is doing, because a
+//! recorder loses samples when its pipe is full.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -34,7 +34,7 @@ pub struct Feed {
 }
 
 impl Feed {
-    /// Waits for the first report, if there is one, and then reads on by itself.
+    /// Waits for the first report, if there is one, and then reads the rest in the background.
     pub fn start(mut source: Box<dyn Source>, options: &Options) -> Result<Self> {
         let (runs, options) = (Arc::new(Runs::default()), options.clone());
         read_one(&mut *source, &options, &runs)?;
@@ -56,7 +56,7 @@ impl Feed {
         lock(&self.runs).last().is_some_and(|run| run.ending == Ending::Tick)
     }
 
-    /// Fails if the stream has failed.
+    /// Returns the reading thread's error, if it has ended with one.
     pub fn check(&mut self) -> Result<()> {
         if self.reading.as_ref().is_some_and(JoinHandle::is_finished) {
             self.finish()

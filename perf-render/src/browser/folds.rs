@@ -1,10 +1,11 @@
-//! Which lines are open. A line is known by its names, so this outlives ticks and zooms.
+//! Remembers which lines are open. Lines are identified by their names, so the state survives ticks
+//! and zooms.
 
 use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-/// A hash of the names on a line and on those that it stands under.
+/// A hash of the names on a line and on its ancestors.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct LineId(u64);
 
@@ -18,11 +19,11 @@ impl LineId {
 pub enum Unfold {
     Closed,
     Open,
-    /// Open, and so is all beneath it that has some weight.
+    /// Open, together with every descendant that has a significant cost.
     Deep,
 }
 
-/// A line's state, and when the user chose it: the later choice wins.
+/// A line's state, and the sequence number of the user's choice. The later choice wins.
 #[derive(Clone, Copy, Debug)]
 pub struct Fold {
     pub unfold: Unfold,
@@ -30,7 +31,7 @@ pub struct Fold {
 }
 
 impl Fold {
-    /// The state of a line that nobody has touched.
+    /// The state of a line that the user has not touched.
     pub fn initial(open: bool) -> Self {
         Self { unfold: if open { Unfold::Open } else { Unfold::Closed }, chosen: 0 }
     }
@@ -45,7 +46,8 @@ pub struct Folds {
 }
 
 impl Folds {
-    /// The state of a line that would otherwise have `inherited`.
+    /// The line's own state if the user chose it more recently than `inherited`, otherwise
+    /// `inherited`.
     pub fn of(&self, id: LineId, inherited: Fold) -> Fold {
         self.lines
             .get(&id)

@@ -12,7 +12,7 @@ use crate::column::Column;
 use crate::columns::Columns;
 use crate::comparison::{self, Trend};
 
-/// Widths come from this many first entries, and grow with those that the user scrolls to.
+/// Column widths are measured on this many entries at first, and grow as the user scrolls.
 const MEASURED: usize = 200;
 const GAP: &str = "  ";
 /// The width of `100.00%`.
@@ -52,7 +52,7 @@ impl<'a> Grid<'a> {
         grid
     }
 
-    /// Makes room for these entries.
+    /// Widens the columns to fit these entries.
     pub fn measure<'i>(&mut self, items: impl Iterator<Item = &'i Item<'i>>) {
         for item in items {
             for slot in self.numbers.iter_mut().chain(&mut self.keys) {
@@ -99,7 +99,7 @@ impl<'a> Grid<'a> {
         if is_group { row.finish().bold() } else { row.finish() }
     }
 
-    /// Each column's title and whole text.
+    /// Each column's title and unshortened text.
     pub fn details(&self, item: &Item<'_>) -> Vec<String> {
         let slots = self.keys[..item.keys.end].iter().chain(&self.numbers);
         let detail = |slot: &Slot| {
@@ -197,15 +197,15 @@ impl Row {
 
     fn number(&mut self, text: &str, width: usize, style: Style) {
         self.pad(width.saturating_sub(text.width()));
-        // Part of a number would be another number.
+        // A shortened number would read as a different number.
         self.push(if text.width() <= self.room { text } else { "…" }, style);
         self.pad(GAP.len());
     }
 
-    /// Fills the rest with texts in columns. If those are too wide, the widest give way.
+    /// Fills the rest of the row with key columns. If they do not fit, the widest are shortened.
     fn keys(&mut self, cells: Vec<(String, usize)>) {
         let room = self.room.saturating_sub(GAP.len() * cells.len().saturating_sub(1));
-        // The last key is the finest, and gets twice the room of another.
+        // The last key is the most specific, so it may be twice as wide as any other.
         let width = |at: usize, cap: usize| {
             cells[at].1.min(if at + 1 == cells.len() { 2 * cap } else { cap })
         };

@@ -1,4 +1,4 @@
-//! What each key does. Those that perf has mean what they mean there.
+//! The key bindings. A key that perf's browser has does the same here.
 
 use hists_core::Result;
 use hists_core::terminal::{Overlay, Prompt, Typed};
@@ -58,7 +58,7 @@ impl Browser<'_> {
         Ok(next)
     }
 
-    /// Says whether the key was one of the table's own.
+    /// Handles a key that is specific to the table. Returns false for any other key.
     fn table_key(&mut self, key: KeyEvent, view: &mut View<'_>) -> Result<bool> {
         if self.settings.cursor.key(key, view.outline.lines.len()) {
             return Ok(true);
@@ -96,7 +96,7 @@ impl Browser<'_> {
         Ok(true)
     }
 
-    /// Says whether the key was one of the flame graph's own.
+    /// Handles a key that is specific to the flame graph. Returns false for any other key.
     fn flame_key(&mut self, key: KeyCode, view: &mut View<'_>) -> Result<bool> {
         match (key, &mut view.flame) {
             (KeyCode::Char('g'), _) => self.show_table(view),
@@ -201,7 +201,7 @@ impl Browser<'_> {
         Ok(())
     }
 
-    /// Opens the flame graph at the selected function, if that is in sight there.
+    /// Switches to the flame graph, and selects the current function if a visible bar has it.
     fn show_flame(&mut self, view: &mut View<'_>) -> Result<()> {
         self.following_calls(view)?;
         let (function, profile) = (self.function(view), view.profile);
@@ -220,7 +220,7 @@ impl Browser<'_> {
         Ok(())
     }
 
-    /// Goes back to the table, and there to the selected bar's function.
+    /// Switches to the table, and selects the function of the current bar.
     fn show_table(&mut self, view: &View<'_>) {
         let (function, outline) = (self.function(view), &view.outline);
         self.shows_flame = false;
@@ -271,7 +271,7 @@ impl Browser<'_> {
         }
         self.relist(view, |settings| {
             settings.filter = filter.into();
-            // A search starts at its hottest match. Its end leaves the user where it led.
+            // A search starts at its hottest match. Clearing it keeps the line that was found.
             if !filter.is_empty() {
                 settings.selection.clear();
                 (settings.cursor.selected, settings.cursor.top) = (0, 0);
@@ -279,7 +279,7 @@ impl Browser<'_> {
         })
     }
 
-    /// Goes to the next or previous section, and past the last one to another run.
+    /// Switches to the next or previous section, or beyond the last section to another run.
     fn step_event(&mut self, view: &View<'_>, forward: bool) -> Next {
         let (sections, mut runs) = (&view.report.sections, self.feed.runs());
         let at = sections.iter().position(|section| section.name == view.section.name);

@@ -1,7 +1,8 @@
 //! The terminal browser.
 //!
-//! A [`Browser`] lasts for the session and holds what the user has chosen, all by name. A
-//! [`View`] shows one section of one report. It is made anew for each tick, zoom or event.
+//! A `Browser` lasts for the whole session, and stores the user's choices by name, because ids
+//! change between ticks. A [`View`] shows one section of one report, and is rebuilt for each tick,
+//! zoom or event.
 
 mod annotate;
 mod command_line;
@@ -43,7 +44,7 @@ use crate::text;
 /// How often to look for a new tick.
 const POLL: Duration = Duration::from_millis(100);
 
-/// Browses the stream. What is printed as text after an interrupt goes to `out`.
+/// Runs the browser. The final report of a live run that Ctrl-C ends is printed to `out` as text.
 pub fn run(source: Box<dyn Source>, out: &mut dyn Write, options: &Options) -> Result<()> {
     let mut feed = Feed::start(source, options)?;
     let worth_a_screen =
@@ -53,7 +54,7 @@ pub fn run(source: Box<dyn Source>, out: &mut dyn Write, options: &Options) -> R
         let mut browser = Browser::new(first, &mut feed, options)?;
         let interrupted = browser.browse()? == Next::Interrupted;
         if !interrupted && browser.feed.is_live() && options.stream.is_none() {
-            // A recorder whose target is idle would not notice for long that nobody reads.
+            // A recorder whose target is idle would take long to notice that its reader has gone.
             browser.screen.interrupt_pipeline()?;
         }
         let Browser { screen, live, command_lines, .. } = browser;
@@ -181,7 +182,7 @@ impl<'a> Browser<'a> {
         }
     }
 
-    /// Shows the sections of `answer`, for as long as it is the one that the user wants.
+    /// Shows the sections of `answer` until the user changes the overrides or the run changes.
     fn show_sections(&mut self, run: &Arc<Run>, answer: &Answer<'_>) -> Result<Next> {
         let (report, no_samples) = (&*answer.report, no_samples());
         let query = Query { keys: Vec::new(), ..report.query.clone() };
@@ -200,8 +201,8 @@ impl<'a> Browser<'a> {
         }
     }
 
-    /// Builds the call tree while the user reads the table, so that the first unfolding is at once.
-    /// Leaving has to wait for it, so it starts only once the view has lasted, and never when live.
+    /// Builds the call graph in the background, so that the first unfolding is instant. Leaving the
+    /// view must wait for that work, so it starts after a short delay, and never in a live run.
     fn show_and_prepare(&mut self, view: &mut View<'_>) -> Result<Next> {
         let Some(calls) = view.outline.calls.clone().filter(|_| !self.live) else {
             return self.show(view);
@@ -223,7 +224,7 @@ impl<'a> Browser<'a> {
     fn show(&mut self, view: &mut View<'_>) -> Result<Next> {
         let mut stale = true;
         loop {
-            // Keys that are already waiting come first, so that one held down does not lag.
+            // Pending keys are handled before drawing, so that a held key does not lag.
             let input = match self.screen.input(Some(Duration::ZERO))? {
                 Input::Idle => {
                     if std::mem::take(&mut stale) {
@@ -241,7 +242,7 @@ impl<'a> Browser<'a> {
             }
             self.feed.check()?;
             if std::mem::replace(&mut self.live, self.feed.is_live()) != self.live {
-                // The earlier stages have had their last words on our screen.
+                // The earlier stages have ended, and may have printed messages over the screen.
                 self.screen.retake()?;
                 stale = true;
             }
@@ -254,7 +255,7 @@ impl<'a> Browser<'a> {
     }
 }
 
-/// Stands in for the sections of a live run whose target has not run yet.
+/// A placeholder section for a live run that has no samples yet.
 fn no_samples() -> Section {
     let nothing = vec![Cost::default()];
     Section {

@@ -1,4 +1,4 @@
-//! Narrowing the view to what is selected, and undoing that.
+//! Narrows the view to the selected thread, object, function or time, and undoes that.
 
 use hists_core::Result;
 use hists_core::model::StrId;
@@ -28,7 +28,7 @@ impl Browser<'_> {
         Some(self.narrow(view, Narrowing::Stacks(filter, name)))
     }
 
-    /// Takes a step, or takes it back if it was taken before.
+    /// Applies a narrowing step, or undoes it if the same step is already applied.
     pub(super) fn narrow(&mut self, view: &View<'_>, step: Narrowing) -> Next {
         let mut overrides = self.overrides.clone();
         if let Some(at) = overrides.steps.iter().position(|earlier| step.replaces(earlier)) {
@@ -58,7 +58,8 @@ impl Browser<'_> {
         Ok(Some(Next::Look(overrides)))
     }
 
-    /// Asks for other entries, among which the selected one will not be.
+    /// Switches to other keys or another nesting. The selected entry will not exist there, so the
+    /// selection returns to the top.
     pub(super) fn start_over(&mut self, overrides: ViewOverrides) -> Next {
         self.settings.cursor = Cursor::default();
         self.settings.selection = vec![LineId::default()];

@@ -1,4 +1,4 @@
-//! The lines of one section: its groups, its entries, and the calls under those that are open.
+//! The lines of one section: its groups, its entries, and the calls under open entries.
 //!
 //! Calls are looked up only for lines that come into view, so opening everything costs no more
 //! than opening a screenful.
@@ -13,39 +13,39 @@ use hists_core::terminal::Cursor;
 use super::folds::{Fold, Folds, LineId, Unfold};
 use crate::calls::{CallPath, Calls, Direction};
 
-/// [`Unfold::Deep`] opens the calls that have at least this part of their entry's cost.
+/// [`Unfold::Deep`] opens the calls that have at least `1 / WEIGHTY` of their entry's cost.
 const WEIGHTY: u64 = 50;
 
-/// What the user has set. It passes from one outline to the next.
+/// The user's choices in the table, which survive when the outline is rebuilt.
 pub struct Settings {
     pub folds: Folds,
     pub direction: Direction,
     pub filter: String,
     pub cursor: Cursor,
-    /// The selected line of the last outline, after those that it stood under.
+    /// The path from a top-level line down to the line that was selected in the last outline.
     pub selection: Vec<LineId>,
 }
 
 /// An entry or a group.
 pub struct Item<'a> {
     pub entry: &'a Entry,
-    /// The costs of which its percentages are shares.
+    /// The costs that count as 100% for this item.
     pub whole: &'a [Cost],
     /// The positions of the keys that no group above it shows.
     pub keys: Range<usize>,
     pub depth: u32,
     id: LineId,
     parent: Option<usize>,
-    /// The position after its members.
+    /// The index just after the item's last member.
     end: usize,
-    /// What the filter looks at, in lower case.
+    /// The text that the filter searches, in lower case.
     searched: String,
     matches: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
-    /// What is under it has not been looked up yet.
+    /// The line's children have not been looked up yet.
     Unseen,
     Leaf,
     Closed,
@@ -53,10 +53,10 @@ pub enum State {
 }
 
 pub struct Line {
-    /// Its position in [`Outline::items`], or that of the entry that it is under.
+    /// The index in [`Outline::items`] of this line's item or, for a call, of its entry.
     pub item: usize,
     pub call: Option<Box<CallPath>>,
-    /// A chain of sole calls stands in one column, or deep stacks would leave the screen.
+    /// Calls without siblings keep their parent's indent, or deep stacks would leave the screen.
     pub indent: u32,
     pub state: State,
     id: LineId,
@@ -128,7 +128,7 @@ impl<'a> Outline<'a> {
         settings.selection.reverse();
     }
 
-    /// Makes the lines anew, and selects the one that was remembered, or the nearest above it.
+    /// Rebuilds the lines, and selects the remembered line or else its nearest ancestor.
     pub fn list(&mut self, settings: &mut Settings) -> Result<()> {
         let filter = settings.filter.to_lowercase();
         self.items.iter_mut().for_each(|item| item.matches = item.searched.contains(&filter));
@@ -148,7 +148,7 @@ impl<'a> Outline<'a> {
             settings.cursor.selected = from;
             self.look_under(from, settings)?;
         }
-        // Someone who sees the top of a live list wants to go on seeing it.
+        // The selection keeps its screen row, except that a list showing its top stays at the top.
         if top > 0 {
             settings.cursor.top =
                 settings.cursor.selected.saturating_sub(selected.saturating_sub(top));
@@ -156,7 +156,7 @@ impl<'a> Outline<'a> {
         Ok(())
     }
 
-    /// The lines to draw in `height` rows, with all that is under them looked up.
+    /// The range of lines to draw in `height` rows. Their children are looked up first.
     pub fn window(&mut self, settings: &mut Settings, height: usize) -> Result<Range<usize>> {
         loop {
             let window = settings.cursor.window(self.lines.len(), height);
@@ -181,13 +181,13 @@ impl<'a> Outline<'a> {
         self.look_under(at, settings).map(drop)
     }
 
-    /// The line that this one stands under.
+    /// The index of the parent of the line at `at`.
     pub fn parent(&self, at: usize) -> Option<usize> {
         let depth = self.lines.get(at)?.depth.checked_sub(1)?;
         self.lines[..at].iter().rposition(|line| line.depth == depth)
     }
 
-    /// Settles an unseen line, and returns how many lines that added under it.
+    /// Looks up the children of an unseen line, and returns how many lines were inserted.
     fn look_under(&mut self, at: usize, settings: &Settings) -> Result<usize> {
         let line = &self.lines[at];
         if line.state != State::Unseen {
@@ -232,7 +232,8 @@ impl<'a> Outline<'a> {
         let groups_open =
             self.report.layout.nesting != Nesting::Hierarchy || !settings.filter.is_empty();
         let (mut lines, mut at) = (Vec::new(), range.start);
-        // For each open group around the item: its end, and what it imposes on its members.
+        // For each open group around the item: its end, and the fold state that its members
+        // inherit.
         let mut groups: Vec<(usize, Option<Fold>)> = Vec::new();
         while at < range.end {
             groups.retain(|&(end, _)| at < end);
@@ -296,7 +297,8 @@ fn call_lines(
     nodes.into_iter().map(line).collect()
 }
 
-/// Ids differ from tick to tick, and a total is multiplied by the samples, so neither may count.
+/// Extends `id` with a cell. Ids change from tick to tick, and the text of a total depends on the
+/// sample count, so neither may go into the hash.
 fn identify(id: LineId, profile: &Profile, cell: Cell<'_>) -> LineId {
     match cell.value {
         Value::Symbol { object, start, level, .. } => {

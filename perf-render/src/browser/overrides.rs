@@ -1,4 +1,4 @@
-//! The user's changes to the question that the pipeline asked.
+//! The filters, keys and nesting that the user chooses in the browser, on top of the pipeline's.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -12,14 +12,14 @@ use regex::Regex;
 
 use crate::activity::Clock;
 
-/// It holds names and no ids, so that it fits every tick of a live run.
+/// Holds names rather than ids, so that it applies to every tick of a live run.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ViewOverrides {
-    /// The latest last.
+    /// In the order in which the user applied them.
     pub steps: Vec<Narrowing>,
     /// As for `--sort`.
     pub keys: Option<String>,
-    /// Whether a hierarchy is made flat, or anything else a hierarchy.
+    /// If set, a hierarchy is shown flat, and any other layout as a hierarchy.
     pub nesting_flipped: bool,
 }
 
@@ -43,7 +43,7 @@ pub enum StackFilter {
 impl StackFilter {
     pub const ALL: [Self; 3] = [Self::Focus, Self::Ignore, Self::Hide];
 
-    /// That of its option, too.
+    /// The filter's name, which is also the name of its option in perf-collapse.
     pub fn name(self) -> &'static str {
         match self {
             Self::Focus => "focus",
@@ -54,7 +54,8 @@ impl StackFilter {
 }
 
 impl Narrowing {
-    /// Whether it takes the place of an earlier step. A command line has one focus and one time.
+    /// Whether this step replaces `earlier`. A command line can express only one focus and one
+    /// time.
     pub fn replaces(&self, earlier: &Self) -> bool {
         match (self, earlier) {
             (Self::Zoom(new), Self::Zoom(old)) => new.key == old.key,
@@ -77,9 +78,9 @@ impl Narrowing {
     }
 }
 
-/// What the browser shows of a run.
+/// A run's profile and report with the overrides applied.
 pub struct Answer<'a> {
-    /// The profile under all the overrides but that of time, from which a time is chosen.
+    /// The profile with every override but the time range. The activity strip is drawn from it.
     pub at_any_time: Cow<'a, Profile>,
     in_time: Option<Profile>,
     pub report: Cow<'a, Report>,
@@ -107,7 +108,7 @@ impl ViewOverrides {
         })
     }
 
-    /// A regular expression for just the functions that were given to `filter`, if any were.
+    /// A regular expression that matches exactly the functions given to `filter`, if there are any.
     pub fn pattern(&self, filter: StackFilter) -> Option<String> {
         let names = self.steps.iter().filter_map(|step| match step {
             Narrowing::Stacks(own, name) if *own == filter => Some(regex::escape(name)),
@@ -120,7 +121,7 @@ impl ViewOverrides {
         }
     }
 
-    /// What the user asks for, made from the rows behind `base`.
+    /// Applies the overrides, by adding up the rows behind `base` again.
     pub fn apply<'a>(&self, profile: &'a Profile, base: &'a Report) -> Result<Answer<'a>> {
         let (at_any_time, report) = (Cow::Borrowed(profile), Cow::Borrowed(base));
         let mut answer = Answer { at_any_time, in_time: None, report };
@@ -137,7 +138,8 @@ impl ViewOverrides {
         }
         let mut totals = None;
         if let Some((clock, moments)) = Clock::of(profile).zip(self.time()) {
-            // As with `--time`, shares are of that time, whatever else is filtered out of it.
+            // As with `--time`, percentages are of everything in the range, including filtered
+            // rows.
             let mut in_time = only_in(profile, clock, moments);
             let totals = totals.insert(Totals::of_rows(&in_time, query.mode)?);
             let dropped = filtered::dropped_profile(profile)?;

@@ -1,4 +1,4 @@
-//! The activity strip above the table, and choosing a time in it.
+//! The activity strip above the table, and the selection of a time range in it.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use ratatui::text::{Line, Span};
 
 use crate::activity::{Activity, Clock, Extent, Slots, mark, seconds};
 
-/// The room beside the marks, for a side's name and the length of the recording.
+/// The width beside the strip, for a side's name or the length of the recording.
 const LABEL_WIDTH: usize = 16;
 /// How many slots a paging key moves by.
 const LEAP: usize = 10;
@@ -25,7 +25,7 @@ pub struct Strip<'a> {
 }
 
 impl<'a> Strip<'a> {
-    /// `clock` is that of the whole run, so that the marks stay in place when `profile` narrows.
+    /// `clock` belongs to the whole run, so that the bars stay in place when `profile` is narrowed.
     pub fn new(
         clock: Clock<'a>,
         profile: &'a Profile,
@@ -49,7 +49,8 @@ impl<'a> Strip<'a> {
         self.extent.slots(usize::from(width).saturating_sub(LABEL_WIDTH))
     }
 
-    /// The marks outside `chosen` are dim. While it is being chosen, those within are marked.
+    /// Draws the strip. The bars within `chosen` are highlighted while the user is `choosing`, and
+    /// afterwards the bars outside it are dimmed.
     pub fn lines(&self, width: u16, chosen: Option<Range<u64>>, choosing: bool) -> Vec<Line<'_>> {
         let slots = self.slots(width);
         let cells = (usize::from(width).saturating_sub(LABEL_WIDTH) / slots.count).max(1);
@@ -73,7 +74,7 @@ impl<'a> Strip<'a> {
         self.rows.iter().zip(&sums).map(line).collect()
     }
 
-    /// The time that is being chosen, and how busy it was.
+    /// The range that is being chosen, and the rate of cost within it.
     pub fn describe(&self, choice: &TimeChoice) -> String {
         let moments = choice.moments();
         let rates = self.rows.iter().map(|(_, activity)| {
@@ -89,12 +90,12 @@ impl<'a> Strip<'a> {
 pub struct TimeChoice {
     slots: Slots,
     cursor: usize,
-    /// The other end, once it is set.
+    /// The fixed end of the range, once the user has set it.
     anchor: Option<usize>,
 }
 
 impl TimeChoice {
-    /// It starts with the time that is chosen now, if one is.
+    /// Starts from `now`, the range that is currently applied, if there is one.
     pub fn new(slots: Slots, now: Option<&Range<u64>>) -> Self {
         let anchor = now.map(|moments| slots.holding(moments.start));
         Self { slots, cursor: now.map_or(0, |moments| slots.holding(moments.end - 1)), anchor }

@@ -23,9 +23,9 @@ pub struct View<'a> {
     pub section: &'a Section,
     pub outline: Outline<'a>,
     pub grid: Grid<'a>,
-    /// Only with call stacks.
+    /// `None` without call stacks.
     pub flame: Option<Flame<'a>>,
-    /// Only where rows have times, as is the strip.
+    /// `None`, like the strip, unless the rows have times.
     pub clock: Option<Clock<'a>>,
     pub strip: Option<Strip<'a>>,
 }
@@ -37,7 +37,8 @@ pub enum Selected<'v> {
 }
 
 impl<'a> View<'a> {
-    /// `whole` is the run's own profile, and `keyless` has the answer's query without its keys.
+    /// `whole` is the run's unfiltered profile. `keyless` has the answer's query without its keys,
+    /// for the flame graph.
     pub(super) fn new(
         whole: &'a Profile,
         answer: &'a Answer<'a>,
@@ -57,12 +58,12 @@ impl<'a> View<'a> {
         }
         let mut options = Cow::Borrowed(browser.options);
         if browser.overrides.keys.is_some() {
-            // It may name keys that are gone.
+            // `-F` may name keys that the user has just replaced.
             options.to_mut().fields = None;
         }
         let grid = Grid::new(Columns::new(profile, report, section, &options)?, &outline);
         let clock = Clock::of(whole);
-        // A time in which nothing ran has no section, and the strip must still lead out of it.
+        // A time range without samples has no section, but the strip is needed to leave that range.
         let mut sections = [section].into_iter().chain(&browser.run.report.sections);
         let timed = sections.find(|section| !section.series.is_empty());
         let strip = clock
@@ -74,7 +75,7 @@ impl<'a> View<'a> {
 }
 
 impl Browser<'_> {
-    /// The table's selected line, also while the flame graph hides it.
+    /// The table's selected line, even while the flame graph is shown.
     pub(super) fn line<'v>(&self, view: &'v View<'_>) -> Option<&'v Line> {
         view.outline.lines.get(self.settings.cursor.selected)
     }

@@ -1,4 +1,5 @@
-//! RFC 4180: one header line, then a line for each entry. Groups have no line, so columns add up.
+//! CSV (RFC 4180): one header line, then a line for each entry. Groups get no line, so that each
+//! column sums to its total.
 
 use std::io::Write;
 
@@ -11,7 +12,7 @@ use super::Progress;
 use super::records::{Datum, Records, decimal};
 use crate::options::Options;
 
-/// All the reports of a stream go into one table.
+/// Appends a report. All the reports of a stream go into one table.
 pub fn write(
     out: &mut dyn Write,
     profile: &Profile,
@@ -20,7 +21,7 @@ pub fn write(
     progress: &mut Progress,
 ) -> Result<()> {
     let tick = progress.next_tick(profile);
-    // An idle tick may not know the columns yet.
+    // A tick without samples may not know the columns yet.
     if report.sections.is_empty() && (tick.is_some() || progress.csv_header.is_some()) {
         return Ok(());
     }
@@ -71,7 +72,7 @@ fn text(text: &str) -> String {
 fn cell(datum: Option<Datum>) -> String {
     match datum {
         None | Some(Datum::Unknown) => String::new(),
-        // A key may hold numbers, and one below zero is no formula.
+        // A negative number in a key is not a spreadsheet formula, so it needs no quote.
         Some(Datum::Text(name)) if name.starts_with('-') && name.parse::<Amount>().is_ok() => {
             name.into_owned()
         }
@@ -83,7 +84,7 @@ fn cell(datum: Option<Datum>) -> String {
     }
 }
 
-/// The crate's own conversion would hide a closed pipe.
+/// The csv crate's own conversion would hide that the error is a closed pipe.
 fn write_error(error: csv::Error) -> Error {
     match error.into_kind() {
         csv::ErrorKind::Io(error) => error.into(),

@@ -1,4 +1,4 @@
-//! The formats that take single samples as they come, and need no entries.
+//! Drives the formats that write individual samples as they arrive, and need no entries.
 
 use hists_core::model::Profile;
 use hists_core::stream::{Batch, Ending, Sink};
@@ -13,7 +13,7 @@ use crate::options::Options;
 use crate::output::Output;
 use crate::redact;
 
-/// Writes all that `feed` gives to the sink, which it is called for once the output is open.
+/// Opens the output, calls `feed` with a sink, and writes every sample that the sink receives.
 pub fn write_samples(
     options: &Options,
     feed: impl FnOnce(&mut dyn Sink) -> Result<()>,

@@ -1,5 +1,5 @@
-//! The Firefox Profiler's processed format: a track for each thread and event, with every sample
-//! at its time. Waits are samples that weigh their length, and markers too.
+//! The Firefox Profiler's processed format: a track for each thread and event, with every sample at
+//! its time. A wait becomes both a marker and a sample whose weight is its length.
 
 use std::sync::Arc;
 
@@ -63,12 +63,12 @@ impl SampleWriter for Firefox {
     }
 }
 
-/// A run, by its position in the stream and in its profile.
+/// Identifies a run by the index of its profile in the stream, and its id within that profile.
 type RunKey = (usize, Option<RunId>);
 
 struct Track {
     thread: fx::ThreadHandle,
-    /// The nanoseconds that whole weights have left over.
+    /// The nanoseconds left over from rounding weights to milliseconds, carried to the next sample.
     remainder: u64,
 }
 
@@ -81,11 +81,11 @@ struct Builder {
     /// The time of each run's first sample. Runs have clocks of their own, and all start at zero.
     starts: FxHashMap<RunKey, u64>,
     processes: FxHashMap<(RunKey, i32), fx::ProcessHandle>,
-    /// By process, thread id and event. A thread without an id goes by its name.
+    /// Indexed by process, thread id and event. A thread without an id is identified by its name.
     tracks: FxHashMap<(fx::ProcessHandle, i32, String), Track>,
 }
 
-/// What the ids of one profile have become.
+/// The Firefox handles for one profile's locations and stacks.
 struct Handles {
     frames: Vec<fx::FrameInfo>,
     stacks: FxHashMap<(fx::ThreadHandle, StackId), fx::StackHandle>,
@@ -104,7 +104,7 @@ impl Builder {
             parts.iter().find_map(usual_interval).unwrap_or(MILLISECOND),
         );
         let mut document = fx::Profile::new(product.unwrap_or("perf"), start, interval);
-        // Otherwise the page would ask a server for the names.
+        // Otherwise the Firefox Profiler would ask a symbol server for the names.
         document.set_symbolicated(true);
         Self {
             user: document.add_category("User", fx::CategoryColor::Yellow),
@@ -170,7 +170,7 @@ impl Builder {
         Ok(())
     }
 
-    /// The key of a row's track, which is added if it is new.
+    /// Returns the key of a row's track, and adds the track if it is new.
     fn track(
         &mut self,
         profile: &Profile,
@@ -193,7 +193,7 @@ impl Builder {
             (&meta.series[row.series.index()].event, &tables.strings[last_name(tid)]);
         let key = (process, tid, if tid < 0 { format!("{event} {name}") } else { event.clone() });
         self.tracks.entry(key.clone()).or_insert_with(|| {
-            // The page names a main thread after its process, which would hide the event.
+            // The profiler names a main thread after its process, which would hide the event.
             let is_only_event = meta.series.len() == 1;
             let is_main = is_only_event && pid == tid && tid >= 0;
             let thread =
@@ -212,8 +212,9 @@ impl Builder {
         key
     }
 
-    /// By location. The format gives a function a library only by way of an address in a symbol
-    /// table, so each object gets a table of its sampled functions, at addresses that count them.
+    /// The frame of each location. The format links a function to a library only through an address
+    /// in a symbol table, so each object gets a table of its functions at addresses 0, 1, 2 and so
+    /// on.
     fn frames(&mut self, tables: &Tables) -> Vec<fx::FrameInfo> {
         let mut functions: Vec<Table<SymbolId, String>> =
             vec![Table::default(); tables.objects.len()];
@@ -240,7 +241,7 @@ impl Builder {
                     debug_path: path.clone(),
                     name,
                     path,
-                    // With an id, the page would fetch the code at our made-up addresses.
+                    // With a real id, the profiler would fetch the code at the made-up addresses.
                     debug_id: fx::debugid::DebugId::nil(),
                     code_id: None,
                     arch: None,
@@ -293,7 +294,7 @@ fn timestamp(nanoseconds: u64) -> fx::Timestamp {
     fx::Timestamp::from_nanos_since_reference(nanoseconds)
 }
 
-/// Whether a series' periods are time, so that they tell how busy a thread was.
+/// Whether a series' periods are nanoseconds, and so show how busy a thread was.
 fn is_clock(profile: &Profile, series: SeriesId) -> bool {
     let event = &profile.meta.series[series.index()].event;
     has_intervals(profile, series)
@@ -301,7 +302,7 @@ fn is_clock(profile: &Profile, series: SeriesId) -> bool {
         || event.starts_with("task-clock")
 }
 
-/// The median time between two samples of a thread, which the page takes for a sample's length.
+/// The median time between a thread's samples, which the profiler uses as the length of a sample.
 fn usual_interval(profile: &Profile) -> Option<u64> {
     let mut latest = FxHashMap::default();
     let gap = |row: &Row| {

@@ -12,7 +12,7 @@ use hists_core::text::{FOLDED_SEMICOLON, printable};
 
 use super::samples;
 
-/// Frames are one if they read the same.
+/// Interns frame names. Frames with the same text are merged.
 #[derive(Default)]
 struct Names(Table<FrameId, String>);
 
@@ -29,8 +29,8 @@ enum Chain {
     Frames(Option<LocationId>, LocationId),
 }
 
-/// Samples by their side, and by the frames that stand before their own: the event, if there are
-/// several, and the values of their groups.
+/// Samples grouped by side and by *trunk*: the extra frames that precede a sample's own stack.
+/// These name the event, if there are several, and the sample's groups.
 type Trunks = BTreeMap<(usize, Vec<FrameId>), Vec<(Chain, Weight)>>;
 
 pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<()> {
@@ -42,7 +42,7 @@ pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<
     let tree = merge(profile, trunks(profile, report, &mut names)?, &mut names)?;
     let names = names.0;
 
-    // Each branch waits with the length of the line before it. The last by name is the last to pop.
+    // Each branch is queued with the length of its line's prefix. They pop in order of name.
     let queue = |mut branches: Vec<TreeBranch>, length: usize| {
         branches.sort_unstable_by(|a, b| names[b.frame].cmp(&names[a.frame]));
         branches.into_iter().map(move |branch| (branch, length))
@@ -66,7 +66,7 @@ pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<
     Ok(())
 }
 
-/// For each side, the cost of `branch` that goes on to none of `next`.
+/// For each side, the cost of `branch` that does not continue into any of `next`.
 fn ending(branch: &TreeBranch, next: &[TreeBranch], sides: usize) -> impl Iterator<Item = Weight> {
     let mut whole = vec![Weight::default(); sides];
     let mut onward = whole.clone();
@@ -99,7 +99,8 @@ fn trunks(profile: &Profile, report: &Report, names: &mut Names) -> Result<Trunk
         } else {
             Chain::Stack(row.stack)
         };
-        // A row gets its line even if it has faded to nothing.
+        // Counting one sample gives a row its line even if `--decay` has reduced its period to
+        // zero.
         let weight = Weight { period: sample.period, samples: 1 };
         trunks.entry((side(profile, row.series), trunk)).or_default().push((chain, weight));
         Ok(())

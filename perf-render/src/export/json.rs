@@ -1,6 +1,6 @@
 //! One JSON document on one line for each report. Groups hold their members in `entries`.
 //!
-//! The document is written as it is made, so it takes no memory.
+//! The document is written as it is generated, so it is never held in memory.
 
 use std::io::{self, Write};
 use std::iter::Peekable;
@@ -71,7 +71,8 @@ fn write_table<'a>(out: &mut dyn Write, records: &Records<'a>, list: List<'a>) -
     table.close()
 }
 
-/// Takes the entries that have more than `above` values. It recurses once for each key, at most.
+/// Writes the following entries that have more than `above` key values. The recursion is at most as
+/// deep as there are keys.
 fn write_entries<'a>(
     out: &mut dyn Write,
     records: &Records<'a>,
@@ -95,7 +96,7 @@ fn write_entries<'a>(
     written.close()
 }
 
-/// A list or an object that is open.
+/// A JSON list or object whose closing bracket has not been written yet.
 struct Members<'a> {
     out: &'a mut dyn Write,
     is_empty: bool,
@@ -113,7 +114,7 @@ impl<'a> Members<'a> {
         Ok(Self { out, is_empty: true, closing: b"}" })
     }
 
-    /// Where to write the next member.
+    /// Writes any comma, and returns the writer for the next member.
     fn next(&mut self) -> io::Result<&mut dyn Write> {
         if !std::mem::take(&mut self.is_empty) {
             self.out.write_all(b",")?;
@@ -121,7 +122,7 @@ impl<'a> Members<'a> {
         Ok(self.out)
     }
 
-    /// Where to write the value of the field called `name`.
+    /// Writes a field's name, and returns the writer for its value.
     fn field(&mut self, name: &str) -> io::Result<&mut dyn Write> {
         serde_json::to_writer(self.next()?, name)?;
         self.out.write_all(b":")?;
@@ -139,7 +140,7 @@ impl<'a> Members<'a> {
 
 impl Serialize for Datum<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // By way of its text, so that JSON and CSV agree in every digit.
+        // Numbers go through their text, so that JSON and CSV agree in every digit.
         let number = |text: String| text.parse::<Number>().ok();
         match self {
             Self::Unknown => serializer.serialize_none(),

@@ -18,7 +18,7 @@ pub mod script;
 
 use hists_core::model::Profile;
 
-/// What the formats that repeat must remember from one report to the next.
+/// What CSV and JSON remember from one report of a stream to the next.
 #[derive(Default)]
 pub struct Progress {
     ticks: u64,
@@ -26,7 +26,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// Counts a report, and gives its number if it is a tick of a live run.
+    /// Counts a report, and returns its number if it is a tick of a live run.
     fn next_tick(&mut self, profile: &Profile) -> Option<u64> {
         self.ticks += 1;
         profile.meta.live.then_some(self.ticks)

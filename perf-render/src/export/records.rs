@@ -1,8 +1,8 @@
-//! Entries as flat records with named values, which CSV and JSON share.
+//! Entries as flat records with named values, for CSV, JSON and Parquet.
 //!
-//! A record is about one series. An event group therefore gives a list of records for each member,
-//! and a diff one for each side after the baseline, and the columns are the same however many
-//! there are.
+//! A record describes one series. An event group therefore gives one list of records for each
+//! member, and a diff one for each side after the baseline. The columns do not depend on how many
+//! lists there are.
 
 use std::borrow::Cow;
 
@@ -77,7 +77,7 @@ pub struct Records<'a> {
     pub profile: &'a Profile,
     pub report: &'a Report,
     pub columns: Vec<Column>,
-    /// For each section, if a column needs it.
+    /// One for each section, or empty if no column shows IPC.
     ipc: Vec<Ipc>,
 }
 
@@ -183,7 +183,7 @@ impl<'a> Records<'a> {
     }
 }
 
-/// The keys and all the usual numbers, or else those of `-F`, which as in perf the keys follow.
+/// The keys and all the usual numbers or, with `-F`, its columns followed by the keys, as in perf.
 fn chosen(meta: &Meta, report: &Report, options: &Options) -> Result<Vec<Source>> {
     let keys = &report.query.keys;
     let Fields { columns: named, added } = Fields::of_entries(options, meta, keys)?;
@@ -221,7 +221,7 @@ fn key_datum(cell: Cell<'_>) -> Datum<'_> {
     }
 }
 
-/// A number with the six decimals that perf gives a time or a ratio, less the trailing zeros.
+/// Formats a number with six decimals, as perf does for times and ratios, without trailing zeros.
 pub fn decimal(number: f64) -> String {
     match format!("{number:.6}").trim_end_matches('0').trim_end_matches('.') {
         "-0" => "0".to_owned(),

@@ -1,4 +1,4 @@
-//! What the formats of single samples have in common.
+//! The interface of the formats that write individual samples.
 
 use hists_core::Result;
 use hists_core::model::Profile;
@@ -7,10 +7,10 @@ use hists_core::stream::{Batch, Ending};
 use crate::output::Output;
 
 pub trait SampleWriter: Send {
-    /// Takes rows whose ids are valid in `profile`.
+    /// Receives a batch of rows, whose ids refer to `profile`.
     fn rows(&mut self, out: &mut Output, profile: &Profile, batch: &Batch) -> Result<()>;
 
-    /// Takes the rest of a run or a tick, after which ids start afresh.
+    /// Ends a run or a tick. Later rows refer to a new profile.
     fn end_part(&mut self, out: &mut Output, profile: Profile, ending: Ending) -> Result<()>;
 
     /// Completes the file.

@@ -1,4 +1,4 @@
-//! The stacks behind a report, for the formats that have no entries.
+//! The samples behind a report, for the formats that hold stacks rather than entries.
 
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 /// A row, or in branch mode one of its branches.
 pub struct Sample<'a> {
     pub row: &'a Row,
-    /// The values of the entry that holds its Self.
+    /// The key values of the entry that has this sample's Self.
     pub values: &'a [Value],
     /// Innermost first, and never empty. A branch is its target, then its source.
     pub frames: &'a [LocationId],
@@ -21,8 +21,8 @@ pub struct Sample<'a> {
     pub measures: &'a [Measured],
 }
 
-/// Calls `visit` with each sample that passed the filters and, where perf-sort cut the list of
-/// entries, adds to one that is left.
+/// Calls `visit` with each sample that passed the filters. If perf-sort removed entries, only the
+/// samples that contribute to a remaining entry are visited.
 pub fn each(
     profile: &Profile,
     report: &Report,
@@ -84,7 +84,7 @@ pub fn each(
     Ok(())
 }
 
-/// The values of each entry with the position of its section, if perf-sort left any out.
+/// The section index and key values of each remaining entry, or `None` if perf-sort removed none.
 fn shown_entries(report: &Report) -> Option<FxHashSet<(usize, &[Value])>> {
     let layout = &report.layout;
     let was_cut = layout.top.is_some()
@@ -101,12 +101,12 @@ pub fn too_large() -> Error {
     Error::failed("a cost is too large for this format; use --format csv")
 }
 
-/// How many runs a series' cost is spread over.
+/// The number of runs that a series' cost is averaged over.
 pub fn repetitions(profile: &Profile, series: SeriesId) -> u64 {
     diff::repetitions(&profile.meta, series)
 }
 
-/// A frame's name. Where it has not even an address, it goes by its object.
+/// A frame's name. A frame with neither a function nor an address is named after its object.
 pub fn frame_name(profile: &Profile, frame: LocationId) -> Cow<'_, str> {
     let (tables, location) = (&profile.tables, &profile.tables.locations[frame]);
     if tables.symbols[location.symbol].name == StrId::EMPTY && location.virtual_address() == 0 {

@@ -1,4 +1,4 @@
-//! The widest part of the tree of stacks, as the bars of a flame graph.
+//! Selects the widest branches of the call tree as the bars of a static flame graph.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,19 +12,20 @@ use super::data::{FunctionId, Stacks};
 use super::palette::STATES;
 
 const MOST_BARS: usize = 8000;
-/// A bar narrower than this part of the whole is left out.
+/// A bar narrower than `1 / NARROWEST` of the graph is left out.
 const NARROWEST: u64 = 10_000;
 
-/// The tree weighs apart the drawn cost in each state, that in none, and a diff's baseline.
+/// The tree has a lane for each thread state, one for cost without a state, and one for a diff's
+/// baseline.
 const STATELESS_LANE: usize = STATES.len();
 const BASELINE_LANE: usize = STATES.len() + 1;
 type Lanes = [Weight; STATES.len() + 2];
 
-/// One box of a flame graph. In a list of them, the first is the root, and parents come first.
+/// One box of a flame graph. In a list of bars, the root is first and parents precede children.
 pub struct Bar {
     pub parent: usize,
     pub depth: usize,
-    /// `None` if it stands for the bars above its parent that were left out.
+    /// `None` for a bar that stands for all the omitted children of its parent.
     pub function: Option<FunctionId>,
     pub weight: Weight,
     pub baseline: Weight,
@@ -44,7 +45,7 @@ impl Bar {
         }
     }
 
-    /// In a diff, that of the baseline and that of the side drawn.
+    /// In a diff, the mean cost per run of the baseline and of the side that is drawn.
     pub fn costs_for_each_run(&self, stacks: &Stacks<'_>) -> [f64; 2] {
         let sides = [(self.baseline, 0), (self.weight, stacks.drawn)];
         sides.map(|(weight, part)| weight.period as f64 / stacks.runs(part) as f64)
@@ -61,7 +62,7 @@ fn weigh<'a>(branches: impl IntoIterator<Item = &'a TreeBranch>) -> Lanes {
     lanes
 }
 
-/// The baseline's cost in paths that the side drawn lacks, and that so have no bar.
+/// The baseline's cost in paths that the drawn side lacks, which therefore have no bar.
 pub fn vanished(stacks: &Stacks<'_>) -> Result<u64> {
     let tree = by_function(stacks)?;
     let (mut ahead, mut period) = (tree.first(CallOrder::Caller), 0);
@@ -76,13 +77,15 @@ pub fn vanished(stacks: &Stacks<'_>) -> Result<u64> {
     Ok(period)
 }
 
-/// The widest bars, and bars for the rest, without which that would pass for Self.
+/// The widest bars, plus a bar for each parent's omitted children, whose cost would otherwise look
+/// like the parent's Self.
 pub fn widest(stacks: &Stacks<'_>, inverted: bool) -> Result<Vec<Bar>> {
     let tree = by_function(stacks)?;
     let mut branches = tree.first(if inverted { CallOrder::Callee } else { CallOrder::Caller });
     let mut bars = vec![Bar::new(0, 0, Some(FunctionId::NONE), &weigh(&branches))];
     let least = bars[0].weight.period.div_ceil(NARROWEST).max(1);
-    // The branches that have no bar yet, each with the bar before it, and the widest of them.
+    // `found` holds the candidate branches with their parent bars, and `waiting` ranks them by
+    // width.
     let mut found: Vec<(usize, Option<TreeBranch>)> = Vec::new();
     let mut waiting = BinaryHeap::new();
     let mut rests = vec![Lanes::default()];

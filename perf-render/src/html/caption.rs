@@ -1,4 +1,4 @@
-//! The words around a flame graph: its legend and its notes.
+//! The legend and the notes of a flame graph.
 
 use hists_core::Result;
 use hists_core::model::Id;
@@ -18,7 +18,7 @@ pub fn legend(stacks: &Stacks<'_>) -> Vec<Swatch> {
     }
 }
 
-/// What a reader of the flame graph must know.
+/// Notes on what the graph's widths and colours mean, and on what the graph leaves out.
 pub fn notes(stacks: &Stacks<'_>) -> Result<Vec<String>> {
     let (meta, query) = (&stacks.profile.meta, &stacks.report.query);
     let mut notes = Vec::new();

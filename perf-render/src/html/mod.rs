@@ -1,10 +1,10 @@
-//! Pictures: a flame graph as SVG, and a whole report as one HTML file.
+//! The outputs for a web browser: a flame graph as SVG, and a whole report as one HTML file.
 //!
-//! Both stand alone. Each holds the rows and their stacks (`data`), and the program in
-//! `perf-render/page` that adds them up in the reader's browser (`program`). An SVG file also has
-//! a graph that is drawn in advance, for viewers that run no script (`still`).
+//! Both are self-contained. Each embeds the rows and their stacks (`data`), and the script from
+//! `perf-render/page` that adds them up (`program`). An SVG file also has a graph that is drawn in
+//! advance, for viewers that run no script (`static_graph`).
 //!
-//! A name reaches a picture only through [`Markup`] or as JSON, so it always stays text.
+//! Names reach the file only through [`Markup`] or as JSON, so a name can never become markup.
 
 mod bars;
 mod caption;
@@ -20,7 +20,7 @@ use std::fmt::{self, Write};
 
 use hists_core::text::printable;
 
-/// Prints its text as the content of an element, in XML and HTML alike.
+/// Displays text escaped as the content of an XML or HTML element.
 struct Markup<'a>(&'a str);
 
 impl fmt::Display for Markup<'_> {

@@ -10,7 +10,7 @@ use super::data::Page;
 use super::{Markup, program};
 use crate::options::Options;
 
-/// The policy makes sure that the page asks nothing of any server.
+/// The content security policy ensures that the page makes no network requests.
 const HEAD: &str = r#"<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">

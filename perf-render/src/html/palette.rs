@@ -1,4 +1,4 @@
-//! The colours of states and verdicts, and what a legend says of them.
+//! The colours of thread states and of verdicts, and their legends.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -11,16 +11,16 @@ pub const STATES: [(&str, &str); 4] = [
     ("blocked", "#bda2f2"),
 ];
 
-/// For a function, and for a path of it that moved by itself.
+/// The pale colour marks a function that changed. The strong one marks a path that changed itself.
 pub const SLOWER: [&str; 2] = ["#f7cbc7", "#ef7f76"];
 pub const FASTER: [&str; 2] = ["#c8dcf8", "#78aaf0"];
 pub const NEUTRAL: &str = "#d3d5dc";
 pub const FAINT: &str = "#ececf0";
 
-/// A path has moved by itself from this many standard errors. Two would be one bar in twenty by
-/// chance.
+/// A path counts as changed from this many standard errors. With two, one bar in twenty would be
+/// marked by chance.
 pub const STANDARD_ERRORS: f64 = 3.0;
-/// A bar has the colour of a state that holds this part of it.
+/// A bar gets the colour of a state that has at least this fraction of its cost.
 pub const ONE_STATE: f64 = 0.9;
 
 /// A colour, and what it means.

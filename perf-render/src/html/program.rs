@@ -1,8 +1,8 @@
-//! The page's program and styles, as they go into a file.
+//! Embeds the page's script and style sheets.
 //!
-//! The sources are ES modules, so that tools can check them. A file that uses no network cannot
-//! import, so they are joined here into one scope, without their `import` and `export`. That takes
-//! the place of a bundler, and is why their top-level names must differ.
+//! The sources are ES modules, so that tools can check them. A self-contained file cannot import,
+//! so they are concatenated into one scope, without `import` and `export`. This replaces a bundler,
+//! and is why top-level names must be unique across modules.
 
 use std::io::{self, Write};
 
@@ -12,7 +12,7 @@ macro_rules! files {
     };
 }
 
-/// Each comes after those whose values it needs while it is loaded.
+/// Each module comes after the modules whose values it needs while loading.
 const MODULES: &[&str] = files!("src":
     "data/activity.js" "data/branches.js" "data/code.js" "data/codes.js" "data/command.js"
     "data/entries.js" "data/matches.js" "data/memo.js" "data/numbers.js" "data/profile.js"

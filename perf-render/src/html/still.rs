@@ -13,16 +13,16 @@ use super::palette::Swatch;
 use super::{caption, paint};
 use crate::summary::{self, thousands};
 
-/// In pixels: the heading with the legend, and a bar or a line of text.
+/// Heights in pixels: of the heading with the legend, and of a bar or a line of text.
 const HEADING: usize = 84;
 const ROW: usize = 18;
-/// How many characters are taken to fit across the graph.
+/// The number of characters that are assumed to fit across the graph.
 const CHARACTERS: f64 = 170.0;
 
 pub struct Still<'a> {
     stacks: &'a Stacks<'a>,
     title: &'a str,
-    /// Whether it starts at the sampled functions, and so has its root on top.
+    /// Whether the graph starts at the sampled functions, and so has its root at the top.
     inverted: bool,
     bars: Vec<Bar>,
     rows: usize,
@@ -79,7 +79,7 @@ impl<'a> Still<'a> {
         writeln!(out, "</text>")
     }
 
-    /// `start` is the cost to its left.
+    /// `start` is the cost to the left of the bar.
     fn write_bar(&self, out: &mut dyn Write, bar: &Bar, start: u64) -> io::Result<()> {
         let whole = self.bars[0].weight.period.max(1) as f64;
         let (depth, start, width) =
@@ -104,8 +104,8 @@ impl<'a> Still<'a> {
         )
     }
 
-    /// Each bar with the cost to its left. Siblings stand in the order of their names, so that two
-    /// graphs of one program look alike.
+    /// Each bar with the cost to its left. Siblings are ordered by name, so that two graphs of one
+    /// program look alike.
     fn in_preorder(&self) -> impl Iterator<Item = (&Bar, u64)> {
         let mut children = vec![Vec::new(); self.bars.len()];
         for (at, bar) in self.bars.iter().enumerate().skip(1) {

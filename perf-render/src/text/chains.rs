@@ -1,4 +1,4 @@
-//! Call graphs as text, in perf's four styles. Nothing here recurses: a stack may be very deep.
+//! Call graphs as text, in perf's four styles. A stack may be very deep, so nothing here recurses.
 
 use std::io::{self, Write};
 use std::sync::OnceLock;
@@ -29,7 +29,7 @@ pub struct Chains<'a> {
     graph: OnceLock<Result<CallGraph>>,
 }
 
-/// Frames that every chain through them follows to the last, and what comes after that.
+/// A run of frames with no fork or sample in between, and the branches after its last frame.
 struct Stretch {
     frames: Vec<LocationId>,
     next: Vec<TreeBranch>,
@@ -37,9 +37,9 @@ struct Stretch {
 
 /// The branches at one level of a tree that are still to be printed.
 struct Fork {
-    /// In reverse, so that the next one pops.
+    /// In reverse order, so that `pop` gives the next one.
     branches: Vec<TreeBranch>,
-    /// What percentages are of.
+    /// The period that counts as 100%.
     whole: u64,
     /// In the fractal style, the cost that no printed branch has.
     rest: Option<Weight>,
@@ -78,7 +78,7 @@ impl<'a> Chains<'a> {
 
     pub fn write(&self, out: &mut dyn Write, entry: &Entry, whole: &[Cost]) -> Result<()> {
         let graph = self.graph()?;
-        // Under --group-by, chains are shares of the group, as their entry is.
+        // Under `--group-by`, a chain's percentage is of its group, as its entry's percentage is.
         let total = whole[0].children;
         let roots = graph.first(entry, self.order, self.least_built(total));
         match self.style {
@@ -88,12 +88,13 @@ impl<'a> Chains<'a> {
         Ok(())
     }
 
-    /// The least cost of a frame that matters. A fractal's threshold is of each level's own sum.
+    /// The period below which branches need not be built. The fractal style needs all branches,
+    /// because its threshold is relative to the sum at each level.
     fn least_built(&self, total: u64) -> u64 {
         if self.style == Style::Fractal { 0 } else { self.least(total) }
     }
 
-    /// The least cost that is printed, out of `whole`.
+    /// The smallest period that is printed, when `whole` is 100%.
     fn least(&self, whole: u64) -> u64 {
         let exact = whole as f64 * self.threshold / 100.0;
         (if self.style == Style::Fractal { exact.ceil() } else { exact }) as u64
@@ -111,7 +112,8 @@ impl<'a> Chains<'a> {
         printable(&frame_label(self.profile, frame, self.options.call_graph.key)).into_owned()
     }
 
-    /// The branches that pass the threshold. `whole` is what a fractal's are shares of.
+    /// Keeps the branches that pass the threshold and the limit. In the fractal style, `whole`
+    /// overrides the cost that counts as 100%.
     fn fork(
         &self,
         mut branches: Vec<TreeBranch>,
@@ -203,7 +205,8 @@ impl<'a> Chains<'a> {
         total: u64,
     ) -> io::Result<()> {
         let least = self.least(total).max(1);
-        // Each frame with the position of the one before it, and the chains that end at one.
+        // Each frame has the index of the previous frame, and each chain the index of its last
+        // frame.
         let (mut frames, mut chains) = (Vec::<(Option<usize>, LocationId)>::new(), Vec::new());
         let mut waiting: Vec<(Option<usize>, TreeBranch)> =
             roots.into_iter().rev().map(|root| (None, root)).collect();

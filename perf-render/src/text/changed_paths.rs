@@ -1,5 +1,5 @@
-//! A diff's call paths as text: each with its cost on every side, the change, and the verdict.
-//! Nothing here recurses: a stack may be very deep.
+//! A diff's call paths as text, each with its cost on every side, the change, and the verdict. A
+//! stack may be very deep, so nothing here recurses.
 
 use std::io::Write;
 
@@ -19,7 +19,7 @@ use crate::options::Options;
 
 /// The indent of each level of a tree.
 const INDENT: usize = 3;
-/// The frames that are shown past a path's last fork. The rest tell it from no other.
+/// How many frames are shown after a path's last fork. Further frames distinguish no paths.
 const TAIL: usize = 3;
 
 pub struct ChangedPaths<'a> {
@@ -112,8 +112,8 @@ impl<'a> ChangedPaths<'a> {
         Ok(printed)
     }
 
-    /// The frames that all the chains of `path` go on to, which would only repeat its numbers, and
-    /// the paths after them.
+    /// The frames that all chains of `path` continue through, which are printed without numbers,
+    /// and the paths after those frames.
     fn stretch(&self, path: &CallPath) -> (Vec<LocationId>, Vec<CallPath>) {
         let mut frames = Vec::new();
         let mut next = self.paths.next(path, self.threshold);
@@ -126,13 +126,14 @@ impl<'a> ChangedPaths<'a> {
         (frames, next)
     }
 
-    /// Whole chains, each with the cost that ends at its last frame.
+    /// Prints whole chains, each with the cost that ends at its last frame. Returns whether any
+    /// was.
     fn write_list(&self, out: &mut dyn Write, first: Vec<CallPath>) -> Result<bool> {
         let reaches = |path: &CallPath| {
             path.shares.iter().any(|&share| share >= self.threshold)
                 && path.weights.iter().any(|&weight| weight != Weight::default())
         };
-        // Each frame, with the position of the one before it.
+        // Each frame has the index of the previous frame.
         let mut frames: Vec<(Option<usize>, LocationId)> = Vec::new();
         let mut chains: Vec<(CallPath, usize)> = Vec::new();
         let mut waiting: Vec<_> = first.into_iter().rev().map(|path| (None, path)).collect();

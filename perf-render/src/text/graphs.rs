@@ -1,4 +1,4 @@
-//! The text beneath each entry of a table.
+//! Chooses what is printed beneath each entry of a table: a call graph, a diff's paths, or nothing.
 
 use std::io::Write;
 
@@ -13,7 +13,8 @@ use crate::call_graph_option::Style;
 use crate::calls::has_stacks;
 use crate::options::Options;
 
-/// The texts that are held at once. With no threshold, a single one can be vast.
+/// How many pieces of the table are held in memory at once. Without a threshold, a single graph can
+/// be huge.
 const BATCH: usize = 96;
 const BATCH_WITHOUT_THRESHOLD: usize = 2;
 
@@ -69,7 +70,7 @@ impl<'a> Graphs<'a> {
         Self { kind, batch }
     }
 
-    /// A line for the table's heading, if the text needs explaining.
+    /// A line for the table's heading that explains a diff's paths.
     pub fn legend(&self) -> Option<String> {
         if let Kind::Changes(paths) = &self.kind { Some(paths.legend()) } else { None }
     }
@@ -78,7 +79,8 @@ impl<'a> Graphs<'a> {
         self.batch
     }
 
-    /// Does on every core what the first text would do on one, while the others wait.
+    /// Builds the graph on all cores. Otherwise the first worker to need it would build it alone,
+    /// while the others waited.
     pub fn prepare(&self) -> Result<()> {
         match &self.kind {
             Kind::None => {}

@@ -1,4 +1,4 @@
-//! Column widths, headings and lines.
+//! Lays out a text table with perf's column widths, headings and spacing.
 
 use std::io::{self, Write};
 
@@ -15,18 +15,18 @@ use crate::options::Options;
 
 /// The indent of each level of groups.
 const INDENT: usize = 3;
-/// One absurd name must not pad every line. Beyond this, a name just pushes its own line out.
+/// One absurdly long name must not pad every line. A longer name only lengthens its own line.
 const MAX_WIDTH: usize = 4096;
 const TASK_ENTRIES: usize = 4096;
 
 struct Sized {
     column: Column,
     width: usize,
-    /// The width of each of its numbers.
+    /// The width of each number, in a column that has one for each series.
     each: usize,
     /// Whether the user set the width, so that names are cut to it.
     fixed: bool,
-    /// For a key, where an entry has its value.
+    /// For a key, the index of its value in an entry.
     position: Option<usize>,
     /// For a key, the level of groups that prints it.
     level: Option<usize>,
@@ -42,12 +42,12 @@ pub struct Grid<'a> {
     colours: bool,
 }
 
-/// What [`Grid::write_line`] keeps from one line to the next, for the memory.
+/// Buffers that [`Grid::write_line`] reuses from one line to the next.
 #[derive(Default)]
 pub struct Buffers {
     line: String,
     cell: String,
-    /// By key. Most lines have the command and the object of the line before.
+    /// The last text of each key. Most lines repeat the previous line's command and object.
     names: Vec<Name>,
 }
 
@@ -85,8 +85,8 @@ fn widest(columns: &Columns<'_>, column: Column) -> usize {
         None => widest_among(columns, column, report.shares(section)),
         Some(position) => {
             let of_task = |entries: &[Entry]| {
-                // Addresses are all of one width, and names come in runs. Both are the bulk of a
-                // long table.
+                // All addresses have one width, and names often repeat. Together they are most of a
+                // long table, so neither is formatted just to be measured.
                 let (mut least, mut last) = (0, None);
                 let others = announced(entries, Entry::prefetch).filter(|entry| {
                     match entry.values.get(position) {
@@ -193,7 +193,7 @@ impl<'a> Grid<'a> {
         Self { columns, sized, levels, nested, separator, colours }
     }
 
-    /// The room that indenting takes at the deepest level.
+    /// The indent of the deepest level of groups.
     fn stair(&self) -> usize {
         INDENT * (self.levels.len() - 1)
     }
@@ -286,7 +286,7 @@ impl<'a> Grid<'a> {
         out.write_all(line.as_bytes())
     }
 
-    /// Makes `cell` a key's text.
+    /// Replaces the contents of `cell` with a key's text.
     fn spell(&self, cell: &mut String, sized: &Sized, entry: &Entry, whole: &[Cost]) {
         cell.clear();
         self.columns.text(cell, sized.column, entry, whole, 0);
@@ -339,7 +339,7 @@ impl<'a> Grid<'a> {
         used
     }
 
-    /// Says that the limit has left a group without members.
+    /// Prints perf's line for a group whose members were all removed by `--percent-limit`.
     pub fn write_emptied(&self, out: &mut dyn Write, group: &Entry, limit: f64) -> io::Result<()> {
         let numbers: usize = self
             .sized

@@ -1,4 +1,5 @@
-//! The body of a table. Workers print pieces of it at once, and those go out in order.
+//! The body of a table. Workers format pieces of it in parallel, and the pieces are written in
+//! order.
 
 use std::io::Write;
 
@@ -10,7 +11,7 @@ use rayon::prelude::*;
 use super::graphs::Graphs;
 use super::grid::{Buffers, Grid};
 
-/// A piece has so many lines, or ends with the first that has a call graph.
+/// A piece ends after this many lines, or after the first line that has a call graph.
 const PIECE_LINES: usize = 512;
 const LINE_BYTES: usize = 128;
 
@@ -18,7 +19,7 @@ struct Line<'a> {
     entry: &'a Entry,
     whole: &'a [Cost],
     has_graph: bool,
-    /// Whether it heads a group that has no members.
+    /// Whether this is a group whose members were all removed.
     is_emptied: bool,
 }
 

@@ -17,7 +17,7 @@ use crate::options::Options;
 use crate::summary::{self, thousands};
 use crate::{comparison, gate};
 
-/// The most lines in a table, unless perf-sort has cut it.
+/// The most lines in a table, unless `perf-sort --top` has set a limit.
 const LINES: usize = 10;
 
 pub fn write(
@@ -41,7 +41,7 @@ pub fn write(
     Ok(())
 }
 
-/// The gate's outcome, and the offenders that the tables leave out.
+/// Writes the gate's outcome, and names the offenders that the tables leave out.
 fn write_gate(out: &mut dyn Write, profile: &Profile, report: &Report, limit: f64) -> Result<()> {
     let complete = with_hidden_entries(profile, report)?;
     let trips = complete.sections.iter().any(|it| !gate::offenders(it, limit).is_empty());
@@ -168,7 +168,7 @@ impl TableColumn {
         Self { title, is_number, cells: entries.iter().map(cell).collect() }
     }
 
-    /// The columns for paths and for lines, as far as there are any.
+    /// The columns that explain changes by call path and by line. An empty column is left out.
     fn of_causes(causes: &[Cause]) -> impl Iterator<Item = Self> {
         let path = |cause: &Cause| {
             let Part { what: (direction, frames), percent } = cause.path.as_ref()?;
@@ -188,8 +188,8 @@ impl TableColumn {
     }
 }
 
-/// `text` as code, in which nothing is a link, a mention or markup. Renderers disagree on how a
-/// code span in a table holds a pipe or a backslash, so such names go by character references.
+/// Formats `text` as code, so that nothing in it becomes a link, a mention or markup. Renderers
+/// disagree about pipes and backslashes in a table's code span, so such names are escaped as HTML.
 fn code(text: &str) -> String {
     let text = printable(text);
     let opens_tag = text.split('<').skip(1).any(|after| !after.starts_with("- "));
@@ -202,7 +202,7 @@ fn code(text: &str) -> String {
     }
 }
 
-/// `text` with a character reference for whatever could be markup.
+/// Replaces every character that could be markup with an HTML character reference.
 fn escaped(text: &str) -> String {
     let mut escaped = String::new();
     for character in text.chars() {

@@ -1,4 +1,5 @@
-//! The text of `perf report --stdio` and `perf diff`, down to the spaces, since scripts parse it.
+//! The text of `perf report --stdio` and `perf diff`. Scripts parse it, so even the spacing
+//! matches.
 
 mod chains;
 mod changed_paths;
@@ -28,7 +29,7 @@ pub fn write(
     options: &Options,
 ) -> Result<()> {
     let elided = preamble::elided(report);
-    // Bad options are found before anything is printed.
+    // Options are checked before anything is printed.
     if options.activity {
         strips::check(profile)?;
     }

@@ -11,8 +11,8 @@ use hists_core::units;
 use crate::options::Options;
 use crate::{comparison, header};
 
-/// The keys that a filter has left with one value. They get a comment in place of a column, unless
-/// no key would be left.
+/// The keys that a filter has reduced to one value. As in perf, each gets a comment line in place
+/// of its column, unless no key column would remain.
 pub fn elided(report: &Report) -> Vec<(Key, &str)> {
     let (query, mut elided) = (&report.query, Vec::new());
     for selection in &query.selections {

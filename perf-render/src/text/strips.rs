@@ -15,7 +15,7 @@ const MARKS: usize = 72;
 const THREADS: usize = 8;
 const WIDEST_LABEL: usize = 24;
 
-/// Fails if there could be no strips.
+/// Fails if the profile has no times from which to draw strips.
 pub fn check(profile: &Profile) -> Result<()> {
     match Clock::of(profile) {
         None if profile.meta.detail.time.is_none() => {
@@ -62,7 +62,7 @@ pub fn write(
     Ok(writeln!(out, "#")?)
 }
 
-/// Strips on one scale, each with its highest rate.
+/// Writes strips that share one scale, each followed by its peak rate.
 fn write_block(
     out: &mut dyn Write,
     strips: &[(String, Activity)],

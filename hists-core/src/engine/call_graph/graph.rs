@@ -1,7 +1,7 @@
-//! A call tree that is divided among entries, with a root for each context and lane.
+//! The call graphs of a report's entries: one call tree, with a root for each context and lane.
 //!
-//! As in perf, an entry's graph holds the whole chain of its own samples, and the chain of other
-//! samples from where it first meets the entry.
+//! As in perf, an entry's graph holds the whole chain of each sample taken in the entry. Any other
+//! sample contributes its chain from the frame where the chain first meets the entry.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,7 +20,8 @@ use crate::engine::classify::{ContextId, PlaceId};
 use crate::model::{Id, LocationId, Profile, Row, SeriesId, Tables};
 use crate::report::{Entry, Query};
 
-/// Each part repeats the outer frames, so there are few. Small ones need less memory to be built.
+/// The tree is built in parts, in parallel. Small parts need less memory while they are built, but
+/// every part repeats the outer frames, so their number is limited.
 const MOST_PARTS: usize = 16;
 const LEAST_PART_CHAINS: usize = 16 << 10;
 const PARTS_PER_WORKER: usize = 3;
@@ -29,11 +30,11 @@ const PARTS_PER_WORKER: usize = 3;
 pub struct CallGraph {
     pub(super) chains: Arc<Chains>,
     tree: CallTree,
-    /// One for each of its parts.
+    /// One index for each part of the tree.
     entries: Vec<PartEntries>,
 }
 
-/// Where entries are in a part of the tree.
+/// Locates the entries within one part of the tree.
 struct PartEntries {
     /// The context of each root, in order.
     contexts: Vec<ContextId>,
@@ -44,9 +45,9 @@ struct PartEntries {
 /// Where the chains of an entry's own samples begin.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Start {
-    /// At their very end, as in perf.
+    /// At the very end of the chain, as in perf.
     Whole,
-    /// At the entry, like all others.
+    /// At the entry's frame, like the chains that only pass through the entry.
     AtEntry,
 }
 
@@ -74,11 +75,11 @@ impl CallGraph {
         Self::of_chains(&profile.tables, &Arc::new(chains), &list)
     }
 
-    /// Merges `list`, which is all of `chains` or a part of them.
+    /// Merges `list`, which is all or some of the chains that `chains` classified.
     pub(super) fn of_chains(tables: &Tables, chains: &Arc<Chains>, list: &[Chain]) -> Result<Self> {
         check_sum(list.iter().map(|chain| chain.weight))?;
-        // A worker may be building it for others who wait. Were it to wait in turn, it would take
-        // up one of their tasks, and wait for itself.
+        // A rayon worker may be building the graph while other tasks wait for it. If that worker
+        // waited for parallel parts, it could steal one of those tasks and deadlock.
         let is_worker = rayon::current_thread_index().is_some();
         let parts = if is_worker { 1 } else { PARTS_PER_WORKER * rayon::current_num_threads() };
         let pieces =
@@ -155,7 +156,7 @@ fn merge_part(
     (part, PartEntries { contexts, own_chains, nodes })
 }
 
-/// The chains by the place of their sample and then by node, and where each place's are.
+/// Sorts the chains by sampled place and then by node, and returns each place's span of them.
 fn by_place(list: &[Chain], nodes: &[u32]) -> (ChainSums, FxHashMap<PlaceId, Span>) {
     let key = |(at, (chain, &node)): (u32, (&Chain, &u32))| Some((chain.place?, node, at));
     let mut order: Vec<_> = (0..).zip(list.iter().zip(nodes)).filter_map(key).collect();
@@ -173,7 +174,7 @@ fn by_place(list: &[Chain], nodes: &[u32]) -> (ChainSums, FxHashMap<PlaceId, Spa
 #[derive(Default)]
 struct NodesByPlace {
     nodes: Vec<u32>,
-    /// Where each place's nodes start, and last where they all end.
+    /// The offset of each place's nodes in `nodes`, followed by the total length.
     starts: Vec<usize>,
 }
 
@@ -187,7 +188,7 @@ impl NodesByPlace {
         placed().for_each(|(_, place)| starts[place.index()] += 1);
         accumulate(&mut starts);
         let mut nodes = vec![0; starts[last.index()]];
-        // Each place is filled from its end, which so becomes its start.
+        // This is a counting sort. Each place is filled backwards, so its end becomes its start.
         for (node, place) in placed().rev() {
             starts[place.index()] -= 1;
             nodes[starts[place.index()]] = node as u32;

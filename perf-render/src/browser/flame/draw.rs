@@ -14,7 +14,7 @@ use super::{Bar, BarRow, Flame, FlameSettings};
 use crate::comparison::{self, Trend};
 use crate::summary::thousands;
 
-/// Of the 256 colours, pale ones on which black reads well.
+/// Pale colours of the 256-colour palette, on which black text is legible.
 const USER: [u8; 8] = [222, 216, 186, 151, 223, 180, 229, 217];
 const KERNEL: u8 = 153;
 const SLOWER: u8 = 210;
@@ -23,7 +23,8 @@ const NEUTRAL: u8 = 250;
 const MATCHING: u8 = 213;
 
 impl Flame<'_> {
-    /// The rows that fit, scrolled to the selected bar. Names that hold `filter` stand out.
+    /// The rows that fit on screen, scrolled to the selected bar. Names that contain `filter` are
+    /// highlighted.
     pub fn lines(
         &mut self,
         profile: &Profile,
@@ -33,7 +34,7 @@ impl Flame<'_> {
     ) -> Vec<Line<'static>> {
         self.width = width;
         self.reveal(settings);
-        // What the selected bar calls matters more than what is far above it.
+        // Scroll so that the selected bar's callees show, as they matter more than distant callers.
         let depth = self.trail.len() - 1;
         let least = (depth + 1 + height / 3).saturating_sub(height).min(depth);
         settings.top = settings.top.clamp(least, depth.saturating_sub(1).max(least));
@@ -43,7 +44,7 @@ impl Flame<'_> {
         shown.map(|row| self.line(profile, row, &filter)).collect()
     }
 
-    /// The selected bar's numbers, and then its names.
+    /// A line about the selected bar: its numbers, its name and its object.
     pub fn describe(&mut self) -> String {
         let (node, whole) = (self.node(), self.section.totals[self.calls.part].period);
         let onward: u64 = self.children(node).map(|child| self.nodes[child].period).sum();
@@ -105,7 +106,7 @@ impl Flame<'_> {
     }
 }
 
-/// An edge and as much of a name as fits, `cells` wide in all.
+/// A bar's left edge and as much of its name as fits, exactly `cells` wide.
 fn label(name: &str, cells: usize) -> String {
     let Some(room) = cells.checked_sub(1) else { return String::new() };
     let name = printable(name);

@@ -1,7 +1,7 @@
-//! The flame graph: its bars, and moving among them.
+//! The terminal flame graph: the layout of its bars, and navigation.
 //!
-//! It is the tree of calls under one entry that has no keys, and so holds every sample. As in the
-//! table, only what comes into view is looked up, and a diff's bars have the verdicts of its paths.
+//! The graph is the call tree of a single entry without keys, which therefore holds every sample.
+//! As in the table, only visible calls are looked up. In a diff, each bar has its path's verdict.
 
 mod draw;
 
@@ -17,13 +17,13 @@ use crate::calls::{CallPath, Calls, Direction};
 /// The position of the bar for all samples.
 const ROOT: usize = 0;
 
-/// What the user has set. It passes from one graph to the next.
+/// The user's position in the flame graph, which survives when the graph is rebuilt.
 pub struct FlameSettings {
-    /// Callees hang from `main`, and callers from the sampled functions.
+    /// With `Callees` the graph starts at `main`, and with `Callers` at the sampled functions.
     pub direction: Direction,
-    /// The selected bar, after those that it hangs from, but for the root.
+    /// The bars from just below the root down to the selected bar.
     pub path: Vec<LineId>,
-    /// How much of `path` leads to the bar that fills the width.
+    /// The depth of the bar that fills the screen's width.
     pub zoom: usize,
     /// The depth in the first row on screen.
     top: usize,
@@ -41,11 +41,11 @@ struct Node {
     id: LineId,
     parent: usize,
     period: u64,
-    /// The widest first. `None` until they are looked up.
+    /// Widest first, or `None` until they are looked up.
     children: Option<Range<usize>>,
 }
 
-/// Where a node is in its row, in cells.
+/// A node's horizontal extent, in terminal cells.
 #[derive(Clone, Copy)]
 struct Bar {
     node: usize,
@@ -63,7 +63,7 @@ impl Bar {
 #[derive(Default)]
 struct BarRow {
     bars: Vec<Bar>,
-    /// The cells of calls that are too narrow for a bar each.
+    /// The cells taken by calls that are too narrow for a bar of their own.
     crowds: Vec<Range<usize>>,
 }
 
@@ -71,20 +71,20 @@ pub struct Flame<'a> {
     pub calls: Calls<'a>,
     section: &'a Section,
     nodes: Vec<Node>,
-    /// The selected node, after those that it hangs from.
+    /// The nodes from the root down to the selected node.
     trail: Vec<usize>,
-    /// The direction that the nodes are of.
+    /// The direction for which `nodes` was built.
     direction: Option<Direction>,
     width: usize,
 }
 
 impl<'a> Flame<'a> {
-    /// `calls` must be of a query without keys.
+    /// `calls` must come from a query without keys.
     pub fn new(calls: Calls<'a>, section: &'a Section) -> Self {
         Self { calls, section, nodes: Vec::new(), trail: Vec::new(), direction: None, width: 80 }
     }
 
-    /// Selects the bar that the settings name, or else the nearest that it hangs from.
+    /// Selects the bar that the settings name or, if that is gone, its nearest ancestor.
     pub fn follow(&mut self, settings: &FlameSettings) -> Result<()> {
         if self.direction != Some(settings.direction) {
             self.plant(settings.direction)?;
@@ -103,7 +103,7 @@ impl<'a> Flame<'a> {
         self.nodes.get(self.node())?.call.as_ref()
     }
 
-    /// Takes a key that moves or zooms, and says whether it was one.
+    /// Handles a key that moves or zooms. Returns false for any other key.
     pub fn key(&mut self, key: KeyCode, settings: &mut FlameSettings) -> bool {
         let (depth, zoom) = (self.trail.len() - 1, self.zoom(settings));
         settings.zoom = zoom;
@@ -125,7 +125,7 @@ impl<'a> Flame<'a> {
         true
     }
 
-    /// Selects the widest bar that `is_wanted` among those of a screen of this size, if any is.
+    /// Selects the widest bar that satisfies `is_wanted` and is visible on a screen of this size.
     pub fn find(
         &mut self,
         (width, height): (usize, usize),
@@ -170,7 +170,8 @@ impl<'a> Flame<'a> {
         }
     }
 
-    /// Goes to the neighbour in the row or, past the last that shows, to one that is too narrow.
+    /// Selects the next bar in the row or, after the last visible bar, a sibling too narrow to
+    /// draw.
     fn step_sideways(&mut self, step: isize, settings: &mut FlameSettings) {
         let (node, depth) = (self.node(), self.trail.len() - 1);
         let rows = self.rows(depth + 1, settings);
@@ -185,7 +186,7 @@ impl<'a> Flame<'a> {
         }
     }
 
-    /// Zooms in no further than it takes for the selected bar to show.
+    /// Zooms in just far enough for the selected bar to be one cell wide.
     fn reveal(&self, settings: &mut FlameSettings) {
         let cells = self.nodes[self.node()].period as f64 * self.width.max(1) as f64;
         while cells < self.nodes[self.trail[self.zoom(settings)]].period as f64 {
@@ -198,7 +199,7 @@ impl<'a> Flame<'a> {
         let all =
             Entry { costs: selected.clone(), comparisons: comparisons.clone(), ..Entry::default() };
         let first = self.calls.first(&all, direction)?;
-        // With a zoom to an object, its functions' callees count too.
+        // When zoomed to an object, the callees of its functions count too.
         let called = first.iter().fold(0, |sum, call| call.period.saturating_add(sum));
         let period = called.max(selected[self.calls.part].period);
         let id = LineId::default();
@@ -218,7 +219,7 @@ impl<'a> Flame<'a> {
     }
 
     fn adopt(&mut self, parent: usize, mut calls: Vec<CallPath>) -> Range<usize> {
-        // In a diff they come by what moved, and with those that only the baseline has.
+        // A diff orders calls by their change, and includes calls that only the baseline has.
         calls.retain(|call| call.period > 0);
         calls.sort_by_key(|call| std::cmp::Reverse(call.period));
         let children = self.nodes.len()..self.nodes.len() + calls.len();

@@ -1,4 +1,4 @@
-//! A row for each entry, with the columns of the CSV. Groups have no row, so columns add up.
+//! A Parquet row for each entry, with the same columns as CSV. Groups get no row.
 
 use hists_core::Result;
 use hists_core::model::Profile;
@@ -69,7 +69,7 @@ pub fn add(table: &mut Table, profile: &Profile, report: &Report, options: &Opti
     Ok(())
 }
 
-/// The kind that holds `datum` as well as the values so far.
+/// A column type that can hold both `datum` and the values seen so far.
 fn widened(so_far: Option<Kind>, datum: &Datum) -> Option<Kind> {
     let own = match *datum {
         Datum::Unknown => return so_far,

@@ -1,4 +1,4 @@
-//! Parquet: a row for each entry of a sorted stream, and for each sample of any other.
+//! Parquet: a row for each entry of a sorted stream, or for each sample of any other stream.
 
 mod entries;
 mod samples;
@@ -28,13 +28,13 @@ pub fn write(
 ) -> Result<()> {
     let mut table = Table::new().map_err(failure)?;
     entries::add(&mut table, profile, report, options)?;
-    // The crate wants a writer that can be sent, and entries are in memory anyway.
+    // The parquet crate needs a writer that is `Send`, and the entries are in memory anyway.
     let mut bytes = Vec::new();
     table.write(&mut bytes).map_err(failure)?;
     Ok(out.write_all(&bytes)?)
 }
 
-/// For a stream, of which only the end tells whether it has entries.
+/// Writes a stream as Parquet. Whether a stream has entries is known only at its end.
 pub struct Parquet<'a> {
     options: &'a Options,
     samples: Samples,

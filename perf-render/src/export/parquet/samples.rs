@@ -35,7 +35,7 @@ const FRAME: [(&str, Kind); 7] = [
     ("line", Kind::Signed),
 ];
 
-/// Columns by which a diff pairs lines. They say nothing about a sample.
+/// The columns that a diff uses to match source lines. They say nothing about a sample.
 const FOR_PAIRING: [&str; 4] =
     [source::FUNCTION, source::FIRST_LINE, source::VERSION, source::PATH];
 
@@ -45,9 +45,9 @@ pub struct Samples {
     stack: Vec<LeafId>,
     /// The columns and fields of all runs so far.
     named: FxHashMap<(String, Kind), LeafId>,
-    /// The strings of the current run, in the form that cells share.
+    /// The current run's strings, as reference-counted bytes that cells can share.
     strings: Vec<ByteArray>,
-    /// By location, its line's number.
+    /// The line number of each location.
     lines: Vec<Option<u32>>,
 }
 
@@ -155,7 +155,7 @@ impl Samples {
         Ok(leaf)
     }
 
-    /// In the order of [`COLUMNS`].
+    /// Sets the columns that every file has, in the order of [`COLUMNS`].
     fn set_fixed(
         &mut self,
         tables: &Tables,
@@ -194,7 +194,7 @@ impl Samples {
         Ok(())
     }
 
-    /// In the order of [`FRAME`].
+    /// Sets the fields of the stack's frames, in the order of [`FRAME`].
     fn set_stack(&mut self, Profile { meta, tables, .. }: &Profile, frames: &[LocationId]) {
         let Self { table, stack, strings, lines, .. } = self;
         let locations = || frames.iter().map(|&frame| &tables.locations[frame]);

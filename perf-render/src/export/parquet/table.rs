@@ -1,8 +1,8 @@
 //! A Parquet file whose columns may be added while rows are written.
 //!
-//! Every row group must have every column, but a stream declares one when a sample first has it.
-//! Groups are therefore encoded into a temporary file, and copied from there once all columns are
-//! known. Only the group that is being filled is in memory.
+//! Every row group must have every column, but a stream declares a column only when a sample first
+//! has it. Row groups are therefore encoded into a temporary file, the *spool*, and copied from
+//! there once all columns are known. Only the current row group is in memory.
 
 use std::fs::File;
 use std::io::Write;
@@ -16,7 +16,7 @@ use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type, TypePtr};
 
-/// A group ends with so many values in any column.
+/// A row group ends when any column has this many values.
 const GROUP_VALUES: usize = 1 << 18;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,7 +39,7 @@ pub enum Cell {
     Flag(bool),
 }
 
-/// A column that holds values, by its position among those.
+/// The index of a leaf column, which is one that holds values rather than other columns.
 #[derive(Clone, Copy)]
 pub struct LeafId(usize);
 
@@ -62,11 +62,11 @@ pub struct Table {
     properties: WriterPropertiesPtr,
     columns: Vec<TypePtr>,
     leaves: Vec<Leaf>,
-    /// Of the group that is being filled.
+    /// The number of rows in the current row group.
     rows: usize,
     most_values: usize,
     spool: TrackedWrite<File>,
-    /// The number of rows of each earlier group, and where the spool has its leaves.
+    /// For each finished row group, its number of rows and where its columns are in the spool.
     groups: Vec<(usize, Vec<ColumnCloseResult>)>,
 }
 
@@ -86,8 +86,8 @@ impl Table {
         })
     }
 
-    /// Adds a column, which is null in the rows so far. Readers ignore case, so a name that
-    /// differs from an earlier one by nothing else gets a number.
+    /// Adds a column, which is null in the rows so far. Readers ignore case, so a name that differs
+    /// from an earlier one only in case gets a numeric suffix.
     pub fn column(&mut self, name: &str, kind: Kind) -> Result<LeafId> {
         let is_free =
             |name: &String| self.columns.iter().all(|it| !it.name().eq_ignore_ascii_case(name));
@@ -137,7 +137,7 @@ impl Table {
         let values = &mut self.leaves[leaf.0].values;
         let first = values.definitions.len();
         cells.for_each(|cell| values.push(cell, 1));
-        // An empty list still takes one place, at the lowest level.
+        // An empty list still needs one entry, with definition level zero.
         values.definitions.resize(values.definitions.len().max(first + 1), 0);
         values.repetitions.push(0);
         values.repetitions.resize(values.definitions.len(), 1);
@@ -146,7 +146,7 @@ impl Table {
 
     pub fn end_row(&mut self) -> Result<()> {
         self.rows += 1;
-        // Hundreds of tracepoints make thousands of columns, each with a level for every row.
+        // Hundreds of tracepoints make thousands of columns, each with a definition level per row.
         let is_full =
             self.most_values.max(self.rows * self.leaves.len().div_ceil(32)) >= GROUP_VALUES;
         if is_full { self.end_group() } else { Ok(()) }
@@ -185,7 +185,7 @@ impl Table {
 }
 
 impl Values {
-    /// `outer` is the level of a null.
+    /// `outer` is the definition level that stands for null.
     #[inline]
     fn push(&mut self, cell: Cell, outer: i16) {
         self.definitions.push(outer + i16::from(!matches!(cell, Cell::Null)));
@@ -198,7 +198,7 @@ impl Values {
         }
     }
 
-    /// Encodes the values, with nulls up to `rows`, and forgets them.
+    /// Encodes the values, padded with nulls to `rows`, and clears them.
     fn write(&mut self, writer: &mut ColumnWriter, rows: usize) -> Result<()> {
         self.definitions.resize(self.definitions.len().max(rows), 0);
         let definitions = Some(&self.definitions[..]);

@@ -1,4 +1,4 @@
-//! Frames as pprof's locations, lines and functions.
+//! Converts frames to pprof's locations, lines and functions.
 
 use hists_core::model::{ColumnId, LocationId, Profile};
 use hists_core::pprof::{Function, Line, Location};
@@ -17,10 +17,10 @@ pub struct Locations<'a> {
     pub mappings: Mappings<'a>,
     pub list: Vec<Location>,
     pub functions: Vec<Function>,
-    /// The ids of locations without inlined functions, by frame, or zero.
+    /// For each frame without inlined functions, its pprof id, or zero if it has none yet.
     plain_ids: Vec<u64>,
     inlined_ids: FxHashMap<Vec<LocationId>, u64>,
-    /// By name, linker name, file and first line.
+    /// Indexed by name, linker name, file and first line.
     function_ids: FxHashMap<[u32; 4], u64>,
 }
 
@@ -40,14 +40,15 @@ impl<'a> Locations<'a> {
         }
     }
 
-    /// The locations of a stack. Both are innermost first.
+    /// The pprof location ids of a stack. Both lists are innermost first.
     pub fn of_stack(&mut self, frames: &[LocationId], strings: &mut Strings) -> Vec<u64> {
         let tables = &self.profile.tables;
         let is_real = |&frame: &LocationId| !tables.symbols[tables.locations[frame].symbol].inlined;
         frames.split_inclusive(is_real).map(|frames| self.id(frames, strings)).collect()
     }
 
-    /// `frames` are a function and, before it, those that were inlined into it.
+    /// The id of one pprof location. The last of `frames` is the function into which the others
+    /// were inlined.
     fn id(&mut self, frames: &[LocationId], strings: &mut Strings) -> u64 {
         let known = match frames {
             [frame] => self.plain_ids[frame.0 as usize],
@@ -75,7 +76,7 @@ impl<'a> Locations<'a> {
             true => strings.of(&tables.strings[symbol.name]),
             false => strings.of(&frame_name(self.profile, frame)),
         };
-        // Never the name itself, which pprof would then strip of its template arguments.
+        // If this repeated the name, pprof would strip the name of its template arguments.
         let system_name = strings.of(self.label(frame, self.mangled).unwrap_or_default());
         let source = self.source_line(frame);
         let file = strings.of(source.map_or("", |source| source.path));

@@ -1,9 +1,9 @@
-//! An address space for the profile.
+//! Lays out the profile's objects in one made-up address space, as pprof's mappings.
 //!
-//! A merged row stands for many processes, each with addresses of its own. So the code is laid
-//! out anew, as one process could have it. The main program lies where it was linked, which is all
-//! that the pprof of older Go releases can disassemble. Other files lie apart, and pprof finds
-//! their addresses from the mappings. The kernel and generated code keep their addresses.
+//! A merged row stands for many processes, each with its own addresses, so the code is laid out
+//! afresh as if for one process. The main program is placed at its link address, because the pprof
+//! of older Go releases can disassemble nothing else. Other files are spaced apart, and pprof
+//! derives their addresses from the mappings. The kernel and generated code keep their addresses.
 
 use std::ops::RangeInclusive;
 
@@ -21,7 +21,7 @@ const LIBRARY_ROOM: u64 = 1 << 32;
 pub struct Mappings<'a> {
     profile: &'a Profile,
     program: Option<ObjectId>,
-    /// By object, the addresses that its locations have.
+    /// The range of addresses that the locations of each object span.
     extents: Vec<Option<RangeInclusive<u64>>>,
     /// For each object that has been placed, the positions of its mappings.
     placed: FxHashMap<ObjectId, Vec<usize>>,
@@ -38,7 +38,7 @@ impl<'a> Mappings<'a> {
         let program = main_program(profile);
         let mut mappings =
             Self { profile, program, extents, placed: FxHashMap::default(), list: Vec::new() };
-        // pprof takes the first mapping for the profile's subject.
+        // pprof treats the first mapping as the main program.
         if let Some(program) = program {
             mappings.place(program, strings);
         }
@@ -95,7 +95,7 @@ impl<'a> Mappings<'a> {
         self.placed.insert(id, (first..self.list.len()).collect());
     }
 
-    /// Where the stream does not say, code is taken to be linked at its offset, as most is.
+    /// If the stream has no segments, code is assumed to be linked at its file offset, as most is.
     fn segments(&self, object: ObjectId) -> Vec<CodeSegment> {
         let mut segments = segments::attached(self.profile, object);
         if segments.is_empty() {

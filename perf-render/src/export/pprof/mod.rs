@@ -20,7 +20,7 @@ use self::strings::Strings;
 use self::values::Values;
 use super::samples::{self, Sample};
 
-/// Samples are written this many at a time.
+/// How many samples are encoded at a time.
 const BATCH_SAMPLES: usize = 1024;
 
 pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<()> {
@@ -63,7 +63,7 @@ pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<
     Ok(packed.try_finish()?)
 }
 
-/// The command, and the keys that the stack does not show.
+/// Labels for the thread name, and for the keys that the stack does not show.
 fn labels(
     profile: &Profile,
     report: &Report,

@@ -10,7 +10,7 @@ impl Strings {
         Self(vec![String::new()].into())
     }
 
-    /// The position of `text`. It is escaped, as pprof prints names on a terminal as they are.
+    /// The index of `text`, which is escaped because pprof prints names to a terminal unchanged.
     pub fn of(&mut self, text: &str) -> u32 {
         self.0.intern_ref(&*printable(text)).0
     }

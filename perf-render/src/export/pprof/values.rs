@@ -1,4 +1,4 @@
-//! Sample types, and a sample's whole number for each.
+//! Chooses pprof's sample types, and converts each sample's costs to the integers that pprof needs.
 
 use hists_core::Result;
 use hists_core::model::*;
@@ -8,10 +8,11 @@ use hists_core::report::{Mode, Report};
 use super::strings::Strings;
 use crate::export::samples::{self, Sample};
 
-/// Each sample has a value for every type, so the file grows with samples times events. More
-/// events than this share their types, and a tag tells them apart.
+/// Each sample has a value for every type, so the file grows with samples times events. Above this
+/// many events, all share one pair of types, and a tag distinguishes them.
 const MAX_TYPED_EVENTS: usize = 256;
-/// What a measure can be multiplied by to make it whole, and what it then counts.
+/// The factors that can make a measure an integer, each with the resulting unit in general and for
+/// seconds.
 const SCALES: [(f64, &str, &str); 4] = [
     (1.0, "", "seconds"),
     (1e3, "thousandths", "milliseconds"),
@@ -19,13 +20,13 @@ const SCALES: [(f64, &str, &str); 4] = [
     (1e9, "billionths", "nanoseconds"),
 ];
 
-/// Where a series' samples and then its period go.
+/// Where a series' sample count and, after it, its period go among a sample's values.
 #[derive(Clone, Copy, Default)]
 struct Slot {
     position: usize,
     runs: u64,
     is_baseline: bool,
-    /// What dividing its samples and its period by the runs has left over so far.
+    /// The remainders from dividing the sample counts and the periods by the number of runs.
     remainders: [u64; 2],
 }
 
@@ -34,20 +35,20 @@ struct Slot {
 struct Measure {
     position: usize,
     scale: f64,
-    /// What rounding has left over so far.
+    /// The rounding error so far.
     remainder: f64,
 }
 
 pub struct Values {
     pub types: Vec<ValueType>,
     pub default_type: u32,
-    /// What is multiplied, as not every pprof prints a unit that it does not know.
+    /// Comments that name the scaled measures, because some versions of pprof hide unknown units.
     pub comments: Vec<u32>,
     /// Whether the events share their types.
     pub tags_events: bool,
-    /// By series.
+    /// Indexed by series.
     slots: Vec<Slot>,
-    /// By column.
+    /// Indexed by column.
     measures: Vec<Option<Measure>>,
 }
 
@@ -126,7 +127,7 @@ impl Values {
         self.slots[series.index()].is_baseline
     }
 
-    /// What one sample cannot hold is carried to the next, so that no total is rounded away.
+    /// A sample's values. Rounding errors are carried to the next sample, so totals stay right.
     pub fn of(&mut self, sample: &Sample) -> Result<Vec<i64>> {
         let slot = &mut self.slots[sample.row.series.index()];
         let sign = if slot.is_baseline { -1 } else { 1 };

@@ -2,7 +2,7 @@
 
 use hists_core::{Error, Result};
 
-/// The parts of a line, which have their own order.
+/// The parts of a line. They are always printed in this order, whatever the order in `-F`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
     Comm,
@@ -85,7 +85,7 @@ impl Parts {
         self.0 >> part as u32 & 1 != 0
     }
 
-    /// Only those that decide how a frame reads.
+    /// Keeps only the parts that affect the text of a frame.
     pub fn of_frames(self) -> Self {
         Self(self.0 & (Self::FRAME.0 | Self::of(&[DsoOff, SrcLine]).0))
     }
@@ -107,7 +107,7 @@ impl EventKind {
     }
 }
 
-/// What `-F` says of one kind of event.
+/// How `-F` changes the default parts for one kind of event.
 #[derive(Clone, Copy, Default)]
 struct Choice {
     replaces: bool,
@@ -117,9 +117,9 @@ struct Choice {
 
 #[derive(Default)]
 pub struct Fields {
-    /// By [`EventKind`].
+    /// Indexed by [`EventKind`].
     choices: [Choice; 3],
-    /// The names that are none of perf's, and so may be columns of the stream.
+    /// The names that are not fields of perf script, and so may be columns of the stream.
     pub columns: Vec<String>,
 }
 
@@ -160,7 +160,8 @@ impl Fields {
         Ok(fields)
     }
 
-    /// As in perf, a tracepoint prints its payload in place of a period, and frames only as a stack.
+    /// The parts to print for an event. As in perf, a tracepoint by default prints its payload
+    /// instead of a period, and prints frames only if it has stacks.
     pub fn parts(&self, kind: EventKind, has_stacks: bool) -> Parts {
         let Choice { replaces, added, removed } = self.choices[kind as usize];
         let usual = Parts::of(&[Comm, Tid, Cpu, Time, Event]).0

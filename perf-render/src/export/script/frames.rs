@@ -1,4 +1,4 @@
-//! The text of each location, which is made once however many stacks have it.
+//! Caches the text of each location, so it is formatted once however many stacks contain it.
 
 use std::fmt::Write;
 use std::sync::OnceLock;
@@ -10,7 +10,7 @@ use super::fields::{Part, Parts};
 
 pub struct FrameTexts {
     pub parts: Parts,
-    /// By location. Most locations are in no row that is printed, and never get a text.
+    /// Indexed by location, and filled lazily, because most locations are never printed.
     lines: Vec<OnceLock<Box<str>>>,
 }
 
@@ -19,7 +19,7 @@ impl FrameTexts {
         Self { parts, lines: Vec::new() }
     }
 
-    /// Makes room for the locations that are new.
+    /// Makes room for the locations added since the last batch.
     pub fn catch_up(&mut self, profile: &Profile) {
         self.lines.resize_with(profile.tables.locations.len(), OnceLock::new);
     }
@@ -36,7 +36,7 @@ impl FrameTexts {
         self.lines[location.index()].get_or_init(make).as_bytes()
     }
 
-    /// The same, to stand within a sample's line.
+    /// A frame's text without the tab and the newline, for use within a sample's line.
     #[inline]
     pub fn bare(&self, profile: &Profile, location: LocationId) -> &[u8] {
         let line = self.line(profile, location);
@@ -89,7 +89,7 @@ pub fn write_symbol(
         return out.write_str("[unknown]");
     }
     out.push_str(&printable(&tables.strings[tables.symbols[location.symbol].name]));
-    // An inline frame's offset is in the function that holds it, whose location comes before it.
+    // An inlined frame's offset is relative to the containing function, whose location precedes it.
     let earlier = tables.locations.items()[..=id.index()].iter().rev();
     let same_code =
         earlier.take_while(|it| (it.object, it.address) == (location.object, location.address));

@@ -44,16 +44,16 @@ pub struct Sample<'a> {
 pub struct Style<'a> {
     pub parts: Parts,
     pub has_stacks: bool,
-    /// Padded, and with its colon.
+    /// The event's name, padded and followed by a colon.
     pub event: &'a str,
     pub frames: &'a FrameTexts,
 }
 
-/// All that the lines of one batch share.
+/// Formats the samples of one batch.
 pub struct Printer<'a> {
     pub profile: &'a Profile,
     pub fields: &'a Fields,
-    /// By series: for a sample without a payload, and for one with.
+    /// For each series, the style for samples without a tracepoint payload and for those with one.
     pub styles: Vec<[Style<'a>; 2]>,
     pub nanoseconds: bool,
     pub trace: Source,
@@ -100,7 +100,7 @@ impl Printer<'_> {
         out.push(b'\n');
     }
 
-    /// The thread, the processor and the time. Those that were not recorded are left out.
+    /// Writes the thread, the CPU and the time, leaving out any that was not recorded.
     fn write_start(&self, out: &mut Vec<u8>, sample: &Sample, parts: Parts, prints_stack: bool) {
         let (tables, row, mut number) = (&self.profile.tables, sample.row, itoa::Buffer::new());
         let thread = &tables.threads[row.thread];

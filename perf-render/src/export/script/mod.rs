@@ -21,11 +21,12 @@ use crate::header;
 use crate::options::Options;
 use crate::output::Output;
 
-/// A worker prints so many samples at a time, and so many such pieces wait to be written.
+/// A worker formats `SAMPLES_PER_PIECE` samples at a time, and `PIECES` pieces are written
+/// together.
 const SAMPLES_PER_PIECE: usize = 32;
 const PIECES: usize = 8;
 
-/// The column of a stream that a word of `-F` prints, if it prints one.
+/// The stream column that a word of `-F` needs, if any.
 pub fn column(word: &str) -> Option<&str> {
     match word {
         "addr" => Some("daddr"),
@@ -40,7 +41,7 @@ pub fn column(word: &str) -> Option<&str> {
 pub struct Script<'a> {
     options: &'a Options,
     fields: Fields,
-    /// One for each way in which an event prints its frames.
+    /// One cache for each frame format that an event uses.
     frames: Vec<FrameTexts>,
     pieces: Vec<Vec<u8>>,
     /// Whether the stream has had each of the columns that `-F` names.
@@ -189,7 +190,7 @@ impl SampleWriter for Script<'_> {
     }
 }
 
-/// Each half of `pieces` is printed while the other is written, which takes about as long.
+/// One half of `pieces` is formatted while the other half is written, which takes about as long.
 fn write_lines(
     out: &mut Output,
     printer: &Printer,

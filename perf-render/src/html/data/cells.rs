@@ -1,5 +1,5 @@
-//! One half of every entry's values, as a tree with a level for each key. A group's values are then
-//! a cell too: the one above those of its members.
+//! Interns the key values of entries' contexts, or of their places, as a tree with a level for each
+//! key. A group's values are then simply the parent cell of its members' values.
 
 use hists_core::model::{Profile, Table, typed_ids};
 use hists_core::report::{Cell, Key, Value};
@@ -9,7 +9,7 @@ use super::packed::Packed;
 use super::strings::Strings;
 
 typed_ids! {
-    /// Names the values of some leading keys.
+    /// Identifies the values of the first few keys.
     #[derive(serde::Serialize)]
     CellId(
         /// No values.
@@ -19,7 +19,7 @@ typed_ids! {
 
 pub struct Cells {
     pub keys: Vec<Key>,
-    /// Each one's parent, the position of its key, and its value.
+    /// Each cell's parent, the index of its key, and its value.
     cells: Table<CellId, (CellId, usize, Value)>,
 }
 
@@ -38,7 +38,7 @@ impl Cells {
         let cell = |at: usize| Cell::new(profile, self.keys[cells[at].1], cells[at].2);
         let (mut marker, mut text) = (Packed::from_iter([0_u32]), Packed::from_iter([0_u32]));
         for cell in (1..cells.len()).map(cell) {
-            // Apart from its marker, a function's name is a string that the stacks need anyway.
+            // The marker, such as `[.]`, is stored apart so the stacks can share the name's string.
             let (shown, name) = (cell.to_string(), cell.name());
             let before = shown.strip_suffix(name.as_ref()).filter(|_| !name.is_empty());
             marker.push(strings.add(before.unwrap_or("").trim_start()));

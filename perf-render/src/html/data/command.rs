@@ -1,4 +1,4 @@
-//! The command line for the report's own question, to which the page adds the reader's filters.
+//! The command line that produces this report. The page appends its reader's filters to it.
 
 use hists_core::durations::{SPANS, WALL};
 use hists_core::model::Meta;
@@ -7,7 +7,7 @@ use hists_core::stage::shell;
 
 use crate::options::Options;
 
-/// Each word as text, from which the page reads an option's value, and as it is typed.
+/// Each word in two forms: plain, for the page to parse, and quoted for a shell.
 pub fn words(meta: &Meta, report: &Report, options: &Options) -> Vec<[String; 2]> {
     let from_stream = || as_the_stream_tells(meta, report).into_iter().map(Into::into).collect();
     let arguments = options.page_command.clone().unwrap_or_else(from_stream);

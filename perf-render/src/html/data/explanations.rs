@@ -1,5 +1,5 @@
-//! A diff's verdicts on the call paths and source lines of its first entries. The page adds up the
-//! cost of any path itself, but leaves statistics to the engine.
+//! A diff's verdicts on the call paths and source lines of its first entries. The page can add up
+//! the cost of any path, but cannot compute intervals, so these are computed in advance.
 
 use std::collections::VecDeque;
 
@@ -17,10 +17,10 @@ use crate::calls::{Calls, Direction};
 use crate::comparison;
 use crate::options::Options;
 
-/// How many entries are explained, and by how many calls in each direction, or lines.
+/// How many entries are explained, and how many calls in each direction, or lines, each gets.
 const ENTRIES: usize = 100;
 const CALLS: usize = 100;
-/// A call with less than this part of its entry's cost gets no verdict.
+/// A call with less than `1 / SMALLEST_CALL` of its entry's cost gets no verdict.
 const SMALLEST_CALL: u64 = 200;
 
 #[derive(Serialize)]
@@ -69,7 +69,7 @@ pub fn of_section(stacks: &mut Stacks<'_>, options: &Options) -> Result<Vec<Expl
     entries.take(ENTRIES).map(explain).collect()
 }
 
-/// Nearest first, and siblings by what moved.
+/// Visits the paths breadth first, with siblings ordered by their change.
 fn judge_calls(
     stacks: &Stacks<'_>,
     calls: &Calls<'_>,
@@ -95,7 +95,7 @@ fn judge_calls(
     Ok(judged)
 }
 
-/// As for a path, both costs are for each run, as shares of the baseline's total.
+/// As for a path, both costs are means per run, as percentages of the baseline's total.
 fn judge_line(stacks: &Stacks<'_>, line: &Entry) -> Option<JudgedLine> {
     let Value::Text(name) = *line.values.last()? else { return None };
     let compared = *line.comparisons.first()?;

@@ -1,4 +1,4 @@
-//! The frames of a page: locations that are equal in all that it can show of them.
+//! Groups locations into frames. Locations that the page cannot tell apart share one frame.
 
 use hists_core::engine::call_graph::{FrameId, frame_label};
 use hists_core::engine::{FrameKey, Membership};
@@ -13,12 +13,12 @@ use super::packed::Packed;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Frame {
     pub function: FunctionId,
-    /// What call trees show it as.
+    /// The label in call trees: the function or, with `-g address` or `-g srcline`, a site in it.
     pub site: FunctionId,
     /// `None` if a filter rejects it.
     pub place: Option<CellId>,
-    /// Whether it is a sampled address that is not the top of its stack, as under an inline frame
-    /// or with a precise event. It has the sample's Self, but is no call.
+    /// Set for a sampled address that differs from the top of its stack, as happens with inlining
+    /// or a precise event. Such a frame receives the sample's Self, but is not shown as a call.
     pub off_stack: bool,
 }
 
@@ -31,18 +31,19 @@ impl Frame {
 /// Only the locations that were added have a frame.
 pub struct Frames<'a> {
     pub functions: Functions<'a>,
-    /// First one for each root, then the gap.
+    /// One frame for each root, then the gap, and then the frames of code.
     pub list: Vec<Frame>,
+    /// The frame that stands for the omitted middle of a stack.
     pub gap: FrameId,
     profile: &'a Profile,
     key: FrameKey,
-    /// Those after the gap.
+    /// Interns the frames of code, which follow the gap in `list`.
     of_code: Table<FrameId, Frame>,
     at_location: Vec<Option<FrameId>>,
 }
 
 impl<'a> Frames<'a> {
-    /// `commands` has an item for each root.
+    /// `commands` gives the thread name of each root.
     pub fn new(profile: &'a Profile, key: FrameKey, commands: impl Iterator<Item = StrId>) -> Self {
         let mut functions = Functions::new(&profile.tables);
         let of_root =
@@ -54,7 +55,8 @@ impl<'a> Frames<'a> {
         Self { functions, list, gap, profile, key, of_code: Table::default(), at_location }
     }
 
-    /// Gives a frame to `location`, which is in `row`. `membership` has only keys of a location.
+    /// Returns the frame of `location`, which occurs in `row`, and adds the frame if it is new. The
+    /// query of `membership` must have only keys of a location.
     #[inline]
     pub fn add(
         &mut self,
@@ -108,7 +110,7 @@ impl<'a> Frames<'a> {
             (_, ObjectKind::Jit) => Origin::Jit,
             _ => Origin::User,
         };
-        // These are the names under which a diff pairs functions.
+        // `membership` gives the names under which a diff matches functions between sides.
         match membership.symbol(id) {
             Value::Symbol { name, object, inlined, .. } => Code { name, object, inlined, origin },
             _ => Code { name: StrId::EMPTY, object: object.name, inlined: false, origin },

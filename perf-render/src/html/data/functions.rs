@@ -1,4 +1,4 @@
-//! What bars and calls are labelled by.
+//! The labels of bars and calls, which the page's script calls functions.
 
 use std::borrow::Cow;
 
@@ -16,12 +16,12 @@ typed_ids! {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Function {
     None,
-    /// The threads of one name.
+    /// All the threads that have this name.
     Command(StrId),
     Code(Code),
     /// One address or line of a function, with its label.
     Site(Code, String),
-    /// The frames of a stack for which a page has no room.
+    /// The frames that were cut from a stack to make the page fit.
     Gap,
 }
 
@@ -84,12 +84,12 @@ impl<'a> Functions<'a> {
         }
     }
 
-    /// The name that filters match. It is empty unless it is resolved code.
+    /// The name that filters match. Empty for anything but resolved code.
     pub fn symbol(&self, function: FunctionId) -> &'a str {
         &self.tables.strings[self.code(function).map_or(StrId::EMPTY, |code| code.name)]
     }
 
-    /// Empty if it has none.
+    /// The name of the function's object, or an empty string.
     pub fn object(&self, function: FunctionId) -> &'a str {
         &self.tables.strings[self.code(function).map_or(StrId::EMPTY, |code| code.object)]
     }
@@ -98,7 +98,7 @@ impl<'a> Functions<'a> {
         if object == StrId::EMPTY { "[unknown]" } else { &self.tables.strings[object] }
     }
 
-    /// Its `KIND` in the page's program.
+    /// The function's `KIND` code in the page's script.
     pub fn kind(&self, function: FunctionId) -> u32 {
         match self.list[function] {
             Function::None => 0,

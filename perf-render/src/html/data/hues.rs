@@ -1,4 +1,4 @@
-//! Which object gets which hue.
+//! Colours functions by their object.
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::functions::{FunctionId, Functions, Origin};
 use crate::html::palette::{NEUTRAL, Swatch, swatch};
 
-/// Hues for the objects that cost the most, and for every other one the last.
+/// Hues for the costliest objects. All other objects share the last hue.
 const OBJECT_HUES: [u16; 6] = [44, 205, 172, 255, 75, 345];
 const KERNEL_HUE: u16 = 16;
 const JIT_HUE: u16 = 112;
@@ -21,7 +21,7 @@ pub struct ObjectHues {
 }
 
 impl ObjectHues {
-    /// `costs` gives the Self of functions, in any number of pieces.
+    /// `costs` gives each function's Self. A function may occur several times.
     pub fn new(functions: &Functions<'_>, costs: impl Iterator<Item = (FunctionId, u64)>) -> Self {
         let mut of_object: FxHashMap<(StrId, Origin), u128> = FxHashMap::default();
         for (function, period) in functions.ids().map(|function| (function, 0)).chain(costs) {
@@ -50,7 +50,7 @@ impl ObjectHues {
         let Some(code) = functions.code(function) else { return NEUTRAL.into() };
         let named = || self.named.iter().find(|&&(object, _)| object == code.object);
         let hue = hue_of_origin(code.origin).or_else(|| Some(named()?.1));
-        // Neighbours differ a little, and a function looks the same everywhere.
+        // The shade comes from the name, so neighbours differ and a function always looks the same.
         let shade = FxBuildHasher.hash_one(functions.name(function)) % 4;
         hsl(hue.unwrap_or(OBJECT_HUES[OBJECT_HUES.len() - 1]), 70 + 3 * shade)
     }

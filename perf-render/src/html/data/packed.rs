@@ -1,4 +1,4 @@
-//! A column of numbers: LEB128, deflated, in base64. A browser inflates it natively.
+//! Packs a column of numbers as LEB128, deflated, in base64. Browsers can inflate that natively.
 
 use std::io::Write;
 
@@ -13,7 +13,7 @@ use serde_json::json;
 pub struct Packed {
     bytes: Vec<u8>,
     length: usize,
-    /// The page takes the narrowest type of array that holds it.
+    /// Lets the page choose the narrowest typed array that holds the column.
     largest: u64,
 }
 

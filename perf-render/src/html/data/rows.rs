@@ -1,4 +1,4 @@
-//! A section's rows in the order of their stacks, with the tree told along the way.
+//! Encodes a section's rows for the page, sorted by stack, with the call tree interleaved.
 
 use hists_core::Result;
 use hists_core::engine::Weigher;
@@ -13,20 +13,20 @@ use super::packed::Packed;
 use super::stacks::Stacks;
 use super::tree::Tree;
 
-/// Slices of time are joined until there are at most this many.
+/// Time slices are lengthened until there are at most this many.
 const MOST_SLICES: u64 = 20_000;
-/// They are joined further, down to [`FEWEST_SLICES`], while there are more rows than this.
+/// They are lengthened further, down to [`FEWEST_SLICES`], while there are more rows than this.
 const MOST_ROWS: usize = 2_000_000;
 const FEWEST_SLICES: u64 = 200;
 
-/// What rows tell apart beyond their stacks. The default is nothing.
+/// What distinguishes rows besides their stacks. By default, nothing does.
 #[derive(Default)]
 pub struct Detail<'a> {
     /// The length of a slice of time, in nanoseconds.
     quantum: Option<u64>,
     threads: bool,
     listings: &'a [Listing],
-    /// The rows that the report's own filters took away.
+    /// The rows that the report's own filters removed.
     dropped: Option<&'a Profile>,
 }
 
@@ -49,7 +49,7 @@ pub struct PackedRows {
     pub time: Value,
 }
 
-/// The fields before the costs decide the order, and which rows are one.
+/// Rows are sorted and merged by their first four fields.
 #[derive(Clone, Copy)]
 struct PageRow {
     node: u32,
@@ -61,7 +61,7 @@ struct PageRow {
     period: u64,
 }
 
-/// Slices of one length, counted from the clock's zero.
+/// Time slices of equal length. `first` counts slices from the clock's zero.
 #[derive(Clone, Copy)]
 struct Slices {
     quantum: u64,
@@ -108,7 +108,7 @@ pub fn pack(stacks: &Stacks<'_>, tree: &Tree, detail: &Detail<'_>) -> Result<Pac
     Ok(PackedRows { columns, threads: threads.list.into(), time: time.into() })
 }
 
-/// For each part of the section, what the rows of `profile` cost in each slice.
+/// For each series of the section, the cost of the rows of `profile` in each slice.
 fn cost_by_slice(profile: &Profile, stacks: &Stacks<'_>, slices: Slices) -> Result<Vec<Packed>> {
     let (series, mode) = (&stacks.section.series, stacks.report.query.mode);
     let weigher = Weigher::new(profile, if mode == Mode::Branches { Mode::Samples } else { mode });
@@ -124,7 +124,7 @@ fn cost_by_slice(profile: &Profile, stacks: &Stacks<'_>, slices: Slices) -> Resu
     Ok(costs.into_iter().map(Packed::from_iter).collect())
 }
 
-/// Sorts `rows` and merges those that agree, in slices of `quantum` or as much longer as it takes.
+/// Sorts and merges `rows`, in slices of `quantum`, or in longer slices if the limits require it.
 fn join(rows: &mut Vec<PageRow>, mut quantum: u64) -> Slices {
     let times = || rows.iter().map(|row| row.time);
     let (earliest, latest) = (times().min().unwrap_or(0), times().max().unwrap_or(0));
@@ -133,7 +133,7 @@ fn join(rows: &mut Vec<PageRow>, mut quantum: u64) -> Slices {
         let slices = Slices { quantum, first, count: (latest / quantum - first).saturating_add(1) };
         if slices.count <= MOST_SLICES {
             let key = |row: &PageRow| (row.node, row.time / quantum, row.thread, row.instruction);
-            // What was ongoing in the middle of a joined slice has been counted at its start.
+            // A call that is ongoing in mid-slice was already counted earlier in the joined slice.
             rows.iter_mut().filter(|row| row.time % quantum != 0).for_each(|row| row.ongoing = 0);
             rows.sort_unstable_by_key(key);
             rows.dedup_by(|next, kept| {
@@ -151,13 +151,14 @@ fn join(rows: &mut Vec<PageRow>, mut quantum: u64) -> Slices {
                 return slices;
             }
         }
-        // 1, 5, 10, 50: a second stays a whole number of slices.
+        // Steps of 1, 5, 10, 50 and so on keep a second a whole number of slices.
         quantum *= if 10_u64.pow(quantum.ilog10()) == quantum { 5 } else { 2 };
     }
 }
 
-/// Each row's stack is the last one's, less some frames and plus some. A function calls few others,
-/// so a frame is told as its position among those that its caller has called so far.
+/// Encodes each row's stack as the number of frames to pop from the previous row's stack, and the
+/// frames to push. A function calls few others, so a pushed frame is written as its index among the
+/// callees seen so far for its caller. Zero means a new callee, which is taken from `newCallees`.
 fn tell_tree(tree: &FlatTree, rows: &[PageRow]) -> Value {
     let [mut pops, mut pushes, mut callees, mut new_callees] = <[Packed; 4]>::default();
     let mut positions: FxHashMap<(Option<u32>, u32), u32> = FxHashMap::default();
@@ -167,7 +168,8 @@ fn tell_tree(tree: &FlatTree, rows: &[PageRow]) -> Value {
         let depth = path.len();
         while path.pop_if(|node| tree.subtree_ends[*node as usize] <= row.node).is_some() {}
         pops.push((depth - path.len()) as u32);
-        // Every leaf has a row, so the nodes since the last row's lead straight to this one's.
+        // Every leaf has a row, so the nodes after the previous row's node lead straight to this
+        // row's.
         pushes.push(row.node + 1 - next);
         for node in next..=row.node {
             let caller = path.last().map(|&caller| tree.frames[caller as usize].0);
@@ -194,7 +196,7 @@ struct Threads {
 }
 
 impl Threads {
-    /// Without a row, it is the one thread that stands for all.
+    /// The index of the row's thread. `None` gives a single placeholder for all threads.
     fn position(&mut self, profile: &Profile, row: Option<&Row>) -> u32 {
         let tables = &profile.tables;
         let thread = row.map(|row| tables.threads[row.thread]);
@@ -208,7 +210,7 @@ impl Threads {
     }
 }
 
-/// The instructions of all listings in one sequence, counted from 1.
+/// Numbers the instructions of all listings in one sequence, starting from 1.
 struct Instructions<'a> {
     profile: &'a Profile,
     /// Each listing with the number of its first instruction, by the name of its function.
@@ -226,7 +228,7 @@ impl<'a> Instructions<'a> {
         Self { profile, listings, at_location: vec![None; profile.tables.locations.len()] }
     }
 
-    /// Zero if no listing has it.
+    /// The number of the instruction at `location`, or zero if no listing has it.
     fn at(&mut self, location: LocationId) -> u32 {
         let tables = &self.profile.tables;
         *self.at_location[location.index()].get_or_insert_with(|| {

@@ -1,5 +1,8 @@
-//! A section's rows, sorted out by the root that their stacks hang from, with a frame for each of
-//! their locations.
+//! Prepares a section's rows for a page: each row gets a root, and each location a frame.
+//!
+//! An entry's keys are split into a *context* (keys of the whole row, such as the thread) and a
+//! *place* (keys of a location, such as the function). A *root* is what all the stacks beneath it
+//! share: a series, a context, a thread state and a thread name.
 
 use hists_core::Result;
 use hists_core::engine::call_graph::FrameId;
@@ -26,7 +29,7 @@ typed_ids! {
     RootId;
 }
 
-/// What the page must be able to tell of a stack without looking at its rows.
+/// What the page needs to know about a stack without looking at its rows.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 pub struct Root {
     /// A position among the section's series.
@@ -41,15 +44,15 @@ pub struct Root {
 pub struct Sample<'a> {
     pub row: &'a Row,
     pub root: RootId,
-    /// As the report's mode counts it.
+    /// The cost as the report's mode defines it.
     pub period: u64,
-    /// How many of its waits or calls began before its slice of time.
+    /// How many of the row's waits or calls began before its time slice.
     pub ongoing: u64,
-    /// The frame that follows its stack, if the stack does not end where it was sampled.
+    /// An extra frame after the stack, if the stack does not end at the sampled address.
     pub last: Option<FrameId>,
 }
 
-/// The halves of a query: the keys and selections of the whole row, and those of a location.
+/// A query split in two: the keys and selections of the whole row, and those of a location.
 struct Halves {
     of_row: Query,
     of_location: Query,
@@ -59,10 +62,10 @@ pub struct Stacks<'a> {
     pub profile: &'a Profile,
     pub report: &'a Report,
     pub section: &'a Section,
-    /// The part that graphs are of: the first or, in a diff, the second.
+    /// The index of the series that graphs show: 0, or 1 in a diff.
     pub drawn: usize,
     pub roots: Vec<Root>,
-    /// In the order of their roots.
+    /// Sorted by root.
     pub samples: Vec<Sample<'a>>,
     pub frames: Frames<'a>,
     pub contexts: Cells,
@@ -83,7 +86,7 @@ impl Halves {
         };
         let mut halves = Self { of_row: half(false), of_location: half(true) };
         if query.mode == Mode::Branches {
-            // Its entries are of branches, and its flame graph of samples.
+            // The table's entries are branches, but the flame graph shows samples.
             halves.of_row.selections.retain(|it| !it.key.needs_branches());
         }
         halves
@@ -164,12 +167,12 @@ impl<'a> Stacks<'a> {
         self.roots.iter().any(|root| root.state.is_some())
     }
 
-    /// How many runs a part's cost is spread over. Outside a diff, runs simply add up.
+    /// The number of runs that a series' cost is averaged over. Outside a diff, runs simply add up.
     pub fn runs(&self, part: usize) -> u64 {
         repetitions(&self.profile.meta, self.section.series[part])
     }
 
-    /// The cost of which a part's bars are shares. A table of branches has another total.
+    /// The cost that counts as 100% for a series' bars. A table of branches has a different total.
     pub fn total(&self, part: usize) -> u64 {
         self.totals[part]
     }
@@ -178,7 +181,7 @@ impl<'a> Stacks<'a> {
         self.frames.functions.code(function).map(|code| self.verdicts.of(code)).unwrap_or_default()
     }
 
-    /// Whether the totals count rows that filters have since taken away.
+    /// Whether the totals include rows that filters have removed.
     pub fn is_prefiltered(&self) -> bool {
         let mut periods = vec![0_u128; self.section.series.len()];
         for sample in &self.samples {
@@ -205,7 +208,7 @@ impl<'a> Stacks<'a> {
     }
 }
 
-/// The rows of a section that pass `query`, which has only keys of the whole row.
+/// The roots and the rows of a section that pass `query`, which has only keys of the whole row.
 fn sort_out<'a>(
     profile: &'a Profile,
     section: &Section,

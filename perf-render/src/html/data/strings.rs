@@ -1,4 +1,4 @@
-//! The names in a page, each of which is written once.
+//! The page's string table, in which each name is stored once.
 
 use hists_core::model::{StrId, Table};
 
@@ -11,7 +11,7 @@ impl Default for Strings {
 }
 
 impl Strings {
-    /// The position of `text`, which is added if it is new. That of the empty one is zero.
+    /// The index of `text`, which is added if it is new. The empty string has index zero.
     pub fn add(&mut self, text: &str) -> u32 {
         self.0.intern_ref(text).0
     }

@@ -1,4 +1,5 @@
-//! A section's table as the command line prints it. The page shows it until something is selected.
+//! A section's table as the command line prints it. The page shows this until its reader selects
+//! something, and from then on adds up the rows itself.
 
 use std::cmp::Reverse;
 
@@ -64,7 +65,7 @@ enum Content {
     Place {
         depth: usize,
     },
-    /// A figure that the page cannot work out for a selection.
+    /// A figure that the page cannot recompute for a selection.
     Fixed {
         texts: Packed,
     },
@@ -73,7 +74,7 @@ enum Content {
     },
 }
 
-/// In the order in which each line has them.
+/// In the order in which `costs` stores them for each line.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
 enum CostKind {
@@ -120,7 +121,8 @@ impl Table {
                 table.level.push(level as u32);
                 table.context.push(context.0);
                 table.place.push(place.0);
-                // A share can fall while its cost rises. Colour is for verdicts, as on the bars.
+                // Only verdicts are coloured, as on the bars, because a share can fall while cost
+                // rises.
                 let judges = report.layout.method == Some(Method::Change);
                 let compared = line.0.comparisons.first().filter(|_| judges);
                 table.trend.push(compared.map_or(Trend::None, |&it| Trend::of(it)) as u32);
@@ -163,7 +165,7 @@ fn content(
         Column::Field(Field::Samples) => Content::Amount { cost: CostKind::Samples, part },
         Column::Quantity => Content::Amount { cost: CostKind::Children, part },
         Column::Calls => Content::Amount { cost: CostKind::ChildrenSamples, part },
-        // Its text depends on the entry's samples.
+        // The text of a total depends on the entry's samples.
         Column::Field(Field::Key(Key::Total(_))) => Content::Fixed { texts: texts() },
         Column::Field(Field::Key(key)) if let Some(depth) = depth(&stacks.contexts.keys, key) => {
             Content::Context { depth }
@@ -185,8 +187,8 @@ fn title(columns: &Columns<'_>, column: Column, part: usize) -> String {
     }
 }
 
-/// Each entry's place when ordered by Children and by Self in turn, so that a cut keeps the top
-/// of both: the table can be sorted by either.
+/// Ranks the entries by taking the next best by Children and by Self in turn. The page can sort by
+/// either column, so a truncated table must keep the top of both.
 fn ranks(entries: &[Entry]) -> Vec<usize> {
     let mut ranks = vec![usize::MAX; entries.len()];
     let mut order: Vec<usize> = (0..entries.len()).collect();

@@ -1,8 +1,8 @@
 //! A section's stacks, merged into one tree that fits in a page.
 //!
-//! Most recordings fit whole. Where one does not, each stack keeps the outer frames that it shares
-//! with enough others, and its sampled frame, with a gap between. Self stays exact. Anything else
-//! that the page adds up can then only be too low, and it says so.
+//! Most recordings fit whole. Otherwise each stack keeps its sampled frame, and those outer frames
+//! that carry enough cost, with a gap in between. Self stays exact. Any other sum can then only be
+//! too low, and the page says so.
 
 use hists_core::Result;
 use hists_core::engine::call_graph::{FlatTree, FrameId, TreeBuilder, Weight};
@@ -12,20 +12,20 @@ use hists_core::report::percent;
 use super::stacks::{Sample, Stacks};
 
 pub struct Tree {
-    /// Its chains are the section's samples, and each root's frame is its own position.
+    /// Has a chain for each of the section's samples. A root's frame id is the root's index.
     pub flat: FlatTree,
     /// The percentage of the cost whose stacks have a gap.
     pub thinned: f64,
 }
 
 impl Tree {
-    /// It has about `limit` nodes at most, or as few as there can be.
+    /// Merges the stacks into about `limit` nodes at most, or into as few as possible.
     pub fn new(stacks: &Stacks<'_>, limit: usize) -> Result<Self> {
         let whole = merge(stacks, |_| None)?;
         if whole.frames.len() <= limit {
             return Ok(Self { flat: whole, thinned: 0.0 });
         }
-        // The other half is for the gaps, and the frames after them.
+        // Half of the limit is reserved for the gaps and the sampled frames after them.
         let depths = kept_depths(&whole, stacks, limit / 2);
         let gap_after = |sample: usize| depths[whole.chain_nodes[sample] as usize];
         let period = |has_gap: bool| {
@@ -38,7 +38,7 @@ impl Tree {
     }
 }
 
-/// `gap_after` tells for a sample's position how many outer frames it keeps, unless it keeps all.
+/// `gap_after` maps a sample's index to the number of outer frames to keep, or `None` to keep all.
 fn merge(stacks: &Stacks<'_>, gap_after: impl Fn(usize) -> Option<u32>) -> Result<FlatTree> {
     let Stacks { profile, samples, frames, .. } = stacks;
     let mut builder = TreeBuilder::new(&profile.tables, samples.len());
@@ -72,8 +72,8 @@ fn merge(stacks: &Stacks<'_>, gap_after: impl Fn(usize) -> Option<u32>) -> Resul
     Ok(flat)
 }
 
-/// For each node, the number of frames above it that are among the `kept` costliest, unless a gap
-/// would take the place of none.
+/// For each node, how many frames of its path are among the `kept` costliest nodes. The result is
+/// `None` if a gap after those frames would replace nothing.
 fn kept_depths(tree: &FlatTree, stacks: &Stacks<'_>, kept: usize) -> Vec<Option<u32>> {
     let count = tree.frames.len();
     let mut before = vec![0_u128; count + 1];
@@ -85,7 +85,7 @@ fn kept_depths(tree: &FlatTree, stacks: &Stacks<'_>, kept: usize) -> Vec<Option<
     let mut costs: Vec<u128> = (0..count).map(cost).collect();
     let (_, &mut too_light, _) = costs.select_nth_unstable(count - 1 - kept);
 
-    // For each node above the current one: where it ends, and the kept frames down to it.
+    // For each ancestor of the current node: its subtree's end, and the frames kept down to it.
     let mut path: Vec<(u32, u32)> = Vec::new();
     let depth = |node: usize| {
         while path.pop_if(|(end, _)| *end as usize <= node).is_some() {}

@@ -1,4 +1,4 @@
-//! A diff's verdict on each function, which colours its bars. It is the table's own.
+//! A diff's verdict on each function, which colours its bars and always agrees with the table.
 
 use hists_core::Result;
 use hists_core::engine::{arrange, recollapse};
@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 use super::functions::Code;
 use crate::comparison;
 
-/// The page's `TREND`.
+/// The values of `TREND` in the page's script.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Trend {
     #[default]
@@ -43,7 +43,7 @@ pub struct Verdict {
     pub words: String,
 }
 
-/// By a function's name, its object, and whether it is inlined. Empty outside a diff.
+/// Indexed by a function's name, its object, and whether it is inlined. Empty outside a diff.
 #[derive(Default)]
 pub struct Verdicts(FxHashMap<(StrId, StrId, bool), Verdict>);
 
