@@ -11,8 +11,8 @@ use hists_core::{Error, Result, stage};
 use crate::intake::{self, Arrival, Intake};
 use crate::live::LiveRun;
 use crate::options::Options;
-use crate::summary::Summary;
-use crate::{pairing, question};
+use crate::report_writer::ReportWriter;
+use crate::{needs, pairing};
 
 /// Beyond this many runs, rows keep their run and thread id only if a key needs them. Hosts never
 /// share those values, so the merged profile would otherwise be as large as all its inputs.
@@ -71,7 +71,7 @@ fn merge(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> Result<(
     }
     let mut names: Vec<&Path> = inputs.iter().map(|input| Path::new(&input.name)).collect();
     names.iter_mut().zip(&options.side_name).for_each(|(name, given)| *name = given);
-    let needed = question::needed_detail(options);
+    let needed = needs::needed_detail(options);
     let mut gatherer = Gatherer {
         options,
         needed,
@@ -83,7 +83,7 @@ fn merge(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> Result<(
         intake: Intake::new(options, needed),
         live_run: None,
         merged: MergedRuns::Nothing,
-        summary: Summary::new(options, next),
+        writer: ReportWriter::new(options, next),
     };
     for (side, Input { name, feed }) in inputs.into_iter().enumerate() {
         gatherer.name = if name == "-" { "standard input".into() } else { name };
@@ -96,7 +96,7 @@ fn merge(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> Result<(
     } else {
         gatherer.events.shorten(&mut merged);
     }
-    if merged.meta.runs.len() > 1 && question::keeps_fine_time(options) {
+    if merged.meta.runs.len() > 1 && needs::keeps_fine_time(options) {
         intake::coarsen_merged(&mut merged)?;
     }
     gatherer.write(merged, None, Ending::End)
@@ -116,7 +116,7 @@ struct Gatherer<'a> {
     intake: Intake<'a>,
     live_run: Option<LiveRun>,
     merged: MergedRuns,
-    summary: Summary<'a>,
+    writer: ReportWriter<'a>,
 }
 
 impl Sink for Gatherer<'_> {
@@ -157,7 +157,7 @@ impl Sink for Gatherer<'_> {
 impl Gatherer<'_> {
     fn write(&mut self, profile: Profile, arrived: Option<Rows>, ending: Ending) -> Result<()> {
         let findings = self.intake.findings(&profile, ending)?;
-        self.summary.write(profile, arrived, findings, ending)
+        self.writer.write(profile, arrived, findings, ending)
     }
 
     fn add_run(&mut self, mut run: Profile) -> Result<()> {

@@ -3,7 +3,7 @@
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a
 //! stage of your own on `hists-core`.
 
-mod condition;
+mod arguments;
 mod derive;
 mod durations;
 mod field_names;
@@ -11,15 +11,12 @@ mod gather;
 mod intake;
 mod live;
 mod mode;
-mod names;
+mod needs;
 mod options;
 mod pairing;
-mod pattern;
 mod query;
-mod question;
+mod report_writer;
 mod rewrite;
-mod summary;
-mod time_ranges;
 mod tracepoints;
 mod views;
 

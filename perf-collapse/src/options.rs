@@ -9,10 +9,10 @@ use hists_core::engine::StackFilters;
 use hists_core::text::nanoseconds;
 use regex::Regex;
 
-use crate::condition::Condition;
-use crate::pattern::pattern;
+use crate::arguments::condition::Condition;
+use crate::arguments::pattern::pattern;
+use crate::arguments::time_ranges::TimeRanges;
 use crate::rewrite::Rewrite;
-use crate::time_ranges::TimeRanges;
 
 const EXAMPLES: &str = "\
 Examples:

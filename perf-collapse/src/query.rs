@@ -5,26 +5,27 @@ use hists_core::model::{Amount, Id, Profile};
 use hists_core::report::{Children, Grouping, Key, Mode, Query, Selection};
 use hists_core::{Error, Result};
 
-use crate::condition::Condition;
+use crate::arguments::condition::Condition;
+use crate::arguments::name_list;
 use crate::field_names::key;
 use crate::intake::Findings;
 use crate::options::Options;
 use crate::tracepoints::expand_all;
 use crate::views::View;
-use crate::{mode, names, question};
+use crate::{mode, needs};
 
 /// Builds the query, and adds any warnings to `findings`.
 pub fn build(options: &Options, profile: &Profile, findings: &mut Findings) -> Result<Query> {
     let meta = &profile.meta;
-    let kept = expand_all(question::kept_names(options), profile)?;
+    let kept = expand_all(needs::kept_names(options), profile)?;
     for kept in kept.iter().filter(|name| meta.find_column(name).is_none()) {
         key(kept, profile)?;
     }
-    let named = expand_all(question::sort_names(options), profile)?;
+    let named = expand_all(needs::sort_names(options), profile)?;
     let named = named.iter().map(|name| key(name, profile)).collect::<Result<Vec<_>>>()?;
     let (mode, warning) = mode::choose(options, profile, &named)?;
     findings.warnings.extend(warning);
-    let adds = question::has_default_keys(options);
+    let adds = needs::has_default_keys(options);
     let defaults = if adds { default_keys(options, profile, mode)? } else { Vec::new() };
     let mut keys = Vec::new();
     for key in defaults.into_iter().chain(named).chain(options.parent.as_ref().map(|_| Key::Parent))
@@ -75,7 +76,7 @@ fn children(options: &Options, profile: &Profile, mode: Mode, keys: &[Key]) -> R
 fn default_keys(options: &Options, profile: &Profile, mode: Mode) -> Result<Vec<Key>> {
     let meta = &profile.meta;
     let special =
-        question::special_keys(options, profile).into_iter().flat_map(|keys| keys.split(','));
+        needs::special_keys(options, profile).into_iter().flat_map(|keys| keys.split(','));
     let special = expand_all(special, profile)?;
     let special = Vec::from_iter(special.iter().filter_map(|name| key(name, profile).ok()));
     Ok(match mode {
@@ -94,7 +95,7 @@ fn default_keys(options: &Options, profile: &Profile, mode: Mode) -> Result<Vec<
 }
 
 fn selections(options: &Options, profile: &Profile, findings: &Findings) -> Result<Vec<Selection>> {
-    let listed = |lists: &[String]| names::split(lists, &profile.tables);
+    let listed = |lists: &[String]| name_list::split(lists, &profile.tables);
     let numbers = |ids: &[i32]| ids.iter().map(i32::to_string).collect();
     let mut selections = vec![
         Selection { key: Key::Dso, names: listed(&options.dsos)? },
@@ -127,7 +128,7 @@ fn selection(condition: &Condition, profile: &Profile, findings: &Findings) -> R
         let column = profile.meta.columns[column.index()].name.clone();
         Some(findings.spellings.get(&(column, Amount::of_label(name)?))?.iter().cloned().collect())
     };
-    let names = names::split(std::slice::from_ref(&condition.value), &profile.tables)?;
+    let names = name_list::split(std::slice::from_ref(&condition.value), &profile.tables)?;
     let names = names.into_iter().flat_map(|name| spelled(&name).unwrap_or_else(|| vec![name]));
     Ok(Selection { key, names: names.collect() })
 }

@@ -8,7 +8,7 @@ use hists_core::{Error, Result};
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
-use crate::pattern::pattern;
+use crate::arguments::pattern::pattern;
 
 #[derive(Clone)]
 pub struct Rewrite {

@@ -1,7 +1,6 @@
 //! Resolves perf's ways of naming tracepoint fields to the stream's names, which are `EVENT.FIELD`.
 
-use hists_core::model::Profile;
-use hists_core::model::TRACEPOINT;
+use hists_core::model::{Profile, TRACEPOINT};
 use hists_core::{Error, Result};
 
 use crate::options::Options;

@@ -9,8 +9,8 @@ use hists_core::engine::call_graph::{CallPaths, frame_label};
 use hists_core::model::{Id, Profile};
 use hists_core::report::{Entry, Mode, Report, Section};
 
-use crate::call_graph_option::Style;
 use crate::options::Options;
+use crate::options::call_graph::GraphStyle;
 
 /// The call paths of one section, with the defaults that the browser and the HTML report share.
 #[derive(Clone)]
@@ -39,7 +39,7 @@ impl<'a> Calls<'a> {
     ) -> Option<Self> {
         let part = usize::from(!profile.meta.sides.is_empty() && section.series.len() > 1);
         let key = options.call_graph.key;
-        (options.call_graph.style != Style::None && has_stacks(profile, report, section)).then(
+        (options.call_graph.style != GraphStyle::None && has_stacks(profile, report, section)).then(
             || Self {
                 profile,
                 part,
@@ -65,7 +65,7 @@ impl<'a> Calls<'a> {
     }
 
     /// Whether a path has at least `1 / parts` of its entry's cost. In a diff, one side suffices.
-    pub fn weighs(&self, path: &CallPath, entry: &Entry, parts: u64) -> bool {
+    pub fn is_significant(&self, path: &CallPath, entry: &Entry, parts: u64) -> bool {
         if path.weights.is_empty() {
             return path.period >= entry.costs[0].children / parts;
         }

@@ -3,29 +3,22 @@
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a
 //! stage of your own on `hists-core`.
 
-mod activity;
 mod browser;
-mod call_graph_option;
 mod calls;
-mod column;
 mod columns;
-mod comparison;
-mod explain;
+mod diff;
 mod export;
-mod fields;
 mod format;
-mod gate;
-mod header;
 mod html;
-mod ipc;
+mod input;
 mod options;
 mod output;
+mod overview;
 mod redact;
 mod render;
-mod summary;
 mod text;
 
-pub use export::each_sample::write_samples;
+pub use export::sample_sink::write_samples;
 pub use export::script::column as script_column;
 pub use format::Format;
 pub use options::Options;

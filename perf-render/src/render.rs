@@ -3,22 +3,24 @@
 use std::io::Write;
 
 use hists_core::engine::diff::INLINING;
-use hists_core::engine::join_core_kinds;
-use hists_core::model::{Meta, Profile, Stage};
+use hists_core::model::Profile;
 use hists_core::report::Report;
 use hists_core::stream::{Ending, Reader, Source};
 use hists_core::{Error, Result, stage};
 
-use crate::call_graph_option::Style;
-use crate::options::{Format, Options};
+use crate::diff::gate;
+use crate::export::sample_sink::write_samples;
+use crate::format::Format;
+use crate::input::next_report;
+use crate::options::Options;
 use crate::output::Output;
-use crate::{browser, export, fields, gate, html, redact, text};
+use crate::{browser, export, html, text};
 
 /// Does what the command line says.
 pub fn run(options: &Options) -> Result<()> {
     if options.format().takes_samples() {
         let open = || Reader::open(options.stream.as_deref());
-        return crate::write_samples(options, |sink| open()?.pump(sink));
+        return write_samples(options, |sink| open()?.pump(sink));
     }
     show(options, || Ok(Box::new(Reader::open(options.stream.as_deref())?)))
 }
@@ -34,7 +36,7 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
         return output.finish();
     }
     let (mut regressions, mut runs, mut last) = (Vec::new(), 0, None);
-    let (mut progress, mut written) = (export::Progress::default(), Ok(()));
+    let (mut state, mut written) = (export::ExportState::default(), Ok(()));
     while let Some((profile, report, ending)) = next_report(&mut *source, options)? {
         if ending == Ending::End {
             runs += 1;
@@ -52,7 +54,7 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
         }
         if written.is_ok() && (format.repeats() || ending == Ending::End) {
             output.protect(&profile.meta, options);
-            written = write(&mut output, &profile, &report, options, &mut progress)
+            written = write(&mut output, &profile, &report, options, &mut state)
                 .and_then(|()| Ok(output.flush()?));
         }
         // A gate judges the remaining reports even if the reader has closed the pipe.
@@ -69,50 +71,17 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
     Error::unless_gate_trips(written.and_then(|()| output.finish()), gate::verdict(&regressions))
 }
 
-/// The next run or tick, and apart from it its report.
-pub fn next_report(
-    source: &mut dyn Source,
-    options: &Options,
-) -> Result<Option<(Profile, Report, Ending)>> {
-    let read = source.next(Stage::Sorted, &|meta| needs_rows(meta, options))?;
-    let Some((mut profile, ending)) = read else { return Ok(None) };
-    let mut report = profile.report.take().ok_or_else(|| {
-        Error::failed("it has no entries; pipe it through `perf-collapse | perf-sort` first")
-            .at(source.name())
-    })?;
-    if matches!(options.format(), Format::Svg | Format::Html | Format::Folded | Format::Pprof) {
-        join_core_kinds(&mut profile, &mut report)?;
-    }
-    fields::narrow_default_keys(&profile, &mut report, options)?;
-    redact::apply(&mut profile.meta, &report.query.keys, options);
-    Ok(Some((profile, report, ending)))
-}
-
-/// Entries alone make a table, CSV or JSON, unless there are call graphs, strips or a gate, or `-F`
-/// asks for IPC or fewer keys.
-fn needs_rows(meta: &Meta, options: &Options) -> bool {
-    let has_graphs = options.call_graph.style != Style::None
-        && (meta.sides.is_empty() || options.call_graph.asked)
-        && meta.series.iter().any(|series| series.call_stacks);
-    let entries_suffice = match options.format() {
-        Format::Table => !has_graphs && !options.browses() && !options.activity,
-        Format::Csv | Format::Json => true,
-        _ => false,
-    };
-    !entries_suffice || options.fields.is_some() || options.max_regression.is_some()
-}
-
 fn write(
     out: &mut dyn Write,
     profile: &Profile,
     report: &Report,
     options: &Options,
-    progress: &mut export::Progress,
+    state: &mut export::ExportState,
 ) -> Result<()> {
     match options.format() {
         Format::Table => text::write(out, profile, report, options),
-        Format::Csv => export::csv::write(out, profile, report, options, progress),
-        Format::Json => export::json::write(out, profile, report, options, progress),
+        Format::Csv => export::csv::write(out, profile, report, options, state),
+        Format::Json => export::json::write(out, profile, report, options, state),
         Format::Folded => export::folded::write(out, profile, report),
         Format::Pprof => export::pprof::write(out, profile, report),
         Format::Markdown => text::markdown::write(out, profile, report, options),

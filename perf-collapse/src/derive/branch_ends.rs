@@ -7,7 +7,7 @@ use hists_core::model::{Column, ColumnId, ColumnKind, Location, Profile, SymbolI
 use hists_core::report::{Mode, Query};
 use hists_core::stage;
 
-use super::{DerivedKey, label_locations};
+use super::key::{DerivedKey, label_locations};
 
 const KIND: ColumnKind = ColumnKind::RowKey;
 

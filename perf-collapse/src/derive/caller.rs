@@ -4,7 +4,7 @@ use hists_core::model::{ColumnId, ColumnKind, LocationId, Profile, Row, SymbolId
 use hists_core::report::Query;
 use rustc_hash::FxHashMap;
 
-use super::{DerivedKey, relabelled};
+use super::key::{DerivedKey, relabelled};
 
 pub const KEY: DerivedKey =
     DerivedKey { name: "caller", title: "Caller", kind: ColumnKind::RowKey, fill };

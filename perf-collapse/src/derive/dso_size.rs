@@ -1,11 +1,12 @@
 //! The key `dso_size`: how many bytes of the object were mapped as code.
 
-use hists_core::model::MAPPED_SIZE;
-use hists_core::model::{ColumnId, ColumnKind, Id, Object, ObjectId, ObjectKind, Profile};
+use hists_core::model::{
+    ColumnId, ColumnKind, Id, MAPPED_SIZE, Object, ObjectId, ObjectKind, Profile,
+};
 use hists_core::report::Query;
 use hists_core::stage;
 
-use super::{DerivedKey, label_locations};
+use super::key::{DerivedKey, label_locations};
 
 pub const KEY: DerivedKey =
     DerivedKey { name: "dso_size", title: "DSO size", kind: ColumnKind::LocationKey, fill };

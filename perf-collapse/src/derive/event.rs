@@ -6,7 +6,7 @@ use hists_core::report::{Key, Mode, Query};
 use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
 
-use super::{DerivedKey, relabelled};
+use super::key::{DerivedKey, relabelled};
 
 pub const KEY: DerivedKey =
     DerivedKey { name: "event", title: "Event", kind: ColumnKind::RowKey, fill };

@@ -4,25 +4,14 @@ mod branch_ends;
 mod caller;
 mod dso_size;
 mod event;
+mod key;
 mod symbol_size;
 
-use std::hash::Hash;
-
 use hists_core::Result;
-use hists_core::model::{
-    BUILT_IN_PREFIX, Column, ColumnId, ColumnKind, Label, LabelsId, Location, Meta, Profile, StrId,
-    Tables,
-};
+use hists_core::model::{BUILT_IN_PREFIX, Column, ColumnId, Meta, Profile};
 use hists_core::report::{Key, Query};
-use rustc_hash::FxHashMap;
 
-pub struct DerivedKey {
-    name: &'static str,
-    title: &'static str,
-    kind: ColumnKind,
-    /// Gives rows or locations their labels.
-    fill: fn(&mut Profile, ColumnId, &Query),
-}
+use self::key::DerivedKey;
 
 const KEYS: [DerivedKey; 4] = [caller::KEY, event::KEY, symbol_size::KEY, dso_size::KEY];
 
@@ -80,32 +69,4 @@ impl Derived {
         }
         event::join_if_key(profile, query)
     }
-}
-
-/// Labels each location with the `text` of its `subject`, which is made once for each.
-fn label_locations<T: Copy + Eq + Hash>(
-    tables: &mut Tables,
-    column: ColumnId,
-    subject: impl Fn(&Tables, &Location) -> T,
-    text: impl Fn(&Tables, T) -> String,
-) {
-    let (mut locations, mut known) = (std::mem::take(&mut tables.locations), FxHashMap::default());
-    for location in locations.items_mut() {
-        let subject = subject(tables, location);
-        location.labels = *known.entry((location.labels, subject)).or_insert_with(|| {
-            let text = text(tables, subject);
-            let text = tables.strings.intern(text);
-            relabelled(tables, location.labels, column, text)
-        });
-    }
-    tables.locations = locations;
-}
-
-/// `labels`, with `value` in place of any that they had for `column`.
-fn relabelled(tables: &mut Tables, labels: LabelsId, column: ColumnId, value: StrId) -> LabelsId {
-    let others = tables.labels[labels].iter().filter(|label| label.column != column).copied();
-    let own = (value != StrId::EMPTY).then_some(Label { column, value });
-    let mut labels: Vec<Label> = others.chain(own).collect();
-    labels.sort_unstable();
-    tables.labels.intern(labels)
 }

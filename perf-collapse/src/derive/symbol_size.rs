@@ -3,7 +3,7 @@
 use hists_core::model::{ColumnId, ColumnKind, Location, Profile, SymbolId, Tables};
 use hists_core::report::Query;
 
-use super::{DerivedKey, label_locations};
+use super::key::{DerivedKey, label_locations};
 
 pub const KEY: DerivedKey =
     DerivedKey { name: "symbol_size", title: "Symbol size", kind: ColumnKind::LocationKey, fill };

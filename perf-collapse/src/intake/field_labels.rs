@@ -10,10 +10,10 @@ use hists_core::Result;
 use hists_core::model::{Amount, Id, Label, LabelsId, Profile, StrId, Table};
 use hists_core::stream::{Datum, FieldDeclaration, Fields, Notation};
 
-use super::sample::{Sample, field_column};
+use super::sample::{InputSample, field_column};
 use crate::field_names::{self, FieldColumn};
+use crate::needs;
 use crate::options::Options;
-use crate::question;
 
 /// Set in a [`LabelsId`] that is an index into the stand-ins.
 const STAND_IN: u32 = 1 << 31;
@@ -62,15 +62,15 @@ impl<'a> FieldLabels<'a> {
     /// Resolves the needed names again if the batch has declared new fields or columns.
     pub fn prepare(&mut self, profile: &Profile, fields: &Fields) -> Result<()> {
         let meta = &profile.meta;
-        let is_news = fields.declared().len() > self.declared.len()
+        let has_new_declarations = fields.declared().len() > self.declared.len()
             || fields.declared().len() == self.declared.len()
                 && meta.columns.len() != self.resolved_columns;
-        if !is_news {
+        if !has_new_declarations {
             return Ok(());
         }
         (self.declared, self.resolved_columns) = (fields.declared().to_vec(), meta.columns.len());
         self.shown_in = vec![Vec::new(); self.declared.len()];
-        for name in question::label_names(self.options, profile)? {
+        for name in needs::label_names(self.options, profile)? {
             let Some(FieldColumn { declaration, fields }) = field_column(&name, profile, fields)
             else {
                 continue;
@@ -93,7 +93,7 @@ impl<'a> FieldLabels<'a> {
 
     /// The id of a sample's labels, which is a stand-in if the sample has a needed field.
     #[inline]
-    pub fn of(&mut self, sample: &Sample) -> LabelsId {
+    pub fn of(&mut self, sample: &InputSample) -> LabelsId {
         let mut rest = sample.row.labels;
         for value in sample.values {
             for &column in &self.shown_in[value.field.index()] {

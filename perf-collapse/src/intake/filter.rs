@@ -9,17 +9,17 @@ use hists_core::stream::{Batch, Fields};
 use hists_core::text::nanoseconds;
 use hists_core::{Error, Result, units};
 
-use super::sample::{self, NumberSource, Sample};
-use crate::condition::Condition;
+use super::sample::{self, InputSample, NumberSource};
+use crate::arguments::condition::Condition;
+use crate::arguments::time_ranges::TimeRanges;
 use crate::options::Options;
-use crate::time_ranges::TimeRanges;
 
 /// A saved stream's times are in slices, so the ends of a range are rounded to the nearest slice.
 /// Rounding by more than these percentages of the range gives a warning, or an error.
 const REPORTED_ROUNDING: u128 = 1;
 const REFUSED_ROUNDING: u128 = 10;
 
-struct Comparison<'a> {
+struct NumberTest<'a> {
     condition: &'a Condition,
     source: NumberSource,
     /// The number to compare with. `None` if the condition is about a key, which the query tests.
@@ -39,12 +39,12 @@ pub struct SampleFilter<'a> {
     slice: u64,
     /// A warning about a range whose ends were rounded.
     rounding: Option<String>,
-    comparisons: Vec<Comparison<'a>>,
+    comparisons: Vec<NumberTest<'a>>,
 }
 
 impl<'a> SampleFilter<'a> {
     pub fn new(options: &'a Options) -> Self {
-        let comparison = |condition| Comparison {
+        let comparison = |condition| NumberTest {
             condition,
             source: NumberSource::Undeclared,
             bound: None,
@@ -143,14 +143,14 @@ impl<'a> SampleFilter<'a> {
     }
 
     /// Whether every sample passes.
-    pub fn is_open(&self) -> bool {
+    pub fn passes_all(&self) -> bool {
         self.cpus.is_empty()
             && self.time.is_none()
             && self.comparisons.iter().all(|comparison| comparison.bound.is_none())
     }
 
     #[inline]
-    pub fn passes(&self, sample: &Sample) -> bool {
+    pub fn passes(&self, sample: &InputSample) -> bool {
         let row = sample.row;
         let is_in_time = || {
             let run = sample.profile.tables.threads[row.thread].run.unwrap_or_default();
@@ -164,7 +164,7 @@ impl<'a> SampleFilter<'a> {
 
     /// For a call that began at `since` and is ongoing in the slice of `sample`, whether this is
     /// the first of its slices that `--time` selects.
-    pub fn first_meets_call(&self, sample: &Sample, since: u64) -> bool {
+    pub fn is_first_selected_slice(&self, sample: &InputSample, since: u64) -> bool {
         let run = sample.profile.tables.threads[sample.row.thread].run.unwrap_or_default();
         let has_earlier_slice = |range: &RangeInclusive<u64>| {
             let first = nearest_slice(*range.start(), self.slice).max(since - since % self.slice);
@@ -174,7 +174,7 @@ impl<'a> SampleFilter<'a> {
     }
 
     /// The ranges of `--time` in a sample's run, or `None` if there is no `--time`.
-    pub fn ranges(&self, sample: &Sample) -> Option<impl Iterator<Item = Range<u64>>> {
+    pub fn ranges(&self, sample: &InputSample) -> Option<impl Iterator<Item = Range<u64>>> {
         let run = sample.profile.tables.threads[sample.row.thread].run.unwrap_or_default();
         // A percentage range was shortened by a nanosecond so that neighbours share no sample.
         let short = u64::from(matches!(self.time, Some(TimeRanges::Relative(_))));
@@ -185,7 +185,7 @@ impl<'a> SampleFilter<'a> {
     /// For each `--where`, whether this filter tests it. Even a run without rows may declare its
     /// number.
     pub fn tested(&self, merged: &Profile) -> Vec<bool> {
-        let is_about_number = |comparison: &Comparison| {
+        let is_about_number = |comparison: &NumberTest| {
             let (source, _) =
                 NumberSource::named(&comparison.condition.name, merged, &Fields::default());
             comparison.is_known || comparison.tests(&source)
@@ -214,7 +214,7 @@ fn rounding_percent(range: &RangeInclusive<u64>, slice: u64, (first, last): (u64
     100 * moved.map(u128::from).sum::<u128>() / u128::from(length.max(1))
 }
 
-impl Comparison<'_> {
+impl NumberTest<'_> {
     /// Whether this would test a measure of a row that is not exactly one sample: either several
     /// merged samples, or a later slice of a wait or a call.
     fn meets_merged_measure(&self, meta: &Meta, rows: &Rows) -> bool {
@@ -236,7 +236,7 @@ impl Comparison<'_> {
     }
 
     #[inline]
-    fn passes(&self, sample: &Sample) -> bool {
+    fn passes(&self, sample: &InputSample) -> bool {
         let Some(bound) = self.bound else { return true };
         let Some(number) = self.source.read(sample) else { return false };
         self.condition.allowed.contains(&number.cmp(&bound))

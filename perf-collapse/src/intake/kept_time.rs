@@ -20,7 +20,7 @@ const INTERVALS_FACTOR: u64 = 10;
 pub struct KeptTime {
     quantum: Option<u64>,
     /// Whether the quantum may grow, because the user did not set it.
-    is_free: bool,
+    may_grow: bool,
     /// The times of the run's first and last raw row so far.
     span: Option<(u64, u64)>,
     has_intervals: bool,
@@ -29,10 +29,10 @@ pub struct KeptTime {
 impl KeptTime {
     /// `asked` is the quantum of the key `time`, which takes precedence over `--keep time`.
     pub fn new(asked: Option<u64>, keeps: bool) -> Self {
-        let is_free = keeps && asked.is_none();
+        let may_grow = keeps && asked.is_none();
         Self {
-            quantum: asked.or(is_free.then_some(FINEST_SLICE)),
-            is_free,
+            quantum: asked.or(may_grow.then_some(FINEST_SLICE)),
+            may_grow,
             span: None,
             has_intervals: false,
         }
@@ -44,7 +44,7 @@ impl KeptTime {
 
     /// Extends the run's span with `rows`, which are about to be added.
     pub fn prepare(&mut self, meta: &Meta, rows: &Rows, intervals: &Intervals) {
-        if !self.is_free {
+        if !self.may_grow {
             return;
         }
         if let Some(chosen_earlier) = meta.detail.time.filter(|&had| had > 1) {

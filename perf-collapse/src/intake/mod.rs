@@ -24,11 +24,11 @@ use self::filter::SampleFilter;
 use self::intervals::Intervals;
 use self::kept_time::KeptTime;
 pub use self::kept_time::coarsen_merged;
-use self::sample::Sample;
+use self::sample::InputSample;
 pub use self::unmerged::Unmerged;
-use self::weight::Weight;
+use self::weight::Reweigher;
+use crate::needs;
 use crate::options::Options;
-use crate::question;
 
 /// A piped recording does not state its start, and its CPUs' samples arrive in turns. The start is
 /// taken to be the earliest time among this many samples.
@@ -54,7 +54,7 @@ pub struct Intake<'a> {
     options: &'a Options,
     wanted: Detail,
     filter: SampleFilter<'a>,
-    weight: Option<Weight<'a>>,
+    weight: Option<Reweigher<'a>>,
     field_labels: FieldLabels<'a>,
     time: KeptTime,
     /// Batches that are held back until the run's start is known.
@@ -76,9 +76,9 @@ impl<'a> Intake<'a> {
             options,
             wanted,
             filter: SampleFilter::new(options),
-            weight: options.weight.as_deref().map(Weight::new),
+            weight: options.weight.as_deref().map(Reweigher::new),
             field_labels: FieldLabels::new(options),
-            time: KeptTime::new(wanted.time, question::keeps_fine_time(options)),
+            time: KeptTime::new(wanted.time, needs::keeps_fine_time(options)),
             held: Vec::new(),
             merger: Merger::default(),
             merged: Rows::default(),
@@ -118,27 +118,27 @@ impl<'a> Intake<'a> {
         }
         self.field_labels.prepare(profile, &batch.fields)?;
         // Unlike a period, a weight is not spread over the row's interval.
-        let minds_time = self.options.time.is_some() || self.time.quantum().is_some();
-        let cuts_intervals = minds_time && self.weight.is_none();
+        let uses_time = self.options.time.is_some() || self.time.quantum().is_some();
+        let cuts_intervals = uses_time && self.weight.is_none();
         let intervals = if cuts_intervals { Intervals::of(profile) } else { Intervals::default() };
         self.time.prepare(meta, &batch.rows, &intervals);
-        let is_plain = self.filter.is_open()
+        let is_plain = self.filter.passes_all()
             && self.weight.is_none()
             && self.field_labels.is_idle()
             && intervals.is_empty();
-        let is_merged_as_far = meta.stage != Stage::Raw
+        let is_merged_enough = meta.stage != Stage::Raw
             && meta.detail.cpu == (meta.detail.cpu && self.wanted.cpu)
             && meta.detail.time == meta.detail.time.and(self.time.quantum());
         (self.ongoing, self.max) = (OngoingColumns::of(meta), meta.built_in_column("max"));
         let has_ongoing = self.ongoing.is_some() && meta.stage != Stage::Raw;
-        if is_plain && is_merged_as_far {
+        if is_plain && is_merged_enough {
             self.merged.extend_from(&batch.rows);
         } else if is_plain && !has_ongoing {
             let coarsen = |row: &Row| coarsened(row, self.wanted, &self.time);
             self.merger.add_all(&batch.rows, coarsen, meta)?;
         } else {
             for ((row, measures), values) in batch.rows.iter().zip(batch.fields.by_row()) {
-                let sample = Sample { profile, row, measures, fields: &batch.fields, values };
+                let sample = InputSample { profile, row, measures, fields: &batch.fields, values };
                 match intervals.extent(row, measures) {
                     None => self.add_sample(sample)?,
                     Some(extent) => self.add_interval(sample, extent)?,
@@ -149,7 +149,7 @@ impl<'a> Intake<'a> {
     }
 
     #[inline]
-    fn add_sample(&mut self, sample: Sample) -> Result<()> {
+    fn add_sample(&mut self, sample: InputSample) -> Result<()> {
         if !self.filter.passes(&sample) {
             return Ok(());
         }
@@ -165,7 +165,8 @@ impl<'a> Intake<'a> {
             && let Some(Ongoing { count, since }) = columns.read(measures)
         {
             // A call's whole weight is at its start, so a weighted call is counted only there.
-            let counts_here = self.weight.is_none() && self.filter.first_meets_call(&sample, since);
+            let counts_here =
+                self.weight.is_none() && self.filter.is_first_selected_slice(&sample, since);
             if counts_here {
                 row.count = row.count.checked_add(count).ok_or_else(Error::overflow)?;
             }
@@ -179,13 +180,15 @@ impl<'a> Intake<'a> {
 
     /// Adds a wait or a call, split by time slice. The first part has the sample count and the
     /// measures. In each later slice the call is marked as [ongoing](hists_core::ongoing).
-    fn add_interval(&mut self, sample: Sample, extent: Range<u64>) -> Result<()> {
+    fn add_interval(&mut self, sample: InputSample, extent: Range<u64>) -> Result<()> {
         let parts = match self.filter.ranges(&sample) {
             Some(ranges) => intervals::within(extent, ranges),
             None => vec![extent],
         };
         let Some(first) = parts.first() else { return Ok(()) };
-        if !self.filter.passes(&Sample { row: &Row { time: first.start, ..*sample.row }, ..sample })
+        if !self
+            .filter
+            .passes(&InputSample { row: &Row { time: first.start, ..*sample.row }, ..sample })
         {
             return Ok(());
         }
@@ -249,7 +252,7 @@ impl<'a> Intake<'a> {
         }
         if ending == Ending::End {
             self.filter.end_run();
-            self.time = KeptTime::new(self.wanted.time, question::keeps_fine_time(self.options));
+            self.time = KeptTime::new(self.wanted.time, needs::keeps_fine_time(self.options));
         }
         Ok(Arrival { profile, rejects_earlier: std::mem::take(&mut self.rejects_earlier) })
     }

@@ -10,13 +10,13 @@ use hists_core::{Error, Result};
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
-use super::sample::{Sample, field_column};
-use crate::names;
+use super::sample::{InputSample, field_column};
+use crate::arguments::name_list;
 use crate::options::Options;
 
 /// Where to find a sample's value for a key.
 #[derive(Clone, PartialEq)]
-enum Source {
+enum KeySource {
     /// No input has had the name yet.
     Undeclared,
     Key(Key),
@@ -27,9 +27,9 @@ enum Source {
     Number,
 }
 
-struct Selection<'a> {
+struct NameTest<'a> {
     key: &'a str,
-    source: Source,
+    source: KeySource,
     /// Whether any input has had the key.
     is_known: bool,
     /// The names that pass, each with whether it has matched yet. `None` for a numeric comparison.
@@ -47,17 +47,17 @@ struct StackTest<'a> {
 }
 
 pub struct NameFilter<'a> {
-    selections: Vec<Selection<'a>>,
+    selections: Vec<NameTest<'a>>,
     stack_tests: Vec<StackTest<'a>>,
 }
 
 impl<'a> NameFilter<'a> {
     pub fn new(options: &'a Options) -> Result<Self> {
-        let listed = |lists: &[String]| names::split(lists, &Tables::default());
+        let listed = |lists: &[String]| name_list::split(lists, &Tables::default());
         let numbers = |ids: &[i32]| Vec::from_iter(ids.iter().map(i32::to_string));
-        let selection = |key, names: Option<Vec<String>>| Selection {
+        let selection = |key, names: Option<Vec<String>>| NameTest {
             key,
-            source: Source::Undeclared,
+            source: KeySource::Undeclared,
             is_known: false,
             names: names.map(|names| names.into_iter().map(|name| (name, false)).collect()),
         };
@@ -90,15 +90,15 @@ impl<'a> NameFilter<'a> {
     }
 
     /// Whether every sample passes.
-    pub fn is_open(&self) -> bool {
+    pub fn passes_all(&self) -> bool {
         self.selections.is_empty() && self.stack_tests.is_empty()
     }
 
     /// Prepares for a batch, which may have new columns, fields and stacks.
     pub fn prepare(&mut self, profile: &Profile, fields: &Fields) -> Result<()> {
         for selection in &mut self.selections {
-            selection.source = Source::named(selection.key, profile, fields)?;
-            selection.is_known |= selection.source != Source::Undeclared;
+            selection.source = KeySource::named(selection.key, profile, fields)?;
+            selection.is_known |= selection.source != KeySource::Undeclared;
         }
         self.stack_tests.iter_mut().for_each(|test| test.catch_up(&profile.tables));
         Ok(())
@@ -111,7 +111,7 @@ impl<'a> NameFilter<'a> {
         }
     }
 
-    pub fn passes(&mut self, sample: &Sample) -> bool {
+    pub fn passes(&mut self, sample: &InputSample) -> bool {
         let row = sample.row;
         let is_kept = |test: &StackTest| {
             (test.stacks[row.stack.index()] || test.locations[row.location.index()])
@@ -124,11 +124,11 @@ impl<'a> NameFilter<'a> {
     /// Warns of names that matched nothing. It is an error if no input had a key at all.
     pub fn warnings(&self) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
-        for Selection { key, is_known, names, source } in &self.selections {
+        for NameTest { key, is_known, names, source } in &self.selections {
             if !is_known {
                 Key::parse(key, &Default::default())?;
             }
-            let names = names.iter().flatten().filter(|_| *source != Source::Number);
+            let names = names.iter().flatten().filter(|_| *source != KeySource::Number);
             let unmatched = names.filter(|(_, has_matched)| !**has_matched);
             warnings.extend(
                 unmatched
@@ -140,7 +140,7 @@ impl<'a> NameFilter<'a> {
     }
 }
 
-impl Source {
+impl KeySource {
     fn named(name: &str, profile: &Profile, fields: &Fields) -> Result<Self> {
         let meta = &profile.meta;
         if let Some(column) = meta.find_column(name) {
@@ -161,7 +161,7 @@ impl Source {
     }
 
     /// The texts that match the sample's value, such as an object's name and its path.
-    fn spellings<'a>(&self, sample: &Sample<'a>) -> [Option<Cow<'a, str>>; 2] {
+    fn spellings<'a>(&self, sample: &InputSample<'a>) -> [Option<Cow<'a, str>>; 2] {
         let (Profile { meta, tables, .. }, row) = (sample.profile, sample.row);
         let (thread, location) = (&tables.threads[row.thread], &tables.locations[row.location]);
         let text = |id| Some(Cow::from(tables.strings[id].as_str()));
@@ -202,9 +202,9 @@ impl Source {
     }
 }
 
-impl Selection<'_> {
-    fn passes(&mut self, sample: &Sample) -> bool {
-        let Some(names) = self.names.as_mut().filter(|_| self.source != Source::Number) else {
+impl NameTest<'_> {
+    fn passes(&mut self, sample: &InputSample) -> bool {
+        let Some(names) = self.names.as_mut().filter(|_| self.source != KeySource::Number) else {
             return true;
         };
         let spellings = self.source.spellings(sample).into_iter().flatten();

@@ -12,7 +12,7 @@ use crate::field_names::{self, FieldColumn};
 use crate::{derive, tracepoints};
 
 #[derive(Clone, Copy)]
-pub struct Sample<'a> {
+pub struct InputSample<'a> {
     pub profile: &'a Profile,
     pub row: &'a Row,
     pub measures: &'a [Measured],
@@ -87,7 +87,7 @@ impl NumberSource {
 
     /// The sample's number, if it has one.
     #[inline]
-    pub fn read(&self, sample: &Sample) -> Option<Amount> {
+    pub fn read(&self, sample: &InputSample) -> Option<Amount> {
         match self {
             Self::Undeclared | Self::Text => None,
             Self::Measure(column) => {

@@ -6,7 +6,7 @@ use hists_core::{Result, stage};
 
 use super::filter::SampleFilter;
 use super::name_filter::NameFilter;
-use super::sample::Sample;
+use super::sample::InputSample;
 use crate::options::Options;
 
 pub struct Unmerged<'a> {
@@ -34,13 +34,13 @@ impl Sink for Unmerged<'_> {
             self.numbers.set_start(first);
         }
         self.numbers.prepare(profile, batch)?;
-        if self.numbers.is_open() && self.names.is_open() {
+        if self.numbers.passes_all() && self.names.passes_all() {
             return self.next.rows(profile, batch);
         }
         self.names.prepare(profile, &batch.fields)?;
         let samples =
             batch.rows.iter().zip(batch.fields.by_row()).filter(|&((row, measures), values)| {
-                let sample = Sample { profile, row, measures, fields: &batch.fields, values };
+                let sample = InputSample { profile, row, measures, fields: &batch.fields, values };
                 // No short circuit: the name filter must see every sample to know which names
                 // match.
                 self.names.passes(&sample) & self.numbers.passes(&sample)

@@ -4,7 +4,7 @@ use hists_core::model::{ColumnKind, Id, Merge, Profile, SeriesId, Stage};
 use hists_core::stream::Fields;
 use hists_core::{Error, Result};
 
-use super::sample::{self, NumberSource, Sample};
+use super::sample::{self, InputSample, NumberSource};
 use crate::field_names;
 
 /// `--weight samples` makes each sample cost 1, unless a column has that name.
@@ -12,7 +12,7 @@ const SAMPLES: &str = "samples";
 /// Costs are integers. Rounding may change their sum by at most `1 / ROUNDING_PARTS`.
 const ROUNDING_PARTS: f64 = 100.0;
 
-pub struct Weight<'a> {
+pub struct Reweigher<'a> {
     name: &'a str,
     source: NumberSource,
     /// The unit of the new costs, known once an input has had the number.
@@ -25,7 +25,7 @@ pub struct Weight<'a> {
     rounding: f64,
 }
 
-impl<'a> Weight<'a> {
+impl<'a> Reweigher<'a> {
     pub fn new(name: &'a str) -> Self {
         let source = NumberSource::Undeclared;
         Self { name, source, unit: None, lacking: 0, negative: 0, total: 0.0, rounding: 0.0 }
@@ -49,7 +49,7 @@ impl<'a> Weight<'a> {
 
     /// The sample's new period, or `None` if the sample lacks the number and is left out.
     #[inline]
-    pub fn period(&mut self, sample: &Sample) -> Result<Option<u64>> {
+    pub fn period(&mut self, sample: &InputSample) -> Result<Option<u64>> {
         let count = sample.row.count;
         let Some(number) = self.source.read(sample) else {
             if self.source == NumberSource::Undeclared && self.name == SAMPLES {

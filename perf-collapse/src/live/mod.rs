@@ -13,7 +13,7 @@ use hists_core::model::{Detail, Profile, Rows};
 pub use running_report::RunningReport;
 
 use crate::options::Options;
-use crate::{intake, question};
+use crate::{intake, needs};
 
 /// Beyond this many threads, rows keep their thread id only if a key needs it. Otherwise
 /// short-lived processes would make the profile grow without bound.
@@ -44,7 +44,7 @@ impl LiveRun {
             self.so_far.edit_rows(decay::decay)?;
             self.faded += before - self.so_far.row_count();
         }
-        let needs_threads = question::needed_detail(options).thread_ids;
+        let needs_threads = needs::needed_detail(options).thread_ids;
         let has_many_threads = |so_far: &Accumulator| {
             !needs_threads
                 && so_far.meta().detail.thread_ids
@@ -60,7 +60,7 @@ impl LiveRun {
             is_changed = true;
         }
         self.arrived = self.so_far.add_tick(tick)?.filter(|_| !is_changed);
-        if question::keeps_fine_time(options) {
+        if needs::keeps_fine_time(options) {
             self.rebuild(Detail::default(), intake::coarsen_merged)?;
         }
         Ok(())

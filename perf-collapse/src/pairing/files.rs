@@ -21,7 +21,7 @@ const MOST_COMPARED: usize = 16;
 
 /// A source path, with the objects, functions and sides in which it occurs.
 #[derive(Default)]
-struct Compiled<'a> {
+struct CompiledPath<'a> {
     path: &'a str,
     objects: BTreeSet<ObjectId>,
     functions: BTreeSet<StrId>,
@@ -30,9 +30,9 @@ struct Compiled<'a> {
 
 /// One source file.
 #[derive(Default)]
-struct File<'a> {
+struct SourceFile<'a> {
     /// The file's paths in different builds, newest first.
-    paths: Vec<Compiled<'a>>,
+    paths: Vec<CompiledPath<'a>>,
     functions: FxHashSet<StrId>,
     builds: Builds,
 }
@@ -95,7 +95,7 @@ fn last_parts(path: &str, parts: usize) -> &str {
 /// The naming of each path that shares its file name with another path.
 fn namings(profile: &Profile, columns: SourceColumns) -> FxHashMap<String, Naming> {
     let (tables, presence) = (&profile.tables, Presence::new(profile));
-    let mut compiled: FxHashMap<StrId, Compiled> = FxHashMap::default();
+    let mut compiled: FxHashMap<StrId, CompiledPath> = FxHashMap::default();
     for (location, &sides) in tables.locations.items().iter().zip(&presence.locations) {
         let Some(path) = tables.label(location.labels, columns.path) else { continue };
         let known = compiled.entry(path).or_default();
@@ -104,7 +104,7 @@ fn namings(profile: &Profile, columns: SourceColumns) -> FxHashMap<String, Namin
         known.functions.extend(columns.function.and_then(|it| tables.label(location.labels, it)));
         known.sides |= sides;
     }
-    let mut by_name: BTreeMap<&str, Vec<Compiled>> = BTreeMap::new();
+    let mut by_name: BTreeMap<&str, Vec<CompiledPath>> = BTreeMap::new();
     for compiled in compiled.into_values() {
         by_name.entry(last_parts(compiled.path, 1)).or_default().push(compiled);
     }
@@ -113,7 +113,9 @@ fn namings(profile: &Profile, columns: SourceColumns) -> FxHashMap<String, Namin
     let mut namings = FxHashMap::default();
     for namesakes in by_name.into_values().filter(|namesakes| namesakes.len() > 1) {
         let files = files(namesakes, programs);
-        for (File { paths, .. }, parts) in files.iter().zip(telling_parts(&files, programs)) {
+        for (SourceFile { paths, .. }, parts) in
+            files.iter().zip(distinguishing_parts(&files, programs))
+        {
             let naming = || Naming { path: paths[0].path.to_owned(), parts };
             namings.extend(paths.iter().map(|compiled| (compiled.path.to_owned(), naming())));
         }
@@ -145,7 +147,7 @@ struct Builds {
 }
 
 impl Builds {
-    fn add(&mut self, path: &Compiled, programs: Programs) {
+    fn add(&mut self, path: &CompiledPath, programs: Programs) {
         for &object in &path.objects {
             *self.objects.entry(object).or_default() |= path.sides;
             let (name, sides) = programs.name_and_sides(object);
@@ -159,21 +161,23 @@ impl Builds {
     /// Whether `path` is certainly a different file from one of these paths. That is so if one
     /// build has both, or if two programs on the same side have one each. Two builds of one program
     /// prove nothing, since they may have been built in different folders.
-    fn tell_apart(&self, path: &Compiled, programs: Programs) -> bool {
+    fn tell_apart(&self, path: &CompiledPath, programs: Programs) -> bool {
         path.objects.iter().any(|&object| {
             let has_build_id = !programs.tables.objects[object].build_id.is_empty();
             let (name, sides) = programs.name_and_sides(object);
-            self.objects.get(&object).is_some_and(|known| has_build_id || known.meets(path.sides))
-                || self.names.iter().any(|known| known.0 != name && known.1.meets(sides))
+            self.objects
+                .get(&object)
+                .is_some_and(|known| has_build_id || known.intersects(path.sides))
+                || self.names.iter().any(|known| known.0 != name && known.1.intersects(sides))
         })
     }
 }
 
 /// Groups paths into files. Paths are joined if they share a function and are not certainly
 /// different. A path that fits several files joins the one with the longest common suffix.
-fn files<'a>(mut paths: Vec<Compiled<'a>>, programs: Programs) -> Vec<File<'a>> {
+fn files<'a>(mut paths: Vec<CompiledPath<'a>>, programs: Programs) -> Vec<SourceFile<'a>> {
     paths.sort_by_key(|compiled| (Reverse(compiled.sides), compiled.path));
-    let mut files: Vec<File> = Vec::new();
+    let mut files: Vec<SourceFile> = Vec::new();
     // The keys are paths with their components reversed, so neighbours have similar suffixes.
     let mut by_ending: BTreeMap<Vec<&str>, usize> = BTreeMap::new();
     let mut by_function: FxHashMap<StrId, Vec<usize>> = FxHashMap::default();
@@ -194,7 +198,7 @@ fn files<'a>(mut paths: Vec<Compiled<'a>>, programs: Programs) -> Vec<File<'a>> 
         let found = candidates.into_iter().filter(fits).max_by_key(likeness);
         let position = found.unwrap_or_else(|| {
             by_ending.insert(ending, files.len());
-            files.push(File::default());
+            files.push(SourceFile::default());
             files.len() - 1
         });
         let file = &mut files[position];
@@ -209,7 +213,7 @@ fn files<'a>(mut paths: Vec<Compiled<'a>>, programs: Programs) -> Vec<File<'a>> 
 }
 
 /// For each file, the fewest trailing path components that tell it from every different file.
-fn telling_parts(files: &[File], programs: Programs) -> Vec<usize> {
+fn distinguishing_parts(files: &[SourceFile], programs: Programs) -> Vec<usize> {
     let is_ambiguous = |alike: &&[usize]| {
         let mut earlier = Builds::default();
         alike.iter().map(|&file| &files[file].paths).any(|paths| {

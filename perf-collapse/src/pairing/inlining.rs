@@ -97,7 +97,7 @@ fn inlined_differently(profile: &Profile) -> FxHashSet<StrId> {
 
 /// Adds a note about functions that may be missing from a side only because inlining is unknown
 /// there.
-pub fn suspect(profile: &mut Profile) {
+pub fn note_missing_functions(profile: &mut Profile) {
     let Profile { meta, tables, .. } = &*profile;
     let candidates = one_sided_functions(profile);
     if candidates.is_empty() {
@@ -118,9 +118,12 @@ pub fn suspect(profile: &mut Profile) {
     let mut notes = Vec::new();
     for (side, side_name) in meta.sides.iter().enumerate() {
         let side = SideSet::of(side);
-        let missing = candidates.iter().filter(|name| !seen[name.index()].meets(side));
+        let missing = candidates.iter().filter(|name| !seen[name.index()].intersects(side));
         let names: Vec<&str> = missing.take(MOST_NAMED).map(|&it| &*tables.strings[it]).collect();
-        if !names.is_empty() && presence.all.meets(side) && !with_inline_frames.meets(side) {
+        if !names.is_empty()
+            && presence.all.intersects(side)
+            && !with_inline_frames.intersects(side)
+        {
             let text = format!(
                 "{side_name} has no samples in {}; inlining may be the cause, which moves a \
                  function's cost to its callers. To rule it out, build with -g and add --inline to \

@@ -98,9 +98,9 @@ fn functions(
         };
         let build_sides = presence.objects[location.object.index()];
         let is_same_build =
-            build_sides.meets(last) && !tables.objects[location.object].build_id.is_empty();
+            build_sides.intersects(last) && !tables.objects[location.object].build_id.is_empty();
         let namesakes = functions.entry(path).or_default().entry(name).or_default();
-        let bodies = match sides.meets(last) {
+        let bodies = match sides.intersects(last) {
             true => &mut namesakes.newest,
             false if is_same_build => continue,
             false => namesakes.older.entry((sides, location.object)).or_default(),

@@ -48,7 +48,7 @@ pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
     }
     inlining::pair(profile);
     warnings.extend(vet_runs(profile));
-    inlining::suspect(profile);
+    inlining::note_missing_functions(profile);
     let by_distance = lines::renumber(profile);
     if !by_distance.is_empty() && options.sort.as_ref().is_some_and(|keys| keys.contains("srcl")) {
         let named: Vec<&str> = by_distance.iter().take(MOST_NAMED).map(String::as_str).collect();

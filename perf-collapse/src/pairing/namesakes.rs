@@ -14,13 +14,13 @@ use super::labels;
 
 /// What can distinguish a symbol of one object from its namesakes.
 #[derive(Default)]
-struct Function<'a> {
+struct Distinguishers<'a> {
     mangled: Option<&'a str>,
     /// The `srcfile` of the function's own lines, as opposed to inlined ones.
     file: Option<&'a str>,
 }
 
-type Namesakes<'a> = Vec<((ObjectId, SymbolId), Function<'a>)>;
+type Namesakes<'a> = Vec<((ObjectId, SymbolId), Distinguishers<'a>)>;
 
 pub fn tell_apart(profile: &mut Profile) {
     let mut names: FxHashMap<(ObjectId, SymbolId), String> = FxHashMap::default();
@@ -53,7 +53,7 @@ pub fn tell_apart(profile: &mut Profile) {
 /// Groups C and C++ functions by their *stem*, which is the name without a suffix.
 fn by_stem(Profile { meta, tables, .. }: &Profile) -> FxHashMap<&str, Namesakes<'_>> {
     let (mangled, source) = (meta.column_named(MANGLED), SourceColumns::of(meta));
-    let mut functions: FxHashMap<_, Function> = FxHashMap::default();
+    let mut functions: FxHashMap<_, Distinguishers> = FxHashMap::default();
     let stem = |symbol: SymbolId| unqualified(&tables.strings[tables.symbols[symbol].name]);
     for location in tables.locations.items().iter().filter(|it| it.symbol != SymbolId::NONE) {
         let text = |column| labels::text(tables, location.labels, column);
@@ -113,7 +113,7 @@ fn by_parameters(stem: &str, functions: &Namesakes, tables: &Tables) -> Vec<Stri
         return Vec::new();
     }
     // A name that `--rewrite` or a script has changed is meant to cover many functions.
-    let own = |function: &Function| {
+    let own = |function: &Distinguishers| {
         function.mangled.filter(|it| demangle(it) == stem).and_then(parameters)
     };
     let lists: Vec<Option<String>> = functions.iter().map(|(_, function)| own(function)).collect();

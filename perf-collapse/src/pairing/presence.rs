@@ -17,7 +17,7 @@ impl SideSet {
     }
 
     /// Whether the two sets have a side in common.
-    pub fn meets(self, other: Self) -> bool {
+    pub fn intersects(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
 }

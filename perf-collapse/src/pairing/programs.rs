@@ -22,7 +22,7 @@ const COMM_BYTES: usize = 15;
 
 /// The objects that have one file name.
 #[derive(Default)]
-struct File {
+struct ObjectFile {
     sides: SideSet,
     /// The weight of each function: its samples, plus one so that mere callers count too.
     functions: FxHashMap<StrId, f64>,
@@ -39,8 +39,9 @@ pub fn pair(profile: &mut Profile, selected: &[String]) -> Vec<String> {
     let (mut new_names, mut messages) = (FxHashMap::default(), Vec::new());
     for side in 1..profile.meta.sides.len() {
         let only_on = |own: usize, other: usize| {
-            let is_own = |file: &File| {
-                file.sides.meets(SideSet::of(own)) && !file.sides.meets(SideSet::of(other))
+            let is_own = |file: &ObjectFile| {
+                file.sides.intersects(SideSet::of(own))
+                    && !file.sides.intersects(SideSet::of(other))
             };
             let own = files.iter().filter(|(_, file)| is_own(file));
             own.map(|(&name, file)| (name, file)).collect::<Vec<_>>()
@@ -74,9 +75,9 @@ pub fn pair(profile: &mut Profile, selected: &[String]) -> Vec<String> {
 }
 
 /// The files that at least one side lacks, by name.
-fn files(profile: &Profile) -> BTreeMap<StrId, File> {
+fn files(profile: &Profile) -> BTreeMap<StrId, ObjectFile> {
     let (tables, presence) = (&profile.tables, Presence::new(profile));
-    let mut files: BTreeMap<StrId, File> = BTreeMap::new();
+    let mut files: BTreeMap<StrId, ObjectFile> = BTreeMap::new();
     for (object, &sides) in tables.objects.items().iter().zip(&presence.objects) {
         // Objects from `perf script` text and from JSON rows may be files without being marked so.
         let may_be_file = matches!(object.kind, ObjectKind::File | ObjectKind::Other)
@@ -113,8 +114,12 @@ fn busiest_commands(Profile { meta, tables, rows, .. }: &Profile) -> Vec<StrId> 
 }
 
 /// The pairs of an old and a new file that have enough functions in common, the most alike first.
-fn alike(old: &[(StrId, &File)], new: &[(StrId, &File)], tables: &Tables) -> Vec<(StrId, StrId)> {
-    let weight = |file: &File| file.functions.values().sum::<f64>();
+fn alike(
+    old: &[(StrId, &ObjectFile)],
+    new: &[(StrId, &ObjectFile)],
+    tables: &Tables,
+) -> Vec<(StrId, StrId)> {
+    let weight = |file: &ObjectFile| file.functions.values().sum::<f64>();
     let mut owners: FxHashMap<StrId, Vec<(StrId, f64)>> = FxHashMap::default();
     for &(name, file) in old {
         let whole = weight(file);
@@ -145,7 +150,7 @@ fn alike(old: &[(StrId, &File)], new: &[(StrId, &File)], tables: &Tables) -> Vec
 /// The programs of each side's busiest thread. These are what the user is comparing, so one common
 /// function is enough to pair them, and a stripped program needs none.
 fn main_programs(
-    files: [&[(StrId, &File)]; 2],
+    files: [&[(StrId, &ObjectFile)]; 2],
     commands: [StrId; 2],
     tables: &Tables,
 ) -> Option<(StrId, StrId)> {

@@ -43,17 +43,17 @@ static FUNCTIONS: Rules = LazyLock::new(|| {
     ])
 });
 
-fn plain(rules: &Rules, name: &str) -> Option<String> {
+fn normalised(rules: &Rules, name: &str) -> Option<String> {
     let (any, rules) = &**rules;
     let apply =
         |name: String, (from, to): &(Regex, &str)| from.replace_all(&name, *to).into_owned();
     (any.is_match(name).then(|| rules.iter().fold(name.to_owned(), apply)))
-        .filter(|plain| !plain.is_empty() && plain != name)
+        .filter(|normalised| !normalised.is_empty() && normalised != name)
 }
 
 pub fn of_objects(tables: &mut Tables) {
     let objects = tables.objects.items_mut().iter_mut().map(|object| &mut object.name);
-    Renamer::new(&mut tables.strings, |name: &str| plain(&OBJECTS, name)).rename_all(objects);
+    Renamer::new(&mut tables.strings, |name: &str| normalised(&OBJECTS, name)).rename_all(objects);
 }
 
 pub fn of_functions(meta: &Meta, tables: &mut Tables) {
@@ -61,7 +61,7 @@ pub fn of_functions(meta: &Meta, tables: &mut Tables) {
     let func = meta.column_named("func");
     let labels = tables.labels.items_mut().iter_mut().flatten();
     let labels = labels.filter(|label| Some(label.column) == func).map(|label| &mut label.value);
-    Renamer::new(&mut tables.strings, |name: &str| plain(&FUNCTIONS, name))
+    Renamer::new(&mut tables.strings, |name: &str| normalised(&FUNCTIONS, name))
         .rename_all(symbols.chain(labels));
 }
 
@@ -85,9 +85,9 @@ mod tests {
             ("App$$Lambda$14/0x000078.run", "App$$Lambda.run"),
             ("bpf_prog_0123456789abcdef_filter", "bpf_prog_filter"),
         ] {
-            assert_eq!(plain(&FUNCTIONS, name).as_deref(), Some(paired));
+            assert_eq!(normalised(&FUNCTIONS, name).as_deref(), Some(paired));
         }
-        assert_eq!(plain(&FUNCTIONS, "main.partition"), None);
-        assert_eq!(plain(&OBJECTS, "[JIT] tid 42").as_deref(), Some("[JIT]"));
+        assert_eq!(normalised(&FUNCTIONS, "main.partition"), None);
+        assert_eq!(normalised(&OBJECTS, "[JIT] tid 42").as_deref(), Some("[JIT]"));
     }
 }

@@ -5,7 +5,7 @@ use hists_core::model::*;
 use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
 
-use super::{Labeller, source_line};
+use super::labels::{Labeller, source_line};
 
 pub const KEYS: &str = "perf.avg_cycles,perf.block,perf.block_lines,dso";
 

@@ -12,8 +12,8 @@ use hists_core::model::*;
 use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
 
+use super::labels::{Labeller, source_line};
 use super::sharing::{Accesses, Sharing};
-use super::{Labeller, source_line};
 
 pub const KEYS: &str = "dcacheline,perf.process,perf.sharing,perf.offset,perf.variable,\
                         perf.threads,perf.cpus,perf.loaded_in,perf.stored_in";

@@ -4,10 +4,11 @@
 mod blocks;
 mod branch_history;
 mod cache_lines;
+mod labels;
 mod sharing;
 
 use hists_core::Result;
-use hists_core::model::*;
+use hists_core::model::Profile;
 
 use crate::options::Options;
 
@@ -50,38 +51,4 @@ impl View {
             Self::CacheLines => cache_lines::apply(profile, options.show_all),
         }
     }
-}
-
-/// Gives rows the labels of some key columns, and no others.
-struct Labeller<const N: usize> {
-    columns: [ColumnId; N],
-}
-
-impl<const N: usize> Labeller<N> {
-    /// Declares columns with these names and titles.
-    fn new(headings: [(&str, &str); N], meta: &mut Meta) -> Self {
-        let declare = |(name, title): (&str, &str)| {
-            meta.declare(Column {
-                name: name.into(),
-                title: title.into(),
-                kind: ColumnKind::RowKey,
-            })
-        };
-        Self { columns: headings.map(declare) }
-    }
-
-    fn labels(&self, texts: [&str; N], tables: &mut Tables) -> LabelsId {
-        let known = self.columns.into_iter().zip(texts).filter(|(_, text)| !text.is_empty());
-        let label = |(column, text)| Label { column, value: tables.strings.intern_ref(text) };
-        let mut labels = Vec::from_iter(known.map(label));
-        labels.sort_unstable();
-        tables.labels.intern(labels)
-    }
-}
-
-/// Such as `main.c:12`, after `perf-ingest --srcline`.
-fn source_line(profile: &Profile, location: LocationId) -> Option<&str> {
-    let (tables, column) = (&profile.tables, profile.meta.column_named("srcline")?);
-    let line = tables.label(tables.locations[location].labels, column)?;
-    Some(tables.strings[line].as_str()).filter(|line| !line.starts_with("??"))
 }

@@ -11,12 +11,12 @@ const PROGRAM: &str = "perf-annotate";
 
 /// Identifies a function by its name and its object's name. An empty object matches any object.
 #[derive(Clone, Copy)]
-pub struct Function {
+pub struct FunctionName {
     pub name: StrId,
     object: StrId,
 }
 
-impl Function {
+impl FunctionName {
     pub fn of_entry(entry: &Entry) -> Option<Self> {
         entry.values.iter().find_map(|value| match *value {
             Value::Symbol { name, object, .. } if name != StrId::EMPTY => {

@@ -8,7 +8,8 @@ use hists_core::report::{Children, Key, Method, Mode, Nesting, Report, Selection
 use hists_core::stage::shell;
 
 use super::overrides::StackFilter;
-use super::{Browser, View};
+use super::state::Browser;
+use super::view::View;
 use crate::calls::Direction;
 
 /// A command's words.

@@ -2,8 +2,11 @@
 
 use hists_core::terminal::Overlay;
 
-use super::{Browser, Modal, Selected, View, command_line};
-use crate::{comparison, header, summary};
+use super::command_line;
+use super::state::{Browser, Modal};
+use super::view::{Selected, View};
+use crate::diff::comparison;
+use crate::overview::{header, summary};
 
 impl Browser<'_> {
     pub(super) fn show_names(&mut self, view: &View<'_>) {

@@ -10,10 +10,11 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
+use super::state::{Browser, Modal};
 use super::strip::Strip;
-use super::{Browser, Modal, View};
+use super::view::View;
 use crate::calls::Direction;
-use crate::summary::{self, thousands};
+use crate::overview::summary::{self, thousands};
 
 /// With fewer rows and stack nodes than this, the work ends before a notice could be read.
 const MUCH_WORK: usize = 50_000;
@@ -48,7 +49,7 @@ impl Browser<'_> {
         let modal = &mut self.modal;
         self.screen.draw(|frame| {
             let headline = summary::headline(&view.profile.meta, view.section);
-            ends(frame, title, &headline, Style::new().bold(), badge);
+            draw_left_and_right(frame, title, &headline, Style::new().bold(), badge);
             if let Some(note) = notes.first() {
                 let style = tint(if note.severe { Color::Red } else { Color::Yellow });
                 let more = format!(
@@ -61,7 +62,7 @@ impl Browser<'_> {
                 if text.len() + more.len() + 2 > width {
                     text.truncate(text.find("; ").unwrap_or(text.len()));
                 }
-                ends(frame, trust, &text, style, Span::styled(more, style));
+                draw_left_and_right(frame, trust, &text, style, Span::styled(more, style));
             }
             if let Some(activity) = &view.strip {
                 let lines = activity.lines(strip.width, chosen, choosing);
@@ -78,7 +79,7 @@ impl Browser<'_> {
                 Some(Modal::Filter { prompt, .. } | Modal::Keys(prompt)) => {
                     prompt.draw(frame, status)
                 }
-                _ => ends(frame, status, &state, Style::new().bold(), hints.dim()),
+                _ => draw_left_and_right(frame, status, &state, Style::new().bold(), hints.dim()),
             }
             if let Some(Modal::Text(overlay)) = modal {
                 overlay.draw(frame);
@@ -114,7 +115,7 @@ impl Browser<'_> {
     }
 
     /// Shows a notice before a step that will be slow on a profile of this size.
-    pub(super) fn working(&mut self, view: &mut View<'_>, step: &str) -> Result<()> {
+    pub(super) fn announce_work(&mut self, view: &mut View<'_>, step: &str) -> Result<()> {
         if view.profile.rows.rows.len() + view.profile.tables.stacks.len() >= MUCH_WORK {
             self.message = format!("Working: {step}…");
             self.draw(view)?;
@@ -191,7 +192,7 @@ impl Browser<'_> {
 
 /// Draws text at both ends of a row. The left text is shortened to make room, unless the right text
 /// would take more than three fifths of the row, in which case the right text is dropped.
-fn ends(frame: &mut Frame, row: Rect, left: &str, style: Style, right: Span<'_>) {
+fn draw_left_and_right(frame: &mut Frame, row: Rect, left: &str, style: Style, right: Span<'_>) {
     let mut room = usize::from(row.width);
     if right.width() > 0 && right.width() <= room * 3 / 5 {
         room = room.saturating_sub(right.width() + 2);

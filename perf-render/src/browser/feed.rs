@@ -9,24 +9,24 @@ use hists_core::report::Report;
 use hists_core::stream::{Ending, Source};
 use hists_core::{Error, Result};
 
+use crate::input::next_report;
 use crate::options::Options;
-use crate::render::next_report;
 
 /// A whole run, or the latest tick of a live one.
-pub struct Run {
+pub struct LoadedRun {
     pub profile: Profile,
     pub report: Report,
     pub ending: Ending,
 }
 
-impl Run {
+impl LoadedRun {
     /// Whether the totals count samples whose rows an earlier stage has dropped.
     pub fn was_filtered(&self) -> bool {
         self.report.sections.iter().any(|section| section.selected != section.totals)
     }
 }
 
-type Runs = Mutex<Vec<Arc<Run>>>;
+type Runs = Mutex<Vec<Arc<LoadedRun>>>;
 
 pub struct Feed {
     runs: Arc<Runs>,
@@ -47,7 +47,7 @@ impl Feed {
     }
 
     /// The runs so far.
-    pub fn runs(&self) -> Vec<Arc<Run>> {
+    pub fn runs(&self) -> Vec<Arc<LoadedRun>> {
         lock(&self.runs).clone()
     }
 
@@ -76,10 +76,10 @@ fn read_one(source: &mut dyn Source, options: &Options, runs: &Runs) -> Result<b
     let Some((profile, report, ending)) = next_report(source, options)? else { return Ok(false) };
     let mut runs = lock(runs);
     runs.pop_if(|last| last.ending == Ending::Tick);
-    runs.push(Arc::new(Run { profile, report, ending }));
+    runs.push(Arc::new(LoadedRun { profile, report, ending }));
     Ok(true)
 }
 
-fn lock(runs: &Runs) -> MutexGuard<'_, Vec<Arc<Run>>> {
+fn lock(runs: &Runs) -> MutexGuard<'_, Vec<Arc<LoadedRun>>> {
     runs.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -8,9 +8,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::outline::{Item, Line, Outline, State};
 use crate::calls::{CallPath, Calls, Direction};
-use crate::column::Column;
-use crate::columns::Columns;
-use crate::comparison::{self, Trend};
+use crate::columns::{Column, Columns};
+use crate::diff::comparison::{self, Trend};
 
 /// Column widths are measured on this many entries at first, and grow as the user scrolls.
 const MEASURED: usize = 200;
@@ -62,7 +61,7 @@ impl<'a> Grid<'a> {
     }
 
     pub fn heading(&self, width: usize) -> Text<'static> {
-        let mut row = Row::new(width);
+        let mut row = ScreenRow::new(width);
         row.push(GAP, Style::new());
         for slot in &self.numbers {
             row.number(&slot.title, slot.width, Style::new());
@@ -83,7 +82,7 @@ impl<'a> Grid<'a> {
         direction: Direction,
         width: usize,
     ) -> Text<'static> {
-        let (item, mut row) = (&outline.items[line.item], Row::new(width));
+        let (item, mut row) = (&outline.items[line.item], ScreenRow::new(width));
         row.push(&" ".repeat((2 * line.indent as usize).min(width / 2)), Style::new());
         let mark = match line.state {
             State::Closed => "+ ",
@@ -109,7 +108,7 @@ impl<'a> Grid<'a> {
         slots.map(detail).collect()
     }
 
-    fn entry_cells(&self, row: &mut Row, item: &Item<'_>) {
+    fn entry_cells(&self, row: &mut ScreenRow, item: &Item<'_>) {
         for slot in &self.numbers {
             let style = match slot.column {
                 Column::Compared(side) | Column::Interval(side) | Column::Verdict(side) => {
@@ -147,7 +146,7 @@ fn trend_style(trend: Trend) -> Style {
 }
 
 fn call_cells(
-    row: &mut Row,
+    row: &mut ScreenRow,
     item: &Item<'_>,
     call: &CallPath,
     calls: &Calls<'_>,
@@ -175,12 +174,12 @@ fn call_cells(
 }
 
 /// A row of the screen that is being filled from the left.
-struct Row {
+struct ScreenRow {
     spans: Vec<Span<'static>>,
     room: usize,
 }
 
-impl Row {
+impl ScreenRow {
     fn new(width: usize) -> Self {
         Self { spans: Vec::new(), room: width }
     }

@@ -8,10 +8,11 @@ use super::flame::FlameSettings;
 use super::folds::Unfold;
 use super::outline::{Settings, State};
 use super::overrides::{Narrowing, StackFilter, ViewOverrides};
+use super::state::{Browser, Modal, Next};
 use super::strip::TimeChoice;
-use super::{Browser, Modal, Next, View};
-use crate::activity::NO_TIMES;
+use super::view::View;
 use crate::calls::Direction;
+use crate::overview::activity::NO_TIMES;
 
 const NO_STACKS: &str = "No call graph; record with `perf record -g`";
 
@@ -52,8 +53,8 @@ impl Browser<'_> {
             None if !self.shows_flame && self.table_key(key, view)? => None,
             None => self.common_key(key.code, view)?,
         };
-        if let Some(Next::Look(_)) = next {
-            self.working(view, "adding up the samples")?;
+        if let Some(Next::Apply(_)) = next {
+            self.announce_work(view, "adding up the samples")?;
         }
         Ok(next)
     }
@@ -80,14 +81,14 @@ impl Browser<'_> {
                 self.settings.cursor.selected = above;
             }
             KeyCode::Char('E') => {
-                self.following_calls(view)?;
+                self.announce_calls(view)?;
                 self.relist(view, |settings| settings.folds.choose_all(Unfold::Deep))?;
             }
             KeyCode::Char('C') => {
                 self.relist(view, |settings| settings.folds.choose_all(Unfold::Closed))?
             }
             KeyCode::Char('x') => {
-                self.following_calls(view)?;
+                self.announce_calls(view)?;
                 self.relist(view, |settings| settings.direction = opposite(settings.direction))?;
             }
             KeyCode::Char('g') => self.show_flame(view)?,
@@ -101,7 +102,7 @@ impl Browser<'_> {
         match (key, &mut view.flame) {
             (KeyCode::Char('g'), _) => self.show_table(view),
             (KeyCode::Char('x'), _) => {
-                self.following_calls(view)?;
+                self.announce_calls(view)?;
                 self.flame = FlameSettings::new(opposite(self.flame.direction));
                 view.flame.iter_mut().try_for_each(|flame| flame.follow(&self.flame))?;
             }
@@ -203,7 +204,7 @@ impl Browser<'_> {
 
     /// Switches to the flame graph, and selects the current function if a visible bar has it.
     fn show_flame(&mut self, view: &mut View<'_>) -> Result<()> {
-        self.following_calls(view)?;
+        self.announce_calls(view)?;
         let (function, profile) = (self.function(view), view.profile);
         let Some(flame) = &mut view.flame else {
             self.message = NO_STACKS.into();
@@ -235,7 +236,7 @@ impl Browser<'_> {
 
     fn fold(&mut self, view: &mut View<'_>, unfold: Unfold) -> Result<()> {
         if unfold != Unfold::Closed {
-            self.following_calls(view)?;
+            self.announce_calls(view)?;
         }
         view.outline.fold(unfold, &mut self.settings)?;
         if unfold != Unfold::Closed && self.line(view).is_some_and(|line| line.state == State::Leaf)
@@ -250,9 +251,9 @@ impl Browser<'_> {
         Ok(())
     }
 
-    fn following_calls(&mut self, view: &mut View<'_>) -> Result<()> {
+    fn announce_calls(&mut self, view: &mut View<'_>) -> Result<()> {
         if view.outline.calls.is_some() {
-            self.working(view, "following the calls")
+            self.announce_work(view, "following the calls")
         } else {
             Ok(())
         }

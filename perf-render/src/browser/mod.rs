@@ -16,6 +16,7 @@ mod keys;
 mod narrow;
 mod outline;
 mod overrides;
+mod state;
 mod strip;
 mod view;
 
@@ -24,20 +25,15 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use hists_core::engine::CallOrder;
 use hists_core::report::{Cost, Query, Report, Section};
 use hists_core::stream::{Ending, Source};
-use hists_core::terminal::{Cursor, Input, Overlay, Prompt, Screen};
+use hists_core::terminal::{Input, Overlay};
 use hists_core::{Result, stage};
 
-use self::feed::{Feed, Run};
-use self::flame::FlameSettings;
-use self::folds::Folds;
-use self::outline::Settings;
-use self::overrides::{Answer, ViewOverrides};
-use self::strip::TimeChoice;
-use self::view::{Selected, View};
-use crate::calls::Direction;
+use self::feed::{Feed, LoadedRun};
+use self::overrides::{OverriddenRun, ViewOverrides};
+use self::state::{Browser, Modal, Next};
+use self::view::View;
 use crate::options::Options;
 use crate::text;
 
@@ -48,7 +44,7 @@ const POLL: Duration = Duration::from_millis(100);
 pub fn run(source: Box<dyn Source>, out: &mut dyn Write, options: &Options) -> Result<()> {
     let mut feed = Feed::start(source, options)?;
     let worth_a_screen =
-        |run: &Arc<Run>| run.ending == Ending::Tick || !run.report.sections.is_empty();
+        |run: &Arc<LoadedRun>| run.ending == Ending::Tick || !run.report.sections.is_empty();
     let first = feed.runs().into_iter().next().filter(worth_a_screen);
     if let Some(first) = first.filter(|_| !stage::interrupted()) {
         let mut browser = Browser::new(first, &mut feed, options)?;
@@ -74,92 +70,13 @@ pub fn run(source: Box<dyn Source>, out: &mut dyn Write, options: &Options) -> R
     Ok(())
 }
 
-/// Why a [`View`] ends.
-#[derive(Debug, PartialEq)]
-enum Next {
-    /// Another run, tick or event is to be shown.
-    Switch,
-    /// The user asks another question.
-    Look(ViewOverrides),
-    Quit,
-    Interrupted,
-}
-
-/// What takes the keys in the table's place.
-enum Modal {
-    Filter { prompt: Prompt, before: String },
-    Keys(Prompt),
-    Time(TimeChoice),
-    Text(Overlay),
-}
-
-struct Browser<'a> {
-    options: &'a Options,
-    feed: &'a mut Feed,
-    screen: Screen,
-    /// The run on screen, and its position in the stream.
-    run: Arc<Run>,
-    run_number: usize,
-    /// The name of the section on screen.
-    event: String,
-    overrides: ViewOverrides,
-    /// What was selected before each of their steps.
-    narrowed_from: Vec<Vec<folds::LineId>>,
-    settings: Settings,
-    /// Whether the flame graph stands in the table's place.
-    shows_flame: bool,
-    flame: FlameSettings,
-    /// Whether ticks were still to come when we last looked.
-    live: bool,
-    paused: bool,
-    modal: Option<Modal>,
-    /// Stands in the last row until the next key.
-    message: String,
-    /// Those that the user has asked for, to be printed on leaving.
-    command_lines: Vec<String>,
-}
-
-impl<'a> Browser<'a> {
-    fn new(run: Arc<Run>, feed: &'a mut Feed, options: &'a Options) -> Result<Self> {
-        let downward = options.call_graph.order(&run.report, options.inverted) == CallOrder::Caller
-            && (run.report.query.has_children() || options.inverted);
-        let settings = Settings {
-            folds: Folds::default(),
-            direction: if downward { Direction::Callees } else { Direction::Callers },
-            filter: String::new(),
-            cursor: Cursor::default(),
-            selection: Vec::new(),
-        };
-        Ok(Self {
-            options,
-            live: feed.is_live(),
-            feed,
-            screen: Screen::open()?,
-            run,
-            run_number: 0,
-            event: String::new(),
-            overrides: ViewOverrides::default(),
-            narrowed_from: Vec::new(),
-            settings,
-            shows_flame: false,
-            flame: FlameSettings::new(if options.inverted {
-                Direction::Callers
-            } else {
-                Direction::Callees
-            }),
-            command_lines: Vec::new(),
-            paused: false,
-            modal: None,
-            message: String::new(),
-        })
-    }
-
+impl Browser<'_> {
     fn browse(&mut self) -> Result<Next> {
         let mut wanted = self.overrides.clone();
         loop {
             let run = Arc::clone(&self.run);
-            let answer = match wanted.apply(&run.profile, &run.report) {
-                Ok(answer) => answer,
+            let overridden = match wanted.apply(&run.profile, &run.report) {
+                Ok(overridden) => overridden,
                 Err(error) => {
                     self.modal =
                         Some(Modal::Text(Overlay::new("Not possible", [error.to_string()])));
@@ -174,23 +91,27 @@ impl<'a> Browser<'a> {
             };
             self.overrides = wanted.clone();
             self.narrowed_from.truncate(wanted.steps.len());
-            match self.show_sections(&run, &answer)? {
+            match self.show_sections(&run, &overridden)? {
                 Next::Switch => {}
-                Next::Look(overrides) => wanted = overrides,
+                Next::Apply(overrides) => wanted = overrides,
                 end => return Ok(end),
             }
         }
     }
 
-    /// Shows the sections of `answer` until the user changes the overrides or the run changes.
-    fn show_sections(&mut self, run: &Arc<Run>, answer: &Answer<'_>) -> Result<Next> {
-        let (report, no_samples) = (&*answer.report, no_samples());
+    /// Shows the sections of `overridden` until the user changes the overrides or the run changes.
+    fn show_sections(
+        &mut self,
+        run: &Arc<LoadedRun>,
+        overridden: &OverriddenRun<'_>,
+    ) -> Result<Next> {
+        let (report, no_samples) = (&*overridden.report, no_samples());
         let query = Query { keys: Vec::new(), ..report.query.clone() };
         let keyless = Report { query, ..Report::default() };
         loop {
             let chosen = report.sections.iter().find(|section| section.name == self.event);
             let section = chosen.or(report.sections.first()).unwrap_or(&no_samples);
-            let mut view = View::new(&run.profile, answer, &keyless, section, self)?;
+            let mut view = View::new(&run.profile, overridden, &keyless, section, self)?;
             let next = self.show_and_prepare(&mut view)?;
             if self.settings.selection.is_empty() {
                 view.outline.remember(&mut self.settings);

@@ -7,7 +7,8 @@ use hists_core::terminal::Cursor;
 
 use super::folds::LineId;
 use super::overrides::{Narrowing, StackFilter, ViewOverrides};
-use super::{Browser, Next, Selected, View};
+use super::state::{Browser, Next};
+use super::view::{Selected, View};
 
 impl Browser<'_> {
     pub(super) fn zoom_to_thread(&mut self, view: &View<'_>) -> Option<Next> {
@@ -34,14 +35,14 @@ impl Browser<'_> {
         if let Some(at) = overrides.steps.iter().position(|earlier| step.replaces(earlier)) {
             self.narrowed_from.remove(at);
             if overrides.steps.remove(at) == step && !matches!(step, Narrowing::Time(_)) {
-                return Next::Look(overrides);
+                return Next::Apply(overrides);
             }
         }
         overrides.steps.push(step);
         view.outline.remember(&mut self.settings);
         self.narrowed_from.push(self.settings.selection.clone());
         (self.settings.cursor.selected, self.settings.cursor.top) = (0, 0);
-        Next::Look(overrides)
+        Next::Apply(overrides)
     }
 
     /// Clears the filter or, if there is none, undoes the last step.
@@ -55,7 +56,7 @@ impl Browser<'_> {
             return Ok(None);
         }
         self.settings.selection = self.narrowed_from.pop().unwrap_or_default();
-        Ok(Some(Next::Look(overrides)))
+        Ok(Some(Next::Apply(overrides)))
     }
 
     /// Switches to other keys or another nesting. The selected entry will not exist there, so the
@@ -63,7 +64,7 @@ impl Browser<'_> {
     pub(super) fn start_over(&mut self, overrides: ViewOverrides) -> Next {
         self.settings.cursor = Cursor::default();
         self.settings.selection = vec![LineId::default()];
-        Next::Look(overrides)
+        Next::Apply(overrides)
     }
 
     fn zoom(&mut self, view: &View<'_>, target: Option<(Key, String)>, what: &str) -> Option<Next> {

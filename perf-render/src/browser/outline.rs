@@ -14,7 +14,7 @@ use super::folds::{Fold, Folds, LineId, Unfold};
 use crate::calls::{CallPath, Calls, Direction};
 
 /// [`Unfold::Deep`] opens the calls that have at least `1 / WEIGHTY` of their entry's cost.
-const WEIGHTY: u64 = 50;
+const DEEP_UNFOLD_PARTS: u64 = 50;
 
 /// The user's choices in the table, which survive when the outline is rebuilt.
 pub struct Settings {
@@ -146,7 +146,7 @@ impl<'a> Outline<'a> {
             };
             from += found;
             settings.cursor.selected = from;
-            self.look_under(from, settings)?;
+            self.load_children(from, settings)?;
         }
         // The selection keeps its screen row, except that a list showing its top stays at the top.
         if top > 0 {
@@ -163,7 +163,7 @@ impl<'a> Outline<'a> {
             let Some(at) = window.clone().find(|&at| self.lines[at].state == State::Unseen) else {
                 return Ok(window);
             };
-            let added = self.look_under(at, settings)?;
+            let added = self.load_children(at, settings)?;
             if at < settings.cursor.selected {
                 settings.cursor.selected += added;
             }
@@ -178,7 +178,7 @@ impl<'a> Outline<'a> {
         let depth = line.depth;
         let under = self.lines[at + 1..].iter().take_while(|line| line.depth > depth).count();
         self.lines.drain(at + 1..at + 1 + under);
-        self.look_under(at, settings).map(drop)
+        self.load_children(at, settings).map(drop)
     }
 
     /// The index of the parent of the line at `at`.
@@ -188,7 +188,7 @@ impl<'a> Outline<'a> {
     }
 
     /// Looks up the children of an unseen line, and returns how many lines were inserted.
-    fn look_under(&mut self, at: usize, settings: &Settings) -> Result<usize> {
+    fn load_children(&mut self, at: usize, settings: &Settings) -> Result<usize> {
         let line = &self.lines[at];
         if line.state != State::Unseen {
             return Ok(0);
@@ -282,7 +282,8 @@ fn call_lines(
     let sole = nodes.len() == 1;
     let line = |node: CallPath| {
         let id = parent.id.child((settings.direction, calls.names(&node)));
-        let deep = parent.fold.unfold == Unfold::Deep && calls.weighs(&node, item.entry, WEIGHTY);
+        let deep = parent.fold.unfold == Unfold::Deep
+            && calls.is_significant(&node, item.entry, DEEP_UNFOLD_PARTS);
         Line {
             item: parent.item,
             indent: parent.indent + u32::from(!(sole && parent.sole)),

@@ -10,7 +10,7 @@ use hists_core::report::{Field, Key, Layout, Nesting, Query, Report, Selection};
 use hists_core::{Error, Result};
 use regex::Regex;
 
-use crate::activity::Clock;
+use crate::overview::activity::Clock;
 
 /// Holds names rather than ids, so that it applies to every tick of a live run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -79,14 +79,14 @@ impl Narrowing {
 }
 
 /// A run's profile and report with the overrides applied.
-pub struct Answer<'a> {
+pub struct OverriddenRun<'a> {
     /// The profile with every override but the time range. The activity strip is drawn from it.
     pub at_any_time: Cow<'a, Profile>,
     in_time: Option<Profile>,
     pub report: Cow<'a, Report>,
 }
 
-impl Answer<'_> {
+impl OverriddenRun<'_> {
     /// The profile behind the report.
     pub fn profile(&self) -> &Profile {
         self.in_time.as_ref().unwrap_or(&self.at_any_time)
@@ -122,19 +122,19 @@ impl ViewOverrides {
     }
 
     /// Applies the overrides, by adding up the rows behind `base` again.
-    pub fn apply<'a>(&self, profile: &'a Profile, base: &'a Report) -> Result<Answer<'a>> {
+    pub fn apply<'a>(&self, profile: &'a Profile, base: &'a Report) -> Result<OverriddenRun<'a>> {
         let (at_any_time, report) = (Cow::Borrowed(profile), Cow::Borrowed(base));
-        let mut answer = Answer { at_any_time, in_time: None, report };
+        let mut overridden = OverriddenRun { at_any_time, in_time: None, report };
         if *self == Self::default() {
-            return Ok(answer);
+            return Ok(overridden);
         }
         if profile.rows.rows.is_empty() && base.sections.iter().any(|old| !old.entries.is_empty()) {
             return Err(Error::failed("the stream has entries, but no rows to make others from"));
         }
-        let (query, layout) = self.question(profile, base)?;
+        let (query, layout) = self.query_and_layout(profile, base)?;
         let filters = self.stack_filters()?;
         if filters.drops_rows() {
-            filters.apply(answer.at_any_time.to_mut())?;
+            filters.apply(overridden.at_any_time.to_mut())?;
         }
         let mut totals = None;
         if let Some((clock, moments)) = Clock::of(profile).zip(self.time()) {
@@ -149,17 +149,17 @@ impl ViewOverrides {
                 totals.add(&Totals::of_rows(&only_in(dropped, clock, moments), query.mode)?)?;
             }
             filters.apply(&mut in_time)?;
-            answer.in_time = Some(in_time);
+            overridden.in_time = Some(in_time);
         }
-        let mut report = Report { layout, ..recollapse(answer.profile(), base, &query)? };
+        let mut report = Report { layout, ..recollapse(overridden.profile(), base, &query)? };
         if let Some(totals) = totals {
             totals.restore(&mut report);
         }
-        arrange(answer.profile(), &mut report)?;
-        Ok(Answer { report: Cow::Owned(report), ..answer })
+        arrange(overridden.profile(), &mut report)?;
+        Ok(OverriddenRun { report: Cow::Owned(report), ..overridden })
     }
 
-    fn question(&self, profile: &Profile, base: &Report) -> Result<(Query, Layout)> {
+    fn query_and_layout(&self, profile: &Profile, base: &Report) -> Result<(Query, Layout)> {
         let (mut query, mut layout) = (base.query.clone(), base.layout.clone());
         query.selections.extend(self.zooms().cloned());
         if let Some(names) = &self.keys {

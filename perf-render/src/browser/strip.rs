@@ -10,12 +10,12 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 
-use crate::activity::{Activity, Clock, Extent, Slots, mark, seconds};
+use crate::overview::activity::{Activity, Clock, Extent, Slots, mark, seconds};
 
 /// The width beside the strip, for a side's name or the length of the recording.
 const LABEL_WIDTH: usize = 16;
 /// How many slots a paging key moves by.
-const LEAP: usize = 10;
+const PAGE_SLOTS: usize = 10;
 
 /// The activity of a section: one row, or in a diff one for each side.
 pub struct Strip<'a> {
@@ -125,8 +125,8 @@ impl TimeChoice {
             }
             KeyCode::Left => self.cursor.saturating_sub(1),
             KeyCode::Right => self.cursor + 1,
-            KeyCode::PageUp => self.cursor.saturating_sub(LEAP),
-            KeyCode::PageDown => self.cursor + LEAP,
+            KeyCode::PageUp => self.cursor.saturating_sub(PAGE_SLOTS),
+            KeyCode::PageDown => self.cursor + PAGE_SLOTS,
             KeyCode::Home => 0,
             KeyCode::End => self.slots.count,
             _ => self.cursor,

@@ -6,16 +6,16 @@ use hists_core::Result;
 use hists_core::model::Profile;
 use hists_core::report::{Report, Section};
 
-use super::Browser;
-use super::annotate::Function;
+use super::annotate::FunctionName;
 use super::flame::Flame;
 use super::grid::Grid;
 use super::outline::{Item, Line, Outline};
-use super::overrides::Answer;
+use super::overrides::OverriddenRun;
+use super::state::Browser;
 use super::strip::Strip;
-use crate::activity::Clock;
 use crate::calls::{CallPath, Calls};
 use crate::columns::Columns;
+use crate::overview::activity::Clock;
 
 pub struct View<'a> {
     pub profile: &'a Profile,
@@ -41,12 +41,12 @@ impl<'a> View<'a> {
     /// for the flame graph.
     pub(super) fn new(
         whole: &'a Profile,
-        answer: &'a Answer<'a>,
+        overridden: &'a OverriddenRun<'a>,
         keyless: &'a Report,
         section: &'a Section,
         browser: &mut Browser<'_>,
     ) -> Result<Self> {
-        let (profile, report) = (answer.profile(), &*answer.report);
+        let (profile, report) = (overridden.profile(), &*overridden.report);
         let sampled = !section.entries.is_empty();
         let calls =
             |report| sampled.then(|| Calls::new(profile, report, section, browser.options))?;
@@ -68,7 +68,9 @@ impl<'a> View<'a> {
         let timed = sections.find(|section| !section.series.is_empty());
         let strip = clock
             .zip(timed)
-            .map(|(clock, section)| Strip::new(clock, &answer.at_any_time, &report.query, section))
+            .map(|(clock, section)| {
+                Strip::new(clock, &overridden.at_any_time, &report.query, section)
+            })
             .transpose()?;
         Ok(Self { profile, report, section, outline, grid, flame, clock, strip })
     }
@@ -92,10 +94,10 @@ impl Browser<'_> {
         })
     }
 
-    pub(super) fn function(&self, view: &View<'_>) -> Option<Function> {
+    pub(super) fn function(&self, view: &View<'_>) -> Option<FunctionName> {
         match self.selected(view)? {
-            Selected::Entry(item) => Function::of_entry(item.entry),
-            Selected::Call(call, _) => Function::at(view.profile, call.location),
+            Selected::Entry(item) => FunctionName::of_entry(item.entry),
+            Selected::Call(call, _) => FunctionName::at(view.profile, call.location),
         }
     }
 }

@@ -8,8 +8,8 @@ use hists_core::report::{Nesting, Report, percent};
 use hists_core::text::spreadsheet_text;
 use hists_core::{Error, Result};
 
-use super::Progress;
-use super::records::{Datum, Records, decimal};
+use super::ExportState;
+use super::records::{RecordValue, Records, decimal};
 use crate::options::Options;
 
 /// Appends a report. All the reports of a stream go into one table.
@@ -18,11 +18,11 @@ pub fn write(
     profile: &Profile,
     report: &Report,
     options: &Options,
-    progress: &mut Progress,
+    state: &mut ExportState,
 ) -> Result<()> {
-    let tick = progress.next_tick(profile);
+    let tick = state.next_tick(profile);
     // A tick without samples may not know the columns yet.
-    if report.sections.is_empty() && (tick.is_some() || progress.csv_header.is_some()) {
+    if report.sections.is_empty() && (tick.is_some() || state.csv_header.is_some()) {
         return Ok(());
     }
     let records = Records::new(profile, report, options)?;
@@ -36,7 +36,7 @@ pub fn write(
     let header: Vec<_> = names.chain(has_groups.then_some("group_overhead")).map(text).collect();
 
     let mut lines = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out);
-    match progress.csv_header.replace(header.clone()) {
+    match state.csv_header.replace(header.clone()) {
         None => lines.write_record(header).map_err(write_error)?,
         Some(older) if older == header => {}
         Some(_) => {
@@ -56,7 +56,7 @@ pub fn write(
         for (entry, wholes) in
             report.shares(list.section).filter(|(entry, _)| !report.is_group(entry))
         {
-            let own = records.record(list, entry, wholes).map(|(_, datum)| cell(datum));
+            let own = records.record(list, entry, wholes).map(|(_, value)| cell(value));
             let group = has_groups.then(|| decimal(percent(wholes[list.position].period, total)));
             let cells = start.iter().flatten().cloned().chain(own).chain(group);
             lines.write_record(cells).map_err(write_error)?;
@@ -69,18 +69,20 @@ fn text(text: &str) -> String {
     spreadsheet_text(text).into_owned()
 }
 
-fn cell(datum: Option<Datum>) -> String {
-    match datum {
-        None | Some(Datum::Unknown) => String::new(),
+fn cell(value: Option<RecordValue>) -> String {
+    match value {
+        None | Some(RecordValue::Unknown) => String::new(),
         // A negative number in a key is not a spreadsheet formula, so it needs no quote.
-        Some(Datum::Text(name)) if name.starts_with('-') && name.parse::<Amount>().is_ok() => {
+        Some(RecordValue::Text(name))
+            if name.starts_with('-') && name.parse::<Amount>().is_ok() =>
+        {
             name.into_owned()
         }
-        Some(Datum::Text(name)) => text(&name),
-        Some(Datum::Whole(number)) => number.to_string(),
-        Some(Datum::Real(number)) => decimal(number),
-        Some(Datum::Amount(amount)) => amount.to_string(),
-        Some(Datum::Flag(flag)) => flag.to_string(),
+        Some(RecordValue::Text(name)) => text(&name),
+        Some(RecordValue::Whole(number)) => number.to_string(),
+        Some(RecordValue::Real(number)) => decimal(number),
+        Some(RecordValue::Amount(amount)) => amount.to_string(),
+        Some(RecordValue::Flag(flag)) => flag.to_string(),
     }
 }
 

@@ -10,7 +10,7 @@ use hists_core::model::{Id, LocationId, Profile, SeriesId, StackId, Table};
 use hists_core::report::{Cell, Mode, Nesting, Report};
 use hists_core::text::{FOLDED_SEMICOLON, printable};
 
-use super::samples;
+use super::stack_samples;
 
 /// Interns frame names. Frames with the same text are merged.
 #[derive(Default)]
@@ -36,7 +36,7 @@ type Trunks = BTreeMap<(usize, Vec<FrameId>), Vec<(Chain, Weight)>>;
 pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<()> {
     let mut runs = vec![1; profile.meta.sides.len().max(1)];
     for &id in report.sections.iter().flat_map(|section| &section.series) {
-        runs[side(profile, id)] = u128::from(samples::repetitions(profile, id));
+        runs[side(profile, id)] = u128::from(stack_samples::repetitions(profile, id));
     }
     let mut names = Names::default();
     let tree = merge(profile, trunks(profile, report, &mut names)?, &mut names)?;
@@ -86,7 +86,7 @@ fn trunks(profile: &Profile, report: &Report, names: &mut Names) -> Result<Trunk
     let series: usize = report.sections.iter().map(|section| section.series.len()).sum();
     let names_events = series > profile.meta.sides.len().max(1);
     let mut trunks = Trunks::new();
-    samples::each(profile, report, |sample| {
+    stack_samples::each(profile, report, |sample| {
         let row = sample.row;
         let event = &profile.meta.series[row.series.index()].event;
         let mut trunk = Vec::from_iter(names_events.then(|| names.id(event)));
@@ -111,7 +111,7 @@ fn trunks(profile: &Profile, report: &Report, names: &mut Names) -> Result<Trunk
 fn merge(profile: &Profile, trunks: Trunks, names: &mut Names) -> Result<CallTree> {
     let mut known = vec![None; profile.tables.locations.len()];
     let mut frame_of = |location: LocationId| {
-        let name = || names.id(&samples::frame_name(profile, location));
+        let name = || names.id(&stack_samples::frame_name(profile, location));
         *known[location.index()].get_or_insert_with(name)
     };
     let mut builder = TreeBuilder::new(&profile.tables, profile.rows.rows.len());

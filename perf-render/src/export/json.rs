@@ -11,8 +11,8 @@ use hists_core::report::{Cost, Entry, Report};
 use serde::{Serialize, Serializer};
 use serde_json::{Number, json};
 
-use super::Progress;
-use super::records::{Datum, List, Records, decimal};
+use super::ExportState;
+use super::records::{List, RecordValue, Records, decimal};
 use crate::options::Options;
 
 pub fn write(
@@ -20,11 +20,11 @@ pub fn write(
     profile: &Profile,
     report: &Report,
     options: &Options,
-    progress: &mut Progress,
+    state: &mut ExportState,
 ) -> Result<()> {
     let (meta, records) = (&profile.meta, &Records::new(profile, report, options)?);
     let mut document = Members::object(out)?;
-    if let Some(tick) = progress.next_tick(profile) {
+    if let Some(tick) = state.next_tick(profile) {
         document.put("tick", tick)?;
     }
     document.put("keys", Vec::from_iter(report.query.keys.iter().map(|key| key.name(meta))))?;
@@ -58,9 +58,12 @@ fn write_table<'a>(out: &mut dyn Write, records: &Records<'a>, list: List<'a>) -
         table.put("baseline_period", totals[0].period)?;
         let comparisons = &list.section.comparisons;
         if let Some(total) = list.position.checked_sub(1).and_then(|side| comparisons.get(side)) {
-            table.put("change", total.value.map(Datum::Real))?;
-            table.put("change_low", total.interval.map(|(low, _)| Datum::Real(low)))?;
-            table.put("change_high", total.interval.and_then(|(_, high)| high).map(Datum::Real))?;
+            table.put("change", total.value.map(RecordValue::Real))?;
+            table.put("change_low", total.interval.map(|(low, _)| RecordValue::Real(low)))?;
+            table.put(
+                "change_high",
+                total.interval.and_then(|(_, high)| high).map(RecordValue::Real),
+            )?;
             table.put("noise", total.interval.map(|_| total.is_noise()))?;
         }
     } else if totals.len() > 1 {
@@ -83,9 +86,9 @@ fn write_entries<'a>(
     let mut written = Members::list(out)?;
     while let Some((entry, wholes)) = entries.next_if(|(entry, _)| entry.values.len() > above) {
         let mut object = Members::object(written.next()?)?;
-        for (column, datum) in records.record(list, entry, wholes) {
-            if let Some(datum) = datum {
-                object.put(&column.name, datum)?;
+        for (column, value) in records.record(list, entry, wholes) {
+            if let Some(value) = value {
+                object.put(&column.name, value)?;
             }
         }
         if records.report.is_group(entry) {
@@ -138,7 +141,7 @@ impl<'a> Members<'a> {
     }
 }
 
-impl Serialize for Datum<'_> {
+impl Serialize for RecordValue<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         // Numbers go through their text, so that JSON and CSV agree in every digit.
         let number = |text: String| text.parse::<Number>().ok();

@@ -10,14 +10,11 @@ use hists_core::Result;
 use hists_core::model::{Amount, ColumnId, ColumnKind, Id, Meta, Profile, Series};
 use hists_core::report::*;
 
-use crate::column;
-use crate::columns::MEANS;
-use crate::fields::Fields;
-use crate::ipc::Ipc;
+use crate::columns::{Column, Ipc, MEANS, NamedColumns};
 use crate::options::Options;
 
 /// One value of a record.
-pub enum Datum<'a> {
+pub enum RecordValue<'a> {
     Unknown,
     Text(Cow<'a, str>),
     Whole(u128),
@@ -27,7 +24,7 @@ pub enum Datum<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Source {
+enum Content {
     Own(Field),
     Baseline(Field),
     Comparison(Method),
@@ -38,7 +35,7 @@ enum Source {
     Coverage,
 }
 
-impl Source {
+impl Content {
     fn name(self, meta: &Meta) -> String {
         match self {
             Self::Own(Field::Key(Key::Column(id))) if meta.built_in_column("event") == Some(id) => {
@@ -57,9 +54,9 @@ impl Source {
     }
 }
 
-pub struct Column {
+pub struct RecordColumn {
     pub name: String,
-    source: Source,
+    content: Content,
 }
 
 /// One series of one section.
@@ -76,7 +73,7 @@ pub struct List<'a> {
 pub struct Records<'a> {
     pub profile: &'a Profile,
     pub report: &'a Report,
-    pub columns: Vec<Column>,
+    pub columns: Vec<RecordColumn>,
     /// One for each section, or empty if no column shows IPC.
     ipc: Vec<Ipc>,
 }
@@ -84,24 +81,25 @@ pub struct Records<'a> {
 impl<'a> Records<'a> {
     pub fn new(profile: &'a Profile, report: &'a Report, options: &Options) -> Result<Self> {
         let meta = &profile.meta;
-        let mut sources = chosen(meta, report, options)?;
+        let mut contents = chosen(meta, report, options)?;
         if !meta.sides.is_empty() {
-            let baseline = |source: &Source| match *source {
-                Source::Own(field) if !matches!(field, Field::Key(_)) => {
-                    Some(Source::Baseline(field))
+            let baseline = |content: &Content| match *content {
+                Content::Own(field) if !matches!(field, Field::Key(_)) => {
+                    Some(Content::Baseline(field))
                 }
                 _ => None,
             };
-            sources.extend(sources.iter().filter_map(baseline).collect::<Vec<_>>());
-            sources.extend(report.layout.method.map(Source::Comparison));
+            contents.extend(contents.iter().filter_map(baseline).collect::<Vec<_>>());
+            contents.extend(report.layout.method.map(Content::Comparison));
             if report.layout.method == Some(Method::Change) {
-                sources.extend([Source::Low, Source::High, Source::Noise]);
+                contents.extend([Content::Low, Content::High, Content::Noise]);
             }
         }
-        let with_ipc = report.sections.iter().filter(|_| sources.contains(&Source::Ipc));
+        let with_ipc = report.sections.iter().filter(|_| contents.contains(&Content::Ipc));
         let ipc =
             with_ipc.map(|section| Ipc::new(profile, report, section)).collect::<Result<_>>()?;
-        let columns = sources.into_iter().map(|source| Column { name: source.name(meta), source });
+        let columns =
+            contents.into_iter().map(|content| RecordColumn { name: content.name(meta), content });
         Ok(Self { profile, report, columns: columns.collect(), ipc })
     }
 
@@ -130,27 +128,28 @@ impl<'a> Records<'a> {
         list: List<'a>,
         entry: &'a Entry,
         wholes: &'a [Cost],
-    ) -> impl Iterator<Item = (&Column, Option<Datum<'a>>)> {
+    ) -> impl Iterator<Item = (&RecordColumn, Option<RecordValue<'a>>)> {
         let comparison = list.position.checked_sub(1).and_then(|side| entry.comparisons.get(side));
         let interval = comparison.and_then(|comparison| comparison.interval);
-        let real = |number: Option<f64>| Some(number.map_or(Datum::Unknown, Datum::Real));
+        let real =
+            |number: Option<f64>| Some(number.map_or(RecordValue::Unknown, RecordValue::Real));
         let ipc =
             self.ipc.get(list.index).filter(|_| list.position == 0).and_then(|ipc| ipc.of(entry));
         self.columns.iter().map(move |column| {
-            let datum = match column.source {
-                Source::Own(field) => self.field(field, entry, list.position, wholes),
-                Source::Baseline(field) => self.field(field, entry, 0, wholes),
-                Source::Comparison(_) => real(comparison.and_then(|comparison| comparison.value)),
-                Source::Low => real(interval.map(|(low, _)| low)),
-                Source::High => real(interval.and_then(|(_, high)| high)),
-                Source::Ipc => real(ipc.map(|(ipc, _)| ipc)),
-                Source::Coverage => real(ipc.map(|(_, coverage)| coverage)),
-                Source::Noise => Some(match comparison.filter(|_| interval.is_some()) {
-                    Some(comparison) => Datum::Flag(comparison.is_noise()),
-                    None => Datum::Unknown,
+            let value = match column.content {
+                Content::Own(field) => self.field(field, entry, list.position, wholes),
+                Content::Baseline(field) => self.field(field, entry, 0, wholes),
+                Content::Comparison(_) => real(comparison.and_then(|comparison| comparison.value)),
+                Content::Low => real(interval.map(|(low, _)| low)),
+                Content::High => real(interval.and_then(|(_, high)| high)),
+                Content::Ipc => real(ipc.map(|(ipc, _)| ipc)),
+                Content::Coverage => real(ipc.map(|(_, coverage)| coverage)),
+                Content::Noise => Some(match comparison.filter(|_| interval.is_some()) {
+                    Some(comparison) => RecordValue::Flag(comparison.is_noise()),
+                    None => RecordValue::Unknown,
                 }),
             };
-            (column, datum)
+            (column, value)
         })
     }
 
@@ -160,21 +159,21 @@ impl<'a> Records<'a> {
         entry: &'a Entry,
         position: usize,
         wholes: &[Cost],
-    ) -> Option<Datum<'a>> {
+    ) -> Option<RecordValue<'a>> {
         let (cost, whole) = (&entry.costs[position], &wholes[position]);
         Some(match field {
-            Field::Overhead => Datum::Real(percent(cost.period, whole.period)),
-            Field::Children if !self.report.query.has_children() => Datum::Unknown,
-            Field::Children => Datum::Real(percent(cost.children, whole.children)),
-            Field::Sys => Datum::Real(percent(cost.kernel, whole.period)),
-            Field::Usr => Datum::Real(percent(cost.user, whole.period)),
-            Field::Samples => Datum::Whole(cost.samples.into()),
-            Field::Period => Datum::Whole(cost.period.into()),
+            Field::Overhead => RecordValue::Real(percent(cost.period, whole.period)),
+            Field::Children if !self.report.query.has_children() => RecordValue::Unknown,
+            Field::Children => RecordValue::Real(percent(cost.children, whole.children)),
+            Field::Sys => RecordValue::Real(percent(cost.kernel, whole.period)),
+            Field::Usr => RecordValue::Real(percent(cost.user, whole.period)),
+            Field::Samples => RecordValue::Whole(cost.samples.into()),
+            Field::Period => RecordValue::Whole(cost.period.into()),
             Field::Measure(id) => match entry.measure(position, id) {
                 Some(sum) if MEANS.contains(&field.name(&self.profile.meta)) => {
-                    Datum::Real(sum.to_f64() / cost.samples.max(1) as f64)
+                    RecordValue::Real(sum.to_f64() / cost.samples.max(1) as f64)
                 }
-                amount => amount.map_or(Datum::Unknown, Datum::Amount),
+                amount => amount.map_or(RecordValue::Unknown, RecordValue::Amount),
             },
             Field::Key(key) => {
                 key_datum(self.report.cells(self.profile, entry).find(|cell| cell.key == key)?)
@@ -184,9 +183,9 @@ impl<'a> Records<'a> {
 }
 
 /// The keys and all the usual numbers or, with `-F`, its columns followed by the keys, as in perf.
-fn chosen(meta: &Meta, report: &Report, options: &Options) -> Result<Vec<Source>> {
+fn chosen(meta: &Meta, report: &Report, options: &Options) -> Result<Vec<Content>> {
     let keys = &report.query.keys;
-    let Fields { columns: named, added } = Fields::of_entries(options, meta, keys)?;
+    let NamedColumns { columns: named, added } = NamedColumns::of_entries(options, meta, keys)?;
     let keys = keys.iter().map(|&key| Field::Key(key));
     let is_measure = |id: &ColumnId| {
         let column = &meta.columns[id.index()];
@@ -195,29 +194,31 @@ fn chosen(meta: &Meta, report: &Report, options: &Options) -> Result<Vec<Source>
     let measures = (0..meta.columns.len()).map(ColumnId::at).filter(is_measure).map(Field::Measure);
     let usual =
         keys.clone().chain([Field::Overhead, Field::Children, Field::Samples, Field::Period]);
-    let usual = usual.chain(measures).filter(|_| added).map(Source::Own);
+    let usual = usual.chain(measures).filter(|_| added).map(Content::Own);
     let named = named.into_iter().filter_map(|column| match column {
-        column::Column::Field(field) => Some(Source::Own(field)),
-        column::Column::Ipc => Some(Source::Ipc),
-        column::Column::Coverage => Some(Source::Coverage),
+        Column::Field(field) => Some(Content::Own(field)),
+        Column::Ipc => Some(Content::Ipc),
+        Column::Coverage => Some(Content::Coverage),
         _ => None,
     });
-    let mut sources = Vec::new();
-    for source in usual.chain(named).chain(options.asked_fields().chain(keys).map(Source::Own)) {
-        if !sources.contains(&source) {
-            sources.push(source);
+    let mut contents = Vec::new();
+    for content in usual.chain(named).chain(options.asked_fields().chain(keys).map(Content::Own)) {
+        if !contents.contains(&content) {
+            contents.push(content);
         }
     }
-    Ok(sources)
+    Ok(contents)
 }
 
-fn key_datum(cell: Cell<'_>) -> Datum<'_> {
+fn key_datum(cell: Cell<'_>) -> RecordValue<'_> {
     match (cell.value, cell.name()) {
-        (_, name) if name.is_empty() => Datum::Unknown,
-        (Value::Flag(flag), _) => Datum::Flag(flag),
-        (Value::Number(time), _) if cell.key == Key::Time => Datum::Real(time as f64 / 1e9),
-        (Value::Number(_), name) => name.parse().map_or(Datum::Text(name), Datum::Whole),
-        (_, name) => Datum::Text(name),
+        (_, name) if name.is_empty() => RecordValue::Unknown,
+        (Value::Flag(flag), _) => RecordValue::Flag(flag),
+        (Value::Number(time), _) if cell.key == Key::Time => RecordValue::Real(time as f64 / 1e9),
+        (Value::Number(_), name) => {
+            name.parse().map_or(RecordValue::Text(name), RecordValue::Whole)
+        }
+        (_, name) => RecordValue::Text(name),
     }
 }
 

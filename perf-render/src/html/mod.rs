@@ -10,10 +10,11 @@ mod bars;
 mod caption;
 mod data;
 pub mod page;
+mod page_data;
 mod paint;
 mod palette;
 mod program;
-mod still;
+mod static_graph;
 pub mod svg;
 
 use std::fmt::{self, Write};

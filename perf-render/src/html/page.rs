@@ -6,7 +6,7 @@ use hists_core::Result;
 use hists_core::model::Profile;
 use hists_core::report::Report;
 
-use super::data::Page;
+use super::page_data::PageData;
 use super::{Markup, program};
 use crate::options::Options;
 
@@ -23,7 +23,7 @@ pub fn write(
     report: &Report,
     options: &Options,
 ) -> Result<()> {
-    let page = Page::of_report(profile, report, options)?;
+    let page = PageData::of_report(profile, report, options)?;
     writeln!(out, "{HEAD}\n<title>{}</title>\n<style>", Markup(&page.title))?;
     program::write_style(out)?;
     writeln!(out, "</style>\n<body>\n<noscript>This report needs JavaScript.</noscript>")?;

@@ -1,7 +1,7 @@
 //! The colours of bars: by object, by state or, in a diff, by the table's verdict.
 
 use super::bars::Bar;
-use super::data::{Stacks, Trend};
+use super::data::{Stacks, TrendCode};
 use super::palette::{FAINT, FASTER, NEUTRAL, ONE_STATE, SLOWER, STANDARD_ERRORS, STATES};
 
 pub fn bar_colour(stacks: &Stacks<'_>, bar: &Bar) -> String {
@@ -13,9 +13,9 @@ pub fn bar_colour(stacks: &Stacks<'_>, bar: &Bar) -> String {
         let is_beyond = |moved: f64| usize::from(moved > STANDARD_ERRORS * error.sqrt());
         // The table's verdict decides the hue, so the two never disagree.
         return match stacks.verdict(function).trend {
-            Trend::Slower => SLOWER[is_beyond(new - old)],
-            Trend::Faster => FASTER[is_beyond(old - new)],
-            Trend::None | Trend::Noise => NEUTRAL,
+            TrendCode::Slower => SLOWER[is_beyond(new - old)],
+            TrendCode::Faster => FASTER[is_beyond(old - new)],
+            TrendCode::None | TrendCode::Noise => NEUTRAL,
         }
         .into();
     }

@@ -6,9 +6,10 @@ use hists_core::model::Profile;
 use hists_core::report::Report;
 use hists_core::{Error, Result, stage};
 
-use super::data::{Page, Stacks};
+use super::data::Stacks;
+use super::page_data::PageData;
 use super::program;
-use super::still::Still;
+use super::static_graph::StaticGraph;
 use crate::options::Options;
 
 pub fn write(
@@ -28,16 +29,16 @@ pub fn write(
         stage::warn(format!("drawing {first}, the first of {count} events; --format html has all"));
     }
     let stacks = Stacks::new(profile, report, section, options)?;
-    let page = Page::of_flame_graph(&stacks, options)?;
-    let still = Still::new(&stacks, &page.title, options.inverted)?;
+    let page = PageData::of_flame_graph(&stacks, options)?;
+    let graph = StaticGraph::new(&stacks, &page.title, options.inverted)?;
 
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-    let height = still.height();
+    let height = graph.height();
     writeln!(out, r#"<svg xmlns="http://www.w3.org/2000/svg" width="100%" height="{height}">"#)?;
     writeln!(out, "<style><![CDATA[")?;
     program::write_style(out)?;
     writeln!(out, "]]></style>")?;
-    still.write(out)?;
+    graph.write(out)?;
     page.write(out)?;
     writeln!(out, "<script><![CDATA[")?;
     program::write_script(out)?;

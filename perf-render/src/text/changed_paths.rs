@@ -13,9 +13,9 @@ use hists_core::model::{LocationId, Profile};
 use hists_core::report::{Cost, Entry, Report, Section};
 use hists_core::text::printable;
 
-use crate::call_graph_option::{Shown, Style};
-use crate::comparison;
+use crate::diff::comparison;
 use crate::options::Options;
+use crate::options::call_graph::{GraphStyle, Shown};
 
 /// The indent of each level of a tree.
 const INDENT: usize = 3;
@@ -74,7 +74,7 @@ impl<'a> ChangedPaths<'a> {
     pub fn write(&self, out: &mut dyn Write, entry: &Entry) -> Result<()> {
         let first = self.paths.first(entry, self.direction, self.threshold)?;
         let printed = match self.options.call_graph.style {
-            Style::Flat | Style::Folded => self.write_list(out, first)?,
+            GraphStyle::Flat | GraphStyle::Folded => self.write_list(out, first)?,
             _ => self.write_tree(out, first)?,
         };
         if printed {
@@ -97,15 +97,15 @@ impl<'a> ChangedPaths<'a> {
             let numbers = self.numbers(&path);
             let indent = INDENT * depth;
             writeln!(out, "{numbers}{:indent$}{} {}", "", self.arrow(), self.name(path.location))?;
-            let (stretch, next) = self.stretch(&path);
-            let is_cut = next.is_empty() && self.threshold > 0.0 && stretch.len() > TAIL + 1;
-            let shown = if is_cut { &stretch[..TAIL] } else { &stretch };
+            let (unbranched_run, next) = self.unbranched_run(&path);
+            let is_cut = next.is_empty() && self.threshold > 0.0 && unbranched_run.len() > TAIL + 1;
+            let shown = if is_cut { &unbranched_run[..TAIL] } else { &unbranched_run };
             let indent = numbers.len() + indent + INDENT;
             shown
                 .iter()
                 .try_for_each(|&frame| writeln!(out, "{:indent$}{}", "", self.name(frame)))?;
             if is_cut {
-                writeln!(out, "{:indent$}[{} more]", "", stretch.len() - TAIL)?;
+                writeln!(out, "{:indent$}[{} more]", "", unbranched_run.len() - TAIL)?;
             }
             waiting.extend(at_depth(next, depth + 1));
         }
@@ -114,7 +114,7 @@ impl<'a> ChangedPaths<'a> {
 
     /// The frames that all chains of `path` continue through, which are printed without numbers,
     /// and the paths after those frames.
-    fn stretch(&self, path: &CallPath) -> (Vec<LocationId>, Vec<CallPath>) {
+    fn unbranched_run(&self, path: &CallPath) -> (Vec<LocationId>, Vec<CallPath>) {
         let mut frames = Vec::new();
         let mut next = self.paths.next(path, self.threshold);
         while let [only] = &next[..]
@@ -151,7 +151,9 @@ impl<'a> ChangedPaths<'a> {
             names.reverse();
             let numbers = self.numbers(chain);
             let between = match self.options.call_graph.style {
-                Style::Folded => self.options.field_separator.as_deref().unwrap_or(";").to_owned(),
+                GraphStyle::Folded => {
+                    self.options.field_separator.as_deref().unwrap_or(";").to_owned()
+                }
                 _ => format!("\n{}", " ".repeat(numbers.len() + INDENT)),
             };
             writeln!(out, "{numbers}{} {}", self.arrow(), names.join(&between))?;

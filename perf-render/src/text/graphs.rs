@@ -7,11 +7,11 @@ use hists_core::model::Profile;
 use hists_core::report::{Cost, Entry, Report, Section};
 use hists_core::{Error, Result, stage};
 
-use super::chains::Chains;
+use super::call_graph::GraphPrinter;
 use super::changed_paths::ChangedPaths;
-use crate::call_graph_option::Style;
 use crate::calls::has_stacks;
 use crate::options::Options;
+use crate::options::call_graph::GraphStyle;
 
 /// How many pieces of the table are held in memory at once. Without a threshold, a single graph can
 /// be huge.
@@ -25,7 +25,7 @@ pub struct Graphs<'a> {
 
 enum Kind<'a> {
     None,
-    Chains(Box<Chains<'a>>),
+    Chains(Box<GraphPrinter<'a>>),
     Changes(Box<ChangedPaths<'a>>),
 }
 
@@ -49,10 +49,10 @@ impl<'a> Graphs<'a> {
     ) -> Self {
         let (meta, option) = (&profile.meta, &options.call_graph);
         let is_diff = !meta.sides.is_empty();
-        let wanted = option.style != Style::None && (!is_diff || option.asked);
+        let wanted = option.style != GraphStyle::None && (!is_diff || option.asked);
         let kind = match (wanted, has_stacks(profile, report, section), is_diff) {
             (true, true, false) => {
-                Kind::Chains(Box::new(Chains::new(profile, report, section, options)))
+                Kind::Chains(Box::new(GraphPrinter::new(profile, report, section, options)))
             }
             (true, true, true) if section.series.len() > 1 => {
                 Kind::Changes(Box::new(ChangedPaths::new(profile, report, section, options)))

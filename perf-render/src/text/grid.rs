@@ -9,8 +9,7 @@ use hists_core::report::{Cost, Entry, Field, Key, Method, Nesting, Value};
 use rayon::prelude::*;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::column::Column;
-use crate::columns::Columns;
+use crate::columns::{Column, Columns};
 use crate::options::Options;
 
 /// The indent of each level of groups.
@@ -19,7 +18,7 @@ const INDENT: usize = 3;
 const MAX_WIDTH: usize = 4096;
 const TASK_ENTRIES: usize = 4096;
 
-struct Sized {
+struct SizedColumn {
     column: Column,
     width: usize,
     /// The width of each number, in a column that has one for each series.
@@ -34,7 +33,7 @@ struct Sized {
 
 pub struct Grid<'a> {
     columns: &'a Columns<'a>,
-    sized: Vec<Sized>,
+    sized: Vec<SizedColumn>,
     /// How many values the entries of each level have.
     levels: Vec<usize>,
     nested: bool,
@@ -182,9 +181,9 @@ impl<'a> Grid<'a> {
                 least.max(asked.unwrap_or(0))
             };
             let each = asked.unwrap_or(if columns.parts(column) == 1 { width } else { natural });
-            Sized { column, width, each, fixed: asked.is_some(), position, level }
+            SizedColumn { column, width, each, fixed: asked.is_some(), position, level }
         };
-        let mut sized: Vec<Sized> = columns.list.par_iter().enumerate().map(size).collect();
+        let mut sized: Vec<SizedColumn> = columns.list.par_iter().enumerate().map(size).collect();
         let nested = report.layout.nesting != Nesting::Flat;
         if nested {
             sized.sort_by_key(|sized| sized.level);
@@ -194,7 +193,7 @@ impl<'a> Grid<'a> {
     }
 
     /// The indent of the deepest level of groups.
-    fn stair(&self) -> usize {
+    fn deepest_indent(&self) -> usize {
         INDENT * (self.levels.len() - 1)
     }
 
@@ -221,7 +220,7 @@ impl<'a> Grid<'a> {
             };
             let keys = (0..self.levels.len()).map(names).collect::<Vec<_>>().join(" / ");
             if self.separator.is_none() {
-                indent = self.stair();
+                indent = self.deepest_indent();
                 rules = vec![indent + width_of(&titles.join("  "))];
             }
             rules.push((0..self.levels.len()).map(extent).fold(width_of(&keys), usize::max));
@@ -253,22 +252,22 @@ impl<'a> Grid<'a> {
         pad(line, INDENT * level);
         let mut shown =
             self.sized.iter().filter(|sized| sized.level.is_none_or(|own| own == level)).peekable();
-        let (mut first, mut stair) =
-            (true, if self.separator.is_none() { self.stair() } else { 0 });
+        let (mut first, mut deepest_indent) =
+            (true, if self.separator.is_none() { self.deepest_indent() } else { 0 });
         while let Some(sized) = shown.next() {
             let leads = std::mem::take(&mut first);
             line.push_str(
                 self.separator.map_or("  ", |separator| if leads { "" } else { separator }),
             );
             let used = if let Some(position) = sized.position {
-                pad(line, std::mem::take(&mut stair));
+                pad(line, std::mem::take(&mut deepest_indent));
                 let name = &mut names[position];
                 let of = match entry.values.get(position) {
                     Some(&Value::Text(text)) => Some(text),
                     _ => None,
                 };
                 if of.is_none() || of != name.of {
-                    self.spell(&mut name.text, sized, entry, whole);
+                    self.format_key(&mut name.text, sized, entry, whole);
                     (name.of, name.width) = (of, width_of(&name.text));
                 }
                 line.push_str(&name.text);
@@ -287,7 +286,7 @@ impl<'a> Grid<'a> {
     }
 
     /// Replaces the contents of `cell` with a key's text.
-    fn spell(&self, cell: &mut String, sized: &Sized, entry: &Entry, whole: &[Cost]) {
+    fn format_key(&self, cell: &mut String, sized: &SizedColumn, entry: &Entry, whole: &[Cost]) {
         cell.clear();
         self.columns.text(cell, sized.column, entry, whole, 0);
         if let Some(separator) = self.separator.filter(|&separator| cell.contains(separator)) {
@@ -306,7 +305,7 @@ impl<'a> Grid<'a> {
         &self,
         line: &mut String,
         cell: &mut String,
-        sized: &Sized,
+        sized: &SizedColumn,
         entry: &Entry,
         whole: &[Cost],
     ) -> usize {
@@ -347,7 +346,7 @@ impl<'a> Grid<'a> {
             .filter(|sized| sized.level.is_none())
             .map(|sized| sized.width + 2)
             .sum();
-        let indent = numbers + self.stair() + INDENT * (self.level_of(group) + 1) + 2;
+        let indent = numbers + self.deepest_indent() + INDENT * (self.level_of(group) + 1) + 2;
         writeln!(out, "{:indent$}no entry >= {limit:.2}%", "")
     }
 }

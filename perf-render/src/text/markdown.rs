@@ -10,12 +10,11 @@ use hists_core::model::Profile;
 use hists_core::report::{Comparison, Cost, Entry, Method, Report, Section};
 use hists_core::text::printable;
 
-use crate::column::Column;
-use crate::columns::Columns;
-use crate::explain::{Cause, Explainer, Part};
+use crate::columns::{Column, Columns};
+use crate::diff::explain::{ChangeCause, Contribution, Explainer};
+use crate::diff::{comparison, gate};
 use crate::options::Options;
-use crate::summary::{self, thousands};
-use crate::{comparison, gate};
+use crate::overview::summary::{self, thousands};
 
 /// The most lines in a table, unless `perf-sort --top` has set a limit.
 const LINES: usize = 10;
@@ -169,16 +168,16 @@ impl TableColumn {
     }
 
     /// The columns that explain changes by call path and by line. An empty column is left out.
-    fn of_causes(causes: &[Cause]) -> impl Iterator<Item = Self> {
-        let path = |cause: &Cause| {
-            let Part { what: (direction, frames), percent } = cause.path.as_ref()?;
+    fn of_causes(causes: &[ChangeCause]) -> impl Iterator<Item = Self> {
+        let path = |cause: &ChangeCause| {
+            let Contribution { what: (direction, frames), percent } = cause.path.as_ref()?;
             let relation = if *direction == Direction::Callers { "from" } else { "to" };
             Some(format!("{percent:.0}% {relation} {}", code(frames)))
         };
-        let line = |cause: &Cause| {
+        let line = |cause: &ChangeCause| {
             cause.line.as_ref().map(|line| format!("{:.0}% at {}", line.percent, code(&line.what)))
         };
-        let column = |title: &str, cell: &dyn Fn(&Cause) -> Option<String>| Self {
+        let column = |title: &str, cell: &dyn Fn(&ChangeCause) -> Option<String>| Self {
             title: title.into(),
             is_number: false,
             cells: causes.iter().map(|cause| cell(cause).unwrap_or_default()).collect(),

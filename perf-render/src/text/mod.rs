@@ -1,7 +1,7 @@
 //! The text of `perf report --stdio` and `perf diff`. Scripts parse it, so even the spacing
 //! matches.
 
-mod chains;
+mod call_graph;
 mod changed_paths;
 mod graphs;
 mod grid;

@@ -8,8 +8,9 @@ use hists_core::report::{Cost, Key, Mode, Nesting, Report, Section};
 use hists_core::text::printable;
 use hists_core::units;
 
+use crate::diff::comparison;
 use crate::options::Options;
-use crate::{comparison, header};
+use crate::overview::header;
 
 /// The keys that a filter has reduced to one value. As in perf, each gets a comment line in place
 /// of its column, unless no key column would remain.

@@ -9,7 +9,7 @@ use hists_core::terminal::shorten;
 use hists_core::{Error, Result};
 use unicode_width::UnicodeWidthStr;
 
-use crate::activity::{Activity, Clock, Extent, NO_TIMES, Slots, mark, seconds};
+use crate::overview::activity::{Activity, Clock, Extent, NO_TIMES, Slots, mark, seconds};
 
 const MARKS: usize = 72;
 const THREADS: usize = 8;

@@ -27,10 +27,10 @@ mod chains;
 mod forest;
 mod frame_ids;
 mod graph;
+mod lanes;
 mod paths;
 mod prefix_sums;
 mod preorder;
-mod sides;
 mod tree;
 
 pub use builder::{FlatTree, TreeBuilder};

@@ -10,8 +10,8 @@ use std::sync::{Arc, OnceLock};
 use super::chains::{Chains, Reach};
 use super::frame_ids::FrameKey;
 use super::graph::{CallGraph, Start};
+use super::lanes::Lanes;
 use super::prefix_sums::Weight;
-use super::sides::Sides;
 use super::tree::{CallOrder, TreeBranch};
 use crate::Result;
 use crate::engine::classify::{ContextId, PlaceId};
@@ -80,7 +80,7 @@ pub struct CallPaths<'a> {
     profile: &'a Profile,
     query: &'a Query,
     key: FrameKey,
-    sides: Sides,
+    lanes: Lanes,
     /// By [`Reach`].
     chains: [OnceLock<Result<Arc<Chains>>>; 2],
     graphs: [OnceLock<Result<Arc<CallGraph>>>; 2],
@@ -94,7 +94,7 @@ impl<'a> CallPaths<'a> {
             profile,
             query,
             key,
-            sides: Sides::new(&profile.meta, section),
+            lanes: Lanes::new(&profile.meta, section),
             chains: Default::default(),
             graphs: Default::default(),
             entries_asked: AtomicUsize::new(0),
@@ -127,7 +127,7 @@ impl<'a> CallPaths<'a> {
         };
         let mut branches = graph.first_from(ids, order, start, 0);
         if let ([itself], true) = (&branches[..], self.entries_are_frames()) {
-            branches = graph.next(itself, self.sides.least_period(least));
+            branches = graph.next(itself, self.lanes.least_period(least));
         }
         let weights: Vec<Weight> = (entry.costs.iter())
             .map(|cost| Weight { period: cost.children, samples: cost.children_samples })
@@ -139,22 +139,22 @@ impl<'a> CallPaths<'a> {
 
     /// The frames that continue `path`, ordered and filtered as in [`first`](Self::first).
     pub fn next(&self, path: &CallPath, least: f64) -> Vec<CallPath> {
-        let branches = path.graph.next(&path.branch, self.sides.least_period(least));
+        let branches = path.graph.next(&path.branch, self.lanes.least_period(least));
         self.paths(branches, &path.as_parent(), least)
     }
 
     /// In a diff, the cost of `path` that ends at its last frame. `onward` lists the paths that
     /// continue it.
     pub fn ending(&self, path: &CallPath, onward: &[CallPath]) -> CallPath {
-        let mut lanes = self.sides.weigh([&path.branch]);
-        let passed_on = self.sides.weigh(onward.iter().map(|next| &next.branch));
+        let mut lanes = self.lanes.weigh([&path.branch]);
+        let passed_on = self.lanes.weigh(onward.iter().map(|next| &next.branch));
         lanes.iter_mut().zip(passed_on).for_each(|(lane, passed_on)| *lane = *lane - passed_on);
         self.compared(path.clone(), &lanes, &path.as_parent())
     }
 
     /// Converts a period on one side of a diff to the unit of [`CallPath::shares`].
     pub fn share(&self, side: usize, period: u64) -> f64 {
-        self.sides.share(side, period)
+        self.lanes.share(side, period)
     }
 
     fn entries_are_frames(&self) -> bool {
@@ -171,12 +171,12 @@ impl<'a> CallPaths<'a> {
     }
 
     fn chains(&self, reach: Reach) -> Result<&Arc<Chains>> {
-        let Self { profile, query, key, sides, .. } = self;
+        let Self { profile, query, key, lanes, .. } = self;
         let list = || {
             let mut chains =
-                Chains::new(profile, query, *key, reach, |row| sides.lane(profile, row))?;
+                Chains::new(profile, query, *key, reach, |row| lanes.lane(profile, row))?;
             // Builds inline differently, and the inlined frames would scatter each caller's cost.
-            if reach == Reach::Own && sides.is_diff() && self.entries_are_frames() {
+            if reach == Reach::Own && lanes.is_diff() && self.entries_are_frames() {
                 chains.drop_sampled_inline_frames(&profile.tables);
             }
             Ok(Arc::new(chains))
@@ -217,11 +217,11 @@ impl<'a> CallPaths<'a> {
             graph: Arc::clone(parent.graph),
         };
         let paths = branches.into_iter().map(path);
-        if !self.sides.is_diff() {
+        if !self.lanes.is_diff() {
             return paths.collect();
         }
         let compare = |path: CallPath| {
-            let lanes = self.sides.weigh([&path.branch]);
+            let lanes = self.lanes.weigh([&path.branch]);
             self.compared(path, &lanes, parent)
         };
         let reaches = |path: &CallPath| path.shares.iter().any(|&share| share >= least);
@@ -232,16 +232,16 @@ impl<'a> CallPaths<'a> {
 
     /// Gives `path` the costs in `lanes`, and compares the sides.
     fn compared(&self, path: CallPath, lanes: &[Weight], parent: &Parent<'_>) -> CallPath {
-        let weights = self.sides.by_side(lanes);
+        let weights = self.lanes.by_side(lanes);
         let has_interval = |comparison: &Comparison| comparison.interval.is_some();
         let forks = parent.forks + u32::from(weights != parent.weights);
         // A path with exactly its parent's samples must get its parent's verdict.
         let comparisons = match forks == parent.forks && parent.comparisons.iter().any(has_interval)
         {
             true => parent.comparisons.to_vec(),
-            false => self.sides.compare(lanes, forks),
+            false => self.lanes.compare(lanes, forks),
         };
-        let share = |(side, weight): (usize, &Weight)| self.sides.share(side, weight.period);
+        let share = |(side, weight): (usize, &Weight)| self.lanes.share(side, weight.period);
         CallPath {
             period: weights[1].period,
             samples: weights[1].samples,

@@ -54,7 +54,7 @@ pub struct TreeBranch {
     pub frame: FrameId,
     /// The cost in all lanes together.
     pub weight: Weight,
-    cursors: Vec<Cursor>,
+    cursors: Vec<TreeCursor>,
     order: CallOrder,
 }
 
@@ -66,7 +66,7 @@ impl TreeBranch {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Cursor {
+pub(super) struct TreeCursor {
     part: u8,
     node: u32,
     frame: FrameId,
@@ -128,17 +128,17 @@ impl TreePart {
         own: Span,
         nodes: &[u32],
         order: CallOrder,
-        cursors: &mut Vec<Cursor>,
+        cursors: &mut Vec<TreeCursor>,
     ) {
         let own = self.own.within(own, self.preorder.subtree(root.node));
-        let top = Cursor { own, ..self.outwards(root.node, root.lane, self.own.weight(own)) };
+        let top = TreeCursor { own, ..self.outwards(root.node, root.lane, self.own.weight(own)) };
         match order {
             CallOrder::Caller => self.step_inwards(&top, cursors),
             CallOrder::Callee => cursors.extend(
                 self.own.chains(own).map(|(node, weight)| self.outwards(node, root.lane, weight)),
             ),
         }
-        let mut passing = Cursor { passing: true, ..top };
+        let mut passing = TreeCursor { passing: true, ..top };
         // The entry's nodes that enclose the current one, as positions in `cursors`.
         let mut enclosing: Vec<usize> = Vec::new();
         let warmed = |group: &&[u32]| self.warm(group.iter().copied());
@@ -163,9 +163,9 @@ impl TreePart {
     }
 
     #[inline]
-    fn step_inwards(&self, at: &Cursor, next: &mut Vec<Cursor>) {
+    fn step_inwards(&self, at: &TreeCursor, next: &mut Vec<TreeCursor>) {
         if let Some(callee) = self.preorder.sole_callee(at.node) {
-            return next.push(Cursor { node: at.node + 1, frame: callee.frame, ..*at });
+            return next.push(TreeCursor { node: at.node + 1, frame: callee.frame, ..*at });
         }
         let mut rest = *at;
         for callee in self.preorder.callees(at.node) {
@@ -182,7 +182,7 @@ impl TreePart {
     /// Makes a cursor on `node`, which lies beneath `outer`. The own chains up to the end of the
     /// node's subtree are removed from `outer`, which shortens the search for each later node.
     #[inline]
-    fn inwards(&self, node: u32, outer: &mut Cursor) -> Cursor {
+    fn inwards(&self, node: u32, outer: &mut TreeCursor) -> TreeCursor {
         let own = self.own.within(outer.own, self.preorder.subtree(node));
         outer.own.from = own.to;
         let weight = match outer.passing {
@@ -191,13 +191,13 @@ impl TreePart {
             }
             false => self.own.weight(own),
         };
-        Cursor { node, frame: self.preorder.node(node).frame, weight, own, ..*outer }
+        TreeCursor { node, frame: self.preorder.node(node).frame, weight, own, ..*outer }
     }
 
     #[inline]
-    fn outwards(&self, node: u32, lane: u32, weight: Weight) -> Cursor {
+    fn outwards(&self, node: u32, lane: u32, weight: Weight) -> TreeCursor {
         let frame = self.preorder.node(node).frame;
-        Cursor {
+        TreeCursor {
             part: self.number,
             node,
             frame,
@@ -210,10 +210,14 @@ impl TreePart {
 }
 
 /// Groups the cursors by frame into branches, hottest first, and drops those below `least`.
-pub(super) fn gather(mut cursors: Vec<Cursor>, order: CallOrder, least: u64) -> Vec<TreeBranch> {
+pub(super) fn gather(
+    mut cursors: Vec<TreeCursor>,
+    order: CallOrder,
+    least: u64,
+) -> Vec<TreeBranch> {
     cursors.retain(|cursor| cursor.weight != Weight::default());
     let mut branches = Vec::new();
-    let mut add = |cursors: Vec<Cursor>| {
+    let mut add = |cursors: Vec<TreeCursor>| {
         let weight: Weight = cursors.iter().map(|cursor| cursor.weight).sum();
         if let Some(first) = cursors.first().filter(|_| weight.period >= least) {
             branches.push(TreeBranch { frame: first.frame, weight, cursors, order });
@@ -235,10 +239,10 @@ pub(super) fn gather(mut cursors: Vec<Cursor>, order: CallOrder, least: u64) -> 
 }
 
 /// Groups the cursors by frame, keeping their order. A frame below `least` gets an empty list.
-fn heavy_frames(cursors: &[Cursor], least: u64) -> Vec<Vec<Cursor>> {
+fn heavy_frames(cursors: &[TreeCursor], least: u64) -> Vec<Vec<TreeCursor>> {
     let mut numbers: FxHashMap<FrameId, usize> = FxHashMap::default();
     let mut sums: Vec<(u64, usize)> = Vec::new();
-    let number = |cursor: &Cursor| {
+    let number = |cursor: &TreeCursor| {
         let number = *numbers.entry(cursor.frame).or_insert(sums.len());
         sums.resize(numbers.len(), (0, 0));
         sums[number] = (sums[number].0 + cursor.weight.period, sums[number].1 + 1);
@@ -256,7 +260,7 @@ fn heavy_frames(cursors: &[Cursor], least: u64) -> Vec<Vec<Cursor>> {
 }
 
 /// Merges the cursors that have reached the same node from different callees.
-fn join_at_callers(cursors: &mut Vec<Cursor>) {
+fn join_at_callers(cursors: &mut Vec<TreeCursor>) {
     cursors.dedup_by(|next, kept| {
         let meets = (next.part, next.node) == (kept.part, kept.node);
         if meets {

@@ -11,8 +11,8 @@ use rustc_hash::FxBuildHasher;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::{Bar, BarRow, Flame, FlameSettings};
-use crate::comparison::{self, Trend};
-use crate::summary::thousands;
+use crate::diff::comparison::{self, Trend};
+use crate::overview::summary::thousands;
 
 /// Pale colours of the 256-colour palette, on which black text is legible.
 const USER: [u8; 8] = [222, 216, 186, 151, 223, 180, 229, 217];
@@ -63,10 +63,10 @@ impl Flame<'_> {
 
     fn line(&self, profile: &Profile, row: &BarRow, filter: &str) -> Line<'static> {
         let bars = row.bars.iter().map(|bar| (bar.cells().start, self.bar(profile, bar, filter)));
-        let crowds = row.crowds.iter().filter(|cells| !cells.is_empty());
-        let crowds = crowds
+        let narrow_calls = row.narrow_calls.iter().filter(|cells| !cells.is_empty());
+        let narrow_calls = narrow_calls
             .map(|cells| (cells.start, Span::styled("░".repeat(cells.len()), Style::new().dim())));
-        let mut placed: Vec<_> = bars.chain(crowds).collect();
+        let mut placed: Vec<_> = bars.chain(narrow_calls).collect();
         placed.sort_by_key(|&(start, _)| start);
         let (mut line, mut end) = (Line::default(), 0);
         for (start, span) in placed {

@@ -64,7 +64,7 @@ impl Bar {
 struct BarRow {
     bars: Vec<Bar>,
     /// The cells taken by calls that are too narrow for a bar of their own.
-    crowds: Vec<Range<usize>>,
+    narrow_calls: Vec<Range<usize>>,
 }
 
 pub struct Flame<'a> {
@@ -87,7 +87,7 @@ impl<'a> Flame<'a> {
     /// Selects the bar that the settings name or, if that is gone, its nearest ancestor.
     pub fn follow(&mut self, settings: &FlameSettings) -> Result<()> {
         if self.direction != Some(settings.direction) {
-            self.plant(settings.direction)?;
+            self.build_root(settings.direction)?;
         }
         self.trail = vec![ROOT];
         for &id in &settings.path {
@@ -194,7 +194,7 @@ impl<'a> Flame<'a> {
         }
     }
 
-    fn plant(&mut self, direction: Direction) -> Result<()> {
+    fn build_root(&mut self, direction: Direction) -> Result<()> {
         let Section { selected, comparisons, .. } = self.section;
         let all =
             Entry { costs: selected.clone(), comparisons: comparisons.clone(), ..Entry::default() };
@@ -205,20 +205,20 @@ impl<'a> Flame<'a> {
         let id = LineId::default();
         self.nodes = vec![Node { call: None, id, parent: ROOT, period, children: None }];
         self.direction = Some(direction);
-        self.adopt(ROOT, first);
+        self.add_children(ROOT, first);
         Ok(())
     }
 
     fn children(&mut self, node: usize) -> Range<usize> {
         match &self.nodes[node] {
             Node { children: None, call: Some(call), .. } => {
-                self.adopt(node, self.calls.next(call))
+                self.add_children(node, self.calls.next(call))
             }
             Node { children, .. } => children.clone().unwrap_or_default(),
         }
     }
 
-    fn adopt(&mut self, parent: usize, mut calls: Vec<CallPath>) -> Range<usize> {
+    fn add_children(&mut self, parent: usize, mut calls: Vec<CallPath>) -> Range<usize> {
         // A diff orders calls by their change, and includes calls that only the baseline has.
         calls.retain(|call| call.period > 0);
         calls.sort_by_key(|call| std::cmp::Reverse(call.period));
@@ -240,7 +240,7 @@ impl<'a> Flame<'a> {
     fn rows(&mut self, count: usize, settings: &FlameSettings) -> Vec<BarRow> {
         let whole = |&node: &usize| {
             let bars = vec![Bar { node, start: 0.0, end: self.width as f64 }];
-            BarRow { bars, crowds: Vec::new() }
+            BarRow { bars, narrow_calls: Vec::new() }
         };
         let zoom = self.zoom(settings);
         let mut rows: Vec<BarRow> = self.trail[..=zoom].iter().map(whole).collect();
@@ -257,7 +257,7 @@ impl<'a> Flame<'a> {
                     }
                     start = end;
                 }
-                row.crowds.push(shown_until.round() as usize..start.round() as usize);
+                row.narrow_calls.push(shown_until.round() as usize..start.round() as usize);
             }
             rows.push(row);
         }

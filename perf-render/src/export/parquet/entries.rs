@@ -4,12 +4,16 @@ use hists_core::Result;
 use hists_core::model::Profile;
 use hists_core::report::{Nesting, Report, percent};
 
-use super::failure;
-use super::table::{Cell, Kind, Table};
-use crate::export::records::{Datum, Records};
+use super::table::{Kind, ParquetTable, ParquetValue, failure};
+use crate::export::records::{RecordValue, Records};
 use crate::options::Options;
 
-pub fn add(table: &mut Table, profile: &Profile, report: &Report, options: &Options) -> Result<()> {
+pub fn add(
+    table: &mut ParquetTable,
+    profile: &Profile,
+    report: &Report,
+    options: &Options,
+) -> Result<()> {
     let records = Records::new(profile, report, options)?;
     let has_event = records.columns.iter().all(|column| column.name != "event");
     let has_groups = matches!(report.layout.nesting, Nesting::GroupBy(_));
@@ -31,13 +35,13 @@ pub fn add(table: &mut Table, profile: &Profile, report: &Report, options: &Opti
                 let leading = [has_event.then_some(list.series.event.as_str()), records.side(list)];
                 let own = records
                     .record(list, entry, wholes)
-                    .map(|(_, datum)| datum.unwrap_or(Datum::Unknown));
-                let group =
-                    has_groups.then(|| Datum::Real(percent(wholes[list.position].period, total)));
+                    .map(|(_, value)| value.unwrap_or(RecordValue::Unknown));
+                let group = has_groups
+                    .then(|| RecordValue::Real(percent(wholes[list.position].period, total)));
                 leading
                     .into_iter()
                     .flatten()
-                    .map(|text| Datum::Text(text.into()))
+                    .map(|text| RecordValue::Text(text.into()))
                     .chain(own)
                     .chain(group)
             })
@@ -45,7 +49,7 @@ pub fn add(table: &mut Table, profile: &Profile, report: &Report, options: &Opti
     };
     let mut kinds = vec![None; names.len()];
     for row in rows() {
-        kinds.iter_mut().zip(row).for_each(|(kind, datum)| *kind = widened(*kind, &datum));
+        kinds.iter_mut().zip(row).for_each(|(kind, value)| *kind = widened(*kind, &value));
     }
     let mut columns = Vec::new();
     for (name, kind) in names.into_iter().zip(kinds) {
@@ -63,21 +67,21 @@ pub fn add(table: &mut Table, profile: &Profile, report: &Report, options: &Opti
         columns
             .iter()
             .zip(row)
-            .for_each(|(&(leaf, kind), datum)| table.set(leaf, cell(datum, kind)));
+            .for_each(|(&(leaf, kind), value)| table.set(leaf, cell(value, kind)));
         table.end_row().map_err(failure)?;
     }
     Ok(())
 }
 
-/// A column type that can hold both `datum` and the values seen so far.
-fn widened(so_far: Option<Kind>, datum: &Datum) -> Option<Kind> {
-    let own = match *datum {
-        Datum::Unknown => return so_far,
-        Datum::Text(_) => Kind::Text,
-        Datum::Whole(number) if i64::try_from(number).is_ok() => Kind::Signed,
-        Datum::Whole(number) if u64::try_from(number).is_ok() => Kind::Unsigned,
-        Datum::Whole(_) | Datum::Real(_) | Datum::Amount(_) => Kind::Real,
-        Datum::Flag(_) => Kind::Flag,
+/// A column type that can hold both `value` and the values seen so far.
+fn widened(so_far: Option<Kind>, value: &RecordValue) -> Option<Kind> {
+    let own = match *value {
+        RecordValue::Unknown => return so_far,
+        RecordValue::Text(_) => Kind::Text,
+        RecordValue::Whole(number) if i64::try_from(number).is_ok() => Kind::Signed,
+        RecordValue::Whole(number) if u64::try_from(number).is_ok() => Kind::Unsigned,
+        RecordValue::Whole(_) | RecordValue::Real(_) | RecordValue::Amount(_) => Kind::Real,
+        RecordValue::Flag(_) => Kind::Flag,
     };
     Some(match (so_far.unwrap_or(own), own) {
         (earlier, own) if earlier == own => own,
@@ -87,19 +91,19 @@ fn widened(so_far: Option<Kind>, datum: &Datum) -> Option<Kind> {
     })
 }
 
-fn cell(datum: Datum, kind: Kind) -> Cell {
-    let text = |text: &str| Cell::Text(text.into());
-    match (datum, kind) {
-        (Datum::Unknown, _) => Cell::Null,
-        (Datum::Text(name), _) => text(&name),
-        (Datum::Whole(number), Kind::Text) => text(&number.to_string()),
-        (Datum::Real(number), Kind::Text) => text(&number.to_string()),
-        (Datum::Amount(amount), Kind::Text) => text(&amount.to_string()),
-        (Datum::Flag(flag), Kind::Text) => text(&flag.to_string()),
-        (Datum::Whole(number), Kind::Real) => Cell::Real(number as f64),
-        (Datum::Whole(number), _) => Cell::Whole(number as i64),
-        (Datum::Real(number), _) => Cell::Real(number),
-        (Datum::Amount(amount), _) => Cell::Real(amount.to_f64()),
-        (Datum::Flag(flag), _) => Cell::Flag(flag),
+fn cell(value: RecordValue, kind: Kind) -> ParquetValue {
+    let text = |text: &str| ParquetValue::Text(text.into());
+    match (value, kind) {
+        (RecordValue::Unknown, _) => ParquetValue::Null,
+        (RecordValue::Text(name), _) => text(&name),
+        (RecordValue::Whole(number), Kind::Text) => text(&number.to_string()),
+        (RecordValue::Real(number), Kind::Text) => text(&number.to_string()),
+        (RecordValue::Amount(amount), Kind::Text) => text(&amount.to_string()),
+        (RecordValue::Flag(flag), Kind::Text) => text(&flag.to_string()),
+        (RecordValue::Whole(number), Kind::Real) => ParquetValue::Real(number as f64),
+        (RecordValue::Whole(number), _) => ParquetValue::Whole(number as i64),
+        (RecordValue::Real(number), _) => ParquetValue::Real(number),
+        (RecordValue::Amount(amount), _) => ParquetValue::Real(amount.to_f64()),
+        (RecordValue::Flag(flag), _) => ParquetValue::Flag(flag),
     }
 }

@@ -4,18 +4,17 @@ mod entries;
 mod samples;
 mod table;
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use hists_core::model::{Profile, Rows, Stage};
 use hists_core::report::Report;
 use hists_core::stream::{Batch, Ending};
 use hists_core::{Error, Result};
-use parquet::errors::ParquetError;
 
 use self::samples::Samples;
-use self::table::Table;
+use self::table::{ParquetTable, failure};
+use crate::columns::narrow_default_keys;
 use crate::export::sample_writer::SampleWriter;
-use crate::fields;
 use crate::options::Options;
 use crate::output::Output;
 
@@ -26,7 +25,7 @@ pub fn write(
     report: &Report,
     options: &Options,
 ) -> Result<()> {
-    let mut table = Table::new().map_err(failure)?;
+    let mut table = ParquetTable::new().map_err(failure)?;
     entries::add(&mut table, profile, report, options)?;
     // The parquet crate needs a writer that is `Send`, and the entries are in memory anyway.
     let mut bytes = Vec::new();
@@ -46,7 +45,7 @@ pub struct Parquet<'a> {
 
 impl<'a> Parquet<'a> {
     pub fn new(options: &'a Options) -> Result<Self> {
-        let samples = Table::new().and_then(Samples::new).map_err(failure)?;
+        let samples = ParquetTable::new().and_then(Samples::new).map_err(failure)?;
         Ok(Self { options, samples, has_samples: false, held: Rows::default(), sorted: None })
     }
 }
@@ -86,19 +85,7 @@ impl SampleWriter for Parquet<'_> {
         let Some((profile, mut report)) = self.sorted else {
             return self.samples.table.write(out).map_err(failure);
         };
-        fields::narrow_default_keys(&profile, &mut report, self.options)?;
+        narrow_default_keys(&profile, &mut report, self.options)?;
         write(out, &profile, &report, self.options)
     }
-}
-
-fn failure(error: ParquetError) -> Error {
-    let cause = match error {
-        ParquetError::External(cause) => match cause.downcast::<io::Error>() {
-            Ok(cause) if cause.kind() == io::ErrorKind::BrokenPipe => return (*cause).into(),
-            Ok(cause) => format!("{cause}; it is put together in TMPDIR"),
-            Err(cause) => cause.to_string(),
-        },
-        other => other.to_string(),
-    };
-    Error::failed(format!("cannot write Parquet: {cause}"))
 }

@@ -7,7 +7,7 @@ use parquet::data_type::ByteArray;
 use parquet::errors::{ParquetError, Result};
 use rustc_hash::FxHashMap;
 
-use super::table::{Cell, Kind, LeafId, Table};
+use super::table::{Kind, LeafId, ParquetTable, ParquetValue};
 
 const COLUMNS: [(&str, Kind); 13] = [
     ("time", Kind::Signed),
@@ -40,7 +40,7 @@ const FOR_PAIRING: [&str; 4] =
     [source::FUNCTION, source::FIRST_LINE, source::VERSION, source::PATH];
 
 pub struct Samples {
-    pub table: Table,
+    pub table: ParquetTable,
     fixed: Vec<LeafId>,
     stack: Vec<LeafId>,
     /// The columns and fields of all runs so far.
@@ -52,7 +52,7 @@ pub struct Samples {
 }
 
 impl Samples {
-    pub fn new(mut table: Table) -> Result<Self> {
+    pub fn new(mut table: ParquetTable) -> Result<Self> {
         let fixed =
             COLUMNS.iter().map(|&(name, kind)| table.column(name, kind)).collect::<Result<_>>()?;
         let stack = table.list("stack", &FRAME)?;
@@ -100,15 +100,17 @@ impl Samples {
                     }
                     Some((leaf, _)) => {
                         let number = Amount::of_label(&tables.strings[label.value]);
-                        self.table
-                            .set(leaf, number.map_or(Cell::Null, |it| Cell::Real(it.to_f64())));
+                        self.table.set(
+                            leaf,
+                            number.map_or(ParquetValue::Null, |it| ParquetValue::Real(it.to_f64())),
+                        );
                     }
                     None => {}
                 }
             }
             for measured in measures {
                 if let Some((leaf, _)) = columns[measured.column.index()] {
-                    self.table.set(leaf, Cell::Real(measured.amount.to_f64()));
+                    self.table.set(leaf, ParquetValue::Real(measured.amount.to_f64()));
                 }
             }
             for value in values {
@@ -166,9 +168,9 @@ impl Samples {
         let (thread, location) = (&tables.threads[row.thread], &tables.locations[row.location]);
         let whole = |number: u64| {
             let too_large = |_| ParquetError::External("a time or a cost is past 2^63".into());
-            i64::try_from(number).map(Cell::Whole).map_err(too_large)
+            i64::try_from(number).map(ParquetValue::Whole).map_err(too_large)
         };
-        let id = |id: i32| if id < 0 { Cell::Null } else { Cell::Whole(id.into()) };
+        let id = |id: i32| if id < 0 { ParquetValue::Null } else { ParquetValue::Whole(id.into()) };
         let privilege = match location.level {
             Level::User => "user",
             Level::Kernel => "kernel",
@@ -176,19 +178,21 @@ impl Samples {
             Level::Guest => "guest",
         };
         let cells = [
-            if row.time == 0 { Cell::Null } else { whole(row.time)? },
-            thread.run.map_or(Cell::Null, |run| Cell::Text(runs[run.index()].clone())),
-            Cell::Text(events[row.series.index()].clone()),
+            if row.time == 0 { ParquetValue::Null } else { whole(row.time)? },
+            thread
+                .run
+                .map_or(ParquetValue::Null, |run| ParquetValue::Text(runs[run.index()].clone())),
+            ParquetValue::Text(events[row.series.index()].clone()),
             whole(row.count)?,
             whole(row.period)?,
             id(thread.pid),
             id(thread.tid),
             text(&self.strings, thread.comm),
             id(row.cpu),
-            Cell::Text(privilege.into()),
+            ParquetValue::Text(privilege.into()),
             text(&self.strings, tables.objects[location.object].name),
             text(&self.strings, tables.symbols[location.symbol].name),
-            Cell::Whole(location.address.cast_signed()),
+            ParquetValue::Whole(location.address.cast_signed()),
         ];
         self.fixed.iter().zip(cells).for_each(|(&leaf, cell)| self.table.set(leaf, cell));
         Ok(())
@@ -204,7 +208,7 @@ impl Samples {
                 let column = column.filter(|_| lines[frame.index()].is_some());
                 let label =
                     column.and_then(|column| tables.label(tables.locations[frame].labels, column));
-                label.map_or(Cell::Null, |label| text(strings, label))
+                label.map_or(ParquetValue::Null, |label| text(strings, label))
             })
         };
         table.set_list(
@@ -215,23 +219,30 @@ impl Samples {
             stack[1],
             locations().map(|it| text(strings, tables.objects[it.object].name)),
         );
-        table.set_list(stack[2], locations().map(|it| Cell::Whole(it.address.cast_signed())));
+        table.set_list(
+            stack[2],
+            locations().map(|it| ParquetValue::Whole(it.address.cast_signed())),
+        );
         table.set_list(
             stack[3],
-            locations().map(|it| Cell::Flag(tables.symbols[it.symbol].inlined)),
+            locations().map(|it| ParquetValue::Flag(tables.symbols[it.symbol].inlined)),
         );
         table.set_list(stack[4], label(meta.column_named("srcline")));
         table.set_list(stack[5], label(meta.column_named(source::PATH)));
         let line = |frame: &LocationId| {
-            lines[frame.index()].map_or(Cell::Null, |line| Cell::Whole(line.into()))
+            lines[frame.index()].map_or(ParquetValue::Null, |line| ParquetValue::Whole(line.into()))
         };
         table.set_list(stack[6], frames.iter().map(line));
     }
 }
 
 #[inline]
-fn text(strings: &[ByteArray], id: StrId) -> Cell {
-    if id == StrId::EMPTY { Cell::Null } else { Cell::Text(strings[id.index()].clone()) }
+fn text(strings: &[ByteArray], id: StrId) -> ParquetValue {
+    if id == StrId::EMPTY {
+        ParquetValue::Null
+    } else {
+        ParquetValue::Text(strings[id.index()].clone())
+    }
 }
 
 fn kind_of(notation: Notation) -> Kind {
@@ -242,11 +253,11 @@ fn kind_of(notation: Notation) -> Kind {
     }
 }
 
-fn field_cell(notation: Notation, datum: Datum) -> Cell {
+fn field_cell(notation: Notation, datum: Datum) -> ParquetValue {
     if notation.is_numeric() {
-        return Cell::Whole(datum.number.cast_signed());
+        return ParquetValue::Whole(datum.number.cast_signed());
     }
     let mut shown = String::new();
     notation.write(datum, &mut shown);
-    Cell::Text(shown.into_bytes().into())
+    ParquetValue::Text(shown.into_bytes().into())
 }

@@ -5,13 +5,14 @@
 //! there once all columns are known. Only the current row group is in memory.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::Arc;
 
+use hists_core::Error;
 use parquet::basic::{Compression, ConvertedType, LogicalType, Repetition, Type as Physical};
 use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer};
 use parquet::data_type::ByteArray;
-use parquet::errors::Result;
+use parquet::errors::{ParquetError, Result};
 use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type, TypePtr};
@@ -30,7 +31,7 @@ pub enum Kind {
 
 /// A value for a column of the matching [`Kind`].
 #[derive(Clone)]
-pub enum Cell {
+pub enum ParquetValue {
     Null,
     Text(ByteArray),
     /// The bits of a signed or an unsigned number.
@@ -58,7 +59,7 @@ struct Leaf {
     values: Values,
 }
 
-pub struct Table {
+pub struct ParquetTable {
     properties: WriterPropertiesPtr,
     columns: Vec<TypePtr>,
     leaves: Vec<Leaf>,
@@ -70,7 +71,7 @@ pub struct Table {
     groups: Vec<(usize, Vec<ColumnCloseResult>)>,
 }
 
-impl Table {
+impl ParquetTable {
     pub fn new() -> Result<Self> {
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
         let spool = TrackedWrite::new(tempfile::tempfile()?);
@@ -123,7 +124,7 @@ impl Table {
 
     /// Gives the current row its value in a column. Columns that get none are null.
     #[inline]
-    pub fn set(&mut self, leaf: LeafId, cell: Cell) {
+    pub fn set(&mut self, leaf: LeafId, cell: ParquetValue) {
         let values = &mut self.leaves[leaf.0].values;
         if values.definitions.len() <= self.rows {
             values.definitions.resize(self.rows, 0);
@@ -133,7 +134,7 @@ impl Table {
 
     /// Gives the current row all the values of one field of its list.
     #[inline]
-    pub fn set_list(&mut self, leaf: LeafId, cells: impl Iterator<Item = Cell>) {
+    pub fn set_list(&mut self, leaf: LeafId, cells: impl Iterator<Item = ParquetValue>) {
         let values = &mut self.leaves[leaf.0].values;
         let first = values.definitions.len();
         cells.for_each(|cell| values.push(cell, 1));
@@ -187,14 +188,14 @@ impl Table {
 impl Values {
     /// `outer` is the definition level that stands for null.
     #[inline]
-    fn push(&mut self, cell: Cell, outer: i16) {
-        self.definitions.push(outer + i16::from(!matches!(cell, Cell::Null)));
+    fn push(&mut self, cell: ParquetValue, outer: i16) {
+        self.definitions.push(outer + i16::from(!matches!(cell, ParquetValue::Null)));
         match cell {
-            Cell::Null => {}
-            Cell::Text(text) => self.texts.push(text),
-            Cell::Whole(number) => self.wholes.push(number),
-            Cell::Real(number) => self.reals.push(number),
-            Cell::Flag(flag) => self.flags.push(flag),
+            ParquetValue::Null => {}
+            ParquetValue::Text(text) => self.texts.push(text),
+            ParquetValue::Whole(number) => self.wholes.push(number),
+            ParquetValue::Real(number) => self.reals.push(number),
+            ParquetValue::Flag(flag) => self.flags.push(flag),
         }
     }
 
@@ -239,4 +240,17 @@ fn primitive(name: &str, kind: Kind) -> Result<TypePtr> {
 
 fn root(columns: Vec<TypePtr>) -> Result<TypePtr> {
     Type::group_type_builder("schema").with_fields(columns).build().map(Arc::new)
+}
+
+/// Converts an error of the parquet crate, keeping a closed pipe recognisable.
+pub fn failure(error: ParquetError) -> Error {
+    let cause = match error {
+        ParquetError::External(cause) => match cause.downcast::<io::Error>() {
+            Ok(cause) if cause.kind() == io::ErrorKind::BrokenPipe => return (*cause).into(),
+            Ok(cause) => format!("{cause}; it is put together in TMPDIR"),
+            Err(cause) => cause.to_string(),
+        },
+        other => other.to_string(),
+    };
+    Error::failed(format!("cannot write Parquet: {cause}"))
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::mappings::Mappings;
 use super::strings::Strings;
-use crate::export::samples::frame_name;
+use crate::export::stack_samples::frame_name;
 
 pub struct Locations<'a> {
     profile: &'a Profile,

@@ -18,7 +18,7 @@ use prost::Message;
 use self::locations::Locations;
 use self::strings::Strings;
 use self::values::Values;
-use super::samples::{self, Sample};
+use super::stack_samples::{self, StackSample};
 
 /// How many samples are encoded at a time.
 const BATCH_SAMPLES: usize = 1024;
@@ -37,7 +37,7 @@ pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<
     let mut locations = Locations::new(profile, &mut strings);
     let mut packed = GzEncoder::new(out, Compression::fast());
     let mut batch = pprof::Profile::default();
-    samples::each(profile, report, |sample| {
+    stack_samples::each(profile, report, |sample| {
         batch.samples.push(pprof::Sample {
             locations: locations.of_stack(sample.frames, &mut strings),
             values: values.of(&sample)?,
@@ -67,7 +67,7 @@ pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<
 fn labels(
     profile: &Profile,
     report: &Report,
-    sample: &Sample,
+    sample: &StackSample,
     values: &Values,
     strings: &mut Strings,
 ) -> Vec<pprof::Label> {

@@ -6,7 +6,7 @@ use hists_core::pprof::ValueType;
 use hists_core::report::{Mode, Report};
 
 use super::strings::Strings;
-use crate::export::samples::{self, Sample};
+use crate::export::stack_samples::{self, StackSample};
 
 /// Each sample has a value for every type, so the file grows with samples times events. Above this
 /// many events, all share one pair of types, and a tag distinguishes them.
@@ -79,9 +79,9 @@ impl Values {
             }
             values.slots[id.index()] = Slot {
                 position: values.types.len() - 2,
-                runs: samples::repetitions(profile, id),
+                runs: stack_samples::repetitions(profile, id),
                 is_baseline: is_diff && series.side == 0,
-                remainders: [samples::repetitions(profile, id) / 2; 2],
+                remainders: [stack_samples::repetitions(profile, id) / 2; 2],
             };
         }
         if events == 0 {
@@ -128,10 +128,11 @@ impl Values {
     }
 
     /// A sample's values. Rounding errors are carried to the next sample, so totals stay right.
-    pub fn of(&mut self, sample: &Sample) -> Result<Vec<i64>> {
+    pub fn of(&mut self, sample: &StackSample) -> Result<Vec<i64>> {
         let slot = &mut self.slots[sample.row.series.index()];
         let sign = if slot.is_baseline { -1 } else { 1 };
-        let signed = |value: i128| i64::try_from(sign * value).map_err(|_| samples::too_large());
+        let signed =
+            |value: i128| i64::try_from(sign * value).map_err(|_| stack_samples::too_large());
         let mut values = vec![0; self.types.len()];
         let costs = [sample.row.count, sample.period].into_iter().zip(&mut slot.remainders);
         for (value, (cost, remainder)) in values[slot.position..].iter_mut().zip(costs) {

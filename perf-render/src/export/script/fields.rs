@@ -116,14 +116,14 @@ struct Choice {
 }
 
 #[derive(Default)]
-pub struct Fields {
+pub struct FieldChoices {
     /// Indexed by [`EventKind`].
     choices: [Choice; 3],
     /// The names that are not fields of perf script, and so may be columns of the stream.
     pub columns: Vec<String>,
 }
 
-impl Fields {
+impl FieldChoices {
     /// `text` has one of perf's `-F` arguments, or several with a space between them.
     pub fn parse(text: &str) -> Result<Self> {
         let mut fields = Self::default();

@@ -11,12 +11,12 @@ use super::frames::{FrameTexts, write_symbol};
 
 /// Where the samples of a batch have a named value: as a field, a label, or a measure.
 #[derive(Default)]
-pub struct Source {
+pub struct ValueSource {
     fields: Vec<FieldId>,
     column: Option<ColumnId>,
 }
 
-impl Source {
+impl ValueSource {
     pub fn named(name: &str, meta: &Meta, fields: &Fields) -> Self {
         let fits = |known: &str| {
             known.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
@@ -32,7 +32,7 @@ impl Source {
 }
 
 #[derive(Clone, Copy)]
-pub struct Sample<'a> {
+pub struct ScriptSample<'a> {
     pub row: &'a Row,
     pub measures: &'a [Measured],
     pub values: &'a [FieldValue],
@@ -41,7 +41,7 @@ pub struct Sample<'a> {
 }
 
 /// How the samples of one event are printed.
-pub struct Style<'a> {
+pub struct EventStyle<'a> {
     pub parts: Parts,
     pub has_stacks: bool,
     /// The event's name, padded and followed by a colon.
@@ -54,21 +54,21 @@ pub struct Printer<'a> {
     pub profile: &'a Profile,
     pub fields: &'a Fields,
     /// For each series, the style for samples without a tracepoint payload and for those with one.
-    pub styles: Vec<[Style<'a>; 2]>,
+    pub styles: Vec<[EventStyle<'a>; 2]>,
     pub nanoseconds: bool,
-    pub trace: Source,
-    pub address: Source,
-    pub weight: Source,
-    pub latency: Source,
-    pub cgroup: Source,
-    pub columns: Vec<(&'a str, Source)>,
+    pub trace: ValueSource,
+    pub address: ValueSource,
+    pub weight: ValueSource,
+    pub latency: ValueSource,
+    pub cgroup: ValueSource,
+    pub columns: Vec<(&'a str, ValueSource)>,
 }
 
 impl Printer<'_> {
-    pub fn write(&self, out: &mut Vec<u8>, sample: &Sample, scratch: &mut String) {
+    pub fn write(&self, out: &mut Vec<u8>, sample: &ScriptSample, scratch: &mut String) {
         let (tables, row) = (&self.profile.tables, sample.row);
         let trace = self.value(&self.trace, sample, scratch);
-        let Style { parts, has_stacks, event, frames } =
+        let EventStyle { parts, has_stacks, event, frames } =
             self.styles[row.series.index()][usize::from(trace.is_some())];
         let prints_stack = has_stacks && parts.has(Part::Ip);
         self.write_start(out, sample, parts, prints_stack);
@@ -101,7 +101,13 @@ impl Printer<'_> {
     }
 
     /// Writes the thread, the CPU and the time, leaving out any that was not recorded.
-    fn write_start(&self, out: &mut Vec<u8>, sample: &Sample, parts: Parts, prints_stack: bool) {
+    fn write_start(
+        &self,
+        out: &mut Vec<u8>,
+        sample: &ScriptSample,
+        parts: Parts,
+        prints_stack: bool,
+    ) {
         let (tables, row, mut number) = (&self.profile.tables, sample.row, itoa::Buffer::new());
         let thread = &tables.threads[row.thread];
         if parts.has(Part::Comm) {
@@ -138,7 +144,13 @@ impl Printer<'_> {
         }
     }
 
-    fn write_values(&self, out: &mut Vec<u8>, sample: &Sample, parts: Parts, scratch: &mut String) {
+    fn write_values(
+        &self,
+        out: &mut Vec<u8>,
+        sample: &ScriptSample,
+        parts: Parts,
+        scratch: &mut String,
+    ) {
         let numbers = [
             (Part::Addr, &self.address),
             (Part::Weight, &self.weight),
@@ -183,7 +195,12 @@ impl Printer<'_> {
     }
 
     #[inline]
-    fn value<'s>(&self, source: &Source, sample: &Sample, text: &'s mut String) -> Option<&'s str> {
+    fn value<'s>(
+        &self,
+        source: &ValueSource,
+        sample: &ScriptSample,
+        text: &'s mut String,
+    ) -> Option<&'s str> {
         text.clear();
         if let Some(value) = sample.values.iter().find(|value| source.fields.contains(&value.field))
         {

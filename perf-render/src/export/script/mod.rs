@@ -12,14 +12,14 @@ use hists_core::text::printable;
 use hists_core::{Error, Result, stage};
 use rayon::prelude::*;
 
-use self::fields::{EventKind, Fields, Part};
+use self::fields::{EventKind, FieldChoices, Part};
 use self::frames::FrameTexts;
-use self::line::{Printer, Sample, Source, Style};
-use crate::call_graph_option;
+use self::line::{EventStyle, Printer, ScriptSample, ValueSource};
 use crate::export::sample_writer::SampleWriter;
-use crate::header;
 use crate::options::Options;
+use crate::options::call_graph::GraphStyle;
 use crate::output::Output;
+use crate::overview::header;
 
 /// A worker formats `SAMPLES_PER_PIECE` samples at a time, and `PIECES` pieces are written
 /// together.
@@ -40,7 +40,7 @@ pub fn column(word: &str) -> Option<&str> {
 
 pub struct Script<'a> {
     options: &'a Options,
-    fields: Fields,
+    fields: FieldChoices,
     /// One cache for each frame format that an event uses.
     frames: Vec<FrameTexts>,
     pieces: Vec<Vec<u8>>,
@@ -60,7 +60,7 @@ struct RunState {
 
 impl<'a> Script<'a> {
     pub fn new(options: &'a Options) -> Result<Self> {
-        let fields = Fields::parse(options.fields.as_deref().unwrap_or_default())?;
+        let fields = FieldChoices::parse(options.fields.as_deref().unwrap_or_default())?;
         let (pieces, declared) = (vec![Vec::new(); 2 * PIECES], vec![false; fields.columns.len()]);
         Ok(Self { options, fields, frames: Vec::new(), pieces, declared, run: RunState::default() })
     }
@@ -77,10 +77,10 @@ impl<'a> Script<'a> {
         Ok(())
     }
 
-    fn samples<'b>(&mut self, batch: &'b Batch) -> Vec<Sample<'b>> {
+    fn samples<'b>(&mut self, batch: &'b Batch) -> Vec<ScriptSample<'b>> {
         let rows = batch.rows.iter().zip(batch.fields.by_row());
         let sample = |((row, measures), values)| {
-            let mut sample = Sample { row, measures, values, time: 0 };
+            let mut sample = ScriptSample { row, measures, values, time: 0 };
             let time = sample.row.time;
             let (first, previous) = self.run.times.unwrap_or((time, time));
             self.run.times = Some((first, time));
@@ -108,7 +108,7 @@ impl SampleWriter for Script<'_> {
         }
         let samples = self.samples(batch);
         let (meta, shows_stacks) =
-            (&profile.meta, self.options.call_graph.style != call_graph_option::Style::None);
+            (&profile.meta, self.options.call_graph.style != GraphStyle::None);
         let width = meta.series.iter().map(|series| series.event.len()).max().unwrap_or(0);
         let events: Vec<_> = meta
             .series
@@ -136,7 +136,7 @@ impl SampleWriter for Script<'_> {
         let styles = events.iter().map(|(event, has_stacks, parts)| {
             parts.map(|parts| {
                 let frames = self.frames.iter().find(|texts| texts.parts == parts.of_frames());
-                Style {
+                EventStyle {
                     parts,
                     has_stacks: *has_stacks,
                     event,
@@ -144,7 +144,7 @@ impl SampleWriter for Script<'_> {
                 }
             })
         });
-        let source = |name: &str| Source::named(name, meta, &batch.fields);
+        let source = |name: &str| ValueSource::named(name, meta, &batch.fields);
         let printer = Printer {
             profile,
             fields: &batch.fields,
@@ -194,7 +194,7 @@ impl SampleWriter for Script<'_> {
 fn write_lines(
     out: &mut Output,
     printer: &Printer,
-    samples: &[Sample],
+    samples: &[ScriptSample],
     pieces: &mut [Vec<u8>],
 ) -> Result<()> {
     let (mut printing, mut printed) = pieces.split_at_mut(PIECES);

@@ -9,13 +9,13 @@ use crate::options::Options;
 
 /// Each word in two forms: plain, for the page to parse, and quoted for a shell.
 pub fn words(meta: &Meta, report: &Report, options: &Options) -> Vec<[String; 2]> {
-    let from_stream = || as_the_stream_tells(meta, report).into_iter().map(Into::into).collect();
+    let from_stream = || arguments_from_stream(meta, report).into_iter().map(Into::into).collect();
     let arguments = options.page_command.clone().unwrap_or_else(from_stream);
     let words = std::iter::once("perf-hists".into()).chain(arguments);
     words.map(|word| [word.display().to_string(), shell::quoted(word)]).collect()
 }
 
-fn as_the_stream_tells(meta: &Meta, report: &Report) -> Vec<String> {
+fn arguments_from_stream(meta: &Meta, report: &Report) -> Vec<String> {
     let (query, is_diff) = (&report.query, !meta.sides.is_empty());
     let names = |keys: &[Key]| keys.iter().map(|key| key.name(meta)).collect::<Vec<_>>().join(",");
     let mut words = vec![if is_diff { "diff" } else { "report" }.to_owned()];

@@ -12,9 +12,9 @@ use serde::Serialize;
 use super::cells::CellId;
 use super::functions::FunctionId;
 use super::stacks::Stacks;
-use super::verdicts::Trend;
+use super::verdicts::TrendCode;
 use crate::calls::{Calls, Direction};
-use crate::comparison;
+use crate::diff::comparison;
 use crate::options::Options;
 
 /// How many entries are explained, and how many calls in each direction, or lines, each gets.
@@ -37,14 +37,14 @@ struct JudgedCall {
     parent: Option<usize>,
     site: FunctionId,
     cells: [String; 4],
-    trend: Trend,
+    trend: TrendCode,
 }
 
 #[derive(Serialize)]
 struct JudgedLine {
     name: String,
     cells: [String; 4],
-    trend: Trend,
+    trend: TrendCode,
 }
 
 pub fn of_section(stacks: &mut Stacks<'_>, options: &Options) -> Result<Vec<Explanation>> {
@@ -56,7 +56,7 @@ pub fn of_section(stacks: &mut Stacks<'_>, options: &Options) -> Result<Vec<Expl
     let changes = LineChanges::new(profile, report)?;
     let entries = section.entries.iter().filter(|entry| !report.is_group(entry));
     let explain = |entry| {
-        let (context, place) = stacks.halves(entry);
+        let (context, place) = stacks.context_and_place(entry);
         let judge = |direction| match &calls {
             Some(calls) => judge_calls(stacks, calls, entry, direction),
             None => Ok(Vec::new()),
@@ -79,7 +79,7 @@ fn judge_calls(
     let mut judged = Vec::new();
     let mut ahead = VecDeque::from([(None, calls.first(entry, direction)?)]);
     while let Some((parent, paths)) = ahead.pop_front() {
-        for path in paths.iter().filter(|path| calls.weighs(path, entry, SMALLEST_CALL)) {
+        for path in paths.iter().filter(|path| calls.is_significant(path, entry, SMALLEST_CALL)) {
             if judged.len() == CALLS {
                 return Ok(judged);
             }
@@ -88,7 +88,7 @@ fn judge_calls(
                 parent,
                 site: stacks.frames.list[stacks.frames.at(path.location).index()].site,
                 cells: comparison::path_cells(path, stacks.drawn),
-                trend: Trend::of(path.comparisons[0]),
+                trend: TrendCode::of(path.comparisons[0]),
             });
         }
     }
@@ -110,6 +110,6 @@ fn judge_line(stacks: &Stacks<'_>, line: &Entry) -> Option<JudgedLine> {
     Some(JudgedLine {
         name: stacks.profile.tables.strings[name].clone(),
         cells: [share(0), share(stacks.drawn), change, comparison::verdict(compared).into()],
-        trend: Trend::of(compared),
+        trend: TrendCode::of(compared),
     })
 }

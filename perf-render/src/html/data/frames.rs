@@ -7,7 +7,7 @@ use hists_core::report::Value;
 use serde_json::json;
 
 use super::cells::{CellId, Cells};
-use super::functions::{Code, Function, FunctionId, Functions, Origin};
+use super::functions::{Code, FunctionId, Functions, Origin, PageFunction};
 use super::packed::Packed;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,9 +46,10 @@ impl<'a> Frames<'a> {
     /// `commands` gives the thread name of each root.
     pub fn new(profile: &'a Profile, key: FrameKey, commands: impl Iterator<Item = StrId>) -> Self {
         let mut functions = Functions::new(&profile.tables);
-        let of_root =
-            |name| if name == StrId::EMPTY { Function::None } else { Function::Command(name) };
-        let first = commands.map(of_root).chain([Function::Gap]);
+        let of_root = |name| {
+            if name == StrId::EMPTY { PageFunction::None } else { PageFunction::Command(name) }
+        };
+        let first = commands.map(of_root).chain([PageFunction::Gap]);
         let list: Vec<Frame> = first.map(|it| Frame::of(functions.intern(it))).collect();
         let (gap, at_location) =
             (FrameId::at(list.len() - 1), vec![None; profile.tables.locations.len()]);
@@ -69,12 +70,12 @@ impl<'a> Frames<'a> {
             return known;
         }
         let code = self.code(location, membership);
-        let function = self.functions.intern(Function::Code(code));
+        let function = self.functions.intern(PageFunction::Code(code));
         let site = match self.key {
             FrameKey::Function => function,
             key => {
                 let label = frame_label(self.profile, location, key).into_owned();
-                self.functions.intern(Function::Site(code, label))
+                self.functions.intern(PageFunction::Site(code, label))
             }
         };
         let place = membership.values(&Row { location, ..*row }).map(|it| places.intern(it));

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use hists_core::model::{Id, StrId, Table, Tables, typed_ids};
 
 typed_ids! {
-    /// Names a [`Function`].
+    /// Names a [`PageFunction`].
     #[derive(serde::Serialize)]
     FunctionId(
         /// Nothing to show.
@@ -14,7 +14,7 @@ typed_ids! {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Function {
+pub enum PageFunction {
     None,
     /// All the threads that have this name.
     Command(StrId),
@@ -44,15 +44,15 @@ pub enum Origin {
 
 pub struct Functions<'a> {
     tables: &'a Tables,
-    list: Table<FunctionId, Function>,
+    list: Table<FunctionId, PageFunction>,
 }
 
 impl<'a> Functions<'a> {
     pub fn new(tables: &'a Tables) -> Self {
-        Self { tables, list: vec![Function::None].into() }
+        Self { tables, list: vec![PageFunction::None].into() }
     }
 
-    pub fn intern(&mut self, function: Function) -> FunctionId {
+    pub fn intern(&mut self, function: PageFunction) -> FunctionId {
         self.list.intern(function)
     }
 
@@ -62,7 +62,7 @@ impl<'a> Functions<'a> {
 
     pub fn code(&self, function: FunctionId) -> Option<Code> {
         match self.list[function] {
-            Function::Code(code) | Function::Site(code, _) => Some(code),
+            PageFunction::Code(code) | PageFunction::Site(code, _) => Some(code),
             _ => None,
         }
     }
@@ -70,17 +70,19 @@ impl<'a> Functions<'a> {
     pub fn name(&self, function: FunctionId) -> Cow<'_, str> {
         let strings = &self.tables.strings;
         match &self.list[function] {
-            Function::None => "".into(),
-            Function::Gap => "(frames left out)".into(),
-            Function::Site(_, label) => label.into(),
-            Function::Code(Code { name: StrId::EMPTY, object, .. }) => match *object {
+            PageFunction::None => "".into(),
+            PageFunction::Gap => "(frames left out)".into(),
+            PageFunction::Site(_, label) => label.into(),
+            PageFunction::Code(Code { name: StrId::EMPTY, object, .. }) => match *object {
                 StrId::EMPTY => "[unknown]".into(),
                 object => format!("[unknown in {}]", strings[object]).into(),
             },
-            Function::Code(Code { name, inlined: true, .. }) => {
+            PageFunction::Code(Code { name, inlined: true, .. }) => {
                 format!("{} (inlined)", strings[*name]).into()
             }
-            Function::Code(Code { name, .. }) | Function::Command(name) => (&strings[*name]).into(),
+            PageFunction::Code(Code { name, .. }) | PageFunction::Command(name) => {
+                (&strings[*name]).into()
+            }
         }
     }
 
@@ -101,10 +103,10 @@ impl<'a> Functions<'a> {
     /// The function's `KIND` code in the page's script.
     pub fn kind(&self, function: FunctionId) -> u32 {
         match self.list[function] {
-            Function::None => 0,
-            Function::Command(_) => 1,
-            Function::Code(code) | Function::Site(code, _) => 2 + u32::from(code.inlined),
-            Function::Gap => 4,
+            PageFunction::None => 0,
+            PageFunction::Command(_) => 1,
+            PageFunction::Code(code) | PageFunction::Site(code, _) => 2 + u32::from(code.inlined),
+            PageFunction::Gap => 4,
         }
     }
 }

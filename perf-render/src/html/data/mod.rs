@@ -1,198 +1,32 @@
-//! What a picture tells its program. `page/src/data/report.d.ts` describes every field.
+//! The pieces of the data that an HTML or SVG file embeds.
 //!
 //! | File | Job |
 //! |---|---|
-//! | `stacks` | a section's rows, sorted out by what their stacks hang from |
-//! | `functions`, `frames`, `cells`, `hues` | what the stacks and the table are made of |
-//! | `tree`, `rows` | the merged stacks, cut to size, and the rows in their order |
-//! | `table`, `verdicts`, `explanations` | what the command line says, which the page cannot work out |
-//! | `command` | that command line |
-//! | `packed`, `strings` | how numbers and names travel |
+//! | `stacks` | a section's rows, grouped by the root of their stacks |
+//! | `functions`, `frames`, `cells`, `hues` | the labels, key values and colours that rows refer to |
+//! | `tree`, `rows` | the merged stacks, cut to fit, and the rows in the tree's order |
+//! | `table`, `verdicts`, `explanations` | results that the page's script cannot compute |
+//! | `command` | the command line that produces the report |
+//! | `packed`, `strings` | the encoding of numbers and names |
 
 mod cells;
-mod command;
+pub mod command;
 mod explanations;
 mod frames;
 mod functions;
 mod hues;
 mod packed;
-mod rows;
+pub mod rows;
 mod stacks;
 mod strings;
 mod table;
 mod tree;
 mod verdicts;
 
-use std::io::{self, Write};
-
-use hists_core::Result;
-use hists_core::engine::{BySection, filtered};
-use hists_core::listing::{self, Listing};
-use hists_core::model::{Id, Meta, Profile};
-use hists_core::report::{Mode, Report};
-use hists_core::text::printable;
-use serde_json::{Value, json};
-
 pub use self::functions::FunctionId;
-use self::rows::Detail;
+pub use self::rows::RowDetail;
 pub use self::stacks::Stacks;
-use self::strings::Strings;
-use self::table::Table;
-use self::tree::Tree;
-pub use self::verdicts::Trend;
-use super::{caption, palette};
-use crate::columns::Columns;
-use crate::options::Options;
-use crate::{header, summary};
-
-pub struct Page {
-    pub title: String,
-    data: Value,
-}
-
-impl Page {
-    pub fn of_report(profile: &Profile, report: &Report, options: &Options) -> Result<Self> {
-        let listings = listing::attached(profile)?;
-        let dropped = filtered::dropped_profile(profile)?;
-        let (mut strings, mut sections) = (Strings::default(), Vec::new());
-        let mut parts = BySection::new(profile, report.sections.len());
-        for section in &report.sections {
-            let profile = parts.of(&section.series);
-            let columns = Columns::new(profile, report, section, options)?;
-            let mut stacks = Stacks::new(profile, report, section, options)?;
-            let table = Table::new(&columns, &mut stacks, options, &mut strings)?;
-            let detail = Detail::of_report(profile, &listings, dropped.as_ref());
-            sections.push(describe(&stacks, table, &detail, options, &mut strings)?);
-        }
-        let mut page = Self::new(title(&profile.meta), profile, report, options, sections, strings);
-        page.data["header"] = header::lines(profile).into();
-        page.data["listings"] = listings.iter().map(listing_as_json).collect();
-        Ok(page)
-    }
-
-    pub fn of_flame_graph(stacks: &Stacks<'_>, options: &Options) -> Result<Self> {
-        let (title, view) = match options.inverted {
-            true => ("Inverted flame graph", "inverted"),
-            false => ("Flame graph", "flame"),
-        };
-        let mut strings = Strings::default();
-        let table = Table::without_lines(stacks);
-        let section = describe(stacks, table, &Detail::default(), options, &mut strings)?;
-        let mut page =
-            Self::new(title.into(), stacks.profile, stacks.report, options, vec![section], strings);
-        page.data["picture"] = view.into();
-        Ok(page)
-    }
-
-    fn new(
-        title: String,
-        profile: &Profile,
-        report: &Report,
-        options: &Options,
-        sections: Vec<Value>,
-        strings: Strings,
-    ) -> Self {
-        let notes = summary::notes(&profile.meta).into_iter();
-        let notes = notes.map(|note| json!({ "text": note.text, "severe": note.severe }));
-        let data = json!({
-            "title": title,
-            "picture": null,
-            "header": [],
-            "notes": Value::from_iter(notes),
-            "sides": profile.meta.sides,
-            "command": command::words(&profile.meta, report, options),
-            "palette": palette::for_page(),
-            "listings": [],
-            "strings": strings.into_list(),
-            "sections": sections,
-        });
-        Self { title, data }
-    }
-
-    /// Writes it as an element, which is the same in HTML and in SVG.
-    pub fn write(mut self, out: &mut dyn Write) -> io::Result<()> {
-        make_printable(&mut self.data);
-        // Without these, nothing in a name can end the element or be refused by an XML parser.
-        let escape = |text: String, character: char| {
-            text.replace(character, &format!("\\u{:04x}", u32::from(character)))
-        };
-        let marks = ['<', '>', '&', '\u{fffe}', '\u{ffff}'];
-        let data = marks.into_iter().fold(self.data.to_string(), escape);
-        writeln!(out, r#"<script id="report" type="application/json">{data}</script>"#)
-    }
-}
-
-fn describe(
-    stacks: &Stacks<'_>,
-    table: Table,
-    detail: &Detail<'_>,
-    options: &Options,
-    strings: &mut Strings,
-) -> Result<Value> {
-    let Stacks { profile, report, section, frames, .. } = stacks;
-    let meta = &profile.meta;
-    let tree = Tree::new(stacks, options.max_frames)?;
-    let part = |(part, series): (usize, &hists_core::model::SeriesId)| {
-        json!({
-            "name": meta.sides.get(part).unwrap_or(&meta.series[series.index()].event),
-            "total": stacks.total(part),
-            "tableTotal": section.totals[part].period,
-            "runs": stacks.runs(part),
-        })
-    };
-    let rows = rows::pack(stacks, &tree, detail)?;
-    Ok(json!({
-        "name": section.name,
-        "summary": summary::headline(meta, section),
-        "parts": Value::from_iter(section.series.iter().enumerate().map(part)),
-        "drawn": stacks.drawn,
-        "unit": profile.unit(section.series[stacks.drawn]),
-        "hasChildren": report.query.has_children() && report.query.mode == Mode::Samples,
-        "hasCalls": crate::calls::Calls::new(profile, report, section, options).is_some(),
-        "recomputable": report.query.mode != Mode::Branches && !stacks.samples.is_empty(),
-        "prefiltered": stacks.is_prefiltered(),
-        "relative": report.layout.relative,
-        "thinned": tree.thinned,
-        "graphNotes": caption::notes(stacks)?,
-        "legend": caption::legend(stacks),
-        "functions": stacks.pack_functions(strings),
-        "frames": frames.pack(),
-        "roots": stacks.roots,
-        "contexts": stacks.contexts.pack(profile, strings),
-        "places": stacks.places.pack(profile, strings),
-        "rows": rows.columns,
-        "threads": rows.threads,
-        "time": rows.time,
-        "table": table,
-    }))
-}
-
-fn title(meta: &Meta) -> String {
-    match &meta.runs[..] {
-        _ if !meta.sides.is_empty() => format!("Diff of {}", meta.sides.join(" and ")),
-        [run] if !run.label.is_empty() => format!("Profile from {}", run.label),
-        [_, _, ..] => format!("Profile of {} runs", meta.runs.len()),
-        _ => "Profile".into(),
-    }
-}
-
-fn listing_as_json(listing: &Listing) -> Value {
-    let mut listing = listing.clone();
-    let lines = listing.files.iter_mut().flat_map(|file| &mut file.lines);
-    lines.for_each(|(_, text)| *text = text.replace('\t', "    "));
-    json!(listing)
-}
-
-/// Escapes whatever could reorder or hide the text around it.
-fn make_printable(value: &mut Value) {
-    match value {
-        Value::String(text) => {
-            if let std::borrow::Cow::Owned(escaped) = printable(text) {
-                *text = escaped;
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(make_printable),
-        Value::Object(fields) => fields.values_mut().for_each(make_printable),
-        _ => {}
-    }
-}
+pub use self::strings::Strings;
+pub use self::table::PageTable;
+pub use self::tree::PageTree;
+pub use self::verdicts::TrendCode;

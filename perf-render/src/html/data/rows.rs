@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::packed::Packed;
 use super::stacks::Stacks;
-use super::tree::Tree;
+use super::tree::PageTree;
 
 /// Time slices are lengthened until there are at most this many.
 const MOST_SLICES: u64 = 20_000;
@@ -21,7 +21,7 @@ const FEWEST_SLICES: u64 = 200;
 
 /// What distinguishes rows besides their stacks. By default, nothing does.
 #[derive(Default)]
-pub struct Detail<'a> {
+pub struct RowDetail<'a> {
     /// The length of a slice of time, in nanoseconds.
     quantum: Option<u64>,
     threads: bool,
@@ -30,7 +30,7 @@ pub struct Detail<'a> {
     dropped: Option<&'a Profile>,
 }
 
-impl<'a> Detail<'a> {
+impl<'a> RowDetail<'a> {
     pub fn of_report(
         profile: &Profile,
         listings: &'a [Listing],
@@ -69,7 +69,7 @@ struct Slices {
     count: u64,
 }
 
-pub fn pack(stacks: &Stacks<'_>, tree: &Tree, detail: &Detail<'_>) -> Result<PackedRows> {
+pub fn pack(stacks: &Stacks<'_>, tree: &PageTree, detail: &RowDetail<'_>) -> Result<PackedRows> {
     let mut threads = Threads::default();
     let mut instructions = Instructions::new(stacks.profile, detail.listings);
     let samples = stacks.samples.iter().zip(&tree.flat.chain_nodes);
@@ -89,7 +89,7 @@ pub fn pack(stacks: &Stacks<'_>, tree: &Tree, detail: &Detail<'_>) -> Result<Pac
     let slice = |row: &PageRow| (row.time / slices.quantum - slices.first) as i32;
     let before = std::iter::once(0).chain(rows.iter().map(slice));
     let steps = rows.iter().zip(before).map(|(row, before)| slice(row) - before);
-    let mut columns = tell_tree(&tree.flat, &rows);
+    let mut columns = encode_tree(&tree.flat, &rows);
     columns["sliceStep"] = json!(Packed::from_iter(steps.map(|it| (it << 1 ^ it >> 31) as u32)));
     columns["thread"] = json!(Packed::from_iter(rows.iter().map(|row| row.thread)));
     columns["instruction"] = json!(Packed::from_iter(rows.iter().map(|row| row.instruction)));
@@ -159,7 +159,7 @@ fn join(rows: &mut Vec<PageRow>, mut quantum: u64) -> Slices {
 /// Encodes each row's stack as the number of frames to pop from the previous row's stack, and the
 /// frames to push. A function calls few others, so a pushed frame is written as its index among the
 /// callees seen so far for its caller. Zero means a new callee, which is taken from `newCallees`.
-fn tell_tree(tree: &FlatTree, rows: &[PageRow]) -> Value {
+fn encode_tree(tree: &FlatTree, rows: &[PageRow]) -> Value {
     let [mut pops, mut pushes, mut callees, mut new_callees] = <[Packed; 4]>::default();
     let mut positions: FxHashMap<(Option<u32>, u32), u32> = FxHashMap::default();
     let mut counts: FxHashMap<Option<u32>, u32> = FxHashMap::default();

@@ -41,7 +41,7 @@ pub struct Root {
     pub command: StrId,
 }
 
-pub struct Sample<'a> {
+pub struct PageSample<'a> {
     pub row: &'a Row,
     pub root: RootId,
     /// The cost as the report's mode defines it.
@@ -53,7 +53,7 @@ pub struct Sample<'a> {
 }
 
 /// A query split in two: the keys and selections of the whole row, and those of a location.
-struct Halves {
+struct SplitQuery {
     of_row: Query,
     of_location: Query,
 }
@@ -66,7 +66,7 @@ pub struct Stacks<'a> {
     pub drawn: usize,
     pub roots: Vec<Root>,
     /// Sorted by root.
-    pub samples: Vec<Sample<'a>>,
+    pub samples: Vec<PageSample<'a>>,
     pub frames: Frames<'a>,
     pub contexts: Cells,
     pub places: Cells,
@@ -75,7 +75,7 @@ pub struct Stacks<'a> {
     verdicts: Verdicts,
 }
 
-impl Halves {
+impl SplitQuery {
     fn new(profile: &Profile, query: &Query) -> Self {
         let half = |of_location: bool| {
             let mut half = query.clone();
@@ -84,12 +84,12 @@ impl Halves {
             half.exclude_other &= !of_location;
             half
         };
-        let mut halves = Self { of_row: half(false), of_location: half(true) };
+        let mut context_and_place = Self { of_row: half(false), of_location: half(true) };
         if query.mode == Mode::Branches {
             // The table's entries are branches, but the flame graph shows samples.
-            halves.of_row.selections.retain(|it| !it.key.needs_branches());
+            context_and_place.of_row.selections.retain(|it| !it.key.needs_branches());
         }
-        halves
+        context_and_place
     }
 }
 
@@ -100,10 +100,10 @@ impl<'a> Stacks<'a> {
         section: &'a Section,
         options: &Options,
     ) -> Result<Self> {
-        let Halves { of_row, of_location } = Halves::new(profile, &report.query);
+        let SplitQuery { of_row, of_location } = SplitQuery::new(profile, &report.query);
         let mut contexts = Cells::new(of_row.keys.clone());
         let mut places = Cells::new(of_location.keys.clone());
-        let (roots, mut samples) = sort_out(profile, section, &of_row, &mut contexts)?;
+        let (roots, mut samples) = group_by_root(profile, section, &of_row, &mut contexts)?;
         let commands = roots.iter().map(|root| root.command);
         let mut frames = Frames::new(profile, options.call_graph.key, commands);
         let mut membership = Membership::new(profile, &of_location)?;
@@ -148,7 +148,7 @@ impl<'a> Stacks<'a> {
     }
 
     /// An entry's context and its place.
-    pub fn halves(&mut self, entry: &Entry) -> (CellId, CellId) {
+    pub fn context_and_place(&mut self, entry: &Entry) -> (CellId, CellId) {
         let (meta, keys) = (&self.profile.meta, &self.report.query.keys);
         let half = |of_location: bool| {
             let values = keys.iter().zip(&entry.values);
@@ -209,12 +209,12 @@ impl<'a> Stacks<'a> {
 }
 
 /// The roots and the rows of a section that pass `query`, which has only keys of the whole row.
-fn sort_out<'a>(
+fn group_by_root<'a>(
     profile: &'a Profile,
     section: &Section,
     query: &Query,
     contexts: &mut Cells,
-) -> Result<(Vec<Root>, Vec<Sample<'a>>)> {
+) -> Result<(Vec<Root>, Vec<PageSample<'a>>)> {
     let tables = &profile.tables;
     let mode = if query.mode == Mode::Branches { Mode::Samples } else { query.mode };
     let (mut membership, weigher) = (Membership::new(profile, query)?, Weigher::new(profile, mode));
@@ -233,7 +233,7 @@ fn sort_out<'a>(
             command: tables.threads[row.thread].comm,
         });
         let ongoing = ongoing_columns.and_then(|it| it.read(measures)).map_or(0, |it| it.count);
-        samples.push(Sample { row, root, period: weigher.period(row)?, ongoing, last: None });
+        samples.push(PageSample { row, root, period: weigher.period(row)?, ongoing, last: None });
     }
     samples.sort_by_key(|sample| sample.root);
     Ok((roots.items().to_vec(), samples))

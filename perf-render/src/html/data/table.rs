@@ -11,18 +11,17 @@ use super::explanations::{self, Explanation};
 use super::packed::Packed;
 use super::stacks::Stacks;
 use super::strings::Strings;
-use super::verdicts::Trend;
-use crate::column::Column;
-use crate::columns::Columns;
+use super::verdicts::TrendCode;
+use crate::columns::{Column, Columns};
 use crate::options::Options;
 
 const MOST_LINES: usize = 100_000;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Table {
+pub struct PageTable {
     columns: Vec<Heading>,
-    levels: Vec<Level>,
+    levels: Vec<KeyCounts>,
     shares_of_group: bool,
     groups_open: bool,
     level: Packed,
@@ -36,7 +35,7 @@ pub struct Table {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Level {
+struct KeyCounts {
     context_keys: usize,
     place_keys: usize,
 }
@@ -85,13 +84,13 @@ enum CostKind {
     ChildrenSamples,
 }
 
-impl Table {
+impl PageTable {
     pub fn without_lines(stacks: &Stacks<'_>) -> Self {
         let Stacks { report, profile, .. } = stacks;
         let level = |keys: usize| {
             let keys = &report.query.keys[..keys];
             let place_keys = keys.iter().filter(|key| key.is_of_location(&profile.meta)).count();
-            Level { context_keys: keys.len() - place_keys, place_keys }
+            KeyCounts { context_keys: keys.len() - place_keys, place_keys }
         };
         Self {
             levels: report.levels().into_iter().map(level).collect(),
@@ -117,7 +116,7 @@ impl Table {
             let is_kept = rank < MOST_LINES && level <= kept_groups;
             kept_groups = if is_kept { level + 1 } else { kept_groups.min(level) };
             if is_kept {
-                let (context, place) = stacks.halves(line.0);
+                let (context, place) = stacks.context_and_place(line.0);
                 table.level.push(level as u32);
                 table.context.push(context.0);
                 table.place.push(place.0);
@@ -125,7 +124,7 @@ impl Table {
                 // rises.
                 let judges = report.layout.method == Some(Method::Change);
                 let compared = line.0.comparisons.first().filter(|_| judges);
-                table.trend.push(compared.map_or(Trend::None, |&it| Trend::of(it)) as u32);
+                table.trend.push(compared.map_or(TrendCode::None, |&it| TrendCode::of(it)) as u32);
                 lines.push(line);
             }
         }

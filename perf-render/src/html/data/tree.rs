@@ -9,16 +9,16 @@ use hists_core::engine::call_graph::{FlatTree, FrameId, TreeBuilder, Weight};
 use hists_core::model::Id;
 use hists_core::report::percent;
 
-use super::stacks::{Sample, Stacks};
+use super::stacks::{PageSample, Stacks};
 
-pub struct Tree {
+pub struct PageTree {
     /// Has a chain for each of the section's samples. A root's frame id is the root's index.
     pub flat: FlatTree,
     /// The percentage of the cost whose stacks have a gap.
     pub thinned: f64,
 }
 
-impl Tree {
+impl PageTree {
     /// Merges the stacks into about `limit` nodes at most, or into as few as possible.
     pub fn new(stacks: &Stacks<'_>, limit: usize) -> Result<Self> {
         let whole = merge(stacks, |_| None)?;
@@ -43,7 +43,7 @@ fn merge(stacks: &Stacks<'_>, gap_after: impl Fn(usize) -> Option<u32>) -> Resul
     let Stacks { profile, samples, frames, .. } = stacks;
     let mut builder = TreeBuilder::new(&profile.tables, samples.len());
     let mut chain: Vec<FrameId> = Vec::new();
-    for (at, &Sample { row, root, last, .. }) in samples.iter().enumerate() {
+    for (at, &PageSample { row, root, last, .. }) in samples.iter().enumerate() {
         if at == 0 || samples[at - 1].root != root {
             builder.start_root(0, []);
         }

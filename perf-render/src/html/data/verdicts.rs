@@ -8,11 +8,11 @@ use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
 use super::functions::Code;
-use crate::comparison;
+use crate::diff::comparison;
 
 /// The values of `TREND` in the page's script.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Trend {
+pub enum TrendCode {
     #[default]
     None,
     Noise,
@@ -20,7 +20,7 @@ pub enum Trend {
     Faster,
 }
 
-impl Trend {
+impl TrendCode {
     pub fn of(compared: Comparison) -> Self {
         match (comparison::verdict(compared), comparison::trend(Some(Method::Change), compared)) {
             ("noise", _) => Self::Noise,
@@ -31,7 +31,7 @@ impl Trend {
     }
 }
 
-impl Serialize for Trend {
+impl Serialize for TrendCode {
     fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
         out.serialize_u8(*self as u8)
     }
@@ -39,7 +39,7 @@ impl Serialize for Trend {
 
 #[derive(Clone, Default)]
 pub struct Verdict {
-    pub trend: Trend,
+    pub trend: TrendCode,
     pub words: String,
 }
 
@@ -82,15 +82,16 @@ impl Verdicts {
             let (verdict, change) =
                 (comparison::verdict(compared), comparison::change(compared, &entry.costs[1]));
             let words = format!("the function's {cost}: {verdict}, {change}");
-            let trend = Trend::of(compared);
+            let trend = TrendCode::of(compared);
             Some(((name, object, inlined), Verdict { trend, words }))
         };
         let mut verdicts: FxHashMap<_, Verdict> = FxHashMap::default();
         let entries = section.entries.iter().filter(|entry| !report.is_group(entry));
         for (function, verdict) in entries.filter_map(judge) {
             let kept = verdicts.entry(function).or_default();
-            let has_moved = |it: &Verdict| matches!(it.trend, Trend::Slower | Trend::Faster);
-            if kept.trend == Trend::None || (has_moved(&verdict) && !has_moved(kept)) {
+            let has_moved =
+                |it: &Verdict| matches!(it.trend, TrendCode::Slower | TrendCode::Faster);
+            if kept.trend == TrendCode::None || (has_moved(&verdict) && !has_moved(kept)) {
                 *kept = verdict;
             }
         }

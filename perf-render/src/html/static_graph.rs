@@ -6,12 +6,11 @@ use hists_core::Result;
 use hists_core::report::percent;
 use hists_core::terminal::shorten;
 
-use super::Markup;
 use super::bars::{self, Bar};
 use super::data::{FunctionId, Stacks};
 use super::palette::Swatch;
-use super::{caption, paint};
-use crate::summary::{self, thousands};
+use super::{Markup, caption, paint};
+use crate::overview::summary::{self, thousands};
 
 /// Heights in pixels: of the heading with the legend, and of a bar or a line of text.
 const HEADING: usize = 84;
@@ -19,7 +18,7 @@ const ROW: usize = 18;
 /// The number of characters that are assumed to fit across the graph.
 const CHARACTERS: f64 = 170.0;
 
-pub struct Still<'a> {
+pub struct StaticGraph<'a> {
     stacks: &'a Stacks<'a>,
     title: &'a str,
     /// Whether the graph starts at the sampled functions, and so has its root at the top.
@@ -30,7 +29,7 @@ pub struct Still<'a> {
     footer: Vec<(&'static str, String)>,
 }
 
-impl<'a> Still<'a> {
+impl<'a> StaticGraph<'a> {
     pub fn new(stacks: &'a Stacks<'a>, title: &'a str, inverted: bool) -> Result<Self> {
         let bars = bars::widest(stacks, inverted)?;
         let mut notes = caption::notes(stacks)?;

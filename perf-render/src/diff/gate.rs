@@ -6,11 +6,11 @@ use hists_core::model::Profile;
 use hists_core::report::{Comparison, Cost, Entry, Method, Report, Section, percent};
 use hists_core::{Error, Result, stage};
 
-use crate::comparison;
-use crate::explain::{Explainer, Part};
+use super::comparison;
+use super::explain::{Contribution, Explainer};
 
 /// The least share of a side's total, in percent, at which a function can trip the gate.
-const REAL_WEIGHT: f64 = 1.0;
+const MIN_SHARE: f64 = 1.0;
 
 /// An entry or a total that is slower by more than the limit, even at the low end of its interval.
 pub struct Offender<'a> {
@@ -30,8 +30,8 @@ pub fn offenders(section: &Section, limit: f64) -> Vec<Offender<'_>> {
     {
         for (side, &comparison) in (1..).zip(comparisons) {
             let cost = &costs[side];
-            let weighs = percent(cost.children, section.totals[side].children) >= REAL_WEIGHT;
-            if weighs && comparison.interval.is_some_and(|(low, _)| low > limit) {
+            let is_significant = percent(cost.children, section.totals[side].children) >= MIN_SHARE;
+            if is_significant && comparison.interval.is_some_and(|(low, _)| low > limit) {
                 found.push(Offender { entry, side, comparison, cost });
             }
         }
@@ -57,15 +57,15 @@ pub fn regressions(profile: &Profile, report: &Report, limit: Option<f64>) -> Re
     let report = &*with_hidden_entries(profile, report)?;
     let mut lines = Vec::new();
     for section in &report.sections {
-        lines.extend(charges(profile, report, section, &offenders(section, limit))?);
+        lines.extend(describe_offenders(profile, report, section, &offenders(section, limit))?);
     }
     if lines.is_empty() {
-        doubt_the_pass(profile, report, limit)?;
+        check_pass_is_reliable(profile, report, limit)?;
     }
     Ok(lines)
 }
 
-fn charges(
+fn describe_offenders(
     profile: &Profile,
     report: &Report,
     section: &Section,
@@ -84,7 +84,7 @@ fn charges(
         lines.push(format!("{what} is slower in {side_name}: {} {change}", section.name));
         if let Some(entry) = entry {
             lines.extend(causes(&explainer, entry, side, "  ")?);
-        } else if let Some(Part { what: entry, percent }) = explainer.of_total(side) {
+        } else if let Some(Contribution { what: entry, percent }) = explainer.of_total(side) {
             lines.push(format!("  {percent:.0}% of that is in {}", names(entry)));
             if !offenders.iter().any(|other| other.side == side && other.entry == Some(entry)) {
                 lines.extend(causes(&explainer, entry, side, "    ")?);
@@ -96,13 +96,13 @@ fn charges(
 
 fn causes(explainer: &Explainer, entry: &Entry, side: usize, indent: &str) -> Result<Vec<String>> {
     let cause = explainer.of_entry(entry, side)?;
-    let path = cause.path.map(|Part { what: (direction, frames), percent }| {
+    let path = cause.path.map(|Contribution { what: (direction, frames), percent }| {
         let relation = if direction == Direction::Callers { "from" } else { "to" };
         format!("{indent}{percent:.0}% of that is in calls {relation} {frames}")
     });
-    let line = cause
-        .line
-        .map(|Part { what, percent }| format!("{indent}{percent:.0}% of that is at {what}"));
+    let line = cause.line.map(|Contribution { what, percent }| {
+        format!("{indent}{percent:.0}% of that is at {what}")
+    });
     Ok(path.into_iter().chain(line).collect())
 }
 
@@ -117,7 +117,7 @@ pub fn side_name(profile: &Profile, side: usize) -> &str {
 
 /// Uneven runs widen every interval, so any regression would pass. Fails if a run was cut short,
 /// and warns if a total passes only because its interval is wide.
-fn doubt_the_pass(profile: &Profile, report: &Report, limit: f64) -> Result<()> {
+fn check_pass_is_reliable(profile: &Profile, report: &Report, limit: f64) -> Result<()> {
     let mut notes = profile.meta.runs.iter().flat_map(|run| &run.notes);
     if let Some(note) = notes.find(|note| note.kind == SHORT_RUN) {
         return Err(Error::failed(format!("the gate cannot judge: {}", note.text)));

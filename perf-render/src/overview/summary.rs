@@ -3,7 +3,7 @@
 use hists_core::model::{Meta, Note};
 use hists_core::report::{Section, percent};
 
-use crate::comparison;
+use crate::diff::comparison;
 
 /// One line about a section: its samples, the share that is selected, and a diff's overall result.
 pub fn headline(meta: &Meta, section: &Section) -> String {

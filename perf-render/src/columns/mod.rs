@@ -3,19 +3,22 @@
 //! A column of numbers has one *part* for each series of the section, such as each event of a
 //! group.
 
+mod ipc;
+mod kind;
+mod named;
+
 use std::fmt::Write;
 
 use hists_core::durations::{NANOSECONDS, SPANS, Statistic};
-use hists_core::model::TRACEPOINT;
-use hists_core::model::{Amount, ColumnId, ColumnKind, Id, Merge, Profile};
+use hists_core::model::{Amount, ColumnId, ColumnKind, Id, Merge, Profile, TRACEPOINT};
 use hists_core::report::{Cost, Entry, Field, Key, Method, Report, Section, Value, percent};
 use hists_core::text::printable;
 use hists_core::{Result, units};
 
-use crate::column::Column;
-use crate::comparison;
-use crate::fields::Fields;
-use crate::ipc::Ipc;
+pub use self::ipc::Ipc;
+pub use self::kind::Column;
+pub use self::named::{NamedColumns, narrow_default_keys};
+use crate::diff::comparison;
 use crate::options::Options;
 
 /// The measures that perf shows as a mean per sample. The stream carries their sums.
@@ -38,13 +41,13 @@ impl<'a> Columns<'a> {
         options: &Options,
     ) -> Result<Self> {
         let (meta, keys) = (&profile.meta, &report.query.keys);
-        let Fields { columns: named, added } = Fields::of_entries(options, meta, keys)?;
+        let NamedColumns { columns: named, added } = NamedColumns::of_entries(options, meta, keys)?;
         let mut wanted =
             if added { default_numbers(profile, report, section) } else { named.clone() };
         wanted.extend(options.asked_fields().map(Column::Field));
         if added {
             wanted.extend(
-                script_measures(profile).map(|column| Column::Field(Field::Measure(column))),
+                default_measures(profile).map(|column| Column::Field(Field::Measure(column))),
             );
         }
         wanted.extend(named.iter().filter(|column| column.key().is_none()));
@@ -225,7 +228,7 @@ fn default_shares(profile: &Profile, report: &Report, section: &Section) -> Vec<
 
 /// The measures that are shown by default. A script adds a measure so that it is seen, whereas perf
 /// shows its own weights only on request.
-fn script_measures(profile: &Profile) -> impl Iterator<Item = ColumnId> {
+fn default_measures(profile: &Profile) -> impl Iterator<Item = ColumnId> {
     let mut columns: Vec<_> = profile.meta.columns.iter().enumerate().collect();
     columns.sort_by_key(|(_, column)| Statistic::of(column).map(Statistic::rank));
     columns

@@ -1,5 +1,7 @@
 //! The command line.
 
+pub mod call_graph;
+
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal};
@@ -11,8 +13,8 @@ use clap::{ColorChoice, Parser};
 use hists_core::engine::FrameKey;
 use hists_core::report::Field;
 
-use crate::call_graph_option::{CallGraphOption, NOT_GIVEN, Style};
-pub use crate::format::Format;
+use self::call_graph::{CallGraphOption, GraphStyle, NOT_GIVEN};
+use crate::format::Format;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -233,7 +235,7 @@ impl Options {
     /// Whether any of the output may come from call stacks.
     pub fn shows_stacks(&self, is_diff: bool) -> bool {
         let has_graphs =
-            self.call_graph.style != Style::None && (self.call_graph.asked || !is_diff);
+            self.call_graph.style != GraphStyle::None && (self.call_graph.asked || !is_diff);
         match self.format() {
             Format::Table => self.browses() || has_graphs,
             format => !matches!(format, Format::Csv),

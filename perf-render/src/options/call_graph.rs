@@ -10,7 +10,7 @@ use hists_core::text::percentage;
 pub const NOT_GIVEN: &str = "";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Style {
+pub enum GraphStyle {
     Graph,
     Fractal,
     Flat,
@@ -30,7 +30,7 @@ pub enum Shown {
 pub struct CallGraphOption {
     /// Whether `-g` was given. A diff's table shows call paths only on request.
     pub asked: bool,
-    pub style: Style,
+    pub style: GraphStyle,
     threshold: Option<f64>,
     /// The most chains, or the most branches at each level.
     pub limit: Option<usize>,
@@ -59,7 +59,7 @@ impl FromStr for CallGraphOption {
         const WORDS: &str = "graph flat fractal folded none caller callee function address srcline percent period count";
         let mut option = Self {
             asked: text != NOT_GIVEN,
-            style: Style::Graph,
+            style: GraphStyle::Graph,
             threshold: None,
             limit: None,
             order: None,
@@ -68,11 +68,11 @@ impl FromStr for CallGraphOption {
         };
         for word in text.split(',').map(str::trim).filter(|word| !word.is_empty()) {
             match WORDS.split(' ').find(|known| known.starts_with(word)) {
-                Some("graph") => option.style = Style::Graph,
-                Some("flat") => option.style = Style::Flat,
-                Some("fractal") => option.style = Style::Fractal,
-                Some("folded") => option.style = Style::Folded,
-                Some("none") => option.style = Style::None,
+                Some("graph") => option.style = GraphStyle::Graph,
+                Some("flat") => option.style = GraphStyle::Flat,
+                Some("fractal") => option.style = GraphStyle::Fractal,
+                Some("folded") => option.style = GraphStyle::Folded,
+                Some("none") => option.style = GraphStyle::None,
                 Some("caller") => option.order = Some(CallOrder::Caller),
                 Some("callee") => option.order = Some(CallOrder::Callee),
                 Some("function") => option.key = FrameKey::Function,

@@ -11,7 +11,7 @@ use crate::engine::diff::interval::{Moments, Observed};
 use crate::model::{Id, Meta, Profile, Row, SeriesId};
 use crate::report::{Comparison, Cost, Section};
 
-pub(super) struct Sides {
+pub(super) struct Lanes {
     series: Vec<SeriesId>,
     /// The number of runs on each side.
     runs: Vec<f64>,
@@ -25,7 +25,7 @@ pub(super) struct Sides {
     sample_count: fn(u64, u64) -> u64,
 }
 
-impl Sides {
+impl Lanes {
     pub fn new(meta: &Meta, section: &Section) -> Self {
         let sides = if meta.sides.is_empty() { 1 } else { section.series.len() };
         let series = section.series[..sides].to_vec();

@@ -9,20 +9,20 @@ use hists_core::model::{LocationId, Profile};
 use hists_core::report::{Cost, Entry, Key, Report, Section, percent};
 use hists_core::text::printable;
 
-use crate::call_graph_option::{Shown, Style};
 use crate::options::Options;
+use crate::options::call_graph::{GraphStyle, Shown};
 
 const MARGIN: &str = "            ";
 const BAR: &str = "|          ";
 const NO_BAR: &str = "           ";
 
 /// Prints the call graphs of one section, which are those of its first series.
-pub struct Chains<'a> {
+pub struct GraphPrinter<'a> {
     profile: &'a Profile,
     report: &'a Report,
     section: &'a Section,
     options: &'a Options,
-    style: Style,
+    style: GraphStyle,
     order: CallOrder,
     threshold: f64,
     /// Built for the first entry that needs it.
@@ -30,7 +30,7 @@ pub struct Chains<'a> {
 }
 
 /// A run of frames with no fork or sample in between, and the branches after its last frame.
-struct Stretch {
+struct UnbranchedRun {
     frames: Vec<LocationId>,
     next: Vec<TreeBranch>,
 }
@@ -47,7 +47,7 @@ struct Fork {
     prefix: usize,
 }
 
-impl<'a> Chains<'a> {
+impl<'a> GraphPrinter<'a> {
     pub fn new(
         profile: &'a Profile,
         report: &'a Report,
@@ -62,7 +62,8 @@ impl<'a> Chains<'a> {
 
     /// Whether an entry is heavy enough for any of its chains to be printed.
     pub fn shows(&self, entry: &Entry, whole: &[Cost]) -> bool {
-        self.style == Style::Fractal || entry.costs[0].children >= self.least(whole[0].children)
+        self.style == GraphStyle::Fractal
+            || entry.costs[0].children >= self.least(whole[0].children)
     }
 
     pub fn graph(&self) -> Result<&CallGraph> {
@@ -82,7 +83,7 @@ impl<'a> Chains<'a> {
         let total = whole[0].children;
         let roots = graph.first(entry, self.order, self.least_built(total));
         match self.style {
-            Style::Flat | Style::Folded => self.write_list(out, graph, roots, total)?,
+            GraphStyle::Flat | GraphStyle::Folded => self.write_list(out, graph, roots, total)?,
             _ => self.write_tree(out, graph, roots, &entry.costs[0], total)?,
         }
         Ok(())
@@ -91,13 +92,13 @@ impl<'a> Chains<'a> {
     /// The period below which branches need not be built. The fractal style needs all branches,
     /// because its threshold is relative to the sum at each level.
     fn least_built(&self, total: u64) -> u64 {
-        if self.style == Style::Fractal { 0 } else { self.least(total) }
+        if self.style == GraphStyle::Fractal { 0 } else { self.least(total) }
     }
 
     /// The smallest period that is printed, when `whole` is 100%.
     fn least(&self, whole: u64) -> u64 {
         let exact = whole as f64 * self.threshold / 100.0;
-        (if self.style == Style::Fractal { exact.ceil() } else { exact }) as u64
+        (if self.style == GraphStyle::Fractal { exact.ceil() } else { exact }) as u64
     }
 
     fn number(&self, Weight { period, samples }: Weight, whole: u64) -> String {
@@ -123,7 +124,7 @@ impl<'a> Chains<'a> {
     ) -> Fork {
         let onward = sum(&branches);
         let (base, whole) = match self.style {
-            Style::Fractal => (onward.period, whole.unwrap_or(onward)),
+            GraphStyle::Fractal => (onward.period, whole.unwrap_or(onward)),
             _ => (total, Weight { period: total, samples: 0 }),
         };
         branches.retain(|branch| branch.weight.period >= self.least(base));
@@ -134,8 +135,9 @@ impl<'a> Chains<'a> {
             period: whole.period.saturating_sub(shown.period),
             samples: whole.samples.saturating_sub(shown.samples),
         };
-        let rest = Some(rest)
-            .filter(|rest| self.style == Style::Fractal && rest.period > 0 && !branches.is_empty());
+        let rest = Some(rest).filter(|rest| {
+            self.style == GraphStyle::Fractal && rest.period > 0 && !branches.is_empty()
+        });
         Fork { branches, whole: whole.period, rest, prefix }
     }
 
@@ -155,10 +157,10 @@ impl<'a> Chains<'a> {
         if let [root] = first.branches.as_slice()
             && root.weight.period == cost.children
         {
-            let stretch = stretch(graph, root, self.least_built(total));
+            let unbranched_run = unbranched_run(graph, root, self.least_built(total));
             let repeats_entry =
                 self.report.query.keys[0] == Key::Symbol && self.options.fields.is_none();
-            for &frame in &stretch.frames[usize::from(repeats_entry)..] {
+            for &frame in &unbranched_run.frames[usize::from(repeats_entry)..] {
                 if std::mem::replace(&mut printed, true) {
                     writeln!(out, "{prefix}{}", self.name(frame))?;
                 } else {
@@ -166,7 +168,7 @@ impl<'a> Chains<'a> {
                     prefix.push_str("   ");
                 }
             }
-            first = self.fork(stretch.next, whole, total, prefix.len());
+            first = self.fork(unbranched_run.next, whole, total, prefix.len());
         }
         printed |= !first.branches.is_empty();
         let mut forks = vec![first];
@@ -180,7 +182,8 @@ impl<'a> Chains<'a> {
                 continue;
             };
             let bar = if fork.branches.is_empty() && fork.rest.is_none() { NO_BAR } else { BAR };
-            let Stretch { frames, next } = stretch(graph, &branch, self.least_built(total));
+            let UnbranchedRun { frames, next } =
+                unbranched_run(graph, &branch, self.least_built(total));
             let number = self.number(branch.weight, fork.whole);
             writeln!(
                 out,
@@ -228,7 +231,7 @@ impl<'a> Chains<'a> {
             let mut names: Vec<String> = backwards.map(|at| self.name(frames[at].1)).collect();
             names.reverse();
             let number = self.number(weight, total);
-            if self.style == Style::Folded {
+            if self.style == GraphStyle::Folded {
                 writeln!(
                     out,
                     "{number} {}",
@@ -248,7 +251,7 @@ fn sum(branches: &[TreeBranch]) -> Weight {
     branches.iter().map(|branch| branch.weight).sum()
 }
 
-fn stretch(graph: &CallGraph, start: &TreeBranch, least: u64) -> Stretch {
+fn unbranched_run(graph: &CallGraph, start: &TreeBranch, least: u64) -> UnbranchedRun {
     let (mut frames, mut next) = (vec![graph.location(start)], graph.next(start, least));
     while let [only] = next.as_slice()
         && only.weight == start.weight
@@ -256,5 +259,5 @@ fn stretch(graph: &CallGraph, start: &TreeBranch, least: u64) -> Stretch {
         frames.push(graph.location(only));
         next = graph.next(only, least);
     }
-    Stretch { frames, next }
+    UnbranchedRun { frames, next }
 }

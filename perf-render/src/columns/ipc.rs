@@ -9,7 +9,7 @@ use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
-struct Function {
+struct BlockTotals {
     instructions: f64,
     cycles: f64,
     /// The indexes of the first and last instruction of each distinct block that ran.
@@ -37,7 +37,7 @@ impl Ipc {
             ));
         }
         let names = Membership::new(profile, &report.query)?;
-        let mut functions: FxHashMap<Value, Function> = FxHashMap::default();
+        let mut functions: FxHashMap<Value, BlockTotals> = FxHashMap::default();
         for row in profile.rows.rows.iter().filter(|row| row.series == section.series[0]) {
             for branch in
                 profile.tables.branches[row.branches].iter().filter(|branch| branch.cycles > 0)
@@ -50,7 +50,7 @@ impl Ipc {
                 function.length = function.length.max(block.of);
             }
         }
-        let figures = |(value, function): (Value, Function)| {
+        let figures = |(value, function): (Value, BlockTotals)| {
             let coverage = percent(covered(&function.blocks).into(), function.length.into());
             (value, (function.instructions / function.cycles.max(1.0), coverage))
         };

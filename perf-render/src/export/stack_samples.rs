@@ -10,7 +10,7 @@ use hists_core::{Error, Result};
 use rustc_hash::FxHashSet;
 
 /// A row, or in branch mode one of its branches.
-pub struct Sample<'a> {
+pub struct StackSample<'a> {
     pub row: &'a Row,
     /// The key values of the entry that has this sample's Self.
     pub values: &'a [Value],
@@ -26,7 +26,7 @@ pub struct Sample<'a> {
 pub fn each(
     profile: &Profile,
     report: &Report,
-    mut visit: impl FnMut(Sample) -> Result<()>,
+    mut visit: impl FnMut(StackSample) -> Result<()>,
 ) -> Result<()> {
     let (tables, query) = (&profile.tables, &report.query);
     let has_entries = report.sections.iter().any(|section| !section.entries.is_empty());
@@ -54,7 +54,7 @@ pub fn each(
                 let values = membership.branch_values(row, branch);
                 if let Some(values) = &values.filter(|values| is_shown(values)) {
                     let frames = &[branch.to, branch.from];
-                    visit(Sample {
+                    visit(StackSample {
                         row,
                         values,
                         frames,
@@ -71,7 +71,7 @@ pub fn each(
                 membership.values(&Row { location, ..*row }).is_some_and(|values| is_shown(&values))
             };
             if is_shown(values) || query.has_children() && frames.iter().any(is_shown_caller) {
-                visit(Sample {
+                visit(StackSample {
                     row,
                     values,
                     frames: &frames,

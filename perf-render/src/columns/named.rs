@@ -5,17 +5,17 @@ use hists_core::model::{Meta, Profile};
 use hists_core::report::{Field, Key, Nesting, Report};
 use hists_core::{Error, Result};
 
-use crate::column::Column;
+use super::kind::Column;
 use crate::options::Options;
 
 /// The columns that the user named.
-pub struct Fields {
+pub struct NamedColumns {
     pub columns: Vec<Column>,
     /// Whether they are added to the default columns, as with `-F +sample`.
     pub added: bool,
 }
 
-impl Fields {
+impl NamedColumns {
     pub fn parse(options: &Options, meta: &Meta) -> Result<Self> {
         let text = options.fields.as_deref().unwrap_or("+");
         let mut columns = Vec::new();
@@ -57,7 +57,7 @@ pub fn narrow_default_keys(
     report: &mut Report,
     options: &Options,
 ) -> Result<()> {
-    let Fields { columns, added } = Fields::parse(options, &profile.meta)?;
+    let NamedColumns { columns, added } = NamedColumns::parse(options, &profile.meta)?;
     let mut keys: Vec<Key> = columns.iter().filter_map(|column| column.key()).collect();
     keys.dedup();
     let defaults = [Key::Comm, Key::Dso, Key::Symbol];

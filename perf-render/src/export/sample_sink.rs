@@ -27,19 +27,19 @@ pub fn write_samples(
         Format::Firefox => Box::new(Firefox::default()),
         _ => return Err(Error::usage("single samples are written as script, parquet or firefox")),
     };
-    let mut sink = Writing { out: Output::open(options)?, writer, options };
+    let mut sink = SampleSink { out: Output::open(options)?, writer, options };
     feed(&mut sink)?;
     sink.writer.close(&mut sink.out)?;
     sink.out.finish()
 }
 
-struct Writing<'a> {
+struct SampleSink<'a> {
     out: Output,
     options: &'a Options,
     writer: Box<dyn SampleWriter + 'a>,
 }
 
-impl Sink for Writing<'_> {
+impl Sink for SampleSink<'_> {
     fn rows(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
         self.out.protect(&profile.meta, self.options);
         self.writer.rows(&mut self.out, profile, batch)

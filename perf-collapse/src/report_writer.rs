@@ -12,16 +12,16 @@ use crate::intake::Findings;
 use crate::live::RunningReport;
 use crate::options::Options;
 use crate::views::View;
-use crate::{pairing, query, question};
+use crate::{needs, pairing, query};
 
-pub struct Summary<'a> {
+pub struct ReportWriter<'a> {
     options: &'a Options,
     next: &'a mut dyn Sink,
     ticked: bool,
     running: RunningReport,
 }
 
-impl<'a> Summary<'a> {
+impl<'a> ReportWriter<'a> {
     pub fn new(options: &'a Options, next: &'a mut dyn Sink) -> Self {
         Self { options, next, ticked: false, running: RunningReport::default() }
     }
@@ -57,7 +57,7 @@ impl<'a> Summary<'a> {
             warnings.extend(view.apply(&mut profile, options)?);
         }
         crate::durations::declare_statistics(&mut profile, &options.percentiles)?;
-        let asked = question::key_names(options).chain(question::kept_names(options));
+        let asked = needs::key_names(options).chain(needs::kept_names(options));
         let derived = Derived::declare(asked, &mut profile.meta);
         let query = query::build(options, &profile, &mut findings)?;
         warnings.append(&mut findings.warnings);

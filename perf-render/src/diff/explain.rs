@@ -11,23 +11,23 @@ use hists_core::report::{Entry, Report, Section, Value};
 use crate::calls::has_stacks;
 
 /// A path must account for this fraction of a change to count as most of it.
-const MOST: f64 = 0.5;
+const MAJORITY: f64 = 0.5;
 /// A path is extended while it keeps this fraction of the change in its first frame. Beyond that,
 /// it would only name the larger of two callers that have both changed.
-const KEPT: f64 = 0.75;
+const KEPT_FRACTION: f64 = 0.75;
 /// A frame is worth naming if it has this fraction less baseline cost than the frame before it.
-const NARROWING: f64 = 0.1;
+const NOTABLE_NARROWING: f64 = 0.1;
 /// This many frames next to the entry are always named.
-const NEAREST: usize = 3;
+const ALWAYS_NAMED: usize = 3;
 
 /// An entry, a path or a line, with the percentage of a change that it accounts for.
-pub struct Part<T> {
+pub struct Contribution<T> {
     pub what: T,
     /// From 0 to 100.
     pub percent: f64,
 }
 
-impl<T> Part<T> {
+impl<T> Contribution<T> {
     /// The fraction is capped, as it exceeds 1 when other contributions moved the opposite way.
     fn new(what: T, fraction: f64) -> Self {
         Self { what, percent: 100.0 * fraction.min(1.0) }
@@ -36,10 +36,10 @@ impl<T> Part<T> {
 
 /// The call path and the source line behind an entry's change.
 #[derive(Default)]
-pub struct Cause {
+pub struct ChangeCause {
     /// The path's direction, and its text, such as `parse <- main`.
-    pub path: Option<Part<(Direction, String)>>,
-    pub line: Option<Part<String>>,
+    pub path: Option<Contribution<(Direction, String)>>,
+    pub line: Option<Contribution<String>>,
 }
 
 /// Explains the changes in one section of a diff.
@@ -58,20 +58,23 @@ impl<'a> Explainer<'a> {
     }
 
     /// The entry that accounts for most of the total's change on `side`.
-    pub fn of_total(&self, side: usize) -> Option<Part<&'a Entry>> {
+    pub fn of_total(&self, side: usize) -> Option<Contribution<&'a Entry>> {
         let own = |entry: &Entry| self.moved(side, |side| entry.costs[side].period);
         let whole = self.moved(side, |side| self.section.selected[side].period);
         let entries = self.section.entries.iter().filter(|entry| !self.report.is_group(entry));
         let (entry, part) = greatest(entries, |entry| own(entry) / whole)?;
-        Some(Part::new(entry, part))
+        Some(Contribution::new(entry, part))
     }
 
-    pub fn of_entry(&self, entry: &Entry, side: usize) -> Result<Cause> {
+    pub fn of_entry(&self, entry: &Entry, side: usize) -> Result<ChangeCause> {
         if self.report.is_group(entry) {
-            return Ok(Cause::default());
+            return Ok(ChangeCause::default());
         }
         let whole = self.moved(side, |side| entry.costs[side].children);
-        Ok(Cause { path: self.path(entry, side, whole)?, line: self.line(entry, side, whole) })
+        Ok(ChangeCause {
+            path: self.path(entry, side, whole)?,
+            line: self.line(entry, side, whole),
+        })
     }
 
     /// The difference in mean cost per run between the baseline and `side`.
@@ -79,13 +82,13 @@ impl<'a> Explainer<'a> {
         self.paths.share(side, period(side)) - self.paths.share(0, period(0))
     }
 
-    fn line(&self, entry: &Entry, side: usize, whole: f64) -> Option<Part<String>> {
+    fn line(&self, entry: &Entry, side: usize, whole: f64) -> Option<Contribution<String>> {
         let lines = self.lines.as_ref()?.of(self.section, entry).iter();
         let (line, part) =
             greatest(lines, |line| self.moved(side, |side| line.costs[side].children) / whole)?;
         let Some(&Value::Text(text)) = line.values.last() else { return None };
         let text = &self.profile.tables.strings[text];
-        (!text.starts_with("??:")).then(|| Part::new(text.clone(), part))
+        (!text.starts_with("??:")).then(|| Contribution::new(text.clone(), part))
     }
 
     /// With Children, the change may lie in the entry's callees. Otherwise its callers say more.
@@ -94,7 +97,7 @@ impl<'a> Explainer<'a> {
         entry: &Entry,
         side: usize,
         whole: f64,
-    ) -> Result<Option<Part<(Direction, String)>>> {
+    ) -> Result<Option<Contribution<(Direction, String)>>> {
         if !has_stacks(self.profile, self.report, self.section) {
             return Ok(None);
         }
@@ -105,12 +108,12 @@ impl<'a> Explainer<'a> {
         };
         let callee =
             if self.report.query.has_children() { first(Direction::Callees)? } else { None };
-        let found = match callee.filter(|&((_, part), _)| part >= MOST) {
+        let found = match callee.filter(|&((_, part), _)| part >= MAJORITY) {
             None => first(Direction::Callers)?,
             found => found,
         };
         let Some(((path, mut reached), direction)) = found else { return Ok(None) };
-        let least = (KEPT * reached.min(1.0)).max(MOST);
+        let least = (KEPT_FRACTION * reached.min(1.0)).max(MAJORITY);
         let mut frames = vec![path];
         let is_own = |path: &CallPath| self.profile.tables.is_own_code(path.location);
         let is_wait = has_intervals(self.profile, self.section.series[0]);
@@ -122,19 +125,19 @@ impl<'a> Explainer<'a> {
             frames.push(next);
             reached = part;
         }
-        Ok(Some(Part::new((direction, self.path_text(&frames, direction)), reached)))
+        Ok(Some(Contribution::new((direction, self.path_text(&frames, direction)), reached)))
     }
 
     /// Names the frames nearest the entry, the first frame of the program's own code, and each
     /// frame that narrows the path together with the frame after it. Other frames become `...`.
     fn path_text(&self, frames: &[CallPath], direction: Direction) -> String {
         let narrows =
-            |at: usize| frames[at].shares[0] < (1.0 - NARROWING) * frames[at - 1].shares[0];
+            |at: usize| frames[at].shares[0] < (1.0 - NOTABLE_NARROWING) * frames[at - 1].shares[0];
         // A wait is about ten frames deep in the kernel and the C library, which the user cannot
         // fix.
         let own = frames.iter().position(|frame| self.profile.tables.is_own_code(frame.location));
         let is_named =
-            |at: usize| at < NEAREST || Some(at) == own || narrows(at) || narrows(at - 1);
+            |at: usize| at < ALWAYS_NAMED || Some(at) == own || narrows(at) || narrows(at - 1);
         let last = (0..frames.len()).rfind(|&at| is_named(at)).unwrap_or(0);
         let mut names = Vec::new();
         for (at, frame) in frames[..=last].iter().enumerate() {

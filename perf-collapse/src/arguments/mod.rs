@@ -1,0 +1,6 @@
+//! Parsers for the arguments of options.
+
+pub mod condition;
+pub mod name_list;
+pub mod pattern;
+pub mod time_ranges;

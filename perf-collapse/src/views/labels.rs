@@ -1,0 +1,37 @@
+//! Helpers for labelling the rows that views make.
+
+use hists_core::model::*;
+
+/// Gives rows the labels of some key columns, and no others.
+pub struct Labeller<const N: usize> {
+    pub columns: [ColumnId; N],
+}
+
+impl<const N: usize> Labeller<N> {
+    /// Declares columns with these names and titles.
+    pub fn new(headings: [(&str, &str); N], meta: &mut Meta) -> Self {
+        let declare = |(name, title): (&str, &str)| {
+            meta.declare(Column {
+                name: name.into(),
+                title: title.into(),
+                kind: ColumnKind::RowKey,
+            })
+        };
+        Self { columns: headings.map(declare) }
+    }
+
+    pub fn labels(&self, texts: [&str; N], tables: &mut Tables) -> LabelsId {
+        let known = self.columns.into_iter().zip(texts).filter(|(_, text)| !text.is_empty());
+        let label = |(column, text)| Label { column, value: tables.strings.intern_ref(text) };
+        let mut labels = Vec::from_iter(known.map(label));
+        labels.sort_unstable();
+        tables.labels.intern(labels)
+    }
+}
+
+/// A location's source line, such as `main.c:12`, if `perf-ingest --srcline` found it.
+pub fn source_line(profile: &Profile, location: LocationId) -> Option<&str> {
+    let (tables, column) = (&profile.tables, profile.meta.column_named("srcline")?);
+    let line = tables.label(tables.locations[location].labels, column)?;
+    Some(tables.strings[line].as_str()).filter(|line| !line.starts_with("??"))
+}
