@@ -11,15 +11,16 @@
 mod archive;
 mod column_choice;
 mod convert;
+mod date;
 mod durations;
 mod foreign;
 mod format;
 mod hardware;
 mod input;
 mod machine;
+mod messages;
 mod meta;
 mod options;
-mod progress;
 mod session;
 mod sources;
 mod time_order;
@@ -56,9 +57,9 @@ pub fn feed(options: &Options, sink: &mut dyn Sink) -> Result<()> {
 
 /// Whether the file at `path` is a recording whose header shows that `--wall` can be asked of it.
 pub fn tells_of_waits(path: &std::path::Path) -> bool {
-    let question = durations::Question::Wall { times_waits: false };
+    let mode = durations::TimeMode::Wall { times_waits: false };
     matches!(Input::open(Some(path), false), Ok(Input { content: Content::Recording(recording), .. })
-        if durations::Plan::new(question, &recording.scanner).is_ok())
+        if durations::TimingPlan::new(mode, &recording.scanner).is_ok())
 }
 
 /// Gives the rows of one input to `sink`.

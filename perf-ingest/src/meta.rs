@@ -5,12 +5,12 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use hists_core::model::MAPPED_SIZE;
 use hists_core::model::{Detail, Id, Profile, Run, Series, SeriesId};
 use hists_symbols::Architecture;
-use time::OffsetDateTime;
 
 use crate::Options;
 use crate::column_choice::ColumnChoice;
 use crate::convert::{Addresses, MAX_FRAMES, Settings};
-use crate::durations::Question;
+use crate::date::captured_on;
+use crate::durations::TimeMode;
 use crate::format::{Attribute, Field, Mmap, Mode};
 use crate::hardware;
 use crate::input::Scanner;
@@ -21,7 +21,7 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
     let arch = Some(scanner.features.arch.as_str()).filter(|arch| !arch.is_empty());
     let settings = Settings {
         max_stack: options.max_stack.unwrap_or(MAX_FRAMES).min(MAX_FRAMES),
-        columns: ColumnChoice(match Question::of(options) {
+        columns: ColumnChoice(match TimeMode::of(options) {
             // A wait or a call has none of its samples' fields.
             Some(_) => Some(vec!["cgroup".into()]),
             None => options.columns.clone(),
@@ -129,16 +129,4 @@ pub fn attach_mapped_size(mmap: &Mmap, profile: &mut Profile) {
     if mmap.executable || mmap.mode == Mode::Kernel {
         profile.attach(MAPPED_SIZE, path, mmap.size.to_string());
     }
-}
-
-/// The fact that gives a run's date.
-pub fn captured_on(nanoseconds: u64) -> Option<(String, String)> {
-    Some(("captured on".to_owned(), date(nanoseconds)?))
-}
-
-fn date(nanoseconds: u64) -> Option<String> {
-    let time = OffsetDateTime::from_unix_timestamp_nanos(nanoseconds.into()).ok()?;
-    let (weekday, month) = (time.weekday().to_string(), time.month().to_string());
-    let (day, (hour, minute, second), year) = (time.day(), time.to_hms(), time.year());
-    Some(format!("{weekday:.3} {month:.3} {day:2} {hour:02}:{minute:02}:{second:02} {year} UTC"))
 }

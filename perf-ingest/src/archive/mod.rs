@@ -25,7 +25,7 @@ use crate::input::{Recording, Scanner};
 use crate::machine::{Dso, DsoId, Dsos};
 
 /// An archive that is about to be written.
-pub struct Plan<'a> {
+pub struct PendingArchive<'a> {
     path: &'a Path,
     output: Output,
     name: &'a str,
@@ -46,7 +46,7 @@ impl Sink for Discard {
     }
 }
 
-impl<'a> Plan<'a> {
+impl<'a> PendingArchive<'a> {
     /// Fails before any work is done, if it is going to.
     pub fn new(
         path: &'a Path,

@@ -6,13 +6,13 @@ use hists_core::prefetch::{AHEAD_BYTES, prefetch};
 use hists_core::stream::{Batch, Ending, Sink};
 use rustc_hash::FxHashMap;
 
+use super::aggregate::{Aggregator, Sum};
 use super::decoded::{Decoded, ParsedSample, ThreadVersion};
-use super::doubts::{Doubts, cost};
-use super::extras::{ExtraSample, Extras};
-use super::names::Names;
+use super::extras::{Extras, ExtrasInput};
+use super::locations::LocationBuilder;
 use super::sites::Sites;
 use super::stacks::Stacks;
-use super::sums::{Sum, Sums};
+use super::trust_costs::{PendingTrustCounts, cost};
 use super::{Addresses, DecodeContext, Settings};
 use crate::durations::{Durations, Elapsed};
 use crate::input::Chunk;
@@ -34,7 +34,7 @@ pub struct Assembler<'a> {
     pub elapsed: Option<Elapsed>,
     sink: &'a mut dyn Sink,
     stacks: Stacks,
-    doubts: Doubts,
+    trust_costs: PendingTrustCounts,
     /// For each thread id, the earliest moment at which it was sampled.
     first_sampled: FxHashMap<i32, u64>,
     extras: Extras,
@@ -60,7 +60,7 @@ impl<'a> Assembler<'a> {
             elapsed: None,
             sink,
             stacks: Stacks::default(),
-            doubts: Doubts::default(),
+            trust_costs: PendingTrustCounts::default(),
             first_sampled: FxHashMap::default(),
             extras: Extras::default(),
             batch: Batch::default(),
@@ -81,7 +81,7 @@ impl<'a> Assembler<'a> {
         &mut self,
         batch: impl Iterator<Item = (&'b Chunk, &'b Decoded)>,
         sites: &Sites,
-        names: &Names,
+        names: &LocationBuilder,
         context: DecodeContext,
     ) -> Result<()> {
         self.stacks.join(&mut self.profile.tables.stacks);
@@ -106,18 +106,18 @@ impl<'a> Assembler<'a> {
     }
 
     /// Ends some calls of [`add`](Self::add), with what the workers have added up meanwhile.
-    pub fn add_sums(
+    pub fn add_aggregated(
         &mut self,
-        workers: impl Iterator<Item = Sums>,
+        workers: impl Iterator<Item = Aggregator>,
         sites: &Sites,
-        names: &Names,
+        names: &LocationBuilder,
         settings: &Settings,
     ) -> Result<()> {
-        let sums = Sums::gather(workers, |thread| self.thread(thread, settings.detail));
+        let sums = Aggregator::gather(workers, |thread| self.thread(thread, settings.detail));
         self.trust.add(sums.iter().map(|sum| sum.count).sum(), &Faults::default());
         for sums in sums.chunks(self.enough_rows()) {
             for &Sum { thread, series, location, region, count, period } in sums {
-                self.doubts.count(
+                self.trust_costs.count(
                     series.index() as EventIndex,
                     location,
                     region,
@@ -129,13 +129,13 @@ impl<'a> Assembler<'a> {
             }
             self.write_rows()?;
         }
-        self.pass_on_doubts(names, settings.addresses != Addresses::None);
+        self.flush_trust_costs(names, settings.addresses != Addresses::None);
         Ok(())
     }
 
     /// Brings `trust` up to date. `counts_unnamed` is false if no address was looked up.
-    pub fn pass_on_doubts(&mut self, names: &Names, counts_unnamed: bool) {
-        self.doubts.pass_on(names, &self.profile.tables, counts_unnamed, &mut self.trust);
+    pub fn flush_trust_costs(&mut self, names: &LocationBuilder, counts_unnamed: bool) {
+        self.trust_costs.flush(names, &self.profile.tables, counts_unnamed, &mut self.trust);
     }
 
     fn enough_rows(&mut self) -> usize {
@@ -148,17 +148,17 @@ impl<'a> Assembler<'a> {
         chunk: &Chunk,
         decoded: &Decoded,
         sites: &Sites,
-        names: &Names,
+        names: &LocationBuilder,
         context: DecodeContext,
     ) {
         let threads: Vec<_> =
             decoded.threads.iter().map(|it| self.thread(it, context.settings.detail)).collect();
-        self.count_doubts(decoded, sites);
+        self.count_trust_costs(decoded, sites);
         let Self { profile, batch, .. } = self;
         let mut stacks = decoded.stacks.iter();
         let mut row_of = |(sample, &sampled): (&ParsedSample, _)| Row {
             series: SeriesId(sample.event.into()),
-            thread: threads[usize::from(sample.slot)],
+            thread: threads[usize::from(sample.thread_index)],
             location: sites.frames(sampled).sampled,
             stack: stacks.next().copied().unwrap_or(StackId::EMPTY),
             cpu: sample.cpu,
@@ -184,7 +184,7 @@ impl<'a> Assembler<'a> {
                 }
                 Some(extra) => {
                     read_ahead(extra.offset);
-                    let sample = ExtraSample {
+                    let sample = ExtrasInput {
                         record: &chunk.bytes[extra.offset..],
                         places: &decoded.places.found[extra.places.clone()],
                         line_bias: extra.line_bias,
@@ -196,10 +196,10 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    fn count_doubts(&mut self, decoded: &Decoded, sites: &Sites) {
-        let (doubts, tables) = (&mut self.doubts, &self.profile.tables);
+    fn count_trust_costs(&mut self, decoded: &Decoded, sites: &Sites) {
+        let (trust_costs, tables) = (&mut self.trust_costs, &self.profile.tables);
         if self.durations.is_some() {
-            doubts.lend(decoded, sites, tables);
+            trust_costs.note_samples(decoded, sites, tables);
             let samples = decoded.samples.iter().map(|sample| u64::from(sample.count));
             return self.trust.add(samples.sum(), &decoded.faults);
         }
@@ -208,7 +208,7 @@ impl<'a> Assembler<'a> {
             decoded.samples.iter().zip(&decoded.sampled.found).enumerate()
         {
             prefetch(&decoded.samples, at + AHEAD_BYTES / size_of::<ParsedSample>());
-            doubts.count(
+            trust_costs.count(
                 sample.event,
                 sampled,
                 sample.region,
@@ -216,7 +216,7 @@ impl<'a> Assembler<'a> {
             );
             samples += u64::from(sample.count);
         }
-        doubts.count_cuts(decoded, tables);
+        trust_costs.count_cuts(decoded, tables);
         self.trust.add(samples, &decoded.faults);
     }
 
@@ -246,7 +246,7 @@ impl<'a> Assembler<'a> {
         while let Some(durations) = &mut self.durations
             && durations.next_rows(&mut self.batch, &mut self.profile, machine)
         {
-            self.doubts.count_intervals(&self.batch.rows.rows);
+            self.trust_costs.count_intervals(&self.batch.rows.rows);
             self.write_rows()?;
         }
         Ok(())
@@ -271,7 +271,7 @@ impl<'a> Assembler<'a> {
             tables.last_names.insert((RunId(0), tid), tables.strings.intern(name));
         }
         self.write_rows()?;
-        (self.stacks, self.doubts) = Default::default();
+        (self.stacks, self.trust_costs) = Default::default();
         self.extras.forget_ids();
         let mut next = Profile { meta: self.profile.meta.clone(), ..Profile::default() };
         if let Some(durations) = &mut self.durations {

@@ -11,15 +11,15 @@ use super::sites::{Answers, Sites};
 use crate::input::Chunk;
 
 /// One for each worker.
-pub struct Scratches(Vec<Mutex<WorkerScratch>>);
+pub struct WorkerScratches(Vec<Mutex<WorkerScratch>>);
 
-impl Default for Scratches {
+impl Default for WorkerScratches {
     fn default() -> Self {
         Self((0..rayon::current_num_threads()).map(|_| Mutex::default()).collect())
     }
 }
 
-impl Scratches {
+impl WorkerScratches {
     /// Those of all workers.
     pub fn all(&mut self) -> impl Iterator<Item = &mut WorkerScratch> {
         self.0.iter_mut().map(|scratch| scratch.get_mut().unwrap_or_else(PoisonError::into_inner))
@@ -33,14 +33,14 @@ impl Scratches {
 }
 
 #[derive(Default)]
-pub struct Batch {
+pub struct ChunkBatch {
     pub chunks: Vec<Chunk>,
     /// It may be longer, as it is kept for its memory.
     decoded: Vec<Decoded>,
 }
 
-impl Batch {
-    pub fn decode(&mut self, context: DecodeContext, sites: &Sites, scratches: &Scratches) {
+impl ChunkBatch {
+    pub fn decode(&mut self, context: DecodeContext, sites: &Sites, scratches: &WorkerScratches) {
         self.decoded.resize_with(self.decoded.len().max(self.chunks.len()), Decoded::default);
         let tasks = self.chunks.par_iter().zip(&mut self.decoded).with_max_len(1);
         tasks.for_each(|(chunk, decoded)| {

@@ -5,7 +5,7 @@ use hists_symbols::Architecture;
 use hists_symbols::unwind::{Code, Registers, StackEnd, Unwinder, without_signature};
 
 use super::DecodeContext;
-use super::locate::Locator;
+use super::mappings::Locator;
 use crate::format::{Attribute, Field, Sample, Words};
 use crate::machine::DsoId;
 use crate::trust::{DEFERRED_CHAIN_LIMIT, Faults, Truncation, USUAL_CHAIN_LIMIT};
@@ -43,12 +43,12 @@ impl RawFrame {
 
 /// The frames of a call chain that have one level, innermost first.
 #[derive(Clone, Copy)]
-pub struct Run<'a> {
+pub struct ChainPart<'a> {
     pub level: Level,
     pub addresses: Words<'a>,
 }
 
-impl Run<'_> {
+impl ChainPart<'_> {
     #[inline(always)]
     pub fn frames(self) -> impl DoubleEndedIterator<Item = RawFrame> + ExactSizeIterator {
         let level = self.level;
@@ -58,9 +58,9 @@ impl Run<'_> {
 }
 
 /// The frames that a stack does not share with its thread's last, innermost first.
-pub enum Fresh<'a> {
+pub enum FreshFrames<'a> {
     /// Those of a plain call chain, which are left where they are.
-    Runs(&'a [Run<'a>]),
+    Parts(&'a [ChainPart<'a>]),
     Frames(&'a [RawFrame]),
 }
 
@@ -68,7 +68,7 @@ pub enum Fresh<'a> {
 pub struct Walk<'a> {
     /// How many outer frames it shares with its thread's last stack.
     pub kept: usize,
-    pub fresh: Fresh<'a>,
+    pub fresh: FreshFrames<'a>,
     pub cut: Option<Truncation>,
 }
 
@@ -84,7 +84,7 @@ pub struct LastStack<'a> {
 pub struct Walker<'a> {
     context: DecodeContext<'a>,
     unwinder: &'a mut Unwinder,
-    runs: Vec<Run<'a>>,
+    parts: Vec<ChainPart<'a>>,
     frames: Vec<RawFrame>,
     unwound: Vec<u64>,
 }
@@ -92,7 +92,7 @@ pub struct Walker<'a> {
 impl<'a> Walker<'a> {
     pub fn new(context: DecodeContext<'a>, unwinder: &'a mut Unwinder) -> Self {
         unwinder.set_like_perf(context.settings.like_perf);
-        Self { context, unwinder, runs: Vec::new(), frames: Vec::new(), unwound: Vec::new() }
+        Self { context, unwinder, parts: Vec::new(), frames: Vec::new(), unwound: Vec::new() }
     }
 
     #[inline]
@@ -108,20 +108,20 @@ impl<'a> Walker<'a> {
             && sample.chain.len() <= self.context.settings.max_stack
             && !(attribute.has_lbr_call_stacks() || attribute.has_stack_copies())
             && !self.has_link_register(attribute)
-            && !locator.is_volatile();
+            && !locator.has_jitdump();
         if is_plain && let Some(kept) = self.plain_chain(sample.chain, &mut last.callers) {
-            let fresh: usize = self.runs.iter().map(|run| run.addresses.len()).sum();
+            let fresh: usize = self.parts.iter().map(|part| part.addresses.len()).sum();
             let cut = cut_by_depth(kept + fresh, attribute, faults);
             last.frames.clear();
-            return Walk { kept, fresh: Fresh::Runs(&self.runs), cut };
+            return Walk { kept, fresh: FreshFrames::Parts(&self.parts), cut };
         }
         let cut = self.whole_stack(attribute, sample, locator, faults);
         let outside_in = self.frames.iter().rev().zip(last.frames.iter().rev());
         let kept = outside_in.take_while(|(new, old)| new == old).count();
-        let kept = if locator.is_volatile() { 0 } else { kept };
+        let kept = if locator.has_jitdump() { 0 } else { kept };
         std::mem::swap(&mut self.frames, &mut last.frames);
         last.callers = Default::default();
-        Walk { kept, fresh: Fresh::Frames(&last.frames[..last.frames.len() - kept]), cut }
+        Walk { kept, fresh: FreshFrames::Frames(&last.frames[..last.frames.len() - kept]), cut }
     }
 
     /// Reads only what a chain does not share with the last `callers`, and returns how much it does.
@@ -130,9 +130,9 @@ impl<'a> Walker<'a> {
         // One is left out, in case that it is the first of its level, and so no return address.
         let mut kept = chain.common_suffix(callers.1).saturating_sub(1);
         loop {
-            self.runs.clear();
+            self.parts.clear();
             let Ok(None) = self.split(chain.first(chain.len() - kept)) else { return None };
-            let Run { level, addresses } = *self.runs.last()?;
+            let ChainPart { level, addresses } = *self.parts.last()?;
             if kept == 0 || level == callers.0 {
                 *callers = (level, chain.last((kept + addresses.len()).saturating_sub(1)));
                 return Some(kept);
@@ -148,10 +148,10 @@ impl<'a> Walker<'a> {
         locator: &Locator,
         faults: &mut Faults,
     ) -> Option<Truncation> {
-        self.runs.clear();
+        self.parts.clear();
         let mut cut = self.call_chain(sample, attribute, faults).err();
         self.frames.clear();
-        self.runs.iter().for_each(|run| self.frames.extend(run.frames()));
+        self.parts.iter().for_each(|part| self.frames.extend(part.frames()));
         if cut != Some(Truncation::UnknownMarker) {
             if attribute.has_lbr_call_stacks() {
                 self.replace_user_part_by_branches(sample);
@@ -179,13 +179,14 @@ impl<'a> Walker<'a> {
         faults: &mut Faults,
     ) -> Result<(), Truncation> {
         let cookie = self.split(sample.chain)?;
-        let frames = |runs: &[Run]| runs.iter().map(|run| run.addresses.len()).sum::<usize>();
-        let own = frames(&self.runs);
+        let frames =
+            |parts: &[ChainPart]| parts.iter().map(|part| part.addresses.len()).sum::<usize>();
+        let own = frames(&self.parts);
         let mut cut = cut_by_depth(own, attribute, faults);
         if let Some(cookie) = cookie {
             let deferred = self.context.scanner.deferred_chain(sample.tid, cookie);
             self.split(deferred.ok_or(Truncation::DeferredChainMissing)?)?;
-            if frames(&self.runs) - own == DEFERRED_CHAIN_LIMIT {
+            if frames(&self.parts) - own == DEFERRED_CHAIN_LIMIT {
                 cut = Some(Truncation::DeferredLimit);
             }
         }
@@ -199,7 +200,7 @@ impl<'a> Walker<'a> {
         loop {
             let (addresses, rest) = chain.split_before(|word| word >= marker::LOWEST);
             if addresses.len() > 0 || rest.len() == 0 {
-                self.runs.push(Run { level, addresses });
+                self.parts.push(ChainPart { level, addresses });
             }
             let Some((marker, rest)) = rest.split_first() else { return Ok(None) };
             chain = rest;
@@ -209,7 +210,7 @@ impl<'a> Walker<'a> {
                 marker::HYPERVISOR => Level::Hypervisor,
                 marker::DEFERRED => return Ok(Some(rest.iter().next().unwrap_or(0))),
                 _ => {
-                    self.runs.clear();
+                    self.parts.clear();
                     return Err(Truncation::UnknownMarker);
                 }
             };

@@ -7,15 +7,15 @@ use hists_core::prefetch::{AHEAD, AHEAD_BYTES, prefetch};
 use hists_symbols::unwind::Unwinder;
 use rustc_hash::FxHashMap;
 
+use super::aggregate::Aggregator;
 use super::chains::{LastStack, RawFrame, Walk, Walker};
-use super::condense::Condenser;
 use super::decoded::{Cut, Decoded, Extra, ParsedSample, ThreadVersion};
 use super::extras;
-use super::locate::{Locator, MappingCache};
-use super::recent_frames::RecentFrames;
-use super::sample_fields::{EventFields, FieldFault, FieldSource};
+use super::frame_cache::FrameCache;
+use super::mappings::{Locator, MappingCache};
+use super::merge::SampleMerger;
+use super::sample_fields::{EventFields, FieldFault, FieldInput};
 use super::sites::{Region, Site, SiteQuery, Sites};
-use super::sums::Sums;
 use super::{Addresses, DecodeContext, Settings};
 use crate::format::{Attribute, Head, Order, Record, Sample, Streak, kind};
 use crate::hardware;
@@ -27,7 +27,7 @@ use crate::trust::Faults;
 #[derive(Default)]
 struct Queries {
     sampled: Vec<SiteQuery>,
-    frames: RecentFrames,
+    frames: FrameCache,
     places: Vec<SiteQuery>,
 }
 
@@ -38,20 +38,20 @@ pub struct WorkerScratch {
     unwinder: Unwinder,
     mappings: MappingCache,
     queries: Queries,
-    condenser: Condenser,
+    merger: SampleMerger,
     /// For a chunk's samples before they are merged. Unlike those of a batch, they stay in the cache.
     unmerged: Vec<ParsedSample>,
-    pub sums: Sums,
+    pub sums: Aggregator,
 }
 
 impl WorkerScratch {
     pub fn forget_frames(&mut self) {
-        self.queries.frames = RecentFrames::default();
+        self.queries.frames = FrameCache::default();
     }
 }
 
 /// What is known of a [`ThreadVersion`] thread while its chunk is decoded.
-struct Slot<'a> {
+struct ThreadDecoder<'a> {
     ids: (i32, i32),
     span: RangeInclusive<u64>,
     locator: Locator<'a>,
@@ -64,9 +64,9 @@ struct Decoder<'a> {
     mappings: &'a MappingCache,
     queries: &'a mut Queries,
     output: &'a mut Decoded,
-    slots: Vec<Slot<'a>>,
-    slot_of_thread: FxHashMap<(i32, i32), usize>,
-    last_slot: usize,
+    thread_decoders: Vec<ThreadDecoder<'a>>,
+    index_of_thread: FxHashMap<(i32, i32), usize>,
+    last_thread: usize,
     wants_data: bool,
     /// For the text of one field.
     text: Vec<u8>,
@@ -76,7 +76,7 @@ pub fn decode(
     chunk: &Chunk,
     context: DecodeContext,
     sites: &Sites,
-    WorkerScratch { unwinder, mappings, queries, condenser, unmerged, sums }: &mut WorkerScratch,
+    WorkerScratch { unwinder, mappings, queries, merger, unmerged, sums }: &mut WorkerScratch,
     output: &mut Decoded,
 ) {
     let merges = context.settings.detail.time.is_none();
@@ -97,24 +97,24 @@ pub fn decode(
         mappings,
         queries,
         output,
-        slots: Vec::new(),
-        slot_of_thread: FxHashMap::default(),
-        last_slot: 0,
+        thread_decoders: Vec::new(),
+        index_of_thread: FxHashMap::default(),
+        last_thread: 0,
         wants_data: hardware::wants_data(&context.settings.columns),
         text: Vec::new(),
     };
     decoder.read(chunk);
     note_heaviest(output, context);
     let Queries { sampled, frames, places } = queries;
-    frames.settle(sites, &mut output.frames);
+    frames.resolve_misses(sites, &mut output.frames);
     for (queries, answers) in [(places, &mut output.places), (sampled, &mut output.sampled)] {
         sites.answer(queries, answers);
         queries.clear();
     }
     if merges {
-        match Sums::suit(output, context.settings) {
+        match Aggregator::can_aggregate(output, context.settings) {
             true => sums.take_from(output),
-            false => condenser.condense(output),
+            false => merger.merge_and_drop_times(output),
         }
         std::mem::swap(&mut output.samples, unmerged);
         output.samples.clone_from(unmerged);
@@ -162,7 +162,7 @@ impl<'a> Decoder<'a> {
                 self.output.faults.malformed.get_or_insert((0, chunk.offset + inner)).0 += 1;
             }
         }
-        self.sift_frames();
+        self.probe_frame_cache();
     }
 
     /// Returns `None` if the sample is malformed. It may take its streak from the `rest`.
@@ -178,18 +178,20 @@ impl<'a> Decoder<'a> {
         let event = events.of_sample(record)?;
         let attribute = &events.list()[event].attribute;
         let head @ Head { mode, ip, pid, tid, time, cpu, period } = Head::parse(record, attribute)?;
-        let slot = self.slot((pid, tid), position.unwrap_or(time));
-        self.slots[slot].locator.jit_time = attribute.has_public_clock().then_some(time);
+        let thread_index = self.thread_index((pid, tid), position.unwrap_or(time));
+        self.thread_decoders[thread_index].locator.jit_time =
+            attribute.has_public_clock().then_some(time);
         let (mut kept, mut fresh) = (0, 0);
-        let has_rest = settings.wants_stacks(attribute) || extras::may_be_wanted(attribute);
-        if has_rest {
-            (kept, fresh) = self.rest(*record, attribute, slot, offset)?;
+        let has_stack_or_extras =
+            settings.wants_stacks(attribute) || extras::may_be_wanted(attribute);
+        if has_stack_or_extras {
+            (kept, fresh) = self.read_stack_and_extras(*record, attribute, thread_index, offset)?;
         }
         let fields = self.context.fields.of_event(event);
         if let Some(fields) = fields {
-            self.read_fields(fields, *record, attribute, slot, cpu)?;
+            self.read_fields(fields, *record, attribute, thread_index, cpu)?;
         }
-        let Slot { locator, span, .. } = &self.slots[slot];
+        let ThreadDecoder { locator, span, .. } = &self.thread_decoders[thread_index];
         let has_addresses = settings.addresses != Addresses::None;
         let SiteQuery { site, bias } = match has_addresses {
             false => nowhere(mode.level()),
@@ -198,40 +200,52 @@ impl<'a> Decoder<'a> {
         let bias_mask = if settings.virtual_addresses { u64::MAX } else { 0 };
         self.queries.sampled.push(SiteQuery { site, bias: bias & bias_mask });
         // A chunk has fewer samples, and a recording no more events, than these can count.
-        let (region, event, slot) = (site.region, event as u16, slot as u16);
-        let sample = ParsedSample { count: 1, time, period, cpu, region, event, slot, kept, fresh };
+        let (region, event, thread_index) = (site.region, event as u16, thread_index as u16);
+        let sample =
+            ParsedSample { count: 1, time, period, cpu, region, event, thread_index, kept, fresh };
         self.output.samples.push(sample);
-        let is_all = !has_rest && fields.is_none() && position.is_none() && !locator.is_volatile();
-        if is_all
+        let is_plain = !has_stack_or_extras
+            && fields.is_none()
+            && position.is_none()
+            && !locator.has_jitdump();
+        if is_plain
             && has_addresses
             && let Some(streak) = Streak::of(record, head, attribute, span)
         {
             let output = (&mut self.output.samples, &mut self.queries.sampled);
-            *rest = add_streak(rest, streak, (event, slot), locator, bias_mask, output);
+            *rest = add_streak(rest, streak, (event, thread_index), locator, bias_mask, output);
         }
         Some(())
     }
 
     #[inline]
-    fn slot(&mut self, ids: (i32, i32), moment: u64) -> usize {
-        if !self.slots.get(self.last_slot).is_some_and(|slot| slot.fits(ids, moment)) {
-            self.last_slot = self.other_slot(ids, moment);
+    fn thread_index(&mut self, ids: (i32, i32), moment: u64) -> usize {
+        if !self
+            .thread_decoders
+            .get(self.last_thread)
+            .is_some_and(|thread_index| thread_index.fits(ids, moment))
+        {
+            self.last_thread = self.other_thread_index(ids, moment);
         }
-        self.last_slot
+        self.last_thread
     }
 
     #[inline(never)]
-    fn other_slot(&mut self, ids @ (pid, tid): (i32, i32), moment: u64) -> usize {
-        let slot = self.slot_of_thread.entry(ids).or_insert(usize::MAX);
-        if !self.slots.get(*slot).is_some_and(|slot| slot.fits(ids, moment)) {
+    fn other_thread_index(&mut self, ids @ (pid, tid): (i32, i32), moment: u64) -> usize {
+        let thread_index = self.index_of_thread.entry(ids).or_insert(usize::MAX);
+        if !self
+            .thread_decoders
+            .get(*thread_index)
+            .is_some_and(|thread_index| thread_index.fits(ids, moment))
+        {
             let state = self.context.machine.thread_state(pid, tid, moment);
             let locator = Locator::new(&state, &self.context.machine.dsos, self.mappings);
-            *slot = self.slots.len();
+            *thread_index = self.thread_decoders.len();
             self.output.threads.push(ThreadVersion { pid, tid, name: state.name.cloned(), moment });
             let last_stack = LastStack::default();
-            self.slots.push(Slot { ids, span: state.span, locator, last_stack });
+            self.thread_decoders.push(ThreadDecoder { ids, span: state.span, locator, last_stack });
         }
-        *slot
+        *thread_index
     }
 
     #[inline(always)]
@@ -240,11 +254,12 @@ impl<'a> Decoder<'a> {
         fields: &EventFields,
         record: Record<'a>,
         attribute: &Attribute,
-        slot: usize,
+        thread_index: usize,
         cpu: i32,
     ) -> Option<()> {
-        let (locator, output) = (&self.slots[slot].locator, &mut *self.output);
-        let source = FieldSource { record, attribute, cpu, context: &self.context, locator };
+        let (locator, output) = (&self.thread_decoders[thread_index].locator, &mut *self.output);
+        let (scanner, dsos) = (self.context.scanner, &self.context.machine.dsos);
+        let source = FieldInput { record, attribute, cpu, scanner, dsos, locator };
         let row = output.samples.len();
         match fields.read(&source, row, &mut output.fields, &mut self.text) {
             Ok(()) => {}
@@ -259,17 +274,17 @@ impl<'a> Decoder<'a> {
 
     /// Queries the stack and the extras. Returns the numbers of kept and of fresh frames.
     #[inline(never)]
-    fn rest(
+    fn read_stack_and_extras(
         &mut self,
         record: Record<'a>,
         attribute: &Attribute,
-        slot: usize,
+        thread_index: usize,
         offset: usize,
     ) -> Option<(u16, u16)> {
         let (sample, settings) = (&Sample::parse(&record, attribute)?, self.context.settings);
         let mut counts = (0, 0);
         if settings.wants_stacks(attribute) {
-            let Slot { locator, last_stack, .. } = &mut self.slots[slot];
+            let ThreadDecoder { locator, last_stack, .. } = &mut self.thread_decoders[thread_index];
             let faults = &mut self.output.faults;
             let Walk { kept, fresh, cut } =
                 self.walker.walk(attribute, sample, locator, last_stack, faults);
@@ -280,13 +295,14 @@ impl<'a> Decoder<'a> {
                     location: None,
                 });
             }
-            counts = (kept as u16, self.queries.frames.add(fresh, slot, locator) as u16);
-            if self.queries.frames.is_full() || locator.is_volatile() {
-                self.sift_frames();
+            counts = (kept as u16, self.queries.frames.add(fresh, thread_index, locator) as u16);
+            if self.queries.frames.is_full() || locator.has_jitdump() {
+                self.probe_frame_cache();
             }
         }
         if extras::are_wanted(attribute, sample) {
-            let (first, locator) = (self.queries.places.len(), &self.slots[slot].locator);
+            let (first, locator) =
+                (self.queries.places.len(), &self.thread_decoders[thread_index].locator);
             self.queries.places.extend(extras::branch_ends(attribute, sample).map(|address| {
                 let level = locator.level_of(address);
                 as_frame(query(locator, address, level, false), settings)
@@ -314,15 +330,15 @@ impl<'a> Decoder<'a> {
         Some(counts)
     }
 
-    fn sift_frames(&mut self) {
-        let (slots, settings) = (&self.slots, self.context.settings);
-        self.queries.frames.sift(&mut self.output.frames, |slot, frame| {
-            as_frame(query_frame(&slots[slot].locator, frame, settings), settings)
+    fn probe_frame_cache(&mut self) {
+        let (thread_decoders, settings) = (&self.thread_decoders, self.context.settings);
+        self.queries.frames.probe_cache(&mut self.output.frames, |thread_index, frame| {
+            as_frame(query_frame(&thread_decoders[thread_index].locator, frame, settings), settings)
         });
     }
 }
 
-impl Slot<'_> {
+impl ThreadDecoder<'_> {
     #[inline]
     fn fits(&self, ids: (i32, i32), moment: u64) -> bool {
         self.ids == ids && (*self.span.start()..=*self.span.end()).contains(&moment)
@@ -334,7 +350,7 @@ impl Slot<'_> {
 fn add_streak<'a>(
     mut bytes: &'a [u8],
     streak: Streak,
-    (event, slot): (u16, u16),
+    (event, thread_index): (u16, u16),
     locator: &Locator,
     bias_mask: u64,
     (samples, queries): (&mut Vec<ParsedSample>, &mut Vec<SiteQuery>),
@@ -352,7 +368,7 @@ fn add_streak<'a>(
             cpu,
             region,
             event,
-            slot,
+            thread_index,
             kept,
             fresh,
         });

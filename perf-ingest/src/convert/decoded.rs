@@ -29,7 +29,7 @@ pub struct ParsedSample {
     pub region: Region,
     pub event: u16,
     /// A position in [`Decoded::threads`].
-    pub slot: u16,
+    pub thread_index: u16,
     /// How many outer frames the stack shares with the last stack of its slot.
     pub kept: u16,
     /// How many others it has, which are the next of [`Decoded::frames`].

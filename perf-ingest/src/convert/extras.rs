@@ -6,10 +6,10 @@ use hists_core::stream::{Batch, FieldValue, Fields};
 use rustc_hash::FxHashMap;
 
 use super::DecodeContext;
-use super::names::Names;
+use super::locations::LocationBuilder;
 use super::sites::PackedLocation;
 use crate::format::{Attribute, Events, Field, Record, Sample};
-use crate::hardware::{self, Blocks, Columns, Data};
+use crate::hardware::{self, Blocks, Columns, DataAccess};
 
 /// Whether any of an event's samples can take the slow path.
 #[inline]
@@ -35,7 +35,7 @@ pub fn branch_ends(attribute: &Attribute, sample: &Sample) -> impl Iterator<Item
 }
 
 /// A sample's record, with what a worker looked up for it.
-pub struct ExtraSample<'a> {
+pub struct ExtrasInput<'a> {
     pub record: &'a [u8],
     /// Those of [`branch_ends`], and then of any data address and its cache line.
     pub places: &'a [PackedLocation],
@@ -64,9 +64,9 @@ impl Extras {
     pub fn push(
         &mut self,
         mut row: Row,
-        ExtraSample { record, places, line_bias, fields: (made, values) }: ExtraSample,
+        ExtrasInput { record, places, line_bias, fields: (made, values) }: ExtrasInput,
         context: DecodeContext,
-        names: &Names,
+        names: &LocationBuilder,
         profile: &mut Profile,
         Batch { rows, fields }: &mut Batch,
     ) {
@@ -88,7 +88,7 @@ impl Extras {
         let columns = self.columns.get_or_insert_with(|| Columns::new(&settings.columns));
         let ends = if attribute.has_branch_stacks() { 2 * sample.branches().count() } else { 0 };
         let data = places[ends..].first_chunk().map(|places| {
-            Data::new(&sample, places.map(PackedLocation::frame), line_bias, &profile.tables)
+            DataAccess::new(&sample, places.map(PackedLocation::frame), line_bias, &profile.tables)
         });
         row.labels =
             columns.labels((attribute, &sample), data.as_ref(), &context.scanner.cgroups, profile);

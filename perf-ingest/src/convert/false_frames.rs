@@ -77,7 +77,8 @@ pub fn mend(decoded: &mut Decoded, sites: &Sites, context: DecodeContext) {
     for (position, sample) in samples.iter_mut().enumerate() {
         let mut cut = earlier_cuts.next_if(|cut| cut.sample == position);
         let fresh = rest.split_off(..sample.fresh.into()).unwrap_or_default();
-        let (stack, kept) = (&mut stacks[usize::from(sample.slot)], usize::from(sample.kept));
+        let (stack, kept) =
+            (&mut stacks[usize::from(sample.thread_index)], usize::from(sample.kept));
         if kept + fresh.len() > 0 {
             let attribute = &context.scanner.events.list()[usize::from(sample.event)].attribute;
             let before = stack.verdict();

@@ -44,7 +44,7 @@ impl Settings {
 
 /// One of the frames that debug data has for an address.
 #[derive(Clone, Copy)]
-pub struct Source<'a> {
+pub struct DebugFrame<'a> {
     pub binary: &'a Binary,
     pub address: u64,
     /// Its position among them, from the innermost.
@@ -82,7 +82,7 @@ impl LocationLabels {
         &mut self,
         symbol: SymbolId,
         function: SymbolId,
-        source: Option<Source<'_>>,
+        source: Option<DebugFrame<'_>>,
         settings: &Settings,
         profile: &mut Profile,
     ) -> LabelsId {
@@ -102,7 +102,12 @@ impl LocationLabels {
         profile.tables.labels.intern_ref(self.scratch.as_slice())
     }
 
-    fn push_source(&mut self, source: Option<Source>, settings: &Settings, profile: &mut Profile) {
+    fn push_source(
+        &mut self,
+        source: Option<DebugFrame>,
+        settings: &Settings,
+        profile: &mut Profile,
+    ) {
         let shared = source.and_then(|source| self.shared_values(source, settings, profile));
         let shared = shared.unwrap_or_default();
         let strings = &mut profile.tables.strings;
@@ -119,7 +124,7 @@ impl LocationLabels {
 
     fn shared_values(
         &mut self,
-        Source { binary, address, depth, frame }: Source<'_>,
+        DebugFrame { binary, address, depth, frame }: DebugFrame<'_>,
         settings: &Settings,
         profile: &mut Profile,
     ) -> Option<SharedValues> {

@@ -9,125 +9,59 @@
 //!
 //! So the stream's bytes are the same for any number of threads.
 
+mod aggregate;
 mod assemble;
 mod batch;
 mod chains;
-mod condense;
+mod context;
 mod decode;
 mod decoded;
-mod doubts;
 mod extras;
 mod false_frames;
-mod locate;
+mod frame_cache;
 mod location_labels;
-mod look_up;
-mod names;
+mod locations;
+mod mappings;
+mod merge;
 mod new_stacks;
-mod recent_frames;
 mod return_addresses;
 mod sample_fields;
+mod settings;
 mod sites;
 mod stacks;
-mod sums;
+mod symbolise;
+mod trust_costs;
 
 use std::ops::Range;
 
 use hists_core::model::*;
 use hists_core::stream::{Ending, Sink};
 use hists_core::{Error, Result};
-use hists_symbols::Architecture;
 use hists_symbols::bytes::check_mapped_files;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use self::aggregate::Aggregator;
 use self::assemble::Assembler;
-use self::batch::{Batch, Scratches};
+use self::batch::{ChunkBatch, WorkerScratches};
 pub use self::chains::MAX_FRAMES;
-use self::names::Names;
+pub use self::context::DecodeContext;
+use self::locations::LocationBuilder;
 pub use self::sample_fields::SampleFields;
+pub use self::settings::{Addresses, Settings};
 use self::sites::{NamedSite, Site, Sites};
-use self::sums::Sums;
-use crate::column_choice::ColumnChoice;
-use crate::format::{Attribute, Field};
-use crate::input::{Chunk, Scanner};
+use crate::input::Chunk;
 use crate::machine::{DsoId, Machine};
 use hists_symbols::unwind::Role;
-
-/// Which addresses get a location of their own. The others of a function share one.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Addresses {
-    #[default]
-    All,
-    Unnamed,
-    /// Those in functions of this name. An object's unnamed ones share a location too.
-    Of(String),
-    /// They are not even looked up.
-    None,
-}
-
-/// What to make of samples.
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    /// How many of a stack's innermost frames are kept.
-    pub max_stack: usize,
-    /// Whether stacks are left as perf shows them, with their false and their missing frames.
-    pub like_perf: bool,
-    /// Whether the unwind tables of user code are read, to judge chains of frame pointers.
-    pub judges_chains: bool,
-    pub demangle: bool,
-    /// Inline frames in user code, as unwound stacks have them.
-    pub inline_user: bool,
-    /// Inline frames everywhere, and the column `func`.
-    pub inline_all: bool,
-    pub source_lines: bool,
-    pub full_source_path: bool,
-    /// Whether frames without a name keep their virtual address.
-    pub keep_bias: bool,
-    /// Whether all frames do, and sampled addresses too.
-    pub virtual_addresses: bool,
-    pub architecture: Option<Architecture>,
-    pub columns: ColumnChoice,
-    pub addresses: Addresses,
-    /// What rows keep. Those without a time can be merged by the workers.
-    pub detail: Detail,
-}
-
-impl Settings {
-    /// Whether an event's rows get stacks.
-    #[inline]
-    pub fn wants_stacks(&self, attribute: &Attribute) -> bool {
-        let recorded = attribute.has(Field::CallChain)
-            || attribute.has_stack_copies()
-            || attribute.has_off_cpu_payloads();
-        self.max_stack > 0 && (recorded || self.inline_all) && !attribute.ignores_stacks
-    }
-
-    fn inlines(&self, level: Level) -> bool {
-        self.inline_all || (self.inline_user && level == Level::User)
-    }
-
-    fn reads_debug_data(&self, level: Level) -> bool {
-        self.source_lines || self.inlines(level)
-    }
-}
-
-/// What stands still while a batch is converted.
-#[derive(Clone, Copy)]
-pub struct DecodeContext<'a> {
-    pub scanner: &'a Scanner,
-    pub machine: &'a Machine,
-    pub settings: &'a Settings,
-    pub fields: &'a SampleFields,
-}
 
 pub struct Converter<'a> {
     pub output: Assembler<'a>,
     /// Both start afresh with each tick.
     sites: Sites,
-    names: Names,
+    names: LocationBuilder,
     /// In their first, second and third round. They are kept for their memory.
-    batches: [Batch; 3],
-    scratches: Scratches,
+    batches: [ChunkBatch; 3],
+    scratches: WorkerScratches,
 }
 
 impl<'a> Converter<'a> {
@@ -136,9 +70,9 @@ impl<'a> Converter<'a> {
         Self {
             output: Assembler::new(meta, sink, bytes),
             sites: Sites::default(),
-            names: Names::default(),
+            names: LocationBuilder::default(),
             batches: Default::default(),
-            scratches: Scratches::default(),
+            scratches: WorkerScratches::default(),
         }
     }
 
@@ -149,14 +83,14 @@ impl<'a> Converter<'a> {
         context: DecodeContext,
         mut done: impl FnMut(&[Chunk]) + Send,
     ) -> Result<()> {
-        self.sites.biases_all = context.settings.virtual_addresses;
+        self.sites.keeps_all_biases = context.settings.virtual_addresses;
         // Empty batches at the end push the last ones out.
         for chunks in batches.chain([Vec::new(), Vec::new()]) {
             let Self { output, sites, names, batches: [decoding, naming, named], scratches } = self;
             decoding.chunks = chunks;
             let in_order = || {
                 output.add(named.iter(), sites, names, context)?;
-                let is_read_again = |batch: &Batch| {
+                let is_read_again = |batch: &ChunkBatch| {
                     output.durations.is_some() || output.elapsed.is_some() || batch.has_extras()
                 };
                 if is_read_again(named) {
@@ -183,7 +117,7 @@ impl<'a> Converter<'a> {
             scratch.forget_frames();
             std::mem::take(&mut scratch.sums)
         });
-        self.output.add_sums(sums, &self.sites, &self.names, context.settings)
+        self.output.add_aggregated(sums, &self.sites, &self.names, context.settings)
     }
 
     /// Answers the open queries of the second batch, and then does what had to wait for them.
@@ -192,7 +126,10 @@ impl<'a> Converter<'a> {
         let Self { output, sites, batches: [_, batch, _], scratches, .. } = self;
         sites.learn(new);
         sites.complete(&mut batch.open_answers(), &mut output.profile.tables);
-        let plain = batch.decoded().iter_mut().filter(|decoded| Sums::suit(decoded, settings));
+        let plain = batch
+            .decoded()
+            .iter_mut()
+            .filter(|decoded| Aggregator::can_aggregate(decoded, settings));
         let plain = Vec::from_iter(plain).into_par_iter();
         plain.for_each(|decoded| scratches.own().sums.take_from(decoded));
         output.identify_stacks(batch.decoded(), sites, context);
@@ -201,7 +138,7 @@ impl<'a> Converter<'a> {
     /// Makes rows of the waits and calls that have been concluded, so that the trust summary has them.
     pub fn write_durations(&mut self, machine: &Machine) -> Result<()> {
         self.output.write_durations(machine)?;
-        self.output.pass_on_doubts(&self.names, true);
+        self.output.flush_trust_costs(&self.names, true);
         Ok(())
     }
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use hists_core::model::{Level, Profile};
 use hists_core::stream::{FieldId, Fields};
 
-use super::DecodeContext;
-use super::locate::Locator;
+use super::mappings::Locator;
 use crate::Options;
 use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Events, Record, Sample};
 use crate::hardware::ExtraKey;
+use crate::input::Scanner;
+use crate::machine::Dsos;
 use crate::tracepoint::print::Kernel;
 use crate::tracepoint::{self, PayloadFault, PayloadReader, Style};
 
@@ -54,11 +55,12 @@ impl SampleFields {
 }
 
 /// The sample whose fields are made, and where to look its addresses up.
-pub struct FieldSource<'a> {
+pub struct FieldInput<'a> {
     pub record: Record<'a>,
     pub attribute: &'a Attribute,
     pub cpu: i32,
-    pub context: &'a DecodeContext<'a>,
+    pub scanner: &'a Scanner,
+    pub dsos: &'a Dsos,
     pub locator: &'a Locator<'a>,
 }
 
@@ -74,7 +76,7 @@ impl EventFields {
     #[inline(always)]
     pub fn read(
         &self,
-        source: &FieldSource,
+        source: &FieldInput,
         row: usize,
         fields: &mut Fields,
         buffer: &mut Vec<u8>,
@@ -93,16 +95,14 @@ impl EventFields {
     #[inline(never)]
     fn read_extra_keys(
         &self,
-        source: &FieldSource,
+        source: &FieldInput,
         row: usize,
         fields: &mut Fields,
         buffer: &mut Vec<u8>,
     ) -> Option<()> {
         let sample = Sample::parse(&source.record, source.attribute)?;
         for &(id, key) in &self.extra_keys {
-            if let Some(datum) =
-                key.read(&sample, source.cpu, &source.context.scanner.features, buffer)
-            {
+            if let Some(datum) = key.read(&sample, source.cpu, &source.scanner.features, buffer) {
                 fields.push(row, id, datum);
             }
         }
@@ -110,17 +110,16 @@ impl EventFields {
     }
 }
 
-impl Kernel for FieldSource<'_> {
+impl Kernel for FieldInput<'_> {
     fn write_function(&self, address: u64, out: &mut Vec<u8>) -> Option<u64> {
         let (dso, bias) = self.locator.find(address, Level::Kernel);
-        let (binary, address) =
-            (self.context.machine.dsos.binary(dso).ok()?, address.wrapping_sub(bias));
+        let (binary, address) = (self.dsos.binary(dso).ok()?, address.wrapping_sub(bias));
         let function = binary.symbol_at(address)?;
         out.extend(function.name.as_bytes());
         Some(address.wrapping_sub(function.start))
     }
 
     fn string(&self, address: u64) -> Option<&str> {
-        self.context.scanner.events.kernel_string(address)
+        self.scanner.events.kernel_string(address)
     }
 }

@@ -189,7 +189,7 @@ pub struct Sites {
     /// The sites of the frames that are [`Role::BetweenFunctions`].
     between_functions: FxHashMap<LocationId, Site>,
     /// Whether frames with a name differ by their bias too.
-    pub biases_all: bool,
+    pub keeps_all_biases: bool,
 }
 
 impl Sites {
@@ -198,7 +198,7 @@ impl Sites {
     pub fn answer(&self, queries: &[SiteQuery], Answers { found, open, .. }: &mut Answers) {
         found.clear();
         open.clear();
-        let biased = if self.biases_all { u32::MAX } else { UNNAMED };
+        let biased = if self.keeps_all_biases { u32::MAX } else { UNNAMED };
         let all = self.plain_of_all(queries, |query| query.site).zip(queries).enumerate();
         found.extend(all.map(|(position, (plain, query))| match plain {
             // Whether a site has a name could not be predicted.
@@ -223,7 +223,7 @@ impl Sites {
 
     #[inline]
     fn with_bias(&self, plain: PackedLocation, bias: u64) -> Option<PackedLocation> {
-        if bias == 0 || !(plain.is_unnamed() | self.biases_all) {
+        if bias == 0 || !(plain.is_unnamed() | self.keeps_all_biases) {
             return Some(plain);
         }
         self.index.get(plain.biased_key(bias)).map(PackedLocation)

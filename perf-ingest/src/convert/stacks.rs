@@ -26,7 +26,7 @@ pub struct Stacks {
 
 /// A thread's last stack.
 #[derive(Clone, Default)]
-struct Path {
+struct LastPath {
     /// For each of the outer frames that the tree has, the stack that ends in it.
     known: Vec<StackId>,
     /// If it has others, their shard, and where they start among its [`Gaps::frames`].
@@ -87,11 +87,12 @@ impl Stacks {
     /// Finds each stack as far as the tree has it, and notes the rest as a gap.
     #[inline(never)]
     fn find(&self, decoded: &mut Decoded, gaps: &mut [Gaps; SHARDS], sites: &Sites, nodes: &Nodes) {
-        let mut paths = vec![Path::default(); decoded.threads.len()];
+        let mut paths = vec![LastPath::default(); decoded.threads.len()];
         let mut frames = &decoded.frames.found[..];
         decoded.stacks.extend(decoded.samples.iter().enumerate().map(|(position, sample)| {
             let mut fresh = frames.split_off(..sample.fresh.into()).unwrap_or_default();
-            let (path, kept) = (&mut paths[usize::from(sample.slot)], usize::from(sample.kept));
+            let (path, kept) =
+                (&mut paths[usize::from(sample.thread_index)], usize::from(sample.kept));
             if kept + fresh.len() == 0 {
                 return StackId::EMPTY;
             }

@@ -16,8 +16,8 @@ use hists_core::model::{Id, Note, Profile, Row, Series, SeriesId, StackId, Table
 use hists_core::stream::Batch;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::marks::{self, Mark, Site, Task, What};
-use super::plan::{Plan, Question, Timing};
+use super::marks::{self, Mark, SampleSite, Task, What};
+use super::plan::{TimeMode, Timing, TimingPlan};
 use super::queue::Queue;
 use super::rows::placeholder_site;
 use super::threads::ThreadIds;
@@ -42,14 +42,14 @@ struct Stretch {
 enum Activity {
     Running,
     /// Where the thread that ended the gap had left its processor, if a sample says so.
-    Waiting(Option<Site>),
+    Waiting(Option<SampleSite>),
 }
 
 /// Follows which threads run or wait for a processor.
 #[derive(Default)]
 struct Tracker {
     active: FxHashSet<i32>,
-    wait_sites: FxHashMap<i32, Site>,
+    wait_sites: FxHashMap<i32, SampleSite>,
     /// The start of the current stretch.
     since: Option<u64>,
     last_mark: Option<Mark>,
@@ -103,7 +103,7 @@ impl Tracker {
 
 /// Makes the series, beside those that the recording has anyway.
 pub struct Elapsed {
-    plan: Plan,
+    plan: TimingPlan,
     queue: Queue,
     tracker: Tracker,
     series: SeriesId,
@@ -111,7 +111,7 @@ pub struct Elapsed {
     wait_stacks: Option<SeriesId>,
     threads: ThreadIds,
     /// The sites of `[running]` and of `[waiting]`.
-    placeholders: [Option<Site>; 2],
+    placeholders: [Option<SampleSite>; 2],
     /// No record that is yet to be scanned is earlier.
     settled: u64,
     /// In nanoseconds: all stretches, and the gaps that have no stack.
@@ -122,7 +122,7 @@ pub struct Elapsed {
 impl Elapsed {
     /// `None` if the recording has no records of context switches.
     pub fn new(scanner: &Scanner) -> Option<Self> {
-        let plan = Plan::new(Question::Wall { times_waits: false }, scanner).ok();
+        let plan = TimingPlan::new(TimeMode::Wall { times_waits: false }, scanner).ok();
         let wait_stacks = scanner.events.list().iter().position(|it| it.name == WAIT_STACKS_EVENT);
         Some(Self {
             plan: plan.filter(|plan| plan.timing == Timing::SwitchRecords)?,
@@ -186,7 +186,7 @@ impl Elapsed {
                 *self.placeholders[position]
                     .get_or_insert_with(|| placeholder_site(name, call_stacks, tables))
             };
-            let Site { location, stack, .. } = match activity {
+            let SampleSite { location, stack, .. } = match activity {
                 Activity::Running => placeholder(0, "[running]"),
                 Activity::Waiting(None) => placeholder(1, "[waiting]"),
                 Activity::Waiting(Some(site)) => at_own_code(site, tables),
@@ -231,7 +231,7 @@ pub fn note_without_switches() -> Note {
 }
 
 /// Every wait is in the scheduler, beneath a system library. The call that asked for it tells more.
-fn at_own_code(site: Site, tables: &Tables) -> Site {
+fn at_own_code(site: SampleSite, tables: &Tables) -> SampleSite {
     let callers = |stack| {
         std::iter::successors(Some(stack), |&it: &StackId| {
             (it != StackId::EMPTY).then(|| tables.stacks[it].caller)
@@ -242,7 +242,7 @@ fn at_own_code(site: Site, tables: &Tables) -> Site {
     // Self belongs to the function that holds the inlined frames.
     let is_real = |&frame: &_| !tables.symbols[tables.locations[frame].symbol].inlined;
     let own = own.and_then(|stack| Some((stack, tables.frames(stack).find(is_real)?)));
-    own.map_or(site, |(stack, location)| Site { location, stack, ..site })
+    own.map_or(site, |(stack, location)| SampleSite { location, stack, ..site })
 }
 
 #[cfg(test)]
@@ -253,7 +253,7 @@ mod tests {
 
     #[test]
     fn a_gap_goes_to_the_wait_that_ends_it() {
-        let site = |id| Site { location: LocationId(id), ..Site::default() };
+        let site = |id| SampleSite { location: LocationId(id), ..SampleSite::default() };
         let (sleeps, is_preempted) =
             (What::SwitchOut { preempted: false }, What::SwitchOut { preempted: true });
         let marks = [

@@ -13,7 +13,7 @@
 use hists_core::model::{LocationId, StackId, SymbolId, Tables};
 use rustc_hash::FxHashMap;
 
-use super::marks::Site;
+use super::marks::SampleSite;
 
 /// The stacks that have been grafted, by the outer and the inner stack.
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub struct Grafts(FxHashMap<(StackId, StackId), StackId>);
 
 impl Grafts {
     /// The stack of the call at `inner`, which was made within the probed call at `outer`.
-    pub fn stack(&mut self, outer: Site, inner: Site, tables: &mut Tables) -> StackId {
+    pub fn stack(&mut self, outer: SampleSite, inner: SampleSite, tables: &mut Tables) -> StackId {
         if outer.stack == StackId::EMPTY || inner.stack == StackId::EMPTY {
             return inner.stack;
         }
@@ -33,15 +33,15 @@ impl Grafts {
 }
 
 /// The frames, outermost first.
-fn grafted(outer: Site, inner: Site, tables: &Tables) -> Vec<LocationId> {
-    let from_root = |site: Site| {
+fn grafted(outer: SampleSite, inner: SampleSite, tables: &Tables) -> Vec<LocationId> {
+    let from_root = |site: SampleSite| {
         let mut frames = Vec::from_iter(tables.frames(site.stack));
         frames.reverse();
         frames
     };
     let (outer_frames, inner_frames) = (from_root(outer), from_root(inner));
     let symbol = |frame: LocationId| tables.locations[frame].symbol;
-    let last_in_function_of = |site: Site, frames: &[LocationId]| {
+    let last_in_function_of = |site: SampleSite, frames: &[LocationId]| {
         let function = Some(symbol(site.location)).filter(|&it| it != SymbolId::NONE)?;
         frames.iter().rposition(|&frame| symbol(frame) == function)
     };

@@ -1,6 +1,6 @@
 //! A stretch of one thread's time, on its way to being a row.
 
-use super::marks::{Callee, Site, Task, Waker};
+use super::marks::{Callee, SampleSite, Task, Waker};
 pub use super::state::State;
 
 /// What the thread was doing.
@@ -32,7 +32,7 @@ pub struct Interval {
     pub end: u64,
     pub length: u64,
     /// `None` if no record says where the thread was.
-    pub site: Option<Site>,
+    pub site: Option<SampleSite>,
     pub activity: Activity,
     pub extent: Extent,
 }

@@ -2,7 +2,7 @@
 
 use hists_core::model::{Id, LabelsId, LocationId, Row, StackId};
 
-use super::plan::{Plan, Role, Timing};
+use super::plan::{EventRole, Timing, TimingPlan};
 use super::state::State;
 use crate::format::{Change, Field, Head, Mode, Record, Sample, ThreadEvent, kind};
 use crate::input::{Chunk, Scanner};
@@ -19,7 +19,7 @@ pub struct Task {
 
 /// Where a sample was taken.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Site {
+pub struct SampleSite {
     pub location: LocationId,
     pub stack: StackId,
     pub labels: LabelsId,
@@ -70,29 +70,29 @@ pub enum What {
     },
     /// The thread is about to leave its processor. Without a `state`, it is for good.
     Switch {
-        site: Site,
+        site: SampleSite,
         own: KernelTid,
         state: Option<State>,
         next: KernelTid,
     },
     SwitchStack {
-        site: Site,
+        site: SampleSite,
     },
     Wake {
         target: KernelTid,
         waker: Option<Waker>,
     },
     Running {
-        site: Site,
+        site: SampleSite,
         nanoseconds: u64,
     },
     OffCpu {
-        site: Site,
+        site: SampleSite,
         nanoseconds: u64,
     },
     /// `address` is that of a probe, and `in_user` says that it is a uprobe.
     Entry {
-        site: Site,
+        site: SampleSite,
         callee: Callee,
         address: u64,
         in_user: bool,
@@ -105,7 +105,7 @@ pub enum What {
 }
 
 impl What {
-    pub fn site(&mut self) -> Option<&mut Site> {
+    pub fn site(&mut self) -> Option<&mut SampleSite> {
         match self {
             Self::Switch { site, .. }
             | Self::SwitchStack { site }
@@ -126,7 +126,13 @@ pub struct Mark {
 }
 
 /// Appends the marks of a chunk, in the order of its records. `rows` are its samples, in theirs.
-pub fn read(chunk: &Chunk, rows: &[Row], scanner: &Scanner, plan: &Plan, marks: &mut Vec<Mark>) {
+pub fn read(
+    chunk: &Chunk,
+    rows: &[Row],
+    scanner: &Scanner,
+    plan: &TimingPlan,
+    marks: &mut Vec<Mark>,
+) {
     let (mut rows, first) = (rows.iter().peekable(), marks.len());
     for (_, record) in Record::all(&chunk.bytes, scanner.order) {
         let mark = match record.kind {
@@ -186,7 +192,7 @@ fn of_sample<'a>(
     record: &Record,
     rows: &mut std::iter::Peekable<impl Iterator<Item = &'a Row>>,
     scanner: &Scanner,
-    plan: &Plan,
+    plan: &TimingPlan,
 ) -> Option<Mark> {
     let event = scanner.events.of_sample(record)?;
     let attribute = &scanner.events.list()[event].attribute;
@@ -197,17 +203,19 @@ fn of_sample<'a>(
     let row = rows.next_if(is_own)?;
     while reads_group && rows.next_if(is_own).is_some() {}
 
-    let (site, task) =
-        (Site { location: row.location, stack: row.stack, labels: row.labels }, Task { pid, tid });
+    let (site, task) = (
+        SampleSite { location: row.location, stack: row.stack, labels: row.labels },
+        Task { pid, tid },
+    );
     let payload = || Some(Sample::parse(record, attribute)?.payload);
     let what = match plan.roles.get(event)? {
-        Role::Unused => return None,
-        Role::Running(interval) => {
+        EventRole::Unused => return None,
+        EventRole::Running(interval) => {
             What::Running { site, nanoseconds: interval.unwrap_or(row.period) }
         }
-        Role::OffCpu => What::OffCpu { site, nanoseconds: row.period },
-        Role::SwitchStack => What::SwitchStack { site },
-        Role::Switch { previous, state, next } => {
+        EventRole::OffCpu => What::OffCpu { site, nanoseconds: row.period },
+        EventRole::SwitchStack => What::SwitchStack { site },
+        EventRole::Switch { previous, state, next } => {
             let payload = payload()?;
             What::Switch {
                 site,
@@ -216,7 +224,7 @@ fn of_sample<'a>(
                 next: KernelTid(next.integer(payload)? as i32),
             }
         }
-        Role::Wake { target, flags } => {
+        EventRole::Wake { target, flags } => {
             let payload = payload()?;
             let waker = flags.as_ref().and_then(|flags| flags.integer(payload));
             let waker = waker.map(|flags| match flags {
@@ -226,24 +234,24 @@ fn of_sample<'a>(
             });
             What::Wake { target: KernelTid(target.integer(payload)? as i32), waker }
         }
-        Role::SyscallEntry { number } => {
+        EventRole::SyscallEntry { number } => {
             let callee = Callee::Syscall(number.integer(payload()?)? as i32);
             What::Entry { site, callee, address: 0, in_user: false }
         }
-        Role::SyscallExit { number } => {
+        EventRole::SyscallExit { number } => {
             let callee = Callee::Syscall(number.integer(payload()?)? as i32);
             What::Return { callee, address: None }
         }
-        Role::ProbeEntry { address } => What::Entry {
+        EventRole::ProbeEntry { address } => What::Entry {
             site,
             callee: Callee::Probe(event as u16),
             address: address.as_ref()?.bits(payload()?)?,
             in_user: record.mode() == Mode::User,
         },
-        Role::ProbeReturn { entry: Some(entry), .. } => {
+        EventRole::ProbeReturn { entry: Some(entry), .. } => {
             What::Return { callee: Callee::Probe(*entry), address: None }
         }
-        Role::ProbeReturn { entry: None, function } => What::Return {
+        EventRole::ProbeReturn { entry: None, function } => What::Return {
             callee: Callee::Probe(event as u16),
             address: Some(function.as_ref()?.bits(payload()?)?),
         },

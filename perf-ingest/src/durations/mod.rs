@@ -1,6 +1,6 @@
 //! `--wall` and `--spans`: one series of nanoseconds, made from the times between records.
 //!
-//! Samples become rows as they always do, in no order. What a [`Plan`] wants of them and of the
+//! Samples become rows as they always do, in no order. What a [`TimingPlan`] wants of them and of the
 //! records around them becomes [`marks`], and only those are put in order, by a [`Queue`] that
 //! holds as many as the recording is out of order. [`wall`] or [`spans`] follows each thread
 //! through its marks, and the intervals that it finds replace the [`rows`]. [`elapsed`] makes
@@ -28,10 +28,10 @@ use hists_core::stream::{Batch, Ending, Fields};
 
 pub use self::elapsed::{Elapsed, note_without_switches};
 use self::interval::Interval;
-use self::marks::Site;
-pub use self::plan::Plan;
-pub use self::plan::Question;
+use self::marks::SampleSite;
+pub use self::plan::TimeMode;
 use self::plan::Timing;
+pub use self::plan::TimingPlan;
 use self::queue::Queue;
 use self::rows::RowMaker;
 use self::spans::Spans;
@@ -48,7 +48,7 @@ enum Tracker {
 }
 
 pub struct Durations {
-    plan: Plan,
+    plan: TimingPlan,
     queue: Queue,
     tracker: Tracker,
     intervals: Vec<Interval>,
@@ -61,8 +61,8 @@ pub struct Durations {
 
 impl Durations {
     /// Fails if the recording's events cannot answer the question.
-    pub fn new(question: Question, scanner: &Scanner, is_scanned: bool) -> Result<Self> {
-        let plan = Plan::new(question, scanner)?;
+    pub fn new(mode: TimeMode, scanner: &Scanner, is_scanned: bool) -> Result<Self> {
+        let plan = TimingPlan::new(mode, scanner)?;
         let moments = scanner.chunks.iter().map(|chunk| chunk.moments);
         let span = moments.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         // perf makes up the times of off-cpu samples.
@@ -71,7 +71,7 @@ impl Durations {
             Timing::Calls => Tracker::Spans(Spans::default()),
             timing => Tracker::Wall(Wall::new(timing, plan.clock)),
         };
-        let (queue, intervals, maker) = (Queue::default(), Vec::new(), RowMaker::new(question));
+        let (queue, intervals, maker) = (Queue::default(), Vec::new(), RowMaker::new(mode));
         Ok(Self { plan, queue, tracker, intervals, maker, settled: 0, span })
     }
 
@@ -146,7 +146,10 @@ impl Durations {
         };
         let queued = self.queue.waiting().iter_mut().filter_map(|mark| mark.what.site());
         let sites = open.into_iter().chain(queued);
-        carry_over(profile, sites.map(|Site { location, stack, labels }| (location, stack, labels)))
+        carry_over(
+            profile,
+            sites.map(|SampleSite { location, stack, labels }| (location, stack, labels)),
+        )
     }
 
     /// What the series leaves out so far.

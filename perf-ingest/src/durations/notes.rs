@@ -7,7 +7,7 @@ use hists_core::model::Note;
 use hists_core::units;
 
 use super::marks::Callee;
-use super::plan::{Plan, Role, Timing, WALL_RECIPE};
+use super::plan::{EventRole, Timing, TimingPlan, WALL_RECIPE};
 use super::rows::callee_name;
 use super::{spans, wall};
 
@@ -28,7 +28,7 @@ fn time(nanoseconds: u128) -> String {
     units::time(nanoseconds as f64)
 }
 
-pub fn of_wall(ledger: &wall::Ledger, plan: &Plan) -> Vec<Note> {
+pub fn of_wall(ledger: &wall::TimeLedger, plan: &TimingPlan) -> Vec<Note> {
     let all = (ledger.accounted + ledger.unaccounted).max(1) as f64;
     let percent = |part: u128| 100.0 * part as f64 / all;
     let mut notes = Vec::new();
@@ -45,14 +45,14 @@ pub fn of_wall(ledger: &wall::Ledger, plan: &Plan) -> Vec<Note> {
         );
         notes.push(note("unaccounted", share >= SEVERE_UNACCOUNTED, text));
     }
-    let (latecomers, before_first) = ledger.latecomers;
+    let (late_threads, before_first) = ledger.late_threads;
     let mut unseen = Vec::new();
     if percent(before_first) >= WORTH_A_LINE {
-        let threads = counted(latecomers, "thread");
+        let threads = counted(late_threads, "thread");
         unseen.push(format!("{} before {threads} first ran", time(before_first)));
     }
-    if ledger.absentees > 0 {
-        unseen.push(format!("{} that never ran", counted(ledger.absentees, "thread")));
+    if ledger.idle_threads > 0 {
+        unseen.push(format!("{} that never ran", counted(ledger.idle_threads, "thread")));
     }
     if !unseen.is_empty() {
         let text = format!(
@@ -62,7 +62,7 @@ pub fn of_wall(ledger: &wall::Ledger, plan: &Plan) -> Vec<Note> {
         );
         notes.push(note("unobserved", false, text));
     }
-    let has_samples = plan.has(|role| matches!(role, Role::Running(_)));
+    let has_samples = plan.has(|role| matches!(role, EventRole::Running(_)));
     if percent(ledger.unsampled) >= WORTH_A_LINE {
         let remedy = match has_samples {
             false => "add -e cpu-clock",
@@ -83,7 +83,7 @@ pub fn of_wall(ledger: &wall::Ledger, plan: &Plan) -> Vec<Note> {
 }
 
 /// What the recording's events cannot tell.
-fn of_wall_events(ledger: &wall::Ledger, plan: &Plan, has_samples: bool) -> Option<Note> {
+fn of_wall_events(ledger: &wall::TimeLedger, plan: &TimingPlan, has_samples: bool) -> Option<Note> {
     let lack = match plan.timing {
         _ if plan.is_thinned => {
             let text = format!(
@@ -100,14 +100,16 @@ fn of_wall_events(ledger: &wall::Ledger, plan: &Plan, has_samples: bool) -> Opti
         Timing::OffCpuSamples => {
             "off-cpu samples leave out waits for a processor, and `sleeping` includes `blocked`"
         }
-        _ if plan.has(|role| matches!(role, Role::Switch { .. })) => return None,
-        _ if plan.has(|role| matches!(role, Role::SwitchStack)) => "`sleeping` includes `blocked`",
+        _ if plan.has(|role| matches!(role, EventRole::Switch { .. })) => return None,
+        _ if plan.has(|role| matches!(role, EventRole::SwitchStack)) => {
+            "`sleeping` includes `blocked`"
+        }
         _ => "with switch records alone, waits have no stack, and `sleeping` includes `blocked`",
     };
     Some(note("waits", false, format!("{lack}; for more, record as root with `{WALL_RECIPE}`")))
 }
 
-pub fn of_spans(ledger: &spans::Ledger, plan: &Plan) -> Vec<Note> {
+pub fn of_spans(ledger: &spans::CallLedger, plan: &TimingPlan) -> Vec<Note> {
     let mut notes = Vec::new();
     let lacking =
         [(&ledger.without_exit, "never returned"), (&ledger.without_entry, "had no entry")];
@@ -134,7 +136,7 @@ pub fn of_spans(ledger: &spans::Ledger, plan: &Plan) -> Vec<Note> {
     notes
 }
 
-fn listed(calls: &BTreeMap<Callee, u64>, plan: &Plan) -> String {
+fn listed(calls: &BTreeMap<Callee, u64>, plan: &TimingPlan) -> String {
     let mut calls: Vec<_> = calls.iter().collect();
     calls.sort_by_key(|&(_, count)| Reverse(count));
     let item =

@@ -6,14 +6,14 @@ use hists_core::stream::{Batch, Datum, FieldDeclaration, FieldId, Fields, Notati
 use rustc_hash::FxHashMap;
 
 use super::interval::{Activity, Extent, Interval, State};
-use super::marks::{Callee, Site, Waker};
-use super::plan::{Plan, Question, Role};
+use super::marks::{Callee, SampleSite, Waker};
+use super::plan::{EventRole, TimeMode, TimingPlan};
 use super::syscalls;
 use super::threads::ThreadIds;
 use crate::format::OFF_CPU_SUMMARY_TIME;
 use crate::machine::Machine;
 
-pub fn callee_name(callee: Callee, plan: &Plan) -> String {
+pub fn callee_name(callee: Callee, plan: &TimingPlan) -> String {
     match callee {
         Callee::Syscall(number) => syscalls::name(&plan.arch, number),
         Callee::Syscall32(number) => syscalls::name_in_32_bit_process(&plan.arch, number),
@@ -42,11 +42,11 @@ struct Ids {
     threads: ThreadIds,
     labels: FxHashMap<LabelFacts, LabelsId>,
     /// What stands for the missing site of a wait, and of running time.
-    placeholders: [Option<Site>; 2],
+    placeholders: [Option<SampleSite>; 2],
 }
 
 pub struct RowMaker {
-    question: Question,
+    mode: TimeMode,
     /// `state` or `span`.
     subject: ColumnId,
     waker: ColumnId,
@@ -60,13 +60,13 @@ pub struct RowMaker {
 }
 
 impl RowMaker {
-    pub fn new(question: Question) -> Self {
+    pub fn new(mode: TimeMode) -> Self {
         let (subject, waker, waker_tid, timing, nested, ids) = Default::default();
-        Self { question, subject, waker, waker_tid, timing, nested, ids }
+        Self { mode, subject, waker, waker_tid, timing, nested, ids }
     }
 
     /// Replaces the series of the recording's events, and declares the columns.
-    pub fn describe(&mut self, plan: &Plan, profile: &mut Profile, fields: &mut Fields) {
+    pub fn describe(&mut self, plan: &TimingPlan, profile: &mut Profile, fields: &mut Fields) {
         let meta = &mut profile.meta;
         let mut used = meta.series.iter().zip(&plan.roles);
         let call_stacks = used.any(|(series, role)| series.call_stacks && role.has_site());
@@ -77,8 +77,8 @@ impl RowMaker {
                 kind: ColumnKind::RowKey,
             })
         };
-        let event = match self.question {
-            Question::Wall { .. } => {
+        let event = match self.mode {
+            TimeMode::Wall { .. } => {
                 (self.subject, self.waker) = (key("state", "State"), key("waker", "Waker"));
                 self.waker_tid = fields.declare(FieldDeclaration {
                     name: "waker_tid".into(),
@@ -88,17 +88,17 @@ impl RowMaker {
                 });
                 durations::WALL
             }
-            Question::Spans => {
+            TimeMode::Spans => {
                 self.subject = key("span", "Span");
                 durations::SPANS
             }
         };
         meta.series = vec![Series { event: event.into(), call_stacks, ..Series::default() }];
         durations::declare_intervals(profile, SeriesId(0));
-        if self.question != (Question::Wall { times_waits: false }) {
+        if self.mode != (TimeMode::Wall { times_waits: false }) {
             self.timing = Some(durations::declare_columns(profile));
         }
-        if plan.has(|role| matches!(role, Role::ProbeEntry { .. })) {
+        if plan.has(|role| matches!(role, EventRole::ProbeEntry { .. })) {
             self.nested = Some(durations::declare_nested(profile));
         }
     }
@@ -111,7 +111,7 @@ impl RowMaker {
     pub fn push(
         &mut self,
         interval: &Interval,
-        plan: &Plan,
+        plan: &TimingPlan,
         Batch { rows, fields }: &mut Batch,
         profile: &mut Profile,
         machine: &Machine,
@@ -160,7 +160,7 @@ impl RowMaker {
     }
 
     #[inline]
-    fn labels(&mut self, facts: LabelFacts, plan: &Plan, tables: &mut Tables) -> LabelsId {
+    fn labels(&mut self, facts: LabelFacts, plan: &TimingPlan, tables: &mut Tables) -> LabelsId {
         *self.ids.labels.entry(facts).or_insert_with(|| {
             let mut labels = tables.labels[facts.of_sample].clone();
             let subject = match facts.subject {
@@ -179,7 +179,7 @@ impl RowMaker {
         })
     }
 
-    fn placeholder(&mut self, subject: Subject, profile: &mut Profile) -> Site {
+    fn placeholder(&mut self, subject: Subject, profile: &mut Profile) -> SampleSite {
         let is_running = subject == Subject::State(State::Running);
         *self.ids.placeholders[usize::from(is_running)].get_or_insert_with(|| {
             let name = if is_running { "[unsampled]" } else { "[no stack]" };
@@ -189,7 +189,7 @@ impl RowMaker {
 }
 
 /// A site of one frame, whose `name` says that no sample gives the real one.
-pub fn placeholder_site(name: &str, has_stack: bool, tables: &mut Tables) -> Site {
+pub fn placeholder_site(name: &str, has_stack: bool, tables: &mut Tables) -> SampleSite {
     let name = tables.strings.intern_ref(name);
     let symbol = tables.symbols.push(Symbol { name, ..Symbol::default() });
     let location = tables.locations.push(Location { symbol, ..Location::default() });
@@ -197,5 +197,5 @@ pub fn placeholder_site(name: &str, has_stack: bool, tables: &mut Tables) -> Sit
         true => tables.stacks.push(StackNode { caller: StackId::EMPTY, location }),
         false => StackId::EMPTY,
     };
-    Site { location, stack, labels: LabelsId::NONE }
+    SampleSite { location, stack, labels: LabelsId::NONE }
 }

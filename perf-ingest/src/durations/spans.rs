@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graft::Grafts;
 use super::interval::{Activity, Extent, Interval};
-use super::marks::{Callee, Mark, Site, What};
+use super::marks::{Callee, Mark, SampleSite, What};
 use super::own_time::OwnTime;
 
 /// In calls that are nested deeper, the kernel sets no return probe in user code.
@@ -20,7 +20,7 @@ const NO_SYSCALL: i32 = -1;
 
 /// The calls that have no duration, by callee.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Ledger {
+pub struct CallLedger {
     pub paired: u64,
     pub without_exit: BTreeMap<Callee, u64>,
     pub without_entry: BTreeMap<Callee, u64>,
@@ -32,7 +32,7 @@ struct Call {
     callee: Callee,
     address: u64,
     in_user: bool,
-    site: Site,
+    site: SampleSite,
     cpu: i32,
     entered: u64,
     own_time: OwnTime,
@@ -47,7 +47,7 @@ pub struct Spans {
     /// The ids of the 32-bit processes.
     processes_32_bit: FxHashSet<i32>,
     grafts: Grafts,
-    ledger: Ledger,
+    ledger: CallLedger,
 }
 
 impl Call {
@@ -79,7 +79,7 @@ impl Call {
     }
 }
 
-impl Ledger {
+impl CallLedger {
     fn abandon(&mut self, calls: impl IntoIterator<Item = Call>) {
         calls.into_iter().for_each(|call| *self.without_exit.entry(call.callee).or_default() += 1);
     }
@@ -87,7 +87,7 @@ impl Ledger {
 
 /// Gives up on the open calls from `position` on. The calls that returned within those have been
 /// counted, so they are no part of the own time of the call that remains.
-fn abandon_from(position: usize, open: &mut Vec<Call>, ledger: &mut Ledger) {
+fn abandon_from(position: usize, open: &mut Vec<Call>, ledger: &mut CallLedger) {
     let (kept, abandoned) = open.split_at_mut(position);
     if let Some(outer) = kept.last_mut() {
         abandoned
@@ -227,11 +227,11 @@ impl Spans {
         }
     }
 
-    pub fn sites(&mut self) -> impl Iterator<Item = &mut Site> {
+    pub fn sites(&mut self) -> impl Iterator<Item = &mut SampleSite> {
         self.threads.values_mut().flatten().map(|call| &mut call.site)
     }
 
-    pub fn ledger(&self) -> &Ledger {
+    pub fn ledger(&self) -> &CallLedger {
         &self.ledger
     }
 }
@@ -248,7 +248,7 @@ mod tests {
 
     fn entry(callee: Callee) -> What {
         let in_user = matches!(callee, Callee::Probe(_));
-        What::Entry { site: Site::default(), callee, address: 0x1000, in_user }
+        What::Entry { site: SampleSite::default(), callee, address: 0x1000, in_user }
     }
 
     fn exit(callee: Callee) -> What {
@@ -256,7 +256,7 @@ mod tests {
     }
 
     /// The marks are one nanosecond apart.
-    fn play(marks: &[What]) -> (Vec<(Callee, u64)>, Ledger) {
+    fn play(marks: &[What]) -> (Vec<(Callee, u64)>, CallLedger) {
         let (mut spans, mut out) = (Spans::default(), Vec::new());
         for (time, &what) in (1..).zip(marks) {
             let mark = Mark { time, task: Task { pid: 1, tid: 1 }, cpu: 0, what };
@@ -275,7 +275,7 @@ mod tests {
         let (calls, ledger) =
             play(&[entry(F), entry(F), entry(READ), exit(READ), exit(F), exit(F)]);
         assert_eq!(calls, [(READ, 1), (F, 1), (F, 1), (F, 1), (F, 1)]);
-        assert_eq!(ledger, Ledger { paired: 3, ..Ledger::default() });
+        assert_eq!(ledger, CallLedger { paired: 3, ..CallLedger::default() });
     }
 
     #[test]

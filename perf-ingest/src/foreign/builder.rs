@@ -10,7 +10,7 @@ use hists_core::stream::{self, Batch, Datum, Ending, FieldDeclaration, Notation,
 use hists_core::{Error, Result, limits, source};
 use rustc_hash::FxHashMap;
 
-use crate::{Options, trust};
+use crate::{Options, messages};
 
 const ROWS_PER_WRITE: usize = 2048;
 const MAX_COLUMNS: usize = 1000;
@@ -28,12 +28,12 @@ pub struct Frame<'a> {
     pub bias: u64,
     pub level: Level,
     pub inlined: bool,
-    pub source: Option<Source<'a>>,
+    pub source: Option<SourcePosition<'a>>,
 }
 
 /// A place in a source file.
 #[derive(Clone, Copy, Default)]
-pub struct Source<'a> {
+pub struct SourcePosition<'a> {
     /// Empty if it is unknown.
     pub path: &'a str,
     pub line: u32,
@@ -175,7 +175,7 @@ impl<'a> Builder<'a> {
             values.push((declare("func", "Function"), frame.function));
         }
         let (file_and_line, first_line_text);
-        if let Some(Source { path, line, first_line }) = frame.source {
+        if let Some(SourcePosition { path, line, first_line }) = frame.source {
             let file = path.rsplit('/').next().filter(|_| !self.options.full_source_path);
             let file = file.unwrap_or(path);
             file_and_line = format!("{}:{line}", if file.is_empty() { "??" } else { file });
@@ -281,7 +281,7 @@ impl<'a> Builder<'a> {
             self.note("empty", true, "the profile has no samples".into());
         }
         self.write_rows()?;
-        trust::warn(name, &self.run().notes);
+        messages::show_notes(name, &self.run().notes);
         self.sink.finish(self.profile, Ending::End)
     }
 }

@@ -1,6 +1,5 @@
 //! `perf_event_attr`: what an event counts, and which fields its samples have.
 
-use super::sample::Layout;
 use super::{Cursor, Order};
 
 /// The bits of `sample_type`.
@@ -103,11 +102,48 @@ pub struct Attribute {
     pub stack_copy_size: u32,
     pub interrupt_registers: u64,
     max_stack: u16,
-    pub(super) layout: Layout,
+    pub(super) layout: HeadLayout,
     /// Only its name tells the event of `perf record --off-cpu` from other output of BPF.
     pub(super) is_off_cpu: bool,
     /// Nothing will use its samples' stacks, so they are not worth walking.
     pub ignores_stacks: bool,
+}
+
+/// The fields of one word each with which a sample starts, in their order.
+const HEAD: [Field; 9] = {
+    use Field::*;
+    [Identifier, Ip, Tid, Time, Address, Id, StreamId, Cpu, Period]
+};
+
+/// Which word of an event's samples holds each field. Those that it lacks are past the end.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct HeadLayout {
+    pub ip: u8,
+    pub thread: u8,
+    pub time: u8,
+    pub address: u8,
+    pub id: u8,
+    pub cpu: u8,
+    pub period: u8,
+    pub words: u8,
+}
+
+impl HeadLayout {
+    pub fn new(attribute: &Attribute) -> Self {
+        let present = || HEAD.into_iter().filter(|&field| attribute.has(field));
+        let word =
+            |field| present().position(|other| other == field).map_or(u8::MAX, |at| at as u8);
+        Self {
+            ip: word(Field::Ip),
+            thread: word(Field::Tid),
+            time: word(Field::Time),
+            address: word(Field::Address),
+            id: word(Field::Identifier).min(word(Field::Id)),
+            cpu: word(Field::Cpu),
+            period: word(Field::Period),
+            words: present().count() as u8,
+        }
+    }
 }
 
 impl Attribute {
@@ -135,11 +171,11 @@ impl Attribute {
             interrupt_registers: word(96),
             max_stack: own.at(108).and_then(|mut field| field.u16()).unwrap_or(0),
             kind: own.u32()?,
-            layout: Layout::default(),
+            layout: HeadLayout::default(),
             is_off_cpu: false,
             ignores_stacks: false,
         };
-        Some(Self { layout: Layout::new(&attribute), ..attribute })
+        Some(Self { layout: HeadLayout::new(&attribute), ..attribute })
     }
 
     #[inline]

@@ -3,17 +3,16 @@
 use hists_core::stream::privacy::COMMAND_LINE_FACT;
 
 use super::events::Event;
-use super::features::number;
-use super::{Cursor, Events, Features};
+use super::{Cursor, feature};
 
-type Fact = (String, String);
+pub(super) type Fact = (String, String);
 
 /// The bits of `sample_type`, from the lowest.
 const FIELD_NAMES: &str = "IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW \
     BRANCH_STACK REGS_USER STACK_USER WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR \
     AUX CGROUP DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT";
 
-fn fact(name: &str, value: impl ToString) -> Fact {
+pub(super) fn fact(name: &str, value: impl ToString) -> Fact {
     (name.into(), value.to_string())
 }
 
@@ -36,30 +35,30 @@ pub(super) fn of_feature(feature: u64, mut body: Cursor) -> Option<Vec<Fact>> {
     let body = &mut body;
     let one = |name, value: String| vec![fact(name, value)];
     Some(match feature {
-        number::HOST_NAME => one("hostname", body.counted_text()?),
-        number::OS_RELEASE => one("os release", body.counted_text()?),
-        number::VERSION => one("perf version", body.counted_text()?),
-        number::ARCH => one("arch", body.counted_text()?),
-        number::CPU_COUNT => {
+        feature::HOST_NAME => one("hostname", body.counted_text()?),
+        feature::OS_RELEASE => one("os release", body.counted_text()?),
+        feature::VERSION => one("perf version", body.counted_text()?),
+        feature::ARCH => one("arch", body.counted_text()?),
+        feature::CPU_COUNT => {
             let (available, online) = (body.u32()?, body.u32()?);
             vec![fact("nrcpus online", online), fact("nrcpus avail", available)]
         }
-        number::CPU_DESCRIPTION => one("cpudesc", body.counted_text()?),
-        number::CPU_ID => one("cpuid", body.counted_text()?),
-        number::TOTAL_MEMORY => one("total memory", format!("{} kB", body.u64()?)),
-        number::COMMAND_LINE => match list(body, " ", |body| body.counted_text())? {
+        feature::CPU_DESCRIPTION => one("cpudesc", body.counted_text()?),
+        feature::CPU_ID => one("cpuid", body.counted_text()?),
+        feature::TOTAL_MEMORY => one("total memory", format!("{} kB", body.u64()?)),
+        feature::COMMAND_LINE => match list(body, " ", |body| body.counted_text())? {
             // The recording in an archive has no words there.
             line if line.is_empty() => Vec::new(),
             line => one(COMMAND_LINE_FACT, line),
         },
-        number::PMU_MAPPINGS => {
+        feature::PMU_MAPPINGS => {
             let mapping = |body: &mut Cursor| {
                 let (kind, name) = (body.u32()?, body.counted_text()?);
                 Some(format!("{name} = {kind}"))
             };
             one("pmu mappings", list(body, ", ", mapping)?)
         }
-        number::SAMPLE_TIMES => {
+        feature::SAMPLE_TIMES => {
             let (first, last) = (body.u64()?, body.u64()?);
             let milliseconds = last.saturating_sub(first) as f64 / 1e6;
             vec![
@@ -68,17 +67,17 @@ pub(super) fn of_feature(feature: u64, mut body: Cursor) -> Option<Vec<Fact>> {
                 fact("sample duration", format!("{milliseconds:10.3} ms")),
             ]
         }
-        number::COMPRESSED => {
+        feature::COMPRESSED => {
             let (level, ratio) = (body.at(8)?.u32()?, body.at(12)?.u32()?);
             one("compressed", format!("Zstd, level = {level}, ratio = {ratio}"))
         }
-        number::CPU_CAPABILITIES => {
+        feature::CPU_CAPABILITIES => {
             let pair = |body: &mut Cursor| {
                 Some(format!("{}={}", body.counted_text()?, body.counted_text()?))
             };
             one("cpu pmu capabilities", list(body, ", ", pair)?)
         }
-        number::CLOCK => {
+        feature::CLOCK => {
             let (_version, clock, wall, own) = (body.u32()?, body.u32()?, body.u64()?, body.u64()?);
             let reference = format!("{} (TOD) = {}", seconds(wall), seconds(own));
             vec![fact("clockid", clock), fact("reference time", reference)]
@@ -88,7 +87,7 @@ pub(super) fn of_feature(feature: u64, mut body: Cursor) -> Option<Vec<Fact>> {
 }
 
 /// Later stages read this line to tell which events are one: see `hists_core::events`.
-fn of_event(Event { attribute, name, .. }: &Event) -> Fact {
+pub(super) fn of_event(Event { attribute, name, .. }: &Event) -> Fact {
     let recorded = |&(bit, _): &(usize, &str)| attribute.sample_type >> bit & 1 != 0;
     let fields = FIELD_NAMES.split(' ').enumerate().filter(recorded).map(|(_, name)| name);
     let mut value = format!(
@@ -112,20 +111,4 @@ fn of_event(Event { attribute, name, .. }: &Event) -> Fact {
         value += &format!(", {field} = {number}");
     }
     fact("event", value)
-}
-
-impl Features {
-    /// Every line, in perf's order.
-    pub fn facts(&self, events: &Events) -> Vec<Fact> {
-        let groups = self.groups.iter().filter_map(|group| {
-            let members = events.list().get(group.events.clone())?;
-            let names: Vec<_> = members.iter().map(|event| event.name.as_str()).collect();
-            let name = if group.name == "anon group" { "" } else { &group.name };
-            Some(fact("group", format!("{name}{{{}}}", names.join(","))))
-        });
-        let mut facts = self.facts.clone();
-        facts.insert(number::EVENT_NAMES, events.list().iter().map(of_event).collect());
-        facts.insert(number::GROUPS, groups.collect());
-        facts.into_values().flatten().collect()
-    }
 }

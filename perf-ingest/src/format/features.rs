@@ -7,31 +7,8 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use super::{Cursor, Events, Mode, Record, facts};
-
-/// The features that are read.
-pub mod number {
-    pub const TRACING_DATA: u64 = 1;
-    pub const BUILD_IDS: u64 = 2;
-    pub const HOST_NAME: u64 = 3;
-    pub const OS_RELEASE: u64 = 4;
-    pub const VERSION: u64 = 5;
-    pub const ARCH: u64 = 6;
-    pub const CPU_COUNT: u64 = 7;
-    pub const CPU_DESCRIPTION: u64 = 8;
-    pub const CPU_ID: u64 = 9;
-    pub const TOTAL_MEMORY: u64 = 10;
-    pub const COMMAND_LINE: u64 = 11;
-    pub const EVENT_NAMES: u64 = 12;
-    pub const CPU_TOPOLOGY: u64 = 13;
-    pub const PMU_MAPPINGS: u64 = 16;
-    pub const GROUPS: u64 = 17;
-    pub const SAMPLE_TIMES: u64 = 21;
-    pub const DIRECTORY: u64 = 24;
-    pub const COMPRESSED: u64 = 27;
-    pub const CPU_CAPABILITIES: u64 = 28;
-    pub const CLOCK: u64 = 29;
-}
+use super::facts::{self, Fact, fact, of_event};
+use super::{Cursor, Events, Mode, Record, feature};
 
 const BUILD_ID_SIZE_FLAG: u32 = 15;
 
@@ -61,32 +38,46 @@ pub struct Features {
     /// The socket of each processor.
     sockets: Vec<i32>,
     /// Lines for the report's header, by feature.
-    pub(super) facts: BTreeMap<u64, Vec<(String, String)>>,
+    pub(super) facts: BTreeMap<u64, Vec<Fact>>,
 }
 
 impl Features {
+    /// Every line of the header, in perf's order.
+    pub fn facts(&self, events: &Events) -> Vec<Fact> {
+        let groups = self.groups.iter().filter_map(|group| {
+            let members = events.list().get(group.events.clone())?;
+            let names: Vec<_> = members.iter().map(|event| event.name.as_str()).collect();
+            let name = if group.name == "anon group" { "" } else { &group.name };
+            Some(fact("group", format!("{name}{{{}}}", names.join(","))))
+        });
+        let mut facts = self.facts.clone();
+        facts.insert(feature::EVENT_NAMES, events.list().iter().map(of_event).collect());
+        facts.insert(feature::GROUPS, groups.collect());
+        facts.into_values().flatten().collect()
+    }
+
     /// Takes in one feature. Returns `None` if it is damaged.
     pub fn read(&mut self, feature: u64, mut body: Cursor, events: &mut Events) -> Option<()> {
         let whole = body;
         match feature {
-            number::BUILD_IDS => self.read_build_ids(body)?,
+            feature::BUILD_IDS => self.read_build_ids(body)?,
             // A recorder that cannot learn something leaves its feature empty.
             _ if body.rest().is_empty() => return Some(()),
-            number::TRACING_DATA => events.read_tracing_data(body.rest())?,
-            number::HOST_NAME => self.host_name = body.counted_text()?,
-            number::OS_RELEASE => self.os_release = body.counted_text()?,
-            number::ARCH => self.arch = body.counted_text()?,
-            number::CPU_COUNT => self.cpu_count = body.u32()?,
+            feature::TRACING_DATA => events.read_tracing_data(body.rest())?,
+            feature::HOST_NAME => self.host_name = body.counted_text()?,
+            feature::OS_RELEASE => self.os_release = body.counted_text()?,
+            feature::ARCH => self.arch = body.counted_text()?,
+            feature::CPU_COUNT => self.cpu_count = body.u32()?,
             // The first recorders did not note sockets.
-            number::CPU_TOPOLOGY => {
+            feature::CPU_TOPOLOGY => {
                 self.sockets = read_sockets(body, self.cpu_count).unwrap_or_default();
             }
-            number::EVENT_NAMES => read_event_names(body, events)?,
-            number::GROUPS => self.groups = read_groups(body)?,
-            number::SAMPLE_TIMES => {
+            feature::EVENT_NAMES => read_event_names(body, events)?,
+            feature::GROUPS => self.groups = read_groups(body)?,
+            feature::SAMPLE_TIMES => {
                 self.span = Some((body.u64()?, body.u64()?)).filter(|&span| span != (0, 0));
             }
-            number::DIRECTORY => self.is_directory = true,
+            feature::DIRECTORY => self.is_directory = true,
             _ => {}
         }
         let lines = facts::of_feature(feature, whole)?;

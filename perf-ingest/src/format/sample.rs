@@ -14,43 +14,6 @@ mod read {
 const TAIL: u64 = !0 << Field::Raw as u32 & !(1 << Field::Identifier as u32);
 const ABI_64: u64 = 2;
 
-/// The fields of one word each with which a sample starts, in their order.
-const HEAD: [Field; 9] = {
-    use Field::*;
-    [Identifier, Ip, Tid, Time, Address, Id, StreamId, Cpu, Period]
-};
-
-/// Which word of an event's samples holds each field. Those that it lacks are past the end.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Layout {
-    pub ip: u8,
-    pub thread: u8,
-    pub time: u8,
-    address: u8,
-    pub id: u8,
-    pub cpu: u8,
-    pub period: u8,
-    pub words: u8,
-}
-
-impl Layout {
-    pub fn new(attribute: &Attribute) -> Self {
-        let present = || HEAD.into_iter().filter(|&field| attribute.has(field));
-        let word =
-            |field| present().position(|other| other == field).map_or(u8::MAX, |at| at as u8);
-        Self {
-            ip: word(Field::Ip),
-            thread: word(Field::Tid),
-            time: word(Field::Time),
-            address: word(Field::Address),
-            id: word(Field::Identifier).min(word(Field::Id)),
-            cpu: word(Field::Cpu),
-            period: word(Field::Period),
-            words: present().count() as u8,
-        }
-    }
-}
-
 /// What every row needs of its sample. A field that is not recorded is zero, or -1 for ids.
 #[derive(Clone, Copy, Debug)]
 pub struct Head {

@@ -3,7 +3,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::sample::Layout;
+use super::attribute::HeadLayout;
 use super::{Attribute, Head, Order, Record, kind};
 
 type Word = [u8; 8];
@@ -11,10 +11,10 @@ type Word = [u8; 8];
 /// What the samples of a streak have in common.
 #[derive(Clone, Copy)]
 pub struct Streak {
-    layout: Layout,
+    layout: HeadLayout,
     first: Head,
     /// The words that say whose they are and of which event, each with its position.
-    marks: [(u8, Word); 2],
+    identity: [(u8, Word); 2],
     times: (u64, u64),
 }
 
@@ -29,26 +29,26 @@ impl Streak {
     ) -> Option<Self> {
         let layout = attribute.layout;
         let words: &[Word] = record.body.rest().as_chunks().0.get(..layout.words.into())?;
-        let mark = |index: u8| Some((index, *words.get(usize::from(index))?));
-        let thread = mark(layout.thread)?;
+        let id_word = |index: u8| Some((index, *words.get(usize::from(index))?));
+        let thread = id_word(layout.thread)?;
         let is_plain = record.body.order() == Order::Little
             && !attribute.has_off_cpu_payloads()
             && layout.ip.max(layout.time) < layout.words;
-        let (marks, times) =
-            ([thread, mark(layout.id).unwrap_or(thread)], (*times.start(), *times.end()));
-        is_plain.then_some(Self { layout, first, marks, times })
+        let (identity, times) =
+            ([thread, id_word(layout.id).unwrap_or(thread)], (*times.start(), *times.end()));
+        is_plain.then_some(Self { layout, first, identity, times })
     }
 
     /// Takes its next sample from the start of `bytes`, if it is there.
     #[inline(always)]
     pub fn take(&self, bytes: &mut &[u8]) -> Option<Head> {
-        let Self { layout, first, marks, times } = *self;
+        let Self { layout, first, identity, times } = *self;
         let record = Record::first(bytes, Order::Little).ok()??;
         let words: &[Word] = record.body.rest().as_chunks().0.get(..layout.words.into())?;
         let word = |index: u8| words.get(usize::from(index)).map(|&it| u64::from_le_bytes(it));
         let (ip, time) = (word(layout.ip)?, word(layout.time)?);
-        let has = |(index, mark): (u8, Word)| word(index) == Some(u64::from_le_bytes(mark));
-        if record.kind != kind::SAMPLE || !has(marks[0]) || !has(marks[1]) {
+        let has = |(index, id_word): (u8, Word)| word(index) == Some(u64::from_le_bytes(id_word));
+        if record.kind != kind::SAMPLE || !has(identity[0]) || !has(identity[1]) {
             return None;
         }
         (times.0..=times.1).contains(&time).then(|| {

@@ -4,29 +4,30 @@ use hists_core::model::*;
 use hists_core::stream::{FieldDeclaration, FieldId, Fields, Notation};
 use rustc_hash::FxHashMap;
 
-use super::data_address::{CACHE_LINE, Data};
+use super::data_address::{CACHE_LINE, DataAccess};
 use super::data_source::DataSource;
 use super::flags;
 use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Field, Sample};
 
 /// A column's name and title.
-type Heading = (&'static str, &'static str);
+type NameAndTitle = (&'static str, &'static str);
 type Describe = fn(DataSource) -> String;
 
-const ACCESS: [(Heading, Describe); 5] = [
+const ACCESS: [(NameAndTitle, Describe); 5] = [
     (("mem", "Memory access"), DataSource::level),
     (("snoop", "Snoop"), DataSource::snoop),
     (("tlb", "TLB access"), DataSource::tlb),
     (("locked", "Locked"), DataSource::locked),
     (("blocked", "Blocked"), DataSource::blocked),
 ];
-const WEIGHTS: [Heading; 3] =
+const WEIGHTS: [NameAndTitle; 3] =
     [("weight1", "Weight1"), ("weight2", "Weight2"), ("weight3", "Weight3")];
 
-const DATA_OBJECT: Heading = ("dso_daddr", "Data Object");
-/// The columns of [`Data::address`] and [`Data::line`].
-const ADDRESSES: [Heading; 2] = [("symbol_daddr", "Data Symbol"), ("dcacheline", "Data Cacheline")];
+const DATA_OBJECT: NameAndTitle = ("dso_daddr", "Data Object");
+/// The columns of [`DataAccess::address`] and [`DataAccess::line`].
+const ADDRESSES: [NameAndTitle; 2] =
+    [("symbol_daddr", "Data Symbol"), ("dcacheline", "Data Cacheline")];
 
 /// Whether any column needs the [`data_addresses`] of samples to be looked up.
 pub fn wants_data(choice: &ColumnChoice) -> bool {
@@ -61,7 +62,7 @@ fn tells_of_memory(attribute: &Attribute, sample: &Sample) -> bool {
 
 /// All of a sample that its labels depend on. Few of these occur, however many samples there are.
 #[derive(PartialEq, Eq, Hash)]
-struct Facts {
+struct LabelKey {
     sample_type: u64,
     data_source: Option<u64>,
     weight: u64,
@@ -75,7 +76,7 @@ struct Facts {
 pub struct Columns {
     choice: ColumnChoice,
     ids: FxHashMap<&'static str, Option<ColumnId>>,
-    known: FxHashMap<Facts, LabelsId>,
+    known: FxHashMap<LabelKey, LabelsId>,
     /// Few words occur, and each has five texts.
     accesses: FxHashMap<u64, Vec<Label>>,
     /// The ids of those [`WEIGHTS`] and [`ADDRESSES`] that are wanted, once a sample has them.
@@ -105,11 +106,11 @@ impl Columns {
     pub fn labels(
         &mut self,
         (attribute, sample): (&Attribute, &Sample),
-        data: Option<&Data>,
+        data: Option<&DataAccess>,
         cgroups: &FxHashMap<u64, String>,
         profile: &mut Profile,
     ) -> LabelsId {
-        let facts = Facts {
+        let facts = LabelKey {
             sample_type: attribute.sample_type,
             data_source: tells_of_memory(attribute, sample).then_some(sample.data_source),
             weight: sample.weight,
@@ -127,7 +128,7 @@ impl Columns {
     fn new_labels(
         &mut self,
         (attribute, sample): (&Attribute, &Sample),
-        data: Option<&Data>,
+        data: Option<&DataAccess>,
         cgroups: &FxHashMap<u64, String>,
         profile: &mut Profile,
     ) -> LabelsId {
@@ -178,12 +179,12 @@ impl Columns {
     #[inline]
     pub fn push_addresses(
         &mut self,
-        data: &Data,
+        data: &DataAccess,
         position: usize,
         fields: &mut Fields,
         tables: &Tables,
     ) {
-        let declare = |(name, title): Heading| {
+        let declare = |(name, title): NameAndTitle| {
             let (name, title, notation) = (name.to_owned(), title.to_owned(), Notation::Address);
             let wanted = self.choice.wants(&name);
             wanted.then(|| {
@@ -225,7 +226,7 @@ impl Columns {
         }
     }
 
-    fn add(&mut self, heading: Heading, text: &str, profile: &mut Profile) {
+    fn add(&mut self, heading: NameAndTitle, text: &str, profile: &mut Profile) {
         let column = self.id(heading, ColumnKind::RowKey, &mut profile.meta);
         if let Some(column) = column.filter(|_| !text.is_empty()) {
             self.labels.push(Label { column, value: profile.tables.strings.intern_ref(text) });
@@ -235,7 +236,7 @@ impl Columns {
     /// The id of a column that is wanted.
     fn id(
         &mut self,
-        (name, title): Heading,
+        (name, title): NameAndTitle,
         kind: ColumnKind,
         meta: &mut Meta,
     ) -> Option<ColumnId> {

@@ -16,13 +16,13 @@ pub struct DataAddress {
 }
 
 /// Where a sample's access went.
-pub struct Data {
+pub struct DataAccess {
     pub object: ObjectId,
     pub address: DataAddress,
     pub line: DataAddress,
 }
 
-impl Data {
+impl DataAccess {
     /// `places` are those of the address and of its line's first byte.
     #[inline]
     pub fn new(sample: &Sample, places: [LocationId; 2], line_bias: u64, tables: &Tables) -> Self {

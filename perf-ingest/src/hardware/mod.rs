@@ -12,5 +12,5 @@ mod flags;
 
 pub use blocks::Blocks;
 pub use columns::{Columns, data_addresses, has_columns, wants_data};
-pub use data_address::Data;
+pub use data_address::DataAccess;
 pub use extra_keys::ExtraKey;

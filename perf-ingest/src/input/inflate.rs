@@ -19,13 +19,13 @@ const STEP_BYTES: usize = 1 << 20;
 const STEPS_AHEAD: usize = 64;
 
 /// The next bytes, perhaps none. `None` if the payload is used up.
-type Step = io::Result<Option<Vec<u8>>>;
+type InflatedBlock = io::Result<Option<Vec<u8>>>;
 
 pub enum Inflater {
-    OnDemand(Frame),
+    OnDemand(ZstdFrame),
     /// The same steps, which another thread has taken.
     Ahead {
-        steps: Receiver<Step>,
+        steps: Receiver<InflatedBlock>,
         has_payload: bool,
     },
 }
@@ -33,7 +33,7 @@ pub enum Inflater {
 impl Inflater {
     /// For the `first` payload. `later` are the records after it, unless they are still to come.
     pub fn new(first: Bytes, later: Option<Bytes>, order: Order) -> io::Result<Self> {
-        let mut frame = Frame::new(first)?;
+        let mut frame = ZstdFrame::new(first)?;
         let later = later.filter(|_| rayon::current_num_threads() > 1);
         let ahead = later.and_then(|later| Some((later, IdleThread::start("inflate").ok()?)));
         let Some((mut later, thread)) = ahead else { return Ok(Self::OnDemand(frame)) };
@@ -62,7 +62,7 @@ impl Inflater {
         }
     }
 
-    pub fn step(&mut self) -> Step {
+    pub fn step(&mut self) -> InflatedBlock {
         match self {
             Self::OnDemand(frame) => frame.step(),
             Self::Ahead { has_payload: false, .. } => Ok(None),
@@ -91,14 +91,14 @@ fn next_payload(bytes: &mut Bytes, order: Order) -> Option<Bytes> {
     }
 }
 
-pub struct Frame {
+pub struct ZstdFrame {
     decoder: Decoder<'static>,
     payload: Bytes,
     output: Vec<u8>,
     may_hold_more: bool,
 }
 
-impl Frame {
+impl ZstdFrame {
     fn new(payload: Bytes) -> io::Result<Self> {
         Ok(Self {
             decoder: Decoder::new()?,
@@ -108,7 +108,7 @@ impl Frame {
         })
     }
 
-    fn step(&mut self) -> Step {
+    fn step(&mut self) -> InflatedBlock {
         if self.payload.is_empty() && !self.may_hold_more {
             return Ok(None);
         }

@@ -127,7 +127,7 @@ impl Scanner {
             bytes.slice(0..limit).warm(self.chunks.back().map_or(0, |chunk| chunk.samples));
         }
         let all = &bytes[..];
-        let mut samples = Samples { count: 0, moments: Samples::NO_MOMENTS };
+        let mut samples = SampleTally { count: 0, moments: SampleTally::NO_MOMENTS };
         let mut used = 0;
         let stop = loop {
             if let Some(time_offset) = time_offset {
@@ -158,7 +158,7 @@ impl Scanner {
             let is_sound = match Framing::of(record) {
                 None => false,
                 Some(Framing::Plain) => {
-                    self.replaying || self.take_in(record, bytes, start).is_some()
+                    self.replaying || self.read_non_sample(record, bytes, start).is_some()
                 }
                 Some(Framing::Compressed(range)) => {
                     break Stop::Compressed(bytes.slice(start..used).slice(range));
@@ -167,7 +167,7 @@ impl Scanner {
                     break Stop::Damaged("the compressed record before it is damaged");
                 }
                 Some(Framing::Payload(length)) => {
-                    if self.take_in_payload(record, length, &all[used..], offset + start as u64) {
+                    if self.read_payload(record, length, &all[used..], offset + start as u64) {
                         break Stop::Payload(length);
                     }
                     used = start;
@@ -178,7 +178,7 @@ impl Scanner {
                 self.incidents.add_malformed(1, offset + start as u64);
             }
         };
-        let Samples { count: samples, moments } = samples;
+        let SampleTally { count: samples, moments } = samples;
         self.latest = self.latest.max(moments.1);
         if samples > 0 {
             self.held_bytes += if bytes.is_mapped() { 0 } else { used };
@@ -200,11 +200,11 @@ impl Scanner {
         if self.events.are_timed() { time() } else { self.position + start as u64 }
     }
 
-    fn keep_if_thread_event(&mut self, record: &Record, samples: &mut Samples) {
+    fn keep_if_thread_event(&mut self, record: &Record, samples: &mut SampleTally) {
         if self.keeps_thread_events && ThreadEvent::parse(record).is_some() {
             self.has_switch_records |= matches!(record.kind, kind::SWITCH | kind::SWITCH_CPU_WIDE);
             match self.events.trailer(record).time {
-                0 | u64::MAX => samples.add(1, Samples::NO_MOMENTS),
+                0 | u64::MAX => samples.add(1, SampleTally::NO_MOMENTS),
                 time => samples.add(1, (time, time)),
             }
         }
@@ -212,21 +212,21 @@ impl Scanner {
 
     /// Takes in the record at `start` of `bytes`, which is no sample. `None` if it is malformed.
     #[inline(never)]
-    fn take_in(&mut self, record: &Record, bytes: &Bytes, start: usize) -> Option<()> {
+    fn read_non_sample(&mut self, record: &Record, bytes: &Bytes, start: usize) -> Option<()> {
         if record.kind == kind::CALLCHAIN_DEFERRED {
-            self.defer(record, start, bytes.slice(start + 8..start + record.size()))
+            self.keep_deferred_chain(record, start, bytes.slice(start + 8..start + record.size()))
         } else if Change::is_kind(record.kind) {
             let change = (self.moment_of_other(record, start), Change::parse(record)?);
             self.changes.push(change);
             Some(())
         } else {
-            self.learn(record)
+            self.read_unordered(record)
         }
     }
 
     /// Takes in the `length` bytes at the start of `rest`, which follow the record at `offset`.
     /// Returns false if they are needed, and have not all come down the pipe yet.
-    fn take_in_payload(&mut self, record: &Record, length: u64, rest: &[u8], offset: u64) -> bool {
+    fn read_payload(&mut self, record: &Record, length: u64, rest: &[u8], offset: u64) -> bool {
         if record.kind == kind::TRACING_DATA && length <= MAX_TRACING_DATA {
             let Some(data) = rest.get(..length as usize) else { return false };
             if !self.replaying && self.events.read_tracing_data(data).is_none() {
@@ -248,7 +248,7 @@ impl Scanner {
         moment
     }
 
-    fn defer(&mut self, record: &Record, start: usize, body: Bytes) -> Option<()> {
+    fn keep_deferred_chain(&mut self, record: &Record, start: usize, body: Bytes) -> Option<()> {
         let mut fields = record.body;
         let (cookie, length) = (fields.u64()?, fields.counted_words()?.len());
         let chain = body.slice(16..16 + 8 * length);
@@ -259,7 +259,7 @@ impl Scanner {
     }
 
     /// Takes in a record whose place among the samples does not matter.
-    fn learn(&mut self, record: &Record) -> Option<()> {
+    fn read_unordered(&mut self, record: &Record) -> Option<()> {
         let mut body = record.body;
         match record.kind {
             // A round is one visit to each processor's buffer. Nothing that comes after this one
@@ -340,13 +340,13 @@ impl Scanner {
 }
 
 /// The samples of a chunk so far.
-struct Samples {
+struct SampleTally {
     count: usize,
     /// The moments of the earliest and the latest.
     moments: (u64, u64),
 }
 
-impl Samples {
+impl SampleTally {
     const NO_MOMENTS: (u64, u64) = (u64::MAX, 0);
 
     #[inline]

@@ -23,11 +23,11 @@ const MAX_TASKS: usize = 64;
 const RECORD_ALIGNMENT: usize = 8;
 const MAX_RECORD_BYTES: usize = 1 << 16;
 /// A guess needs so many records in a row.
-const EVIDENCE: usize = 4;
+const PLAUSIBLE_RECORDS: usize = 4;
 /// If a task starts with so many records of one size, [`hop`] needs no warm cache.
 const SAME_SIZES: usize = 16;
 /// The cache misses of so many overlap.
-const SCOUTS: usize = 8;
+const WARMING_CURSORS: usize = 8;
 
 /// Records that are all samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,17 +140,17 @@ fn runs(bytes: &[u8], length: usize, position: u64, time_offset: u64) -> Vec<(u6
 
 /// Brings the first words of the records into the cache, by hopping in several places in turn.
 fn warm_headers(bytes: &[u8], length: usize, time_offset: u64) {
-    let share = (length / SCOUTS).next_multiple_of(RECORD_ALIGNMENT);
-    let mut scouts: [_; SCOUTS] = std::array::from_fn(|number| {
+    let share = (length / WARMING_CURSORS).next_multiple_of(RECORD_ALIGNMENT);
+    let mut cursors: [_; WARMING_CURSORS] = std::array::from_fn(|number| {
         let end = length.min((number + 1) * share);
         guess_start(bytes, number * share..end).unwrap_or(end)..end
     });
     let mut times = 0;
-    while scouts.iter().any(|scout| !scout.is_empty()) {
-        for scout in scouts.iter_mut().filter(|scout| scout.start < scout.end) {
-            let record = Record::first(&bytes[scout.start..], Order::Little).ok().flatten();
+    while cursors.iter().any(|cursor| !cursor.is_empty()) {
+        for cursor in cursors.iter_mut().filter(|cursor| cursor.start < cursor.end) {
+            let record = Record::first(&bytes[cursor.start..], Order::Little).ok().flatten();
             times ^= record.and_then(|it| it.body.at(time_offset)?.u64()).unwrap_or(0);
-            scout.start = record.map_or(scout.end, |record| scout.start + record.size());
+            cursor.start = record.map_or(cursor.end, |record| cursor.start + record.size());
         }
     }
     std::hint::black_box(times);
@@ -165,7 +165,8 @@ fn seems_to_start_records(bytes: &[u8]) -> bool {
     let is_plausible = |(_, record): &(usize, Record)| {
         record.kind <= kind::COMPRESSED2 && record.size() % RECORD_ALIGNMENT == 0
     };
-    Record::all(bytes, Order::Little).take(EVIDENCE).take_while(is_plausible).count() == EVIDENCE
+    Record::all(bytes, Order::Little).take(PLAUSIBLE_RECORDS).take_while(is_plausible).count()
+        == PLAUSIBLE_RECORDS
 }
 
 /// Passes over the little-endian samples that start in the first `limit` of `bytes`.

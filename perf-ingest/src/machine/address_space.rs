@@ -10,11 +10,18 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::DsoId;
-
 /// A process may merge inherited layers of this weight, though it has mapped less by itself.
 /// Any more, and each of many children would copy all that its parent has.
 const FREE_WEIGHT: usize = 32;
+
+/// The number of a [`Dso`](super::Dso).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DsoId(pub u32);
+
+impl DsoId {
+    /// Stands for addresses outside every mapping.
+    pub const UNKNOWN: Self = Self(0);
+}
 
 /// A range of addresses, and what is there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

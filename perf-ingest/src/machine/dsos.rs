@@ -11,9 +11,8 @@ use hists_symbols::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::family::Family;
-use super::mapped::is_injected;
-use super::open_files::{OpenFiles, Opened, Slot};
-use super::{AddressSpace, Mapping, Timeline};
+use super::open_files::{BinarySlot, OpenFiles, Opened};
+use super::{AddressSpace, DsoId, Mapping, Timeline};
 use crate::format::{Features, Mmap};
 
 /// A file is looked for through so many of the processes that had it.
@@ -22,14 +21,6 @@ const MOST_SIGHTINGS: usize = 8;
 const MOST_CODE_MAPPINGS: usize = 16;
 /// A DSO that nothing maps is kept for this many sweeps, as short processes come back.
 const GRACE_SWEEPS: u8 = 8;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct DsoId(pub u32);
-
-impl DsoId {
-    /// Stands for addresses outside every mapping.
-    pub const UNKNOWN: Self = Self(0);
-}
 
 #[derive(Default)]
 pub struct Dso {
@@ -46,8 +37,8 @@ pub struct Dso {
     mappers: Vec<(i32, (u64, DsoId))>,
     /// The moment of its first mapping. Zero if that is unknown.
     first_mapped: u64,
-    slot: Slot,
-    layout: Option<Layout>,
+    slot: BinarySlot,
+    layout: Option<LoadLayout>,
     /// Where a jitdump's code was, and when.
     jit_code: OnceLock<Timeline<AddressSpace>>,
     idle_sweeps: u8,
@@ -55,7 +46,7 @@ pub struct Dso {
 
 /// How a file is loaded.
 #[derive(Default)]
-pub struct Layout {
+pub struct LoadLayout {
     /// The file offsets of its code.
     pub code: Vec<Range<u64>>,
     /// The libraries that are loaded with it.
@@ -220,13 +211,13 @@ impl Dsos {
     }
 
     /// The file is not kept open, as later records may yet tell more about it.
-    pub(super) fn layout(&mut self, id: DsoId, features: &Features) -> &Layout {
+    pub(super) fn layout(&mut self, id: DsoId, features: &Features) -> &LoadLayout {
         let origin =
             if self.get(id).layout.is_none() { self.origin(id) } else { Origin::default() };
         let dso = self.dsos.entry(id).or_default();
         dso.learn_build_id(features);
         dso.layout.get_or_insert_with(|| {
-            let layout = |binary: Binary| Layout {
+            let layout = |binary: Binary| LoadLayout {
                 code: binary.code_ranges(),
                 needed: binary.needed_libraries(),
             };
@@ -338,4 +329,10 @@ impl Dsos {
             !ids.is_empty()
         });
     }
+}
+
+/// Whether `perf inject --jit` wrote the file of this name. It makes up the mappings of its files,
+/// with their times and the generations of their inodes.
+pub(super) fn is_injected(name: &str) -> bool {
+    name.starts_with("jitted-")
 }

@@ -16,7 +16,7 @@ pub struct Family(FxHashMap<i32, Member>);
 struct Member {
     parent: Option<i32>,
     /// Those that started with its mappings.
-    heirs: Vec<i32>,
+    inheritors: Vec<i32>,
     has_ended: bool,
 }
 
@@ -27,7 +27,7 @@ impl Family {
 
     pub fn fork(&mut self, parent: i32, child: i32, inherits_mappings: bool) {
         self.0.insert(child, Member { parent: Some(parent), ..Member::default() });
-        self.0.entry(parent).or_default().heirs.extend(inherits_mappings.then_some(child));
+        self.0.entry(parent).or_default().inheritors.extend(inherits_mappings.then_some(child));
     }
 
     pub fn exit(&mut self, pid: i32) {
@@ -56,9 +56,9 @@ impl Family {
                 let Some(member) = self.0.get(&pid).filter(|_| visited.insert(pid)) else {
                     continue;
                 };
-                let heirs = &member.heirs[member.heirs.len().saturating_sub(room)..];
-                waiting.extend(heirs.iter().rev().map(|&heir| (heir, mapped)));
-                room -= heirs.len();
+                let inheritors = &member.inheritors[member.inheritors.len().saturating_sub(room)..];
+                waiting.extend(inheritors.iter().rev().map(|&inheritor| (inheritor, mapped)));
+                room -= inheritors.len();
                 if !member.has_ended {
                     return Some((pid, mapped));
                 }
@@ -78,6 +78,8 @@ impl Family {
         let parents = FxHashSet::from_iter(self.0.values().filter_map(|member| member.parent));
         self.0.retain(|&pid, _| is_present(pid) || parents.contains(&pid));
         let known = FxHashSet::from_iter(self.0.keys().copied());
-        self.0.values_mut().for_each(|member| member.heirs.retain(|heir| known.contains(heir)));
+        self.0
+            .values_mut()
+            .for_each(|member| member.inheritors.retain(|inheritor| known.contains(inheritor)));
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use hists_core::model::ObjectKind;
 use hists_symbols::{ObjectIdentity, perf_map_path};
 
-use super::Dso;
+use super::dsos::{Dso, is_injected};
 use crate::format::{Features, Mmap};
 
 const KERNEL: &str = "[kernel.kallsyms]";
@@ -22,12 +22,6 @@ fn wanted(kind: ObjectKind, mmap: &Mmap) -> ObjectIdentity {
 
 fn base_name(path: &str) -> &str {
     path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(path)
-}
-
-/// Whether `perf inject --jit` wrote the file of this name. It makes up the mappings of its files,
-/// with their times and the generations of their inodes.
-pub(super) fn is_injected(name: &str) -> bool {
-    name.starts_with("jitted-")
 }
 
 /// The DSO of a mapping in a process, and its bias.

@@ -18,8 +18,8 @@ use hists_core::model::ObjectKind;
 use hists_symbols::{Finder, ObjectIdentity, is_jitdump};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use address_space::{AddressSpace, Mapping};
-pub use dsos::{Dso, DsoId, Dsos};
+pub use address_space::{AddressSpace, DsoId, Mapping};
+pub use dsos::{Dso, Dsos};
 pub use mapped::module_name;
 use timeline::Timeline;
 
@@ -27,7 +27,7 @@ use crate::format::{Change, Features, Mmap, Mode};
 
 /// A thread, between two changes of its name.
 #[derive(Clone, Debug)]
-struct Task {
+struct ThreadEntry {
     pid: i32,
     name: Option<Arc<str>>,
     /// When it was forked, which tells it from others with its id. Zero if that was not recorded.
@@ -57,7 +57,7 @@ pub struct ThreadState<'a> {
 
 pub struct Machine {
     pub dsos: Dsos,
-    tasks: FxHashMap<i32, Timeline<Task>>,
+    tasks: FxHashMap<i32, Timeline<ThreadEntry>>,
     processes: FxHashMap<i32, Timeline<Process>>,
     kernel: Timeline<AddressSpace>,
 }
@@ -198,11 +198,11 @@ impl Machine {
     fn rename(&mut self, moment: u64, pid: i32, tid: i32, name: &str) {
         let (timeline, name) = (self.tasks.entry(tid).or_default(), Some(name.into()));
         match timeline.latest_mut() {
-            None => timeline.set(0, Task { pid, name, born: 0, exited: None }),
+            None => timeline.set(0, ThreadEntry { pid, name, born: 0, exited: None }),
             Some(task) if task.name.is_none() => task.name = name,
             // A thread that execs takes over the id of its leader, which has exited.
-            Some(&mut Task { born, .. }) => {
-                timeline.set(moment, Task { pid, name, born, exited: None })
+            Some(&mut ThreadEntry { born, .. }) => {
+                timeline.set(moment, ThreadEntry { pid, name, born, exited: None })
             }
         }
     }
@@ -214,7 +214,7 @@ impl Machine {
             parent_task.filter(|task| task.pid == parent.0).and_then(|task| task.name.clone());
         let timeline = self.tasks.entry(tid).or_default();
         if timeline.last_change().is_none_or(|change| change <= moment) {
-            timeline.set(moment, Task { pid, name, born: moment, exited: None });
+            timeline.set(moment, ThreadEntry { pid, name, born: moment, exited: None });
         }
     }
 

@@ -12,17 +12,17 @@ pub type Opened = Result<Arc<Binary>, Cause>;
 
 /// What opening one DSO gave, for as long as that is kept.
 #[derive(Default)]
-pub struct Slot(Arc<Mutex<State>>);
+pub struct BinarySlot(Arc<Mutex<SlotState>>);
 
 #[derive(Default)]
-struct State {
+struct SlotState {
     opened: Option<Opened>,
     was_asked_for: bool,
     /// Whether it was asked for again since it last came up for closing.
-    is_popular: bool,
+    was_reused: bool,
 }
 
-impl Slot {
+impl BinarySlot {
     pub fn was_asked_for(&self) -> bool {
         locked(&self.0).was_asked_for
     }
@@ -40,14 +40,14 @@ impl Slot {
 
 /// The slots that hold a binary, the next to be closed first.
 #[derive(Default)]
-pub struct OpenFiles(Mutex<VecDeque<Weak<Mutex<State>>>>);
+pub struct OpenFiles(Mutex<VecDeque<Weak<Mutex<SlotState>>>>);
 
 impl OpenFiles {
     /// What `slot` holds. A binary that is closed meanwhile lives on for those who use it.
-    pub fn get(&self, slot: &Slot, open: impl FnOnce() -> Result<Binary, Cause>) -> Opened {
+    pub fn get(&self, slot: &BinarySlot, open: impl FnOnce() -> Result<Binary, Cause>) -> Opened {
         let mut state = locked(&slot.0);
         if let Some(opened) = state.opened.clone() {
-            state.is_popular = true;
+            state.was_reused = true;
             return opened;
         }
         state.was_asked_for = true;
@@ -60,13 +60,13 @@ impl OpenFiles {
     }
 
     /// Returns the binary that has had to make room, so that it is closed outside the lock.
-    fn admit(&self, slot: &Slot) -> Option<Opened> {
+    fn admit(&self, slot: &BinarySlot) -> Option<Opened> {
         let mut queue = locked(&self.0);
         let mut closed = None;
         while queue.len() >= MOST_OPEN {
             let Some(oldest) = queue.pop_front()?.upgrade() else { continue };
             let mut state = locked(&oldest);
-            if std::mem::take(&mut state.is_popular) {
+            if std::mem::take(&mut state.was_reused) {
                 queue.push_back(Arc::downgrade(&oldest));
             } else {
                 closed = state.opened.take();

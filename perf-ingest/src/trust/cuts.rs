@@ -2,8 +2,7 @@
 
 use hists_core::model::Note;
 
-use super::notes::{LISTED_OBJECTS, WORTH_A_LINE};
-use super::shares::Totals;
+use super::shares::{LISTED_OBJECTS, Totals, WORTH_A_LINE};
 use super::{TrustCounts, UnresolvedReason};
 
 /// From this percentage on, cut stacks fail `--strict`.
@@ -45,29 +44,29 @@ impl Truncation {
     }
 }
 
-pub fn notes(tally: &TrustCounts, totals: &Totals) -> Vec<Note> {
+pub fn notes(counts: &TrustCounts, totals: &Totals) -> Vec<Note> {
     let is_real = |reason: Truncation| match reason {
-        Truncation::UnstatedLimit(frames) => frames == tally.faults.longest_chain,
+        Truncation::UnstatedLimit(frames) => frames == counts.faults.longest_chain,
         _ => true,
     };
-    let severe = totals.share(&tally.cuts, |cut| is_real(cut.0)).percent >= SEVERE_CUT;
-    let shares = totals.shares(&tally.cuts, |cut| is_real(cut.0).then_some(cut.0));
+    let severe = totals.share(&counts.cuts, |cut| is_real(cut.0)).percent >= SEVERE_CUT;
+    let shares = totals.shares(&counts.cuts, |cut| is_real(cut.0).then_some(cut.0));
     let mut shares = Vec::from_iter(shares.into_iter().filter(|it| it.1.percent >= WORTH_A_LINE));
     shares.sort_by_key(|&(reason, _)| reason);
     let note = |(reason, share)| {
-        let (share, why) = (totals.describe(share, "stacks"), explanation(reason, tally, totals));
+        let (share, why) = (totals.describe(share, "stacks"), explanation(reason, counts, totals));
         Note { kind: "cut".into(), text: format!("{share} were cut {why}"), severe }
     };
     shares.into_iter().map(note).collect()
 }
 
 /// Where the stacks were cut, and the remedy.
-fn explanation(reason: Truncation, tally: &TrustCounts, totals: &Totals) -> String {
+fn explanation(reason: Truncation, counts: &TrustCounts, totals: &Totals) -> String {
     match reason {
         Truncation::NoFramePointer => format!(
             "at functions that keep no frame pointer (in {}); record with --call-graph dwarf, or \
              build the program and its libraries with -fno-omit-frame-pointer",
-            objects_without_frame_pointers(tally, totals)
+            objects_without_frame_pointers(counts, totals)
         ),
         Truncation::StatedLimit(limit) | Truncation::UnstatedLimit(limit) => at_kernel_limit(limit),
         Truncation::DeferredLimit => format!(
@@ -75,7 +74,7 @@ fn explanation(reason: Truncation, tally: &TrustCounts, totals: &Totals) -> Stri
              without defer, and {}",
             raise_limit(4 * DEFERRED_CHAIN_LIMIT)
         ),
-        Truncation::NoBinary => in_missing_files(tally, totals),
+        Truncation::NoBinary => in_missing_files(counts, totals),
         Truncation::CopyTooSmall => "where the recorded copy of the stack ends; record with \
              --call-graph dwarf,65528, or for stacks beyond 64 KiB build with -fno-omit-frame-pointer \
              and record with --call-graph fp"
@@ -123,9 +122,9 @@ fn raise_limit(limit: usize) -> String {
     )
 }
 
-fn objects_without_frame_pointers(tally: &TrustCounts, totals: &Totals) -> String {
-    let shares = totals.shares(&tally.cuts, |cut| cut.1);
-    let objects = tally.cut_objects.iter().map(|(name, id)| (shares[id].percent, name.as_str()));
+fn objects_without_frame_pointers(counts: &TrustCounts, totals: &Totals) -> String {
+    let shares = totals.shares(&counts.cuts, |cut| cut.1);
+    let objects = counts.cut_objects.iter().map(|(name, id)| (shares[id].percent, name.as_str()));
     let mut objects = Vec::from_iter(objects);
     objects.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
     let heavy = objects.iter().take_while(|object| object.0 >= WORTH_A_LINE).count();
@@ -133,9 +132,9 @@ fn objects_without_frame_pointers(tally: &TrustCounts, totals: &Totals) -> Strin
 }
 
 /// A file that only callers are in has no line of its own, so it is named here.
-fn in_missing_files(tally: &TrustCounts, totals: &Totals) -> String {
-    let shares = totals.shares(&tally.unnamed, |&id| Some(id));
-    let mut files = Vec::from_iter(tally.ids.iter().filter_map(|(gap, id)| match gap {
+fn in_missing_files(counts: &TrustCounts, totals: &Totals) -> String {
+    let shares = totals.shares(&counts.unnamed, |&id| Some(id));
+    let mut files = Vec::from_iter(counts.ids.iter().filter_map(|(gap, id)| match gap {
         UnresolvedReason::Unnamed { object, reason: Some(cause) } if cause.lacks_user_code() => {
             Some((shares.get(id).map_or(0.0, |share| share.percent), object.as_str(), cause))
         }

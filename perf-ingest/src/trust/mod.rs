@@ -12,8 +12,8 @@ use rustc_hash::FxHashMap;
 pub use cuts::{DEFERRED_CHAIN_LIMIT, Truncation, USUAL_CHAIN_LIMIT};
 use heaviest::Heaviest;
 pub use notes::notes;
+pub use shares::CostUnit;
 use shares::Costs;
-pub use shares::Measure;
 
 /// A live run meets new objects without end. Any more than this share one line.
 const MAX_REASONS: usize = 4096;
@@ -137,12 +137,5 @@ impl TrustCounts {
         own.payloads.iter_mut().zip(more.payloads).for_each(|(own, more)| *own += more);
         own.longest_chain = own.longest_chain.max(more.longest_chain);
         own.heaviest.merge(&more.heaviest, |event| event);
-    }
-}
-
-/// Shows the notes of the input called `name`.
-pub fn warn(name: &str, notes: &[hists_core::model::Note]) {
-    for note in notes {
-        hists_core::stage::warn(format_args!("{name}: {}", note.text));
     }
 }

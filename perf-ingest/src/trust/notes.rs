@@ -5,21 +5,17 @@ use hists_symbols::{Cause, Unavailable};
 use rustc_hash::FxHashSet;
 
 use super::heaviest::Heaviest;
-use super::shares::{Measure, Share, Totals, percentage};
+use super::shares::{CostUnit, LISTED_OBJECTS, Share, Totals, WORTH_A_LINE, percentage};
 use super::{FoldedFunction, ReasonId, TrustCounts, UnresolvedReason, cuts};
 use crate::format::Events;
 use crate::input::{Damage, Incidents};
 use crate::tracepoint::PayloadFault;
 
-/// Below this percentage of the samples, missing names and cut stacks are not worth a line.
-pub const WORTH_A_LINE: f64 = 1.0;
 /// Every program is sampled in some prologues and system call wrappers, which skip a caller too.
 const MANY_SKIPPED_CALLERS: f64 = 10.0;
 const SEVERE_UNRESOLVED: f64 = 10.0;
 const SEVERE_CHANGED: f64 = 1.0;
 const SEVERE_LOST: f64 = 1.0;
-/// Of each kind, only the heaviest objects get a line of their own.
-pub const LISTED_OBJECTS: usize = 5;
 
 /// A folded function's line has no more of its names.
 const LISTED_NAMES: usize = 8;
@@ -48,22 +44,22 @@ struct Notes<'a> {
 }
 
 /// A reason why names are missing, with its share.
-type Gap<'a> = (Share, ReasonId, &'a UnresolvedReason);
+type UnnamedShare<'a> = (Share, ReasonId, &'a UnresolvedReason);
 
 /// Everything that there is to say, the gravest first.
-pub fn notes(incidents: &Incidents, tally: &TrustCounts, measure: Measure) -> Vec<Note> {
-    let totals = Totals::new(measure, &tally.totals);
-    let mut notes = Notes { samples: tally.samples, totals, list: Vec::new() };
-    notes.on_the_file(incidents, tally);
+pub fn notes(incidents: &Incidents, counts: &TrustCounts, unit: CostUnit) -> Vec<Note> {
+    let totals = Totals::new(unit, &counts.totals);
+    let mut notes = Notes { samples: counts.samples, totals, list: Vec::new() };
+    notes.on_the_file(incidents, counts);
     notes.on_the_recorder(incidents);
-    if let Measure::Periods(events) = measure {
-        notes.on_heavy_samples(tally, events);
+    if let CostUnit::Periods(events) = unit {
+        notes.on_heavy_samples(counts, events);
     }
-    notes.on_payloads(tally);
-    notes.on_names(tally);
-    notes.on_folded_functions(tally);
-    notes.list.extend(cuts::notes(tally, &notes.totals));
-    notes.on_skipped_callers(tally);
+    notes.on_payloads(counts);
+    notes.on_names(counts);
+    notes.on_folded_functions(counts);
+    notes.list.extend(cuts::notes(counts, &notes.totals));
+    notes.on_skipped_callers(counts);
     notes.list
 }
 
@@ -80,7 +76,7 @@ impl Notes<'_> {
         100.0 * count as f64 / self.samples.max(1) as f64
     }
 
-    fn on_the_file(&mut self, incidents: &Incidents, tally: &TrustCounts) {
+    fn on_the_file(&mut self, incidents: &Incidents, counts: &TrustCounts) {
         if incidents.unfinished {
             let text = "the recording is unfinished, as its recorder was killed or still runs; \
                         every whole sample is reported, but build ids and event names are missing";
@@ -101,7 +97,8 @@ impl Notes<'_> {
             );
             self.add("damaged", true, text);
         }
-        for (found, noun) in [(tally.faults.malformed, "sample"), (incidents.malformed, "record")] {
+        for (found, noun) in [(counts.faults.malformed, "sample"), (incidents.malformed, "record")]
+        {
             if let Some((count, offset)) = found {
                 let count = counted(count, &format!("malformed {noun}"));
                 let text = format!("skipped {count}, from offset {offset} on; record it again");
@@ -145,9 +142,9 @@ impl Notes<'_> {
         }
     }
 
-    fn on_heavy_samples(&mut self, tally: &TrustCounts, events: &Events) {
+    fn on_heavy_samples(&mut self, counts: &TrustCounts, events: &Events) {
         let mut heaviest = Heaviest::default();
-        heaviest.merge(&tally.faults.heaviest, |event| self.totals.counted_as(event));
+        heaviest.merge(&counts.faults.heaviest, |event| self.totals.counted_as(event));
         let majority = |(event, total)| Some((event, total, heaviest.majority(event, total)?));
         let carried = self.totals.events().into_iter().filter_map(majority);
         for (event, total, (samples, cost)) in carried.take(LISTED_OBJECTS) {
@@ -167,9 +164,9 @@ impl Notes<'_> {
         }
     }
 
-    fn on_payloads(&mut self, tally: &TrustCounts) {
+    fn on_payloads(&mut self, counts: &TrustCounts) {
         for (fault, what) in PAYLOAD_FAULTS {
-            let count = tally.faults.payloads[fault as usize];
+            let count = counts.faults.payloads[fault as usize];
             if count > 0 {
                 let (samples, share) = (counted(count, "sample"), percentage(self.percent(count)));
                 let text = format!("in {samples} ({share}), {what}");
@@ -178,27 +175,28 @@ impl Notes<'_> {
         }
     }
 
-    fn on_names(&mut self, tally: &TrustCounts) {
-        let shares = self.totals.shares(&tally.unnamed, |&id| Some(id));
+    fn on_names(&mut self, counts: &TrustCounts) {
+        let shares = self.totals.shares(&counts.unnamed, |&id| Some(id));
         let share = |id| shares.get(id).copied().unwrap_or_default();
-        let mut gaps: Vec<Gap> = tally.ids.iter().map(|(gap, id)| (share(id), *id, gap)).collect();
+        let mut gaps: Vec<UnnamedShare> =
+            counts.ids.iter().map(|(gap, id)| (share(id), *id, gap)).collect();
         gaps.sort_by(|a, b| b.0.percent.total_cmp(&a.0.percent).then(a.1.cmp(&b.1)));
         let (changed, others): (Vec<_>, Vec<_>) = gaps.into_iter().partition(|(.., gap)| {
             matches!(gap, UnresolvedReason::Unnamed { reason: Some(reason), .. } if reason.reason.is_changed_file())
         });
 
-        let severe = self.share_of(&changed, tally).percent >= SEVERE_CHANGED;
+        let severe = self.share_of(&changed, counts).percent >= SEVERE_CHANGED;
         let (listed, rest) = changed.split_at(changed.len().min(LISTED_OBJECTS));
         for &(share, _, gap) in listed {
             self.add("changed", severe, self.gap_text(share, gap));
         }
         if !rest.is_empty() {
             let files = counted(rest.len() as u64, "more file");
-            let share = self.totals.describe(self.share_of(rest, tally), "samples");
+            let share = self.totals.describe(self.share_of(rest, counts), "samples");
             self.add("changed", severe, format!("{files} changed, with {share}"));
         }
 
-        let severe = self.totals.share(&tally.unnamed, |_| true).percent >= SEVERE_UNRESOLVED;
+        let severe = self.totals.share(&counts.unnamed, |_| true).percent >= SEVERE_UNRESOLVED;
         let heavy = others.iter().take_while(|gap| gap.0.percent >= WORTH_A_LINE).count();
         let (listed, rest) = others.split_at(heavy.min(LISTED_OBJECTS));
         for &(share, _, gap) in listed {
@@ -213,7 +211,7 @@ impl Notes<'_> {
             let kind = if hidden { "hidden-kernel" } else { "unresolved" };
             self.add(kind, severe, self.gap_text(share, gap));
         }
-        let share = self.share_of(rest, tally);
+        let share = self.share_of(rest, counts);
         if share.percent >= WORTH_A_LINE {
             let objects = rest.iter().filter(|gap| gap.0.percent > 0.0).count();
             let text = format!(
@@ -225,9 +223,9 @@ impl Notes<'_> {
         }
     }
 
-    fn share_of(&self, gaps: &[Gap], tally: &TrustCounts) -> Share {
+    fn share_of(&self, gaps: &[UnnamedShare], counts: &TrustCounts) -> Share {
         let ids = FxHashSet::from_iter(gaps.iter().map(|gap| gap.1));
-        self.totals.share(&tally.unnamed, |id| ids.contains(id))
+        self.totals.share(&counts.unnamed, |id| ids.contains(id))
     }
 
     fn gap_text(&self, share: Share, gap: &UnresolvedReason) -> String {
@@ -257,8 +255,8 @@ impl Notes<'_> {
         }
     }
 
-    fn on_skipped_callers(&mut self, tally: &TrustCounts) {
-        let share = self.totals.share(&tally.skipped_callers, |()| true);
+    fn on_skipped_callers(&mut self, counts: &TrustCounts) {
+        let share = self.totals.share(&counts.skipped_callers, |()| true);
         if share.percent >= MANY_SKIPPED_CALLERS {
             let text = format!(
                 "{} lack a caller, whose Children is then too low, because the function that it \
@@ -270,10 +268,10 @@ impl Notes<'_> {
         }
     }
 
-    fn on_folded_functions(&mut self, tally: &TrustCounts) {
-        let shares = self.totals.shares(&tally.folded, |&id| Some(id));
+    fn on_folded_functions(&mut self, counts: &TrustCounts) {
+        let shares = self.totals.shares(&counts.folded, |&id| Some(id));
         let functions =
-            tally.folded_ids.iter().filter_map(|(it, id)| Some((*shares.get(id)?, id, it)));
+            counts.folded_ids.iter().filter_map(|(it, id)| Some((*shares.get(id)?, id, it)));
         let mut functions = Vec::from_iter(functions.filter(|it| it.0.percent >= WORTH_A_LINE));
         functions.sort_by(|a, b| b.0.percent.total_cmp(&a.0.percent).then(a.1.cmp(b.1)));
         for (share, _, FoldedFunction { shown, names }) in

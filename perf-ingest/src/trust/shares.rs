@@ -10,12 +10,17 @@ use rustc_hash::FxHashMap;
 use super::EventIndex;
 use crate::format::Events;
 
+/// Below this percentage of the samples, missing names and cut stacks are not worth a line.
+pub const WORTH_A_LINE: f64 = 1.0;
+/// Of each kind, only the heaviest objects get a line of their own.
+pub const LISTED_OBJECTS: usize = 5;
+
 /// Costs, by what is wrong with them and by event.
 pub type Costs<Fault> = FxHashMap<(Fault, EventIndex), u64>;
 
 /// What the costs are measured in.
 #[derive(Clone, Copy)]
-pub enum Measure<'a> {
+pub enum CostUnit<'a> {
     Periods(&'a Events),
     /// The lengths of waits and calls, which are all under the first event's index.
     Time,
@@ -29,7 +34,7 @@ pub struct Share {
 
 /// The events' totals.
 pub struct Totals<'a> {
-    measure: Measure<'a>,
+    unit: CostUnit<'a>,
     /// By event, the first event that counts the same thing. A hybrid processor has one event for each
     /// kind of core.
     counted_as: Vec<EventIndex>,
@@ -37,10 +42,10 @@ pub struct Totals<'a> {
 }
 
 impl<'a> Totals<'a> {
-    pub fn new(measure: Measure<'a>, by_event: &Costs<()>) -> Self {
-        let events = match measure {
-            Measure::Periods(events) => events.list(),
-            Measure::Time => &[],
+    pub fn new(unit: CostUnit<'a>, by_event: &Costs<()>) -> Self {
+        let events = match unit {
+            CostUnit::Periods(events) => events.list(),
+            CostUnit::Time => &[],
         };
         let mut first = FxHashMap::default();
         let counted_as = events.iter().enumerate().map(|(index, event)| {
@@ -52,7 +57,7 @@ impl<'a> Totals<'a> {
             }
         });
         let mut totals =
-            Self { measure, counted_as: counted_as.collect(), costs: FxHashMap::default() };
+            Self { unit, counted_as: counted_as.collect(), costs: FxHashMap::default() };
         totals.costs = totals
             .sums(by_event, |()| Some(()))
             .into_iter()
@@ -112,12 +117,12 @@ impl<'a> Totals<'a> {
     /// Such as "12.5% of the cycles samples", for the `noun` "samples".
     pub fn describe(&self, Share { percent, event }: Share, noun: &str) -> String {
         let percent = percentage(percent);
-        match self.measure {
-            Measure::Periods(events) if self.costs.len() > 1 => {
+        match self.unit {
+            CostUnit::Periods(events) if self.costs.len() > 1 => {
                 format!("{percent} of the {} {noun}", events.list()[usize::from(event)].name)
             }
-            Measure::Periods(_) => format!("{percent} of the {noun}"),
-            Measure::Time => format!("{percent} of the {noun} (by time)"),
+            CostUnit::Periods(_) => format!("{percent} of the {noun}"),
+            CostUnit::Time => format!("{percent} of the {noun} (by time)"),
         }
     }
 }

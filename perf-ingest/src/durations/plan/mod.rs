@@ -12,12 +12,12 @@ use crate::input::Scanner;
 
 /// What the user asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Question {
+pub enum TimeMode {
     Wall { times_waits: bool },
     Spans,
 }
 
-impl Question {
+impl TimeMode {
     pub fn of(options: &Options) -> Option<Self> {
         let wall = Self::Wall { times_waits: options.durations };
         options.wall.then_some(wall).or(options.spans.then_some(Self::Spans))
@@ -48,7 +48,7 @@ pub struct Clock {
 }
 
 #[derive(Debug)]
-pub enum Role {
+pub enum EventRole {
     Unused,
     /// Samples of running threads. Each stands for so many nanoseconds, or else for its period.
     Running(Option<u64>),
@@ -83,7 +83,7 @@ pub enum Role {
     },
 }
 
-impl Role {
+impl EventRole {
     /// Whether time is put where its samples were taken.
     pub fn has_site(&self) -> bool {
         !matches!(
@@ -94,9 +94,9 @@ impl Role {
 }
 
 #[derive(Debug)]
-pub struct Plan {
+pub struct TimingPlan {
     /// By event.
-    pub roles: Vec<Role>,
+    pub roles: Vec<EventRole>,
     /// By event: what the key `span` calls its calls.
     pub names: Vec<String>,
     pub timing: Timing,
@@ -107,14 +107,14 @@ pub struct Plan {
     pub arch: String,
 }
 
-impl Plan {
-    pub fn new(question: Question, scanner: &Scanner) -> Result<Self> {
+impl TimingPlan {
+    pub fn new(mode: TimeMode, scanner: &Scanner) -> Result<Self> {
         let events = scanner.events.list();
         let name = |event: &Event| event.tracepoint.as_ref().map(|it| it.name.clone());
         // A killed recorder has not named its machine, which is most likely this one.
         let arch = Some(scanner.features.arch.as_str()).filter(|arch| !arch.is_empty());
         let mut plan = Self {
-            roles: events.iter().map(|_| Role::Unused).collect(),
+            roles: events.iter().map(|_| EventRole::Unused).collect(),
             names: events.iter().map(|event| name(event).unwrap_or_default()).collect(),
             timing: Timing::Calls,
             clock: Clock::default(),
@@ -122,14 +122,14 @@ impl Plan {
             is_thinned: false,
             arch: arch.unwrap_or(std::env::consts::ARCH).to_owned(),
         };
-        match question {
-            Question::Wall { .. } => plan.cast_wall(scanner)?,
-            Question::Spans => plan.cast_spans(scanner)?,
+        match mode {
+            TimeMode::Wall { .. } => plan.assign_for_wall(scanner)?,
+            TimeMode::Spans => plan.assign_for_spans(scanner)?,
         }
         Ok(plan)
     }
 
-    pub fn has(&self, test: impl Fn(&Role) -> bool) -> bool {
+    pub fn has(&self, test: impl Fn(&EventRole) -> bool) -> bool {
         self.roles.iter().any(test)
     }
 }

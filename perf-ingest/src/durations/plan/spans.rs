@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hists_core::{Error, Result};
 
-use super::{Plan, Role};
+use super::{EventRole, TimingPlan};
 use crate::format::{Event, Tracepoint};
 use crate::input::Scanner;
 
@@ -17,12 +17,13 @@ fn spans_refusal(cause: &str) -> Error {
     ))
 }
 
-impl Plan {
-    pub(super) fn cast_spans(&mut self, scanner: &Scanner) -> Result<()> {
+impl TimingPlan {
+    pub(super) fn assign_for_spans(&mut self, scanner: &Scanner) -> Result<()> {
         let events = scanner.events.list();
-        self.cast_syscalls(events);
-        self.cast_probes(events);
-        let mut used = events.iter().zip(&self.roles).filter(|it| !matches!(it.1, Role::Unused));
+        self.assign_syscalls(events);
+        self.assign_probes(events);
+        let mut used =
+            events.iter().zip(&self.roles).filter(|it| !matches!(it.1, EventRole::Unused));
         if used.clone().next().is_none() {
             return Err(spans_refusal("the recording has no pair of an entry and an exit"));
         }
@@ -37,10 +38,10 @@ impl Plan {
     }
 
     /// Where both kinds were recorded, `raw_syscalls` has all the calls that `syscalls` has.
-    fn cast_syscalls(&mut self, events: &[Event]) {
+    fn assign_syscalls(&mut self, events: &[Event]) {
         for (system, number) in [("raw_syscalls", ["id"; 2]), ("syscalls", ["__syscall_nr", "nr"])]
         {
-            let known = Directory::new(events, |tracepoint| tracepoint.system == system);
+            let known = Tracepoints::new(events, |tracepoint| tracepoint.system == system);
             for (name, &(entry, tracepoint)) in &known.0 {
                 let exit = name.1.strip_prefix("sys_enter").map(|call| format!("sys_exit{call}"));
                 let field =
@@ -50,20 +51,20 @@ impl Plan {
                     && let (Some(on_entry), Some(on_exit)) =
                         (field(tracepoint), field(exit_tracepoint))
                 {
-                    self.roles[entry] = Role::SyscallEntry { number: on_entry };
-                    self.roles[exit] = Role::SyscallExit { number: on_exit };
+                    self.roles[entry] = EventRole::SyscallEntry { number: on_entry };
+                    self.roles[exit] = EventRole::SyscallExit { number: on_exit };
                 }
             }
-            if self.has(|role| matches!(role, Role::SyscallEntry { .. })) {
+            if self.has(|role| matches!(role, EventRole::SyscallEntry { .. })) {
                 return;
             }
         }
     }
 
-    fn cast_probes(&mut self, events: &[Event]) {
-        let entries = Directory::new(events, |it| it.field("__probe_ip").is_some());
-        let returns = Directory::new(events, |it| it.field("__probe_ret_ip").is_some());
-        let entry_role = |tracepoint: &Tracepoint| Role::ProbeEntry {
+    fn assign_probes(&mut self, events: &[Event]) {
+        let entries = Tracepoints::new(events, |it| it.field("__probe_ip").is_some());
+        let returns = Tracepoints::new(events, |it| it.field("__probe_ret_ip").is_some());
+        let entry_role = |tracepoint: &Tracepoint| EventRole::ProbeEntry {
             address: tracepoint.field("__probe_ip").cloned(),
         };
         let mut pairs_by_address = false;
@@ -77,7 +78,8 @@ impl Plan {
                 None => pairs_by_address = true,
             }
             let function = tracepoint.field("__probe_func").cloned();
-            self.roles[event] = Role::ProbeReturn { entry: entry.map(|it| it.0 as u16), function };
+            self.roles[event] =
+                EventRole::ProbeReturn { entry: entry.map(|it| it.0 as u16), function };
         }
         for &(event, tracepoint) in entries.0.values() {
             if pairs_by_address {
@@ -91,9 +93,9 @@ impl Plan {
 }
 
 /// Some of the recorded tracepoints, by system and name. One that was recorded twice counts once.
-struct Directory<'a>(BTreeMap<(&'a str, &'a str), (usize, &'a Tracepoint)>);
+struct Tracepoints<'a>(BTreeMap<(&'a str, &'a str), (usize, &'a Tracepoint)>);
 
-impl<'a> Directory<'a> {
+impl<'a> Tracepoints<'a> {
     fn new(events: &'a [Event], test: impl Fn(&Tracepoint) -> bool) -> Self {
         let described = events.iter().enumerate().filter_map(|(position, event)| {
             let tracepoint = event.tracepoint.as_deref().filter(|tracepoint| test(tracepoint))?;

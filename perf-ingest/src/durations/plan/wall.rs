@@ -2,7 +2,7 @@
 
 use hists_core::{Error, Result};
 
-use super::{Clock, Plan, Role, Timing};
+use super::{Clock, EventRole, Timing, TimingPlan};
 use crate::format::{Attribute, Event, PayloadField};
 use crate::input::Scanner;
 
@@ -20,29 +20,29 @@ pub fn wall_refusal(cause: &str) -> Error {
     ))
 }
 
-impl Plan {
+impl TimingPlan {
     /// Gives a role to the first event that `role_of` has one for, and returns that event.
-    fn cast_first<'a>(
+    fn assign_first<'a>(
         &mut self,
         events: &'a [Event],
-        role_of: impl Fn(&Event) -> Option<Role>,
+        role_of: impl Fn(&Event) -> Option<EventRole>,
     ) -> Option<&'a Event> {
         let mut cast = events.iter().zip(&mut self.roles);
         cast.find_map(|(event, role)| role_of(event).map(|found| *role = found).map(|()| event))
     }
 
-    pub(super) fn cast_wall(&mut self, scanner: &Scanner) -> Result<()> {
+    pub(super) fn assign_for_wall(&mut self, scanner: &Scanner) -> Result<()> {
         let events = scanner.events.list();
-        let switch = self.cast_first(events, |event| {
+        let switch = self.assign_first(events, |event| {
             let field = fields_of(event, "sched", "sched_switch")?;
             let (previous, state) = (field("prev_pid")?, field("prev_state")?);
-            Some(Role::Switch { previous, state, next: field("next_pid")? })
+            Some(EventRole::Switch { previous, state, next: field("next_pid")? })
         });
         let counter = |event: &Event| {
             (event.attribute.counts_switches() && !event.attribute.excludes_kernel())
-                .then_some(Role::SwitchStack)
+                .then_some(EventRole::SwitchStack)
         };
-        let has_stacks = switch.or_else(|| self.cast_first(events, counter)).is_some();
+        let has_stacks = switch.or_else(|| self.assign_first(events, counter)).is_some();
         let has_records = scanner.has_switch_records || scanner.events.any(Attribute::has_switches);
         self.timing = match switch {
             _ if has_records && (has_stacks || !self.has_off_cpu) => Timing::SwitchRecords,
@@ -59,35 +59,41 @@ impl Plan {
             None => return Err(wall_refusal("the recording has no context switches")),
         };
         if self.timing == Timing::OffCpuSamples {
-            self.roles.fill_with(|| Role::Unused);
-            self.cast_first(events, |event| event.attribute.is_off_cpu().then_some(Role::OffCpu));
+            self.roles.fill_with(|| EventRole::Unused);
+            self.assign_first(events, |event| {
+                event.attribute.is_off_cpu().then_some(EventRole::OffCpu)
+            });
         } else if !scanner.events.are_timed() {
             return Err(wall_refusal("the recording has no times"));
         } else {
             let wake = |event: &Event, name, tells_who: bool| {
                 let field = fields_of(event, "sched", name)?;
                 let flags = field("common_flags").filter(|_| tells_who);
-                Some(Role::Wake { target: field("pid")?, flags })
+                Some(EventRole::Wake { target: field("pid")?, flags })
             };
-            self.cast_first(events, |event| wake(event, "sched_waking", true))
-                .or_else(|| self.cast_first(events, |event| wake(event, "sched_wakeup", false)));
+            self.assign_first(events, |event| wake(event, "sched_waking", true))
+                .or_else(|| self.assign_first(events, |event| wake(event, "sched_wakeup", false)));
         }
         let mut added = events.iter().zip(&self.roles).filter(|(_, role)| {
-            matches!(role, Role::Switch { .. } | Role::SwitchStack | Role::Wake { .. })
+            matches!(
+                role,
+                EventRole::Switch { .. } | EventRole::SwitchStack | EventRole::Wake { .. }
+            )
         });
         self.is_thinned = added.any(|(event, _)| !event.attribute.samples_every_event());
-        self.cast_running(events);
+        self.assign_running(events);
         Ok(())
     }
 
     /// A clock if there is one. Else cycles, of which each kind of core has an event.
-    fn cast_running(&mut self, events: &[Event]) {
-        let clock = |event: &Event| event.attribute.is_clock().then_some(Role::Running(None));
-        let mut sampled = self.cast_first(events, clock);
+    fn assign_running(&mut self, events: &[Event]) {
+        let clock = |event: &Event| event.attribute.is_clock().then_some(EventRole::Running(None));
+        let mut sampled = self.assign_first(events, clock);
         if sampled.is_none() {
             for (event, role) in events.iter().zip(&mut self.roles) {
                 if event.name.contains("cycles") && !event.name.contains("stalled") {
-                    *role = Role::Running(Some(sampling_interval(&event.attribute).unwrap_or(0)));
+                    *role =
+                        EventRole::Running(Some(sampling_interval(&event.attribute).unwrap_or(0)));
                     sampled = Some(event);
                 }
             }

@@ -1,7 +1,7 @@
 //! Follows each thread through running and waiting.
 //!
 //! From a thread's first mark on, each nanosecond goes into one interval or into
-//! [`Ledger::unaccounted`]. Switches tell how long it ran, and samples only where: each sample
+//! [`TimeLedger::unaccounted`]. Switches tell how long it ran, and samples only where: each sample
 //! takes the running time since the one before.
 
 #[cfg(test)]
@@ -11,9 +11,9 @@ mod thread;
 use hists_core::stream::Ending;
 use rustc_hash::FxHashMap;
 
-use self::thread::{Account, Phase, Thread};
+use self::thread::{Account, Phase, TrackedThread};
 use super::interval::{Activity, Extent, Interval, State};
-use super::marks::{KernelTid, Mark, Site, Task, What};
+use super::marks::{KernelTid, Mark, SampleSite, Task, What};
 use super::plan::{Clock, Timing};
 
 /// More processors than any kernel supports.
@@ -21,7 +21,7 @@ const MAX_CPUS: usize = 8192;
 
 /// Where the threads' time has gone. All times are nanoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Ledger {
+pub struct TimeLedger {
     /// In intervals.
     pub accounted: u128,
     /// The part of that which was running, and for which no sample gives a place.
@@ -29,9 +29,9 @@ pub struct Ledger {
     /// Between records that do not fit together.
     pub unaccounted: u128,
     /// The threads that were not running when the recording began, and the time until they did.
-    pub latecomers: (u64, u128),
+    pub late_threads: (u64, u128),
     /// The threads that never ran.
-    pub absentees: u64,
+    pub idle_threads: u64,
     /// Off-cpu samples leave the rest of a thread's running time unknown if this is not zero.
     pub untimed_samples: u64,
     pub ended_waits: u64,
@@ -40,7 +40,7 @@ pub struct Ledger {
 pub struct Wall {
     timing: Timing,
     clock: Clock,
-    threads: FxHashMap<i32, Thread>,
+    threads: FxHashMap<i32, TrackedThread>,
     /// The threads whose phase the next loss of records puts in doubt.
     certain: Vec<i32>,
     /// Empty unless the recorder ran in a namespace of process ids.
@@ -51,7 +51,7 @@ pub struct Wall {
     span: Option<(u64, u64)>,
     /// Whether whole processors were recorded, and so every switch and wake-up.
     sees_all: bool,
-    ledger: Ledger,
+    ledger: TimeLedger,
 }
 
 impl Wall {
@@ -65,42 +65,46 @@ impl Wall {
             last_on_cpu: Vec::new(),
             span: None,
             sees_all: false,
-            ledger: Ledger::default(),
+            ledger: TimeLedger::default(),
         }
     }
 
     pub fn step(&mut self, mark: &Mark, out: &mut Vec<Interval>) {
         if self.timing == Timing::OffCpuSamples {
-            return self.take_at_its_word(mark, out);
+            return self.add_self_timed_sample(mark, out);
         }
         let Mark { time, task, cpu, what } = *mark;
         if what == What::Found {
-            self.threads.entry(task.tid).or_insert_with(|| Thread::found(task));
+            self.threads.entry(task.tid).or_insert_with(|| TrackedThread::found(task));
             return;
         }
         let (first, last) = self.span.unwrap_or((time, time));
         self.span = Some((first, last.max(time)));
         let by_records = self.timing == Timing::SwitchRecords;
         match what {
-            What::Lost => self.lose(cpu, out),
+            What::Lost => self.handle_lost_records(cpu, out),
             What::Fork => self.fork(mark, out),
             What::Exec => self.exec(mark, out),
-            What::Exit => self.own(mark, out, |thread, account| thread.exit(account)),
-            What::SwitchIn => self.own(mark, out, |thread, account| thread.arrive(account)),
+            What::Exit => self.update_own_thread(mark, out, |thread, account| thread.exit(account)),
+            What::SwitchIn => {
+                self.update_own_thread(mark, out, |thread, account| thread.arrive(account))
+            }
             What::SwitchOut { preempted } => {
                 self.sees_all |= task.tid == 0;
                 let state = if preempted { State::Runnable } else { State::Sleeping };
-                self.own(mark, out, |thread, account| thread.leave(state, account));
+                self.update_own_thread(mark, out, |thread, account| thread.leave(state, account));
             }
             What::SwitchStack { site } => {
-                self.own(mark, out, |thread, account| thread.announce(site, None, account));
+                self.update_own_thread(mark, out, |thread, account| {
+                    thread.announce(site, None, account)
+                });
             }
             What::Switch { site, own, state, next } => {
                 self.sees_all |= own.0 == 0;
                 if own.0 != task.tid && task.tid > 0 {
                     self.local_tids.insert(own, task.tid);
                 }
-                self.own(mark, out, |thread, account| match state {
+                self.update_own_thread(mark, out, |thread, account| match state {
                     None => thread.exit(account),
                     Some(state) => {
                         thread.announce(site, Some(state), account);
@@ -110,14 +114,20 @@ impl Wall {
                     }
                 });
                 if !by_records {
-                    self.other(next, mark, out, |thread, account| thread.arrive(account));
+                    self.update_named_thread(next, mark, out, |thread, account| {
+                        thread.arrive(account)
+                    });
                 }
             }
             What::Wake { target, waker } => {
-                self.other(target, mark, out, |thread, account| thread.wake(waker, account));
+                self.update_named_thread(target, mark, out, |thread, account| {
+                    thread.wake(waker, account)
+                });
             }
             What::Running { site, nanoseconds } => {
-                self.own(mark, out, |thread, account| thread.sample(site, nanoseconds, account));
+                self.update_own_thread(mark, out, |thread, account| {
+                    thread.sample(site, nanoseconds, account)
+                });
             }
             What::Found
             | What::OffCpu { .. }
@@ -133,7 +143,7 @@ impl Wall {
     }
 
     /// Without switches there is nothing to follow, and each sample says how long it stands for.
-    fn take_at_its_word(&mut self, mark: &Mark, out: &mut Vec<Interval>) {
+    fn add_self_timed_sample(&mut self, mark: &Mark, out: &mut Vec<Interval>) {
         let (site, length, state) = match mark.what {
             What::Running { site, nanoseconds } => (site, nanoseconds, State::Running),
             What::OffCpu { site, nanoseconds } => (site, nanoseconds, State::Sleeping),
@@ -151,11 +161,11 @@ impl Wall {
 
     /// Acts on the thread that made the record. The idle threads, which share id 0, have no life.
     #[inline]
-    fn own(
+    fn update_own_thread(
         &mut self,
         mark: &Mark,
         out: &mut Vec<Interval>,
-        act: impl FnOnce(&mut Thread, &mut Account),
+        act: impl FnOnce(&mut TrackedThread, &mut Account),
     ) {
         self.visit(mark.task, (mark.time, mark.cpu), out, |thread, account| {
             thread.observe(mark.task, account);
@@ -165,12 +175,12 @@ impl Wall {
 
     /// Acts on a thread that another's record names. It may be one that is not being recorded.
     #[inline]
-    fn other(
+    fn update_named_thread(
         &mut self,
         tid: KernelTid,
         mark: &Mark,
         out: &mut Vec<Interval>,
-        act: impl FnOnce(&mut Thread, &mut Account),
+        act: impl FnOnce(&mut TrackedThread, &mut Account),
     ) {
         let tid = match self.local_tids.is_empty() {
             true => tid.0,
@@ -185,12 +195,12 @@ impl Wall {
         task: Task,
         (time, cpu): (u64, i32),
         out: &mut Vec<Interval>,
-        act: impl FnOnce(&mut Thread, &mut Account),
+        act: impl FnOnce(&mut TrackedThread, &mut Account),
     ) {
         if task.tid <= 0 {
             return;
         }
-        let thread = self.threads.entry(task.tid).or_insert_with(|| Thread::new(task));
+        let thread = self.threads.entry(task.tid).or_insert_with(|| TrackedThread::new(task));
         let was_certain = thread.is_certain();
         if thread.phase != Phase::Exited {
             let mut account = Account {
@@ -213,7 +223,7 @@ impl Wall {
     fn fork(&mut self, mark: &Mark, out: &mut Vec<Interval>) {
         let (tid, at) = (mark.task.tid, (mark.time, mark.cpu));
         // An earlier thread with this id has ended unseen.
-        self.visit(mark.task, at, out, |thread, account| thread.doubt(account));
+        self.visit(mark.task, at, out, |thread, account| thread.lose_track(account));
         self.threads.remove(&tid);
         self.visit(mark.task, at, out, |thread, account| thread.begin(account));
     }
@@ -231,11 +241,11 @@ impl Wall {
             self.threads.remove(&tid);
             self.visit(mark.task, (mark.time, mark.cpu), out, |it, account| it.begin(account));
         }
-        self.own(mark, out, |thread, account| thread.run(account));
+        self.update_own_thread(mark, out, |thread, account| thread.run(account));
     }
 
     /// Any thread may have run on that processor since its last record.
-    fn lose(&mut self, cpu: i32, out: &mut Vec<Interval>) {
+    fn handle_lost_records(&mut self, cpu: i32, out: &mut Vec<Interval>) {
         let last = usize::try_from(cpu).ok().and_then(|cpu| self.last_on_cpu.get(cpu));
         let last = last.copied().unwrap_or(0);
         for tid in std::mem::take(&mut self.certain) {
@@ -251,7 +261,7 @@ impl Wall {
     }
 
     /// In the order of their ids, so that the rows' order is not that of a hash table.
-    fn tasks(&self, test: impl Fn(&Thread) -> bool) -> Vec<Task> {
+    fn tasks(&self, test: impl Fn(&TrackedThread) -> bool) -> Vec<Task> {
         let chosen = self.threads.values().filter(|thread| test(thread));
         let mut tasks: Vec<_> = chosen.map(|thread| thread.task).collect();
         tasks.sort_unstable_by_key(|task| task.tid);
@@ -261,7 +271,7 @@ impl Wall {
     /// Accounts for every thread's time up to the last mark.
     pub fn conclude(&mut self, ending: Ending, out: &mut Vec<Interval>) {
         let Some((_, last)) = self.span else { return };
-        for task in self.tasks(Thread::is_observed) {
+        for task in self.tasks(TrackedThread::is_observed) {
             self.visit(task, (last, -1), out, |thread, account| match ending {
                 Ending::Tick => thread.catch_up(account),
                 Ending::End => thread.outlive_recording(account),
@@ -269,21 +279,21 @@ impl Wall {
         }
         self.threads.retain(|_, thread| !thread.is_forgettable(last));
         self.local_tids.retain(|_, tid| self.threads.contains_key(tid));
-        self.certain = self.tasks(Thread::is_certain).iter().map(|task| task.tid).collect();
+        self.certain = self.tasks(TrackedThread::is_certain).iter().map(|task| task.tid).collect();
     }
 
-    pub fn sites(&mut self) -> impl Iterator<Item = &mut Site> {
-        self.threads.values_mut().flat_map(Thread::sites)
+    pub fn sites(&mut self) -> impl Iterator<Item = &mut SampleSite> {
+        self.threads.values_mut().flat_map(TrackedThread::sites)
     }
 
-    pub fn ledger(&self) -> Ledger {
-        let absentees = self.threads.values().filter(|thread| thread.is_absent()).count() as u64;
-        Ledger { absentees, ..self.ledger }
+    pub fn ledger(&self) -> TimeLedger {
+        let idle_threads = self.threads.values().filter(|thread| thread.never_ran()).count() as u64;
+        TimeLedger { idle_threads, ..self.ledger }
     }
 
     /// Samples of `sched_switch` in some threads alone tell when those leave, not when they return.
     pub fn saw_no_wait_end(&self) -> bool {
-        let Ledger { ended_waits, unaccounted, .. } = self.ledger;
+        let TimeLedger { ended_waits, unaccounted, .. } = self.ledger;
         self.timing == Timing::SwitchSamples && ended_waits == 0 && unaccounted > 0
     }
 }

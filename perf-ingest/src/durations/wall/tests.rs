@@ -19,8 +19,8 @@ const IN: What = What::SwitchIn;
 const OUT: What = What::SwitchOut { preempted: false };
 const PREEMPTED: What = What::SwitchOut { preempted: true };
 
-fn site(stack: u32) -> Site {
-    Site { stack: StackId(stack), ..Site::default() }
+fn site(stack: u32) -> SampleSite {
+    SampleSite { stack: StackId(stack), ..SampleSite::default() }
 }
 
 fn sample(stack: u32) -> What {
@@ -205,7 +205,7 @@ fn threads_that_were_waiting_from_the_start_are_counted() {
     let found = |tid| (0, tid, What::Found);
     let mut wall = Wall::new(Timing::SwitchRecords, CLOCK);
     play(&mut wall, &[found(1), found(2), found(3), (100, 1, IN), (400, 2, IN)], Ending::End);
-    assert_eq!((wall.ledger().latecomers, wall.ledger().absentees), ((1, 300), 1));
+    assert_eq!((wall.ledger().late_threads, wall.ledger().idle_threads), ((1, 300), 1));
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! One thread's phases, and what becomes of the time between two of its marks.
 
 use super::super::interval::{Activity, Extent, Interval, State};
-use super::super::marks::{Site, Task, Waker};
+use super::super::marks::{SampleSite, Task, Waker};
 use super::super::plan::Clock;
-use super::Ledger;
+use super::TimeLedger;
 
 /// An exited thread is remembered for so long, as the kernel may still switch it in and out.
-const AFTERLIFE: u64 = 10_000_000_000;
+const EXITED_THREAD_MEMORY: u64 = 10_000_000_000;
 
 /// A switch takes no longer, from its record to its counters being stopped, or the other way.
 const LONGEST_SWITCH: u64 = 200_000;
@@ -23,14 +23,14 @@ pub struct Account<'a> {
     pub sees_all: bool,
     /// Whether each thread has a record of its own for getting a processor.
     pub sees_arrivals: bool,
-    pub ledger: &'a mut Ledger,
+    pub ledger: &'a mut TimeLedger,
     pub out: &'a mut Vec<Interval>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Wait {
     state: State,
-    site: Option<Site>,
+    site: Option<SampleSite>,
     began: u64,
     /// Whether a wake-up came while the thread was still on its way to sleep.
     woken_early: bool,
@@ -49,7 +49,7 @@ pub enum Phase {
     Exited,
 }
 
-pub struct Thread {
+pub struct TrackedThread {
     pub task: Task,
     pub phase: Phase,
     /// Up to here its time is accounted for.
@@ -60,14 +60,14 @@ pub struct Thread {
     unsampled: u64,
     ran_until: u64,
     /// What a sample has said of the switch that is about to happen.
-    announced: Option<(Site, Option<State>)>,
+    announced: Option<(SampleSite, Option<State>)>,
     woken_early: bool,
     /// Whether it has made a record. Until then it may be outside the recording.
     is_observed: bool,
     was_found: bool,
 }
 
-impl Thread {
+impl TrackedThread {
     pub fn new(task: Task) -> Self {
         Self {
             task,
@@ -96,7 +96,7 @@ impl Thread {
         self.is_observed
     }
 
-    pub fn is_absent(&self) -> bool {
+    pub fn never_ran(&self) -> bool {
         self.was_found && !self.is_observed && self.task.tid > 0
     }
 
@@ -106,10 +106,10 @@ impl Thread {
 
     pub fn is_forgettable(&self, now: u64) -> bool {
         let is_gone = self.phase == Phase::Exited || !(self.is_observed || self.was_found);
-        is_gone && now.saturating_sub(self.since) > AFTERLIFE
+        is_gone && now.saturating_sub(self.since) > EXITED_THREAD_MEMORY
     }
 
-    pub fn sites(&mut self) -> impl Iterator<Item = &mut Site> {
+    pub fn sites(&mut self) -> impl Iterator<Item = &mut SampleSite> {
         let waiting = match &mut self.phase {
             Phase::Waiting(wait) => wait.site.as_mut(),
             _ => None,
@@ -125,8 +125,8 @@ impl Thread {
             let first_seen = if self.phase == Phase::Unseen { account.now } else { self.since };
             let unseen = first_seen.saturating_sub(account.start);
             if self.was_found && unseen > 0 {
-                let (threads, time) = account.ledger.latecomers;
-                account.ledger.latecomers = (threads + 1, time + u128::from(unseen));
+                let (threads, time) = account.ledger.late_threads;
+                account.ledger.late_threads = (threads + 1, time + u128::from(unseen));
             }
         }
     }
@@ -140,7 +140,7 @@ impl Thread {
     /// It got a processor.
     #[inline]
     pub fn arrive(&mut self, account: &mut Account) {
-        self.believe_sample(LONGEST_SWITCH, account);
+        self.end_wait_at_sample(LONGEST_SWITCH, account);
         match self.phase {
             Phase::Waiting(mut wait) => {
                 // Where every wake-up is seen, the early one was the one that ended the sleep.
@@ -149,7 +149,7 @@ impl Thread {
                 }
                 self.end_wait(wait, None, account);
             }
-            _ => self.doubt(account),
+            _ => self.lose_track(account),
         }
         (self.phase, self.cpu) = (Phase::Running, account.cpu);
         (self.announced, self.woken_early) = (None, false);
@@ -164,7 +164,7 @@ impl Thread {
     /// The same, by a record that stands for so many nanoseconds of running.
     #[inline]
     fn run_after(&mut self, vouched: u64, account: &mut Account) {
-        self.believe_sample(0, account);
+        self.end_wait_at_sample(0, account);
         let now = account.now;
         match (self.phase, account.clock.longest_unsampled) {
             (Phase::Running, _) => {}
@@ -174,10 +174,10 @@ impl Thread {
                 self.end_wait(wait, None, account);
                 account.now = now.saturating_sub(vouched).max(self.since);
                 self.phase = Phase::Unknown;
-                self.doubt(account);
+                self.lose_track(account);
                 account.now = now;
             }
-            _ => self.doubt(account),
+            _ => self.lose_track(account),
         }
         self.unsampled += now - self.since;
         (self.phase, self.since, self.ran_until) = (Phase::Running, now, now);
@@ -185,8 +185,8 @@ impl Thread {
     }
 
     #[inline]
-    pub fn sample(&mut self, site: Site, nanoseconds: u64, account: &mut Account) {
-        self.believe_sample(LONGEST_SWITCH, account);
+    pub fn sample(&mut self, site: SampleSite, nanoseconds: u64, account: &mut Account) {
+        self.end_wait_at_sample(LONGEST_SWITCH, account);
         if let Phase::Waiting(wait) = &mut self.phase
             && account.clock.interrupts_switches
         {
@@ -201,25 +201,25 @@ impl Thread {
         let running = Activity::State(State::Running, None);
         self.emit((account.now, length), Some(site), running, Extent::Untimed, account);
         self.ran_until -= length;
-        self.spill(account.clock.most_kept, account);
+        self.emit_unsampled(account.clock.most_kept, account);
     }
 
     /// If it was sampled while it seemed to wait, at least so long ago, it has run since.
     #[inline]
-    fn believe_sample(&mut self, least_age: u64, account: &mut Account) {
+    fn end_wait_at_sample(&mut self, least_age: u64, account: &mut Account) {
         if let Phase::Waiting(Wait { sampled: Some(sampled), .. }) = self.phase
             && account.now.saturating_sub(sampled) >= least_age
         {
             let now = account.now;
             account.now = sampled.clamp(self.since, now);
-            self.doubt(account);
+            self.lose_track(account);
             (self.phase, account.now) = (Phase::Running, now);
         }
     }
 
     /// A sample says where it is about to leave its processor, and perhaps why.
     #[inline]
-    pub fn announce(&mut self, site: Site, state: Option<State>, account: &mut Account) {
+    pub fn announce(&mut self, site: SampleSite, state: Option<State>, account: &mut Account) {
         match &mut self.phase {
             // The switch has the same time, and came first.
             Phase::Waiting(wait) if wait.began == account.now && wait.site.is_none() => {
@@ -237,14 +237,14 @@ impl Thread {
     pub fn leave(&mut self, state: State, account: &mut Account) {
         let announced = self.announced.take().filter(|_| self.phase == Phase::Running);
         self.run(account);
-        self.spill(account.clock.most_kept, account);
+        self.emit_unsampled(account.clock.most_kept, account);
         let state = announced.and_then(|announced| announced.1).unwrap_or(state);
         self.start_wait(state, announced.map(|announced| announced.0));
     }
 
     #[inline]
     pub fn wake(&mut self, waker: Option<Waker>, account: &mut Account) {
-        self.believe_sample(LONGEST_SWITCH, account);
+        self.end_wait_at_sample(LONGEST_SWITCH, account);
         match self.phase {
             Phase::Waiting(Wait { state: State::Runnable, .. }) => {}
             Phase::Waiting(wait) => {
@@ -253,7 +253,7 @@ impl Thread {
             }
             Phase::Running => self.woken_early = true,
             _ => {
-                self.doubt(account);
+                self.lose_track(account);
                 self.start_wait(State::Runnable, None);
             }
         }
@@ -261,12 +261,12 @@ impl Thread {
 
     pub fn exit(&mut self, account: &mut Account) {
         self.run(account);
-        self.spill(0, account);
+        self.emit_unsampled(0, account);
         self.phase = Phase::Exited;
     }
 
     /// Nothing explains the time since its last mark.
-    pub fn doubt(&mut self, account: &mut Account) {
+    pub fn lose_track(&mut self, account: &mut Account) {
         if self.is_observed && self.phase != Phase::Unseen {
             account.ledger.unaccounted += u128::from(account.now - self.since);
         }
@@ -276,22 +276,22 @@ impl Thread {
     /// What it was doing held until now, and nothing is known of what follows.
     pub fn cut_short(&mut self, account: &mut Account) {
         self.extend(Extent::Untimed, account);
-        self.doubt(account);
+        self.lose_track(account);
     }
 
     /// What it was doing held until now, and goes on.
     pub fn catch_up(&mut self, account: &mut Account) {
         self.extend(Extent::Part, account);
-        self.spill(account.clock.most_kept, account);
+        self.emit_unsampled(account.clock.most_kept, account);
     }
 
     pub fn outlive_recording(&mut self, account: &mut Account) {
         self.cut_short(account);
-        self.spill(0, account);
+        self.emit_unsampled(0, account);
     }
 
     fn extend(&mut self, extent: Extent, account: &mut Account) {
-        self.believe_sample(LONGEST_SWITCH, account);
+        self.end_wait_at_sample(LONGEST_SWITCH, account);
         let would_see_end =
             account.sees_arrivals || account.sees_all || account.clock.longest_unsampled.is_some();
         match self.phase {
@@ -301,7 +301,7 @@ impl Thread {
         }
     }
 
-    fn start_wait(&mut self, state: State, site: Option<Site>) {
+    fn start_wait(&mut self, state: State, site: Option<SampleSite>) {
         let woken_early = std::mem::take(&mut self.woken_early);
         self.phase =
             Phase::Waiting(Wait { state, site, began: self.since, woken_early, sampled: None });
@@ -322,7 +322,7 @@ impl Thread {
 
     /// Gives up on a sample for all but `kept` of the running time.
     #[inline]
-    fn spill(&mut self, kept: u64, account: &mut Account) {
+    fn emit_unsampled(&mut self, kept: u64, account: &mut Account) {
         if self.unsampled > kept {
             let length = std::mem::replace(&mut self.unsampled, kept) - kept;
             account.ledger.unsampled += u128::from(if self.is_observed { length } else { 0 });
@@ -335,7 +335,7 @@ impl Thread {
     fn emit(
         &self,
         (end, length): (u64, u64),
-        site: Option<Site>,
+        site: Option<SampleSite>,
         activity: Activity,
         extent: Extent,
         account: &mut Account,

@@ -10,7 +10,7 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::{Strings, damaged};
-use crate::foreign::builder::{Builder, Frame, Source};
+use crate::foreign::builder::{Builder, Frame, SourcePosition};
 
 const KERNEL: &str = "[kernel.kallsyms]";
 
@@ -84,7 +84,7 @@ impl Tables<'_> {
             let frame = Frame {
                 function: &name,
                 inlined: marks_inlined && depth + 1 < location.lines.len(),
-                source: Some(Source {
+                source: Some(SourcePosition {
                     path,
                     line: line.line.try_into().unwrap_or(0),
                     first_line: function.first_line.try_into().unwrap_or(0),

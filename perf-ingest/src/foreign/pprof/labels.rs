@@ -15,12 +15,12 @@ const BUILT_IN_LABELS: [&str; 3] = ["pid", "tid", "cpu"];
 const MAX_CACHED: usize = 1 << 20;
 
 /// A sample's thread, its processor, and its key columns.
-type Meaning = (ThreadId, i32, LabelsId);
+type ParsedLabels = (ThreadId, i32, LabelsId);
 
 /// A cache of what each list of labels means. Most samples have the list of an earlier one.
 #[derive(Default)]
 pub struct KnownLabels {
-    meanings: FxHashMap<Vec<Label>, Meaning>,
+    meanings: FxHashMap<Vec<Label>, ParsedLabels>,
     cached: usize,
 }
 
@@ -30,7 +30,7 @@ impl KnownLabels {
         labels: Vec<Label>,
         strings: &Strings,
         builder: &mut Builder,
-    ) -> Result<Meaning> {
+    ) -> Result<ParsedLabels> {
         if let Some(&known) = self.meanings.get(&labels) {
             return Ok(known);
         }
@@ -45,7 +45,7 @@ impl KnownLabels {
 }
 
 /// Labels become key columns, but for those that name the thread and the processor.
-fn read_labels(labels: &[Label], strings: &Strings, builder: &mut Builder) -> Result<Meaning> {
+fn read_labels(labels: &[Label], strings: &Strings, builder: &mut Builder) -> Result<ParsedLabels> {
     let mut values = BTreeMap::<&str, String>::new();
     for label in labels {
         let key = strings.get(label.key)?;

@@ -25,7 +25,7 @@ use super::builder::Builder;
 use super::uncounted::Uncounted;
 
 /// A sample type on its way to a series.
-struct Measure {
+struct SampleTypeSeries {
     series: SeriesId,
     /// The series for what is below zero, once there is any.
     negative: Option<SeriesId>,
@@ -41,7 +41,7 @@ pub(super) fn read(input: impl Read, builder: &mut Builder) -> Result<()> {
     limits::FILE.check(input.take(limits::FILE.most() as u64 + 1).read_to_end(&mut bytes)?)?;
     let profile = tables(&bytes)?;
     let strings = Strings::of(&profile);
-    let mut measures = measures(&profile, &strings, builder)?;
+    let mut sample_type_series = sample_type_series(&profile, &strings, builder)?;
     let frames = Frames::new(&profile, &strings, builder)?;
     let (mut stack, mut uncounted) = (Vec::new(), Uncounted::default());
     let (mut expansion, mut values) = (Expansion::default(), 0);
@@ -58,13 +58,13 @@ pub(super) fn read(input: impl Read, builder: &mut Builder) -> Result<()> {
         limits::VALUES.check(values)?;
         let (thread, cpu, labels) = known_labels.read(sample.labels, &strings, builder)?;
         let row = Row { thread, cpu, labels, ..builder.row_of_stack(&stack)? };
-        for measure in &mut measures {
+        for measure in &mut sample_type_series {
             measure.push(row, &sample.values, &mut uncounted, builder)?;
         }
     }
     uncounted.finish(builder)?;
     describe(&profile, &strings, builder)?;
-    for measure in measures.iter().filter(|measure| measure.negative.is_some()) {
+    for measure in sample_type_series.iter().filter(|measure| measure.negative.is_some()) {
         let name = &measure.name;
         let text = format!(
             "`{name}` has values below zero, as a difference of profiles does; they are the event \
@@ -116,11 +116,11 @@ impl<'a> Strings<'a> {
 }
 
 /// The series, with the one that pprof shows by default first.
-fn measures(
+fn sample_type_series(
     profile: &pprof::Profile,
     strings: &Strings,
     builder: &mut Builder,
-) -> Result<Vec<Measure>> {
+) -> Result<Vec<SampleTypeSeries>> {
     let texts = |kind: &ValueType| Ok((strings.get(kind.name)?, strings.get(kind.unit)?));
     let types: Vec<_> = profile.sample_types.iter().map(texts).collect::<Result<_>>()?;
     let sampling = profile.period_type.as_ref().map(texts).transpose()?;
@@ -135,7 +135,7 @@ fn measures(
         let (name, unit) = types[period];
         limits::TYPE_NAME.check(name.len() + unit.len())?;
         let unit = Some(unit).filter(|unit| !["", "count"].contains(unit));
-        Ok(Measure {
+        Ok(SampleTypeSeries {
             series: builder.series(name, unit)?,
             negative: None,
             name: name.into(),
@@ -147,7 +147,7 @@ fn measures(
     order.into_iter().map(measure).collect()
 }
 
-impl Measure {
+impl SampleTypeSeries {
     fn push(
         &mut self,
         row: Row,
@@ -175,7 +175,7 @@ impl Measure {
 fn describe(profile: &pprof::Profile, strings: &Strings, builder: &mut Builder) -> Result<()> {
     let run = builder.run();
     run.written = u64::try_from(profile.time_nanos).ok().filter(|&time| time > 0);
-    run.facts.extend(run.written.and_then(crate::meta::captured_on));
+    run.facts.extend(run.written.and_then(crate::date::captured_on));
     if profile.duration_nanos > 0 {
         let milliseconds = profile.duration_nanos as f64 / 1e6;
         run.facts.push(("sample duration".into(), format!("{milliseconds:.3} ms")));

@@ -5,7 +5,7 @@ use prost::encoding::{WireType, decode_key, decode_varint};
 /// `profile.proto` has 15 fields today.
 const MAX_FIELD: u32 = 31;
 
-pub struct Field<'a> {
+pub struct WireField<'a> {
     pub number: u32,
     /// With its key, so that it is a message by itself.
     pub whole: &'a [u8],
@@ -14,7 +14,7 @@ pub struct Field<'a> {
 }
 
 /// The fields of a profile. `None` stands for the rest, if that is cut or makes no sense.
-pub fn fields(mut rest: &[u8]) -> impl Iterator<Item = Option<Field<'_>>> {
+pub fn fields(mut rest: &[u8]) -> impl Iterator<Item = Option<WireField<'_>>> {
     std::iter::from_fn(move || {
         let field = (!rest.is_empty()).then(|| first(rest))?;
         rest = field.as_ref().map_or(&[], |field| &rest[field.whole.len()..]);
@@ -22,10 +22,10 @@ pub fn fields(mut rest: &[u8]) -> impl Iterator<Item = Option<Field<'_>>> {
     })
 }
 
-fn first(bytes: &[u8]) -> Option<Field<'_>> {
+fn first(bytes: &[u8]) -> Option<WireField<'_>> {
     let (number, start, length) = head(bytes)?;
     let whole = bytes.get(..start.checked_add(length)?)?;
-    Some(Field { number, whole, payload: &whole[start..] })
+    Some(WireField { number, whole, payload: &whole[start..] })
 }
 
 /// A field's number, and the offset and the length of its payload.

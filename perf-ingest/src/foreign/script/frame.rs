@@ -1,7 +1,7 @@
 //! A frame's text, `address function+0x1f (object)`, and the source line that may follow it.
 
 use super::words::{decimal, hex};
-use crate::foreign::builder::Source;
+use crate::foreign::builder::SourcePosition;
 
 const INLINED: &str = " (inlined)";
 
@@ -16,7 +16,7 @@ pub struct FrameText<'a> {
     pub object: Option<&'a str>,
     pub offset_in_object: Option<u64>,
     pub inlined: bool,
-    pub source: Option<Source<'a>>,
+    pub source: Option<SourcePosition<'a>>,
 }
 
 impl<'a> FrameText<'a> {
@@ -57,16 +57,16 @@ fn split_offset(text: &str) -> (&str, Option<u64>) {
 }
 
 /// `text` has no indentation. Where perf knows no line, it prints `object[4f0]` or `function+12`.
-fn source(text: &str) -> Option<Source<'_>> {
+fn source(text: &str) -> Option<SourcePosition<'_>> {
     let place = text.split(" (discriminator ").next()?;
     if let Some((path, line)) = place.rsplit_once(':')
         && let Some(line) = if line == "?" { Some(0) } else { decimal(line) }
     {
         let path = if path == "??" { "" } else { path };
-        return Some(Source { path, line: line.try_into().ok()?, first_line: 0 });
+        return Some(SourcePosition { path, line: line.try_into().ok()?, first_line: 0 });
     }
     let address = place.strip_suffix(']').and_then(|rest| hex(rest.rsplit_once('[')?.1));
-    address.or_else(|| decimal(place.rsplit_once('+')?.1)).map(|_| Source::default())
+    address.or_else(|| decimal(place.rsplit_once('+')?.1)).map(|_| SourcePosition::default())
 }
 
 /// Whether `text`, which has no indentation, can be the source line of the frame above it.
@@ -108,7 +108,7 @@ mod tests {
     #[test]
     fn a_source_line_takes_over_the_inline_mark() {
         let frame = FrameText::parse("4f0 tiny+0x33\n/src/a b.c:5 (inlined)").unwrap();
-        let Source { path, line, .. } = frame.source.unwrap();
+        let SourcePosition { path, line, .. } = frame.source.unwrap();
         assert_eq!((frame.function, frame.inlined, path, line), ("tiny", true, "/src/a b.c", 5));
     }
 }

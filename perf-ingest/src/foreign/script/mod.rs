@@ -68,7 +68,7 @@ fn is_frame(line: &str) -> bool {
 }
 
 pub(super) fn read(input: impl Read, anchor: Anchor, builder: &mut Builder) -> Result<()> {
-    let mut reader = Reader { anchor, ..Reader::default() };
+    let mut reader = ScriptReader { anchor, ..ScriptReader::default() };
     lines::each(input, |number, line| {
         // Mail and web pages keep the padding with no-break spaces.
         if !line.is_ascii() && line.contains(NO_BREAK_SPACE) {
@@ -83,7 +83,7 @@ pub(super) fn read(input: impl Read, anchor: Anchor, builder: &mut Builder) -> R
 
 /// What the lines so far have left open.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum State {
+enum ReaderState {
     #[default]
     BetweenSamples,
     /// Frames may follow the heading.
@@ -95,9 +95,9 @@ enum State {
 }
 
 #[derive(Default)]
-struct Reader {
+struct ScriptReader {
     anchor: Anchor,
-    state: State,
+    state: ReaderState,
     /// The open sample's heading, and the number of its line.
     heading: (u64, String),
     stack: Stack,
@@ -110,12 +110,12 @@ struct Reader {
     quotes: Vec<String>,
 }
 
-impl Reader {
+impl ScriptReader {
     fn line(&mut self, number: u64, line: &str, builder: &mut Builder) -> Result<()> {
         limits::STACK_DEPTH.check(self.stack.depth())?;
         let text = line.trim_ascii_start();
         // Nearly every line is a frame.
-        if self.state == State::InStack && line.starts_with('\t') && is_frame(line) {
+        if self.state == ReaderState::InStack && line.starts_with('\t') && is_frame(line) {
             self.stack.push(text);
             return Ok(());
         }
@@ -142,7 +142,7 @@ impl Reader {
             && (self.anchor > Anchor::None || heading.frame.is_none())
         {
             self.stack.add_source_line(text);
-        } else if self.state == State::InStack
+        } else if self.state == ReaderState::InStack
             && starts_with_hex
             && text.contains([' ', '\t'])
             && (is_frame(line) || text.ends_with(')') || !self.may_be_in_payload())
@@ -164,7 +164,7 @@ impl Reader {
 
     /// Whether the open sample has a payload, and no frame yet.
     fn may_be_in_payload(&self) -> bool {
-        self.state == State::InStack
+        self.state == ReaderState::InStack
             && self.stack.is_empty()
             && Heading::parse(&self.heading.1).trace().is_some()
     }
@@ -172,9 +172,9 @@ impl Reader {
     /// Source code, instructions, registers and branches after a sample, or the rest of a record.
     fn is_continuation(&self, line: &str) -> bool {
         match self.state {
-            State::BetweenSamples => false,
-            State::InSideBand => line.starts_with(['\t', ' ']) && !is_frame(line),
-            State::InStack | State::AfterFlatSample => {
+            ReaderState::BetweenSamples => false,
+            ReaderState::InSideBand => line.starts_with(['\t', ' ']) && !is_frame(line),
+            ReaderState::InStack | ReaderState::AfterFlatSample => {
                 let is_code =
                     line.strip_prefix('|').is_some_and(|rest| rest.starts_with(char::is_numeric));
                 is_code || starts_trailer(line.trim_start()) || line.contains(")/0x")
@@ -192,17 +192,17 @@ impl Reader {
         self.end_sample(builder)?;
         self.heading.0 = number;
         heading.clone_into(&mut self.heading.1);
-        self.state = State::InStack;
+        self.state = ReaderState::InStack;
         if let Some(frame) = frame {
             self.stack.push(frame);
-            self.state = State::AfterFlatSample;
+            self.state = ReaderState::AfterFlatSample;
         }
         Ok(())
     }
 
     fn end_sample(&mut self, builder: &mut Builder) -> Result<()> {
         let state = std::mem::take(&mut self.state);
-        if matches!(state, State::BetweenSamples | State::InSideBand) {
+        if matches!(state, ReaderState::BetweenSamples | ReaderState::InSideBand) {
             return Ok(());
         }
         let (number, line) = std::mem::take(&mut self.heading);
@@ -212,7 +212,7 @@ impl Reader {
             // A message such as `Warning:` would pass for a heading.
             ([], _) if is_bare => None,
             ([], _) => Some(builder.row_at(LocationId::UNKNOWN)),
-            (&[frame], State::AfterFlatSample) => Some(builder.row_at(frame)),
+            (&[frame], ReaderState::AfterFlatSample) => Some(builder.row_at(frame)),
             (frames, _) => Some(builder.row_of_stack(frames)?),
         };
         match row {
@@ -287,7 +287,7 @@ impl Reader {
 
     /// perf has applied the records already. Only losses are news.
     fn side_band(&mut self, line: &str) {
-        self.state = State::InSideBand;
+        self.state = ReaderState::InSideBand;
         if line.contains("PERF_RECORD_LOST") {
             let lost = line.rsplit([' ', ':']).next().and_then(decimal);
             self.lost_samples = self.lost_samples.saturating_add(lost.unwrap_or(0));

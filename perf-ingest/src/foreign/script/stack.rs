@@ -15,13 +15,13 @@ const USER_REGIONS: [&str; 8] =
     ["[unknown]", "[vdso", "[vsyscall]", "[heap]", "[stack", "[anon", "[JIT]", "[uprobes]"];
 
 /// An object, and the level at which its code runs.
-type Home = (ObjectId, Level);
+type ObjectAndLevel = (ObjectId, Level);
 
 #[derive(Clone, Copy)]
 struct Resolved {
     location: LocationId,
     address: u64,
-    home: Home,
+    object_and_level: ObjectAndLevel,
 }
 
 #[derive(Default)]
@@ -73,14 +73,15 @@ impl Stack {
                 caller.filter(|caller| frame.inlined && caller.address == frame.address);
             if let Some(container) = container {
                 let known = self.known_inlined.entry((text.into(), container.location));
-                let new = || location(builder, frame, container.home);
+                let new = || location(builder, frame, container.object_and_level);
                 self.locations.push(*known.or_insert_with(new));
                 continue;
             }
             let was_inlined = std::mem::take(&mut frame.inlined);
-            let home = home(builder, &frame);
-            let location = location(builder, frame, home);
-            let resolved = *caller.insert(Resolved { location, address: frame.address, home });
+            let object_and_level = object_and_level(builder, &frame);
+            let location = location(builder, frame, object_and_level);
+            let resolved =
+                *caller.insert(Resolved { location, address: frame.address, object_and_level });
             self.locations.push(location);
             if !was_inlined {
                 self.known.insert(text.into(), resolved);
@@ -94,7 +95,11 @@ impl Stack {
 
 /// The text does not say where a function starts in its file. A named frame's address therefore
 /// counts from its function, which is alike in every process.
-fn location(builder: &mut Builder, frame: FrameText, (object, level): Home) -> LocationId {
+fn location(
+    builder: &mut Builder,
+    frame: FrameText,
+    (object, level): ObjectAndLevel,
+) -> LocationId {
     let address = match frame.function {
         "" => frame.offset_in_object.unwrap_or(frame.address),
         _ => frame.offset_in_function,
@@ -111,7 +116,7 @@ fn location(builder: &mut Builder, frame: FrameText, (object, level): Home) -> L
 }
 
 /// Objects get the names that they have in a report.
-fn home(builder: &mut Builder, frame: &FrameText) -> Home {
+fn object_and_level(builder: &mut Builder, frame: &FrameText) -> ObjectAndLevel {
     let path = frame.object.unwrap_or_default();
     let file = path.rsplit('/').next().unwrap_or(path);
     let jit = file.strip_prefix("perf-").and_then(|rest| rest.strip_suffix(".map"));

@@ -9,9 +9,9 @@ use hists_symbols::unwind::FrameFacts;
 use hists_symbols::{Binary, LazyFunction, location_hints};
 use rustc_hash::FxHashMap;
 
-use super::location_labels::{LocationLabels, Source};
-use super::look_up::{self, Description, Seen};
+use super::location_labels::{DebugFrame, LocationLabels};
 use super::sites::{InlineFrames, NamedSite, Region, Site};
+use super::symbolise::{self, Description, KnownNames};
 use super::{Addresses, DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
 use crate::trust::{FoldedFunction, FoldedId, ReasonId, TrustCounts, UnresolvedReason};
@@ -20,7 +20,7 @@ use crate::trust::{FoldedFunction, FoldedId, ReasonId, TrustCounts, UnresolvedRe
 const REGIONS_AT_ONCE: usize = 1024;
 
 #[derive(Default)]
-pub struct Names {
+pub struct LocationBuilder {
     objects: FxHashMap<DsoId, ObjectId>,
     /// By DSO, start and size.
     functions: FxHashMap<(DsoId, u64, u64), SymbolId>,
@@ -39,15 +39,15 @@ pub struct Names {
 
 /// A new site, with what is known of it.
 #[derive(Clone, Copy)]
-struct Code<'a> {
+struct NewSite<'a> {
     site: Site,
     object: ObjectId,
     /// The function that holds it.
-    own: SymbolId,
+    containing: SymbolId,
     description: &'a Description<'a>,
 }
 
-impl Seen for Names {
+impl KnownNames for LocationBuilder {
     fn symbol(&self, dso: DsoId, function: &LazyFunction) -> Option<SymbolId> {
         self.functions.get(&(dso, function.start, function.size)).copied()
     }
@@ -57,7 +57,7 @@ impl Seen for Names {
     }
 }
 
-impl Names {
+impl LocationBuilder {
     /// A DSO that `object` stands for.
     pub fn dso_of(&self, object: ObjectId) -> Option<DsoId> {
         self.objects.iter().filter(|&(_, &known)| known == object).map(|(&dso, _)| dso).max()
@@ -98,9 +98,10 @@ impl Names {
         context.settings.declare_columns(&mut profile.meta);
         let mut named = Vec::with_capacity(sites.len());
         for regions in by_region.chunks(REGIONS_AT_ONCE) {
-            look_up::download(regions, context);
+            symbolise::download(regions, context);
             let mut binaries = vec![None; regions.len()];
-            for (sites, binary, tasks) in look_up::regions(regions, &mut binaries, context, self) {
+            for (sites, binary, tasks) in symbolise::regions(regions, &mut binaries, context, self)
+            {
                 let (region, dso) = (sites[0].region, sites[0].region.dso());
                 let object = *self
                     .objects
@@ -117,29 +118,33 @@ impl Names {
                     let extent =
                         |it: &Description| it.function.as_ref().map(|it| (it.start, it.size));
                     for alike in task.descriptions.chunk_by(|a, b| extent(a) == extent(b)) {
-                        let own = alike[0].symbol.unwrap_or_else(|| {
+                        let containing = alike[0].symbol.unwrap_or_else(|| {
                             self.function(dso, &alike[0], context, profile, counts)
                         });
-                        let is_folded = self.folded.contains_key(&own);
-                        let shares = shares_location(own, &alike[0], context.settings, profile);
+                        let is_folded = self.folded.contains_key(&containing);
+                        let shares =
+                            shares_location(containing, &alike[0], context.settings, profile);
                         let mut shared = None;
                         for (description, &site) in alike.iter().zip(&mut sites) {
-                            let code = Code { object, own, site, description };
+                            let new_site = NewSite { object, containing, site, description };
                             let facts = description.facts;
                             shared.take_if(|&mut (shared_facts, _)| shared_facts != facts);
                             let frames = match shares && description.frames.len() <= 1 {
                                 true => {
                                     let find = || {
-                                        (facts, self.shared_frames(code, context.settings, profile))
+                                        (
+                                            facts,
+                                            self.shared_frames(new_site, context.settings, profile),
+                                        )
                                     };
                                     shared.get_or_insert_with(find).1
                                 }
-                                false => self.frames(code, context.settings, profile),
+                                false => self.frames(new_site, context.settings, profile),
                             };
                             named.push(NamedSite {
                                 site,
                                 frames,
-                                has_name: own != SymbolId::NONE,
+                                has_name: containing != SymbolId::NONE,
                                 is_folded,
                                 facts,
                             });
@@ -176,26 +181,42 @@ impl Names {
     /// One location, at the start of the function.
     fn shared_frames(
         &mut self,
-        code: Code,
+        new_site: NewSite,
         settings: &Settings,
         profile: &mut Profile,
     ) -> InlineFrames {
-        let key = (code.own, code.site.region, code.description.facts);
+        let key = (new_site.containing, new_site.site.region, new_site.description.facts);
         self.shared.get(&key).copied().unwrap_or_else(|| {
-            let site = Site { address: profile.tables.symbols[code.own].start, ..code.site };
-            let frames = self.frames(Code { site, ..code }, settings, profile);
+            let site = Site {
+                address: profile.tables.symbols[new_site.containing].start,
+                ..new_site.site
+            };
+            let frames = self.frames(NewSite { site, ..new_site }, settings, profile);
             self.shared.insert(key, frames);
             frames
         })
     }
 
-    fn frames(&mut self, code: Code, settings: &Settings, profile: &mut Profile) -> InlineFrames {
-        let Code { object, own, site, description: Description { function, frames, origin, .. } } =
-            code;
+    fn frames(
+        &mut self,
+        new_site: NewSite,
+        settings: &Settings,
+        profile: &mut Profile,
+    ) -> InlineFrames {
+        let NewSite {
+            object,
+            containing,
+            site,
+            description: Description { function, frames, origin, .. },
+        } = new_site;
         let place = |names: &mut Self, symbol, function, depth: usize, profile: &mut Profile| {
             let source = origin.zip(frames.get(depth));
-            let source =
-                source.map(|((binary, address), frame)| Source { binary, address, depth, frame });
+            let source = source.map(|((binary, address), frame)| DebugFrame {
+                binary,
+                address,
+                depth,
+                frame,
+            });
             let labels = names.labels.labels(symbol, function, source, settings, profile);
             let (address, level) = (site.address, site.region.level());
             let location = Location { object, symbol, address, bias: 0, level, labels };
@@ -203,17 +224,18 @@ impl Names {
         };
         let shows_inlined = function.is_some() && settings.inlines(site.region.level());
         let Some((_, inner)) = frames.split_last().filter(|_| shows_inlined) else {
-            let location = place(self, own, own, 0, profile);
+            let location = place(self, containing, containing, 0, profile);
             return InlineFrames { frame: location, inlined: 0, sampled: location };
         };
-        let (frame, mut innermost) = (place(self, own, own, inner.len(), profile), own);
+        let (frame, mut innermost) =
+            (place(self, containing, containing, inner.len(), profile), containing);
         for (depth, source) in inner.iter().enumerate().rev() {
             innermost = self.inlined(source.function.as_deref().unwrap_or("??"), settings, profile);
             place(self, innermost, innermost, depth, profile);
         }
         // Self belongs to the containing function, but its line and `func` are the innermost.
         let differs = !inner.is_empty() && (settings.inline_all || settings.source_lines);
-        let sampled = if differs { place(self, own, innermost, 0, profile) } else { frame };
+        let sampled = if differs { place(self, containing, innermost, 0, profile) } else { frame };
         InlineFrames { frame, inlined: inner.len() as u32, sampled }
     }
 

@@ -7,12 +7,12 @@ use hists_core::model::{Level, ObjectKind};
 use super::sites::LEVELS;
 use crate::machine::{AddressSpace, DsoId, Dsos, Mapping, ThreadState};
 
-const REMEMBERED: usize = 1024;
+const CACHE_SLOTS: usize = 1024;
 /// Addresses that agree above this bit share a place in a [`MappingCache`].
 const NEIGHBOURHOOD_BITS: u32 = 18;
 
 /// The mappings that a worker has found lately, each with the key of its space.
-pub struct MappingCache(Box<[Cell<(u64, Mapping)>; REMEMBERED]>);
+pub struct MappingCache(Box<[Cell<(u64, Mapping)>; CACHE_SLOTS]>);
 
 impl Default for MappingCache {
     fn default() -> Self {
@@ -22,15 +22,15 @@ impl Default for MappingCache {
 
 /// Stands for what the addresses of one level mean to a thread. It has 1 to 30 bits.
 #[derive(Clone, Copy)]
-pub struct View(pub u32);
+pub struct SpaceKey(pub u32);
 
-impl View {
+impl SpaceKey {
     /// In place of an address space, if the view may not hold for the next sample.
-    const PASSING: u32 = 1;
+    const UNCACHEABLE: u32 = 1;
 
     #[inline]
-    pub fn is_lasting(self) -> bool {
-        self.0 >> 2 != Self::PASSING
+    pub fn is_cacheable(self) -> bool {
+        self.0 >> 2 != Self::UNCACHEABLE
     }
 
     #[inline]
@@ -62,17 +62,17 @@ impl<'a> Locator<'a> {
 
     /// Whether an address may mean other code from one sample to the next.
     #[inline]
-    pub fn is_volatile(&self) -> bool {
+    pub fn has_jitdump(&self) -> bool {
         self.jitdump.is_some()
     }
 
     #[inline]
-    pub fn view(&self, level: Level) -> View {
+    pub fn space_key(&self, level: Level) -> SpaceKey {
         let space = match self.spaces[level as usize].0 {
-            key if key < 1 << 27 && !self.is_volatile() => key as u32 + 1 + View::PASSING,
-            _ => View::PASSING,
+            key if key < 1 << 27 && !self.has_jitdump() => key as u32 + 1 + SpaceKey::UNCACHEABLE,
+            _ => SpaceKey::UNCACHEABLE,
         };
-        View(space << 2 | level as u32)
+        SpaceKey(space << 2 | level as u32)
     }
 
     /// The DSO at an address, and its bias. The level alone says where to look, as in perf.
@@ -80,21 +80,26 @@ impl<'a> Locator<'a> {
     pub fn find(&self, address: u64, level: Level) -> (DsoId, u64) {
         let key = self.spaces[level as usize].0;
         let hash = address >> NEIGHBOURHOOD_BITS ^ address >> 30 ^ key.wrapping_mul(97);
-        let place = &self.cache.0[hash as usize % REMEMBERED];
-        let (its_key, mapping) = place.get();
+        let cache_slot = &self.cache.0[hash as usize % CACHE_SLOTS];
+        let (its_key, mapping) = cache_slot.get();
         if (its_key == key) & mapping.contains(address) {
             return (mapping.dso, mapping.bias);
         }
-        self.search(address, level, place)
+        self.search(address, level, cache_slot)
     }
 
     #[inline(never)]
-    fn search(&self, address: u64, level: Level, place: &Cell<(u64, Mapping)>) -> (DsoId, u64) {
+    fn search(
+        &self,
+        address: u64,
+        level: Level,
+        cache_slot: &Cell<(u64, Mapping)>,
+    ) -> (DsoId, u64) {
         let (key, space) = self.spaces[level as usize];
         let mut mapping = space.unwrap_or(&AddressSpace::default()).find(address);
         match self.jitdump.filter(|_| level == Level::User && self.may_be_generated(mapping.dso)) {
             Some(id) => mapping = self.dsos.jit_code(id, address, self.jit_time).unwrap_or(mapping),
-            None => place.set((key, mapping)),
+            None => cache_slot.set((key, mapping)),
         }
         (mapping.dso, mapping.bias)
     }

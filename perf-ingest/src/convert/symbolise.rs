@@ -37,7 +37,7 @@ pub struct Description<'a> {
 
 /// The outcome of one task.
 #[derive(Default)]
-pub struct Described<'a> {
+pub struct TaskResult<'a> {
     pub descriptions: Vec<Description<'a>>,
     /// The names among them that are new, by their mangled form.
     pub demangled: FxHashMap<String, String>,
@@ -46,7 +46,7 @@ pub struct Described<'a> {
 }
 
 /// The names that need not be demangled again.
-pub trait Seen: Sync {
+pub trait KnownNames: Sync {
     fn symbol(&self, dso: DsoId, function: &LazyFunction) -> Option<SymbolId>;
     fn has_inlined(&self, mangled: &str) -> bool;
 }
@@ -79,8 +79,8 @@ pub fn regions<'a>(
     regions: &[&'a [Site]],
     binaries: &'a mut [Option<Arc<Binary>>],
     context: DecodeContext<'a>,
-    seen: &impl Seen,
-) -> Vec<(&'a [Site], Option<&'a Binary>, Vec<Described<'a>>)> {
+    seen: &impl KnownNames,
+) -> Vec<(&'a [Site], Option<&'a Binary>, Vec<TaskResult<'a>>)> {
     let mut tasks = Vec::from_iter(regions.iter().zip(binaries));
     // The kernel is slow to list its names. A worker should wait for that only with nothing to do.
     tasks.sort_by_key(|(sites, _)| sites[0].region.level() == Level::Kernel);
@@ -101,8 +101,8 @@ fn describe<'a>(
     dso: &'a Dso,
     binary: Option<&'a Binary>,
     settings: &Settings,
-    seen: &impl Seen,
-) -> Vec<Described<'a>> {
+    seen: &impl KnownNames,
+) -> Vec<TaskResult<'a>> {
     let region = sites[0].region;
     let judges_chains = settings.judges_chains && region.level() == Level::User;
     let Some(binary) = binary else {
@@ -112,9 +112,9 @@ fn describe<'a>(
         let whole = |size| LazyFunction { name: dso.name.as_bytes().into(), start: 0, size };
         let (function, facts) = (dso.sole_function.map(whole), FrameFacts::of_role(role));
         let describe = |_| Description { function, facts, ..Description::default() };
-        return vec![Described {
+        return vec![TaskResult {
             descriptions: sites.iter().map(describe).collect(),
-            ..Described::default()
+            ..TaskResult::default()
         }];
     };
     let task = |sites: &[Site]| {
@@ -131,7 +131,7 @@ fn describe<'a>(
         let demangled = settings.demangle.then(|| new_names(&descriptions, seen));
         // The kernel has many aliases, and is never linked with folding.
         let folded = (dso.wanted.kind == ObjectKind::File).then(|| folded(&descriptions, binary));
-        Described {
+        TaskResult {
             descriptions,
             demangled: demangled.unwrap_or_default(),
             folded: folded.unwrap_or_default(),
@@ -189,7 +189,7 @@ fn folded(descriptions: &[Description], binary: &Binary) -> FxHashMap<u64, Vec<S
     all.filter(|(_, names)| !names.is_empty()).collect()
 }
 
-fn new_names(descriptions: &[Description], seen: &impl Seen) -> FxHashMap<String, String> {
+fn new_names(descriptions: &[Description], seen: &impl KnownNames) -> FxHashMap<String, String> {
     let mut demangled = FxHashMap::default();
     let is_mangled = |name: &str| name.starts_with("_Z") || name.starts_with("_R");
     let mut last_start = None;

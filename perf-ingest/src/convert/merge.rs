@@ -11,19 +11,19 @@ use super::decoded::{Decoded, ParsedSample};
 use super::sites::PackedLocation;
 
 /// Each hash remembers only the last sample that had it. One that is missed is merged later.
-const REMEMBERED: usize = 4096;
+const CACHE_SLOTS: usize = 4096;
 const NO_SAMPLE: u32 = u32::MAX;
 
 #[derive(Default)]
-pub struct Condenser {
+pub struct SampleMerger {
     /// By hash, a position among the samples that are kept.
     recent: Vec<u32>,
     /// The fields of those samples.
     fields: Fields,
 }
 
-impl Condenser {
-    pub fn condense(&mut self, decoded: &mut Decoded) {
+impl SampleMerger {
+    pub fn merge_and_drop_times(&mut self, decoded: &mut Decoded) {
         // A stack builds on the one before it, and few of either kind are alike.
         if decoded.can_merge_samples() {
             self.merge(decoded);
@@ -33,7 +33,7 @@ impl Condenser {
 
     fn merge(&mut self, Decoded { samples, fields, sampled, .. }: &mut Decoded) {
         self.recent.clear();
-        self.recent.resize(REMEMBERED, NO_SAMPLE);
+        self.recent.resize(CACHE_SLOTS, NO_SAMPLE);
         self.fields.clear();
         let mut values_of_kept: Vec<&[FieldValue]> = Vec::with_capacity(samples.len());
         let mut open = sampled.open.iter_mut();
@@ -45,7 +45,7 @@ impl Condenser {
             } else {
                 let hash =
                     FxBuildHasher.hash_one((location, identity(&sample), hash_of(fields, values)));
-                let recent = &mut self.recent[hash as usize % REMEMBERED];
+                let recent = &mut self.recent[hash as usize % CACHE_SLOTS];
                 let other = *recent as usize;
                 if other < next
                     && (sampled.found[other], identity(&samples[other]))
@@ -71,7 +71,7 @@ impl Condenser {
 
 #[inline]
 fn identity(sample: &ParsedSample) -> u32 {
-    u32::from(sample.slot) << 16 | u32::from(sample.event)
+    u32::from(sample.thread_index) << 16 | u32::from(sample.event)
 }
 
 #[inline]

@@ -19,7 +19,7 @@ const NO_SUM: u32 = u32::MAX;
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))] // So that none lies in two cache lines.
 pub struct Sum {
-    /// Until the sums are [gathered](Sums::gather), a position in [`Sums::threads`].
+    /// Until the sums are [gathered](Sums::gather), a position in [`Aggregator::threads`].
     pub thread: ThreadId,
     pub series: SeriesId,
     pub location: PackedLocation,
@@ -45,7 +45,7 @@ impl Sum {
 
 /// One worker's.
 #[derive(Default)]
-pub struct Sums {
+pub struct Aggregator {
     list: Vec<Sum>,
     /// By location, the position of the sum that was last added to.
     latest: Vec<u32>,
@@ -57,9 +57,9 @@ pub struct Sums {
     commands: FxHashMap<Result<Arc<str>, i32>, ThreadId>,
 }
 
-impl Sums {
+impl Aggregator {
     /// Whether a chunk's samples are of the kind.
-    pub fn suit(decoded: &Decoded, Settings { detail, .. }: &Settings) -> bool {
+    pub fn can_aggregate(decoded: &Decoded, Settings { detail, .. }: &Settings) -> bool {
         detail.time.is_none()
             && !detail.thread_ids
             && decoded.can_merge_samples()
@@ -71,7 +71,7 @@ impl Sums {
         let threads = Vec::from_iter(threads.iter().map(|thread| self.command(thread)));
         let (mut open, mut left) = (sampled.open.iter_mut(), 0);
         for position in 0..samples.len() {
-            self.look_ahead(&sampled.found[position..]);
+            self.prefetch_sums(&sampled.found[position..]);
             let (sample, location) = (&samples[position], sampled.found[position]);
             if location == PackedLocation::OPEN {
                 open.next().into_iter().for_each(|query| query.position = left);
@@ -80,7 +80,7 @@ impl Sums {
                 continue;
             }
             let (thread, series) =
-                (threads[usize::from(sample.slot)], SeriesId(sample.event.into()));
+                (threads[usize::from(sample.thread_index)], SeriesId(sample.event.into()));
             let (region, period) = (sample.region, sample.period);
             self.add(Sum { thread, series, location, region, count: 1, period });
         }
@@ -90,7 +90,7 @@ impl Sums {
     }
 
     #[inline(always)]
-    fn look_ahead(&self, locations: &[PackedLocation]) {
+    fn prefetch_sums(&self, locations: &[PackedLocation]) {
         let Some(next) = locations.first_chunk::<{ 2 * AHEAD }>() else { return };
         prefetch(&self.latest, next[2 * AHEAD - 1].frame().index());
         if let Some(&sum) = self.latest.get(next[AHEAD].frame().index()) {
@@ -111,12 +111,12 @@ impl Sums {
         let sum = latest.and_then(|&latest| self.list.get_mut(latest as usize));
         let is_own = |sum: &&mut Sum| (sum.thread, sum.series) == (new.thread, new.series);
         if !sum.filter(is_own).is_some_and(|sum| sum.add(&new)) {
-            self.add_elsewhere(new);
+            self.add_by_hash(new);
         }
     }
 
     #[inline(never)]
-    fn add_elsewhere(&mut self, new: Sum) {
+    fn add_by_hash(&mut self, new: Sum) {
         let location = new.location.frame().index();
         self.latest.resize(self.latest.len().max(location + 1), NO_SUM);
         let latest = std::mem::replace(&mut self.latest[location], self.list.len() as u32);

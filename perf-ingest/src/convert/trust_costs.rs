@@ -8,7 +8,7 @@ use hists_core::model::{Id, LocationId, ObjectId, Row, StackId, Tables};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::decoded::{Cut, Decoded};
-use super::names::Names;
+use super::locations::LocationBuilder;
 use super::sites::{PackedLocation, Region, Sites};
 use crate::trust::{EventIndex, Truncation, TrustCounts};
 
@@ -17,7 +17,7 @@ type CutCause = (Truncation, Option<ObjectId>);
 
 /// The costs that have yet to be passed to [`TrustCounts`], under ids that last only for one tick.
 #[derive(Default)]
-pub struct Doubts {
+pub struct PendingTrustCounts {
     /// The cost of all samples, by event.
     totals: Vec<u64>,
     /// By the index of a region, the event of its latest samples and their cost without a name. This
@@ -29,9 +29,9 @@ pub struct Doubts {
     /// The cost of the samples whose call chain skips a caller, by event.
     skipping: Vec<u64>,
     /// The doubtful locations and stacks that intervals may take from samples.
-    lent_locations: FxHashMap<LocationId, (PackedLocation, Region)>,
-    lent_stacks: FxHashMap<StackId, CutCause>,
-    lent_skipping_stacks: FxHashSet<StackId>,
+    flagged_locations: FxHashMap<LocationId, (PackedLocation, Region)>,
+    cut_stacks: FxHashMap<StackId, CutCause>,
+    skipping_stacks: FxHashSet<StackId>,
 }
 
 /// Samples without a period are still shown, and so must still weigh something.
@@ -40,7 +40,7 @@ pub fn cost(count: u64, period: u64) -> u64 {
     period.max(count)
 }
 
-impl Doubts {
+impl PendingTrustCounts {
     /// Counts samples at a `location`. No branch depends on whether the location has a name, as that
     /// could not be predicted.
     #[inline(always)]
@@ -87,41 +87,41 @@ impl Doubts {
     }
 
     /// Notes what is doubtful about a chunk's samples, for [`count_intervals`](Self::count_intervals).
-    pub fn lend(&mut self, decoded: &Decoded, sites: &Sites, tables: &Tables) {
+    pub fn note_samples(&mut self, decoded: &Decoded, sites: &Sites, tables: &Tables) {
         for (sample, &location) in decoded.samples.iter().zip(&decoded.sampled.found) {
             if location.is_unnamed() || location.is_folded() {
-                self.lent_locations
+                self.flagged_locations
                     .insert(sites.frames(location).sampled, (location, sample.region));
             }
         }
         for cut in &decoded.cuts {
             let stack = decoded.stacks.get(cut.sample).copied().unwrap_or(StackId::EMPTY);
-            self.lent_stacks.insert(stack, cause(cut, tables));
+            self.cut_stacks.insert(stack, cause(cut, tables));
         }
-        self.lent_skipping_stacks.extend(decoded.skipping.iter().map(|&at| decoded.stacks[at]));
+        self.skipping_stacks.extend(decoded.skipping.iter().map(|&at| decoded.stacks[at]));
     }
 
     /// Counts the rows of waits, running time or calls.
     pub fn count_intervals(&mut self, rows: &[Row]) {
         for row in rows {
             let event = row.series.index() as EventIndex;
-            match self.lent_locations.get(&row.location) {
+            match self.flagged_locations.get(&row.location) {
                 Some(&(location, region)) => self.count(event, location, region, row.period),
                 None => add_by_event(&mut self.totals, event, row.period),
             }
-            if let Some(&cause) = self.lent_stacks.get(&row.stack) {
+            if let Some(&cause) = self.cut_stacks.get(&row.stack) {
                 add(self.cuts.entry((cause, event)).or_default(), row.period);
             }
-            if self.lent_skipping_stacks.contains(&row.stack) {
+            if self.skipping_stacks.contains(&row.stack) {
                 add_by_event(&mut self.skipping, event, row.period);
             }
         }
     }
 
     /// Passes on all that has been counted. `counts_unnamed` is false if no address was looked up.
-    pub fn pass_on(
+    pub fn flush(
         &mut self,
-        names: &Names,
+        names: &LocationBuilder,
         tables: &Tables,
         counts_unnamed: bool,
         trust: &mut TrustCounts,

@@ -1,5 +1,6 @@
 //! How far the reading of a recording is.
 
+use hists_core::model::Note;
 use hists_core::stage::progress;
 
 /// The line is wiped when this is dropped.
@@ -27,5 +28,12 @@ impl Progress {
 impl Drop for Progress {
     fn drop(&mut self) {
         self.finish();
+    }
+}
+
+/// Shows the notes of the input called `name`.
+pub fn show_notes(name: &str, notes: &[Note]) {
+    for note in notes {
+        hists_core::stage::warn(format_args!("{name}: {}", note.text));
     }
 }

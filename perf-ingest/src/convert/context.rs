@@ -1,0 +1,15 @@
+//! The state that all workers read while they convert.
+
+use super::sample_fields::SampleFields;
+use super::settings::Settings;
+use crate::input::Scanner;
+use crate::machine::Machine;
+
+/// What stands still while a batch is converted.
+#[derive(Clone, Copy)]
+pub struct DecodeContext<'a> {
+    pub scanner: &'a Scanner,
+    pub machine: &'a Machine,
+    pub settings: &'a Settings,
+    pub fields: &'a SampleFields,
+}

@@ -1,0 +1,82 @@
+//! Keeps the stream's description of the recording up to date: its series and columns before each
+//! conversion, and its trust summary at the end.
+
+use hists_core::Result;
+use hists_core::model::Note;
+use hists_core::stream::Ending;
+
+use super::Session;
+use crate::convert::{SampleFields, Settings};
+use crate::durations::{Durations, Elapsed, TimeMode, note_without_switches};
+use crate::trust::CostUnit;
+use crate::{meta, sources, trust};
+
+impl Session<'_> {
+    /// Brings the stream's meta up to date, as a pipe tells of its events on the way.
+    pub(super) fn describe(&mut self) -> Settings {
+        let (settings, meta) =
+            (meta::settings(&self.scanner, self.options), &mut self.converter.output.profile.meta);
+        meta.series = meta::series(&self.scanner, &settings);
+        meta.runs = vec![meta::run(&self.scanner, self.dates.written, self.options)];
+        settings.declare_columns(meta);
+        let (events, output) = (&self.scanner.events, &mut self.converter.output);
+        meta::note_omissions(&settings, &mut output.profile);
+        // Waits and calls are rows of their own, which have none of a sample's fields.
+        if self.fields.revision != events.revision() && TimeMode::of(self.options).is_none() {
+            let (fields, profile) = (&mut output.batch.fields, &mut output.profile);
+            self.fields = SampleFields::new(events, self.options, fields, profile);
+        }
+        settings
+    }
+
+    /// Whether the series is one that depends on events which a pipe has yet to tell of.
+    pub(super) fn awaits_events(&self) -> bool {
+        TimeMode::of(self.options).is_some() && self.converter.output.durations.is_none()
+    }
+
+    pub(super) fn prepare_durations(&mut self) -> Result<()> {
+        let output = &mut self.converter.output;
+        if let Some(mode) = TimeMode::of(self.options)
+            && output.durations.is_none()
+            && (self.is_scanned || !self.scanner.chunks.is_empty())
+        {
+            let durations = Durations::new(mode, &self.scanner, self.is_scanned);
+            output.durations = Some(durations.map_err(|error| error.at(self.name))?);
+        }
+        if let Some(durations) = &mut output.durations {
+            durations.describe(&mut output.profile, &mut output.batch.fields);
+            durations.expect(&mut self.scanner, self.is_scanned);
+        }
+        if self.options.elapsed && output.elapsed.is_none() && self.converted_bytes == 0 {
+            output.elapsed = Elapsed::new(&self.scanner);
+        }
+        if let Some(elapsed) = &mut output.elapsed {
+            elapsed.expect(&mut output.profile, &mut self.scanner, self.is_scanned);
+        }
+        Ok(())
+    }
+
+    /// Adds to the run what is known only when it, or a tick of it, ends at `moment`.
+    pub(super) fn conclude(&mut self, moment: u64, ending: Ending) -> Result<&mut Vec<Note>> {
+        let mut unit = CostUnit::Periods(&self.scanner.events);
+        let output = &mut self.converter.output;
+        if let Some(durations) = &mut output.durations {
+            durations.conclude(moment, ending, &mut output.profile.tables);
+            self.converter.write_durations(&self.machine)?;
+            unit = CostUnit::Time;
+        }
+        self.converter.output.write_elapsed(true, &self.machine)?;
+        let (incidents, output) = (&self.scanner.incidents, &mut self.converter.output);
+        let run = &mut output.profile.meta.runs[0];
+        run.lost_samples = incidents.lost_samples - self.reported_lost;
+        self.reported_lost = incidents.lost_samples;
+        run.notes = trust::notes(incidents, &output.trust, unit);
+        run.notes.extend(output.durations.iter().flat_map(Durations::notes));
+        if self.options.elapsed {
+            let elapsed = output.elapsed.as_ref();
+            run.notes.extend(elapsed.map_or_else(|| Some(note_without_switches()), Elapsed::note));
+        }
+        run.notes.extend(sources::notes(&self.machine.dsos));
+        Ok(&mut run.notes)
+    }
+}

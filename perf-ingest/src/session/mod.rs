@@ -1,0 +1,139 @@
+//! Drives one recording through the stage, and decides when a chunk is ready to be converted.
+//!
+//! A chunk is ready once every change up to its latest sample is known. A plain file is scanned to
+//! its end first, which costs no memory. Pipes and compressed records must be held in memory, so
+//! those go out as the recorder's rounds settle them. Chunks that have to wait for long are moved to
+//! a temporary file.
+
+mod describe;
+mod read;
+mod release;
+
+use hists_core::Result;
+use hists_core::model::{Meta, Note};
+use hists_core::stream::{self, Ending, Sink};
+use hists_symbols::location_hints;
+
+use crate::Options;
+use crate::archive::PendingArchive;
+use crate::convert::{Converter, SampleFields};
+use crate::durations::TimeMode;
+use crate::input::{DataFile, Recording, Scanner};
+use crate::machine::Machine;
+use crate::messages::{Progress, show_notes};
+use crate::sources::{self, Dates};
+use crate::time_order::Horizon;
+
+/// Batches are cut by content alone, so that no output depends on the number of threads.
+const BATCH_BYTES: usize = 4 << 20;
+/// So many batches are held back, though they are settled, because later records can name a
+/// thread or tell that a file was replaced.
+const LOOK_AHEAD_BATCHES: usize = 4;
+
+struct Session<'a> {
+    name: &'a str,
+    options: &'a Options,
+    dates: Dates,
+    scanner: Scanner,
+    machine: Machine,
+    converter: Converter<'a>,
+    fields: SampleFields,
+    progress: Progress,
+    horizon: Horizon,
+    is_pipe: bool,
+    /// Whether the scanner has given its last chunk.
+    is_scanned: bool,
+    batch_bytes: usize,
+    /// How much must be held before the next attempt to pass some on.
+    next_release: usize,
+    converted_bytes: u64,
+    /// The lost samples that earlier ticks have reported.
+    reported_lost: u64,
+}
+
+pub fn run(
+    name: &str,
+    recording: Recording,
+    options: &Options,
+    horizon: Horizon,
+    sink: &mut dyn Sink,
+) -> Result<()> {
+    let archive = options
+        .archive
+        .as_deref()
+        .map(|path| PendingArchive::new(path, name, &recording, options))
+        .transpose()?;
+    let finder = sources::finder(&recording, options)?;
+    let dates = Dates::of(&recording);
+    let Recording { mut scanner, mut files, .. } = recording;
+    scanner.keeps_thread_events = TimeMode::of(options).is_some() || options.elapsed;
+    let meta = Meta { live: options.interval.is_some(), ..Meta::default() };
+    let bytes = files.iter().map(DataFile::size).sum();
+    let batch_bytes = options.batch_bytes.map_or(BATCH_BYTES, |bytes| bytes.get() as usize);
+    let mut session = Session {
+        name,
+        options,
+        dates,
+        scanner,
+        machine: Machine::new(finder),
+        converter: Converter::new(meta, sink, bytes),
+        fields: SampleFields::default(),
+        progress: Progress::new(bytes),
+        // A wait's row is made when it ends, however early it began.
+        horizon: if TimeMode::of(options).is_some() { Horizon::default() } else { horizon },
+        is_pipe: files.iter().any(DataFile::is_pipe),
+        is_scanned: false,
+        batch_bytes,
+        next_release: 2 * LOOK_AHEAD_BATCHES * batch_bytes,
+        converted_bytes: 0,
+        reported_lost: 0,
+    };
+    location_hints::attach_archives(
+        &mut session.converter.output.profile,
+        session.machine.dsos.finder(),
+    );
+    // A live run mostly waits, for the recorder or for the stage that shows its ticks. That stage
+    // needs the workers too, of which there may be only one.
+    if let ([file], Some(interval)) = (files.as_mut_slice(), options.interval)
+        && file.is_pipe()
+    {
+        session.follow(file, interval)?;
+        return session.end(archive);
+    }
+    // As one of the workers, so that no thread has to wake another between two steps.
+    rayon::scope(|_| {
+        match files.as_mut_slice() {
+            [file] => session.read(file)?,
+            files => session.read_directory(files)?,
+        }
+        session.end(archive)
+    })
+}
+
+impl Session<'_> {
+    fn end(mut self, archive: Option<PendingArchive>) -> Result<()> {
+        self.is_scanned = true;
+        self.release(u64::MAX, 0)?;
+        self.progress.finish();
+        let is_empty =
+            self.converter.output.trust.is_empty() && TimeMode::of(self.options).is_none();
+        let notes = self.conclude(u64::MAX, Ending::End)?;
+        if is_empty {
+            let text = "the recording has no samples; record for longer, or at a higher rate (-F)";
+            notes.push(Note { kind: "empty".into(), text: text.into(), severe: true });
+        }
+        let notes = notes.clone();
+        if let Some(durations) = &self.converter.output.durations {
+            durations.check_outcome().map_err(|error| error.at(self.name))?;
+        }
+        if let Some(archive) = archive {
+            let functions = self.converter.functions();
+            archive.pack(self.dates.written, &self.scanner, &self.machine.dsos, &functions)?;
+        }
+        // Before the stream ends, after which a later stage may take the screen.
+        show_notes(self.name, &notes);
+        self.converter.finish(&self.machine, Ending::End)?;
+        stream::discard(self.machine);
+        Ok(())
+    }
+}

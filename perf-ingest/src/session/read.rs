@@ -1,0 +1,94 @@
+//! The three ways to read a recording: one file or pipe, a folder of files, and a live pipe.
+
+use std::time::{Duration, Instant};
+
+use hists_core::stream::Ending;
+use hists_core::{Error, Result, stage};
+
+use super::Session;
+use crate::input::{Chunk, DataFile, Step};
+use crate::time_order::Horizon;
+
+impl Session<'_> {
+    fn advance(&mut self, file: &mut DataFile, deadline: Option<Instant>) -> Result<bool> {
+        let step = file.advance(&mut self.scanner, deadline);
+        Ok(step.map_err(|error| Error::from(error).at(self.name))? == Step::More
+            && !self.must_stop())
+    }
+
+    /// Ctrl-C also reaches the recorder behind a pipe, which then ends the input by itself.
+    fn must_stop(&mut self) -> bool {
+        self.scanner.incidents.interrupted |= !self.is_pipe && stage::interrupted();
+        self.scanner.incidents.interrupted
+    }
+
+    pub(super) fn read(&mut self, file: &mut DataFile) -> Result<()> {
+        while self.advance(file, None)? {
+            self.progress.set("reading", file.offset());
+            self.release_if_full()?;
+        }
+        Ok(())
+    }
+
+    /// The files of a directory have no rounds, and any may hold the changes that another needs.
+    /// What is compressed is therefore read twice, and not held.
+    pub(super) fn read_directory(&mut self, files: &mut [DataFile]) -> Result<()> {
+        let (mut mapped, mut read) = (Vec::new(), 0);
+        for file in &mut *files {
+            while self.advance(file, None)? {
+                self.progress.set("reading", read + file.offset());
+                self.keep_mapped_chunks(&mut mapped);
+            }
+            self.keep_mapped_chunks(&mut mapped);
+            read += file.size();
+        }
+        if files.iter().any(DataFile::is_compressed) {
+            // Each file starts again at the earliest time.
+            self.horizon = Horizon::default();
+        } else if self.options.time_order {
+            mapped.sort_by_key(|chunk| chunk.moments.0);
+        }
+        self.scanner.chunks.extend(mapped);
+        self.is_scanned = !files.iter().any(DataFile::is_compressed);
+        self.release(u64::MAX, 0)?;
+        self.scanner.replaying = true;
+        for mut file in files.iter().filter(|file| file.is_compressed()).map(DataFile::rewound) {
+            while self.advance(&mut file, None)? {
+                self.scanner.chunks.retain(|chunk| !chunk.bytes.is_mapped());
+                if self.scanner.held_bytes >= self.batch_bytes {
+                    self.release(u64::MAX, 0)?;
+                }
+            }
+            self.scanner.chunks.retain(|chunk| !chunk.bytes.is_mapped());
+        }
+        Ok(())
+    }
+
+    /// Takes all chunks from the scanner, and keeps those that cost no memory.
+    fn keep_mapped_chunks(&mut self, mapped: &mut Vec<Chunk>) {
+        let chunks = std::iter::from_fn(|| self.scanner.take_chunk(|_| true));
+        mapped.extend(chunks.filter(|chunk| chunk.bytes.is_mapped()));
+    }
+
+    /// A tick takes all that has arrived, as an idle recorder may not end its round for long.
+    pub(super) fn follow(&mut self, file: &mut DataFile, interval: Duration) -> Result<()> {
+        let (mut tick, mut previous_latest) = (Instant::now() + interval, 0);
+        while self.advance(file, Some(tick))? {
+            self.release_if_full()?;
+            if Instant::now() >= tick {
+                self.release(u64::MAX, 0)?;
+                if !self.awaits_events() {
+                    self.conclude(self.scanner.settled().max(previous_latest), Ending::Tick)?;
+                    self.converter.finish(&self.machine, Ending::Tick)?;
+                }
+                // One tick's grace, for samples that other processors' buffers still hold.
+                let past = std::mem::replace(&mut previous_latest, self.scanner.latest());
+                self.machine.forget_before(past);
+                self.scanner.forget_chains_before(past);
+                // After a stall there is no catching up, and there is time to read.
+                tick = (tick + interval).max(Instant::now() + interval / 2);
+            }
+        }
+        Ok(())
+    }
+}
