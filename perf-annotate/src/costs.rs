@@ -11,11 +11,11 @@ use std::collections::BTreeMap;
 use hists_core::Result;
 use hists_core::engine::{Membership, Weigher};
 use hists_core::model::{Branch, Id, LocationId, Profile, Row, SeriesId, Stage};
-use hists_core::report::{Cost, Key, Mode, Query, Report, Section, Value};
+use hists_core::report::{Cost, Key, Mode, Query, Report, Section, Value, percent};
 use rustc_hash::FxHashMap;
 
 use crate::functions::{FunctionId, Functions};
-use crate::listing::Event;
+use crate::options::PercentType;
 
 /// Some samples. The order is by period.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +31,29 @@ impl Hits {
     pub fn add(&mut self, other: Self) {
         self.period = self.period.saturating_add(other.period);
         self.samples = self.samples.saturating_add(other.samples);
+    }
+}
+
+/// One column of cost.
+#[derive(Clone, Debug, Default)]
+pub struct Event {
+    /// The event's name, and in a diff its side.
+    pub name: String,
+    /// The function's cost.
+    pub local: Hits,
+    /// The whole event's cost.
+    pub global: Hits,
+}
+
+impl Event {
+    /// Some of this event's cost as a percentage.
+    pub fn percent(&self, hits: Hits, kind: PercentType) -> f64 {
+        let whole = if kind.is_global() { self.global } else { self.local };
+        if kind.is_hits() {
+            percent(hits.samples, whole.samples)
+        } else {
+            percent(hits.period, whole.period)
+        }
     }
 }
 

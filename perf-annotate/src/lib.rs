@@ -82,14 +82,14 @@ fn annotate(mut profile: Profile, options: &Options, output: &mut Output) -> Res
         let diffs = diff::chosen(&mut annotator)?;
         check_mapped_files()?;
         return match options.wants_view() {
-            true => view::diff::run(&diffs, options),
+            true => view::run::<view::TwoSides>(diffs, &mut annotator, options),
             false => output.write_diffs(&diffs),
         };
     }
     let listings = annotator.chosen()?;
     check_mapped_files()?;
     if options.wants_view() {
-        view::run(listings, &mut annotator, options)?;
+        view::run::<view::OneSide>(listings, &mut annotator, options)?;
         check_mapped_files()
     } else {
         output.write(&listings, profile.meta.series.len() > 1)

@@ -4,16 +4,15 @@ mod annotator;
 mod cycles;
 mod lines;
 
-use hists_core::report::percent;
-
 pub use annotator::Annotator;
 pub use cycles::BlockRuns;
 pub use lines::{HotLine, Source, SourceLine};
 
-use crate::costs::{BranchCounts, Histogram, Hits};
+use hists_symbols::disassemble::{Decoded, Flow};
+
+use crate::costs::{BranchCounts, Event, Histogram, Hits};
 use crate::functions::Function;
 use crate::options::PercentType;
-use hists_symbols::disassemble::{Decoded, Flow};
 
 /// One function under the events of one table.
 #[derive(Clone, Debug)]
@@ -40,29 +39,6 @@ pub struct Listing {
     pub hot_lines: Vec<HotLine>,
     /// What is missing or doubtful, each with its remedy.
     pub notes: Vec<String>,
-}
-
-/// One column of cost.
-#[derive(Clone, Debug, Default)]
-pub struct Event {
-    /// The event's name, and in a diff its side.
-    pub name: String,
-    /// The function's cost.
-    pub local: Hits,
-    /// The whole event's cost.
-    pub global: Hits,
-}
-
-impl Event {
-    /// Some of this event's cost as a percentage.
-    pub fn percent(&self, hits: Hits, kind: PercentType) -> f64 {
-        let whole = if kind.is_global() { self.global } else { self.local };
-        if kind.is_hits() {
-            percent(hits.samples, whole.samples)
-        } else {
-            percent(hits.period, whole.period)
-        }
-    }
 }
 
 /// One instruction. It owns the samples in all bytes up to the next.

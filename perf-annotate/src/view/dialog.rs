@@ -27,9 +27,9 @@ pub enum Answer {
 }
 
 impl Dialog {
-    /// There must be something to choose.
-    pub fn choice(title: &'static str, choices: Vec<(usize, Vec<Piece>)>) -> Self {
-        Self::Choice { title, choices, selected: 0 }
+    /// `None` if there is nothing to choose from.
+    pub fn choice(title: &'static str, choices: Vec<(usize, Vec<Piece>)>) -> Option<Self> {
+        (!choices.is_empty()).then_some(Self::Choice { title, choices, selected: 0 })
     }
 
     /// A search replaces `searched`, unless nothing was typed.

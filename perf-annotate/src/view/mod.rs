@@ -1,62 +1,59 @@
-//! The interactive view: keys, and the stack of functions that calls have led to.
+//! The interactive view, for one listing or for the two sides of a diff.
+//!
+//! This file maps keys to actions, and keeps the stack of functions that calls have led to. `page`
+//! moves the selection within one function. All that differs between one side and two is behind the
+//! trait in `content`.
 
+mod content;
 mod dialog;
-pub mod diff;
 mod draw;
+mod one_side;
 mod page;
+mod two_sides;
+
+pub use one_side::OneSide;
+pub use two_sides::TwoSides;
 
 use hists_core::Result;
 use hists_core::terminal::{Input, Overlay, Prompt, Screen};
-use hists_symbols::disassemble::Flow;
 use ratatui::Frame;
 use ratatui::crossterm::event::{KeyCode, KeyEvent};
 
-use crate::layout::{Role, Settings, plain};
-use crate::listing::{Annotator, Listing};
+use crate::layout::{Role, Settings};
+use crate::listing::Annotator;
 use crate::options::Options;
+use content::{Content, Refusal, Target};
 use dialog::{Answer, Dialog};
 use page::Page;
 
+/// `<` and `>` scroll long lines by this many cells.
 const SHIFT_STEP: u16 = 16;
-const KEYS: [(&str, &str); 17] = [
-    ("↑ ↓ PgUp PgDn Home End", "Move"),
-    ("H", "Go to the hottest instruction"),
-    ("Tab  Shift-Tab", "Go to the next cooler or hotter one"),
-    ("l", "Choose among the hottest source lines"),
-    ("Enter  →", "Follow a jump or a call; on a return, go back to the caller"),
-    ("J", "Go to a jump that reaches this instruction"),
-    ("←  Backspace  Esc", "Go back; Esc leaves when there is no way back"),
-    ("/  n  N", "Search, find the next, find the previous"),
-    ("]  [", "Show the next or the previous function or event"),
-    ("s", "Show or hide source lines"),
-    ("t", "Add samples, then periods, beside the percentages"),
-    ("p", "Make percentages shares of the function or of the event"),
-    ("b", "Base percentages on periods or on samples"),
-    ("o", "Show or hide addresses"),
-    ("<  >", "Scroll long lines"),
-    ("i", "Show the full name, the notes and the selected line"),
-    ("q", "Leave"),
-];
+const MAX_SHIFT: u16 = 1024;
 
-/// Shows `listings`, of which there is at least one, until the user leaves.
-pub fn run(listings: Vec<Listing>, annotator: &mut Annotator, options: &Options) -> Result<()> {
-    let settings = Settings::from(options);
+/// Shows `functions`, of which there must be at least one, until the user leaves.
+pub fn run<C: Content>(
+    functions: Vec<C::Data>,
+    annotator: &mut Annotator,
+    options: &Options,
+) -> Result<()> {
+    let mut screen = Screen::open()?;
+    let (settings, width) = (Settings::from(options), screen.area()?.width);
     let mut view = View {
-        pages: listings.into_iter().map(|listing| Page::new(listing, settings)).collect(),
+        pages: functions.into_iter().map(|data| Page::new(C::new(data, settings, width))).collect(),
         current: 0,
         callees: Vec::new(),
         settings,
+        width,
         shift: 0,
-        searched: String::new(),
+        search_text: String::new(),
         dialog: None,
-        message: None,
-        leaving: false,
+        refusal: None,
+        is_leaving: false,
     };
-    let mut screen = Screen::open()?;
-    while !view.leaving {
+    while !view.is_leaving {
         screen.draw(|frame| view.draw(frame))?;
         match screen.input(None)? {
-            Input::Key(key) => view.key(key, annotator),
+            Input::Key(key) => view.refusal = view.key(key, annotator).err(),
             Input::Interrupted => break,
             Input::Redraw | Input::Idle => {}
         }
@@ -64,174 +61,137 @@ pub fn run(listings: Vec<Listing>, annotator: &mut Annotator, options: &Options)
     Ok(())
 }
 
-struct View {
-    /// The listings that were asked for.
-    pages: Vec<Page>,
+struct View<C> {
+    /// The functions that the command line asked for.
+    pages: Vec<Page<C>>,
     current: usize,
     /// The functions that were entered from the current page, the innermost last.
-    callees: Vec<Page>,
+    callees: Vec<Page<C>>,
     settings: Settings,
-    /// How many cells of each line's text are scrolled out of sight.
+    /// The width of the screen for which the shown page was laid out.
+    width: u16,
+    /// How many cells of each line's text are scrolled out of sight to the left.
     shift: u16,
-    searched: String,
+    search_text: String,
     dialog: Option<Dialog>,
-    /// The answer to the last key, if it could do nothing.
-    message: Option<String>,
-    leaving: bool,
+    /// Why the last key did nothing.
+    refusal: Option<Refusal>,
+    is_leaving: bool,
 }
 
-impl View {
-    fn page(&mut self) -> &mut Page {
+impl<C: Content> View<C> {
+    fn page(&mut self) -> &mut Page<C> {
         self.callees.last_mut().unwrap_or(&mut self.pages[self.current])
     }
 
     fn draw(&mut self, frame: &mut Frame) {
-        let place = match (self.callees.len(), self.pages.len()) {
+        if std::mem::replace(&mut self.width, frame.area().width) != self.width {
+            self.lay_out();
+        }
+        let label = match (self.callees.len(), self.pages.len()) {
             (0, 1) => String::new(),
             (0, count) => format!("[ {} of {count} ]", self.current + 1),
             (depth, _) => format!("call depth {depth}"),
         };
         let shift = self.shift;
-        let bottom = draw::page(frame, self.page(), shift, &place);
-        match &self.message {
-            Some(message) => draw::status(frame, bottom, message, Role::Note),
-            None => draw::status(frame, bottom, &draw::facts(self.page()), Role::Plain),
+        let bottom = self.page().draw(frame, shift, &label);
+        match &self.refusal {
+            Some(refusal) => draw::status(frame, bottom, refusal, Role::Note),
+            None => draw::status(frame, bottom, &self.page().status(), Role::Plain),
         }
         if let Some(dialog) = &mut self.dialog {
             dialog.draw(frame, bottom);
         }
     }
 
-    fn key(&mut self, key: KeyEvent, annotator: &mut Annotator) {
-        self.message = None;
+    fn key(&mut self, key: KeyEvent, annotator: &mut Annotator) -> Result<(), Refusal> {
         if let Some(dialog) = self.dialog.take() {
-            return match dialog.key(key, &mut self.searched) {
+            match dialog.key(key, &mut self.search_text) {
                 Answer::Open(dialog) => self.dialog = Some(dialog),
                 Answer::Closed => {}
-                Answer::Search => self.search(true),
-                Answer::Chosen(at) => self.page().visit(at),
-            };
+                Answer::Search => self.search(true)?,
+                Answer::Chosen(position) => self.page().visit(position),
+            }
+            return Ok(());
         }
         let page = self.page();
-        if page.cursor.key(key, page.layout.lines.len()) {
-            return;
+        if page.cursor.key(key, page.content.lines().len()) {
+            return Ok(());
         }
         match key.code {
-            KeyCode::Char('q') => self.leaving = true,
-            KeyCode::Char('H') => page.select_hottest(),
-            KeyCode::Tab | KeyCode::BackTab => page.step_by_heat(key.code == KeyCode::Tab),
-            KeyCode::Enter | KeyCode::Right => self.message = self.follow(annotator).err(),
-            KeyCode::Char('J') => self.message = self.visit_jump().err(),
+            KeyCode::Char('q') => self.is_leaving = true,
+            KeyCode::Char('H') => page.select_rank(0),
+            KeyCode::Tab | KeyCode::BackTab => page.step_through_ranking(key.code == KeyCode::Tab),
+            KeyCode::Enter | KeyCode::Right => {
+                let target = page.content.follow(page.selected_line(), annotator)?;
+                self.go_to(target)?;
+            }
             KeyCode::Left | KeyCode::Backspace | KeyCode::Esc => {
-                self.leaving = !page.back() && !self.leave_callee() && key.code == KeyCode::Esc;
+                self.is_leaving =
+                    !page.go_back() && !self.leave_callee() && key.code == KeyCode::Esc;
             }
             KeyCode::Char('/') => self.dialog = Some(Dialog::Search(Prompt::new("/", ""))),
-            KeyCode::Char(letter @ ('n' | 'N')) => self.search(letter == 'n'),
+            KeyCode::Char(letter @ ('n' | 'N')) => self.search(letter == 'n')?,
             KeyCode::Char(']') => self.turn_to(self.current + 1),
             KeyCode::Char('[') => self.turn_to(self.current + self.pages.len() - 1),
-            KeyCode::Char('>') => self.shift = self.shift.saturating_add(SHIFT_STEP).min(1024),
+            KeyCode::Char('>') => self.shift = (self.shift + SHIFT_STEP).min(MAX_SHIFT),
             KeyCode::Char('<') => self.shift = self.shift.saturating_sub(SHIFT_STEP),
-            KeyCode::Char('l') => match page.layout.hot_lines(&page.listing) {
-                choices if choices.is_empty() => {
-                    self.message = Some("No source line is hot".into())
-                }
-                choices => self.dialog = Some(Dialog::choice("Hottest lines", choices)),
-            },
-            KeyCode::Char('i') => self.dialog = Some(Dialog::Text(details(page))),
+            KeyCode::Char('l') => self.dialog = Some(page.content.source_line_menu()?),
+            KeyCode::Char('i') => self.dialog = Some(Dialog::Text(page.details())),
             KeyCode::Char('?' | 'h') | KeyCode::F(1) => {
-                self.dialog = Some(Dialog::Text(Overlay::help(&KEYS)));
+                self.dialog = Some(Dialog::Text(Overlay::help(C::KEYS)));
             }
-            KeyCode::Char(letter) => self.toggle(letter),
+            KeyCode::Char(letter) => {
+                let answer = page.content.own_key(letter, page.selected_line());
+                if self.settings.toggle(letter) {
+                    self.lay_out();
+                }
+                answer.map_or(Ok(()), |target| self.go_to(target?))?;
+            }
             _ => {}
         }
+        Ok(())
     }
 
-    fn toggle(&mut self, letter: char) {
-        if self.settings.toggle(letter) {
-            self.apply_settings();
+    fn go_to(&mut self, target: Target<C::Data>) -> Result<(), Refusal> {
+        match target {
+            Target::Select(position) => self.page().select(position),
+            Target::Visit(position) => self.page().visit(position),
+            Target::Callee(data, position) => {
+                let mut callee = Page::new(C::new(data, self.settings, self.width));
+                callee.select(position);
+                self.callees.push(callee);
+            }
+            Target::Caller if self.leave_callee() => {}
+            Target::Caller => return Err("No call was followed to get here".into()),
         }
-        if letter == 's' && self.page().listing.instructions.iter().all(|it| it.source.is_none()) {
-            self.message =
-                Some("No source lines: build with -g, or install the debug package".into());
-        }
+        Ok(())
     }
 
-    fn apply_settings(&mut self) {
-        let settings = self.settings;
-        self.page().apply(settings);
+    /// Only the shown page follows the settings, so any other must be laid out when it comes back.
+    fn lay_out(&mut self) {
+        let (settings, width) = (self.settings, self.width);
+        self.page().lay_out(settings, width);
     }
 
     fn turn_to(&mut self, page: usize) {
         self.callees.clear();
         self.current = page % self.pages.len();
-        self.apply_settings();
-    }
-
-    fn search(&mut self, forwards: bool) {
-        let text = self.searched.clone();
-        if text.is_empty() {
-            self.message = Some("Press / to search".into());
-        } else if !self.page().search(&text, forwards) {
-            self.message = Some(format!("No line has `{text}`"));
-        }
-    }
-
-    fn follow(&mut self, annotator: &mut Annotator) -> Result<(), String> {
-        let (settings, page) = (self.settings, self.page());
-        match page.instruction().map(|it| it.code.flow).unwrap_or_default() {
-            Flow::Next => return Err("This is neither a jump nor a call".into()),
-            Flow::Jump(target) => page.visit(page.listing.holding(target).unwrap_or(0)),
-            Flow::Call(None) | Flow::Leave(None) => {
-                return Err("Its target is known only at run time".into());
-            }
-            Flow::Call(Some(address)) | Flow::Leave(Some(address)) => {
-                let found = annotator.follow(&page.listing, address);
-                let (listing, offset) =
-                    found.ok_or(format!("No function is known at {address:#x}"))?;
-                let mut callee = Page::new(listing, settings);
-                callee.select(callee.listing.holding(offset).unwrap_or(0));
-                self.callees.push(callee);
-            }
-            Flow::Return if self.leave_callee() => {}
-            Flow::Return => return Err("No call was followed to get here".into()),
-        }
-        Ok(())
-    }
-
-    /// Of several jumps, the one that was taken or sampled most is likeliest to matter.
-    fn visit_jump(&mut self) -> Result<(), String> {
-        let page = self.page();
-        let weight = |&&at: &&usize| {
-            let jump = &page.listing.instructions[at];
-            (jump.branches.taken, &jump.hits)
-        };
-        let jump = page.instruction().and_then(|it| it.jumps_in.iter().max_by_key(weight));
-        page.visit(*jump.ok_or("No direct jump reaches this instruction")?);
-        Ok(())
+        self.lay_out();
     }
 
     fn leave_callee(&mut self) -> bool {
-        self.callees.pop().map(|_| self.apply_settings()).is_some()
+        self.callees.pop().map(|_| self.lay_out()).is_some()
     }
-}
 
-/// All that the screen may have cut short.
-fn details(page: &Page) -> Overlay {
-    let (layout, listing) = (&page.layout, &page.listing);
-    let mut lines: Vec<String> = layout.summary(listing).iter().map(|line| plain(line)).collect();
-    if let Some(instruction) = page.selected().map(|at| &listing.instructions[at]) {
-        lines.extend([
-            String::new(),
-            format!("{:x}: {}", instruction.code.offset, instruction.text()),
-        ]);
-        for source in instruction.source.iter() {
-            lines.extend(source.text.as_deref().map(String::from));
-            lines.extend(source.frames.iter().map(|frame| {
-                let [function, file] =
-                    [&frame.function, &frame.file].map(|it| it.as_deref().unwrap_or("??"));
-                format!("  in {function} at {file}:{}", frame.line.unwrap_or(0))
-            }));
+    fn search(&mut self, forwards: bool) -> Result<(), Refusal> {
+        let text = self.search_text.clone();
+        if text.is_empty() {
+            Err("Press / to search".into())
+        } else if self.page().search(&text, forwards) {
+            Ok(())
+        } else {
+            Err(format!("No line has `{text}`"))
         }
     }
-    Overlay::new("Details", lines)
 }

@@ -1,112 +1,122 @@
-//! One listing on the screen, and the ways of moving about in it.
+//! One function on the screen: its selected line, and the ways to move the selection.
 
-use hists_core::terminal::Cursor;
-use hists_symbols::disassemble::Flow;
+use hists_core::terminal::{Cursor, Overlay};
+use ratatui::Frame;
+use ratatui::layout::Rect;
 
+use super::content::{Content, Viewport};
 use super::dialog::find;
-use crate::layout::{Line, Settings, Sheet, plain};
-use crate::listing::{Instruction, Listing};
+use super::draw;
+use crate::layout::{Line, Settings, plain};
 
-/// A listing with a selection.
-pub struct Page {
-    pub listing: Listing,
-    pub layout: Sheet,
+/// After a leap, a selection that is within this many rows of an edge is scrolled to the middle.
+const MARGIN: usize = 3;
+
+pub struct Page<C> {
+    pub content: C,
     pub cursor: Cursor,
-    /// The instructions that have samples, the hottest first.
-    pub by_heat: Vec<usize>,
-    /// Whether the selection has leapt, so that the next frame should show what is around it.
-    pub leapt: bool,
-    /// The jumps that were followed, the latest last.
-    trail: Vec<usize>,
+    /// The result of [`Content::ranking`].
+    ranking: Vec<usize>,
+    /// Whether the selection has leapt, so that the next frame should show the lines around it.
+    has_leapt: bool,
+    /// The positions to go back to, the latest last.
+    history: Vec<usize>,
 }
 
-impl Page {
-    /// Opens `listing` at its hottest instruction.
-    pub fn new(listing: Listing, settings: Settings) -> Self {
-        let heat = |at: usize| listing.heat(&listing.instructions[at]);
-        let mut by_heat: Vec<_> =
-            (0..listing.instructions.len()).filter(|&at| heat(at) > 0.0).collect();
-        by_heat.sort_by(|&a, &b| heat(b).total_cmp(&heat(a)));
-        let (layout, cursor) = (Sheet::new(&listing, settings), Cursor::default());
-        let mut page = Self { listing, layout, cursor, by_heat, leapt: false, trail: Vec::new() };
-        page.select_hottest();
+impl<C: Content> Page<C> {
+    /// Opens `content` at the first position of its ranking.
+    pub fn new(content: C) -> Self {
+        let (ranking, cursor) = (content.ranking(), Cursor::default());
+        let mut page = Self { content, cursor, ranking, has_leapt: false, history: Vec::new() };
+        page.select_rank(0);
         page
     }
 
+    pub fn selected_line(&self) -> Option<Line> {
+        self.content.lines().get(self.cursor.selected).copied()
+    }
+
     /// The position of the selected instruction, or of the one after the selected source line.
-    pub fn selected(&self) -> Option<usize> {
-        self.layout.lines.get(self.cursor.selected).map(|line| line.at)
+    fn selected_position(&self) -> Option<usize> {
+        self.selected_line().map(|line| line.at)
     }
 
-    /// The selected instruction, unless a source line is selected.
-    pub fn instruction(&self) -> Option<&Instruction> {
-        let line = self.layout.lines.get(self.cursor.selected).filter(|it| it.is_instruction)?;
-        Some(&self.listing.instructions[line.at])
+    fn selected_rank(&self) -> Option<usize> {
+        self.ranking.iter().position(|&position| Some(position) == self.selected_position())
     }
 
-    /// The line that shows an instruction.
-    pub fn line_of(&self, at: usize) -> usize {
-        self.layout.lines.partition_point(|line| *line < Line { at, is_instruction: true })
+    pub fn select(&mut self, position: usize) {
+        (self.cursor.selected, self.has_leapt) = (self.content.line_of(position), true);
     }
 
-    /// Selects an instruction.
-    pub fn select(&mut self, at: usize) {
-        (self.cursor.selected, self.leapt) = (self.line_of(at), true);
-    }
-
-    /// Selects the hottest instruction, if any has samples.
-    pub fn select_hottest(&mut self) {
-        if let Some(&at) = self.by_heat.first() {
-            self.select(at);
+    /// Selects a position by its index in the ranking, which wraps around.
+    pub fn select_rank(&mut self, rank: usize) {
+        if let Some(rank) = rank.checked_rem(self.ranking.len()) {
+            self.select(self.ranking[rank]);
         }
     }
 
-    /// Selects the next cooler or hotter instruction, round and round.
-    pub fn step_by_heat(&mut self, cooler: bool) {
-        let count = self.by_heat.len();
-        match self.by_heat.iter().position(|&at| Some(at) == self.selected()) {
-            Some(rank) => {
-                self.select(self.by_heat[(rank + if cooler { 1 } else { count - 1 }) % count])
-            }
-            None => self.select_hottest(),
-        }
+    /// Selects the next or the previous position of the ranking. From any other line, selects the first.
+    pub fn step_through_ranking(&mut self, forwards: bool) {
+        let next = |rank| rank + if forwards { 1 } else { self.ranking.len() - 1 };
+        self.select_rank(self.selected_rank().map_or(0, next));
     }
 
-    /// Selects an instruction, and remembers the way [`back`](Self::back).
-    pub fn visit(&mut self, at: usize) {
-        self.trail.extend(self.selected());
-        self.select(at);
+    /// Selects a position, and remembers the way [back](Self::go_back).
+    pub fn visit(&mut self, position: usize) {
+        self.history.extend(self.selected_position());
+        self.select(position);
     }
 
-    /// Undoes the latest [`visit`](Self::visit), and says whether there was one.
-    pub fn back(&mut self) -> bool {
-        self.trail.pop().map(|at| self.select(at)).is_some()
+    /// Undoes the latest [visit](Self::visit), and says whether there was one.
+    pub fn go_back(&mut self) -> bool {
+        self.history.pop().map(|position| self.select(position)).is_some()
     }
 
-    /// Lays the listing out anew. The selection keeps its row on the screen.
-    pub fn apply(&mut self, settings: Settings) {
-        let (selected, row) =
-            (self.selected(), self.cursor.selected.saturating_sub(self.cursor.top));
-        self.layout = Sheet::new(&self.listing, settings);
-        self.cursor.selected = selected.map_or(0, |at| self.line_of(at));
+    /// Lays the content out again. The selection keeps its row on the screen.
+    pub fn lay_out(&mut self, settings: Settings, width: u16) {
+        let position = self.selected_position();
+        let row = self.cursor.selected.saturating_sub(self.cursor.top);
+        self.content.lay_out(settings, width);
+        self.cursor.selected = position.map_or(0, |position| self.content.line_of(position));
         self.cursor.top = self.cursor.selected.saturating_sub(row);
     }
 
-    /// Selects the next or the previous line that holds `text`, and says whether one does.
+    /// Selects the next or the previous line that holds `text`, and says whether any line does.
     pub fn search(&mut self, text: &str, forwards: bool) -> bool {
-        let line = |at: usize| plain(&self.layout.text(&self.listing, self.layout.lines[at]));
-        let found = find(text, self.cursor.selected, forwards, self.layout.lines.len(), line);
-        found.map(|line| (self.cursor.selected, self.leapt) = (line, true)).is_some()
+        let lines = self.content.lines();
+        let text_of = |index: usize| self.content.searchable_text(lines[index]);
+        let found = find(text, self.cursor.selected, forwards, lines.len(), text_of);
+        found.map(|index| (self.cursor.selected, self.has_leapt) = (index, true)).is_some()
     }
 
-    /// The jumps to draw: the selected one or else those that reach the selection. They are
-    /// given as the lines of their sources, and that of their target.
-    pub fn arrows(&self) -> Option<(Vec<usize>, usize)> {
-        let (instruction, here) = (self.instruction()?, self.cursor.selected);
-        if let Flow::Jump(target) = instruction.code.flow {
-            return Some((vec![here], self.line_of(self.listing.holding(target)?)));
+    /// Draws all but the last row, and returns that row. `label` goes into the top right corner.
+    pub fn draw(&mut self, frame: &mut Frame, shift: u16, label: &str) -> Rect {
+        let Self { content, cursor, ranking, .. } = self;
+        let [area, bottom] = draw::heading(frame, content.summary(), &content.titles(), label);
+        let height = usize::from(area.height);
+        let well_in_sight = cursor.top + MARGIN..(cursor.top + height).saturating_sub(MARGIN);
+        if std::mem::take(&mut self.has_leapt) && !well_in_sight.contains(&cursor.selected) {
+            cursor.top = cursor.selected.saturating_sub(height / 2);
         }
-        let sources: Vec<_> = instruction.jumps_in.iter().map(|&at| self.line_of(at)).collect();
-        (!sources.is_empty()).then_some((sources, here))
+        let visible = cursor.window(content.lines().len(), height);
+        content.draw_body(
+            frame,
+            Viewport { area, visible, selected: cursor.selected, shift, ranking },
+        );
+        bottom
+    }
+
+    pub fn status(&self) -> String {
+        let status = |line| self.content.status(line, self.selected_rank(), self.ranking.len());
+        self.selected_line().map(status).unwrap_or_default()
+    }
+
+    /// The summary and the selected line in full, as the screen may have cut them short.
+    pub fn details(&self) -> Overlay {
+        let mut lines: Vec<String> =
+            self.content.summary().iter().map(|line| plain(line)).collect();
+        lines.extend(self.selected_position().into_iter().flat_map(|at| self.content.details(at)));
+        Overlay::new("Details", lines)
     }
 }

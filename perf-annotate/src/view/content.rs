@@ -1,0 +1,99 @@
+//! What the view needs of the thing that it shows, which is one listing or the two sides of a diff.
+//!
+//! A *position* is the index of an instruction in a listing, or of a pair of instructions in a diff.
+//! Positions do not change when settings do. A *line* is a row of the body, and may be source text.
+
+use std::ops::Range;
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::dialog::Dialog;
+use crate::layout::{Line, Piece, Settings};
+use crate::listing::Annotator;
+
+/// Why a key did nothing, as a sentence for the status line.
+pub type Refusal = String;
+
+/// Where a key leads.
+pub enum Target<Data> {
+    /// To this position.
+    Select(usize),
+    /// To this position, from which the user can go back.
+    Visit(usize),
+    /// To this position in another function.
+    Callee(Data, usize),
+    /// Back to the function from which a call was followed.
+    Caller,
+}
+
+/// The part of the body that is on the screen.
+pub struct Viewport<'a> {
+    pub area: Rect,
+    /// The indices of the visible lines.
+    pub visible: Range<usize>,
+    /// The index of the selected line.
+    pub selected: usize,
+    /// How many cells of each line's text are scrolled out of sight to the left.
+    pub shift: u16,
+    /// The result of [`Content::ranking`].
+    pub ranking: &'a [usize],
+}
+
+/// A function, laid out in lines.
+pub trait Content: Sized {
+    /// What is laid out.
+    type Data;
+    /// The help text: keys, and what they do.
+    const KEYS: &[(&str, &str)];
+
+    /// Lays `data` out for a screen of this width.
+    fn new(data: Self::Data, settings: Settings, width: u16) -> Self;
+
+    /// Lays the same data out again.
+    fn lay_out(&mut self, settings: Settings, width: u16);
+
+    fn lines(&self) -> &[Line];
+
+    /// The positions that have cost, in the order in which Tab visits them.
+    fn ranking(&self) -> Vec<usize>;
+
+    /// The lines above the body. The first holds the function's name and its file.
+    fn summary(&self) -> Vec<Vec<Piece>>;
+
+    /// The titles of the columns.
+    fn titles(&self) -> String;
+
+    fn draw_body(&self, frame: &mut Frame, viewport: Viewport);
+
+    /// The status line for the selected line. `rank` is its index among the `ranked` positions.
+    fn status(&self, line: Line, rank: Option<usize>, ranked: usize) -> String;
+
+    /// The text that a search looks at.
+    fn searchable_text(&self, line: Line) -> String;
+
+    /// The instruction and source at a position in full, as the screen may have cut them short.
+    fn details(&self, position: usize) -> Vec<String>;
+
+    /// A choice among the source lines that matter most.
+    fn source_line_menu(&self) -> Result<Dialog, Refusal>;
+
+    /// Where Enter leads from the selected line.
+    fn follow(
+        &self,
+        line: Option<Line>,
+        annotator: &mut Annotator,
+    ) -> Result<Target<Self::Data>, Refusal>;
+
+    /// Answers a letter that means something only for this kind of content. `None` for other letters.
+    fn own_key(
+        &self,
+        letter: char,
+        line: Option<Line>,
+    ) -> Option<Result<Target<Self::Data>, Refusal>>;
+
+    /// The index of the line that shows the instruction at a position.
+    fn line_of(&self, position: usize) -> usize {
+        self.lines().partition_point(|line| *line < Line { at: position, is_instruction: true })
+    }
+}
