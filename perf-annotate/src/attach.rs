@@ -14,13 +14,14 @@ use crate::functions::FunctionId;
 use crate::listing::{Annotator, Instruction, Listing};
 use crate::options::Options;
 
-/// All listings together have no more, which keeps them to a few megabytes.
-const MOST_INSTRUCTIONS: usize = 50_000;
-/// How many source lines stand before and after one that has code.
+/// The limit on the instructions of all listings together, which keeps them to a few megabytes.
+const MAX_INSTRUCTIONS: usize = 50_000;
+/// How many source lines are attached before and after a line that has code.
 const CONTEXT: u32 = 3;
-/// A gap up to this long between lines that have code is filled, so that a function reads whole.
+/// A gap of up to this many lines between lines that have code is filled, so that a function can be
+/// read as a whole.
 const LONGEST_GAP: u32 = 30;
-/// Generated source can have a whole program on one line.
+/// Generated source can have a whole program on one line, so lines are cut to this many bytes.
 const LONGEST_LINE: usize = 400;
 
 /// Replaces the profile's listings with those that the command line asks for.
@@ -38,7 +39,7 @@ fn listings(profile: &Profile, options: &Options) -> Result<Vec<attached::Listin
     };
     let queries = Queries::new(profile, &report.query);
     let mut annotator = Annotator::new(profile, report, &queries, options)?;
-    let (mut listings, mut room) = (Vec::new(), MOST_INSTRUCTIONS);
+    let (mut listings, mut room) = (Vec::new(), MAX_INSTRUCTIONS);
     for (section, id) in chosen(&annotator)? {
         let mut listing = annotator.listing(id, section);
         if listing.instructions.len() > room {
@@ -50,8 +51,9 @@ fn listings(profile: &Profile, options: &Options) -> Result<Vec<attached::Listin
     Ok(listings)
 }
 
-/// Each function once, with a table that it has samples in. The hottest come first, and every
-/// series gets its own hottest: a diff's later side may be another build altogether.
+/// The functions to attach, each once and with the index of a table in which it has samples. The
+/// hottest come first. Every series contributes its own hottest functions, because the later side
+/// of a diff may be another build altogether.
 fn chosen(annotator: &Annotator) -> Result<Vec<(usize, FunctionId)>> {
     let Annotator { options, functions, .. } = annotator;
     let object = options.object.as_deref();

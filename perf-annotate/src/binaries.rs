@@ -59,9 +59,11 @@ impl<'a> Binaries<'a> {
         Ok(Self { profile, finder, opened: FxHashMap::default() })
     }
 
-    /// The binary that has `function`, or else the cause and the remedy.
+    /// The binary that holds the code of `function`. The error is a message with the cause and the
+    /// remedy.
     pub fn holding(&mut self, function: &Function) -> Result<Rc<Binary>, String> {
-        // Merged hosts share a kernel object, though each moved it elsewhere.
+        // Hosts that were merged share one kernel object, but each loaded the kernel at another
+        // address. A binary that was opened for one host's function may not fit another's.
         let fits = |binary: &Binary| {
             binary.symbol_at(function.start).is_none_or(|found| found.start == function.start)
         };
@@ -84,7 +86,8 @@ impl<'a> Binaries<'a> {
         let origin = location_hints::origin(self.profile, function.object);
         let binary =
             self.finder.find_code(&wanted, &origin).map_err(|why| explain(&why, object.kind))?;
-        // A kernel moves by whole pages, so any other distance leads to a namesake.
+        // A kernel is relocated by whole pages. Any other distance means that another function with
+        // the same name was found.
         let moved_by_pages = |link: u64| link.wrapping_sub(function.start).is_multiple_of(4096);
         if !fits(&binary)
             || (is_kernel && !binary.link_address(function.start).is_some_and(moved_by_pages))
@@ -101,7 +104,8 @@ impl<'a> Binaries<'a> {
 }
 
 impl Drop for Binaries<'_> {
-    /// Downloads go on for as long as functions are listed, and a view has the screen until then.
+    /// Warnings about downloads wait until the end, because the interactive view may start a
+    /// download at any time, and owns the screen until it closes.
     fn drop(&mut self) {
         self.finder.debuginfod().into_iter().flat_map(Debuginfod::warnings).for_each(stage::warn);
     }

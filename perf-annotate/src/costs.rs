@@ -1,4 +1,5 @@
-//! Which rows count under a table, and their sums by offset.
+//! Decides which rows count under one table of the report, and sums their cost by instruction
+//! offset.
 //!
 //! A sample counts if the entry that holds its Self is still in the report. That is how the
 //! filters, groups and limits of earlier stages reach a listing.
@@ -17,12 +18,10 @@ use rustc_hash::FxHashMap;
 use crate::functions::{FunctionId, Functions};
 use crate::options::PercentType;
 
-/// Some samples. The order is by period.
+/// The cost of a set of samples. Costs are ordered by period.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Hits {
-    /// The sum of their periods.
     pub period: u64,
-    /// How many they are.
     pub samples: u64,
 }
 
@@ -34,10 +33,10 @@ impl Hits {
     }
 }
 
-/// One column of cost.
+/// One column of a listing's cost.
 #[derive(Clone, Debug, Default)]
 pub struct Event {
-    /// The event's name, and in a diff its side.
+    /// The event's name. In a diff, the name of the side is added.
     pub name: String,
     /// The function's cost.
     pub local: Hits,
@@ -46,7 +45,7 @@ pub struct Event {
 }
 
 impl Event {
-    /// Some of this event's cost as a percentage.
+    /// `hits` as a percentage of the function's cost or of the whole event's.
     pub fn percent(&self, hits: Hits, kind: PercentType) -> f64 {
         let whole = if kind.is_global() { self.global } else { self.local };
         if kind.is_hits() {
@@ -57,21 +56,19 @@ impl Event {
     }
 }
 
-/// Some taken branches.
+/// Totals for a set of taken branches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct BranchCounts {
-    /// How many they are.
     pub taken: u128,
-    /// How many were mispredicted.
     pub mispredicted: u128,
-    /// How many have a cycle count.
+    /// How many of the branches have a cycle count.
     pub timed: u128,
-    /// The sum of those counts.
+    /// The sum of those cycle counts.
     pub cycles: u128,
 }
 
 impl BranchCounts {
-    /// The mean cycles since the taken branch before, if any were counted.
+    /// The mean number of cycles since the previous taken branch, if any were counted.
     pub fn mean_cycles(&self) -> Option<f64> {
         (self.timed > 0).then(|| self.cycles as f64 / self.timed as f64)
     }
@@ -96,15 +93,16 @@ pub struct Histogram {
     pub runs: BTreeMap<(u64, u32), BranchCounts>,
 }
 
-/// A report's query, and the parts of it that can be asked of a sample or of its branch stack.
+/// The parts of a report's query that can be evaluated for a sample, and for its branch stack.
 pub struct Queries {
     samples: Query,
     branches: Query,
 }
 
 impl Queries {
-    /// In branch mode no entry holds a sample's Self, so only the keys of the thread can judge
-    /// it. The same goes for a branch stack, which covers other functions than the sampled one.
+    /// In branch mode the entries describe branches, so only keys that do not depend on a location,
+    /// such as the thread's, can tell whether a sample counts. The same holds for a branch stack in
+    /// any mode, because it covers other functions than the sampled one.
     pub fn new(profile: &Profile, query: &Query) -> Self {
         let is_of_row = |key: &Key| !key.needs_branches() && !key.is_of_location(&profile.meta);
         let (mut samples, mut branches) = (query.clone(), query.clone());
@@ -118,15 +116,16 @@ impl Queries {
     }
 }
 
-/// The entries that are left in a table, under some of its keys.
-struct Survivors<'a> {
+/// Finds the entry that holds a row, among the entries that earlier stages have left in a table.
+/// Only the keys of the given query are compared.
+struct RemainingEntries<'a> {
     membership: RefCell<Membership<'a>>,
     positions: FxHashMap<Cow<'a, [Value]>, usize>,
-    /// The answers so far, by [`Membership::entry_number`].
+    /// A cache of entry positions, by [`Membership::entry_number`].
     known: RefCell<FxHashMap<u64, Option<usize>>>,
 }
 
-impl<'a> Survivors<'a> {
+impl<'a> RemainingEntries<'a> {
     fn new(
         profile: &'a Profile,
         query: &'a Query,
@@ -160,23 +159,20 @@ impl<'a> Survivors<'a> {
 /// For each function, the positions of some of the profile's rows.
 type RowsByFunction = Vec<Vec<u32>>;
 
-/// A row that counts.
-pub struct Counted<'a> {
-    /// The row.
+/// A row whose entry is still in the table.
+pub struct CountedRow<'a> {
     pub row: &'a Row,
-    /// The position of its series in the table.
+    /// The position of the row's series in the table.
     pub column: usize,
-    /// Its cost.
     pub hits: Hits,
-    /// The position of the first entry that holds it.
+    /// The position of the first entry that holds the row.
     entry: usize,
 }
 
 /// A function that has samples.
-pub struct Ranked {
-    /// The function.
+pub struct RankedFunction {
     pub id: FunctionId,
-    /// Its cost under each of the table's series.
+    /// The function's cost under each of the table's series.
     pub hits: Vec<Hits>,
 }
 
@@ -186,9 +182,9 @@ pub struct Costs<'a> {
     report: &'a Report,
     section: &'a Section,
     weigher: Weigher<'a>,
-    samples: Survivors<'a>,
+    samples: RemainingEntries<'a>,
     /// Only if the profile has branch stacks.
-    branches: Option<Survivors<'a>>,
+    branches: Option<RemainingEntries<'a>>,
     /// The rows that were sampled in each function.
     sampled: OnceCell<RowsByFunction>,
     /// The rows that have a branch from each function.
@@ -196,17 +192,17 @@ pub struct Costs<'a> {
 }
 
 impl<'a> Costs<'a> {
-    /// For one of the report's sections.
+    /// The costs for one of the report's tables.
     pub fn new(
         profile: &'a Profile,
         report: &'a Report,
         section: &'a Section,
         queries: &'a Queries,
     ) -> Result<Self> {
-        let samples = Survivors::new(profile, &queries.samples, report, section)?;
+        let samples = RemainingEntries::new(profile, &queries.samples, report, section)?;
         let has_branches = profile.meta.has_branch_stacks();
         let branches = has_branches
-            .then(|| Survivors::new(profile, &queries.branches, report, section))
+            .then(|| RemainingEntries::new(profile, &queries.branches, report, section))
             .transpose()?;
         let (sampled, branching) = (OnceCell::new(), OnceCell::new());
         // Instructions are weighed by their samples, even where the table counts branches.
@@ -230,7 +226,7 @@ impl<'a> Costs<'a> {
                 None => series.event.clone(),
             };
             let mut global = Hits { period: total.period, samples: total.samples };
-            // There the table's totals count branches.
+            // In branch mode the table's totals count branches, so the samples are summed here.
             if self.report.query.mode == Mode::Branches {
                 global = Hits::default();
                 let rows = self.profile.rows.rows.iter().filter(|row| row.series == id);
@@ -241,13 +237,14 @@ impl<'a> Costs<'a> {
         self.section.series.iter().zip(&self.section.totals).map(event).collect()
     }
 
-    /// The `wanted` functions that have samples, in the stream's order. Where that is not an
-    /// order of Self, as with Children, the hottest come first.
+    /// The `wanted` functions that have samples. They keep the stream's order if it was sorted by
+    /// Self or by an order that the user chose. Otherwise, as with Children, the hottest come
+    /// first.
     pub fn ranking(
         &self,
         functions: &Functions,
         wanted: impl Fn(FunctionId) -> bool,
-    ) -> Vec<Ranked> {
+    ) -> Vec<RankedFunction> {
         let Report { query, layout, .. } = self.report;
         let by_self = !query.has_children() && query.mode != Mode::Branches;
         let in_order =
@@ -266,7 +263,7 @@ impl<'a> Costs<'a> {
         let mut ranked: Vec<_> =
             functions.ids().filter(|&id| wanted(id)).filter_map(rank).collect();
         ranked.sort_unstable();
-        ranked.into_iter().map(|(_, Reverse(hits), id)| Ranked { id, hits }).collect()
+        ranked.into_iter().map(|(_, Reverse(hits), id)| RankedFunction { id, hits }).collect()
     }
 
     /// The rows that count for one function.
@@ -274,28 +271,34 @@ impl<'a> Costs<'a> {
         &self,
         functions: &Functions,
         id: FunctionId,
-    ) -> impl Iterator<Item = Counted<'a>> {
+    ) -> impl Iterator<Item = CountedRow<'a>> {
         let sampled =
             self.sampled.get_or_init(|| self.index(functions, |row| std::iter::once(row.location)));
         self.rows_at(&sampled[id.index()]).filter_map(|(column, row)| {
-            Some(Counted { row, column, entry: self.samples.position(row)?, hits: self.hits(row) })
+            Some(CountedRow {
+                row,
+                column,
+                entry: self.samples.position(row)?,
+                hits: self.hits(row),
+            })
         })
     }
 
     /// The cost of one function.
     pub fn histogram(&self, functions: &Functions, id: FunctionId) -> Histogram {
         let mut histogram = Histogram::default();
-        for Counted { row, column, hits, .. } in self.samples_in(functions, id) {
+        for CountedRow { row, column, hits, .. } in self.samples_in(functions, id) {
             histogram.hits.entry((functions.offset(row.location), column)).or_default().add(hits);
         }
-        let Some(survivors) = &self.branches else { return histogram };
+        let Some(entries) = &self.branches else { return histogram };
         let stack = |row: &Row| self.profile.tables.branches[row.branches].iter();
         let branching = self
             .branching
             .get_or_init(|| self.index(functions, |row| stack(row).map(|it| it.from)));
         let rows =
-            || self.rows_at(&branching[id.index()]).filter(|it| survivors.position(it.1).is_some());
-        // A group's members repeat one branch stack, and a diff's sides must not be mixed.
+            || self.rows_at(&branching[id.index()]).filter(|it| entries.position(it.1).is_some());
+        // Only one series supplies branches. The events of a group repeat the same branch stack,
+        // and the sides of a diff must not be mixed.
         let first = rows().map(|(column, _)| column).min();
         for (_, row) in rows().filter(|&(column, _)| Some(column) == first) {
             for branch in stack(row).filter(|it| functions.holding(it.from) == Some(id)) {
@@ -310,16 +313,17 @@ impl<'a> Costs<'a> {
         histogram
     }
 
-    /// Files each of the table's rows, once, under each function that holds one of its `places`.
-    fn index<Places: Iterator<Item = LocationId>>(
+    /// Lists each of the table's rows, once, under every function that holds one of the row's
+    /// `locations`.
+    fn index<Locations: Iterator<Item = LocationId>>(
         &self,
         functions: &Functions,
-        places: impl Fn(&Row) -> Places,
+        locations: impl Fn(&Row) -> Locations,
     ) -> RowsByFunction {
         let mut index = vec![Vec::new(); functions.ids().len()];
         let rows = (0..).zip(&self.profile.rows.rows);
         for (at, row) in rows.filter(|(_, row)| self.section.series.contains(&row.series)) {
-            for id in places(row).filter_map(|place| functions.holding(place)) {
+            for id in locations(row).filter_map(|location| functions.holding(location)) {
                 let rows = &mut index[id.index()];
                 rows.extend((rows.last() != Some(&at)).then_some(at));
             }
@@ -336,7 +340,7 @@ impl<'a> Costs<'a> {
     }
 
     fn hits(&self, row: &Row) -> Hits {
-        // `perf-collapse` has refused any period that is too large.
+        // `perf-collapse` has already refused any period that overflows.
         Hits { period: self.weigher.period(row).unwrap_or(u64::MAX), samples: row.count }
     }
 }

@@ -16,13 +16,12 @@ const SUGGESTIONS: usize = 5;
 /// A function of one build.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function {
-    /// What holds its code.
+    /// The object that holds the function's code.
     pub object: ObjectId,
-    /// Its name.
     pub name: String,
-    /// Its first address, in the object's terms.
+    /// The first address, as the profile gives addresses in this kind of object.
     pub start: u64,
-    /// Its length in bytes, or zero if it is known by name alone.
+    /// The length in bytes, or zero if only the name is known.
     pub size: u64,
 }
 
@@ -31,7 +30,6 @@ pub struct Function {
 pub struct FunctionId(u32);
 
 impl FunctionId {
-    /// The position.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -40,14 +38,14 @@ impl FunctionId {
 /// Every function that a location of the profile lies in.
 pub struct Functions<'a> {
     tables: &'a Tables,
-    /// For each object, the first that is the same build.
+    /// For each object, the first object that is the same build.
     builds: Vec<ObjectId>,
     symbols: Vec<(ObjectId, Symbol)>,
     of_location: Vec<Option<FunctionId>>,
 }
 
 impl<'a> Functions<'a> {
-    /// Sorts the locations of `tables` into functions.
+    /// Groups the locations of `tables` into functions.
     pub fn new(tables: &'a Tables) -> Self {
         let (builds, mut symbols, mut known) = (builds(tables), Vec::new(), FxHashMap::default());
         let of_location = tables.locations.items().iter().map(|location| {
@@ -67,12 +65,10 @@ impl<'a> Functions<'a> {
         Self { tables, builds, symbols, of_location }
     }
 
-    /// All of them.
     pub fn ids(&self) -> impl ExactSizeIterator<Item = FunctionId> + use<> {
         (0..self.symbols.len() as u32).map(FunctionId)
     }
 
-    /// A function's name.
     pub fn name(&self, id: FunctionId) -> &'a str {
         &self.tables.strings[self.symbols[id.index()].1.name]
     }
@@ -88,7 +84,7 @@ impl<'a> Functions<'a> {
         self.of_location[location.index()]
     }
 
-    /// How far into its function a location is.
+    /// The offset of a location from the start of its function.
     pub fn offset(&self, location: LocationId) -> u64 {
         let location = &self.tables.locations[location];
         location.address.saturating_sub(self.tables.symbols[location.symbol].start)
@@ -126,11 +122,11 @@ impl<'a> Functions<'a> {
         }
         Err(Error::failed(if let (Some(object), false) = (object, elsewhere.is_empty()) {
             let objects = elsewhere.iter().map(|&id| self.tables.object_name(self.get(id).object));
-            format!("`{name}` is not in {object}; give --object one of: {}", some_of(objects))
-        } else if let hosts = some_of(self.hosts_of_inlined(name).into_iter())
-            && !hosts.is_empty()
+            format!("`{name}` is not in {object}; give --object one of: {}", first_few(objects))
+        } else if let callers = first_few(self.functions_that_inline(name).into_iter())
+            && !callers.is_empty()
         {
-            format!("`{name}` is inlined; annotate a function that holds it: {hosts}")
+            format!("`{name}` is inlined; annotate a function that holds it: {callers}")
         } else if self.symbols.is_empty() {
             "the profile names no function; see what perf-ingest said about symbols".to_owned()
         } else {
@@ -148,16 +144,16 @@ impl<'a> Functions<'a> {
     }
 
     /// The names of the functions into which `name` was inlined.
-    fn hosts_of_inlined(&self, name: &str) -> BTreeSet<&str> {
+    fn functions_that_inline(&self, name: &str) -> BTreeSet<&str> {
         let name = name.strip_suffix(" (inlined)").unwrap_or(name);
         let symbol = |location| &self.tables.symbols[self.tables.locations[location].symbol];
         let inlined = self.tables.stacks.items().iter().filter(|node| {
             symbol(node.location).inlined && self.tables.strings[symbol(node.location).name] == name
         });
-        let hosts = inlined.filter_map(|node| {
+        let callers = inlined.filter_map(|node| {
             self.tables.frames(node.caller).map(symbol).find(|symbol| !symbol.inlined)
         });
-        hosts.map(|host| self.tables.strings[host.name].as_str()).collect()
+        callers.map(|caller| self.tables.strings[caller.name].as_str()).collect()
     }
 
     /// Names that contain `wanted`, the shortest first, and then those that are spelled like it.
@@ -171,7 +167,7 @@ impl<'a> Functions<'a> {
             self.symbols.iter().map(|(_, symbol)| self.tables.strings[symbol.name].as_str());
         let mut ranked: Vec<_> = names.map(|name| (rank(name), name)).collect();
         ranked.sort_unstable();
-        some_of(ranked.into_iter().map(|(_, name)| name))
+        first_few(ranked.into_iter().map(|(_, name)| name))
     }
 }
 
@@ -186,7 +182,7 @@ fn builds(tables: &Tables) -> Vec<ObjectId> {
 }
 
 /// The first few distinct names, as a list in a message.
-fn some_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
+fn first_few<'a>(names: impl Iterator<Item = &'a str>) -> String {
     let mut chosen = Vec::new();
     for name in names {
         if chosen.len() < SUGGESTIONS && !chosen.contains(&name) {

@@ -1,21 +1,21 @@
-//! The lines and columns of a listing, which the text and the view have in common.
+//! Lays a listing out in lines and columns, for both the text output and the interactive view.
 
 use clap::ValueEnum;
 use hists_core::text::printable;
 use hists_symbols::disassemble::{Decoded, Flow};
 
 use crate::costs::Hits;
-use crate::listing::{HotLine, Instruction, Listing, Source};
+use crate::listing::{HotLine, Instruction, InstructionSource, Listing};
 use crate::options::{Options, PercentType};
 
-/// Cost from this percentage on is worth a look, as in perf.
+/// An instruction or a line with at least this percentage of the cost is worth a look, as in perf.
 pub const WARM: f64 = 0.5;
 const HOT_LINES: usize = 10;
 
-/// What to show.
+/// The choices that options and keys make about a listing's layout.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
-    /// What percentages mean.
+    /// What the percentages are shares of.
     pub percent: PercentType,
     /// Whether there are columns of samples.
     pub samples: bool,
@@ -40,7 +40,8 @@ impl From<&Options> for Settings {
 }
 
 impl Settings {
-    /// Does what a key of the view does, if it is one of those that change settings.
+    /// Changes the setting that this key of the view stands for. Returns `false` if the key stands
+    /// for none.
     pub fn toggle(&mut self, letter: char) -> bool {
         let Self { percent, samples, periods, source, addresses } = self;
         match letter {
@@ -55,12 +56,12 @@ impl Settings {
     }
 }
 
-/// What a piece of text is, which decides its colour.
+/// The meaning of a span of text, which decides its colour.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     /// Nothing special.
     Plain,
-    /// Something to read only when it is needed.
+    /// A detail that should not distract, such as an offset or a path.
     Faint,
     /// A name or a heading.
     Strong,
@@ -78,31 +79,30 @@ pub enum Role {
     Faster,
 }
 
-/// A piece of a line, safe to print.
+/// A span of text with one role. Control characters have been escaped, so it is safe to print.
 #[derive(Clone, Debug)]
-pub struct Piece {
-    /// Its text.
+pub struct TextSpan {
     pub text: String,
-    /// What it is.
     pub role: Role,
 }
 
-/// A piece with any text.
-pub fn piece(role: Role, text: impl AsRef<str>) -> Piece {
-    Piece { text: printable(text.as_ref()).into_owned(), role }
+/// Makes a span from text that may hold control characters.
+pub fn span(role: Role, text: impl AsRef<str>) -> TextSpan {
+    TextSpan { text: printable(text.as_ref()).into_owned(), role }
 }
 
-/// Pieces without their roles.
-pub fn plain(pieces: &[Piece]) -> String {
-    pieces.iter().map(|piece| piece.text.as_str()).collect()
+/// The text of some spans, without their roles.
+pub fn plain(spans: &[TextSpan]) -> String {
+    spans.iter().map(|span| span.text.as_str()).collect()
 }
 
-/// One line of the body. The order is that of printing.
+/// One line of the body. Lines compare in the order in which they are printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Line {
     /// The position of an instruction.
     pub at: usize,
-    /// Whether this is that instruction, or the source line before it.
+    /// Whether the line shows that instruction. If not, it shows the source line that precedes the
+    /// instruction.
     pub is_instruction: bool,
 }
 
@@ -118,17 +118,17 @@ enum Column {
     Offset,
 }
 
-/// A listing's lines and columns under some settings.
+/// The layout of one listing under given settings.
 pub struct Sheet {
     /// The lines of the body.
     pub lines: Vec<Line>,
-    /// Each with its title and width.
+    /// Each column with its title and its width.
     columns: Vec<(Column, String, usize)>,
     settings: Settings,
 }
 
 impl Sheet {
-    /// Lays out `listing`, which every later call must be given again.
+    /// Lays out `listing`. The other methods must be given the same listing.
     pub fn new(listing: &Listing, settings: Settings) -> Self {
         let mut layout = Self { lines: lines(listing, settings), columns: Vec::new(), settings };
         for (column, title) in columns(listing, settings) {
@@ -140,34 +140,34 @@ impl Sheet {
     }
 
     /// The function's name, its cost under each event, and its IPC.
-    pub fn summary(&self, listing: &Listing) -> Vec<Vec<Piece>> {
+    pub fn summary(&self, listing: &Listing) -> Vec<Vec<TextSpan>> {
         let file = listing.file();
-        let name = piece(Role::Strong, &listing.function.name);
-        let mut lines = vec![vec![name, piece(Role::Faint, format!("  {file}"))]];
+        let name = span(Role::Strong, &listing.function.name);
+        let mut lines = vec![vec![name, span(Role::Faint, format!("  {file}"))]];
         let percent = self.settings.percent;
         for (column, event) in listing.events.iter().enumerate() {
             let share = event.percent(event.local, PercentType::new(true, percent.is_hits()));
-            let (samples, number) = (event.local.samples, number(listing, column));
+            let (samples, number) = (event.local.samples, event_suffix(listing, column));
             let noun = if samples == 1 { "sample" } else { "samples" };
             let mut text = format!("{samples} {noun}, {share:.2}% of {}{number}", event.name);
             if column == 0 {
                 let kind = percent.to_possible_value().unwrap_or_else(|| "".into());
                 text += &format!("; percentages are {}", kind.get_name());
             }
-            lines.push(vec![piece(Role::Plain, text)]);
+            lines.push(vec![span(Role::Plain, text)]);
         }
         if let Some(ipc) = listing.runs.ipc() {
             let text = format!("Average IPC {ipc:.2}, coverage {:.1}%", listing.coverage());
-            lines.push(vec![piece(Role::Plain, text)]);
+            lines.push(vec![span(Role::Plain, text)]);
         }
         lines.extend(
-            listing.notes.iter().map(|note| vec![piece(Role::Note, format!("Note: {note}"))]),
+            listing.notes.iter().map(|note| vec![span(Role::Note, format!("Note: {note}"))]),
         );
         lines
     }
 
     /// The hottest source lines, each with the position of its hottest instruction.
-    pub fn hot_lines(&self, listing: &Listing) -> Vec<(usize, Vec<Piece>)> {
+    pub fn hot_lines(&self, listing: &Listing) -> Vec<(usize, Vec<TextSpan>)> {
         let shares = |line: &HotLine, kind| -> Vec<f64> {
             let pairs = listing.events.iter().zip(&line.hits);
             pairs.map(|(event, &hits)| event.percent(hits, kind)).collect()
@@ -175,14 +175,14 @@ impl Sheet {
         let is_warm =
             |line: &&HotLine| shares(line, PercentType::LocalPeriod).iter().any(|&it| it >= WARM);
         let hottest: Vec<_> = listing.hot_lines.iter().filter(is_warm).take(HOT_LINES).collect();
-        let width = hottest.iter().map(|line| line.frame.place().len()).max().unwrap_or(0);
+        let width = hottest.iter().map(|line| line.frame.file_and_line().len()).max().unwrap_or(0);
         let describe = |line: &HotLine| {
             let shares = shares(line, self.settings.percent).into_iter();
-            let mut pieces: Vec<_> =
-                shares.map(|share| piece(Role::Heat(share), format!("{share:8.2}"))).collect();
-            pieces.push(piece(Role::Faint, format!("  {:width$}  ", line.frame.place())));
-            pieces.push(piece(Role::Source, line.text.as_deref().unwrap_or_default()));
-            (line.hottest, pieces)
+            let mut spans: Vec<_> =
+                shares.map(|share| span(Role::Heat(share), format!("{share:8.2}"))).collect();
+            spans.push(span(Role::Faint, format!("  {:width$}  ", line.frame.file_and_line())));
+            spans.push(span(Role::Source, line.text.as_deref().unwrap_or_default()));
+            (line.hottest, spans)
         };
         hottest.into_iter().map(describe).collect()
     }
@@ -193,19 +193,19 @@ impl Sheet {
     }
 
     /// The numbers of a line. They are as wide as the [`titles`](Self::titles).
-    pub fn numbers(&self, listing: &Listing, line: Line) -> Vec<Piece> {
+    pub fn numbers(&self, listing: &Listing, line: Line) -> Vec<TextSpan> {
         let padded = |&(column, _, width): &(Column, String, usize)| {
             let cell = match line.is_instruction {
                 true => self.cell(listing, column, &listing.instructions[line.at]),
-                false => piece(Role::Plain, ""),
+                false => span(Role::Plain, ""),
             };
-            Piece { text: format!(" {:>width$}", cell.text), ..cell }
+            TextSpan { text: format!(" {:>width$}", cell.text), ..cell }
         };
         self.columns.iter().map(padded).collect()
     }
 
     /// The instruction or the source text of a line.
-    pub fn text(&self, listing: &Listing, line: Line) -> Vec<Piece> {
+    pub fn text(&self, listing: &Listing, line: Line) -> Vec<TextSpan> {
         let instruction = &listing.instructions[line.at];
         if let (Some(source), false) = (&instruction.source, line.is_instruction) {
             return source_text(source);
@@ -213,15 +213,15 @@ impl Sheet {
         instruction_text(&instruction.code, listing.heat(instruction))
     }
 
-    fn cell(&self, listing: &Listing, column: Column, instruction: &Instruction) -> Piece {
+    fn cell(&self, listing: &Listing, column: Column, instruction: &Instruction) -> TextSpan {
         let cost = |event: usize, text: &dyn Fn(Hits, f64) -> String| {
             let hits = instruction.hits[event];
             let share = listing.events[event].percent(hits, self.settings.percent);
             let text = if hits == Hits::default() { String::new() } else { text(hits, share) };
-            piece(Role::Heat(share), text)
+            span(Role::Heat(share), text)
         };
         let decimal = |number: Option<f64>| {
-            piece(Role::Plain, number.map(|number| format!("{number:.2}")).unwrap_or_default())
+            span(Role::Plain, number.map(|number| format!("{number:.2}")).unwrap_or_default())
         };
         let (offset, jumps) = (instruction.code.offset, instruction.jumps_in.len());
         match column {
@@ -230,13 +230,13 @@ impl Sheet {
             Column::Period(event) => cost(event, &|hits, _| hits.period.to_string()),
             Column::Ipc => decimal(instruction.runs.ipc()),
             Column::Cycles => decimal(instruction.branches.mean_cycles()),
-            Column::Jumps if jumps == 0 => piece(Role::Plain, ""),
-            Column::Jumps => piece(Role::Jump, jumps.to_string()),
+            Column::Jumps if jumps == 0 => span(Role::Plain, ""),
+            Column::Jumps => span(Role::Jump, jumps.to_string()),
             Column::Address(start) => {
-                piece(Role::Faint, format!("{:x}", start.wrapping_add(offset)))
+                span(Role::Faint, format!("{:x}", start.wrapping_add(offset)))
             }
-            Column::Offset if jumps == 0 => piece(Role::Faint, format!("{offset:x} ")),
-            Column::Offset => piece(Role::Jump, format!("{offset:x}:")),
+            Column::Offset if jumps == 0 => span(Role::Faint, format!("{offset:x} ")),
+            Column::Offset => span(Role::Jump, format!("{offset:x}:")),
         }
     }
 }
@@ -259,7 +259,8 @@ fn columns(listing: &Listing, settings: Settings) -> Vec<(Column, String)> {
     let mut columns = Vec::new();
     let mut for_each_event = |column: fn(usize) -> Column, title: &str, wanted: bool| {
         let events = (0..listing.events.len()).filter(|_| wanted);
-        columns.extend(events.map(|at| (column(at), format!("{title}{}", number(listing, at)))));
+        columns
+            .extend(events.map(|at| (column(at), format!("{title}{}", event_suffix(listing, at)))));
     };
     for_each_event(Column::Percent, "Percent", true);
     for_each_event(Column::Samples, "Samples", settings.samples);
@@ -276,22 +277,23 @@ fn columns(listing: &Listing, settings: Settings) -> Vec<(Column, String)> {
     columns
 }
 
-/// What tells an event's columns from those of the others, if there are others.
-fn number(listing: &Listing, event: usize) -> String {
+/// A suffix such as ` [2]` that tells an event's columns from those of other events. Empty if there
+/// is only one event.
+fn event_suffix(listing: &Listing, event: usize) -> String {
     if listing.events.len() > 1 { format!(" [{}]", event + 1) } else { String::new() }
 }
 
-/// The line's place and text, and then the calls that inlined it, innermost first.
-pub fn source_text(source: &Source) -> Vec<Piece> {
-    let mut pieces = vec![piece(Role::Faint, source.frames[0].place())];
-    pieces.extend(source.text.iter().map(|text| piece(Role::Source, format!("  {text}"))));
-    pieces
-        .extend(source.inlined().map(|calls| piece(Role::Faint, format!("  (inlined: {calls})"))));
-    pieces
+/// The file, number and text of a source line, and then the calls that inlined it, innermost first.
+pub fn source_text(source: &InstructionSource) -> Vec<TextSpan> {
+    let mut spans = vec![span(Role::Faint, source.frames[0].file_and_line())];
+    spans.extend(source.text.iter().map(|text| span(Role::Source, format!("  {text}"))));
+    spans.extend(source.inlined().map(|calls| span(Role::Faint, format!("  (inlined: {calls})"))));
+    spans
 }
 
-/// An instruction that has `heat` percent of its function's cost, after a mark for its flow.
-pub fn instruction_text(code: &Decoded, heat: f64) -> Vec<Piece> {
+/// The text of an instruction, after an arrow for its control flow. `heat` is the percentage of the
+/// function's cost that decides its colour.
+pub fn instruction_text(code: &Decoded, heat: f64) -> Vec<TextSpan> {
     let arrow = match code.flow {
         Flow::Next => "    ",
         Flow::Jump(target) if target <= code.offset => "  ↑ ",
@@ -301,7 +303,7 @@ pub fn instruction_text(code: &Decoded, heat: f64) -> Vec<Piece> {
         Flow::Return => "  ← ",
     };
     let text = format!("{:6} {}", code.mnemonic, code.operands);
-    let mut pieces = vec![piece(Role::Jump, arrow), piece(Role::Heat(heat), text.trim_end())];
-    pieces.extend(code.comment.iter().map(|it| piece(Role::Faint, format!("  # {it}"))));
-    pieces
+    let mut spans = vec![span(Role::Jump, arrow), span(Role::Heat(heat), text.trim_end())];
+    spans.extend(code.comment.iter().map(|it| span(Role::Faint, format!("  # {it}"))));
+    spans
 }

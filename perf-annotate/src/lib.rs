@@ -44,10 +44,11 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// `--attach` within one process: it adds listings to what it is given, and gives that to `next`.
+/// Runs `--attach` within one process. The sink adds listings to each profile, and passes the
+/// profile on to `next`.
 pub fn sink(options: &Options, next: &mut dyn Sink) -> impl Sink {
     Whole::new(move |mut profile, ending| {
-        // Only the end of a live run becomes a page.
+        // Only the final profile of a live run becomes an HTML page, so ticks need no listings.
         if ending == Ending::End {
             attach::attach(&mut profile, options)?;
         }

@@ -6,16 +6,17 @@ use std::time::SystemTime;
 use hists_symbols::{Binary, Contents, LARGEST_SOURCE};
 use rustc_hash::FxHashMap;
 
-/// Generated source can have a whole program on one line. So many of its bytes are shown.
+/// Generated source can have a whole program on one line, so only this many bytes of a line are
+/// shown.
 const LONGEST_LINE: usize = 1000;
 
 /// A source file.
 pub struct SourceFile {
-    /// A copy, as the file may be edited while a view is open.
+    /// A copy of the file, because the file may be edited while a view is open.
     bytes: Box<[u8]>,
     /// The offset at which each line starts.
     starts: Vec<u32>,
-    /// When it was last changed.
+    /// When the file was last changed.
     pub modified: Option<SystemTime>,
 }
 
@@ -56,13 +57,14 @@ impl SourceFile {
 pub struct Sources {
     prefix: Option<PathBuf>,
     strip: usize,
-    /// By binary, as two containers or archives may have different files at one path.
+    /// Keyed by the binary's serial number and the path, because two containers or archives may
+    /// have different files at one path.
     files: FxHashMap<(u64, String), Result<SourceFile, NoSource>>,
 }
 
 impl Sources {
-    /// Files are looked for under `prefix`, less `strip` leading folders, and then along the
-    /// chain of sources.
+    /// A file is looked for under `prefix`, with `strip` leading folders removed from its path, and
+    /// then wherever its binary's files are looked for.
     pub fn new(prefix: Option<PathBuf>, strip: usize) -> Self {
         Self { prefix, strip, files: FxHashMap::default() }
     }

@@ -1,7 +1,9 @@
 //! Pairs the instructions of two builds by what they do.
 //!
 //! Addresses, the choice of registers and the layout of the stack frame change with any edit, so
-//! none of them counts. Constants, the offsets of fields and the names of callees and data do.
+//! they are ignored. Constants, the offsets of fields, and the names of callees and data are
+//! compared. For example, `mov 0x8(%rdi),%eax` matches `mov 0x8(%rsi),%ecx`, but not `mov
+//! 0x10(%rdi),%eax`.
 
 use std::ops::Range;
 
@@ -9,27 +11,28 @@ use hists_symbols::disassemble::{Decoded, Flow};
 
 use super::stretches::stretches;
 
-/// Beyond this length, the time for sides with little in common grows faster than their length.
-pub const MOST_ALIGNED: usize = 50_000;
+/// The most instructions that are aligned. Beyond this, the time for two sides with little in
+/// common grows faster than their length.
+pub const MAX_ALIGNED: usize = 50_000;
 const FRAME_REGISTERS: [&str; 6] = ["rsp", "rbp", "esp", "ebp", "sp", "x29"];
 const VECTOR_REGISTERS: [&str; 3] = ["xmm", "ymm", "zmm"];
 
-/// An instruction of each side, or of one.
+/// One line of the diff: an instruction of each side, or of only one side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pair {
-    /// Their positions in the old and the new listing.
+    /// The positions of the instructions in the old and the new listing.
     pub at: [Option<usize>; 2],
-    /// Whether there are two, and they do the same.
+    /// Whether both sides have an instruction, and the two do the same thing.
     pub same: bool,
 }
 
 impl Pair {
-    /// What programs are told of it.
+    /// The word for this kind of pair in CSV and JSON.
     pub fn name(&self) -> &'static str {
         self.name_and_mark().0
     }
 
-    /// What stands between the sides, as in `diff -y`.
+    /// The mark that is printed between the sides, as in `diff -y`.
     pub fn mark(&self) -> &'static str {
         self.name_and_mark().1
     }
@@ -44,13 +47,14 @@ impl Pair {
     }
 }
 
-/// Every instruction of both sides, once and in order. First those pair that do the same, and then,
-/// between them, those that have the same mnemonic.
+/// Pairs the instructions of both sides, keeping their order. A first pass pairs instructions that
+/// do the same thing. In the gaps that it leaves, a second pass pairs those that have the same
+/// mnemonic.
 pub fn align(code: [&[&Decoded]; 2]) -> Vec<Pair> {
     let mut pairs = Vec::new();
-    let meanings = code.map(|side| Vec::from_iter(side.iter().map(|code| meaning(code))));
+    let texts = code.map(|side| Vec::from_iter(side.iter().map(|code| normalised(code))));
     let mnemonics = code.map(|side| Vec::from_iter(side.iter().map(|code| mnemonic(code))));
-    for (matches, stretch) in stretches(&meanings, code.map(|side| 0..side.len())) {
+    for (matches, stretch) in stretches(&texts, code.map(|side| 0..side.len())) {
         if matches {
             pairs.extend(together(stretch, true));
             continue;
@@ -80,8 +84,8 @@ fn mnemonic(code: &Decoded) -> &str {
     if code.mnemonic.contains("nop") { "nop" } else { &code.mnemonic }
 }
 
-/// A text that two instructions share if they do the same.
-fn meaning(code: &Decoded) -> String {
+/// A normalised text, which is equal for two instructions that do the same thing.
+fn normalised(code: &Decoded) -> String {
     let name = mnemonic(code);
     match code.flow {
         _ if name == "nop" => name.to_owned(),
@@ -98,7 +102,8 @@ fn meaning(code: &Decoded) -> String {
     }
 }
 
-/// A symbol without the offset into it, or a compiler's suffix.
+/// A symbol's name without an offset such as `+0x10`, and without a compiler's suffix such as
+/// `.isra.0`.
 fn stem(symbol: &str) -> &str {
     let symbol = symbol.rsplit_once("+0x").map_or(symbol, |(name, _)| name);
     let digit_or_clone = |suffix: &str| {
@@ -112,10 +117,10 @@ fn stem(symbol: &str) -> &str {
     stem
 }
 
-/// The operands without their registers' names, and without numbers that are places.
+/// The operands without register names, and without numbers that are addresses or stack offsets.
 fn operands(code: &Decoded) -> String {
     let words = || code.operands.split(|c: char| !c.is_ascii_alphanumeric());
-    let has_place = code.comment.is_some()
+    let has_address = code.comment.is_some()
         || code.mnemonic.starts_with("adr")
         || words().any(|word| word == "rip" || FRAME_REGISTERS.contains(&word));
     let mut shape = String::new();
@@ -124,12 +129,12 @@ fn operands(code: &Decoded) -> String {
         let word = part.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
         shape += match word.chars().next() {
             None => "",
-            Some('0'..='9') if has_place && (!is_constant || code.comment.is_some()) => "",
+            Some('0'..='9') if has_address && (!is_constant || code.comment.is_some()) => "",
             Some('0'..='9') => word,
             _ => VECTOR_REGISTERS.into_iter().find(|it| word.starts_with(it)).unwrap_or("r"),
         };
         let after = &part[word.len()..];
-        shape += if has_place && matches!(after, "+" | "-") { "" } else { after };
+        shape += if has_address && matches!(after, "+" | "-") { "" } else { after };
         is_constant = after == "$";
     }
     shape

@@ -1,4 +1,5 @@
-//! How far the cost of each part of a function moved, and whether that is noise.
+//! Measures how much the cost of each part of a function changed, and whether the change is noise.
+//! A part is a pair of instructions or a source line.
 
 use std::fmt;
 
@@ -9,12 +10,12 @@ use hists_core::report::{Comparison, Key, Method, Query, Value};
 
 use crate::costs::Hits;
 
-/// The cost of something on both sides.
+/// The cost of a function, or of one part of it, on both sides.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Change {
     /// The old and the new cost, each over all the runs of its side.
     pub hits: [Hits; 2],
-    /// The change for each run, as `perf-sort --compute change` gives it.
+    /// The change in cost per run, as `perf-sort --compute change` gives it.
     pub comparison: Comparison,
 }
 
@@ -29,7 +30,7 @@ impl Change {
         }
     }
 
-    /// Whether it is more than noise.
+    /// Whether the change is more than noise.
     pub fn is_certain(&self) -> bool {
         self.comparison.interval.is_some() && !self.comparison.is_noise()
     }
@@ -53,41 +54,41 @@ impl fmt::Display for Change {
 
 /// A row of one side, and the part of the function that it belongs to.
 #[derive(Clone, Copy)]
-pub struct Share<'a> {
-    /// The row.
+pub struct PartRow<'a> {
     pub row: &'a Row,
-    /// Its cost.
     pub hits: Hits,
     /// [`OLD`](super::OLD) or [`NEW`](super::NEW).
     pub side: usize,
-    /// The number of its part.
+    /// The index of the part that the row belongs to.
     pub part: usize,
 }
 
-/// The change of each of `parts` parts, and of them all, from the baseline to the diff's side
-/// `later`.
+/// The change of each part, and of all parts together, from the baseline to the side with the index
+/// `later`. There are `parts` parts.
 ///
-/// Each part becomes a function of a profile of its own. So the statistics are those of any other
-/// diff, with the spread between runs, and with one risk shared among all the parts.
+/// The parts are made the functions of a small profile, which goes through the usual engine. The
+/// statistics are therefore those of any other diff: they include the variance between runs, and
+/// are corrected for comparing many parts at once.
 pub fn compare<'a>(
     profile: &Profile,
     later: usize,
     parts: usize,
-    shares: impl Iterator<Item = Share<'a>>,
+    rows: impl Iterator<Item = PartRow<'a>>,
 ) -> Result<(Vec<Change>, Change)> {
     let mut small = Profile::default();
     small.meta.clone_from(&profile.meta);
     let tables = &mut small.tables;
     let threads = profile.tables.threads.items().iter();
     tables.threads.extend(threads.map(|thread| Thread { comm: StrId::EMPTY, ..*thread }));
-    // After the items for "none", so that each has its part's number plus one.
+    // Index 0 of each table means "none", so a part's name, symbol and location all have the part's
+    // index plus one.
     for part in 0..parts {
         let name = tables.strings.push(part.to_string());
         let symbol = tables.symbols.push(Symbol { name, ..Symbol::default() });
         tables.locations.push(Location { symbol, ..Location::default() });
     }
     let (mut changes, mut total) = (vec![Change::default(); parts], Change::default());
-    for Share { row, hits, side, part } in shares {
+    for PartRow { row, hits, side, part } in rows {
         changes[part].hits[side].add(hits);
         total.hits[side].add(hits);
         let (location, count, period) = (LocationId::at(part + 1), hits.samples, hits.period);

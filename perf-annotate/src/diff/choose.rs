@@ -1,7 +1,9 @@
-//! Which functions to compare, and which of one side goes with which of the other.
+//! Chooses the functions to compare, and pairs each function of one side with its counterpart on
+//! the other.
 //!
-//! A function is its name here, so that two builds pair even if their files have different names.
-//! A side may have several of one name: a compiler's clones and cold parts, or namesakes.
+//! Functions are matched by name, so that two builds pair even if their files have different names.
+//! A side may have several functions of one name: a compiler's clones and cold parts, or unrelated
+//! static functions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +14,7 @@ use super::{NEW, OLD, runs};
 use crate::functions::FunctionId;
 use crate::listing::Annotator;
 
-/// A function of the baseline and one of a later side, of which one may be lacking.
+/// A function of the baseline and its counterpart on a later side. Either may be absent.
 #[derive(Clone, Copy)]
 pub struct Counterparts {
     /// The position of the table in the report.
@@ -30,7 +32,7 @@ struct Namesakes {
     moved: f64,
 }
 
-/// Those that the command line asks for. There is at least one.
+/// The pairs of functions that the command line asks for. There is at least one.
 pub fn chosen(annotator: &Annotator) -> Result<Vec<Counterparts>> {
     let (options, functions) = (annotator.options, &annotator.functions);
     let object = options.object.as_deref();
@@ -98,7 +100,8 @@ fn pair(annotator: &Annotator, [old, new]: [Vec<FunctionId>; 2]) -> Vec<[Option<
     pairs.chain(unpaired.map(|(&new, _)| [None, Some(new)])).collect()
 }
 
-/// A side that has no samples in a function may still show its code, if a stack passed through it.
+/// Fills in the absent side of a pair. A side that has no samples in a function can still show its
+/// code, if a stack passed through it.
 fn complete(
     annotator: &Annotator,
     pair: [Option<FunctionId>; 2],
@@ -127,7 +130,8 @@ fn builds(annotator: &Annotator, section: usize, column: usize) -> Builds {
     Builds { objects: ids.map(|id| functions.build(functions.get(id).object)).collect(), sampled }
 }
 
-/// A function of these builds that has the name of `id` and no samples there, at best `id` itself.
+/// A function in these builds that has the same name as `id` and no samples on that side. `id`
+/// itself is preferred.
 fn namesake_in(annotator: &Annotator, id: FunctionId, builds: &Builds) -> Option<FunctionId> {
     let functions = &annotator.functions;
     std::iter::once(id).chain(functions.ids()).find(|&other| {

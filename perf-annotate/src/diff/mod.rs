@@ -15,42 +15,40 @@ pub use align::Pair;
 pub use change::Change;
 pub use sheet::DiffSheet;
 
-use self::change::Share;
+use self::change::PartRow;
 use self::choose::Counterparts;
 use crate::costs::Hits;
-use crate::listing::{Annotator, Instruction, Listing, Source, SourceLine};
+use crate::listing::{Annotator, Instruction, InstructionSource, Listing, SourceLine};
 use crate::options::PercentType;
 
-/// The baseline's place in every array of two.
+/// The index of the baseline in every array that has an item for each side.
 pub const OLD: usize = 0;
-/// The later side's.
+/// The index of the later side.
 pub const NEW: usize = 1;
 
 /// One function under one event.
 pub struct Diff {
-    /// The function's name.
     pub symbol: String,
-    /// The event's name.
     pub event: String,
     /// The old side and the new.
     pub sides: [Side; 2],
-    /// Every instruction of both, in order.
+    /// Every instruction of both sides, in order.
     pub pairs: Vec<Pair>,
     /// The cost of each pair.
     pub changes: Vec<Change>,
-    /// The source lines that have cost, by how far it moved.
+    /// The source lines that have cost. The line whose cost changed most comes first.
     pub lines: Vec<MovedLine>,
     /// The cost of the whole function.
     pub total: Change,
-    /// What is missing or doubtful, each with its remedy.
+    /// Warnings about either side, each with its remedy.
     pub notes: Vec<String>,
 }
 
 /// One side of a [`Diff`].
 pub struct Side {
-    /// What the stream calls it.
+    /// The side's name in the stream.
     pub name: String,
-    /// How many recordings it has.
+    /// How many recordings the side has.
     pub runs: usize,
     /// The cost of the whole event.
     pub global: Hits,
@@ -60,22 +58,24 @@ pub struct Side {
 
 /// The cost of one source line on both sides.
 pub struct MovedLine {
-    /// The line, as the new side has it, if it does.
-    pub source: Source,
-    /// The side whose line that is.
+    /// The line in the new source. A line that the new side lacks is given in the old source.
+    pub source: InstructionSource,
+    /// The side from which `source` was taken.
     pub side: usize,
-    /// Its cost.
     pub change: Change,
-    /// The position of its pair that moved most.
+    /// The position of the line's pair whose cost changed most.
     pub pair: usize,
 }
 
-/// Turns costs into percentages of one whole, so that those of the two sides can be compared. As
-/// shares of each side's own total, code that did not change would seem to have.
+/// Turns the costs of both sides into percentages of one total, so that they can be compared.
+///
+/// Each side's own total would mislead. If one loop doubles from 50 to 100 samples while another
+/// stays at 50, the second would seem to fall from 50% to 33%. Against the old total, the loops go
+/// from 50% to 100% and from 50% to 50%.
 #[derive(Clone, Copy)]
 pub struct Scale {
-    /// The side whose cost for each run is 100%.
-    pub of: usize,
+    /// The side whose cost per run is 100%.
+    pub base_side: usize,
     factors: [f64; 2],
     by_samples: bool,
 }
@@ -137,14 +137,14 @@ impl Diff {
         };
         diff.align(functions[OLD] == functions[NEW]);
 
-        let shares = diff.shares(annotator, counterparts);
-        let compare = |parts, shares: &mut dyn Iterator<Item = Share>| {
-            change::compare(annotator.profile, later, parts, shares)
+        let rows = diff.rows_by_pair(annotator, counterparts);
+        let compare = |parts, rows: &mut dyn Iterator<Item = PartRow>| {
+            change::compare(annotator.profile, later, parts, rows)
         };
-        (diff.changes, diff.total) = compare(diff.pairs.len(), &mut shares.iter().copied())?;
+        (diff.changes, diff.total) = compare(diff.pairs.len(), &mut rows.iter().copied())?;
         let (mut lines, line_of_pair) = diff.source_lines();
         let mut by_line =
-            shares.iter().filter_map(|it| Some(Share { part: line_of_pair[it.part]?, ..*it }));
+            rows.iter().filter_map(|it| Some(PartRow { part: line_of_pair[it.part]?, ..*it }));
         let (changes, _) = compare(lines.len(), &mut by_line)?;
         lines.iter_mut().zip(changes).for_each(|(line, change)| line.change = change);
         lines.retain(|line| line.change.hits != [Hits::default(); 2]);
@@ -165,12 +165,12 @@ impl Diff {
                 if kind.is_global() { self.sides[side].global } else { self.total.hits[side] };
             amount(hits, kind.is_hits()) / self.sides[side].runs as f64
         };
-        let of = if whole(OLD) > 0.0 || whole(NEW) == 0.0 { OLD } else { NEW };
-        let factor = |side: &Side| 100.0 / whole(of).max(f64::EPSILON) / side.runs as f64;
-        Scale { of, factors: self.sides.each_ref().map(factor), by_samples: kind.is_hits() }
+        let base_side = if whole(OLD) > 0.0 || whole(NEW) == 0.0 { OLD } else { NEW };
+        let factor = |side: &Side| 100.0 / whole(base_side).max(f64::EPSILON) / side.runs as f64;
+        Scale { base_side, factors: self.sides.each_ref().map(factor), by_samples: kind.is_hits() }
     }
 
-    /// The positions of the pairs that have cost, by how far it moved.
+    /// The positions of the pairs that have cost. The pair whose cost changed most comes first.
     pub fn by_change(&self) -> Vec<usize> {
         let scale = self.scale(PercentType::LocalPeriod);
         let moved = |at: usize| scale.moved(&self.changes[at]).abs();
@@ -191,8 +191,8 @@ impl Diff {
             align::together(whole, true).collect()
         } else if !has_code {
             align::apart(whole).collect()
-        } else if old.len().max(new.len()) > align::MOST_ALIGNED {
-            let most = align::MOST_ALIGNED;
+        } else if old.len().max(new.len()) > align::MAX_ALIGNED {
+            let most = align::MAX_ALIGNED;
             self.notes
                 .push(format!("with more than {most} instructions, its sides are not aligned"));
             align::apart(whole).collect()
@@ -201,9 +201,9 @@ impl Diff {
         };
     }
 
-    /// The rows of both sides, each with its pair.
-    fn shares<'a>(&self, annotator: &Annotator<'a>, of: Counterparts) -> Vec<Share<'a>> {
-        let (mut shares, functions) = (Vec::new(), &annotator.functions);
+    /// The rows of both sides, each assigned to the pair that holds its instruction.
+    fn rows_by_pair<'a>(&self, annotator: &Annotator<'a>, of: Counterparts) -> Vec<PartRow<'a>> {
+        let (mut rows, functions) = (Vec::new(), &annotator.functions);
         for (side, column) in [(OLD, 0), (NEW, of.later)] {
             let Some((id, listing)) = of.functions[side].zip(self.sides[side].listing.as_ref())
             else {
@@ -212,23 +212,26 @@ impl Diff {
             let own = (0..self.pairs.len()).filter(|&at| self.pairs[at].at[side].is_some());
             let pair_of_instruction: Vec<usize> = own.collect();
             let samples = annotator.costs[of.section].samples_in(functions, id);
-            shares.extend(samples.filter(|it| it.column == column).filter_map(|it| {
+            rows.extend(samples.filter(|it| it.column == column).filter_map(|it| {
                 let part =
                     pair_of_instruction[listing.holding(functions.offset(it.row.location))?];
-                Some(Share { row: it.row, hits: it.hits, side, part })
+                Some(PartRow { row: it.row, hits: it.hits, side, part })
             }));
         }
-        shares
+        rows
     }
 
-    /// The source lines, still without their cost, and each pair's line. An instruction that is
-    /// gone counts for the new line that most of its old line's instructions went to.
+    /// The source lines, still without their cost, and for each pair the index of its line.
+    ///
+    /// Line numbers shift between builds, so lines are matched through their instructions. An
+    /// instruction that only the old side has counts for the new line to which most other
+    /// instructions of its old line were paired.
     fn source_lines(&self) -> (Vec<MovedLine>, Vec<Option<usize>>) {
         let source = |pair: &Pair, side| self.instruction(pair, side)?.source.as_ref();
-        fn place(source: &Source) -> (Option<&str>, Option<u32>) {
+        fn place(source: &InstructionSource) -> (Option<&str>, Option<u32>) {
             (source.frames[0].file.as_deref(), source.frames[0].line)
         }
-        let mut votes: BTreeMap<_, BTreeMap<_, (usize, &Source)>> = BTreeMap::new();
+        let mut votes: BTreeMap<_, BTreeMap<_, (usize, &InstructionSource)>> = BTreeMap::new();
         for pair in &self.pairs {
             if let Some((old, new)) = source(pair, OLD).zip(source(pair, NEW)) {
                 votes.entry(place(old)).or_default().entry(place(new)).or_insert((0, new)).0 += 1;
@@ -266,8 +269,8 @@ impl Side {
         let name = &self.name;
         match &self.listing {
             Some(listing) => {
-                let inlined = host(listing).map(|host| {
-                    format!("it is inlined: this is the code of {host}, with its own samples alone")
+                let inlined = outer_function(listing).map(|outer_function| {
+                    format!("it is inlined: this is the code of {outer_function}, with its own samples alone")
                 });
                 listing.notes.iter().chain(&inlined).map(|it| format!("in {name}, {it}")).collect()
             }
@@ -278,9 +281,10 @@ impl Side {
     }
 }
 
-/// Where one build inlines a function that the other calls, a diff gives that function the extent
-/// of the one that holds its code. This is that one's name.
-fn host(listing: &Listing) -> Option<&str> {
+/// The name of the function whose code the listing shows, if that is not the listing's own
+/// function. Where one build inlines a function that the other build calls, a diff gives the
+/// inlined function the addresses of the function that holds its code.
+fn outer_function(listing: &Listing) -> Option<&str> {
     let is_own = |line: &SourceLine| line.function.as_deref() == Some(&listing.function.name);
     listing.instructions.iter().find_map(|instruction| {
         let (outermost, inlined) = instruction.source.as_ref()?.frames.split_last()?;
@@ -288,7 +292,8 @@ fn host(listing: &Listing) -> Option<&str> {
     })
 }
 
-/// One checkout is usually edited between the builds, and its text would then mislabel the old.
+/// Removes the text of source files that are newer than the binary. Usually one checkout is edited
+/// between the two builds, and its text would mislabel the old side.
 fn without_outdated_text(mut listing: Listing) -> Listing {
     for source in listing.instructions.iter_mut().filter_map(|it| it.source.as_mut()) {
         source.text.take_if(|_| source.outdated);

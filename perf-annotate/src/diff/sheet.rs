@@ -1,4 +1,5 @@
-//! The lines and columns of a function's two sides, which the text and the view have in common.
+//! Lays the two sides of a function out in lines and columns, for both the text output and the
+//! interactive view.
 
 use hists_core::terminal::shorten;
 use unicode_width::UnicodeWidthStr;
@@ -6,16 +7,16 @@ use unicode_width::UnicodeWidthStr;
 use super::{Change, Diff, NEW, OLD, Scale};
 use crate::costs::Hits;
 use crate::layout::{
-    Line, Piece, Role, Settings, WARM, instruction_text, piece, plain, source_text,
+    Line, Role, Settings, TextSpan, WARM, instruction_text, plain, source_text, span,
 };
 
 const MOVED_LINES: usize = 10;
-/// In text, the old side's column is no wider than this.
+/// In text output, the old side's code gets at most this many cells.
 const WIDEST_OLD: usize = 56;
-/// The mark between the sides, with a space before and after.
+/// The width of the mark between the sides, with a space before and after.
 const GUTTER: usize = 3;
 
-/// A [`Diff`]'s lines and columns under some settings.
+/// The layout of one [`Diff`] under given settings.
 pub struct DiffSheet {
     /// The lines of the body. Their positions are those of pairs.
     pub lines: Vec<Line>,
@@ -23,14 +24,15 @@ pub struct DiffSheet {
     starts_line: Vec<[bool; 2]>,
     settings: Settings,
     scale: Scale,
-    /// Each column of numbers, with its width.
+    /// The title and the width of each column of numbers.
     titles: Vec<(&'static str, usize)>,
     offset_width: usize,
     code_widths: [usize; 2],
 }
 
 impl DiffSheet {
-    /// Lays out `diff`, which every later call must be given again, perhaps to fit a screen's width.
+    /// Lays out `diff`, to fit the width of a `screen` if one is given. The other methods must be
+    /// given the same diff.
     pub fn new(diff: &Diff, settings: Settings, screen: Option<usize>) -> Self {
         let (mut lines, mut starts_line, mut shown) = (Vec::new(), Vec::new(), [None; 2]);
         for (at, pair) in diff.pairs.iter().enumerate() {
@@ -72,44 +74,44 @@ impl DiffSheet {
     }
 
     /// The function's name, its cost on each side, its change, and what percentages mean.
-    pub fn summary(&self, diff: &Diff) -> Vec<Vec<Piece>> {
+    pub fn summary(&self, diff: &Diff) -> Vec<Vec<TextSpan>> {
         let listings = diff.sides.iter().flat_map(|side| &side.listing);
         let mut files: Vec<&str> = listings.map(|listing| listing.file()).collect();
         files.dedup();
-        let name = piece(Role::Strong, &diff.symbol);
-        let mut lines = vec![vec![name, piece(Role::Faint, format!("  {}", files.join(" → ")))]];
+        let name = span(Role::Strong, &diff.symbol);
+        let mut lines = vec![vec![name, span(Role::Faint, format!("  {}", files.join(" → ")))]];
         for (side, hits) in diff.sides.iter().zip(diff.total.hits) {
             let share = hists_core::report::percent(hits.period, side.global.period);
             let (samples, runs) = (count(hits.samples, "sample"), count(side.runs as u64, "run"));
             let text = format!("{}: {samples} in {runs}, {share:.2}% of {}", side.name, diff.event);
-            lines.push(vec![piece(Role::Plain, text)]);
+            lines.push(vec![span(Role::Plain, text)]);
         }
-        lines.extend(differences(diff).map(|text| vec![piece(Role::Plain, text)]));
+        lines.extend(differences(diff).map(|text| vec![span(Role::Plain, text)]));
         let whole = if self.settings.percent.is_global() { "all" } else { "the function's" };
         let amount = if self.settings.percent.is_hits() { "samples" } else { "cost" };
-        let base = &diff.sides[self.scale.of].name;
+        let base = &diff.sides[self.scale.base_side].name;
         lines.push(vec![
-            piece(Role::Plain, "For each run: "),
-            piece(self.trend(&diff.total), diff.total.to_string()),
-            piece(Role::Plain, format!("; percentages are of {whole} {amount} in {base}")),
+            span(Role::Plain, "For each run: "),
+            span(self.trend(&diff.total), diff.total.to_string()),
+            span(Role::Plain, format!("; percentages are of {whole} {amount} in {base}")),
         ]);
-        lines
-            .extend(diff.notes.iter().map(|note| vec![piece(Role::Note, format!("Note: {note}"))]));
+        lines.extend(diff.notes.iter().map(|note| vec![span(Role::Note, format!("Note: {note}"))]));
         lines
     }
 
-    /// The source lines whose cost moved most, each with the position of its pair that did.
-    pub fn moved_lines(&self, diff: &Diff) -> Vec<(usize, Vec<Piece>)> {
+    /// The source lines whose cost changed most, each with the position of its pair that changed
+    /// most.
+    pub fn moved_lines(&self, diff: &Diff) -> Vec<(usize, Vec<TextSpan>)> {
         let local = diff.scale(crate::options::PercentType::LocalPeriod);
         let lines = diff.lines.iter().filter(|line| local.moved(&line.change).abs() >= WARM);
         let describe = |line: &super::MovedLine| {
-            let mut pieces = self.numbers(self.cells(&line.change));
-            pieces.push(piece(Role::Plain, " "));
-            pieces.extend(source_text(&line.source));
+            let mut spans = self.numbers(self.cells(&line.change));
+            spans.push(span(Role::Plain, " "));
+            spans.extend(source_text(&line.source));
             if line.side == OLD {
-                pieces.push(piece(Role::Faint, format!("  (only in {})", diff.sides[OLD].name)));
+                spans.push(span(Role::Faint, format!("  (only in {})", diff.sides[OLD].name)));
             }
-            (line.pair, pieces)
+            (line.pair, spans)
         };
         lines.take(MOVED_LINES).map(describe).collect()
     }
@@ -121,12 +123,12 @@ impl DiffSheet {
 
     /// The columns' titles.
     pub fn titles(&self, diff: &Diff) -> String {
-        let names = diff.sides.each_ref().map(|side| vec![piece(Role::Plain, &side.name)]);
+        let names = diff.sides.each_ref().map(|side| vec![span(Role::Plain, &side.name)]);
         plain(&self.join(self.title_cells(), names, " "))
     }
 
     /// A whole line.
-    pub fn text(&self, diff: &Diff, line: Line) -> Vec<Piece> {
+    pub fn text(&self, diff: &Diff, line: Line) -> Vec<TextSpan> {
         let (change, mark) = match line.is_instruction {
             true => (diff.changes[line.at], diff.pairs[line.at].mark()),
             false => (Change::default(), " "),
@@ -135,7 +137,7 @@ impl DiffSheet {
     }
 
     /// One side's instruction or source text on a line, in full.
-    pub fn code(&self, diff: &Diff, line: Line, side: usize) -> Vec<Piece> {
+    pub fn code(&self, diff: &Diff, line: Line, side: usize) -> Vec<TextSpan> {
         let Some(instruction) = diff.instruction(&diff.pairs[line.at], side) else {
             return Vec::new();
         };
@@ -145,46 +147,51 @@ impl DiffSheet {
         }
         let (offset, width) = (instruction.code.offset, self.offset_width);
         let offset = match instruction.jumps_in.is_empty() {
-            true => piece(Role::Faint, format!("{offset:width$x} ")),
-            false => piece(Role::Jump, format!("{offset:width$x}:")),
+            true => span(Role::Faint, format!("{offset:width$x} ")),
+            false => span(Role::Jump, format!("{offset:width$x}:")),
         };
         let heat = self.scale.shares(diff.changes[line.at].hits)[side];
-        let mut pieces = [vec![offset], instruction_text(&instruction.code, heat)].concat();
-        // Two listings share the width.
-        pieces[1].text.remove(0);
-        pieces
+        let mut spans = [vec![offset], instruction_text(&instruction.code, heat)].concat();
+        // Two listings share the screen, so the arrow gives up one cell of its padding.
+        spans[1].text.remove(0);
+        spans
     }
 
-    fn title_cells(&self) -> Vec<Piece> {
-        self.titles.iter().map(|(title, _)| piece(Role::Plain, title)).collect()
+    fn title_cells(&self) -> Vec<TextSpan> {
+        self.titles.iter().map(|(title, _)| span(Role::Plain, title)).collect()
     }
 
-    fn join(&self, cells: Vec<Piece>, [old, new]: [Vec<Piece>; 2], mark: &str) -> Vec<Piece> {
-        let mut pieces = self.numbers(cells);
+    fn join(
+        &self,
+        cells: Vec<TextSpan>,
+        [old, new]: [Vec<TextSpan>; 2],
+        mark: &str,
+    ) -> Vec<TextSpan> {
+        let mut spans = self.numbers(cells);
         let old = fit(old, self.code_widths[OLD]);
         let padding = " ".repeat(self.code_widths[OLD].saturating_sub(plain(&old).width()));
-        pieces.push(piece(Role::Plain, " "));
-        pieces.extend(old);
-        pieces.push(piece(Role::Note, format!("{padding} {mark} ")));
-        pieces.extend(fit(new, self.code_widths[NEW]));
-        pieces
+        spans.push(span(Role::Plain, " "));
+        spans.extend(old);
+        spans.push(span(Role::Note, format!("{padding} {mark} ")));
+        spans.extend(fit(new, self.code_widths[NEW]));
+        spans
     }
 
-    fn numbers(&self, cells: Vec<Piece>) -> Vec<Piece> {
-        let padded = |(cell, &(_, width)): (Piece, &(&str, usize))| Piece {
+    fn numbers(&self, cells: Vec<TextSpan>) -> Vec<TextSpan> {
+        let padded = |(cell, &(_, width)): (TextSpan, &(&str, usize))| TextSpan {
             text: format!(" {:>width$}", cell.text),
             ..cell
         };
         cells.into_iter().zip(&self.titles).map(padded).collect()
     }
 
-    /// In the order of [`titles`].
-    fn cells(&self, change: &Change) -> Vec<Piece> {
+    /// The cells of one line, in the order of [`titles`].
+    fn cells(&self, change: &Change) -> Vec<TextSpan> {
         let shares = self.scale.shares(change.hits);
         let both = |text: &dyn Fn(Hits, f64) -> String| {
             [OLD, NEW].map(|side| match change.hits[side] {
-                hits if hits == Hits::default() => piece(Role::Plain, ""),
-                hits => piece(Role::Heat(shares[side]), text(hits, shares[side])),
+                hits if hits == Hits::default() => span(Role::Plain, ""),
+                hits => span(Role::Heat(shares[side]), text(hits, shares[side])),
             })
         };
         let mut cells = Vec::from(both(&|_, share| format!("{share:.2}")));
@@ -197,7 +204,7 @@ impl DiffSheet {
         let has_cost = change.hits != [Hits::default(); 2];
         let moved = has_cost.then(|| format!("{:+.2}", self.scale.moved(change)));
         let texts = [moved.as_deref().unwrap_or_default(), change.verdict()];
-        cells.extend(texts.map(|text| piece(self.trend(change), text)));
+        cells.extend(texts.map(|text| span(self.trend(change), text)));
         cells
     }
 
@@ -231,11 +238,11 @@ fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// As much of `pieces` as fits into `room` cells.
-fn fit(mut pieces: Vec<Piece>, mut room: usize) -> Vec<Piece> {
-    for piece in &mut pieces {
-        piece.text = shorten(&piece.text, room).into_owned();
-        room -= piece.text.width();
+/// As much of `spans` as fits into `room` cells.
+fn fit(mut spans: Vec<TextSpan>, mut room: usize) -> Vec<TextSpan> {
+    for span in &mut spans {
+        span.text = shorten(&span.text, room).into_owned();
+        room -= span.text.width();
     }
-    pieces
+    spans
 }

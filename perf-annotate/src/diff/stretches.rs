@@ -13,11 +13,13 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use super::{NEW, OLD};
 
 /// Parts with at most this many items on both sides together get the shortest diff.
-const MOST_FOR_SHORTEST_DIFF: usize = 4000;
-/// One instruction is seldom unique, but a run of this many mostly is.
+const MAX_ITEMS_FOR_SHORTEST_DIFF: usize = 4000;
+/// The number of items in an anchor. One instruction is seldom unique in a function, but a run of
+/// this many usually is.
 const ANCHOR_LENGTH: usize = 8;
 
-/// Whether the two ranges have equal items, and the ranges.
+/// A range of the old list and a range of the new, after a flag that says whether their items are
+/// equal.
 type Stretch = (bool, [Range<usize>; 2]);
 
 /// The stretches that cover these ranges of the old and the new list, in order.
@@ -26,7 +28,7 @@ pub fn stretches<T: Ord + Hash>(
     [old, new]: [Range<usize>; 2],
 ) -> Vec<Stretch> {
     let (mut found, mut next) = (Vec::new(), [old.start, new.start]);
-    if old.len() + new.len() > MOST_FOR_SHORTEST_DIFF {
+    if old.len() + new.len() > MAX_ITEMS_FOR_SHORTEST_DIFF {
         for anchor in anchors([&lists[OLD][old.clone()], &lists[NEW][new.clone()]]) {
             let at = [old.start + anchor[OLD], new.start + anchor[NEW]];
             add_diff(lists, [next[OLD]..at[OLD], next[NEW]..at[NEW]], &mut found);
@@ -45,7 +47,7 @@ fn add_diff<T: Ord + Hash>(
 ) {
     let algorithm = match old.len() + new.len() {
         0 => return,
-        1..=MOST_FOR_SHORTEST_DIFF => Algorithm::RawMyers,
+        1..=MAX_ITEMS_FOR_SHORTEST_DIFF => Algorithm::RawMyers,
         _ => Algorithm::Myers,
     };
     let mut next = [old.start, new.start];
@@ -57,7 +59,8 @@ fn add_diff<T: Ord + Hash>(
     }
 }
 
-/// The old and the new start of the most anchors that are in the same order on both sides.
+/// The largest set of anchors that are in the same order on both sides. Each is given by its start
+/// in the old list and in the new.
 fn anchors<T: Eq + Hash>(lists: [&[T]; 2]) -> Vec<[usize; 2]> {
     // For each run, how often each side has it, and where it has it last.
     let mut runs: FxHashMap<&[T], ([usize; 2], [usize; 2])> = FxHashMap::default();

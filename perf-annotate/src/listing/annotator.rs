@@ -1,4 +1,4 @@
-//! Makes the listings of a profile, only for functions that are asked for.
+//! Makes listings on demand, so that only the functions that are shown are disassembled.
 
 use std::collections::BTreeSet;
 
@@ -16,15 +16,12 @@ use crate::functions::{Function, FunctionId, Functions};
 use crate::options::Options;
 use crate::sources::{SourceFile, Sources};
 
-/// What it takes to list any function of one profile.
+/// Makes the listing of any function of one profile.
 pub struct Annotator<'a> {
-    /// The profile.
     pub profile: &'a Profile,
-    /// The command line.
     pub options: &'a Options,
-    /// The profile's functions.
     pub functions: Functions<'a>,
-    /// One for each table of the report.
+    /// The costs under each table of the report.
     pub costs: Vec<Costs<'a>>,
     /// The source files that listings have needed.
     sources: Sources,
@@ -65,8 +62,8 @@ impl<'a> Annotator<'a> {
         Ok(chosen.into_iter().map(|(section, id)| self.listing(id, section)).collect())
     }
 
-    /// The listing of the function that holds `address`, to which `from` jumps or calls, and the
-    /// offset of that address. It need not have samples.
+    /// Follows a jump or a call in `from` to the link address `address`. Returns the listing of the
+    /// function there, which need not have samples, and the offset of the address in it.
     pub fn follow(&mut self, from: &Listing, address: u64) -> Option<(Listing, u64)> {
         let binary = self.binaries.holding(&from.function).ok()?;
         let address = binary.address_of_link(address)?;
@@ -116,7 +113,7 @@ impl<'a> Annotator<'a> {
         if chosen.is_empty() { Err(self.nothing_sampled()) } else { Ok(chosen) }
     }
 
-    /// Why there is no hottest function.
+    /// The error for a profile in which no function has samples.
     pub fn nothing_sampled(&self) -> Error {
         match &self.options.object {
             Some(object) => Error::failed(format!(
@@ -159,7 +156,8 @@ impl<'a> Annotator<'a> {
         let binary = self.binaries.holding(&listing.function).and_then(|binary| {
             let (opened, start) = (&*binary, listing.function.start);
             rayon::in_place_scope(|scope| {
-                // The first look-up parses the function's debug data, which can go on meanwhile.
+                // The first lookup of a line parses the function's debug data, which can overlap
+                // with disassembling.
                 if self.options.needs_lines() {
                     scope.spawn(move |_| _ = opened.source_frames(start));
                 }

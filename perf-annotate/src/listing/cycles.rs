@@ -14,7 +14,7 @@ pub struct BlockRuns {
 }
 
 impl BlockRuns {
-    /// Instructions for each cycle, if there was any run.
+    /// Instructions per cycle, if there was any run.
     pub fn ipc(self) -> Option<f64> {
         (self.cycles > 0).then(|| self.instructions as f64 / self.cycles as f64)
     }
@@ -39,7 +39,8 @@ impl Listing {
                 self.instructions[at].branches = branches;
             }
         }
-        // Without code, the positions are not those of instructions.
+        // Without code, a listing has only the sampled offsets, so a run's instructions cannot be
+        // counted off.
         for (&(end, length), runs) in histogram.runs.iter().filter(|_| self.address.is_some()) {
             let last = self.instructions.binary_search_by_key(&end, |it| it.code.offset);
             let Ok(last) = last else { continue };

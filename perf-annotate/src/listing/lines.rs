@@ -13,7 +13,7 @@ use crate::sources::{NoSource, Sources};
 
 /// The source line of an instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Source {
+pub struct InstructionSource {
     /// The line itself, then each call through which it was inlined. Never empty.
     pub frames: Vec<SourceLine>,
     /// The line's text, if its file was found.
@@ -22,32 +22,31 @@ pub struct Source {
     pub outdated: bool,
 }
 
-impl Source {
+impl InstructionSource {
     /// The calls that inlined the line, innermost first, if any did.
     pub fn inlined(&self) -> Option<String> {
         let call = |pair: &[SourceLine]| {
             let function = pair[0].function.as_deref().unwrap_or("a function");
-            format!("{function} at {}", pair[1].place())
+            format!("{function} at {}", pair[1].file_and_line())
         };
         let calls: Vec<String> = self.frames.windows(2).map(call).collect();
         (!calls.is_empty()).then(|| calls.join(", in "))
     }
 }
 
-/// A place in the source.
+/// A function, file and line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SourceLine {
-    /// The function that it is in.
+    /// The demangled name of the function that the line is in.
     pub function: Option<Arc<str>>,
     /// The path that the file was compiled under.
     pub file: Option<Arc<str>>,
-    /// The line's number.
     pub line: Option<u32>,
 }
 
 impl SourceLine {
     /// `file.c:12`, without the folder.
-    pub fn place(&self) -> String {
+    pub fn file_and_line(&self) -> String {
         let name = self.file.as_deref().and_then(|path| path.rsplit('/').next()).unwrap_or("??");
         format!("{name}:{}", self.line.unwrap_or(0))
     }
@@ -56,19 +55,18 @@ impl SourceLine {
 /// The cost of one source line.
 #[derive(Clone, Debug)]
 pub struct HotLine {
-    /// The line.
     pub frame: SourceLine,
-    /// Its text, if its file was found.
+    /// The line's text, if its file was found.
     pub text: Option<Arc<str>>,
-    /// Its cost under each of the listing's events.
+    /// The line's cost under each of the listing's events.
     pub hits: Vec<Hits>,
-    /// The position of its hottest instruction.
+    /// The position of the line's hottest instruction.
     pub hottest: usize,
 }
 
 impl Listing {
-    /// Gives each instruction its place in the source. A function can have millions of
-    /// instructions, so they share the names of their functions and files.
+    /// Gives each instruction its source position. A function can have millions of instructions, so
+    /// they share the strings for function and file names.
     pub(super) fn add_lines(&mut self, binary: &Binary) {
         let (mut functions, mut files) = (FxHashMap::default(), FxHashMap::default());
         let shared = |known: &mut FxHashMap<String, Arc<str>>, name, show: fn(&str) -> Arc<str>| {
@@ -85,7 +83,8 @@ impl Listing {
             });
             let frames: Vec<SourceLine> = frames.collect();
             if frames.first().is_some_and(|frame| frame.file.is_some()) {
-                instruction.source = Some(Source { frames, text: None, outdated: false });
+                instruction.source =
+                    Some(InstructionSource { frames, text: None, outdated: false });
             }
         }
         if let Some(cause) = binary.missing_inlines() {
@@ -93,7 +92,8 @@ impl Listing {
         }
     }
 
-    /// Gives those places their text. The instructions of one line share it.
+    /// Reads the text of each instruction's source line. The instructions of one line share the
+    /// string.
     pub(super) fn add_source_text(&mut self, binary: &Binary, sources: &mut Sources) {
         let [mut missing, mut too_large, mut newer] = [const { BTreeSet::new() }; 3];
         let (built, mut texts) = (binary.modified(), FxHashMap::default());

@@ -1,4 +1,5 @@
-//! A function's instructions with all that is known about them. It knows nothing of any screen.
+//! A function's instructions with their cost, branches and source lines. Layout is left to other
+//! modules.
 
 mod annotator;
 mod cycles;
@@ -6,7 +7,7 @@ mod lines;
 
 pub use annotator::Annotator;
 pub use cycles::BlockRuns;
-pub use lines::{HotLine, Source, SourceLine};
+pub use lines::{HotLine, InstructionSource, SourceLine};
 
 use hists_symbols::disassemble::{Decoded, Flow};
 
@@ -17,13 +18,12 @@ use crate::options::PercentType;
 /// One function under the events of one table.
 #[derive(Clone, Debug)]
 pub struct Listing {
-    /// The function.
     pub function: Function,
-    /// Its object's short name.
+    /// The short name of the function's object.
     pub object: String,
-    /// Its object's recorded path.
+    /// The recorded path of the object.
     pub path: String,
-    /// Its object's build id. Empty if it is unknown.
+    /// The build id of the object. Empty if it is unknown.
     pub build_id: Vec<u8>,
     /// The position of the table in the report.
     pub section: usize,
@@ -31,35 +31,35 @@ pub struct Listing {
     pub events: Vec<Event>,
     /// The address that the function was linked for. `None` means that its code was not found.
     pub address: Option<u64>,
-    /// In the order of their offsets. Without code there is a blank one for each sampled offset.
+    /// The instructions in the order of their offsets. If the code was not found, each sampled
+    /// offset gets an instruction without text.
     pub instructions: Vec<Instruction>,
     /// All block runs in the function.
     pub runs: BlockRuns,
     /// The source lines that have cost, the hottest first.
     pub hot_lines: Vec<HotLine>,
-    /// What is missing or doubtful, each with its remedy.
+    /// Warnings about this listing, each with its remedy.
     pub notes: Vec<String>,
 }
 
-/// One instruction. It owns the samples in all bytes up to the next.
+/// One instruction. Samples at any of its bytes count for it.
 #[derive(Clone, Debug, Default)]
 pub struct Instruction {
-    /// Its offset and its text.
     pub code: Decoded,
-    /// Its cost under each of the listing's events.
+    /// The cost under each of the listing's events.
     pub hits: Vec<Hits>,
-    /// The positions of the direct jumps that land exactly on it.
+    /// The positions of the direct jumps whose target is this instruction's first byte.
     pub jumps_in: Vec<usize>,
-    /// The recorded branches that it took.
+    /// The recorded branches whose source is this instruction.
     pub branches: BranchCounts,
-    /// The block runs that cover it.
+    /// The block runs that include this instruction.
     pub runs: BlockRuns,
-    /// Where it came from.
-    pub source: Option<Source>,
+    /// The source line that the instruction was compiled from.
+    pub source: Option<InstructionSource>,
 }
 
 impl Instruction {
-    /// Its text on one line, without padding.
+    /// The instruction's text on one line, without padding.
     pub fn text(&self) -> String {
         let Decoded { mnemonic, operands, comment, .. } = &self.code;
         match comment {
@@ -70,7 +70,7 @@ impl Instruction {
 }
 
 impl Listing {
-    /// Its object's path, or else that one's name.
+    /// The path of the function's object, or the object's name if it has no path.
     pub fn file(&self) -> &str {
         if self.path.is_empty() { &self.object } else { &self.path }
     }

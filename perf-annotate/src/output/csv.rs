@@ -1,4 +1,4 @@
-//! One line for each instruction and event.
+//! Prints listings as CSV, with one line for each instruction and event.
 
 use std::io;
 
@@ -20,7 +20,7 @@ const ALWAYS: [&str; 9] = [
     "instruction",
 ];
 
-/// Which columns it takes, after the usual ones, to tell the lines apart.
+/// The extra columns that are needed to tell the lines apart, after the usual ones.
 #[derive(Clone, Copy)]
 pub struct Columns {
     event: bool,
@@ -38,7 +38,7 @@ impl Columns {
         Self { event: several_events, function: namesakes }
     }
 
-    /// The text of the listings.
+    /// The CSV text of the listings.
     pub fn table(
         self,
         listings: &[Listing],
@@ -108,7 +108,8 @@ pub fn diff_table(diffs: &[Diff], percent: PercentType, with_header: bool) -> io
                 let Some(instruction) = diff.instruction(pair, side) else {
                     return Default::default();
                 };
-                let line = instruction.source.as_ref().map(|it| text(&it.frames[0].place()));
+                let line =
+                    instruction.source.as_ref().map(|it| text(&it.frames[0].file_and_line()));
                 [
                     format!("{:#x}", instruction.code.offset),
                     line.unwrap_or_default(),

@@ -13,21 +13,21 @@ use crate::diff::Diff;
 use crate::listing::Listing;
 use crate::options::{Format, Options};
 
-/// Standard output, over all the runs of a stream.
+/// Writes the listings of all the runs in a stream to standard output.
 pub struct Output<'a> {
     options: &'a Options,
-    /// The first run decides them, as there is one header.
+    /// The first run decides the columns, because CSV has only one header.
     csv_columns: Option<csv::Columns>,
     wrote_diffs: bool,
 }
 
 impl<'a> Output<'a> {
-    /// Nothing is printed yet.
     pub fn new(options: &'a Options) -> Self {
         Self { options, csv_columns: None, wrote_diffs: false }
     }
 
-    /// Prints one run's listings. Their notes go to standard error too, unless they are in sight.
+    /// Prints one run's listings. Their notes also go to standard error, unless a table on a
+    /// terminal already shows them.
     pub fn write(&mut self, listings: &[Listing], several_events: bool) -> Result<()> {
         let format = self.options.format.unwrap_or_default();
         let on_terminal = io::stdout().is_terminal();
@@ -70,7 +70,7 @@ impl<'a> Output<'a> {
     }
 }
 
-/// Functions of one object often have the same note, which is then said once.
+/// Functions of one object often have the same note, which is printed only once.
 fn warn_of_notes<'a>(functions: impl Iterator<Item = (&'a String, &'a Vec<String>)>) {
     let mut said = BTreeSet::new();
     for (name, notes) in functions {

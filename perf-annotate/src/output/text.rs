@@ -1,4 +1,4 @@
-//! A listing to read.
+//! Prints listings as text for people to read.
 
 use std::io::{self, Write};
 
@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use rayon::prelude::*;
 
 use crate::diff::{Diff, DiffSheet};
-use crate::layout::{Line, Piece, Role, Settings, Sheet, WARM, piece, plain};
+use crate::layout::{Line, Role, Settings, Sheet, TextSpan, WARM, plain, span};
 use crate::listing::Listing;
 
 const TASK_LINES: usize = 512;
@@ -23,15 +23,14 @@ pub fn write(
         let text_of = |lines: &[Line]| {
             let mut text = Vec::new();
             for &line in lines {
-                let mut pieces = layout.numbers(listing, line);
-                pieces.extend(
-                    [piece(Role::Plain, " ")].into_iter().chain(layout.text(listing, line)),
-                );
-                print(&mut text, &pieces, coloured)?;
+                let mut spans = layout.numbers(listing, line);
+                spans
+                    .extend([span(Role::Plain, " ")].into_iter().chain(layout.text(listing, line)));
+                print(&mut text, &spans, coloured)?;
             }
             Ok(text)
         };
-        let mut print = |pieces: &[Piece]| print(out, pieces, coloured);
+        let mut print = |spans: &[TextSpan]| print(out, spans, coloured);
         layout.summary(listing).iter().try_for_each(|line| print(line))?;
         print(&[])?;
         if let hot_lines @ [_, ..] = layout.hot_lines(listing).as_slice() {
@@ -55,7 +54,7 @@ pub fn write_diffs(
     settings: Settings,
     coloured: bool,
 ) -> io::Result<()> {
-    let mut print = |pieces: &[Piece]| print(out, pieces, coloured);
+    let mut print = |spans: &[TextSpan]| print(out, spans, coloured);
     for diff in diffs {
         let sheet = DiffSheet::new(diff, settings, None);
         sheet.summary(diff).iter().try_for_each(|line| print(line))?;
@@ -72,15 +71,15 @@ pub fn write_diffs(
     Ok(())
 }
 
-fn heading(text: &str) -> [Piece; 1] {
-    [piece(Role::Strong, text)]
+fn heading(text: &str) -> [TextSpan; 1] {
+    [span(Role::Strong, text)]
 }
 
-fn print(out: &mut impl Write, pieces: &[Piece], coloured: bool) -> io::Result<()> {
+fn print(out: &mut impl Write, spans: &[TextSpan], coloured: bool) -> io::Result<()> {
     if !coloured {
-        return writeln!(out, "{}", plain(pieces).trim_end());
+        return writeln!(out, "{}", plain(spans).trim_end());
     }
-    for Piece { text, role } in pieces {
+    for TextSpan { text, role } in spans {
         let style = style(*role);
         write!(out, "{style}{text}{style:#}")?;
     }

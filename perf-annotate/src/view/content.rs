@@ -9,7 +9,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::dialog::Dialog;
-use crate::layout::{Line, Piece, Settings};
+use crate::layout::{Line, Settings, TextSpan};
 use crate::listing::Annotator;
 
 /// Why a key did nothing, as a sentence for the status line.
@@ -59,7 +59,7 @@ pub trait Content: Sized {
     fn ranking(&self) -> Vec<usize>;
 
     /// The lines above the body. The first holds the function's name and its file.
-    fn summary(&self) -> Vec<Vec<Piece>>;
+    fn summary(&self) -> Vec<Vec<TextSpan>>;
 
     /// The titles of the columns.
     fn titles(&self) -> String;

@@ -1,4 +1,4 @@
-//! What takes the keys while it is open over a listing: a search, a text or a choice.
+//! The dialogs that open over a listing and take its keys: a search prompt, a text, or a menu.
 
 use hists_core::terminal::{Overlay, Prompt, Typed};
 use ratatui::Frame;
@@ -9,12 +9,12 @@ use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Clear, Paragraph};
 
 use super::draw::line;
-use crate::layout::{Piece, plain};
+use crate::layout::{TextSpan, plain};
 
 pub enum Dialog {
     Search(Prompt),
     Text(Overlay),
-    Choice { title: &'static str, choices: Vec<(usize, Vec<Piece>)>, selected: usize },
+    Choice { title: &'static str, choices: Vec<(usize, Vec<TextSpan>)>, selected: usize },
 }
 
 /// What a key did to a [`Dialog`].
@@ -22,24 +22,24 @@ pub enum Answer {
     Open(Dialog),
     Closed,
     Search,
-    /// The number that the chosen line came with.
+    /// The position that the chosen line stands for.
     Chosen(usize),
 }
 
 impl Dialog {
     /// `None` if there is nothing to choose from.
-    pub fn choice(title: &'static str, choices: Vec<(usize, Vec<Piece>)>) -> Option<Self> {
+    pub fn choice(title: &'static str, choices: Vec<(usize, Vec<TextSpan>)>) -> Option<Self> {
         (!choices.is_empty()).then_some(Self::Choice { title, choices, selected: 0 })
     }
 
-    /// A search replaces `searched`, unless nothing was typed.
-    pub fn key(mut self, key: KeyEvent, searched: &mut String) -> Answer {
+    /// Handles a key. An accepted search replaces `search_text`, unless nothing was typed.
+    pub fn key(mut self, key: KeyEvent, search_text: &mut String) -> Answer {
         let stays = match &mut self {
             Self::Text(overlay) => overlay.key(key),
             Self::Search(prompt) => match prompt.key(key) {
                 Typed::Accepted => {
                     if !prompt.text().is_empty() {
-                        prompt.text().clone_into(searched);
+                        prompt.text().clone_into(search_text);
                     }
                     return Answer::Search;
                 }
@@ -68,10 +68,10 @@ impl Dialog {
     }
 }
 
-fn choose(frame: &mut Frame, title: &str, choices: &[(usize, Vec<Piece>)], selected: usize) {
-    let lines = choices.iter().enumerate().map(|(index, (_, pieces))| match index == selected {
-        true => Line::raw(plain(pieces)).reversed(),
-        false => line(pieces.clone()),
+fn choose(frame: &mut Frame, title: &str, choices: &[(usize, Vec<TextSpan>)], selected: usize) {
+    let lines = choices.iter().enumerate().map(|(index, (_, spans))| match index == selected {
+        true => Line::raw(plain(spans)).reversed(),
+        false => line(spans.clone()),
     });
     let lines: Vec<Line> = lines.collect();
     let width = lines.iter().map(Line::width).max().unwrap_or(0).clamp(30, 200) as u16 + 3;
@@ -84,8 +84,8 @@ fn choose(frame: &mut Frame, title: &str, choices: &[(usize, Vec<Piece>)], selec
     frame.render_widget(Paragraph::new(lines).block(block), area);
 }
 
-/// The next or the previous of `count` lines that holds `text`, round and round. Case matters only
-/// if `text` has a capital.
+/// The index of the next or the previous of `count` lines that holds `text`. The search wraps
+/// around. Case matters only if `text` has a capital letter.
 pub fn find(
     text: &str,
     from: usize,
@@ -94,7 +94,7 @@ pub fn find(
     line: impl Fn(usize) -> String,
 ) -> Option<usize> {
     let exact = text.contains(char::is_uppercase);
-    // Spacing is the layout's business: `call mix` must find `call   mix`.
+    // Padding is ignored, so that `call mix` finds a line in which the operand is aligned.
     let normal = |text: &str| {
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         if exact { text } else { text.to_lowercase() }

@@ -7,13 +7,13 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
-use crate::layout::{Piece, Role};
+use crate::layout::{Role, TextSpan};
 
-/// Draws a summary, which starts with a name and a path, and the columns' titles. Returns the room
-/// for the lines, and the last row.
+/// Draws the summary, whose first line has a name and a path, and the titles of the columns.
+/// `label` goes into the top right corner. Returns the area for the body, and the last row.
 pub fn heading(
     frame: &mut Frame,
-    summary: Vec<Vec<Piece>>,
+    summary: Vec<Vec<TextSpan>>,
     titles: &str,
     label: &str,
 ) -> [Rect; 2] {
@@ -40,7 +40,7 @@ pub fn heading(
     [body, bottom]
 }
 
-/// The last row: `text`, and the way to the help.
+/// Draws the last row: `text`, and the keys for help and for leaving.
 pub fn status(frame: &mut Frame, area: Rect, text: &str, role: Role) {
     const HINT: &str = "  ? help  q quit";
     let room = usize::from(area.width).saturating_sub(HINT.len());
@@ -48,9 +48,9 @@ pub fn status(frame: &mut Frame, area: Rect, text: &str, role: Role) {
     frame.render_widget(Line::from(HINT.dim()).right_aligned(), area);
 }
 
-/// Pieces in their colours.
-pub fn line(pieces: Vec<Piece>) -> Line<'static> {
-    pieces.into_iter().map(|piece| Span::styled(piece.text, style(piece.role))).collect()
+/// A line of spans, each in the colour of its role.
+pub fn line(spans: Vec<TextSpan>) -> Line<'static> {
+    spans.into_iter().map(|span| Span::styled(span.text, style(span.role))).collect()
 }
 
 pub fn style(role: Role) -> Style {

@@ -11,7 +11,7 @@ use ratatui::widgets::Paragraph;
 use super::content::{Content, Refusal, Target, Viewport};
 use super::dialog::Dialog;
 use super::draw;
-use crate::layout::{Line, Piece, Role, Settings, Sheet, WARM, plain};
+use crate::layout::{Line, Role, Settings, Sheet, TextSpan, WARM, plain};
 use crate::listing::{Annotator, Instruction, Listing};
 
 const ARROW_WIDTH: u16 = 4;
@@ -63,7 +63,7 @@ impl Content for OneSide {
         sampled
     }
 
-    fn summary(&self) -> Vec<Vec<Piece>> {
+    fn summary(&self) -> Vec<Vec<TextSpan>> {
         self.sheet.summary(&self.listing)
     }
 
@@ -108,7 +108,7 @@ impl Content for OneSide {
             let share = 100.0 * missed as f64 / taken as f64;
             facts.push(format!("taken {taken} times, {share:.1}% mispredicted"));
         }
-        facts.extend(instruction.source.iter().map(|source| source.frames[0].place()));
+        facts.extend(instruction.source.iter().map(|source| source.frames[0].file_and_line()));
         if let Flow::Jump(_) | Flow::Leave(Some(_)) | Flow::Call(Some(_)) = instruction.code.flow {
             facts.push("Enter follows".to_owned());
         }

@@ -8,7 +8,7 @@ use super::content::{Content, Refusal, Target, Viewport};
 use super::dialog::Dialog;
 use super::draw;
 use crate::diff::{Diff, DiffSheet, NEW, OLD};
-use crate::layout::{Line, Piece, Settings, plain, source_text};
+use crate::layout::{Line, Settings, TextSpan, plain, source_text};
 use crate::listing::Annotator;
 
 pub struct TwoSides {
@@ -51,7 +51,7 @@ impl Content for TwoSides {
         self.diff.by_change()
     }
 
-    fn summary(&self) -> Vec<Vec<Piece>> {
+    fn summary(&self) -> Vec<Vec<TextSpan>> {
         self.sheet.summary(&self.diff)
     }
 
