@@ -6,6 +6,7 @@ use hists_core::model::{ColumnId, ColumnKind, Label, LabelsId, Location, Profile
 use hists_core::report::Query;
 use rustc_hash::FxHashMap;
 
+/// A sort key that perf-collapse computes, and the column that holds it.
 pub struct DerivedKey {
     pub name: &'static str,
     pub title: &'static str,

@@ -15,7 +15,7 @@ use super::presence::{Presence, SideSet};
 
 /// A function that is missing from one side gets a note if it has this percentage of another side.
 const NOTABLE_SHARE: f64 = 1.0;
-/// It also needs this many samples, so that chance cannot explain its absence.
+/// The function also needs this many samples, so that chance cannot explain its absence.
 const NOTABLE_SAMPLES: u64 = 20;
 const MOST_NAMED: usize = 3;
 

@@ -16,7 +16,7 @@ pub struct StackSample<'a> {
     pub values: &'a [Value],
     /// Innermost first, and never empty. A branch is its target, then its source.
     pub frames: &'a [LocationId],
-    /// Its cost, as the report's mode defines it.
+    /// The cost, as the report's mode defines it.
     pub period: u64,
     pub measures: &'a [Measured],
 }

@@ -15,7 +15,7 @@ use super::tree::PageTree;
 
 /// Time slices are lengthened until there are at most this many.
 const MOST_SLICES: u64 = 20_000;
-/// They are lengthened further, down to [`FEWEST_SLICES`], while there are more rows than this.
+/// Slices grow further, until there are [`FEWEST_SLICES`], while there are more rows than this.
 const MOST_ROWS: usize = 2_000_000;
 const FEWEST_SLICES: u64 = 200;
 
