@@ -1,13 +1,13 @@
-//! Which of the columns that samples have are made at all.
+//! `--columns`: which of the samples' optional columns are made.
 
 use hists_core::model::BUILT_IN_PREFIX;
 
-/// The names of `--columns`, which are spelled as for `perf-collapse`. Without it, `all`.
+/// The names in `--columns`, which may be abbreviated as for `perf-collapse`. `None` means `all`.
 #[derive(Clone, Debug, Default)]
 pub struct ColumnChoice(pub Option<Vec<String>>);
 
 impl ColumnChoice {
-    /// Whether the column or field called `column` is made. One too many costs only time.
+    /// Whether any name may mean `column`. Making a column that was not meant only costs time.
     pub fn wants(&self, column: &str) -> bool {
         let short = column.strip_prefix(BUILT_IN_PREFIX).unwrap_or(column);
         // `weight` is `local_weight` times the samples.
@@ -22,7 +22,7 @@ impl ColumnChoice {
         self.has_all() || self.names().any(stands_for_it)
     }
 
-    /// The same for a column that is too costly to be made for what may be another's abbreviation.
+    /// Like [`wants`](Self::wants), but without abbreviations, for a column that is costly to make.
     pub fn wants_in_full(&self, column: &str) -> bool {
         self.has_all() || self.has(column)
     }
@@ -32,7 +32,8 @@ impl ColumnChoice {
         self.0.is_none() || self.names().next().is_some()
     }
 
-    /// Whether the built-in column is named in full, as those must be that `all` leaves out.
+    /// Whether a built-in column is named in full. The columns that `all` leaves out are made only
+    /// then.
     pub fn has(&self, column: &str) -> bool {
         self.names().any(|name| name.strip_prefix(BUILT_IN_PREFIX).unwrap_or(name) == column)
     }

@@ -1,12 +1,13 @@
 //! The stage that reads a perf recording and writes one row for each sample.
 //!
-//! `input` cuts the records, whose layout `format` knows, into chunks. Records other than samples
-//! go to `machine`, which can tell what ran at any moment. `convert` turns chunks into rows, and
-//! `trust` sums up what those leave out. `session` drives them all. `foreign` reads other
-//! tools' profiles instead.
+//! `input` cuts the records into chunks, and `format` parses them. Records other than samples go to
+//! `machine`, which can tell what was mapped at any moment. `convert` turns chunks into rows,
+//! `durations` turns those into waits and calls, and `trust` sums up what the rows leave out.
+//! `session` drives them all. `foreign` reads other tools' profiles instead. docs/architecture.md
+//! follows one sample through the modules.
 //!
-//! The library is for the binary and for `perf-hists`, and may change in any release. Build a
-//! stage of your own on `hists-core`.
+//! The library is for the binary and for `perf-hists`, and may change in any release. Build a stage
+//! of your own on `hists-core`.
 
 mod archive;
 mod column_choice;

@@ -1,15 +1,16 @@
-//! How far the reading of a recording is.
+//! What the stage shows on standard error: its progress, and the trust summary.
 
 use hists_core::model::Note;
 use hists_core::stage::progress;
 
-/// The line is wiped when this is dropped.
+/// The progress line, which is wiped when this is dropped.
 pub struct Progress {
     total: u64,
 }
 
 impl Progress {
-    /// For a recording of `total` bytes. A pipe has none: its recorder has the terminal.
+    /// `total` is the recording's size in bytes. It is zero for a pipe, which shows no progress
+    /// because its recorder uses the terminal.
     pub fn new(total: u64) -> Self {
         Self { total }
     }

@@ -1,4 +1,5 @@
-//! What the stream says about the recording and its events.
+//! Derives the converter's settings and the stream's description from the options and the
+//! recording's events.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -105,7 +106,7 @@ pub fn series(scanner: &Scanner, settings: &Settings) -> Vec<Series> {
     series
 }
 
-/// The run, but for its notes and its lost samples.
+/// The run's description, without its notes and its lost samples, which are known only at the end.
 pub fn run(scanner: &Scanner, written: Option<SystemTime>, options: &Options) -> Run {
     let features = &scanner.features;
     let written = written.and_then(|time| time.duration_since(UNIX_EPOCH).ok());

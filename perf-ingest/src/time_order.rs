@@ -1,5 +1,6 @@
-//! `--time-order`. A recording has its processors' samples in turns, so a row waits here until no
-//! earlier one can follow. That is about a round of the recorder, however long the recording is.
+//! `--time-order`. A recording has a block of one processor's samples, then a block of the next
+//! one's. A row therefore waits here until no earlier row can follow. About one round of the
+//! recorder is held, however long the recording is.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -27,7 +28,7 @@ impl Horizon {
         *self.times() = times;
     }
 
-    /// Says that the next of them has become rows.
+    /// Notes that the next of the announced batches has become rows.
     pub fn advance(&self, batch: &[Chunk]) {
         self.times().pop_front_if(|_| !batch.is_empty());
     }
@@ -41,12 +42,12 @@ impl Horizon {
     }
 }
 
-/// Passes rows on by time. Those of one time keep their order.
+/// A sink that sorts rows by time. Rows of one time keep their order.
 pub struct TimeOrder<'a> {
     next: &'a mut dyn Sink,
     horizon: Horizon,
     held: Batch,
-    /// The horizon when rows last went on, and how many had to stay.
+    /// The horizon at the last release, and the number of rows that stayed.
     last: (u64, usize),
 }
 

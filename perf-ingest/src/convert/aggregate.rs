@@ -1,5 +1,8 @@
-//! `--omit times,threads`. Samples that have neither a stack nor fields then differ only in their
-//! event, command and location. Each worker adds up its own, and rows are made of the sums alone.
+//! Adds up samples in the workers, for `--omit times,threads`.
+//!
+//! With those omissions, samples that have neither a stack nor fields differ only in their event,
+//! command and location. Each worker keeps one sum for each such key, and only the sums become
+//! rows. A plain report of ten million samples then passes a few thousand rows to the next stage.
 
 use std::sync::Arc;
 
@@ -17,7 +20,7 @@ const NO_SUM: u32 = u32::MAX;
 
 /// The samples of one event, thread and location.
 #[derive(Clone, Copy, Default)]
-#[repr(align(32))] // So that none lies in two cache lines.
+#[repr(align(32))] // No sum straddles two cache lines.
 pub struct Sum {
     /// Until the sums are [gathered](Sums::gather), a position in [`Aggregator::threads`].
     pub thread: ThreadId,
@@ -43,22 +46,22 @@ impl Sum {
     }
 }
 
-/// One worker's.
+/// The sums of one worker.
 #[derive(Default)]
 pub struct Aggregator {
     list: Vec<Sum>,
     /// By location, the position of the sum that was last added to.
     latest: Vec<u32>,
-    /// The positions of those that have had to give way there.
+    /// The positions of the sums that another sum of the same location has replaced in `latest`.
     others: FxHashMap<(u64, SeriesId), u32>,
-    /// One for each command.
+    /// One representative thread for each command name.
     threads: Vec<ThreadVersion>,
-    /// By name or, without one, by thread id.
+    /// Positions in `threads`, by command name, or by thread id for a thread without a name.
     commands: FxHashMap<Result<Arc<str>, i32>, ThreadId>,
 }
 
 impl Aggregator {
-    /// Whether a chunk's samples are of the kind.
+    /// Whether a chunk's samples differ only in their event, command and location.
     pub fn can_aggregate(decoded: &Decoded, Settings { detail, .. }: &Settings) -> bool {
         detail.time.is_none()
             && !detail.thread_ids
@@ -66,7 +69,8 @@ impl Aggregator {
             && decoded.fields.is_empty()
     }
 
-    /// Takes all samples but those whose location is still open.
+    /// Moves a chunk's samples into the sums. Samples whose location is still open stay in the
+    /// chunk.
     pub fn take_from(&mut self, Decoded { samples, sampled, threads, .. }: &mut Decoded) {
         let threads = Vec::from_iter(threads.iter().map(|thread| self.command(thread)));
         let (mut open, mut left) = (sampled.open.iter_mut(), 0);
@@ -132,8 +136,9 @@ impl Aggregator {
         self.list.push(new);
     }
 
-    /// Joins those of all workers in one list, which is the same however they shared the work,
-    /// unless a period overflows. The profile is then refused by the stage that adds it up.
+    /// Merges the sums of all workers into one sorted list. The list does not depend on how the
+    /// workers shared the chunks, unless a period overflows, and a later stage refuses such a
+    /// profile.
     pub fn gather(
         workers: impl Iterator<Item = Self>,
         mut id_of: impl FnMut(&ThreadVersion) -> ThreadId,

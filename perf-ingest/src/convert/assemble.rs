@@ -1,4 +1,5 @@
-//! The one step that runs in order: samples get their threads, and go out as rows.
+//! The third round, which runs on one thread in the order of the chunks. It gives samples their
+//! thread ids, makes rows of them, and writes the rows to the sink.
 
 use hists_core::Result;
 use hists_core::model::*;
@@ -19,18 +20,18 @@ use crate::input::Chunk;
 use crate::machine::Machine;
 use crate::trust::{EventIndex, Faults, TrustCounts};
 
-/// Rows go to a stream in groups that stay in the processor's cache.
+/// Rows are written to a stream in groups that fit in the processor's cache.
 const ROWS_PER_WRITE: usize = 2048;
-/// A stage in this process has work to do for each call, which more rows spread.
+/// A stage in this process has a fixed cost for each call, so it gets larger groups.
 const ROWS_PER_CALL: usize = 32 << 10;
 
-#[repr(align(128))] // It is written while workers read what lies beside it.
+#[repr(align(128))] // Avoids false sharing with the tables that workers read meanwhile.
 pub struct Assembler<'a> {
     pub profile: Profile,
     pub trust: TrustCounts,
-    /// With `--wall` or `--spans`, what takes the samples and gives other rows for them.
+    /// With `--wall` or `--spans`, this replaces the samples' rows by rows for intervals of time.
     pub durations: Option<Durations>,
-    /// With `--elapsed`, what looks at the samples and adds the rows of its own series.
+    /// With `--elapsed`, this adds the rows of the series `elapsed` to those of the samples.
     pub elapsed: Option<Elapsed>,
     sink: &'a mut dyn Sink,
     stacks: Stacks,
@@ -42,8 +43,8 @@ pub struct Assembler<'a> {
 }
 
 impl<'a> Assembler<'a> {
-    /// The largest tables get room for a recording of so many `bytes`. Room that is never used
-    /// costs nothing, whereas growing would copy them into fresh memory again and again.
+    /// Reserves room in the largest tables, in proportion to the recording's size in `bytes`. Pages
+    /// that are never touched cost nothing, whereas growing a table would copy it again and again.
     pub fn new(meta: Meta, sink: &'a mut dyn Sink, bytes: u64) -> Self {
         fn reserve<I, T>(table: &mut Table<I, T>, room: u64) {
             let mut items = Vec::from(std::mem::take(table));
@@ -67,7 +68,7 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// The part of [`add`](Self::add) that workers can do. It must come first.
+    /// Gives a batch's stacks their ids, in parallel. It must be called before [`add`](Self::add).
     pub fn identify_stacks(
         &mut self,
         batch: &mut [Decoded],
@@ -105,7 +106,7 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// Ends some calls of [`add`](Self::add), with what the workers have added up meanwhile.
+    /// Writes the sums that the `workers` have aggregated since the last call, as rows.
     pub fn add_aggregated(
         &mut self,
         workers: impl Iterator<Item = Aggregator>,

@@ -1,4 +1,4 @@
-//! The chunks that go through the rounds together, and what the workers have made of each.
+//! A batch of chunks that go through the rounds together, and the workers' scratch space.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -10,7 +10,7 @@ use super::decoded::Decoded;
 use super::sites::{Answers, Sites};
 use crate::input::Chunk;
 
-/// One for each worker.
+/// One scratch space for each worker. No other worker takes its lock.
 pub struct WorkerScratches(Vec<Mutex<WorkerScratch>>);
 
 impl Default for WorkerScratches {
@@ -20,12 +20,11 @@ impl Default for WorkerScratches {
 }
 
 impl WorkerScratches {
-    /// Those of all workers.
     pub fn all(&mut self) -> impl Iterator<Item = &mut WorkerScratch> {
         self.0.iter_mut().map(|scratch| scratch.get_mut().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// That of the worker who asks.
+    /// The scratch space of the calling worker.
     pub fn own(&self) -> MutexGuard<'_, WorkerScratch> {
         let scratch = &self.0[rayon::current_thread_index().unwrap_or(0)];
         scratch.lock().unwrap_or_else(PoisonError::into_inner)
@@ -35,7 +34,7 @@ impl WorkerScratches {
 #[derive(Default)]
 pub struct ChunkBatch {
     pub chunks: Vec<Chunk>,
-    /// It may be longer, as it is kept for its memory.
+    /// One for each chunk. Surplus entries from earlier batches are kept to reuse their buffers.
     decoded: Vec<Decoded>,
 }
 
@@ -56,18 +55,19 @@ impl ChunkBatch {
         &mut self.decoded[..self.chunks.len()]
     }
 
-    /// Those that have open queries.
+    /// The lists of answers that still have open queries.
     pub fn open_answers(&mut self) -> Vec<&mut Answers> {
         let answers = self.decoded().iter_mut().flat_map(Decoded::answers);
         answers.filter(|answers| !answers.open.is_empty()).collect()
     }
 
-    /// Whether some of its records will be parsed again when they become rows.
+    /// Whether some records will be parsed again in the third round, so that their pages are still
+    /// needed.
     pub fn has_extras(&self) -> bool {
         self.iter().any(|(_, decoded)| !decoded.extras.is_empty())
     }
 
-    /// Gives the chunks' pages back, with one system call for those that lie in a row.
+    /// Gives the chunks' pages back to the kernel, with one system call for adjacent chunks.
     pub fn release_pages(&self) {
         let Some(mut done) = self.chunks.first().map(|chunk| chunk.bytes.clone()) else { return };
         for chunk in &self.chunks {

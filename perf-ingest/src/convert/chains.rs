@@ -1,4 +1,12 @@
-//! A sample's call stack, from its call chain, its LBR entries or its copy of the stack.
+//! Finds the raw addresses of a sample's stack, from its call chain, its LBR entries or its copy of
+//! the stack.
+//!
+//! A thread's consecutive stacks mostly have the same outer frames. A stack is therefore described
+//! by the number of outer frames that it *keeps* from the thread's last stack, and by its *fresh*
+//! inner frames. After `main;parse;lex`, the stack `main;parse;alloc` keeps two frames and has one
+//! fresh frame. Only fresh frames are looked up.
+//!
+//! A *plain* chain is one that the kernel delivered whole, so that it can be read in place.
 
 use hists_core::model::{Level, ObjectKind};
 use hists_symbols::Architecture;
@@ -10,15 +18,16 @@ use crate::format::{Attribute, Field, Sample, Words};
 use crate::machine::DsoId;
 use crate::trust::{DEFERRED_CHAIN_LIMIT, Faults, Truncation, USUAL_CHAIN_LIMIT};
 
-/// No record has room for half as many.
+/// The most frames that a stack keeps. No record has room for half as many.
 pub const MAX_FRAMES: usize = 32_767;
 
-/// Its bit in the user registers of aarch64.
+/// The link register's bit in the mask of aarch64's user registers.
 const LINK_REGISTER: u32 = 30;
 /// The kernel keeps a record below 64 KiB, so a copy this large cannot be made much larger.
 const NEARLY_LARGEST_COPY: u32 = 60 << 10;
 
-/// The words of a call chain that are no addresses, but say whose the next ones are.
+/// The `PERF_CONTEXT_*` words of a call chain, which give the privilege level of the addresses
+/// after them.
 mod marker {
     pub const HYPERVISOR: u64 = -32_i64 as u64;
     pub const KERNEL: u64 = -128_i64 as u64;
@@ -31,7 +40,7 @@ mod marker {
 pub struct RawFrame {
     pub address: u64,
     pub level: Level,
-    /// Whether the address is that after a call, and not one within the call.
+    /// Whether this is a return address, which is just after its call instruction.
     pub is_return: bool,
 }
 
@@ -41,7 +50,7 @@ impl RawFrame {
     }
 }
 
-/// The frames of a call chain that have one level, innermost first.
+/// Consecutive frames of a call chain that have one privilege level, innermost first.
 #[derive(Clone, Copy)]
 pub struct ChainPart<'a> {
     pub level: Level,
@@ -59,7 +68,7 @@ impl ChainPart<'_> {
 
 /// The frames that a stack does not share with its thread's last, innermost first.
 pub enum FreshFrames<'a> {
-    /// Those of a plain call chain, which are left where they are.
+    /// The frames of a plain call chain, still in their record.
     Parts(&'a [ChainPart<'a>]),
     Frames(&'a [RawFrame]),
 }
@@ -72,12 +81,12 @@ pub struct Walk<'a> {
     pub cut: Option<Truncation>,
 }
 
-/// A thread's last stack, which mostly has the outer frames of its next. Only one field is in use.
+/// A thread's last stack, for comparison with its next. Only one field is in use at a time.
 #[derive(Default)]
 pub struct LastStack<'a> {
-    /// Of a plain call chain, the outermost return addresses that have one level.
+    /// For a plain call chain, the return addresses of its outermost privilege level.
     callers: (Level, Words<'a>),
-    /// Of any other stack, all frames.
+    /// For any other stack, all its frames.
     frames: Vec<RawFrame>,
 }
 
@@ -124,10 +133,12 @@ impl<'a> Walker<'a> {
         Walk { kept, fresh: FreshFrames::Frames(&last.frames[..last.frames.len() - kept]), cut }
     }
 
-    /// Reads only what a chain does not share with the last `callers`, and returns how much it does.
+    /// Puts the frames that `chain` does not share with the last `callers` in `self.parts`, and
+    /// returns how many frames it shares. Returns `None` if the chain turns out not to be plain.
     #[inline(always)]
     fn plain_chain(&mut self, chain: Words<'a>, callers: &mut (Level, Words<'a>)) -> Option<usize> {
-        // One is left out, in case that it is the first of its level, and so no return address.
+        // The innermost shared address is read again. It may be the first of its level in this
+        // chain, and is then no return address.
         let mut kept = chain.common_suffix(callers.1).saturating_sub(1);
         loop {
             self.parts.clear();
@@ -168,7 +179,7 @@ impl<'a> Walker<'a> {
         }
         let max_stack = self.context.settings.max_stack;
         self.frames.truncate(max_stack);
-        // A stack that the user has cut lacks nothing that would be shown.
+        // If `--max-stack` has cut the stack anyway, it lacks nothing that would be shown.
         cut.filter(|_| self.frames.len() < max_stack)
     }
 
@@ -193,7 +204,8 @@ impl<'a> Walker<'a> {
         cut.map_or(Ok(()), Err)
     }
 
-    /// Appends the runs of a chain. It returns the cookie of its user part, if that is deferred.
+    /// Splits a chain at its markers into `self.parts`. If the user part of the chain is deferred
+    /// to a later record, this returns the cookie that identifies that record.
     #[inline(always)]
     fn split(&mut self, mut chain: Words<'a>) -> Result<Option<u64>, Truncation> {
         let mut level = Level::User;
@@ -297,7 +309,7 @@ impl<'a> Walker<'a> {
     }
 }
 
-/// Whether a chain of so many `frames` may have met the kernel's limit.
+/// The cut to report if a chain with this number of `frames` may have reached the kernel's limit.
 #[inline]
 fn cut_by_depth(frames: usize, attribute: &Attribute, faults: &mut Faults) -> Option<Truncation> {
     let limit = attribute.chain_limit();
@@ -305,7 +317,7 @@ fn cut_by_depth(frames: usize, attribute: &Attribute, faults: &mut Faults) -> Op
         return (frames == limit).then_some(Truncation::StatedLimit(limit));
     }
     faults.longest_chain = faults.longest_chain.max(frames);
-    // The sysctl may have been raised, and then to a round number.
+    // `kernel.perf_event_max_stack` may have been raised, and people choose round numbers.
     let is_round =
         || frames.is_multiple_of(64) || frames.is_multiple_of(50) || (frames + 1).is_power_of_two();
     (frames >= limit && is_round()).then_some(Truncation::UnstatedLimit(frames))

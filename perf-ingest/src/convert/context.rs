@@ -5,7 +5,7 @@ use super::settings::Settings;
 use crate::input::Scanner;
 use crate::machine::Machine;
 
-/// What stands still while a batch is converted.
+/// Nothing in it changes while batches are converted.
 #[derive(Clone, Copy)]
 pub struct DecodeContext<'a> {
     pub scanner: &'a Scanner,

@@ -1,4 +1,5 @@
-//! A worker's job: one chunk of records becomes samples, which lack only their ids.
+//! The first round: a worker parses one chunk of records into samples, and looks up their
+//! addresses.
 
 use std::ops::RangeInclusive;
 
@@ -23,7 +24,7 @@ use crate::input::Chunk;
 use crate::machine::DsoId;
 use crate::trust::Faults;
 
-/// The addresses that [`Decoded`] has answers for.
+/// The addresses to look up. Each list has its answers in the [`Decoded`] field of the same name.
 #[derive(Default)]
 struct Queries {
     sampled: Vec<SiteQuery>,
@@ -33,13 +34,14 @@ struct Queries {
 
 /// What a worker keeps from one chunk to the next.
 #[derive(Default)]
-#[repr(align(128))] // Or workers would take turns at the cache lines between two.
+#[repr(align(128))] // Avoids false sharing between workers.
 pub struct WorkerScratch {
     unwinder: Unwinder,
     mappings: MappingCache,
     queries: Queries,
     merger: SampleMerger,
-    /// For a chunk's samples before they are merged. Unlike those of a batch, they stay in the cache.
+    /// Holds a chunk's samples until they are merged. The worker reuses this buffer for every
+    /// chunk, so it stays in the processor's cache, which the batch's own buffers do not.
     unmerged: Vec<ParsedSample>,
     pub sums: Aggregator,
 }
@@ -50,7 +52,7 @@ impl WorkerScratch {
     }
 }
 
-/// What is known of a [`ThreadVersion`] thread while its chunk is decoded.
+/// The worker's state for one [`ThreadVersion`] while its chunk is decoded.
 struct ThreadDecoder<'a> {
     ids: (i32, i32),
     span: RangeInclusive<u64>,
@@ -68,7 +70,7 @@ struct Decoder<'a> {
     index_of_thread: FxHashMap<(i32, i32), usize>,
     last_thread: usize,
     wants_data: bool,
-    /// For the text of one field.
+    /// A buffer for the text of one field.
     text: Vec<u8>,
 }
 
@@ -121,7 +123,8 @@ pub fn decode(
     }
 }
 
-/// This must come before samples are merged, after which no sample's own period is known.
+/// Notes the largest periods. This must run before samples are merged, as merging adds their
+/// periods.
 fn note_heaviest(Decoded { samples, faults, .. }: &mut Decoded, context: DecodeContext) {
     let varies = |it: &Attribute| it.is_by_frequency() && !it.is_clock();
     let events = context.scanner.events.list();
@@ -139,7 +142,7 @@ fn note_heaviest(Decoded { samples, faults, .. }: &mut Decoded, context: DecodeC
 
 impl<'a> Decoder<'a> {
     fn read(self, chunk: &'a Chunk) {
-        // Each order gets a loop of its own, in which it is a constant.
+        // Each byte order gets its own copy of the loop, in which the order is a constant.
         match self.context.scanner.order {
             Order::Little => self.read_in(Order::Little, chunk),
             Order::Big => self.read_in(Order::Big, chunk),
@@ -165,7 +168,8 @@ impl<'a> Decoder<'a> {
         self.probe_frame_cache();
     }
 
-    /// Returns `None` if the sample is malformed. It may take its streak from the `rest`.
+    /// Decodes one sample, and returns `None` if it is malformed. If the next records in `rest`
+    /// continue a [`Streak`], they are decoded too and removed from `rest`.
     #[inline(always)]
     fn sample(
         &mut self,
@@ -199,7 +203,7 @@ impl<'a> Decoder<'a> {
         };
         let bias_mask = if settings.virtual_addresses { u64::MAX } else { 0 };
         self.queries.sampled.push(SiteQuery { site, bias: bias & bias_mask });
-        // A chunk has fewer samples, and a recording no more events, than these can count.
+        // Both fit in 16 bits, because a chunk's size and the number of events are limited.
         let (region, event, thread_index) = (site.region, event as u16, thread_index as u16);
         let sample =
             ParsedSample { count: 1, time, period, cpu, region, event, thread_index, kept, fresh };
@@ -272,7 +276,8 @@ impl<'a> Decoder<'a> {
         Some(())
     }
 
-    /// Queries the stack and the extras. Returns the numbers of kept and of fresh frames.
+    /// Queues the look-ups for the sample's stack, branches and data addresses. Returns the stack's
+    /// numbers of kept and of fresh frames.
     #[inline(never)]
     fn read_stack_and_extras(
         &mut self,
@@ -345,7 +350,8 @@ impl ThreadDecoder<'_> {
     }
 }
 
-/// Adds its samples at the start of `bytes`, and returns the rest.
+/// Decodes the samples at the start of `bytes` that continue the `streak`, and returns the
+/// remaining bytes.
 #[inline(never)]
 fn add_streak<'a>(
     mut bytes: &'a [u8],

@@ -1,4 +1,4 @@
-//! What a worker makes of one chunk.
+//! The result of decoding one chunk.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,10 +18,10 @@ pub struct ThreadVersion {
     pub moment: u64,
 }
 
-/// A sample, but for its addresses.
+/// A decoded sample. Its addresses are in [`Decoded::sampled`] and [`Decoded::frames`].
 #[derive(Clone, Copy)]
 pub struct ParsedSample {
-    /// More than one if it stands for others too.
+    /// The number of samples that have been merged into this one.
     pub count: u32,
     pub time: u64,
     pub period: u64,
@@ -30,9 +30,9 @@ pub struct ParsedSample {
     pub event: u16,
     /// A position in [`Decoded::threads`].
     pub thread_index: u16,
-    /// How many outer frames the stack shares with the last stack of its slot.
+    /// How many outer frames the stack shares with its thread's last stack.
     pub kept: u16,
-    /// How many others it has, which are the next of [`Decoded::frames`].
+    /// How many inner frames are not shared. They are the next entries of [`Decoded::frames`].
     pub fresh: u16,
 }
 
@@ -52,25 +52,25 @@ pub struct Extra {
     pub sample: usize,
     /// Its record's offset in the chunk.
     pub offset: usize,
-    /// Its branch ends and then its data addresses, among [`Decoded::places`].
+    /// The positions in [`Decoded::places`] of its branches' ends, and then of its data addresses.
     pub places: Range<usize>,
-    /// What to take from its cache line's address to get that within its DSO.
+    /// The bias of the mapping that holds the accessed cache line.
     pub line_bias: u64,
 }
 
 #[derive(Default)]
-#[repr(align(128))] // Or workers would take turns at the cache lines between two.
+#[repr(align(128))] // Avoids false sharing between workers.
 pub struct Decoded {
     pub samples: Vec<ParsedSample>,
     pub threads: Vec<ThreadVersion>,
     pub extras: Vec<Extra>,
-    /// By position in `samples`, with the ids that the assembler's batch has declared.
+    /// The samples' fields, by position in `samples`. The assembler's batch has declared their ids.
     pub fields: Fields,
-    /// The sampled address of each of `samples`.
+    /// The location of each sample's own address.
     pub sampled: Answers,
-    /// The fresh frames of one sample after another, each one's outermost first.
+    /// The locations of the fresh frames of all samples, with each sample's outermost frame first.
     pub frames: Answers,
-    /// Kept for its memory, which is used when false frames are dropped.
+    /// A buffer that is swapped with `frames` when false frames are dropped.
     pub spare_frames: Vec<PackedLocation>,
     /// In the order of their samples.
     pub cuts: Vec<Cut>,
@@ -78,7 +78,7 @@ pub struct Decoded {
     pub skipping: Vec<usize>,
     /// Each sample's stack, once `frames` is complete. It stays empty if no sample has one.
     pub stacks: Vec<StackId>,
-    /// The addresses of `extras`.
+    /// The locations of the branches and data addresses of `extras`.
     pub places: Answers,
     pub faults: Faults,
 }

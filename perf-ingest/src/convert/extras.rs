@@ -1,5 +1,6 @@
-//! The slow path, for what few recordings have: branch stacks, hardware's columns, and counters
-//! read with a sample.
+//! The slow path, for what few recordings have: branch stacks, memory accesses, weights, control
+//! groups, and counters that are read with a sample. Such a sample is parsed a second time when its
+//! row is made.
 
 use hists_core::model::*;
 use hists_core::stream::{Batch, FieldValue, Fields};
@@ -37,14 +38,14 @@ pub fn branch_ends(attribute: &Attribute, sample: &Sample) -> impl Iterator<Item
 /// A sample's record, with what a worker looked up for it.
 pub struct ExtrasInput<'a> {
     pub record: &'a [u8],
-    /// Those of [`branch_ends`], and then of any data address and its cache line.
+    /// The locations of the [`branch_ends`], and then of any data address and its cache line.
     pub places: &'a [PackedLocation],
     pub line_bias: u64,
-    /// The sample fields that the worker made, and which of them are this sample's.
+    /// All fields of the chunk, and the values among them that belong to this sample.
     pub fields: (&'a Fields, &'a [FieldValue]),
 }
 
-/// The last value of each counter, by its id and, where threads count apart, the thread.
+/// The last value of each counter, by its id and its thread. The thread is -1 for a shared counter.
 type CounterTotals = FxHashMap<(u64, i32), u64>;
 
 #[derive(Default)]
@@ -55,7 +56,8 @@ pub struct Extras {
 }
 
 impl Extras {
-    /// Ids start afresh with each tick, while counters run on.
+    /// Forgets the ids of the tick that has ended. The counters' totals stay, as the counters run
+    /// on.
     pub fn forget_ids(&mut self) {
         (self.columns, self.blocks) = Default::default();
     }
@@ -110,7 +112,8 @@ impl Extras {
     }
 }
 
-/// Each counter becomes a sample of its own event, worth what it has counted since the last.
+/// Makes a row for each counter that was read with the sample. The row's period is the counter's
+/// increase since it was last read.
 fn push_counters(
     totals: &mut CounterTotals,
     row: Row,

@@ -1,10 +1,15 @@
-//! Drops the false frames of the kernel's call chains, and finds the chains that end too early.
+//! Drops the false frames of the kernel's call chains, and finds the chains that end too early or
+//! skip a caller.
 //!
-//! Each frame has its [`FrameFacts`] by now. Going inwards from the outermost frame, every frame either
-//! passes on the verdict on its callers or replaces it. A function that keeps data in the frame pointer,
-//! for instance, makes all frames beyond it false, whatever they are. Few frames can do that, and only
-//! those are looked at. A stack takes over the verdicts on the frames that it shares with its thread's
-//! last stack.
+//! The kernel follows the frame pointer register, whatever it holds. Suppose that `main` calls
+//! `sort`, which keeps data in that register and calls `compare`. The kernel finds `compare` and
+//! `sort`, and then reads arbitrary memory as callers. Those frames are false, and the stack counts
+//! as cut.
+//!
+//! Each frame's [`FrameFacts`] say what the register held. Going inwards from the outermost frame,
+//! a frame either keeps the [`Verdict`] on its callers or replaces it. Only *notable* frames can
+//! replace it, so only they and their callees are examined. A stack reuses the verdicts on the
+//! frames that it shares with its thread's last stack.
 
 use hists_symbols::unwind::{FrameFacts, FramePointer, Role};
 
@@ -24,7 +29,7 @@ const LOWEST_LIMIT: usize = 16;
 enum End {
     #[default]
     Unknown,
-    /// It has all of the program's frames.
+    /// The stack has all of the program's frames.
     Whole,
     /// The outermost frame has a frame record, so the kernel could have gone on.
     Early,
@@ -34,6 +39,7 @@ enum End {
     Broken(PackedLocation),
 }
 
+/// What is wrong with a stack, from its outermost frame up to some inner frame.
 #[derive(Clone, Copy, Default)]
 struct Verdict {
     /// How many of the outermost frames are false.
@@ -49,12 +55,12 @@ struct Verdict {
 /// A frame that can change the verdict.
 #[derive(Clone, Copy)]
 struct Notable {
-    /// The number of frames beyond it.
+    /// The number of frames further out.
     depth: usize,
     facts: FrameFacts,
-    /// On the stack that ends in this frame.
+    /// The verdict on the stack whose innermost frame is this one.
     verdict: Verdict,
-    /// The location that the next outer frame really has.
+    /// The true location of the calling frame, if that frame was interrupted and made no call.
     replacement: Option<PackedLocation>,
 }
 
@@ -65,7 +71,8 @@ struct RecordedStack {
     notables: Vec<Notable>,
 }
 
-/// Rewrites a chunk's frames, whose locations must all be known, and adds to its cuts.
+/// Drops the false frames of a chunk, and notes which stacks are cut or skip a caller. All frames
+/// must have their locations.
 pub fn mend(decoded: &mut Decoded, sites: &Sites, context: DecodeContext) {
     let Decoded { samples, threads, frames, spare_frames: mended, cuts, skipping, .. } = decoded;
     // On aarch64 the caller of a leaf is put back from the link register.
@@ -107,7 +114,8 @@ pub fn mend(decoded: &mut Decoded, sites: &Sites, context: DecodeContext) {
     std::mem::swap(&mut frames.found, mended);
 }
 
-/// The cut of the `sample` at this position, given the one that its chain's `depth` alone suggested.
+/// Decides whether the `sample` at this position is cut. `cut` is what its chain's length
+/// suggested, and `end` is what its frames show.
 fn revise(
     cut: Option<Cut>,
     end: End,

@@ -1,5 +1,12 @@
-//! The frames that a worker has met lately, by their address in the process. They are most of those
-//! that it meets next, and need neither their mapping nor a visit to the large table of sites.
+//! A worker's cache from the virtual addresses of frames to their locations.
+//!
+//! Most frames are ones that the worker has seen recently. A hit saves both the search for the
+//! address's mapping and the look-up in the large table of sites. The cache is direct-mapped, and
+//! frames go through it in three steps so that the memory accesses overlap:
+//!
+//! 1. [`FrameCache::add`] queues frames, and prefetches their slots.
+//! 2. [`FrameCache::probe_cache`] reads the slots of a group of frames, and notes the misses.
+//! 3. [`FrameCache::resolve_misses`] looks up all misses of the chunk, and fills their slots.
 
 use hists_core::index::GOLDEN_RATIO;
 use hists_core::prefetch::prefetch;
@@ -10,12 +17,14 @@ use super::sites::{Answers, PackedLocation, Repeat, SiteQuery, Sites};
 
 const SLOT_BITS: u32 = 15;
 const GROUP_FRAMES: usize = 256;
-/// In the meaning of a frame that its chunk has asked for. Its position stands for its location.
+/// Set in an entry's tag while its look-up is pending. The entry's value is then the position of
+/// the chunk's first frame with that key, and not a location.
 const PENDING: u32 = 1 << 31;
 
-/// An address, and all else that decides its location.
+/// An address, with a tag that holds its [`SpaceKey`] and, in the lowest bit, whether it is a
+/// return address.
 #[derive(Clone, Copy, Default)]
-#[repr(Rust, packed(4))] // With its location, it then takes 16 bytes.
+#[repr(Rust, packed(4))] // A key and its location then take 16 bytes.
 struct Key {
     address: u64,
     tag: u32,
@@ -39,29 +48,26 @@ impl Key {
     }
 }
 
-/// A frame that has yet to be looked for.
 #[derive(Clone, Copy)]
 struct QueuedFrame {
     key: Key,
-    /// The key's.
     cache_slot: u16,
-    /// Its thread's.
     thread_index: u16,
 }
 
 #[derive(Default)]
 pub struct FrameCache {
-    /// Empty until there are any.
+    /// Allocated at the first frame, so that a recording without stacks pays nothing.
     entries: Vec<(Key, PackedLocation)>,
     queue: Vec<QueuedFrame>,
-    /// The chunk's frames that were not known: their positions and keys, and then their sites.
+    /// The position and key of each frame of the chunk that missed. `queries` has their sites.
     misses: Vec<(usize, Key)>,
     queries: Vec<SiteQuery>,
     answers: Answers,
 }
 
 impl FrameCache {
-    /// Lines up `fresh`, the outermost first, and returns how many frames it has.
+    /// Queues the `fresh` frames, outermost first, and returns their number.
     #[inline(always)]
     pub fn add(&mut self, fresh: FreshFrames, thread_index: usize, locator: &Locator) -> usize {
         let before = self.queue.len();
@@ -101,14 +107,15 @@ impl FrameCache {
         }));
     }
 
-    /// Whether it is time to [`probe_cache`](Self::probe_cache).
+    /// Whether enough frames are queued to call [`probe_cache`](Self::probe_cache).
     #[inline]
     pub fn is_full(&self) -> bool {
         self.queue.len() >= GROUP_FRAMES * 3 / 4
     }
 
-    /// Appends the frames that wait. Those that need a `query` are wrong until [`Self::resolve_misses`],
-    /// and their repeats until [`Answers::copy_repeats`].
+    /// Appends the locations of the queued frames to the answers. The location of a miss is a
+    /// placeholder until [`Self::resolve_misses`], and that of a repeated miss until
+    /// [`Answers::copy_repeats`].
     #[inline(never)]
     pub fn probe_cache(
         &mut self,
@@ -119,7 +126,7 @@ impl FrameCache {
             self.entries.resize(1 << SLOT_BITS, Default::default());
             let (entries, first) = (&mut self.entries[..1 << SLOT_BITS], found.len());
             let (mut missed, mut count) = ([0; GROUP_FRAMES], 0);
-            // No branch depends on a hit, as none could be predicted.
+            // This loop does not branch on a hit, because the processor could not predict it.
             found.extend(group.iter().enumerate().map(
                 |(at, &QueuedFrame { key, cache_slot, .. })| {
                     let (its_key, location) = entries[usize::from(cache_slot) % (1 << SLOT_BITS)];
@@ -132,7 +139,8 @@ impl FrameCache {
                 let QueuedFrame { key, cache_slot, thread_index } = group[at];
                 let (pending, entry) =
                     (Key { tag: key.tag | PENDING, ..key }, &mut entries[usize::from(cache_slot)]);
-                // A new site takes two rounds to be named, and may be in every stack meanwhile.
+                // A new site takes two rounds to be symbolised, and may be in every stack
+                // meanwhile. It is looked up only once in each chunk.
                 if entry.0.is(pending) {
                     repeats.push(Repeat { position: (first + at) as u32, of: entry.1.0 });
                     continue;
@@ -151,7 +159,7 @@ impl FrameCache {
         self.queue.clear();
     }
 
-    /// Looks up the frames of a chunk that were not known.
+    /// Looks up the chunk's misses in the table of sites, and caches the locations that are found.
     pub fn resolve_misses(&mut self, sites: &Sites, frames: &mut Answers) {
         sites.answer(&self.queries, &mut self.answers);
         for (&(position, key), &location) in self.misses.iter().zip(&self.answers.found) {

@@ -1,4 +1,4 @@
-//! The columns of locations: a function's other names, and its source.
+//! The labels of locations: a function's mangled name, the inlined function, and the source line.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Settings;
 
-/// A larger source file gets no hashes, so its lines pair by distance.
+/// A larger source file gets no line hashes, so a diff pairs its lines by their distance.
 const LARGEST_SOURCE: u64 = 16 << 20;
 const MOST_HASH_BYTES: usize = 4 << 20;
 
@@ -47,7 +47,7 @@ impl Settings {
 pub struct DebugFrame<'a> {
     pub binary: &'a Binary,
     pub address: u64,
-    /// Its position among them, from the innermost.
+    /// The frame's position among those of its address, from the innermost.
     pub depth: usize,
     pub frame: &'a SourceFrame,
 }
@@ -59,9 +59,9 @@ type SharedValues = [StrId; 5];
 pub struct LocationLabels {
     /// The linker names of C++ functions. Only they tell overloads apart across builds.
     mangled: FxHashMap<SymbolId, Label>,
-    /// By binary, path and function.
+    /// By the binary's serial, the source path and the function.
     functions: FxHashMap<(u64, StrId, Option<String>), SharedValues>,
-    /// By binary and path.
+    /// The name of each source file's line hashes, by the binary's serial and the source path.
     versions: FxHashMap<(u64, StrId), StrId>,
     scratch: Vec<Label>,
 }
@@ -77,7 +77,8 @@ impl LocationLabels {
         }
     }
 
-    /// For a location in `symbol`, whose code is that of `function`.
+    /// The labels of a location in `symbol`. `function` is the function whose code is there, which
+    /// differs from `symbol` where it was inlined.
     pub fn labels(
         &mut self,
         symbol: SymbolId,

@@ -1,4 +1,4 @@
-//! Finds the mappings of one thread's addresses.
+//! Finds the mapping that holds an address of a thread, through a small cache.
 
 use std::cell::Cell;
 
@@ -8,10 +8,10 @@ use super::sites::LEVELS;
 use crate::machine::{AddressSpace, DsoId, Dsos, Mapping, ThreadState};
 
 const CACHE_SLOTS: usize = 1024;
-/// Addresses that agree above this bit share a place in a [`MappingCache`].
+/// Addresses that differ only in so many low bits use the same slot of a [`MappingCache`].
 const NEIGHBOURHOOD_BITS: u32 = 18;
 
-/// The mappings that a worker has found lately, each with the key of its space.
+/// A direct-mapped cache of a worker's recent mappings, each with the key of its address space.
 pub struct MappingCache(Box<[Cell<(u64, Mapping)>; CACHE_SLOTS]>);
 
 impl Default for MappingCache {
@@ -20,12 +20,14 @@ impl Default for MappingCache {
     }
 }
 
-/// Stands for what the addresses of one level mean to a thread. It has 1 to 30 bits.
+/// Identifies one version of an address space and a privilege level, for use in a cache key. It is
+/// never zero, and fits in 30 bits.
 #[derive(Clone, Copy)]
 pub struct SpaceKey(pub u32);
 
 impl SpaceKey {
-    /// In place of an address space, if the view may not hold for the next sample.
+    /// Stands for an address space whose look-ups must not be cached: it has a jitdump, or its
+    /// serial is too large.
     const UNCACHEABLE: u32 = 1;
 
     #[inline]
@@ -42,7 +44,8 @@ impl SpaceKey {
 pub struct Locator<'a> {
     dsos: &'a Dsos,
     cache: &'a MappingCache,
-    /// By level, with their keys. The key of no space is zero.
+    /// For each privilege level, the address space and its cache key. A missing space has the key
+    /// zero.
     spaces: [(u64, Option<&'a AddressSpace>); 4],
     jitdump: Option<DsoId>,
     /// The sample's time, if it is on the clock that jitdumps use.
@@ -60,7 +63,7 @@ impl<'a> Locator<'a> {
         Self { dsos, cache, spaces, jitdump, jit_time: None }
     }
 
-    /// Whether an address may mean other code from one sample to the next.
+    /// With a jitdump, an address may hold different code from one sample to the next.
     #[inline]
     pub fn has_jitdump(&self) -> bool {
         self.jitdump.is_some()

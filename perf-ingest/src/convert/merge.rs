@@ -1,5 +1,7 @@
-//! `--omit times`. A worker merges the samples of its chunk that agree, so that the one thread that
-//! gives out ids, and every later stage, sees far fewer.
+//! Merges equal samples within a chunk, for `--omit times`.
+//!
+//! Workers do this, so that the single thread that writes rows, and every later stage, has far
+//! fewer rows to handle. Unlike [`aggregate`](super::aggregate), it keeps thread ids and fields.
 
 use std::hash::BuildHasher;
 
@@ -10,7 +12,8 @@ use rustc_hash::FxBuildHasher;
 use super::decoded::{Decoded, ParsedSample};
 use super::sites::PackedLocation;
 
-/// Each hash remembers only the last sample that had it. One that is missed is merged later.
+/// Each slot holds only the last sample that hashed to it. Equal samples that are missed for that
+/// reason are merged by a later stage.
 const CACHE_SLOTS: usize = 4096;
 const NO_SAMPLE: u32 = u32::MAX;
 
@@ -24,7 +27,8 @@ pub struct SampleMerger {
 
 impl SampleMerger {
     pub fn merge_and_drop_times(&mut self, decoded: &mut Decoded) {
-        // A stack builds on the one before it, and few of either kind are alike.
+        // Samples with stacks or extras are not merged. A stack is stored as its difference from
+        // the previous stack, and few such samples are equal anyway.
         if decoded.can_merge_samples() {
             self.merge(decoded);
         }

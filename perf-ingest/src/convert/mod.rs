@@ -1,13 +1,18 @@
-//! From chunks of records to rows.
+//! Converts chunks of records to rows.
 //!
-//! A batch of chunks takes three rounds, and each round works on three batches at once.
+//! A *site* is an address within a mapped file. Millions of samples share a few thousand sites, so
+//! each site is symbolised once and then found in a table. Workers read that table without locks,
+//! which is safe because it changes only between rounds.
 //!
-//! 1. Workers [`decode`] its chunks, against a table of sites that stands still during a round.
-//! 2. The sites that were new are named, several files at once. When the round has ended they join
-//!    the table, and workers give the stacks their ids.
-//! 3. One thread gives out the other ids, in the order of the chunks.
+//! A batch of chunks takes three rounds, and each round works on three batches at once:
 //!
-//! So the stream's bytes are the same for any number of threads.
+//! 1. Workers [`decode`] the chunks. A look-up of a site that is not in the table stays *open*.
+//! 2. The new sites are symbolised, several files at once. At the end of the round they join the
+//!    table, the open look-ups are answered, and workers give the stacks their ids.
+//! 3. One thread gives out the remaining ids and writes the rows, in the order of the chunks.
+//!
+//! No id depends on which worker was first, so the stream's bytes are the same for any number of
+//! threads.
 
 mod aggregate;
 mod assemble;
@@ -56,16 +61,16 @@ use hists_symbols::unwind::Role;
 
 pub struct Converter<'a> {
     pub output: Assembler<'a>,
-    /// Both start afresh with each tick.
+    /// `sites` and `names` hold ids, so they are emptied at each tick of a live run.
     sites: Sites,
     names: LocationBuilder,
-    /// In their first, second and third round. They are kept for their memory.
+    /// The batches in their first, second and third round. Their buffers are reused.
     batches: [ChunkBatch; 3],
     scratches: WorkerScratches,
 }
 
 impl<'a> Converter<'a> {
-    /// For a recording of so many bytes, if that is known.
+    /// `bytes` is the size of the recording, or zero for a pipe.
     pub fn new(meta: Meta, sink: &'a mut dyn Sink, bytes: u64) -> Self {
         Self {
             output: Assembler::new(meta, sink, bytes),
@@ -84,7 +89,7 @@ impl<'a> Converter<'a> {
         mut done: impl FnMut(&[Chunk]) + Send,
     ) -> Result<()> {
         self.sites.keeps_all_biases = context.settings.virtual_addresses;
-        // Empty batches at the end push the last ones out.
+        // Two empty batches take the last real ones through their remaining rounds.
         for chunks in batches.chain([Vec::new(), Vec::new()]) {
             let Self { output, sites, names, batches: [decoding, naming, named], scratches } = self;
             decoding.chunks = chunks;
@@ -120,7 +125,8 @@ impl<'a> Converter<'a> {
         self.output.add_aggregated(sums, &self.sites, &self.names, context.settings)
     }
 
-    /// Answers the open queries of the second batch, and then does what had to wait for them.
+    /// Ends a round. The `new` sites join the table, which answers the open queries of the batch in
+    /// its second round. That batch can then be aggregated, and its stacks get their ids.
     fn complete(&mut self, new: &[NamedSite], context: DecodeContext) {
         let settings = context.settings;
         let Self { output, sites, batches: [_, batch, _], scratches, .. } = self;
@@ -149,15 +155,16 @@ impl<'a> Converter<'a> {
 
     /// Ends the run, or a tick of it.
     pub fn finish(&mut self, machine: &Machine, ending: Ending) -> Result<()> {
-        // Before the sink goes to work, which in one process can use their memory.
+        // These are freed first, so that a later stage in this process can reuse their memory.
         (self.sites, self.names, self.batches, self.scratches) = Default::default();
         check_mapped_files()?;
         self.output.finish(machine, ending)
     }
 }
 
-/// For each of the `new` sites that may be an interrupted instruction and not a return address, the
-/// site that it then is, unless that has a name already.
+/// A kernel address between two functions is a return address, unless an interrupt stopped the
+/// second function at its first instruction. Only the stack can tell which, so such an address is
+/// symbolised both ways. This returns the sites for the second reading that are still unknown.
 fn interrupted_sites(new: &[NamedSite], sites: &Sites) -> Vec<Site> {
     let ambiguous = new.iter().filter(|named| named.facts.role == Role::BetweenFunctions);
     let exact = ambiguous.map(|named| Site { is_return: false, ..named.site });

@@ -1,7 +1,10 @@
-//! The nodes that a batch adds to the tree of stacks.
+//! Builds the nodes that a batch adds to the tree of stacks, in parallel.
 //!
-//! Two stacks share a new node only if they leave the tree at the same place. Shards are chosen by
-//! that place, so each can be built by another worker, and no node is made twice.
+//! Suppose that the tree has `main;parse`, and a sample has `main;parse;lex;getc`. The frames
+//! `lex;getc` are the sample's *gap*. Two gaps share a node only if they start with the same frame
+//! under the same caller. Gaps are divided into shards by that pair, so a different worker can
+//! build each shard and no node is made twice. The shards are then appended to the tree in a fixed
+//! order.
 
 use hists_core::index::{GOLDEN_RATIO, Index};
 use hists_core::model::{StackId, StackNode};
@@ -9,18 +12,18 @@ use hists_core::prefetch::{CACHE_LINE_BYTES, prefetch};
 
 use super::sites::{PackedLocation, Sites};
 
-/// It is fixed, as the ids depend on it.
+/// The number of shards must not follow the number of threads, because the ids depend on it.
 pub const SHARDS: usize = 16;
-/// Now and then one shard gets most of a chunk, and must not keep the room for that.
+/// A gap list's buffer is shrunk to this, because one shard occasionally gets most of a chunk.
 const KEPT_FRAMES: usize = 1024;
 
 /// The inner frames of a sample's stack, which the tree lacks.
 pub struct Gap {
     /// A position among its chunk's samples.
     pub sample: u32,
-    /// Their caller, and once a [`Shard`] has taken them, their end.
+    /// The stack that calls the missing frames. [`Shard::build`] replaces it by the whole stack.
     pub stack: StackId,
-    /// How many they are.
+    /// The number of missing frames.
     pub frames: u32,
 }
 
@@ -28,13 +31,13 @@ pub struct Gap {
 #[derive(Default)]
 pub struct Gaps {
     pub list: Vec<Gap>,
-    /// Those of one gap after another, each one's outermost first.
+    /// The frames of all gaps, with each gap's outermost frame first.
     pub frames: Vec<PackedLocation>,
 }
 
 impl Gaps {
-    /// Sets the `stacks` of their samples, for a shard that joins the tree after so many nodes of
-    /// `earlier` ones. It leaves no gaps.
+    /// Writes the final stack ids of the gaps' samples to `stacks`, and empties the list. `earlier`
+    /// is the number of nodes in the shards before this one.
     pub fn close(&mut self, stacks: &mut [StackId], earlier: u32) {
         for Gap { sample, stack, .. } in self.list.drain(..) {
             stacks[sample as usize] = StackId(stack.0 + earlier);
@@ -59,11 +62,12 @@ pub fn shard_of(caller: StackId, frame: PackedLocation) -> usize {
     (mixed >> (u64::BITS - SHARDS.ilog2())) as usize
 }
 
-/// Its nodes have the ids that they would get if it were the only one.
+/// The new nodes of one shard. They are numbered as if no other shard came before this one, and are
+/// renumbered when they join the tree.
 #[derive(Default)]
-#[repr(align(128))] // Or workers would take turns at the cache lines between two.
+#[repr(align(128))] // Avoids false sharing between workers.
 pub struct Shard {
-    /// The id of its first node.
+    /// The provisional id of the first node.
     first: u32,
     nodes: Vec<StackNode>,
     /// The nodes that do not directly follow their caller, by key and in a list.
@@ -72,7 +76,8 @@ pub struct Shard {
 }
 
 impl Shard {
-    /// Starts anew at the id `first`, and gives each gap of `chunks` its end.
+    /// Builds the nodes for the gaps of `chunks`, with ids from `first`, and gives each gap its
+    /// whole stack.
     pub fn build(&mut self, first: StackId, mut chunks: &mut [&mut Gaps], sites: &Sites) {
         self.first = first.0;
         self.later_children.clear();
@@ -82,7 +87,7 @@ impl Shard {
         }
     }
 
-    /// For when its nodes have joined the tree.
+    /// Empties the shard after its nodes have joined the tree.
     pub fn clear(&mut self) {
         self.nodes.clear();
         self.later_ids.clear();
@@ -108,7 +113,8 @@ impl Shard {
         StackId(self.first + self.nodes.len() as u32)
     }
 
-    /// If there is none, `node` must be the next that is appended.
+    /// The id of `node`, if the shard has it. Otherwise the caller must append `node` next, because
+    /// the index may already hold that id for it.
     #[inline(always)]
     fn child(&mut self, node: StackNode) -> Option<StackId> {
         let new = self.next_id();
@@ -124,7 +130,7 @@ impl Shard {
         (id != new.0).then_some(StackId(id))
     }
 
-    /// Appends frames that are all new, and returns the last.
+    /// Appends a node for each of `frames`, and returns the innermost.
     #[inline(always)]
     fn append(&mut self, caller: StackId, frames: &[PackedLocation], sites: &Sites) -> StackId {
         let (start, before) = (self.nodes.len(), self.next_id().0 - 1);
@@ -144,12 +150,13 @@ impl Shard {
         self.nodes.len() as u32
     }
 
-    /// Its nodes as they join the tree, after so many of `earlier` shards.
+    /// The nodes with their callers' final ids. `earlier` is the number of nodes in the shards
+    /// before this one.
     pub fn nodes(&self, earlier: u32) -> impl ExactSizeIterator<Item = StackNode> {
         self.nodes.iter().map(move |&node| self.moved(node, earlier))
     }
 
-    /// The keys and ids that its later children then have.
+    /// The final key and id of each node that does not directly follow its caller.
     pub fn later_children(&self, earlier: u32) -> impl Iterator<Item = ([u32; 2], u32)> {
         self.later_ids.iter().map(move |id| {
             (key(self.moved(self.nodes[(id.0 - self.first) as usize], earlier)), id.0 + earlier)

@@ -6,19 +6,20 @@ use hists_symbols::Architecture;
 use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Field};
 
-/// Which addresses get a location of their own. The others of a function share one.
+/// Which addresses get a location of their own. All other addresses of a function share one
+/// location, which makes fewer rows and stacks.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Addresses {
     #[default]
     All,
+    /// Only addresses that no symbol covers.
     Unnamed,
-    /// Those in functions of this name. An object's unnamed ones share a location too.
+    /// Only addresses in functions of this name. An object's unnamed addresses share a location.
     Of(String),
-    /// They are not even looked up.
+    /// No address is looked up at all.
     None,
 }
 
-/// What to make of samples.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// How many of a stack's innermost frames are kept.
@@ -28,20 +29,20 @@ pub struct Settings {
     /// Whether the unwind tables of user code are read, to judge chains of frame pointers.
     pub judges_chains: bool,
     pub demangle: bool,
-    /// Inline frames in user code, as unwound stacks have them.
+    /// Whether user code gets frames for inlined functions, which is the default for DWARF stacks.
     pub inline_user: bool,
-    /// Inline frames everywhere, and the column `func`.
+    /// Whether all code gets frames for inlined functions, and locations get the column `func`.
     pub inline_all: bool,
     pub source_lines: bool,
     pub full_source_path: bool,
     /// Whether frames without a name keep their virtual address.
     pub keep_bias: bool,
-    /// Whether all frames do, and sampled addresses too.
+    /// Whether all frames and sampled addresses keep their virtual address.
     pub virtual_addresses: bool,
     pub architecture: Option<Architecture>,
     pub columns: ColumnChoice,
     pub addresses: Addresses,
-    /// What rows keep. Those without a time can be merged by the workers.
+    /// Which details rows keep. Workers can merge rows that keep no time.
     pub detail: Detail,
 }
 

@@ -1,4 +1,13 @@
-//! Sites: the distinct addresses within DSOs. Each is named once, however often it is hit.
+//! The table from sites to locations.
+//!
+//! A *site* is an address within a DSO, and is the same in every process that maps the DSO. Each
+//! site is symbolised once, however often it is sampled. Workers only read the table. They leave a
+//! query *open* if its site is new, and [`Sites::complete`] answers it at the end of the next
+//! round.
+//!
+//! A mapping's *bias* is the difference between its virtual addresses and the addresses within the
+//! DSO. A frame without a name is shown by its virtual address, so it needs a location for each
+//! bias. The location without a bias is the *plain* one.
 
 use hists_core::index::{GOLDEN_RATIO, Index};
 use hists_core::model::{Id, Level, Location, LocationId, StackId, Tables};
@@ -8,11 +17,11 @@ use rustc_hash::FxHashMap;
 
 use crate::machine::DsoId;
 
-/// By their numbers.
+/// The privilege levels, indexed by their discriminants.
 pub const LEVELS: [Level; 4] = [Level::User, Level::Kernel, Level::Hypervisor, Level::Guest];
 const SEEN_BITS: u32 = 12;
 
-/// A DSO and a level: what a site is, but for its address.
+/// A DSO at one privilege level.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Region(u32);
 
@@ -22,7 +31,7 @@ impl Region {
         Self(dso.0 << 2 | level as u32)
     }
 
-    /// A small number.
+    /// A dense index, for tables by region.
     #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
@@ -59,7 +68,7 @@ impl Site {
         [self.address as u32, (self.address >> 32) as u32, self.kind()]
     }
 
-    /// Its place in the order of regions, and then of addresses.
+    /// A sort key, which orders sites by region and then by address.
     #[inline]
     pub fn rank(&self) -> u128 {
         (u128::from(self.region.0) << 64 | u128::from(self.address)) << 1
@@ -71,14 +80,15 @@ impl Site {
         Self { region, address: (rank >> 1) as u64, is_return: rank & 1 != 0 }
     }
 
-    /// All but its address.
+    /// The region and `is_return`, packed into one word.
     #[inline]
     fn kind(&self) -> u32 {
         self.region.0 << 1 | u32::from(self.is_return)
     }
 }
 
-/// The location that a site has as a frame, with what would take a cache miss to learn from it.
+/// A site's location id, with flags in its top bits that would otherwise take a cache miss to look
+/// up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PackedLocation(pub u32);
 
@@ -101,7 +111,7 @@ impl PackedLocation {
         self.0 & UNNAMED != 0
     }
 
-    /// Whether its function stands for several.
+    /// Whether the linker folded several functions into this one.
     #[inline]
     pub fn is_folded(self) -> bool {
         self.0 & FOLDED != 0
@@ -118,13 +128,15 @@ impl PackedLocation {
     }
 }
 
-/// The locations of a new site.
+/// The locations of one site, which are several if functions are inlined there.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct InlineFrames {
-    /// As a frame. The functions inlined there have the next ids, the outermost first.
+    /// The location of the containing function. The inlined functions have the next ids, outermost
+    /// first.
     pub frame: LocationId,
     pub inlined: u32,
-    /// As a sampled address. It is `frame`, unless something is inlined there.
+    /// The location of a sample's own address. It differs from `frame` only where a function is
+    /// inlined.
     pub sampled: LocationId,
 }
 
@@ -155,14 +167,14 @@ pub struct Answers {
     pub repeats: Vec<Repeat>,
 }
 
-/// Both are places in [`Answers::found`].
+/// The answer at `position` in [`Answers::found`] is to be copied from the position `of`.
 pub struct Repeat {
     pub position: u32,
     pub of: u32,
 }
 
 impl Answers {
-    /// For when no query is open.
+    /// Fills in the answers of the repeated queries. No query may be open.
     pub fn copy_repeats(&mut self) {
         for Repeat { position, of } in self.repeats.drain(..) {
             self.found[position as usize] = self.found[of as usize];
@@ -171,20 +183,22 @@ impl Answers {
 }
 
 pub struct OpenQuery {
-    /// Its place in [`Answers::found`].
+    /// The query's position in [`Answers::found`].
     pub position: usize,
     query: SiteQuery,
-    /// Whether its site is new, and not only its bias.
+    /// False if the site is known, and only lacks a location for this bias.
     is_new: bool,
 }
 
 #[derive(Default)]
 pub struct Sites {
-    /// Also has the biased frames, whose keys no site can have, as they end in [`UNNAMED`].
+    /// From a site to its plain location, and from a plain location and a bias to the biased
+    /// location. The two kinds of key cannot collide, because only the second has [`UNNAMED`] set
+    /// in its last word.
     index: Index<3>,
-    /// By frame, as far as the last with inlined functions.
+    /// Indexed by location id, up to the last location that has inlined functions.
     inline_frames: Vec<InlineFrames>,
-    /// By frame, as far as the last about which anything is known.
+    /// Indexed by location id, up to the last location that has any facts.
     facts: Vec<FrameFacts>,
     /// The sites of the frames that are [`Role::BetweenFunctions`].
     between_functions: FxHashMap<LocationId, Site>,
@@ -193,7 +207,7 @@ pub struct Sites {
 }
 
 impl Sites {
-    /// A worker's look-up, which leaves open what is new.
+    /// Answers the queries whose locations exist, and leaves the others open.
     #[inline(never)]
     pub fn answer(&self, queries: &[SiteQuery], Answers { found, open, .. }: &mut Answers) {
         found.clear();
@@ -201,7 +215,7 @@ impl Sites {
         let biased = if self.keeps_all_biases { u32::MAX } else { UNNAMED };
         let all = self.plain_of_all(queries, |query| query.site).zip(queries).enumerate();
         found.extend(all.map(|(position, (plain, query))| match plain {
-            // Whether a site has a name could not be predicted.
+            // `|` avoids a branch on whether the site has a name, which could not be predicted.
             Some(plain) if (plain.0 & biased == 0) | (query.bias == 0) => plain,
             _ => plain.and_then(|plain| self.with_bias(plain, query.bias)).unwrap_or_else(|| {
                 open.push(OpenQuery { position, query: *query, is_new: plain.is_none() });
@@ -229,7 +243,8 @@ impl Sites {
         self.index.get(plain.biased_key(bias)).map(PackedLocation)
     }
 
-    /// The sites that the open queries need and that have not been learnt since, in order.
+    /// The sites of the open queries that are still not in the table, sorted and without
+    /// duplicates.
     pub fn missing(&self, answers: &[&mut Answers]) -> Vec<Site> {
         let of_task = |answers: &[&mut Answers]| {
             let (mut seen, mut sites) = (vec![u128::MAX; 1 << SEEN_BITS], Vec::new());
@@ -250,13 +265,13 @@ impl Sites {
         };
         let tasks = answers.par_chunks(answers.len().div_ceil(rayon::current_num_threads()).max(1));
         let mut ranks = Vec::from_par_iter(tasks.map(of_task)).concat();
-        // This sort merges what is in order already.
+        // The stable sort is chosen because it merges sorted runs, and each task's list is one.
         ranks.par_sort();
         ranks.dedup();
         ranks.into_iter().map(Site::of_rank).collect()
     }
 
-    /// Takes sites that were [`missing`](Self::missing).
+    /// Adds sites that were [`missing`](Self::missing) to the table.
     pub fn learn(&mut self, new: &[NamedSite]) {
         for &NamedSite { frames, .. } in new.iter().filter(|named| named.frames.inlined > 0) {
             let length = self.inline_frames.len().max(frames.frame.index() + 1);
@@ -287,7 +302,7 @@ impl Sites {
         }
     }
 
-    /// Whether anything is known that could change a stack.
+    /// Whether any frame has facts that could change a stack.
     pub fn has_facts(&self) -> bool {
         !self.facts.is_empty()
     }
@@ -319,14 +334,15 @@ impl Sites {
             });
         });
         for Answers { found, open, .. } in answers {
-            // With its memory, as few are ever open again after the first batches.
+            // The buffer is freed too, because few queries are open after the first batches.
             for OpenQuery { position, query, .. } in std::mem::take(open) {
                 found[position] = self.biased(found[position], query.bias, tables);
             }
         }
     }
 
-    /// The locations of a site as a mapping with this bias has them.
+    /// The location of a site in a mapping with this `bias`. New ones are copies of the `plain`
+    /// locations.
     fn biased(&mut self, plain: PackedLocation, bias: u64, tables: &mut Tables) -> PackedLocation {
         let InlineFrames { frame, inlined, sampled } = self.frames(plain);
         let biased = PackedLocation(self.index.get_or_insert_with(plain.biased_key(bias), || {

@@ -1,8 +1,10 @@
-//! Grows the tree of call stacks.
+//! Gives each sample's stack its id in the tree of stacks, and grows that tree.
 //!
-//! The tree has millions of nodes, so each visit to its hash table is a cache miss. Most are
-//! avoided: a stack starts from the frames that it shares with its thread's last, and a child that
-//! directly follows its parent in the table, as all do below a new node, is never hashed.
+//! The tree can have millions of nodes, so each look-up in its hash table is a cache miss. Two
+//! things avoid most look-ups. A stack starts from the frames that it shares with its thread's last
+//! stack. And when new frames are appended, each directly follows its caller in the table, so it is
+//! found at the next id without hashing. Only the other nodes, the *later children*, are in the
+//! hash table.
 
 use hists_core::index::Index;
 use hists_core::model::{Id, StackId, StackNode, Table};
@@ -20,7 +22,7 @@ pub struct Stacks {
     later_children: Index<2>,
     /// The nodes that have ids, and have yet to [`join`](Self::join) the tree.
     shards: [Shard; SHARDS],
-    /// By chunk. They are kept for their memory.
+    /// The gaps of each chunk. The buffers are reused.
     gaps: Vec<[Gaps; SHARDS]>,
 }
 
@@ -29,12 +31,13 @@ pub struct Stacks {
 struct LastPath {
     /// For each of the outer frames that the tree has, the stack that ends in it.
     known: Vec<StackId>,
-    /// If it has others, their shard, and where they start among its [`Gaps::frames`].
+    /// If the tree lacks the inner frames, their shard and their start in its [`Gaps::frames`].
     missing: (usize, usize),
 }
 
 impl Stacks {
-    /// Gives every sample of a batch its stack's id. The nodes of the last must have joined.
+    /// Gives every sample of a batch its stack's id. The previous batch's nodes must have joined
+    /// the tree.
     pub fn identify(
         &mut self,
         batch: &mut [Decoded],

@@ -1,8 +1,9 @@
-//! Adds up the cost that the trust summary warns of: cost in functions that have no name or stand for
-//! several, and cost whose stack is cut.
+//! Adds up the costs that the trust summary warns of: cost in functions that have no name or whose
+//! code was folded, and cost whose stack is cut or skips a caller.
 //!
-//! A sample weighs what it weighs in a report, which is its period. With `--wall` or `--spans` a sample
-//! only lends its location and its stack to intervals of time, so those intervals are weighed instead.
+//! A sample weighs its period, as it does in a report. With `--wall` or `--spans`, a report shows
+//! intervals of time that take their location and stack from samples, so those intervals are
+//! weighed instead.
 
 use hists_core::model::{Id, LocationId, ObjectId, Row, StackId, Tables};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,15 +21,16 @@ type CutCause = (Truncation, Option<ObjectId>);
 pub struct PendingTrustCounts {
     /// The cost of all samples, by event.
     totals: Vec<u64>,
-    /// By the index of a region, the event of its latest samples and their cost without a name. This
-    /// spares a recording of one event any hashing.
+    /// For each region, the event of its latest samples and their unnamed cost. The cost moves to
+    /// `unnamed` when the event changes, so a recording of one event needs no hashing.
     latest_unnamed: Vec<(EventIndex, u64)>,
     unnamed: FxHashMap<(Region, EventIndex), u64>,
     folded: FxHashMap<(LocationId, EventIndex), u64>,
     cuts: FxHashMap<(CutCause, EventIndex), u64>,
     /// The cost of the samples whose call chain skips a caller, by event.
     skipping: Vec<u64>,
-    /// The doubtful locations and stacks that intervals may take from samples.
+    /// With `--wall` or `--spans`, the locations and stacks of the samples that have one of these
+    /// faults. An interval that takes its location or stack from such a sample has the same fault.
     flagged_locations: FxHashMap<LocationId, (PackedLocation, Region)>,
     cut_stacks: FxHashMap<StackId, CutCause>,
     skipping_stacks: FxHashSet<StackId>,
@@ -41,8 +43,8 @@ pub fn cost(count: u64, period: u64) -> u64 {
 }
 
 impl PendingTrustCounts {
-    /// Counts samples at a `location`. No branch depends on whether the location has a name, as that
-    /// could not be predicted.
+    /// Counts samples at a `location`. The code does not branch on whether the location has a name,
+    /// because the processor could not predict that branch.
     #[inline(always)]
     pub fn count(
         &mut self,
@@ -86,7 +88,8 @@ impl PendingTrustCounts {
         }
     }
 
-    /// Notes what is doubtful about a chunk's samples, for [`count_intervals`](Self::count_intervals).
+    /// Remembers which locations and stacks of a chunk have a fault, for
+    /// [`count_intervals`](Self::count_intervals).
     pub fn note_samples(&mut self, decoded: &Decoded, sites: &Sites, tables: &Tables) {
         for (sample, &location) in decoded.samples.iter().zip(&decoded.sampled.found) {
             if location.is_unnamed() || location.is_folded() {
@@ -118,7 +121,7 @@ impl PendingTrustCounts {
         }
     }
 
-    /// Passes on all that has been counted. `counts_unnamed` is false if no address was looked up.
+    /// Moves all counts to `trust`. `counts_unnamed` is false if no address was looked up.
     pub fn flush(
         &mut self,
         names: &LocationBuilder,
@@ -162,7 +165,7 @@ fn add_by_event(totals: &mut Vec<u64>, event: EventIndex, cost: u64) {
     add(&mut totals[usize::from(event)], cost);
 }
 
-/// A later stage refuses a profile whose periods overflow.
+/// Saturating is enough, as a later stage refuses a profile whose periods overflow.
 #[inline(always)]
 fn add(total: &mut u64, cost: u64) {
     *total = total.saturating_add(cost);

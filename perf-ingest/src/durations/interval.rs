@@ -1,4 +1,4 @@
-//! A stretch of one thread's time, on its way to being a row.
+//! An interval of one thread's time, which will become a row.
 
 use super::marks::{Callee, SampleSite, Task, Waker};
 pub use super::state::State;
@@ -13,15 +13,16 @@ pub enum Activity {
 /// How much of a wait or a call an interval is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extent {
-    /// Not its last part. It counts as no sample.
+    /// A part that is not the last. It does not count as a sample.
     Part,
-    /// A sample, or a wait of which the end was not seen.
+    /// The running time of one sample, or a wait whose end was not seen.
     Untimed,
-    /// All of it, or its last part. The whole took so many nanoseconds.
+    /// The whole wait or call, or its last part. The value is the length of the whole, in
+    /// nanoseconds.
     Timed(u64),
     /// The first part of a call that took `whole` nanoseconds, `nested` of them in other calls.
     Outer { whole: u64, nested: u64 },
-    /// A later part of such a call, which took so many nanoseconds. It counts as no sample.
+    /// A later part of such a call, with the call's whole length. It does not count as a sample.
     Resumed(u64),
 }
 

@@ -1,4 +1,4 @@
-//! What a record says about a thread, in a form that is small enough to be sorted.
+//! Marks: what each record says about a thread at one time, in a form that is small enough to sort.
 
 use hists_core::model::{Id, LabelsId, LocationId, Row, StackId};
 
@@ -25,7 +25,8 @@ pub struct SampleSite {
     pub labels: LabelsId,
 }
 
-/// An interrupt runs in whichever thread it finds, and that one has no part in the wake-up.
+/// What woke a thread. An interrupt runs in whichever thread it finds, so that thread is not the
+/// waker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Waker {
     Thread(Task),
@@ -43,10 +44,12 @@ pub enum Callee {
     Probe(u16),
 }
 
-/// A thread's id in a tracepoint's payload. Unlike other ids, it ignores the recorder's namespace.
+/// A thread's id as a tracepoint's payload has it. It is the id in the root namespace, whereas
+/// other ids are in the recorder's namespace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct KernelTid(pub i32);
 
+/// What happened to a mark's thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum What {
     /// The buffer of the mark's processor has overflowed since its last record.
@@ -68,7 +71,7 @@ pub enum What {
     SwitchOut {
         preempted: bool,
     },
-    /// The thread is about to leave its processor. Without a `state`, it is for good.
+    /// The thread is about to leave its processor. `state` is `None` if the thread has exited.
     Switch {
         site: SampleSite,
         own: KernelTid,
@@ -97,7 +100,8 @@ pub enum What {
         address: u64,
         in_user: bool,
     },
-    /// The callee is that of the entry, or else the return's own, with the `address` to pair by.
+    /// A call has returned. Without an `address`, `callee` is that of its entry. Otherwise `callee`
+    /// is the return probe, and the entry is the one at `address`.
     Return {
         callee: Callee,
         address: Option<u64>,
@@ -125,7 +129,8 @@ pub struct Mark {
     pub what: What,
 }
 
-/// Appends the marks of a chunk, in the order of its records. `rows` are its samples, in theirs.
+/// Appends the marks of a chunk, in the order of its records. `rows` are the chunk's samples, in
+/// the same order.
 pub fn read(
     chunk: &Chunk,
     rows: &[Row],
@@ -142,7 +147,8 @@ pub fn read(
             }
             _ => of_other(&record, scanner),
         };
-        // A loss is written ahead of the first record that fits again, but stamped after it.
+        // The kernel writes a record of lost data before the next record that fits, but gives it a
+        // later time.
         if let (Some(mark), Some(last)) = (&mark, marks[first..].last_mut())
             && last.what == What::Lost
             && mark.time != 0
@@ -154,7 +160,7 @@ pub fn read(
     }
 }
 
-/// The records that tell whether a process is a 32-bit one.
+/// The mark of a record that tells whether a process is a 32-bit one.
 fn of_process(record: &Record, scanner: &Scanner) -> Option<Mark> {
     let (task, what) = match Change::parse(record)? {
         // A 32-bit Arm process may have no vdso, but always has a page for returning from signals.

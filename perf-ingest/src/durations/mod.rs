@@ -1,10 +1,14 @@
 //! `--wall` and `--spans`: one series of nanoseconds, made from the times between records.
 //!
-//! Samples become rows as they always do, in no order. What a [`TimingPlan`] wants of them and of the
-//! records around them becomes [`marks`], and only those are put in order, by a [`Queue`] that
-//! holds as many as the recording is out of order. [`wall`] or [`spans`] follows each thread
-//! through its marks, and the intervals that it finds replace the [`rows`]. [`elapsed`] makes
-//! a series from the same marks, which stands beside the others.
+//! 1. A [`TimingPlan`] says what each of the recording's events is used for.
+//! 2. Samples become rows as they always do, unsorted. The rows and the records that matter for
+//!    timing become [`marks`], such as "thread 7 left its processor at time 100".
+//! 3. A [`Queue`] sorts the marks by time. It holds only as many as the recording has out of order.
+//! 4. [`wall`] or [`spans`] follows each thread through its marks, and finds intervals, such as
+//!    "thread 7 slept from time 100 to 250".
+//! 5. [`rows`] turns the intervals into rows, which replace those of the samples.
+//!
+//! [`elapsed`] makes another series from the same marks, and keeps the samples' rows.
 
 mod elapsed;
 mod graft;
@@ -39,7 +43,7 @@ use self::wall::Wall;
 use crate::input::{Chunk, Scanner};
 use crate::machine::Machine;
 
-/// So many marks become rows at a time, which then stay in the processor's cache.
+/// This many marks are turned into rows at a time, so that the rows stay in the processor's cache.
 const MARKS_PER_BATCH: usize = 4096;
 
 enum Tracker {
@@ -55,12 +59,13 @@ pub struct Durations {
     maker: RowMaker,
     /// No record that is yet to be scanned is earlier.
     settled: u64,
-    /// When the first record was made and the last, if all had been scanned at the start.
+    /// The times of the first and the last record, if the whole recording was scanned before
+    /// conversion began.
     span: Option<(u64, u64)>,
 }
 
 impl Durations {
-    /// Fails if the recording's events cannot answer the question.
+    /// Fails if the recording lacks the events that `mode` needs.
     pub fn new(mode: TimeMode, scanner: &Scanner, is_scanned: bool) -> Result<Self> {
         let plan = TimingPlan::new(mode, scanner)?;
         let moments = scanner.chunks.iter().map(|chunk| chunk.moments);
@@ -75,14 +80,15 @@ impl Durations {
         Ok(Self { plan, queue, tracker, intervals, maker, settled: 0, span })
     }
 
-    /// Puts the one series in the place of those of the recording's events.
+    /// Replaces the series of the recording's events by the one series of time.
     pub fn describe(&mut self, profile: &mut Profile, fields: &mut Fields) {
         self.maker.describe(&self.plan, profile, fields);
         let run = &mut profile.meta.runs[0];
         run.span = self.span.or(run.span);
     }
 
-    /// Prepares for the scanner's chunks, which must then be added in their new order.
+    /// Sorts the scanner's chunks by time, and turns off the stacks that will not be used. The
+    /// chunks must then be added in their new order.
     pub fn expect(&mut self, scanner: &mut Scanner, is_scanned: bool) {
         for (event, _) in self.plan.roles.iter().enumerate().filter(|(_, role)| !role.has_site()) {
             scanner.events.ignore_stacks(event);
@@ -91,7 +97,7 @@ impl Durations {
         self.settled = if is_scanned { u64::MAX } else { scanner.settled() };
     }
 
-    /// Takes in a chunk, of which `rows` are the samples.
+    /// Queues the marks of a chunk. `rows` are the rows of its samples.
     pub fn add(&mut self, chunk: &Chunk, rows: &[Row], scanner: &Scanner) {
         marks::read(chunk, rows, scanner, &self.plan, self.queue.incoming());
         // A chunk none of whose records has a time tells nothing of those that follow.
@@ -120,7 +126,7 @@ impl Durations {
         goes_on
     }
 
-    /// Accounts for the time up to `moment`, which at the end of the recording is any time.
+    /// Accounts for the time up to `moment`, which is `u64::MAX` at the end of the recording.
     /// [`next_rows`](Self::next_rows) then has the rows.
     pub fn conclude(&mut self, moment: u64, ending: Ending, tables: &mut Tables) {
         self.queue.release(moment.saturating_add(1));
@@ -152,7 +158,7 @@ impl Durations {
         )
     }
 
-    /// What the series leaves out so far.
+    /// The trust summary's lines about the time that the series leaves out so far.
     pub fn notes(&self) -> Vec<Note> {
         let mut notes = match &self.tracker {
             Tracker::Wall(wall) => notes::of_wall(&wall.ledger(), &self.plan),

@@ -82,7 +82,7 @@ pub fn of_wall(ledger: &wall::TimeLedger, plan: &TimingPlan) -> Vec<Note> {
     notes
 }
 
-/// What the recording's events cannot tell.
+/// The line about what the recording's events cannot tell.
 fn of_wall_events(ledger: &wall::TimeLedger, plan: &TimingPlan, has_samples: bool) -> Option<Note> {
     let lack = match plan.timing {
         _ if plan.is_thinned => {

@@ -1,19 +1,20 @@
-//! Puts marks in the order of their times. Those of one time keep the order of their records.
+//! Sorts marks by time, as they come in. Marks of one time keep the order of their records.
 
 use super::marks::{Mark, What};
 
-/// Sorting fewer would mostly sort again those that had to stay.
+/// Fewer marks than this are not sorted yet, as most of the work would be to sort again the marks
+/// that stayed last time.
 const LEAST_SORTED: usize = 16 << 10;
-/// With so many waiting, the older half goes on though more may come before them.
+/// When this many marks wait, the older half is released, even though earlier marks may still come.
 const MOST_WAITING: usize = 2 << 20;
 
 #[derive(Default)]
 pub struct Queue {
-    /// Those before `taken` are done with, and those from there to `due` are in their final order.
+    /// The marks before `taken` have been used. Those from there to `due` are in their final order.
     marks: Vec<Mark>,
     taken: usize,
     due: usize,
-    /// How many had to stay after the last sort.
+    /// How many marks could not be released after the last sort.
     stayed: usize,
     last_released: u64,
     late: u64,
@@ -59,7 +60,7 @@ impl Queue {
         &self.marks[first..self.taken]
     }
 
-    /// How many marks came when later ones had gone on.
+    /// How many marks arrived after later marks had been released.
     pub fn late(&self) -> u64 {
         self.late
     }

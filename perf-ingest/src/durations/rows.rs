@@ -36,21 +36,23 @@ enum Subject {
     Call(Callee),
 }
 
-/// The ids that last until the tables start afresh.
+/// Caches of ids, which are emptied when a tick ends.
 #[derive(Default)]
 struct Ids {
     threads: ThreadIds,
     labels: FxHashMap<LabelFacts, LabelsId>,
-    /// What stands for the missing site of a wait, and of running time.
+    /// The sites `[no stack]` and `[unsampled]`, for a wait and for running time that no sample
+    /// locates.
     placeholders: [Option<SampleSite>; 2],
 }
 
 pub struct RowMaker {
     mode: TimeMode,
-    /// `state` or `span`.
+    /// The key `state` with `--wall`, and the key `span` with `--spans`.
     subject: ColumnId,
     waker: ColumnId,
-    /// A field, as a label for each pair of threads would cost memory whether it is used or not.
+    /// The waker's id is a field. As a label it would cost memory for each pair of threads, even if
+    /// it were never shown.
     waker_tid: FieldId,
     /// The key `duration` and the measure `max`, if rows have them.
     timing: Option<(ColumnId, ColumnId)>,

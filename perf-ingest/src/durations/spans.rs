@@ -1,4 +1,4 @@
-//! Pairs each thread's entries with its exits.
+//! `--spans`: pairs the entries of each thread's calls with their exits.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ const MAX_DEPTH: usize = 1024;
 /// The number with which `rt_sigreturn` exits, as it has replaced the registers.
 const NO_SYSCALL: i32 = -1;
 
-/// The calls that have no duration, by callee.
+/// Counts the calls that were paired and, by callee, those that could not be.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CallLedger {
     pub paired: u64,
@@ -36,7 +36,8 @@ struct Call {
     cpu: i32,
     entered: u64,
     own_time: OwnTime,
-    /// Whether it has started another program, whose number for the call may differ.
+    /// Whether the call is an exec. Its exit has the new program's number for the call, which may
+    /// differ.
     has_execed: bool,
 }
 
@@ -100,7 +101,7 @@ fn abandon_from(position: usize, open: &mut Vec<Call>, ledger: &mut CallLedger) 
 
 impl Spans {
     pub fn step(&mut self, mark: &Mark, tables: &mut Tables, out: &mut Vec<Interval>) {
-        // Each processor's idle thread has id 0.
+        // All idle threads have the id 0, so each gets a negative id from its processor.
         let thread =
             if mark.task.tid == 0 { -2 - mark.cpu.max(0) % (1 << 30) } else { mark.task.tid };
         match mark.what {
@@ -129,7 +130,7 @@ impl Spans {
                 let open = self.threads.get_mut(&thread).into_iter().flatten();
                 open.for_each(|call| call.has_execed = call.is_syscall());
             }
-            // The exit that comes next may be that of a later call.
+            // After lost records, the next exit may belong to a later call.
             What::Lost => self.abandon_all(),
             _ => {}
         }
@@ -142,7 +143,7 @@ impl Spans {
         };
     }
 
-    /// What `callee` means in the process of `mark`.
+    /// System calls have other numbers in a 32-bit process.
     fn in_process(&self, callee: Callee, mark: &Mark) -> Callee {
         match callee {
             Callee::Syscall(number) if self.processes_32_bit.contains(&mark.task.pid) => {
@@ -200,7 +201,7 @@ impl Spans {
             *self.ledger.without_entry.entry(callee).or_default() += 1;
             return None;
         };
-        // An exception or a longjmp has left those within it.
+        // Any calls that are still open within this one were left by an exception or a longjmp.
         abandon_from(position + 1, open, &mut self.ledger);
         let call = open.pop()?;
         self.ledger.paired += 1;

@@ -1,4 +1,4 @@
-//! The thread of a row that is made from marks, and not from a sample.
+//! Finds the thread id for a row that is made from marks.
 
 use std::ops::RangeInclusive;
 

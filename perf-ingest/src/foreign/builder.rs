@@ -1,4 +1,4 @@
-//! The one way in which a foreign format becomes rows.
+//! Makes rows from the frames and samples that the readers of foreign formats find.
 //!
 //! These formats know a function by its name alone, so equal names in one object are one function.
 
@@ -47,7 +47,8 @@ pub struct Builder<'a> {
     profile: Profile,
     batch: Batch,
     key_columns: FxHashMap<String, ColumnId>,
-    /// The last stack as it was after each frame, outermost first. The next mostly starts alike.
+    /// Each frame of the last stack with the stack that ends in it, outermost first. The next stack
+    /// mostly starts with the same frames.
     path: Vec<(LocationId, StackId)>,
     samples: u128,
     unnamed_samples: u128,
@@ -198,7 +199,7 @@ impl<'a> Builder<'a> {
         Row { location, cpu: Row::NO_CPU, count: 1, period: 1, ..Row::default() }
     }
 
-    /// Likewise for a stack of `frames`, innermost first.
+    /// A row of one sample with a stack of `frames`, innermost first, for the reader to complete.
     pub fn row_of_stack(&mut self, frames: &[LocationId]) -> Result<Row> {
         limits::STACK_DEPTH.check(frames.len())?;
         let location = self.sampled(frames);
@@ -232,7 +233,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Gives the row that is pushed next a text that nearly every sample has its own of.
+    /// Adds a field to the row that is pushed next. Use it for text that differs in nearly every
+    /// sample.
     pub fn field(&mut self, name: &str, title: &str, text: &str) {
         let Batch { rows, fields } = &mut self.batch;
         let (name, title) = (name.into(), title.into());
@@ -244,7 +246,7 @@ impl<'a> Builder<'a> {
     pub fn push(&mut self, row: Row) -> Result<()> {
         self.profile.meta.series[row.series.index()].call_stacks |= row.stack != StackId::EMPTY;
         self.samples += u128::from(row.count);
-        // A sample that has no address at all lacks no name.
+        // A sample that has no address does not count as unnamed.
         let has_address = row.location != LocationId::UNKNOWN;
         if has_address && self.profile.tables.locations[row.location].symbol == SymbolId::NONE {
             self.unnamed_samples += u128::from(row.count);

@@ -48,7 +48,7 @@ enum Flag {
     DeferChain = 38,
 }
 
-/// The size of the first published attribute, which says that its size is zero.
+/// The size of the first version of the attribute, whose own size field is zero.
 const FIRST_SIZE: u32 = 64;
 /// The depth at which the kernel cuts call chains unless it is told otherwise.
 const KERNEL_MAX_STACK: u16 = 127;
@@ -105,7 +105,7 @@ pub struct Attribute {
     pub(super) layout: HeadLayout,
     /// Only its name tells the event of `perf record --off-cpu` from other output of BPF.
     pub(super) is_off_cpu: bool,
-    /// Nothing will use its samples' stacks, so they are not worth walking.
+    /// Set if nothing will use the stacks of the event's samples, so that they are not walked.
     pub ignores_stacks: bool,
 }
 
@@ -115,7 +115,8 @@ const HEAD: [Field; 9] = {
     [Identifier, Ip, Tid, Time, Address, Id, StreamId, Cpu, Period]
 };
 
-/// Which word of an event's samples holds each field. Those that it lacks are past the end.
+/// The position of each field among the first words of an event's samples. A missing field has
+/// `u8::MAX`.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct HeadLayout {
     pub ip: u8,
@@ -183,7 +184,7 @@ impl Attribute {
         self.sample_type >> field as u32 & 1 != 0
     }
 
-    /// The bytes that those of `fields` take which the samples have.
+    /// The total size in a sample of those `fields` that the event records.
     #[inline]
     pub fn size_of(&self, fields: &[Field]) -> u64 {
         fields.iter().map(|&field| 8 * u64::from(self.has(field))).sum()
@@ -209,7 +210,7 @@ impl Attribute {
         (self.kind == 2).then_some(self.config)
     }
 
-    /// Whether it has no samples, and is there only for the records beside them.
+    /// Whether the event has no samples, and only serves to record mappings and other changes.
     pub fn is_dummy(&self) -> bool {
         (self.kind, self.config) == (1, 9)
     }

@@ -142,19 +142,19 @@ impl<'a> Words<'a> {
         Some(Cursor::new(self.words.get(usize::from(index))?, self.order))
     }
 
-    /// The first `count` words, of which there must be as many.
+    /// The first `count` words. There must be at least that many.
     #[inline]
     pub fn first(self, count: usize) -> Self {
         Self { words: &self.words[..count], ..self }
     }
 
-    /// The last `count` words, of which there must be as many.
+    /// The last `count` words. There must be at least that many.
     #[inline]
     pub fn last(self, count: usize) -> Self {
         Self { words: &self.words[self.len() - count..], ..self }
     }
 
-    /// The number of words in which both end.
+    /// The length of the longest suffix that both arrays have in common.
     #[inline]
     pub fn common_suffix(self, other: Self) -> usize {
         fn equal_ends<T: PartialEq>(a: &[T], b: &[T]) -> usize {

@@ -12,7 +12,7 @@ use super::{Attribute, Cursor, Field, Record, Tracepoint, TracingData};
 pub struct Event {
     pub attribute: Attribute,
     pub name: String,
-    /// What describes the payloads of its samples.
+    /// The format of the samples' payloads.
     pub tracepoint: Option<Arc<Tracepoint>>,
 }
 
@@ -32,7 +32,7 @@ impl Event {
 #[derive(Debug, Default)]
 pub struct Events {
     list: Vec<Event>,
-    /// How many events the recording has described, with those that are past the limit.
+    /// How many events the recording has described, including those past the limit.
     offered: usize,
     by_id: FxHashMap<u64, u32>,
     tracing: TracingData,
@@ -133,7 +133,7 @@ impl Events {
         }
     }
 
-    /// Where in its body every sample has its time, if that is the same for all events.
+    /// The offset of the time in a sample's body, if that is the same for all events.
     pub fn common_time_offset(&self) -> Option<u64> {
         let first = self.list.first().filter(|_| self.are_timed && !self.times_differ)?;
         Some(8 * u64::from(first.attribute.layout.time))
@@ -147,7 +147,7 @@ impl Events {
         body.words(layout.words.into())?.get(layout.time)?.u64()
     }
 
-    /// What ends a record of the kernel's other than a sample.
+    /// The `sample_id` fields with which the kernel ends every record that is not a sample.
     pub fn trailer(&self, record: &Record) -> Trailer {
         self.parse_trailer(record.body).unwrap_or_default()
     }
@@ -171,7 +171,7 @@ impl Events {
     }
 }
 
-/// Who caused a record, and when. The time is zero for those that perf made up.
+/// The thread that caused a record, and when. The time is zero in records that perf synthesised.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trailer {
     pub pid: i32,

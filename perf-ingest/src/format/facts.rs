@@ -47,7 +47,7 @@ pub(super) fn of_feature(feature: u64, mut body: Cursor) -> Option<Vec<Fact>> {
         feature::CPU_ID => one("cpuid", body.counted_text()?),
         feature::TOTAL_MEMORY => one("total memory", format!("{} kB", body.u64()?)),
         feature::COMMAND_LINE => match list(body, " ", |body| body.counted_text())? {
-            // The recording in an archive has no words there.
+            // An archive's copy of the recording has an empty command line.
             line if line.is_empty() => Vec::new(),
             line => one(COMMAND_LINE_FACT, line),
         },

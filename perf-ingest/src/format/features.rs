@@ -56,7 +56,7 @@ impl Features {
         facts.into_values().flatten().collect()
     }
 
-    /// Takes in one feature. Returns `None` if it is damaged.
+    /// Reads one feature. Returns `None` if it is damaged.
     pub fn read(&mut self, feature: u64, mut body: Cursor, events: &mut Events) -> Option<()> {
         let whole = body;
         match feature {
@@ -93,7 +93,7 @@ impl Features {
 
     fn read_build_ids(&mut self, mut list: Cursor) -> Option<()> {
         while !list.rest().is_empty() {
-            // These are records, but for their type, which may be zero.
+            // The entries are laid out as records, except that their type may be zero.
             let (kind, misc, size) = (list.u32()?, list.u16()?, list.u16()?);
             let body = list.take(size.checked_sub(8)?.into())?;
             self.read_build_id(&Record { kind, misc, body })?;
@@ -101,7 +101,7 @@ impl Features {
         Some(())
     }
 
-    /// Takes in one file's build id.
+    /// Reads the build id of one file.
     pub fn read_build_id(&mut self, record: &Record) -> Option<()> {
         let mut body = record.body.at(4)?;
         let id = body.bytes(24)?;
@@ -117,7 +117,7 @@ impl Features {
             }
             _ => {}
         }
-        // Of two files that had one path, as in two containers, nothing says which has which id.
+        // If two files had one path, as in two containers, nothing says which file has which id.
         let id = &id[..length.into()];
         let known = self.build_ids.entry(path).or_insert_with(|| id.to_vec());
         if known != id {

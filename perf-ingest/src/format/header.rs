@@ -39,7 +39,7 @@ pub struct FileHeader {
     pub features: Features,
     /// Where the records start.
     pub data_offset: u64,
-    /// Their length, which is zero until the recorder finishes.
+    /// The size of the records, which is zero until the recorder finishes.
     pub data_size: u64,
     /// The offset of the first feature that could not be read.
     pub broken_feature: Option<u64>,
@@ -84,7 +84,7 @@ impl FileHeader {
         known.map(Some).chain(std::iter::repeat(None)).take(self.feature_count as usize)
     }
 
-    /// The features that we know all have one of the first 64 bits.
+    /// Reads the features that `bits` lists. All that this stage knows are among the first 64.
     fn read_features(&mut self, file: Cursor, mut bits: u64) {
         // A 32-bit recorder writes the bits as 32-bit words. Every recorder names its host.
         let has_host_name = |bits: u64| bits >> 3 & 1 != 0;

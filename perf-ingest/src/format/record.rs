@@ -1,4 +1,4 @@
-//! The frame around every record.
+//! The header of a record, and the record types.
 
 use hists_core::model::Level;
 
@@ -32,7 +32,8 @@ pub mod kind {
 }
 
 const HEADER_SIZE: usize = 8;
-/// Types are handed out one by one, and are below 100 today. Far above that is not a record.
+/// Record types are numbered consecutively, and are below 100 today. A far larger type is taken for
+/// damage.
 const MAX_KIND: u32 = 4095;
 
 /// The privilege level in a record's header.
@@ -93,7 +94,7 @@ impl<'a> Record<'a> {
         })
     }
 
-    /// The bytes that it takes, with its header.
+    /// The record's size, including its header.
     #[inline]
     pub fn size(&self) -> usize {
         HEADER_SIZE + self.body.rest().len()

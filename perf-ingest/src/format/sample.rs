@@ -103,7 +103,8 @@ impl<'a> Sample<'a> {
         Some(sample)
     }
 
-    /// Its [`payload`](Self::payload) alone, which is much faster.
+    /// Parses only the sample's [`payload`](Self::payload), which is much faster than parsing all
+    /// of it.
     #[inline(always)]
     pub fn payload(record: &Record<'a>, attribute: &Attribute) -> Option<Cursor<'a>> {
         let mut body = record.body;
@@ -193,7 +194,7 @@ impl<'a> Sample<'a> {
     }
 }
 
-/// The words of one counter. A group has its times once, ahead of its counters.
+/// The number of words of one counter. A group has its times once, ahead of its counters.
 fn counter_length(format: u64) -> u64 {
     let times = if format & read::GROUP == 0 { read::TIMES } else { 0 };
     1 + u64::from((format & (times | read::ID | read::LOST)).count_ones())

@@ -1,5 +1,5 @@
-//! Samples of one event and one thread, one after another. A recording is mostly such streaks, and
-//! all but the first of each can be read with few questions asked.
+//! A fast path for *streaks*: consecutive samples of one event and one thread. Most of a recording
+//! is streaks. After a streak's first sample, the event and the thread need not be looked up again.
 
 use std::ops::RangeInclusive;
 
@@ -13,13 +13,14 @@ type Word = [u8; 8];
 pub struct Streak {
     layout: HeadLayout,
     first: Head,
-    /// The words that say whose they are and of which event, each with its position.
+    /// The words that hold the thread's ids and the event's id, each with its position in a sample.
     identity: [(u8, Word); 2],
     times: (u64, u64),
 }
 
 impl Streak {
-    /// The one that a sample with the head `first` starts, as far as it stays within `times`.
+    /// The streak that starts with the sample `record`, whose head is `first`. It ends before the
+    /// first sample outside `times`.
     #[inline]
     pub fn of(
         record: &Record,
@@ -39,7 +40,8 @@ impl Streak {
         is_plain.then_some(Self { layout, first, identity, times })
     }
 
-    /// Takes its next sample from the start of `bytes`, if it is there.
+    /// Removes the first record of `bytes` and returns its head, if that record continues the
+    /// streak.
     #[inline(always)]
     pub fn take(&self, bytes: &mut &[u8]) -> Option<Head> {
         let Self { layout, first, identity, times } = *self;

@@ -12,7 +12,7 @@ pub struct Tracepoint {
     pub id: u64,
     pub system: String,
     pub name: String,
-    /// In their order, the `common_` ones first.
+    /// The fields in the format's order, which starts with the `common_` fields.
     pub fields: Vec<PayloadField>,
     /// The arguments of a C `printf`, which make a line of text from a payload.
     pub print_format: String,
@@ -128,7 +128,8 @@ impl PayloadField {
         }
     }
 
-    /// The offset of the first byte after it, where the bytes of a dynamic field do not count.
+    /// The offset of the first byte after the field. The data that a dynamic field points to does
+    /// not count.
     pub fn end(&self) -> usize {
         usize::from(self.offset) + usize::from(self.size)
     }
@@ -242,7 +243,7 @@ impl IntegerType {
         Self { is_signed: false, ..self }
     }
 
-    /// The type that the kernel's source calls so, if it is a common one.
+    /// The integer type that the kernel's source calls `c_type`, if it is a common one.
     pub fn named(c_type: &str, long_size: u8) -> Option<Self> {
         let words = || c_type.split_whitespace().map(|word| word.trim_start_matches('_'));
         let has = |wanted| words().any(|word| word == wanted);

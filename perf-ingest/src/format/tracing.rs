@@ -19,7 +19,7 @@ pub struct TracingData {
 }
 
 impl TracingData {
-    /// Takes in as much as can be read. Returns `None` if that is not all.
+    /// Reads as much as it can. Returns `None` if some of the data is damaged.
     pub fn read(&mut self, bytes: &[u8]) -> Option<()> {
         let mut start = Cursor::new(bytes.strip_prefix(MAGIC)?, Order::Little);
         let _version = terminated(&mut start)?;

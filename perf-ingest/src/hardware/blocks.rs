@@ -15,8 +15,8 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    /// Sets the block run of each branch that has one. `branches` are all that were taken in a
-    /// row, the newest first, so the oldest has none.
+    /// Sets each branch's block run, which is the straight code that ran since the previous branch.
+    /// `branches` are consecutive and newest first, so the oldest has no run.
     pub fn fill(
         &mut self,
         branches: &mut [Branch],
@@ -65,8 +65,8 @@ impl Outline {
         outline
     }
 
-    /// The run between two offsets. Hardware can drop a branch, and a run across the gap would
-    /// be a fiction: it shows by going backwards or past an instruction that always branches.
+    /// The run between two offsets. Hardware can drop a branch, and a run across such a gap would
+    /// be false. It is recognised by going backwards, or past an instruction that always branches.
     fn run(&self, from: u64, to: u64) -> Option<BlockRun> {
         let first = self.starts.binary_search(&from).ok()?;
         let last = self.starts.binary_search(&to).ok()?;

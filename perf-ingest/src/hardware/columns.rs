@@ -60,14 +60,15 @@ fn tells_of_memory(attribute: &Attribute, sample: &Sample) -> bool {
     sample.address != 0 || DataSource(sample.data_source).is_access() || has_weight(attribute)
 }
 
-/// All of a sample that its labels depend on. Few of these occur, however many samples there are.
+/// The parts of a sample that its labels depend on. It is the key of a cache, and few distinct keys
+/// occur.
 #[derive(PartialEq, Eq, Hash)]
 struct LabelKey {
     sample_type: u64,
     data_source: Option<u64>,
     weight: u64,
     transaction: u64,
-    /// Its id, and whether its name is known yet.
+    /// The control group's id, and whether its name is known yet.
     cgroup: (u64, bool),
     data_object: Option<ObjectId>,
 }
@@ -77,7 +78,8 @@ pub struct Columns {
     choice: ColumnChoice,
     ids: FxHashMap<&'static str, Option<ColumnId>>,
     known: FxHashMap<LabelKey, LabelsId>,
-    /// Few words occur, and each has five texts.
+    /// The labels of each `data_source` word. Few distinct words occur, and each takes five texts
+    /// to describe.
     accesses: FxHashMap<u64, Vec<Label>>,
     /// The ids of those [`WEIGHTS`] and [`ADDRESSES`] that are wanted, once a sample has them.
     weights: Option<[Option<ColumnId>; 3]>,
@@ -101,7 +103,7 @@ impl Columns {
         }
     }
 
-    /// The key columns of a sample, but for its addresses.
+    /// The labels of a sample. Its data addresses are fields instead, as they have too many values.
     #[inline]
     pub fn labels(
         &mut self,
@@ -175,7 +177,7 @@ impl Columns {
         all.filter_map(|(column, weight)| Some((column?, weight.into())))
     }
 
-    /// Gives its addresses, as fields, to the row at `position`.
+    /// Adds the data address and its cache line as fields of the row at `position`.
     #[inline]
     pub fn push_addresses(
         &mut self,
@@ -233,7 +235,7 @@ impl Columns {
         }
     }
 
-    /// The id of a column that is wanted.
+    /// The id of a column, which is declared at its first use. `None` if the column is not wanted.
     fn id(
         &mut self,
         (name, title): NameAndTitle,

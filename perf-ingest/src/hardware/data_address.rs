@@ -23,7 +23,7 @@ pub struct DataAccess {
 }
 
 impl DataAccess {
-    /// `places` are those of the address and of its line's first byte.
+    /// `places` are the locations of the accessed address and of its cache line's first byte.
     #[inline]
     pub fn new(sample: &Sample, places: [LocationId; 2], line_bias: u64, tables: &Tables) -> Self {
         let level = sample.mode.level();

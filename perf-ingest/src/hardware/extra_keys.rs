@@ -1,4 +1,5 @@
-//! Keys that one word of a sample gives, as sample fields.
+//! Keys such as `socket` and `daddr`, each of which is one word of a sample. They are written as
+//! fields.
 
 use std::io::Write;
 
@@ -20,7 +21,7 @@ pub enum ExtraKey {
     CodePageSize,
 }
 
-/// Each with its name, its title, and the part of a sample that it is read from.
+/// Each key with its name, its title, and the part of a sample that it is read from.
 const KEYS: [(ExtraKey, &str, &str, Field); 7] = [
     (ExtraKey::Socket, "socket", "Socket", Field::Cpu),
     (ExtraKey::Address, "addr", "Address", Field::Ip),
@@ -32,14 +33,15 @@ const KEYS: [(ExtraKey, &str, &str, Field); 7] = [
 ];
 
 impl ExtraKey {
-    /// Those to make for an event.
+    /// Declares the keys that are wanted and that the event's samples have.
     pub fn declare(
         attribute: &Attribute,
         choice: &ColumnChoice,
         fields: &mut Fields,
     ) -> Vec<(FieldId, Self)> {
         let wanted = KEYS.into_iter().filter(|&(key, name, _, source)| {
-            // The others are there only if the user told the recorder to add them.
+            // Many recordings have these four, so they are made only if named. A recording has the
+            // other keys only if the user asked the recorder for them.
             let is_ordinary =
                 matches!(key, Self::Socket | Self::Address | Self::DataAddress | Self::Access);
             attribute.has(source) && if is_ordinary { choice.has(name) } else { choice.wants(name) }
@@ -59,7 +61,7 @@ impl ExtraKey {
         wanted.map(declare).collect()
     }
 
-    /// Its value for a sample on `cpu`, with any text in `text`.
+    /// The key's value for a sample on `cpu`. `text` is the buffer for the value's text.
     pub fn read<'a>(
         self,
         sample: &Sample,

@@ -1,4 +1,4 @@
-//! Bit fields as words.
+//! Writes the bits of a flag word as names.
 
 /// The kinds of abort in `PERF_SAMPLE_TRANSACTION`, from bit 0.
 const TRANSACTION: [&str; 8] =

@@ -1,5 +1,5 @@
-//! What a performance monitoring unit adds to samples: memory accesses, latencies, transactions
-//! and block runs, and with them the control group.
+//! What a performance monitoring unit adds to samples: memory accesses, latencies, transactions and
+//! the basic blocks between branches. Control groups are here too, as they take the same slow path.
 //!
 //! All of it goes into columns and branch stacks, so a plain profile pays nothing for it.
 

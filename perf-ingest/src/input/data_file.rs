@@ -9,10 +9,10 @@ use super::record_buffer::RecordBuffer;
 use super::scanner::Stop;
 use super::{Bytes, Damage, Scanner};
 
-/// Scanned pages are given back in steps of this size.
+/// Scanned pages are given back to the kernel in steps of this size.
 const RELEASE_BYTES: usize = 8 << 20;
 
-/// What a call of [`DataFile::advance`] came to.
+/// The result of [`DataFile::advance`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     /// There may be more.
@@ -24,15 +24,17 @@ pub enum Step {
 pub struct DataFile {
     /// The file's name within a directory.
     name: Option<String>,
-    /// All its records, and their offset in the file. A pipe has none.
+    /// All records of the file, and their offset in it. Empty for a pipe.
     records: Bytes,
     records_offset: u64,
     feed: Option<Feed>,
     /// The file offset of `outer`.
     offset: u64,
     released: usize,
+    /// The records as they are in the file.
     outer: RecordBuffer,
-    /// The records inside compressed ones.
+    /// The decompressor and the records that it has produced, once a compressed record has been
+    /// met.
     inner: Option<(Inflater, RecordBuffer)>,
 }
 
@@ -69,17 +71,18 @@ impl DataFile {
         self.inner.is_some()
     }
 
-    /// Its length in bytes, which is zero for a pipe.
+    /// The size of the records in bytes, which is zero for a pipe.
     pub fn size(&self) -> u64 {
         self.records.len() as u64
     }
 
-    /// The file offset that it has been read up to.
+    /// The file offset up to which records have been scanned.
     pub fn offset(&self) -> u64 {
         self.offset
     }
 
-    /// Does a small piece of work. For a pipe it may wait, but not past `deadline`.
+    /// Scans one chunk, or reads or decompresses one block. For a pipe it may wait, but not past
+    /// `deadline`.
     pub fn advance(
         &mut self,
         scanner: &mut Scanner,
@@ -110,7 +113,8 @@ impl DataFile {
         Ok(Step::More)
     }
 
-    /// Works on decompressed records, if there are any left to work on.
+    /// Scans or decompresses some of the last compressed record. Returns false if nothing of it is
+    /// left.
     fn advance_inner(&mut self, scanner: &mut Scanner) -> Result<bool, &'static str> {
         const BROKEN: &str = "the compressed data before it is damaged";
         let Some((inflater, buffer)) = &mut self.inner else { return Ok(false) };

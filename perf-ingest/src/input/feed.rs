@@ -9,14 +9,14 @@ use hists_core::stage::IdleThread;
 const BLOCK_BYTES: usize = 256 << 10;
 const BLOCKS_IN_FLIGHT: usize = 128;
 
-/// The blocks that have come down a pipe.
+/// A source of the blocks of bytes that come down a pipe.
 pub enum Feed {
     Drained(Receiver<io::Result<Vec<u8>>>),
-    /// No thread could be started, so a block is read when it is wanted, however late it comes.
+    /// No thread could be started, so blocks are read on demand, and deadlines are ignored.
     Direct(Box<dyn Iterator<Item = io::Result<Vec<u8>>> + Send>),
 }
 
-/// What waiting for a block gave.
+/// The result of waiting for a block.
 pub enum Delivery {
     Block(Vec<u8>),
     Late,
@@ -24,7 +24,8 @@ pub enum Delivery {
 }
 
 impl Feed {
-    /// Unless it is `prompt`, blocks are filled, so that output does not depend on timing.
+    /// A `prompt` feed passes on bytes as they arrive. Any other feed fills each block, so that the
+    /// output does not depend on timing.
     pub fn start(mut pipe: impl Read + Send + 'static, prompt: bool) -> io::Result<Self> {
         let mut buffer = vec![0; BLOCK_BYTES];
         let read = move || {

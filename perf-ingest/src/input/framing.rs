@@ -1,4 +1,5 @@
-//! The few records that change how the bytes in them, or after them, are to be read.
+//! Recognises the few records that hold compressed data, or that are followed by bytes which are
+//! not records.
 
 use std::ops::Range;
 
@@ -11,14 +12,14 @@ pub enum Framing {
     Plain,
     /// These bytes of the record continue the file's zstd frame.
     Compressed(Range<usize>),
-    /// Its compressed bytes do not fit in it, so the frame cannot be continued.
+    /// The compressed bytes are longer than their record, so the zstd frame cannot be continued.
     BrokenCompression,
-    /// So many bytes follow that are not records.
+    /// The next bytes, of this number, are not records.
     Payload(u64),
 }
 
 impl Framing {
-    /// `None` if the record is too short to say.
+    /// Returns `None` if the record is too short to tell.
     pub fn of(record: &Record) -> Option<Self> {
         let mut body = record.body;
         Some(match record.kind {

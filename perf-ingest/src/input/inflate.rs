@@ -1,7 +1,7 @@
-//! Decompresses the payloads of a file's compressed records, which continue one zstd frame.
+//! Decompresses the records of `perf record -z`, whose payloads together are one zstd frame.
 //!
-//! One frame cannot be shared out. Where the whole file is at hand, a thread of its own finds the
-//! payloads and decompresses them while earlier ones are decoded.
+//! A single frame cannot be decompressed in parallel. If the whole file is available, a separate
+//! thread finds the payloads and decompresses them while the workers decode earlier ones.
 
 use std::io;
 use std::sync::mpsc::{self, Receiver};
@@ -13,17 +13,18 @@ use super::Bytes;
 use super::framing::Framing;
 use crate::format::{Order, Record};
 
-/// One step gives no more, however well the input is compressed.
+/// The most bytes that one step produces, however well the input is compressed.
 const STEP_BYTES: usize = 1 << 20;
-/// About what is converted at a time, as a payload mostly gives one block of half that size.
+/// How far the thread may run ahead. This is about as much as is converted at a time, because a
+/// payload mostly gives one block of half of `STEP_BYTES`.
 const STEPS_AHEAD: usize = 64;
 
-/// The next bytes, perhaps none. `None` if the payload is used up.
+/// The next decompressed bytes, which may be empty. `None` means that the payload is used up.
 type InflatedBlock = io::Result<Option<Vec<u8>>>;
 
 pub enum Inflater {
     OnDemand(ZstdFrame),
-    /// The same steps, which another thread has taken.
+    /// Another thread decompresses ahead, and sends the result of each step.
     Ahead {
         steps: Receiver<InflatedBlock>,
         has_payload: bool,
@@ -31,7 +32,7 @@ pub enum Inflater {
 }
 
 impl Inflater {
-    /// For the `first` payload. `later` are the records after it, unless they are still to come.
+    /// Starts with the `first` payload. `later` has the records after it, or is `None` for a pipe.
     pub fn new(first: Bytes, later: Option<Bytes>, order: Order) -> io::Result<Self> {
         let mut frame = ZstdFrame::new(first)?;
         let later = later.filter(|_| rayon::current_num_threads() > 1);
@@ -75,7 +76,7 @@ impl Inflater {
     }
 }
 
-/// Takes records from `bytes` as the scanner will, up to the next compressed one.
+/// Skips records as the scanner does, and returns the payload of the next compressed record.
 fn next_payload(bytes: &mut Bytes, order: Order) -> Option<Bytes> {
     loop {
         let record = Record::first(bytes, order).ok()??;

@@ -17,7 +17,7 @@ const TAR_MAGIC_OFFSET: usize = 257;
 const CONVERT_PPROF: &str =
     "it is in one of pprof's old formats; convert it with `go tool pprof -proto`";
 
-/// Files that are given by mistake, by how they start.
+/// The first bytes of files that users give by mistake, each with the advice to show.
 const MISTAKES: [(&[u8], &str); 9] = [
     (b"\x7fELF", "it is a program, not a recording; record it with `perf-hists record`"),
     (b"PERFFILE", "it is in the format of perf before 3.4; convert it with `perf inject`"),
@@ -74,7 +74,7 @@ pub fn may_be_of_tracepoints(path: &Path) -> bool {
 /// Whether the first bytes of a pipe are those of a stream, which may be compressed.
 pub fn starts_a_stream(start: Vec<u8>) -> bool {
     let mut plain = Vec::new();
-    // What is compressed stops short here, and has given its start by then.
+    // Decompression fails where the bytes end, but has produced the start by then.
     let input = decompressed(io::Cursor::new(start));
     input.and_then(|input| input.take(PROBE_BYTES as u64).read_to_end(&mut plain)).ok();
     kind_of(&signature(&plain)) == FileKind::Stream
@@ -92,19 +92,20 @@ fn kind_of(signature: &Signature) -> FileKind {
     }
 }
 
-/// What the first bytes say.
+/// What kind of input the first bytes announce.
 pub(super) enum Signature {
     Recording(Form),
     Archive,
     Stream,
     Foreign(Format),
-    /// With what to tell the user.
+    /// Holds the advice to show to the user.
     Unknown(&'static str),
 }
 
 /// The signature of `input`, and the input from its first byte again.
 pub(super) fn probe(input: Input) -> io::Result<(Signature, Input)> {
-    // A live recorder must not be waited for.
+    // A recording is recognised from its first few bytes, as a live recorder may be slow to write
+    // more.
     let (start, input) = peek(input, PIPE_HEADER_SIZE as u64)?;
     if let Some((form, _)) = Form::of(&start) {
         return Ok((Signature::Recording(form), input));

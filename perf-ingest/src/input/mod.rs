@@ -1,7 +1,7 @@
-//! From files and pipes to chunks of whole records.
+//! Reads files and pipes, and cuts them into chunks of whole records.
 //!
-//! An [`Input`] has one or more [`DataFile`]s. Each hands its bytes to the [`Scanner`], which hops
-//! over the samples and keeps what the other records say.
+//! An [`Input`] has one or more [`DataFile`]s. Each hands its bytes to the [`Scanner`], which
+//! counts the samples without parsing them, and reads all other records.
 
 mod data_file;
 mod feed;

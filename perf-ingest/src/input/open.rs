@@ -21,7 +21,7 @@ const SPOOL_BLOCK_BYTES: usize = 256 << 10;
 
 /// Something to ingest.
 pub struct Input {
-    /// What messages call it.
+    /// The input's name in messages.
     pub(crate) name: String,
     pub(crate) content: Content,
 }
@@ -36,13 +36,13 @@ pub enum Content {
 pub struct Recording {
     pub scanner: Scanner,
     pub files: Vec<DataFile>,
-    /// That of the file with the header. A pipe has none.
+    /// The metadata of the file that has the header. A pipe has none.
     pub metadata: Option<Metadata>,
     /// The copy of the kernel's symbols that `perf record --kcore` makes.
     pub kallsyms: Option<PathBuf>,
-    /// Its whole files, with their names if it is a folder. A pipe has none.
+    /// The recording's whole files, with their names if it is a folder. A pipe has none.
     pub originals: Vec<(Option<String>, Bytes)>,
-    /// The archive that it came in.
+    /// The archive that the recording came in.
     pub archive: Option<Arc<Archive>>,
 }
 
@@ -119,7 +119,8 @@ fn open_file(path: &Path, file: File, live: bool) -> Result<Content> {
     let mut content = if metadata.is_some() && Form::of(&start).is_some() {
         Content::Recording(Box::new(recording(Bytes::map(&file)?)?))
     } else {
-        // It fails where the input is no pipe, and nothing depends on it.
+        // A larger pipe buffer is only faster, so a failure is ignored. The call fails if the input
+        // is no pipe.
         #[cfg(target_os = "linux")]
         rustix::pipe::fcntl_setpipe_size(&file, 1 << 20).ok();
         open_sequence(path, io::Cursor::new(start).chain(file), live)?
@@ -130,7 +131,8 @@ fn open_file(path: &Path, file: File, live: bool) -> Result<Content> {
     Ok(content)
 }
 
-/// Opens what can only be read from start to end, as it is a pipe, compressed, or no recording.
+/// Opens an input that cannot be mapped and is read from start to end: a pipe, a compressed file,
+/// or another tool's profile.
 fn open_sequence(path: &Path, input: impl Read + Send + 'static, live: bool) -> Result<Content> {
     let (signature, mut input) = probe(compression::decompressed(input)?)?;
     let recording = match signature {
@@ -140,7 +142,8 @@ fn open_sequence(path: &Path, input: impl Read + Send + 'static, live: bool) -> 
             let data = DataFile::of_pipe(Feed::start(input, live)?, PIPE_HEADER_SIZE as u64);
             Recording { files: vec![data], originals: Vec::new(), ..recording(header.into())? }
         }
-        // The file form ends in what must be known first.
+        // The file form has its features at the end, and they are needed first, so it is copied to
+        // a temporary file.
         Signature::Recording(Form::File) => recording(spool(input)?)?,
         Signature::Foreign(format) => return Ok(Content::Foreign(format, input)),
         Signature::Archive => unpacked(Archive::read(path, input)?)?,

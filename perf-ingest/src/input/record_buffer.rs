@@ -1,10 +1,11 @@
-//! Bytes on their way to the scanner.
+//! The bytes that the scanner has yet to read.
 
 use super::scanner::Stop;
 use super::survey::Survey;
 use super::{Bytes, Scanner};
 
-/// Records straddle the blocks of a pipe or of compressed data, so a remainder is carried over.
+/// A record can straddle two blocks of a pipe or of decompressed data, so the unread end of one
+/// block is joined to the next.
 #[derive(Default)]
 pub struct RecordBuffer {
     bytes: Bytes,

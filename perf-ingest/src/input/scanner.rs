@@ -1,7 +1,9 @@
-//! The first look at the records: it hops over samples, and keeps what the others say.
+//! The first pass over the records. It cuts them into chunks, and reads every record that is not a
+//! sample. Of a sample it reads only the size and the time.
 //!
-//! Every record has a *moment*, by which changes to the machine and samples are ordered. That is
-//! its time or, in a recording without times, its position. Samples are never sorted.
+//! Every record has a *moment*: its time or, in a recording without times, its position. Changes to
+//! the machine, such as mappings, are sorted by their moments. Samples are never sorted, and each
+//! is later looked up in the machine as it was at the sample's moment.
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
@@ -15,21 +17,22 @@ use crate::format::{
     Attribute, Change, Cursor, Events, Features, Order, Record, ThreadEvent, Words, kind,
 };
 
-/// Several times what the formats of all tracepoints take. Anything larger is passed over.
+/// The limit on tracing data, which is several times what the formats of all tracepoints take.
+/// Larger data is skipped.
 const MAX_TRACING_DATA: u64 = 64 << 20;
 const UPDATE_OF_NAME: u64 = 2;
-/// Marks samples that a filter of the user's dropped on purpose.
+/// In a record of lost samples, this flag says that the user's BPF filter dropped them on purpose.
 const FILTERED_FLAG: u32 = 15;
 
-/// Whole records, some of them samples: one worker's task.
+/// A range of whole records with at least one sample. One worker decodes it.
 #[derive(Debug)]
 pub struct Chunk {
     pub bytes: Bytes,
-    /// Its offset in its file, or that of the compressed data that held it.
+    /// The chunk's offset in its file, or the offset of the compressed data that held it.
     pub offset: u64,
-    /// The number of bytes of records before it.
+    /// The total size of the records that were scanned before this chunk.
     pub position: u64,
-    /// The moments of its earliest and its latest sample.
+    /// The moments of the earliest and the latest sample.
     pub moments: (u64, u64),
     pub samples: usize,
 }
@@ -40,16 +43,16 @@ pub(super) enum Stop {
     Full,
     /// No whole record is left.
     Starved,
-    /// So many bytes follow that are not records.
+    /// The next bytes, of this number, are not records.
     Payload(u64),
     Compressed(Bytes),
     Damaged(&'static str),
 }
 
-/// A place from which a file could not be read on.
+/// A place at which the reading of a file had to stop.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Damage {
-    /// Its name within a directory.
+    /// The file's name, if the recording is a folder.
     pub file: Option<String>,
     pub offset: u64,
     pub cause: &'static str,
@@ -63,7 +66,7 @@ pub struct Incidents {
     pub damage: Vec<Damage>,
     /// The offset of a feature that could not be read.
     pub broken_feature: Option<u64>,
-    /// The number of records that made no sense, and the offset of one.
+    /// The number of malformed records, and the offset of the first.
     pub malformed: Option<(u64, u64)>,
     pub lost_samples: u64,
     pub lost_records: u64,
@@ -91,11 +94,11 @@ pub struct Scanner {
     pub held_bytes: usize,
     /// The paths of control groups, by id.
     pub cgroups: FxHashMap<u64, String>,
-    /// On a second pass, only samples are of interest.
+    /// Set on a second pass over a file, whose other records have been read already.
     pub replaying: bool,
     /// Whether each [`ThreadEvent`] counts as a sample, and so is kept in a chunk.
     pub keeps_thread_events: bool,
-    /// Whether any that was kept is a context switch.
+    /// Whether any of the thread events that were kept is a context switch.
     pub has_switch_records: bool,
     changes: Vec<(u64, Change)>,
     /// User call chains that were recorded after their samples, by thread and cookie.
@@ -151,7 +154,7 @@ impl Scanner {
                 samples.add(1, (moment, moment));
                 continue;
             }
-            // A copy, so that a sample's record can stay in registers.
+            // Taking the address of a copy lets the compiler keep a sample's `record` in registers.
             let record = &{ record };
             self.keep_if_thread_event(record, &mut samples);
             self.latest = self.latest.max(samples.moments.1);
@@ -210,7 +213,8 @@ impl Scanner {
         }
     }
 
-    /// Takes in the record at `start` of `bytes`, which is no sample. `None` if it is malformed.
+    /// Reads the record at `start` of `bytes`, which is not a sample. Returns `None` if it is
+    /// malformed.
     #[inline(never)]
     fn read_non_sample(&mut self, record: &Record, bytes: &Bytes, start: usize) -> Option<()> {
         if record.kind == kind::CALLCHAIN_DEFERRED {
@@ -224,8 +228,8 @@ impl Scanner {
         }
     }
 
-    /// Takes in the `length` bytes at the start of `rest`, which follow the record at `offset`.
-    /// Returns false if they are needed, and have not all come down the pipe yet.
+    /// Reads the `length` bytes at the start of `rest`, which follow the record at `offset`.
+    /// Returns false if they are needed and have not all come down the pipe yet.
     fn read_payload(&mut self, record: &Record, length: u64, rest: &[u8], offset: u64) -> bool {
         if record.kind == kind::TRACING_DATA && length <= MAX_TRACING_DATA {
             let Some(data) = rest.get(..length as usize) else { return false };
@@ -240,7 +244,8 @@ impl Scanner {
 
     fn moment_of_other(&mut self, record: &Record, start: usize) -> u64 {
         let moment = match self.moment(|| self.events.trailer(record).time, start) {
-            // What perf made up has no time, and holds for all that is not yet settled.
+            // Records that perf synthesised have no time. They apply from the last settled moment
+            // on.
             0 | u64::MAX => self.settled,
             moment => moment,
         };
@@ -258,12 +263,12 @@ impl Scanner {
         Some(())
     }
 
-    /// Takes in a record whose place among the samples does not matter.
+    /// Reads a record whose order relative to the samples does not matter.
     fn read_unordered(&mut self, record: &Record) -> Option<()> {
         let mut body = record.body;
         match record.kind {
-            // A round is one visit to each processor's buffer. Nothing that comes after this one
-            // is older than the newest record of the round before.
+            // In each round, the recorder empties every processor's buffer once. No later record
+            // can be older than the newest record of the previous round.
             kind::FINISHED_ROUND => {
                 self.settled = std::mem::replace(&mut self.latest_of_last_round, self.latest);
             }
@@ -289,7 +294,7 @@ impl Scanner {
         Some(())
     }
 
-    /// The moment up to which all records have been seen.
+    /// The moment up to which all records have been seen. Earlier moments are called *settled*.
     pub fn settled(&self) -> u64 {
         if self.events.are_timed() { self.settled } else { self.position }
     }
@@ -327,7 +332,7 @@ impl Scanner {
         Ok(())
     }
 
-    /// The user part of a call chain that ended in `cookie`.
+    /// The deferred user part of the call chain that ended in `cookie`.
     pub fn deferred_chain(&self, tid: i32, cookie: u64) -> Option<Words<'_>> {
         let (_, chain) = self.deferred.get(&(tid, cookie))?;
         Some(Cursor::new(chain, self.order).rest_as_words())
@@ -339,10 +344,10 @@ impl Scanner {
     }
 }
 
-/// The samples of a chunk so far.
+/// The number and the time range of a chunk's samples so far.
 struct SampleTally {
     count: usize,
-    /// The moments of the earliest and the latest.
+    /// The moments of the earliest and the latest sample.
     moments: (u64, u64),
 }
 
@@ -356,7 +361,7 @@ impl SampleTally {
     }
 }
 
-/// Counts of trouble only feed warnings, in which the largest number says enough.
+/// Saturating is enough, because these counts only appear in warnings.
 fn add(total: &mut u64, more: u64) {
     *total = total.saturating_add(more);
 }

@@ -1,8 +1,9 @@
-//! Hops over samples, and in a mapped file does so ahead of the scanner, on every worker.
+//! Skips runs of samples for the scanner. In a mapped file, all workers do so ahead of it.
 //!
-//! A record is found only from the one before it. A worker that starts in the middle of a file
-//! therefore guesses where a record starts. The scanner takes a run of samples from it only when it
-//! has itself arrived at the run's first byte, so a wrong guess costs time and changes nothing.
+//! A record's start is known only from the size of the record before it. A worker that starts in
+//! the middle of a file therefore guesses where a record starts, and *surveys* the runs of samples
+//! from there. The scanner uses a surveyed run only when it has itself arrived at the run's first
+//! byte, so a wrong guess costs time but cannot change the result.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -13,28 +14,29 @@ use rayon::prelude::*;
 use super::Bytes;
 use crate::format::{Order, Record, kind};
 
-/// A chunk ends with the record that reaches a multiple of this. That depends on the content
-/// alone, and is known without the chunks before it.
+/// A chunk ends with the record that reaches a multiple of this size. A worker can thus tell where
+/// a chunk ends without knowing the chunks before it.
 const CHUNK_BYTES: usize = 128 << 10;
 const TASK_BYTES: usize = 4 * CHUNK_BYTES;
 const TASKS_PER_WORKER: usize = 8;
-/// The pages of one survey are resident together.
+/// Limits the memory in use, as all pages of one survey are resident together.
 const MAX_TASKS: usize = 64;
 const RECORD_ALIGNMENT: usize = 8;
 const MAX_RECORD_BYTES: usize = 1 << 16;
-/// A guess needs so many records in a row.
+/// A position is taken for a record's start if this many plausible records follow it.
 const PLAUSIBLE_RECORDS: usize = 4;
-/// If a task starts with so many records of one size, [`hop`] needs no warm cache.
+/// If a task starts with this many records of one size, [`hop`] can predict their positions, and
+/// the cache need not be warmed.
 const SAME_SIZES: usize = 16;
-/// The cache misses of so many overlap.
+/// Warming reads this many places in turn, so that their cache misses overlap.
 const WARMING_CURSORS: usize = 8;
 
-/// Records that are all samples.
+/// Consecutive records that are all samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SampleRun {
     pub bytes: usize,
     pub samples: usize,
-    /// The times of the earliest and the latest.
+    /// The times of the earliest and the latest sample.
     pub times: (u64, u64),
 }
 
@@ -47,15 +49,15 @@ impl SampleRun {
     }
 }
 
-/// Where a scan stands in its bytes, and what is known of those ahead.
+/// The scanner's position in a file, and the runs of samples that have been found ahead of it.
 #[derive(Default)]
 pub struct Survey {
     /// The number of bytes that have been scanned or skipped.
     position: u64,
     surveyed_to: u64,
-    /// Until it has, the file may well have only compressed ones.
+    /// No survey is made before the first sample is met, because all samples may be compressed.
     has_met_samples: bool,
-    /// By the position of their first byte, in order.
+    /// The surveyed runs in order, each with the position of its first byte.
     runs: VecDeque<(u64, SampleRun)>,
 }
 
@@ -64,12 +66,12 @@ impl Survey {
         self.position += bytes as u64;
     }
 
-    /// The chunk that starts here is full with so many bytes.
+    /// The size at which the chunk that starts at the current position is full.
     pub fn chunk_limit(&self) -> usize {
         to_chunk_end(self.position)
     }
 
-    /// Surveys some of `bytes`, which start here, if the last survey has been used up.
+    /// Starts a new survey if the last one has been used up. `bytes` start at the current position.
     pub fn look_ahead(&mut self, bytes: &Bytes, time_offset: u64) {
         let workers = rayon::current_num_threads();
         let is_due = self.has_met_samples && !self.is_ahead();
@@ -90,7 +92,7 @@ impl Survey {
         self.surveyed_to = self.position + end_of(tasks - 1) as u64;
     }
 
-    /// The samples from `start` of the chunk in `bytes`, up to another record or the chunk's end.
+    /// The run of samples from `start` in `bytes`, up to the next other record or the chunk's end.
     #[inline]
     pub fn run(&mut self, bytes: &[u8], start: usize, time_offset: u64) -> SampleRun {
         let position = self.position + start as u64;
@@ -103,7 +105,7 @@ impl Survey {
         run
     }
 
-    /// Whether the bytes here have been read already.
+    /// Whether a survey has already read the bytes at the current position.
     pub fn is_ahead(&self) -> bool {
         self.position < self.surveyed_to
     }
@@ -179,7 +181,8 @@ fn hop(bytes: &[u8], limit: usize, time_offset: u64) -> SampleRun {
         && let Some(time) = record.body.at(time_offset).and_then(|mut field| field.u64())
     {
         run.add(record.size(), time);
-        // Where the next one starts then depends on no load, so their cache misses overlap.
+        // Assume that the next records have the same size. Their positions then depend on no load,
+        // so their cache misses overlap.
         for next in bytes[run.bytes..].chunks_exact(record.size()) {
             prefetch(next, AHEAD_BYTES);
             let is_alike = |it: &Record| it.kind == kind::SAMPLE && it.size() == next.len();

@@ -10,8 +10,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// A process may merge inherited layers of this weight, though it has mapped less by itself.
-/// Any more, and each of many children would copy all that its parent has.
+/// A child may merge inherited layers up to this weight, or up to the number of mappings that it
+/// has made itself. Without that limit, each of many children would copy all of its parent's
+/// mappings.
 const FREE_WEIGHT: usize = 32;
 
 /// The number of a [`Dso`](super::Dso).
@@ -29,13 +30,13 @@ pub struct Mapping {
     pub start: u64,
     /// The last address, so that a mapping can reach the end of memory.
     pub last: u64,
-    /// A virtual address less this, wrapping, is the address within the DSO.
+    /// Subtracting this from a virtual address, with wrapping, gives the address within the DSO.
     pub bias: u64,
     pub dso: DsoId,
 }
 
 impl Mapping {
-    /// `None` if it is empty.
+    /// Returns `None` if `size` is zero.
     pub fn new(start: u64, size: u64, bias: u64, dso: DsoId) -> Option<Self> {
         Some(Self { start, last: start.saturating_add(size.checked_sub(1)?), bias, dso })
     }
@@ -48,15 +49,16 @@ impl Mapping {
 
 #[derive(Debug)]
 struct Layer {
-    /// In order, and disjoint.
+    /// Sorted by address, and disjoint.
     mappings: Box<[Mapping]>,
-    /// How many mappings were merged into it.
+    /// How many mappings were merged into this layer.
     weight: usize,
     below: Option<Arc<Layer>>,
 }
 
 impl Drop for Layer {
-    /// A long line of forks makes a tall stack, which must not be dropped by recursion.
+    /// A long line of forks makes a long list of layers, and dropping it recursively would overflow
+    /// the stack.
     fn drop(&mut self) {
         while let Some(mut layer) = self.below.take().and_then(Arc::into_inner) {
             self.below = layer.below.take();
@@ -104,7 +106,8 @@ impl AddressSpace {
             .map(|layer| &*layer.mappings)
     }
 
-    /// What can be seen of the mapping at `address`. A hole is a mapping of the unknown DSO.
+    /// The part of the mapping at `address` that no newer mapping covers. An unmapped range is
+    /// returned as a mapping of the unknown DSO.
     pub fn find(&self, address: u64) -> Mapping {
         let (mut start, mut last) = (0, u64::MAX);
         for layer in self.layers() {
@@ -121,13 +124,13 @@ impl AddressSpace {
         Mapping { start, last, bias: 0, dso: DsoId::UNKNOWN }
     }
 
-    /// All that can be seen, in order.
+    /// The uncovered parts of all mappings, sorted by address.
     pub fn mappings(&self) -> Vec<Mapping> {
         self.layers().fold(Vec::new(), |newer, layer| overlay(&newer, layer))
     }
 }
 
-/// `newer`, and what it leaves uncovered of `older`.
+/// Merges two sorted lists of mappings. Where they overlap, `newer` wins.
 fn overlay(newer: &[Mapping], older: &[Mapping]) -> Vec<Mapping> {
     let mut merged = Vec::with_capacity(newer.len() + older.len());
     let mut newer = newer.iter().copied().peekable();

@@ -1,11 +1,14 @@
-//! Which recorded process made which, and which have ended. That says through which of them a
-//! file may still be reached.
+//! The tree of the recorded processes, and which of them have ended.
+//!
+//! A file in a container, or a deleted file, can be opened only through `/proc` of a running
+//! process. The tree tells which processes are worth trying.
 
 use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A search looks at no more processes than this, as a build has hundreds of thousands.
+/// A search visits at most this many processes, as the recording of a build has hundreds of
+/// thousands.
 const MOST_VISITED: usize = 10_000;
 const MOST_ANCESTORS: usize = 16;
 
@@ -15,7 +18,7 @@ pub struct Family(FxHashMap<i32, Member>);
 #[derive(Default)]
 struct Member {
     parent: Option<i32>,
-    /// Those that started with its mappings.
+    /// The children that started with this process's mappings.
     inheritors: Vec<i32>,
     has_ended: bool,
 }
@@ -42,8 +45,8 @@ impl Family {
         self.0.contains_key(&pid)
     }
 
-    /// The processes that have not ended among `mappers` and those that inherited from them, as a
-    /// daemon does. Each comes with what its mapper came with.
+    /// The running processes among `mappers` and among the descendants that inherited their
+    /// mappings, as a daemon does. Each is paired with the value of its mapper.
     pub fn survivors<T: Copy>(
         &self,
         mappers: impl Iterator<Item = (i32, T)>,
@@ -66,14 +69,14 @@ impl Family {
         })
     }
 
-    /// Those that have not ended, the nearest first.
+    /// The running ancestors of a process, the nearest first.
     pub fn ancestors(&self, pid: i32) -> impl Iterator<Item = i32> {
         let parent = |pid: &i32| self.0.get(pid)?.parent;
         let line = std::iter::successors(parent(&pid), parent).take(MOST_ANCESTORS);
         line.filter(|pid| self.0.get(pid).is_some_and(|member| !member.has_ended))
     }
 
-    /// Drops the processes that are gone, unless they lead to one that is not.
+    /// Drops the processes that are gone, unless they are the parent of a known process.
     pub fn retain(&mut self, is_present: impl Fn(i32) -> bool) {
         let parents = FxHashSet::from_iter(self.0.values().filter_map(|member| member.parent));
         self.0.retain(|&pid, _| is_present(pid) || parents.contains(&pid));

@@ -1,4 +1,4 @@
-//! What a mapping record has mapped, under the name that perf gives it.
+//! Turns a mapping record into a DSO, under the name that perf gives it.
 
 use std::path::PathBuf;
 

@@ -1,7 +1,9 @@
 //! The recorded machine as it was at each moment: its threads, and what they had mapped.
 //!
-//! Changes are applied in order and add versions, which nothing alters afterwards. Samples can
-//! thus be looked up in any order, by many threads at once.
+//! Changes are applied in time order. Each adds a version to a [`Timeline`], and the earlier
+//! versions stay. If a process maps `a.so` at moment 10 and `b.so` over it at moment 20, a sample
+//! of moment 15 still finds `a.so`. Samples can thus be looked up in any order, by many threads at
+//! once.
 
 mod address_space;
 mod dsos;
@@ -30,7 +32,8 @@ use crate::format::{Change, Features, Mmap, Mode};
 struct ThreadEntry {
     pid: i32,
     name: Option<Arc<str>>,
-    /// When it was forked, which tells it from others with its id. Zero if that was not recorded.
+    /// When the thread was forked, which tells it from other threads that had its id. Zero if the
+    /// fork was not recorded.
     born: u64,
     exited: Option<u64>,
 }
@@ -40,18 +43,20 @@ struct ThreadEntry {
 pub struct Process {
     pub space: AddressSpace,
     pub jitdump: Option<DsoId>,
-    /// The first code that it mapped from a file, since it last called exec.
+    /// The first code that the process mapped from a file since its last exec, which is its
+    /// program.
     program: Option<Mapping>,
-    /// What it had mapped then. As in perf, those mappings stay until others cover them.
+    /// The address space before the last exec. As in perf, its mappings stay until others cover
+    /// them.
     before_exec: Option<AddressSpace>,
 }
 
-/// All that is needed to make sense of one thread's samples, for a while.
+/// A thread's name and address spaces, which are all that is needed to decode its samples.
 pub struct ThreadState<'a> {
     pub name: Option<&'a Arc<str>>,
     pub process: Option<&'a Process>,
     pub kernel: Option<&'a AddressSpace>,
-    /// The moments for which it holds.
+    /// The moments during which none of the other fields changes.
     pub span: RangeInclusive<u64>,
 }
 
@@ -146,7 +151,7 @@ impl Machine {
     fn map_in_process(&mut self, moment: u64, mmap: &Mmap, features: &Features) {
         let (timeline, dsos) = (self.processes.entry(mmap.pid).or_default(), &mut self.dsos);
         let mut process = timeline.latest().cloned().unwrap_or_default();
-        // A JIT maps its dump only to tell us where that is.
+        // A JIT compiler maps its jitdump only so that the recording has the file's path.
         if is_jitdump(&mmap.path) {
             let dso = dsos.intern(mapped::jit(mmap.pid, mmap.path.clone()));
             dsos.note_mapper(dso, mmap.pid, mmap.start, dso);
@@ -187,7 +192,7 @@ impl Machine {
         // A thread that execs takes over the id of its leader, which has exited.
         self.dsos.family.revive(pid);
         let Some(timeline) = self.processes.get_mut(&pid) else { return };
-        // In a live run it can arrive after the new program's mappings.
+        // In a live run, the exec record can arrive after the new program's mappings.
         if let Some(old) = timeline.latest().filter(|_| timeline.last_change() <= Some(moment)) {
             let before_exec = Some(old.space.clone());
             timeline.set(moment, Process { program: None, before_exec, ..old.clone() });
@@ -209,7 +214,8 @@ impl Machine {
 
     fn fork_thread(&mut self, moment: u64, pid: i32, tid: i32, parent: (i32, i32)) {
         let parent_task = self.tasks.get(&parent.1).and_then(Timeline::latest);
-        // A thread of another process is an earlier owner of the id, whose exit was missed.
+        // If the parent's id belongs to another process, that is an earlier thread whose exit was
+        // not recorded.
         let name =
             parent_task.filter(|task| task.pid == parent.0).and_then(|task| task.name.clone());
         let timeline = self.tasks.entry(tid).or_default();

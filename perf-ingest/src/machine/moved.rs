@@ -14,8 +14,9 @@ use crate::format::Features;
 const PAGE: u64 = 4096;
 const HUGE_PAGE: u64 = 2 << 20;
 
-/// The mapping of a file to put back after `new` was mapped into `process`. In a `snapshot`,
-/// which perf takes of a running process, all mappings exist at once.
+/// If mapping `new` into `process` shows that a file's code was moved to anonymous memory, this
+/// returns the file's mapping to put over that memory. A `snapshot` is perf's listing of a process
+/// that was already running, in which all mappings exist at once.
 pub(super) fn restored(
     process: &Process,
     new: Mapping,
@@ -31,7 +32,8 @@ pub(super) fn restored(
             || wanted.path.as_os_str().as_encoded_bytes().starts_with(b"/memfd:")
     };
     if snapshot {
-        // What is left of the file lies next to what was moved.
+        // A snapshot has no mapping under the anonymous one, but the rest of the file is mapped
+        // next to it.
         let before = process.space.find(new.start.checked_sub(1)?);
         let (anonymous, file) =
             if is_anonymous(dsos, &new) { (new, before) } else { (before, new) };
@@ -81,7 +83,7 @@ fn code_under(
     })
 }
 
-/// That holds for the program, and for the libraries that it was linked with.
+/// Whether `file` is the program, or a library that the program was linked with.
 fn is_never_unloaded(
     file: Mapping,
     process: &Process,
@@ -89,7 +91,7 @@ fn is_never_unloaded(
     features: &Features,
 ) -> bool {
     let Some(program) = process.program else { return false };
-    // The file has its full version, and the program asks for a prefix of that.
+    // The program asks for `libfoo.so.1`, and the mapped file is called `libfoo.so.1.2.3`.
     let name = dsos.get(file.dso).name.clone();
     file.dso == program.dso
         || dsos.layout(program.dso, features).needed.iter().any(|needed| name.starts_with(needed))

@@ -1,5 +1,7 @@
-//! Keeps a bounded number of binaries open. Each takes some of the 65,530 mappings that a process
-//! may have, and `perf inject --jit` makes a binary of every function.
+//! A cache of open binaries, with second-chance eviction.
+//!
+//! The number of open binaries must be limited. Each takes some of the 65,530 mappings that a
+//! process may have, and `perf inject --jit` makes a binary for every function.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -10,7 +12,7 @@ const MOST_OPEN: usize = 4096;
 
 pub type Opened = Result<Arc<Binary>, Cause>;
 
-/// What opening one DSO gave, for as long as that is kept.
+/// Holds the result of opening one DSO's file, until the cache evicts it.
 #[derive(Default)]
 pub struct BinarySlot(Arc<Mutex<SlotState>>);
 
@@ -18,7 +20,7 @@ pub struct BinarySlot(Arc<Mutex<SlotState>>);
 struct SlotState {
     opened: Option<Opened>,
     was_asked_for: bool,
-    /// Whether it was asked for again since it last came up for closing.
+    /// Whether the binary was used since it was last considered for eviction.
     was_reused: bool,
 }
 
@@ -32,7 +34,7 @@ impl BinarySlot {
         locked(&self.0).opened.clone()?.ok()
     }
 
-    /// Makes the next use open it afresh, if what it holds fails the test.
+    /// Empties the slot unless its content `is_current`, so that the next use opens the file again.
     pub fn retain(&mut self, is_current: impl FnOnce(&Opened) -> bool) {
         locked(&self.0).opened.take_if(|opened| !is_current(opened));
     }
@@ -43,7 +45,8 @@ impl BinarySlot {
 pub struct OpenFiles(Mutex<VecDeque<Weak<Mutex<SlotState>>>>);
 
 impl OpenFiles {
-    /// What `slot` holds. A binary that is closed meanwhile lives on for those who use it.
+    /// The content of `slot`, which `open` supplies if the slot is empty. An evicted binary stays
+    /// valid for those who still hold it.
     pub fn get(&self, slot: &BinarySlot, open: impl FnOnce() -> Result<Binary, Cause>) -> Opened {
         let mut state = locked(&slot.0);
         if let Some(opened) = state.opened.clone() {
@@ -59,7 +62,7 @@ impl OpenFiles {
         opened
     }
 
-    /// Returns the binary that has had to make room, so that it is closed outside the lock.
+    /// Adds `slot` to the queue. Returns any evicted binary, so that it is closed outside the lock.
     fn admit(&self, slot: &BinarySlot) -> Option<Opened> {
         let mut queue = locked(&self.0);
         let mut closed = None;

@@ -13,7 +13,8 @@ impl<T> Default for Timeline<T> {
 }
 
 impl<T> Timeline<T> {
-    /// Makes `value` hold from `moment` on. One that comes late holds from the last change on.
+    /// Makes `value` hold from `moment` on. If `moment` is not after the last change, `value`
+    /// replaces the last version.
     pub fn set(&mut self, moment: u64, value: T) {
         match self.0.last_mut() {
             Some((since, last)) if *since >= moment => *last = value,
@@ -38,7 +39,8 @@ impl<T> Timeline<T> {
         self.0.partition_point(|version| version.0 <= moment)
     }
 
-    /// The version at `moment`. Narrows `span` to the moments that have the same one.
+    /// The version at `moment`. This also narrows `span` to the moments at which that version
+    /// holds.
     pub fn at(&self, moment: u64, span: &mut RangeInclusive<u64>) -> Option<&T> {
         let (begun, later) = self.0.split_at(self.begun_by(moment));
         let first = begun.last().map_or(0, |version| version.0);

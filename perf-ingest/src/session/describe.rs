@@ -12,7 +12,8 @@ use crate::trust::CostUnit;
 use crate::{meta, sources, trust};
 
 impl Session<'_> {
-    /// Brings the stream's meta up to date, as a pipe tells of its events on the way.
+    /// Updates the stream's series and columns, as a pipe can describe new events at any point.
+    /// Returns the settings for the events that are known now.
     pub(super) fn describe(&mut self) -> Settings {
         let (settings, meta) =
             (meta::settings(&self.scanner, self.options), &mut self.converter.output.profile.meta);
@@ -29,7 +30,7 @@ impl Session<'_> {
         settings
     }
 
-    /// Whether the series is one that depends on events which a pipe has yet to tell of.
+    /// Whether `--wall` or `--spans` still waits for a pipe to describe its events.
     pub(super) fn awaits_events(&self) -> bool {
         TimeMode::of(self.options).is_some() && self.converter.output.durations.is_none()
     }
@@ -56,7 +57,8 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Adds to the run what is known only when it, or a tick of it, ends at `moment`.
+    /// Ends the run, or a tick of it, at `moment`. This writes the last intervals, and returns the
+    /// run's trust summary.
     pub(super) fn conclude(&mut self, moment: u64, ending: Ending) -> Result<&mut Vec<Note>> {
         let mut unit = CostUnit::Periods(&self.scanner.events);
         let output = &mut self.converter.output;

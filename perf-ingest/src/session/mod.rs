@@ -1,9 +1,7 @@
-//! Drives one recording through the stage, and decides when a chunk is ready to be converted.
+//! Drives one recording through the stage.
 //!
-//! A chunk is ready once every change up to its latest sample is known. A plain file is scanned to
-//! its end first, which costs no memory. Pipes and compressed records must be held in memory, so
-//! those go out as the recorder's rounds settle them. Chunks that have to wait for long are moved to
-//! a temporary file.
+//! [`read`] feeds the input to the scanner, [`release`] hands the scanner's chunks to the converter
+//! once they are ready, and [`describe`] keeps the stream's series and notes up to date.
 
 mod describe;
 mod read;
@@ -24,10 +22,10 @@ use crate::messages::{Progress, show_notes};
 use crate::sources::{self, Dates};
 use crate::time_order::Horizon;
 
-/// Batches are cut by content alone, so that no output depends on the number of threads.
+/// The size of a batch. It does not follow the number of threads, so neither does the output.
 const BATCH_BYTES: usize = 4 << 20;
-/// So many batches are held back, though they are settled, because later records can name a
-/// thread or tell that a file was replaced.
+/// This many batches are held back even when they are ready, because later records can still name a
+/// thread or show that a file was replaced.
 const LOOK_AHEAD_BATCHES: usize = 4;
 
 struct Session<'a> {
@@ -44,7 +42,7 @@ struct Session<'a> {
     /// Whether the scanner has given its last chunk.
     is_scanned: bool,
     batch_bytes: usize,
-    /// How much must be held before the next attempt to pass some on.
+    /// The number of held bytes at which chunks are next released.
     next_release: usize,
     converted_bytes: u64,
     /// The lost samples that earlier ticks have reported.
@@ -79,7 +77,8 @@ pub fn run(
         converter: Converter::new(meta, sink, bytes),
         fields: SampleFields::default(),
         progress: Progress::new(bytes),
-        // A wait's row is made when it ends, however early it began.
+        // A wait's row is made when the wait ends, however early it began, so no time is ever
+        // complete.
         horizon: if TimeMode::of(options).is_some() { Horizon::default() } else { horizon },
         is_pipe: files.iter().any(DataFile::is_pipe),
         is_scanned: false,
@@ -92,15 +91,15 @@ pub fn run(
         &mut session.converter.output.profile,
         session.machine.dsos.finder(),
     );
-    // A live run mostly waits, for the recorder or for the stage that shows its ticks. That stage
-    // needs the workers too, of which there may be only one.
+    // A live run stays off the workers. It mostly waits, for the recorder or for the stage that
+    // shows its ticks, and that stage needs the workers too, of which there may be only one.
     if let ([file], Some(interval)) = (files.as_mut_slice(), options.interval)
         && file.is_pipe()
     {
         session.follow(file, interval)?;
         return session.end(archive);
     }
-    // As one of the workers, so that no thread has to wake another between two steps.
+    // This runs on a worker, so that no thread has to wake another between two parallel steps.
     rayon::scope(|_| {
         match files.as_mut_slice() {
             [file] => session.read(file)?,
@@ -130,7 +129,8 @@ impl Session<'_> {
             let functions = self.converter.functions();
             archive.pack(self.dates.written, &self.scanner, &self.machine.dsos, &functions)?;
         }
-        // Before the stream ends, after which a later stage may take the screen.
+        // The notes are shown before the stream ends, as a later stage may then take over the
+        // screen.
         show_notes(self.name, &notes);
         self.converter.finish(&self.machine, Ending::End)?;
         stream::discard(self.machine);

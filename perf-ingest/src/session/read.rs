@@ -30,8 +30,10 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// The files of a directory have no rounds, and any may hold the changes that another needs.
-    /// What is compressed is therefore read twice, and not held.
+    /// Reads the folder of `perf record --threads`. Its files have no rounds, and any of them may
+    /// hold the mappings that another's samples need, so all are scanned before any is converted.
+    /// Compressed files are read a second time for their samples, which saves holding them in
+    /// memory.
     pub(super) fn read_directory(&mut self, files: &mut [DataFile]) -> Result<()> {
         let (mut mapped, mut read) = (Vec::new(), 0);
         for file in &mut *files {
@@ -64,13 +66,15 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Takes all chunks from the scanner, and keeps those that cost no memory.
+    /// Takes all chunks from the scanner. Those that are mapped from a file cost no memory, and are
+    /// kept.
     fn keep_mapped_chunks(&mut self, mapped: &mut Vec<Chunk>) {
         let chunks = std::iter::from_fn(|| self.scanner.take_chunk(|_| true));
         mapped.extend(chunks.filter(|chunk| chunk.bytes.is_mapped()));
     }
 
-    /// A tick takes all that has arrived, as an idle recorder may not end its round for long.
+    /// Follows a live pipe, and ends a tick at each `interval`. A tick converts all that has
+    /// arrived, because an idle recorder may not end its round for a long time.
     pub(super) fn follow(&mut self, file: &mut DataFile, interval: Duration) -> Result<()> {
         let (mut tick, mut previous_latest) = (Instant::now() + interval, 0);
         while self.advance(file, Some(tick))? {
@@ -81,11 +85,13 @@ impl Session<'_> {
                     self.conclude(self.scanner.settled().max(previous_latest), Ending::Tick)?;
                     self.converter.finish(&self.machine, Ending::Tick)?;
                 }
-                // One tick's grace, for samples that other processors' buffers still hold.
+                // State is kept for one more tick, for the samples that other processors' buffers
+                // still hold.
                 let past = std::mem::replace(&mut previous_latest, self.scanner.latest());
                 self.machine.forget_before(past);
                 self.scanner.forget_chains_before(past);
-                // After a stall there is no catching up, and there is time to read.
+                // After a stall, missed ticks are skipped, and half an interval is left for
+                // reading.
                 tick = (tick + interval).max(Instant::now() + interval / 2);
             }
         }

@@ -15,10 +15,11 @@ use crate::format::{Attribute, Change, Field};
 use crate::input::Chunk;
 use crate::{meta, sources};
 
-/// With so many held that are not ready, they are moved out of memory.
+/// When this many batches are held and not ready, they are moved to a temporary file.
 const MAX_HELD_BATCHES: usize = 32;
 
-/// The search for the start of a pipe reads well past this many samples.
+/// The earliest chunk is moved to the front only if more samples than this come before it. The
+/// search for a pipe's start reads well past this many.
 const MAX_SAMPLES_BEFORE_EARLIEST: usize = 100_000;
 
 impl Session<'_> {
@@ -44,7 +45,8 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Converts the chunks up to `moment`, but for the last `held_back` bytes.
+    /// Applies the changes and converts the chunks up to `moment`, but leaves about `held_back`
+    /// bytes in memory.
     pub(super) fn release(&mut self, moment: u64, held_back: usize) -> Result<()> {
         let changes: Vec<_> = self.scanner.take_changes(moment).collect();
         let has_dso_size = ColumnChoice(self.options.columns.clone()).has("dso_size");

@@ -19,7 +19,7 @@ pub use self::reader::Style;
 use crate::column_choice::ColumnChoice;
 use crate::format::{Cursor, Events, Field, PayloadField, Shape, Tracepoint};
 
-/// Twice what all of a kernel's tracepoints have. Declaring takes the square of this.
+/// Twice as many fields as all of a kernel's tracepoints have. Declaring them takes quadratic time.
 const MAX_FIELDS: usize = 32_768;
 
 /// Why a sample lacks fields that were asked for.
@@ -36,7 +36,7 @@ pub struct PayloadReader {
     readers: Vec<(FieldId, Reader)>,
     /// The bytes that the format's fields take, but for the dynamic ones.
     size: usize,
-    /// What is wrong with all of its samples.
+    /// A fault that all of the event's samples have.
     fault: Option<PayloadFault>,
 }
 
@@ -99,7 +99,8 @@ impl PayloadReader {
             let printer = match (style, &line) {
                 (Style::Pretty, Some(line)) => line.clone(),
                 (Style::Pretty, None) => {
-                    // Where it is only one of all the columns, it may never be shown.
+                    // This is reported only if `trace` was asked for by name, as it may otherwise
+                    // never be shown.
                     fault = choice.has("trace").then_some(PayloadFault::NoPrintFormat);
                     Printer::of_fields("[FAILED TO PARSE]", tracepoint)
                 }

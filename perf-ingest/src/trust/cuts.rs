@@ -31,6 +31,7 @@ pub enum Truncation {
     /// The kernel copied less of the stack than it was asked to.
     CopyIncomplete,
     NoUnwindRules,
+    /// The unwind rules led to an unmapped address, or in a circle.
     Astray,
     UnsupportedArchitecture,
     DeferredChainMissing,
@@ -38,7 +39,7 @@ pub enum Truncation {
 }
 
 impl Truncation {
-    /// Whether only the chain's length suggests it. Such a chain may happen to be whole.
+    /// Whether only the chain's length suggests the cut. Such a chain may happen to be whole.
     pub fn is_by_depth(self) -> bool {
         matches!(self, Self::StatedLimit(_) | Self::UnstatedLimit(_) | Self::DeferredLimit)
     }

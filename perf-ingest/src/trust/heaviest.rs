@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::EventIndex;
 
-/// So many samples are "a few".
+/// The number of largest periods that are kept for each event.
 const FEW: usize = 10;
 
 /// By event, the largest periods in falling order.

@@ -15,7 +15,8 @@ pub use notes::notes;
 pub use shares::CostUnit;
 use shares::Costs;
 
-/// A live run meets new objects without end. Any more than this share one line.
+/// The limit on distinct reasons, as a live run meets new objects without end. Further objects
+/// share one line.
 const MAX_REASONS: usize = 4096;
 
 /// The position of an event in its recording.
@@ -25,7 +26,7 @@ pub type EventIndex = u16;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum UnresolvedReason {
     Unmapped(Level),
-    /// Without a reason, the object has symbols, but none for these addresses.
+    /// `reason` is `None` if the object has symbols, but none covers these addresses.
     Unnamed {
         object: String,
         reason: Option<Cause>,
@@ -35,7 +36,7 @@ pub enum UnresolvedReason {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ReasonId(u32);
 
-/// A function that stands for several, whose code is the same.
+/// Several functions with equal code, which the compiler or the linker has folded into one.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct FoldedFunction {
     /// The one name that the profile has for them.
@@ -59,7 +60,7 @@ pub struct Faults {
     pub payloads: [u64; 3],
     /// The most frames in any call chain whose event states no limit.
     pub longest_chain: usize,
-    /// Of the events whose period the kernel varies.
+    /// The largest periods of the events whose period the kernel varies.
     pub heaviest: Heaviest,
 }
 
@@ -105,7 +106,7 @@ impl TrustCounts {
         shares::add(&mut self.folded, function, event, cost);
     }
 
-    /// `object` is the name of the one that is at fault, if the `reason` names one.
+    /// Adds to the cost of cut stacks. `object` is the object at fault, if the `reason` has one.
     pub fn count_cut(
         &mut self,
         event: EventIndex,

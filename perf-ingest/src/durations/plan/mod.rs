@@ -1,4 +1,4 @@
-//! What each of a recording's events is good for, and whether together they are enough.
+//! Decides what each of a recording's events is used for, and whether the events are enough.
 
 mod spans;
 mod wall;
@@ -10,7 +10,7 @@ use crate::Options;
 use crate::format::{Attribute, Event, PayloadField};
 use crate::input::Scanner;
 
-/// What the user asked for.
+/// Which time is measured: that of `--wall` or that of `--spans`. `times_waits` is `--durations`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimeMode {
     Wall { times_waits: bool },
@@ -24,8 +24,8 @@ impl TimeMode {
     }
 }
 
-/// Which records say when something starts and ends. Any others only add to that, so that
-/// nothing is counted twice.
+/// The records that say when a wait or a call starts and ends. Other records only add details such
+/// as stacks, so that no time is counted twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Timing {
     SwitchRecords,
@@ -39,18 +39,20 @@ pub enum Timing {
 pub struct Clock {
     /// The most running time that one sample stands for.
     pub most_per_sample: u64,
-    /// The most that is kept for later samples.
+    /// The most running time that may wait for a later sample. Any more is shown as `[unsampled]`.
     pub most_kept: u64,
-    /// No thread runs for longer without a sample, if there is such a time.
+    /// The longest that a thread can run without being sampled, if there is such a bound.
     pub longest_unsampled: Option<u64>,
-    /// Whether it can interrupt a context switch, as a hardware counter can.
+    /// Whether a sample can be taken in the middle of a context switch, as a hardware counter's
+    /// can.
     pub interrupts_switches: bool,
 }
 
 #[derive(Debug)]
 pub enum EventRole {
     Unused,
-    /// Samples of running threads. Each stands for so many nanoseconds, or else for its period.
+    /// Samples of running threads. Each stands for this many nanoseconds, or for its period if this
+    /// is `None`.
     Running(Option<u64>),
     /// `sched:sched_switch`.
     Switch {
@@ -76,7 +78,8 @@ pub enum EventRole {
     ProbeEntry {
         address: Option<PayloadField>,
     },
-    /// It belongs to the entry event that is named like it, or else to the one at `function`.
+    /// A return probe. It pairs with the `entry` event of the matching name or, without one, with
+    /// the entry whose address is in the field `function`.
     ProbeReturn {
         entry: Option<u16>,
         function: Option<PayloadField>,
@@ -84,7 +87,7 @@ pub enum EventRole {
 }
 
 impl EventRole {
-    /// Whether time is put where its samples were taken.
+    /// Whether intervals take their location and stack from this event's samples.
     pub fn has_site(&self) -> bool {
         !matches!(
             self,
@@ -95,14 +98,15 @@ impl EventRole {
 
 #[derive(Debug)]
 pub struct TimingPlan {
-    /// By event.
+    /// The role of each event.
     pub roles: Vec<EventRole>,
-    /// By event: what the key `span` calls its calls.
+    /// For each event, the value of the key `span` for its calls.
     pub names: Vec<String>,
     pub timing: Timing,
     pub clock: Clock,
     pub has_off_cpu: bool,
-    /// Whether a rate has thinned out the samples that add to switch records.
+    /// Whether `-F` or `-c` has dropped some of the scheduler's samples, which give waits their
+    /// stacks and states.
     pub is_thinned: bool,
     pub arch: String,
 }

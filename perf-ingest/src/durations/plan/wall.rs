@@ -10,7 +10,7 @@ pub const WALL_RECIPE: &str = "perf record -g --switch-events -e cpu-clock/freq=
                                -e sched:sched_switch,sched:sched_waking";
 const UNPRIVILEGED_RECIPE: &str = "perf record -g --switch-events -e cpu-clock";
 
-/// A sample stands for at most so many periods. Longer gaps are those of throttling.
+/// A sample stands for at most this many periods. Longer gaps come from throttling.
 const LONGEST_GAP: u64 = 10;
 
 pub fn wall_refusal(cause: &str) -> Error {
@@ -85,7 +85,8 @@ impl TimingPlan {
         Ok(())
     }
 
-    /// A clock if there is one. Else cycles, of which each kind of core has an event.
+    /// Chooses the events that sample running threads: a clock if there is one, and otherwise
+    /// cycles. A hybrid processor has one cycles event for each kind of core.
     fn assign_running(&mut self, events: &[Event]) {
         let clock = |event: &Event| event.attribute.is_clock().then_some(EventRole::Running(None));
         let mut sampled = self.assign_first(events, clock);

@@ -1,8 +1,9 @@
-//! Follows each thread through running and waiting.
+//! `--wall`: follows each thread through running and waiting.
 //!
 //! From a thread's first mark on, each nanosecond goes into one interval or into
-//! [`TimeLedger::unaccounted`]. Switches tell how long it ran, and samples only where: each sample
-//! takes the running time since the one before.
+//! [`TimeLedger::unaccounted`]. Context switches tell how long a thread ran, and samples tell only
+//! where. Each sample gets the running time since the previous sample. A thread that runs for 0.3
+//! ms, sleeps, runs for 0.7 ms and is then sampled has 1 ms at that sample's stack.
 
 #[cfg(test)]
 mod tests;
@@ -22,17 +23,19 @@ const MAX_CPUS: usize = 8192;
 /// Where the threads' time has gone. All times are nanoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TimeLedger {
-    /// In intervals.
+    /// The time that is in intervals.
     pub accounted: u128,
-    /// The part of that which was running, and for which no sample gives a place.
+    /// The part of `accounted` that was running time which no sample locates.
     pub unsampled: u128,
-    /// Between records that do not fit together.
+    /// The time between records that contradict each other, as when a switch was lost.
     pub unaccounted: u128,
-    /// The threads that were not running when the recording began, and the time until they did.
+    /// The number of threads that were not running when the recording began, and their total time
+    /// until they ran.
     pub late_threads: (u64, u128),
-    /// The threads that never ran.
+    /// The number of threads that never ran.
     pub idle_threads: u64,
-    /// Off-cpu samples leave the rest of a thread's running time unknown if this is not zero.
+    /// The samples of running threads that do not say how long they stand for. With off-cpu
+    /// samples, their running time is then unknown.
     pub untimed_samples: u64,
     pub ended_waits: u64,
 }
@@ -41,9 +44,10 @@ pub struct Wall {
     timing: Timing,
     clock: Clock,
     threads: FxHashMap<i32, TrackedThread>,
-    /// The threads whose phase the next loss of records puts in doubt.
+    /// The threads whose phase is known, and would become unknown if records were lost.
     certain: Vec<i32>,
-    /// Empty unless the recorder ran in a namespace of process ids.
+    /// From the kernel's thread ids to the recorder's. It is empty unless the recorder ran in a
+    /// namespace of process ids.
     local_tids: FxHashMap<KernelTid, i32>,
     /// By processor, the time of its last mark.
     last_on_cpu: Vec<u64>,
@@ -142,7 +146,8 @@ impl Wall {
         }
     }
 
-    /// Without switches there is nothing to follow, and each sample says how long it stands for.
+    /// With off-cpu samples there are no switches to follow. Each sample says how long it stands
+    /// for.
     fn add_self_timed_sample(&mut self, mark: &Mark, out: &mut Vec<Interval>) {
         let (site, length, state) = match mark.what {
             What::Running { site, nanoseconds } => (site, nanoseconds, State::Running),
@@ -159,7 +164,8 @@ impl Wall {
         }
     }
 
-    /// Acts on the thread that made the record. The idle threads, which share id 0, have no life.
+    /// Updates the thread that made the record. The idle threads, which share the id 0, are not
+    /// followed.
     #[inline]
     fn update_own_thread(
         &mut self,
@@ -173,7 +179,8 @@ impl Wall {
         });
     }
 
-    /// Acts on a thread that another's record names. It may be one that is not being recorded.
+    /// Updates a thread that another thread's record names. That thread may not be among the
+    /// recorded ones.
     #[inline]
     fn update_named_thread(
         &mut self,
@@ -222,7 +229,7 @@ impl Wall {
 
     fn fork(&mut self, mark: &Mark, out: &mut Vec<Interval>) {
         let (tid, at) = (mark.task.tid, (mark.time, mark.cpu));
-        // An earlier thread with this id has ended unseen.
+        // Any earlier thread with this id has ended without a record.
         self.visit(mark.task, at, out, |thread, account| thread.lose_track(account));
         self.threads.remove(&tid);
         self.visit(mark.task, at, out, |thread, account| thread.begin(account));
@@ -244,7 +251,8 @@ impl Wall {
         self.update_own_thread(mark, out, |thread, account| thread.run(account));
     }
 
-    /// Any thread may have run on that processor since its last record.
+    /// Records of `cpu` were lost, so any thread may have run there since that processor's last
+    /// record.
     fn handle_lost_records(&mut self, cpu: i32, out: &mut Vec<Interval>) {
         let last = usize::try_from(cpu).ok().and_then(|cpu| self.last_on_cpu.get(cpu));
         let last = last.copied().unwrap_or(0);
@@ -260,7 +268,8 @@ impl Wall {
         }
     }
 
-    /// In the order of their ids, so that the rows' order is not that of a hash table.
+    /// The threads that pass `test`, sorted by id, so that the rows' order is not that of a hash
+    /// table.
     fn tasks(&self, test: impl Fn(&TrackedThread) -> bool) -> Vec<Task> {
         let chosen = self.threads.values().filter(|thread| test(thread));
         let mut tasks: Vec<_> = chosen.map(|thread| thread.task).collect();
@@ -291,7 +300,8 @@ impl Wall {
         TimeLedger { idle_threads, ..self.ledger }
     }
 
-    /// Samples of `sched_switch` in some threads alone tell when those leave, not when they return.
+    /// Whether no wait was seen to end. If `sched_switch` is sampled only in some threads, it tells
+    /// when they leave a processor but not when they return.
     pub fn saw_no_wait_end(&self) -> bool {
         let TimeLedger { ended_waits, unaccounted, .. } = self.ledger;
         self.timing == Timing::SwitchSamples && ended_waits == 0 && unaccounted > 0

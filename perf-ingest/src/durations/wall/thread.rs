@@ -1,19 +1,21 @@
-//! One thread's phases, and what becomes of the time between two of its marks.
+//! The state machine of one thread, which turns the time between two of its marks into intervals.
 
 use super::super::interval::{Activity, Extent, Interval, State};
 use super::super::marks::{SampleSite, Task, Waker};
 use super::super::plan::Clock;
 use super::TimeLedger;
 
-/// An exited thread is remembered for so long, as the kernel may still switch it in and out.
+/// An exited thread is remembered for this many nanoseconds, as the kernel may still switch it in
+/// and out.
 const EXITED_THREAD_MEMORY: u64 = 10_000_000_000;
 
-/// A switch takes no longer, from its record to its counters being stopped, or the other way.
+/// The most nanoseconds between a switch's record and the stopping or starting of the thread's
+/// counters.
 const LONGEST_SWITCH: u64 = 200_000;
 
-/// The present moment, and where time goes.
+/// The context of one mark, and the places to which a thread's time is added.
 pub struct Account<'a> {
-    /// Never before the moment up to which the thread is accounted for.
+    /// The mark's time, but never before the time up to which the thread is accounted for.
     pub now: u64,
     pub cpu: i32,
     /// When the recording began.
@@ -34,15 +36,16 @@ pub struct Wait {
     began: u64,
     /// Whether a wake-up came while the thread was still on its way to sleep.
     woken_early: bool,
-    /// The time of a sample that belongs to the switch back in, unless that has no record.
+    /// The time of a sample that was taken during the wait. It belongs to the switch back in or, if
+    /// no such record follows, shows that the thread was running.
     sampled: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
-    /// No mark has told of it yet.
+    /// No mark has told of the thread yet.
     Unseen,
-    /// Its records may have been lost.
+    /// The thread's records may have been lost.
     Unknown,
     Running,
     Waiting(Wait),
@@ -52,17 +55,18 @@ pub enum Phase {
 pub struct TrackedThread {
     pub task: Task,
     pub phase: Phase,
-    /// Up to here its time is accounted for.
+    /// The time up to which the thread is accounted for.
     since: u64,
-    /// Where it last ran.
+    /// The processor on which the thread last ran.
     cpu: i32,
-    /// Running time that awaits a sample, and when that ended.
+    /// The running time that no sample has taken yet. It ended at `ran_until`.
     unsampled: u64,
     ran_until: u64,
-    /// What a sample has said of the switch that is about to happen.
+    /// The site and the state that a sample has given for the switch that is about to happen.
     announced: Option<(SampleSite, Option<State>)>,
     woken_early: bool,
-    /// Whether it has made a record. Until then it may be outside the recording.
+    /// Whether the thread has made a record of its own. Until then it may not be among the recorded
+    /// threads.
     is_observed: bool,
     was_found: bool,
 }
@@ -83,7 +87,7 @@ impl TrackedThread {
         }
     }
 
-    /// One that was there before the recording.
+    /// A thread that existed when the recording began.
     pub fn found(task: Task) -> Self {
         Self { was_found: true, ..Self::new(task) }
     }
@@ -117,7 +121,7 @@ impl TrackedThread {
         waiting.into_iter().chain(self.announced.as_mut().map(|announced| &mut announced.0))
     }
 
-    /// It has made a record.
+    /// Notes that the thread has made a record of its own.
     #[inline]
     pub fn observe(&mut self, task: Task, account: &mut Account) {
         if !self.is_observed {
@@ -131,19 +135,20 @@ impl TrackedThread {
         }
     }
 
-    /// It was forked.
+    /// Starts a thread that has just been forked.
     pub fn begin(&mut self, account: &mut Account) {
         self.since = account.now;
         self.start_wait(State::Runnable, None);
     }
 
-    /// It got a processor.
+    /// Notes that the thread got a processor.
     #[inline]
     pub fn arrive(&mut self, account: &mut Account) {
         self.end_wait_at_sample(LONGEST_SWITCH, account);
         match self.phase {
             Phase::Waiting(mut wait) => {
-                // Where every wake-up is seen, the early one was the one that ended the sleep.
+                // If every wake-up is recorded, the early one must have ended the sleep, so the
+                // thread was runnable.
                 if wait.woken_early && account.sees_all && wait.began == self.since {
                     wait.state = State::Runnable;
                 }
@@ -155,20 +160,22 @@ impl TrackedThread {
         (self.announced, self.woken_early) = (None, false);
     }
 
-    /// It is seen to be running.
+    /// Notes a record that shows the thread to be running.
     #[inline]
     pub fn run(&mut self, account: &mut Account) {
         self.run_after(0, account);
     }
 
-    /// The same, by a record that stands for so many nanoseconds of running.
+    /// Like [`run`](Self::run), for a record that shows the thread to have run for `vouched`
+    /// nanoseconds.
     #[inline]
     fn run_after(&mut self, vouched: u64, account: &mut Account) {
         self.end_wait_at_sample(0, account);
         let now = account.now;
         match (self.phase, account.clock.longest_unsampled) {
             (Phase::Running, _) => {}
-            // Its arrival has no record, but had it been much earlier, there would be a sample.
+            // The switch back in has no record. Had it been more than `longest` ago, there would be
+            // an earlier sample.
             (Phase::Waiting(wait), Some(longest)) if !account.sees_arrivals => {
                 account.now = now.saturating_sub(longest).max(self.since);
                 self.end_wait(wait, None, account);
@@ -204,7 +211,8 @@ impl TrackedThread {
         self.emit_unsampled(account.clock.most_kept, account);
     }
 
-    /// If it was sampled while it seemed to wait, at least so long ago, it has run since.
+    /// If the thread was sampled at least `least_age` ago while it seemed to wait, the switch back
+    /// in was lost, and the thread has been running since that sample.
     #[inline]
     fn end_wait_at_sample(&mut self, least_age: u64, account: &mut Account) {
         if let Phase::Waiting(Wait { sampled: Some(sampled), .. }) = self.phase
@@ -217,7 +225,8 @@ impl TrackedThread {
         }
     }
 
-    /// A sample says where it is about to leave its processor, and perhaps why.
+    /// Notes a sample that says where the thread is about to leave its processor, and perhaps in
+    /// which state.
     #[inline]
     pub fn announce(&mut self, site: SampleSite, state: Option<State>, account: &mut Account) {
         match &mut self.phase {
@@ -232,7 +241,8 @@ impl TrackedThread {
         }
     }
 
-    /// It left its processor, in this state unless a sample knows better.
+    /// Notes that the thread left its processor. The state that a sample has announced wins over
+    /// `state`.
     #[inline]
     pub fn leave(&mut self, state: State, account: &mut Account) {
         let announced = self.announced.take().filter(|_| self.phase == Phase::Running);
@@ -265,7 +275,8 @@ impl TrackedThread {
         self.phase = Phase::Exited;
     }
 
-    /// Nothing explains the time since its last mark.
+    /// Counts the time since the thread's last mark as unaccounted for, and makes its phase
+    /// unknown.
     pub fn lose_track(&mut self, account: &mut Account) {
         if self.is_observed && self.phase != Phase::Unseen {
             account.ledger.unaccounted += u128::from(account.now - self.since);
@@ -273,13 +284,13 @@ impl TrackedThread {
         (self.phase, self.since, self.announced) = (Phase::Unknown, account.now, None);
     }
 
-    /// What it was doing held until now, and nothing is known of what follows.
+    /// Extends the thread's phase to the present, after which the phase is unknown.
     pub fn cut_short(&mut self, account: &mut Account) {
         self.extend(Extent::Untimed, account);
         self.lose_track(account);
     }
 
-    /// What it was doing held until now, and goes on.
+    /// Extends the thread's phase to the end of a tick. The phase goes on in the next tick.
     pub fn catch_up(&mut self, account: &mut Account) {
         self.extend(Extent::Part, account);
         self.emit_unsampled(account.clock.most_kept, account);
@@ -320,7 +331,8 @@ impl TrackedThread {
         self.since = account.now;
     }
 
-    /// Gives up on a sample for all but `kept` of the running time.
+    /// Emits the running time that no sample has taken as `[unsampled]`, except for the last `kept`
+    /// nanoseconds.
     #[inline]
     fn emit_unsampled(&mut self, kept: u64, account: &mut Account) {
         if self.unsampled > kept {

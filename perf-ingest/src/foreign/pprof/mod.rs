@@ -24,10 +24,10 @@ pub use self::wire::recognizes;
 use super::builder::Builder;
 use super::uncounted::Uncounted;
 
-/// A sample type on its way to a series.
+/// The series that one of pprof's sample types becomes.
 struct SampleTypeSeries {
     series: SeriesId,
-    /// The series for what is below zero, once there is any.
+    /// The series for negative values, once there are any.
     negative: Option<SeriesId>,
     name: String,
     unit: Option<String>,

@@ -15,7 +15,7 @@ const MAX_LEADING_WORDS: usize = 16;
 /// What `-F` can add after the sampled address, or after the stack.
 const TRAILERS: [&str; 6] = ["=>", "ilen:", "insn:", "IPC:", "ABI:", "retire_lat:"];
 
-/// The surest field that a text's samples start with.
+/// The most reliably recognised field that the headings of a text have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Anchor {
     #[default]
@@ -42,7 +42,7 @@ pub struct Heading<'a> {
 }
 
 impl<'a> Heading<'a> {
-    /// Any line is a heading: at worst it is a thread's name and nothing else.
+    /// Parsing cannot fail, as a line with no other field is taken for a thread's name.
     pub fn parse(line: &'a str) -> Self {
         let leading: Vec<Word> = words(line).take(MAX_LEADING_WORDS).collect();
         let mut heading = Self::default();

@@ -81,7 +81,7 @@ pub(super) fn read(input: impl Read, anchor: Anchor, builder: &mut Builder) -> R
     Ok(())
 }
 
-/// What the lines so far have left open.
+/// What the next line may be, given the lines so far.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum ReaderState {
     #[default]
@@ -285,7 +285,7 @@ impl ScriptReader {
         Ok(())
     }
 
-    /// perf has applied the records already. Only losses are news.
+    /// perf has applied the side-band records already, so only the counts of lost samples are read.
     fn side_band(&mut self, line: &str) {
         self.state = ReaderState::InSideBand;
         if line.contains("PERF_RECORD_LOST") {

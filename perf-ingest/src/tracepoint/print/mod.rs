@@ -1,7 +1,8 @@
 //! Print formats: the C `printf` with which the kernel would show a payload.
 //!
 //! A format is compiled once into [`Piece`]s, which are then written for each sample. The text is
-//! perf's, but that arithmetic has C's types and that an unknown constant is never taken for zero.
+//! the same as perf's, except that arithmetic has C's types and that an unknown constant is never
+//! taken for zero.
 
 mod addresses;
 mod conversion;
@@ -112,12 +113,12 @@ impl Printer {
         })
     }
 
-    /// Whether all that it prints is this integer field, in whatever base.
+    /// Whether the printer prints only this integer field, in whatever base.
     pub fn is_of_field(&self, name: &str) -> bool {
         self.conversions().all(|conversion| conversion.is_of_field(name))
     }
 
-    /// The number, if all that it prints is one in decimal.
+    /// The number that the printer prints, if it prints only one, in decimal.
     pub fn as_decimal(&self) -> Option<&Number> {
         let mut pieces =
             self.0.iter().filter(|piece| !matches!(piece, Piece::Literal(it) if it.is_empty()));

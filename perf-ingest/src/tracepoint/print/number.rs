@@ -12,14 +12,15 @@ pub struct Number {
 #[derive(Clone, Debug)]
 enum Node {
     Constant(u64),
-    /// It depends on a name that the kernel left unexpanded, such as an enum's or `jiffies`.
+    /// The value depends on a name that the kernel left unexpanded, such as an enum's or `jiffies`.
     Unknown,
     Field(PayloadField),
     Element(PayloadField, Box<Number>),
     /// The bytes that a dynamic array takes.
     Length(PayloadField),
     Cast(Box<Number>),
-    /// With the type in which it is worked out, which for a comparison is not that of its result.
+    /// Holds the type in which the operands are evaluated. For a comparison, that is not the
+    /// result's type.
     Binary(Operator, IntegerType, Box<[Number; 2]>),
     Choice(Box<[Number; 3]>),
 }
@@ -197,7 +198,7 @@ impl Number {
     #[inline]
     pub fn value(&self, payload: Cursor) -> Option<u64> {
         match &self.node {
-            // Most are a bare field, which so needs no call.
+            // Most expressions are a bare field, which is read here without a call.
             Node::Field(field) => Some(self.kind.extend(field.bits(payload)?)),
             _ => self.evaluate(payload),
         }

@@ -2,7 +2,7 @@
 
 use crate::format::IntegerType;
 
-/// The longer ones first.
+/// Longer marks come first, so that `<<` is not read as two `<`.
 const PUNCTUATION: [&str; 31] = [
     "->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "(", ")", "[", "]", "{", "}", ",", "?",
     ":", "+", "-", "*", "/", "%", "&", "|", "^", "~", "!", "<", ">", ".",
@@ -12,7 +12,7 @@ const PUNCTUATION: [&str; 31] = [
 pub enum Token<'a> {
     Name(&'a str),
     Number(u64, IntegerType),
-    /// Strings that follow one another are one.
+    /// Adjacent string literals are joined, as in C.
     String(String),
     Punctuation(&'static str),
 }
