@@ -1,24 +1,25 @@
-//! Looks through gzip, zstd, xz and bzip2, for any input of any stage.
+//! Decompresses gzip, zstd, xz and bzip2 input, with a limit on how far it may expand.
 
 use std::io::{self, BufReader, Cursor, ErrorKind, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// So much may come out of any input, however small it is.
+/// Any input may expand to this size, however small it is.
 const FREE_BYTES: u64 = 256 << 20;
-/// Beyond that, the output may be this many times what has been read. The text of `perf script`
-/// for one tight loop, which is as regular as real input gets, shrinks about 100 times.
+/// Beyond 256 MiB, the output may be this many times as large as the input that has been read. The
+/// most regular real input, the text of `perf script` for one tight loop, compresses about 100
+/// times.
 pub const MAX_RATIO: u64 = 500;
-/// A pprof file is gzipped already when someone compresses it.
+/// A pprof file is gzipped by definition, so compressing one gives two layers.
 const MAX_LAYERS: usize = 2;
 /// `xz -9` needs 65 MiB. zstd refuses windows beyond 128 MiB by itself.
 const MAX_XZ_KIB: u32 = 256 << 10;
 const MAGIC_BYTES: u64 = 6;
 
-/// Bytes that may be read on any thread.
+/// A reader that can be sent to another thread.
 pub type Input = Box<dyn Read + Send>;
 
-/// A way in which a whole file is compressed.
+/// A compression format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Codec {
     /// One or more gzip members.
@@ -32,7 +33,7 @@ pub enum Codec {
 }
 
 impl Codec {
-    /// What the first bytes of a file announce.
+    /// Recognises a format by the first bytes of a file.
     pub fn of(start: &[u8]) -> Option<Self> {
         match start {
             [0x1f, 0x8b, ..] => Some(Self::Gzip),
@@ -67,7 +68,7 @@ impl Codec {
     }
 }
 
-/// What `input` holds: itself, unless it is compressed. It waits for the first bytes.
+/// Returns `input`, decompressed if it is compressed. This blocks until the first bytes arrive.
 pub fn decompressed(input: impl Read + Send + 'static) -> io::Result<Input> {
     let consumed = Arc::new(AtomicU64::new(0));
     let mut input: Input = Box::new(CountingReader { input, consumed: Arc::clone(&consumed) });
@@ -106,11 +107,11 @@ impl<R: Read> Read for CountingReader<R> {
     }
 }
 
-/// A decoder that keeps to the limit, and whose errors say what to do.
+/// A decoder that enforces the limit on expansion, and whose errors suggest a remedy.
 struct LimitedDecoder {
     decoder: Input,
     codec: Codec,
-    /// Of the outermost layer, so that layers do not multiply the limit.
+    /// The bytes read from the outermost layer, so that a second layer does not multiply the limit.
     consumed: Arc<AtomicU64>,
     produced: u64,
 }

@@ -36,9 +36,9 @@ pub fn parameters(mangled: &str) -> Option<String> {
     Some(with_literal_suffixes(&whole.0[crate::source::unqualified(&whole.0).len()..]))
 }
 
-/// Comes first, because a legacy Rust name is also a valid C++ name.
+/// Rust is tried before C++, because a legacy Rust name is also a valid C++ name.
 fn rust(mangled: &str) -> Option<String> {
-    // Without a hash it is a C++ variable, whose anonymous namespaces Rust's rules would garble.
+    // A name without a hash is a C++ variable. Rust's rules would garble its anonymous namespaces.
     let is_rust = mangled.starts_with("_R") || mangled.contains("17h");
     let parsed = is_rust.then(|| rustc_demangle::try_demangle(mangled).ok())??;
     let mut plain = BoundedString::default();
@@ -60,8 +60,9 @@ fn cpp(mangled: &str) -> Option<String> {
     Some(with_literal_suffixes(name))
 }
 
-/// A C++ name that is nothing but identifiers, as most are. Its parameters are not shown, and
-/// parsing them would take ten times as long as all the rest, so only their letters are checked.
+/// A fast path for the usual C++ name, which consists only of identifiers, such as `_ZN2ns1fEi`.
+/// The parameters are not shown, and parsing them would take ten times as long as the rest, so this
+/// only checks that they are letters, digits and underscores.
 fn identifiers(mangled: &str) -> Option<String> {
     let is_word =
         mangled.bytes().fold(true, |all, it| all & (it.is_ascii_alphanumeric() | (it == b'_')));
@@ -111,6 +112,7 @@ fn with_literal_suffixes(name: &str) -> String {
     written + rest
 }
 
+/// A string that refuses to grow past [`LONGEST_NAME`].
 #[derive(Default)]
 struct BoundedString(String);
 

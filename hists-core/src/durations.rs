@@ -1,13 +1,13 @@
-//! What the stages share about waits and calls.
+//! Waits and calls: series whose rows are intervals of time.
 //!
-//! A raw row of such a series is an interval, which starts at its time and lasts for its period.
-//! If it was timed, its label `duration` is the [`bucket`] of its length, and its measure `max`
-//! the length itself. Merged rows are therefore a histogram, and merge like any others. The
-//! engine works out an entry's [`Statistic`]s from them.
+//! A raw row of such a series starts at its time and lasts for its period. If the interval was
+//! timed, the row's label `duration` is the [`bucket`] of its length, and its measure `max` is the
+//! length itself. Merged rows therefore form a histogram of durations, and need no special rule for
+//! merging. The engine computes an entry's [`Statistic`]s from that histogram.
 //!
-//! A call that has others within it costs only the time outside them, and has a row for each such
-//! part. The first row counts as the sample, and has the rest of the call's length as the measure
-//! [`NESTED`].
+//! A call that contains other calls costs only the time outside them, and has a row for each part
+//! of that time. The first row counts as the sample, and has the time in the inner calls as its
+//! measure [`NESTED`].
 
 use std::ops::RangeInclusive;
 
@@ -22,9 +22,10 @@ pub const WALL: &str = "wall";
 pub const SPANS: &str = "spans";
 /// The event that `perf-ingest --elapsed` adds.
 pub const ELAPSED: &str = "elapsed";
-/// The name of an event whose samples only lend their stacks to the waits in [`ELAPSED`].
+/// The event whose samples are recorded only to give stacks to the waits in [`ELAPSED`].
 pub const WAIT_STACKS_EVENT: &str = "wait-stacks";
-/// The kind of note which says that [`ELAPSED`] has waits for which such stacks are worth recording.
+/// The kind of note which says that [`ELAPSED`] has waits for which [`WAIT_STACKS_EVENT`] is worth
+/// recording.
 pub const WAITS_LACK_STACKS: &str = "wait-stacks";
 /// The unit of these events.
 pub const NANOSECONDS: &str = "nanoseconds";
@@ -33,10 +34,11 @@ pub const DURATION: &str = "duration";
 /// The measure that holds the time that a call spent in the calls within it.
 pub const NESTED: &str = "perf._nested";
 
-/// The kind of attachment that says, by an event's name, that its raw rows are intervals.
+/// The kind of attachment that marks an event whose raw rows are intervals. Its name is the
+/// event's.
 const INTERVALS: &str = "intervals";
 
-/// Says that the raw rows of a series are intervals.
+/// Marks a series as one whose raw rows are intervals.
 pub fn declare_intervals(profile: &mut Profile, series: SeriesId) {
     profile.set_unit(series, NANOSECONDS);
     profile.attach(INTERVALS, &profile.meta.series[series.index()].event.clone(), []);
@@ -48,9 +50,9 @@ pub fn has_intervals(profile: &Profile, series: SeriesId) -> bool {
     profile.attachments().get(INTERVALS, &profile.meta.series[series.index()].event).is_some()
 }
 
-/// How many samples a cost is worth, when a diff asks how far to trust it. A wait or a call is
-/// measured, so one of a second says far more than one sample would: as much as sampling it at
-/// 250 Hz.
+/// Returns a function from a cost's samples and period to the number of samples that a diff's
+/// confidence interval should assume. Waits and calls are measured exactly, so one that lasts a
+/// second is far better evidence than one sample. It counts as if it were sampled at 250 Hz.
 pub(crate) fn sample_count(series: &Series) -> fn(u64, u64) -> u64 {
     match &*series.event {
         WALL | SPANS | ELAPSED => |samples, period| samples.max(period.div_ceil(4_000_000)),
@@ -78,8 +80,8 @@ fn declare(profile: &mut Profile, name: &str, title: &str, kind: ColumnKind) -> 
     column
 }
 
-/// The durations that count as equal to this one. The greatest is less than 2% above the least,
-/// and 1, 2, 3 or 5 times a power of ten always starts a bucket.
+/// The histogram bucket that holds a duration. A bucket is less than 2% wide, and 1, 2, 3 or 5
+/// times a power of ten always starts one.
 pub fn bucket(nanoseconds: u64) -> RangeInclusive<u64> {
     let hundredth = 10_u64.pow(nanoseconds.checked_ilog10().unwrap_or(0).saturating_sub(2));
     let width = match nanoseconds / hundredth {
@@ -95,16 +97,16 @@ pub fn bucket(nanoseconds: u64) -> RangeInclusive<u64> {
 /// A number that describes the durations in an entry.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Statistic {
-    /// Their mean.
+    /// The mean duration.
     Mean,
-    /// The least that so many percent of them do not exceed.
+    /// The least duration that this percentage of the durations do not exceed.
     Percentile(f64),
-    /// The greatest.
+    /// The longest duration.
     Max,
 }
 
 impl Statistic {
-    /// What a column holds, if it is a statistic.
+    /// The statistic that a column holds, if any.
     pub fn of(column: &Column) -> Option<Self> {
         let name = column.name.strip_prefix(BUILT_IN_PREFIX);
         match name.filter(|_| matches!(column.kind, ColumnKind::Measure(_)))? {
@@ -130,7 +132,7 @@ impl Statistic {
         }
     }
 
-    /// What options call it.
+    /// The statistic's name in options, such as `p99`.
     pub fn name(self) -> String {
         match self {
             Self::Mean => "mean".into(),
@@ -139,7 +141,7 @@ impl Statistic {
         }
     }
 
-    /// Adds its column, which the engine then fills.
+    /// Adds the statistic's column. The engine fills it when it makes entries.
     pub fn declare(self, profile: &mut Profile) -> ColumnId {
         let name = self.name();
         let title = match self {

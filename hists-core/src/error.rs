@@ -33,7 +33,7 @@ impl Error {
         Self { status, message: message.into() }
     }
 
-    /// The exit status. It is 0 for a closed pipe: `| head` wants no more, which is no failure.
+    /// The exit status. It is 0 for a closed pipe, because a reader such as `head` may stop early.
     pub fn status(&self) -> u8 {
         self.status
     }
@@ -48,8 +48,8 @@ impl Error {
         self.status == 3
     }
 
-    /// The outcome of work whose output was `written`, and on which a `gate` has judged. A failure
-    /// to write comes first, but a closed pipe is none, and must not hide a tripped gate.
+    /// Combines the result of writing the output with the verdict of a gate. A write error takes
+    /// precedence, except for a closed pipe, which must not hide a tripped gate.
     pub fn unless_gate_trips(written: Result<()>, gate: Result<()>) -> Result<()> {
         match written {
             Err(error) if error.is_closed_pipe() => gate.and(Err(error)),
@@ -57,7 +57,7 @@ impl Error {
         }
     }
 
-    /// The same error, said of a file or a line.
+    /// Puts `place`, such as a file or a line, before the message.
     pub fn at(self, place: impl fmt::Display) -> Self {
         Self { message: format!("{place}: {}", self.message), ..self }
     }

@@ -1,21 +1,23 @@
-//! A hash table for the look-ups that are made millions of times.
+//! A hash table for look-ups that are made millions of times.
 //!
-//! Such tables are far larger than the processor's cache, so their cost is in cache misses and in
-//! branches that cannot be predicted. An entry here is nearly always found with one miss, where a
-//! general table takes two. Its place follows from its key, so it can be prefetched.
+//! Such tables are far larger than the processor's cache, so their cost lies in cache misses and
+//! mispredicted branches. Here keys and values share a bucket, so a look-up nearly always takes one
+//! cache miss, where a general table takes two. The bucket follows from the key, so it can be
+//! prefetched. A key whose bucket is full goes into the next bucket that has room.
 
 use rayon::prelude::*;
 
 use crate::prefetch::{AHEAD, prefetch};
 
 const FIRST_BITS: u32 = 4;
-/// Workers share out so many parts of the buckets.
+/// For parallel insertion, the buckets are divided into this many parts.
 const PARTS: usize = 1 << FIRST_BITS;
 const TASK_BUCKETS: usize = 4096;
 const BUCKET_ENTRIES: usize = 4;
-/// The table grows when its buckets have so many on average.
+/// The table grows when its buckets hold more than this many entries on average.
 const MOST_MEAN_ENTRIES: usize = 3;
-/// The top bits of a product with this are a good hash.
+/// The multiplier of Fibonacci hashing, 2^64 divided by the golden ratio. The top bits of a key
+/// times this number are a good hash.
 pub const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// A key and its value.
@@ -28,8 +30,9 @@ fn hash<const WORDS: usize>(key: [u32; WORDS]) -> u64 {
     key.chunks(2).map(join).fold(0, mix)
 }
 
-/// At most a cache line, which is filled from its start. Each word of the keys has an array of its
-/// own, which one instruction compares.
+/// Up to four entries in at most 64 bytes, filled from the start. A value of zero marks an empty
+/// entry. Each word of the keys has an array of its own, so that one SIMD instruction compares that
+/// word of all four keys.
 #[derive(Clone, Copy)]
 #[repr(align(16))]
 struct Bucket<const WORDS: usize> {
@@ -40,7 +43,7 @@ struct Bucket<const WORDS: usize> {
 impl<const WORDS: usize> Bucket<WORDS> {
     const EMPTY: Self = Self { keys: [[0; _]; _], values: [0; _] };
 
-    /// Zero if it lacks `key`.
+    /// The value of `key`, or zero if the bucket lacks it.
     #[inline(always)]
     fn value(&self, key: [u32; WORDS]) -> u32 {
         let mut values = self.values;
@@ -63,7 +66,7 @@ impl<const WORDS: usize> Bucket<WORDS> {
         (0..BUCKET_ENTRIES).map(entry).take_while(|&(_, value)| value != 0)
     }
 
-    /// It must not be full.
+    /// The bucket must not be full.
     #[inline(always)]
     fn push(&mut self, key: [u32; WORDS], value: u32) {
         let place = self.values[..BUCKET_ENTRIES - 1].iter().filter(|&&value| value != 0).count();
@@ -72,10 +75,11 @@ impl<const WORDS: usize> Bucket<WORDS> {
     }
 }
 
-/// Maps up to three words to a number other than zero.
+/// A map from a key of up to three words to a number other than zero.
 pub struct Index<const WORDS: usize> {
     buckets: Vec<Bucket<WORDS>>,
-    /// Leaves the top bits of a hash, so that growing keeps the entries' order.
+    /// A hash is shifted right by this much to give its bucket. Using the top bits keeps the
+    /// entries in the same order when the table grows.
     shift: u32,
     used: usize,
 }
@@ -114,7 +118,8 @@ impl<const WORDS: usize> Index<WORDS> {
         }
     }
 
-    /// The values of so many keys, which is much faster than one by one.
+    /// Looks up `key(0)` to `key(count - 1)`. Buckets are prefetched, so this is much faster than
+    /// calling [`get`](Self::get) for each.
     #[inline(always)]
     pub fn get_all(
         &self,
@@ -174,7 +179,7 @@ impl<const WORDS: usize> Index<WORDS> {
         self.buckets[bucket].push(key, value);
     }
 
-    /// Grows, with the help of all workers, so that it need not for so many `more` entries.
+    /// Makes room for `more` further entries, and rehashes in parallel.
     fn reserve(&mut self, more: usize) {
         let count = (self.used + more).div_ceil(MOST_MEAN_ENTRIES).next_power_of_two();
         if count > self.buckets.len() {
@@ -185,7 +190,7 @@ impl<const WORDS: usize> Index<WORDS> {
         }
     }
 
-    /// Adds entries whose keys are all new, with the help of all workers.
+    /// Adds entries in parallel. None of the keys may be in the table already.
     pub fn extend(&mut self, entries: impl ExactSizeIterator<Item = Entry<WORDS>>) {
         self.reserve(entries.len());
         self.used += entries.len();
@@ -204,13 +209,16 @@ impl<const WORDS: usize> Index<WORDS> {
         self.shift = u64::BITS - self.buckets.len().ilog2();
     }
 
-    /// The buckets of every table are in the order of their hashes, but for a few that overflowed.
+    /// Adds the entries of a smaller table. Its buckets are in the order of their hashes, apart
+    /// from a few entries that overflowed, so each of its parts belongs in the same part of this
+    /// table.
     fn put_all(&mut self, from: &[Bucket<WORDS>]) {
         let part = |number: usize| &from[number * from.len() / PARTS..][..from.len() / PARTS];
         self.put_in_parts(|number| part(number).iter().flat_map(Bucket::entries));
     }
 
-    /// Each part of the buckets takes the `entries` for its number, as far as they belong there.
+    /// Fills all parts of the buckets in parallel, part `n` from `entries(n)`. Entries that belong
+    /// to another part, or that overflow past the end of theirs, are inserted afterwards.
     fn put_in_parts<Entries: Iterator<Item = Entry<WORDS>>>(
         &mut self,
         entries: impl Fn(usize) -> Entries + Sync,

@@ -7,16 +7,16 @@
 use crate::model::Tables;
 use crate::{Error, Result};
 
-/// The most that there may be of something.
+/// An upper limit on a count.
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
     most: usize,
-    /// The number and the things, as a message gives them.
+    /// The limit as an error message words it.
     description: &'static str,
 }
 
 impl Limit {
-    /// `description` spell out the number and name the things, as in `1,000 columns`.
+    /// `description` gives the number and what is counted, as in `1,000 columns`.
     pub const fn new(most: usize, description: &'static str) -> Self {
         Self { most, description }
     }
@@ -38,11 +38,12 @@ impl Limit {
     }
 }
 
-/// Far more than a recording of every tracepoint has. In a diff, each side may have so many.
+/// The most events in a profile, or in each side of a diff. A recording of every tracepoint has far
+/// fewer.
 pub const EVENTS: Limit = Limit::new(65_536, "65,536 events");
-/// Of a stack in text or in a pprof file.
+/// The most frames in a stack that comes from text or from a pprof file.
 pub const STACK_DEPTH: Limit = Limit::new(1_000_000, "1,000,000 frames in a stack");
-/// A table has a cell for each entry and each key, or each of its events.
+/// The most cells in a table: its entries times its keys, or times its events.
 pub(crate) const TABLE_CELLS: Limit =
     Limit::new(32_000_000, "32,000,000 cells in a table of many keys or events");
 

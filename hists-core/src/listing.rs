@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{LocationId, ObjectKind, Profile, SymbolId, Tables};
 use crate::{Error, Result};
 
-/// The kind of the attachments that hold a [`Listing`], as JSON.
+/// The kind of attachment that holds a [`Listing`], as JSON.
 pub const KIND: &str = "listing";
 
 /// One function of one build.
@@ -49,11 +49,11 @@ pub struct Listing {
 pub struct SourceFile {
     /// The path that it was compiled under.
     pub path: String,
-    /// Numbers and texts, rising: the lines that have code, and those around them.
+    /// The number and the text of each line that has code, and of the lines around those, in order.
     pub lines: Vec<(u32, String)>,
 }
 
-/// One instruction. It owns the samples in all bytes up to the next.
+/// One instruction. Samples at any address before the next instruction belong to it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Instruction {
@@ -94,9 +94,9 @@ pub enum Flow {
     /// To the next instruction.
     #[default]
     Next,
-    /// Perhaps to another in the function.
+    /// A jump within the function, which may be conditional.
     Jump,
-    /// Perhaps out of the function, or to an address that is computed.
+    /// A jump out of the function or to a computed address, which may be conditional.
     Leave,
     /// To a function, and back.
     Call,
@@ -110,7 +110,8 @@ impl Flow {
     }
 }
 
-/// The listings that a profile carries. Jumps and files are sure to be within their lists.
+/// The listings that a profile carries. Every jump target and file position has been checked to be
+/// in bounds.
 pub fn attached(profile: &Profile) -> Result<Vec<Listing>> {
     let read = |(name, bytes): (&str, &[u8])| {
         let listing = serde_json::from_slice::<Listing>(bytes).map_err(|error| error.to_string());
@@ -167,14 +168,15 @@ impl Listing {
     }
 }
 
-/// As much of an address as is the same on every machine that runs the build.
+/// The part of an address that is the same on every machine that runs the build. Only a kernel's
+/// addresses vary, because KASLR moves the kernel at boot.
 pub fn fixed_part(kind: ObjectKind, address: u64) -> u64 {
     /// Kernels are moved by a multiple of this at boot.
     const KERNEL_ALIGNMENT: u64 = 1 << 16;
     if kind == ObjectKind::Kernel { address % KERNEL_ALIGNMENT } else { address }
 }
 
-/// JavaScript and jq would round a kernel's addresses.
+/// Writes an address as a hex string, because JavaScript and jq round numbers above 2^53.
 mod hexadecimal {
     use serde::{Deserialize, Deserializer, Serializer, de};
 

@@ -58,7 +58,7 @@ impl OngoingColumns {
         Some(Ongoing { count: read(self.count)?, since: read(self.since)? })
     }
 
-    /// The measures that say so.
+    /// The two measures that store `Ongoing` calls in a row.
     pub fn measures(self, Ongoing { count, since }: Ongoing) -> [Measured; 2] {
         [(self.count, count), (self.since, since)].map(|(column, number)| Measured {
             index: 0,

@@ -1,13 +1,16 @@
-//! Asking for memory some steps before it is needed, so that a loop works while its cache misses.
+//! Prefetching: requesting memory some iterations before it is needed, so that a loop keeps working
+//! during its cache misses.
 //!
-//! A position may be out of bounds. One that is far out costs a walk of the page tables, though.
+//! A position may be out of bounds, because a prefetch never faults. One that is far out of bounds
+//! still costs a walk of the page tables.
 
 pub use prefetch_index::prefetch_index as prefetch;
 
-/// So many steps of a short loop outlast a cache miss.
+/// The prefetch distance in iterations. This many iterations of a short loop take longer than one
+/// cache miss.
 pub const AHEAD: usize = 16;
-/// The same for a loop that reads bytes straight through. The processor's own prefetcher stops at
-/// the end of each page.
+/// The prefetch distance in bytes, for a loop that reads sequentially. Such a loop needs
+/// prefetching too, because the processor's own prefetcher stops at the end of each page.
 pub const AHEAD_BYTES: usize = 2048;
 /// The size of a cache line on x86-64 and on most Arm processors.
 pub const CACHE_LINE_BYTES: usize = 64;
@@ -19,7 +22,8 @@ pub(crate) fn prefetch_whole<T>(items: &[T], at: usize) {
     prefetch(items, at.wrapping_add(1));
 }
 
-/// The `items`, of which all but the first few are shown to `announce` [`AHEAD`] steps early.
+/// Iterates over `items`, and calls `announce` on the item [`AHEAD`] places further on, so that it
+/// can prefetch what that item refers to.
 #[inline(always)]
 pub fn announced<T>(items: &[T], announce: impl Fn(&T)) -> impl ExactSizeIterator<Item = &T> {
     items.iter().enumerate().map(move |(at, item)| {

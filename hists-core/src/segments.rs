@@ -1,5 +1,5 @@
-//! Where an object's code is linked. Locations have offsets in the file, and other tools want the
-//! addresses that a disassembler shows.
+//! The addresses at which an object's code is linked. Locations hold file offsets, but other tools
+//! expect the addresses that a disassembler shows.
 
 use crate::model::{ObjectId, Profile};
 
@@ -16,7 +16,7 @@ pub struct CodeSegment {
     pub size: u64,
 }
 
-/// Attaches the segments of `object`, a line for each.
+/// Stores the segments of `object` in an attachment, with one line of text for each.
 pub fn attach(profile: &mut Profile, object: ObjectId, segments: &[CodeSegment]) {
     let line = |it: &CodeSegment| format!("{:x} {:x} {:x}\n", it.address, it.offset, it.size);
     if !segments.is_empty() {
@@ -24,7 +24,7 @@ pub fn attach(profile: &mut Profile, object: ObjectId, segments: &[CodeSegment])
     }
 }
 
-/// The segments of `object`, as far as they are attached.
+/// The segments that [`attach`] stored for `object`, if any.
 pub fn attached(profile: &Profile, object: ObjectId) -> Vec<CodeSegment> {
     let segment = |line: &str| {
         let mut numbers = line.split(' ').map(|number| u64::from_str_radix(number, 16).ok());

@@ -1,4 +1,5 @@
-//! What a location says about its source, beyond the `srcline` and `srcfile` that a table shows.
+//! The columns that give a location's source position, beyond the `srcline` and `srcfile` that a
+//! table shows.
 
 use crate::model::*;
 
@@ -8,13 +9,13 @@ pub const PATH: &str = "perf.srcpath";
 pub const FUNCTION: &str = "perf.srcfunc";
 /// The column with the line at which that function is declared.
 pub const FIRST_LINE: &str = "perf.firstline";
-/// The column that names the file's [`line_hashes`], where the file was at hand.
+/// The column with the name of the file's [`line_hashes`], if the file could be read.
 pub const VERSION: &str = "perf.srchash";
 /// The column with a C++ function's linker name, which has its parameters.
 pub const MANGLED: &str = "perf.mangled";
 /// The kind of attachment that holds [`line_hashes`].
 pub const LINE_HASHES: &str = "line hashes";
-/// What follows, in a diff, the number of a line that the last side does not have.
+/// In a diff, the suffix of a line number that the last side does not have.
 pub const OLD_LINE: &str = " (old)";
 
 /// A line of source.
@@ -71,8 +72,9 @@ impl SourceColumns {
     }
 }
 
-/// Four bytes for each line of a file, whatever its spacing, and a name for them all. With these a
-/// diff pairs lines long after the source has changed, and the stream need not hold its text.
+/// Hashes each line of a file, ignoring white space. Returns a name for this version of the file,
+/// and four bytes for each line. With the hashes, a diff can pair lines long after the source has
+/// changed, and the stream need not hold the text.
 pub fn line_hashes(source: &[u8]) -> (String, Vec<u8>) {
     let hash = |line: &[u8]| {
         let mut hasher = crc32fast::Hasher::new();
@@ -84,8 +86,8 @@ pub fn line_hashes(source: &[u8]) -> (String, Vec<u8>) {
     (format!("{:08x}", crc32fast::hash(&hashes)), hashes)
 }
 
-/// A function's name without what merging adds to tell it from its namesakes: its parameters, or
-/// where it is.
+/// Removes the suffix that merging adds to distinguish functions of the same name. `f(int) const`
+/// and `f (util.c)` both become `f`.
 pub fn unqualified(name: &str) -> &str {
     let mut depth = 0;
     let end = name.rfind(')').filter(|&end| !name[end..].contains(':')).map_or(0, |end| end + 1);

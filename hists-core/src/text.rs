@@ -1,4 +1,5 @@
-//! Names come from profiled programs, so they may hold anything.
+//! Printing names safely, and parsing quantities from options. Names come from profiled programs,
+//! so they may hold any character.
 
 use std::borrow::Cow;
 
@@ -15,7 +16,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     // The ranges are the line separators and the overrides of text direction.
     let steers =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    // The first test has no branch, and nearly every name passes it.
+    // Nearly every name is plain ASCII, and this test for that has no branch.
     let is_plain = text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
     if is_plain || !text.contains(steers) {
         return text.into();
@@ -63,7 +64,7 @@ pub fn nanoseconds(text: &str) -> Result<u64, String> {
     found.ok_or_else(|| format!("`{text}` is not a time; write it like 1.5s, 100ms, 10us or 5ns"))
 }
 
-/// Reads a percentage that is not negative, with or without its sign: `0.5` or `10%`.
+/// Reads a percentage that is not negative, with or without the `%`: `0.5` or `10%`.
 pub fn percentage(text: &str) -> Result<f64, String> {
     let number = text.trim().trim_end_matches('%').parse::<f64>().ok();
     let sound = number.filter(|number| number.is_finite() && *number >= 0.0);

@@ -36,7 +36,8 @@ pub fn size(bytes: u64) -> String {
 }
 
 fn scaled(number: f64, multiples: &[(&str, f64)]) -> String {
-    // What rounds up to the next multiple is shown in that.
+    // A number that would round up to the next multiple is shown in that multiple: 1.00 ms, and not
+    // 1000 us.
     let reaches = |size: f64| number.abs() >= size * 0.9995;
     let position = multiples.iter().rposition(|&(_, size)| reaches(size)).unwrap_or(0);
     let (name, size) = multiples[position];

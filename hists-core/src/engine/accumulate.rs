@@ -3,17 +3,17 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Merger;
-use super::import::{Imported, Importer};
+use super::import::Importer;
 use crate::model::*;
 use crate::{Error, Result};
 
-/// Rows merge much faster in batches, and so many stay in the processor's cache.
+/// Rows merge much faster in batches. A batch of this size stays in the processor's cache.
 const BATCH_ROWS: usize = 4096;
 
-/// Merges profiles one at a time, so it needs memory for the result and for one input.
+/// Merges profiles one at a time, so it needs memory only for the result and for one input.
 ///
-/// Events pair by name, and columns too. What the result says does not depend on the order of the
-/// inputs, or on which of them were merged beforehand.
+/// Events and columns are matched by name. The result's numbers depend neither on the order of the
+/// inputs, nor on which of them were merged beforehand.
 pub struct Accumulator {
     merged: Profile,
     rows: Merger,
@@ -23,7 +23,7 @@ pub struct Accumulator {
 }
 
 impl Accumulator {
-    /// Starts empty. Threads keep their ids and their runs only as far as `detail` says.
+    /// Starts empty. `detail` says whether threads keep their ids and their runs.
     pub fn new(detail: Detail) -> Self {
         let merged = Profile { meta: Meta { detail, ..Meta::default() }, ..Profile::default() };
         Self { merged, rows: Merger::default(), common_series: None, inputs: 0 }
@@ -63,7 +63,7 @@ impl Accumulator {
         &mut self,
         profile: &Profile,
         first_run: u32,
-        mut tell: impl FnMut(Row),
+        mut on_row: impl FnMut(Row),
     ) -> Result<()> {
         check_units(&self.merged, profile)?;
         self.merged.attachments_mut().merge(profile.attachments());
@@ -85,11 +85,9 @@ impl Accumulator {
             .iter()
             .map(|column| pair_column(meta, column))
             .collect::<Result<Vec<_>>>()?;
-        let mut imported = Imported::default();
-        let mut importer =
-            Importer::new(&profile.tables, tables, &mut imported, &columns, first_run, meta.detail);
-        // The rows of two sides never merge, and two builds have few stacks in common. Sharing them
-        // pays only among the runs of one side.
+        let mut importer = Importer::new(&profile.tables, tables, &columns, first_run, meta.detail);
+        // Rows of different sides never merge, and two builds have few stacks in common. Looking
+        // for equal stacks is worth its time only among the runs of one side.
         if !from.sides.is_empty() && is_first_of_its_side {
             importer.append_stacks(&profile.rows.rows);
         }
@@ -99,7 +97,7 @@ impl Accumulator {
             for (row, own) in rows.by_ref().take(BATCH_ROWS) {
                 let row = Row { series: series[row.series.index()], ..importer.row(row) };
                 batch.push(row, own.iter().map(|own| (columns[own.column.index()], own.amount)));
-                tell(row);
+                on_row(row);
             }
             self.rows.add_all(&batch, Row::clone, meta)?;
         }
@@ -116,7 +114,8 @@ impl Accumulator {
         self.rows.row_count()
     }
 
-    /// Lets `edit` change or drop rows of the result so far. It must leave the rest alone.
+    /// Lets `edit` change or drop the rows merged so far, and then merges them again. `edit` must
+    /// not change other parts of the profile.
     pub fn edit_rows(&mut self, edit: impl FnOnce(&mut Profile)) -> Result<()> {
         self.merged.rows = std::mem::take(&mut self.rows).finish();
         edit(&mut self.merged);
@@ -126,7 +125,8 @@ impl Accumulator {
 
     /// A copy of what [`finish`](Self::finish) would give now.
     pub fn snapshot(&mut self) -> Profile {
-        // The index of the stacks is larger than they are, and few readers need one.
+        // The stacks are copied without their hash index, which is larger than they are and seldom
+        // needed.
         let stacks = std::mem::take(&mut self.merged.tables.stacks);
         let mut copy = self.merged.clone();
         copy.tables.stacks = stacks.items().to_vec().into();
@@ -150,7 +150,7 @@ fn with_series(mut merged: Profile, common: Option<Vec<Series>>) -> Profile {
     merged
 }
 
-/// Costs of one event add up, and compare, only if they count the same thing.
+/// The costs of one event can be added or compared only if all inputs give them in the same unit.
 fn check_units(merged: &Profile, new: &Profile) -> Result<()> {
     let events = merged.meta.series.iter().map(|series| &series.event);
     let ids = FxHashMap::from_iter(events.zip((0..).map(SeriesId)));
@@ -185,7 +185,8 @@ fn common_detail(a: Detail, b: Detail) -> Result<Detail> {
     })
 }
 
-/// The id in `merged` of each of `series`. An event that was recorded twice pairs in turn.
+/// Returns the id in `merged` of each of `series`, and adds those that are new. If an event was
+/// recorded twice, first matches first and second matches second.
 fn pair_series(merged: &mut Vec<Series>, series: &[Series]) -> Vec<SeriesId> {
     let mut free: FxHashMap<(&str, u32), Vec<SeriesId>> = FxHashMap::default();
     for (at, old) in merged.iter().enumerate().rev() {
@@ -195,7 +196,8 @@ fn pair_series(merged: &mut Vec<Series>, series: &[Series]) -> Vec<SeriesId> {
     let (known, mut ids) = (Vec::from_iter(known), Vec::new());
     for (new, known) in series.iter().zip(known) {
         let id = known.unwrap_or_else(|| {
-            // Groups hold only where all inputs agree, and `finish` restores them then.
+            // Event groups are kept only if all inputs have the same series. `finish` then restores
+            // them.
             merged.push(Series { group: None, ..new.clone() });
             SeriesId::at(merged.len() - 1)
         });
@@ -217,7 +219,8 @@ fn pair_column(meta: &mut Meta, column: &Column) -> Result<ColumnId> {
     )))
 }
 
-/// Where inputs differ in their events, the order of first sight would depend on theirs.
+/// Orders the series by name. When inputs have different events, the order in which those were
+/// first seen would depend on the order of the inputs.
 fn order_series_by_name(profile: &mut Profile) {
     let mut series: Vec<(usize, Series)> = profile.meta.series.drain(..).enumerate().collect();
     series.sort_by(|(_, a), (_, b)| a.event.cmp(&b.event));

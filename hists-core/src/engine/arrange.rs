@@ -1,4 +1,4 @@
-//! From entries in no order to the lines of a report.
+//! Grouping, ordering and limiting a report's entries, which is the work of `perf-sort`.
 
 use rustc_hash::FxHashMap;
 
@@ -38,7 +38,8 @@ pub fn arrange(profile: &Profile, report: &mut Report) -> Result<()> {
 fn drop_children(profile: &Profile, report: &mut Report) -> Result<()> {
     report.query.children = Children::Off;
     if report.query.keys.contains(&Key::Parent) {
-        // Which frame is the parent depends on it.
+        // With Children the parent is the outermost match, and without them the innermost, so the
+        // entries have to be made again.
         report.sections = collapse(profile, &report.query)?.report.sections;
     }
     let mut parts = BySection::new(profile, report.sections.len());
@@ -64,7 +65,7 @@ fn drop_children(profile: &Profile, report: &mut Report) -> Result<()> {
 
 struct Arranger<'a> {
     order: Order<'a>,
-    /// How many values the entries of each level have. The last level is not of groups.
+    /// The result of [`Report::levels`].
     levels: &'a [usize],
 }
 
@@ -123,12 +124,13 @@ impl Arranger<'_> {
         Ok(())
     }
 
-    /// The heads of the groups in `level`, which have `keys` values.
+    /// Makes the head entry of each group in `level`. A head has values for the first `keys` keys.
     fn groups(&self, level: &MembersByGroup, keys: usize, section: &Section) -> Result<Vec<Entry>> {
         let Order { query, profile, .. } = self.order;
         let mut from_rows = FxHashMap::default();
         if query.has_children() {
-            // A sample is in the Children of many entries of a group, and in the group's once.
+            // A sample is in the Children of many members, but counts only once for their group.
+            // The group's Children must therefore come from the rows, and not from a sum.
             let (query, rows) = (leading(query, keys), profile.rows.rows.len());
             let mut classifier = Classifier::new(profile, &query)?;
             let groups = tally(&mut classifier, &section.series, 0..rows, &mut vec![false; rows])?;
@@ -148,8 +150,9 @@ impl Arranger<'_> {
         Ok(heads)
     }
 
-    /// Orders `entries`, and puts each group's members, from the last of `below`, after it.
-    /// It recurses once for each key, at most.
+    /// Orders and limits `entries`, and puts each group's members after its head. The last item of
+    /// `below` holds those members, and `whole` is the cost that counts as 100%. The recursion is
+    /// at most as deep as there are keys.
     fn lines(
         &self,
         mut entries: Vec<Entry>,
@@ -187,7 +190,8 @@ fn leading(query: &Query, keys: usize) -> Query {
     Query { keys: query.keys[..keys].to_vec(), ..query.clone() }
 }
 
-/// The costs and measures of `entries` together. A script may have set them to anything.
+/// Adds up the costs and measures of `entries`. The sums are checked, because a script may have set
+/// the numbers to anything.
 pub(super) fn sum(entries: &[Entry], series: usize, meta: &Meta) -> Result<Entry> {
     let mut sum = Entry { costs: vec![Cost::default(); series], ..Entry::default() };
     for entry in entries {
@@ -209,7 +213,8 @@ pub(super) fn sum(entries: &[Entry], series: usize, meta: &Meta) -> Result<Entry
     Ok(sum)
 }
 
-/// Its Children are the least that they can be, which stands where no rows tell more.
+/// Adds two costs. Children cannot be added, because one sample may be in both. The result has the
+/// lower bound of its Children, which callers replace if they have the rows.
 pub(crate) fn added(a: &Cost, b: &Cost) -> Result<Cost> {
     let add = |a: u64, b: u64| a.checked_add(b).ok_or_else(Error::overflow);
     let (samples, period) = (add(a.samples, b.samples)?, add(a.period, b.period)?);

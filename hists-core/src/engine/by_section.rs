@@ -9,13 +9,14 @@ use rustc_hash::FxHashMap;
 
 use crate::model::*;
 
-/// Up to so many sections, passing over everything takes less time than copying the tables.
+/// With up to this many sections, passing over the whole profile for each is faster than copying
+/// the tables.
 const FEW_SECTIONS: usize = 16;
 
-/// Makes the profile for one section after another.
+/// Makes a smaller profile for each section in turn.
 pub struct BySection<'a> {
     whole: &'a Profile,
-    /// `None` while there are few sections.
+    /// The current section's profile. `None` if there are so few sections that `whole` is used.
     part: Option<Profile>,
     /// For each series, the positions of its rows.
     rows_of_series: Vec<Vec<usize>>,
@@ -24,7 +25,7 @@ pub struct BySection<'a> {
 }
 
 impl<'a> BySection<'a> {
-    /// For a report of `whole` that has so many `sections`.
+    /// `sections` is the number of sections in the report of `whole`.
     pub fn new(whole: &'a Profile, sections: usize) -> Self {
         let (rows_of_series, positions) = Default::default();
         let mut this = Self { whole, part: None, rows_of_series, positions };
@@ -76,7 +77,8 @@ impl<'a> BySection<'a> {
     }
 }
 
-/// New ids for some of a table's items. They keep their order, so callers stay before callees.
+/// New, consecutive ids for some of a table's items. The order is kept, so callers stay before
+/// their callees.
 struct Renumbering<I> {
     old: Vec<I>,
     new: FxHashMap<I, I>,

@@ -1,6 +1,17 @@
-//! Children: each row is charged once to each distinct entry on its stack.
+//! Computing Children: each row is charged once to each distinct entry on its stack.
 //!
-//! A frame is charged what the running total of all rows has gained while it was on a [`StackPath`].
+//! Walking every stack would cost rows times depth. Instead a [`StackPath`] moves from one row's
+//! stack to the next, while a running total adds up the rows. A function is charged what the total
+//! gained while the function was on the path:
+//!
+//! | Row | Period | Move | Total before the row |
+//! |---|---|---|---|
+//! | `main;a` | 5 | enter `main` and `a` | 0 |
+//! | `main;b` | 3 | leave `a`, enter `b` | 5 |
+//! | | | leave `b` and `main` | 8 |
+//!
+//! So `a` gets 5 − 0, `b` gets 8 − 5, and `main` gets 8 − 0. Only the outermost frame of a
+//! recursive function counts.
 
 use std::ops::RangeInclusive;
 
@@ -11,8 +22,8 @@ use super::stack_path::StackPath;
 use crate::model::{Id, StackId};
 use crate::prefetch::{AHEAD, prefetch};
 
-/// The rows are shared out in so many tasks, as far as their size allows. The order of the charges
-/// depends on that, so the number of workers has no say.
+/// The rows are divided into this many tasks, within the bounds of [`TASK_ROWS`]. The division
+/// decides the order of the charges, so it must not depend on the number of threads.
 const TASKS: usize = 16;
 const TASK_ROWS: RangeInclusive<usize> = 1 << 10..=32 << 10;
 
@@ -25,12 +36,12 @@ pub(super) struct StackRow {
     pub row: u32,
 }
 
-/// The rows at or beneath a frame.
+/// The cost of the rows that were sampled in a frame or its callees.
 #[derive(Clone, Copy, Default)]
 pub(super) struct InclusiveCost {
     pub samples: u64,
     pub period: u64,
-    /// The frames in the longest chain among them.
+    /// The length of the longest call chain among those rows.
     pub depth: u32,
 }
 
@@ -46,7 +57,7 @@ pub(super) struct Charge {
 #[derive(Default)]
 pub(super) struct Charges {
     pub charges: Vec<Charge>,
-    /// The rows that are selected only by way of a caller.
+    /// The rows whose sampled location fails the filters, but which have a caller that passes.
     pub selected_by_caller: Vec<StackRow>,
 }
 
@@ -54,25 +65,28 @@ pub(super) struct Charges {
 struct PathFrame {
     /// A position in [`Walker::accounts`].
     account: u32,
-    /// The frames in the longest chain beneath it so far.
+    /// The length of the longest call chain seen below this frame so far.
     depth: u32,
 }
 
-/// What a place is charged by rows that have one context and one series. Sums wrap, as the running
-/// total is taken from them when the place joins the path, and added when it leaves.
+/// The Children of one place, for rows that have the same context and series. The running total is
+/// subtracted when the place joins the path and added when it leaves, so the sums may wrap in
+/// between.
 #[derive(Clone, Copy, Default)]
-#[repr(align(32))] // So that none lies in two cache lines.
+#[repr(align(32))] // No account then straddles two cache lines.
 struct Account {
     /// Samples and period.
     cost: [u64; 2],
     depth: u32,
-    /// How many frames of the path are in the place. Recursion must count once.
+    /// How many frames of the path are in this place. It is above 1 in a recursion, which must be
+    /// charged only once.
     frames: u32,
+    /// Whether the place is listed in [`Walker::open`].
     is_open: bool,
 }
 
-/// A cost, and then zeros. Whether a frame recurses could not be predicted, and the compiler makes a
-/// branch of a mask, but not of an index.
+/// A cost followed by a zero cost, so that an index can choose whether to add it. A branch on
+/// recursion would often be mispredicted, and the compiler turns a mask back into a branch.
 struct Addend([[u64; 2]; 2]);
 
 impl Addend {
@@ -101,8 +115,10 @@ impl Account {
 struct Walker<'a> {
     classifier: &'a Classifier<'a>,
     path: StackPath<'a, PathFrame>,
-    /// By place. The last is for the frames that have none, and is never closed.
+    /// An account for each place. An extra one at the end takes the frames that the filters reject,
+    /// and is never reported.
     accounts: Vec<Account>,
+    /// The places whose accounts have been charged, and are yet to be reported.
     open: Vec<u32>,
 }
 
@@ -168,7 +184,8 @@ impl<'a> Walker<'a> {
         self.path.depth() > self.accounts[self.accounts.len() - 1].frames as usize
     }
 
-    /// The sampled address need not be on the stack. If it is, the path charges it.
+    /// Charges the sampled location, which is not always on the stack, for example with precise
+    /// events. If its place is on the path, leaving the path charges it instead.
     #[inline]
     fn charge_sampled(&mut self, place: PlaceId, cost: [u64; 2]) {
         let account = &mut self.accounts[place.index()];
@@ -178,7 +195,7 @@ impl<'a> Walker<'a> {
     }
 }
 
-#[inline(never)] // Each loop then has the registers to itself.
+#[inline(never)] // Inlined together, `leave` and `enter` would compete for registers.
 fn leave(path: &mut StackPath<PathFrame>, accounts: &mut [Account], total: &Addend) {
     let mut depth = 0;
     for frame in path.leave() {
@@ -211,7 +228,7 @@ fn enter(
     });
 }
 
-/// What the rows add to Children. An entry may be charged by several tasks.
+/// Computes in parallel what the rows add to Children. Several tasks may charge the same entry.
 pub(super) fn charge(
     classifier: &mut Classifier<'_>,
     mut stack_rows: Vec<StackRow>,

@@ -1,4 +1,9 @@
-//! Which entry a row or a frame belongs to, if the query selects it at all.
+//! Finding the entry to which a row or a frame belongs, and applying the query's selections.
+//!
+//! An entry is a pair of a *context* and a *place*. With the keys `comm,dso,symbol`, the context is
+//! the value of `comm`, which all frames of a row share, and the place is the values of `dso` and
+//! `symbol`, which differ from frame to frame. Both are interned and cached, so keys are evaluated
+//! once for each distinct thread or function, and not for each row.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -12,26 +17,26 @@ use crate::model::*;
 use crate::report::{Cell, Key, Mode, Query, Value};
 
 typed_ids! {
-    /// Names the values of those keys that are of the whole row.
+    /// Identifies the values of the keys that apply to a whole row, such as `comm` and `cpu`.
     ContextId;
-    /// Names the values of those keys that are of the location.
+    /// Identifies the values of the keys that apply to a single frame, such as `dso` and `symbol`.
     PlaceId;
 }
 
-/// All of a row that its context can depend on.
+/// The parts of a row on which its context can depend: thread, labels, processor, time and parent.
 type ContextInputs = (ThreadId, LabelsId, i32, u64, StrId);
 
 /// What a row, or one of its branches, adds to the report.
 #[derive(Clone, Copy)]
 pub(super) struct Contribution {
-    /// `None` if it is not selected.
+    /// `None` if a selection rejects the row.
     pub context: Option<ContextId>,
     pub location: LocationId,
     pub count: u64,
     pub period: u64,
 }
 
-/// One of the query's selections.
+/// Applies one of the query's selections, and caches the result for each value.
 struct SelectionFilter<'a> {
     key: Key,
     /// Whether each name has matched anything yet.
@@ -51,7 +56,8 @@ impl SelectionFilter<'_> {
             };
             let mut mark =
                 |name: &str| self.matched.get_mut(name).map(|seen| *seen = true).is_some();
-            // Every spelling is marked, or one that is given beside another would look unused.
+            // All spellings are tried, without stopping at the first match. If the user gave two
+            // spellings of one value, the second would otherwise be reported as matching nothing.
             let stem = Some(crate::source::unqualified(&short))
                 .filter(|stem| *stem != short && matches!(value, Value::Symbol { start: 0, .. }));
             mark(&cell.name())
@@ -62,8 +68,8 @@ impl SelectionFilter<'_> {
     }
 }
 
-/// The keys and selections of one side of the split into context and place, with the distinct
-/// values seen so far.
+/// The keys and selections that make up either contexts or places, with the distinct values seen so
+/// far.
 struct KeyGroup<'a, I> {
     keys: Vec<Key>,
     filters: Vec<SelectionFilter<'a>>,
@@ -99,7 +105,7 @@ impl<'a, I: Id> KeyGroup<'a, I> {
 
 const UNCLASSIFIED: u32 = u32::MAX;
 const REJECTED: u32 = u32::MAX - 1;
-/// Walking to a stack takes about as long as classifying so many locations.
+/// Visiting one stack takes about as long as classifying this many locations.
 const FRAMES_PER_STACK: usize = 16;
 const TASK_VALUES: usize = 8192;
 
@@ -107,19 +113,22 @@ pub(super) struct Classifier<'a> {
     pub profile: &'a Profile,
     pub query: &'a Query,
     pub values: Values<'a>,
-    /// For each of the query's keys, whether it is of the location.
+    /// For each of the query's keys, whether it is part of the place, and not of the context.
     of_location: Vec<bool>,
     contexts: KeyGroup<'a, ContextId>,
     places: KeyGroup<'a, PlaceId>,
     context_of: FxHashMap<ContextInputs, Option<ContextId>>,
     last_context: Option<(ContextInputs, Option<ContextId>)>,
-    /// By location: a place, [`UNCLASSIFIED`] or [`REJECTED`]. Stack walks keep it in the cache.
+    /// For each location: its place, [`UNCLASSIFIED`] or [`REJECTED`]. Plain numbers keep this list
+    /// small enough to stay in the processor's cache while stacks are walked.
     place_of: Vec<u32>,
     /// Whether no location is [`UNCLASSIFIED`].
     knows_all_places: bool,
-    /// Unless the query tells the addresses of a function apart.
+    /// A cache of each function's place. `None` if the query distinguishes addresses within a
+    /// function.
     place_of_function: Option<ByFunction<Option<PlaceId>>>,
-    /// By location. Unlike the locations themselves, these fit in the cache.
+    /// Each location's privilege level. This copy fits in the processor's cache, where the
+    /// locations do not.
     pub levels: Vec<Level>,
     weigher: Weigher<'a>,
 }
@@ -207,7 +216,8 @@ impl<'a> Classifier<'a> {
         Some(self.place_of[location.index()]).filter(|&place| place != REJECTED).map(PlaceId)
     }
 
-    /// By location, its [`known_place`](Self::known_place) or else a number above every place's.
+    /// For each location, its [`known_place`](Self::known_place), or a number above every place id
+    /// if it has none.
     #[inline]
     pub fn known_places(&self) -> &[u32] {
         &self.place_of
@@ -218,31 +228,33 @@ impl<'a> Classifier<'a> {
         self.places.seen.len()
     }
 
-    /// Says that about so many `locations` will be asked for. If they are a good part of all,
-    /// going through all in order takes less time.
-    pub fn expect(&mut self, locations: usize) {
-        // A name in a selection must not count as matched by a frame of some other row.
+    /// Prepares for about `locations` look-ups. If that is at least the number of locations in the
+    /// profile, this classifies all of them now, because doing so in order is faster.
+    pub fn prepare_for(&mut self, locations: usize) {
+        // With selections, only the locations that are asked for may be classified. A frame of some
+        // other row would otherwise mark a selected name as matched.
         if self.knows_all_places
             || !self.places.filters.is_empty()
             || locations < self.place_of.len()
         {
             return;
         }
-        // Under the key `symbol`, unnamed addresses make most places. Workers find their values.
+        // Under the key `symbol`, each unresolved address is a place of its own, and those are most
+        // places. Their values are computed in parallel.
         let (tables, keys) = (&self.profile.tables, self.places.keys.len());
         let has_symbol = self.places.keys.contains(&Key::Symbol);
-        let is_apart = |it: &Location| it.symbol == SymbolId::NONE && it.level != Level::Guest;
-        let apart = tables.locations.iter().filter(|(_, it)| has_symbol && is_apart(it));
-        let apart = Vec::from_iter(apart.map(|(id, _)| id));
+        let is_unresolved = |it: &Location| it.symbol == SymbolId::NONE && it.level != Level::Guest;
+        let unresolved = tables.locations.iter().filter(|(_, it)| has_symbol && is_unresolved(it));
+        let unresolved = Vec::from_iter(unresolved.map(|(id, _)| id));
         let value =
-            |at: usize| self.values.of_location(self.places.keys[at % keys], apart[at / keys]);
-        let values = (0..apart.len() * keys).into_par_iter().with_min_len(TASK_VALUES);
+            |at: usize| self.values.of_location(self.places.keys[at % keys], unresolved[at / keys]);
+        let values = (0..unresolved.len() * keys).into_par_iter().with_min_len(TASK_VALUES);
         let values = Vec::from_par_iter(values.map(value));
         let functions = tables.symbols.len().min(tables.locations.len());
-        self.places.seen.reserve(apart.len() + if has_symbol { functions } else { 0 });
-        let mut apart = apart.into_iter().zip(values.chunks(keys.max(1))).peekable();
+        self.places.seen.reserve(unresolved.len() + if has_symbol { functions } else { 0 });
+        let mut unresolved = unresolved.into_iter().zip(values.chunks(keys.max(1))).peekable();
         for id in (0..tables.locations.len()).map(LocationId::at) {
-            match apart.next_if(|&(next, _)| next == id) {
+            match unresolved.next_if(|&(next, _)| next == id) {
                 Some((_, own)) => {
                     self.place_of[id.index()] = self.places.seen.intern(own.iter().copied()).0
                 }
@@ -254,7 +266,7 @@ impl<'a> Classifier<'a> {
 
     /// Classifies at least the frames of `stacks`, so that workers can share the classifier.
     pub fn classify_frames(&mut self, stacks: impl ExactSizeIterator<Item = StackId>) {
-        self.expect(stacks.len() * FRAMES_PER_STACK);
+        self.prepare_for(stacks.len() * FRAMES_PER_STACK);
         if self.knows_all_places {
             return;
         }
@@ -282,9 +294,10 @@ impl<'a> Classifier<'a> {
 
     /// An entry's values, in the order of the query's keys.
     pub fn join(&self, context: ContextId, place: PlaceId) -> Vec<Value> {
-        let mut halves = [self.contexts.seen[context].iter(), self.places.seen[place].iter()];
+        let mut groups = [self.contexts.seen[context].iter(), self.places.seen[place].iter()];
         let mut values = Vec::with_capacity(self.of_location.len());
-        values.extend(self.of_location.iter().filter_map(|&half| halves[usize::from(half)].next()));
+        values
+            .extend(self.of_location.iter().filter_map(|&group| groups[usize::from(group)].next()));
         values
     }
 
@@ -308,7 +321,7 @@ impl<'a> Classifier<'a> {
     }
 }
 
-/// The way back from an entry's values to its context and place.
+/// Finds the context and the place of an entry from its values.
 pub(super) struct EntryIndex {
     of_location: Vec<bool>,
     contexts: ValueLists<ContextId>,
@@ -317,15 +330,15 @@ pub(super) struct EntryIndex {
 
 impl EntryIndex {
     pub fn split(&self, values: &[Value]) -> Option<(ContextId, PlaceId)> {
-        let mut halves = [Vec::new(), Vec::new()];
-        for (&value, &half) in values.iter().zip(&self.of_location) {
-            halves[usize::from(half)].push(value);
+        let mut groups = [Vec::new(), Vec::new()];
+        for (&value, &group) in values.iter().zip(&self.of_location) {
+            groups[usize::from(group)].push(value);
         }
-        Some((self.contexts.position(&halves[0])?, self.places.position(&halves[1])?))
+        Some((self.contexts.position(&groups[0])?, self.places.position(&groups[1])?))
     }
 }
 
-/// Tells which entry holds a row's cost.
+/// Finds the entry that holds a row's cost, for example to list the rows behind an entry.
 pub struct Membership<'a>(Classifier<'a>);
 
 impl<'a> Membership<'a> {
@@ -340,7 +353,7 @@ impl<'a> Membership<'a> {
         Some(self.0.join(context, place))
     }
 
-    /// A number that rows share just if they have the same [`values`](Self::values).
+    /// A number that two rows share if and only if they have the same [`values`](Self::values).
     #[inline]
     pub fn entry_number(&mut self, row: &Row) -> Option<u64> {
         let (context, place) = (self.0.context(row)?, self.0.place(row.location)?);

@@ -1,4 +1,5 @@
-//! From rows to a report: which series share a section, and what the query needs of the stream.
+//! Making a report from rows: checking that the stream has what the query needs, and deciding which
+//! series share a section.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -25,7 +26,7 @@ pub struct Collapsed {
 pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
     let selected = query.selections.iter().map(|selection| selection.key);
     for key in query.keys.iter().copied().chain(selected) {
-        check(key, &profile.meta, query.mode)?;
+        check_key(key, &profile.meta, query.mode)?;
         if key.is_of_location(&profile.meta) && !key.is_internal(&profile.meta) {
             profile.check_code()?;
         }
@@ -38,17 +39,17 @@ pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
     let firsts =
         rows.iter().filter(|row| !std::mem::replace(&mut sampled[row.series.index()], true));
     firsts.take(profile.meta.series.len()).for_each(drop);
-    let tables = tables(&profile.meta, query.grouping, &sampled);
-    let mut parts = BySection::new(profile, tables.len());
+    let plans = plan_sections(&profile.meta, query.grouping, &sampled);
+    let mut parts = BySection::new(profile, plans.len());
     let (mut sections, mut used) = (Vec::new(), vec![false; rows.len()]);
     let mut classifier = Classifier::new(profile, query)?;
     let mut unmatched = classifier.unmatched();
     if parts.narrows() {
-        for table in tables {
-            let part = parts.of(&table.1);
+        for plan in plans {
+            let part = parts.of(&plan.1);
             let mut classifier = Classifier::new(part, query)?;
             let mut used_of_part = vec![false; part.rows.rows.len()];
-            sections.extend(add_up(&mut classifier, table, &mut used_of_part)?);
+            sections.extend(add_up(&mut classifier, plan, &mut used_of_part)?);
             let unmatched_here = classifier.unmatched();
             let unmatched_here = FxHashSet::from_iter(&unmatched_here);
             unmatched.retain(|name| unmatched_here.contains(name));
@@ -59,8 +60,8 @@ pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
                 .for_each(|(&at, is_used)| used[at] = is_used);
         }
     } else {
-        for table in tables {
-            sections.extend(add_up(&mut classifier, table, &mut used)?);
+        for plan in plans {
+            sections.extend(add_up(&mut classifier, plan, &mut used)?);
         }
         unmatched = classifier.unmatched();
     }
@@ -69,7 +70,8 @@ pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
     Ok(Collapsed { report, used, unmatched })
 }
 
-/// The section of a table, unless it has no cost. It marks the rows that add to an entry as `used`.
+/// Adds up one section, or returns `None` if it has no cost. Rows that add to an entry are marked
+/// in `used`.
 fn add_up(
     classifier: &mut Classifier<'_>,
     (name, series): SectionPlan,
@@ -81,7 +83,7 @@ fn add_up(
     Ok(has_cost.then_some(Section { name, ..section }))
 }
 
-fn check(key: Key, meta: &Meta, mode: Mode) -> Result<()> {
+fn check_key(key: Key, meta: &Meta, mode: Mode) -> Result<()> {
     let (name, detail) = (key.name(meta), meta.detail);
     let kept = match key {
         Key::Cpu => detail.cpu,
@@ -108,12 +110,13 @@ fn check(key: Key, meta: &Meta, mode: Mode) -> Result<()> {
 /// The name and the series of a section.
 type SectionPlan = (String, Vec<SeriesId>);
 
-fn tables(meta: &Meta, grouping: Grouping, sampled: &[bool]) -> Vec<SectionPlan> {
+fn plan_sections(meta: &Meta, grouping: Grouping, sampled: &[bool]) -> Vec<SectionPlan> {
     let event = |id: &SeriesId| meta.series[id.index()].event.as_str();
     let all = || (0..meta.series.len()).map(SeriesId::at);
     if !meta.sides.is_empty() {
         let mut events: Vec<Vec<SeriesId>> = Vec::new();
-        // An event that was recorded twice pairs in turn.
+        // If an event was recorded twice, the sides' first series share a section, and so do their
+        // second.
         let (mut repeats, mut positions) = (FxHashMap::<_, usize>::default(), FxHashMap::default());
         let mut by_side = Vec::from_iter(all().map(|id| (meta.series[id.index()].side, id)));
         by_side.sort_unstable();

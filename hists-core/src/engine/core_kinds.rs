@@ -62,7 +62,8 @@ impl JoinedSeries {
         Some(joined)
     }
 
-    /// Gives the profile these series. Its report, if it has one, becomes invalid.
+    /// Replaces the profile's series with the joined ones. Its report, if it has one, becomes
+    /// invalid.
     pub fn apply(&self, profile: &mut Profile) -> Result<()> {
         let mut dropped = take_dropped(profile)?;
         for (part, id) in self.ids.iter().enumerate() {

@@ -24,9 +24,10 @@ const DROPPED: &str = "dropped rows";
 /// The kind of attachment that says that rows were dropped although a caller of theirs passed.
 const LACKS_CALLEES: &str = "dropped callees";
 const UNSELECTED: &str = "perf._unselected";
-/// The function of a restored row that had one. `-U` needs to tell them from the rest.
+/// The function name of a restored row that had a function. `-U` must keep such rows, and drop the
+/// unresolved ones.
 const STAND_IN: &str = "[filtered out]";
-/// A sample's record has no room for more.
+/// More branches than this do not fit in a sample record, so a greater count is damage.
 const MAX_BRANCHES: usize = 4096;
 
 #[derive(Serialize, Deserialize)]
@@ -53,7 +54,8 @@ pub fn attach_dropped(profile: &mut Profile, rows: &Rows) -> Result<()> {
     let Profile { meta, tables, .. } = &*profile;
     let is_numeric =
         Vec::from_iter((0..meta.columns.len()).map(|at| profile.is_numeric(Id::at(at))));
-    // To be merged, rows get ids in these small tables in place of their own.
+    // The dropped rows are merged to save room. For that, each row's ids are replaced by ids into
+    // these small tables, which hold only what is kept.
     let mut codes = Table::<LocationId, (u8, bool, usize)>::default();
     let mut numbers = Table::<LabelsId, Vec<Label>>::default();
     let mut runs = Table::<ThreadId, Option<RunId>>::default();
@@ -147,7 +149,8 @@ pub fn dropped_profile(profile: &Profile) -> Result<Option<Profile>> {
     Ok(Some(dropped))
 }
 
-/// The id of each event and side. An event that was recorded twice pairs in turn.
+/// Finds the series for each event name and side. If an event was recorded twice, first matches
+/// first and second matches second.
 fn series_named(names: &[(String, u32)], meta: &Meta) -> Vec<Option<SeriesId>> {
     let mut ids: FxHashMap<(&str, u32), Vec<SeriesId>> = FxHashMap::default();
     for (at, series) in meta.series.iter().enumerate().rev() {
@@ -195,7 +198,8 @@ pub fn label_unselected(profile: &mut Profile, query: &Query) -> Result<()> {
     Ok(())
 }
 
-/// The selection that rejects all that earlier filters did, if there were any.
+/// A selection that rejects everything that earlier filters rejected. `None` if there were no such
+/// filters.
 pub fn earlier_selection(meta: &Meta) -> Option<Selection> {
     let key = Key::Column(meta.column_named(UNSELECTED)?);
     Some(Selection { key, names: vec![String::new()] })

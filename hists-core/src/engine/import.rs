@@ -1,16 +1,14 @@
-//! Carrying ids from one profile's tables to another's. Only what rows use is imported, and equal
-//! things become one.
+//! Translating ids from one profile's tables to another's. Only the items that rows use are copied,
+//! and equal items become one.
 
 use crate::model::*;
 
 /// For each id of the source, its id in the destination once that is known.
-#[derive(Default)]
 struct IdMap<I>(Vec<Option<I>>);
 
 impl<I: Id> IdMap<I> {
-    fn resize_for<T>(&mut self, table: &Table<I, T>) -> &mut Self {
-        self.0.resize(table.len(), None);
-        self
+    fn new<T>(table: &Table<I, T>) -> Self {
+        Self(vec![None; table.len()])
     }
 
     fn record(&mut self, from: I, to: I) -> I {
@@ -19,26 +17,15 @@ impl<I: Id> IdMap<I> {
     }
 }
 
-/// What has been imported so far from one source.
-#[derive(Default)]
-pub(crate) struct Imported {
-    strings: IdMap<StrId>,
-    locations: IdMap<LocationId>,
-    threads: IdMap<ThreadId>,
-    stacks: IdMap<StackId>,
-    objects: IdMap<ObjectId>,
-    symbols: IdMap<SymbolId>,
-}
-
-/// Fresh tables that hold only these ids of `profile`, which are changed to fit them.
+/// Returns new tables that hold only the items behind these ids of `profile`, and rewrites the ids
+/// to match. A live run uses this to keep unfinished work from one tick to the next.
 pub fn carry_over<'a>(
     profile: &Profile,
     ids: impl Iterator<Item = (&'a mut LocationId, &'a mut StackId, &'a mut LabelsId)>,
 ) -> Tables {
     let columns: Vec<_> = (0..profile.meta.columns.len()).map(ColumnId::at).collect();
-    let (mut tables, mut imported, detail) = Default::default();
-    let mut importer =
-        Importer::new(&profile.tables, &mut tables, &mut imported, &columns, 0, detail);
+    let mut tables = Tables::default();
+    let mut importer = Importer::new(&profile.tables, &mut tables, &columns, 0, Detail::default());
     for (location, stack, labels) in ids {
         *location = importer.location(*location);
         *stack = importer.stack(*stack);
@@ -47,7 +34,7 @@ pub fn carry_over<'a>(
     tables
 }
 
-pub(crate) struct Importer<'a> {
+pub(super) struct Importer<'a> {
     from: &'a Tables,
     to: &'a mut Tables,
     /// The destination's id for each column of the source.
@@ -55,12 +42,12 @@ pub(crate) struct Importer<'a> {
     /// The destination's id of the source's first run.
     first_run: u32,
     detail: Detail,
-    strings: &'a mut IdMap<StrId>,
-    locations: &'a mut IdMap<LocationId>,
-    threads: &'a mut IdMap<ThreadId>,
-    stacks: &'a mut IdMap<StackId>,
-    objects: &'a mut IdMap<ObjectId>,
-    symbols: &'a mut IdMap<SymbolId>,
+    strings: IdMap<StrId>,
+    locations: IdMap<LocationId>,
+    threads: IdMap<ThreadId>,
+    stacks: IdMap<StackId>,
+    objects: IdMap<ObjectId>,
+    symbols: IdMap<SymbolId>,
     unmapped_frames: Vec<StackId>,
 }
 
@@ -68,12 +55,11 @@ impl<'a> Importer<'a> {
     pub fn new(
         from: &'a Tables,
         to: &'a mut Tables,
-        imported: &'a mut Imported,
         columns: &'a [ColumnId],
         first_run: u32,
         detail: Detail,
     ) -> Self {
-        let stacks = imported.stacks.resize_for(&from.stacks);
+        let mut stacks = IdMap::new(&from.stacks);
         stacks.record(StackId::EMPTY, StackId::EMPTY);
         Self {
             from,
@@ -81,17 +67,17 @@ impl<'a> Importer<'a> {
             columns,
             first_run,
             detail,
-            strings: imported.strings.resize_for(&from.strings),
-            locations: imported.locations.resize_for(&from.locations),
-            threads: imported.threads.resize_for(&from.threads),
+            strings: IdMap::new(&from.strings),
+            locations: IdMap::new(&from.locations),
+            threads: IdMap::new(&from.threads),
             stacks,
-            objects: imported.objects.resize_for(&from.objects),
-            symbols: imported.symbols.resize_for(&from.symbols),
+            objects: IdMap::new(&from.objects),
+            symbols: IdMap::new(&from.symbols),
             unmapped_frames: Vec::new(),
         }
     }
 
-    /// The row in the destination's ids, all but its series.
+    /// Translates all of a row's ids, except its series.
     pub fn row(&mut self, row: &Row) -> Row {
         Row {
             thread: self.thread(row.thread),
@@ -103,8 +89,8 @@ impl<'a> Importer<'a> {
         }
     }
 
-    /// Carries the stacks of `rows` without looking for equal ones, which is most of the work. A
-    /// caller comes before its callees, so both passes run straight through memory.
+    /// Copies the stacks of `rows` without interning them, which would be most of the work. A
+    /// caller always precedes its callees, so both passes read memory sequentially.
     pub fn append_stacks(&mut self, rows: &[Row]) {
         let nodes = &self.from.stacks;
         let mut is_used = vec![false; nodes.len()];
@@ -167,7 +153,8 @@ impl<'a> Importer<'a> {
                 object: self.object(location.object),
                 symbol: self.symbol(location.symbol),
                 labels: self.labels(location.labels),
-                // Where a process had an object mapped is as much its own as its id is.
+                // The load address is specific to one process, so it is dropped together with the
+                // process id.
                 bias: if self.detail.thread_ids { location.bias } else { 0 },
                 ..location
             };

@@ -1,7 +1,8 @@
 //! Merging the rows that agree in everything but their cost.
 //!
-//! This is the loop that sees every sample. Its cost is in cache misses, so what a row will touch is
-//! asked for early, and the rows that need a hash table are taken in groups.
+//! This loop sees every sample, and its time goes to cache misses. It therefore prefetches what
+//! each row will touch. Rows that need a hash table are put aside and handled in groups, so that
+//! their misses overlap.
 
 use std::hint::black_box;
 use std::mem::take;
@@ -9,21 +10,24 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::row_index::{RowHash, RowIndex, are_alike};
+use super::row_index::{RowHash, RowIndex, have_same_key};
 use crate::model::*;
 use crate::prefetch::{AHEAD, prefetch_whole};
 use crate::{Error, Result};
 
 const GROUP_ROWS: usize = 128;
 
-/// Merges rows whose ids are all of the same tables. They stay in the order of their first samples.
+/// Merges rows whose ids refer to the same tables. Merged rows are in the order of their first
+/// samples.
 #[derive(Default)]
 pub struct Merger {
     rows: Vec<Row>,
     index: RowIndex,
     measures: MeasureSums,
-    /// Both are kept for their memory: where each row of a batch went, and which have yet to go.
+    /// Scratch space: the position of the merged row for each row of a batch.
     positions: Vec<u32>,
+    /// Scratch space: the rows of a group that differ from the latest row of their stack, and so
+    /// need a hash table.
     misses: Vec<(usize, RowHash)>,
 }
 
@@ -35,8 +39,8 @@ impl Merger {
         if measures.is_empty() { Ok(()) } else { self.measures.add(position, measures, meta) }
     }
 
-    /// Adds what `change` makes of each of `rows`, whose cost it must leave alone. It is much
-    /// faster than one by one.
+    /// Adds `change(row)` for each of `rows`. `change` must not alter a row's cost. This is much
+    /// faster than calling [`add`](Self::add) for each row.
     #[inline]
     pub fn add_all(
         &mut self,
@@ -52,9 +56,13 @@ impl Merger {
                 self.look_ahead(&all[at..]);
                 let row = change(&all[at]);
                 positions[at] = self.index.latest(&row);
-                match self.rows.get_mut(positions[at] as usize).filter(|sum| are_alike(sum, &row)) {
+                match self
+                    .rows
+                    .get_mut(positions[at] as usize)
+                    .filter(|sum| have_same_key(sum, &row))
+                {
                     Some(sum) => add_cost(sum, &row)?,
-                    None => misses.push((at, self.index.announce(&row))),
+                    None => misses.push((at, self.index.hash_and_prefetch(&row))),
                 }
             }
             for &(_, hash) in &misses {
@@ -133,18 +141,20 @@ fn add_cost(sum: &mut Row, row: &Row) -> Result<()> {
     Ok(())
 }
 
-/// The merged measures of numbered things, each of which usually has the same few every time.
+/// The merged measures of rows or entries, which are called owners here and are identified by an
+/// index. An owner usually gets the same few measures every time, so those are stored together.
 #[derive(Clone, Default)]
 pub(super) struct MeasureSums {
-    /// Those with which each thing first came, side by side.
+    /// The measures that each owner had when it was first added, next to each other.
     sums: Vec<Measured>,
-    /// For each thing, where they are.
+    /// For each owner, its part of `sums`.
     ranges: Vec<Range<u32>>,
-    /// Those that a thing gained later.
+    /// The measures that an owner gained later, when its part of `sums` could no longer grow.
     later: FxHashMap<(u32, ColumnId), Amount>,
 }
 
 impl MeasureSums {
+    /// Reads the sums of these owners, only to bring them into the processor's cache.
     fn warm(&self, indexes: impl Iterator<Item = u32> + Clone) {
         let ranges = || indexes.clone().filter_map(|index| self.ranges.get(index as usize));
         black_box(ranges().fold(0, |sum, range| sum ^ range.start));
@@ -176,7 +186,7 @@ impl MeasureSums {
         Ok(())
     }
 
-    /// In the order of the things, and then of the columns.
+    /// All measures, ordered by owner and then by column.
     pub fn finish(mut self) -> Vec<Measured> {
         let measured = |((index, column), amount)| Measured { index, column, amount };
         self.sums.extend(self.later.into_iter().map(measured));

@@ -1,16 +1,15 @@
-//! The histogram engine.
+//! The histogram engine, which turns rows into the entries of a report.
 //!
-//! | Step | With | From, to |
+//! | Step | With | Result |
 //! |---|---|---|
-//! | merge | [`Merger`], [`Accumulator`] | rows, to fewer rows |
-//! | add up | [`collapse`] | rows, to entries |
-//! | order | [`arrange`] | entries, to groups of entries in order |
-//! | explain | [`CallGraph`], [`Membership`] | an entry, back to its rows |
+//! | merge | [`Merger`], [`Accumulator`] | fewer rows, from one profile or from many |
+//! | filter | [`StackFilters`], [`filtered`] | the rows that pass, and a record of the others |
+//! | add up | [`collapse`], [`recollapse`] | entries |
+//! | order | [`arrange`], [`diff`] | groups of entries in order, with the sides of a diff compared |
+//! | explain | [`CallGraph`], [`Membership`] | the call paths and the rows behind an entry |
 //!
-//! It does each piece of work once for each distinct thing. An entry is a pair: a *context*, which
-//! holds the values that a whole row has (thread, processor, time), and a *place*, which holds the
-//! values that each frame has (object, function). Both are interned, so stacks are walked on small
-//! integers alone.
+//! Sort keys are evaluated once for each distinct thread or function, and their values are
+//! interned. The loops over rows and stacks then handle only small integers.
 
 mod accumulate;
 mod arrange;

@@ -1,4 +1,4 @@
-//! The order of entries that stand side by side. It is total, so that output never depends on
+//! Sorting the entries of one group or table. The order is total, so the output never depends on
 //! the order of the input.
 
 use std::cmp::Ordering;
@@ -10,10 +10,10 @@ use crate::model::{Profile, StrId};
 use crate::prefetch::{AHEAD, prefetch_whole};
 use crate::report::{Cell, Cost, Entry, Field, Layout, OrderBy, Query, Value};
 
-/// Fewer entries than this are not worth sharing out.
+/// Fewer entries than this are not worth handling in parallel.
 const TASK_ENTRIES: usize = 2048;
 
-/// An entry's position, in the low bits of a number by which it is being sorted.
+/// A sort key of 96 bits, the rank, followed by the entry's position in the low 32 bits.
 #[derive(Clone, Copy)]
 struct Ranked(u128);
 
@@ -42,10 +42,11 @@ pub(super) struct Order<'a> {
 }
 
 impl Order<'_> {
-    /// The first `limit` of `entries`, in order.
+    /// Sorts `entries`, and returns the first `limit`.
     ///
-    /// Most of a long report ties in cost. Sorting each tie by one key after another, and by numbers
-    /// that stand for the values, compares far fewer names than a single sort would.
+    /// Most entries of a long report tie in cost. Each run of ties is sorted by one key after
+    /// another, using numbers that abbreviate the values. That compares far fewer names than one
+    /// sort with a full comparison would.
     pub fn sort(&self, entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
         let mut ranked = Vec::from_iter((0..entries.len() as u128).map(Ranked));
         let entry = |ranked: &Ranked| &entries[ranked.position()];
@@ -67,7 +68,8 @@ impl Order<'_> {
         in_order(entries, &ranked)
     }
 
-    /// By entry and then by key. Unlike the values themselves, they lie side by side.
+    /// The abbreviation of every value, by entry and then by key. Unlike the values themselves,
+    /// these are contiguous in memory.
     fn abbreviate(&self, entries: &[Entry]) -> Vec<Abbreviation> {
         let keys = &self.query.keys;
         let mut all = vec![Abbreviation::default(); entries.len() * keys.len()];
@@ -82,7 +84,8 @@ impl Order<'_> {
         all
     }
 
-    /// It recurses once for each key, at most.
+    /// Sorts entries that tie so far by the key at position `key`, and their ties by the later
+    /// keys. The recursion is at most as deep as there are keys.
     fn sort_from_key(
         &self,
         key: usize,
@@ -200,7 +203,7 @@ fn first_difference(mut orderings: impl Iterator<Item = Ordering>) -> Ordering {
     orderings.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
 }
 
-/// By the group's leader, and then by its other members.
+/// Compares the costs of the event group's leader first, and then those of its other members.
 fn by_cost(a: &Entry, b: &Entry, part: impl Fn(&Cost) -> u64 + Copy) -> Ordering {
     a.costs.iter().map(part).cmp(b.costs.iter().map(part))
 }

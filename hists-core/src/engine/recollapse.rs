@@ -1,4 +1,4 @@
-//! Asking a second question of a profile that has been filtered for a first.
+//! Making a report with other keys from a profile that has already been filtered and collapsed.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,11 +8,12 @@ use crate::model::{Id, Profile, Series};
 use crate::report::{Children, Cost, Entry, Grouping, Key, Mode, Query, Report, Value};
 use crate::{Error, Result};
 
-/// The total of each series, from before some rows were dropped. Shares stay shares of these.
+/// The total of each series from before filters dropped any rows. Percentages remain shares of
+/// these totals.
 pub struct Totals(Vec<Option<Cost>>);
 
 impl Totals {
-    /// Those of all the rows of `profile`, as `mode` counts them.
+    /// The totals of all rows of `profile`, as `mode` counts them.
     pub fn of_rows(profile: &Profile, mode: Mode) -> Result<Self> {
         let (keys, children, grouping) = (vec![Key::Comm], Children::Off, Grouping::Apart);
         let plain = Query { keys, mode, children, grouping, ..Query::default() };
@@ -29,7 +30,8 @@ impl Totals {
         Self(totals)
     }
 
-    /// Follows a profile whose `series` have become one for each side.
+    /// Adds up the totals of each side, for a profile whose `series` have been joined into one for
+    /// each side.
     pub fn join_by_side(&mut self, series: &[Series]) -> Result<()> {
         let sides = series.iter().map(|series| series.side as usize + 1).max().unwrap_or(0);
         let apart = std::mem::replace(&mut self.0, vec![None; sides]);
@@ -40,7 +42,7 @@ impl Totals {
         Ok(())
     }
 
-    /// Adds those of other rows of the same series.
+    /// Adds the totals of other rows that have the same series.
     pub fn add(&mut self, other: &Self) -> Result<()> {
         for (total, more) in self.0.iter_mut().zip(&other.0) {
             if let Some(more) = more {
@@ -50,7 +52,7 @@ impl Totals {
         Ok(())
     }
 
-    /// Makes them the totals of `report`.
+    /// Replaces the totals of `report` with these.
     pub fn restore(&self, report: &mut Report) {
         for section in &mut report.sections {
             for (series, total) in section.series.iter().zip(&mut section.totals) {
@@ -60,16 +62,16 @@ impl Totals {
     }
 }
 
-/// The entries of `query`, made from the rows behind `old`, with its totals and its layout. They
-/// are not yet arranged.
+/// Collapses the rows of `profile` by `query`, and gives the result the totals and the layout of
+/// `old`. The entries are not yet arranged.
 pub fn recollapse(profile: &Profile, old: &Report, query: &Query) -> Result<Report> {
     let mut report = Report { layout: old.layout.clone(), ..collapse(profile, query)?.report };
     Totals::of_report(profile, old).restore(&mut report);
     Ok(report)
 }
 
-/// An arranged, flat report under other `keys`. If a script has edited the entries, the rows no
-/// longer stand for them, and the entries themselves are merged.
+/// Makes an arranged report with other `keys` from the flat report `old`. If a script has edited
+/// the entries, they no longer match the rows, so the entries themselves are merged.
 pub fn rekey(profile: &Profile, old: &Report, keys: Vec<Key>) -> Result<Report> {
     let query = Query { keys, ..old.query.clone() };
     let mut report = match is_edited(profile, old)? {
@@ -81,10 +83,10 @@ pub fn rekey(profile: &Profile, old: &Report, keys: Vec<Key>) -> Result<Report> 
 }
 
 /// An entry's section, its values, and its numbers for each series.
-type Line<'a> = (u32, &'a [Value], Vec<[u64; 3]>);
+type EntryNumbers<'a> = (u32, &'a [Value], Vec<[u64; 3]>);
 
 fn is_edited(profile: &Profile, report: &Report) -> Result<bool> {
-    fn entries(report: &Report) -> FxHashSet<Line<'_>> {
+    fn entries(report: &Report) -> FxHashSet<EntryNumbers<'_>> {
         let numbers = |cost: &Cost| [cost.samples, cost.period, cost.children];
         let of_sections = report.sections.iter().flat_map(|section| {
             section.entries.iter().map(move |entry| {
@@ -108,7 +110,8 @@ fn merge_entries(profile: &Profile, old: &Report, query: Query) -> Result<Report
         })
     };
     let positions = query.keys.iter().map(position).collect::<Result<Vec<_>>>()?;
-    // A sample is in the Children of several functions, but of one command only.
+    // One sample is in the Children of several functions, so their Children cannot be added. It has
+    // only one command, so the Children of different commands can.
     let keeps_frames_apart = query.keys.contains(&Key::Symbol)
         || old.query.keys.iter().all(|key| !key.is_of_location(&profile.meta));
     let mut report = Report { query, ..old.clone() };

@@ -1,8 +1,12 @@
-//! Finds, in a list of rows, the one that differs from another only in its cost.
+//! Finding the merged row that differs from a new row only in its cost.
 //!
-//! Most rows are like the latest that had their stack or, without one, their location. For the
-//! others each thread has a hash table of its own. A thread's samples come in streaks, and mostly
-//! within a short time, so the tables in use stay in the cache however many threads there have been.
+//! There are two levels. Each stack has a *slot* that holds the position of its latest row, and
+//! rows without a stack use their location's slot. Most rows match the row in their slot, and need
+//! no hash.
+//!
+//! For the other rows, each thread has a hash table of its own. A thread's samples come in bursts,
+//! and mostly within a short time, so the tables in use stay in the processor's cache however many
+//! threads the recording has.
 
 use crate::model::{Row, StackId};
 use crate::prefetch::prefetch;
@@ -10,19 +14,19 @@ use crate::prefetch::prefetch;
 const FIRST_BITS: u32 = 2;
 /// Ids that differ by a multiple of this share a slot.
 const MOST_SLOTS: u32 = 1 << 24;
-/// Slots are added so many at a time.
+/// The list of slots grows by this many at a time.
 const NEW_SLOTS: usize = 1024;
 const NO_ROW: u32 = u32::MAX;
-/// In a slot whose row is the only one that it has ever had. That row is in no hash table yet.
+/// This bit is set in a slot that has only ever had one row. That row is not in a hash table yet.
 const UNHASHED: u32 = 1 << 31;
 
-/// Of all but a row's cost.
+/// The hash of a row's key, which is everything but its cost.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct RowHash {
-    /// Which table it is in. Threads share one if their ids differ by a multiple of 65,536.
+    /// The row's hash table. Threads share a table if their ids differ by a multiple of 65,536.
     table: u16,
-    /// It is never zero.
-    rest: u32,
+    /// The hash within that table. It is never zero, which marks an empty entry.
+    within_table: u32,
 }
 
 impl RowHash {
@@ -36,7 +40,7 @@ impl RowHash {
         let [code, origin, extras, cpu, time] = key(row);
         Self {
             table: row.thread.0 as u16,
-            rest: (mix(mix(code, origin), mix(extras, time) ^ cpu) >> 32) as u32 | 1,
+            within_table: (mix(mix(code, origin), mix(extras, time) ^ cpu) >> 32) as u32 | 1,
         }
     }
 }
@@ -54,7 +58,7 @@ fn key(row: &Row) -> [u64; 5] {
 }
 
 #[inline(always)]
-pub(super) fn are_alike(a: &Row, b: &Row) -> bool {
+pub(super) fn have_same_key(a: &Row, b: &Row) -> bool {
     // Word by word, as comparing arrays would send them through memory.
     key(a).into_iter().zip(key(b)).fold(0, |all, (a, b)| all | a ^ b) == 0
 }
@@ -67,14 +71,15 @@ fn slot(row: &Row) -> usize {
 
 #[derive(Default)]
 pub(super) struct RowIndex {
-    /// By [`slot`], a position.
+    /// For each [`slot`], the position of its latest row.
     latest: Vec<u32>,
     highest_slot: usize,
     tables: Vec<ThreadTable>,
 }
 
 impl RowIndex {
-    /// A position that is mostly right. It may be past the end of the rows.
+    /// The position of the latest row in the slot of `row`, which usually matches. It is past the
+    /// end of the rows if the slot is empty.
     #[inline(always)]
     pub fn latest(&self, row: &Row) -> u32 {
         self.latest.get(slot(row)).map_or(NO_ROW, |latest| latest & !UNHASHED)
@@ -85,23 +90,25 @@ impl RowIndex {
         prefetch(&self.latest, slot(row));
     }
 
-    /// The hash of a row, for which [`guess`](Self::guess) will soon be called.
+    /// Hashes a row, and prefetches the entry that [`guess`](Self::guess) will read.
     #[inline(always)]
-    pub fn announce(&self, row: &Row) -> RowHash {
+    pub fn hash_and_prefetch(&self, row: &Row) -> RowHash {
         let hash = RowHash::of(row);
         if let Some(own) = self.tables.get(usize::from(hash.table)) {
-            prefetch(&own.entries, own.home(hash.rest));
+            prefetch(&own.entries, own.home(hash.within_table));
         }
         hash
     }
 
-    /// A position that is often right, and else zero. It has no branch to wait for.
+    /// The likely position of the row with this hash, or zero. It serves only for prefetching, so
+    /// it has no unpredictable branch and may be wrong.
     #[inline]
     pub fn guess(&self, hash: RowHash) -> u32 {
-        self.tables.get(usize::from(hash.table)).map_or(0, |own| own.guess(hash.rest))
+        self.tables.get(usize::from(hash.table)).map_or(0, |own| own.guess(hash.within_table))
     }
 
-    /// The position of the row that is like `row`. If that is the end of `rows`, add it there.
+    /// The position of the row with the same key as `row`. If there is none, this returns
+    /// `rows.len()`, and the caller must append the row.
     #[inline(always)]
     pub fn position(&mut self, row: &Row, hash: RowHash, rows: &[Row]) -> u32 {
         let (slot, end) = (slot(row), rows.len() as u32);
@@ -109,8 +116,10 @@ impl RowIndex {
             self.latest.resize(slot + NEW_SLOTS, NO_ROW);
         }
         let latest = self.latest[slot];
-        // A location mostly gets more rows, by when the table of its first has left the cache. Rows
-        // that come in the order of their locations have been added up already.
+        // Hashing a slot's first row is put off if it will probably stay the only one. That holds
+        // for a stack, and for rows that arrive in the order of their locations, as those have been
+        // added up already. Any other location usually gets more rows, and by then the first row's
+        // hash table would have left the cache.
         let may_stay_alone = row.stack != StackId::EMPTY || slot > self.highest_slot;
         self.highest_slot = self.highest_slot.max(slot);
         if latest == NO_ROW && may_stay_alone {
@@ -119,7 +128,7 @@ impl RowIndex {
         }
         if latest != NO_ROW && latest & UNHASHED != 0 {
             let (position, only) = (latest & !UNHASHED, &rows[(latest & !UNHASHED) as usize]);
-            if are_alike(only, row) {
+            if have_same_key(only, row) {
                 return position;
             }
             self.hashed(only, RowHash::of(only), rows, position);
@@ -136,17 +145,18 @@ impl RowIndex {
             self.tables.resize_with(table + 1, || ThreadTable::with_bits(FIRST_BITS));
         }
         let own = &mut self.tables[table];
-        own.find(row, hash.rest, rows).unwrap_or_else(|place| {
-            own.insert(place, [hash.rest, new]);
+        own.find(row, hash.within_table, rows).unwrap_or_else(|entry_index| {
+            own.insert(entry_index, [hash.within_table, new]);
             new
         })
     }
 }
 
-/// It holds no keys, as a row that is found must be fetched anyway, to be added to.
+/// One thread's hash table, with linear probing. It stores no keys, because the row that is found
+/// has to be fetched anyway to add to its cost.
 struct ThreadTable {
-    /// Hashes with positions. They are in the order of the hashes, so that growing reads and writes
-    /// straight through.
+    /// Pairs of a hash and a row's position. They are roughly in the order of their hashes, so
+    /// growing the table reads and writes memory sequentially.
     entries: Box<[[u32; 2]]>,
     shift: u32,
     used: u32,
@@ -163,8 +173,8 @@ impl ThreadTable {
     }
 
     #[inline(always)]
-    fn after(&self, place: usize) -> usize {
-        (place + 1) & (self.entries.len() - 1)
+    fn after(&self, entry_index: usize) -> usize {
+        (entry_index + 1) & (self.entries.len() - 1)
     }
 
     #[inline(always)]
@@ -174,22 +184,22 @@ impl ThreadTable {
         own(self.entries[home]).max(own(self.entries[self.after(home)]))
     }
 
-    /// The position of the row that is like `row`, or else the entry in which it would go.
+    /// The position of the row with the same key as `row`, or else the free entry for it.
     #[inline(always)]
     fn find(&self, row: &Row, hash: u32, rows: &[Row]) -> Result<u32, usize> {
-        let mut place = self.home(hash);
-        while let [entry_hash @ (1..), position] = self.entries[place] {
-            if entry_hash == hash && are_alike(&rows[position as usize], row) {
+        let mut entry_index = self.home(hash);
+        while let [entry_hash @ (1..), position] = self.entries[entry_index] {
+            if entry_hash == hash && have_same_key(&rows[position as usize], row) {
                 return Ok(position);
             }
-            place = self.after(place);
+            entry_index = self.after(entry_index);
         }
-        Err(place)
+        Err(entry_index)
     }
 
     #[inline(always)]
-    fn insert(&mut self, place: usize, entry: [u32; 2]) {
-        self.entries[place] = entry;
+    fn insert(&mut self, entry_index: usize, entry: [u32; 2]) {
+        self.entries[entry_index] = entry;
         self.used += 1;
         if self.used as usize > self.entries.len() / 2 && self.shift > 0 {
             self.grow();
@@ -198,23 +208,25 @@ impl ThreadTable {
 
     #[cold]
     fn grow(&mut self) {
-        // While it fits in the cache, room costs less than growing does.
+        // A table that fits in the cache grows fourfold, because spare room costs less than
+        // rehashing.
         let more = if self.entries.len() < 1 << 14 { 2 } else { 1 };
         let larger = Self { used: self.used, ..Self::with_bits(u32::BITS - self.shift + more) };
         let mut old = std::mem::replace(self, larger).entries;
-        // Whether an entry is in use could not be predicted.
+        // The used entries are first moved to the front without a branch, which would often be
+        // mispredicted.
         let mut count = 0;
-        for place in 0..old.len() {
-            let entry = old[place];
+        for entry_index in 0..old.len() {
+            let entry = old[entry_index];
             old[count] = entry;
             count += usize::from(entry[0] != 0);
         }
         for &entry in &old[..count] {
-            let mut place = self.home(entry[0]);
-            while self.entries[place][0] != 0 {
-                place = self.after(place);
+            let mut entry_index = self.home(entry[0]);
+            while self.entries[entry_index][0] != 0 {
+                entry_index = self.after(entry_index);
             }
-            self.entries[place] = entry;
+            self.entries[entry_index] = entry;
         }
     }
 }

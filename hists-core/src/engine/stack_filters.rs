@@ -25,7 +25,7 @@ pub struct StackFilters {
 /// What [`StackFilters::apply`] did.
 #[derive(Default)]
 pub struct StacksFiltered {
-    /// The rows that it took out. Their stacks' ids are no longer valid.
+    /// The rows that the filters removed. Their stack ids are no longer valid.
     pub dropped: Rows,
     /// A line for each pattern that matched nothing.
     pub warnings: Vec<String>,
@@ -102,7 +102,7 @@ fn real_frame(tables: &Tables, stack: StackId) -> Option<LocationId> {
     tables.frames(stack).find(|&frame| !tables.symbols[tables.locations[frame].symbol].inlined)
 }
 
-/// For each location, whether its function matches, or perhaps its object.
+/// For each location, whether its function's name matches or, with `by_object`, its object's name.
 fn matching_locations(pattern: &Regex, by_object: bool, tables: &Tables) -> Vec<bool> {
     let strings = tables.strings.items().iter();
     let strings: Vec<bool> =
@@ -114,7 +114,8 @@ fn matching_locations(pattern: &Regex, by_object: bool, tables: &Tables) -> Vec<
     tables.locations.items().iter().map(matches).collect()
 }
 
-/// For each stack, its part up to the outermost of `locations`, or else the empty one.
+/// For each stack, the part from its root to the outermost frame in `locations`. That is the empty
+/// stack if no frame matches.
 fn outermost_matches(locations: &[bool], tables: &Tables) -> Vec<StackId> {
     let mut outermost = vec![StackId::EMPTY];
     for (stack, node) in tables.stacks.iter().skip(1) {

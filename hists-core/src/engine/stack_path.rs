@@ -8,16 +8,16 @@ use std::hint::select_unpredictable;
 use crate::model::{Id, LocationId, StackId, StackNode};
 use crate::prefetch::prefetch;
 
-/// Stacks whose ids differ by a multiple of this share a place in [`StackPath::depths`].
+/// The size of [`StackPath::depths`]. Stacks whose ids differ by a multiple of this share a slot.
 const DEPTH_CACHE_SLOTS: usize = 4096;
 
-/// Each frame of the path has a `T`.
+/// A path from the root of the stack tree. The user keeps a `T` for each frame.
 pub(super) struct StackPath<'a, T> {
     stacks: &'a [StackNode],
-    /// From the outermost in.
+    /// The frames on the path, outermost first.
     frames: Vec<(StackId, T)>,
-    /// By stack, its position in `frames` when it was last entered. A stack that has lost its place
-    /// to another is merely left and entered again.
+    /// A cache of each stack node's position in `frames` when it was last entered. If another node
+    /// has taken its slot, the node is just left and entered again.
     depths: Box<[u32; DEPTH_CACHE_SLOTS]>,
     /// The frames that are yet to be entered, the outermost last.
     to_enter: Vec<(StackId, LocationId)>,
@@ -31,10 +31,10 @@ impl<'a, T> StackPath<'a, T> {
         Self { stacks, frames: Vec::new(), depths, to_enter: Vec::new(), shared: 0 }
     }
 
-    /// Asks for the nodes at which a later move to `stack` will start.
+    /// Prefetches the nodes at which a later move to `stack` will start.
     #[inline]
     pub fn prefetch(&self, stack: StackId) {
-        // A stack's new frames lie just before it.
+        // The nodes that were added together with a stack have the ids just below it.
         for back in [0, 8, 16] {
             prefetch(self.stacks, stack.index().wrapping_sub(back));
         }
@@ -48,7 +48,7 @@ impl<'a, T> StackPath<'a, T> {
         self.shared = 0;
         while stack != StackId::EMPTY {
             let depth = depths[stack.index() % DEPTH_CACHE_SLOTS] as usize;
-            // Whether a stale depth is still in bounds could not be predicted.
+            // A branch on whether a stale depth is in bounds would often be mispredicted.
             let depth = select_unpredictable(depth < frames.len(), depth, 0);
             if frames.get(depth).is_some_and(|&(its_stack, _)| its_stack == stack) {
                 self.shared = depth + 1;
@@ -66,7 +66,8 @@ impl<'a, T> StackPath<'a, T> {
         self.frames.drain(self.shared..).rev().map(|(_, frame)| frame)
     }
 
-    /// Adds the target's other frames, the outermost first, each with its caller.
+    /// Adds the target's remaining frames, outermost first. `entered` gets each frame's location
+    /// and its caller's `T`, and returns the frame's own.
     #[inline]
     pub fn enter(&mut self, mut entered: impl FnMut(LocationId, Option<T>) -> T)
     where

@@ -1,7 +1,7 @@
 //! The mean, the percentiles and the maximum of the [durations](crate::durations) in each entry.
 //!
-//! They are no sums, so they are always worked out from rows. With Children, an entry's
-//! durations are all those at it or beneath it.
+//! Statistics cannot be added up from other entries, so they are always computed from rows. With
+//! Children, an entry's durations include those of its callees.
 
 use std::collections::BTreeMap;
 
@@ -29,8 +29,8 @@ impl Histogram {
         self.max = self.max.max(max.filter(|_| row.count > 0));
     }
 
-    /// The count and the sum of each bucket. A row may have been cut to a range of time, so no
-    /// sum is believed beyond what its bucket allows.
+    /// The count and the sum of each bucket that is not empty. A row may have been cut to a range
+    /// of time, so each sum is clamped to what the bucket's bounds allow.
     fn filled(&self) -> impl Iterator<Item = (u128, u128)> {
         self.buckets.iter().filter(|(_, (count, _))| *count > 0).map(|(&start, &(count, sum))| {
             let all_at = |duration: u64| u128::from(duration).saturating_mul(count);
@@ -64,7 +64,8 @@ impl Histogram {
     }
 }
 
-/// Sets the statistics of `entries`, which `query` makes of these series. Most profiles have none.
+/// Sets the statistics of `entries`, which `query` made from these series. It does nothing unless
+/// the profile has durations.
 pub(super) fn fill(
     profile: &Profile,
     query: &Query,
@@ -93,7 +94,7 @@ pub(super) fn fill(
     Ok(())
 }
 
-/// By entry, and by position among the series.
+/// Builds a histogram for each entry and each position in `series`.
 fn histograms(
     classifier: &mut Classifier<'_>,
     series: &[SeriesId],

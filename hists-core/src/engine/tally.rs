@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 const TASK_ENTRIES: usize = 4096;
 const GROUP_ROWS: usize = 1024;
-/// Classifying a location out of order takes about as long as so many in order.
+/// Classifying one location at random takes about as long as classifying this many in order.
 const RANDOM_ACCESS_COST: usize = 2;
 /// With more series side by side than this, entries times series may far exceed the rows.
 const FEW_SERIES: usize = 16;
@@ -23,14 +23,16 @@ const FEW_SERIES: usize = 16;
 #[derive(Default)]
 struct Tally {
     ids: Vec<(ContextId, PlaceId)>,
-    /// For each place, its first entry: most have no other, and so stay out of `others`.
+    /// The context and the number of each place's first entry. Most places have only one entry, and
+    /// so need no look-up in `others`.
     first_of_place: Vec<Option<(ContextId, u32)>>,
     others: FxHashMap<(ContextId, PlaceId), u32>,
     depths: Vec<u32>,
-    /// By entry and then by position, as are `measures`.
+    /// A cost for each entry and position, at [`cost_index`](Self::cost_index). `measures` uses the
+    /// same index.
     costs: Vec<Cost>,
     measures: MeasureSums,
-    /// By position.
+    /// The total of each series, by position.
     totals: Vec<Cost>,
     selected: Vec<Cost>,
 }
@@ -41,7 +43,8 @@ impl Tally {
         Self { totals: zeros.clone(), selected: zeros, ..Self::default() }
     }
 
-    /// Room that is never used costs nothing, whereas growing copies.
+    /// Reserves generously, because untouched capacity takes no physical memory, whereas growing
+    /// copies.
     fn reserve(&mut self, places: usize) {
         let entries = places + places / 2;
         self.first_of_place.resize(places, None);
@@ -74,7 +77,8 @@ impl Tally {
         entry as usize
     }
 
-    /// Asks for what most of the next `rows` will touch. Each step needs the one before.
+    /// Prefetches what the next `rows` will touch. Each look-up depends on the one before it (row,
+    /// place, entry, cost), so each is prefetched at a shorter distance.
     #[inline(always)]
     fn look_ahead(&self, classifier: &Classifier<'_>, rows: &[usize]) {
         let Some(next) = rows.first_chunk::<{ 2 * AHEAD + 1 }>() else { return };
@@ -139,7 +143,7 @@ impl Tally {
 fn add_self(cost: &mut Cost, sample: Contribution, level: Level) {
     cost.samples += sample.count;
     cost.period += sample.period;
-    // The level could not be predicted.
+    // Multiplying avoids a branch on the level, which would often be mispredicted.
     cost.kernel += sample.period * u64::from(level == Level::Kernel);
     cost.user += sample.period * u64::from(level == Level::User);
 }
@@ -172,7 +176,8 @@ pub(super) fn tally(
     Ok(tally.into_section(classifier, series))
 }
 
-/// Adds up Self and the measures. It tells `on_selected` of each row whose context is selected.
+/// Adds up Self and the measures. It calls `on_selected` for each row whose context passes the
+/// selections.
 fn add_rows(
     tally: &mut Tally,
     classifier: &mut Classifier<'_>,
@@ -185,7 +190,7 @@ fn add_rows(
     let mut positions = Vec::from_iter(series.iter().copied().zip(0..));
     positions.sort_unstable();
     let mut later_measures = profile.rows.measures.as_slice();
-    classifier.expect(rows.size_hint().0 * RANDOM_ACCESS_COST);
+    classifier.prepare_for(rows.size_hint().0 * RANDOM_ACCESS_COST);
     tally.reserve(classifier.place_count());
     let (mut rows, mut group) = (rows.peekable(), Vec::new());
     while rows.peek().is_some() {

@@ -1,4 +1,4 @@
-//! Numbers the distinct lists of values that some keys have.
+//! Interning lists of key values, such as the `dso` and `symbol` of a place.
 
 use std::hash::BuildHasher;
 use std::marker::PhantomData;
@@ -10,11 +10,12 @@ use rustc_hash::FxBuildHasher;
 use crate::model::Id;
 use crate::report::Value;
 
-/// The lists have one length, so they lie side by side, and none needs memory of its own.
+/// All lists have the same length, so they are stored in one vector, without an allocation for
+/// each.
 pub(super) struct ValueLists<I> {
     length: usize,
     values: Vec<Value>,
-    /// Each with its hash, so that growing need not fetch the lists.
+    /// Each list's id and hash. With the hash at hand, growing the table need not read the lists.
     index: HashTable<(u32, u32)>,
     id: PhantomData<I>,
 }
@@ -23,6 +24,8 @@ fn hash(list: &[Value]) -> u32 {
     FxBuildHasher.hash_one(list) as u32
 }
 
+/// hashbrown uses both the top and the bottom bits of a hash, so the 32 bits are put in both
+/// halves.
 fn widened(hash: u32) -> u64 {
     u64::from(hash) << u32::BITS | u64::from(hash)
 }

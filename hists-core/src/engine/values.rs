@@ -14,7 +14,8 @@ const DEFAULT_PARENT: &str = "^sys_|^do_page_fault";
 /// The column of locations from which branches get the keys `addr_from` and `addr_to`.
 pub const BRANCH_END: &str = "perf.branch_end";
 
-/// Columns whose value for a branch is a label of its source, or else of its target.
+/// Keys whose value for a branch is a label of one of its ends: the key, the label's column, and
+/// whether the end is the branch's source.
 const OF_BRANCH_ENDS: [(&str, &str, bool); 4] = [
     ("srcline_from", "srcline", true),
     ("srcline_to", "srcline", false),
@@ -24,11 +25,12 @@ const OF_BRANCH_ENDS: [(&str, &str, bool); 4] = [
 
 pub(super) struct Values<'a> {
     profile: &'a Profile,
-    /// Within one recording a function is its address. Across recordings it is its name.
+    /// Whether functions are identified by name, as they must be across recordings. Within one
+    /// recording they are identified by address.
     by_name: bool,
     /// The names that stand for one function even within one recording.
     joined: FxHashSet<StrId>,
-    /// Whether functions of one name in two objects are two.
+    /// Whether functions of the same name in different objects are different functions.
     by_object: bool,
     /// For each run, the first run with the same label.
     first_run_with_label: Vec<RunId>,
@@ -140,7 +142,8 @@ impl<'a> Values<'a> {
         }
     }
 
-    /// The function or, as in call graphs, the virtual address.
+    /// The value for one end of a branch: its function or, if it is unresolved, its virtual
+    /// address.
     pub fn branch_end(&self, location: LocationId) -> Value {
         match self.of_location(Key::Symbol, location) {
             Value::Address { level, address, .. } => Value::Address {
@@ -159,18 +162,19 @@ impl<'a> Values<'a> {
     }
 }
 
-/// All of a location but its function and its address.
+/// The parts of a location other than its function and its address.
 type LocationContext = (ObjectId, Level, LabelsId);
 
-/// Remembers what was made of a location, for the other addresses of its function.
+/// Caches a result for each function, so that it is computed for only one of the function's
+/// addresses.
 pub(super) struct ByFunction<T>(Vec<Option<(LocationContext, T)>>);
 
 impl<T: Copy> ByFunction<T> {
     pub fn new(tables: &Tables) -> Self {
-        // The part of a profile that one section needs has all symbols, but too few locations for
-        // a cache to pay.
-        let pays = tables.locations.len() >= tables.symbols.len() / 2;
-        Self(vec![None; if pays { tables.symbols.len() } else { 0 }])
+        // A profile from `BySection` has all symbols but few locations. Allocating the cache would
+        // then cost more than it saves.
+        let is_worthwhile = tables.locations.len() >= tables.symbols.len() / 2;
+        Self(vec![None; if is_worthwhile { tables.symbols.len() } else { 0 }])
     }
 
     #[inline]
@@ -200,7 +204,8 @@ fn text(text: StrId) -> Value {
     if text == StrId::EMPTY { Value::Missing } else { Value::Text(text) }
 }
 
-/// perf takes the first match in the order of its walk: outermost with Children, else innermost.
+/// For each stack, the name of the frame that matches the parent pattern. Like perf, this takes the
+/// outermost match with Children, and the innermost without.
 fn parents(tables: &Tables, query: &Query) -> Result<Vec<StrId>> {
     let pattern = query.parent.as_deref().unwrap_or(DEFAULT_PARENT);
     let pattern = Regex::new(pattern)

@@ -33,7 +33,7 @@ impl<'a> Weigher<'a> {
     }
 }
 
-/// A key column's text as a whole number, and zero if it is none.
+/// A key column's label as a whole number, or zero if it is missing or not a number.
 pub(super) fn whole_label(tables: &Tables, labels: LabelsId, column: ColumnId) -> u64 {
     tables.label(labels, column).and_then(|text| tables.strings[text].parse().ok()).unwrap_or(0)
 }

@@ -15,7 +15,8 @@ const RAW: u64 = 4;
 /// The software events that count nothing of their own: `dummy` and `bpf-output`.
 const PLACEHOLDERS: [u64; 2] = [9, 10];
 
-/// An event's type and configuration, where they mean the same on every machine that has them.
+/// An event's type and configuration. It is kept only for events whose numbers mean the same on
+/// other machines.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Configuration {
     kind: u64,

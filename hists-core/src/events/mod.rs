@@ -21,7 +21,7 @@ pub use self::levels::Levels;
 use self::name::Name;
 use crate::model::{Id, Profile, SeriesId};
 
-/// One way to tell what an event counts.
+/// One way to identify what an event counts.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Counter {
     /// The event's name, without its PMU, its modifiers and the terms that only affect sampling.
@@ -77,7 +77,8 @@ fn identity(event: &str, line: Option<&HeaderLine>, unit: Option<&str>) -> Ident
     }
 }
 
-/// Gives a series another event name. Attachments such as its unit go by that name, so they follow.
+/// Gives a series another event name. Attachments that go by the event's name, such as its unit,
+/// are copied to the new name.
 pub fn rename(profile: &mut Profile, series: SeriesId, name: &str) {
     let old = std::mem::replace(&mut profile.meta.series[series.index()].event, name.to_owned());
     profile.attachments_mut().copy_name(&old, name);

@@ -44,7 +44,7 @@ pub struct Name {
 }
 
 impl Name {
-    /// A name that has no parts.
+    /// A name that is taken as a whole, because it cannot be split into parts.
     pub fn opaque(event: &str) -> Self {
         let (counter, on_all_cores) = (event.to_owned(), event.to_owned());
         Self { counter, levels: Levels::ALL, core_kind: None, on_all_cores }
@@ -59,7 +59,8 @@ impl Name {
             if !are_modifiers(&modifiers) {
                 return Self::opaque(event);
             }
-            // A vendor's event such as `cpu_clk_unhalted.thread` may stand there too.
+            // A vendor's event such as `cpu_clk_unhalted.thread` may also come before the slash,
+            // and starts like the name of a PMU.
             let is_core_kind =
                 CORE_KINDS.iter().any(|it| head.starts_with(it)) && !head.contains('.');
             core_kind = is_core_kind.then(|| head.to_owned());

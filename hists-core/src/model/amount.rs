@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 const DECIMALS: usize = 9;
 const ONE: i128 = 10_i128.pow(DECIMALS as u32);
 
-/// A number with nine decimal places. Unlike floats, these add up to the same sum in any order.
+/// A fixed-point number with nine decimal places. Unlike floats, amounts add up to the same sum in
+/// any order, so output does not depend on how the work was divided.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Amount(pub(crate) i128);
 
@@ -18,7 +19,7 @@ impl Amount {
         self.0.checked_add(other.0).map(Self)
     }
 
-    /// The amount less one part in `parts`.
+    /// The amount reduced by `1 / parts` of itself.
     pub fn less_one_part_in(self, parts: std::num::NonZeroU8) -> Self {
         Self(self.0 - self.0 / i128::from(parts.get()))
     }
@@ -30,13 +31,13 @@ impl Amount {
 }
 
 impl Amount {
-    /// A whole number that has at most 64 bits and a sign.
+    /// Converts a whole number. Anything in the range of `i64` or `u64` is exact.
     #[inline]
     pub fn of_whole(whole: i128) -> Self {
         Self(whole.saturating_mul(ONE))
     }
 
-    /// The number that a label spells, in decimal or as `0x1f`.
+    /// Parses a label's text, in decimal or as `0x1f`.
     pub fn of_label(text: &str) -> Option<Self> {
         match text.strip_prefix("0x") {
             Some(digits) => u64::from_str_radix(digits, 16).ok().map(Self::from),
@@ -44,7 +45,7 @@ impl Amount {
         }
     }
 
-    /// The nearest whole number, and whether that is the amount itself.
+    /// The nearest whole number, and whether the amount was whole already.
     #[inline]
     pub fn rounded(self) -> (i128, bool) {
         (self.0.saturating_add(ONE / 2).div_euclid(ONE), self.0 % ONE == 0)

@@ -1,29 +1,31 @@
-//! What a profile carries that is no column: units, listings, source text.
+//! Named data that a profile carries beside its columns, such as units, listings and source text.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// The kind of attachment that lists, by a tracepoint's event, the names of its fields.
+/// The kind of attachment that lists a tracepoint's field names. Its name is the event's.
 pub const TRACEPOINT: &str = "tracepoint";
-/// The kind of attachment that gives, by an object's path, the bytes of it that were mapped as code.
+/// The kind of attachment that gives how many bytes of an object were mapped as code. Its name is
+/// the object's path.
 pub const MAPPED_SIZE: &str = "mapped size";
 
-/// By an event's name, what its periods count.
+/// The unit of an event's periods. The attachment's name is the event's.
 pub(crate) const SERIES_UNIT: &str = "unit";
-/// By a column's name, what its numbers count.
+/// The unit of a column's numbers. The attachment's name is the column's.
 pub(crate) const COLUMN_UNIT: &str = "column unit";
-/// By a key column's name, that its labels are numbers, and whether JSON Lines write them so.
+/// Marks a key column whose labels are numbers. The content, [`AS_NUMBERS`] or [`AS_TEXT`], says
+/// how JSON Lines write the labels.
 pub(crate) const NUMERIC: &str = "numeric";
 pub(crate) const AS_NUMBERS: &[u8] = b"numbers";
 pub(crate) const AS_TEXT: &[u8] = b"text";
 
-/// A name that makes one function of all that have it, in one object.
+/// Marks a function name for which all symbols of one object count as one function.
 pub(crate) const JOINED: &str = "joined function";
 
 type OfOneKind = BTreeMap<String, Arc<[u8]>>;
 
-/// Bytes under a kind and a name. They refer to things by name and never by id, so a stage that
-/// does not know a kind can still pass it on. Copies share their memory.
+/// A map from a kind and a name to bytes. Attachments refer to things by name and never by id, so a
+/// stage can pass on a kind that it does not know. Clones share their memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Attachments(Option<Arc<BTreeMap<String, OfOneKind>>>);
 
@@ -33,7 +35,7 @@ impl Attachments {
         Some(self.0.as_ref()?.get(kind)?.get(name)?)
     }
 
-    /// The same, if they are text.
+    /// The content of one attachment, if it is UTF-8.
     pub fn text(&self, kind: &str, name: &str) -> Option<&str> {
         str::from_utf8(self.get(kind, name)?).ok()
     }
@@ -44,15 +46,16 @@ impl Attachments {
         all.into_iter().flatten().map(|(name, bytes)| (name.as_str(), &**bytes))
     }
 
-    /// The kind, the name and the bytes of each.
+    /// The kind, the name and the bytes of every attachment.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str, &[u8])> {
         let kinds = self.0.iter().flat_map(|kinds| kinds.keys());
         kinds.flat_map(|kind| self.of_kind(kind).map(|(name, bytes)| (kind.as_str(), name, bytes)))
     }
 
-    /// Adds one, in place of any with its kind and name.
+    /// Adds an attachment, or replaces the one with this kind and name.
     pub fn insert(&mut self, kind: &str, name: &str, bytes: &[u8]) {
-        // Writers notice a change by the address, so what changes nothing must leave that alone.
+        // A writer compares the attachments before each batch. That is a pointer comparison as long
+        // as the map is shared, so an insertion that changes nothing must not copy the map.
         if self.get(kind, name) != Some(bytes) {
             let kinds = Arc::make_mut(self.0.get_or_insert_default());
             kinds.entry(kind.to_owned()).or_default().insert(name.to_owned(), bytes.into());
@@ -68,14 +71,15 @@ impl Attachments {
         }
     }
 
-    /// Removes all of a kind.
+    /// Removes all attachments of a kind.
     pub fn remove_kind(&mut self, kind: &str) {
         if let Some(kinds) = self.0.as_mut().filter(|kinds| kinds.contains_key(kind)) {
             Arc::make_mut(kinds).remove(kind);
         }
     }
 
-    /// Adds those of `other` whose kind and name are new.
+    /// Adds the attachments of `other`. Where both have the same kind and name, the existing one
+    /// stays.
     pub fn merge(&mut self, other: &Self) {
         for (kind, name, bytes) in other.iter() {
             if self.get(kind, name).is_none() {

@@ -1,11 +1,11 @@
-//! What a profile says about itself.
+//! A profile's metadata: its runs, series and columns.
 
 use serde::{Deserialize, Serialize};
 
 use super::ids::*;
 
-/// Starts the name of each column that stands for a built-in key, so that it cannot collide with a
-/// script's. The rest of the name is enough wherever no other column has that.
+/// The prefix of each column that implements a built-in key, which keeps its name apart from a
+/// script's columns. Users may leave the prefix out unless another column has the short name.
 pub const BUILT_IN_PREFIX: &str = "perf.";
 
 /// Where a profile's rows came from, and what they measure. Its lists only grow.
@@ -13,9 +13,9 @@ pub const BUILT_IN_PREFIX: &str = "perf.";
 pub struct Meta {
     /// How far through the pipeline the profile is.
     pub stage: Stage,
-    /// Whether it is one tick of a live run.
+    /// Whether the profile is one tick of a live run.
     pub live: bool,
-    /// What its rows still tell apart.
+    /// Which of the optional parts of a row have survived merging.
     pub detail: Detail,
     /// Its runs, by [`RunId`].
     pub runs: Vec<Run>,
@@ -30,7 +30,8 @@ pub struct Meta {
 impl Meta {
     /// Whether all runs are parts of one recording, so that equal addresses are the same code.
     pub fn is_one_recording(&self) -> bool {
-        // Recordings that came down a pipe may have the same facts, and no times to differ in.
+        // Two piped recordings may have equal facts and no times at all, so equal facts alone prove
+        // nothing.
         let same = |a: &Run, b: &Run| {
             (a.span.is_some() || a.written.is_some())
                 && (&a.facts, a.span, a.written) == (&b.facts, b.span, b.written)
@@ -54,8 +55,8 @@ impl Meta {
         self.columns.iter().position(is_it).map(ColumnId::at)
     }
 
-    /// The column that a user means by `name`: the one called so, that of a built-in key, or the
-    /// only `EVENT.FIELD` that ends so.
+    /// Resolves a name that a user typed: to the column with exactly that name, else to the
+    /// built-in key's column, else to the only column called `EVENT.name`.
     pub fn find_column(&self, name: &str) -> Option<ColumnId> {
         self.column_named(name).or_else(|| self.built_in_column(name)).or_else(|| {
             let ends_so = |id: &ColumnId| {
@@ -69,7 +70,7 @@ impl Meta {
         })
     }
 
-    /// The id of the column with this one's name. It is added if there is none.
+    /// Adds `column` unless one with its name exists, and returns the id.
     pub fn declare(&mut self, column: Column) -> ColumnId {
         self.column_named(&column.name).unwrap_or_else(|| {
             self.columns.push(column);
@@ -91,7 +92,8 @@ pub enum Stage {
     Sorted,
 }
 
-/// Merging drops some fields unless a key needs them. This says which are left.
+/// Which optional parts the rows still have. Merging drops each of them unless a key needs it,
+/// because rows that differ in fewer parts merge into fewer rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Detail {
     /// Rows keep their processor.
@@ -170,8 +172,8 @@ pub struct Column {
 }
 
 impl Column {
-    /// Whether only the stages use it, as a name that starts with `perf._` says. Reports and
-    /// exports leave it out.
+    /// Whether the column is the stages' own bookkeeping, which a name that starts with `perf._`
+    /// shows. Reports and exports leave such columns out.
     pub fn is_internal(&self) -> bool {
         self.name.strip_prefix(BUILT_IN_PREFIX).is_some_and(|name| name.starts_with('_'))
     }

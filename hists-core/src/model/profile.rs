@@ -5,13 +5,14 @@ use super::report::Report;
 use super::{Attachments, ColumnId, Id, Meta, Rows, SeriesId, StrId, Tables};
 use crate::{Error, Result};
 
-/// That functions have one location each, but for the one that it names, if any.
+/// Marks a profile that has one location for each function, and no addresses within it. If the
+/// attachment has a name, that function is the exception.
 const OMITTED_ADDRESSES: &str = "omitted addresses";
 
-/// That no row has a location.
+/// Marks a profile whose rows have no locations.
 const OMITTED_CODE: &str = "omitted code";
 
-/// Keys that held numbers before a stream could say so.
+/// Keys that are always numeric. Streams that release 0.1 saved have no attachment to say so.
 const LATENCIES: [&str; 3] = ["local_weight", "local_ins_lat", "local_p_stage_cyc"];
 
 /// One run, one tick of a live run, or several runs merged.
@@ -28,18 +29,18 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// Notes that only this function, if any, has the addresses of its samples.
+    /// Records that the addresses within functions were left out, except those of `but_for`.
     pub fn note_omitted_addresses(&mut self, but_for: Option<&str>) {
         self.attach(OMITTED_ADDRESSES, but_for.unwrap_or_default(), Vec::new());
     }
 
-    /// Notes that samples have neither address, function nor object.
+    /// Records that the samples' addresses, functions and objects were left out.
     pub fn note_omitted_code(&mut self) {
         self.note_omitted_addresses(None);
         self.attach(OMITTED_CODE, "", Vec::new());
     }
 
-    /// Fails unless its samples have their functions and objects.
+    /// Fails if the samples' functions and objects were left out.
     pub(crate) fn check_code(&self) -> Result<()> {
         match self.attachments().get(OMITTED_CODE, "") {
             Some(_) => {
@@ -49,7 +50,7 @@ impl Profile {
         }
     }
 
-    /// Fails unless it has the addresses within `function` or, for `None`, within all.
+    /// Fails if the addresses within `function` were left out. `None` asks about all functions.
     pub fn check_addresses(&self, function: Option<&str>) -> Result<()> {
         if self.attachments().of_kind(OMITTED_ADDRESSES).all(|(kept, _)| Some(kept) == function) {
             return Ok(());
@@ -57,37 +58,38 @@ impl Profile {
         Err(Error::usage("this needs addresses within functions; run perf-ingest without --omit"))
     }
 
-    /// What the profile carries beside its rows. Stages pass it on.
+    /// The profile's attachments, which every stage passes on.
     pub fn attachments(&self) -> &Attachments {
         &self.tables.attachments
     }
 
-    /// The same, for editing.
+    /// The profile's attachments, for editing.
     pub fn attachments_mut(&mut self) -> &mut Attachments {
         &mut self.tables.attachments
     }
 
-    /// Adds an attachment, in place of any with its kind and name.
+    /// Adds an attachment, or replaces the one with this kind and name.
     pub fn attach(&mut self, kind: &str, name: &str, bytes: impl AsRef<[u8]>) {
         self.attachments_mut().insert(kind, name, bytes.as_ref());
     }
 
-    /// What a series' periods count, such as `nanoseconds` or `bytes`, if not just its events.
+    /// The unit of a series' periods, such as `nanoseconds` or `bytes`. `None` means that the
+    /// periods count events.
     pub fn unit(&self, series: SeriesId) -> Option<&str> {
         self.attachments().text(SERIES_UNIT, &self.meta.series[series.index()].event)
     }
 
-    /// Says what the periods of a series count, and of any other with its event.
+    /// Sets the unit of a series' periods, and so of every series with the same event name.
     pub fn set_unit(&mut self, series: SeriesId, unit: &str) {
         self.attach(SERIES_UNIT, &self.meta.series[series.index()].event.clone(), unit);
     }
 
-    /// What a column's numbers count.
+    /// The unit of a column's numbers, if it is known.
     pub fn column_unit(&self, column: ColumnId) -> Option<&str> {
         self.attachments().text(COLUMN_UNIT, &self.meta.columns[column.index()].name)
     }
 
-    /// Says what a column's numbers count.
+    /// Sets the unit of a column's numbers.
     pub fn set_column_unit(&mut self, column: ColumnId, unit: &str) {
         self.attach(COLUMN_UNIT, &self.meta.columns[column.index()].name.clone(), unit);
     }
@@ -103,7 +105,7 @@ impl Profile {
         LATENCIES.contains(&name) || self.attachments().get(NUMERIC, name).is_some()
     }
 
-    /// Says that a key column's labels are numbers, in decimal or as `0x1f`.
+    /// Marks a key column as numeric. Its labels may be in decimal or like `0x1f`.
     pub fn set_numeric(&mut self, column: ColumnId) {
         self.attach(NUMERIC, &self.meta.columns[column.index()].name.clone(), AS_NUMBERS);
     }

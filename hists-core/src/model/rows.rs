@@ -6,11 +6,12 @@ use super::{Amount, make_room};
 /// One sample or, after merging, all the samples that agree in everything but their cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Row {
-    /// What was counted.
+    /// The event that was counted.
     pub series: SeriesId,
-    /// Who ran.
+    /// The thread that was running.
     pub thread: ThreadId,
-    /// Where it was sampled. Never an inline frame: Self belongs to the containing function.
+    /// The sampled address. This is never an inline frame, because Self belongs to the function
+    /// that contains the inlined code.
     pub location: LocationId,
     /// The call stack, the sampled frame included.
     pub stack: StackId,
@@ -36,7 +37,7 @@ impl Row {
 /// The value of a measure column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Measured {
-    /// What was measured: a position in [`Rows::rows`], or in an entry's costs.
+    /// What the value belongs to: a position in [`Rows::rows`], or in an entry's costs.
     pub index: u32,
     /// The measure.
     pub column: ColumnId,
@@ -44,7 +45,8 @@ pub struct Measured {
     pub amount: Amount,
 }
 
-/// Rows with their measures, which stand apart so that the common row stays small.
+/// Rows with their measures. Most rows have no measures, so those are in a list of their own, which
+/// keeps [`Row`] small.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Rows {
     /// The rows, in no particular order.
@@ -94,7 +96,7 @@ impl Rows {
         }
     }
 
-    /// The same, but it appends the other rows to `rejected`.
+    /// Like [`retain`](Self::retain), but appends the other rows to `rejected`.
     pub fn move_rejected(&mut self, mut keep: impl FnMut(usize) -> bool, rejected: &mut Self) {
         let all = std::mem::take(self);
         for (index, (row, measures)) in all.iter().enumerate() {

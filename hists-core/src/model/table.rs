@@ -1,4 +1,4 @@
-//! An append-only list with typed ids, which can also intern.
+//! An append-only list with typed ids. It can intern items, that is, give equal items one id.
 
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};
@@ -18,6 +18,7 @@ use super::Id;
 pub struct Table<I, T> {
     items: Vec<T>,
     index: HashTable<u32>,
+    /// How many of the first items are in `index`.
     indexed: usize,
     id: PhantomData<I>,
 }
@@ -54,7 +55,7 @@ impl<I: Id, T> Table<I, T> {
         I::at(self.items.len() - 1)
     }
 
-    /// Makes room for appending so many more items.
+    /// Reserves capacity for `more` further items.
     pub(crate) fn make_room(&mut self, more: usize) {
         make_room(&mut self.items, more);
         self.items.reserve(more);
@@ -77,7 +78,8 @@ impl<I: Id, T> Table<I, T> {
         &self.items
     }
 
-    /// The items, for editing. The next [`intern`](Self::intern) indexes them anew.
+    /// The items, for editing. This clears the hash index, which the next [`intern`](Self::intern)
+    /// rebuilds.
     pub fn items_mut(&mut self) -> &mut [T] {
         self.index.clear();
         self.indexed = 0;
@@ -121,7 +123,8 @@ impl<I: Id, T: Hash + Eq> Table<I, T> {
         self.position(wanted)
     }
 
-    /// The id of an item equal to `wanted`. Items that were never interned are searched in turn.
+    /// The id of an item equal to `wanted`. Items that are not in the hash index yet are searched
+    /// linearly.
     pub fn position<Q: Hash + Eq + ?Sized>(&self, wanted: &Q) -> Option<I>
     where
         T: Borrow<Q>,
@@ -141,14 +144,14 @@ impl<I, T> Extend<T> for Table<I, T> {
     }
 }
 
-/// Lets a list that may reach millions of items grow in few steps. Room that is never used costs
-/// nothing, whereas each step copies the list into fresh memory.
+/// Makes a large list grow in steps of 256 MiB, if it lacks room for `more` items. Each
+/// reallocation copies the list, whereas capacity that is never touched takes no physical memory.
 #[inline]
 pub(crate) fn make_room<T>(list: &mut Vec<T>, more: usize) {
     const LARGE_BYTES: usize = 1 << 20;
     const STEP_BYTES: usize = 256 << 20;
     if list.capacity() - list.len() < more && size_of_val(list.as_slice()) >= LARGE_BYTES {
-        // Under a limit on address space it fails, and the list grows as any other.
+        // This fails under `ulimit -v`, and the list then grows in the usual way.
         list.try_reserve(STEP_BYTES / size_of::<T>()).ok();
     }
 }

@@ -1,4 +1,4 @@
-//! The values of keys, their text and their order.
+//! How the values of keys are printed and ordered.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -71,7 +71,9 @@ impl<'a> Cell<'a> {
                 format!("{} (inlined)", strings[name]).into()
             }
             (Value::Symbol { name, .. }, _) => strings[name].as_str().into(),
-            (Value::Address { address, .. }, _) => spell(address, &mut [0; _]).to_owned().into(),
+            (Value::Address { address, .. }, _) => {
+                format_address(address, &mut [0; _]).to_owned().into()
+            }
         }
     }
 
@@ -91,7 +93,9 @@ impl<'a> Cell<'a> {
         by_number.then_with(|| self.compare_spelling(value))
     }
 
-    /// A number of 96 bits at most. Where two differ, they are in the order of their values.
+    /// A sort key of at most 96 bits, which is much faster to compare than the value. If two cells
+    /// have different abbreviations, their values are in the same order. Equal abbreviations decide
+    /// nothing.
     #[inline]
     pub(crate) fn abbreviation(&self) -> u128 {
         const TEXT_BITS: u32 = 88;
@@ -133,7 +137,8 @@ impl<'a> Cell<'a> {
     }
 }
 
-/// A value's kind, its texts and its numbers, in the order in which they decide.
+/// Splits a value into the parts by which it is ordered: first its kind, then its texts, and then
+/// its numbers.
 #[inline]
 fn rank(value: Value) -> (u8, [StrId; 2], (i128, u64, Level)) {
     let plain = |text, number| (0, [text, StrId::EMPTY], (number, 0, Level::User));
@@ -154,9 +159,10 @@ fn rank(value: Value) -> (u8, [StrId; 2], (i128, u64, Level)) {
     }
 }
 
-/// As perf spells it. Addresses are most lines of a long report, and `format!` pads slowly.
+/// Formats an address as perf does. Most lines of a long report are addresses, and padding with
+/// `format!` is slow.
 #[inline]
-fn spell(address: u64, buffer: &mut [u8; 18]) -> &str {
+fn format_address(address: u64, buffer: &mut [u8; 18]) -> &str {
     *buffer = *b"0x0000000000000000";
     hex::encode_to_slice(address.to_be_bytes(), &mut buffer[2..]).expect("it has that length");
     str::from_utf8(&buffer[if address == 0 { 2 } else { 0 }..]).expect("digits are text")
@@ -169,7 +175,7 @@ impl fmt::Display for Cell<'_> {
 }
 
 impl Cell<'_> {
-    /// What [`Display`](fmt::Display) gives, but sooner.
+    /// Writes the same text as [`Display`](fmt::Display), without the overhead of a formatter.
     #[inline]
     pub fn write(&self, out: &mut impl fmt::Write) -> fmt::Result {
         if let Value::Symbol { level, .. } | Value::Address { level, .. } = self.value {
@@ -178,7 +184,7 @@ impl Cell<'_> {
             out.write_str("] ")?;
         }
         if let Value::Address { address, .. } = self.value {
-            return out.write_str(spell(address, &mut [0; _]));
+            return out.write_str(format_address(address, &mut [0; _]));
         }
         let name = self.name();
         match (self.value, self.key) {

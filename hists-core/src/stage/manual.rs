@@ -45,7 +45,8 @@ fn man(command: Command) -> Man {
     Man::new(command).manual("perf-hists")
 }
 
-/// One page has all verbs, as `perf-hists-annotate` is the name of a stage's page.
+/// Writes one man page for all verbs. A page for each is impossible, because `perf-hists-annotate`
+/// is already the name of a stage's page.
 fn page_with_verbs(command: Command, text: &mut Vec<u8>) -> io::Result<()> {
     let page = man(command.clone());
     for section in [Man::render_title, Man::render_name_section, Man::render_synopsis_section] {

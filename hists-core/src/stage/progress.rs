@@ -1,7 +1,7 @@
-//! One line that shows long work, while standard error is a terminal.
+//! The progress line, which shows during long work if standard error is a terminal.
 //!
-//! It is global because the terminal is: in one process the stages take the line from each other,
-//! and a warning has to move it out of its way.
+//! The line is global because there is only one terminal. Stages that run in one process use it in
+//! turn, and a warning has to clear it before printing.
 
 use std::io::{self, IsTerminal};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
@@ -9,30 +9,30 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-/// Work that ends sooner shows nothing.
+/// The line appears only after this long, so that quick work shows nothing.
 const DELAY: Duration = Duration::from_millis(700);
 const BAR_TEMPLATE: &str = "{prefix}: {msg} [{wide_bar}] {percent:>3}% {eta:>3}";
 const SPINNER_TEMPLATE: &str = "{prefix}: {msg} {spinner} {elapsed}";
 
 #[derive(Default)]
-struct Line {
+struct ProgressLine {
     /// When the first work was announced.
     start: Option<Instant>,
     activity: Option<String>,
-    /// How much is done of how much, if that is known.
+    /// The work done and the total, if they are known.
     share: Option<(u64, u64)>,
     bar: Option<ProgressBar>,
     is_disabled: bool,
 }
 
-/// Nothing, if there is no terminal to draw on.
-fn line() -> Option<MutexGuard<'static, Line>> {
-    static LINE: LazyLock<Option<Mutex<Line>>> =
+/// Locks the line. Returns `None` if standard error is not a terminal.
+fn line() -> Option<MutexGuard<'static, ProgressLine>> {
+    static LINE: LazyLock<Option<Mutex<ProgressLine>>> =
         LazyLock::new(|| io::stderr().is_terminal().then(Mutex::default));
     Some(LINE.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
-/// Says what is being done, and if it is known, how much of how much.
+/// Shows `activity`, with a bar if `share` gives the work done and the total.
 pub fn show(activity: &str, share: Option<(u64, u64)>) {
     let Some(mut line) = line() else { return };
     if line.activity.as_deref() != Some(activity) || line.share.is_some() != share.is_some() {
@@ -64,7 +64,7 @@ pub fn clear() {
     }
 }
 
-/// Runs `write` with the line out of the way.
+/// Hides the line while `write` prints.
 pub(super) fn suspend(write: impl FnOnce()) {
     match line().and_then(|line| line.bar.clone()) {
         Some(bar) => bar.suspend(write),
@@ -72,7 +72,7 @@ pub(super) fn suspend(write: impl FnOnce()) {
     }
 }
 
-impl Line {
+impl ProgressLine {
     fn draw(&mut self) {
         let is_due = self.start.is_some_and(|start| start.elapsed() >= DELAY);
         let Some(activity) = self.activity.as_ref().filter(|_| is_due && !self.is_disabled) else {

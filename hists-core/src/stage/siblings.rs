@@ -1,7 +1,8 @@
-//! How a stage finds the others, none of which it links.
+//! Starting the other stages, which a stage does not link.
 //!
-//! perf has all options on one command, so users will give one to the wrong stage. To name the
-//! right one, each is asked: `--generate options` prints what it takes.
+//! perf has all options on one command, so users often give an option to the wrong stage. To name
+//! the right one in the error, a stage runs each of the others with `--generate options`, which
+//! lists the options that it takes.
 
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -12,12 +13,14 @@ const STAGES: [&str; 5] =
 
 static BUILT_IN: AtomicBool = AtomicBool::new(false);
 
-/// Says that this program is any stage when it is started under that stage's name.
+/// Declares that this executable contains all stages, and acts as the one whose name is its
+/// `argv[0]`.
 pub fn declare_stages_built_in() {
     BUILT_IN.store(true, Ordering::Relaxed);
 }
 
-/// A command that starts the stage called `name`: from this program, beside it, or on `PATH`.
+/// A command that starts the stage called `name`. It runs this executable if the stages are built
+/// in, else the file of that name in the same folder, else the one on `PATH`.
 pub fn sibling(name: &str) -> Command {
     let own = std::env::current_exe().ok();
     let is_built_in = BUILT_IN.load(Ordering::Relaxed);
@@ -36,7 +39,8 @@ pub(super) fn listing(command: &clap::Command) -> String {
     spellings.collect()
 }
 
-/// The first stage that takes `option`, if `asked` is another stage.
+/// The first other stage that takes `option`. `None` if `asked`, which refused the option, is not a
+/// stage.
 pub(super) fn owner(option: &str, asked: &str) -> Option<&'static str> {
     let takes = |stage: &&str| {
         let listing = sibling(stage).arg("--generate=options").stdin(Stdio::null()).output();

@@ -12,8 +12,9 @@ type Job = Box<dyn FnOnce() + Send>;
 
 static POOL_IS_MAIN_THREAD: AtomicBool = AtomicBool::new(false);
 
-/// For a thread that may do parallel work. If the system refused the workers, that work would wait
-/// for the main thread, which waits for it.
+/// A builder for a thread that may use rayon. It fails if the system has refused the worker
+/// threads: the main thread is then rayon's only worker, and would deadlock by waiting for the new
+/// thread.
 pub fn new_thread() -> io::Result<thread::Builder> {
     if POOL_IS_MAIN_THREAD.load(Relaxed) {
         return Err(io::Error::other("the system refused an earlier one"));
@@ -21,8 +22,9 @@ pub fn new_thread() -> io::Result<thread::Builder> {
     Ok(thread::Builder::new())
 }
 
-/// Does `other` on a thread of its own, if one can be had. Unlike `rayon::join`, it takes on no
-/// further work while it waits, so it may be called under a lock if neither side needs the workers.
+/// Runs `own` on this thread and `other` on a new one, or one after the other if the system refuses
+/// a thread. Unlike `rayon::join`, this steals no other work while it waits, so it may be called
+/// under a lock if neither function uses rayon.
 pub fn beside<A, B: Send>(own: impl FnOnce() -> A, other: impl Fn() -> B + Sync) -> (A, B) {
     thread::scope(|scope| {
         let thread = new_thread().and_then(|it| it.spawn_scoped(scope, &other));
@@ -34,8 +36,8 @@ pub fn beside<A, B: Send>(own: impl FnOnce() -> A, other: impl Fn() -> B + Sync)
     })
 }
 
-/// A thread that waits for its job. Unlike `thread::spawn`, a refusal leaves the job with the
-/// caller, who can then do it itself.
+/// A thread that is started before it gets its job. If the system refuses the thread, the caller
+/// still owns the job and can run it itself, which `thread::spawn` does not allow.
 pub struct IdleThread(Sender<Job>);
 
 impl IdleThread {
@@ -59,7 +61,7 @@ pub(super) fn start_pool() {
     let wanted = asked.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     let workers: io::Result<Vec<_>> = (0..wanted).map(|_| IdleThread::start("worker")).collect();
     let builder = ThreadPoolBuilder::new();
-    // It fails only where the program has started the pool itself, and that one will do.
+    // This fails only if the program has started the pool itself, and that pool is then used.
     let _ = match workers {
         Ok(mut workers) => builder
             .num_threads(wanted)

@@ -1,4 +1,4 @@
-//! A pipe within one process, which moves profiles and copies nothing.
+//! A pipe between two stages in one process. It moves profiles, and does not encode or copy them.
 
 use std::io;
 use std::sync::mpsc::{Receiver, sync_channel};
@@ -8,11 +8,13 @@ use super::{Ending, Sink, Source, Whole};
 use crate::model::{Meta, Profile, Stage};
 use crate::{Error, Result};
 
-/// The two ends, of which errors call the second `name`. It holds one profile, so stages that
-/// write only one can run to their end before the other end is read, on the same thread.
+/// Returns the two ends of a pipe. Error messages call the source `name`.
+///
+/// The pipe holds one profile. Stages that write only one can therefore run to their end before the
+/// same thread reads the source.
 pub fn channel(name: impl Into<String>) -> (impl Sink, Box<dyn Source>) {
     let (sender, profiles) = sync_channel(1);
-    // As with a real pipe, it is no failure if the reader has seen enough.
+    // As with a real pipe, a reader that stops early is not a failure.
     let closed = |_| Error::from(io::Error::from(io::ErrorKind::BrokenPipe));
     let sink = Whole::new(move |profile, ending| sender.send((profile, ending)).map_err(closed));
     (sink, Box::new(ChannelSource { name: name.into(), profiles, has_ended: false }))

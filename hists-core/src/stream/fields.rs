@@ -1,8 +1,9 @@
-//! The fields of single samples: data addresses, and the payloads of tracepoints.
+//! The fields of single samples, such as data addresses and the payloads of tracepoints.
 //!
-//! Nearly every sample has values of its own, so as labels each would take a string and a list
-//! that are kept to the end of the run. Fields lie packed beside a batch of raw rows instead, and
-//! go with it. `perf-collapse` makes labels of those that its question needs.
+//! Nearly every sample has different values. As labels, each would add a string and a list to the
+//! profile's tables, which are kept to the end of the run. Fields are instead stored beside a batch
+//! of raw rows, and are dropped with it. `perf-collapse` turns into labels only the fields that its
+//! options need.
 
 use std::fmt::Write;
 
@@ -13,21 +14,22 @@ typed_ids! {
     FieldId;
 }
 
-/// What is said once of a field.
+/// The name and the type of a field.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FieldDeclaration {
     /// What options and JSON call it. `EVENT.FIELD` also answers to `FIELD`.
     pub name: String,
     /// Its heading in a table.
     pub title: String,
-    /// How a value reads.
+    /// How its values are interpreted and printed.
     pub notation: Notation,
     /// What its numbers count, such as `bytes`. Empty if that is not known.
     pub unit: String,
 }
 
 impl FieldDeclaration {
-    /// The key column of `profile` that holds its values as labels. It is added if there is none.
+    /// The key column of `profile` that holds this field's values as labels. The column is added if
+    /// it is missing.
     pub fn column_in(&self, profile: &mut Profile) -> ColumnId {
         let (name, title) = (self.name.clone(), self.title.clone());
         let column = profile.meta.declare(Column { name, title, kind: ColumnKind::RowKey });
@@ -41,8 +43,8 @@ impl FieldDeclaration {
     }
 }
 
-/// How a [`Datum`] reads. A number that has text, such as a state and its letter, shows that text
-/// in a table.
+/// How a [`Datum`] is interpreted and printed. If a number also has text, such as a task state and
+/// its letter, a table shows the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Notation {
     /// The text alone. There is no number.
@@ -53,9 +55,11 @@ pub enum Notation {
     Signed,
     /// As `0x1f`.
     Hex,
-    /// As perf prints data addresses: the text, then an offset if that ends in `+`, else 16 digits.
+    /// A data address as perf prints it: the text, followed by the number. The number is a short
+    /// offset if the text ends in `+`, and otherwise has 16 hex digits.
     Address,
-    /// The text that a table shows, as long as the number says, and then a JSON array of numbers.
+    /// An array. The text has two parts: what a table shows, and then a JSON array of numbers. The
+    /// number is the length of the first part in bytes.
     List,
 }
 
@@ -64,7 +68,7 @@ pub enum Notation {
 pub struct Datum<'a> {
     /// Its number, or zero.
     pub number: u64,
-    /// Its text, or nothing.
+    /// Its text, or the empty string.
     pub text: &'a str,
 }
 
@@ -101,12 +105,12 @@ impl Notation {
     }
 }
 
-/// A [`Datum`] in its place among [`Fields`].
+/// One value as [`Fields`] stores it. [`Fields::datum`] gives its content.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FieldValue {
     /// A position among the batch's rows.
     pub row: u32,
-    /// Whose value it is.
+    /// The field that has this value.
     pub field: FieldId,
     pub(crate) number: u64,
     pub(crate) text_start: u32,
@@ -123,8 +127,8 @@ pub struct Fields {
 }
 
 impl Fields {
-    /// The id of the field with this one's name. It is added if there is none. Declarations last
-    /// from batch to batch, and their list only grows.
+    /// Adds `field` unless one with its name exists, and returns the id. Declarations last from
+    /// batch to batch, and their list only grows.
     pub fn declare(&mut self, field: FieldDeclaration) -> FieldId {
         let known = self.declared.iter().position(|known| known.name == field.name);
         FieldId::at(known.unwrap_or_else(|| {
@@ -138,7 +142,8 @@ impl Fields {
         &self.declared
     }
 
-    /// Gives a value to the row at position `row`, which is not before any that has one.
+    /// Gives a value to the row at position `row`. Values must be pushed in the order of their
+    /// rows.
     #[inline]
     pub fn push(&mut self, row: usize, field: FieldId, datum: Datum) {
         let (text_start, text_length) = (self.text.len() as u32, datum.text.len() as u32);
@@ -149,13 +154,13 @@ impl Fields {
         self.values.push(FieldValue { row, field, number, text_start, text_length });
     }
 
-    /// Gives `values` of `other`, whose fields have the same ids, to the row at position `row`.
+    /// Copies `values` from `other` to the row at position `row`. Both must use the same field ids.
     #[inline]
     pub fn copy(&mut self, other: &Self, values: &[FieldValue], row: usize) {
         values.iter().for_each(|value| self.push(row, value.field, other.datum(value)));
     }
 
-    /// What `value`, which is one of these fields', holds.
+    /// The content of `value`, which must come from these fields.
     #[inline]
     pub fn datum(&self, value: &FieldValue) -> Datum<'_> {
         let (start, length) = (value.text_start as usize, value.text_length as usize);
@@ -163,7 +168,7 @@ impl Fields {
         Datum { number: value.number, text }
     }
 
-    /// The values of each row in turn. It never ends: zip it with the rows.
+    /// The values of each row in turn. The iterator is endless, so zip it with the rows.
     #[inline]
     pub fn by_row(&self) -> impl Iterator<Item = &[FieldValue]> {
         let mut rest = self.values.as_slice();
@@ -174,8 +179,8 @@ impl Fields {
         })
     }
 
-    /// Turns every value into a label of its row, for a reader that knows only those.
-    pub fn move_to_labels(&mut self, rows: &mut Rows, profile: &mut Profile) {
+    /// Turns every value into a label of its row, and removes the values.
+    pub(super) fn move_to_labels(&mut self, rows: &mut Rows, profile: &mut Profile) {
         let mut columns = vec![None; self.declared.len()];
         let (mut labels, mut text) = (Vec::new(), String::new());
         for values in self.values.chunk_by(|a, b| a.row == b.row) {

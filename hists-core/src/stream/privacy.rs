@@ -1,7 +1,7 @@
 //! Keeping a recorded command line from other users of the machine.
 //!
 //! Arguments may hold passwords, and perf lets only its owner read a recording. A stream or a
-//! report that repeats the command line must not be easier to read than that.
+//! report that repeats the command line must not be readable by more users than the recording.
 
 use std::fs::{File, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -24,7 +24,8 @@ pub(crate) fn is_new_file(file: &File) -> bool {
 
 /// Takes away all permissions but the owner's.
 pub(crate) fn restrict_to_owner(file: &File) {
-    // Some file systems have no permissions, and the output is wanted there all the same.
+    // Some file systems have no permissions. Writing there should still work, so errors are
+    // ignored.
     if let Ok(found) = file.metadata() {
         file.set_permissions(Permissions::from_mode(found.permissions().mode() & 0o700)).ok();
     }

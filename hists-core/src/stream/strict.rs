@@ -1,14 +1,16 @@
 //! The gate of `--strict`, which trips if the trust summary of a run has a severe note.
 //!
-//! A closed pipe, as after `| head`, is no failure, and ends other work at once. But the gate has to
-//! strict the whole input, or a damaged one would pass whenever its reader had seen enough. So the
-//! rest is read and dropped. A live run has no end to wait for, and is judged on its last tick.
+//! A closed output pipe, as after `| head`, normally ends a stage at once, with success. The gate
+//! has to check the whole input, or a damaged input would pass whenever the reader stopped early.
+//! After the pipe closes, the rest of the input is therefore read and dropped. A live run has no
+//! end to wait for, so the gate checks its last tick.
 
 use super::{Batch, Ending, Sink, Writer};
 use crate::model::Profile;
 use crate::{Error, Result};
 
-/// Lets `feed` give the input called `name` to `sink`, and then judges it.
+/// Calls `feed` with a sink that passes everything on to `sink`, and then fails with exit status 3
+/// if a run had a severe note. The error calls the input `name`.
 pub fn feed_strictly(
     name: &str,
     sink: &mut dyn Sink,
@@ -24,10 +26,10 @@ pub fn feed_strictly(
     Error::unless_gate_trips(written, gate.map_err(|error| error.at(name)))
 }
 
-/// Passes profiles on for as long as they are wanted, and notes what is wrong with them.
+/// Passes profiles on until the output pipe closes, and collects the kinds of severe notes.
 struct StrictSink<'a> {
     sink: &'a mut dyn Sink,
-    /// The error by which the sink has told that its pipe is closed, if it has.
+    /// The closed-pipe error, once `sink` has returned one.
     written: Result<()>,
     severe_kinds: Vec<String>,
 }

@@ -1,12 +1,12 @@
-//! The checks, made once as a stream is read, that let everything else index without fear.
+//! Checks every id once, as a stream is read, so that later code can index tables without a panic.
 
 use crate::model::*;
 use crate::report::{Comparison, Entry, Field, Key, Nesting, Report, Section, Value};
 use crate::stream::FieldDeclaration;
 
-/// Something that refers to other parts of a profile.
+/// An item of a stream that refers to other parts of the profile.
 pub(super) trait Validate {
-    /// Whether all that it refers to is in `profile` already.
+    /// Whether everything that the item refers to is in `profile` already.
     fn is_valid(&self, profile: &Profile) -> bool;
 }
 
@@ -162,7 +162,7 @@ impl Validate for Section {
 }
 
 impl Validate for Entry {
-    /// It is checked against the last section, to which it is added.
+    /// An entry is checked against the last section, because that is where it will be added.
     fn is_valid(&self, profile: &Profile) -> bool {
         let Some(report) = &profile.report else { return false };
         let Some(section) = report.sections.last() else { return false };
@@ -181,6 +181,7 @@ impl Validate for Entry {
     }
 }
 
+/// There must be no comparisons, or one for each series after the baseline.
 fn fit(comparisons: &[Comparison], series: usize) -> bool {
     comparisons.is_empty() || comparisons.len() + 1 == series
 }

@@ -10,7 +10,8 @@ use crate::model::{Profile, Rows};
 use crate::report::Report;
 use crate::{Error, Result};
 
-/// The most that Linux grants without privileges. The default of 64 KiB makes stages take turns.
+/// The largest pipe that Linux grants without privileges. With the default of 64 KiB, the writer
+/// and the reader keep blocking each other.
 const PIPE_BYTES: usize = 1 << 20;
 
 /// Writes runs to a file or a pipe. A run that is not [finished](Self::finish) fails its reader.
@@ -30,16 +31,16 @@ impl Writer {
                  perf-ingest perf.data | perf-collapse | perf-sort | perf-render",
             ));
         }
-        // `Stdout` would search every byte for line ends.
+        // `Stdout` is line-buffered, so it would search all the output for line ends.
         let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-        // It fails where the output is no pipe, and nothing depends on it.
+        // This fails if the output is not a pipe, which does no harm.
         #[cfg(target_os = "linux")]
         rustix::pipe::fcntl_setpipe_size(&output, PIPE_BYTES).ok();
         let shared_file = privacy::is_new_file(&output).then(|| output.try_clone()).transpose()?;
         Ok(Self { shared_file, ..Self::new(output, form) })
     }
 
-    /// Writes to `output`, which needs no buffer.
+    /// Writes to `output`. The writer does its own buffering.
     pub fn new(output: impl Write + Send + 'static, form: Form) -> Self {
         let encoder: Box<dyn Encoder> = match form {
             Form::Binary => Box::new(binary::Encoder::new(Box::new(output))),
@@ -48,7 +49,7 @@ impl Writer {
         Self { encoder, shared_file: None }
     }
 
-    /// The encoder, once the output is fit to hold `profile`.
+    /// Returns the encoder, after making the output private if `profile` holds a command line.
     fn encoder_for(&mut self, profile: &Profile) -> &mut dyn Encoder {
         if let Some(file) = self.shared_file.take_if(|_| privacy::holds_arguments(&profile.meta)) {
             privacy::restrict_to_owner(&file);
@@ -56,13 +57,14 @@ impl Writer {
         &mut *self.encoder
     }
 
-    /// Writes whatever is new in the meta and tables of `profile`, and then `rows`. Until the
-    /// profile is finished, its tables may only grow.
+    /// Writes whatever is new in the meta and tables of `profile`, and then `rows` with their
+    /// `fields`. Until the profile is finished, its tables may only grow.
     pub fn write_rows(&mut self, profile: &Profile, rows: &Rows, fields: &Fields) -> Result<()> {
         self.encoder_for(profile).write_rows(profile, rows, fields)
     }
 
-    /// Passes on a frame that refers to `profile`, and says whether this form can.
+    /// Copies an undecoded frame whose ids refer to `profile`. Returns false, and writes nothing,
+    /// if the output is JSON Lines.
     pub(super) fn write_bulk(&mut self, profile: &Profile, bulk: Bulk) -> Result<bool> {
         self.encoder_for(profile).write_bulk(profile, bulk)
     }

@@ -9,7 +9,8 @@ use crate::report::{Entry, Key, Layout, Method, Report, Section, Value};
 
 /// The entries that a diff would have with `srcline` for one more key.
 pub struct LineChanges {
-    /// By a section's first series, and the values of the entry that they are part of.
+    /// The line entries, by the first series of their section and the values of the entry that they
+    /// divide.
     lines: FxHashMap<(SeriesId, Vec<Value>), Vec<Entry>>,
 }
 

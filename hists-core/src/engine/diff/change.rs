@@ -10,12 +10,13 @@ use crate::engine::tally::tally;
 use crate::model::{Id, Meta, Profile, SeriesId};
 use crate::report::{Comparison, Cost, Entry, Mode, Query, Section, Value};
 
-/// The chance that the total's interval misses the truth.
+/// The probability that the total's confidence interval misses the true change.
 const TOTAL_RISK: f64 = 0.01;
-/// The chance that any entry's does. Each gets a part of it by its share of the cost, so that a
-/// thousand cold functions do not blunt the test of a hot one.
+/// The probability that the interval of any entry misses the true change. It is divided among the
+/// entries by their share of the cost, so that a thousand cold functions do not widen the interval
+/// of a hot one.
 pub(crate) const ENTRIES_RISK: f64 = 0.04;
-/// Beyond this, quantiles lose their precision.
+/// Below this probability, quantiles lose their precision.
 const LEAST_RISK: f64 = 1e-9;
 
 /// How each entry's cost varies from run to run, on each side.
@@ -103,7 +104,7 @@ fn branches_per_sample(profile: &Profile, series: SeriesId) -> u64 {
     ((branches / samples).round() as u64).max(1)
 }
 
-/// How each later side compares with the first. They share the risk.
+/// Compares each later side with the first. `risk` is divided equally among the comparisons.
 pub(crate) fn compare_sides(sides: &[Observed], risk: f64) -> Vec<Comparison> {
     let risk = (risk / (sides.len() - 1).max(1) as f64).max(LEAST_RISK);
     sides[1..].iter().map(|&side| change(sides[0], side, risk)).collect()
@@ -117,8 +118,9 @@ pub fn repetitions(meta: &Meta, series: SeriesId) -> u64 {
     runs.count().max(1) as u64
 }
 
-/// The rank of a change from the cost `old` to `new`: first those beyond noise, by the cost that
-/// moved at the least, and then the rest, by the cost that seems to have moved.
+/// The sort key of a change from the cost `old` to `new`. Changes beyond noise rank higher, and are
+/// ordered by the least change in cost that their interval allows. The others are ordered by their
+/// estimated change in cost.
 pub(crate) fn certainly_moved(old: f64, new: f64, comparison: &Comparison) -> (u8, f64) {
     match (comparison.interval.filter(|_| !comparison.is_noise()), comparison.value) {
         (Some((low, _)), None) => (1, new * low / (low + 100.0)),

@@ -1,4 +1,5 @@
-//! perf diff's ways to compare, and the order of a diff. Children stand for Self where they are on.
+//! The methods of `perf diff`, and the order of a diff's entries. All use an entry's Children,
+//! which equal its Self when Children are off.
 
 use std::cmp::Ordering;
 
@@ -33,7 +34,8 @@ pub(crate) fn shares(method: Method, entry: &Entry, whole: &[Cost]) -> Vec<Compa
     sides.map(|(new, whole)| Comparison { value: value(new, whole), interval: None }).collect()
 }
 
-/// By the first comparison: results falling, then what is new, then what is gone.
+/// Orders entries by their first comparison: those with a result come first, greatest first, then
+/// entries without a result that the second side has, and then those that it lacks.
 pub(crate) fn order(method: Method, a: &Entry, b: &Entry) -> Ordering {
     let rank = |entry: &Entry| {
         let Some(comparison) = entry.comparisons.first() else { return (0, 0.0) };

@@ -1,5 +1,5 @@
-//! Runs that failed. Counted as fast ones, they would lower their side's mean and widen its spread,
-//! and both hide a regression.
+//! Detecting the runs of a diff that failed or ended early. Such a run looks fast. It would lower
+//! its side's mean and raise its variance, and both can hide a regression.
 
 use crate::engine::JoinedSeries;
 use crate::model::*;
@@ -9,9 +9,10 @@ pub const EMPTY_RUN: &str = "empty-run";
 /// The kind of note which says that a run has far less cost than the others of its side.
 pub const SHORT_RUN: &str = "short-run";
 
-/// A run is short if it has less than this part of its side's usual cost...
+/// A run is short if its cost is less than this fraction of its side's median.
 const SHORT: f64 = 0.5;
-/// ...where the usual run has so many samples that chance cannot explain it.
+/// A series can show that a run is short only if the median run has this many samples, so that
+/// chance is ruled out.
 const ENOUGH_SAMPLES: u64 = 100;
 
 /// The period and the samples of one series in one run.
@@ -38,9 +39,10 @@ pub fn vet_runs(profile: &mut Profile) -> Vec<String> {
         let runs: Vec<usize> = (0..kept.len()).filter(|&run| meta.runs[run].side == side).collect();
         let has_rows = |run: usize| costs[run].iter().any(|&cost| cost != RunCost::default());
         let Some(&first) = runs.iter().find(|&&run| has_rows(run)) else { continue };
-        let usual = usual_costs(runs.iter().filter(|&&run| has_rows(run)).map(|&run| &costs[run]));
+        let usual = median_costs(runs.iter().filter(|&&run| has_rows(run)).map(|&run| &costs[run]));
         for (number, &run) in (1..).zip(&runs) {
-            // Where the recorder saw samples, a filter took them, and none is the true count.
+            // If the recording had samples, a filter has removed them, and zero is this run's true
+            // cost.
             let had_samples = meta.runs[run].span.is_some_and(|(_, last)| last > 0);
             if !has_rows(run) && !had_samples {
                 kept[run] = false;
@@ -66,7 +68,7 @@ pub fn vet_runs(profile: &mut Profile) -> Vec<String> {
 }
 
 /// For each series, the cost of the median run, or of the greater of the middle two.
-fn usual_costs<'a>(runs: impl Iterator<Item = &'a Vec<RunCost>>) -> Vec<RunCost> {
+fn median_costs<'a>(runs: impl Iterator<Item = &'a Vec<RunCost>>) -> Vec<RunCost> {
     let runs: Vec<_> = runs.collect();
     let median = |series: usize| {
         let mut costs: Vec<RunCost> = runs.iter().map(|costs| costs[series]).collect();
@@ -75,18 +77,20 @@ fn usual_costs<'a>(runs: impl Iterator<Item = &'a Vec<RunCost>>) -> Vec<RunCost>
     (0..runs[0].len()).map(median).collect()
 }
 
-/// The part of the usual cost that a run has, if it is short in every series that can tell. One
-/// event alone, such as cache misses, may well vary that much.
+/// If a run is short in every series that has enough samples, returns one such series and the run's
+/// fraction of the median cost. One event alone, such as cache misses, may well vary that much.
 fn shortfall(costs: &[RunCost], usual: &[RunCost]) -> Option<(usize, f64)> {
-    let telling = (0..costs.len()).filter(|&series| usual[series].1 >= ENOUGH_SAMPLES);
+    let reliable = (0..costs.len()).filter(|&series| usual[series].1 >= ENOUGH_SAMPLES);
     let parts: Vec<_> =
-        telling.map(|series| (series, costs[series].0 as f64 / usual[series].0 as f64)).collect();
-    // An event with no sample at all was not recorded, which is no better.
+        reliable.map(|series| (series, costs[series].0 as f64 / usual[series].0 as f64)).collect();
+    // An event without any cost was not recorded in this run, which spoils the comparison just as
+    // much.
     let missing = parts.iter().find(|&&(_, part)| part == 0.0);
     missing.or(parts.first().filter(|_| parts.iter().all(|&(_, part)| part < SHORT))).copied()
 }
 
-/// No row may be of a run that goes.
+/// Removes the runs that are not `kept`, and renumbers the others. No row may belong to a removed
+/// run.
 fn retain_runs(profile: &mut Profile, kept: &[bool]) {
     let Profile { meta, tables, .. } = profile;
     let mut moved = Vec::new();

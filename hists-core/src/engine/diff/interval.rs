@@ -13,8 +13,8 @@ use crate::report::Comparison;
 /// speed, memory layout and the machine's other work.
 pub const ASSUMED_SPREAD: f64 = 0.05;
 
-/// A margin on the logarithm beyond which a spread is no longer small beside its mean, so that the
-/// logarithm no longer describes it.
+/// Margins are computed on the logarithm of the ratio, which is a good approximation only while the
+/// standard deviation is small beside the mean. Beyond this margin it is not.
 const WIDE: f64 = 1.0;
 
 /// A cost, and its square, summed over the runs of one side.
@@ -31,14 +31,15 @@ impl Moments {
     }
 }
 
-/// What one side saw of one entry or path.
+/// One side's measurements of an entry or a call path.
 #[derive(Clone, Copy)]
 pub(crate) struct Observed {
     samples: f64,
     /// The cost in the average run.
     mean: f64,
     runs: f64,
-    /// The variance of `mean` over its square, from the spread between runs, if there are several.
+    /// The variance of `mean` divided by its square, estimated from the differences between runs.
+    /// `None` without several runs.
     spread: Option<f64>,
 }
 
@@ -54,7 +55,8 @@ impl Observed {
     }
 }
 
-/// The change from `old` to `new`, with an interval that misses the truth with the chance `risk`.
+/// The change from `old` to `new`, with a confidence interval that misses the true change with
+/// probability `risk`.
 pub(crate) fn change(old: Observed, new: Observed, risk: f64) -> Comparison {
     if old.is_empty() && new.is_empty() {
         return Comparison::default();
@@ -88,8 +90,9 @@ fn assumed_margin(old: Observed, new: Observed, risk: f64) -> f64 {
     normal_quantile(risk) * ASSUMED_SPREAD * (1.0 / old.runs + 1.0 / new.runs).sqrt()
 }
 
-/// Given all the samples, the new side's are binomial. Wilson's bound holds down to none on the
-/// old side, and leaving one out makes it cautious for a handful.
+/// The lower bound that sampling error alone gives. Given the samples of both sides together, the
+/// number on the new side is binomial. Wilson's score interval works even if the old side has none,
+/// and counting one sample fewer on the new side keeps it conservative for small counts.
 fn least_counted_ratio(old: Observed, new: Observed, risk: f64) -> f64 {
     let z = normal_quantile(risk);
     let hits = new.samples - 1.0;
@@ -116,7 +119,7 @@ fn spread_margin(old: Observed, new: Observed, risk: f64) -> Option<f64> {
     }
 }
 
-/// By Welch's interval, in which each side answers for its own spread.
+/// The margin by Welch's t-interval, which uses each side's own variance.
 fn welch_margin(sides: [Observed; 2], risk: f64) -> Option<f64> {
     let seen = || sides.iter().filter(|side| !side.is_empty());
     let variance: f64 = seen().map(|side| side.spread.unwrap_or(1.0 / side.samples)).sum();
@@ -128,8 +131,9 @@ fn welch_margin(sides: [Observed; 2], risk: f64) -> Option<f64> {
     Some(quantile(variance.powi(2) / uncertainty_of_variance, risk)? * variance.sqrt())
 }
 
-/// By Student's interval. If nothing changed, the runs of both sides vary alike, so a side with few
-/// runs, or one, borrows the other's spread. A side that varies more still answers for its own.
+/// The margin by Student's t-interval with pooled variance. If nothing changed, both sides vary
+/// alike, so a side with one or few runs can use the other's variance. The margin is never less
+/// than the sides' own variances give.
 fn pooled_margin(old: Observed, new: Observed, risk: f64) -> Option<f64> {
     let freedom_of = |side: Observed| side.spread.map_or(0.0, |_| side.runs - 1.0);
     let freedom = freedom_of(old) + freedom_of(new);
@@ -138,8 +142,8 @@ fn pooled_margin(old: Observed, new: Observed, risk: f64) -> Option<f64> {
     let weight = (1.0 / old.runs + 1.0 / new.runs) / freedom;
     let pooled = |side: Observed| own(side) * side.runs * freedom_of(side) * weight;
     let margin = |old_variance: f64, new_variance: f64| {
-        // The old mean may be higher by so many times itself, not by e to that power. It matters
-        // for a cold function, whose few samples vary by as much as their mean.
+        // A large margin `m` means that the old mean may be about `m` times higher, and not `e^m`
+        // times. This matters for a cold function, whose few samples vary by as much as their mean.
         let above = t * old_variance.sqrt();
         let above = if above > WIDE { WIDE + (above / WIDE).ln() } else { above };
         above.hypot(t * new_variance.sqrt())
@@ -152,6 +156,6 @@ fn normal_quantile(risk: f64) -> f64 {
 }
 
 fn quantile(freedom: f64, risk: f64) -> Option<f64> {
-    // Past a thousand degrees of freedom it no longer moves.
+    // Beyond a thousand degrees of freedom, the quantile hardly changes.
     Some(StudentsT::new(0.0, 1.0, freedom.min(1000.0)).ok()?.inverse_cdf(1.0 - risk / 2.0))
 }

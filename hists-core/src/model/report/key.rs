@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{BUILT_IN_PREFIX, ColumnId, ColumnKind, Id, Meta};
 use crate::{Error, Result};
 
-/// Something by which rows are told apart.
+/// A sort key. Rows belong to the same entry if they have the same value for each key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Key {
@@ -13,7 +13,7 @@ pub enum Key {
     Comm,
     /// The *thread* id, as in perf, with the thread's last name.
     Pid,
-    /// The same under its true name.
+    /// The same as [`Pid`](Self::Pid), under an accurate name.
     Tid,
     /// The process id, with its leader's last name.
     Tgid,
@@ -49,11 +49,13 @@ pub enum Key {
     InTx,
     /// A key column.
     Column(ColumnId),
-    /// A key column of numbers, printed times the entry's samples, such as perf's `weight`.
+    /// A numeric key column whose value is printed multiplied by the entry's samples, like perf's
+    /// `weight`.
     Total(ColumnId),
 }
 
-/// Names and headings. The order decides what an abbreviation means, and follows perf's.
+/// The name and the heading of each built-in key. An abbreviation means the first name that it
+/// fits, so the order follows perf's.
 const BUILT_IN: [(&str, &str, Key); 19] = [
     ("pid", "    Pid:Command", Key::Pid),
     ("comm", "Command", Key::Comm),
@@ -76,14 +78,14 @@ const BUILT_IN: [(&str, &str, Key); 19] = [
     ("in_tx", "Branch in transaction", Key::InTx),
 ];
 
-/// The keys that total a column: their name, and the column's.
+/// The name of each [`Key::Total`], and the name of the column that it multiplies.
 const TOTALS: [(&str, &str); 3] = [
     ("weight", "local_weight"),
     ("ins_lat", "local_ins_lat"),
     ("p_stage_cyc", "local_p_stage_cyc"),
 ];
 
-/// Second names, each with the key that it stands for.
+/// Each alias, with the name of the key that it stands for.
 const ALIASES: [(&str, &str); 4] = [
     ("host", "run"),
     ("symbol_iaddr", "symoff"),
@@ -91,7 +93,7 @@ const ALIASES: [(&str, &str); 4] = [
     ("local_retire_lat", "local_p_stage_cyc"),
 ];
 
-/// perf's keys that no stream has, and what comes nearest.
+/// The keys of perf that are not supported, with the nearest alternative.
 const UNSUPPORTED: [(&str, &str); 5] = [
     ("type typeoff typecln", "`symbol_daddr` names the variable that was accessed"),
     ("cgroup_id", "record with `perf record --all-cgroups`, and use `cgroup`"),
@@ -119,7 +121,8 @@ const ON_DEMAND: [(&str, &str); 6] = [
     ("cgroup", "record with `perf record --all-cgroups`"),
 ];
 
-/// What exports call the other parts of an entry. A built-in column keeps its prefix beside these.
+/// The names that exports give to the parts of an entry other than keys. A built-in column with one
+/// of these names keeps its `perf.` prefix, so that the two do not collide.
 const ENTRY_FIELDS: &str = "type event side samples period children overhead about beside";
 
 impl Key {
@@ -187,7 +190,7 @@ impl Key {
         Err(Error::usage(format!("unknown key `{name}`{hint}; the keys are {}", names.join(", "))))
     }
 
-    /// Every key that `meta` gives a meaning to.
+    /// The built-in keys, and the keys of the columns in `meta`.
     pub fn all(meta: &Meta) -> Vec<Self> {
         let is_key =
             |id: &ColumnId| !matches!(meta.columns[id.index()].kind, ColumnKind::Measure(_));
@@ -200,12 +203,12 @@ impl Key {
             .collect()
     }
 
-    /// Its full name.
+    /// The key's full name.
     pub fn name(self, meta: &Meta) -> &str {
         self.name_and_title(meta).0
     }
 
-    /// Its heading in a table.
+    /// The key's heading in a table.
     pub fn title(self, meta: &Meta) -> &str {
         self.name_and_title(meta).1
     }

@@ -12,13 +12,13 @@ use crate::model::{ColumnId, ColumnKind, Meta};
 pub struct Layout {
     /// Whether entries stand in groups.
     pub nesting: Nesting,
-    /// What decides the order, before cost and keys do.
+    /// The fields to order by first. Cost and then keys break the ties.
     pub order_by: Vec<OrderBy>,
     /// The least share that an entry or group must have, in percent.
     pub percent_limit: Option<f64>,
     /// How many entries to keep in each group, and how many groups.
     pub top: Option<u32>,
-    /// Whether shares are of the selected cost alone.
+    /// Whether 100% is the cost that passed the filters, and not the whole event's.
     pub relative: bool,
     /// Text that an entry's symbol must contain.
     pub symbol_filter: Option<String>,
@@ -41,7 +41,7 @@ pub enum Nesting {
     Hierarchy,
 }
 
-/// One step in ordering entries.
+/// One field to order entries by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OrderBy {
     /// What to compare.
@@ -54,11 +54,12 @@ pub struct OrderBy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
-    /// The side's share less the baseline's, in points. No value where the side lacks the entry.
+    /// The side's share minus the baseline's, in percentage points. There is no value where the
+    /// side lacks the entry.
     Delta,
-    /// The same, ordered by size.
+    /// Like [`Delta`](Self::Delta), but entries are ordered by the absolute value.
     DeltaAbs,
-    /// The side's period over the baseline's. No value unless both have the entry.
+    /// The side's period divided by the baseline's. There is no value unless both have the entry.
     Ratio,
     /// The side's period times the second weight, less the baseline's times the first. No value
     /// unless both have the entry.
@@ -80,7 +81,7 @@ impl Method {
     }
 }
 
-/// Something that an entry has, to print or to order by.
+/// A column of a table, to print or to order by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Field {
@@ -102,7 +103,7 @@ pub enum Field {
     Key(Key),
 }
 
-/// perf's names, and after them the ones that exports use.
+/// The names of the fields: first perf's, and then those that exports use.
 const NAMES: [(&str, Field); 11] = [
     ("overhead", Field::Overhead),
     ("overhead_sys", Field::Sys),

@@ -19,9 +19,9 @@ use crate::prefetch::{prefetch, prefetch_whole};
 /// The tables of a profile, and how they were made.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
-    /// What `perf-collapse` was asked.
+    /// The options of `perf-collapse` that made the entries.
     pub query: Query,
-    /// What `perf-sort` was asked.
+    /// The options of `perf-sort` that arranged the entries.
     pub layout: Layout,
     /// One table for each event or event group that has samples.
     pub sections: Vec<Section>,
@@ -33,7 +33,8 @@ impl Report {
         entry.values.len() < self.query.keys.len()
     }
 
-    /// How many values the entries of each level have. All levels but the last are of groups.
+    /// How many values the entries have at each level of nesting, outermost first. Every level but
+    /// the last holds groups.
     pub fn levels(&self) -> Vec<usize> {
         let keys = self.query.keys.len();
         match self.layout.nesting {
@@ -43,8 +44,8 @@ impl Report {
         }
     }
 
-    /// Each entry of `section`, with the costs of which its percentages are shares: those of its
-    /// group under `--group-by`, and else the section's totals.
+    /// Each entry of `section`, with the costs that count as 100% for it. Those are its group's
+    /// costs under `--group-by`, and otherwise the section's totals.
     pub fn shares<'a>(
         &'a self,
         section: &'a Section,
@@ -67,7 +68,7 @@ pub struct Section {
     pub name: String,
     /// The events side by side, or in a diff the sides of one event. There is at least one.
     pub series: Vec<SeriesId>,
-    /// The cost of which percentages are shares. Its Children equal its Self.
+    /// The cost that counts as 100%. Its Children equal its Self.
     pub totals: Vec<Cost>,
     /// The cost that passed the query's selections.
     pub selected: Vec<Cost>,
@@ -93,7 +94,8 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Asks for its values and costs, which after sorting lie all over memory.
+    /// Prefetches the entry's values and costs. After sorting, neighbouring entries have them far
+    /// apart in memory.
     #[inline]
     pub fn prefetch(&self) {
         prefetch(&self.values, 0);
@@ -108,24 +110,25 @@ impl Entry {
     }
 }
 
-/// What one series spent in an entry.
+/// The cost of an entry in one series.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cost {
-    /// The samples taken in it.
+    /// The number of samples in the entry itself.
     pub samples: u64,
-    /// Their periods: Self.
+    /// The sum of those samples' periods, which tables show as Self.
     pub period: u64,
     /// The part of `period` that was spent in the kernel.
     pub kernel: u64,
     /// The part of `period` that was spent in user space.
     pub user: u64,
-    /// The samples taken in it or beneath it. Equal to `samples` when Children are off.
+    /// The number of samples in the entry or its callees. Equal to `samples` when Children are off.
     pub children_samples: u64,
-    /// Their periods: Children. Equal to `period` when Children are off.
+    /// The sum of those samples' periods, which tables show as Children. Equal to `period` when
+    /// Children are off.
     pub children: u64,
 }
 
-/// `part` as a percentage of `whole`, and zero if there is no whole.
+/// `part` as a percentage of `whole`, or zero if `whole` is zero.
 pub fn percent(part: u64, whole: u64) -> f64 {
     if whole == 0 { 0.0 } else { 100.0 * part as f64 / whole as f64 }
 }
@@ -133,14 +136,14 @@ pub fn percent(part: u64, whole: u64) -> f64 {
 /// How one side of a diff compares with the baseline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Comparison {
-    /// The [`Method`]'s result, where it has one. See there for entries that one side lacks.
+    /// The result of the [`Method`], which says when there is none.
     pub value: Option<f64>,
     /// For [`Method::Change`], the confidence interval in percent. No upper end means unbounded.
     pub interval: Option<(f64, Option<f64>)>,
 }
 
 impl Comparison {
-    /// Whether there is an interval, and no change at all lies within it.
+    /// Whether there is a confidence interval, and it includes a change of zero.
     pub fn is_noise(&self) -> bool {
         self.interval.is_some_and(|(low, high)| low <= 0.0 && high.is_none_or(|high| high >= 0.0))
     }

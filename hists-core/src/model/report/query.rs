@@ -1,4 +1,4 @@
-//! The question that turns rows into entries.
+//! The options that turn rows into entries.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,7 @@ use super::Key;
 /// rows belong to an entry.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Query {
-    /// What tells entries apart.
+    /// The sort keys. Each distinct combination of their values is an entry.
     pub keys: Vec<Key>,
     /// What counts as a sample.
     pub mode: Mode,
@@ -16,7 +16,7 @@ pub struct Query {
     pub children: Children,
     /// Which events stand side by side.
     pub grouping: Grouping,
-    /// What must hold for cost to get an entry. The totals count the rest too.
+    /// The filters that cost must pass to get an entry. The totals also count the cost that fails.
     pub selections: Vec<Selection>,
     /// The regular expression of [`Key::Parent`]. By default it finds system calls and faults.
     pub parent: Option<String>,
@@ -40,7 +40,7 @@ pub enum Mode {
     Samples,
     /// Each branch of a branch stack, with period 1, at the branch's target.
     Branches,
-    /// Each sample, with its weight for a period.
+    /// Each sample, with its memory latency in place of its period.
     Memory,
 }
 
@@ -48,12 +48,13 @@ pub enum Mode {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Children {
-    /// No.
+    /// Callers are not charged.
     #[default]
     Off,
-    /// Yes, since there are call stacks. A hierarchy turns them off again, as in perf.
+    /// Callers are charged because there are call stacks. A hierarchy turns this off again, as in
+    /// perf.
     Default,
-    /// Yes, since the user asked.
+    /// Callers are charged because the user gave `--children`.
     Asked,
 }
 
@@ -61,12 +62,12 @@ pub enum Children {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Grouping {
-    /// Those that were recorded as a group.
+    /// Events that were recorded as a group share a table.
     #[default]
     Recorded,
-    /// As recorded or, if no group was, all of them.
+    /// Like [`Recorded`](Self::Recorded), but if no group was recorded, all events share one table.
     Forced,
-    /// None.
+    /// Each event has a table of its own.
     Apart,
 }
 

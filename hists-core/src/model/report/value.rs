@@ -13,7 +13,7 @@ pub enum Value {
     Number(u64),
     /// Yes or no.
     Flag(bool),
-    /// The first run that has a label.
+    /// A run's label, represented by the first run that has that label.
     Run(RunId),
     /// A thread or a process.
     Task {

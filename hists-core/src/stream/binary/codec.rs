@@ -1,4 +1,4 @@
-//! The one place that knows bincode: numbers, text, and the lists and pairs made of them.
+//! The encoding of numbers, text, lists and tuples. This is the only module that uses bincode.
 
 use bincode::config::{Configuration, Limit, LittleEndian, Varint};
 
@@ -6,12 +6,13 @@ use bincode::config::{Configuration, Limit, LittleEndian, Varint};
 const CONFIG: Configuration<LittleEndian, Varint, Limit<{ super::MAX_PAYLOAD }>> =
     bincode::config::standard().with_limit();
 
-/// Something that has bytes in a frame.
+/// A value that can be appended to a frame's payload.
 pub(super) trait Put {
     fn put(&self, out: &mut Vec<u8>);
 }
 
-/// Something that can be taken from the front of a frame's bytes.
+/// A value that can be decoded from the front of a payload. `None` means that the bytes are
+/// malformed.
 pub(super) trait Take: Sized {
     fn take(bytes: &mut &[u8]) -> Option<Self>;
 }
@@ -43,8 +44,8 @@ macro_rules! by_bincode {
 
 by_bincode!(bool, u8, u16, i32, i64, i128, f64, String);
 
-/// bincode's bytes for unsigned numbers, which come by the million. Its own calls for them are
-/// never inlined, and take several times as long.
+/// Writes and reads unsigned numbers in bincode's encoding, without calling bincode. A stream has
+/// millions of them, and bincode's functions are never inlined, so they take several times as long.
 macro_rules! unsigned {
     ($($plain:ty),*) => {$(
         impl Put for $plain {

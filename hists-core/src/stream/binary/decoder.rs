@@ -1,4 +1,4 @@
-//! Frames to profiles.
+//! Decodes binary frames into a profile.
 
 use std::io::{self, BufRead, Read};
 
@@ -16,9 +16,9 @@ pub(in crate::stream) struct Decoder {
     /// Where the current frame starts.
     offset: u64,
     frame: Vec<u8>,
-    /// The frames of this run so far, or `None` between runs.
+    /// The number of frames in this run so far, or `None` between runs.
     count: Option<u64>,
-    /// The parts so far of an attachment.
+    /// The bytes so far of an attachment that spans several frames.
     attachment: Vec<u8>,
 }
 
@@ -32,7 +32,7 @@ impl Decoder {
         Error::failed(format!("the stream is damaged at offset {offset}: {what}; make it again"))
     }
 
-    /// Reads the next bytes of the current frame, up to `length` in all.
+    /// Reads the bytes `from..length` of the current frame.
     fn read_to(&mut self, from: usize, length: usize) -> Result<()> {
         self.frame.resize(length.max(self.frame.len()), 0);
         self.input.read_exact(&mut self.frame[from..length]).map_err(|error| match error.kind() {
@@ -171,14 +171,16 @@ fn add(tag: u8, mut payload: &[u8], profile: &mut Profile) -> Option<()> {
     }
 }
 
-/// Adds a part of an attachment to those `so_far`, and after the last gives it to `profile`.
+/// Appends one part of an attachment to `so_far`. After the last part, adds the attachment to
+/// `profile`.
 fn attach(mut payload: &[u8], so_far: &mut Vec<u8>, profile: &mut Profile) -> Option<()> {
     let (kind, name, may_be_copied, is_last): (String, String, bool, bool) =
         codec::take(&mut payload)?;
     so_far.extend_from_slice(payload);
     if is_last {
         let bytes = std::mem::take(so_far);
-        // Every kind that these stages know may be copied, so any other is unknown here.
+        // All the kinds that we write may be copied. An attachment that may not is therefore of an
+        // unknown kind, and must be dropped.
         if may_be_copied {
             profile.attach(&kind, &name, bytes);
         }

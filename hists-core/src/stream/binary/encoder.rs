@@ -1,4 +1,4 @@
-//! Profiles to frames.
+//! Encodes a profile as binary frames.
 
 use std::io::Write;
 
@@ -11,17 +11,17 @@ use crate::stream::format::{self, Bulk, Output};
 use crate::stream::{Ending, Fields};
 use crate::{Error, Result};
 
-/// Frames are cut, and written, at about this size: small enough to stay in the cache.
+/// FrameBuffer are cut, and written, at about this size: small enough to stay in the cache.
 const CHUNK_BYTES: usize = 128 << 10;
-/// The most measures in a frame of rows, but for those of its last row.
+/// A frame of rows ends after the row that takes it past this many measures.
 const MAX_MEASURES: usize = 1 << 17;
 
 pub(in crate::stream) struct Encoder {
-    frames: Frames,
+    frames: FrameBuffer,
     sent: Sent,
 }
 
-/// What the reader has of the current profile.
+/// What has been written of the current profile.
 #[derive(Default)]
 struct Sent {
     meta: Option<Meta>,
@@ -32,14 +32,15 @@ struct Sent {
     items: [usize; tag::BRANCHES as usize + 1],
 }
 
-struct Frames {
+struct FrameBuffer {
     output: Output,
     buffer: Vec<u8>,
-    /// The frames of this run so far. The reader counts too, and so notices a lost frame.
+    /// The number of frames in this run so far. The end frame repeats it, so that the reader
+    /// notices a lost frame.
     count: u64,
 }
 
-impl Frames {
+impl FrameBuffer {
     fn put(&mut self, tag: u8, fill: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
         let buffer = &mut self.buffer;
         if self.count == 0 {
@@ -74,7 +75,7 @@ impl Frames {
         Ok(())
     }
 
-    /// An attachment of any length, in parts.
+    /// Writes an attachment, in as many frames as its length needs.
     fn put_attachment(&mut self, kind: &str, name: &str, mut bytes: &[u8]) -> Result<()> {
         const MAY_BE_COPIED: bool = true;
         loop {
@@ -98,8 +99,9 @@ impl Frames {
 }
 
 impl Sent {
-    /// The part of a table that the reader lacks. It makes the items for "none" by itself.
-    fn rest<'a, T>(&mut self, tag: u8, items: &'a [T]) -> &'a [T] {
+    /// Returns the items of a table that have not been written, and marks them as written. Item 0
+    /// is implied in every table but the threads, and is never written.
+    fn take_unsent<'a, T>(&mut self, tag: u8, items: &'a [T]) -> &'a [T] {
         let sent = std::mem::replace(&mut self.items[usize::from(tag)], items.len());
         items.get(sent.max(usize::from(tag != tag::THREADS))..).unwrap_or_default()
     }
@@ -107,7 +109,7 @@ impl Sent {
 
 impl Encoder {
     pub fn new(output: Output) -> Self {
-        Self { frames: Frames { output, buffer: Vec::new(), count: 0 }, sent: Sent::default() }
+        Self { frames: FrameBuffer { output, buffer: Vec::new(), count: 0 }, sent: Sent::default() }
     }
 
     fn write_tables(&mut self, profile: &Profile) -> Result<()> {
@@ -125,16 +127,19 @@ impl Encoder {
             }
             sent.attachments = profile.attachments().clone();
         }
-        frames.put_items(tag::STRINGS, sent.rest(tag::STRINGS, tables.strings.items()))?;
-        frames.put_items(tag::OBJECTS, sent.rest(tag::OBJECTS, tables.objects.items()))?;
-        frames.put_items(tag::SYMBOLS, sent.rest(tag::SYMBOLS, tables.symbols.items()))?;
-        frames.put_items(tag::LABELS, sent.rest(tag::LABELS, tables.labels.items()))?;
-        frames.put_items(tag::LOCATIONS, sent.rest(tag::LOCATIONS, tables.locations.items()))?;
-        frames.put_items(tag::THREADS, sent.rest(tag::THREADS, tables.threads.items()))?;
-        for nodes in sent.rest(tag::STACKS, tables.stacks.items()).chunks(MAX_PACKED) {
+        frames.put_items(tag::STRINGS, sent.take_unsent(tag::STRINGS, tables.strings.items()))?;
+        frames.put_items(tag::OBJECTS, sent.take_unsent(tag::OBJECTS, tables.objects.items()))?;
+        frames.put_items(tag::SYMBOLS, sent.take_unsent(tag::SYMBOLS, tables.symbols.items()))?;
+        frames.put_items(tag::LABELS, sent.take_unsent(tag::LABELS, tables.labels.items()))?;
+        frames.put_items(
+            tag::LOCATIONS,
+            sent.take_unsent(tag::LOCATIONS, tables.locations.items()),
+        )?;
+        frames.put_items(tag::THREADS, sent.take_unsent(tag::THREADS, tables.threads.items()))?;
+        for nodes in sent.take_unsent(tag::STACKS, tables.stacks.items()).chunks(MAX_PACKED) {
             frames.put(tag::STACKS, |payload| packed::put_stacks(payload, nodes))?;
         }
-        frames.put_items(tag::BRANCHES, sent.rest(tag::BRANCHES, tables.branches.items()))
+        frames.put_items(tag::BRANCHES, sent.take_unsent(tag::BRANCHES, tables.branches.items()))
     }
 }
 
@@ -148,9 +153,11 @@ impl format::Encoder for Encoder {
         let mut values = fields.values.as_slice();
         let (mut first, mut measures) = (0, rows.measures.as_slice());
         while first < rows.rows.len() {
-            let crowded = measures.get(MAX_MEASURES).map_or(usize::MAX, |m| m.index as usize + 1);
-            let end = rows.rows.len().min(first + MAX_PACKED).min(crowded);
-            // They come before their rows, which a reader hands over at once.
+            let end_by_measures =
+                measures.get(MAX_MEASURES).map_or(usize::MAX, |m| m.index as usize + 1);
+            let end = rows.rows.len().min(first + MAX_PACKED).min(end_by_measures);
+            // Field values precede their rows, because a reader hands over a batch as soon as it
+            // has the frame of rows.
             while let count @ 1.. = packed::values_in_frame(values, end) {
                 let own = values.split_off(..count).unwrap_or_default();
                 let fill = |payload: &mut _| packed::put_values(payload, own, fields, first as u32);

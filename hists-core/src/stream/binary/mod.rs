@@ -16,13 +16,13 @@ pub(super) use encoder::Encoder;
 pub(super) const MAGIC: &[u8; 8] = b"PERFHIST";
 const VERSION: u32 = 1;
 
-/// The tag and the length.
+/// The bytes before a frame's payload: its tag and its length.
 const FRAME_HEAD: usize = 5;
 const MAX_PAYLOAD: usize = 8 << 20;
 /// The most rows or stack nodes in a frame. A batch of rows then fits the processor's cache.
 const MAX_PACKED: usize = 8192;
 
-/// What a frame holds.
+/// The tags, which say what a frame holds.
 mod tag {
     pub const META: u8 = 1;
     pub const RUNS: u8 = 2;

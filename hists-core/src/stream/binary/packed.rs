@@ -1,7 +1,11 @@
-//! Numbers packed by column: the least value, then each one's offset over it in a fixed width.
+//! Frames that are packed by column: rows, stack nodes and field values.
 //!
-//! A column in which nothing varies takes no room, so a profile pays nothing for fields that it
-//! does not use, and the loops here have no branches.
+//! A column is its least value, the *base*, and then each item's offset from the base in a fixed
+//! width of 0, 1, 2, 4 or 8 bytes. The values 1000, 1003 and 1001 become the base 1000, the width
+//! 1, and the bytes 0, 3 and 1.
+//!
+//! A column in which nothing varies has width 0, so a profile pays nothing for the parts of a row
+//! that it does not use. Fixed widths also keep branches out of the loops.
 
 use super::codec::{self, Put};
 use super::{MAX_PACKED, MAX_PAYLOAD};
@@ -94,15 +98,18 @@ fn widen<const WIDTH: usize, T>(column: &[u8], items: &mut [T], set: impl Fn(&mu
     greatest
 }
 
-/// Each item takes a byte at least, so that a few bytes cannot ask for much memory.
+/// Reads the number of items. Each item takes at least one byte, so a short damaged frame cannot
+/// cause a large allocation.
 fn take_count(bytes: &mut &[u8]) -> Option<usize> {
     codec::take(bytes).filter(|count| (1..=MAX_PACKED.min(bytes.len())).contains(count))
 }
 
-/// `measures` count their rows from `first`.
+/// `first` is the position in the batch of `rows[0]`, which is subtracted from each measure's
+/// index.
 pub(super) fn put_rows(out: &mut Vec<u8>, rows: &[Row], measures: &[Measured], first: u32) {
     rows.len().put(out);
-    // Most columns never vary. One pass shows which, and one row then stands for all.
+    // Most columns never vary. One pass finds out which do, and the others are written from the
+    // first row alone.
     let varying = differences(rows);
     let rows_to_scan = |varies: bool| if varies { rows } else { &rows[..1] };
     put(out, rows_to_scan(varying.series.0 != 0), 0, |row| row.series.0.into());
@@ -141,14 +148,16 @@ fn differences(rows: &[Row]) -> Row {
 /// Fills the empty `rows`, and leaves the measures in `bytes`.
 pub(super) fn take_rows(bytes: &mut &[u8], rows: &mut Vec<Row>, profile: &Profile) -> Option<()> {
     let count = take_count(bytes)?;
-    // A first row is read alone and copied, so that only the columns that vary take a pass.
+    // The first row is decoded alone and copied to all, so that only the columns that vary need a
+    // pass.
     let mut first = [Row::default()];
     read_rows(&mut &**bytes, count, &mut first, profile, |_| true)?;
     rows.resize(count, first[0]);
     read_rows(bytes, count, rows, profile, |column| column.width > 0)
 }
 
-/// Reads into `rows` the first of `count`, as far as their columns are `wanted`.
+/// Decodes the first `rows.len()` of the frame's `count` rows, and only the columns that are
+/// `wanted`.
 fn read_rows(
     bytes: &mut &[u8],
     count: usize,
@@ -187,7 +196,7 @@ pub(super) fn take_stacks(mut bytes: &[u8], tables: &mut Tables) -> Option<()> {
     let locations = tables.locations.len() as u128;
     take(&mut bytes, &mut nodes, 1 << 32, |node, id| node.caller.0 = id as u32)?;
     take(&mut bytes, &mut nodes, locations, |node, id| node.location.0 = id as u32)?;
-    // A caller that came later could close a loop.
+    // Each caller must precede its callee, or the stacks could form a cycle.
     let descends =
         nodes.iter().zip(tables.stacks.len()..).all(|(node, id)| node.caller.index() < id);
     (descends && bytes.is_empty()).then(|| tables.stacks.extend(nodes))
@@ -203,7 +212,8 @@ pub(super) fn values_in_frame(values: &[FieldValue], end: usize) -> usize {
     values[..values.len().min(MAX_PACKED)].partition_point(fits)
 }
 
-/// `values` are of `fields`, and count their rows from `first`.
+/// `values` belong to `fields`. `first` is subtracted from their row positions, to make them
+/// relative to the next frame of rows.
 pub(super) fn put_values(out: &mut Vec<u8>, values: &[FieldValue], fields: &Fields, first: u32) {
     values.len().put(out);
     put(out, values, 1, |value| (value.row - first).into());
@@ -215,7 +225,7 @@ pub(super) fn put_values(out: &mut Vec<u8>, values: &[FieldValue], fields: &Fiel
     out.extend_from_slice(fields.text[text].as_bytes());
 }
 
-/// Adds to `fields`. Whether the rows exist is known only when they come.
+/// Appends to `fields`. The row positions are checked later, when the frame of rows arrives.
 pub(super) fn take_values(mut bytes: &[u8], fields: &mut Fields) -> Option<()> {
     let Fields { declared, values, text } = fields;
     let before = values.len();

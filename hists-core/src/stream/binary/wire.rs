@@ -27,7 +27,8 @@ macro_rules! numbers {
     )*};
 }
 
-/// Fields after a `;` travel in frames of their own.
+/// Encodes structs field by field. A field after `;` is left out, because it may be too large for
+/// one frame, and has frames of its own.
 macro_rules! records {
     ($($record:ident { $($field:ident),* $(; $apart:ident)? })*) => {$(
         impl Put for $record {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::model::{ColumnId, LocationId, ObjectId, Profile, RunId, SeriesId, StrId};
 
-/// What the lines of the current run or tick have set up, beyond the profile itself.
+/// What the lines of the current run or tick have declared, beyond what the profile holds.
 #[derive(Default)]
 pub(super) struct State {
     pub names: Names,
@@ -21,13 +21,14 @@ pub(super) struct Builder<'a> {
 
 #[derive(Default)]
 pub(super) struct Names {
-    /// By event, side and repeat.
+    /// The series, by event name, side and `event_repeat`.
     pub series: FxHashMap<(StrId, u32, u32), SeriesId>,
     /// The runs that have each label.
     pub runs: FxHashMap<String, Vec<RunId>>,
     pub run_lines: usize,
     pub objects: FxHashMap<StrId, ObjectId>,
-    /// The columns whose kind a line gave, and so is no guess.
+    /// The columns that a `column` line declared. The kind of any other column is guessed from its
+    /// first value.
     pub stated_columns: Vec<ColumnId>,
     /// The columns whose values are arrays.
     pub lists: Vec<ColumnId>,

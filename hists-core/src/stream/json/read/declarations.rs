@@ -18,7 +18,7 @@ const OWN_FIELDS: &str = "type event event_repeat side run run_repeat comm pid t
     dso symbol inlined privilege address address_bias symbol_start symbol_size stack branches \
     overhead beside comparison group_keys chain_depth about";
 
-/// Whether no column of this kind can be called `name`.
+/// Whether JSON Lines use `name` for something else, so that a column of this kind cannot have it.
 pub fn is_reserved(name: &str, kind: ColumnKind) -> bool {
     let mut own = OWN_FIELDS.split(' ').chain(FILE_FIELDS).chain(COST_FIELDS);
     let meta = &Meta::default();
@@ -178,8 +178,9 @@ impl Builder<'_> {
         let namesakes = names.runs.get(&*label).map_or(&[][..], Vec::as_slice);
         match namesakes.get(repeat) {
             Some(&run) => Ok(run),
-            // Else a script that relabels rows would leave an empty run behind, which a diff
-            // would count as a repetition that cost nothing.
+            // Once there are `run` lines, an unknown label is an error. A script that relabels only
+            // the rows would otherwise leave an empty run behind, which a diff would count as a
+            // repetition that cost nothing.
             None if names.run_lines > 0 || repeat > namesakes.len() => {
                 Err(raw.is_not("the label of a `run` line; change the label there too"))
             }
@@ -187,7 +188,7 @@ impl Builder<'_> {
         }
     }
 
-    /// The run of whatever names none.
+    /// The run to which a line belongs if it names no run.
     pub fn first_run(&mut self) -> RunId {
         if self.profile.meta.runs.is_empty() { self.new_run("") } else { RunId(0) }
     }

@@ -1,4 +1,5 @@
-//! Lines to profiles: where runs begin and end, and what each type of line does.
+//! Decodes JSON Lines into a profile. This module finds where runs begin and end, and passes each
+//! line to the method for its type.
 
 mod builder;
 mod declarations;
@@ -35,7 +36,7 @@ pub(in crate::stream) struct Decoder {
     position: Position,
     /// Whether the run opened with a header, and so must close with an end line.
     framed: bool,
-    /// An ending that waits for the rows before it to be handed over.
+    /// An ending that has been read, but is reported only after the rows before it.
     ending: Option<Ending>,
     state: State,
 }

@@ -66,7 +66,7 @@ impl<'a> ParsedObject<'a> {
         self.0.iter().any(|(found, _)| names.contains(&&**found))
     }
 
-    /// Takes each field that `read` gives a result for.
+    /// Takes each field for which `read` returns `Some`, and leaves the others.
     pub fn take_where<T>(
         &mut self,
         mut read: impl FnMut(&str, Raw<'a>) -> Result<Option<T>>,
@@ -91,7 +91,7 @@ impl<'a> ParsedObject<'a> {
             let Some(slot) = whole.get_mut(name) else { return Ok(None) };
             *slot = raw.value()?;
             adapt(name, slot)?;
-            // Doing this after each field pins an error on the field that caused it.
+            // Deserialising after each field lets an error name the field that caused it.
             result = T::deserialize(&whole).map_err(|error| without_position(&error))?;
             Ok(Some(()))
         })?;
@@ -145,7 +145,7 @@ impl<'a> Raw<'a> {
         serde_json::from_str(self.0).map(|Text(text)| text).map_err(|_| self.is_not("text"))
     }
 
-    /// Text, or a number or a flag as it is spelled.
+    /// The value as a label: a string's content, or a number or a boolean as it is spelled.
     pub fn label(self) -> Result<Cow<'a, str>> {
         match self.0.as_bytes() {
             [b'"', ..] => self.text(),
@@ -203,7 +203,8 @@ impl<'a> Raw<'a> {
     }
 }
 
-/// The parser limits nesting, and with it this recursion.
+/// Turns floats such as `1e3`, which jq writes for large integers, back into integers. The parser
+/// limits nesting, so the recursion is bounded.
 fn restore_whole_numbers(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(restore_whole_numbers),
@@ -221,7 +222,8 @@ fn in_field(name: &str, error: Error) -> Error {
     error.at(format_args!("field `{}`", short(name)))
 }
 
-/// The parser counts lines and columns from the start of what it was given, not of the file.
+/// The parser's message without its position, which counts from the start of the value or line that
+/// was parsed, and not of the file.
 pub(super) fn without_position(error: &serde_json::Error) -> Error {
     let message = error.to_string();
     Error::failed(cut(message.rsplit_once(" at line ").map_or(&message, |(cause, _)| cause), 200))

@@ -90,7 +90,7 @@ impl Builder<'_> {
         TABLE_CELLS.check(self.state.report.entries * self.report().query.keys.len())
     }
 
-    /// Gives the report all that a stream of its stage must have.
+    /// Fills in what the lines left out: a default key, missing values, and the totals.
     pub fn complete_report(&mut self) -> Result<()> {
         if self.profile.meta.stage == Stage::Raw {
             return Ok(());
@@ -113,7 +113,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Takes the series of the line itself and those `beside` it. `rest` takes what else they hold.
+    /// Takes the series and the cost of the line itself, and of each item of `beside`. `rest` is
+    /// called for each, to take its remaining fields.
     fn parts(
         &mut self,
         fields: &mut ParsedObject,

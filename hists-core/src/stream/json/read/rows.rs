@@ -7,9 +7,9 @@ use super::object::{ParsedObject, Raw};
 use crate::model::{attachments, *};
 use crate::{Error, Result, limits};
 
-/// The fields of a row that no stage knows.
+/// The values of a row's extra fields, which become columns.
 #[derive(Default)]
-struct Columns {
+struct ExtraValues {
     of_row: Vec<Label>,
     of_location: Vec<Label>,
     measures: Vec<(ColumnId, Amount)>,
@@ -62,7 +62,7 @@ impl Builder<'_> {
         Ok(tables.threads.intern(Thread { run, pid, tid, comm }))
     }
 
-    /// An object with the fields of a location, or just the name of a function.
+    /// Reads a frame, which is an object with the fields of a location, or just a function's name.
     fn frame(&mut self, raw: Raw) -> Result<LocationId> {
         if let Some(&known) = self.state.frames.get(raw.0) {
             return Ok(known);
@@ -125,7 +125,8 @@ impl Builder<'_> {
         Some(raw.0.split_ascii_whitespace().collect())
     }
 
-    /// A key that a script gives as a number orders as one, though it is written back as text.
+    /// Marks a key as numeric because a script gave it a number. It then orders as a number, but is
+    /// still written back as text.
     fn note_number(&mut self, column: ColumnId) {
         if !self.profile.is_numeric(column) {
             let name = self.profile.meta.columns[column.index()].name.clone();
@@ -134,8 +135,8 @@ impl Builder<'_> {
     }
 
     /// Reads what is left of a row or a frame as columns. `key` says which of the two it is.
-    fn columns(&mut self, mut fields: ParsedObject, key: ColumnKind) -> Result<Columns> {
-        let (mut columns, in_row) = (Columns::default(), key == ColumnKind::RowKey);
+    fn columns(&mut self, mut fields: ParsedObject, key: ColumnKind) -> Result<ExtraValues> {
+        let (mut columns, in_row) = (ExtraValues::default(), key == ColumnKind::RowKey);
         fields.take_where(|name, raw| {
             let text = raw.label().or_else(|error| self.list_text(name, raw).ok_or(error))?;
             let usual =
@@ -187,8 +188,9 @@ fn intern_labels(tables: &mut Tables, mut labels: Vec<Label>) -> LabelsId {
     tables.labels.intern(labels)
 }
 
-/// A row says where it was sampled twice: in its own fields, and in its stack. Each makes up for
-/// what the other omits, or Self and Children of one function would be in different entries.
+/// A row gives its sampled location twice: in its own fields, and as the innermost real frame of
+/// its stack. If both name the same function, each fills in what the other omits. Otherwise the
+/// function's Self and Children would fall into different entries.
 fn sampled_location(
     tables: &mut Tables,
     own: Option<Location>,

@@ -16,7 +16,7 @@ use crate::model::{
 use crate::stream::json::VERSION;
 use crate::stream::{FieldValue, Fields, Notation};
 
-/// What the reader has been told of the current profile.
+/// The declarations that have been written for the current profile.
 #[derive(Default)]
 pub(super) struct Declared {
     opened: bool,
@@ -25,10 +25,12 @@ pub(super) struct Declared {
     run_repeats: Vec<u32>,
     /// For each series, how many before it have the same event and side.
     event_repeats: Vec<u32>,
-    /// The object that a `dso` name means by itself.
+    /// The first object with each name. A frame in any other object of that name describes its
+    /// object in full.
     objects: FxHashMap<StrId, ObjectId>,
     objects_seen: usize,
-    /// The attachments that event and column lines have given.
+    /// The attachments whose content is in an `event` or `column` line, so that the end line need
+    /// not repeat them.
     attachments: Attachments,
     /// For each column, whether its labels are written as numbers.
     numbers: Vec<bool>,
@@ -102,8 +104,14 @@ impl Declared {
         self.numbers[column.index()]
     }
 
-    /// The text of an attachment that the line being written will give.
-    fn give<'a>(&mut self, profile: &'a Profile, kind: &str, name: &str) -> Option<&'a str> {
+    /// Returns an attachment's text for the line being written, and marks the attachment as
+    /// written.
+    fn declare_attachment<'a>(
+        &mut self,
+        profile: &'a Profile,
+        kind: &str,
+        name: &str,
+    ) -> Option<&'a str> {
         let text = profile.attachments().text(kind, name)?;
         self.attachments.insert(kind, name, text.as_bytes());
         Some(text)
@@ -118,7 +126,7 @@ impl Declared {
             lines.put("run", |line| line.put("index", index).merge(&json!(run)))?;
         }
         for (index, series) in changed(&older.series, &meta.series) {
-            let unit = self.give(profile, SERIES_UNIT, &series.event);
+            let unit = self.declare_attachment(profile, SERIES_UNIT, &series.event);
             lines.put("event", |line| {
                 self.put_series(line, SeriesId::at(index));
                 line.put("call_stacks", series.call_stacks);
@@ -131,11 +139,11 @@ impl Declared {
         }
         self.numbers.resize(meta.columns.len(), false);
         for (index, column) in changed(&older.columns, &meta.columns) {
-            let unit = self.give(profile, COLUMN_UNIT, &column.name);
+            let unit = self.declare_attachment(profile, COLUMN_UNIT, &column.name);
             let has_numbers = profile.attachments().get(NUMERIC, &column.name) == Some(AS_NUMBERS);
             if has_numbers {
                 self.numbers[index] = true;
-                self.give(profile, NUMERIC, &column.name);
+                self.declare_attachment(profile, NUMERIC, &column.name);
             }
             let kind = match column.kind {
                 ColumnKind::RowKey => json!("key"),
@@ -158,7 +166,7 @@ impl Declared {
         }
     }
 
-    /// Names a run, if there is a choice.
+    /// Writes a run's label, if the profile has several runs.
     pub fn put_run(&self, line: &mut ObjectWriter, id: RunId) {
         if self.meta.runs.len() > 1 {
             line.put("run", &self.meta.runs[id.index()].label);

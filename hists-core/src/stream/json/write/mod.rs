@@ -1,4 +1,4 @@
-//! Profiles to lines.
+//! Encodes a profile as JSON Lines.
 
 mod declarations;
 mod lines;
@@ -17,13 +17,13 @@ use lines::Lines;
 pub(in crate::stream) struct Encoder {
     lines: Lines,
     declared: Declared,
-    frames: rows::Frames,
+    frames: rows::LocationCache,
 }
 
 impl Encoder {
     pub fn new(output: Output) -> Self {
         let lines = Lines::new(output);
-        Self { lines, declared: Declared::default(), frames: rows::Frames::default() }
+        Self { lines, declared: Declared::default(), frames: rows::LocationCache::default() }
     }
 }
 

@@ -113,7 +113,8 @@ impl ReportWriter<'_> {
         };
     }
 
-    /// What tells a value from others that have the same text.
+    /// Writes what distinguishes a value from others with the same text, such as a function's
+    /// object.
     fn put_about(&self, about: &mut ObjectWriter, value: Value) {
         let text = |id: StrId| &self.profile.tables.strings[id];
         match value {
@@ -133,7 +134,8 @@ impl ReportWriter<'_> {
         }
     }
 
-    /// What follows from `period` is left out, so that it still follows once a script edits that.
+    /// Leaves out the parts that a reader derives from `period`, so that they stay consistent when
+    /// a script edits `period`.
     fn put_cost(&self, line: &mut ObjectWriter, cost: &Cost) {
         let [samples, period, children, children_samples, kernel, user] = COST_FIELDS;
         line.put(samples, cost.samples).put(period, cost.period);
@@ -146,7 +148,8 @@ impl ReportWriter<'_> {
     }
 }
 
-/// The first series is part of the line itself, so `.period` works whatever else is beside it.
+/// Writes the first series into the line itself, and the others under `beside`. A script's
+/// `.period` then works for any number of series.
 fn put_each_series(
     line: &mut ObjectWriter,
     section: &Section,

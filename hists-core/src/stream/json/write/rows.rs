@@ -7,13 +7,13 @@ use super::object::ObjectWriter;
 use crate::model::*;
 use crate::stream::{FieldValue, Fields, Notation};
 
-/// The text of each location that was written, by id. Most are written many times.
-pub(super) type Frames = Vec<Option<Box<[u8]>>>;
+/// A cache of each location's JSON text, by id. Most locations are written many times.
+pub(super) type LocationCache = Vec<Option<Box<[u8]>>>;
 
 pub(super) struct RowWriter<'a> {
     pub profile: &'a Profile,
     pub declared: &'a mut Declared,
-    pub frames: &'a mut Frames,
+    pub frames: &'a mut LocationCache,
 }
 
 impl RowWriter<'_> {
