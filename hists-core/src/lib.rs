@@ -38,7 +38,7 @@
 //! their warnings to the caller, and report failure as an [`Error`].
 //!
 //! The repository's `examples/` folder has three complete stages: `add_module.rs` adds a key,
-//! `sort_by_name.rs` replaces perf-sort, and `markdown.rs` is a renderer.
+//! `sort_by_name.rs` replaces perf-sort, and `bar_chart.rs` is a renderer.
 //!
 //! This stage keeps the ten first entries of each table:
 //!

@@ -65,18 +65,15 @@ fn rust_adds_a_key() {
 
 #[test]
 fn rust_replaces_perf_render() {
-    let markdown = example("markdown");
-    let script =
-        format!("{INGEST} | perf-collapse --no-children -s sym | perf-sort | {markdown:?}");
-    let table = [
-        "| Self | Symbol |",
-        "|--:|---|",
-        "| 50.00% | memcpy |",
-        "| 30.00% | send |",
-        "| 15.00% | idle |",
-        r"| 5.00% | http\_get |",
+    let chart = example("bar_chart");
+    let script = format!("{INGEST} | perf-collapse --no-children -s sym | perf-sort | {chart:?}");
+    let bars = [
+        "####################                      50.00%  memcpy",
+        "############                              30.00%  send",
+        "######                                    15.00%  idle",
+        "##                                         5.00%  http_get",
     ];
-    assert_eq!(lines(&service(), &script)[1..7], table);
+    assert_eq!(lines(&service(), &script), bars);
 }
 
 #[test]
