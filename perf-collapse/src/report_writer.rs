@@ -37,13 +37,14 @@ impl<'a> ReportWriter<'a> {
     ) -> Result<()> {
         let options = self.options;
         self.ticked |= ending == Ending::Tick;
+        let is_live = self.ticked || profile.meta.live;
         (profile.meta.stage, profile.meta.live) = (Stage::Collapsed, self.ticked);
         let strings = profile.tables.strings.len();
         let mut warnings = pairing::pair(&mut profile, options);
         if profile.rows.rows.is_empty() && !(options.cpu.is_empty() && options.time.is_none()) {
             warnings.push("no sample is left; check --time, and that --cpu is of a recording with --sample-cpu".into());
         }
-        if options.decay && !self.ticked {
+        if options.decay && !is_live {
             warnings
                 .push("--decay does nothing without ticks; add --interval to perf-ingest".into());
         }

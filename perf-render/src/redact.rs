@@ -37,5 +37,10 @@ pub fn shows_arguments(meta: &Meta, options: &Options) -> bool {
         Format::Table | Format::Script => options.header || options.header_only,
         _ => false,
     };
-    has_header && holds_arguments(meta)
+    // `diff --record` names its sides for the commands that it recorded.
+    let mut command_lines = meta.runs.iter().flat_map(|run| &run.facts);
+    let sides_are_commands = command_lines.any(|(name, line)| {
+        name == COMMAND_LINE_FACT && meta.sides.iter().any(|side| line.contains(side))
+    });
+    (has_header && holds_arguments(meta)) || sides_are_commands
 }

@@ -93,13 +93,20 @@ impl Tables {
         }
     }
 
-    /// Whether a location is in the profiled program itself: neither in the kernel, nor in a shared
-    /// library of the system.
+    /// Whether a location is in the profiled program itself: not in the kernel, not in a shared
+    /// library of the system, and not in a part of a language's own library that was linked in.
     pub fn is_own_code(&self, location: LocationId) -> bool {
-        let object = &self.objects[self.locations[location].object];
+        const RUNTIME_PREFIXES: [&str; 8] =
+            ["__", "std::", "core::", "alloc::", "runtime.", "syscall.", "time.", "sync."];
+        let Location { object, symbol, .. } = self.locations[location];
+        let (object, name) = (&self.objects[object], &self.strings[self.symbols[symbol].name]);
         let is_system_library = self.strings[object.name].contains(".so")
             && ["/lib", "/usr/lib"].iter().any(|top| self.strings[object.path].starts_with(top));
-        matches!(object.kind, ObjectKind::File | ObjectKind::Jit) && !is_system_library
+        let is_runtime =
+            RUNTIME_PREFIXES.iter().any(|it| name.trim_start_matches('<').starts_with(it));
+        matches!(object.kind, ObjectKind::File | ObjectKind::Jit)
+            && !is_system_library
+            && !is_runtime
     }
 
     /// An object's short name, or `[unknown]`.

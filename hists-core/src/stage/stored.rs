@@ -74,13 +74,15 @@ fn starts_with_json_record(start: &[u8]) -> bool {
 }
 
 /// Fails if the file at `output` is stored work, unless it is of the kind that is being `written`.
-pub(super) fn refuse_to_replace_stored(output: &Path, written: Option<Stored>) -> Result<()> {
+pub fn refuse_to_replace_stored(output: &Path, written: Option<Stored>) -> Result<()> {
     if !output.is_file() {
         return Ok(());
     }
     let cause = match Stored::at(output) {
         Ok(Some(kind)) if Some(kind) != written => format!("it is {}", kind.description()),
         Ok(_) => return Ok(()),
+        // Recordings are mostly unreadable to other users, and perf keeps the one that it replaces.
+        Err(_) if written == Some(Stored::Recording) => return Ok(()),
         Err(error) => format!("it may be a recording, and cannot be read ({error})"),
     };
     Err(refusal(output, &cause))

@@ -24,7 +24,7 @@ use hists_core::stage::{self, shell};
 use hists_core::{Error, Result};
 
 pub use self::output_file::OutputFile;
-pub use self::process::{Perf, fail_if_terminated};
+pub use self::process::{Ends, Perf, fail_if_terminated};
 
 /// The command line of a `perf record` with these options.
 pub fn command_line(options: &[OsString]) -> Vec<OsString> {
@@ -61,7 +61,7 @@ impl LiveRecorder {
     pub fn start(options: &[OsString]) -> Result<Self> {
         let (line, (reader, writer)) = (to_pipe(options), io::pipe()?);
         stage::warn(shell::command(&line));
-        let perf = Perf::spawn(command(&line).stdout(writer))?;
+        let perf = Perf::spawn(command(&line).stdout(writer), Ends::Command)?;
         rustix::stdio::dup2_stdin(reader).map_err(io::Error::from)?;
         Ok(Self { perf, line })
     }

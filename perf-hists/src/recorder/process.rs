@@ -5,10 +5,10 @@
 //! and perf-hists goes on until perf has finished its output. A second signal ends perf-hists at
 //! once. If perf-hists dies in any way, the kernel sends perf a SIGTERM.
 
-use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{fs, io};
 
 use hists_core::stage::{self, IdleThread};
 use hists_core::{Error, Result};
@@ -23,7 +23,7 @@ use signal_hook::low_level::emulate_default_handler;
 /// What the thread that receives signals shares with the one that runs perf.
 struct Forwarding {
     has_started: bool,
-    perf: Option<Pid>,
+    perf: Option<(Pid, Ends)>,
     was_terminated: bool,
 }
 
@@ -34,12 +34,21 @@ fn forwarding() -> MutexGuard<'static, Forwarding> {
     FORWARDING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// What ends with perf when a signal is passed on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ends {
+    /// The command that perf has started, to which perf itself sends a SIGTERM.
+    Command,
+    /// All processes beneath that command too, as a shell does not pass the signal on.
+    AllDescendants,
+}
+
 /// A running perf. There is one at a time.
 pub struct Perf(Child);
 
 impl Perf {
     /// Call it on the main thread: the kernel's SIGTERM comes when the calling thread ends.
-    pub fn spawn(command: &mut Command) -> Result<Self> {
+    pub fn spawn(command: &mut Command, ends: Ends) -> Result<Self> {
         let mut forwarding = forwarding();
         if !std::mem::replace(&mut forwarding.has_started, true) {
             start_forwarding().map_err(not_started)?;
@@ -54,7 +63,7 @@ impl Perf {
             command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?));
         }
         let child = command.spawn().map_err(not_started)?;
-        forwarding.perf = Some(Pid::from_child(&child));
+        forwarding.perf = Some((Pid::from_child(&child), ends));
         Ok(Self(child))
     }
 
@@ -83,14 +92,26 @@ fn start_forwarding() -> io::Result<()> {
 fn forward(signal: i32) {
     let mut forwarding = forwarding();
     let is_term = signal == SIGTERM;
-    if let Some(perf) = forwarding.perf {
+    if let Some((perf, ends)) = forwarding.perf {
+        let others = if ends == Ends::AllDescendants { descendants(perf) } else { Vec::new() };
         kill_process(perf, if is_term { Signal::TERM } else { Signal::INT }).ok();
+        others.into_iter().for_each(|process| _ = kill_process(process, Signal::TERM));
     }
     // A SIGINT has its own handler, which all stages share.
     if is_term && (forwarding.perf.is_none() || forwarding.was_terminated) {
         emulate_default_handler(signal).ok();
     }
     forwarding.was_terminated |= is_term;
+}
+
+/// The processes beneath `ancestor`, each before its own children.
+fn descendants(ancestor: Pid) -> Vec<Pid> {
+    let threads = fs::read_dir(format!("/proc/{ancestor}/task")).into_iter().flatten().flatten();
+    let lists =
+        Vec::from_iter(threads.flat_map(|it| fs::read_to_string(it.path().join("children"))));
+    let ids = lists.iter().flat_map(|list| list.split_whitespace());
+    let children = ids.filter_map(|id| Pid::from_raw(id.parse().ok()?));
+    children.flat_map(|child| [vec![child], descendants(child)].concat()).collect()
 }
 
 /// Fails, with the status that a shell gives for that signal, if perf was ended by our SIGTERM.

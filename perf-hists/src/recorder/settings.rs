@@ -49,7 +49,8 @@ pub fn count_exact_events(options: &mut [OsString]) -> Option<OsString> {
     }
 }
 
-fn has_rate(options: &[OsString]) -> bool {
+/// Whether the user has given a rate or a period for all events.
+pub fn has_rate(options: &[OsString]) -> bool {
     value(options, 'F', "freq").or(value(options, 'c', "count")).is_some()
 }
 

@@ -2,15 +2,15 @@
 
 use std::ffi::OsString;
 
-use hists_core::stage;
+use hists_core::{Error, Result, stage};
 
-use super::rights;
 use super::words::perfs_options;
+use super::{rights, settings};
 
 /// Every switch and every call takes a copy of the stack, so those are smaller than a sample's.
 pub const STACK_BYTES: u64 = 16384;
 
-pub const SYSCALLS: &str = "--event=raw_syscalls:sys_enter,raw_syscalls:sys_exit/call-graph=no/";
+const SYSCALLS: &str = "--event=raw_syscalls:sys_enter,raw_syscalls:sys_exit/call-graph=no/";
 
 /// The start of the option that has the rate.
 const CLOCK: &str = "--event=cpu-clock/freq=";
@@ -35,6 +35,23 @@ pub fn for_wall(options: &mut Vec<OsString>, usual_hertz: u64) -> Vec<OsString> 
         );
     }
     words.into_iter().map(OsString::from).collect()
+}
+
+/// The option that records every system call, unless the user's `options` or rights forbid that.
+pub fn for_spans(options: &[OsString]) -> Result<OsString> {
+    if settings::has_rate(options) {
+        return Err(Error::usage(
+            "--spans needs every call, and -F or -c would leave some out; give the rate to one \
+             event instead, as in -e cpu-clock/freq=999/",
+        ));
+    }
+    // If perf cannot record at all, its own failure has the better explanation.
+    if !rights::may_record(SYSCALLS) && rights::may_record("--event=cpu-clock") {
+        return Err(Error::failed(
+            "--spans needs tracepoints; run as root, or with access to tracefs",
+        ));
+    }
+    Ok(SYSCALLS.into())
 }
 
 /// Removes each `-F` before the command, and returns the last one's value.

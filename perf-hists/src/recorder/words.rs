@@ -8,6 +8,11 @@ pub const OWN_FLAGS: [&str; 3] = ["pipeline", "wall", "spans"];
 
 /// The short options of `perf record` that take a value.
 const LETTERS_WITH_VALUES: &str = "cCDeFGjkmoprtu";
+/// The long options that take the next word as their value, up to perf 7.3.
+const NAMES_WITH_VALUES: &str = "affinity branch-filter call-graph cgroup clang-opt clang-path \
+    clockid control count cpu delay event filter freq max-size mmap-flush mmap-pages \
+    num-thread-synthesize off-cpu-thresh output pfm-events pid proc-map-timeout realtime \
+    setup-filter switch-max-files switch-output-event synth tid uid vmlinux";
 
 /// The words before the command, whose own options must not be taken for perf's.
 pub fn perfs_options(words: &[OsString]) -> &[OsString] {
@@ -21,10 +26,11 @@ pub fn perfs_options(words: &[OsString]) -> &[OsString] {
     &words[..words.iter().take_while(is_option).count()]
 }
 
-/// Each perf has more long options, so any may. Of letters, the first with a value takes the rest.
+/// A long option may be abbreviated. Of letters, the first with a value takes the rest of its word.
 fn may_take_next_word(option: &str) -> bool {
     match option.strip_prefix("--") {
-        Some(name) => !name.contains('=') && !OWN_FLAGS.contains(&name),
+        Some("off-cpu" | "switch-output") => false,
+        Some(name) => NAMES_WITH_VALUES.split_whitespace().any(|known| known.starts_with(name)),
         None => {
             option.find(|letter| LETTERS_WITH_VALUES.contains(letter)) == Some(option.len() - 1)
         }
@@ -101,6 +107,8 @@ mod tests {
             ("--call-graph fp -o - -p 12", 6),
             ("-a -- sleep 1", 1),
             ("./app -F", 0),
+            ("--quiet ./app --wall -o out", 1),
+            ("--off-cpu --out a.data ./app", 3),
         ] {
             assert_eq!(perfs_options(&split(line)).len(), options, "{line}");
         }

@@ -161,7 +161,7 @@ fn record_and_compare(matches: &ArgMatches, rounds: u32, mut plan: Plan) -> Resu
     let folder = matches.get_one("save").cloned().unwrap_or_else(|| DEFAULT_FOLDER.into());
     let ingest = std::mem::replace(&mut plan.ingest, Call::new(Stage::Ingest, SYNTAX.verb));
     let given = given.into_iter().map(OsString::from).collect();
-    let runs = Runs::new(commands, rounds, folder, given, ingest);
+    let runs = Runs::new(commands, rounds, folder, given, ingest)?;
     plan.inputs = runs.streams().into_iter().map(Input::of_future_stream).collect();
     rules::apply(&mut plan)?;
     // A mistake in an option must show before the recordings are made, not after.

@@ -21,7 +21,7 @@ use hists_core::{Error, Result};
 
 use crate::call::Call;
 use crate::recorder::settings::{self, Sampling};
-use crate::recorder::{self, Perf, rights, waits, words};
+use crate::recorder::{self, Ends, Perf, rights, waits, words};
 
 /// A diff lives on samples, and needs only the nearer callers. So it copies less of each stack than
 /// `perf-hists record` does, and more often.
@@ -47,7 +47,7 @@ impl Runs {
         folder: PathBuf,
         mut given: Vec<OsString>,
         mut ingest: Call,
-    ) -> Self {
+    ) -> Result<Self> {
         // The streams are kept for the next question, which may be about any line.
         ingest.flag("srcline");
         if !ingest.has("no-inline") {
@@ -60,14 +60,14 @@ impl Runs {
             true => waits::for_wall(&mut given, SAMPLING.most_hertz),
             false => vec!["--switch-events".into()],
         };
-        options.extend(ingest.has("spans").then(|| waits::SYSCALLS.into()));
+        options.extend(ingest.has("spans").then(|| waits::for_spans(&given)).transpose()?);
         options.extend(given);
         let settings = settings::choose(&mut options, SAMPLING);
         let recording = folder.join(".run.data");
         let output = OsString::from_iter(["--output=".as_ref(), recording.as_os_str()]);
         ingest.operands = vec![recording.into()];
         let options = [settings, options, vec![output]].concat();
-        Self { commands, rounds, folder, options, ingest }
+        Ok(Self { commands, rounds, folder, options, ingest })
     }
 
     /// The stream of each command.
@@ -181,7 +181,7 @@ impl Runs {
         let said = tempfile::tempfile_in(&self.folder)?;
         let mut perf = recorder::command(&line);
         perf.stdin(Stdio::null()).stdout(Stdio::null()).stderr(said.try_clone()?);
-        let status = Perf::spawn(&mut perf)?.wait()?;
+        let status = Perf::spawn(&mut perf, Ends::AllDescendants)?.wait()?;
         fail_if_interrupted()?;
         if status.success() {
             return Ok(());

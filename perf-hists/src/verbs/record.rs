@@ -6,14 +6,14 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use hists_core::stage::{self, shell};
+use hists_core::stage::{self, Stored, shell};
 use hists_core::{Error, Result};
 use hists_symbols::{Finder, Search};
 
 use crate::inputs::DEFAULT_PATH;
 use crate::recorder::settings::{self, Sampling};
 use crate::recorder::words::{self, OWN_FLAGS, perfs_options};
-use crate::recorder::{self, OutputFile, Perf, rights, waits};
+use crate::recorder::{self, Ends, OutputFile, Perf, rights, waits};
 
 /// The most of a stack that the kernel copies. At this rate that is 20 MB for each second of a busy
 /// processor, which is less than perf's own settings for DWARF write.
@@ -57,7 +57,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     if perfs_options(&given).is_empty() && given[0] != "--" {
         given.insert(0, "--".into());
     }
-    let line = recorder::command_line(&completed(given, wall, spans));
+    let line = recorder::command_line(&completed(given, wall, spans)?);
     if is_only_printed {
         return Ok(writeln!(io::stdout(), "{}", shell::command(&line))?);
     }
@@ -65,23 +65,26 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
 }
 
 /// Our options, and then the words that the user has `given`.
-fn completed(mut given: Vec<OsString>, wall: bool, spans: bool) -> Vec<OsString> {
+fn completed(mut given: Vec<OsString>, wall: bool, spans: bool) -> Result<Vec<OsString>> {
     let mut traced = if wall { waits::for_wall(&mut given, SAMPLING.most_hertz) } else { vec![] };
-    traced.extend(spans.then(|| waits::SYSCALLS.into()));
+    traced.extend(spans.then(|| waits::for_spans(&given)).transpose()?);
     let stack_bytes = if traced.is_empty() { SAMPLING.stack_bytes } else { waits::STACK_BYTES };
     // Left to itself, perf writes to standard output whenever that is a pipe.
     let has_output = words::value(&given, 'o', "output").is_some();
     let output = (!has_output).then(|| format!("--output={DEFAULT_PATH}").into());
     let mut options = [traced, given].concat();
     let settings = settings::choose(&mut options, Sampling { stack_bytes, ..SAMPLING });
-    settings.into_iter().chain(output).chain(options).collect()
+    Ok(settings.into_iter().chain(output).chain(options).collect())
 }
 
 fn record(line: &[OsString]) -> Result<()> {
     let path = words::value(&line[2..], 'o', "output");
+    if let Some(path) = path.filter(|&path| path != "-") {
+        stage::refuse_to_replace_stored(path.as_ref(), Some(Stored::Recording))?;
+    }
     let file = path.and_then(|path| OutputFile::before_recording(path.as_ref()));
     stage::warn(shell::command(line));
-    let status = Perf::spawn(&mut recorder::command(line))?.wait()?;
+    let status = Perf::spawn(&mut recorder::command(line), Ends::Command)?.wait()?;
     let is_recorded = file.as_ref().map(OutputFile::is_recorded);
     if let Some(file) = file.filter(|_| !status.success() && is_recorded == Some(false)) {
         file.restore();

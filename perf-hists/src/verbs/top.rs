@@ -117,7 +117,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     }
     let paths = inputs::named(matches);
     if paths.is_empty() {
-        add_recorder(matches, &mut plan);
+        add_recorder(matches, &mut plan)?;
     } else if plan.recorder.is_some() || matches.contains_id("command") {
         return Err(Error::usage("--input starts no recorder; give its options to your own"));
     } else {
@@ -126,7 +126,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     super::carry_out(plan)
 }
 
-fn add_recorder(matches: &ArgMatches, plan: &mut Plan) {
+fn add_recorder(matches: &ArgMatches, plan: &mut Plan) -> Result<()> {
     let mut options = plan.recorder.take().unwrap_or_default();
     let is_given =
         |id: &&str| matches.value_source(id) == Some(clap::parser::ValueSource::CommandLine);
@@ -143,7 +143,7 @@ fn add_recorder(matches: &ArgMatches, plan: &mut Plan) {
         let events = waits::for_wall(&mut options, SAMPLING.most_hertz);
         options.extend(events);
     } else if plan.ingest.has("spans") {
-        options.push(waits::SYSCALLS.into());
+        options.push(waits::for_spans(&options)?);
     }
     if has_stacks && !words::mentions(&options, "--call-graph") {
         let share = MOST_SAMPLES_PER_SECOND / settings::online_processors();
@@ -160,6 +160,7 @@ fn add_recorder(matches: &ArgMatches, plan: &mut Plan) {
         options.extend(command.cloned());
     }
     (plan.recorder, plan.inputs) = (Some(options), vec![Input::of_recorder()]);
+    Ok(())
 }
 
 /// `perf top --call-graph` may say first how to record stacks, and then says how to print them.

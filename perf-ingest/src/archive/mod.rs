@@ -2,6 +2,7 @@
 
 mod frames;
 mod redact;
+mod stack_text;
 
 use std::fmt::Write as _;
 use std::fs;
@@ -89,10 +90,10 @@ impl<'a> PendingArchive<'a> {
         };
         let (mut packer, mut list) =
             (Packer::new(&mut output, written, self.options.source), List::default());
-        for (part, mut bytes) in self.files {
-            if !self.options.arguments {
-                bytes = redact::without_arguments(&bytes, scanner)?;
-            }
+        if !self.options.arguments {
+            redact::remove_arguments(&mut self.files, scanner)?;
+        }
+        for (part, bytes) in self.files {
             let path = Path::new(self.name)
                 .join(part.as_deref().unwrap_or_default())
                 .components()

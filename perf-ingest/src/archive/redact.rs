@@ -1,50 +1,36 @@
 //! A copy of a recording without the arguments of the recorded program.
 //!
 //! They are in two places. The header has perf's own command line. And a copy of a main thread's
-//! stack mostly reaches the top of that stack, where the arguments and the environment lie.
-//!
-//! Unwinding reads only addresses from a stack, so the words that hold text can be zeroed without
-//! changing any report. The unused end of each copy holds leftovers of earlier samples, and is cut
-//! off. Compressed records are written back uncompressed, as the archive is compressed as a whole.
+//! stack mostly reaches the top of that stack, where the arguments and the environment lie; the
+//! [`TextEraser`] takes them out of there. Compressed records are written back uncompressed, as the
+//! archive is compressed as a whole.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::os::unix::fs::FileExt;
 
 use hists_core::{Error, Result};
 use zstd::stream::write::Decoder;
 
+use super::stack_text::TextEraser;
 use crate::format::{
-    Attribute, Cursor, FileHeader, Form, Order, PIPE_HEADER_SIZE, Record, Sample, feature, kind,
+    Attribute, Change, Cursor, FileHeader, Form, Order, PIPE_HEADER_SIZE, Record, feature, kind,
 };
 use crate::input::{Bytes, Framing, Scanner};
 
-const RECORD_HEADER_BYTES: usize = 8;
 /// Where the header of the file form has the offset of its events, and the size of its records.
 const EVENTS_OFFSET_FIELD: u64 = 24;
 const DATA_SIZE_FIELD: u64 = 48;
 /// An entry of the table of features is the offset of a feature, and its size.
 const TABLE_ENTRY_BYTES: usize = 16;
 
-/// One file of the recording that `scanner` has read, without the arguments.
-pub fn without_arguments(file: &Bytes, scanner: &Scanner) -> Result<Bytes> {
-    let mut out = BufWriter::with_capacity(1 << 20, tempfile::tempfile().map_err(cannot_copy)?);
-    let redactor = Redactor { scanner, order: scanner.order };
-    let records_start = match Form::of(file) {
-        Some((Form::File, _)) => None,
-        Some((Form::Pipe, _)) => Some(PIPE_HEADER_SIZE),
-        // The `data.N` files of a folder have no header.
-        None => Some(0),
-    };
-    match records_start {
-        None => redactor.copy_file_form(file, &mut out),
-        Some(start) => out
-            .write_all(&file[..start])
-            .and_then(|()| redactor.copy_records(&file[start..], &mut out)),
+/// Replaces the `files` of the recording that `scanner` has read by copies without the arguments.
+pub fn remove_arguments(files: &mut [(Option<String>, Bytes)], scanner: &Scanner) -> Result<()> {
+    let redactor = Redactor::new(files, scanner).map_err(cannot_copy)?;
+    for (_, file) in files {
+        *file = redactor.copy(file).map_err(cannot_copy)?;
     }
-    .and_then(|()| out.flush())
-    .map_err(cannot_copy)?;
-    Ok(Bytes::map(out.get_ref())?)
+    Ok(())
 }
 
 fn cannot_copy(error: io::Error) -> Error {
@@ -54,15 +40,107 @@ fn cannot_copy(error: io::Error) -> Error {
     ))
 }
 
-#[derive(Clone, Copy)]
+/// A part of a file's sequence of records.
+enum Piece<'a> {
+    /// With all its bytes.
+    Record(Record<'a>, &'a [u8]),
+    /// What follows a record without being one, such as a hardware trace.
+    Payload(&'a [u8]),
+    /// So many bytes at the end that are no whole record.
+    Damaged(usize),
+}
+
+/// Visits the pieces of `records`. If it `inflates`, those within compressed records take their place.
+fn visit_pieces(
+    mut records: &[u8],
+    order: Order,
+    inflates: bool,
+    mut visit: impl FnMut(Piece) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut decoder = Decoder::new(Vec::new())?;
+    while let Ok(Some(record)) = Record::first(records, order) {
+        let bytes = records.split_off(..record.size()).unwrap_or_default();
+        match Framing::of(&record) {
+            Some(Framing::Compressed(payload)) if inflates => {
+                decoder.write_all(&bytes[payload]).and_then(|()| decoder.flush())?;
+                // The last inner record may go on in the next compressed one.
+                let (inflated, mut end) = (decoder.get_mut(), 0);
+                for (start, record) in Record::all(inflated, order) {
+                    end = start + record.size();
+                    visit(Piece::Record(record, &inflated[start..end]))?;
+                }
+                inflated.drain(..end);
+            }
+            Some(Framing::Payload(length)) => {
+                visit(Piece::Record(record, bytes))?;
+                let payload = records.split_off(..records.len().min(length as usize));
+                visit(Piece::Payload(payload.unwrap_or_default()))?;
+            }
+            _ => visit(Piece::Record(record, bytes))?,
+        }
+    }
+    visit(Piece::Damaged(records.len()))
+}
+
+/// Where the records of a file start. The `data.N` files of a folder have no header.
+fn records_start(file: &[u8]) -> usize {
+    let start = match Form::of(file) {
+        Some((Form::File, order)) => {
+            FileHeader::parse(Cursor::new(file, order)).map_or(0, |it| it.data_offset as usize)
+        }
+        Some((Form::Pipe, _)) => PIPE_HEADER_SIZE,
+        None => 0,
+    };
+    start.min(file.len())
+}
+
 struct Redactor<'a> {
     scanner: &'a Scanner,
     order: Order,
+    /// There is none if no sample has a copy of a stack.
+    eraser: Option<TextEraser>,
 }
 
-impl Redactor<'_> {
+impl<'a> Redactor<'a> {
+    /// A mapping may be written after the samples in it, so all are found before any is copied.
+    fn new(files: &[(Option<String>, Bytes)], scanner: &'a Scanner) -> io::Result<Self> {
+        let (order, mut code) = (scanner.order, Vec::new());
+        if !scanner.events.any(Attribute::has_stack_copies) {
+            return Ok(Self { scanner, order, eraser: None });
+        }
+        for (_, file) in files {
+            visit_pieces(&file[records_start(file)..], order, true, |piece| {
+                if let Piece::Record(record, _) = piece
+                    && let Some(Change::Map(mmap)) = Change::parse(&record)
+                    && mmap.executable
+                {
+                    code.push(mmap.start..mmap.start.saturating_add(mmap.size));
+                }
+                Ok(())
+            })?;
+        }
+        Ok(Self {
+            scanner,
+            order,
+            eraser: Some(TextEraser::new(order, &scanner.features.arch, code)),
+        })
+    }
+
+    fn copy(&self, file: &[u8]) -> io::Result<Bytes> {
+        let mut out = BufWriter::with_capacity(1 << 20, tempfile::tempfile()?);
+        if let Some((Form::File, _)) = Form::of(file) {
+            self.copy_file_form(file, &mut out)?;
+        } else {
+            let (header, records) = file.split_at(records_start(file));
+            out.write_all(header)?;
+            self.copy_records(records, &mut out)?;
+        }
+        out.flush()?;
+        Bytes::map(out.get_ref())
+    }
+
     /// The features follow the records, so they move by as much as the records shrink or grow.
-    fn copy_file_form(self, file: &[u8], out: &mut BufWriter<File>) -> io::Result<()> {
+    fn copy_file_form(&self, file: &[u8], out: &mut BufWriter<File>) -> io::Result<()> {
         let whole = Cursor::new(file, self.order);
         let header = FileHeader::parse(whole).map_err(io::Error::other)?;
         let start = header.data_offset.min(file.len() as u64) as usize;
@@ -97,88 +175,32 @@ impl Redactor<'_> {
         out.get_ref().write_all_at(&self.order.u64_bytes(data_size), DATA_SIZE_FIELD)
     }
 
-    fn copy_records(self, mut rest: &[u8], out: &mut impl Write) -> io::Result<()> {
-        let has_stack_copies = self.scanner.events.any(Attribute::has_stack_copies);
-        let mut inflated = Decoder::new(Vec::new())?;
-        while let Ok(Some(record)) = Record::first(rest, self.order) {
-            let bytes = rest.split_off(..record.size()).unwrap_or_default();
-            match Framing::of(&record) {
-                Some(Framing::Compressed(payload)) if has_stack_copies => {
-                    inflated.write_all(&bytes[payload]).and_then(|()| inflated.flush())?;
-                    self.copy_whole_records(inflated.get_mut(), out)?;
-                }
-                Some(Framing::Payload(length)) => {
-                    out.write_all(bytes)?;
-                    out.write_all(
-                        rest.split_off(..rest.len().min(length as usize)).unwrap_or_default(),
-                    )?;
-                }
-                _ => self.copy_record(record, bytes, out)?,
+    fn copy_records(&self, records: &[u8], out: &mut impl Write) -> io::Result<()> {
+        visit_pieces(records, self.order, self.eraser.is_some(), |piece| match piece {
+            Piece::Record(record, bytes) => {
+                out.write_all(self.redacted(record, bytes).as_deref().unwrap_or(bytes))
             }
-        }
-        // What is left is damaged, and may hold anything. As zeros it is still seen to be damaged.
-        io::copy(&mut io::Read::take(io::repeat(0), rest.len() as u64), out).map(drop)
+            Piece::Payload(bytes) => out.write_all(bytes),
+            // Damaged bytes may hold anything. As zeros they are still seen to be damaged.
+            Piece::Damaged(length) => {
+                io::copy(&mut io::repeat(0).take(length as u64), out).map(drop)
+            }
+        })
     }
 
-    /// Takes the whole records out of `inflated`. The last may go on in the next compressed record.
-    fn copy_whole_records(self, inflated: &mut Vec<u8>, out: &mut impl Write) -> io::Result<()> {
-        let mut end = 0;
-        for (start, record) in Record::all(inflated, self.order) {
-            end = start + record.size();
-            self.copy_record(record, &inflated[start..end], out)?;
-        }
-        inflated.drain(..end);
-        Ok(())
-    }
-
-    fn copy_record(self, record: Record, bytes: &[u8], out: &mut impl Write) -> io::Result<()> {
-        let mut body = record.body;
+    /// The record that takes the place of this one, if any does.
+    fn redacted(&self, record: Record, bytes: &[u8]) -> Option<Vec<u8>> {
+        let (events, mut body) = (&self.scanner.events, record.body);
         match record.kind {
             kind::FEATURE if body.u64() == Some(feature::COMMAND_LINE) => {
-                let kept = bytes.len() - body.rest().len();
-                out.write_all(&[&bytes[..kept], &vec![0; body.rest().len()]].concat())
+                let length = body.rest().len();
+                Some([&bytes[..bytes.len() - length], &vec![0; length]].concat())
             }
             kind::SAMPLE => {
-                out.write_all(self.redacted_sample(&record, bytes).as_deref().unwrap_or(bytes))
+                let attribute = &events.list()[events.of_sample(&record)?].attribute;
+                self.eraser.as_ref()?.erased(&record, bytes, attribute)
             }
-            _ => out.write_all(bytes),
+            _ => None,
         }
-    }
-
-    /// `None` if the sample has no copy of a stack. A copy is its size, its bytes, and the number
-    /// of those that are valid.
-    fn redacted_sample(self, record: &Record, bytes: &[u8]) -> Option<Vec<u8>> {
-        let events = &self.scanner.events;
-        let attribute = &events.list()[events.of_sample(record)?].attribute;
-        let stack =
-            Sample::parse(record, attribute).filter(|_| attribute.has_stack_copies())?.stack;
-        let start = stack.as_ptr().addr().checked_sub(bytes.as_ptr().addr());
-        let start = start.filter(|start| (RECORD_HEADER_BYTES + 8..bytes.len()).contains(start))?;
-        let old_size = Cursor::new(&bytes[start - 8..], self.order).u64()? as usize;
-        // A size of zero would say that no count of valid bytes follows.
-        let new_size = stack.len().next_multiple_of(8).max(8).min(old_size);
-
-        let mut redacted = [&bytes[..start - 8], &self.order.u64_bytes(new_size as u64)].concat();
-        for word in Cursor::new(stack, self.order).rest_as_words().iter() {
-            redacted.extend(self.order.u64_bytes(if self.may_be_text(word) { 0 } else { word }));
-        }
-        redacted.resize(start + new_size, 0);
-        redacted.extend(&bytes[start + old_size..]);
-        let size = self.order.u16_bytes(redacted.len() as u16);
-        redacted[RECORD_HEADER_BYTES - size.len()..RECORD_HEADER_BYTES].copy_from_slice(&size);
-        Some(redacted)
-    }
-
-    /// The top two bytes of an address in user space are zero, whereas strings that follow each
-    /// other have only one zero byte between them. aarch64 may sign a return address in those bytes,
-    /// so there a word must also be made of what ASCII text has.
-    fn may_be_text(self, word: u64) -> bool {
-        let is_text =
-            |byte: &u8| *byte == 0 || byte.is_ascii_graphic() || byte.is_ascii_whitespace();
-        let bytes = word.to_le_bytes();
-        let has_no_gap = !bytes.windows(2).any(|pair| pair == [0, 0]);
-        let signs_addresses = matches!(&*self.scanner.features.arch, "aarch64" | "arm64")
-            || (self.scanner.features.arch.is_empty() && cfg!(target_arch = "aarch64"));
-        word >> 48 != 0 && (!signs_addresses || (has_no_gap && bytes.iter().all(is_text)))
     }
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::heaviest::Heaviest;
 use super::shares::{CostUnit, LISTED_OBJECTS, Share, Totals, WORTH_A_LINE, percentage};
 use super::{FoldedFunction, ReasonId, TrustCounts, UnresolvedReason, cuts};
-use crate::format::Events;
+use crate::format::{Attribute, Events};
 use crate::input::{Damage, Incidents};
 use crate::tracepoint::PayloadFault;
 
@@ -51,7 +51,7 @@ pub fn notes(incidents: &Incidents, counts: &TrustCounts, unit: CostUnit) -> Vec
     let totals = Totals::new(unit, &counts.totals);
     let mut notes = Notes { samples: counts.samples, totals, list: Vec::new() };
     notes.on_the_file(incidents, counts);
-    notes.on_the_recorder(incidents);
+    notes.on_the_recorder(incidents, unit);
     if let CostUnit::Periods(events) = unit {
         notes.on_heavy_samples(counts, events);
     }
@@ -111,14 +111,21 @@ impl Notes<'_> {
         }
     }
 
-    fn on_the_recorder(&mut self, incidents: &Incidents) {
+    fn on_the_recorder(&mut self, incidents: &Incidents, unit: CostUnit) {
         // perf reports one loss in both ways, where the kernel lets it.
         let lost = incidents.lost_samples.max(incidents.lost_records);
         if lost > 0 {
             let share = 100.0 * lost as f64 / (lost as f64 + self.samples as f64);
+            // A rate would misrepresent events that come in bursts, and would break up waits and calls.
+            let remedy = match unit {
+                CostUnit::Time => "smaller samples (--call-graph fp)",
+                CostUnit::Periods(events) if events.any(Attribute::is_by_frequency) => {
+                    "a lower rate (-F)"
+                }
+                CostUnit::Periods(_) => "a longer period (-c)",
+            };
             let text = format!(
-                "lost {} ({}) while recording; \
-                 record with a larger buffer (-m) or a lower rate (-F)",
+                "lost {} ({}) while recording; record with a larger buffer (-m) or {remedy}",
                 counted(lost, "sample"),
                 percentage(share)
             );

@@ -137,6 +137,10 @@ fn of_diff(
     }
     let runs = |side: u32| meta.runs.iter().filter(|run| run.side == side).count();
     for ((side, &total), cost) in (1..).zip(&section.comparisons).zip(&section.selected[1..]) {
+        if section.selected[0].period == 0 && cost.period == 0 {
+            writeln!(out, "# The filters leave nothing of this event.")?;
+            continue;
+        }
         let (change, verdict) = (comparison::change(total, cost), comparison::verdict(total));
         writeln!(
             out,

@@ -40,6 +40,11 @@ fn a_failure_of_perf_is_explained() {
         scratch.run(&without).exits(1).says("not on PATH; install linux-perf");
     }
     scratch.run("perf-hists record").exits(2).says("name what to record");
+    with_perf(&scratch, "", "perf-hists record --spans -F 99 ./app").exits(2).says("every call");
+    let without_tracepoints = "case $* in *raw_syscalls*) exit 129; esac";
+    with_perf(&scratch, without_tracepoints, "perf-hists record --spans ./app")
+        .exits(1)
+        .says("run as root");
 }
 
 #[test]

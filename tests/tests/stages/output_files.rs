@@ -103,6 +103,7 @@ fn no_output_replaces_an_input_or_stored_work() {
         ("perf-hists report -o perf.data.gz", "a recording"),
         ("perf-hists report -o folder/data.0", "a recording"),
         ("perf-hists archive -o other", "a recording"),
+        ("perf-hists record -o program -- true", "a program"),
         ("perf-hists report -o sorted", "a saved stream"),
         ("perf-render sorted -o in", "a saved stream"),
         ("perf-render sorted -o case.tar.zst", "an archive"),

@@ -92,18 +92,24 @@ fn pages_and_archives_have_source_text_on_request() {
 fn an_archive_has_no_text_from_stack_copies_and_gives_the_same_stacks() {
     let source = "volatile long sink;
         __attribute__((noipa)) void leaf(void) { for (long i = 0; i < 200000000; i++) sink += i; }
-        int main(void) { leaf(); return 0; }";
+        int main(int count, char **words) {
+            volatile char copy[32] = {0};
+            for (int i = 0; words[2][i]; i++) copy[i] = words[2][i];
+            leaf();
+            return copy[31];
+        }";
     let scratch = Scratch::new();
     scratch.compile("app", source, "-O1 -g -fomit-frame-pointer");
     for options in ["", "-z"] {
-        let record =
-            format!("TOKEN=sesame-open perf-hists record {options} -- ./app --password=hunter2");
+        let record = format!(
+            "TOKEN=sesame-open perf-hists record {options} -- ./app --password=hunter2 qwerty"
+        );
         scratch.run(&format!("{record} && perf-hists archive -o case.tar")).succeeds();
         scratch
             .run("perf script -D 2>/dev/null >/dev/null && tar xf case.tar -O perf.data > packed")
             .succeeds();
         assert_eq!(
-            scratch.stdout("grep -ac -e hunter -e sesame packed || true"),
+            scratch.stdout("grep -ac -e hunter -e sesame -e qwer packed || true"),
             "0\n",
             "{options}"
         );

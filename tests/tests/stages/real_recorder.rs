@@ -89,3 +89,13 @@ fn the_gate_leads_to_a_new_sleep() {
         .says("at app.c:8");
     scratch.run(&format!("{diff} --wall")).exits(3).says(": wall +").says("<- back_off");
 }
+
+#[test]
+#[ignore = "needs perf, and the right to record"]
+fn a_signal_ends_what_the_shell_of_a_diff_has_started() {
+    let scratch = Scratch::new();
+    // The pipe `alive` ends only when every process that has it open has ended.
+    let script = "mkfifo alive; perf-hists diff --record 1 '(echo; sleep 290) > alive; true' true &
+        exec 3< alive; read <&3; kill $!; timeout 100 cat <&3 || exit; wait $!";
+    scratch.run(script).exits(143);
+}
