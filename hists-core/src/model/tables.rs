@@ -15,7 +15,8 @@ use super::{Attachments, Table};
 /// not be unique. Every table but `threads` starts with the item for "none".
 #[derive(Clone, Debug)]
 pub struct Tables {
-    /// Names and paths. These alone must be unique, as keys compare them by id: intern them.
+    /// Names and paths. Always intern them: keys compare strings by id, so this is the one table
+    /// whose items must be unique.
     pub strings: Table<StrId, String>,
     /// Executables, libraries, the kernel, JIT regions.
     pub objects: Table<ObjectId, Object>,
@@ -31,8 +32,8 @@ pub struct Tables {
     pub stacks: Table<StackId, StackNode>,
     /// Branch stacks, newest branch first.
     pub branches: Table<BranchesId, Vec<Branch>>,
-    /// The last name of each thread id, which the keys `pid`, `tid` and `tgid` print. It stands
-    /// apart from `threads`, because it is known only when the recording ends.
+    /// The last name of each thread id, which the keys `pid`, `tid` and `tgid` print. It is
+    /// separate from `threads` because it is known only when the recording ends.
     pub last_names: BTreeMap<(RunId, i32), StrId>,
     /// Data that is not a column, such as units and listings.
     pub attachments: Attachments,
@@ -47,7 +48,8 @@ impl Default for Tables {
             labels: vec![Vec::new()].into(),
             locations: vec![Location::default()].into(),
             threads: Table::default(),
-            // Its caller is no stack's, or an unknown outermost frame would be interned as this.
+            // The empty stack gets an impossible caller. Otherwise it would equal the node for an
+            // unknown outermost frame, and interning that frame would return the empty stack.
             stacks: vec![StackNode { caller: StackId(u32::MAX), ..StackNode::default() }].into(),
             branches: vec![Vec::new()].into(),
             last_names: BTreeMap::new(),
@@ -118,13 +120,13 @@ impl Tables {
     }
 }
 
-/// Something that is mapped into memory.
+/// An executable, a library or anything else that is mapped into memory. perf calls it a DSO.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Object {
     /// What the `dso` key prints. Empty means unknown.
     pub name: StrId,
-    /// The recorded path. For JIT code it is the perf map or the jitdump, and for the kernel the
-    /// vmlinux that lent names, if one did.
+    /// The recorded path. For JIT code it is the perf map or the jitdump. For the kernel it is the
+    /// vmlinux from which the symbols came, if there was one.
     pub path: StrId,
     /// The build id of the file that ran. Empty if it is unknown.
     pub build_id: Vec<u8>,
@@ -138,7 +140,7 @@ pub struct Object {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ObjectKind {
-    /// No file stands behind it: anonymous data, a BPF program, a name from a script.
+    /// An object without a file: anonymous memory, a BPF program, or a name from a script.
     #[default]
     Other,
     /// An executable or a library. Addresses are file offsets.
@@ -198,7 +200,7 @@ impl Level {
 /// A code address and what is known about it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Location {
-    /// What was mapped there.
+    /// The object that holds the address.
     pub object: ObjectId,
     /// The function that holds it. Each inline frame is a location of its own.
     pub symbol: SymbolId,
@@ -214,7 +216,7 @@ pub struct Location {
 }
 
 impl Location {
-    /// The address in the process, where `bias` is kept, and else the one within the object.
+    /// The address in the process if `bias` is set, and otherwise the address within the object.
     pub fn virtual_address(&self) -> u64 {
         self.address.wrapping_add(self.bias)
     }
@@ -266,7 +268,7 @@ pub struct Branch {
     pub in_transaction: bool,
     /// Whether it aborted a hardware transaction.
     pub aborted: bool,
-    /// The straight code that led up to it, if that is known.
+    /// The straight-line code that ran before the branch, if it is known.
     pub block: Option<BlockRun>,
 }
 
