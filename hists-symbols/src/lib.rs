@@ -1,12 +1,16 @@
-//! Everything that reads binaries: ELF, DWARF, kallsyms and the files that JIT compilers write.
+//! From an address to its meaning: its function, its source line, its machine code and its caller.
+//! The crate reads ELF, DWARF, Go's tables, kallsyms, and the files that JIT compilers write.
 //!
-//! A [`Finder`] turns what a recording says about an object, a [`ObjectIdentity`], into a [`Binary`] or
-//! into the reason why there is none, an [`Unavailable`]. It follows one chain of sources, and
-//! never guesses: a file that is not the one that ran lends no names.
+//! A [`Finder`] takes an [`ObjectIdentity`], which is what a recording says about an object. It
+//! returns a [`Binary`] to look addresses up in, or the [`Cause`] why there is none. It never
+//! guesses: names are not taken from a file that is not the one that ran.
 //!
-//! Addresses are in the terms of the object's [`ObjectKind`](hists_core::model::ObjectKind), unless
-//! they are called *link addresses*, which are those that symbols and debug data speak of.
+//! Two kinds of address occur. A plain *address* is what a profile holds, and depends on the
+//! [`ObjectKind`](hists_core::model::ObjectKind): in a user's binary it is a file offset. A *link
+//! address* is what symbols and debug data use, and what `objdump` prints. For example, `main` may
+//! be at the offset `0x1130` in a program that was linked to have it at `0x401130`.
 
+mod architecture;
 mod archive;
 mod binary;
 pub mod bytes;
@@ -21,16 +25,15 @@ mod jit;
 mod kernel;
 mod locate;
 mod object_identity;
-mod origin;
+mod source_frame;
 mod sources;
 mod symbols;
-mod unavailable;
 pub mod unwind;
 
-pub use archive::{Archive, Item, Packer};
-pub use binary::{Architecture, Binary, Function, SourceFrame};
-pub use cause::{Cause, Circumstance};
-pub use dwarf::call_frames::{CallFrameEntry, CallFrameFormat};
+pub use architecture::Architecture;
+pub use archive::{Archive, ListedFile, Outcome, Packer};
+pub use binary::Binary;
+pub use cause::{Cause, Circumstance, Reason};
 pub use dwarf::missing_inlines::MissingInlines;
 pub use files::{Contents, uptime};
 pub use jit::jitdump::{JitLoad, is_jitdump};
@@ -38,14 +41,16 @@ pub use kernel::kallsyms::SharedKallsyms;
 pub use locate::finder::Finder;
 pub use locate::hints as location_hints;
 pub use locate::jit::perf_map_path;
-pub use object_identity::{CodeMapping, ObjectIdentity, Search};
-pub use origin::{Origin, ProcessMapping, Provenance, undeleted};
-pub use sources::Debuginfod;
-pub use symbols::names::{LazyFunction, LazyName};
-pub use unavailable::Unavailable;
+pub use locate::options::{RecordingContext, SearchOptions};
+pub use object_identity::{CodeMapping, ObjectIdentity, Origin, ProcessMapping};
+pub use source_frame::SourceFrame;
+pub use sources::{Debuginfod, DownloadHooks};
+pub use symbols::names::{SymbolName, SymbolRef};
 
-/// The most bytes of one function that are disassembled. Real ones reach a few hundred kilobytes.
+/// The size in bytes of the largest function that is disassembled. Real functions reach a few
+/// hundred kilobytes.
 pub const LARGEST_FUNCTION: u64 = 8 << 20;
 
-/// The most bytes of a source file that is shown or packed. Amalgamated ones reach a tenth of it.
+/// The size in bytes of the largest source file that is shown or packed. Amalgamated sources reach
+/// a tenth of this.
 pub const LARGEST_SOURCE: u64 = 128 << 20;

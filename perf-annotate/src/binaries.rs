@@ -6,8 +6,10 @@ use std::time::{Duration, SystemTime};
 
 use hists_core::model::{ObjectId, ObjectKind, Profile};
 use hists_core::{Error, Result, segments, stage};
-use hists_symbols::{Archive, Binary, Cause, Debuginfod, Finder, Provenance, Search};
-use hists_symbols::{ObjectIdentity, Unavailable, location_hints};
+use hists_symbols::{
+    Archive, Binary, Cause, Debuginfod, DownloadHooks, Finder, RecordingContext, SearchOptions,
+};
+use hists_symbols::{ObjectIdentity, Reason, location_hints};
 use rustc_hash::FxHashMap;
 
 use crate::functions::Function;
@@ -26,16 +28,19 @@ impl<'a> Binaries<'a> {
         let runs = &profile.meta.runs;
         let written = runs.iter().filter_map(|run| run.written).max();
         let mut facts = runs.iter().flat_map(|run| &run.facts);
-        let mut finder = Finder::new(Search {
+        let mut finder = Finder::new(SearchOptions {
             symfs: options.symfs.clone(),
             buildid_dir: options.buildid_dir.clone(),
             vmlinux: options.vmlinux.clone(),
-            written_at: written.map(|time| SystemTime::UNIX_EPOCH + Duration::from_nanos(time)),
-            kernel_release: facts.find(|(name, _)| name == "os release").map(|fact| fact.1.clone()),
-            ..Search::default()
+            ..SearchOptions::default()
         });
         finder.check_paths().map_err(Error::failed)?;
-        finder.learn(Provenance { wants_lines: true, ..Provenance::default() });
+        finder.set_recording(RecordingContext {
+            written_at: written.map(|time| SystemTime::UNIX_EPOCH + Duration::from_nanos(time)),
+            kernel_release: facts.find(|(name, _)| name == "os release").map(|fact| fact.1.clone()),
+            wants_lines: true,
+            ..RecordingContext::default()
+        });
         for path in &options.files_from {
             finder.add_files_from(path)?;
         }
@@ -54,7 +59,12 @@ impl<'a> Binaries<'a> {
             }
         }
         if let Some(urls) = &options.debuginfod {
-            finder.add_debuginfod(Debuginfod::new(urls.as_deref())?);
+            let hooks = DownloadHooks {
+                show_progress: stage::progress::show,
+                clear_progress: stage::progress::clear,
+                is_interrupted: stage::interrupted,
+            };
+            finder.add_debuginfod(Debuginfod::new(urls.as_deref(), hooks)?);
         }
         Ok(Self { profile, finder, opened: FxHashMap::default() })
     }
@@ -74,18 +84,17 @@ impl<'a> Binaries<'a> {
         let object = &tables.objects[function.object];
         let is_kernel = object.kind == ObjectKind::Kernel;
         let segments = segments::attached(self.profile, function.object);
-        let wanted = ObjectIdentity {
+        let identity = ObjectIdentity {
             kind: object.kind,
             path: tables.strings[object.path].as_str().into(),
             build_id: object.build_id.clone(),
             inode: object.inode,
             anchor: is_kernel.then(|| (function.name.clone(), function.start)),
             code_mappings: segments.into_iter().map(Into::into).collect(),
+            origin: location_hints::origin(self.profile, function.object),
             ..ObjectIdentity::default()
         };
-        let origin = location_hints::origin(self.profile, function.object);
-        let binary =
-            self.finder.find_code(&wanted, &origin).map_err(|why| explain(&why, object.kind))?;
+        let binary = self.finder.find_code(&identity).map_err(|why| explain(&why, object.kind))?;
         // A kernel is relocated by whole pages. Any other distance means that another function with
         // the same name was found.
         let moved_by_pages = |link: u64| link.wrapping_sub(function.start).is_multiple_of(4096);
@@ -113,7 +122,7 @@ impl Drop for Binaries<'_> {
 
 fn explain(why: &Cause, kind: ObjectKind) -> String {
     match (kind, &why.reason) {
-        (ObjectKind::Kernel, Unavailable::Missing | Unavailable::NoCode) => {
+        (ObjectKind::Kernel, Reason::Missing | Reason::NoCode) => {
             let download = if why.may_be_served { " or --debuginfod" } else { "" };
             format!(
                 "no vmlinux was found; install the kernel's debug package, or give --vmlinux{download}"

@@ -1,11 +1,11 @@
-//! Sets up the chain of sources for a recording, and tells it where and when that was made.
+//! Sets up the finder of a recording's files, and tells it where and when the recording was made.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hists_core::model::Note;
-use hists_core::{Error, Result};
-use hists_symbols::{Debuginfod, Finder, Provenance, Search};
+use hists_core::{Error, Result, stage};
+use hists_symbols::{Debuginfod, DownloadHooks, Finder, RecordingContext, SearchOptions};
 
 use crate::convert::{Addresses, Settings};
 use crate::input::{Recording, Scanner};
@@ -42,15 +42,18 @@ impl Dates {
 
 pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
     let dates = Dates::of(recording);
-    let mut finder = Finder::new(Search {
+    let mut finder = Finder::new(SearchOptions {
         symfs: options.symfs.clone(),
         buildid_dir: options.buildid_dir.clone(),
         kallsyms: options.kallsyms.clone().or_else(|| recording.kallsyms.clone()),
         vmlinux: options.vmlinux.clone(),
+        like_perf: options.like_perf,
+    });
+    finder.set_recording(RecordingContext {
         started_at: dates.created,
         written_at: dates.written,
         kernel_release: kernel_release(&recording.scanner),
-        like_perf: options.like_perf,
+        ..RecordingContext::default()
     });
     finder.check_paths().map_err(Error::failed)?;
     if let Some(live) = &options.live_kallsyms {
@@ -63,7 +66,12 @@ pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
         finder.add_files_from(path)?;
     }
     if let Some(urls) = &options.debuginfod {
-        finder.add_debuginfod(Debuginfod::new(urls.as_deref())?);
+        let hooks = DownloadHooks {
+            show_progress: stage::progress::show,
+            clear_progress: stage::progress::clear,
+            is_interrupted: stage::interrupted,
+        };
+        finder.add_debuginfod(Debuginfod::new(urls.as_deref(), hooks)?);
     }
     let scanner = &recording.scanner;
     if scanner.events.any(|attribute| !attribute.excludes_kernel())
@@ -82,7 +90,7 @@ pub fn provenance(
     dates: Dates,
     settings: &Settings,
     options: &Options,
-) -> Provenance {
+) -> RecordingContext {
     let host = rustix::system::uname();
     let is_of_this_host = host.nodename().to_bytes() == scanner.features.host_name.as_bytes();
     let is_copy = is_copy(scanner, dates);
@@ -91,7 +99,9 @@ pub fn provenance(
     let since_boot = Duration::from_nanos(scanner.latest());
     let ended_by = boot.checked_add(since_boot + since_boot / CLOCK_DRIFT + CLOCK_OFFSET);
     let wants_kernel_lines = settings.source_lines || settings.inline_all;
-    Provenance {
+    RecordingContext {
+        started_at: dates.created,
+        written_at: dates.written,
         kernel_release: kernel_release(scanner),
         kernel_size: 0,
         ended_by: ended_by.filter(|_| is_of_this_host && is_copy),

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
-
-use crate::{ObjectIdentity, Origin};
 use hists_core::model::ObjectKind;
 use hists_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::ObjectIdentity;
 
 pub const MANIFEST: &str = "perf-hists.json";
-/// A file, or the folder of a recording that has several.
+/// The name of the recording in the archive. It is a folder if the recording has several files.
 pub const RECORDING: &str = "perf.data";
 pub const VERSION: u32 = 1;
 
@@ -33,7 +33,7 @@ pub struct Entry {
     /// Tells apart the vdsos of 32-bit and 64-bit processes.
     is_low: bool,
     pub file: Option<PackedFile>,
-    /// Whether it was missed because another file had taken its path.
+    /// Whether the object's file was not packed because another file had taken its path.
     pub was_replaced: bool,
 }
 
@@ -63,41 +63,44 @@ impl Manifest {
 }
 
 impl Entry {
-    pub fn new(wanted: &ObjectIdentity, origin: &Origin) -> Self {
+    pub fn new(identity: &ObjectIdentity) -> Self {
         Self {
-            kind: wanted.kind,
-            path: key(wanted).into(),
-            build_id: hex::encode(&wanted.build_id),
-            device: origin.device,
-            inode: wanted.inode,
-            inode_generation: wanted.inode_generation,
-            is_low: is_low(wanted),
+            kind: identity.kind,
+            path: key(identity).into(),
+            build_id: hex::encode(&identity.build_id),
+            device: identity.origin.device,
+            inode: identity.inode,
+            inode_generation: identity.inode_generation,
+            is_low: is_low(identity),
             file: None,
             was_replaced: false,
         }
     }
 
-    /// A stream knows less of an object than its recording, and has the build id of the file.
-    pub fn describes(&self, wanted: &ObjectIdentity, origin: &Origin) -> bool {
+    /// Whether this entry is for the object. A saved stream knows less about an object than the
+    /// recording did, so unknown fields match anything. A stream also has the build id of the file
+    /// that was found, which may not have been recorded.
+    pub fn describes(&self, identity: &ObjectIdentity) -> bool {
         let agree = |known: u64, asked: u64| asked == 0 || asked == known;
-        let build_id = hex::encode(&wanted.build_id);
+        let build_id = hex::encode(&identity.build_id);
         let is_of_file = self.file.as_ref().is_some_and(|file| file.build_id == build_id);
-        (self.kind, self.inode, self.is_low) == (wanted.kind, wanted.inode, is_low(wanted))
-            && agree(self.device, origin.device)
-            && agree(self.inode_generation, wanted.inode_generation)
+        (self.kind, self.inode, self.is_low) == (identity.kind, identity.inode, is_low(identity))
+            && agree(self.device, identity.origin.device)
+            && agree(self.inode_generation, identity.inode_generation)
             && (build_id == self.build_id || is_of_file)
     }
 }
 
-/// The recorded path. A stream has another for the kernel, of which there is only one.
-pub fn key(wanted: &ObjectIdentity) -> Cow<'_, str> {
-    if wanted.kind == ObjectKind::Kernel {
+/// The key under which an object is listed, which is its recorded path. A stream has another path
+/// for the kernel than the recording has, so the kernel gets a fixed key.
+pub fn key(identity: &ObjectIdentity) -> Cow<'_, str> {
+    if identity.kind == ObjectKind::Kernel {
         "[kernel]".into()
     } else {
-        wanted.path.to_string_lossy()
+        identity.path.to_string_lossy()
     }
 }
 
-fn is_low(wanted: &ObjectIdentity) -> bool {
-    wanted.kind == ObjectKind::Vdso && (1..1 << 32).contains(&wanted.load_address)
+fn is_low(identity: &ObjectIdentity) -> bool {
+    identity.kind == ObjectKind::Vdso && (1..1 << 32).contains(&identity.load_address)
 }

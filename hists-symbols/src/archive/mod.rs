@@ -1,7 +1,8 @@
 //! Archives: a recording with the files that describe it, or only the files.
 //!
-//! Ours has a manifest, and for each object a folder that stands for its root folder. That of
-//! `perf archive` is a build-id cache; with `--all` it is wrapped in another, beside the recording.
+//! An archive from `perf-hists archive` has a manifest, and for each object a folder that stands
+//! for the object's root folder. An archive from `perf archive` is a build-id cache. With `--all`,
+//! perf wraps that archive in another, which also holds the recording.
 
 mod manifest;
 mod pack;
@@ -12,12 +13,12 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use manifest::{Entry, MANIFEST, Manifest, RECORDING, VERSION};
-pub use pack::{Item, Packer};
+pub use pack::{ListedFile, Outcome, Packer};
 use rustc_hash::FxHashMap;
 
+use crate::ObjectIdentity;
 use crate::bytes::Bytes;
 use crate::files::{Place, Tarball};
-use crate::{ObjectIdentity, Origin};
 use hists_core::{Error, Result, compression};
 
 const PERF_SYMBOLS: &str = "perf.symbols.tar.bz2";
@@ -27,7 +28,7 @@ pub struct Archive {
     tarball: Arc<Tarball>,
     build_id_cache: Place,
     written: Option<SystemTime>,
-    /// By [`manifest::key`].
+    /// The manifest's entries, by [`manifest::key`].
     entries: FxHashMap<String, Vec<Entry>>,
 }
 
@@ -35,7 +36,7 @@ pub struct Archive {
 pub(super) struct Packed<'a> {
     pub root: Place,
     pub path: &'a Path,
-    /// That of the file, in hex.
+    /// The build id of the packed file, in hexadecimal.
     pub build_id: &'a str,
 }
 
@@ -68,17 +69,17 @@ impl Archive {
         Ok(Self { tarball, build_id_cache, written: manifest.written, entries })
     }
 
-    /// What messages call it.
+    /// The archive's name in messages.
     pub fn name(&self) -> &Path {
         self.tarball.name()
     }
 
-    /// When its recording was last written.
+    /// When the packed recording was last written.
     pub fn written(&self) -> Option<SystemTime> {
         self.written
     }
 
-    /// Its recording: the file that has the header, then any `data.N` files with their names.
+    /// The packed recording: the file that has the header, and any `data.N` files with their names.
     pub fn recording(&self) -> Result<(Bytes, Vec<(String, Bytes)>)> {
         let is_recording = |path: &&Path| {
             let is_part =
@@ -122,23 +123,20 @@ impl Archive {
         self.build_id_cache.clone()
     }
 
-    pub(super) fn find(&self, wanted: &ObjectIdentity, origin: &Origin) -> Option<Packed<'_>> {
-        let file = self.entries(wanted, origin).find_map(|entry| entry.file.as_ref())?;
+    pub(super) fn find(&self, identity: &ObjectIdentity) -> Option<Packed<'_>> {
+        let file = self.entries(identity).find_map(|entry| entry.file.as_ref())?;
         let root = Place::root_of_tarball(Arc::clone(&self.tarball)).join(file.root.as_ref());
         Some(Packed { root, path: file.path.as_ref(), build_id: &file.build_id })
     }
 
-    /// Whether the recorded build id had proved to be another file's when this was packed.
-    pub(super) fn discredits(&self, wanted: &ObjectIdentity, origin: &Origin) -> bool {
-        self.entries(wanted, origin).any(|entry| entry.was_replaced)
+    /// Whether packing found that the recorded build id belongs to a file that had replaced the one
+    /// that ran.
+    pub(super) fn marks_as_replaced(&self, identity: &ObjectIdentity) -> bool {
+        self.entries(identity).any(|entry| entry.was_replaced)
     }
 
-    fn entries<'a>(
-        &'a self,
-        wanted: &ObjectIdentity,
-        origin: &Origin,
-    ) -> impl Iterator<Item = &'a Entry> {
-        let candidates = self.entries.get(&*manifest::key(wanted)).into_iter().flatten();
-        candidates.filter(|entry| entry.describes(wanted, origin))
+    fn entries<'a>(&'a self, identity: &ObjectIdentity) -> impl Iterator<Item = &'a Entry> {
+        let candidates = self.entries.get(&*manifest::key(identity)).into_iter().flatten();
+        candidates.filter(|entry| entry.describes(identity))
     }
 }

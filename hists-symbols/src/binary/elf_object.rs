@@ -1,5 +1,5 @@
-//! An ELF binary together with its debug files. Everything here takes link addresses, and is
-//! found and parsed on first use.
+//! An ELF binary together with its debug files. Every address here is a link address. Each file is
+//! found, and each table parsed, on first use.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -12,17 +12,17 @@ use crate::elf::{Elf, plt, symbols};
 use crate::files::Contents;
 use crate::files::backing_file::BackingFile;
 use crate::go::GoTable;
-use crate::sources::{Chain, installed_debug_files};
+use crate::sources::{SearchPath, installed_debug_files};
 use crate::symbols::folded::Folded;
 use crate::symbols::table::{AliasRule, Binding, SymbolList, SymbolTable};
-use crate::{LazyFunction, MissingInlines, SourceFrame, Unavailable};
+use crate::{MissingInlines, Reason, SourceFrame, SymbolRef};
 
 pub struct ElfObject {
     /// The file that ran, or its debug file if nothing else was found.
     pub binary: Elf,
-    /// Where the binary is or was, in the terms of `chain`.
+    /// The binary's recorded path, relative to the roots of `search_path`.
     path: PathBuf,
-    pub chain: Chain,
+    pub search_path: SearchPath,
     alias_rule: AliasRule,
     debug_file: OnceLock<Option<Elf>>,
     symbols: OnceLock<(SymbolTable, Folded)>,
@@ -30,16 +30,16 @@ pub struct ElfObject {
     debug_data: OnceLock<Option<DebugData>>,
     go: OnceLock<Option<GoTable>>,
     call_frames: CallFrames,
-    /// The first damage that was met in its debug data.
-    damage: OnceLock<Unavailable>,
+    /// The first damage that was met in the debug data.
+    damage: OnceLock<Reason>,
 }
 
 impl ElfObject {
-    pub fn new(binary: Elf, path: &Path, chain: Chain, alias_rule: AliasRule) -> Self {
+    pub fn new(binary: Elf, path: &Path, search_path: SearchPath, alias_rule: AliasRule) -> Self {
         Self {
             binary,
             path: path.into(),
-            chain,
+            search_path,
             alias_rule,
             debug_file: OnceLock::new(),
             symbols: OnceLock::new(),
@@ -52,11 +52,13 @@ impl ElfObject {
     }
 
     fn debug_file(&self) -> Option<&Elf> {
-        let find = || self.tolerate(debug_file::find(&self.binary, &self.path, &self.chain))?;
+        let find =
+            || self.note_damage(debug_file::find(&self.binary, &self.path, &self.search_path))?;
         self.debug_file.get_or_init(find).as_ref()
     }
 
-    /// The debug file, which is looked for only when the iterator gets there, and the binary.
+    /// The debug file and then the binary. The debug file is looked for only once the iterator is
+    /// used.
     fn files(&self) -> impl Iterator<Item = &Elf> {
         std::iter::once_with(|| self.debug_file()).flatten().chain([&self.binary])
     }
@@ -66,30 +68,31 @@ impl ElfObject {
         self.files().find(|file| file.section(".symtab").is_some())
     }
 
-    pub fn shortcoming(&self) -> Option<Unavailable> {
+    pub fn shortcoming(&self) -> Option<Reason> {
         let is_stripped =
             self.with_symtab().is_none() && self.binary.section(".gnu_debugdata").is_none();
-        self.damage.get().cloned().or(is_stripped.then_some(Unavailable::Stripped))
+        self.damage.get().cloned().or(is_stripped.then_some(Reason::Stripped))
     }
 
-    /// Only debug data that has been asked for lines or inlined functions can lack any.
+    /// Why inlined functions may have been missed. `None` until a line or an inlined function has
+    /// been looked up.
     pub fn missing_inlines(&self) -> Option<MissingInlines> {
         let Some(data) = self.debug_data.get()? else {
             let has_unknown_layout = self.go.get()?.as_ref()?.lacks_inline_trees();
             return has_unknown_layout.then_some(MissingInlines::UnknownGoLayout);
         };
         data.missing_file().or_else(|| match self.damage.get()? {
-            Unavailable::Damaged(cause) => Some(MissingInlines::Damaged(cause.clone())),
+            Reason::Damaged(cause) => Some(MissingInlines::Damaged(cause.clone())),
             _ => None,
         })
     }
 
-    /// Keeps the error for [`Self::shortcoming`].
-    fn tolerate<T>(&self, result: Result<T, Unavailable>) -> Option<T> {
+    /// Turns an error into `None`, and keeps the first such error for [`Self::shortcoming`].
+    fn note_damage<T>(&self, result: Result<T, Reason>) -> Option<T> {
         result.map_err(|damage| self.damage.get_or_init(|| damage)).ok()
     }
 
-    pub fn symbol_at(&self, address: u64) -> Option<LazyFunction<'_>> {
+    pub fn symbol_at(&self, address: u64) -> Option<SymbolRef<'_>> {
         let in_go_table = || self.with_symtab().is_none().then(|| self.go()?.at(address))?;
         self.symbols().0.at(address).or_else(in_go_table)
     }
@@ -102,14 +105,14 @@ impl ElfObject {
         self.symbols.get_or_init(|| match self.with_symtab() {
             Some(full) => symbols::table(&self.binary, Some(full), self.alias_rule),
             None => {
-                let mini = self.tolerate(self.mini_debug_info()).flatten();
+                let mini = self.note_damage(self.mini_debug_info()).flatten();
                 symbols::table(&self.binary, mini.as_ref(), self.alias_rule)
             }
         })
     }
 
     /// Some distributions leave a compressed symbol table in the binaries that they strip.
-    fn mini_debug_info(&self) -> Result<Option<Elf>, Unavailable> {
+    fn mini_debug_info(&self) -> Result<Option<Elf>, Reason> {
         let Some(bytes) = self.binary.contents(".gnu_debugdata")? else { return Ok(None) };
         Elf::new(self.binary.place.clone(), Contents { bytes, modified: None }).map(Some)
     }
@@ -118,12 +121,12 @@ impl ElfObject {
         self.go.get_or_init(|| GoTable::new(&self.binary)).as_ref()
     }
 
-    pub fn got_entry_at(&self, address: u64) -> Option<LazyFunction<'_>> {
+    pub fn got_entry_at(&self, address: u64) -> Option<SymbolRef<'_>> {
         let table = || {
             let (mut list, size) = (SymbolList::default(), self.binary.address_size.into());
             for (start, target) in plt::got_entries(&self.binary) {
                 if let plt::Target::Named(name) = target {
-                    list.make_up(&[name, b"@got"].concat(), start, size, Binding::Local);
+                    list.add_synthetic(&[name, b"@got"].concat(), start, size, Binding::Local);
                 }
             }
             SymbolTable::new(list)
@@ -133,21 +136,22 @@ impl ElfObject {
 
     fn dwarf(&self) -> Option<(&DebugData, &Elf)> {
         let file = self.files().find(|file| file.has_dwarf());
-        let data =
-            self.debug_data.get_or_init(|| Some(DebugData::new(file?, &self.path, &self.chain)));
+        let data = self
+            .debug_data
+            .get_or_init(|| Some(DebugData::new(file?, &self.path, &self.search_path)));
         data.as_ref().zip(file)
     }
 
     pub fn inlined_at(&self, address: u64) -> Option<Vec<String>> {
         match self.dwarf() {
-            Some((data, file)) => self.tolerate(data.inlined_at(file, address)),
+            Some((data, file)) => self.note_damage(data.inlined_at(file, address)),
             None => self.frames(address).map(inlined_names),
         }
     }
 
     pub fn frames(&self, address: u64) -> Option<Vec<SourceFrame>> {
         match self.dwarf() {
-            Some((data, file)) => self.tolerate(data.frames(file, address)),
+            Some((data, file)) => self.note_damage(data.frames(file, address)),
             None => {
                 Some(self.go()?.frames(&self.binary, address)?.into_iter().map(|it| it.0).collect())
             }
@@ -161,14 +165,14 @@ impl ElfObject {
         }
     }
 
-    /// Which of the readers of its debug data has an address.
+    /// The shard of the debug data that serves an address.
     pub fn shard_of(&self, address: u64) -> usize {
         self.dwarf().map_or(0, |(data, _)| data.shard_of(address))
     }
 
     pub fn source_files(&self, function: Range<u64>) -> Option<Vec<String>> {
         match self.dwarf() {
-            Some((data, file)) => self.tolerate(data.source_files(file, function)),
+            Some((data, file)) => self.note_damage(data.source_files(file, function)),
             None => self.go()?.source_files(function.start),
         }
     }
@@ -178,15 +182,15 @@ impl ElfObject {
     }
 
     /// The binary, and then the other files in use, each with a path at which it would be found.
-    pub fn parts(&self) -> Vec<BackingFile> {
-        let mut parts = vec![self.binary.as_part("binary", self.path.clone())];
+    pub fn backing_files(&self) -> Vec<BackingFile> {
+        let mut parts = vec![self.binary.as_backing_file("binary", self.path.clone())];
         if let Some(file) = self.debug_file() {
             let by_link =
                 || Some(self.path.with_file_name(".debug").join(self.binary.debug_link()?.0));
             let path = installed_debug_files(&self.binary.build_id).next().or_else(by_link);
-            parts.extend(path.map(|path| file.as_part("debug file", path)));
+            parts.extend(path.map(|path| file.as_backing_file("debug file", path)));
         }
-        parts.extend(self.dwarf().into_iter().flat_map(|(data, _)| data.parts()));
+        parts.extend(self.dwarf().into_iter().flat_map(|(data, _)| data.backing_files()));
         parts
     }
 }

@@ -1,4 +1,4 @@
-//! Turns the addresses of a profile into the link addresses of the file that lends the names.
+//! Turns the addresses of a profile into the link addresses of the file that supplies the names.
 //!
 //! A profile knows user code by its offset in the file that ran. Another file with the same build
 //! id has the same link addresses, but need not have the same offsets: a debug file has lost them,
@@ -14,11 +14,11 @@ const PAGE_SIZES: [u64; 3] = [4 << 10, 16 << 10, 64 << 10];
 
 /// How the addresses of a profile become link addresses.
 pub enum Placement {
-    /// They are offsets into the ELF file at hand.
+    /// Addresses are offsets into the ELF file that was opened.
     FileOffset,
-    /// They are offsets into another build of the file, which had these code segments.
+    /// Addresses are offsets into another copy of the file, which had these code segments.
     RecordedOffset(Vec<Segment>),
-    /// By adding this number, with wrapping.
+    /// A link address is the address plus this number, with wrapping.
     Shifted(u64),
 }
 

@@ -1,4 +1,4 @@
-//! Mapped files that survive being cut.
+//! Mapped files that survive being truncated.
 //!
 //! Reading a mapped page that its file no longer has raises SIGBUS. The handler puts zeros in the
 //! mapping's place and notes the file. Work then goes on to its next [`check_mapped_files`] and
@@ -13,18 +13,18 @@ use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
+use hists_core::{Error, Result};
 use memmap2::{Mmap, UncheckedAdvice};
 
-use hists_core::{Error, Result};
-
-/// The length and the file of each mapping, by its address.
+/// The length and the path of each mapping, by its address.
 type Registry = BTreeMap<usize, (usize, Arc<Path>)>;
 
-static FIRST_CUT: OnceLock<Arc<Path>> = OnceLock::new();
+static FIRST_TRUNCATED: OnceLock<Arc<Path>> = OnceLock::new();
 
-/// Fails if a mapped file was cut. Call it before passing on what was made from mapped bytes.
+/// Fails if any mapped file was truncated. Call it before passing on anything that was made from
+/// mapped bytes.
 pub fn check_mapped_files() -> Result<()> {
-    let Some(path) = FIRST_CUT.get() else { return Ok(()) };
+    let Some(path) = FIRST_TRUNCATED.get() else { return Ok(()) };
     let cause = "the file was cut or became unreadable while it was being read; \
                  try again once nothing writes to it";
     Err(Error::failed(cause).at(path.display()))
@@ -35,7 +35,7 @@ fn registry() -> MutexGuard<'static, Registry> {
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The whole of a file, for reading.
+/// A read-only mapping of a whole file.
 #[derive(Debug)]
 pub struct MappedFile(Mmap);
 
@@ -53,7 +53,7 @@ impl MappedFile {
         Ok(Self(map))
     }
 
-    /// Gives pages back to the system. They stay readable.
+    /// Returns pages to the system. They stay readable.
     pub fn release(&self, range: Range<usize>) {
         let advice = UncheckedAdvice::DontNeed;
         // SAFETY: the mapping is shared and never written, so dropped pages come back from the
@@ -89,8 +89,9 @@ fn install_handler() {
     }
 }
 
-/// The signal goes to the thread that read the page. That cannot be holding the registry's lock,
-/// under which no mapping is read, so the handler may take it. It allocates nothing.
+/// The signal goes to the thread that read the page. No mapping is read under the registry's lock,
+/// so that thread cannot be holding the lock, and the handler may take it. The handler allocates
+/// nothing.
 #[allow(unsafe_code)]
 extern "C" fn on_bus_error(signal: c_int, info: *mut libc::siginfo_t, _context: *mut c_void) {
     // SAFETY: the kernel passes a valid `info`. It has an address if its code is a fault's.
@@ -111,7 +112,7 @@ fn replace_by_zeros(address: usize) -> Option<()> {
     if address - start >= *length {
         return None;
     }
-    FIRST_CUT.get_or_init(|| Arc::clone(path));
+    FIRST_TRUNCATED.get_or_init(|| Arc::clone(path));
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED | libc::MAP_NORESERVE;
     // SAFETY: the range is exactly that of a mapping of ours, which the lock keeps alive.
     let zeros = unsafe { libc::mmap(start as *mut c_void, *length, libc::PROT_READ, flags, -1, 0) };

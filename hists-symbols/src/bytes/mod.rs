@@ -7,19 +7,23 @@ use std::io;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
+use hists_core::prefetch::{AHEAD_BYTES, CACHE_LINE_BYTES, prefetch};
 use rayon::prelude::*;
 
-use hists_core::prefetch::{AHEAD_BYTES, CACHE_LINE_BYTES, prefetch};
 use mapped::MappedFile;
 pub use mapped::check_mapped_files;
 
-/// A file of this size or less stays resident, as reading it twice would cost more.
+/// A file of up to this size stays resident, because reading its pages again would cost more than
+/// the memory is worth.
 const RESIDENT_BYTES: usize = 32 << 20;
 
-/// A worker gives back so many at a time.
+/// Pages are released in parallel, in pieces of this size.
 const RELEASE_BYTES: usize = 1 << 20;
 
+/// Read-ahead advances in steps of this size.
 const STRIDE_BYTES: usize = 8 * CACHE_LINE_BYTES;
+/// Records that are larger than this on average are mostly skipped over, so they are not
+/// prefetched.
 const DENSE_RECORD_BYTES: usize = 1024;
 
 #[derive(Debug)]
@@ -28,7 +32,7 @@ enum Buffer {
     Owned(Vec<u8>),
 }
 
-/// A part of a buffer, which it keeps alive.
+/// A range of a shared buffer. Clones are cheap, and keep the buffer alive.
 #[derive(Clone, Debug)]
 pub struct Bytes {
     buffer: Arc<Buffer>,
@@ -36,18 +40,19 @@ pub struct Bytes {
 }
 
 impl Bytes {
-    /// All of a file. If that is cut later, they turn to zeros and [`check_mapped_files`] fails.
+    /// Maps all of a file. If the file is truncated later, the bytes turn to zeros and
+    /// [`check_mapped_files`] fails.
     pub fn map(file: &File) -> io::Result<Self> {
         let map = MappedFile::new(file)?;
         Ok(Self { range: 0..map.len(), buffer: Arc::new(Buffer::Mapped(map)) })
     }
 
-    /// Whether they are a file's, and so cost no memory.
+    /// Whether the bytes are mapped from a file, and so take no heap memory.
     pub fn is_mapped(&self) -> bool {
         matches!(*self.buffer, Buffer::Mapped(_))
     }
 
-    /// The bytes of `range` that exist.
+    /// The bytes in `range`, which is clamped to the length.
     pub fn slice(&self, range: Range<usize>) -> Self {
         let place = |offset: usize| self.range.start + offset.min(self.range.len());
         Self { buffer: Arc::clone(&self.buffer), range: place(range.start)..place(range.end) }
@@ -59,14 +64,15 @@ impl Bytes {
         Some(self.slice(offset as usize..offset as usize + size))
     }
 
-    /// Drops up to `count` bytes from the front, and returns how many there were.
+    /// Drops up to `count` bytes from the front, and returns how many were dropped.
     pub fn advance(&mut self, count: usize) -> usize {
         let count = count.min(self.range.len());
         self.range.start += count;
         count
     }
 
-    /// Grows to the end of `later`, if that lies further on in the same buffer.
+    /// Grows to the end of `later`, if that lies further on in the same buffer. Returns whether it
+    /// did.
     pub fn extend_to(&mut self, later: &Self) -> bool {
         let follows = Arc::ptr_eq(&self.buffer, &later.buffer) && self.range.end <= later.range.end;
         if follows {
@@ -75,8 +81,9 @@ impl Bytes {
         follows
     }
 
-    /// Brings the bytes into the cache, if so many `records` in them leave little to skip. Finding
-    /// a record needs the one before, so its cache misses come one by one, whereas these overlap.
+    /// Reads the bytes into the processor's cache, unless the `records` that they hold are large. A
+    /// record's position depends on the one before, so a parser's cache misses come one at a time,
+    /// whereas the misses of this loop overlap.
     pub fn warm(&self, records: usize) {
         if self.len() < records * DENSE_RECORD_BYTES {
             let lines = self.as_chunks::<CACHE_LINE_BYTES>().0;
@@ -84,7 +91,8 @@ impl Bytes {
         }
     }
 
-    /// The same for a reader that has work to do meanwhile. Call the result with each offset.
+    /// As [`Self::warm`], for a reader that has other work to do meanwhile. Call the returned
+    /// function with each record's offset, and it prefetches the bytes ahead.
     #[inline(always)]
     pub fn read_ahead(&self, records: usize) -> impl FnMut(usize) {
         let bytes = &self[..];
@@ -99,7 +107,8 @@ impl Bytes {
         }
     }
 
-    /// Gives mapped pages back, so that memory does not grow with the file. They stay readable.
+    /// Returns mapped pages to the system, so that resident memory does not grow with the file. The
+    /// bytes stay readable.
     pub fn release(&self) {
         if let Buffer::Mapped(map) = &*self.buffer
             && map.len() > RESIDENT_BYTES

@@ -1,4 +1,5 @@
-//! aarch64. Capstone gives the text; the few encodings that hold addresses are read here.
+//! Disassembles aarch64. Capstone gives the text, and the few encodings that hold addresses are
+//! decoded here.
 
 use capstone::arch::BuildsCapstone;
 use capstone::arch::arm64::ArchMode;
@@ -130,8 +131,8 @@ impl Pages {
             _ if word.is(0x3b00_0000, 0x3900_0000) => in_page(word.field(30, 2)), // ldr, str
             _ => None,
         };
-        // Results go to the lowest field, and a pair's second to another. Forgetting too much
-        // costs only a name.
+        // Most instructions write the register in their lowest field, and a load of a pair writes a
+        // second. Forgetting a page needlessly costs only a name.
         self.0[word.register(0)] = None;
         if word.is(0x3a00_0000, 0x2800_0000) {
             self.0[word.register(10)] = None;

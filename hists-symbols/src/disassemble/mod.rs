@@ -14,11 +14,11 @@ pub enum Syntax {
     Intel,
 }
 
-/// A function's machine code, and what is around it. Addresses are those it was linked for.
+/// A function's machine code, and a way to name what it refers to. Addresses are link addresses.
 pub struct Code<'a> {
-    /// The bytes.
+    /// The function's bytes.
     pub bytes: &'a [u8],
-    /// The address of the first.
+    /// The address of the first byte.
     pub start: u64,
     /// Whether references to other symbols are still blank, as in a kernel module's file.
     pub unrelocated: bool,
@@ -29,15 +29,15 @@ pub struct Code<'a> {
 /// One instruction.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Decoded {
-    /// How far into the function it starts.
+    /// The offset from the start of the function.
     pub offset: u64,
-    /// Its name, with any prefixes.
+    /// The mnemonic, with any prefixes.
     pub mnemonic: String,
-    /// Its operands. A jump within the function has the target's offset, in hexadecimal.
+    /// The operands. A jump within the function shows the target's offset, in hexadecimal.
     pub operands: String,
-    /// The name of the data that it refers to.
+    /// The name of the data that the instruction refers to.
     pub comment: Option<String>,
-    /// The name of the function that it calls, or leaves for.
+    /// The name of the function that the instruction calls or jumps to.
     pub callee: Option<String>,
     /// Where execution goes next.
     pub flow: Flow,
@@ -49,17 +49,18 @@ pub enum Flow {
     /// To the next instruction.
     #[default]
     Next,
-    /// Perhaps to this offset in the function.
+    /// A jump, conditional or not, to this offset in the function.
     Jump(u64),
-    /// Perhaps to an address outside the function, or to one that is computed.
+    /// A jump, conditional or not, to an address outside the function. `None` if the target is
+    /// computed.
     Leave(Option<u64>),
-    /// To a function, whose address may be computed, and back.
+    /// A call. `None` if the target is computed.
     Call(Option<u64>),
     /// To the caller.
     Return,
 }
 
-/// The instructions of `code`, which cover every byte of it, or the reason that there are none.
+/// Disassembles every byte of `code`. The error says why that is not possible.
 pub fn disassemble(
     architecture: Architecture,
     code: &Code,

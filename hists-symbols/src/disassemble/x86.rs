@@ -10,7 +10,8 @@ use super::{Code, Decoded, Flow, blank_target};
 
 /// Linkers put a fixed-address program here or above. A smaller number is no address.
 const LOWEST_FIXED_ADDRESS: u64 = 0x40_0000;
-/// These have the size of the stack's words, which objdump leaves unsaid.
+/// objdump omits the size suffix of these mnemonics, because their operand always has the size of a
+/// stack word.
 const NEEDLESS_SUFFIXES: [&str; 8] =
     ["callq", "jmpq", "pushq", "popq", "calll", "jmpl", "pushl", "popl"];
 

@@ -2,11 +2,12 @@
 
 use gimli::{AttributeValue, Reader, UnitOffset, UnitRef};
 
-/// An inlined call refers to its function, and that to its declaration. Damage could make a loop.
-const MOST_REFERENCES: u32 = 8;
+/// The most references that are followed. An inlined call refers to its function, and the function
+/// to its declaration. In damaged data, the references could form a loop.
+const MAX_REFERENCES: u32 = 8;
 
 pub fn first_line<R: Reader>(unit: UnitRef<'_, R>, entry: UnitOffset<R::Offset>) -> Option<u32> {
-    follow(unit, entry, MOST_REFERENCES)
+    follow(unit, entry, MAX_REFERENCES)
 }
 
 fn follow<R: Reader>(unit: UnitRef<'_, R>, entry: UnitOffset<R::Offset>, left: u32) -> Option<u32> {

@@ -1,7 +1,8 @@
-//! Which functions are inlined at an address, by DWARF.
+//! Finds the functions that are inlined at an address, from DWARF.
 //!
-//! Every frame of an unwound stack asks this, and needs no line. addr2line would parse the heads of
-//! all units and run the line program of each that is hit, which takes most of its time.
+//! This is asked for every frame of an unwound stack, where no line is needed. addr2line could
+//! answer, but it parses the root of every unit and runs the line program of each unit that is hit,
+//! which takes most of its time.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -10,19 +11,21 @@ use std::sync::OnceLock;
 use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, Result};
 use gimli::{DebugInfoOffset, EntriesRaw, Unit, UnitHeader, UnitOffset, UnitRef, UnitType};
 
-use super::Slice;
 use super::ranges::Ranges;
 
-/// An inlined call refers to its function, and that to its declaration. Damage could make a loop.
-const MOST_REFERENCES: u32 = 16;
+/// The most references that are followed to find a name. An inlined call refers to its function,
+/// and the function to its declaration. In damaged data, the references could form a loop.
+const MAX_REFERENCES: u32 = 16;
 
+pub type Slice<'a> = gimli::EndianSlice<'a, gimli::RunTimeEndian>;
 type Entry<'a> = DebuggingInformationEntry<Slice<'a>>;
 
 pub struct Inlines<'a> {
-    /// The binary's, and that into which dwz moved what several share.
+    /// The binary's own DWARF.
     own: File<'a>,
+    /// The supplementary file, into which dwz moved what several binaries share.
     shared: File<'a>,
-    /// Positions among the own units.
+    /// The index in `own.units` of the unit that covers each address.
     units: Ranges<usize>,
 }
 
@@ -34,24 +37,28 @@ struct File<'a> {
 struct LazyUnit<'a> {
     header: UnitHeader<Slice<'a>>,
     parsed: OnceLock<Result<Box<Unit<Slice<'a>>>>>,
-    /// By [`Search`].
+    /// The unit's functions, indexed by [`Scope`].
     functions: [OnceLock<Result<Functions>>; 2],
 }
 
-/// Where functions are looked for. Few lie within others, which take up most of a unit.
+/// Which functions of a unit are indexed. Most of a unit's entries lie inside functions, and few of
+/// those are functions themselves. So the outermost functions are tried first, skipping their
+/// contents.
 #[derive(Clone, Copy, PartialEq)]
-enum Search {
+enum Scope {
     Outermost,
     Everywhere,
 }
 
 struct Functions {
-    /// Each with its inlined calls, by their depth.
+    /// Each function's entry, with its inlined calls once they have been read.
     list: Vec<(UnitOffset, OnceLock<Result<Calls>>)>,
-    /// Of equal ranges the last wins, as it does where lines are looked up too.
+    /// The index in `list` of the function at each address. Of functions with equal ranges the last
+    /// wins, as it does in addr2line.
     positions: Ranges<Reverse<usize>>,
 }
 
+/// For each depth of inlining, the entry of the call at each address.
 type Calls = Vec<Ranges<Reverse<UnitOffset>>>;
 
 impl<'a> Inlines<'a> {
@@ -78,16 +85,17 @@ impl<'a> Inlines<'a> {
         Ok(Self { own, shared, units: Ranges::new(ranges) })
     }
 
-    /// Their mangled names, innermost first. `None` if they are in a split unit.
+    /// The mangled names of the functions that are inlined at an address, innermost first. `None`
+    /// if the address is in a split unit, which this reader does not load.
     pub fn at(&self, address: u64) -> Result<Option<Vec<String>>> {
-        for search in [Search::Outermost, Search::Everywhere] {
+        for scope in [Scope::Outermost, Scope::Everywhere] {
             for position in self.units.at(address) {
                 let lazy = &self.own.units[position];
                 let unit = self.own.parsed(lazy)?;
                 if unit.dwo_id.is_some() {
                     return Ok(None);
                 }
-                let functions = once(&lazy.functions[search as usize], || functions(unit, search))?;
+                let functions = once(&lazy.functions[scope as usize], || functions(unit, scope))?;
                 if let Some(Reverse(function)) = functions.positions.at(address).next() {
                     let (entry, known) = &functions.list[function];
                     let calls = once(known, || calls(unit, *entry))?.iter();
@@ -103,7 +111,7 @@ impl<'a> Inlines<'a> {
     /// The first linkage name or else the first plain name that the references lead to.
     fn name(&self, unit: UnitRef<'_, Slice<'a>>, mut at: UnitOffset) -> Result<Option<String>> {
         let (mut file, mut unit) = (&self.own, unit);
-        for _ in 0..MOST_REFERENCES {
+        for _ in 0..MAX_REFERENCES {
             let entry = unit.entry(at)?;
             let value = |attribute| entry.attr_value(attribute);
             let names =
@@ -138,7 +146,7 @@ impl<'a> File<'a> {
         Ok(Self { units: dwarf.units().map(|it| it.map(lazy)).collect::<Result<_>>()?, dwarf })
     }
 
-    /// That of the last unit that starts at or before `offset`.
+    /// The index of the last unit that starts at or before `offset`.
     fn position_of(&self, offset: DebugInfoOffset) -> Option<usize> {
         self.units.partition_point(|it| it.header.offset().0 <= offset.0).checked_sub(1)
     }
@@ -153,7 +161,7 @@ fn once<T>(cell: &OnceLock<Result<T>>, make: impl FnOnce() -> Result<T>) -> Resu
     cell.get_or_init(make).as_ref().map_err(|&error| error)
 }
 
-fn functions(unit: UnitRef<Slice>, search: Search) -> Result<Functions> {
+fn functions(unit: UnitRef<Slice>, scope: Scope) -> Result<Functions> {
     let (mut list, mut ranges) = (Vec::new(), Vec::new());
     let (mut entries, mut entry) = (unit.entries_raw(None)?, Entry::null());
     while !entries.is_empty() {
@@ -161,7 +169,7 @@ fn functions(unit: UnitRef<Slice>, search: Search) -> Result<Functions> {
             let before = ranges.len();
             add_ranges(unit.die_ranges(&entry)?, Reverse(list.len()), &mut ranges)?;
             list.extend((ranges.len() > before).then(|| (entry.offset, OnceLock::new())));
-            if search == Search::Outermost
+            if scope == Scope::Outermost
                 && let Some(AttributeValue::UnitRef(next)) = entry.attr_value(gimli::DW_AT_sibling)
                 && next > entry.offset
             {
@@ -169,15 +177,17 @@ fn functions(unit: UnitRef<Slice>, search: Search) -> Result<Functions> {
             }
         }
     }
-    // One that the linker has discarded must not win over one that has been skipped.
-    ranges.retain(|(range, _)| search == Search::Everywhere || range.start != 0);
+    // The linker moves discarded functions to address zero. Such a function must not win over a
+    // nested one that was skipped.
+    ranges.retain(|(range, _)| scope == Scope::Everywhere || range.start != 0);
     Ok(Functions { list, positions: Ranges::new(ranges) })
 }
 
 fn calls(unit: UnitRef<Slice>, function: UnitOffset) -> Result<Calls> {
     let (mut entries, mut entry) = (unit.entries_raw(Some(function))?, Entry::null());
     read_if(&mut entries, &mut entry, |_| false)?;
-    // The depths in the tree of the calls around the next entry, and of any function around it.
+    // `outer` has the tree depths of the inlined calls around the next entry. `nested` is the depth
+    // of any nested function around it, whose calls are not ours.
     let (mut outer, mut nested, mut by_depth) = (Vec::new(), isize::MAX, Vec::new());
     while let depth @ 1.. = entries.next_depth() {
         while outer.pop_if(|it| *it >= depth).is_some() {}
@@ -202,7 +212,7 @@ fn calls(unit: UnitRef<Slice>, function: UnitOffset) -> Result<Calls> {
     Ok(by_depth.into_iter().map(Ranges::new).collect())
 }
 
-/// Passes over the next entry, and reads it if it is wanted.
+/// Advances past the next entry. If its tag is wanted, reads it into `entry` and returns `true`.
 #[inline]
 fn read_if<'a>(
     entries: &mut EntriesRaw<Slice<'a>>,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-/// It prints as the cause and the remedy, without the binary's name.
+/// Why inlined functions are missing. It prints as a cause and a remedy, without the binary's name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum MissingInlines {
     /// The debug data cannot be parsed, for this reason.

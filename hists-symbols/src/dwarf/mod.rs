@@ -5,7 +5,6 @@ mod declarations;
 mod inlines;
 pub mod missing_inlines;
 mod ranges;
-pub mod supplementary;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -15,23 +14,22 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use addr2line::{Context, Frame, LookupContinuation, LookupResult, SplitDwarfLoad};
-use gimli::{Dwarf, DwarfPackage, DwarfSections, EndianSlice, RunTimeEndian, SectionId};
+use gimli::{Dwarf, DwarfPackage, DwarfSections, SectionId};
 use typed_arena::Arena;
 
-use self::inlines::Inlines;
+use self::inlines::{Inlines, Slice};
 use crate::bytes::Bytes;
-use crate::elf::Elf;
+use crate::elf::{Elf, matching, supplementary};
 use crate::files::backing_file::BackingFile;
-use crate::sources::{Chain, installed_debug_files};
-use crate::{MissingInlines, SourceFrame, Unavailable};
+use crate::sources::{Artifact, SearchPath, installed_debug_files};
+use crate::{MissingInlines, Reason, SourceFrame};
 
-/// Less DWARF than this for each reader is not worth another.
+/// A binary gets at most one shard for this many bytes of `.debug_info`.
 const SHARD_BYTES: u64 = 2 << 20;
-const MOST_SHARDS: usize = 16;
-/// Hot code lies close together, so each reader gets several stretches of the code.
+const MAX_SHARDS: usize = 16;
+/// Hot code tends to lie close together, so each shard gets several separate stretches of
+/// addresses.
 const STRETCHES_PER_SHARD: u64 = 4;
-
-pub type Slice<'a> = EndianSlice<'a, RunTimeEndian>;
 
 /// Keeps the sections that have been loaded. Split units add to it as they are needed.
 type Sections = Arena<Bytes>;
@@ -51,62 +49,63 @@ self_cell::self_cell!(
 
 self_cell::self_cell!(
     struct LoadedInlines {
-        // The file's own, and those that it shares.
+        // The sections of the file itself, and those of its supplementary file.
         owner: [DwarfSections<Bytes>; 2],
         #[not_covariant]
         dependent: Inlines,
     }
 );
 
-/// One reader, which is loaded when it is first needed.
-type Shard = Mutex<Option<Result<Loaded, Unavailable>>>;
+/// One addr2line reader, which is loaded when it is first needed.
+type Shard = Mutex<Option<Result<Loaded, Reason>>>;
 
 /// The debug data of one binary. Each unit is parsed when an address in it is first looked up.
 ///
-/// A reader serves one thread at a time, so a large binary has several. Each has its own
-/// stretches of addresses, and thereby mostly its own units.
+/// An addr2line reader serves one thread at a time, so a large binary has several, called shards.
+/// Each shard serves its own stretches of addresses, and so mostly parses units that no other does.
 pub struct DebugData {
     shards: Box<[Shard]>,
     stretch: u64,
-    inlines: OnceLock<Result<LoadedInlines, Unavailable>>,
+    inlines: OnceLock<Result<LoadedInlines, Reason>>,
     /// The file into which dwz moved what several debug files share.
-    shared: Option<Elf>,
+    supplementary_file: Option<Elf>,
     package: Option<Elf>,
     /// The `.dwo` files that have been needed, by the path that they were compiled under.
     split_units: Mutex<BTreeMap<PathBuf, BackingFile>>,
-    /// The first, in their order, of the files that were needed and not found.
+    /// Of the files that were needed and not found, the one that sorts first.
     missing_file: Mutex<Option<MissingInlines>>,
     binary: PathBuf,
-    chain: Chain,
+    search_path: SearchPath,
 }
 
 impl DebugData {
     /// `file` holds the DWARF of the binary that was recorded as `binary`. The other methods must
-    /// be given the same.
-    pub fn new(file: &Elf, binary: &Path, chain: &Chain) -> Self {
+    /// be given the same file.
+    pub fn new(file: &Elf, binary: &Path, search_path: &SearchPath) -> Self {
         let size = file.section(".debug_info").map_or(0, |section| section.size);
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let shards = match (size / SHARD_BYTES) as usize {
             0 | 1 => 1,
-            most => most.min(cores()).min(MOST_SHARDS),
+            most => most.min(cores()).min(MAX_SHARDS),
         };
         let code = file.sections.iter().filter(|section| section.executable).map(|it| it.size);
         let beside = file.place.with_added_extension("dwp");
         let mut packages =
-            chain.rooted(&binary.with_added_extension("dwp")).into_iter().chain([beside]);
+            search_path.rooted(&binary.with_added_extension("dwp")).into_iter().chain([beside]);
         let link = supplementary::Link::of(file);
-        let shared = link.as_ref().and_then(|link| link.follow(file, binary, chain));
-        let broken_link = link.filter(|_| shared.is_none());
+        let supplementary_file =
+            link.as_ref().and_then(|link| find_supplementary(link, file, binary, search_path));
+        let broken_link = link.filter(|_| supplementary_file.is_none());
         Self {
             shards: (0..shards).map(|_| Mutex::default()).collect(),
             stretch: 1 + code.fold(0, u64::saturating_add) / (shards as u64 * STRETCHES_PER_SHARD),
             inlines: OnceLock::new(),
-            shared,
+            supplementary_file,
             missing_file: broken_link.map(|it| MissingInlines::SupplementaryFile(it.path)).into(),
             package: packages.find_map(|place| Elf::open(place).ok()),
             split_units: Mutex::default(),
             binary: binary.into(),
-            chain: chain.clone(),
+            search_path: search_path.clone(),
         }
     }
 
@@ -114,7 +113,8 @@ impl DebugData {
         self.missing_file.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Keeps the least of the paths, so that the order of the threads does not show.
+    /// Keeps the path that sorts first, so that the message does not depend on the timing of
+    /// threads.
     fn note_missing_unit(&self, path: PathBuf) {
         let mut known = self.missing_file.lock().unwrap_or_else(PoisonError::into_inner);
         *known = known.take().into_iter().chain([MissingInlines::SplitUnit(path)]).min();
@@ -125,7 +125,7 @@ impl DebugData {
     }
 
     /// The mangled names of the functions that are inlined at a link address, innermost first.
-    pub fn inlined_at(&self, file: &Elf, address: u64) -> Result<Vec<String>, Unavailable> {
+    pub fn inlined_at(&self, file: &Elf, address: u64) -> Result<Vec<String>, Reason> {
         let inlines = self.inlines.get_or_init(|| self.load_inlines(file));
         let inlines = inlines.as_ref().map_err(Clone::clone)?;
         match inlines.with_dependent(|_, inlines| inlines.at(address))? {
@@ -135,7 +135,7 @@ impl DebugData {
     }
 
     /// The frames at a link address, innermost first.
-    pub fn frames(&self, file: &Elf, address: u64) -> Result<Vec<SourceFrame>, Unavailable> {
+    pub fn frames(&self, file: &Elf, address: u64) -> Result<Vec<SourceFrame>, Reason> {
         self.read(file, address, |sections, parsed| {
             let mut found = self.complete(parsed.context.find_frames(address), sections, parsed)?;
             let mut frames = Vec::new();
@@ -165,9 +165,9 @@ impl DebugData {
     }
 
     /// The files that the code at some link addresses was compiled from. They may repeat.
-    pub fn source_files(&self, file: &Elf, code: Range<u64>) -> Result<Vec<String>, Unavailable> {
+    pub fn source_files(&self, file: &Elf, code: Range<u64>) -> Result<Vec<String>, Reason> {
         self.read(file, code.start, |sections, parsed| {
-            // That is for `parts`, which lists the split units that have been needed.
+            // This loads the function's split unit, so that `backing_files` lists it.
             self.complete(parsed.context.find_dwarf_and_unit(code.start), sections, parsed);
             let lines = parsed.context.find_location_range(code.start, code.end)?;
             let mut files = Vec::from_iter(lines.filter_map(|(_, _, location)| location.file));
@@ -176,36 +176,38 @@ impl DebugData {
         })
     }
 
-    /// The files in use beside the one with the DWARF.
-    pub fn parts(&self) -> Vec<BackingFile> {
-        let shared = self.shared.as_ref().and_then(|file| {
-            Some(file.as_part("debug file", installed_debug_files(&file.build_id).next()?))
+    /// The files in use other than the one that holds the main DWARF.
+    pub fn backing_files(&self) -> Vec<BackingFile> {
+        let supplementary_file = self.supplementary_file.as_ref().and_then(|file| {
+            Some(file.as_backing_file("debug file", installed_debug_files(&file.build_id).next()?))
         });
         let package = self.package.as_ref();
-        let package =
-            package.map(|it| it.as_part("debug file", self.binary.with_added_extension("dwp")));
+        let package = package
+            .map(|it| it.as_backing_file("debug file", self.binary.with_added_extension("dwp")));
         let split_units = self.split_units.lock().unwrap_or_else(PoisonError::into_inner);
-        shared.into_iter().chain(package).chain(split_units.values().cloned()).collect()
+        supplementary_file.into_iter().chain(package).chain(split_units.values().cloned()).collect()
     }
 
     fn read<T>(
         &self,
         file: &Elf,
         address: u64,
-        work: impl for<'a> FnOnce(&'a Sections, &Parsed<'a>) -> Result<T, Unavailable>,
-    ) -> Result<T, Unavailable> {
+        work: impl for<'a> FnOnce(&'a Sections, &Parsed<'a>) -> Result<T, Reason>,
+    ) -> Result<T, Reason> {
         let mut shard =
             self.shards[self.shard_of(address)].lock().unwrap_or_else(PoisonError::into_inner);
         let loaded = shard.get_or_insert_with(|| self.load(file)).as_ref().map_err(Clone::clone)?;
         loaded.with_dependent(|sections, parsed| work(sections, parsed))
     }
 
-    fn load(&self, file: &Elf) -> Result<Loaded, Unavailable> {
+    fn load(&self, file: &Elf) -> Result<Loaded, Reason> {
         Loaded::try_new(Sections::new(), |sections| {
             let mut dwarf =
                 Dwarf::load(|id| load(sections, file, needed(id).map(SectionId::name)))?;
-            if let Some(shared) = &self.shared {
-                dwarf.load_sup(|id| load(sections, shared, needed(id).map(SectionId::name)))?;
+            if let Some(supplementary_file) = &self.supplementary_file {
+                dwarf.load_sup(|id| {
+                    load(sections, supplementary_file, needed(id).map(SectionId::name))
+                })?;
             }
             let package = self.package.as_ref().and_then(|package| {
                 // The index points into every section, so a package cannot do without any.
@@ -216,21 +218,25 @@ impl DebugData {
         })
     }
 
-    fn load_inlines(&self, file: &Elf) -> Result<LoadedInlines, Unavailable> {
+    fn load_inlines(&self, file: &Elf) -> Result<LoadedInlines, Reason> {
         let sections = |file: Option<&Elf>| {
             DwarfSections::load(|id| match file.zip(needed(id)) {
                 Some((file, id)) => file.contents(id.name()).map(Option::unwrap_or_default),
                 None => Ok(Bytes::default()),
             })
         };
-        let both = [sections(Some(file))?, sections(self.shared.as_ref())?];
-        LoadedInlines::try_new(both, |[own, shared]| {
-            let own = own.borrow_with_sup(Some(shared), |bytes| Slice::new(bytes, file.endian));
-            Ok(Inlines::new(own, shared.borrow(|bytes| Slice::new(bytes, file.endian)))?)
+        let both = [sections(Some(file))?, sections(self.supplementary_file.as_ref())?];
+        LoadedInlines::try_new(both, |[own, supplementary_file]| {
+            let own = own
+                .borrow_with_sup(Some(supplementary_file), |bytes| Slice::new(bytes, file.endian));
+            Ok(Inlines::new(
+                own,
+                supplementary_file.borrow(|bytes| Slice::new(bytes, file.endian)),
+            )?)
         })
     }
 
-    /// Supplies the split units that a look-up asks for.
+    /// Finishes a lookup, by loading each split unit that it asks for.
     fn complete<'a, L: LookupContinuation<Buf = Slice<'a>>>(
         &self,
         mut lookup: LookupResult<L>,
@@ -266,7 +272,7 @@ impl DebugData {
         let beside =
             [name, name.file_name()?.as_ref()].map(|name| self.binary.with_file_name(name));
         let mut places =
-            [&compiled].into_iter().chain(&beside).flat_map(|path| self.chain.rooted(path));
+            [&compiled].into_iter().chain(&beside).flat_map(|path| self.search_path.rooted(path));
         let found = places.find_map(|place| {
             let file = Elf::open(place).ok()?;
             let mut dwarf = Dwarf::load(|id| load(sections, &file, id.dwo_name())).ok()?;
@@ -279,34 +285,48 @@ impl DebugData {
             return None;
         };
         let mut split_units = self.split_units.lock().unwrap_or_else(PoisonError::into_inner);
-        split_units.insert(compiled.clone(), file.as_part("debug file", compiled.clone()));
+        split_units.insert(compiled.clone(), file.as_backing_file("debug file", compiled.clone()));
         Some(dwarf)
     }
 }
 
-/// The functions of all frames but the last, which holds them.
+/// Finds the supplementary file of `file`, which has the DWARF of `binary`.
+fn find_supplementary(
+    link: &supplementary::Link,
+    file: &Elf,
+    binary: &Path,
+    search_path: &SearchPath,
+) -> Option<Elf> {
+    let supplementary::Link { path, build_id } = link;
+    // Entries under .build-id are symbolic links, and a relative path starts from their target.
+    let linked =
+        if path.is_absolute() { search_path.rooted(path) } else { vec![file.place.beside(path)] };
+    let download =
+        std::iter::once_with(|| search_path.download(build_id, Artifact::DebugInfo, binary));
+    let candidates = linked.into_iter().chain(search_path.debug_files_by_id(build_id));
+    matching(candidates.chain(download.flatten()), build_id).next()
+}
+
+/// The names of the inlined functions among `frames`, which are all but the last.
 pub fn inlined_names(mut frames: Vec<SourceFrame>) -> Vec<String> {
     frames.pop();
     frames.into_iter().filter_map(|frame| frame.function).collect()
 }
 
-/// Leaves out what describes variables, macros and types, which may be costly to decompress.
+/// `None` for the sections that describe variables, macros and types, which may be costly to
+/// decompress.
 fn needed(id: SectionId) -> Option<SectionId> {
     use SectionId::*;
     let unused = [DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugNames, DebugTypes];
     (!unused.contains(&id)).then_some(id)
 }
 
-fn load<'a>(
-    sections: &'a Sections,
-    file: &Elf,
-    name: Option<&str>,
-) -> Result<Slice<'a>, Unavailable> {
+fn load<'a>(sections: &'a Sections, file: &Elf, name: Option<&str>) -> Result<Slice<'a>, Reason> {
     let bytes = name.map_or(Ok(None), |name| file.contents(name))?;
     Ok(Slice::new(bytes.map_or(&[], |bytes| sections.alloc(bytes)), file.endian))
 }
 
-impl From<gimli::Error> for Unavailable {
+impl From<gimli::Error> for Reason {
     fn from(error: gimli::Error) -> Self {
         Self::Damaged(format!("debug data: {error}"))
     }

@@ -1,10 +1,11 @@
-//! Ranges of addresses, each with its owner. They overlap where the linker has folded functions,
-//! or has moved those that it discarded to zero.
+//! An index of address ranges, each with an owner such as a unit or a function. Ranges overlap
+//! where the linker has folded functions, or has moved discarded ones to address zero.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
-/// By their start, each with the furthest end so far.
+/// The ranges, sorted by their start. Each has its owner, and the highest end of any range up to
+/// it, which tells a backward search when to stop.
 pub struct Ranges<T>(Vec<(Range<u64>, T, u64)>);
 
 impl<T: Copy + Ord> Ranges<T> {
@@ -19,7 +20,8 @@ impl<T: Copy + Ord> Ranges<T> {
         Self(list.into_iter().map(with_furthest).collect())
     }
 
-    /// The owners of an address. Those that start closest come first, and then the least.
+    /// The owners of the ranges that hold an address. The range that starts closest comes first,
+    /// and among equal starts the smallest owner.
     pub fn at(&self, address: u64) -> impl Iterator<Item = T> {
         let before = &self.0[..self.0.partition_point(|(range, ..)| range.start <= address)];
         let near = before.iter().rev().take_while(move |&&(.., furthest)| furthest > address);

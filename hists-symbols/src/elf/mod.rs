@@ -2,6 +2,7 @@
 
 mod compression;
 pub mod plt;
+pub mod supplementary;
 pub mod symbols;
 
 use std::ffi::OsStr;
@@ -15,14 +16,13 @@ use object::{CompressionFormat, Endianness, Object, ObjectSection, ObjectSymbol,
 use object::{RelocationKind, RelocationTarget, SectionIndex};
 
 use crate::bytes::{Bytes, within};
-use crate::dwarf::supplementary;
 use crate::files::backing_file::BackingFile;
 use crate::files::{Contents, Place};
-use crate::{Architecture, Unavailable};
+use crate::{Architecture, Reason};
 
 const DT_NEEDED: u64 = 1;
 
-/// An ELF file whose headers are sound.
+/// An ELF file whose headers have been parsed.
 pub struct Elf {
     pub place: Place,
     pub modified: Option<SystemTime>,
@@ -31,19 +31,22 @@ pub struct Elf {
     pub endian: gimli::RunTimeEndian,
     pub address_size: u8,
     pub build_id: Vec<u8>,
-    /// Whether it is yet to be linked, as a kernel module is.
+    /// Whether the file has yet to be linked, as a kernel module has.
     pub relocatable: bool,
-    /// Whether it is always loaded at its link addresses, as a program that is no PIE is.
+    /// Whether the file is always loaded at its link addresses, as a program that is not
+    /// position-independent is.
     pub has_fixed_addresses: bool,
-    /// In the order of their indices, from the null section on.
+    /// The sections in the order of their indices, starting with the null section.
     pub sections: Vec<Section>,
-    /// What is loaded. For a module, that is each of its sections.
+    /// The loaded segments. A module has none of its own, so each of its loaded sections becomes
+    /// one.
     pub segments: Vec<Segment>,
     /// The link address of `.eh_frame_hdr`, which is known even without section headers.
     pub eh_frame_hdr: Option<u64>,
-    /// Zero if it cannot be run.
+    /// The link address of the first instruction. Zero if the file cannot be run.
     pub entry_point: u64,
-    /// The sections that were decompressed or relocated, which several readers share.
+    /// A cache of the sections that had to be decompressed or relocated, which several readers
+    /// share.
     rewritten: Mutex<Vec<(String, Bytes)>>,
 }
 
@@ -55,7 +58,8 @@ pub struct Section {
     pub entry_size: u64,
     pub allocated: bool,
     pub executable: bool,
-    /// A debug file lists sections whose bytes stayed in the binary.
+    /// Whether the section's bytes are in this file. A debug file lists sections whose bytes stayed
+    /// in the binary.
     pub has_bytes: bool,
     alignment: u64,
 }
@@ -82,20 +86,20 @@ impl Segment {
 }
 
 impl Elf {
-    pub fn open(place: Place) -> Result<Self, Unavailable> {
+    pub fn open(place: Place) -> Result<Self, Reason> {
         let contents = place.read()?;
         Self::new(place, contents)
     }
 
-    pub fn new(place: Place, Contents { bytes, modified }: Contents) -> Result<Self, Unavailable> {
+    pub fn new(place: Place, Contents { bytes, modified }: Contents) -> Result<Self, Reason> {
         let bytes = compression::expand_file(bytes)?;
         if !bytes.starts_with(b"\x7fELF") {
-            return Err(Unavailable::damaged("it is not an ELF file"));
+            return Err(Reason::damaged("it is not an ELF file"));
         }
-        let mut elf = match &object::File::parse(&*bytes).map_err(Unavailable::damaged)? {
+        let mut elf = match &object::File::parse(&*bytes).map_err(Reason::damaged)? {
             object::File::Elf32(file) => Self::from_headers(place, &bytes, file),
             object::File::Elf64(file) => Self::from_headers(place, &bytes, file),
-            _ => return Err(Unavailable::damaged("it is not an ELF file")),
+            _ => return Err(Reason::damaged("it is not an ELF file")),
         };
         elf.modified = modified;
         if elf.build_id.is_empty() {
@@ -182,7 +186,8 @@ impl Elf {
         }
     }
 
-    /// `perf inject --jit` wrote no program headers before Linux 6.0.
+    /// Makes a segment of each code section. Before Linux 6.0, `perf inject --jit` wrote no program
+    /// headers.
     fn load_sections_in_place(&mut self) {
         let code = self.sections.iter().filter(|section| section.executable && section.has_bytes);
         self.segments.extend(code.map(|section| Segment {
@@ -222,13 +227,13 @@ impl Elf {
     }
 
     /// A section's bytes, decompressed and relocated. `Ok(None)` if there is no such section.
-    pub fn contents(&self, name: &str) -> Result<Option<Bytes>, Unavailable> {
+    pub fn contents(&self, name: &str) -> Result<Option<Bytes>, Reason> {
         let Some(file) = self.parsed() else { return Ok(None) };
         let old_style = || file.section_by_name(&name.replacen(".debug_", ".zdebug_", 1));
         let Some(section) = file.section_by_name(name).or_else(old_style) else { return Ok(None) };
-        let range = section.compressed_file_range().map_err(Unavailable::damaged)?;
+        let range = section.compressed_file_range().map_err(Reason::damaged)?;
         let stored = self.bytes.part(range.offset, range.compressed_size);
-        let stored = stored.ok_or_else(|| Unavailable::Damaged(format!("{name} is cut")))?;
+        let stored = stored.ok_or_else(|| Reason::Damaged(format!("{name} is cut")))?;
         let needs_linking = self.relocatable && section.relocations().next().is_some();
         if range.format == CompressionFormat::None && !needs_linking {
             return Ok(Some(stored));
@@ -245,7 +250,7 @@ impl Elf {
             CompressionFormat::Zstandard => {
                 compression::expand(zstd::Decoder::with_buffer(&*stored)?)?
             }
-            _ => return Err(Unavailable::Damaged(format!("{name} has an unknown compression"))),
+            _ => return Err(Reason::Damaged(format!("{name} has an unknown compression"))),
         };
         for (offset, relocation) in section.relocations().filter(|_| needs_linking) {
             self.relocate(&file, &mut plain, offset, &relocation);
@@ -255,7 +260,8 @@ impl Elf {
         Ok(Some(plain))
     }
 
-    /// Debug data needs only absolute relocations. One that cannot be applied is left out.
+    /// Applies one relocation to a debug section. Debug data needs only absolute relocations, and
+    /// any that cannot be applied is skipped.
     fn relocate(
         &self,
         file: &object::File,
@@ -297,13 +303,13 @@ impl Elf {
         if self.relocatable { section.address.checked_add(value) } else { Some(value) }
     }
 
-    /// The name and checksum of its separate debug file.
+    /// The name and checksum of the separate debug file, from `.gnu_debuglink`.
     pub fn debug_link(&self) -> Option<(&Path, u32)> {
         let (name, checksum) = self.parsed()?.gnu_debuglink().ok()??;
         Some((Path::new(OsStr::from_bytes(name)), checksum))
     }
 
-    /// The names of the libraries that are loaded with it.
+    /// The names of the libraries in `DT_NEEDED`.
     pub fn needed_libraries(&self) -> Option<Vec<String>> {
         use gimli::Endianity;
 
@@ -317,7 +323,7 @@ impl Elf {
         Some(needed.collect())
     }
 
-    pub fn as_part(&self, role: &'static str, path: PathBuf) -> BackingFile {
+    pub fn as_backing_file(&self, role: &'static str, path: PathBuf) -> BackingFile {
         let contents = Contents { bytes: self.bytes.clone(), modified: self.modified };
         BackingFile { role, path, place: self.place.clone(), contents }
     }
@@ -327,7 +333,7 @@ impl Elf {
     }
 }
 
-/// Those of the candidates that have this build id.
+/// Opens those of the candidates that have this build id.
 pub fn matching(
     candidates: impl IntoIterator<Item = Place>,
     build_id: &[u8],
@@ -336,7 +342,8 @@ pub fn matching(
     files.filter(|file| file.has_build_id(build_id))
 }
 
-/// Recordings hold at most 20 bytes of a build id, and old ones pad a shorter id with zeros.
+/// Compares a file's build id with a recorded one. Recordings hold at most 20 bytes of an id, and
+/// old ones pad a shorter id with zeros.
 pub fn same_build_id(actual: &[u8], recorded: &[u8]) -> bool {
     let padded = recorded.strip_prefix(actual).is_some_and(|rest| rest.iter().all(|&b| b == 0));
     !actual.is_empty() && (padded || (recorded.len() == 20 && actual.starts_with(recorded)))

@@ -17,7 +17,7 @@ use crate::symbols::table::SymbolList;
 #[derive(Clone, Copy)]
 pub enum Target<'a> {
     Named(&'a [u8]),
-    /// Whatever the ifunc at this link address chooses.
+    /// The function that the ifunc resolver at this link address chooses.
     ChosenBy(u64),
 }
 
@@ -59,7 +59,7 @@ pub fn slots(elf: &Elf, list: &SymbolList) -> Vec<Slot> {
             Architecture::Arm => arm_stubs(section, code),
             Architecture::Other(_) => Vec::new(),
         };
-        // The header jumps through an entry too, but the dynamic linker fills that one unasked.
+        // The PLT's header jumps through a GOT entry too, but that entry has no relocation.
         stubs.retain(|stub| name != ".plt" || targets.contains_key(&stub.got_entry));
         let header = stubs.first().map_or(section.size, |stub| stub.start - section.address);
         if name == ".plt" && header > 0 {
@@ -111,7 +111,7 @@ fn aarch64_stubs(section: &Section, code: &[u8]) -> Vec<Stub> {
         let start = if words[..index].last() == Some(&BTI_C) { address - 4 } else { address };
         Some((start, page + u64::from(ldr >> 10 & 0xfff) * 8))
     });
-    up_to_the_next(section, stubs.collect())
+    with_sizes(section, stubs.collect())
 }
 
 /// Each stub is `add ip, pc, #a; add ip, ip, #b; ldr pc, [ip, #c]!`.
@@ -125,15 +125,16 @@ fn arm_stubs(section: &Section, code: &[u8]) -> Vec<Stub> {
         let opcodes = stub.iter().map(|word| word >> 12);
         opcodes.eq([0xe28fc, 0xe28cc, 0xe5bcf]).then_some((start, entry.into()))
     });
-    up_to_the_next(section, stubs.collect())
+    with_sizes(section, stubs.collect())
 }
 
 fn instructions(code: &[u8]) -> Vec<u32> {
     code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
 }
 
-/// Gives each pair of a start and a GOT entry the bytes up to the next.
-fn up_to_the_next(section: &Section, stubs: Vec<(u64, u64)>) -> Vec<Stub> {
+/// Makes stubs from pairs of a start address and a GOT entry. Each stub reaches to the start of the
+/// next.
+fn with_sizes(section: &Section, stubs: Vec<(u64, u64)>) -> Vec<Stub> {
     let ends = stubs.iter().skip(1).map(|stub| stub.0).chain([section.address + section.size]);
     let sized = stubs.iter().zip(ends);
     sized.map(|(&(start, got_entry), end)| Stub { start, size: end - start, got_entry }).collect()

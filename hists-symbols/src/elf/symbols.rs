@@ -9,9 +9,9 @@ use crate::Architecture;
 use crate::bytes::{Bytes, within};
 use crate::symbols::folded::Folded;
 use crate::symbols::names::{NUL, NameId, Names};
-use crate::symbols::table::{AliasRule, Binding, Kind, Listed, SymbolList, SymbolTable};
+use crate::symbols::table::{AliasRule, Binding, Kind, RawSymbol, SymbolList, SymbolTable};
 
-/// A table of exports of this size is worth a thread of its own.
+/// A `.dynsym` of at least this size is read on a thread of its own.
 const LARGE_TABLE_BYTES: u64 = 256 << 10;
 
 /// Which of a file's two tables is read.
@@ -21,15 +21,15 @@ enum Table {
     Exported,
 }
 
-/// The symbols of `binary`, by link address: those in the `.symtab` of `full`, which is the binary
-/// or its debug file, those that the binary exports, and its PLT slots. And the
-/// functions that share their code.
+/// The symbol table of `binary`, and the functions in it that share their code. The table joins
+/// three lists: the `.symtab` of `full`, which is the binary or its debug file, the binary's
+/// exported symbols, and its PLT stubs.
 pub fn table(binary: &Elf, full: Option<&Elf>, rule: AliasRule) -> (SymbolTable, Folded) {
     let listed = || {
         let mut list = full.map(symtab).unwrap_or_default();
         list.sort();
         let folded = Folded::new(&list);
-        list.settle(rule);
+        list.resolve(rule);
         (list, folded)
     };
     let exported = || {
@@ -44,9 +44,10 @@ pub fn table(binary: &Elf, full: Option<&Elf>, rule: AliasRule) -> (SymbolTable,
             true => stage::beside(listed, exported),
             false => (listed(), exported()),
         };
-    // A large program exports most of what it lists, and aliases cost a look at their names.
+    // Exported symbols that `.symtab` already has are dropped here. A large program has many, and
+    // choosing among aliases would have to read their names.
     let mut known = list.symbols.iter().filter(|it| it.binding != Binding::Local).peekable();
-    let key = |symbol: &Listed| {
+    let key = |symbol: &RawSymbol| {
         // A label that has grown to the size of an exported function does not stand for it.
         let kind = (rule == AliasRule::FunctionsFirst).then_some(symbol.kind);
         (symbol.start, symbol.size, symbol.binding, kind)
@@ -57,7 +58,7 @@ pub fn table(binary: &Elf, full: Option<&Elf>, rule: AliasRule) -> (SymbolTable,
     });
     if !exported.symbols.is_empty() {
         list.append(exported);
-        list.settle(rule);
+        list.resolve(rule);
     }
     if !list.symbols.is_empty() {
         let (slots, own) = (plt::slots(binary, &list), list.symbols.len());
@@ -67,9 +68,9 @@ pub fn table(binary: &Elf, full: Option<&Elf>, rule: AliasRule) -> (SymbolTable,
             if let Some(before) = list.symbols[..after].last_mut() {
                 before.size = before.size.min(start - before.start);
             }
-            list.make_up(&name, start, size, Binding::Global);
+            list.add_synthetic(&name, start, size, Binding::Global);
         }
-        list.settle(rule);
+        list.resolve(rule);
     }
     (SymbolTable::new(list), folded)
 }
@@ -94,7 +95,7 @@ fn read_from<Header: FileHeader>(
     file: &ElfFile<Header>,
     table: Table,
     names: &mut Names,
-) -> Option<Vec<Listed>> {
+) -> Option<Vec<RawSymbol>> {
     let (endian, table) = match table {
         Table::Full => (file.endian(), file.elf_symbol_table()),
         Table::Exported => (file.endian(), file.elf_dynamic_symbol_table()),
@@ -134,7 +135,7 @@ fn read_from<Header: FileHeader>(
             elf::STT_NOTYPE => Kind::Label,
             _ => Kind::Unsized,
         };
-        Some(Listed { name: NameId { text, offset }, start, size, binding, kind })
+        Some(RawSymbol { name: NameId { text, offset }, start, size, binding, kind })
     };
     let mut symbols = Vec::with_capacity(table.len());
     symbols.extend(table.enumerate().filter_map(listed));

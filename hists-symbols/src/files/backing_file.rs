@@ -1,4 +1,4 @@
-//! What an archive must hold of a binary.
+//! The files behind a binary, which an archive must hold.
 
 use std::path::PathBuf;
 
@@ -7,11 +7,11 @@ use super::{Contents, Place};
 /// One of the files behind a binary.
 #[derive(Clone)]
 pub(crate) struct BackingFile {
-    /// What a user would call it.
+    /// What the list of packed files calls it, such as `debug file`.
     pub role: &'static str,
-    /// A path under the object's root folder at which the chain of sources would find it.
+    /// A path under the object's root folder at which the search path would find the file.
     pub path: PathBuf,
-    /// Where it was found.
+    /// Where the file was found.
     pub place: Place,
     pub contents: Contents,
 }

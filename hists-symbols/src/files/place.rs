@@ -1,4 +1,4 @@
-//! A path on this machine, in a running container or in an archive.
+//! [`Place`]: a path on this machine, in a running container or in an archive.
 
 use std::fs::File;
 use std::io::Read;
@@ -9,13 +9,14 @@ use std::time::SystemTime;
 use super::process::LiveProcess;
 use super::regular_file::open_regular;
 use super::tarball::{Tarball, normalized};
-use crate::Unavailable;
+use crate::Reason;
 use crate::bytes::Bytes;
 
-/// A file that is no larger is copied, which is as fast, and spares one of the process's mappings.
+/// A file of up to this size is read and not mapped. That is as fast, and a process may have only a
+/// limited number of mappings.
 const SMALL_FILE_BYTES: u64 = 32 << 10;
 
-/// Where a file or a folder may be.
+/// A path together with the file system that it is in. Nothing need exist there.
 #[derive(Clone, Default)]
 pub struct Place {
     volume: Volume,
@@ -30,22 +31,22 @@ enum Volume {
     Tarball(Arc<Tarball>),
 }
 
-/// What a file holds.
+/// A file's bytes and date.
 #[derive(Clone)]
 pub struct Contents {
-    /// All of it.
+    /// The whole file.
     pub bytes: Bytes,
-    /// When it was last written.
+    /// When the file was last written.
     pub modified: Option<SystemTime>,
 }
 
 impl Contents {
-    /// Those of a regular file on this machine.
+    /// Reads a regular file on this machine.
     pub fn read(path: &Path) -> Option<Self> {
         Place::on_host(path).read().ok()
     }
 
-    pub(crate) fn of_file(file: &File) -> Result<Self, Unavailable> {
+    pub(crate) fn of_file(file: &File) -> Result<Self, Reason> {
         let metadata = file.metadata()?;
         let bytes = match metadata.len() {
             size @ ..=SMALL_FILE_BYTES => read_up_to(file, size)?,
@@ -68,7 +69,8 @@ impl Place {
         Self { volume: Volume::Tarball(tarball), path: PathBuf::new() }
     }
 
-    /// `path` within this folder, even if it is absolute. The default place leaves it as it is.
+    /// `path` within this folder, even if `path` is absolute. Joining to the default place leaves
+    /// `path` unchanged.
     pub fn join(&self, path: &Path) -> Self {
         let path = match self.volume {
             Volume::Tarball(_) => self.path.join(normalized(path)),
@@ -78,7 +80,8 @@ impl Place {
         Self { volume: self.volume.clone(), path }
     }
 
-    /// What a relative link in this file leads to. Symbolic links to the file are seen through.
+    /// Resolves a relative path that this file refers to. On this machine, symbolic links to the
+    /// file are resolved first.
     pub fn beside(&self, link: &Path) -> Self {
         let real = match self.volume {
             Volume::Host => self.path.canonicalize().ok(),
@@ -92,12 +95,12 @@ impl Place {
         Self { volume: self.volume.clone(), path: self.path.with_added_extension(extension) }
     }
 
-    /// Whether it was reached through a running process.
+    /// Whether the place is reached through a running process.
     pub fn is_in_process(&self) -> bool {
         matches!(self.volume, Volume::Process(_))
     }
 
-    /// The path that tells a user where it is.
+    /// The path to show to the user.
     pub fn full_path(&self) -> PathBuf {
         match &self.volume {
             Volume::Host => self.path.clone(),
@@ -106,25 +109,26 @@ impl Place {
         }
     }
 
-    /// Opens it if it is a regular file: a FIFO or a device could block, or have effects of its
-    /// own. What is in an archive is no file of its own.
-    pub fn open(&self) -> Result<File, Unavailable> {
+    /// Opens a regular file. A FIFO or a device is refused, because opening one could block or have
+    /// side effects. A member of an archive cannot be opened, but can be [read](Self::read).
+    pub fn open(&self) -> Result<File, Reason> {
         match &self.volume {
             Volume::Host => open_regular(&self.path),
             Volume::Process(process) => process.open(&self.path),
-            Volume::Tarball(_) => Err(Unavailable::Missing),
+            Volume::Tarball(_) => Err(Reason::Missing),
         }
     }
 
-    pub fn read(&self) -> Result<Contents, Unavailable> {
+    pub fn read(&self) -> Result<Contents, Reason> {
         match &self.volume {
-            Volume::Tarball(tarball) => tarball.file(&self.path).ok_or(Unavailable::Missing),
+            Volume::Tarball(tarball) => tarball.file(&self.path).ok_or(Reason::Missing),
             _ => Contents::of_file(&self.open()?),
         }
     }
 
-    /// As [`Self::read`], for a file whose writer may start it afresh at any moment.
-    pub fn snapshot(&self) -> Result<Contents, Unavailable> {
+    /// As [`Self::read`], but always copies. It is for a file whose writer may truncate it at any
+    /// moment.
+    pub fn snapshot(&self) -> Result<Contents, Reason> {
         if let Volume::Tarball(_) = self.volume {
             return self.read();
         }
@@ -137,7 +141,7 @@ impl Place {
     }
 }
 
-fn read_up_to(file: &File, size: u64) -> Result<Bytes, Unavailable> {
+fn read_up_to(file: &File, size: u64) -> Result<Bytes, Reason> {
     let mut bytes = Vec::with_capacity(size.min(SMALL_FILE_BYTES) as usize);
     file.take(size).read_to_end(&mut bytes)?;
     Ok(bytes.into())

@@ -17,13 +17,14 @@ use rustix::io::Errno;
 
 use super::regular_file::open_regular;
 use crate::bytes::Bytes;
-use crate::{ProcessMapping, Unavailable, undeleted};
+use crate::object_identity::undeleted;
+use crate::{ProcessMapping, Reason};
 
 /// /proc counts time in hundredths of a second on every architecture that perf runs on.
 const TICK: Duration = Duration::from_millis(10);
 const OVERLAY_MAGIC: u64 = 0x794c_7630;
 
-/// The processes that have been asked for, each looked at once.
+/// A cache of the processes that have been asked for.
 #[derive(Default)]
 pub struct LiveProcesses(Mutex<FxHashMap<i32, Option<Arc<LiveProcess>>>>);
 
@@ -36,13 +37,16 @@ impl LiveProcesses {
 }
 
 pub struct LiveProcess {
-    /// That of one of its threads in /proc. The leader's is useless once it has exited.
+    /// The `/proc` folder of one of the process's threads. The leader's folder is useless once the
+    /// leader has exited.
     folder: PathBuf,
-    /// Ticks since boot, which tell it from a later process with its id.
+    /// The start time in ticks since boot, which tells the process from a later one with the same
+    /// id.
     start: u64,
-    /// Whether its paths may lead to other files than ours do.
+    /// Whether the process has another root folder or mount namespace, so that its paths may lead
+    /// to other files.
     pub has_own_root: bool,
-    /// Whether it is hidden from this user.
+    /// Whether this user is not allowed to look into the process.
     pub is_forbidden: bool,
     mappings: OnceLock<Vec<LiveMapping>>,
 }
@@ -86,7 +90,7 @@ impl LiveProcess {
         SystemTime::now() - uptime.saturating_sub(since_boot)
     }
 
-    /// Its process id as it sees it.
+    /// The process id inside the process's own namespace.
     pub fn own_pid(&self) -> Option<i32> {
         let status = fs::read(self.folder.join("status")).ok()?;
         let status = String::from_utf8_lossy(&status);
@@ -106,11 +110,12 @@ impl LiveProcess {
         (found.addresses.contains(&seen.address) && is_same_file).then_some(found)
     }
 
-    /// The very file that is mapped, whether or not it still has a path.
+    /// Opens the file that is mapped, even if it no longer has a path.
     pub fn open_mapped(&self, mapping: &LiveMapping) -> Option<File> {
         let Range { start, end } = mapping.addresses;
         let by_address = open_regular(&self.folder.join(format!("map_files/{start:x}-{end:x}")));
-        // That takes a capability. The owner of a process has these other ways.
+        // Opening `map_files` needs a capability. Without it, the owner of the process can try the
+        // path and the open descriptors.
         let has_inode = |found: fs::Metadata| found.ino() as u32 == mapping.inode as u32;
         let by_path =
             || self.open(&mapping.path).ok().filter(|f| f.metadata().is_ok_and(has_inode));
@@ -129,11 +134,12 @@ impl LiveProcess {
         self.folder.join("root")
     }
 
-    /// Opens a regular file as the process would: its links cannot lead out of its root.
-    pub fn open(&self, path: &Path) -> Result<File, Unavailable> {
+    /// Opens a regular file as the process would, so that symbolic links cannot lead out of its
+    /// root folder.
+    pub fn open(&self, path: &Path) -> Result<File, Reason> {
         let root = File::open(self.root())?;
         if !self.still_runs() {
-            return Err(Unavailable::Missing);
+            return Err(Reason::Missing);
         }
         let flags = OFlags::PATH | OFlags::CLOEXEC;
         let resolve = ResolveFlags::IN_ROOT | ResolveFlags::NO_MAGICLINKS;
@@ -145,7 +151,7 @@ impl LiveProcess {
                 for part in &super::normalized(path) {
                     inside.push(part);
                     if inside.is_symlink() {
-                        return Err(Unavailable::Missing);
+                        return Err(Reason::Missing);
                     }
                 }
                 open_regular(&inside)
@@ -188,7 +194,8 @@ fn mappings_of(folder: &Path) -> Vec<LiveMapping> {
     text.split(|&byte| byte == b'\n').filter_map(parse).collect()
 }
 
-/// The inode that a mapping of `file` has, on the file system where `stat` can give another.
+/// The inode number that a mapping of `file` shows. `None` unless the file is on overlayfs, where
+/// `stat` can give another number.
 pub fn inode_as_mapped(file: &File) -> Option<u64> {
     if rustix::fs::fstatfs(file).ok()?.f_type as u64 != OVERLAY_MAGIC {
         return None;

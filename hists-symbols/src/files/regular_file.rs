@@ -1,13 +1,13 @@
-//! Opening a path from a recording, which could be that of a pipe or a device.
+//! Opens only regular files. A path in a recording could name a FIFO or a device.
 
 use std::fs::{self, File};
 use std::path::Path;
 
-use crate::Unavailable;
+use crate::Reason;
 
-pub(crate) fn open_regular(path: &Path) -> Result<File, Unavailable> {
+pub(crate) fn open_regular(path: &Path) -> Result<File, Reason> {
     if !fs::metadata(path)?.is_file() {
-        return Err(Unavailable::Unreadable("not a regular file".into()));
+        return Err(Reason::Unreadable("not a regular file".into()));
     }
     Ok(File::open(path)?)
 }

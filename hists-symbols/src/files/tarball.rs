@@ -16,12 +16,12 @@ use tar::EntryType;
 use super::Contents;
 use crate::bytes::Bytes;
 
-const MOST_BYTES: u64 = 64 << 30;
-const MOST_MEMBERS: usize = 1 << 20;
-const MOST_PATH_BYTES: usize = 4096;
-/// As many as Linux follows in one path.
-const MOST_LINKS: usize = 40;
-/// ELF structures are read in place.
+const MAX_BYTES: u64 = 64 << 30;
+const MAX_MEMBERS: usize = 1 << 20;
+const MAX_PATH_BYTES: usize = 4096;
+/// The number of symbolic links that Linux follows in one path.
+const MAX_LINKS: usize = 40;
+/// Each member is aligned to this, because ELF structures are read in place.
 const ALIGNMENT: u64 = 64;
 
 pub struct Tarball {
@@ -50,10 +50,10 @@ impl Tarball {
             let mut entry = entry.map_err(damaged)?;
             let longest =
                 entry.path_bytes().len().max(entry.link_name_bytes().map_or(0, |l| l.len()));
-            if members.len() == MOST_MEMBERS || longest > MOST_PATH_BYTES {
+            if members.len() == MAX_MEMBERS || longest > MAX_PATH_BYTES {
                 return Err(too_large("1,048,576 files with paths of 4,096 bytes"));
             }
-            if entry.size() > MOST_BYTES - end {
+            if entry.size() > MAX_BYTES - end {
                 return Err(too_large("64 GiB"));
             }
             let path = normalized(&entry.path().map_err(damaged)?);
@@ -94,12 +94,12 @@ impl Tarball {
         &self.name
     }
 
-    /// The paths of its files and links, in no order.
+    /// The paths of the files and links, in no order.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.members.keys().map(PathBuf::as_path)
     }
 
-    /// The file at `path`. Links lead as if the archive were the root folder.
+    /// The file at `path`. Links are resolved as if the archive were the root folder.
     pub fn file(&self, path: &Path) -> Option<Contents> {
         let backwards = |path: &Path| Vec::from_iter(path.iter().rev().map(OsString::from));
         let (mut at, mut ahead, mut links) = (PathBuf::new(), backwards(path), 0);
@@ -111,7 +111,7 @@ impl Tarball {
                 _ => at.push(part),
             }
             if let Some(Member::Link(target)) = self.members.get(&at) {
-                links = Some(links + 1).filter(|&links| links <= MOST_LINKS)?;
+                links = Some(links + 1).filter(|&links| links <= MAX_LINKS)?;
                 at.pop();
                 ahead.extend(backwards(target));
             }

@@ -10,7 +10,8 @@ use crate::elf::Elf;
 /// The link addresses at which the table may start, each with the bytes from there on.
 pub fn candidates(elf: &Elf) -> impl Iterator<Item = (u64, Bytes)> {
     let own = elf.section(".gopclntab").or_else(|| elf.section(".data.rel.ro.gopclntab"));
-    // A C linker merges it into other data.
+    // A C linker merges the table into other data, which must then be searched for its magic
+    // number.
     let merged = elf.section(".data.rel.ro").filter(|_| elf.section(".go.buildinfo").is_some());
     let section = own.or(merged);
     let contents = section.and_then(|it| Some((it.address, elf.bytes.part(it.offset, it.size)?)));
@@ -32,7 +33,8 @@ pub struct Module<'a> {
 }
 
 impl<'a> Module<'a> {
-    /// It starts with pointers to the table's header and to its names.
+    /// Finds the `moduledata` by its first two words, which point to the table's header and to its
+    /// names.
     pub fn find(elf: &'a Elf, header: u64, names: u64) -> Option<Self> {
         let word = usize::from(elf.address_size);
         let mut module = Self { elf, address: 0, relocated: FxHashMap::default() };
@@ -44,7 +46,7 @@ impl<'a> Module<'a> {
                 bytes.chunks_exact(word).enumerate().filter(move |(_, it)| points_to_header(it));
             words.map(move |(position, _)| segment.address.wrapping_add((position * word) as u64))
         });
-        if module.settle_on(in_place, names) {
+        if module.try_addresses(in_place, names) {
             return Some(module);
         }
         let file = elf.parsed()?;
@@ -52,10 +54,10 @@ impl<'a> Module<'a> {
             file.dynamic_relocations()?.map(|(at, it)| (at, it.addend() as u64)).collect();
         let relocated = module.relocated.iter().filter(|&(_, &target)| target == header);
         let relocated = Vec::from_iter(relocated.map(|(&at, _)| at));
-        module.settle_on(relocated.into_iter(), names).then_some(module)
+        module.try_addresses(relocated.into_iter(), names).then_some(module)
     }
 
-    fn settle_on(&mut self, mut candidates: impl Iterator<Item = u64>, names: u64) -> bool {
+    fn try_addresses(&mut self, mut candidates: impl Iterator<Item = u64>, names: u64) -> bool {
         candidates.any(|address| {
             self.address = address;
             self.pointer(1) == Some(names)

@@ -1,5 +1,5 @@
-//! Names, lines and inlined functions from the table that Go's runtime keeps for its own stack
-//! traces, and that stripping therefore leaves. Addresses are link addresses.
+//! Reads names, lines and inlined functions from `pclntab`. Go's runtime needs this table for its
+//! own stack traces, so stripping leaves it in place. Addresses are link addresses.
 
 mod locate;
 mod runs;
@@ -8,12 +8,12 @@ use gimli::{Endianity, RunTimeEndian};
 
 use crate::bytes::Bytes;
 use crate::elf::Elf;
-use crate::{LazyFunction, LazyName, SourceFrame};
+use crate::{SourceFrame, SymbolName, SymbolRef};
 use runs::Runs;
 
-/// Which of a function's tables of values by address says what is inlined.
+/// The index of the pc-value table (`PCDATA`) that gives the inlined call at each address.
 const INLINE_INDEX: u64 = 2;
-/// Which of its data is the tree of those calls.
+/// The index of the function data (`FUNCDATA`) that holds the tree of inlined calls.
 const INLINE_TREE: u64 = 3;
 /// A damaged tree can lead in a circle.
 const DEEPEST_INLINING: usize = 1000;
@@ -41,11 +41,11 @@ mod field {
 }
 
 pub struct GoTable {
-    /// From the header on. The offsets below count from there.
+    /// The table, starting at its header. The offsets below count from there.
     bytes: Bytes,
     endian: RunTimeEndian,
     version: Version,
-    /// What every instruction's length is a multiple of.
+    /// The number of which every instruction's length is a multiple.
     quantum: u64,
     word: u64,
     functions: u64,
@@ -54,9 +54,9 @@ pub struct GoTable {
     files: u64,
     values: u64,
     index: u64,
-    /// What the addresses of functions count from.
+    /// The base address for the offsets of functions.
     text: u64,
-    /// What the addresses of their data count from, if it could be found.
+    /// The base address for the offsets of function data, if it could be found.
     data: Option<u64>,
 }
 
@@ -68,7 +68,7 @@ struct Record {
 }
 
 impl GoTable {
-    /// Nothing if this is no Go program, or one from before Go 1.16.
+    /// `None` if the file is no Go program, or one from before Go 1.16.
     pub fn new(elf: &Elf) -> Option<Self> {
         let (address, mut table) = locate::candidates(elf)
             .find_map(|(address, bytes)| Some((address, Self::from_header(bytes, elf)?)))?;
@@ -94,7 +94,7 @@ impl GoTable {
     fn find_data(&self, elf: &Elf, module: &locate::Module) -> Option<u64> {
         let probes = self.probes();
         DATA_POINTER_WORDS.filter_map(|word| module.pointer(word)).find(|&data| {
-            let is_sound = |(record, offset): &&(Record, u64)| {
+            let is_valid = |(record, offset): &&(Record, u64)| {
                 let call = data.checked_add(*offset).and_then(|tree| self.call(elf, tree, 0));
                 call.is_some_and(|[name, call_offset, _]| {
                     let starts_a_name =
@@ -104,8 +104,9 @@ impl GoTable {
                         && call_offset < record.end - record.start
                 })
             };
-            // A sound call may have the name at offset zero, which is not told from empty memory.
-            4 * probes.iter().filter(is_sound).count() > 3 * probes.len()
+            // A valid call may have its name at offset zero, which looks like empty memory. So
+            // three quarters of the probes are enough.
+            4 * probes.iter().filter(is_valid).count() > 3 * probes.len()
         })
     }
 
@@ -153,10 +154,10 @@ impl GoTable {
             .then_some(table)
     }
 
-    pub fn at(&self, address: u64) -> Option<LazyFunction<'_>> {
+    pub fn at(&self, address: u64) -> Option<SymbolRef<'_>> {
         let record = self.record_at(address)?;
         let name = self.name(self.field(&record, field::NAME)?)?;
-        Some(LazyFunction { name, start: record.start, size: record.end - record.start })
+        Some(SymbolRef { name, start: record.start, size: record.end - record.start })
     }
 
     /// The frames at an address, innermost first, each with the first line of its function.
@@ -257,7 +258,7 @@ impl GoTable {
         (offset != 0).then(|| Runs::new(encoded, record.start, self.quantum))
     }
 
-    fn name(&self, offset: u64) -> Option<LazyName<'_>> {
+    fn name(&self, offset: u64) -> Option<SymbolName<'_>> {
         self.text_at(self.names + offset)
     }
 
@@ -267,7 +268,7 @@ impl GoTable {
             .map(|it| it.text().into_owned())
     }
 
-    fn text_at(&self, offset: u64) -> Option<LazyName<'_>> {
+    fn text_at(&self, offset: u64) -> Option<SymbolName<'_>> {
         let rest = self.bytes.get(usize::try_from(offset).ok()?..)?;
         Some(rest[..memchr::memchr(0, rest).filter(|&length| length > 0)?].into())
     }

@@ -1,6 +1,8 @@
-//! A value for each address of a function, which Go stores as differences between runs.
+//! Decodes a pc-value table, which gives a value, such as a line number, for each address of a
+//! function. Go stores runs of addresses that have one value. Each run is two varints: the change
+//! in the value, and the length.
 
-/// The end of each run of addresses, and its value.
+/// An iterator over the end address and the value of each run.
 pub struct Runs<'a> {
     encoded: &'a [u8],
     quantum: u64,
@@ -14,7 +16,8 @@ impl<'a> Runs<'a> {
         Self { encoded, quantum, end: start, value: -1, is_first: true }
     }
 
-    /// Nothing where the value is negative, which is how Go says that there is none.
+    /// The value at an address. `None` where it is negative, which is how Go says that there is
+    /// none.
     pub fn at(mut self, address: u64) -> Option<u32> {
         self.find(|&(end, _)| address < end)?.1.try_into().ok()
     }

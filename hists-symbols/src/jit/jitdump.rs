@@ -10,7 +10,7 @@ use gimli::{EndianSlice, Reader, RunTimeEndian};
 use rustc_hash::FxHashMap;
 
 use crate::bytes::{Bytes, within};
-use crate::{Architecture, LazyFunction, SourceFrame, Unavailable};
+use crate::{Architecture, Reason, SourceFrame, SymbolRef};
 
 const CODE_LOAD: u32 = 0;
 const CODE_MOVE: u32 = 1;
@@ -23,7 +23,7 @@ type Cursor<'a> = EndianSlice<'a, RunTimeEndian>;
 /// Generated code that was placed at an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct JitLoad {
-    /// When, by the monotonic clock. Zero if the dump uses another.
+    /// When the code was placed, by the monotonic clock. Zero if the dump uses another clock.
     pub time: u64,
     /// The virtual address.
     pub address: u64,
@@ -45,7 +45,7 @@ pub struct JitDump {
     pub architecture: Architecture,
     pub loads: Vec<JitLoad>,
     /// Set if the dump ends in the middle of a record. What came before it is kept.
-    pub damage: Option<Unavailable>,
+    pub damage: Option<Reason>,
     endian: RunTimeEndian,
     functions: Vec<Generated>,
 }
@@ -53,11 +53,11 @@ pub struct JitDump {
 struct Generated {
     load: JitLoad,
     name: Range<usize>,
-    /// The entries of its debug record.
+    /// The bytes of the dump that hold the function's line table.
     lines: Range<usize>,
 }
 
-/// What later records refer to.
+/// What has been read so far that later records may refer to.
 #[derive(Default)]
 struct Pending {
     lines_by_address: FxHashMap<u64, Range<usize>>,
@@ -65,15 +65,15 @@ struct Pending {
 }
 
 impl JitDump {
-    pub fn new(bytes: Bytes) -> Result<Self, Unavailable> {
+    pub fn new(bytes: Bytes) -> Result<Self, Reason> {
         let endian = match bytes.first_chunk() {
             Some(b"DTiJ") => RunTimeEndian::Little,
             Some(b"JiTD") => RunTimeEndian::Big,
-            _ => return Err(Unavailable::damaged("it is not a jitdump")),
+            _ => return Err(Reason::damaged("it is not a jitdump")),
         };
         let mut records = Cursor::new(&bytes, endian);
         let (machine, flags) =
-            header(&mut records).map_err(|_| Unavailable::damaged("its header is cut"))?;
+            header(&mut records).map_err(|_| Reason::damaged("its header is cut"))?;
         let mut dump = Self {
             bytes: bytes.clone(),
             architecture: Architecture::from_machine(machine as u16),
@@ -86,7 +86,7 @@ impl JitDump {
         while !records.is_empty() && dump.damage.is_none() {
             let offset = bytes.len() - records.len();
             if dump.read_record(&mut records, &mut pending).is_err() {
-                dump.damage = Some(Unavailable::Damaged(format!("bad record at offset {offset}")));
+                dump.damage = Some(Reason::Damaged(format!("bad record at offset {offset}")));
             }
         }
         dump.loads.sort_by_key(|load| load.time);
@@ -103,8 +103,8 @@ impl JitDump {
         match kind {
             CODE_LOAD => {
                 let [_ids, _vma, address, size, index] = words(&mut body)?;
-                let name = self.place_of(body.read_null_terminated_slice()?);
-                let offset = self.place_of(body.split(size as usize)?).start as u64;
+                let name = self.range_of(body.read_null_terminated_slice()?);
+                let offset = self.range_of(body.split(size as usize)?).start as u64;
                 let load = JitLoad { time, address, size, offset };
                 let lines = pending.lines_by_address.remove(&address).unwrap_or_default();
                 if size > 0 {
@@ -120,14 +120,14 @@ impl JitDump {
             }
             DEBUG_INFO => {
                 let [address, _entries] = words(&mut body)?;
-                pending.lines_by_address.insert(address, self.place_of(body));
+                pending.lines_by_address.insert(address, self.range_of(body));
             }
             _ => {}
         }
         Ok(())
     }
 
-    fn place_of(&self, part: Cursor) -> Range<usize> {
+    fn range_of(&self, part: Cursor) -> Range<usize> {
         let start = part.offset_from(Cursor::new(&self.bytes, self.endian));
         start..start + part.len()
     }
@@ -137,10 +137,10 @@ impl JitDump {
         self.functions.get(index).filter(|function| function.load.offset <= offset)
     }
 
-    pub fn at(&self, offset: u64) -> Option<LazyFunction<'_>> {
+    pub fn at(&self, offset: u64) -> Option<SymbolRef<'_>> {
         let Generated { load, name, .. } = self.generated_at(offset)?;
         let name = self.bytes[name.clone()].into();
-        Some(LazyFunction { name, start: load.offset, size: load.size })
+        Some(SymbolRef { name, start: load.offset, size: load.size })
     }
 
     pub fn code(&self, offset: u64, size: u64) -> Option<&[u8]> {
@@ -153,7 +153,7 @@ impl JitDump {
         load.address.checked_add(offset - load.offset)
     }
 
-    /// The code that was last loaded at `address`.
+    /// The file offset of the code that was last loaded at `address`.
     pub fn offset_of(&self, address: u64) -> Option<u64> {
         self.loads.iter().rev().find_map(|load| {
             let into = address.checked_sub(load.address).filter(|&into| into < load.size)?;

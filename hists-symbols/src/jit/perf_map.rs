@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::LazyFunction;
+use crate::SymbolRef;
 use crate::bytes::Bytes;
 
 /// The functions of a perf map, by virtual address.
@@ -16,11 +16,13 @@ pub struct PerfMap {
     pieces: Vec<Piece>,
 }
 
+/// A run of one function's addresses that no later line claims.
 struct Piece {
     addresses: Range<u64>,
-    /// From the function's first piece to its end. No two functions start at the same address.
+    /// The extent that is reported for the function: from the start of its first piece to its end.
+    /// Two functions therefore never start at the same address.
     function: Range<u64>,
-    /// Where its name is in the text.
+    /// Where the function's name is in the text.
     name: Range<usize>,
 }
 
@@ -46,10 +48,10 @@ impl PerfMap {
         Self { text, pieces }
     }
 
-    pub fn at(&self, address: u64) -> Option<LazyFunction<'_>> {
+    pub fn at(&self, address: u64) -> Option<SymbolRef<'_>> {
         let index = self.pieces.partition_point(|piece| piece.addresses.end <= address);
         let piece = self.pieces.get(index).filter(|piece| piece.addresses.start <= address)?;
-        Some(LazyFunction {
+        Some(SymbolRef {
             name: self.text[piece.name.clone()].trim_ascii_end().into(),
             start: piece.function.start,
             size: piece.function.end - piece.function.start,

@@ -5,12 +5,14 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::{fmt, fs};
 
-use crate::Unavailable;
+use crate::Reason;
 use crate::bytes::Bytes;
 use crate::symbols::names::NameId;
-use crate::symbols::table::{AliasRule, Binding, Kind, Listed, SymbolList, SymbolTable};
+use crate::symbols::table::{AliasRule, Binding, Kind, RawSymbol, SymbolList, SymbolTable};
 
+/// A recorded mapping of this size or more covers more than the kernel's image.
 const LARGEST_KERNEL: u64 = 256 << 20;
+/// Few lines are shorter, so this gives an estimate of the number of symbols.
 const SHORT_LINE_BYTES: usize = 32;
 
 /// The text of a kallsyms file: lines of `ADDRESS TYPE NAME`, and a tab and `[MODULE]`.
@@ -19,15 +21,15 @@ pub struct Kallsyms {
     /// Where the first line of a module starts, so that modules need not scan the whole kernel.
     modules_from: usize,
     /// The kernel's own symbols, under each [`AliasRule`].
-    kernel: [OnceLock<Result<Arc<SymbolTable>, Unavailable>>; 2],
+    kernel: [OnceLock<Result<Arc<SymbolTable>, Reason>>; 2],
 }
 
-/// A kallsyms that is read once, by the first of its clones that needs it.
+/// A kallsyms file that is read only once, however many clones of this handle there are.
 #[derive(Clone, Default)]
-pub struct SharedKallsyms(Arc<OnceLock<Result<Kallsyms, Unavailable>>>);
+pub struct SharedKallsyms(Arc<OnceLock<Result<Kallsyms, Reason>>>);
 
 impl SharedKallsyms {
-    pub(crate) fn get_or_read(&self, path: &Path) -> Result<&Kallsyms, Unavailable> {
+    pub(crate) fn get_or_read(&self, path: &Path) -> Result<&Kallsyms, Reason> {
         let read = || Ok(Kallsyms::new(fs::read(path)?.into()));
         self.0.get_or_init(read).as_ref().map_err(Clone::clone)
     }
@@ -42,7 +44,7 @@ impl fmt::Debug for SharedKallsyms {
 struct Line<'a> {
     start: u64,
     name: &'a [u8],
-    /// Where in the text the name is.
+    /// The offset of the name in the text.
     offset: u32,
     binding: Binding,
     is_code: bool,
@@ -61,7 +63,7 @@ impl Kallsyms {
         &self,
         anchor: Option<&str>,
         rule: AliasRule,
-    ) -> Result<(Arc<SymbolTable>, Option<u64>), Unavailable> {
+    ) -> Result<(Arc<SymbolTable>, Option<u64>), Reason> {
         let table = self.kernel[rule as usize]
             .get_or_init(|| self.kernel_table(rule).map(Arc::new))
             .clone()?;
@@ -73,11 +75,11 @@ impl Kallsyms {
         lines(&self.text, 0).filter(|line| line.module.is_none())
     }
 
-    fn list<'a>(&self, lines: impl Iterator<Item = Line<'a>>, room: usize) -> SymbolList {
+    fn list<'a>(&self, lines: impl Iterator<Item = Line<'a>>, capacity: usize) -> SymbolList {
         let mut list = SymbolList::default();
         let text = list.names.add_text(self.text.clone(), *b"\t\r\n");
-        list.symbols.reserve(room);
-        list.symbols.extend(lines.map(|Line { start, name, offset, binding, .. }| Listed {
+        list.symbols.reserve(capacity);
+        list.symbols.extend(lines.map(|Line { start, name, offset, binding, .. }| RawSymbol {
             name: NameId { text, offset },
             start,
             size: 0,
@@ -87,15 +89,15 @@ impl Kallsyms {
         list
     }
 
-    fn kernel_table(&self, rule: AliasRule) -> Result<SymbolTable, Unavailable> {
+    fn kernel_table(&self, rule: AliasRule) -> Result<SymbolTable, Reason> {
         let mut list = self.list(self.own(), self.modules_from / SHORT_LINE_BYTES);
         if list.symbols.is_empty() {
-            return Err(Unavailable::damaged("it lists no kernel symbols"));
+            return Err(Reason::damaged("it lists no kernel symbols"));
         }
         if list.symbols.iter().all(|symbol| symbol.start == 0) {
-            return Err(Unavailable::HiddenKernelAddresses);
+            return Err(Reason::HiddenKernelAddresses);
         }
-        list.settle(rule);
+        list.resolve(rule);
         Ok(SymbolTable::new(list))
     }
 
@@ -124,7 +126,7 @@ impl Kallsyms {
         let first_page = load_address..load_address.saturating_add(4096);
         own.iter().find(|line| line.is_code && first_page.contains(&line.start))?;
         let mut list = self.list(own.into_iter(), 0);
-        list.settle(rule);
+        list.resolve(rule);
         Some(SymbolTable::new(list))
     }
 }
@@ -178,13 +180,13 @@ fn hexadecimal(digits: &[u8]) -> Option<u64> {
     let (mut padded, mut bytes) = ([b'0'; 16], [0; 8]);
     let start = padded.len().checked_sub(digits.len()).filter(|_| !digits.is_empty())?;
     padded[start..].copy_from_slice(digits);
-    // No branch depends on a digit, as none could be predicted.
-    let is_sound = padded.iter().fold(true, |sound, digit| sound & digit.is_ascii_hexdigit());
+    // No branch depends on a digit, because the processor could not predict it.
+    let is_valid = padded.iter().fold(true, |valid, digit| valid & digit.is_ascii_hexdigit());
     let values = padded.map(|digit| (digit & 0xf) + 9 * (digit >> 6));
     for (byte, [high, low]) in bytes.iter_mut().zip(values.as_chunks().0) {
         *byte = high << 4 | low;
     }
-    is_sound.then_some(u64::from_be_bytes(bytes))
+    is_valid.then_some(u64::from_be_bytes(bytes))
 }
 
 #[cfg(test)]
@@ -248,9 +250,6 @@ mod tests {
     #[test]
     fn zeros_mean_hidden_addresses() {
         let hidden = Kallsyms::new(Vec::from("00 T _text\n00 T f\n").into());
-        assert_eq!(
-            hidden.kernel(None, FunctionsFirst).err(),
-            Some(Unavailable::HiddenKernelAddresses)
-        );
+        assert_eq!(hidden.kernel(None, FunctionsFirst).err(), Some(Reason::HiddenKernelAddresses));
     }
 }

@@ -1,4 +1,5 @@
-//! Finds the files that describe a recorded object.
+//! [`Finder`]: its setup, and what the searches for all kinds of object share. The searches
+//! themselves are in `mapped_file`, `kernel` and `jit`.
 
 use std::fs;
 use std::path::Path;
@@ -11,68 +12,72 @@ use crate::binary::elf_object::ElfObject;
 use crate::elf::Elf;
 use crate::files::{LiveProcess, LiveProcesses, Place};
 use crate::kernel::kallsyms::SharedKallsyms;
-use crate::sources::{Chain, Copies, DownloadCache, Stores};
+use crate::object_identity::undeleted;
+use crate::sources::{BuildIdStores, DownloadCache, GivenFiles, SearchPath};
 use crate::symbols::table::AliasRule;
 use crate::{
-    Archive, Binary, Cause, Circumstance, Debuginfod, ObjectIdentity, Origin, Provenance, Search,
-    Unavailable, is_jitdump, undeleted,
+    Archive, Binary, Cause, Circumstance, Debuginfod, ObjectIdentity, Origin, Reason,
+    RecordingContext, SearchOptions, is_jitdump,
 };
 
-/// Opens objects, from several threads at once. The caller keeps what it has opened.
+/// Finds and opens the files of recorded objects. Several threads may use it at once. It keeps no
+/// binary open, so the caller should cache the results.
 pub struct Finder {
-    pub(super) search: Search,
-    pub(super) provenance: Provenance,
+    pub(super) options: SearchOptions,
+    pub(super) recording: RecordingContext,
     /// The root folder of this machine, or `symfs`.
     pub(super) host: Place,
-    pub(super) stores: Arc<Stores>,
+    pub(super) stores: Arc<BuildIdStores>,
     pub(super) archives: Vec<Arc<Archive>>,
-    /// Whether the recording came out of an archive. This machine's files then need a build id.
-    pub(super) is_unpacked: bool,
+    /// Whether the recording came out of an archive. A file on this machine is then accepted only
+    /// by its build id.
+    pub(super) is_from_archive: bool,
     processes: LiveProcesses,
     /// The given kallsyms, or else the live one, which the kernel is slow to print.
     pub(super) kallsyms: SharedKallsyms,
 }
 
 impl Finder {
-    /// Opens nothing yet.
-    pub fn new(search: Search) -> Self {
-        let home = || search.symfs.clone().or_else(std::env::home_dir);
-        let cache = search.buildid_dir.clone().or_else(|| Some(home()?.join(".debug")));
-        let stores = Stores {
+    /// A finder that knows nothing of the recording until [`Self::set_recording`] is called.
+    pub fn new(options: SearchOptions) -> Self {
+        let home = || options.symfs.clone().or_else(std::env::home_dir);
+        let cache = options.buildid_dir.clone().or_else(|| Some(home()?.join(".debug")));
+        let stores = BuildIdStores {
             build_id_caches: cache.iter().map(|cache| Place::on_host(cache)).collect(),
             downloads: DownloadCache::from_environment(),
-            ..Stores::default()
+            ..BuildIdStores::default()
         };
         Self {
-            host: search.symfs.as_deref().map(Place::on_host).unwrap_or_default(),
-            search,
-            provenance: Provenance::default(),
+            host: options.symfs.as_deref().map(Place::on_host).unwrap_or_default(),
+            options,
+            recording: RecordingContext::default(),
             stores: Arc::new(stores),
             archives: Vec::new(),
-            is_unpacked: false,
+            is_from_archive: false,
             processes: LiveProcesses::default(),
             kallsyms: SharedKallsyms::default(),
         }
     }
 
-    /// Puts an archive at the start of the chain of sources. It may hold the recording itself.
+    /// Adds an archive, which is searched before all other places. `holds_the_recording` says that
+    /// the recording itself came out of it.
     pub fn add_archive(&mut self, archive: Arc<Archive>, holds_the_recording: bool) {
         Arc::make_mut(&mut self.stores).build_id_caches.push(archive.build_id_cache());
-        self.is_unpacked |= holds_the_recording;
+        self.is_from_archive |= holds_the_recording;
         self.archives.push(archive);
     }
 
     /// Adds what `--files-from` names: an archive, a binary, a debug file, or a folder of files.
     pub fn add_files_from(&mut self, path: &Path) -> hists_core::Result<()> {
-        if Copies::takes(path) {
-            let copies = &mut Arc::make_mut(&mut self.stores).copies;
-            return copies.add(path).map_err(|error| error.at(path.display()));
+        if GivenFiles::takes(path) {
+            let given_files = &mut Arc::make_mut(&mut self.stores).given_files;
+            return given_files.add(path).map_err(|error| error.at(path.display()));
         }
         self.add_archive(Arc::new(Archive::open(path)?), false);
         Ok(())
     }
 
-    /// Puts servers at the end of the chain of sources.
+    /// Adds debuginfod servers, which are asked after all other places.
     pub fn add_debuginfod(&mut self, debuginfod: Debuginfod) {
         Arc::make_mut(&mut self.stores).debuginfod = Some(Arc::new(debuginfod));
     }
@@ -82,22 +87,20 @@ impl Finder {
         self.stores.debuginfod.as_deref()
     }
 
-    /// Takes in what more of the recording has shown, and looks at processes afresh.
-    pub fn learn(&mut self, provenance: Provenance) {
-        if provenance.kernel_release.is_some() {
-            self.search.kernel_release.clone_from(&provenance.kernel_release);
+    /// Replaces what is known of the recording, and forgets what was read of running processes.
+    /// Call it again as more of the recording is read.
+    pub fn set_recording(&mut self, recording: RecordingContext) {
+        if self.stores.wants_lines != recording.wants_lines {
+            Arc::make_mut(&mut self.stores).wants_lines = recording.wants_lines;
         }
-        if self.stores.wants_lines != provenance.wants_lines {
-            Arc::make_mut(&mut self.stores).wants_lines = provenance.wants_lines;
-        }
-        self.provenance = provenance;
+        self.recording = recording;
         self.processes = LiveProcesses::default();
     }
 
     /// Checks the paths that the user gave, so that a typing error does not pass for missing
     /// symbols. The error is one line that names the option.
     pub fn check_paths(&self) -> Result<(), String> {
-        let Search { symfs, buildid_dir, kallsyms, vmlinux, .. } = &self.search;
+        let SearchOptions { symfs, buildid_dir, kallsyms, vmlinux, .. } = &self.options;
         for (option, path, needed) in [
             ("--symfs", symfs, "folder"),
             ("--buildid-dir", buildid_dir, "folder"),
@@ -115,66 +118,63 @@ impl Finder {
         Ok(())
     }
 
-    /// Opens the best source of names. It may still have a [`Binary::shortcoming`].
-    pub fn open(&self, wanted: &ObjectIdentity) -> Result<Binary, Unavailable> {
-        self.find(wanted, &Origin::default()).map_err(|cause| cause.reason)
-    }
-
-    /// Opens a source that holds the machine code too.
-    pub fn open_code(&self, wanted: &ObjectIdentity) -> Result<Binary, Unavailable> {
-        self.find_code(wanted, &Origin::default()).map_err(|cause| cause.reason)
-    }
-
-    /// As [`Self::open`], and also through the processes that the object ran in.
-    pub fn find(&self, wanted: &ObjectIdentity, origin: &Origin) -> Result<Binary, Cause> {
-        match wanted.kind {
-            ObjectKind::File => self.mapped_file(wanted, origin),
-            ObjectKind::Kernel => self.kernel(wanted).map_err(|why| {
-                self.served(Cause::from(why).because(Circumstance::Kernel), &wanted.build_id)
+    /// Opens the best source of names for an object. The result may still have a
+    /// [shortcoming](Self::shortcoming).
+    pub fn find(&self, identity: &ObjectIdentity) -> Result<Binary, Cause> {
+        match identity.kind {
+            ObjectKind::File => self.mapped_file(identity),
+            ObjectKind::Kernel => self.kernel(identity).map_err(|why| {
+                self.with_build_id_remedies(
+                    Cause::from(why).because(Circumstance::Kernel),
+                    &identity.build_id,
+                )
             }),
-            ObjectKind::Module => self.module(wanted),
+            ObjectKind::Module => self.module(identity),
             ObjectKind::Vdso => {
-                self.vdso(wanted).map_err(|why| Cause::from(why).because(Circumstance::Vdso))
+                self.vdso(identity).map_err(|why| Cause::from(why).because(Circumstance::Vdso))
             }
-            ObjectKind::Jit => self.generated_code(wanted, origin),
-            ObjectKind::Other => Err(Unavailable::NoFile.into()),
+            ObjectKind::Jit => self.generated_code(identity),
+            ObjectKind::Other => Err(Reason::NoFile.into()),
         }
     }
 
-    /// As [`Self::open_code`], and also through the processes that the object ran in.
-    pub fn find_code(&self, wanted: &ObjectIdentity, origin: &Origin) -> Result<Binary, Cause> {
-        let reason = match wanted.kind {
-            ObjectKind::File => Unavailable::OnlyDebugFile,
-            _ => Unavailable::NoCode,
+    /// Opens a file that holds the object's machine code as well as its names.
+    pub fn find_code(&self, identity: &ObjectIdentity) -> Result<Binary, Cause> {
+        let reason = match identity.kind {
+            ObjectKind::File => Reason::OnlyDebugFile,
+            _ => Reason::NoCode,
         };
-        let no_code = || self.served(reason.clone().into(), &wanted.build_id);
-        let binary = match wanted.kind {
-            ObjectKind::Kernel => self.vmlinux(wanted, true)?.ok_or_else(no_code)?,
-            ObjectKind::Module => self.mapped_file(wanted, origin)?,
-            ObjectKind::Jit if !is_jitdump(&wanted.path) => return Err(no_code()),
-            _ => self.find(wanted, origin)?,
+        let no_code = || self.with_build_id_remedies(reason.clone().into(), &identity.build_id);
+        let binary = match identity.kind {
+            ObjectKind::Kernel => self.vmlinux(identity, true)?.ok_or_else(no_code)?,
+            ObjectKind::Module => self.mapped_file(identity)?,
+            ObjectKind::Jit if !is_jitdump(&identity.path) => return Err(no_code()),
+            _ => self.find(identity)?,
         };
         if binary.has_code() { Ok(binary) } else { Err(no_code()) }
     }
 
-    /// [`Binary::shortcoming`], with its remedies.
+    /// Why some of a binary's names may be missing. Damage is known only after a lookup has met it.
     pub fn shortcoming(&self, binary: &Binary) -> Option<Cause> {
-        Some(self.served(binary.shortcoming()?.into(), binary.build_id()))
+        Some(self.with_build_id_remedies(binary.shortcoming()?.into(), binary.build_id()))
     }
 
-    pub(super) fn served(&self, cause: Cause, build_id: &[u8]) -> Cause {
+    /// Adds to `cause` whether a copy could be recognised by its build id, and whether debuginfod
+    /// is worth a try.
+    pub(super) fn with_build_id_remedies(&self, cause: Cause, build_id: &[u8]) -> Cause {
         let has_build_id = !build_id.is_empty();
         Cause { has_build_id, may_be_served: has_build_id && self.debuginfod().is_none(), ..cause }
     }
 
-    /// No file that was written later can have run.
+    /// The latest time at which recording can have ended. No file that was written later can have
+    /// run.
     pub(super) fn ended_by(&self) -> Option<SystemTime> {
-        [self.search.written_at, self.provenance.ended_by].into_iter().flatten().min()
+        [self.recording.written_at, self.recording.ended_by].into_iter().flatten().min()
     }
 
     /// Whether the recorded processes, paths and kernel can be this machine's.
     pub(super) fn may_have_run_here(&self) -> bool {
-        self.search.symfs.is_none() && !self.is_unpacked
+        self.options.symfs.is_none() && !self.is_from_archive
     }
 
     /// The process that has this id now.
@@ -182,7 +182,7 @@ impl Finder {
         self.may_have_run_here().then(|| self.processes.get(pid))?
     }
 
-    /// The same, unless it is too young to be the recorded one.
+    /// The process that has this id now, unless it started too late to be the recorded one.
     pub(super) fn live_process(&self, pid: i32) -> Option<Arc<LiveProcess>> {
         let is_old_enough =
             |process: &Arc<LiveProcess>| self.ended_by().is_none_or(|end| process.started() <= end);
@@ -192,45 +192,50 @@ impl Finder {
     /// The root folders of the containers that an object's processes or their ancestors run in.
     pub(super) fn containers(&self, origin: &Origin) -> impl Iterator<Item = Place> {
         let pids =
-            origin.sightings.iter().map(|seen| seen.pid).chain(origin.ancestors.iter().copied());
+            origin.mappings.iter().map(|seen| seen.pid).chain(origin.ancestors.iter().copied());
         let processes = pids.filter_map(|pid| self.live_process(pid));
         processes.filter(|process| process.has_own_root).map(Place::root_of_process)
     }
 
-    /// The chain of sources that starts at the `own` root folder of an object, if it has one.
-    pub(super) fn chain(&self, own: Option<Place>) -> Chain {
+    /// The search path that starts at an object's `own` root folder, if it has one.
+    pub(super) fn search_path(&self, own: Option<Place>) -> SearchPath {
         let roots = own.into_iter().chain([self.host.clone()]).collect();
-        Chain { roots, stores: Arc::clone(&self.stores) }
+        SearchPath { roots, stores: Arc::clone(&self.stores) }
     }
 
-    /// `binary`, which was recorded as `path`, with the debug files that `chain` has for it.
-    pub(super) fn elf_object(&self, binary: Elf, path: &Path, chain: Chain) -> ElfObject {
-        ElfObject::new(binary, path, chain, self.alias_rule())
+    /// Joins `binary`, which was recorded as `path`, with the debug files on its search path.
+    pub(super) fn elf_object(
+        &self,
+        binary: Elf,
+        path: &Path,
+        search_path: SearchPath,
+    ) -> ElfObject {
+        ElfObject::new(binary, path, search_path, self.alias_rule())
     }
 
     pub(super) fn alias_rule(&self) -> AliasRule {
-        if self.search.like_perf { AliasRule::LikePerf } else { AliasRule::FunctionsFirst }
+        if self.options.like_perf { AliasRule::LikePerf } else { AliasRule::FunctionsFirst }
     }
 
-    /// Adds why no source had the file, as far as the recording and this machine show.
-    pub(super) fn explained(
-        &self,
-        cause: Cause,
-        wanted: &ObjectIdentity,
-        origin: &Origin,
-    ) -> Cause {
-        let is_local = self.may_have_run_here() && self.provenance.is_of_this_host;
-        let mut processes = origin.sightings.iter().filter_map(|seen| self.live_process(seen.pid));
-        let is_elsewhere = origin.device != 0 && !crate::files::is_mounted_here(origin.device);
+    /// Adds the circumstance that explains why the file was not found, as far as the recording and
+    /// this machine show it.
+    pub(super) fn with_circumstance(&self, cause: Cause, identity: &ObjectIdentity) -> Cause {
+        let is_local = self.may_have_run_here() && self.recording.is_of_this_host;
+        let mut processes =
+            identity.origin.mappings.iter().filter_map(|seen| self.live_process(seen.pid));
+        let is_elsewhere =
+            identity.origin.device != 0 && !crate::files::is_mounted_here(identity.origin.device);
         let circumstance = match cause.reason {
-            Unavailable::Damaged(_) => return cause,
-            _ if self.is_unpacked && self.search.symfs.is_none() => Circumstance::NotPacked,
+            Reason::Damaged(_) => return cause,
+            _ if self.is_from_archive && self.options.symfs.is_none() => Circumstance::NotPacked,
             _ if is_local && processes.any(|process| process.is_forbidden) => {
                 Circumstance::ForbiddenProcess
             }
-            _ if wanted.path.to_string_lossy().starts_with("/memfd:") => Circumstance::NeverOnDisk,
-            _ if undeleted(&wanted.path) != wanted.path => Circumstance::Deleted,
-            _ if is_local && is_elsewhere && self.containers(origin).next().is_none() => {
+            _ if identity.path.to_string_lossy().starts_with("/memfd:") => {
+                Circumstance::NeverOnDisk
+            }
+            _ if undeleted(&identity.path) != identity.path => Circumstance::Deleted,
+            _ if is_local && is_elsewhere && self.containers(&identity.origin).next().is_none() => {
                 Circumstance::EndedContainer
             }
             _ => return cause,

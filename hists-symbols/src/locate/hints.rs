@@ -1,5 +1,6 @@
 //! Attachments that tell a later stage where files were found, if that was not simply at their
-//! paths. They are only leads: what is found by them is verified like any other file.
+//! recorded paths. They are only hints: a file that is found through one is verified like any
+//! other.
 
 use std::path::PathBuf;
 
@@ -10,7 +11,7 @@ use crate::{Finder, Origin};
 const ARCHIVE: &str = "archive";
 const ORIGIN: &str = "origin";
 
-/// Notes a finder's archives, but for any that came down a pipe.
+/// Notes the paths of a finder's archives, except for any that was read from a pipe.
 pub fn attach_archives(profile: &mut Profile, finder: &Finder) {
     let paths = finder.archives.iter().filter_map(|archive| archive.name().canonicalize().ok());
     for path in paths.filter(|path| path.is_file()) {
@@ -29,13 +30,14 @@ pub fn attach_origin(profile: &mut Profile, object: ObjectId, origin: &Origin) {
     profile.attach(ORIGIN, &name(profile, object), bytes);
 }
 
-/// What was noted for an object.
+/// The origin that was noted for an object, or an empty one.
 pub fn origin(profile: &Profile, object: ObjectId) -> Origin {
     let bytes = profile.attachments().get(ORIGIN, &name(profile, object));
     bytes.and_then(|bytes| serde_json::from_slice(bytes).ok()).unwrap_or_default()
 }
 
-/// Ids change from stage to stage, so an object goes by what it is.
+/// The attachment's name for an object. Ids change from stage to stage, so it is made of the build
+/// id, the inode and the path.
 fn name(profile: &Profile, object: ObjectId) -> String {
     let object = &profile.tables.objects[object];
     format!(

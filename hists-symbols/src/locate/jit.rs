@@ -3,61 +3,59 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::binary::Source;
+use crate::binary::Format;
 use crate::binary::placement::Placement;
 use crate::files::{Contents, Place};
 use crate::jit::jitdump::JitDump;
 use crate::jit::perf_map::PerfMap;
-use crate::{
-    Binary, Cause, Circumstance, Finder, ObjectIdentity, Origin, Unavailable, is_jitdump, undeleted,
-};
+use crate::object_identity::undeleted;
+use crate::{Binary, Cause, Circumstance, Finder, ObjectIdentity, Origin, Reason, is_jitdump};
 
 /// File systems date files by a coarse clock, and some only to the second.
 const DATE_ERROR: Duration = Duration::from_secs(1);
 
 impl Finder {
-    pub(super) fn generated_code(
-        &self,
-        wanted: &ObjectIdentity,
-        origin: &Origin,
-    ) -> Result<Binary, Cause> {
-        let path = undeleted(&wanted.path);
+    pub(super) fn generated_code(&self, identity: &ObjectIdentity) -> Result<Binary, Cause> {
+        let path = undeleted(&identity.path);
         let read = |place: Place| {
             let contents = if is_jitdump(path) { place.read() } else { place.snapshot() };
             match contents {
-                Err(Unavailable::Missing) => None,
+                Err(Reason::Missing) => None,
                 contents => Some(contents.map(|contents| (place, contents))),
             }
         };
         let packed = || {
-            let packed = self.archives.iter().find_map(|archive| archive.find(wanted, origin))?;
+            let packed = self.archives.iter().find_map(|archive| archive.find(identity))?;
             read(packed.root.join(packed.path))
         };
         // Runtimes write these files where they run, so they are also looked for outside `symfs`.
-        let in_symfs = || self.search.symfs.as_ref().and_then(|_| read(self.host.join(path)));
-        let on_host = || (!self.is_unpacked).then(|| read(Place::on_host(path)))?;
-        let found = (packed().or_else(|| self.in_runtime(path, origin).map(Ok)))
+        let in_symfs = || self.options.symfs.as_ref().and_then(|_| read(self.host.join(path)));
+        let on_host = || (!self.is_from_archive).then(|| read(Place::on_host(path)))?;
+        let found = (packed().or_else(|| self.in_runtime(path, &identity.origin).map(Ok)))
             .or_else(in_symfs)
             .or_else(on_host);
-        let no_map = Cause::from(Unavailable::NoJitMap);
-        let Some(found) = found else { return Err(self.explained(no_map, wanted, origin)) };
+        let no_map = Cause::from(Reason::NoJitMap);
+        let Some(found) = found else { return Err(self.with_circumstance(no_map, identity)) };
         let (place, contents) = found?;
-        if self.is_of_another_process(&place, &contents, origin) {
+        if self.is_of_another_process(&place, &contents, &identity.origin) {
             return Err(no_map.because(Circumstance::ReusedProcessId));
         }
-        let source = if is_jitdump(path) {
-            let packed = self.archives.iter().find_map(|archive| archive.find(wanted, origin));
-            let own = packed.map(|packed| packed.root).or_else(|| self.containers(origin).next());
-            Source::JitDump(JitDump::new(contents.bytes.clone())?, self.chain(own))
+        let format = if is_jitdump(path) {
+            let packed = self.archives.iter().find_map(|archive| archive.find(identity));
+            let own = packed
+                .map(|packed| packed.root)
+                .or_else(|| self.containers(&identity.origin).next());
+            Format::JitDump(JitDump::new(contents.bytes.clone())?, self.search_path(own))
         } else {
-            Source::PerfMap(PerfMap::new(contents.bytes.clone()))
+            Format::PerfMap(PerfMap::new(contents.bytes.clone()))
         };
-        Ok(Binary::from_listing(place, contents, source, Placement::Shifted(0)))
+        Ok(Binary::from_symbol_file(place, contents, format, Placement::Shifted(0)))
     }
 
-    /// The file as the runtime itself sees it, if that still runs.
+    /// Reads the file as the runtime sees it, if the runtime still runs. In a container, the
+    /// runtime has its own `/tmp` and its own process id.
     fn in_runtime(&self, path: &Path, origin: &Origin) -> Option<(Place, Contents)> {
-        let running = origin.sightings.iter().find_map(|seen| {
+        let running = origin.mappings.iter().find_map(|seen| {
             let process = self.live_process(seen.pid)?;
             let mapping = process.mapping(seen)?;
             let root = Place::root_of_process(process.clone());
@@ -76,10 +74,12 @@ impl Finder {
         running.or_else(|| beside.find_map(|place| place.read().ok().map(|found| (place, found))))
     }
 
-    /// Perf maps stay behind, and process ids are reused. That shows if the id has an owner now:
-    /// the recorded process cannot have written before it started, nor after another had its id.
+    /// Whether a perf map was written by another process that had the same id. Perf maps are never
+    /// deleted, and ids are reused. This can be detected only if some process has the id now. If
+    /// that is the recorded process, the map cannot be older than it. If it is a later process, the
+    /// recorded one cannot have written the map after the later one started.
     fn is_of_another_process(&self, place: &Place, contents: &Contents, origin: &Origin) -> bool {
-        let (Some(seen), Some(modified)) = (origin.sightings.first(), contents.modified) else {
+        let (Some(seen), Some(modified)) = (origin.mappings.first(), contents.modified) else {
             return false;
         };
         let Some(owner) = self.owner_of_id(seen.pid).filter(|_| place.open().is_ok()) else {
@@ -88,7 +88,7 @@ impl Finder {
         if self.live_process(seen.pid).is_some() {
             owner.mapping(seen).is_some() && modified + DATE_ERROR < owner.started()
         } else {
-            self.provenance.is_original && modified + DATE_ERROR >= owner.started()
+            self.recording.is_original && modified + DATE_ERROR >= owner.started()
         }
     }
 }

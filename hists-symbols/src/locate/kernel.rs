@@ -5,85 +5,84 @@ use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::Path;
 
-use crate::binary::Source;
+use crate::binary::Format;
 use crate::binary::placement::Placement;
 use crate::elf::{Elf, matching, same_build_id, symbols};
 use crate::files::{Contents, Place};
 use crate::kernel::kallsyms::{Kallsyms, SharedKallsyms};
 use crate::sources::Artifact;
-use crate::{Binary, Cause, Finder, ObjectIdentity, Origin, Search, Unavailable};
+use crate::{Binary, Cause, Finder, ObjectIdentity, Reason, SearchOptions};
 
 const LIVE_KALLSYMS: &str = "/proc/kallsyms";
 /// The name of the vdso within an entry of the build-id cache.
 const CACHED_VDSO: &str = "vdso";
 
 impl Finder {
-    /// Takes the running kernel's names from where the finders of other recordings take them.
+    /// Shares the running kernel's symbols with the finders of other recordings, so that they are
+    /// read only once.
     pub fn share_live_kallsyms(&mut self, live: &SharedKallsyms) {
-        if self.search.kallsyms.is_none() {
+        if self.options.kallsyms.is_none() {
             self.kallsyms = live.clone();
         }
     }
 
-    /// Says that the kernel's names will be wanted. The running kernel is slow to list them, so
-    /// that starts now, on a thread of its own.
-    pub fn expect_kernel(&self) {
-        // Without the thread, they are read when they are needed.
-        self.live_kallsyms_reader().map(|read| std::thread::Builder::new().spawn(read));
-    }
-
-    /// The work that [`Self::expect_kernel`] starts, for a caller that has workers of its own.
+    /// A job that reads `/proc/kallsyms`, if the recording will need it. The kernel is slow to list
+    /// its symbols, so run the job early on a worker. Otherwise they are read on first use.
     pub fn live_kallsyms_reader(&self) -> Option<impl FnOnce() + Send + use<>> {
-        let (Search { kallsyms, vmlinux, .. }, shared) = (&self.search, self.kallsyms.clone());
+        let (SearchOptions { kallsyms, vmlinux, .. }, shared) =
+            (&self.options, self.kallsyms.clone());
         let is_live = kallsyms.is_none() && vmlinux.is_none() && self.ran_on_this_kernel(&[]);
         is_live.then_some(move || _ = shared.get_or_read(LIVE_KALLSYMS.as_ref()))
     }
 
-    pub(super) fn kernel(&self, wanted: &ObjectIdentity) -> Result<Binary, Unavailable> {
+    pub(super) fn kernel(&self, identity: &ObjectIdentity) -> Result<Binary, Reason> {
         // A vmlinux is a large download, which is not made for names that kallsyms has.
-        if self.search.kallsyms.is_none()
-            && let Some(vmlinux) = self.vmlinux(wanted, self.provenance.wants_kernel_lines)?
+        if self.options.kallsyms.is_none()
+            && let Some(vmlinux) = self.vmlinux(identity, self.recording.wants_kernel_lines)?
         {
             return Ok(vmlinux);
         }
-        let anchor = anchor(wanted);
-        let listed = self.first_kallsyms(wanted, &wanted.build_id, |kallsyms| {
+        let anchor = anchor(identity);
+        let listed = self.first_kallsyms(identity, &identity.build_id, |kallsyms| {
             let (table, listed_at) =
                 kallsyms.kernel(anchor.map(|(name, _)| name), self.alias_rule())?;
             let shift = listed_at.zip(anchor).map(|(listed, (_, seen))| listed.wrapping_sub(seen));
-            Ok((Source::Kallsyms(table), Placement::Shifted(shift.unwrap_or(0))))
+            Ok((Format::Kallsyms(table), Placement::Shifted(shift.unwrap_or(0))))
         });
         match listed {
-            Err(reason) if self.debuginfod().is_some() => self.vmlinux(wanted, true)?.ok_or(reason),
+            Err(reason) if self.debuginfod().is_some() => {
+                self.vmlinux(identity, true)?.ok_or(reason)
+            }
             listed => listed,
         }
     }
 
-    /// The given vmlinux, which must be the right one, or else any that proves to be.
+    /// The vmlinux that the user gave, which must match the recording, or else any matching one
+    /// that can be found.
     pub(super) fn vmlinux(
         &self,
-        wanted: &ObjectIdentity,
+        identity: &ObjectIdentity,
         may_download: bool,
-    ) -> Result<Option<Binary>, Unavailable> {
-        let build_id = &wanted.build_id;
+    ) -> Result<Option<Binary>, Reason> {
+        let build_id = &identity.build_id;
         let object = |elf: Elf| {
             let path = elf.place.full_path();
-            self.elf_object(elf, &path, self.chain(None))
+            self.elf_object(elf, &path, self.search_path(None))
         };
-        let object = match &self.search.vmlinux {
+        let object = match &self.options.vmlinux {
             Some(given) => match Elf::open(Place::on_host(given))? {
                 elf if build_id.is_empty() || elf.has_build_id(build_id) => Some(object(elf)),
-                _ => return Err(Unavailable::BuildIdMismatch),
+                _ => return Err(Reason::BuildIdMismatch),
             },
-            None => self.packed_elf(wanted, &Origin::default()).or_else(|| {
-                let mut installed = self.installed_kernels(wanted, may_download).map(object);
+            None => self.packed_elf(identity).or_else(|| {
+                let mut installed = self.installed_kernels(identity, may_download).map(object);
                 installed.find(|object| object.with_symtab().is_some())
             }),
         };
         let Some(object) = object else { return Ok(None) };
-        let list = symbols::symtab(object.with_symtab().ok_or(Unavailable::Stripped)?);
+        let list = symbols::symtab(object.with_symtab().ok_or(Reason::Stripped)?);
         // Kernels move by whole pages, which tells apart static functions of the same name.
-        let shift = anchor(wanted).and_then(|(name, seen)| {
+        let shift = anchor(identity).and_then(|(name, seen)| {
             let named = list.symbols.iter().filter(|symbol| list.name(symbol) == name.as_bytes());
             named.map(|symbol| symbol.start.wrapping_sub(seen)).min_by_key(|shift| shift % 4096)
         });
@@ -92,14 +91,15 @@ impl Finder {
 
     fn installed_kernels(
         &self,
-        wanted: &ObjectIdentity,
+        identity: &ObjectIdentity,
         may_download: bool,
     ) -> impl Iterator<Item = Elf> {
-        let mut build_id = wanted.build_id.clone();
+        let mut build_id = identity.build_id.clone();
         if build_id.is_empty() && self.is_running_kernel(&[]) {
             build_id = live_build_id().unwrap_or_default();
         }
-        let release = self.search.kernel_release.clone().or_else(live_release).unwrap_or_default();
+        let release =
+            self.recording.kernel_release.clone().or_else(live_release).unwrap_or_default();
         let standard = [
             "vmlinux".into(),
             "/boot/vmlinux".into(),
@@ -109,64 +109,68 @@ impl Finder {
             format!("/usr/lib/debug/lib/modules/{release}/vmlinux"),
             format!("/usr/lib/debug/boot/vmlinux-{release}.debug"),
         ];
-        let chain = self.chain(None);
-        let mut places = chain.binaries_by_id(&build_id);
-        places.push(self.host.join(&wanted.path));
+        let search_path = self.search_path(None);
+        let mut places = search_path.binaries_by_id(&build_id);
+        places.push(self.host.join(&identity.path));
         places.extend(standard.iter().map(|path| self.host.join(path.as_ref())));
-        places.extend(chain.debug_files_by_id(&build_id));
-        let served_id = if may_download { build_id.clone() } else { Vec::new() };
-        let download = move || chain.download(&served_id, Artifact::DebugInfo, "vmlinux".as_ref());
+        places.extend(search_path.debug_files_by_id(&build_id));
+        let download_id = if may_download { build_id.clone() } else { Vec::new() };
+        let download =
+            move || search_path.download(&download_id, Artifact::DebugInfo, "vmlinux".as_ref());
         let places = places.into_iter().chain(std::iter::once_with(download).flatten());
-        let is_vouched_for = build_id.is_empty() && self.search.symfs.is_some();
+        let is_trusted = build_id.is_empty() && self.options.symfs.is_some();
         let files = places.filter_map(|place| Elf::open(place).ok());
-        files.filter(move |elf| is_vouched_for || elf.has_build_id(&build_id))
+        files.filter(move |elf| is_trusted || elf.has_build_id(&build_id))
     }
 
     /// The module's own file has lines and code, so it comes before kallsyms, unless it is stripped.
-    pub(super) fn module(&self, wanted: &ObjectIdentity) -> Result<Binary, Cause> {
-        let file = self.mapped_file(wanted, &Origin::default());
+    pub(super) fn module(&self, identity: &ObjectIdentity) -> Result<Binary, Cause> {
+        let file = self.mapped_file(identity);
         if file.as_ref().is_ok_and(|binary| binary.shortcoming().is_none()) {
             return file;
         }
-        let name = module_name(&wanted.path);
-        let listed = self.first_kallsyms(wanted, &wanted.kernel_build_id, |kallsyms| {
-            let table = kallsyms.module(&name, wanted.load_address, self.alias_rule());
-            let table = table.ok_or(Unavailable::Missing)?;
-            Ok((Source::Kallsyms(table.into()), Placement::Shifted(wanted.load_address)))
+        let name = module_name(&identity.path);
+        let listed = self.first_kallsyms(identity, &identity.kernel_build_id, |kallsyms| {
+            let table = kallsyms.module(&name, identity.load_address, self.alias_rule());
+            let table = table.ok_or(Reason::Missing)?;
+            Ok((Format::Kallsyms(table.into()), Placement::Shifted(identity.load_address)))
         });
         listed.or(file)
     }
 
-    /// Tries the given kallsyms alone, or else an archive's, the live one and the cached one.
+    /// Gives kallsyms files to `read` until one serves. If the user gave a file, only that is
+    /// tried. Otherwise the order is an archive's, the running kernel's, and the one in the
+    /// build-id cache.
     fn first_kallsyms(
         &self,
-        wanted: &ObjectIdentity,
+        identity: &ObjectIdentity,
         build_id: &[u8],
-        read: impl Fn(&Kallsyms) -> Result<(Source, Placement), Unavailable>,
-    ) -> Result<Binary, Unavailable> {
+        read: impl Fn(&Kallsyms) -> Result<(Format, Placement), Reason>,
+    ) -> Result<Binary, Reason> {
         let open = |place: Place, kallsyms: &Kallsyms| {
-            let (source, placement) = read(kallsyms)?;
+            let (format, placement) = read(kallsyms)?;
             let contents = Contents { bytes: kallsyms.text.clone(), modified: None };
-            Ok(Binary::from_listing(place, contents, source, placement))
+            Ok(Binary::from_symbol_file(place, contents, format, placement))
         };
         let shared = |path: &Path| open(Place::on_host(path), self.kallsyms.get_or_read(path)?);
         let stored = |place: Place| {
             let kallsyms = Kallsyms::new(place.read().ok()?.bytes);
             open(place, &kallsyms).ok()
         };
-        if let Some(given) = &self.search.kallsyms {
+        if let Some(given) = &self.options.kallsyms {
             return shared(given);
         }
-        let packed = self.archives.iter().filter_map(|it| it.find(wanted, &Origin::default()));
+        let packed = self.archives.iter().filter_map(|it| it.find(identity));
         if let Some(binary) = packed.map(|packed| packed.root.join(packed.path)).find_map(stored) {
             return Ok(binary);
         }
-        let live = match &self.search.symfs {
+        let live = match &self.options.symfs {
             _ if self.is_running_kernel(build_id) => shared(LIVE_KALLSYMS.as_ref()),
-            Some(_) => Err(Unavailable::Missing),
-            None => Err(Unavailable::OtherKernel),
+            Some(_) => Err(Reason::Missing),
+            None => Err(Reason::OtherKernel),
         };
-        let cached = || self.chain(None).cached(build_id, "kallsyms").into_iter().find_map(stored);
+        let cached =
+            || self.search_path(None).cached(build_id, "kallsyms").into_iter().find_map(stored);
         live.or_else(|reason| cached().ok_or(reason))
     }
 
@@ -175,25 +179,28 @@ impl Finder {
         self.ran_on_this_kernel(build_id) && !(build_id.is_empty() && self.has_another_size())
     }
 
-    /// By build id if both are known, and else by release. `symfs` says that it ran elsewhere.
+    /// Compares the recorded kernel with the running one: by build id if both are known, and else
+    /// by release. `--symfs` means that the recording is from elsewhere.
     fn ran_on_this_kernel(&self, build_id: &[u8]) -> bool {
         let same_release = || {
-            let recorded = self.search.kernel_release.as_ref();
+            let recorded = self.recording.kernel_release.as_ref();
             recorded.is_none_or(|recorded| Some(recorded) == live_release().as_ref())
         };
-        self.search.symfs.is_none()
+        self.options.symfs.is_none()
             && match live_build_id() {
                 Some(live) if !build_id.is_empty() => same_build_id(&live, build_id),
-                _ => !self.is_unpacked && same_release(),
+                _ => !self.is_from_archive && same_release(),
             }
     }
 
-    /// A killed recorder names no release, and another machine may have another build of ours.
+    /// Whether the size of the recorded kernel shows that it is not the running one. The release
+    /// alone can mislead: a recorder that was killed wrote none, and another machine may run
+    /// another build of the same release.
     fn has_another_size(&self) -> bool {
-        let size = self.provenance.kernel_size;
+        let size = self.recording.kernel_size;
         size != 0
-            && !self.provenance.is_of_this_host
-            && self.search.kallsyms.is_none()
+            && !self.recording.is_of_this_host
+            && self.options.kallsyms.is_none()
             && self
                 .kallsyms
                 .get_or_read(LIVE_KALLSYMS.as_ref())
@@ -204,33 +211,33 @@ impl Finder {
     ///
     /// Recent versions of perf record no build id for the vdso. It is a part of the kernel, so the
     /// kernel's build id then identifies it.
-    pub(super) fn vdso(&self, wanted: &ObjectIdentity) -> Result<Binary, Unavailable> {
-        let ObjectIdentity { build_id, kernel_build_id, .. } = wanted;
-        let chain = self.chain(None);
+    pub(super) fn vdso(&self, identity: &ObjectIdentity) -> Result<Binary, Reason> {
+        let ObjectIdentity { build_id, kernel_build_id, .. } = identity;
+        let search_path = self.search_path(None);
         let by_own_id = || {
-            let cached = matching(chain.cached(build_id, CACHED_VDSO), build_id).next();
+            let cached = matching(search_path.cached(build_id, CACHED_VDSO), build_id).next();
             cached.or_else(|| own_vdso().filter(|elf| elf.has_build_id(build_id)))
         };
         let by_kernel = || {
             // A build id proves that the kernel is this one, even under `symfs`.
             let is_live = live_build_id().is_some_and(|live| same_build_id(&live, kernel_build_id))
                 || self.is_running_kernel(kernel_build_id);
-            let mut cached = chain.cached(kernel_build_id, CACHED_VDSO).into_iter();
+            let mut cached = search_path.cached(kernel_build_id, CACHED_VDSO).into_iter();
             // In an old cache, the kernel's entry is its vmlinux.
             let open =
                 |place| Elf::open(place).ok().filter(|elf| !elf.has_build_id(kernel_build_id));
             is_live.then(own_vdso).flatten().or_else(|| cached.find_map(open))
         };
-        let is_32_bit = (1..1 << 32).contains(&wanted.load_address);
-        let object = self.packed_elf(wanted, &Origin::default()).or_else(|| {
+        let is_32_bit = (1..1 << 32).contains(&identity.load_address);
+        let object = self.packed_elf(identity).or_else(|| {
             let elf = match build_id.is_empty() {
                 true if is_32_bit => None,
                 true => by_kernel(),
                 false => by_own_id(),
             };
-            Some(self.elf_object(elf?, &wanted.path, chain.clone()))
+            Some(self.elf_object(elf?, &identity.path, search_path.clone()))
         });
-        Ok(Binary::from_elf(object.ok_or(Unavailable::Missing)?, Placement::FileOffset))
+        Ok(Binary::from_elf(object.ok_or(Reason::Missing)?, Placement::FileOffset))
     }
 
     /// Copies the running kernel's vdso into that kernel's entry in the build-id cache, if perf
@@ -238,7 +245,8 @@ impl Finder {
     /// would have no names after an upgrade of the kernel, or on a machine that gets a copy
     /// of the cache.
     pub fn cache_running_vdso(&self) -> io::Result<()> {
-        let places = self.chain(None).cached(&live_build_id().unwrap_or_default(), CACHED_VDSO);
+        let places =
+            self.search_path(None).cached(&live_build_id().unwrap_or_default(), CACHED_VDSO);
         let Some(path) = places.first().map(Place::full_path) else { return Ok(()) };
         let entry = path.parent().filter(|entry| entry.is_dir() && !path.exists());
         let Some((entry, vdso)) = entry.and_then(|entry| Some((entry, own_vdso()?))) else {
@@ -252,9 +260,10 @@ impl Finder {
     }
 }
 
-/// The recorder sees an address of zero where kernel addresses are hidden.
-fn anchor(wanted: &ObjectIdentity) -> Option<(&str, u64)> {
-    let (name, address) = wanted.anchor.as_ref().filter(|(_, address)| *address != 0)?;
+/// The symbol and address that give the kernel's relocation. `None` if kernel addresses were hidden
+/// from the recorder, which then saw zero.
+fn anchor(identity: &ObjectIdentity) -> Option<(&str, u64)> {
+    let (name, address) = identity.anchor.as_ref().filter(|(_, address)| *address != 0)?;
     Some((name, *address))
 }
 

@@ -5,4 +5,5 @@ pub mod hints;
 pub mod jit;
 mod kernel;
 mod mapped_file;
+pub mod options;
 mod verify;

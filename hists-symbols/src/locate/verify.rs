@@ -1,4 +1,9 @@
 //! Decides whether a file is the one that ran.
+//!
+//! A matching build id is not always proof, because perf reads build ids by path when recording
+//! ends. If `./app` is rebuilt while the old one runs, the recording gets the new file's build id
+//! for the old file's samples. So the inode and the file's dates are checked too, against the times
+//! at which recording started and ended.
 
 use std::fs::{File, Metadata};
 use std::os::unix::fs::MetadataExt;
@@ -6,7 +11,8 @@ use std::time::{Duration, SystemTime};
 
 use crate::elf::Elf;
 use crate::files::inode_as_mapped;
-use crate::{Cause, Circumstance, Finder, ObjectIdentity, Origin, Unavailable, undeleted};
+use crate::object_identity::undeleted;
+use crate::{Cause, Circumstance, Finder, ObjectIdentity, Reason};
 
 /// The recording's clock may run faster than the time of day by one part in this many.
 const CLOCK_DRIFT: u32 = 1000;
@@ -26,7 +32,8 @@ enum Inode {
 pub enum Route {
     /// By its path, on this machine or in a running container.
     Path,
-    /// By its path under `--symfs`, where the user vouches for it.
+    /// By its path under `--symfs`. The user has said that the file is a copy, so its inode and
+    /// dates mean nothing.
     Copy,
     /// Through the mapping itself, in a process that still has it.
     Mapping,
@@ -35,91 +42,93 @@ pub enum Route {
 /// The evidence about one file.
 pub struct Evidence<'a> {
     finder: &'a Finder,
-    wanted: &'a ObjectIdentity,
-    origin: &'a Origin,
+    identity: &'a ObjectIdentity,
     route: Route,
     inode: Inode,
     is_on_recorded_device: bool,
     modified: Option<SystemTime>,
-    /// When it was last written, or moved to this path. Unlike `modified`, nothing sets it back.
+    /// The file's ctime: when it was last written or moved. Unlike `modified`, no program can set
+    /// it back.
     changed: Option<SystemTime>,
 }
 
 impl<'a> Evidence<'a> {
     pub fn new(
         finder: &'a Finder,
-        (wanted, origin): (&'a ObjectIdentity, &'a Origin),
+        identity: &'a ObjectIdentity,
         file: &File,
         route: Route,
-    ) -> Result<Self, Unavailable> {
+    ) -> Result<Self, Reason> {
         let metadata = file.metadata()?;
         let since_epoch = u64::try_from(metadata.ctime()).ok();
         let since_epoch = since_epoch.map(|s| Duration::new(s, metadata.ctime_nsec() as u32));
         Ok(Self {
             finder,
-            wanted,
-            origin,
+            identity,
             route,
             inode: match route {
                 Route::Copy => Inode::Unknown,
-                _ => compare_inodes(wanted, file, &metadata, route),
+                _ => compare_inodes(identity, file, &metadata, route),
             },
-            is_on_recorded_device: origin.device == 0 || origin.device == metadata.dev(),
+            is_on_recorded_device: identity.origin.device == 0
+                || identity.origin.device == metadata.dev(),
             modified: metadata.modified().ok(),
             changed: since_epoch.and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since)),
         })
     }
 
-    /// Whether no process could show a likelier file. Devices prove nothing more than that, as
-    /// some file systems give `stat` another number than they give perf.
+    /// Whether no running process could offer a likelier file. Another device is no proof of
+    /// another file, because some file systems give `stat` another device number than they give
+    /// perf.
     pub fn is_conclusive(&self) -> bool {
         self.inode != Inode::Other && self.is_on_recorded_device
     }
 
-    /// Whether it has the recorded inode and has not been written since. Then it is the file that
-    /// ran, whichever file perf took a build id from.
+    /// Whether the file has the recorded inode and has not been written since. It is then the file
+    /// that ran, whichever file perf took a build id from.
     pub fn is_untouched_original(&self) -> bool {
         (self.inode == Inode::Same || self.route == Route::Mapping && self.inode != Inode::Other)
-            && !self.origin.has_own_build_id
+            && !self.identity.origin.has_own_build_id
             && !self.is_newer_than_recording()
             && !self.was_overwritten_while_recording()
     }
 
-    /// perf reads build ids by path when the recording ends. If this is a stranger that had the
-    /// path then, the recorded id may be the stranger's, and proves nothing.
-    pub fn as_stranger(&self, elf: Option<&Elf>) -> Option<Cause> {
-        let search = &self.finder.search;
-        let replaced = Cause::from(Unavailable::Replaced);
+    /// The cause, if this is not the file that ran, but may have had its path when perf read the
+    /// build ids. The recorded id may then be this file's, and proves nothing.
+    pub fn as_wrong_file(&self, elf: Option<&Elf>) -> Option<Cause> {
+        let recording = &self.finder.recording;
+        let replaced = Cause::from(Reason::Replaced);
         if elf.is_some() && self.was_overwritten_while_recording() {
             return Some(Cause { is_one_of_several: true, ..replaced });
         }
         let is_replacement = self.inode == Inode::Other
-            && search.started_at.is_some_and(|start| self.changed > Some(start))
-            && self.changed <= search.written_at;
-        let is_namesake = self.inode == Inode::Other
-            && self.finder.provenance.is_original
-            && self.changed <= search.started_at;
-        if is_namesake {
-            let lent_its_id = elf.is_some_and(|elf| elf.has_build_id(&self.wanted.build_id));
-            let is_discredited = self.wanted.superseded || (self.origin.has_ended && lent_its_id);
-            return is_discredited.then(|| replaced.because(Circumstance::EndedContainer));
+            && recording.started_at.is_some_and(|start| self.changed > Some(start))
+            && self.changed <= recording.written_at;
+        let is_older_file_at_path = self.inode == Inode::Other
+            && recording.is_original
+            && self.changed <= recording.started_at;
+        if is_older_file_at_path {
+            let has_recorded_id = elf.is_some_and(|elf| elf.has_build_id(&self.identity.build_id));
+            let is_id_wrong =
+                self.identity.superseded || (self.identity.origin.has_ended && has_recorded_id);
+            return is_id_wrong.then(|| replaced.because(Circumstance::EndedContainer));
         }
-        (is_replacement || (self.wanted.superseded && self.inode != Inode::Same))
+        (is_replacement || (self.identity.superseded && self.inode != Inode::Same))
             .then_some(replaced)
     }
 
     /// Accepts a file by its build id, or else if nothing speaks against it.
     pub fn accept(&self, elf: Elf) -> Result<Elf, Cause> {
-        let ObjectIdentity { build_id, superseded, path, .. } = self.wanted;
+        let ObjectIdentity { build_id, superseded, path, .. } = self.identity;
         if !build_id.is_empty() && !superseded {
             let matches = elf.has_build_id(build_id);
-            return if matches { Ok(elf) } else { Err(Unavailable::BuildIdMismatch.into()) };
+            return if matches { Ok(elf) } else { Err(Reason::BuildIdMismatch.into()) };
         }
-        let replaced = Cause::from(Unavailable::Replaced);
+        let replaced = Cause::from(Reason::Replaced);
         match self.route {
             Route::Copy => Ok(elf),
             Route::Path if undeleted(path) != path => Err(replaced),
-            _ if self.is_newer_than_recording() => Err(Unavailable::NewerThanRecording.into()),
+            _ if self.is_newer_than_recording() => Err(Reason::NewerThanRecording.into()),
             _ if self.inode == Inode::Other => Err(replaced.because(Circumstance::OtherInode)),
             _ => Ok(elf),
         }
@@ -130,17 +139,17 @@ impl<'a> Evidence<'a> {
     /// The recording was last written after its latest record. So a mapping that came 3 s before
     /// that record was made at least 3 s before the recording's date.
     fn was_overwritten_while_recording(&self) -> bool {
-        let Finder { search, provenance, .. } = self.finder;
+        let recording = &self.finder.recording;
         let mapped_by = || {
-            let first_mapped = Some(self.origin.first_mapped).filter(|&time| time > 0)?;
+            let first_mapped = Some(self.identity.origin.first_mapped).filter(|&time| time > 0)?;
             let before_end =
-                Duration::from_nanos(provenance.latest_record.checked_sub(first_mapped)?);
-            let date = search.written_at?.checked_sub(before_end - before_end / CLOCK_DRIFT)?;
-            date.max(search.started_at?).checked_add(DATE_ERROR)
+                Duration::from_nanos(recording.latest_record.checked_sub(first_mapped)?);
+            let date = recording.written_at?.checked_sub(before_end - before_end / CLOCK_DRIFT)?;
+            date.max(recording.started_at?).checked_add(DATE_ERROR)
         };
         self.inode == Inode::Same
-            && provenance.is_original
-            && self.modified <= search.written_at
+            && recording.is_original
+            && self.modified <= recording.written_at
             && mapped_by().is_some_and(|date| self.modified > Some(date))
     }
 
@@ -150,24 +159,25 @@ impl<'a> Evidence<'a> {
 }
 
 fn compare_inodes(
-    wanted: &ObjectIdentity,
+    identity: &ObjectIdentity,
     file: &File,
     metadata: &Metadata,
     route: Route,
 ) -> Inode {
     // An overlay file system keeps its layer's number in the high bits.
-    let is_recorded = |inode: u64| inode as u32 == wanted.inode as u32;
+    let is_recorded = |inode: u64| inode as u32 == identity.inode as u32;
     let same_number = || {
         route == Route::Mapping
             || is_recorded(metadata.ino())
             || inode_as_mapped(file).is_some_and(is_recorded)
     };
-    // A linker deletes its output and makes a new file, which often gets the same number.
+    // A linker deletes its output and makes a new file, which often gets the same inode number but
+    // another generation.
     let is_reused = || {
-        let recorded = wanted.inode_generation as u32;
+        let recorded = identity.inode_generation as u32;
         recorded != 0 && generation(file).is_some_and(|now| now != recorded)
     };
-    match wanted.inode {
+    match identity.inode {
         0 => Inode::Unknown,
         _ if same_number() && !is_reused() => Inode::Same,
         _ => Inode::Other,

@@ -1,44 +1,46 @@
-//! The chain of sources: every place where a recorded machine's files may be, in order.
+//! The search path: every place where a recorded machine's files may be, in the order in which they
+//! are tried.
 //!
-//! Nothing here judges a file. A source only offers candidates, which the caller must verify.
+//! This module only lists candidates. The caller must verify that a candidate is the right file.
 
-mod copies;
 mod debuginfod;
+mod given_files;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use copies::Copies;
-pub use debuginfod::{Artifact, Debuginfod, DownloadCache};
+pub use debuginfod::{Artifact, Debuginfod, DownloadCache, DownloadHooks};
+pub use given_files::GivenFiles;
 
 use crate::files::{Contents, Place};
 
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
 
-/// The sources that file things under build ids, and so serve every process alike.
+/// The places that hold files by build id. They are the same for all objects, whichever process
+/// mapped them.
 #[derive(Clone, Default)]
-pub struct Stores {
-    pub copies: Copies,
+pub struct BuildIdStores {
+    pub given_files: GivenFiles,
     /// Folders in the layout of perf's build-id cache.
     pub build_id_caches: Vec<Place>,
     pub downloads: Option<DownloadCache>,
-    /// Only if the user has asked for the network.
+    /// Present only if the user has asked for downloads.
     pub debuginfod: Option<Arc<Debuginfod>>,
     /// Whether DWARF is worth a download for a file that has its symbols.
     pub wants_lines: bool,
 }
 
-/// The sources of one object's files.
+/// The places in which one object's files are looked for.
 #[derive(Clone)]
-pub struct Chain {
-    /// What stands for the root folder of the object's process: its part of an archive or its
-    /// container, and last this machine or `--symfs`.
+pub struct SearchPath {
+    /// The folders that may stand for the root folder of the object's process. Its folder in an
+    /// archive, or its container, comes first. This machine's root, or `--symfs`, comes last.
     pub roots: Vec<Place>,
-    pub stores: Arc<Stores>,
+    pub stores: Arc<BuildIdStores>,
 }
 
-impl Chain {
-    /// Where a recorded path may be.
+impl SearchPath {
+    /// A recorded path under each of the roots.
     pub fn rooted(&self, path: &Path) -> Vec<Place> {
         self.roots.iter().map(|root| root.join(path)).collect()
     }
@@ -54,13 +56,13 @@ impl Chain {
     /// Where a binary is filed under its build id.
     pub fn binaries_by_id(&self, build_id: &[u8]) -> Vec<Place> {
         let downloaded = self.downloaded(build_id, Artifact::Executable);
-        let given = self.stores.copies.binaries_with_id(build_id).into_iter();
+        let given = self.stores.given_files.binaries_with_id(build_id).into_iter();
         given.chain(self.cached(build_id, "elf")).chain(downloaded).collect()
     }
 
     /// Where a debug file is filed under its build id.
     pub fn debug_files_by_id(&self, build_id: &[u8]) -> Vec<Place> {
-        let mut places = self.stores.copies.with_id(build_id);
+        let mut places = self.stores.given_files.with_id(build_id);
         places.extend(self.cached(build_id, "debug"));
         places.extend(installed_debug_files(build_id).flat_map(|path| self.rooted(&path)));
         places.extend(self.downloaded(build_id, Artifact::DebugInfo));
@@ -72,7 +74,7 @@ impl Chain {
         let folder = binary.parent().unwrap_or(binary);
         let folders = [folder.into(), folder.join(".debug"), in_debug_folder(folder)];
         let beside = folders.iter().flat_map(|folder| self.rooted(&folder.join(link)));
-        let given = self.stores.copies.named(link.file_name());
+        let given = self.stores.given_files.named(link.file_name());
         given.into_iter().chain([Place::on_host(link)]).chain(beside).collect()
     }
 
@@ -87,14 +89,15 @@ impl Chain {
 
     /// The source file that was compiled as `path` into the binary with this build id.
     pub fn source_file(&self, build_id: &[u8], path: &Path) -> Option<Contents> {
-        // Sources are mostly where they were built, which `--symfs` does not stand for.
+        // Source files are usually where they were compiled, which is not under `--symfs`.
         let (host, own) = self.roots.split_last()?;
         let places = own.iter().map(|root| root.join(path));
         let mut places = places.chain([Place::on_host(path), host.join(path)]);
         places.find_map(|place| place.read().ok()).or_else(|| {
             let cached = self.downloaded(build_id, Artifact::Source(path));
             let mut files = cached.iter().filter_map(|place| place.read().ok());
-            // Its build id vouches for it, and its date is that of the download.
+            // The build id proves that the file is the right one. Its date is that of the download,
+            // and says nothing.
             Some(Contents { modified: None, ..files.find(|file| !file.bytes.is_empty())? })
         })
     }
@@ -104,7 +107,7 @@ impl Chain {
         paths.map(|path| Place::on_host(&path)).collect()
     }
 
-    /// The end of the chain. Messages call the file `name`.
+    /// Asks debuginfod, which is the last resort. Warnings call the file `name`.
     pub fn download(&self, build_id: &[u8], artifact: Artifact, name: &Path) -> Option<Place> {
         Some(Place::on_host(&self.stores.debuginfod.as_ref()?.fetch(build_id, artifact, name)?))
     }

@@ -1,23 +1,24 @@
 //! Functions that a linker or a compiler has folded into one, because their code is the same.
 //!
-//! A symbol table does not tell them from aliases that a programmer made. Those are mostly weak,
-//! versioned or reserved names, or one name with a prefix or a suffix, and are left out.
+//! A symbol table does not tell folded functions from aliases that a programmer made. Such aliases
+//! are mostly weak, versioned or reserved names, or one name with a prefix or a suffix, as `open64`
+//! is for `open`. Names like these are left out.
 
 use hists_core::demangle::demangle;
 
 use super::names::Names;
-use super::table::{Binding, Listed, SymbolList};
+use super::table::{Binding, RawSymbol, SymbolList};
 
 /// The symbols that share their address and their size with another.
 #[derive(Default)]
 pub struct Folded {
-    /// In the order of their addresses.
-    sharing: Vec<Listed>,
+    /// Sorted by address.
+    sharing: Vec<RawSymbol>,
     names: Names,
 }
 
 impl Folded {
-    /// From symbols in the order of their addresses.
+    /// Takes symbols that are sorted by address, and still have their aliases.
     pub fn new(sorted: &SymbolList) -> Self {
         let mut sharing = Vec::new();
         for aliases in sorted.symbols.chunk_by(|a, b| a.start == b.start).filter(|it| it.len() > 1)
@@ -28,7 +29,8 @@ impl Folded {
         Self { sharing, names: sorted.names.clone() }
     }
 
-    /// The demangled names of the functions that start at an address, in order, if they are several.
+    /// The sorted, demangled names of the functions that start at an address. Empty unless there
+    /// are several.
     pub fn at(&self, start: u64) -> Vec<String> {
         let plain = |name: &[u8]| {
             let name = String::from_utf8_lossy(name);
@@ -75,7 +77,9 @@ mod tests {
 
     fn folded(names: &[(&str, Binding)]) -> Vec<String> {
         let mut list = SymbolList::default();
-        names.iter().for_each(|&(name, binding)| list.make_up(name.as_bytes(), 8, 4, binding));
+        names
+            .iter()
+            .for_each(|&(name, binding)| list.add_synthetic(name.as_bytes(), 8, 4, binding));
         Folded::new(&list).at(8)
     }
 

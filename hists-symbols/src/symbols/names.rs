@@ -1,61 +1,55 @@
-//! The names of symbols. A large program has far more than a profile meets, so they stay in their
-//! string tables, and only those that are asked for are measured and made into text.
+//! The names of symbols. A large program has far more symbols than a profile meets, so names stay
+//! in their string tables. A name's length is found, and its bytes are checked as UTF-8, only when
+//! it is asked for.
 
 use std::borrow::Cow;
 
-use crate::Function;
 use crate::bytes::Bytes;
 
-/// The bytes of which any ends a name.
-pub type Ends = [u8; 3];
+/// Three bytes, any of which ends a name.
+pub type Terminators = [u8; 3];
 
-/// Those of an ELF string table.
-pub const NUL: Ends = [0; 3];
+/// The terminators of an ELF string table.
+pub const NUL: Terminators = [0; 3];
 
-/// A name whose end may be yet to be found.
+/// A symbol's name, still mangled. Its end is searched for only when it is read.
 #[derive(Clone, Copy, Debug)]
-pub struct LazyName<'a> {
+pub struct SymbolName<'a> {
     rest: &'a [u8],
-    ends: Option<Ends>,
+    terminators: Option<Terminators>,
 }
 
-impl<'a> From<&'a [u8]> for LazyName<'a> {
+impl<'a> From<&'a [u8]> for SymbolName<'a> {
     fn from(whole: &'a [u8]) -> Self {
-        Self { rest: whole, ends: None }
+        Self { rest: whole, terminators: None }
     }
 }
 
-impl<'a> LazyName<'a> {
-    /// As the file has it.
+impl<'a> SymbolName<'a> {
+    /// The name as the file has it.
     pub fn bytes(self) -> &'a [u8] {
-        let end = self.ends.and_then(|[a, b, c]| memchr::memchr3(a, b, c, self.rest));
+        let end = self.terminators.and_then(|[a, b, c]| memchr::memchr3(a, b, c, self.rest));
         &self.rest[..end.unwrap_or(self.rest.len())]
     }
 
-    /// As text, still mangled.
+    /// The name as text. Bytes that are not UTF-8 are replaced.
     pub fn text(self) -> Cow<'a, str> {
         String::from_utf8_lossy(self.bytes())
     }
 }
 
-/// A [`Function`] whose name has not been read.
+/// A symbol of a binary. Within one binary, its start address identifies it.
 #[derive(Clone, Copy, Debug)]
-pub struct LazyFunction<'a> {
-    /// Its name.
-    pub name: LazyName<'a>,
-    /// Its first address.
+pub struct SymbolRef<'a> {
+    /// The symbol's name.
+    pub name: SymbolName<'a>,
+    /// The first address.
     pub start: u64,
-    /// Its length in bytes.
+    /// The length in bytes.
     pub size: u64,
 }
 
-impl<'a> From<LazyFunction<'a>> for Function<'a> {
-    fn from(LazyFunction { name, start, size }: LazyFunction<'a>) -> Self {
-        Self { name: name.text(), start, size }
-    }
-}
-
-/// One of the texts in [`Names`].
+/// One of the string tables in [`Names`].
 #[derive(Clone, Copy, Debug)]
 pub struct TextId(u8);
 
@@ -67,41 +61,42 @@ pub struct NameId {
     pub offset: u32,
 }
 
-/// The text of the names that no file has.
-const MADE_UP: TextId = TextId(u8::MAX);
+/// The string table for names that no file has, such as `puts@plt`.
+const SYNTHETIC: TextId = TextId(u8::MAX);
 
-/// The few texts that hold the names of one list of symbols.
+/// The few string tables that hold the names of one list of symbols.
 #[derive(Clone, Default)]
 pub struct Names {
-    texts: Vec<(Bytes, Ends)>,
-    made_up: Vec<u8>,
+    texts: Vec<(Bytes, Terminators)>,
+    synthetic: Vec<u8>,
 }
 
 impl Names {
-    pub fn add_text(&mut self, text: Bytes, ends: Ends) -> TextId {
-        self.texts.push((text, ends));
+    pub fn add_text(&mut self, text: Bytes, terminators: Terminators) -> TextId {
+        self.texts.push((text, terminators));
         TextId(self.texts.len() as u8 - 1)
     }
 
-    /// Takes the texts of `other`, and returns what makes its ids into ours.
+    /// Takes over the string tables of `other`, and returns a function that translates its ids into
+    /// ours.
     pub fn append(&mut self, other: Self) -> impl Fn(NameId) -> NameId + use<> {
         let before = self.texts.len() as u8;
         self.texts.extend(other.texts);
         move |id| NameId { text: TextId(id.text.0 + before), ..id }
     }
 
-    pub fn make_up(&mut self, name: &[u8]) -> NameId {
-        let offset = self.made_up.len() as u32;
-        self.made_up.extend(name.iter().chain(&[0]));
-        NameId { text: MADE_UP, offset }
+    pub fn add_synthetic(&mut self, name: &[u8]) -> NameId {
+        let offset = self.synthetic.len() as u32;
+        self.synthetic.extend(name.iter().chain(&[0]));
+        NameId { text: SYNTHETIC, offset }
     }
 
     #[inline]
-    pub fn get(&self, NameId { text, offset }: NameId) -> LazyName<'_> {
-        let (text, ends) = match self.texts.get(usize::from(text.0)) {
-            Some((text, ends)) => (&text[..], *ends),
-            None => (&self.made_up[..], NUL),
+    pub fn get(&self, NameId { text, offset }: NameId) -> SymbolName<'_> {
+        let (text, terminators) = match self.texts.get(usize::from(text.0)) {
+            Some((text, terminators)) => (&text[..], *terminators),
+            None => (&self.synthetic[..], NUL),
         };
-        LazyName { rest: &text[offset as usize..], ends: Some(ends) }
+        SymbolName { rest: &text[offset as usize..], terminators: Some(terminators) }
     }
 }

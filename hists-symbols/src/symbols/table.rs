@@ -1,8 +1,12 @@
-//! A table of symbols by address, with the rules for extents and aliases.
+//! A table of symbols by address.
+//!
+//! Files list symbols that have no size, and several symbols for one address, such as `malloc` and
+//! `__libc_malloc`. [`SymbolList::resolve`] gives each symbol an extent and keeps one for each
+//! address. A [`SymbolTable`] is then built from the list, for lookups.
 
 use std::cmp::Reverse;
 
-use super::names::{LazyFunction, NameId, Names};
+use super::names::{NameId, Names, SymbolRef};
 
 const PAGE: u64 = 4096;
 
@@ -17,9 +21,9 @@ pub enum Binding {
 /// What a file says about a symbol, from the least to the most preferred among aliases.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
-    /// It only marks an address, such as the start of a section.
+    /// The symbol only marks an address, such as the start of a section.
     Label,
-    /// It is a function or a variable, but has no size.
+    /// The symbol is a function or a variable, but has no size.
     Unsized,
     Sized,
 }
@@ -35,7 +39,7 @@ pub enum AliasRule {
 
 /// A symbol as a file lists it. A size of zero means that the file does not say.
 #[derive(Clone, Copy, Debug)]
-pub struct Listed {
+pub struct RawSymbol {
     pub name: NameId,
     pub start: u64,
     pub size: u64,
@@ -43,7 +47,7 @@ pub struct Listed {
     pub kind: Kind,
 }
 
-impl Listed {
+impl RawSymbol {
     pub fn end(&self) -> u64 {
         self.start.saturating_add(self.size)
     }
@@ -61,28 +65,35 @@ impl Listed {
 /// Symbols with their names.
 #[derive(Default)]
 pub struct SymbolList {
-    pub symbols: Vec<Listed>,
+    pub symbols: Vec<RawSymbol>,
     pub names: Names,
 }
 
 impl SymbolList {
-    /// Adds one whose name no file has.
-    pub fn make_up(&mut self, name: &[u8], start: u64, size: u64, binding: Binding) {
+    /// Adds a symbol whose name no file has, such as `puts@plt`.
+    pub fn add_synthetic(&mut self, name: &[u8], start: u64, size: u64, binding: Binding) {
         let kind = if size > 0 { Kind::Sized } else { Kind::Unsized };
-        self.symbols.push(Listed { name: self.names.make_up(name), start, size, binding, kind });
+        self.symbols.push(RawSymbol {
+            name: self.names.add_synthetic(name),
+            start,
+            size,
+            binding,
+            kind,
+        });
     }
 
-    /// `other` must have no name that was made up.
+    /// Adds the symbols of `other`, which must have no synthetic names.
     pub fn append(&mut self, other: Self) {
         let moved = self.names.append(other.names);
-        self.symbols.extend(other.symbols.iter().map(|&it| Listed { name: moved(it.name), ..it }));
+        self.symbols
+            .extend(other.symbols.iter().map(|&it| RawSymbol { name: moved(it.name), ..it }));
     }
 
-    pub fn name(&self, symbol: &Listed) -> &[u8] {
+    pub fn name(&self, symbol: &RawSymbol) -> &[u8] {
         self.names.get(symbol.name).bytes()
     }
 
-    /// Aliases stay in the order in which they were listed.
+    /// Sorts by address. Aliases stay in the order in which they were listed.
     pub fn sort(&mut self) {
         self.symbols.sort_by_key(|symbol| symbol.start);
     }
@@ -91,7 +102,7 @@ impl SymbolList {
     ///
     /// Extents come first, as in perf. So of several aliases without a size, only the last one
     /// listed reaches to the next address, and it wins. That decides most names in kallsyms.
-    pub fn settle(&mut self, rule: AliasRule) {
+    pub fn resolve(&mut self, rule: AliasRule) {
         self.sort();
         if rule == AliasRule::FunctionsFirst {
             drop_outranked(&mut self.symbols);
@@ -116,9 +127,9 @@ impl SymbolList {
 }
 
 /// Drops each symbol that shares its address with one of a better kind, or that has no size of its
-/// own and lies inside a function. It may have been given an extent when its table was settled
-/// alone, before the exported symbols were added.
-fn drop_outranked(sorted: &mut Vec<Listed>) {
+/// own and lies inside a function. The test is by kind and not by size, because such a symbol may
+/// have been given an extent before the exported symbols were added.
+fn drop_outranked(sorted: &mut Vec<RawSymbol>) {
     let (mut next, mut kept, mut function_end) = (0, 0, 0);
     while let Some(first) = sorted.get(next) {
         let aliases = sorted[next..].iter().take_while(|symbol| symbol.start == first.start);
@@ -139,8 +150,9 @@ fn drop_outranked(sorted: &mut Vec<Listed>) {
     sorted.truncate(kept);
 }
 
-/// A label inside a function is no function of its own.
-fn drop_inner_labels(sorted: &mut Vec<Listed>) {
+/// Drops the symbols without a size that lie inside a function, because they are no functions of
+/// their own.
+fn drop_inner_labels(sorted: &mut Vec<RawSymbol>) {
     let mut outer = 0..0;
     sorted.retain(|symbol| {
         if symbol.size > 0 && symbol.end() > outer.end {
@@ -154,14 +166,16 @@ fn drop_inner_labels(sorted: &mut Vec<Listed>) {
 #[derive(Default)]
 pub struct SymbolTable {
     list: SymbolList,
-    /// Apart from their symbols, so that a search stays in the cache.
+    /// The start addresses, kept apart from the symbols so that a binary search touches fewer cache
+    /// lines.
     starts: Vec<u64>,
-    /// For each, how far before it is the nearest that reaches past its end. Zero if none does.
+    /// For each symbol, the distance back in the list to the nearest symbol that reaches past its
+    /// end. Zero if there is none.
     to_outer: Vec<u32>,
 }
 
 impl SymbolTable {
-    /// Takes symbols that have been [settled](SymbolList::settle).
+    /// Takes symbols that have been [resolved](SymbolList::resolve).
     pub fn new(list: SymbolList) -> Self {
         let mut open: Vec<(u32, u64)> = Vec::new();
         let to_outer = (0..=u32::MAX).zip(&list.symbols).map(|(index, symbol)| {
@@ -176,12 +190,12 @@ impl SymbolTable {
 
     /// The innermost symbol that holds `address`.
     #[inline]
-    pub fn at(&self, address: u64) -> Option<LazyFunction<'_>> {
+    pub fn at(&self, address: u64) -> Option<SymbolRef<'_>> {
         let mut index = self.starts.partition_point(|&start| start <= address).checked_sub(1)?;
         loop {
-            let Listed { name, start, size, .. } = self.list.symbols[index];
+            let RawSymbol { name, start, size, .. } = self.list.symbols[index];
             if address - start < size {
-                return Some(LazyFunction { name: self.list.names.get(name), start, size });
+                return Some(SymbolRef { name: self.list.names.get(name), start, size });
             }
             index -= Some(self.to_outer[index]).filter(|&distance| distance > 0)? as usize;
         }
@@ -196,9 +210,9 @@ mod tests {
     fn table(symbols: &[(&str, u64, u64, Binding)]) -> SymbolTable {
         let mut list = SymbolList::default();
         for &(name, start, size, binding) in symbols {
-            list.make_up(name.as_bytes(), start, size, binding);
+            list.add_synthetic(name.as_bytes(), start, size, binding);
         }
-        list.settle(AliasRule::FunctionsFirst);
+        list.resolve(AliasRule::FunctionsFirst);
         SymbolTable::new(list)
     }
 

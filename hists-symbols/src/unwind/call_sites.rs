@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::instruction::MachineCode;
-use super::rules::MOST_ADDRESSES;
+use super::machine_code::MachineCode;
+use super::rule_cache::MAX_ADDRESSES;
 use super::{Binaries, Code};
 
 #[derive(Default)]
@@ -12,7 +12,7 @@ pub struct CallSites(FxHashMap<(u32, u64), Option<bool>>);
 impl CallSites {
     /// Whether a call ends with the byte at `last`. `None` if the machine code is not at hand.
     pub fn is_call(&mut self, binaries: &impl Binaries, last: Code) -> Option<bool> {
-        if self.0.len() == MOST_ADDRESSES {
+        if self.0.len() == MAX_ADDRESSES {
             self.0.clear();
         }
         *self.0.entry((last.dso, last.offset)).or_insert_with(|| {

@@ -15,21 +15,23 @@ use std::ops::Range;
 use gimli::Register;
 use rustc_hash::FxHashSet;
 
-use super::instruction::{Effect, Flow, Instruction, MachineCode};
+use super::instruction::{Effect, Flow, Instruction};
+use super::machine_code::MachineCode;
 use super::registers::{Isa, SLOTS};
 use super::rule::{FrameAddress, Recovery, Rule};
 
-/// Unrolled cryptographic routines have several thousand instructions between two branches.
-const MOST_INSTRUCTIONS: usize = 16 << 10;
+/// The most instructions that one search follows. Unrolled cryptographic routines have several
+/// thousand between two branches.
+const MAX_INSTRUCTIONS: usize = 16 << 10;
 
 /// The value that a register had at the start, plus a constant.
-type Place = (Register, i64);
+type RegisterOffset = (Register, i64);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Value {
-    Is(Place),
+    Is(RegisterOffset),
     /// What the memory at this place held at the start.
-    LoadedFrom(Place),
+    LoadedFrom(RegisterOffset),
     Unknown,
 }
 
@@ -38,14 +40,14 @@ enum Value {
 struct Path {
     offset: u64,
     registers: [Value; SLOTS],
-    stores: Vec<(Place, Value)>,
+    stores: Vec<(RegisterOffset, Value)>,
     /// The stack pointer at each of the path's calls, and the callee if that is known.
     calls: Vec<(Value, Option<u64>)>,
 }
 
 /// The rule for `offset`. `is_return` says that a call has just returned there.
 pub fn infer_rule(code: MachineCode, offset: u64, is_return: bool) -> Option<Rule> {
-    let symbol = code.binary.lazy_symbol_at(offset.checked_sub(is_return.into())?);
+    let symbol = code.binary.symbol_at(offset.checked_sub(is_return.into())?);
     let function = symbol.map(|symbol| symbol.start..symbol.start.saturating_add(symbol.size));
     let mut start = Path::new(offset);
     if is_return {
@@ -80,7 +82,7 @@ fn search(
 ) -> Option<Rule> {
     let (mut paths, mut visited) = (VecDeque::from([start]), FxHashSet::default());
     while let Some(mut path) = paths.pop_front() {
-        while visited.len() < MOST_INSTRUCTIONS
+        while visited.len() < MAX_INSTRUCTIONS
             && visited.insert(path.offset)
             && let Some(instruction) = code.instruction(path.offset)
         {
@@ -124,7 +126,7 @@ impl Path {
         self.registers[usize::from(number)]
     }
 
-    fn place(&self, base: Register, offset: i64) -> Option<Place> {
+    fn place(&self, base: Register, offset: i64) -> Option<RegisterOffset> {
         let Value::Is((original, distance)) = self.get(base) else { return None };
         Some((original, distance.checked_add(offset)?))
     }
@@ -152,7 +154,7 @@ impl Path {
         }
     }
 
-    fn load(&self, place: Place) -> Value {
+    fn load(&self, place: RegisterOffset) -> Value {
         let store = self.stores.iter().find(|store| store.0 == place);
         store.map_or(Value::LoadedFrom(place), |store| store.1)
     }

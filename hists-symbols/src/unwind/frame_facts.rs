@@ -14,28 +14,31 @@ use gimli::{BaseAddresses, CfaRule, EhFrame, LittleEndian, RegisterRule, UnwindC
 use gimli::{UnwindSection, UnwindTableRow, Vendor};
 use rustc_hash::FxHashSet;
 
-use super::instruction::{Effect, Flow, MachineCode};
+use super::instruction::{Effect, Flow};
+use super::machine_code::MachineCode;
 use super::registers::Isa;
 use super::thread_start;
-use crate::{CallFrameFormat, LazyFunction};
+use crate::SymbolRef;
+use crate::dwarf::call_frames::CallFrameFormat;
 
-/// A function that reaches so many instructions without writing the frame pointer gets the benefit of
-/// the doubt.
-const MOST_INSTRUCTIONS: usize = 4096;
+/// The search for a function's first write to the frame pointer gives up after this many
+/// instructions. The register is then assumed to keep the caller's value.
+const MAX_INSTRUCTIONS: usize = 4096;
 
 /// What the frame pointer register holds at an address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum FramePointer {
-    /// The code is not at hand, as that of a JIT compiler is not.
+    /// The machine code is not available, as for a JIT compiler with only a perf map.
     #[default]
     Unknown,
-    /// The code has no unwind table. Go's keeps frame pointers, whereas assembly and musl's may not.
+    /// The code has no `.eh_frame` entry. Go's code keeps frame pointers, whereas assembly and musl
+    /// may not.
     Undescribed,
     /// The address of the function's own frame record.
     Own,
     /// Whatever the caller had in the register.
     Inherited,
-    /// Data.
+    /// Data that is no frame pointer.
     Overwritten,
 }
 
@@ -86,25 +89,25 @@ impl FrameFacts {
 pub struct Inspector<'a> {
     code: MachineCode<'a>,
     /// The function of the latest address.
-    function: Option<Function>,
+    function: Option<FrameEntry>,
     scratch: UnwindContext<usize>,
 }
 
 /// What the unwind table says of the frame pointer in a stretch of code.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Row {
+enum RowState {
     Known(FramePointer),
     /// The caller's value has been saved. Only the instructions tell what the register holds now.
     Saved,
 }
 
 /// The code of one entry in the unwind table.
-struct Function {
+struct FrameEntry {
     offsets: Range<u64>,
-    /// Each with the offset at which it ends.
-    rows: Vec<(u64, Row)>,
+    /// The rows of the unwind table, each with the offset at which it ends.
+    rows: Vec<(u64, RowState)>,
     is_outermost: bool,
-    /// Found when a row is first `Saved`.
+    /// Analysed when an address first falls in a [`RowState::Saved`].
     prologue: Option<Prologue>,
 }
 
@@ -119,7 +122,7 @@ impl<'a> Inspector<'a> {
         &mut self,
         offset: u64,
         is_return: bool,
-        symbol: Option<&LazyFunction>,
+        symbol: Option<&SymbolRef>,
     ) -> FrameFacts {
         let call = if is_return { self.code.call_before(offset) } else { None };
         if is_return && call.is_none() && !self.code.is_return_address(offset) {
@@ -127,7 +130,7 @@ impl<'a> Inspector<'a> {
         }
         let within = offset.saturating_sub(call.is_some().into());
         if !self.function.as_ref().is_some_and(|function| function.offsets.contains(&within)) {
-            self.function = Function::at(self.code, within, &mut self.scratch);
+            self.function = FrameEntry::at(self.code, within, &mut self.scratch);
         }
         let frame_pointer = match &mut self.function {
             Some(function) => function.frame_pointer(self.code, within, offset),
@@ -140,7 +143,7 @@ impl<'a> Inspector<'a> {
         &self,
         offset: u64,
         call: Option<Flow>,
-        symbol: Option<&LazyFunction>,
+        symbol: Option<&SymbolRef>,
         frame_pointer: FramePointer,
     ) -> Role {
         let name = symbol.map(|symbol| symbol.name.bytes());
@@ -152,7 +155,7 @@ impl<'a> Inspector<'a> {
             return Role::Outermost;
         }
         let starts_by_its_code = || match &self.function {
-            Some(Function { offsets, .. }) => {
+            Some(FrameEntry { offsets, .. }) => {
                 (name.is_none() && thread_start::never_returns(self.code, offsets.clone()))
                     || (frame_pointer != FramePointer::Own
                         && thread_start::is_thread_routine(self.code, offsets.start))
@@ -166,7 +169,7 @@ impl<'a> Inspector<'a> {
     }
 }
 
-impl Function {
+impl FrameEntry {
     fn at(code: MachineCode, offset: u64, scratch: &mut UnwindContext<usize>) -> Option<Self> {
         let address = code.binary.link_address(offset)?;
         // Go keeps frame pointers, but its `.debug_frame` does not mention them.
@@ -189,8 +192,8 @@ impl Function {
             let return_address = row.register(fde.cie().return_address_register());
             is_outermost |= return_address == Some(RegisterRule::Undefined);
             let state = match fde.is_signal_trampoline() {
-                true => Row::Known(FramePointer::Inherited),
-                false => Row::of(code.isa, row),
+                true => RowState::Known(FramePointer::Inherited),
+                false => RowState::of(code.isa, row),
             };
             rows.push((offset_of(row.end_address()), state));
         }
@@ -198,16 +201,17 @@ impl Function {
         offsets.contains(&offset).then_some(Self { offsets, rows, is_outermost, prologue: None })
     }
 
-    /// For the instruction that holds the byte `within`, where execution will go on at `resumed`.
+    /// What the register holds during the instruction that contains the byte `within`. `resumed` is
+    /// the offset at which execution goes on.
     fn frame_pointer(&mut self, code: MachineCode, within: u64, resumed: u64) -> FramePointer {
         match self.rows.get(self.rows.partition_point(|row| row.0 <= within)) {
             None => FramePointer::Unknown,
-            Some(&(_, Row::Known(frame_pointer))) => frame_pointer,
+            Some(&(_, RowState::Known(frame_pointer))) => frame_pointer,
             // A function's cold part has an entry of its own, which starts after the prologue.
-            Some(_) if self.rows[0].1 == Row::Saved && code.isa == Isa::X86_64 => {
+            Some(_) if self.rows[0].1 == RowState::Saved && code.isa == Isa::X86_64 => {
                 FramePointer::Overwritten
             }
-            Some(_) if self.rows[0].1 == Row::Saved => FramePointer::Unknown,
+            Some(_) if self.rows[0].1 == RowState::Saved => FramePointer::Unknown,
             Some(_) => {
                 let follow = || Prologue::follow(code, self.offsets.clone());
                 self.prologue.get_or_insert_with(follow).frame_pointer(resumed)
@@ -216,7 +220,7 @@ impl Function {
     }
 }
 
-impl Row {
+impl RowState {
     fn of(isa: Isa, row: &UnwindTableRow<usize>) -> Self {
         let slot = match row.register(isa.frame_pointer()) {
             None | Some(RegisterRule::SameValue) => return Self::Known(FramePointer::Inherited),
@@ -242,7 +246,7 @@ impl Row {
 /// long: glibc's system call wrappers save the register at once, but use it only on a slow path.
 struct Prologue {
     offsets: FxHashSet<u64>,
-    /// Whether all of it was found.
+    /// Whether every path through the prologue could be followed.
     is_whole: bool,
     /// Whether the register is then pointed at a frame record.
     makes_record: bool,
@@ -261,7 +265,7 @@ impl Prologue {
             }
             let instruction = code.instruction(offset);
             let Some(instruction) =
-                instruction.filter(|_| prologue.offsets.len() < MOST_INSTRUCTIONS)
+                instruction.filter(|_| prologue.offsets.len() < MAX_INSTRUCTIONS)
             else {
                 prologue.is_whole = false;
                 break;

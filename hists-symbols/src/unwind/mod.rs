@@ -1,20 +1,23 @@
 //! Turns the registers and the copy of the stack in a `--call-graph dwarf` sample into frames.
 //!
-//! Working out how to leave a function takes a search and a small program, but a profile visits
-//! few addresses many times. So each address's rule is worked out once and kept. For code
-//! without call frame information, the rule is inferred from the instructions. If that fails too, or
-//! the code is a JIT compiler's, the frame pointer is followed.
+//! Finding the unwind rule for an address takes a search and a small DWARF program, but a profile
+//! visits few addresses many times. So each address's rule is found once and cached. For code
+//! without call frame information, the rule is inferred from the instructions. If that fails too,
+//! or the code is a JIT compiler's, the frame pointer is followed.
 //!
-//! The same tables tell how far the kernel's own chains of frame pointers can be trusted.
+//! [`Inspector`] uses the same tables to tell how far a call chain that the kernel made from frame
+//! pointers can be trusted.
 
 mod aarch64;
 mod call_sites;
 mod epilogue;
+mod find_rule;
 mod frame_facts;
 mod instruction;
+mod machine_code;
 mod registers;
 mod rule;
-mod rules;
+mod rule_cache;
 mod step;
 mod thread_start;
 mod x86_64;
@@ -23,11 +26,11 @@ use std::sync::Arc;
 
 use call_sites::CallSites;
 pub use frame_facts::{FrameFacts, FramePointer, Inspector, Role};
-pub use instruction::MachineCode;
+pub use machine_code::MachineCode;
 use registers::Isa;
 pub use registers::Registers;
 use rule::Shortcut;
-use rules::Rules;
+use rule_cache::RuleCache;
 pub use step::without_signature;
 use step::{Pointers, Stack};
 
@@ -63,15 +66,16 @@ pub enum StackEnd {
     Lost,
 }
 
-/// Unwinds samples. Keep one for each thread, as it gets faster with use.
+/// Unwinds samples. Keep one for each worker thread, because it caches the rules that it has found.
 #[derive(Default)]
 pub struct Unwinder {
-    rules: Rules,
+    rules: RuleCache,
     call_sites: CallSites,
 }
 
 impl Unwinder {
-    /// With `like_perf`, no rule is inferred and no return address is checked. Call it before any other.
+    /// With `like_perf`, no rule is inferred and no return address is checked. Call this before the
+    /// first sample is unwound.
     pub fn set_like_perf(&mut self, like_perf: bool) {
         self.rules.like_perf = like_perf;
     }
@@ -94,7 +98,9 @@ impl Unwinder {
         for depth in 0..max_frames {
             if depth == 1 && is_return {
                 let (length, room) = (frames.len(), max_frames - depth);
-                match self.take_shortcuts(&registers, &stack, room, binaries, &locate, frames) {
+                match self
+                    .unwind_by_plain_rules(&registers, &stack, room, binaries, &locate, frames)
+                {
                     Some(end) => return end,
                     None => frames.truncate(length),
                 }
@@ -156,8 +162,10 @@ impl Unwinder {
         StackEnd::TooDeep
     }
 
-    /// Unwinds from a return address with two registers, unless some frame needs more.
-    fn take_shortcuts(
+    /// The fast path: unwinds from a return address while tracking only the stack pointer and the
+    /// frame pointer. `None` if some frame needs other registers, and the caller must then start
+    /// again with full rules.
+    fn unwind_by_plain_rules(
         &mut self,
         registers: &Registers,
         stack: &Stack,
@@ -171,7 +179,7 @@ impl Unwinder {
             let shortcut = self.rules.shortcut(registers.isa, binaries, locate(at.ip - 1)?)?;
             frames.push(at.ip - 1);
             let Shortcut::Plain(rule) = shortcut else { return Some(StackEnd::Complete) };
-            match stack.leave_plainly(&mut at, rule) {
+            match stack.leave_by_plain_rule(&mut at, rule) {
                 Err(end) => return Some(end),
                 Ok(()) if at.ip == 0 => return Some(StackEnd::Complete),
                 Ok(()) => {}

@@ -10,7 +10,7 @@ use super::rule::{FrameAddress, PlainRule, Recovery, Rule};
 /// A frame pointer further than this from the stack pointer is taken for some other value.
 const LARGEST_STACK: u64 = 8 << 20;
 /// DWARF expressions can loop.
-const MOST_OPERATIONS: u32 = 1000;
+const MAX_OPERATIONS: u32 = 1000;
 /// The usual width of an address on aarch64.
 const ADDRESS_BITS: u32 = 48;
 const PREFETCHED_LINES: usize = 256;
@@ -20,7 +20,7 @@ pub fn without_signature(address: u64) -> u64 {
     address & ((1 << ADDRESS_BITS) - 1)
 }
 
-/// All that [plain rules](PlainRule) need of a frame.
+/// The registers that [plain rules](PlainRule) use.
 pub struct Pointers {
     pub ip: u64,
     stack: u64,
@@ -49,8 +49,8 @@ impl<'a> Stack<'a> {
         // A recording does not say how wide addresses are, but stacks lie near the top of them.
         let used = u64::BITS - (start | registers.ip).leading_zeros();
         let bits = if matches!(used, 39 | 42 | 47 | 52) { used } else { ADDRESS_BITS };
-        // Each frame's place depends on the one before, so unwinding would wait for memory once
-        // for every frame.
+        // Each frame's position depends on the frame before, so without prefetching, unwinding
+        // would wait for memory once for every frame.
         let lines = (0..bytes.len()).step_by(CACHE_LINE_BYTES).take(PREFETCHED_LINES);
         lines.for_each(|line| prefetch(bytes, line));
         Self { start, bytes, address_mask: (1 << bits) - 1 }
@@ -64,9 +64,9 @@ impl<'a> Stack<'a> {
         word.map(|&word| u64::from_le_bytes(word)).ok_or(end)
     }
 
-    /// As [`Self::leave_by_rule`], which is several times slower.
+    /// Does what [`Self::leave_by_rule`] does, several times faster, for a plain rule.
     #[inline]
-    pub fn leave_plainly(&self, at: &mut Pointers, rule: PlainRule) -> Result<(), StackEnd> {
+    pub fn leave_by_plain_rule(&self, at: &mut Pointers, rule: PlainRule) -> Result<(), StackEnd> {
         let base = if rule.by_frame_pointer { at.frame.ok_or(StackEnd::Lost)? } else { at.stack };
         let frame = base.wrapping_add_signed(rule.frame_address);
         let ip = self.read(frame.wrapping_add_signed(rule.return_address))?;
@@ -93,7 +93,8 @@ impl<'a> Stack<'a> {
             (frame, _) => frame?,
         };
         let ip = self.recover(registers, frame, &rule.return_address)?;
-        // Few rules get one register from others, and only they are worth a copy of all.
+        // Few rules compute one register from others. Only those need a copy of the callee's
+        // registers.
         let copy;
         let callee = if rule.saved.iter().all(|(_, how)| matches!(how, Recovery::At(_))) {
             None
@@ -140,15 +141,16 @@ impl<'a> Stack<'a> {
         }
     }
 
-    /// `again` says that this frame was reached by a frame pointer too.
+    /// Steps to the caller through the frame record. `follows_chain` says that this frame was
+    /// itself reached through a frame pointer.
     pub fn leave_by_frame_pointer(
         &self,
         registers: &mut Registers,
-        again: bool,
+        follows_chain: bool,
     ) -> Result<(), StackEnd> {
         let isa = registers.isa;
         let record = registers.get(isa.frame_pointer()).ok_or(StackEnd::NoUnwindInfo)?;
-        if record == 0 && again {
+        if record == 0 && follows_chain {
             return Err(StackEnd::Complete);
         }
         let lowest = registers.get(isa.stack_pointer()).unwrap_or(self.start);
@@ -171,7 +173,8 @@ impl<'a> Stack<'a> {
     }
 
     fn frame_address(&self, registers: &Registers, rule: &Rule) -> Result<u64, StackEnd> {
-        // After a step by frame pointer, that points to where this frame saved the one before.
+        // After a step by frame pointer, the stack pointer may be unknown. The frame pointer then
+        // points to where this frame saved its caller's, which gives the frame address.
         let from_record = || {
             let pointer = registers.isa.frame_pointer();
             match rule.saved.iter().find(|(register, _)| *register == pointer)? {
@@ -216,7 +219,7 @@ impl<'a> Stack<'a> {
         let encoding =
             gimli::Encoding { address_size: 8, format: gimli::Format::Dwarf32, version: 4 };
         let mut machine = gimli::Evaluation::new(EndianSlice::new(code, LittleEndian), encoding);
-        machine.set_max_iterations(MOST_OPERATIONS);
+        machine.set_max_iterations(MAX_OPERATIONS);
         if let Some(frame) = frame {
             machine.set_initial_value(frame);
         }

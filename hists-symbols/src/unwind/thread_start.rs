@@ -7,10 +7,11 @@
 use std::ops::Range;
 
 use super::epilogue::can_return;
-use super::instruction::{Flow, MachineCode};
+use super::instruction::Flow;
+use super::machine_code::MachineCode;
 use super::registers::Isa;
 
-/// Those of glibc, musl, libstdc++ and Go.
+/// The start functions of glibc, musl, libstdc++ and Go.
 const NAMES: [&str; 12] = [
     "__libc_start_call_main",
     "__libc_start_main",
@@ -95,7 +96,7 @@ fn creates_thread(code: MachineCode, mut offset: u64) -> bool {
         match instruction.flow {
             Flow::Next | Flow::Branch(_) => offset += instruction.length,
             Flow::Call(Some(callee)) => {
-                let symbol = code.binary.lazy_symbol_at(callee);
+                let symbol = code.binary.symbol_at(callee);
                 return symbol.is_some_and(|it| it.name.bytes().starts_with(b"pthread_create"));
             }
             _ => break,

@@ -68,7 +68,7 @@ impl<'a> Annotator<'a> {
         let binary = self.binaries.holding(&from.function).ok()?;
         let address = binary.address_of_link(address)?;
         let found = binary.symbol_at(address)?;
-        let (object, name) = (from.function.object, demangle(&found.name).into_owned());
+        let (object, name) = (from.function.object, demangle(&found.name.text()).into_owned());
         let function = Function { object, name, start: found.start, size: found.size };
         let id = self.functions.starting_at(object, found.start);
         Some((self.list(function, id, from.section), address - found.start))
@@ -205,7 +205,7 @@ impl<'a> Annotator<'a> {
         };
         let symbol_at = &|address| {
             let found = binary.symbol_at_link(address)?;
-            Some((demangle(&found.name).into_owned(), found.start))
+            Some((demangle(&found.name.text()).into_owned(), found.start))
         };
         let unrelocated = self.profile.tables.objects[object].kind == ObjectKind::Module;
         let code = Code { bytes, start: address, unrelocated, symbol_at };

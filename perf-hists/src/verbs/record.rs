@@ -8,7 +8,7 @@ use std::process::ExitStatus;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use hists_core::stage::{self, Stored, shell};
 use hists_core::{Error, Result};
-use hists_symbols::{Finder, Search};
+use hists_symbols::{Finder, SearchOptions};
 
 use crate::inputs::DEFAULT_PATH;
 use crate::recorder::settings::{self, Sampling};
@@ -91,7 +91,7 @@ fn record(line: &[OsString]) -> Result<()> {
     }
     if is_recorded == Some(true) {
         // The recording is whole without the cached vdso, so a cache that is read-only is no error.
-        Finder::new(Search::default()).cache_running_vdso().ok();
+        Finder::new(SearchOptions::default()).cache_running_vdso().ok();
     }
     recorder::fail_if_terminated()?;
     match is_recorded {

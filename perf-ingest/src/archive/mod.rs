@@ -18,7 +18,7 @@ use hists_core::stream::{Batch, Ending, Sink};
 use hists_core::text::printable;
 use hists_core::{Error, Result, units};
 use hists_symbols::bytes::{Bytes, check_mapped_files};
-use hists_symbols::{Binary, Item, Packer};
+use hists_symbols::{Binary, LARGEST_SOURCE, ListedFile, Outcome, Packer};
 use rustc_hash::FxHashMap;
 
 use crate::Options;
@@ -98,21 +98,25 @@ impl<'a> PendingArchive<'a> {
                 .join(part.as_deref().unwrap_or_default())
                 .components()
                 .collect();
-            list.add_packed(&Item { role: "recording", path, size: Some(bytes.len() as u64) });
+            list.add_packed(&ListedFile {
+                role: "recording",
+                path,
+                outcome: Outcome::Packed(bytes.len() as u64),
+            });
             packer.add_recording(part.as_deref(), bytes)?;
         }
         for id in
             dsos.used().into_iter().filter(|&id| dsos.get(id).wanted.kind != ObjectKind::Other)
         {
-            let (dso, origin) = (dsos.get(id), dsos.origin(id));
+            let (dso, identity) = (dsos.get(id), dsos.identity(id));
             match dsos.binary(id) {
                 Ok(binary) => {
                     let functions = functions.get(&id).map_or(&[][..], Vec::as_slice);
-                    let items = packer.add_object(&dso.wanted, &origin, &binary, functions)?;
+                    let items = packer.add_object(&identity, &binary, functions)?;
                     list.add_object(dso, &binary, &items, dsos);
                 }
                 Err(cause) => {
-                    packer.add_missing(&dso.wanted, &origin, &cause);
+                    packer.add_missing(&identity, &cause);
                     list.add_missing(
                         "names",
                         format!("{}: {cause}; {}", dso.title(), cause.remedy()),
@@ -147,8 +151,8 @@ struct List {
 }
 
 impl List {
-    fn add_packed(&mut self, Item { role, path, size }: &Item) {
-        let Some(size) = *size else { return };
+    fn add_packed(&mut self, ListedFile { role, path, outcome }: &ListedFile) {
+        let Outcome::Packed(size) = *outcome else { return };
         let path = path.to_string_lossy();
         self.packed.push(format!(
             "packed   {role:14} {:>10}  {}",
@@ -165,7 +169,7 @@ impl List {
         }
     }
 
-    fn add_object(&mut self, dso: &Dso, binary: &Binary, items: &[Item], dsos: &Dsos) {
+    fn add_object(&mut self, dso: &Dso, binary: &Binary, items: &[ListedFile], dsos: &Dsos) {
         items.iter().for_each(|item| self.add_packed(item));
         let title = dso.title();
         if let Some(cause) =
@@ -184,7 +188,14 @@ impl List {
                 format!("{title}: it has names, but to annotate it, {remedy}"),
             );
         }
-        let mut sources = items.iter().filter(|item| item.size.is_none());
+        for item in items.iter().filter(|item| item.outcome == Outcome::TooLarge) {
+            let (path, limit) = (item.path.display(), LARGEST_SOURCE >> 20);
+            self.add_missing(
+                "source",
+                format!("{title}: {path} is larger than the limit of {limit} MiB"),
+            );
+        }
+        let mut sources = items.iter().filter(|item| item.outcome == Outcome::Missing);
         if let Some(first) = sources.next() {
             let more = match sources.count() {
                 0 => String::new(),

@@ -6,7 +6,7 @@ use hists_core::demangle::demangle;
 use hists_core::model::*;
 use hists_core::segments;
 use hists_symbols::unwind::FrameFacts;
-use hists_symbols::{Binary, LazyFunction, location_hints};
+use hists_symbols::{Binary, SymbolRef, location_hints};
 use rustc_hash::FxHashMap;
 
 use super::location_labels::{DebugFrame, LocationLabels};
@@ -48,7 +48,7 @@ struct NewSite<'a> {
 }
 
 impl KnownNames for LocationBuilder {
-    fn symbol(&self, dso: DsoId, function: &LazyFunction) -> Option<SymbolId> {
+    fn symbol(&self, dso: DsoId, function: &SymbolRef) -> Option<SymbolId> {
         self.functions.get(&(dso, function.start, function.size)).copied()
     }
 
@@ -164,7 +164,7 @@ impl LocationBuilder {
         profile: &mut Profile,
         counts: &mut TrustCounts,
     ) -> SymbolId {
-        let Some(LazyFunction { name, start, size }) = function else { return SymbolId::NONE };
+        let Some(SymbolRef { name, start, size }) = function else { return SymbolId::NONE };
         if let Some(&known) = self.functions.get(&(dso, *start, *size)) {
             return known;
         }

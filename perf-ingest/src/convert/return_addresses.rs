@@ -6,7 +6,7 @@
 //! prints it.
 
 use hists_symbols::unwind::{MachineCode, Role};
-use hists_symbols::{Binary, LazyFunction};
+use hists_symbols::{Binary, SymbolRef};
 
 use super::Settings;
 use super::sites::Site;
@@ -21,7 +21,7 @@ const INTERRUPT_SUFFIX: &str = "_interrupt";
 
 /// Where a site's code is.
 pub struct Found<'a> {
-    pub function: Option<LazyFunction<'a>>,
+    pub function: Option<SymbolRef<'a>>,
     /// The address to look up in the debug data.
     pub address: u64,
     /// Whether the site's own address starts another function.
@@ -29,7 +29,7 @@ pub struct Found<'a> {
 }
 
 pub fn find<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Found<'a> {
-    let own = binary.lazy_symbol_at(site.address);
+    let own = binary.symbol_at(site.address);
     let exact = Found { function: own, address: site.address, is_between_functions: false };
     let Some(address) = site.address.checked_sub(1).filter(|_| site.is_return) else {
         return exact;
@@ -38,7 +38,7 @@ pub fn find<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Found<'
     if settings.like_perf || (own.is_some() && !is_first) {
         return if is_first { exact } else { Found { address, ..exact } };
     }
-    let function = binary.lazy_symbol_at(address);
+    let function = binary.symbol_at(address);
     // A signal handler, or the function of a new context, "returns" to code that made no call.
     let follows_call = || match MachineCode::of(binary) {
         Some(code) => {
@@ -54,7 +54,7 @@ pub fn find<'a>(site: &Site, binary: &'a Binary, settings: &Settings) -> Found<'
 
 /// The role of a return address in the kernel.
 pub fn kernel_role(found: &Found) -> Role {
-    let enters_interrupt = |function: LazyFunction| {
+    let enters_interrupt = |function: SymbolRef| {
         has_prefix(&function, &INTERRUPT_PREFIXES)
             || function.name.bytes().ends_with(INTERRUPT_SUFFIX.as_bytes())
     };
@@ -65,7 +65,7 @@ pub fn kernel_role(found: &Found) -> Role {
     }
 }
 
-fn has_prefix(function: &LazyFunction, prefixes: &[&str]) -> bool {
+fn has_prefix(function: &SymbolRef, prefixes: &[&str]) -> bool {
     let name = function.name.bytes();
     prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
 }

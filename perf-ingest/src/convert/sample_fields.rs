@@ -115,7 +115,7 @@ impl Kernel for FieldInput<'_> {
         let (dso, bias) = self.locator.find(address, Level::Kernel);
         let (binary, address) = (self.dsos.binary(dso).ok()?, address.wrapping_sub(bias));
         let function = binary.symbol_at(address)?;
-        out.extend(function.name.as_bytes());
+        out.extend(function.name.text().as_bytes());
         Some(address.wrapping_sub(function.start))
     }
 

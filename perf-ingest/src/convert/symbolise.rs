@@ -7,7 +7,7 @@ use std::thread;
 use hists_core::demangle::demangle;
 use hists_core::model::{Level, ObjectKind, SymbolId};
 use hists_symbols::unwind::{FrameFacts, Inspector, MachineCode, Role};
-use hists_symbols::{Binary, LazyFunction, SourceFrame};
+use hists_symbols::{Binary, SourceFrame, SymbolRef};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -25,7 +25,7 @@ const MOST_DOWNLOADS: usize = 8;
 /// What a file says about a site.
 #[derive(Default)]
 pub struct Description<'a> {
-    pub function: Option<LazyFunction<'a>>,
+    pub function: Option<SymbolRef<'a>>,
     /// The function's id, if it has one already.
     pub symbol: Option<SymbolId>,
     /// Innermost first. The last is the function itself. Empty if there is no debug data.
@@ -47,7 +47,7 @@ pub struct TaskResult<'a> {
 
 /// The names that need not be demangled again.
 pub trait KnownNames: Sync {
-    fn symbol(&self, dso: DsoId, function: &LazyFunction) -> Option<SymbolId>;
+    fn symbol(&self, dso: DsoId, function: &SymbolRef) -> Option<SymbolId>;
     fn has_inlined(&self, mangled: &str) -> bool;
 }
 
@@ -109,7 +109,7 @@ fn describe<'a>(
         // Stacks, heaps and unmapped memory hold no code to return to.
         let has_no_code = region.dso() == DsoId::UNKNOWN || dso.wanted.kind == ObjectKind::Other;
         let role = if judges_chains && has_no_code { Role::Unmapped } else { Role::Ordinary };
-        let whole = |size| LazyFunction { name: dso.name.as_bytes().into(), start: 0, size };
+        let whole = |size| SymbolRef { name: dso.name.as_bytes().into(), start: 0, size };
         let (function, facts) = (dso.sole_function.map(whole), FrameFacts::of_role(role));
         let describe = |_| Description { function, facts, ..Description::default() };
         return vec![TaskResult {
@@ -138,7 +138,7 @@ fn describe<'a>(
         }
     };
     // The file's tables are made now, so that no other task has to wait for that.
-    binary.lazy_symbol_at(sites[0].address);
+    binary.symbol_at(sites[0].address);
     if !settings.source_lines {
         let inlines = settings.inlines(sites[0].region.level());
         inlines.then(|| binary.inlined_at(sites[0].address));

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use hists_core::model::ObjectKind;
 use hists_symbols::{
-    Binary, CodeMapping, Finder, ObjectIdentity, Origin, ProcessMapping, Provenance,
+    Binary, CodeMapping, Finder, ObjectIdentity, Origin, ProcessMapping, RecordingContext,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -139,7 +139,7 @@ impl Dsos {
     /// The file that lends names to a DSO. It takes a lock, so keep it for a row of look-ups.
     pub fn binary(&self, id: DsoId) -> Opened {
         let dso = self.get(id);
-        self.open_files.get(&dso.slot, || self.finder.find(&dso.wanted, &self.origin(id)))
+        self.open_files.get(&dso.slot, || self.finder.find(&self.identity(id)))
     }
 
     /// The binaries that are open, each with its DSO, in the order of their ids.
@@ -155,6 +155,11 @@ impl Dsos {
         let mut ids = Vec::from_iter(used.map(|(&id, _)| id));
         ids.sort_unstable();
         ids
+    }
+
+    /// All that the recording has said about a DSO so far.
+    pub fn identity(&self, id: DsoId) -> ObjectIdentity {
+        ObjectIdentity { origin: self.origin(id), ..self.get(id).wanted.clone() }
     }
 
     /// The processes through which its files may be reached.
@@ -180,7 +185,7 @@ impl Dsos {
             device: mappers
                 .first()
                 .map_or(dso.device, |&(_, (_, witness))| self.get(witness).device),
-            sightings: mappers.iter().map(sighting).collect(),
+            mappings: mappers.iter().map(sighting).collect(),
             ancestors,
             has_own_build_id: dso.has_own_build_id,
             has_ended,
@@ -221,7 +226,8 @@ impl Dsos {
                 code: binary.code_ranges(),
                 needed: binary.needed_libraries(),
             };
-            self.finder.find(&dso.wanted, &origin).map(layout).unwrap_or_default()
+            let identity = ObjectIdentity { origin, ..dso.wanted.clone() };
+            self.finder.find(&identity).map(layout).unwrap_or_default()
         })
     }
 
@@ -292,8 +298,8 @@ impl Dsos {
     }
 
     /// Catches up with what was learnt since the last call, such as a running JIT's code.
-    pub fn refresh(&mut self, features: &Features, provenance: Provenance) {
-        self.finder.learn(Provenance { kernel_size: self.kernel_size, ..provenance });
+    pub fn refresh(&mut self, features: &Features, provenance: RecordingContext) {
+        self.finder.set_recording(RecordingContext { kernel_size: self.kernel_size, ..provenance });
         // The kernel's build id is in its mapping or, from older recorders, in the table of ids.
         let mapped_id = Some(&self.get(self.kernel).wanted.build_id).filter(|id| !id.is_empty());
         let listed_id = || features.build_ids.get(features.kernel_path.as_ref()?);

@@ -1,7 +1,7 @@
 //! The wording of the trust summary, and its thresholds. docs/recordings.md lists them too.
 
 use hists_core::model::{Level, Note};
-use hists_symbols::{Cause, Unavailable};
+use hists_symbols::{Cause, Reason};
 use rustc_hash::FxHashSet;
 
 use super::heaviest::Heaviest;
@@ -211,7 +211,7 @@ impl Notes<'_> {
                 gap,
                 UnresolvedReason::Unmapped(Level::Kernel)
                     | UnresolvedReason::Unnamed {
-                        reason: Some(Cause { reason: Unavailable::HiddenKernelAddresses, .. }),
+                        reason: Some(Cause { reason: Reason::HiddenKernelAddresses, .. }),
                         ..
                     }
             );

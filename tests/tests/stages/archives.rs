@@ -70,6 +70,16 @@ fn kernel_symbols_perf_maps_and_folders_are_packed_and_what_is_missing_is_listed
 }
 
 #[test]
+fn a_source_that_is_too_large_to_pack_is_listed_with_the_limit() {
+    let (scratch, hot) = compiled(WITH_ID);
+    scratch.write("perf.data", sampled_in(mapping_of(&scratch, "prog"), hot).file());
+    let list = scratch
+        .stdout("truncate -s 129M prog.c && perf-ingest perf.data --source --archive case.tar");
+    assert!(list.contains("prog.c is larger than the limit of 128 MiB"), "{list}");
+    assert!(!list.contains("packed   source"), "{list}");
+}
+
+#[test]
 fn a_jitdump_is_packed_with_its_sources() {
     let scratch = crate::generated::sampled();
     scratch

@@ -6,8 +6,10 @@ use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
 use hists_core::model::ObjectKind;
+use hists_symbols::unwind::{Inspector, MachineCode};
 use hists_symbols::{
-    Binary, CodeMapping, Finder, ObjectIdentity, Search, SharedKallsyms, Unavailable,
+    Binary, Cause, CodeMapping, Finder, ObjectIdentity, Reason, RecordingContext, SearchOptions,
+    SharedKallsyms,
 };
 use hists_tests::Scratch;
 
@@ -54,16 +56,20 @@ impl Program {
         }
     }
 
-    fn search(&self) -> Search {
-        Search { buildid_dir: Some(self.scratch.path("cache")), ..Search::default() }
+    fn search(&self) -> SearchOptions {
+        SearchOptions { buildid_dir: Some(self.scratch.path("cache")), ..SearchOptions::default() }
     }
 
-    fn open(&self) -> Result<Binary, Unavailable> {
-        Finder::new(self.search()).open(&self.wanted(&[]))
+    fn finder(&self) -> Finder {
+        Finder::new(self.search())
     }
 
-    fn hot_is(&self, search: Search, wanted: &ObjectIdentity) -> Result<String, Unavailable> {
-        Finder::new(search).open(wanted).map(|binary| name(&binary, self.hot))
+    fn open(&self) -> Result<Binary, Reason> {
+        self.finder().find(&self.wanted(&[])).map_err(|cause| cause.reason)
+    }
+
+    fn hot_is(&self, finder: &Finder, wanted: &ObjectIdentity) -> Result<String, Reason> {
+        finder.find(wanted).map(|binary| name(&binary, self.hot)).map_err(|cause| cause.reason)
     }
 
     #[track_caller]
@@ -76,13 +82,27 @@ impl Program {
     }
 }
 
+fn finder_for(options: SearchOptions, recording: RecordingContext) -> Finder {
+    let mut finder = Finder::new(options);
+    finder.set_recording(recording);
+    finder
+}
+
+fn of_release(release: &str) -> RecordingContext {
+    RecordingContext { kernel_release: Some(release.into()), ..RecordingContext::default() }
+}
+
+fn reason(found: Result<Binary, Cause>) -> Option<Reason> {
+    found.err().map(|cause| cause.reason)
+}
+
 fn link_address_of(scratch: &Scratch, file: &str, symbol: &str) -> u64 {
     let line = scratch.stdout(&format!("nm {file} | grep ' {symbol}$'"));
     u64::from_str_radix(line.split(' ').next().unwrap(), 16).unwrap()
 }
 
 fn name(binary: &Binary, address: u64) -> String {
-    binary.symbol_at(address).map_or("?".into(), |function| function.name.into())
+    binary.symbol_at(address).map_or("?".into(), |function| function.name.text().into())
 }
 
 fn source(binary: &Binary, address: u64) -> Vec<String> {
@@ -119,7 +139,7 @@ fn a_file_offset_leads_to_its_function_line_and_code() {
             &program.scratch.read("prog")[hot as usize..][..4]
         );
         let sink = link_address_of(&program.scratch, "prog", "sink");
-        assert_eq!(binary.symbol_at_link(sink).unwrap().name, "sink");
+        assert_eq!(binary.symbol_at_link(sink).unwrap().name.text(), "sink");
     }
 }
 
@@ -158,7 +178,7 @@ fn inlined_calls_are_found_in_nested_functions_and_across_units() {
             let path = scratch.path("prog");
             let wanted =
                 ObjectIdentity { kind: ObjectKind::File, path, ..ObjectIdentity::default() };
-            let binary = Finder::new(Search::default()).open(&wanted).unwrap();
+            let binary = Finder::new(SearchOptions::default()).find(&wanted).unwrap();
             assert!(inlined_calls_are_those_of_the_source_frames(&binary) > 40, "{flags}");
         }
     }
@@ -197,7 +217,7 @@ fn aarch64_has_plt_names_and_no_mapping_symbols() {
             path: scratch.path("prog"),
             ..ObjectIdentity::default()
         };
-        let binary = Finder::new(Search::default()).open(&wanted).unwrap();
+        let binary = Finder::new(SearchOptions::default()).find(&wanted).unwrap();
         for symbol in ["hot", "puts@plt", "abort@plt", "_start"] {
             let start = offset_of(&scratch, "aarch64-linux-gnu-objdump", "prog", symbol);
             assert_eq!([name(&binary, start), name(&binary, start + 12)], [symbol; 2]);
@@ -224,7 +244,7 @@ fn another_builds_debug_file_lends_nothing() {
         let program = program.then(&format!("cc -Dhot=innocent -g -o prog.dbg prog.c {flags}"));
         let binary = program.open().unwrap();
         assert_eq!(name(&binary, program.hot), "?");
-        assert_eq!(binary.shortcoming(), Some(Unavailable::Stripped));
+        assert_eq!(binary.shortcoming(), Some(Reason::Stripped));
     }
 }
 
@@ -234,16 +254,19 @@ fn debug_folders_are_searched_under_symfs() {
         let program = Program::new(WITH_ID).then(SPLIT).then(&format!(
             "install -D prog root/usr/bin/prog && install -D prog.dbg root/usr/lib/debug/{place}"
         ));
-        let search = Search { symfs: Some(program.scratch.path("root")), ..Search::default() };
+        let finder = Finder::new(SearchOptions {
+            symfs: Some(program.scratch.path("root")),
+            ..SearchOptions::default()
+        });
         // Old recordings pad every build id to 20 bytes.
         let padded = [&ID[..], &[0; 12]].concat();
         let mut wanted = ObjectIdentity { path: "/usr/bin/prog".into(), ..program.wanted(&padded) };
         let page = program.hot / 4096 * 4096;
         wanted.code_mappings.push(CodeMapping { start: page, offset: page, size: 4096 });
-        assert_eq!(program.hot_is(search.clone(), &wanted).unwrap(), "hot", "{place}");
+        assert_eq!(program.hot_is(&finder, &wanted).unwrap(), "hot", "{place}");
         let program = program.then("rm root/usr/bin/prog");
-        assert_eq!(program.hot_is(search.clone(), &wanted).unwrap(), "hot", "{place} alone");
-        assert_eq!(Finder::new(search).open_code(&wanted).err(), Some(Unavailable::OnlyDebugFile));
+        assert_eq!(program.hot_is(&finder, &wanted).unwrap(), "hot", "{place} alone");
+        assert_eq!(reason(finder.find_code(&wanted)), Some(Reason::OnlyDebugFile));
     }
 }
 
@@ -315,7 +338,9 @@ fn a_label_at_a_functions_start_takes_its_cost_only_like_perf() {
     let names = |like_perf| {
         let path = scratch.path("prog");
         let wanted = ObjectIdentity { kind: ObjectKind::File, path, ..ObjectIdentity::default() };
-        let binary = Finder::new(Search { like_perf, ..Search::default() }).open(&wanted).unwrap();
+        let binary = Finder::new(SearchOptions { like_perf, ..SearchOptions::default() })
+            .find(&wanted)
+            .unwrap();
         [name(&binary, sized), name(&binary, bare)]
     };
     // In the second, as with MiniDebugInfo, only the exported symbols have the functions.
@@ -334,13 +359,11 @@ const REBUILD: &str = "cc -O2 -Dhot=innocent -o new prog.c && mv new prog";
 
 #[test]
 fn a_rebuilt_or_deleted_binary_comes_from_the_cache_or_not_at_all() {
-    for (change, reason) in
-        [(REBUILD, Unavailable::BuildIdMismatch), ("rm prog", Unavailable::Missing)]
-    {
+    for (change, reason) in [(REBUILD, Reason::BuildIdMismatch), ("rm prog", Reason::Missing)] {
         let program = Program::new(WITH_ID).then("cp prog original").then(change);
-        assert_eq!(program.hot_is(program.search(), &program.wanted(&ID)), Err(reason));
+        assert_eq!(program.hot_is(&program.finder(), &program.wanted(&ID)), Err(reason));
         let program = program.then(&format!("install -D original cache/{BY_ID}/elf"));
-        assert_eq!(program.hot_is(program.search(), &program.wanted(&ID)).unwrap(), "hot");
+        assert_eq!(program.hot_is(&program.finder(), &program.wanted(&ID)).unwrap(), "hot");
     }
 }
 
@@ -348,16 +371,18 @@ fn a_rebuilt_or_deleted_binary_comes_from_the_cache_or_not_at_all() {
 fn without_a_build_id_a_newer_file_lends_nothing() {
     let program = Program::new(WITH_ID);
     let earlier = SystemTime::now() - Duration::from_secs(3600);
-    let search = Search { written_at: Some(earlier), ..program.search() };
+    let recording = RecordingContext { written_at: Some(earlier), ..RecordingContext::default() };
+    let finder = finder_for(program.search(), recording.clone());
     let (with_id, without) = (program.wanted(&ID), program.wanted(&[]));
-    assert_eq!(program.hot_is(search.clone(), &without), Err(Unavailable::NewerThanRecording));
-    assert_eq!(program.hot_is(search.clone(), &with_id).unwrap(), "hot");
-    let symfs = Search { symfs: Some("/".into()), ..search.clone() };
-    assert_eq!(program.hot_is(symfs, &without).unwrap(), "hot");
+    assert_eq!(program.hot_is(&finder, &without), Err(Reason::NewerThanRecording));
+    assert_eq!(program.hot_is(&finder, &with_id).unwrap(), "hot");
+    let symfs =
+        finder_for(SearchOptions { symfs: Some("/".into()), ..program.search() }, recording);
+    assert_eq!(program.hot_is(&symfs, &without).unwrap(), "hot");
     File::open(&without.path).unwrap().set_modified(earlier).unwrap();
-    assert_eq!(program.hot_is(search.clone(), &without).unwrap(), "hot");
+    assert_eq!(program.hot_is(&finder, &without).unwrap(), "hot");
     let deleted = ObjectIdentity { path: program.scratch.path("prog (deleted)"), ..without };
-    assert_eq!(program.hot_is(search, &deleted), Err(Unavailable::Replaced));
+    assert_eq!(program.hot_is(&finder, &deleted), Err(Reason::Replaced));
 }
 
 #[test]
@@ -365,10 +390,12 @@ fn a_file_replaced_while_recording_lends_nothing_despite_its_build_id() {
     let program = Program::new(WITH_ID);
     let inode = program.scratch.path("prog").metadata().unwrap().ino();
     let (now, hour) = (SystemTime::now(), Duration::from_secs(3600));
-    let from = |start| Search {
-        started_at: Some(start),
-        written_at: Some(start + 2 * hour),
-        ..program.search()
+    let from = |start| {
+        let (started_at, written_at) = (Some(start), Some(start + 2 * hour));
+        finder_for(
+            program.search(),
+            RecordingContext { started_at, written_at, ..RecordingContext::default() },
+        )
     };
     let mapped = |inode, superseded| ObjectIdentity { inode, superseded, ..program.wanted(&ID) };
     for (start, wanted, lends) in [
@@ -381,8 +408,8 @@ fn a_file_replaced_while_recording_lends_nothing_despite_its_build_id() {
         (now + hour, mapped(inode + 1, true), false),
         (now + hour, mapped(inode, true), true),
     ] {
-        let expected = if lends { Ok("hot".into()) } else { Err(Unavailable::Replaced) };
-        assert_eq!(program.hot_is(from(start), &wanted), expected, "{start:?} {wanted:?}");
+        let expected = if lends { Ok("hot".into()) } else { Err(Reason::Replaced) };
+        assert_eq!(program.hot_is(&from(start), &wanted), expected, "{start:?} {wanted:?}");
     }
 }
 
@@ -391,8 +418,8 @@ fn only_regular_files_are_opened() {
     let program = Program::new("").then("rm prog && mkfifo prog");
     for kind in [ObjectKind::File, ObjectKind::Jit] {
         let opened =
-            program.hot_is(program.search(), &ObjectIdentity { kind, ..program.wanted(&[]) });
-        assert_eq!(opened, Err(Unavailable::Unreadable("not a regular file".into())));
+            program.hot_is(&program.finder(), &ObjectIdentity { kind, ..program.wanted(&[]) });
+        assert_eq!(opened, Err(Reason::Unreadable("not a regular file".into())));
     }
 }
 
@@ -411,9 +438,11 @@ fn damage_anywhere_in_a_file_costs_at_most_its_names() {
                 binary.source_frames(program.hot);
                 binary.code(program.hot, 4);
                 binary.symbol_at_link(program.hot);
-                binary.call_frame_entry(program.hot);
+                if let Some(code) = MachineCode::of(&binary) {
+                    Inspector::new(code).facts(program.hot, false, None);
+                }
             }
-            Err(Unavailable::Damaged(_)) => refused += 1,
+            Err(Reason::Damaged(_)) => refused += 1,
             Err(other) => panic!("damage at {at} is reported as: {other}"),
         }
     }
@@ -425,7 +454,7 @@ fn damaged_debug_data_leaves_the_symbols() {
     let program = Program::new(WITH_ID).then("objcopy --update-section .debug_info=prog.c prog");
     let binary = program.open().unwrap();
     assert_eq!((name(&binary, program.hot), source(&binary, program.hot)), ("hot".into(), vec![]));
-    assert!(matches!(binary.shortcoming(), Some(Unavailable::Damaged(_))));
+    assert!(matches!(binary.shortcoming(), Some(Reason::Damaged(_))));
 }
 
 fn kernel(anchor: &str, address: u64) -> ObjectIdentity {
@@ -443,32 +472,36 @@ fn a_vmlinux_is_moved_to_where_the_kernel_ran() {
     let program = Program::new(&bare("-no-pie"));
     let moved = |symbol| link_address_of(&program.scratch, "prog", symbol) + 0xffff_ffff_8100_0000;
     let wanted = kernel("main", moved("main"));
-    let given =
-        Finder::new(Search { vmlinux: Some(program.scratch.path("prog")), ..program.search() });
+    let given = Finder::new(SearchOptions {
+        vmlinux: Some(program.scratch.path("prog")),
+        ..program.search()
+    });
     program.scratch.run("install -D prog root/boot/vmlinux-9.9").succeeds();
-    let (symfs, kernel_release) = (Some(program.scratch.path("root")), Some("9.9".into()));
-    for finder in [&given, &Finder::new(Search { symfs, kernel_release, ..Search::default() })] {
-        let binary = finder.open_code(&wanted).unwrap();
+    let copied =
+        SearchOptions { symfs: Some(program.scratch.path("root")), ..SearchOptions::default() };
+    for finder in [&given, &finder_for(copied, of_release("9.9"))] {
+        let binary = finder.find_code(&wanted).unwrap();
         assert_eq!(binary.symbol_at(moved("hot") + 1).unwrap().start, moved("hot"));
         assert_eq!(source(&binary, moved("hot")), ["inner prog.c:4", "hot prog.c:6"]);
     }
     let other = ObjectIdentity { build_id: vec![1; 20], ..wanted };
-    assert_eq!(given.open(&other).err(), Some(Unavailable::BuildIdMismatch));
+    assert_eq!(reason(given.find(&other)), Some(Reason::BuildIdMismatch));
 }
 
 #[test]
 fn another_kernels_names_come_only_from_its_cached_kallsyms() {
     let scratch = Scratch::new();
-    let (buildid_dir, kernel_release) = (Some(scratch.root().into()), Some("0.1".into()));
-    let finder = Finder::new(Search { buildid_dir, kernel_release, ..Search::default() });
+    let cached =
+        SearchOptions { buildid_dir: Some(scratch.root().into()), ..SearchOptions::default() };
+    let finder = finder_for(cached, of_release("0.1"));
     let wanted = kernel("_text", 0x9000);
-    assert_eq!(finder.open(&wanted).err(), Some(Unavailable::OtherKernel));
+    assert_eq!(reason(finder.find(&wanted)), Some(Reason::OtherKernel));
     let without_id = ObjectIdentity { build_id: Vec::new(), ..wanted.clone() };
-    assert_eq!(finder.open(&without_id).err(), Some(Unavailable::OtherKernel));
+    assert_eq!(reason(finder.find(&without_id)), Some(Reason::OtherKernel));
     scratch
         .write(&format!("{BY_ID}/kallsyms"), "1000 T _text\n1040 t idle\n5010 t play\t[snd_hda]\n");
-    assert_eq!(name(&finder.open(&wanted).unwrap(), 0x9041), "idle");
-    assert_eq!(finder.open_code(&wanted).err(), Some(Unavailable::NoCode));
+    assert_eq!(name(&finder.find(&wanted).unwrap(), 0x9041), "idle");
+    assert_eq!(reason(finder.find_code(&wanted)), Some(Reason::NoCode));
     let module = ObjectIdentity {
         kind: ObjectKind::Module,
         path: scratch.path("snd-hda.ko"),
@@ -476,26 +509,26 @@ fn another_kernels_names_come_only_from_its_cached_kallsyms() {
         kernel_build_id: ID.into(),
         ..ObjectIdentity::default()
     };
-    assert_eq!(name(&finder.open(&module).unwrap(), 0x11), "play");
+    assert_eq!(name(&finder.find(&module).unwrap(), 0x11), "play");
 }
 
 #[test]
 fn finders_share_only_the_running_kernels_names() {
     let (scratch, live) = (Scratch::new(), SharedKallsyms::default());
-    let open = |search| {
-        let mut finder = Finder::new(search);
+    let open = |mut finder: Finder| {
         finder.share_live_kallsyms(&live);
-        finder.open(&ObjectIdentity { build_id: Vec::new(), ..kernel("_text", 0x9000) })
+        finder.find(&ObjectIdentity { build_id: Vec::new(), ..kernel("_text", 0x9000) })
     };
     // It is of no matter whether this machine lets them be read.
-    open(Search::default()).ok();
+    open(Finder::new(SearchOptions::default())).ok();
     for function in ["idle", "busy"] {
         scratch.write(function, format!("1000 T _text\n1040 t {function}\n"));
-        let given = Search { kallsyms: Some(scratch.path(function)), ..Search::default() };
-        assert_eq!(name(&open(given).unwrap(), 0x9041), function);
+        let given =
+            SearchOptions { kallsyms: Some(scratch.path(function)), ..SearchOptions::default() };
+        assert_eq!(name(&open(Finder::new(given)).unwrap(), 0x9041), function);
     }
-    let other = Search { kernel_release: Some("0.1".into()), ..Search::default() };
-    assert_eq!(open(other).err(), Some(Unavailable::OtherKernel));
+    let other = finder_for(SearchOptions::default(), of_release("0.1"));
+    assert_eq!(reason(open(other)), Some(Reason::OtherKernel));
 }
 
 /// A module whose second section of code lies 4096 bytes in, whatever start-up code precedes it.
@@ -512,7 +545,7 @@ fn module_has_names_and_lines(pack: &str, file: &str) {
         path: scratch.path(file),
         ..ObjectIdentity::default()
     };
-    let binary = Finder::new(Search::default()).open(&wanted).unwrap();
+    let binary = Finder::new(SearchOptions::default()).find(&wanted).unwrap();
     assert_eq!([name(&binary, 1), name(&binary, 4097)], ["first", "second"]);
     assert_eq!(
         [source(&binary, 1), source(&binary, 4097)],

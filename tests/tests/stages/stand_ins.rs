@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
-use hists_symbols::{Finder, Search};
+use hists_symbols::{Finder, SearchOptions};
 use hists_tests::recording::PID;
 use hists_tests::{Mapping, Recording, Sample, Scratch};
 
@@ -150,8 +150,10 @@ fn the_running_vdso_is_added_to_its_kernels_entry_in_the_cache() {
     let scratch = Scratch::new();
     let id = scratch.stdout("perf buildid-list -k");
     let entry = format!(".build-id/{}/{}", &id[..2], id[2..].trim());
-    let finder =
-        Finder::new(Search { buildid_dir: Some(scratch.root().into()), ..Search::default() });
+    let finder = Finder::new(SearchOptions {
+        buildid_dir: Some(scratch.root().into()),
+        ..SearchOptions::default()
+    });
     finder.cache_running_vdso().unwrap();
     assert!(!scratch.path(".build-id").exists());
     scratch.write(&format!("{entry}/kallsyms"), "");

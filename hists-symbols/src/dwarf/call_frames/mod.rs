@@ -33,7 +33,8 @@ pub struct CallFrameEntry<'a> {
     pub offset: usize,
 }
 
-/// Indices, built on first use, for the sections that come without one.
+/// A binary's call frame information. A section that comes without a search table is indexed on
+/// first use.
 #[derive(Default)]
 pub struct CallFrames {
     eh_frame: OnceLock<Index>,
@@ -115,7 +116,7 @@ fn readable_copy(elf: &Elf, section: &[u8], format: CallFrameFormat) -> Option<V
 struct Index(Ranges<usize>);
 
 impl Index {
-    /// Takes the entries up to any damage.
+    /// Indexes the entries, stopping at the first damage.
     fn new<'a, S>(section: &S, bases: &BaseAddresses) -> Self
     where
         S: UnwindSection<EndianSlice<'a, RunTimeEndian>>,

@@ -1,5 +1,5 @@
-//! The cache of downloads that elfutils and gdb share: a folder for each build id. An empty file
-//! in it marks a miss, which means that no server had the file at the time of its date.
+//! The cache of downloads that elfutils and gdb share, which has a folder for each build id. An
+//! empty file marks a miss: no server had that file when the mark was written.
 
 use std::ffi::{OsStr, c_char};
 use std::fmt::Write;
@@ -22,7 +22,7 @@ const LONGEST_FILE_NAME: usize = 255;
 pub enum Artifact<'a> {
     DebugInfo,
     Executable,
-    /// By the path under which it was compiled.
+    /// A source file, by the path under which it was compiled.
     Source(&'a Path),
 }
 
@@ -55,7 +55,7 @@ impl Artifact<'_> {
 pub struct DownloadCache(PathBuf);
 
 impl DownloadCache {
-    /// Where elfutils would keep it.
+    /// The cache in the folder where elfutils would keep it.
     pub fn from_environment() -> Option<Self> {
         let variable = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
         let old = || Some(env::home_dir()?.join(".debuginfod_client_cache")).filter(|p| p.is_dir());

@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cache::{Artifact, DownloadCache};
+pub use transfer::DownloadHooks;
 use transfer::{Client, Failure};
 
 use crate::elf::Elf;
@@ -23,7 +24,7 @@ pub struct Debuginfod {
     servers: Vec<Server>,
     cache: DownloadCache,
     client: Client,
-    /// What was asked for in vain, by its path in the cache.
+    /// The files that could not be downloaded in this run, by their paths in the cache.
     refused: Mutex<BTreeSet<PathBuf>>,
     warnings: Mutex<BTreeSet<String>>,
 }
@@ -35,8 +36,8 @@ struct Server {
 }
 
 impl Debuginfod {
-    /// For these `urls`, or else those in `DEBUGINFOD_URLS`.
-    pub fn new(urls: Option<&str>) -> Result<Self> {
+    /// A client for these `urls`, or else for those in `DEBUGINFOD_URLS`.
+    pub fn new(urls: Option<&str>, hooks: DownloadHooks) -> Result<Self> {
         let urls = urls.map_or_else(|| env::var("DEBUGINFOD_URLS").unwrap_or_default(), Into::into);
         // elfutils' list may also hold policies for signatures, such as `ima:ignore`.
         let urls = urls.split_whitespace().filter(|url| !url.starts_with("ima:"));
@@ -49,11 +50,11 @@ impl Debuginfod {
         let cache = DownloadCache::from_environment().ok_or_else(|| {
             Error::failed("--debuginfod needs a folder for its cache; set DEBUGINFOD_CACHE_PATH")
         })?;
-        let client = Client::from_environment()?;
+        let client = Client::from_environment(hooks)?;
         Ok(Self { servers, cache, client, refused: Mutex::default(), warnings: Mutex::default() })
     }
 
-    /// What has gone wrong so far, each a line with its remedy.
+    /// What has gone wrong so far. Each warning is one line, and includes a remedy.
     pub fn warnings(&self) -> Vec<String> {
         locked(&self.warnings).iter().cloned().collect()
     }
@@ -93,13 +94,13 @@ impl Debuginfod {
         locked(&self.refused).insert(path.clone());
         // A server that is down, or that rejects a token, may well have the file.
         if denials == self.servers.len() {
-            // Without the mark, the next run only asks again.
+            // If the miss cannot be noted, the next run merely asks again.
             self.cache.note_miss(&path).ok();
         }
         None
     }
 
-    /// The file gets its names only when it is whole and has proved to be the one that is wanted.
+    /// Downloads to a temporary file, which enters the cache only when it is complete and verified.
     fn download(
         &self,
         url: String,
@@ -152,7 +153,8 @@ impl Server {
         Self { url: format!("{scheme}{url}"), is_down: AtomicBool::new(false) }
     }
 
-    /// Warnings travel in the stream, which gets shared.
+    /// The URL for warnings. They travel in the stream, which people share, so it must hold no
+    /// password.
     fn without_password(&self) -> String {
         match self.url.split_once("://").zip(self.url.rsplit_once('@')) {
             Some(((scheme, _), (_, host))) => format!("{scheme}://{host}"),
@@ -161,7 +163,8 @@ impl Server {
     }
 }
 
-/// A source cannot be checked. An empty file is how elfutils notes that a server had nothing.
+/// Checks a download's build id. A source file has none, and need only be non-empty, because an
+/// empty file is how elfutils notes a miss.
 fn is_genuine(contents: Contents, build_id: &[u8], artifact: Artifact) -> bool {
     match artifact {
         Artifact::Source(_) => !contents.bytes.is_empty(),

@@ -17,10 +17,10 @@ use ureq::tls::{RootCerts, TlsConfig};
 
 use super::proxy;
 use super::transfer::Failure;
-use crate::Unavailable;
+use crate::Reason;
 use crate::files::Place;
 
-const MOST_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 
 /// A file that has yet to be read.
 pub struct Body {
@@ -56,7 +56,7 @@ impl Requester {
         }
         let server: Uri = url.parse().map_err(|_| Failure::Down("its URL is malformed".into()))?;
         let mut target = server.clone();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let proxy =
                 proxy::for_url(&target, |name| env::var(name).ok()).map_err(Failure::Down)?;
             let is_trusted = is_same_server(&server, &target);
@@ -81,7 +81,7 @@ impl Requester {
             let next = location.and_then(|location| resolve(&target, location.to_str().ok()?));
             target = next.ok_or(Failure::Status(status.as_u16()))?;
         }
-        Err(Failure::Down(format!("it redirects more than {MOST_REDIRECTS} times")))
+        Err(Failure::Down(format!("it redirects more than {MAX_REDIRECTS} times")))
     }
 }
 
@@ -92,7 +92,7 @@ fn open_file(encoded_path: &str) -> Result<Body, Failure> {
             let length = file.metadata().map_or(0, |metadata| metadata.len());
             Ok(Body { length, reader: Box::new(file) })
         }
-        Err(Unavailable::Missing) => Err(Failure::NotFound),
+        Err(Reason::Missing) => Err(Failure::NotFound),
         Err(reason) => Err(Failure::Down(reason.to_string())),
     }
 }

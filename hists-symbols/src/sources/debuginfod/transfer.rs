@@ -7,15 +7,27 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use hists_core::{Error, Result};
+
 use super::request::{Body, Requester};
-use hists_core::{Error, Result, stage};
 
 const CONNECT_SECONDS: u64 = 10;
 /// A server may have to unpack a large package before it sends the first byte. elfutils waits as long.
 const SILENCE_SECONDS: u64 = 90;
-/// How often a waiting download looks at its limits and at Ctrl-C.
-const GLANCE: Duration = Duration::from_millis(100);
+/// How often a waiting download checks its limits and whether it was interrupted.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const BLOCK_BYTES: u64 = 16 << 10;
+
+/// How downloads report their progress to the caller, and learn that they should stop.
+#[derive(Clone, Copy)]
+pub struct DownloadHooks {
+    /// Is given a label, and the bytes received and expected if the servers have announced a size.
+    pub show_progress: fn(&str, Option<(u64, u64)>),
+    /// Is called when the last running download has ended.
+    pub clear_progress: fn(),
+    /// Is asked several times a second. A download is abandoned when it answers `true`.
+    pub is_interrupted: fn() -> bool,
+}
 
 /// Why a file was not fetched.
 pub enum Failure {
@@ -34,14 +46,14 @@ impl From<io::Error> for Failure {
     }
 }
 
-/// What the thread of a download tells.
-enum News {
+/// What a download's thread sends to the thread that waits for it.
+enum Message {
     Length(u64),
     Block(Vec<u8>),
     End(Result<(), Failure>),
 }
 
-/// The sum of the downloads that overlap.
+/// The combined progress of the downloads that overlap in time.
 #[derive(Default)]
 struct Progress {
     running: usize,
@@ -51,16 +63,17 @@ struct Progress {
 
 pub struct Client {
     requester: Requester,
+    hooks: DownloadHooks,
     /// Seconds for which a server may send nothing.
-    most_silence: u64,
-    most_seconds: u64,
-    most_bytes: u64,
+    max_silence: u64,
+    max_seconds: u64,
+    max_bytes: u64,
     progress: Mutex<Progress>,
 }
 
 impl Client {
-    /// The variables are those of elfutils, for which zero means no limit.
-    pub fn from_environment() -> Result<Self> {
+    /// Reads the limits from the same variables as elfutils does. Zero means no limit.
+    pub fn from_environment(hooks: DownloadHooks) -> Result<Self> {
         let limit = |variable: &str, default: u64| match env::var(variable).as_deref() {
             Err(_) | Ok("") => Ok(default),
             Ok(text) => match text.trim().parse::<i64>() {
@@ -75,9 +88,10 @@ impl Client {
             (connect_seconds < u32::MAX.into()).then(|| Duration::from_secs(connect_seconds));
         Ok(Self {
             requester: Requester::new(connect_limit)?,
-            most_silence: limit("DEBUGINFOD_TIMEOUT", SILENCE_SECONDS)?,
-            most_seconds: limit("DEBUGINFOD_MAXTIME", 600)?,
-            most_bytes: limit("DEBUGINFOD_MAXSIZE", 4 << 30)?,
+            max_silence: limit("DEBUGINFOD_TIMEOUT", SILENCE_SECONDS)?,
+            max_seconds: limit("DEBUGINFOD_MAXTIME", 600)?,
+            max_bytes: limit("DEBUGINFOD_MAXSIZE", 4 << 30)?,
+            hooks,
             progress: Mutex::default(),
         })
     }
@@ -96,69 +110,78 @@ impl Client {
         let Progress { running, received, announced } = *progress;
         if running == 0 {
             *progress = Progress::default();
-            return stage::progress::clear();
+            return (self.hooks.clear_progress)();
         }
         let share = (received < announced).then_some((received, announced));
-        stage::progress::show("downloading from debuginfod", share);
+        (self.hooks.show_progress)("downloading from debuginfod", share);
     }
 
     fn transfer(&self, url: String, file: &mut File) -> Result<(), Failure> {
-        if stage::interrupted() {
+        if (self.hooks.is_interrupted)() {
             return Err(Failure::Interrupted);
         }
         let requester = self.requester.clone();
-        // A socket that has stalled can be left behind only with its thread.
+        // A stalled read cannot be cancelled, so it runs on a thread that can be abandoned.
         let (sender, receiver) = mpsc::sync_channel(64);
         thread::Builder::new()
-            .spawn(move || sender.send(News::End(receive(&requester, &url, &sender))).ok())
+            .spawn(move || sender.send(Message::End(receive(&requester, &url, &sender))).ok())
             .map_err(|error| Failure::Down(format!("no thread can be started: {error}")))?;
 
-        let (started, mut heard) = (Instant::now(), Instant::now());
+        let (started, mut last_received) = (Instant::now(), Instant::now());
         let (mut length, mut received) = (0, 0);
         loop {
-            match receiver.recv_timeout(GLANCE) {
-                Ok(News::Length(announced)) => {
-                    (length, heard) = (announced, Instant::now());
+            match receiver.recv_timeout(POLL_INTERVAL) {
+                Ok(Message::Length(announced)) => {
+                    (length, last_received) = (announced, Instant::now());
                     self.show(|all| all.announced = all.announced.saturating_add(announced));
                 }
-                Ok(News::Block(block)) => {
+                Ok(Message::Block(block)) => {
                     file.write_all(&block)?;
-                    (received, heard) = (received + block.len() as u64, Instant::now());
+                    (received, last_received) = (received + block.len() as u64, Instant::now());
                     self.show(|all| all.received += block.len() as u64);
                 }
-                Ok(News::End(outcome)) => return outcome,
+                Ok(Message::End(outcome)) => return outcome,
                 Err(RecvTimeoutError::Timeout) => self.show(|_| {}),
                 Err(RecvTimeoutError::Disconnected) => return Err(Failure::Interrupted),
             }
-            self.check_limits(length.max(received), started, heard)?;
+            self.check_limits(length.max(received), started, last_received)?;
         }
     }
 
-    fn check_limits(&self, bytes: u64, started: Instant, heard: Instant) -> Result<(), Failure> {
+    fn check_limits(
+        &self,
+        bytes: u64,
+        started: Instant,
+        last_received: Instant,
+    ) -> Result<(), Failure> {
         let limit = |limit, variable| Err(Failure::Limit { limit, variable });
-        if stage::interrupted() {
+        if (self.hooks.is_interrupted)() {
             Err(Failure::Interrupted)
-        } else if bytes > self.most_bytes {
-            limit(format!("{} bytes", self.most_bytes), "DEBUGINFOD_MAXSIZE")
-        } else if heard.elapsed().as_secs() >= self.most_silence {
-            Err(Failure::Down(format!("it sent nothing for {} s", self.most_silence)))
-        } else if started.elapsed().as_secs() >= self.most_seconds {
-            limit(format!("{} s", self.most_seconds), "DEBUGINFOD_MAXTIME")
+        } else if bytes > self.max_bytes {
+            limit(format!("{} bytes", self.max_bytes), "DEBUGINFOD_MAXSIZE")
+        } else if last_received.elapsed().as_secs() >= self.max_silence {
+            Err(Failure::Down(format!("it sent nothing for {} s", self.max_silence)))
+        } else if started.elapsed().as_secs() >= self.max_seconds {
+            limit(format!("{} s", self.max_seconds), "DEBUGINFOD_MAXTIME")
         } else {
             Ok(())
         }
     }
 }
 
-fn receive(requester: &Requester, url: &str, news: &SyncSender<News>) -> Result<(), Failure> {
-    let tell = |item| news.send(item).map_err(|_| Failure::Interrupted);
+fn receive(
+    requester: &Requester,
+    url: &str,
+    messages: &SyncSender<Message>,
+) -> Result<(), Failure> {
+    let tell = |item| messages.send(item).map_err(|_| Failure::Interrupted);
     let Body { length, reader: mut body } = requester.open(url)?;
-    tell(News::Length(length))?;
+    tell(Message::Length(length))?;
     loop {
         let mut block = Vec::new();
         match body.by_ref().take(BLOCK_BYTES).read_to_end(&mut block) {
             Ok(0) => return Ok(()),
-            Ok(_) => tell(News::Block(block))?,
+            Ok(_) => tell(Message::Block(block))?,
             Err(error) => return Err(Failure::Down(error.to_string())),
         }
     }

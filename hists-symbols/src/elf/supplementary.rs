@@ -6,18 +6,17 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gimli::{EndianSlice, Reader};
 use object::Object;
 
-use crate::elf::{Elf, matching};
-use crate::sources::{Artifact, Chain};
+use super::Elf;
 
 /// A debug file's reference to its supplementary file.
 pub struct Link {
     pub path: PathBuf,
-    build_id: Vec<u8>,
+    pub build_id: Vec<u8>,
 }
 
 impl Link {
@@ -31,18 +30,6 @@ impl Link {
 
     fn new(path: &[u8], build_id: &[u8]) -> Self {
         Self { path: OsStr::from_bytes(path).into(), build_id: build_id.into() }
-    }
-
-    /// Finds the supplementary file of `file`, which has the DWARF of `binary`.
-    pub fn follow(&self, file: &Elf, binary: &Path, chain: &Chain) -> Option<Elf> {
-        let Self { path, build_id } = self;
-        // Entries under .build-id are symbolic links, and a relative path starts from their target.
-        let linked =
-            if path.is_absolute() { chain.rooted(path) } else { vec![file.place.beside(path)] };
-        let download =
-            std::iter::once_with(|| chain.download(build_id, Artifact::DebugInfo, binary));
-        let candidates = linked.into_iter().chain(chain.debug_files_by_id(build_id));
-        matching(candidates.chain(download.flatten()), build_id).next()
     }
 }
 

@@ -1,4 +1,4 @@
-//! The rules that a worker has worked out so far.
+//! A worker's cache of unwind rules, by address.
 
 use hists_core::index::Index;
 use hists_core::model::{Id, Table, typed_ids};
@@ -7,28 +7,31 @@ use super::registers::Isa;
 use super::rule::{Rule, Shortcut};
 use super::{Binaries, Code};
 
-/// They start afresh at so many addresses, so that a live run does not grow without bound.
-pub const MOST_ADDRESSES: usize = 1 << 20;
+/// The caches are cleared when they hold this many addresses, so that a live run does not grow
+/// without bound.
+pub const MAX_ADDRESSES: usize = 1 << 20;
 
 typed_ids! {
-    /// Names a rule, or the lack of one.
+    /// Identifies a distinct rule, or the lack of one.
     RuleId;
 }
 
 #[derive(Default)]
-pub struct Rules {
+pub struct RuleCache {
     /// Whether code without call frame information gets no rule from its instructions, as in perf.
     pub like_perf: bool,
-    /// By the offset, the DSO and whether that was reached by a return, one more than a rule's id.
+    /// Maps the offset, the DSO and whether the code was reached by a return to the rule's id plus
+    /// one.
     of_code: Index<3>,
     addresses: usize,
-    /// Most addresses share their rule with many others. Kept once, the rules fit in the cache.
+    /// The distinct rules. Most addresses share their rule with many others, so the rules fit in
+    /// the processor's cache when each is stored once.
     distinct: Table<RuleId, Option<Rule>>,
     shortcuts: Table<RuleId, Option<Shortcut>>,
     scratch: Box<gimli::UnwindContext<usize>>,
 }
 
-impl Rules {
+impl RuleCache {
     #[inline]
     pub fn get(
         &mut self,
@@ -41,7 +44,7 @@ impl Rules {
         self.distinct[id].as_ref()
     }
 
-    /// For code that was reached by a return.
+    /// The fast form of the rule, for code that was reached by a return.
     #[inline]
     pub fn shortcut(&mut self, isa: Isa, binaries: &impl Binaries, code: Code) -> Option<Shortcut> {
         let id = self.id(isa, binaries, code, true);
@@ -51,12 +54,18 @@ impl Rules {
     #[inline(always)]
     fn id(&mut self, isa: Isa, binaries: &impl Binaries, code: Code, is_return: bool) -> RuleId {
         let known = self.of_code.get(key(code, is_return));
-        RuleId(known.unwrap_or_else(|| self.work_out(isa, binaries, code, is_return)) - 1)
+        RuleId(known.unwrap_or_else(|| self.find_and_insert(isa, binaries, code, is_return)) - 1)
     }
 
     #[cold]
-    fn work_out(&mut self, isa: Isa, binaries: &impl Binaries, code: Code, is_return: bool) -> u32 {
-        if self.addresses == MOST_ADDRESSES {
+    fn find_and_insert(
+        &mut self,
+        isa: Isa,
+        binaries: &impl Binaries,
+        code: Code,
+        is_return: bool,
+    ) -> u32 {
+        if self.addresses == MAX_ADDRESSES {
             *self = Self { like_perf: self.like_perf, ..Self::default() };
         }
         let (infers, scratch) = (!self.like_perf, &mut self.scratch);

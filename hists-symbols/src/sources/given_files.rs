@@ -1,4 +1,4 @@
-//! Binaries and debug files that the user has named, wherever they lie.
+//! The binaries and debug files that the user has given with `--files-from`.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -17,12 +17,13 @@ struct GivenFile {
     has_code: bool,
 }
 
-/// None is kept open.
+/// The paths and build ids of the given files. None of the files is kept open.
 #[derive(Clone, Default)]
-pub struct Copies(Vec<GivenFile>);
+pub struct GivenFiles(Vec<GivenFile>);
 
-impl Copies {
-    /// Whether `path` is for [`Self::add`], and no archive.
+impl GivenFiles {
+    /// Whether `path` is a folder or an ELF file, which [`Self::add`] takes. Anything else may be
+    /// an archive.
     pub fn takes(path: &Path) -> bool {
         path.is_dir() || is_elf(path)
     }
