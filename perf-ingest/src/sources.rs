@@ -1,4 +1,5 @@
-//! Sets up the finder of a recording's files, and tells it where and when the recording was made.
+//! Sets up the search for a recording's binaries and debug files, and tells that search where and
+//! when the recording was made.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -12,7 +13,7 @@ use crate::input::{Recording, Scanner};
 use crate::machine::Dsos;
 use crate::{Options, meta};
 
-/// By how much perf's clock may differ from the time since boot: this, and one part in so many.
+/// perf's clock may differ from the time since boot by this offset, plus one part in `CLOCK_DRIFT`.
 const CLOCK_OFFSET: Duration = Duration::from_secs(1);
 const CLOCK_DRIFT: u32 = 10_000;
 /// Files are dated by a clock that may tick this slowly.
@@ -84,7 +85,8 @@ pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
     Ok(finder)
 }
 
-/// What the records so far show. In the pipe form, even the machine's description is among them.
+/// Where and when the recording was made, as far as the records so far show. In the pipe form, even
+/// the machine's description comes as records.
 pub fn provenance(
     scanner: &Scanner,
     dates: Dates,
@@ -95,7 +97,8 @@ pub fn provenance(
     let is_of_this_host = host.nodename().to_bytes() == scanner.features.host_name.as_bytes();
     let is_copy = is_copy(scanner, dates);
     let boot = SystemTime::now() - hists_symbols::uptime();
-    // A copy's dates are too late. But perf's clock starts at a boot, which was at latest this one.
+    // A copy's dates are later than the recording. But perf's clock counts from a boot, which was
+    // the current boot or an earlier one, and that bounds when the recording ended.
     let since_boot = Duration::from_nanos(scanner.latest());
     let ended_by = boot.checked_add(since_boot + since_boot / CLOCK_DRIFT + CLOCK_OFFSET);
     let wants_kernel_lines = settings.source_lines || settings.inline_all;
@@ -113,7 +116,8 @@ pub fn provenance(
     }
 }
 
-/// Whether the file was written in much less time than its samples took.
+/// Whether the file is a copy, which shows by its having been written in much less time than its
+/// samples span.
 fn is_copy(scanner: &Scanner, dates: Dates) -> bool {
     let Some((created, written)) = dates.created.zip(dates.written) else { return false };
     let first = scanner.chunks.front().filter(|_| scanner.events.are_timed());

@@ -34,7 +34,8 @@ pub struct PendingArchive<'a> {
     options: &'a Options,
 }
 
-/// Takes the rows, of which only the addresses matter.
+/// A sink that drops the rows. They are made only to learn which files and functions the samples
+/// need.
 pub struct Discard;
 
 impl Sink for Discard {
@@ -48,7 +49,8 @@ impl Sink for Discard {
 }
 
 impl<'a> PendingArchive<'a> {
-    /// Fails before any work is done, if it is going to.
+    /// Opens the output and checks the options, so that a failure comes before the recording is
+    /// read.
     pub fn new(
         path: &'a Path,
         name: &'a str,

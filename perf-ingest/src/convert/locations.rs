@@ -1,4 +1,8 @@
-//! Gives new sites their locations: object, function, inline frames and source line.
+//! Adds new sites to the profile's tables as locations, with their objects, functions, inlined
+//! frames and source lines.
+//!
+//! [`symbolise`] reads the files in parallel. This module then gives out the ids on one thread, in
+//! the order of the sites.
 
 use std::ops::Range;
 
@@ -16,7 +20,7 @@ use super::{Addresses, DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
 use crate::trust::{FoldedFunction, FoldedId, ReasonId, TrustCounts, UnresolvedReason};
 
-/// The files of so many regions are held open at once.
+/// The most regions whose files are held open at once.
 const REGIONS_AT_ONCE: usize = 1024;
 
 #[derive(Default)]
@@ -26,14 +30,14 @@ pub struct LocationBuilder {
     functions: FxHashMap<(DsoId, u64, u64), SymbolId>,
     /// By mangled name.
     inlined: FxHashMap<String, SymbolId>,
-    /// What the workers have found for the sites at hand.
+    /// The demangled names and folded functions of the [`symbolise`] task that is being added.
     demangled: FxHashMap<String, String>,
     new_folded: FxHashMap<u64, Vec<String>>,
     unresolved: FxHashMap<Region, ReasonId>,
     folded: FxHashMap<SymbolId, FoldedId>,
     labels: LocationLabels,
-    /// The locations that stand for all of a function or, without one, of a region. Addresses with
-    /// different facts do not share, because the facts are kept by location.
+    /// With `--omit addresses`, the one location of each function, or of a region's unnamed code.
+    /// Addresses with different facts get different locations, because facts are kept by location.
     shared: FxHashMap<(SymbolId, Region, FrameFacts), InlineFrames>,
 }
 
@@ -42,7 +46,7 @@ pub struct LocationBuilder {
 struct NewSite<'a> {
     site: Site,
     object: ObjectId,
-    /// The function that holds it.
+    /// The function that contains the site, as the symbol table has it.
     containing: SymbolId,
     description: &'a Description<'a>,
 }
@@ -72,7 +76,7 @@ impl LocationBuilder {
         by_dso
     }
 
-    /// For each region in which some sites have no name, why.
+    /// Each region that has unnamed sites, with the reason.
     pub fn unresolved_reasons(&self) -> impl Iterator<Item = (Region, ReasonId)> {
         self.unresolved.iter().map(|(&region, &reason)| (region, reason))
     }
@@ -81,12 +85,12 @@ impl LocationBuilder {
         self.unresolved.get(&region).copied()
     }
 
-    /// For the symbol of a site that is folded.
+    /// The trust summary's id for a `symbol` that stands for several folded functions.
     pub fn folded(&self, symbol: SymbolId) -> FoldedId {
         self.folded[&symbol]
     }
 
-    /// Adds the locations of `sites`, which are in order, to the tables.
+    /// Adds the locations of `sites` to the tables. The sites must be sorted by [`Site::rank`].
     pub fn describe(
         &mut self,
         sites: &[Site],
@@ -178,7 +182,7 @@ impl LocationBuilder {
         symbol
     }
 
-    /// One location, at the start of the function.
+    /// The location that all addresses of a function share. Its address is the function's start.
     fn shared_frames(
         &mut self,
         new_site: NewSite,
@@ -267,7 +271,7 @@ impl LocationBuilder {
     }
 }
 
-/// Whether the addresses of a function, or those without one, need not be told apart.
+/// Whether all addresses of a function share one location. Unnamed addresses count as one function.
 fn shares_location(
     symbol: SymbolId,
     Description { function, .. }: &Description,
@@ -277,7 +281,8 @@ fn shares_location(
     match (&settings.addresses, function) {
         (Addresses::All | Addresses::None, _) | (Addresses::Unnamed, None) => false,
         (Addresses::Unnamed, Some(_)) | (Addresses::Of(_), None) => true,
-        // A later stage may add to a name, to tell it from its namesakes.
+        // The wanted name may have a suffix, which a later stage adds to tell functions of one name
+        // apart.
         (Addresses::Of(wanted), Some(_)) => {
             let name = tables.strings[tables.symbols[symbol].name].as_str();
             ![wanted, &*demangle(wanted)].iter().any(|wanted| wanted.starts_with(name))

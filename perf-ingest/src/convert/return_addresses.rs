@@ -11,7 +11,7 @@ use hists_symbols::{Binary, SymbolRef};
 use super::Settings;
 use super::sites::Site;
 
-/// The kernel pads each function with bytes that have such a name, and that call nothing.
+/// The kernel puts padding before each function, under these prefixes. Padding makes no calls.
 const PADDING_PREFIXES: [&str; 2] = ["__pfx_", "__cfi_"];
 
 /// The names of the kernel's entries for interrupts and exceptions, on x86-64 and on aarch64.
@@ -19,7 +19,7 @@ const INTERRUPT_PREFIXES: [&str; 6] =
     ["asm_", "ret_from_intr", "page_fault", "el1h_64_", "el1_irq", "el1_sync"];
 const INTERRUPT_SUFFIX: &str = "_interrupt";
 
-/// Where a site's code is.
+/// The function that a site belongs to.
 pub struct Found<'a> {
     pub function: Option<SymbolRef<'a>>,
     /// The address to look up in the debug data.

@@ -1,4 +1,4 @@
-//! The sample fields that workers make: those of payloads, and hardware's extra keys.
+//! Reads the fields of samples: the parts of a tracepoint's payload, and keys such as `daddr`.
 
 use std::sync::Arc;
 
@@ -15,11 +15,11 @@ use crate::machine::Dsos;
 use crate::tracepoint::print::Kernel;
 use crate::tracepoint::{self, PayloadFault, PayloadReader, Style};
 
-/// What to make for each event.
+/// The fields to read from the samples of each event.
 #[derive(Debug, Default)]
 pub struct SampleFields {
     by_event: Vec<Option<EventFields>>,
-    /// The [`Events::revision`] that it is for.
+    /// The [`Events::revision`] for which the readers were built.
     pub revision: usize,
 }
 
@@ -30,7 +30,7 @@ pub struct EventFields {
 }
 
 impl SampleFields {
-    /// Declares them in `fields`.
+    /// Builds the readers, and declares their fields in `fields`.
     pub fn new(
         events: &Events,
         options: &Options,
@@ -65,14 +65,14 @@ pub struct FieldInput<'a> {
 }
 
 pub enum FieldFault {
-    /// The sample is no row.
+    /// The sample cannot be parsed, and gets no row.
     Malformed,
-    /// It has the fields that could be read.
+    /// The sample gets a row, with those fields that could be read.
     Payload(PayloadFault),
 }
 
 impl EventFields {
-    /// Gives them to the row at position `row`.
+    /// Adds the sample's fields to `fields`, for the row at position `row`.
     #[inline(always)]
     pub fn read(
         &self,

@@ -1,4 +1,5 @@
-//! The parallel part of naming: what the files say about new sites, with the names demangled.
+//! Symbolises new sites in parallel: it finds their functions, inlined frames, source lines and
+//! frame facts, and demangles the names. It gives out no ids.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -16,7 +17,7 @@ use super::sites::Site;
 use super::{DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
 
-/// A file's sites are shared out in tasks of this many, where no reader of lines binds them.
+/// The sites of one task. With source lines, tasks follow the shards of the debug data instead.
 const TASK_SITES: usize = 2048;
 const TASK_SITES_WITH_INLINES: usize = 256;
 /// Downloads wait for the network, so there may be more of them than cores.
@@ -30,7 +31,7 @@ pub struct Description<'a> {
     pub symbol: Option<SymbolId>,
     /// Innermost first. The last is the function itself. Empty if there is no debug data.
     pub frames: Vec<SourceFrame>,
-    /// The file that has them, and the address under which.
+    /// The binary that has the debug data, and the address that was looked up in it.
     pub origin: Option<(&'a Binary, u64)>,
     pub facts: FrameFacts,
 }
@@ -39,32 +40,33 @@ pub struct Description<'a> {
 #[derive(Default)]
 pub struct TaskResult<'a> {
     pub descriptions: Vec<Description<'a>>,
-    /// The names among them that are new, by their mangled form.
+    /// The demangled names of the new functions, by their mangled names.
     pub demangled: FxHashMap<String, String>,
-    /// For the new functions that stand for several, by their start, the names of those.
+    /// For each new function into which several were folded, the names of all of them, by its
+    /// start.
     pub folded: FxHashMap<u64, Vec<String>>,
 }
 
-/// The names that need not be demangled again.
+/// The functions that have an id already, and so need not be demangled again.
 pub trait KnownNames: Sync {
     fn symbol(&self, dso: DsoId, function: &SymbolRef) -> Option<SymbolId>;
     fn has_inlined(&self, mangled: &str) -> bool;
 }
 
-/// Fetches the files of the regions whose sites these are, if there are servers to ask.
+/// Downloads the missing files of `regions`, if debuginfod servers were given.
 pub fn download(regions: &[&[Site]], context: DecodeContext) {
     let dsos = &context.machine.dsos;
     if dsos.finder().debuginfod().is_some() {
         let next = AtomicUsize::new(0);
         let download = || {
             while let Some(sites) = regions.get(next.fetch_add(1, Ordering::Relaxed)) {
-                // This is the first question that needs the debug file.
+                // Asking what the binary lacks makes it look for its debug file.
                 dsos.binary(sites[0].region.dso()).ok().map(|binary| binary.shortcoming());
             }
         };
         thread::scope(|scope| {
             for _ in 1..regions.len().min(MOST_DOWNLOADS) {
-                // Without the threads, they take turns.
+                // If no thread can be started, the downloads run one after another.
                 hists_core::stage::new_thread()
                     .and_then(|it| it.spawn_scoped(scope, download))
                     .ok();
@@ -82,7 +84,8 @@ pub fn regions<'a>(
     seen: &impl KnownNames,
 ) -> Vec<(&'a [Site], Option<&'a Binary>, Vec<TaskResult<'a>>)> {
     let mut tasks = Vec::from_iter(regions.iter().zip(binaries));
-    // The kernel is slow to list its names. A worker should wait for that only with nothing to do.
+    // Reading /proc/kallsyms is slow, so the kernel comes last, when workers have nothing else to
+    // do.
     tasks.sort_by_key(|(sites, _)| sites[0].region.level() == Level::Kernel);
     let tasks = tasks.into_par_iter().with_max_len(1);
     let mut described = Vec::from_par_iter(tasks.map(|(&sites, binary)| {
@@ -95,7 +98,7 @@ pub fn regions<'a>(
     described
 }
 
-/// Describes the sites of one region, which are in the order of their addresses, in that order.
+/// Describes the sites of one region. They are sorted by address, and the results keep that order.
 fn describe<'a>(
     sites: &[Site],
     dso: &'a Dso,
@@ -124,7 +127,7 @@ fn describe<'a>(
         let mut inspector = code.map(Inspector::new);
         let describe = |site| in_binary(site, binary, inspector.as_mut(), settings);
         let mut descriptions = Vec::from_iter(sites.iter().map(describe));
-        // A loop of its own, in which the cache misses overlap.
+        // This is a separate loop, so that its cache misses overlap.
         for Description { function, symbol, .. } in &mut descriptions {
             *symbol = function.and_then(|function| seen.symbol(sites[0].region.dso(), &function));
         }
@@ -137,7 +140,8 @@ fn describe<'a>(
             folded: folded.unwrap_or_default(),
         }
     };
-    // The file's tables are made now, so that no other task has to wait for that.
+    // The first look-up builds the file's tables. Doing it here spares the tasks from waiting for
+    // each other.
     binary.symbol_at(sites[0].address);
     if !settings.source_lines {
         let inlines = settings.inlines(sites[0].region.level());

@@ -1,4 +1,5 @@
-//! DSOs: the things that were mapped, each opened when it is first asked for a name.
+//! The DSOs of a recording. As in perf, a DSO is anything that was mapped: a program, a library,
+//! the kernel, a module, or generated code. Its file is opened when it is first needed for a name.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -15,9 +16,9 @@ use super::open_files::{BinarySlot, OpenFiles, Opened};
 use super::{AddressSpace, DsoId, Mapping, Timeline};
 use crate::format::{Features, Mmap};
 
-/// A file is looked for through so many of the processes that had it.
+/// The most processes through whose `/proc` entries a file is looked for.
 const MOST_SIGHTINGS: usize = 8;
-/// A file keeps so many of its distinct code mappings. Most files have one.
+/// The most distinct code mappings that are remembered for a file. Most files have one.
 const MOST_CODE_MAPPINGS: usize = 16;
 /// A DSO that nothing maps is kept for this many sweeps, as short processes come back.
 const GRACE_SWEEPS: u8 = 8;
@@ -27,15 +28,17 @@ pub struct Dso {
     /// What the `dso` key prints. Empty for the unknown DSO.
     pub name: String,
     pub wanted: ObjectIdentity,
-    /// The size of a function that is the whole DSO and shares its name, as a BPF program is.
+    /// Set if the whole DSO is one function of the same name, as a BPF program is. It is the
+    /// function's size.
     pub sole_function: Option<u64>,
     /// As `st_dev`. Zero if it is unknown.
     pub device: u64,
     /// Whether the build id came with the mapping, and so is certainly that of what ran.
     has_own_build_id: bool,
-    /// The processes that mapped it, oldest first, each with a mapping to know it by.
+    /// The processes that mapped the DSO, oldest first. Each has a *witness*: an address and the
+    /// DSO that was mapped there, which tell that process from a later one with the same id.
     mappers: Vec<(i32, (u64, DsoId))>,
-    /// The moment of its first mapping. Zero if that is unknown.
+    /// The moment of the DSO's first mapping. Zero if that is unknown.
     first_mapped: u64,
     slot: BinarySlot,
     layout: Option<LoadLayout>,
@@ -47,9 +50,9 @@ pub struct Dso {
 /// How a file is loaded.
 #[derive(Default)]
 pub struct LoadLayout {
-    /// The file offsets of its code.
+    /// The file offsets of the code.
     pub code: Vec<Range<u64>>,
-    /// The libraries that are loaded with it.
+    /// The libraries that the file was linked with.
     pub needed: Vec<String>,
 }
 
@@ -59,7 +62,7 @@ impl Dso {
         Self { name: name.into(), wanted, has_own_build_id, ..Self::default() }
     }
 
-    /// What messages call it.
+    /// The DSO's name in messages.
     pub fn title(&self) -> String {
         match self.wanted.kind {
             ObjectKind::File => self.wanted.path.display().to_string(),
@@ -136,7 +139,8 @@ impl Dsos {
         &self.finder
     }
 
-    /// The file that lends names to a DSO. It takes a lock, so keep it for a row of look-ups.
+    /// The binary that has a DSO's symbols. This takes a lock, so keep the result for a series of
+    /// look-ups.
     pub fn binary(&self, id: DsoId) -> Opened {
         let dso = self.get(id);
         self.open_files.get(&dso.slot, || self.finder.find(&self.identity(id)))
@@ -148,7 +152,7 @@ impl Dsos {
         dsos.filter_map(|dso| Some((dso, dso.slot.binary()?))).collect()
     }
 
-    /// Those whose files have been asked for, in order.
+    /// The DSOs whose files have been asked for, sorted by id.
     pub fn used(&self) -> Vec<DsoId> {
         let used =
             self.dsos.iter().filter(|(_, dso)| dso.slot.was_asked_for() || dso.layout.is_some());
@@ -162,7 +166,8 @@ impl Dsos {
         ObjectIdentity { origin: self.origin(id), ..self.get(id).wanted.clone() }
     }
 
-    /// The processes through which its files may be reached.
+    /// What the recording tells of where a DSO's file is: its device, and the processes through
+    /// which it may be reached.
     pub fn origin(&self, id: DsoId) -> Origin {
         let dso = self.get(id);
         let latest_first = dso.mappers.iter().rev().copied();
@@ -193,7 +198,8 @@ impl Dsos {
         }
     }
 
-    /// Notes that a process has mapped a DSO, and can be known by having `witness` at `address`.
+    /// Notes that a process has mapped a DSO. The process can be recognised by having `witness` at
+    /// `address`.
     pub(super) fn note_mapper(&mut self, id: DsoId, pid: i32, address: u64, witness: DsoId) {
         self.family.note(pid);
         let Some(dso) = self.dsos.get_mut(&id) else { return };
@@ -215,7 +221,8 @@ impl Dsos {
         }
     }
 
-    /// The file is not kept open, as later records may yet tell more about it.
+    /// Reads how a DSO's file is loaded. The file is closed again, as later records may show that
+    /// another file is the right one.
     pub(super) fn layout(&mut self, id: DsoId, features: &Features) -> &LoadLayout {
         let origin =
             if self.get(id).layout.is_none() { self.origin(id) } else { Origin::default() };
@@ -231,7 +238,8 @@ impl Dsos {
         })
     }
 
-    /// The code that a jitdump had at `address`. Without a `moment`, the last that it had.
+    /// The function that a jitdump had at `address` at `moment`. Without a `moment`, it is the last
+    /// function there.
     pub fn jit_code(&self, id: DsoId, address: u64, moment: Option<u64>) -> Option<Mapping> {
         let timeline = self.get(id).jit_code.get_or_init(|| {
             let (mut timeline, mut space) = (Timeline::default(), AddressSpace::default());
@@ -248,7 +256,7 @@ impl Dsos {
         Some(space.find(address)).filter(|mapping| mapping.dso == id)
     }
 
-    /// The id of a DSO that is the same as this one, which is added if there is none.
+    /// Returns the id of an equal DSO, and adds `dso` if there is none.
     pub(super) fn intern(&mut self, dso: Dso) -> DsoId {
         let ObjectIdentity { kind, path, inode, inode_generation, build_id, load_address, .. } =
             dso.wanted.clone();
@@ -272,7 +280,8 @@ impl Dsos {
         id
     }
 
-    /// The recorded build id of a path is that of its last file, so the others are superseded.
+    /// Notes that `id` is the latest DSO of `path`. perf records the build id of a path's last
+    /// file, so earlier files at that path are marked as superseded.
     fn note_latest(&mut self, path: PathBuf, id: DsoId) {
         let latest = self.latest_of_path.entry(path).or_default();
         if latest.contains(&id) {
@@ -297,7 +306,8 @@ impl Dsos {
         id
     }
 
-    /// Catches up with what was learnt since the last call, such as a running JIT's code.
+    /// Brings the DSOs up to date with the build ids and the provenance that are known now. JIT
+    /// files that have changed will be read again.
     pub fn refresh(&mut self, features: &Features, provenance: RecordingContext) {
         self.finder.set_recording(RecordingContext { kernel_size: self.kernel_size, ..provenance });
         // The kernel's build id is in its mapping or, from older recorders, in the table of ids.
@@ -321,7 +331,7 @@ impl Dsos {
         }
     }
 
-    /// Drops the DSOs that have long been outside `mapped`.
+    /// Drops the DSOs that have not been in `mapped` for more than [`GRACE_SWEEPS`] calls.
     pub(super) fn sweep(&mut self, mapped: &FxHashSet<DsoId>) {
         self.dsos.retain(|id, dso| {
             let in_use = *id == DsoId::UNKNOWN || mapped.contains(id);

@@ -17,7 +17,7 @@ const SEVERE_UNRESOLVED: f64 = 10.0;
 const SEVERE_CHANGED: f64 = 1.0;
 const SEVERE_LOST: f64 = 1.0;
 
-/// A folded function's line has no more of its names.
+/// The most names that the line about a folded function lists.
 const LISTED_NAMES: usize = 8;
 
 const PAYLOAD_FAULTS: [(PayloadFault, &str); 3] = [
@@ -46,7 +46,7 @@ struct Notes<'a> {
 /// A reason why names are missing, with its share.
 type UnnamedShare<'a> = (Share, ReasonId, &'a UnresolvedReason);
 
-/// Everything that there is to say, the gravest first.
+/// All lines of the trust summary, the gravest first.
 pub fn notes(incidents: &Incidents, counts: &TrustCounts, unit: CostUnit) -> Vec<Note> {
     let totals = Totals::new(unit, &counts.totals);
     let mut notes = Notes { samples: counts.samples, totals, list: Vec::new() };
@@ -112,7 +112,7 @@ impl Notes<'_> {
     }
 
     fn on_the_recorder(&mut self, incidents: &Incidents, unit: CostUnit) {
-        // perf reports one loss in both ways, where the kernel lets it.
+        // Where the kernel supports it, perf reports the same loss in both counts.
         let lost = incidents.lost_samples.max(incidents.lost_records);
         if lost > 0 {
             let share = 100.0 * lost as f64 / (lost as f64 + self.samples as f64);
