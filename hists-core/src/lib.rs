@@ -68,6 +68,7 @@ pub mod index;
 pub mod limits;
 pub mod listing;
 pub mod model;
+pub mod needs;
 pub mod ongoing;
 #[cfg(feature = "pprof")]
 pub mod pprof;

@@ -16,6 +16,7 @@ mod layout;
 mod listing;
 mod options;
 mod output;
+mod planning;
 mod sources;
 mod view;
 

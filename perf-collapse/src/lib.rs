@@ -14,6 +14,7 @@ mod mode;
 mod needs;
 mod options;
 mod pairing;
+mod planning;
 mod query;
 mod report_writer;
 mod rewrite;

@@ -3,6 +3,7 @@
 
 use hists_core::Result;
 use hists_core::model::{Detail, Meta, Profile};
+use hists_core::needs::names_in;
 use hists_core::report::Key;
 
 use crate::options::Options;
@@ -14,8 +15,7 @@ const MEMORY_KEYS: &str = "local_weight,mem,symbol,dso,symbol_daddr,dso_daddr,sn
 
 /// The names in `--sort`. perf also accepts `overhead` there, which is the default order anyway.
 pub fn sort_names(options: &Options) -> impl Iterator<Item = &str> {
-    let names = options.sort.as_deref().unwrap_or_default().trim_start_matches('+');
-    names.split(',').map(str::trim).filter(|name| !["", "overhead"].contains(name))
+    names_in(options.sort.as_deref().unwrap_or_default()).filter(|&name| name != "overhead")
 }
 
 pub fn has_default_keys(options: &Options) -> bool {
@@ -33,11 +33,22 @@ pub fn kept_names(options: &Options) -> impl Iterator<Item = &str> {
     options.keep.iter().map(|name| name.trim()).filter(|name| !name.is_empty())
 }
 
+/// Whether the options leave a profile of tracepoints to be sorted by `trace`, as perf sorts it.
+/// The other questions have default keys of their own, or are about functions.
+pub fn sorts_by_trace(options: &Options) -> bool {
+    let Options { no_trace, no_merge, diff, decay, zero, mem_mode, branch_stack, .. } = *options;
+    let is_other_mode = no_merge || diff || decay || zero || mem_mode || branch_stack;
+    let is_other_question =
+        is_other_mode || options.weight.is_some() || View::of(options).is_some();
+    !no_trace && !is_other_question && has_default_keys(options)
+}
+
 /// The default keys of a view, of `--mem-mode` or of tracepoints, if default keys are wanted.
-pub fn special_keys<'a>(options: &'a Options, profile: &Profile) -> Option<&'a str> {
+pub fn special_keys(options: &Options, profile: &Profile) -> Option<&'static str> {
     let of_memory = options.mem_mode.then_some(MEMORY_KEYS);
     let keys = View::of(options).map(View::keys).or(of_memory);
-    keys.or_else(|| tracepoints::default_keys(options, profile))
+    let is_by_trace = || sorts_by_trace(options) && tracepoints::are_all_events(profile);
+    keys.or_else(|| is_by_trace().then_some(tracepoints::TRACE))
         .filter(|_| has_default_keys(options))
 }
 

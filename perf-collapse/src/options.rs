@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::Parser;
 use hists_core::durations::Statistic;
 use hists_core::engine::StackFilters;
+use hists_core::stage::command_line::WithText;
 use hists_core::text::nanoseconds;
 use regex::Regex;
 
@@ -23,7 +24,7 @@ Examples:
 ///
 /// It takes streams from perf-ingest or from itself, binary or JSON Lines, and merges them all.
 /// Its output keeps the merged rows, so a saved one can be asked any other question.
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 #[command(name = "perf-collapse", version, after_help = EXAMPLES)]
 #[command(group = clap::ArgGroup::new("view").conflicts_with_all(["branch_stack", "mem_mode", "weight"]))]
 pub struct Options {
@@ -31,7 +32,8 @@ pub struct Options {
     #[arg(value_name = "STREAM")]
     pub streams: Vec<PathBuf>,
 
-    /// What tells entries apart; `+KEYS` adds to the default [default: comm,dso,symbol]
+    /// What tells entries apart; `+KEYS` adds to the default [default: comm,dso,symbol, or
+    /// trace if every event is a tracepoint]
     ///
     /// comm, pid, tid, tgid, run, dso, symbol, symoff, cpu, time, parent, caller, event, symbol_size,
     /// dso_size, any key column of the stream (srcline, srcfile, func, mem, cgroup, or a script's),
@@ -85,9 +87,9 @@ pub struct Options {
     #[arg(long, requires = "c2c")]
     pub show_all: bool,
 
-    /// The default keys if every event is a tracepoint, such as trace or trace_fields
-    #[arg(long, value_name = "KEYS")]
-    pub tracepoint_keys: Option<String>,
+    /// Keep the default keys comm,dso,symbol even if every event is a tracepoint
+    #[arg(long)]
+    pub no_trace: bool,
 
     /// Make a number of each sample its cost: a tracepoint's field, or any numeric column
     #[arg(long, value_name = "COLUMN", conflicts_with_all = ["branch_stack", "mem_mode"])]
@@ -116,7 +118,7 @@ pub struct Options {
     /// Any punctuation may stand for the slashes, and $1 is the first group:
     /// 'symbol|^<?(\w+)::.*|$1|' rolls functions up by crate or namespace.
     #[arg(long, value_name = "KEY/REGEX/TEXT/")]
-    pub rewrite: Vec<Rewrite>,
+    pub rewrite: Vec<WithText<Rewrite>>,
 
     /// Compare the streams: each is a side, the first is the baseline, and their runs are repetitions
     #[arg(long)]
@@ -168,7 +170,7 @@ pub struct Options {
 
     /// Only rows with KEY=NAMES, for any key. NUMBER>N, <, <=, >=, and MEASURE=N discard rows instead
     #[arg(long = "where", value_name = "CONDITION", help_heading = HIDING)]
-    pub conditions: Vec<Condition>,
+    pub conditions: Vec<WithText<Condition>>,
 
     /// Only rows that have a parent
     #[arg(short = 'x', long, help_heading = HIDING)]
@@ -197,7 +199,7 @@ pub struct Options {
 
     /// Only these times: START,STOP in seconds, +1,+2.5 from the start, or parts, as in 10%-60% or 10%/2
     #[arg(long, value_name = "RANGES", help_heading = DISCARDING)]
-    pub time: Option<TimeRanges>,
+    pub time: Option<WithText<TimeRanges>>,
 
     /// Only samples, frames and branches that have a function
     #[arg(short = 'U', long, help_heading = DISCARDING)]

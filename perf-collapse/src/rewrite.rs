@@ -12,7 +12,7 @@ use crate::arguments::pattern::pattern;
 
 #[derive(Clone)]
 pub struct Rewrite {
-    key: String,
+    pub key: String,
     pattern: Regex,
     replacement: String,
 }

@@ -3,8 +3,8 @@
 use hists_core::model::{Profile, TRACEPOINT};
 use hists_core::{Error, Result};
 
-use crate::options::Options;
-
+/// The key that holds the line of text which the kernel would print for a sample.
+pub const TRACE: &str = "trace";
 /// A wider table is useless, and costly because every entry has a value for every column.
 const MAX_COLUMNS: usize = 200;
 /// An error message lists at most this many events.
@@ -52,12 +52,11 @@ impl<'a> Tracepoint<'a> {
     }
 }
 
-/// The argument of `--tracepoint-keys`, if every event is a tracepoint.
-pub fn default_keys<'a>(options: &'a Options, profile: &Profile) -> Option<&'a str> {
+/// Whether every event is a tracepoint.
+pub fn are_all_events(profile: &Profile) -> bool {
     let events = profile.meta.series.iter().map(|series| series.event.as_str());
     let mut events = events.filter(|event| !event.starts_with("dummy"));
-    let is_tracepoint = |event| Tracepoint::of_event(event, profile).is_some();
-    options.tracepoint_keys.as_deref().filter(|_| events.all(is_tracepoint))
+    events.all(|event| Tracepoint::of_event(event, profile).is_some())
 }
 
 /// Replaces `trace_fields`, `*` and `EVENT.*` in `names` with the fields that they stand for.

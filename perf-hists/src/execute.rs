@@ -1,11 +1,11 @@
-//! Running a plan in this process. Profiles pass from stage to stage in memory.
+//! Runs a plan in this process. Profiles pass from stage to stage in memory.
 //!
-//! The last stage has this thread, as it may have the screen. Those before it have another, on
-//! which each calls the next.
+//! The last stage runs on the main thread, because it may take over the terminal. The stages
+//! before it, called the analysis, share a second thread, on which each stage calls the next.
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -13,121 +13,71 @@ use hists_core::model::{self, Meta, Profile};
 use hists_core::stage::{self, IdleThread, progress};
 use hists_core::stream::{self, Ending, Form, Reader, Sink, Source, Whole, Writer};
 use hists_core::{Error, Result};
+use hists_symbols::SharedKallsyms;
 
 use crate::inputs::InputFile;
 use crate::plan::Plan;
 use crate::recorder::LiveRecorder;
 use crate::stages::Stage;
 
-/// What errors call the profile that the last stage gets.
+/// The name that error messages give to the last stage's input.
 const RESULT: &str = "the profile";
 
-/// Fails if a stage would refuse its options.
-pub fn check(plan: &Plan) -> Result<()> {
-    Analysis::of(plan).and_then(|_| LastStage::of(plan)).map(drop)
+/// Fails if the output would replace one of the inputs.
+pub fn check_output(plan: &Plan) -> Result<()> {
+    let output = plan.render.output.as_ref().filter(|_| plan.renders());
+    output.map_or(Ok(()), |output| stage::refuse_to_replace_input(output, plan.input_paths()))
 }
 
-pub fn run(plan: &Plan) -> Result<()> {
-    let analysis = Analysis::of(plan)?;
-    let last = LastStage::of(plan)?;
-    let recorder = plan.recorder.as_deref().map(LiveRecorder::start).transpose()?;
-    let outcome = last.show(analysis);
+pub fn run(plan: Plan) -> Result<()> {
+    let recorder = plan.recorder.as_ref().map(|it| LiveRecorder::start(&it.options)).transpose()?;
+    let outcome = show(Arc::new(plan));
     recorder.map_or(Ok(()), LiveRecorder::end).and(outcome)
 }
 
-enum LastStage {
-    Sort,
-    Render(Box<perf_render::Options>),
-    Annotate(Box<perf_annotate::Options>),
-}
-
-impl LastStage {
-    fn of(plan: &Plan) -> Result<Self> {
-        Ok(match plan.last {
-            Stage::Render => {
-                let mut options: perf_render::Options = plan.render.parse()?;
-                let words = std::env::args_os().skip(1);
-                options.invocation = ["perf-hists".into()].into_iter().chain(words).collect();
-                if let Some(output) = &options.output {
-                    stage::refuse_to_replace_input(output, plan.input_paths())?;
-                }
-                Self::Render(Box::new(options))
-            }
-            Stage::Annotate => Self::Annotate(Box::new(plan.annotate.parse()?)),
-            _ => Self::Sort,
-        })
-    }
-
-    fn show(&self, analysis: Analysis) -> Result<()> {
-        let (report, earlier) = mpsc::channel();
-        let shown = match self {
-            Self::Sort => return analysis.run(&mut Writer::stdout(Form::Json)?),
-            Self::Render(options) if analysis.collapse.no_merge => {
-                return analysis.write_samples(options);
-            }
-            Self::Render(options) => perf_render::show(options, move || analysis.start(report)),
-            Self::Annotate(options) => perf_annotate::show(options, move || analysis.start(report)),
-        };
-        // If an earlier stage failed, the last one has only noticed that.
-        match earlier.recv() {
-            Ok(Err(error)) if error.is_gate() => Error::unless_gate_trips(shown, Err(error)),
-            Ok(Err(error)) if !error.is_closed_pipe() => Err(error),
-            _ => shown,
+fn show(plan: Arc<Plan>) -> Result<()> {
+    let analysis = Analysis::of(Arc::clone(&plan));
+    let (outcome_sender, analysis_outcome) = mpsc::channel();
+    let shown = match plan.last {
+        Stage::Render if plan.collapse.no_merge => return analysis.write_samples(&plan.render),
+        Stage::Render => perf_render::show(&plan.render, move || analysis.start(outcome_sender)),
+        Stage::Annotate => {
+            perf_annotate::show(&plan.annotate, move || analysis.start(outcome_sender))
         }
+        _ => return analysis.run(&mut Writer::stdout(Form::Json)?),
+    };
+    // If the analysis failed, the last stage only saw its input end, so the first error is the cause.
+    match analysis_outcome.recv() {
+        Ok(Err(error)) if error.is_gate() => Error::unless_gate_trips(shown, Err(error)),
+        Ok(Err(error)) if !error.is_closed_pipe() => Err(error),
+        _ => shown,
     }
 }
 
-struct Reading {
-    file: InputFile,
-    /// A stream needs none.
-    ingest: Option<perf_ingest::Options>,
-}
-
-/// The stages before the last, with their options read.
+/// The stages before the last one.
 struct Analysis {
-    inputs: Vec<(String, Vec<Reading>)>,
-    collapse: perf_collapse::Options,
-    sort: Option<perf_sort::Options>,
-    attach: Option<perf_annotate::Options>,
-    is_live: bool,
+    plan: Arc<Plan>,
+    /// The running kernel's symbols, if several recordings may share them.
+    live_kallsyms: Option<SharedKallsyms>,
 }
 
 impl Analysis {
-    fn of(plan: &Plan) -> Result<Self> {
-        let recordings = plan.inputs.iter().flat_map(|it| &it.files).filter(|it| !it.is_stream);
-        // A single recording would only keep them in memory for longer.
-        let live_kallsyms = (recordings.count() > 1).then(Default::default);
-        let options_of = |file| {
-            let options = plan.ingest_of(file).parse()?;
-            Ok::<_, Error>(perf_ingest::Options { live_kallsyms: live_kallsyms.clone(), ..options })
-        };
-        let mut inputs = Vec::new();
-        for input in &plan.inputs {
-            let readings = input.files.iter().map(|file| {
-                let ingest = (!file.is_stream).then(|| options_of(file)).transpose()?;
-                Ok(Reading { file: file.clone(), ingest })
-            });
-            inputs.push((input.name.display().to_string(), readings.collect::<Result<_>>()?));
-        }
-        Ok(Self {
-            inputs,
-            collapse: plan.collapse.parse()?,
-            sort: plan.sorts().then(|| plan.sort.parse()).transpose()?,
-            attach: plan.annotate.has("attach").then(|| plan.annotate.parse()).transpose()?,
-            is_live: plan.ingest.has("interval"),
-        })
+    fn of(plan: Arc<Plan>) -> Self {
+        let recordings = plan.files().filter(|file| !file.is_stream).count();
+        // For a single recording, sharing would only keep the symbols in memory for longer.
+        Self { plan, live_kallsyms: (recordings > 1).then(Default::default) }
     }
 
-    /// Starts the work, and gives its profiles as they come. Its outcome goes to `report`.
-    fn start(self, report: mpsc::Sender<Result<()>>) -> Result<Box<dyn Source>> {
+    /// Starts the analysis, and returns the source of its profiles. Its result is sent at the end.
+    fn start(self, result: mpsc::Sender<Result<()>>) -> Result<Box<dyn Source>> {
         match IdleThread::start("analysis") {
             Ok(thread) => {
                 let (mut sink, source) = stream::channel(RESULT);
                 keep_progress_moving();
-                thread.run(move || _ = report.send(self.run(&mut sink)));
+                thread.run(move || _ = result.send(self.run(&mut sink)));
                 Ok(source)
             }
-            Err(error) if self.is_live => {
+            Err(error) if self.plan.ingest.interval.is_some() => {
                 Err(Error::failed(format!("a live view needs a second thread: {error}")))
             }
             Err(_) => {
@@ -138,7 +88,7 @@ impl Analysis {
                 };
                 match self.run(&mut Whole::new(keep)) {
                     Err(error) if !error.is_gate() => return Err(error),
-                    outcome => report.send(outcome).ok(),
+                    outcome => result.send(outcome).ok(),
                 };
                 Ok(Box::new(Finished(profiles)))
             }
@@ -150,7 +100,7 @@ impl Analysis {
         if options.on_terminal() {
             progress::disable();
         }
-        // The tables grow to the end, and each list that they outgrow would else stay resident.
+        // The tables grow to the end, and each allocation that they outgrow would stay resident.
         mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
         let mut gate = Ok(());
         let written = perf_render::write_samples(options, |sink| match self.collapse(sink) {
@@ -168,46 +118,50 @@ impl Analysis {
             progress::clear();
             last.finish(profile, ending)
         });
-        match &self.attach {
-            Some(options) => self.sort(&mut perf_annotate::sink(options, &mut last)),
-            None => self.sort(&mut last),
+        match self.plan.annotate.attach {
+            true => self.sort(&mut perf_annotate::sink(&self.plan.annotate, &mut last)),
+            false => self.sort(&mut last),
         }
     }
 
     fn sort(&self, next: &mut dyn Sink) -> Result<()> {
-        match &self.sort {
-            Some(options) => self.collapse(&mut perf_sort::sink(options, next)),
-            None => self.collapse(next),
+        match self.plan.sorts() {
+            true => self.collapse(&mut perf_sort::sink(&self.plan.sort, next)),
+            false => self.collapse(next),
         }
     }
 
     fn collapse(&self, next: &mut dyn Sink) -> Result<()> {
-        let read = |readings: &[Reading], sink: &mut dyn Sink| {
+        let options = &self.plan.collapse;
+        let read = |files: &[InputFile], sink: &mut dyn Sink| {
+            // A file that trips `--strict` is still read to its end, and so are the files after it.
             let mut gate = Ok(());
-            for reading in readings {
-                match reading.feed(sink) {
+            for file in files {
+                match self.read(file, sink) {
                     Err(error) if error.is_gate() => {
                         std::mem::replace(&mut gate, Err(error)).unwrap_or_else(stage::warn)
                     }
                     Err(error) => return Error::unless_gate_trips(Err(error), gate),
                     Ok(()) => {}
                 }
-                progress::show(if self.collapse.no_merge { "writing" } else { "adding up" }, None);
+                progress::show(if options.no_merge { "writing" } else { "adding up" }, None);
             }
             gate
         };
-        let inputs = self.inputs.iter().map(|(name, readings)| {
-            perf_collapse::Input::new(name.clone(), move |sink| read(readings, sink))
+        let inputs = self.plan.inputs.iter().map(|input| {
+            let name = input.name.display().to_string();
+            perf_collapse::Input::new(name, move |sink| read(&input.files, sink))
         });
-        perf_collapse::collapse(&self.collapse, inputs.collect(), next)
+        perf_collapse::collapse(options, inputs.collect(), next)
     }
-}
 
-impl Reading {
-    fn feed(&self, sink: &mut dyn Sink) -> Result<()> {
-        let InputFile { path, pipe, .. } = &self.file;
-        let name = path.display().to_string();
-        match (&self.ingest, pipe.as_deref().map(File::try_clone).transpose()?) {
+    fn read(&self, file: &InputFile, sink: &mut dyn Sink) -> Result<()> {
+        let (path, name) = (&file.path, file.path.display().to_string());
+        let ingest = (!file.is_stream).then(|| perf_ingest::Options {
+            live_kallsyms: self.live_kallsyms.clone(),
+            ..self.plan.ingest_of(file)
+        });
+        match (&ingest, file.pipe.as_deref().map(File::try_clone).transpose()?) {
             (Some(options), None) => perf_ingest::feed(options, sink),
             (Some(options), Some(pipe)) => {
                 let input = perf_ingest::Input::from_file(&name, pipe, options.interval.is_some())?;
@@ -215,7 +169,7 @@ impl Reading {
             }
             (None, Some(pipe)) => Reader::new(pipe, name)?.pump(sink),
             (None, None) => {
-                // What writes to standard input may have the terminal.
+                // A program that writes to our standard input may be using the terminal.
                 if path.is_file() {
                     progress::show(&format!("reading {name}"), None);
                 }
@@ -225,7 +179,8 @@ impl Reading {
     }
 }
 
-/// Adding up is one long call, which cannot stop to draw. Without a thread, the line stands still.
+/// Redraws the progress line from another thread, because adding up is one long call that cannot
+/// stop to draw. If no thread can be started, the line stands still.
 fn keep_progress_moving() {
     if let Ok(idle) = IdleThread::start("progress") {
         idle.run(|| {

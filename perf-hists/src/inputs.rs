@@ -1,4 +1,4 @@
-//! What is read: which files go through `perf-ingest`, and which are streams already.
+//! Finds the input files, and tells recordings, which go through `perf-ingest`, from saved streams.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -14,20 +14,20 @@ use rustix::pipe::{SpliceFlags, tee};
 
 pub const DEFAULT_PATH: &str = "perf.data";
 
-/// One thing that the user named. In a diff it is a side.
+/// A file or folder that the user named. In a diff, each input is a side.
 #[derive(Debug)]
 pub struct Input {
     pub name: PathBuf,
-    /// Itself, or the files of a folder.
+    /// The named file, or the files in the named folder.
     pub files: Vec<InputFile>,
 }
 
 #[derive(Clone, Debug)]
 pub struct InputFile {
     pub path: PathBuf,
-    /// Whether a stage saved it. Anything else is for `perf-ingest` to read, or to refuse.
+    /// Whether a stage saved the file. Any other file is for `perf-ingest` to read, or to refuse.
     pub is_stream: bool,
-    /// A pipe that was opened to look at its start, and has to be read through this.
+    /// The handle of a named pipe that was opened to identify it. Opening it again would lose data.
     pub pipe: Option<Arc<File>>,
 }
 
@@ -106,7 +106,7 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 impl InputFile {
-    /// A file that cannot be looked at counts as no stream: `perf-ingest` then says what is wrong.
+    /// An unreadable file is taken for a recording, so that `perf-ingest` reports the error.
     fn at(path: PathBuf) -> Self {
         let is_stdin = path == Path::new("-");
         let found = if is_stdin { Path::new("/dev/stdin") } else { &path };
@@ -122,7 +122,7 @@ impl InputFile {
     }
 }
 
-/// The first bytes in a pipe, which stay in it.
+/// Copies the first bytes of a pipe without consuming them.
 fn peek(pipe: &File) -> io::Result<Vec<u8>> {
     let (mut copy, copy_input) = io::pipe()?;
     tee(pipe, copy_input, 1 << 16, SpliceFlags::empty())?;

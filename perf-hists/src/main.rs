@@ -1,18 +1,15 @@
 //! `perf-hists`, the one command. It plans and calls the stages, and computes nothing itself.
 //!
-//! One of the [`verbs`] reads its command line, by its [`syntax`], into a [`plan`]: a [`call`] of
-//! each stage. The [`rules`] then turn on what the question needs, and off what nothing will show.
-//! The plan is either printed as a [`pipeline`] or [`execute`]d in this process. Both ways use the
-//! same words, which the stages' own parsers read, so they cannot drift apart.
+//! One of the [`verbs`] reads its command line, by its [`syntax`], into a [`plan`], which holds the
+//! options of each stage. The stages then adapt their options to each other's needs. The finished
+//! plan is either printed as a [`pipeline`] or [`execute`]d in this process.
 
-mod call;
 mod execute;
 mod inputs;
 mod perf_options;
 mod pipeline;
 mod plan;
 mod recorder;
-mod rules;
 mod stages;
 mod syntax;
 mod verbs;

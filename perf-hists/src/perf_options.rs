@@ -1,23 +1,23 @@
-//! What becomes of each of perf's options. A verb lists those that are its own, and those that
-//! several have stand here.
+//! How each of perf's options is handled. A verb lists its own options, and this module lists the
+//! options that several verbs share.
 
-use Fate::{Harmless, Refused, Same};
+use Handling::{Ignored, Refused, Same};
 
 /// perf's spelling, as `-M --disassembler-style=`: an optional letter, the name, and `=` if it
 /// takes a value or `=?` if it may.
-pub type PerfOption = (&'static str, Fate);
+pub type PerfOption = (&'static str, Handling);
 
 #[derive(Clone, Copy, Debug)]
-pub enum Fate {
+pub enum Handling {
     /// A stage, or the verb itself, has an option of this name.
     Same,
-    /// A stage has it under another name.
+    /// A stage has the option under this other name.
     Called(&'static str),
-    /// `perf record` takes it under this name.
+    /// The option is passed to `perf record` under this name.
     Recorder(&'static str),
-    /// Nothing here depends on it. If a stage has an option of this name, that one is used.
-    Harmless,
-    /// It is not supported, for this reason. A stage's option of this name is used as above.
+    /// The option is accepted and ignored, unless a stage has an option of this name.
+    Ignored,
+    /// The option is refused for this reason, unless a stage has an option of this name.
     Refused(&'static str),
 }
 
@@ -42,27 +42,27 @@ impl Spelling {
     }
 }
 
-pub const NO_AUX_TRACES: Fate =
+pub const NO_AUX_TRACES: Handling =
     Refused("AUX traces are not decoded; turn them into samples with `perf inject --itrace`");
-pub const NO_RAW_RECORDS: Fate = Refused("records other than samples are not listed; use perf");
-pub const NO_GTK: Fate = Refused("there is no GTK view; `-o report.html` writes a page");
-pub const NO_GROUP_ORDER: Fate =
+pub const NO_RAW_RECORDS: Handling = Refused("records other than samples are not listed; use perf");
+pub const NO_GTK: Handling = Refused("there is no GTK view; `-o report.html` writes a page");
+pub const NO_GROUP_ORDER: Handling =
     Refused("a group is ordered by its leader; --no-group orders each event by itself");
 
-/// Of every verb that reads a recording.
+/// The options of every verb that reads a recording.
 pub const READING: &[PerfOption] = &[
-    ("-f --force", Harmless),
-    ("-v --verbose", Harmless),
+    ("-f --force", Ignored),
+    ("-v --verbose", Ignored),
     ("-D --dump-raw-trace", NO_RAW_RECORDS),
     ("--symfs=", Same),
 ];
 
-/// How names are found. We need no other program for it, and take a vmlinux only if it matches.
+/// The options for symbolisation. The stages need no addr2line, and use a vmlinux only if it matches.
 pub const NAMING: &[PerfOption] = &[
     ("-k --vmlinux=", Same),
-    ("--ignore-vmlinux", Harmless),
-    ("--demangle-kernel", Harmless),
-    ("--addr2line=", Harmless),
+    ("--ignore-vmlinux", Ignored),
+    ("--demangle-kernel", Ignored),
+    ("--addr2line=", Ignored),
 ];
 
 pub const ANNOTATING: &[PerfOption] = &[
@@ -70,18 +70,18 @@ pub const ANNOTATING: &[PerfOption] = &[
     ("--prefix=", Same),
     ("--prefix-strip=", Same),
     ("--source", Same),
-    ("--asm-raw", Harmless),
-    ("--objdump=", Harmless),
+    ("--asm-raw", Ignored),
+    ("--objdump=", Ignored),
 ];
 
-const NO_SWITCHES: Fate = Refused("events cannot switch others on or off; give --time");
+const NO_SWITCHES: Handling = Refused("events cannot switch others on or off; give --time");
 
-/// Of the verbs that go through a recording sample by sample.
+/// The options of the verbs that go through a recording sample by sample.
 pub const SAMPLES: &[PerfOption] = &[
     ("--kallsyms=", Same),
     ("--max-stack=", Same),
     ("--switch-on=", NO_SWITCHES),
     ("--switch-off=", NO_SWITCHES),
-    ("--show-on-off-events", Harmless),
+    ("--show-on-off-events", Ignored),
     ("--stitch-lbr", Refused("LBR call stacks are not stitched; record with --call-graph dwarf")),
 ];

@@ -1,4 +1,4 @@
-//! A plan as a line of bash.
+//! Prints a plan as a line of bash, for `--pipeline`.
 
 use std::os::unix::ffi::OsStrExt;
 
@@ -8,25 +8,27 @@ use crate::inputs::{Input, InputFile};
 use crate::plan::Plan;
 use crate::recorder;
 
+/// The pipeline that writes the same bytes as the plan.
 pub fn of(plan: &Plan) -> String {
     let mut stages =
-        Vec::from_iter(plan.recorder.iter().map(|options| command(recorder::to_pipe(options))));
+        Vec::from_iter(plan.recorder.iter().map(|it| command(recorder::to_pipe(&it.options))));
     let mut collapse = plan.collapse.clone();
-    let is_diff = collapse.has("diff");
+    let is_diff = collapse.diff;
     let mut operands = Vec::new();
     if plan.inputs.iter().all(is_one_stream) {
-        collapse.operands = plan.inputs.iter().map(|input| input.name.clone().into()).collect();
+        collapse.streams = plan.inputs.iter().map(|input| input.name.clone()).collect();
     } else if !is_diff && plan.files().all(|file| !file.is_stream) {
         let reading = in_turn(plan, plan.files());
         stages.push(if plan.files().count() > 1 { format!("{{ {reading}; }}") } else { reading });
     } else {
-        if is_diff && !collapse.has("side-name") {
-            plan.inputs.iter().for_each(|input| collapse.add("side-name", &input.name));
+        if is_diff && collapse.side_name.is_empty() {
+            // Otherwise the sides would be named for their pipes, such as /dev/fd/63.
+            collapse.side_name = plan.inputs.iter().map(|input| input.name.clone()).collect();
         }
         operands.extend(plan.inputs.iter().map(|input| operand(plan, input)));
     }
-    stages.push([vec![command(collapse.words())], operands].concat().join(" "));
-    stages.extend(plan.later_stages().iter().map(|call| command(call.words())));
+    stages.push([vec![collapse.command_line().to_string()], operands].concat().join(" "));
+    stages.extend(plan.later_stages().map(|stage| plan.command_line(stage).to_string()));
     stages.join(" | ")
 }
 
@@ -34,6 +36,7 @@ fn is_one_stream(input: &Input) -> bool {
     matches!(&input.files[..], [file] if file.is_stream && file.path == input.name)
 }
 
+/// The word that gives perf-collapse this input: a path, or commands in `<(...)`.
 fn operand(plan: &Plan, input: &Input) -> String {
     match input.name.as_os_str().as_bytes() {
         name if is_one_stream(input) && (name == b"-" || !name.starts_with(b"-")) => {
@@ -47,7 +50,7 @@ fn operand(plan: &Plan, input: &Input) -> String {
 fn in_turn<'a>(plan: &Plan, files: impl IntoIterator<Item = &'a InputFile>) -> String {
     let writing = |file: &InputFile| match file.is_stream {
         true => format!("cat -- {}", quoted(&file.path)),
-        false => command(plan.ingest_of(file).words()),
+        false => plan.ingest_of(file).command_line().to_string(),
     };
     files.into_iter().map(writing).collect::<Vec<_>>().join("; ")
 }

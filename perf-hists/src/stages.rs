@@ -1,11 +1,15 @@
-//! The five stages. Under a stage's name, as through a link, this program is that stage.
+//! The five stages. When this program is started under a stage's name, as through a link, it acts
+//! as that stage.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
-use clap::{Command, CommandFactory};
-use hists_core::stage::run;
+use clap::builder::Resettable::Reset;
+use clap::{Command, CommandFactory, Parser};
+use hists_core::stage::command_line::CommandLine;
+use hists_core::stage::{self, run};
+use hists_core::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -30,7 +34,7 @@ impl Stage {
         self.command().get_name()
     }
 
-    /// Its command line, as it declares it.
+    /// The stage's declaration of its options.
     pub fn command(self) -> &'static Command {
         static COMMANDS: [OnceLock<Command>; 5] = [const { OnceLock::new() }; 5];
         COMMANDS[self as usize].get_or_init(|| match self {
@@ -42,7 +46,18 @@ impl Stage {
         })
     }
 
-    /// What the help lists its options under, where it has no heading of its own.
+    /// Fails if the stage would refuse this command line. Only its parser knows which options
+    /// exclude or require each other.
+    pub fn check(self, line: &CommandLine, verb: &str) -> Result<()> {
+        let matches = self.command().clone().try_get_matches_from(line.words());
+        matches.map(drop).map_err(|error| usage_error(&error, verb))
+    }
+
+    pub fn has_option(self, name: &str) -> bool {
+        self.command().get_arguments().any(|option| option.get_long() == Some(name))
+    }
+
+    /// The heading in a verb's help for those of the stage's options that have none.
     pub fn heading(self) -> &'static str {
         match self {
             Self::Ingest => "Reading recordings (perf-ingest)",
@@ -53,7 +68,7 @@ impl Stage {
         }
     }
 
-    /// Does what its own binary does.
+    /// Does what the stage's own binary does.
     pub fn main(self) -> ExitCode {
         match self {
             Self::Ingest => run(|options| perf_ingest::run(&options)),
@@ -63,4 +78,17 @@ impl Stage {
             Self::Annotate => run(|options| perf_annotate::run(&options)),
         }
     }
+}
+
+/// Parses the options that the user gave to one stage. An option may lack another that it
+/// requires, because the verb can still add that one, as `c2c` adds `--c2c` to `--show-all`.
+pub fn parse_options<Options: Parser>(line: &CommandLine, verb: &str) -> Result<Options> {
+    let command = Options::command().mut_args(|option| option.requires(Reset));
+    (command.args_override_self(true).try_get_matches_from(line.words()))
+        .and_then(|matches| Options::from_arg_matches(&matches))
+        .map_err(|error| usage_error(&error, verb))
+}
+
+fn usage_error(error: &clap::Error, verb: &str) -> Error {
+    stage::usage_error(error, &format!("perf-hists {verb}"))
 }

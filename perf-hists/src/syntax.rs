@@ -1,19 +1,19 @@
 //! A verb's command line: the options of its stages, and perf's spellings on top of them.
 //!
 //! The stages' options are copied from their own declarations, so a new one needs no change here.
-//! Their values stay text. The stage's parser reads them, and alone knows what is valid.
+//! Each value is passed as text to its stage's parser, which alone knows what is valid.
 
 use std::ffi::OsString;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use hists_core::stage::command_line::{CommandLine, option_word};
 use hists_core::{Error, Result};
 use perf_ingest::ARCHIVE_HEADING;
 
-use crate::call::Setting;
-use crate::perf_options::{Fate, PerfOption, Spelling};
-use crate::plan::Plan;
-use crate::stages::Stage;
+use crate::perf_options::{Handling, PerfOption, Spelling};
+use crate::plan::{Plan, Recorder};
+use crate::stages::{Stage, parse_options};
 
 pub struct Syntax {
     pub verb: &'static str,
@@ -21,7 +21,7 @@ pub struct Syntax {
     pub stages: &'static [(Stage, Taken)],
     /// The stage that shows the result.
     pub last: Stage,
-    /// perf's options. They have the first claim to a letter or an abbreviation.
+    /// perf's options. Their letters and abbreviations win over those of the stages.
     pub perf: &'static [&'static [PerfOption]],
 }
 
@@ -33,22 +33,29 @@ pub enum Taken {
 }
 
 impl Taken {
-    fn has(self, name: &str) -> bool {
+    fn names(self) -> impl Iterator<Item = &'static str> {
         let (Self::AllBut(list) | Self::Only(list)) = self;
-        // Where the stages read and what they pass on is the plan's business.
+        list.split_whitespace()
+    }
+
+    fn has(self, name: &str) -> bool {
+        // The plan decides where the stages read, and in what form they write.
         !["input", "json"].contains(&name)
-            && list.split_whitespace().any(|listed| listed == name) == matches!(self, Self::Only(_))
+            && self.names().any(|listed| listed == name) == matches!(self, Self::Only(_))
     }
 }
 
 /// What an option does to a plan.
 enum Effect {
+    /// Gives these stages the option of this name.
     Set(Vec<Stage>, &'static str),
     /// Takes back its opposite, as `--demangle` does `--no-demangle`.
     Unset(Vec<Stage>, &'static str),
+    /// Gives `perf record` the option of this name.
     Record(&'static str),
+    /// Fails, for this reason.
     Refuse(&'static str),
-    /// The verb reads it itself, or nothing does.
+    /// The verb reads the option itself, or the option is ignored.
     Nothing,
 }
 
@@ -62,8 +69,8 @@ struct VerbOption {
 const NO_VALUE: &str = "\0";
 
 impl Syntax {
-    /// Adds the options to a command, which has the verb's own already. That takes a millisecond,
-    /// so verbs [defer](Command::defer) it.
+    /// Adds the stages' and perf's options to a command that has the verb's own options already.
+    /// This takes a millisecond, so each verb [defers](Command::defer) it until the verb is used.
     pub fn declare(&self, command: Command) -> Command {
         let own: Vec<Arg> = command.get_arguments().cloned().collect();
         let mut options = self.options();
@@ -93,7 +100,8 @@ impl Syntax {
 
     /// A plan with what the options say, and no input yet.
     pub fn plan(&self, matches: &ArgMatches) -> Result<Plan> {
-        let mut plan = Plan::new(self.verb, self.last, matches.get_flag("pipeline"));
+        let mut lines = Stage::ALL.map(|stage| CommandLine::new([stage.name()]));
+        let mut recorder: Option<Recorder> = None;
         let options = self.options();
         let mut given: Vec<_> = options
             .iter()
@@ -103,13 +111,15 @@ impl Syntax {
         for ((_, value), option) in given {
             match &option.effect {
                 Effect::Set(stages, name) => stages.iter().for_each(|&stage| {
-                    plan.call_mut(stage).settings.push(Setting { name, value: value.clone() })
+                    lines[stage as usize].options.push((name.to_string(), value.clone()))
                 }),
                 Effect::Unset(stages, name) => {
-                    stages.iter().for_each(|&stage| plan.call_mut(stage).remove(name))
+                    stages.iter().for_each(|&stage| _ = lines[stage as usize].take(name))
                 }
                 Effect::Record(name) => {
-                    plan.recorder.get_or_insert_default().push(Setting { name, value }.word())
+                    let recorder = recorder.get_or_insert_default();
+                    recorder.options.push(option_word(name, value.as_deref()));
+                    recorder.request.options.push((option.name.into(), value));
                 }
                 Effect::Refuse(reason) => {
                     return Err(Error::usage(format!(
@@ -120,16 +130,29 @@ impl Syntax {
                 Effect::Nothing => {}
             }
         }
-        Ok(plan)
+        let [ingest, collapse, sort, render, annotate] = &lines;
+        Ok(Plan {
+            verb: self.verb,
+            recorder,
+            inputs: Vec::new(),
+            labels_by_path: false,
+            ingest: parse_options(ingest, self.verb)?,
+            collapse: parse_options(collapse, self.verb)?,
+            sort: parse_options(sort, self.verb)?,
+            render: parse_options(render, self.verb)?,
+            annotate: parse_options(annotate, self.verb)?,
+            last: self.last,
+            is_only_printed: matches.get_flag("pipeline"),
+        })
     }
 
-    fn spellings(&self) -> impl Iterator<Item = (Spelling, Fate)> {
-        self.perf.iter().copied().flatten().map(|&(text, fate)| (Spelling::of(text), fate))
+    fn spellings(&self) -> impl Iterator<Item = (Spelling, Handling)> {
+        self.perf.iter().copied().flatten().map(|&(text, handling)| (Spelling::of(text), handling))
     }
 
     fn options(&self) -> Vec<VerbOption> {
         let mut options = self.stages_options();
-        for (spelling, fate) in self.spellings() {
+        for (spelling, handling) in self.spellings() {
             let name = spelling.name;
             let stages_of = |name: &str| {
                 options.iter().find_map(|option| match &option.effect {
@@ -137,19 +160,21 @@ impl Syntax {
                     _ => None,
                 })
             };
-            let (effect, help) = match fate {
-                Fate::Recorder(name) => (Effect::Record(name), Some("As for perf record".into())),
-                Fate::Called(other) => {
+            let (effect, help) = match handling {
+                Handling::Recorder(name) => {
+                    (Effect::Record(name), Some("As for perf record".into()))
+                }
+                Handling::Called(other) => {
                     let (stages, other) = stages_of(other).expect("a stage has the option");
                     (Effect::Set(stages, other), Some(format!("The same as --{other}")))
                 }
                 _ if stages_of(name).is_some() => continue,
-                Fate::Same => match stages_of(&format!("no-{name}")) {
+                Handling::Same => match stages_of(&format!("no-{name}")) {
                     Some((stages, opposite)) => (Effect::Unset(stages, opposite), None),
                     None => (Effect::Nothing, None),
                 },
-                Fate::Harmless => (Effect::Nothing, None),
-                Fate::Refused(reason) => (Effect::Refuse(reason), None),
+                Handling::Ignored => (Effect::Nothing, None),
+                Handling::Refused(reason) => (Effect::Refuse(reason), None),
             };
             let declaration = declaration(name, spelling.takes_value, spelling.needs_value)
                 .require_equals(spelling.takes_value && !spelling.needs_value)
@@ -167,7 +192,8 @@ impl Syntax {
     fn stages_options(&self) -> Vec<VerbOption> {
         let mut options: Vec<VerbOption> = Vec::new();
         for &(stage, taken) in self.stages {
-            // The verb `archive` has these, and `--source` means something else to the others.
+            debug_assert!(taken.names().all(|name| stage.has_option(name)), "a name is misspelt");
+            // Only the verb `archive` takes these options. Elsewhere `--source` is perf-annotate's.
             let is_for_archives = |it: &Arg| it.get_help_heading() == Some(ARCHIVE_HEADING);
             for original in stage.command().get_arguments().filter(|it| !is_for_archives(it)) {
                 let Some(name) = original.get_long().filter(|name| taken.has(name)) else {
@@ -188,7 +214,7 @@ impl Syntax {
 
     /// perf takes `--no-` before any flag.
     fn negations(&self, options: &[VerbOption]) -> Vec<VerbOption> {
-        let negation = |(spelling, _): (Spelling, Fate)| {
+        let negation = |(spelling, _): (Spelling, Handling)| {
             let negated = format!("no-{}", spelling.name);
             if spelling.needs_value || options.iter().any(|option| option.name == negated) {
                 return None;
@@ -198,7 +224,7 @@ impl Syntax {
                 Effect::Record(_) => return None,
                 _ => Effect::Nothing,
             };
-            // clap wants names that last, and there are a few dozen.
+            // clap needs static names. Leaking a few dozen of them is harmless.
             let name: &str = negated.leak();
             Some(VerbOption {
                 name,
@@ -210,7 +236,8 @@ impl Syntax {
     }
 }
 
-/// The starts of `name` that are enough for perf, though an option of ours may share them.
+/// The abbreviations of `name` that perf accepts. They stay valid even where an option that only
+/// the stages have would make them ambiguous.
 fn abbreviations(name: &'static str, perfs: &[Spelling]) -> impl Iterator<Item = &'static str> {
     let (own, others): (Vec<_>, Vec<_>) =
         perfs.iter().map(|spelling| spelling.name).partition(|known| *known == name);

@@ -22,6 +22,7 @@ mod machine;
 mod messages;
 mod meta;
 mod options;
+mod planning;
 mod session;
 mod sources;
 mod time_order;

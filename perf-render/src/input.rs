@@ -42,5 +42,5 @@ fn needs_rows(meta: &Meta, options: &Options) -> bool {
         Format::Csv | Format::Json => true,
         _ => false,
     };
-    !entries_suffice || options.fields.is_some() || options.max_regression.is_some()
+    !entries_suffice || !options.fields.is_empty() || options.max_regression.is_some()
 }

@@ -16,10 +16,10 @@ mod output;
 mod overview;
 mod redact;
 mod render;
+mod report_options;
 mod text;
 
 pub use export::sample_sink::write_samples;
-pub use export::script::column as script_column;
 pub use format::Format;
 pub use options::Options;
 pub use render::{run, show};

@@ -36,7 +36,7 @@ pub fn apply(options: &Options, meta: &Meta, report: &mut Report) -> Result<()> 
         top: options.top,
         relative: options.percentage == Percentage::Relative,
         symbol_filter: options.symbol_filter.clone(),
-        method: options.compute,
+        method: options.method(meta.has_repeated_runs()),
         baseline_only: options.baseline_only,
     };
     Ok(())

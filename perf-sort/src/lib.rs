@@ -5,10 +5,11 @@
 
 mod layout;
 mod options;
+mod planning;
 mod top_each;
 
 use hists_core::engine::{arrange, join_core_kinds};
-use hists_core::model::{Profile, Stage};
+use hists_core::model::{Meta, Profile, Stage};
 use hists_core::report::Method;
 use hists_core::stream::{Ending, Form, Reader, Sink, Whole, Writer};
 use hists_core::{Error, Result};
@@ -36,7 +37,7 @@ fn sort(mut profile: Profile, options: &Options) -> Result<Profile> {
     let no_entries = || Error::failed("there are no entries; pipe it through perf-collapse first");
     let mut report = profile.report.take().ok_or_else(no_entries)?;
     // Work that the scheduler moved to another kind of core must not count as a change.
-    if options.compute == Some(Method::Change) {
+    if judges_changes(options, &profile.meta) {
         join_core_kinds(&mut profile, &mut report)?;
     }
     profile.meta.stage = Stage::Sorted;
@@ -60,9 +61,10 @@ fn read(
     options: &Options,
 ) -> Result<Option<(Profile, Ending)>> {
     let is_flat = options.group_by.is_empty() && !options.hierarchy;
-    if is_flat && options.compute != Some(Method::Change) {
-        reader.relay((Stage::Collapsed, Stage::Sorted), writer)
-    } else {
-        reader.read_from(Stage::Collapsed)
-    }
+    let needs_rows = |meta: &Meta| !is_flat || judges_changes(options, meta);
+    reader.relay((Stage::Collapsed, Stage::Sorted), writer, needs_rows)
+}
+
+fn judges_changes(options: &Options, meta: &Meta) -> bool {
+    options.method(meta.has_repeated_runs()) == Some(Method::Change)
 }

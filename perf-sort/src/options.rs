@@ -14,7 +14,7 @@ Examples:
 ///
 /// It takes the stream of perf-collapse. The costliest entry comes first, and ties go by the text
 /// of the keys.
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 #[command(name = "perf-sort", version, after_help = EXAMPLES)]
 pub struct Options {
     /// Streams to sort, each by itself; `-` is standard input
@@ -56,7 +56,8 @@ pub struct Options {
     #[arg(long, value_name = "TEXT")]
     pub symbol_filter: Option<String>,
 
-    /// How a diff compares: delta, delta-abs, ratio, wdiff:A,B or change [default: delta-abs]
+    /// How a diff compares: delta, delta-abs, ratio, wdiff:A,B or change [default: change if a
+    /// side has several runs, else delta-abs]
     ///
     /// The first four are perf diff's. `change` compares absolute cost, with a confidence interval.
     #[arg(short, long, value_name = "METHOD", value_parser = method)]
@@ -69,6 +70,14 @@ pub struct Options {
     /// Write JSON Lines
     #[arg(long)]
     pub json: bool,
+}
+
+impl Options {
+    /// The method of comparison, unless it is left to the engine's default.
+    pub(crate) fn method(&self, has_repeated_runs: bool) -> Option<Method> {
+        // perf's default compares shares, which cannot tell a change from the noise between runs.
+        self.compute.or(has_repeated_runs.then_some(Method::Change))
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]

@@ -28,6 +28,12 @@ pub struct Meta {
 }
 
 impl Meta {
+    /// Whether this is a diff in which a side has several runs.
+    pub fn has_repeated_runs(&self) -> bool {
+        let runs_of = |side| self.runs.iter().filter(|run| run.side as usize == side).count();
+        (0..self.sides.len()).any(|side| runs_of(side) > 1)
+    }
+
     /// Whether all runs are parts of one recording, so that equal addresses are the same code.
     pub fn is_one_recording(&self) -> bool {
         // Two piped recordings may have equal facts and no times at all, so equal facts alone prove

@@ -1,5 +1,6 @@
 //! What every stage's `main` does: options, signals, messages and the exit status.
 
+pub mod command_line;
 mod manual;
 mod name;
 mod output;

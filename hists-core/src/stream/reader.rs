@@ -90,13 +90,18 @@ impl Reader {
     /// must have been through `from`, and the result is marked as having been through `to`.
     ///
     /// Between two binary streams, stacks and rows are copied to `writer` without being decoded,
-    /// and the result lacks them. The caller must then [finish](Writer::finish) it on `writer`.
+    /// and the result lacks them, unless the stage `needs_rows` of this profile. The caller must
+    /// then [finish](Writer::finish) the result on `writer`.
     pub fn relay(
         &mut self,
         (from, to): (Stage, Stage),
         writer: &mut Writer,
+        needs_rows: impl Fn(&Meta) -> bool,
     ) -> Result<Option<(Profile, Ending)>> {
         let mut read = self.read_whole(from, &mut |profile, bulk| {
+            if needs_rows(&profile.meta) {
+                return Ok(false);
+            }
             profile.meta.stage = to;
             writer.write_bulk(profile, bulk)
         })?;

@@ -229,7 +229,7 @@ fn relaying_loses_nothing_and_skimming_only_stacks_and_rows() {
     let mut input = reader();
     let relayed = written(Form::Binary, |writer| {
         while let Some((profile, ending)) =
-            input.relay((Stage::Collapsed, Stage::Sorted), writer).unwrap()
+            input.relay((Stage::Collapsed, Stage::Sorted), writer, |_| false).unwrap()
         {
             writer.finish(&profile, ending).unwrap();
         }

@@ -52,12 +52,12 @@ impl<'a> SampleFilter<'a> {
         };
         Self {
             cpus: &options.cpu,
-            time: options.time.as_ref(),
+            time: options.time.as_deref(),
             start: None,
             ranges: Vec::new(),
             slice: 1,
             rounding: None,
-            comparisons: options.conditions.iter().map(comparison).collect(),
+            comparisons: options.conditions.iter().map(|it| comparison(&**it)).collect(),
         }
     }
 

@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use hists_core::{Error, Result};
 
 use crate::inputs::{self, DEFAULT_PATH};
-use crate::perf_options::Fate::{Harmless, Refused, Same};
+use crate::perf_options::Handling::{Ignored, Refused, Same};
 use crate::perf_options::*;
 use crate::stages::Stage;
 use crate::syntax::{Syntax, Taken};
@@ -24,7 +24,7 @@ const SYNTAX: Syntax = Syntax {
     perf: &[READING, NAMING, ANNOTATING, PERF],
 };
 
-const NO_DATA_TYPES: Fate =
+const NO_DATA_TYPES: Handling =
     Refused("data types are not profiled; `report --mem-mode` names variables");
 
 const PERF: &[PerfOption] = &[
@@ -41,12 +41,12 @@ const PERF: &[PerfOption] = &[
     ("--stdio", Same),
     ("--stdio-color=?", Same),
     ("--tui", Same),
-    ("-l --print-line", Harmless),
-    ("-m --modules", Harmless),
-    ("-P --full-paths", Harmless),
-    ("-q --quiet", Harmless),
-    ("--skip-empty", Harmless),
-    ("--skip-missing", Harmless),
+    ("-l --print-line", Ignored),
+    ("-m --modules", Ignored),
+    ("-P --full-paths", Ignored),
+    ("-q --quiet", Ignored),
+    ("--skip-empty", Ignored),
+    ("--skip-missing", Ignored),
     ("--data-type=?", NO_DATA_TYPES),
     ("--gtk", NO_GTK),
     ("--insn-stat", NO_DATA_TYPES),
@@ -82,7 +82,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     let mut plan = SYNTAX.plan(matches)?;
     let mut paths = inputs::named(matches);
     let mut operands: Vec<&OsString> = matches.get_many("operands").into_iter().flatten().collect();
-    if plan.annotate.has("diff") && paths.is_empty() {
+    if plan.annotate.diff && paths.is_empty() {
         paths = match operands.len() {
             2.. => operands.drain(..2).map(PathBuf::from).collect(),
             _ => vec![format!("{DEFAULT_PATH}.old").into(), DEFAULT_PATH.into()],
@@ -96,13 +96,9 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
         )));
     }
     plan.inputs = inputs::or_default(paths)?;
-    plan.annotate.operands.extend(operands.into_iter().cloned());
+    plan.annotate.symbol = operands.first().map(|name| name.display().to_string());
     // An instruction has no Children, and its thread makes no difference.
-    if !plan.collapse.has("children") {
-        plan.collapse.flag("no-children");
-    }
-    if !plan.collapse.has("sort") {
-        plan.collapse.set("sort", "dso,symbol");
-    }
+    plan.collapse.no_children = !plan.collapse.children;
+    plan.collapse.sort.get_or_insert_with(|| "dso,symbol".into());
     super::carry_out(plan)
 }

@@ -6,7 +6,7 @@ use clap::{Arg, ArgMatches, Command, value_parser};
 use hists_core::Result;
 
 use crate::inputs;
-use crate::perf_options::Fate::{Harmless, Refused, Same};
+use crate::perf_options::Handling::{Ignored, Refused, Same};
 use crate::perf_options::*;
 use crate::stages::Stage;
 use crate::syntax::{Syntax, Taken};
@@ -14,7 +14,7 @@ use crate::syntax::{Syntax, Taken};
 /// The options of `perf-collapse` that ask for another kind of report. `-c` and `-d` are left to
 /// what they mean in `perf c2c`.
 const OTHER_REPORTS: &str = "c2c diff weight mem-mode branch-stack no-branch-stack branch-history \
-    total-cycles tracepoint-keys comms dsos";
+    total-cycles no-trace comms dsos";
 
 const SYNTAX: Syntax = Syntax {
     verb: "c2c",
@@ -35,10 +35,10 @@ const PERF: &[PerfOption] = &[
     ("-k --vmlinux=", Same),
     ("--show-all", Same),
     ("--stdio", Same),
-    ("-f --force", Harmless),
-    ("-N --node-info", Harmless),
-    ("-v --verbose", Harmless),
-    ("--full-symbols", Harmless),
+    ("-f --force", Ignored),
+    ("-N --node-info", Ignored),
+    ("-v --verbose", Ignored),
+    ("--full-symbols", Ignored),
     ("-c --coalesce=", Refused("each offset is one row; -s dcacheline,offset,tid,sym splits it")),
     ("-d --display=", Refused("lines rank by all HITM; --order-by remote_hitm ranks by those")),
     ("--double-cl", Refused("lines have 64 bytes")),
@@ -67,6 +67,6 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     operands.next_if(|&word| word == "report");
     paths.extend(operands.cloned());
     plan.inputs = inputs::or_default(paths)?;
-    plan.collapse.flag("c2c");
+    plan.collapse.c2c = true;
     super::carry_out(plan)
 }

@@ -5,18 +5,18 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use hists_core::report::Method;
 use hists_core::{Error, Result};
 use perf_render::Format;
 
 use super::diff_record::Runs;
-use crate::call::Call;
 use crate::inputs::{self, DEFAULT_PATH, Input};
-use crate::perf_options::Fate::{Called, Harmless, Refused, Same};
+use crate::perf_options::Handling::{Called, Ignored, Refused, Same};
 use crate::perf_options::*;
 use crate::plan::Plan;
 use crate::stages::Stage;
 use crate::syntax::{Syntax, Taken};
-use crate::{execute, pipeline, rules};
+use crate::{execute, pipeline};
 
 const SYNTAX: Syntax = Syntax {
     verb: "diff",
@@ -25,7 +25,7 @@ const SYNTAX: Syntax = Syntax {
         (Stage::Collapse, Taken::AllBut("diff decay zero")),
         (Stage::Sort, Taken::AllBut("")),
         (Stage::Render, Taken::AllBut("")),
-        (Stage::Annotate, super::ANNOTATE_ALONE),
+        (Stage::Annotate, super::ANNOTATE_IN_REPORTS),
     ],
     last: Stage::Render,
     perf: &[READING, PERF],
@@ -48,7 +48,7 @@ const PERF: &[PerfOption] = &[
     ("--pid=", Same),
     ("--tid=", Same),
     ("--time=", Same),
-    ("-m --modules", Harmless),
+    ("-m --modules", Ignored),
     ("-F --formula", Refused("formulas are not printed; -p shows the periods that go into them")),
     ("--cycles-hist", Refused("blocks are not compared; `annotate --diff` compares instructions")),
     ("--stream", Refused("branch streams are not compared; -g compares call paths")),
@@ -104,7 +104,7 @@ fn options_for_runs() -> [Arg; 5] {
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let mut plan = SYNTAX.plan(matches)?;
-    plan.collapse.flag("diff");
+    plan.collapse.diff = true;
     matches.get_one("order").map_or(Ok(()), |order| apply_order(order, &mut plan))?;
     super::apply_json_option(matches, &mut plan);
     if let Some(&runs) = matches.get_one("record") {
@@ -147,37 +147,34 @@ fn record_and_compare(matches: &ArgMatches, rounds: u32, mut plan: Plan) -> Resu
     let given =
         given.ok_or_else(|| Error::usage("--record-with has a quote that is not closed"))?;
     // The commands' arguments may hold passwords, and any format but a table is made to be sent.
-    let may_show_commands = |it: perf_render::Options| it.format() == Format::Table || it.arguments;
-    if !plan.collapse.has("side-name") && plan.rendering()?.is_none_or(may_show_commands) {
-        commands.iter().for_each(|command| plan.collapse.add("side-name", command));
+    let is_table = !plan.renders() || plan.render.format() == Format::Table;
+    if plan.collapse.side_name.is_empty() && (is_table || plan.render.arguments) {
+        plan.collapse.side_name = commands.iter().map(PathBuf::from).collect();
     }
-    // Two builds side by side often have two names.
-    if !plan.collapse.has("sort") {
-        plan.collapse.set("sort", "symbol");
-    }
-    if !plan.sort.has("compute") {
-        plan.sort.set("compute", "change");
-    }
+    // Two builds side by side often have two names, so the object is no key.
+    plan.collapse.sort.get_or_insert_with(|| "symbol".into());
+    plan.sort.compute.get_or_insert(Method::Change);
     let folder = matches.get_one("save").cloned().unwrap_or_else(|| DEFAULT_FOLDER.into());
-    let ingest = std::mem::replace(&mut plan.ingest, Call::new(Stage::Ingest, SYNTAX.verb));
+    let ingest = std::mem::take(&mut plan.ingest);
     let given = given.into_iter().map(OsString::from).collect();
     let runs = Runs::new(commands, rounds, folder, given, ingest)?;
+    Stage::Ingest.check(&runs.ingest_command(), SYNTAX.verb)?;
     plan.inputs = runs.streams().into_iter().map(Input::of_future_stream).collect();
-    rules::apply(&mut plan)?;
     // A mistake in an option must show before the recordings are made, not after.
-    execute::check(&plan)?;
+    plan.complete()?;
+    execute::check_output(&plan)?;
     if plan.is_only_printed {
         return Ok(writeln!(io::stdout(), "{}{}", runs.script(), pipeline::of(&plan))?);
     }
     runs.record()?;
-    execute::run(&plan)
+    execute::run(plan)
 }
 
 /// `-o` is the order in `perf diff`, and the output in every other verb.
 fn apply_order(value: &OsString, plan: &mut Plan) -> Result<()> {
     match value.to_str().and_then(|text| text.parse::<u32>().ok()) {
-        None => plan.render.set("output", value),
-        Some(0) => plan.sort.add("order-by", "baseline"),
+        None => plan.render.output = Some(value.into()),
+        Some(0) => plan.sort.order_by.push("baseline".into()),
         Some(1) => {}
         Some(_) => {
             return Err(Error::usage(

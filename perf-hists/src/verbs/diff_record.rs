@@ -14,12 +14,12 @@ use std::process::Stdio;
 
 use hists_core::durations::{WAIT_STACKS_EVENT, WAITS_LACK_STACKS};
 use hists_core::model::Profile;
+use hists_core::stage::command_line::CommandLine;
 use hists_core::stage::shell::{self, quoted};
 use hists_core::stage::{self, Output, Stored};
 use hists_core::stream::{Batch, Ending, Form, Sink, Writer};
 use hists_core::{Error, Result};
 
-use crate::call::Call;
 use crate::recorder::settings::{self, Sampling};
 use crate::recorder::{self, Ends, Perf, rights, waits, words};
 
@@ -36,7 +36,7 @@ pub struct Runs {
     folder: PathBuf,
     /// The options of `perf record`.
     options: Vec<OsString>,
-    ingest: Call,
+    ingest: perf_ingest::Options,
 }
 
 impl Runs {
@@ -46,26 +46,24 @@ impl Runs {
         rounds: u32,
         folder: PathBuf,
         mut given: Vec<OsString>,
-        mut ingest: Call,
+        mut ingest: perf_ingest::Options,
     ) -> Result<Self> {
         // The streams are kept for the next question, which may be about any line.
-        ingest.flag("srcline");
-        if !ingest.has("no-inline") {
-            ingest.flag("inline");
-        }
-        ingest.flag("elapsed");
+        ingest.srcline = true;
+        ingest.inline = !ingest.no_inline;
+        ingest.elapsed = true;
         // perf-collapse judges the saved runs, once all are recorded.
-        ingest.remove("strict");
-        let mut options = match ingest.has("wall") {
+        ingest.strict = false;
+        let mut options = match ingest.wall {
             true => waits::for_wall(&mut given, SAMPLING.most_hertz),
             false => vec!["--switch-events".into()],
         };
-        options.extend(ingest.has("spans").then(|| waits::for_spans(&given)).transpose()?);
+        options.extend(ingest.spans.then(|| waits::for_spans(&given)).transpose()?);
         options.extend(given);
         let settings = settings::choose(&mut options, SAMPLING);
         let recording = folder.join(".run.data");
         let output = OsString::from_iter(["--output=".as_ref(), recording.as_os_str()]);
-        ingest.operands = vec![recording.into()];
+        ingest.file = Some(recording);
         let options = [settings, options, vec![output]].concat();
         Ok(Self { commands, rounds, folder, options, ingest })
     }
@@ -84,7 +82,12 @@ impl Runs {
     }
 
     fn recording(&self) -> &Path {
-        Path::new(&self.ingest.operands[0])
+        self.ingest.file.as_deref().expect("`new` names the recording")
+    }
+
+    /// The command that turns one recording into a run of a stream.
+    pub fn ingest_command(&self) -> CommandLine {
+        self.ingest.command_line()
     }
 
     fn recorder(&self, command: &OsString) -> Vec<OsString> {
@@ -96,8 +99,7 @@ impl Runs {
     pub fn script(&self) -> String {
         let (folder, recording) = (quoted(&self.folder), quoted(self.recording()));
         let round = self.commands.iter().zip(self.streams()).map(|(command, stream)| {
-            let (record, ingest) =
-                (shell::command(self.recorder(command)), shell::command(self.ingest.words()));
+            let (record, ingest) = (shell::command(self.recorder(command)), self.ingest_command());
             format!(
                 "{record} </dev/null >/dev/null && {ingest} >>{} && rm -- {recording}",
                 quoted(stream)
@@ -117,7 +119,7 @@ impl Runs {
         fs::create_dir_all(&self.folder).map_err(|error| self.in_folder(error))?;
         let mut outputs = self.start()?;
         let lack_stacks = self.record_round(1, &mut outputs)?;
-        let has_own_events = self.ingest.has("wall") || self.ingest.has("spans");
+        let has_own_events = self.ingest.wall || self.ingest.spans;
         if lack_stacks && !has_own_events && rights::may_sample_kernel() {
             stage::warn("starting over, with the stacks of those waits");
             self.add_wait_stacks();
@@ -200,7 +202,7 @@ impl Runs {
         let file = tempfile::tempfile_in(&self.folder)?;
         let mut run =
             SavedRun { writer: Writer::new(file.try_clone()?, Form::Binary), lacks_stacks: false };
-        perf_ingest::feed(&self.ingest.parse()?, &mut run)?;
+        perf_ingest::feed(&self.ingest, &mut run)?;
         io::copy(&mut rewound(file)?, output)?;
         Ok(run.lacks_stacks)
     }

@@ -19,7 +19,7 @@ use hists_core::{Error, Result};
 use crate::plan::Plan;
 use crate::stages::Stage;
 use crate::syntax::Taken;
-use crate::{execute, pipeline, rules};
+use crate::{execute, pipeline};
 
 type Verb = (fn() -> Command, fn(&ArgMatches) -> Result<()>);
 
@@ -60,14 +60,14 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     })
 }
 
-/// Completes a plan by the rules, and then runs or prints it.
+/// Completes a plan, and then runs or prints it.
 fn carry_out(mut plan: Plan) -> Result<()> {
-    rules::apply(&mut plan)?;
+    plan.complete()?;
+    execute::check_output(&plan)?;
     if plan.is_only_printed {
-        execute::check(&plan)?;
         return Ok(writeln!(io::stdout(), "{}", pipeline::of(&plan))?);
     }
-    execute::run(&plan)
+    execute::run(plan)
 }
 
 /// The stages' `--json`, for a verb that sorts entries.
@@ -81,14 +81,14 @@ fn json_option() -> Arg {
 
 fn apply_json_option(matches: &ArgMatches, plan: &mut Plan) {
     if matches.get_flag("json") {
-        plan.sort.flag("json");
+        plan.sort.json = true;
         plan.last = Stage::Sort;
     }
 }
 
-/// The options of `perf-annotate` that mean something else, or nothing, beside a report.
-const ANNOTATE_ALONE: Taken =
-    Taken::AllBut("top stdio tui format output show-nr-samples show-total-period stdio-color diff");
+/// The options of `perf-annotate` that a report takes. The others belong to another stage there.
+const ANNOTATE_IN_REPORTS: Taken =
+    Taken::AllBut("top stdio tui format show-nr-samples show-total-period stdio-color diff");
 
 #[cfg(test)]
 mod tests {

@@ -6,7 +6,7 @@ use clap::{Arg, ArgMatches, Command, value_parser};
 use hists_core::Result;
 
 use crate::inputs;
-use crate::perf_options::Fate::{Called, Harmless, Refused, Same};
+use crate::perf_options::Handling::{Called, Ignored, Refused, Same};
 use crate::perf_options::*;
 use crate::stages::Stage;
 use crate::syntax::{Syntax, Taken};
@@ -18,7 +18,7 @@ const SYNTAX: Syntax = Syntax {
         (Stage::Collapse, Taken::AllBut("")),
         (Stage::Render, Taken::AllBut("")),
         (Stage::Sort, Taken::AllBut("")),
-        (Stage::Annotate, super::ANNOTATE_ALONE),
+        (Stage::Annotate, super::ANNOTATE_IN_REPORTS),
     ],
     last: Stage::Render,
     perf: &[READING, NAMING, ANNOTATING, SAMPLES, PERF],
@@ -66,13 +66,13 @@ const PERF: &[PerfOption] = &[
     ("--time=", Same),
     ("--time-quantum=", Same),
     ("--tui", Same),
-    ("-I --show-info", Harmless),
-    ("-m --modules", Harmless),
-    ("--disable-order", Harmless),
+    ("-I --show-info", Ignored),
+    ("-m --modules", Ignored),
+    ("--disable-order", Ignored),
     ("--ns", Same),
-    ("--pretty=", Harmless),
-    ("--samples=", Harmless),
-    ("--skip-empty", Harmless),
+    ("--pretty=", Ignored),
+    ("--samples=", Ignored),
+    ("--skip-empty", Ignored),
     (
         "-T --threads",
         Refused("the counters of `perf record -s` are not read; -s tid splits by thread"),
@@ -109,7 +109,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     let (mut plan, mut paths) = (SYNTAX.plan(matches)?, inputs::named(matches));
     match matches.get_one::<PathBuf>("operand") {
         Some(path) if path == "-" || inputs::is_profile(path) => paths.push(path.clone()),
-        Some(text) => plan.sort.set("symbol-filter", text),
+        Some(text) => plan.sort.symbol_filter = Some(text.display().to_string()),
         None => {}
     }
     plan.inputs = inputs::or_default(paths)?;

@@ -2,9 +2,10 @@
 
 use clap::{ArgMatches, Command};
 use hists_core::Result;
+use perf_render::Format;
 
 use crate::inputs;
-use crate::perf_options::Fate::{Harmless, Refused, Same};
+use crate::perf_options::Handling::{Ignored, Refused, Same};
 use crate::perf_options::*;
 use crate::stages::Stage;
 use crate::syntax::{Syntax, Taken};
@@ -23,9 +24,9 @@ const SYNTAX: Syntax = Syntax {
     perf: &[READING, NAMING, SAMPLES, PERF],
 };
 
-const NO_SCRIPTS: Fate =
+const NO_SCRIPTS: Handling =
     Refused("no interpreter is built in; pipe `perf-ingest --json` to your script");
-const NO_GUESTS: Fate = Refused("guests have no names");
+const NO_GUESTS: Handling = Refused("guests have no names");
 
 const PERF: &[PerfOption] = &[
     ("-i --input=", Same),
@@ -46,10 +47,10 @@ const PERF: &[PerfOption] = &[
     ("--reltime", Same),
     ("--tid=", Same),
     ("--time=", Same),
-    ("-a --all-cpus", Harmless),
-    ("-d --debug-mode", Harmless),
-    ("-I --show-info", Harmless),
-    ("--show-kernel-path", Harmless),
+    ("-a --all-cpus", Ignored),
+    ("-d --debug-mode", Ignored),
+    ("-I --show-info", Ignored),
+    ("--show-kernel-path", Ignored),
     ("-g --gen-script=", NO_SCRIPTS),
     ("-l --list", NO_SCRIPTS),
     (
@@ -118,17 +119,12 @@ fn declare(verb: Command) -> Command {
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let mut plan = SYNTAX.plan(matches)?;
     plan.inputs = inputs::or_default(inputs::named(matches))?;
-    plan.collapse.flag("no-merge");
-    let lists: Vec<&str> = plan.render.values("fields").collect();
-    if lists.len() > 1 {
-        plan.render.set("fields", lists.join(" "));
-    }
+    plan.collapse.no_merge = true;
     if matches.get_flag("hide-call-graph") {
-        plan.render.set("call-graph", "none");
+        plan.render.call_graph = "none".parse().expect("perf-render knows this word");
     }
-    let takes_samples = plan.rendering()?.is_some_and(|options| options.format().takes_samples());
-    if !takes_samples && !plan.render.has("format") {
-        plan.render.set("format", "script");
+    if !plan.render.format().takes_samples() {
+        plan.render.format.get_or_insert(Format::Script);
     }
     super::carry_out(plan)
 }

@@ -1,14 +1,15 @@
 //! `perf-hists top`
 
 use std::ffi::OsString;
+use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use hists_core::{Error, Result};
 
 use crate::inputs::{self, Input};
-use crate::perf_options::Fate::{Called, Harmless, Recorder, Refused, Same};
+use crate::perf_options::Handling::{Called, Ignored, Recorder, Refused, Same};
 use crate::perf_options::*;
-use crate::plan::Plan;
+use crate::plan::{self, Plan};
 use crate::recorder::settings::{self, Sampling};
 use crate::recorder::{waits, words};
 use crate::stages::Stage;
@@ -19,9 +20,9 @@ const SYNTAX: Syntax = Syntax {
     stages: &[
         (Stage::Ingest, Taken::AllBut("")),
         (Stage::Collapse, Taken::AllBut("diff side-name")),
-        (Stage::Render, Taken::AllBut("max-regression")),
+        (Stage::Render, Taken::AllBut("max-regression call-graph")),
         (Stage::Sort, Taken::AllBut("compute baseline-only")),
-        (Stage::Annotate, super::ANNOTATE_ALONE),
+        (Stage::Annotate, super::ANNOTATE_IN_REPORTS),
     ],
     last: Stage::Render,
     perf: &[NAMING, ANNOTATING, SAMPLES, PERF],
@@ -69,10 +70,10 @@ const PERF: &[PerfOption] = &[
     ("--stdio", Same),
     ("--symbols=", Same),
     ("--tui", Same),
-    ("-v --verbose", Harmless),
-    ("--force", Harmless),
-    ("--inherit", Harmless),
-    ("--overwrite", Harmless),
+    ("-v --verbose", Ignored),
+    ("--force", Ignored),
+    ("--inherit", Ignored),
+    ("--overwrite", Ignored),
     ("-D --dump-symtab", Refused("symbol tables are not listed; use nm")),
     ("-f --count-filter=", Refused("entries are not cut by their count; give --percent-limit")),
     ("--branch-history", Same),
@@ -95,6 +96,7 @@ Examples:
 
 pub fn command() -> Command {
     let stacks = Arg::new("stacks").short('g').action(ArgAction::SetTrue);
+    let call_graph = Arg::new("call-graph").long("call-graph").value_name("SETTINGS");
     let command = Arg::new("command").value_name("COMMAND").num_args(1..).last(true);
     Command::new(SYNTAX.verb)
         .about("Record, and show where the time goes right now")
@@ -103,17 +105,22 @@ pub fn command() -> Command {
             "A program to start and watch [default: what -p, -t, -u or -C name, else everything]",
         ))
         .arg(stacks.help("Record call stacks, by DWARF unless --call-graph starts with fp or lbr"))
+        .arg(call_graph.num_args(0..=1).default_missing_value("graph").help(
+            "How to record stacks, if it starts with fp, dwarf or lbr, and then how to print them, \
+             as for report",
+        ))
         .arg(inputs::option().short(None).help("Watch this pipe, and start no recorder"))
         .defer(|verb| SYNTAX.declare(verb))
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let mut plan = SYNTAX.plan(matches)?;
-    if !plan.ingest.has("interval") {
-        plan.ingest.set("interval", "2s");
-    }
-    if !plan.collapse.has("zero") {
-        plan.collapse.flag("decay");
+    plan.ingest.interval.get_or_insert(Duration::from_secs(2));
+    plan.collapse.decay |= !plan.collapse.zero;
+    let call_graph = matches.get_one::<String>("call-graph");
+    if let Some((_, printing)) = call_graph.map(|settings| split_call_graph(settings)) {
+        let invalid = |cause| Error::usage(format!("--call-graph: {cause}"));
+        plan.render.call_graph = printing.parse().map_err(invalid)?;
     }
     let paths = inputs::named(matches);
     if paths.is_empty() {
@@ -127,22 +134,25 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
 }
 
 fn add_recorder(matches: &ArgMatches, plan: &mut Plan) -> Result<()> {
-    let mut options = plan.recorder.take().unwrap_or_default();
+    let plan::Recorder { mut options, mut request } = plan.recorder.take().unwrap_or_default();
+    request.start.push(SYNTAX.verb.into());
+    request.start.extend(matches.get_flag("stacks").then(|| "-g".into()));
     let is_given =
         |id: &&str| matches.value_source(id) == Some(clap::parser::ValueSource::CommandLine);
     if !TARGETS.iter().any(is_given) {
         options.push("--all-cpus".into());
     }
-    let call_graph = plan.render.value("call-graph").map(split_call_graph);
+    let call_graph = matches.get_one::<String>("call-graph");
     let has_stacks = call_graph.is_some() || matches.get_flag("stacks");
-    if let Some((recording, printing)) = call_graph {
+    if let Some(settings) = call_graph {
+        let (recording, _) = split_call_graph(settings);
         options.extend(recording.map(|method| format!("--call-graph={method}").into()));
-        plan.render.set("call-graph", printing);
+        request.add("call-graph", settings);
     }
-    if plan.ingest.has("wall") {
+    if plan.ingest.wall {
         let events = waits::for_wall(&mut options, SAMPLING.most_hertz);
         options.extend(events);
-    } else if plan.ingest.has("spans") {
+    } else if plan.ingest.spans {
         options.push(waits::for_spans(&options)?);
     }
     if has_stacks && !words::mentions(&options, "--call-graph") {
@@ -156,10 +166,11 @@ fn add_recorder(matches: &ArgMatches, plan: &mut Plan) -> Result<()> {
             .extend(exact.into_iter().chain(has_stacks.then(settings::user_chains_only).flatten()));
     }
     if let Some(command) = matches.get_many::<OsString>("command") {
-        options.push("--".into());
-        options.extend(command.cloned());
+        request.end = ["--".into()].into_iter().chain(command.cloned()).collect();
+        options.extend(request.end.clone());
     }
-    (plan.recorder, plan.inputs) = (Some(options), vec![Input::of_recorder()]);
+    plan.recorder = Some(plan::Recorder { options, request });
+    plan.inputs = vec![Input::of_recorder()];
     Ok(())
 }
 

@@ -59,7 +59,7 @@ impl<'a> View<'a> {
         let mut options = Cow::Borrowed(browser.options);
         if browser.overrides.keys.is_some() {
             // `-F` may name keys that the user has just replaced.
-            options.to_mut().fields = None;
+            options.to_mut().fields.clear();
         }
         let grid = Grid::new(Columns::new(profile, report, section, &options)?, &outline);
         let clock = Clock::of(whole);

@@ -2,6 +2,7 @@
 
 use hists_core::engine::rekey;
 use hists_core::model::{Meta, Profile};
+use hists_core::needs::names_in;
 use hists_core::report::{Field, Key, Nesting, Report};
 use hists_core::{Error, Result};
 
@@ -17,11 +18,9 @@ pub struct NamedColumns {
 
 impl NamedColumns {
     pub fn parse(options: &Options, meta: &Meta) -> Result<Self> {
-        let text = options.fields.as_deref().unwrap_or("+");
+        let text = options.table_fields().unwrap_or("+");
         let mut columns = Vec::new();
-        for name in
-            text.trim_start_matches('+').split(',').map(str::trim).filter(|name| !name.is_empty())
-        {
+        for name in names_in(text) {
             match name {
                 "ipc" if meta.column_named(name).is_none() => {
                     columns.extend([Column::Ipc, Column::Coverage])

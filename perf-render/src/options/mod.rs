@@ -1,6 +1,7 @@
 //! The command line.
 
 pub mod call_graph;
+mod planning;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -10,10 +11,10 @@ use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{ColorChoice, Parser};
-use hists_core::engine::FrameKey;
 use hists_core::report::Field;
+use hists_core::stage::command_line::{CommandLine, WithText};
 
-use self::call_graph::{CallGraphOption, GraphStyle, NOT_GIVEN};
+use self::call_graph::{CallGraphOption, NOT_GIVEN};
 use crate::format::Format;
 
 const EXAMPLES: &str = "\
@@ -50,7 +51,7 @@ pub struct Options {
 
     /// What to write [default: by the ending of --output, or else table]
     #[arg(long, value_enum)]
-    format: Option<Format>,
+    pub format: Option<Format>,
 
     /// Write to this file. It is replaced only if all goes well, and never if it holds a recording
     #[arg(short, long, value_name = "FILE")]
@@ -72,9 +73,10 @@ pub struct Options {
     ///
     /// overhead, overhead_children, overhead_sys, overhead_us, sample, period, ipc, any measure, and
     /// the entries' keys. As in perf, the keys named here replace the default keys, and other keys
-    /// that were chosen with --sort come after them.
+    /// that were chosen with --sort come after them. For perf script's text, each further -F changes
+    /// the list before it.
     #[arg(short = 'F', long, value_name = "FIELDS")]
-    pub fields: Option<String>,
+    pub fields: Vec<String>,
 
     /// Put this between columns; inside a name it becomes a dot
     #[arg(short = 't', long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
@@ -94,7 +96,7 @@ pub struct Options {
     /// (caller order), with the change in each.
     #[arg(short = 'g', long, value_name = "SETTINGS", num_args = 0..=1)]
     #[arg(default_value = NOT_GIVEN, default_missing_value = "graph", hide_default_value = true)]
-    pub call_graph: CallGraphOption,
+    pub call_graph: WithText<CallGraphOption>,
 
     /// Print call graphs in caller order, and draw a flame graph from the leaves
     #[arg(short = 'G', long)]
@@ -106,9 +108,9 @@ pub struct Options {
     #[arg(long)]
     pub activity: bool,
 
-    /// The command line of `perf-hists`, if this stage runs inside it.
+    /// The command of `perf-hists` that gives the browser's report, if this stage runs inside it.
     #[arg(skip)]
-    pub invocation: Vec<OsString>,
+    pub invocation: Option<CommandLine>,
 
     /// The arguments of perf-hists that give this report, as in 'report -i a.data --wall'
     ///
@@ -184,9 +186,9 @@ impl Options {
         asked.into_iter().filter_map(|(asked, field)| asked.then_some(field))
     }
 
-    /// Whether the output is the HTML report.
-    pub fn is_page(&self) -> bool {
-        self.format() == Format::Html
+    /// The argument of `-F` for a table, where the last one counts.
+    pub fn table_fields(&self) -> Option<&str> {
+        self.fields.last().map(String::as_str)
     }
 
     /// Whether the output is HTML or SVG.
@@ -214,39 +216,11 @@ impl Options {
         self.tui || (!wants_text && self.on_terminal() && is_capable())
     }
 
-    /// Whether the output of a diff names the call path and the line behind a change.
-    pub fn explains_changes(&self) -> bool {
-        self.max_regression.is_some() || matches!(self.format(), Format::Markdown | Format::Html)
-    }
-
     /// Whether text is coloured.
     pub fn colours(&self) -> bool {
         match self.stdio_color {
             ColorChoice::Auto => self.on_terminal() && hists_core::text::may_colour(),
             choice => choice == ColorChoice::Always,
-        }
-    }
-
-    /// Whether the output may show a column that no option names.
-    pub fn shows_all_columns(&self) -> bool {
-        self.browses() || !matches!(self.format(), Format::Table | Format::Folded | Format::Svg)
-    }
-
-    /// Whether any of the output may come from call stacks.
-    pub fn shows_stacks(&self, is_diff: bool) -> bool {
-        let has_graphs =
-            self.call_graph.style != GraphStyle::None && (self.call_graph.asked || !is_diff);
-        match self.format() {
-            Format::Table => self.browses() || has_graphs,
-            format => !matches!(format, Format::Csv),
-        }
-    }
-
-    /// Whether the output needs nothing finer than entries and the functions in their stacks.
-    pub fn shows_only_functions(&self) -> bool {
-        match self.format() {
-            Format::Table => !self.browses() && self.call_graph.key == FrameKey::Function,
-            format => matches!(format, Format::Csv | Format::Folded),
         }
     }
 }

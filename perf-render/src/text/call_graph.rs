@@ -159,7 +159,7 @@ impl<'a> GraphPrinter<'a> {
         {
             let unbranched_run = unbranched_run(graph, root, self.least_built(total));
             let repeats_entry =
-                self.report.query.keys[0] == Key::Symbol && self.options.fields.is_none();
+                self.report.query.keys[0] == Key::Symbol && self.options.fields.is_empty();
             for &frame in &unbranched_run.frames[usize::from(repeats_entry)..] {
                 if std::mem::replace(&mut printed, true) {
                     writeln!(out, "{prefix}{}", self.name(frame))?;

@@ -38,6 +38,17 @@ fn recorded(mut recording: Recording, accesses: &[Access], physical: fn(i32) -> 
     scratch
 }
 
+/// A recording in which two threads contend for one line, and a third line is private.
+pub fn contended() -> Scratch {
+    let accesses = [
+        ((0, 1), "count", HITM, 0x7000, 5),
+        ((0, 2), "count", STORE, 0x7008, 2),
+        ((0, 2), "peek", REMOTE_HITM, 0x7008, 3),
+        ((0, 1), "private", LOAD, 0x9000, 9),
+    ];
+    recorded(recording(), &accesses, |_| 0)
+}
+
 #[test]
 fn lines_rank_by_hitm_and_say_how_they_are_shared() {
     let mut recording = recording();

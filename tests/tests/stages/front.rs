@@ -33,7 +33,7 @@ fn rows(scratch: &Scratch, line: &str) -> Vec<String> {
 #[track_caller]
 fn planned(scratch: &Scratch, line: &str) -> String {
     let pipeline = scratch.stdout(&format!("perf-hists {line} --pipeline"));
-    let details = ["--columns=", "--tracepoint-keys=", "--omit="];
+    let details = ["--columns=", "--omit="];
     let is_detail = |word: &&str| details.iter().any(|detail| word.starts_with(detail));
     Vec::from_iter(pipeline.split_whitespace().filter(|word| !is_detail(word))).join(" ")
 }
@@ -48,7 +48,7 @@ fn options_go_to_their_stages_under_perfs_letters_and_abbreviations() {
         (
             "report --comm 'a b' --dso=app --hie -nq --call",
             "perf-collapse --comms='a b' --dsos=app | perf-sort --hierarchy | perf-render \
-             --show-nr-samples --quiet --call-graph",
+             --show-nr-samples --quiet --call-graph=graph",
         ),
         (
             "report --no-demangle --demangle -H --no-hierarchy",
@@ -209,7 +209,7 @@ fn only_the_columns_that_are_shown_are_made() {
     };
     assert_eq!(
         columns("-s comm,id --where 'write.count>5' -F +weight1").unwrap(),
-        "id,write.count,weight1"
+        "weight1,id,write.count"
     );
     assert_eq!(columns("--mem-mode -s tlb").unwrap(), "tlb,mem,local_weight");
     assert_eq!([columns("--mem-mode"), columns("-s sym --format csv")], [None, None]);

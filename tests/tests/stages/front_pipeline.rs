@@ -5,7 +5,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use crate::front::{NAMES, recorded};
+use crate::ingested::saved;
 use crate::profiles::seeded;
+use crate::{cache_lines, generated, tracepoints, waiting};
 
 const REPORTS: &[&str] = &[
     "report",
@@ -16,6 +18,9 @@ const REPORTS: &[&str] = &[
     "diff old.data perf.data",
     "diff saved 'an odd name' -c ratio",
     "diff runs saved -c change",
+    "diff runs perf.data",
+    "report --keep time,cpu",
+    "report --weight samples",
 ];
 
 /// At most one of each list is given.
@@ -67,9 +72,13 @@ fn inputs() -> Scratch {
     scratch
 }
 
-fn command_line() -> impl Strategy<Value = String> {
-    let options: Vec<_> = OPTIONS.iter().map(|&list| proptest::option::of(select(list))).collect();
-    (select(REPORTS), options).prop_map(|(verb, options)| {
+/// One of the `verbs`, and at most one option of each list.
+fn command_line(
+    verbs: &'static [&str],
+    lists: &'static [&[&str]],
+) -> impl Strategy<Value = String> {
+    let options: Vec<_> = lists.iter().map(|&list| proptest::option::of(select(list))).collect();
+    (select(verbs), options).prop_map(|(verb, options)| {
         let options: Vec<_> = options.into_iter().flatten().collect();
         format!("perf-hists {verb} {NAMES} {}", options.join(" "))
     })
@@ -91,30 +100,115 @@ fn assert_same(scratch: &Scratch, line: &str) -> bool {
     ours.status == 0 && !ours.bytes.is_empty()
 }
 
-#[test]
-fn any_options_give_the_bytes_of_their_pipeline() {
-    let (scratch, reports) = (inputs(), std::cell::Cell::new(0));
-    let mut runner = proptest::test_runner::TestRunner::new(ProptestConfig {
-        max_shrink_iters: 20,
-        ..seeded(150)
-    });
+/// Checks `cases` random command lines, of which two thirds must give a report.
+#[track_caller]
+fn assert_all_same(scratch: &Scratch, cases: u32, lines: impl Strategy<Value = String>) {
+    let reports = std::cell::Cell::new(0);
+    let config = ProptestConfig { max_shrink_iters: 20, ..seeded(cases) };
     let case = |line: String| {
-        reports.set(reports.get() + u32::from(assert_same(&scratch, &line)));
+        reports.set(reports.get() + u32::from(assert_same(scratch, &line)));
         Ok(())
     };
-    runner.run(&command_line(), case).unwrap();
-    assert!(reports.get() > 100, "only {} of the command lines were valid", reports.get());
+    proptest::test_runner::TestRunner::new(config).run(&lines, case).unwrap();
+    assert!(reports.get() > cases * 2 / 3, "only {} command lines were valid", reports.get());
+}
+
+#[test]
+fn any_options_give_the_bytes_of_their_pipeline() {
+    assert_all_same(&inputs(), 100, command_line(REPORTS, OPTIONS));
+}
+
+const FORMATS: &[&str] = &["--format csv", "--format json", "--format folded", "--format html"];
+const GRAPHS: &[&str] = &["--no-children", "--no-children -g none"];
+
+#[test]
+fn so_do_waits() {
+    const OPTIONS: &[&[&str]] = &[
+        &["-s state", "-s comm,waker", "-s tid,sym", "--where state=sleeping", "--keep time"],
+        &["-F +mean", "--order-by p90", "--percentiles 99.9", "--where 'duration>1ms'"],
+        GRAPHS,
+        FORMATS,
+    ];
+    let verbs = &["report --wall", "diff --wall perf.data perf.data"];
+    assert_all_same(&saved(&waiting::two_threads()), 16, command_line(verbs, OPTIONS));
+}
+
+#[test]
+fn so_do_calls() {
+    const OPTIONS: &[&[&str]] = &[
+        &["-s span", "-s sym", "-s +time --time-quantum 2.5ms", "--time +0,+0.02"],
+        &["-F +max", "--order-by p90", "--where 'duration>=2ms'"],
+        GRAPHS,
+        FORMATS,
+    ];
+    assert_all_same(&waiting::with_calls(), 12, command_line(&["report --spans"], OPTIONS));
+}
+
+#[test]
+fn so_do_tracepoints() {
+    const OPTIONS: &[&[&str]] = &[
+        &["--weight count", "-s comm,fd", "-s +sym", "--raw-trace", "--keep fd", "-F overhead,sym"],
+        &["--where 'count>8'", "--focus put", "--rewrite 'comm/p+/q/'", "--symbol-filter ma"],
+        GRAPHS,
+        FORMATS,
+    ];
+    assert_all_same(&tracepoints::recorded(), 20, command_line(&["report"], OPTIONS));
+}
+
+#[test]
+fn so_do_memory_accesses() {
+    const OPTIONS: &[&[&str]] = &[&["--cpu 1-2", "--top 1", "-n", "--keep tlb"], FORMATS];
+    let verbs = &["c2c", "c2c --show-all", "report --mem-mode", "report --mem-mode -s snoop,sym"];
+    assert_all_same(&cache_lines::contended(), 12, command_line(verbs, OPTIONS));
+}
+
+#[test]
+fn so_do_single_samples() {
+    const OPTIONS: &[&[&str]] = &[
+        &[
+            "-F comm,sym",
+            "-F +pid -F -comm",
+            "-F +fd",
+            "-G",
+            "--format firefox",
+            "--format parquet",
+        ],
+        &["--focus put", "--where 'count>8'", "--time 0%-60%", "--ns --reltime", "--header"],
+    ];
+    assert_all_same(&tracepoints::recorded(), 16, command_line(&["script"], OPTIONS));
 }
 
 #[test]
 fn so_do_annotations_and_json_lines() {
-    let scratch = crate::generated::sampled();
-    for line in [
-        "annotate hot",
-        "annotate --top 1 -n",
-        "annotate --format json --percent-limit 30",
-        "report --json",
-    ] {
-        assert!(assert_same(&scratch, &format!("perf-hists {line}")), "{line}");
-    }
+    const OPTIONS: &[&[&str]] = &[
+        &["--format json", "-n -M intel", "--percent-type global-hits"],
+        &["--percent-limit 30", "--time 0%-60%", "--children"],
+    ];
+    let scratch = generated::sampled();
+    let verbs = &["annotate hot", "annotate --top 1", "annotate --diff perf.data perf.data hot"];
+    assert_all_same(&scratch, 10, command_line(verbs, OPTIONS));
+    assert!(assert_same(&scratch, "perf-hists report --json"));
+}
+
+#[test]
+fn the_plain_pipeline_has_the_same_defaults() {
+    let later = "perf-sort | perf-render --stdio";
+    let scratch = tracepoints::recorded();
+    let by_trace =
+        scratch.stdout(&format!("perf-ingest {NAMES} perf.data | perf-collapse | {later}"));
+    assert!(by_trace.contains("Trace output"), "{by_trace}");
+    assert_eq!(by_trace, scratch.stdout(&format!("perf-hists report {NAMES}")));
+
+    let scratch = inputs();
+    scratch.stdout("cat saved saved > twice");
+    let judged = scratch.stdout(&format!("perf-collapse --diff twice saved | {later}"));
+    assert_eq!(judged, scratch.stdout("perf-hists diff twice saved -c change"));
+    assert_eq!(judged, scratch.stdout("perf-hists diff twice saved"));
+
+    let fields = "-F comm,sym,period -F -comm";
+    let script = format!("perf-ingest {NAMES} perf.data | perf-render --format script {fields}");
+    assert_eq!(
+        scratch.stdout(&script),
+        scratch.stdout(&format!("perf-hists script {NAMES} {fields}"))
+    );
 }

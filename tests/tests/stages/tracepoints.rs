@@ -52,7 +52,7 @@ fn recording(byte_order: ByteOrder) -> Recording {
     recording
 }
 
-fn recorded() -> Scratch {
+pub fn recorded() -> Scratch {
     let scratch = Scratch::new();
     scratch.record(&recording(ByteOrder::Little));
     scratch
@@ -109,7 +109,7 @@ fn a_field_has_all_of_perf_s_spellings() {
 
 #[test]
 fn each_table_has_the_fields_of_its_own_event() {
-    let text = recorded().stdout(&pipeline("", "--tracepoint-keys trace_fields", "-t , -g none"));
+    let text = recorded().stdout(&pipeline("", "-s trace_fields", "-t , -g none"));
     let headers =
         text.lines().filter(|line| line.contains("Overhead")).map(|it| it.replace(' ', ""));
     let expected =
@@ -123,11 +123,13 @@ fn the_default_keys_change_only_if_every_event_is_a_tracepoint() {
     let raw = recording.payload(Fields::new().u64(1).u64(2));
     recording.named("kernel`write", |sample| Sample { raw, ..sample });
     let scratch = Scratch::new();
+    assert_eq!(table(scratch.record(&recording), "", "", "symbol"), ["write"]);
     assert_eq!(
-        table(scratch.record(&recording), "", "--tracepoint-keys trace", "symbol"),
-        ["write"]
+        table(&recorded(), "", "", "trace,samples").last().unwrap(),
+        "fd: 0x00000000, count: 0x00000007|1"
     );
-    assert_eq!(table(&recorded(), "", "", "symbol")[0], "main");
+    assert_eq!(table(&recorded(), "", "--no-trace", "symbol")[0], "main");
+    assert_eq!(table(&recorded(), "--columns count", "", "symbol")[0], "main");
 }
 
 #[test]

@@ -322,6 +322,12 @@ fn syscalls(calls: impl IntoIterator<Item = (&'static str, u64, u64)>) -> Record
     recording
 }
 
+/// Five reads that take 1 to 5 ms, and a longer write.
+pub fn with_calls() -> Scratch {
+    let reads = (1..=5).map(|length| ("main;load", 0, length * MS));
+    saved(&syscalls(reads.chain([("main;save", 1, 20 * MS)])))
+}
+
 fn spans(collapse: &str) -> String {
     format!("{INGEST} --spans perf.data | perf-collapse {collapse}")
 }

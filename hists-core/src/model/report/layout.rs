@@ -70,6 +70,15 @@ pub enum Method {
 }
 
 impl Method {
+    /// The argument of `perf-sort --compute` that selects this method.
+    pub fn argument(self) -> String {
+        match self {
+            Self::DeltaAbs => "delta-abs".into(),
+            Self::Wdiff(old, new) => format!("wdiff:{old},{new}"),
+            _ => self.name().into(),
+        }
+    }
+
     /// The name of its column in CSV and JSON.
     pub fn name(self) -> &'static str {
         match self {

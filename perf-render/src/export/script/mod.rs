@@ -60,7 +60,7 @@ struct RunState {
 
 impl<'a> Script<'a> {
     pub fn new(options: &'a Options) -> Result<Self> {
-        let fields = FieldChoices::parse(options.fields.as_deref().unwrap_or_default())?;
+        let fields = FieldChoices::parse(&options.fields.join(" "))?;
         let (pieces, declared) = (vec![Vec::new(); 2 * PIECES], vec![false; fields.columns.len()]);
         Ok(Self { options, fields, frames: Vec::new(), pieces, declared, run: RunState::default() })
     }

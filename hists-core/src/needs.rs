@@ -1,0 +1,168 @@
+//! What a stage needs from the stages before it.
+//!
+//! Profiles flow forward through a pipeline, and needs flow backward. The last stage states what
+//! its output shows. Each stage before it turns on those of its own options that provide a need,
+//! and adds what its own options look at. perf-ingest finally leaves out whatever nobody needs.
+//!
+//! For `report --stdio --no-children -g none -s srcline`, perf-render needs nothing but entries,
+//! perf-collapse adds [`source_lines`](Needs::source_lines) for its key, and perf-ingest gets
+//! `--srcline --max-stack=0 --columns=`.
+//!
+//! A need that is stated in vain only costs time, whereas a missing one changes the result. A
+//! stage that cannot tell therefore states the need.
+
+use crate::durations::{DURATION, Statistic};
+use crate::model::{BUILT_IN_PREFIX, Meta};
+use crate::report::{Field, Key};
+
+/// What is known of a pipeline's profile before any of it is read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Situation {
+    /// The profile has sides to compare.
+    pub is_diff: bool,
+    /// A side has several recordings.
+    pub has_repeated_runs: bool,
+    /// The profile arrives in ticks.
+    pub is_live: bool,
+    /// perf-collapse passes single samples on, and makes no entries.
+    pub is_unmerged: bool,
+    /// Every event may turn out to be a tracepoint.
+    pub may_be_tracepoints: bool,
+}
+
+/// The needs of the rest of a pipeline. The default is to need only the cost of each entry.
+#[derive(Clone, Debug, Default)]
+pub struct Needs {
+    /// Call stacks.
+    pub stacks: bool,
+    /// The object and the function of each sample.
+    pub functions: bool,
+    /// Where in its function each sample was.
+    pub addresses: Addresses,
+    /// The time and the processor of each sample.
+    pub times: bool,
+    /// Process and thread ids.
+    pub thread_ids: bool,
+    /// The keys `srcline` and `srcfile`.
+    pub source_lines: bool,
+    /// The key `func`.
+    pub innermost_functions: bool,
+    /// Inlined calls as frames, unless the user has turned them off.
+    pub inlined_frames: bool,
+    /// The length of each wait.
+    pub durations: bool,
+    /// Percentiles of those lengths.
+    pub percentiles: Vec<Statistic>,
+    /// Every column that perf-ingest makes by default.
+    pub default_columns: bool,
+    /// Columns, by the names that the user gave. A name may be repeated.
+    pub columns: Vec<String>,
+    /// Each sample as a row of its own, in place of entries.
+    pub single_samples: bool,
+    /// Samples in the order of their times.
+    pub time_order: bool,
+    /// Each frame's address in its process.
+    pub virtual_addresses: bool,
+    /// Merged rows that keep their slice of time.
+    pub timeline: bool,
+    /// Entries by function, even where the default key would be a tracepoint's text.
+    pub entries_by_function: bool,
+    /// A diff that tells changes from noise.
+    pub verdicts: bool,
+    /// The instructions of the hottest functions.
+    pub listings: bool,
+}
+
+/// The functions in which samples must keep their addresses.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Addresses {
+    /// No function.
+    #[default]
+    None,
+    /// The function of this name.
+    Of(String),
+    /// Every function.
+    All,
+}
+
+/// The columns that are known not to depend on a sample's callers.
+const COLUMNS_WITHOUT_STACKS: [&str; 7] =
+    ["state", "waker", "waker_tid", "span", "duration", "trace", "trace_fields"];
+const COLUMNS_OF_FUNCTIONS: [&str; 3] = ["caller", "symbol_size", "dso_size"];
+
+impl Needs {
+    /// The needs of an output that may show anything, such as a stream for a script.
+    pub fn of_whole_profile() -> Self {
+        let mut needs = Self { stacks: true, default_columns: true, ..Self::default() };
+        needs.add_sample_details();
+        needs
+    }
+
+    /// Adds every sample's function, address, time, processor and thread id.
+    pub fn add_sample_details(&mut self) {
+        (self.functions, self.times, self.thread_ids) = (true, true, true);
+        self.addresses = Addresses::All;
+    }
+
+    /// Adds what it takes to split or filter rows by the key `name`, which may be abbreviated. No
+    /// stream has been read yet, so an unknown name is taken for a column.
+    pub fn add_key(&mut self, name: &str) {
+        self.add_field(name);
+        let meta = Meta::default();
+        match (Field::parse(name, &meta), source_key(name)) {
+            (Ok(Field::Key(key)), _) => {
+                self.stacks |= key == Key::Parent;
+                self.functions |= key == Key::Parent || key.is_of_location(&meta);
+                self.times |= matches!(key, Key::Cpu | Key::Time);
+                self.thread_ids |= matches!(key, Key::Pid | Key::Tid | Key::Tgid);
+                if key == Key::SymbolOffset {
+                    self.addresses = Addresses::All;
+                }
+            }
+            (Ok(_), _) => {}
+            (_, Some("func")) => self.innermost_functions = true,
+            (_, Some(_)) => self.source_lines = true,
+            (_, None) => {
+                let lower = name.to_lowercase();
+                self.stacks |= !COLUMNS_WITHOUT_STACKS.contains(&name);
+                self.source_lines |= ["srcline_from", "srcline_to"].contains(&name);
+                self.functions |= lower.starts_with(BUILT_IN_PREFIX)
+                    || COLUMNS_OF_FUNCTIONS.iter().any(|column| column.starts_with(&lower));
+            }
+        }
+    }
+
+    /// Adds what it takes to show `name` beside an entry, or to order entries by it.
+    pub fn add_field(&mut self, name: &str) {
+        if Field::parse(name, &Meta::default()).is_err() && source_key(name).is_none() {
+            self.columns.push(name.to_owned());
+        }
+        self.durations |= [DURATION, "mean", "max"].contains(&name);
+        if name.starts_with('p') {
+            self.percentiles.extend(Statistic::percentile(name).ok());
+        }
+    }
+}
+
+/// The full name of the key that `name` stands for, if that is known without a stream.
+pub fn known_key(name: &str) -> Option<String> {
+    let meta = Meta::default();
+    match Field::parse(name, &meta) {
+        Ok(Field::Key(key)) => Some(key.name(&meta).to_owned()),
+        Ok(_) => None,
+        Err(_) => source_key(name).map(String::from),
+    }
+}
+
+/// The key that `name` abbreviates, of those that perf-ingest takes from debug information.
+fn source_key(name: &str) -> Option<&'static str> {
+    let name = name.to_lowercase();
+    ["srcline", "srcfile", "func"]
+        .into_iter()
+        .find(|key| !name.is_empty() && key.starts_with(&name))
+}
+
+/// The names in a list such as the argument of `--sort`, without a leading `+`.
+pub fn names_in(list: &str) -> impl Iterator<Item = &str> {
+    list.trim_start_matches('+').split(',').map(str::trim).filter(|name| !name.is_empty())
+}

@@ -1,0 +1,34 @@
+//! What `perf-hists` asks of the options: to state their needs, and to be printed.
+
+use hists_core::needs::{Addresses, Needs};
+use hists_core::stage::command_line::{CommandLine, choice};
+
+use crate::options::Options;
+
+impl Options {
+    /// The command line that gives these options.
+    pub fn command_line(&self) -> CommandLine {
+        hists_core::command_line!(Options, self;
+            input, object, top, diff, attach, json, stdio,
+            stdio_color = choice(stdio_color),
+            tui,
+            format = format.as_ref().map(choice),
+            percent_type = choice(percent_type),
+            show_nr_samples, show_total_period,
+            disassembler_style = choice(disassembler_style),
+            source, no_source, prefix, prefix_strip, symfs, vmlinux, buildid_dir, files_from,
+            debuginfod, symbol;
+        )
+    }
+
+    /// Adds what this stage needs from the earlier ones.
+    pub fn add_needs(&self, needs: &mut Needs) {
+        (needs.functions, needs.entries_by_function) = (true, true);
+        // In the interactive view, a call leads to the listing of another function.
+        let sole_function = self.symbol.clone().filter(|_| !self.attach && !self.wants_view());
+        needs.addresses = sole_function.map_or(Addresses::All, Addresses::Of);
+        if self.diff {
+            needs.add_sample_details();
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! What `perf-hists` asks of the options: to fit the later stages, and to be printed.
+
+use std::time::Duration;
+
+use hists_core::durations::Statistic;
+use hists_core::needs::{Needs, Situation};
+use hists_core::stage::command_line::CommandLine;
+
+use crate::needs::{has_default_keys, kept_names, sort_names, sorts_by_trace};
+use crate::options::Options;
+use crate::tracepoints;
+use crate::views::View;
+
+impl Options {
+    /// The command line that gives these options.
+    pub fn command_line(&self) -> CommandLine {
+        let percent = |statistic: &Statistic| match statistic {
+            Statistic::Percentile(percent) => Some(*percent),
+            _ => None,
+        };
+        // An option that is added here must also state what it looks at, in `provide`.
+        hists_core::command_line!(Options, self;
+            comms, dsos, symbols, pid, tid, conditions, exclude_other, focus, ignore, hide,
+            ignore_callees,
+            cpu = Vec::from_iter(cpu.iter().map(|it| format!("{}-{}", it.start(), it.end()))),
+            time, hide_unresolved, children, no_children, group, no_group, branch_stack,
+            no_branch_stack, mem_mode, branch_history, total_cycles, c2c, show_all, no_trace, weight,
+            sort, keep,
+            percentiles = Vec::from_iter(percentiles.iter().filter_map(percent)),
+            time_quantum = Duration::from_nanos(*time_quantum),
+            parent, rewrite, diff, side_name, zero, decay, no_merge, strict, json, streams;
+        )
+    }
+
+    /// Turns on what the later stages need, and adds what this stage needs from perf-ingest.
+    pub fn provide(&mut self, needs: &mut Needs, situation: Situation) {
+        self.no_merge |= needs.single_samples;
+        if needs.timeline && kept_names(self).all(|name| name != "time") {
+            self.keep.push("time".into());
+        }
+        self.key_names().for_each(|name| needs.add_key(name));
+        self.weight.iter().for_each(|name| needs.add_field(name));
+        if situation.may_be_tracepoints && sorts_by_trace(self) {
+            self.no_trace = needs.entries_by_function;
+            if !self.no_trace && !needs.default_columns {
+                needs.add_key(tracepoints::TRACE);
+            }
+        }
+        self.percentiles.append(&mut needs.percentiles);
+        needs.durations |= !self.percentiles.is_empty();
+        self.add_needs_of_filters(needs);
+        if !self.no_merge {
+            self.add_needs_of_entries(needs);
+        }
+    }
+
+    /// Whether the keys will be `trace` and any that `--sort +KEYS` adds, given only tracepoints.
+    pub fn sorts_by_trace(&self) -> bool {
+        sorts_by_trace(self)
+    }
+
+    /// Every key by which rows are split, kept, filtered or renamed.
+    pub fn key_names(&self) -> impl Iterator<Item = &str> {
+        let tested = self.conditions.iter().map(|condition| condition.name.as_str());
+        let rewritten = self.rewrite.iter().map(|rewrite| rewrite.key.as_str());
+        sort_names(self).chain(kept_names(self)).chain(tested).chain(rewritten)
+    }
+
+    fn add_needs_of_filters(&self, needs: &mut Needs) {
+        let patterns = [&self.parent, &self.focus, &self.ignore, &self.hide, &self.ignore_callees];
+        let tests_frames =
+            patterns.iter().any(|it| it.is_some()) || self.exclude_other || self.hide_unresolved;
+        needs.stacks |= tests_frames || self.strict;
+        needs.functions |= tests_frames || !self.dsos.is_empty() || !self.symbols.is_empty();
+        needs.thread_ids |= !self.pid.is_empty() || !self.tid.is_empty();
+        // These filters test single samples, which perf-ingest must therefore not merge.
+        if self.time.is_some() || !self.cpu.is_empty() || !self.conditions.is_empty() {
+            needs.add_sample_details();
+        }
+    }
+
+    fn add_needs_of_entries(&self, needs: &mut Needs) {
+        let has_view = View::of(self).is_some();
+        let changes_rows = has_view || self.weight.is_some() || !self.rewrite.is_empty();
+        let has_children = self.children || !self.no_children && !self.diff;
+        needs.stacks |= has_children || changes_rows;
+        needs.source_lines |= has_view;
+        // A diff pairs functions, and finds failed runs by how long each run took.
+        needs.functions |= has_default_keys(self) || self.diff;
+        needs.times |= self.diff;
+        if changes_rows || self.branch_stack || self.decay || self.zero || !self.keep.is_empty() {
+            needs.add_sample_details();
+        }
+        if self.c2c {
+            // The rows of cache lines have no other columns.
+            needs.default_columns = false;
+            needs.columns.extend(["daddr", "access", "phys_daddr", "symbol_daddr"].map(Into::into));
+        }
+        needs.default_columns |= self.mem_mode && has_default_keys(self);
+        if self.mem_mode && !needs.default_columns {
+            needs.columns.extend(["mem", "local_weight"].map(Into::into));
+        }
+    }
+}

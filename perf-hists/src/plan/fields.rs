@@ -1,0 +1,94 @@
+//! In perf, `-F` and `--sort` each choose keys, columns and order at once. Here those are the jobs
+//! of three stages, so the names in both lists are shared out among them.
+//!
+//! `-F period,sym` thus becomes `perf-collapse --sort=symbol | perf-sort --order-by=period,sym |
+//! perf-render --fields=period,sym`. A key to group or order by also becomes a key of the entries.
+
+use hists_core::model::Meta;
+use hists_core::needs::{known_key, names_in};
+use hists_core::report::Field;
+
+use super::Plan;
+
+const DEFAULT_KEYS: [&str; 3] = ["comm", "dso", "symbol"];
+
+/// The argument of `-F` or `--sort`.
+struct NameList {
+    names: Vec<String>,
+    /// Whether the names are added to the defaults, as in `+tid`. An absent list adds nothing.
+    adds: bool,
+}
+
+impl NameList {
+    fn parse(text: Option<&str>) -> Self {
+        let names = text.into_iter().flat_map(names_in).map(String::from).collect();
+        Self { names, adds: text.is_none_or(|text| text.starts_with('+')) }
+    }
+
+    fn text(&self) -> String {
+        format!("{}{}", if self.adds { "+" } else { "" }, self.names.join(","))
+    }
+}
+
+pub fn share_between_stages(plan: &mut Plan) {
+    let sort = NameList::parse(plan.collapse.sort.as_deref());
+    let fields = NameList::parse(plan.render.table_fields());
+    choose_keys(plan, &sort, &fields);
+    // Beside its default columns perf orders by overhead first, which is perf-sort's default too.
+    if !fields.adds && plan.sort.order_by.is_empty() && !plan.collapse.diff {
+        let names = sort.names.iter().chain(&fields.names);
+        plan.sort.order_by = names.filter(|name| is_known(name)).cloned().collect();
+    }
+    show_sorted_numbers(plan, &sort, fields);
+}
+
+/// Gives perf-collapse every key that is sorted, shown, grouped or ordered by, and no number.
+fn choose_keys(plan: &mut Plan, sort: &NameList, fields: &NameList) {
+    let shown = Vec::from_iter(fields.names.iter().filter_map(|name| known_key(name)));
+    // An unknown name may be a key, which perf-render then has to find among the default keys.
+    let replaces_keys =
+        !fields.adds && !shown.is_empty() && fields.names.iter().all(|it| is_known(it));
+    let mut keys = NameList {
+        names: sort.names.iter().filter(|name| number(name).is_none()).cloned().collect(),
+        adds: sort.adds && !(sort.names.is_empty() && replaces_keys),
+    };
+    let steps = plan.sort.group_by.iter().chain(&plan.sort.order_by);
+    let arranging = steps.filter_map(|step| known_key(step.split(':').next()?.trim()));
+    for key in shown.into_iter().chain(arranging) {
+        let is_default = keys.adds && DEFAULT_KEYS.contains(&&*key) && !has_other_defaults(plan);
+        if !is_default && !keys.names.iter().any(|name| known_key(name).as_ref() == Some(&key)) {
+            keys.names.push(key);
+        }
+    }
+    if keys.names != sort.names {
+        plan.collapse.sort = Some(keys.text());
+    }
+}
+
+fn has_other_defaults(plan: &Plan) -> bool {
+    let perf_collapse::Options { diff, decay, zero, mem_mode, branch_stack, .. } = plan.collapse;
+    diff || decay || zero || mem_mode || branch_stack || plan.ingest.spans
+}
+
+/// Gives perf-render a column for each number that `--sort` names, such as `period`.
+fn show_sorted_numbers(plan: &mut Plan, sort: &NameList, mut fields: NameList) {
+    let is_missing = |name: &&String| match number(name) {
+        None => false,
+        Some(Field::Overhead | Field::Children) if fields.adds => false,
+        field => fields.names.iter().all(|shown| number(shown) != field),
+    };
+    let missing = Vec::from_iter(sort.names.iter().filter(is_missing).cloned());
+    if !missing.is_empty() {
+        fields.names.extend(missing);
+        plan.render.fields = vec![fields.text()];
+    }
+}
+
+/// The built-in number of an entry that `name` stands for.
+fn number(name: &str) -> Option<Field> {
+    Field::parse(name, &Meta::default()).ok().filter(|field| !matches!(field, Field::Key(_)))
+}
+
+fn is_known(name: &str) -> bool {
+    number(name).is_some() || known_key(name).is_some()
+}

@@ -1,0 +1,183 @@
+//! A pipeline that has not run yet: its inputs, and the options of each stage.
+//!
+//! A plan starts with what the user typed, and [`Plan::complete`] then works out the rest. That
+//! changes only the stages' options, so `--pipeline` shows everything that was decided.
+
+mod fields;
+mod question;
+mod runs;
+mod views;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use hists_core::needs::{Needs, Situation};
+use hists_core::stage::command_line::CommandLine;
+use hists_core::{Error, Result};
+use perf_render::Format;
+
+use crate::inputs::{Input, InputFile};
+use crate::stages::Stage;
+
+/// Each recording goes through `ingest`, all inputs go through `collapse`, and the result goes
+/// through the [`later_stages`](Self::later_stages).
+pub struct Plan {
+    /// The verb whose help an error points to.
+    pub verb: &'static str,
+    pub recorder: Option<Recorder>,
+    pub inputs: Vec<Input>,
+    /// Whether the key `run` tells recordings apart by their paths, and not by their hosts.
+    pub labels_by_path: bool,
+    pub ingest: perf_ingest::Options,
+    pub collapse: perf_collapse::Options,
+    pub sort: perf_sort::Options,
+    pub render: perf_render::Options,
+    pub annotate: perf_annotate::Options,
+    /// The stage whose output the user gets.
+    pub last: Stage,
+    /// Whether `--pipeline` was given.
+    pub is_only_printed: bool,
+}
+
+/// The `perf record` that feeds a live view through standard input.
+#[derive(Default)]
+pub struct Recorder {
+    /// The options for `perf record`.
+    pub options: Vec<OsString>,
+    /// The arguments of `perf-hists` that ask for this recording, without the stages' options.
+    pub request: CommandLine,
+}
+
+impl Plan {
+    /// Adds the options that the question needs, and those that save work which nothing would
+    /// show. Fails if a stage would refuse its options.
+    pub fn complete(&mut self) -> Result<()> {
+        let question = question::Question::of(self);
+        let situation = self.situation();
+        runs::label_recordings(self);
+        runs::adapt_to_saved_streams(self);
+        let is_unmerged = situation.is_unmerged
+            || self.renders() && matches!(self.render.format(), Format::Script | Format::Firefox);
+        if is_unmerged {
+            self.prepare_single_samples()?;
+        } else {
+            fields::share_between_stages(self);
+        }
+        views::set_default_layout(self);
+        self.pass_needs_backward(situation)?;
+        question.tell_renderer(self);
+        self.check()
+    }
+
+    fn situation(&self) -> Situation {
+        let may_be_tracepoints = |file: &InputFile| {
+            file.is_stream || file.pipe.is_some() || perf_ingest::may_be_of_tracepoints(&file.path)
+        };
+        Situation {
+            is_diff: self.collapse.diff,
+            has_repeated_runs: self.inputs.iter().any(|input| input.files.len() > 1),
+            is_live: self.ingest.interval.is_some(),
+            is_unmerged: self.collapse.no_merge,
+            may_be_tracepoints: self.files().all(may_be_tracepoints),
+        }
+    }
+
+    fn prepare_single_samples(&mut self) -> Result<()> {
+        if let Some((name, _)) = self.sort.command_line().options.first() {
+            return Err(Error::usage(format!(
+                "--{name} is for entries, and this format has single samples"
+            )));
+        }
+        // The Firefox Profiler draws waits too, so it gets them from recordings that have them.
+        let has_waits = |file: &InputFile| {
+            !file.is_stream && file.path.is_file() && perf_ingest::tells_of_waits(&file.path)
+        };
+        let is_firefox = self.render.format() == Format::Firefox;
+        self.ingest.wall |= is_firefox && !self.ingest.spans && self.files().all(has_waits);
+        Ok(())
+    }
+
+    /// Lets each stage, from the last to the first, adapt to the needs of the stages after it.
+    fn pass_needs_backward(&mut self, situation: Situation) -> Result<()> {
+        let mut needs = match self.last {
+            Stage::Render => self.render.needs(situation)?,
+            Stage::Annotate => Needs::default(),
+            _ => Needs::of_whole_profile(),
+        };
+        // A live view would gain entries without end if every payload had its own.
+        needs.entries_by_function |= situation.is_live;
+        self.annotate.attach |= needs.listings;
+        if self.annotates() {
+            self.annotate.add_needs(&mut needs);
+        }
+        self.sort.provide(&mut needs, situation);
+        if situation.may_be_tracepoints && !needs.entries_by_function {
+            views::sort_raw_traces_by_field(self);
+        }
+        self.collapse.provide(&mut needs, situation);
+        self.ingest.provide(&needs);
+        Ok(())
+    }
+
+    /// Fails if a stage would refuse the command line that `--pipeline` prints for it.
+    fn check(&self) -> Result<()> {
+        let reads_recordings = self.files().any(|file| !file.is_stream);
+        let first = reads_recordings.then_some(Stage::Ingest).into_iter().chain([Stage::Collapse]);
+        let mut stages = first.chain(self.later_stages());
+        stages.try_for_each(|stage| stage.check(&self.command_line(stage), self.verb))
+    }
+
+    pub fn command_line(&self, stage: Stage) -> CommandLine {
+        match stage {
+            Stage::Ingest => self.ingest.command_line(),
+            Stage::Collapse => self.collapse.command_line(),
+            Stage::Sort => self.sort.command_line(),
+            Stage::Render => self.render.command_line(),
+            Stage::Annotate => self.annotate.command_line(),
+        }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &InputFile> {
+        self.inputs.iter().flat_map(|input| &input.files)
+    }
+
+    /// The profiles that are read, and the files that options name to symbolise them.
+    pub fn input_paths(&self) -> impl Iterator<Item = &Path> {
+        let perf_ingest::Options { kallsyms, vmlinux, files_from, .. } = &self.ingest;
+        let named = kallsyms.iter().chain(vmlinux).chain(files_from);
+        self.files().map(|file| &file.path).chain(named).map(|path| path.as_path())
+    }
+
+    /// The options that read one recording.
+    pub fn ingest_of(&self, file: &InputFile) -> perf_ingest::Options {
+        let mut options = self.ingest.clone();
+        options.file = Some(file.path.clone());
+        if self.labels_by_path {
+            options.label = Some(file.path.display().to_string());
+        }
+        options
+    }
+
+    pub fn renders(&self) -> bool {
+        self.last == Stage::Render
+    }
+
+    fn annotates(&self) -> bool {
+        self.last == Stage::Annotate || self.annotate.attach
+    }
+
+    /// Whether entries are put in order. An annotation needs that only to leave some entries out.
+    pub fn sorts(&self) -> bool {
+        !self.collapse.no_merge && (self.last != Stage::Annotate || !self.sort.is_default())
+    }
+
+    /// The stages that run after perf-collapse, in order.
+    pub fn later_stages(&self) -> impl Iterator<Item = Stage> {
+        let stages = [
+            (Stage::Sort, self.sorts()),
+            (Stage::Annotate, self.annotates()),
+            (Stage::Render, self.renders()),
+        ];
+        stages.into_iter().filter_map(|(stage, runs)| runs.then_some(stage))
+    }
+}

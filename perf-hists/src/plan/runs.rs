@@ -1,0 +1,41 @@
+//! The options that depend on which inputs are recordings, and which are saved streams.
+
+use hists_core::stage;
+
+use super::Plan;
+
+/// Makes each recording a run of its own, even if one host made several.
+pub fn label_recordings(plan: &mut Plan) {
+    // `host` is another name for `run`, and a user who writes it wants the recorded host's name.
+    let asks_for_hosts = (plan.collapse.key_names())
+        .chain(plan.sort.group_by.iter().map(|key| key.trim()))
+        .any(|key| key.eq_ignore_ascii_case("host"));
+    plan.labels_by_path =
+        plan.files().count() > 1 && !asks_for_hosts && plan.ingest.label.is_none();
+}
+
+/// A saved stream bypasses perf-ingest. perf-collapse must then judge it for `--strict`, and the
+/// user is told of the options that cannot apply to it.
+pub fn adapt_to_saved_streams(plan: &mut Plan) {
+    let stream = plan.files().find(|file| file.is_stream).map(|file| file.path.clone());
+    plan.collapse.strict = stream.is_some() && (plan.collapse.strict || plan.ingest.strict);
+    let Some(stream) = stream else { return };
+    // A later stage has these options too, or the verb `top` has set them.
+    let for_recordings_only = perf_ingest::Options {
+        strict: false,
+        symfs: None,
+        kallsyms: None,
+        vmlinux: None,
+        buildid_dir: None,
+        files_from: Vec::new(),
+        debuginfod: None,
+        interval: None,
+        ..plan.ingest.clone()
+    };
+    for (name, _) in for_recordings_only.command_line().options {
+        let path = stream.display();
+        stage::warn(format!(
+            "--{name} is for recordings, and does nothing to the saved stream {path}"
+        ));
+    }
+}

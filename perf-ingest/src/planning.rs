@@ -1,0 +1,75 @@
+//! What `perf-hists` asks of the options: to fit the later stages, and to be printed.
+
+use hists_core::needs::{Addresses, Needs};
+use hists_core::stage::command_line::{CommandLine, choice};
+
+use crate::options::{Omission, Options};
+
+impl Options {
+    /// The command line that gives these options.
+    pub fn command_line(&self) -> CommandLine {
+        hists_core::command_line!(Options, self;
+            symfs, kallsyms, vmlinux, buildid_dir, files_from, debuginfod, archive, source,
+            arguments, like_perf, no_demangle, no_inline, inline, srcline, full_source_path,
+            raw_trace, wall, durations, spans, elapsed, time_order, virtual_addresses, interval,
+            strict, label, batch_bytes, json, max_stack,
+            columns = columns.as_ref().map(|names| names.join(",")),
+            omit = Vec::from_iter(omit.iter().map(choice)),
+            addresses_of, input, file;
+            live_kallsyms
+        )
+    }
+
+    /// Turns on what the later stages need, and turns off the work that they do not need.
+    pub fn provide(&mut self, needs: &Needs) {
+        self.srcline |= needs.source_lines;
+        self.no_inline &= !needs.innermost_functions;
+        self.inline |= needs.innermost_functions || needs.inlined_frames && !self.no_inline;
+        self.durations |= needs.durations && self.wall;
+        self.time_order |= needs.time_order;
+        self.virtual_addresses |= needs.virtual_addresses;
+
+        // Inlined calls are frames of a stack, and `--strict` judges how many stacks are cut.
+        let uses_stacks = self.strict || self.elapsed || self.inline && !needs.single_samples;
+        if !needs.stacks && !uses_stacks {
+            self.max_stack.get_or_insert(0);
+        }
+        // Entries of waits and calls have columns that no option names.
+        if self.columns.is_none() && (needs.single_samples || !self.wall && !self.spans) {
+            self.columns = needed_columns(needs);
+        }
+        if self.omit.is_empty() && !self.uses_sample_details() {
+            self.omit_unneeded_details(needs);
+        }
+    }
+
+    fn uses_sample_details(&self) -> bool {
+        let uses_times = self.wall || self.spans || self.elapsed || self.time_order;
+        uses_times || self.interval.is_some() || self.srcline || self.virtual_addresses
+    }
+
+    /// Without addresses, times and thread ids there are far fewer locations, stacks and rows.
+    fn omit_unneeded_details(&mut self, needs: &Needs) {
+        if !needs.functions && !self.strict && !self.inline {
+            self.omit.push(Omission::Code);
+        } else if needs.addresses != Addresses::All {
+            self.omit.push(Omission::Addresses);
+        }
+        self.omit.extend((!needs.times).then_some(Omission::Times));
+        self.omit.extend((!needs.thread_ids).then_some(Omission::Threads));
+        if let Addresses::Of(function) = &needs.addresses {
+            self.addresses_of = Some(function.clone());
+        }
+    }
+}
+
+/// The value of `--columns`, or `None` if its default will do.
+fn needed_columns(needs: &Needs) -> Option<Vec<String>> {
+    let mut names = Vec::from_iter(needs.default_columns.then(|| "all".to_owned()));
+    for name in &needs.columns {
+        if !names.contains(name) {
+            names.push(name.clone());
+        }
+    }
+    (names != ["all"]).then_some(names)
+}
