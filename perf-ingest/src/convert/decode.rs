@@ -15,6 +15,7 @@ use super::extras;
 use super::frame_cache::FrameCache;
 use super::mappings::{Locator, MappingCache};
 use super::merge::SampleMerger;
+use super::payload_cache::PayloadCache;
 use super::sample_fields::{EventFields, FieldFault, FieldInput};
 use super::sites::{Region, Site, SiteQuery, Sites};
 use super::{Addresses, DecodeContext, Settings};
@@ -72,6 +73,7 @@ struct Decoder<'a> {
     wants_data: bool,
     /// A buffer for the text of one field.
     text: Vec<u8>,
+    payloads: PayloadCache<'a>,
 }
 
 pub fn decode(
@@ -104,6 +106,7 @@ pub fn decode(
         last_thread: 0,
         wants_data: hardware::wants_data(&context.settings.columns),
         text: Vec::new(),
+        payloads: PayloadCache::default(),
     };
     decoder.read(chunk);
     note_heaviest(output, context);
@@ -263,9 +266,9 @@ impl<'a> Decoder<'a> {
     ) -> Option<()> {
         let (locator, output) = (&self.thread_decoders[thread_index].locator, &mut *self.output);
         let (scanner, dsos) = (self.context.scanner, &self.context.machine.dsos);
-        let source = FieldInput { record, attribute, cpu, scanner, dsos, locator };
+        let source = FieldInput { record, thread_index, attribute, cpu, scanner, dsos, locator };
         let row = output.samples.len();
-        match fields.read(&source, row, &mut output.fields, &mut self.text) {
+        match fields.read(&source, row, &mut output.fields, &mut self.text, &mut self.payloads) {
             Ok(()) => {}
             Err(FieldFault::Malformed) => {
                 output.cuts.pop_if(|cut| cut.sample == row);

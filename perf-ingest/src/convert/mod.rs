@@ -29,6 +29,7 @@ mod locations;
 mod mappings;
 mod merge;
 mod new_stacks;
+mod payload_cache;
 mod return_addresses;
 mod sample_fields;
 mod settings;

@@ -6,6 +6,7 @@ use hists_core::model::{Level, Profile};
 use hists_core::stream::{FieldId, Fields};
 
 use super::mappings::Locator;
+use super::payload_cache::{PayloadCache, PayloadKey};
 use crate::Options;
 use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Events, Record, Sample};
@@ -25,6 +26,7 @@ pub struct SampleFields {
 
 #[derive(Debug)]
 pub struct EventFields {
+    event: usize,
     payload: Option<Arc<PayloadReader>>,
     extra_keys: Vec<(FieldId, ExtraKey)>,
 }
@@ -40,11 +42,15 @@ impl SampleFields {
         let choice = ColumnChoice(options.columns.clone());
         let style = if options.raw_trace { Style::Raw } else { Style::Pretty };
         let payloads = tracepoint::readers(events, &choice, style, fields, profile);
-        let by_event = events.list().iter().zip(payloads).map(|(event, payload)| {
-            let extra_keys = ExtraKey::declare(&event.attribute, &choice, fields);
-            (payload.is_some() || !extra_keys.is_empty())
-                .then_some(EventFields { payload, extra_keys })
-        });
+        let by_event =
+            events.list().iter().zip(payloads).enumerate().map(|(index, (event, payload))| {
+                let extra_keys = ExtraKey::declare(&event.attribute, &choice, fields);
+                (payload.is_some() || !extra_keys.is_empty()).then_some(EventFields {
+                    event: index,
+                    payload,
+                    extra_keys,
+                })
+            });
         Self { by_event: by_event.collect(), revision: events.revision() }
     }
 
@@ -55,8 +61,9 @@ impl SampleFields {
 }
 
 /// The sample whose fields are made, and where to look its addresses up.
-pub struct FieldInput<'a> {
-    pub record: Record<'a>,
+pub struct FieldInput<'a, 'chunk> {
+    pub record: Record<'chunk>,
+    pub thread_index: usize,
     pub attribute: &'a Attribute,
     pub cpu: i32,
     pub scanner: &'a Scanner,
@@ -74,12 +81,13 @@ pub enum FieldFault {
 impl EventFields {
     /// Adds the sample's fields to `fields`, for the row at position `row`.
     #[inline(always)]
-    pub fn read(
+    pub fn read<'chunk>(
         &self,
-        source: &FieldInput,
+        source: &FieldInput<'_, 'chunk>,
         row: usize,
         fields: &mut Fields,
         buffer: &mut Vec<u8>,
+        cache: &mut PayloadCache<'chunk>,
     ) -> Result<(), FieldFault> {
         if !self.extra_keys.is_empty() {
             self.read_extra_keys(source, row, fields, buffer).ok_or(FieldFault::Malformed)?;
@@ -87,9 +95,15 @@ impl EventFields {
         let Some(reader) = &self.payload else { return Ok(()) };
         let payload =
             Sample::payload(&source.record, source.attribute).ok_or(FieldFault::Malformed)?;
-        reader
-            .read(payload, source, row, fields, buffer)
-            .map_or(Ok(()), |it| Err(FieldFault::Payload(it)))
+        // Bare numbers are faster to read again than to look up.
+        let fault = if reader.has_text {
+            let (event, thread_index) = (self.event, source.thread_index);
+            let key = PayloadKey { event, thread_index, bytes: payload.rest() };
+            cache.push_fields(key, row, fields, |push| reader.read(payload, source, buffer, push))
+        } else {
+            reader.read(payload, source, buffer, |id, datum| fields.push(row, id, datum))
+        };
+        fault.map_or(Ok(()), |fault| Err(FieldFault::Payload(fault)))
     }
 
     #[inline(never)]
@@ -110,7 +124,7 @@ impl EventFields {
     }
 }
 
-impl Kernel for FieldInput<'_> {
+impl Kernel for FieldInput<'_, '_> {
     fn write_function(&self, address: u64, out: &mut Vec<u8>) -> Option<u64> {
         let (dso, bias) = self.locator.find(address, Level::Kernel);
         let (binary, address) = (self.dsos.binary(dso).ok()?, address.wrapping_sub(bias));

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use hists_core::model::TRACEPOINT;
 use hists_core::model::{BUILT_IN_PREFIX, Profile};
-use hists_core::stream::{FieldDeclaration, FieldId, Fields};
+use hists_core::stream::{Datum, FieldDeclaration, FieldId, Fields};
 use rustc_hash::FxHashMap;
 
 use self::print::{Kernel, Printer};
@@ -34,6 +34,8 @@ pub enum PayloadFault {
 #[derive(Debug, Default)]
 pub struct PayloadReader {
     readers: Vec<(FieldId, Reader)>,
+    /// Whether any field is formatted as text, and is not just a number.
+    pub has_text: bool,
     /// The bytes that the format's fields take, but for the dynamic ones.
     size: usize,
     /// A fault that all of the event's samples have.
@@ -128,23 +130,23 @@ impl PayloadReader {
             }
         }
         let size = tracepoint.fields.iter().map(PayloadField::end).max().unwrap_or(0);
-        Self { readers, size, fault }
+        let has_text = readers.iter().any(|(_, it)| !matches!(it, Reader::Integer(.., None)));
+        Self { readers, has_text, size, fault }
     }
 
-    /// Gives the row at position `row` all the fields that its payload has room for.
+    /// Passes to `push` each field that the payload has room for.
     #[inline]
     pub fn read(
         &self,
         payload: Cursor,
         kernel: &dyn Kernel,
-        row: usize,
-        fields: &mut Fields,
         buffer: &mut Vec<u8>,
+        mut push: impl FnMut(FieldId, Datum),
     ) -> Option<PayloadFault> {
         let mut is_short = payload.rest().len() < self.size;
         for (id, reader) in &self.readers {
             match reader.read(payload, kernel, buffer) {
-                Some(datum) => fields.push(row, *id, datum),
+                Some(datum) => push(*id, datum),
                 None => is_short = true,
             }
         }
