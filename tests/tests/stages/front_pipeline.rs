@@ -186,7 +186,9 @@ fn so_do_annotations_and_json_lines() {
     ];
     let scratch = generated::sampled();
     let verbs = &["annotate hot", "annotate --top 1", "annotate --diff perf.data perf.data hot"];
-    assert_all_same(&scratch, 10, command_line(verbs, OPTIONS));
+    // This recording is of a real program, which is found at its own path.
+    let lines = command_line(verbs, OPTIONS).prop_map(|line| line.replace(NAMES, ""));
+    assert_all_same(&scratch, 10, lines);
     assert!(assert_same(&scratch, "perf-hists report --json"));
 }
 
