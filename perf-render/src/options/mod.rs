@@ -75,7 +75,7 @@ pub struct Options {
     /// the entries' keys. As in perf, the keys named here replace the default keys, and other keys
     /// that were chosen with --sort come after them. For perf script's text, each further -F changes
     /// the list before it.
-    #[arg(short = 'F', long, value_name = "FIELDS")]
+    #[arg(short = 'F', long, value_name = "FIELDS", allow_hyphen_values = true)]
     pub fields: Vec<String>,
 
     /// Put this between columns; inside a name it becomes a dot

@@ -46,7 +46,9 @@ pub fn contended() -> Scratch {
         ((0, 2), "peek", REMOTE_HITM, 0x7008, 3),
         ((0, 1), "private", LOAD, 0x9000, 9),
     ];
-    recorded(recording(), &accesses, |_| 0)
+    let scratch = recorded(recording(), &accesses, |_| 0);
+    scratch.write("kallsyms", "");
+    scratch
 }
 
 #[test]

@@ -125,7 +125,7 @@ const GRAPHS: &[&str] = &["--no-children", "--no-children -g none"];
 fn so_do_waits() {
     const OPTIONS: &[&[&str]] = &[
         &["-s state", "-s comm,waker", "-s tid,sym", "--where state=sleeping", "--keep time"],
-        &["-F +mean", "--order-by p90", "--percentiles 99.9", "--where 'duration>1ms'"],
+        &["--fields +mean", "--order-by p90", "--percentiles 99.9", "--where 'duration>1ms'"],
         GRAPHS,
         FORMATS,
     ];
