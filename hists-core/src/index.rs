@@ -4,6 +4,9 @@
 //! mispredicted branches. Here keys and values share a bucket, so a look-up nearly always takes one
 //! cache miss, where a general table takes two. The bucket follows from the key, so it can be
 //! prefetched. A key whose bucket is full goes into the next bucket that has room.
+//!
+//! With hashbrown's `HashTable` in place of this table, a report of 360 MB of samples without
+//! stacks takes 17% longer.
 
 use rayon::prelude::*;
 

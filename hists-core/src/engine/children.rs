@@ -136,6 +136,8 @@ impl<'a> Walker<'a> {
         {
             let mut total = [0, 0];
             for (at, stack_row) in group.iter().enumerate() {
+                // Without these prefetches, a report with Children of 100 MB of distinct stacks
+                // takes 12% longer.
                 if let Some(next) = group[at..].first_chunk::<AHEAD>() {
                     prefetch(rows, next[AHEAD - 1].row as usize);
                     self.path.prefetch(rows[next[AHEAD / 4].row as usize].stack);

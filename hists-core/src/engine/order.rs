@@ -7,7 +7,6 @@ use rayon::prelude::*;
 
 use super::diff::compare;
 use crate::model::{Profile, StrId};
-use crate::prefetch::{AHEAD, prefetch_whole};
 use crate::report::{Cell, Cost, Entry, Field, Layout, OrderBy, Query, Value};
 
 /// Fewer entries than this are not worth handling in parallel.
@@ -152,11 +151,7 @@ impl Order<'_> {
 }
 
 fn in_order(mut entries: Vec<Entry>, ranked: &[Ranked]) -> Vec<Entry> {
-    let take = |(at, own): (usize, &Ranked)| {
-        ranked.get(at + AHEAD).inspect(|later| prefetch_whole(&entries, later.position()));
-        std::mem::take(&mut entries[own.position()])
-    };
-    ranked.iter().enumerate().map(take).collect()
+    ranked.iter().map(|own| std::mem::take(&mut entries[own.position()])).collect()
 }
 
 fn sort_by_rank(

@@ -4,9 +4,9 @@
 //! rows without a stack use their location's slot. Most rows match the row in their slot, and need
 //! no hash.
 //!
-//! For the other rows, each thread has a hash table of its own. A thread's samples come in bursts,
-//! and mostly within a short time, so the tables in use stay in the processor's cache however many
-//! threads the recording has.
+//! The other rows are found in a hash table that can be prefetched. With hashbrown's `HashTable`,
+//! which cannot, a report of two million memory loads takes 90% longer. With that table alone and
+//! no slots, the pipeline takes 30 to 60% longer on 360 MB of samples without stacks.
 
 use crate::model::{Row, StackId};
 use crate::prefetch::prefetch;
@@ -17,17 +17,13 @@ const MOST_SLOTS: u32 = 1 << 24;
 /// The list of slots grows by this many at a time.
 const NEW_SLOTS: usize = 1024;
 const NO_ROW: u32 = u32::MAX;
-/// This bit is set in a slot that has only ever had one row. That row is not in a hash table yet.
+/// This bit is set in a slot that has only ever had one row. That row is not in the hash table yet.
 const UNHASHED: u32 = 1 << 31;
 
 /// The hash of a row's key, which is everything but its cost.
+/// It is never zero, which marks an empty entry of the hash table.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct RowHash {
-    /// The row's hash table. Threads share a table if their ids differ by a multiple of 65,536.
-    table: u16,
-    /// The hash within that table. It is never zero, which marks an empty entry.
-    within_table: u32,
-}
+pub(super) struct RowHash(u32);
 
 impl RowHash {
     #[inline(always)]
@@ -38,10 +34,7 @@ impl RowHash {
             product as u64 ^ (product >> 64) as u64
         };
         let [code, origin, extras, cpu, time] = key(row);
-        Self {
-            table: row.thread.0 as u16,
-            within_table: (mix(mix(code, origin), mix(extras, time) ^ cpu) >> 32) as u32 | 1,
-        }
+        Self((mix(mix(code, origin), mix(extras, time) ^ cpu) >> 32) as u32 | 1)
     }
 }
 
@@ -74,7 +67,7 @@ pub(super) struct RowIndex {
     /// For each [`slot`], the position of its latest row.
     latest: Vec<u32>,
     highest_slot: usize,
-    tables: Vec<ThreadTable>,
+    table: RowTable,
 }
 
 impl RowIndex {
@@ -94,9 +87,7 @@ impl RowIndex {
     #[inline(always)]
     pub fn hash_and_prefetch(&self, row: &Row) -> RowHash {
         let hash = RowHash::of(row);
-        if let Some(own) = self.tables.get(usize::from(hash.table)) {
-            prefetch(&own.entries, own.home(hash.within_table));
-        }
+        prefetch(&self.table.entries, self.table.home(hash.0));
         hash
     }
 
@@ -104,7 +95,7 @@ impl RowIndex {
     /// it has no unpredictable branch and may be wrong.
     #[inline]
     pub fn guess(&self, hash: RowHash) -> u32 {
-        self.tables.get(usize::from(hash.table)).map_or(0, |own| own.guess(hash.within_table))
+        self.table.guess(hash.0)
     }
 
     /// The position of the row with the same key as `row`. If there is none, this returns
@@ -118,8 +109,7 @@ impl RowIndex {
         let latest = self.latest[slot];
         // Hashing a slot's first row is put off if it will probably stay the only one. That holds
         // for a stack, and for rows that arrive in the order of their locations, as those have been
-        // added up already. Any other location usually gets more rows, and by then the first row's
-        // hash table would have left the cache.
+        // added up already. Any other location usually gets more rows.
         let may_stay_alone = row.stack != StackId::EMPTY || slot > self.highest_slot;
         self.highest_slot = self.highest_slot.max(slot);
         if latest == NO_ROW && may_stay_alone {
@@ -137,24 +127,19 @@ impl RowIndex {
         self.latest[slot]
     }
 
-    /// The position that the hash tables have for `row`, which is `new` if they had none.
+    /// The position that the hash table has for `row`, which is `new` if it had none.
     #[inline(always)]
     fn hashed(&mut self, row: &Row, hash: RowHash, rows: &[Row], new: u32) -> u32 {
-        let table = usize::from(hash.table);
-        if self.tables.len() <= table {
-            self.tables.resize_with(table + 1, || ThreadTable::with_bits(FIRST_BITS));
-        }
-        let own = &mut self.tables[table];
-        own.find(row, hash.within_table, rows).unwrap_or_else(|entry_index| {
-            own.insert(entry_index, [hash.within_table, new]);
+        self.table.find(row, hash.0, rows).unwrap_or_else(|entry_index| {
+            self.table.insert(entry_index, [hash.0, new]);
             new
         })
     }
 }
 
-/// One thread's hash table, with linear probing. It stores no keys, because the row that is found
+/// A hash table with linear probing. It stores no keys, because the row that is found
 /// has to be fetched anyway to add to its cost.
-struct ThreadTable {
+struct RowTable {
     /// Pairs of a hash and a row's position. They are roughly in the order of their hashes, so
     /// growing the table reads and writes memory sequentially.
     entries: Box<[[u32; 2]]>,
@@ -162,7 +147,13 @@ struct ThreadTable {
     used: u32,
 }
 
-impl ThreadTable {
+impl Default for RowTable {
+    fn default() -> Self {
+        Self::with_bits(FIRST_BITS)
+    }
+}
+
+impl RowTable {
     fn with_bits(bits: u32) -> Self {
         Self { entries: vec![[0; 2]; 1 << bits].into(), shift: u32::BITS - bits, used: 0 }
     }

@@ -8,12 +8,10 @@ use super::classify::{Classifier, ContextId, Contribution, PlaceId};
 use super::merge::MeasureSums;
 use crate::limits::TABLE_CELLS;
 use crate::model::*;
-use crate::prefetch::{AHEAD, prefetch, prefetch_whole};
 use crate::report::{Cost, Entry, Mode, Section};
 use crate::{Error, Result};
 
 const TASK_ENTRIES: usize = 4096;
-const GROUP_ROWS: usize = 1024;
 /// Classifying one location at random takes about as long as classifying this many in order.
 const RANDOM_ACCESS_COST: usize = 2;
 /// With more series side by side than this, entries times series may far exceed the rows.
@@ -75,22 +73,6 @@ impl Tally {
             self.depths.push(0);
         }
         entry as usize
-    }
-
-    /// Prefetches what the next `rows` will touch. Each look-up depends on the one before it (row,
-    /// place, entry, cost), so each is prefetched at a shorter distance.
-    #[inline(always)]
-    fn look_ahead(&self, classifier: &Classifier<'_>, rows: &[usize]) {
-        let Some(next) = rows.first_chunk::<{ 2 * AHEAD + 1 }>() else { return };
-        let (all, places) = (&classifier.profile.rows.rows, classifier.known_places());
-        let location = |steps: usize| all[next[steps * AHEAD / 2]].location.index();
-        prefetch(all, next[2 * AHEAD]);
-        prefetch(places, location(3));
-        prefetch(&classifier.levels, location(3));
-        prefetch(&self.first_of_place, places[location(2)] as usize);
-        if let Some(&Some((_, entry))) = self.first_of_place.get(places[location(1)] as usize) {
-            prefetch_whole(&self.costs, self.cost_index(entry as usize, 0));
-        }
     }
 
     #[inline]
@@ -192,42 +174,36 @@ fn add_rows(
     let mut later_measures = profile.rows.measures.as_slice();
     classifier.prepare_for(rows.size_hint().0 * RANDOM_ACCESS_COST);
     tally.reserve(classifier.place_count());
-    let (mut rows, mut group) = (rows.peekable(), Vec::new());
-    while rows.peek().is_some() {
-        group.clear();
-        group.extend(rows.by_ref().take(GROUP_ROWS));
-        for (at, &index) in group.iter().enumerate() {
-            tally.look_ahead(classifier, &group[at..]);
-            let row = &profile.rows.rows[index];
-            let Ok(found) = positions.binary_search_by_key(&row.series, |it| it.0) else {
-                continue;
-            };
-            let position = positions[found].1;
-            let measures = take_measures(&mut later_measures, index as u32);
-            classifier.samples(
-                row,
-                #[inline(always)]
-                |classifier, sample| {
-                    let level = classifier.levels[sample.location.index()];
-                    tally.add_to_total(position, sample, level)?;
-                    let Some(context) = sample.context.filter(|_| level != Level::Guest) else {
-                        return Ok(());
-                    };
-                    on_selected(StackRow { context, position, row: index as u32 });
-                    let Some(place) = classifier.place(sample.location) else { return Ok(()) };
-                    used[index] = true;
-                    let entry = tally.entry(context, place);
-                    tally.check_size()?;
-                    let cost = tally.cost_index(entry, position);
-                    add_self(&mut tally.costs[cost], sample, level);
-                    add_self(&mut tally.selected[position as usize], sample, level);
-                    if measures.is_empty() {
-                        return Ok(());
-                    }
-                    tally.measures.add(cost as u32, measures, &profile.meta)
-                },
-            )?;
-        }
+    for index in rows {
+        let row = &profile.rows.rows[index];
+        let Ok(found) = positions.binary_search_by_key(&row.series, |it| it.0) else {
+            continue;
+        };
+        let position = positions[found].1;
+        let measures = take_measures(&mut later_measures, index as u32);
+        classifier.samples(
+            row,
+            #[inline(always)]
+            |classifier, sample| {
+                let level = classifier.levels[sample.location.index()];
+                tally.add_to_total(position, sample, level)?;
+                let Some(context) = sample.context.filter(|_| level != Level::Guest) else {
+                    return Ok(());
+                };
+                on_selected(StackRow { context, position, row: index as u32 });
+                let Some(place) = classifier.place(sample.location) else { return Ok(()) };
+                used[index] = true;
+                let entry = tally.entry(context, place);
+                tally.check_size()?;
+                let cost = tally.cost_index(entry, position);
+                add_self(&mut tally.costs[cost], sample, level);
+                add_self(&mut tally.selected[position as usize], sample, level);
+                if measures.is_empty() {
+                    return Ok(());
+                }
+                tally.measures.add(cost as u32, measures, &profile.meta)
+            },
+        )?;
     }
     Ok(())
 }

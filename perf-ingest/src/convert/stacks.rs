@@ -11,7 +11,7 @@ use hists_core::model::{Id, StackId, StackNode, Table};
 use rayon::prelude::*;
 
 use super::decoded::Decoded;
-use super::new_stacks::{Gap, Gaps, SHARDS, Shard, key, shard_of};
+use super::new_stacks::{Gap, Gaps, NewNodes, key};
 use super::sites::{PackedLocation, Sites};
 use super::{DecodeContext, false_frames};
 
@@ -20,10 +20,9 @@ type Nodes = Table<StackId, StackNode>;
 #[derive(Default)]
 pub struct Stacks {
     later_children: Index<2>,
-    /// The nodes that have ids, and have yet to [`join`](Self::join) the tree.
-    shards: [Shard; SHARDS],
+    new_nodes: NewNodes,
     /// The gaps of each chunk. The buffers are reused.
-    gaps: Vec<[Gaps; SHARDS]>,
+    gaps: Vec<Gaps>,
 }
 
 /// A thread's last stack.
@@ -31,8 +30,8 @@ pub struct Stacks {
 struct LastPath {
     /// For each of the outer frames that the tree has, the stack that ends in it.
     known: Vec<StackId>,
-    /// If the tree lacks the inner frames, their shard and their start in its [`Gaps::frames`].
-    missing: (usize, usize),
+    /// If the tree lacks the inner frames, their start in [`Gaps::frames`].
+    missing: usize,
 }
 
 impl Stacks {
@@ -60,36 +59,21 @@ impl Stacks {
             }
             self.find(decoded, gaps, sites, nodes);
         });
-        let mut tasks = self.shards.each_mut().map(|shard| (shard, Vec::new()));
-        for of_chunk in &mut gaps {
-            tasks.iter_mut().zip(of_chunk).for_each(|((_, own), gaps)| own.push(gaps));
+        self.new_nodes.restart(StackId::at(nodes.len()));
+        for (decoded, gaps) in batch.iter_mut().zip(&mut gaps) {
+            self.new_nodes.fill(gaps, &mut decoded.stacks, sites);
         }
-        let first = StackId::at(nodes.len());
-        tasks.into_par_iter().for_each(|(shard, mut own)| shard.build(first, &mut own, sites));
-        batch.par_iter_mut().zip(&mut gaps).for_each(|(decoded, gaps)| {
-            for (gaps, (_, earlier)) in gaps.iter_mut().zip(in_order(&self.shards)) {
-                gaps.close(&mut decoded.stacks, earlier);
-            }
-        });
         self.gaps = gaps;
     }
 
     /// Adds the nodes to which [`identify`](Self::identify) has given ids.
     pub fn join(&mut self, nodes: &mut Nodes) {
-        let mut later_children = Vec::new();
-        for (shard, earlier) in in_order(&self.shards) {
-            nodes.extend(shard.nodes(earlier));
-            later_children.extend(shard.later_children(earlier));
-        }
-        self.shards.iter_mut().for_each(Shard::clear);
-        if !later_children.is_empty() {
-            self.later_children.extend(later_children.into_iter());
-        }
+        self.new_nodes.join(nodes, &mut self.later_children);
     }
 
     /// Finds each stack as far as the tree has it, and notes the rest as a gap.
     #[inline(never)]
-    fn find(&self, decoded: &mut Decoded, gaps: &mut [Gaps; SHARDS], sites: &Sites, nodes: &Nodes) {
+    fn find(&self, decoded: &mut Decoded, gaps: &mut Gaps, sites: &Sites, nodes: &Nodes) {
         let mut paths = vec![LastPath::default(); decoded.threads.len()];
         let mut frames = &decoded.frames.found[..];
         decoded.stacks.extend(decoded.samples.iter().enumerate().map(|(position, sample)| {
@@ -105,13 +89,11 @@ impl Stacks {
                 fresh = self.descend(&mut path.known, fresh, sites, nodes.items());
             }
             let stack = path.known.last().copied().unwrap_or(StackId::EMPTY);
-            let (shard, earlier) = match fresh.first() {
-                _ if still_missing > 0 => path.missing,
-                Some(&first) => (shard_of(stack, first), 0),
-                None => return stack,
-            };
-            let Gaps { list, frames } = &mut gaps[shard];
-            path.missing = (shard, frames.len());
+            if still_missing + fresh.len() == 0 {
+                return stack;
+            }
+            let Gaps { list, frames } = gaps;
+            let earlier = std::mem::replace(&mut path.missing, frames.len());
             frames.extend_from_within(earlier..earlier + still_missing);
             frames.extend_from_slice(fresh);
             let frames = (still_missing + fresh.len()) as u32;
@@ -142,11 +124,4 @@ impl Stacks {
         }
         frames
     }
-}
-
-/// Each shard, with the number of nodes in those before it.
-fn in_order(shards: &[Shard]) -> impl Iterator<Item = (&Shard, u32)> {
-    shards.iter().scan(0, |nodes, shard| {
-        Some((shard, std::mem::replace(nodes, *nodes + shard.node_count())))
-    })
 }

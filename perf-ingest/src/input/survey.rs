@@ -141,6 +141,7 @@ fn runs(bytes: &[u8], length: usize, position: u64, time_offset: u64) -> Vec<(u6
 }
 
 /// Brings the first words of the records into the cache, by hopping in several places in turn.
+/// Without this, a report without Children of 170 MB of stacks takes about 6% longer.
 fn warm_headers(bytes: &[u8], length: usize, time_offset: u64) {
     let share = (length / WARMING_CURSORS).next_multiple_of(RECORD_ALIGNMENT);
     let mut cursors: [_; WARMING_CURSORS] = std::array::from_fn(|number| {
@@ -184,6 +185,8 @@ fn hop(bytes: &[u8], limit: usize, time_offset: u64) -> SampleRun {
         // Assume that the next records have the same size. Their positions then depend on no load,
         // so their cache misses overlap.
         for next in bytes[run.bytes..].chunks_exact(record.size()) {
+            // Without this prefetch and the one in `add_streak`, which decodes these samples, a
+            // report of 360 MB of samples without stacks takes up to 5% longer.
             prefetch(next, AHEAD_BYTES);
             let is_alike = |it: &Record| it.kind == kind::SAMPLE && it.size() == next.len();
             let alike = Record::first(next, Order::Little).ok().flatten().filter(is_alike);

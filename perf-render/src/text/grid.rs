@@ -4,7 +4,6 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use hists_core::model::StrId;
-use hists_core::prefetch::announced;
 use hists_core::report::{Cost, Entry, Field, Key, Method, Nesting, Value};
 use rayon::prelude::*;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -87,15 +86,13 @@ fn widest(columns: &Columns<'_>, column: Column) -> usize {
                 // All addresses have one width, and names often repeat. Together they are most of a
                 // long table, so neither is formatted just to be measured.
                 let (mut least, mut last) = (0, None);
-                let others = announced(entries, Entry::prefetch).filter(|entry| {
-                    match entry.values.get(position) {
-                        Some(Value::Address { .. }) => {
-                            least = "[.] 0x0123456789abcdef".len();
-                            false
-                        }
-                        Some(&Value::Text(text)) => last.replace(text) != Some(text),
-                        _ => true,
+                let others = entries.iter().filter(|entry| match entry.values.get(position) {
+                    Some(Value::Address { .. }) => {
+                        least = "[.] 0x0123456789abcdef".len();
+                        false
                     }
+                    Some(&Value::Text(text)) => last.replace(text) != Some(text),
+                    _ => true,
                 });
                 let others = others.map(|entry| (entry, section.totals.as_slice()));
                 widest_among(columns, column, others).max(least)

@@ -43,6 +43,7 @@ pub fn write(
     let print = |piece: &&[Line]| {
         let (mut text, mut buffers) =
             (Vec::with_capacity(piece.len() * LINE_BYTES), Buffers::default());
+        // Without the prefetch, a report of 360 MB of samples without stacks takes 4 to 9% longer.
         for &Line { entry, whole, has_graph, is_emptied } in
             announced(piece, |it| it.entry.prefetch())
         {

@@ -5,7 +5,6 @@
 //! cursor counts towards one lane. *Inwards* is towards callees, *outwards* towards callers.
 
 use std::cmp::Reverse;
-use std::hint::black_box;
 
 use rustc_hash::FxHashMap;
 
@@ -15,8 +14,6 @@ use super::preorder::{FrameId, Preorder};
 
 /// From this many cursors, hashing their frames is faster than sorting them.
 const MANY_CURSORS: usize = 64;
-/// Cursors advance in groups of this size, so that their cache misses overlap.
-const GROUP_CURSORS: usize = 64;
 
 /// Which end of a call chain comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,12 +90,10 @@ impl CallTree {
     /// The frames that come after `branch` and have a period of at least `least`, hottest first.
     pub fn next(&self, branch: &TreeBranch, least: u64) -> Vec<TreeBranch> {
         let mut next = Vec::with_capacity(branch.cursors.len() + branch.cursors.len() / 2);
-        let runs = branch.cursors.chunk_by(|a, b| a.part == b.part);
-        for group in runs.flat_map(|run| run.chunks(GROUP_CURSORS)) {
+        for group in branch.cursors.chunk_by(|a, b| a.part == b.part) {
             let part = &self.parts[usize::from(group[0].part)];
             match branch.order {
                 CallOrder::Caller => {
-                    part.warm(group.iter().map(|at| at.node + 1));
                     group.iter().for_each(|at| part.step_inwards(at, &mut next));
                 }
                 CallOrder::Callee => next.extend(group.iter().filter_map(|at| {
@@ -113,12 +108,6 @@ impl CallTree {
 }
 
 impl TreePart {
-    /// Reads the nodes once to bring them into the processor's cache.
-    #[inline]
-    fn warm(&self, nodes: impl Iterator<Item = u32>) {
-        black_box(nodes.fold(0, |sum, node| sum ^ self.preorder.node(node).end));
-    }
-
     /// Adds the cursors at which an entry's graph starts under `root`. The chains in `own` are
     /// taken whole. Other chains start where they first meet one of the entry's `nodes`, which must
     /// be in preorder.
@@ -141,8 +130,7 @@ impl TreePart {
         let mut passing = TreeCursor { passing: true, ..top };
         // The entry's nodes that enclose the current one, as positions in `cursors`.
         let mut enclosing: Vec<usize> = Vec::new();
-        let warmed = |group: &&[u32]| self.warm(group.iter().copied());
-        for &node in nodes.chunks(GROUP_CURSORS).inspect(warmed).flatten() {
+        for &node in nodes {
             let is_left =
                 |outer: &mut usize| node >= self.preorder.subtree(cursors[*outer].node).end;
             while enclosing.pop_if(is_left).is_some() {}
