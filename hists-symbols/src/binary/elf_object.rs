@@ -165,11 +165,6 @@ impl ElfObject {
         }
     }
 
-    /// The shard of the debug data that serves an address.
-    pub fn shard_of(&self, address: u64) -> usize {
-        self.dwarf().map_or(0, |(data, _)| data.shard_of(address))
-    }
-
     pub fn source_files(&self, function: Range<u64>) -> Option<Vec<String>> {
         match self.dwarf() {
             Some((data, file)) => self.note_damage(data.source_files(file, function)),

@@ -179,13 +179,6 @@ impl Binary {
         object.and_then(|(object, address)| object.inlined_at(address)).unwrap_or_default()
     }
 
-    /// The shard of the debug data that serves an address. Lookups of lines in one shard wait for
-    /// each other, whereas those in different shards run in parallel.
-    pub fn shard_of(&self, address: u64) -> usize {
-        let object = self.elf().zip(self.link_address(address));
-        object.map_or(0, |(object, address)| object.shard_of(address))
-    }
-
     /// The demangled names of all the functions that identical code folding has merged at the
     /// address `start`. Empty if only one function starts there.
     pub fn folded_at(&self, start: u64) -> Vec<String> {

@@ -81,18 +81,9 @@ impl Bytes {
         follows
     }
 
-    /// Reads the bytes into the processor's cache, unless the `records` that they hold are large. A
-    /// record's position depends on the one before, so a parser's cache misses come one at a time,
-    /// whereas the misses of this loop overlap.
-    pub fn warm(&self, records: usize) {
-        if self.len() < records * DENSE_RECORD_BYTES {
-            let lines = self.as_chunks::<CACHE_LINE_BYTES>().0;
-            std::hint::black_box(lines.iter().fold(0, |sum, line| sum ^ line[0]));
-        }
-    }
-
-    /// As [`Self::warm`], for a reader that has other work to do meanwhile. Call the returned
-    /// function with each record's offset, and it prefetches the bytes ahead.
+    /// Returns a function that prefetches the bytes after an offset. Call it with the offset of
+    /// each record. It does nothing if the `records` are so large that most bytes are skipped.
+    /// Without it, a report with Children of 170 MB of stacks takes about 5% longer.
     #[inline(always)]
     pub fn read_ahead(&self, records: usize) -> impl FnMut(usize) {
         let bytes = &self[..];

@@ -24,13 +24,6 @@ use crate::files::backing_file::BackingFile;
 use crate::sources::{Artifact, SearchPath, installed_debug_files};
 use crate::{MissingInlines, Reason, SourceFrame};
 
-/// A binary gets at most one shard for this many bytes of `.debug_info`.
-const SHARD_BYTES: u64 = 2 << 20;
-const MAX_SHARDS: usize = 16;
-/// Hot code tends to lie close together, so each shard gets several separate stretches of
-/// addresses.
-const STRETCHES_PER_SHARD: u64 = 4;
-
 /// Keeps the sections that have been loaded. Split units add to it as they are needed.
 type Sections = Arena<Bytes>;
 
@@ -56,16 +49,10 @@ self_cell::self_cell!(
     }
 );
 
-/// One addr2line reader, which is loaded when it is first needed.
-type Shard = Mutex<Option<Result<Loaded, Reason>>>;
-
 /// The debug data of one binary. Each unit is parsed when an address in it is first looked up.
-///
-/// An addr2line reader serves one thread at a time, so a large binary has several, called shards.
-/// Each shard serves its own stretches of addresses, and so mostly parses units that no other does.
 pub struct DebugData {
-    shards: Box<[Shard]>,
-    stretch: u64,
+    /// addr2line's reader, which is loaded when first needed and serves one thread at a time.
+    reader: Mutex<Option<Result<Loaded, Reason>>>,
     inlines: OnceLock<Result<LoadedInlines, Reason>>,
     /// The file into which dwz moved what several debug files share.
     supplementary_file: Option<Elf>,
@@ -82,13 +69,6 @@ impl DebugData {
     /// `file` holds the DWARF of the binary that was recorded as `binary`. The other methods must
     /// be given the same file.
     pub fn new(file: &Elf, binary: &Path, search_path: &SearchPath) -> Self {
-        let size = file.section(".debug_info").map_or(0, |section| section.size);
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let shards = match (size / SHARD_BYTES) as usize {
-            0 | 1 => 1,
-            most => most.min(cores()).min(MAX_SHARDS),
-        };
-        let code = file.sections.iter().filter(|section| section.executable).map(|it| it.size);
         let beside = file.place.with_added_extension("dwp");
         let mut packages =
             search_path.rooted(&binary.with_added_extension("dwp")).into_iter().chain([beside]);
@@ -97,8 +77,7 @@ impl DebugData {
             link.as_ref().and_then(|link| find_supplementary(link, file, binary, search_path));
         let broken_link = link.filter(|_| supplementary_file.is_none());
         Self {
-            shards: (0..shards).map(|_| Mutex::default()).collect(),
-            stretch: 1 + code.fold(0, u64::saturating_add) / (shards as u64 * STRETCHES_PER_SHARD),
+            reader: Mutex::default(),
             inlines: OnceLock::new(),
             supplementary_file,
             missing_file: broken_link.map(|it| MissingInlines::SupplementaryFile(it.path)).into(),
@@ -120,10 +99,6 @@ impl DebugData {
         *known = known.take().into_iter().chain([MissingInlines::SplitUnit(path)]).min();
     }
 
-    pub fn shard_of(&self, address: u64) -> usize {
-        (address / self.stretch % self.shards.len() as u64) as usize
-    }
-
     /// The mangled names of the functions that are inlined at a link address, innermost first.
     pub fn inlined_at(&self, file: &Elf, address: u64) -> Result<Vec<String>, Reason> {
         let inlines = self.inlines.get_or_init(|| self.load_inlines(file));
@@ -136,7 +111,7 @@ impl DebugData {
 
     /// The frames at a link address, innermost first.
     pub fn frames(&self, file: &Elf, address: u64) -> Result<Vec<SourceFrame>, Reason> {
-        self.read(file, address, |sections, parsed| {
+        self.read(file, |sections, parsed| {
             let mut found = self.complete(parsed.context.find_frames(address), sections, parsed)?;
             let mut frames = Vec::new();
             while let Some(Frame { function, location, .. }) = found.next()? {
@@ -152,7 +127,7 @@ impl DebugData {
 
     /// The line that declares the function of one of the frames at a link address.
     pub fn first_line(&self, file: &Elf, address: u64, depth: usize) -> Option<u32> {
-        let line = self.read(file, address, |sections, parsed| {
+        let line = self.read(file, |sections, parsed| {
             let mut frames =
                 self.complete(parsed.context.find_frames(address), sections, parsed)?;
             let frame = std::iter::from_fn(|| frames.next().ok()?).nth(depth);
@@ -166,7 +141,7 @@ impl DebugData {
 
     /// The files that the code at some link addresses was compiled from. They may repeat.
     pub fn source_files(&self, file: &Elf, code: Range<u64>) -> Result<Vec<String>, Reason> {
-        self.read(file, code.start, |sections, parsed| {
+        self.read(file, |sections, parsed| {
             // This loads the function's split unit, so that `backing_files` lists it.
             self.complete(parsed.context.find_dwarf_and_unit(code.start), sections, parsed);
             let lines = parsed.context.find_location_range(code.start, code.end)?;
@@ -191,12 +166,11 @@ impl DebugData {
     fn read<T>(
         &self,
         file: &Elf,
-        address: u64,
         work: impl for<'a> FnOnce(&'a Sections, &Parsed<'a>) -> Result<T, Reason>,
     ) -> Result<T, Reason> {
-        let mut shard =
-            self.shards[self.shard_of(address)].lock().unwrap_or_else(PoisonError::into_inner);
-        let loaded = shard.get_or_insert_with(|| self.load(file)).as_ref().map_err(Clone::clone)?;
+        let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let loaded =
+            reader.get_or_insert_with(|| self.load(file)).as_ref().map_err(Clone::clone)?;
         loaded.with_dependent(|sections, parsed| work(sections, parsed))
     }
 

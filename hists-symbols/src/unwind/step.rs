@@ -1,7 +1,6 @@
 //! Takes one step, from a frame's registers to its caller's.
 
 use gimli::{EndianSlice, EvaluationResult, LittleEndian, Value};
-use hists_core::prefetch::{CACHE_LINE_BYTES, prefetch};
 
 use super::StackEnd;
 use super::registers::{Isa, Registers};
@@ -13,7 +12,6 @@ const LARGEST_STACK: u64 = 8 << 20;
 const MAX_OPERATIONS: u32 = 1000;
 /// The usual width of an address on aarch64.
 const ADDRESS_BITS: u32 = 48;
-const PREFETCHED_LINES: usize = 256;
 
 /// An aarch64 return address without its pointer authentication code.
 pub fn without_signature(address: u64) -> u64 {
@@ -49,10 +47,6 @@ impl<'a> Stack<'a> {
         // A recording does not say how wide addresses are, but stacks lie near the top of them.
         let used = u64::BITS - (start | registers.ip).leading_zeros();
         let bits = if matches!(used, 39 | 42 | 47 | 52) { used } else { ADDRESS_BITS };
-        // Each frame's position depends on the frame before, so without prefetching, unwinding
-        // would wait for memory once for every frame.
-        let lines = (0..bytes.len()).step_by(CACHE_LINE_BYTES).take(PREFETCHED_LINES);
-        lines.for_each(|line| prefetch(bytes, line));
         Self { start, bytes, address_mask: (1 << bits) - 1 }
     }
 

@@ -17,7 +17,7 @@ use super::sites::Site;
 use super::{DecodeContext, Settings};
 use crate::machine::{Dso, DsoId};
 
-/// The sites of one task. With source lines, tasks follow the shards of the debug data instead.
+/// The sites of one task. With source lines, all sites of a binary form one task instead.
 const TASK_SITES: usize = 2048;
 const TASK_SITES_WITH_INLINES: usize = 256;
 /// Downloads wait for the network, so there may be more of them than cores.
@@ -149,15 +149,8 @@ fn describe<'a>(
         let size = if inlines { TASK_SITES_WITH_INLINES } else { TASK_SITES };
         return sites.par_chunks(size).map(task).collect();
     }
-    let mut by_shard: FxHashMap<usize, Vec<(usize, &[Site])>> = FxHashMap::default();
-    let shard = |site: &Site| binary.shard_of(site.address);
-    for (position, run) in sites.chunk_by(|a, b| shard(a) == shard(b)).enumerate() {
-        by_shard.entry(shard(&run[0])).or_default().push((position, run));
-    }
-    let tasks = Vec::from_iter(by_shard.into_values()).into_par_iter().with_max_len(1);
-    let mut described: Vec<_> = tasks.flatten_iter().map(|(at, run)| (at, task(run))).collect();
-    described.sort_unstable_by_key(|&(position, _)| position);
-    described.into_iter().map(|(_, described)| described).collect()
+    // A binary's source lines are read by one thread at a time.
+    vec![task(sites)]
 }
 
 fn in_binary<'a>(

@@ -126,9 +126,6 @@ impl Scanner {
             survey.look_ahead(bytes, time_offset);
         }
         let limit = survey.chunk_limit();
-        if !survey.is_ahead() {
-            bytes.slice(0..limit).warm(self.chunks.back().map_or(0, |chunk| chunk.samples));
-        }
         let all = &bytes[..];
         let mut samples = SampleTally { count: 0, moments: SampleTally::NO_MOMENTS };
         let mut used = 0;

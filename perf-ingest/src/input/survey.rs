@@ -106,7 +106,7 @@ impl Survey {
     }
 
     /// Whether a survey has already read the bytes at the current position.
-    pub fn is_ahead(&self) -> bool {
+    fn is_ahead(&self) -> bool {
         self.position < self.surveyed_to
     }
 }
