@@ -4,7 +4,7 @@
 use std::ops::RangeInclusive;
 
 use hists_core::model::{Level, ObjectKind};
-use hists_core::prefetch::{AHEAD, AHEAD_BYTES, prefetch};
+use hists_core::prefetch::{AHEAD_BYTES, prefetch};
 use hists_symbols::unwind::Unwinder;
 use rustc_hash::FxHashMap;
 
@@ -365,8 +365,9 @@ fn add_streak<'a>(
     (samples, queries): (&mut Vec<ParsedSample>, &mut Vec<SiteQuery>),
 ) -> &'a [u8] {
     while let Some(Head { mode, ip, time, cpu, period, .. }) = streak.take(&mut bytes) {
+        // Without this prefetch and the one in the survey's `hop`, a report of 360 MB of samples
+        // without stacks takes up to 5% longer.
         prefetch(bytes, AHEAD_BYTES);
-        prefetch(&*samples, samples.len() + AHEAD);
         let SiteQuery { site, bias } = query(locator, ip, mode.level(), false);
         queries.push(SiteQuery { site, bias: bias & bias_mask });
         let (region, kept, fresh) = (site.region, 0, 0);
