@@ -9,10 +9,8 @@
 
 use std::process::ExitCode;
 
-use hists_core::model::{Id, Profile, Stage};
-use hists_core::stream::{
-    Batch, Datum, Ending, FieldDeclaration, Form, Notation, Reader, Sink, Writer,
-};
+use hists_core::model::{Column, Datum, Id, Profile, Scope, Stage};
+use hists_core::stream::{Batch, Ending, Form, Reader, Sink, Writer};
 use hists_core::{Error, Result};
 
 struct AddModule {
@@ -35,12 +33,7 @@ impl Sink for AddModule {
         let tables = &profile.tables;
         let new_symbols = &tables.symbols.items()[self.modules.len()..];
         self.modules.extend(new_symbols.iter().map(|new| module_of(&tables.strings[new.name])));
-        let field = FieldDeclaration {
-            name: "module".into(),
-            title: "Module".into(),
-            notation: Notation::Text,
-            unit: String::new(),
-        };
+        let field = Column::new("module", "Module", Scope::Row);
         let batch = batch.with_field(field, |row| {
             let symbol = tables.locations[row.location].symbol;
             Datum { number: 0, text: &self.modules[symbol.index()] }

@@ -12,7 +12,7 @@
 use std::ops::RangeInclusive;
 
 use crate::model::{
-    BUILT_IN_PREFIX, Column, ColumnId, ColumnKind, Id, Merge, Profile, Series, SeriesId,
+    BUILT_IN_PREFIX, Column, ColumnId, Id, Merge, Profile, Scope, Series, SeriesId,
 };
 use crate::ongoing::OngoingColumns;
 
@@ -34,20 +34,16 @@ pub const DURATION: &str = "duration";
 /// The measure that holds the time that a call spent in the calls within it.
 pub const NESTED: &str = "perf._nested";
 
-/// The kind of attachment that marks an event whose raw rows are intervals. Its name is the
-/// event's.
-const INTERVALS: &str = "intervals";
-
 /// Marks a series as one whose raw rows are intervals.
 pub fn declare_intervals(profile: &mut Profile, series: SeriesId) {
     profile.set_unit(series, NANOSECONDS);
-    profile.attach(INTERVALS, &profile.meta.series[series.index()].event.clone(), []);
+    profile.meta.series[series.index()].has_intervals = true;
     OngoingColumns::declare(&mut profile.meta);
 }
 
 /// Whether the raw rows of a series are intervals.
 pub fn has_intervals(profile: &Profile, series: SeriesId) -> bool {
-    profile.attachments().get(INTERVALS, &profile.meta.series[series.index()].event).is_some()
+    profile.meta.series[series.index()].has_intervals
 }
 
 /// Returns a function from a cost's samples and period to the number of samples that a diff's
@@ -62,22 +58,19 @@ pub(crate) fn sample_count(series: &Series) -> fn(u64, u64) -> u64 {
 
 /// Declares the key [`DURATION`] and the measure `max`, and returns them.
 pub fn declare_columns(profile: &mut Profile) -> (ColumnId, ColumnId) {
-    let key = declare(profile, DURATION, "Duration", ColumnKind::RowKey);
+    let key = declare(profile, DURATION, "Duration", Scope::Row);
     profile.set_numeric(key);
     (key, Statistic::Max.declare(profile))
 }
 
 /// Declares the measure [`NESTED`].
 pub fn declare_nested(profile: &mut Profile) -> ColumnId {
-    let kind = ColumnKind::Measure(Merge::Sum);
-    profile.meta.declare(Column { name: NESTED.into(), title: "Nested".into(), kind })
+    profile.meta.declare(Column::new(NESTED, "Nested", Scope::Measure(Merge::Sum)))
 }
 
-fn declare(profile: &mut Profile, name: &str, title: &str, kind: ColumnKind) -> ColumnId {
+fn declare(profile: &mut Profile, name: &str, title: &str, scope: Scope) -> ColumnId {
     let name = format!("{BUILT_IN_PREFIX}{name}");
-    let column = profile.meta.declare(Column { name, title: title.into(), kind });
-    profile.set_column_unit(column, NANOSECONDS);
-    column
+    profile.meta.declare(Column::new(name, title, scope).with_unit(NANOSECONDS))
 }
 
 /// The histogram bucket that holds a duration. A bucket is less than 2% wide, and 1, 2, 3 or 5
@@ -109,7 +102,7 @@ impl Statistic {
     /// The statistic that a column holds, if any.
     pub fn of(column: &Column) -> Option<Self> {
         let name = column.name.strip_prefix(BUILT_IN_PREFIX);
-        match name.filter(|_| matches!(column.kind, ColumnKind::Measure(_)))? {
+        match name.filter(|_| matches!(column.scope, Scope::Measure(_)))? {
             "mean" => Some(Self::Mean),
             "max" => Some(Self::Max),
             name => Self::percentile(name.strip_prefix('p')?).ok(),
@@ -149,7 +142,7 @@ impl Statistic {
             Self::Percentile(_) => &name,
             Self::Max => "Max",
         };
-        declare(profile, &name, title, ColumnKind::Measure(Merge::Max))
+        declare(profile, &name, title, Scope::Measure(Merge::Max))
     }
 }
 

@@ -19,7 +19,6 @@
 //! | [`durations`], [`ongoing`] | waits and calls, whose rows are intervals of time |
 //! | [`source`] | the source file and line of a location |
 //! | [`listing`] | a function's instructions, as `perf-annotate --attach` stores them |
-//! | [`segments`] | from file offsets to the addresses that a disassembler shows |
 //!
 //! The rest are tools for writing a stage:
 //!
@@ -74,7 +73,6 @@ pub mod ongoing;
 pub mod pprof;
 pub mod prefetch;
 pub mod report;
-pub mod segments;
 pub mod source;
 #[cfg(feature = "cli")]
 pub mod stage;

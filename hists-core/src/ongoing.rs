@@ -14,7 +14,7 @@
 //! Here one call ends in slice 3, where another starts. Slices 2 to 4 have both calls, and slice 4
 //! alone has one.
 
-use crate::model::{Column, ColumnId, ColumnKind, Measured, Merge, Meta};
+use crate::model::{Column, ColumnId, Measured, Merge, Meta, Scope};
 
 const COUNT: &str = "perf._ongoing";
 const SINCE: &str = "perf._ongoing_since";
@@ -38,8 +38,7 @@ pub struct OngoingColumns {
 impl OngoingColumns {
     pub(crate) fn declare(meta: &mut Meta) {
         for (name, title, merge) in [(COUNT, "Ongoing", Merge::Sum), (SINCE, "Since", Merge::Min)] {
-            let kind = ColumnKind::Measure(merge);
-            meta.declare(Column { name: name.into(), title: title.into(), kind });
+            meta.declare(Column::new(name, title, Scope::Measure(merge)));
         }
     }
 

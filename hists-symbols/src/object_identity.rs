@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hists_core::model::ObjectKind;
-use hists_core::segments::CodeSegment;
+use hists_core::model::{CodeSegment, ObjectKind};
 use serde::{Deserialize, Serialize};
 
 /// What a recording says about an object.

@@ -26,7 +26,7 @@ const LONGEST_LINE: usize = 400;
 
 /// Replaces the profile's listings with those that the command line asks for.
 pub fn attach(profile: &mut Profile, options: &Options) -> Result<()> {
-    profile.check_addresses(None)?;
+    profile.meta.omitted.check_addresses(None)?;
     let listings = listings(profile, options)?;
     check_mapped_files()?;
     profile.attachments_mut().remove_kind(attached::KIND);

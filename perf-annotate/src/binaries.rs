@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hists_core::model::{ObjectId, ObjectKind, Profile};
-use hists_core::{Error, Result, segments, stage};
+use hists_core::{Error, Result, stage};
 use hists_symbols::{
     Archive, Binary, Cause, Debuginfod, DownloadHooks, Finder, RecordingContext, SearchOptions,
 };
@@ -83,14 +83,14 @@ impl<'a> Binaries<'a> {
         let tables = &self.profile.tables;
         let object = &tables.objects[function.object];
         let is_kernel = object.kind == ObjectKind::Kernel;
-        let segments = segments::attached(self.profile, function.object);
+        let segments = tables.segments_of(function.object);
         let identity = ObjectIdentity {
             kind: object.kind,
             path: tables.strings[object.path].as_str().into(),
             build_id: object.build_id.clone(),
             inode: object.inode,
             anchor: is_kernel.then(|| (function.name.clone(), function.start)),
-            code_mappings: segments.into_iter().map(Into::into).collect(),
+            code_mappings: segments.iter().copied().map(Into::into).collect(),
             origin: location_hints::origin(self.profile, function.object),
             ..ObjectIdentity::default()
         };

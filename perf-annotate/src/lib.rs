@@ -74,7 +74,10 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
 }
 
 fn annotate(mut profile: Profile, options: &Options, output: &mut Output) -> Result<()> {
-    profile.check_addresses(options.symbol.as_deref().filter(|_| !options.wants_view()))?;
+    profile
+        .meta
+        .omitted
+        .check_addresses(options.symbol.as_deref().filter(|_| !options.wants_view()))?;
     let mut report = profile.report.take().unwrap_or_default();
     join_core_kinds(&mut profile, &mut report)?;
     let (profile, report) = (&profile, &report);

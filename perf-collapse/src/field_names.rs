@@ -1,14 +1,11 @@
 //! Resolves a name that the user typed to fields of samples, and explains unknown names.
 
-use hists_core::model::{BUILT_IN_PREFIX, Id, Profile};
+use hists_core::model::{BUILT_IN_PREFIX, Column, Id, Profile, Scope};
 use hists_core::report::Key;
-use hists_core::stream::{FieldDeclaration, FieldId, Notation};
+use hists_core::stream::FieldId;
 use hists_core::{Error, Result};
 
 use crate::tracepoints;
-
-/// The kind of attachment that records the name of a field dropped by merging.
-const DROPPED: &str = "dropped field";
 
 /// The fields that most streams lack, each with advice on how to get it.
 const ON_DEMAND: [(&str, &str); 6] = [
@@ -24,13 +21,13 @@ const ON_DEMAND: [(&str, &str); 6] = [
 #[derive(Clone, Debug, PartialEq)]
 pub struct FieldColumn {
     /// The column's name, title and unit.
-    pub declaration: FieldDeclaration,
+    pub declaration: Column,
     pub fields: Vec<FieldId>,
 }
 
 /// Resolves a name that is neither a key nor a column. In order of precedence, it is a field's full
 /// name, the `FIELD` of `EVENT.FIELD` in any number of events, or an abbreviation.
-pub fn resolve(name: &str, declared: &[FieldDeclaration]) -> Option<FieldColumn> {
+pub fn resolve(name: &str, declared: &[Column]) -> Option<FieldColumn> {
     let matching = |fits: &dyn Fn(&str) -> bool| -> Option<Vec<FieldId>> {
         let positions = (0..declared.len()).filter(|&at| fits(&declared[at].name));
         Some(positions.map(FieldId::at).collect::<Vec<_>>()).filter(|ids| !ids.is_empty())
@@ -42,10 +39,7 @@ pub fn resolve(name: &str, declared: &[FieldDeclaration]) -> Option<FieldColumn>
     let of_any_event = |fields: Vec<FieldId>| {
         // The column takes the name as typed, because later stages will be given that name too.
         let name = format!("{BUILT_IN_PREFIX}{name}");
-        FieldColumn {
-            declaration: FieldDeclaration { name, ..declared[fields[0].index()].clone() },
-            fields,
-        }
+        FieldColumn { declaration: Column { name, ..declared[fields[0].index()].clone() }, fields }
     };
     let ends_with_name =
         |known: &str| known.strip_suffix(name).is_some_and(|rest| rest.ends_with('.'));
@@ -60,11 +54,6 @@ fn short(name: &str) -> &str {
     name.strip_prefix(BUILT_IN_PREFIX).unwrap_or(name)
 }
 
-/// Records that merging dropped a field, so a later stage can tell that from a misspelt name.
-pub fn note_dropped(field: &FieldDeclaration, profile: &mut Profile) {
-    profile.attach(DROPPED, &field.name, "");
-}
-
 /// The key that `name` stands for in merged rows.
 pub fn key(name: &str, profile: &Profile) -> Result<Key> {
     let meta = &profile.meta;
@@ -76,13 +65,8 @@ pub fn key(name: &str, profile: &Profile) -> Result<Key> {
             .ok_or(unknown)
     };
     Key::parse(name, meta).or_else(respelled).map_err(|unknown| {
-        let declaration = |(name, _): (&str, _)| FieldDeclaration {
-            name: name.to_owned(),
-            title: String::new(),
-            notation: Notation::Text,
-            unit: String::new(),
-        };
-        let dropped: Vec<_> = profile.attachments().of_kind(DROPPED).map(declaration).collect();
+        let declaration = |name| Column::new(name, "", Scope::Row);
+        let dropped = Vec::from_iter(meta.omitted.fields.iter().map(declaration));
         match resolve(name, &dropped) {
             Some(_) => Error::usage(format!(
                 "an earlier perf-collapse merged away the field `{name}`; add --keep {name} there"

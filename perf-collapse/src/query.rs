@@ -58,13 +58,13 @@ fn children(options: &Options, profile: &Profile, mode: Mode, keys: &[Key]) -> R
     let has = |name| meta.built_in_column(name).is_some_and(|it| keys.contains(&Key::Column(it)));
     let is_of_self = has("caller") || has("addr") || View::of(options).is_some();
     Ok(match (has_stacks, options.children) {
-        (true, true) if filtered::lacks_callees(profile) => {
+        (true, true) if profile.meta.omitted.callees => {
             return Err(Error::usage(
                 "--children needs the callees that an earlier perf-collapse has filtered out; \
                  give that stage --children",
             ));
         }
-        (true, false) if filtered::lacks_callees(profile) => Children::Off,
+        (true, false) if profile.meta.omitted.callees => Children::Off,
         (true, true) => Children::Asked,
         (true, false) if !options.no_children && meta.sides.is_empty() && !is_of_self => {
             Children::Default

@@ -102,7 +102,7 @@ impl<'a> ReportWriter<'a> {
         };
         // As in pprof, percentages stay relative to all samples when stacks are filtered out.
         totals.inspect(|totals| totals.restore(&mut collapsed.report));
-        filtered::attach_dropped(&mut profile, &dropped)?;
+        filtered::keep_dropped(&mut profile, &dropped)?;
         for (key, name) in &collapsed.unmatched {
             warnings.push(format!(
                 "the filter on {} matches nothing for `{name}`",

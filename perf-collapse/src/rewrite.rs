@@ -101,7 +101,7 @@ fn join_namesakes(profile: &mut Profile, renamed: &[bool]) {
         .filter_map(|(symbol, _)| (uses.remove(&symbol.name)? > 1).then_some(symbol.name))
         .collect();
     for name in shared {
-        profile.join_functions(name);
+        profile.tables.joined_functions.insert(profile.tables.strings[name].clone());
     }
 }
 

@@ -1,6 +1,6 @@
 //! Resolves perf's ways of naming tracepoint fields to the stream's names, which are `EVENT.FIELD`.
 
-use hists_core::model::{Profile, TRACEPOINT};
+use hists_core::model::Profile;
 use hists_core::{Error, Result};
 
 /// The key that holds the line of text which the kernel would print for a sample.
@@ -14,18 +14,17 @@ const LISTED_EVENTS: usize = 8;
 struct Tracepoint<'a> {
     /// Such as `sched:sched_switch`.
     event: &'a str,
-    /// Such as `sched_switch.prev_comm sched_switch.prev_pid`.
-    fields: &'a str,
+    /// Such as `sched_switch.prev_comm` and `sched_switch.prev_pid`.
+    fields: &'a [String],
 }
 
 impl<'a> Tracepoint<'a> {
     fn of_event(event: &'a str, profile: &'a Profile) -> Option<Self> {
-        Some(Self { event, fields: profile.attachments().text(TRACEPOINT, event)? })
+        Some(Self { event, fields: profile.meta.tracepoints.get(event)? })
     }
 
     fn all(profile: &'a Profile) -> impl Iterator<Item = Self> {
-        let events = profile.attachments().of_kind(TRACEPOINT);
-        events.filter_map(|(event, _)| Self::of_event(event, profile))
+        profile.meta.tracepoints.iter().map(|(event, fields)| Self { event, fields })
     }
 
     /// The tracepoints that `part` may mean: `%1` for the first event, a name, or part of a name.
@@ -43,7 +42,7 @@ impl<'a> Tracepoint<'a> {
 
     /// Each field's full name, split at its dot.
     fn fields(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.fields.split(' ').filter_map(|name| name.rsplit_once('.'))
+        self.fields.iter().filter_map(|name| name.rsplit_once('.'))
     }
 
     fn has(self, field: &str) -> bool {
@@ -76,8 +75,8 @@ fn expand(name: &str, profile: &Profile) -> Result<Vec<String>> {
         }
         None => Vec::new(),
     };
-    let fields = tracepoints.iter().flat_map(|tracepoint| tracepoint.fields.split_whitespace());
-    match Vec::from_iter(fields.map(String::from)) {
+    let fields = tracepoints.iter().flat_map(|tracepoint| tracepoint.fields);
+    match Vec::from_iter(fields.cloned()) {
         names if names.is_empty() => Ok(vec![name.to_owned()]),
         names if names.len() <= MAX_COLUMNS => Ok(names),
         names => Err(Error::usage(format!(

@@ -3,7 +3,6 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use hists_core::model::MAPPED_SIZE;
 use hists_core::model::{Detail, Id, Profile, Run, Series, SeriesId};
 use hists_symbols::Architecture;
 
@@ -79,9 +78,9 @@ pub fn note_omissions(settings: &Settings, profile: &mut Profile) {
     profile.meta.detail = settings.detail;
     match &settings.addresses {
         Addresses::All => {}
-        Addresses::None => profile.note_omitted_code(),
-        Addresses::Unnamed => profile.note_omitted_addresses(None),
-        Addresses::Of(function) => profile.note_omitted_addresses(Some(function)),
+        Addresses::None => profile.meta.omitted.note_code(),
+        Addresses::Unnamed => profile.meta.omitted.note_addresses(None),
+        Addresses::Of(function) => profile.meta.omitted.note_addresses(Some(function)),
     }
 }
 
@@ -123,11 +122,11 @@ pub fn run(scanner: &Scanner, written: Option<SystemTime>, options: &Options) ->
 }
 
 /// Notes how much of a file was mapped as code, for the key `dso_size`.
-pub fn attach_mapped_size(mmap: &Mmap, profile: &mut Profile) {
+pub fn note_mapped_size(mmap: &Mmap, profile: &mut Profile) {
     let path = mmap.path.to_string_lossy();
     // The kernel's path ends in the name of its first symbol.
     let path = path.split_inclusive(']').next().filter(|it| it.starts_with('[')).unwrap_or(&path);
     if mmap.executable || mmap.mode == Mode::Kernel {
-        profile.attach(MAPPED_SIZE, path, mmap.size.to_string());
+        profile.tables.mapped_sizes.insert(path.to_owned(), mmap.size);
     }
 }

@@ -66,8 +66,12 @@ impl Accumulator {
         mut on_row: impl FnMut(Row),
     ) -> Result<()> {
         check_units(&self.merged, profile)?;
-        self.merged.attachments_mut().merge(profile.attachments());
         let (Profile { meta, tables, .. }, from) = (&mut self.merged, &profile.meta);
+        tables.merge_named(&profile.tables);
+        meta.omitted.merge(&from.omitted);
+        for (event, fields) in &from.tracepoints {
+            meta.tracepoints.entry(event.clone()).or_insert_with(|| fields.clone());
+        }
         let sides = FxHashSet::from_iter(from.series.iter().map(|new| new.side));
         let is_first_of_its_side = !meta.series.iter().any(|known| sides.contains(&known.side));
         meta.detail = common_detail(meta.detail, from.detail)?;
@@ -203,6 +207,7 @@ fn pair_series(merged: &mut Vec<Series>, series: &[Series]) -> Vec<SeriesId> {
         });
         merged[id.index()].call_stacks |= new.call_stacks;
         merged[id.index()].branch_stacks |= new.branch_stacks;
+        merged[id.index()].has_intervals |= new.has_intervals;
         ids.push(id);
     }
     ids
@@ -210,7 +215,7 @@ fn pair_series(merged: &mut Vec<Series>, series: &[Series]) -> Vec<SeriesId> {
 
 fn pair_column(meta: &mut Meta, column: &Column) -> Result<ColumnId> {
     let id = meta.declare(column.clone());
-    if meta.columns[id.index()].kind == column.kind {
+    if meta.columns[id.index()].scope == column.scope {
         return Ok(id);
     }
     Err(Error::failed(format!(

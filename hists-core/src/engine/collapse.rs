@@ -28,10 +28,10 @@ pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
     for key in query.keys.iter().copied().chain(selected) {
         check_key(key, &profile.meta, query.mode)?;
         if key.is_of_location(&profile.meta) && !key.is_internal(&profile.meta) {
-            profile.check_code()?;
+            profile.meta.omitted.check_code()?;
         }
         if key == Key::SymbolOffset {
-            profile.check_addresses(None)?;
+            profile.meta.omitted.check_addresses(None)?;
         }
     }
     let rows = &profile.rows.rows;

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arrange::{added, arrange};
 use super::collapse::collapse;
-use super::filtered::{attach_dropped, take_dropped};
+use super::filtered::{keep_dropped, take_dropped};
 use crate::Result;
 use crate::events::{identities, rename};
 use crate::model::{Id, Profile, Series, SeriesId, Stage};
@@ -73,7 +73,7 @@ impl JoinedSeries {
         for row in profile.rows.rows.iter_mut().chain(&mut dropped.rows) {
             row.series = self.ids[row.series.index()];
         }
-        attach_dropped(profile, &dropped)
+        keep_dropped(profile, &dropped)
     }
 }
 

@@ -2,8 +2,8 @@
 //! given other keys, merged or compared.
 //!
 //! Filters such as `--comms` and `--focus` drop rows but leave the totals alone. The dropped rows
-//! are therefore kept in an attachment, without their names and stacks. Scripts and exports never
-//! see them as rows. A later `perf-collapse` [restores](take_dropped) them, so that `--time`,
+//! are therefore kept in [`Tables::dropped`], without their names and stacks. Scripts and exports
+//! never see them as rows. A later `perf-collapse` [restores](take_dropped) them, so that `--time`,
 //! `--weight` and merging treat them like any others.
 //!
 //! Filters such as `--dsos` also reject single frames of the rows that they keep. Those frames get
@@ -11,7 +11,6 @@
 //! frames without that label then stands for all earlier filters, whatever they were.
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
 use super::Merger;
 use super::classify::Classifier;
@@ -19,10 +18,6 @@ use crate::model::*;
 use crate::report::{Key, Query, Selection};
 use crate::{Error, Result};
 
-/// The kind of the attachment that holds [`Dropped`], as JSON.
-const DROPPED: &str = "dropped rows";
-/// The kind of attachment that says that rows were dropped although a caller of theirs passed.
-const LACKS_CALLEES: &str = "dropped callees";
 const UNSELECTED: &str = "perf._unselected";
 /// The function name of a restored row that had a function. `-U` must keep such rows, and drop the
 /// unresolved ones.
@@ -30,24 +25,8 @@ const STAND_IN: &str = "[filtered out]";
 /// More branches than this do not fit in a sample record, so a greater count is damage.
 const MAX_BRANCHES: usize = 4096;
 
-#[derive(Serialize, Deserialize)]
-struct Dropped {
-    /// The event and the side of each series. Ids may differ by the time that this is read.
-    series: Vec<(String, u32)>,
-    columns: Vec<String>,
-    rows: Vec<DroppedRow>,
-}
-
-/// The series, the run, the processor, the time, the count, the period, the code, the numeric
-/// labels and the measures. A tuple takes less room in JSON than named fields do.
-type DroppedRow =
-    (usize, Option<u32>, i32, u64, u64, u64, Code, Vec<(usize, String)>, Vec<(usize, Amount)>);
-
-/// A row's privilege level, whether it had a function, and how many branches it had.
-type Code = (Level, bool, usize);
-
-/// Keeps the cost of `rows`, which filters have taken out of `profile`, in an attachment.
-pub fn attach_dropped(profile: &mut Profile, rows: &Rows) -> Result<()> {
+/// Keeps the cost of `rows`, which filters have taken out of `profile`, in [`Tables::dropped`].
+pub fn keep_dropped(profile: &mut Profile, rows: &Rows) -> Result<()> {
     if rows.rows.is_empty() {
         return Ok(());
     }
@@ -71,49 +50,57 @@ pub fn attach_dropped(profile: &mut Profile, rows: &Rows) -> Result<()> {
         let (stack, branches) = (StackId::EMPTY, BranchesId::NONE);
         merger.add(&Row { thread, location, stack, branches, labels, ..*row }, measures, meta)?;
     }
-    let describe = |(row, measures): (&Row, &[Measured])| -> DroppedRow {
+    let describe = |(row, measures): (&Row, &[Measured])| {
         let Row { series, cpu, time, count, period, .. } = *row;
         let (level, has_function, branches) = codes[row.location];
         let level = [Level::User, Level::Kernel, Level::Hypervisor, Level::Guest][level as usize];
         let label = |it: &Label| (it.column.index(), tables.strings[it.value].clone());
         let labels = numbers[row.labels].iter().map(label).collect();
         let measures = measures.iter().map(|it| (it.column.index(), it.amount)).collect();
-        let (run, code) = (runs[row.thread].map(|run| run.0), (level, has_function, branches));
-        (series.index(), run, cpu, time, count, period, code, labels, measures)
+        let (series, run) = (series.index(), runs[row.thread].map(|run| run.0));
+        DroppedRow {
+            series,
+            run,
+            cpu,
+            time,
+            count,
+            period,
+            level,
+            has_function,
+            branches,
+            labels,
+            measures,
+        }
     };
-    let dropped = Dropped {
+    let dropped = DroppedRows {
         series: meta.series.iter().map(|series| (series.event.clone(), series.side)).collect(),
         columns: meta.columns.iter().map(|column| column.name.clone()).collect(),
         rows: merger.finish().iter().map(describe).collect(),
     };
-    let json = serde_json::to_vec(&dropped).map_err(|error| Error::failed(error.to_string()))?;
-    profile.attach(DROPPED, "", json);
+    profile.tables.dropped = Some(dropped);
     Ok(())
 }
 
-/// Removes the attachment of dropped rows, and returns them in the ids of `profile`. Those of an
-/// event or a run that a script has since removed are left out.
+/// Removes the dropped rows from `profile`, and returns them in its ids. Rows of an event or a run
+/// that a script has since removed are left out.
 pub fn take_dropped(profile: &mut Profile) -> Result<Rows> {
     let mut rows = Rows::default();
-    let Some(json) = profile.attachments().get(DROPPED, "") else { return Ok(rows) };
-    let dropped: Dropped = serde_json::from_slice(json).map_err(|error| {
-        Error::failed(format!("its attachment `{DROPPED}` is damaged: {error}; save it again"))
-    })?;
-    profile.attachments_mut().remove_kind(DROPPED);
+    let Some(dropped) = profile.tables.dropped.take() else { return Ok(rows) };
     let unselected = unselected_label(profile)?;
     let Profile { meta, tables, .. } = profile;
     let series = series_named(&dropped.series, meta);
     let columns = Vec::from_iter(dropped.columns.iter().map(|name| meta.column_named(name)));
-    let column = |at: usize, is_wanted: fn(ColumnKind) -> bool| {
-        columns.get(at).copied()?.filter(|id| is_wanted(meta.columns[id.index()].kind))
+    let column = |at: usize, is_wanted: fn(Scope) -> bool| {
+        columns.get(at).copied()?.filter(|id| is_wanted(meta.columns[id.index()].scope))
     };
     let name = tables.strings.intern_ref(STAND_IN);
     let function = tables.symbols.intern(Symbol { name, ..Symbol::default() });
     let unselected = tables.labels.intern(vec![unselected]);
-    for (at, run, cpu, time, count, period, code, labels, measures) in dropped.rows {
+    for row in dropped.rows {
+        let DroppedRow { run, cpu, time, count, period, labels, measures, .. } = row;
         let has_run = run.is_none_or(|run| (run as usize) < meta.runs.len());
-        let Some(&Some(series)) = series.get(at).filter(|_| has_run) else { continue };
-        let (level, has_function, branches) = code;
+        let Some(&Some(series)) = series.get(row.series).filter(|_| has_run) else { continue };
+        let DroppedRow { level, has_function, branches, .. } = row;
         let symbol = if has_function { function } else { SymbolId::NONE };
         let location = Location { symbol, level, labels: unselected, ..Location::default() };
         let location = tables.locations.intern(location);
@@ -122,14 +109,14 @@ pub fn take_dropped(profile: &mut Profile) -> Result<Rows> {
         let thread = Thread { run: run.map(RunId), pid: -1, tid: -1, comm: StrId::EMPTY };
         let thread = tables.threads.intern(thread);
         let mut labels = Vec::from_iter(labels.into_iter().filter_map(|(at, text)| {
-            let column = column(at, |kind| kind == ColumnKind::RowKey)?;
+            let column = column(at, |scope| scope == Scope::Row)?;
             Some(Label { column, value: tables.strings.intern(text) })
         }));
         labels.sort_unstable();
         labels.dedup_by_key(|label| label.column);
         let (labels, stack) = (tables.labels.intern(labels), StackId::EMPTY);
         let measures = measures.into_iter().filter_map(|(at, amount)| {
-            Some((column(at, |kind| matches!(kind, ColumnKind::Measure(_)))?, amount))
+            Some((column(at, |scope| matches!(scope, Scope::Measure(_)))?, amount))
         });
         let row =
             Row { series, thread, location, stack, branches, labels, cpu, time, count, period };
@@ -140,11 +127,11 @@ pub fn take_dropped(profile: &mut Profile) -> Result<Rows> {
 
 /// A profile of only the rows that filters have taken out of `profile`, if there are any.
 pub fn dropped_profile(profile: &Profile) -> Result<Option<Profile>> {
-    if profile.attachments().get(DROPPED, "").is_none() {
+    if profile.tables.dropped.is_none() {
         return Ok(None);
     }
     let mut dropped = Profile { meta: profile.meta.clone(), ..Profile::default() };
-    dropped.attachments_mut().clone_from(profile.attachments());
+    dropped.tables.merge_named(&profile.tables);
     dropped.rows = take_dropped(&mut dropped)?;
     Ok(Some(dropped))
 }
@@ -160,9 +147,8 @@ fn series_named(names: &[(String, u32)], meta: &Meta) -> Vec<Option<SeriesId>> {
 }
 
 fn unselected_label(profile: &mut Profile) -> Result<Label> {
-    let (name, title, kind) = (UNSELECTED.into(), "Unselected".into(), ColumnKind::LocationKey);
-    let column = profile.meta.declare(Column { name, title, kind });
-    if profile.meta.columns[column.index()].kind != kind {
+    let column = profile.meta.declare(Column::new(UNSELECTED, "Unselected", Scope::Location));
+    if profile.meta.columns[column.index()].scope != Scope::Location {
         return Err(Error::failed(format!("the column `{UNSELECTED}` is reserved; rename it")));
     }
     Ok(Label { column, value: profile.tables.strings.intern_ref("yes") })
@@ -193,7 +179,7 @@ pub fn label_unselected(profile: &mut Profile, query: &Query) -> Result<()> {
         });
     }
     if !query.has_children() {
-        profile.attach(LACKS_CALLEES, "", []);
+        profile.meta.omitted.callees = true;
     }
     Ok(())
 }
@@ -203,9 +189,4 @@ pub fn label_unselected(profile: &mut Profile, query: &Query) -> Result<()> {
 pub fn earlier_selection(meta: &Meta) -> Option<Selection> {
     let key = Key::Column(meta.column_named(UNSELECTED)?);
     Some(Selection { key, names: vec![String::new()] })
-}
-
-/// Whether an earlier filter has dropped rows that the Children of the selected frames would need.
-pub fn lacks_callees(profile: &Profile) -> bool {
-    profile.attachments().get(LACKS_CALLEES, "").is_some()
 }

@@ -198,9 +198,9 @@ impl MeasureSums {
 /// What a measure becomes when `new` is merged into it.
 pub(super) fn combine(meta: &Meta, so_far: Option<Amount>, new: &Measured) -> Result<Amount> {
     let Some(so_far) = so_far else { return Ok(new.amount) };
-    match meta.columns[new.column.index()].kind {
-        ColumnKind::Measure(Merge::Min) => Ok(so_far.min(new.amount)),
-        ColumnKind::Measure(Merge::Max) => Ok(so_far.max(new.amount)),
+    match meta.columns[new.column.index()].scope {
+        Scope::Measure(Merge::Min) => Ok(so_far.min(new.amount)),
+        Scope::Measure(Merge::Max) => Ok(so_far.max(new.amount)),
         _ => so_far.checked_add(new.amount).ok_or_else(Error::overflow),
     }
 }

@@ -4,7 +4,7 @@ use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::weigher::whole_label;
-use crate::model::{attachments, *};
+use crate::model::*;
 use crate::report::{Key, Query, Value};
 use crate::{Error, Result};
 
@@ -190,14 +190,12 @@ impl<T: Copy> ByFunction<T> {
 }
 
 fn joined_names(profile: &Profile) -> FxHashSet<StrId> {
-    let (tables, attachments) = (&profile.tables, profile.attachments());
-    if attachments.of_kind(attachments::JOINED).next().is_none() {
+    let tables = &profile.tables;
+    if tables.joined_functions.is_empty() {
         return FxHashSet::default();
     }
     let names = tables.symbols.items().iter().map(|symbol| symbol.name);
-    names
-        .filter(|&name| attachments.get(attachments::JOINED, &tables.strings[name]).is_some())
-        .collect()
+    names.filter(|&name| tables.joined_functions.contains(&tables.strings[name])).collect()
 }
 
 fn text(text: StrId) -> Value {

@@ -77,9 +77,11 @@ fn identity(event: &str, line: Option<&HeaderLine>, unit: Option<&str>) -> Ident
     }
 }
 
-/// Gives a series another event name. Attachments that go by the event's name, such as its unit,
-/// are copied to the new name.
+/// Gives a series another event name. A tracepoint's list of fields is then found under both names.
 pub fn rename(profile: &mut Profile, series: SeriesId, name: &str) {
-    let old = std::mem::replace(&mut profile.meta.series[series.index()].event, name.to_owned());
-    profile.attachments_mut().copy_name(&old, name);
+    let meta = &mut profile.meta;
+    let old = std::mem::replace(&mut meta.series[series.index()].event, name.to_owned());
+    if let Some(fields) = meta.tracepoints.get(&old) {
+        meta.tracepoints.insert(name.to_owned(), fields.clone());
+    }
 }

@@ -1,26 +1,7 @@
-//! Named data that a profile carries beside its columns, such as units, listings and source text.
+//! Opaque data that travels with a profile: listings, source text, and users' own data.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-
-/// The kind of attachment that lists a tracepoint's field names. Its name is the event's.
-pub const TRACEPOINT: &str = "tracepoint";
-/// The kind of attachment that gives how many bytes of an object were mapped as code. Its name is
-/// the object's path.
-pub const MAPPED_SIZE: &str = "mapped size";
-
-/// The unit of an event's periods. The attachment's name is the event's.
-pub(crate) const SERIES_UNIT: &str = "unit";
-/// The unit of a column's numbers. The attachment's name is the column's.
-pub(crate) const COLUMN_UNIT: &str = "column unit";
-/// Marks a key column whose labels are numbers. The content, [`AS_NUMBERS`] or [`AS_TEXT`], says
-/// how JSON Lines write the labels.
-pub(crate) const NUMERIC: &str = "numeric";
-pub(crate) const AS_NUMBERS: &[u8] = b"numbers";
-pub(crate) const AS_TEXT: &[u8] = b"text";
-
-/// Marks a function name for which all symbols of one object count as one function.
-pub(crate) const JOINED: &str = "joined function";
 
 type OfOneKind = BTreeMap<String, Arc<[u8]>>;
 
@@ -59,15 +40,6 @@ impl Attachments {
         if self.get(kind, name) != Some(bytes) {
             let kinds = Arc::make_mut(self.0.get_or_insert_default());
             kinds.entry(kind.to_owned()).or_default().insert(name.to_owned(), bytes.into());
-        }
-    }
-
-    /// Copies the attachments called `from`, of every kind, to the name `to`.
-    pub(crate) fn copy_name(&mut self, from: &str, to: &str) {
-        let kinds = self.0.iter().flat_map(|kinds| kinds.iter());
-        let named = kinds.filter_map(|(kind, all)| Some((kind.clone(), all.get(from)?.clone())));
-        for (kind, bytes) in Vec::from_iter(named) {
-            self.insert(&kind, to, &bytes);
         }
     }
 

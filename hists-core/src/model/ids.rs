@@ -49,21 +49,25 @@ pub use typed_ids;
 
 typed_ids! {
     /// Names a string.
+    #[derive(serde::Serialize, serde::Deserialize)]
     StrId(
         /// The empty string.
         EMPTY
     );
     /// Names an [`Object`](super::Object).
+    #[derive(serde::Serialize, serde::Deserialize)]
     ObjectId(
         /// Stands for addresses outside every known mapping.
         UNKNOWN
     );
     /// Names a [`Symbol`](super::Symbol).
+    #[derive(serde::Serialize, serde::Deserialize)]
     SymbolId(
         /// Stands for an address that has no name.
         NONE
     );
     /// Names a [`Location`](super::Location).
+    #[derive(serde::Serialize, serde::Deserialize)]
     LocationId(
         /// Address zero of the unknown object.
         UNKNOWN
@@ -74,6 +78,7 @@ typed_ids! {
         EMPTY
     );
     /// Names a list of [`Label`](super::Label)s.
+    #[derive(serde::Serialize, serde::Deserialize)]
     LabelsId(
         /// No labels.
         NONE
@@ -86,8 +91,10 @@ typed_ids! {
     /// Names a [`Thread`](super::Thread).
     ThreadId;
     /// Names a [`Series`](super::Series).
+    #[derive(serde::Serialize, serde::Deserialize)]
     SeriesId;
     /// Names a [`Run`](super::Run).
+    #[derive(serde::Serialize, serde::Deserialize)]
     RunId;
     /// Names a [`Column`](super::Column).
     #[derive(serde::Serialize, serde::Deserialize)]

@@ -1,12 +1,12 @@
 //! A profile's metadata: its runs, series and columns.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
+use super::column::{BUILT_IN_PREFIX, Column};
 use super::ids::*;
-
-/// The prefix of each column that implements a built-in key, which keeps its name apart from a
-/// script's columns. Users may leave the prefix out unless another column has the short name.
-pub const BUILT_IN_PREFIX: &str = "perf.";
+use super::omitted::Omitted;
 
 /// Where a profile's rows came from, and what they measure. Its lists only grow.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,6 +25,11 @@ pub struct Meta {
     pub columns: Vec<Column>,
     /// The names of a diff's sides, the baseline first. Empty outside a diff.
     pub sides: Vec<String>,
+    /// For each tracepoint, by its event's name, the names of all fields of its payload. A name is
+    /// like `sched_switch.prev_pid`, and is listed even if the stream has no values for it.
+    pub tracepoints: BTreeMap<String, Vec<String>>,
+    /// What earlier stages left out.
+    pub omitted: Omitted,
 }
 
 impl Meta {
@@ -76,12 +81,18 @@ impl Meta {
         })
     }
 
-    /// Adds `column` unless one with its name exists, and returns the id.
+    /// The id of the column with this one's name. It is added if there is none. An earlier
+    /// declaration that has no numeric type or no unit takes them from this one.
     pub fn declare(&mut self, column: Column) -> ColumnId {
-        self.column_named(&column.name).unwrap_or_else(|| {
+        let Some(id) = self.column_named(&column.name) else {
             self.columns.push(column);
-            ColumnId::at(self.columns.len() - 1)
-        })
+            return ColumnId::at(self.columns.len() - 1);
+        };
+        let known = &mut self.columns[id.index()];
+        if known.scope == column.scope {
+            known.complete_from(column);
+        }
+        id
     }
 }
 
@@ -164,46 +175,8 @@ pub struct Series {
     pub call_stacks: bool,
     /// Whether it was recorded with branch stacks, other than LBR call stacks.
     pub branch_stacks: bool,
-}
-
-/// A named extra on rows or locations.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Column {
-    /// What options and JSON call it.
-    pub name: String,
-    /// Its heading in a table.
-    pub title: String,
-    /// Where its values are, and how they merge.
-    pub kind: ColumnKind,
-}
-
-impl Column {
-    /// Whether the column is the stages' own bookkeeping, which a name that starts with `perf._`
-    /// shows. Reports and exports leave such columns out.
-    pub fn is_internal(&self) -> bool {
-        self.name.strip_prefix(BUILT_IN_PREFIX).is_some_and(|name| name.starts_with('_'))
-    }
-}
-
-/// The kinds of [`Column`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ColumnKind {
-    /// Text in [`Row::labels`](super::Row::labels).
-    RowKey,
-    /// Text in [`Location::labels`](super::Location::labels), so each frame has its own.
-    LocationKey,
-    /// A number in [`Rows::measures`](super::Rows::measures).
-    Measure(Merge),
-}
-
-/// How two values of a measure become one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Merge {
-    /// Their sum.
-    Sum,
-    /// The smaller.
-    Min,
-    /// The greater.
-    Max,
+    /// What its periods count, such as `nanoseconds` or `bytes`, if not just its events.
+    pub unit: Option<String>,
+    /// Whether its raw rows are [intervals of time](crate::durations), such as waits or calls.
+    pub has_intervals: bool,
 }

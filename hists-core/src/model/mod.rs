@@ -7,23 +7,29 @@
 //! Every id in a profile that came from a stream reader is valid, so indexing cannot panic.
 
 mod amount;
-pub(crate) mod attachments;
+mod attachments;
+mod column;
+mod dropped;
 mod ids;
 mod meta;
+mod omitted;
 mod profile;
 pub(crate) mod report;
 mod rows;
+mod segments;
 mod table;
 mod tables;
 
 pub use amount::Amount;
-pub use attachments::{Attachments, MAPPED_SIZE, TRACEPOINT};
+pub use attachments::Attachments;
+pub use column::{BUILT_IN_PREFIX, Column, Datum, Merge, Scope, ValueType};
+pub use dropped::{DroppedRow, DroppedRows};
 pub use ids::*;
-pub use meta::{
-    BUILT_IN_PREFIX, Column, ColumnKind, Detail, Merge, Meta, Note, Run, Series, Stage,
-};
+pub use meta::{Detail, Meta, Note, Run, Series, Stage};
+pub use omitted::Omitted;
 pub use profile::Profile;
 pub use rows::{Measured, Row, Rows};
+pub use segments::CodeSegment;
 pub use table::Table;
 pub(crate) use table::make_room;
 pub use tables::{

@@ -1,19 +1,7 @@
-//! The profile, and the facts about it that are stored as attachments.
+//! The profile.
 
-use super::attachments::{AS_NUMBERS, COLUMN_UNIT, JOINED, NUMERIC, SERIES_UNIT};
 use super::report::Report;
-use super::{Attachments, ColumnId, Id, Meta, Rows, SeriesId, StrId, Tables};
-use crate::{Error, Result};
-
-/// Marks a profile that has one location for each function, and no addresses within it. If the
-/// attachment has a name, that function is the exception.
-const OMITTED_ADDRESSES: &str = "omitted addresses";
-
-/// Marks a profile whose rows have no locations.
-const OMITTED_CODE: &str = "omitted code";
-
-/// Keys that are always numeric. Streams that release 0.1 saved have no attachment to say so.
-const LATENCIES: [&str; 3] = ["local_weight", "local_ins_lat", "local_p_stage_cyc"];
+use super::{Attachments, ColumnId, Id, Meta, Rows, SeriesId, Tables, ValueType};
 
 /// One run, one tick of a live run, or several runs merged.
 #[derive(Clone, Debug, Default)]
@@ -29,35 +17,6 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// Records that the addresses within functions were left out, except those of `but_for`.
-    pub fn note_omitted_addresses(&mut self, but_for: Option<&str>) {
-        self.attach(OMITTED_ADDRESSES, but_for.unwrap_or_default(), Vec::new());
-    }
-
-    /// Records that the samples' addresses, functions and objects were left out.
-    pub fn note_omitted_code(&mut self) {
-        self.note_omitted_addresses(None);
-        self.attach(OMITTED_CODE, "", Vec::new());
-    }
-
-    /// Fails if the samples' functions and objects were left out.
-    pub(crate) fn check_code(&self) -> Result<()> {
-        match self.attachments().get(OMITTED_CODE, "") {
-            Some(_) => {
-                Err(Error::usage("this needs functions; run perf-ingest without --omit code"))
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// Fails if the addresses within `function` were left out. `None` asks about all functions.
-    pub fn check_addresses(&self, function: Option<&str>) -> Result<()> {
-        if self.attachments().of_kind(OMITTED_ADDRESSES).all(|(kept, _)| Some(kept) == function) {
-            return Ok(());
-        }
-        Err(Error::usage("this needs addresses within functions; run perf-ingest without --omit"))
-    }
-
     /// The profile's attachments, which every stage passes on.
     pub fn attachments(&self) -> &Attachments {
         &self.tables.attachments
@@ -76,37 +35,29 @@ impl Profile {
     /// The unit of a series' periods, such as `nanoseconds` or `bytes`. `None` means that the
     /// periods count events.
     pub fn unit(&self, series: SeriesId) -> Option<&str> {
-        self.attachments().text(SERIES_UNIT, &self.meta.series[series.index()].event)
+        self.meta.series[series.index()].unit.as_deref()
     }
 
     /// Sets the unit of a series' periods, and so of every series with the same event name.
     pub fn set_unit(&mut self, series: SeriesId, unit: &str) {
-        self.attach(SERIES_UNIT, &self.meta.series[series.index()].event.clone(), unit);
+        let event = self.meta.series[series.index()].event.clone();
+        for series in self.meta.series.iter_mut().filter(|series| series.event == event) {
+            series.unit = Some(unit.to_owned());
+        }
     }
 
     /// The unit of a column's numbers, if it is known.
     pub fn column_unit(&self, column: ColumnId) -> Option<&str> {
-        self.attachments().text(COLUMN_UNIT, &self.meta.columns[column.index()].name)
+        self.meta.columns[column.index()].unit.as_deref()
     }
 
-    /// Sets the unit of a column's numbers.
-    pub fn set_column_unit(&mut self, column: ColumnId, unit: &str) {
-        self.attach(COLUMN_UNIT, &self.meta.columns[column.index()].name.clone(), unit);
-    }
-
-    /// Makes the functions called `name` in each object count as one, wherever they start.
-    pub fn join_functions(&mut self, name: StrId) {
-        self.attach(JOINED, &self.tables.strings[name].clone(), "");
-    }
-
-    /// Whether a key column's labels order and compare as numbers.
+    /// Whether a column's values order and compare as numbers.
     pub fn is_numeric(&self, column: ColumnId) -> bool {
-        let name = self.meta.columns[column.index()].name.as_str();
-        LATENCIES.contains(&name) || self.attachments().get(NUMERIC, name).is_some()
+        self.meta.columns[column.index()].value_type.is_numeric()
     }
 
     /// Marks a key column as numeric. Its labels may be in decimal or like `0x1f`.
     pub fn set_numeric(&mut self, column: ColumnId) {
-        self.attach(NUMERIC, &self.meta.columns[column.index()].name.clone(), AS_NUMBERS);
+        self.meta.columns[column.index()].value_type = ValueType::Number;
     }
 }

@@ -4,12 +4,12 @@
 //! so a new one costs only the frames in which it differs, and a whole stack is one id.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::ids::*;
-use super::{Attachments, Table};
+use super::{Attachments, CodeSegment, DroppedRows, Table};
 
 /// Everything that an id can stand for. Items refer only to items added before them, and need
 /// not be unique. Every table but `threads` starts with the item for "none".
@@ -35,7 +35,16 @@ pub struct Tables {
     /// The last name of each thread id, which the keys `pid`, `tid` and `tgid` print. It is
     /// separate from `threads` because it is known only when the recording ends.
     pub last_names: BTreeMap<(RunId, i32), StrId>,
-    /// Data that is not a column, such as units and listings.
+    /// The executable segments of files, by build id in hex or, without one, by path. See
+    /// [`segments_of`](Self::segments_of).
+    pub code_segments: BTreeMap<String, Vec<CodeSegment>>,
+    /// How many bytes of each path were mapped as code, for the key `dso_size`.
+    pub mapped_sizes: BTreeMap<String, u64>,
+    /// Names whose functions count as one within each object, wherever they start.
+    pub joined_functions: BTreeSet<String>,
+    /// The rows that filters have removed, and that the totals still count.
+    pub dropped: Option<DroppedRows>,
+    /// Opaque data, such as listings.
     pub attachments: Attachments,
 }
 
@@ -53,6 +62,10 @@ impl Default for Tables {
             stacks: vec![StackNode { caller: StackId(u32::MAX), ..StackNode::default() }].into(),
             branches: vec![Vec::new()].into(),
             last_names: BTreeMap::new(),
+            code_segments: BTreeMap::new(),
+            mapped_sizes: BTreeMap::new(),
+            joined_functions: BTreeSet::new(),
+            dropped: None,
             attachments: Attachments::default(),
         }
     }
@@ -117,6 +130,39 @@ impl Tables {
             StrId::EMPTY => "[unknown]",
             name => &self.strings[name],
         }
+    }
+
+    /// The executable segments of an object, if they are known.
+    pub fn segments_of(&self, object: ObjectId) -> &[CodeSegment] {
+        self.code_segments.get(&self.segments_key(object)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Records the executable segments of an object, unless there are none.
+    pub fn set_segments(&mut self, object: ObjectId, segments: Vec<CodeSegment>) {
+        if !segments.is_empty() {
+            self.code_segments.insert(self.segments_key(object), segments);
+        }
+    }
+
+    fn segments_key(&self, object: ObjectId) -> String {
+        match &self.objects[object] {
+            object if object.build_id.is_empty() => self.strings[object.path].clone(),
+            object => hex::encode(&object.build_id),
+        }
+    }
+
+    /// Copies the parts of `other` that refer to things by name and not by id. Where both have the
+    /// same name, this one's value stays.
+    pub fn merge_named(&mut self, other: &Self) {
+        for (object, segments) in &other.code_segments {
+            self.code_segments.entry(object.clone()).or_insert_with(|| segments.clone());
+        }
+        for (path, &size) in &other.mapped_sizes {
+            self.mapped_sizes.entry(path.clone()).or_insert(size);
+        }
+        self.joined_functions.extend(other.joined_functions.iter().cloned());
+        self.dropped = self.dropped.take().or_else(|| other.dropped.clone());
+        self.attachments.merge(&other.attachments);
     }
 }
 

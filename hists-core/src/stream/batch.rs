@@ -1,7 +1,7 @@
 //! A batch: the rows that one stage hands to the next in one call.
 
-use super::fields::{Datum, FieldDeclaration, FieldValue, Fields};
-use crate::model::{Id, Measured, Row, Rows};
+use super::fields::{FieldValue, Fields};
+use crate::model::{Column, Datum, Id, Measured, Row, Rows};
 
 /// Some rows of a profile, usually a few thousand, so that they fit in the processor's cache.
 #[derive(Clone, Debug, Default)]
@@ -43,7 +43,7 @@ impl Batch {
     /// profile's tables, and the stage before it is still assigning the ids there.
     pub fn with_field<'a>(
         &self,
-        field: FieldDeclaration,
+        field: Column,
         mut value_of: impl FnMut(&Row) -> Datum<'a>,
     ) -> Self {
         // Declaring the new field first keeps all ids stable when later batches declare more.

@@ -5,104 +5,11 @@
 //! of raw rows, and are dropped with it. `perf-collapse` turns into labels only the fields that its
 //! options need.
 
-use std::fmt::Write;
-
-use crate::model::{Column, ColumnId, ColumnKind, Id, Label, Profile, Rows, typed_ids};
+use crate::model::{Column, Datum, Id, Label, Profile, Rows, typed_ids};
 
 typed_ids! {
-    /// Names a [`FieldDeclaration`].
+    /// A position in [`Fields::declared`].
     FieldId;
-}
-
-/// The name and the type of a field.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FieldDeclaration {
-    /// What options and JSON call it. `EVENT.FIELD` also answers to `FIELD`.
-    pub name: String,
-    /// Its heading in a table.
-    pub title: String,
-    /// How its values are interpreted and printed.
-    pub notation: Notation,
-    /// What its numbers count, such as `bytes`. Empty if that is not known.
-    pub unit: String,
-}
-
-impl FieldDeclaration {
-    /// The key column of `profile` that holds this field's values as labels. The column is added if
-    /// it is missing.
-    pub fn column_in(&self, profile: &mut Profile) -> ColumnId {
-        let (name, title) = (self.name.clone(), self.title.clone());
-        let column = profile.meta.declare(Column { name, title, kind: ColumnKind::RowKey });
-        if self.notation.is_numeric() {
-            profile.set_numeric(column);
-        }
-        if !self.unit.is_empty() {
-            profile.set_column_unit(column, &self.unit);
-        }
-        column
-    }
-}
-
-/// How a [`Datum`] is interpreted and printed. If a number also has text, such as a task state and
-/// its letter, a table shows the text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Notation {
-    /// The text alone. There is no number.
-    Text,
-    /// In decimal.
-    Unsigned,
-    /// In decimal, with the bits of an `i64`.
-    Signed,
-    /// As `0x1f`.
-    Hex,
-    /// A data address as perf prints it: the text, followed by the number. The number is a short
-    /// offset if the text ends in `+`, and otherwise has 16 hex digits.
-    Address,
-    /// An array. The text has two parts: what a table shows, and then a JSON array of numbers. The
-    /// number is the length of the first part in bytes.
-    List,
-}
-
-/// The value of one field of one sample.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Datum<'a> {
-    /// Its number, or zero.
-    pub number: u64,
-    /// Its text, or the empty string.
-    pub text: &'a str,
-}
-
-impl Notation {
-    /// Whether its values are numbers.
-    pub fn is_numeric(self) -> bool {
-        self.number(Datum::default()).is_some()
-    }
-
-    /// The number that filters and weights use, if there is one.
-    #[inline]
-    pub fn number(self, datum: Datum) -> Option<i128> {
-        match self {
-            Self::Text | Self::Address | Self::List => None,
-            Self::Signed => Some(datum.number.cast_signed().into()),
-            Self::Unsigned | Self::Hex => Some(datum.number.into()),
-        }
-    }
-
-    /// Appends the text that a table shows.
-    pub fn write(self, Datum { number, text }: Datum, out: &mut String) {
-        let written = match self {
-            Self::Text => out.write_str(text),
-            Self::List => out.write_str(text.get(..number as usize).unwrap_or(text)),
-            Self::Unsigned | Self::Signed | Self::Hex if !text.is_empty() => out.write_str(text),
-            Self::Unsigned => write!(out, "{number}"),
-            Self::Signed => write!(out, "{}", number.cast_signed()),
-            Self::Hex => write!(out, "{number:#x}"),
-            Self::Address if text.ends_with('+') => write!(out, "{text}{number:#x}"),
-            Self::Address if number == 0 => write!(out, "{text}{number:016}"),
-            Self::Address => write!(out, "{text}{number:#018x}"),
-        };
-        written.expect("a string takes any text");
-    }
 }
 
 /// One value as [`Fields`] stores it. [`Fields::datum`] gives its content.
@@ -120,7 +27,7 @@ pub struct FieldValue {
 /// The fields of a batch of rows.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Fields {
-    pub(crate) declared: Vec<FieldDeclaration>,
+    pub(crate) declared: Vec<Column>,
     /// In the order of their rows.
     pub(crate) values: Vec<FieldValue>,
     pub(crate) text: String,
@@ -129,7 +36,7 @@ pub struct Fields {
 impl Fields {
     /// Adds `field` unless one with its name exists, and returns the id. Declarations last from
     /// batch to batch, and their list only grows.
-    pub fn declare(&mut self, field: FieldDeclaration) -> FieldId {
+    pub fn declare(&mut self, field: Column) -> FieldId {
         let known = self.declared.iter().position(|known| known.name == field.name);
         FieldId::at(known.unwrap_or_else(|| {
             self.declared.push(field);
@@ -138,7 +45,7 @@ impl Fields {
     }
 
     /// The declarations, by [`FieldId`].
-    pub fn declared(&self) -> &[FieldDeclaration] {
+    pub fn declared(&self) -> &[Column] {
         &self.declared
     }
 
@@ -188,10 +95,10 @@ impl Fields {
             labels.clone_from(&profile.tables.labels[row.labels]);
             for value in values {
                 let field = &self.declared[value.field.index()];
-                let column =
-                    *columns[value.field.index()].get_or_insert_with(|| field.column_in(profile));
+                let column = *columns[value.field.index()]
+                    .get_or_insert_with(|| profile.meta.declare(field.clone()));
                 text.clear();
-                field.notation.write(self.datum(value), &mut text);
+                field.value_type.write(self.datum(value), &mut text);
                 labels.push(Label { column, value: profile.tables.strings.intern_ref(&*text) });
             }
             labels.sort_unstable();

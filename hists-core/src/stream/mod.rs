@@ -15,9 +15,11 @@
 //! without bound. A run must end with its end mark: a shell reports only the last stage's status,
 //! so a stage that died has to make the later stages fail. `docs/stream.md` specifies the bytes.
 
+mod attached_fields;
 mod batch;
 mod binary;
 mod channel;
+mod column_reader;
 mod fields;
 mod format;
 mod json;
@@ -31,7 +33,8 @@ mod writer;
 
 pub use batch::Batch;
 pub use channel::channel;
-pub use fields::{Datum, FieldDeclaration, FieldId, FieldValue, Fields, Notation};
+pub use column_reader::{ColumnReader, Sample};
+pub use fields::{FieldId, FieldValue, Fields};
 pub use format::{Ending, Form};
 pub use json::is_reserved;
 pub use reader::Reader;

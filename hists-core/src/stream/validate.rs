@@ -2,7 +2,6 @@
 
 use crate::model::*;
 use crate::report::{Comparison, Entry, Field, Key, Nesting, Report, Section, Value};
-use crate::stream::FieldDeclaration;
 
 /// An item of a stream that refers to other parts of the profile.
 pub(super) trait Validate {
@@ -51,9 +50,10 @@ impl Validate for String {
     }
 }
 
-impl Validate for FieldDeclaration {
+impl Validate for Column {
+    /// A column is checked by itself only where it declares a field of samples.
     fn is_valid(&self, _: &Profile) -> bool {
-        !self.name.is_empty()
+        !self.name.is_empty() && self.scope == Scope::Row
     }
 }
 
@@ -88,9 +88,13 @@ impl Validate for Meta {
                     .as_ref()
                     .is_none_or(|(leader, _)| leader.index() < self.series.len())
         };
+        // A column may gain a type or a unit, but its values stay where they are stored.
+        let is_kept =
+            |(old, new): (&Column, &Column)| old.name == new.name && old.scope == new.scope;
         self.series.len() >= older.series.len()
             && self.sides.len() >= older.sides.len()
-            && self.columns.starts_with(&older.columns)
+            && self.columns.len() >= older.columns.len()
+            && older.columns.iter().zip(&self.columns).all(is_kept)
             && self.detail.time != Some(0)
             && self.series.iter().all(is_valid_series)
     }
@@ -106,7 +110,7 @@ impl Validate for (RunId, Run) {
 impl Validate for Measured {
     fn is_valid(&self, profile: &Profile) -> bool {
         let column = profile.meta.columns.get(self.column.index());
-        column.is_some_and(|column| matches!(column.kind, ColumnKind::Measure(_)))
+        column.is_some_and(|column| matches!(column.scope, Scope::Measure(_)))
     }
 }
 

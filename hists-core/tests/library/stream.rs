@@ -5,15 +5,19 @@ use std::io::Cursor;
 use std::path::Path;
 
 use hists_core::Result;
+use hists_core::engine::filtered::take_dropped;
 use hists_core::engine::{arrange, collapse};
 use hists_core::model::*;
 use hists_core::report::*;
-use hists_core::stream::{
-    Batch, Datum, Ending, FieldDeclaration, Form, Notation, Reader, Sink, Source, Writer,
-};
+use hists_core::stream::{Batch, Ending, Form, Reader, Sink, Source, Writer};
 use proptest::prelude::*;
 
 use crate::support::{Sample, profile, seeded};
+
+// The tags of frames.
+const FIELDS: u8 = 18;
+const FIELD_VALUES: u8 = 19;
+const VERSION_1_ATTACHMENT: u8 = 147;
 
 /// A sorted diff that has something in every table and field.
 fn everything() -> Profile {
@@ -46,12 +50,9 @@ fn everything() -> Profile {
         notes,
         ..Run::default()
     });
-    let mut column = |name: &str, kind| {
-        meta.declare(Column { name: name.into(), title: name.to_uppercase(), kind })
-    };
-    let (team, line) =
-        (column("team", ColumnKind::RowKey), column("srcline", ColumnKind::LocationKey));
-    let bytes = column("bytes", ColumnKind::Measure(Merge::Max));
+    let mut column = |name: &str, kind| meta.declare(Column::new(name, name.to_uppercase(), kind));
+    let (team, line) = (column("team", Scope::Row), column("srcline", Scope::Location));
+    let bytes = column("bytes", Scope::Measure(Merge::Max));
     let text = tables.strings.intern("naïve.c:7".into());
     let [labels, at] =
         [team, line].map(|column| tables.labels.intern(vec![Label { column, value: text }]));
@@ -122,12 +123,51 @@ fn everything() -> Profile {
     Profile { report: Some(report), ..profile }
 }
 
+/// The same, with the fields of the model that version 1 lacked.
+fn described() -> Profile {
+    let mut profile = everything();
+    profile.set_unit(SeriesId(0), "bytes");
+    profile.set_numeric(ColumnId(0));
+    let Profile { meta, tables, .. } = &mut profile;
+    let event = meta.series[0].event.clone();
+    for series in meta.series.iter_mut().filter(|series| series.event == event) {
+        series.has_intervals = true;
+    }
+    meta.columns[1].value_type = ValueType::QuotedNumber;
+    meta.columns[2].unit = Some("nanoseconds".into());
+    meta.tracepoints.insert("a:b".into(), vec!["b.x".into(), "b.y".into()]);
+    meta.omitted.note_code();
+    meta.omitted.fields.insert("b.x".into());
+    meta.omitted.callees = true;
+    let segment = CodeSegment { address: 0x40_1000, offset: 0x1000, size: 0x20 };
+    tables.code_segments.insert("01ff".into(), vec![segment]);
+    tables.mapped_sizes.insert("/app".into(), 4096);
+    tables.joined_functions.insert("f".into());
+    let row = DroppedRow {
+        series: 0,
+        run: Some(1),
+        cpu: -1,
+        time: 2,
+        count: 3,
+        period: 4,
+        level: Level::Kernel,
+        has_function: true,
+        branches: 5,
+        labels: vec![(0, "6".into())],
+        measures: vec![(1, 7.into())],
+    };
+    let (series, columns) = (vec![("e".into(), 1)], vec!["n".into(), "m".into()]);
+    tables.dropped = Some(DroppedRows { series, columns, rows: vec![row] });
+    profile.attach("acme.hosts", "web", "1");
+    profile
+}
+
 fn golden_file(name: &str) -> Vec<u8> {
     fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/golden").join(name)).unwrap()
 }
 
 fn golden() -> Vec<u8> {
-    golden_file("version-1.hists")
+    golden_file("version-2.hists")
 }
 
 fn written(form: Form, write: impl FnOnce(&mut Writer)) -> Vec<u8> {
@@ -163,7 +203,11 @@ fn frames(stream: &[u8]) -> Vec<(u8, Vec<u8>)> {
 }
 
 fn framed(frames: &[(u8, Vec<u8>)]) -> Vec<u8> {
-    let mut stream = b"PERFHIST\x01\0\0\0".to_vec();
+    framed_as(2, frames)
+}
+
+fn framed_as(version: u32, frames: &[(u8, Vec<u8>)]) -> Vec<u8> {
+    let mut stream = [&b"PERFHIST"[..], &version.to_le_bytes()].concat();
     for (tag, payload) in frames {
         let frame = [&[*tag][..], &(payload.len() as u32).to_le_bytes(), payload].concat();
         stream.extend([&frame[..], &crc32fast::hash(&frame).to_le_bytes()].concat());
@@ -171,10 +215,10 @@ fn framed(frames: &[(u8, Vec<u8>)]) -> Vec<u8> {
     stream
 }
 
-/// The golden file is never regenerated: a change of format needs a new version and a new file.
+/// Golden files are never regenerated: a change of format needs a new version and a new file.
 #[test]
-fn version_1_is_written_and_read_as_it_was_released() {
-    let profiles = [(everything(), Ending::End)];
+fn version_2_is_written_and_read_as_its_golden_file() {
+    let profiles = [(described(), Ending::End)];
     assert_eq!(encode(&profiles), golden());
     let (read, original) = (&decode(&golden()).unwrap()[0].0, &profiles[0].0);
     assert_eq!(
@@ -183,6 +227,69 @@ fn version_1_is_written_and_read_as_it_was_released() {
     );
     assert_eq!(encode(&decode(&golden()).unwrap()), golden());
     assert_eq!(framed(&frames(&golden())), golden());
+}
+
+#[test]
+fn version_1_is_read_as_it_was_released() {
+    let released = golden_file("version-1.hists");
+    let expected = encode(&[(everything(), Ending::End)]);
+    assert_eq!(encode(&decode(&released).unwrap()), expected);
+    let joined = decode(&[&released[..], &golden(), &released].concat()).unwrap();
+    assert_eq!(encode(&joined), [&expected[..], &golden(), &expected].concat());
+}
+
+/// The golden file of version 1, with more frames before its first.
+fn version_1_with(extra: impl IntoIterator<Item = (u8, Vec<u8>)>) -> Vec<u8> {
+    let mut all = Vec::from_iter(extra);
+    all.extend(frames(&golden_file("version-1.hists")));
+    let before_end = all.len() as u8 - 1;
+    all.last_mut().unwrap().1 = vec![before_end];
+    framed_as(1, &all)
+}
+
+fn version_1_attachment(kind: &str, name: &str, may_be_copied: bool, text: &str) -> (u8, Vec<u8>) {
+    let string = |text: &str| [&[text.len() as u8], text.as_bytes()].concat();
+    let flags = vec![u8::from(may_be_copied), 1];
+    (VERSION_1_ATTACHMENT, [string(kind), string(name), flags, text.into()].concat())
+}
+
+#[test]
+fn the_attachments_of_version_1_become_fields() {
+    let event = &*everything().meta.series.remove(0).event;
+    let dropped = r#"{"series":[["e",1]],"columns":["n","m"],
+        "rows":[[0,1,-1,2,3,4,["kernel",true,5],[[0,"6"]],[[1,7000000000]]]]}"#;
+    let attachments = [
+        ("unit", event, "bytes"),
+        ("intervals", event, ""),
+        ("numeric", "team", "numbers"),
+        ("numeric", "srcline", "text"),
+        ("column unit", "bytes", "nanoseconds"),
+        ("tracepoint", "a:b", "b.x b.y"),
+        ("omitted code", "", ""),
+        ("omitted addresses", "", ""),
+        ("dropped field", "b.x", ""),
+        ("dropped callees", "", ""),
+        ("dropped rows", "", dropped),
+        ("code segments", "01ff", "401000 1000 20\n"),
+        ("mapped size", "/app", "4096"),
+        ("joined function", "f", ""),
+        ("acme.hosts", "web", "1"),
+    ];
+    let extra = attachments.map(|(kind, name, text)| version_1_attachment(kind, name, true, text));
+    assert_eq!(encode(&decode(&version_1_with(extra)).unwrap()), golden());
+}
+
+#[test]
+fn json_lines_keep_the_fields_that_they_send_as_attachments() {
+    let original = described();
+    let json = encode_as(Form::Json, &[(original.clone(), Ending::End)]);
+    let (read, _) = decode(&json).unwrap().remove(0);
+    assert_eq!(read.meta, original.meta);
+    let named =
+        |Tables { code_segments, mapped_sizes, joined_functions, dropped, attachments, .. }| {
+            (code_segments, mapped_sizes, joined_functions, dropped, attachments)
+        };
+    assert_eq!(named(read.tables), named(original.tables));
 }
 
 #[test]
@@ -242,15 +349,12 @@ fn relaying_loses_nothing_and_skimming_only_stacks_and_rows() {
 }
 
 #[test]
-fn only_marked_frames_may_be_unknown() {
-    let with = |tag: u8| {
-        let mut frames = frames(&golden());
-        frames.insert(1, (tag, vec![1, 2, 3]));
-        frames.last_mut().unwrap().1[0] += 1;
-        decode(&framed(&frames))
-    };
-    assert_eq!(encode(&with(0xc0).unwrap()), golden());
+fn only_the_marked_frames_of_version_1_may_be_unknown() {
+    let with = |tag: u8| decode(&version_1_with([(tag, vec![1, 2, 3])]));
+    assert_eq!(encode(&with(0xc0).unwrap()), encode(&[(everything(), Ending::End)]));
     assert!(with(0x40).unwrap_err().to_string().contains("unknown kind"));
+    let unknown = framed(&[(0xc0, vec![1, 2, 3])]);
+    assert!(decode(&unknown).unwrap_err().to_string().contains("unknown kind"));
 }
 
 #[test]
@@ -258,9 +362,6 @@ fn attachments_of_any_kind_and_length_pass_through_both_forms() {
     let mut profile = everything();
     profile.attach("unheard of", "large", (0..9 << 20).map(|at| at as u8).collect::<Vec<_>>());
     profile.attach("unheard of", "", "");
-    profile.set_unit(SeriesId(0), "bytes");
-    profile.set_numeric(ColumnId(0));
-    profile.set_column_unit(ColumnId(2), "nanoseconds");
     for form in [Form::Binary, Form::Json] {
         let read = decode(&encode_as(form, &[(profile.clone(), Ending::End)])).unwrap();
         assert!(read[0].0.attachments() == profile.attachments(), "{form:?}");
@@ -268,14 +369,9 @@ fn attachments_of_any_kind_and_length_pass_through_both_forms() {
 }
 
 #[test]
-fn an_attachment_that_may_not_be_copied_is_dropped() {
-    let mut profile = everything();
-    profile.attach("k", "n", "bytes");
-    let mut frames = frames(&encode(&[(profile, Ending::End)]));
-    let attachment = &mut frames.iter_mut().find(|(tag, _)| *tag == 0x93).unwrap().1;
-    assert_eq!(attachment, b"\x01k\x01n\x01\x01bytes");
-    attachment[4] = 0;
-    assert_eq!(encode(&decode(&framed(&frames)).unwrap()), golden());
+fn an_attachment_of_version_1_that_may_not_be_copied_is_dropped() {
+    let stream = version_1_with([version_1_attachment("k", "n", false, "bytes")]);
+    assert_eq!(decode(&stream).unwrap()[0].0.attachments().get("k", "n"), None);
 }
 
 /// Two batches of 10,000 rows, each of which has the field `size`, and every other one `path`.
@@ -284,9 +380,8 @@ fn with_fields(form: Form) -> Vec<u8> {
         profile(&[Sample { event: 0, comm: 0, function: 1, stack: vec![], period: 1 }], "host", 0);
     let (row, mut batch) = (profile.rows.rows.remove(0), Batch::default());
     let [size, path] =
-        [("size", Notation::Signed), ("path", Notation::Text)].map(|(name, notation)| {
-            let (name, title, unit) = (name.to_owned(), String::new(), String::new());
-            batch.fields.declare(FieldDeclaration { name, title, notation, unit })
+        [("size", ValueType::Signed), ("path", ValueType::Text)].map(|(name, value_type)| {
+            batch.fields.declare(Column::new(name, "", Scope::Row).with_type(value_type))
         });
     written(form, |writer| {
         for half in 0..2 {
@@ -329,12 +424,7 @@ fn a_reader_of_rows_gets_fields_as_labels() {
 
 #[test]
 fn an_added_field_replaces_its_namesake_and_keeps_the_others() {
-    let text_field = |name: &str| FieldDeclaration {
-        name: name.into(),
-        title: String::new(),
-        notation: Notation::Text,
-        unit: String::new(),
-    };
+    let text_field = |name: &str| Column::new(name, "", Scope::Row);
     let mut batch = Batch::default();
     batch.rows.push(Row::default(), []);
     for name in ["path", "team"] {
@@ -355,7 +445,7 @@ proptest! {
     fn damaged_fields_cannot_panic_a_reader(frame: prop::sample::Index, at in 0..40_usize, byte: u8) {
         static STREAM: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| with_fields(Form::Binary));
         let mut frames = frames(&STREAM);
-        let mut of_fields: Vec<_> = frames.iter_mut().filter(|(tag, _)| *tag > 0x80).collect();
+        let mut of_fields: Vec<_> = frames.iter_mut().filter(|(tag, _)| [FIELDS, FIELD_VALUES].contains(tag)).collect();
         let payload = &mut frame.get_mut(&mut of_fields).1;
         let at = at % payload.len();
         payload[at] = byte;
@@ -370,16 +460,18 @@ proptest! {
 
     /// A faulty writer gets its checksums right, so only validation stands in its way.
     #[test]
-    fn what_the_reader_accepts_cannot_panic_the_engine(frame: prop::sample::Index, at: prop::sample::Index, byte in 0..8u8) {
-        let mut frames = frames(&golden());
+    fn what_the_reader_accepts_cannot_panic_the_engine(version in 1..=2_u32, frame: prop::sample::Index, at: prop::sample::Index, byte in 0..8u8) {
+        let mut frames = frames(&golden_file(&format!("version-{version}.hists")));
         let frame = frame.index(frames.len());
         *at.get_mut(&mut frames[frame].1) = byte;
-        for (profile, _) in decode(&framed(&frames)).unwrap_or_default() {
+        for (mut profile, _) in decode(&framed_as(version, &frames)).unwrap_or_default() {
+            profile.meta.omitted = Omitted::default();
             let mut report = profile.report.clone().unwrap();
             let entries = report.sections.iter().flat_map(|section| &section.entries);
             prop_assert!(entries.flat_map(|entry| report.cells(&profile, entry)).all(|cell| cell.to_string().len() < 100));
             collapse(&profile, &report.query).ok();
             arrange(&profile, &mut report).ok();
+            take_dropped(&mut profile).ok();
         }
     }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use hists_core::segments::CodeSegment;
+use hists_core::model::CodeSegment;
 
 use self::elf_object::ElfObject;
 use self::placement::Placement;

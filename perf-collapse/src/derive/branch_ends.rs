@@ -3,19 +3,19 @@
 //! here.
 
 use hists_core::engine::BRANCH_END;
-use hists_core::model::{Column, ColumnId, ColumnKind, Location, Profile, SymbolId, Tables};
+use hists_core::model::{Column, ColumnId, Location, Profile, Scope, SymbolId, Tables};
 use hists_core::report::{Mode, Query};
 use hists_core::stage;
 
 use super::key::{DerivedKey, label_locations};
 
-const KIND: ColumnKind = ColumnKind::RowKey;
+const SCOPE: Scope = Scope::Row;
 
 pub const KEYS: [DerivedKey; 4] = [
-    DerivedKey { name: "srcline_from", title: "From Source:Line", kind: KIND, fill: lines },
-    DerivedKey { name: "srcline_to", title: "To Source:Line", kind: KIND, fill: lines },
-    DerivedKey { name: "addr_from", title: "Source Address", kind: KIND, fill: addresses },
-    DerivedKey { name: "addr_to", title: "Target Address", kind: KIND, fill: addresses },
+    DerivedKey { name: "srcline_from", title: "From Source:Line", scope: SCOPE, fill: lines },
+    DerivedKey { name: "srcline_to", title: "To Source:Line", scope: SCOPE, fill: lines },
+    DerivedKey { name: "addr_from", title: "Source Address", scope: SCOPE, fill: addresses },
+    DerivedKey { name: "addr_to", title: "Target Address", scope: SCOPE, fill: addresses },
 ];
 
 fn lines(profile: &mut Profile, _: ColumnId, query: &Query) {
@@ -27,8 +27,7 @@ fn lines(profile: &mut Profile, _: ColumnId, query: &Query) {
 
 fn addresses(profile: &mut Profile, _: ColumnId, query: &Query) {
     warn_without_branches(query);
-    let (name, title) = (BRANCH_END.into(), "Address".into());
-    let column = profile.meta.declare(Column { name, title, kind: ColumnKind::LocationKey });
+    let column = profile.meta.declare(Column::new(BRANCH_END, "Address", Scope::Location));
     label_locations(&mut profile.tables, column, |_, location| *location, address);
 }
 

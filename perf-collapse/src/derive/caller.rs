@@ -1,13 +1,12 @@
 //! The key `caller`: the function that called the sampled one.
 
-use hists_core::model::{ColumnId, ColumnKind, LocationId, Profile, Row, SymbolId, Tables};
+use hists_core::model::{ColumnId, LocationId, Profile, Row, Scope, SymbolId, Tables};
 use hists_core::report::Query;
 use rustc_hash::FxHashMap;
 
 use super::key::{DerivedKey, relabelled};
 
-pub const KEY: DerivedKey =
-    DerivedKey { name: "caller", title: "Caller", kind: ColumnKind::RowKey, fill };
+pub const KEY: DerivedKey = DerivedKey { name: "caller", title: "Caller", scope: Scope::Row, fill };
 
 fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
     let Profile { meta, tables, rows, .. } = profile;

@@ -1,19 +1,17 @@
 //! The key `dso_size`: how many bytes of the object were mapped as code.
 
-use hists_core::model::{
-    ColumnId, ColumnKind, Id, MAPPED_SIZE, Object, ObjectId, ObjectKind, Profile,
-};
+use hists_core::model::{ColumnId, Id, Object, ObjectId, ObjectKind, Profile, Scope};
 use hists_core::report::Query;
 use hists_core::stage;
 
 use super::key::{DerivedKey, label_locations};
 
 pub const KEY: DerivedKey =
-    DerivedKey { name: "dso_size", title: "DSO size", kind: ColumnKind::LocationKey, fill };
+    DerivedKey { name: "dso_size", title: "DSO size", scope: Scope::Location, fill };
 
 fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
     profile.set_numeric(column);
-    if profile.attachments().of_kind(MAPPED_SIZE).next().is_none() {
+    if profile.tables.mapped_sizes.is_empty() {
         stage::warn("the key `dso_size` needs perf-ingest --columns dso_size");
     }
     let size = |object: &Object| {
@@ -21,7 +19,7 @@ fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
             ObjectKind::Kernel => "[kernel.kallsyms]",
             _ => &profile.tables.strings[object.path],
         };
-        profile.attachments().text(MAPPED_SIZE, path).unwrap_or("unknown").to_owned()
+        profile.tables.mapped_sizes.get(path).map_or("unknown".into(), u64::to_string)
     };
     let sizes = Vec::from_iter(profile.tables.objects.items().iter().map(size));
     let text = |_: &_, object: ObjectId| sizes[object.index()].clone();

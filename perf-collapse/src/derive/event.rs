@@ -1,15 +1,14 @@
 //! The key `event`, which ranks all events in one table.
 
 use hists_core::durations::NANOSECONDS;
-use hists_core::model::{ColumnId, ColumnKind, Id, Profile, Series, SeriesId};
+use hists_core::model::{ColumnId, Id, Profile, Scope, Series, SeriesId};
 use hists_core::report::{Key, Mode, Query};
 use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
 
 use super::key::{DerivedKey, relabelled};
 
-pub const KEY: DerivedKey =
-    DerivedKey { name: "event", title: "Event", kind: ColumnKind::RowKey, fill };
+pub const KEY: DerivedKey = DerivedKey { name: "event", title: "Event", scope: Scope::Row, fill };
 
 const ALL_EVENTS: &str = "all events";
 /// Name prefixes of the events whose periods are nanoseconds, although recordings do not say so.
@@ -74,10 +73,10 @@ fn join_series(profile: &mut Profile) {
     let meta = &mut profile.meta;
     let joined = (0..meta.sides.len().max(1) as u32).map(|side| Series {
         event: ALL_EVENTS.into(),
-        group: None,
         side,
         call_stacks: meta.series.iter().any(|series| series.call_stacks),
         branch_stacks: meta.has_branch_stacks(),
+        ..Series::default()
     });
     let joined = joined.collect();
     let apart = std::mem::replace(&mut meta.series, joined);

@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use hists_core::model::{ColumnId, ColumnKind, Label, LabelsId, Location, Profile, StrId, Tables};
+use hists_core::model::{ColumnId, Label, LabelsId, Location, Profile, Scope, StrId, Tables};
 use hists_core::report::Query;
 use rustc_hash::FxHashMap;
 
@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 pub struct DerivedKey {
     pub name: &'static str,
     pub title: &'static str,
-    pub kind: ColumnKind,
+    pub scope: Scope,
     /// Gives rows or locations their labels.
     pub fill: fn(&mut Profile, ColumnId, &Query),
 }

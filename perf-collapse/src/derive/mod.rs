@@ -50,7 +50,7 @@ impl Derived {
         for name in names {
             let Some(key) = named(name, meta) else { continue };
             let name = format!("{BUILT_IN_PREFIX}{}", key.name);
-            let column = meta.declare(Column { name, title: key.title.into(), kind: key.kind });
+            let column = meta.declare(Column::new(name, key.title, key.scope));
             if keys.iter().all(|&(_, known)| known != column) {
                 keys.push((key, column));
             }

@@ -1,12 +1,12 @@
 //! The key `symbol_size`: the length of the function in bytes.
 
-use hists_core::model::{ColumnId, ColumnKind, Location, Profile, SymbolId, Tables};
+use hists_core::model::{ColumnId, Location, Profile, Scope, SymbolId, Tables};
 use hists_core::report::Query;
 
 use super::key::{DerivedKey, label_locations};
 
 pub const KEY: DerivedKey =
-    DerivedKey { name: "symbol_size", title: "Symbol size", kind: ColumnKind::LocationKey, fill };
+    DerivedKey { name: "symbol_size", title: "Symbol size", scope: Scope::Location, fill };
 
 fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
     profile.set_numeric(column);

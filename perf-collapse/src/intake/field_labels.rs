@@ -7,11 +7,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hists_core::Result;
-use hists_core::model::{Amount, Id, Label, LabelsId, Profile, StrId, Table};
-use hists_core::stream::{Datum, FieldDeclaration, Fields, Notation};
+use hists_core::model::{
+    Amount, Column, Datum, Id, Label, LabelsId, Profile, StrId, Table, ValueType,
+};
+use hists_core::stream::{Fields, Sample};
 
-use super::sample::{InputSample, field_column};
-use crate::field_names::{self, FieldColumn};
+use super::sample::field_column;
+use crate::field_names::FieldColumn;
 use crate::needs;
 use crate::options::Options;
 
@@ -27,7 +29,7 @@ struct StandIn {
     rest: LabelsId,
     /// A position in [`FieldLabels::columns`].
     column: u32,
-    notation: Notation,
+    value_type: ValueType,
     number: u64,
     text: StrId,
 }
@@ -35,9 +37,9 @@ struct StandIn {
 pub struct FieldLabels<'a> {
     options: &'a Options,
     /// The fields of the current run, and how many columns it had when they were resolved.
-    declared: Vec<FieldDeclaration>,
+    declared: Vec<Column>,
     resolved_columns: usize,
-    columns: Vec<FieldDeclaration>,
+    columns: Vec<Column>,
     /// For each field, the columns that show it.
     shown_in: Vec<Vec<u32>>,
     stand_ins: Table<LabelsId, StandIn>,
@@ -93,14 +95,14 @@ impl<'a> FieldLabels<'a> {
 
     /// The id of a sample's labels, which is a stand-in if the sample has a needed field.
     #[inline]
-    pub fn of(&mut self, sample: &InputSample) -> LabelsId {
+    pub fn of(&mut self, sample: &Sample) -> LabelsId {
         let mut rest = sample.row.labels;
         for value in sample.values {
             for &column in &self.shown_in[value.field.index()] {
                 let Datum { number, text } = sample.fields.datum(value);
                 let text = if text.is_empty() { StrId::EMPTY } else { self.texts.intern_ref(text) };
-                let notation = self.declared[value.field.index()].notation;
-                let id = self.stand_ins.intern(StandIn { rest, column, notation, number, text });
+                let value_type = self.declared[value.field.index()].value_type;
+                let id = self.stand_ins.intern(StandIn { rest, column, value_type, number, text });
                 rest = LabelsId(id.0 | STAND_IN);
             }
         }
@@ -110,7 +112,8 @@ impl<'a> FieldLabels<'a> {
     /// Replaces the stand-ins in the rows of `profile` with real labels, and resets for the next
     /// run.
     pub fn finish(&mut self, profile: &mut Profile) {
-        let columns: Vec<_> = self.columns.iter().map(|field| field.column_in(profile)).collect();
+        let columns: Vec<_> =
+            self.columns.iter().map(|field| profile.meta.declare(field.clone())).collect();
         let has_equality = self.options.conditions.iter().any(|condition| condition.is_equality());
         let tables = &mut profile.tables;
         let mut real: Vec<LabelsId> = Vec::with_capacity(self.stand_ins.len());
@@ -119,11 +122,11 @@ impl<'a> FieldLabels<'a> {
             _ => real[(id.0 & !STAND_IN) as usize],
         };
         let mut shown = String::new();
-        for &StandIn { rest, column, notation, number, text } in self.stand_ins.items() {
+        for &StandIn { rest, column, value_type, number, text } in self.stand_ins.items() {
             let datum = Datum { number, text: &self.texts[text] };
             shown.clear();
-            notation.write(datum, &mut shown);
-            if let Some(number) = notation.number(datum).filter(|_| has_equality) {
+            value_type.write(datum, &mut shown);
+            if let Some(number) = value_type.number(datum).filter(|_| has_equality) {
                 let key = (self.columns[column as usize].name.clone(), Amount::of_whole(number));
                 self.spellings.entry(key).or_default().insert(shown.clone());
             }
@@ -140,7 +143,7 @@ impl<'a> FieldLabels<'a> {
         }
         for (field, columns) in self.declared.iter().zip(&self.shown_in) {
             if columns.is_empty() {
-                field_names::note_dropped(field, profile);
+                profile.meta.omitted.fields.insert(field.name.clone());
             }
         }
         *self = Self { spellings: std::mem::take(&mut self.spellings), ..Self::new(self.options) };

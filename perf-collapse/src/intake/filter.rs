@@ -5,11 +5,11 @@ use std::ops::{Range, RangeInclusive};
 
 use hists_core::durations::NANOSECONDS;
 use hists_core::model::{Amount, Id, Measured, Meta, Profile, Row, Rows, Stage};
-use hists_core::stream::{Batch, Fields};
+use hists_core::stream::{Batch, ColumnReader, Fields, Sample};
 use hists_core::text::nanoseconds;
 use hists_core::{Error, Result, units};
 
-use super::sample::{self, InputSample, NumberSource};
+use super::sample;
 use crate::arguments::condition::Condition;
 use crate::arguments::time_ranges::TimeRanges;
 use crate::options::Options;
@@ -21,7 +21,7 @@ const REFUSED_ROUNDING: u128 = 10;
 
 struct NumberTest<'a> {
     condition: &'a Condition,
-    source: NumberSource,
+    source: ColumnReader,
     /// The number to compare with. `None` if the condition is about a key, which the query tests.
     bound: Option<Amount>,
     /// Whether any input has had a number of this name.
@@ -46,7 +46,7 @@ impl<'a> SampleFilter<'a> {
     pub fn new(options: &'a Options) -> Self {
         let comparison = |condition| NumberTest {
             condition,
-            source: NumberSource::Undeclared,
+            source: ColumnReader::default(),
             bound: None,
             is_known: false,
         };
@@ -99,7 +99,7 @@ impl<'a> SampleFilter<'a> {
             let Condition { name, value, .. } = comparison.condition;
             let value = value.trim();
             let unit;
-            (comparison.source, unit) = NumberSource::named(name, profile, &batch.fields);
+            (comparison.source, unit) = sample::reader(name, profile, &batch.fields);
             let is_known = comparison.tests(&comparison.source);
             if comparison.bound.is_none() && (is_known || !comparison.condition.is_equality()) {
                 let not_a_number =
@@ -150,7 +150,7 @@ impl<'a> SampleFilter<'a> {
     }
 
     #[inline]
-    pub fn passes(&self, sample: &InputSample) -> bool {
+    pub fn passes(&self, sample: &Sample) -> bool {
         let row = sample.row;
         let is_in_time = || {
             let run = sample.profile.tables.threads[row.thread].run.unwrap_or_default();
@@ -164,7 +164,7 @@ impl<'a> SampleFilter<'a> {
 
     /// For a call that began at `since` and is ongoing in the slice of `sample`, whether this is
     /// the first of its slices that `--time` selects.
-    pub fn is_first_selected_slice(&self, sample: &InputSample, since: u64) -> bool {
+    pub fn is_first_selected_slice(&self, sample: &Sample, since: u64) -> bool {
         let run = sample.profile.tables.threads[sample.row.thread].run.unwrap_or_default();
         let has_earlier_slice = |range: &RangeInclusive<u64>| {
             let first = nearest_slice(*range.start(), self.slice).max(since - since % self.slice);
@@ -174,7 +174,7 @@ impl<'a> SampleFilter<'a> {
     }
 
     /// The ranges of `--time` in a sample's run, or `None` if there is no `--time`.
-    pub fn ranges(&self, sample: &InputSample) -> Option<impl Iterator<Item = Range<u64>>> {
+    pub fn ranges(&self, sample: &Sample) -> Option<impl Iterator<Item = Range<u64>>> {
         let run = sample.profile.tables.threads[sample.row.thread].run.unwrap_or_default();
         // A percentage range was shortened by a nanosecond so that neighbours share no sample.
         let short = u64::from(matches!(self.time, Some(TimeRanges::Relative(_))));
@@ -187,7 +187,7 @@ impl<'a> SampleFilter<'a> {
     pub fn tested(&self, merged: &Profile) -> Vec<bool> {
         let is_about_number = |comparison: &NumberTest| {
             let (source, _) =
-                NumberSource::named(&comparison.condition.name, merged, &Fields::default());
+                sample::reader(&comparison.condition.name, merged, &Fields::default());
             comparison.is_known || comparison.tests(&source)
         };
         self.comparisons.iter().map(is_about_number).collect()
@@ -218,7 +218,7 @@ impl NumberTest<'_> {
     /// Whether this would test a measure of a row that is not exactly one sample: either several
     /// merged samples, or a later slice of a wait or a call.
     fn meets_merged_measure(&self, meta: &Meta, rows: &Rows) -> bool {
-        let NumberSource::Measure(column) = self.source else { return false };
+        let Some(column) = self.source.measure() else { return false };
         let is_merged = |(row, measures): (&Row, &[Measured])| {
             row.count == 0 || row.count > 1 && measures.iter().any(|it| it.column == column)
         };
@@ -227,18 +227,14 @@ impl NumberTest<'_> {
 
     /// Whether this filter tests the condition. `=` on a key is instead a selection, which keeps
     /// totals.
-    fn tests(&self, source: &NumberSource) -> bool {
-        match source {
-            NumberSource::Undeclared | NumberSource::Text => false,
-            NumberSource::Measure(_) => true,
-            NumberSource::Label(_) | NumberSource::Fields(_) => !self.condition.is_equality(),
-        }
+    fn tests(&self, source: &ColumnReader) -> bool {
+        source.is_numeric() && (source.measure().is_some() || !self.condition.is_equality())
     }
 
     #[inline]
-    fn passes(&self, sample: &InputSample) -> bool {
+    fn passes(&self, sample: &Sample) -> bool {
         let Some(bound) = self.bound else { return true };
-        let Some(number) = self.source.read(sample) else { return false };
+        let Some(number) = self.source.number(sample) else { return false };
         self.condition.allowed.contains(&number.cmp(&bound))
     }
 }

@@ -15,7 +15,7 @@ use std::ops::Range;
 use hists_core::engine::{Merger, filtered};
 use hists_core::model::{ColumnId, Detail, Measured, Profile, Row, Rows, Stage};
 use hists_core::ongoing::{Ongoing, OngoingColumns};
-use hists_core::stream::{Batch, Ending};
+use hists_core::stream::{Batch, Ending, Sample};
 use hists_core::{Error, Result};
 
 use self::field_labels::FieldLabels;
@@ -24,7 +24,7 @@ use self::filter::SampleFilter;
 use self::intervals::Intervals;
 use self::kept_time::KeptTime;
 pub use self::kept_time::coarsen_merged;
-use self::sample::InputSample;
+
 pub use self::unmerged::Unmerged;
 use self::weight::Reweigher;
 use crate::needs;
@@ -138,7 +138,7 @@ impl<'a> Intake<'a> {
             self.merger.add_all(&batch.rows, coarsen, meta)?;
         } else {
             for ((row, measures), values) in batch.rows.iter().zip(batch.fields.by_row()) {
-                let sample = InputSample { profile, row, measures, fields: &batch.fields, values };
+                let sample = Sample { profile, row, measures, fields: &batch.fields, values };
                 match intervals.extent(row, measures) {
                     None => self.add_sample(sample)?,
                     Some(extent) => self.add_interval(sample, extent)?,
@@ -149,7 +149,7 @@ impl<'a> Intake<'a> {
     }
 
     #[inline]
-    fn add_sample(&mut self, sample: InputSample) -> Result<()> {
+    fn add_sample(&mut self, sample: Sample) -> Result<()> {
         if !self.filter.passes(&sample) {
             return Ok(());
         }
@@ -180,15 +180,13 @@ impl<'a> Intake<'a> {
 
     /// Adds a wait or a call, split by time slice. The first part has the sample count and the
     /// measures. In each later slice the call is marked as [ongoing](hists_core::ongoing).
-    fn add_interval(&mut self, sample: InputSample, extent: Range<u64>) -> Result<()> {
+    fn add_interval(&mut self, sample: Sample, extent: Range<u64>) -> Result<()> {
         let parts = match self.filter.ranges(&sample) {
             Some(ranges) => intervals::within(extent, ranges),
             None => vec![extent],
         };
         let Some(first) = parts.first() else { return Ok(()) };
-        if !self
-            .filter
-            .passes(&InputSample { row: &Row { time: first.start, ..*sample.row }, ..sample })
+        if !self.filter.passes(&Sample { row: &Row { time: first.start, ..*sample.row }, ..sample })
         {
             return Ok(());
         }

@@ -3,14 +3,14 @@
 
 use std::borrow::Cow;
 
-use hists_core::model::{Amount, ColumnId, ColumnKind, Id, LocationId, Profile, Tables};
+use hists_core::model::{Amount, ColumnId, Id, LocationId, Profile, Scope, Tables};
 use hists_core::report::Key;
-use hists_core::stream::{FieldId, Fields};
+use hists_core::stream::{FieldId, Fields, Sample};
 use hists_core::{Error, Result};
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
-use super::sample::{InputSample, field_column};
+use super::sample::field_column;
 use crate::arguments::name_list;
 use crate::options::Options;
 
@@ -111,7 +111,7 @@ impl<'a> NameFilter<'a> {
         }
     }
 
-    pub fn passes(&mut self, sample: &InputSample) -> bool {
+    pub fn passes(&mut self, sample: &Sample) -> bool {
         let row = sample.row;
         let is_kept = |test: &StackTest| {
             (test.stacks[row.stack.index()] || test.locations[row.location.index()])
@@ -144,7 +144,7 @@ impl KeySource {
     fn named(name: &str, profile: &Profile, fields: &Fields) -> Result<Self> {
         let meta = &profile.meta;
         if let Some(column) = meta.find_column(name) {
-            let is_measure = matches!(meta.columns[column.index()].kind, ColumnKind::Measure(_));
+            let is_measure = matches!(meta.columns[column.index()].scope, Scope::Measure(_));
             return Ok(if is_measure { Self::Number } else { Self::Label(column) });
         }
         Ok(match Key::parse(name, meta) {
@@ -161,7 +161,7 @@ impl KeySource {
     }
 
     /// The texts that match the sample's value, such as an object's name and its path.
-    fn spellings<'a>(&self, sample: &InputSample<'a>) -> [Option<Cow<'a, str>>; 2] {
+    fn spellings<'a>(&self, sample: &Sample<'a>) -> [Option<Cow<'a, str>>; 2] {
         let (Profile { meta, tables, .. }, row) = (sample.profile, sample.row);
         let (thread, location) = (&tables.threads[row.thread], &tables.locations[row.location]);
         let text = |id| Some(Cow::from(tables.strings[id].as_str()));
@@ -176,11 +176,11 @@ impl KeySource {
                 else {
                     return [None, None];
                 };
-                let notation = sample.fields.declared()[value.field.index()].notation;
+                let value_type = sample.fields.declared()[value.field.index()].value_type;
                 let (datum, mut shown) = (sample.fields.datum(value), String::new());
-                notation.write(datum, &mut shown);
+                value_type.write(datum, &mut shown);
                 let number =
-                    notation.number(datum).map(|it| Amount::of_whole(it).to_string().into());
+                    value_type.number(datum).map(|it| Amount::of_whole(it).to_string().into());
                 return [Some(shown.into()), number];
             }
             Self::Key(Key::Comm) => text(thread.comm),
@@ -203,7 +203,7 @@ impl KeySource {
 }
 
 impl NameTest<'_> {
-    fn passes(&mut self, sample: &InputSample) -> bool {
+    fn passes(&mut self, sample: &Sample) -> bool {
         let Some(names) = self.names.as_mut().filter(|_| self.source != KeySource::Number) else {
             return true;
         };

@@ -1,12 +1,12 @@
 //! `--no-merge`, which only filters. Each row that passes is forwarded at once, unchanged.
 
 use hists_core::model::Profile;
-use hists_core::stream::{Batch, Ending, Sink};
+use hists_core::stream::{Batch, Ending, Sample, Sink};
 use hists_core::{Result, stage};
 
 use super::filter::SampleFilter;
 use super::name_filter::NameFilter;
-use super::sample::InputSample;
+
 use crate::options::Options;
 
 pub struct Unmerged<'a> {
@@ -40,7 +40,7 @@ impl Sink for Unmerged<'_> {
         self.names.prepare(profile, &batch.fields)?;
         let samples =
             batch.rows.iter().zip(batch.fields.by_row()).filter(|&((row, measures), values)| {
-                let sample = InputSample { profile, row, measures, fields: &batch.fields, values };
+                let sample = Sample { profile, row, measures, fields: &batch.fields, values };
                 // No short circuit: the name filter must see every sample to know which names
                 // match.
                 self.names.passes(&sample) & self.numbers.passes(&sample)

@@ -1,10 +1,10 @@
 //! `--weight`, which replaces each sample's period with one of its numbers.
 
-use hists_core::model::{ColumnKind, Id, Merge, Profile, SeriesId, Stage};
-use hists_core::stream::Fields;
+use hists_core::model::{Id, Merge, Profile, Scope, SeriesId, Stage};
+use hists_core::stream::{ColumnReader, Fields, Sample};
 use hists_core::{Error, Result};
 
-use super::sample::{self, InputSample, NumberSource};
+use super::sample;
 use crate::field_names;
 
 /// `--weight samples` makes each sample cost 1, unless a column has that name.
@@ -14,7 +14,7 @@ const ROUNDING_PARTS: f64 = 100.0;
 
 pub struct Reweigher<'a> {
     name: &'a str,
-    source: NumberSource,
+    source: ColumnReader,
     /// The unit of the new costs, known once an input has had the number.
     unit: Option<String>,
     /// How many samples had no number, and how many had one below zero.
@@ -27,17 +27,18 @@ pub struct Reweigher<'a> {
 
 impl<'a> Reweigher<'a> {
     pub fn new(name: &'a str) -> Self {
-        let source = NumberSource::Undeclared;
+        let source = ColumnReader::default();
         Self { name, source, unit: None, lacking: 0, negative: 0, total: 0.0, rounding: 0.0 }
     }
 
     pub fn prepare(&mut self, profile: &Profile, fields: &Fields) -> Result<()> {
-        let (source, unit) = NumberSource::named(self.name, profile, fields);
-        match source {
-            NumberSource::Text => return Err(self.not_a_number()),
-            NumberSource::Undeclared if self.name == SAMPLES => self.unit = Some(SAMPLES.into()),
-            NumberSource::Undeclared => {}
-            _ => self.unit = Some(unit.unwrap_or_else(|| self.name.to_owned())),
+        let (source, unit) = sample::reader(self.name, profile, fields);
+        if source.is_numeric() {
+            self.unit = Some(unit.unwrap_or_else(|| self.name.to_owned()));
+        } else if source.is_declared() {
+            return Err(self.not_a_number());
+        } else if self.name == SAMPLES {
+            self.unit = Some(SAMPLES.into());
         }
         self.source = source;
         Ok(())
@@ -49,10 +50,10 @@ impl<'a> Reweigher<'a> {
 
     /// The sample's new period, or `None` if the sample lacks the number and is left out.
     #[inline]
-    pub fn period(&mut self, sample: &InputSample) -> Result<Option<u64>> {
+    pub fn period(&mut self, sample: &Sample) -> Result<Option<u64>> {
         let count = sample.row.count;
-        let Some(number) = self.source.read(sample) else {
-            if self.source == NumberSource::Undeclared && self.name == SAMPLES {
+        let Some(number) = self.source.number(sample) else {
+            if !self.source.is_declared() && self.name == SAMPLES {
                 return Ok(Some(count));
             }
             self.lacking = self.lacking.saturating_add(count);
@@ -61,16 +62,16 @@ impl<'a> Reweigher<'a> {
         let (whole, is_exact) = number.rounded();
         self.negative = self.negative.saturating_add(if whole < 0 { count } else { 0 });
         // A measure covers the whole row, whereas a key's value applies to each of its samples.
-        let times = match self.source {
-            NumberSource::Measure(column) => {
+        let times = match self.source.measure() {
+            Some(column) => {
                 let meta = &sample.profile.meta;
-                let is_sum = meta.columns[column.index()].kind == ColumnKind::Measure(Merge::Sum);
+                let is_sum = meta.columns[column.index()].scope == Scope::Measure(Merge::Sum);
                 if !is_sum && count != 1 && meta.stage != Stage::Raw {
                     return Err(sample::merged_measure("--weight", self.name, meta));
                 }
                 1
             }
-            _ => count,
+            None => count,
         };
         self.total += whole.max(0) as f64 * times as f64;
         if !is_exact && whole >= 0 {

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU8;
 
-use hists_core::model::{ColumnKind, Id, Merge, Profile};
+use hists_core::model::{Id, Merge, Profile, Scope};
 use rustc_hash::FxHashMap;
 
 const PARTS: NonZeroU8 = NonZeroU8::new(8).unwrap();
@@ -29,7 +29,7 @@ pub fn decay(profile: &mut Profile) {
         fade(&mut row.period, period);
     }
     for measured in &mut rows.measures {
-        if meta.columns[measured.column.index()].kind == ColumnKind::Measure(Merge::Sum) {
+        if meta.columns[measured.column.index()].scope == Scope::Measure(Merge::Sum) {
             measured.amount = measured.amount.less_one_part_in(PARTS);
         }
     }

@@ -60,8 +60,7 @@ pub fn apply(profile: &mut Profile, show_all: bool) -> Result<Vec<String>> {
     profile.set_numeric(labeller.columns[0]);
     profile.set_numeric(labeller.columns[3]);
     let measures = Accesses::HEADINGS.map(|(name, title)| {
-        let kind = ColumnKind::Measure(Merge::Sum);
-        profile.meta.declare(Column { name: name.into(), title: title.into(), kind })
+        profile.meta.declare(Column::new(name, title, Scope::Measure(Merge::Sum)))
     });
     let series = one_series(&accesses, &mut profile.meta);
     let mut merger = Merger::default();
@@ -152,7 +151,8 @@ fn one_series(accesses: &[Access], meta: &mut Meta) -> SeriesId {
     let used: Vec<_> = used.into_iter().map(|index| &meta.series[index]).collect();
     let event = Vec::from_iter(used.iter().map(|series| &*series.event)).join(", ");
     let call_stacks = used.iter().any(|series| series.call_stacks);
-    meta.series = vec![Series { event, call_stacks, ..Series::default() }];
+    let unit = used.iter().find(|series| series.event == event).and_then(|it| it.unit.clone());
+    meta.series = vec![Series { event, call_stacks, unit, ..Series::default() }];
     SeriesId::at(0)
 }
 

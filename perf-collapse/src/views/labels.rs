@@ -10,13 +10,8 @@ pub struct Labeller<const N: usize> {
 impl<const N: usize> Labeller<N> {
     /// Declares columns with these names and titles.
     pub fn new(headings: [(&str, &str); N], meta: &mut Meta) -> Self {
-        let declare = |(name, title): (&str, &str)| {
-            meta.declare(Column {
-                name: name.into(),
-                title: title.into(),
-                kind: ColumnKind::RowKey,
-            })
-        };
+        let declare =
+            |(name, title): (&str, &str)| meta.declare(Column::new(name, title, Scope::Row));
         Self { columns: headings.map(declare) }
     }
 

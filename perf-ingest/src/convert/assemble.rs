@@ -278,7 +278,7 @@ impl<'a> Assembler<'a> {
         if let Some(durations) = &mut self.durations {
             next.tables = durations.carry_over(&self.profile);
         }
-        next.attachments_mut().clone_from(self.profile.attachments());
+        next.tables.merge_named(&self.profile.tables);
         self.sink.finish(std::mem::replace(&mut self.profile, next), ending)
     }
 }

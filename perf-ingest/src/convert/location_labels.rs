@@ -26,10 +26,8 @@ const SOURCE: [(&str, &str); 6] = [
 ];
 
 fn declare((name, title): (&str, &str), meta: &mut Meta) -> ColumnId {
-    meta.column_named(name).unwrap_or_else(|| {
-        let kind = ColumnKind::LocationKey;
-        meta.declare(Column { name: name.into(), title: title.into(), kind })
-    })
+    meta.column_named(name)
+        .unwrap_or_else(|| meta.declare(Column::new(name, title, Scope::Location)))
 }
 
 impl Settings {

@@ -8,7 +8,6 @@ use std::ops::Range;
 
 use hists_core::demangle::demangle;
 use hists_core::model::*;
-use hists_core::segments;
 use hists_symbols::unwind::FrameFacts;
 use hists_symbols::{Binary, SymbolRef, location_hints};
 use rustc_hash::FxHashMap;
@@ -318,7 +317,7 @@ fn object(
     let is_listable = context.settings.source_lines && wanted.kind == ObjectKind::File;
     // Annotation has no mappings, so it needs the segments to read a copy with other offsets.
     if let Some(binary) = binary.filter(|binary| is_listable || binary.has_recorded_offsets()) {
-        segments::attach(profile, object, &Vec::from_iter(binary.code_segments()));
+        profile.tables.set_segments(object, binary.code_segments().collect());
     }
     object
 }

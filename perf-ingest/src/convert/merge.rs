@@ -5,8 +5,8 @@
 
 use std::hash::BuildHasher;
 
-use hists_core::model::Row;
-use hists_core::stream::{Datum, FieldValue, Fields};
+use hists_core::model::{Datum, Row};
+use hists_core::stream::{FieldValue, Fields};
 use rustc_hash::FxBuildHasher;
 
 use super::decoded::{Decoded, ParsedSample};

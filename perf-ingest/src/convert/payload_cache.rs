@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use hists_core::stream::{Datum, FieldId, Fields};
+use hists_core::model::Datum;
+use hists_core::stream::{FieldId, Fields};
 use rustc_hash::FxHashMap;
 
 use crate::tracepoint::PayloadFault;

@@ -2,7 +2,7 @@
 
 use hists_core::durations::{self, bucket};
 use hists_core::model::*;
-use hists_core::stream::{Batch, Datum, FieldDeclaration, FieldId, Fields, Notation};
+use hists_core::stream::{Batch, FieldId, Fields};
 use rustc_hash::FxHashMap;
 
 use super::interval::{Activity, Extent, Interval, State};
@@ -72,22 +72,12 @@ impl RowMaker {
         let meta = &mut profile.meta;
         let mut used = meta.series.iter().zip(&plan.roles);
         let call_stacks = used.any(|(series, role)| series.call_stacks && role.has_site());
-        let mut key = |name: &str, title: &str| {
-            meta.declare(Column {
-                name: name.into(),
-                title: title.into(),
-                kind: ColumnKind::RowKey,
-            })
-        };
+        let mut key = |name: &str, title: &str| meta.declare(Column::new(name, title, Scope::Row));
         let event = match self.mode {
             TimeMode::Wall { .. } => {
                 (self.subject, self.waker) = (key("state", "State"), key("waker", "Waker"));
-                self.waker_tid = fields.declare(FieldDeclaration {
-                    name: "waker_tid".into(),
-                    title: "Waker Tid".into(),
-                    notation: Notation::Signed,
-                    unit: String::new(),
-                });
+                let waker_tid = Column::new("waker_tid", "Waker Tid", Scope::Row);
+                self.waker_tid = fields.declare(waker_tid.with_type(ValueType::Signed));
                 durations::WALL
             }
             TimeMode::Spans => {

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use hists_core::demangle::demangle;
 use hists_core::model::*;
-use hists_core::stream::{self, Batch, Datum, Ending, FieldDeclaration, Notation, Sink};
+use hists_core::stream::{self, Batch, Ending, Sink};
 use hists_core::{Error, Result, limits, source};
 use rustc_hash::FxHashMap;
 
@@ -115,12 +115,11 @@ impl<'a> Builder<'a> {
         if let Some(&known) = self.key_columns.get(name) {
             return Ok(known);
         }
-        let kind = ColumnKind::RowKey;
-        let is_taken = stream::is_reserved(name, kind)
+        let is_taken = stream::is_reserved(name, Scope::Row)
             || FRAME_KEYS.contains(&name)
             || name.starts_with("perf.");
         let own_name = if is_taken { format!("label.{name}") } else { name.to_owned() };
-        let id = self.profile.meta.declare(Column { name: own_name, title: name.into(), kind });
+        let id = self.profile.meta.declare(Column::new(own_name, name, Scope::Row));
         if id.index() >= MAX_COLUMNS {
             return Err(Error::failed("it is past the limit of 1,000 columns"));
         }
@@ -132,7 +131,7 @@ impl<'a> Builder<'a> {
     pub fn set_numeric(&mut self, column: ColumnId, unit: &str) {
         self.profile.set_numeric(column);
         if !unit.is_empty() {
-            self.profile.set_column_unit(column, unit);
+            self.profile.meta.columns[column.index()].unit = Some(unit.to_owned());
         }
     }
 
@@ -167,10 +166,8 @@ impl<'a> Builder<'a> {
 
     fn frame_labels(&mut self, frame: Frame) -> LabelsId {
         let meta = &mut self.profile.meta;
-        let mut declare = |name: &str, title: &str| {
-            let kind = ColumnKind::LocationKey;
-            meta.declare(Column { name: name.into(), title: title.into(), kind })
-        };
+        let mut declare =
+            |name: &str, title: &str| meta.declare(Column::new(name, title, Scope::Location));
         let mut values = Vec::new();
         if self.options.inline && !frame.function.is_empty() {
             values.push((declare("func", "Function"), frame.function));
@@ -237,9 +234,7 @@ impl<'a> Builder<'a> {
     /// sample.
     pub fn field(&mut self, name: &str, title: &str, text: &str) {
         let Batch { rows, fields } = &mut self.batch;
-        let (name, title) = (name.into(), title.into());
-        let notation = Notation::Text;
-        let field = fields.declare(FieldDeclaration { name, title, notation, unit: String::new() });
+        let field = fields.declare(Column::new(name, title, Scope::Row));
         fields.push(rows.rows.len(), field, Datum { number: 0, text });
     }
 

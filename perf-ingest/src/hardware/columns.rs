@@ -1,7 +1,7 @@
 //! The key columns and measures of a sample. Each is declared when a sample first has it.
 
 use hists_core::model::*;
-use hists_core::stream::{FieldDeclaration, FieldId, Fields, Notation};
+use hists_core::stream::{FieldId, Fields};
 use rustc_hash::FxHashMap;
 
 use super::data_address::{CACHE_LINE, DataAccess};
@@ -169,8 +169,8 @@ impl Columns {
         meta: &mut Meta,
     ) -> impl Iterator<Item = (ColumnId, Amount)> + Clone + use<> {
         if self.weights.is_none() && has_weight(attribute) {
-            let kind = ColumnKind::Measure(Merge::Sum);
-            self.weights = Some(WEIGHTS.map(|heading| self.id(heading, kind, meta)));
+            let scope = Scope::Measure(Merge::Sum);
+            self.weights = Some(WEIGHTS.map(|heading| self.id(heading, scope, meta)));
         }
         let columns = self.weights.filter(|_| has_weight(attribute)).unwrap_or_default();
         let all = columns.into_iter().zip(weights(attribute, sample));
@@ -187,11 +187,8 @@ impl Columns {
         tables: &Tables,
     ) {
         let declare = |(name, title): NameAndTitle| {
-            let (name, title, notation) = (name.to_owned(), title.to_owned(), Notation::Address);
-            let wanted = self.choice.wants(&name);
-            wanted.then(|| {
-                fields.declare(FieldDeclaration { name, title, notation, unit: String::new() })
-            })
+            let column = Column::new(name, title, Scope::Row).with_type(ValueType::Address);
+            self.choice.wants(name).then(|| fields.declare(column))
         };
         let ids = *self.addresses.get_or_insert_with(|| ADDRESSES.map(declare));
         for (id, address) in ids.into_iter().zip([data.address, data.line]) {
@@ -229,7 +226,7 @@ impl Columns {
     }
 
     fn add(&mut self, heading: NameAndTitle, text: &str, profile: &mut Profile) {
-        let column = self.id(heading, ColumnKind::RowKey, &mut profile.meta);
+        let column = self.id(heading, Scope::Row, &mut profile.meta);
         if let Some(column) = column.filter(|_| !text.is_empty()) {
             self.labels.push(Label { column, value: profile.tables.strings.intern_ref(text) });
         }
@@ -239,11 +236,11 @@ impl Columns {
     fn id(
         &mut self,
         (name, title): NameAndTitle,
-        kind: ColumnKind,
+        scope: Scope,
         meta: &mut Meta,
     ) -> Option<ColumnId> {
         let declare = || {
-            let column = Column { name: name.into(), title: title.into(), kind };
+            let column = Column::new(name, title, scope);
             self.choice.wants(name).then(|| meta.declare(column))
         };
         *self.ids.entry(name).or_insert_with(declare)

@@ -1,7 +1,7 @@
 //! The address that a sample accessed, and its cache line, as perf names them.
 
+use hists_core::model::Datum;
 use hists_core::model::*;
-use hists_core::stream::Datum;
 
 use crate::format::Sample;
 
@@ -55,7 +55,7 @@ impl DataAccess {
 }
 
 impl DataAddress {
-    /// Its value in [`Notation::Address`](hists_core::stream::Notation), with its text in `text`.
+    /// Its value in [`ValueType::Address`](hists_core::model::ValueType), with its text in `text`.
     #[inline]
     pub fn datum<'a>(self, tables: &Tables, text: &'a mut String) -> Datum<'a> {
         text.clear();

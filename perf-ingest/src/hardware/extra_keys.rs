@@ -3,8 +3,8 @@
 
 use std::io::Write;
 
-use hists_core::model::BUILT_IN_PREFIX;
-use hists_core::stream::{Datum, FieldDeclaration, FieldId, Fields, Notation};
+use hists_core::model::{BUILT_IN_PREFIX, Column, Datum, Scope, ValueType};
+use hists_core::stream::{FieldId, Fields};
 
 use super::data_source::DataSource;
 use crate::column_choice::ColumnChoice;
@@ -47,16 +47,15 @@ impl ExtraKey {
             attribute.has(source) && if is_ordinary { choice.has(name) } else { choice.wants(name) }
         });
         let declare = |(key, name, title, _): (Self, _, &str, _)| {
-            let (notation, unit) = match key {
-                Self::Socket => (Notation::Unsigned, ""),
-                Self::Address | Self::DataAddress => (Notation::Hex, ""),
-                Self::Access => (Notation::Text, ""),
-                Self::PhysicalAddress => (Notation::Address, ""),
-                Self::DataPageSize | Self::CodePageSize => (Notation::Unsigned, "bytes"),
+            let (value_type, unit) = match key {
+                Self::Socket => (ValueType::Unsigned, ""),
+                Self::Address | Self::DataAddress => (ValueType::Hex, ""),
+                Self::Access => (ValueType::Text, ""),
+                Self::PhysicalAddress => (ValueType::Address, ""),
+                Self::DataPageSize | Self::CodePageSize => (ValueType::Unsigned, "bytes"),
             };
-            let (name, title, unit) =
-                (format!("{BUILT_IN_PREFIX}{name}"), title.into(), unit.into());
-            (fields.declare(FieldDeclaration { name, title, notation, unit }), key)
+            let column = Column::new(format!("{BUILT_IN_PREFIX}{name}"), title, Scope::Row);
+            (fields.declare(column.with_type(value_type).with_unit(unit)), key)
         };
         wanted.map(declare).collect()
     }

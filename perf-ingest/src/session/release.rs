@@ -52,7 +52,7 @@ impl Session<'_> {
         let has_dso_size = ColumnChoice(self.options.columns.clone()).has("dso_size");
         for (moment, change) in changes {
             if has_dso_size && let Change::Map(mmap) = &change {
-                meta::attach_mapped_size(mmap, &mut self.converter.output.profile);
+                meta::note_mapped_size(mmap, &mut self.converter.output.profile);
             }
             self.machine.apply(moment, change, &self.scanner.features);
         }

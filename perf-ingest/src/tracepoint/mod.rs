@@ -8,9 +8,8 @@ mod reader;
 
 use std::sync::Arc;
 
-use hists_core::model::TRACEPOINT;
-use hists_core::model::{BUILT_IN_PREFIX, Profile};
-use hists_core::stream::{Datum, FieldDeclaration, FieldId, Fields};
+use hists_core::model::{BUILT_IN_PREFIX, Column, Datum, Profile, Scope};
+use hists_core::stream::{FieldId, Fields};
 use rustc_hash::FxHashMap;
 
 use self::print::{Kernel, Printer};
@@ -43,7 +42,7 @@ pub struct PayloadReader {
 }
 
 /// A reader for each event that has anything to make. Each tracepoint's fields are also listed in
-/// an attachment, whether they are made or not.
+/// the meta, whether they are made or not.
 pub fn readers(
     events: &Events,
     choice: &ColumnChoice,
@@ -71,7 +70,7 @@ pub fn readers(
             _ => tracepoint.full_name(),
         };
         let names = tracepoint.own_fields().iter().map(|field| format!("{prefix}.{}", field.name));
-        profile.attach(TRACEPOINT, &event.name, Vec::from_iter(names).join(" "));
+        profile.meta.tracepoints.insert(event.name.clone(), names.collect());
         let reader = by_id.entry(tracepoint.id).or_insert_with(|| {
             Arc::new(PayloadReader::new(tracepoint, &prefix, choice, style, fields))
         });
@@ -89,9 +88,9 @@ impl PayloadReader {
         fields: &mut Fields,
     ) -> Self {
         let (line, mut readers, mut fault) = (Printer::compile(tracepoint), Vec::new(), None);
-        let mut add = |name, title: &str, unit: &str, reader: Reader| {
-            let (title, unit, notation) = (title.into(), unit.into(), reader.notation());
-            let id = fields.declare(FieldDeclaration { name, title, notation, unit });
+        let mut add = |name: String, title: &str, unit: &str, reader: Reader| {
+            let column = Column::new(name, title, Scope::Row).with_type(reader.value_type());
+            let id = fields.declare(column.with_unit(unit));
             // A field that a format lists twice, or that was asked for in two ways.
             if readers.iter().all(|&(known, _)| known != id) {
                 readers.push((id, reader));

@@ -2,10 +2,9 @@
 
 use std::io::Write;
 
-use hists_core::stream::{Datum, Notation};
-
 use super::print::{Kernel, Number, Printer, plain};
 use crate::format::{Cursor, IntegerType, PayloadField, Shape, Tracepoint};
+use hists_core::model::{Datum, ValueType};
 
 /// Whether a field's text is what its event's line shows for it, or its bare value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,8 +16,8 @@ pub enum Style {
 #[derive(Debug)]
 pub enum Reader {
     Text(Printer),
-    /// Without a printer, the notation alone gives the text.
-    Integer(Number, Notation, Option<Printer>),
+    /// Without a printer, the type alone gives the text.
+    Integer(Number, ValueType, Option<Printer>),
     List(PayloadField, Printer),
 }
 
@@ -58,27 +57,27 @@ impl Reader {
     /// Only pointers are `Hex`, which JSON has as strings. Any other number stays one there.
     fn integer(field: &PayloadField, number: Number, printer: Option<Printer>) -> Self {
         if field.c_type.contains('*') {
-            return Self::Integer(number, Notation::Hex, printer);
+            return Self::Integer(number, ValueType::Hex, printer);
         }
         let is_hex = plain::is_hex(field) && !number.kind.is_signed;
         let printer = printer.or_else(|| is_hex.then(|| Printer::plain(field)));
-        let notation = decimal_of(&number);
-        Self::Integer(number, notation, printer)
+        let value_type = decimal_of(&number);
+        Self::Integer(number, value_type, printer)
     }
 
     /// One number of an array.
     pub fn of_element(field: &PayloadField, index: u32) -> Self {
         let index = Number::constant(index.into(), IntegerType::INT.unsigned());
         let number = Number::element(field, index);
-        let notation = decimal_of(&number);
-        Self::Integer(number, notation, None)
+        let value_type = decimal_of(&number);
+        Self::Integer(number, value_type, None)
     }
 
-    pub fn notation(&self) -> Notation {
+    pub fn value_type(&self) -> ValueType {
         match self {
-            Self::Text(_) => Notation::Text,
-            Self::Integer(_, notation, _) => *notation,
-            Self::List(..) => Notation::List,
+            Self::Text(_) => ValueType::Text,
+            Self::Integer(_, value_type, _) => *value_type,
+            Self::List(..) => ValueType::List,
         }
     }
 
@@ -109,8 +108,8 @@ impl Reader {
     }
 }
 
-fn decimal_of(number: &Number) -> Notation {
-    if number.kind.is_signed { Notation::Signed } else { Notation::Unsigned }
+fn decimal_of(number: &Number) -> ValueType {
+    if number.kind.is_signed { ValueType::Signed } else { ValueType::Unsigned }
 }
 
 fn append_json(field: &PayloadField, payload: Cursor, out: &mut Vec<u8>) -> Option<()> {

@@ -10,7 +10,7 @@ mod named;
 use std::fmt::Write;
 
 use hists_core::durations::{NANOSECONDS, SPANS, Statistic};
-use hists_core::model::{Amount, ColumnId, ColumnKind, Id, Merge, Profile, TRACEPOINT};
+use hists_core::model::{Amount, ColumnId, Id, Merge, Profile, Scope};
 use hists_core::report::{Cost, Entry, Field, Key, Method, Report, Section, Value, percent};
 use hists_core::text::printable;
 use hists_core::{Result, units};
@@ -177,7 +177,7 @@ impl<'a> Columns<'a> {
     /// Whether a measure is shown divided by the entry's samples.
     pub fn is_mean(&self, column: ColumnId) -> bool {
         let column = &self.profile.meta.columns[column.index()];
-        column.kind == ColumnKind::Measure(Merge::Sum) && MEANS.contains(&column.name.as_str())
+        column.scope == Scope::Measure(Merge::Sum) && MEANS.contains(&column.name.as_str())
     }
 
     fn unit(&self, part: usize) -> Option<&str> {
@@ -234,7 +234,7 @@ fn default_measures(profile: &Profile) -> impl Iterator<Item = ColumnId> {
     columns
         .into_iter()
         .filter(|(_, column)| {
-            matches!(column.kind, ColumnKind::Measure(_))
+            matches!(column.scope, Scope::Measure(_))
                 && !column.is_internal()
                 && !MEANS.contains(&column.name.as_str())
         })
@@ -244,10 +244,9 @@ fn default_measures(profile: &Profile) -> impl Iterator<Item = ColumnId> {
 /// Whether the key at `position` is a field of a tracepoint that belongs to another table. As in
 /// perf, such a column is left out.
 fn is_of_other_event(key: Key, position: usize, section: &Section, profile: &Profile) -> bool {
-    let name = key.name(&profile.meta).as_bytes();
-    let has_it =
-        |(_, fields): (&str, &[u8])| fields.split(|&byte| byte == b' ').any(|it| it == name);
+    let name = key.name(&profile.meta);
+    let has_it = |fields: &Vec<String>| fields.iter().any(|it| it == name);
     let lacks_it =
         |entry: &Entry| entry.values.get(position).is_none_or(|it| *it == Value::Missing);
-    profile.attachments().of_kind(TRACEPOINT).any(has_it) && section.entries.iter().all(lacks_it)
+    profile.meta.tracepoints.values().any(has_it) && section.entries.iter().all(lacks_it)
 }

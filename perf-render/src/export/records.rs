@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use hists_core::Result;
-use hists_core::model::{Amount, ColumnId, ColumnKind, Id, Meta, Profile, Series};
+use hists_core::model::{Amount, ColumnId, Id, Meta, Profile, Scope, Series};
 use hists_core::report::*;
 
 use crate::columns::{Column, Ipc, MEANS, NamedColumns};
@@ -189,7 +189,7 @@ fn chosen(meta: &Meta, report: &Report, options: &Options) -> Result<Vec<Content
     let keys = keys.iter().map(|&key| Field::Key(key));
     let is_measure = |id: &ColumnId| {
         let column = &meta.columns[id.index()];
-        matches!(column.kind, ColumnKind::Measure(_)) && !column.is_internal()
+        matches!(column.scope, Scope::Measure(_)) && !column.is_internal()
     };
     let measures = (0..meta.columns.len()).map(ColumnId::at).filter(is_measure).map(Field::Measure);
     let usual =

@@ -69,8 +69,7 @@ impl Scenario {
         let Profile { meta, tables, .. } = &mut profile;
         meta.sides = vec!["old".into(), "new".into()];
         meta.series = [0, 1].map(|side| Series { side, ..Series::default() }).into();
-        let (name, kind) = ("srcline".into(), ColumnKind::LocationKey);
-        meta.declare(Column { name, title: String::new(), kind });
+        meta.declare(Column::new("srcline", "", Scope::Location));
         let [old, new] = self.runs;
         for run in 0..old + new + u32::from(self.empty_run) {
             meta.runs.push(Run { side: u32::from(run >= old), ..Run::default() });

@@ -29,7 +29,7 @@ fn later_stages_name_what_they_were_given() {
         .write("text", "Dear reader,\n");
     scratch
         .write("packed", [0x1f, 0x8b, 8, 0])
-        .write("newer", b"PERFHIST\x02\0\0\0")
+        .write("newer", b"PERFHIST\x03\0\0\0")
         .write("folder/file", "");
     for stage in ["perf-collapse", "perf-sort", "perf-render", "perf-annotate -i"] {
         for (file, said) in [
@@ -39,7 +39,7 @@ fn later_stages_name_what_they_were_given() {
             ("text", "text: it is not a perf-hists stream"),
             ("packed", "gzip -dc"),
             ("perf.data", "pipe it through perf-ingest"),
-            ("newer", "format version 2"),
+            ("newer", "format version 3"),
         ] {
             refused(&scratch, &format!("{stage} {file}"), 1, said);
         }

@@ -2,6 +2,7 @@
 //!
 //! `golden/version-1-keys.hists` is never regenerated. The release made it from the JSON Lines
 //! beside it, by `perf-collapse -b -p '^main$' -s KEYS | perf-sort`, with a key of every kind.
+//! `version-2-keys.hists` is the same profile in version 2, and is never regenerated either.
 
 use std::fs::{self, File};
 use std::io::Cursor;
@@ -18,7 +19,7 @@ fn golden() -> PathBuf {
 #[test]
 fn every_key_keeps_its_number() {
     let bytes = fs::read(golden()).unwrap();
-    let mut reader = Reader::new(Cursor::new(bytes.clone()), "golden").unwrap();
+    let mut reader = Reader::new(Cursor::new(bytes), "golden").unwrap();
     let (profile, ending) = reader.read_profile().unwrap().unwrap();
     let column = |name| profile.meta.column_named(name).unwrap();
     let expected = [
@@ -49,12 +50,18 @@ fn every_key_keeps_its_number() {
     let scratch = Scratch::new();
     let again = File::create(scratch.path("again")).unwrap();
     Writer::new(again, Form::Binary).finish(&profile, ending).unwrap();
-    assert_eq!(scratch.read("again"), bytes, "the release must read what is written today");
+    let version_2 = fs::read(golden().with_file_name("version-2-keys.hists")).unwrap();
+    assert_eq!(scratch.read("again"), version_2);
 }
 
 #[test]
 fn every_key_keeps_its_value() {
-    let csv = Scratch::new().stdout(&format!("perf-render --format csv '{}'", golden().display()));
+    assert_values(golden());
+    assert_values(golden().with_file_name("version-2-keys.hists"));
+}
+
+fn assert_values(stream: PathBuf) {
+    let csv = Scratch::new().stdout(&format!("perf-render --format csv '{}'", stream.display()));
     let lines: Vec<_> = csv.lines().map(|line| line.split(',')).collect();
     let [names, values] = lines.try_into().expect("a heading and one entry");
     let cells: Vec<_> = names.zip(values).map(|(name, value)| format!("{name}={value}")).collect();

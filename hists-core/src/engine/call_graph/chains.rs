@@ -56,7 +56,7 @@ impl Chains {
         lane_of: impl Fn(&Row) -> Option<usize>,
     ) -> Result<Self> {
         if key == FrameKey::Address {
-            profile.check_addresses(None)?;
+            profile.meta.omitted.check_addresses(None)?;
         }
         let mut classifier = Classifier::new(profile, query)?;
         let mut list = Vec::with_capacity(profile.rows.rows.len());

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{BUILT_IN_PREFIX, ColumnId, ColumnKind, Id, Meta};
+use crate::model::{BUILT_IN_PREFIX, ColumnId, Id, Meta, Scope};
 use crate::{Error, Result};
 
 /// A sort key. Rows belong to the same entry if they have the same value for each key.
@@ -192,8 +192,7 @@ impl Key {
 
     /// The built-in keys, and the keys of the columns in `meta`.
     pub fn all(meta: &Meta) -> Vec<Self> {
-        let is_key =
-            |id: &ColumnId| !matches!(meta.columns[id.index()].kind, ColumnKind::Measure(_));
+        let is_key = |id: &ColumnId| !matches!(meta.columns[id.index()].scope, Scope::Measure(_));
         let columns = (0..meta.columns.len()).map(ColumnId::at).filter(is_key);
         let totals = TOTALS.iter().filter_map(|(.., column)| meta.column_named(column));
         let built_in = BUILT_IN.iter().map(|&(.., key)| key);
@@ -228,7 +227,7 @@ impl Key {
     pub fn is_of_location(self, meta: &Meta) -> bool {
         match self {
             Self::Dso | Self::Symbol | Self::SymbolOffset => true,
-            Self::Column(column) => meta.columns[column.index()].kind == ColumnKind::LocationKey,
+            Self::Column(column) => meta.columns[column.index()].scope == Scope::Location,
             _ => false,
         }
     }

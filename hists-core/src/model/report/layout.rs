@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Key;
 use crate::Result;
-use crate::model::{ColumnId, ColumnKind, Meta};
+use crate::model::{ColumnId, Meta, Scope};
 
 /// The order, nesting and limits of a report. The default is perf's flat table.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -131,7 +131,7 @@ impl Field {
     /// The field that `name` stands for. As in perf, a key wins an abbreviation that both fit.
     pub fn parse(name: &str, meta: &Meta) -> Result<Self> {
         if let Some(column) = meta.column_named(name).or_else(|| meta.built_in_column(name))
-            && let ColumnKind::Measure(_) = meta.columns[column.0 as usize].kind
+            && let Scope::Measure(_) = meta.columns[column.0 as usize].scope
         {
             return Ok(Self::Measure(column));
         }

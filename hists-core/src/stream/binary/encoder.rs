@@ -2,9 +2,12 @@
 
 use std::io::Write;
 
-use super::codec::Put;
+use serde::Serialize;
+
+use super::adapter::{Wire, WireList};
+use super::codec;
 use super::{FRAME_HEAD, MAGIC, MAX_PACKED, MAX_PAYLOAD, VERSION, packed, tag};
-use crate::model::{Attachments, Meta, Profile, Rows, RunId};
+use crate::model::{Attachments, Meta, Profile, Rows, RunId, Tables};
 use crate::prefetch::announced;
 use crate::report::{Entry, Report};
 use crate::stream::format::{self, Bulk, Output};
@@ -62,13 +65,13 @@ impl FrameBuffer {
     }
 
     /// Writes as many frames as the items need: none, if there are none.
-    fn put_items(&mut self, tag: u8, items: impl IntoIterator<Item: Put>) -> Result<()> {
+    fn put_items(&mut self, tag: u8, items: impl IntoIterator<Item: Serialize>) -> Result<()> {
         let mut items = items.into_iter().peekable();
         while items.peek().is_some() {
             self.put(tag, |payload| {
                 let full = payload.len() + CHUNK_BYTES;
                 while let Some(item) = items.next_if(|_| payload.len() < full) {
-                    item.put(payload);
+                    codec::put(payload, item);
                 }
             })?;
         }
@@ -77,18 +80,32 @@ impl FrameBuffer {
 
     /// Writes an attachment, in as many frames as its length needs.
     fn put_attachment(&mut self, kind: &str, name: &str, mut bytes: &[u8]) -> Result<()> {
-        const MAY_BE_COPIED: bool = true;
         loop {
             let part;
             (part, bytes) = bytes.split_at(bytes.len().min(CHUNK_BYTES));
             self.put(tag::ATTACHMENT, |payload| {
-                (kind, name, MAY_BE_COPIED, bytes.is_empty()).put(payload);
+                codec::put(payload, (kind, name, bytes.is_empty()));
                 payload.extend_from_slice(part);
             })?;
             if bytes.is_empty() {
                 return Ok(());
             }
         }
+    }
+
+    /// Writes the tables that no row refers to, and that may change until the run or tick ends.
+    fn put_final_tables(&mut self, tables: &Tables) -> Result<()> {
+        let last_names = tables.last_names.iter().map(|(&(run, tid), &name)| (run, tid, name));
+        self.put_items(tag::LAST_NAMES, last_names)?;
+        let segments = tables.code_segments.iter().map(|(object, list)| (object, WireList(list)));
+        self.put_items(tag::CODE_SEGMENTS, segments)?;
+        self.put_items(tag::MAPPED_SIZES, &tables.mapped_sizes)?;
+        self.put_items(tag::JOINED_FUNCTIONS, &tables.joined_functions)?;
+        if let Some(dropped) = &tables.dropped {
+            self.put_items(tag::DROPPED, [Wire(dropped)])?;
+            self.put_items(tag::DROPPED_ROWS, dropped.rows.iter().map(Wire))?;
+        }
+        Ok(())
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -115,8 +132,8 @@ impl Encoder {
     fn write_tables(&mut self, profile: &Profile) -> Result<()> {
         let (Self { frames, sent }, Profile { meta, tables, .. }) = (self, profile);
         if sent.meta.as_ref() != Some(meta) {
-            frames.put_items(tag::META, [meta])?;
-            frames.put_items(tag::RUNS, (0..).map(RunId).zip(&meta.runs))?;
+            frames.put_items(tag::META, [Wire(meta)])?;
+            frames.put_items(tag::RUNS, (0..).map(RunId).zip(meta.runs.iter().map(Wire)))?;
             sent.meta = Some(meta.clone());
         }
         if sent.attachments != *profile.attachments() {
@@ -128,18 +145,33 @@ impl Encoder {
             sent.attachments = profile.attachments().clone();
         }
         frames.put_items(tag::STRINGS, sent.take_unsent(tag::STRINGS, tables.strings.items()))?;
-        frames.put_items(tag::OBJECTS, sent.take_unsent(tag::OBJECTS, tables.objects.items()))?;
-        frames.put_items(tag::SYMBOLS, sent.take_unsent(tag::SYMBOLS, tables.symbols.items()))?;
-        frames.put_items(tag::LABELS, sent.take_unsent(tag::LABELS, tables.labels.items()))?;
+        frames.put_items(
+            tag::OBJECTS,
+            sent.take_unsent(tag::OBJECTS, tables.objects.items()).iter().map(Wire),
+        )?;
+        frames.put_items(
+            tag::SYMBOLS,
+            sent.take_unsent(tag::SYMBOLS, tables.symbols.items()).iter().map(Wire),
+        )?;
+        frames.put_items(
+            tag::LABELS,
+            sent.take_unsent(tag::LABELS, tables.labels.items()).iter().map(WireList),
+        )?;
         frames.put_items(
             tag::LOCATIONS,
-            sent.take_unsent(tag::LOCATIONS, tables.locations.items()),
+            sent.take_unsent(tag::LOCATIONS, tables.locations.items()).iter().map(Wire),
         )?;
-        frames.put_items(tag::THREADS, sent.take_unsent(tag::THREADS, tables.threads.items()))?;
+        frames.put_items(
+            tag::THREADS,
+            sent.take_unsent(tag::THREADS, tables.threads.items()).iter().map(Wire),
+        )?;
         for nodes in sent.take_unsent(tag::STACKS, tables.stacks.items()).chunks(MAX_PACKED) {
             frames.put(tag::STACKS, |payload| packed::put_stacks(payload, nodes))?;
         }
-        frames.put_items(tag::BRANCHES, sent.take_unsent(tag::BRANCHES, tables.branches.items()))
+        frames.put_items(
+            tag::BRANCHES,
+            sent.take_unsent(tag::BRANCHES, tables.branches.items()).iter().map(WireList),
+        )
     }
 }
 
@@ -147,7 +179,7 @@ impl format::Encoder for Encoder {
     fn write_rows(&mut self, profile: &Profile, rows: &Rows, fields: &Fields) -> Result<()> {
         self.write_tables(profile)?;
         if let Some(new) = fields.declared.get(self.sent.fields..) {
-            self.frames.put_items(tag::FIELDS, new)?;
+            self.frames.put_items(tag::FIELDS, new.iter().map(Wire))?;
             self.sent.fields = fields.declared.len();
         }
         let mut values = fields.values.as_slice();
@@ -184,14 +216,15 @@ impl format::Encoder for Encoder {
     fn finish(&mut self, profile: &Profile, report: Option<&Report>, ending: Ending) -> Result<()> {
         self.write_rows(profile, &profile.rows, &Fields::default())?;
         let frames = &mut self.frames;
-        let last_names = profile.tables.last_names.iter();
-        frames
-            .put_items(tag::LAST_NAMES, last_names.map(|(&(run, tid), &name)| (run, tid, name)))?;
+        frames.put_final_tables(&profile.tables)?;
         if let Some(report) = report {
-            frames.put_items(tag::REPORT, [(&report.query, &report.layout)])?;
+            frames.put_items(tag::REPORT, [Wire(report)])?;
             for section in &report.sections {
-                frames.put_items(tag::SECTION, [section])?;
-                frames.put_items(tag::ENTRIES, announced(&section.entries, Entry::prefetch))?;
+                frames.put_items(tag::SECTION, [Wire(section)])?;
+                frames.put_items(
+                    tag::ENTRIES,
+                    announced(&section.entries, Entry::prefetch).map(Wire),
+                )?;
             }
         }
         let count = frames.count;

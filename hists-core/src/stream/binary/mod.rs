@@ -3,18 +3,30 @@
 //! A frame is a tag byte, the payload's length, the payload, and a CRC-32 of those three. Most
 //! payloads are bincode items, one after another, so a long table splits anywhere. Rows and stack
 //! nodes come by the million, and are packed by column instead.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `encoder`, `decoder`, `items` | profiles to frames, frames to items, and items to profiles |
+//! | `wire`, `adapter`, `codec` | the bytes of an item, by serde and bincode |
+//! | `packed` | the bytes of rows, stack nodes and field values |
+//! | `unrolled` | faster readers for locations and entries |
+//! | `version1` | the frames that were different in version 1 |
 
+mod adapter;
 mod codec;
 mod decoder;
 mod encoder;
+mod items;
 mod packed;
+mod unrolled;
+mod version1;
 mod wire;
 
 pub(super) use decoder::Decoder;
 pub(super) use encoder::Encoder;
 
 pub(super) const MAGIC: &[u8; 8] = b"PERFHIST";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// The bytes before a frame's payload: its tag and its length.
 const FRAME_HEAD: usize = 5;
@@ -41,9 +53,12 @@ mod tag {
     pub const ENTRIES: u8 = 15;
     pub const TICK: u8 = 16;
     pub const END: u8 = 17;
-    /// A reader that does not know a tag with this bit may skip the frame.
-    pub const SKIPPABLE: u8 = 0x80;
-    pub const FIELDS: u8 = 0x91;
-    pub const FIELD_VALUES: u8 = 0x92;
-    pub const ATTACHMENT: u8 = 0x93;
+    pub const FIELDS: u8 = 18;
+    pub const FIELD_VALUES: u8 = 19;
+    pub const ATTACHMENT: u8 = 20;
+    pub const CODE_SEGMENTS: u8 = 21;
+    pub const MAPPED_SIZES: u8 = 22;
+    pub const JOINED_FUNCTIONS: u8 = 23;
+    pub const DROPPED: u8 = 24;
+    pub const DROPPED_ROWS: u8 = 25;
 }

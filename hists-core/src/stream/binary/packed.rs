@@ -7,7 +7,8 @@
 //! A column in which nothing varies has width 0, so a profile pays nothing for the parts of a row
 //! that it does not use. Fixed widths also keep branches out of the loops.
 
-use super::codec::{self, Put};
+use super::adapter::Wire;
+use super::codec;
 use super::{MAX_PACKED, MAX_PAYLOAD};
 use crate::model::*;
 use crate::stream::{FieldValue, Fields};
@@ -24,7 +25,7 @@ fn put<T>(out: &mut Vec<u8>, items: &[T], least_width: u8, field: impl Fn(&T) ->
         0x1_0000..=0xffff_ffff => 4,
         _ => 8,
     };
-    (base, width).put(out);
+    codec::put(out, (base, width));
     let start = out.len();
     out.resize(start + items.len() * usize::from(width), 0);
     let (bytes, offsets) = (&mut out[start..], items.iter().map(|item| field(item) - base));
@@ -107,7 +108,7 @@ fn take_count(bytes: &mut &[u8]) -> Option<usize> {
 /// `first` is the position in the batch of `rows[0]`, which is subtracted from each measure's
 /// index.
 pub(super) fn put_rows(out: &mut Vec<u8>, rows: &[Row], measures: &[Measured], first: u32) {
-    rows.len().put(out);
+    codec::put(out, rows.len());
     // Most columns never vary. One pass finds out which do, and the others are written from the
     // first row alone.
     let varying = differences(rows);
@@ -123,7 +124,7 @@ pub(super) fn put_rows(out: &mut Vec<u8>, rows: &[Row], measures: &[Measured], f
     put(out, rows_to_scan(varying.count != 0), 0, |row| row.count);
     put(out, rows_to_scan(varying.period != 0), 0, |row| row.period);
     for measured in measures {
-        Measured { index: measured.index - first, ..*measured }.put(out);
+        codec::put(out, Wire(&Measured { index: measured.index - first, ..*measured }));
     }
 }
 
@@ -186,7 +187,7 @@ fn read_rows(
 }
 
 pub(super) fn put_stacks(out: &mut Vec<u8>, nodes: &[StackNode]) {
-    nodes.len().put(out);
+    codec::put(out, nodes.len());
     put(out, nodes, 0, |node| node.caller.0.into());
     put(out, nodes, 1, |node| node.location.0.into());
 }
@@ -215,7 +216,7 @@ pub(super) fn values_in_frame(values: &[FieldValue], end: usize) -> usize {
 /// `values` belong to `fields`. `first` is subtracted from their row positions, to make them
 /// relative to the next frame of rows.
 pub(super) fn put_values(out: &mut Vec<u8>, values: &[FieldValue], fields: &Fields, first: u32) {
-    values.len().put(out);
+    codec::put(out, values.len());
     put(out, values, 1, |value| (value.row - first).into());
     put(out, values, 0, |value| value.field.0.into());
     put(out, values, 0, |value| value.number);

@@ -1,139 +1,500 @@
-//! The bytes of each item: which fields it has in which order, and the tag of each alternative.
+//! The wire types: the fields of each item in the order of their bytes, as `docs/stream.md`
+//! specifies them.
 //!
-//! This file is the format that `docs/stream.md` specifies. The model's types may be reordered
-//! without a change to the stream, and one that gains a field or an alternative does not compile
-//! until it has a place here.
+//! Each is a [remote definition](https://serde.rs/remote-derive.html) of a type of the model, so
+//! serde encodes the model directly and nothing is copied. The model may be reordered without a
+//! change to the stream, and a type that gains a field or a variant does not compile until the same
+//! is added here. A skipped field travels in frames of its own.
+//!
+//! Any edit but a new last variant needs a new version of the stream. For locations and entries,
+//! [`unrolled`](super::unrolled) must then change too.
 
-use super::codec::{Put, Take, take};
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::adapter::{list, optional, wire_forms};
 use crate::model::*;
 use crate::report::*;
-use crate::stream::{FieldDeclaration, Notation};
 
-macro_rules! numbers {
-    ($($number:ident),*) => {$(
-        impl Put for $number {
-            #[inline]
-            fn put(&self, out: &mut Vec<u8>) {
-                self.0.put(out);
-            }
-        }
-
-        impl Take for $number {
-            #[inline]
-            fn take(bytes: &mut &[u8]) -> Option<Self> {
-                take(bytes).map(Self)
-            }
-        }
-    )*};
+// These types are items of frames, lists or options.
+wire_forms! {
+    Meta: MetaDef, Run: RunDef, Object: ObjectDef,
+    CodeSegment: CodeSegmentDef, Symbol: SymbolDef, Location: LocationDef,
+    Thread: ThreadDef, DroppedRows: DroppedRowsDef, DroppedRow: DroppedRowDef,
+    Report: ReportDef, Section: SectionDef, Entry: EntryDef,
+    Series: SeriesDef, Column: ColumnDef, Note: NoteDef,
+    BlockRun: BlockRunDef, Key: KeyDef, Selection: SelectionDef,
+    OrderBy: OrderByDef, Method: MethodDef, Cost: CostDef,
+    Comparison: ComparisonDef, Value: ValueDef, Measured: MeasuredDef,
+    Label: LabelDef, Branch: BranchDef,
 }
 
-/// Encodes structs field by field. A field after `;` is left out, because it may be too large for
-/// one frame, and has frames of its own.
-macro_rules! records {
-    ($($record:ident { $($field:ident),* $(; $apart:ident)? })*) => {$(
-        impl Put for $record {
-            #[inline]
-            fn put(&self, out: &mut Vec<u8>) {
-                $(self.$field.put(out);)*
-            }
-        }
-
-        impl Take for $record {
-            #[inline]
-            fn take(bytes: &mut &[u8]) -> Option<Self> {
-                Some(Self { $($field: take(bytes)?,)* $($apart: Vec::new())? })
-            }
-        }
-    )*};
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Meta")]
+struct MetaDef {
+    #[serde(with = "StageDef")]
+    stage: Stage,
+    live: bool,
+    #[serde(with = "DetailDef")]
+    detail: Detail,
+    #[serde(with = "list")]
+    series: Vec<Series>,
+    #[serde(with = "list")]
+    columns: Vec<Column>,
+    sides: Vec<String>,
+    tracepoints: BTreeMap<String, Vec<String>>,
+    #[serde(with = "OmittedDef")]
+    omitted: Omitted,
+    #[serde(skip)]
+    runs: Vec<Run>,
 }
 
-macro_rules! choices {
-    ($($choice:ident {
-        $($tag:literal $name:ident $(($($part:ident),*))? $({$($field:ident),*})?),*
-    })*) => {$(
-        impl Put for $choice {
-            #[inline]
-            fn put(&self, out: &mut Vec<u8>) {
-                match self {$(
-                    Self::$name $(($($part),*))? $({$($field),*})? => {
-                        out.push($tag);
-                        $($($part.put(out);)*)?
-                        $($($field.put(out);)*)?
-                    }
-                )*}
-            }
-        }
-
-        impl Take for $choice {
-            #[inline]
-            fn take(bytes: &mut &[u8]) -> Option<Self> {
-                match take::<u32>(bytes)? {
-                    $($tag => {
-                        $($(let $part = take(bytes)?;)*)?
-                        $($(let $field = take(bytes)?;)*)?
-                        Some(Self::$name $(($($part),*))? $({$($field),*})?)
-                    })*
-                    _ => None,
-                }
-            }
-        }
-    )*};
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Stage")]
+pub(super) enum StageDef {
+    Raw,
+    Collapsed,
+    Sorted,
 }
 
-numbers!(StrId, ObjectId, SymbolId, LocationId, LabelsId, SeriesId, RunId, ColumnId, Amount);
-
-records! {
-    Meta { stage, live, detail, series, columns, sides; runs }
-    Detail { cpu, time, thread_ids, runs }
-    Series { event, group, side, call_stacks, branch_stacks }
-    Column { name, title, kind }
-    Run { label, side, arch, written, span, lost_samples, facts, notes }
-    Note { kind, text, severe }
-    FieldDeclaration { name, title, notation, unit }
-
-    Object { name, path, build_id, inode, kind }
-    Symbol { name, start, size, inlined }
-    Label { column, value }
-    Location { object, symbol, address, bias, level, labels }
-    Thread { run, pid, tid, comm }
-    Branch { from, to, cycles, mispredicted, in_transaction, aborted, block }
-    BlockRun { first, last, of }
-    Measured { index, column, amount }
-
-    Query { keys, mode, children, grouping, selections, parent, exclude_other }
-    Selection { key, names }
-    Layout { nesting, order_by, percent_limit, top, relative, symbol_filter, method, baseline_only }
-    OrderBy { field, descending }
-    Section { name, series, totals, selected, comparisons; entries }
-    Entry { values, costs, measures, depth, comparisons }
-    Cost { samples, period, kernel, user, children_samples, children }
-    Comparison { value, interval }
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Detail")]
+pub(super) struct DetailDef {
+    cpu: bool,
+    time: Option<u64>,
+    thread_ids: bool,
+    runs: bool,
 }
 
-choices! {
-    Stage { 0 Raw, 1 Collapsed, 2 Sorted }
-    ColumnKind { 0 RowKey, 1 LocationKey, 2 Measure(merge) }
-    Merge { 0 Sum, 1 Min, 2 Max }
-    Notation { 0 Text, 1 Unsigned, 2 Signed, 3 Hex, 4 Address, 5 List }
-    ObjectKind { 0 Other, 1 File, 2 Kernel, 3 Module, 4 Vdso, 5 Jit }
-    Level { 0 User, 1 Kernel, 2 Hypervisor, 3 Guest }
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Series")]
+struct SeriesDef {
+    event: String,
+    group: Option<(SeriesId, String)>,
+    side: u32,
+    call_stacks: bool,
+    branch_stacks: bool,
+    unit: Option<String>,
+    has_intervals: bool,
+}
 
-    Key {
-        0 Comm, 1 Pid, 2 Tid, 3 Tgid, 4 Run, 5 Dso, 6 Symbol, 7 SymbolOffset, 8 Cpu, 9 Time,
-        10 Parent, 11 DsoFrom, 12 DsoTo, 13 SymbolFrom, 14 SymbolTo, 15 Mispredict, 16 Cycles,
-        17 Abort, 18 InTx, 19 Column(column), 20 Total(column)
-    }
-    Mode { 0 Samples, 1 Branches, 2 Memory }
-    Children { 0 Off, 1 Default, 2 Asked }
-    Grouping { 0 Recorded, 1 Forced, 2 Apart }
-    Nesting { 0 Flat, 1 GroupBy(keys), 2 Hierarchy }
-    Method { 0 Delta, 1 DeltaAbs, 2 Ratio, 3 Wdiff(old, new), 4 Change }
-    Field {
-        0 Overhead, 1 Children, 2 Sys, 3 Usr, 4 Samples, 5 Period, 6 Measure(column), 7 Key(key)
-    }
-    Value {
-        0 Missing, 1 Text(text), 2 Number(number), 3 Flag(flag), 4 Run(run), 5 Task { id, name },
-        6 Symbol { level, inlined, object, name, start, offset },
-        7 Address { level, address, bias }
-    }
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Column")]
+struct ColumnDef {
+    name: String,
+    title: String,
+    #[serde(with = "ScopeDef")]
+    scope: Scope,
+    #[serde(with = "ValueTypeDef")]
+    value_type: ValueType,
+    unit: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Scope")]
+pub(super) enum ScopeDef {
+    Row,
+    Location,
+    Measure(#[serde(with = "MergeDef")] Merge),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Merge")]
+enum MergeDef {
+    Sum,
+    Min,
+    Max,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "ValueType")]
+pub(super) enum ValueTypeDef {
+    Text,
+    Unsigned,
+    Signed,
+    Hex,
+    Address,
+    List,
+    Number,
+    QuotedNumber,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Omitted")]
+struct OmittedDef {
+    code: bool,
+    addresses_except: BTreeSet<String>,
+    fields: BTreeSet<String>,
+    callees: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Run")]
+struct RunDef {
+    label: String,
+    side: u32,
+    arch: String,
+    written: Option<u64>,
+    span: Option<(u64, u64)>,
+    lost_samples: u64,
+    facts: Vec<(String, String)>,
+    #[serde(with = "list")]
+    notes: Vec<Note>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Note")]
+struct NoteDef {
+    kind: String,
+    text: String,
+    severe: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Object")]
+struct ObjectDef {
+    name: StrId,
+    path: StrId,
+    build_id: Vec<u8>,
+    inode: u64,
+    #[serde(with = "ObjectKindDef")]
+    kind: ObjectKind,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "ObjectKind")]
+enum ObjectKindDef {
+    Other,
+    File,
+    Kernel,
+    Module,
+    Vdso,
+    Jit,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "CodeSegment")]
+struct CodeSegmentDef {
+    address: u64,
+    offset: u64,
+    size: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Symbol")]
+struct SymbolDef {
+    name: StrId,
+    start: u64,
+    size: u64,
+    inlined: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Label")]
+struct LabelDef {
+    column: ColumnId,
+    value: StrId,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Location")]
+struct LocationDef {
+    object: ObjectId,
+    symbol: SymbolId,
+    address: u64,
+    bias: u64,
+    #[serde(with = "LevelDef")]
+    level: Level,
+    labels: LabelsId,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Level")]
+enum LevelDef {
+    User,
+    Kernel,
+    Hypervisor,
+    Guest,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Thread")]
+struct ThreadDef {
+    run: Option<RunId>,
+    pid: i32,
+    tid: i32,
+    comm: StrId,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Branch")]
+struct BranchDef {
+    from: LocationId,
+    to: LocationId,
+    cycles: u16,
+    mispredicted: Option<bool>,
+    in_transaction: bool,
+    aborted: bool,
+    #[serde(with = "optional")]
+    block: Option<BlockRun>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "BlockRun")]
+struct BlockRunDef {
+    first: u32,
+    last: u32,
+    of: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Measured")]
+struct MeasuredDef {
+    index: u32,
+    column: ColumnId,
+    amount: Amount,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "DroppedRows")]
+struct DroppedRowsDef {
+    series: Vec<(String, u32)>,
+    columns: Vec<String>,
+    #[serde(skip)]
+    rows: Vec<DroppedRow>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "DroppedRow")]
+struct DroppedRowDef {
+    series: usize,
+    run: Option<u32>,
+    cpu: i32,
+    time: u64,
+    count: u64,
+    period: u64,
+    #[serde(with = "LevelDef")]
+    level: Level,
+    has_function: bool,
+    branches: usize,
+    labels: Vec<(usize, String)>,
+    measures: Vec<(usize, Amount)>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Report")]
+struct ReportDef {
+    #[serde(with = "QueryDef")]
+    query: Query,
+    #[serde(with = "LayoutDef")]
+    layout: Layout,
+    #[serde(skip)]
+    sections: Vec<Section>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Query")]
+struct QueryDef {
+    #[serde(with = "list")]
+    keys: Vec<Key>,
+    #[serde(with = "ModeDef")]
+    mode: Mode,
+    #[serde(with = "ChildrenDef")]
+    children: Children,
+    #[serde(with = "GroupingDef")]
+    grouping: Grouping,
+    #[serde(with = "list")]
+    selections: Vec<Selection>,
+    parent: Option<String>,
+    exclude_other: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Key")]
+enum KeyDef {
+    Comm,
+    Pid,
+    Tid,
+    Tgid,
+    Run,
+    Dso,
+    Symbol,
+    SymbolOffset,
+    Cpu,
+    Time,
+    Parent,
+    DsoFrom,
+    DsoTo,
+    SymbolFrom,
+    SymbolTo,
+    Mispredict,
+    Cycles,
+    Abort,
+    InTx,
+    Column(ColumnId),
+    Total(ColumnId),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Mode")]
+enum ModeDef {
+    Samples,
+    Branches,
+    Memory,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Children")]
+enum ChildrenDef {
+    Off,
+    Default,
+    Asked,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Grouping")]
+enum GroupingDef {
+    Recorded,
+    Forced,
+    Apart,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Selection")]
+struct SelectionDef {
+    #[serde(with = "KeyDef")]
+    key: Key,
+    names: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Layout")]
+struct LayoutDef {
+    #[serde(with = "NestingDef")]
+    nesting: Nesting,
+    #[serde(with = "list")]
+    order_by: Vec<OrderBy>,
+    percent_limit: Option<f64>,
+    top: Option<u32>,
+    relative: bool,
+    symbol_filter: Option<String>,
+    #[serde(with = "optional")]
+    method: Option<Method>,
+    baseline_only: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Nesting")]
+enum NestingDef {
+    Flat,
+    GroupBy(u32),
+    Hierarchy,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "OrderBy")]
+struct OrderByDef {
+    #[serde(with = "FieldDef")]
+    field: Field,
+    descending: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Field")]
+enum FieldDef {
+    Overhead,
+    Children,
+    Sys,
+    Usr,
+    Samples,
+    Period,
+    Measure(ColumnId),
+    Key(#[serde(with = "KeyDef")] Key),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Method")]
+enum MethodDef {
+    Delta,
+    DeltaAbs,
+    Ratio,
+    Wdiff(i64, i64),
+    Change,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Section")]
+struct SectionDef {
+    name: String,
+    series: Vec<SeriesId>,
+    #[serde(with = "list")]
+    totals: Vec<Cost>,
+    #[serde(with = "list")]
+    selected: Vec<Cost>,
+    #[serde(with = "list")]
+    comparisons: Vec<Comparison>,
+    #[serde(skip)]
+    entries: Vec<Entry>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Entry")]
+struct EntryDef {
+    #[serde(with = "list")]
+    values: Vec<Value>,
+    #[serde(with = "list")]
+    costs: Vec<Cost>,
+    #[serde(with = "list")]
+    measures: Vec<Measured>,
+    depth: u32,
+    #[serde(with = "list")]
+    comparisons: Vec<Comparison>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Cost")]
+struct CostDef {
+    samples: u64,
+    period: u64,
+    kernel: u64,
+    user: u64,
+    children_samples: u64,
+    children: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Comparison")]
+struct ComparisonDef {
+    value: Option<f64>,
+    interval: Option<(f64, Option<f64>)>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Value")]
+enum ValueDef {
+    Missing,
+    Text(StrId),
+    Number(u64),
+    Flag(bool),
+    Run(RunId),
+    Task {
+        id: i32,
+        name: StrId,
+    },
+    Symbol {
+        #[serde(with = "LevelDef")]
+        level: Level,
+        inlined: bool,
+        object: StrId,
+        name: StrId,
+        start: u64,
+        offset: u32,
+    },
+    Address {
+        #[serde(with = "LevelDef")]
+        level: Level,
+        address: u64,
+        bias: u64,
+    },
 }

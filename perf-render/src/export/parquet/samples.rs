@@ -2,7 +2,7 @@
 
 use hists_core::model::*;
 use hists_core::source::{self, SourceColumns};
-use hists_core::stream::{Batch, Datum, Notation};
+use hists_core::stream::Batch;
 use parquet::data_type::ByteArray;
 use parquet::errors::{ParquetError, Result};
 use rustc_hash::FxHashMap;
@@ -80,7 +80,7 @@ impl Samples {
             .fields
             .declared()
             .iter()
-            .map(|field| self.leaf(&field.name, kind_of(field.notation)));
+            .map(|field| self.leaf(&field.name, kind_of(field.value_type)));
         let fields = fields.collect::<Result<Vec<_>>>()?;
         let events: Vec<ByteArray> =
             meta.series.iter().map(|series| series.event.as_str().into()).collect();
@@ -114,10 +114,10 @@ impl Samples {
                 }
             }
             for value in values {
-                let notation = batch.fields.declared()[value.field.index()].notation;
+                let value_type = batch.fields.declared()[value.field.index()].value_type;
                 self.table.set(
                     fields[value.field.index()],
-                    field_cell(notation, batch.fields.datum(value)),
+                    field_cell(value_type, batch.fields.datum(value)),
                 );
             }
             self.table.end_row()?;
@@ -142,8 +142,7 @@ impl Samples {
         if FOR_PAIRING.contains(&column.name.as_str()) || column.is_internal() {
             return Ok(None);
         }
-        let is_number = matches!(column.kind, ColumnKind::Measure(_)) || profile.is_numeric(id);
-        let kind = if is_number { Kind::Real } else { Kind::Text };
+        let kind = if column.value_type.is_numeric() { Kind::Real } else { Kind::Text };
         Ok(Some((self.leaf(&column.name, kind)?, kind)))
     }
 
@@ -245,19 +244,19 @@ fn text(strings: &[ByteArray], id: StrId) -> ParquetValue {
     }
 }
 
-fn kind_of(notation: Notation) -> Kind {
-    match notation {
-        Notation::Signed => Kind::Signed,
-        _ if notation.is_numeric() => Kind::Unsigned,
+fn kind_of(value_type: ValueType) -> Kind {
+    match value_type {
+        ValueType::Signed => Kind::Signed,
+        _ if value_type.is_numeric() => Kind::Unsigned,
         _ => Kind::Text,
     }
 }
 
-fn field_cell(notation: Notation, datum: Datum) -> ParquetValue {
-    if notation.is_numeric() {
+fn field_cell(value_type: ValueType, datum: Datum) -> ParquetValue {
+    if value_type.is_numeric() {
         return ParquetValue::Whole(datum.number.cast_signed());
     }
     let mut shown = String::new();
-    notation.write(datum, &mut shown);
+    value_type.write(datum, &mut shown);
     ParquetValue::Text(shown.into_bytes().into())
 }

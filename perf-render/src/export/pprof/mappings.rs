@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 
 use hists_core::model::*;
 use hists_core::pprof::Mapping;
-use hists_core::segments::{self, CodeSegment};
+
 use rustc_hash::FxHashMap;
 
 use super::strings::Strings;
@@ -97,7 +97,7 @@ impl<'a> Mappings<'a> {
 
     /// If the stream has no segments, code is assumed to be linked at its file offset, as most is.
     fn segments(&self, object: ObjectId) -> Vec<CodeSegment> {
-        let mut segments = segments::attached(self.profile, object);
+        let mut segments = self.profile.tables.segments_of(object).to_vec();
         if segments.is_empty() {
             let (first, last) = self.extents[object.index()].clone().unwrap_or(0..=0).into_inner();
             let size = (last - first).saturating_add(1);

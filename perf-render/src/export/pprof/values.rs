@@ -105,7 +105,7 @@ impl Values {
     fn declare_measures(&mut self, profile: &Profile, strings: &mut Strings) {
         let scales = scales(profile);
         for (index, column) in profile.meta.columns.iter().enumerate() {
-            if column.kind != ColumnKind::Measure(Merge::Sum) || column.is_internal() {
+            if column.scope != Scope::Measure(Merge::Sum) || column.is_internal() {
                 continue;
             }
             let (scale, parts, parts_of_seconds) = SCALES[scales[index]];

@@ -3,32 +3,20 @@
 use std::io::Write;
 
 use hists_core::model::*;
-use hists_core::stream::{FieldId, FieldValue, Fields};
+use hists_core::stream::{ColumnReader, FieldId, FieldValue, Fields, Sample};
 use hists_core::text::printable;
 
 use super::fields::{Part, Parts};
 use super::frames::{FrameTexts, write_symbol};
 
-/// Where the samples of a batch have a named value: as a field, a label, or a measure.
-#[derive(Default)]
-pub struct ValueSource {
-    fields: Vec<FieldId>,
-    column: Option<ColumnId>,
-}
-
-impl ValueSource {
-    pub fn named(name: &str, meta: &Meta, fields: &Fields) -> Self {
-        let fits = |known: &str| {
-            known.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-        };
-        let declared = fields.declared().iter().enumerate();
-        let fields = declared.filter(|(_, field)| fits(&field.name)).map(|(at, _)| FieldId::at(at));
-        Self { fields: fields.collect(), column: meta.find_column(name) }
-    }
-
-    pub fn is_declared(&self) -> bool {
-        self.column.is_some() || !self.fields.is_empty()
-    }
+/// The reader of the value called `name`, which may be a field of any number of events.
+pub fn reader(name: &str, profile: &Profile, fields: &Fields) -> ColumnReader {
+    let fits = |known: &str| {
+        known.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    };
+    let declared = fields.declared().iter().enumerate();
+    let ids = declared.filter(|(_, field)| fits(&field.name)).map(|(at, _)| FieldId::at(at));
+    ColumnReader::new(profile, profile.meta.find_column(name), fields, ids)
 }
 
 #[derive(Clone, Copy)]
@@ -56,12 +44,12 @@ pub struct Printer<'a> {
     /// For each series, the style for samples without a tracepoint payload and for those with one.
     pub styles: Vec<[EventStyle<'a>; 2]>,
     pub nanoseconds: bool,
-    pub trace: ValueSource,
-    pub address: ValueSource,
-    pub weight: ValueSource,
-    pub latency: ValueSource,
-    pub cgroup: ValueSource,
-    pub columns: Vec<(&'a str, ValueSource)>,
+    pub trace: ColumnReader,
+    pub address: ColumnReader,
+    pub weight: ColumnReader,
+    pub latency: ColumnReader,
+    pub cgroup: ColumnReader,
+    pub columns: Vec<(&'a str, ColumnReader)>,
 }
 
 impl Printer<'_> {
@@ -197,27 +185,13 @@ impl Printer<'_> {
     #[inline]
     fn value<'s>(
         &self,
-        source: &ValueSource,
+        source: &ColumnReader,
         sample: &ScriptSample,
         text: &'s mut String,
     ) -> Option<&'s str> {
-        text.clear();
-        if let Some(value) = sample.values.iter().find(|value| source.fields.contains(&value.field))
-        {
-            self.fields.declared()[value.field.index()]
-                .notation
-                .write(self.fields.datum(value), text);
-            return Some(text);
-        }
-        let (tables, column) = (&self.profile.tables, source.column?);
-        let lists = [sample.row.labels, tables.locations[sample.row.location].labels];
-        match lists.into_iter().find_map(|labels| tables.label(labels, column)) {
-            Some(label) => text.push_str(&tables.strings[label]),
-            None => {
-                *text = sample.measures.iter().find(|own| own.column == column)?.amount.to_string()
-            }
-        }
-        Some(text)
+        let (&Self { profile, fields, .. }, &ScriptSample { row, measures, values, .. }) =
+            (self, sample);
+        source.text(&Sample { profile, row, measures, fields, values }, text)
     }
 }
 

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use self::fields::{EventKind, FieldChoices, Part};
 use self::frames::FrameTexts;
-use self::line::{EventStyle, Printer, ScriptSample, ValueSource};
+use self::line::{EventStyle, Printer, ScriptSample};
 use crate::export::sample_writer::SampleWriter;
 use crate::options::Options;
 use crate::options::call_graph::GraphStyle;
@@ -144,7 +144,7 @@ impl SampleWriter for Script<'_> {
                 }
             })
         });
-        let source = |name: &str| ValueSource::named(name, meta, &batch.fields);
+        let source = |name: &str| line::reader(name, profile, &batch.fields);
         let printer = Printer {
             profile,
             fields: &batch.fields,

@@ -6,6 +6,7 @@ use super::object::{MAX_FIELDS, ParsedObject, Raw, short};
 use crate::limits::{self, Limit};
 use crate::model::*;
 use crate::report::Key;
+use crate::stream::attached_fields::AttachedFields;
 use crate::stream::json::{COST_FIELDS, VERSION};
 use crate::{Error, Result};
 
@@ -19,10 +20,10 @@ const OWN_FIELDS: &str = "type event event_repeat side run run_repeat comm pid t
     overhead beside comparison group_keys chain_depth about";
 
 /// Whether JSON Lines use `name` for something else, so that a column of this kind cannot have it.
-pub fn is_reserved(name: &str, kind: ColumnKind) -> bool {
+pub fn is_reserved(name: &str, scope: Scope) -> bool {
     let mut own = OWN_FIELDS.split(' ').chain(FILE_FIELDS).chain(COST_FIELDS);
     let meta = &Meta::default();
-    let hidden = !matches!(kind, ColumnKind::Measure(_))
+    let hidden = !matches!(scope, Scope::Measure(_))
         && Key::all(meta).iter().any(|key| key.name(meta) == name);
     name.is_empty() || hidden || own.any(|field| field == name)
 }
@@ -82,20 +83,20 @@ impl Builder<'_> {
     pub fn add_column(&mut self, mut fields: ParsedObject) -> Result<()> {
         let name = fields.required("name", Raw::text)?;
         let title = fields.take("title", Raw::text)?;
-        let kind = fields.required("kind", |raw| match &*raw.text()? {
-            "key" => Ok(ColumnKind::RowKey),
-            "frame_key" => Ok(ColumnKind::LocationKey),
+        let scope = fields.required("kind", |raw| match &*raw.text()? {
+            "key" => Ok(Scope::Row),
+            "frame_key" => Ok(Scope::Location),
             _ => raw
                 .parsed()
-                .map(ColumnKind::Measure)
+                .map(Scope::Measure)
                 .map_err(|_| raw.is_not("key, frame_key, sum, min or max")),
         })?;
         let about_name = |error: Error| error.at(format_args!("column `{}`", short(&name)));
-        match self.column(&name, title.as_deref(), kind).map_err(about_name)? {
-            (id, found) if found == kind => {
+        match self.column(&name, title.as_deref(), scope).map_err(about_name)? {
+            (id, found) if found == scope => {
                 self.state.names.stated_columns.push(id);
                 if let Some(unit) = fields.take("unit", Raw::text)? {
-                    self.profile.set_column_unit(id, &unit);
+                    self.profile.meta.columns[id.index()].unit = Some(unit.into_owned());
                 }
                 if fields.or_default("numeric", Raw::flag)? {
                     self.profile.set_numeric(id);
@@ -129,6 +130,7 @@ impl Builder<'_> {
     }
 
     pub fn add_attachments(&mut self, mut fields: ParsedObject) -> Result<()> {
+        let mut attached = AttachedFields::default();
         let mut add = |raw: Raw| {
             let mut fields = raw.object()?;
             let kind = fields.required("kind", Raw::text)?;
@@ -137,10 +139,11 @@ impl Builder<'_> {
                 Some(bytes) => bytes,
                 None => fields.required("text", Raw::text)?.into_owned().into_bytes(),
             };
-            self.profile.attach(&kind, &name, bytes);
-            Ok(())
+            attached.add(self.profile, &kind, &name, &bytes)
         };
-        fields.take("attachments", |raw| raw.list(&mut add)).map(drop)
+        fields.take("attachments", |raw| raw.list(&mut add))?;
+        attached.describe(&mut self.profile.meta);
+        Ok(())
     }
 
     pub fn string(&mut self, raw: Raw) -> Result<StrId> {
@@ -229,13 +232,13 @@ impl Builder<'_> {
         &mut self,
         name: &str,
         title: Option<&str>,
-        kind: ColumnKind,
-    ) -> Result<(ColumnId, ColumnKind)> {
+        scope: Scope,
+    ) -> Result<(ColumnId, Scope)> {
         let meta = &mut self.profile.meta;
         if let Some(id) = meta.column_named(name) {
-            return Ok((id, meta.columns[id.index()].kind));
+            return Ok((id, meta.columns[id.index()].scope));
         }
-        if is_reserved(name, kind) {
+        if is_reserved(name, scope) {
             return Err(Error::failed(match name {
                 "samples" | "count" => "a row has `count`, and an entry has `samples`",
                 _ => "this name has another meaning, so it cannot be a column's; choose another",
@@ -244,8 +247,7 @@ impl Builder<'_> {
         if meta.columns.len() == MAX_FIELDS {
             return Err(Error::failed(format!("past the limit of {MAX_FIELDS} columns")));
         }
-        let title = title.unwrap_or(name).to_owned();
-        Ok((meta.declare(Column { name: name.to_owned(), title, kind }), kind))
+        Ok((meta.declare(Column::new(name, title.unwrap_or(name), scope)), scope))
     }
 }
 

@@ -74,8 +74,8 @@ impl Builder<'_> {
         let Parts { series, costs, comparisons } = self.parts(&mut fields, |this, fields, _| {
             fields.take("overhead", |_| Ok(()))?;
             measures.extend(fields.take_where(|name, raw| {
-                match this.column(name, None, ColumnKind::Measure(Merge::Sum))? {
-                    (column, ColumnKind::Measure(_)) => {
+                match this.column(name, None, Scope::Measure(Merge::Sum))? {
+                    (column, Scope::Measure(_)) => {
                         Ok(Some(Measured { index, column, amount: amount(raw)? }))
                     }
                     _ => Err(Error::failed("it is a key, so it belongs to the entry as a whole")),
@@ -203,10 +203,9 @@ impl Builder<'_> {
             Some(key) if key != Key::Cycles => key,
             _ => {
                 let is_number = raw.label().map(|_| raw.is_number())?;
-                let usual =
-                    if is_number { ColumnKind::Measure(Merge::Sum) } else { ColumnKind::RowKey };
+                let usual = if is_number { Scope::Measure(Merge::Sum) } else { Scope::Row };
                 match self.column(name, None, usual)? {
-                    (_, ColumnKind::Measure(_)) => return Ok(None),
+                    (_, Scope::Measure(_)) => return Ok(None),
                     (column, _) => Key::Column(column),
                 }
             }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::builder::Builder;
 use super::object::{ParsedObject, Raw};
-use crate::model::{attachments, *};
+use crate::model::*;
 use crate::{Error, Result, limits};
 
 /// The values of a row's extra fields, which become columns.
@@ -27,7 +27,7 @@ impl Builder<'_> {
         let branches = fields.or_default("branches", |raw| raw.list(|raw| self.branch(raw)))?;
         let is_placed = fields.has_any(&["symbol", "dso", "address"]);
         let own = Some(self.location(&mut fields)?).filter(|_| is_placed);
-        let columns = self.columns(fields, ColumnKind::RowKey)?;
+        let columns = self.columns(fields, Scope::Row)?;
 
         let Profile { meta, tables, .. } = self.profile;
         meta.series[series.index()].call_stacks |= !frames.is_empty();
@@ -73,7 +73,7 @@ impl Builder<'_> {
         } else {
             let mut fields = raw.object()?;
             let location = self.location(&mut fields)?;
-            let columns = self.columns(fields, ColumnKind::LocationKey)?;
+            let columns = self.columns(fields, Scope::Location)?;
             let labels = intern_labels(&mut self.profile.tables, columns.of_location);
             Location { labels, ..location }
         };
@@ -129,35 +129,33 @@ impl Builder<'_> {
     /// still written back as text.
     fn note_number(&mut self, column: ColumnId) {
         if !self.profile.is_numeric(column) {
-            let name = self.profile.meta.columns[column.index()].name.clone();
-            self.profile.attach(attachments::NUMERIC, &name, attachments::AS_TEXT);
+            self.profile.meta.columns[column.index()].value_type = ValueType::QuotedNumber;
         }
     }
 
     /// Reads what is left of a row or a frame as columns. `key` says which of the two it is.
-    fn columns(&mut self, mut fields: ParsedObject, key: ColumnKind) -> Result<ExtraValues> {
-        let (mut columns, in_row) = (ExtraValues::default(), key == ColumnKind::RowKey);
+    fn columns(&mut self, mut fields: ParsedObject, key: Scope) -> Result<ExtraValues> {
+        let (mut columns, in_row) = (ExtraValues::default(), key == Scope::Row);
         fields.take_where(|name, raw| {
             let text = raw.label().or_else(|error| self.list_text(name, raw).ok_or(error))?;
-            let usual =
-                if in_row && raw.is_number() { ColumnKind::Measure(Merge::Sum) } else { key };
-            let (column, kind) = self.column(name, None, usual)?;
+            let usual = if in_row && raw.is_number() { Scope::Measure(Merge::Sum) } else { key };
+            let (column, scope) = self.column(name, None, usual)?;
             let is_guess = || !self.state.names.stated_columns.contains(&column);
-            if kind == ColumnKind::RowKey && usual != kind && in_row && is_guess() {
+            if scope == Scope::Row && usual != scope && in_row && is_guess() {
                 return Err(raw.is_not(
                     "text, as this column's other values are; write a missing number as null, or \
                      declare the column with a `column` line",
                 ));
             }
-            if raw.is_number() && !matches!(kind, ColumnKind::Measure(_)) {
+            if raw.is_number() && !matches!(scope, Scope::Measure(_)) {
                 self.note_number(column);
             }
             let mut label =
                 || Label { column, value: self.profile.tables.strings.intern_ref(&*text) };
-            match kind {
-                ColumnKind::LocationKey => columns.of_location.push(label()),
-                ColumnKind::RowKey if in_row => columns.of_row.push(label()),
-                ColumnKind::Measure(_) if in_row => columns.measures.push((column, amount(raw)?)),
+            match scope {
+                Scope::Location => columns.of_location.push(label()),
+                Scope::Row if in_row => columns.of_row.push(label()),
+                Scope::Measure(_) if in_row => columns.measures.push((column, amount(raw)?)),
                 _ => {
                     return Err(Error::failed(
                         "it is a column of rows already; to use it in frames too, declare it \

@@ -8,13 +8,12 @@ use serde_json::json;
 use super::lines::Lines;
 use super::object::ObjectWriter;
 use crate::Result;
-use crate::model::attachments::{AS_NUMBERS, COLUMN_UNIT, NUMERIC, SERIES_UNIT};
 use crate::model::{
-    Attachments, ColumnId, ColumnKind, Id, Meta, Object, ObjectId, Profile, RunId, SeriesId, StrId,
-    Tables,
+    ColumnId, Id, Meta, Object, ObjectId, Profile, RunId, Scope, SeriesId, StrId, Tables, ValueType,
 };
+use crate::stream::attached_fields::as_attachments;
 use crate::stream::json::VERSION;
-use crate::stream::{FieldValue, Fields, Notation};
+use crate::stream::{FieldValue, Fields};
 
 /// The declarations that have been written for the current profile.
 #[derive(Default)]
@@ -29,11 +28,6 @@ pub(super) struct Declared {
     /// object in full.
     objects: FxHashMap<StrId, ObjectId>,
     objects_seen: usize,
-    /// The attachments whose content is in an `event` or `column` line, so that the end line need
-    /// not repeat them.
-    attachments: Attachments,
-    /// For each column, whether its labels are written as numbers.
-    numbers: Vec<bool>,
     /// For each field, whether it has had its column line.
     fields: Vec<bool>,
 }
@@ -75,21 +69,21 @@ impl Declared {
                 let field = &fields.declared()[value.field.index()];
                 lines.put("column", |line| {
                     line.put("name", &field.name).put("title", &field.title).put("kind", "key");
-                    line.unless("numeric", field.notation.is_numeric(), false);
-                    line.unless("list", field.notation == Notation::List, false);
-                    line.unless("unit", &*field.unit, "");
+                    line.unless("numeric", field.value_type.is_numeric(), false);
+                    line.unless("list", field.value_type == ValueType::List, false);
+                    line.unless("unit", field.unit.as_deref(), None);
                 })?;
             }
         }
         Ok(())
     }
 
-    /// Writes the attachments that no earlier line has given.
-    pub fn put_attachments(&self, line: &mut ObjectWriter, profile: &Profile) {
-        let is_new = |&(kind, name, bytes): &_| self.attachments.get(kind, name) != Some(bytes);
-        let mut new = profile.attachments().iter().filter(is_new).peekable();
-        if new.peek().is_some() {
-            line.list("attachments", new, |text, (kind, name, bytes)| {
+    /// Writes the attachments, and the fields of the model that have no line of their own.
+    pub fn put_attachments(line: &mut ObjectWriter, profile: &Profile) {
+        let attachments = as_attachments(profile);
+        let mut all = attachments.iter().peekable();
+        if all.peek().is_some() {
+            line.list("attachments", all, |text, (kind, name, bytes)| {
                 let mut attachment = ObjectWriter::new(text);
                 attachment.put("kind", kind).put("name", name);
                 match str::from_utf8(bytes) {
@@ -100,21 +94,12 @@ impl Declared {
         }
     }
 
+    /// Whether a key's labels are written as JSON numbers.
     pub fn has_numbers(&self, column: ColumnId) -> bool {
-        self.numbers[column.index()]
-    }
-
-    /// Returns an attachment's text for the line being written, and marks the attachment as
-    /// written.
-    fn declare_attachment<'a>(
-        &mut self,
-        profile: &'a Profile,
-        kind: &str,
-        name: &str,
-    ) -> Option<&'a str> {
-        let text = profile.attachments().text(kind, name)?;
-        self.attachments.insert(kind, name, text.as_bytes());
-        Some(text)
+        let column = &self.meta.columns[column.index()];
+        column.value_type.is_numeric()
+            && column.value_type != ValueType::QuotedNumber
+            && !matches!(column.scope, Scope::Measure(_))
     }
 
     fn update_meta(&mut self, profile: &Profile, lines: &mut Lines) -> Result<()> {
@@ -126,7 +111,7 @@ impl Declared {
             lines.put("run", |line| line.put("index", index).merge(&json!(run)))?;
         }
         for (index, series) in changed(&older.series, &meta.series) {
-            let unit = self.declare_attachment(profile, SERIES_UNIT, &series.event);
+            let unit = series.unit.as_deref();
             lines.put("event", |line| {
                 self.put_series(line, SeriesId::at(index));
                 line.put("call_stacks", series.call_stacks);
@@ -137,18 +122,13 @@ impl Declared {
                 }
             })?;
         }
-        self.numbers.resize(meta.columns.len(), false);
         for (index, column) in changed(&older.columns, &meta.columns) {
-            let unit = self.declare_attachment(profile, COLUMN_UNIT, &column.name);
-            let has_numbers = profile.attachments().get(NUMERIC, &column.name) == Some(AS_NUMBERS);
-            if has_numbers {
-                self.numbers[index] = true;
-                self.declare_attachment(profile, NUMERIC, &column.name);
-            }
-            let kind = match column.kind {
-                ColumnKind::RowKey => json!("key"),
-                ColumnKind::LocationKey => json!("frame_key"),
-                ColumnKind::Measure(merge) => json!(merge),
+            let (has_numbers, unit) =
+                (self.has_numbers(ColumnId::at(index)), column.unit.as_deref());
+            let kind = match column.scope {
+                Scope::Row => json!("key"),
+                Scope::Location => json!("frame_key"),
+                Scope::Measure(merge) => json!(merge),
             };
             lines.put("column", |line| {
                 line.put("name", &column.name).put("title", &column.title).put("kind", kind);

@@ -55,7 +55,7 @@ impl format::Encoder for Encoder {
             report::ReportWriter { profile, report, declared }.write(lines)?;
         }
         let kind = if ending == Ending::End { "end" } else { "tick" };
-        lines.put(kind, |line| declared.put_attachments(line, profile))?;
+        lines.put(kind, |line| Declared::put_attachments(line, profile))?;
         (*declared, *frames) = Default::default();
         lines.flush()
     }

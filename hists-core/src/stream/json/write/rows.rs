@@ -5,7 +5,7 @@ use serde_json::Number;
 use super::declarations::Declared;
 use super::object::ObjectWriter;
 use crate::model::*;
-use crate::stream::{FieldValue, Fields, Notation};
+use crate::stream::{FieldValue, Fields};
 
 /// A cache of each location's JSON text, by id. Most locations are written many times.
 pub(super) type LocationCache = Vec<Option<Box<[u8]>>>;
@@ -97,14 +97,16 @@ pub(super) fn put_fields(line: &mut ObjectWriter, fields: &Fields, values: &[Fie
         let field = &fields.declared()[value.field.index()];
         let (name, datum) = (&field.name, fields.datum(value));
         let array = datum.text.get(datum.number as usize..).unwrap_or_default();
-        match field.notation {
-            Notation::Unsigned => line.put(name, datum.number),
-            Notation::Signed => line.put(name, datum.number.cast_signed()),
-            Notation::Hex => line.exact(name, format_args!("\"{:#x}\"", datum.number)),
-            Notation::List => line.put(name, serde_json::from_str::<Vec<Number>>(array).ok()),
-            Notation::Text | Notation::Address => {
+        match field.value_type {
+            ValueType::Unsigned | ValueType::Number | ValueType::QuotedNumber => {
+                line.put(name, datum.number)
+            }
+            ValueType::Signed => line.put(name, datum.number.cast_signed()),
+            ValueType::Hex => line.exact(name, format_args!("\"{:#x}\"", datum.number)),
+            ValueType::List => line.put(name, serde_json::from_str::<Vec<Number>>(array).ok()),
+            ValueType::Text | ValueType::Address => {
                 text.clear();
-                field.notation.write(datum, &mut text);
+                field.value_type.write(datum, &mut text);
                 line.put(name, &text)
             }
         };

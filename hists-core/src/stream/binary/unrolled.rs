@@ -1,0 +1,135 @@
+//! Faster readers for locations and entries, the two kinds of bincode item that come by the million.
+//!
+//! They read exactly the bytes that [`wire`](super::wire) defines and serde writes. Through serde,
+//! a location took 27 ns to decode and an entry 70 ns, against 3 ns and 35 ns for direct reads.
+//! Everything uncommon within an entry still goes through serde.
+
+use serde::de::DeserializeOwned;
+
+use super::adapter::{Wire, WireList};
+use super::codec;
+use crate::model::{LabelsId, Level, Location, ObjectId, StrId, SymbolId};
+use crate::report::{Cost, Entry, Value};
+
+/// The numbers of the two commonest variants of a [`Value`].
+const TEXT: u8 = 1;
+const SYMBOL: u8 = 6;
+
+/// An unsigned number in bincode's variable-length encoding.
+#[inline]
+fn number<T: TryFrom<u64>>(bytes: &mut &[u8]) -> Option<T> {
+    let number: u64;
+    (number, *bytes) = match **bytes {
+        [a @ 0..=250, ref rest @ ..] => (a.into(), rest),
+        [251, a, b, ref rest @ ..] => (u16::from_le_bytes([a, b]).into(), rest),
+        [252, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]).into(), rest),
+        [253, ref rest @ ..] => {
+            rest.split_first_chunk().map(|(word, rest)| (u64::from_le_bytes(*word), rest))?
+        }
+        _ => return None,
+    };
+    number.try_into().ok()
+}
+
+#[inline]
+fn level(bytes: &mut &[u8]) -> Option<Level> {
+    const LEVELS: [Level; 4] = [Level::User, Level::Kernel, Level::Hypervisor, Level::Guest];
+    LEVELS.get(number::<usize>(bytes)?).copied()
+}
+
+#[inline]
+pub(super) fn location(bytes: &mut &[u8]) -> Option<Location> {
+    Some(Location {
+        object: ObjectId(number(bytes)?),
+        symbol: SymbolId(number(bytes)?),
+        address: number(bytes)?,
+        bias: number(bytes)?,
+        level: level(bytes)?,
+        labels: LabelsId(number(bytes)?),
+    })
+}
+
+#[inline]
+pub(super) fn entry(bytes: &mut &[u8]) -> Option<Entry> {
+    Some(Entry {
+        values: list(bytes, value)?,
+        costs: list(bytes, cost)?,
+        measures: usually_empty(bytes)?,
+        depth: number(bytes)?,
+        comparisons: usually_empty(bytes)?,
+    })
+}
+
+#[inline]
+fn list<T>(bytes: &mut &[u8], item: impl Fn(&mut &[u8]) -> Option<T>) -> Option<Vec<T>> {
+    // A damaged length must not reserve much memory before the bytes run out.
+    const MAX_RESERVED: usize = 1024;
+    let length: usize = number(bytes)?;
+    let mut items = Vec::with_capacity(length.min(MAX_RESERVED));
+    for _ in 0..length {
+        items.push(item(bytes)?);
+    }
+    Some(items)
+}
+
+#[inline]
+fn usually_empty<T>(bytes: &mut &[u8]) -> Option<Vec<T>>
+where
+    WireList<Vec<T>>: DeserializeOwned,
+{
+    if let [0, rest @ ..] = *bytes {
+        *bytes = rest;
+        return Some(Vec::new());
+    }
+    codec::take(bytes).map(|WireList(items)| items)
+}
+
+#[inline]
+fn value(bytes: &mut &[u8]) -> Option<Value> {
+    match *bytes {
+        [TEXT, rest @ ..] => {
+            *bytes = rest;
+            Some(Value::Text(StrId(number(bytes)?)))
+        }
+        [SYMBOL, rest @ ..] => {
+            *bytes = rest;
+            Some(Value::Symbol {
+                level: level(bytes)?,
+                inlined: bytes.split_off_first().filter(|&&flag| flag <= 1)? == &1,
+                object: StrId(number(bytes)?),
+                name: StrId(number(bytes)?),
+                start: number(bytes)?,
+                offset: number(bytes)?,
+            })
+        }
+        _ => codec::take(bytes).map(|Wire(value)| value),
+    }
+}
+
+#[inline]
+fn cost(bytes: &mut &[u8]) -> Option<Cost> {
+    Some(Cost {
+        samples: number(bytes)?,
+        period: number(bytes)?,
+        kernel: number(bytes)?,
+        user: number(bytes)?,
+        children_samples: number(bytes)?,
+        children: number(bytes)?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_have_bincodes_bytes() {
+        for written in [0, 250, 251, 0xffff, 0x1_0000, 0xffff_ffff, 0x1_0000_0000, u64::MAX] {
+            let mut bytes = Vec::new();
+            codec::put(&mut bytes, written);
+            assert_eq!(number(&mut &bytes[..]), Some(written));
+            assert_eq!(number(&mut &bytes[..]), u32::try_from(written).ok());
+            assert_eq!(number::<u64>(&mut &bytes[..bytes.len() - 1]), None);
+        }
+    }
+}
