@@ -90,7 +90,10 @@ fn assert_same(scratch: &Scratch, line: &str) -> bool {
     let (ours, pipeline) = (scratch.run(line), scratch.stdout(&format!("{line} --pipeline")));
     assert!(!pipeline.contains("perf-hists"), "{pipeline}");
     let savings = ["--max-stack=0", "--columns=", "--omit=", "--addresses-of="];
-    let saves_work = |word: &&str| savings.iter().any(|saving| word.starts_with(saving));
+    // The column `daddr`, which `--c2c` needs, is made only if `--columns` names it.
+    let saves_work = |word: &&str| {
+        savings.iter().any(|saving| word.starts_with(saving)) && !word.contains("daddr")
+    };
     let naive = Vec::from_iter(pipeline.split(' ').filter(|word| !saves_work(word))).join(" ");
     for pipeline in std::collections::BTreeSet::from([pipeline, naive]) {
         let theirs = scratch.run(&pipeline);
