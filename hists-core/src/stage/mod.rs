@@ -67,12 +67,14 @@ pub fn interrupted() -> bool {
 
 /// Writes one line to standard error, under the stage's name.
 pub fn warn(text: impl std::fmt::Display) {
-    // One write, or the lines of several stages would mix. If it fails, nobody is listening.
+    // A single write keeps the lines of several stages from mixing. If it fails, there is nowhere
+    // to report that.
     let line = format!("{}: {}\n", name(), printable(&text.to_string()));
     progress::suspend(|| _ = io::stderr().write_all(line.as_bytes()));
 }
 
-/// The options, or nothing if the command line only asked for a text that is now printed.
+/// Parses the command line. Returns `None` if it only asked for help, the version or `--generate`,
+/// which has then been printed.
 fn parse(command: Command) -> Result<Option<ArgMatches>> {
     let mut command = command.arg(manual::option()).args_override_self(true);
     let matches = match command.try_get_matches_from_mut(std::env::args_os()) {

@@ -3,7 +3,6 @@
 
 use hists_core::Result;
 use hists_core::model::*;
-use hists_core::prefetch::{AHEAD_BYTES, prefetch};
 use hists_core::stream::{Batch, Ending, Sink};
 use rustc_hash::FxHashMap;
 
@@ -205,10 +204,7 @@ impl<'a> Assembler<'a> {
             return self.trust.add(samples.sum(), &decoded.faults);
         }
         let mut samples = 0;
-        for (at, (sample, &sampled)) in
-            decoded.samples.iter().zip(&decoded.sampled.found).enumerate()
-        {
-            prefetch(&decoded.samples, at + AHEAD_BYTES / size_of::<ParsedSample>());
+        for (sample, &sampled) in decoded.samples.iter().zip(&decoded.sampled.found) {
             trust_costs.count(
                 sample.event,
                 sampled,

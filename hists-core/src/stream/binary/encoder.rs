@@ -8,8 +8,7 @@ use super::adapter::{Wire, WireList};
 use super::codec;
 use super::{FRAME_HEAD, MAGIC, MAX_PACKED, MAX_PAYLOAD, VERSION, packed, tag};
 use crate::model::{Attachments, Meta, Profile, Rows, RunId, Tables};
-use crate::prefetch::announced;
-use crate::report::{Entry, Report};
+use crate::report::Report;
 use crate::stream::format::{self, Bulk, Output};
 use crate::stream::{Ending, Fields};
 use crate::{Error, Result};
@@ -221,10 +220,7 @@ impl format::Encoder for Encoder {
             frames.put_items(tag::REPORT, [Wire(report)])?;
             for section in &report.sections {
                 frames.put_items(tag::SECTION, [Wire(section)])?;
-                frames.put_items(
-                    tag::ENTRIES,
-                    announced(&section.entries, Entry::prefetch).map(Wire),
-                )?;
+                frames.put_items(tag::ENTRIES, section.entries.iter().map(Wire))?;
             }
         }
         let count = frames.count;
