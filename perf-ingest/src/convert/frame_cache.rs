@@ -4,11 +4,12 @@
 //! address's mapping and the look-up in the large table of sites. The cache is direct-mapped, and
 //! frames go through it in three steps so that the memory accesses overlap:
 //!
-//! 1. [`FrameCache::add`] queues frames, and computes their slots.
+//! 1. [`FrameCache::add`] queues frames, and prefetches their slots.
 //! 2. [`FrameCache::probe_cache`] reads the slots of a group of frames, and notes the misses.
 //! 3. [`FrameCache::resolve_misses`] looks up all misses of the chunk, and fills their slots.
 
 use hists_core::index::GOLDEN_RATIO;
+use hists_core::prefetch::prefetch;
 
 use super::chains::{FreshFrames, RawFrame};
 use super::mappings::{Locator, SpaceKey};
@@ -94,8 +95,11 @@ impl FrameCache {
         thread_index: usize,
         space_key: SpaceKey,
     ) {
+        let entries = &self.entries[..];
         self.queue.extend(frames.map(move |RawFrame { address, is_return, .. }| {
             let key = Key { address, tag: space_key.0 << 1 | u32::from(is_return) };
+            // Without this, a report with Children of 470 MB of stacks takes about 5% longer.
+            prefetch(entries, key.cache_slot());
             QueuedFrame {
                 key,
                 cache_slot: key.cache_slot() as u16,

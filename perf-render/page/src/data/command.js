@@ -51,7 +51,9 @@ function patternOf(name) {
   /** @param {string} text */
   const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
   const parts = name.split(/(\\[tnr]|\\u\{[0-9a-f]{1,4}\})/);
-  return parts.map((part, at) => (at % 2 ? `(?:${part}|${literal(part)})` : literal(part))).join("");
+  return parts
+    .map((part, at) => (at % 2 ? `(?:${part}|${literal(part)})` : literal(part)))
+    .join("");
 }
 
 /** @param {bigint} nanoseconds */

@@ -84,7 +84,20 @@ test("the command has the report's own filters, joined with the reader's", async
 test("through pipes, the command has what the stream tells", async () => {
   shell("perf-collapse -s sym --no-children phases | perf-sort | perf-render -o piped.html");
   await open("piped.html#threads=101");
-  assert.equal(await text(".command"), "perf-hists report -s symbol --no-children --tid 101");
+  assert.equal(await text(".command"), "perf-hists report --sort=symbol --no-children --tid 101");
+});
+
+test("the command works for names with control characters, quotes and spaces", async () => {
+  write("odd", [row("main;two  \n\u202elines'", 3), row("main;other", 1)]);
+  shell("cp odd $'-a\\t b'; perf-hists report --input=$'-a\\t b' --no-children -o odd.html");
+  await open("odd.html");
+  await click(".entry", "lines");
+  await press("f");
+  const command = await page.$eval(".command", (code) => code.textContent ?? "");
+  assert.deepEqual(
+    tableLines(command).map((line) => line.split(" ")[0]),
+    ["75.00%"],
+  );
 });
 
 test("groups are added up as the command line does", async () => {

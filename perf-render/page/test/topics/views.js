@@ -186,6 +186,9 @@ test("the header and the trust summary are there", async () => {
   ]);
   shell("perf-hists report -i noted -o noted.html; perf-hists report -i noted -o noted.svg");
   await open("noted.html#view=recording");
+  assert.doesNotMatch(await text(".recording"), /hostname/);
+  shell("perf-hists report -i noted --arguments -o whole.html");
+  await open("whole.html#view=recording");
   assert.match(await text(".recording"), /hostname : host/);
   for (const file of ["noted.html", "noted.svg"]) {
     await open(file, { width: 400 });
