@@ -88,9 +88,11 @@ test("through pipes, the command has what the stream tells", async () => {
 });
 
 test("the command works for names with control characters, quotes and spaces", async () => {
-  write("odd", [row("main;two  \n\u202elines'", 3), row("main;other", 1)]);
-  shell("cp odd $'-a\\t b'; perf-hists report --input=$'-a\\t b' --no-children -o odd.html");
-  await open("odd.html");
+  write("control", [row("main;two  \n\u202elines'", 3), row("main;other", 1)]);
+  shell(
+    "cp -- control $'-a\\t b'; perf-hists report --input=$'-a\\t b' --no-children -o control.html",
+  );
+  await open("control.html");
   await click(".entry", "lines");
   await press("f");
   const command = await page.$eval(".command", (code) => code.textContent ?? "");
