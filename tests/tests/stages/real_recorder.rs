@@ -9,7 +9,7 @@ const NESTED: &str = "#include <time.h>
     #define APART __attribute__((noipa))
     APART void leaf(void) { while (clock() < 300000) for (int i = 0; i < 900000; i++) sink++; }
     APART void middle(void) { leaf(); sink++; }
-    APART void back_off(void) { usleep(900000); sink++; }
+    APART void back_off(void) { usleep(2000000); sink++; }
     APART void touch(char *pages) { for (int i = 0; i < 20000; i++) pages[i << 12] = 1; }
     int main(int count, char **words) {
         char *pages = mmap(0, 20000 << 12, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -44,11 +44,11 @@ fn an_ordinary_user_gets_whole_stacks() {
             "{line}: {stacks}"
         );
     }
-    let diff = "hists diff --record 3 ./app './app sleep' --max-regression 20";
+    let diff = "hists diff --record 4 ./app './app sleep' --max-regression 20";
     scratch
         .run(&format!("{AS_ORDINARY_USER}; {diff}"))
         .exits(3)
-        .says("the total is slower in ./app sleep: elapsed");
+        .says("[waiting] is slower in ./app sleep: elapsed");
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn record_ends_as_its_command_did_and_a_mistyped_one_costs_no_recording() {
 #[ignore = "needs perf, and root"]
 fn the_gate_leads_to_a_new_sleep() {
     let scratch = with_program();
-    let diff = "perf-hists diff --record 3 ./app './app sleep' --max-regression 20";
+    let diff = "perf-hists diff --record 4 ./app './app sleep' --max-regression 20";
     scratch
         .run(diff)
         .exits(3)
