@@ -17,8 +17,6 @@ use crate::input::Scanner;
 use crate::options::Omission;
 
 pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
-    // A killed recorder has not named its machine, which is most likely this one.
-    let arch = Some(scanner.features.arch.as_str()).filter(|arch| !arch.is_empty());
     let settings = Settings {
         max_stack: options.max_stack.unwrap_or(MAX_FRAMES).min(MAX_FRAMES),
         columns: ColumnChoice(match TimeMode::of(options) {
@@ -42,7 +40,7 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
         // Every process has other addresses, so a live profile would grow without end.
         keep_bias: options.interval.is_none() || options.virtual_addresses,
         virtual_addresses: options.virtual_addresses,
-        architecture: match arch.unwrap_or(std::env::consts::ARCH) {
+        architecture: match scanner.features.likely_arch() {
             "x86_64" => Some(Architecture::X86_64),
             "aarch64" | "arm64" => Some(Architecture::Aarch64),
             _ => None,

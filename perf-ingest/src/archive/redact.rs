@@ -122,7 +122,7 @@ impl<'a> Redactor<'a> {
         Ok(Self {
             scanner,
             order,
-            eraser: Some(TextEraser::new(order, &scanner.features.arch, code)),
+            eraser: Some(TextEraser::new(order, scanner.features.likely_arch(), code)),
         })
     }
 

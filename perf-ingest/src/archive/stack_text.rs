@@ -30,8 +30,6 @@ impl TextEraser {
             range.end = if overlaps { range.end.max(next.end) } else { range.end };
             overlaps
         });
-        // A killed recorder has not named its machine, which is most likely this one.
-        let arch = if arch.is_empty() { std::env::consts::ARCH } else { arch };
         Self { order, is_aarch64: matches!(arch, "aarch64" | "arm64"), code }
     }
 

@@ -16,7 +16,7 @@ use hists_core::model::{Id, Note, Profile, Row, Series, SeriesId, StackId, Table
 use hists_core::stream::Batch;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::marks::{self, Mark, SampleSite, Task, What};
+use super::marks::{Mark, SampleSite, Task, What};
 use super::plan::{TimeMode, Timing, TimingPlan};
 use super::queue::Queue;
 use super::rows::placeholder_site;
@@ -112,8 +112,6 @@ pub struct Elapsed {
     threads: ThreadIds,
     /// The sites of `[running]` and of `[waiting]`.
     placeholders: [Option<SampleSite>; 2],
-    /// No record that is yet to be scanned is earlier.
-    settled: u64,
     /// In nanoseconds: all stretches, and the gaps that have no stack.
     total: u64,
     without_stack: u64,
@@ -132,7 +130,6 @@ impl Elapsed {
             wait_stacks: wait_stacks.map(SeriesId::at),
             threads: ThreadIds::default(),
             placeholders: [None; 2],
-            settled: 0,
             total: 0,
             without_stack: 0,
         })
@@ -145,15 +142,12 @@ impl Elapsed {
         self.series = SeriesId::at(series.len());
         series.push(Series { event: ELAPSED.into(), call_stacks, ..Series::default() });
         durations::declare_intervals(profile, self.series);
-        scanner.chunks.make_contiguous().sort_by_key(|chunk| chunk.moments.0);
-        self.settled = if is_scanned { u64::MAX } else { scanner.settled() };
+        self.queue.expect(scanner, is_scanned);
     }
 
     /// Takes in a chunk, of which `rows` are the samples.
     pub fn add(&mut self, chunk: &Chunk, rows: &[Row], scanner: &Scanner) {
-        marks::read(chunk, rows, scanner, &self.plan, self.queue.incoming());
-        let start = Some(chunk.moments.0).filter(|&start| start != u64::MAX).unwrap_or(0);
-        self.queue.release_if_worthwhile(start.min(self.settled));
+        self.queue.add(chunk, rows, scanner, &self.plan);
     }
 
     /// Takes the samples that are no cost of their own out of a batch of samples.

@@ -57,8 +57,6 @@ pub struct Durations {
     tracker: Tracker,
     intervals: Vec<Interval>,
     maker: RowMaker,
-    /// No record that is yet to be scanned is earlier.
-    settled: u64,
     /// The times of the first and the last record, if the whole recording was scanned before
     /// conversion began.
     span: Option<(u64, u64)>,
@@ -77,7 +75,7 @@ impl Durations {
             timing => Tracker::Wall(Wall::new(timing, plan.clock)),
         };
         let (queue, intervals, maker) = (Queue::default(), Vec::new(), RowMaker::new(mode));
-        Ok(Self { plan, queue, tracker, intervals, maker, settled: 0, span })
+        Ok(Self { plan, queue, tracker, intervals, maker, span })
     }
 
     /// Replaces the series of the recording's events by the one series of time.
@@ -93,16 +91,12 @@ impl Durations {
         for (event, _) in self.plan.roles.iter().enumerate().filter(|(_, role)| !role.has_site()) {
             scanner.events.ignore_stacks(event);
         }
-        scanner.chunks.make_contiguous().sort_by_key(|chunk| chunk.moments.0);
-        self.settled = if is_scanned { u64::MAX } else { scanner.settled() };
+        self.queue.expect(scanner, is_scanned);
     }
 
     /// Queues the marks of a chunk. `rows` are the rows of its samples.
     pub fn add(&mut self, chunk: &Chunk, rows: &[Row], scanner: &Scanner) {
-        marks::read(chunk, rows, scanner, &self.plan, self.queue.incoming());
-        // A chunk none of whose records has a time tells nothing of those that follow.
-        let start = Some(chunk.moments.0).filter(|&start| start != u64::MAX).unwrap_or(0);
-        self.queue.release_if_worthwhile(start.min(self.settled));
+        self.queue.add(chunk, rows, scanner, &self.plan);
     }
 
     /// Makes rows of some of the marks that are due. Returns false when there are no more.

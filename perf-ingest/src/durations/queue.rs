@@ -1,6 +1,10 @@
 //! Sorts marks by time, as they come in. Marks of one time keep the order of their records.
 
-use super::marks::{Mark, What};
+use hists_core::model::Row;
+
+use super::marks::{self, Mark, What};
+use super::plan::TimingPlan;
+use crate::input::{Chunk, Scanner};
 
 /// Fewer marks than this are not sorted yet, as most of the work would be to sort again the marks
 /// that stayed last time.
@@ -18,12 +22,23 @@ pub struct Queue {
     stayed: usize,
     last_released: u64,
     late: u64,
+    /// No record that is yet to be scanned is earlier than this moment.
+    settled: u64,
 }
 
 impl Queue {
-    /// Where new marks are appended.
-    pub fn incoming(&mut self) -> &mut Vec<Mark> {
-        &mut self.marks
+    /// Sorts the scanner's chunks by time. The chunks must then be added in their new order.
+    pub fn expect(&mut self, scanner: &mut Scanner, is_scanned: bool) {
+        scanner.chunks.make_contiguous().sort_by_key(|chunk| chunk.moments.0);
+        self.settled = if is_scanned { u64::MAX } else { scanner.settled() };
+    }
+
+    /// Queues the marks of a chunk. `rows` are the rows of the chunk's samples.
+    pub fn add(&mut self, chunk: &Chunk, rows: &[Row], scanner: &Scanner, plan: &TimingPlan) {
+        marks::read(chunk, rows, scanner, plan, &mut self.marks);
+        // A chunk none of whose records has a time tells nothing of the chunks that follow.
+        let start = Some(chunk.moments.0).filter(|&start| start != u64::MAX).unwrap_or(0);
+        self.release_if_worthwhile(start.min(self.settled));
     }
 
     pub fn waiting(&mut self) -> &mut [Mark] {
@@ -31,7 +46,7 @@ impl Queue {
     }
 
     /// Like [`release`](Self::release), unless too few marks have come since the last.
-    pub fn release_if_worthwhile(&mut self, moment: u64) {
+    fn release_if_worthwhile(&mut self, moment: u64) {
         let waiting = self.marks.len() - self.due;
         if waiting >= (2 * self.stayed).clamp(LEAST_SORTED, MOST_WAITING) {
             self.release(moment);
@@ -74,7 +89,7 @@ mod tests {
     fn add(queue: &mut Queue, times: impl IntoIterator<Item = u64>) {
         let mark =
             |time| Mark { time, task: Task { pid: 1, tid: 1 }, cpu: 0, what: What::SwitchIn };
-        queue.incoming().extend(times.into_iter().map(mark));
+        queue.marks.extend(times.into_iter().map(mark));
     }
 
     fn times(queue: &mut Queue) -> Vec<u64> {

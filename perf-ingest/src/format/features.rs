@@ -42,6 +42,12 @@ pub struct Features {
 }
 
 impl Features {
+    /// The recorded machine's architecture. A killed recorder has not named its machine, which is
+    /// then most likely the one that reads the recording.
+    pub fn likely_arch(&self) -> &str {
+        if self.arch.is_empty() { std::env::consts::ARCH } else { &self.arch }
+    }
+
     /// Every line of the header, in perf's order.
     pub fn facts(&self, events: &Events) -> Vec<Fact> {
         let groups = self.groups.iter().filter_map(|group| {

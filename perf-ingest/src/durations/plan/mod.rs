@@ -115,8 +115,6 @@ impl TimingPlan {
     pub fn new(mode: TimeMode, scanner: &Scanner) -> Result<Self> {
         let events = scanner.events.list();
         let name = |event: &Event| event.tracepoint.as_ref().map(|it| it.name.clone());
-        // A killed recorder has not named its machine, which is most likely this one.
-        let arch = Some(scanner.features.arch.as_str()).filter(|arch| !arch.is_empty());
         let mut plan = Self {
             roles: events.iter().map(|_| EventRole::Unused).collect(),
             names: events.iter().map(|event| name(event).unwrap_or_default()).collect(),
@@ -124,7 +122,7 @@ impl TimingPlan {
             clock: Clock::default(),
             has_off_cpu: scanner.events.any(Attribute::is_off_cpu),
             is_thinned: false,
-            arch: arch.unwrap_or(std::env::consts::ARCH).to_owned(),
+            arch: scanner.features.likely_arch().to_owned(),
         };
         match mode {
             TimeMode::Wall { .. } => plan.assign_for_wall(scanner)?,
