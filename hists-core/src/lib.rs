@@ -25,6 +25,7 @@
 //! | Module | Cargo feature | Job |
 //! |---|---|---|
 //! | [`text`], [`units`] | | printing names safely, and parsing and printing quantities |
+//! | [`ui`] | | passing warnings and progress to the stage's caller |
 //! | [`limits`] | | refusing oversized input before memory runs out |
 //! | [`index`], [`prefetch`] | | a hash table and prefetching, for loops that see every sample |
 //! | `compression` | `compression` | reading gzip, zstd, xz and bzip2 |
@@ -33,8 +34,8 @@
 //! | `stage` | `cli` | a `main` function: options, Ctrl-C, warnings, progress and the exit status |
 //! | `terminal` | `terminal` | a full-screen interface |
 //!
-//! Only `stage` and `terminal` print messages or keep global state. The other modules return
-//! their warnings to the caller, and report failure as an [`Error`].
+//! Only `stage` and `terminal` keep global state. The other modules return their warnings to the
+//! caller, and report failure as an [`Error`].
 //!
 //! The repository's `examples/` folder has three complete stages: `add_module.rs` adds a key,
 //! `sort_by_name.rs` replaces perf-sort, and `bar_chart.rs` is a renderer.
@@ -80,6 +81,7 @@ pub mod stream;
 #[cfg(feature = "terminal")]
 pub mod terminal;
 pub mod text;
+pub mod ui;
 pub mod units;
 
 pub use error::{Error, Result};

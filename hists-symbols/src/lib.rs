@@ -44,7 +44,7 @@ pub use locate::jit::perf_map_path;
 pub use locate::options::{RecordingContext, SearchOptions};
 pub use object_identity::{CodeMapping, ObjectIdentity, Origin, ProcessMapping};
 pub use source_frame::SourceFrame;
-pub use sources::{Debuginfod, DownloadHooks};
+pub use sources::Debuginfod;
 pub use symbols::names::{SymbolName, SymbolRef};
 
 /// The size in bytes of the largest function that is disassembled. Real functions reach a few

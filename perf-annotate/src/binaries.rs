@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hists_core::model::{ObjectId, ObjectKind, Profile};
-use hists_core::{Error, Result, stage};
-use hists_symbols::{
-    Archive, Binary, Cause, Debuginfod, DownloadHooks, Finder, RecordingContext, SearchOptions,
-};
+use hists_core::ui::Ui;
+use hists_core::{Error, Result};
+use hists_symbols::{Archive, Binary, Cause, Debuginfod, Finder, RecordingContext, SearchOptions};
 use hists_symbols::{ObjectIdentity, Reason, location_hints};
 use rustc_hash::FxHashMap;
 
@@ -19,6 +18,7 @@ use crate::options::Options;
 pub struct Binaries<'a> {
     profile: &'a Profile,
     finder: Finder,
+    ui: Ui,
     opened: FxHashMap<ObjectId, Rc<Binary>>,
 }
 
@@ -50,8 +50,8 @@ impl<'a> Binaries<'a> {
             // A saved stream may have outlived its archive, or be from another machine.
             match path.is_file().then(|| Archive::open(&path)) {
                 Some(Ok(archive)) => finder.add_archive(Arc::new(archive), false),
-                Some(Err(error)) => stage::warn(error),
-                None if given.is_empty() => stage::warn(format_args!(
+                Some(Err(error)) => options.ui.warn(error),
+                None if given.is_empty() => options.ui.warn(format_args!(
                     "{}: the archive that had the files is gone; give it with --files-from",
                     path.display()
                 )),
@@ -59,14 +59,9 @@ impl<'a> Binaries<'a> {
             }
         }
         if let Some(urls) = &options.debuginfod {
-            let hooks = DownloadHooks {
-                show_progress: stage::progress::show,
-                clear_progress: stage::progress::clear,
-                is_interrupted: stage::interrupted,
-            };
-            finder.add_debuginfod(Debuginfod::new(urls.as_deref(), hooks)?);
+            finder.add_debuginfod(Debuginfod::new(urls.as_deref(), options.ui.clone())?);
         }
-        Ok(Self { profile, finder, opened: FxHashMap::default() })
+        Ok(Self { profile, finder, ui: options.ui.clone(), opened: FxHashMap::default() })
     }
 
     /// The binary that holds the code of `function`. The error is a message with the cause and the
@@ -116,7 +111,8 @@ impl Drop for Binaries<'_> {
     /// Warnings about downloads wait until the end, because the interactive view may start a
     /// download at any time, and owns the screen until it closes.
     fn drop(&mut self) {
-        self.finder.debuginfod().into_iter().flat_map(Debuginfod::warnings).for_each(stage::warn);
+        let warnings = self.finder.debuginfod().into_iter().flat_map(Debuginfod::warnings);
+        warnings.for_each(|text| self.ui.warn(text));
     }
 }
 

@@ -20,10 +20,11 @@ mod planning;
 mod sources;
 mod view;
 
+use hists_core::Result;
 use hists_core::engine::join_core_kinds;
 use hists_core::model::{Profile, Stage};
 use hists_core::stream::{Ending, Form, Reader, Sink, Source, Whole, Writer};
-use hists_core::{Result, stage};
+use hists_core::ui::Ui;
 use hists_symbols::bytes::check_mapped_files;
 
 use costs::Queries;
@@ -32,7 +33,8 @@ pub use options::Options;
 use output::Output;
 
 /// Does what the command line says.
-pub fn run(options: &Options) -> Result<()> {
+pub fn run(options: Options, ui: Ui) -> Result<()> {
+    let options = &Options { ui, ..options };
     if !options.attach {
         return show(options, || Ok(Box::new(Reader::open(options.input.as_deref())?)));
     }
@@ -67,7 +69,9 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
             annotate(profile, options, &mut output)?;
         } else if !std::mem::replace(&mut told_to_wait, true) {
             // Each tick replaces the one before, so the last holds all that there is to show.
-            stage::warn("the stream is live; the listing follows when it ends, or after Ctrl-C");
+            options
+                .ui
+                .warn("the stream is live; the listing follows when it ends, or after Ctrl-C");
         }
     }
     Ok(())

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{ColorChoice, Parser, ValueEnum};
+use hists_core::ui::Ui;
 use hists_symbols::disassemble::Syntax;
 
 /// Shows a function's instructions with their cost.
@@ -117,6 +118,10 @@ pub struct Options {
     /// [default: $DEBUGINFOD_URLS]
     #[arg(long, value_name = "URLS", require_equals = true)]
     pub debuginfod: Option<Option<String>>,
+
+    /// Where warnings and progress go.
+    #[arg(skip)]
+    pub ui: Ui,
 }
 
 impl Options {

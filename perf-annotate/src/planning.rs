@@ -18,6 +18,7 @@ impl Options {
             disassembler_style = choice(disassembler_style),
             source, no_source, prefix, prefix_strip, symfs, vmlinux, buildid_dir, files_from,
             debuginfod, symbol;
+            ui
         )
     }
 

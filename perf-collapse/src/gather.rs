@@ -6,7 +6,7 @@ use std::path::Path;
 use hists_core::engine::Accumulator;
 use hists_core::model::{Detail, Profile, Rows, Stage};
 use hists_core::stream::{Batch, Ending, Reader, Sink, feed_strictly};
-use hists_core::{Error, Result, stage};
+use hists_core::{Error, Result};
 
 use crate::intake::{self, Arrival, Intake};
 use crate::live::LiveRun;
@@ -49,7 +49,7 @@ pub fn collapse(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> R
         Input::new(name.clone(), move |sink| {
             match if options.strict { feed_strictly(&name, sink, feed) } else { feed(sink) } {
                 Err(error) if error.is_gate() => {
-                    gate.replace(Err(error)).unwrap_or_else(stage::warn)
+                    gate.replace(Err(error)).unwrap_or_else(|earlier| options.ui.warn(earlier))
                 }
                 outcome => outcome?,
             }
@@ -64,7 +64,7 @@ fn merge(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> Result<(
     if options.no_merge {
         let mut filter = crate::intake::Unmerged::new(options, next)?;
         inputs.into_iter().try_for_each(|input| (input.feed)(&mut filter))?;
-        return filter.conclude();
+        return filter.conclude(&options.ui);
     }
     if options.diff && inputs.len() < 2 {
         return Err(Error::usage("--diff needs two streams or more: perf-collapse --diff OLD NEW"));
@@ -92,7 +92,7 @@ fn merge(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> Result<(
     }
     let mut merged = std::mem::take(&mut gatherer.merged).finish();
     if options.diff {
-        gatherer.sides.pair_events(&mut merged)?;
+        gatherer.sides.pair_events(&mut merged, &options.ui)?;
     } else {
         gatherer.events.shorten(&mut merged);
     }

@@ -25,12 +25,14 @@ use std::path::Path;
 
 use hists_core::Result;
 use hists_core::stream::{Form, Writer};
+use hists_core::ui::Ui;
 
 pub use gather::{Input, collapse};
 pub use options::Options;
 
 /// Does what the command line says.
-pub fn run(options: &Options) -> Result<()> {
+pub fn run(options: Options, ui: Ui) -> Result<()> {
+    let options = &Options { ui, ..options };
     let mut inputs: Vec<Input> = options.streams.iter().map(|path| Input::stream(path)).collect();
     if inputs.is_empty() {
         inputs.push(Input::stream(Path::new("-")));

@@ -6,5 +6,5 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    hists_core::stage::run(|options| perf_collapse::run(&options))
+    hists_core::stage::run(perf_collapse::run)
 }

@@ -8,6 +8,7 @@ use hists_core::durations::Statistic;
 use hists_core::engine::StackFilters;
 use hists_core::stage::command_line::WithText;
 use hists_core::text::nanoseconds;
+use hists_core::ui::Ui;
 use regex::Regex;
 
 use crate::arguments::condition::Condition;
@@ -204,6 +205,10 @@ pub struct Options {
     /// Only samples, frames and branches that have a function
     #[arg(short = 'U', long, help_heading = DISCARDING)]
     pub hide_unresolved: bool,
+
+    /// Where warnings and progress go.
+    #[arg(skip)]
+    pub ui: Ui,
 }
 
 impl Options {

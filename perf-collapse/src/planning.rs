@@ -29,6 +29,7 @@ impl Options {
             percentiles = Vec::from_iter(percentiles.iter().filter_map(percent)),
             time_quantum = Duration::from_nanos(*time_quantum),
             parent, rewrite, diff, side_name, zero, decay, no_merge, strict, json, streams;
+            ui
         )
     }
 

@@ -69,7 +69,7 @@ impl<'a> ReportWriter<'a> {
         let mut dropped = filtered_stacks.dropped;
         warnings.extend(filtered_stacks.warnings);
         let series = profile.meta.series.clone();
-        derived.fill(&mut profile, &query)?;
+        derived.fill(&mut profile, &query, &options.ui)?;
         if let Some(totals) = totals.as_mut().filter(|_| profile.meta.series != series) {
             totals.join_by_side(&series)?;
             for row in &mut dropped.rows {
@@ -110,7 +110,7 @@ impl<'a> ReportWriter<'a> {
             ));
         }
         if ending == Ending::End {
-            warnings.iter().for_each(stage::warn);
+            warnings.iter().for_each(|text| options.ui.warn(text));
         }
         profile.report = Some(collapsed.report);
         self.next.finish(profile, ending)

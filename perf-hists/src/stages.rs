@@ -71,11 +71,11 @@ impl Stage {
     /// Does what the stage's own binary does.
     pub fn main(self) -> ExitCode {
         match self {
-            Self::Ingest => run(|options| perf_ingest::run(&options)),
-            Self::Collapse => run(|options| perf_collapse::run(&options)),
-            Self::Sort => run(|options| perf_sort::run(&options)),
-            Self::Render => run(|options| perf_render::run(&options)),
-            Self::Annotate => run(|options| perf_annotate::run(&options)),
+            Self::Ingest => run(perf_ingest::run),
+            Self::Collapse => run(perf_collapse::run),
+            Self::Sort => run(|options, _| perf_sort::run(&options)),
+            Self::Render => run(perf_render::run),
+            Self::Annotate => run(perf_annotate::run),
         }
     }
 }

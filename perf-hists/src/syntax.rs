@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use hists_core::stage::command_line::{CommandLine, option_word};
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, stage};
 use perf_ingest::ARCHIVE_HEADING;
 
 use crate::perf_options::{Handling, PerfOption, Spelling};
@@ -136,11 +136,17 @@ impl Syntax {
             recorder,
             inputs: Vec::new(),
             labels_by_path: false,
-            ingest: parse_options(ingest, self.verb)?,
-            collapse: parse_options(collapse, self.verb)?,
+            ingest: perf_ingest::Options { ui: stage::ui(), ..parse_options(ingest, self.verb)? },
+            collapse: perf_collapse::Options {
+                ui: stage::ui(),
+                ..parse_options(collapse, self.verb)?
+            },
             sort: parse_options(sort, self.verb)?,
-            render: parse_options(render, self.verb)?,
-            annotate: parse_options(annotate, self.verb)?,
+            render: perf_render::Options { ui: stage::ui(), ..parse_options(render, self.verb)? },
+            annotate: perf_annotate::Options {
+                ui: stage::ui(),
+                ..parse_options(annotate, self.verb)?
+            },
             last: self.last,
             is_only_printed: matches.get_flag("pipeline"),
         })

@@ -31,6 +31,7 @@ mod trust;
 
 use hists_core::stream::{Form, Writer};
 use hists_core::stream::{Sink, feed_strictly};
+use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 
 use input::Content;
@@ -39,7 +40,8 @@ pub use options::{ARCHIVE_HEADING, Options};
 use time_order::{Horizon, TimeOrder};
 
 /// Does what the command line says.
-pub fn run(options: &Options) -> Result<()> {
+pub fn run(options: Options, ui: Ui) -> Result<()> {
+    let options = &Options { ui, ..options };
     let input = Input::open(options.path(), options.interval.is_some())?;
     if options.archive.is_some() {
         return ingest_into(input, options, &mut archive::Discard);

@@ -1,28 +1,29 @@
-//! What the stage shows on standard error: its progress, and the trust summary.
+//! What the stage tells its user: its progress, and the trust summary.
 
 use hists_core::model::Note;
-use hists_core::stage::progress;
+use hists_core::ui::Ui;
 
 /// The progress line, which is wiped when this is dropped.
 pub struct Progress {
     total: u64,
+    ui: Ui,
 }
 
 impl Progress {
     /// `total` is the recording's size in bytes. It is zero for a pipe, which shows no progress
     /// because its recorder uses the terminal.
-    pub fn new(total: u64) -> Self {
-        Self { total }
+    pub fn new(total: u64, ui: Ui) -> Self {
+        Self { total, ui }
     }
 
     pub fn set(&mut self, activity: &'static str, bytes: u64) {
         if self.total > 0 {
-            progress::show(activity, Some((bytes, self.total)));
+            self.ui.show_progress(activity, Some((bytes, self.total)));
         }
     }
 
     pub fn finish(&mut self) {
-        progress::clear();
+        self.ui.clear_progress();
     }
 }
 
@@ -33,8 +34,8 @@ impl Drop for Progress {
 }
 
 /// Shows the notes of the input called `name`.
-pub fn show_notes(name: &str, notes: &[Note]) {
+pub fn show_notes(name: &str, notes: &[Note], ui: &Ui) {
     for note in notes {
-        hists_core::stage::warn(format_args!("{name}: {}", note.text));
+        ui.warn(format_args!("{name}: {}", note.text));
     }
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
+use hists_core::ui::Ui;
 use hists_symbols::SharedKallsyms;
 
 const EXAMPLES: &str = "\
@@ -181,6 +182,10 @@ pub struct Options {
     /// For a caller that reads several recordings, as the kernel is slow to print its symbols.
     #[arg(skip)]
     pub live_kallsyms: Option<SharedKallsyms>,
+
+    /// Where warnings and progress go.
+    #[arg(skip)]
+    pub ui: Ui,
 }
 
 impl Options {

@@ -16,7 +16,7 @@ impl Options {
             columns = columns.as_ref().map(|names| names.join(",")),
             omit = Vec::from_iter(omit.iter().map(choice)),
             addresses_of, input, file;
-            live_kallsyms
+            live_kallsyms, ui
         )
     }
 

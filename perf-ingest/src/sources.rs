@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hists_core::model::Note;
-use hists_core::{Error, Result, stage};
-use hists_symbols::{Debuginfod, DownloadHooks, Finder, RecordingContext, SearchOptions};
+use hists_core::{Error, Result};
+use hists_symbols::{Debuginfod, Finder, RecordingContext, SearchOptions};
 
 use crate::convert::{Addresses, Settings};
 use crate::input::{Recording, Scanner};
@@ -67,12 +67,7 @@ pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
         finder.add_files_from(path)?;
     }
     if let Some(urls) = &options.debuginfod {
-        let hooks = DownloadHooks {
-            show_progress: stage::progress::show,
-            clear_progress: stage::progress::clear,
-            is_interrupted: stage::interrupted,
-        };
-        finder.add_debuginfod(Debuginfod::new(urls.as_deref(), hooks)?);
+        finder.add_debuginfod(Debuginfod::new(urls.as_deref(), options.ui.clone())?);
     }
     let scanner = &recording.scanner;
     if scanner.events.any(|attribute| !attribute.excludes_kernel())

@@ -9,5 +9,5 @@ fn main() -> ExitCode {
     // Building a call tree frees a few large lists, which would otherwise stay resident for a
     // second.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
-    hists_core::stage::run(|options| perf_render::run(&options))
+    hists_core::stage::run(perf_render::run)
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use hists_core::model::Meta;
+use hists_core::ui::Ui;
 use hists_core::{Error, Result, stage};
 
 use crate::options::Options;
@@ -46,13 +47,13 @@ impl Output {
 
     /// Fails if the profile is of a file whose reading Ctrl-C has just stopped. On a screen the
     /// warning stands beside it, but a file would later be taken for the whole.
-    pub fn refuse_if_interrupted(&self, meta: &Meta) -> Result<()> {
+    pub fn refuse_if_interrupted(&self, meta: &Meta, ui: &Ui) -> Result<()> {
         let output = match self {
             Self::Plain(output) => output,
             Self::Gzipped(encoder) => encoder.get_ref(),
         };
         let mut notes = meta.runs.iter().flat_map(|run| &run.notes);
-        if output.is_draft() && stage::interrupted() && notes.any(|note| note.kind == "interrupted")
+        if output.is_draft() && ui.is_interrupted() && notes.any(|note| note.kind == "interrupted")
         {
             let cause = "not written, as Ctrl-C left only a part of the recording";
             return Err(Error::failed(cause).at(output.name()));

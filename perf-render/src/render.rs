@@ -6,7 +6,8 @@ use hists_core::engine::diff::INLINING;
 use hists_core::model::Profile;
 use hists_core::report::Report;
 use hists_core::stream::{Ending, Reader, Source};
-use hists_core::{Error, Result, stage};
+use hists_core::ui::Ui;
+use hists_core::{Error, Result};
 
 use crate::diff::gate;
 use crate::export::sample_sink::write_samples;
@@ -17,7 +18,8 @@ use crate::output::Output;
 use crate::{browser, export, html, text};
 
 /// Does what the command line says.
-pub fn run(options: &Options) -> Result<()> {
+pub fn run(options: Options, ui: Ui) -> Result<()> {
+    let options = &Options { ui, ..options };
     if options.format().takes_samples() {
         let open = || Reader::open(options.stream.as_deref());
         return write_samples(options, |sink| open()?.pump(sink));
@@ -40,10 +42,10 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
     while let Some((profile, report, ending)) = next_report(&mut *source, options)? {
         if ending == Ending::End {
             runs += 1;
-            output.refuse_if_interrupted(&profile.meta)?;
-            regressions.extend(gate::regressions(&profile, &report, options.max_regression)?);
+            output.refuse_if_interrupted(&profile.meta, &options.ui)?;
+            regressions.extend(gate::regressions(&profile, &report, options)?);
             if report.sections.is_empty() && !options.header_only {
-                stage::warn("the profile has no samples");
+                options.ui.warn("the profile has no samples");
             }
         }
         if !format.repeats() && runs > 1 {
@@ -63,12 +65,15 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
             break;
         }
         let notes = profile.meta.runs.iter().flat_map(|run| &run.notes);
-        notes.filter(|note| note.kind == INLINING).for_each(|note| stage::warn(&note.text));
+        notes.filter(|note| note.kind == INLINING).for_each(|note| options.ui.warn(&note.text));
         last = Some((profile, report));
     }
     // Freeing a large report takes a while, and the process is about to exit.
     std::mem::forget(last);
-    Error::unless_gate_trips(written.and_then(|()| output.finish()), gate::verdict(&regressions))
+    Error::unless_gate_trips(
+        written.and_then(|()| output.finish()),
+        gate::verdict(&regressions, &options.ui),
+    )
 }
 
 fn write(
@@ -83,7 +88,7 @@ fn write(
         Format::Csv => export::csv::write(out, profile, report, options, state),
         Format::Json => export::json::write(out, profile, report, options, state),
         Format::Folded => export::folded::write(out, profile, report),
-        Format::Pprof => export::pprof::write(out, profile, report),
+        Format::Pprof => export::pprof::write(out, profile, report, &options.ui),
         Format::Markdown => text::markdown::write(out, profile, report, options),
         Format::Parquet => export::parquet::write(out, profile, report, options),
         Format::Script | Format::Firefox => unreachable!("these go through `write_samples`"),

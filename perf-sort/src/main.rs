@@ -6,5 +6,5 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    hists_core::stage::run(|options| perf_sort::run(&options))
+    hists_core::stage::run(|options, _| perf_sort::run(&options))
 }

@@ -1,4 +1,7 @@
 //! What every stage's `main` does: options, signals, messages and the exit status.
+//!
+//! [`warn`], [`interrupted`] and [`progress`] belong to the process, so only a binary calls them.
+//! A library uses the [`Ui`] that its caller gives it.
 
 pub mod command_line;
 mod manual;
@@ -21,6 +24,7 @@ use signal_hook::consts::SIGINT;
 
 use self::name::{NAME, name};
 use crate::text::printable;
+use crate::ui::{Frontend, Ui};
 use crate::{Error, Result};
 
 pub use output::Output;
@@ -34,9 +38,10 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 ///
 /// Ctrl-C reaches every stage of a pipeline at once. The first one therefore only sets
 /// [`interrupted`], so that the stages finish on what they have. The second one kills.
-pub fn run<Options: Parser>(work: impl FnOnce(Options) -> Result<()>) -> ExitCode {
+pub fn run<Options: Parser>(work: impl FnOnce(Options, Ui) -> Result<()>) -> ExitCode {
     run_command(Options::command(), |matches| {
-        work(Options::from_arg_matches(matches).map_err(|error| usage_error(&error, name()))?)
+        let options = Options::from_arg_matches(matches);
+        work(options.map_err(|error| usage_error(&error, name()))?, ui())
     })
 }
 
@@ -71,6 +76,31 @@ pub fn warn(text: impl std::fmt::Display) {
     // to report that.
     let line = format!("{}: {}\n", name(), printable(&text.to_string()));
     progress::suspend(|| _ = io::stderr().write_all(line.as_bytes()));
+}
+
+/// The [`Ui`] of this process: its standard error, its progress line and its Ctrl-C.
+pub fn ui() -> Ui {
+    Ui::new(Process)
+}
+
+struct Process;
+
+impl Frontend for Process {
+    fn warn(&self, text: &str) {
+        warn(text);
+    }
+
+    fn show_progress(&self, activity: &str, share: Option<(u64, u64)>) {
+        progress::show(activity, share);
+    }
+
+    fn clear_progress(&self) {
+        progress::clear();
+    }
+
+    fn is_interrupted(&self) -> bool {
+        interrupted()
+    }
 }
 
 /// Parses the command line. Returns `None` if it only asked for help, the version or `--generate`,

@@ -9,7 +9,7 @@ mod given_files;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use debuginfod::{Artifact, Debuginfod, DownloadCache, DownloadHooks};
+pub use debuginfod::{Artifact, Debuginfod, DownloadCache};
 pub use given_files::GivenFiles;
 
 use crate::files::{Contents, Place};

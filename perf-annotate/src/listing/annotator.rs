@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hists_core::demangle::demangle;
 use hists_core::model::{ObjectKind, Profile};
 use hists_core::report::Report;
-use hists_core::{Error, Result, stage};
+use hists_core::{Error, Result};
 use hists_symbols::disassemble::{Code, Decoded, disassemble};
 use hists_symbols::{Binary, LARGEST_FUNCTION};
 
@@ -89,7 +89,7 @@ impl<'a> Annotator<'a> {
         if distinct.len() > 1 && !self.options.wants_view() {
             let places: Vec<String> = distinct.iter().map(|&id| self.place(id)).collect();
             let (count, places) = (places.len(), places.join(", "));
-            stage::warn(format!(
+            self.options.ui.warn(format!(
                 "{count} functions are called `{name}`, and each is listed: in {places}; \
                  --object chooses among objects"
             ));

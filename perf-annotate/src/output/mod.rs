@@ -7,7 +7,8 @@ mod text;
 use std::collections::BTreeSet;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
-use hists_core::{Result, stage};
+use hists_core::Result;
+use hists_core::ui::Ui;
 
 use crate::diff::Diff;
 use crate::listing::Listing;
@@ -32,7 +33,10 @@ impl<'a> Output<'a> {
         let format = self.options.format.unwrap_or_default();
         let on_terminal = io::stdout().is_terminal();
         if format != Format::Table || !on_terminal {
-            warn_of_notes(listings.iter().map(|it| (&it.function.name, &it.notes)));
+            warn_of_notes(
+                listings.iter().map(|it| (&it.function.name, &it.notes)),
+                &self.options.ui,
+            );
         }
         let (out, percent) = (&mut BufWriter::new(io::stdout().lock()), self.options.percent_type);
         match format {
@@ -55,7 +59,7 @@ impl<'a> Output<'a> {
         let format = self.options.format.unwrap_or_default();
         let on_terminal = io::stdout().is_terminal();
         if format != Format::Table || !on_terminal {
-            warn_of_notes(diffs.iter().map(|it| (&it.symbol, &it.notes)));
+            warn_of_notes(diffs.iter().map(|it| (&it.symbol, &it.notes)), &self.options.ui);
         }
         let (out, percent) = (&mut BufWriter::new(io::stdout().lock()), self.options.percent_type);
         let is_first = !std::mem::replace(&mut self.wrote_diffs, true);
@@ -71,11 +75,11 @@ impl<'a> Output<'a> {
 }
 
 /// Functions of one object often have the same note, which is printed only once.
-fn warn_of_notes<'a>(functions: impl Iterator<Item = (&'a String, &'a Vec<String>)>) {
+fn warn_of_notes<'a>(functions: impl Iterator<Item = (&'a String, &'a Vec<String>)>, ui: &Ui) {
     let mut said = BTreeSet::new();
     for (name, notes) in functions {
         for note in notes.iter().filter(|&note| said.insert(note)) {
-            stage::warn(format!("{name}: {note}"));
+            ui.warn(format!("{name}: {note}"));
         }
     }
 }

@@ -5,7 +5,7 @@
 use hists_core::engine::BRANCH_END;
 use hists_core::model::{Column, ColumnId, Location, Profile, Scope, SymbolId, Tables};
 use hists_core::report::{Mode, Query};
-use hists_core::stage;
+use hists_core::ui::Ui;
 
 use super::key::{DerivedKey, label_locations};
 
@@ -18,15 +18,15 @@ pub const KEYS: [DerivedKey; 4] = [
     DerivedKey { name: "addr_to", title: "Target Address", scope: SCOPE, fill: addresses },
 ];
 
-fn lines(profile: &mut Profile, _: ColumnId, query: &Query) {
-    warn_without_branches(query);
+fn lines(profile: &mut Profile, _: ColumnId, query: &Query, ui: &Ui) {
+    warn_without_branches(query, ui);
     if profile.meta.column_named("srcline").is_none() {
-        stage::warn("the source lines of branches need perf-ingest --srcline");
+        ui.warn("the source lines of branches need perf-ingest --srcline");
     }
 }
 
-fn addresses(profile: &mut Profile, _: ColumnId, query: &Query) {
-    warn_without_branches(query);
+fn addresses(profile: &mut Profile, _: ColumnId, query: &Query, ui: &Ui) {
+    warn_without_branches(query, ui);
     let column = profile.meta.declare(Column::new(BRANCH_END, "Address", Scope::Location));
     label_locations(&mut profile.tables, column, |_, location| *location, address);
 }
@@ -40,8 +40,8 @@ fn address(tables: &Tables, location: Location) -> String {
     }
 }
 
-fn warn_without_branches(query: &Query) {
+fn warn_without_branches(query: &Query, ui: &Ui) {
     if query.mode != Mode::Branches {
-        stage::warn("only branches have a source and a target; record with `perf record -b`");
+        ui.warn("only branches have a source and a target; record with `perf record -b`");
     }
 }

@@ -2,17 +2,17 @@
 
 use hists_core::model::{ColumnId, Id, Object, ObjectId, ObjectKind, Profile, Scope};
 use hists_core::report::Query;
-use hists_core::stage;
+use hists_core::ui::Ui;
 
 use super::key::{DerivedKey, label_locations};
 
 pub const KEY: DerivedKey =
     DerivedKey { name: "dso_size", title: "DSO size", scope: Scope::Location, fill };
 
-fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
+fn fill(profile: &mut Profile, column: ColumnId, _: &Query, ui: &Ui) {
     profile.set_numeric(column);
     if profile.tables.mapped_sizes.is_empty() {
-        stage::warn("the key `dso_size` needs perf-ingest --columns dso_size");
+        ui.warn("the key `dso_size` needs perf-ingest --columns dso_size");
     }
     let size = |object: &Object| {
         let path = match object.kind {

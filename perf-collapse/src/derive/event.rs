@@ -3,6 +3,7 @@
 use hists_core::durations::NANOSECONDS;
 use hists_core::model::{ColumnId, Id, Profile, Scope, Series, SeriesId};
 use hists_core::report::{Key, Mode, Query};
+use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
 
@@ -14,7 +15,7 @@ const ALL_EVENTS: &str = "all events";
 /// Name prefixes of the events whose periods are nanoseconds, although recordings do not say so.
 const TIMED_EVENTS: [&str; 4] = ["cpu-clock", "task-clock", "offcpu-time", "sched:sched_stat_"];
 
-fn fill(profile: &mut Profile, column: ColumnId, _: &Query) {
+fn fill(profile: &mut Profile, column: ColumnId, _: &Query, _: &Ui) {
     let Profile { meta, tables, rows, .. } = profile;
     let mut known = FxHashMap::default();
     for row in &mut rows.rows {

@@ -4,6 +4,7 @@ use std::hash::Hash;
 
 use hists_core::model::{ColumnId, Label, LabelsId, Location, Profile, Scope, StrId, Tables};
 use hists_core::report::Query;
+use hists_core::ui::Ui;
 use rustc_hash::FxHashMap;
 
 /// A sort key that perf-collapse computes, and the column that holds it.
@@ -12,7 +13,7 @@ pub struct DerivedKey {
     pub title: &'static str,
     pub scope: Scope,
     /// Gives rows or locations their labels.
-    pub fill: fn(&mut Profile, ColumnId, &Query),
+    pub fill: fn(&mut Profile, ColumnId, &Query, &Ui),
 }
 
 /// Labels each location with the `text` of its `subject`, calling `text` once for each

@@ -10,6 +10,7 @@ mod symbol_size;
 use hists_core::Result;
 use hists_core::model::{BUILT_IN_PREFIX, Column, ColumnId, Meta, Profile};
 use hists_core::report::{Key, Query};
+use hists_core::ui::Ui;
 
 use self::key::DerivedKey;
 
@@ -63,9 +64,9 @@ impl Derived {
     }
 
     /// Computes the keys' labels. Call it after every step that changes names, stacks or locations.
-    pub fn fill(&self, profile: &mut Profile, query: &Query) -> Result<()> {
+    pub fn fill(&self, profile: &mut Profile, query: &Query, ui: &Ui) -> Result<()> {
         for &(key, column) in &self.0 {
-            (key.fill)(profile, column, query);
+            (key.fill)(profile, column, query, ui);
         }
         event::join_if_key(profile, query)
     }

@@ -1,8 +1,9 @@
 //! `--no-merge`, which only filters. Each row that passes is forwarded at once, unchanged.
 
+use hists_core::Result;
 use hists_core::model::Profile;
 use hists_core::stream::{Batch, Ending, Sample, Sink};
-use hists_core::{Result, stage};
+use hists_core::ui::Ui;
 
 use super::filter::SampleFilter;
 use super::name_filter::NameFilter;
@@ -21,8 +22,12 @@ impl<'a> Unmerged<'a> {
     }
 
     /// Reports the warnings and errors that are known only after the last input.
-    pub fn conclude(self) -> Result<()> {
-        self.numbers.warnings().iter().chain(&self.names.warnings()?).for_each(stage::warn);
+    pub fn conclude(self, ui: &Ui) -> Result<()> {
+        self.numbers
+            .warnings()
+            .iter()
+            .chain(&self.names.warnings()?)
+            .for_each(|text| ui.warn(text));
         Ok(())
     }
 }

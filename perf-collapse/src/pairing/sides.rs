@@ -6,7 +6,8 @@ use std::path::Path;
 use hists_core::engine::JoinedSeries;
 use hists_core::events::{Levels, identities, rename};
 use hists_core::model::{Id, Meta, Profile, SeriesId};
-use hists_core::{Error, Result, stage};
+use hists_core::ui::Ui;
+use hists_core::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The sides of a diff.
@@ -48,13 +49,13 @@ impl Sides {
 
     /// Matches events that differ between sides only in their kind of core or their privilege
     /// levels. Fails if a side has no event in common with the baseline.
-    pub fn pair_events(&self, diff: &mut Profile) -> Result<()> {
+    pub fn pair_events(&self, diff: &mut Profile, ui: &Ui) -> Result<()> {
         if differ_in_core_kinds(diff)
             && let Some(joined) = JoinedSeries::of(diff)
         {
             joined.apply(diff)?;
         }
-        narrow_to_common_levels(diff);
+        narrow_to_common_levels(diff, ui);
         let baseline = events_of(&diff.meta, 0);
         match (1..self.names.len()).find(|&it| events_of(&diff.meta, it).is_disjoint(&baseline)) {
             None => Ok(()),
@@ -87,7 +88,7 @@ fn differ_in_core_kinds(diff: &Profile) -> bool {
 
 /// Root records `cycles` where another user gets `cycles:u`. Kernel samples would then look like a
 /// change, so they are dropped, and both events take the name of the narrower one.
-fn narrow_to_common_levels(diff: &mut Profile) {
+fn narrow_to_common_levels(diff: &mut Profile, ui: &Ui) {
     let (meta, identities) = (&diff.meta, identities(diff));
     let names: FxHashSet<_> = meta.series.iter().map(|it| (it.side, it.event.as_str())).collect();
     let counts = |at: usize| {
@@ -124,7 +125,7 @@ fn narrow_to_common_levels(diff: &mut Profile) {
     for (at, name, levels) in pairings {
         if identities[at].levels != levels {
             let series = &diff.meta.series[at];
-            stage::warn(format!(
+            ui.warn(format!(
                 "{}: its {} is compared as {name}, without the samples that the other side could \
                  not have",
                 diff.meta.sides[series.side as usize], series.event

@@ -54,7 +54,7 @@ pub fn command() -> Command {
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let path = |name| matches.get_one::<PathBuf>(name).cloned();
     let input = path("input").unwrap_or_default();
-    perf_ingest::run(&perf_ingest::Options {
+    let options = perf_ingest::Options {
         archive: Some(path("output").unwrap_or_else(|| input.with_added_extension("tar.zst"))),
         file: Some(input),
         source: matches.get_flag("source"),
@@ -68,5 +68,6 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
             .contains_id("debuginfod")
             .then(|| matches.get_one("debuginfod").cloned()),
         ..perf_ingest::Options::default()
-    })
+    };
+    perf_ingest::run(options, hists_core::stage::ui())
 }

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use hists_core::compression::MAX_RATIO;
+use hists_core::ui::Ui;
 use rayon::prelude::*;
 
 const FRAME_BYTES: usize = 4 << 20;
@@ -13,11 +14,12 @@ const SKIPPABLE_MAGIC: u32 = 0x184d_2a50;
 pub struct Compressor<W> {
     output: W,
     waiting: Vec<u8>,
+    ui: Ui,
 }
 
 impl<W: Write> Compressor<W> {
-    pub fn new(output: W) -> Self {
-        Self { output, waiting: Vec::new() }
+    pub fn new(output: W, ui: Ui) -> Self {
+        Self { output, waiting: Vec::new(), ui }
     }
 }
 
@@ -32,7 +34,7 @@ impl<W: Write> Write for Compressor<W> {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        if hists_core::stage::interrupted() {
+        if self.ui.is_interrupted() {
             return Err(io::Error::other("interrupted, so no archive was written"));
         }
         let frames: io::Result<Vec<_>> = self.waiting.par_chunks(FRAME_BYTES).map(frame).collect();

@@ -88,7 +88,7 @@ impl<'a> PendingArchive<'a> {
     ) -> Result<()> {
         let mut output: Box<dyn Write> = match self.path.extension() {
             Some(ending) if ending == "tar" => Box::new(&mut self.output),
-            _ => Box::new(Compressor::new(&mut self.output)),
+            _ => Box::new(Compressor::new(&mut self.output, self.options.ui.clone())),
         };
         let (mut packer, mut list) =
             (Packer::new(&mut output, written, self.options.source), List::default());

@@ -278,7 +278,8 @@ impl<'a> Builder<'a> {
             self.note("empty", true, "the profile has no samples".into());
         }
         self.write_rows()?;
-        messages::show_notes(name, &self.run().notes);
+        let ui = &self.options.ui;
+        messages::show_notes(name, &self.run().notes, ui);
         self.sink.finish(self.profile, Ending::End)
     }
 }

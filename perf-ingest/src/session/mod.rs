@@ -76,7 +76,7 @@ pub fn run(
         machine: Machine::new(finder),
         converter: Converter::new(meta, sink, bytes),
         fields: SampleFields::default(),
-        progress: Progress::new(bytes),
+        progress: Progress::new(bytes, options.ui.clone()),
         // A wait's row is made when the wait ends, however early it began, so no time is ever
         // complete.
         horizon: if TimeMode::of(options).is_some() { Horizon::default() } else { horizon },
@@ -131,7 +131,7 @@ impl Session<'_> {
         }
         // The notes are shown before the stream ends, as a later stage may then take over the
         // screen.
-        show_notes(self.name, &notes);
+        show_notes(self.name, &notes, &self.options.ui);
         self.converter.finish(&self.machine, Ending::End)?;
         stream::discard(self.machine);
         Ok(())

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use hists_core::stream::Ending;
-use hists_core::{Error, Result, stage};
+use hists_core::{Error, Result};
 
 use super::Session;
 use crate::input::{Chunk, DataFile, Step};
@@ -18,7 +18,7 @@ impl Session<'_> {
 
     /// Ctrl-C also reaches the recorder behind a pipe, which then ends the input by itself.
     fn must_stop(&mut self) -> bool {
-        self.scanner.incidents.interrupted |= !self.is_pipe && stage::interrupted();
+        self.scanner.incidents.interrupted |= !self.is_pipe && self.options.ui.is_interrupted();
         self.scanner.incidents.interrupted
     }
 

@@ -6,7 +6,7 @@
 //! recorder's rounds show that no earlier record can follow. Chunks that have to wait for long are
 //! moved to a temporary file.
 
-use hists_core::{Error, Result, stage};
+use hists_core::{Error, Result};
 
 use super::{LOOK_AHEAD_BATCHES, Session};
 use crate::column_choice::ColumnChoice;
@@ -68,7 +68,8 @@ impl Session<'_> {
         let later = self.scanner.chunks.iter().map(|chunk| chunk.moments.0);
         self.horizon.expect(&batches, later.fold(moment, u64::min));
         let mut batches = batches.into_iter().enumerate().peekable();
-        let goes_on = |&(number, _): &_| number == 0 || self.is_pipe || !stage::interrupted();
+        let goes_on =
+            |&(number, _): &_| number == 0 || self.is_pipe || !self.options.ui.is_interrupted();
         let due = std::iter::from_fn(|| batches.next_if(goes_on)).map(|(_, batch)| batch);
         let context = DecodeContext {
             scanner: &self.scanner,

@@ -46,7 +46,7 @@ pub fn run(source: Box<dyn Source>, out: &mut dyn Write, options: &Options) -> R
     let worth_a_screen =
         |run: &Arc<LoadedRun>| run.ending == Ending::Tick || !run.report.sections.is_empty();
     let first = feed.runs().into_iter().next().filter(worth_a_screen);
-    if let Some(first) = first.filter(|_| !stage::interrupted()) {
+    if let Some(first) = first.filter(|_| !options.ui.is_interrupted()) {
         let mut browser = Browser::new(first, &mut feed, options)?;
         let interrupted = browser.browse()? == Next::Interrupted;
         if !interrupted && browser.feed.is_live() && options.stream.is_none() {
@@ -63,7 +63,7 @@ pub fn run(source: Box<dyn Source>, out: &mut dyn Write, options: &Options) -> R
     feed.finish()?;
     for run in feed.runs() {
         if run.report.sections.is_empty() {
-            stage::warn("the profile has no samples");
+            options.ui.warn("the profile has no samples");
         }
         text::write(out, &run.profile, &run.report, options)?;
     }

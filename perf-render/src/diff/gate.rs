@@ -4,10 +4,12 @@ use hists_core::engine::call_graph::Direction;
 use hists_core::engine::diff::{SHORT_RUN, with_hidden_entries};
 use hists_core::model::Profile;
 use hists_core::report::{Comparison, Cost, Entry, Method, Report, Section, percent};
-use hists_core::{Error, Result, stage};
+use hists_core::ui::Ui;
+use hists_core::{Error, Result};
 
 use super::comparison;
 use super::explain::{Contribution, Explainer};
+use crate::options::Options;
 
 /// The least share of a side's total, in percent, at which a function can trip the gate.
 const MIN_SHARE: f64 = 1.0;
@@ -40,8 +42,8 @@ pub fn offenders(section: &Section, limit: f64) -> Vec<Offender<'_>> {
 }
 
 /// The gate's messages: a line for each offender, followed by lines that explain its change.
-pub fn regressions(profile: &Profile, report: &Report, limit: Option<f64>) -> Result<Vec<String>> {
-    let Some(limit) = limit else { return Ok(Vec::new()) };
+pub fn regressions(profile: &Profile, report: &Report, options: &Options) -> Result<Vec<String>> {
+    let Some(limit) = options.max_regression else { return Ok(Vec::new()) };
     if report.layout.method != Some(Method::Change) {
         return Err(Error::usage(
             "--max-regression needs intervals; use `perf-collapse --diff OLD NEW | perf-sort --compute change`",
@@ -60,7 +62,7 @@ pub fn regressions(profile: &Profile, report: &Report, limit: Option<f64>) -> Re
         lines.extend(describe_offenders(profile, report, section, &offenders(section, limit))?);
     }
     if lines.is_empty() {
-        check_pass_is_reliable(profile, report, limit)?;
+        check_pass_is_reliable(profile, report, limit, &options.ui)?;
     }
     Ok(lines)
 }
@@ -117,7 +119,7 @@ pub fn side_name(profile: &Profile, side: usize) -> &str {
 
 /// Uneven runs widen every interval, so any regression would pass. Fails if a run was cut short,
 /// and warns if a total passes only because its interval is wide.
-fn check_pass_is_reliable(profile: &Profile, report: &Report, limit: f64) -> Result<()> {
+fn check_pass_is_reliable(profile: &Profile, report: &Report, limit: f64, ui: &Ui) -> Result<()> {
     let mut notes = profile.meta.runs.iter().flat_map(|run| &run.notes);
     if let Some(note) = notes.find(|note| note.kind == SHORT_RUN) {
         return Err(Error::failed(format!("the gate cannot judge: {}", note.text)));
@@ -125,7 +127,7 @@ fn check_pass_is_reliable(profile: &Profile, report: &Report, limit: f64) -> Res
     for section in &report.sections {
         for (side, &total) in (1..).zip(&section.comparisons) {
             if total.value.is_some_and(|change| change > limit) {
-                stage::warn(format!(
+                ui.warn(format!(
                     "the total of {} in {} is {}, which passes only because its interval reaches \
                      under the limit; record more runs, or longer ones",
                     section.name,
@@ -138,9 +140,9 @@ fn check_pass_is_reliable(profile: &Profile, report: &Report, limit: f64) -> Res
     Ok(())
 }
 
-/// Reports the regressions on standard error, and fails with the gate's status if there are any.
-pub fn verdict(regressions: &[String]) -> Result<()> {
+/// Reports the regressions as warnings, and fails with the gate's status if there are any.
+pub fn verdict(regressions: &[String], ui: &Ui) -> Result<()> {
     let Some((last, others)) = regressions.split_last() else { return Ok(()) };
-    others.iter().for_each(stage::warn);
+    others.iter().for_each(|text| ui.warn(text));
     Err(Error::gate(last))
 }

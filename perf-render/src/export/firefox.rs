@@ -8,7 +8,8 @@ use hists_core::durations::has_intervals;
 use hists_core::engine::JoinedSeries;
 use hists_core::model::*;
 use hists_core::stream::{Batch, Ending};
-use hists_core::{Error, Result, stage};
+use hists_core::ui::Ui;
+use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
 
 use crate::export::sample_writer::SampleWriter;
@@ -24,6 +25,13 @@ pub struct Firefox {
     /// For each part, the number of runs that ended before it.
     runs: Vec<usize>,
     ended: usize,
+    ui: Ui,
+}
+
+impl Firefox {
+    pub fn new(ui: Ui) -> Self {
+        Self { ui, ..Self::default() }
+    }
 }
 
 impl SampleWriter for Firefox {
@@ -36,7 +44,7 @@ impl SampleWriter for Firefox {
         let mut rows = std::mem::take(&mut self.rows);
         rows.rows.sort_by_key(|row| row.time);
         if profile.meta.detail.time.is_none() && ending == Ending::End {
-            stage::warn(
+            self.ui.warn(
                 "the samples' times were merged away, so there is no timeline; save with --keep time",
             );
         }

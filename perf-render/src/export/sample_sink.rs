@@ -24,7 +24,7 @@ pub fn write_samples(
     let writer: Box<dyn SampleWriter> = match options.format() {
         Format::Script => Box::new(Script::new(options)?),
         Format::Parquet => Box::new(Parquet::new(options)?),
-        Format::Firefox => Box::new(Firefox::default()),
+        Format::Firefox => Box::new(Firefox::new(options.ui.clone())),
         _ => return Err(Error::usage("single samples are written as script, parquet or firefox")),
     };
     let mut sink = SampleSink { out: Output::open(options)?, writer, options };
@@ -46,7 +46,7 @@ impl Sink for SampleSink<'_> {
     }
 
     fn finish(&mut self, mut profile: Profile, ending: Ending) -> Result<()> {
-        self.out.refuse_if_interrupted(&profile.meta)?;
+        self.out.refuse_if_interrupted(&profile.meta, &self.options.ui)?;
         redact::apply(&mut profile.meta, &[], self.options);
         let rest = Batch { rows: std::mem::take(&mut profile.rows), ..Batch::default() };
         self.rows(&profile, &rest)?;

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use hists_core::model::Profile;
 use hists_core::report::Report;
-use hists_core::{Error, Result, stage};
+use hists_core::{Error, Result};
 
 use super::data::Stacks;
 use super::page_data::PageData;
@@ -26,7 +26,9 @@ pub fn write(
     }
     if !others.is_empty() {
         let (first, count) = (&section.name, report.sections.len());
-        stage::warn(format!("drawing {first}, the first of {count} events; --format html has all"));
+        options
+            .ui
+            .warn(format!("drawing {first}, the first of {count} events; --format html has all"));
     }
     let stacks = Stacks::new(profile, report, section, options)?;
     let page = PageData::of_flame_graph(&stacks, options)?;

@@ -13,6 +13,7 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{ColorChoice, Parser};
 use hists_core::report::Field;
 use hists_core::stage::command_line::{CommandLine, WithText};
+use hists_core::ui::Ui;
 
 use self::call_graph::{CallGraphOption, NOT_GIVEN};
 use crate::format::Format;
@@ -158,6 +159,10 @@ pub struct Options {
     /// names each offender, with the call path and the line that account for most of its change.
     #[arg(long, value_name = "PERCENT", value_parser = hists_core::text::percentage)]
     pub max_regression: Option<f64>,
+
+    /// Where warnings and progress go.
+    #[arg(skip)]
+    pub ui: Ui,
 }
 
 /// The alias makes clap treat the list as one value, and not as a repeated option.

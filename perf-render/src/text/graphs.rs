@@ -5,7 +5,7 @@ use std::io::Write;
 use hists_core::engine::FrameKey;
 use hists_core::model::Profile;
 use hists_core::report::{Cost, Entry, Report, Section};
-use hists_core::{Error, Result, stage};
+use hists_core::{Error, Result};
 
 use super::call_graph::GraphPrinter;
 use super::changed_paths::ChangedPaths;
@@ -58,9 +58,9 @@ impl<'a> Graphs<'a> {
                 Kind::Changes(Box::new(ChangedPaths::new(profile, report, section, options)))
             }
             (true, false, true) => {
-                stage::warn(
-                    "-g needs call stacks on every side; record them with `perf record -g`",
-                );
+                options
+                    .ui
+                    .warn("-g needs call stacks on every side; record them with `perf record -g`");
                 Kind::None
             }
             _ => Kind::None,

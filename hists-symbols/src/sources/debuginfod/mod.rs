@@ -12,11 +12,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cache::{Artifact, DownloadCache};
-pub use transfer::DownloadHooks;
 use transfer::{Client, Failure};
 
 use crate::elf::Elf;
 use crate::files::{Contents, Place};
+use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 
 /// The servers that the user has named. Any number of threads may fetch at once.
@@ -37,7 +37,7 @@ struct Server {
 
 impl Debuginfod {
     /// A client for these `urls`, or else for those in `DEBUGINFOD_URLS`.
-    pub fn new(urls: Option<&str>, hooks: DownloadHooks) -> Result<Self> {
+    pub fn new(urls: Option<&str>, ui: Ui) -> Result<Self> {
         let urls = urls.map_or_else(|| env::var("DEBUGINFOD_URLS").unwrap_or_default(), Into::into);
         // elfutils' list may also hold policies for signatures, such as `ima:ignore`.
         let urls = urls.split_whitespace().filter(|url| !url.starts_with("ima:"));
@@ -50,7 +50,7 @@ impl Debuginfod {
         let cache = DownloadCache::from_environment().ok_or_else(|| {
             Error::failed("--debuginfod needs a folder for its cache; set DEBUGINFOD_CACHE_PATH")
         })?;
-        let client = Client::from_environment(hooks)?;
+        let client = Client::from_environment(ui)?;
         Ok(Self { servers, cache, client, refused: Mutex::default(), warnings: Mutex::default() })
     }
 

@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 
 use super::request::{Body, Requester};
@@ -17,17 +18,6 @@ const SILENCE_SECONDS: u64 = 90;
 /// How often a waiting download checks its limits and whether it was interrupted.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const BLOCK_BYTES: u64 = 16 << 10;
-
-/// How downloads report their progress to the caller, and learn that they should stop.
-#[derive(Clone, Copy)]
-pub struct DownloadHooks {
-    /// Is given a label, and the bytes received and expected if the servers have announced a size.
-    pub show_progress: fn(&str, Option<(u64, u64)>),
-    /// Is called when the last running download has ended.
-    pub clear_progress: fn(),
-    /// Is asked several times a second. A download is abandoned when it answers `true`.
-    pub is_interrupted: fn() -> bool,
-}
 
 /// Why a file was not fetched.
 pub enum Failure {
@@ -63,7 +53,7 @@ struct Progress {
 
 pub struct Client {
     requester: Requester,
-    hooks: DownloadHooks,
+    ui: Ui,
     /// Seconds for which a server may send nothing.
     max_silence: u64,
     max_seconds: u64,
@@ -73,7 +63,7 @@ pub struct Client {
 
 impl Client {
     /// Reads the limits from the same variables as elfutils does. Zero means no limit.
-    pub fn from_environment(hooks: DownloadHooks) -> Result<Self> {
+    pub fn from_environment(ui: Ui) -> Result<Self> {
         let limit = |variable: &str, default: u64| match env::var(variable).as_deref() {
             Err(_) | Ok("") => Ok(default),
             Ok(text) => match text.trim().parse::<i64>() {
@@ -91,7 +81,7 @@ impl Client {
             max_silence: limit("DEBUGINFOD_TIMEOUT", SILENCE_SECONDS)?,
             max_seconds: limit("DEBUGINFOD_MAXTIME", 600)?,
             max_bytes: limit("DEBUGINFOD_MAXSIZE", 4 << 30)?,
-            hooks,
+            ui,
             progress: Mutex::default(),
         })
     }
@@ -110,14 +100,14 @@ impl Client {
         let Progress { running, received, announced } = *progress;
         if running == 0 {
             *progress = Progress::default();
-            return (self.hooks.clear_progress)();
+            return self.ui.clear_progress();
         }
         let share = (received < announced).then_some((received, announced));
-        (self.hooks.show_progress)("downloading from debuginfod", share);
+        self.ui.show_progress("downloading from debuginfod", share);
     }
 
     fn transfer(&self, url: String, file: &mut File) -> Result<(), Failure> {
-        if (self.hooks.is_interrupted)() {
+        if self.ui.is_interrupted() {
             return Err(Failure::Interrupted);
         }
         let requester = self.requester.clone();
@@ -155,7 +145,7 @@ impl Client {
         last_received: Instant,
     ) -> Result<(), Failure> {
         let limit = |limit, variable| Err(Failure::Limit { limit, variable });
-        if (self.hooks.is_interrupted)() {
+        if self.ui.is_interrupted() {
             Err(Failure::Interrupted)
         } else if bytes > self.max_bytes {
             limit(format!("{} bytes", self.max_bytes), "DEBUGINFOD_MAXSIZE")

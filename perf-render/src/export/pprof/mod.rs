@@ -12,7 +12,8 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use hists_core::model::{Id, Profile};
 use hists_core::report::{Cell, Key, Report};
-use hists_core::{Error, Result, pprof, stage};
+use hists_core::ui::Ui;
+use hists_core::{Error, Result, pprof};
 use prost::Message;
 
 use self::locations::Locations;
@@ -23,14 +24,14 @@ use super::stack_samples::{self, StackSample};
 /// How many samples are encoded at a time.
 const BATCH_SAMPLES: usize = 1024;
 
-pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<()> {
+pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report, ui: &Ui) -> Result<()> {
     if profile.meta.sides.len() > 2 {
         return Err(Error::usage("pprof compares two sides; give perf-collapse --diff two inputs"));
     }
     let mut strings = Strings::new();
     let mut values = Values::new(profile, report, &mut strings);
     if values.tags_events {
-        stage::warn(
+        ui.warn(
             "there are too many events for a sample type each; choose one with pprof's -tagfocus=event=NAME",
         );
     }

@@ -9,7 +9,7 @@ use std::io::Write;
 use hists_core::model::{Profile, Stage};
 use hists_core::stream::{Batch, Ending};
 use hists_core::text::printable;
-use hists_core::{Error, Result, stage};
+use hists_core::{Error, Result};
 use rayon::prelude::*;
 
 use self::fields::{EventKind, FieldChoices, Part};
@@ -67,7 +67,7 @@ impl<'a> Script<'a> {
 
     fn start_run(&mut self, out: &mut Output, profile: &Profile) -> Result<()> {
         if self.fields.names(Part::SrcLine) && profile.meta.column_named("srcline").is_none() {
-            stage::warn("the stream has no source lines; add --srcline to perf-ingest");
+            self.options.ui.warn("the stream has no source lines; add --srcline to perf-ingest");
         }
         if self.options.header || self.options.header_only {
             let lines = header::lines(profile).into_iter().map(|line| format!("# {line}\n"));
@@ -168,11 +168,13 @@ impl SampleWriter for Script<'_> {
         if ending == Ending::End {
             let run = std::mem::take(&mut self.run);
             if run.has_merged_rows || profile.meta.stage != Stage::Raw {
-                stage::warn(
+                self.options.ui.warn(
                     "the samples were merged, so a line may stand for many; add up their periods",
                 );
             } else if run.is_out_of_order {
-                stage::warn("the samples are not in time order; add --time-order to perf-ingest");
+                self.options
+                    .ui
+                    .warn("the samples are not in time order; add --time-order to perf-ingest");
             }
         }
         Ok(out.flush()?)
