@@ -11,6 +11,7 @@
 
 use std::ops::RangeInclusive;
 
+use crate::keys;
 use crate::model::{
     BUILT_IN_PREFIX, Column, ColumnId, Id, Merge, Profile, Scope, Series, SeriesId,
 };
@@ -30,7 +31,7 @@ pub const WAITS_LACK_STACKS: &str = "wait-stacks";
 /// The unit of these events.
 pub const NANOSECONDS: &str = "nanoseconds";
 /// The built-in key that holds the start of a row's [`bucket`].
-pub const DURATION: &str = "duration";
+pub const DURATION: &str = keys::DURATION.name;
 /// The measure that holds the time that a call spent in the calls within it.
 pub const NESTED: &str = "perf._nested";
 
@@ -58,19 +59,12 @@ pub(crate) fn sample_count(series: &Series) -> fn(u64, u64) -> u64 {
 
 /// Declares the key [`DURATION`] and the measure `max`, and returns them.
 pub fn declare_columns(profile: &mut Profile) -> (ColumnId, ColumnId) {
-    let key = declare(profile, DURATION, "Duration", Scope::Row);
-    profile.set_numeric(key);
-    (key, Statistic::Max.declare(profile))
+    (profile.meta.declare(keys::DURATION.column()), Statistic::Max.declare(profile))
 }
 
 /// Declares the measure [`NESTED`].
 pub fn declare_nested(profile: &mut Profile) -> ColumnId {
     profile.meta.declare(Column::new(NESTED, "Nested", Scope::Measure(Merge::Sum)))
-}
-
-fn declare(profile: &mut Profile, name: &str, title: &str, scope: Scope) -> ColumnId {
-    let name = format!("{BUILT_IN_PREFIX}{name}");
-    profile.meta.declare(Column::new(name, title, scope).with_unit(NANOSECONDS))
 }
 
 /// The histogram bucket that holds a duration. A bucket is less than 2% wide, and 1, 2, 3 or 5
@@ -142,7 +136,9 @@ impl Statistic {
             Self::Percentile(_) => &name,
             Self::Max => "Max",
         };
-        declare(profile, &name, title, Scope::Measure(Merge::Max))
+        let column =
+            Column::new(format!("{BUILT_IN_PREFIX}{name}"), title, Scope::Measure(Merge::Max));
+        profile.meta.declare(column.with_unit(NANOSECONDS))
     }
 }
 

@@ -8,6 +8,7 @@
 //! |---|---|
 //! | [`model`] | profiles: rows, tables, columns and attachments |
 //! | [`report`] | sort keys, and the entries that rows add up to |
+//! | [`keys`] | the table of built-in keys, and what a name stands for |
 //! | [`stream`] | reading and writing profiles, whole or in batches |
 //! | [`engine`] | merging, adding up, filtering, ordering, comparing, and call graphs |
 //!
@@ -65,6 +66,7 @@ pub mod engine;
 mod error;
 pub mod events;
 pub mod index;
+pub mod keys;
 pub mod limits;
 pub mod listing;
 pub mod model;

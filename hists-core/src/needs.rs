@@ -12,8 +12,9 @@
 //! stage that cannot tell therefore states the need.
 
 use crate::durations::{DURATION, Statistic};
+use crate::keys::{self, Need};
 use crate::model::{BUILT_IN_PREFIX, Meta};
-use crate::report::{Field, Key};
+use crate::report::Field;
 
 /// What is known of a pipeline's profile before any of it is read.
 #[derive(Clone, Copy, Debug, Default)]
@@ -85,11 +86,6 @@ pub enum Addresses {
     All,
 }
 
-/// The columns that are known not to depend on a sample's callers.
-const COLUMNS_WITHOUT_STACKS: [&str; 7] =
-    ["state", "waker", "waker_tid", "span", "duration", "trace", "trace_fields"];
-const COLUMNS_OF_FUNCTIONS: [&str; 3] = ["caller", "symbol_size", "dso_size"];
-
 impl Needs {
     /// The needs of an output that may show anything, such as a stream for a script.
     pub fn of_whole_profile() -> Self {
@@ -108,33 +104,38 @@ impl Needs {
     /// stream has been read yet, so an unknown name is taken for a column.
     pub fn add_key(&mut self, name: &str) {
         self.add_field(name);
-        let meta = Meta::default();
-        match (Field::parse(name, &meta), source_key(name)) {
-            (Ok(Field::Key(key)), _) => {
-                self.stacks |= key == Key::Parent;
-                self.functions |= key == Key::Parent || key.is_of_location(&meta);
-                self.times |= matches!(key, Key::Cpu | Key::Time);
-                self.thread_ids |= matches!(key, Key::Pid | Key::Tid | Key::Tgid);
-                if key == Key::SymbolOffset {
-                    self.addresses = Addresses::All;
-                }
-            }
-            (Ok(_), _) => {}
-            (_, Some("func")) => self.innermost_functions = true,
-            (_, Some(_)) => self.source_lines = true,
-            (_, None) => {
-                let lower = name.to_lowercase();
-                self.stacks |= !COLUMNS_WITHOUT_STACKS.contains(&name);
-                self.source_lines |= ["srcline_from", "srcline_to"].contains(&name);
-                self.functions |= lower.starts_with(BUILT_IN_PREFIX)
-                    || COLUMNS_OF_FUNCTIONS.iter().any(|column| column.starts_with(&lower));
+        if let Some(key) = keys::known_in_advance(name) {
+            return self.add_all(key.needs);
+        }
+        if Field::parse(name, &Meta::default()).is_ok() {
+            return;
+        }
+        if let Some(key) = keys::candidates(name).next().filter(|key| key.is_named(name)) {
+            return self.add_all(key.needs);
+        }
+        keys::candidates(name).for_each(|key| self.add_all(key.needs));
+        // Nothing is known of a column that is not in the table of keys.
+        self.stacks = true;
+        self.functions |= name.starts_with(BUILT_IN_PREFIX);
+    }
+
+    fn add_all(&mut self, needs: &[Need]) {
+        for need in needs {
+            match need {
+                Need::Stacks => self.stacks = true,
+                Need::Functions => self.functions = true,
+                Need::Addresses => self.addresses = Addresses::All,
+                Need::Times => self.times = true,
+                Need::ThreadIds => self.thread_ids = true,
+                Need::SourceLines => self.source_lines = true,
+                Need::InnermostFunctions => self.innermost_functions = true,
             }
         }
     }
 
     /// Adds what it takes to show `name` beside an entry, or to order entries by it.
     pub fn add_field(&mut self, name: &str) {
-        if Field::parse(name, &Meta::default()).is_err() && source_key(name).is_none() {
+        if Field::parse(name, &Meta::default()).is_err() && keys::known_in_advance(name).is_none() {
             self.columns.push(name.to_owned());
         }
         self.durations |= [DURATION, "mean", "max"].contains(&name);
@@ -142,24 +143,6 @@ impl Needs {
             self.percentiles.extend(Statistic::percentile(name).ok());
         }
     }
-}
-
-/// The full name of the key that `name` stands for, if that is known without a stream.
-pub fn known_key(name: &str) -> Option<String> {
-    let meta = Meta::default();
-    match Field::parse(name, &meta) {
-        Ok(Field::Key(key)) => Some(key.name(&meta).to_owned()),
-        Ok(_) => None,
-        Err(_) => source_key(name).map(String::from),
-    }
-}
-
-/// The key that `name` abbreviates, of those that perf-ingest takes from debug information.
-fn source_key(name: &str) -> Option<&'static str> {
-    let name = name.to_lowercase();
-    ["srcline", "srcfile", "func"]
-        .into_iter()
-        .find(|key| !name.is_empty() && key.starts_with(&name))
 }
 
 /// The names in a list such as the argument of `--sort`, without a leading `+`.

@@ -6,7 +6,6 @@
 mod arguments;
 mod derive;
 mod durations;
-mod field_names;
 mod gather;
 mod intake;
 mod live;
@@ -18,7 +17,6 @@ mod planning;
 mod query;
 mod report_writer;
 mod rewrite;
-mod tracepoints;
 mod views;
 
 use std::path::Path;

@@ -2,12 +2,12 @@
 //! merged, and lose all other detail, as they arrive.
 
 use hists_core::Result;
+use hists_core::keys::{self, tracepoints};
 use hists_core::model::{Detail, Meta, Profile};
 use hists_core::needs::names_in;
 use hists_core::report::Key;
 
 use crate::options::Options;
-use crate::tracepoints;
 use crate::views::View;
 
 const MEMORY_KEYS: &str = "local_weight,mem,symbol,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,\
@@ -47,9 +47,8 @@ pub fn sorts_by_trace(options: &Options) -> bool {
 pub fn special_keys(options: &Options, profile: &Profile) -> Option<&'static str> {
     let of_memory = options.mem_mode.then_some(MEMORY_KEYS);
     let keys = View::of(options).map(View::keys).or(of_memory);
-    let is_by_trace = || sorts_by_trace(options) && tracepoints::are_all_events(profile);
-    keys.or_else(|| is_by_trace().then_some(tracepoints::TRACE))
-        .filter(|_| has_default_keys(options))
+    let is_by_trace = || sorts_by_trace(options) && tracepoints::are_all_events(&profile.meta);
+    keys.or_else(|| is_by_trace().then_some(keys::TRACE.name)).filter(|_| has_default_keys(options))
 }
 
 /// Every name for which the rows of a run may need a label.
@@ -57,7 +56,10 @@ pub fn label_names(options: &Options, profile: &Profile) -> Result<Vec<String>> 
     let of_view = View::of(options).map(|view| view.fields().to_vec());
     let defaults = || special_keys(options, profile).map(|keys| keys.split(',').collect());
     let implied = of_view.or_else(defaults).unwrap_or_default();
-    tracepoints::expand_all(key_names(options).chain(kept_names(options)).chain(implied), profile)
+    tracepoints::expand_all(
+        key_names(options).chain(kept_names(options)).chain(implied),
+        &profile.meta,
+    )
 }
 
 fn built_in_keys<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Key> {

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use hists_core::durations::Statistic;
+use hists_core::keys;
 use hists_core::needs::{Needs, Situation};
 use hists_core::stage::command_line::CommandLine;
 
 use crate::needs::{has_default_keys, kept_names, sort_names, sorts_by_trace};
 use crate::options::Options;
-use crate::tracepoints;
 use crate::views::View;
 
 impl Options {
@@ -44,7 +44,7 @@ impl Options {
         if situation.may_be_tracepoints && sorts_by_trace(self) {
             self.no_trace = needs.entries_by_function;
             if !self.no_trace && !needs.default_columns {
-                needs.add_key(tracepoints::TRACE);
+                needs.add_key(keys::TRACE.name);
             }
         }
         self.percentiles.append(&mut needs.percentiles);

@@ -1,28 +1,29 @@
 //! Builds the engine's query from the options, once the stream's columns and names are known.
 
 use hists_core::engine::filtered;
+use hists_core::keys::tracepoints::expand_all;
+use hists_core::keys::{find_column, parse_key_of_rows};
 use hists_core::model::{Amount, Id, Profile};
 use hists_core::report::{Children, Grouping, Key, Mode, Query, Selection};
 use hists_core::{Error, Result};
 
 use crate::arguments::condition::Condition;
 use crate::arguments::name_list;
-use crate::field_names::key;
 use crate::intake::Findings;
 use crate::options::Options;
-use crate::tracepoints::expand_all;
 use crate::views::View;
 use crate::{mode, needs};
 
 /// Builds the query, and adds any warnings to `findings`.
 pub fn build(options: &Options, profile: &Profile, findings: &mut Findings) -> Result<Query> {
     let meta = &profile.meta;
-    let kept = expand_all(needs::kept_names(options), profile)?;
-    for kept in kept.iter().filter(|name| meta.find_column(name).is_none()) {
-        key(kept, profile)?;
+    let kept = expand_all(needs::kept_names(options), meta)?;
+    for kept in kept.iter().filter(|name| find_column(name, meta).is_none()) {
+        parse_key_of_rows(kept, meta)?;
     }
-    let named = expand_all(needs::sort_names(options), profile)?;
-    let named = named.iter().map(|name| key(name, profile)).collect::<Result<Vec<_>>>()?;
+    let named = expand_all(needs::sort_names(options), meta)?;
+    let named =
+        named.iter().map(|name| parse_key_of_rows(name, meta)).collect::<Result<Vec<_>>>()?;
     let (mode, warning) = mode::choose(options, profile, &named)?;
     findings.warnings.extend(warning);
     let adds = needs::has_default_keys(options);
@@ -55,8 +56,8 @@ fn children(options: &Options, profile: &Profile, mode: Mode, keys: &[Key]) -> R
     let has_stacks = mode == Mode::Samples && meta.series.iter().any(|series| series.call_stacks);
     // These keys and views describe only the sampled frame. With Children, `main` would be listed
     // beside the caller or the address of every function sampled beneath it.
-    let has = |name| meta.built_in_column(name).is_some_and(|it| keys.contains(&Key::Column(it)));
-    let is_of_self = has("caller") || has("addr") || View::of(options).is_some();
+    let mut built_in = keys.iter().filter_map(|key| key.definition(meta));
+    let is_of_self = built_in.any(|key| key.is_of_self) || View::of(options).is_some();
     Ok(match (has_stacks, options.children) {
         (true, true) if profile.meta.omitted.callees => {
             return Err(Error::usage(
@@ -77,8 +78,9 @@ fn default_keys(options: &Options, profile: &Profile, mode: Mode) -> Result<Vec<
     let meta = &profile.meta;
     let special =
         needs::special_keys(options, profile).into_iter().flat_map(|keys| keys.split(','));
-    let special = expand_all(special, profile)?;
-    let special = Vec::from_iter(special.iter().filter_map(|name| key(name, profile).ok()));
+    let special = expand_all(special, meta)?;
+    let special =
+        Vec::from_iter(special.iter().filter_map(|name| parse_key_of_rows(name, meta).ok()));
     Ok(match mode {
         _ if !special.is_empty() => special,
         Mode::Branches => {
@@ -115,7 +117,7 @@ fn selections(options: &Options, profile: &Profile, findings: &Findings) -> Resu
 }
 
 fn selection(condition: &Condition, profile: &Profile, findings: &Findings) -> Result<Selection> {
-    let key = key(&condition.name, profile)?;
+    let key = parse_key_of_rows(&condition.name, &profile.meta)?;
     if !condition.is_equality() {
         return Err(Error::usage(format!(
             "`{}` is a key, not a measure; compare it with =",

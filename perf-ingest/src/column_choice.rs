@@ -1,30 +1,19 @@
 //! `--columns`: which of the samples' optional columns are made.
 
-use hists_core::model::BUILT_IN_PREFIX;
+use hists_core::keys::{self, KeyDefinition, Origin};
 
 /// The names in `--columns`, which may be abbreviated as for `perf-collapse`. `None` means `all`.
 #[derive(Clone, Debug, Default)]
 pub struct ColumnChoice(pub Option<Vec<String>>);
 
 impl ColumnChoice {
-    /// Whether any name may mean `column`. Making a column that was not meant only costs time.
-    pub fn wants(&self, column: &str) -> bool {
-        let short = column.strip_prefix(BUILT_IN_PREFIX).unwrap_or(column);
-        // `weight` is `local_weight` times the samples.
-        let totalled = short.strip_prefix("local_").unwrap_or(short);
-        let stands_for_it = |name: &str| {
-            let lower = name.to_lowercase().replace("retire_lat", "p_stage_cyc");
-            let ends_it = column
-                .strip_suffix(name)
-                .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-            ends_it || short.starts_with(&lower) || totalled.starts_with(&lower)
-        };
-        self.has_all() || self.names().any(stands_for_it)
-    }
-
-    /// Like [`wants`](Self::wants), but without abbreviations, for a column that is costly to make.
-    pub fn wants_in_full(&self, column: &str) -> bool {
-        self.has_all() || self.has(column)
+    /// Whether to make the key's column. Making one that a name did not mean only costs time.
+    pub fn wants(&self, key: &KeyDefinition) -> bool {
+        let may_mean_it = |name| keys::candidates(name).any(|meant| meant.stored_as() == key);
+        match key.origin {
+            Origin::RecordingIfNamed => self.has(key),
+            _ => self.has_all() || self.names().any(may_mean_it),
+        }
     }
 
     /// Whether any column may be wanted.
@@ -32,10 +21,9 @@ impl ColumnChoice {
         self.0.is_none() || self.names().next().is_some()
     }
 
-    /// Whether a built-in column is named in full. The columns that `all` leaves out are made only
-    /// then.
-    pub fn has(&self, column: &str) -> bool {
-        self.names().any(|name| name.strip_prefix(BUILT_IN_PREFIX).unwrap_or(name) == column)
+    /// Whether the key is named in full.
+    pub fn has(&self, key: &KeyDefinition) -> bool {
+        self.names().any(|name| key.is_named(name))
     }
 
     pub fn has_all(&self) -> bool {
@@ -54,14 +42,14 @@ mod tests {
     #[test]
     fn names_are_spelled_as_keys() {
         let choice = ColumnChoice(Some(
-            ["Dcache", "ins_lat", "count", "addr", ""].map(String::from).to_vec(),
+            ["Dcache", "retire_lat", "perf.addr", "sock", ""].map(String::from).to_vec(),
         ));
-        for wanted in ["dcacheline", "local_ins_lat", "sys_enter_write.count", "perf.addr"] {
-            assert!(choice.wants(wanted), "{wanted}");
+        for wanted in [keys::DCACHELINE, keys::LOCAL_P_STAGE_CYC, keys::ADDR] {
+            assert!(choice.wants(wanted), "{}", wanted.name);
         }
-        for unwanted in ["mem", "local_weight", "sys_enter_write.recount", "symbol_daddr"] {
-            assert!(!choice.wants(unwanted), "{unwanted}");
+        for unwanted in [keys::MEM, keys::LOCAL_WEIGHT, keys::SOCKET, keys::SYMBOL_DADDR] {
+            assert!(!choice.wants(unwanted), "{}", unwanted.name);
         }
-        assert!(ColumnChoice(None).wants("mem"));
+        assert!(ColumnChoice(None).wants(keys::MEM) && !ColumnChoice(None).wants(keys::ADDR));
     }
 }

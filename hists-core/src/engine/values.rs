@@ -4,6 +4,7 @@ use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::weigher::whole_label;
+use crate::keys::{self, KeyDefinition};
 use crate::model::*;
 use crate::report::{Key, Query, Value};
 use crate::{Error, Result};
@@ -16,11 +17,11 @@ pub const BRANCH_END: &str = "perf.branch_end";
 
 /// Keys whose value for a branch is a label of one of its ends: the key, the label's column, and
 /// whether the end is the branch's source.
-const OF_BRANCH_ENDS: [(&str, &str, bool); 4] = [
-    ("srcline_from", "srcline", true),
-    ("srcline_to", "srcline", false),
-    ("addr_from", BRANCH_END, true),
-    ("addr_to", BRANCH_END, false),
+const OF_BRANCH_ENDS: [(&KeyDefinition, &str, bool); 4] = [
+    (keys::SRCLINE_FROM, keys::SRCLINE.name, true),
+    (keys::SRCLINE_TO, keys::SRCLINE.name, false),
+    (keys::ADDR_FROM, BRANCH_END, true),
+    (keys::ADDR_TO, BRANCH_END, false),
 ];
 
 pub(super) struct Values<'a> {
@@ -55,11 +56,8 @@ impl<'a> Values<'a> {
         let needs_parents =
             query.exclude_other || selects_parent || query.keys.contains(&Key::Parent);
         let by_name = !profile.meta.is_one_recording();
-        let of_branch_ends = OF_BRANCH_ENDS.iter().filter_map(|&(name, label, is_source)| {
-            Some((
-                profile.meta.built_in_column(name)?,
-                (profile.meta.column_named(label)?, is_source),
-            ))
+        let of_branch_ends = OF_BRANCH_ENDS.iter().filter_map(|&(key, label, is_source)| {
+            Some((key.find(&profile.meta)?, (profile.meta.column_named(label)?, is_source)))
         });
         Ok(Self {
             of_branch_ends: of_branch_ends.collect(),

@@ -99,4 +99,6 @@ typed_ids! {
     /// Names a [`Column`](super::Column).
     #[derive(serde::Serialize, serde::Deserialize)]
     ColumnId;
+    /// A position in [`Fields::declared`](crate::stream::Fields::declared).
+    FieldId;
 }

@@ -66,21 +66,6 @@ impl Meta {
         self.columns.iter().position(is_it).map(ColumnId::at)
     }
 
-    /// Resolves a name that a user typed: to the column with exactly that name, else to the
-    /// built-in key's column, else to the only column called `EVENT.name`.
-    pub fn find_column(&self, name: &str) -> Option<ColumnId> {
-        self.column_named(name).or_else(|| self.built_in_column(name)).or_else(|| {
-            let ends_so = |id: &ColumnId| {
-                self.columns[id.index()]
-                    .name
-                    .strip_suffix(name)
-                    .is_some_and(|rest| rest.ends_with('.'))
-            };
-            let mut fitting = (0..self.columns.len()).map(ColumnId::at).filter(ends_so);
-            fitting.next().filter(|_| fitting.next().is_none())
-        })
-    }
-
     /// The id of the column with this one's name. It is added if there is none. An earlier
     /// declaration that has no numeric type or no unit takes them from this one.
     pub fn declare(&mut self, column: Column) -> ColumnId {

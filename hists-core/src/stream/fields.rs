@@ -5,12 +5,8 @@
 //! of raw rows, and are dropped with it. `perf-collapse` turns into labels only the fields that its
 //! options need.
 
-use crate::model::{Column, Datum, Id, Label, Profile, Rows, typed_ids};
-
-typed_ids! {
-    /// A position in [`Fields::declared`].
-    FieldId;
-}
+pub use crate::model::FieldId;
+use crate::model::{Column, Datum, Id, Label, Profile, Rows};
 
 /// One value as [`Fields`] stores it. [`Fields::datum`] gives its content.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

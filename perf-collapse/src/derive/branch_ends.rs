@@ -3,29 +3,21 @@
 //! here.
 
 use hists_core::engine::BRANCH_END;
+use hists_core::keys;
 use hists_core::model::{Column, ColumnId, Location, Profile, Scope, SymbolId, Tables};
 use hists_core::report::{Mode, Query};
 use hists_core::ui::Ui;
 
-use super::key::{DerivedKey, label_locations};
+use super::labels::label_locations;
 
-const SCOPE: Scope = Scope::Row;
-
-pub const KEYS: [DerivedKey; 4] = [
-    DerivedKey { name: "srcline_from", title: "From Source:Line", scope: SCOPE, fill: lines },
-    DerivedKey { name: "srcline_to", title: "To Source:Line", scope: SCOPE, fill: lines },
-    DerivedKey { name: "addr_from", title: "Source Address", scope: SCOPE, fill: addresses },
-    DerivedKey { name: "addr_to", title: "Target Address", scope: SCOPE, fill: addresses },
-];
-
-fn lines(profile: &mut Profile, _: ColumnId, query: &Query, ui: &Ui) {
+pub fn lines(profile: &mut Profile, _: ColumnId, query: &Query, ui: &Ui) {
     warn_without_branches(query, ui);
-    if profile.meta.column_named("srcline").is_none() {
+    if keys::SRCLINE.find(&profile.meta).is_none() {
         ui.warn("the source lines of branches need perf-ingest --srcline");
     }
 }
 
-fn addresses(profile: &mut Profile, _: ColumnId, query: &Query, ui: &Ui) {
+pub fn addresses(profile: &mut Profile, _: ColumnId, query: &Query, ui: &Ui) {
     warn_without_branches(query, ui);
     let column = profile.meta.declare(Column::new(BRANCH_END, "Address", Scope::Location));
     label_locations(&mut profile.tables, column, |_, location| *location, address);

@@ -1,15 +1,13 @@
 //! The key `caller`: the function that called the sampled one.
 
-use hists_core::model::{ColumnId, LocationId, Profile, Row, Scope, SymbolId, Tables};
+use hists_core::model::{ColumnId, LocationId, Profile, Row, SymbolId, Tables};
 use hists_core::report::Query;
 use hists_core::ui::Ui;
 use rustc_hash::FxHashMap;
 
-use super::key::{DerivedKey, relabelled};
+use super::labels::relabelled;
 
-pub const KEY: DerivedKey = DerivedKey { name: "caller", title: "Caller", scope: Scope::Row, fill };
-
-fn fill(profile: &mut Profile, column: ColumnId, _: &Query, _: &Ui) {
+pub fn fill(profile: &mut Profile, column: ColumnId, _: &Query, _: &Ui) {
     let Profile { meta, tables, rows, .. } = profile;
     let mut known = FxHashMap::default();
     for row in &mut rows.rows {

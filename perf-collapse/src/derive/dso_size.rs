@@ -1,16 +1,12 @@
 //! The key `dso_size`: how many bytes of the object were mapped as code.
 
-use hists_core::model::{ColumnId, Id, Object, ObjectId, ObjectKind, Profile, Scope};
+use hists_core::model::{ColumnId, Id, Object, ObjectId, ObjectKind, Profile};
 use hists_core::report::Query;
 use hists_core::ui::Ui;
 
-use super::key::{DerivedKey, label_locations};
+use super::labels::label_locations;
 
-pub const KEY: DerivedKey =
-    DerivedKey { name: "dso_size", title: "DSO size", scope: Scope::Location, fill };
-
-fn fill(profile: &mut Profile, column: ColumnId, _: &Query, ui: &Ui) {
-    profile.set_numeric(column);
+pub fn fill(profile: &mut Profile, column: ColumnId, _: &Query, ui: &Ui) {
     if profile.tables.mapped_sizes.is_empty() {
         ui.warn("the key `dso_size` needs perf-ingest --columns dso_size");
     }

@@ -1,21 +1,19 @@
 //! The key `event`, which ranks all events in one table.
 
 use hists_core::durations::NANOSECONDS;
-use hists_core::model::{ColumnId, Id, Profile, Scope, Series, SeriesId};
+use hists_core::model::{ColumnId, Id, Profile, Series, SeriesId};
 use hists_core::report::{Key, Mode, Query};
 use hists_core::ui::Ui;
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, keys};
 use rustc_hash::FxHashMap;
 
-use super::key::{DerivedKey, relabelled};
-
-pub const KEY: DerivedKey = DerivedKey { name: "event", title: "Event", scope: Scope::Row, fill };
+use super::labels::relabelled;
 
 const ALL_EVENTS: &str = "all events";
 /// Name prefixes of the events whose periods are nanoseconds, although recordings do not say so.
 const TIMED_EVENTS: [&str; 4] = ["cpu-clock", "task-clock", "offcpu-time", "sched:sched_stat_"];
 
-fn fill(profile: &mut Profile, column: ColumnId, _: &Query, _: &Ui) {
+pub fn fill(profile: &mut Profile, column: ColumnId, _: &Query, _: &Ui) {
     let Profile { meta, tables, rows, .. } = profile;
     let mut known = FxHashMap::default();
     for row in &mut rows.rows {
@@ -32,8 +30,7 @@ fn fill(profile: &mut Profile, column: ColumnId, _: &Query, _: &Ui) {
 /// If `event` is a key, joins all series into one or, in a diff, into one for each side.
 pub fn join_if_key(profile: &mut Profile, query: &Query) -> Result<()> {
     let meta = &profile.meta;
-    let is_key =
-        meta.built_in_column(KEY.name).is_some_and(|it| query.keys.contains(&Key::Column(it)));
+    let is_key = keys::EVENT.find(meta).is_some_and(|it| query.keys.contains(&Key::Column(it)));
     if !is_key || meta.series.len() <= meta.sides.len().max(1) {
         return Ok(());
     }

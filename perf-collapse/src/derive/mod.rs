@@ -4,56 +4,53 @@ mod branch_ends;
 mod caller;
 mod dso_size;
 mod event;
-mod key;
+mod labels;
 mod symbol_size;
 
 use hists_core::Result;
-use hists_core::model::{BUILT_IN_PREFIX, Column, ColumnId, Meta, Profile};
-use hists_core::report::{Key, Query};
+use hists_core::keys::{self, KeyDefinition, Meaning};
+use hists_core::model::{ColumnId, Meta, Profile};
+use hists_core::report::Query;
 use hists_core::ui::Ui;
 
-use self::key::DerivedKey;
+/// Gives rows or locations their labels in a column.
+type Fill = fn(&mut Profile, ColumnId, &Query, &Ui);
 
-const KEYS: [DerivedKey; 4] = [caller::KEY, event::KEY, symbol_size::KEY, dso_size::KEY];
+/// The function of each key that the table of keys marks as derived.
+const FUNCTIONS: &[(&KeyDefinition, Fill)] = &[
+    (keys::CALLER, caller::fill),
+    (keys::EVENT, event::fill),
+    (keys::SYMBOL_SIZE, symbol_size::fill),
+    (keys::DSO_SIZE, dso_size::fill),
+    (keys::SRCLINE_FROM, branch_ends::lines),
+    (keys::SRCLINE_TO, branch_ends::lines),
+    (keys::ADDR_FROM, branch_ends::addresses),
+    (keys::ADDR_TO, branch_ends::addresses),
+];
 
-fn all() -> impl Iterator<Item = &'static DerivedKey> {
-    KEYS.iter().chain(&branch_ends::KEYS)
-}
-
-/// Whether `name` is the unabbreviated name of a derived key.
-pub fn has_key(name: &str) -> bool {
-    all().any(|key| key.name == name.strip_prefix(BUILT_IN_PREFIX).unwrap_or(name))
-}
-
-/// The derived key that `name` stands for. A user's column of that name takes precedence, and so
-/// does any other key that `name` abbreviates.
-fn named(name: &str, meta: &Meta) -> Option<&'static DerivedKey> {
-    if let Some(reserved) = name.strip_prefix(BUILT_IN_PREFIX) {
-        return all().find(|key| key.name == reserved);
-    }
-    // `srcline` and `addr` are not short for the keys of branches.
-    let abbreviated = || KEYS.iter().find(|key| key.name.starts_with(&name.to_lowercase()));
-    let key = all().find(|key| key.name == name).or_else(abbreviated)?;
-    let is_taken = match Key::parse(name, meta) {
-        Ok(Key::Column(column)) if meta.built_in_column(key.name) == Some(column) => false,
-        other => meta.column_named(name).is_some() || other.is_ok() && key.name != name,
+/// The derived key that `name` stands for. It is computed again even if the input has its column,
+/// because this stage may change the stacks and names that it was derived from.
+fn named(name: &str, meta: &Meta) -> Option<(&'static KeyDefinition, Fill)> {
+    let key = match keys::resolve(name, meta, &[])? {
+        Meaning::Key(key) => key.definition(meta)?,
+        Meaning::Absent(key) => key,
+        _ => return None,
     };
-    (!is_taken).then_some(key)
+    FUNCTIONS.iter().copied().find(|&(derived, _)| derived == key)
 }
 
 /// The derived keys that the options name, with their columns.
-pub struct Derived(Vec<(&'static DerivedKey, ColumnId)>);
+pub struct Derived(Vec<(Fill, ColumnId)>);
 
 impl Derived {
     /// Declares a column for each derived key among `names`, so that a query can refer to it.
     pub fn declare<'a>(names: impl Iterator<Item = &'a str>, meta: &mut Meta) -> Self {
         let mut keys = Vec::new();
         for name in names {
-            let Some(key) = named(name, meta) else { continue };
-            let name = format!("{BUILT_IN_PREFIX}{}", key.name);
-            let column = meta.declare(Column::new(name, key.title, key.scope));
+            let Some((key, fill)) = named(name, meta) else { continue };
+            let column = meta.declare(key.column());
             if keys.iter().all(|&(_, known)| known != column) {
-                keys.push((key, column));
+                keys.push((fill, column));
             }
         }
         Self(keys)
@@ -65,9 +62,21 @@ impl Derived {
 
     /// Computes the keys' labels. Call it after every step that changes names, stacks or locations.
     pub fn fill(&self, profile: &mut Profile, query: &Query, ui: &Ui) -> Result<()> {
-        for &(key, column) in &self.0 {
-            (key.fill)(profile, column, query, ui);
+        for &(fill, column) in &self.0 {
+            fill(profile, column, query, ui);
         }
         event::join_if_key(profile, query)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_derived_key_has_a_function() {
+        for key in keys::ALL.iter().filter(|key| key.origin == keys::Origin::Derived) {
+            assert!(named(key.name, &Meta::default()).is_some(), "{}", key.name);
+        }
     }
 }

@@ -1,16 +1,12 @@
 //! The key `symbol_size`: the length of the function in bytes.
 
-use hists_core::model::{ColumnId, Location, Profile, Scope, SymbolId, Tables};
+use hists_core::model::{ColumnId, Location, Profile, SymbolId, Tables};
 use hists_core::report::Query;
 use hists_core::ui::Ui;
 
-use super::key::{DerivedKey, label_locations};
+use super::labels::label_locations;
 
-pub const KEY: DerivedKey =
-    DerivedKey { name: "symbol_size", title: "Symbol size", scope: Scope::Location, fill };
-
-fn fill(profile: &mut Profile, column: ColumnId, _: &Query, _: &Ui) {
-    profile.set_numeric(column);
+pub fn fill(profile: &mut Profile, column: ColumnId, _: &Query, _: &Ui) {
     let size = |tables: &Tables, location: &Location| {
         (location.symbol != SymbolId::NONE).then(|| tables.symbols[location.symbol].size)
     };

@@ -7,13 +7,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hists_core::Result;
+use hists_core::keys::FieldColumn;
 use hists_core::model::{
     Amount, Column, Datum, Id, Label, LabelsId, Profile, StrId, Table, ValueType,
 };
 use hists_core::stream::{Fields, Sample};
 
 use super::sample::field_column;
-use crate::field_names::FieldColumn;
 use crate::needs;
 use crate::options::Options;
 

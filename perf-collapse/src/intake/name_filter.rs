@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use hists_core::keys;
 use hists_core::model::{Amount, ColumnId, Id, LocationId, Profile, Scope, Tables};
 use hists_core::report::Key;
 use hists_core::stream::{FieldId, Fields, Sample};
@@ -143,7 +144,7 @@ impl<'a> NameFilter<'a> {
 impl KeySource {
     fn named(name: &str, profile: &Profile, fields: &Fields) -> Result<Self> {
         let meta = &profile.meta;
-        if let Some(column) = meta.find_column(name) {
+        if let Some(column) = keys::find_column(name, meta) {
             let is_measure = matches!(meta.columns[column.index()].scope, Scope::Measure(_));
             return Ok(if is_measure { Self::Number } else { Self::Label(column) });
         }
@@ -154,7 +155,7 @@ impl KeySource {
             Ok(_) => {
                 return Err(Error::usage(format!("single samples cannot be filtered by `{name}`")));
             }
-            Err(_) if name == "event" => Self::Event,
+            Err(_) if name == keys::EVENT.name => Self::Event,
             Err(_) => field_column(name, profile, fields)
                 .map_or(Self::Undeclared, |it| Self::Fields(it.fields)),
         })

@@ -2,33 +2,21 @@
 
 use hists_core::Error;
 use hists_core::durations::{DURATION, Statistic};
-use hists_core::model::{BUILT_IN_PREFIX, Id, Meta, Profile};
-use hists_core::report::Key;
+use hists_core::keys::{self, FieldColumn, Meaning, find_column};
+use hists_core::model::{Id, Meta, Profile};
 use hists_core::stream::{ColumnReader, Fields};
-
-use crate::field_names::{self, FieldColumn};
-use crate::{derive, tracepoints};
 
 /// The fields that `name` stands for, unless it names a key or a column, which take precedence.
 pub fn field_column(name: &str, profile: &Profile, fields: &Fields) -> Option<FieldColumn> {
-    let meta = &profile.meta;
-    let is_taken = || {
-        meta.find_column(name).is_some() || Key::parse(name, meta).is_ok() || derive::has_key(name)
-    };
-    if fields.declared().is_empty() || is_taken() {
-        return None;
+    match keys::resolve(name, &profile.meta, fields.declared())? {
+        Meaning::Fields(column) => Some(column),
+        _ => None,
     }
-    field_names::resolve(name, fields.declared()).or_else(|| {
-        let mut column =
-            field_names::resolve(&tracepoints::full_name(name, profile)?, fields.declared())?;
-        column.declaration.name = format!("{BUILT_IN_PREFIX}{name}");
-        Some(column)
-    })
 }
 
 /// The error for an `option` that needs a measure of each sample but is given merged rows.
 pub fn merged_measure(option: &str, name: &str, meta: &Meta) -> Error {
-    let statistic = meta.find_column(name).and_then(|id| Statistic::of(&meta.columns[id.index()]));
+    let statistic = find_column(name, meta).and_then(|id| Statistic::of(&meta.columns[id.index()]));
     let other_way = match statistic {
         Some(_) => format!("use the key `{DURATION}`"),
         None => format!("declare `{name}` as a numeric key"),
@@ -41,7 +29,7 @@ pub fn merged_measure(option: &str, name: &str, meta: &Meta) -> Error {
 
 /// The reader of the column or the fields that `name` stands for, and the unit of their numbers.
 pub fn reader(name: &str, profile: &Profile, fields: &Fields) -> (ColumnReader, Option<String>) {
-    if let Some(column) = profile.meta.find_column(name) {
+    if let Some(column) = find_column(name, &profile.meta) {
         let unit = profile.column_unit(column).map(String::from);
         return (ColumnReader::new(profile, Some(column), fields, []), unit);
     }

@@ -2,10 +2,9 @@
 
 use hists_core::model::{Id, Merge, Profile, Scope, SeriesId, Stage};
 use hists_core::stream::{ColumnReader, Fields, Sample};
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, keys};
 
 use super::sample;
-use crate::field_names;
 
 /// `--weight samples` makes each sample cost 1, unless a column has that name.
 const SAMPLES: &str = "samples";
@@ -90,8 +89,8 @@ impl<'a> Reweigher<'a> {
     }
 
     pub fn warnings(&self, merged: &Profile) -> Result<Vec<String>> {
-        if self.unit.is_none() && merged.meta.find_column(self.name).is_none() {
-            field_names::key(self.name, merged)?;
+        if self.unit.is_none() && keys::find_column(self.name, &merged.meta).is_none() {
+            keys::parse_key_of_rows(self.name, &merged.meta)?;
             return Err(self.not_a_number());
         }
         let name = self.name;

@@ -4,13 +4,14 @@
 //! `-F period,sym` thus becomes `perf-collapse --sort=symbol | perf-sort --order-by=period,sym |
 //! perf-render --fields=period,sym`. A key to group or order by also becomes a key of the entries.
 
+use hists_core::keys::{self, KeyDefinition, known_in_advance};
 use hists_core::model::Meta;
-use hists_core::needs::{known_key, names_in};
+use hists_core::needs::names_in;
 use hists_core::report::Field;
 
 use super::Plan;
 
-const DEFAULT_KEYS: [&str; 3] = ["comm", "dso", "symbol"];
+const DEFAULT_KEYS: [&KeyDefinition; 3] = [keys::COMM, keys::DSO, keys::SYMBOL];
 
 /// The argument of `-F` or `--sort`.
 struct NameList {
@@ -44,7 +45,7 @@ pub fn share_between_stages(plan: &mut Plan) {
 
 /// Gives perf-collapse every key that is sorted, shown, grouped or ordered by, and no number.
 fn choose_keys(plan: &mut Plan, sort: &NameList, fields: &NameList) {
-    let shown = Vec::from_iter(fields.names.iter().filter_map(|name| known_key(name)));
+    let shown = Vec::from_iter(fields.names.iter().filter_map(|name| known_in_advance(name)));
     // An unknown name may be a key, which perf-render then has to find among the default keys.
     let replaces_keys =
         !fields.adds && !shown.is_empty() && fields.names.iter().all(|it| is_known(it));
@@ -53,11 +54,11 @@ fn choose_keys(plan: &mut Plan, sort: &NameList, fields: &NameList) {
         adds: sort.adds && !(sort.names.is_empty() && replaces_keys),
     };
     let steps = plan.sort.group_by.iter().chain(&plan.sort.order_by);
-    let arranging = steps.filter_map(|step| known_key(step.split(':').next()?.trim()));
+    let arranging = steps.filter_map(|step| known_in_advance(step.split(':').next()?.trim()));
     for key in shown.into_iter().chain(arranging) {
-        let is_default = keys.adds && DEFAULT_KEYS.contains(&&*key) && !has_other_defaults(plan);
-        if !is_default && !keys.names.iter().any(|name| known_key(name).as_ref() == Some(&key)) {
-            keys.names.push(key);
+        let is_default = keys.adds && DEFAULT_KEYS.contains(&key) && !has_other_defaults(plan);
+        if !is_default && !keys.names.iter().any(|name| known_in_advance(name) == Some(key)) {
+            keys.names.push(key.name.into());
         }
     }
     if keys.names != sort.names {
@@ -90,5 +91,5 @@ fn number(name: &str) -> Option<Field> {
 }
 
 fn is_known(name: &str) -> bool {
-    number(name).is_some() || known_key(name).is_some()
+    number(name).is_some() || known_in_advance(name).is_some()
 }

@@ -1,6 +1,7 @@
 //! From intervals to rows. A row's time is its interval's start, and its period the length.
 
 use hists_core::durations::{self, bucket};
+use hists_core::keys;
 use hists_core::model::*;
 use hists_core::stream::{Batch, FieldId, Fields};
 use rustc_hash::FxHashMap;
@@ -72,16 +73,15 @@ impl RowMaker {
         let meta = &mut profile.meta;
         let mut used = meta.series.iter().zip(&plan.roles);
         let call_stacks = used.any(|(series, role)| series.call_stacks && role.has_site());
-        let mut key = |name: &str, title: &str| meta.declare(Column::new(name, title, Scope::Row));
         let event = match self.mode {
             TimeMode::Wall { .. } => {
-                (self.subject, self.waker) = (key("state", "State"), key("waker", "Waker"));
-                let waker_tid = Column::new("waker_tid", "Waker Tid", Scope::Row);
-                self.waker_tid = fields.declare(waker_tid.with_type(ValueType::Signed));
+                self.subject = meta.declare(keys::STATE.column());
+                self.waker = meta.declare(keys::WAKER.column());
+                self.waker_tid = fields.declare(keys::WAKER_TID.column());
                 durations::WALL
             }
             TimeMode::Spans => {
-                self.subject = key("span", "Span");
+                self.subject = meta.declare(keys::SPAN.column());
                 durations::SPANS
             }
         };

@@ -1,5 +1,6 @@
 //! The key columns and measures of a sample. Each is declared when a sample first has it.
 
+use hists_core::keys::{self, KeyDefinition};
 use hists_core::model::*;
 use hists_core::stream::{FieldId, Fields};
 use rustc_hash::FxHashMap;
@@ -10,28 +11,25 @@ use super::flags;
 use crate::column_choice::ColumnChoice;
 use crate::format::{Attribute, Field, Sample};
 
-/// A column's name and title.
-type NameAndTitle = (&'static str, &'static str);
 type Describe = fn(DataSource) -> String;
 
-const ACCESS: [(NameAndTitle, Describe); 5] = [
-    (("mem", "Memory access"), DataSource::level),
-    (("snoop", "Snoop"), DataSource::snoop),
-    (("tlb", "TLB access"), DataSource::tlb),
-    (("locked", "Locked"), DataSource::locked),
-    (("blocked", "Blocked"), DataSource::blocked),
+const ACCESS: [(&KeyDefinition, Describe); 5] = [
+    (keys::MEM, DataSource::level),
+    (keys::SNOOP, DataSource::snoop),
+    (keys::TLB, DataSource::tlb),
+    (keys::LOCKED, DataSource::locked),
+    (keys::BLOCKED, DataSource::blocked),
 ];
-const WEIGHTS: [NameAndTitle; 3] =
-    [("weight1", "Weight1"), ("weight2", "Weight2"), ("weight3", "Weight3")];
+const LATENCIES: [&KeyDefinition; 3] =
+    [keys::LOCAL_WEIGHT, keys::LOCAL_INS_LAT, keys::LOCAL_P_STAGE_CYC];
+const WEIGHTS: [&KeyDefinition; 3] = [keys::WEIGHT1, keys::WEIGHT2, keys::WEIGHT3];
 
-const DATA_OBJECT: NameAndTitle = ("dso_daddr", "Data Object");
 /// The columns of [`DataAccess::address`] and [`DataAccess::line`].
-const ADDRESSES: [NameAndTitle; 2] =
-    [("symbol_daddr", "Data Symbol"), ("dcacheline", "Data Cacheline")];
+const ADDRESSES: [&KeyDefinition; 2] = [keys::SYMBOL_DADDR, keys::DCACHELINE];
 
 /// Whether any column needs the [`data_addresses`] of samples to be looked up.
 pub fn wants_data(choice: &ColumnChoice) -> bool {
-    ADDRESSES.iter().chain([&DATA_OBJECT]).any(|(name, _)| choice.wants(name))
+    ADDRESSES.iter().chain([&keys::DSO_DADDR]).any(|key| choice.wants(key))
 }
 
 /// Whether a sample has anything for [`Columns`].
@@ -143,19 +141,15 @@ impl Columns {
         }
         if let Some(data) = data {
             let object = profile.tables.object_name(data.object).to_owned();
-            self.add(DATA_OBJECT, &object, profile);
+            self.add(keys::DSO_DADDR, &object, profile);
         }
         if attribute.has(Field::Transaction) {
-            self.add(
-                ("transaction", "Transaction"),
-                &flags::transaction(sample.transaction),
-                profile,
-            );
+            self.add(keys::TRANSACTION, &flags::transaction(sample.transaction), profile);
         }
         if attribute.has(Field::Cgroup) {
             let unnamed = if sample.cgroup == 0 { "N/A" } else { "unknown" };
             let path = cgroups.get(&sample.cgroup).map_or(unnamed, String::as_str);
-            self.add(("cgroup", "Cgroup"), path, profile);
+            self.add(keys::CGROUP, path, profile);
         }
         self.labels.sort_unstable();
         profile.tables.labels.intern_ref(self.labels.as_slice())
@@ -169,8 +163,7 @@ impl Columns {
         meta: &mut Meta,
     ) -> impl Iterator<Item = (ColumnId, Amount)> + Clone + use<> {
         if self.weights.is_none() && has_weight(attribute) {
-            let scope = Scope::Measure(Merge::Sum);
-            self.weights = Some(WEIGHTS.map(|heading| self.id(heading, scope, meta)));
+            self.weights = Some(WEIGHTS.map(|key| self.id(key, meta)));
         }
         let columns = self.weights.filter(|_| has_weight(attribute)).unwrap_or_default();
         let all = columns.into_iter().zip(weights(attribute, sample));
@@ -186,10 +179,8 @@ impl Columns {
         fields: &mut Fields,
         tables: &Tables,
     ) {
-        let declare = |(name, title): NameAndTitle| {
-            let column = Column::new(name, title, Scope::Row).with_type(ValueType::Address);
-            self.choice.wants(name).then(|| fields.declare(column))
-        };
+        let declare =
+            |key: &KeyDefinition| self.choice.wants(key).then(|| fields.declare(key.column()));
         let ids = *self.addresses.get_or_insert_with(|| ADDRESSES.map(declare));
         for (id, address) in ids.into_iter().zip([data.address, data.line]) {
             if let Some(id) = id {
@@ -203,47 +194,38 @@ impl Columns {
             return self.labels.extend(known);
         }
         let first = self.labels.len();
-        for (heading, text) in ACCESS {
-            self.add(heading, &text(DataSource(word)), profile);
+        for (key, text) in ACCESS {
+            self.add(key, &text(DataSource(word)), profile);
         }
         self.accesses.insert(word, self.labels[first..].to_vec());
     }
 
     fn add_latencies(&mut self, weights: [u64; 3], profile: &mut Profile) {
-        let is_x86 = |run: &Run| run.arch == "x86_64" || run.arch.ends_with("86");
-        let third = match profile.meta.runs.iter().any(is_x86) {
-            true => "Local Retire Latency",
-            false => "Local Pipeline Stage Cycle",
-        };
-        let headings = [
-            ("local_weight", "Local Weight"),
-            ("local_ins_lat", "Local INSTR Latency"),
-            ("local_p_stage_cyc", third),
-        ];
-        for (heading, weight) in headings.into_iter().zip(weights) {
-            self.add(heading, &weight.to_string(), profile);
+        for (key, weight) in LATENCIES.into_iter().zip(weights) {
+            self.add(key, &weight.to_string(), profile);
         }
     }
 
-    fn add(&mut self, heading: NameAndTitle, text: &str, profile: &mut Profile) {
-        let column = self.id(heading, Scope::Row, &mut profile.meta);
+    fn add(&mut self, key: &KeyDefinition, text: &str, profile: &mut Profile) {
+        let column = self.id(key, &mut profile.meta);
         if let Some(column) = column.filter(|_| !text.is_empty()) {
             self.labels.push(Label { column, value: profile.tables.strings.intern_ref(text) });
         }
     }
 
     /// The id of a column, which is declared at its first use. `None` if the column is not wanted.
-    fn id(
-        &mut self,
-        (name, title): NameAndTitle,
-        scope: Scope,
-        meta: &mut Meta,
-    ) -> Option<ColumnId> {
-        let declare = || {
-            let column = Column::new(name, title, scope);
-            self.choice.wants(name).then(|| meta.declare(column))
-        };
-        *self.ids.entry(name).or_insert_with(declare)
+    fn id(&mut self, key: &KeyDefinition, meta: &mut Meta) -> Option<ColumnId> {
+        let declare = || self.choice.wants(key).then(|| meta.declare(declaration(key, meta)));
+        *self.ids.entry(key.name).or_insert_with(declare)
+    }
+}
+
+/// The key's column, with the title that it has on the recorded processor.
+fn declaration(key: &KeyDefinition, meta: &Meta) -> Column {
+    let is_x86 = |run: &Run| run.arch == "x86_64" || run.arch.ends_with("86");
+    match key == keys::LOCAL_P_STAGE_CYC && meta.runs.iter().any(is_x86) {
+        true => Column { title: "Local Retire Latency".into(), ..key.column() },
+        false => key.column(),
     }
 }
 

@@ -3,7 +3,8 @@
 
 use std::io::Write;
 
-use hists_core::model::{BUILT_IN_PREFIX, Column, Datum, Scope, ValueType};
+use hists_core::keys::{self, KeyDefinition};
+use hists_core::model::Datum;
 use hists_core::stream::{FieldId, Fields};
 
 use super::data_source::DataSource;
@@ -21,15 +22,15 @@ pub enum ExtraKey {
     CodePageSize,
 }
 
-/// Each key with its name, its title, and the part of a sample that it is read from.
-const KEYS: [(ExtraKey, &str, &str, Field); 7] = [
-    (ExtraKey::Socket, "socket", "Socket", Field::Cpu),
-    (ExtraKey::Address, "addr", "Address", Field::Ip),
-    (ExtraKey::DataAddress, "daddr", "Data Address", Field::Address),
-    (ExtraKey::Access, "access", "Access", Field::DataSource),
-    (ExtraKey::PhysicalAddress, "phys_daddr", "Data Physical Address", Field::PhysicalAddress),
-    (ExtraKey::DataPageSize, "data_page_size", "Data Page Size", Field::DataPageSize),
-    (ExtraKey::CodePageSize, "code_page_size", "Code Page Size", Field::CodePageSize),
+/// Each key with its definition, and the part of a sample that it is read from.
+const KEYS: [(ExtraKey, &KeyDefinition, Field); 7] = [
+    (ExtraKey::Socket, keys::SOCKET, Field::Cpu),
+    (ExtraKey::Address, keys::ADDR, Field::Ip),
+    (ExtraKey::DataAddress, keys::DADDR, Field::Address),
+    (ExtraKey::Access, keys::ACCESS, Field::DataSource),
+    (ExtraKey::PhysicalAddress, keys::PHYS_DADDR, Field::PhysicalAddress),
+    (ExtraKey::DataPageSize, keys::DATA_PAGE_SIZE, Field::DataPageSize),
+    (ExtraKey::CodePageSize, keys::CODE_PAGE_SIZE, Field::CodePageSize),
 ];
 
 impl ExtraKey {
@@ -39,25 +40,9 @@ impl ExtraKey {
         choice: &ColumnChoice,
         fields: &mut Fields,
     ) -> Vec<(FieldId, Self)> {
-        let wanted = KEYS.into_iter().filter(|&(key, name, _, source)| {
-            // Many recordings have these four, so they are made only if named. A recording has the
-            // other keys only if the user asked the recorder for them.
-            let is_ordinary =
-                matches!(key, Self::Socket | Self::Address | Self::DataAddress | Self::Access);
-            attribute.has(source) && if is_ordinary { choice.has(name) } else { choice.wants(name) }
-        });
-        let declare = |(key, name, title, _): (Self, _, &str, _)| {
-            let (value_type, unit) = match key {
-                Self::Socket => (ValueType::Unsigned, ""),
-                Self::Address | Self::DataAddress => (ValueType::Hex, ""),
-                Self::Access => (ValueType::Text, ""),
-                Self::PhysicalAddress => (ValueType::Address, ""),
-                Self::DataPageSize | Self::CodePageSize => (ValueType::Unsigned, "bytes"),
-            };
-            let column = Column::new(format!("{BUILT_IN_PREFIX}{name}"), title, Scope::Row);
-            (fields.declare(column.with_type(value_type).with_unit(unit)), key)
-        };
-        wanted.map(declare).collect()
+        let wanted =
+            KEYS.iter().filter(|(_, key, source)| attribute.has(*source) && choice.wants(key));
+        wanted.map(|&(extra, key, _)| (fields.declare(key.column()), extra)).collect()
     }
 
     /// The key's value for a sample on `cpu`. `text` is the buffer for the value's text.

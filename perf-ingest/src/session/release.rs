@@ -49,7 +49,8 @@ impl Session<'_> {
     /// bytes in memory.
     pub(super) fn release(&mut self, moment: u64, held_back: usize) -> Result<()> {
         let changes: Vec<_> = self.scanner.take_changes(moment).collect();
-        let has_dso_size = ColumnChoice(self.options.columns.clone()).has("dso_size");
+        let has_dso_size =
+            ColumnChoice(self.options.columns.clone()).has(hists_core::keys::DSO_SIZE);
         for (moment, change) in changes {
             if has_dso_size && let Change::Map(mmap) = &change {
                 meta::note_mapped_size(mmap, &mut self.converter.output.profile);

@@ -8,7 +8,8 @@ mod reader;
 
 use std::sync::Arc;
 
-use hists_core::model::{BUILT_IN_PREFIX, Column, Datum, Profile, Scope};
+use hists_core::keys;
+use hists_core::model::{Column, Datum, Profile, Scope};
 use hists_core::stream::{FieldId, Fields};
 use rustc_hash::FxHashMap;
 
@@ -88,26 +89,26 @@ impl PayloadReader {
         fields: &mut Fields,
     ) -> Self {
         let (line, mut readers, mut fault) = (Printer::compile(tracepoint), Vec::new(), None);
-        let mut add = |name: String, title: &str, unit: &str, reader: Reader| {
-            let column = Column::new(name, title, Scope::Row).with_type(reader.value_type());
-            let id = fields.declare(column.with_unit(unit));
+        let mut add = |column: Column, reader: Reader| {
+            let id = fields.declare(column.with_type(reader.value_type()));
             // A field that a format lists twice, or that was asked for in two ways.
             if readers.iter().all(|&(known, _)| known != id) {
                 readers.push((id, reader));
             }
         };
-        if choice.wants_in_full("trace") {
+        // The text is costly to make, so an abbreviation is not enough to ask for it.
+        if choice.has_all() || choice.has(keys::TRACE) {
             let printer = match (style, &line) {
                 (Style::Pretty, Some(line)) => line.clone(),
                 (Style::Pretty, None) => {
                     // This is reported only if `trace` was asked for by name, as it may otherwise
                     // never be shown.
-                    fault = choice.has("trace").then_some(PayloadFault::NoPrintFormat);
+                    fault = choice.has(keys::TRACE).then_some(PayloadFault::NoPrintFormat);
                     Printer::of_fields("[FAILED TO PARSE]", tracepoint)
                 }
                 (Style::Raw, _) => Printer::of_fields("", tracepoint),
             };
-            add(format!("{BUILT_IN_PREFIX}trace"), "Trace output", "", Reader::Text(printer));
+            add(keys::TRACE.column(), Reader::Text(printer));
         }
         let common = tracepoint.fields.len() - tracepoint.own_fields().len();
         let wants_all = choice.has_all() || choice.names().any(means_all_fields);
@@ -125,7 +126,8 @@ impl PayloadReader {
                     _ => continue,
                 };
                 let title = format!("{name}{}", suffix.trim_end_matches("/raw"));
-                add(format!("{prefix}.{name}{suffix}"), &title, unit, reader);
+                let column = Column::new(format!("{prefix}.{name}{suffix}"), title, Scope::Row);
+                add(column.with_unit(unit), reader);
             }
         }
         let size = tracepoint.fields.iter().map(PayloadField::end).max().unwrap_or(0);
@@ -159,7 +161,7 @@ fn last_part(name: &str) -> &str {
 }
 
 fn means_all_fields(name: &str) -> bool {
-    matches!(last_part(name), "trace_fields" | "*")
+    [keys::TRACE_FIELDS.name, "*"].contains(&last_part(name))
 }
 
 /// Formats have no units, but the kernel is regular in how it declares sizes.

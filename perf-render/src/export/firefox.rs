@@ -6,6 +6,7 @@ use std::sync::Arc;
 use fxprof_processed_profile as fx;
 use hists_core::durations::has_intervals;
 use hists_core::engine::JoinedSeries;
+use hists_core::keys::find_column;
 use hists_core::model::*;
 use hists_core::stream::{Batch, Ending};
 use hists_core::ui::Ui;
@@ -338,7 +339,8 @@ impl Wait {
         let tables = &profile.tables;
         let label = |name| {
             Some(
-                tables.strings[tables.label(row.labels, profile.meta.find_column(name)?)?].as_str(),
+                tables.strings[tables.label(row.labels, find_column(name, &profile.meta)?)?]
+                    .as_str(),
             )
         };
         let state = document.intern_string(label("state").filter(|&state| state != "running")?);

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Key;
-use crate::Result;
-use crate::model::{ColumnId, Meta, Scope};
+use crate::model::ColumnId;
 
 /// The order, nesting and limits of a report. The default is perf's flat table.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -110,50 +109,4 @@ pub enum Field {
     Measure(ColumnId),
     /// A key.
     Key(Key),
-}
-
-/// The names of the fields: first perf's, and then those that exports use.
-const NAMES: [(&str, Field); 11] = [
-    ("overhead", Field::Overhead),
-    ("overhead_sys", Field::Sys),
-    ("overhead_us", Field::Usr),
-    ("overhead_children", Field::Children),
-    ("sample", Field::Samples),
-    ("period", Field::Period),
-    ("self", Field::Overhead),
-    ("children", Field::Children),
-    ("sys", Field::Sys),
-    ("usr", Field::Usr),
-    ("samples", Field::Samples),
-];
-
-impl Field {
-    /// The field that `name` stands for. As in perf, a key wins an abbreviation that both fit.
-    pub fn parse(name: &str, meta: &Meta) -> Result<Self> {
-        if let Some(column) = meta.column_named(name).or_else(|| meta.built_in_column(name))
-            && let Scope::Measure(_) = meta.columns[column.0 as usize].scope
-        {
-            return Ok(Self::Measure(column));
-        }
-        let lower = name.to_lowercase();
-        Key::parse(name, meta).map(Self::Key).or_else(|unknown| {
-            let found =
-                NAMES.iter().find(|(known, _)| !name.is_empty() && known.starts_with(&lower));
-            found.map(|&(_, field)| field).ok_or(unknown)
-        })
-    }
-
-    /// The name of its column in CSV and JSON.
-    pub fn name(self, meta: &Meta) -> &str {
-        match self {
-            Self::Overhead => "overhead",
-            Self::Children => "children",
-            Self::Sys => "sys",
-            Self::Usr => "usr",
-            Self::Samples => "samples",
-            Self::Period => "period",
-            Self::Measure(column) => Key::Column(column).name(meta),
-            Self::Key(key) => key.name(meta),
-        }
-    }
 }

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use hists_core::keys::{find_column, is_field_of_any_event};
 use hists_core::model::*;
 use hists_core::stream::{ColumnReader, FieldId, FieldValue, Fields, Sample};
 use hists_core::text::printable;
@@ -11,12 +12,10 @@ use super::frames::{FrameTexts, write_symbol};
 
 /// The reader of the value called `name`, which may be a field of any number of events.
 pub fn reader(name: &str, profile: &Profile, fields: &Fields) -> ColumnReader {
-    let fits = |known: &str| {
-        known.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-    };
+    let fits = |known: &str| known == name || is_field_of_any_event(known, name);
     let declared = fields.declared().iter().enumerate();
     let ids = declared.filter(|(_, field)| fits(&field.name)).map(|(at, _)| FieldId::at(at));
-    ColumnReader::new(profile, profile.meta.find_column(name), fields, ids)
+    ColumnReader::new(profile, find_column(name, &profile.meta), fields, ids)
 }
 
 #[derive(Clone, Copy)]

@@ -1,10 +1,9 @@
 //! Resolves perf's ways of naming tracepoint fields to the stream's names, which are `EVENT.FIELD`.
 
-use hists_core::model::Profile;
-use hists_core::{Error, Result};
+use super::table::{TRACE, TRACE_FIELDS};
+use crate::model::Meta;
+use crate::{Error, Result};
 
-/// The key that holds the line of text which the kernel would print for a sample.
-pub const TRACE: &str = "trace";
 /// A wider table is useless, and costly because every entry has a value for every column.
 const MAX_COLUMNS: usize = 200;
 /// An error message lists at most this many events.
@@ -19,24 +18,24 @@ struct Tracepoint<'a> {
 }
 
 impl<'a> Tracepoint<'a> {
-    fn of_event(event: &'a str, profile: &'a Profile) -> Option<Self> {
-        Some(Self { event, fields: profile.meta.tracepoints.get(event)? })
+    fn of_event(event: &'a str, meta: &'a Meta) -> Option<Self> {
+        Some(Self { event, fields: meta.tracepoints.get(event)? })
     }
 
-    fn all(profile: &'a Profile) -> impl Iterator<Item = Self> {
-        profile.meta.tracepoints.iter().map(|(event, fields)| Self { event, fields })
+    fn all(meta: &'a Meta) -> impl Iterator<Item = Self> {
+        meta.tracepoints.iter().map(|(event, fields)| Self { event, fields })
     }
 
     /// The tracepoints that `part` may mean: `%1` for the first event, a name, or part of a name.
-    fn named(part: &str, profile: &'a Profile) -> Vec<Self> {
+    fn named(part: &str, meta: &'a Meta) -> Vec<Self> {
         if let Some(Ok(number)) = part.strip_prefix('%').map(str::parse::<usize>) {
-            let series = number.checked_sub(1).and_then(|index| profile.meta.series.get(index));
-            return Vec::from_iter(series.and_then(|it| Self::of_event(&it.event, profile)));
+            let series = number.checked_sub(1).and_then(|index| meta.series.get(index));
+            return Vec::from_iter(series.and_then(|it| Self::of_event(&it.event, meta)));
         }
         let is_exact = |it: &Self| it.event == part || it.event.split(':').nth(1) == Some(part);
-        match Vec::from_iter(Self::all(profile).filter(is_exact)) {
+        match Vec::from_iter(Self::all(meta).filter(is_exact)) {
             exact if !exact.is_empty() => exact,
-            _ => Self::all(profile).filter(|it| it.event.contains(part)).collect(),
+            _ => Self::all(meta).filter(|it| it.event.contains(part)).collect(),
         }
     }
 
@@ -52,27 +51,22 @@ impl<'a> Tracepoint<'a> {
 }
 
 /// Whether every event is a tracepoint.
-pub fn are_all_events(profile: &Profile) -> bool {
-    let events = profile.meta.series.iter().map(|series| series.event.as_str());
+pub fn are_all_events(meta: &Meta) -> bool {
+    let events = meta.series.iter().map(|series| series.event.as_str());
     let mut events = events.filter(|event| !event.starts_with("dummy"));
-    events.all(|event| Tracepoint::of_event(event, profile).is_some())
+    events.all(|event| Tracepoint::of_event(event, meta).is_some())
 }
 
 /// Replaces `trace_fields`, `*` and `EVENT.*` in `names` with the fields that they stand for.
-pub fn expand_all<'a>(
-    names: impl Iterator<Item = &'a str>,
-    profile: &Profile,
-) -> Result<Vec<String>> {
-    Ok(names.map(|name| expand(name, profile)).collect::<Result<Vec<_>>>()?.concat())
+pub fn expand_all<'a>(names: impl Iterator<Item = &'a str>, meta: &Meta) -> Result<Vec<String>> {
+    Ok(names.map(|name| expand(name, meta)).collect::<Result<Vec<_>>>()?.concat())
 }
 
-fn expand(name: &str, profile: &Profile) -> Result<Vec<String>> {
+fn expand(name: &str, meta: &Meta) -> Result<Vec<String>> {
     let tracepoints = match name.strip_suffix(".*") {
-        _ if profile.meta.column_named(name).is_some() => Vec::new(),
-        Some(event) => Tracepoint::named(event, profile),
-        None if ["trace_fields", "perf.trace_fields", "*"].contains(&name) => {
-            Tracepoint::all(profile).collect()
-        }
+        _ if meta.column_named(name).is_some() => Vec::new(),
+        Some(event) => Tracepoint::named(event, meta),
+        None if name == "*" || TRACE_FIELDS.is_named(name) => Tracepoint::all(meta).collect(),
         None => Vec::new(),
     };
     let fields = tracepoints.iter().flat_map(|tracepoint| tracepoint.fields);
@@ -88,19 +82,18 @@ fn expand(name: &str, profile: &Profile) -> Result<Vec<String>> {
 }
 
 /// The stream's name for a field whose event the user wrote differently, if only one event matches.
-pub fn full_name(name: &str, profile: &Profile) -> Option<String> {
+pub(super) fn full_name(name: &str, meta: &Meta) -> Option<String> {
     let (event, field) = name.rsplit_once('.')?;
-    let [tracepoint] = Tracepoint::named(event, profile)[..] else { return None };
+    let [tracepoint] = Tracepoint::named(event, meta)[..] else { return None };
     Some(format!("{}.{field}", tracepoint.fields().next()?.0))
 }
 
 /// Improves the error `unknown`, for a missing column `name`, with what is known of the
 /// tracepoints.
-pub fn explain(name: &str, unknown: Error, profile: &Profile) -> Error {
+pub(super) fn explain(name: &str, unknown: Error, meta: &Meta) -> Error {
     let (event, field) = name.rsplit_once('.').unwrap_or(("", name));
-    let (all, meant) =
-        (Vec::from_iter(Tracepoint::all(profile)), Tracepoint::named(event, profile));
-    let is_theirs = ["trace", "trace_fields"].contains(&name);
+    let (all, meant) = (Vec::from_iter(Tracepoint::all(meta)), Tracepoint::named(event, meta));
+    let is_theirs = [TRACE.name, TRACE_FIELDS.name].contains(&name);
     let text = match &meant[..] {
         _ if all.is_empty() && is_theirs => {
             format!("the key `{name}` needs tracepoints; record with `perf record -e SYSTEM:EVENT`")
@@ -108,7 +101,7 @@ pub fn explain(name: &str, unknown: Error, profile: &Profile) -> Error {
         _ if all.is_empty() => return unknown,
         [] => format!("no event is called `{event}`; the tracepoints are {}", events(&all)),
         [_, _, ..] if !event.is_empty() => format!("`{event}` may mean {}", events(&meant)),
-        _ if name == "trace" || meant.iter().any(|tracepoint| tracepoint.has(field)) => format!(
+        _ if name == TRACE.name || meant.iter().any(|tracepoint| tracepoint.has(field)) => format!(
             "the stream has no values for `{name}`; name it in perf-ingest --columns, \
              and in --keep of any earlier perf-collapse"
         ),

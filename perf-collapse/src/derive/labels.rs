@@ -1,20 +1,9 @@
-//! The definition of a derived key, and the helpers that write its labels.
+//! Writes the labels of derived keys.
 
 use std::hash::Hash;
 
-use hists_core::model::{ColumnId, Label, LabelsId, Location, Profile, Scope, StrId, Tables};
-use hists_core::report::Query;
-use hists_core::ui::Ui;
+use hists_core::model::{ColumnId, Label, LabelsId, Location, StrId, Tables};
 use rustc_hash::FxHashMap;
-
-/// A sort key that perf-collapse computes, and the column that holds it.
-pub struct DerivedKey {
-    pub name: &'static str,
-    pub title: &'static str,
-    pub scope: Scope,
-    /// Gives rows or locations their labels.
-    pub fill: fn(&mut Profile, ColumnId, &Query, &Ui),
-}
 
 /// Labels each location with the `text` of its `subject`, calling `text` once for each
 /// distinct pair of subject and old labels.
