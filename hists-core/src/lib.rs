@@ -19,6 +19,7 @@
 //! | [`events`] | which series count the same thing, however their names are spelled |
 //! | [`durations`], [`ongoing`] | waits and calls, whose rows are intervals of time |
 //! | [`source`] | the source file and line of a location |
+//! | [`preset`] | the defaults that an early stage chooses for the later ones |
 //! | [`listing`] | a function's instructions, as `perf-annotate --attach` stores them |
 //!
 //! The rest are tools for writing a stage:
@@ -75,6 +76,7 @@ pub mod ongoing;
 #[cfg(feature = "pprof")]
 pub mod pprof;
 pub mod prefetch;
+pub mod preset;
 pub mod report;
 pub mod source;
 #[cfg(feature = "cli")]

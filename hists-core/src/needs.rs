@@ -29,6 +29,8 @@ pub struct Situation {
     pub is_unmerged: bool,
     /// Every event may turn out to be a tracepoint.
     pub may_be_tracepoints: bool,
+    /// perf-ingest is given `--raw-trace`.
+    pub has_raw_traces: bool,
 }
 
 /// The needs of the rest of a pipeline. The default is to need only the cost of each entry.

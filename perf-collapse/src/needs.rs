@@ -5,6 +5,7 @@ use hists_core::Result;
 use hists_core::keys::{self, tracepoints};
 use hists_core::model::{Detail, Meta, Profile};
 use hists_core::needs::names_in;
+use hists_core::preset::Preset;
 use hists_core::report::Key;
 
 use crate::options::Options;
@@ -43,12 +44,18 @@ pub fn sorts_by_trace(options: &Options) -> bool {
     !no_trace && !is_other_question && has_default_keys(options)
 }
 
+/// The default key of tracepoints. With `--raw-trace`, perf gives each field a column.
+pub fn trace_key(is_raw: bool) -> &'static str {
+    if is_raw { keys::TRACE_FIELDS.name } else { keys::TRACE.name }
+}
+
 /// The default keys of a view, of `--mem-mode` or of tracepoints, if default keys are wanted.
 pub fn special_keys(options: &Options, profile: &Profile) -> Option<&'static str> {
     let of_memory = options.mem_mode.then_some(MEMORY_KEYS);
     let keys = View::of(options).map(View::keys).or(of_memory);
     let is_by_trace = || sorts_by_trace(options) && tracepoints::are_all_events(&profile.meta);
-    keys.or_else(|| is_by_trace().then_some(keys::TRACE.name)).filter(|_| has_default_keys(options))
+    let of_traces = || trace_key(Preset::RawTraces.is_set(&profile.meta));
+    keys.or_else(|| is_by_trace().then(of_traces)).filter(|_| has_default_keys(options))
 }
 
 /// Every name for which the rows of a run may need a label.

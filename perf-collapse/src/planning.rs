@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use hists_core::durations::Statistic;
-use hists_core::keys;
 use hists_core::needs::{Needs, Situation};
 use hists_core::stage::command_line::CommandLine;
 
-use crate::needs::{has_default_keys, kept_names, sort_names, sorts_by_trace};
+use crate::needs::{has_default_keys, kept_names, sort_names, sorts_by_trace, trace_key};
 use crate::options::Options;
 use crate::views::View;
 
@@ -44,7 +43,7 @@ impl Options {
         if situation.may_be_tracepoints && sorts_by_trace(self) {
             self.no_trace = needs.entries_by_function;
             if !self.no_trace && !needs.default_columns {
-                needs.add_key(keys::TRACE.name);
+                needs.add_key(trace_key(situation.has_raw_traces));
             }
         }
         self.percentiles.append(&mut needs.percentiles);
@@ -53,11 +52,6 @@ impl Options {
         if !self.no_merge {
             self.add_needs_of_entries(needs);
         }
-    }
-
-    /// Whether the keys will be `trace` and any that `--sort +KEYS` adds, given only tracepoints.
-    pub fn sorts_by_trace(&self) -> bool {
-        sorts_by_trace(self)
     }
 
     /// Every key by which rows are split, kept, filtered or renamed.

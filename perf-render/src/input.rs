@@ -17,8 +17,9 @@ pub fn next_report(
     source: &mut dyn Source,
     options: &Options,
 ) -> Result<Option<(Profile, Report, Ending)>> {
-    let read = source.next(Stage::Sorted, &|meta| needs_rows(meta, options))?;
+    let read = source.next(Stage::Sorted, &|meta| needs_rows(meta, &options.with_presets(meta)))?;
     let Some((mut profile, ending)) = read else { return Ok(None) };
+    let options = &options.with_presets(&profile.meta);
     let mut report = profile.report.take().ok_or_else(|| {
         Error::failed("it has no entries; pipe it through `perf-collapse | perf-sort` first")
             .at(source.name())

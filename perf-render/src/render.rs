@@ -40,6 +40,7 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
     let (mut regressions, mut runs, mut last) = (Vec::new(), 0, None);
     let (mut state, mut written) = (export::ExportState::default(), Ok(()));
     while let Some((profile, report, ending)) = next_report(&mut *source, options)? {
+        let options = &options.with_presets(&profile.meta);
         if ending == Ending::End {
             runs += 1;
             output.refuse_if_interrupted(&profile.meta, &options.ui)?;

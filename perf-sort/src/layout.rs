@@ -1,10 +1,14 @@
 //! Builds a report's layout from the options.
 
 use hists_core::model::Meta;
+use hists_core::preset::Preset;
 use hists_core::report::{Field, Key, Layout, Nesting, OrderBy, Report};
 use hists_core::{Error, Result};
 
 use crate::options::{Options, Percentage};
+
+/// The keys that all offsets of one cache line have in common.
+const CACHE_LINE_KEYS: [&str; 3] = ["dcacheline", "perf.process", "perf.sharing"];
 
 /// Sets the report's layout, and moves the keys to group by to the front.
 pub fn apply(options: &Options, meta: &Meta, report: &mut Report) -> Result<()> {
@@ -15,7 +19,7 @@ pub fn apply(options: &Options, meta: &Meta, report: &mut Report) -> Result<()> 
     for section in &mut report.sections {
         section.entries.retain(|entry| entry.values.len() == keys);
     }
-    let nesting = match lead_with(&options.group_by, meta, report)? {
+    let nesting = match lead_with(&keys_to_group_by(options, meta, report), meta, report)? {
         0 if options.hierarchy => Nesting::Hierarchy,
         0 => Nesting::Flat,
         leading if leading < keys => Nesting::GroupBy(leading as u32),
@@ -42,6 +46,20 @@ pub fn apply(options: &Options, meta: &Meta, report: &mut Report) -> Result<()> 
     Ok(())
 }
 
+/// The keys of `--group-by`. Without a choice of nesting, the offsets of `perf-collapse --c2c` are
+/// grouped by their cache line.
+fn keys_to_group_by<'a>(options: &'a Options, meta: &Meta, report: &Report) -> Vec<&'a str> {
+    let keys = &report.query.keys;
+    let is_key = |name: &&str| Key::parse(name, meta).is_ok_and(|key| keys.contains(&key));
+    let has_offsets_of_lines = Preset::CacheLines.is_set(meta)
+        && keys.len() > CACHE_LINE_KEYS.len()
+        && CACHE_LINE_KEYS.iter().all(is_key);
+    if has_offsets_of_lines && options.group_by.is_empty() && !options.hierarchy {
+        return CACHE_LINE_KEYS.into();
+    }
+    options.group_by.iter().map(String::as_str).collect()
+}
+
 fn position(key: Key, meta: &Meta, report: &Report) -> Result<usize> {
     report.query.keys.iter().position(|&known| known == key).ok_or_else(|| {
         Error::usage(format!(
@@ -52,7 +70,7 @@ fn position(key: Key, meta: &Meta, report: &Report) -> Result<usize> {
 }
 
 /// Moves the keys called `names` to the front, and returns the number of distinct keys moved.
-fn lead_with(names: &[String], meta: &Meta, report: &mut Report) -> Result<usize> {
+fn lead_with(names: &[&str], meta: &Meta, report: &mut Report) -> Result<usize> {
     let mut leading = 0;
     for name in names {
         let from = position(Key::parse(name.trim(), meta)?, meta, report)?;

@@ -10,6 +10,7 @@ mod top_each;
 
 use hists_core::engine::{arrange, join_core_kinds};
 use hists_core::model::{Meta, Profile, Stage};
+use hists_core::preset::Preset;
 use hists_core::report::Method;
 use hists_core::stream::{Ending, Form, Reader, Sink, Whole, Writer};
 use hists_core::{Error, Result};
@@ -61,7 +62,8 @@ fn read(
     options: &Options,
 ) -> Result<Option<(Profile, Ending)>> {
     let is_flat = options.group_by.is_empty() && !options.hierarchy;
-    let needs_rows = |meta: &Meta| !is_flat || judges_changes(options, meta);
+    let needs_rows =
+        |meta: &Meta| !is_flat || Preset::CacheLines.is_set(meta) || judges_changes(options, meta);
     reader.relay((Stage::Collapsed, Stage::Sorted), writer, needs_rows)
 }
 

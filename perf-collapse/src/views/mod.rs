@@ -9,6 +9,7 @@ mod sharing;
 
 use hists_core::Result;
 use hists_core::model::Profile;
+use hists_core::preset::Preset;
 
 use crate::options::Options;
 
@@ -43,8 +44,17 @@ impl View {
         }
     }
 
+    fn preset(self) -> Preset {
+        match self {
+            Self::BranchHistory => Preset::BranchHistory,
+            Self::Blocks => Preset::Blocks,
+            Self::CacheLines => Preset::CacheLines,
+        }
+    }
+
     /// Transforms `profile`, and returns warnings.
     pub fn apply(self, profile: &mut Profile, options: &Options) -> Result<Vec<String>> {
+        self.preset().set(&mut profile.meta);
         match self {
             Self::BranchHistory => branch_history::apply(profile).map(|()| Vec::new()),
             Self::Blocks => blocks::apply(profile),

@@ -6,7 +6,6 @@
 mod fields;
 mod question;
 mod runs;
-mod views;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -63,7 +62,6 @@ impl Plan {
         } else {
             fields::share_between_stages(self);
         }
-        views::set_default_layout(self);
         self.pass_needs_backward(situation)?;
         question.tell_renderer(self);
         self.check()
@@ -79,6 +77,7 @@ impl Plan {
             is_live: self.ingest.interval.is_some(),
             is_unmerged: self.collapse.no_merge,
             may_be_tracepoints: self.files().all(may_be_tracepoints),
+            has_raw_traces: self.ingest.raw_trace,
         }
     }
 
@@ -111,9 +110,6 @@ impl Plan {
             self.annotate.add_needs(&mut needs);
         }
         self.sort.provide(&mut needs, situation);
-        if situation.may_be_tracepoints && !needs.entries_by_function {
-            views::sort_raw_traces_by_field(self);
-        }
         self.collapse.provide(&mut needs, situation);
         self.ingest.provide(&needs);
         Ok(())

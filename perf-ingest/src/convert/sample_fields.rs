@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use hists_core::model::{Level, Profile};
+use hists_core::preset::Preset;
 use hists_core::stream::{FieldId, Fields};
 
 use super::mappings::Locator;
@@ -42,6 +43,9 @@ impl SampleFields {
         let choice = ColumnChoice(options.columns.clone());
         let style = if options.raw_trace { Style::Raw } else { Style::Pretty };
         let payloads = tracepoint::readers(events, &choice, style, fields, profile);
+        if options.raw_trace && !profile.meta.tracepoints.is_empty() {
+            Preset::RawTraces.set(&mut profile.meta);
+        }
         let by_event =
             events.list().iter().zip(payloads).enumerate().map(|(index, (event, payload))| {
                 let extra_keys = ExtraKey::declare(&event.attribute, &choice, fields);

@@ -47,6 +47,7 @@ pub fn run(source: Box<dyn Source>, out: &mut dyn Write, options: &Options) -> R
         |run: &Arc<LoadedRun>| run.ending == Ending::Tick || !run.report.sections.is_empty();
     let first = feed.runs().into_iter().next().filter(worth_a_screen);
     if let Some(first) = first.filter(|_| !options.ui.is_interrupted()) {
+        let options = &options.with_presets(&first.profile.meta);
         let mut browser = Browser::new(first, &mut feed, options)?;
         let interrupted = browser.browse()? == Next::Interrupted;
         if !interrupted && browser.feed.is_live() && options.stream.is_none() {
@@ -65,7 +66,7 @@ pub fn run(source: Box<dyn Source>, out: &mut dyn Write, options: &Options) -> R
         if run.report.sections.is_empty() {
             options.ui.warn("the profile has no samples");
         }
-        text::write(out, &run.profile, &run.report, options)?;
+        text::write(out, &run.profile, &run.report, &options.with_presets(&run.profile.meta))?;
     }
     Ok(())
 }

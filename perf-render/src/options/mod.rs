@@ -2,6 +2,7 @@
 
 pub mod call_graph;
 mod planning;
+mod presets;
 
 use std::ffi::OsString;
 use std::fs::File;

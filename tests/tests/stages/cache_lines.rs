@@ -12,7 +12,7 @@ const REMOTE_HITM: u64 = HITM | 1 << 37;
 const STORE: u64 = 0x4 | 0x0a << 5;
 const C2C: &str = "perf-ingest --symfs=. --columns daddr,access,phys_daddr,symbol_daddr perf.data \
                    | perf-collapse --c2c";
-const CSV: &str = "perf-sort --group-by dcacheline,process,sharing | perf-render --format csv";
+const CSV: &str = "perf-sort | perf-render --format csv";
 
 /// A thread's process and number, its function, and what it does where and how often.
 type Access<'a> = ((i32, i32), &'a str, u64, u64, usize);
@@ -123,4 +123,7 @@ fn the_one_command_equals_its_pipeline() {
     let text = scratch.stdout(command);
     assert_eq!(columns(&text, "dcacheline,offset,hitm"), ["0x7000|0x0|2", "0x7000|0x8|1"]);
     assert_eq!(scratch.stdout(&format!("eval \"$({command} --pipeline)\"")), text);
+    assert_eq!(scratch.stdout(&format!("{C2C} | {CSV}")), text);
+    let table = scratch.stdout(&format!("{C2C} | perf-sort | perf-render"));
+    assert_eq!(table, scratch.stdout("perf-hists c2c --symfs=."));
 }

@@ -203,6 +203,15 @@ fn the_plain_pipeline_has_the_same_defaults() {
         scratch.stdout(&format!("perf-ingest {NAMES} perf.data | perf-collapse | {later}"));
     assert!(by_trace.contains("Trace output"), "{by_trace}");
     assert_eq!(by_trace, scratch.stdout(&format!("perf-hists report {NAMES}")));
+    let raw = format!("{NAMES} --raw-trace");
+    let by_field =
+        scratch.stdout(&format!("perf-ingest {raw} perf.data | perf-collapse | {later}"));
+    assert!(by_field.contains(" fd ") && !by_field.contains("Trace output"), "{by_field}");
+    assert_eq!(by_field, scratch.stdout(&format!("perf-hists report {raw}")));
+
+    let annotate = "perf-ingest perf.data | perf-collapse | perf-sort | perf-annotate";
+    let scratch = generated::sampled();
+    assert_eq!(scratch.stdout(annotate), scratch.stdout("perf-hists annotate"));
 
     let scratch = inputs();
     scratch.stdout("cat saved saved > twice");

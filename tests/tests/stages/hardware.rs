@@ -219,6 +219,17 @@ fn a_branch_history_is_a_stack_with_one_turn_of_each_loop() {
 }
 
 #[test]
+fn views_of_branches_have_their_layout_in_a_plain_pipeline() {
+    let scratch = with_branches(branch::ANY);
+    for (view, sign) in [("--total-cycles", "Period"), ("--branch-history", "--hot app.js:2")] {
+        let stages = format!("perf-collapse {view} | perf-sort | perf-render");
+        let table = scratch.stdout(&format!("perf-ingest --srcline perf.data | {stages}"));
+        assert!(table.contains(sign), "{table}");
+        assert_eq!(table, scratch.stdout(&format!("perf-hists report {view}")));
+    }
+}
+
+#[test]
 fn sockets_addresses_and_sizes_are_keys() {
     let sizes = sample::ADDR | sample::PHYS_ADDR | sample::DATA_PAGE_SIZE | sample::CODE_PAGE_SIZE;
     let mut recording = Recording::new([Event::new("page-faults").with(sizes)]);
