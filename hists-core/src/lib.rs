@@ -28,6 +28,7 @@
 //! |---|---|---|
 //! | [`text`], [`units`] | | printing names safely, and parsing and printing quantities |
 //! | [`ui`] | | passing warnings and progress to the stage's caller |
+//! | [`magic`] | | recognising recordings, streams and archives |
 //! | [`limits`] | | refusing oversized input before memory runs out |
 //! | [`index`], [`prefetch`] | | a hash table and prefetching, for loops that see every sample |
 //! | `compression` | `compression` | reading gzip, zstd, xz and bzip2 |
@@ -45,11 +46,12 @@
 //! This stage keeps the ten first entries of each table:
 //!
 //! ```no_run
+//! use hists_core::model::Stage;
 //! use hists_core::stream::{Form, Reader, Writer};
 //!
 //! let mut reader = Reader::open(None)?;
 //! let mut writer = Writer::stdout(Form::Binary)?;
-//! while let Some((mut profile, ending)) = reader.read_profile()? {
+//! while let Some((mut profile, ending)) = reader.read_from(Stage::Sorted)? {
 //!     for section in profile.report.iter_mut().flat_map(|report| &mut report.sections) {
 //!         section.entries.truncate(10);
 //!     }
@@ -70,6 +72,7 @@ pub mod index;
 pub mod keys;
 pub mod limits;
 pub mod listing;
+pub mod magic;
 pub mod model;
 pub mod needs;
 pub mod ongoing;

@@ -161,11 +161,6 @@ impl Listing {
         let offset = is_here.then(|| location.address.saturating_sub(symbol.start))?;
         self.instructions.partition_point(|it| it.offset <= offset).checked_sub(1)
     }
-
-    /// Whether it holds any source text.
-    pub fn has_source(&self) -> bool {
-        self.files.iter().any(|file| !file.lines.is_empty())
-    }
 }
 
 /// The part of an address that is the same on every machine that runs the build. Only a kernel's

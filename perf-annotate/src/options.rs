@@ -10,7 +10,8 @@ use hists_symbols::disassemble::Syntax;
 
 /// Shows a function's instructions with their cost.
 ///
-/// It reads what perf-collapse or perf-sort wrote, and counts only the samples that they left.
+/// It reads what perf-collapse or perf-sort wrote, and counts only the samples that passed their
+/// filters.
 #[derive(Debug, Parser)]
 #[command(
     name = "perf-annotate",
@@ -25,18 +26,18 @@ pub struct Options {
     #[arg(short, long, value_name = "STREAM")]
     pub input: Option<PathBuf>,
 
-    /// Take only functions of the object with this name or path
+    /// List only the functions in the object with this name or path
     #[arg(long, value_name = "DSO")]
     pub object: Option<String>,
 
-    /// How many functions to take when none is named [default: 5, and 30 with --attach]
+    /// How many functions to list when none is named [default: 5, and 30 with --attach]
     #[arg(long, value_name = "N", conflicts_with = "symbol")]
     pub top: Option<NonZeroUsize>,
 
     /// Show the sides of a diff next to each other, aligned by what their instructions do
     ///
-    /// It needs a stream from `perf-collapse --diff`. Without a name it takes the functions whose
-    /// cost moved most.
+    /// It needs a stream from `perf-collapse --diff`. If no function is named, it lists those
+    /// whose cost changed most.
     #[arg(long)]
     pub diff: bool,
 
@@ -81,7 +82,7 @@ pub struct Options {
     #[arg(short = 'M', long, value_name = "STYLE", default_value = "att")]
     pub disassembler_style: Syntax,
 
-    /// Put the text of the source into what --attach passes on, and so into an HTML report
+    /// With --attach, include source text in the stream, and so in an HTML report
     #[arg(long, overrides_with = "no_source")]
     pub source: bool,
 
@@ -125,7 +126,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// How many functions to take when none is named.
+    /// How many functions to list when none is named.
     pub fn top(&self) -> usize {
         self.top.map_or(if self.attach { 30 } else { 5 }, NonZeroUsize::get)
     }
@@ -135,8 +136,8 @@ impl Options {
         self.attach || self.needs_source_text()
     }
 
-    /// Whether source files are to be read. The view can turn source back on, and what is attached
-    /// is made to be sent.
+    /// Whether source files are to be read. The interactive view always needs them, because a key
+    /// turns source lines on. Attached listings are sent to others, so they need `--source`.
     pub fn needs_source_text(&self) -> bool {
         if self.attach { self.source } else { !self.no_source || self.wants_view() }
     }
@@ -164,20 +165,20 @@ pub enum Format {
     Table,
     /// One line for each instruction
     Csv,
-    /// One line for each function, with all that is known
+    /// One JSON object for each function, with every detail of its listing
     Json,
 }
 
 /// The meanings of a percentage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum PercentType {
-    /// The period, out of the function's
+    /// Share of the function's period
     LocalPeriod,
-    /// The period, out of the event's
+    /// Share of the event's total period
     GlobalPeriod,
-    /// The samples, out of the function's
+    /// Share of the function's samples
     LocalHits,
-    /// The samples, out of the event's
+    /// Share of all the event's samples
     GlobalHits,
 }
 
@@ -192,12 +193,12 @@ impl PercentType {
         }
     }
 
-    /// Whether shares are of the event.
+    /// Whether a percentage is of the event's total, and not of the function's.
     pub fn is_global(self) -> bool {
         matches!(self, Self::GlobalPeriod | Self::GlobalHits)
     }
 
-    /// Whether shares count samples.
+    /// Whether a percentage counts samples, and not their periods.
     pub fn is_hits(self) -> bool {
         matches!(self, Self::LocalHits | Self::GlobalHits)
     }

@@ -29,8 +29,7 @@ mod time_order;
 mod tracepoint;
 mod trust;
 
-use hists_core::stream::{Form, Writer};
-use hists_core::stream::{Sink, feed_strictly};
+use hists_core::stream::{Form, Sink, Writer, feed_strictly};
 use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 
@@ -46,7 +45,7 @@ pub fn run(options: Options, ui: Ui) -> Result<()> {
     if options.archive.is_some() {
         return ingest_into(input, options, &mut archive::Discard);
     }
-    ingest(input, options, Writer::stdout(if options.json { Form::Json } else { Form::Binary })?)
+    ingest(input, options, Writer::stdout(Form::json_if(options.json))?)
 }
 
 /// Writes the stream of one input.
@@ -83,7 +82,7 @@ fn read(input: Input, options: &Options, sink: &mut dyn Sink) -> Result<()> {
         }
         _ if options.wall || options.spans => {
             let text = "--wall and --spans need a recording of perf record";
-            Err(hists_core::Error::failed(text).at(&input.name))
+            Err(Error::failed(text).at(&input.name))
         }
         Content::Foreign(..) if options.archive.is_some() => {
             Err(Error::usage("it has its names already, and needs no archive").at(&input.name))

@@ -9,11 +9,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::compression::decompressed;
-use crate::{Error, Result};
+use crate::{Error, Result, magic};
 
 /// Enough for the first line of a stream in JSON Lines.
 const PROBE_BYTES: u64 = 256 << 10;
-const TAR_MAGIC_OFFSET: usize = 257;
 
 /// A kind of file that cannot be made again from a report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,13 +33,11 @@ impl Stored {
         let (file, mut start) = (File::open(path)?, Vec::new());
         // A compressed file that is damaged further on is still told by its start.
         decompressed(file).and_then(|it| it.take(PROBE_BYTES).read_to_end(&mut start)).ok();
-        let starts = |magic: &[u8]| start.starts_with(magic);
-        let is_tar = start.get(TAR_MAGIC_OFFSET..).is_some_and(|rest| rest.starts_with(b"ustar"));
         let tests = [
-            (starts(b"PERFILE2") || starts(b"2ELIFREP") || is_thread_file(path), Self::Recording),
-            (starts(b"PERFHIST") || starts_with_json_record(&start), Self::Stream),
-            (is_tar && start.contains(&0), Self::Archive),
-            (starts(b"\x7fELF"), Self::Binary),
+            (magic::is_recording(&start) || is_thread_file(path), Self::Recording),
+            (start.starts_with(magic::STREAM) || starts_with_json_record(&start), Self::Stream),
+            (magic::is_tar(&start), Self::Archive),
+            (start.starts_with(magic::ELF), Self::Binary),
         ];
         Ok(tests.into_iter().find_map(|(is_so, kind)| is_so.then_some(kind)))
     }

@@ -75,13 +75,8 @@ impl Reader {
     }
 
     /// Reads the next run or tick whole, or returns `None` at the end of the input. The fields of
-    /// samples become labels.
-    pub fn read_profile(&mut self) -> Result<Option<(Profile, Ending)>> {
-        self.read_from(Stage::Raw)
-    }
-
-    /// Like [`read_profile`](Self::read_profile), but refuses at once a stream that has not been
-    /// through `stage` yet.
+    /// samples become labels. A stream that has not been through `stage` yet is refused at once, so
+    /// [`Stage::Raw`] accepts every stream.
     pub fn read_from(&mut self, stage: Stage) -> Result<Option<(Profile, Ending)>> {
         self.read_whole(stage, &mut |_, _| Ok(false))
     }
@@ -180,7 +175,9 @@ fn decoder_for(start: &[u8], input: Input) -> Result<Box<dyn Decoder>> {
         [] => "it is empty; if an earlier stage failed, see its message",
         _ if binary::MAGIC.starts_with(start) => return Ok(Box::new(binary::Decoder::new(input))),
         _ if json::recognizes(start) => return Ok(Box::new(json::Decoder::new(input))),
-        b"PERFILE2" | b"2ELIFREP" => "it is a perf recording; pipe it through perf-ingest first",
+        _ if crate::magic::is_recording(start) => {
+            "it is a perf recording; pipe it through perf-ingest first"
+        }
         [0x1f, 0x8b, ..] => "it is compressed with gzip; pipe it through `gzip -dc` first",
         [0x28, 0xb5, 0x2f, 0xfd, ..] => {
             "it is compressed with zstd; pipe it through `zstd -dc` first"

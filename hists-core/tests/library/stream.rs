@@ -188,7 +188,7 @@ fn encode(profiles: &[(Profile, Ending)]) -> Vec<u8> {
 
 fn decode(bytes: &[u8]) -> Result<Vec<(Profile, Ending)>> {
     let mut reader = Reader::new(Cursor::new(bytes.to_vec()), "test")?;
-    std::iter::from_fn(|| reader.read_profile().transpose()).collect()
+    std::iter::from_fn(|| reader.read_from(Stage::Raw).transpose()).collect()
 }
 
 /// The tag and the payload of each frame, as docs/stream.md lays them out.

@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 use crate::ObjectIdentity;
 use crate::bytes::Bytes;
 use crate::files::{Place, Tarball};
-use hists_core::{Error, Result, compression};
+use hists_core::{Error, Result, compression, magic};
 
 const PERF_SYMBOLS: &str = "perf.symbols.tar.bz2";
 
@@ -84,9 +84,8 @@ impl Archive {
         let is_recording = |path: &&Path| {
             let is_part =
                 path.extension().is_some_and(|it| it.to_string_lossy().parse::<u32>().is_ok());
-            let starts =
-                |bytes: &[u8]| bytes.starts_with(b"PERFILE2") || bytes.starts_with(b"2ELIFREP");
-            !is_part && self.tarball.file(path).is_some_and(|found| starts(&found.bytes))
+            !is_part
+                && self.tarball.file(path).is_some_and(|found| magic::is_recording(&found.bytes))
         };
         let mut paths = Vec::from_iter(self.tarball.paths().filter(is_recording));
         if paths.iter().any(|path| path.starts_with(RECORDING)) {

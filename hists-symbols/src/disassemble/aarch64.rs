@@ -13,8 +13,9 @@ const WIDTH: usize = 4;
 pub fn disassemble(code: &Code) -> CsResult<Vec<Decoded>> {
     let capstone = Capstone::new().arm64().mode(ArchMode::Arm).build()?;
     let (words, _) = code.bytes.as_chunks::<WIDTH>();
-    let placed =
-        (0_u64..).step_by(WIDTH).zip(words.iter().map(|&word| Word(u32::from_le_bytes(word))));
+    let placed = (0_u64..)
+        .step_by(WIDTH)
+        .zip(words.iter().map(|&word| EncodedInstruction(u32::from_le_bytes(word))));
     let mut found = Vec::new();
     for (offset, word) in placed.clone() {
         found.push(Decoded {
@@ -42,7 +43,12 @@ pub fn disassemble(code: &Code) -> CsResult<Vec<Decoded>> {
     Ok(found)
 }
 
-fn describe(capstone: &Capstone, word: Word, address: u64, code: &Code) -> CsResult<Decoded> {
+fn describe(
+    capstone: &Capstone,
+    word: EncodedInstruction,
+    address: u64,
+    code: &Code,
+) -> CsResult<Decoded> {
     let instructions = capstone.disasm_count(&word.0.to_le_bytes(), address, 1)?;
     let Some(instruction) = instructions.first() else {
         let operands = format!("{:#010x}", word.0);
@@ -76,9 +82,9 @@ fn describe(capstone: &Capstone, word: Word, address: u64, code: &Code) -> CsRes
 
 /// An encoded instruction.
 #[derive(Clone, Copy)]
-struct Word(u32);
+struct EncodedInstruction(u32);
 
-impl Word {
+impl EncodedInstruction {
     fn is(self, mask: u32, pattern: u32) -> bool {
         self.0 & mask == pattern
     }
@@ -115,7 +121,7 @@ struct Pages([Option<u64>; 32]);
 
 impl Pages {
     /// Notes what an instruction does to the registers, and returns the address that it uses.
-    fn step(&mut self, word: Word, address: u64) -> Option<u64> {
+    fn step(&mut self, word: EncodedInstruction, address: u64) -> Option<u64> {
         let distance = word.signed(5, 19) << 2 | word.field(29, 2).cast_signed();
         if word.is(0x9f00_0000, 0x9000_0000) {
             self.0[word.register(0)] = Some((address & !0xfff).wrapping_add_signed(distance << 12));

@@ -15,6 +15,8 @@ use object::read::elf::{ElfFile, FileHeader, ProgramHeader, SectionHeader};
 use object::{CompressionFormat, Endianness, Object, ObjectSection, ObjectSymbol, elf};
 use object::{RelocationKind, RelocationTarget, SectionIndex};
 
+use hists_core::magic;
+
 use crate::bytes::{Bytes, within};
 use crate::files::backing_file::BackingFile;
 use crate::files::{Contents, Place};
@@ -93,7 +95,7 @@ impl Elf {
 
     pub fn new(place: Place, Contents { bytes, modified }: Contents) -> Result<Self, Reason> {
         let bytes = compression::expand_file(bytes)?;
-        if !bytes.starts_with(b"\x7fELF") {
+        if !bytes.starts_with(magic::ELF) {
             return Err(Reason::damaged("it is not an ELF file"));
         }
         let mut elf = match &object::File::parse(&*bytes).map_err(Reason::damaged)? {

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, magic};
 
 use crate::elf::{Elf, same_build_id};
 use crate::files::Place;
@@ -74,7 +74,7 @@ impl GivenFiles {
 }
 
 fn is_elf(path: &Path) -> bool {
-    let mut magic = [0; 4];
+    let mut start = [0; 4];
     let file = Place::on_host(path).open();
-    file.is_ok_and(|mut file| file.read_exact(&mut magic).is_ok()) && magic == *b"\x7fELF"
+    file.is_ok_and(|mut file| file.read_exact(&mut start).is_ok()) && start == *magic::ELF
 }

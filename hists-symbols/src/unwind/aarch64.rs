@@ -10,7 +10,7 @@ pub const SIGRETURN: &[u8] = &[0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4];
 
 /// Decodes the instruction `word`, which lies at `offset`.
 pub fn decode(word: u32, offset: u64) -> Instruction {
-    let word = Word(word);
+    let word = InstructionBits(word);
     match word.flow(offset) {
         Flow::Next => {
             let moves = word.pair_transfer().or_else(|| word.single_transfer());
@@ -23,9 +23,9 @@ pub fn decode(word: u32, offset: u64) -> Instruction {
 }
 
 #[derive(Clone, Copy)]
-struct Word(u32);
+struct InstructionBits(u32);
 
-impl Word {
+impl InstructionBits {
     fn is(self, mask: u32, pattern: u32) -> bool {
         self.0 & mask == pattern
     }

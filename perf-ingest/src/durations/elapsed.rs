@@ -35,11 +35,11 @@ struct Stretch {
     start: u64,
     end: u64,
     task: Task,
-    activity: Activity,
+    state: ProgramState,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Activity {
+enum ProgramState {
     Running,
     /// Where the thread that ended the gap had left its processor, if a sample says so.
     Waiting(Option<SampleSite>),
@@ -47,7 +47,7 @@ enum Activity {
 
 /// Follows which threads run or wait for a processor.
 #[derive(Default)]
-struct Tracker {
+struct RunnableThreads {
     active: FxHashSet<i32>,
     wait_sites: FxHashMap<i32, SampleSite>,
     /// The start of the current stretch.
@@ -56,7 +56,7 @@ struct Tracker {
     switches: u64,
 }
 
-impl Tracker {
+impl RunnableThreads {
     /// Returns the stretch that this mark ends, if it ends one.
     fn step(&mut self, mark: &Mark) -> Option<Stretch> {
         let (tid, was_idle) = (mark.task.tid, self.active.is_empty());
@@ -81,8 +81,8 @@ impl Tracker {
         }
         self.last_mark = Some(*mark);
         self.since.get_or_insert(mark.time);
-        let activity = if was_idle { Activity::Waiting(wait_site) } else { Activity::Running };
-        (was_idle != self.active.is_empty()).then(|| self.cut(mark, activity))?
+        let state = if was_idle { ProgramState::Waiting(wait_site) } else { ProgramState::Running };
+        (was_idle != self.active.is_empty()).then(|| self.cut(mark, state))?
     }
 
     /// The stretch that is open at the end of the recording.
@@ -90,14 +90,14 @@ impl Tracker {
         let is_idle = self.active.is_empty();
         self.cut(
             &self.last_mark?,
-            if is_idle { Activity::Waiting(None) } else { Activity::Running },
+            if is_idle { ProgramState::Waiting(None) } else { ProgramState::Running },
         )
     }
 
-    fn cut(&mut self, mark: &Mark, activity: Activity) -> Option<Stretch> {
+    fn cut(&mut self, mark: &Mark, state: ProgramState) -> Option<Stretch> {
         let start = self.since.filter(|&since| since < mark.time)?;
         self.since = Some(mark.time);
-        Some(Stretch { start, end: mark.time, task: mark.task, activity })
+        Some(Stretch { start, end: mark.time, task: mark.task, state })
     }
 }
 
@@ -105,7 +105,7 @@ impl Tracker {
 pub struct Elapsed {
     plan: TimingPlan,
     queue: Queue,
-    tracker: Tracker,
+    runnable: RunnableThreads,
     series: SeriesId,
     /// The event whose samples only lend their stacks to the waits.
     wait_stacks: Option<SeriesId>,
@@ -125,7 +125,7 @@ impl Elapsed {
         Some(Self {
             plan: plan.filter(|plan| plan.timing == Timing::SwitchRecords)?,
             queue: Queue::default(),
-            tracker: Tracker::default(),
+            runnable: RunnableThreads::default(),
             series: SeriesId::default(),
             wait_stacks: wait_stacks.map(SeriesId::at),
             threads: ThreadIds::default(),
@@ -171,22 +171,22 @@ impl Elapsed {
             self.queue.release(u64::MAX);
         }
         let marks = self.queue.take(usize::MAX).iter();
-        let mut stretches = Vec::from_iter(marks.filter_map(|mark| self.tracker.step(mark)));
-        stretches.extend(has_ended.then(|| self.tracker.conclude()).flatten());
-        for Stretch { start, end, task, activity } in stretches {
+        let mut stretches = Vec::from_iter(marks.filter_map(|mark| self.runnable.step(mark)));
+        stretches.extend(has_ended.then(|| self.runnable.conclude()).flatten());
+        for Stretch { start, end, task, state } in stretches {
             let (period, tables) = (end - start, &mut profile.tables);
             let call_stacks = profile.meta.series[self.series.index()].call_stacks;
             let mut placeholder = |position: usize, name| {
                 *self.placeholders[position]
                     .get_or_insert_with(|| placeholder_site(name, call_stacks, tables))
             };
-            let SampleSite { location, stack, .. } = match activity {
-                Activity::Running => placeholder(0, "[running]"),
-                Activity::Waiting(None) => placeholder(1, "[waiting]"),
-                Activity::Waiting(Some(site)) => at_own_code(site, tables),
+            let SampleSite { location, stack, .. } = match state {
+                ProgramState::Running => placeholder(0, "[running]"),
+                ProgramState::Waiting(None) => placeholder(1, "[waiting]"),
+                ProgramState::Waiting(Some(site)) => at_own_code(site, tables),
             };
             self.total += period;
-            self.without_stack += if activity == Activity::Waiting(None) { period } else { 0 };
+            self.without_stack += if state == ProgramState::Waiting(None) { period } else { 0 };
             let thread = self.threads.id(task, end, tables, machine);
             let row = Row { series: self.series, thread, location, stack, ..Row::default() };
             batch.rows.push(Row { cpu: Row::NO_CPU, time: start, count: 1, period, ..row }, []);
@@ -196,7 +196,7 @@ impl Elapsed {
     /// What the user can do about waits that have no stack.
     pub fn note(&self) -> Option<Note> {
         let percent = 100.0 * self.without_stack as f64 / self.total.max(1) as f64;
-        let rate = 1e9 * self.tracker.switches as f64 / self.total.max(1) as f64;
+        let rate = 1e9 * self.runnable.switches as f64 / self.total.max(1) as f64;
         let (kind, remedy) = match rate <= MOST_SWITCHES_PER_SECOND {
             true => (
                 WAITS_LACK_STACKS,
@@ -265,18 +265,19 @@ mod tests {
             (76, 1, What::SwitchIn),
             (80, 1, What::Exit),
         ];
-        let mut tracker = Tracker::default();
+        let mut runnable = RunnableThreads::default();
         let step = |(time, tid, what)| {
-            tracker.step(&Mark { time, task: Task { pid: 1, tid }, cpu: 0, what })
+            runnable.step(&Mark { time, task: Task { pid: 1, tid }, cpu: 0, what })
         };
         let found = Vec::from_iter(
-            marks.into_iter().filter_map(step).map(|it| (it.end - it.start, it.activity)),
+            marks.into_iter().filter_map(step).map(|it| (it.end - it.start, it.state)),
         );
-        let (running, waiting) = (Activity::Running, |id| Activity::Waiting(Some(site(id))));
+        let (running, waiting) =
+            (ProgramState::Running, |id| ProgramState::Waiting(Some(site(id))));
         assert_eq!(
             found,
             [(10, running), (50, waiting(2)), (5, running), (1, waiting(1)), (4, running)]
         );
-        assert_eq!(tracker.conclude(), None);
+        assert_eq!(runnable.conclude(), None);
     }
 }

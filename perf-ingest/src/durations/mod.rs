@@ -46,7 +46,7 @@ use crate::machine::Machine;
 /// This many marks are turned into rows at a time, so that the rows stay in the processor's cache.
 const MARKS_PER_BATCH: usize = 4096;
 
-enum Tracker {
+enum IntervalTracker {
     Wall(Wall),
     Spans(Spans),
 }
@@ -54,7 +54,7 @@ enum Tracker {
 pub struct Durations {
     plan: TimingPlan,
     queue: Queue,
-    tracker: Tracker,
+    tracker: IntervalTracker,
     intervals: Vec<Interval>,
     maker: RowMaker,
     /// The times of the first and the last record, if the whole recording was scanned before
@@ -71,8 +71,8 @@ impl Durations {
         // perf makes up the times of off-cpu samples.
         let span = span.filter(|span| is_scanned && span.0 <= span.1 && !plan.has_off_cpu);
         let tracker = match plan.timing {
-            Timing::Calls => Tracker::Spans(Spans::default()),
-            timing => Tracker::Wall(Wall::new(timing, plan.clock)),
+            Timing::Calls => IntervalTracker::Spans(Spans::default()),
+            timing => IntervalTracker::Wall(Wall::new(timing, plan.clock)),
         };
         let (queue, intervals, maker) = (Queue::default(), Vec::new(), RowMaker::new(mode));
         Ok(Self { plan, queue, tracker, intervals, maker, span })
@@ -109,8 +109,10 @@ impl Durations {
         let marks = self.queue.take(MARKS_PER_BATCH);
         let goes_on = !marks.is_empty() || !self.intervals.is_empty();
         match &mut self.tracker {
-            Tracker::Wall(wall) => marks.iter().for_each(|it| wall.step(it, &mut self.intervals)),
-            Tracker::Spans(spans) => {
+            IntervalTracker::Wall(wall) => {
+                marks.iter().for_each(|it| wall.step(it, &mut self.intervals))
+            }
+            IntervalTracker::Spans(spans) => {
                 marks.iter().for_each(|it| spans.step(it, &mut profile.tables, &mut self.intervals))
             }
         }
@@ -126,11 +128,11 @@ impl Durations {
         self.queue.release(moment.saturating_add(1));
         let (marks, out) = (self.queue.take(usize::MAX), &mut self.intervals);
         match &mut self.tracker {
-            Tracker::Wall(wall) => {
+            IntervalTracker::Wall(wall) => {
                 marks.iter().for_each(|mark| wall.step(mark, out));
                 wall.conclude(ending, out);
             }
-            Tracker::Spans(spans) => {
+            IntervalTracker::Spans(spans) => {
                 marks.iter().for_each(|mark| spans.step(mark, tables, out));
                 spans.conclude(ending);
             }
@@ -141,8 +143,8 @@ impl Durations {
     pub fn carry_over(&mut self, profile: &Profile) -> Tables {
         self.maker.forget_ids();
         let open: Vec<_> = match &mut self.tracker {
-            Tracker::Wall(wall) => wall.sites().collect(),
-            Tracker::Spans(spans) => spans.sites().collect(),
+            IntervalTracker::Wall(wall) => wall.sites().collect(),
+            IntervalTracker::Spans(spans) => spans.sites().collect(),
         };
         let queued = self.queue.waiting().iter_mut().filter_map(|mark| mark.what.site());
         let sites = open.into_iter().chain(queued);
@@ -155,8 +157,8 @@ impl Durations {
     /// The trust summary's lines about the time that the series leaves out so far.
     pub fn notes(&self) -> Vec<Note> {
         let mut notes = match &self.tracker {
-            Tracker::Wall(wall) => notes::of_wall(&wall.ledger(), &self.plan),
-            Tracker::Spans(spans) => notes::of_spans(spans.ledger(), &self.plan),
+            IntervalTracker::Wall(wall) => notes::of_wall(&wall.ledger(), &self.plan),
+            IntervalTracker::Spans(spans) => notes::of_spans(spans.ledger(), &self.plan),
         };
         notes.extend(notes::of_late_records(self.queue.late()));
         notes
@@ -165,7 +167,7 @@ impl Durations {
     /// Fails if the records turned out to lack what the events promised.
     pub fn check_outcome(&self) -> Result<()> {
         match &self.tracker {
-            Tracker::Wall(wall) if wall.saw_no_wait_end() => {
+            IntervalTracker::Wall(wall) if wall.saw_no_wait_end() => {
                 Err(plan::wall_refusal("the recording does not tell when any wait ended"))
             }
             _ => Ok(()),

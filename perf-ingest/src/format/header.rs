@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use hists_core::magic;
+
 use super::{Attribute, Cursor, Events, Features, Order};
 
 /// The header of the pipe form is only the magic and this size.
@@ -23,8 +25,8 @@ impl Form {
     /// What the first bytes announce. `None` if they are not the start of a recording.
     pub fn of(start: &[u8]) -> Option<(Self, Order)> {
         let order = match start.first_chunk()? {
-            b"PERFILE2" => Order::Little,
-            b"2ELIFREP" => Order::Big,
+            magic::RECORDING => Order::Little,
+            magic::BIG_ENDIAN_RECORDING => Order::Big,
             _ => return None,
         };
         let piped = Cursor::new(&start[8..], order).u64() == Some(PIPE_HEADER_SIZE as u64);

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use super::attribute::HeadLayout;
 use super::{Attribute, Head, Order, Record, kind};
 
-type Word = [u8; 8];
+type WordBytes = [u8; 8];
 
 /// What the samples of a streak have in common.
 #[derive(Clone, Copy)]
@@ -14,7 +14,7 @@ pub struct Streak {
     layout: HeadLayout,
     first: Head,
     /// The words that hold the thread's ids and the event's id, each with its position in a sample.
-    identity: [(u8, Word); 2],
+    identity: [(u8, WordBytes); 2],
     times: (u64, u64),
 }
 
@@ -29,7 +29,7 @@ impl Streak {
         times: &RangeInclusive<u64>,
     ) -> Option<Self> {
         let layout = attribute.layout;
-        let words: &[Word] = record.body.rest().as_chunks().0.get(..layout.words.into())?;
+        let words: &[WordBytes] = record.body.rest().as_chunks().0.get(..layout.words.into())?;
         let id_word = |index: u8| Some((index, *words.get(usize::from(index))?));
         let thread = id_word(layout.thread)?;
         let is_plain = record.body.order() == Order::Little
@@ -46,10 +46,11 @@ impl Streak {
     pub fn take(&self, bytes: &mut &[u8]) -> Option<Head> {
         let Self { layout, first, identity, times } = *self;
         let record = Record::first(bytes, Order::Little).ok()??;
-        let words: &[Word] = record.body.rest().as_chunks().0.get(..layout.words.into())?;
+        let words: &[WordBytes] = record.body.rest().as_chunks().0.get(..layout.words.into())?;
         let word = |index: u8| words.get(usize::from(index)).map(|&it| u64::from_le_bytes(it));
         let (ip, time) = (word(layout.ip)?, word(layout.time)?);
-        let has = |(index, id_word): (u8, Word)| word(index) == Some(u64::from_le_bytes(id_word));
+        let has =
+            |(index, id_word): (u8, WordBytes)| word(index) == Some(u64::from_le_bytes(id_word));
         if record.kind != kind::SAMPLE || !has(identity[0]) || !has(identity[1]) {
             return None;
         }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use hists_core::compression::{Input, decompressed, peek};
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, magic};
 
 use super::Bytes;
 use crate::foreign::{Format, folded, pprof, script, text_of};
@@ -13,13 +13,12 @@ use crate::format::{Cursor, FileHeader, Form, PIPE_HEADER_SIZE};
 
 /// Enough to get past the header of `perf script --header -I`.
 const PROBE_BYTES: usize = 256 << 10;
-const TAR_MAGIC_OFFSET: usize = 257;
 const CONVERT_PPROF: &str =
     "it is in one of pprof's old formats; convert it with `go tool pprof -proto`";
 
 /// The first bytes of files that users give by mistake, each with the advice to show.
 const MISTAKES: [(&[u8], &str); 9] = [
-    (b"\x7fELF", "it is a program, not a recording; record it with `perf-hists record`"),
+    (magic::ELF, "it is a program, not a recording; record it with `perf-hists record`"),
     (b"PERFFILE", "it is in the format of perf before 3.4; convert it with `perf inject`"),
     (b"PK\x03\x04", "it is a zip archive; unpack it, and name the profile in it"),
     (b"heap profile: ", CONVERT_PPROF),
@@ -115,7 +114,7 @@ pub(super) fn probe(input: Input) -> io::Result<(Signature, Input)> {
 }
 
 fn signature(start: &[u8]) -> Signature {
-    if let Some((_, advice)) = MISTAKES.iter().find(|(magic, _)| start.starts_with(magic)) {
+    if let Some((_, advice)) = MISTAKES.iter().find(|(prefix, _)| start.starts_with(prefix)) {
         return Signature::Unknown(advice);
     }
     let text = text_of(start);
@@ -127,11 +126,9 @@ fn signature(start: &[u8]) -> Signature {
         Signature::Unknown(
             "it is empty; name a recording, or record one with `perf-hists record -- COMMAND`",
         )
-    } else if start.starts_with(b"PERFHIST") || is_json {
+    } else if start.starts_with(magic::STREAM) || is_json {
         Signature::Stream
-    } else if start.get(TAR_MAGIC_OFFSET..).is_some_and(|rest| rest.starts_with(b"ustar"))
-        && start.contains(&0)
-    {
+    } else if magic::is_tar(start) {
         Signature::Archive
     } else if pprof::recognizes(start) {
         Signature::Foreign(Format::Pprof)

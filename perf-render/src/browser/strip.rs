@@ -10,7 +10,7 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 
-use crate::overview::activity::{Activity, Clock, Extent, Slots, mark, seconds};
+use crate::overview::activity::{Clock, CostOverTime, Extent, Slots, mark, seconds};
 
 /// The width beside the strip, for a side's name or the length of the recording.
 const LABEL_WIDTH: usize = 16;
@@ -21,7 +21,7 @@ const PAGE_SLOTS: usize = 10;
 pub struct Strip<'a> {
     clock: Clock<'a>,
     extent: Extent,
-    rows: Vec<(&'a str, Activity)>,
+    rows: Vec<(&'a str, CostOverTime)>,
 }
 
 impl<'a> Strip<'a> {
@@ -34,7 +34,7 @@ impl<'a> Strip<'a> {
     ) -> Result<Self> {
         let (sides, mut rows) = (&profile.meta.sides, Vec::new());
         for (side, &series) in section.series.iter().take(sides.len().clamp(1, 3)).enumerate() {
-            let activity = Clock::of(profile).map(|clock| Activity::new(clock, query, series));
+            let activity = Clock::of(profile).map(|clock| CostOverTime::new(clock, query, series));
             let name = sides.get(side).map_or("", String::as_str);
             rows.push((name, activity.transpose()?.unwrap_or_default()));
         }
@@ -66,7 +66,7 @@ impl<'a> Strip<'a> {
             Span::styled(mark(sum, highest).to_string().repeat(cells), style)
         };
         let end = slots.moments(0..slots.count).end.saturating_sub(self.clock.zero());
-        let line = |((side, _), sums): (&(&str, Activity), &Vec<u64>)| {
+        let line = |((side, _), sums): (&(&str, CostOverTime), &Vec<u64>)| {
             let label = if side.is_empty() { &format!("{}s", seconds(end)) } else { *side };
             let label = format!("▏{}", shorten(label, LABEL_WIDTH - 1)).dim();
             Line::from_iter(sums.iter().enumerate().map(span).chain([label]))

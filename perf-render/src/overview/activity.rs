@@ -125,13 +125,13 @@ impl Extent {
 
 /// The cost of one series at each moment.
 #[derive(Default)]
-pub struct Activity {
+pub struct CostOverTime {
     periods: FxHashMap<u64, u64>,
     /// Whether periods are nanoseconds of CPU time.
     is_processor_time: bool,
 }
 
-impl Activity {
+impl CostOverTime {
     /// The activity of the rows that `query` selects, separately for each value of `group`.
     ///
     /// For wall-clock time only running time counts, as the total would just be the thread count.

@@ -9,7 +9,7 @@ use hists_core::terminal::shorten;
 use hists_core::{Error, Result};
 use unicode_width::UnicodeWidthStr;
 
-use crate::overview::activity::{Activity, Clock, Extent, NO_TIMES, Slots, mark, seconds};
+use crate::overview::activity::{Clock, CostOverTime, Extent, NO_TIMES, Slots, mark, seconds};
 
 const MARKS: usize = 72;
 const THREADS: usize = 8;
@@ -44,7 +44,7 @@ pub fn write(
             None if section.series.len() > 1 => &about.event,
             None => "all",
         };
-        wholes.push((label.to_owned(), Activity::new(clock, &report.query, series)?));
+        wholes.push((label.to_owned(), CostOverTime::new(clock, &report.query, series)?));
     }
     // The sides of a diff share a scale, and so do threads. Different events cannot.
     let mut blocks: Vec<&[_]> = wholes.chunks(meta.sides.len().max(1)).collect();
@@ -65,7 +65,7 @@ pub fn write(
 /// Writes strips that share one scale, each followed by its peak rate.
 fn write_block(
     out: &mut dyn Write,
-    strips: &[(String, Activity)],
+    strips: &[(String, CostOverTime)],
     slots: Slots,
     width: usize,
 ) -> Result<()> {
@@ -87,7 +87,7 @@ fn threads(
     profile: &Profile,
     report: &Report,
     section: &Section,
-) -> Result<Vec<(String, Activity)>> {
+) -> Result<Vec<(String, CostOverTime)>> {
     let tables = &profile.tables;
     // A thread that was renamed is still one thread.
     let identity = |row: &Row| {
@@ -95,7 +95,7 @@ fn threads(
         let last_name = run.and_then(|run| tables.last_names.get(&(run, tid)));
         (run, tid, last_name.copied().unwrap_or(comm))
     };
-    let all = Activity::by_group(clock, &report.query, section.series[0], identity)?;
+    let all = CostOverTime::by_group(clock, &report.query, section.series[0], identity)?;
     let mut all = Vec::from_iter(all);
     all.sort_by_cached_key(|(identity, activity)| (Reverse(activity.total()), *identity));
     let label = |(_, tid, name)| match tid {

@@ -3,6 +3,7 @@
 
 use std::io;
 
+use hists_core::model::Stage;
 use hists_core::stream::{Form, Reader, Writer};
 
 /// The magic and the version.
@@ -26,7 +27,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         mend(&mut stream);
     }
     let Ok(mut reader) = Reader::new(io::Cursor::new(stream), "input") else { return };
-    while let Ok(Some((profile, ending))) = reader.read_profile() {
+    while let Ok(Some((profile, ending))) = reader.read_from(Stage::Raw) {
         // Writing JSON follows every id.
         Writer::new(io::sink(), Form::Json).finish(&profile, ending).ok();
     }

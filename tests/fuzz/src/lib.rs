@@ -3,6 +3,7 @@
 use std::io::Seek;
 use std::sync::LazyLock;
 
+use hists_core::model::Stage;
 use hists_core::stream::{Form, Reader, Writer};
 use perf_ingest::{Input, Options};
 use tempfile::TempDir;
@@ -24,7 +25,7 @@ pub fn ingest_with(bytes: Vec<u8>, options: Options) {
     let writer = Writer::new(stream.try_clone().unwrap(), Form::Binary);
     if perf_ingest::ingest(input, &options, writer).is_ok() {
         stream.rewind().unwrap();
-        match Reader::new(stream, "output").unwrap().read_profile() {
+        match Reader::new(stream, "output").unwrap().read_from(Stage::Raw) {
             Ok(profile) => assert!(profile.is_some()),
             // Ingest adds nothing up, so it is the reader that refuses insane periods.
             Err(error) => assert!(error.to_string().contains("a sum is too large"), "{error}"),

@@ -1,7 +1,7 @@
 //! `perf-annotate --attach`: listings that travel in the stream.
 
 use hists_core::listing::{Flow, Listing, attached};
-use hists_core::model::Profile;
+use hists_core::model::{Profile, Stage};
 use hists_core::stream::Reader;
 use hists_tests::recording::abi::branch;
 use hists_tests::{Event, Scratch};
@@ -12,7 +12,7 @@ use crate::hardware::with_branches;
 fn read(scratch: &Scratch, script: &str) -> (Profile, Vec<Listing>) {
     scratch.run(&format!("{script} > attached")).succeeds();
     let mut reader = Reader::open(Some(&scratch.path("attached"))).unwrap();
-    let (profile, _) = reader.read_profile().unwrap().unwrap();
+    let (profile, _) = reader.read_from(Stage::Raw).unwrap().unwrap();
     let listings = attached(&profile).unwrap();
     (profile, listings)
 }
@@ -50,7 +50,8 @@ fn without_source_no_text_is_left_even_of_an_earlier_stage() {
     let scratch = sampled();
     let script = format!("{SORTED} | perf-annotate --attach --source | perf-annotate --attach");
     let (_, listings) = read(&scratch, &script);
-    assert!(!listings[0].has_source() && listings[0].instructions[1].line == Some(2));
+    assert!(listings[0].files.iter().all(|file| file.lines.is_empty()));
+    assert_eq!(listings[0].instructions[1].line, Some(2));
     assert!(!String::from_utf8_lossy(&scratch.read("attached")).contains("while"));
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use hists_core::model::Profile;
+use hists_core::model::{Profile, Stage};
 use hists_core::stream::Reader;
 use hists_tests::recording::PID;
 use hists_tests::{Event, Mapping, Recording, Sample, Scratch};
@@ -211,7 +211,7 @@ fn every_sample_keeps_its_stack_and_no_node_is_made_twice() {
     for options in ["", "--batch-bytes 300000"] {
         scratch.stdout(&format!("perf-ingest --symfs=. {options} perf.data > raw"));
         let mut reader = Reader::open(Some(&scratch.path("raw"))).unwrap();
-        let (Profile { tables, rows, .. }, _) = reader.read_profile().unwrap().unwrap();
+        let (Profile { tables, rows, .. }, _) = reader.read_from(Stage::Raw).unwrap().unwrap();
         assert_eq!(rows.rows.len(), 30_000);
         for (number, row) in rows.rows.iter().enumerate() {
             let found = tables.frames(row.stack).map(|frame| tables.frame_name(frame).into_owned());

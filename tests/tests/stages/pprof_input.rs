@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hists_core::model::SeriesId;
+use hists_core::model::{SeriesId, Stage};
 use hists_core::pprof::*;
 use hists_core::stream::Reader;
 use hists_tests::Scratch;
@@ -109,7 +109,7 @@ fn series_and_numeric_labels_have_their_units() {
     let scratch = Scratch::new();
     scratch.write("in", heap().encode_to_vec()).stdout("perf-ingest in >stream");
     let mut reader = Reader::open(Some(&scratch.path("stream"))).unwrap();
-    let (profile, _) = reader.read_profile().unwrap().unwrap();
+    let (profile, _) = reader.read_from(Stage::Raw).unwrap().unwrap();
     assert_eq!([0, 1].map(|id| profile.unit(SeriesId(id))), [Some("bytes"), None]);
     let bytes = profile.meta.column_named("bytes").unwrap();
     assert_eq!((profile.is_numeric(bytes), profile.column_unit(bytes)), (true, Some("bytes")));

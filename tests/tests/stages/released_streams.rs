@@ -8,6 +8,7 @@ use std::fs::{self, File};
 use std::io::Cursor;
 use std::path::PathBuf;
 
+use hists_core::model::Stage;
 use hists_core::report::Key;
 use hists_core::stream::{Form, Reader, Writer};
 use hists_tests::{Scratch, project_root};
@@ -20,7 +21,7 @@ fn golden() -> PathBuf {
 fn every_key_keeps_its_number() {
     let bytes = fs::read(golden()).unwrap();
     let mut reader = Reader::new(Cursor::new(bytes), "golden").unwrap();
-    let (profile, ending) = reader.read_profile().unwrap().unwrap();
+    let (profile, ending) = reader.read_from(Stage::Raw).unwrap().unwrap();
     let column = |name| profile.meta.column_named(name).unwrap();
     let expected = [
         Key::Comm,

@@ -25,7 +25,7 @@ mod wire;
 pub(super) use decoder::Decoder;
 pub(super) use encoder::Encoder;
 
-pub(super) const MAGIC: &[u8; 8] = b"PERFHIST";
+pub(super) const MAGIC: &[u8; 8] = crate::magic::STREAM;
 const VERSION: u32 = 2;
 
 /// The bytes before a frame's payload: its tag and its length.

@@ -22,13 +22,14 @@ use crate::files::Place;
 
 const MAX_REDIRECTS: usize = 10;
 
-/// A file that has yet to be read.
+/// The content of a response or a local file, which has not been read yet.
 pub struct Body {
-    /// Zero if the server does not announce it.
+    /// The size in bytes, or zero if the server does not announce it.
     pub length: u64,
     pub reader: Box<dyn Read>,
 }
 
+/// An HTTP client, with the headers that the user's own server is to get.
 #[derive(Clone)]
 pub struct Requester {
     agent: Agent,
@@ -37,7 +38,7 @@ pub struct Requester {
 
 impl Requester {
     pub fn new(connect_limit: Option<Duration>) -> Result<Self> {
-        #[allow(deprecated, reason = "it lacks post-quantum keys, but the other is a long C build")]
+        #[allow(deprecated, reason = "ring lacks post-quantum keys, but aws-lc is a long C build")]
         let provider = rustls::crypto::ring::default_provider();
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
@@ -60,7 +61,8 @@ impl Requester {
             let proxy =
                 proxy::for_url(&target, |name| env::var(name).ok()).map_err(Failure::Down)?;
             let is_trusted = is_same_server(&server, &target);
-            let url = if is_trusted { with_user_of(&server, &target) } else { target.to_string() };
+            let url =
+                if is_trusted { with_credentials_of(&server, &target) } else { target.to_string() };
             let mut request = self.agent.get(url).config().proxy(proxy).build();
             for (name, value) in self.headers.iter().filter(|_| is_trusted) {
                 request = request.header(name, value);
@@ -118,7 +120,7 @@ fn resolve(base: &Uri, location: &str) -> Option<Uri> {
     url.parse().ok().filter(|url: &Uri| matches!(url.scheme_str(), Some("http" | "https")))
 }
 
-/// Whether `target` has the server's host, scheme and port, or is its step up to HTTPS.
+/// Whether `target` has the server's host, scheme and port, or only changes HTTP to HTTPS.
 fn is_same_server(server: &Uri, target: &Uri) -> bool {
     let service = |url: &Uri| {
         let is_secure = url.scheme_str() == Some("https");
@@ -129,8 +131,8 @@ fn is_same_server(server: &Uri, target: &Uri) -> bool {
         && (from == to || (from, to) == ((false, 80), (true, 443)))
 }
 
-/// `target` with the user and password of the server's URL, unless it has its own.
-fn with_user_of(server: &Uri, target: &Uri) -> String {
+/// `target` with the user and password of the server's URL, unless `target` has its own.
+fn with_credentials_of(server: &Uri, target: &Uri) -> String {
     let user = |url: &Uri| Some(url.authority()?.as_str().rsplit_once('@')?.0.to_owned());
     match (user(server), user(target)) {
         (Some(user), None) => target.to_string().replacen("://", &format!("://{user}@"), 1),
@@ -138,7 +140,7 @@ fn with_user_of(server: &Uri, target: &Uri) -> String {
     }
 }
 
-/// Lines of `NAME: VALUE`, with which a private server is given its token.
+/// Reads the `NAME: VALUE` lines of `DEBUGINFOD_HEADERS_FILE`, such as a private server's token.
 fn headers() -> Result<Vec<(String, String)>> {
     let Some(path) = env::var_os("DEBUGINFOD_HEADERS_FILE").filter(|path| !path.is_empty()) else {
         return Ok(Vec::new());
@@ -170,7 +172,7 @@ mod tests {
     }
 
     #[test]
-    fn another_host_or_port_or_a_step_down_to_http_is_another_server() {
+    fn another_host_or_port_or_a_downgrade_to_http_is_another_server() {
         for (server, target, is_same) in [
             ("http://a.test/x", "http://A.test:80/y", true),
             ("http://a.test/x", "https://a.test/y", true),
