@@ -7,7 +7,7 @@ use proptest::sample::select;
 use crate::front::{NAMES, recorded};
 use crate::ingested::saved;
 use crate::profiles::seeded;
-use crate::{cache_lines, generated, tracepoints, waiting};
+use crate::{cache_lines, generated, spans, tracepoints, waiting};
 
 const REPORTS: &[&str] = &[
     "report",
@@ -144,7 +144,7 @@ fn so_do_calls() {
         GRAPHS,
         FORMATS,
     ];
-    assert_all_same(&waiting::with_calls(), 12, command_line(&["report --spans"], OPTIONS));
+    assert_all_same(&spans::with_calls(), 12, command_line(&["report --spans"], OPTIONS));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Runs the real stages through real pipes. Each module is one topic.
 
 mod support;
-use support::{generated, ingested, profiles, programs};
+use support::{compiled, generated, ingested, profiles, programs, timed};
 
 mod annotate;
 mod annotate_attach;
@@ -13,11 +13,13 @@ mod browser;
 mod browser_explore;
 mod cache_lines;
 mod call_chains;
+mod changed_binaries;
 mod columns;
 mod compressed;
 mod containers;
 mod cut_files;
 mod damage;
+mod debug_files;
 mod debuginfod;
 mod derived_keys;
 mod diff;
@@ -39,6 +41,7 @@ mod hardware;
 mod inlined_functions;
 mod json;
 mod kept_time;
+mod kernel_names;
 mod live;
 mod machine;
 mod manual;
@@ -59,6 +62,7 @@ mod scanning;
 mod script;
 mod script_input;
 mod signals;
+mod spans;
 mod stand_ins;
 mod synthetic_recordings;
 mod tables;
