@@ -15,31 +15,32 @@ pub const KIND: &str = "listing";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Listing {
-    /// Its name.
+    /// The function's name.
     pub symbol: String,
-    /// Its object's short name.
+    /// The object's short name.
     pub dso: String,
-    /// Its object's recorded path.
+    /// The object's recorded path.
     pub path: String,
-    /// Its object's build id in hexadecimal. Empty if it is unknown.
+    /// The object's build id in hexadecimal. Empty if it is unknown.
     pub build_id: String,
-    /// Its object's recorded inode, which tells builds apart where there is no build id.
+    /// The object's recorded inode, which tells builds apart where there is no build id.
     #[serde(with = "hexadecimal")]
     pub inode: u64,
     /// As [`Symbol::start`](crate::model::Symbol::start).
     #[serde(with = "hexadecimal")]
     pub start: u64,
-    /// Its length in bytes.
+    /// The function's length in bytes.
     pub size: u64,
     /// What is missing or doubtful, each with its remedy.
     pub notes: Vec<String>,
-    /// Its instructions for each cycle, over the whole stream.
+    /// The function's instructions per cycle, over the whole stream.
     pub ipc: Option<f64>,
-    /// The percentage of its instructions that have an IPC.
+    /// The percentage of the instructions that have an IPC.
     pub ipc_coverage: Option<f64>,
-    /// The files that its code came from, the one that defines it first.
+    /// The source files of the code. The file that defines the function comes first.
     pub files: Vec<SourceFile>,
-    /// In the order of their offsets. Without code there is a blank one for each sampled offset.
+    /// In the order of their offsets. If the code was not found, each sampled offset has a blank
+    /// instruction.
     pub instructions: Vec<Instruction>,
 }
 
@@ -47,7 +48,7 @@ pub struct Listing {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SourceFile {
-    /// The path that it was compiled under.
+    /// The file's path when it was compiled.
     pub path: String,
     /// The number and the text of each line that has code, and of the lines around those, in order.
     pub lines: Vec<(u32, String)>,
@@ -57,9 +58,9 @@ pub struct SourceFile {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Instruction {
-    /// How far into the function it starts.
+    /// The distance in bytes from the function's start.
     pub offset: u64,
-    /// Its mnemonic and operands.
+    /// The mnemonic and operands.
     pub text: String,
     /// Where execution goes next.
     #[serde(skip_serializing_if = "Flow::is_next")]
@@ -73,7 +74,7 @@ pub struct Instruction {
     /// The position of its source file in [`Listing::files`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<usize>,
-    /// Its line in that file.
+    /// The line number in that file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
     /// The calls that inlined that line, as in `inner at prog.c:6`.

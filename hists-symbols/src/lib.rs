@@ -10,6 +10,7 @@
 //! address* is what symbols and debug data use, and what `objdump` prints. For example, `main` may
 //! be at the offset `0x1130` in a program that was linked to have it at `0x401130`.
 
+mod aarch64;
 mod architecture;
 mod archive;
 mod binary;

@@ -7,15 +7,15 @@ use capstone::{Capstone, CsResult};
 use rustc_hash::FxHashSet;
 
 use super::{Code, Decoded, Flow, blank_target};
+use crate::aarch64::Encoding;
 
 const WIDTH: usize = 4;
 
 pub fn disassemble(code: &Code) -> CsResult<Vec<Decoded>> {
     let capstone = Capstone::new().arm64().mode(ArchMode::Arm).build()?;
     let (words, _) = code.bytes.as_chunks::<WIDTH>();
-    let placed = (0_u64..)
-        .step_by(WIDTH)
-        .zip(words.iter().map(|&word| EncodedInstruction(u32::from_le_bytes(word))));
+    let placed =
+        (0_u64..).step_by(WIDTH).zip(words.iter().map(|&word| Encoding(u32::from_le_bytes(word))));
     let mut found = Vec::new();
     for (offset, word) in placed.clone() {
         found.push(Decoded {
@@ -43,12 +43,7 @@ pub fn disassemble(code: &Code) -> CsResult<Vec<Decoded>> {
     Ok(found)
 }
 
-fn describe(
-    capstone: &Capstone,
-    word: EncodedInstruction,
-    address: u64,
-    code: &Code,
-) -> CsResult<Decoded> {
+fn describe(capstone: &Capstone, word: Encoding, address: u64, code: &Code) -> CsResult<Decoded> {
     let instructions = capstone.disasm_count(&word.0.to_le_bytes(), address, 1)?;
     let Some(instruction) = instructions.first() else {
         let operands = format!("{:#010x}", word.0);
@@ -80,40 +75,6 @@ fn describe(
     Ok(Decoded { mnemonic, operands, flow, ..Decoded::default() })
 }
 
-/// An encoded instruction.
-#[derive(Clone, Copy)]
-struct EncodedInstruction(u32);
-
-impl EncodedInstruction {
-    fn is(self, mask: u32, pattern: u32) -> bool {
-        self.0 & mask == pattern
-    }
-
-    fn field(self, lowest: u32, width: u32) -> u64 {
-        u64::from(self.0 >> lowest) & ((1 << width) - 1)
-    }
-
-    fn signed(self, lowest: u32, width: u32) -> i64 {
-        (self.field(lowest, width) << (64 - width)).cast_signed() >> (64 - width)
-    }
-
-    fn register(self, lowest: u32) -> usize {
-        self.field(lowest, 5) as usize
-    }
-
-    /// How far a direct branch goes, in bytes.
-    fn branch_distance(self) -> Option<i64> {
-        let is_conditional = self.is(0xff00_0000, 0x5400_0000);
-        let words = match self {
-            _ if self.is(0x7c00_0000, 0x1400_0000) => self.signed(0, 26), // b, bl
-            _ if self.is(0x7e00_0000, 0x3400_0000) || is_conditional => self.signed(5, 19), // cbz
-            _ if self.is(0x7e00_0000, 0x3600_0000) => self.signed(5, 14), // tbz
-            _ => return None,
-        };
-        Some(words * WIDTH as i64)
-    }
-}
-
 /// What `adrp` left in each register. An address takes two instructions: `adrp` gives its page,
 /// and an `add`, a load or a store the rest.
 #[derive(Default)]
@@ -121,14 +82,16 @@ struct Pages([Option<u64>; 32]);
 
 impl Pages {
     /// Notes what an instruction does to the registers, and returns the address that it uses.
-    fn step(&mut self, word: EncodedInstruction, address: u64) -> Option<u64> {
-        let distance = word.signed(5, 19) << 2 | word.field(29, 2).cast_signed();
+    fn step(&mut self, word: Encoding, address: u64) -> Option<u64> {
+        let register = |lowest| word.field(lowest, 5) as usize;
+        let distance = word.signed(5, 19) << 2 | i64::from(word.field(29, 2));
         if word.is(0x9f00_0000, 0x9000_0000) {
-            self.0[word.register(0)] = Some((address & !0xfff).wrapping_add_signed(distance << 12));
+            self.0[register(0)] = Some((address & !0xfff).wrapping_add_signed(distance << 12));
             return None;
         }
-        let in_page = |scale: u64| {
-            self.0[word.register(5)].map(|page| page.wrapping_add(word.field(10, 12) << scale))
+        let in_page = |scale: u32| {
+            self.0[register(5)]
+                .map(|page| page.wrapping_add(u64::from(word.field(10, 12)) << scale))
         };
         let used = match word {
             _ if word.is(0x9f00_0000, 0x1000_0000) => Some(address.wrapping_add_signed(distance)), // adr
@@ -139,9 +102,9 @@ impl Pages {
         };
         // Most instructions write the register in their lowest field, and a load of a pair writes a
         // second. Forgetting a page needlessly costs only a name.
-        self.0[word.register(0)] = None;
+        self.0[register(0)] = None;
         if word.is(0x3a00_0000, 0x2800_0000) {
-            self.0[word.register(10)] = None;
+            self.0[register(10)] = None;
         }
         used
     }

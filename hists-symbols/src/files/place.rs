@@ -1,20 +1,14 @@
 //! [`Place`]: a path on this machine, in a running container or in an archive.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
+use super::contents::{Contents, read_up_to};
 use super::process::LiveProcess;
 use super::regular_file::open_regular;
 use super::tarball::{Tarball, normalized};
 use crate::Reason;
-use crate::bytes::Bytes;
-
-/// A file of up to this size is read and not mapped. That is as fast, and a process may have only a
-/// limited number of mappings.
-const SMALL_FILE_BYTES: u64 = 32 << 10;
 
 /// A path together with the file system that it is in. Nothing need exist there.
 #[derive(Clone, Default)]
@@ -29,31 +23,6 @@ enum Volume {
     Host,
     Process(Arc<LiveProcess>),
     Tarball(Arc<Tarball>),
-}
-
-/// A file's bytes and date.
-#[derive(Clone)]
-pub struct Contents {
-    /// The whole file.
-    pub bytes: Bytes,
-    /// When the file was last written.
-    pub modified: Option<SystemTime>,
-}
-
-impl Contents {
-    /// Reads a regular file on this machine.
-    pub fn read(path: &Path) -> Option<Self> {
-        Place::on_host(path).read().ok()
-    }
-
-    pub(crate) fn of_file(file: &File) -> Result<Self, Reason> {
-        let metadata = file.metadata()?;
-        let bytes = match metadata.len() {
-            size @ ..=SMALL_FILE_BYTES => read_up_to(file, size)?,
-            _ => Bytes::map(file)?,
-        };
-        Ok(Self { bytes, modified: metadata.modified().ok() })
-    }
 }
 
 impl Place {
@@ -139,10 +108,4 @@ impl Place {
             modified: metadata.modified().ok(),
         })
     }
-}
-
-fn read_up_to(file: &File, size: u64) -> Result<Bytes, Reason> {
-    let mut bytes = Vec::with_capacity(size.min(SMALL_FILE_BYTES) as usize);
-    file.take(size).read_to_end(&mut bytes)?;
-    Ok(bytes.into())
 }

@@ -13,7 +13,7 @@ use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
 use tar::EntryType;
 
-use super::Contents;
+use super::contents::Contents;
 use crate::bytes::Bytes;
 
 const MAX_BYTES: u64 = 64 << 30;

@@ -4,13 +4,14 @@
 use gimli::{AArch64, Register};
 
 use super::instruction::{Effect, Flow, Instruction};
+use crate::aarch64::Encoding;
 
 /// `mov x8, #139; svc #0`
 pub const SIGRETURN: &[u8] = &[0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4];
 
 /// Decodes the instruction `word`, which lies at `offset`.
 pub fn decode(word: u32, offset: u64) -> Instruction {
-    let word = InstructionBits(word);
+    let word = Encoding(word);
     match word.flow(offset) {
         Flow::Next => {
             let moves = word.pair_transfer().or_else(|| word.single_transfer());
@@ -22,22 +23,7 @@ pub fn decode(word: u32, offset: u64) -> Instruction {
     }
 }
 
-#[derive(Clone, Copy)]
-struct InstructionBits(u32);
-
-impl InstructionBits {
-    fn is(self, mask: u32, pattern: u32) -> bool {
-        self.0 & mask == pattern
-    }
-
-    fn field(self, lowest: u32, width: u32) -> u32 {
-        self.0 >> lowest & ((1 << width) - 1)
-    }
-
-    fn signed(self, lowest: u32, width: u32) -> i64 {
-        i64::from(self.field(lowest, width)) << (64 - width) >> (64 - width)
-    }
-
+impl Encoding {
     /// The number 31 means the stack pointer here, as in DWARF.
     fn register(self, lowest: u32) -> Register {
         Register(self.field(lowest, 5) as u16)
@@ -49,16 +35,17 @@ impl InstructionBits {
     }
 
     fn flow(self, offset: u64) -> Flow {
-        let target = |lowest, width| offset.wrapping_add_signed(4 * self.signed(lowest, width));
+        if let Some(distance) = self.branch_distance() {
+            let target = offset.wrapping_add_signed(distance);
+            return match self {
+                _ if self.is(0xfc00_0000, 0x1400_0000) => Flow::Jump(target),
+                _ if self.is(0xfc00_0000, 0x9400_0000) => Flow::Call(Some(target)),
+                _ => Flow::Branch(target),
+            };
+        }
         // PLT stubs and linker veneers jump through x16 or x17.
         let is_stub = matches!(self.field(5, 5), 16 | 17);
         match self {
-            _ if self.is(0xfc00_0000, 0x1400_0000) => Flow::Jump(target(0, 26)),
-            _ if self.is(0xfc00_0000, 0x9400_0000) => Flow::Call(Some(target(0, 26))),
-            // b.cond, then cbz and cbnz, then tbz and tbnz
-            _ if self.is(0xff00_0000, 0x5400_0000) => Flow::Branch(target(5, 19)),
-            _ if self.is(0x7e00_0000, 0x3400_0000) => Flow::Branch(target(5, 19)),
-            _ if self.is(0x7e00_0000, 0x3600_0000) => Flow::Branch(target(5, 14)),
             // br, blr and ret, each with the forms that authenticate the pointer
             _ if self.is(0xfeff_0000, 0xd61f_0000) && is_stub => Flow::Return,
             _ if self.is(0xfeff_0000, 0xd61f_0000) => Flow::IndirectJump,

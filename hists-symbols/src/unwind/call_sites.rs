@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::code::{Binaries, Code};
 use super::machine_code::MachineCode;
 use super::rule_cache::MAX_ADDRESSES;
-use super::{Binaries, Code};
 
 #[derive(Default)]
 pub struct CallSites(FxHashMap<(u32, u64), Option<bool>>);

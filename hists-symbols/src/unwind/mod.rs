@@ -10,6 +10,7 @@
 
 mod aarch64;
 mod call_sites;
+mod code;
 mod epilogue;
 mod find_rule;
 mod frame_facts;
@@ -22,49 +23,16 @@ mod step;
 mod thread_start;
 mod x86_64;
 
-use std::sync::Arc;
-
 use call_sites::CallSites;
+pub use code::{Binaries, Code};
 pub use frame_facts::{FrameFacts, FramePointer, Inspector, Role};
 pub use machine_code::MachineCode;
 use registers::Isa;
 pub use registers::Registers;
 use rule::Shortcut;
 use rule_cache::RuleCache;
-pub use step::without_signature;
 use step::{Pointers, Stack};
-
-use crate::Binary;
-
-/// Gives the unwinder the binaries of a recording. It asks once for each distinct address.
-pub trait Binaries {
-    /// The binary for a [`Code::dso`], or `None` if its file was not found.
-    fn binary(&self, dso: u32) -> Option<Arc<Binary>>;
-}
-
-/// What is mapped at an address.
-#[derive(Clone, Copy)]
-pub struct Code {
-    /// The caller's own number for the mapped object. It must be less than 2^31.
-    pub dso: u32,
-    /// The offset of the address in that object's file.
-    pub offset: u64,
-}
-
-/// Why a stack has no more frames.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum StackEnd {
-    /// The last frame is the thread's first.
-    Complete,
-    /// The next caller lies beyond the part of the stack that was copied.
-    DumpTooSmall,
-    /// There are more frames than were asked for.
-    TooDeep,
-    /// Nothing says how to leave the last frame.
-    NoUnwindInfo,
-    /// The rules led to an unmapped address, or in a circle.
-    Lost,
-}
+pub use step::{StackEnd, without_signature};
 
 /// Unwinds samples. Keep one for each worker thread, because it caches the rules that it has found.
 #[derive(Default)]

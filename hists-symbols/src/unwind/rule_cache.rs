@@ -3,9 +3,9 @@
 use hists_core::index::Index;
 use hists_core::model::{Id, Table, typed_ids};
 
+use super::code::{Binaries, Code};
 use super::registers::Isa;
 use super::rule::{Rule, Shortcut};
-use super::{Binaries, Code};
 
 /// The caches are cleared when they hold this many addresses, so that a live run does not grow
 /// without bound.

@@ -2,7 +2,6 @@
 
 use gimli::{EndianSlice, EvaluationResult, LittleEndian, Value};
 
-use super::StackEnd;
 use super::registers::{Isa, Registers};
 use super::rule::{FrameAddress, PlainRule, Recovery, Rule};
 
@@ -12,6 +11,21 @@ const LARGEST_STACK: u64 = 8 << 20;
 const MAX_OPERATIONS: u32 = 1000;
 /// The usual width of an address on aarch64.
 const ADDRESS_BITS: u32 = 48;
+
+/// Why a stack has no more frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum StackEnd {
+    /// The last frame is the thread's first.
+    Complete,
+    /// The next caller lies beyond the part of the stack that was copied.
+    DumpTooSmall,
+    /// There are more frames than were asked for.
+    TooDeep,
+    /// Nothing says how to leave the last frame.
+    NoUnwindInfo,
+    /// The rules led to an unmapped address, or in a circle.
+    Lost,
+}
 
 /// An aarch64 return address without its pointer authentication code.
 pub fn without_signature(address: u64) -> u64 {

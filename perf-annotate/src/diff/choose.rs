@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hists_core::Result;
 use hists_core::model::ObjectId;
 
-use super::{NEW, OLD, runs};
+use super::sides::{NEW, OLD, runs};
 use crate::functions::FunctionId;
 use crate::listing::Annotator;
 

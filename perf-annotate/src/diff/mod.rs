@@ -4,27 +4,25 @@ mod align;
 mod change;
 mod choose;
 mod sheet;
+mod sides;
 mod stretches;
 
 use std::collections::BTreeMap;
 
-use hists_core::model::{Id, Meta};
+use hists_core::model::Id;
 use hists_core::{Error, Result};
 
 pub use align::Pair;
 pub use change::Change;
 pub use sheet::DiffSheet;
+pub use sides::{NEW, OLD};
 
 use self::change::PartRow;
 use self::choose::Counterparts;
+use self::sides::runs;
 use crate::costs::Hits;
 use crate::listing::{Annotator, Instruction, InstructionSource, Listing, SourceLine};
 use crate::options::PercentType;
-
-/// The index of the baseline in every array that has an item for each side.
-pub const OLD: usize = 0;
-/// The index of the later side.
-pub const NEW: usize = 1;
 
 /// One function under one event.
 pub struct Diff {
@@ -95,11 +93,6 @@ impl Scale {
 
 fn amount(hits: Hits, by_samples: bool) -> f64 {
     (if by_samples { hits.samples } else { hits.period }) as f64
-}
-
-/// How many recordings a side has.
-fn runs(meta: &Meta, side: usize) -> usize {
-    meta.runs.iter().filter(|run| run.side as usize == side).count().max(1)
 }
 
 /// The functions that the command line asks for. There is at least one.

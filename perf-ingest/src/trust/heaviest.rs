@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::EventIndex;
+use super::shares::EventIndex;
 
 /// The number of largest periods that are kept for each event.
 const FEW: usize = 10;

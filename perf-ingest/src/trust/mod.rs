@@ -12,15 +12,12 @@ use rustc_hash::FxHashMap;
 pub use cuts::{DEFERRED_CHAIN_LIMIT, Truncation, USUAL_CHAIN_LIMIT};
 use heaviest::Heaviest;
 pub use notes::notes;
-pub use shares::CostUnit;
 use shares::Costs;
+pub use shares::{CostUnit, EventIndex};
 
 /// The limit on distinct reasons, as a live run meets new objects without end. Further objects
 /// share one line.
 const MAX_REASONS: usize = 4096;
-
-/// The position of an event in its recording.
-pub type EventIndex = u16;
 
 /// A reason why addresses have no name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

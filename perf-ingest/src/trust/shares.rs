@@ -7,13 +7,15 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use super::EventIndex;
 use crate::format::Events;
 
 /// Below this percentage of the samples, missing names and cut stacks are not worth a line.
 pub const WORTH_A_LINE: f64 = 1.0;
 /// Of each kind, only the heaviest objects get a line of their own.
 pub const LISTED_OBJECTS: usize = 5;
+
+/// The position of an event in its recording.
+pub type EventIndex = u16;
 
 /// Costs, by what is wrong with them and by event.
 pub type Costs<Fault> = FxHashMap<(Fault, EventIndex), u64>;

@@ -1,6 +1,7 @@
 //! Fetches debug files, binaries and sources from debuginfod servers, by build id.
 
 mod cache;
+mod failure;
 mod proxy;
 mod request;
 mod transfer;
@@ -12,12 +13,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cache::{Artifact, DownloadCache};
-use transfer::{Client, Failure};
+use failure::Failure;
+use hists_core::ui::Ui;
+use hists_core::{Error, Result};
+use transfer::Client;
 
 use crate::elf::Elf;
 use crate::files::{Contents, Place};
-use hists_core::ui::Ui;
-use hists_core::{Error, Result};
 
 /// The servers that the user has named. Any number of threads may fetch at once.
 pub struct Debuginfod {

@@ -15,8 +15,8 @@ use ureq::Agent;
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
 
+use super::failure::Failure;
 use super::proxy;
-use super::transfer::Failure;
 use crate::Reason;
 use crate::files::Place;
 

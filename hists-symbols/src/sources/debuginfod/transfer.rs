@@ -1,7 +1,7 @@
 //! One download, with progress and within limits of time and size.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -10,6 +10,7 @@ use std::{env, thread};
 use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 
+use super::failure::Failure;
 use super::request::{Body, Requester};
 
 const CONNECT_SECONDS: u64 = 10;
@@ -18,23 +19,6 @@ const SILENCE_SECONDS: u64 = 90;
 /// How often a waiting download checks its limits and whether it was interrupted.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const BLOCK_BYTES: u64 = 16 << 10;
-
-/// Why a file was not fetched.
-pub enum Failure {
-    NotFound,
-    Down(String),
-    Status(u16),
-    OtherFile,
-    Limit { limit: String, variable: &'static str },
-    Cache(io::Error),
-    Interrupted,
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self::Cache(error)
-    }
-}
 
 /// What a download's thread sends to the thread that waits for it.
 enum Message {

@@ -5,6 +5,7 @@
 //! where. Each sample gets the running time since the previous sample. A thread that runs for 0.3
 //! ms, sleeps, runs for 0.7 ms and is then sampled has 1 ms at that sample's stack.
 
+mod ledger;
 #[cfg(test)]
 mod tests;
 mod thread;
@@ -12,6 +13,7 @@ mod thread;
 use hists_core::stream::Ending;
 use rustc_hash::FxHashMap;
 
+pub use self::ledger::TimeLedger;
 use self::thread::{Account, Phase, TrackedThread};
 use super::interval::{Activity, Extent, Interval, State};
 use super::marks::{KernelTid, Mark, SampleSite, Task, What};
@@ -19,26 +21,6 @@ use super::plan::{Clock, Timing};
 
 /// More processors than any kernel supports.
 const MAX_CPUS: usize = 8192;
-
-/// Where the threads' time has gone. All times are nanoseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct TimeLedger {
-    /// The time that is in intervals.
-    pub accounted: u128,
-    /// The part of `accounted` that was running time which no sample locates.
-    pub unsampled: u128,
-    /// The time between records that contradict each other, as when a switch was lost.
-    pub unaccounted: u128,
-    /// The number of threads that were not running when the recording began, and their total time
-    /// until they ran.
-    pub late_threads: (u64, u128),
-    /// The number of threads that never ran.
-    pub idle_threads: u64,
-    /// The samples of running threads that do not say how long they stand for. With off-cpu
-    /// samples, their running time is then unknown.
-    pub untimed_samples: u64,
-    pub ended_waits: u64,
-}
 
 pub struct Wall {
     timing: Timing,

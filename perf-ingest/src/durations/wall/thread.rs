@@ -3,7 +3,7 @@
 use super::super::interval::{Activity, Extent, Interval, State};
 use super::super::marks::{SampleSite, Task, Waker};
 use super::super::plan::Clock;
-use super::TimeLedger;
+use super::ledger::TimeLedger;
 
 /// An exited thread is remembered for this many nanoseconds, as the kernel may still switch it in
 /// and out.

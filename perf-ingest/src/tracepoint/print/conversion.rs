@@ -1,11 +1,10 @@
 //! One `%` of a print format, with its argument.
 
-use super::Kernel;
 use super::addresses::AddressKind;
 use super::digits::{push_hex, push_number};
 use super::number::Number;
 use super::parser::Operand;
-use super::text::Text;
+use super::text::{Kernel, Text};
 use crate::format::{Cursor, IntegerType, PayloadField};
 
 /// No width or precision counts for more, so that a format cannot fill the memory.

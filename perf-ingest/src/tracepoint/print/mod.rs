@@ -15,18 +15,11 @@ mod tokens;
 
 use self::conversion::Conversion;
 pub use self::number::Number;
+pub use self::text::Kernel;
 use crate::format::{Cursor, PayloadField, Tracepoint};
 
 /// A longer line is cut. The largest payload has as many bytes.
 const MAX_LINE: usize = 64 << 10;
-
-/// What a print format may ask of the recorded kernel.
-pub trait Kernel {
-    /// Appends the name of the function at `address`, and returns the offset in it.
-    fn write_function(&self, address: u64, out: &mut Vec<u8>) -> Option<u64>;
-    /// The constant string at `address`.
-    fn string(&self, address: u64) -> Option<&str>;
-}
 
 #[derive(Clone, Debug)]
 enum Piece {

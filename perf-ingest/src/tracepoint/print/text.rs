@@ -1,9 +1,16 @@
 //! Expressions whose value is text: strings, and the kernel's `__print_*` helpers.
 
-use super::Kernel;
 use super::digits::{join, push_hex, push_number};
 use super::number::Number;
 use crate::format::{Cursor, Order, PayloadField};
+
+/// What a print format may ask of the recorded kernel.
+pub trait Kernel {
+    /// Appends the name of the function at `address`, and returns the offset in it.
+    fn write_function(&self, address: u64, out: &mut Vec<u8>) -> Option<u64>;
+    /// The constant string at `address`.
+    fn string(&self, address: u64) -> Option<&str>;
+}
 
 /// Values or bits, and their names.
 pub type Names = Vec<(u64, String)>;
