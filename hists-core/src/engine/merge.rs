@@ -80,7 +80,7 @@ impl Merger {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn look_ahead(&self, rows: &[Row]) {
         if let Some(next) = rows.first_chunk::<{ 2 * AHEAD }>() {
             self.index.prefetch_latest(&next[2 * AHEAD - 1]);
@@ -108,7 +108,7 @@ impl Merger {
     }
 
     /// Returns the position of the merged row.
-    #[inline(always)]
+    #[inline]
     fn merge(&mut self, row: &Row, hash: RowHash) -> Result<u32> {
         let position = self.index.position(row, hash, &self.rows);
         match self.rows.get_mut(position as usize) {
@@ -137,7 +137,7 @@ impl Merger {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn add_cost(sum: &mut Row, row: &Row) -> Result<()> {
     sum.count = sum.count.checked_add(row.count).ok_or_else(Error::overflow)?;
     sum.period = sum.period.checked_add(row.period).ok_or_else(Error::overflow)?;

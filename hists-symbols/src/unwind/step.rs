@@ -202,7 +202,7 @@ impl<'a> Stack<'a> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn recover(&self, registers: &Registers, frame: u64, how: &Recovery) -> Result<u64, StackEnd> {
         match how {
             Recovery::Undefined => Err(StackEnd::Lost),

@@ -58,7 +58,7 @@ pub struct ChainPart<'a> {
 }
 
 impl ChainPart<'_> {
-    #[inline(always)]
+    #[inline]
     pub fn frames(self) -> impl DoubleEndedIterator<Item = RawFrame> + ExactSizeIterator {
         let level = self.level;
         let frame = move |(depth, address)| RawFrame { address, level, is_return: depth > 0 };
@@ -135,7 +135,7 @@ impl<'a> Walker<'a> {
 
     /// Puts the frames that `chain` does not share with the last `callers` in `self.parts`, and
     /// returns how many frames it shares. Returns `None` if the chain turns out not to be plain.
-    #[inline(always)]
+    #[inline]
     fn plain_chain(&mut self, chain: Words<'a>, callers: &mut (Level, Words<'a>)) -> Option<usize> {
         // The innermost shared address is read again. It may be the first of its level in this
         // chain, and is then no return address.
@@ -206,7 +206,7 @@ impl<'a> Walker<'a> {
 
     /// Splits a chain at its markers into `self.parts`. If the user part of the chain is deferred
     /// to a later record, this returns the cookie that identifies that record.
-    #[inline(always)]
+    #[inline]
     fn split(&mut self, mut chain: Words<'a>) -> Result<Option<u64>, Truncation> {
         let mut level = Level::User;
         loop {

@@ -31,17 +31,17 @@ struct Key {
 }
 
 impl Key {
-    #[inline(always)]
+    #[inline]
     fn space_key(self) -> SpaceKey {
         SpaceKey(self.tag >> 1)
     }
 
-    #[inline(always)]
+    #[inline]
     fn is(self, other: Self) -> bool {
         (self.address == other.address) & (self.tag == other.tag)
     }
 
-    #[inline(always)]
+    #[inline]
     fn cache_slot(self) -> usize {
         let mixed = (self.address ^ u64::from(self.tag >> 1) << 32).wrapping_mul(GOLDEN_RATIO);
         (mixed >> (u64::BITS - SLOT_BITS)) as usize
@@ -68,7 +68,7 @@ pub struct FrameCache {
 
 impl FrameCache {
     /// Queues the `fresh` frames, outermost first, and returns their number.
-    #[inline(always)]
+    #[inline]
     pub fn add(&mut self, fresh: FreshFrames, thread_index: usize, locator: &Locator) -> usize {
         let before = self.queue.len();
         match fresh {
@@ -88,7 +88,7 @@ impl FrameCache {
         self.queue.len() - before
     }
 
-    #[inline(always)]
+    #[inline]
     fn enqueue(
         &mut self,
         frames: impl Iterator<Item = RawFrame>,

@@ -79,7 +79,7 @@ impl<'a> Locator<'a> {
     }
 
     /// The DSO at an address, and its bias. The level alone says where to look, as in perf.
-    #[inline(always)]
+    #[inline]
     pub fn find(&self, address: u64, level: Level) -> (DsoId, u64) {
         let key = self.spaces[level as usize].0;
         let hash = address >> NEIGHBOURHOOD_BITS ^ address >> 30 ^ key.wrapping_mul(97);

@@ -225,7 +225,7 @@ impl Sites {
     }
 
     /// The location that the `site` of each of `items` has without a bias.
-    #[inline(always)]
+    #[inline]
     fn plain_of_all<T>(
         &self,
         items: &[T],
@@ -369,7 +369,7 @@ impl Sites {
 
     /// The stack that ends in the functions inlined at `frame`, given the one that ends in `frame`
     /// itself. Their nodes are made together, and so follow one another.
-    #[inline(always)]
+    #[inline]
     pub fn innermost(&self, stack: StackId, frame: PackedLocation) -> StackId {
         StackId(stack.0 + self.frames(frame).inlined)
     }

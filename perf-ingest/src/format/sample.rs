@@ -27,7 +27,7 @@ pub struct Head {
 }
 
 impl Head {
-    #[inline(always)]
+    #[inline]
     pub fn parse(record: &Record, attribute: &Attribute) -> Option<Self> {
         if attribute.has_off_cpu_payloads() {
             return Self::of_off_cpu(*record, attribute);
@@ -43,7 +43,7 @@ impl Head {
         Some(Self { mode: Mode::User, ip: payload.ip(), pid, tid, period, ..written })
     }
 
-    #[inline(always)]
+    #[inline]
     fn as_written(record: &Record, attribute: &Attribute) -> Option<Self> {
         let (layout, mut body) = (&attribute.layout, record.body);
         let words = body.words(layout.words.into())?;
@@ -92,7 +92,7 @@ pub struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    #[inline(always)]
+    #[inline]
     pub fn parse(record: &Record<'a>, attribute: &Attribute) -> Option<Self> {
         let mut sample = Self::as_written(record, attribute)?;
         if attribute.has_off_cpu_payloads() {
@@ -105,7 +105,7 @@ impl<'a> Sample<'a> {
 
     /// Parses only the sample's [`payload`](Self::payload), which is much faster than parsing all
     /// of it.
-    #[inline(always)]
+    #[inline]
     pub fn payload(record: &Record<'a>, attribute: &Attribute) -> Option<Cursor<'a>> {
         let mut body = record.body;
         body.words(attribute.layout.words.into())?;
@@ -119,7 +119,7 @@ impl<'a> Sample<'a> {
         body.take(size.into())
     }
 
-    #[inline(always)]
+    #[inline]
     fn as_written(record: &Record<'a>, attribute: &Attribute) -> Option<Self> {
         let (Head { ip, tid, .. }, mut body) = (Head::as_written(record, attribute)?, record.body);
         let address = body.words(attribute.layout.words.into())?.get(attribute.layout.address);
@@ -137,7 +137,7 @@ impl<'a> Sample<'a> {
         Some(sample)
     }
 
-    #[inline(always)]
+    #[inline]
     fn parse_tail(&mut self, mut body: Cursor<'a>, attribute: &Attribute) -> Option<()> {
         let word =
             |body: &mut Cursor, field| if attribute.has(field) { body.u64() } else { Some(0) };
