@@ -11,7 +11,7 @@ use hists_core::stream::{Batch, Ending, Sink};
 
 use crate::input::Chunk;
 
-/// Rows go on in batches of this size, so that many held rows are not also copied at once.
+/// Rows are passed on in batches of this size, so that the held rows are never all copied at once.
 const ROWS_PER_BATCH: usize = 8192;
 
 /// The time before which all rows have been made. It stays zero for an input that cannot tell.
@@ -19,7 +19,8 @@ const ROWS_PER_BATCH: usize = 8192;
 pub struct Horizon(Arc<Mutex<VecDeque<u64>>>);
 
 impl Horizon {
-    /// Announces the batches that are next. No sample after them is earlier than `rest`.
+    /// Announces the batches that will be converted next. `rest` is the earliest time of any sample
+    /// after those batches.
     pub fn expect(&self, batches: &[Vec<Chunk>], rest: u64) {
         let mut times = VecDeque::from([rest]);
         for batch in batches.iter().rev() {
@@ -78,7 +79,8 @@ impl Sink for TimeOrder<'_> {
     fn rows(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
         self.held.copy_from(batch, batch.rows.iter().zip(batch.fields.by_row()));
         let ((last, stayed), horizon) = (self.last, self.horizon.time());
-        // Rows that stay are sorted again, which must not happen often if they are many.
+        // Each release sorts the rows that stayed again. Waiting until the rows have doubled keeps
+        // the total cost of sorting low.
         if horizon != last && self.held.rows.rows.len() >= 2 * stayed {
             self.release(profile, horizon)?;
         }

@@ -8,7 +8,6 @@ use std::collections::BTreeSet;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use hists_core::Result;
-use hists_core::ui::Ui;
 
 use crate::diff::Diff;
 use crate::listing::Listing;
@@ -27,17 +26,10 @@ impl<'a> Output<'a> {
         Self { options, csv_columns: None, wrote_diffs: false }
     }
 
-    /// Prints one run's listings. Their notes also go to standard error, unless a table on a
-    /// terminal already shows them.
+    /// Prints one run's listings.
     pub fn write(&mut self, listings: &[Listing], several_events: bool) -> Result<()> {
         let format = self.options.format.unwrap_or_default();
-        let on_terminal = io::stdout().is_terminal();
-        if format != Format::Table || !on_terminal {
-            warn_of_notes(
-                listings.iter().map(|it| (&it.function.name, &it.notes)),
-                &self.options.ui,
-            );
-        }
+        self.warn_of_notes(listings.iter().map(|it| (&it.function.name, &it.notes)));
         let (out, percent) = (&mut BufWriter::new(io::stdout().lock()), self.options.percent_type);
         match format {
             Format::Table => {
@@ -57,10 +49,7 @@ impl<'a> Output<'a> {
     /// Like [`write`](Self::write), for both sides of some functions.
     pub fn write_diffs(&mut self, diffs: &[Diff]) -> Result<()> {
         let format = self.options.format.unwrap_or_default();
-        let on_terminal = io::stdout().is_terminal();
-        if format != Format::Table || !on_terminal {
-            warn_of_notes(diffs.iter().map(|it| (&it.symbol, &it.notes)), &self.options.ui);
-        }
+        self.warn_of_notes(diffs.iter().map(|it| (&it.symbol, &it.notes)));
         let (out, percent) = (&mut BufWriter::new(io::stdout().lock()), self.options.percent_type);
         let is_first = !std::mem::replace(&mut self.wrote_diffs, true);
         match format {
@@ -72,14 +61,18 @@ impl<'a> Output<'a> {
         }
         Ok(out.flush()?)
     }
-}
 
-/// Functions of one object often have the same note, which is printed only once.
-fn warn_of_notes<'a>(functions: impl Iterator<Item = (&'a String, &'a Vec<String>)>, ui: &Ui) {
-    let mut said = BTreeSet::new();
-    for (name, notes) in functions {
-        for note in notes.iter().filter(|&note| said.insert(note)) {
-            ui.warn(format!("{name}: {note}"));
+    /// Passes the notes of functions on as warnings, unless a table on a terminal already shows
+    /// them. Functions of one object often have the same note, which is passed on only once.
+    fn warn_of_notes<'n>(&self, functions: impl Iterator<Item = (&'n String, &'n Vec<String>)>) {
+        if self.options.format.unwrap_or_default() == Format::Table && io::stdout().is_terminal() {
+            return;
+        }
+        let mut said = BTreeSet::new();
+        for (name, notes) in functions {
+            for note in notes.iter().filter(|&note| said.insert(note)) {
+                self.options.ui.warn(format!("{name}: {note}"));
+            }
         }
     }
 }

@@ -50,9 +50,10 @@ pub struct Cut {
 pub struct Extra {
     /// A position in [`Decoded::samples`].
     pub sample: usize,
-    /// Its record's offset in the chunk.
+    /// The offset of the sample's record in the chunk.
     pub offset: usize,
-    /// The positions in [`Decoded::places`] of its branches' ends, and then of its data addresses.
+    /// The positions in [`Decoded::places`] of both ends of each branch, and then of the data
+    /// addresses.
     pub places: Range<usize>,
     /// The bias of the mapping that holds the accessed cache line.
     pub line_bias: u64,

@@ -51,7 +51,8 @@ impl Region {
 pub struct Site {
     pub region: Region,
     pub address: u64,
-    /// Whether it follows a call, so that its function and line are those of the address before it.
+    /// Whether the address follows a call. The function and the line are then looked up at the
+    /// address before it, which is in the call.
     pub is_return: bool,
 }
 

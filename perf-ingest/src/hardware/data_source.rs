@@ -42,7 +42,7 @@ const HOPS: [&str; 4] = ["core, same node", "node, same socket", "socket, same b
 pub struct DataSource(pub u64);
 
 impl DataSource {
-    /// Whether it tells of an access. Events that sample none still fill the field in.
+    /// Whether the sample is of a memory access. Other events fill the field in too.
     #[inline]
     pub fn is_access(self) -> bool {
         self.field(0, 5) > 1 || self.field(5, 14) > 1

@@ -11,7 +11,7 @@ use crate::format::Events;
 
 /// Below this percentage of the samples, missing names and cut stacks are not worth a line.
 pub const WORTH_A_LINE: f64 = 1.0;
-/// Of each kind, only the heaviest objects get a line of their own.
+/// For each kind of fault, only this many of the heaviest objects get a line of their own.
 pub const LISTED_OBJECTS: usize = 5;
 
 /// The position of an event in its recording.

@@ -61,7 +61,7 @@ pub struct Line {
     pub state: State,
     id: LineId,
     depth: u32,
-    /// Whether it is a call without siblings.
+    /// Whether the line is a call without siblings.
     sole: bool,
     fold: Fold,
 }

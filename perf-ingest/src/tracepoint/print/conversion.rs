@@ -92,7 +92,7 @@ impl Conversion {
         }
     }
 
-    /// Its argument, if it prints that as a decimal number without leading zeros.
+    /// The argument, if the conversion prints it as a decimal number without leading zeros.
     pub fn as_decimal(&self) -> Option<&Number> {
         match &self.subject {
             Subject::Integer(number, 'd' | 'i' | 'u') if !self.flags.contains('0') => Some(number),

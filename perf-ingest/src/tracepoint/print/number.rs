@@ -180,7 +180,7 @@ impl Number {
         if let Node::Constant(value) = self.node { Some(value) } else { None }
     }
 
-    /// Whether it is this field, but for casts.
+    /// Whether the expression is only the field `name`, perhaps with casts.
     pub fn is_field(&self, name: &str) -> bool {
         match &self.node {
             Node::Field(field) => field.name == name,
