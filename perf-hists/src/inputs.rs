@@ -65,6 +65,11 @@ pub fn is_profile(path: &Path) -> bool {
     path.is_file() && perf_ingest::identify(path).is_ok_and(|kind| kind != FileKind::Unknown)
 }
 
+/// Whether the file at `path` has all the sides of a diff in it.
+pub fn is_folded_diff(path: &Path) -> bool {
+    path.is_file() && perf_ingest::identify(path) == Ok(FileKind::FoldedDiff)
+}
+
 impl Input {
     pub fn at(name: PathBuf) -> Result<Self> {
         // The folder that `perf record --threads` writes is one recording.

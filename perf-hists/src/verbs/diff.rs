@@ -111,6 +111,8 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
         return record_and_compare(matches, runs, plan);
     }
     plan.inputs = sides(matches)?;
+    // A single input brings its own sides.
+    plan.collapse.diff = plan.inputs.len() > 1;
     super::carry_out(plan)
 }
 
@@ -129,7 +131,7 @@ fn sides(matches: &ArgMatches) -> Result<Vec<Input>> {
     if sides.is_empty() {
         sides.push(DEFAULT_PATH.into());
     }
-    if sides.len() == 1 {
+    if sides.len() == 1 && !inputs::is_folded_diff(&sides[0]) {
         // Where `perf record` moves the recording before the last.
         sides.insert(0, format!("{DEFAULT_PATH}.old").into());
     }

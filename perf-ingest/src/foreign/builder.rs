@@ -91,6 +91,36 @@ impl<'a> Builder<'a> {
         Ok(id)
     }
 
+    /// Adds the series of an event for each of `count` sides. More than one make the profile a
+    /// diff, with a run for each side.
+    pub fn series_of_sides(&mut self, event: &str, count: usize) -> Result<Vec<SeriesId>> {
+        let ids = (0..count).map(|_| self.series(event, None)).collect::<Result<Vec<_>>>()?;
+        let meta = &mut self.profile.meta;
+        meta.sides = match count {
+            1 => Vec::new(),
+            2 => vec!["before".into(), "after".into()],
+            _ => (1..=count).map(|side| format!("count {side}")).collect(),
+        };
+        for (side, id) in (0..).zip(&ids).skip(1) {
+            meta.series[id.index()].side = side;
+            meta.runs.push(Run { side, ..Run::default() });
+        }
+        Ok(ids)
+    }
+
+    /// Moves a row's thread to the run of the side that its series is on.
+    pub fn on_side(&mut self, row: Row) -> Row {
+        let (side, threads) =
+            (self.profile.meta.series[row.series.index()].side, &mut self.profile.tables.threads);
+        if side == 0 {
+            return row;
+        }
+        Row {
+            thread: threads.intern(Thread { run: Some(RunId(side)), ..threads[row.thread] }),
+            ..row
+        }
+    }
+
     /// Either id may be -1, and the name empty.
     pub fn thread(&mut self, comm: &str, pid: i32, tid: i32) -> ThreadId {
         let tables = &mut self.profile.tables;
@@ -108,6 +138,12 @@ impl<'a> Builder<'a> {
         let tables = &mut self.profile.tables;
         let (name, path) = (tables.strings.intern_ref(name), tables.strings.intern_ref(path));
         tables.objects.intern(Object { name, path, build_id: id, inode: 0, kind })
+    }
+
+    /// An object that is known only by name. Without offsets and a build id, no file can be taken
+    /// for the one that ran.
+    pub fn named_object(&mut self, name: &str, path: &str) -> ObjectId {
+        self.object(name, path, ObjectKind::Other, Vec::new())
     }
 
     /// The key column for a label. A name that means something else gets `label.` in front.

@@ -10,7 +10,7 @@ const MAX_LINE: u64 = 64 << 20;
 const BUFFER_BYTES: usize = 128 << 10;
 
 /// UTF-8, also where a byte-order mark announces UTF-16, as PowerShell's `>` writes it.
-fn utf8<R: Read>(input: R) -> DecodeReaderBytes<R, Vec<u8>> {
+pub fn utf8<R: Read>(input: R) -> DecodeReaderBytes<R, Vec<u8>> {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
 }
 

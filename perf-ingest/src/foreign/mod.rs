@@ -1,13 +1,17 @@
-//! Profiles that are no recordings: folded stacks, the text of `perf script`, and pprof.
+//! Profiles that are no recordings: folded stacks, the text of `perf script`, the stacks of
+//! bpftrace and bcc, pprof, and the `.cpuprofile` of V8.
 //!
 //! Each reader knows its syntax and nothing else. It describes frames and samples to the one
 //! [`Builder`], which makes rows of them as the options say.
 
+pub mod bpf;
 mod builder;
+pub mod cpuprofile;
 pub mod folded;
 mod lines;
 pub mod pprof;
 pub mod script;
+mod strays;
 mod uncounted;
 
 use hists_core::Result;
@@ -21,8 +25,14 @@ use crate::Options;
 /// A format, with what its first bytes have told about it.
 #[derive(Clone, Copy, Debug)]
 pub enum Format {
-    Folded,
-    Script(script::Anchor),
+    /// Each line has a count for each side. More than one make a diff.
+    Folded {
+        sides: usize,
+    },
+    Script(script::Layout),
+    Bpftrace,
+    Bcc,
+    CpuProfile,
     Pprof,
 }
 
@@ -36,8 +46,11 @@ pub fn ingest(
 ) -> Result<()> {
     let mut builder = Builder::new(options, sink);
     let read = match format {
-        Format::Folded => folded::read(input, &mut builder),
-        Format::Script(anchor) => script::read(input, anchor, &mut builder),
+        Format::Folded { sides } => folded::read(input, sides, &mut builder),
+        Format::Script(layout) => script::read(input, layout, &mut builder),
+        Format::Bpftrace => bpf::bpftrace::read(input, &mut builder),
+        Format::Bcc => bpf::bcc::read(input, &mut builder),
+        Format::CpuProfile => cpuprofile::read(input, &mut builder),
         Format::Pprof => pprof::read(input, &mut builder),
     };
     read.map_err(|error| error.at(name))?;

@@ -8,7 +8,7 @@ use hists_core::compression::{Input, decompressed, peek};
 use hists_core::{Error, Result, magic};
 
 use super::Bytes;
-use crate::foreign::{Format, folded, pprof, script, text_of};
+use crate::foreign::{Format, bpf, cpuprofile, folded, pprof, script, text_of};
 use crate::format::{Cursor, FileHeader, Form, PIPE_HEADER_SIZE};
 
 /// Enough to get past the header of `perf script --header -I`.
@@ -44,6 +44,12 @@ pub enum FileKind {
     Pprof,
     /// Folded stacks.
     Folded,
+    /// Folded stacks with a count for each side of a diff.
+    FoldedDiff,
+    /// The stacks that bpftrace or a tool of bcc printed.
+    BpfText,
+    /// A `.cpuprofile` of Node.js or Chrome.
+    CpuProfile,
     /// None of these. perf-ingest says what it can about it.
     Unknown,
 }
@@ -86,7 +92,10 @@ fn kind_of(signature: &Signature) -> FileKind {
         Signature::Stream => FileKind::Stream,
         Signature::Foreign(Format::Script(_)) => FileKind::ScriptText,
         Signature::Foreign(Format::Pprof) => FileKind::Pprof,
-        Signature::Foreign(Format::Folded) => FileKind::Folded,
+        Signature::Foreign(Format::Folded { sides: 1 }) => FileKind::Folded,
+        Signature::Foreign(Format::Folded { .. }) => FileKind::FoldedDiff,
+        Signature::Foreign(Format::Bpftrace | Format::Bcc) => FileKind::BpfText,
+        Signature::Foreign(Format::CpuProfile) => FileKind::CpuProfile,
         Signature::Unknown(_) => FileKind::Unknown,
     }
 }
@@ -121,25 +130,40 @@ fn signature(start: &[u8]) -> Signature {
     let is_json =
         text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
     let is_whole = start.len() < PROBE_BYTES;
-    let whole_lines = if is_whole { &text } else { &text[..text.rfind('\n').unwrap_or(0)] };
     if start.is_empty() {
         Signature::Unknown(
             "it is empty; name a recording, or record one with `perf-hists record -- COMMAND`",
         )
-    } else if start.starts_with(magic::STREAM) || is_json {
+    } else if start.starts_with(magic::STREAM) {
         Signature::Stream
+    } else if is_json {
+        match cpuprofile::recognize(&text) {
+            Some(Ok(())) => Signature::Foreign(Format::CpuProfile),
+            Some(Err(advice)) => Signature::Unknown(advice),
+            None => Signature::Stream,
+        }
     } else if magic::is_tar(start) {
         Signature::Archive
     } else if pprof::recognizes(start) {
         Signature::Foreign(Format::Pprof)
-    } else if let Some(anchor) = script::recognize(whole_lines) {
-        Signature::Foreign(Format::Script(anchor))
-    } else if folded::recognizes(&text, is_whole) {
-        Signature::Foreign(Format::Folded)
     } else {
-        Signature::Unknown(
-            "it is not a recording, nor the text of `perf script`, pprof or folded stacks; make \
-             one with `perf record`",
-        )
+        text_format(&text, is_whole).map_or_else(Signature::Unknown, Signature::Foreign)
+    }
+}
+
+/// The formats of text have no signatures, so the one with the most telling lines is tried first.
+fn text_format(text: &str, is_whole: bool) -> Result<Format, &'static str> {
+    let whole_lines = if is_whole { text } else { &text[..text.rfind('\n').unwrap_or(0)] };
+    if bpf::bpftrace::recognizes(whole_lines) {
+        Ok(Format::Bpftrace)
+    } else if bpf::bcc::recognizes(whole_lines) {
+        Ok(Format::Bcc)
+    } else if let Some(layout) = script::recognize(whole_lines) {
+        layout.map(Format::Script)
+    } else if let Some(sides) = folded::recognize(text, is_whole) {
+        sides.map(|sides| Format::Folded { sides })
+    } else {
+        Err("it is not a recording, nor the text of `perf script`, pprof, folded stacks, a \
+             .cpuprofile or the stacks of bpftrace or bcc; make one with `perf record`")
     }
 }

@@ -84,18 +84,88 @@ fn a_deep_stack_is_whole_unless_it_is_limited() {
     assert_eq!(folded("--max-stack=2"), "f9998;f9999 1\n");
 }
 
+fn entries(text: &str, keys: &str, shown: &str) -> Vec<String> {
+    let command = format!("perf-hists report -i text --no-children -s {keys} --format csv");
+    columns(&Scratch::new().write("text", text).stdout(&command), shown)
+}
+
+#[test]
+fn fractions_keep_their_shares() {
+    for text in ["a;b 0.375\na;c 0.125\n", "a;b 37,5\na;c 12,5\n", "a;b 3e-05\na;c 1e-05\n"] {
+        assert_eq!(entries(text, "sym", "symbol,overhead"), ["b|75", "c|25"], "{text}");
+    }
+    assert_eq!(entries("a;b 1.5\n", "sym", "period"), ["1500000"]);
+    let negligible = "a;b 7000000.5\na;c 3000000.5\n";
+    assert_eq!(entries(negligible, "sym", "period"), ["7000001", "3000000"]);
+}
+
+#[test]
+fn stray_lines_are_left_out_and_reported() {
+    let scratch = Scratch::new();
+    let untidy = format!("Profiling...\n{STACKS}main;half a li\nTotal samples: 100\n");
+    scratch.write("text", &untidy).run("perf-ingest --strict text >out").exits(3).says(
+        "3 lines are not understood and left out: line 1 `Profiling...`, line 5 `main;half a li`",
+    );
+    assert_eq!(entries(&untidy, "sym", "symbol,period"), entries(STACKS, "sym", "symbol,period"));
+}
+
+#[test]
+fn marks_are_no_part_of_a_name() {
+    let java =
+        "[pool 1 tid=7];Main.run_[j];Cart.sum_[i] 3\n[pool 1 tid=7];Main.run_[0];Cart.sum_[1] 2\n";
+    assert_eq!(entries(java, "comm,sym", "comm,symbol,period"), ["pool 1|Cart.sum|5"]);
+    let python = "\
+        process 7:\"/bin/python -c a; b\";thread (8): w 1;<module> (a.py:9);run (a.py:2) 4\n\
+        process 7:\"/bin/python -c a; b\";thread (8): w 1;<module> (a.py:9);run (a.py:3) 2\n\
+        process 7:\"/bin/python -c a; b\";run (b.py) 3\n\
+        read (libc.so.6) 1\n";
+    assert_eq!(
+        entries(python, "comm,dso,sym", "comm,dso,symbol,period"),
+        ["w 1|a.py|run|6", "python|b.py|run|3", "|libc.so.6|read|1"]
+    );
+    assert_eq!(entries(python, "srcline", "srcline,period")[0], "a.py:2|4");
+}
+
+#[test]
+fn two_counts_are_the_diff_of_two_files() {
+    let scratch = Scratch::new();
+    scratch.write("before", "main;a 1000\nmain;b 3001\n").write("after", "main;a 2001\nmain;c 5\n");
+    scratch.run("perf-hists diff before after --format folded >both").succeeds();
+    for options in ["", "-c change", "-g", "--format csv", "--format folded"] {
+        assert_eq!(
+            scratch.stdout(&format!("perf-hists diff both {options}")),
+            scratch.stdout(&format!("perf-hists diff before after {options}")),
+            "{options}"
+        );
+    }
+    assert_eq!(
+        scratch.stdout("perf-ingest both | perf-collapse | perf-sort | perf-render"),
+        scratch.stdout("perf-hists diff both")
+    );
+    scratch.run("perf-hists diff both -c change --max-regression 5").exits(3);
+}
+
+#[test]
+fn a_name_that_ends_in_a_number_makes_no_diff() {
+    for text in ["pool;worker 1 50\nmain 3\n", "worker 1 50\nworker 1;step 2 3\n"] {
+        assert_eq!(entries(text, "sym", "symbol,period")[0], "worker 1|50");
+    }
+}
+
 #[test]
 fn other_text_is_refused() {
     let scratch = Scratch::new();
     for (text, message) in [
         ("Dear reader,\nchapter 1\n", "not a recording"),
         ("12\n13\n", "not a recording"),
-        ("a;b 1\n\na;c\n", "line 3: it has no count"),
         ("a;b 1\ra;c 2\r", "line 1: it holds a bare CR"),
-        ("a;b 1.5\n", "line 1: its count must be a whole number"),
-        ("a;b 1\na;b 1.000\n", "line 2: its count must be a whole number"),
+        ("a;b -5\n", "line 1: its count is below zero"),
+        ("a;b 1,234\n", "line 1: its count may have a separator of thousands"),
+        ("a;b 1\na;b 1.000\n", "line 2: its count may have a separator of thousands"),
         ("a 18446744073709551615\nb 1\n", "line 2: the counts add up past"),
-        ("a;b 1 2\na;c 3 0\n", "every line ends in two numbers"),
+        ("            spin  4428 \n", "whose numbers are ids"),
+        ("spin 4428\nspin 4428\n", "whose numbers are ids"),
+        ("spin  4428     250000 \nspin  4428     250007 \n", "whose numbers are ids"),
     ] {
         scratch.write("text", text).run("perf-ingest text >out").exits(1).says(message);
     }

@@ -183,3 +183,60 @@ fn the_text_gives_the_numbers_of_its_recording() {
         assert!(!scratch.run("perf-ingest text").stderr.contains("not understood"), "{options}");
     }
 }
+
+#[test]
+fn text_that_went_through_a_mail_reads_alike() {
+    let scratch = Scratch::new();
+    let stream =
+        |text: &str| scratch.write("text", text).stdout("perf-ingest --strict --json text");
+    let frames =
+        "\t          4011d6 Builtin: push (/opt/app)\n\t             4f0 add (/opt/app)\n\n";
+    for text in [
+        format!("dd     7    10.000001:        300 cycles: \n{frames}"),
+        format!("dd     7        300 cycles: \n{frames}"),
+        format!("\n{frames}"),
+        "dd     7    10.000001:        300 cycles: \n\t          4011d6\n\n".into(),
+    ] {
+        let text = text.repeat(3);
+        let each = |change: fn(&str) -> String| String::from_iter(text.lines().map(change));
+        let expected = stream(&text);
+        assert_eq!(stream(&each(|line| format!("{}\n", line.trim()))), expected, "{text}");
+        assert_eq!(stream(&each(|line| format!("> {line}\n"))), expected, "{text}");
+    }
+    scratch.write("text", "dd 7 300 cycles:\n4011d6 f (/opt/app)\n\n".repeat(3));
+    scratch.run("perf-ingest text >out").exits(1).says("has lost the padding");
+}
+
+#[test]
+fn older_simpleperf_does_not_pad_its_microseconds() {
+    let sample = |time: &str, function: &str| {
+        format!(
+            "UI 2\t7 [001] {time}:\t\t300 cpu-cycles:\n      7f0a001010\t{function} (/lib/a.so)\n\n"
+        )
+    };
+    let scratch = Scratch::new();
+    scratch.write("old", sample("5.42", "f") + &sample("5.100000", "g"));
+    scratch.write("new", sample("5.000042", "f") + &sample("5.100000", "g"));
+    assert_eq!(
+        scratch.stdout("<old perf-ingest --strict --json -"),
+        scratch.stdout("<new perf-ingest --strict --json -")
+    );
+}
+
+#[test]
+fn deferred_chains_are_joined_with_their_samples() {
+    let sample = |tid: u32| {
+        format!(
+            "app     {tid}     1.000010:        300 cycles: \n\
+             \tffffffff83bb5bf6 vfs_read+0x2e6 ([kernel.kallsyms])\n\
+             \t       b00000006 (cookie) ([unknown])\n\n"
+        )
+    };
+    let chain = "app     7     1.000020: DEFERRED CALLCHAIN [cookie: b00000006]\n\
+        \t    7f18fe337fa7 read+0x7 (/lib/libc.so.6)\n\t          401126 main+0x7 (/app)\n\n";
+    let scratch = Scratch::new();
+    scratch.write("text", sample(7) + &sample(8) + &sample(7) + chain);
+    let folded = scratch.stdout("perf-hists report -i text --format folded");
+    assert_eq!(folded.replace("_[k]", ""), "main;read;vfs_read 600\nvfs_read 300\n");
+    scratch.run("perf-ingest text >out").succeeds().says("1 samples have no user frames");
+}

@@ -46,7 +46,9 @@ impl<'a> Heading<'a> {
     pub fn parse(line: &'a str) -> Self {
         let leading: Vec<Word> = words(line).take(MAX_LEADING_WORDS).collect();
         let mut heading = Self::default();
-        let time = leading.iter().enumerate().find_map(|(at, word)| Some((at, time(word.text)?)));
+        let follows_cpu = |at: usize| at > 0 && cpu(leading[at - 1].text).is_some();
+        let time =
+            (0..leading.len()).find_map(|at| Some((at, time(leading[at].text, follows_cpu(at))?)));
         let (thread, rest) = if let Some((at, time)) = time {
             (heading.anchor, heading.time) = (Anchor::Time, Some(time));
             (&leading[..at], heading.take_period_and_event(&leading[at..]))
@@ -157,9 +159,12 @@ fn is_event(word: &Word) -> bool {
     word.text.len() > 1 && word.text.ends_with(':') && !word.text.starts_with("PERF_RECORD_")
 }
 
-fn time(text: &str) -> Option<u64> {
+/// Older versions of simpleperf's `report_sample.py` do not pad the microseconds, so their `5.42:`
+/// is 5.000042. Only after a processor's number is such a word certain not to be part of a name.
+fn time(text: &str, follows_cpu: bool) -> Option<u64> {
     let (seconds, fraction) = text.strip_suffix(':')?.split_once('.')?;
     let scale = match fraction.len() {
+        1..=5 if follows_cpu => 1000,
         6 => 1000,
         9 => 1,
         _ => return None,

@@ -4,8 +4,11 @@
 //! frame below it. Every line is a part of a sample, a comment or a side-band record, or else it is
 //! counted as not understood.
 
+mod deferred;
 mod frame;
 mod heading;
+mod layout;
+mod mail;
 mod stack;
 mod words;
 
@@ -15,68 +18,26 @@ use hists_core::model::{LocationId, Row, SeriesId};
 use hists_core::{Result, limits};
 use rustc_hash::FxHashMap;
 
-pub use self::heading::Anchor;
-use self::heading::{Heading, starts_trailer};
+use self::deferred::{WaitingSample, WaitingSamples};
+use self::heading::{Anchor, Heading, starts_trailer};
+use self::layout::is_frame;
+pub use self::layout::{Layout, recognize};
 use self::stack::Stack;
 use self::words::{decimal, hex, words};
 use super::builder::Builder;
-use super::{folded, lines};
+use super::lines;
+use super::strays::StrayLines;
 
 const SIDE_BAND: &str = "PERF_RECORD_";
-const NO_BREAK_SPACE: char = '\u{a0}';
-const QUOTED_LINES: usize = 3;
-const QUOTED_CHARACTERS: usize = 80;
 /// `--header -I` describes every processor. Files that were joined could add facts without end.
 const MAX_FACTS: usize = 4096;
 
-/// What the samples in `text`, the start of a file, begin with. `None` if it has none.
-pub fn recognize(text: &str) -> Option<Anchor> {
-    let (mut timed, mut with_event, mut frames, mut flat) = (0, 0, 0, 0);
-    let text = text.replace(NO_BREAK_SPACE, " ");
-    let lines = text.lines().map(str::trim_end).filter(|line| !line.is_empty());
-    let (mut count, mut all_are_folded) = (0, true);
-    for line in lines.filter(|line| !line.starts_with('#')) {
-        count += 1;
-        all_are_folded &= folded::has_count(line);
-        let heading = Heading::parse(line);
-        match heading.anchor {
-            Anchor::Time => timed += 1,
-            _ if line.starts_with(['\t', ' ']) && is_frame(line) => frames += 1,
-            anchor => {
-                with_event += usize::from(anchor == Anchor::Event);
-                flat += usize::from(heading.frame.is_some());
-            }
-        }
-    }
-    // A source line may follow each frame, and a heading has few frames.
-    let has_addresses = frames + flat > 0 && 4 * (frames + flat) >= count;
-    match (timed, with_event) {
-        _ if all_are_folded && timed < count => None,
-        (1.., _) if timed >= with_event / 2 => Some(Anchor::Time),
-        (_, 1..) if has_addresses && 2 * with_event >= flat => Some(Anchor::Event),
-        _ if has_addresses => Some(Anchor::None),
-        _ => text.starts_with("# ========").then_some(Anchor::Time),
-    }
-}
-
-/// Whether a line is a frame of a stack, even if its tab has been turned into spaces.
-fn is_frame(line: &str) -> bool {
-    const FLAT_WIDTH: usize = 17;
-    words(line).next().is_some_and(|first| {
-        hex(first.text).is_some() && (line.starts_with('\t') || first.width > FLAT_WIDTH)
-    })
-}
-
-pub(super) fn read(input: impl Read, anchor: Anchor, builder: &mut Builder) -> Result<()> {
+pub(super) fn read(input: impl Read, layout: Layout, builder: &mut Builder) -> Result<()> {
+    let Layout { anchor, mut mender } = layout;
     let mut reader = ScriptReader { anchor, ..ScriptReader::default() };
-    lines::each(input, |number, line| {
-        // Mail and web pages keep the padding with no-break spaces.
-        if !line.is_ascii() && line.contains(NO_BREAK_SPACE) {
-            return reader.line(number, &line.replace(NO_BREAK_SPACE, " "), builder);
-        }
-        reader.line(number, line, builder)
-    })?;
+    lines::each(input, |number, line| reader.line(number, &mender.mend(line), builder))?;
     reader.end_sample(builder)?;
+    reader.give_up_waiting(builder)?;
     reader.conclude(builder);
     Ok(())
 }
@@ -106,8 +67,9 @@ struct ScriptReader {
     samples: u64,
     samples_without_period: u64,
     lost_samples: u64,
-    stray_lines: u64,
-    quotes: Vec<String>,
+    waiting: WaitingSamples,
+    samples_without_chain: u64,
+    strays: StrayLines,
 }
 
 impl ScriptReader {
@@ -133,6 +95,8 @@ impl ScriptReader {
         if text.starts_with(SIDE_BAND) || heading.payload.starts_with(SIDE_BAND) {
             self.end_sample(builder)?;
             self.side_band(text);
+        } else if deferred::split_heading(line).is_some() {
+            self.start_sample(number, line, None, builder)?;
         } else if is_anchored && !is_frame(line) {
             self.start_sample(number, line, heading.frame, builder)?;
         } else if !self.stack.is_empty()
@@ -151,7 +115,7 @@ impl ScriptReader {
         } else if self.is_continuation(line) {
             // Nothing in it is read.
         } else if self.anchor > Anchor::None {
-            self.stray(number, line);
+            self.strays.add(number, line);
         } else if is_frame(line) {
             // `-F ip,sym` prints stacks under empty headings.
             self.start_sample(number, "", None, builder)?;
@@ -206,7 +170,17 @@ impl ScriptReader {
             return Ok(());
         }
         let (number, line) = std::mem::take(&mut self.heading);
+        if let Some((fields, cookie)) = deferred::split_heading(&line) {
+            let chain = self.stack.take(builder).to_vec();
+            let mut samples = self.waiting.take((Heading::parse(fields).tid, cookie)).into_iter();
+            return samples.try_for_each(|sample| self.push_joined(sample, &chain, builder));
+        }
         let heading = Heading::parse(&line);
+        if let Some(cookie) = self.stack.pop_cookie() {
+            let (key, frames) = ((heading.tid, cookie), self.stack.take(builder).to_vec());
+            self.waiting.add(key, WaitingSample { heading: line, frames });
+            return if self.waiting.is_full() { self.give_up_waiting(builder) } else { Ok(()) };
+        }
         let is_bare = heading.time.is_none() && heading.tid.is_none();
         let row = match (self.stack.take(builder), state) {
             // A message such as `Warning:` would pass for a heading.
@@ -217,10 +191,28 @@ impl ScriptReader {
         };
         match row {
             Some(row) => self.push(row, &heading, builder)?,
-            None => self.stray(number, &line),
+            None => self.strays.add(number, &line),
         }
         self.heading.1 = line;
         Ok(())
+    }
+
+    fn push_joined(
+        &mut self,
+        mut sample: WaitingSample,
+        chain: &[LocationId],
+        builder: &mut Builder,
+    ) -> Result<()> {
+        sample.frames.extend(chain);
+        self.push(builder.row_of_stack(&sample.frames)?, &Heading::parse(&sample.heading), builder)
+    }
+
+    /// Lets the samples whose deferred chains have not come count with the frames that they have.
+    fn give_up_waiting(&mut self, builder: &mut Builder) -> Result<()> {
+        self.waiting.take_all().try_for_each(|sample| {
+            self.samples_without_chain += 1;
+            self.push_joined(sample, &[], builder)
+        })
     }
 
     fn push(&mut self, row: Row, heading: &Heading, builder: &mut Builder) -> Result<()> {
@@ -294,28 +286,18 @@ impl ScriptReader {
         }
     }
 
-    fn stray(&mut self, number: u64, line: &str) {
-        self.stray_lines += 1;
-        if self.quotes.len() < QUOTED_LINES {
-            let start: String = line.trim().chars().take(QUOTED_CHARACTERS).collect();
-            self.quotes.push(format!("line {number} `{start}`"));
-        }
-    }
-
     fn conclude(self, builder: &mut Builder) {
         let run = builder.run();
         (run.span, run.lost_samples) = (self.span, self.lost_samples);
-        if self.stray_lines > 0 {
-            let count = match self.stray_lines {
-                1 => "1 line is".to_owned(),
-                count => format!("{count} lines are"),
-            };
+        let remedy = "send only the standard output of `perf script`, or the recording itself";
+        self.strays.report(remedy, builder);
+        if self.samples_without_chain > 0 {
             let text = format!(
-                "{count} not understood and left out: {}; send only the standard output of \
-                 `perf script`, or the recording itself",
-                self.quotes.join(", ")
+                "{} samples have no user frames, as their deferred call chains are missing; send \
+                 the whole text",
+                self.samples_without_chain
             );
-            builder.note("damaged", true, text);
+            builder.note("cut", false, text);
         }
         if self.lost_samples > 0 {
             let text = format!(

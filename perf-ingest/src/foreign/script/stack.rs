@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use hists_core::model::{Level, LocationId, ObjectId, ObjectKind};
+use hists_core::model::{Level, LocationId, ObjectId};
 use rustc_hash::FxHashMap;
 
+use super::deferred::cookie_of_frame;
 use super::frame::FrameText;
 use crate::foreign::builder::{Builder, Frame};
 use crate::machine::module_name;
@@ -53,6 +54,15 @@ impl Stack {
     pub fn add_source_line(&mut self, text: &str) {
         self.text.push('\n');
         self.text.push_str(text);
+    }
+
+    /// Removes the outermost frame if it is the cookie of a deferred chain, and returns that.
+    pub fn pop_cookie(&mut self) -> Option<u64> {
+        let start = *self.starts.last()?;
+        let cookie = cookie_of_frame(&self.text[start..])?;
+        self.starts.pop();
+        self.text.truncate(start);
+        Some(cookie)
     }
 
     /// Empties the stack, and returns its locations, innermost first.
@@ -132,7 +142,6 @@ fn object_and_level(builder: &mut Builder, frame: &FrameText) -> ObjectAndLevel 
     };
     match path {
         "" | "[unknown]" | "unknown" => (ObjectId::UNKNOWN, level),
-        // Without offsets and a build id, no file can be taken for the one that ran.
-        _ => (builder.object(&name, path, ObjectKind::Other, Vec::new()), level),
+        _ => (builder.named_object(&name, path), level),
     }
 }
