@@ -187,14 +187,14 @@ fn the_text_gives_the_numbers_of_its_recording() {
 #[test]
 fn text_that_went_through_a_mail_reads_alike() {
     let scratch = Scratch::new();
-    let stream =
-        |text: &str| scratch.write("text", text).stdout("perf-ingest --strict --json text");
+    let stream = |text: &str| scratch.write("text", text).stdout("perf-ingest --json text");
     let frames =
         "\t          4011d6 Builtin: push (/opt/app)\n\t             4f0 add (/opt/app)\n\n";
     for text in [
         format!("dd     7    10.000001:        300 cycles: \n{frames}"),
         format!("dd     7        300 cycles: \n{frames}"),
         format!("\n{frames}"),
+        "           4011d6 f (/opt/app)\n ffffffff83bb5bf6 g ([kernel.kallsyms])\n".into(),
         "dd     7    10.000001:        300 cycles: \n\t          4011d6\n\n".into(),
     ] {
         let text = text.repeat(3);
@@ -205,6 +205,8 @@ fn text_that_went_through_a_mail_reads_alike() {
     }
     scratch.write("text", "dd 7 300 cycles:\n4011d6 f (/opt/app)\n\n".repeat(3));
     scratch.run("perf-ingest text >out").exits(1).says("has lost the padding");
+    scratch.write("text", "dd     7 cycles: \n".repeat(3));
+    scratch.run("perf-ingest text >out").exits(1).says("neither times nor addresses");
 }
 
 #[test]

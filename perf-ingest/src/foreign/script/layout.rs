@@ -7,6 +7,8 @@ use crate::foreign::folded;
 
 const AMBIGUOUS: &str = "it is the text of `perf script` without times, and has lost the padding \
     that tells ids from periods; send it as an attachment, or run `perf script` without -F";
+const TOO_FEW_FIELDS: &str = "it may be the text of `perf script`, but has neither times nor \
+    addresses; run `perf script` without -F";
 
 /// What must be known of a text before its lines can be read.
 #[derive(Clone, Copy, Debug)]
@@ -21,7 +23,11 @@ pub fn recognize(text: &str) -> Option<Result<Layout, &'static str>> {
     let mender = Mender::of(text);
     let mut trial = mender;
     let text = Vec::from_iter(text.lines().map(|line| trial.mend(line.trim_end()))).join("\n");
-    let anchor = anchor(&text)?;
+    let Some(anchor) = anchor(&text) else {
+        let has_event =
+            |line| matches!(Heading::parse(line), Heading { event: Some(_), tid: Some(_), .. });
+        return (!text.is_empty() && text.lines().all(has_event)).then_some(Err(TOO_FEW_FIELDS));
+    };
     let has_lost_padding = mender.lacks_indentation && !text.contains("  ");
     if anchor != Anchor::Time && has_lost_padding && text.lines().any(may_hide_period) {
         return Some(Err(AMBIGUOUS));

@@ -4,7 +4,8 @@
 use std::borrow::Cow;
 
 use super::heading::{Anchor, Heading};
-use super::words::{hex, words};
+use super::words::{ADDRESS_WIDTH, hex, words};
+use crate::foreign::folded::has_count;
 
 const NO_BREAK_SPACE: char = '\u{a0}';
 
@@ -17,6 +18,8 @@ pub struct Mender {
     pub lacks_indentation: bool,
     /// Whether each sample starts with a heading, which `-F ip,sym` leaves empty.
     has_headings: bool,
+    /// Whether each line is a sample that starts with its address, and has lost the padding of that.
+    lacks_address_padding: bool,
     is_in_sample: bool,
 }
 
@@ -40,7 +43,11 @@ impl Mender {
         // Samples without stacks have no empty lines between them.
         let has_stacks = lines.iter().any(|line| line.is_empty())
             && lines.iter().any(|line| starts_with_long_address(line));
+        let is_bare_sample = |line: &Cow<str>| {
+            !line.starts_with([' ', '\t']) && starts_with_long_address(line) && !has_count(line)
+        };
         Self {
+            lacks_address_padding: !lines.is_empty() && lines.iter().all(is_bare_sample),
             lacks_indentation: has_stacks && frames > 0 && unindented == frames,
             has_headings: 2 * headings > samples,
             is_in_sample: false,
@@ -57,7 +64,12 @@ impl Mender {
         if !line.is_ascii() && line.contains(NO_BREAK_SPACE) {
             line = line.replace(NO_BREAK_SPACE, " ").into();
         }
-        if self.lacks_indentation {
+        if self.lacks_address_padding
+            && let Some(digits) = address(&line)
+        {
+            line =
+                format!("{}{line}", " ".repeat(ADDRESS_WIDTH.saturating_sub(digits.len()))).into();
+        } else if self.lacks_indentation {
             let is_in_sample = !line.is_empty() && !line.starts_with('#');
             let follows_heading = std::mem::replace(&mut self.is_in_sample, is_in_sample);
             if (follows_heading || !self.has_headings) && address(&line).is_some() {

@@ -4,7 +4,7 @@
 //! from a period or an address is then the width to which it is padded.
 
 /// An address is padded to 16 characters, and follows a space.
-const ADDRESS_WIDTH: usize = 17;
+pub const ADDRESS_WIDTH: usize = 17;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Word<'a> {
