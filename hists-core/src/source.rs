@@ -1,6 +1,9 @@
 //! The columns that give a location's source position, beyond the `srcline` and `srcfile` that a
-//! table shows.
+//! table shows. The line is the [number](Label::number) of the label `srcline`.
 
+use std::sync::Arc;
+
+use crate::keys;
 use crate::model::*;
 
 /// The column with the path under which the file was compiled.
@@ -13,8 +16,6 @@ pub const FIRST_LINE: &str = "perf.firstline";
 pub const VERSION: &str = "perf.srchash";
 /// The column with a C++ function's linker name, which has its parameters.
 pub const MANGLED: &str = "perf.mangled";
-/// The kind of attachment that holds [`line_hashes`].
-pub const LINE_HASHES: &str = "line hashes";
 /// In a diff, the suffix of a line number that the last side does not have.
 pub const OLD_LINE: &str = " (old)";
 
@@ -50,8 +51,8 @@ impl SourceColumns {
     /// `None` unless the stream has lines with their paths.
     pub fn of(meta: &Meta) -> Option<Self> {
         Some(Self {
-            srcline: meta.column_named("srcline")?,
-            srcfile: meta.column_named("srcfile"),
+            srcline: keys::SRCLINE.find(meta)?,
+            srcfile: keys::SRCFILE.find(meta),
             path: meta.column_named(PATH)?,
             function: meta.column_named(FUNCTION),
             first_line: meta.column_named(FIRST_LINE),
@@ -62,28 +63,32 @@ impl SourceColumns {
     /// The line of a location, if it is known.
     pub fn line<'a>(&self, tables: &'a Tables, location: LocationId) -> Option<SourceLine<'a>> {
         let labels = tables.locations[location].labels;
-        let text = |column| Some(tables.strings[tables.label(labels, column)?].as_str());
-        let (_, number) = text(self.srcline)?.trim_end_matches(OLD_LINE).rsplit_once(':')?;
         Some(SourceLine {
-            path: text(self.path)?,
-            line: number.parse().ok().filter(|&line| line > 0)?,
-            first_line: self.first_line.and_then(|column| text(column)?.parse().ok()),
+            path: &tables.strings[tables.label(labels, self.path)?],
+            line: line_number(tables, labels, self.srcline)?,
+            first_line: self.first_line.and_then(|column| line_number(tables, labels, column)),
         })
     }
 }
 
+/// The line that `labels` gives to `column`, which is `srcline` or [`FIRST_LINE`].
+pub fn line_number(tables: &Tables, labels: LabelsId, column: ColumnId) -> Option<u32> {
+    tables.label_number(labels, column)?.to_u64()?.try_into().ok()
+}
+
 /// Hashes each line of a file, ignoring white space. Returns a name for this version of the file,
-/// and four bytes for each line. With the hashes, a diff can pair lines long after the source has
+/// and the hash of each line. With the hashes, a diff can pair lines long after the source has
 /// changed, and the stream need not hold the text.
-pub fn line_hashes(source: &[u8]) -> (String, Vec<u8>) {
+pub fn line_hashes(source: &[u8]) -> (String, Arc<[u32]>) {
     let hash = |line: &[u8]| {
         let mut hasher = crc32fast::Hasher::new();
         line.split(u8::is_ascii_whitespace).for_each(|word| hasher.update(word));
-        hasher.finalize().to_le_bytes()
+        hasher.finalize()
     };
     let source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
-    let hashes: Vec<u8> = source.split(|&byte| byte == b'\n').flat_map(hash).collect();
-    (format!("{:08x}", crc32fast::hash(&hashes)), hashes)
+    let hashes: Arc<[u32]> = source.split(|&byte| byte == b'\n').map(hash).collect();
+    let bytes = Vec::from_iter(hashes.iter().flat_map(|hash| hash.to_le_bytes()));
+    (format!("{:08x}", crc32fast::hash(&bytes)), hashes)
 }
 
 /// Removes the suffix that merging adds to distinguish functions of the same name. `f(int) const`

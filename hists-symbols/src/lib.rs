@@ -40,7 +40,6 @@ pub use files::{Contents, uptime};
 pub use jit::jitdump::{JitLoad, is_jitdump};
 pub use kernel::kallsyms::SharedKallsyms;
 pub use locate::finder::Finder;
-pub use locate::hints as location_hints;
 pub use locate::jit::perf_map_path;
 pub use locate::options::{RecordingContext, SearchOptions};
 pub use object_identity::{CodeMapping, ObjectIdentity, Origin, ProcessMapping};

@@ -8,7 +8,7 @@ use hists_core::model::{ObjectId, ObjectKind, Profile};
 use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 use hists_symbols::{Archive, Binary, Cause, Debuginfod, Finder, RecordingContext, SearchOptions};
-use hists_symbols::{ObjectIdentity, Reason, location_hints};
+use hists_symbols::{ObjectIdentity, Reason};
 use rustc_hash::FxHashMap;
 
 use crate::functions::Function;
@@ -46,7 +46,8 @@ impl<'a> Binaries<'a> {
         }
         let given =
             Vec::from_iter(options.files_from.iter().filter_map(|it| it.canonicalize().ok()));
-        for path in location_hints::archives(profile).filter(|path| !given.contains(path)) {
+        let archives = profile.tables.archives.iter().map(std::path::PathBuf::from);
+        for path in archives.filter(|path| !given.contains(path)) {
             // A saved stream may have outlived its archive, or be from another machine.
             match path.is_file().then(|| Archive::open(&path)) {
                 Some(Ok(archive)) => finder.add_archive(Arc::new(archive), false),
@@ -86,7 +87,7 @@ impl<'a> Binaries<'a> {
             inode: object.inode,
             anchor: is_kernel.then(|| (function.name.clone(), function.start)),
             code_mappings: segments.iter().copied().map(Into::into).collect(),
-            origin: location_hints::origin(self.profile, function.object),
+            origin: self.profile.tables.origin_of(function.object),
             ..ObjectIdentity::default()
         };
         let binary = self.finder.find_code(&identity).map_err(|why| explain(&why, object.kind))?;

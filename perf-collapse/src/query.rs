@@ -1,9 +1,11 @@
 //! Builds the engine's query from the options, once the stream's columns and names are known.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use hists_core::engine::filtered;
 use hists_core::keys::tracepoints::expand_all;
 use hists_core::keys::{find_column, parse_key_of_rows};
-use hists_core::model::{Amount, Id, Profile};
+use hists_core::model::{Amount, Profile};
 use hists_core::report::{Children, Grouping, Key, Mode, Query, Selection};
 use hists_core::{Error, Result};
 
@@ -108,7 +110,7 @@ fn selections(options: &Options, profile: &Profile, findings: &Findings) -> Resu
     ];
     for (condition, &tested) in options.conditions.iter().zip(&findings.tested) {
         if !tested {
-            selections.push(selection(condition, profile, findings)?);
+            selections.push(selection(condition, profile)?);
         }
     }
     selections.extend(filtered::earlier_selection(&profile.meta));
@@ -116,7 +118,7 @@ fn selections(options: &Options, profile: &Profile, findings: &Findings) -> Resu
     Ok(selections)
 }
 
-fn selection(condition: &Condition, profile: &Profile, findings: &Findings) -> Result<Selection> {
+fn selection(condition: &Condition, profile: &Profile) -> Result<Selection> {
     let key = parse_key_of_rows(&condition.name, &profile.meta)?;
     if !condition.is_equality() {
         return Err(Error::usage(format!(
@@ -124,13 +126,27 @@ fn selection(condition: &Condition, profile: &Profile, findings: &Findings) -> R
             condition.name
         )));
     }
-    // A number also selects the text that displays it, so `prev_state=1` matches `S`.
-    let spelled = |name: &String| {
-        let Key::Column(column) = key else { return None };
-        let column = profile.meta.columns[column.index()].name.clone();
-        Some(findings.spellings.get(&(column, Amount::of_label(name)?))?.iter().cloned().collect())
-    };
     let names = name_list::split(std::slice::from_ref(&condition.value), &profile.tables)?;
-    let names = names.into_iter().flat_map(|name| spelled(&name).unwrap_or_else(|| vec![name]));
-    Ok(Selection { key, names: names.collect() })
+    Ok(Selection { key, names: spelled_as_shown(names, key, profile) })
+}
+
+/// Replaces each number among `names` with the texts that show it, so `prev_state=1` selects `S`.
+fn spelled_as_shown(names: Vec<String>, key: Key, profile: &Profile) -> Vec<String> {
+    let column = match key {
+        Key::Column(column) if profile.is_numeric(column) => column,
+        _ => return names,
+    };
+    let tables = &profile.tables;
+    let numbers = names.iter().filter_map(|name| Amount::of_label(name));
+    let mut texts = BTreeMap::from_iter(numbers.map(|number| (number, BTreeSet::new())));
+    for label in tables.labels.items().iter().flatten().filter(|label| label.column == column) {
+        if let Some(texts) = label.number.and_then(|number| texts.get_mut(&number)) {
+            texts.insert(tables.strings[label.value].clone());
+        }
+    }
+    let spelled = |name: String| match Amount::of_label(&name).map(|number| &texts[&number]) {
+        Some(texts) if !texts.is_empty() => texts.iter().cloned().collect(),
+        _ => vec![name],
+    };
+    names.into_iter().flat_map(spelled).collect()
 }

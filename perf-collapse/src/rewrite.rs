@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use hists_core::keys::number_in_text;
 use hists_core::model::{Profile, StrId, Table};
 use hists_core::report::Key;
 use hists_core::{Error, Result};
@@ -70,9 +71,12 @@ impl Rewrite {
             }
             Key::Column(column) => {
                 let labels = tables.labels.items_mut().iter_mut().flatten();
-                renamer.rename_all(
-                    labels.filter(|label| label.column == column).map(|label| &mut label.value),
-                );
+                for label in labels.filter(|label| label.column == column) {
+                    if renamer.rename(&mut label.value) {
+                        let declaration = &profile.meta.columns[column.0 as usize];
+                        label.number = number_in_text(declaration, &renamer.strings[label.value]);
+                    }
+                }
             }
             Key::Run => {
                 for run in &mut profile.meta.runs {

@@ -33,6 +33,7 @@ pub fn add_layout(line: &mut CommandLine, report: &Report, meta: &Meta) {
         line.add("compute", method.argument());
     }
     layout.top.iter().for_each(|top| line.add("top", top.to_string()));
+    layout.top_each.iter().for_each(|top| line.add("top-each", top.to_string()));
     layout.percent_limit.iter().for_each(|limit| line.add("percent-limit", limit.to_string()));
     layout.symbol_filter.iter().for_each(|text| line.add("symbol-filter", text));
     if layout.relative {

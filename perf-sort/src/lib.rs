@@ -6,7 +6,6 @@
 mod layout;
 mod options;
 mod planning;
-mod top_each;
 
 use hists_core::engine::{arrange, join_core_kinds};
 use hists_core::model::{Meta, Profile, Stage};
@@ -42,15 +41,13 @@ fn sort(mut profile: Profile, options: &Options) -> Result<Profile> {
         join_core_kinds(&mut profile, &mut report)?;
     }
     profile.meta.stage = Stage::Sorted;
-    let (earlier_top, earlier_limit) = (report.layout.top, report.layout.percent_limit);
+    let earlier = report.layout.clone();
     layout::apply(options, &profile.meta, &mut report)?;
     arrange(&profile, &mut report)?;
-    if let Some(limit) = options.top_each {
-        top_each::apply(limit, &mut report);
-    }
     // Entries that an earlier perf-sort removed are still missing, and the gate must know that.
-    report.layout.top = report.layout.top.or(earlier_top);
-    report.layout.percent_limit = report.layout.percent_limit.or(earlier_limit);
+    report.layout.top = report.layout.top.or(earlier.top);
+    report.layout.top_each = report.layout.top_each.or(earlier.top_each);
+    report.layout.percent_limit = report.layout.percent_limit.or(earlier.percent_limit);
     Ok(Profile { report: Some(report), ..profile })
 }
 

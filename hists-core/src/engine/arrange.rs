@@ -100,7 +100,9 @@ impl Arranger<'_> {
             members = self.groups(&level, above, section)?;
             levels.push(level);
         }
-        section.entries = self.lines(members, &mut levels, &section.totals);
+        // `top_each` spares the outermost groups, and a report without groups is one group.
+        let top_each = self.order.layout.top_each.filter(|_| levels.is_empty());
+        section.entries = self.lines(members, &mut levels, &section.totals, top_each);
         Ok(())
     }
 
@@ -158,6 +160,7 @@ impl Arranger<'_> {
         mut entries: Vec<Entry>,
         below: &mut [MembersByGroup],
         whole: &[Cost],
+        top_each: Option<u32>,
     ) -> Vec<Entry> {
         let layout = self.order.layout;
         if let Some(method) = layout.method.filter(|&method| method != Method::Change) {
@@ -172,12 +175,14 @@ impl Arranger<'_> {
                 |(cost, whole): (&Cost, &Cost)| percent(cost.children, whole.children) >= limit;
             entries.retain(|entry| entry.costs.iter().zip(whole).take(deciding).any(reaches));
         }
-        entries = self.order.sort(entries, layout.top.map_or(usize::MAX, |top| top as usize));
+        let top = layout.top.into_iter().chain(top_each).min();
+        entries = self.order.sort(entries, top.map_or(usize::MAX, |top| top as usize));
         let Some((level, below)) = below.split_last_mut() else { return entries };
         let mut lines = Vec::new();
         for group in entries {
             let whole = if layout.nesting == Nesting::Hierarchy { whole } else { &group.costs };
-            let members = self.lines(level.remove(&group.values).unwrap_or_default(), below, whole);
+            let members = level.remove(&group.values).unwrap_or_default();
+            let members = self.lines(members, below, whole, layout.top_each);
             lines.push(group);
             lines.extend(members);
         }

@@ -54,8 +54,8 @@ pub fn keep_dropped(profile: &mut Profile, rows: &Rows) -> Result<()> {
         let Row { series, cpu, time, count, period, .. } = *row;
         let (level, has_function, branches) = codes[row.location];
         let level = [Level::User, Level::Kernel, Level::Hypervisor, Level::Guest][level as usize];
-        let label = |it: &Label| (it.column.index(), tables.strings[it.value].clone());
-        let labels = numbers[row.labels].iter().map(label).collect();
+        let label = |it: &Label| Some((it.column.index(), it.number?));
+        let labels = numbers[row.labels].iter().filter_map(label).collect();
         let measures = measures.iter().map(|it| (it.column.index(), it.amount)).collect();
         let (series, run) = (series.index(), runs[row.thread].map(|run| run.0));
         DroppedRow {
@@ -108,9 +108,13 @@ pub fn take_dropped(profile: &mut Profile) -> Result<Rows> {
         let branches = tables.branches.intern(vec![branch; branches.min(MAX_BRANCHES)]);
         let thread = Thread { run: run.map(RunId), pid: -1, tid: -1, comm: StrId::EMPTY };
         let thread = tables.threads.intern(thread);
-        let mut labels = Vec::from_iter(labels.into_iter().filter_map(|(at, text)| {
+        let mut labels = Vec::from_iter(labels.into_iter().filter_map(|(at, number)| {
             let column = column(at, |scope| scope == Scope::Row)?;
-            Some(Label { column, value: tables.strings.intern(text) })
+            Some(Label {
+                column,
+                value: tables.strings.intern(number.to_string()),
+                number: Some(number),
+            })
         }));
         labels.sort_unstable();
         labels.dedup_by_key(|label| label.column);
@@ -151,7 +155,7 @@ fn unselected_label(profile: &mut Profile) -> Result<Label> {
     if profile.meta.columns[column.index()].scope != Scope::Location {
         return Err(Error::failed(format!("the column `{UNSELECTED}` is reserved; rename it")));
     }
-    Ok(Label { column, value: profile.tables.strings.intern_ref("yes") })
+    Ok(Label::text(column, profile.tables.strings.intern_ref("yes")))
 }
 
 /// Labels the locations that the selections of `query` reject.

@@ -140,6 +140,7 @@ impl<'a> Importer<'a> {
         let import = |label: &Label| Label {
             column: columns[label.column.index()],
             value: self.string(label.value),
+            number: label.number,
         };
         let mut labels: Vec<Label> = from.labels[id].iter().map(import).collect();
         labels.sort();

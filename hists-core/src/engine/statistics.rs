@@ -105,8 +105,7 @@ fn histograms(
     let nested = profile.meta.column_named(NESTED);
     let (mut histograms, mut places) = (FxHashMap::<_, Histogram>::default(), Vec::new());
     for (row, measures) in profile.rows.iter() {
-        let start =
-            tables.label(row.labels, key).and_then(|text| tables.strings[text].parse().ok());
+        let start = tables.label_number(row.labels, key).and_then(Amount::to_u64);
         let position = series.iter().position(|&series| series == row.series);
         let Some((start, position)) = start.zip(position) else { continue };
         let read =

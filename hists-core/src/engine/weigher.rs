@@ -1,8 +1,8 @@
 //! What a row costs.
 
-use crate::model::{ColumnId, LabelsId, Profile, Row, Tables};
+use crate::model::{Amount, ColumnId, LabelsId, Profile, Row, Tables};
 use crate::report::Mode;
-use crate::{Error, Result};
+use crate::{Error, Result, keys};
 
 /// Gives the period that a report's mode assigns to a row.
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ pub struct Weigher<'a> {
 impl<'a> Weigher<'a> {
     /// For the rows of `profile`.
     pub fn new(profile: &'a Profile, mode: Mode) -> Self {
-        Self { tables: &profile.tables, mode, latency: profile.meta.column_named("local_weight") }
+        Self { tables: &profile.tables, mode, latency: keys::LOCAL_WEIGHT.find(&profile.meta) }
     }
 
     /// The period of `row` or, in [`Mode::Branches`], of each of its branches.
@@ -35,5 +35,5 @@ impl<'a> Weigher<'a> {
 
 /// A key column's label as a whole number, or zero if it is missing or not a number.
 pub(super) fn whole_label(tables: &Tables, labels: LabelsId, column: ColumnId) -> u64 {
-    tables.label(labels, column).and_then(|text| tables.strings[text].parse().ok()).unwrap_or(0)
+    tables.label_number(labels, column).and_then(Amount::to_u64).unwrap_or(0)
 }

@@ -13,6 +13,7 @@ mod names;
 mod parse;
 mod resolve;
 mod table;
+mod text;
 pub mod tracepoints;
 
 pub use definition::{KeyDefinition, Need, Origin};
@@ -20,3 +21,4 @@ pub use parse::parse_key_of_rows;
 pub use resolve::{FieldColumn, Meaning, candidates, find_column, is_field_of_any_event};
 pub use resolve::{known_in_advance, resolve};
 pub use table::*;
+pub use text::{label_of_text, number_in_text};

@@ -1,4 +1,4 @@
-//! The numbers in measure columns.
+//! The numbers in measures and labels.
 
 use std::fmt;
 use std::str::FromStr;
@@ -10,7 +10,11 @@ const ONE: i128 = 10_i128.pow(DECIMALS as u32);
 
 /// A fixed-point number with nine decimal places. Unlike floats, amounts add up to the same sum in
 /// any order, so output does not depend on how the work was divided.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+// Every label has room for an amount, and the alignment of an `i128` would make it half as large again.
+#[repr(Rust, packed(8))]
 pub struct Amount(pub(crate) i128);
 
 impl Amount {
@@ -37,12 +41,29 @@ impl Amount {
         Self(whole.saturating_mul(ONE))
     }
 
-    /// Parses a label's text, in decimal or as `0x1f`.
+    /// The amount that is nearest to a float.
+    pub fn of_real(real: f64) -> Self {
+        Self((real * ONE as f64).round() as i128)
+    }
+
+    /// Parses a number that a user or a script wrote, in decimal or as `0x1f`.
     pub fn of_label(text: &str) -> Option<Self> {
         match text.strip_prefix("0x") {
             Some(digits) => u64::from_str_radix(digits, 16).ok().map(Self::from),
+            None if !text.starts_with(|first| matches!(first, '0'..='9' | '-' | '+' | '.')) => None,
             None => text.parse::<u64>().ok().map(Self::from).or_else(|| text.parse().ok()),
         }
+    }
+
+    /// The amount as a `u64`, if it is exactly that.
+    #[inline]
+    pub fn to_u64(self) -> Option<u64> {
+        // Dividing an `i128` is slow, and latencies and durations nearly always fit 64 bits.
+        const ONE_IN_64_BITS: u64 = ONE as u64;
+        if let Ok(small) = u64::try_from(self.0) {
+            return small.is_multiple_of(ONE_IN_64_BITS).then_some(small / ONE_IN_64_BITS);
+        }
+        u64::try_from(self.0 / ONE).ok().filter(|_| self.0 % ONE == 0)
     }
 
     /// The nearest whole number, and whether the amount was whole already.
@@ -69,7 +90,7 @@ impl FromStr for Amount {
             return Ok(Self(exact));
         }
         match text.parse::<f64>() {
-            Ok(number) if number.abs() < 1e29 => Ok(Self((number * ONE as f64).round() as i128)),
+            Ok(number) if number.abs() < 1e29 => Ok(Self::of_real(number)),
             _ => Err(format!("`{text}` is not a number between -1e29 and 1e29")),
         }
     }

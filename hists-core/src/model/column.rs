@@ -16,6 +16,8 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
+use super::amount::Amount;
+
 /// Starts the name of each column that stands for a built-in key, so that it cannot collide with a
 /// script's. The rest of the name is enough wherever no other column has that.
 pub const BUILT_IN_PREFIX: &str = "perf.";
@@ -144,6 +146,12 @@ impl ValueType {
             Self::Signed => Some(datum.number.cast_signed().into()),
             _ => self.is_numeric().then_some(datum.number.into()),
         }
+    }
+
+    /// The number that a field's value keeps when it becomes a label. That includes an address.
+    pub fn label_number(self, datum: Datum) -> Option<Amount> {
+        let address = (self == Self::Address).then_some(datum.number.into());
+        self.number(datum).or(address).map(Amount::of_whole)
     }
 
     /// Appends the text that a table shows.

@@ -37,8 +37,8 @@ pub struct DroppedRow {
     pub has_function: bool,
     /// The length of the branch stack.
     pub branches: usize,
-    /// The numeric labels, each with a position in [`DroppedRows::columns`].
-    pub labels: Vec<(usize, String)>,
+    /// The numbers of the numeric labels, each with a position in [`DroppedRows::columns`].
+    pub labels: Vec<(usize, Amount)>,
     /// The measures, each with such a position too.
     pub measures: Vec<(usize, Amount)>,
 }

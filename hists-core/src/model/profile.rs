@@ -56,7 +56,7 @@ impl Profile {
         self.meta.columns[column.index()].value_type.is_numeric()
     }
 
-    /// Marks a key column as numeric. Its labels may be in decimal or like `0x1f`.
+    /// Marks a key column as numeric, so that the numbers of its labels count.
     pub fn set_numeric(&mut self, column: ColumnId) {
         self.meta.columns[column.index()].value_type = ValueType::Number;
     }

@@ -5,11 +5,12 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::ids::*;
-use super::{Attachments, CodeSegment, DroppedRows, Table};
+use super::{Amount, Attachments, CodeSegment, DroppedRows, Origin, Table};
 
 /// Everything that an id can stand for. Items refer only to items added before them, and need
 /// not be unique. Every table but `threads` starts with the item for "none".
@@ -42,6 +43,14 @@ pub struct Tables {
     pub mapped_sizes: BTreeMap<String, u64>,
     /// Names whose functions count as one within each object, wherever they start.
     pub joined_functions: BTreeSet<String>,
+    /// A hash of each line of a source file, by the name of that version of the file. See
+    /// [`line_hashes`](crate::source::line_hashes).
+    pub line_hashes: BTreeMap<String, Arc<[u32]>>,
+    /// The processes through which objects were read. See [`origin_of`](Self::origin_of).
+    pub origins: BTreeMap<String, Origin>,
+    /// The paths of the archives from which objects were read. Like an origin, a path is only a
+    /// hint to later stages, which verify any file that they find through it.
+    pub archives: BTreeSet<String>,
     /// The rows that filters have removed, and that the totals still count.
     pub dropped: Option<DroppedRows>,
     /// Opaque data, such as listings.
@@ -65,6 +74,9 @@ impl Default for Tables {
             code_segments: BTreeMap::new(),
             mapped_sizes: BTreeMap::new(),
             joined_functions: BTreeSet::new(),
+            line_hashes: BTreeMap::new(),
+            origins: BTreeMap::new(),
+            archives: BTreeSet::new(),
             dropped: None,
             attachments: Attachments::default(),
         }
@@ -91,9 +103,15 @@ impl Tables {
         self.stacks.intern(StackNode { caller, location })
     }
 
-    /// The value that `labels` gives to `column`.
+    /// The text that `labels` gives to `column`.
     pub fn label(&self, labels: LabelsId, column: ColumnId) -> Option<StrId> {
         self.labels[labels].iter().find(|label| label.column == column).map(|label| label.value)
+    }
+
+    /// The number that `labels` gives to `column`.
+    #[inline]
+    pub fn label_number(&self, labels: LabelsId, column: ColumnId) -> Option<Amount> {
+        self.labels[labels].iter().find(|label| label.column == column)?.number
     }
 
     /// What a call graph calls a frame: its function, or else its virtual address.
@@ -151,15 +169,36 @@ impl Tables {
         }
     }
 
+    /// The processes through which an object was read, or an empty origin if it was simply found at
+    /// its recorded path.
+    pub fn origin_of(&self, object: ObjectId) -> Origin {
+        self.origins.get(&self.origin_key(object)).cloned().unwrap_or_default()
+    }
+
+    /// Records an object's origin, apart from the time that no stream carries.
+    pub fn set_origin(&mut self, object: ObjectId, origin: Origin) {
+        self.origins.insert(self.origin_key(object), Origin { first_mapped: 0, ..origin });
+    }
+
+    /// Ids change from stage to stage, so the key is made of the build id, the inode and the path.
+    fn origin_key(&self, object: ObjectId) -> String {
+        let Object { build_id, inode, path, .. } = &self.objects[object];
+        format!("{} {inode} {}", hex::encode(build_id), self.strings[*path])
+    }
+
     /// Copies the parts of `other` that refer to things by name and not by id. Where both have the
     /// same name, this one's value stays.
     pub fn merge_named(&mut self, other: &Self) {
-        for (object, segments) in &other.code_segments {
-            self.code_segments.entry(object.clone()).or_insert_with(|| segments.clone());
+        fn add_missing<T: Clone>(to: &mut BTreeMap<String, T>, from: &BTreeMap<String, T>) {
+            for (name, value) in from {
+                to.entry(name.clone()).or_insert_with(|| value.clone());
+            }
         }
-        for (path, &size) in &other.mapped_sizes {
-            self.mapped_sizes.entry(path.clone()).or_insert(size);
-        }
+        add_missing(&mut self.code_segments, &other.code_segments);
+        add_missing(&mut self.mapped_sizes, &other.mapped_sizes);
+        add_missing(&mut self.line_hashes, &other.line_hashes);
+        add_missing(&mut self.origins, &other.origins);
+        self.archives.extend(other.archives.iter().cloned());
         self.joined_functions.extend(other.joined_functions.iter().cloned());
         self.dropped = self.dropped.take().or_else(|| other.dropped.clone());
         self.attachments.merge(&other.attachments);
@@ -297,6 +336,25 @@ pub struct Label {
     pub column: ColumnId,
     /// The text that it prints.
     pub value: StrId,
+    /// The number that the text stands for, such as 4096 for the page size `4K`, or 12 for the
+    /// source line `main.c:12`. Filters and weights use it if the column's type is numeric.
+    pub number: Option<Amount>,
+}
+
+impl Label {
+    /// A label without a number.
+    pub fn text(column: ColumnId, value: StrId) -> Self {
+        Self { column, value, number: None }
+    }
+
+    /// A label that prints its number in decimal.
+    pub fn whole(column: ColumnId, number: u64, tables: &mut Tables) -> Self {
+        Self {
+            column,
+            value: tables.strings.intern(number.to_string()),
+            number: Some(number.into()),
+        }
+    }
 }
 
 /// A taken branch.

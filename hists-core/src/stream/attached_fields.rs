@@ -24,6 +24,9 @@ const DROPPED_ROWS: &str = "dropped rows";
 const CODE_SEGMENTS: &str = "code segments";
 const MAPPED_SIZE: &str = "mapped size";
 const JOINED_FUNCTION: &str = "joined function";
+const LINE_HASHES: &str = "line hashes";
+const ORIGIN: &str = "origin";
+const ARCHIVE: &str = "archive";
 
 /// The text of a [`NUMERIC`] attachment for a column that JSON Lines write as strings.
 const QUOTED: &str = "text";
@@ -65,6 +68,12 @@ impl AttachedFields {
             }
             MAPPED_SIZE => tables.mapped_sizes.extend(text().parse().ok().map(|size| (key, size))),
             JOINED_FUNCTION => _ = tables.joined_functions.insert(key),
+            LINE_HASHES => {
+                let hashes = bytes.as_chunks().0.iter().map(|&hash| u32::from_le_bytes(hash));
+                tables.line_hashes.insert(key, hashes.collect());
+            }
+            ORIGIN => tables.origins.extend(serde_json::from_slice(bytes).ok().map(|it| (key, it))),
+            ARCHIVE => _ = tables.archives.insert(key),
             _ => tables.attachments.insert(kind, name, bytes),
         }
         Ok(())
@@ -116,6 +125,14 @@ pub(super) fn as_attachments(Profile { meta, tables, .. }: &Profile) -> Attachme
     }
     tables.mapped_sizes.iter().for_each(|(path, size)| add(MAPPED_SIZE, path, &size.to_string()));
     tables.joined_functions.iter().for_each(|name| add(JOINED_FUNCTION, name, ""));
+    tables.archives.iter().for_each(|path| add(ARCHIVE, path, ""));
+    for (object, origin) in &tables.origins {
+        add(ORIGIN, object, &serde_json::to_string(origin).expect("an origin is plain data"));
+    }
+    for (version, hashes) in &tables.line_hashes {
+        let bytes = Vec::from_iter(hashes.iter().flat_map(|hash| hash.to_le_bytes()));
+        all.insert(LINE_HASHES, version, &bytes);
+    }
     all
 }
 
@@ -151,6 +168,7 @@ fn format_dropped(dropped: &DroppedRows) -> String {
     let as_array = |row: DroppedRow| {
         let DroppedRow { series, run, cpu, time, count, period, labels, measures, .. } = row;
         let code = (row.level, row.has_function, row.branches);
+        let labels = labels.into_iter().map(|(at, number)| (at, number.to_string())).collect();
         (series, run, cpu, time, count, period, code, labels, measures)
     };
     let json = DroppedJson { series, columns, rows: rows.into_iter().map(as_array).collect() };
@@ -163,6 +181,8 @@ fn parse_dropped(json: &[u8]) -> Result<DroppedRows> {
     })?;
     let as_row = |(series, run, cpu, time, count, period, code, labels, measures): RowJson| {
         let (level, has_function, branches) = code;
+        let number = |(at, text): (usize, String)| Some((at, Amount::of_label(&text)?));
+        let labels = labels.into_iter().filter_map(number).collect();
         DroppedRow {
             series,
             run,

@@ -1,13 +1,17 @@
 //! Reading a column's value from a sample, wherever the value is stored.
 //!
-//! A value may be a label of the row or of its location, a measure, or a field of the batch. A
-//! stage resolves a name to a [`ColumnReader`] once for each batch, and then reads each [`Sample`]
-//! through it.
+//! A value may be a label of the row or of its location, a measure, or a field of the batch, and a
+//! [`SampleValue`] reads all three alike. A stage that needs one column resolves its name to a
+//! [`ColumnReader`] once for each batch. A stage that needs them all calls
+//! [`Sample::for_each_value`].
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::fields::{FieldId, FieldValue, Fields};
-use crate::model::{Amount, ColumnId, Id, Measured, Profile, Row, Scope, StrId, ValueType};
+use crate::model::{
+    Amount, ColumnId, Datum, Id, Label, Measured, Profile, Row, Scope, StrId, ValueType,
+};
 
 /// One row of a batch, with all that its columns' values may be stored in.
 #[derive(Clone, Copy)]
@@ -22,6 +26,103 @@ pub struct Sample<'a> {
     pub fields: &'a Fields,
     /// The row's values among them.
     pub values: &'a [FieldValue],
+}
+
+impl<'a> Sample<'a> {
+    /// Calls `visit` with each of the sample's values and the position of its declaration. The
+    /// positions count the columns of the meta first, and then the batch's fields.
+    #[inline]
+    pub fn for_each_value(&self, mut visit: impl FnMut(usize, SampleValue<'a>)) {
+        for label in self.labels() {
+            visit(label.column.index(), self.of_label(label));
+        }
+        for measured in self.measures {
+            visit(measured.column.index(), SampleValue(Stored::Measure(measured.amount)));
+        }
+        for value in self.values {
+            visit(self.profile.meta.columns.len() + value.field.index(), self.of_field(value));
+        }
+    }
+
+    /// The labels of the row, and then those of its location.
+    #[inline]
+    fn labels(&self) -> impl Iterator<Item = &'a Label> + use<'a> {
+        let (tables, row) = (&self.profile.tables, self.row);
+        let of_location =
+            std::iter::once_with(move || &tables.labels[tables.locations[row.location].labels]);
+        tables.labels[row.labels].iter().chain(of_location.flatten())
+    }
+
+    #[inline]
+    fn of_label(&self, label: &'a Label) -> SampleValue<'a> {
+        SampleValue(Stored::Label(label, self.profile))
+    }
+
+    #[inline]
+    fn of_field(&self, value: &FieldValue) -> SampleValue<'a> {
+        let value_type = self.fields.declared()[value.field.index()].value_type;
+        SampleValue(Stored::Field(value_type, self.fields.datum(value)))
+    }
+}
+
+/// One column's value in one sample.
+#[derive(Clone, Copy)]
+pub struct SampleValue<'a>(Stored<'a>);
+
+#[derive(Clone, Copy)]
+enum Stored<'a> {
+    Label(&'a Label, &'a Profile),
+    Measure(Amount),
+    Field(ValueType, Datum<'a>),
+}
+
+impl<'a> SampleValue<'a> {
+    /// The value's number, if it has one and its column is numeric.
+    #[inline]
+    pub fn number(self) -> Option<Amount> {
+        match self.0 {
+            Stored::Label(label, profile) => {
+                label.number.filter(|_| profile.is_numeric(label.column))
+            }
+            Stored::Measure(amount) => Some(amount),
+            Stored::Field(value_type, datum) => value_type.number(datum).map(Amount::of_whole),
+        }
+    }
+
+    /// The [`number`](Self::number), rounded to a whole one.
+    #[inline]
+    pub fn whole(self) -> Option<i128> {
+        match self.0 {
+            Stored::Field(value_type, datum) => value_type.number(datum),
+            _ => Some(self.number()?.rounded().0),
+        }
+    }
+
+    /// The id of the value's text, if the profile's strings have it. A caller can cache by this id.
+    #[inline]
+    pub fn interned(self) -> Option<StrId> {
+        if let Stored::Label(label, _) = self.0 { Some(label.value) } else { None }
+    }
+
+    /// The text that a table shows.
+    pub fn text(self) -> Cow<'a, str> {
+        if let Stored::Label(label, profile) = self.0 {
+            return profile.tables.strings[label.value].as_str().into();
+        }
+        let mut text = String::new();
+        self.write(&mut text);
+        text.into()
+    }
+
+    /// Appends that text to `out`.
+    #[inline]
+    pub fn write(self, out: &mut String) {
+        match self.0 {
+            Stored::Label(label, profile) => out.push_str(&profile.tables.strings[label.value]),
+            Stored::Measure(amount) => write!(out, "{amount}").expect("a string takes any text"),
+            Stored::Field(value_type, datum) => value_type.write(datum, out),
+        }
+    }
 }
 
 /// Reads one named value from samples. The default finds nothing.
@@ -69,57 +170,37 @@ impl ColumnReader {
         self.column.and_then(|(id, scope, _)| matches!(scope, Scope::Measure(_)).then_some(id))
     }
 
+    /// The sample's value, if it has one.
+    #[inline]
+    pub fn value<'a>(&self, sample: &Sample<'a>) -> Option<SampleValue<'a>> {
+        let is_wanted = |value: &&FieldValue| self.fields.iter().any(|(id, _)| *id == value.field);
+        if !self.fields.is_empty()
+            && let Some(value) = sample.values.iter().find(is_wanted)
+        {
+            return Some(sample.of_field(value));
+        }
+        match self.column? {
+            (column, Scope::Measure(_), _) => {
+                let measured = sample.measures.iter().find(|own| own.column == column)?;
+                Some(SampleValue(Stored::Measure(measured.amount)))
+            }
+            (column, ..) => {
+                Some(sample.of_label(sample.labels().find(|own| own.column == column)?))
+            }
+        }
+    }
+
     /// The sample's number, if it has one.
     #[inline]
     pub fn number(&self, sample: &Sample) -> Option<Amount> {
-        if let Some((value, value_type)) = self.field(sample) {
-            return value_type.number(sample.fields.datum(value)).map(Amount::of_whole);
-        }
-        match self.column.filter(|(.., value_type)| value_type.is_numeric())? {
-            (column, Scope::Measure(_), _) => measure(sample, column),
-            (column, ..) => {
-                Amount::of_label(&sample.profile.tables.strings[label(sample, column)?])
-            }
-        }
+        self.value(sample)?.number()
     }
 
     /// The text that a table shows for the sample, if it has a value. `buffer` is scratch space.
     #[inline]
     pub fn text<'b>(&self, sample: &Sample, buffer: &'b mut String) -> Option<&'b str> {
         buffer.clear();
-        if let Some((value, value_type)) = self.field(sample) {
-            value_type.write(sample.fields.datum(value), buffer);
-            return Some(buffer);
-        }
-        match self.column? {
-            (column, Scope::Measure(_), _) => {
-                write!(buffer, "{}", measure(sample, column)?).ok()?
-            }
-            (column, ..) => buffer.push_str(&sample.profile.tables.strings[label(sample, column)?]),
-        }
+        self.value(sample)?.write(buffer);
         Some(buffer)
     }
-
-    #[inline]
-    fn field<'a>(&self, sample: &Sample<'a>) -> Option<(&'a FieldValue, ValueType)> {
-        if self.fields.is_empty() {
-            return None;
-        }
-        sample.values.iter().find_map(|value| {
-            let &(_, value_type) = self.fields.iter().find(|(id, _)| *id == value.field)?;
-            Some((value, value_type))
-        })
-    }
-}
-
-#[inline]
-fn measure(sample: &Sample, column: ColumnId) -> Option<Amount> {
-    sample.measures.iter().find(|own| own.column == column).map(|own| own.amount)
-}
-
-#[inline]
-fn label(sample: &Sample, column: ColumnId) -> Option<StrId> {
-    let (tables, row) = (&sample.profile.tables, sample.row);
-    let of_location = || tables.label(tables.locations[row.location].labels, column);
-    tables.label(row.labels, column).or_else(of_location)
 }

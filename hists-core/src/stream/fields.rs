@@ -95,7 +95,12 @@ impl Fields {
                     .get_or_insert_with(|| profile.meta.declare(field.clone()));
                 text.clear();
                 field.value_type.write(self.datum(value), &mut text);
-                labels.push(Label { column, value: profile.tables.strings.intern_ref(&*text) });
+                let number = field.value_type.label_number(self.datum(value));
+                labels.push(Label {
+                    column,
+                    value: profile.tables.strings.intern_ref(&*text),
+                    number,
+                });
             }
             labels.sort_unstable();
             row.labels = profile.tables.labels.intern_ref(labels.as_slice());

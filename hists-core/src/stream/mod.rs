@@ -33,7 +33,7 @@ mod writer;
 
 pub use batch::Batch;
 pub use channel::channel;
-pub use column_reader::{ColumnReader, Sample};
+pub use column_reader::{ColumnReader, Sample, SampleValue};
 pub use fields::{FieldId, FieldValue, Fields};
 pub use format::{Ending, Form};
 pub use json::is_reserved;

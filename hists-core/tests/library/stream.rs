@@ -54,8 +54,8 @@ fn everything() -> Profile {
     let (team, line) = (column("team", Scope::Row), column("srcline", Scope::Location));
     let bytes = column("bytes", Scope::Measure(Merge::Max));
     let text = tables.strings.intern("naïve.c:7".into());
-    let [labels, at] =
-        [team, line].map(|column| tables.labels.intern(vec![Label { column, value: text }]));
+    let [labels, at] = [(team, None), (line, Some(7.into()))]
+        .map(|(column, number)| tables.labels.intern(vec![Label { column, value: text, number }]));
     let object = tables.objects.push(Object {
         name: text,
         path: text,
@@ -143,6 +143,12 @@ fn described() -> Profile {
     tables.code_segments.insert("01ff".into(), vec![segment]);
     tables.mapped_sizes.insert("/app".into(), 4096);
     tables.joined_functions.insert("f".into());
+    tables.line_hashes.insert("v".into(), [u32::from_le_bytes(*b"abcd")].into());
+    let mappings = vec![ProcessMapping { pid: 1, address: 2, inode: 3, path: "/app".into() }];
+    let origin =
+        Origin { device: 4, mappings, ancestors: vec![5], has_ended: true, ..Origin::default() };
+    tables.origins.insert("01ff 3 /app".into(), origin);
+    tables.archives.insert("/app.tar".into());
     let row = DroppedRow {
         series: 0,
         run: Some(1),
@@ -153,7 +159,7 @@ fn described() -> Profile {
         level: Level::Kernel,
         has_function: true,
         branches: 5,
-        labels: vec![(0, "6".into())],
+        labels: vec![(0, 6.into())],
         measures: vec![(1, 7.into())],
     };
     let (series, columns) = (vec![("e".into(), 1)], vec!["n".into(), "m".into()]);
@@ -215,7 +221,7 @@ fn framed_as(version: u32, frames: &[(u8, Vec<u8>)]) -> Vec<u8> {
     stream
 }
 
-/// Golden files are never regenerated: a change of format needs a new version and a new file.
+/// The golden file of a released version is never regenerated: a change of format needs a new version and a new file.
 #[test]
 fn version_2_is_written_and_read_as_its_golden_file() {
     let profiles = [(described(), Ending::End)];
@@ -258,6 +264,8 @@ fn the_attachments_of_version_1_become_fields() {
     let event = &*everything().meta.series.remove(0).event;
     let dropped = r#"{"series":[["e",1]],"columns":["n","m"],
         "rows":[[0,1,-1,2,3,4,["kernel",true,5],[[0,"6"]],[[1,7000000000]]]]}"#;
+    let origin = r#"{"device":4,"sightings":[{"pid":1,"address":2,"inode":3,"path":"/app"}],
+        "ancestors":[5],"has_own_build_id":false,"has_ended":true}"#;
     let attachments = [
         ("unit", event, "bytes"),
         ("intervals", event, ""),
@@ -273,6 +281,9 @@ fn the_attachments_of_version_1_become_fields() {
         ("code segments", "01ff", "401000 1000 20\n"),
         ("mapped size", "/app", "4096"),
         ("joined function", "f", ""),
+        ("line hashes", "v", "abcd"),
+        ("origin", "01ff 3 /app", origin),
+        ("archive", "/app.tar", ""),
         ("acme.hosts", "web", "1"),
     ];
     let extra = attachments.map(|(kind, name, text)| version_1_attachment(kind, name, true, text));
@@ -285,6 +296,8 @@ fn json_lines_keep_the_fields_that_they_send_as_attachments() {
     let json = encode_as(Form::Json, &[(original.clone(), Ending::End)]);
     let (read, _) = decode(&json).unwrap().remove(0);
     assert_eq!(read.meta, original.meta);
+    let hints = |it: &Tables| (it.line_hashes.clone(), it.origins.clone(), it.archives.clone());
+    assert_eq!(hints(&read.tables), hints(&original.tables));
     let named =
         |Tables { code_segments, mapped_sizes, joined_functions, dropped, attachments, .. }| {
             (code_segments, mapped_sizes, joined_functions, dropped, attachments)

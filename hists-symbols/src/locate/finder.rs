@@ -59,6 +59,12 @@ impl Finder {
         }
     }
 
+    /// The full paths of the finder's archives, except for any that was read from a pipe.
+    pub fn archive_paths(&self) -> impl Iterator<Item = String> {
+        let paths = self.archives.iter().filter_map(|archive| archive.name().canonicalize().ok());
+        paths.filter(|path| path.is_file()).map(|path| path.to_string_lossy().into_owned())
+    }
+
     /// Adds an archive, which is searched before all other places. `holds_the_recording` says that
     /// the recording itself came out of it.
     pub fn add_archive(&mut self, archive: Arc<Archive>, holds_the_recording: bool) {

@@ -1,7 +1,6 @@
 //! Finds the file that describes a recorded object, and verifies that it is the file that ran.
 
 pub mod finder;
-pub mod hints;
 pub mod jit;
 mod kernel;
 mod mapped_file;

@@ -1,10 +1,10 @@
 //! The key `dso_size`: how many bytes of the object were mapped as code.
 
-use hists_core::model::{ColumnId, Id, Object, ObjectId, ObjectKind, Profile};
+use hists_core::model::{ColumnId, Id, Object, ObjectKind, Profile};
 use hists_core::report::Query;
 use hists_core::ui::Ui;
 
-use super::labels::label_locations;
+use super::labels::number_locations;
 
 pub fn fill(profile: &mut Profile, column: ColumnId, _: &Query, ui: &Ui) {
     if profile.tables.mapped_sizes.is_empty() {
@@ -15,9 +15,8 @@ pub fn fill(profile: &mut Profile, column: ColumnId, _: &Query, ui: &Ui) {
             ObjectKind::Kernel => "[kernel.kallsyms]",
             _ => &profile.tables.strings[object.path],
         };
-        profile.tables.mapped_sizes.get(path).map_or("unknown".into(), u64::to_string)
+        profile.tables.mapped_sizes.get(path).copied()
     };
     let sizes = Vec::from_iter(profile.tables.objects.items().iter().map(size));
-    let text = |_: &_, object: ObjectId| sizes[object.index()].clone();
-    label_locations(&mut profile.tables, column, |_, location| location.object, text);
+    number_locations(&mut profile.tables, column, |_, location| sizes[location.object.index()]);
 }

@@ -4,12 +4,11 @@ use hists_core::model::{ColumnId, Location, Profile, SymbolId, Tables};
 use hists_core::report::Query;
 use hists_core::ui::Ui;
 
-use super::labels::label_locations;
+use super::labels::number_locations;
 
 pub fn fill(profile: &mut Profile, column: ColumnId, _: &Query, _: &Ui) {
     let size = |tables: &Tables, location: &Location| {
         (location.symbol != SymbolId::NONE).then(|| tables.symbols[location.symbol].size)
     };
-    let text = |_: &_, size: Option<u64>| size.map_or("unknown".into(), |size| size.to_string());
-    label_locations(&mut profile.tables, column, size, text);
+    number_locations(&mut profile.tables, column, size);
 }

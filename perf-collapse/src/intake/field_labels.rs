@@ -4,13 +4,9 @@
 //! The input owns the tables until its run ends, so no label can be interned before then. Rows get
 //! temporary ids, called stand-ins, which `finish` replaces with real ones.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use hists_core::Result;
 use hists_core::keys::FieldColumn;
-use hists_core::model::{
-    Amount, Column, Datum, Id, Label, LabelsId, Profile, StrId, Table, ValueType,
-};
+use hists_core::model::{Column, Datum, Id, Label, LabelsId, Profile, StrId, Table, ValueType};
 use hists_core::stream::{Fields, Sample};
 
 use super::sample::field_column;
@@ -19,9 +15,6 @@ use crate::options::Options;
 
 /// Set in a [`LabelsId`] that is an index into the stand-ins.
 const STAND_IN: u32 = 1 << 31;
-
-/// Maps a column's name and a number to the texts that display the number, such as `0x1` or `S`.
-pub type Spellings = BTreeMap<(String, Amount), BTreeSet<String>>;
 
 /// An existing set of labels, `rest`, plus one label for a field's value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,7 +37,6 @@ pub struct FieldLabels<'a> {
     shown_in: Vec<Vec<u32>>,
     stand_ins: Table<LabelsId, StandIn>,
     texts: Table<StrId, String>,
-    spellings: Spellings,
 }
 
 impl<'a> FieldLabels<'a> {
@@ -57,7 +49,6 @@ impl<'a> FieldLabels<'a> {
             shown_in: Vec::new(),
             stand_ins: Table::default(),
             texts: vec![String::new()].into(),
-            spellings: Spellings::new(),
         }
     }
 
@@ -114,7 +105,6 @@ impl<'a> FieldLabels<'a> {
     pub fn finish(&mut self, profile: &mut Profile) {
         let columns: Vec<_> =
             self.columns.iter().map(|field| profile.meta.declare(field.clone())).collect();
-        let has_equality = self.options.conditions.iter().any(|condition| condition.is_equality());
         let tables = &mut profile.tables;
         let mut real: Vec<LabelsId> = Vec::with_capacity(self.stand_ins.len());
         let real_id = |real: &[LabelsId], id: LabelsId| match id.0 & STAND_IN {
@@ -126,13 +116,10 @@ impl<'a> FieldLabels<'a> {
             let datum = Datum { number, text: &self.texts[text] };
             shown.clear();
             value_type.write(datum, &mut shown);
-            if let Some(number) = value_type.number(datum).filter(|_| has_equality) {
-                let key = (self.columns[column as usize].name.clone(), Amount::of_whole(number));
-                self.spellings.entry(key).or_default().insert(shown.clone());
-            }
             let label = Label {
                 column: columns[column as usize],
                 value: tables.strings.intern_ref(&*shown),
+                number: value_type.label_number(datum),
             };
             let mut labels = [&tables.labels[real_id(&real, rest)][..], &[label]].concat();
             labels.sort_unstable();
@@ -146,10 +133,6 @@ impl<'a> FieldLabels<'a> {
                 profile.meta.omitted.fields.insert(field.name.clone());
             }
         }
-        *self = Self { spellings: std::mem::take(&mut self.spellings), ..Self::new(self.options) };
-    }
-
-    pub fn spellings(&self) -> &Spellings {
-        &self.spellings
+        *self = Self::new(self.options);
     }
 }

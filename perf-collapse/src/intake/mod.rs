@@ -19,7 +19,6 @@ use hists_core::stream::{Batch, Ending, Sample};
 use hists_core::{Error, Result};
 
 use self::field_labels::FieldLabels;
-pub use self::field_labels::Spellings;
 use self::filter::SampleFilter;
 use self::intervals::Intervals;
 use self::kept_time::KeptTime;
@@ -39,7 +38,6 @@ const SAMPLES_TO_FIND_START: usize = 1 << 18;
 pub struct Findings {
     /// For each `--where`, whether it was already tested on samples.
     pub tested: Vec<bool>,
-    pub spellings: Spellings,
     pub warnings: Vec<String>,
 }
 
@@ -261,8 +259,7 @@ impl<'a> Intake<'a> {
         if let Some(weight) = self.weight.as_ref().filter(|_| ending == Ending::End) {
             warnings.extend(weight.warnings(merged)?);
         }
-        let spellings = self.field_labels.spellings().clone();
-        Ok(Findings { tested: self.filter.tested(merged), spellings, warnings })
+        Ok(Findings { tested: self.filter.tested(merged), warnings })
     }
 }
 

@@ -4,9 +4,9 @@
 use std::borrow::Cow;
 
 use hists_core::keys;
-use hists_core::model::{Amount, ColumnId, Id, LocationId, Profile, Scope, Tables};
+use hists_core::model::{Id, LocationId, Profile, Scope, Tables};
 use hists_core::report::Key;
-use hists_core::stream::{FieldId, Fields, Sample};
+use hists_core::stream::{ColumnReader, Fields, Sample};
 use hists_core::{Error, Result};
 use regex::Regex;
 use rustc_hash::FxHashMap;
@@ -22,8 +22,7 @@ enum KeySource {
     Undeclared,
     Key(Key),
     Event,
-    Label(ColumnId),
-    Fields(Vec<FieldId>),
+    Column(ColumnReader),
     /// A measure, which `SampleFilter` tests instead.
     Number,
 }
@@ -144,20 +143,22 @@ impl<'a> NameFilter<'a> {
 impl KeySource {
     fn named(name: &str, profile: &Profile, fields: &Fields) -> Result<Self> {
         let meta = &profile.meta;
+        let of_column = |column| Self::Column(ColumnReader::new(profile, Some(column), fields, []));
         if let Some(column) = keys::find_column(name, meta) {
             let is_measure = matches!(meta.columns[column.index()].scope, Scope::Measure(_));
-            return Ok(if is_measure { Self::Number } else { Self::Label(column) });
+            return Ok(if is_measure { Self::Number } else { of_column(column) });
         }
         Ok(match Key::parse(name, meta) {
-            Ok(Key::Column(column)) => Self::Label(column),
+            Ok(Key::Column(column)) => of_column(column),
             Ok(key @ (Key::Comm | Key::Pid | Key::Tid | Key::Tgid | Key::Run)) => Self::Key(key),
             Ok(key @ (Key::Dso | Key::Symbol | Key::Cpu)) => Self::Key(key),
             Ok(_) => {
                 return Err(Error::usage(format!("single samples cannot be filtered by `{name}`")));
             }
             Err(_) if name == keys::EVENT.name => Self::Event,
-            Err(_) => field_column(name, profile, fields)
-                .map_or(Self::Undeclared, |it| Self::Fields(it.fields)),
+            Err(_) => field_column(name, profile, fields).map_or(Self::Undeclared, |it| {
+                Self::Column(ColumnReader::new(profile, None, fields, it.fields))
+            }),
         })
     }
 
@@ -172,17 +173,9 @@ impl KeySource {
                 let name = tables.object_name(location.object).into();
                 return [Some(name), text(tables.objects[location.object].path)];
             }
-            Self::Fields(fields) => {
-                let Some(value) = sample.values.iter().find(|value| fields.contains(&value.field))
-                else {
-                    return [None, None];
-                };
-                let value_type = sample.fields.declared()[value.field.index()].value_type;
-                let (datum, mut shown) = (sample.fields.datum(value), String::new());
-                value_type.write(datum, &mut shown);
-                let number =
-                    value_type.number(datum).map(|it| Amount::of_whole(it).to_string().into());
-                return [Some(shown.into()), number];
+            Self::Column(reader) => {
+                let Some(value) = reader.value(sample) else { return [None, None] };
+                return [Some(value.text()), value.number().map(|it| it.to_string().into())];
             }
             Self::Key(Key::Comm) => text(thread.comm),
             Self::Key(Key::Pid | Key::Tid) => number(thread.tid),
@@ -193,10 +186,6 @@ impl KeySource {
             }
             Self::Key(_) => text(tables.symbols[location.symbol].name),
             Self::Event => Some(meta.series[row.series.index()].event.as_str().into()),
-            Self::Label(column) => [row.labels, location.labels]
-                .iter()
-                .find_map(|&labels| tables.label(labels, *column))
-                .and_then(text),
             Self::Undeclared | Self::Number => None,
         };
         [only, None]

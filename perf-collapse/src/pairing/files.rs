@@ -85,7 +85,11 @@ fn renamed(
     let file = text(columns.srcfile).and_then(lengthened).map(str::to_owned);
     let path = is_diff.then(|| (columns.path, naming.path.clone()));
     let edits = [Some(columns.srcline).zip(line), columns.srcfile.zip(file), path];
-    labels::edited(tables, old, edits.into_iter().flatten())
+    labels::edited(
+        tables,
+        old,
+        edits.into_iter().flatten().map(|(column, text)| (column, text, None)),
+    )
 }
 
 fn last_parts(path: &str, parts: usize) -> &str {

@@ -7,16 +7,18 @@ pub fn text(tables: &Tables, labels: LabelsId, column: Option<ColumnId>) -> Opti
     Some(&tables.strings[tables.label(labels, column?)?])
 }
 
-/// A copy of `labels` with `edits` applied. An edit for a column that it lacks is ignored.
+/// A copy of `labels` with `edits` applied. An edit has a column's new text, and its new line number
+/// if that changes too. An edit for a column that `labels` lacks is ignored.
 pub fn edited(
     tables: &mut Tables,
     labels: LabelsId,
-    edits: impl IntoIterator<Item = (ColumnId, String)>,
+    edits: impl IntoIterator<Item = (ColumnId, String, Option<u32>)>,
 ) -> LabelsId {
     let mut list: Vec<Label> = tables.labels[labels].clone();
-    for (column, text) in edits {
+    for (column, text, line) in edits {
         if let Some(label) = list.iter_mut().find(|label| label.column == column) {
             label.value = tables.strings.intern(text);
+            label.number = line.map(|line| u64::from(line).into()).or(label.number);
         }
     }
     tables.labels.intern(list)

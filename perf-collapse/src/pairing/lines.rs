@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hists_core::model::*;
-use hists_core::source::{LINE_HASHES, OLD_LINE, SourceColumns};
+use hists_core::source::{OLD_LINE, SourceColumns};
 use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
@@ -21,7 +21,7 @@ const SLACK: u32 = 32;
 #[derive(Default)]
 struct Body {
     first_line: u32,
-    /// The name of the attachment that holds the hashes of the file's lines.
+    /// The name of the file's entry in [`Tables::line_hashes`].
     version: Option<StrId>,
     /// The locations at each line that has any.
     lines: BTreeMap<u32, Vec<LocationId>>,
@@ -141,7 +141,7 @@ fn by_text(old: &Body, new: &Body, profile: &Profile) -> Option<Pairing> {
     let length = extent(old).max(extent(new))?.saturating_add(SLACK) as usize;
     let hashes = |body: &Body| {
         let name = &profile.tables.strings[body.version?];
-        let (lines, _) = profile.attachments().get(LINE_HASHES, name)?.as_chunks::<4>();
+        let lines = profile.tables.line_hashes.get(name)?;
         let from_first = lines.get(body.first_line.checked_sub(1)? as usize..)?;
         Some(&from_first[..length.min(from_first.len())])
     };
@@ -185,8 +185,11 @@ fn relabel(
             let file = text.rsplit_once(':').map_or(text, |(file, _)| file);
             let text =
                 paired.map_or_else(|| format!("{text}{OLD_LINE}"), |it| format!("{file}:{}", it.0));
-            let first_line = columns.first_line.zip(paired.map(|(_, first)| first.to_string()));
-            let edits = [(columns.srcline, text)].into_iter().chain(first_line);
+            let first_line = columns.first_line.zip(paired);
+            let first_line =
+                first_line.map(|(column, (_, first))| (column, first.to_string(), Some(first)));
+            let edits =
+                [(columns.srcline, text, paired.map(|it| *it.0))].into_iter().chain(first_line);
             new.push((location, labels::edited(tables, labels, edits)));
         }
     }

@@ -88,6 +88,7 @@ fn label(runs: &mut [Row], blocks: &[Block], profile: &mut Profile) {
     for (run, text @ (range, lines, _)) in runs.iter_mut().zip(&texts) {
         let (cycles, count) = sums[&(run.series, text)];
         let mean = format!("{:.1}", cycles / count);
-        run.labels = labeller.labels([&mean, range, lines], &mut profile.tables);
+        let numbers = [(0, Amount::of_real(cycles / count))];
+        run.labels = labeller.labels([&mean, range, lines], &numbers, &mut profile.tables);
     }
 }

@@ -31,6 +31,9 @@ const HEADINGS: [(&str, &str); 9] = [
     ("perf.loaded_in", "Loaded in"),
     ("perf.stored_in", "Stored in"),
 ];
+/// The positions of the numeric columns among the [`HEADINGS`].
+const LINE: usize = 0;
+const OFFSET: usize = 3;
 const LINE_BYTES: u64 = 64;
 /// How many threads or code locations are named for an offset, busiest first.
 const LISTED: usize = 3;
@@ -57,8 +60,8 @@ pub fn apply(profile: &mut Profile, show_all: bool) -> Result<Vec<String>> {
     accesses.sort_by_key(|access| (access.space, access.address));
 
     let labeller = Labeller::new(HEADINGS, &mut profile.meta);
-    profile.set_numeric(labeller.columns[0]);
-    profile.set_numeric(labeller.columns[3]);
+    profile.set_numeric(labeller.columns[LINE]);
+    profile.set_numeric(labeller.columns[OFFSET]);
     let measures = Accesses::HEADINGS.map(|(name, title)| {
         profile.meta.declare(Column::new(name, title, Scope::Measure(Merge::Sum)))
     });
@@ -72,14 +75,17 @@ pub fn apply(profile: &mut Profile, show_all: bool) -> Result<Vec<String>> {
         for Access { address, counts, row, .. } in line {
             sharing.add(address % LINE_BYTES, profile.tables.threads[row.thread].tid, *counts);
         }
-        let start = format!("{:#x}", line[0].address / LINE_BYTES * LINE_BYTES);
+        let first_byte = line[0].address / LINE_BYTES * LINE_BYTES;
+        let start = format!("{first_byte:#x}");
         let (process, verdict) = (process(line, &profile.tables), sharing.verdict());
         for at_offset in line.chunk_by(|a, b| a.address == b.address) {
             let [offset, variable, threads, cpus, loaders, storers] = describe(at_offset, profile);
             let texts = [
                 &*start, &process, verdict, &offset, &variable, &threads, &cpus, &loaders, &storers,
             ];
-            let labels = labeller.labels(texts, &mut profile.tables);
+            let numbers =
+                [(LINE, first_byte.into()), (OFFSET, (at_offset[0].address - first_byte).into())];
+            let labels = labeller.labels(texts, &numbers, &mut profile.tables);
             for Access { counts, row, .. } in at_offset {
                 let amounts = measures.into_iter().zip(counts.amounts());
                 let amounts = amounts.map(|(column, amount)| Measured { index: 0, column, amount });
@@ -111,7 +117,8 @@ fn accesses(profile: &Profile, by_peers: bool) -> Result<Vec<Access>> {
     let text = |row: &Row, column: Option<ColumnId>| {
         Some(tables.strings[tables.label(row.labels, column?)?].as_str())
     };
-    let number = |row, column| u64::from_str_radix(text(row, column)?.split_once("0x")?.1, 16).ok();
+    let number =
+        |row: &Row, column: Option<ColumnId>| tables.label_number(row.labels, column?)?.to_u64();
     let rows = profile.rows.rows.iter().filter_map(|row| {
         let (thread, address) = (&tables.threads[row.thread], number(row, address)?);
         Some(Access {

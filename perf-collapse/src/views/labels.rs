@@ -15,10 +15,19 @@ impl<const N: usize> Labeller<N> {
         Self { columns: headings.map(declare) }
     }
 
-    pub fn labels(&self, texts: [&str; N], tables: &mut Tables) -> LabelsId {
-        let known = self.columns.into_iter().zip(texts).filter(|(_, text)| !text.is_empty());
-        let label = |(column, text)| Label { column, value: tables.strings.intern_ref(text) };
-        let mut labels = Vec::from_iter(known.map(label));
+    /// Labels with these `texts`. Each of `numbers` comes with the position of its column.
+    pub fn labels(
+        &self,
+        texts: [&str; N],
+        numbers: &[(usize, Amount)],
+        tables: &mut Tables,
+    ) -> LabelsId {
+        let label = |at: usize| Label {
+            column: self.columns[at],
+            value: tables.strings.intern_ref(texts[at]),
+            number: numbers.iter().find(|(own, _)| *own == at).map(|&(_, number)| number),
+        };
+        let mut labels = Vec::from_iter((0..N).filter(|&at| !texts[at].is_empty()).map(label));
         labels.sort_unstable();
         tables.labels.intern(labels)
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hists_core::demangle::{demangle, is_cpp};
 use hists_core::model::*;
-use hists_core::source;
+use hists_core::{keys, source};
 use hists_symbols::{Binary, SourceFrame};
 use rustc_hash::FxHashMap;
 
@@ -12,13 +12,13 @@ use super::Settings;
 
 /// A larger source file gets no line hashes, so a diff pairs its lines by their distance.
 const LARGEST_SOURCE: u64 = 16 << 20;
-const MOST_HASH_BYTES: usize = 4 << 20;
+const MOST_HASHED_LINES: usize = 1 << 20;
 
-const FUNCTION: (&str, &str) = ("func", "Function");
+const FUNCTION: (&str, &str) = (keys::FUNC.name, keys::FUNC.title);
 const MANGLED: (&str, &str) = (source::MANGLED, "Linker Name");
 const SOURCE: [(&str, &str); 6] = [
-    ("srcline", "Source:Line"),
-    ("srcfile", "Source File"),
+    (keys::SRCLINE.name, keys::SRCLINE.title),
+    (keys::SRCFILE.name, keys::SRCFILE.title),
     (source::PATH, "Source Path"),
     (source::FUNCTION, "Source Function"),
     (source::FIRST_LINE, "First Line"),
@@ -51,7 +51,9 @@ pub struct DebugFrame<'a> {
 }
 
 /// What all the lines of one function in one file have in common, in the order of [`SOURCE`].
-type SharedValues = [StrId; 5];
+type SharedValues = [LabelValue; 5];
+/// A label's text, and the line number in it.
+type LabelValue = (StrId, Option<u32>);
 
 #[derive(Default)]
 pub struct LocationLabels {
@@ -70,8 +72,7 @@ impl LocationLabels {
         let tables = &mut profile.tables;
         if is_cpp(mangled) && tables.strings[tables.symbols[symbol].name] != mangled {
             let column = declare(MANGLED, &mut profile.meta);
-            self.mangled
-                .insert(symbol, Label { column, value: tables.strings.intern_ref(mangled) });
+            self.mangled.insert(symbol, Label::text(column, tables.strings.intern_ref(mangled)));
         }
     }
 
@@ -89,7 +90,7 @@ impl LocationLabels {
         self.scratch.extend(self.mangled.get(&symbol));
         let value = profile.tables.symbols[function].name;
         if settings.inline_all && value != StrId::EMPTY {
-            self.scratch.push(Label { column: declare(FUNCTION, &mut profile.meta), value });
+            self.scratch.push(Label::text(declare(FUNCTION, &mut profile.meta), value));
         }
         if settings.source_lines {
             self.push_source(source, settings, profile);
@@ -110,13 +111,19 @@ impl LocationLabels {
         let shared = source.and_then(|source| self.shared_values(source, settings, profile));
         let shared = shared.unwrap_or_default();
         let strings = &mut profile.tables.strings;
-        let file = if shared[0] == StrId::EMPTY { "??" } else { &strings[shared[0]] };
+        let file = if shared[0].0 == StrId::EMPTY { "??" } else { &strings[shared[0].0] };
         let line = source.and_then(|source| source.frame.line).unwrap_or(0);
-        let values = [strings.intern(format!("{file}:{line}"))].into_iter().chain(shared);
-        for (position, (column, value)) in SOURCE.into_iter().zip(values).enumerate() {
+        let srcline = (strings.intern(format!("{file}:{line}")), (line > 0).then_some(line));
+        let values = [srcline].into_iter().chain(shared);
+        for (position, (column, (value, line))) in SOURCE.into_iter().zip(values).enumerate() {
             // The keys `srcline` and `srcfile` always have a label.
             if position < 2 || value != StrId::EMPTY {
-                self.scratch.push(Label { column: declare(column, &mut profile.meta), value });
+                let number = line.map(|line| u64::from(line).into());
+                self.scratch.push(Label {
+                    column: declare(column, &mut profile.meta),
+                    value,
+                    number,
+                });
             }
         }
     }
@@ -131,30 +138,30 @@ impl LocationLabels {
         let path = profile.tables.strings.intern_ref(full_path);
         let look_up = || {
             let version = *(self.versions.entry((binary.serial(), path)))
-                .or_insert_with(|| attach_hashes(full_path, binary, profile).unwrap_or_default());
+                .or_insert_with(|| add_hashes(full_path, binary, profile).unwrap_or_default());
             let name = full_path.rsplit('/').next().filter(|_| !settings.full_source_path);
             let function = frame.function.as_deref().map(demangle).unwrap_or_default();
-            let first_line = binary.first_line(address, depth).map(|line| line.to_string());
-            let [file, function, first_line] =
-                [name.unwrap_or(full_path), &function, &first_line.unwrap_or_default()]
-                    .map(|text| profile.tables.strings.intern_ref(text));
-            [file, path, function, first_line, version]
+            let first_line = binary.first_line(address, depth);
+            let digits = first_line.map(|line| line.to_string()).unwrap_or_default();
+            let [file, function, digits] = [name.unwrap_or(full_path), &function, &digits]
+                .map(|text| profile.tables.strings.intern_ref(text));
+            [(file, None), (path, None), (function, None), (digits, first_line), (version, None)]
         };
         let key = (binary.serial(), path, frame.function.clone());
         Some(*self.functions.entry(key).or_insert_with(look_up))
     }
 }
 
-/// Attaches the hashes of a file's lines and returns their name, unless the file is missing or has
+/// Adds the hashes of a file's lines and returns their name, unless the file is missing or has
 /// changed since the binary was made.
-fn attach_hashes(path: &str, binary: &Binary, profile: &mut Profile) -> Option<StrId> {
+fn add_hashes(path: &str, binary: &Binary, profile: &mut Profile) -> Option<StrId> {
     let found = binary.local_source(Some(Path::new(path)).filter(|path| path.is_absolute())?)?;
     if found.bytes.len() as u64 > LARGEST_SOURCE || found.modified > binary.modified() {
         return None;
     }
     let (name, hashes) = source::line_hashes(&found.bytes);
-    (hashes.len() <= MOST_HASH_BYTES).then(|| {
-        profile.attach(source::LINE_HASHES, &name, hashes);
+    (hashes.len() <= MOST_HASHED_LINES).then(|| {
+        profile.tables.line_hashes.insert(name.clone(), hashes);
         profile.tables.strings.intern(name)
     })
 }

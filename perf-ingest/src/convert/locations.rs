@@ -9,7 +9,7 @@ use std::ops::Range;
 use hists_core::demangle::demangle;
 use hists_core::model::*;
 use hists_symbols::unwind::FrameFacts;
-use hists_symbols::{Binary, SymbolRef, location_hints};
+use hists_symbols::{Binary, SymbolRef};
 use rustc_hash::FxHashMap;
 
 use super::location_labels::{DebugFrame, LocationLabels};
@@ -312,7 +312,7 @@ fn object(
     };
     let object = profile.tables.objects.intern(object);
     if binary.is_some_and(Binary::depends_on_process) {
-        location_hints::attach_origin(profile, object, &context.machine.dsos.origin(id));
+        profile.tables.set_origin(object, context.machine.dsos.origin(id));
     }
     let is_listable = context.settings.source_lines && wanted.kind == ObjectKind::File;
     // Annotation has no mappings, so it needs the segments to read a copy with other offsets.

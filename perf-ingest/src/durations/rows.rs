@@ -159,12 +159,12 @@ impl RowMaker {
                 Subject::State(state) => state.name().to_owned(),
                 Subject::Call(callee) => callee_name(callee, plan),
             };
-            labels.push(Label { column: self.subject, value: tables.strings.intern(subject) });
+            labels.push(Label::text(self.subject, tables.strings.intern(subject)));
             if facts.waker != StrId::EMPTY {
-                labels.push(Label { column: self.waker, value: facts.waker });
+                labels.push(Label::text(self.waker, facts.waker));
             }
             if let Some(((column, _), bucket)) = self.timing.zip(facts.bucket) {
-                labels.push(Label { column, value: tables.strings.intern(bucket.to_string()) });
+                labels.push(Label::whole(column, bucket, tables));
             }
             labels.sort_unstable();
             tables.labels.intern(labels)

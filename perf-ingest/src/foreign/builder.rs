@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 
 use hists_core::demangle::demangle;
+use hists_core::keys;
 use hists_core::model::*;
 use hists_core::stream::{self, Batch, Ending, Sink};
 use hists_core::{Error, Result, limits, source};
@@ -14,7 +15,7 @@ use crate::{Options, messages};
 
 const ROWS_PER_WRITE: usize = 2048;
 const MAX_COLUMNS: usize = 1000;
-const FRAME_KEYS: [&str; 3] = ["func", "srcline", "srcfile"];
+const FRAME_KEYS: [&str; 3] = [keys::FUNC.name, keys::SRCLINE.name, keys::SRCFILE.name];
 const RUN: RunId = RunId(0);
 
 /// A frame as a reader finds it.
@@ -176,9 +177,8 @@ impl<'a> Builder<'a> {
         &mut self,
         values: impl IntoIterator<Item = (ColumnId, &'b str)>,
     ) -> LabelsId {
-        let tables = &mut self.profile.tables;
-        let label =
-            |(column, text)| Label { column, value: tables.strings.intern_ref::<str>(text) };
+        let Profile { meta, tables, .. } = &mut self.profile;
+        let label = |(column, text)| keys::label_of_text(column, text, meta, tables);
         let mut labels: Vec<_> = values.into_iter().map(label).collect();
         labels.sort_unstable();
         tables.labels.intern(labels)
@@ -206,15 +206,15 @@ impl<'a> Builder<'a> {
             |name: &str, title: &str| meta.declare(Column::new(name, title, Scope::Location));
         let mut values = Vec::new();
         if self.options.inline && !frame.function.is_empty() {
-            values.push((declare("func", "Function"), frame.function));
+            values.push((declare(keys::FUNC.name, keys::FUNC.title), frame.function));
         }
         let (file_and_line, first_line_text);
         if let Some(SourcePosition { path, line, first_line }) = frame.source {
             let file = path.rsplit('/').next().filter(|_| !self.options.full_source_path);
             let file = file.unwrap_or(path);
             file_and_line = format!("{}:{line}", if file.is_empty() { "??" } else { file });
-            values.push((declare("srcline", "Source:Line"), &file_and_line));
-            values.push((declare("srcfile", "Source File"), file));
+            values.push((declare(keys::SRCLINE.name, keys::SRCLINE.title), &file_and_line));
+            values.push((declare(keys::SRCFILE.name, keys::SRCFILE.title), file));
             if !path.is_empty() {
                 values.push((declare(source::PATH, "Source Path"), path));
                 values.push((declare(source::FUNCTION, "Source Function"), frame.function));

@@ -202,14 +202,16 @@ impl Columns {
 
     fn add_latencies(&mut self, weights: [u64; 3], profile: &mut Profile) {
         for (key, weight) in LATENCIES.into_iter().zip(weights) {
-            self.add(key, &weight.to_string(), profile);
+            if let Some(column) = self.id(key, &mut profile.meta) {
+                self.labels.push(Label::whole(column, weight, &mut profile.tables));
+            }
         }
     }
 
     fn add(&mut self, key: &KeyDefinition, text: &str, profile: &mut Profile) {
         let column = self.id(key, &mut profile.meta);
         if let Some(column) = column.filter(|_| !text.is_empty()) {
-            self.labels.push(Label { column, value: profile.tables.strings.intern_ref(text) });
+            self.labels.push(Label::text(column, profile.tables.strings.intern_ref(text)));
         }
     }
 

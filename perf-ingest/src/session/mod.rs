@@ -10,7 +10,6 @@ mod release;
 use hists_core::Result;
 use hists_core::model::{Meta, Note};
 use hists_core::stream::{self, Ending, Sink};
-use hists_symbols::location_hints;
 
 use crate::Options;
 use crate::archive::PendingArchive;
@@ -87,10 +86,8 @@ pub fn run(
         converted_bytes: 0,
         reported_lost: 0,
     };
-    location_hints::attach_archives(
-        &mut session.converter.output.profile,
-        session.machine.dsos.finder(),
-    );
+    let archives = session.machine.dsos.finder().archive_paths();
+    session.converter.output.profile.tables.archives.extend(archives);
     // A live run stays off the workers. It mostly waits, for the recorder or for the stage that
     // shows its ticks, and that stage needs the workers too, of which there may be only one.
     if let ([file], Some(interval)) = (files.as_mut_slice(), options.interval)

@@ -87,10 +87,7 @@ pub fn each(
 /// The section index and key values of each remaining entry, or `None` if perf-sort removed none.
 fn shown_entries(report: &Report) -> Option<FxHashSet<(usize, &[Value])>> {
     let layout = &report.layout;
-    let was_cut = layout.top.is_some()
-        || layout.percent_limit.is_some()
-        || layout.baseline_only
-        || layout.symbol_filter.is_some();
+    let was_cut = layout.is_cut() || layout.baseline_only || layout.symbol_filter.is_some();
     let entries = report.sections.iter().enumerate().flat_map(|(index, section)| {
         section.entries.iter().map(move |entry| (index, &entry.values[..]))
     });

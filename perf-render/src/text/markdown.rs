@@ -65,7 +65,7 @@ fn write_gate(out: &mut dyn Write, profile: &Profile, report: &Report, limit: f6
 }
 
 fn most_lines(report: &Report) -> usize {
-    if report.layout.top.is_some() { usize::MAX } else { LINES }
+    if report.layout.top.or(report.layout.top_each).is_some() { usize::MAX } else { LINES }
 }
 
 fn write_heading(out: &mut dyn Write, profile: &Profile, section: &Section) -> Result<()> {

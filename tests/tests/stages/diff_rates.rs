@@ -58,7 +58,7 @@ fn location(tables: &mut Tables, function: String, line: u32) -> LocationId {
     let name = tables.strings.intern(function);
     let symbol = tables.symbols.intern(Symbol { name, ..Symbol::default() });
     let value = tables.strings.intern(format!("a.c:{line}"));
-    let labels = tables.labels.intern(vec![Label { column: ColumnId(0), value }]);
+    let labels = tables.labels.intern(vec![Label::text(ColumnId(0), value)]);
     tables.locations.intern(Location { symbol, labels, ..Location::default() })
 }
 

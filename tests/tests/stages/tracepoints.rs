@@ -108,6 +108,19 @@ fn a_field_has_all_of_perf_s_spellings() {
 }
 
 #[test]
+fn a_merged_field_keeps_the_number_behind_its_text() {
+    let scratch = recorded();
+    scratch.stdout("perf-ingest --symfs=. perf.data | perf-collapse --keep state > saved");
+    for (condition, state) in [("state=1", "S"), ("state>1", "S|D")] {
+        let text = scratch.stdout(&format!(
+            "perf-collapse saved --no-children -s state --where '{condition}' \
+             | perf-sort | perf-render --format csv"
+        ));
+        assert_eq!(columns(&text, "state"), [state], "{condition}");
+    }
+}
+
+#[test]
 fn each_table_has_the_fields_of_its_own_event() {
     let text = recorded().stdout(&pipeline("", "-s trace_fields", "-t , -g none"));
     let headers =

@@ -15,7 +15,7 @@ use crate::{Error, Result};
 /// The report with the cut entries appended to each section, so groups no longer precede their
 /// members. The shown entries stay as they are, because a script may have edited them.
 pub fn with_hidden_entries<'a>(profile: &Profile, report: &'a Report) -> Result<Cow<'a, Report>> {
-    if report.layout.top.is_none() && report.layout.percent_limit.is_none() {
+    if !report.layout.is_cut() {
         return Ok(Cow::Borrowed(report));
     }
     if profile.rows.rows.is_empty() && !report.sections.is_empty() {
@@ -25,7 +25,7 @@ pub fn with_hidden_entries<'a>(profile: &Profile, report: &'a Report) -> Result<
         ));
     }
     let mut uncut = recollapse(profile, report, &report.query)?;
-    (uncut.layout.top, uncut.layout.percent_limit) = (None, None);
+    (uncut.layout.top, uncut.layout.top_each, uncut.layout.percent_limit) = (None, None, None);
     arrange(profile, &mut uncut)?;
     let mut complete = report.clone();
     for (section, shown) in complete.sections.iter_mut().zip(&report.sections) {

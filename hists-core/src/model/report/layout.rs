@@ -25,6 +25,15 @@ pub struct Layout {
     pub method: Option<Method>,
     /// Whether a diff keeps only the entries that the baseline shares with another side.
     pub baseline_only: bool,
+    /// How many entries to keep in each group, without a limit on the outermost groups.
+    pub top_each: Option<u32>,
+}
+
+impl Layout {
+    /// Whether a limit may have removed entries for their rank or their share.
+    pub fn is_cut(&self) -> bool {
+        self.top.is_some() || self.top_each.is_some() || self.percent_limit.is_some()
+    }
 }
 
 /// Whether entries stand in groups.

@@ -123,7 +123,7 @@ impl format::Decoder for Decoder {
                 tag::ATTACHMENT => {
                     items::add_attachment(payload, &mut self.attachment, profile).map(|()| None)
                 }
-                tag::META..=tag::DROPPED_ROWS => {
+                tag::META..=tag::ARCHIVES => {
                     items::add(tag, payload, profile, &mut batch.fields).map(|()| None)
                 }
                 _ => return Err(self.damaged("a frame is of an unknown kind")),

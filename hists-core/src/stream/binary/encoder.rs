@@ -100,6 +100,11 @@ impl FrameBuffer {
         self.put_items(tag::CODE_SEGMENTS, segments)?;
         self.put_items(tag::MAPPED_SIZES, &tables.mapped_sizes)?;
         self.put_items(tag::JOINED_FUNCTIONS, &tables.joined_functions)?;
+        let hashes = tables.line_hashes.iter().map(|(version, hashes)| (version, &**hashes));
+        self.put_items(tag::LINE_HASHES, hashes)?;
+        let origins = tables.origins.iter().map(|(object, origin)| (object, Wire(origin)));
+        self.put_items(tag::ORIGINS, origins)?;
+        self.put_items(tag::ARCHIVES, &tables.archives)?;
         if let Some(dropped) = &tables.dropped {
             self.put_items(tag::DROPPED, [Wire(dropped)])?;
             self.put_items(tag::DROPPED_ROWS, dropped.rows.iter().map(Wire))?;

@@ -96,6 +96,15 @@ pub(super) fn add(
         tag::JOINED_FUNCTIONS => {
             each(payload, profile, |to, name| to.tables.joined_functions.insert(name))
         }
+        tag::LINE_HASHES => take_each(payload, |(version, hashes): (_, Vec<u32>)| {
+            tables.line_hashes.insert(version, hashes.into());
+            Some(())
+        }),
+        tag::ORIGINS => take_each(payload, |(object, Wire(origin))| {
+            tables.origins.insert(object, origin);
+            Some(())
+        }),
+        tag::ARCHIVES => each(payload, profile, |to, path| to.tables.archives.insert(path)),
         // Dropped rows may outlive their series and columns, so they are checked when restored.
         tag::DROPPED => codec::take(&mut &*payload).map(|Wire(names)| tables.dropped = Some(names)),
         tag::DROPPED_ROWS => {

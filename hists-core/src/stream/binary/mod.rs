@@ -61,4 +61,7 @@ mod tag {
     pub const JOINED_FUNCTIONS: u8 = 23;
     pub const DROPPED: u8 = 24;
     pub const DROPPED_ROWS: u8 = 25;
+    pub const LINE_HASHES: u8 = 26;
+    pub const ORIGINS: u8 = 27;
+    pub const ARCHIVES: u8 = 28;
 }

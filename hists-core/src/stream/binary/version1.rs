@@ -1,17 +1,18 @@
 //! Reads the frames in which version 1 differs from the current version, and converts them.
 //!
 //! Its series and columns had no units or types, and its fields had a declaration of their own.
-//! Those facts, and several others, came as attachments. Nothing writes this version any more.
+//! Those facts, and several others, came as attachments. Its labels had no numbers, and its layout
+//! had no `top_each`. Nothing writes this version any more.
 
 use serde::Deserialize;
 
 use super::wire::{DetailDef, ScopeDef, StageDef, ValueTypeDef};
-use super::{codec, packed, tag};
-use crate::Result;
+use super::{codec, items, packed, tag};
 use crate::model::*;
 use crate::stream::Fields;
 use crate::stream::attached_fields::AttachedFields;
 use crate::stream::validate::Validate;
+use crate::{Result, keys};
 
 pub(super) const VERSION: u32 = 1;
 
@@ -90,6 +91,9 @@ impl Converter {
     ) -> Result<Converted> {
         let added = match tag {
             tag::META => codec::take_each(payload, |meta| replace_meta(meta, profile)),
+            tag::LABELS => codec::take_each(payload, |labels| add_labels(labels, profile)),
+            // The layout comes last in its frame, and a zero byte gives it an absent `top_each`.
+            tag::REPORT => items::add(tag, &[payload, &[0]].concat(), profile, fields),
             FIELDS => codec::take_each(payload, |OldField { name, title, value_type, unit }| {
                 let field = Column::new(name, title, Scope::Row).with_type(value_type);
                 field.is_valid(profile).then(|| fields.declared.push(field.with_unit(&unit)))
@@ -126,6 +130,17 @@ impl Converter {
         }
         Ok(Some(()))
     }
+}
+
+fn add_labels(old: Vec<(ColumnId, StrId)>, profile: &mut Profile) -> Option<()> {
+    let labels = Vec::from_iter(old.into_iter().map(|(column, text)| Label::text(column, text)));
+    let mut labels = Some(labels).filter(|labels| labels.is_valid(profile))?;
+    let Profile { meta, tables, .. } = profile;
+    for Label { column, value, number } in &mut labels {
+        *number = keys::number_in_text(&meta.columns[column.index()], &tables.strings[*value]);
+    }
+    tables.labels.push(labels);
+    Some(())
 }
 
 fn replace_meta(old: OldMeta, profile: &mut Profile) -> Option<()> {

@@ -10,6 +10,7 @@
 //! [`unrolled`](super::unrolled) must then change too.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +28,8 @@ wire_forms! {
     BlockRun: BlockRunDef, Key: KeyDef, Selection: SelectionDef,
     OrderBy: OrderByDef, Method: MethodDef, Cost: CostDef,
     Comparison: ComparisonDef, Value: ValueDef, Measured: MeasuredDef,
-    Label: LabelDef, Branch: BranchDef,
+    Label: LabelDef, Branch: BranchDef, Origin: OriginDef,
+    ProcessMapping: ProcessMappingDef,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -182,6 +184,29 @@ struct CodeSegmentDef {
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(remote = "Origin")]
+struct OriginDef {
+    device: u64,
+    #[serde(with = "list")]
+    mappings: Vec<ProcessMapping>,
+    ancestors: Vec<i32>,
+    has_own_build_id: bool,
+    has_ended: bool,
+    #[serde(skip)]
+    first_mapped: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "ProcessMapping")]
+struct ProcessMappingDef {
+    pid: i32,
+    address: u64,
+    inode: u64,
+    #[serde(serialize_with = "lossy_path")]
+    path: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
 #[serde(remote = "Symbol")]
 struct SymbolDef {
     name: StrId,
@@ -195,6 +220,7 @@ struct SymbolDef {
 struct LabelDef {
     column: ColumnId,
     value: StrId,
+    number: Option<Amount>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -278,7 +304,7 @@ struct DroppedRowDef {
     level: Level,
     has_function: bool,
     branches: usize,
-    labels: Vec<(usize, String)>,
+    labels: Vec<(usize, Amount)>,
     measures: Vec<(usize, Amount)>,
 }
 
@@ -382,6 +408,7 @@ struct LayoutDef {
     #[serde(with = "optional")]
     method: Option<Method>,
     baseline_only: bool,
+    top_each: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]

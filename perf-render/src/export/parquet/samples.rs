@@ -2,7 +2,7 @@
 
 use hists_core::model::*;
 use hists_core::source::{self, SourceColumns};
-use hists_core::stream::Batch;
+use hists_core::stream::{Batch, Sample, SampleValue};
 use parquet::data_type::ByteArray;
 use parquet::errors::{ParquetError, Result};
 use rustc_hash::FxHashMap;
@@ -73,15 +73,16 @@ impl Samples {
     pub fn add(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
         let (meta, tables) = (&profile.meta, &profile.tables);
         self.catch_up(profile);
-        let columns =
-            (0..meta.columns.len()).map(|at| self.leaf_of_column(profile, ColumnId::at(at)));
-        let columns = columns.collect::<Result<Vec<_>>>()?;
-        let fields = batch
-            .fields
-            .declared()
-            .iter()
-            .map(|field| self.leaf(&field.name, kind_of(field.value_type)));
-        let fields = fields.collect::<Result<Vec<_>>>()?;
+        let mut leaves = Vec::new();
+        for column in &meta.columns {
+            // A script may give any of these columns fractions, whereas a field is always whole.
+            let kind = if column.value_type.is_numeric() { Kind::Real } else { Kind::Text };
+            let is_shown = !FOR_PAIRING.contains(&column.name.as_str()) && !column.is_internal();
+            leaves.push(is_shown.then(|| self.leaf(&column.name, kind)).transpose()?);
+        }
+        for field in batch.fields.declared() {
+            leaves.push(Some(self.leaf(&field.name, kind_of(field.value_type))?));
+        }
         let events: Vec<ByteArray> =
             meta.series.iter().map(|series| series.event.as_str().into()).collect();
         let runs: Vec<ByteArray> = meta.runs.iter().map(|run| run.label.as_str().into()).collect();
@@ -92,34 +93,12 @@ impl Samples {
             frames.extend(tables.frames(row.stack));
             frames.extend(frames.is_empty().then_some(row.location));
             self.set_stack(profile, &frames);
-            let labels = [row.labels, tables.locations[row.location].labels];
-            for label in labels.into_iter().flat_map(|labels| &tables.labels[labels]) {
-                match columns[label.column.index()] {
-                    Some((leaf, Kind::Text)) => {
-                        self.table.set(leaf, text(&self.strings, label.value))
-                    }
-                    Some((leaf, _)) => {
-                        let number = Amount::of_label(&tables.strings[label.value]);
-                        self.table.set(
-                            leaf,
-                            number.map_or(ParquetValue::Null, |it| ParquetValue::Real(it.to_f64())),
-                        );
-                    }
-                    None => {}
+            let sample = Sample { profile, row, measures, fields: &batch.fields, values };
+            sample.for_each_value(|position, value| {
+                if let Some((leaf, kind)) = leaves[position] {
+                    self.table.set(leaf, cell(value, kind, &self.strings));
                 }
-            }
-            for measured in measures {
-                if let Some((leaf, _)) = columns[measured.column.index()] {
-                    self.table.set(leaf, ParquetValue::Real(measured.amount.to_f64()));
-                }
-            }
-            for value in values {
-                let value_type = batch.fields.declared()[value.field.index()].value_type;
-                self.table.set(
-                    fields[value.field.index()],
-                    field_cell(value_type, batch.fields.datum(value)),
-                );
-            }
+            });
             self.table.end_row()?;
         }
         Ok(())
@@ -133,27 +112,14 @@ impl Samples {
         self.lines.extend((self.lines.len()..tables.locations.len()).map(line));
     }
 
-    fn leaf_of_column(
-        &mut self,
-        profile: &Profile,
-        id: ColumnId,
-    ) -> Result<Option<(LeafId, Kind)>> {
-        let column = &profile.meta.columns[id.index()];
-        if FOR_PAIRING.contains(&column.name.as_str()) || column.is_internal() {
-            return Ok(None);
-        }
-        let kind = if column.value_type.is_numeric() { Kind::Real } else { Kind::Text };
-        Ok(Some((self.leaf(&column.name, kind)?, kind)))
-    }
-
-    fn leaf(&mut self, name: &str, kind: Kind) -> Result<LeafId> {
+    fn leaf(&mut self, name: &str, kind: Kind) -> Result<(LeafId, Kind)> {
         let key = (name.to_owned(), kind);
         if let Some(&leaf) = self.named.get(&key) {
-            return Ok(leaf);
+            return Ok((leaf, kind));
         }
         let leaf = self.table.column(name.strip_prefix(BUILT_IN_PREFIX).unwrap_or(name), kind)?;
         self.named.insert(key, leaf);
-        Ok(leaf)
+        Ok((leaf, kind))
     }
 
     /// Sets the columns that every file has, in the order of [`COLUMNS`].
@@ -252,11 +218,16 @@ fn kind_of(value_type: ValueType) -> Kind {
     }
 }
 
-fn field_cell(value_type: ValueType, datum: Datum) -> ParquetValue {
-    if value_type.is_numeric() {
-        return ParquetValue::Whole(datum.number.cast_signed());
-    }
-    let mut shown = String::new();
-    value_type.write(datum, &mut shown);
-    ParquetValue::Text(shown.into_bytes().into())
+#[inline]
+fn cell(value: SampleValue, kind: Kind, strings: &[ByteArray]) -> ParquetValue {
+    let cell = match (kind, value.interned()) {
+        (Kind::Text, Some(id)) => Some(text(strings, id)),
+        (Kind::Text, None) => {
+            Some(ParquetValue::Text(value.text().into_owned().into_bytes().into()))
+        }
+        (Kind::Real, _) => value.number().map(|number| ParquetValue::Real(number.to_f64())),
+        // Parquet stores an unsigned number in the bits of a signed one.
+        _ => value.whole().map(|whole| ParquetValue::Whole(whole as i64)),
+    };
+    cell.unwrap_or(ParquetValue::Null)
 }

@@ -94,12 +94,10 @@ impl<'a> Locations<'a> {
     /// A stream that a script wrote may have `srcline` alone.
     fn source_line(&self, frame: LocationId) -> Option<SourceLine<'a>> {
         self.source.and_then(|columns| columns.line(&self.profile.tables, frame)).or_else(|| {
-            let (path, line) = self.label(frame, self.srcline)?.rsplit_once(':')?;
-            Some(SourceLine {
-                path,
-                line: line.parse().ok().filter(|&line| line > 0)?,
-                first_line: None,
-            })
+            let (tables, (path, _)) =
+                (&self.profile.tables, self.label(frame, self.srcline)?.rsplit_once(':')?);
+            let line = source::line_number(tables, tables.locations[frame].labels, self.srcline?)?;
+            Some(SourceLine { path, line, first_line: None })
         })
     }
 

@@ -53,9 +53,8 @@ impl Verdicts {
         if profile.meta.sides.is_empty() {
             return Ok(Self::default());
         }
-        let is_cut = layout.top.is_some() || layout.percent_limit.is_some();
         let has_functions = query.keys.contains(&Key::Symbol);
-        if layout.method == Some(Method::Change) && has_functions && !is_cut {
+        if layout.method == Some(Method::Change) && has_functions && !layout.is_cut() {
             return Ok(Self::of_table(report, section));
         }
         let mut query = query.clone();

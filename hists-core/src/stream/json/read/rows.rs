@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::builder::Builder;
 use super::object::{ParsedObject, Raw};
 use crate::model::*;
-use crate::{Error, Result, limits};
+use crate::{Error, Result, keys, limits};
 
 /// The values of a row's extra fields, which become columns.
 #[derive(Default)]
@@ -150,8 +150,8 @@ impl Builder<'_> {
             if raw.is_number() && !matches!(scope, Scope::Measure(_)) {
                 self.note_number(column);
             }
-            let mut label =
-                || Label { column, value: self.profile.tables.strings.intern_ref(&*text) };
+            let Profile { meta, tables, .. } = self.profile;
+            let mut label = || keys::label_of_text(column, &text, meta, tables);
             match scope {
                 Scope::Location => columns.of_location.push(label()),
                 Scope::Row if in_row => columns.of_row.push(label()),

@@ -39,6 +39,10 @@ impl ReportWriter<'_> {
         for (index, order) in layout.order_by.iter().enumerate() {
             arranged["order_by"][index]["field"] = order.field.name(meta).into();
         }
+        // The line keeps the fields that scripts know, unless it needs this one too.
+        if let Some(fields) = arranged.as_object_mut().filter(|_| layout.top_each.is_none()) {
+            fields.retain(|name, _| name != "top_each");
+        }
         line.merge(&asked);
         line.merge(&arranged);
     }
