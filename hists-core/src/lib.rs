@@ -27,6 +27,7 @@
 //! | Module | Cargo feature | Job |
 //! |---|---|---|
 //! | [`text`], [`units`] | | printing names safely, and parsing and printing quantities |
+//! | [`captured`] | | what `perf-capture` adds to a recording |
 //! | [`ui`] | | passing warnings and progress to the stage's caller |
 //! | [`magic`] | | recognising recordings, streams and archives |
 //! | [`limits`] | | refusing oversized input before memory runs out |
@@ -60,6 +61,7 @@
 //! # Ok::<(), hists_core::Error>(())
 //! ```
 
+pub mod captured;
 #[cfg(feature = "compression")]
 pub mod compression;
 #[cfg(feature = "demangle")]

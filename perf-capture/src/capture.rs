@@ -1,0 +1,197 @@
+//! One recording, from its start to its outcome.
+//!
+//! Three threads take part. One starts the command and waits for it. The [reader](crate::reader)
+//! empties the kernel's rings. The caller's own passes the records to the sink, which may take its
+//! time: the reader keeps what comes meanwhile.
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+
+use hists_core::ui::Ui;
+use hists_core::{Error, Result};
+use rustix::event::{EventfdFlags, eventfd};
+
+use crate::format::record::{Sorter, Task};
+use crate::format::{header, side_band};
+use crate::kernel::buffers::{Buffers, Channel};
+use crate::kernel::{calls, machine, rights};
+use crate::options::Options;
+use crate::plan::Plan;
+use crate::reader::{Counts, Inbox, Reader, Sources, mailbox};
+use crate::signals::{GentleTermination, is_terminated};
+use crate::sink::Sink;
+use crate::target::attach;
+use crate::target::command::{Launcher, RunningCommand};
+use crate::target::opened::Opened;
+
+/// Ends a recording, from any thread.
+#[derive(Clone)]
+pub struct Stopper(Arc<(AtomicBool, OwnedFd)>);
+
+impl Stopper {
+    fn new() -> std::io::Result<Self> {
+        Ok(Self(Arc::new((AtomicBool::new(false), eventfd(0, EventfdFlags::CLOEXEC)?))))
+    }
+
+    /// The records up to now still reach the sink.
+    pub fn stop(&self) {
+        self.0.0.store(true, Ordering::SeqCst);
+        rustix::io::write(&self.0.1, &1_u64.to_ne_bytes()).ok();
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.0.0.load(Ordering::SeqCst)
+    }
+
+    /// A file that becomes readable when the recording is stopped.
+    pub(crate) fn alarm(&self) -> BorrowedFd<'_> {
+        self.0.1.as_fd()
+    }
+}
+
+/// A recording that has begun. Dropping it ends the recording and its command.
+pub struct Capture {
+    header: Vec<u8>,
+    /// The records of what was there before the recording.
+    preamble: Vec<u8>,
+    inbox: Inbox,
+    reader: JoinHandle<Counts>,
+    command: Option<RunningCommand>,
+    stopper: Stopper,
+    ui: Ui,
+    _termination: GentleTermination,
+}
+
+impl Capture {
+    /// Opens the events, and starts the command. Whatever is refused or mistyped fails here.
+    pub fn start(options: &Options) -> Result<Self> {
+        options.check()?;
+        rights::check()?;
+        let (termination, stopper) = (GentleTermination::new()?, Stopper::new()?);
+        let keeps_stdout = options.output.as_ref().is_none_or(|path| path.as_os_str() != "-");
+        let launcher = (!options.command.is_empty())
+            .then(|| Launcher::new(&options.command, keeps_stdout, stopper.clone()));
+        let launcher = launcher.transpose().map_err(no_thread)?;
+        let (sources, found) = open(options, launcher.as_ref())?;
+
+        let (header, mut preamble) = (header::of(&sources.plan.events), Vec::new());
+        side_band::kernel_mappings(&mut preamble, sources.plan.samples_kernel);
+        attach::describe(&found, &mut preamble);
+        if options.attaches() {
+            sources.opened.set_enabled(true);
+        }
+        let (outbox, inbox) = mailbox();
+        let reader = Reader::new(sources, &found, options, stopper.clone(), outbox);
+        let reader = thread::Builder::new()
+            .name("reader".into())
+            .spawn(|| reader.run())
+            .map_err(no_thread)?;
+        let command = launcher.map(Launcher::launch).transpose()?;
+        if let Some(pid) = command.as_ref().map(RunningCommand::pid).filter(|_| !options.attaches())
+        {
+            side_band::found_thread(
+                &mut preamble,
+                Task { pid, tid: pid },
+                std::process::id() as i32,
+            );
+        }
+        let ui = options.ui.clone();
+        Ok(Self {
+            header,
+            preamble,
+            inbox,
+            reader,
+            command,
+            stopper,
+            ui,
+            _termination: termination,
+        })
+    }
+
+    /// A handle that ends the recording.
+    pub fn stopper(&self) -> Stopper {
+        self.stopper.clone()
+    }
+
+    /// If the command must be ended, ends all processes beneath it too.
+    pub fn end_descendants_too(&mut self) {
+        self.command.iter_mut().for_each(|command| command.ends_descendants = true);
+    }
+
+    /// Passes the records to `sink` until the command or all recorded threads have ended, a signal
+    /// has come, or the recording is stopped. A command that still runs then gets a SIGTERM.
+    pub fn run(self, sink: &mut (impl Sink + ?Sized)) -> Result<Outcome> {
+        sink.header(&self.header)?;
+        sink.records(&self.preamble)?;
+        sink.flush()?;
+        self.inbox.for_each(|records| sink.records(records).and_then(|()| sink.flush()))?;
+        let Counts { samples, lost_records } =
+            self.reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        if lost_records > 0 {
+            let percent = 100.0 * lost_records as f64 / (samples + lost_records) as f64;
+            self.ui.warn(format!(
+                "lost {lost_records} records ({percent:.1}%), which came faster than they could be \
+                 written; give a lower rate (-F), smaller stacks (--call-graph) or larger buffers (-m)"
+            ));
+        }
+        let status = self.command.map(RunningCommand::end).transpose()?.flatten();
+        let (was_terminated, was_interrupted) = (is_terminated(), self.ui.is_interrupted());
+        Ok(Outcome { status, samples, lost_records, was_terminated, was_interrupted })
+    }
+}
+
+/// Opens the rings and the events. It also returns the threads that were running already.
+fn open(options: &Options, launcher: Option<&Launcher>) -> Result<(Sources, Vec<Task>)> {
+    let mut channels = vec![Channel::SideBand, Channel::Samples];
+    channels.extend(options.wall.then_some(Channel::Switches));
+    channels.extend((options.wall && rights::may_sample_kernel()).then_some(Channel::WaitStacks));
+    calls::allow_many_files();
+    let mut buffers = Buffers::map(&channels, &machine::online_cpus(), options.mmap_pages)?;
+    let plan = Plan::new(options, buffers.sample_bytes)?;
+    let (mut opened, mut side_band) = (Opened::default(), Sorter::default());
+    let found = match launcher.filter(|_| !options.attaches()) {
+        Some(launcher) => {
+            let added = opened.add_launcher(launcher.tid, &plan, &buffers);
+            added.map(|()| Vec::new()).map_err(|error| rights::refusal(&error, "these events"))?
+        }
+        None => attach::attach(options, &plan, &mut buffers, &mut opened, &mut side_band)?,
+    };
+    Ok((Sources { plan, buffers, opened, side_band }, found))
+}
+
+fn no_thread(error: std::io::Error) -> Error {
+    Error::failed(format!("cannot start a thread: {error}; raise `ulimit -u`"))
+}
+
+/// How a recording ended.
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    /// The command's status, if there was a command and it ended by itself.
+    pub status: Option<ExitStatus>,
+    /// The samples that the kernel took.
+    pub samples: u64,
+    /// The records for which the kernel had no room.
+    pub lost_records: u64,
+    /// Whether a SIGTERM has come.
+    pub was_terminated: bool,
+    /// Whether the user has pressed Ctrl-C.
+    pub was_interrupted: bool,
+}
+
+impl Outcome {
+    /// Fails with the status that a shell would give for the command, or for our own SIGTERM. Ctrl-C
+    /// is how a recording is ended, and is no failure.
+    pub fn into_result(self) -> Result<()> {
+        if self.was_terminated {
+            return Err(Error::with_status(128 + libc::SIGTERM as u8, "ended by SIGTERM"));
+        }
+        let failure = self.status.filter(|status| !status.success() && !self.was_interrupted);
+        let Some(status) = failure else { return Ok(()) };
+        let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
+        Err(Error::with_status(code as u8, format!("the command ended with {status}")))
+    }
+}

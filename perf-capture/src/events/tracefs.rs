@@ -1,0 +1,118 @@
+//! Finds tracepoints, and their formats, in tracefs.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hists_core::{Error, Result};
+
+const USUAL_MOUNTS: [&str; 2] = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
+
+#[derive(Clone, Debug)]
+pub struct Tracepoint {
+    pub system: String,
+    pub name: String,
+    pub id: u64,
+    /// The text that describes its payload.
+    pub format: String,
+}
+
+impl Tracepoint {
+    /// The offset of a field in the payload, and its size.
+    pub fn field(&self, name: &str) -> Option<(usize, usize)> {
+        let ending = format!(" {name};");
+        let (_, rest) = self.format.lines().find_map(|line| line.split_once(&ending))?;
+        let number = |key| rest.split_once(key)?.1.split(';').next()?.parse().ok();
+        number("offset:").zip(number("size:"))
+    }
+}
+
+pub struct Tracefs(PathBuf);
+
+impl Tracefs {
+    /// `None` if it is not mounted, or this user may not read it.
+    pub fn find() -> Option<Self> {
+        let mounts = fs::read_to_string("/proc/mounts").unwrap_or_default();
+        let listed = mounts.lines().filter_map(|line| {
+            let mut fields = line.split(' ').skip(1);
+            fields.next().filter(|_| fields.next() == Some("tracefs"))
+        });
+        let mut roots = USUAL_MOUNTS.into_iter().chain(listed).map(Path::new);
+        roots.find(|root| fs::read_dir(root.join("events")).is_ok()).map(|root| Self(root.into()))
+    }
+
+    /// The text of a file, or nothing if it cannot be read.
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.0.join(name)).unwrap_or_default()).into_owned()
+    }
+
+    fn matching(&self, folder: &str, pattern: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.0.join(folder)).into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        let mut names = Vec::from_iter(names.filter(|it| fits(pattern.as_bytes(), it.as_bytes())));
+        names.sort();
+        names
+    }
+
+    fn tracepoint(&self, system: &str, name: String) -> Option<Tracepoint> {
+        let format = self.read(&format!("events/{system}/{name}/format"));
+        let id = format.lines().find_map(|line| line.strip_prefix("ID: "))?.parse().ok()?;
+        Some(Tracepoint { system: system.into(), name, id, format })
+    }
+}
+
+/// The tracepoints that `system:name` stands for, of which there is at least one.
+pub fn tracepoints(pattern: &str) -> Result<Vec<Tracepoint>> {
+    let tracefs = Tracefs::find().ok_or_else(|| {
+        Error::failed(format!(
+            "{pattern} is a tracepoint, and tracefs cannot be read; run as root, with tracefs \
+             mounted at {}",
+            USUAL_MOUNTS[0]
+        ))
+    })?;
+    let (systems, names) = pattern.split_once(':').unwrap_or(("*", pattern));
+    let mut found = Vec::new();
+    for system in tracefs.matching("events", systems) {
+        let names = tracefs.matching(&format!("events/{system}"), names);
+        found.extend(names.into_iter().filter_map(|name| tracefs.tracepoint(&system, name)));
+    }
+    match found.is_empty() {
+        true => Err(Error::failed(format!(
+            "this kernel has no tracepoint {pattern}; {}/available_events lists those that it has",
+            tracefs.0.display()
+        ))),
+        false => Ok(found),
+    }
+}
+
+/// Whether `name` fits a pattern in which `*` is any text and `?` any letter.
+fn fits(pattern: &[u8], name: &[u8]) -> bool {
+    match pattern {
+        [] => name.is_empty(),
+        [b'*', rest @ ..] if rest.starts_with(b"*") => fits(rest, name),
+        [b'*', rest @ ..] => (0..=name.len()).any(|skipped| fits(rest, &name[skipped..])),
+        [letter, rest @ ..] => (name.split_first())
+            .is_some_and(|(first, name)| [b'?', *first].contains(letter) && fits(rest, name)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wildcards() {
+        let names = ["sys_enter_read", "sys_exit_read", "sys_exit_readv"];
+        let found = |pattern: &str| names.map(|name| fits(pattern.as_bytes(), name.as_bytes()));
+        assert_eq!(found("sys_e*_read"), [true, true, false]);
+        assert_eq!(found("**read?"), [false, false, true]);
+    }
+
+    #[test]
+    fn a_field_is_found_by_its_whole_name() {
+        let format = "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\
+                      \tfield:pid_t pid;\toffset:24;\tsize:4;\tsigned:1;\n";
+        let (system, name) = Default::default();
+        let tracepoint = Tracepoint { system, name, id: 1, format: format.into() };
+        assert_eq!((tracepoint.field("pid"), tracepoint.field("id")), (Some((24, 4)), None));
+    }
+}

@@ -1,0 +1,241 @@
+//! The thread that empties the kernel's rings.
+//!
+//! It does nothing slow, so that even small rings do not overflow. Each *pass* first notes how far
+//! the rings for samples are filled, then takes the whole side band, and only then those samples.
+//! A sample thus always comes after the mappings that it needs.
+//!
+//! A reader of the recording sorts records by *rounds*: when a round ends, no later record may be
+//! older than the end of the round before. Some records that this stage makes are about the past, so
+//! a round is held open until the last of those that could be too old has been written.
+
+mod mailbox;
+
+use hists_core::ui::Ui;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use self::mailbox::Outbox;
+pub use self::mailbox::{Inbox, mailbox};
+use crate::capture::Stopper;
+use crate::command_lines::CommandLines;
+use crate::format::record::{self, EventId, Sorter, Stamp, Task, kind};
+use crate::format::sample::Sample;
+use crate::format::side_band::{self, Turn};
+use crate::kernel::buffers::{Buffers, Channel};
+use crate::kernel::calls::{self, now};
+use crate::kernel::ring::{Head, Ring};
+use crate::kernel_time::KernelTime;
+use crate::options::Options;
+use crate::plan::Plan;
+use crate::signals::is_terminated;
+use crate::target::opened::Opened;
+use crate::waits::Waits;
+
+/// The most nanoseconds between two passes, and for which records wait to be passed on.
+const INTERVAL: u64 = 50_000_000;
+/// The nanoseconds after which a process is asked again for its command line.
+const RETRY_INTERVAL: u64 = 500_000;
+/// Records are passed on while they are still in the processor's cache.
+const BYTES_WORTH_PASSING_ON: usize = 256 << 10;
+
+/// Where the records come from.
+pub struct Sources {
+    pub plan: Plan,
+    pub buffers: Buffers,
+    pub opened: Opened,
+    /// The side-band records that have been taken from their rings, and not yet written.
+    pub side_band: Sorter,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub samples: u64,
+    pub lost_records: u64,
+}
+
+pub struct Reader {
+    sources: Sources,
+    command_lines: CommandLines,
+    kernel_time: Option<KernelTime>,
+    waits: Option<Waits>,
+    out: Vec<u8>,
+    outbox: Outbox,
+    /// Whether `out` has a mapping, whose file the sink may be able to open only now.
+    has_new_mapping: bool,
+    /// When records were last passed on, and when the last round ended.
+    last_offer: u64,
+    last_round: u64,
+    counts: Counts,
+    stopper: Stopper,
+    ui: Ui,
+}
+
+impl Reader {
+    /// `found` are the threads that were running already. Their events have just been enabled.
+    pub fn new(
+        sources: Sources,
+        found: &[Task],
+        options: &Options,
+        stopper: Stopper,
+        outbox: Outbox,
+    ) -> Self {
+        let (start, mut out) = (now(), Vec::new());
+        Self {
+            command_lines: CommandLines::default(),
+            kernel_time: sources
+                .plan
+                .kernel_time
+                .map(|event| KernelTime::new(event, found, start, &mut out)),
+            waits: sources.plan.waits.map(|plan| Waits::new(plan, found, start, options)),
+            sources,
+            out,
+            outbox,
+            has_new_mapping: false,
+            last_offer: start,
+            last_round: 0,
+            counts: Counts::default(),
+            stopper,
+            ui: options.ui.clone(),
+        }
+    }
+
+    pub fn run(mut self) -> Counts {
+        calls::ask_for_quick_wakeups();
+        let mut last_look = 0;
+        while !(self.stopper.is_stopped() || self.ui.is_interrupted() || is_terminated()) {
+            let start = now();
+            if start >= last_look + INTERVAL {
+                last_look = start;
+                if self.outbox.is_abandoned() || self.sources.opened.have_all_ended() {
+                    break;
+                }
+            }
+            self.pass(start, false);
+            self.pass_on(start);
+            self.sleep();
+        }
+        self.finish()
+    }
+
+    fn finish(mut self) -> Counts {
+        let end = now();
+        self.sources.opened.set_enabled(false);
+        self.pass(end, true);
+        // The kernel tells of a loss before the next record that fits, and none may have come.
+        let untold = self.sources.opened.lost_records().saturating_sub(self.counts.lost_records);
+        if untold > 0 {
+            side_band::lost(&mut self.out, Stamp { time: end, ..Stamp::default() }, untold);
+            self.counts.lost_records += untold;
+        }
+        record::build(&mut self.out, kind::FINISHED_ROUND, 0, |_| {});
+        self.outbox.send(self.out);
+        self.counts
+    }
+
+    fn sleep(&self) {
+        let limits = [
+            self.command_lines.earliest().map(|_| RETRY_INTERVAL),
+            self.waits.as_ref().map(Waits::interval),
+        ];
+        let limit = limits.into_iter().flatten().fold(INTERVAL, u64::min);
+        let rings = self.sources.buffers.all().map(|ring| PollFd::new(&ring.owner, PollFlags::IN));
+        let alarm = PollFd::from_borrowed_fd(self.stopper.alarm(), PollFlags::IN);
+        // A signal only ends the sleep early.
+        poll(
+            &mut Vec::from_iter(rings.chain([alarm])),
+            Some(&Timespec { tv_sec: 0, tv_nsec: limit as _ }),
+        )
+        .ok();
+    }
+
+    /// Empties the rings, which hold every record from before `start`.
+    fn pass(&mut self, start: u64, is_last: bool) {
+        let heads = Vec::from_iter(self.sources.buffers[Channel::Samples].iter().map(Ring::head));
+        self.take_side_band();
+        if self.command_lines.ask(start) {
+            self.take_side_band();
+            self.command_lines.write(&mut self.out);
+        }
+        self.take_samples(heads);
+        if let Some(waits) = &mut self.waits {
+            let Sources { buffers, opened, .. } = &mut self.sources;
+            self.counts.lost_records += waits.pass(buffers, opened, start, &mut self.out);
+            if is_last {
+                waits.finish(start, &mut self.out);
+            }
+        }
+        if let Some(kernel_time) = &mut self.kernel_time {
+            kernel_time.write(start, is_last, &mut self.out);
+        }
+    }
+
+    fn take_side_band(&mut self) {
+        let Sources { buffers, side_band, .. } = &mut self.sources;
+        for ring in &mut buffers[Channel::SideBand] {
+            ring.drain(ring.head(), |record| side_band.add(record));
+        }
+        side_band.take_before(u64::MAX, |record| {
+            if let Some((task, turn)) = Turn::of(record) {
+                let stamp = record.stamp();
+                self.command_lines.note(task, turn, stamp);
+                self.kernel_time.iter_mut().for_each(|it| it.note(task, turn, stamp.time));
+                self.waits.iter_mut().for_each(|waits| waits.add_turn(record));
+            }
+            self.counts.lost_records += side_band::lost_count(record);
+            self.has_new_mapping |= record.kind() == kind::MMAP2;
+            // The counts at exits are of an event that the recording does not declare.
+            if record.kind() != kind::READ {
+                record.copy_to(&mut self.out, EventId::FIRST);
+            }
+        });
+    }
+
+    fn take_samples(&mut self, heads: Vec<Head>) {
+        let Sources { plan, buffers, opened, .. } = &mut self.sources;
+        for (ring, head) in buffers[Channel::Samples].iter_mut().zip(heads) {
+            ring.drain(head, |record| {
+                let subscription = opened.subscription_of(record).map(|at| &plan.subscriptions[at]);
+                let Some(subscription) = subscription.filter(|_| record.kind() == kind::SAMPLE)
+                else {
+                    self.counts.lost_records += side_band::lost_count(record);
+                    return record.copy_to(
+                        &mut self.out,
+                        subscription.map_or(EventId::FIRST, |it| it.event),
+                    );
+                };
+                let sample = Sample::parse(record, &subscription.attribute);
+                sample.write(&mut self.out, subscription.event, &subscription.attribute);
+                self.counts.samples += 1;
+                if let Some(kernel_time) = &mut self.kernel_time
+                    && subscription.lacks_kernel_time
+                {
+                    kernel_time.note_sample(&sample);
+                }
+            });
+        }
+    }
+
+    /// Ends the round if it may end, and offers the records to the sink if they are due.
+    fn pass_on(&mut self, start: u64) {
+        let is_late = start >= self.last_offer + INTERVAL;
+        if !(is_late || self.has_new_mapping || self.out.len() >= BYTES_WORTH_PASSING_ON) {
+            return;
+        }
+        let earliest_to_come = [
+            self.command_lines.earliest(),
+            self.kernel_time.as_ref().map(|it| it.earliest(start)),
+            self.waits.as_ref().and_then(Waits::earliest),
+        ];
+        let settled = earliest_to_come.into_iter().flatten().fold(start, u64::min);
+        // The kernel takes a record's time a little before the record can be seen.
+        if settled >= self.last_round + INTERVAL / 2 {
+            record::build(&mut self.out, kind::FINISHED_ROUND, 0, |_| {});
+            self.last_round = now();
+        }
+        if !self.out.is_empty() {
+            self.outbox.offer(&mut self.out);
+        }
+        if self.out.is_empty() {
+            (self.last_offer, self.has_new_mapping) = (start, false);
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Adds up the short waits of one thread.
+//!
+//! Every wait is timed, so the totals are exact. But only some have a stack. Waits are therefore
+//! grouped by what is known of all of them, which is their [signature](Site::signature) and their
+//! rough length, and each group is written with the stack of one of its members.
+
+use std::hash::BuildHasher;
+
+use hists_core::captured::{WaitNote, WaitState, WaitTotal, WokenBy};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::wait::{Site, Wait};
+use crate::format::record::Stamp;
+use crate::format::sample::Sample;
+use crate::plan::WaitPlan;
+
+/// Beyond this many totals at a time, a thread's further ones do not tell its wakers apart.
+const MOST_TOTALS_WITH_WAKERS: usize = 48;
+/// Beyond this many groups, those without a recent wait are forgotten.
+const MOST_IDLE_GROUPS: usize = 32;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Group {
+    signature: u64,
+    /// The lengths within one class differ by a factor of four at most.
+    length_class: u32,
+}
+
+/// The wait that lends its stack to a group.
+#[derive(Default)]
+struct Example {
+    site: Site,
+    /// The total length of the waits with stacks that it was drawn from.
+    drawn_from: u64,
+    is_recent: bool,
+}
+
+#[derive(Default)]
+struct Sum {
+    time: u64,
+    count: u64,
+    longest: u64,
+}
+
+#[derive(Default)]
+pub struct Totals {
+    sums: FxHashMap<(Group, WaitState, Option<WokenBy>), Sum>,
+    examples: FxHashMap<Group, Example>,
+}
+
+impl Totals {
+    pub fn is_empty(&self) -> bool {
+        self.sums.is_empty()
+    }
+
+    pub fn add(&mut self, wait: &Wait, site: &Site, end: u64, plan: &WaitPlan, out: &mut Vec<u8>) {
+        if self.sums.is_empty() {
+            write_note(
+                WaitNote::TotalsBegin,
+                Sample { stamp: wait.start, ..Sample::default() },
+                plan,
+                out,
+            );
+        }
+        let (start, length) = (wait.start.time, end - wait.start.time);
+        let group =
+            Group { signature: site.signature(plan), length_class: length.max(1).ilog2() / 2 };
+        match wait.woken {
+            Some((woken, waker)) => {
+                let waker = Some(waker).filter(|_| {
+                    self.sums.len() < MOST_TOTALS_WITH_WAKERS
+                        || self.sums.contains_key(&(group, wait.state, Some(waker)))
+                });
+                self.add_part(group, wait.state, waker, woken - start);
+                self.add_part(group, WaitState::Runnable, None, end - woken);
+            }
+            None => self.add_part(group, wait.state, None, length),
+        }
+        let example = self.examples.entry(group).or_default();
+        example.is_recent = true;
+        let is_drawn = if site.is_complete(plan) {
+            // Each wait's chance is its share of the time, so no stack is favoured in the long run.
+            example.drawn_from += length.max(1);
+            FxBuildHasher.hash_one(end) % example.drawn_from < length.max(1)
+        } else {
+            example.site.switch.is_empty() && example.site.stack.is_empty()
+        };
+        if is_drawn {
+            example.site.clone_from(site);
+        }
+    }
+
+    fn add_part(&mut self, group: Group, state: WaitState, waker: Option<WokenBy>, length: u64) {
+        let sum = self.sums.entry((group, state, waker)).or_default();
+        *sum =
+            Sum { time: sum.time + length, count: sum.count + 1, longest: sum.longest.max(length) };
+    }
+
+    /// The group's own example or, if that has no stack, the one of the nearest length that has.
+    fn site_of(&self, group: Group, plan: &WaitPlan) -> &Site {
+        let is_alike = |other: &Group| {
+            *other == group || (other.signature == group.signature && group.signature != 0)
+        };
+        let alike = self.examples.iter().filter(|(other, _)| is_alike(other));
+        let best = alike.min_by_key(|(other, example)| {
+            (!example.site.is_complete(plan), other.length_class.abs_diff(group.length_class))
+        });
+        &best.expect("each group with a sum has an example").1.site
+    }
+
+    /// Appends the totals and starts afresh. Returns how many there were.
+    pub fn write(&mut self, stamp: Stamp, plan: &WaitPlan, out: &mut Vec<u8>) -> usize {
+        let count = self.sums.len();
+        for (number, (&(group, state, waker), sum)) in (1..).zip(&self.sums) {
+            let total = WaitTotal {
+                state,
+                waker,
+                count: sum.count,
+                longest: sum.longest,
+                is_last: number == count,
+            };
+            let sample =
+                Sample { stamp, period: sum.time, ..self.site_of(group, plan).sample(plan) };
+            write_note(WaitNote::Total(total), sample, plan, out);
+        }
+        self.sums.clear();
+        let keeps_idle = self.examples.len() <= MOST_IDLE_GROUPS;
+        self.examples.retain(|_, example| {
+            example.drawn_from = 0;
+            std::mem::take(&mut example.is_recent) || keeps_idle
+        });
+        count
+    }
+}
+
+fn write_note(note: WaitNote, sample: Sample, plan: &WaitPlan, out: &mut Vec<u8>) {
+    Sample { payload: &note.to_bytes(), ..sample }.write(out, plan.totals.0, &plan.totals.1);
+}
