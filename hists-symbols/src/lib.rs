@@ -23,6 +23,7 @@ mod elf;
 mod files;
 mod go;
 mod jit;
+pub mod keep;
 mod kernel;
 mod locate;
 mod object_identity;

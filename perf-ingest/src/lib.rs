@@ -3,7 +3,8 @@
 //! `input` cuts the records into chunks, and `format` parses them. Records other than samples go to
 //! `machine`, which can tell what was mapped at any moment. `convert` turns chunks into rows,
 //! `durations` turns those into waits and calls, and `trust` sums up what the rows leave out.
-//! `session` drives them all. `foreign` reads other tools' profiles instead. docs/architecture.md
+//! `session` drives them all. `foreign` reads other tools' profiles instead, and `shrink` writes a
+//! recording anew without its copies of the stack. docs/architecture.md
 //! follows one sample through the modules.
 //!
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a stage
@@ -24,6 +25,7 @@ mod meta;
 mod options;
 mod planning;
 mod session;
+mod shrink;
 mod sources;
 mod time_order;
 mod tracepoint;
@@ -31,16 +33,25 @@ mod trust;
 
 use hists_core::stream::{Form, Sink, Writer, feed_strictly};
 use hists_core::ui::Ui;
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, stage};
 
 use input::Content;
 pub use input::{FileKind, Input, identify, may_be_of_tracepoints, starts_a_stream};
+pub use input::{MemoryPipeReader, MemoryPipeWriter, memory_pipe};
 pub use options::{ARCHIVE_HEADING, Options};
+pub use shrink::{Shrunk, ShrunkOutput, shrink};
 use time_order::{Horizon, TimeOrder};
 
 /// Does what the command line says.
 pub fn run(options: Options, ui: Ui) -> Result<()> {
     let options = &Options { ui, ..options };
+    if let Some(path) = &options.shrink {
+        stage::refuse_to_replace_input(path, [options.path().unwrap_or("-".as_ref())])?;
+        let output = ShrunkOutput::open(path)?;
+        let shrunk = shrink(Input::open(options.path(), true)?, output, options)?;
+        options.ui.warn(shrunk);
+        return Ok(());
+    }
     let input = Input::open(options.path(), options.interval.is_some())?;
     if options.archive.is_some() {
         return ingest_into(input, options, &mut archive::Discard);

@@ -33,20 +33,25 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
         demangle: !options.no_demangle,
         inline_user: !options.no_inline
             && options.max_stack != Some(0)
-            && scanner.events.any(Attribute::has_stack_copies),
+            && scanner.events.any(Attribute::has_dwarf_stacks),
         inline_all: options.inline,
         source_lines: options.srcline,
         full_source_path: options.full_source_path,
         // Every process has other addresses, so a live profile would grow without end.
         keep_bias: options.interval.is_none() || options.virtual_addresses,
         virtual_addresses: options.virtual_addresses,
-        architecture: match scanner.features.likely_arch() {
-            "x86_64" => Some(Architecture::X86_64),
-            "aarch64" | "arm64" => Some(Architecture::Aarch64),
-            _ => None,
-        },
+        architecture: architecture(scanner),
     };
     Settings { addresses: addresses(scanner, &settings, options), ..settings }
+}
+
+/// The recorded machine's instruction set, if its stacks can be unwound.
+pub fn architecture(scanner: &Scanner) -> Option<Architecture> {
+    match scanner.features.likely_arch() {
+        "x86_64" => Some(Architecture::X86_64),
+        "aarch64" | "arm64" => Some(Architecture::Aarch64),
+        _ => None,
+    }
 }
 
 fn addresses(scanner: &Scanner, settings: &Settings, options: &Options) -> Addresses {

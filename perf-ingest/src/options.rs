@@ -9,11 +9,12 @@ use hists_symbols::SharedKallsyms;
 
 const EXAMPLES: &str = "\
 Examples:
+  perf record -o - --call-graph dwarf ./app | perf-ingest --shrink perf.data
   perf record -o - -p 1234 | perf-ingest --interval 2s | perf-collapse --decay | perf-sort | perf-render
   perf-ingest perf.data | perf-collapse | perf-sort | perf-render";
 
-/// The heading of the options that are only for writing an archive.
-pub const ARCHIVE_HEADING: &str = "Archives";
+/// The heading of the options that are only for writing an archive or a shrunk recording.
+pub const ARCHIVE_HEADING: &str = "Archives and shrunk recordings";
 
 const NEED_DETAILS: [&str; 5] = ["srcline", "virtual_addresses", "wall", "spans", "time_order"];
 
@@ -80,9 +81,19 @@ pub struct Options {
     #[arg(long, requires = "archive", help_heading = ARCHIVE_HEADING)]
     pub source: bool,
 
-    /// Pack the recording as it is, with the program's arguments and the text in its stack copies
+    /// Pack the recording as it is, with the programs' arguments and any copies of the stack
     #[arg(long, requires = "archive", help_heading = ARCHIVE_HEADING)]
     pub arguments: bool,
+
+    /// Instead of a stream, write the recording with call chains in place of its copies of the
+    /// stack, or - for standard output. From a pipe, the file is kept whole while it grows
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["interval", "json", "archive"])]
+    #[arg(help_heading = ARCHIVE_HEADING)]
+    pub shrink: Option<PathBuf>,
+
+    /// Do not copy the binaries and JIT maps of a piped recording into the build-id cache
+    #[arg(long, requires = "shrink", help_heading = ARCHIVE_HEADING)]
+    pub no_buildid_cache: bool,
 
     /// Keep only the innermost N frames of each stack; 0 drops stacks, which is fastest
     #[arg(long, value_name = "N")]

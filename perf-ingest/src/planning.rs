@@ -10,7 +10,7 @@ impl Options {
     pub fn command_line(&self) -> CommandLine {
         hists_core::command_line!(Options, self;
             symfs, kallsyms, vmlinux, buildid_dir, files_from, debuginfod, archive, source,
-            arguments, like_perf, no_demangle, no_inline, inline, srcline, full_source_path,
+            arguments, shrink, no_buildid_cache, like_perf, no_demangle, no_inline, inline, srcline, full_source_path,
             raw_trace, wall, durations, spans, elapsed, time_order, virtual_addresses, interval,
             strict, label, batch_bytes, json, max_stack,
             columns = columns.as_ref().map(|names| names.join(",")),

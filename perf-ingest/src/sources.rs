@@ -69,7 +69,11 @@ pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
     if let Some(urls) = &options.debuginfod {
         finder.add_debuginfod(Debuginfod::new(urls.as_deref(), options.ui.clone())?);
     }
-    let scanner = &recording.scanner;
+    Ok(finder)
+}
+
+/// Has a worker read the running kernel's symbols, if the rows will need them.
+pub fn read_kallsyms_early(finder: &Finder, scanner: &Scanner, options: &Options) {
     if scanner.events.any(|attribute| !attribute.excludes_kernel())
         && meta::settings(scanner, options).addresses != Addresses::None
         && rayon::current_num_threads() > 1
@@ -77,7 +81,6 @@ pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
     {
         rayon::spawn(read);
     }
-    Ok(finder)
 }
 
 /// Where and when the recording was made, as far as the records so far show. In the pipe form, even

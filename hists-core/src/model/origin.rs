@@ -18,11 +18,14 @@ pub struct Origin {
     pub mappings: Vec<ProcessMapping>,
     /// The ancestors of those processes, which mostly share their container and outlive them.
     pub ancestors: Vec<i32>,
-    /// Whether the build id came with the mapping, and so is certainly that of what ran.
+    /// Whether the build id was read when the object was mapped, and so is certainly that of what ran.
     pub has_own_build_id: bool,
     /// Whether all of those processes had ended when perf read the build ids. perf could then not
     /// enter their container, and read whichever file this machine has at the path.
     pub has_ended: bool,
+    /// Where the recorder has filed its copy of a file without a build id. Empty if it made none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub copy_id: Vec<u8>,
     /// When the object was first mapped, in nanoseconds of the recording's clock. Zero if it is
     /// unknown.
     #[serde(skip)]

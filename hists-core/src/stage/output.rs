@@ -60,6 +60,11 @@ impl Output {
         self.destination.is_some()
     }
 
+    /// The file itself, for a writer that does not go from start to end.
+    pub fn file(&self) -> &File {
+        self.file.get_ref()
+    }
+
     /// What errors call it.
     pub fn name(&self) -> &str {
         &self.name

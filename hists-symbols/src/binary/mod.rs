@@ -243,11 +243,12 @@ impl Binary {
         roots.chain([&self.file.place]).any(Place::is_in_process)
     }
 
-    /// Whether the file's length has changed since it was opened, as that of a running JIT's map
-    /// soon does.
+    /// Whether the file at its path has been written since it was opened, as a running JIT's map
+    /// soon is.
     pub fn is_outdated(&self) -> bool {
         let now = self.file.place.open().ok().and_then(|file| file.metadata().ok());
-        now.is_some_and(|now| now.len() != self.file.contents.bytes.len() as u64)
+        let Contents { bytes, modified } = &self.file.contents;
+        now.is_some_and(|now| now.len() != bytes.len() as u64 || now.modified().ok() != *modified)
     }
 
     /// The paths of the files that a function was compiled from. They may repeat.

@@ -10,4 +10,5 @@ mod tarball;
 pub use contents::Contents;
 pub use place::Place;
 pub use process::{LiveProcess, LiveProcesses, inode_as_mapped, is_mounted_here, uptime};
+pub(crate) use regular_file::open_folder;
 pub use tarball::{Tarball, normalized};

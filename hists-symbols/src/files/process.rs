@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::fs::{Mode, OFlags, ResolveFlags, makedev};
 use rustix::io::Errno;
 
-use super::regular_file::open_regular;
+use super::regular_file::{open_folder, open_regular};
 use crate::bytes::Bytes;
 use crate::object_identity::undeleted;
 use crate::{ProcessMapping, Reason};
@@ -137,6 +137,19 @@ impl LiveProcess {
     /// Opens a regular file as the process would, so that symbolic links cannot lead out of its
     /// root folder.
     pub fn open(&self, path: &Path) -> Result<File, Reason> {
+        self.open_with(path, open_regular)
+    }
+
+    /// As [`Self::open`], for a folder.
+    pub fn open_folder(&self, path: &Path) -> Result<File, Reason> {
+        self.open_with(path, open_folder)
+    }
+
+    fn open_with(
+        &self,
+        path: &Path,
+        open: fn(&Path) -> Result<File, Reason>,
+    ) -> Result<File, Reason> {
         let root = File::open(self.root())?;
         if !self.still_runs() {
             return Err(Reason::Missing);
@@ -144,7 +157,7 @@ impl LiveProcess {
         let flags = OFlags::PATH | OFlags::CLOEXEC;
         let resolve = ResolveFlags::IN_ROOT | ResolveFlags::NO_MAGICLINKS;
         match rustix::fs::openat2(&root, path, flags, Mode::empty(), resolve) {
-            Ok(found) => open_regular(format!("/proc/self/fd/{}", found.as_raw_fd()).as_ref()),
+            Ok(found) => open(format!("/proc/self/fd/{}", found.as_raw_fd()).as_ref()),
             // Before Linux 5.6 a link cannot be kept inside, so none is followed.
             Err(Errno::NOSYS) => {
                 let mut inside = self.root();
@@ -154,7 +167,7 @@ impl LiveProcess {
                         return Err(Reason::Missing);
                     }
                 }
-                open_regular(&inside)
+                open(&inside)
             }
             Err(error) => Err(std::io::Error::from(error).into()),
         }

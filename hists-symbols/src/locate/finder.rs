@@ -23,7 +23,7 @@ use crate::{
 /// Finds and opens the files of recorded objects. Several threads may use it at once. It keeps no
 /// binary open, so the caller should cache the results.
 pub struct Finder {
-    pub(super) options: SearchOptions,
+    pub(crate) options: SearchOptions,
     pub(super) recording: RecordingContext,
     /// The root folder of this machine, or `symfs`.
     pub(super) host: Place,
@@ -40,8 +40,7 @@ pub struct Finder {
 impl Finder {
     /// A finder that knows nothing of the recording until [`Self::set_recording`] is called.
     pub fn new(options: SearchOptions) -> Self {
-        let home = || options.symfs.clone().or_else(std::env::home_dir);
-        let cache = options.buildid_dir.clone().or_else(|| Some(home()?.join(".debug")));
+        let cache = options.cache_folder();
         let stores = BuildIdStores {
             build_id_caches: cache.iter().map(|cache| Place::on_host(cache)).collect(),
             downloads: DownloadCache::from_environment(),
@@ -100,6 +99,11 @@ impl Finder {
             Arc::make_mut(&mut self.stores).wants_lines = recording.wants_lines;
         }
         self.recording = recording;
+        self.forget_processes();
+    }
+
+    /// Forgets what was read of running processes, which may have mapped more since.
+    pub fn forget_processes(&mut self) {
         self.processes = LiveProcesses::default();
     }
 
@@ -189,7 +193,7 @@ impl Finder {
     }
 
     /// The process that has this id now, unless it started too late to be the recorded one.
-    pub(super) fn live_process(&self, pid: i32) -> Option<Arc<LiveProcess>> {
+    pub(crate) fn live_process(&self, pid: i32) -> Option<Arc<LiveProcess>> {
         let is_old_enough =
             |process: &Arc<LiveProcess>| self.ended_by().is_none_or(|end| process.started() <= end);
         self.owner_of_id(pid).filter(is_old_enough)

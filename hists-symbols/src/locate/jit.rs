@@ -8,11 +8,12 @@ use crate::binary::placement::Placement;
 use crate::files::{Contents, Place};
 use crate::jit::jitdump::JitDump;
 use crate::jit::perf_map::PerfMap;
+use crate::keep::CACHED_JIT_FILE;
 use crate::object_identity::undeleted;
 use crate::{Binary, Cause, Circumstance, Finder, ObjectIdentity, Origin, Reason, is_jitdump};
 
 /// File systems date files by a coarse clock, and some only to the second.
-const DATE_ERROR: Duration = Duration::from_secs(1);
+pub const DATE_ERROR: Duration = Duration::from_secs(1);
 
 impl Finder {
     pub(super) fn generated_code(&self, identity: &ObjectIdentity) -> Result<Binary, Cause> {
@@ -31,15 +32,26 @@ impl Finder {
         // Runtimes write these files where they run, so they are also looked for outside `symfs`.
         let in_symfs = || self.options.symfs.as_ref().and_then(|_| read(self.host.join(path)));
         let on_host = || (!self.is_from_archive).then(|| read(Place::on_host(path)))?;
-        let found = (packed().or_else(|| self.in_runtime(path, &identity.origin).map(Ok)))
-            .or_else(in_symfs)
-            .or_else(on_host);
-        let no_map = Cause::from(Reason::NoJitMap);
-        let Some(found) = found else { return Err(self.with_circumstance(no_map, identity)) };
-        let (place, contents) = found?;
-        if self.is_of_another_process(&place, &contents, &identity.origin) {
-            return Err(no_map.because(Circumstance::ReusedProcessId));
-        }
+        let kept = || {
+            let places = self.search_path(None).cached(&identity.origin.copy_id, CACHED_JIT_FILE);
+            read(places.into_iter().next()?)
+        };
+        let original = || {
+            let in_runtime = self.in_runtime(path, &identity.origin).map(Ok);
+            let Some(found) = in_runtime.or_else(in_symfs).or_else(on_host) else {
+                return Err(self.with_circumstance(Reason::NoJitMap.into(), identity));
+            };
+            let (place, contents) = found?;
+            match self.is_of_another_process(&place, &contents, &identity.origin) {
+                true => Err(Cause::from(Reason::NoJitMap).because(Circumstance::ReusedProcessId)),
+                false => Ok((place, contents)),
+            }
+        };
+        // The recorder's copy has everything only if the runtime ended while it was recorded.
+        let (place, contents) = match packed().or_else(|| identity.origin.has_ended.then(kept)?) {
+            Some(found) => found?,
+            None => original().or_else(|cause| kept().and_then(Result::ok).ok_or(cause))?,
+        };
         let format = if is_jitdump(path) {
             let packed = self.archives.iter().find_map(|archive| archive.find(identity));
             let own = packed

@@ -13,9 +13,9 @@ use crate::kernel::kallsyms::{Kallsyms, SharedKallsyms};
 use crate::sources::Artifact;
 use crate::{Binary, Cause, Finder, ObjectIdentity, Reason, SearchOptions};
 
-const LIVE_KALLSYMS: &str = "/proc/kallsyms";
+pub(crate) const LIVE_KALLSYMS: &str = "/proc/kallsyms";
 /// The name of the vdso within an entry of the build-id cache.
-const CACHED_VDSO: &str = "vdso";
+pub(crate) const CACHED_VDSO: &str = "vdso";
 
 impl Finder {
     /// Shares the running kernel's symbols with the finders of other recordings, so that they are
@@ -277,7 +277,8 @@ fn live_release() -> Option<String> {
     Some(fs::read_to_string("/proc/sys/kernel/osrelease").ok()?.trim_end().into())
 }
 
-fn live_build_id() -> Option<Vec<u8>> {
+/// The build id of the running kernel.
+pub fn live_build_id() -> Option<Vec<u8>> {
     use object::{Endianness, elf, read::elf::NoteIterator};
 
     let (bytes, endian) = (fs::read("/sys/kernel/notes").ok()?, Endianness::default());

@@ -30,7 +30,7 @@ enum AtPath {
 impl Finder {
     /// Searches all places in order. The error describes the file at the recorded path.
     pub(super) fn mapped_file(&self, identity: &ObjectIdentity) -> Result<Binary, Cause> {
-        let object = match self.packed_elf(identity) {
+        let object = match self.packed_elf(identity).or_else(|| self.kept_elf(identity)) {
             Some(object) => object,
             None => self.elf_outside_archives(identity)?,
         };
@@ -96,6 +96,13 @@ impl Finder {
             (hex::encode(&binary.build_id) == packed.build_id)
                 .then(|| self.elf_object(binary, packed.path, search_path))
         })
+    }
+
+    /// The copy that the recorder made of a file without a build id.
+    fn kept_elf(&self, identity: &ObjectIdentity) -> Option<ElfObject> {
+        let search_path = self.search_path(None);
+        let place = search_path.cached(&identity.origin.copy_id, "elf").into_iter().next()?;
+        Some(self.elf_object(Elf::open(place).ok()?, undeleted(&identity.path), search_path))
     }
 
     fn at_path(&self, identity: &ObjectIdentity, trusted_id: &[u8]) -> AtPath {

@@ -2,7 +2,7 @@
 
 pub mod finder;
 pub mod jit;
-mod kernel;
+pub mod kernel;
 mod mapped_file;
 pub mod options;
 mod verify;

@@ -19,6 +19,14 @@ pub struct SearchOptions {
     pub like_perf: bool,
 }
 
+impl SearchOptions {
+    /// perf's build-id cache, unless there is no home folder to hold one.
+    pub(crate) fn cache_folder(&self) -> Option<PathBuf> {
+        let home = || self.symfs.clone().or_else(std::env::home_dir);
+        self.buildid_dir.clone().or_else(|| Some(home()?.join(".debug")))
+    }
+}
+
 /// Where and when a recording was made, and how much its reader will look up. In perf's pipe
 /// format, some of this becomes known only as the records arrive.
 #[derive(Clone, Debug, Default)]

@@ -96,6 +96,9 @@ impl<'a> Evidence<'a> {
     /// The cause, if this is not the file that ran, but may have had its path when perf read the
     /// build ids. The recorded id may then be this file's, and proves nothing.
     pub fn as_wrong_file(&self, elf: Option<&Elf>) -> Option<Cause> {
+        if self.identity.origin.has_own_build_id {
+            return None;
+        }
         let recording = &self.finder.recording;
         let replaced = Cause::from(Reason::Replaced);
         if elf.is_some() && self.was_overwritten_while_recording() {

@@ -14,7 +14,7 @@ pub use given_files::GivenFiles;
 
 use crate::files::{Contents, Place};
 
-const DEBUG_FOLDER: &str = "/usr/lib/debug";
+pub const DEBUG_FOLDER: &str = "/usr/lib/debug";
 
 /// The places that hold files by build id. They are the same for all objects, whichever process
 /// mapped them.
@@ -123,7 +123,7 @@ fn in_debug_folder(path: &Path) -> PathBuf {
 }
 
 /// `.build-id/xx/rest`. An id that ends in zeros may be a padded MD5 or xxHash.
-fn by_id(build_id: &[u8]) -> impl Iterator<Item = PathBuf> {
+pub fn by_id(build_id: &[u8]) -> impl Iterator<Item = PathBuf> {
     let is_padded = |&length: &usize| {
         build_id.len() > length && build_id[length..].iter().all(|&byte| byte == 0)
     };

@@ -7,8 +7,10 @@ mod diff;
 mod diff_record;
 mod link;
 mod record;
+mod repack;
 mod report;
 mod script;
+mod shrink;
 mod top;
 
 use std::io::{self, Write};
@@ -32,6 +34,7 @@ const VERBS: &[(&str, Verb)] = &[
     ("top", (top::command, top::run)),
     ("c2c", (c2c::command, c2c::run)),
     ("script", (script::command, script::run)),
+    ("shrink", (shrink::command, shrink::run)),
     ("archive", (archive::command, archive::run)),
     ("link", (link::command, link::run)),
 ];

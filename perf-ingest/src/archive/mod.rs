@@ -1,8 +1,6 @@
-//! `--archive`: packs a recording with the files that its samples have needed.
+//! `--archive`: packs a recording, in its shrunk form, with the files that its samples have needed.
 
 mod frames;
-mod redact;
-mod stack_text;
 
 use std::fmt::Write as _;
 use std::fs;
@@ -21,16 +19,18 @@ use hists_symbols::bytes::{Bytes, check_mapped_files};
 use hists_symbols::{Binary, LARGEST_SOURCE, ListedFile, Outcome, Packer};
 use rustc_hash::FxHashMap;
 
-use crate::Options;
-use crate::input::{Recording, Scanner};
-use crate::machine::{Dso, DsoId, Dsos};
+use crate::input::{DataFile, Recording, Scanner};
+use crate::machine::{Dso, DsoId, Dsos, Machine};
+use crate::{Options, shrink};
 
 /// An archive that is about to be written.
 pub struct PendingArchive<'a> {
     path: &'a Path,
     output: Output,
     name: &'a str,
+    /// The recording's whole files, and the records in them.
     files: Vec<(Option<String>, Bytes)>,
+    records: Vec<DataFile>,
     options: &'a Options,
 }
 
@@ -75,26 +75,30 @@ impl<'a> PendingArchive<'a> {
         let mut output = Output::open(Some(path), Some(Stored::Archive))?;
         // As perf does with the recording, which holds memory and the kernel's addresses.
         output.make_private();
-        Ok(Self { path, output, name, files: recording.originals.clone(), options })
+        let records = recording.files.iter().map(DataFile::rewound).collect();
+        Ok(Self { path, output, name, files: recording.originals.clone(), records, options })
     }
 
     /// Writes the archive, and lists what it has and lacks.
     pub fn pack(
         mut self,
         written: Option<SystemTime>,
-        scanner: &Scanner,
-        dsos: &Dsos,
+        scanner: &mut Scanner,
+        machine: &Machine,
         functions: &FxHashMap<DsoId, Vec<Range<u64>>>,
     ) -> Result<()> {
+        let dsos = &machine.dsos;
+        if !self.options.arguments {
+            let original = (&self.files[0].1, &self.records[..]);
+            self.files =
+                vec![(None, shrink::for_archive(original, scanner, machine, self.options)?)];
+        }
         let mut output: Box<dyn Write> = match self.path.extension() {
             Some(ending) if ending == "tar" => Box::new(&mut self.output),
             _ => Box::new(Compressor::new(&mut self.output, self.options.ui.clone())),
         };
         let (mut packer, mut list) =
             (Packer::new(&mut output, written, self.options.source), List::default());
-        if !self.options.arguments {
-            redact::remove_arguments(&mut self.files, scanner)?;
-        }
         for (part, bytes) in self.files {
             let path = Path::new(self.name)
                 .join(part.as_deref().unwrap_or_default())

@@ -8,14 +8,14 @@
 //!
 //! A *plain* chain is one that the kernel delivered whole, so that it can be read in place.
 
-use hists_core::model::{Level, ObjectKind};
+use hists_core::model::Level;
 use hists_symbols::Architecture;
-use hists_symbols::unwind::{Code, Registers, StackEnd, Unwinder, without_signature};
+use hists_symbols::unwind::{Unwinder, without_signature};
 
 use super::DecodeContext;
 use super::mappings::Locator;
-use crate::format::{Attribute, Field, Sample, Words};
-use crate::machine::DsoId;
+use super::stack_copy::{StackCopy, code_at};
+use crate::format::{Attribute, Field, Sample, Words, marker};
 use crate::trust::{DEFERRED_CHAIN_LIMIT, Faults, Truncation, USUAL_CHAIN_LIMIT};
 
 /// The most frames that a stack keeps. No record has room for half as many.
@@ -23,18 +23,6 @@ pub const MAX_FRAMES: usize = 32_767;
 
 /// The link register's bit in the mask of aarch64's user registers.
 const LINK_REGISTER: u32 = 30;
-/// The kernel keeps a record below 64 KiB, so a copy this large cannot be made much larger.
-const NEARLY_LARGEST_COPY: u32 = 60 << 10;
-
-/// The `PERF_CONTEXT_*` words of a call chain, which give the privilege level of the addresses
-/// after them.
-mod marker {
-    pub const HYPERVISOR: u64 = -32_i64 as u64;
-    pub const KERNEL: u64 = -128_i64 as u64;
-    pub const USER: u64 = -512_i64 as u64;
-    pub const DEFERRED: u64 = -640_i64 as u64;
-    pub const LOWEST: u64 = -4095_i64 as u64;
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RawFrame {
@@ -115,7 +103,7 @@ impl<'a> Walker<'a> {
     ) -> Walk<'b> {
         let is_plain = sample.chain.len() > 0
             && sample.chain.len() <= self.context.settings.max_stack
-            && !(attribute.has_lbr_call_stacks() || attribute.has_stack_copies())
+            && !(attribute.has_lbr_call_stacks() || attribute.has_dwarf_stacks())
             && !self.has_link_register(attribute)
             && !locator.has_jitdump();
         if is_plain && let Some(kept) = self.plain_chain(sample.chain, &mut last.callers) {
@@ -166,14 +154,18 @@ impl<'a> Walker<'a> {
         if cut != Some(Truncation::UnknownMarker) {
             if attribute.has_lbr_call_stacks() {
                 self.replace_user_part_by_branches(sample);
-            } else if attribute.has_stack_copies() && attribute.excludes_user_chain() {
+            } else if attribute.is_unwound_from_copies() {
                 cut = self.unwind(attribute, sample, locator).err().or(cut);
+            } else if attribute.has_unwound_chains() {
+                // The unwinder has moved each caller's address into its call already.
+                self.frames.iter_mut().for_each(|it| it.is_return &= it.level != Level::User);
+                cut = Truncation::of_code(sample.cut_code).or(cut);
             } else if self.has_link_register(attribute) {
                 self.add_caller_of_leaf(attribute, sample, locator);
             }
         }
         if self.frames.is_empty()
-            && (attribute.has_stack_copies() || !attribute.has(Field::CallChain))
+            && (attribute.has_dwarf_stacks() || !attribute.has(Field::CallChain))
         {
             self.frames.push(RawFrame::exact(sample.ip, sample.mode.level()));
         }
@@ -190,8 +182,11 @@ impl<'a> Walker<'a> {
         faults: &mut Faults,
     ) -> Result<(), Truncation> {
         let cookie = self.split(sample.chain)?;
-        let frames =
-            |parts: &[ChainPart]| parts.iter().map(|part| part.addresses.len()).sum::<usize>();
+        let is_kernels =
+            |it: &&ChainPart| it.level != Level::User || !attribute.has_unwound_chains();
+        let frames = |parts: &[ChainPart]| {
+            parts.iter().filter(is_kernels).map(|part| part.addresses.len()).sum::<usize>()
+        };
         let own = frames(&self.parts);
         let mut cut = cut_by_depth(own, attribute, faults);
         if let Some(cookie) = cookie {
@@ -273,39 +268,12 @@ impl<'a> Walker<'a> {
         locator: &Locator,
     ) -> Result<(), Truncation> {
         let room = self.context.settings.max_stack.saturating_sub(self.frames.len());
-        if !sample.has_user_state || room == 0 {
-            return Ok(());
-        }
-        let registers = self.context.settings.architecture.and_then(|architecture| {
-            Registers::from_sample(architecture, attribute.user_registers, sample.registers.iter())
-        });
-        let (dsos, locate) = (&self.context.machine.dsos, |address| code_at(locator, address));
-        self.unwound.clear();
-        let registers = registers.ok_or(Truncation::UnsupportedArchitecture)?;
-        let end =
-            self.unwinder.unwind(&registers, sample.stack, room, dsos, locate, &mut self.unwound);
+        let (architecture, dsos) = (self.context.settings.architecture, &self.context.machine.dsos);
+        let copy = StackCopy { attribute, sample, architecture, locator, dsos };
+        let outcome = copy.unwind(self.unwinder, room, &mut self.unwound);
         self.frames
             .extend(self.unwound.iter().map(|&address| RawFrame::exact(address, Level::User)));
-        let asked_for = attribute.stack_copy_size;
-        let lacks_binary = || {
-            let code = self.unwound.last().and_then(|&address| locate(address));
-            code.is_some_and(|code| {
-                dsos.get(DsoId(code.dso)).wanted.kind != ObjectKind::Jit
-                    && dsos.binary(DsoId(code.dso)).is_err()
-            })
-        };
-        Err(match end {
-            StackEnd::Complete | StackEnd::TooDeep => return Ok(()),
-            // More of the stack would not help, as the frame pointer that led there was a guess.
-            _ if lacks_binary() => Truncation::NoBinary,
-            StackEnd::NoUnwindInfo => Truncation::NoUnwindRules,
-            StackEnd::Lost => Truncation::Astray,
-            _ if sample.stack.len() < asked_for.min(NEARLY_LARGEST_COPY) as usize => {
-                Truncation::CopyIncomplete
-            }
-            _ if asked_for >= NEARLY_LARGEST_COPY => Truncation::TooDeepToCopy,
-            StackEnd::DumpTooSmall => Truncation::CopyTooSmall,
-        })
+        outcome
     }
 }
 
@@ -321,10 +289,4 @@ fn cut_by_depth(frames: usize, attribute: &Attribute, faults: &mut Faults) -> Op
     let is_round =
         || frames.is_multiple_of(64) || frames.is_multiple_of(50) || (frames + 1).is_power_of_two();
     (frames >= limit && is_round()).then_some(Truncation::UnstatedLimit(frames))
-}
-
-#[inline]
-fn code_at(locator: &Locator, address: u64) -> Option<Code> {
-    let (dso, bias) = locator.find(address, Level::User);
-    (dso != DsoId::UNKNOWN).then_some(Code { dso: dso.0, offset: address.wrapping_sub(bias) })
 }

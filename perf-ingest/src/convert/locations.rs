@@ -311,8 +311,9 @@ fn object(
         kind: wanted.kind,
     };
     let object = profile.tables.objects.intern(object);
-    if binary.is_some_and(Binary::depends_on_process) {
-        profile.tables.set_origin(object, context.machine.dsos.origin(id));
+    let dsos = &context.machine.dsos;
+    if binary.is_some_and(Binary::depends_on_process) || dsos.get(id).has_copy_id() {
+        profile.tables.set_origin(object, dsos.origin(id));
     }
     let is_listable = context.settings.source_lines && wanted.kind == ObjectKind::File;
     // Annotation has no mappings, so it needs the segments to read a copy with other offsets.

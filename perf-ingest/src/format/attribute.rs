@@ -1,6 +1,6 @@
 //! `perf_event_attr`: what an event counts, and which fields its samples have.
 
-use super::{Cursor, Order};
+use super::{Builder, Cursor, Order};
 
 /// The bits of `sample_type`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,7 +98,8 @@ pub struct Attribute {
     flags: u64,
     branch_sample_type: u64,
     pub user_registers: u64,
-    /// How many bytes of the user stack the kernel was asked to copy.
+    /// How many bytes of the user stack the kernel was asked to copy. The kernel takes only
+    /// multiples of 8, so an odd number can mark the events of a shrunk recording.
     pub stack_copy_size: u32,
     pub interrupt_registers: u64,
     max_stack: u16,
@@ -177,6 +178,27 @@ impl Attribute {
             ignores_stacks: false,
         };
         Some(Self { layout: HeadLayout::new(&attribute), ..attribute })
+    }
+
+    /// Reads an attribute, and returns its bytes as they are in a shrunk recording.
+    pub fn shrunk(cursor: &mut Cursor) -> Option<Vec<u8>> {
+        let (order, all) = (cursor.order(), cursor.rest());
+        let old = Self::parse(cursor)?;
+        let mut bytes = all[..old.size as usize].to_vec();
+        if !old.has(Field::UserStack) {
+            return Some(bytes);
+        }
+        let mut set = |offset: usize, value: &mut Builder| {
+            let field = bytes.get_mut(offset..offset + value.bytes.len());
+            field.into_iter().for_each(|field| field.copy_from_slice(&value.bytes));
+        };
+        let (is_unwound, new) = (old.is_unwound_from_copies(), || Builder::new(order));
+        let gone = 1 << Field::UserRegisters as u32 | 1 << Field::UserStack as u32;
+        let flags = old.flags & !(u64::from(is_unwound) << Flag::ExcludeUserChain as u32);
+        set(24, new().u64(old.sample_type & !gone | 1 << Field::CallChain as u32));
+        set(40, new().u64(if order == Order::Big { flags.reverse_bits() } else { flags }));
+        set(80, new().u64(0).u32(if is_unwound { old.stack_copy_size | 1 } else { 0 }));
+        Some(bytes)
     }
 
     #[inline]
@@ -279,6 +301,23 @@ impl Attribute {
         self.has(Field::UserRegisters) && self.has(Field::UserStack)
     }
 
+    /// Whether the user part of the stacks is what those copies give.
+    pub fn is_unwound_from_copies(&self) -> bool {
+        self.has_stack_copies() && self.excludes_user_chain() && !self.has_lbr_call_stacks()
+    }
+
+    /// Whether the user part of call chains was unwound from copies when the recording was shrunk.
+    #[inline]
+    pub fn has_unwound_chains(&self) -> bool {
+        self.stack_copy_size % 2 == 1 && !self.has(Field::UserStack)
+    }
+
+    /// Whether stacks come from unwind tables, now or when the recording was shrunk.
+    #[inline]
+    pub fn has_dwarf_stacks(&self) -> bool {
+        self.has_stack_copies() || self.has_unwound_chains()
+    }
+
     /// Whether the kernel left the user part out of call chains.
     pub fn excludes_user_chain(&self) -> bool {
         self.is(Flag::ExcludeUserChain)
@@ -287,7 +326,8 @@ impl Attribute {
     /// Whether the kernel found the user part of call chains by following frame pointers.
     #[inline]
     pub fn has_frame_pointer_chains(&self) -> bool {
-        let is_replaced = self.excludes_user_chain() || self.has_lbr_call_stacks();
+        let is_replaced =
+            self.excludes_user_chain() || self.has_unwound_chains() || self.has_lbr_call_stacks();
         self.has(Field::CallChain) && !is_replaced || self.has_off_cpu_payloads()
     }
 

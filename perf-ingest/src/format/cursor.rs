@@ -8,16 +8,6 @@ pub enum Order {
     Big,
 }
 
-impl Order {
-    pub fn u16_bytes(self, number: u16) -> [u8; 2] {
-        if self == Self::Little { number.to_le_bytes() } else { number.to_be_bytes() }
-    }
-
-    pub fn u64_bytes(self, number: u64) -> [u8; 8] {
-        if self == Self::Little { number.to_le_bytes() } else { number.to_be_bytes() }
-    }
-}
-
 /// The bytes that are still to be read.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cursor<'a> {

@@ -15,8 +15,11 @@ pub const EVENT_NAMES: u64 = 12;
 pub const CPU_TOPOLOGY: u64 = 13;
 pub const PMU_MAPPINGS: u64 = 16;
 pub const GROUPS: u64 = 17;
+pub const TRACE_INDEX: u64 = 18;
 pub const SAMPLE_TIMES: u64 = 21;
 pub const DIRECTORY: u64 = 24;
 pub const COMPRESSED: u64 = 27;
 pub const CPU_CAPABILITIES: u64 = 28;
 pub const CLOCK: u64 = 29;
+/// Our own, far above those of perf.
+pub const KEPT_FILES: u64 = 63;

@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use rustc_hash::FxHashMap;
 
 use super::facts::{self, Fact, fact, of_event};
-use super::{Cursor, Events, Mode, Record, feature};
+use super::{Cursor, Events, KeptFiles, Mode, Record, feature};
 
-const BUILD_ID_SIZE_FLAG: u32 = 15;
+pub(super) const BUILD_ID_SIZE_FLAG: u32 = 15;
 
 /// Events that were counted together: the leader, and those that follow it in the list.
 #[derive(Debug)]
@@ -32,6 +32,8 @@ pub struct Features {
     pub is_directory: bool,
     /// By path, for the files as they were when the recording ended.
     pub build_ids: FxHashMap<PathBuf, Vec<u8>>,
+    /// What our own recorder found for each file, which goes before `build_ids`.
+    pub kept_files: KeptFiles,
     /// The kernel's key in `build_ids`, which is the vmlinux if the recorder found one.
     pub kernel_path: Option<PathBuf>,
     cpu_count: u32,
@@ -83,6 +85,7 @@ impl Features {
             feature::SAMPLE_TIMES => {
                 self.span = Some((body.u64()?, body.u64()?)).filter(|&span| span != (0, 0));
             }
+            feature::KEPT_FILES => self.kept_files.read(body)?,
             feature::DIRECTORY => self.is_directory = true,
             _ => {}
         }

@@ -6,6 +6,11 @@ use hists_core::magic;
 
 use super::{Attribute, Cursor, Events, Features, Order};
 
+/// The first word of a recording, in its byte order.
+pub const MAGIC: u64 = u64::from_le_bytes(*magic::RECORDING);
+/// A shrunk recording that lacks its last records has this as the offset of the header's table of
+/// event types, which perf has long ceased to use.
+pub const ENDS_EARLY: u64 = 1;
 /// The header of the pipe form is only the magic and this size.
 pub const PIPE_HEADER_SIZE: usize = 16;
 /// The first headers ended before the feature bits.
@@ -45,9 +50,10 @@ pub struct FileHeader {
     pub data_size: u64,
     /// The offset of the first feature that could not be read.
     pub broken_feature: Option<u64>,
-    /// How many features there are, and which of the first 64.
-    feature_count: u32,
-    feature_bits: u64,
+    pub ends_early: bool,
+    /// Where the file has each event's attribute and ids, and each feature.
+    pub event_bytes: Vec<(Range<usize>, Range<usize>)>,
+    pub feature_bytes: Vec<(u64, Range<usize>)>,
 }
 
 impl FileHeader {
@@ -61,29 +67,46 @@ impl FileHeader {
             return Err("its header is damaged");
         }
         let mut header = Self {
-            events: events(file, word(16)?, word(24)?, word(32)?)?,
+            events: Events::default(),
             features: Features::default(),
             data_offset: word(40)?,
             data_size: word(48)?,
             broken_feature: None,
-            feature_count: 0,
-            feature_bits: 0,
+            ends_early: word(56) == Ok(ENDS_EARLY),
+            event_bytes: Vec::new(),
+            feature_bytes: Vec::new(),
         };
+        header.read_events(file, word(16)?, word(24)?, word(32)?)?;
         if header.data_offset < size {
             return Err("its header is damaged");
         }
         if header.data_size != 0 && size >= 104 {
             header.read_features(file, word(72)?);
-            header.feature_count = (72..104).step_by(8).flat_map(word).map(u64::count_ones).sum();
         }
         Ok(header)
     }
 
-    /// For each entry of the table that follows the records, its feature, if that is below 64.
-    pub fn feature_table(&self) -> impl Iterator<Item = Option<u64>> + use<> {
-        let bits = self.feature_bits;
-        let known = (0..64).filter(move |number| bits >> number & 1 != 0);
-        known.map(Some).chain(std::iter::repeat(None)).take(self.feature_count as usize)
+    fn read_events(
+        &mut self,
+        file: Cursor,
+        stride: u64,
+        offset: u64,
+        size: u64,
+    ) -> Result<(), &'static str> {
+        const BROKEN: &str = "its list of events is cut or damaged";
+        let mut list = file.at(offset).and_then(|mut rest| rest.take(size)).ok_or(BROKEN)?;
+        // Lists of ids do not overlap, so together they fit in the file.
+        let mut room = file.rest().len();
+        while !list.rest().is_empty() {
+            let mut entry = list.take(stride).ok_or(BROKEN)?;
+            let start = range_in(file, entry).start;
+            let attribute = Attribute::parse(&mut entry).ok_or(BROKEN)?;
+            let ids = section(file, &mut entry).ok_or(BROKEN)?;
+            room = room.checked_sub(ids.rest().len()).ok_or(BROKEN)?;
+            self.events.add(attribute, ids.rest_as_words().iter())?;
+            self.event_bytes.push((start..start + attribute.size as usize, range_in(file, ids)));
+        }
+        if self.events.list().is_empty() { Err("it lists no event") } else { Ok(()) }
     }
 
     /// Reads the features that `bits` lists. All that this stage knows are among the first 64.
@@ -93,12 +116,13 @@ impl FileHeader {
         if file.order() == Order::Big && !has_host_name(bits) && has_host_name(bits >> 32) {
             bits = bits.rotate_left(32);
         }
-        self.feature_bits = bits;
         let mut entry = self.data_offset.saturating_add(self.data_size);
         for number in (0..64).filter(|number| bits >> number & 1 != 0) {
             let body = file.at(entry).and_then(|mut entry| section(file, &mut entry));
-            if body.and_then(|body| self.features.read(number, body, &mut self.events)).is_none() {
-                self.broken_feature.get_or_insert(entry);
+            match body.filter(|&body| self.features.read(number, body, &mut self.events).is_some())
+            {
+                Some(body) => self.feature_bytes.push((number, range_in(file, body))),
+                None => _ = self.broken_feature.get_or_insert(entry),
             }
             entry = entry.saturating_add(SECTION_SIZE);
         }
@@ -110,18 +134,8 @@ fn section<'a>(file: Cursor<'a>, pointer: &mut Cursor) -> Option<Cursor<'a>> {
     file.at(pointer.u64()?)?.take(pointer.u64()?)
 }
 
-fn events(file: Cursor, stride: u64, offset: u64, size: u64) -> Result<Events, &'static str> {
-    const BROKEN: &str = "its list of events is cut or damaged";
-    let mut list = file.at(offset).and_then(|mut rest| rest.take(size)).ok_or(BROKEN)?;
-    let mut events = Events::default();
-    // Lists of ids do not overlap, so together they fit in the file.
-    let mut room = file.rest().len();
-    while !list.rest().is_empty() {
-        let mut entry = list.take(stride).ok_or(BROKEN)?;
-        let attribute = Attribute::parse(&mut entry).ok_or(BROKEN)?;
-        let ids = section(file, &mut entry).ok_or(BROKEN)?;
-        room = room.checked_sub(ids.rest().len()).ok_or(BROKEN)?;
-        events.add(attribute, ids.rest_as_words().iter())?;
-    }
-    if events.list().is_empty() { Err("it lists no event") } else { Ok(events) }
+/// The offsets of a `part` of `file`.
+fn range_in(file: Cursor, part: Cursor) -> Range<usize> {
+    let start = part.rest().as_ptr().addr() - file.rest().as_ptr().addr();
+    start..start + part.rest().len()
 }

@@ -1,32 +1,40 @@
 //! The perf.data format: headers, attributes, features and records.
 //!
-//! Everything here parses borrowed bytes and does no I/O. A parser returns `None` when its
+//! Everything here parses borrowed bytes or builds new ones, and does no I/O. A parser returns `None` when its
 //! bytes end early, and never allocates by a length that it has not checked against them.
 
 mod attribute;
+mod build_ids;
+mod builder;
 mod cursor;
 mod events;
 mod facts;
 pub mod feature;
 mod features;
 mod header;
+mod kept_files;
 mod off_cpu;
 mod record;
 mod sample;
 mod sideband;
+mod stack_fields;
 mod streak;
 mod tracepoint;
 mod tracing;
 
 pub use attribute::{Attribute, Field};
+pub use build_ids::BuildIdEntry;
+pub use builder::Builder;
 pub use cursor::{Cursor, Order, Words};
 pub use events::{Event, Events};
 pub use features::Features;
-pub use header::{FileHeader, Form, PIPE_HEADER_SIZE};
+pub use header::{ENDS_EARLY, FileHeader, Form, MAGIC, PIPE_HEADER_SIZE};
+pub use kept_files::{Inode, KeptFile, KeptFiles};
 pub use off_cpu::OFF_CPU_SUMMARY_TIME;
 pub use record::{Mode, Record, kind};
 pub use sample::{Head, Sample};
-pub use sideband::{Change, Mmap, ThreadEvent};
+pub use sideband::{Change, Mmap, ThreadEvent, without_arguments};
+pub use stack_fields::{StackFields, marker};
 pub use streak::Streak;
 pub use tracepoint::{IntegerType, PayloadField, Shape, Tracepoint};
 pub use tracing::TracingData;

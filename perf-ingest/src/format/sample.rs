@@ -13,6 +13,9 @@ mod read {
 /// The fields that follow the call chain.
 const TAIL: u64 = !0 << Field::Raw as u32 & !(1 << Field::Identifier as u32);
 const ABI_64: u64 = 2;
+/// The bits of a sample's `misc` that hold [`Sample::cut_code`]. The kernel and perf use none of them.
+pub(super) const CUT_CODE_SHIFT: u32 = 8;
+pub(super) const CUT_CODE_MASK: u16 = 0xf;
 
 /// What every row needs of its sample. A field that is not recorded is zero, or -1 for ids.
 #[derive(Clone, Copy, Debug)]
@@ -79,6 +82,8 @@ pub struct Sample<'a> {
     pub registers: Words<'a>,
     /// Whether the thread has a user side, which kernel threads lack.
     pub has_user_state: bool,
+    /// In a shrunk recording, the code of the reason why the stack was cut.
+    pub cut_code: u16,
     /// The valid part of the copy of the user stack.
     pub stack: &'a [u8],
     /// With [`Field::WeightStruct`], three latencies of 32, 16 and 16 bits, the lowest first.
@@ -125,6 +130,7 @@ impl<'a> Sample<'a> {
         let address = body.words(attribute.layout.words.into())?.get(attribute.layout.address);
         let address = address.and_then(|mut word| word.u64()).unwrap_or(0);
         let mut sample = Self { mode: record.mode(), ip, tid, address, ..Self::default() };
+        sample.cut_code = record.misc >> CUT_CODE_SHIFT & CUT_CODE_MASK;
         if attribute.has(Field::Read) {
             sample.counters = counter_words(&mut body, attribute.read_format)?;
         }
@@ -138,9 +144,11 @@ impl<'a> Sample<'a> {
     }
 
     #[inline]
-    fn parse_tail(&mut self, mut body: Cursor<'a>, attribute: &Attribute) -> Option<()> {
-        let word =
-            |body: &mut Cursor, field| if attribute.has(field) { body.u64() } else { Some(0) };
+    pub(super) fn parse_payload_and_branches(
+        &mut self,
+        body: &mut Cursor<'a>,
+        attribute: &Attribute,
+    ) -> Option<()> {
         if attribute.has(Field::Raw) {
             let size = body.u32()?;
             self.payload = body.take(size.into())?;
@@ -151,16 +159,33 @@ impl<'a> Sample<'a> {
             self.branches = body.words(count.checked_mul(3)?)?;
             body.words(if attribute.has_branch_counters() { count } else { 0 })?;
         }
-        let abi = word(&mut body, Field::UserRegisters)?;
+        Some(())
+    }
+
+    #[inline(always)]
+    pub(super) fn parse_user_state(
+        &mut self,
+        body: &mut Cursor<'a>,
+        attribute: &Attribute,
+    ) -> Option<()> {
+        let abi = optional_word(body, attribute, Field::UserRegisters)?;
         if abi != 0 {
             let registers = body.words(attribute.user_registers.count_ones().into())?;
             self.registers = if abi == ABI_64 { registers } else { Words::default() };
             self.has_user_state = true;
         }
-        let stack_size = word(&mut body, Field::UserStack)?;
+        let stack_size = optional_word(body, attribute, Field::UserStack)?;
         if stack_size != 0 {
             self.stack = body.take(stack_size)?.bytes(body.u64()?)?;
         }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn parse_tail(&mut self, mut body: Cursor<'a>, attribute: &Attribute) -> Option<()> {
+        let word = |body: &mut Cursor, field| optional_word(body, attribute, field);
+        self.parse_payload_and_branches(&mut body, attribute)?;
+        self.parse_user_state(&mut body, attribute)?;
         if attribute.has(Field::Weight) || attribute.has(Field::WeightStruct) {
             self.weight = body.u64()?;
         }
@@ -194,13 +219,18 @@ impl<'a> Sample<'a> {
     }
 }
 
+#[inline(always)]
+fn optional_word(body: &mut Cursor, attribute: &Attribute, field: Field) -> Option<u64> {
+    if attribute.has(field) { body.u64() } else { Some(0) }
+}
+
 /// The number of words of one counter. A group has its times once, ahead of its counters.
 fn counter_length(format: u64) -> u64 {
     let times = if format & read::GROUP == 0 { read::TIMES } else { 0 };
     1 + u64::from((format & (times | read::ID | read::LOST)).count_ones())
 }
 
-fn counter_words<'a>(body: &mut Cursor<'a>, format: u64) -> Option<Words<'a>> {
+pub(super) fn counter_words<'a>(body: &mut Cursor<'a>, format: u64) -> Option<Words<'a>> {
     let mut count = 1;
     if format & read::GROUP != 0 {
         count = body.u64()?;

@@ -1,10 +1,13 @@
 //! The records that tell how the recorded machine changed, and when its threads ran.
 
 use std::ffi::OsStr;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use super::{Mode, Record, kind};
+use hists_core::captured::ARGUMENTS_MARK;
+
+use super::{Builder, Mode, Record, kind};
 
 const PROT_EXEC: u32 = 4;
 const MAP_HUGETLB: u32 = 0x4_0000;
@@ -95,6 +98,25 @@ impl Change {
             _ => return None,
         })
     }
+}
+
+/// Where the body of a COMM record has the command line that `perf-capture` adds after the name, and
+/// the words of that command line.
+fn arguments<'a>(record: &Record<'a>) -> Option<(Range<usize>, &'a [u8])> {
+    let start = (8 + record.body.at(8)?.until_nul().len() + 1).next_multiple_of(8);
+    let mut rest = record.body.at(start as u64)?;
+    rest.bytes(ARGUMENTS_MARK.len() as u64).filter(|mark| mark == ARGUMENTS_MARK)?;
+    let words = rest.u32().and_then(|length| rest.bytes(length.into()))?;
+    let end = (start + 8 + words.len()).next_multiple_of(8).min(record.body.rest().len());
+    Some((start..end, words))
+}
+
+/// A COMM record without its command line. `None` if it has none.
+pub fn without_arguments(record: &Record) -> Option<Vec<u8>> {
+    let ((added, _), body) = (arguments(record)?, record.body.rest());
+    let mut bytes = Builder::new(record.body.order());
+    bytes.u32(record.kind).u16(record.misc).u16((record.size() - added.len()) as u16);
+    Some(bytes.raw(&body[..added.start]).raw(&body[added.end..]).take())
 }
 
 impl Mmap {

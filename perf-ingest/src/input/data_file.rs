@@ -54,8 +54,9 @@ impl DataFile {
         }
     }
 
-    pub(super) fn of_pipe(feed: Feed, offset: u64) -> Self {
-        Self { feed: Some(feed), ..Self::new(None, Bytes::default(), offset) }
+    pub(super) fn of_pipe(feed: Feed, first_records: Vec<u8>, offset: u64) -> Self {
+        let outer = RecordBuffer::new(first_records.into());
+        Self { feed: Some(feed), outer, ..Self::new(None, Bytes::default(), offset) }
     }
 
     /// The same file, from its start again.

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use hists_core::stage::IdleThread;
 
-const BLOCK_BYTES: usize = 256 << 10;
+pub(super) const BLOCK_BYTES: usize = 256 << 10;
 const BLOCKS_IN_FLIGHT: usize = 128;
 
 /// A source of the blocks of bytes that come down a pipe.

@@ -11,7 +11,7 @@ use hists_symbols::Archive;
 
 use super::feed::Feed;
 use super::kind::{Signature, probe};
-use super::{Bytes, Damage, DataFile, Incidents, Scanner};
+use super::{Bytes, Damage, DataFile, Incidents, MemoryPipeReader, Scanner};
 use crate::foreign::Format;
 use crate::format::{Cursor, FileHeader, Form, PIPE_HEADER_SIZE};
 
@@ -65,6 +65,21 @@ impl Input {
             name: name.into(),
             content: open_file(name.as_ref(), file, live).map_err(|error| error.at(name))?,
         })
+    }
+
+    /// The recording that a recorder in this process writes. This waits for its first bytes.
+    pub fn from_memory_pipe(
+        name: &str,
+        MemoryPipeReader(blocks): MemoryPipeReader,
+    ) -> Result<Self> {
+        let mut start = Vec::new();
+        while start.len() < PIPE_HEADER_SIZE {
+            let ended = |_| Error::failed("it ends inside its header").at(name);
+            start.extend(blocks.recv().map_err(ended)??);
+        }
+        let records = start.split_off(PIPE_HEADER_SIZE);
+        let recording = piped(start, Feed::Drained(blocks), records).map_err(|it| it.at(name))?;
+        Ok(Self { name: name.into(), content: Content::Recording(Box::new(recording)) })
     }
 
     /// An input that is in memory.
@@ -139,8 +154,7 @@ fn open_sequence(path: &Path, input: impl Read + Send + 'static, live: bool) -> 
         Signature::Recording(Form::Pipe) => {
             let mut header = vec![0; PIPE_HEADER_SIZE];
             input.read_exact(&mut header)?;
-            let data = DataFile::of_pipe(Feed::start(input, live)?, PIPE_HEADER_SIZE as u64);
-            Recording { files: vec![data], originals: Vec::new(), ..recording(header.into())? }
+            piped(header, Feed::start(input, live)?, Vec::new())?
         }
         // The file form has its features at the end, and they are needed first, so it is copied to
         // a temporary file.
@@ -153,6 +167,12 @@ fn open_sequence(path: &Path, input: impl Read + Send + 'static, live: bool) -> 
         Signature::Unknown(advice) => return Err(Error::failed(advice)),
     };
     Ok(Content::Recording(Box::new(recording)))
+}
+
+/// A recording in the pipe form, of which the `header` and the `first_records` have been read.
+fn piped(header: Vec<u8>, feed: Feed, first_records: Vec<u8>) -> Result<Recording> {
+    let data = DataFile::of_pipe(feed, first_records, PIPE_HEADER_SIZE as u64);
+    Ok(Recording { files: vec![data], originals: Vec::new(), ..recording(header.into())? })
 }
 
 fn unpacked(archive: Archive) -> Result<Recording> {
@@ -188,6 +208,7 @@ fn recording(file: Bytes) -> Result<Recording> {
             let (start, size) = (header.data_offset, file.len() as u64);
             let end = start.saturating_add(header.data_size);
             incidents.unfinished = header.data_size == 0;
+            incidents.ends_early = header.ends_early;
             incidents.broken_feature = header.broken_feature.filter(|_| end <= size);
             if end > size {
                 let cause = "the file is shorter than its header says";
@@ -211,6 +232,11 @@ fn recording(file: Bytes) -> Result<Recording> {
 }
 
 impl Recording {
+    /// Whether it comes down a pipe, and so from a recorder that may still run.
+    pub fn is_live(&self) -> bool {
+        self.metadata.is_none() && self.files.iter().any(DataFile::is_pipe)
+    }
+
     fn add_file(&mut self, name: String, bytes: Bytes) {
         if let Some((main, _)) = self.originals.first_mut() {
             *main = Some("data".into());

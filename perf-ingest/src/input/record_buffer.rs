@@ -26,7 +26,11 @@ impl RecordBuffer {
 
     /// Scans one chunk. Returns the number of bytes that it used, and why it stopped.
     pub fn scan(&mut self, scanner: &mut Scanner, offset: u64) -> (u64, Stop) {
-        let skipped = self.advance(self.to_skip.try_into().unwrap_or(usize::MAX));
+        let payload = self.to_skip.try_into().unwrap_or(usize::MAX);
+        if payload > 0 {
+            scanner.pass_payload(self.bytes.slice(0..payload), offset);
+        }
+        let skipped = self.advance(payload);
         self.to_skip -= skipped;
         let (length, stop) = scanner.scan(&self.bytes, offset + skipped, &mut self.survey);
         if let Stop::Payload(length) = stop {

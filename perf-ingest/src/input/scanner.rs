@@ -24,7 +24,8 @@ const UPDATE_OF_NAME: u64 = 2;
 /// In a record of lost samples, this flag says that the user's BPF filter dropped them on purpose.
 const FILTERED_FLAG: u32 = 15;
 
-/// A range of whole records with at least one sample. One worker decodes it.
+/// A range of whole records with at least one sample. One worker decodes it. With
+/// [`Scanner::keeps_all_records`], a chunk may also have no sample, or be part of a payload.
 #[derive(Debug)]
 pub struct Chunk {
     pub bytes: Bytes,
@@ -63,6 +64,8 @@ pub struct Damage {
 pub struct Incidents {
     /// The recorder never wrote the size of the data.
     pub unfinished: bool,
+    /// The header of a shrunk recording says that records are missing at its end.
+    pub ends_early: bool,
     pub damage: Vec<Damage>,
     /// The offset of a feature that could not be read.
     pub broken_feature: Option<u64>,
@@ -77,6 +80,11 @@ pub struct Incidents {
 }
 
 impl Incidents {
+    /// Whether the recording has fewer records than its recorder got from the kernel.
+    pub fn lack_records(&self) -> bool {
+        self.unfinished || self.ends_early || !self.damage.is_empty()
+    }
+
     pub fn add_malformed(&mut self, count: u64, offset: u64) {
         self.malformed.get_or_insert((0, offset)).0 += count;
     }
@@ -96,6 +104,8 @@ pub struct Scanner {
     pub cgroups: FxHashMap<u64, String>,
     /// Set on a second pass over a file, whose other records have been read already.
     pub replaying: bool,
+    /// Whether every byte is kept in a chunk, as is needed to write the recording anew.
+    pub keeps_all_records: bool,
     /// Whether each [`ThreadEvent`] counts as a sample, and so is kept in a chunk.
     pub keeps_thread_events: bool,
     /// Whether any of the thread events that were kept is a context switch.
@@ -180,19 +190,32 @@ impl Scanner {
         };
         let SampleTally { count: samples, moments } = samples;
         self.latest = self.latest.max(moments.1);
-        if samples > 0 {
-            self.held_bytes += if bytes.is_mapped() { 0 } else { used };
-            let bytes = bytes.slice(0..used);
-            self.chunks.push_back(Chunk {
-                bytes,
-                offset,
-                position: self.position,
-                moments,
-                samples,
-            });
+        if samples > 0 || (self.keeps_all_records && used > 0) {
+            let (bytes, position) = (bytes.slice(0..used), self.position);
+            self.hold(Chunk { bytes, offset, position, moments, samples });
         }
         self.position += used as u64;
         (used, stop)
+    }
+
+    fn hold(&mut self, chunk: Chunk) {
+        self.held_bytes += if chunk.bytes.is_mapped() { 0 } else { chunk.bytes.len() };
+        self.chunks.push_back(chunk);
+    }
+
+    /// Takes bytes that follow a record without being one, such as a hardware trace.
+    pub(super) fn pass_payload(&mut self, bytes: Bytes, offset: u64) {
+        if self.keeps_all_records && !bytes.is_empty() {
+            let (position, moments) = (self.position, SampleTally::NO_MOMENTS);
+            self.hold(Chunk { bytes, offset, position, moments, samples: 0 });
+        }
+    }
+
+    /// Prepares for a second pass over the whole recording, which keeps all its records.
+    pub fn start_again(&mut self) {
+        self.chunks.clear();
+        (self.held_bytes, self.position) = (0, 0);
+        (self.replaying, self.keeps_all_records, self.keeps_thread_events) = (true, true, false);
     }
 
     #[inline]
@@ -299,6 +322,11 @@ impl Scanner {
     /// The latest moment of any record so far.
     pub fn latest(&self) -> u64 {
         self.latest
+    }
+
+    /// The changes that have not been handed over. New ones come last.
+    pub fn waiting_changes(&self) -> &[(u64, Change)] {
+        &self.changes
     }
 
     /// Hands over the changes up to `moment`, in order.

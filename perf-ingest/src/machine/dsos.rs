@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::family::Family;
 use super::open_files::{BinarySlot, OpenFiles, Opened};
 use super::{AddressSpace, DsoId, Mapping, Timeline};
-use crate::format::{Features, Mmap};
+use crate::format::{Features, Inode, KeptFile, Mmap};
 
 /// The most processes through whose `/proc` entries a file is looked for.
 const MOST_SIGHTINGS: usize = 8;
@@ -33,8 +33,10 @@ pub struct Dso {
     pub sole_function: Option<u64>,
     /// As `st_dev`. Zero if it is unknown.
     pub device: u64,
-    /// Whether the build id came with the mapping, and so is certainly that of what ran.
+    /// Whether the build id was read when the DSO was mapped, and so is certainly that of what ran.
     has_own_build_id: bool,
+    /// Where the recorder has filed its copy of a file without a build id.
+    copy_id: Vec<u8>,
     /// The processes that mapped the DSO, oldest first. Each has a *witness*: an address and the
     /// DSO that was mapped there, which tell that process from a later one with the same id.
     mappers: Vec<(i32, (u64, DsoId))>,
@@ -71,11 +73,33 @@ impl Dso {
     }
 
     fn learn_build_id(&mut self, features: &Features) {
-        if self.wanted.build_id.is_empty()
-            && let Some(build_id) = features.build_ids.get(&self.wanted.path)
-        {
+        if !self.wanted.build_id.is_empty() {
+            return;
+        }
+        if let Some(kept) = features.kept_files.get(&self.wanted.path, self.inode()) {
+            KeptFile { build_id: self.wanted.build_id, copy_id: self.copy_id } = kept.clone();
+            self.has_own_build_id = !kept.build_id.is_empty();
+            self.wanted.superseded &= !self.has_own_build_id;
+        } else if let Some(build_id) = features.build_ids.get(&self.wanted.path) {
             self.wanted.build_id.clone_from(build_id);
         }
+    }
+
+    pub fn inode(&self) -> Inode {
+        [self.device, self.wanted.inode, self.wanted.inode_generation]
+    }
+
+    pub fn has_own_build_id(&self) -> bool {
+        self.has_own_build_id
+    }
+
+    pub fn has_copy_id(&self) -> bool {
+        !self.copy_id.is_empty()
+    }
+
+    /// The DSO's binary, if it is open now.
+    pub fn open_binary(&self) -> Option<Arc<Binary>> {
+        self.slot.binary()
     }
 
     pub fn is_kernel(&self) -> bool {
@@ -133,6 +157,35 @@ impl Dsos {
 
     pub fn get(&self, id: DsoId) -> &Dso {
         self.dsos.get(&id).unwrap_or_else(|| &self.dsos[&DsoId::UNKNOWN])
+    }
+
+    pub fn contains(&self, id: DsoId) -> bool {
+        self.dsos.contains_key(&id)
+    }
+
+    /// Whether nothing has mapped a DSO for a whole interval between two sweeps.
+    pub fn is_unmapped(&self, id: DsoId) -> bool {
+        self.dsos.get(&id).is_none_or(|dso| dso.idle_sweeps > 1)
+    }
+
+    /// Notes that a running process has just mapped a DSO, which the next sweeps must leave alone.
+    pub(super) fn expect_use(&mut self, id: DsoId) {
+        self.finder.forget_processes();
+        self.dsos.entry(id).and_modify(|dso| dso.idle_sweeps = 0);
+    }
+
+    /// Makes the next use of a DSO search for its file again.
+    pub fn close(&mut self, id: DsoId) {
+        self.dsos.entry(id).and_modify(|dso| dso.slot.retain(|_| false));
+    }
+
+    /// The DSOs whose build id is the one that perf has listed for their path.
+    pub fn with_listed_build_ids(&self) -> impl Iterator<Item = DsoId> {
+        let is_listed = |Dso { wanted, has_own_build_id, .. }: &Dso| {
+            let is_last_file = wanted.kind == ObjectKind::File && !wanted.superseded;
+            is_last_file && !has_own_build_id && !wanted.build_id.is_empty()
+        };
+        self.dsos.iter().filter(move |(_, dso)| is_listed(dso)).map(|(&id, _)| id)
     }
 
     pub fn finder(&self) -> &Finder {
@@ -194,6 +247,7 @@ impl Dsos {
             ancestors,
             has_own_build_id: dso.has_own_build_id,
             has_ended,
+            copy_id: dso.copy_id.clone(),
             first_mapped: dso.first_mapped,
         }
     }
@@ -224,10 +278,10 @@ impl Dsos {
     /// Reads how a DSO's file is loaded. The file is closed again, as later records may show that
     /// another file is the right one.
     pub(super) fn layout(&mut self, id: DsoId, features: &Features) -> &LoadLayout {
+        self.dsos.entry(id).or_default().learn_build_id(features);
         let origin =
             if self.get(id).layout.is_none() { self.origin(id) } else { Origin::default() };
         let dso = self.dsos.entry(id).or_default();
-        dso.learn_build_id(features);
         dso.layout.get_or_insert_with(|| {
             let layout = |binary: Binary| LoadLayout {
                 code: binary.code_ranges(),
@@ -309,6 +363,12 @@ impl Dsos {
     /// Brings the DSOs up to date with the build ids and the provenance that are known now. JIT
     /// files that have changed will be read again.
     pub fn refresh(&mut self, features: &Features, provenance: RecordingContext) {
+        self.describe(features, provenance);
+        self.reopen_outdated(|wanted| wanted.kind == ObjectKind::Jit);
+    }
+
+    /// As [`Self::refresh`], but no file will be read again.
+    pub fn describe(&mut self, features: &Features, provenance: RecordingContext) {
         self.finder.set_recording(RecordingContext { kernel_size: self.kernel_size, ..provenance });
         // The kernel's build id is in its mapping or, from older recorders, in the table of ids.
         let mapped_id = Some(&self.get(self.kernel).wanted.build_id).filter(|id| !id.is_empty());
@@ -319,15 +379,19 @@ impl Dsos {
             if matches!(dso.wanted.kind, ObjectKind::Module | ObjectKind::Vdso) {
                 dso.wanted.kernel_build_id.clone_from(&kernel_build_id);
             }
-            if dso.wanted.kind == ObjectKind::Jit {
-                dso.slot.retain(|opened| {
-                    let is_current = opened.as_ref().is_ok_and(|binary| !binary.is_outdated());
-                    if !is_current {
-                        dso.jit_code.take();
-                    }
-                    is_current
-                });
-            }
+        }
+    }
+
+    /// Has the files of the DSOs that pass `test` read again, if they have changed.
+    pub fn reopen_outdated(&mut self, test: impl Fn(&ObjectIdentity) -> bool) {
+        for dso in self.dsos.values_mut().filter(|dso| test(&dso.wanted)) {
+            dso.slot.retain(|opened| {
+                let is_current = opened.as_ref().is_ok_and(|binary| !binary.is_outdated());
+                if !is_current {
+                    dso.jit_code.take();
+                }
+                is_current
+            });
         }
     }
 

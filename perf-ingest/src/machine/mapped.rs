@@ -8,7 +8,8 @@ use hists_symbols::{ObjectIdentity, perf_map_path};
 use super::dsos::{Dso, is_injected};
 use crate::format::{Features, Mmap};
 
-const KERNEL: &str = "[kernel.kallsyms]";
+/// The path of the kernel in a recording.
+pub const KERNEL: &str = "[kernel.kallsyms]";
 const ANONYMOUS: [&str; 6] = ["//anon", "/dev/zero", "/anon_hugepage", "[stack", "[heap]", "/SYSV"];
 
 fn wanted(kind: ObjectKind, mmap: &Mmap) -> ObjectIdentity {

@@ -22,7 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use address_space::{AddressSpace, DsoId, Mapping};
 pub use dsos::{Dso, Dsos};
-pub use mapped::module_name;
+pub use mapped::{KERNEL, module_name};
 use timeline::Timeline;
 
 use crate::format::{Change, Features, Mmap, Mode};
@@ -139,6 +139,31 @@ impl Machine {
                 }
             }
         }
+    }
+
+    /// Opens the code that `mmap` maps, before the change can be applied in its turn. Returns its
+    /// DSO, if that is a file or generated code. A JIT's file is not opened, as it has only begun.
+    pub fn foresee(&mut self, moment: u64, mmap: &Mmap) -> Option<DsoId> {
+        let dso = match mmap.mode {
+            Mode::Kernel | Mode::Guest => return None,
+            _ if is_jitdump(&mmap.path) => mapped::jit(mmap.pid, mmap.path.clone()),
+            _ if mmap.executable => mapped::in_process(mmap).0,
+            _ => return None,
+        };
+        let kind = dso.wanted.kind;
+        let id =
+            matches!(kind, ObjectKind::File | ObjectKind::Jit).then(|| self.dsos.intern(dso))?;
+        self.dsos.expect_use(id);
+        if kind == ObjectKind::File && self.dsos.get(id).open_binary().is_none() {
+            self.dsos.note_mapper(id, mmap.pid, mmap.start, id);
+            self.dsos.note_code_mapping(id, moment, mmap);
+            // A later search may succeed, through an ancestor that is not yet known.
+            self.dsos.close(id);
+            if self.dsos.binary(id).is_err() {
+                self.dsos.close(id);
+            }
+        }
+        Some(id)
     }
 
     fn map_in_kernel(&mut self, moment: u64, mapping: Option<Mapping>) {

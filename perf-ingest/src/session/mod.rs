@@ -61,6 +61,7 @@ pub fn run(
         .map(|path| PendingArchive::new(path, name, &recording, options))
         .transpose()?;
     let finder = sources::finder(&recording, options)?;
+    sources::read_kallsyms_early(&finder, &recording.scanner, options);
     let dates = Dates::of(&recording);
     let Recording { mut scanner, mut files, .. } = recording;
     scanner.keeps_thread_events = TimeMode::of(options).is_some() || options.elapsed;
@@ -124,7 +125,7 @@ impl Session<'_> {
         }
         if let Some(archive) = archive {
             let functions = self.converter.functions();
-            archive.pack(self.dates.written, &self.scanner, &self.machine.dsos, &functions)?;
+            archive.pack(self.dates.written, &mut self.scanner, &self.machine, &functions)?;
         }
         // The notes are shown before the stream ends, as a later stage may then take over the
         // screen.

@@ -38,7 +38,28 @@ pub enum Truncation {
     UnknownMarker,
 }
 
+/// The reasons for which unwinding can end early. A shrunk recording saves a reason as its position
+/// here plus one, so new reasons go at the end. There is room for 15.
+const SAVED_REASONS: [Truncation; 7] = [
+    Truncation::NoBinary,
+    Truncation::CopyTooSmall,
+    Truncation::TooDeepToCopy,
+    Truncation::CopyIncomplete,
+    Truncation::NoUnwindRules,
+    Truncation::Astray,
+    Truncation::UnsupportedArchitecture,
+];
+
 impl Truncation {
+    /// The reason's number in a shrunk recording.
+    pub fn code(self) -> u16 {
+        SAVED_REASONS.iter().position(|&reason| reason == self).map_or(0, |at| at as u16 + 1)
+    }
+
+    pub fn of_code(code: u16) -> Option<Self> {
+        SAVED_REASONS.get(usize::from(code).checked_sub(1)?).copied()
+    }
+
     /// Whether only the chain's length suggests the cut. Such a chain may happen to be whole.
     pub fn is_by_depth(self) -> bool {
         matches!(self, Self::StatedLimit(_) | Self::UnstatedLimit(_) | Self::DeferredLimit)

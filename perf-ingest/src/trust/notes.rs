@@ -82,6 +82,11 @@ impl Notes<'_> {
                         every whole sample is reported, but build ids and event names are missing";
             self.add("unfinished", true, text.into());
         }
+        if incidents.ends_early {
+            let text = "the recording is unfinished: its recorder was killed, ran out of space or \
+                        still runs, or it was shrunk from a damaged file; all that it has is reported";
+            self.add("unfinished", true, text.into());
+        }
         for Damage { file, offset, cause } in incidents.damage.iter().take(LISTED_OBJECTS) {
             let file = file.as_ref().map(|file| format!(" of {file}")).unwrap_or_default();
             let text = format!(

@@ -55,7 +55,7 @@ fn kernel_symbols_perf_maps_and_folders_are_packed_and_what_is_missing_is_listed
     for line in [
         "packed   kernel symbols",
         "packed   perf map",
-        "folder/data.0",
+        "KiB  folder\n",
         "/lib/gone.so: the file is missing",
     ] {
         assert!(list.contains(line), "{list}");

@@ -63,6 +63,7 @@ mod remedies;
 mod scanning;
 mod script;
 mod script_input;
+mod shrinking;
 mod signals;
 mod spans;
 mod stand_ins;

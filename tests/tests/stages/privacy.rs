@@ -89,7 +89,7 @@ fn pages_and_archives_have_source_text_on_request() {
 
 #[test]
 #[ignore = "needs perf, and the right to record"]
-fn an_archive_has_no_text_from_stack_copies_and_gives_the_same_stacks() {
+fn an_archive_has_no_stack_copies_and_gives_the_same_stacks() {
     let source = "volatile long sink;
         __attribute__((noipa)) void leaf(void) { for (long i = 0; i < 200000000; i++) sink += i; }
         int main(int count, char **words) {
@@ -102,7 +102,7 @@ fn an_archive_has_no_text_from_stack_copies_and_gives_the_same_stacks() {
     scratch.compile("app", source, "-O1 -g -fomit-frame-pointer");
     for options in ["", "-z"] {
         let record = format!(
-            "TOKEN=sesame-open perf-hists record {options} -- ./app --password=hunter2 qwerty"
+            "TOKEN=sesame-open perf record -o perf.data --call-graph dwarf {options} -- ./app --password=hunter2 qwerty"
         );
         scratch.run(&format!("{record} && perf-hists archive -o case.tar")).succeeds();
         scratch
@@ -117,7 +117,11 @@ fn an_archive_has_no_text_from_stack_copies_and_gives_the_same_stacks() {
             |input| scratch.stdout(&format!("perf-hists report -i {input} --format folded"));
         assert!(stacks("perf.data").contains(";main;leaf "));
         assert_eq!(stacks("case.tar"), stacks("perf.data"));
-        let by_perf = |input| scratch.stdout(&format!("perf script -i {input} -F time,ip,sym"));
+        let by_perf = |input| {
+            scratch.stdout(&format!(
+                "perf script -i {input} -F sym,ip | grep -E ' (main|leaf)$' | awk '{{print $2}}'"
+            ))
+        };
         assert_eq!(by_perf("packed"), by_perf("perf.data"));
     }
 }

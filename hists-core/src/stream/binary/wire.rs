@@ -192,6 +192,7 @@ struct OriginDef {
     ancestors: Vec<i32>,
     has_own_build_id: bool,
     has_ended: bool,
+    copy_id: Vec<u8>,
     #[serde(skip)]
     first_mapped: u64,
 }

@@ -1,0 +1,55 @@
+//! What `archive` and `shrink` share: each reads one recording with `perf-ingest`, and writes a file.
+
+use std::path::PathBuf;
+
+use clap::builder::Resettable::Reset;
+use clap::{Arg, ArgMatches, Command, value_parser};
+
+use crate::inputs::DEFAULT_PATH;
+use crate::stages::Stage;
+
+/// The options of `perf-ingest` that say where files are.
+const SEARCH_OPTIONS: [&str; 6] =
+    ["symfs", "kallsyms", "vmlinux", "buildid_dir", "files_from", "debuginfod"];
+
+/// A verb with `-i`, `-o`, the options that say where files are, and `more` of `perf-ingest`'s.
+pub fn command(verb: &'static str, output_help: &'static str, more: &[&str]) -> Command {
+    let file = |name, letter| {
+        Arg::new(name)
+            .short(letter)
+            .long(name)
+            .value_name("FILE")
+            .value_parser(value_parser!(PathBuf))
+    };
+    let is_taken = |id: &str| SEARCH_OPTIONS.contains(&id) || more.contains(&id);
+    let options = Stage::Ingest.command().get_arguments();
+    let options = options.filter(|it| is_taken(it.get_id().as_str()));
+    Command::new(verb)
+        .arg(file("input", 'i').default_value(DEFAULT_PATH).help("The recording"))
+        .arg(file("output", 'o').help(output_help))
+        .args(
+            options
+                .map(|it| it.clone().requires(Reset).help_heading(Reset).display_order(usize::MAX)),
+        )
+}
+
+/// The options for reading the input, and the output. That is the input's name with the added
+/// `extension`, unless the user has named one.
+pub fn options(matches: &ArgMatches, extension: &str) -> (perf_ingest::Options, PathBuf) {
+    let path = |name| matches.get_one::<PathBuf>(name).cloned();
+    let input = path("input").unwrap_or_default();
+    let output = path("output").unwrap_or_else(|| input.with_added_extension(extension));
+    let options = perf_ingest::Options {
+        file: Some(input),
+        symfs: path("symfs"),
+        kallsyms: path("kallsyms"),
+        vmlinux: path("vmlinux"),
+        buildid_dir: path("buildid_dir"),
+        files_from: matches.get_many("files_from").into_iter().flatten().cloned().collect(),
+        debuginfod: matches
+            .contains_id("debuginfod")
+            .then(|| matches.get_one("debuginfod").cloned()),
+        ..perf_ingest::Options::default()
+    };
+    (options, output)
+}

@@ -1,0 +1,158 @@
+//! Lets the files of a running recording keep their names, whatever becomes of them.
+//!
+//! A file is opened as soon as its mapping arrives, while its process can still lead to it. It is
+//! copied into the build-id cache only when a sample needs it, and the recording then lists it.
+
+use std::time::SystemTime;
+
+use hists_core::Result;
+use hists_core::model::ObjectKind;
+use hists_core::ui::Ui;
+use hists_symbols::keep::{copy_id, kernel_build_id};
+use hists_symbols::{ObjectIdentity, is_jitdump};
+use rustc_hash::FxHashSet;
+
+use super::copier::{Copier, Job};
+use super::description::Description;
+use crate::Options;
+use crate::format::{BuildIdEntry, Change, KeptFile, Mmap};
+use crate::machine::{DsoId, KERNEL, Machine};
+
+pub struct Keeper {
+    /// There is none if no copies are wanted.
+    copier: Option<Copier>,
+    /// Tells the JIT files of this recording from others with the same paths.
+    started: SystemTime,
+    /// The DSOs that have had a sample.
+    kept: FxHashSet<DsoId>,
+    /// The JIT files that the copier follows.
+    followed: FxHashSet<DsoId>,
+}
+
+impl Keeper {
+    pub fn new(machine: &Machine, options: &Options) -> Result<Self> {
+        let cache = machine.dsos.finder().cache_writer().filter(|_| !options.no_buildid_cache);
+        Ok(Self {
+            copier: cache.map(Copier::start).transpose()?,
+            started: SystemTime::now(),
+            kept: FxHashSet::default(),
+            followed: FxHashSet::default(),
+        })
+    }
+
+    /// Opens the files that `changes` map, ahead of their turn.
+    pub fn foresee(
+        &mut self,
+        changes: &[(u64, Change)],
+        machine: &mut Machine,
+        description: &mut Description,
+    ) {
+        for (moment, change) in changes {
+            let Change::Map(mmap) = change else { continue };
+            let Some(id) = machine.foresee(*moment, mmap) else { continue };
+            let dso = machine.dsos.get(id);
+            if dso.wanted.kind == ObjectKind::Jit {
+                self.follow(id, mmap, machine, description);
+            } else if mmap.build_id.is_empty()
+                && dso.open_binary().is_some_and(|binary| binary.is_outdated())
+            {
+                // The inode has had two contents, and its samples cannot be told apart.
+                let path = dso.wanted.path.clone();
+                description.kept_files.add(path, dso.inode(), KeptFile::default());
+                machine.dsos.close(id);
+            }
+        }
+    }
+
+    fn follow(&mut self, id: DsoId, mmap: &Mmap, machine: &Machine, description: &mut Description) {
+        let Some(copier) = &self.copier else { return };
+        let path = &machine.dsos.get(id).wanted.path;
+        if self.followed.insert(id)
+            && let Some(file) = machine.dsos.finder().follow_jit_file(mmap.pid, path.clone())
+        {
+            copier.send(Job::Follow(id, file));
+            // A runtime may write a function to its jitdump long after the function's last sample.
+            if is_jitdump(path) {
+                self.keep([id], machine, description);
+            }
+        }
+    }
+
+    /// Copies and lists those of the `sampled` DSOs that are new.
+    pub fn keep(
+        &mut self,
+        sampled: impl IntoIterator<Item = DsoId>,
+        machine: &Machine,
+        description: &mut Description,
+    ) {
+        for id in Vec::from_iter(sampled.into_iter().filter(|&id| self.kept.insert(id))) {
+            let dso = machine.dsos.get(id);
+            let job = match dso.wanted.kind {
+                ObjectKind::File | ObjectKind::Vdso => self.list_binary(id, machine, description),
+                ObjectKind::Kernel | ObjectKind::Module => list_kernel(description),
+                ObjectKind::Jit if self.followed.contains(&id) => {
+                    let path = dso.wanted.path.clone();
+                    let copy_id = copy_id((self.started, &path));
+                    let file = KeptFile { copy_id: copy_id.clone(), ..KeptFile::default() };
+                    description.kept_files.add(path.clone(), dso.inode(), file);
+                    Some(Job::KeepFollowed(id, path, copy_id))
+                }
+                _ => None,
+            };
+            if let Some((copier, job)) = self.copier.as_ref().zip(job) {
+                copier.send(job);
+            }
+        }
+    }
+
+    fn list_binary(
+        &self,
+        id: DsoId,
+        machine: &Machine,
+        description: &mut Description,
+    ) -> Option<Job> {
+        let (dso, binary) = (machine.dsos.get(id), machine.dsos.binary(id).ok());
+        let ObjectIdentity { kind, path, .. } = &dso.wanted;
+        let mut file = KeptFile::default();
+        match &binary {
+            Some(binary) if !binary.build_id().is_empty() => {
+                file.build_id = binary.build_id().into()
+            }
+            Some(binary) if self.copier.is_some() => {
+                file.copy_id = copy_id((path, dso.inode(), binary.modified()));
+            }
+            _ => {}
+        }
+        let cache_id = [&file.build_id[..], &file.copy_id].concat();
+        if !file.build_id.is_empty() {
+            let (path, build_id) = (path.clone(), file.build_id.clone());
+            description.build_ids.insert(BuildIdEntry { path, build_id, is_kernel: false });
+        }
+        if *kind == ObjectKind::File && !dso.has_own_build_id() {
+            description.kept_files.add(path.clone(), dso.inode(), file);
+        }
+        Some(Job::Binary(Box::new(dso.wanted.clone()), binary?, cache_id))
+    }
+
+    /// Lets go of what belongs to the DSOs and the processes that the machine has forgotten.
+    pub fn sweep(&mut self, machine: &Machine) {
+        self.kept.retain(|&id| machine.dsos.contains(id));
+        for id in self.followed.extract_if(|&id| machine.dsos.is_unmapped(id)) {
+            self.kept.remove(&id);
+            self.copier.iter().for_each(|copier| copier.send(Job::Release(id)));
+        }
+    }
+
+    /// Waits for the copies, and tells of those that failed.
+    pub fn finish(self, ui: &Ui) {
+        if let Some(warning) = self.copier.and_then(Copier::finish) {
+            ui.warn(warning);
+        }
+    }
+}
+
+fn list_kernel(description: &mut Description) -> Option<Job> {
+    let build_id = kernel_build_id()?;
+    let entry = BuildIdEntry { path: KERNEL.into(), build_id: build_id.clone(), is_kernel: true };
+    description.build_ids.insert(entry).then_some(Job::Kernel(build_id))
+}

@@ -1,0 +1,102 @@
+//! Where a shrunk recording goes, and what becomes of the file that was there.
+//!
+//! The recording starts as a draft without a name, so a recorder that cannot start costs no earlier
+//! recording. That of a running recorder gets its name with its first records, and the earlier one
+//! then becomes `perf.data.old`, as with perf. Any other gets its name when it is whole.
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Seek};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use hists_core::stage::{Output, Stored};
+use hists_core::ui::Ui;
+use hists_core::{Error, Result};
+
+/// A file, a device or standard output that is ready for a shrunk recording.
+pub struct ShrunkOutput {
+    name: String,
+    path: PathBuf,
+    /// `None` once the file has its name, or if it never gets one.
+    output: Option<Output>,
+    /// What the file form is written to. It needs to seek, so a stream gets it by way of a
+    /// temporary file.
+    file: File,
+}
+
+impl ShrunkOutput {
+    /// Opens `path`, or standard output for `-`. No file is changed yet.
+    pub fn open(path: &Path) -> Result<Self> {
+        if path == "-" && io::stdout().is_terminal() {
+            return Err(Error::usage("a recording cannot go to a terminal; name a file"));
+        }
+        let mut output = Output::open(Some(path), Some(Stored::Recording))?;
+        // It holds the arguments of programs, and the kernel's addresses.
+        output.make_private();
+        let name = output.name().to_owned();
+        let file = if output.is_draft() { output.file().try_clone()? } else { temporary_file()? };
+        // A link stays a link, and the file behind it is replaced.
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        Ok(Self { name, path, output: Some(output), file })
+    }
+
+    pub(super) fn temporary() -> Result<Self> {
+        let name = "a temporary file in $TMPDIR".into();
+        Ok(Self { name, path: PathBuf::new(), output: None, file: temporary_file()? })
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(super) fn has_its_name(&self) -> bool {
+        self.output.is_none()
+    }
+
+    pub(super) fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// The output, if it is a pipe or a device, which takes bytes only in their order.
+    pub(super) fn stream(&mut self) -> Option<&mut Output> {
+        self.output.as_mut().filter(|output| !output.is_draft())
+    }
+
+    /// Gives the file its name while it is still being written.
+    pub(super) fn publish(&mut self) -> Result<()> {
+        let Some(draft) = self.output.take_if(|output| output.is_draft()) else { return Ok(()) };
+        let old = self.path.with_added_extension("old");
+        if fs::metadata(&self.path).is_ok_and(|earlier| earlier.len() > 0) {
+            fs::rename(&self.path, &old).map_err(|error| {
+                Error::failed(format!("cannot move it to {}: {error}", old.display()))
+                    .at(&self.name)
+            })?;
+        }
+        draft.finish()?;
+        // Some file systems can give a draft its name only by copying it.
+        let reopened = File::options().write(true).open(&self.path);
+        self.file = reopened.map_err(|error| Error::from(error).at(&self.name))?;
+        Ok(())
+    }
+
+    /// `written` is the date of the original. A binary that is younger cannot have run.
+    pub(super) fn finish(mut self, written: Option<SystemTime>, ui: &Ui) -> Result<()> {
+        let Some(mut output) = self.output else { return Ok(()) };
+        if !output.is_draft() {
+            self.file.rewind()?;
+            io::copy(&mut self.file, &mut output)?;
+        } else if let Some(written) = written {
+            self.file.set_modified(written)?;
+        }
+        if let Some(kept) = output.finish_and_keep_earlier()? {
+            ui.warn(format_args!("the earlier recording is now {}", kept.display()));
+        }
+        Ok(())
+    }
+}
+
+fn temporary_file() -> Result<File> {
+    tempfile::tempfile().map_err(|error| {
+        Error::failed(format!("cannot make a temporary file: {error}; set TMPDIR"))
+    })
+}
