@@ -10,6 +10,9 @@ pub const ARGUMENTS_MARK: &[u8; 4] = b"ARGV";
 /// and its payload is a [`WaitNote`].
 pub const SHORT_WAITS_EVENT: &str = "short-waits";
 
+/// The address of a sample about waits whose stack is not known. No kernel has code here.
+pub const NO_STACK_ADDRESS: u64 = 0xffff_ffff_ffff_0010;
+
 /// Why a thread is not running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum WaitState {
@@ -44,7 +47,7 @@ impl WaitState {
 /// What woke a thread. An interrupt runs in whichever thread it finds, so that thread is not the
 /// waker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum WokenBy {
+pub enum Waker {
     /// Another thread.
     Thread {
         /// Its process.
@@ -58,7 +61,7 @@ pub enum WokenBy {
     SoftInterrupt,
 }
 
-impl WokenBy {
+impl Waker {
     /// Reads the field `common_flags` of a `sched:sched_waking` that fired in this thread.
     pub fn of_wake_up(flags: u64, pid: i32, tid: i32) -> Self {
         const IN_HARD_INTERRUPT: u64 = 0x08;
@@ -77,7 +80,7 @@ pub struct WaitTotal {
     /// The state that they all had.
     pub state: WaitState,
     /// What ended them all, if that is known.
-    pub waker: Option<WokenBy>,
+    pub waker: Option<Waker>,
     /// How many they were.
     pub count: u64,
     /// The nanoseconds of the longest.
@@ -86,8 +89,7 @@ pub struct WaitTotal {
     pub is_last: bool,
 }
 
-/// The payload of a sample that `perf-capture` made about waits. A sample whose address is zero has
-/// no stack.
+/// The payload of a sample that `perf-capture` made about waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WaitNote {
     /// The sample has the stack of the wait that begins at its time.
@@ -115,9 +117,9 @@ impl WaitNote {
             Self::Total(WaitTotal { state, waker, count, longest, is_last }) => {
                 let (waker, pid, tid) = match waker {
                     None => (0, 0, 0),
-                    Some(WokenBy::Thread { pid, tid }) => (1, pid, tid),
-                    Some(WokenBy::HardInterrupt) => (2, 0, 0),
-                    Some(WokenBy::SoftInterrupt) => (3, 0, 0),
+                    Some(Waker::Thread { pid, tid }) => (1, pid, tid),
+                    Some(Waker::HardInterrupt) => (2, 0, 0),
+                    Some(Waker::SoftInterrupt) => (3, 0, 0),
                 };
                 bytes[..4].copy_from_slice(&[3, state as u8, waker, is_last.into()]);
                 bytes[4..12].copy_from_slice([pid, tid].map(i32::to_le_bytes).as_flattened());
@@ -133,9 +135,8 @@ impl WaitNote {
         let state = *WaitState::ALL.get(usize::from(state))?;
         let id = |offset: usize| Some(i32::from_le_bytes(*rest.get(offset..)?.first_chunk()?));
         let number = |offset: usize| Some(u64::from_le_bytes(*rest.get(offset..)?.first_chunk()?));
-        let thread = WokenBy::Thread { pid: id(0)?, tid: id(4)? };
-        let wakers =
-            [None, Some(thread), Some(WokenBy::HardInterrupt), Some(WokenBy::SoftInterrupt)];
+        let thread = Waker::Thread { pid: id(0)?, tid: id(4)? };
+        let wakers = [None, Some(thread), Some(Waker::HardInterrupt), Some(Waker::SoftInterrupt)];
         let (waker, count, longest) = (*wakers.get(usize::from(waker))?, number(8)?, number(16)?);
         let total = WaitTotal { state, waker, count, longest, is_last: is_last != 0 };
         [Self::Stack, Self::Found(state), Self::TotalsBegin, Self::Total(total)]
@@ -161,7 +162,7 @@ mod tests {
 
     #[test]
     fn every_note_is_read_back_and_a_short_one_is_refused() {
-        let (state, waker) = (WaitState::Blocked, Some(WokenBy::Thread { pid: 7, tid: 8 }));
+        let (state, waker) = (WaitState::Blocked, Some(Waker::Thread { pid: 7, tid: 8 }));
         let total = WaitTotal { state, waker, count: 9, longest: 1 << 40, is_last: true };
         for note in
             [WaitNote::Stack, WaitNote::Found(state), WaitNote::TotalsBegin, WaitNote::Total(total)]

@@ -81,11 +81,12 @@ impl Capture {
         let (header, mut preamble) = (header::of(&sources.plan.events), Vec::new());
         side_band::kernel_mappings(&mut preamble, sources.plan.samples_kernel);
         attach::describe(&found, &mut preamble);
+        let start = calls::now();
         if options.attaches() {
             sources.opened.set_enabled(true);
         }
         let (outbox, inbox) = mailbox();
-        let reader = Reader::new(sources, &found, options, stopper.clone(), outbox);
+        let reader = Reader::new(sources, (&found, start), options, stopper.clone(), outbox);
         let reader = thread::Builder::new()
             .name("reader".into())
             .spawn(|| reader.run())

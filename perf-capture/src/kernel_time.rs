@@ -11,16 +11,15 @@
 use rustc_hash::FxHashMap;
 
 use crate::events::Rate;
-use crate::format::record::{EventId, Put, Stamp, Task, misc};
-use crate::format::sample::Sample;
-use crate::format::side_band::{self, Turn};
+use crate::format::record::{EventId, Stamp, Task};
+use crate::format::sample::{Placeholder, Sample};
+use crate::format::side_band::Turn;
 use crate::kernel::attribute::Attribute;
 use crate::kernel::machine;
 use crate::target::procfs::{self, Status};
 
 /// No kernel has code here, and call chains keep only the last 4095 values for their markers.
-const ADDRESS: u64 = 0xffff_ffff_ffff_0000;
-const CHAIN_IN_KERNEL: u64 = -128_i64 as u64;
+static KERNEL: Placeholder = Placeholder::new("[kernel]", 0xffff_ffff_ffff_0000);
 
 /// The nanoseconds from one round of asking to the next: at least this, and this for each thread.
 const SHORTEST_INTERVAL: u64 = 100_000_000;
@@ -62,7 +61,7 @@ pub struct KernelTime {
 impl KernelTime {
     /// The samples will be those of `event`, which is a clock or counts cycles.
     pub fn new(event: (EventId, Attribute), running: &[Task], now: u64, out: &mut Vec<u8>) -> Self {
-        side_band::kernel_symbol(out, ADDRESS, 16, "[kernel]");
+        KERNEL.declare(out);
         let found = |&task: &Task| {
             let Status { user_time, kernel_time, .. } = Status::of(task)?;
             Some((task.tid, Thread { user_time, kernel_time, ..Thread::new(task, now) }))
@@ -212,19 +211,10 @@ impl SampleMaker {
         let count = (thread.measured - thread.written) / self.interval;
         thread.written += count * self.interval;
         let start = thread.stamp.time.max(self.earliest).min(end);
-        let mut chain = Vec::new();
-        chain.u64(CHAIN_IN_KERNEL).u64(ADDRESS);
         for number in 1..=count {
             let stamp =
                 Stamp { time: start + (end - start) * number / (count + 1), ..thread.stamp };
-            let sample = Sample {
-                misc: misc::IN_KERNEL,
-                ip: ADDRESS,
-                stamp,
-                period: self.period,
-                chain: &chain,
-                ..Sample::default()
-            };
+            let sample = Sample { stamp, period: self.period, ..KERNEL.sample() };
             sample.write(out, self.event.0, &self.event.1);
         }
     }

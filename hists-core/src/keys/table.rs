@@ -172,6 +172,15 @@ table! {
     SOCKET = key("socket", "Socket", RecordingIfNamed)
         .holds(ValueType::Unsigned)
         .remedy("record with --sample-cpu, and name it in perf-ingest --columns");
+    /// The command line of the process. Arguments may hold passwords, so it must be asked for.
+    CMDLINE = key("cmdline", "Command Line", RecordingIfNamed)
+        .needs(&[ThreadIds, Times])
+        .remedy("name it in perf-ingest --columns");
+    /// The id of the process that started this one.
+    PPID = key("ppid", "Parent Pid", RecordingIfNamed)
+        .holds(ValueType::Unsigned)
+        .needs(&[ThreadIds, Times])
+        .remedy("name it in perf-ingest --columns");
     /// The sampled address in its process.
     ADDR = key("addr", "Address", RecordingIfNamed)
         .holds(ValueType::Hex)

@@ -14,6 +14,7 @@ mod code;
 mod epilogue;
 mod find_rule;
 mod frame_facts;
+mod frame_pointer_search;
 mod instruction;
 mod machine_code;
 mod registers;
@@ -29,7 +30,7 @@ pub use frame_facts::{FrameFacts, FramePointer, Inspector, Role};
 pub use machine_code::MachineCode;
 use registers::Isa;
 pub use registers::Registers;
-use rule::Shortcut;
+use rule::{FrameAddress, Shortcut};
 use rule_cache::RuleCache;
 use step::{Pointers, Stack};
 pub use step::{StackEnd, without_signature};
@@ -63,8 +64,10 @@ impl Unwinder {
         let mut registers = *registers;
         let (mut is_return, mut by_frame_pointer) = (false, false);
         let checks_callers = !self.rules.like_perf;
+        let frame_pointer = registers.isa.frame_pointer();
+        let was_read_from_outside = registers.get(frame_pointer).is_none();
         for depth in 0..max_frames {
-            if depth == 1 && is_return {
+            if depth == 1 && is_return && !was_read_from_outside {
                 let (length, room) = (frames.len(), max_frames - depth);
                 match self
                     .unwind_by_plain_rules(&registers, &stack, room, binaries, &locate, frames)
@@ -91,6 +94,14 @@ impl Unwinder {
                 let call = locate(ip.wrapping_sub(1));
                 call.is_some_and(|call| self.call_sites.is_call(binaries, call) != Some(false))
             };
+            if was_read_from_outside
+                && registers.get(frame_pointer).is_none()
+                && rule.is_none_or(|it| matches!(it.frame_address, FrameAddress::Offset(base, _) if base == frame_pointer))
+                && let Some(binary) = binaries.binary(code.dso)
+            {
+                let found = frame_pointer_search::search(&registers, &stack, (&binary, code.offset), &mut may_be_caller);
+                registers.set(frame_pointer, found);
+            }
             let mut step = Ok(());
             if let Some(rule) = rule.filter(|rule| !rule.is_inferred) {
                 step = stack.leave_by_rule(&mut registers, rule);

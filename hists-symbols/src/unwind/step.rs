@@ -72,6 +72,11 @@ impl<'a> Stack<'a> {
         word.map(|&word| u64::from_le_bytes(word)).ok_or(end)
     }
 
+    /// The word at `address`, without the signature that a return address may have.
+    pub fn return_address_at(&self, address: u64) -> Option<u64> {
+        self.read(address).ok().map(|word| word & self.address_mask)
+    }
+
     /// Does what [`Self::leave_by_rule`] does, several times faster, for a plain rule.
     #[inline]
     pub fn leave_by_plain_rule(&self, at: &mut Pointers, rule: PlainRule) -> Result<(), StackEnd> {

@@ -1,12 +1,43 @@
 //! Takes a sample apart, and puts one together.
 
-use super::record::{self, EventId, LARGEST_RECORD, Put, Record, Stamp, kind};
+use super::record::{self, EventId, LARGEST_RECORD, Put, Record, Stamp, kind, misc};
+use super::side_band;
 use crate::kernel::attribute::{Attribute, Field};
 
 /// The header, the id, the address and the stamp.
 const COMMON_BYTES: usize = 48;
 /// The value that comes before the registers of a 64-bit process.
 pub const REGISTERS_ARE_64_BIT: u64 = 2;
+
+/// The marker in a call chain that comes before the kernel's frames.
+const CHAIN_IN_KERNEL: u64 = -128_i64 as u64;
+
+/// A function of the kernel's that does not exist, at which samples are put that have no true address.
+pub struct Placeholder {
+    name: &'static str,
+    address: u64,
+    chain: [[u8; 8]; 2],
+}
+
+impl Placeholder {
+    pub const fn new(name: &'static str, address: u64) -> Self {
+        Self { name, address, chain: [CHAIN_IN_KERNEL.to_ne_bytes(), address.to_ne_bytes()] }
+    }
+
+    /// Appends the record that gives the address its name.
+    pub fn declare(&self, out: &mut Vec<u8>) {
+        side_band::kernel_symbol(out, self.address, 16, self.name);
+    }
+
+    pub fn sample(&self) -> Sample<'_> {
+        Sample {
+            misc: misc::IN_KERNEL,
+            ip: self.address,
+            chain: self.chain.as_flattened(),
+            ..Sample::default()
+        }
+    }
+}
 
 /// A sample. The fields that its event lacks are empty.
 #[derive(Clone, Copy, Default)]

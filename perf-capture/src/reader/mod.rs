@@ -70,22 +70,22 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// `found` are the threads that were running already. Their events have just been enabled.
+    /// `found` are the threads that were running already. Their events were enabled just after `start`.
     pub fn new(
         sources: Sources,
-        found: &[Task],
+        (found, start): (&[Task], u64),
         options: &Options,
         stopper: Stopper,
         outbox: Outbox,
     ) -> Self {
-        let (start, mut out) = (now(), Vec::new());
+        let mut out = Vec::new();
         Self {
             command_lines: CommandLines::default(),
             kernel_time: sources
                 .plan
                 .kernel_time
                 .map(|event| KernelTime::new(event, found, start, &mut out)),
-            waits: sources.plan.waits.map(|plan| Waits::new(plan, found, start, options)),
+            waits: sources.plan.waits.map(|plan| Waits::new(plan, found, start, options, &mut out)),
             sources,
             out,
             outbox,

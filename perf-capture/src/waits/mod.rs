@@ -55,7 +55,14 @@ pub struct Waits {
 
 impl Waits {
     /// `found` are the threads that were there before the recording, which began at `start`.
-    pub fn new(plan: WaitPlan, found: &[Task], start: u64, options: &Options) -> Self {
+    pub fn new(
+        plan: WaitPlan,
+        found: &[Task],
+        start: u64,
+        options: &Options,
+        out: &mut Vec<u8>,
+    ) -> Self {
+        wait::NO_STACK.declare(out);
         let mut tracker = Tracker::new(plan, start);
         for &task in found {
             let state = match Status::of(task).map(|status| status.state) {

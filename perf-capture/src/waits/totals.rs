@@ -1,15 +1,15 @@
 //! Adds up the short waits of one thread.
 //!
 //! Every wait is timed, so the totals are exact. But only some have a stack. Waits are therefore
-//! grouped by what is known of all of them, which is their [signature](Site::signature) and their
+//! grouped by what is known of all of them, which is their [`Signature`] and their
 //! rough length, and each group is written with the stack of one of its members.
 
 use std::hash::BuildHasher;
 
-use hists_core::captured::{WaitNote, WaitState, WaitTotal, WokenBy};
+use hists_core::captured::{WaitNote, WaitState, WaitTotal, Waker};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::wait::{Site, Wait};
+use super::wait::{NO_STACK, Signature, Site, Wait};
 use crate::format::record::Stamp;
 use crate::format::sample::Sample;
 use crate::plan::WaitPlan;
@@ -21,7 +21,7 @@ const MOST_IDLE_GROUPS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Group {
-    signature: u64,
+    signature: Signature,
     /// The lengths within one class differ by a factor of four at most.
     length_class: u32,
 }
@@ -44,7 +44,7 @@ struct Sum {
 
 #[derive(Default)]
 pub struct Totals {
-    sums: FxHashMap<(Group, WaitState, Option<WokenBy>), Sum>,
+    sums: FxHashMap<(Group, WaitState, Option<Waker>), Sum>,
     examples: FxHashMap<Group, Example>,
 }
 
@@ -57,7 +57,7 @@ impl Totals {
         if self.sums.is_empty() {
             write_note(
                 WaitNote::TotalsBegin,
-                Sample { stamp: wait.start, ..Sample::default() },
+                Sample { stamp: wait.start, ..NO_STACK.sample() },
                 plan,
                 out,
             );
@@ -90,22 +90,26 @@ impl Totals {
         }
     }
 
-    fn add_part(&mut self, group: Group, state: WaitState, waker: Option<WokenBy>, length: u64) {
+    fn add_part(&mut self, group: Group, state: WaitState, waker: Option<Waker>, length: u64) {
         let sum = self.sums.entry((group, state, waker)).or_default();
         *sum =
             Sum { time: sum.time + length, count: sum.count + 1, longest: sum.longest.max(length) };
     }
 
-    /// The group's own example or, if that has no stack, the one of the nearest length that has.
-    fn site_of(&self, group: Group, plan: &WaitPlan) -> &Site {
-        let is_alike = |other: &Group| {
-            *other == group || (other.signature == group.signature && group.signature != 0)
-        };
-        let alike = self.examples.iter().filter(|(other, _)| is_alike(other));
-        let best = alike.min_by_key(|(other, example)| {
-            (!example.site.is_complete(plan), other.length_class.abs_diff(group.length_class))
+    /// The sample of the group's example. If that has no stack, it borrows one from the group of the
+    /// nearest length that left user space at the same place.
+    fn sample_of(&self, group: Group, plan: &WaitPlan) -> Sample<'_> {
+        let (own, pointers) = (self.examples[&group].site.sample(plan), group.signature.pointers);
+        if !own.stack.is_empty() || pointers == [0; 2] {
+            return own;
+        }
+        let lenders = self.examples.iter().filter(|(other, example)| {
+            other.signature.pointers == pointers && !example.site.stack.is_empty()
         });
-        &best.expect("each group with a sum has an example").1.site
+        let nearest =
+            lenders.min_by_key(|(other, _)| other.length_class.abs_diff(group.length_class));
+        let Sample { registers, stack, .. } = nearest.map_or(own, |(_, it)| it.site.sample(plan));
+        Sample { registers, stack, ..own }
     }
 
     /// Appends the totals and starts afresh. Returns how many there were.
@@ -119,8 +123,9 @@ impl Totals {
                 longest: sum.longest,
                 is_last: number == count,
             };
-            let sample =
-                Sample { stamp, period: sum.time, ..self.site_of(group, plan).sample(plan) };
+            // Records of the same time may be read in any order.
+            let stamp = Stamp { time: stamp.time - u64::from(!total.is_last), ..stamp };
+            let sample = Sample { stamp, period: sum.time, ..self.sample_of(group, plan) };
             write_note(WaitNote::Total(total), sample, plan, out);
         }
         self.sums.clear();

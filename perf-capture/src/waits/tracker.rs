@@ -2,7 +2,7 @@
 
 use std::io;
 
-use hists_core::captured::{WaitState, WokenBy};
+use hists_core::captured::{WaitState, Waker};
 use rustc_hash::FxHashMap;
 
 use super::budget::{Allowance, LongWaits};
@@ -178,7 +178,7 @@ impl Tracker {
                 if wait.woken.is_none() && wait.state != WaitState::Runnable =>
             {
                 wait.woken =
-                    Some((stamp.time, WokenBy::of_wake_up(flags, stamp.task.pid, stamp.task.tid)));
+                    Some((stamp.time, Waker::of_wake_up(flags, stamp.task.pid, stamp.task.tid)));
                 record.0.clone_into(wake);
                 wait.is_written
             }
@@ -271,7 +271,8 @@ impl Thread {
             return 0;
         }
         // An undecided wait may begin the next totals, so these must end before it.
-        let time = self.wait.filter(|wait| !wait.is_written).map_or(now, |wait| wait.start.time);
+        let time =
+            self.wait.filter(|wait| !wait.is_written).map_or(now, |wait| wait.start.time - 1);
         self.totals.write(Stamp { task: self.task, time, cpu: self.cpu }, plan, out)
     }
 }

@@ -1,18 +1,30 @@
 //! One wait, while it is not yet known whether it will be kept.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::BuildHasher;
 use std::io;
 
-use hists_core::captured::{WaitNote, WaitState, WokenBy};
+use hists_core::captured::{NO_STACK_ADDRESS, WaitNote, WaitState, Waker};
 use rustc_hash::FxBuildHasher;
 
 use crate::format::record::{Put, Record, Stamp, misc};
-use crate::format::sample::{REGISTERS_ARE_64_BIT, Sample};
+use crate::format::sample::{Placeholder, REGISTERS_ARE_64_BIT, Sample};
 use crate::format::side_band;
 use crate::kernel::attribute::{Field, RegisterSet};
 use crate::kernel::calls::now;
 use crate::plan::WaitPlan;
 use crate::target::procfs;
+
+pub static NO_STACK: Placeholder = Placeholder::new("[no stack]", NO_STACK_ADDRESS);
+
+/// Tells most sites of one thread apart without their stacks. Both parts are zero if the kernel gives
+/// no sample at a switch.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    /// A hash of the call chain.
+    pub chain: u64,
+    /// The stack pointer and the program counter in user space.
+    pub pointers: [u64; 2],
+}
 
 /// Where a thread waits, as far as that is known. Its buffers are used for one wait after another.
 #[derive(Clone, Default)]
@@ -37,6 +49,7 @@ impl Site {
             Some(switches) => {
                 Sample { stack, ..Sample::parse(Record(&self.switch), &switches.taken) }
             }
+            None if self.pointers.is_empty() => NO_STACK.sample(),
             None => {
                 let sample = Sample {
                     misc: misc::IN_USER,
@@ -58,20 +71,19 @@ impl Site {
         !self.stack.is_empty() || !attribute.has(Field::Stack)
     }
 
-    /// A number that tells most sites of one thread apart without their stacks, from the kernel's
-    /// frames and from where the thread left user space. It is zero if neither is known.
-    pub fn signature(&self, plan: &WaitPlan) -> u64 {
+    pub fn signature(&self, plan: &WaitPlan) -> Signature {
         if self.switch.is_empty() {
-            return 0;
+            return Signature::default();
         }
-        let (sample, mut hasher) = (self.sample(plan), FxBuildHasher.build_hasher());
-        hasher.write(sample.chain);
-        if let Some(set) = RegisterSet::of_this_machine().filter(|_| plan.stack_copies.is_some()) {
-            for bit in [set.stack_pointer, set.program_counter] {
-                hasher.write_u64(sample.register(set.position(bit)));
-            }
+        let sample = self.sample(plan);
+        let set = RegisterSet::of_this_machine().filter(|_| plan.stack_copies.is_some());
+        let pointers = set.map(|set| {
+            [set.stack_pointer, set.program_counter].map(|bit| sample.register(set.position(bit)))
+        });
+        Signature {
+            chain: FxBuildHasher.hash_one(sample.chain),
+            pointers: pointers.unwrap_or_default(),
         }
-        hasher.finish() | 1
     }
 }
 
@@ -90,7 +102,7 @@ pub struct Wait {
     pub state: WaitState,
     /// The flags of the record of the switch, or `None` if the thread was found waiting.
     pub switch_flags: Option<u16>,
-    pub woken: Option<(u64, WokenBy)>,
+    pub woken: Option<(u64, Waker)>,
     pub reading: Reading,
     /// Whether its start is in the recording.
     pub is_written: bool,

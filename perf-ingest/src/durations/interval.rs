@@ -24,6 +24,8 @@ pub enum Extent {
     Outer { whole: u64, nested: u64 },
     /// A later part of such a call, with the call's whole length. It does not count as a sample.
     Resumed(u64),
+    /// This many short waits, of which only the sum and the longest are known.
+    Total { count: u32, longest: u32 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,15 +1,13 @@
 //! Marks: what each record says about a thread at one time, in a form that is small enough to sort.
 
+pub use hists_core::captured::Waker;
+use hists_core::captured::{NO_STACK_ADDRESS, WaitNote, WaitState, WaitTotal};
 use hists_core::model::{Id, LabelsId, LocationId, Row, StackId};
 
 use super::plan::{EventRole, Timing, TimingPlan};
 use super::state::State;
 use crate::format::{Change, Field, Head, Mode, Record, Sample, ThreadEvent, kind};
 use crate::input::{Chunk, Scanner};
-
-/// The bits of `common_flags`.
-const IN_HARD_INTERRUPT: i64 = 0x08;
-const IN_SOFT_INTERRUPT: i64 = 0x10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Task {
@@ -23,15 +21,6 @@ pub struct SampleSite {
     pub location: LocationId,
     pub stack: StackId,
     pub labels: LabelsId,
-}
-
-/// What woke a thread. An interrupt runs in whichever thread it finds, so that thread is not the
-/// waker.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Waker {
-    Thread(Task),
-    HardInterrupt,
-    SoftInterrupt,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -85,6 +74,25 @@ pub enum What {
         target: KernelTid,
         waker: Option<Waker>,
     },
+    /// The thread was waiting already when the recording began.
+    FoundWaiting {
+        site: SampleSite,
+        has_site: bool,
+        state: State,
+    },
+    /// From now on, the thread has short waits that only its totals will tell of.
+    TotalsBegin,
+    /// It precedes its total, with which it would make every mark larger.
+    WakerOfTotal(Waker),
+    Total {
+        site: SampleSite,
+        has_site: bool,
+        state: State,
+        nanoseconds: u64,
+        count: u32,
+        longest: u32,
+        is_last: bool,
+    },
     Running {
         site: SampleSite,
         nanoseconds: u64,
@@ -113,6 +121,8 @@ impl What {
         match self {
             Self::Switch { site, .. }
             | Self::SwitchStack { site }
+            | Self::FoundWaiting { site, .. }
+            | Self::Total { site, .. }
             | Self::Running { site, .. }
             | Self::OffCpu { site, .. }
             | Self::Entry { site, .. } => Some(site),
@@ -141,7 +151,7 @@ pub fn read(
     let (mut rows, first) = (rows.iter().peekable(), marks.len());
     for (_, record) in Record::all(&chunk.bytes, scanner.order) {
         let mark = match record.kind {
-            kind::SAMPLE => of_sample(&record, &mut rows, scanner, plan),
+            kind::SAMPLE => of_sample(&record, &mut rows, scanner, plan, marks),
             _ if plan.timing == Timing::Calls => {
                 of_process(&record, scanner).or_else(|| of_other(&record, scanner))
             }
@@ -199,10 +209,11 @@ fn of_sample<'a>(
     rows: &mut std::iter::Peekable<impl Iterator<Item = &'a Row>>,
     scanner: &Scanner,
     plan: &TimingPlan,
+    marks: &mut Vec<Mark>,
 ) -> Option<Mark> {
     let event = scanner.events.of_sample(record)?;
     let attribute = &scanner.events.list()[event].attribute;
-    let Head { pid, tid, time, cpu, .. } = Head::parse(record, attribute)?;
+    let Head { ip, pid, tid, time, cpu, .. } = Head::parse(record, attribute)?;
     // A malformed sample has no row, and one that reads a group has one for each counter.
     let reads_group = attribute.has(Field::Read);
     let is_own = |row: &&Row| row.time == time && (reads_group || row.series.index() == event);
@@ -216,6 +227,14 @@ fn of_sample<'a>(
     let payload = || Some(Sample::parse(record, attribute)?.payload);
     let what = match plan.roles.get(event)? {
         EventRole::Unused => return None,
+        // `perf-capture` makes these up for time in the kernel, at times when the thread may wait.
+        EventRole::Running(_) if attribute.excludes_kernel() && record.mode() == Mode::Kernel => {
+            return None;
+        }
+        EventRole::WaitNotes => {
+            let before = |what| marks.push(Mark { time, task, cpu, what });
+            of_note(WaitNote::parse(payload()?.rest())?, row, site, ip != NO_STACK_ADDRESS, before)
+        }
         EventRole::Running(interval) => {
             What::Running { site, nanoseconds: interval.unwrap_or(row.period) }
         }
@@ -226,18 +245,14 @@ fn of_sample<'a>(
             What::Switch {
                 site,
                 own: KernelTid(previous.integer(payload)? as i32),
-                state: state_after_switch(state.bits(payload)?),
+                state: WaitState::after_switch(state.bits(payload)?).map(State::from),
                 next: KernelTid(next.integer(payload)? as i32),
             }
         }
         EventRole::Wake { target, flags } => {
             let payload = payload()?;
             let waker = flags.as_ref().and_then(|flags| flags.integer(payload));
-            let waker = waker.map(|flags| match flags {
-                _ if flags & IN_HARD_INTERRUPT != 0 => Waker::HardInterrupt,
-                _ if flags & IN_SOFT_INTERRUPT != 0 => Waker::SoftInterrupt,
-                _ => Waker::Thread(task),
-            });
+            let waker = waker.map(|flags| Waker::of_wake_up(flags as u64, pid, tid));
             What::Wake { target: KernelTid(target.integer(payload)? as i32), waker }
         }
         EventRole::SyscallEntry { number } => {
@@ -265,33 +280,25 @@ fn of_sample<'a>(
     Some(Mark { time, task, cpu, what })
 }
 
-/// Reads `prev_state`. The bits that are tested mean the same in every kernel.
-fn state_after_switch(bits: u64) -> Option<State> {
-    const UNINTERRUPTIBLE: u64 = 0x02;
-    const DEAD: u64 = 0x30;
-    /// Before Linux 4.14 an idle kernel thread had this beside `UNINTERRUPTIBLE`.
-    const NO_LOAD: u64 = 0x400;
-    // The bit that says "preempted" has moved, but was never in the lowest byte.
-    match bits & 0xff {
-        0 => Some(State::Runnable),
-        state if state & DEAD != 0 => None,
-        state if state & UNINTERRUPTIBLE != 0 && bits & NO_LOAD == 0 => Some(State::Blocked),
-        _ => Some(State::Sleeping),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn states_of_old_and_new_kernels() {
-        use State::*;
-        let cases = [(0, Runnable), (0x100, Runnable), (0x1000, Runnable), (1, Sleeping)];
-        let more = [(2, Blocked), (0x82, Blocked), (0x402, Sleeping), (0x80, Sleeping)];
-        for (bits, state) in cases.into_iter().chain(more) {
-            assert_eq!(state_after_switch(bits), Some(state), "{bits:#x}");
+/// The mark of a sample that `perf-capture` made. `before` receives any mark that must precede it.
+fn of_note(
+    note: WaitNote,
+    row: &Row,
+    site: SampleSite,
+    has_site: bool,
+    before: impl FnOnce(What),
+) -> What {
+    match note {
+        WaitNote::Stack => What::SwitchStack { site },
+        WaitNote::Found(state) => What::FoundWaiting { site, has_site, state: state.into() },
+        WaitNote::TotalsBegin => What::TotalsBegin,
+        WaitNote::Total(WaitTotal { state, waker, count, longest, is_last }) => {
+            if let Some(waker) = waker {
+                before(What::WakerOfTotal(waker));
+            }
+            let [count, longest] = [count, longest].map(|it| it.try_into().unwrap_or(u32::MAX));
+            let (state, nanoseconds) = (state.into(), row.period);
+            What::Total { site, has_site, state, nanoseconds, count, longest, is_last }
         }
-        assert_eq!([0x10, 0x20].map(state_after_switch), [None, None]);
     }
 }

@@ -75,6 +75,16 @@ pub fn of_wall(ledger: &wall::TimeLedger, plan: &TimingPlan) -> Vec<Note> {
         );
         notes.push(note("unsampled", false, text));
     }
+    if let (waits @ 1.., time) = ledger.added_up {
+        let text = format!(
+            "{} ({:.1}% of the time) were added up while recording: their totals are exact, their \
+             stacks are those of similar waits, and percentiles count each at its group's mean; \
+             `record --wait-budget all` keeps every one",
+            counted(waits, "short wait"),
+            percent(time)
+        );
+        notes.push(note("added-up", false, text));
+    }
     notes.extend(of_wall_events(ledger, plan, has_samples));
     if ledger.accounted == 0 {
         notes.push(note("empty", true, "no thread ran while recording; record for longer".into()));
@@ -103,6 +113,11 @@ fn of_wall_events(ledger: &wall::TimeLedger, plan: &TimingPlan, has_samples: boo
         _ if plan.has(|role| matches!(role, EventRole::Switch { .. })) => return None,
         _ if plan.has(|role| matches!(role, EventRole::SwitchStack)) => {
             "`sleeping` includes `blocked`"
+        }
+        _ if plan.has(|role| matches!(role, EventRole::WaitNotes)) => {
+            let text = "`sleeping` includes `blocked`, and only sleeps of a few milliseconds or \
+                        more are sure to have a stack; for more, record as root";
+            return Some(note("waits", false, text.into()));
         }
         _ => "with switch records alone, waits have no stack, and `sleeping` includes `blocked`",
     };

@@ -7,7 +7,7 @@ use hists_core::stream::{Batch, FieldId, Fields};
 use rustc_hash::FxHashMap;
 
 use super::interval::{Activity, Extent, Interval, State};
-use super::marks::{Callee, SampleSite, Waker};
+use super::marks::{Callee, SampleSite, Task, Waker};
 use super::plan::{EventRole, TimeMode, TimingPlan};
 use super::syscalls;
 use super::threads::ThreadIds;
@@ -119,22 +119,25 @@ impl RowMaker {
             None => StrId::EMPTY,
             Some(Waker::HardInterrupt) => tables.strings.intern_ref("[hardirq]"),
             Some(Waker::SoftInterrupt) => tables.strings.intern_ref("[softirq]"),
-            Some(Waker::Thread(waker)) => {
-                let number = i64::from(waker.tid).cast_unsigned();
+            Some(Waker::Thread { pid, tid }) => {
+                let number = i64::from(tid).cast_unsigned();
                 fields.push(rows.rows.len(), self.waker_tid, Datum { number, text: "" });
-                let thread = self.ids.threads.id(waker, end, tables, machine);
+                let thread = self.ids.threads.id(Task { pid, tid }, end, tables, machine);
                 tables.threads[thread].comm
             }
         };
-        let (is_sample, whole, nested) = match extent {
-            Extent::Part => (false, None, None),
-            Extent::Untimed => (true, None, None),
-            Extent::Timed(whole) => (true, Some(whole), None),
-            Extent::Outer { whole, nested } => (true, Some(whole), self.nested.zip(Some(nested))),
-            Extent::Resumed(whole) => (false, Some(whole), None),
+        let (count, whole, nested) = match extent {
+            Extent::Part => (0, None, None),
+            Extent::Untimed => (1, None, None),
+            Extent::Timed(whole) => (1, Some(whole), None),
+            Extent::Outer { whole, nested } => (1, Some(whole), self.nested.zip(Some(nested))),
+            Extent::Resumed(whole) => (0, Some(whole), None),
+            Extent::Total { count, .. } => (count.into(), length.checked_div(count.into()), None),
         };
-        let timed = self.timing.map(|(_, max)| max).zip(whole);
-        let bucket = timed.map(|(_, whole)| *bucket(whole).start());
+        let longest =
+            if let Extent::Total { longest, .. } = extent { Some(longest.into()) } else { whole };
+        let timed = self.timing.map(|(_, max)| max).zip(longest);
+        let bucket = timed.and(whole).map(|whole| *bucket(whole).start());
         let facts = LabelFacts { of_sample: site.labels, subject, waker, bucket };
         let row = Row {
             thread: self.ids.threads.id(task, end, tables, machine),
@@ -143,11 +146,11 @@ impl RowMaker {
             labels: self.labels(facts, plan, tables),
             cpu,
             time: if end >= OFF_CPU_SUMMARY_TIME { 0 } else { end.saturating_sub(length) },
-            count: u64::from(is_sample),
+            count,
             period: length,
             ..Row::default()
         };
-        let measures = timed.filter(|_| is_sample).into_iter().chain(nested);
+        let measures = timed.filter(|_| count > 0).into_iter().chain(nested);
         rows.push(row, measures.map(|(column, time)| (column, time.into())));
     }
 

@@ -1,5 +1,7 @@
 //! The values of the key `state`.
 
+use hists_core::captured::WaitState;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum State {
     Running,
@@ -17,6 +19,16 @@ impl State {
             Self::Runnable => "runnable",
             Self::Sleeping => "sleeping",
             Self::Blocked => "blocked",
+        }
+    }
+}
+
+impl From<WaitState> for State {
+    fn from(state: WaitState) -> Self {
+        match state {
+            WaitState::Runnable => Self::Runnable,
+            WaitState::Sleeping => Self::Sleeping,
+            WaitState::Blocked => Self::Blocked,
         }
     }
 }

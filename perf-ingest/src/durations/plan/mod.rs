@@ -69,6 +69,8 @@ pub enum EventRole {
         flags: Option<PayloadField>,
     },
     OffCpu,
+    /// Samples that `perf-capture` made, whose payloads tell of waits.
+    WaitNotes,
     SyscallEntry {
         number: PayloadField,
     },

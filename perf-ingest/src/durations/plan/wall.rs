@@ -1,9 +1,11 @@
 //! The events that `--wall` uses.
 
+use hists_core::captured::SHORT_WAITS_EVENT;
+use hists_core::durations::WAIT_STACKS_EVENT;
 use hists_core::{Error, Result};
 
 use super::{Clock, EventRole, Timing, TimingPlan};
-use crate::format::{Attribute, Event, PayloadField};
+use crate::format::{Attribute, Event, Field, PayloadField};
 use crate::input::Scanner;
 
 pub const WALL_RECIPE: &str = "perf record -g --switch-events -e cpu-clock/freq=1000/ \
@@ -73,6 +75,12 @@ impl TimingPlan {
             };
             self.assign_first(events, |event| wake(event, "sched_waking", true))
                 .or_else(|| self.assign_first(events, |event| wake(event, "sched_wakeup", false)));
+        }
+        for (event, role) in events.iter().zip(&mut self.roles) {
+            let has_name = [WAIT_STACKS_EVENT, SHORT_WAITS_EVENT].contains(&event.name.as_str());
+            if has_name && event.attribute.has(Field::Raw) {
+                *role = EventRole::WaitNotes;
+            }
         }
         let mut added = events.iter().zip(&self.roles).filter(|(_, role)| {
             matches!(

@@ -17,5 +17,7 @@ pub struct TimeLedger {
     /// The samples of running threads that do not say how long they stand for. With off-cpu
     /// samples, their running time is then unknown.
     pub untimed_samples: u64,
+    /// The number of waits that were recorded only as totals, and their time.
+    pub added_up: (u64, u128),
     pub ended_waits: u64,
 }

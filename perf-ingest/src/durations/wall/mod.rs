@@ -115,6 +115,24 @@ impl Wall {
                     thread.sample(site, nanoseconds, account)
                 });
             }
+            What::FoundWaiting { site, has_site, state } => {
+                self.update_own_thread(mark, out, |thread, account| {
+                    thread.find_waiting(state, has_site.then_some(site), account)
+                });
+            }
+            What::TotalsBegin => self.update_own_thread(mark, out, TrackedThread::open_totals),
+            What::WakerOfTotal(waker) => {
+                self.update_own_thread(mark, out, |thread, _| thread.expect_waker(waker));
+            }
+            What::Total { site, has_site, state, nanoseconds, count, longest, is_last } => {
+                self.update_own_thread(mark, out, |thread, account| {
+                    let site = has_site.then_some(site);
+                    thread.take_total((state, site), nanoseconds, (count, longest), account);
+                    if is_last {
+                        thread.close_totals(account);
+                    }
+                });
+            }
             What::Found
             | What::OffCpu { .. }
             | What::Entry { .. }

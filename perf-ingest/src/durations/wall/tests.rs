@@ -219,8 +219,18 @@ fn each_tick_has_its_part_of_a_wait() {
 
 #[test]
 fn any_marks_at_all_add_up_to_the_life() {
-    let kinds =
-        [IN, OUT, PREEMPTED, sample(1), switch(1, 2, State::Blocked, 1), wake(1), What::Lost];
+    let kinds = [
+        IN,
+        OUT,
+        PREEMPTED,
+        sample(1),
+        switch(1, 2, State::Blocked, 1),
+        wake(1),
+        What::Lost,
+        What::TotalsBegin,
+        total(2, State::Sleeping, 90, false),
+        total(0, State::Runnable, 9, true),
+    ];
     let mut seed = 1_u64;
     for round in 0..400 {
         let mut marks = vec![(1000, 1, IN)];
@@ -237,4 +247,33 @@ fn any_marks_at_all_add_up_to_the_life() {
         let life = u128::from(marks[40].0 - 1000);
         assert_eq!((sum + wall.ledger().unaccounted, sum), (life, wall.ledger().accounted));
     }
+}
+
+fn total(stack: u32, state: State, nanoseconds: u64, is_last: bool) -> What {
+    let (site, count, longest) = (site(stack), 3, 20);
+    What::Total { site, has_site: stack != 0, state, nanoseconds, count, longest, is_last }
+}
+
+#[test]
+fn totals_take_their_time_from_what_seemed_to_be_running() {
+    let marks = [
+        (1000, 1, IN),
+        (1010, 1, What::TotalsBegin),
+        (1200, 1, sample(1)),
+        (1300, 1, OUT),
+        (1400, 1, IN),
+        (1450, 1, sample(2)),
+        (1499, 1, What::WakerOfTotal(Waker::HardInterrupt)),
+        (1499, 1, total(3, State::Sleeping, 300, false)),
+        (1500, 1, total(0, State::Runnable, 40, true)),
+    ];
+    let expected = [
+        "1 sleeping 100",
+        "1 sleeping 300 @3 woken",
+        "1 runnable 40",
+        "1 running 30 @1",
+        "1 running 30 @2",
+    ];
+    assert_life(Timing::SwitchRecords, &marks, &expected, 0);
+    assert_life(Timing::SwitchRecords, &marks[..3], &[], 200);
 }

@@ -1,5 +1,8 @@
 //! The state machine of one thread, which turns the time between two of its marks into intervals.
 
+mod totals;
+
+use self::totals::{HeldSample, OpenTotals};
 use super::super::interval::{Activity, Extent, Interval, State};
 use super::super::marks::{SampleSite, Task, Waker};
 use super::super::plan::Clock;
@@ -69,6 +72,7 @@ pub struct TrackedThread {
     /// threads.
     is_observed: bool,
     was_found: bool,
+    totals: Option<Box<OpenTotals>>,
 }
 
 impl TrackedThread {
@@ -84,6 +88,7 @@ impl TrackedThread {
             woken_early: false,
             is_observed: false,
             was_found: false,
+            totals: None,
         }
     }
 
@@ -118,7 +123,9 @@ impl TrackedThread {
             Phase::Waiting(wait) => wait.site.as_mut(),
             _ => None,
         };
-        waiting.into_iter().chain(self.announced.as_mut().map(|announced| &mut announced.0))
+        let announced = self.announced.as_mut().map(|announced| &mut announced.0);
+        let held = self.totals.iter_mut().flat_map(|totals| &mut totals.samples);
+        waiting.into_iter().chain(announced).chain(held.map(|sample| &mut sample.site))
     }
 
     /// Notes that the thread has made a record of its own.
@@ -139,6 +146,12 @@ impl TrackedThread {
     pub fn begin(&mut self, account: &mut Account) {
         self.since = account.now;
         self.start_wait(State::Runnable, None);
+    }
+
+    /// Starts a thread that was waiting when the recording began.
+    pub fn find_waiting(&mut self, state: State, site: Option<SampleSite>, account: &mut Account) {
+        self.lose_track(account);
+        self.start_wait(state, site);
     }
 
     /// Notes that the thread got a processor.
@@ -203,6 +216,9 @@ impl TrackedThread {
             return;
         }
         self.run_after(nanoseconds, account);
+        if let Some(totals) = &mut self.totals {
+            return totals.samples.push(HeldSample { time: account.now, site });
+        }
         let length = self.unsampled.min(account.clock.most_per_sample);
         self.unsampled -= length;
         let running = Activity::State(State::Running, None);
@@ -271,6 +287,7 @@ impl TrackedThread {
 
     pub fn exit(&mut self, account: &mut Account) {
         self.run(account);
+        self.abandon_totals(account);
         self.emit_unsampled(0, account);
         self.phase = Phase::Exited;
     }
@@ -298,6 +315,7 @@ impl TrackedThread {
 
     pub fn outlive_recording(&mut self, account: &mut Account) {
         self.cut_short(account);
+        self.abandon_totals(account);
         self.emit_unsampled(0, account);
     }
 
@@ -335,7 +353,7 @@ impl TrackedThread {
     /// nanoseconds.
     #[inline]
     fn emit_unsampled(&mut self, kept: u64, account: &mut Account) {
-        if self.unsampled > kept {
+        if self.unsampled > kept && self.totals.is_none() {
             let length = std::mem::replace(&mut self.unsampled, kept) - kept;
             account.ledger.unsampled += u128::from(if self.is_observed { length } else { 0 });
             let running = Activity::State(State::Running, None);
