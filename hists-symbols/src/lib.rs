@@ -40,6 +40,7 @@ pub use dwarf::missing_inlines::MissingInlines;
 pub use files::{Contents, uptime};
 pub use jit::jitdump::{JitLoad, is_jitdump};
 pub use kernel::kallsyms::SharedKallsyms;
+pub use locate::embedded::{EmbeddedSymbol, EmbeddedSymbols, EmbeddedTable};
 pub use locate::finder::Finder;
 pub use locate::jit::perf_map_path;
 pub use locate::options::{RecordingContext, SearchOptions};

@@ -78,6 +78,10 @@ impl<W: Write> Packer<W> {
         binary: &Binary,
         functions: &[Range<u64>],
     ) -> io::Result<Vec<ListedFile>> {
+        // Such names are in the archive already, within the recording.
+        if binary.is_embedded() {
+            return Ok(Vec::new());
+        }
         // Sources are listed first, because that opens the split DWARF units of the functions,
         // which must be packed too.
         let sources = functions.iter().flat_map(|function| binary.source_files(function.clone()));

@@ -40,6 +40,8 @@ pub struct Binary {
 pub(crate) enum Format {
     Elf(Box<ElfObject>),
     Kallsyms(Arc<SymbolTable>),
+    /// A table that came within the recording.
+    Embedded(Arc<SymbolTable>),
     PerfMap(PerfMap),
     /// A jitdump, with the search path for the source files that it names.
     JitDump(JitDump, SearchPath),
@@ -72,6 +74,22 @@ impl Binary {
         Self::new(BackingFile { role, path: path.into(), place, contents }, format, placement)
     }
 
+    /// For the recording's own table of the object at `path`. No file backs it.
+    pub(crate) fn from_embedded(
+        path: &Path,
+        table: Arc<SymbolTable>,
+        placement: Placement,
+    ) -> Self {
+        let contents = Contents { bytes: Vec::new().into(), modified: None };
+        let file = BackingFile {
+            role: "symbols",
+            path: PathBuf::new(),
+            place: Place::default(),
+            contents,
+        };
+        Self { path: path.into(), ..Self::new(file, Format::Embedded(table), placement) }
+    }
+
     /// A number that no other `Binary` of this process has, to key caches with.
     #[inline]
     pub fn serial(&self) -> u64 {
@@ -98,7 +116,7 @@ impl Binary {
         match &self.format {
             Format::Elf(object) => object.binary.has_code(),
             Format::JitDump(..) => true,
-            Format::Kallsyms(_) | Format::PerfMap(_) => false,
+            Format::Kallsyms(_) | Format::Embedded(_) | Format::PerfMap(_) => false,
         }
     }
 
@@ -107,7 +125,7 @@ impl Binary {
         match &self.format {
             Format::Elf(object) => object.shortcoming(),
             Format::JitDump(dump, _) => dump.damage.clone(),
-            Format::Kallsyms(_) | Format::PerfMap(_) => None,
+            Format::Kallsyms(_) | Format::Embedded(_) | Format::PerfMap(_) => None,
         }
     }
 
@@ -121,7 +139,7 @@ impl Binary {
         match &self.format {
             Format::Elf(object) => Some(object.binary.architecture),
             Format::JitDump(dump, _) => Some(dump.architecture),
-            Format::Kallsyms(_) | Format::PerfMap(_) => None,
+            Format::Kallsyms(_) | Format::Embedded(_) | Format::PerfMap(_) => None,
         }
     }
 
@@ -145,7 +163,7 @@ impl Binary {
     fn own_symbol_at_link(&self, link_address: u64) -> Option<SymbolRef<'_>> {
         match &self.format {
             Format::Elf(object) => object.symbol_at(link_address),
-            Format::Kallsyms(table) => table.at(link_address),
+            Format::Kallsyms(table) | Format::Embedded(table) => table.at(link_address),
             Format::PerfMap(map) => map.at(link_address),
             Format::JitDump(dump, _) => {
                 let offset = dump.offset_of(link_address)?;
@@ -203,7 +221,7 @@ impl Binary {
         match &self.format {
             Format::Elf(object) => Some(&object.search_path),
             Format::JitDump(_, search_path) => Some(search_path),
-            Format::Kallsyms(_) | Format::PerfMap(_) => None,
+            Format::Kallsyms(_) | Format::Embedded(_) | Format::PerfMap(_) => None,
         }
     }
 
@@ -266,6 +284,10 @@ impl Binary {
     /// The files that have been needed so far, starting with the one that was opened.
     pub(crate) fn backing_files(&self) -> Vec<BackingFile> {
         self.elf().map_or_else(|| vec![self.file.clone()], ElfObject::backing_files)
+    }
+
+    pub(crate) fn is_embedded(&self) -> bool {
+        matches!(self.format, Format::Embedded(_))
     }
 
     pub(crate) fn is_kallsyms(&self) -> bool {

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use hists_core::model::ObjectKind;
 
+use super::embedded::EmbeddedSymbols;
 use crate::binary::elf_object::ElfObject;
 use crate::elf::Elf;
 use crate::files::{LiveProcess, LiveProcesses, Place};
@@ -35,6 +36,7 @@ pub struct Finder {
     processes: LiveProcesses,
     /// The given kallsyms, or else the live one, which the kernel is slow to print.
     pub(super) kallsyms: SharedKallsyms,
+    pub(super) embedded: Arc<EmbeddedSymbols>,
 }
 
 impl Finder {
@@ -55,6 +57,7 @@ impl Finder {
             is_from_archive: false,
             processes: LiveProcesses::default(),
             kallsyms: SharedKallsyms::default(),
+            embedded: Arc::default(),
         }
     }
 
@@ -131,6 +134,10 @@ impl Finder {
     /// Opens the best source of names for an object. The result may still have a
     /// [shortcoming](Self::shortcoming).
     pub fn find(&self, identity: &ObjectIdentity) -> Result<Binary, Cause> {
+        self.or_embedded(identity, self.search(identity))
+    }
+
+    fn search(&self, identity: &ObjectIdentity) -> Result<Binary, Cause> {
         match identity.kind {
             ObjectKind::File => self.mapped_file(identity),
             ObjectKind::Kernel => self.kernel(identity).map_err(|why| {
@@ -159,7 +166,7 @@ impl Finder {
             ObjectKind::Kernel => self.vmlinux(identity, true)?.ok_or_else(no_code)?,
             ObjectKind::Module => self.mapped_file(identity)?,
             ObjectKind::Jit if !is_jitdump(&identity.path) => return Err(no_code()),
-            _ => self.find(identity)?,
+            _ => self.search(identity)?,
         };
         if binary.has_code() { Ok(binary) } else { Err(no_code()) }
     }

@@ -268,7 +268,7 @@ fn anchor(identity: &ObjectIdentity) -> Option<(&str, u64)> {
 }
 
 /// `snd_hda` for `/lib/snd-hda.ko.xz` and for `[snd_hda]`.
-fn module_name(path: &Path) -> String {
+pub(super) fn module_name(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.split(".ko").next().unwrap_or_default().trim_matches(['[', ']']).replace('-', "_")
 }

@@ -63,6 +63,11 @@ impl Events {
         Ok(())
     }
 
+    /// Adds another id of the event at `index`. Returns `None` if there is no such event.
+    pub fn add_id(&mut self, index: usize, id: u64) -> Option<()> {
+        (index < self.list.len()).then(|| _ = self.by_id.insert(id, index as u32))
+    }
+
     /// Fails if the recording has described too many events.
     pub fn check_limit(&self) -> hists_core::Result<()> {
         limits::EVENTS.check(self.offered)

@@ -23,3 +23,7 @@ pub const CPU_CAPABILITIES: u64 = 28;
 pub const CLOCK: u64 = 29;
 /// Our own, far above those of perf.
 pub const KEPT_FILES: u64 = 63;
+// simpleperf numbers its own features from 128.
+pub const FILES: u64 = 128;
+pub const META_INFO: u64 = 129;
+pub const FILES2: u64 = 132;

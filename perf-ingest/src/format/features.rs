@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use rustc_hash::FxHashMap;
 
 use super::facts::{self, Fact, fact, of_event};
+use super::simpleperf::{self, Simpleperf};
 use super::{Cursor, Events, KeptFiles, Mode, Record, feature};
 
 pub(super) const BUILD_ID_SIZE_FLAG: u32 = 15;
@@ -36,6 +37,7 @@ pub struct Features {
     pub kept_files: KeptFiles,
     /// The kernel's key in `build_ids`, which is the vmlinux if the recorder found one.
     pub kernel_path: Option<PathBuf>,
+    pub simpleperf: Simpleperf,
     cpu_count: u32,
     /// The socket of each processor.
     sockets: Vec<i32>,
@@ -86,6 +88,8 @@ impl Features {
                 self.span = Some((body.u64()?, body.u64()?)).filter(|&span| span != (0, 0));
             }
             feature::KEPT_FILES => self.kept_files.read(body)?,
+            feature::FILES | feature::FILES2 => self.simpleperf.read_files(feature, body)?,
+            feature::META_INFO => drop(self.facts.insert(feature, simpleperf::facts(body))),
             feature::DIRECTORY => self.is_directory = true,
             _ => {}
         }

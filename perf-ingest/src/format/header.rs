@@ -81,7 +81,7 @@ impl FileHeader {
             return Err("its header is damaged");
         }
         if header.data_size != 0 && size >= 104 {
-            header.read_features(file, word(72)?);
+            header.read_features(file, [word(72)?, word(80)?, word(88)?, word(96)?]);
         }
         Ok(header)
     }
@@ -109,15 +109,17 @@ impl FileHeader {
         if self.events.list().is_empty() { Err("it lists no event") } else { Ok(()) }
     }
 
-    /// Reads the features that `bits` lists. All that this stage knows are among the first 64.
-    fn read_features(&mut self, file: Cursor, mut bits: u64) {
+    /// Reads the features that `bits` lists.
+    fn read_features(&mut self, file: Cursor, mut bits: [u64; 4]) {
         // A 32-bit recorder writes the bits as 32-bit words. Every recorder names its host.
         let has_host_name = |bits: u64| bits >> 3 & 1 != 0;
-        if file.order() == Order::Big && !has_host_name(bits) && has_host_name(bits >> 32) {
-            bits = bits.rotate_left(32);
+        if file.order() == Order::Big && !has_host_name(bits[0]) && has_host_name(bits[0] >> 32) {
+            bits = bits.map(|word| word.rotate_left(32));
         }
         let mut entry = self.data_offset.saturating_add(self.data_size);
-        for number in (0..64).filter(|number| bits >> number & 1 != 0) {
+        for number in
+            (0..256).filter(|&number| bits[number as usize / 64] >> (number % 64) & 1 != 0)
+        {
             let body = file.at(entry).and_then(|mut entry| section(file, &mut entry));
             match body.filter(|&body| self.features.read(number, body, &mut self.events).is_some())
             {

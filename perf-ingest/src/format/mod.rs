@@ -17,6 +17,7 @@ mod off_cpu;
 mod record;
 mod sample;
 mod sideband;
+mod simpleperf;
 mod stack_fields;
 mod streak;
 mod tracepoint;

@@ -29,6 +29,15 @@ pub mod kind {
     pub const FEATURE: u32 = 80;
     pub const COMPRESSED: u32 = 81;
     pub const COMPRESSED2: u32 = 83;
+    pub const SIMPLEPERF_KALLSYMS: u32 = 32769;
+    pub const SIMPLEPERF_OBJECT: u32 = 32770;
+    pub const SIMPLEPERF_SYMBOL: u32 = 32771;
+    pub const SIMPLEPERF_SPLIT: u32 = 32772;
+    pub const SIMPLEPERF_SPLIT_END: u32 = 32773;
+    pub const SIMPLEPERF_EVENT_IDS: u32 = 32774;
+    pub const SIMPLEPERF_TRACING_DATA: u32 = 32777;
+    /// The types of simpleperf's own records, with room for those that it may add.
+    pub const SIMPLEPERF: std::ops::Range<u32> = 32769..32832;
 }
 
 const HEADER_SIZE: usize = 8;
@@ -77,10 +86,27 @@ impl<'a> Record<'a> {
             return Ok(None);
         };
         if usize::from(size) < HEADER_SIZE || !(1..=MAX_KIND).contains(&kind) {
-            return Err("no record starts there");
+            return Self::first_of_simpleperf(bytes, order, kind, misc, size);
         }
         let body = bytes.get(HEADER_SIZE..size.into());
         Ok(body.map(|body| Self { kind, misc, body: Cursor::new(body, order) }))
+    }
+
+    /// simpleperf's own records have the upper half of their size in place of `misc`.
+    #[cold]
+    fn first_of_simpleperf(
+        bytes: &'a [u8],
+        order: Order,
+        kind: u32,
+        upper_size: u16,
+        lower_size: u16,
+    ) -> Result<Option<Self>, &'static str> {
+        let size = usize::from(upper_size) << 16 | usize::from(lower_size);
+        if size < HEADER_SIZE || !kind::SIMPLEPERF.contains(&kind) {
+            return Err("no record starts there");
+        }
+        let body = bytes.get(HEADER_SIZE..size);
+        Ok(body.map(|body| Self { kind, misc: 0, body: Cursor::new(body, order) }))
     }
 
     /// The records of `bytes` with their offsets, as far as they are whole.

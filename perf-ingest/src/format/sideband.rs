@@ -10,6 +10,8 @@ use hists_core::captured::ARGUMENTS_MARK;
 use super::{Builder, Mode, Record, kind};
 
 const PROT_EXEC: u32 = 4;
+/// simpleperf marks the mappings that it makes up for the code of Android's JIT compiler.
+const PROT_ANDROID_JIT: u32 = 0x4000;
 const MAP_HUGETLB: u32 = 0x4_0000;
 /// In MMAP it marks data, in COMM an exec, and in FORK a process that perf found already running.
 const DATA_OR_FOUND_FLAG: u32 = 13;
@@ -61,6 +63,8 @@ pub struct Mmap {
     pub generation: u64,
     pub build_id: Vec<u8>,
     pub executable: bool,
+    /// Whether `path` only names a symbol table, which has virtual addresses.
+    pub is_android_jit: bool,
     pub huge_pages: bool,
     pub path: PathBuf,
 }
@@ -141,7 +145,9 @@ impl Mmap {
                 mmap.device = rustix::fs::makedev(identity.u32()?, identity.u32()?);
                 (mmap.inode, mmap.generation) = (identity.u64()?, identity.u64()?);
             }
-            mmap.executable = body.u32()? & PROT_EXEC != 0;
+            let protection = body.u32()?;
+            mmap.is_android_jit = protection & PROT_ANDROID_JIT != 0;
+            mmap.executable = protection & PROT_EXEC != 0 || mmap.is_android_jit;
             mmap.huge_pages = body.u32()? & MAP_HUGETLB != 0;
         }
         mmap.path = OsStr::from_bytes(body.until_nul()).into();

@@ -95,7 +95,8 @@ impl DataFile {
             Err(cause) => return Ok(self.give_up(scanner, cause)),
         }
         let (used, stop) = self.outer.scan(scanner, self.offset);
-        scanner.events.check_limit().map_err(|error| io::Error::other(error.to_string()))?;
+        let limits = scanner.events.check_limit().and(scanner.features.simpleperf.check_limits());
+        limits.map_err(|error| io::Error::other(error.to_string()))?;
         self.offset += used;
         self.release();
         match stop {

@@ -31,7 +31,11 @@ impl Framing {
                     None => Self::BrokenCompression,
                 }
             }
-            kind::TRACING_DATA => Self::Payload(body.u32()?.into()),
+            kind::TRACING_DATA => match body.u32()? {
+                // The first versions of simpleperf have the data within the record.
+                _ if body.rest().len() > size_of::<u32>() => Self::Plain,
+                length => Self::Payload(length.into()),
+            },
             kind::AUXTRACE => Self::Payload(body.u64()?),
             _ => Self::Plain,
         })

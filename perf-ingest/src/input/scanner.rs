@@ -308,6 +308,9 @@ impl Scanner {
             kind::LOST_SAMPLES if !record.has_flag(FILTERED_FLAG) => {
                 add(&mut self.incidents.lost_samples, body.u64()?);
             }
+            other if other == kind::TRACING_DATA || kind::SIMPLEPERF.contains(&other) => {
+                self.features.simpleperf.read_record(record, &mut self.events)?;
+            }
             kind::THROTTLE => self.incidents.throttles += 1,
             _ => {}
         }

@@ -370,6 +370,7 @@ impl Dsos {
     /// As [`Self::refresh`], but no file will be read again.
     pub fn describe(&mut self, features: &Features, provenance: RecordingContext) {
         self.finder.set_recording(RecordingContext { kernel_size: self.kernel_size, ..provenance });
+        self.finder.set_embedded_symbols(Arc::clone(&features.simpleperf.symbols));
         // The kernel's build id is in its mapping or, from older recorders, in the table of ids.
         let mapped_id = Some(&self.get(self.kernel).wanted.build_id).filter(|id| !id.is_empty());
         let listed_id = || features.build_ids.get(features.kernel_path.as_ref()?);

@@ -32,7 +32,9 @@ pub(super) fn in_process(mmap: &Mmap) -> (Dso, u64) {
     let anonymous = mmap.huge_pages
         || path.starts_with("[anon:")
         || ANONYMOUS.iter().any(|start| path.starts_with(start));
-    if anonymous && mmap.executable {
+    if mmap.is_android_jit {
+        (jit(mmap.pid, mmap.path.clone()), 0)
+    } else if anonymous && mmap.executable {
         (jit(mmap.pid, perf_map_path(mmap.pid)), 0)
     } else if anonymous {
         (Dso::new(base_name(&path), wanted(ObjectKind::Other, mmap)), 0)

@@ -26,7 +26,7 @@ const HEADER_BYTES: u64 = 104;
 /// A section is an offset and a size.
 const SECTION_BYTES: u64 = 16;
 
-/// The contents of each feature, by its number, which is below 64.
+/// The contents of each feature, by its number, which is below 256.
 pub type FeatureMap = BTreeMap<u64, Vec<u8>>;
 
 /// How much of a file has been written, and where its parts are.
@@ -88,22 +88,25 @@ impl GrowingFile {
         let (over_old, beyond_end) = new.bytes.split_at(old_features.min(new.bytes.len()));
         file.write_all_at(beyond_end, self.end).inspect_err(|_| _ = file.set_len(self.end))?;
         if !over_old.is_empty() {
-            file.write_all_at(&self.header(0, true), 0)?;
+            file.write_all_at(&self.header([0; 4], true), 0)?;
             file.write_all_at(over_old, self.records_end)?;
         }
         let is_shorter = offset < self.end;
         (self.records_end, self.end) = (records_end, offset);
-        let feature_bits = features.keys().map(|number| 1 << number).sum();
+        let mut feature_bits = [0; 4];
+        features
+            .keys()
+            .for_each(|&number| feature_bits[number as usize / 64] |= 1 << (number % 64));
         file.write_all_at(&self.header(feature_bits, ends_early), 0)?;
         if is_shorter { file.set_len(self.end) } else { Ok(()) }
     }
 
-    fn header(&self, feature_bits: u64, ends_early: bool) -> Vec<u8> {
+    fn header(&self, feature_bits: [u64; 4], ends_early: bool) -> Vec<u8> {
         let mut header = Builder::new(self.order);
         header.u64(MAGIC).u64(HEADER_BYTES).u64(self.attribute_entry_bytes);
         header.u64(self.attributes_start).u64(self.records_start - self.attributes_start);
         header.u64(self.records_start).u64(self.records_end - self.records_start);
         header.u64(if ends_early { ENDS_EARLY } else { 0 }).u64(0);
-        header.u64(feature_bits).u64(0).u64(0).u64(0).take()
+        feature_bits.into_iter().fold(&mut header, Builder::u64).take()
     }
 }

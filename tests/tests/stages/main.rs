@@ -65,6 +65,7 @@ mod script;
 mod script_input;
 mod shrinking;
 mod signals;
+mod simpleperf;
 mod spans;
 mod stand_ins;
 mod synthetic_recordings;
