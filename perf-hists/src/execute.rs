@@ -30,8 +30,9 @@ pub fn check_output(plan: &Plan) -> Result<()> {
 }
 
 pub fn run(plan: Plan) -> Result<()> {
-    let recorder = plan.recorder.as_ref().map(|it| LiveRecorder::start(&it.options)).transpose()?;
-    let outcome = show(Arc::new(plan));
+    let plan = Arc::new(plan);
+    let recorder = plan.chosen_recorder().map(LiveRecorder::start).transpose()?;
+    let outcome = show(Arc::clone(&plan));
     recorder.map_or(Ok(()), LiveRecorder::end).and(outcome)
 }
 

@@ -18,15 +18,11 @@ use std::process::ExitCode;
 
 use hists_core::stage;
 
-use crate::stages::Stage;
-
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     stage::declare_stages_built_in();
-    match Stage::started_as() {
-        Some(stage) => stage.main(),
-        None => stage::run_command(verbs::command(), verbs::run),
-    }
+    stages::run_if_started_as_stage()
+        .unwrap_or_else(|| stage::run_command(verbs::command(), verbs::run))
 }

@@ -2,16 +2,15 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use hists_core::stage::shell::{command, quoted};
+use hists_core::stage::shell::quoted;
 
 use crate::inputs::{Input, InputFile};
 use crate::plan::Plan;
-use crate::recorder;
+use crate::recorder::Recorder;
 
 /// The pipeline that writes the same bytes as the plan.
 pub fn of(plan: &Plan) -> String {
-    let mut stages =
-        Vec::from_iter(plan.recorder.iter().map(|it| command(recorder::to_pipe(&it.options))));
+    let mut stages = Vec::from_iter(plan.chosen_recorder().map(Recorder::to_pipe));
     let mut collapse = plan.collapse.clone();
     let is_diff = collapse.diff;
     let mut operands = Vec::new();

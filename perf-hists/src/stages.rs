@@ -1,4 +1,4 @@
-//! The five stages. When this program is started under a stage's name, as through a link, it acts
+//! The stages. When this program is started under a stage's name, as through a link, it acts
 //! as that stage.
 
 use std::path::PathBuf;
@@ -11,6 +11,19 @@ use hists_core::stage::command_line::CommandLine;
 use hists_core::stage::{self, run};
 use hists_core::{Error, Result};
 
+/// The stage that records. It comes before a plan, whose stages share a verb's options.
+pub const CAPTURE: &str = "perf-capture";
+
+/// Acts as the stage under whose name this process was started, if there is one.
+pub fn run_if_started_as_stage() -> Option<ExitCode> {
+    let program = PathBuf::from(std::env::args_os().next()?);
+    if program.ends_with(CAPTURE) {
+        return Some(run(perf_capture::run));
+    }
+    Stage::ALL.into_iter().find(|stage| program.ends_with(stage.name())).map(Stage::main)
+}
+
+/// A stage of a plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     Ingest,
@@ -23,12 +36,6 @@ pub enum Stage {
 impl Stage {
     pub const ALL: [Self; 5] =
         [Self::Ingest, Self::Collapse, Self::Sort, Self::Render, Self::Annotate];
-
-    /// The stage under whose name this process was started.
-    pub fn started_as() -> Option<Self> {
-        let program = PathBuf::from(std::env::args_os().next()?);
-        Self::ALL.into_iter().find(|stage| program.ends_with(stage.name()))
-    }
 
     pub fn name(self) -> &'static str {
         self.command().get_name()
@@ -69,7 +76,7 @@ impl Stage {
     }
 
     /// Does what the stage's own binary does.
-    pub fn main(self) -> ExitCode {
+    fn main(self) -> ExitCode {
         match self {
             Self::Ingest => run(perf_ingest::run),
             Self::Collapse => run(perf_collapse::run),

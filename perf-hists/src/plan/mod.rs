@@ -16,6 +16,7 @@ use hists_core::{Error, Result};
 use perf_render::Format;
 
 use crate::inputs::{Input, InputFile};
+use crate::recorder;
 use crate::stages::Stage;
 
 /// Each recording goes through `ingest`, all inputs go through `collapse`, and the result goes
@@ -38,16 +39,22 @@ pub struct Plan {
     pub is_only_printed: bool,
 }
 
-/// The `perf record` that feeds a live view through standard input.
+/// The recorder that feeds a live view through standard input.
 #[derive(Default)]
 pub struct Recorder {
-    /// The options for `perf record`.
+    /// The options for the recorder, as `perf record` spells them.
     pub options: Vec<OsString>,
     /// The arguments of `perf-hists` that ask for this recording, without the stages' options.
     pub request: CommandLine,
+    /// What those options come to, once the verb has added its own.
+    pub chosen: Option<recorder::Recorder>,
 }
 
 impl Plan {
+    pub fn chosen_recorder(&self) -> Option<&recorder::Recorder> {
+        self.recorder.as_ref()?.chosen.as_ref()
+    }
+
     /// Adds the options that the question needs, and those that save work which nothing would
     /// show. Fails if a stage would refuse its options.
     pub fn complete(&mut self) -> Result<()> {

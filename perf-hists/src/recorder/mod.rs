@@ -1,81 +1,121 @@
-//! Running `perf record`, for the verbs `record`, `top` and `diff --record`.
+//! Chooses and runs the recorder of the verbs `record`, `top` and `diff --record`.
+//!
+//! That is `perf-capture`, in this process, unless it lacks one of the user's options. `perf record`
+//! then takes its place, and writes to a pipe. Most files here are for that case:
 //!
 //! | File | Job |
 //! |---|---|
+//! | `shrunk`, `live` | run either recorder into a shrunk recording, or into a live view |
 //! | `words` | finds options among the words that the user gave for perf |
-//! | `rights` | asks what the kernel lets this user record |
-//! | `settings`, `exact_events`, `waits` | choose the options that the user left open |
+//! | `rights` | asks what the kernel lets this user's perf record |
+//! | `settings`, `exact_events`, `waits` | choose the options of perf that the user left open |
 //! | `process` | starts perf, and passes signals on to it |
-//! | `output_file` | keeps earlier recordings when perf fails |
+//! | `own_files` | runs perf with the few options for which it must write its own files |
 
 mod exact_events;
-mod output_file;
+mod live;
+mod own_files;
 mod process;
-pub mod rights;
-pub mod settings;
-pub mod waits;
+mod rights;
+mod settings;
+mod shrunk;
+mod waits;
 pub mod words;
 
 use std::ffi::OsString;
-use std::process::{Command, ExitStatus};
-use std::{fs, io};
 
 use hists_core::stage::{self, shell};
 use hists_core::{Error, Result};
+use perf_capture::Lacking;
 
-pub use self::output_file::OutputFile;
-pub use self::process::{Ends, Perf, fail_if_terminated};
+pub use self::live::LiveRecorder;
+pub use self::own_files::needs_own_files;
+pub use self::process::{Ends, RecorderProcess, fail_if_terminated, is_program};
+pub use self::settings::Stacks;
 
-/// The command line of a `perf record` with these options.
-pub fn command_line(options: &[OsString]) -> Vec<OsString> {
-    [&["perf".into(), "record".into()], options].concat()
+/// A recorder with all its options, which is yet to be started.
+#[derive(Clone, Debug)]
+pub enum Recorder {
+    Capture(Box<perf_capture::Options>),
+    Perf(PerfRecord),
 }
 
-/// The command line of a `perf record` that writes each sample to a pipe as soon as it has it.
-pub fn to_pipe(options: &[OsString]) -> Vec<OsString> {
-    command_line(&[&["--no-buffering".into(), "--output=-".into()], options].concat())
+/// `perf record`, and why it is needed.
+#[derive(Clone, Debug)]
+pub struct PerfRecord {
+    pub cause: Lacking,
+    options: Vec<OsString>,
+    /// The command to record. It is empty if there is none.
+    command: Vec<OsString>,
 }
 
-/// A command that is yet to be started.
-pub fn command(line: &[OsString]) -> Command {
-    let mut command = Command::new(&line[0]);
-    command.args(&line[1..]);
-    command
-}
-
-/// Why perf, started by this command `line`, ended as it did.
-pub fn failure(line: &[OsString], status: ExitStatus) -> Error {
-    rights::refusal(&line[2..]).unwrap_or_else(|| {
-        Error::failed(format!("perf record, or the command that it ran, ended with {status}"))
-    })
-}
-
-/// A `perf record` whose output has become this process's standard input.
-pub struct LiveRecorder {
-    perf: Perf,
-    line: Vec<OsString>,
-}
-
-impl LiveRecorder {
-    /// Shows the command, and starts it.
-    pub fn start(options: &[OsString]) -> Result<Self> {
-        let (line, (reader, writer)) = (to_pipe(options), io::pipe()?);
-        stage::warn(shell::command(&line));
-        let perf = Perf::spawn(command(&line).stdout(writer), Ends::Command)?;
-        rustix::stdio::dup2_stdin(reader).map_err(io::Error::from)?;
-        Ok(Self { perf, line })
+impl Recorder {
+    /// The recorder for the `words` that follow `perf record`, among which may be `--wall` and `--spans`.
+    pub fn choose(mut words: Vec<OsString>, stacks: Stacks) -> Result<Self> {
+        let cause = match perf_capture::Options::from_perf_words(&words) {
+            Ok(mut options) => {
+                if stacks == Stacks::None {
+                    options.call_graph = Some(perf_capture::CallGraph::None);
+                }
+                (options.output, options.ui) = (None, stage::ui());
+                return Ok(Self::Capture(Box::new(options)));
+            }
+            Err(cause) => cause,
+        };
+        let mut command = words.split_off(words::perfs_options(&words).len());
+        if command.first().is_some_and(|word| word == "--") {
+            command.remove(0);
+        }
+        Ok(Self::Perf(PerfRecord { cause, options: settings::completed(words, stacks)?, command }))
     }
 
-    /// Ends perf, if it has not ended. It fails if perf has failed by itself.
-    pub fn end(self) -> Result<()> {
-        // With no reader left, perf cannot wait for room in the pipe.
-        rustix::stdio::dup2_stdin(fs::File::open("/dev/null")?).map_err(io::Error::from)?;
-        self.perf.interrupt();
-        let status = self.perf.wait()?;
-        fail_if_terminated()?;
-        match status.code() {
-            Some(1..) if !stage::interrupted() => Err(failure(&self.line, status)),
-            _ => Ok(()),
+    /// The shell command that writes the recording to standard output.
+    pub fn to_pipe(&self) -> String {
+        match self {
+            Self::Capture(options) => options.command_line().to_string(),
+            Self::Perf(perf) => shell::command(perf.to_pipe()),
         }
+    }
+}
+
+impl PerfRecord {
+    /// The command line, with `more` options that override the user's.
+    fn line(&self, more: &[&str]) -> Vec<OsString> {
+        let mut line = vec!["perf".into(), "record".into()];
+        line.extend(self.options.iter().cloned().chain(more.iter().map(OsString::from)));
+        line.extend((!self.command.is_empty()).then(|| "--".into()));
+        line.extend(self.command.iter().cloned());
+        line
+    }
+
+    /// The command line that writes each sample to a pipe as soon as perf has it.
+    fn to_pipe(&self) -> Vec<OsString> {
+        self.line(&["--no-buffering", "--output=-"])
+    }
+
+    /// Says that perf is about to run this command `line`. It fails if the command is mistyped.
+    fn announce(&self, line: &[OsString]) -> Result<()> {
+        if !is_program("perf".as_ref()) {
+            return Err(Error::failed(format!(
+                "{}, and perf is not on PATH; install linux-perf (Debian), linux-tools-generic \
+                 (Ubuntu) or perf (others)",
+                self.cause
+            )));
+        }
+        stage::warn(format!("{}, so perf records: {}", self.cause, shell::command(line)));
+        match self.command.first().filter(|program| !is_program(program)) {
+            Some(program) => Err(Error::failed(format!(
+                "cannot run {}: there is no such program",
+                program.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Why perf ended with this `status` before it had a recording.
+    fn failure(&self, status: std::process::ExitStatus) -> Error {
+        rights::refusal(&self.options).unwrap_or_else(|| {
+            Error::failed(format!("perf record, or the command that it ran, ended with {status}"))
+        })
     }
 }

@@ -1,17 +1,20 @@
-//! Starting perf so that it ends when perf-hists is told to end.
+//! Starting a recorder in a process of its own, which is mostly perf, so that it ends when perf-hists is told to end.
 //!
 //! A terminal sends Ctrl-C to perf too, but `kill`, `timeout` and service managers signal only the
 //! process that they started. While perf runs, SIGINT and SIGTERM are therefore passed on to it,
 //! and perf-hists goes on until perf has finished its output. A second signal ends perf-hists at
 //! once. If perf-hists dies in any way, the kernel sends perf a SIGTERM.
 
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{fs, io};
+use std::{env, io};
 
 use hists_core::stage::{self, IdleThread};
 use hists_core::{Error, Result};
+use perf_capture::descendants;
 use rustix::io::retry_on_intr;
 use rustix::process::{
     Pid, Signal, WaitId, WaitIdOptions, kill_process, set_parent_process_death_signal, waitid,
@@ -43,10 +46,26 @@ pub enum Ends {
     AllDescendants,
 }
 
-/// A running perf. There is one at a time.
-pub struct Perf(Child);
+/// The command that runs `line`.
+pub fn command(line: &[OsString]) -> Command {
+    let mut command = Command::new(&line[0]);
+    command.args(&line[1..]);
+    command
+}
 
-impl Perf {
+/// Whether `name` is the path of a file, or the name of one in a folder of `PATH`.
+pub fn is_program(name: &OsStr) -> bool {
+    let path = env::var_os("PATH").unwrap_or_default();
+    match name.as_encoded_bytes().contains(&b'/') {
+        true => Path::new(name).is_file(),
+        false => env::split_paths(&path).any(|folder| folder.join(name).is_file()),
+    }
+}
+
+/// A running recorder. There is one at a time.
+pub struct RecorderProcess(Child);
+
+impl RecorderProcess {
     /// Call it on the main thread: the kernel's SIGTERM comes when the calling thread ends.
     pub fn spawn(command: &mut Command, ends: Ends) -> Result<Self> {
         let mut forwarding = forwarding();
@@ -54,7 +73,7 @@ impl Perf {
             start_forwarding().map_err(not_started)?;
         }
         if stage::interrupted() {
-            return Err(Error::failed("interrupted before perf was started"));
+            return Err(Error::failed("interrupted before the recorder was started"));
         }
         #[allow(unsafe_code)]
         // SAFETY: Between fork and exec, the closure makes one system call, and neither allocates
@@ -104,29 +123,14 @@ fn forward(signal: i32) {
     forwarding.was_terminated |= is_term;
 }
 
-/// The processes beneath `ancestor`, each before its own children.
-fn descendants(ancestor: Pid) -> Vec<Pid> {
-    let threads = fs::read_dir(format!("/proc/{ancestor}/task")).into_iter().flatten().flatten();
-    let lists =
-        Vec::from_iter(threads.flat_map(|it| fs::read_to_string(it.path().join("children"))));
-    let ids = lists.iter().flat_map(|list| list.split_whitespace());
-    let children = ids.filter_map(|id| Pid::from_raw(id.parse().ok()?));
-    children.flat_map(|child| [vec![child], descendants(child)].concat()).collect()
-}
-
-/// Fails, with the status that a shell gives for that signal, if perf was ended by our SIGTERM.
+/// Fails, with the status that a shell gives for that signal, if our SIGTERM has ended the recorder.
 pub fn fail_if_terminated() -> Result<()> {
-    match forwarding().was_terminated {
+    match forwarding().was_terminated || perf_capture::is_terminated() {
         true => Err(Error::with_status(128 + SIGTERM as u8, "ended by SIGTERM")),
         false => Ok(()),
     }
 }
 
 fn not_started(error: io::Error) -> Error {
-    Error::failed(match error.kind() {
-        io::ErrorKind::NotFound => "recording needs perf, which is not on PATH; install \
-            linux-perf (Debian), linux-tools-generic (Ubuntu) or perf (others)"
-            .into(),
-        _ => format!("cannot run perf: {error}"),
-    })
+    Error::failed(format!("cannot start the recorder: {error}"))
 }

@@ -4,40 +4,62 @@
 use std::ffi::OsString;
 use std::{fs, thread};
 
+use hists_core::Result;
 use rustix::process::{Resource, geteuid, getrlimit};
 
 use super::exact_events::{self, Kind};
-use super::rights;
-use super::words::{mentions, value};
+use super::words::{mentions, take_flag, value};
+use super::{rights, waits};
 
+const USUAL_HERTZ: u64 = 999;
+/// The bytes that a pipe carries in a second, from all processors together.
+const PIPE_BYTES: u64 = 1 << 30;
 const LEAST_HERTZ: u64 = 49;
 const LEAST_BUFFER_BYTES: u64 = 128 << 10;
 /// The buffer of one processor, and the buffers of all.
 const MOST_BUFFER_BYTES: u64 = 16 << 20;
 const MOST_LOCKED_BYTES: u64 = 512 << 20;
 
-/// How a verb weighs the depth of stacks against the number of samples.
+/// The stacks that a verb wants, unless the user says otherwise.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stacks {
+    None,
+    /// perf writes the whole size of each copy, whatever the stack holds. A live view of all
+    /// processors can keep up only with smaller copies.
+    Near,
+    Whole,
+}
+
 #[derive(Clone, Copy)]
-pub struct Sampling {
-    /// How much of the stack is copied. Each sample takes this much, whatever the stack holds.
-    pub stack_bytes: u64,
-    pub most_hertz: u64,
+struct Sampling {
+    stack_bytes: u64,
+    most_hertz: u64,
 }
 
-/// Our options, but for those about which the user's `options` say something. It also gives the
-/// user's events the terms that they need.
-pub fn choose(options: &mut [OsString], sampling: Sampling) -> Vec<OsString> {
-    for_buffer(options, sampling, buffer_bytes()).into_iter().chain(user_chains_only()).collect()
-}
-
-/// The option without which current kernels refuse an ordinary user any call chain, if it is needed.
-pub fn user_chains_only() -> Option<OsString> {
-    (!rights::may_sample_kernel()).then(|| "--user-callchains".into())
+/// Our options for perf, but for those about which the user has `given` something, and then the
+/// user's. Their events get the terms that they need, and `--wall` and `--spans` become events.
+pub fn completed(mut given: Vec<OsString>, stacks: Stacks) -> Result<Vec<OsString>> {
+    let [wall, spans] = ["--wall", "--spans"].map(|flag| take_flag(&mut given, flag));
+    let mut traced = if wall { waits::for_wall(&mut given, USUAL_HERTZ) } else { Vec::new() };
+    traced.extend(spans.then(|| waits::for_spans(&given)).transpose()?);
+    // Every switch and every call takes a copy too, so those are smaller as well.
+    let stack_bytes = if stacks == Stacks::Whole && traced.is_empty() { 65528 } else { 16384 };
+    let most_hertz = USUAL_HERTZ.min(PIPE_BYTES / stack_bytes / online_processors());
+    let mut options = [traced, given].concat();
+    let mut ours = match stacks {
+        Stacks::None => Vec::from_iter(count_exact_events(&mut options)),
+        _ => for_buffer(&mut options, Sampling { stack_bytes, most_hertz }, buffer_bytes()),
+    };
+    // Without this option, current kernels refuse an ordinary user any call chain.
+    if stacks != Stacks::None && !rights::may_sample_kernel() {
+        ours.push("--user-callchains".into());
+    }
+    Ok([ours, options].concat())
 }
 
 /// Makes perf record every single event of those that a rate would misrepresent, unless the user
 /// has given a rate. It returns an option to add if all events are such, and else changes them.
-pub fn count_exact_events(options: &mut [OsString]) -> Option<OsString> {
+fn count_exact_events(options: &mut [OsString]) -> Option<OsString> {
     let kinds = exact_events::kinds(options);
     if has_rate(options) || kinds.is_empty() {
         None
@@ -111,7 +133,7 @@ fn buffer_bytes() -> u64 {
 }
 
 /// perf has a buffer for each processor, also for those on which this process may not run.
-pub fn online_processors() -> u64 {
+fn online_processors() -> u64 {
     let statistics = fs::read_to_string("/proc/stat").unwrap_or_default();
     let listed = statistics.lines().skip(1).filter(|line| line.starts_with("cpu")).count();
     listed.max(thread::available_parallelism().map_or(1, usize::from)) as u64

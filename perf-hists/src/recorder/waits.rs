@@ -7,9 +7,6 @@ use hists_core::{Error, Result, stage};
 use super::words::perfs_options;
 use super::{rights, settings};
 
-/// Every switch and every call takes a copy of the stack, so those are smaller than a sample's.
-pub const STACK_BYTES: u64 = 16384;
-
 const SYSCALLS: &str = "--event=raw_syscalls:sys_enter,raw_syscalls:sys_exit/call-graph=no/";
 
 /// The start of the option that has the rate.

@@ -3,16 +3,13 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-/// The flags of `perf-hists record`, which may stand among perf's options.
-pub const OWN_FLAGS: [&str; 3] = ["pipeline", "wall", "spans"];
-
 /// The short options of `perf record` that take a value.
 const LETTERS_WITH_VALUES: &str = "cCDeFGjkmoprtu";
 /// The long options that take the next word as their value, up to perf 7.3.
 const NAMES_WITH_VALUES: &str = "affinity branch-filter call-graph cgroup clang-opt clang-path \
     clockid control count cpu delay event filter freq max-size mmap-flush mmap-pages \
     num-thread-synthesize off-cpu-thresh output pfm-events pid proc-map-timeout realtime \
-    setup-filter switch-max-files switch-output-event synth tid uid vmlinux";
+    setup-filter switch-max-files switch-output-event synth tid uid vmlinux wait-budget";
 
 /// The words before the command, whose own options must not be taken for perf's.
 pub fn perfs_options(words: &[OsString]) -> &[OsString] {
@@ -57,11 +54,13 @@ pub fn value_positions(words: &[OsString], letter: char, long: &str) -> Vec<Valu
     let position = |(word, text): (usize, &OsString)| {
         let text = text.to_string_lossy();
         let name_end = match text.strip_prefix("--") {
-            Some(name) if name == long => text.len(),
-            Some(name) if name.strip_prefix(long)?.starts_with('=') => {
-                return Some(ValuePosition { word, start: long.len() + "--=".len() });
-            }
-            Some(_) => return None,
+            Some(option) => match option.split_once('=') {
+                Some((name, _)) if abbreviates(name, long) => {
+                    return Some(ValuePosition { word, start: name.len() + "--=".len() });
+                }
+                None if abbreviates(option, long) => text.len(),
+                _ => return None,
+            },
             None => {
                 let first = text.strip_prefix('-')?.find(|it| LETTERS_WITH_VALUES.contains(it))?;
                 text[first + 1..].starts_with(letter).then_some(first + 2)?
@@ -75,6 +74,29 @@ pub fn value_positions(words: &[OsString], letter: char, long: &str) -> Vec<Valu
         }
     };
     options.iter().enumerate().filter_map(position).collect()
+}
+
+/// perf takes the start of a long option's name for the whole. Shorter starts are ambiguous.
+fn abbreviates(name: &str, long: &str) -> bool {
+    name.len() >= 3 && long.starts_with(name)
+}
+
+/// Whether an option without a value is given before the command, alone or among other letters.
+pub fn has_flag(words: &[OsString], letter: char, long: &str) -> bool {
+    perfs_options(words).iter().any(|word| match word.to_string_lossy().strip_prefix('-') {
+        Some(name) if name.starts_with('-') => name[1..] == *long,
+        Some(letters) => letters
+            .chars()
+            .take_while(|&it| !LETTERS_WITH_VALUES.contains(it))
+            .any(|it| it == letter),
+        None => false,
+    })
+}
+
+/// Removes `flag` from the words before the command. Returns whether it was there.
+pub fn take_flag(words: &mut Vec<OsString>, flag: &str) -> bool {
+    let options = ..perfs_options(words).len();
+    words.extract_if(options, |word| word == flag).count() > 0
 }
 
 /// The value that counts of an option, which is its last.
@@ -116,7 +138,9 @@ mod tests {
 
     #[test]
     fn a_value_is_found_in_every_spelling() {
-        for line in ["-o a", "-oa", "-go a -- ls -o b", "--output a", "-ob --output=a ls -ob"] {
+        for line in
+            ["-o a", "-oa", "-go a -- ls -o b", "--out a", "--output a", "-ob --output=a ls -ob"]
+        {
             assert_eq!(value(&split(line), 'o', "output"), Some("a".as_ref()), "{line}");
         }
         for line in ["-ecpu-clock", "--output-max-size=1G", "-o", "ls -o a"] {

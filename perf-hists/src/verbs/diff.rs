@@ -95,7 +95,7 @@ fn options_for_runs() -> [Arg; 5] {
         side("new", "old").help("The runs to compare with them"),
         (record.conflicts_with("input").value_parser(value_parser!(u32).range(1..)))
             .help("Each side is a shell command: record them in turn, N times each, and compare"),
-        with.allow_hyphen_values(true).help("Options for perf record, as in '-e cycles -F 4999'"),
+        with.allow_hyphen_values(true).help("Options for `record`, as in '-e cycles -F 4999'"),
         save.value_parser(value_parser!(PathBuf))
             .help(format!("Where --record keeps each side's runs [default: {DEFAULT_FOLDER}]")),
     ]
@@ -153,8 +153,6 @@ fn record_and_compare(matches: &ArgMatches, rounds: u32, mut plan: Plan) -> Resu
     if plan.collapse.side_name.is_empty() && (is_table || plan.render.arguments) {
         plan.collapse.side_name = commands.iter().map(PathBuf::from).collect();
     }
-    // Two builds side by side often have two names, so the object is no key.
-    plan.collapse.sort.get_or_insert_with(|| "symbol".into());
     plan.sort.compute.get_or_insert(Method::Change);
     let folder = matches.get_one("save").cloned().unwrap_or_else(|| DEFAULT_FOLDER.into());
     let ingest = std::mem::take(&mut plan.ingest);

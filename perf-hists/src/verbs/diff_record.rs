@@ -1,6 +1,7 @@
 //! `perf-hists diff --record`: recording commands in turn, so that drift in the machine hits all
 //! alike. Each command becomes one saved stream, with a run for each time that it was recorded.
 //!
+//! Each run is a `perf-hists record` of its own, so that what the command prints can be set aside.
 //! Every run also has its elapsed time. To tell where a command waits takes a copy of the stack at
 //! each context switch, which would disturb a command that switches often. So the first round goes
 //! without. If it shows waits that are worth their stacks, the recording starts over with them.
@@ -9,8 +10,9 @@ use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use hists_core::durations::{WAIT_STACKS_EVENT, WAITS_LACK_STACKS};
 use hists_core::model::Profile;
@@ -20,12 +22,8 @@ use hists_core::stage::{self, Output, Stored};
 use hists_core::stream::{Batch, Ending, Form, Sink, Writer};
 use hists_core::{Error, Result};
 
-use crate::recorder::settings::{self, Sampling};
-use crate::recorder::{self, Ends, Perf, rights, waits, words};
+use crate::recorder::{self, Ends, Recorder, RecorderProcess, Stacks, words};
 
-/// A diff lives on samples, and needs only the nearer callers. So it copies less of each stack than
-/// `perf-hists record` does, and more often.
-const SAMPLING: Sampling = Sampling { stack_bytes: 16384, most_hertz: 999 };
 /// So many of the last lines that a failed run printed are shown.
 const LAST_LINES: usize = 10;
 
@@ -34,18 +32,18 @@ pub struct Runs {
     commands: Vec<OsString>,
     rounds: u32,
     folder: PathBuf,
-    /// The options of `perf record`.
+    /// The options of `perf-hists record`.
     options: Vec<OsString>,
     ingest: perf_ingest::Options,
 }
 
 impl Runs {
-    /// `given` are the user's options for `perf record`.
+    /// `given` are the user's options for `perf-hists record`.
     pub fn new(
         commands: Vec<OsString>,
         rounds: u32,
         folder: PathBuf,
-        mut given: Vec<OsString>,
+        given: Vec<OsString>,
         mut ingest: perf_ingest::Options,
     ) -> Result<Self> {
         // The streams are kept for the next question, which may be about any line.
@@ -54,17 +52,12 @@ impl Runs {
         ingest.elapsed = true;
         // perf-collapse judges the saved runs, once all are recorded.
         ingest.strict = false;
-        let mut options = match ingest.wall {
-            true => waits::for_wall(&mut given, SAMPLING.most_hertz),
-            false => vec!["--switch-events".into()],
-        };
-        options.extend(ingest.spans.then(|| waits::for_spans(&given)).transpose()?);
-        options.extend(given);
-        let settings = settings::choose(&mut options, SAMPLING);
+        let mut options = vec![if ingest.wall { "--wall" } else { "--switch-events" }.into()];
+        options.extend(ingest.spans.then(|| "--spans".into()));
         let recording = folder.join(".run.data");
         let output = OsString::from_iter(["--output=".as_ref(), recording.as_os_str()]);
         ingest.file = Some(recording);
-        let options = [settings, options, vec![output]].concat();
+        let options = [options, given, vec![output]].concat();
         Ok(Self { commands, rounds, folder, options, ingest })
     }
 
@@ -92,7 +85,7 @@ impl Runs {
 
     fn recorder(&self, command: &OsString) -> Vec<OsString> {
         let end = ["--".into(), "sh".into(), "-c".into(), without_waiting_shell(command)];
-        recorder::command_line(&[&self.options[..], &end].concat())
+        [&["perf-hists".into(), "record".into()], &self.options[..], &end].concat()
     }
 
     /// The recordings in bash, to stand before a pipeline. Waits get no stacks in them.
@@ -118,11 +111,11 @@ impl Runs {
     pub fn record(mut self) -> Result<()> {
         fs::create_dir_all(&self.folder).map_err(|error| self.in_folder(error))?;
         let mut outputs = self.start()?;
-        let lack_stacks = self.record_round(1, &mut outputs)?;
+        let first_round = self.record_round(1, &mut outputs)?;
         let has_own_events = self.ingest.wall || self.ingest.spans;
-        if lack_stacks && !has_own_events && rights::may_sample_kernel() {
+        if first_round.lacks_stacks && !has_own_events && perf_capture::may_sample_kernel() {
             stage::warn("starting over, with the stacks of those waits");
-            self.add_wait_stacks();
+            self.add_wait_stacks(first_round);
             outputs = self.start()?;
             self.record_round(1, &mut outputs)?;
         }
@@ -135,7 +128,7 @@ impl Runs {
             if self.folder.as_os_str().as_encoded_bytes().starts_with(b"-") { "-- " } else { "" };
         let streams = shell::command(self.streams());
         stage::warn(format!(
-            "to ask more of these runs: perf-hists diff -c change -s sym {separator}{streams}"
+            "to ask more of these runs: perf-hists diff -c change {separator}{streams}"
         ));
         Ok(())
     }
@@ -146,7 +139,11 @@ impl Runs {
 
     /// Shows the command that records, and opens the streams.
     fn start(&self) -> Result<Vec<Output>> {
-        stage::warn(shell::command(self.recorder(&"COMMAND".into())));
+        let line = self.recorder(&"COMMAND".into());
+        stage::warn(shell::command(&line));
+        if let Recorder::Perf(perf) = Recorder::choose(line[2..].into(), Stacks::Whole)? {
+            stage::warn(format!("{}, so perf records", perf.cause));
+        }
         let open = |path: PathBuf| {
             let mut output = Output::open(Some(&path), Some(Stored::Stream))?;
             output.make_private();
@@ -155,35 +152,38 @@ impl Runs {
         self.streams().into_iter().map(open).collect()
     }
 
-    fn add_wait_stacks(&mut self) {
-        // With any event named, perf no longer adds its default one.
+    fn add_wait_stacks(&mut self, earlier: Findings) {
+        // With any event named, the recorder no longer adds its default one.
         if words::value(&self.options, 'e', "event").is_none() {
-            self.options.push("--event=cycles:P".into());
+            let event = if earlier.has_clock { "cpu-clock" } else { "cycles:P" };
+            self.options.push(format!("--event={event}").into());
         }
         self.options
             .push(format!("--event=context-switches/period=1,name={WAIT_STACKS_EVENT}/").into());
     }
 
-    /// Records each command once. Returns whether any had waits that are worth their stacks.
-    fn record_round(&self, round: u32, outputs: &mut [Output]) -> Result<bool> {
-        let mut lack_stacks = false;
+    /// Records each command once.
+    fn record_round(&self, round: u32, outputs: &mut [Output]) -> Result<Findings> {
+        let mut findings = Findings::default();
         for (command, output) in self.commands.iter().zip(outputs) {
             stage::warn(format!("run {round} of {}: {}", self.rounds, command.display()));
-            let appended = self.record_command(command).and_then(|()| self.append(output));
+            let appended =
+                self.record_command(command).and_then(|()| self.append(output, &mut findings));
             fs::remove_file(self.recording()).ok();
             fail_if_interrupted()?;
-            lack_stacks |= appended?;
+            appended?;
         }
-        Ok(lack_stacks)
+        Ok(findings)
     }
 
     /// What the command prints would bury the report, so it is shown only if the command fails.
     fn record_command(&self, command: &OsString) -> Result<()> {
         let line = self.recorder(command);
         let said = tempfile::tempfile_in(&self.folder)?;
-        let mut perf = recorder::command(&line);
-        perf.stdin(Stdio::null()).stdout(Stdio::null()).stderr(said.try_clone()?);
-        let status = Perf::spawn(&mut perf, Ends::AllDescendants)?.wait()?;
+        let mut record = Command::new(env::current_exe()?);
+        record.arg0(&line[0]).arg(&line[1]).arg("--quiet").args(&line[2..]);
+        record.stdin(Stdio::null()).stdout(Stdio::null()).stderr(said.try_clone()?);
+        let status = RecorderProcess::spawn(&mut record, Ends::AllDescendants)?.wait()?;
         fail_if_interrupted()?;
         if status.success() {
             return Ok(());
@@ -191,20 +191,17 @@ impl Runs {
         let mut bytes = Vec::new();
         rewound(said)?.read_to_end(&mut bytes)?;
         let said = String::from_utf8_lossy(&bytes);
-        let lines: Vec<&str> =
-            said.lines().filter(|line| !line.starts_with("[ perf record")).collect();
+        let lines = Vec::from_iter(said.lines().map(|it| it.trim_start_matches("perf-hists: ")));
         lines[lines.len().saturating_sub(LAST_LINES)..].iter().for_each(stage::warn);
-        Err(recorder::failure(&line, status).at(command.display()))
+        Err(Error::failed(format!("its recording ended with {status}")).at(command.display()))
     }
 
-    /// Adds the recording to a stream. Returns whether it had waits that are worth their stacks.
-    fn append(&self, output: &mut impl Write) -> Result<bool> {
+    /// Adds the recording to a stream.
+    fn append(&self, output: &mut impl Write, findings: &mut Findings) -> Result<()> {
         let file = tempfile::tempfile_in(&self.folder)?;
-        let mut run =
-            SavedRun { writer: Writer::new(file.try_clone()?, Form::Binary), lacks_stacks: false };
+        let mut run = SavedRun { writer: Writer::new(file.try_clone()?, Form::Binary), findings };
         perf_ingest::feed(&self.ingest, &mut run)?;
-        io::copy(&mut rewound(file)?, output)?;
-        Ok(run.lacks_stacks)
+        Ok(io::copy(&mut rewound(file)?, output).map(drop)?)
     }
 
     /// Moves the streams of the last `diff --record`, however many sides it had, to a folder of
@@ -227,20 +224,31 @@ impl Runs {
     }
 }
 
-/// Writes the stream of one run, and looks at its trust summary on the way.
-struct SavedRun {
-    writer: Writer,
+/// What the runs of a round have shown.
+#[derive(Clone, Copy, Default)]
+struct Findings {
+    /// Whether some waits are worth their stacks.
     lacks_stacks: bool,
+    /// Whether the clock was sampled, as it is where there are no counters.
+    has_clock: bool,
 }
 
-impl Sink for SavedRun {
+/// Writes the stream of one run, and looks at its events and its trust summary on the way.
+struct SavedRun<'a> {
+    writer: Writer,
+    findings: &'a mut Findings,
+}
+
+impl Sink for SavedRun<'_> {
     fn rows(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
         self.writer.rows(profile, batch)
     }
 
     fn finish(&mut self, profile: Profile, ending: Ending) -> Result<()> {
         let mut notes = profile.meta.runs.iter().flat_map(|run| &run.notes);
-        self.lacks_stacks = notes.any(|note| note.kind == WAITS_LACK_STACKS);
+        self.findings.lacks_stacks |= notes.any(|note| note.kind == WAITS_LACK_STACKS);
+        let mut series = profile.meta.series.iter();
+        self.findings.has_clock |= series.any(|series| series.event.contains("-clock"));
         self.writer.finish(&profile, ending)
     }
 }
@@ -250,12 +258,7 @@ impl Sink for SavedRun {
 fn without_waiting_shell(command: &OsString) -> OsString {
     let text = command.to_string_lossy();
     let program = text.split_whitespace().next().unwrap_or_default();
-    let path = env::var_os("PATH").unwrap_or_default();
-    let is_program = match program.contains('/') {
-        true => Path::new(program).is_file(),
-        false => env::split_paths(&path).any(|folder| folder.join(program).is_file()),
-    };
-    match is_program && !text.contains([';', '&', '|', '\n']) {
+    match recorder::is_program(program.as_ref()) && !text.contains([';', '&', '|', '\n']) {
         true => OsString::from_iter(["exec ".as_ref(), command.as_os_str()]),
         false => command.clone(),
     }

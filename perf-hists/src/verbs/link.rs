@@ -7,12 +7,12 @@ use std::{env, fs, io};
 use clap::{Arg, ArgMatches, Command, value_parser};
 use hists_core::{Error, Result};
 
-use crate::stages::Stage;
+use crate::stages::{CAPTURE, Stage};
 
 pub fn command() -> Command {
     let folder = Arg::new("folder").value_name("FOLDER").value_parser(value_parser!(PathBuf));
     Command::new("link")
-        .about("Install the five stages, for pipelines, as links to this program")
+        .about("Install the six stages, for pipelines, as links to this program")
         .arg(folder.help("Where to put them [default: beside this program]"))
 }
 
@@ -23,7 +23,8 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
         // A relative link survives a move of the whole folder.
         None => program.parent().zip(program.file_name().map(Path::new)).expect("it is a file"),
     };
-    let links = Stage::ALL.map(|stage| folder.join(stage.name()));
+    let names = Stage::ALL.map(Stage::name).into_iter().chain([CAPTURE]);
+    let links = Vec::from_iter(names.map(|name| folder.join(name)));
     let is_made = |link: &&PathBuf| fs::canonicalize(link).is_ok_and(|found| found == program);
     let missing: Vec<_> = links.iter().filter(|link| !is_made(link)).collect();
     if let Some(other) = missing.iter().find(|link| link.symlink_metadata().is_ok()) {

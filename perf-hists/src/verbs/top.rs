@@ -10,8 +10,7 @@ use crate::inputs::{self, Input};
 use crate::perf_options::Handling::{Called, Ignored, Recorder, Refused, Same};
 use crate::perf_options::*;
 use crate::plan::{self, Plan};
-use crate::recorder::settings::{self, Sampling};
-use crate::recorder::{waits, words};
+use crate::recorder::{self, Stacks};
 use crate::stages::Stage;
 use crate::syntax::{Syntax, Taken};
 
@@ -82,11 +81,6 @@ const PERF: &[PerfOption] = &[
     ("--sym-annotate=", Refused("text has no live annotation; press `a` in the browser")),
 ];
 
-/// A live view needs many samples in each tick, so it copies less of each stack than `record` does.
-const SAMPLING: Sampling = Sampling { stack_bytes: 16384, most_hertz: 999 };
-/// The samples with stack copies that a pipe carries in a second, from all processors together.
-const MOST_SAMPLES_PER_SECOND: u64 = 16_000;
-
 const TARGETS: [&str; 6] = ["pid", "tid", "uid", "all-cpus", "cpu", "command"];
 
 const EXAMPLES: &str = "\
@@ -134,7 +128,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
 }
 
 fn add_recorder(matches: &ArgMatches, plan: &mut Plan) -> Result<()> {
-    let plan::Recorder { mut options, mut request } = plan.recorder.take().unwrap_or_default();
+    let plan::Recorder { mut options, mut request, .. } = plan.recorder.take().unwrap_or_default();
     request.start.push(SYNTAX.verb.into());
     request.start.extend(matches.get_flag("stacks").then(|| "-g".into()));
     let is_given =
@@ -149,27 +143,15 @@ fn add_recorder(matches: &ArgMatches, plan: &mut Plan) -> Result<()> {
         options.extend(recording.map(|method| format!("--call-graph={method}").into()));
         request.add("call-graph", settings);
     }
-    if plan.ingest.wall {
-        let events = waits::for_wall(&mut options, SAMPLING.most_hertz);
-        options.extend(events);
-    } else if plan.ingest.spans {
-        options.push(waits::for_spans(&options)?);
-    }
-    if has_stacks && !words::mentions(&options, "--call-graph") {
-        let share = MOST_SAMPLES_PER_SECOND / settings::online_processors();
-        let sampling = Sampling { most_hertz: SAMPLING.most_hertz.min(share), ..SAMPLING };
-        let settings = settings::choose(&mut options, sampling);
-        options.extend(settings);
-    } else {
-        let exact = settings::count_exact_events(&mut options);
-        options
-            .extend(exact.into_iter().chain(has_stacks.then(settings::user_chains_only).flatten()));
-    }
+    options.extend(plan.ingest.wall.then(|| "--wall".into()));
+    options.extend(plan.ingest.spans.then(|| "--spans".into()));
     if let Some(command) = matches.get_many::<OsString>("command") {
         request.end = ["--".into()].into_iter().chain(command.cloned()).collect();
         options.extend(request.end.clone());
     }
-    plan.recorder = Some(plan::Recorder { options, request });
+    let stacks = if has_stacks { Stacks::Near } else { Stacks::None };
+    let chosen = Some(recorder::Recorder::choose(options.clone(), stacks)?);
+    plan.recorder = Some(plan::Recorder { options, request, chosen });
     plan.inputs = vec![Input::of_recorder()];
     Ok(())
 }

@@ -22,6 +22,7 @@ pub struct ShrunkOutput {
     /// What the file form is written to. It needs to seek, so a stream gets it by way of a
     /// temporary file.
     file: File,
+    keeps_earlier_file: bool,
 }
 
 impl ShrunkOutput {
@@ -37,12 +38,17 @@ impl ShrunkOutput {
         let file = if output.is_draft() { output.file().try_clone()? } else { temporary_file()? };
         // A link stays a link, and the file behind it is replaced.
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        Ok(Self { name, path, output: Some(output), file })
+        Ok(Self { name, path, output: Some(output), file, keeps_earlier_file: true })
+    }
+
+    /// Lets the shrunk form of a file take that file's place, once it is whole.
+    pub fn replacing_earlier_file(self) -> Self {
+        Self { keeps_earlier_file: false, ..self }
     }
 
     pub(super) fn temporary() -> Result<Self> {
-        let name = "a temporary file in $TMPDIR".into();
-        Ok(Self { name, path: PathBuf::new(), output: None, file: temporary_file()? })
+        let (name, file) = ("a temporary file in $TMPDIR".into(), temporary_file()?);
+        Ok(Self { name, path: PathBuf::new(), output: None, file, keeps_earlier_file: false })
     }
 
     pub(super) fn name(&self) -> &str {
@@ -87,6 +93,9 @@ impl ShrunkOutput {
             io::copy(&mut self.file, &mut output)?;
         } else if let Some(written) = written {
             self.file.set_modified(written)?;
+        }
+        if !self.keeps_earlier_file {
+            return output.finish();
         }
         if let Some(kept) = output.finish_and_keep_earlier()? {
             ui.warn(format_args!("the earlier recording is now {}", kept.display()));

@@ -1,6 +1,6 @@
 //! A diff that explains: its call paths, what its gate says, and its summary in Markdown.
 
-use hists_tests::Scratch;
+use hists_tests::{Recording, Scratch};
 
 use crate::profiles::rows;
 
@@ -99,43 +99,41 @@ fn a_side_may_be_several_recordings() {
 #[test]
 fn commands_are_recorded_in_turn_and_compared() {
     let scratch = Scratch::new();
-    // In place of perf, this runs the command, which writes the recording.
+    // Branch sampling asks for perf. In its place, this runs the command, which writes the recording.
     let perf = "#!/bin/bash
-        for word; do [[ $word = --output=* ]] && export OUT=${word#*=}; done
-        echo \"$*\" >> calls; [[ ${OUT:--} = - ]] || exec \"${@: -3}\"";
+        echo \"$*\" >> calls; [[ ${!#} = true ]] || exec \"${@: -3}\"";
     scratch.write("bin/perf", perf).stdout("chmod +x bin/perf");
-    scratch.write("a", "main;f 1000\n").write("b", "main;f 2000\n");
+    for (name, samples) in [("a", 1000), ("b", 2000)] {
+        let recording = Recording::of_stacks(&vec![("main;f", 1); samples]);
+        scratch.record(&recording).write(name, recording.pipe());
+    }
+    let diff = "perf-hists diff --symfs=. --record-with '-b -F 99' --record";
     let run = |script: &str| scratch.run(&format!("PATH=$PWD/bin:$PATH; {script}"));
-    let line = "perf-hists diff --record 3 'cp a $OUT' 'cp b $OUT' --record-with '-F 99'";
+    let line = format!("{diff} 3 'cat a' 'cat b'");
     let gate = run(&format!("{line} --max-regression 9")).exits(3).says("in calls from main");
     assert!(gate.stdout.contains("Runs: 3 against 3"), "{}", gate.stdout);
     assert_eq!(
-        scratch.stdout("grep -e '-F 99 ' calls | grep -o 'cp .' | xargs"),
-        ["cp a cp b"; 3].join(" ") + "\n"
+        scratch.stdout("grep -e '-F 99 ' calls | grep -o 'cat .' | xargs"),
+        ["cat a cat b"; 3].join(" ") + "\n"
     );
     assert_eq!(scratch.stdout("ls -A perf.diff"), "new.hists\nold.hists\n");
     let script = run(&format!("{line} --pipeline")).succeeds().stdout;
     assert_eq!(run(&script).succeeds().stdout, gate.stdout);
 
     let saved = scratch.read("perf.diff/old.hists");
-    run("perf-hists diff --record 3 'cp b $OUT' 'echo no input >&2; false'")
-        .exits(1)
-        .says("no input");
+    run(&format!("{diff} 3 'cat b' 'echo no input >&2; false'")).exits(1).says("no input");
     assert_eq!(scratch.read("perf.diff/old.hists"), saved);
 
     // Later runs keep the earlier ones, and leave no side of those among their own.
-    run(
-        "rm -r perf.diff/earlier-*; perf-hists diff --record 1 'cp b $OUT' 'cp b $OUT' 'cp a $OUT'",
-    )
-    .succeeds();
-    let summary = run("perf-hists diff --record 1 'cp a $OUT' 'cp a $OUT' --format md").succeeds();
+    run(&format!("rm -r perf.diff/earlier-*; {diff} 1 'cat b' 'cat b' 'cat a'")).succeeds();
+    let summary = run(&format!("{diff} 1 'cat a' 'cat a' --format md")).succeeds();
     assert_eq!(scratch.read("perf.diff/earlier-1/old.hists"), saved);
     assert_eq!(
         scratch.stdout("cd perf.diff; echo *.hists earlier-2/*"),
         "new.hists old.hists earlier-2/new.hists earlier-2/new2.hists earlier-2/old.hists\n"
     );
     assert!(
-        summary.stdout.contains("new.hists") && !summary.stdout.contains("cp a"),
+        summary.stdout.contains("new.hists") && !summary.stdout.contains("cat a"),
         "{summary:?}"
     );
 }

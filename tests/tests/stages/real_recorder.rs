@@ -1,4 +1,4 @@
-//! `record`, `top` and `diff --record` with the real perf, also for a user who is not root.
+//! `record`, `top` and `diff --record` with the real recorders, also for a user who is not root.
 
 use hists_tests::Scratch;
 
@@ -30,7 +30,7 @@ const AS_ORDINARY_USER: &str = r#"cp "$(command -v perf-hists)" . && chmod 777 .
     else ./perf-hists "$@"; fi; }"#;
 
 #[test]
-#[ignore = "needs perf, and a perf_event_paranoid of 2 or less"]
+#[ignore = "needs a perf_event_paranoid of 2 or less"]
 fn an_ordinary_user_gets_whole_stacks() {
     let scratch = with_program();
     for line in [
@@ -52,7 +52,7 @@ fn an_ordinary_user_gets_whole_stacks() {
 }
 
 #[test]
-#[ignore = "needs perf, and the right to record"]
+#[ignore = "needs the right to record"]
 fn every_page_fault_is_counted() {
     let scratch = with_program();
     for events in ["page-faults", "cpu-clock,page-faults"] {
@@ -78,7 +78,46 @@ fn record_ends_as_its_command_did_and_a_mistyped_one_costs_no_recording() {
 }
 
 #[test]
-#[ignore = "needs perf, and root"]
+#[ignore = "needs perf, and the right to record"]
+fn perf_reads_what_either_recorder_wrote_once_the_program_is_gone() {
+    // perf-capture lacks --no-inherit for a command.
+    for (options, is_by_perf) in [("", false), ("--no-inherit", true)] {
+        let scratch = with_program();
+        let record = format!("TOKEN=sesame perf-hists record {options} -- ./app hunter2 && rm app");
+        let said = scratch.run(&record).succeeds().stderr;
+        assert_eq!(said.contains("so perf records"), is_by_perf, "{said}");
+        let ours = scratch.stdout("perf-hists script -F ip,sym | grep -c ' middle$'");
+        assert!(ours.trim().parse::<u32>().unwrap() > 10, "{ours}");
+        assert_eq!(scratch.stdout("perf script -i perf.data -F ip,sym | grep -c ' middle$'"), ours);
+        scratch
+            .run("perf-hists archive -o case.tar && tar xf case.tar -O perf.data > packed")
+            .succeeds();
+        let secrets = "grep -aoh -e sesame -e hunter2";
+        assert_eq!(scratch.stdout(&format!("{secrets} perf.data | sort -u")), "hunter2\n");
+        scratch.run(&format!("{secrets} packed")).exits(1);
+    }
+}
+
+#[test]
+#[ignore = "needs the right to record"]
+fn a_signal_ends_the_command_and_leaves_a_whole_recording() {
+    for (signal, status) in [("INT", 0), ("TERM", 143)] {
+        let scratch = with_program();
+        let script = format!(
+            "mkfifo alive; set -m; perf-hists record -- sh -c './app; echo; exec sleep 290' > alive &
+             exec 3< alive; read <&3; kill -{signal} $!; timeout 100 cat <&3 || exit; wait $!"
+        );
+        scratch.run(&script).exits(status);
+        let outcome = scratch.run("perf-hists report --format folded").succeeds();
+        assert!(
+            outcome.stdout.contains(";leaf ") && !outcome.stderr.contains("unfinished"),
+            "{outcome:?}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
 fn the_gate_leads_to_a_new_sleep() {
     let scratch = with_program();
     let diff = "perf-hists diff --record 4 ./app './app sleep' --max-regression 20";
@@ -91,7 +130,7 @@ fn the_gate_leads_to_a_new_sleep() {
 }
 
 #[test]
-#[ignore = "needs perf, and the right to record"]
+#[ignore = "needs the right to record"]
 fn a_signal_ends_what_the_shell_of_a_diff_has_started() {
     let scratch = Scratch::new();
     // The pipe `alive` ends only when every process that has it open has ended.

@@ -1,4 +1,5 @@
-//! A signal to perf-hists alone ends its recorder too. A script stands in for perf.
+//! A signal to perf-hists alone ends its recorder too. Branch sampling makes perf the recorder, and a
+//! script stands in for perf.
 
 use hists_tests::{Outcome, Recording, Scratch};
 
@@ -6,7 +7,7 @@ use hists_tests::{Outcome, Recording, Scratch};
 const PERF: &str = r#"#!/usr/bin/env bash
     [[ $1 = record && ${!#} != true ]] || exit 0
     for signal in INT TERM; do
-        trap "cat piped; echo $signal > ended; trap - $signal; kill -$signal $$" $signal
+        trap "echo $signal > ended; cat piped; trap - $signal; kill -$signal $$" $signal
     done
     echo > started
     for ((tenth = 0; tenth < 600; tenth++)); do sleep 0.1; done"#;
@@ -23,9 +24,11 @@ fn signalled(verb: &str, signal: &str) -> (Scratch, Outcome) {
 
 #[test]
 fn perf_gets_the_signal_and_is_waited_for() {
-    for (verb, status_after_interrupt) in
-        [("record -p 12", 0), ("top --symfs=. -p 12", 0), ("diff --record 2 a b", 1)]
-    {
+    for (verb, status_after_interrupt) in [
+        ("record -b -p 12", 0),
+        ("top -b --symfs=. -p 12", 0),
+        ("diff --record 2 a b --record-with -b", 1),
+    ] {
         for (signal, status) in [("INT", status_after_interrupt), ("TERM", 143)] {
             let (scratch, outcome) = signalled(verb, signal);
             let report = outcome.exits(status).stdout;
@@ -38,7 +41,7 @@ fn perf_gets_the_signal_and_is_waited_for() {
 #[test]
 fn perf_does_not_outlive_a_killed_perf_hists() {
     // The output has ended only once perf has closed it.
-    let (scratch, outcome) = signalled("record -p 12", "KILL");
+    let (scratch, outcome) = signalled("record -b -p 12", "KILL");
     outcome.exits(137);
     assert_eq!(scratch.stdout("cat ended"), "TERM\n");
 }
