@@ -35,7 +35,7 @@ pub enum Omission {
 #[derive(Clone, Debug, Default, Parser)]
 #[command(name = "perf-ingest", version, after_help = EXAMPLES)]
 pub struct Options {
-    /// A perf.data file, a --threads folder, the text of `perf script`, pprof, folded stacks, or -
+    /// A perf.data file, a --threads folder, the text of `perf script`, another profiler's file, or -
     /// for standard input. Any may be compressed with gzip, zstd or xz
     /// [default: standard input if it is not a terminal, else perf.data]
     #[arg(value_name = "FILE")]

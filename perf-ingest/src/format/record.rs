@@ -85,28 +85,12 @@ impl<'a> Record<'a> {
         let Some(((kind, misc), size)) = header.u32().zip(header.u16()).zip(header.u16()) else {
             return Ok(None);
         };
-        if usize::from(size) < HEADER_SIZE || !(1..=MAX_KIND).contains(&kind) {
-            return Self::first_of_simpleperf(bytes, order, kind, misc, size);
+        let is_known = (1..=MAX_KIND).contains(&kind) || kind::SIMPLEPERF.contains(&kind);
+        if usize::from(size) < HEADER_SIZE || !is_known {
+            return Err("no record starts there");
         }
         let body = bytes.get(HEADER_SIZE..size.into());
         Ok(body.map(|body| Self { kind, misc, body: Cursor::new(body, order) }))
-    }
-
-    /// simpleperf's own records have the upper half of their size in place of `misc`.
-    #[cold]
-    fn first_of_simpleperf(
-        bytes: &'a [u8],
-        order: Order,
-        kind: u32,
-        upper_size: u16,
-        lower_size: u16,
-    ) -> Result<Option<Self>, &'static str> {
-        let size = usize::from(upper_size) << 16 | usize::from(lower_size);
-        if size < HEADER_SIZE || !kind::SIMPLEPERF.contains(&kind) {
-            return Err("no record starts there");
-        }
-        let body = bytes.get(HEADER_SIZE..size);
-        Ok(body.map(|body| Self { kind, misc: 0, body: Cursor::new(body, order) }))
     }
 
     /// The records of `bytes` with their offsets, as far as they are whole.

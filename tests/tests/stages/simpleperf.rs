@@ -30,7 +30,8 @@ fn record(kind: u32, misc: u16, body: &[u8]) -> Vec<u8> {
     [&kind.to_le_bytes()[..], &misc.to_le_bytes(), &size.to_le_bytes(), body].concat()
 }
 
-/// In simpleperf's own records, `misc` is the upper half of the size.
+/// A record that is too long for its header is written in pieces. Its `misc` then has the upper half
+/// of its size.
 fn own_record(kind: u32, body: &[u8]) -> Vec<u8> {
     record(kind, ((8 + body.len()) >> 16) as u16, body)
 }
@@ -126,19 +127,16 @@ fn compiled_java_is_named_by_its_virtual_addresses() {
 }
 
 #[test]
-fn the_kernels_symbols_may_be_one_long_record_or_its_pieces() {
+fn the_kernels_symbols_come_in_pieces() {
     let lines = (0..4001).map(|it| format!("{:x} T f{it}\n", KERNEL_CODE + 16 * it));
     let whole = own_record(32769, &with_size(String::from_iter(lines).as_bytes()));
     let pieces = whole.chunks(60_001).flat_map(|piece| own_record(32772, piece));
     let split = [pieces.collect(), own_record(32773, &[])].concat();
     let fields = words(&[u32::MAX.into(), 0, u64::MAX, 0]);
     let mapping = record(1, 1, &[fields, padded("[kernel.kallsyms]")].concat());
-    for symbols in [whole, split] {
-        let unwinding = own_record(32775, &[0; 24]);
-        let data =
-            [symbols, mapping.clone(), unwinding, sample(1, KERNEL_CODE + 16 * 4000)].concat();
-        assert_eq!(functions(&data, &[]), ["f4000|1"]);
-    }
+    let unwinding = own_record(32775, &[0; 24]);
+    let data = [split, mapping, unwinding, sample(1, KERNEL_CODE + 16 * 4000)].concat();
+    assert_eq!(functions(&data, &[]), ["f4000|1"]);
 }
 
 #[test]
