@@ -31,6 +31,10 @@ impl ShrunkOutput {
         if path == "-" && io::stdout().is_terminal() {
             return Err(Error::usage("a recording cannot go to a terminal; name a file"));
         }
+        if path != "-" && path.is_dir() {
+            let cause = "it is a folder; move it, or give the output another name";
+            return Err(Error::usage(cause).at(path.display()));
+        }
         let mut output = Output::open(Some(path), Some(Stored::Recording))?;
         // It holds the arguments of programs, and the kernel's addresses.
         output.make_private();
@@ -72,13 +76,13 @@ impl ShrunkOutput {
     pub(super) fn publish(&mut self) -> Result<()> {
         let Some(draft) = self.output.take_if(|output| output.is_draft()) else { return Ok(()) };
         let old = self.path.with_added_extension("old");
-        if fs::metadata(&self.path).is_ok_and(|earlier| earlier.len() > 0) {
-            fs::rename(&self.path, &old).map_err(|error| {
-                Error::failed(format!("cannot move it to {}: {error}", old.display()))
-                    .at(&self.name)
-            })?;
+        let has_earlier = fs::metadata(&self.path).is_ok_and(|earlier| earlier.len() > 0);
+        if has_earlier && fs::rename(&self.path, old).is_err() {
+            // That name may be taken by a folder, and the earlier file then gets the next free one.
+            draft.finish_and_keep_earlier()?;
+        } else {
+            draft.finish()?;
         }
-        draft.finish()?;
         // Some file systems can give a draft its name only by copying it.
         let reopened = File::options().write(true).open(&self.path);
         self.file = reopened.map_err(|error| Error::from(error).at(&self.name))?;

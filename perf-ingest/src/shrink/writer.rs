@@ -163,6 +163,9 @@ impl<'a> ShrunkWriter<'a> {
         if let Some(Framing::Payload(length)) = Framing::of(record) {
             let is_feature = has_header && record.kind == kind::TRACING_DATA;
             self.payload = (length, is_feature.then_some(feature::TRACING_DATA));
+            if is_feature {
+                return self.description.remove_feature(feature::TRACING_DATA);
+            }
         }
         match record.kind {
             // The records within them follow.
@@ -182,9 +185,6 @@ impl<'a> ShrunkWriter<'a> {
                 self.records.extend(without_arguments(record).as_deref().unwrap_or(bytes));
             }
             kind::FEATURE if has_header => self.description.add_feature(record),
-            kind::TRACING_DATA if has_header => {
-                self.description.remove_feature(feature::TRACING_DATA)
-            }
             kind::BUILD_ID if has_header => {
                 self.description.extend_feature(feature::BUILD_IDS, bytes)
             }

@@ -117,6 +117,17 @@ fn a_signal_ends_the_command_and_leaves_a_whole_recording() {
 }
 
 #[test]
+#[ignore = "needs root, to make a container"]
+fn the_programs_of_a_container_keep_their_names_when_it_has_ended() {
+    let scratch = with_program();
+    let inside = "mount -t tmpfs none inside && cp app inside/served && inside/served";
+    let record =
+        format!("mkdir inside; perf-hists record -- unshare -mpf sh -c '{inside}' && rm app");
+    let stacks = scratch.stdout(&format!("{record} && perf-hists report --format folded"));
+    assert!(stacks.contains(";main;middle;leaf "), "{stacks}");
+}
+
+#[test]
 #[ignore = "needs root"]
 fn the_gate_leads_to_a_new_sleep() {
     let scratch = with_program();

@@ -114,6 +114,7 @@ fn no_recording_is_lost_to_a_shrunk_one() {
     scratch.run("perf-hists shrink -o ./perf.data").exits(2).says("it is an input");
     scratch.run("cp perf.data other; perf-hists shrink -o other").succeeds().says("other.old");
     scratch.run("echo 'main 1' | perf-hists shrink -i - -o perf.data").exits(2);
+    scratch.run("perf-hists shrink -o .").exits(2).says("it is a folder");
     scratch.run("cmp perf.data other.old").succeeds();
 }
 
