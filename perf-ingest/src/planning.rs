@@ -1,8 +1,10 @@
 //! What `perf-hists` asks of the options: to fit the later stages, and to be printed.
 
+use hists_core::keys;
 use hists_core::needs::{Addresses, Needs};
 use hists_core::stage::command_line::{CommandLine, choice};
 
+use crate::column_choice::ColumnChoice;
 use crate::options::{Omission, Options};
 
 impl Options {
@@ -37,6 +39,11 @@ impl Options {
         // Entries of waits and calls have columns that no option names.
         if self.columns.is_none() && (needs.single_samples || !self.wall && !self.spans) {
             self.columns = needed_columns(needs);
+        } else if self.columns.is_none() {
+            let asked = ColumnChoice(Some(needs.columns.clone()));
+            let of_process = [keys::CMDLINE, keys::PPID].into_iter().filter(|key| asked.has(key));
+            let names = Vec::from_iter(of_process.map(|key| key.name.to_owned()));
+            self.columns = (!names.is_empty()).then(|| [vec!["all".into()], names].concat());
         }
         if self.omit.is_empty() && !self.uses_sample_details() {
             self.omit_unneeded_details(needs);

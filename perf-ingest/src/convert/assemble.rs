@@ -13,7 +13,7 @@ use super::locations::LocationBuilder;
 use super::sites::Sites;
 use super::stacks::Stacks;
 use super::trust_costs::{PendingTrustCounts, cost};
-use super::{Addresses, DecodeContext, Settings};
+use super::{Addresses, DecodeContext, ProcessLabels};
 use crate::durations::{Durations, Elapsed};
 use crate::input::Chunk;
 use crate::machine::Machine;
@@ -32,6 +32,8 @@ pub struct Assembler<'a> {
     pub durations: Option<Durations>,
     /// With `--elapsed`, this adds the rows of the series `elapsed` to those of the samples.
     pub elapsed: Option<Elapsed>,
+    /// This adds the keys `cmdline` and `ppid`, if they are asked for.
+    pub process_labels: Option<ProcessLabels>,
     sink: &'a mut dyn Sink,
     stacks: Stacks,
     trust_costs: PendingTrustCounts,
@@ -58,6 +60,7 @@ impl<'a> Assembler<'a> {
             trust: TrustCounts::default(),
             durations: None,
             elapsed: None,
+            process_labels: None,
             sink,
             stacks: Stacks::default(),
             trust_costs: PendingTrustCounts::default(),
@@ -98,11 +101,12 @@ impl<'a> Assembler<'a> {
             } else if let Some(elapsed) = &self.elapsed {
                 elapsed.drop_wait_stacks(&mut self.batch);
             } else if self.batch.rows.rows.len() >= enough {
-                self.write_rows()?;
+                self.write_rows(context.machine)?;
             }
             self.write_elapsed(false, context.machine)?;
         }
-        Ok(())
+        // The machine forgets the past between two calls, so no row may wait for its labels.
+        if self.process_labels.is_some() { self.write_rows(context.machine) } else { Ok(()) }
     }
 
     /// Writes the sums that the `workers` have aggregated since the last call, as rows.
@@ -111,7 +115,7 @@ impl<'a> Assembler<'a> {
         workers: impl Iterator<Item = Aggregator>,
         sites: &Sites,
         names: &LocationBuilder,
-        settings: &Settings,
+        DecodeContext { settings, machine, .. }: DecodeContext,
     ) -> Result<()> {
         let sums = Aggregator::gather(workers, |thread| self.thread(thread, settings.detail));
         self.trust.add(sums.iter().map(|sum| sum.count).sum(), &Faults::default());
@@ -127,7 +131,7 @@ impl<'a> Assembler<'a> {
                 let row = Row { series, thread, location, cpu, count, period, ..Row::default() };
                 self.batch.rows.rows.push(row);
             }
-            self.write_rows()?;
+            self.write_rows(machine)?;
         }
         self.flush_trust_costs(names, settings.addresses != Addresses::None);
         Ok(())
@@ -233,7 +237,10 @@ impl<'a> Assembler<'a> {
         tables.threads.intern(Thread { run: Some(RunId(0)), pid, tid, comm })
     }
 
-    fn write_rows(&mut self) -> Result<()> {
+    fn write_rows(&mut self, machine: &Machine) -> Result<()> {
+        if let Some(labels) = &mut self.process_labels {
+            labels.add_to(&mut self.batch.rows.rows, &mut self.profile.tables, machine);
+        }
         self.sink.rows(&self.profile, &self.batch)?;
         self.batch.clear();
         Ok(())
@@ -244,7 +251,7 @@ impl<'a> Assembler<'a> {
             && durations.next_rows(&mut self.batch, &mut self.profile, machine)
         {
             self.trust_costs.count_intervals(&self.batch.rows.rows);
-            self.write_rows()?;
+            self.write_rows(machine)?;
         }
         Ok(())
     }
@@ -253,7 +260,7 @@ impl<'a> Assembler<'a> {
     pub fn write_elapsed(&mut self, has_ended: bool, machine: &Machine) -> Result<()> {
         let Some(elapsed) = &mut self.elapsed else { return Ok(()) };
         elapsed.push_rows(has_ended, &mut self.batch, &mut self.profile, machine);
-        self.write_rows()
+        self.write_rows(machine)
     }
 
     /// Ends the run, or a tick of it, after which ids start afresh.
@@ -267,9 +274,10 @@ impl<'a> Assembler<'a> {
                 machine.last_name(tid, moment).map_or_else(|| format!(":{tid}"), String::from);
             tables.last_names.insert((RunId(0), tid), tables.strings.intern(name));
         }
-        self.write_rows()?;
+        self.write_rows(machine)?;
         (self.stacks, self.trust_costs) = Default::default();
         self.extras.forget_ids();
+        self.process_labels.iter_mut().for_each(ProcessLabels::forget_ids);
         let mut next = Profile { meta: self.profile.meta.clone(), ..Profile::default() };
         if let Some(durations) = &mut self.durations {
             next.tables = durations.carry_over(&self.profile);

@@ -30,6 +30,7 @@ mod mappings;
 mod merge;
 mod new_stacks;
 mod payload_cache;
+mod process_labels;
 mod return_addresses;
 mod sample_fields;
 mod settings;
@@ -55,6 +56,7 @@ pub use self::chains::MAX_FRAMES;
 pub use self::context::DecodeContext;
 use self::locations::LocationBuilder;
 pub use self::mappings::{Locator, MappingCache};
+pub use self::process_labels::ProcessLabels;
 pub use self::sample_fields::SampleFields;
 pub use self::settings::{Addresses, Settings};
 use self::sites::{NamedSite, Site, Sites};
@@ -126,7 +128,7 @@ impl<'a> Converter<'a> {
             scratch.forget_frames();
             std::mem::take(&mut scratch.sums)
         });
-        self.output.add_aggregated(sums, &self.sites, &self.names, context.settings)
+        self.output.add_aggregated(sums, &self.sites, &self.names, context)
     }
 
     /// Ends a round. The `new` sites join the table, which answers the open queries of the batch in

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use hists_core::captured::ARGUMENTS_MARK;
 
@@ -30,6 +31,8 @@ pub enum Change {
         name: String,
         /// Whether the process now runs another program.
         is_exec: bool,
+        /// The process's command line, if `perf-capture` has added it.
+        arguments: Option<Arc<[u8]>>,
     },
     Fork {
         pid: i32,
@@ -85,6 +88,7 @@ impl Change {
                 tid: body.i32()?,
                 name: body.text(),
                 is_exec: record.has_flag(DATA_OR_FOUND_FLAG),
+                arguments: arguments(record).map(|(_, words)| words.into()),
             },
             kind::FORK => Self::Fork {
                 pid: body.i32()?,

@@ -43,6 +43,10 @@ struct ThreadEntry {
 pub struct Process {
     pub space: AddressSpace,
     pub jitdump: Option<DsoId>,
+    /// The words of its command line, each ended by a NUL, if the recording has them.
+    pub arguments: Option<Arc<[u8]>>,
+    /// The process that forked it.
+    pub parent: Option<i32>,
     /// The first code that the process mapped from a file since its last exec, which is its
     /// program.
     program: Option<Mapping>,
@@ -119,17 +123,22 @@ impl Machine {
                 };
                 self.map_in_kernel(moment, mapping);
             }
-            Change::Rename { pid, tid, name, is_exec } => {
+            Change::Rename { pid, tid, name, is_exec, arguments } => {
                 self.rename(moment, pid, tid, &name);
                 if is_exec {
                     self.exec(moment, pid);
+                }
+                if arguments.is_some() {
+                    let timeline = self.processes.entry(pid).or_default();
+                    let process = timeline.latest().cloned().unwrap_or_default();
+                    timeline.set(moment, Process { arguments, ..process });
                 }
             }
             Change::Fork { pid, tid, parent_pid, parent_tid, inherits_mappings } => {
                 self.fork_thread(moment, pid, tid, (parent_pid, parent_tid));
                 if pid == tid && pid != parent_pid {
                     self.dsos.family.fork(parent_pid, pid, inherits_mappings);
-                    self.fork_process(moment, pid, inherits_mappings.then_some(parent_pid));
+                    self.fork_process(moment, pid, parent_pid, inherits_mappings);
                 }
             }
             Change::Exit { tid } => {
@@ -220,7 +229,10 @@ impl Machine {
         // In a live run, the exec record can arrive after the new program's mappings.
         if let Some(old) = timeline.latest().filter(|_| timeline.last_change() <= Some(moment)) {
             let before_exec = Some(old.space.clone());
-            timeline.set(moment, Process { program: None, before_exec, ..old.clone() });
+            timeline.set(
+                moment,
+                Process { program: None, arguments: None, before_exec, ..old.clone() },
+            );
         }
     }
 
@@ -249,9 +261,9 @@ impl Machine {
         }
     }
 
-    fn fork_process(&mut self, moment: u64, pid: i32, parent: Option<i32>) {
-        let parent = parent.and_then(|parent| self.processes.get(&parent)?.latest());
-        let mut child = parent.cloned().unwrap_or_default();
+    fn fork_process(&mut self, moment: u64, pid: i32, parent: i32, inherits_mappings: bool) {
+        let inherited = self.processes.get(&parent).filter(|_| inherits_mappings);
+        let mut child = inherited.and_then(Timeline::latest).cloned().unwrap_or_default();
         child.space = child.space.forked();
         let timeline = self.processes.entry(pid).or_default();
         // In a live run a fork can arrive after the child's own mappings, which must survive it.
@@ -260,7 +272,7 @@ impl Machine {
                 own.space.mappings().into_iter().fold(child.space, |space, m| space.with(m));
             child = Process { space, ..own.clone() };
         }
-        timeline.set(moment, child);
+        timeline.set(moment, Process { parent: Some(parent), ..child });
     }
 
     /// Drops what only samples before `moment` could need, so that a live run does not grow.

@@ -6,7 +6,8 @@ use hists_core::model::Note;
 use hists_core::stream::Ending;
 
 use super::Session;
-use crate::convert::{SampleFields, Settings};
+use crate::column_choice::ColumnChoice;
+use crate::convert::{ProcessLabels, SampleFields, Settings};
 use crate::durations::{Durations, Elapsed, TimeMode, note_without_switches};
 use crate::trust::CostUnit;
 use crate::{meta, sources, trust};
@@ -22,6 +23,10 @@ impl Session<'_> {
         settings.declare_columns(meta);
         let (events, output) = (&self.scanner.events, &mut self.converter.output);
         meta::note_omissions(&settings, &mut output.profile);
+        if output.process_labels.is_none() {
+            let choice = ColumnChoice(self.options.columns.clone());
+            output.process_labels = ProcessLabels::new(&choice, &mut output.profile.meta);
+        }
         // Waits and calls are rows of their own, which have none of a sample's fields.
         if self.fields.revision != events.revision() && TimeMode::of(self.options).is_none() {
             let (fields, profile) = (&mut output.batch.fields, &mut output.profile);
@@ -78,6 +83,7 @@ impl Session<'_> {
             let elapsed = output.elapsed.as_ref();
             run.notes.extend(elapsed.map_or_else(|| Some(note_without_switches()), Elapsed::note));
         }
+        run.notes.extend(output.process_labels.as_ref().and_then(ProcessLabels::note));
         run.notes.extend(sources::notes(&self.machine.dsos));
         Ok(&mut run.notes)
     }
