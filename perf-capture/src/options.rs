@@ -49,7 +49,7 @@ pub struct Options {
     pub event: Vec<String>,
 
     /// Samples for each second that a thread runs, or `max` [default: 999, or as many as the buffers
-    /// allow]
+    /// allow; 99 with both --wall and -p]
     #[arg(short = 'F', long, value_name = "HERTZ", value_parser = rate)]
     pub freq: Option<NonZeroU32>,
 

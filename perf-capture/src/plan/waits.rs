@@ -22,6 +22,9 @@ use crate::options::{CallGraph, LARGEST_STACK_COPY, WaitBudget};
 /// The kernel keeps room for a whole copy, so smaller ones let a ring hold a burst of switches.
 const WAIT_STACK_BYTES: u32 = 32768;
 const USUAL_BUDGET: u64 = 1000;
+/// The clock's rate for a process that is running already, which may be a server at work. The kernel
+/// sets a timer at every switch, and that costs microseconds whenever it is due before the next tick.
+const GENTLE_HERTZ: u64 = 99;
 
 /// The offset and the size of a field in a tracepoint's payload.
 pub type PayloadField = (usize, usize);
@@ -64,6 +67,7 @@ impl Planner<'_> {
     pub(super) fn add_wall(&mut self) -> Result<()> {
         let options = self.options;
         let share = MOST_SAMPLES_BESIDE_WAITS / machine::online_cpus().len() as u64;
+        let share = if options.attaches() { share.min(GENTLE_HERTZ) } else { share };
         let usual =
             self.usual_hertz(options.call_graph.unwrap_or(CallGraph::Copy(LARGEST_STACK_COPY)));
         let hertz =

@@ -9,7 +9,7 @@ use std::hash::BuildHasher;
 use hists_core::captured::{WaitNote, WaitState, WaitTotal, Waker};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::wait::{NO_STACK, Signature, Site, Wait};
+use super::wait::{NO_STACK, Signature, Site, Wait, write_sample};
 use crate::format::record::Stamp;
 use crate::format::sample::Sample;
 use crate::plan::WaitPlan;
@@ -51,6 +51,14 @@ pub struct Totals {
 impl Totals {
     pub fn is_empty(&self) -> bool {
         self.sums.is_empty()
+    }
+
+    /// Whether some earlier wait could lend its stack to a wait at this site.
+    pub fn has_stack_for(&self, site: &Site, plan: &WaitPlan) -> bool {
+        let pointers = site.signature(plan).pointers;
+        self.examples.iter().any(|(group, example)| {
+            group.signature.pointers == pointers && !example.site.stack.is_empty()
+        })
     }
 
     pub fn add(&mut self, wait: &Wait, site: &Site, end: u64, plan: &WaitPlan, out: &mut Vec<u8>) {
@@ -139,5 +147,5 @@ impl Totals {
 }
 
 fn write_note(note: WaitNote, sample: Sample, plan: &WaitPlan, out: &mut Vec<u8>) {
-    Sample { payload: &note.to_bytes(), ..sample }.write(out, plan.totals.0, &plan.totals.1);
+    write_sample(Sample { payload: &note.to_bytes(), ..sample }, plan.totals, out);
 }

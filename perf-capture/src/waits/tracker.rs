@@ -13,9 +13,11 @@ use crate::format::sample::Sample;
 use crate::format::side_band::{self, Turn};
 use crate::plan::{PayloadField, WaitPlan};
 
-/// In one pass, this many stacks of long waits are read from outside, and this many of others.
-const MOST_LONG_READINGS: usize = 64;
-const MOST_SHORT_READINGS: usize = 2;
+/// In one pass, this many stacks are read from outside: of long waits, of short ones that are like
+/// none with a stack, and of other short ones.
+const MOST_READINGS: [usize; 3] = [64, 16, 1];
+/// A wait of fewer nanoseconds may have ended before its stack could be read.
+const SURELY_READ: u64 = 15_000_000;
 
 #[derive(Default)]
 struct Thread {
@@ -60,7 +62,7 @@ impl Tracker {
             local_tids: FxHashMap::default(),
             is_in_namespace: false,
             short_waits: Allowance::new(plan.budget.filter(|_| plan.adds_up), now),
-            short_readings: Allowance::new(plan.budget.map(|budget| budget.div_ceil(2)), now),
+            short_readings: Allowance::new(plan.budget, now),
             long_waits: LongWaits::new(plan.budget.unwrap_or(u64::MAX), now),
         }
     }
@@ -150,11 +152,11 @@ impl Tracker {
         wait.confirm_stack(&mut thread.site, stamp.time);
         let length = stamp.time - wait.start.time;
         long_waits.note(length);
-        let is_long =
-            wait.is_written || wait.switch_flags.is_none() || length >= long_waits.threshold();
-        // A short wait whose stack the budget has dropped is better off with that of one like it.
+        // A wait whose stack the budget has dropped is better off with that of one like it.
         let was_denied_stack =
             plan.adds_up && plan.stack_copies.is_some() && !thread.site.is_complete(plan);
+        let threshold = long_waits.threshold().max(if was_denied_stack { SURELY_READ } else { 0 });
+        let is_long = wait.is_written || wait.switch_flags.is_none() || length >= threshold;
         if is_long || (short_waits.ask() && !was_denied_stack) {
             wait.write_start(&thread.site, &thread.wake, plan, out);
             side_band::switch(out, stamp, 0);
@@ -208,10 +210,10 @@ impl Tracker {
         short_waits.refill(now);
         short_readings.refill(now);
         long_waits.adapt(now);
-        let (mut long_room, mut short_room, mut outcome) =
-            (MOST_LONG_READINGS, MOST_SHORT_READINGS, Ok(()));
+        let (mut rooms, mut outcome) = (MOST_READINGS, Ok(()));
         undecided.retain(|&(start, tid)| {
-            let Some(Thread { wait: Some(wait), site, wake, .. }) = threads.get_mut(&tid) else {
+            let Some(Thread { wait: Some(wait), site, wake, totals, .. }) = threads.get_mut(&tid)
+            else {
                 return false;
             };
             if wait.start.time != start || wait.is_written {
@@ -221,7 +223,11 @@ impl Tracker {
                 now.saturating_sub(start) >= long_waits.threshold() || wait.switch_flags.is_none();
             match wait.reading {
                 Reading::Untried if !site.is_complete(plan) => {
-                    let room = if is_long { &mut long_room } else { &mut short_room };
+                    let room = &mut rooms[if is_long {
+                        0
+                    } else {
+                        1 + usize::from(totals.has_stack_for(site, plan))
+                    }];
                     if *room > 0 && (is_long || (short_readings.has_room() && short_readings.ask()))
                     {
                         *room -= 1;

@@ -6,10 +6,10 @@ use std::io;
 use hists_core::captured::{NO_STACK_ADDRESS, WaitNote, WaitState, Waker};
 use rustc_hash::FxBuildHasher;
 
-use crate::format::record::{Put, Record, Stamp, misc};
+use crate::format::record::{EventId, Put, Record, Stamp, misc};
 use crate::format::sample::{Placeholder, REGISTERS_ARE_64_BIT, Sample};
 use crate::format::side_band;
-use crate::kernel::attribute::{Field, RegisterSet};
+use crate::kernel::attribute::{Attribute, Field, RegisterSet};
 use crate::kernel::calls::now;
 use crate::plan::WaitPlan;
 use crate::target::procfs;
@@ -87,6 +87,16 @@ impl Site {
     }
 }
 
+/// Appends a sample about a wait. If it lacks the stack that its event asks for, `[no stack]` takes
+/// the place of the frames in user space, so that it does not pass for a stack that was cut.
+pub fn write_sample(sample: Sample, (event, attribute): (EventId, Attribute), out: &mut Vec<u8>) {
+    if !attribute.has(Field::Stack) || !sample.stack.is_empty() || sample.ip == NO_STACK_ADDRESS {
+        return sample.write(out, event, &attribute);
+    }
+    let chain = &[sample.chain, NO_STACK.sample().chain].concat();
+    Sample { chain, registers: &[], ..sample }.write(out, event, &attribute);
+}
+
 /// How far reading a wait's stack from outside has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reading {
@@ -148,7 +158,7 @@ impl Wait {
         }
         let sample = site.sample(plan);
         if let Some(switches) = plan.switches.filter(|_| !site.switch.is_empty()) {
-            sample.write(out, switches.declared.0, &switches.declared.1);
+            write_sample(sample, switches.declared, out);
         } else if self.switch_flags.is_none() || !site.pointers.is_empty() {
             let note = if self.switch_flags.is_none() {
                 WaitNote::Found(self.state)
@@ -157,7 +167,7 @@ impl Wait {
             };
             let sample =
                 Sample { stamp: self.start, period: 1, payload: &note.to_bytes(), ..sample };
-            sample.write(out, plan.outside_stacks.0, &plan.outside_stacks.1);
+            write_sample(sample, plan.outside_stacks, out);
         }
         if let Some(flags) = self.switch_flags {
             side_band::switch(out, self.start, flags);

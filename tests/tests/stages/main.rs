@@ -1,7 +1,7 @@
 //! Runs the real stages through real pipes. Each module is one topic.
 
 mod support;
-use support::{compiled, generated, ingested, profiles, programs, timed};
+use support::{captured, compiled, generated, ingested, profiles, programs, timed};
 
 mod annotate;
 mod annotate_attach;
@@ -14,6 +14,8 @@ mod browser;
 mod browser_explore;
 mod cache_lines;
 mod call_chains;
+mod capture;
+mod capture_waits;
 mod changed_binaries;
 mod columns;
 mod compressed;

@@ -1,5 +1,6 @@
 //! Inputs and readers of output that several topics share. There are no tests here.
 
+pub mod captured;
 pub mod compiled;
 pub mod generated;
 pub mod ingested;
