@@ -46,8 +46,10 @@ pub const STACK_DEPTH: Limit = Limit::new(1_000_000, "1,000,000 frames in a stac
 /// The most cells in a table: its entries times its keys, or times its events.
 pub(crate) const TABLE_CELLS: Limit =
     Limit::new(32_000_000, "32,000,000 cells in a table of many keys or events");
+/// The most runs in one stream or file.
+pub const RUNS: Limit = Limit::new(1_000_000, "1,000,000 runs in one stream");
 
-const LOCATIONS: Limit = Limit::new(10_000_000, "10,000,000 distinct frames");
+pub(crate) const LOCATIONS: Limit = Limit::new(10_000_000, "10,000,000 distinct frames");
 const STACK_NODES: Limit = Limit::new(50_000_000, "50,000,000 distinct call paths");
 
 /// Checks the tables that text or a pprof file has filled so far.

@@ -45,6 +45,11 @@ use time_order::{Horizon, TimeOrder};
 /// Does what the command line says.
 pub fn run(options: Options, ui: Ui) -> Result<()> {
     let options = &Options { ui, ..options };
+    if options.json == Some(Form::JsonEntries) {
+        return Err(Error::usage(
+            "perf-ingest makes no entries; give --json=entries to perf-collapse",
+        ));
+    }
     if let Some(path) = &options.shrink {
         stage::refuse_to_replace_input(path, [options.path().unwrap_or("-".as_ref())])?;
         let output = ShrunkOutput::open(path)?;
@@ -56,7 +61,7 @@ pub fn run(options: Options, ui: Ui) -> Result<()> {
     if options.archive.is_some() {
         return ingest_into(input, options, &mut archive::Discard);
     }
-    ingest(input, options, Writer::stdout(Form::json_if(options.json))?)
+    ingest(input, options, Writer::stdout(options.json.unwrap_or_default())?)
 }
 
 /// Writes the stream of one input.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
+use hists_core::stream::Form;
 use hists_core::ui::Ui;
 use hists_symbols::SharedKallsyms;
 
@@ -187,8 +188,8 @@ pub struct Options {
     pub batch_bytes: Option<std::num::NonZeroU32>,
 
     /// Write JSON Lines instead of the binary stream
-    #[arg(long)]
-    pub json: bool,
+    #[arg(long, value_name = "FORM", num_args = 0..=1, require_equals = true, default_missing_value = "names")]
+    pub json: Option<Form>,
 
     /// For a caller that reads several recordings, as the kernel is slow to print its symbols.
     #[arg(skip)]

@@ -22,18 +22,24 @@ pub struct Collapsed {
     pub unmatched: Vec<(Key, String)>,
 }
 
-/// Adds up the rows of `profile` into entries.
-pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
+/// Fails, and gives the remedy, if an earlier stage has left out what the keys of `query` need.
+pub fn check_keys(query: &Query, meta: &Meta) -> Result<()> {
     let selected = query.selections.iter().map(|selection| selection.key);
     for key in query.keys.iter().copied().chain(selected) {
-        check_key(key, &profile.meta, query.mode)?;
-        if key.is_of_location(&profile.meta) && !key.is_internal(&profile.meta) {
-            profile.meta.omitted.check_code()?;
+        check_key(key, meta, query.mode)?;
+        if key.is_of_location(meta) && !key.is_internal(meta) {
+            meta.omitted.check_code()?;
         }
         if key == Key::SymbolOffset {
-            profile.meta.omitted.check_addresses(None)?;
+            meta.omitted.check_addresses(None)?;
         }
     }
+    Ok(())
+}
+
+/// Adds up the rows of `profile` into entries.
+pub fn collapse(profile: &Profile, query: &Query) -> Result<Collapsed> {
+    check_keys(query, &profile.meta)?;
     let rows = &profile.rows.rows;
     let mut sampled = vec![false; profile.meta.series.len()];
     let firsts =

@@ -115,7 +115,10 @@ impl Order<'_> {
 
     fn by_layout(&self, a: &Entry, b: &Entry) -> Ordering {
         let asked = self.layout.order_by.iter().map(|&OrderBy { field, descending }| {
-            if descending { self.by_field(field, b, a) } else { self.by_field(field, a, b) }
+            // An entry that lacks the measure comes last in either direction.
+            let lacks = |entry: &Entry| matches!(field, Field::Measure(it) if entry.measure(0, it).is_none());
+            let (first, second) = if descending { (b, a) } else { (a, b) };
+            lacks(a).cmp(&lacks(b)).then_with(|| self.by_field(field, first, second))
         });
         first_difference(asked)
             .then_with(|| {

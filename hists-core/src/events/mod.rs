@@ -19,7 +19,8 @@ pub use self::header_line::Configuration;
 use self::header_line::HeaderLine;
 pub use self::levels::Levels;
 use self::name::Name;
-use crate::model::{Id, Profile, SeriesId};
+use crate::model::{Id, Meta, Profile, SeriesId};
+use crate::{Error, Result};
 
 /// One way to identify what an event counts.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -62,6 +63,35 @@ pub fn identities(profile: &Profile) -> Vec<Identity> {
         identities.iter_mut().for_each(|identity| identity.core_kind = None);
     }
     identities
+}
+
+/// The series of the event that a user calls `name`, for all sides and kinds of core. The name may
+/// leave out modifiers and the PMU, unless several events then fit it.
+pub fn find(name: &str, meta: &Meta, identities: &[Identity]) -> Result<Vec<SeriesId>> {
+    let counter = Counter::Named(Name::parse(name).counter);
+    let is_bare = !name.contains([':', '/']);
+    let tests: [&dyn Fn(usize) -> bool; 4] = [
+        &|at| meta.series[at].event == name,
+        &|at| identities[at].name_on_all_cores == name,
+        &|at| is_bare && identities[at].counters.contains(&counter),
+        &|at| {
+            meta.series[at].event.split_once(':').is_some_and(|(_, tracepoint)| tracepoint == name)
+        },
+    ];
+    let mut fitting =
+        tests.iter().map(|fits| Vec::from_iter((0..identities.len()).filter(|&at| fits(at))));
+    let found = fitting.find(|found| !found.is_empty()).unwrap_or_default();
+    let places = FxHashSet::from_iter(
+        found.iter().map(|&at| (meta.series[at].side, &identities[at].core_kind)),
+    );
+    if places.len() < found.len() {
+        let events = Vec::from_iter(found.iter().map(|&at| meta.series[at].event.as_str()));
+        return Err(Error::usage(format!(
+            "`{name}` fits the events {}; name one in full",
+            events.join(", ")
+        )));
+    }
+    Ok(found.into_iter().map(SeriesId::at).collect())
 }
 
 fn identity(event: &str, line: Option<&HeaderLine>, unit: Option<&str>) -> Identity {

@@ -10,7 +10,8 @@ use std::fmt::Write;
 
 use super::fields::{FieldId, FieldValue, Fields};
 use crate::model::{
-    Amount, ColumnId, Datum, Id, Label, Measured, Profile, Row, Scope, StrId, ValueType,
+    Amount, Column, ColumnId, Datum, Id, Label, LocationId, Measured, Profile, Row, Scope, StrId,
+    ValueType,
 };
 
 /// One row of a batch, with all that its columns' values may be stored in.
@@ -33,7 +34,14 @@ impl<'a> Sample<'a> {
     /// positions count the columns of the meta first, and then the batch's fields.
     #[inline]
     pub fn for_each_value(&self, mut visit: impl FnMut(usize, SampleValue<'a>)) {
-        for label in self.labels() {
+        self.for_each_own_value(&mut visit);
+        SampleValue::of_location(self.profile, self.row.location, visit);
+    }
+
+    /// Like [`for_each_value`](Self::for_each_value), without the values of the sampled location.
+    #[inline]
+    pub fn for_each_own_value(&self, mut visit: impl FnMut(usize, SampleValue<'a>)) {
+        for label in &self.profile.tables.labels[self.row.labels] {
             visit(label.column.index(), self.of_label(label));
         }
         for measured in self.measures {
@@ -42,6 +50,12 @@ impl<'a> Sample<'a> {
         for value in self.values {
             visit(self.profile.meta.columns.len() + value.field.index(), self.of_field(value));
         }
+    }
+
+    /// The declaration at a position that [`for_each_value`](Self::for_each_value) gives.
+    pub fn column(&self, position: usize) -> &'a Column {
+        let columns = &self.profile.meta.columns;
+        columns.get(position).unwrap_or_else(|| &self.fields.declared()[position - columns.len()])
     }
 
     /// The labels of the row, and then those of its location.
@@ -76,7 +90,49 @@ enum Stored<'a> {
     Field(ValueType, Datum<'a>),
 }
 
+/// A value in the form in which a script gets it.
+pub(super) enum Plain<'a> {
+    Text(Cow<'a, str>),
+    /// Text in a numeric column. It may be no number, as the page size `4K` is not.
+    Numeral(&'a str),
+    Whole(i128),
+    Amount(Amount),
+    Hex(u64),
+    /// A JSON array of numbers.
+    List(&'a str),
+}
+
 impl<'a> SampleValue<'a> {
+    /// Calls `visit` with each value of a location, and the position of its column.
+    #[inline]
+    pub fn of_location(profile: &'a Profile, id: LocationId, mut visit: impl FnMut(usize, Self)) {
+        for label in &profile.tables.labels[profile.tables.locations[id].labels] {
+            visit(label.column.index(), Self(Stored::Label(label, profile)));
+        }
+    }
+
+    /// The value for a script, which gets a field's number even where a table shows a word for it.
+    pub(super) fn plain(self) -> Plain<'a> {
+        match self.0 {
+            Stored::Label(label, profile) => {
+                let text = profile.tables.strings[label.value].as_str();
+                match profile.meta.columns[label.column.index()].value_type {
+                    ValueType::QuotedNumber => Plain::Text(text.into()),
+                    other if other.is_numeric() => Plain::Numeral(text),
+                    _ => Plain::Text(text.into()),
+                }
+            }
+            Stored::Measure(amount) => Plain::Amount(amount),
+            Stored::Field(ValueType::Hex, datum) => Plain::Hex(datum.number),
+            Stored::Field(ValueType::List, Datum { number, text }) => {
+                Plain::List(text.get(number as usize..).unwrap_or_default())
+            }
+            Stored::Field(..) => {
+                self.whole().map_or_else(|| Plain::Text(self.text()), Plain::Whole)
+            }
+        }
+    }
+
     /// The value's number, if it has one and its column is numeric.
     #[inline]
     pub fn number(self) -> Option<Amount> {

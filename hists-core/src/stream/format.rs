@@ -8,13 +8,32 @@ use crate::Result;
 use crate::model::{Profile, Rows};
 use crate::report::Report;
 
-/// The two encodings of a stream. A [`Reader`](super::Reader) tells them apart by itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The encodings of a stream. A [`Reader`](super::Reader) tells them apart by itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Form {
     /// Checksummed bincode frames.
+    #[default]
+    #[cfg_attr(feature = "cli", value(skip))]
     Binary,
-    /// One JSON object on each line.
+    /// JSON Lines in which each row spells out its whole stack.
+    #[cfg_attr(feature = "cli", value(name = "names"))]
     Json,
+    /// JSON Lines that have each frame and stack once, to which rows refer by id.
+    #[cfg_attr(feature = "cli", value(name = "ids"))]
+    JsonIds,
+    /// JSON Lines of the entries alone, without rows.
+    #[cfg_attr(feature = "cli", value(name = "entries"))]
+    JsonEntries,
+}
+
+#[cfg(feature = "cli")]
+impl crate::stage::command_line::OptionValue for Form {
+    /// The plain form is that of a bare `--json`.
+    fn occurrences(&self) -> Vec<Option<std::ffi::OsString>> {
+        let word = crate::stage::command_line::choice(self);
+        vec![(*self != Self::Json).then(|| word.into())]
+    }
 }
 
 impl Form {

@@ -44,7 +44,7 @@ impl Writer {
     pub fn new(output: impl Write + Send + 'static, form: Form) -> Self {
         let encoder: Box<dyn Encoder> = match form {
             Form::Binary => Box::new(binary::Encoder::new(Box::new(output))),
-            Form::Json => Box::new(json::Encoder::new(Box::new(output))),
+            _ => Box::new(json::Encoder::new(Box::new(output), form)),
         };
         Self { encoder, shared_file: None }
     }
@@ -64,7 +64,7 @@ impl Writer {
     }
 
     /// Copies an undecoded frame whose ids refer to `profile`. Returns false, and writes nothing,
-    /// if the output is JSON Lines.
+    /// if the output is JSON Lines that have rows.
     pub(super) fn write_bulk(&mut self, profile: &Profile, bulk: Bulk) -> Result<bool> {
         self.encoder_for(profile).write_bulk(profile, bulk)
     }

@@ -71,6 +71,11 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// The profile, for a reader whose format has more of the model than the other methods cover.
+    pub fn profile(&mut self) -> &mut Profile {
+        &mut self.profile
+    }
+
     pub fn run(&mut self) -> &mut Run {
         &mut self.profile.meta.runs[RUN.index()]
     }
@@ -124,15 +129,19 @@ impl<'a> Builder<'a> {
 
     /// Either id may be -1, and the name empty.
     pub fn thread(&mut self, comm: &str, pid: i32, tid: i32) -> ThreadId {
+        self.thread_of_run(RUN, comm, pid, tid)
+    }
+
+    pub fn thread_of_run(&mut self, run: RunId, comm: &str, pid: i32, tid: i32) -> ThreadId {
         let tables = &mut self.profile.tables;
         // `perf script` forgets a thread that has exited, and calls its last samples `:TID`.
         let is_forgotten = comm.strip_prefix(':').is_some_and(|id| id.parse() == Ok(tid));
-        let last_name = tables.last_names.get(&(RUN, tid)).copied().filter(|_| is_forgotten);
+        let last_name = tables.last_names.get(&(run, tid)).copied().filter(|_| is_forgotten);
         let comm = last_name.unwrap_or_else(|| tables.strings.intern_ref(comm));
         if tid != -1 {
-            tables.last_names.insert((RUN, tid), comm);
+            tables.last_names.insert((run, tid), comm);
         }
-        tables.threads.intern(Thread { run: Some(RUN), pid, tid, comm })
+        tables.threads.intern(Thread { run: Some(run), pid, tid, comm })
     }
 
     pub fn object(&mut self, name: &str, path: &str, kind: ObjectKind, id: Vec<u8>) -> ObjectId {
@@ -275,6 +284,15 @@ impl<'a> Builder<'a> {
     }
 
     pub fn push(&mut self, row: Row) -> Result<()> {
+        self.push_with_measures(row, [])
+    }
+
+    /// `measures` must be in the order of their columns.
+    pub fn push_with_measures(
+        &mut self,
+        row: Row,
+        measures: impl IntoIterator<Item = (ColumnId, Amount)>,
+    ) -> Result<()> {
         self.profile.meta.series[row.series.index()].call_stacks |= row.stack != StackId::EMPTY;
         self.samples += u128::from(row.count);
         // A sample that has no address does not count as unnamed.
@@ -282,7 +300,7 @@ impl<'a> Builder<'a> {
         if has_address && self.profile.tables.locations[row.location].symbol == SymbolId::NONE {
             self.unnamed_samples += u128::from(row.count);
         }
-        self.batch.rows.rows.push(row);
+        self.batch.rows.push(row, measures);
         if self.batch.rows.rows.len() == ROWS_PER_WRITE {
             self.write_rows()?;
         }

@@ -1,5 +1,5 @@
 //! Profiles that are no recordings: folded stacks, the text of `perf script`, the stacks of
-//! bpftrace and bcc, pprof, and the `.cpuprofile` of V8.
+//! bpftrace and bcc, pprof, the `.cpuprofile` of V8, and Parquet.
 //!
 //! Each reader knows its syntax and nothing else. It describes frames and samples to the one
 //! [`Builder`], which makes rows of them as the options say.
@@ -9,6 +9,7 @@ mod builder;
 pub mod cpuprofile;
 pub mod folded;
 mod lines;
+pub mod parquet;
 pub mod pprof;
 pub mod script;
 mod strays;
@@ -34,6 +35,7 @@ pub enum Format {
     Bcc,
     CpuProfile,
     Pprof,
+    Parquet,
 }
 
 /// Writes the stream of `input`, which messages call `name`.
@@ -51,6 +53,7 @@ pub fn ingest(
         Format::Bpftrace => bpf::bpftrace::read(input, &mut builder),
         Format::Bcc => bpf::bcc::read(input, &mut builder),
         Format::CpuProfile => cpuprofile::read(input, &mut builder),
+        Format::Parquet => parquet::read(input, &mut builder),
         Format::Pprof => pprof::read(input, &mut builder),
     };
     read.map_err(|error| error.at(name))?;

@@ -8,7 +8,7 @@ use hists_core::compression::{Input, decompressed, peek};
 use hists_core::{Error, Result, magic};
 
 use super::Bytes;
-use crate::foreign::{Format, bpf, cpuprofile, folded, pprof, script, text_of};
+use crate::foreign::{Format, bpf, cpuprofile, folded, parquet, pprof, script, text_of};
 use crate::format::{Cursor, FileHeader, Form, PIPE_HEADER_SIZE};
 
 /// Enough to get past the header of `perf script --header -I`.
@@ -42,6 +42,8 @@ pub enum FileKind {
     ScriptText,
     /// pprof's protocol buffer.
     Pprof,
+    /// A Parquet file of samples.
+    Parquet,
     /// Folded stacks.
     Folded,
     /// Folded stacks with a count for each side of a diff.
@@ -91,6 +93,7 @@ fn kind_of(signature: &Signature) -> FileKind {
         Signature::Archive => FileKind::Archive,
         Signature::Stream => FileKind::Stream,
         Signature::Foreign(Format::Script(_)) => FileKind::ScriptText,
+        Signature::Foreign(Format::Parquet) => FileKind::Parquet,
         Signature::Foreign(Format::Pprof) => FileKind::Pprof,
         Signature::Foreign(Format::Folded { sides: 1 }) => FileKind::Folded,
         Signature::Foreign(Format::Folded { .. }) => FileKind::FoldedDiff,
@@ -136,6 +139,8 @@ fn signature(start: &[u8]) -> Signature {
         )
     } else if start.starts_with(magic::STREAM) {
         Signature::Stream
+    } else if parquet::recognizes(start) {
+        Signature::Foreign(Format::Parquet)
     } else if is_json {
         match cpuprofile::recognize(&text) {
             Some(Ok(())) => Signature::Foreign(Format::CpuProfile),

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{ColumnId, LocationId, ObjectId, Profile, RunId, SeriesId, StrId};
+use super::ids::Numbered;
+use crate::model::{ColumnId, LocationId, ObjectId, Profile, RunId, SeriesId, StackId, StrId};
 
 /// What the lines of the current run or tick have declared, beyond what the profile holds.
 #[derive(Default)]
@@ -10,6 +11,8 @@ pub(super) struct State {
     pub names: Names,
     /// A cache from a frame's JSON text to its location. Most frames occur many times.
     pub frames: FxHashMap<Box<str>, LocationId>,
+    pub frame_ids: Numbered<LocationId>,
+    pub stack_ids: Numbered<StackId>,
     pub report: ReportState,
 }
 

@@ -3,14 +3,12 @@
 
 use super::builder::Builder;
 use super::object::{MAX_FIELDS, ParsedObject, Raw, short};
-use crate::limits::{self, Limit};
+use crate::limits::{self, RUNS};
 use crate::model::*;
 use crate::report::Key;
 use crate::stream::attached_fields::AttachedFields;
 use crate::stream::json::{COST_FIELDS, VERSION};
 use crate::{Error, Result};
-
-const RUNS: Limit = Limit::new(1_000_000, "1,000,000 runs in one stream");
 
 const FILE_FIELDS: [&str; 4] = ["dso_kind", "dso_path", "dso_build_id", "dso_inode"];
 

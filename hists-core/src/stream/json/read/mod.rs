@@ -3,6 +3,7 @@
 
 mod builder;
 mod declarations;
+mod ids;
 mod object;
 mod report;
 mod rows;
@@ -77,6 +78,9 @@ impl Decoder {
     }
 
     fn add_line(&mut self, profile: &mut Profile, rows: &mut Rows) -> Result<Option<Ending>> {
+        if (Builder { profile, state: &mut self.state }).add_stack_as_written(&self.line)? {
+            return Ok(None);
+        }
         let Some(mut fields) = parse(&self.line)? else { return Ok(None) };
         let kind = fields.required("type", Raw::text)?;
         let before = std::mem::replace(&mut self.position, Position::Inside);
@@ -86,6 +90,8 @@ impl Decoder {
         let mut builder = Builder { profile, state: &mut self.state };
         match &*kind {
             "row" => builder.add_row(fields, rows)?,
+            "frame" => builder.add_frame(fields)?,
+            "stack" => builder.add_stack(fields)?,
             "entry" => builder.add_entry(fields)?,
             "header" if before != Position::Inside => {
                 self.framed = true;
@@ -113,7 +119,7 @@ impl Decoder {
             other => {
                 return Err(Error::failed(format!(
                     "field `type`: `{}` is none of row, entry, header, run, event, column, \
-                     object, thread, report, table, tick and end",
+                     object, frame, stack, thread, report, table, tick and end",
                     short(other)
                 )));
             }

@@ -15,6 +15,13 @@ struct ExtraValues {
     measures: Vec<(ColumnId, Amount)>,
 }
 
+/// A row's stack as its line gives it.
+enum Stack {
+    Id(StackId),
+    /// Innermost first.
+    Frames(Vec<LocationId>),
+}
+
 impl Builder<'_> {
     pub fn add_row(&mut self, mut fields: ParsedObject, rows: &mut Rows) -> Result<()> {
         let series = self.series(&mut fields)?;
@@ -23,20 +30,46 @@ impl Builder<'_> {
         let period = fields.take("period", Raw::whole)?.unwrap_or(count);
         let cpu = fields.take("cpu", Raw::whole::<i32>)?.unwrap_or(Row::NO_CPU).max(Row::NO_CPU);
         let time = fields.or_default("time", Raw::whole)?;
-        let mut frames = fields.or_default("stack", |raw| raw.list(|raw| self.frame(raw)))?;
+        let stack =
+            fields.take("stack", |raw| self.stack(raw))?.unwrap_or(Stack::Id(StackId::EMPTY));
         let branches = fields.or_default("branches", |raw| raw.list(|raw| self.branch(raw)))?;
+        // Without `frame` lines, a field of this name is a script's own column.
+        let frame = match self.state.frame_ids.len() {
+            0 => None,
+            _ => fields.take("frame", |raw| self.frame(raw))?,
+        };
         let is_placed = fields.has_any(&["symbol", "dso", "address"]);
-        let own = Some(self.location(&mut fields)?).filter(|_| is_placed);
-        let columns = self.columns(fields, Scope::Row)?;
+        let own = match frame {
+            Some(_) if !is_placed => None,
+            _ => Some(self.location(&mut fields)?).filter(|_| is_placed),
+        };
+        let mut columns = self.columns(fields, Scope::Row)?;
 
         let Profile { meta, tables, .. } = self.profile;
-        meta.series[series.index()].call_stacks |= !frames.is_empty();
+        let (location, stack) = match (frame, stack) {
+            (Some(frame), Stack::Id(stack)) if own.is_none() && columns.of_location.is_empty() => {
+                (frame, stack)
+            }
+            (frame, stack) => {
+                let mut frames = match stack {
+                    Stack::Id(stack) => tables.frames(stack).collect(),
+                    Stack::Frames(frames) => frames,
+                };
+                limits::STACK_DEPTH.check(frames.len())?;
+                let frame = frame.filter(|_| own.is_none()).map(|id| tables.locations[id]);
+                columns.of_location.extend(frame.iter().flat_map(|it| &tables.labels[it.labels]));
+                let location =
+                    sampled_location(tables, own.or(frame), columns.of_location, &mut frames);
+                (location, tables.intern_stack(frames.into_iter().rev()))
+            }
+        };
+        meta.series[series.index()].call_stacks |= stack != StackId::EMPTY;
         meta.series[series.index()].branch_stacks |= !branches.is_empty();
         let row = Row {
             series,
             thread,
-            location: sampled_location(tables, own, columns.of_location, &mut frames),
-            stack: tables.intern_stack(frames.into_iter().rev()),
+            location,
+            stack,
             branches: tables.branches.intern(branches),
             labels: intern_labels(tables, columns.of_row),
             cpu,
@@ -62,24 +95,39 @@ impl Builder<'_> {
         Ok(tables.threads.intern(Thread { run, pid, tid, comm }))
     }
 
-    /// Reads a frame, which is an object with the fields of a location, or just a function's name.
-    fn frame(&mut self, raw: Raw) -> Result<LocationId> {
+    fn stack(&mut self, raw: Raw) -> Result<Stack> {
+        match raw.is_number() {
+            true => self.stack_by_id(raw).map(Stack::Id),
+            false => raw.list(|raw| self.frame(raw)).map(Stack::Frames),
+        }
+    }
+
+    /// Reads a frame: an object with the fields of a location, a function's name, or an id.
+    pub fn frame(&mut self, raw: Raw) -> Result<LocationId> {
+        if raw.is_number() {
+            return self.frame_by_id(raw);
+        }
         if let Some(&known) = self.state.frames.get(raw.0) {
             return Ok(known);
         }
-        let location = if raw.is_text() {
+        let id = if raw.is_text() {
             let symbol = Symbol { name: self.string(raw)?, ..Symbol::default() };
-            Location { symbol: self.profile.tables.symbols.intern(symbol), ..Location::default() }
+            let tables = &mut self.profile.tables;
+            tables
+                .locations
+                .intern(Location { symbol: tables.symbols.intern(symbol), ..Location::default() })
         } else {
-            let mut fields = raw.object()?;
-            let location = self.location(&mut fields)?;
-            let columns = self.columns(fields, Scope::Location)?;
-            let labels = intern_labels(&mut self.profile.tables, columns.of_location);
-            Location { labels, ..location }
+            self.frame_of_fields(raw.object()?)?
         };
-        let id = self.profile.tables.locations.intern(location);
         self.state.frames.insert(raw.0.into(), id);
         Ok(id)
+    }
+
+    pub fn frame_of_fields(&mut self, mut fields: ParsedObject) -> Result<LocationId> {
+        let location = self.location(&mut fields)?;
+        let columns = self.columns(fields, Scope::Location)?;
+        let labels = intern_labels(&mut self.profile.tables, columns.of_location);
+        Ok(self.profile.tables.locations.intern(Location { labels, ..location }))
     }
 
     /// Takes the fields of a location, but for its columns.

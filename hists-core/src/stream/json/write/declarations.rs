@@ -95,7 +95,7 @@ impl Declared {
     }
 
     /// Whether a key's labels are written as JSON numbers.
-    pub fn has_numbers(&self, column: ColumnId) -> bool {
+    fn has_numbers(&self, column: ColumnId) -> bool {
         let column = &self.meta.columns[column.index()];
         column.value_type.is_numeric()
             && column.value_type != ValueType::QuotedNumber

@@ -1,0 +1,172 @@
+//! A Parquet file of samples, as perf-render writes it, or as SQL or a dataframe has changed it.
+
+mod column;
+mod frames;
+mod samples;
+mod schema;
+
+use std::fs::File;
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use hists_core::compression::Input;
+use hists_core::limits::Limit;
+use hists_core::model::{Amount, StrId};
+use hists_core::{Error, Result};
+use parquet::errors::ParquetError;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+
+use self::column::{Cell, ColumnDecoder, Texts};
+use self::frames::Frames;
+use self::samples::Samples;
+use self::schema::{FrameField, Schema};
+use super::builder::Builder;
+
+/// The magic number, and the first byte of a page's header or of the footer.
+const START: &[u8] = b"PAR1\x15";
+const TEXTS: Limit = Limit::new(50_000_000, "50,000,000 distinct texts");
+const ROWS: Limit = Limit::new(2_000_000_000, "2,000,000,000 rows");
+
+pub fn recognizes(start: &[u8]) -> bool {
+    start.starts_with(START)
+}
+
+pub fn read(mut input: Input, builder: &mut Builder) -> Result<()> {
+    // The footer says where everything is, so a pipe cannot be read as it arrives.
+    let copied =
+        tempfile::tempfile().and_then(|mut copy| io::copy(&mut input, &mut copy).map(|_| copy));
+    let copy =
+        copied.map_err(|error| Error::from(error).at("cannot copy it to a file in TMPDIR"))?;
+    let file = guarded(|| SerializedFileReader::new(copy))?;
+    let schema = Schema::of(file.metadata().file_metadata().schema_descr())?;
+    if !schema.unread.is_empty() {
+        let names = schema.unread.join(", ");
+        builder.note(
+            "unread",
+            false,
+            format!("lists cannot be keys, so these columns are left out: {names}"),
+        );
+    }
+    let mut frames = Frames::new(&schema);
+    let sampled =
+        [FrameField::Dso, FrameField::Privilege].map(|field| schema.sampled[field as usize]);
+    let mut texts = Texts::from(vec![String::new()]);
+    if let [Some(dso), Some(privilege)] = sampled {
+        let leaves = [schema.leaves[dso], schema.leaves[privilege]];
+        for_each_row(&file, &leaves, &mut texts, |row| {
+            frames.note_privilege(row.cell(Some(0)), row.cell(Some(1)));
+            Ok(())
+        })?;
+    }
+    let mut samples = Samples::new(&schema, frames);
+    for_each_row(&file, &schema.leaves, &mut texts, |row| samples.add(row, builder))
+}
+
+/// One row of the file, whose columns are named by their positions among the leaves that are read.
+#[derive(Clone, Copy)]
+struct FileRow<'a> {
+    columns: &'a [ColumnDecoder],
+    texts: &'a Texts,
+    position: usize,
+}
+
+impl<'a> FileRow<'a> {
+    fn cell(self, column: Option<usize>) -> Cell {
+        column.map_or(Cell::Null, |column| self.columns[column].cell(self.position))
+    }
+
+    fn list(self, column: Option<usize>) -> &'a [Cell] {
+        column.map_or(&[], |column| self.columns[column].list(self.position))
+    }
+
+    /// A cell's text, which is empty for a null.
+    fn text(self, cell: Cell) -> std::borrow::Cow<'a, str> {
+        match cell {
+            Cell::Null => self.texts[StrId::EMPTY].as_str().into(),
+            Cell::Text(id) => self.texts[id].as_str().into(),
+            Cell::Signed(number) => number.to_string().into(),
+            Cell::Unsigned(number) => number.to_string().into(),
+            Cell::Real(number) => number.to_string().into(),
+        }
+    }
+
+    fn number(self, cell: Cell) -> Option<Amount> {
+        match cell {
+            Cell::Null => None,
+            Cell::Text(id) => Amount::of_label(&self.texts[id]),
+            Cell::Signed(number) => Some(Amount::of_whole(number.into())),
+            Cell::Unsigned(number) => Some(number.into()),
+            Cell::Real(number) => Some(number),
+        }
+    }
+
+    /// The whole number in a cell of the column `name`, unless it is null.
+    #[inline]
+    fn whole<T: TryFrom<i128>>(self, cell: Cell, name: &str) -> Result<Option<T>> {
+        let whole = match cell {
+            Cell::Null => return Ok(None),
+            Cell::Signed(number) => Some(number.into()),
+            Cell::Unsigned(number) => Some(number.into()),
+            _ => self.number(cell).map(Amount::rounded).filter(|it| it.1).map(|it| it.0),
+        };
+        let wanted =
+            if whole.is_some() { "in range" } else { "a whole number; scale it, or round it" };
+        let refusal =
+            || Error::failed(format!("column `{name}`: {:.40} is not {wanted}", self.text(cell)));
+        whole.and_then(|whole| T::try_from(whole).ok()).map(Some).ok_or_else(refusal)
+    }
+}
+
+fn for_each_row(
+    file: &SerializedFileReader<File>,
+    leaves: &[usize],
+    texts: &mut Texts,
+    mut visit: impl FnMut(FileRow) -> Result<()>,
+) -> Result<()> {
+    let (schema, mut number) = (file.metadata().file_metadata().schema_descr(), 0);
+    let stated = file.metadata().row_groups().iter().map(|group| group.num_rows() as usize);
+    ROWS.check(stated.fold(0, usize::saturating_add))?;
+    for index in 0..file.num_row_groups() {
+        let group = guarded(|| file.get_row_group(index))?;
+        let open = |&leaf: &usize| {
+            Ok(ColumnDecoder::new(schema.column(leaf), group.get_column_page_reader(leaf)?))
+        };
+        let mut columns: Vec<_> = guarded(|| leaves.iter().map(open).collect())?;
+        let mut left = group.metadata().num_rows() as usize;
+        while left > 0 {
+            let rows = left.min(column::BATCH_ROWS);
+            for column in &mut columns {
+                if guarded(|| column.advance(texts))? != rows {
+                    return Err(damaged("its columns have different lengths"));
+                }
+            }
+            TEXTS.check(texts.len())?;
+            for position in 0..rows {
+                number += 1;
+                visit(FileRow { columns: &columns, texts, position })
+                    .map_err(|error| error.at(format_args!("row {number}")))?;
+            }
+            left -= rows;
+        }
+    }
+    Ok(())
+}
+
+/// Calls into the parquet crate, which answers some damage with a panic and not with an error.
+fn guarded<T>(call: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+    match catch_unwind(AssertUnwindSafe(call)) {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(ParquetError::General(cause))) if cause.contains("past the limit") => {
+            Err(Error::failed(cause))
+        }
+        Ok(Err(error)) if error.to_string().contains("Disabled feature") => Err(Error::failed(
+            "its compression is not supported; write it with snappy, zstd, gzip or lz4",
+        )),
+        Ok(Err(error)) => Err(damaged(&error.to_string())),
+        Err(_) => Err(damaged("it cannot be decoded")),
+    }
+}
+
+fn damaged(cause: &str) -> Error {
+    Error::failed(format!("the Parquet file is damaged or cut short ({cause}); write it again"))
+}
