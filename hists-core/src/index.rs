@@ -6,7 +6,8 @@
 //! prefetched. A key whose bucket is full goes into the next bucket that has room.
 //!
 //! With hashbrown's `HashTable` in place of this table, a report of 360 MB of samples without
-//! stacks takes 17% longer.
+//! stacks takes 17% longer. Without `inline(always)`, one of 200 MB of DWARF stacks runs about 3%
+//! more instructions.
 
 use rayon::prelude::*;
 
@@ -26,7 +27,7 @@ pub const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 /// A key and its value.
 type Entry<const WORDS: usize> = ([u32; WORDS], u32);
 
-#[inline]
+#[inline(always)]
 fn hash<const WORDS: usize>(key: [u32; WORDS]) -> u64 {
     let join = |pair: &[u32]| pair.iter().rev().fold(0, |all, &word| all << 32 | u64::from(word));
     let mix = |hash: u64, word: u64| (hash ^ word ^ word >> 29).wrapping_mul(GOLDEN_RATIO);
@@ -47,7 +48,7 @@ impl<const WORDS: usize> Bucket<WORDS> {
     const EMPTY: Self = Self { keys: [[0; _]; _], values: [0; _] };
 
     /// The value of `key`, or zero if the bucket lacks it.
-    #[inline]
+    #[inline(always)]
     fn value(&self, key: [u32; WORDS]) -> u32 {
         let mut values = self.values;
         for (words, wanted) in self.keys.iter().zip(key) {
@@ -58,19 +59,19 @@ impl<const WORDS: usize> Bucket<WORDS> {
         values.into_iter().fold(0, |all, value| all | value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_full(&self) -> bool {
         self.values[BUCKET_ENTRIES - 1] != 0
     }
 
-    #[inline]
+    #[inline(always)]
     fn entries(&self) -> impl Iterator<Item = Entry<WORDS>> {
         let entry = |place: usize| (self.keys.map(|words| words[place]), self.values[place]);
         (0..BUCKET_ENTRIES).map(entry).take_while(|&(_, value)| value != 0)
     }
 
     /// The bucket must not be full.
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, key: [u32; WORDS], value: u32) {
         let place = self.values[..BUCKET_ENTRIES - 1].iter().filter(|&&value| value != 0).count();
         self.keys.iter_mut().zip(key).for_each(|(words, word)| words[place] = word);
@@ -98,18 +99,18 @@ impl<const WORDS: usize> Index<WORDS> {
         Self { buckets: vec![Bucket::EMPTY; 1 << bits], shift: 64 - bits, used: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     fn home(&self, key: [u32; WORDS]) -> usize {
         (hash(key) >> self.shift) as usize
     }
 
-    #[inline]
+    #[inline(always)]
     fn after(&self, bucket: usize) -> usize {
         (bucket + 1) & (self.buckets.len() - 1)
     }
 
     /// The value of `key`, or else the bucket into which it would go.
-    #[inline]
+    #[inline(always)]
     fn find(&self, key: [u32; WORDS], home: usize) -> Result<u32, usize> {
         let mut bucket = home;
         loop {
@@ -123,7 +124,7 @@ impl<const WORDS: usize> Index<WORDS> {
 
     /// Looks up `key(0)` to `key(count - 1)`. Buckets are prefetched, so this is much faster than
     /// calling [`get`](Self::get) for each.
-    #[inline]
+    #[inline(always)]
     pub fn get_all(
         &self,
         count: usize,
@@ -146,13 +147,13 @@ impl<const WORDS: usize> Index<WORDS> {
     }
 
     /// The value of `key`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: [u32; WORDS]) -> Option<u32> {
         self.find(key, self.home(key)).ok()
     }
 
     /// The value of `key`, which `new` makes if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn get_or_insert_with(&mut self, key: [u32; WORDS], new: impl FnOnce() -> u32) -> u32 {
         self.find(key, self.home(key)).unwrap_or_else(|bucket| {
             let value = new();
@@ -173,7 +174,7 @@ impl<const WORDS: usize> Index<WORDS> {
     }
 
     /// There must be room, and the key must be new.
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, (key, value): Entry<WORDS>) {
         let mut bucket = self.home(key);
         while self.buckets[bucket].is_full() {

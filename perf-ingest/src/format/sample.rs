@@ -1,4 +1,7 @@
 //! The fields of a sample record.
+//!
+//! The parsers are always inlined, so that a caller pays only for the fields that it reads. Left to
+//! the compiler, they make a report of 470 MB of stacks run about 4% more instructions.
 
 use super::{Attribute, Cursor, Field, Mode, Order, Record, Words, off_cpu};
 
@@ -30,7 +33,7 @@ pub struct Head {
 }
 
 impl Head {
-    #[inline]
+    #[inline(always)]
     pub fn parse(record: &Record, attribute: &Attribute) -> Option<Self> {
         if attribute.has_off_cpu_payloads() {
             return Self::of_off_cpu(*record, attribute);
@@ -46,7 +49,7 @@ impl Head {
         Some(Self { mode: Mode::User, ip: payload.ip(), pid, tid, period, ..written })
     }
 
-    #[inline]
+    #[inline(always)]
     fn as_written(record: &Record, attribute: &Attribute) -> Option<Self> {
         let (layout, mut body) = (&attribute.layout, record.body);
         let words = body.words(layout.words.into())?;
@@ -97,7 +100,7 @@ pub struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn parse(record: &Record<'a>, attribute: &Attribute) -> Option<Self> {
         let mut sample = Self::as_written(record, attribute)?;
         if attribute.has_off_cpu_payloads() {
@@ -110,7 +113,7 @@ impl<'a> Sample<'a> {
 
     /// Parses only the sample's [`payload`](Self::payload), which is much faster than parsing all
     /// of it.
-    #[inline]
+    #[inline(always)]
     pub fn payload(record: &Record<'a>, attribute: &Attribute) -> Option<Cursor<'a>> {
         let mut body = record.body;
         body.words(attribute.layout.words.into())?;
@@ -124,7 +127,7 @@ impl<'a> Sample<'a> {
         body.take(size.into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn as_written(record: &Record<'a>, attribute: &Attribute) -> Option<Self> {
         let (Head { ip, tid, .. }, mut body) = (Head::as_written(record, attribute)?, record.body);
         let address = body.words(attribute.layout.words.into())?.get(attribute.layout.address);
@@ -143,7 +146,7 @@ impl<'a> Sample<'a> {
         Some(sample)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn parse_payload_and_branches(
         &mut self,
         body: &mut Cursor<'a>,
