@@ -97,6 +97,7 @@ impl KernelTime {
             (Turn::Exit, Some(thread)) => {
                 thread.has_exited = true;
                 self.exited.push(task.tid);
+                // The thread may have been asked after its exit, while it was not yet gone.
                 thread.asked = thread.asked.min(time);
                 thread.exit_time = time;
             }

@@ -1,6 +1,7 @@
 //! Finds tracepoints, and their formats, in tracefs.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use hists_core::{Error, Result};
@@ -42,7 +43,16 @@ impl Tracefs {
 
     /// The text of a file, or nothing if it cannot be read.
     pub fn read(&self, name: &str) -> String {
-        String::from_utf8_lossy(&fs::read(self.0.join(name)).unwrap_or_default()).into_owned()
+        // Some files of tracefs give nothing after their first read, and that of `fs::read` is tiny.
+        const FIRST_READ_BYTES: usize = 16 << 10;
+        let read = |mut file: File| {
+            let mut bytes = vec![0; FIRST_READ_BYTES];
+            let length = file.read(&mut bytes)?;
+            bytes.truncate(length);
+            file.read_to_end(&mut bytes).map(|_| bytes)
+        };
+        let bytes = File::open(self.0.join(name)).and_then(read).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     fn matching(&self, folder: &str, pattern: &str) -> Vec<String> {

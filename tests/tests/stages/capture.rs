@@ -32,7 +32,8 @@ fn perf_reads_the_same_samples_and_payloads() {
         lines
     };
     assert_eq!(script("perf"), script("perf-hists"));
-    let text = scratch.stdout("perf script -i - -F event,trace,ip,sym < piped");
+    let text = scratch.stdout("perf script -i - -F event,trace,ip,sym < piped 2>&1");
+    assert!(!text.contains("Error"), "{text}");
     assert!(text.contains("error_code: 0x00000000") && text.contains(" leaf\n"), "{text}");
 }
 
