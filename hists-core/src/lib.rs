@@ -19,6 +19,8 @@
 //! | [`events`] | which series count the same thing, however their names are spelled |
 //! | [`durations`], [`ongoing`] | waits and calls, whose rows are intervals of time |
 //! | [`source`] | the source file and line of a location |
+//! | [`names`] | short names of C++ and Rust functions, and patterns that match both forms |
+//! | [`own_code`] | whether a location is in the profiled program, or in a library or the kernel |
 //! | [`preset`] | the defaults that an early stage chooses for the later ones |
 //! | [`listing`] | a function's instructions, as `perf-annotate --attach` stores them |
 //!
@@ -76,8 +78,10 @@ pub mod limits;
 pub mod listing;
 pub mod magic;
 pub mod model;
+pub mod names;
 pub mod needs;
 pub mod ongoing;
+pub mod own_code;
 #[cfg(feature = "pprof")]
 pub mod pprof;
 pub mod prefetch;

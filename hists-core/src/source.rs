@@ -19,6 +19,13 @@ pub const MANGLED: &str = "perf.mangled";
 /// In a diff, the suffix of a line number that the last side does not have.
 pub const OLD_LINE: &str = " (old)";
 
+/// Whether a column of locations describes the line that ran, as opposed to the function that
+/// holds it. The two differ where code is inlined.
+pub fn describes_line(column: &Column) -> bool {
+    let keys = [keys::SRCLINE, keys::SRCFILE, keys::FUNC].map(|key| key.name);
+    keys.contains(&&*column.name) || [PATH, FUNCTION, FIRST_LINE, VERSION].contains(&&*column.name)
+}
+
 /// A line of source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SourceLine<'a> {

@@ -9,6 +9,7 @@ use hists_core::Error;
 use hists_core::demangle::demangle;
 use hists_core::listing::fixed_part;
 use hists_core::model::{Id, LocationId, ObjectId, StrId, Symbol, SymbolId, Tables};
+use hists_core::names::NamePattern;
 use rustc_hash::FxHashMap;
 
 const SUGGESTIONS: usize = 5;
@@ -111,10 +112,15 @@ impl<'a> Functions<'a> {
         wanted.is_none_or(|wanted| self.tables.object_name(object) == wanted || path == wanted)
     }
 
-    /// All functions called `name`, which may be mangled. There is at least one.
+    /// All functions called `name`, which may be mangled or short. There is at least one.
     pub fn named(&self, name: &str, object: Option<&str>) -> Result<Vec<FunctionId>, Error> {
         let plain = demangle(name);
-        let is_wanted = |id: StrId| [name, &plain].contains(&self.tables.strings[id].as_str());
+        let abbreviated = NamePattern::of_short_name(name);
+        let is_wanted = |id: StrId| {
+            let full = self.tables.strings[id].as_str();
+            [name, &plain].contains(&full)
+                || abbreviated.as_ref().is_some_and(|it| it.is_match(full))
+        };
         let anywhere = self.matching(|_, symbol| is_wanted(symbol.name));
         let (found, elsewhere): (Vec<_>, Vec<_>) = anywhere.partition(|&id| self.is_in(id, object));
         if !found.is_empty() {

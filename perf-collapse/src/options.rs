@@ -6,13 +6,12 @@ use std::path::PathBuf;
 use clap::Parser;
 use hists_core::durations::Statistic;
 use hists_core::engine::StackFilters;
+use hists_core::names::NamePattern;
 use hists_core::stage::command_line::WithText;
 use hists_core::text::nanoseconds;
 use hists_core::ui::Ui;
-use regex::Regex;
 
 use crate::arguments::condition::Condition;
-use crate::arguments::pattern::pattern;
 use crate::arguments::time_ranges::TimeRanges;
 use crate::rewrite::Rewrite;
 
@@ -111,8 +110,8 @@ pub struct Options {
     pub time_quantum: u64,
 
     /// Add the key `parent`: the frame that matches
-    #[arg(short, long, value_name = "REGEX", value_parser = pattern)]
-    pub parent: Option<Regex>,
+    #[arg(short, long, value_name = "REGEX")]
+    pub parent: Option<NamePattern>,
 
     /// Change a key's text before merging, as in 'comm/-[0-9]+$//'; may be repeated
     ///
@@ -178,20 +177,39 @@ pub struct Options {
     pub exclude_other: bool,
 
     /// Only stacks with a function or object that matches
-    #[arg(long, value_name = "REGEX", value_parser = pattern, help_heading = HIDING)]
-    pub focus: Option<Regex>,
+    #[arg(long, value_name = "REGEX", help_heading = HIDING)]
+    pub focus: Option<NamePattern>,
 
     /// No stacks with a function or object that matches
-    #[arg(long, value_name = "REGEX", value_parser = pattern, help_heading = HIDING)]
-    pub ignore: Option<Regex>,
+    #[arg(long, value_name = "REGEX", help_heading = HIDING)]
+    pub ignore: Option<NamePattern>,
 
-    /// Take the frames that match out of stacks; their Self goes to their caller
-    #[arg(long, value_name = "REGEX", value_parser = pattern, help_heading = HIDING)]
-    pub hide: Option<Regex>,
+    /// Take the frames that match out of stacks; their Self goes to the line that called them
+    #[arg(long, value_name = "REGEX", help_heading = HIDING)]
+    pub hide: Option<NamePattern>,
+
+    /// Keep just the frames that match; Self goes to the innermost of them
+    #[arg(long, value_name = "REGEX", help_heading = HIDING)]
+    pub only: Option<NamePattern>,
+
+    /// Charge the time of libraries and the kernel to the function and line of your code that asked
+    ///
+    /// Their frames leave the stacks, as do the standard library's inlined templates. A sample with
+    /// none of your code in its stack stays in the function where it was taken.
+    #[arg(long, help_heading = HIDING)]
+    pub own_code: bool,
+
+    /// Only stacks with a frame that matches, from the outermost such frame inwards
+    #[arg(long, value_name = "REGEX", help_heading = HIDING)]
+    pub root_at: Option<NamePattern>,
+
+    /// Fold direct and indirect recursion, after the other filters: a;b;a;c becomes a;c
+    #[arg(long, help_heading = HIDING)]
+    pub fold_recursion: bool,
 
     /// End stacks at the outermost function that matches, which gets the Self of its callees
-    #[arg(long, value_name = "REGEX", value_parser = pattern, help_heading = HIDING)]
-    pub ignore_callees: Option<Regex>,
+    #[arg(long, value_name = "REGEX", help_heading = HIDING)]
+    pub ignore_callees: Option<NamePattern>,
 
     /// Only these processors, as in 0,2-3
     #[arg(short = 'C', long, value_name = "CPUS", value_delimiter = ',')]
@@ -218,11 +236,15 @@ impl Options {
             ignore: self.ignore.clone(),
             hide: self.hide.clone(),
             ignore_callees: self.ignore_callees.clone(),
+            only: self.only.clone(),
+            own_code: self.own_code,
+            root_at: self.root_at.clone(),
+            fold_recursion: self.fold_recursion,
         }
     }
 }
 
-const NEED_MERGING: [&str; 14] = [
+const NEED_MERGING: [&str; 18] = [
     "sort",
     "diff",
     "decay",
@@ -231,6 +253,10 @@ const NEED_MERGING: [&str; 14] = [
     "weight",
     "rewrite",
     "hide",
+    "only",
+    "own_code",
+    "root_at",
+    "fold_recursion",
     "hide_unresolved",
     "ignore_callees",
     "parent",

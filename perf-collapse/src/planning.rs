@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use hists_core::durations::Statistic;
+use hists_core::keys::{self, Need};
 use hists_core::needs::{Needs, Situation};
 use hists_core::stage::command_line::CommandLine;
 
@@ -20,7 +21,7 @@ impl Options {
         // An option that is added here must also state what it looks at, in `provide`.
         hists_core::command_line!(Options, self;
             comms, dsos, symbols, pid, tid, conditions, exclude_other, focus, ignore, hide,
-            ignore_callees,
+            only, own_code, root_at, fold_recursion, ignore_callees,
             cpu = Vec::from_iter(cpu.iter().map(|it| format!("{}-{}", it.start(), it.end()))),
             time, hide_unresolved, children, no_children, group, no_group, branch_stack,
             no_branch_stack, mem_mode, branch_history, total_cycles, c2c, show_all, no_trace, weight,
@@ -52,6 +53,8 @@ impl Options {
         if !self.no_merge {
             self.add_needs_of_entries(needs);
         }
+        // Only inlined frames tell which line of the program a line of a header was reached from.
+        needs.inlined_frames |= self.own_code && self.key_names().any(is_key_of_lines);
     }
 
     /// Every key by which rows are split, kept, filtered or renamed.
@@ -62,9 +65,10 @@ impl Options {
     }
 
     fn add_needs_of_filters(&self, needs: &mut Needs) {
-        let patterns = [&self.parent, &self.focus, &self.ignore, &self.hide, &self.ignore_callees];
-        let tests_frames =
-            patterns.iter().any(|it| it.is_some()) || self.exclude_other || self.hide_unresolved;
+        let tests_frames = self.stack_filters().changes_rows()
+            || self.parent.is_some()
+            || self.exclude_other
+            || self.hide_unresolved;
         needs.stacks |= tests_frames || self.strict;
         needs.functions |= tests_frames || !self.dsos.is_empty() || !self.symbols.is_empty();
         needs.thread_ids |= !self.pid.is_empty() || !self.tid.is_empty();
@@ -96,4 +100,8 @@ impl Options {
             needs.columns.extend(["mem", "local_weight"].map(Into::into));
         }
     }
+}
+
+fn is_key_of_lines(name: &str) -> bool {
+    keys::known_in_advance(name).is_some_and(|key| key.needs.contains(&Need::SourceLines))
 }

@@ -48,7 +48,7 @@ pub fn build(options: &Options, profile: &Profile, findings: &mut Findings) -> R
         mode,
         grouping,
         selections: selections(options, profile, findings)?,
-        parent: options.parent.as_ref().map(|parent| parent.as_str().to_owned()),
+        parent: options.parent.as_ref().map(ToString::to_string),
         exclude_other: options.exclude_other,
     })
 }

@@ -80,8 +80,7 @@ impl<'a> ReportWriter<'a> {
         let selects = query.exclude_other || !query.selections.is_empty();
         let changes_rows = options.hide_unresolved
             || !options.rewrite.is_empty()
-            || filters.drops_rows()
-            || filters.ignore_callees.is_some()
+            || filters.changes_rows()
             || !derived.is_empty()
             || profile.tables.strings.len() > strings;
         let is_plain = !selects && !changes_rows && RunningReport::suits(&profile, &query);

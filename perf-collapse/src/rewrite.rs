@@ -4,12 +4,11 @@ use std::str::FromStr;
 
 use hists_core::keys::number_in_text;
 use hists_core::model::{Profile, StrId, Table};
+use hists_core::names::regex_error;
 use hists_core::report::Key;
 use hists_core::{Error, Result};
 use regex::Regex;
 use rustc_hash::FxHashMap;
-
-use crate::arguments::pattern::pattern;
 
 #[derive(Clone)]
 pub struct Rewrite {
@@ -27,7 +26,7 @@ impl FromStr for Rewrite {
         match text.split(delimiter).collect::<Vec<_>>()[..] {
             [key, regex, replacement, ""] => Ok(Self {
                 key: key.to_owned(),
-                pattern: pattern(regex)?,
+                pattern: Regex::new(regex).map_err(|error| regex_error(&error))?,
                 replacement: replacement.to_owned(),
             }),
             _ => {

@@ -33,7 +33,9 @@ impl Options {
 
         // Inlined calls are frames of a stack, and `--strict` judges how many stacks are cut.
         let uses_stacks = self.strict || self.elapsed || self.inline && !needs.single_samples;
-        if !needs.stacks && !uses_stacks {
+        // The function of a wait is the one on its stack that called the scheduler.
+        let locates_waits = self.wall && (needs.functions || needs.source_lines);
+        if !needs.stacks && !uses_stacks && !locates_waits {
             self.max_stack.get_or_insert(0);
         }
         // Entries of waits and calls have columns that no option names.

@@ -73,6 +73,13 @@ impl<'a> Calls<'a> {
         sides.any(|(weight, cost)| weight.period > 0 && weight.period >= cost.children / parts)
     }
 
+    /// The label of a frame, with its function's full name.
+    pub fn full_name(&self, path: &CallPath) -> String {
+        let tables = &self.profile.tables;
+        let name = tables.symbols[tables.locations[path.location].symbol].name;
+        self.names(path).0.replacen(tables.shown_name(name), &tables.strings[name], 1)
+    }
+
     /// The names of a frame and of its object. The object's name may be empty.
     pub fn names(&self, path: &CallPath) -> (String, &'a str) {
         let tables = &self.profile.tables;

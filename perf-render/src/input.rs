@@ -2,6 +2,7 @@
 
 use hists_core::engine::join_core_kinds;
 use hists_core::model::{Meta, Profile, Stage};
+use hists_core::names::shorten_names;
 use hists_core::report::Report;
 use hists_core::stream::{Ending, Source};
 use hists_core::{Error, Result};
@@ -28,6 +29,9 @@ pub fn next_report(
         join_core_kinds(&mut profile, &mut report)?;
     }
     narrow_default_keys(&profile, &mut report, options)?;
+    if options.shortens_names() {
+        shorten_names(&mut profile);
+    }
     redact::apply(&mut profile.meta, &report.query.keys, options);
     Ok(Some((profile, report, ending)))
 }

@@ -11,6 +11,7 @@ use super::order::Order;
 use super::tally::tally;
 use super::{collapse, statistics};
 use crate::model::{Meta, Profile};
+use crate::names::NamePattern;
 use crate::report::*;
 use crate::{Error, Result};
 
@@ -118,8 +119,11 @@ impl Arranger<'_> {
             Error::usage("--symbol-filter needs the key `symbol`; add it to perf-collapse --sort")
         })?;
         let key = query.keys[position];
-        entries
-            .retain(|entry| Cell::new(profile, key, entry.values[position]).name().contains(text));
+        let abbreviated = NamePattern::of_part(text);
+        entries.retain(|entry| {
+            let name = Cell::new(profile, key, entry.values[position]).in_full().name();
+            name.contains(text) || abbreviated.as_ref().is_some_and(|it| it.is_match(&name))
+        });
         if !query.has_children() {
             section.selected = sum(entries, section.series.len(), &profile.meta)?.costs;
         }

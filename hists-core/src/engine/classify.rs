@@ -14,6 +14,7 @@ use super::values::{ByFunction, Values};
 use super::weigher::Weigher;
 use crate::Result;
 use crate::model::*;
+use crate::names::NamePattern;
 use crate::report::{Cell, Key, Mode, Query, Value};
 
 typed_ids! {
@@ -41,6 +42,8 @@ struct SelectionFilter<'a> {
     key: Key,
     /// Whether each name has matched anything yet.
     matched: FxHashMap<&'a str, bool>,
+    /// The names that are short names, each with the pattern of its full names.
+    abbreviated: Vec<(&'a str, NamePattern)>,
     cache: FxHashMap<(Value, StrId), bool>,
 }
 
@@ -48,7 +51,8 @@ impl SelectionFilter<'_> {
     /// `alias` is another name for the value: an object's path.
     fn passes(&mut self, profile: &Profile, value: Value, alias: StrId) -> bool {
         *self.cache.entry((value, alias)).or_insert_with(|| {
-            let (cell, strings) = (Cell::new(profile, self.key, value), &profile.tables.strings);
+            let cell = Cell::new(profile, self.key, value).in_full();
+            let strings = &profile.tables.strings;
             let short = match value {
                 Value::Task { id, .. } => id.to_string(),
                 Value::Symbol { name, .. } => strings[name].clone(),
@@ -60,7 +64,11 @@ impl SelectionFilter<'_> {
             // spellings of one value, the second would otherwise be reported as matching nothing.
             let stem = Some(crate::source::unqualified(&short))
                 .filter(|stem| *stem != short && matches!(value, Value::Symbol { start: 0, .. }));
-            mark(&cell.name())
+            let spellings = || [cell.name().into_owned(), cell.to_string(), short.clone()];
+            let abbreviations = (self.abbreviated.iter())
+                .filter(|(_, pattern)| spellings().iter().any(|name| pattern.is_match(name)));
+            abbreviations.fold(false, |any, (name, _)| mark(name) | any)
+                | mark(&cell.name())
                 | mark(&cell.to_string())
                 | (!short.is_empty() && mark(&short))
                 | stem.is_some_and(mark)
@@ -82,6 +90,9 @@ impl<'a, I: Id> KeyGroup<'a, I> {
         let filters = selections.map(|selection| SelectionFilter {
             key: selection.key,
             matched: selection.names.iter().map(|name| (name.as_str(), false)).collect(),
+            abbreviated: (selection.names.iter())
+                .filter_map(|name| Some((name.as_str(), NamePattern::of_short_name(name)?)))
+                .collect(),
             cache: FxHashMap::default(),
         });
         let keys = Vec::from_iter(query.keys.iter().copied().filter(|&key| belongs(key)));

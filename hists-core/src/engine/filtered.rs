@@ -41,7 +41,7 @@ pub fn keep_dropped(profile: &mut Profile, rows: &Rows) -> Result<()> {
     let (mut merger, mut numbers_of) = (Merger::default(), FxHashMap::default());
     for (row, measures) in rows.iter() {
         let Location { level, symbol, .. } = tables.locations[row.location];
-        let code = (level as u8, symbol != SymbolId::NONE, tables.branches[row.branches].len());
+        let code = (level as u8, tables.has_name(symbol), tables.branches[row.branches].len());
         let labels = *numbers_of.entry(row.labels).or_insert_with(|| {
             let all = tables.labels[row.labels].iter().copied();
             numbers.intern(all.filter(|label| is_numeric[label.column.index()]).collect())

@@ -24,6 +24,7 @@ pub mod filtered;
 mod import;
 mod merge;
 mod order;
+mod prune;
 mod recollapse;
 mod row_index;
 mod stack_filters;

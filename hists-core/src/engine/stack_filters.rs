@@ -1,25 +1,37 @@
-//! Filters over the frames of stacks: pprof's `--focus`, `--ignore` and `--hide`, and perf's
-//! `--ignore-callees` and `-U`.
-
-use regex::Regex;
+//! Filters over the frames of stacks. They apply in this order:
+//!
+//! 1. `--focus` and `--ignore` choose stacks, by all their frames.
+//! 2. `--ignore-callees` ends stacks early.
+//! 3. `--root-at`, `--own-code`, `--only` and `--hide` [take frames out](super::prune).
+//! 4. `--fold-recursion` folds what is left.
 
 use super::Merger;
+use super::prune::{Pruned, Rules};
+use super::values::ByFunction;
 use crate::Result;
-use crate::model::{
-    Id, Location, LocationId, Measured, Profile, Row, Rows, StackId, SymbolId, Tables,
-};
+use crate::model::{Id, Location, Measured, Profile, Row, Rows, StackId, StrId, Tables};
+use crate::names::NamePattern;
+use crate::own_code::is_own_code;
 
-/// Patterns for the names of functions and objects.
+/// What to keep of stacks. Patterns match the names of functions and of objects.
 #[derive(Clone, Debug, Default)]
 pub struct StackFilters {
     /// Keeps only the stacks with a frame that matches.
-    pub focus: Option<Regex>,
+    pub focus: Option<NamePattern>,
     /// Drops the stacks with a frame that matches.
-    pub ignore: Option<Regex>,
-    /// Takes the frames that match out of stacks.
-    pub hide: Option<Regex>,
+    pub ignore: Option<NamePattern>,
     /// Ends each stack at the outermost function that matches, which gets its Self.
-    pub ignore_callees: Option<Regex>,
+    pub ignore_callees: Option<NamePattern>,
+    /// Keeps only the stacks with a frame that matches, and starts each at the outermost one.
+    pub root_at: Option<NamePattern>,
+    /// Takes the frames that are not the [program's own](crate::own_code) out of stacks.
+    pub own_code: bool,
+    /// Takes the frames that do not match out of stacks.
+    pub only: Option<NamePattern>,
+    /// Takes the frames that match out of stacks.
+    pub hide: Option<NamePattern>,
+    /// Lets a function occur only once in a stack.
+    pub fold_recursion: bool,
 }
 
 /// What [`StackFilters::apply`] did.
@@ -34,19 +46,29 @@ pub struct StacksFiltered {
 impl StackFilters {
     /// Whether any row may be dropped.
     pub fn drops_rows(&self) -> bool {
-        self.focus.is_some() || self.ignore.is_some() || self.hide.is_some()
+        self.focus.is_some() || self.ignore.is_some() || self.removes_frames()
+    }
+
+    /// Whether any filter is set.
+    pub fn changes_rows(&self) -> bool {
+        self.drops_rows() || self.ignore_callees.is_some() || self.fold_recursion
+    }
+
+    fn removes_frames(&self) -> bool {
+        self.own_code || self.root_at.is_some() || self.only.is_some() || self.hide.is_some()
     }
 
     /// Changes the rows and stacks of `profile`.
     pub fn apply(&self, profile: &mut Profile) -> Result<StacksFiltered> {
         let StacksFiltered { mut dropped, mut warnings } = StacksFiltered::default();
-        let mut matching = |option: &str, pattern: &Regex, by_object: bool, tables: &Tables| {
-            let found = matching_locations(pattern, by_object, tables);
-            if !found.contains(&true) {
-                warnings.push(format!("{option} matches nothing for `{pattern}`"));
-            }
-            found
-        };
+        let mut matching =
+            |option: &str, pattern: &NamePattern, by_object: bool, tables: &Tables| {
+                let found = matching_locations(pattern, by_object, tables);
+                if !found.contains(&true) {
+                    warnings.push(format!("{option} matches nothing for `{pattern}`"));
+                }
+                found
+            };
         for (option, pattern, wanted) in
             [("--focus", &self.focus, true), ("--ignore", &self.ignore, false)]
         {
@@ -65,28 +87,40 @@ impl StackFilters {
             let outermost = outermost_matches(&locations, &profile.tables);
             change_rows(profile, &mut dropped, |row, tables| match outermost[row.stack.index()] {
                 StackId::EMPTY => Some(row),
-                stack => Some(Row { stack, location: real_frame(tables, stack)?, ..row }),
+                stack => Some(Row { stack, location: tables.real_frame(stack)?, ..row }),
             })?;
         }
-        if let Some(pattern) = &self.hide {
-            let hidden = matching("--hide", pattern, true, &profile.tables);
-            let moved = remove_frames(&mut profile.tables, &hidden);
-            change_rows(profile, &mut dropped, |row, tables| {
-                let stack = moved[row.stack.index()];
-                let is_hidden = hidden[row.location.index()];
-                let location = if is_hidden { real_frame(tables, stack)? } else { row.location };
-                Some(Row { stack, location, ..row })
-            })?;
+        if self.removes_frames() {
+            let mut matches = |option, pattern: &Option<NamePattern>| {
+                pattern.as_ref().map(|pattern| matching(option, pattern, true, &profile.tables))
+            };
+            let rules = Rules {
+                roots: matches("--root-at", &self.root_at),
+                only: matches("--only", &self.only),
+                hidden: matches("--hide", &self.hide),
+                own: self.own_code.then(|| own_locations(profile)),
+            };
+            if rules.own.as_ref().is_some_and(|own| !own.contains(&true)) {
+                warnings.push("--own-code finds only the kernel and libraries".into());
+            }
+            let mut pruned = Pruned::new(rules, &profile.meta, &mut profile.tables);
+            change_rows(profile, &mut dropped, |row, tables| pruned.row(row, tables))?;
+        }
+        if self.fold_recursion {
+            let moved = fold_recursion(&mut profile.tables);
+            let fold = |row: Row, _: &mut _| Some(Row { stack: moved[row.stack.index()], ..row });
+            change_rows(profile, &mut dropped, fold)?;
         }
         Ok(StacksFiltered { dropped, warnings })
     }
 }
 
-/// Drops the samples, frames and branches that have no function.
+/// Drops the samples, frames and branches that have no function's name.
 pub fn drop_unresolved(profile: &mut Profile) -> Result<()> {
-    let locations = profile.tables.locations.items();
-    let unresolved: Vec<bool> =
-        locations.iter().map(|location| location.symbol == SymbolId::NONE).collect();
+    let tables = &profile.tables;
+    let has_name = Vec::from_iter(tables.symbols.iter().map(|(id, _)| tables.has_name(id)));
+    let locations = tables.locations.items().iter();
+    let unresolved = Vec::from_iter(locations.map(|location| !has_name[location.symbol.index()]));
     for branches in profile.tables.branches.items_mut() {
         branches
             .retain(|branch| !unresolved[branch.from.index()] && !unresolved[branch.to.index()]);
@@ -97,13 +131,8 @@ pub fn drop_unresolved(profile: &mut Profile) -> Result<()> {
     })
 }
 
-/// The innermost frame that can have Self, which an inline frame cannot.
-fn real_frame(tables: &Tables, stack: StackId) -> Option<LocationId> {
-    tables.frames(stack).find(|&frame| !tables.symbols[tables.locations[frame].symbol].inlined)
-}
-
 /// For each location, whether its function's name matches or, with `by_object`, its object's name.
-fn matching_locations(pattern: &Regex, by_object: bool, tables: &Tables) -> Vec<bool> {
+fn matching_locations(pattern: &NamePattern, by_object: bool, tables: &Tables) -> Vec<bool> {
     let strings = tables.strings.items().iter();
     let strings: Vec<bool> =
         strings.map(|text| !text.is_empty() && pattern.is_match(text)).collect();
@@ -139,15 +168,49 @@ fn remove_frames(tables: &mut Tables, hidden: &[bool]) -> Vec<StackId> {
     moved
 }
 
+/// For each location, whether it is the program's own code.
+fn own_locations(Profile { meta, tables, .. }: &Profile) -> Vec<bool> {
+    let mut known = ByFunction::new(tables);
+    let is_own =
+        |(id, location)| known.get_or_insert_with(location, || is_own_code(meta, tables, id));
+    tables.locations.iter().map(is_own).collect()
+}
+
+/// Cuts each stack back to a function's earlier frame whenever that function is called again, so
+/// that `main;a;b;a;c` becomes `main;a;c`. Returns each stack's new id.
+fn fold_recursion(tables: &mut Tables) -> Vec<StackId> {
+    let function = |location: &Location| {
+        (tables.symbols[location.symbol].name, tables.objects[location.object].name)
+    };
+    let functions = Vec::from_iter(tables.locations.items().iter().map(function));
+    let old = std::mem::replace(&mut tables.stacks, Tables::default().stacks);
+    let mut moved = vec![StackId::EMPTY];
+    for node in &old.items()[1..] {
+        let (caller, called) = (moved[node.caller.index()], functions[node.location.index()]);
+        // Unresolved frames cannot be told to be of one function.
+        let earlier = (tables.unwound(caller).take_while(|_| called.0 != StrId::EMPTY))
+            .find(|&it| functions[tables.stacks[it].location.index()] == called);
+        let is_inlined = |frame| tables.symbols[tables.locations[frame].symbol].inlined;
+        moved.push(match earlier.map(|it| (it, tables.stacks[it])) {
+            None => tables.intern_frame(caller, node.location),
+            // A function that is inlined into itself must not turn into an inlined frame.
+            Some((it, outer)) if is_inlined(outer.location) != is_inlined(node.location) => it,
+            // The inner frame has the line that made the next call.
+            Some((_, outer)) => tables.intern_frame(outer.caller, node.location),
+        });
+    }
+    moved
+}
+
 /// Lets `change` change or drop each row, and merges those that then agree.
 fn change_rows(
     profile: &mut Profile,
     dropped: &mut Rows,
-    change: impl Fn(Row, &Tables) -> Option<Row>,
+    mut change: impl FnMut(Row, &mut Tables) -> Option<Row>,
 ) -> Result<()> {
     let mut merger = Merger::default();
     for (row, measures) in profile.rows.iter() {
-        match change(*row, &profile.tables) {
+        match change(*row, &mut profile.tables) {
             Some(row) => merger.add(&row, measures, &profile.meta)?,
             None => dropped.push(*row, measures.iter().map(|it: &Measured| (it.column, it.amount))),
         }

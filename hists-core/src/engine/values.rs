@@ -1,11 +1,11 @@
 //! The value that a key has for a row, a branch or a location.
 
-use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::weigher::whole_label;
 use crate::keys::{self, KeyDefinition};
 use crate::model::*;
+use crate::names::NamePattern;
 use crate::report::{Key, Query, Value};
 use crate::{Error, Result};
 
@@ -204,7 +204,7 @@ fn text(text: StrId) -> Value {
 /// outermost match with Children, and the innermost without.
 fn parents(tables: &Tables, query: &Query) -> Result<Vec<StrId>> {
     let pattern = query.parent.as_deref().unwrap_or(DEFAULT_PARENT);
-    let pattern = Regex::new(pattern)
+    let pattern = (pattern.parse::<NamePattern>())
         .map_err(|_| Error::usage(format!("the parent `{pattern}` is not a regular expression")))?;
     let matching =
         |symbol: &Symbol| Some(symbol.name).filter(|&name| pattern.is_match(&tables.strings[name]));

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::ids::*;
@@ -51,6 +52,9 @@ pub struct Tables {
     /// The paths of the archives from which objects were read. Like an origin, a path is only a
     /// hint to later stages, which verify any file that they find through it.
     pub archives: BTreeSet<String>,
+    /// What [`shorten_names`](crate::names::shorten_names) has chosen to print in place of function
+    /// names. No stream carries this.
+    pub short_names: Arc<FxHashMap<StrId, String>>,
     /// The rows that filters have removed, and that the totals still count.
     pub dropped: Option<DroppedRows>,
     /// Opaque data, such as listings.
@@ -77,6 +81,7 @@ impl Default for Tables {
             line_hashes: BTreeMap::new(),
             origins: BTreeMap::new(),
             archives: BTreeSet::new(),
+            short_names: Arc::default(),
             dropped: None,
             attachments: Attachments::default(),
         }
@@ -91,6 +96,19 @@ impl Tables {
             stack = node.caller;
             Some(node.location)
         })
+    }
+
+    /// A stack, and then each stack that is left as its frames return, but for the empty one.
+    pub fn unwound(&self, stack: StackId) -> impl Iterator<Item = StackId> {
+        std::iter::successors(Some(stack), |&it| {
+            (it != StackId::EMPTY).then(|| self.stacks[it].caller)
+        })
+        .take_while(|&it| it != StackId::EMPTY)
+    }
+
+    /// The innermost frame of a stack that is not inlined. Self belongs to such a frame.
+    pub fn real_frame(&self, stack: StackId) -> Option<LocationId> {
+        self.frames(stack).find(|&frame| !self.symbols[self.locations[frame].symbol].inlined)
     }
 
     /// Interns a stack from its frames, outermost first.
@@ -121,25 +139,25 @@ impl Tables {
         match (location.symbol, location.virtual_address()) {
             (SymbolId::NONE, 0) => "0".into(),
             (SymbolId::NONE, address) => format!("{address:#x}").into(),
-            _ if symbol.inlined => format!("{} (inlined)", self.strings[symbol.name]).into(),
-            _ => self.strings[symbol.name].as_str().into(),
+            _ if symbol.inlined => format!("{} (inlined)", self.shown_name(symbol.name)).into(),
+            _ => self.shown_name(symbol.name).into(),
         }
     }
 
-    /// Whether a location is in the profiled program itself: not in the kernel, not in a shared
-    /// library of the system, and not in a part of a language's own library that was linked in.
-    pub fn is_own_code(&self, location: LocationId) -> bool {
-        const RUNTIME_PREFIXES: [&str; 8] =
-            ["__", "std::", "core::", "alloc::", "runtime.", "syscall.", "time.", "sync."];
-        let Location { object, symbol, .. } = self.locations[location];
-        let (object, name) = (&self.objects[object], &self.strings[self.symbols[symbol].name]);
-        let is_system_library = self.strings[object.name].contains(".so")
-            && ["/lib", "/usr/lib"].iter().any(|top| self.strings[object.path].starts_with(top));
-        let is_runtime =
-            RUNTIME_PREFIXES.iter().any(|it| name.trim_start_matches('<').starts_with(it));
-        matches!(object.kind, ObjectKind::File | ObjectKind::Jit)
-            && !is_system_library
-            && !is_runtime
+    /// What to print for a name: a function's short name if there is one, or else the text itself.
+    #[inline]
+    pub fn shown_name(&self, name: StrId) -> &str {
+        self.short_names.get(&name).unwrap_or_else(|| &self.strings[name])
+    }
+
+    /// Whether a symbol has a name from its program. One that stands for a
+    /// [stripped function](Symbol::stripped_name) has not.
+    pub fn has_name(&self, symbol: SymbolId) -> bool {
+        let Symbol { name, start, size, .. } = self.symbols[symbol];
+        let name = &self.strings[name];
+        let is_stripped =
+            || size > 0 && name.contains('+') && name.ends_with(&Symbol::stripped_name("", start));
+        symbol != SymbolId::NONE && !is_stripped()
     }
 
     /// An object's short name, or `[unknown]`.
@@ -251,6 +269,14 @@ pub struct Symbol {
     pub size: u64,
     /// Whether this is a function inlined into the next frame out.
     pub inlined: bool,
+}
+
+impl Symbol {
+    /// The name of a function that has no symbol, and whose bounds come from the unwind tables. It is
+    /// made of the object's name and the function's start, as in `libz.so.1+0x4a10`.
+    pub fn stripped_name(object: &str, start: u64) -> String {
+        format!("{object}+{start:#x}")
+    }
 }
 
 /// The privilege level at which code ran.

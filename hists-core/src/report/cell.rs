@@ -19,6 +19,7 @@ pub struct Cell<'a> {
     /// Its value.
     pub value: Value,
     samples: u64,
+    is_in_full: bool,
 }
 
 impl Report {
@@ -30,22 +31,28 @@ impl Report {
     ) -> impl ExactSizeIterator<Item = Cell<'a>> {
         let samples = entry.costs.first().map_or(0, |cost| cost.samples);
         let pairs = self.query.keys.iter().zip(&entry.values);
-        pairs.map(move |(&key, &value)| Cell { profile, key, value, samples })
+        pairs.map(move |(&key, &value)| Cell { samples, ..Cell::new(profile, key, value) })
     }
 }
 
 impl<'a> Cell<'a> {
     /// The cell of a single sample that has `value` under `key`.
     pub fn new(profile: &'a Profile, key: Key, value: Value) -> Self {
-        Self { profile, key, value, samples: 1 }
+        Self { profile, key, value, samples: 1, is_in_full: false }
+    }
+
+    /// The same cell with a function's full name, even if the profile has short names.
+    pub fn in_full(self) -> Self {
+        Self { is_in_full: true, ..self }
     }
 
     /// The bare text, without level marker or padding. It is empty for an unknown value.
     pub fn name(&self) -> Cow<'a, str> {
-        let strings = &self.profile.tables.strings;
+        let (tables, strings) = (&self.profile.tables, &self.profile.tables.strings);
+        let shown = |name| if self.is_in_full { &strings[name] } else { tables.shown_name(name) };
         match (self.value, self.key) {
             (Value::Missing, _) => "".into(),
-            (Value::Text(text), _) => strings[text].as_str().into(),
+            (Value::Text(text), _) => shown(text).into(),
             (Value::Number(time), Key::Time) => {
                 let (seconds, nanoseconds) = (time / 1_000_000_000, time % 1_000_000_000);
                 match nanoseconds % 1000 {
@@ -65,12 +72,12 @@ impl<'a> Cell<'a> {
             (Value::Task { id, name }, _) => format!("{id}:{}", strings[name]).into(),
             (Value::Symbol { name: StrId::EMPTY, .. }, _) => "".into(),
             (Value::Symbol { name, offset, .. }, Key::SymbolOffset) => {
-                format!("{}+{offset:#x}", strings[name]).into()
+                format!("{}+{offset:#x}", shown(name)).into()
             }
             (Value::Symbol { name, inlined: true, .. }, _) => {
-                format!("{} (inlined)", strings[name]).into()
+                format!("{} (inlined)", shown(name)).into()
             }
-            (Value::Symbol { name, .. }, _) => strings[name].as_str().into(),
+            (Value::Symbol { name, .. }, _) => shown(name).into(),
             (Value::Address { address, .. }, _) => {
                 format_address(address, &mut [0; _]).to_owned().into()
             }

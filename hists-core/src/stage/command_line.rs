@@ -31,9 +31,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use clap::{Command, ValueEnum};
-use regex::Regex;
 
 use super::shell;
+use crate::names::NamePattern;
 
 /// A command, which is displayed with the quotes that bash needs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -191,7 +191,7 @@ macro_rules! single_values {
 
 single_values! {
     String, PathBuf, OsString => Clone::clone;
-    u16, u32, i32, usize, f64, NonZeroU32, NonZeroUsize, Regex => ToString::to_string;
+    u16, u32, i32, usize, f64, NonZeroU32, NonZeroUsize, NamePattern => ToString::to_string;
     Duration => in_largest_exact_unit;
 }
 

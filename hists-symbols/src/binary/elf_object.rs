@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::debug_file;
 use crate::dwarf::call_frames::{CallFrameEntry, CallFrames};
-use crate::dwarf::{DebugData, inlined_names};
+use crate::dwarf::{DebugData, inlined_frames};
 use crate::elf::{Elf, plt, symbols};
 use crate::files::Contents;
 use crate::files::backing_file::BackingFile;
@@ -142,10 +142,10 @@ impl ElfObject {
         data.as_ref().zip(file)
     }
 
-    pub fn inlined_at(&self, address: u64) -> Option<Vec<String>> {
+    pub fn inlined_at(&self, address: u64) -> Option<Vec<SourceFrame>> {
         match self.dwarf() {
             Some((data, file)) => self.note_damage(data.inlined_at(file, address)),
-            None => self.frames(address).map(inlined_names),
+            None => self.frames(address).map(inlined_frames),
         }
     }
 

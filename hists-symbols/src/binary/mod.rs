@@ -153,6 +153,15 @@ impl Binary {
         Some(SymbolRef { start: address.checked_sub(link_address - found.start)?, ..found })
     }
 
+    /// The addresses that the unwind tables give to the function around an address. Stripping a
+    /// binary leaves those tables, so this bounds the functions that have no symbol.
+    pub fn function_bounds(&self, address: u64) -> Option<Range<u64>> {
+        let link_address = self.link_address(address)?;
+        let (start, end) = self.call_frame_entry(link_address)?.code;
+        let first = address.checked_sub(link_address.checked_sub(start)?)?;
+        Some(first..first.checked_add(end.checked_sub(start)?)?)
+    }
+
     /// Names the target of a call or of a data reference. A GOT entry is called `NAME@got`.
     /// The result's start is a link address too.
     pub fn symbol_at_link(&self, link_address: u64) -> Option<SymbolRef<'_>> {
@@ -191,8 +200,9 @@ impl Binary {
         self.elf()?.first_line(self.link_address(address)?, depth)
     }
 
-    /// The mangled names of the functions that are inlined at an address, innermost first.
-    pub fn inlined_at(&self, address: u64) -> Vec<String> {
+    /// The functions that are inlined at an address, innermost first. This is faster than
+    /// [`source_frames`](Self::source_frames), and may give no lines.
+    pub fn inlined_at(&self, address: u64) -> Vec<SourceFrame> {
         let object = self.elf().zip(self.link_address(address));
         object.and_then(|(object, address)| object.inlined_at(address)).unwrap_or_default()
     }

@@ -14,6 +14,7 @@ use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, Result};
 use gimli::{DebugInfoOffset, EntriesRaw, Unit, UnitHeader, UnitOffset, UnitRef, UnitType};
 
 use super::ranges::Ranges;
+use crate::SourceFrame;
 
 /// The most references that are followed to find a name. An inlined call refers to its function,
 /// and the function to its declaration. In damaged data, the references could form a loop.
@@ -87,9 +88,9 @@ impl<'a> Inlines<'a> {
         Ok(Self { own, shared, units: Ranges::new(ranges) })
     }
 
-    /// The mangled names of the functions that are inlined at an address, innermost first. `None`
+    /// The functions that are inlined at an address, innermost first. `None`
     /// if the address is in a split unit, which this reader does not load.
-    pub fn at(&self, address: u64) -> Result<Option<Vec<String>>> {
+    pub fn at(&self, address: u64) -> Result<Option<Vec<SourceFrame>>> {
         for scope in [Scope::Outermost, Scope::Everywhere] {
             for position in self.units.at(address) {
                 let lazy = &self.own.units[position];
@@ -102,24 +103,31 @@ impl<'a> Inlines<'a> {
                     let (entry, known) = &functions.list[function];
                     let calls = once(known, || calls(unit, *entry))?.iter();
                     let calls = Vec::from_iter(calls.map_while(|it| it.at(address).next()));
-                    let names = calls.into_iter().rev().map(|call| self.name(unit, call.0));
-                    return names.filter_map(Result::transpose).collect::<Result<_>>().map(Some);
+                    let frames = calls.into_iter().rev().map(|call| self.callee(unit, call.0));
+                    return frames.filter_map(Result::transpose).collect::<Result<_>>().map(Some);
                 }
             }
         }
         Ok(Some(Vec::new()))
     }
 
-    /// The first linkage name or else the first plain name that the references lead to.
-    fn name(&self, unit: UnitRef<'_, Slice<'a>>, mut at: UnitOffset) -> Result<Option<String>> {
-        let (mut file, mut unit) = (&self.own, unit);
+    /// The function of an inlined call, with the file that declares it. Its name is the first
+    /// linkage name or else the first plain name that the references lead to.
+    fn callee(
+        &self,
+        unit: UnitRef<'_, Slice<'a>>,
+        mut at: UnitOffset,
+    ) -> Result<Option<SourceFrame>> {
+        let (mut file, mut unit, mut path) = (&self.own, unit, None);
         for _ in 0..MAX_REFERENCES {
             let entry = unit.entry(at)?;
             let value = |attribute| entry.attr_value(attribute);
+            path = path.or_else(|| source_path(unit, value(gimli::DW_AT_decl_file)?));
             let names =
                 [gimli::DW_AT_linkage_name, gimli::DW_AT_MIPS_linkage_name, gimli::DW_AT_name];
             if let Some(name) = names.into_iter().find_map(|it| unit.attr_string(value(it)?).ok()) {
-                return Ok(Some(name.to_string_lossy().into()));
+                let function = Some(name.to_string_lossy().into());
+                return Ok(Some(SourceFrame { function, file: path, line: None }));
             }
             let far;
             (file, far) =
@@ -157,6 +165,19 @@ impl<'a> File<'a> {
         let parsed = once(&unit.parsed, || self.dwarf.unit(unit.header).map(Box::new))?;
         Ok(parsed.unit_ref(&self.dwarf))
     }
+}
+
+/// The path of an entry in a unit's table of files. It may be relative to the unit's folder.
+fn source_path(unit: UnitRef<Slice>, index: AttributeValue<Slice>) -> Option<String> {
+    let AttributeValue::FileIndex(index) = index else { return None };
+    let header = unit.line_program.as_ref()?.header();
+    let file = header.file(index)?;
+    let name = unit.attr_string(file.path_name()).ok()?.to_string_lossy();
+    let folder = file.directory(header).and_then(|folder| unit.attr_string(folder).ok());
+    Some(match folder.filter(|_| !name.starts_with('/')) {
+        Some(folder) => [&folder.to_string_lossy(), "/", &name].concat(),
+        None => name.into(),
+    })
 }
 
 fn once<T>(cell: &OnceLock<Result<T>>, make: impl FnOnce() -> Result<T>) -> Result<&T> {

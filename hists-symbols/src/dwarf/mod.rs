@@ -99,13 +99,13 @@ impl DebugData {
         *known = known.take().into_iter().chain([MissingInlines::SplitUnit(path)]).min();
     }
 
-    /// The mangled names of the functions that are inlined at a link address, innermost first.
-    pub fn inlined_at(&self, file: &Elf, address: u64) -> Result<Vec<String>, Reason> {
+    /// The functions that are inlined at a link address, innermost first.
+    pub fn inlined_at(&self, file: &Elf, address: u64) -> Result<Vec<SourceFrame>, Reason> {
         let inlines = self.inlines.get_or_init(|| self.load_inlines(file));
         let inlines = inlines.as_ref().map_err(Clone::clone)?;
         match inlines.with_dependent(|_, inlines| inlines.at(address))? {
-            Some(names) => Ok(names),
-            None => self.frames(file, address).map(inlined_names),
+            Some(frames) => Ok(frames),
+            None => self.frames(file, address).map(inlined_frames),
         }
     }
 
@@ -281,10 +281,11 @@ fn find_supplementary(
     matching(candidates.chain(download.flatten()), build_id).next()
 }
 
-/// The names of the inlined functions among `frames`, which are all but the last.
-pub fn inlined_names(mut frames: Vec<SourceFrame>) -> Vec<String> {
+/// The inlined functions among `frames`, which are all but the last.
+pub fn inlined_frames(mut frames: Vec<SourceFrame>) -> Vec<SourceFrame> {
     frames.pop();
-    frames.into_iter().filter_map(|frame| frame.function).collect()
+    frames.retain(|frame| frame.function.is_some());
+    frames
 }
 
 /// `None` for the sections that describe variables, macros and types, which may be costly to

@@ -1,13 +1,14 @@
 //! Makes listings on demand, so that only the functions that are shown are disassembled.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use hists_core::demangle::demangle;
-use hists_core::model::{ObjectKind, Profile};
+use hists_core::model::{ObjectId, ObjectKind, Profile, Symbol, Tables};
 use hists_core::report::Report;
 use hists_core::{Error, Result};
 use hists_symbols::disassemble::{Code, Decoded, disassemble};
-use hists_symbols::{Binary, LARGEST_FUNCTION};
+use hists_symbols::{Binary, LARGEST_FUNCTION, SymbolRef};
 
 use super::{BlockRuns, Instruction, Listing};
 use crate::binaries::Binaries;
@@ -67,11 +68,16 @@ impl<'a> Annotator<'a> {
     pub fn follow(&mut self, from: &Listing, address: u64) -> Option<(Listing, u64)> {
         let binary = self.binaries.holding(&from.function).ok()?;
         let address = binary.address_of_link(address)?;
-        let found = binary.symbol_at(address)?;
-        let (object, name) = (from.function.object, demangle(&found.name.text()).into_owned());
-        let function = Function { object, name, start: found.start, size: found.size };
-        let id = self.functions.starting_at(object, found.start);
-        Some((self.list(function, id, from.section), address - found.start))
+        let object = from.function.object;
+        let function = match binary.symbol_at(address) {
+            Some(SymbolRef { name, start, size }) => {
+                Function { object, name: demangle(&name.text()).into_owned(), start, size }
+            }
+            None => stripped_function(&self.profile.tables, object, &binary, address)?,
+        };
+        let (id, offset) =
+            (self.functions.starting_at(object, function.start), address - function.start);
+        Some((self.list(function, id, from.section), offset))
     }
 
     /// Each function of this name, in each table where it has samples.
@@ -203,17 +209,34 @@ impl<'a> Annotator<'a> {
                 "{path} lacks its bytes; give --symfs a folder with the whole file"
             ));
         };
-        let symbol_at = &|address| {
-            let found = binary.symbol_at_link(address)?;
-            Some((demangle(&found.name.text()).into_owned(), found.start))
+        let tables = &self.profile.tables;
+        let symbol_at = &|address| match binary.symbol_at_link(address) {
+            Some(found) => Some((demangle(&found.name.text()).into_owned(), found.start)),
+            None => {
+                let found =
+                    stripped_function(tables, object, binary, binary.address_of_link(address)?)?;
+                Some((found.name, binary.link_address(found.start)?))
+            }
         };
-        let unrelocated = self.profile.tables.objects[object].kind == ObjectKind::Module;
+        let unrelocated = tables.objects[object].kind == ObjectKind::Module;
         let code = Code { bytes, start: address, unrelocated, symbol_at };
         let decoded = disassemble(architecture, &code, self.options.disassembler_style)?;
         listing.instructions = decoded.into_iter().map(instruction).collect();
         listing.address = Some(address);
         Ok(())
     }
+}
+
+/// The function without a symbol that holds an address, named as perf-ingest names it.
+fn stripped_function(
+    tables: &Tables,
+    object: ObjectId,
+    binary: &Binary,
+    address: u64,
+) -> Option<Function> {
+    let Range { start, end } = binary.function_bounds(address)?;
+    let name = Symbol::stripped_name(tables.object_name(object), start);
+    Some(Function { object, name, start, size: end - start })
 }
 
 /// A line for each offset that has a sample or a branch.

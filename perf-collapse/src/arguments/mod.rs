@@ -2,5 +2,4 @@
 
 pub mod condition;
 pub mod name_list;
-pub mod pattern;
 pub mod time_ranges;

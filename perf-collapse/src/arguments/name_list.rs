@@ -1,11 +1,12 @@
 //! The lists of names that filters such as `--symbols` take.
 
 use hists_core::model::Tables;
+use hists_core::names::is_within_arguments;
 use hists_core::{Error, Result};
 use rustc_hash::FxHashSet;
 
-/// Splits `lists` at their commas. A comma stays in a name if it follows a backslash, or if the
-/// profile has a name with it, such as `pair<a, b>`. `file://PATH` stands for that file's lines.
+/// Splits `lists` at their commas. A comma stays in a name if it follows a backslash, if it is
+/// between template arguments, or if the profile has a name with it. `file://PATH` stands for that file's lines.
 pub fn split(lists: &[String], tables: &Tables) -> Result<Vec<String>> {
     let strings = tables.strings.items().iter().map(String::as_str);
     let with_commas: FxHashSet<&str> =
@@ -16,9 +17,11 @@ pub fn split(lists: &[String], tables: &Tables) -> Result<Vec<String>> {
         while let Some(text) = rest {
             let commas = || text.match_indices(',').map(|(at, _)| at).chain([text.len()]);
             let known = commas().rfind(|&end| with_commas.contains(&text[..end]));
-            let end = known
-                .or_else(|| commas().find(|&end| !text[..end].ends_with('\\')))
-                .unwrap_or(text.len());
+            let separates = |&end: &usize| {
+                !text[..end].ends_with('\\')
+                    && (end == text.len() || !is_within_arguments(text, end))
+            };
+            let end = known.or_else(|| commas().find(separates)).unwrap_or(text.len());
             let name = text[..end].replace("\\,", ",");
             match name.strip_prefix("file://") {
                 // A name that the profile has is taken literally, even with spaces or `file://`.

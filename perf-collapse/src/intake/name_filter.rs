@@ -5,10 +5,10 @@ use std::borrow::Cow;
 
 use hists_core::keys;
 use hists_core::model::{Id, LocationId, Profile, Scope, Tables};
+use hists_core::names::NamePattern;
 use hists_core::report::Key;
 use hists_core::stream::{ColumnReader, Fields, Sample};
 use hists_core::{Error, Result};
-use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::sample::field_column;
@@ -34,11 +34,13 @@ struct NameTest<'a> {
     is_known: bool,
     /// The names that pass, each with whether it has matched yet. `None` for a numeric comparison.
     names: Option<FxHashMap<String, bool>>,
+    /// Those that are short names, each with the pattern of its full names.
+    abbreviated: Vec<(String, NamePattern)>,
 }
 
 /// `--focus` or `--ignore`.
 struct StackTest<'a> {
-    pattern: &'a Regex,
+    pattern: &'a NamePattern,
     keeps_matches: bool,
     /// Whether each location matches the pattern.
     locations: Vec<bool>,
@@ -59,6 +61,9 @@ impl<'a> NameFilter<'a> {
             key,
             source: KeySource::Undeclared,
             is_known: false,
+            abbreviated: (names.iter().flatten())
+                .filter_map(|name| Some((name.clone(), NamePattern::of_short_name(name)?)))
+                .collect(),
             names: names.map(|names| names.into_iter().map(|name| (name, false)).collect()),
         };
         let lists = [
@@ -76,7 +81,7 @@ impl<'a> NameFilter<'a> {
                 condition.is_equality().then(|| listed(std::slice::from_ref(&condition.value)));
             selections.push(selection(&condition.name, names.transpose()?));
         }
-        let test = |(pattern, keeps_matches): (&'a Option<Regex>, bool)| {
+        let test = |(pattern, keeps_matches): (&'a Option<NamePattern>, bool)| {
             Some(StackTest {
                 pattern: pattern.as_ref()?,
                 keeps_matches,
@@ -124,7 +129,7 @@ impl<'a> NameFilter<'a> {
     /// Warns of names that matched nothing. It is an error if no input had a key at all.
     pub fn warnings(&self) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
-        for NameTest { key, is_known, names, source } in &self.selections {
+        for NameTest { key, is_known, names, source, .. } in &self.selections {
             if !is_known {
                 Key::parse(key, &Default::default())?;
             }
@@ -197,11 +202,14 @@ impl NameTest<'_> {
         let Some(names) = self.names.as_mut().filter(|_| self.source != KeySource::Number) else {
             return true;
         };
-        let spellings = self.source.spellings(sample).into_iter().flatten();
-        spellings
-            .filter_map(|name| names.get_mut(&*name).map(|has_matched| *has_matched = true))
-            .count()
-            > 0
+        let mut passes = false;
+        for spelling in self.source.spellings(sample).into_iter().flatten() {
+            let short = self.abbreviated.iter().filter(|(_, pattern)| pattern.is_match(&spelling));
+            for name in short.map(|(name, _)| name.as_str()).chain([&*spelling]) {
+                passes |= names.get_mut(name).map(|has_matched| *has_matched = true).is_some();
+            }
+        }
+        passes
     }
 }
 

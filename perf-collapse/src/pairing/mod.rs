@@ -11,6 +11,7 @@ mod presence;
 mod programs;
 mod sides;
 mod spelling;
+mod stripped;
 
 use hists_core::engine::diff::vet_runs;
 use hists_core::model::Profile;
@@ -39,6 +40,7 @@ pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
     if !is_diff {
         return Vec::new();
     }
+    stripped::forget_unless_shared(profile);
     spelling::of_functions(&profile.meta, &mut profile.tables);
     let mut warnings = sides::warnings(&profile.meta);
     let renamed = programs::pair(profile, &options.dsos);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hists_core::demangle::{demangle, is_cpp};
 use hists_core::model::*;
-use hists_core::{keys, source};
+use hists_core::{keys, own_code, source};
 use hists_symbols::{Binary, SourceFrame};
 use rustc_hash::FxHashMap;
 
@@ -16,6 +16,7 @@ const MOST_HASHED_LINES: usize = 1 << 20;
 
 const FUNCTION: (&str, &str) = (keys::FUNC.name, keys::FUNC.title);
 const MANGLED: (&str, &str) = (source::MANGLED, "Linker Name");
+const SYSTEM_SOURCE: (&str, &str) = (own_code::SYSTEM_SOURCE, "System Source");
 const SOURCE: [(&str, &str); 6] = [
     (keys::SRCLINE.name, keys::SRCLINE.title),
     (keys::SRCFILE.name, keys::SRCFILE.title),
@@ -91,6 +92,11 @@ impl LocationLabels {
         let value = profile.tables.symbols[function].name;
         if settings.inline_all && value != StrId::EMPTY {
             self.scratch.push(Label::text(declare(FUNCTION, &mut profile.meta), value));
+        }
+        let file = source.and_then(|source| source.frame.file.as_deref());
+        if profile.tables.symbols[symbol].inlined && file.is_some_and(own_code::is_system_source) {
+            let column = declare(SYSTEM_SOURCE, &mut profile.meta);
+            self.scratch.push(Label::text(column, profile.tables.strings.intern_ref("yes")));
         }
         if settings.source_lines {
             self.push_source(source, settings, profile);

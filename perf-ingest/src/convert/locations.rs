@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use hists_core::demangle::demangle;
 use hists_core::model::*;
+use hists_core::names::ELLIPSIS;
 use hists_symbols::unwind::FrameFacts;
 use hists_symbols::{Binary, SymbolRef};
 use rustc_hash::FxHashMap;
@@ -113,7 +114,7 @@ impl LocationBuilder {
                 let mut sites = sites.iter();
                 for task in tasks {
                     (self.demangled, self.new_folded) = (task.demangled, task.folded);
-                    if task.descriptions.iter().any(|description| description.function.is_none()) {
+                    if task.descriptions.iter().any(|description| !description.has_name()) {
                         let reason =
                             || counts.reason_id(unresolved_reason(region, binary, context));
                         self.unresolved.entry(region).or_insert_with(reason);
@@ -147,7 +148,7 @@ impl LocationBuilder {
                             named.push(NamedSite {
                                 site,
                                 frames,
-                                has_name: containing != SymbolId::NONE,
+                                has_name: description.has_name(),
                                 is_folded,
                                 facts,
                             });
@@ -162,7 +163,7 @@ impl LocationBuilder {
     fn function(
         &mut self,
         dso: DsoId,
-        Description { function, .. }: &Description,
+        Description { function, is_stripped, .. }: &Description,
         context: DecodeContext,
         profile: &mut Profile,
         counts: &mut TrustCounts,
@@ -172,7 +173,11 @@ impl LocationBuilder {
             return known;
         }
         let symbol = Symbol { start: *start, size: *size, ..Symbol::default() };
-        let symbol = self.add_symbol(symbol, &name.text(), context.settings, profile);
+        let name = match is_stripped {
+            true => Symbol::stripped_name(&context.machine.dsos.get(dso).name, *start).into(),
+            false => name.text(),
+        };
+        let symbol = self.add_symbol(symbol, &name, context.settings, profile);
         self.functions.insert((dso, *start, *size), symbol);
         if let Some(names) = self.new_folded.remove(start) {
             let shown = profile.tables.strings[profile.tables.symbols[symbol].name].clone();
@@ -284,7 +289,10 @@ fn shares_location(
         // apart.
         (Addresses::Of(wanted), Some(_)) => {
             let name = tables.strings[tables.symbols[symbol].name].as_str();
-            ![wanted, &*demangle(wanted)].iter().any(|wanted| wanted.starts_with(name))
+            let may_be_short_for_it =
+                wanted.split_once(ELLIPSIS).is_some_and(|(start, _)| name.starts_with(start));
+            !may_be_short_for_it
+                && ![wanted, &*demangle(wanted)].iter().any(|wanted| wanted.starts_with(name))
         }
     }
 }

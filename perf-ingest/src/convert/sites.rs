@@ -10,7 +10,7 @@
 //! bias. The location without a bias is the *plain* one.
 
 use hists_core::index::{GOLDEN_RATIO, Index};
-use hists_core::model::{Id, Level, Location, LocationId, StackId, Tables};
+use hists_core::model::{Id, Level, Location, LocationId, StackId, SymbolId, Tables};
 use hists_symbols::unwind::{FrameFacts, Role};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -347,6 +347,10 @@ impl Sites {
     fn biased(&mut self, plain: PackedLocation, bias: u64, tables: &mut Tables) -> PackedLocation {
         let InlineFrames { frame, inlined, sampled } = self.frames(plain);
         let biased = PackedLocation(self.index.get_or_insert_with(plain.biased_key(bias), || {
+            // A stripped function is told apart by its start, as a named one is.
+            if !self.keeps_all_biases && tables.locations[frame].symbol != SymbolId::NONE {
+                return plain.0;
+            }
             let first = LocationId::at(tables.locations.len());
             for id in frame.0..=sampled.0.max(frame.0 + inlined) {
                 tables.locations.push(Location { bias, ..tables.locations[LocationId(id)] });

@@ -1,6 +1,7 @@
 //! Symbolises new sites in parallel: it finds their functions, inlined frames, source lines and
 //! frame facts, and demangles the names. It gives out no ids.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -27,6 +28,8 @@ const MOST_DOWNLOADS: usize = 8;
 #[derive(Default)]
 pub struct Description<'a> {
     pub function: Option<SymbolRef<'a>>,
+    /// Whether the function has no symbol, and so only the bounds that the unwind tables give it.
+    pub is_stripped: bool,
     /// The function's id, if it has one already.
     pub symbol: Option<SymbolId>,
     /// Innermost first. The last is the function itself. Empty if there is no debug data.
@@ -34,6 +37,12 @@ pub struct Description<'a> {
     /// The binary that has the debug data, and the address that was looked up in it.
     pub origin: Option<(&'a Binary, u64)>,
     pub facts: FrameFacts,
+}
+
+impl Description<'_> {
+    pub fn has_name(&self) -> bool {
+        self.function.is_some() && !self.is_stripped
+    }
 }
 
 /// The outcome of one task.
@@ -127,6 +136,9 @@ fn describe<'a>(
         let mut inspector = code.map(Inspector::new);
         let describe = |site| in_binary(site, binary, inspector.as_mut(), settings);
         let mut descriptions = Vec::from_iter(sites.iter().map(describe));
+        if !settings.like_perf && matches!(dso.wanted.kind, ObjectKind::File | ObjectKind::Vdso) {
+            bound_stripped_functions(&mut descriptions, binary);
+        }
         // This is a separate loop, so that its cache misses overlap.
         for Description { function, symbol, .. } in &mut descriptions {
             *symbol = function.and_then(|function| seen.symbol(sites[0].region.dso(), &function));
@@ -170,16 +182,39 @@ fn in_binary<'a>(
     let frames = if settings.source_lines {
         binary.source_frames(address)
     } else if settings.inlines(site.region.level()) {
-        let names = binary.inlined_at(address).into_iter().map(Some).chain([None]);
-        names.map(|function| SourceFrame { function, file: None, line: None }).collect()
+        let mut frames = binary.inlined_at(address);
+        frames.push(SourceFrame { function: None, file: None, line: None });
+        frames
     } else {
         Vec::new()
     };
-    Description { function, symbol: None, frames, origin: Some((binary, address)), facts }
+    Description {
+        function,
+        frames,
+        origin: Some((binary, address)),
+        facts,
+        ..Description::default()
+    }
+}
+
+/// Gives a function without a name to each site that no symbol covers, but an unwind entry does.
+fn bound_stripped_functions(descriptions: &mut [Description], binary: &Binary) {
+    let mut bounds: Option<Range<u64>> = None;
+    for description in descriptions.iter_mut().filter(|it| it.function.is_none()) {
+        let Some((_, address)) = description.origin else { continue };
+        // Sites come in order, so most are in the same function as the one before.
+        bounds =
+            bounds.filter(|it| it.contains(&address)).or_else(|| binary.function_bounds(address));
+        if let Some(Range { start, end }) = bounds {
+            description.function =
+                Some(SymbolRef { name: [][..].into(), start, size: end - start });
+            description.is_stripped = true;
+        }
+    }
 }
 
 fn folded(descriptions: &[Description], binary: &Binary) -> FxHashMap<u64, Vec<String>> {
-    let new = descriptions.iter().filter(|description| description.symbol.is_none());
+    let new = descriptions.iter().filter(|it| it.symbol.is_none() && it.has_name());
     let mut starts = Vec::from_iter(new.filter_map(|it| Some(it.function?.start)));
     starts.dedup();
     let all = starts.into_iter().map(|start| (start, binary.folded_at(start)));

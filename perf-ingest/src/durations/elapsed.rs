@@ -12,7 +12,8 @@
 //! ```
 
 use hists_core::durations::{self, ELAPSED, WAIT_STACKS_EVENT, WAITS_LACK_STACKS};
-use hists_core::model::{Id, Note, Profile, Row, Series, SeriesId, StackId, Tables};
+use hists_core::model::{Id, Meta, Note, Profile, Row, Series, SeriesId, StackId, Tables};
+use hists_core::own_code::is_own_code;
 use hists_core::stream::Batch;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -183,7 +184,7 @@ impl Elapsed {
             let SampleSite { location, stack, .. } = match state {
                 ProgramState::Running => placeholder(0, "[running]"),
                 ProgramState::Waiting(None) => placeholder(1, "[waiting]"),
-                ProgramState::Waiting(Some(site)) => at_own_code(site, tables),
+                ProgramState::Waiting(Some(site)) => at_own_code(site, &profile.meta, tables),
             };
             self.total += period;
             self.without_stack += if state == ProgramState::Waiting(None) { period } else { 0 };
@@ -225,18 +226,9 @@ pub fn note_without_switches() -> Note {
 }
 
 /// Every wait is in the scheduler, beneath a system library. The call that asked for it tells more.
-fn at_own_code(site: SampleSite, tables: &Tables) -> SampleSite {
-    let callers = |stack| {
-        std::iter::successors(Some(stack), |&it: &StackId| {
-            (it != StackId::EMPTY).then(|| tables.stacks[it].caller)
-        })
-    };
-    let mut stacks = callers(site.stack).take_while(|&stack| stack != StackId::EMPTY);
-    let own = stacks.find(|&stack| tables.is_own_code(tables.stacks[stack].location));
-    // Self belongs to the function that holds the inlined frames.
-    let is_real = |&frame: &_| !tables.symbols[tables.locations[frame].symbol].inlined;
-    let own = own.and_then(|stack| Some((stack, tables.frames(stack).find(is_real)?)));
-    own.map_or(site, |(stack, location)| SampleSite { location, stack, ..site })
+fn at_own_code(site: SampleSite, meta: &Meta, tables: &Tables) -> SampleSite {
+    let is_own = |&stack: &StackId| is_own_code(meta, tables, tables.stacks[stack].location);
+    tables.unwound(site.stack).find(is_own).map_or(site, |stack| site.ending_at(stack, tables))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 pub use hists_core::captured::Waker;
 use hists_core::captured::{NO_STACK_ADDRESS, WaitNote, WaitState, WaitTotal};
-use hists_core::model::{Id, LabelsId, LocationId, Row, StackId};
+use hists_core::model::{Id, LabelsId, LocationId, Row, StackId, Tables};
 
 use super::plan::{EventRole, Timing, TimingPlan};
 use super::state::State;
@@ -21,6 +21,13 @@ pub struct SampleSite {
     pub location: LocationId,
     pub stack: StackId,
     pub labels: LabelsId,
+}
+
+impl SampleSite {
+    /// This site with only the outer frames that make up `stack`, if any of those can have Self.
+    pub fn ending_at(self, stack: StackId, tables: &Tables) -> Self {
+        tables.real_frame(stack).map_or(self, |location| Self { location, stack, ..self })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -19,6 +19,7 @@ mod own_time;
 mod plan;
 mod queue;
 mod rows;
+mod scheduler;
 mod spans;
 mod state;
 mod syscalls;

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::interval::{Activity, Extent, Interval, State};
 use super::marks::{Callee, SampleSite, Task, Waker};
 use super::plan::{EventRole, TimeMode, TimingPlan};
-use super::syscalls;
 use super::threads::ThreadIds;
+use super::{scheduler, syscalls};
 use crate::format::OFF_CPU_SUMMARY_TIME;
 use crate::machine::Machine;
 
@@ -45,6 +45,8 @@ struct Ids {
     /// The sites `[no stack]` and `[unsampled]`, for a wait and for running time that no sample
     /// locates.
     placeholders: [Option<SampleSite>; 2],
+    /// Where each sampled wait called the scheduler.
+    waits: FxHashMap<(LocationId, StackId), SampleSite>,
 }
 
 pub struct RowMaker {
@@ -113,7 +115,15 @@ impl RowMaker {
             Activity::State(state, waker) => (Subject::State(state), waker),
             Activity::Call(callee) => (Subject::Call(callee), None),
         };
-        let site = site.unwrap_or_else(|| self.placeholder(subject, profile));
+        let site = match (site, subject) {
+            (None, _) => self.placeholder(subject, profile),
+            (Some(site), Subject::State(State::Running) | Subject::Call(_)) => site,
+            (Some(site), Subject::State(_)) => {
+                let known = self.ids.waits.entry((site.location, site.stack));
+                let outside = known.or_insert_with(|| scheduler::outside(site, &profile.tables));
+                SampleSite { labels: site.labels, ..*outside }
+            }
+        };
         let tables = &mut profile.tables;
         let waker = match waker {
             None => StrId::EMPTY,

@@ -50,6 +50,7 @@ export function actionsFor(session, chosen) {
     name && filter("f", "Focus", `Keep only the stacks that have ${name}`, { focus: [name] }),
     name && filter("i", "Ignore", `Drop the stacks that have ${name}`, { ignore, chosen: [] }),
     name && filter("h", "Hide", `Give the cost of ${name} to its callers`, { hide, chosen: [] }),
+    name && filter("r", "Root here", `Start the stacks at ${name}`, { rootAt: [name], flame: [] }),
   ].filter((action) => typeof action === "object");
 }
 

@@ -62,6 +62,8 @@ export class App {
     this.#workspaces[state.event] ??= this.#open(state.event);
     const workspace = await this.#workspaces[state.event];
     if (this.#state !== state) return;
+    // The section depends on the state, as reshaped stacks may have more places.
+    workspace.session.state = state;
     this.#state = fitted(state, workspace.session.section);
     workspace.session.state = this.#state;
     const focused = document.activeElement;

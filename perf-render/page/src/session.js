@@ -4,8 +4,9 @@ import { Activity } from "./data/activity.js";
 import { Entries } from "./data/entries.js";
 import { Matches } from "./data/matches.js";
 import { Memo } from "./data/memo.js";
+import { reshaped, reshapingKey } from "./data/reshape.js";
 import { Search } from "./data/search.js";
-import { filtersAnything, NO_FILTERS, Selection } from "./data/selection.js";
+import { filtersAnything, filtersOf, NO_FILTERS, Selection } from "./data/selection.js";
 import { functionOf, Occurrences, Subject } from "./data/subject.js";
 import { Tally } from "./data/tally.js";
 import { START } from "./state.js";
@@ -29,6 +30,8 @@ import { START } from "./state.js";
 
 export class Session {
   state = START;
+  /** @type {Memo<Profile>} */
+  #reshaped = new Memo();
   /** @type {Memo<Selection>} */
   #whole = new Memo();
   /** @type {Memo<Selection>} */
@@ -53,22 +56,32 @@ export class Session {
    * @param {(change: Partial<State>, manner?: Manner) => void} change
    */
   constructor(profile, change) {
-    this.profile = profile;
-    this.section = profile.section;
+    this.original = profile;
     this.report = profile.report;
     this.change = change;
   }
 
+  /** The profile with the stacks that the reader's filters leave. */
+  get profile() {
+    const { original, state } = this;
+    const key = original.section.recomputable && reshapingKey(state);
+    return key ? this.#reshaped.get([key], () => reshaped(original, state)) : original;
+  }
+
+  get section() {
+    return this.profile.section;
+  }
+
   get whole() {
-    return this.#whole.get([], () => new Selection(this.profile, NO_FILTERS));
+    return this.#whole.get([], () => new Selection(this.original, NO_FILTERS));
   }
 
   /** What the filters on functions leave, at all times and in all threads. */
   get #ofFunctions() {
-    const filters = { ...this.state, time: [], threads: [] };
+    const filters = { ...filtersOf(this.state), time: [], threads: [] };
     if (!filtersAnything(filters)) return this.whole;
-    const key = JSON.stringify([filters.focus, filters.ignore, filters.hide]);
-    return this.#filtered.get([key], () => new Selection(this.profile, filters));
+    const inputs = [this.profile, JSON.stringify(filters)];
+    return this.#filtered.get(inputs, () => new Selection(this.profile, filters));
   }
 
   get selection() {
@@ -84,15 +97,16 @@ export class Session {
 
   get search() {
     const text = this.state.search.trim();
-    return this.#search.get([text], () => (text ? new Search(this.profile, text) : null));
+    const { profile } = this;
+    return this.#search.get([profile, text], () => (text ? new Search(profile, text) : null));
   }
 
   get subject() {
-    const { chosen, hide } = this.state;
+    const { chosen } = this.state;
     if (chosen.length === 0) return null;
-    const { selection } = this;
-    const key = JSON.stringify([chosen, hide]);
-    const occurrences = this.#occurrences.get([key], () => new Occurrences(selection, chosen));
+    const { selection, profile } = this;
+    const inputs = [profile, chosen.join()];
+    const occurrences = this.#occurrences.get(inputs, () => new Occurrences(profile, chosen));
     return this.#subject.get([selection, occurrences], () => new Subject(selection, occurrences));
   }
 
@@ -112,7 +126,8 @@ export class Session {
    * is for the browser to compile the loops over all stacks.
    */
   *rehearse() {
-    const { profile, section, report } = this;
+    const { original: profile, report } = this;
+    const { section } = profile;
     if (!section.recomputable) return;
     const time = [1, section.time?.slices ?? 1];
     const selection = new Selection(profile, { ...NO_FILTERS, time });
@@ -124,7 +139,7 @@ export class Session {
       yield;
     }
     const func = section.frames.function[profile.stacks.leafFrame[0]];
-    const subject = new Subject(selection, new Occurrences(selection, [func]));
+    const subject = new Subject(selection, new Occurrences(profile, [func]));
     subject.own(section.drawn);
     subject.callers().children();
     subject.callees.children();
@@ -132,7 +147,7 @@ export class Session {
     new Matches(selection, new Search(profile, "e"));
     yield;
     const names = [profile.filterName(func)];
-    new Selection(profile, { ...NO_FILTERS, ignore: names, hide: names });
+    new Selection(profile, { ...NO_FILTERS, ignore: names });
   }
 
   /** What goes before a share that rests on stacks: with gaps in them, it is a lower bound. */

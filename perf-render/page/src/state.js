@@ -1,7 +1,7 @@
 // All that the reader has chosen, and its spelling in the address. Nothing else decides what the
 // page shows, which is why Back, reloading and a pasted link work.
 
-import { NO_FILTERS } from "./data/selection.js";
+import { NAME_FILTERS, NO_FILTERS } from "./data/selection.js";
 
 /** @import { Section } from "./data/report.js" */
 /** @import { Filters } from "./data/selection.js" */
@@ -38,7 +38,8 @@ export const START = {
   line: [],
 };
 
-const LISTS_OF_NAMES = ["focus", "ignore", "hide"];
+/** @type {string[]} */
+const LISTS_OF_NAMES = NAME_FILTERS.map(([filter]) => filter);
 
 /** @param {State} state */
 export function toFragment(state) {

@@ -1,6 +1,7 @@
 // The topics share one browser, which is slow to start.
 
 import "./topics/numbers.js";
+import "./topics/reshape.js";
 import "./topics/search.js";
 import "./topics/keyboard.js";
 import "./topics/places.js";

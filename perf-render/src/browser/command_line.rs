@@ -1,9 +1,11 @@
 //! Builds the command line that prints what the browser shows, for the key `P`.
 
+use hists_core::keys;
+use hists_core::names::NamePattern;
 use hists_core::report::Key;
 use hists_core::stage::command_line::{CommandLine, path_operand};
 
-use super::overrides::StackFilter;
+use super::overrides::{Narrowing, StackFilter};
 use super::state::Browser;
 use super::view::View;
 use crate::calls::Direction;
@@ -44,6 +46,15 @@ impl Builder<'_, '_, '_> {
         }
         overrides.zooms().for_each(|zoom| add_selection(&mut line, zoom, meta));
         self.add_stack_and_time_filters(&mut line);
+        // For a table of lines, `--own-code` would look up the inlined frames that this view lacks.
+        let has_inlined = view.profile.tables.symbols.items().iter().any(|symbol| symbol.inlined);
+        if overrides.steps.contains(&Narrowing::OwnCode)
+            && !has_inlined
+            && keys::SRCLINE.find(meta).is_some()
+        {
+            line.take("no-inline");
+            line.flag("no-inline", true);
+        }
         self.add_symbol_filter(&mut line);
         self.add_output(&mut line);
         line.to_string()
@@ -72,17 +83,28 @@ impl Builder<'_, '_, '_> {
 
     fn add_stack_and_time_filters(&mut self, line: &mut CommandLine) {
         let overrides = &self.browser.overrides;
-        for filter in StackFilter::ALL {
-            let Some(mut pattern) = overrides.pattern(filter) else { continue };
-            match line.take(filter.name()).map(|earlier| earlier.display().to_string()) {
-                Some(earlier) if filter == StackFilter::Focus => {
-                    let caveat = format!("It has room for one focus, and lacks that on {earlier}.");
+        let by_name = StackFilter::ALL.map(|it| (it.name(), overrides.pattern(it), it.adds_up()));
+        let only = ("only", overrides.only().map(String::from), false);
+        for (option, pattern, adds_up) in by_name.into_iter().chain([only]) {
+            let Some(mut pattern) = pattern else { continue };
+            match line.take(option).map(|earlier| earlier.display().to_string()) {
+                Some(earlier) if adds_up => pattern = format!("{earlier}|{pattern}"),
+                Some(earlier) => {
+                    let caveat =
+                        format!("It has room for one {option}, and lacks that on {earlier}.");
                     self.caveats.push(caveat);
                 }
-                Some(earlier) => pattern = format!("{earlier}|{pattern}"),
                 None => {}
             }
-            line.add(filter.name(), pattern);
+            line.add(option, pattern);
+        }
+        for (option, step) in
+            [("own-code", Narrowing::OwnCode), ("fold-recursion", Narrowing::FoldRecursion)]
+        {
+            if overrides.steps.contains(&step) {
+                line.take(option);
+                line.flag(option, true);
+            }
         }
         if let Some((clock, moments)) = self.view.clock.zip(overrides.time()) {
             line.take("time");
@@ -97,9 +119,13 @@ impl Builder<'_, '_, '_> {
         if text.is_empty() || self.browser.shows_flame {
             return;
         }
+        let abbreviated = NamePattern::of_part(text);
+        let is_kept = |name: &str| {
+            name.contains(text) || abbreviated.as_ref().is_some_and(|it| it.is_match(name))
+        };
         let has_text = |entry| {
             let mut cells = view.report.cells(view.profile, entry);
-            cells.any(|cell| cell.key == Key::Symbol && cell.name().contains(text))
+            cells.any(|cell| cell.key == Key::Symbol && is_kept(&cell.in_full().name()))
         };
         let exact = view.section.entries.iter().filter(|entry| has_text(entry)).count();
         if view.report.query.keys.contains(&Key::Symbol) && exact == view.outline.counts().0 {

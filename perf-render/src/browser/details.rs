@@ -14,7 +14,7 @@ impl Browser<'_> {
             None => return,
             Some(Selected::Entry(item)) => view.grid.details(item),
             Some(Selected::Call(call, calls)) => {
-                let (name, object) = calls.names(call);
+                let (name, (_, object)) = (calls.full_name(call), calls.names(call));
                 let mut lines = vec![format!("Symbol: {name}"), format!("Shared Object: {object}")];
                 let sides = &view.profile.meta.sides;
                 lines.extend(sides.is_empty().then(|| format!("Samples: {}", call.samples)));

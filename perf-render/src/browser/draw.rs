@@ -76,7 +76,7 @@ impl Browser<'_> {
                     .set_style(row, Style::new().fg(Color::Reset).not_dim().reversed());
             }
             match modal {
-                Some(Modal::Filter { prompt, .. } | Modal::Keys(prompt)) => {
+                Some(Modal::Filter { prompt, .. } | Modal::Keys(prompt) | Modal::Only(prompt)) => {
                     prompt.draw(frame, status)
                 }
                 _ => draw_left_and_right(frame, status, &state, Style::new().bold(), hints.dim()),

@@ -2,6 +2,7 @@
 
 use hists_core::report::{Field, Method, Nesting, percent};
 use hists_core::terminal::{heat, shorten, tint};
+use hists_core::text::printable;
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line as Text, Span};
 use unicode_width::UnicodeWidthStr;
@@ -102,7 +103,12 @@ impl<'a> Grid<'a> {
     pub fn details(&self, item: &Item<'_>) -> Vec<String> {
         let slots = self.keys[..item.keys.end].iter().chain(&self.numbers);
         let detail = |slot: &Slot| {
-            let (title, text) = (self.columns.title(slot.column), slot.text(&self.columns, item));
+            let mut cells = self.columns.report.cells(self.columns.profile, item.entry);
+            let text = match cells.find(|cell| Some(cell.key) == slot.column.key()) {
+                Some(cell) => printable(&cell.in_full().to_string()).into_owned(),
+                None => slot.text(&self.columns, item),
+            };
+            let title = self.columns.title(slot.column);
             format!("{}: {}", title.trim(), text.trim_start())
         };
         slots.map(detail).collect()

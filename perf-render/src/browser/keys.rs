@@ -16,7 +16,7 @@ use crate::overview::activity::NO_TIMES;
 
 const NO_STACKS: &str = "No call graph; record with `perf record -g`";
 
-const HELP: [(&str, &str); 24] = [
+const HELP: [(&str, &str); 26] = [
     ("↑ ↓ PgUp PgDn Home End", "move"),
     ("+ Enter", "expand or fold this line"),
     ("→ ←", "expand; fold, or go to the line above this branch"),
@@ -26,11 +26,13 @@ const HELP: [(&str, &str); 24] = [
     ("g", "switch between the table and the flame graph"),
     ("Enter - Esc", "in the flame graph: zoom to this bar; out by one; all out"),
     ("F I X", "focus on, ignore or hide this function"),
+    ("R K", "start stacks at this function; keep only the frames that match"),
+    ("O Z", "charge libraries to your own code; fold recursion"),
     ("T", "choose a time in the activity strip"),
     ("t", "zoom to this thread or command, or out again"),
     ("d", "zoom to this object, or out again"),
     ("/", "filter by name"),
-    ("Esc", "clear the filter, or undo the last zoom, focus, ignore, hide or time"),
+    ("Esc", "clear the filter, or undo the last zoom, time or change to the stacks"),
     ("s", "change the sort keys"),
     ("H", "switch the hierarchy on or off"),
     ("Tab Shift-Tab", "next or previous event"),
@@ -123,6 +125,12 @@ impl Browser<'_> {
             KeyCode::Char('F') => return Ok(self.filter_stacks(view, StackFilter::Focus)),
             KeyCode::Char('I') => return Ok(self.filter_stacks(view, StackFilter::Ignore)),
             KeyCode::Char('X') => return Ok(self.filter_stacks(view, StackFilter::Hide)),
+            KeyCode::Char('R') => return Ok(self.filter_stacks(view, StackFilter::RootAt)),
+            KeyCode::Char('O') => return Ok(Some(self.narrow(view, Narrowing::OwnCode))),
+            KeyCode::Char('Z') => return Ok(Some(self.narrow(view, Narrowing::FoldRecursion))),
+            KeyCode::Char('K') => {
+                self.modal = Some(Modal::Only(Prompt::new("Keep only frames that match: ", "")));
+            }
             KeyCode::Esc | KeyCode::Left => return self.back(view),
             KeyCode::Char('H') => {
                 let mut overrides = self.overrides.clone();
@@ -170,6 +178,12 @@ impl Browser<'_> {
             Modal::Time(choice) => match choice.key(key) {
                 Typed::Accepted => {
                     return Ok(Some(self.narrow(view, Narrowing::Time(choice.moments()))));
+                }
+                typed => typed == Typed::Editing,
+            },
+            Modal::Only(prompt) => match prompt.key(key) {
+                Typed::Accepted if !prompt.text().is_empty() => {
+                    return Ok(Some(self.narrow(view, Narrowing::Only(prompt.text().into()))));
                 }
                 typed => typed == Typed::Editing,
             },

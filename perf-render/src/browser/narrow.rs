@@ -22,7 +22,8 @@ impl Browser<'_> {
 
     pub(super) fn filter_stacks(&mut self, view: &View<'_>, filter: StackFilter) -> Option<Next> {
         let Some(function) = self.function(view) else {
-            self.message = format!("This line has no function to {}", filter.name());
+            self.message =
+                format!("This line has no function to {}", filter.name().replace('-', " "));
             return None;
         };
         let name = view.profile.tables.strings[function.name].clone();
@@ -102,7 +103,7 @@ impl Browser<'_> {
         keys.iter().find_map(cell).map(|cell| match cell.value {
             // A live thread may change its name.
             Value::Task { id, .. } => (cell.key, id.to_string()),
-            _ => (cell.key, cell.to_string()),
+            _ => (cell.key, cell.in_full().to_string()),
         })
     }
 }

@@ -93,7 +93,12 @@ impl<'a> Outline<'a> {
             for cell in report.cells(profile, entry) {
                 id = identify(id, profile, cell);
                 if is_symbol(cell.key) || !has_symbols {
-                    searched.extend([&cell.name().to_lowercase(), "\n"]);
+                    let (shown, full) = (cell.name(), cell.in_full().name());
+                    for name in
+                        [Some(&full), Some(&shown).filter(|it| **it != full)].iter().flatten()
+                    {
+                        searched.extend([&name.to_lowercase(), "\n"]);
+                    }
                 }
             }
             let (parent, depth) = (groups.last().copied(), groups.len() as u32);
@@ -303,9 +308,9 @@ fn call_lines(
 fn identify(id: LineId, profile: &Profile, cell: Cell<'_>) -> LineId {
     match cell.value {
         Value::Symbol { object, start, level, .. } => {
-            id.child((cell.name(), &profile.tables.strings[object], start, level))
+            id.child((cell.in_full().name(), &profile.tables.strings[object], start, level))
         }
-        Value::Text(_) | Value::Run(_) => id.child(cell.name()),
+        Value::Text(_) | Value::Run(_) => id.child(cell.in_full().name()),
         Value::Task { id: task, .. } => id.child(task),
         value => id.child(value),
     }

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use hists_core::engine::{StackFilters, Totals, arrange, filtered, recollapse};
 use hists_core::model::{Profile, Row};
+use hists_core::names::{NamePattern, without_arguments};
 use hists_core::ongoing::OngoingColumns;
 use hists_core::report::{Field, Key, Layout, Nesting, Query, Report, Selection};
 use hists_core::{Error, Result};
-use regex::Regex;
 
 use crate::overview::activity::Clock;
 
@@ -29,6 +29,10 @@ pub enum Narrowing {
     Zoom(Selection),
     /// What to do with a function, and its name.
     Stacks(StackFilter, String),
+    /// A regular expression for the frames to keep.
+    Only(String),
+    OwnCode,
+    FoldRecursion,
     /// The [moments](Clock::moment) to keep.
     Time(Range<u64>),
 }
@@ -38,10 +42,11 @@ pub enum StackFilter {
     Focus,
     Ignore,
     Hide,
+    RootAt,
 }
 
 impl StackFilter {
-    pub const ALL: [Self; 3] = [Self::Focus, Self::Ignore, Self::Hide];
+    pub const ALL: [Self; 4] = [Self::Focus, Self::Ignore, Self::Hide, Self::RootAt];
 
     /// The filter's name, which is also the name of its option in perf-collapse.
     pub fn name(self) -> &'static str {
@@ -49,18 +54,24 @@ impl StackFilter {
             Self::Focus => "focus",
             Self::Ignore => "ignore",
             Self::Hide => "hide",
+            Self::RootAt => "root-at",
         }
+    }
+
+    /// Whether two uses of the filter can be joined into one regular expression.
+    pub fn adds_up(self) -> bool {
+        matches!(self, Self::Ignore | Self::Hide)
     }
 }
 
 impl Narrowing {
-    /// Whether this step replaces `earlier`. A command line can express only one focus and one
-    /// time.
+    /// Whether this step replaces `earlier`. A command line can express only one focus, root,
+    /// choice of frames and time.
     pub fn replaces(&self, earlier: &Self) -> bool {
         match (self, earlier) {
             (Self::Zoom(new), Self::Zoom(old)) => new.key == old.key,
-            (Self::Stacks(StackFilter::Focus, _), Self::Stacks(StackFilter::Focus, _)) => true,
-            (Self::Time(_), Self::Time(_)) => true,
+            (Self::Stacks(new, _), Self::Stacks(old, _)) if !new.adds_up() => new == old,
+            (Self::Only(_), Self::Only(_)) | (Self::Time(_), Self::Time(_)) => true,
             _ => self == earlier,
         }
     }
@@ -70,7 +81,12 @@ impl Narrowing {
             Self::Zoom(zoom) => {
                 format!("zoom {} {}", zoom.key.name(&profile.meta), zoom.names.join(","))
             }
-            Self::Stacks(filter, function) => format!("{} {function}", filter.name()),
+            Self::Stacks(filter, function) => {
+                format!("{} {}", filter.name(), without_arguments(function))
+            }
+            Self::Only(pattern) => format!("only {pattern}"),
+            Self::OwnCode => "own code".into(),
+            Self::FoldRecursion => "recursion folded".into(),
             Self::Time(moments) => {
                 Clock::of(profile).map(|clock| clock.describe(moments)).unwrap_or_default()
             }
@@ -97,6 +113,14 @@ impl ViewOverrides {
     pub fn time(&self) -> Option<&Range<u64>> {
         self.steps.iter().find_map(|step| match step {
             Narrowing::Time(moments) => Some(moments),
+            _ => None,
+        })
+    }
+
+    /// The regular expression for the frames to keep, if the user has given one.
+    pub fn only(&self) -> Option<&str> {
+        self.steps.iter().find_map(|step| match step {
+            Narrowing::Only(pattern) => Some(pattern.as_str()),
             _ => None,
         })
     }
@@ -133,7 +157,7 @@ impl ViewOverrides {
         }
         let (query, layout) = self.query_and_layout(profile, base)?;
         let filters = self.stack_filters()?;
-        if filters.drops_rows() {
+        if filters.changes_rows() {
             filters.apply(overridden.at_any_time.to_mut())?;
         }
         let mut totals = None;
@@ -182,11 +206,21 @@ impl ViewOverrides {
     }
 
     fn stack_filters(&self) -> Result<StackFilters> {
-        let [focus, ignore, hide] = StackFilter::ALL.map(|filter| {
-            let regex = self.pattern(filter).map(|pattern| Regex::new(&pattern));
-            regex.transpose().map_err(|error| Error::failed(error.to_string()))
-        });
-        Ok(StackFilters { focus: focus?, ignore: ignore?, hide: hide?, ..StackFilters::default() })
+        let compile = |pattern: Option<&str>| {
+            let refuse = |cause| Error::failed(format!("that is no regular expression: {cause}"));
+            pattern.map(str::parse::<NamePattern>).transpose().map_err(refuse)
+        };
+        let of = |filter| compile(self.pattern(filter).as_deref());
+        Ok(StackFilters {
+            focus: of(StackFilter::Focus)?,
+            ignore: of(StackFilter::Ignore)?,
+            hide: of(StackFilter::Hide)?,
+            root_at: of(StackFilter::RootAt)?,
+            only: compile(self.only())?,
+            own_code: self.steps.contains(&Narrowing::OwnCode),
+            fold_recursion: self.steps.contains(&Narrowing::FoldRecursion),
+            ignore_callees: None,
+        })
     }
 }
 

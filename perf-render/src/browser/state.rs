@@ -30,6 +30,7 @@ pub enum Next {
 pub enum Modal {
     Filter { prompt: Prompt, before: String },
     Keys(Prompt),
+    Only(Prompt),
     Time(TimeChoice),
     Text(Overlay),
 }

@@ -6,6 +6,7 @@ use hists_core::engine::FrameKey;
 use hists_core::engine::call_graph::{CallPath, CallPaths, Direction, frame_label};
 use hists_core::engine::diff::LineChanges;
 use hists_core::model::Profile;
+use hists_core::own_code::is_own_code;
 use hists_core::report::{Entry, Report, Section, Value};
 
 use crate::calls::has_stacks;
@@ -115,9 +116,9 @@ impl<'a> Explainer<'a> {
         let Some(((path, mut reached), direction)) = found else { return Ok(None) };
         let least = (KEPT_FRACTION * reached.min(1.0)).max(MAJORITY);
         let mut frames = vec![path];
-        let is_own = |path: &CallPath| self.profile.tables.is_own_code(path.location);
+        let is_own = |path: &CallPath| self.is_own(path);
         let is_wait = has_intervals(self.profile, self.section.series[0]);
-        // Every wait is in the scheduler, so a wait's path is extended to the program's own code.
+        // Every wait is in the kernel, so a wait's path is extended to the program's own code.
         while let Some((next, part)) =
             greatest(self.paths.next(&frames[frames.len() - 1], 0.0).into_iter(), part)
             && (part >= least || (is_wait && !frames.iter().any(is_own)))
@@ -128,6 +129,10 @@ impl<'a> Explainer<'a> {
         Ok(Some(Contribution::new((direction, self.path_text(&frames, direction)), reached)))
     }
 
+    fn is_own(&self, path: &CallPath) -> bool {
+        is_own_code(&self.profile.meta, &self.profile.tables, path.location)
+    }
+
     /// Names the frames nearest the entry, the first frame of the program's own code, and each
     /// frame that narrows the path together with the frame after it. Other frames become `...`.
     fn path_text(&self, frames: &[CallPath], direction: Direction) -> String {
@@ -135,7 +140,7 @@ impl<'a> Explainer<'a> {
             |at: usize| frames[at].shares[0] < (1.0 - NOTABLE_NARROWING) * frames[at - 1].shares[0];
         // A wait is about ten frames deep in the kernel and the C library, which the user cannot
         // fix.
-        let own = frames.iter().position(|frame| self.profile.tables.is_own_code(frame.location));
+        let own = frames.iter().position(|frame| self.is_own(frame));
         let is_named =
             |at: usize| at < ALWAYS_NAMED || Some(at) == own || narrows(at) || narrows(at - 1);
         let last = (0..frames.len()).rfind(|&at| is_named(at)).unwrap_or(0);

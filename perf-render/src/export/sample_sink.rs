@@ -1,6 +1,7 @@
 //! Drives the formats that write individual samples as they arrive, and need no entries.
 
 use hists_core::model::Profile;
+use hists_core::names::shorten_names;
 use hists_core::stream::{Batch, Ending, Sink};
 use hists_core::{Error, Result};
 
@@ -50,6 +51,9 @@ impl Sink for SampleSink<'_> {
         redact::apply(&mut profile.meta, &[], self.options);
         let rest = Batch { rows: std::mem::take(&mut profile.rows), ..Batch::default() };
         self.rows(&profile, &rest)?;
+        if self.options.shortens_names() {
+            shorten_names(&mut profile);
+        }
         self.writer.end_part(&mut self.out, profile, ending)
     }
 }

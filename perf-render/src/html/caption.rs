@@ -39,6 +39,10 @@ pub fn notes(stacks: &Stacks<'_>) -> Result<Vec<String>> {
         let event = &meta.series[stacks.section.series[0].index()].event;
         notes.push(format!("Widths are the periods of the samples of {event}."));
     }
+    let is_by_object = !stacks.is_diff() && !stacks.has_states();
+    if is_by_object && stacks.objects.mutes_libraries(&stacks.frames.functions) {
+        notes.push("The program's own code is vivid; libraries and the kernel are muted.".into());
+    }
     if stacks.profile.rows.rows.is_empty() {
         notes.push("The stream has no rows, from which a flame graph is drawn.".into());
     } else if stacks.is_prefiltered() {

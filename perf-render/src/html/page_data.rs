@@ -76,6 +76,7 @@ impl PageData {
             "sides": profile.meta.sides,
             "command": command::words(&profile.meta, report, options),
             "palette": palette::for_page(),
+            "elidedArguments": hists_core::names::elided_arguments_regex(),
             "listings": [],
             "strings": strings.into_list(),
             "sections": sections,

@@ -91,7 +91,9 @@ impl<'a> StaticGraph<'a> {
             100.0 * start,
             100.0 * width,
         )?;
-        write!(out, "<title>{}", Markup(&name))?;
+        let function = bar.function.filter(|&it| it != FunctionId::NONE);
+        let full_name = function.map(|it| self.stacks.frames.functions.full_name(it));
+        write!(out, "<title>{}", Markup(full_name.as_ref().unwrap_or(&name)))?;
         for line in self.details(bar) {
             write!(out, "\n{}", Markup(&line))?;
         }

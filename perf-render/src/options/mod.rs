@@ -89,6 +89,17 @@ pub struct Options {
     #[arg(value_parser = clap::value_parser!(u16).range(..=4096))]
     pub column_widths: Vec<u16>,
 
+    /// Shorten template and generic arguments, as in `std::vector<…>::push_back`
+    ///
+    /// Different functions still read differently. This is the default in the browser, in HTML and
+    /// SVG, and for tables on a terminal.
+    #[arg(long, overrides_with = "no_short_names")]
+    pub short_names: bool,
+
+    /// Show every function's full name
+    #[arg(long)]
+    pub no_short_names: bool,
+
     /// How to print call graphs: STYLE,THRESHOLD,LIMIT,ORDER,KEY,VALUE, each optional
     ///
     /// STYLE is graph, fractal, flat, folded or none. THRESHOLD is in percent, and LIMIT a number of
@@ -220,6 +231,15 @@ impl Options {
                 && File::open("/dev/tty").is_ok()
         };
         self.tui || (!wants_text && self.on_terminal() && is_capable())
+    }
+
+    /// Whether functions are shown by their short names. By default, what people read has them, and
+    /// what programs read has not.
+    pub fn shortens_names(&self) -> bool {
+        let is_for_reading = self.is_picture()
+            || self.browses()
+            || self.format() == Format::Table && self.on_terminal();
+        self.short_names || is_for_reading && !self.no_short_names
     }
 
     /// Whether text is coloured.

@@ -24,7 +24,8 @@ impl Options {
             stdio, stdio_color = choice(stdio_color), tui,
             format = format.as_ref().map(choice),
             output, show_nr_samples, show_total_period, show_cpu_utilization, fields,
-            field_separator, column_widths, quiet, call_graph, inverted, activity, max_frames,
+            field_separator, column_widths, short_names, no_short_names, quiet,
+            call_graph, inverted, activity, max_frames,
             arguments, header, header_only, ns, reltime, deltatime, max_regression, annotate_with,
             page_command = page_command.as_deref().map(posix_line),
             stream;

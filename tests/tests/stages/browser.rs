@@ -165,7 +165,7 @@ fn names_fit_the_window_and_stay_text() {
         |name: &str, period| serde_json::json!({"type": "row", "symbol": name, "period": period});
     scratch.write("rows", format!("{}\n{}\n", row(&name, 2), row("\x1b[2Jwiped", 1)));
     let tmux = Tmux::start(&scratch);
-    tmux.run("perf-collapse -s sym rows | perf-sort | NO_COLOR=1 perf-render");
+    tmux.run("perf-collapse -s sym rows | perf-sort | NO_COLOR=1 perf-render --no-short-names");
     let shortened = |width: usize| {
         let fits = move |line: &str| line.chars().count() == width && line.ends_with(">::end");
         move |screen: &Capture| {

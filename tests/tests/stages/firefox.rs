@@ -115,7 +115,7 @@ fn waits_weigh_their_length_and_are_markers() {
     let scratch = saved(&crate::waiting::two_threads());
     let whole = profile(&scratch, &format!("perf-hists report {NAMES} --format firefox"));
     let found = samples(&whole);
-    assert!(found.contains(&"app 10 690 main;read;schedule;blocked".to_owned()), "{found:#?}");
+    assert!(found.contains(&"app 10 690 main;read;blocked".to_owned()), "{found:#?}");
     let main = &whole["threads"][0];
     assert_eq!(main["samples"]["weightType"], "tracing-ms");
     assert_eq!(

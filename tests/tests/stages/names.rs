@@ -33,7 +33,8 @@ fn inlined_calls_are_those_of_the_source_frames(binary: &Binary) -> usize {
         let mut frames = binary.source_frames(address);
         frames.pop();
         let expected = Vec::from_iter(frames.into_iter().filter_map(|frame| frame.function));
-        assert_eq!(binary.inlined_at(address), expected, "at {address:#x}");
+        let found = binary.inlined_at(address).into_iter().filter_map(|frame| frame.function);
+        assert_eq!(Vec::from_iter(found), expected, "at {address:#x}");
         !expected.is_empty()
     };
     binary.code_ranges().into_iter().flatten().filter(has_calls).count()

@@ -121,11 +121,10 @@ fn each_wait_is_at_its_stack_in_every_form_of_recording() {
     recording.compression = Some(Compression::Padded);
     scratch.write("zstd", recording.file()).write_all("zstd-folder", recording.directory());
     let expected = [
-        "main;join;schedule 290000000",
-        "main;lock;schedule 750000000",
-        "main;read;schedule 690000000",
-        "main;work 30000000",
-        "main;work;schedule 240000000",
+        "main;join 290000000",
+        "main;lock 750000000",
+        "main;read 690000000",
+        "main;work 270000000",
     ];
     for input in ["perf.data", "< pipe", "folder", "zstd", "zstd-folder"] {
         let stages = "perf-collapse | perf-sort | perf-render --format folded";
@@ -164,7 +163,7 @@ fn tables_have_units_and_exports_nanoseconds() {
     let text =
         scratch.stdout(&format!("{} | perf-sort --top 2 | perf-render -q -g none", wall("")));
     let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let expected = "35.50% 710 ms worker sleeping [kernel.kallsyms] [k] schedule 34.50% 690 ms app";
+    let expected = "35.50% 710 ms worker sleeping app [.] lock 34.50% 690 ms app";
     assert!(words.starts_with(expected), "{text}");
 }
 
@@ -249,10 +248,7 @@ fn a_live_wait_keeps_its_stack_from_tick_to_tick() {
     let ticks = String::from_utf8(scratch.read("ticks")).unwrap();
     let rows = crate::ingested::fields_of(&ticks, "state,stack,period");
     let waits = Vec::from_iter(rows.iter().filter(|row| row.starts_with("sleeping")));
-    assert_eq!(
-        waits,
-        ["sleeping main;read;schedule 300000000", "sleeping main;read;schedule 600000000"]
-    );
+    assert_eq!(waits, ["sleeping main;read 300000000", "sleeping main;read 600000000"]);
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub fn frame_label(profile: &Profile, frame: LocationId, key: FrameKey) -> Cow<'
     if key == FrameKey::Function || location.symbol == SymbolId::NONE {
         return tables.frame_name(frame);
     }
-    let name = &tables.strings[symbol.name];
+    let name = tables.shown_name(symbol.name);
     let column = profile.meta.column_named("srcline");
     match (column.and_then(|column| tables.label(location.labels, column)), symbol.inlined) {
         (Some(line), true) => format!("{name} {} (inlined)", tables.strings[line]).into(),

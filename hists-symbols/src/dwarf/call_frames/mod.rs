@@ -31,6 +31,8 @@ pub struct CallFrameEntry<'a> {
     pub section_address: u64,
     /// Where the entry starts in the section.
     pub offset: usize,
+    /// The link address of the first byte of code that it covers, and of the byte after the last.
+    pub code: (u64, u64),
 }
 
 /// A binary's call frame information. A section that comes without a search table is indexed on
@@ -73,17 +75,26 @@ impl CallFrames {
         let mut entries = gimli::EhFrame::new(section, elf.endian);
         entries.set_address_size(elf.address_size);
         let bases = BaseAddresses::default().set_eh_frame(section_address);
-        let offset = match header.as_ref().and_then(|(h, bases)| Some((h.table()?, bases))) {
+        let (offset, code) = match header.as_ref().and_then(|(h, bases)| Some((h.table()?, bases)))
+        {
             Some((table, header_bases)) => {
                 let nearest = table.lookup(address, header_bases).ok()?.direct().ok()?;
                 let offset = usize::try_from(nearest.checked_sub(section_address)?).ok()?;
                 let cie = gimli::EhFrame::cie_from_offset;
                 let entry = entries.fde_from_offset(&bases, offset.into(), cie).ok()?;
-                entry.contains(address).then_some(offset)?
+                entry
+                    .contains(address)
+                    .then_some((offset, (entry.initial_address(), entry.end_address())))?
             }
             None => self.eh_frame.get_or_init(|| Index::new(&entries, &bases)).find(address)?,
         };
-        Some(CallFrameEntry { format: CallFrameFormat::EhFrame, section, section_address, offset })
+        Some(CallFrameEntry {
+            format: CallFrameFormat::EhFrame,
+            section,
+            section_address,
+            offset,
+            code,
+        })
     }
 
     fn in_debug_frame<'a>(
@@ -101,8 +112,8 @@ impl CallFrames {
             Some((bytes, index))
         };
         let (section, index) = self.debug_frame.get_or_init(|| files.find_map(load)).as_ref()?;
-        let (format, offset) = (CallFrameFormat::DebugFrame, index.find(address)?);
-        Some(CallFrameEntry { format, section, section_address: 0, offset })
+        let (format, (offset, code)) = (CallFrameFormat::DebugFrame, index.find(address)?);
+        Some(CallFrameEntry { format, section, section_address: 0, offset, code })
     }
 }
 
@@ -112,8 +123,8 @@ fn readable_copy(elf: &Elf, section: &[u8], format: CallFrameFormat) -> Option<V
     may_need_one.then(|| augmentation::without_ignored_letters(section, format))?
 }
 
-/// The addresses that each entry covers, with the entry's offset.
-struct Index(Ranges<usize>);
+/// The addresses that each entry covers, with the entry's offset and those addresses again.
+struct Index(Ranges<(usize, (u64, u64))>);
 
 impl Index {
     /// Indexes the entries, stopping at the first damage.
@@ -129,13 +140,14 @@ impl Index {
                 && let Ok(entry) = partial.parse(S::cie_from_offset)
                 && entry.initial_address() != 0
             {
-                index.push((entry.initial_address()..entry.end_address(), entry.offset()));
+                let (start, end) = (entry.initial_address(), entry.end_address());
+                index.push((start..end, (entry.offset(), (start, end))));
             }
         }
         Self(Ranges::new(index))
     }
 
-    fn find(&self, address: u64) -> Option<usize> {
+    fn find(&self, address: u64) -> Option<(usize, (u64, u64))> {
         self.0.at(address).next()
     }
 }

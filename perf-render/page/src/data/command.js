@@ -1,10 +1,15 @@
 // The command line that gives the numbers in view.
 
+import { KIND } from "./codes.js";
+import { NAME_FILTERS } from "./selection.js";
+
 /** @import { Filters, Selection } from "./selection.js" */
+
+const SINGLE_OPTIONS = ["time", "focus", "root-at", "only"];
 
 /**
  * The line, and the report's own options that the reader's have pushed out of it though they
- * still apply: a command has room for only one focus and one list of times.
+ * still apply: a command has room for only one of each of `SINGLE_OPTIONS`.
  * @param {Selection} selection
  * @param {Filters} filters
  */
@@ -21,9 +26,11 @@ export function commandLine({ profile, isRelative }, filters) {
   };
   /** @type {(option: string, value: string) => void} */
   const set = (option, value) => {
-    const earlier = take(option).filter(() => option === "time" || option === "focus");
+    const earlier = take(option).filter(() => SINGLE_OPTIONS.includes(option));
     displaced.push(...earlier.map((own) => `--${option} ${shellWord(own)}`));
-    words = [...words, [`--${option}`, `--${option}`], [value, shellWord(value)]];
+    // A value that starts with a dash would be taken for an option.
+    const typed = value.startsWith("-") ? [`--${option}=${value}`] : [`--${option}`, value];
+    for (const word of typed) words = [...words, [word, shellWord(word)]];
   };
   if (section.time && filters.time.length > 0) {
     const { start, quantum } = section.time;
@@ -33,11 +40,23 @@ export function commandLine({ profile, isRelative }, filters) {
   }
   if (isRelative) set("percentage", "relative");
   if (filters.threads.length > 0) set("tid", filters.threads.join(","));
-  for (const option of /** @type {const} */ (["focus", "ignore", "hide"])) {
-    if (filters[option].length === 0) continue;
-    const names = filters[option].map(patternOf);
-    const earlier = option === "focus" ? [] : take(option).map((pattern) => `(?:${pattern})`);
-    set(option, [...earlier, ...names.map((name) => `^${name}$`)].join("|"));
+  for (const [filter, option] of NAME_FILTERS) {
+    if (filters[filter].length === 0) continue;
+    const names = filters[filter].map((name) => `^${patternOf(name)}$`);
+    const earlier = SINGLE_OPTIONS.includes(option) ? [] : take(option);
+    set(option, [...earlier.map((pattern) => `(?:${pattern})`), ...names].join("|"));
+  }
+  if (filters.only) set("only", filters.only);
+  // For a table of lines, `--own-code` would look up the inlined frames that this page lacks.
+  const lacksInlined =
+    section.places.isOfLine.includes(true) && !section.functions.kind.includes(KIND.inlined);
+  const flags = [
+    filters.ownCode && "--own-code",
+    filters.ownCode && lacksInlined && "--no-inline",
+    filters.foldRecursion && "--fold-recursion",
+  ];
+  for (const flag of flags) {
+    if (flag && words.every(([text]) => text !== flag)) words = [...words, [flag, flag]];
   }
   return { line: words.map(([, typed]) => typed).join(" "), displaced };
 }
@@ -47,7 +66,7 @@ export function commandLine({ profile, isRelative }, filters) {
  * as `\n`, which a name may also hold literally, so both readings match.
  * @param {string} name
  */
-function patternOf(name) {
+export function patternOf(name) {
   /** @param {string} text */
   const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
   const parts = name.split(/(\\[tnr]|\\u\{[0-9a-f]{1,4}\})/);

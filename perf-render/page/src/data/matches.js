@@ -12,15 +12,14 @@ export class Matches {
    */
   constructor(selection, search) {
     const { stacks, section } = selection.profile;
-    const frames = search.frames.map((matches, frame) => matches & (1 - selection.hidden[frame]));
+    const { frames } = search;
     const drawn = selection.periodOf(section.drawn);
     const within = stacks.rowsWith(frames);
     /** The stacks that have a match. One inside another adds nothing. */
     this.through = restrict(drawn, within);
 
     const own = stacks.rowsWithin(stacks.roots.filter((_, root) => frames[root]));
-    const { ownFrame } = selection;
-    for (let row = 0; row < own.length; row++) own[row] |= frames[ownFrame[row]];
+    for (let row = 0; row < own.length; row++) own[row] |= frames[stacks.leafFrame[row]];
     /** The stacks that were sampled in a match. */
     this.own = restrict(drawn, own);
   }

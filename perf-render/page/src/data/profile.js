@@ -1,6 +1,7 @@
 // One section of the report, and what its numbers stand for.
 
 import { KIND } from "./codes.js";
+import { regexOrNull } from "./search.js";
 import { Stacks } from "./stacks.js";
 
 /** @import { Cells, Report, Section } from "./report.js" */
@@ -9,11 +10,16 @@ export class Profile {
   /**
    * @param {Report} report
    * @param {Section} section
+   * @param {{ stacks: Stacks, original: Profile, survivors: Uint8Array }} [reshaping]
    */
-  constructor(report, section) {
+  constructor(report, section, reshaping) {
     this.report = report;
     this.section = section;
-    this.stacks = new Stacks(section);
+    this.stacks = reshaping?.stacks ?? Stacks.ofSection(section);
+    /** @type {Profile} the profile before the reader's filters changed its stacks */
+    this.original = reshaping?.original ?? this;
+    /** For each row, 0 if those filters left nothing of its stack. */
+    this.survivors = reshaping?.survivors;
     this.isDiff = report.sides.length > 0;
     this.hasStates = section.roots.some((root) => root.state !== null);
     /** For each place, the function that all its frames have, or else 0. */
@@ -23,6 +29,11 @@ export class Profile {
   /** @param {number} func */
   name(func) {
     return this.report.strings[this.section.functions.name[func]];
+  }
+
+  /** @param {number} func */
+  fullName(func) {
+    return this.report.strings[this.section.functions.fullName[func]];
   }
 
   /** @param {number} func */
@@ -60,6 +71,21 @@ export class Profile {
       frames.function.map((func) =>
         Number(wanted.has(functions.symbol[func]) || wanted.has(functions.object[func])),
       ),
+    );
+  }
+
+  /**
+   * For each frame, 1 if its function or its object matches.
+   * @param {string} pattern a regular expression as the command line takes it
+   */
+  framesMatching(pattern) {
+    const { functions, frames } = this.section;
+    const source = pattern.replace(/^\(\?i\)/, "");
+    const expanded = source.replaceAll("…", () => this.report.elidedArguments);
+    const regex = regexOrNull(expanded, source === pattern ? "" : "i");
+    const found = this.report.strings.map((text) => text !== "" && regex?.test(text));
+    return Uint8Array.from(frames.function, (func) =>
+      Number(Boolean(found[functions.symbol[func]] || found[functions.object[func]])),
     );
   }
 

@@ -15,6 +15,8 @@ export interface Report {
   command: [string, string][];
   strings: string[];
   palette: Palette;
+  /** The regular expression that `…` stands for in a filter's pattern. */
+  elidedArguments: string;
   listings: Listing[];
   /** Each is a `Section` that is still packed. */
   sections: { name: string }[];
@@ -76,13 +78,16 @@ export interface Part {
 
 /** What bars and calls are labelled by. Function 0 is none. */
 export interface Functions {
-  /** These four are strings. `symbol` is what `--focus` matches, and may be empty. */
+  /** These five are strings. `symbol` is what `--focus` matches, and may be empty. */
   name: Numbers;
+  fullName: Numbers;
   symbol: Numbers;
   object: Numbers;
   colour: Numbers;
   /** A `KIND`. */
   kind: Numbers;
+  /** 1 for the program's own code. */
+  isOwn: Numbers;
   /** In a diff, a `TREND`, and the table's words for it as a string. */
   trend: Numbers;
   verdict: Numbers;
@@ -117,8 +122,12 @@ export interface Cells {
   /** Strings, such as `[.] ` and `main`. */
   marker: Numbers;
   text: Numbers;
+  /** The text with a function's full name in place of its short one. */
+  fullText: Numbers;
   /** Its position in the command line's order of values. */
   rank: Numbers;
+  /** For each key, whether it describes the line that ran, and not the function that holds it. */
+  isOfLine: boolean[];
 }
 
 /** Merged samples, in the order of their stacks. `Stacks` decodes the first four. */

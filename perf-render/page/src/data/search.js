@@ -1,5 +1,7 @@
 // What a search matches. The table and the graphs both ask here, so they agree.
 
+import { patternOf } from "./command.js";
+
 /** @import { Profile } from "./profile.js" */
 /** @import { Cells } from "./report.js" */
 
@@ -26,13 +28,17 @@ export class Search {
     }
     const names = (!isExact && lowerCase.get(strings)) || strings;
     let found = names.map((name) => name.includes(text));
-    const pattern = found.includes(true) ? null : asPattern(text, isExact);
+    const mayBePattern = !found.includes(true) && REGEX_SIGNS.test(text);
+    const pattern = mayBePattern ? regexOrNull(text, isExact ? "" : "i") : null;
     if (pattern) found = strings.map((string) => string !== "" && pattern.test(string));
     this.isPattern = pattern !== null;
+    /** What `--only` takes to keep the functions and objects that match. */
+    this.regex = (isExact ? "" : "(?i)") + (pattern ? text : patternOf(text));
 
     /** @type {(cells: Cells, cell: number) => boolean} */
     const matchesCell = (cells, cell) => {
-      if (found[cells.text[cell]] || found[cells.marker[cell]]) return true;
+      if (found[cells.text[cell]] || found[cells.fullText[cell]]) return true;
+      if (found[cells.marker[cell]]) return true;
       // The text may begin in the marker, as `[.] main` does.
       const marker = names[cells.marker[cell]];
       for (let at = marker.indexOf(text[0]); at >= 0; at = marker.indexOf(text[0], at + 1)) {
@@ -42,7 +48,9 @@ export class Search {
     };
     /** These have a 1 for each that matches. */
     this.functions = new Uint8Array(
-      functions.name.map((name, func) => Number(found[name] || found[functions.object[func]])),
+      functions.name.map((name, func) =>
+        Number(found[name] || found[functions.fullName[func]] || found[functions.object[func]]),
+      ),
     );
     this.contexts = matchingCells(contexts, (cell) => matchesCell(contexts, cell));
     this.places = matchingCells(
@@ -65,14 +73,14 @@ export class Search {
 }
 
 /**
- * @param {string} text
- * @param {boolean} isExact
+ * Null if `source` is no regular expression, or not yet.
+ * @param {string} source
+ * @param {string} flags
  */
-function asPattern(text, isExact) {
+export function regexOrNull(source, flags) {
   try {
-    return REGEX_SIGNS.test(text) ? new RegExp(text, isExact ? "" : "i") : null;
+    return new RegExp(source, flags);
   } catch {
-    // It is no regular expression, or not yet.
     return null;
   }
 }

@@ -2,6 +2,7 @@
 // totals, and the other filters leave them alone.
 
 import { KIND } from "./codes.js";
+import { reshapingKey } from "./reshape.js";
 import { restrict, runningSums } from "./stacks.js";
 
 /** @import { Numbers } from "./numbers.js" */
@@ -15,28 +16,72 @@ import { restrict, runningSums } from "./stacks.js";
  * @property {string[]} focus names of functions or objects
  * @property {string[]} ignore
  * @property {string[]} hide
+ * @property {string[]} rootAt
+ * @property {string} only a regular expression for the frames to keep
+ * @property {number} ownCode these two are 1 or 0
+ * @property {number} foldRecursion
  */
 
 /** @type {Filters} */
-export const NO_FILTERS = { time: [], threads: [], focus: [], ignore: [], hide: [] };
+export const NO_FILTERS = {
+  time: [],
+  threads: [],
+  focus: [],
+  ignore: [],
+  hide: [],
+  rootAt: [],
+  only: "",
+  ownCode: 0,
+  foldRecursion: 0,
+};
+
+/** The filters that are lists of names, each with its option. */
+export const NAME_FILTERS = /** @type {const} */ ([
+  ["focus", "focus"],
+  ["ignore", "ignore"],
+  ["hide", "hide"],
+  ["rootAt", "root-at"],
+]);
+
+/**
+ * The filters alone, without the rest of a state.
+ * @param {Filters} state
+ * @returns {Filters}
+ */
+export function filtersOf({
+  time,
+  threads,
+  focus,
+  ignore,
+  hide,
+  rootAt,
+  only,
+  ownCode,
+  foldRecursion,
+}) {
+  return { time, threads, focus, ignore, hide, rootAt, only, ownCode, foldRecursion };
+}
 
 /** @param {Filters} filters */
-export function filtersAnything({ time, threads, focus, ignore, hide }) {
-  return [time, threads, focus, ignore, hide].some((list) => list.length > 0);
+export function filtersFrames(filters) {
+  return filters.focus.length + filters.ignore.length > 0 || reshapingKey(filters) !== "";
+}
+
+/** @param {Filters} filters */
+export function filtersAnything(filters) {
+  return filters.time.length + filters.threads.length > 0 || filtersFrames(filters);
 }
 
 export class Selection {
   /** @type {Map<string, Sums>} */
   #sums = new Map();
-  /** @type {Numbers} for each row, the frame that gets its Self: its root's if all are hidden */
-  ownFrame;
   /** @type {Uint8Array} for each row, 1 if it counts */
   kept;
   /** @type {Numbers} for each row, how many samples it counts as */
   rowSamples;
 
   /**
-   * @param {Profile} profile
+   * @param {Profile} profile with the stacks that `filters` reshape it to
    * @param {Filters} filters
    * @param {Selection} [wider] that for the same filters on functions, at all times and threads
    */
@@ -44,15 +89,11 @@ export class Selection {
     const { frames, parts, rows, time } = profile.section;
     this.profile = profile;
     this.isWhole = !filtersAnything(filters);
-    /** For each frame, 1 if it is taken out of the stacks. */
-    this.hidden = profile.framesNamed(filters.hide);
     /** @param {number} label @param {number} frame */
-    const unlessHidden = (label, frame) =>
-      this.hidden[frame] || frames.offStack[frame] ? 0 : label;
+    const unlessOffStack = (label, frame) => (frames.offStack[frame] ? 0 : label);
     /** For each frame, what flame graphs and call trees show it as, or 0. */
-    this.barOf = frames.function.map(unlessHidden);
-    this.callOf = frames.site.map(unlessHidden);
-    this.ownFrame = wider ? wider.ownFrame : this.#ownFrames(filters);
+    this.barOf = frames.function.map(unlessOffStack);
+    this.callOf = frames.site.map(unlessOffStack);
     this.kept = wider ? wider.kept.slice() : this.#passingFrames(filters);
     const inTime = this.#applyTimeAndThreads(filters);
     const hasRange = filters.time.length > 0;
@@ -67,24 +108,25 @@ export class Selection {
     });
   }
 
-  /** @param {Filters} filters */
-  #passingFrames({ focus, ignore, hide }) {
-    const { stacks, section } = this.profile;
+  /**
+   * Focus and ignore see all frames, also those that other filters take out.
+   * @param {Filters} filters
+   */
+  #passingFrames({ focus, ignore }) {
+    const { original, survivors } = this.profile;
+    const { stacks, section } = original;
     const kept =
       focus.length > 0
-        ? stacks.rowsWith(this.profile.framesNamed(focus))
+        ? stacks.rowsWith(original.framesNamed(focus))
         : new Uint8Array(stacks.rowCount).fill(1);
     if (ignore.length > 0) {
       // A gap may hold what is to be ignored. Without such stacks, every share is a lower bound.
-      const unwanted = this.profile.framesNamed(ignore).map((named, frame) => {
+      const unwanted = original.framesNamed(ignore).map((named, frame) => {
         return named || Number(section.functions.kind[section.frames.function[frame]] === KIND.gap);
       });
       keepWanted(kept, stacks.rowsWith(unwanted), Uint8Array.of(1, 0));
     }
-    if (hide.length > 0) {
-      const isCode = new Uint8Array(this.hidden.length).fill(1, section.roots.length);
-      keepWanted(kept, this.ownFrame, isCode);
-    }
+    if (survivors) keepWanted(kept, survivors, Uint8Array.of(0, 1));
     return kept;
   }
 
@@ -112,27 +154,6 @@ export class Selection {
       for (const cost of costs.subarray(from, to)) totals[part] += cost;
     });
     return totals;
-  }
-
-  /**
-   * The Self of a hidden frame goes to the nearest caller that is neither hidden nor inlined.
-   * @param {Filters} filters
-   */
-  #ownFrames({ hide }) {
-    const { frame, parent, leafFrame, node: leaves } = this.profile.stacks;
-    if (hide.length === 0) return leafFrame;
-    const { functions, frames } = this.profile.section;
-    const passesOn = this.hidden.map(
-      (hidden, at) => hidden || Number(functions.kind[frames.function[at]] === KIND.inlined),
-    );
-    const own = leafFrame.slice();
-    for (let row = 0; row < own.length; row++) {
-      if (this.hidden[own[row]] === 0) continue;
-      let node = leaves[row];
-      while (passesOn[frame[node]]) node = parent[node];
-      own[row] = frame[node];
-    }
-    return own;
   }
 
   get period() {

@@ -13,47 +13,114 @@ import { numbersUpTo } from "./numbers.js";
  */
 
 export class Stacks {
-  /** @param {Section} section */
-  constructor({ rows, roots, frames }) {
-    const count = rows.callees.length;
-    this.rowCount = rows.pops.length;
+  /**
+   * Room for a tree, which `ofSection` and `ofDraft` fill.
+   * @param {number} count of nodes
+   * @param {number} frameCount
+   * @param {number} rootCount
+   * @param {Uint32Array} slice each row's slice of time
+   */
+  constructor(count, frameCount, rootCount, slice) {
+    this.rowCount = slice.length;
     /** These have an item for each node. A root's parent is -1. */
-    this.frame = numbersUpTo(frames.function.length, count);
+    this.frame = numbersUpTo(frameCount, count);
     this.parent = new Int32Array(count);
     /** The first node after its subtree. */
     this.end = new Uint32Array(count);
     /** Its own rows, and then those of its subtree, start here. One more item ends the last. */
     this.firstRow = new Uint32Array(count + 1);
     /** The node of each of the section's roots. */
-    this.roots = new Uint32Array(roots.length);
-    /** These have an item for each row. */
+    this.roots = new Uint32Array(rootCount);
+    /** These have an item for each row. The frame of its node gets its Self. */
     this.node = new Uint32Array(this.rowCount);
-    this.leafFrame = numbersUpTo(frames.function.length, this.rowCount);
-    this.slice = slicesOf(rows.sliceStep);
-    this.#decodeTree(rows, frames.function.length);
+    this.leafFrame = numbersUpTo(frameCount, this.rowCount);
+    this.slice = slice;
+  }
+
+  /** @param {Section} section */
+  static ofSection({ rows, roots, frames }) {
+    const frameCount = frames.function.length;
+    const stacks = new Stacks(
+      rows.callees.length,
+      frameCount,
+      roots.length,
+      slicesOf(rows.sliceStep),
+    );
+    stacks.#decodeTree(rows, frameCount);
+    return stacks;
   }
 
   /**
-   * Each row's stack is the last one's, less some frames and plus some. A frame is given as its
-   * position among those that its caller has called so far, counted from 1, or as 0 if it is new.
+   * The rows of `recorded`, in their order, with other stacks. A node's rows must come before those
+   * of its subtree, so a node of the draft is repeated whenever the rows come back to it.
+   * @param {Stacks} recorded
+   * @param {{ frame: number[], parent: number[] }} draft a tree whose first nodes are the roots
+   * @param {Int32Array} leaves for each row its node in the draft, or -1 if it will never count
+   */
+  static ofDraft(recorded, draft, leaves) {
+    /** @type {Record<"pops" | "pushes" | "frames", number[]>} */
+    const { pops, pushes, frames } = { pops: [], pushes: [], frames: [] };
+    const isOnPath = new Uint8Array(draft.frame.length);
+    const [path, added] = /** @type {number[][]} */ ([[], []]);
+    recorded.roots.forEach((top, root) => {
+      for (let row = recorded.firstRow[top]; row < recorded.firstRow[recorded.end[top]]; row++) {
+        const last = path[0] === root ? path[path.length - 1] : root;
+        let shared = leaves[row] < 0 ? last : leaves[row];
+        if (shared !== path[path.length - 1]) {
+          do {
+            added.push(shared);
+            shared = draft.parent[shared];
+          } while (shared >= 0 && !isOnPath[shared]);
+        }
+        const depth = path.length;
+        while (path.length > 0 && path[path.length - 1] !== shared) isOnPath[path.pop() ?? 0] = 0;
+        pops.push(depth - path.length);
+        pushes.push(added.length);
+        for (let node = added.pop(); node !== undefined; node = added.pop()) {
+          isOnPath[node] = 1;
+          path.push(node);
+          frames.push(draft.frame[node]);
+        }
+      }
+    });
+    const frameCount = frames.reduce((most, frame) => Math.max(most, frame + 1), 0);
+    const stacks = new Stacks(frames.length, frameCount, recorded.roots.length, recorded.slice);
+    stacks.#link(pops, pushes, (_, node) => frames[node]);
+    return stacks;
+  }
+
+  /**
+   * A frame is given as its position among those that its caller has called so far, counted from
+   * 1, or as 0 if it is new.
    * @param {Section["rows"]} rows
    * @param {number} frameCount
    */
   #decodeTree({ pops, pushes, callees, newCallees }, frameCount) {
-    const { frame, parent, end, firstRow, node, leafFrame } = this;
     const calledBy = Array.from({ length: frameCount + 1 }, () => [0]);
+    let nextNew = 0;
+    this.#link(pops, pushes, (caller, node) => {
+      const called = calledBy[caller < 0 ? frameCount : this.frame[caller]];
+      return called[callees[node] || called.push(newCallees[nextNew++]) - 1];
+    });
+  }
+
+  /**
+   * Each row's stack is the last one's, less some frames and plus some.
+   * @param {ArrayLike<number>} pops
+   * @param {ArrayLike<number>} pushes
+   * @param {(caller: number, node: number) => number} frameOf
+   */
+  #link(pops, pushes, frameOf) {
+    const { frame, parent, end, firstRow, node, leafFrame } = this;
     let top = -1;
     let next = 0;
-    let nextNew = 0;
     for (let row = 0; row < pops.length; row++) {
       for (let left = pops[row]; left > 0; left--) {
         end[top] = next;
         top = parent[top];
       }
       for (let left = pushes[row]; left > 0; left--) {
-        const called = calledBy[top < 0 ? frameCount : frame[top]];
-        const position = callees[next] || called.push(newCallees[nextNew++]) - 1;
-        frame[next] = called[position];
+        frame[next] = frameOf(top, next);
         parent[next] = top;
         firstRow[next] = row;
         if (top < 0) this.roots[frame[next]] = next;

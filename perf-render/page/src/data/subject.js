@@ -19,13 +19,13 @@ export function functionOf(profile, choice) {
   return (choice.length === 2 ? profile.functionOfPlace[choice[1]] : choice[0]) ?? 0;
 }
 
-/** Where a choice stands in the stacks. That holds for all selections that hide the same. */
+/** Where a choice stands in the stacks. That holds for all selections of one profile. */
 export class Occurrences {
   /**
-   * @param {Selection} selection
+   * @param {Profile} profile
    * @param {Choice} choice
    */
-  constructor({ profile, hidden }, choice) {
+  constructor(profile, choice) {
     const { frames } = profile.section;
     const [isEntry, func] = [choice.length === 2, functionOf(profile, choice)];
     this.choice = choice;
@@ -34,7 +34,7 @@ export class Occurrences {
       const isOwn = isEntry
         ? frames.place[frame] === choice[1] + 1
         : frames.function[frame] === func || frames.site[frame] === func;
-      return Number(isOwn && !hidden[frame]);
+      return Number(isOwn);
     });
     this.nodes = profile.stacks.every(
       this.frames,
@@ -76,13 +76,13 @@ export class Subject {
    * @param {number} part
    */
   own(part) {
-    const { firstRow, end } = this.walk.stacks;
+    const { firstRow, end, leafFrame } = this.walk.stacks;
     const { frames, selection } = this;
-    const [sums, { ownFrame }] = [selection.periodOf(part), selection];
+    const sums = selection.periodOf(part);
     let sum = 0;
     for (const top of this.nodes) {
       for (let row = firstRow[top], stop = firstRow[end[top]]; row < stop; row++) {
-        if (frames[ownFrame[row]]) sum += sums[row + 1] - sums[row];
+        if (frames[leafFrame[row]]) sum += sums[row + 1] - sums[row];
       }
     }
     return sum;
@@ -91,8 +91,8 @@ export class Subject {
   /** They explain the cost that the table ranks by, from the innermost frame of a recursion. */
   callers() {
     const { stacks, sums } = this.walk;
-    const { frame, parent, end, firstRow } = stacks;
-    const { ownFrame, profile } = this.selection;
+    const { frame, parent, end, firstRow, leafFrame } = stacks;
+    const { profile } = this.selection;
     const { frames, allNodes, callersAreOfSelf, func } = this;
     const { offStack } = profile.section.frames;
     /** @type {number[]} */
@@ -102,7 +102,7 @@ export class Subject {
       for (let row = from; row < stop; row++) {
         const first = row;
         if (!callersAreOfSelf) row = stop;
-        else while (row < stop && frames[ownFrame[row]]) row++;
+        else while (row < stop && frames[leafFrame[row]]) row++;
         if (sums[row] > sums[first]) runs.push(first, row, func === 0 ? node : parent[node]);
       }
       return stop;

@@ -5,7 +5,6 @@
 // then one subtraction for each. The long loops are functions of their own, and have no branch.
 
 import { COST, COSTS } from "./codes.js";
-import { Memo } from "./memo.js";
 import { cellAbove } from "./profile.js";
 
 /** @import { Profile } from "./profile.js" */
@@ -15,7 +14,7 @@ import { cellAbove } from "./profile.js";
 /** A *charge* is three numbers: a place, and the rows from one to before another. */
 const CHARGE = 3;
 
-/** @type {WeakMap<Profile, Memo<Int32Array[]>[]>} by level, and then by root */
+/** @type {WeakMap<Profile, Int32Array[][]>} by level, and then by root */
 const chargeLists = new WeakMap();
 
 export class Tally {
@@ -24,7 +23,7 @@ export class Tally {
    * @param {number} level of the table
    */
   constructor(selection, level) {
-    const { profile, hidden } = selection;
+    const { profile } = selection;
     const { frames, places, table, hasChildren } = profile.section;
     const up = table.levels[table.levels.length - 1].placeKeys - table.levels[level].placeKeys;
     this.selection = selection;
@@ -32,12 +31,9 @@ export class Tally {
     this.nowhere = places.parent.length;
     /** By frame. */
     this.placeOf = new Int32Array(frames.place.length);
-    /** For each place, 1 if it has a frame that is not hidden. */
-    this.isShown = new Uint8Array(this.nowhere + 1);
     for (let frame = 0; frame < frames.place.length; frame++) {
       const place = frames.place[frame] - 1;
       this.placeOf[frame] = place < 0 ? this.nowhere : cellAbove(places, place, up);
-      if (place >= 0 && !hidden[frame]) this.isShown[this.placeOf[frame]] = 1;
     }
     /** For each `COST` and place. */
     this.costs = Array.from({ length: COSTS }, () => new Float64Array(this.nowhere + 1));
@@ -48,21 +44,13 @@ export class Tally {
     this.charges = hasChildren ? this.#charges(level) : null;
   }
 
-  /**
-   * Hiding a whole place changes no other's charges. Only hiding a part of one takes a new list.
-   * @param {number} level
-   */
+  /** @param {number} level */
   #charges(level) {
-    const { profile, hidden } = this.selection;
-    const { placeOf, isShown, nowhere } = this;
-    const memos = chargeLists.get(profile) ?? profile.section.table.levels.map(() => new Memo());
-    chargeLists.set(profile, memos);
-    const parts = [];
-    for (let frame = 0; frame < placeOf.length; frame++) {
-      if (hidden[frame] && isShown[placeOf[frame]]) parts.push(frame);
-    }
-    for (const frame of parts) placeOf[frame] = nowhere;
-    return memos[level].get([parts.join()], () => listCharges(profile.stacks, placeOf, nowhere));
+    const { profile } = this.selection;
+    const byLevel = chargeLists.get(profile) ?? [];
+    chargeLists.set(profile, byLevel);
+    byLevel[level] ??= listCharges(profile.stacks, this.placeOf, this.nowhere);
+    return byLevel[level];
   }
 
   /**
@@ -71,15 +59,15 @@ export class Tally {
    * @param {(place: number, costs: Float64Array[]) => void} visit
    */
   addUp(root, visit) {
-    const { selection, costs, placeOf, isShown, nowhere } = this;
-    const { frame, firstRow, end, roots } = selection.profile.stacks;
+    const { selection, costs, placeOf, nowhere } = this;
+    const { frame, firstRow, end, roots, leafFrame } = selection.profile.stacks;
     const { rows } = selection.profile.section;
     const [self, samples] = [costs[COST.self], costs[COST.samples]];
     const [children, childrenSamples] = [costs[COST.children], costs[COST.childrenSamples]];
     const [top, stop] = [roots[root], end[roots[root]]];
     const [kept, own, period, count] = [
       selection.kept,
-      selection.ownFrame,
+      leafFrame,
       rows.period,
       selection.rowSamples,
     ].map((column) => column.subarray(firstRow[top], firstRow[stop]));
@@ -89,7 +77,7 @@ export class Tally {
     if (charges && this.countsChildren) addCharges(charges, selection.samples, childrenSamples);
     /** @param {number} place */
     const collect = (place) => {
-      if (!isShown[place] || self[place] + samples[place] + children[place] === 0) return;
+      if (place === nowhere || self[place] + samples[place] + children[place] === 0) return;
       if (!charges) [children[place], childrenSamples[place]] = [self[place], samples[place]];
       visit(place, costs);
       self[place] = samples[place] = children[place] = childrenSamples[place] = 0;

@@ -122,9 +122,13 @@ export class CallTree {
       attributed(go, { tabindex: -1, title: "Go to its row and calls (t)" }),
     );
     row.style.setProperty("--depth", String(call.depth));
-    attributed(row, { role: "treeitem", "aria-level": call.depth + 1, title: profile.name(func) });
+    attributed(row, {
+      role: "treeitem",
+      "aria-level": call.depth + 1,
+      title: profile.fullName(func),
+    });
     if (call.branch.goesOn()) attributed(row, { "aria-expanded": call.open });
-    row.dataset.name = profile.name(func);
+    row.dataset.name = profile.fullName(func);
     return standFor(row, [func]);
   }
 

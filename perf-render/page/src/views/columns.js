@@ -2,6 +2,7 @@
 
 import { COST } from "../data/codes.js";
 import { cellAbove } from "../data/profile.js";
+import { filtersFrames } from "../data/selection.js";
 import { element, shareCell } from "./dom.js";
 import { numberIn, percent, readable, shareOf, TREND_CLASSES } from "./format.js";
 
@@ -81,8 +82,7 @@ function behaviour(session, entries, column) {
  * @param {boolean} isChildren
  */
 function boundMark({ state, section, bound }, entries, isChildren) {
-  const filtersFrames = state.focus.length + state.ignore.length + state.hide.length > 0;
-  const restsOnStacks = filtersFrames || (isChildren && section.hasChildren);
+  const restsOnStacks = filtersFrames(state) || (isChildren && section.hasChildren);
   return entries.isRecomputed && restsOnStacks ? bound : "";
 }
 
@@ -118,7 +118,9 @@ function keyColumn({ section, profile }, half, depth) {
   };
   const text = (/** @type {Entry} */ entry) => profile.cellText(cells, cellOf(entry));
   const cell = (/** @type {Entry} */ entry) =>
-    Object.assign(element("span", "key", text(entry)), { title: text(entry) });
+    Object.assign(element("span", "key", text(entry)), {
+      title: profile.report.strings[cells.fullText[cellOf(entry)]],
+    });
   return {
     isKey: true,
     text,

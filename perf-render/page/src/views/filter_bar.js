@@ -2,7 +2,7 @@
 
 import { commandLine } from "../data/command.js";
 import { Memo } from "../data/memo.js";
-import { NO_FILTERS } from "../data/selection.js";
+import { NAME_FILTERS, NO_FILTERS } from "../data/selection.js";
 import { attributed, button, element, fill } from "./dom.js";
 import { counted, percent, seconds, shareOf, shortened } from "./format.js";
 
@@ -38,15 +38,19 @@ export class FilterBar {
       const text = isOne ? `${only.name} ${only.id}` : counted(state.threads.length, "thread");
       chips.push(this.#chip(text, { threads: [] }));
     }
-    for (const filter of /** @type {const} */ (["focus", "ignore", "hide"])) {
+    for (const [filter, option] of NAME_FILTERS) {
       for (const name of state[filter]) {
         const others = state[filter].filter((other) => other !== name);
-        chips.push(this.#chip(`${filter} ${shortened(name, 40)}`, { [filter]: others }));
+        chips.push(this.#chip(`${option} ${shortened(name, 40)}`, { [filter]: others }));
       }
     }
+    if (state.only) chips.push(this.#chip(`only ${shortened(state.only, 40)}`, { only: "" }));
+    if (state.ownCode) chips.push(this.#chip("own code", { ownCode: 0 }));
+    if (state.foldRecursion) chips.push(this.#chip("recursion folded", { foldRecursion: 0 }));
     const cost = selection.periodOf(section.drawn).at(-1) ?? 0;
     const [ofRange, ofAll] = [selection.totals[section.drawn], section.parts[section.drawn].total];
-    const bound = state.focus.length + state.ignore.length > 0 ? this.session.bound : "";
+    const bound =
+      state.focus.length + state.ignore.length + state.rootAt.length > 0 ? this.session.bound : "";
     const whole = profile.isDiff ? section.parts[section.drawn].name : "all";
     const { line, displaced } = commandLine(selection, state);
     const extent =

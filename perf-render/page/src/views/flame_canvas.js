@@ -103,7 +103,8 @@ export class FlameCanvas {
     else if (this.#matches(bar)) made.classList.add("match");
     else if (isOuter) made.classList.add("outer");
     else made.style.background = barColour(this.session, bar);
-    if (bar.func !== 0) standFor(made, [bar.func]).dataset.name = name;
+    if (bar.func !== 0)
+      standFor(made, [bar.func]).dataset.name = this.session.profile.fullName(bar.func);
     attributed(made, {
       role: "treeitem",
       "aria-level": bar.depth + 1,

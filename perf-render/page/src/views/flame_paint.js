@@ -63,6 +63,7 @@ export function barFacts(session, bar, zoomed) {
   const whole = profile.isDiff ? ` of ${parts[drawn].name}` : "";
   const amount =
     readable(bar.cost, section.unit) ?? counted(bar.sum(selection.samplesOf(drawn)), "sample");
+  const fullName = profile.fullName(bar.func);
   const facts = [
     profile.object(bar.func),
     `${bound}${percent(shareOf(bar.cost, selection.totals[drawn]))}${whole}, ${amount}`,
@@ -85,5 +86,6 @@ export function barFacts(session, bar, zoomed) {
     facts.push(`this path: ${change}${hasRuns && old > 0 ? " for each run" : ""}`);
     if (selection.isWhole) facts.push(report.strings[section.functions.verdict[bar.func]]);
   }
+  if (fullName !== profile.name(bar.func)) facts.push(fullName);
   return facts.filter(Boolean);
 }

@@ -1,5 +1,6 @@
 // The top of the page: what the profile is, how far to trust it, and the keys.
 
+import { filtersOf } from "../data/selection.js";
 import { START } from "../state.js";
 import { attributed, dropdown, element } from "./dom.js";
 import { percent } from "./format.js";
@@ -14,7 +15,8 @@ const KEY_HELP = [
   ["1 to 6", "switch the view"],
   ["t, g, s", "go to a function's row and calls, its bars, or its source"],
   ["f, i, h", "focus on it, ignore its stacks, or hide it"],
-  ["Ctrl+C", "copy its name"],
+  ["r", "keep the stacks that have it, and start them there"],
+  ["Ctrl+C", "copy its full name"],
   ["Back", "undo any of this. The address links to what you see"],
 ];
 
@@ -28,8 +30,8 @@ export class Heading {
       report.sections.map(({ name }) => name),
       (event) => {
         // The other choices are positions within one section.
-        const { view, search, threads, time, focus, ignore, hide } = session.state;
-        session.change({ ...START, event, view, search, threads, time, focus, ignore, hide });
+        const { view, search } = session.state;
+        session.change({ ...START, ...filtersOf(session.state), event, view, search });
       },
     );
     const keys = KEY_HELP.flatMap(([key, use]) => [element("dt", "", key), element("dd", "", use)]);

@@ -41,6 +41,7 @@ export class Panel {
         : [profile.object(subject.func), profile.name(subject.func)];
     const name =
       subject.func && profile.symbol(subject.func) ? profile.name(subject.func) : cells.at(-1);
+    const isShortened = profile.fullName(subject.func) !== profile.name(subject.func);
     const about = cells.filter((cell) => cell && !cell.endsWith(name ?? ""));
     const actions = actionsFor(session, state.chosen)
       .filter(({ view }) => view !== viewName)
@@ -57,6 +58,7 @@ export class Panel {
         "subject",
         element("h2", "", name),
         element("p", "quiet", [...about, ...this.#costs(subject)].join(" · ")),
+        isShortened && element("p", "quiet full-name", profile.fullName(subject.func)),
         element("div", "actions", ...actions),
         attributed(close, { "aria-label": "Close", title: "Close (Esc)" }),
       ),

@@ -3,6 +3,7 @@
 import { standFor } from "../actions.js";
 import { COST } from "../data/codes.js";
 import { Memo } from "../data/memo.js";
+import { filtersOf } from "../data/selection.js";
 import { tableColumns } from "./columns.js";
 import { attributed, button, element, fill } from "./dom.js";
 import { counted, percent, shareOf, thousands } from "./format.js";
@@ -53,8 +54,7 @@ export class TableView {
     const { lines, columns } = this;
     this.#headed.get([columns, state.order], () => this.#drawHead());
     this.#drawn.get([lines, state.chosen.join()], () => {
-      const { search, order, time, threads, focus, ignore, hide } = state;
-      const question = JSON.stringify([search, order, time, threads, focus, ignore, hide]);
+      const question = JSON.stringify([state.search, state.order, filtersOf(state)]);
       const isFirst = this.#question === "";
       this.#list.show(
         {
@@ -196,7 +196,7 @@ export class TableView {
     const row = line(entry.members ? "entry group" : "entry", cells);
     row.style.setProperty("--depth", String(entry.level));
     attributed(row, { "aria-level": entry.level + 1, "aria-selected": this.#isChosen(entry) });
-    row.dataset.name = row.querySelector(".main")?.textContent?.replace(/^\[.\] /, "") ?? "";
+    row.dataset.name = row.querySelector(".main")?.getAttribute("title") ?? "";
     if (entry.members) return attributed(row, { "aria-expanded": this.#isOpen(entry) });
     return standFor(row, [entry.context, entry.place]);
   }

@@ -1,8 +1,15 @@
-// The tabs and the search box.
+// The tabs, the switches that reshape stacks, and the search box.
 
 import { attributed, button, element } from "./dom.js";
 
 /** @import { Session } from "../session.js" */
+/** @import { State } from "../state.js" */
+
+/** Each switch's filter, label and help. */
+const SWITCHES = /** @type {const} */ ([
+  ["ownCode", "Own code", "Charge libraries and the kernel to the code that called them"],
+  ["foldRecursion", "Fold recursion", "Let each function occur only once in a stack"],
+]);
 
 export class Toolbar {
   /**
@@ -35,7 +42,20 @@ export class Toolbar {
       event.preventDefault();
     });
     const tabs = views.length > 1 && element("div", "tabs", ...this.tabs.map(({ tab }) => tab));
-    this.element = element("nav", "", tabs, this.matches, this.search);
+    /** @param {Partial<State>} change a zoom is a path of the old stacks, so it ends */
+    const reshape = (change) => session.change({ ...change, flame: [], inverted: [] });
+    this.switches = SWITCHES.map(([filter, label, title]) => {
+      const flip = () => reshape({ [filter]: session.state[filter] ? 0 : 1 });
+      return attributed(button("action switch", flip, label), { title });
+    });
+    const keepMatches = () => reshape({ only: session.search?.regex ?? "", search: "" });
+    this.only = attributed(button("action switch", keepMatches, "Only these"), {
+      title: "Keep just the frames that the search matches",
+    });
+    const { recomputable, hasCalls } = session.section;
+    const switches =
+      recomputable && hasCalls && element("div", "actions", this.only, ...this.switches);
+    this.element = element("nav", "", tabs, this.matches, this.search, switches);
   }
 
   /**
@@ -45,6 +65,10 @@ export class Toolbar {
   draw(viewName, matches) {
     const { state, search } = this.session;
     for (const { name, tab } of this.tabs) attributed(tab, { "aria-pressed": name === viewName });
+    SWITCHES.forEach(([filter], at) => {
+      attributed(this.switches[at], { "aria-pressed": state[filter] !== 0 });
+    });
+    this.only.hidden = search === null || matches === null;
     if (this.search.value !== state.search) this.search.value = state.search;
     this.search.hidden = matches === null;
     const how = matches && search?.isPattern ? " (regular expression)" : "";

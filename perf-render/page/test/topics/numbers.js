@@ -49,6 +49,11 @@ for (const filters of [
   "ignore=f1&ignore=lib0.so",
   "hide=f2&hide=skidded",
   "hide=app",
+  "rootAt=f1&ignore=f3",
+  "rootAt=tiny",
+  "only=f[01]|tiny|skid",
+  "only=(?i)F2|MAIN&foldRecursion=1&hide=main&time=500.2500",
+  "foldRecursion=1",
   "focus=tiny&hide=f0&time=500.2500&threads=102",
 ]) {
   test(`${filters} equals its command`, async () => {

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 
 use hists_core::model::{Level, Profile};
+use hists_core::own_code::is_own_code;
 use hists_core::report::{Method, percent};
 use hists_core::text::{may_colour, printable};
 use ratatui::style::{Color, Style};
@@ -14,8 +15,10 @@ use super::{Bar, BarRow, Flame, FlameSettings};
 use crate::diff::comparison::{self, Trend};
 use crate::overview::summary::thousands;
 
-/// Pale colours of the 256-colour palette, on which black text is legible.
-const USER: [u8; 8] = [222, 216, 186, 151, 223, 180, 229, 217];
+/// Pale colours of the 256-colour palette, on which black text is legible. The program's own
+/// code is warm, and all else is cool.
+const OWN: [u8; 5] = [222, 216, 223, 229, 217];
+const LIBRARY: [u8; 3] = [151, 152, 188];
 const KERNEL: u8 = 153;
 const SLOWER: u8 = 210;
 const FASTER: u8 = 111;
@@ -80,7 +83,9 @@ impl Flame<'_> {
     fn bar(&self, profile: &Profile, bar: &Bar, filter: &str) -> Span<'static> {
         let call = self.nodes[bar.node].call.as_ref();
         let (name, object) = call.map_or(("all".into(), ""), |call| self.calls.names(call));
-        let matches = call.is_some() && !filter.is_empty() && name.to_lowercase().contains(filter);
+        let matches = call.filter(|_| !filter.is_empty()).is_some_and(|call| {
+            [&name, &self.calls.full_name(call)].iter().any(|it| it.to_lowercase().contains(filter))
+        });
         let colour = match call.map(|call| (call, call.comparisons.first())) {
             _ if matches => MATCHING,
             None => NEUTRAL,
@@ -94,7 +99,11 @@ impl Flame<'_> {
             Some((call, _)) if profile.tables.locations[call.location].level == Level::Kernel => {
                 KERNEL
             }
-            Some(_) => USER[FxBuildHasher.hash_one(object) as usize % USER.len()],
+            Some((call, _)) => {
+                let is_own = is_own_code(&profile.meta, &profile.tables, call.location);
+                let colours: &[u8] = if is_own { &OWN } else { &LIBRARY };
+                colours[FxBuildHasher.hash_one(object) as usize % colours.len()]
+            }
         };
         let style = match may_colour() {
             _ if bar.node == self.node() => Style::new().reversed().bold(),

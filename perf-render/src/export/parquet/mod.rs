@@ -45,7 +45,9 @@ pub struct Parquet<'a> {
 
 impl<'a> Parquet<'a> {
     pub fn new(options: &'a Options) -> Result<Self> {
-        let samples = ParquetTable::new().and_then(Samples::new).map_err(failure)?;
+        let samples = ParquetTable::new()
+            .and_then(|table| Samples::new(table, options.shortens_names()))
+            .map_err(failure)?;
         Ok(Self { options, samples, has_samples: false, held: Rows::default(), sorted: None })
     }
 }

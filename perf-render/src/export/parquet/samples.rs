@@ -1,6 +1,7 @@
 //! A row for each sample, with its stack as a list.
 
 use hists_core::model::*;
+use hists_core::names::ShortNames;
 use hists_core::source::{self, SourceColumns};
 use hists_core::stream::{Batch, Sample, SampleValue};
 use parquet::data_type::ByteArray;
@@ -49,10 +50,11 @@ pub struct Samples {
     strings: Vec<ByteArray>,
     /// The line number of each location.
     lines: Vec<Option<u32>>,
+    short_names: Option<ShortNames>,
 }
 
 impl Samples {
-    pub fn new(mut table: ParquetTable) -> Result<Self> {
+    pub fn new(mut table: ParquetTable, shortens_names: bool) -> Result<Self> {
         let fixed =
             COLUMNS.iter().map(|&(name, kind)| table.column(name, kind)).collect::<Result<_>>()?;
         let stack = table.list("stack", &FRAME)?;
@@ -63,11 +65,13 @@ impl Samples {
             named: FxHashMap::default(),
             strings: Vec::new(),
             lines: Vec::new(),
+            short_names: shortens_names.then(ShortNames::default),
         })
     }
 
     pub fn forget_ids(&mut self) {
         (self.strings, self.lines) = Default::default();
+        self.short_names.iter_mut().for_each(|names| *names = ShortNames::default());
     }
 
     pub fn add(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
@@ -105,8 +109,12 @@ impl Samples {
     }
 
     fn catch_up(&mut self, Profile { meta, tables, .. }: &Profile) {
-        let strings = &tables.strings.items()[self.strings.len()..];
-        self.strings.extend(strings.iter().map(|text| ByteArray::from(text.as_str())));
+        self.short_names.iter_mut().for_each(|names| names.catch_up(tables));
+        let shown = |id| {
+            let short = self.short_names.as_ref().and_then(|names| names.get(id));
+            ByteArray::from(short.unwrap_or(&tables.strings[id]))
+        };
+        self.strings.extend((self.strings.len()..tables.strings.len()).map(StrId::at).map(shown));
         let columns = SourceColumns::of(meta);
         let line = |at| Some(columns.as_ref()?.line(tables, LocationId::at(at))?.line);
         self.lines.extend((self.lines.len()..tables.locations.len()).map(line));

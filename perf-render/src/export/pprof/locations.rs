@@ -73,7 +73,7 @@ impl<'a> Locations<'a> {
         let tables = &self.profile.tables;
         let symbol = &tables.symbols[tables.locations[frame].symbol];
         let name = match symbol.inlined {
-            true => strings.of(&tables.strings[symbol.name]),
+            true => strings.of(tables.shown_name(symbol.name)),
             false => strings.of(&frame_name(self.profile, frame)),
         };
         // If this repeated the name, pprof would strip the name of its template arguments.

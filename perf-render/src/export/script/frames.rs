@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::sync::OnceLock;
 
 use hists_core::model::{Id, Location, LocationId, ObjectKind, Profile, StrId, SymbolId, Tables};
+use hists_core::names::ShortNames;
 use hists_core::text::printable;
 
 use super::fields::{Part, Parts};
@@ -12,11 +13,13 @@ pub struct FrameTexts {
     pub parts: Parts,
     /// Indexed by location, and filled lazily, because most locations are never printed.
     lines: Vec<OnceLock<Box<str>>>,
+    /// Empty unless names are shortened.
+    pub short_names: ShortNames,
 }
 
 impl FrameTexts {
     pub fn new(parts: Parts) -> Self {
-        Self { parts, lines: Vec::new() }
+        Self { parts, lines: Vec::new(), short_names: ShortNames::default() }
     }
 
     /// Makes room for the locations added since the last batch.
@@ -29,7 +32,7 @@ impl FrameTexts {
     pub fn line(&self, profile: &Profile, location: LocationId) -> &[u8] {
         let make = || {
             let mut line = String::from('\t');
-            write(&mut line, profile, location, self.parts).expect("a string takes any text");
+            write(&mut line, profile, location, self).expect("a string takes any text");
             line.push('\n');
             line.as_str().into()
         };
@@ -44,13 +47,19 @@ impl FrameTexts {
     }
 }
 
-fn write(out: &mut String, profile: &Profile, id: LocationId, parts: Parts) -> std::fmt::Result {
+fn write(
+    out: &mut String,
+    profile: &Profile,
+    id: LocationId,
+    texts: &FrameTexts,
+) -> std::fmt::Result {
+    let parts = texts.parts;
     let (tables, location) = (&profile.tables, &profile.tables.locations[id]);
     let is_inlined = tables.symbols[location.symbol].inlined;
     write!(out, "{:16x}", location.virtual_address())?;
     if parts.has(Part::Sym) {
         out.push(' ');
-        write_symbol(out, tables, id, parts.has(Part::SymOff))?;
+        write_symbol(out, tables, &texts.short_names, id, parts.has(Part::SymOff))?;
     }
     if (parts.has(Part::Dso) || parts.has(Part::DsoOff)) && !is_inlined {
         write!(out, " ({}", printable(path(tables, location)))?;
@@ -81,6 +90,7 @@ fn write(out: &mut String, profile: &Profile, id: LocationId, parts: Parts) -> s
 pub fn write_symbol(
     out: &mut String,
     tables: &Tables,
+    short_names: &ShortNames,
     id: LocationId,
     with_offset: bool,
 ) -> std::fmt::Result {
@@ -88,7 +98,8 @@ pub fn write_symbol(
     if location.symbol == SymbolId::NONE {
         return out.write_str("[unknown]");
     }
-    out.push_str(&printable(&tables.strings[tables.symbols[location.symbol].name]));
+    let name = tables.symbols[location.symbol].name;
+    out.push_str(&printable(short_names.get(name).unwrap_or(&tables.strings[name])));
     // An inlined frame's offset is relative to the containing function, whose location precedes it.
     let earlier = tables.locations.items()[..=id.index()].iter().rev();
     let same_code =

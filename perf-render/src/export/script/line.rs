@@ -4,6 +4,7 @@ use std::io::Write;
 
 use hists_core::keys::{find_column, is_field_of_any_event};
 use hists_core::model::*;
+use hists_core::names::ShortNames;
 use hists_core::stream::{ColumnReader, FieldId, FieldValue, Fields, Sample};
 use hists_core::text::printable;
 
@@ -82,7 +83,7 @@ impl Printer<'_> {
         if parts.has(Part::BrStack) || parts.has(Part::BrStackSym) {
             tables.branches[row.branches]
                 .iter()
-                .for_each(|it| self.write_branch(out, it, parts, scratch));
+                .for_each(|it| self.write_branch(out, it, parts, &frames.short_names, scratch));
         }
         out.push(b'\n');
     }
@@ -163,14 +164,22 @@ impl Printer<'_> {
         }
     }
 
-    fn write_branch(&self, out: &mut Vec<u8>, branch: &Branch, parts: Parts, scratch: &mut String) {
+    fn write_branch(
+        &self,
+        out: &mut Vec<u8>,
+        branch: &Branch,
+        parts: Parts,
+        short_names: &ShortNames,
+        scratch: &mut String,
+    ) {
         let tables = &self.profile.tables;
         for (end, before) in [(branch.from, " "), (branch.to, "/")] {
             if parts.has(Part::BrStack) {
                 append(out, format_args!("{before}{:#x}", tables.locations[end].virtual_address()));
             } else {
                 scratch.clear();
-                write_symbol(scratch, tables, end, true).expect("a string takes any text");
+                write_symbol(scratch, tables, short_names, end, true)
+                    .expect("a string takes any text");
                 append(out, format_args!("{}{scratch}", before.trim()));
             }
         }

@@ -133,6 +133,9 @@ impl SampleWriter for Script<'_> {
             .iter_mut()
             .filter(|texts| texts.parts.has(Part::Ip))
             .for_each(|texts| texts.catch_up(profile));
+        for texts in self.frames.iter_mut().filter(|_| self.options.shortens_names()) {
+            texts.short_names.catch_up(&profile.tables);
+        }
         let styles = events.iter().map(|(event, has_stacks, parts)| {
             parts.map(|parts| {
                 let frames = self.frames.iter().find(|texts| texts.parts == parts.of_frames());

@@ -1,8 +1,9 @@
 //! Interns the key values of entries' contexts, or of their places, as a tree with a level for each
 //! key. A group's values are then simply the parent cell of its members' values.
 
-use hists_core::model::{Profile, Table, typed_ids};
+use hists_core::model::{Id, Profile, Table, typed_ids};
 use hists_core::report::{Cell, Key, Value};
+use hists_core::source::describes_line;
 use serde_json::json;
 
 use super::packed::Packed;
@@ -36,13 +37,14 @@ impl Cells {
     pub fn pack(&self, profile: &Profile, strings: &mut Strings) -> serde_json::Value {
         let cells = self.cells.items();
         let cell = |at: usize| Cell::new(profile, self.keys[cells[at].1], cells[at].2);
-        let (mut marker, mut text) = (Packed::from_iter([0_u32]), Packed::from_iter([0_u32]));
+        let [mut marker, mut text, mut full] = [(); 3].map(|()| Packed::from_iter([0_u32]));
         for cell in (1..cells.len()).map(cell) {
             // The marker, such as `[.]`, is stored apart so the stacks can share the name's string.
             let (shown, name) = (cell.to_string(), cell.name());
             let before = shown.strip_suffix(name.as_ref()).filter(|_| !name.is_empty());
             marker.push(strings.add(before.unwrap_or("").trim_start()));
             text.push(strings.add(if before.is_some() { &name } else { &shown }));
+            full.push(strings.add(&cell.in_full().name()));
         }
         let mut order: Vec<usize> = (1..cells.len()).collect();
         let compare = |&one: &usize, &other: &usize| {
@@ -54,6 +56,14 @@ impl Cells {
             equal.iter().for_each(|&at| ranks[at] = rank);
         }
         let parent = Packed::from_iter(cells.iter().map(|&(parent, ..)| parent.0));
-        json!({ "parent": parent, "marker": marker, "text": text, "rank": Packed::from_iter(ranks) })
+        let is_of_line = |key: &Key| matches!(key, Key::Column(it) if describes_line(&profile.meta.columns[it.index()]));
+        json!({
+            "parent": parent,
+            "marker": marker,
+            "text": text,
+            "fullText": full,
+            "rank": Packed::from_iter(ranks),
+            "isOfLine": Vec::from_iter(self.keys.iter().map(is_of_line)),
+        })
     }
 }

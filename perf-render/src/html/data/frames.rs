@@ -2,8 +2,12 @@
 
 use hists_core::engine::call_graph::{FrameId, frame_label};
 use hists_core::engine::{FrameKey, Membership};
-use hists_core::model::{Id, Level, LocationId, ObjectKind, Profile, Row, StrId, Table};
+use hists_core::model::{
+    Id, LabelsId, Level, LocationId, ObjectId, ObjectKind, Profile, Row, StrId, SymbolId, Table,
+};
+use hists_core::own_code::is_own_code;
 use hists_core::report::Value;
+use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::cells::{CellId, Cells};
@@ -40,6 +44,8 @@ pub struct Frames<'a> {
     /// Interns the frames of code, which follow the gap in `list`.
     of_code: Table<FrameId, Frame>,
     at_location: Vec<Option<FrameId>>,
+    /// Whether code is the program's own, which does not depend on its address.
+    is_own: FxHashMap<(ObjectId, SymbolId, Level, LabelsId), bool>,
 }
 
 impl<'a> Frames<'a> {
@@ -53,7 +59,8 @@ impl<'a> Frames<'a> {
         let list: Vec<Frame> = first.map(|it| Frame::of(functions.intern(it))).collect();
         let (gap, at_location) =
             (FrameId::at(list.len() - 1), vec![None; profile.tables.locations.len()]);
-        Self { functions, list, gap, profile, key, of_code: Table::default(), at_location }
+        let (of_code, is_own) = Default::default();
+        Self { functions, list, gap, profile, key, of_code, at_location, is_own }
     }
 
     /// Returns the frame of `location`, which occurs in `row`, and adds the frame if it is new. The
@@ -103,7 +110,7 @@ impl<'a> Frames<'a> {
         self.list[self.at(location).index()].function
     }
 
-    fn code(&self, id: LocationId, membership: &Membership<'_>) -> Code {
+    fn code(&mut self, id: LocationId, membership: &Membership<'_>) -> Code {
         let location = &self.profile.tables.locations[id];
         let object = &self.profile.tables.objects[location.object];
         let origin = match (location.level, object.kind) {
@@ -111,10 +118,15 @@ impl<'a> Frames<'a> {
             (_, ObjectKind::Jit) => Origin::Jit,
             _ => Origin::User,
         };
+        let function = (location.object, location.symbol, location.level, location.labels);
+        let judge = || is_own_code(&self.profile.meta, &self.profile.tables, id);
+        let is_own = *self.is_own.entry(function).or_insert_with(judge);
         // `membership` gives the names under which a diff matches functions between sides.
         match membership.symbol(id) {
-            Value::Symbol { name, object, inlined, .. } => Code { name, object, inlined, origin },
-            _ => Code { name: StrId::EMPTY, object: object.name, inlined: false, origin },
+            Value::Symbol { name, object, inlined, .. } => {
+                Code { name, object, inlined, origin, is_own }
+            }
+            _ => Code { name: StrId::EMPTY, object: object.name, inlined: false, origin, is_own },
         }
     }
 

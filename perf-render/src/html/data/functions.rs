@@ -32,6 +32,8 @@ pub struct Code {
     pub object: StrId,
     pub inlined: bool,
     pub origin: Origin,
+    /// Whether it is the program's own code.
+    pub is_own: bool,
 }
 
 /// The kinds of code that are told apart by colour.
@@ -78,12 +80,18 @@ impl<'a> Functions<'a> {
                 object => format!("[unknown in {}]", strings[object]).into(),
             },
             PageFunction::Code(Code { name, inlined: true, .. }) => {
-                format!("{} (inlined)", strings[*name]).into()
+                format!("{} (inlined)", self.tables.shown_name(*name)).into()
             }
             PageFunction::Code(Code { name, .. }) | PageFunction::Command(name) => {
-                (&strings[*name]).into()
+                self.tables.shown_name(*name).into()
             }
         }
+    }
+
+    /// As [`name`](Self::name), with the function's full name in place of its short one.
+    pub fn full_name(&self, function: FunctionId) -> String {
+        let name = self.code(function).map_or(StrId::EMPTY, |code| code.name);
+        self.name(function).replacen(self.tables.shown_name(name), self.symbol(function), 1)
     }
 
     /// The name that filters match. Empty for anything but resolved code.

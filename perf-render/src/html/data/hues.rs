@@ -1,23 +1,30 @@
-//! Colours functions by their object.
+//! Colours functions by their object. The program's own code is vivid, and the code of libraries is
+//! muted, even where it was compiled into the same object.
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
 
 use hists_core::model::StrId;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::functions::{FunctionId, Functions, Origin};
 use crate::html::palette::{NEUTRAL, Swatch, swatch};
 
-/// Hues for the costliest objects. All other objects share the last hue.
-const OBJECT_HUES: [u16; 6] = [44, 205, 172, 255, 75, 345];
+/// Hues for the costliest objects, and the hue that all others share.
+const OBJECT_HUES: [u16; 5] = [44, 205, 172, 255, 75];
+const OTHER_HUE: u16 = 345;
 const KERNEL_HUE: u16 = 16;
 const JIT_HUE: u16 = 112;
+/// Saturations, in percent.
+const VIVID: u8 = 68;
+const MUTED: u8 = 20;
 
 /// The objects that the legend names, with their hues.
 pub struct ObjectHues {
     named: Vec<(StrId, u16)>,
     has_others: bool,
+    /// The objects that have any of the program's own code.
+    own: FxHashSet<StrId>,
 }
 
 impl ObjectHues {
@@ -33,8 +40,10 @@ impl ObjectHues {
         objects.sort_by_key(|&((object, origin), cost)| {
             (Reverse(cost), functions.object_name(object), origin)
         });
-        let mut hues = Self { named: Vec::new(), has_others: false };
-        let mut unused = OBJECT_HUES[..OBJECT_HUES.len() - 1].iter().copied();
+        let codes = functions.ids().filter_map(|function| functions.code(function));
+        let own = codes.filter(|code| code.is_own).map(|code| code.object).collect();
+        let mut hues = Self { named: Vec::new(), has_others: false, own };
+        let mut unused = OBJECT_HUES.into_iter();
         for ((object, origin), _) in objects {
             let hue = match hue_of_origin(origin) {
                 Some(hue) => hues.named.iter().all(|&(_, taken)| taken != hue).then_some(hue),
@@ -52,13 +61,27 @@ impl ObjectHues {
         let hue = hue_of_origin(code.origin).or_else(|| Some(named()?.1));
         // The shade comes from the name, so neighbours differ and a function always looks the same.
         let shade = FxBuildHasher.hash_one(functions.name(function)) % 4;
-        hsl(hue.unwrap_or(OBJECT_HUES[OBJECT_HUES.len() - 1]), 70 + 3 * shade)
+        self.hsl(hue.unwrap_or(OTHER_HUE), code.is_own, 70 + 3 * shade)
     }
 
     pub fn legend(&self, functions: &Functions<'_>) -> Vec<Swatch> {
-        let named = self.named.iter().map(|&(object, hue)| (functions.object_name(object), hue));
-        let others = self.has_others.then_some(("other", OBJECT_HUES[OBJECT_HUES.len() - 1]));
-        named.chain(others).map(|(name, hue)| swatch((name, &hsl(hue, 74)))).collect()
+        let named = (self.named.iter())
+            .map(|&(object, hue)| (functions.object_name(object), hue, self.own.contains(&object)));
+        let others = self.has_others.then_some(("other", OTHER_HUE, false));
+        let swatch = |(name, hue, is_own)| swatch((name, &self.hsl(hue, is_own, 74)));
+        named.chain(others).map(swatch).collect()
+    }
+
+    /// Whether some bars are muted, and others not.
+    pub fn mutes_libraries(&self, functions: &Functions<'_>) -> bool {
+        let mut codes = functions.ids().filter_map(|function| functions.code(function));
+        !self.own.is_empty() && codes.any(|code| !code.is_own)
+    }
+
+    /// A profile that has no code of its own has nothing to set apart.
+    fn hsl(&self, hue: u16, is_own: bool, lightness: u64) -> String {
+        let saturation = if is_own || self.own.is_empty() { VIVID } else { MUTED };
+        format!("hsl({hue},{saturation}%,{lightness}%)")
     }
 }
 
@@ -69,8 +92,4 @@ fn hue_of_origin(origin: Origin) -> Option<u16> {
         Origin::Jit => Some(JIT_HUE),
         Origin::User => None,
     }
-}
-
-fn hsl(hue: u16, lightness: u64) -> String {
-    format!("hsl({hue},68%,{lightness}%)")
 }

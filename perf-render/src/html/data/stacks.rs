@@ -196,13 +196,16 @@ impl<'a> Stacks<'a> {
         let mut texts = |text: &dyn Fn(FunctionId) -> String| -> Packed {
             functions.ids().map(|function| strings.add(&text(function))).collect()
         };
+        let is_own = |it| u32::from(functions.code(it).is_some_and(|code| code.is_own));
         json!({
             "name": texts(&|it| functions.name(it).into_owned()),
+            "fullName": texts(&|it| functions.full_name(it)),
             "symbol": texts(&|it| functions.symbol(it).into()),
             "object": texts(&|it| functions.object(it).into()),
             "colour": texts(&|it| self.objects.colour(functions, it)),
             "verdict": texts(&|it| self.verdict(it).words),
             "kind": Packed::from_iter(functions.ids().map(|it| functions.kind(it))),
+            "isOwn": Packed::from_iter(functions.ids().map(is_own)),
             "trend": Packed::from_iter(functions.ids().map(|it| self.verdict(it).trend as u32)),
         })
     }

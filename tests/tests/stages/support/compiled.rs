@@ -70,7 +70,8 @@ impl Program {
         let binary = self.open().unwrap();
         assert_eq!(name(&binary, self.hot), "hot");
         assert_eq!(source(&binary, self.hot), ["inner prog.c:4", "hot prog.c:6"]);
-        assert_eq!(binary.inlined_at(self.hot), ["inner"]);
+        let inlined = binary.inlined_at(self.hot).into_iter().filter_map(|frame| frame.function);
+        assert_eq!(Vec::from_iter(inlined), ["inner"]);
         assert_eq!(binary.shortcoming(), None);
     }
 }

@@ -12,11 +12,12 @@ pub fn saved(recording: &Recording) -> Scratch {
     scratch
 }
 
-/// The `fields` of each row among some JSON Lines. A stack is its names, outermost first.
+/// The `fields` of each row among some JSON Lines. A stack is its names, outermost first. What has no
+/// name is `?`, and so is a stripped function, whose offset depends on the compiler.
 pub fn fields_of(json: &str, fields: &str) -> Vec<String> {
     let text = |value: &Value| match value {
         Value::Null => "?".to_owned(),
-        Value::String(text) if text.is_empty() => "?".to_owned(),
+        Value::String(text) if text.is_empty() || text.starts_with("prog+0x") => "?".to_owned(),
         Value::String(text) => text.clone(),
         other => other.to_string(),
     };
