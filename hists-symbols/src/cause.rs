@@ -6,6 +6,8 @@
 
 use std::{fmt, io};
 
+use crate::Runtime;
+
 /// Why an object has no names or no code. It prints as a clause without the object's name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Cause {
@@ -20,6 +22,8 @@ pub struct Cause {
     pub is_one_of_several: bool,
     /// Whether `--debuginfod` is worth a try: it is off, and a build id is known.
     pub may_be_served: bool,
+    /// The runtime that has generated the code, if it is one whose remedy is known.
+    pub generator: Option<Runtime>,
 }
 
 /// What is wrong with a file. It prints as a clause without the object's name.
@@ -94,6 +98,11 @@ impl Cause {
     pub fn remedy(&self) -> String {
         use Circumstance::*;
         use Reason::*;
+        if let Some(runtime) = self.generator
+            && self.circumstance.is_none()
+        {
+            return runtime.remedy().into();
+        }
         // `--symfs` would do too, but hides every file that is not under it.
         let copy = match (self.is_one_of_several, self.has_build_id) {
             (true, _) => "record again with --buildid-mmap, and keep each build for --files-from",
@@ -151,6 +160,7 @@ impl From<Reason> for Cause {
             has_build_id: false,
             is_one_of_several: false,
             may_be_served: false,
+            generator: None,
         }
     }
 }

@@ -39,6 +39,8 @@ pub use cause::{Cause, Circumstance, Reason};
 pub use dwarf::missing_inlines::MissingInlines;
 pub use files::{Contents, uptime};
 pub use jit::jitdump::{JitLoad, is_jitdump};
+pub use jit::runtime::Runtime;
+pub use jit::tier::split_tier;
 pub use kernel::kallsyms::SharedKallsyms;
 pub use locate::embedded::{EmbeddedSymbol, EmbeddedSymbols, EmbeddedTable};
 pub use locate::finder::Finder;

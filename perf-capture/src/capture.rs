@@ -13,6 +13,7 @@ use std::thread::{self, JoinHandle};
 
 use hists_core::ui::Ui;
 use hists_core::{Error, Result};
+use hists_symbols::keep::RuntimeProcesses;
 use rustix::event::{EventfdFlags, eventfd};
 
 use crate::format::record::{Sorter, Task};
@@ -22,6 +23,7 @@ use crate::kernel::{calls, machine, rights};
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::reader::{Counts, Inbox, Reader, Sources, mailbox};
+use crate::runtimes::{Recorded, RuntimeSupport};
 use crate::signals::{GentleTermination, is_terminated};
 use crate::sink::Sink;
 use crate::target::attach;
@@ -59,8 +61,12 @@ pub struct Capture {
     /// The records of what was there before the recording.
     preamble: Vec<u8>,
     inbox: Inbox,
-    reader: JoinHandle<Counts>,
+    reader: JoinHandle<(Counts, RuntimeProcesses)>,
     command: Option<RunningCommand>,
+    support: Option<RuntimeSupport>,
+    /// The time of day that the header states, unless nothing is to be kept under it.
+    started: Option<u64>,
+    is_quiet: bool,
     stopper: Stopper,
     ui: Ui,
     _termination: GentleTermination,
@@ -73,12 +79,15 @@ impl Capture {
         rights::check()?;
         let (termination, stopper) = (GentleTermination::new()?, Stopper::new()?);
         let keeps_stdout = options.output.as_ref().is_none_or(|path| path.as_os_str() != "-");
+        let support = (!options.no_runtime_support && !options.attaches())
+            .then(|| RuntimeSupport::for_command(&options.command));
+        let variables = support.as_ref().map(RuntimeSupport::variables).unwrap_or_default();
         let launcher = (!options.command.is_empty())
-            .then(|| Launcher::new(&options.command, keeps_stdout, stopper.clone()));
+            .then(|| Launcher::new(&options.command, variables, keeps_stdout, stopper.clone()));
         let launcher = launcher.transpose().map_err(no_thread)?;
         let (sources, found) = open(options, launcher.as_ref())?;
 
-        let (header, mut preamble) = (header::of(&sources.plan.events), Vec::new());
+        let ((header, started), mut preamble) = (header::of(&sources.plan.events), Vec::new());
         side_band::kernel_mappings(&mut preamble, sources.plan.samples_kernel);
         attach::describe(&found, &mut preamble);
         let start = calls::now();
@@ -107,6 +116,9 @@ impl Capture {
             inbox,
             reader,
             command,
+            support,
+            started: Some(started).filter(|_| !options.no_buildid_cache),
+            is_quiet: options.quiet,
             stopper,
             ui,
             _termination: termination,
@@ -126,12 +138,25 @@ impl Capture {
     /// Passes the records to `sink` until the command or all recorded threads have ended, a signal
     /// has come, or the recording is stopped. A command that still runs then gets a SIGTERM.
     pub fn run(self, sink: &mut (impl Sink + ?Sized)) -> Result<Outcome> {
-        sink.header(&self.header)?;
-        sink.records(&self.preamble)?;
-        sink.flush()?;
-        self.inbox.for_each(|records| sink.records(records).and_then(|()| sink.flush()))?;
-        let Counts { samples, lost_records } =
+        let passed = (|| {
+            sink.header(&self.header)?;
+            sink.records(&self.preamble)?;
+            sink.flush()?;
+            self.inbox.for_each(|records| sink.records(records).and_then(|()| sink.flush()))
+        })();
+        self.stopper.stop();
+        let (Counts { samples, lost_records }, processes) =
             self.reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        // After a failure, the command is told to end, but is not waited for.
+        let command = self.command.filter(|_| passed.is_ok());
+        let status = command.map(RunningCommand::end).transpose()?.flatten();
+        let (was_terminated, was_interrupted) = (is_terminated(), self.ui.is_interrupted());
+        if let Some(support) = self.support {
+            let (processes, started, is_quiet) = (&processes, self.started, self.is_quiet);
+            let was_cut_short = status.is_none() || was_terminated || was_interrupted;
+            support.finish(Recorded { processes, started, was_cut_short, is_quiet }, &self.ui);
+        }
+        passed?;
         if lost_records > 0 {
             let percent = 100.0 * lost_records as f64 / (samples + lost_records) as f64;
             self.ui.warn(format!(
@@ -139,8 +164,6 @@ impl Capture {
                  written; give a lower rate (-F), smaller stacks (--call-graph) or larger buffers (-m)"
             ));
         }
-        let status = self.command.map(RunningCommand::end).transpose()?.flatten();
-        let (was_terminated, was_interrupted) = (is_terminated(), self.ui.is_interrupted());
         Ok(Outcome { status, samples, lost_records, was_terminated, was_interrupted })
     }
 }

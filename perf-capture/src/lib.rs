@@ -2,7 +2,7 @@
 //!
 //! It neither unwinds nor names. It adds only what a live process can tell and the kernel's records
 //! do not: the mappings and threads that were there already, command lines, time in the kernel that
-//! may not be sampled, and the stacks of waits.
+//! may not be sampled, and the stacks of waits. It also has language runtimes name their functions.
 //!
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a
 //! stage of your own on `hists-core`.
@@ -16,6 +16,7 @@ mod kernel_time;
 mod options;
 mod plan;
 mod reader;
+mod runtimes;
 mod signals;
 mod sink;
 mod target;
@@ -30,6 +31,7 @@ use hists_core::{Error, Result};
 pub use crate::capture::{Capture, Outcome, Stopper};
 pub use crate::kernel::rights::may_sample_kernel;
 pub use crate::options::{CallGraph, Lacking, Options, WaitBudget};
+pub use crate::runtimes::{Recorded, RuntimeSupport};
 pub use crate::signals::is_terminated;
 pub use crate::sink::{PipeWriter, Sink};
 pub use crate::target::procfs::descendants;

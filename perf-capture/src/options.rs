@@ -103,6 +103,16 @@ pub struct Options {
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
 
+    /// Leave the command's environment alone [default: have Python, Node.js, Java and .NET name their
+    /// functions]
+    #[arg(long)]
+    pub no_runtime_support: bool,
+
+    /// Leave the files in which runtimes name their functions where they are [default: move them to
+    /// ~/.debug]
+    #[arg(short = 'N', long)]
+    pub no_buildid_cache: bool,
+
     /// Give no warnings but for lost records
     #[arg(short, long)]
     pub quiet: bool,
@@ -111,8 +121,8 @@ pub struct Options {
     #[arg(
         long = "timestamp",
         short = 'T',
-        short_aliases = ['N', 'P'],
-        aliases = ["sample-cpu", "sample-identifier", "period", "no-buildid-cache", "buildid-mmap"],
+        short_alias = 'P',
+        aliases = ["sample-cpu", "sample-identifier", "period", "buildid-mmap"],
         aliases = ["no-bpf-event", "no-buffering"],
         hide = true
     )]
@@ -173,7 +183,7 @@ impl Options {
             wait_budget = wait_budget.map(|budget| budget.to_string()),
             spans, switch_events,
             mmap_pages = mmap_pages.map(|bytes| format!("{}K", bytes >> 10)),
-            output, quiet;
+            no_runtime_support, no_buildid_cache, output, quiet;
             stacks, implied, command, ui
         );
         if !self.command.is_empty() {
@@ -320,7 +330,7 @@ mod tests {
     #[test]
     fn perfs_spellings_are_read_and_printed() {
         for (line, printed) in [
-            ("-gF 99 -N ./app -F 1", "--freq=99 -- ./app -F 1"),
+            ("-gF 99 -N ./app -F 1", "--freq=99 --no-buildid-cache -- ./app -F 1"),
             ("-p 1,2 -c5 -ecs -e a:b", "--pid=1,2 --event=cs --event=a:b --count=5"),
             ("-m 3M --call-graph dwarf,9 ls", "--call-graph=dwarf,16 --mmap-pages=4096K -- ls"),
             ("--sample-cpu --no-bpf-event --wall -- ls", "--wall -- ls"),

@@ -108,6 +108,12 @@ table! {
         .needs(&[InnermostFunctions])
         .remedy("add --inline to perf-ingest");
 
+    /// How far a runtime had optimised the generated code.
+    TIER = key("tier", "Tier", Recording)
+        .scope(Scope::Location)
+        .needs(&[Functions])
+        .remedy("only the code that Node.js and .NET generate has tiers");
+
     /// The function that called the sampled one.
     CALLER = key("caller", "Caller", Derived).needs(&[Stacks, Functions]).of_self();
     /// The event, which puts all events into one table.

@@ -309,6 +309,15 @@ impl Binary {
         self.elf()?.call_frame_entry(link_address)
     }
 
+    /// The call frame information that a jitdump has for an address. Link addresses would not do, as
+    /// a runtime puts new code where old code was.
+    pub(crate) fn generated_frame_entry(&self, address: u64) -> Option<CallFrameEntry<'_>> {
+        match &self.format {
+            Format::JitDump(dump, _) => dump.call_frame_entry(address),
+            _ => None,
+        }
+    }
+
     /// The link address at which a program starts to run.
     pub(crate) fn entry_point(&self) -> Option<u64> {
         Some(self.elf()?.binary.entry_point).filter(|&entry| entry != 0)

@@ -6,15 +6,19 @@
 use std::ops::Range;
 use std::path::Path;
 
-use gimli::{EndianSlice, Reader, RunTimeEndian};
+use gimli::{BaseAddresses, CieOrFde, EhFrame, EndianSlice, Reader, RunTimeEndian, UnwindSection};
 use rustc_hash::FxHashMap;
 
+use super::line_table::{LineTable, V8Function};
+use super::records::{CODE_LOAD, CODE_MOVE, DEBUG_INFO, Records, UNWINDING_INFO};
 use crate::bytes::{Bytes, within};
+use crate::dwarf::call_frames::{CallFrameEntry, CallFrameFormat};
 use crate::{Architecture, Reason, SourceFrame, SymbolRef};
 
-const CODE_LOAD: u32 = 0;
-const CODE_MOVE: u32 = 1;
-const DEBUG_INFO: u32 = 2;
+/// What V8 puts in the header's padding, by which its dumps are known.
+const V8_PADDING: u32 = 0xdead_beef;
+/// ELF's number for this machine, which is taken for that of a dump that states none.
+const THIS_MACHINE: u32 = if cfg!(target_arch = "aarch64") { 183 } else { 62 };
 /// A header flag: times come from the processor's counter, not from a clock of perf's.
 const ARCH_TIMESTAMP: u64 = 1;
 
@@ -44,9 +48,10 @@ pub struct JitDump {
     pub bytes: Bytes,
     pub architecture: Architecture,
     pub loads: Vec<JitLoad>,
-    /// Set if the dump ends in the middle of a record. What came before it is kept.
+    /// Set if a record is torn or cut. All whole records are kept.
     pub damage: Option<Reason>,
     endian: RunTimeEndian,
+    is_from_v8: bool,
     functions: Vec<Generated>,
 }
 
@@ -55,6 +60,16 @@ struct Generated {
     name: Range<usize>,
     /// The bytes of the dump that hold the function's line table.
     lines: Range<usize>,
+    /// The bytes of the dump that hold the function's `.eh_frame`.
+    eh_frame: Range<usize>,
+}
+
+struct Header {
+    size: usize,
+    machine: u32,
+    padding: u32,
+    pid: u32,
+    flags: u64,
 }
 
 /// What has been read so far that later records may refer to.
@@ -62,6 +77,8 @@ struct Generated {
 struct Pending {
     lines_by_address: FxHashMap<u64, Range<usize>>,
     loads_by_index: FxHashMap<u64, JitLoad>,
+    /// The `.eh_frame` of the function that is loaded next.
+    eh_frame: Range<usize>,
 }
 
 impl JitDump {
@@ -71,24 +88,28 @@ impl JitDump {
             Some(b"JiTD") => RunTimeEndian::Big,
             _ => return Err(Reason::damaged("it is not a jitdump")),
         };
-        let mut records = Cursor::new(&bytes, endian);
-        let (machine, flags) =
-            header(&mut records).map_err(|_| Reason::damaged("its header is cut"))?;
+        let Header { size, machine, padding, pid, flags } = header(Cursor::new(&bytes, endian))
+            .map_err(|_| Reason::damaged("its header is cut"))?;
+        // Python 3.13.0 leaves the machine out.
+        let machine = if machine == 0 { THIS_MACHINE } else { machine };
         let mut dump = Self {
             bytes: bytes.clone(),
             architecture: Architecture::from_machine(machine as u16),
             loads: Vec::new(),
             damage: None,
             endian,
+            is_from_v8: padding == V8_PADDING,
             functions: Vec::new(),
         };
-        let mut pending = Pending::default();
-        while !records.is_empty() && dump.damage.is_none() {
-            let offset = bytes.len() - records.len();
-            if dump.read_record(&mut records, &mut pending).is_err() {
-                dump.damage = Some(Reason::Damaged(format!("bad record at offset {offset}")));
+        let mut records = Records { bytes: &bytes, endian, pid, next: size, first_tear: None };
+        let (mut pending, mut first_bad) = (Pending::default(), None);
+        for place in &mut records {
+            if dump.read_record(Cursor::new(&bytes[place.clone()], endian), &mut pending).is_err() {
+                first_bad.get_or_insert(place.start);
             }
         }
+        let damage = |offset| Reason::Damaged(format!("bad record at offset {offset}"));
+        dump.damage = first_bad.or(records.first_tear).map(damage);
         dump.loads.sort_by_key(|load| load.time);
         if flags & ARCH_TIMESTAMP != 0 {
             dump.loads.iter_mut().for_each(|load| load.time = 0);
@@ -96,10 +117,8 @@ impl JitDump {
         Ok(dump)
     }
 
-    fn read_record(&mut self, records: &mut Cursor, pending: &mut Pending) -> gimli::Result<()> {
-        let (kind, size) = (records.read_u32()?, records.read_u32()? as usize);
-        let mut body = records.split(size.saturating_sub(8))?;
-        let time = body.read_u64()?;
+    fn read_record(&mut self, mut body: Cursor, pending: &mut Pending) -> gimli::Result<()> {
+        let (kind, _size, time) = (body.read_u32()?, body.read_u32()?, body.read_u64()?);
         match kind {
             CODE_LOAD => {
                 let [_ids, _vma, address, size, index] = words(&mut body)?;
@@ -107,10 +126,11 @@ impl JitDump {
                 let offset = self.range_of(body.split(size as usize)?).start as u64;
                 let load = JitLoad { time, address, size, offset };
                 let lines = pending.lines_by_address.remove(&address).unwrap_or_default();
+                let eh_frame = std::mem::take(&mut pending.eh_frame);
                 if size > 0 {
                     pending.loads_by_index.insert(index, load);
                     self.loads.push(load);
-                    self.functions.push(Generated { load, name, lines });
+                    self.functions.push(Generated { load, name, lines, eh_frame });
                 }
             }
             CODE_MOVE => {
@@ -121,6 +141,12 @@ impl JitDump {
             DEBUG_INFO => {
                 let [address, _entries] = words(&mut body)?;
                 pending.lines_by_address.insert(address, self.range_of(body));
+            }
+            UNWINDING_INFO => {
+                // The table for searching follows the entries, and is not needed for so few.
+                let [size, table_size, _mapped_size] = words(&mut body)?;
+                let entries = body.split(size.saturating_sub(table_size) as usize)?;
+                pending.eh_frame = self.range_of(entries);
             }
             _ => {}
         }
@@ -161,50 +187,67 @@ impl JitDump {
         })
     }
 
+    fn lines(&self, Generated { load, name, lines, .. }: &Generated) -> LineTable<'_> {
+        let addresses = load.address..load.address.saturating_add(load.size);
+        let v8 = self.is_from_v8.then(|| V8Function { name: &self.bytes[name.clone()], addresses });
+        LineTable::new(&self.bytes[lines.clone()], self.endian, v8)
+    }
+
     /// The files that the function at `offset` was generated from.
     pub fn source_files(&self, offset: u64) -> Vec<String> {
-        let lines = self.generated_at(offset).map(|it| it.lines.clone()).unwrap_or_default();
-        let mut entries = Cursor::new(&self.bytes[lines], self.endian);
-        let names = std::iter::from_fn(|| line_entry(&mut entries).ok()).map(|(_, _, name)| name);
-        names
-            .filter(|name| *name != [0xff])
-            .map(|name| String::from_utf8_lossy(name).into())
-            .collect()
+        let lines = self.generated_at(offset).into_iter().flat_map(|function| self.lines(function));
+        lines.filter_map(|line| Some(String::from_utf8_lossy(line.file?).into())).collect()
     }
 
     pub fn source_frame(&self, offset: u64) -> Option<SourceFrame> {
-        let address = self.address_of(offset)?;
-        let lines = self.generated_at(offset)?.lines.clone();
-        let mut entries = Cursor::new(&self.bytes[lines], self.endian);
-        let (mut file, mut found) = (&[][..], None);
-        while let Ok((start, line, name)) = line_entry(&mut entries)
-            && start <= address
-        {
-            // The single byte 0xff stands for the previous entry's file.
-            file = if name == [0xff] { file } else { name };
-            found = Some(line);
-        }
+        let (address, lines) = (self.address_of(offset)?, self.lines(self.generated_at(offset)?));
+        let line = lines.take_while(|line| line.address <= address).last()?;
+        let file = String::from_utf8_lossy(line.file?);
         Some(SourceFrame {
-            line: Some(found?),
+            line: Some(line.number),
             function: Some(self.at(offset)?.name.text().into_owned()),
-            file: Some(String::from_utf8_lossy(file).into_owned()),
+            // Node.js names a module by its URL.
+            file: Some(file.strip_prefix("file://").unwrap_or(&file).to_owned()),
         })
+    }
+
+    /// The call frame information for the code at `offset`, by the address of its first load.
+    pub fn call_frame_entry(&self, offset: u64) -> Option<CallFrameEntry<'_>> {
+        let (function, address) = (self.generated_at(offset)?, self.address_of(offset)?);
+        let section = &self.bytes[function.eh_frame.clone()];
+        let (mut eh_frame, bases) = (EhFrame::new(section, self.endian), BaseAddresses::default());
+        eh_frame.set_address_size(8);
+        // Entries count from the section, and runtimes disagree on where that is. So the section
+        // is put where the first entry starts with the function.
+        let bases = bases.set_eh_frame(function.load.address);
+        let (mut entries, mut shift) = (eh_frame.entries(&bases), None);
+        while let Some(entry) = entries.next().ok()? {
+            let CieOrFde::Fde(partial) = entry else { continue };
+            let entry = partial.parse(EhFrame::cie_from_offset).ok()?;
+            let shift =
+                *shift.get_or_insert(function.load.address.wrapping_sub(entry.initial_address()));
+            let start = entry.initial_address().wrapping_add(shift);
+            if address.wrapping_sub(start) < entry.len() {
+                return Some(CallFrameEntry {
+                    format: CallFrameFormat::EhFrame,
+                    section,
+                    section_address: function.load.address.wrapping_add(shift),
+                    offset: entry.offset(),
+                    code: (start, start.wrapping_add(entry.len())),
+                });
+            }
+        }
+        None
     }
 }
 
-/// Reads the machine and the flags, and leaves the cursor at the first record.
-fn header(cursor: &mut Cursor) -> gimli::Result<(u32, u64)> {
+fn header(mut cursor: Cursor) -> gimli::Result<Header> {
     cursor.skip(8)?;
     let size = cursor.read_u32()? as usize;
     let mut rest = cursor.split(size.saturating_sub(12))?;
-    let machine = rest.read_u32()?;
-    let [_pid, _time, flags] = words(&mut rest)?;
-    Ok((machine, flags))
-}
-
-fn line_entry<'a>(cursor: &mut Cursor<'a>) -> gimli::Result<(u64, u32, &'a [u8])> {
-    let (address, line, _column) = (cursor.read_u64()?, cursor.read_u32()?, cursor.read_u32()?);
-    Ok((address, line, cursor.read_null_terminated_slice()?.slice()))
+    let (machine, padding, pid) = (rest.read_u32()?, rest.read_u32()?, rest.read_u32()?);
+    let [_time, flags] = words(&mut rest)?;
+    Ok(Header { size, machine, padding, pid, flags })
 }
 
 fn words<const N: usize>(cursor: &mut Cursor) -> gimli::Result<[u64; N]> {
@@ -254,6 +297,28 @@ mod tests {
         assert_eq!((last.file.as_deref(), last.line), (Some("a.js"), Some(9)));
         assert_eq!(dump.source_frame(dump.loads[2].offset), None);
         assert_eq!((dump.architecture, dump.damage), (Architecture::X86_64, None));
+    }
+
+    #[test]
+    fn the_functions_after_a_torn_record_are_found() {
+        let load = |name: &[u8], size: u64| {
+            let mut load = record(CODE_LOAD, 40, &[0, 0x3000, 0x3000, size, 3], name);
+            load.resize(load.len() + size as usize, 0x90);
+            let length = load.len() as u32;
+            load[4..8].copy_from_slice(&length.to_le_bytes());
+            load
+        };
+        // The claimed bytes end within the next function's code, or beyond the end of the dump.
+        for claimed in [100, 9000] {
+            let torn = &load(b"stubs\0", claimed)[..62];
+            let bytes = [&example(), torn, &load(b"third\0", 200), &load(b"last\0", 1)].concat();
+            let dump = JitDump::new(Bytes::from(bytes)).unwrap();
+            let name = |load: &JitLoad| dump.at(load.offset).unwrap().name.text().into_owned();
+            assert_eq!(
+                Vec::from_iter(dump.loads[2..].iter().map(name)),
+                ["second", "third", "last"]
+            );
+        }
     }
 
     #[test]

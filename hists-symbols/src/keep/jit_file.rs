@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use rustix::fs::{AtFlags, FileType, Mode, OFlags};
@@ -54,6 +54,20 @@ impl Finder {
 }
 
 impl JitFile {
+    /// The file at `path` on this machine, if a process that started after `started` has written it.
+    pub fn written_since(started: SystemTime, path: &Path) -> Option<Self> {
+        let (folder, name) = (open_folder(path.parent()?).ok()?, path.file_name()?.to_owned());
+        let mut file =
+            Self { path: path.into(), folder, name, process_started: started, original: None };
+        file.open_latest();
+        file.original.is_some().then_some(file)
+    }
+
+    /// Removes the file from its folder.
+    pub fn remove(self) -> io::Result<()> {
+        Ok(rustix::fs::unlinkat(&self.folder, &self.name, AtFlags::empty())?)
+    }
+
     /// Opens the file that has the name now, if any has. Another user may own the folder, so a
     /// link is not followed, and only a regular file is read.
     pub fn open_latest(&mut self) {

@@ -13,6 +13,7 @@
 //! contents too. Only their owner may read the copies, as root records other users' programs.
 
 mod jit_file;
+mod runtime_processes;
 
 use std::fs::{self, DirBuilder, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -23,6 +24,7 @@ use std::path::{Path, PathBuf};
 use hists_core::model::ObjectKind;
 use hists_core::units;
 pub use jit_file::JitFile;
+pub use runtime_processes::{RuntimeProcess, RuntimeProcesses};
 
 use crate::elf::Elf;
 use crate::files::{Contents, normalized};
@@ -58,6 +60,14 @@ pub fn copy_id(facts: impl Hash) -> Vec<u8> {
         hasher.finish().to_be_bytes()
     };
     [half(0), half(1)].concat()
+}
+
+/// The copy id of the perf map or the jitdump at `path`, in the recording that `started` so many
+/// nanoseconds after 1970. The recorder and each reader work it out alone, so it must never change.
+pub fn jit_copy_id(started: u64, path: &Path) -> Vec<u8> {
+    let parts = [path.parent().map(Path::as_os_str), path.file_name()];
+    let sums = parts.map(|part| crc32fast::hash(part.unwrap_or_default().as_encoded_bytes()));
+    [started.to_be_bytes().as_slice(), sums.map(u32::to_be_bytes).as_flattened()].concat()
 }
 
 impl CacheWriter {

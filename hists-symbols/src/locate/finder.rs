@@ -90,6 +90,11 @@ impl Finder {
         Arc::make_mut(&mut self.stores).debuginfod = Some(Arc::new(debuginfod));
     }
 
+    /// Whether names are to be those that perf would give.
+    pub fn is_like_perf(&self) -> bool {
+        self.options.like_perf
+    }
+
     /// The servers, if there are any.
     pub fn debuginfod(&self) -> Option<&Debuginfod> {
         self.stores.debuginfod.as_deref()

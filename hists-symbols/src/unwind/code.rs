@@ -8,6 +8,11 @@ use crate::Binary;
 pub trait Binaries {
     /// The binary for a [`Code::dso`], or `None` if its file was not found.
     fn binary(&self, dso: u32) -> Option<Arc<Binary>>;
+
+    /// Whether a [`Code::dso`] is code that the Python interpreter has generated.
+    fn is_generated_by_python(&self, _dso: u32) -> bool {
+        false
+    }
 }
 
 /// What is mapped at an address.

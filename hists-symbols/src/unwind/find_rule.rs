@@ -33,7 +33,8 @@ impl Rule {
             return Some(Self::of_signal_frame(isa));
         }
         let address = binary.link_address(offset)?;
-        if let Some(entry) = binary.call_frame_entry(address) {
+        let entry = binary.generated_frame_entry(offset);
+        if let Some(entry) = entry.or_else(|| binary.call_frame_entry(address)) {
             let mut rule = Self::of_entry(isa, entry, address, scratch)?;
             rule.is_frameless |= isa == Isa::Aarch64 && sets_frame_pointer(binary.code(offset, 4));
             return Some(rule);

@@ -3,7 +3,7 @@
 //! Finding the unwind rule for an address takes a search and a small DWARF program, but a profile
 //! visits few addresses many times. So each address's rule is found once and cached. For code
 //! without call frame information, the rule is inferred from the instructions. If that fails too,
-//! or the code is a JIT compiler's, the frame pointer is followed.
+//! or the code is a JIT compiler's and its jitdump has no rules, the frame pointer is followed.
 //!
 //! [`Inspector`] uses the same tables to tell how far a call chain that the kernel made from frame
 //! pointers can be trusted.
@@ -112,6 +112,15 @@ impl Unwinder {
                     Err(StackEnd::DumpTooSmall) => return StackEnd::DumpTooSmall,
                     _ => rule = None,
                 }
+            }
+            if rule.is_none()
+                && checks_callers
+                && binaries.is_generated_by_python(code.dso)
+                && let Some(caller) = stack.caller_of_trampoline(&registers)
+                && may_be_caller(caller.ip)
+            {
+                (registers, by_frame_pointer, is_return) = (caller, false, true);
+                continue;
             }
             if rule.is_none() {
                 step = stack.leave_by_frame_pointer(&mut registers, by_frame_pointer);

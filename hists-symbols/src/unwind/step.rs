@@ -185,6 +185,22 @@ impl<'a> Stack<'a> {
         Ok(())
     }
 
+    /// The caller's registers, if these are in one of the trampolines by which Python puts its
+    /// functions on the stack. Only a jitdump has rules for them, and its last records are written
+    /// only when Python exits. But all trampolines are alike: each moves the stack pointer by one
+    /// word, which aligns it, and makes a call. Those that push the frame pointer are left to it.
+    pub fn caller_of_trampoline(&self, registers: &Registers) -> Option<Registers> {
+        let (isa, mut caller) = (registers.isa, *registers);
+        let top = registers.get(isa.stack_pointer())?;
+        if isa != Isa::X86_64 || registers.get(isa.frame_pointer()) == Some(top) {
+            return None;
+        }
+        let return_address = top | 8;
+        caller.jump_to(self.read(return_address).ok()?);
+        caller.set(isa.stack_pointer(), return_address.checked_add(8));
+        Some(caller)
+    }
+
     fn frame_address(&self, registers: &Registers, rule: &Rule) -> Result<u64, StackEnd> {
         // After a step by frame pointer, the stack pointer may be unknown. The frame pointer then
         // points to where this frame saved its caller's, which gives the frame address.

@@ -30,7 +30,8 @@ mod feature {
     pub const CLOCK: u64 = 29;
 }
 
-pub fn of(events: &[Event]) -> Vec<u8> {
+/// Also returns the time of day that the header states, in nanoseconds since 1970.
+pub fn of(events: &[Event]) -> (Vec<u8>, u64) {
     let mut out = Vec::new();
     out.u64(MAGIC).u64(PIPE_HEADER_BYTES);
     let with_ids = || events.iter().enumerate().map(|(at, event)| (EventId::at(at).0, event));
@@ -39,6 +40,7 @@ pub fn of(events: &[Event]) -> Vec<u8> {
         record::build(&mut out, kind::ATTRIBUTE, 0, |out| _ = out.bytes(attribute).u64(id));
     }
     describe_machine(&mut out);
+    let started = add_clock(&mut out);
     describe_processors(&mut out);
     add_feature(&mut out, feature::EVENT_NAMES, |out| {
         out.u32(events.len() as u32).u32(ATTRIBUTE_BYTES as u32);
@@ -56,7 +58,7 @@ pub fn of(events: &[Event]) -> Vec<u8> {
     if let Some(tracefs) = tracepoints.first().and_then(|_| Tracefs::find()) {
         tracing_data::write(&mut out, &tracepoints, &tracefs);
     }
-    out
+    (out, started)
 }
 
 fn add_feature(out: &mut Vec<u8>, feature: u64, fill: impl FnOnce(&mut Vec<u8>)) {
@@ -91,12 +93,16 @@ fn describe_machine(out: &mut Vec<u8>) {
     add_feature(out, feature::COMMAND_LINE, |out| {
         text_list(out, words.iter().map(|it| it.as_bytes()))
     });
-    // One moment on both clocks lets a reader tell the time of day of any record.
+}
+
+/// One moment on both clocks lets a reader tell the time of day of any record.
+fn add_clock(out: &mut Vec<u8>) -> u64 {
+    const VERSION: u32 = 1;
+    let (time_of_day, now) = (calls::time_on(libc::CLOCK_REALTIME), calls::now());
     add_feature(out, feature::CLOCK, |out| {
-        const VERSION: u32 = 1;
-        out.u32(VERSION).i32(libc::CLOCK_MONOTONIC);
-        out.u64(calls::time_on(libc::CLOCK_REALTIME)).u64(calls::now());
+        out.u32(VERSION).i32(libc::CLOCK_MONOTONIC).u64(time_of_day).u64(now);
     });
+    time_of_day
 }
 
 fn describe_processors(out: &mut Vec<u8>) {

@@ -1,6 +1,10 @@
 //! Reads and builds the records that tell of threads and mappings.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
 use hists_core::captured::ARGUMENTS_MARK;
+use hists_symbols::keep::RuntimeProcesses;
 
 use super::record::{EventId, Put, Record, Stamp, Task, build_stamped, kind, misc};
 use crate::kernel::machine;
@@ -35,6 +39,22 @@ impl<'a> Turn<'a> {
             }
             _ => return None,
         })
+    }
+}
+
+/// Tells `processes` of a mapping or of a new process.
+pub fn note_runtimes(record: Record, processes: &mut RuntimeProcesses) {
+    /// The header, the task, the addresses, the file's identity and the flags come before the path.
+    const PATH_OFFSET: usize = 72;
+    if let Some((Task { pid, tid }, Turn::Fork)) = Turn::of(record)
+        && pid == tid
+    {
+        processes.note_fork(record.i32_at(12), pid);
+    } else if record.kind() == kind::MMAP2
+        && let Some(path) =
+            record.0.get(PATH_OFFSET..).and_then(|it| it.split(|&byte| byte == 0).next())
+    {
+        processes.note_mapping(record.i32_at(8), OsStr::from_bytes(path).as_ref());
     }
 }
 

@@ -272,6 +272,12 @@ impl Planner<'_> {
             attribute.0.read_format = if counts_losses { lost_format } else { 0 };
             attribute.0.set_inherit(inherits.into());
         }
+        // The stacks of Go programs need the user's part of the call chain beside the copy.
+        for Subscription { attribute, channel, .. } in &mut self.plan.subscriptions {
+            if *channel == Channel::Samples && attribute.has(Field::Stack) {
+                attribute.0.set_exclude_callchain_user(0);
+            }
+        }
         self.plan
             .events
             .iter_mut()

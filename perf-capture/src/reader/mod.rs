@@ -11,6 +11,7 @@
 mod mailbox;
 
 use hists_core::ui::Ui;
+use hists_symbols::keep::RuntimeProcesses;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use self::mailbox::Outbox;
@@ -20,12 +21,14 @@ use crate::command_lines::CommandLines;
 use crate::format::record::{self, EventId, Sorter, Stamp, Task, kind};
 use crate::format::sample::Sample;
 use crate::format::side_band::{self, Turn};
+use crate::kernel::attribute::Field;
 use crate::kernel::buffers::{Buffers, Channel};
 use crate::kernel::calls::{self, now};
 use crate::kernel::ring::{Head, Ring};
 use crate::kernel_time::KernelTime;
 use crate::options::Options;
 use crate::plan::Plan;
+use crate::runtimes::go::GoProcesses;
 use crate::signals::is_terminated;
 use crate::target::opened::Opened;
 use crate::waits::Waits;
@@ -55,6 +58,8 @@ pub struct Counts {
 pub struct Reader {
     sources: Sources,
     command_lines: CommandLines,
+    runtimes: RuntimeProcesses,
+    go_processes: GoProcesses,
     kernel_time: Option<KernelTime>,
     waits: Option<Waits>,
     out: Vec<u8>,
@@ -81,6 +86,8 @@ impl Reader {
         let mut out = Vec::new();
         Self {
             command_lines: CommandLines::default(),
+            runtimes: RuntimeProcesses::default(),
+            go_processes: GoProcesses::default(),
             kernel_time: sources
                 .plan
                 .kernel_time
@@ -98,7 +105,7 @@ impl Reader {
         }
     }
 
-    pub fn run(mut self) -> Counts {
+    pub fn run(mut self) -> (Counts, RuntimeProcesses) {
         calls::ask_for_quick_wakeups();
         let mut last_look = 0;
         while !(self.stopper.is_stopped() || self.ui.is_interrupted() || is_terminated()) {
@@ -116,7 +123,7 @@ impl Reader {
         self.finish()
     }
 
-    fn finish(mut self) -> Counts {
+    fn finish(mut self) -> (Counts, RuntimeProcesses) {
         let end = now();
         self.sources.opened.set_enabled(false);
         self.pass(end, true);
@@ -128,7 +135,7 @@ impl Reader {
         }
         record::build(&mut self.out, kind::FINISHED_ROUND, 0, |_| {});
         self.outbox.send(self.out);
-        self.counts
+        (self.counts, self.runtimes)
     }
 
     fn sleep(&self) {
@@ -177,10 +184,12 @@ impl Reader {
             if let Some((task, turn)) = Turn::of(record) {
                 let stamp = record.stamp();
                 self.command_lines.note(task, turn, stamp);
+                self.go_processes.note(task, turn);
                 self.kernel_time.iter_mut().for_each(|it| it.note(task, turn, stamp.time));
                 self.waits.iter_mut().for_each(|waits| waits.add_turn(record));
             }
             self.counts.lost_records += side_band::lost_count(record);
+            side_band::note_runtimes(record, &mut self.runtimes);
             self.has_new_mapping |= record.kind() == kind::MMAP2;
             // The counts at exits are of an event that the recording does not declare.
             if record.kind() != kind::READ {
@@ -202,7 +211,10 @@ impl Reader {
                         subscription.map_or(EventId::FIRST, |it| it.event),
                     );
                 };
-                let sample = Sample::parse(record, &subscription.attribute);
+                let mut sample = Sample::parse(record, &subscription.attribute);
+                if subscription.attribute.has(Field::Stack) {
+                    self.go_processes.trim_chain(&mut sample);
+                }
                 sample.write(&mut self.out, subscription.event, &subscription.attribute);
                 self.counts.samples += 1;
                 if let Some(kernel_time) = &mut self.kernel_time

@@ -27,9 +27,15 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    /// `stopper` is told when the command has ended.
-    pub fn new(words: &[OsString], keeps_stdout: bool, stopper: Stopper) -> io::Result<Self> {
+    /// The `variables` are added to the command's environment. `stopper` is told when the command has ended.
+    pub fn new(
+        words: &[OsString],
+        variables: Vec<(&str, OsString)>,
+        keeps_stdout: bool,
+        stopper: Stopper,
+    ) -> io::Result<Self> {
         let mut command = Command::new(&words[0]);
+        command.envs(variables);
         calls::prepare(command.args(&words[1..]));
         if !keeps_stdout {
             command.stdout(io::stderr());

@@ -6,7 +6,7 @@ use std::{fs, io, panic};
 use hists_core::{Error, Result, stage};
 use perf_capture::{Capture, Outcome, PipeWriter, Stopper};
 
-use super::{Ends, PerfRecord, Recorder, RecorderProcess, fail_if_terminated, process};
+use super::{Ends, PerfRecord, Recorder, RecorderProcess, fail_if_terminated};
 
 pub enum LiveRecorder<'a> {
     Capture(Stopper, JoinHandle<Result<Outcome>>),
@@ -30,7 +30,7 @@ impl<'a> LiveRecorder<'a> {
             Recorder::Perf(perf) => {
                 let line = perf.to_pipe();
                 perf.announce(&line)?;
-                let mut command = process::command(&line);
+                let mut command = perf.process(&line);
                 Self::Perf(perf, RecorderProcess::spawn(command.stdout(writer), Ends::Command)?)
             }
         };

@@ -26,7 +26,8 @@ use std::ffi::OsString;
 
 use hists_core::stage::{self, shell};
 use hists_core::{Error, Result};
-use perf_capture::Lacking;
+use perf_capture::{Lacking, Recorded, RuntimeSupport};
+use perf_ingest::Shrunk;
 
 pub use self::live::LiveRecorder;
 pub use self::own_files::needs_own_files;
@@ -47,6 +48,8 @@ pub struct PerfRecord {
     options: Vec<OsString>,
     /// The command to record. It is empty if there is none.
     command: Vec<OsString>,
+    /// What the command gets in its environment, through perf's.
+    support: Option<RuntimeSupport>,
 }
 
 impl Recorder {
@@ -62,18 +65,28 @@ impl Recorder {
             }
             Err(cause) => cause,
         };
+        let is_supported = !words::take_flag(&mut words, "--no-runtime-support");
         let mut command = words.split_off(words::perfs_options(&words).len());
         if command.first().is_some_and(|word| word == "--") {
             command.remove(0);
         }
-        Ok(Self::Perf(PerfRecord { cause, options: settings::completed(words, stacks)?, command }))
+        let attaches =
+            words::value(&words, 'p', "pid").or(words::value(&words, 't', "tid")).is_some();
+        let support = (is_supported && !attaches && !command.is_empty())
+            .then(|| RuntimeSupport::for_command(&command));
+        // Jitdumps have their times on this clock. With it, perf also states when it started.
+        if support.is_some() && words::value(&words, 'k', "clockid").is_none() {
+            words.insert(0, "--clockid=monotonic".into());
+        }
+        let options = settings::completed(words, stacks)?;
+        Ok(Self::Perf(PerfRecord { cause, options, command, support }))
     }
 
     /// The shell command that writes the recording to standard output.
     pub fn to_pipe(&self) -> String {
         match self {
             Self::Capture(options) => options.command_line().to_string(),
-            Self::Perf(perf) => shell::command(perf.to_pipe()),
+            Self::Perf(perf) => perf.in_shell(perf.to_pipe()),
         }
     }
 }
@@ -91,6 +104,32 @@ impl PerfRecord {
     /// The command line that writes each sample to a pipe as soon as perf has it.
     fn to_pipe(&self) -> Vec<OsString> {
         self.line(&["--no-buffering", "--output=-"])
+    }
+
+    /// The process that runs this command `line` of perf's.
+    fn process(&self, line: &[OsString]) -> std::process::Command {
+        let mut command = process::command(line);
+        command.envs(self.support.iter().flat_map(RuntimeSupport::variables));
+        command
+    }
+
+    /// The same as a shell command.
+    pub fn in_shell(&self, line: Vec<OsString>) -> String {
+        let variables = self.support.as_ref().map(RuntimeSupport::to_shell).unwrap_or_default();
+        format!("{variables} {}", shell::command(line)).trim_start().into()
+    }
+
+    /// Has the files of the runtimes in a finished recording moved to the build-id cache.
+    fn finish_support(&self, shrunk: &Shrunk, ingest: &perf_ingest::Options) {
+        let recorded = Recorded {
+            processes: &shrunk.runtimes,
+            started: shrunk.started.filter(|_| !ingest.no_buildid_cache),
+            was_cut_short: stage::interrupted() || fail_if_terminated().is_err(),
+            is_quiet: words::has_flag(&self.options, 'q', "quiet"),
+        };
+        if let Some(support) = &self.support {
+            support.finish(recorded, &ingest.ui);
+        }
     }
 
     /// Says that perf is about to run this command `line`. It fails if the command is mistyped.

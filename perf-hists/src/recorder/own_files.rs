@@ -18,7 +18,7 @@ use perf_ingest::{Input, Options, Shrunk, ShrunkOutput};
 use tempfile::TempPath;
 
 use super::shrunk::end_as_command_did;
-use super::{Ends, PerfRecord, RecorderProcess, fail_if_terminated, process, words};
+use super::{Ends, PerfRecord, RecorderProcess, fail_if_terminated, words};
 
 /// These options name or measure perf's file, write it out of order, or write mappings last.
 const WITHOUT_PIPE: [&str; 10] = [
@@ -62,7 +62,7 @@ impl PerfRecord {
         stage::refuse_to_replace_stored(path, Some(Stored::Recording))?;
         let (file, line) = (OutputFile::before_recording(path), self.to_own_files(path));
         self.announce(&line)?;
-        let status = RecorderProcess::spawn(&mut process::command(&line), Ends::Command)?.wait()?;
+        let status = RecorderProcess::spawn(&mut self.process(&line), Ends::Command)?.wait()?;
         let is_recorded = file.as_ref().map(OutputFile::is_recorded);
         if let Some(file) = file.filter(|_| !status.success() && is_recorded == Some(false)) {
             file.restore();
@@ -72,7 +72,9 @@ impl PerfRecord {
         // The recording is whole without the cached vdso, so a cache that is read-only is no error.
         Finder::new(SearchOptions::default()).cache_running_vdso().ok();
         if is_recorded == Some(true) && path.is_file() {
-            show(shrink_in_place(path, ingest)?);
+            let shrunk = shrink_in_place(path, ingest)?;
+            self.finish_support(&shrunk, ingest);
+            show(shrunk);
         } else if is_recorded == Some(true) {
             let path = shell::quoted(path);
             stage::warn(format!(

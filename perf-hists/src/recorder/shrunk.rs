@@ -11,7 +11,7 @@ use hists_core::{Result, stage};
 use perf_capture::{Capture, Outcome, PipeWriter};
 use perf_ingest::{Input, Options, Shrunk, ShrunkOutput};
 
-use super::{Ends, PerfRecord, Recorder, RecorderProcess, fail_if_terminated, process};
+use super::{Ends, PerfRecord, Recorder, RecorderProcess, fail_if_terminated};
 
 /// The highest file descriptor that every shell can redirect.
 const HIGHEST_SHELL_DESCRIPTOR: i32 = 9;
@@ -56,7 +56,7 @@ impl PerfRecord {
         let stdout = rustix::io::dup(io::stdout()).ok().filter(|_| path != "-");
         let line = self.printing_to(stdout.as_ref()).to_pipe();
         let (output, (reader, writer)) = (ShrunkOutput::open(path)?, io::pipe()?);
-        let perf = RecorderProcess::spawn(process::command(&line).stdout(writer), Ends::Command)?;
+        let perf = RecorderProcess::spawn(self.process(&line).stdout(writer), Ends::Command)?;
         let shrunk = Input::from_file("perf record", File::from(OwnedFd::from(reader)), true)
             .and_then(|input| perf_ingest::shrink(input, output, ingest));
         if shrunk.is_err() {
@@ -64,7 +64,10 @@ impl PerfRecord {
         }
         let status = perf.wait()?;
         match shrunk {
-            Ok(shrunk) => show(shrunk),
+            Ok(shrunk) => {
+                self.finish_support(&shrunk, ingest);
+                show(shrunk);
+            }
             // Otherwise perf has ended first, and the lack of its records is no news.
             Err(error) if !error.to_string().starts_with("perf record: ") => return Err(error),
             Err(error) if status.success() => return Err(error),

@@ -5,8 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use hists_core::stage::{self, shell};
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, stage};
 
 use crate::inputs::DEFAULT_PATH;
 use crate::recorder::{Recorder, Stacks, needs_own_files, words};
@@ -34,6 +33,11 @@ pub fn command() -> Command {
         .after_help(EXAMPLES)
         .arg(flag("wall", "Record waits too, as well as your rights allow, for `report --wall`"))
         .arg(flag("spans", "Record each system call's entry and exit, for `report --spans`"))
+        .arg(flag(
+            "no-runtime-support",
+            "Leave the command's environment alone [default: have Python, Node.js, Java and .NET \
+             name their functions]",
+        ))
         .args([flag("pipeline", "Print the commands that record, and do nothing else"), words])
 }
 
@@ -44,7 +48,9 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     if given.is_empty() {
         return Err(Error::usage("name what to record: perf-hists record -- COMMAND, or -p PID"));
     }
-    for flag in ["spans", "wall"].into_iter().filter(|flag| matches.get_flag(flag)) {
+    for flag in
+        ["spans", "wall", "no-runtime-support"].into_iter().filter(|flag| matches.get_flag(flag))
+    {
         given.insert(0, format!("--{flag}").into());
     }
     let path = words::value(&given, 'o', "output").map_or(Path::new(DEFAULT_PATH), Path::new);
@@ -60,7 +66,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     let print = |line: String| Ok(writeln!(io::stdout(), "{line}")?);
     match Recorder::choose(given.clone(), Stacks::Whole)? {
         Recorder::Perf(perf) if needs_own_files(&given) => match is_only_printed {
-            true => print(shell::command(perf.to_own_files(path))),
+            true => print(perf.in_shell(perf.to_own_files(path))),
             false => perf.record_own_files(path, &ingest, show),
         },
         recorder if is_only_printed => {

@@ -267,6 +267,7 @@ impl<'a> Walker<'a> {
         sample: &Sample,
         locator: &Locator,
     ) -> Result<(), Truncation> {
+        self.frames.retain(|frame| frame.level != Level::User);
         let room = self.context.settings.max_stack.saturating_sub(self.frames.len());
         let (architecture, dsos) = (self.context.settings.architecture, &self.context.machine.dsos);
         let copy = StackCopy { attribute, sample, architecture, locator, dsos };

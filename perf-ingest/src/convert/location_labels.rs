@@ -1,11 +1,11 @@
-//! The labels of locations: a function's mangled name, the inlined function, and the source line.
+//! The labels of locations: a function's mangled name and tier, the inlined function, and the source line.
 
 use std::path::Path;
 
 use hists_core::demangle::{demangle, is_cpp};
 use hists_core::model::*;
 use hists_core::{keys, own_code, source};
-use hists_symbols::{Binary, SourceFrame};
+use hists_symbols::{Binary, SourceFrame, split_tier};
 use rustc_hash::FxHashMap;
 
 use super::Settings;
@@ -17,6 +17,7 @@ const MOST_HASHED_LINES: usize = 1 << 20;
 const FUNCTION: (&str, &str) = (keys::FUNC.name, keys::FUNC.title);
 const MANGLED: (&str, &str) = (source::MANGLED, "Linker Name");
 const SYSTEM_SOURCE: (&str, &str) = (own_code::SYSTEM_SOURCE, "System Source");
+const TIER: (&str, &str) = (keys::TIER.name, keys::TIER.title);
 const SOURCE: [(&str, &str); 6] = [
     (keys::SRCLINE.name, keys::SRCLINE.title),
     (keys::SRCFILE.name, keys::SRCFILE.title),
@@ -60,6 +61,8 @@ type LabelValue = (StrId, Option<u32>);
 pub struct LocationLabels {
     /// The linker names of C++ functions. Only they tell overloads apart across builds.
     mangled: FxHashMap<SymbolId, Label>,
+    /// The tiers of generated functions.
+    tiers: FxHashMap<SymbolId, Label>,
     /// By the binary's serial, the source path and the function.
     functions: FxHashMap<(u64, StrId, Option<String>), SharedValues>,
     /// The name of each source file's line hashes, by the binary's serial and the source path.
@@ -77,6 +80,12 @@ impl LocationLabels {
         }
     }
 
+    /// Learns the tier of a new symbol.
+    pub fn tier(&mut self, symbol: SymbolId, tier: &str, profile: &mut Profile) {
+        let column = declare(TIER, &mut profile.meta);
+        self.tiers.insert(symbol, Label::text(column, profile.tables.strings.intern_ref(tier)));
+    }
+
     /// The labels of a location in `symbol`. `function` is the function whose code is there, which
     /// differs from `symbol` where it was inlined.
     pub fn labels(
@@ -89,6 +98,7 @@ impl LocationLabels {
     ) -> LabelsId {
         self.scratch.clear();
         self.scratch.extend(self.mangled.get(&symbol));
+        self.scratch.extend(self.tiers.get(&symbol));
         let value = profile.tables.symbols[function].name;
         if settings.inline_all && value != StrId::EMPTY {
             self.scratch.push(Label::text(declare(FUNCTION, &mut profile.meta), value));
@@ -147,6 +157,7 @@ impl LocationLabels {
                 .or_insert_with(|| add_hashes(full_path, binary, profile).unwrap_or_default());
             let name = full_path.rsplit('/').next().filter(|_| !settings.full_source_path);
             let function = frame.function.as_deref().map(demangle).unwrap_or_default();
+            let (function, _tier) = split_tier(&function);
             let first_line = binary.first_line(address, depth);
             let digits = first_line.map(|line| line.to_string()).unwrap_or_default();
             let [file, function, digits] = [name.unwrap_or(full_path), &function, &digits]

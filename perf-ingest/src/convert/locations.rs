@@ -10,7 +10,7 @@ use hists_core::demangle::demangle;
 use hists_core::model::*;
 use hists_core::names::ELLIPSIS;
 use hists_symbols::unwind::FrameFacts;
-use hists_symbols::{Binary, SymbolRef};
+use hists_symbols::{Binary, SymbolRef, split_tier};
 use rustc_hash::FxHashMap;
 
 use super::location_labels::{DebugFrame, LocationLabels};
@@ -22,6 +22,8 @@ use crate::trust::{FoldedFunction, FoldedId, ReasonId, TrustCounts, UnresolvedRe
 
 /// The most regions whose files are held open at once.
 const REGIONS_AT_ONCE: usize = 1024;
+/// The one name of all processes' generated code, so that a function that runs in many is one entry.
+const GENERATED: &str = "[JIT]";
 
 #[derive(Default)]
 pub struct LocationBuilder {
@@ -35,6 +37,8 @@ pub struct LocationBuilder {
     new_folded: FxHashMap<u64, Vec<String>>,
     unresolved: FxHashMap<Region, ReasonId>,
     folded: FxHashMap<SymbolId, FoldedId>,
+    /// The Python interpreters that have not named their functions, with their file names.
+    pub interpreters: FxHashMap<Region, String>,
     labels: LocationLabels,
     /// With `--omit addresses`, the one location of each function, or of a region's unnamed code.
     /// Addresses with different facts get different locations, because facts are kept by location.
@@ -111,6 +115,9 @@ impl LocationBuilder {
                     .objects
                     .entry(dso)
                     .or_insert_with(|| object(dso, binary, context, profile));
+                if context.machine.dsos.hides_python_functions(dso) {
+                    self.interpreters.insert(region, context.machine.dsos.get(dso).name.clone());
+                }
                 let mut sites = sites.iter();
                 for task in tasks {
                     (self.demangled, self.new_folded) = (task.demangled, task.folded);
@@ -177,7 +184,10 @@ impl LocationBuilder {
             true => Symbol::stripped_name(&context.machine.dsos.get(dso).name, *start).into(),
             false => name.text(),
         };
-        let symbol = self.add_symbol(symbol, &name, context.settings, profile);
+        let symbol = match context.machine.dsos.get(dso).is_generated() {
+            true => self.add_generated(symbol, &name, context.settings, profile),
+            false => self.add_symbol(symbol, &name, context.settings, profile),
+        };
         self.functions.insert((dso, *start, *size), symbol);
         if let Some(names) = self.new_folded.remove(start) {
             let shown = profile.tables.strings[profile.tables.symbols[symbol].name].clone();
@@ -256,6 +266,26 @@ impl LocationBuilder {
         })
     }
 
+    /// Adds one compilation of a generated function. All of them are joined into one entry, but each
+    /// keeps its own code, for annotation.
+    fn add_generated(
+        &mut self,
+        symbol: Symbol,
+        name: &str,
+        settings: &Settings,
+        profile: &mut Profile,
+    ) -> SymbolId {
+        let (function, tier) = split_tier(name);
+        let name = if settings.like_perf { name } else { &function };
+        let symbol = self.add_symbol(symbol, name, settings, profile);
+        if !settings.like_perf {
+            let tables = &mut profile.tables;
+            tables.joined_functions.insert(tables.strings[tables.symbols[symbol].name].clone());
+        }
+        tier.into_iter().for_each(|tier| self.labels.tier(symbol, tier, profile));
+        symbol
+    }
+
     fn add_symbol(
         &mut self,
         symbol: Symbol,
@@ -306,7 +336,8 @@ fn object(
     if id == DsoId::UNKNOWN {
         return ObjectId::UNKNOWN;
     }
-    let Dso { name, wanted, .. } = context.machine.dsos.get(id);
+    let dso @ Dso { name, wanted, .. } = context.machine.dsos.get(id);
+    let name = if dso.is_generated() && !context.settings.like_perf { GENERATED } else { name };
     let vmlinux = binary.filter(|binary| wanted.kind == ObjectKind::Kernel && binary.has_code());
     let path = vmlinux.map_or(&*wanted.path, Binary::path).to_string_lossy();
     let recorded_id = if wanted.superseded { &[][..] } else { &wanted.build_id };
@@ -340,6 +371,7 @@ fn unresolved_reason(
     let reason = match binary {
         _ if id == DsoId::UNKNOWN => return UnresolvedReason::Unmapped(region.level()),
         Some(binary) => dsos.finder().shortcoming(binary),
+        None if dsos.is_described(id) && dsos.get(id).generator.is_some() => None,
         None => dsos.binary(id).err(),
     };
     UnresolvedReason::Unnamed { object: dsos.get(id).title(), reason }

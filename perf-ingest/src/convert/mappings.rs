@@ -5,7 +5,7 @@ use std::cell::Cell;
 use hists_core::model::{Level, ObjectKind};
 
 use super::sites::LEVELS;
-use crate::machine::{AddressSpace, DsoId, Dsos, Mapping, ThreadState};
+use crate::machine::{AddressSpace, Describer, DsoId, Dsos, Mapping, ThreadState};
 
 const CACHE_SLOTS: usize = 1024;
 /// Addresses that differ only in so many low bits use the same slot of a [`MappingCache`].
@@ -47,26 +47,29 @@ pub struct Locator<'a> {
     /// For each privilege level, the address space and its cache key. A missing space has the key
     /// zero.
     spaces: [(u64, Option<&'a AddressSpace>); 4],
-    jitdump: Option<DsoId>,
+    /// The files that describe the process's generated code.
+    pub describers: &'a [Describer],
+    has_jitdump: bool,
     /// The sample's time, if it is on the clock that jitdumps use.
     pub jit_time: Option<u64>,
 }
 
 impl<'a> Locator<'a> {
     pub fn new(state: &ThreadState<'a>, dsos: &'a Dsos, cache: &'a MappingCache) -> Self {
-        let jitdump = state.process.and_then(|process| process.jitdump);
+        let describers = state.process.map_or(&[][..], |process| process.generated.describers());
+        let has_jitdump = describers.iter().any(|describer| describer.is_jitdump);
         let user = state.process.map(|process| &process.space);
         let key = |space: Option<&AddressSpace>| space.map_or(0, AddressSpace::serial);
         let mut spaces = [(0, None); 4];
-        spaces[Level::User as usize] = (key(user) | u64::from(jitdump.is_some()) << 63, user);
+        spaces[Level::User as usize] = (key(user) | u64::from(has_jitdump) << 63, user);
         spaces[Level::Kernel as usize] = (key(state.kernel), state.kernel);
-        Self { dsos, cache, spaces, jitdump, jit_time: None }
+        Self { dsos, cache, spaces, describers, has_jitdump, jit_time: None }
     }
 
     /// With a jitdump, an address may hold different code from one sample to the next.
     #[inline]
     pub fn has_jitdump(&self) -> bool {
-        self.jitdump.is_some()
+        self.has_jitdump
     }
 
     #[inline]
@@ -100,16 +103,23 @@ impl<'a> Locator<'a> {
     ) -> (DsoId, u64) {
         let (key, space) = self.spaces[level as usize];
         let mut mapping = space.unwrap_or(&AddressSpace::default()).find(address);
-        match self.jitdump.filter(|_| level == Level::User && self.may_be_generated(mapping.dso)) {
-            Some(id) => mapping = self.dsos.jit_code(id, address, self.jit_time).unwrap_or(mapping),
-            None => cache_slot.set((key, mapping)),
+        let has_other_describers = self.describers.iter().any(|it| it.dso != mapping.dso);
+        if level == Level::User && has_other_describers && self.may_be_generated(mapping.dso) {
+            let place = (mapping.dso, address);
+            mapping =
+                self.dsos.generated_at(self.describers, place, self.jit_time).unwrap_or(mapping);
+        } else {
+            cache_slot.set((key, mapping));
         }
         (mapping.dso, mapping.bias)
     }
 
-    /// Some JITs map their code from a file in memory, which is on no disk.
+    /// Some JITs map their code from a file in memory, or from one that is not ELF.
     fn may_be_generated(&self, dso: DsoId) -> bool {
-        self.dsos.get(dso).wanted.kind != ObjectKind::File || self.dsos.binary(dso).is_err()
+        match self.dsos.get(dso).wanted.kind {
+            ObjectKind::File => self.dsos.binary(dso).is_err(),
+            kind => kind == ObjectKind::Jit || (self.has_jitdump && kind != ObjectKind::Vdso),
+        }
     }
 
     /// The level of an address that was recorded without one.

@@ -1,11 +1,15 @@
 //! Unwinds the copy of the stack in one sample, for a report or for a shrunk recording.
+//!
+//! Go allocates and collects on a *system stack*, and the copy then lacks the goroutine's frames.
+//! Its frame pointers lead there, though. So for a Go program, perf-capture keeps the chain that the
+//! kernel has made from them beside the copy, and the stack goes on with that chain.
 
 use hists_core::model::{Level, ObjectKind};
 use hists_symbols::Architecture;
 use hists_symbols::unwind::{Code, Registers, StackEnd, Unwinder};
 
 use super::mappings::Locator;
-use crate::format::{Attribute, Sample};
+use crate::format::{Attribute, Sample, marker};
 use crate::machine::{DsoId, Dsos};
 use crate::trust::Truncation;
 
@@ -42,11 +46,17 @@ impl StackCopy<'_> {
         let locate = |address| code_at(locator, address);
         let registers = registers.ok_or(Truncation::UnsupportedArchitecture)?;
         let end = unwinder.unwind(&registers, sample.stack, room, dsos, locate, frames);
+        if go_on_by_frame_pointers(sample, locator, frames) {
+            frames.truncate(room);
+            return Ok(());
+        }
         let asked_for = attribute.stack_copy_size;
         let lacks_binary = || {
             let code = frames.last().and_then(|&address| locate(address));
             code.is_some_and(|code| {
-                dsos.get(DsoId(code.dso)).wanted.kind != ObjectKind::Jit
+                let dso = dsos.get(DsoId(code.dso));
+                dso.wanted.kind != ObjectKind::Jit
+                    && dso.generator.is_none()
                     && dsos.binary(DsoId(code.dso)).is_err()
             })
         };
@@ -63,6 +73,30 @@ impl StackCopy<'_> {
             StackEnd::DumpTooSmall => Truncation::CopyTooSmall,
         })
     }
+}
+
+/// If the sample's call chain has callers in user space that the unwound `frames` lack, this puts
+/// them after the last frame that both have, and returns true.
+fn go_on_by_frame_pointers(sample: &Sample, locator: &Locator, frames: &mut Vec<u64>) -> bool {
+    // The marker is followed by the sampled address, and then by return addresses.
+    let in_user_space = sample.chain.iter().skip_while(|&word| word != marker::USER);
+    let mut calls = in_user_space.skip(2).map(|address| address.wrapping_sub(1)).peekable();
+    let mut shared = None;
+    while let Some(call) = calls.peek() {
+        let start = shared.unwrap_or(1);
+        let Some(skipped) = frames.iter().skip(start).position(|frame| frame == call) else {
+            break;
+        };
+        shared = Some(start + skipped + 1);
+        calls.next();
+    }
+    // C code that was called from Go may have put data in the frame pointer.
+    let callers = Vec::from_iter(calls.take_while(|&call| code_at(locator, call).is_some()));
+    if !callers.is_empty() {
+        frames.truncate(shared.unwrap_or(frames.len()));
+        frames.extend(&callers);
+    }
+    !callers.is_empty()
 }
 
 #[inline]

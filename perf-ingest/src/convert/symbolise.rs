@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use hists_core::demangle::demangle;
+use hists_core::demangle::{demangle, may_be_mangled};
 use hists_core::model::{Level, ObjectKind, SymbolId};
 use hists_symbols::unwind::{FrameFacts, Inspector, MachineCode, Role};
 use hists_symbols::{Binary, SourceFrame, SymbolRef};
@@ -223,14 +223,13 @@ fn folded(descriptions: &[Description], binary: &Binary) -> FxHashMap<u64, Vec<S
 
 fn new_names(descriptions: &[Description], seen: &impl KnownNames) -> FxHashMap<String, String> {
     let mut demangled = FxHashMap::default();
-    let is_mangled = |name: &str| name.starts_with("_Z") || name.starts_with("_R");
     let mut last_start = None;
     for Description { function, symbol, frames, .. } in descriptions {
         let own = function.as_ref().filter(|it| last_start.replace(it.start) != Some(it.start));
         let own = own.filter(|_| symbol.is_none()).map(|it| it.name.text());
         let inlined = frames.iter().rev().skip(1).filter_map(|frame| frame.function.as_deref());
-        let inlined = inlined.filter(|name| is_mangled(name) && !seen.has_inlined(name));
-        for name in own.as_deref().filter(|name| is_mangled(name)).into_iter().chain(inlined) {
+        let inlined = inlined.filter(|name| may_be_mangled(name) && !seen.has_inlined(name));
+        for name in own.as_deref().filter(|name| may_be_mangled(name)).into_iter().chain(inlined) {
             if !demangled.contains_key(name) {
                 demangled.insert(name.to_owned(), demangle(name).into_owned());
             }

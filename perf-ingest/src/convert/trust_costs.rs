@@ -16,15 +16,21 @@ use crate::trust::{EventIndex, Truncation, TrustCounts};
 /// Why a stack was cut, and in which object if that is known.
 type CutCause = (Truncation, Option<ObjectId>);
 
+#[derive(Clone, Copy, Default)]
+struct RegionCost {
+    all: u64,
+    unnamed: u64,
+}
+
 /// The costs that have yet to be passed to [`TrustCounts`], under ids that last only for one tick.
 #[derive(Default)]
 pub struct PendingTrustCounts {
     /// The cost of all samples, by event.
     totals: Vec<u64>,
-    /// For each region, the event of its latest samples and their unnamed cost. The cost moves to
-    /// `unnamed` when the event changes, so a recording of one event needs no hashing.
-    latest_unnamed: Vec<(EventIndex, u64)>,
-    unnamed: FxHashMap<(Region, EventIndex), u64>,
+    /// For each region, the event of its latest samples and their cost. The cost moves to `regions`
+    /// when the event changes, so a recording of one event needs no hashing.
+    latest: Vec<(EventIndex, RegionCost)>,
+    regions: FxHashMap<(Region, EventIndex), RegionCost>,
     folded: FxHashMap<(LocationId, EventIndex), u64>,
     cuts: FxHashMap<(CutCause, EventIndex), u64>,
     /// The cost of the samples whose call chain skips a caller, by event.
@@ -54,22 +60,25 @@ impl PendingTrustCounts {
         cost: u64,
     ) {
         add_by_event(&mut self.totals, event, cost);
-        if self.latest_unnamed.get(region.index()).is_none_or(|latest| latest.0 != event) {
+        if self.latest.get(region.index()).is_none_or(|latest| latest.0 != event) {
             self.change_event(region, event);
         }
-        add(&mut self.latest_unnamed[region.index()].1, cost * u64::from(location.is_unnamed()));
+        let latest = &mut self.latest[region.index()].1;
+        add(&mut latest.all, cost);
+        add(&mut latest.unnamed, cost * u64::from(location.is_unnamed()));
         if location.is_folded() {
             add(self.folded.entry((location.frame(), event)).or_default(), cost);
         }
     }
 
     fn change_event(&mut self, region: Region, event: EventIndex) {
-        let length = self.latest_unnamed.len().max(region.index() + 1);
-        self.latest_unnamed.resize(length, (event, 0));
-        let (earlier, cost) =
-            std::mem::replace(&mut self.latest_unnamed[region.index()], (event, 0));
-        if cost > 0 {
-            add(self.unnamed.entry((region, earlier)).or_default(), cost);
+        let (length, empty) = (self.latest.len().max(region.index() + 1), RegionCost::default());
+        self.latest.resize(length, (event, empty));
+        let (earlier, cost) = std::mem::replace(&mut self.latest[region.index()], (event, empty));
+        if cost.all > 0 {
+            let total = self.regions.entry((region, earlier)).or_default();
+            add(&mut total.all, cost.all);
+            add(&mut total.unnamed, cost.unnamed);
         }
     }
 
@@ -135,12 +144,16 @@ impl PendingTrustCounts {
         for (event, cost) in self.skipping.drain(..).enumerate() {
             trust.count_skipped_caller(event as EventIndex, cost);
         }
-        for (region, _) in names.unresolved_reasons() {
+        let unresolved = names.unresolved_reasons().map(|(region, _)| region);
+        for region in unresolved.chain(names.interpreters.keys().copied()) {
             self.change_event(region, 0);
         }
-        for ((region, event), cost) in self.unnamed.drain().filter(|_| counts_unnamed) {
-            if let Some(reason) = names.unresolved_reason(region) {
-                trust.count_unnamed(event, reason, cost);
+        for ((region, event), cost) in self.regions.drain().filter(|_| counts_unnamed) {
+            if let Some(reason) = names.unresolved_reason(region).filter(|_| cost.unnamed > 0) {
+                trust.count_unnamed(event, reason, cost.unnamed);
+            }
+            if let Some(interpreter) = names.interpreters.get(&region) {
+                trust.count_interpreted(event, interpreter, cost.all);
             }
         }
         for ((location, event), cost) in self.folded.drain() {

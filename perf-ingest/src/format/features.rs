@@ -29,6 +29,8 @@ pub struct Features {
     pub groups: Vec<Group>,
     /// The times of the first and the last sample.
     pub span: Option<(u64, u64)>,
+    /// When the recording started, in nanoseconds since 1970, if the recorder was given a clock.
+    pub started: Option<u64>,
     /// Whether the samples are in `data.N` files beside this one.
     pub is_directory: bool,
     /// By path, for the files as they were when the recording ended.
@@ -87,6 +89,8 @@ impl Features {
             feature::SAMPLE_TIMES => {
                 self.span = Some((body.u64()?, body.u64()?)).filter(|&span| span != (0, 0));
             }
+            // The time of day follows the feature's version and the clock's id.
+            feature::CLOCK => self.started = body.at(8)?.u64(),
             feature::KEPT_FILES => self.kept_files.read(body)?,
             feature::FILES | feature::FILES2 => self.simpleperf.read_files(feature, body)?,
             feature::META_INFO => drop(self.facts.insert(feature, simpleperf::facts(body))),

@@ -42,6 +42,11 @@ impl<'a> StackFields<'a> {
         Some(Self { before_chain, chain, after_chain, after_copy: body.rest() })
     }
 
+    /// Leaves out all but so many `words` at the start of the call chain.
+    pub fn keep_of_chain(&mut self, words: usize) {
+        self.chain = &self.chain[..self.chain.len().min(words * WORD_BYTES)];
+    }
+
     /// The size of the record with no more frames. It has a header and the chain's length too.
     fn size(&self) -> usize {
         let fields = [self.before_chain, self.chain, self.after_chain, self.after_copy];

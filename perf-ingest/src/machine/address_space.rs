@@ -87,8 +87,13 @@ impl AddressSpace {
             below = &layer.below;
         }
         let top = Layer { mappings: mappings.into(), weight, below: below.clone() };
+        Self { top: Some(Arc::new(top)), own, serial: 0 }.with_new_serial()
+    }
+
+    /// The same mappings, for a process in which their addresses may have other names.
+    pub fn with_new_serial(self) -> Self {
         static NEXT_SERIAL: AtomicU64 = AtomicU64::new(1);
-        Self { top: Some(Arc::new(top)), own, serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed) }
+        Self { serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed), ..self }
     }
 
     /// A key for caches: spaces with the same serial have the same mappings. Zero if it is empty.

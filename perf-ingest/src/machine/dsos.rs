@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use hists_core::model::ObjectKind;
+use hists_symbols::keep::jit_copy_id;
 use hists_symbols::{
-    Binary, CodeMapping, Finder, ObjectIdentity, Origin, ProcessMapping, RecordingContext,
+    Binary, Cause, CodeMapping, Finder, ObjectIdentity, Origin, ProcessMapping, Reason,
+    RecordingContext, Runtime,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -33,6 +35,11 @@ pub struct Dso {
     pub sole_function: Option<u64>,
     /// As `st_dev`. Zero if it is unknown.
     pub device: u64,
+    /// For generated code, the runtime that has generated it, if that is a known one.
+    pub generator: Option<Runtime>,
+    /// For a Python interpreter, or a file with .NET's code: the perf maps and jitdumps of the first
+    /// few processes that ran it.
+    pub(super) describers: Vec<DsoId>,
     /// Whether the build id was read when the DSO was mapped, and so is certainly that of what ran.
     has_own_build_id: bool,
     /// Where the recorder has filed its copy of a file without a build id.
@@ -82,6 +89,10 @@ impl Dso {
             self.wanted.superseded &= !self.has_own_build_id;
         } else if let Some(build_id) = features.build_ids.get(&self.wanted.path) {
             self.wanted.build_id.clone_from(build_id);
+        } else if let Some(started) = features.started
+            && self.wanted.kind == ObjectKind::Jit
+        {
+            self.copy_id = jit_copy_id(started, &self.wanted.path);
         }
     }
 
@@ -100,6 +111,11 @@ impl Dso {
     /// The DSO's binary, if it is open now.
     pub fn open_binary(&self) -> Option<Arc<Binary>> {
         self.slot.binary()
+    }
+
+    /// Whether a runtime has generated the code, and then named it in a file or through `perf inject`.
+    pub fn is_generated(&self) -> bool {
+        self.wanted.kind == ObjectKind::Jit || is_injected(&self.name)
     }
 
     pub fn is_kernel(&self) -> bool {
@@ -138,6 +154,10 @@ impl hists_symbols::unwind::Binaries for Dsos {
     fn binary(&self, dso: u32) -> Option<Arc<Binary>> {
         self.binary(DsoId(dso)).ok()
     }
+
+    fn is_generated_by_python(&self, dso: u32) -> bool {
+        self.get(DsoId(dso)).generator == Some(Runtime::Python)
+    }
 }
 
 impl Dsos {
@@ -157,6 +177,15 @@ impl Dsos {
 
     pub fn get(&self, id: DsoId) -> &Dso {
         self.dsos.get(&id).unwrap_or_else(|| &self.dsos[&DsoId::UNKNOWN])
+    }
+
+    pub(super) fn change(&mut self, id: DsoId, change: impl FnOnce(&mut Dso)) {
+        self.dsos.entry(id).and_modify(change);
+    }
+
+    /// The id of the process that has mapped a DSO last.
+    pub fn last_mapper(&self, id: DsoId) -> Option<i32> {
+        self.get(id).mappers.last().map(|&(pid, _)| pid)
     }
 
     pub fn contains(&self, id: DsoId) -> bool {
@@ -196,7 +225,14 @@ impl Dsos {
     /// look-ups.
     pub fn binary(&self, id: DsoId) -> Opened {
         let dso = self.get(id);
-        self.open_files.get(&dso.slot, || self.finder.find(&self.identity(id)))
+        let opened = self.open_files.get(&dso.slot, || self.finder.find(&self.identity(id)));
+        opened.map_err(|cause| match (dso.generator, dso.wanted.kind) {
+            // The names of .NET's code are never in the file that it maps.
+            (generator @ Some(_), ObjectKind::File) => {
+                Cause { generator, ..Reason::NoJitMap.into() }
+            }
+            (generator, _) => Cause { generator, ..cause },
+        })
     }
 
     /// The binaries that are open, each with its DSO, in the order of their ids.
@@ -294,7 +330,7 @@ impl Dsos {
 
     /// The function that a jitdump had at `address` at `moment`. Without a `moment`, it is the last
     /// function there.
-    pub fn jit_code(&self, id: DsoId, address: u64, moment: Option<u64>) -> Option<Mapping> {
+    pub(super) fn jit_code(&self, id: DsoId, address: u64, moment: Option<u64>) -> Option<Mapping> {
         let timeline = self.get(id).jit_code.get_or_init(|| {
             let (mut timeline, mut space) = (Timeline::default(), AddressSpace::default());
             for load in self.binary(id).iter().flat_map(|binary| binary.jit_loads()) {

@@ -8,6 +8,7 @@
 mod address_space;
 mod dsos;
 mod family;
+mod generated;
 mod mapped;
 mod moved;
 mod open_files;
@@ -17,11 +18,14 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use hists_core::model::ObjectKind;
+use hists_symbols::keep::RuntimeProcesses;
 use hists_symbols::{Finder, ObjectIdentity, is_jitdump};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use address_space::{AddressSpace, DsoId, Mapping};
 pub use dsos::{Dso, Dsos};
+pub use generated::Describer;
+use generated::GeneratedCode;
 pub use mapped::{KERNEL, module_name};
 use timeline::Timeline;
 
@@ -42,7 +46,7 @@ struct ThreadEntry {
 #[derive(Clone, Debug, Default)]
 pub struct Process {
     pub space: AddressSpace,
-    pub jitdump: Option<DsoId>,
+    pub generated: GeneratedCode,
     /// The words of its command line, each ended by a NUL, if the recording has them.
     pub arguments: Option<Arc<[u8]>>,
     /// The process that forked it.
@@ -66,6 +70,8 @@ pub struct ThreadState<'a> {
 
 pub struct Machine {
     pub dsos: Dsos,
+    /// The processes that ran a known runtime. They are noted only if this is set.
+    pub runtimes: Option<RuntimeProcesses>,
     tasks: FxHashMap<i32, Timeline<ThreadEntry>>,
     processes: FxHashMap<i32, Timeline<Process>>,
     kernel: Timeline<AddressSpace>,
@@ -74,7 +80,8 @@ pub struct Machine {
 impl Machine {
     pub fn new(finder: Finder) -> Self {
         let (tasks, processes, kernel) = Default::default();
-        let mut machine = Self { dsos: Dsos::new(finder), tasks, processes, kernel };
+        let mut machine =
+            Self { dsos: Dsos::new(finder), runtimes: None, tasks, processes, kernel };
         machine.rename(0, 0, 0, "swapper");
         machine
     }
@@ -138,6 +145,7 @@ impl Machine {
                 self.fork_thread(moment, pid, tid, (parent_pid, parent_tid));
                 if pid == tid && pid != parent_pid {
                     self.dsos.family.fork(parent_pid, pid, inherits_mappings);
+                    self.runtimes.iter_mut().for_each(|it| it.note_fork(parent_pid, pid));
                     self.fork_process(moment, pid, parent_pid, inherits_mappings);
                 }
             }
@@ -183,13 +191,15 @@ impl Machine {
     }
 
     fn map_in_process(&mut self, moment: u64, mmap: &Mmap, features: &Features) {
+        self.runtimes.iter_mut().for_each(|it| it.note_mapping(mmap.pid, &mmap.path));
         let (timeline, dsos) = (self.processes.entry(mmap.pid).or_default(), &mut self.dsos);
         let mut process = timeline.latest().cloned().unwrap_or_default();
         // A JIT compiler maps its jitdump only so that the recording has the file's path.
         if is_jitdump(&mmap.path) {
             let dso = dsos.intern(mapped::jit(mmap.pid, mmap.path.clone()));
             dsos.note_mapper(dso, mmap.pid, mmap.start, dso);
-            process.jitdump = Some(dso);
+            process.generated.add(dso, true);
+            process.generated.note_code(mmap.pid, process.program, dso, dsos);
             return timeline.set(moment, process);
         }
         let (dso, bias) = mapped::in_process(mmap);
@@ -219,6 +229,9 @@ impl Machine {
         if is_code && kind == ObjectKind::File {
             process.program.get_or_insert(mapping);
         }
+        if is_code {
+            process.generated.note_code(mmap.pid, process.program, dso, dsos);
+        }
         timeline.set(moment, process);
     }
 
@@ -229,9 +242,10 @@ impl Machine {
         // In a live run, the exec record can arrive after the new program's mappings.
         if let Some(old) = timeline.latest().filter(|_| timeline.last_change() <= Some(moment)) {
             let before_exec = Some(old.space.clone());
+            let generated = GeneratedCode::default();
             timeline.set(
                 moment,
-                Process { program: None, arguments: None, before_exec, ..old.clone() },
+                Process { program: None, arguments: None, before_exec, generated, ..old.clone() },
             );
         }
     }
@@ -265,6 +279,10 @@ impl Machine {
         let inherited = self.processes.get(&parent).filter(|_| inherits_mappings);
         let mut child = inherited.and_then(Timeline::latest).cloned().unwrap_or_default();
         child.space = child.space.forked();
+        child.generated = child.generated.forked(moment, pid, child.program, &mut self.dsos);
+        if !child.generated.describers().is_empty() {
+            child.space = child.space.with_new_serial();
+        }
         let timeline = self.processes.entry(pid).or_default();
         // In a live run a fork can arrive after the child's own mappings, which must survive it.
         if let Some(own) = timeline.latest().filter(|_| timeline.last_change() > Some(moment)) {
@@ -295,7 +313,8 @@ impl Machine {
         let processes = || self.processes.values().filter_map(Timeline::latest);
         let spaces = processes().map(|process| &process.space).chain(self.kernel.latest());
         let mapped = spaces.flat_map(AddressSpace::mappings).map(|mapping| mapping.dso);
-        let mapped = mapped.chain(processes().filter_map(|process| process.jitdump)).collect();
+        let describers = processes().flat_map(|process| process.generated.describers());
+        let mapped = mapped.chain(describers.map(|describer| describer.dso)).collect();
         self.dsos.sweep(&mapped);
     }
 }

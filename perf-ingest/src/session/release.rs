@@ -7,6 +7,7 @@
 //! moved to a temporary file.
 
 use hists_core::{Error, Result};
+use hists_symbols::Runtime;
 
 use super::{LOOK_AHEAD_BATCHES, Session};
 use crate::column_choice::ColumnChoice;
@@ -28,7 +29,8 @@ impl Session<'_> {
             let is_live = self.options.interval.is_some();
             // A sample's deferred user chain is recorded when its thread leaves the kernel. After a
             // wait, that can be any number of rounds later.
-            if is_live || !self.scanner.events.any(Attribute::defers_user_chains) {
+            let defers = self.scanner.events.any(Attribute::defers_user_chains);
+            if is_live || !(defers || self.awaits_names()) {
                 self.release(self.scanner.settled(), LOOK_AHEAD_BATCHES * self.batch_bytes)?;
                 let waiting = self.scanner.chunks.iter().map(|chunk| chunk.moments.0);
                 self.scanner.forget_chains_before(waiting.fold(self.scanner.settled(), u64::min));
@@ -43,6 +45,12 @@ impl Session<'_> {
             self.next_release = self.scanner.held_bytes + LOOK_AHEAD_BATCHES * self.batch_bytes;
         }
         Ok(())
+    }
+
+    /// Whether a pipe has told of a Java process, which writes its perf map only as it exits.
+    fn awaits_names(&self) -> bool {
+        let loads_java = |(_, change): &(u64, Change)| matches!(change, Change::Map(mmap) if Runtime::of_file(&mmap.path) == Some(Runtime::Java));
+        self.is_pipe && self.scanner.waiting_changes().iter().any(loads_java)
     }
 
     /// Applies the changes and converts the chunks up to `moment`, but leaves about `held_back`

@@ -80,6 +80,7 @@ impl Follower<'_, '_> {
     fn foresee(&mut self) {
         let changes = self.scanner.waiting_changes();
         if let Some(keeper) = &mut self.keeper {
+            keeper.started = self.scanner.features.started.unwrap_or(keeper.started);
             keeper.foresee(&changes[self.foreseen..], self.machine, &mut self.writer.description);
         }
         self.foreseen = changes.len();

@@ -3,26 +3,26 @@
 //! A file is opened as soon as its mapping arrives, while its process can still lead to it. It is
 //! copied into the build-id cache only when a sample needs it, and the recording then lists it.
 
-use std::time::SystemTime;
+use std::time::UNIX_EPOCH;
 
 use hists_core::Result;
 use hists_core::model::ObjectKind;
 use hists_core::ui::Ui;
-use hists_symbols::keep::{copy_id, kernel_build_id};
+use hists_symbols::keep::{copy_id, jit_copy_id, kernel_build_id};
 use hists_symbols::{ObjectIdentity, is_jitdump};
 use rustc_hash::FxHashSet;
 
 use super::copier::{Copier, Job};
 use super::description::Description;
 use crate::Options;
-use crate::format::{BuildIdEntry, Change, KeptFile, Mmap};
+use crate::format::{BuildIdEntry, Change, KeptFile};
 use crate::machine::{DsoId, KERNEL, Machine};
 
 pub struct Keeper {
     /// There is none if no copies are wanted.
     copier: Option<Copier>,
     /// Tells the JIT files of this recording from others with the same paths.
-    started: SystemTime,
+    pub started: u64,
     /// The DSOs that have had a sample.
     kept: FxHashSet<DsoId>,
     /// The JIT files that the copier follows.
@@ -34,7 +34,7 @@ impl Keeper {
         let cache = machine.dsos.finder().cache_writer().filter(|_| !options.no_buildid_cache);
         Ok(Self {
             copier: cache.map(Copier::start).transpose()?,
-            started: SystemTime::now(),
+            started: UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64,
             kept: FxHashSet::default(),
             followed: FxHashSet::default(),
         })
@@ -52,7 +52,12 @@ impl Keeper {
             let Some(id) = machine.foresee(*moment, mmap) else { continue };
             let dso = machine.dsos.get(id);
             if dso.wanted.kind == ObjectKind::Jit {
-                self.follow(id, mmap, machine, description);
+                let is_jitdump = is_jitdump(&dso.wanted.path);
+                self.follow(id, mmap.pid, machine);
+                // A runtime may write a function to its jitdump long after the function's last sample.
+                if is_jitdump {
+                    self.keep([id], machine, description);
+                }
             } else if mmap.build_id.is_empty()
                 && dso.open_binary().is_some_and(|binary| binary.is_outdated())
             {
@@ -64,17 +69,13 @@ impl Keeper {
         }
     }
 
-    fn follow(&mut self, id: DsoId, mmap: &Mmap, machine: &Machine, description: &mut Description) {
+    fn follow(&mut self, id: DsoId, pid: i32, machine: &Machine) {
         let Some(copier) = &self.copier else { return };
         let path = &machine.dsos.get(id).wanted.path;
         if self.followed.insert(id)
-            && let Some(file) = machine.dsos.finder().follow_jit_file(mmap.pid, path.clone())
+            && let Some(file) = machine.dsos.finder().follow_jit_file(pid, path.clone())
         {
             copier.send(Job::Follow(id, file));
-            // A runtime may write a function to its jitdump long after the function's last sample.
-            if is_jitdump(path) {
-                self.keep([id], machine, description);
-            }
         }
     }
 
@@ -90,9 +91,15 @@ impl Keeper {
             let job = match dso.wanted.kind {
                 ObjectKind::File | ObjectKind::Vdso => self.list_binary(id, machine, description),
                 ObjectKind::Kernel | ObjectKind::Module => list_kernel(description),
-                ObjectKind::Jit if self.followed.contains(&id) => {
+                ObjectKind::Jit if self.copier.is_some() => {
+                    // No mapping has told of the perf map of a forked child, or of code in a file.
+                    machine
+                        .dsos
+                        .last_mapper(id)
+                        .into_iter()
+                        .for_each(|pid| self.follow(id, pid, machine));
                     let path = dso.wanted.path.clone();
-                    let copy_id = copy_id((self.started, &path));
+                    let copy_id = jit_copy_id(self.started, &path);
                     let file = KeptFile { copy_id: copy_id.clone(), ..KeptFile::default() };
                     description.kept_files.add(path.clone(), dso.inode(), file);
                     Some(Job::KeepFollowed(id, path, copy_id))

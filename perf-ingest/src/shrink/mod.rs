@@ -27,6 +27,7 @@ use std::fmt;
 
 use hists_core::{Error, Result, units};
 use hists_symbols::bytes::check_mapped_files;
+use hists_symbols::keep::RuntimeProcesses;
 pub use output::ShrunkOutput;
 
 use self::writer::ShrunkWriter;
@@ -42,6 +43,10 @@ pub struct Shrunk {
     samples: u64,
     lost: u64,
     bytes: u64,
+    /// The recorded processes that ran a known runtime.
+    pub runtimes: RuntimeProcesses,
+    /// When the recording started, in nanoseconds since 1970, if it tells.
+    pub started: Option<u64>,
 }
 
 impl fmt::Display for Shrunk {
@@ -69,6 +74,7 @@ pub fn shrink(input: Input, mut output: ShrunkOutput, options: &Options) -> Resu
         return Err(Error::usage("it is no recording of perf's, and has no stack copies").at(name));
     };
     let mut machine = Machine::new(sources::finder(&recording, options)?);
+    machine.runtimes = Some(RuntimeProcesses::default());
     let (dates, is_live) = (Dates::of(&recording), recording.is_live());
     let Recording { mut scanner, mut files, originals, .. } = *recording;
     let original = originals.first().map(|(_, bytes)| bytes);
@@ -106,7 +112,8 @@ pub fn shrink(input: Input, mut output: ShrunkOutput, options: &Options) -> Resu
             tally.without_binary, tally.samples
         ));
     }
-    Ok(Shrunk { name: output_name, samples: tally.samples, lost, bytes })
+    let (runtimes, started) = (machine.runtimes.unwrap_or_default(), scanner.features.started);
+    Ok(Shrunk { name: output_name, samples: tally.samples, lost, bytes, runtimes, started })
 }
 
 /// The shrunk form of a recording that has been read to its end, without the arguments of its

@@ -100,9 +100,11 @@ impl SampleShrinker {
         locator.jit_time = attribute.has_public_clock().then_some(head.time);
         self.frames.clear();
         if attribute.has(Field::UserStack) {
-            let fields = StackFields::parse(record, attribute)?;
+            let mut fields = StackFields::parse(record, attribute)?;
             let mut cut = None;
             if attribute.is_unwound_from_copies() {
+                fields
+                    .keep_of_chain(sample.chain.split_before(|word| word == marker::USER).0.len());
                 let (locator, dsos) = (&locator, &machine.dsos);
                 let copy = StackCopy { attribute, sample, architecture, locator, dsos };
                 cut = copy.unwind(&mut self.unwinder, fields.room(), &mut self.frames).err();
@@ -127,6 +129,8 @@ fn note_files(
     context: ShrinkContext,
     sampled: &mut FxHashSet<DsoId>,
 ) {
+    // A runtime may name the sampled code only later, and in any of these files.
+    sampled.extend(locator.describers.iter().map(|describer| describer.dso));
     let mut last = DsoId::UNKNOWN;
     let mut note = |address, level| {
         let (dso, _) = locator.find(address, level);

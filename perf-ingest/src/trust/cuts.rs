@@ -109,7 +109,8 @@ fn explanation(reason: Truncation, counts: &TrustCounts, totals: &Totals) -> Str
              {USE_FRAME_POINTERS}"
         ),
         Truncation::NoUnwindRules => "in code that has neither unwind tables nor frame pointers; build \
-             it with -fasynchronous-unwind-tables, or have its JIT keep frame pointers"
+             it with -fasynchronous-unwind-tables, or have its JIT keep frame pointers, as \
+             java -XX:+PreserveFramePointer does"
             .into(),
         Truncation::Astray => format!(
             "where the unwind tables lead nowhere, as when code switches stacks; {USE_FRAME_POINTERS}"

@@ -70,6 +70,8 @@ pub struct TrustCounts {
     unnamed: Costs<ReasonId>,
     folded_ids: FxHashMap<FoldedFunction, FoldedId>,
     folded: Costs<FoldedId>,
+    /// By the file name of a Python interpreter that has not named its functions.
+    interpreted: Costs<String>,
     cut_objects: FxHashMap<String, CutObjectId>,
     cuts: Costs<(Truncation, Option<CutObjectId>)>,
     skipped_callers: Costs<()>,
@@ -97,6 +99,10 @@ impl TrustCounts {
 
     pub fn count_unnamed(&mut self, event: EventIndex, reason: ReasonId, cost: u64) {
         shares::add(&mut self.unnamed, reason, event, cost);
+    }
+
+    pub fn count_interpreted(&mut self, event: EventIndex, interpreter: &str, cost: u64) {
+        shares::add(&mut self.interpreted, interpreter.into(), event, cost);
     }
 
     pub fn count_folded(&mut self, event: EventIndex, function: FoldedId, cost: u64) {

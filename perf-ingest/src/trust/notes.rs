@@ -1,7 +1,9 @@
 //! The wording of the trust summary, and its thresholds. docs/recordings.md lists them too.
 
+use std::collections::BTreeSet;
+
 use hists_core::model::{Level, Note};
-use hists_symbols::{Cause, Reason};
+use hists_symbols::{Cause, Reason, Runtime};
 use rustc_hash::FxHashSet;
 
 use super::heaviest::Heaviest;
@@ -13,6 +15,8 @@ use crate::tracepoint::PayloadFault;
 
 /// Every program is sampled in some prologues and system call wrappers, which skip a caller too.
 const MANY_SKIPPED_CALLERS: f64 = 10.0;
+/// Many programs are started or helped by a short Python script, which is of no interest.
+const MUCH_INTERPRETED: f64 = 10.0;
 const SEVERE_UNRESOLVED: f64 = 10.0;
 const SEVERE_CHANGED: f64 = 1.0;
 const SEVERE_LOST: f64 = 1.0;
@@ -57,6 +61,7 @@ pub fn notes(incidents: &Incidents, counts: &TrustCounts, unit: CostUnit) -> Vec
     }
     notes.on_payloads(counts);
     notes.on_names(counts);
+    notes.on_interpreters(counts);
     notes.on_folded_functions(counts);
     notes.list.extend(cuts::notes(counts, &notes.totals));
     notes.on_skipped_callers(counts);
@@ -264,6 +269,20 @@ impl Notes<'_> {
             UnresolvedReason::Unmapped(Level::Hypervisor | Level::Guest) => format!(
                 "{share} are in a guest or the hypervisor, and get no name; record inside the guest"
             ),
+        }
+    }
+
+    fn on_interpreters(&mut self, counts: &TrustCounts) {
+        for name in BTreeSet::from_iter(counts.interpreted.keys().map(|(name, _)| name)) {
+            let share = self.totals.share(&counts.interpreted, |other| other == name);
+            if share.percent >= MUCH_INTERPRETED {
+                let text = format!(
+                    "{} are in {name}, which does not tell the Python functions that it runs; {}",
+                    self.totals.describe(share, "samples"),
+                    Runtime::remedy_for_interpreter(name)
+                );
+                self.add("interpreter", false, text);
+            }
         }
     }
 

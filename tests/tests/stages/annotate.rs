@@ -272,7 +272,7 @@ fn wrong_names_and_streams_get_a_remedy() {
     let fails =
         |options: &str| scratch.run(&format!("{SORTED} | perf-annotate {options}")).exits(1);
     fails("lead").says("no function `lead`; the nearest names are: leaf, hot");
-    fails("--object libc hot").says("`hot` is not in libc; give --object one of: [JIT] tid");
+    fails("--object libc hot").says("`hot` is not in libc; give --object one of: [JIT]");
     fails("--object libc").says("no function in `libc` has samples");
     scratch.run("perf-ingest perf.data | perf-annotate").exits(1).says("perf-collapse");
 

@@ -17,8 +17,7 @@ fn record_says_that_perf_records_and_shrinks_what_it_writes() {
     let (scratch, recording) = (Scratch::new(), Recording::of_stacks(&[("main;parse", 30)]));
     scratch.record(&recording).write("piped", recording.pipe());
     let line = "perf-hists record -b -o a.data -F 99 -m 8 -- echo -F 'a  b' --pipeline";
-    let words =
-        "record --call-graph=dwarf,65528 -b -o a.data -F 99 -m 8 --no-buffering --output=- --";
+    let words = "record --call-graph=dwarf,65528 --clockid=monotonic -b -o a.data -F 99 -m 8 --no-buffering --output=- --";
     // As perf does with a pipe, this sends what the command prints to standard error.
     let perf = "cat piped; until [ $1 = -- ]; do shift; done; shift; \"$@\" >&2";
     let outcome = with_perf(&scratch, perf, line).succeeds().says("a.data has 1 sample");
@@ -45,7 +44,7 @@ fn record_prints_its_pipeline() {
     };
     assert_eq!(
         printed("--wall -gN -o a -p 12"),
-        "perf-capture --pid=12 --wall | perf-ingest --shrink=a --no-buildid-cache\n"
+        "perf-capture --pid=12 --wall --no-buildid-cache | perf-ingest --shrink=a --no-buildid-cache\n"
     );
     assert!(
         printed("-a")

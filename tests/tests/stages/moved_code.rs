@@ -50,10 +50,7 @@ fn a_program_keeps_its_names_on_anonymous_pages() {
     recording.map(anonymous_page(BASE + 0x10_0000));
     recording.sample(Sample::at(BASE + hot)).sample(Sample::at(BASE + 0x10_0000));
     let (_, outcome) = ingested(scratch.write("perf.data", recording.file()), "perf.data");
-    assert_eq!(
-        fields_of(&outcome.stdout, "dso,symbol"),
-        ["prog hot".into(), format!("[JIT] tid {PID} ?")]
-    );
+    assert_eq!(fields_of(&outcome.stdout, "dso,symbol"), ["prog hot", "[JIT] ?"]);
 }
 
 #[test]

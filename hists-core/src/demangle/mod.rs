@@ -1,19 +1,39 @@
 //! Turns linker names into the names that programmers wrote.
 
+mod cpp20;
+mod dlang;
+mod java;
+mod ocaml;
+
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
 /// Substitutions let a short name expand exponentially. Real ones stay far below this.
 const LONGEST_NAME: usize = 1 << 16;
+/// Swift's demangler recurses on the structure of a name, so a much longer one could fill the stack.
+const LONGEST_SWIFT_NAME: usize = 2048;
 
-/// Demangles Rust names without hashes, and C++ names without parameters or return types.
+/// Whether a name starts as some language's linker names do. It is a quick test.
+pub fn may_be_mangled(name: &str) -> bool {
+    ["_Z", "_R", "_D", "$s", "$S", "caml", "L"].iter().any(|start| name.starts_with(start))
+}
+
+/// Demangles Rust names without hashes, C++ and D names without parameters or return types, and
+/// the names of Swift, OCaml and Java.
 /// A suffix such as `@plt` is kept, and any other name is returned as it is.
 pub fn demangle(name: &str) -> Cow<'_, str> {
-    if !(name.starts_with("_Z") || name.starts_with("_R")) {
+    if !may_be_mangled(name) {
         return name.into();
     }
     let (mangled, suffix) = name.split_at(name.find('@').unwrap_or(name.len()));
-    match rust(mangled).or_else(|| cpp(mangled)) {
+    let plain = match mangled.as_bytes() {
+        [b'_', b'D', ..] => dlang::demangle(mangled),
+        [b'_', ..] => rust(mangled).or_else(|| cpp(mangled)),
+        [b'$', ..] => swift(mangled),
+        [b'L', ..] => java::demangle(mangled),
+        _ => ocaml::demangle(mangled),
+    };
+    match plain {
         Some(plain) => (plain + suffix).into(),
         None => name.into(),
     }
@@ -46,12 +66,22 @@ fn rust(mangled: &str) -> Option<String> {
     Some(plain.0)
 }
 
+/// Swift tells overloads apart by the labels of their parameters, so those stay.
+fn swift(mangled: &str) -> Option<String> {
+    use symbolic_common::{Language, Name, NameMangling};
+    use symbolic_demangle::{Demangle, DemangleOptions};
+    let name = Name::new(mangled, NameMangling::Mangled, Language::Swift);
+    let options = DemangleOptions::name_only().parameters(true);
+    (mangled.len() <= LONGEST_SWIFT_NAME).then(|| name.demangle(options))?
+}
+
 fn cpp(mangled: &str) -> Option<String> {
     // A suffix such as `.cold` or `.isra.0` marks a part or a copy of the same function.
     let function = mangled.split('.').next()?;
-    if let Some(plain) = identifiers(function) {
-        return Some(plain);
-    }
+    identifiers(function).or_else(|| cpp17(function)).or_else(|| cpp20::demangle(function, cpp17))
+}
+
+fn cpp17(function: &str) -> Option<String> {
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let mut plain = BoundedString::default();
     cpp_demangle::Symbol::new(function).ok()?.structured_demangle(&mut plain, &options).ok()?;
@@ -160,6 +190,27 @@ mod tests {
             ),
             ("_ZN3app3run17h0123456789abcdefE.llvm.123456", "app::run"),
             ("_RNvCs1234_3app3run", "app::run"),
+            ("_Z10by_conceptITkSt8integraliEvT_", "by_concept<int>"),
+            ("_ZNK7genericMUlTyT_E_clIiEEDaS0_", "generic::{lambda(auto:1)#1}::operator()<int>"),
+            ("_Z3addIiEvT_Q8integralIS0_E", "add<int>"),
+            ("_ZN2ns3sumITkNS_5rangeIiEElEEvT_", "ns::sum<...>"),
+            ("camlShop__sum_orders_87", "Shop.sum_orders_87"),
+            ("camlShop__$2b$21_81", "Shop.+!_81"),
+            ("caml_call_gc", "caml_call_gc"),
+            (
+                "Ljava/lang/String;indexOf([CLjava/util/Map;J)I",
+                "java.lang.String.indexOf(char[], java.util.Map, long)",
+            ),
+            ("LZ4_compress", "LZ4_compress"),
+            ("$s4shop4CartV5total3forSiSS_tF", "Cart.total(for: String)"),
+            ("_Dmain", "D main"),
+            ("_D4shop4Cart5totalMxFNaNbiZl", "shop.Cart.total"),
+            (
+                "_D3std5stdio__T7writelnTAyaZQnFNfQjZv",
+                "std.stdio.writeln!(immutable(char)[]).writeln",
+            ),
+            ("_DTi16_D4shop4Cart4lockMFNeZv", "thunk for shop.Cart.lock"),
+            ("_DYNAMIC", "_DYNAMIC"),
         ] {
             assert_eq!(demangle(mangled), plain);
         }
