@@ -9,6 +9,7 @@ mod durations;
 mod gather;
 mod intake;
 mod live;
+mod map;
 mod mode;
 mod needs;
 mod options;
@@ -22,7 +23,7 @@ mod views;
 use std::path::Path;
 
 use hists_core::Result;
-use hists_core::stream::{Form, Writer};
+use hists_core::stream::Writer;
 use hists_core::ui::Ui;
 
 pub use gather::{Input, collapse};
@@ -35,5 +36,5 @@ pub fn run(options: Options, ui: Ui) -> Result<()> {
     if inputs.is_empty() {
         inputs.push(Input::stream(Path::new("-")));
     }
-    collapse(options, inputs, &mut Writer::stdout(Form::json_if(options.json))?)
+    collapse(options, inputs, &mut Writer::stdout(options.json.unwrap_or_default())?)
 }

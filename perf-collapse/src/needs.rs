@@ -24,10 +24,22 @@ pub fn has_default_keys(options: &Options) -> bool {
         || options.sort.as_ref().is_some_and(|sort| sort.starts_with('+'))
 }
 
-/// The names in `--sort`, and the names that `--where` compares with `=`.
+/// The keys whose values go to the commands of `--map`.
+pub fn mapped_names(options: &Options) -> impl Iterator<Item = &str> {
+    options.map.iter().flat_map(|map| &map.keys).map(String::as_str)
+}
+
+/// Whether a `--map` makes a new key called `name`, which the input then need not have.
+pub fn is_made_by_map(name: &str, options: &Options) -> bool {
+    options.map.iter().any(|map| map.name == name && !map.keys.contains(&map.name))
+}
+
+/// The keys that the input must give: those of `--sort` and `--map`, and those that `--where`
+/// compares with `=`.
 pub fn key_names(options: &Options) -> impl Iterator<Item = &str> {
     let equalities = options.conditions.iter().filter(|condition| condition.is_equality());
-    sort_names(options).chain(equalities.map(|condition| condition.name.as_str()))
+    let named = sort_names(options).chain(equalities.map(|condition| condition.name.as_str()));
+    named.filter(|name| !is_made_by_map(name, options)).chain(mapped_names(options))
 }
 
 pub fn kept_names(options: &Options) -> impl Iterator<Item = &str> {

@@ -8,11 +8,13 @@ use hists_core::durations::Statistic;
 use hists_core::engine::StackFilters;
 use hists_core::names::NamePattern;
 use hists_core::stage::command_line::WithText;
+use hists_core::stream::Form;
 use hists_core::text::nanoseconds;
 use hists_core::ui::Ui;
 
 use crate::arguments::condition::Condition;
 use crate::arguments::time_ranges::TimeRanges;
+use crate::map::Map;
 use crate::rewrite::Rewrite;
 
 const EXAMPLES: &str = "\
@@ -120,6 +122,14 @@ pub struct Options {
     #[arg(long, value_name = "KEY/REGEX/TEXT/")]
     pub rewrite: Vec<WithText<Rewrite>>,
 
+    /// Make a key with a Unix filter, as in 'team=symbol:sed s/_.*//'; may be repeated
+    ///
+    /// The command gets each distinct value once, on a line, and prints a line for each. Several keys
+    /// are separated by commas here, and by tabs there. If NEW is one of the keys, the answers
+    /// rename it.
+    #[arg(long, value_name = "NEW=KEYS:COMMAND")]
+    pub map: Vec<WithText<Map>>,
+
     /// Compare the streams: each is a side, the first is the baseline, and their runs are repetitions
     #[arg(long)]
     pub diff: bool,
@@ -145,8 +155,8 @@ pub struct Options {
     pub strict: bool,
 
     /// Write JSON Lines
-    #[arg(long)]
-    pub json: bool,
+    #[arg(long, value_name = "FORM", num_args = 0..=1, require_equals = true, default_missing_value = "names")]
+    pub json: Option<Form>,
 
     /// Only these commands. Lists take commas, `\,` for a comma in a name, and file://PATH
     #[arg(short, long, value_name = "NAMES", help_heading = HIDING)]
@@ -244,7 +254,7 @@ impl Options {
     }
 }
 
-const NEED_MERGING: [&str; 18] = [
+const NEED_MERGING: [&str; 19] = [
     "sort",
     "diff",
     "decay",
@@ -252,6 +262,7 @@ const NEED_MERGING: [&str; 18] = [
     "keep",
     "weight",
     "rewrite",
+    "map",
     "hide",
     "only",
     "own_code",

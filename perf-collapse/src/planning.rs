@@ -7,7 +7,9 @@ use hists_core::keys::{self, Need};
 use hists_core::needs::{Needs, Situation};
 use hists_core::stage::command_line::CommandLine;
 
-use crate::needs::{has_default_keys, kept_names, sort_names, sorts_by_trace, trace_key};
+use crate::needs::{
+    has_default_keys, kept_names, mapped_names, sort_names, sorts_by_trace, trace_key,
+};
 use crate::options::Options;
 use crate::views::View;
 
@@ -28,7 +30,7 @@ impl Options {
             sort, keep,
             percentiles = Vec::from_iter(percentiles.iter().filter_map(percent)),
             time_quantum = Duration::from_nanos(*time_quantum),
-            parent, rewrite, diff, side_name, zero, decay, no_merge, strict, json, streams;
+            parent, rewrite, map, diff, side_name, zero, decay, no_merge, strict, json, streams;
             ui
         )
     }
@@ -61,7 +63,11 @@ impl Options {
     pub fn key_names(&self) -> impl Iterator<Item = &str> {
         let tested = self.conditions.iter().map(|condition| condition.name.as_str());
         let rewritten = self.rewrite.iter().map(|rewrite| rewrite.key.as_str());
-        sort_names(self).chain(kept_names(self)).chain(tested).chain(rewritten)
+        sort_names(self)
+            .chain(kept_names(self))
+            .chain(tested)
+            .chain(rewritten)
+            .chain(mapped_names(self))
     }
 
     fn add_needs_of_filters(&self, needs: &mut Needs) {

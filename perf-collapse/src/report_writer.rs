@@ -7,9 +7,10 @@ use hists_core::report::Query;
 use hists_core::stream::{Ending, Fields, Sink, Writer};
 use hists_core::{Result, stage};
 
-use crate::derive::Derived;
+use crate::derive::{Derived, is_derived};
 use crate::intake::Findings;
 use crate::live::RunningReport;
+use crate::map::Mapper;
 use crate::options::Options;
 use crate::views::View;
 use crate::{needs, pairing, query};
@@ -19,11 +20,18 @@ pub struct ReportWriter<'a> {
     next: &'a mut dyn Sink,
     ticked: bool,
     running: RunningReport,
+    mapper: Mapper,
 }
 
 impl<'a> ReportWriter<'a> {
     pub fn new(options: &'a Options, next: &'a mut dyn Sink) -> Self {
-        Self { options, next, ticked: false, running: RunningReport::default() }
+        Self {
+            options,
+            next,
+            ticked: false,
+            running: RunningReport::default(),
+            mapper: Mapper::default(),
+        }
     }
 
     /// Writes a run or a tick. If `arrived` is given, those rows are the only change since the last
@@ -60,6 +68,14 @@ impl<'a> ReportWriter<'a> {
         crate::durations::declare_statistics(&mut profile, &options.percentiles)?;
         let asked = needs::key_names(options).chain(needs::kept_names(options));
         let derived = Derived::declare(asked, &mut profile.meta);
+        // Filters and warnings see the names that maps give, unless a map must wait for a derived
+        // key, which in turn depends on the filters.
+        let maps_wait = needs::mapped_names(options).any(|name| is_derived(name, &profile.meta));
+        let maps = options.map.iter().map(|map| map.declare(&mut profile.meta));
+        let maps = maps.collect::<Result<Vec<_>>>()?;
+        if !maps_wait {
+            self.mapper.apply(&maps, &mut profile, options)?;
+        }
         let query = query::build(options, &profile, &mut findings)?;
         warnings.append(&mut findings.warnings);
         let filters = options.stack_filters();
@@ -70,6 +86,9 @@ impl<'a> ReportWriter<'a> {
         warnings.extend(filtered_stacks.warnings);
         let series = profile.meta.series.clone();
         derived.fill(&mut profile, &query, &options.ui)?;
+        if maps_wait {
+            self.mapper.apply(&maps, &mut profile, options)?;
+        }
         if let Some(totals) = totals.as_mut().filter(|_| profile.meta.series != series) {
             totals.join_by_side(&series)?;
             for row in &mut dropped.rows {
@@ -81,6 +100,7 @@ impl<'a> ReportWriter<'a> {
         let changes_rows = options.hide_unresolved
             || !options.rewrite.is_empty()
             || filters.changes_rows()
+            || !maps.is_empty()
             || !derived.is_empty()
             || profile.tables.strings.len() > strings;
         let is_plain = !selects && !changes_rows && RunningReport::suits(&profile, &query);

@@ -42,7 +42,7 @@ impl Rewrite {
     pub fn apply(&self, profile: &mut Profile) -> Result<Option<String>> {
         let key = Key::parse(&self.key, &profile.meta)?;
         let mut matched = false;
-        let mut rename = |name: &str| {
+        let new_name = |name: &str| {
             let renamed = self
                 .pattern
                 .is_match(name)
@@ -50,47 +50,56 @@ impl Rewrite {
             matched |= renamed.is_some();
             renamed.map(String::from)
         };
-        let tables = &mut profile.tables;
-        let mut renamer = Renamer::new(&mut tables.strings, &mut rename);
-        match key {
-            Key::Comm | Key::Pid | Key::Tid | Key::Tgid => {
-                let comms = tables.threads.items_mut().iter_mut().map(|thread| &mut thread.comm);
-                renamer.rename_all(comms.chain(tables.last_names.values_mut()));
-            }
-            Key::Dso | Key::DsoFrom | Key::DsoTo => {
-                renamer.rename_all(
-                    tables.objects.items_mut().iter_mut().map(|object| &mut object.name),
-                );
-            }
-            Key::Symbol | Key::SymbolFrom | Key::SymbolTo | Key::Parent => {
-                let symbols = tables.symbols.items_mut();
-                let renamed: Vec<bool> =
-                    symbols.iter_mut().map(|symbol| renamer.rename(&mut symbol.name)).collect();
-                join_namesakes(profile, &renamed);
-            }
-            Key::Column(column) => {
-                let labels = tables.labels.items_mut().iter_mut().flatten();
-                for label in labels.filter(|label| label.column == column) {
-                    if renamer.rename(&mut label.value) {
-                        let declaration = &profile.meta.columns[column.0 as usize];
-                        label.number = number_in_text(declaration, &renamer.strings[label.value]);
-                    }
-                }
-            }
-            Key::Run => {
-                for run in &mut profile.meta.runs {
-                    run.label = rename(&run.label).unwrap_or_else(|| run.label.clone());
-                }
-            }
-            _ => {
-                return Err(Error::usage(format!(
-                    "--rewrite works on names, and `{}` is not one",
-                    self.key
-                )));
-            }
-        }
+        rename(profile, key, new_name).map_err(|error| error.at("--rewrite"))?;
         Ok((!matched).then(|| format!("--rewrite matches no {} for `{}`", self.key, self.pattern)))
     }
+}
+
+/// Gives each name of `key` to `new_name`, and replaces it by the result, if there is one.
+pub fn rename(
+    profile: &mut Profile,
+    key: Key,
+    mut new_name: impl FnMut(&str) -> Option<String>,
+) -> Result<()> {
+    let tables = &mut profile.tables;
+    let mut renamer = Renamer::new(&mut tables.strings, &mut new_name);
+    match key {
+        Key::Comm | Key::Pid | Key::Tid | Key::Tgid => {
+            let comms = tables.threads.items_mut().iter_mut().map(|thread| &mut thread.comm);
+            renamer.rename_all(comms.chain(tables.last_names.values_mut()));
+        }
+        Key::Dso | Key::DsoFrom | Key::DsoTo => {
+            renamer
+                .rename_all(tables.objects.items_mut().iter_mut().map(|object| &mut object.name));
+        }
+        Key::Symbol | Key::SymbolFrom | Key::SymbolTo | Key::Parent => {
+            let symbols = tables.symbols.items_mut();
+            let renamed: Vec<bool> =
+                symbols.iter_mut().map(|symbol| renamer.rename(&mut symbol.name)).collect();
+            join_namesakes(profile, &renamed);
+        }
+        Key::Column(column) => {
+            let labels = tables.labels.items_mut().iter_mut().flatten();
+            for label in labels.filter(|label| label.column == column) {
+                if renamer.rename(&mut label.value) {
+                    let declaration = &profile.meta.columns[column.0 as usize];
+                    label.number = number_in_text(declaration, &renamer.strings[label.value]);
+                }
+            }
+        }
+        Key::Run => {
+            for run in &mut profile.meta.runs {
+                run.label = new_name(&run.label).unwrap_or_else(|| run.label.clone());
+            }
+        }
+        _ => {
+            return Err(Error::usage(format!(
+                "it works on names, and `{}` is not one",
+                key.name(&profile.meta)
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Joins the functions that the rewrite gave the same name. Each keeps its start address, from

@@ -45,7 +45,7 @@ fn show(plan: Arc<Plan>) -> Result<()> {
         Stage::Annotate => {
             perf_annotate::show(&plan.annotate, move || analysis.start(outcome_sender))
         }
-        _ => return analysis.run(&mut Writer::stdout(Form::Json)?),
+        _ => return analysis.run(&mut Writer::stdout(plan.sort.json.unwrap_or(Form::Json))?),
     };
     // If the analysis failed, the last stage only saw its input end, so the first error is the cause.
     match analysis_outcome.recv() {

@@ -7,18 +7,18 @@ mod layout;
 mod options;
 mod planning;
 
-use hists_core::engine::{arrange, join_core_kinds};
+use hists_core::engine::{arrange, join_core_kinds, ratios};
 use hists_core::model::{Meta, Profile, Stage};
 use hists_core::preset::Preset;
 use hists_core::report::Method;
-use hists_core::stream::{Ending, Form, Reader, Sink, Whole, Writer};
+use hists_core::stream::{Ending, Reader, Sink, Whole, Writer};
 use hists_core::{Error, Result};
 
 pub use crate::options::Options;
 
 /// Does what the command line says.
 pub fn run(options: &Options) -> Result<()> {
-    let mut writer = Writer::stdout(Form::json_if(options.json))?;
+    let mut writer = Writer::stdout(options.json.unwrap_or_default())?;
     for path in &options.streams {
         let mut reader = Reader::open(Some(path))?;
         while let Some((profile, ending)) = read(&mut reader, &mut writer, options)? {
@@ -42,6 +42,15 @@ fn sort(mut profile: Profile, options: &Options) -> Result<Profile> {
     }
     profile.meta.stage = Stage::Sorted;
     let earlier = report.layout.clone();
+    for ratio in &options.ratio {
+        let place = format!("--ratio {}", ratio.name);
+        if earlier.is_cut() && report.sections.len() > 1 {
+            let cause = "an earlier perf-sort has dropped entries; give the option to that stage";
+            return Err(Error::usage(cause).at(place));
+        }
+        ratios::declare(&ratio.name, &ratio.formula, &mut profile)
+            .map_err(|error| error.at(place))?;
+    }
     layout::apply(options, &profile.meta, &mut report)?;
     arrange(&profile, &mut report)?;
     // Entries that an earlier perf-sort removed are still missing, and the gate must know that.

@@ -1,9 +1,12 @@
 //! The command line.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use clap::{Parser, ValueEnum};
 use hists_core::report::Method;
+use hists_core::stage::command_line::WithText;
+use hists_core::stream::Form;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,6 +38,13 @@ pub struct Options {
     /// by the first side's cost.
     #[arg(short, long, value_name = "FIELDS", value_delimiter = ',')]
     pub order_by: Vec<String>,
+
+    /// Add a column that divides one event or measure by another, as in ipc=instructions/cycles
+    ///
+    /// `period` and `samples` are the table's own. The ratio is of Self, and --order-by takes its
+    /// name. It may be repeated.
+    #[arg(long, value_name = "NAME=A/B")]
+    pub ratio: Vec<WithText<Ratio>>,
 
     /// Drop entries below this share (of Children, where they are shown)
     #[arg(long, value_name = "PERCENT", value_parser = hists_core::text::percentage)]
@@ -68,8 +78,8 @@ pub struct Options {
     pub baseline_only: bool,
 
     /// Write JSON Lines
-    #[arg(long)]
-    pub json: bool,
+    #[arg(long, value_name = "FORM", num_args = 0..=1, require_equals = true, default_missing_value = "names")]
+    pub json: Option<Form>,
 }
 
 impl Options {
@@ -87,6 +97,25 @@ pub enum Percentage {
     Absolute,
     /// The samples that pass
     Relative,
+}
+
+/// The argument of one `--ratio`.
+#[derive(Clone)]
+pub struct Ratio {
+    pub name: String,
+    pub formula: String,
+}
+
+impl FromStr for Ratio {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts = text.split_once('=').map(|(name, formula)| (name.trim(), formula.trim()));
+        let is_name = |name: &str| !name.is_empty() && !name.contains([',', ':', '/']);
+        let parts = parts.filter(|(name, formula)| is_name(name) && formula.contains('/'));
+        let (name, formula) = parts.ok_or("write it like ipc=instructions/cycles")?;
+        Ok(Self { name: name.into(), formula: formula.into() })
+    }
 }
 
 fn method(text: &str) -> Result<Method, &'static str> {

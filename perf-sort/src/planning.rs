@@ -12,7 +12,7 @@ impl Options {
         // An option that is added here must also state what it looks at, in `provide`.
         hists_core::command_line!(Options, self;
             compute = compute.map(Method::argument),
-            baseline_only, group_by, hierarchy, order_by, percent_limit, top, top_each,
+            baseline_only, group_by, hierarchy, order_by, ratio, percent_limit, top, top_each,
             percentage = choice(percentage),
             symbol_filter, json, streams;
         )
@@ -36,6 +36,12 @@ impl Options {
         for step in &self.order_by {
             needs.add_field(step.trim().trim_end_matches(":asc").trim_end_matches(":desc"));
         }
+        // The payloads of two tracepoints never match, so their ratio needs entries by function.
+        needs.entries_by_function |= !self.ratio.is_empty();
+        self.ratio
+            .iter()
+            .flat_map(|it| it.formula.split('/'))
+            .for_each(|it| needs.add_field(it.trim()));
         // Which samples a listing counts may then depend on the entries of other functions.
         if matches!(needs.addresses, Addresses::Of(_)) && !self.is_default() {
             needs.addresses = Addresses::All;

@@ -8,6 +8,7 @@ use super::diff::change::Spreads;
 use super::diff::compare;
 use super::merge::combine;
 use super::order::Order;
+use super::ratios::Ratios;
 use super::tally::tally;
 use super::{collapse, statistics};
 use crate::model::{Meta, Profile};
@@ -22,6 +23,11 @@ pub fn arrange(profile: &Profile, report: &mut Report) -> Result<()> {
         drop_children(profile, report)?;
     }
     let levels = report.levels();
+    for section in &mut report.sections {
+        let order = Order { profile, query: &report.query, layout: &report.layout };
+        Arranger { order, levels: &levels, ratios: &Ratios::default() }.select(section)?;
+    }
+    let ratios = &Ratios::of(profile, report);
     let Report { query, layout, sections } = report;
     if profile.meta.sides.is_empty() {
         layout.method = None;
@@ -32,7 +38,7 @@ pub fn arrange(profile: &Profile, report: &mut Report) -> Result<()> {
     let mut parts = BySection::new(profile, if reads_rows { sections.len() } else { 0 });
     sections.iter_mut().try_for_each(|section| {
         let order = Order { profile: parts.of(&section.series), query, layout };
-        Arranger { order, levels: &levels }.section(section)
+        Arranger { order, levels: &levels, ratios }.section(section)
     })
 }
 
@@ -68,14 +74,16 @@ struct Arranger<'a> {
     order: Order<'a>,
     /// The result of [`Report::levels`].
     levels: &'a [usize],
+    ratios: &'a Ratios,
 }
 
 /// The entries of one level, by the values of the group that they are in.
 type MembersByGroup = FxHashMap<Vec<Value>, Vec<Entry>>;
 
 impl Arranger<'_> {
-    fn section(&self, section: &mut Section) -> Result<()> {
-        let Order { query, layout, profile } = self.order;
+    /// Drops earlier groups, and the entries that the layout's filters reject.
+    fn select(&self, section: &mut Section) -> Result<()> {
+        let Order { query, layout, .. } = self.order;
         let mut members = std::mem::take(&mut section.entries);
         members.retain(|entry| entry.values.len() == query.keys.len());
         if let Some(text) = &layout.symbol_filter {
@@ -84,11 +92,19 @@ impl Arranger<'_> {
         if layout.baseline_only {
             members.retain(compare::is_paired);
         }
+        section.entries = members;
+        Ok(())
+    }
+
+    fn section(&self, section: &mut Section) -> Result<()> {
+        let Order { query, layout, profile } = self.order;
+        let mut members = std::mem::take(&mut section.entries);
         if layout.relative {
             section.totals.clone_from(&section.selected);
         }
         let mut levels: Vec<MembersByGroup> = Vec::new();
         for (depth, &keys) in self.levels.iter().enumerate().rev() {
+            self.ratios.fill(&mut members, &section.series);
             if layout.method == Some(Method::Change) {
                 let spreads = Spreads::new(profile, &leading(query, keys), section)?;
                 spreads.compare(&mut members, section);

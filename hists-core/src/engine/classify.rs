@@ -379,6 +379,11 @@ impl<'a> Membership<'a> {
 
     /// The value that [`Key::Symbol`] has at `location`.
     pub fn symbol(&self, location: LocationId) -> Value {
-        self.0.values.of_location(Key::Symbol, location)
+        self.of_location(Key::Symbol, location)
+    }
+
+    /// The value at `location` of a key that is [of the location](Key::is_of_location).
+    pub fn of_location(&self, key: Key, location: LocationId) -> Value {
+        self.0.values.of_location(key, location)
     }
 }

@@ -13,6 +13,8 @@ use hists_core::model::{ColumnId, Meta, Profile};
 use hists_core::report::Query;
 use hists_core::ui::Ui;
 
+pub use self::labels::relabelled;
+
 /// Gives rows or locations their labels in a column.
 type Fill = fn(&mut Profile, ColumnId, &Query, &Ui);
 
@@ -37,6 +39,11 @@ fn named(name: &str, meta: &Meta) -> Option<(&'static KeyDefinition, Fill)> {
         _ => return None,
     };
     FUNCTIONS.iter().copied().find(|&(derived, _)| derived == key)
+}
+
+/// Whether `name` stands for a derived key.
+pub fn is_derived(name: &str, meta: &Meta) -> bool {
+    named(name, meta).is_some()
 }
 
 /// The derived keys that the options name, with their columns.

@@ -15,7 +15,7 @@ mod top;
 
 use std::io::{self, Write};
 
-use clap::{Arg, ArgAction, ArgMatches, Command};
+use clap::{Arg, ArgMatches, Command};
 use hists_core::{Error, Result};
 
 use crate::plan::Plan;
@@ -77,14 +77,18 @@ fn carry_out(mut plan: Plan) -> Result<()> {
 fn json_option() -> Arg {
     Arg::new("json")
         .long("json")
-        .action(ArgAction::SetTrue)
+        .value_name("FORM")
+        .num_args(0..=1)
+        .require_equals(true)
+        .default_missing_value("names")
+        .value_parser(clap::value_parser!(hists_core::stream::Form))
         .conflicts_with_all(["format", "output", "tui", "max-regression", "attach", "no-merge"])
         .help("Write the sorted stream as JSON Lines, for a script; --format json is one document")
 }
 
 fn apply_json_option(matches: &ArgMatches, plan: &mut Plan) {
-    if matches.get_flag("json") {
-        plan.sort.json = true;
+    if let Some(&form) = matches.get_one("json") {
+        plan.sort.json = Some(form);
         plan.last = Stage::Sort;
     }
 }

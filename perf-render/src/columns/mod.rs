@@ -10,6 +10,7 @@ mod named;
 use std::fmt::Write;
 
 use hists_core::durations::{NANOSECONDS, SPANS, Statistic};
+use hists_core::engine::ratios;
 use hists_core::model::{Amount, ColumnId, Id, Merge, Profile, Scope};
 use hists_core::report::{Cost, Entry, Field, Key, Method, Report, Section, Value, percent};
 use hists_core::text::printable;
@@ -31,6 +32,8 @@ pub struct Columns<'a> {
     pub section: &'a Section,
     pub list: Vec<Column>,
     ipc: Option<Ipc>,
+    /// The ratios of two events, which are the same for all events of a group.
+    ratios_of_events: Vec<ColumnId>,
 }
 
 impl<'a> Columns<'a> {
@@ -64,12 +67,24 @@ impl<'a> Columns<'a> {
         }
         let ipc =
             list.contains(&Column::Ipc).then(|| Ipc::new(profile, report, section)).transpose()?;
-        Ok(Self { profile, report, section, list, ipc })
+        Ok(Self {
+            profile,
+            report,
+            section,
+            list,
+            ipc,
+            ratios_of_events: ratios::of_events(profile),
+        })
     }
 
     /// How many values a column has in each line: one for each series, or just one.
     pub fn parts(&self, column: Column) -> usize {
-        if matches!(column, Column::Field(_) | Column::Quantity | Column::Calls)
+        if let Column::Field(Field::Measure(column)) = column
+            && self.ratios_of_events.contains(&column)
+            && self.profile.meta.sides.is_empty()
+        {
+            1
+        } else if matches!(column, Column::Field(_) | Column::Quantity | Column::Calls)
             && column.key().is_none()
         {
             self.section.series.len()
@@ -147,6 +162,11 @@ impl<'a> Columns<'a> {
                 Some(sum) if self.is_mean(column) => {
                     write!(out, "{:.1}", sum.to_f64() / cost.samples.max(1) as f64)
                 }
+                Some(ratio)
+                    if ratios::formula(&self.profile.meta.columns[column.index()]).is_some() =>
+                {
+                    write!(out, "{:.*}", decimals_of_ratio(ratio.to_f64()), ratio.to_f64())
+                }
                 Some(amount) => quantity(out, amount, self.profile.column_unit(column)),
                 None => out.write_str("-"),
             },
@@ -187,6 +207,11 @@ impl<'a> Columns<'a> {
     fn method(&self) -> Method {
         self.report.layout.method.unwrap_or(Method::DeltaAbs)
     }
+}
+
+/// Two decimals, or as many as it takes to show two digits of a small ratio such as a miss rate.
+fn decimals_of_ratio(ratio: f64) -> usize {
+    if ratio == 0.0 { 2 } else { (1.0 - ratio.abs().log10().floor()).max(2.0) as usize }
 }
 
 fn quantity(out: &mut String, amount: Amount, unit: Option<&str>) -> std::fmt::Result {

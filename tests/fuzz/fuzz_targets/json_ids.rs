@@ -19,7 +19,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut file = tempfile::tempfile().unwrap();
     if Writer::new(file.try_clone().unwrap(), Form::JsonIds).finish(&profile, ending).is_ok() {
         file.rewind().unwrap();
-        let (again, _) = Reader::new(file, "output").unwrap().read_from(Stage::Raw).unwrap().unwrap();
+        let (again, _) =
+            Reader::new(file, "output").unwrap().read_from(Stage::Raw).unwrap().unwrap();
         assert_eq!(again.rows.rows.len(), profile.rows.rows.len());
     }
 });

@@ -7,7 +7,8 @@ mod schema;
 
 use std::fs::File;
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
 use hists_core::compression::Input;
 use hists_core::limits::Limit;
@@ -154,7 +155,7 @@ fn for_each_row(
 
 /// Calls into the parquet crate, which answers some damage with a panic and not with an error.
 fn guarded<T>(call: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
-    match catch_unwind(AssertUnwindSafe(call)) {
+    match catch_silently(call) {
         Ok(Ok(value)) => Ok(value),
         Ok(Err(ParquetError::General(cause))) if cause.contains("past the limit") => {
             Err(Error::failed(cause))
@@ -165,6 +166,24 @@ fn guarded<T>(call: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
         Ok(Err(error)) => Err(damaged(&error.to_string())),
         Err(_) => Err(damaged("it cannot be decoded")),
     }
+}
+
+/// Catches a panic of `call`, and keeps the panic's own message from being printed.
+fn catch_silently<T>(call: impl FnOnce() -> T) -> std::thread::Result<T> {
+    thread_local!(static IS_CATCHING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    static WRAP_HOOK: Once = Once::new();
+    WRAP_HOOK.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_CATCHING.get() {
+                report(panic);
+            }
+        }));
+    });
+    IS_CATCHING.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(call));
+    IS_CATCHING.set(false);
+    outcome
 }
 
 fn damaged(cause: &str) -> Error {

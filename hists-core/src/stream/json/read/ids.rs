@@ -81,6 +81,13 @@ impl Builder<'_> {
         limits::check_tables(&self.profile.tables)
     }
 
+    /// Whether a frame or a stack is given by its id. Databases put numbers in quotes, so a stream
+    /// that has `frame` lines cannot name a function by digits alone.
+    pub fn is_id(&self, raw: Raw) -> bool {
+        raw.is_number()
+            || self.state.frame_ids.len() > 0 && raw.is_text() && raw.whole::<u64>().is_ok()
+    }
+
     pub fn frame_by_id(&self, raw: Raw) -> Result<LocationId> {
         self.state.frame_ids.get(raw.whole()?).ok_or_else(|| {
             raw.is_not(

@@ -96,7 +96,7 @@ impl Builder<'_> {
     }
 
     fn stack(&mut self, raw: Raw) -> Result<Stack> {
-        match raw.is_number() {
+        match self.is_id(raw) {
             true => self.stack_by_id(raw).map(Stack::Id),
             false => raw.list(|raw| self.frame(raw)).map(Stack::Frames),
         }
@@ -104,7 +104,7 @@ impl Builder<'_> {
 
     /// Reads a frame: an object with the fields of a location, a function's name, or an id.
     pub fn frame(&mut self, raw: Raw) -> Result<LocationId> {
-        if raw.is_number() {
+        if self.is_id(raw) {
             return self.frame_by_id(raw);
         }
         if let Some(&known) = self.state.frames.get(raw.0) {
