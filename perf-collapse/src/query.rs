@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hists_core::engine::filtered;
 use hists_core::keys::tracepoints::expand_all;
-use hists_core::keys::{find_column, parse_key_of_rows};
+use hists_core::keys::{TRACE, TRACE_FIELDS, find_column, parse_key_of_rows};
 use hists_core::model::{Amount, Profile};
 use hists_core::report::{Children, Grouping, Key, Mode, Query, Selection};
 use hists_core::{Error, Result};
@@ -76,13 +76,23 @@ fn children(options: &Options, profile: &Profile, mode: Mode, keys: &[Key]) -> R
     })
 }
 
+/// Those of the [special keys](needs::special_keys) that the rows have.
+fn available_special_keys(options: &Options, profile: &Profile) -> Result<Vec<Key>> {
+    let meta = &profile.meta;
+    let Some(names) = needs::special_keys(options, profile) else { return Ok(Vec::new()) };
+    let expanded = expand_all(names.split(','), meta)?;
+    let available =
+        Vec::from_iter(expanded.iter().filter_map(|name| parse_key_of_rows(name, meta).ok()));
+    // Raw traces that were saved by `trace` have their text, but no longer their fields.
+    if available.is_empty() && names == TRACE_FIELDS.name {
+        return Ok(Vec::from_iter(parse_key_of_rows(TRACE.name, meta).ok()));
+    }
+    Ok(available)
+}
+
 fn default_keys(options: &Options, profile: &Profile, mode: Mode) -> Result<Vec<Key>> {
     let meta = &profile.meta;
-    let special =
-        needs::special_keys(options, profile).into_iter().flat_map(|keys| keys.split(','));
-    let special = expand_all(special, meta)?;
-    let special =
-        Vec::from_iter(special.iter().filter_map(|name| parse_key_of_rows(name, meta).ok()));
+    let special = available_special_keys(options, profile)?;
     Ok(match mode {
         _ if !special.is_empty() => special,
         Mode::Branches => {

@@ -242,6 +242,8 @@ fn the_one_command_plans_perf_s_default_and_makes_only_what_is_asked() {
     };
     assert_eq!(header(""), "event,trace");
     assert!(header("--raw-trace").starts_with("event,switch.comm,switch.state,"));
+    scratch.stdout("perf-ingest --raw-trace perf.data | perf-collapse -s trace > saved");
+    assert_eq!(header("-i saved"), "event,trace");
     assert_eq!(header("--weight count"), "event,comm,dso,symbol");
     assert_eq!(header("-s 'prio[1]' --where 'sched:switch.state>1'"), "prio[1]");
     let planned = scratch.stdout("perf-hists report --stdio -s comm,fd --where fd=1 --pipeline");
