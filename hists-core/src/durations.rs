@@ -19,6 +19,8 @@ use crate::ongoing::OngoingColumns;
 
 /// The event of `perf-ingest --wall`.
 pub const WALL: &str = "wall";
+/// The event of `perf-ingest --critical-path`.
+pub const CRITICAL_PATH: &str = "critical-path";
 /// The event of `perf-ingest --spans`.
 pub const SPANS: &str = "spans";
 /// The event that `perf-ingest --elapsed` adds.
@@ -52,7 +54,9 @@ pub fn has_intervals(profile: &Profile, series: SeriesId) -> bool {
 /// second is far better evidence than one sample. It counts as if it were sampled at 250 Hz.
 pub(crate) fn sample_count(series: &Series) -> fn(u64, u64) -> u64 {
     match &*series.event {
-        WALL | SPANS | ELAPSED => |samples, period| samples.max(period.div_ceil(4_000_000)),
+        WALL | CRITICAL_PATH | SPANS | ELAPSED => {
+            |samples, period| samples.max(period.div_ceil(4_000_000))
+        }
         _ => |samples, _| samples,
     }
 }

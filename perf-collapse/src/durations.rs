@@ -1,6 +1,6 @@
 //! The default keys and statistics for a profile of waits or calls.
 
-use hists_core::durations::{SPANS, Statistic, WALL};
+use hists_core::durations::{CRITICAL_PATH, SPANS, Statistic, WALL};
 use hists_core::keys;
 use hists_core::model::{Meta, Profile};
 use hists_core::report::Key;
@@ -28,7 +28,9 @@ pub fn declare_statistics(profile: &mut Profile, asked: &[Statistic]) -> Result<
 pub fn default_keys(meta: &Meta, with_comm: bool) -> Option<Vec<Key>> {
     let is_all = |event| meta.series.iter().all(|series| series.event == event);
     let keys = match (keys::STATE.find(meta), keys::SPAN.find(meta)) {
-        (Some(state), _) if is_all(WALL) => vec![Key::Column(state), Key::Dso, Key::Symbol],
+        (Some(state), _) if is_all(WALL) || is_all(CRITICAL_PATH) => {
+            vec![Key::Column(state), Key::Dso, Key::Symbol]
+        }
         (_, Some(span)) if is_all(SPANS) => vec![Key::Column(span)],
         _ => return None,
     };

@@ -23,6 +23,7 @@ mod machine;
 mod messages;
 mod meta;
 mod options;
+mod pair;
 mod planning;
 mod session;
 mod shrink;
@@ -96,8 +97,8 @@ fn read(input: Input, options: &Options, sink: &mut dyn Sink) -> Result<()> {
         Content::Recording(recording) => {
             session::run(&input.name, *recording, options, horizon, sink)
         }
-        _ if options.wall || options.spans => {
-            let text = "--wall and --spans need a recording of perf record";
+        _ if durations::TimeMode::of(options).is_some() => {
+            let text = "--wall, --critical-path and --spans need a recording of perf record";
             Err(Error::failed(text).at(&input.name))
         }
         Content::Foreign(..) if options.archive.is_some() => {

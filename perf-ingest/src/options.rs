@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
+use hists_core::stage::command_line::WithText;
 use hists_core::stream::Form;
 use hists_core::ui::Ui;
 use hists_symbols::SharedKallsyms;
+
+use crate::pair::TracepointPair;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -17,7 +20,8 @@ Examples:
 /// The heading of the options that are only for writing an archive or a shrunk recording.
 pub const ARCHIVE_HEADING: &str = "Archives and shrunk recordings";
 
-const NEED_DETAILS: [&str; 5] = ["srcline", "virtual_addresses", "wall", "spans", "time_order"];
+const NEED_DETAILS: [&str; 6] =
+    ["srcline", "virtual_addresses", "wall", "critical_path", "spans", "time_order"];
 
 /// A detail that samples can do without.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -153,9 +157,21 @@ pub struct Options {
     #[arg(long, requires = "wall")]
     pub durations: bool,
 
-    /// Count the time from each system call or probed function's entry to its exit, with the key `span`
+    /// Count only the running and waiting that set the elapsed time, from thread to thread
+    ///
+    /// It has the keys of --wall, and needs the same recording.
+    #[arg(long, conflicts_with_all = ["spans", "interval", "durations"])]
+    pub critical_path: bool,
+
+    /// Count the time in each system call, probed function or wait for a kernel lock, with the key `span`
     #[arg(long)]
     pub spans: bool,
+
+    /// With --spans, count the time from one tracepoint to another instead; it may be repeated
+    ///
+    /// The two pair up within a thread or, with a FIELD, wherever that has the same value in both.
+    #[arg(long, value_name = "BEGIN,END[,FIELD]", requires = "spans")]
+    pub pair: Vec<WithText<TracepointPair>>,
 
     /// Add the event `elapsed`: the time from start to end, by whether it ran or where it waited
     ///

@@ -5,6 +5,7 @@ use hists_core::needs::{Addresses, Needs};
 use hists_core::stage::command_line::{CommandLine, choice};
 
 use crate::column_choice::ColumnChoice;
+use crate::durations::TimeMode;
 use crate::options::{Omission, Options};
 
 impl Options {
@@ -13,7 +14,7 @@ impl Options {
         hists_core::command_line!(Options, self;
             symfs, kallsyms, vmlinux, buildid_dir, files_from, debuginfod, archive, source,
             arguments, shrink, no_buildid_cache, like_perf, no_demangle, no_inline, inline, srcline, full_source_path,
-            raw_trace, wall, durations, spans, elapsed, time_order, virtual_addresses, interval,
+            raw_trace, wall, durations, critical_path, spans, pair, elapsed, time_order, virtual_addresses, interval,
             strict, label, batch_bytes, json, max_stack,
             columns = columns.as_ref().map(|names| names.join(",")),
             omit = Vec::from_iter(omit.iter().map(choice)),
@@ -35,14 +36,17 @@ impl Options {
         let uses_stacks = self.strict || self.elapsed || self.inline && !needs.single_samples;
         // The function of a wait is the one on its stack that called the scheduler.
         let locates_waits = self.wall && (needs.functions || needs.source_lines);
-        if !needs.stacks && !uses_stacks && !locates_waits {
+        // Its stack also tells whether an exit can have ended it.
+        let asked = ColumnChoice(Some(needs.columns.clone()));
+        let names_wakers = self.critical_path
+            || self.wall && (asked.wants(keys::WAKER) || asked.wants(keys::WAKER_TID));
+        if !needs.stacks && !uses_stacks && !locates_waits && !names_wakers {
             self.max_stack.get_or_insert(0);
         }
         // Entries of waits and calls have columns that no option names.
-        if self.columns.is_none() && (needs.single_samples || !self.wall && !self.spans) {
+        if self.columns.is_none() && (needs.single_samples || TimeMode::of(self).is_none()) {
             self.columns = needed_columns(needs);
         } else if self.columns.is_none() {
-            let asked = ColumnChoice(Some(needs.columns.clone()));
             let of_process = [keys::CMDLINE, keys::PPID].into_iter().filter(|key| asked.has(key));
             let names = Vec::from_iter(of_process.map(|key| key.name.to_owned()));
             self.columns = (!names.is_empty()).then(|| [vec!["all".into()], names].concat());
@@ -53,7 +57,7 @@ impl Options {
     }
 
     fn uses_sample_details(&self) -> bool {
-        let uses_times = self.wall || self.spans || self.elapsed || self.time_order;
+        let uses_times = TimeMode::of(self).is_some() || self.elapsed || self.time_order;
         uses_times || self.interval.is_some() || self.srcline || self.virtual_addresses
     }
 

@@ -99,7 +99,8 @@ impl Plan {
             !file.is_stream && file.path.is_file() && perf_ingest::tells_of_waits(&file.path)
         };
         let is_firefox = self.render.format() == Format::Firefox;
-        self.ingest.wall |= is_firefox && !self.ingest.spans && self.files().all(has_waits);
+        let has_series = self.ingest.spans || self.ingest.critical_path;
+        self.ingest.wall |= is_firefox && !has_series && self.files().all(has_waits);
         Ok(())
     }
 

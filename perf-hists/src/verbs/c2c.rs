@@ -19,7 +19,7 @@ const OTHER_REPORTS: &str = "c2c diff weight mem-mode branch-stack no-branch-sta
 const SYNTAX: Syntax = Syntax {
     verb: "c2c",
     stages: &[
-        (Stage::Ingest, Taken::AllBut("wall spans raw-trace")),
+        (Stage::Ingest, Taken::AllBut("wall critical-path spans pair raw-trace")),
         (Stage::Collapse, Taken::AllBut(OTHER_REPORTS)),
         (Stage::Render, Taken::AllBut("")),
         (Stage::Sort, Taken::AllBut("")),

@@ -52,8 +52,13 @@ impl Runs {
         ingest.elapsed = true;
         // perf-collapse judges the saved runs, once all are recorded.
         ingest.strict = false;
-        let mut options = vec![if ingest.wall { "--wall" } else { "--switch-events" }.into()];
-        options.extend(ingest.spans.then(|| "--spans".into()));
+        let flags = [
+            ("--wall", ingest.wall || ingest.critical_path),
+            // A critical path is exact only if no wait is added up.
+            ("--switch-events", !ingest.wall || ingest.critical_path),
+            ("--spans", ingest.spans && ingest.pair.is_empty()),
+        ];
+        let options = Vec::from_iter(flags.iter().filter(|flag| flag.1).map(|flag| flag.0.into()));
         let recording = folder.join(".run.data");
         let output = OsString::from_iter(["--output=".as_ref(), recording.as_os_str()]);
         ingest.file = Some(recording);
@@ -112,7 +117,7 @@ impl Runs {
         fs::create_dir_all(&self.folder).map_err(|error| self.in_folder(error))?;
         let mut outputs = self.start()?;
         let first_round = self.record_round(1, &mut outputs)?;
-        let has_own_events = self.ingest.wall || self.ingest.spans;
+        let has_own_events = self.ingest.wall || self.ingest.critical_path || self.ingest.spans;
         if first_round.lacks_stacks && !has_own_events && perf_capture::may_sample_kernel() {
             stage::warn("starting over, with the stacks of those waits");
             self.add_wait_stacks(first_round);

@@ -17,7 +17,7 @@ use crate::syntax::{Syntax, Taken};
 const SYNTAX: Syntax = Syntax {
     verb: "top",
     stages: &[
-        (Stage::Ingest, Taken::AllBut("")),
+        (Stage::Ingest, Taken::AllBut("critical-path")),
         (Stage::Collapse, Taken::AllBut("diff side-name")),
         (Stage::Render, Taken::AllBut("max-regression call-graph")),
         (Stage::Sort, Taken::AllBut("compute baseline-only")),
@@ -144,7 +144,7 @@ fn add_recorder(matches: &ArgMatches, plan: &mut Plan) -> Result<()> {
         request.add("call-graph", settings);
     }
     options.extend(plan.ingest.wall.then(|| "--wall".into()));
-    options.extend(plan.ingest.spans.then(|| "--spans".into()));
+    options.extend((plan.ingest.spans && plan.ingest.pair.is_empty()).then(|| "--spans".into()));
     if let Some(command) = matches.get_many::<OsString>("command") {
         request.end = ["--".into()].into_iter().chain(command.cloned()).collect();
         options.extend(request.end.clone());

@@ -64,7 +64,7 @@ impl RunnableThreads {
         let mut wait_site = None;
         match mark.what {
             _ if tid <= 0 => return None,
-            What::Fork | What::Exec | What::SwitchIn => {
+            What::Fork { .. } | What::Exec | What::SwitchIn => {
                 wait_site = self.wait_sites.remove(&tid);
                 self.active.insert(tid);
             }
@@ -244,7 +244,7 @@ mod tests {
             (What::SwitchOut { preempted: false }, What::SwitchOut { preempted: true });
         let marks = [
             (10, 1, What::Exec),
-            (12, 2, What::Fork),
+            (12, 2, What::Fork { parent: Task { pid: 1, tid: 1 } }),
             (13, 1, What::SwitchStack { site: site(1) }),
             (13, 1, sleeps),
             (14, 2, What::SwitchIn),

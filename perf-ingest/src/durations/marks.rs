@@ -1,12 +1,18 @@
 //! Marks: what each record says about a thread at one time, in a form that is small enough to sort.
 
+use std::hash::BuildHasher;
+
 pub use hists_core::captured::Waker;
 use hists_core::captured::{NO_STACK_ADDRESS, WaitNote, WaitState, WaitTotal};
 use hists_core::model::{Id, LabelsId, LocationId, Row, StackId, Tables};
+use rustc_hash::FxBuildHasher;
 
+use super::locks;
 use super::plan::{EventRole, Timing, TimingPlan};
 use super::state::State;
-use crate::format::{Change, Field, Head, Mode, Record, Sample, ThreadEvent, kind};
+use crate::format::{
+    Change, Cursor, Field, Head, Mode, PayloadField, Record, Sample, Shape, ThreadEvent, kind,
+};
 use crate::input::{Chunk, Scanner};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +44,10 @@ pub enum Callee {
     Syscall32(i32),
     /// The position of a probe's event.
     Probe(u16),
+    /// A wait for one of the kernel's locks, with the flags that tell its kind.
+    Lock(u8),
+    /// The position of the event that begins a span of `--pair`.
+    Pair(u16),
 }
 
 /// A thread's id as a tracepoint's payload has it. It is the id in the root namespace, whereas
@@ -52,10 +62,8 @@ pub enum What {
     Lost,
     /// The thread was there when the recording began.
     Found,
-    Fork,
-    /// The same as `Fork`, where calls are timed.
-    ForkedFrom {
-        parent_pid: i32,
+    Fork {
+        parent: Task,
     },
     /// The process has mapped its vdso. The kernel puts that below 4 GiB just for 32-bit programs.
     Vdso {
@@ -108,7 +116,7 @@ pub enum What {
         site: SampleSite,
         nanoseconds: u64,
     },
-    /// `address` is that of a probe, and `in_user` says that it is a uprobe.
+    /// `address` is that of a probe or a lock, and `in_user` says that it is a uprobe.
     Entry {
         site: SampleSite,
         callee: Callee,
@@ -121,6 +129,16 @@ pub enum What {
         callee: Callee,
         address: Option<u64>,
     },
+    /// A span of `--pair` begins. `value` is that of the field which links it to its end, if any.
+    Begin {
+        site: SampleSite,
+        pair: u16,
+        value: Option<u64>,
+    },
+    End {
+        pair: u16,
+        value: Option<u64>,
+    },
 }
 
 impl What {
@@ -132,6 +150,7 @@ impl What {
             | Self::Total { site, .. }
             | Self::Running { site, .. }
             | Self::OffCpu { site, .. }
+            | Self::Begin { site, .. }
             | Self::Entry { site, .. } => Some(site),
             _ => None,
         }
@@ -184,9 +203,6 @@ fn of_process(record: &Record, scanner: &Scanner) -> Option<Mark> {
         Change::Map(mmap) if matches!(mmap.path.to_str(), Some("[vdso]" | "[sigpage]")) => {
             (Task { pid: mmap.pid, tid: mmap.pid }, What::Vdso { is_32_bit: mmap.start >> 32 == 0 })
         }
-        Change::Fork { pid, tid, parent_pid, inherits_mappings: true, .. } => {
-            (Task { pid, tid }, What::ForkedFrom { parent_pid })
-        }
         _ => return None,
     };
     let trailer = scanner.events.trailer(record);
@@ -201,7 +217,9 @@ fn of_other(record: &Record, scanner: &Scanner) -> Option<Mark> {
         ThreadEvent::Named { thread, .. } if is_made_up => (thread, What::Found),
         _ if is_made_up => return None,
         ThreadEvent::Named { thread, by_exec } => (thread, by_exec.then_some(What::Exec)?),
-        ThreadEvent::Forked(thread) => (thread, What::Fork),
+        ThreadEvent::Forked { thread, parent: (pid, tid) } => {
+            (thread, What::Fork { parent: Task { pid, tid } })
+        }
         ThreadEvent::Exited(thread) => (thread, What::Exit),
         ThreadEvent::SwitchedIn => (own, What::SwitchIn),
         ThreadEvent::SwitchedOut { preempted } => (own, What::SwitchOut { preempted }),
@@ -232,6 +250,10 @@ fn of_sample<'a>(
         Task { pid, tid },
     );
     let payload = || Some(Sample::parse(record, attribute)?.payload);
+    let value_of = |link: &Option<PayloadField>| match link {
+        Some(field) => linking_value(field, payload()?).map(Some),
+        None => Some(None),
+    };
     let what = match plan.roles.get(event)? {
         EventRole::Unused => return None,
         // `perf-capture` makes these up for time in the kernel, at times when the thread may wait.
@@ -283,8 +305,29 @@ fn of_sample<'a>(
             callee: Callee::Probe(event as u16),
             address: Some(function.as_ref()?.bits(payload()?)?),
         },
+        EventRole::LockBegin { address, flags } => {
+            let callee = Callee::Lock(flags.bits(payload()?)? as u8);
+            What::Entry { site, callee, address: address.bits(payload()?)?, in_user: false }
+        }
+        EventRole::LockEnd { address } => What::Return {
+            callee: Callee::Lock(locks::UNKNOWN_FLAGS),
+            address: Some(address.bits(payload()?)?),
+        },
+        EventRole::PairBegin { link } => {
+            What::Begin { site, pair: event as u16, value: value_of(link)? }
+        }
+        EventRole::PairEnd { begin, link } => What::End { pair: *begin, value: value_of(link)? },
     };
     Some(Mark { time, task, cpu, what })
+}
+
+/// A number that is equal for equal values of a field. Text and arrays are hashed.
+fn linking_value(field: &PayloadField, payload: Cursor) -> Option<u64> {
+    Some(match field.shape {
+        Shape::Integer => field.integer(payload)?.cast_unsigned(),
+        Shape::Text => FxBuildHasher.hash_one(field.text(payload)?),
+        Shape::Array(_) => FxBuildHasher.hash_one(field.data(payload)?.rest()),
+    })
 }
 
 /// The mark of a sample that `perf-capture` made. `before` receives any mark that must precede it.

@@ -1,21 +1,27 @@
-//! `--wall` and `--spans`: one series of nanoseconds, made from the times between records.
+//! `--wall`, `--critical-path` and `--spans`: one series of nanoseconds, made from the times between
+//! records.
 //!
 //! 1. A [`TimingPlan`] says what each of the recording's events is used for.
 //! 2. Samples become rows as they always do, unsorted. The rows and the records that matter for
 //!    timing become [`marks`], such as "thread 7 left its processor at time 100".
 //! 3. A [`Queue`] sorts the marks by time. It holds only as many as the recording has out of order.
 //! 4. [`wall`] or [`spans`] follows each thread through its marks, and finds intervals, such as
-//!    "thread 7 slept from time 100 to 250".
+//!    "thread 7 slept from time 100 to 250". [`exits`] finds the wakers that have no record, and
+//!    [`path`] keeps only what is on the critical path.
 //! 5. [`rows`] turns the intervals into rows, which replace those of the samples.
 //!
 //! [`elapsed`] makes another series from the same marks, and keeps the samples' rows.
 
 mod elapsed;
+mod exits;
 mod graft;
 mod interval;
+mod locks;
 mod marks;
 mod notes;
 mod own_time;
+mod pairs;
+mod path;
 mod plan;
 mod queue;
 mod rows;
@@ -24,6 +30,7 @@ mod spans;
 mod state;
 mod syscalls;
 mod threads;
+mod wait_kind;
 mod wall;
 
 use hists_core::Result;
@@ -32,17 +39,20 @@ use hists_core::model::{Note, Profile, Row, Tables};
 use hists_core::stream::{Batch, Ending, Fields};
 
 pub use self::elapsed::{Elapsed, note_without_switches};
+use self::exits::Exits;
 use self::interval::Interval;
 use self::marks::SampleSite;
+use self::path::CriticalPath;
 pub use self::plan::TimeMode;
-use self::plan::Timing;
 pub use self::plan::TimingPlan;
+use self::plan::{EventRole, Timing};
 use self::queue::Queue;
 use self::rows::RowMaker;
 use self::spans::Spans;
 use self::wall::Wall;
 use crate::input::{Chunk, Scanner};
 use crate::machine::Machine;
+use crate::pair::TracepointPair;
 
 /// This many marks are turned into rows at a time, so that the rows stay in the processor's cache.
 const MARKS_PER_BATCH: usize = 4096;
@@ -53,9 +63,13 @@ enum IntervalTracker {
 }
 
 pub struct Durations {
+    mode: TimeMode,
     plan: TimingPlan,
     queue: Queue,
     tracker: IntervalTracker,
+    exits: Exits,
+    /// With `--critical-path`, this takes all intervals, and gives back those of the path at the end.
+    path: Option<CriticalPath>,
     intervals: Vec<Interval>,
     maker: RowMaker,
     /// The times of the first and the last record, if the whole recording was scanned before
@@ -65,18 +79,39 @@ pub struct Durations {
 
 impl Durations {
     /// Fails if the recording lacks the events that `mode` needs.
-    pub fn new(mode: TimeMode, scanner: &Scanner, is_scanned: bool) -> Result<Self> {
-        let plan = TimingPlan::new(mode, scanner)?;
+    pub fn new(
+        mode: TimeMode,
+        pairs: &[TracepointPair],
+        scanner: &Scanner,
+        is_scanned: bool,
+    ) -> Result<Self> {
+        let plan = TimingPlan::with_pairs(mode, pairs, scanner)?;
         let moments = scanner.chunks.iter().map(|chunk| chunk.moments);
         let span = moments.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         // perf makes up the times of off-cpu samples.
         let span = span.filter(|span| is_scanned && span.0 <= span.1 && !plan.has_off_cpu);
+        let knows_wakers = plan.has(|role| matches!(role, EventRole::Wake { flags: Some(_), .. }))
+            && !plan.is_thinned;
+        let path = (mode == TimeMode::CriticalPath).then(|| CriticalPath::new(knows_wakers));
         let tracker = match plan.timing {
             Timing::Calls => IntervalTracker::Spans(Spans::default()),
+            timing if path.is_some() => {
+                IntervalTracker::Wall(Wall::new(timing, plan.clock).with_gaps())
+            }
             timing => IntervalTracker::Wall(Wall::new(timing, plan.clock)),
         };
         let (queue, intervals, maker) = (Queue::default(), Vec::new(), RowMaker::new(mode));
-        Ok(Self { plan, queue, tracker, intervals, maker, span })
+        Ok(Self {
+            mode,
+            plan,
+            queue,
+            tracker,
+            exits: Exits::default(),
+            path,
+            intervals,
+            maker,
+            span,
+        })
     }
 
     /// Replaces the series of the recording's events by the one series of time.
@@ -107,42 +142,65 @@ impl Durations {
         profile: &mut Profile,
         machine: &Machine,
     ) -> bool {
-        let marks = self.queue.take(MARKS_PER_BATCH);
-        let goes_on = !marks.is_empty() || !self.intervals.is_empty();
-        match &mut self.tracker {
-            IntervalTracker::Wall(wall) => {
-                marks.iter().for_each(|it| wall.step(it, &mut self.intervals))
-            }
-            IntervalTracker::Spans(spans) => {
-                marks.iter().for_each(|it| spans.step(it, &mut profile.tables, &mut self.intervals))
-            }
-        }
+        let mut goes_on =
+            self.follow(MARKS_PER_BATCH, &mut profile.tables) || !self.intervals.is_empty();
         for interval in self.intervals.drain(..) {
             self.maker.push(&interval, &self.plan, batch, profile, machine);
         }
+        while batch.rows.rows.len() < MARKS_PER_BATCH
+            && let Some(path) = &mut self.path
+            && let Some(_start) = path.next_step(&mut self.intervals)
+        {
+            for interval in self.intervals.drain(..) {
+                self.maker.push(&interval, &self.plan, batch, profile, machine);
+            }
+            goes_on = true;
+        }
         goes_on
+    }
+
+    /// Finds the intervals of up to `most` of the marks that are due. Returns whether any were.
+    fn follow(&mut self, most: usize, tables: &mut Tables) -> bool {
+        let (marks, out) = (self.queue.take(most), &mut self.intervals);
+        match &mut self.tracker {
+            IntervalTracker::Wall(wall) => {
+                for mark in marks {
+                    let earlier = out.len();
+                    wall.step(mark, out);
+                    match &mut self.path {
+                        Some(path) => path.step(mark, out, &mut self.exits, tables),
+                        None => out[earlier..]
+                            .iter_mut()
+                            .for_each(|it| _ = self.exits.explain(it, tables)),
+                    }
+                    self.exits.step(mark);
+                }
+            }
+            IntervalTracker::Spans(spans) => {
+                marks.iter().for_each(|it| spans.step(it, tables, out))
+            }
+        }
+        !marks.is_empty()
     }
 
     /// Accounts for the time up to `moment`, which is `u64::MAX` at the end of the recording.
     /// [`next_rows`](Self::next_rows) then has the rows.
     pub fn conclude(&mut self, moment: u64, ending: Ending, tables: &mut Tables) {
         self.queue.release(moment.saturating_add(1));
-        let (marks, out) = (self.queue.take(usize::MAX), &mut self.intervals);
+        self.follow(usize::MAX, tables);
         match &mut self.tracker {
-            IntervalTracker::Wall(wall) => {
-                marks.iter().for_each(|mark| wall.step(mark, out));
-                wall.conclude(ending, out);
-            }
-            IntervalTracker::Spans(spans) => {
-                marks.iter().for_each(|mark| spans.step(mark, tables, out));
-                spans.conclude(ending);
-            }
+            IntervalTracker::Wall(wall) => wall.conclude(ending, &mut self.intervals),
+            IntervalTracker::Spans(spans) => spans.conclude(ending),
+        }
+        if let Some(path) = &mut self.path {
+            path.conclude(&mut self.intervals);
         }
     }
 
     /// The tables for the next tick, with the stacks of the waits and calls that go on.
     pub fn carry_over(&mut self, profile: &Profile) -> Tables {
         self.maker.forget_ids();
+        self.exits.kinds = Default::default();
         let open: Vec<_> = match &mut self.tracker {
             IntervalTracker::Wall(wall) => wall.sites().collect(),
             IntervalTracker::Spans(spans) => spans.sites().collect(),
@@ -157,9 +215,14 @@ impl Durations {
 
     /// The trust summary's lines about the time that the series leaves out so far.
     pub fn notes(&self) -> Vec<Note> {
-        let mut notes = match &self.tracker {
-            IntervalTracker::Wall(wall) => notes::of_wall(&wall.ledger(), &self.plan),
-            IntervalTracker::Spans(spans) => notes::of_spans(spans.ledger(), &self.plan),
+        let mut notes = match (&self.tracker, &self.path) {
+            (IntervalTracker::Wall(wall), Some(path)) => path
+                .notes()
+                .into_iter()
+                .chain(notes::of_wall_events(&wall.ledger(), &self.plan))
+                .collect(),
+            (IntervalTracker::Wall(wall), None) => notes::of_wall(&wall.ledger(), &self.plan),
+            (IntervalTracker::Spans(spans), _) => notes::of_spans(spans.ledger(), &self.plan),
         };
         notes.extend(notes::of_late_records(self.queue.late()));
         notes
@@ -168,9 +231,10 @@ impl Durations {
     /// Fails if the records turned out to lack what the events promised.
     pub fn check_outcome(&self) -> Result<()> {
         match &self.tracker {
-            IntervalTracker::Wall(wall) if wall.saw_no_wait_end() => {
-                Err(plan::wall_refusal("the recording does not tell when any wait ended"))
-            }
+            IntervalTracker::Wall(wall) if wall.saw_no_wait_end() => Err(plan::wall_refusal(
+                self.mode,
+                "the recording does not tell when any wait ended",
+            )),
             _ => Ok(()),
         }
     }

@@ -85,7 +85,7 @@ pub fn of_wall(ledger: &wall::TimeLedger, plan: &TimingPlan) -> Vec<Note> {
         );
         notes.push(note("added-up", false, text));
     }
-    notes.extend(of_wall_events(ledger, plan, has_samples));
+    notes.extend(of_wall_events(ledger, plan));
     if ledger.accounted == 0 {
         notes.push(note("empty", true, "no thread ran while recording; record for longer".into()));
     }
@@ -93,7 +93,8 @@ pub fn of_wall(ledger: &wall::TimeLedger, plan: &TimingPlan) -> Vec<Note> {
 }
 
 /// The line about what the recording's events cannot tell.
-fn of_wall_events(ledger: &wall::TimeLedger, plan: &TimingPlan, has_samples: bool) -> Option<Note> {
+pub fn of_wall_events(ledger: &wall::TimeLedger, plan: &TimingPlan) -> Option<Note> {
+    let has_samples = plan.has(|role| matches!(role, EventRole::Running(_)));
     let lack = match plan.timing {
         _ if plan.is_thinned => {
             let text = format!(

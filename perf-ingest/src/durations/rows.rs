@@ -10,7 +10,7 @@ use super::interval::{Activity, Extent, Interval, State};
 use super::marks::{Callee, SampleSite, Task, Waker};
 use super::plan::{EventRole, TimeMode, TimingPlan};
 use super::threads::ThreadIds;
-use super::{scheduler, syscalls};
+use super::{locks, scheduler, syscalls};
 use crate::format::OFF_CPU_SUMMARY_TIME;
 use crate::machine::Machine;
 
@@ -18,7 +18,8 @@ pub fn callee_name(callee: Callee, plan: &TimingPlan) -> String {
     match callee {
         Callee::Syscall(number) => syscalls::name(&plan.arch, number),
         Callee::Syscall32(number) => syscalls::name_in_32_bit_process(&plan.arch, number),
-        Callee::Probe(event) => plan.names[usize::from(event)].clone(),
+        Callee::Lock(flags) => locks::name(flags),
+        Callee::Probe(event) | Callee::Pair(event) => plan.names[usize::from(event)].clone(),
     }
 }
 
@@ -76,11 +77,15 @@ impl RowMaker {
         let mut used = meta.series.iter().zip(&plan.roles);
         let call_stacks = used.any(|(series, role)| series.call_stacks && role.has_site());
         let event = match self.mode {
-            TimeMode::Wall { .. } => {
+            TimeMode::Wall { .. } | TimeMode::CriticalPath => {
                 self.subject = meta.declare(keys::STATE.column());
                 self.waker = meta.declare(keys::WAKER.column());
                 self.waker_tid = fields.declare(keys::WAKER_TID.column());
-                durations::WALL
+                if self.mode == TimeMode::CriticalPath {
+                    durations::CRITICAL_PATH
+                } else {
+                    durations::WALL
+                }
             }
             TimeMode::Spans => {
                 self.subject = meta.declare(keys::SPAN.column());
@@ -89,10 +94,12 @@ impl RowMaker {
         };
         meta.series = vec![Series { event: event.into(), call_stacks, ..Series::default() }];
         durations::declare_intervals(profile, SeriesId(0));
-        if self.mode != (TimeMode::Wall { times_waits: false }) {
+        if matches!(self.mode, TimeMode::Wall { times_waits: true } | TimeMode::Spans) {
             self.timing = Some(durations::declare_columns(profile));
         }
-        if plan.has(|role| matches!(role, EventRole::ProbeEntry { .. })) {
+        if plan
+            .has(|role| matches!(role, EventRole::ProbeEntry { .. } | EventRole::LockBegin { .. }))
+        {
             self.nested = Some(durations::declare_nested(profile));
         }
     }
@@ -149,8 +156,10 @@ impl RowMaker {
         let timed = self.timing.map(|(_, max)| max).zip(longest);
         let bucket = timed.and(whole).map(|whole| *bucket(whole).start());
         let facts = LabelFacts { of_sample: site.labels, subject, waker, bucket };
+        // The path's intervals are cut at an exec, and the one that ends there has the old name.
+        let named_at = if self.mode == TimeMode::CriticalPath { end - length } else { end };
         let row = Row {
-            thread: self.ids.threads.id(task, end, tables, machine),
+            thread: self.ids.threads.id(task, named_at, tables, machine),
             location: site.location,
             stack: site.stack,
             labels: self.labels(facts, plan, tables),

@@ -10,6 +10,7 @@ use super::graft::Grafts;
 use super::interval::{Activity, Extent, Interval};
 use super::marks::{Callee, Mark, SampleSite, What};
 use super::own_time::OwnTime;
+use super::pairs::{Link, OpenSpans};
 
 /// In calls that are nested deeper, the kernel sets no return probe in user code.
 const MAX_USER_DEPTH: usize = 64;
@@ -48,12 +49,13 @@ pub struct Spans {
     /// The ids of the 32-bit processes.
     processes_32_bit: FxHashSet<i32>,
     grafts: Grafts,
+    pairs: OpenSpans,
     ledger: CallLedger,
 }
 
 impl Call {
     fn is_syscall(&self) -> bool {
-        !matches!(self.callee, Callee::Probe(_))
+        matches!(self.callee, Callee::Syscall(_) | Callee::Syscall32(_))
     }
 
     /// The intervals of a call that returns at `mark`: one, unless it has others within it.
@@ -82,7 +84,11 @@ impl Call {
 
 impl CallLedger {
     fn abandon(&mut self, calls: impl IntoIterator<Item = Call>) {
-        calls.into_iter().for_each(|call| *self.without_exit.entry(call.callee).or_default() += 1);
+        self.count_unended(calls.into_iter().map(|call| call.callee));
+    }
+
+    fn count_unended(&mut self, callees: impl IntoIterator<Item = Callee>) {
+        callees.into_iter().for_each(|callee| *self.without_exit.entry(callee).or_default() += 1);
     }
 }
 
@@ -120,10 +126,23 @@ impl Spans {
                     call.intervals(mark, out);
                 }
             }
+            What::Begin { site, pair, value } => {
+                let link = value.map_or(Link::Thread(thread), Link::Value);
+                self.ledger.count_unended(self.pairs.begin(pair, link, site, mark));
+            }
+            What::End { pair, value } => {
+                let link = value.map_or(Link::Thread(thread), Link::Value);
+                let span = self.pairs.end(pair, link, mark.time);
+                match span {
+                    Some(_) => self.ledger.paired += 1,
+                    None => *self.ledger.without_entry.entry(Callee::Pair(pair)).or_default() += 1,
+                }
+                out.extend(span);
+            }
             What::Exit => self.abandon_thread(thread),
-            What::ForkedFrom { parent_pid } => {
+            What::Fork { parent } => {
                 self.abandon_thread(thread);
-                self.set_32_bit(mark.task.pid, self.processes_32_bit.contains(&parent_pid));
+                self.set_32_bit(mark.task.pid, self.processes_32_bit.contains(&parent.pid));
             }
             What::Vdso { is_32_bit } => self.set_32_bit(mark.task.pid, is_32_bit),
             What::Exec => {
@@ -155,6 +174,12 @@ impl Spans {
 
     fn enter(&mut self, thread: i32, mut call: Call, tables: &mut Tables) {
         let open = self.threads.entry(thread).or_default();
+        // A thread that has spun for a mutex in vain begins to wait for it again, asleep.
+        if matches!(call.callee, Callee::Lock(_))
+            && open.last().is_some_and(|last| last.address == call.address)
+        {
+            return;
+        }
         // System calls do not nest.
         if call.is_syscall()
             && let Some(earlier) = open.iter().rposition(Call::is_syscall)
@@ -164,7 +189,7 @@ impl Spans {
         if open.len() == MAX_DEPTH {
             self.ledger.abandon(open.drain(..MAX_DEPTH / 2));
         }
-        if let Some(outer) = open.iter().rfind(|outer| !outer.is_syscall()) {
+        if let Some(outer) = open.iter().rfind(|outer| matches!(outer.callee, Callee::Probe(_))) {
             call.site.stack = self.grafts.stack(outer.site, call.site, tables);
         }
         open.push(call);
@@ -184,7 +209,9 @@ impl Spans {
             {
                 true
             }
-            (Callee::Probe(_), _) if address.is_some() => address == Some(call.address),
+            (Callee::Probe(_) | Callee::Lock(_), _) if address.is_some() => {
+                address == Some(call.address)
+            }
             (entered, left) => entered == left,
         };
         let mut position = open.iter().rposition(pairs);
@@ -213,10 +240,12 @@ impl Spans {
 
     fn abandon_thread(&mut self, thread: i32) {
         self.ledger.abandon(self.threads.remove(&thread).unwrap_or_default());
+        self.ledger.count_unended(self.pairs.abandon(Link::Thread(thread)));
     }
 
     fn abandon_all(&mut self) {
         self.ledger.abandon(std::mem::take(&mut self.threads).into_values().flatten());
+        self.ledger.count_unended(self.pairs.abandon_all());
     }
 
     pub fn conclude(&mut self, ending: Ending) {
@@ -229,7 +258,7 @@ impl Spans {
     }
 
     pub fn sites(&mut self) -> impl Iterator<Item = &mut SampleSite> {
-        self.threads.values_mut().flatten().map(|call| &mut call.site)
+        self.threads.values_mut().flatten().map(|call| &mut call.site).chain(self.pairs.sites())
     }
 
     pub fn ledger(&self) -> &CallLedger {

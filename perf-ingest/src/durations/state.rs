@@ -10,6 +10,8 @@ pub enum State {
     Sleeping,
     /// In a sleep that no signal ends, as for a disk.
     Blocked,
+    /// The records do not tell. `--wall` leaves such time out, but a critical path has no gaps.
+    Unknown,
 }
 
 impl State {
@@ -19,7 +21,12 @@ impl State {
             Self::Runnable => "runnable",
             Self::Sleeping => "sleeping",
             Self::Blocked => "blocked",
+            Self::Unknown => "unknown",
         }
+    }
+
+    pub fn is_asleep(self) -> bool {
+        matches!(self, Self::Sleeping | Self::Blocked)
     }
 }
 

@@ -166,7 +166,10 @@ pub enum ThreadEvent {
         thread: (i32, i32),
         by_exec: bool,
     },
-    Forked((i32, i32)),
+    Forked {
+        thread: (i32, i32),
+        parent: (i32, i32),
+    },
     Exited((i32, i32)),
     /// The record's trailer says which thread.
     SwitchedIn,
@@ -191,7 +194,9 @@ impl ThreadEvent {
             kind::COMM => {
                 Self::Named { thread: (id(0)?, id(4)?), by_exec: record.has_flag(EXEC_FLAG) }
             }
-            kind::FORK if !record.has_flag(DATA_OR_FOUND_FLAG) => Self::Forked((id(0)?, id(8)?)),
+            kind::FORK if !record.has_flag(DATA_OR_FOUND_FLAG) => {
+                Self::Forked { thread: (id(0)?, id(8)?), parent: (id(4)?, id(12)?) }
+            }
             kind::EXIT => Self::Exited((id(0)?, id(8)?)),
             kind::LOST | kind::LOST_SAMPLES => Self::Lost,
             _ => return None,

@@ -46,7 +46,8 @@ impl Session<'_> {
             && output.durations.is_none()
             && (self.is_scanned || !self.scanner.chunks.is_empty())
         {
-            let durations = Durations::new(mode, &self.scanner, self.is_scanned);
+            let pairs = Vec::from_iter(self.options.pair.iter().map(|pair| (**pair).clone()));
+            let durations = Durations::new(mode, &pairs, &self.scanner, self.is_scanned);
             output.durations = Some(durations.map_err(|error| error.at(self.name))?);
         }
         if let Some(durations) = &mut output.durations {

@@ -143,7 +143,8 @@ impl CostOverTime {
     ) -> Result<FxHashMap<Group, Self>> {
         let (profile, meta) = (clock.profile, &clock.profile.meta);
         let event = meta.series[series.index()].event.split([':', '/']).next().unwrap_or_default();
-        let state = meta.column_named("state").filter(|_| event == "wall");
+        let state =
+            meta.column_named("state").filter(|_| ["wall", "critical-path"].contains(&event));
         let is_running = |row: &Row| {
             let label = state.and_then(|state| profile.tables.label(row.labels, state));
             label.is_none_or(|label| profile.tables.strings[label] == "running")
@@ -154,8 +155,8 @@ impl CostOverTime {
         query.selections.retain(|selection| !selection.key.needs_branches());
         let mut membership = Membership::new(profile, &query)?;
         let weigher = Weigher::new(profile, mode);
-        let is_processor_time =
-            mode == Mode::Samples && ["cpu-clock", "task-clock", "wall"].contains(&event);
+        let is_processor_time = mode == Mode::Samples
+            && ["cpu-clock", "task-clock", "wall", "critical-path"].contains(&event);
         let mut groups: FxHashMap<Group, Self> = FxHashMap::default();
         for row in profile.rows.rows.iter().filter(|row| row.series == series && is_running(row)) {
             if query.selections.is_empty() || membership.entry_number(row).is_some() {

@@ -1,5 +1,6 @@
 //! Decides what each of a recording's events is used for, and whether the events are enough.
 
+mod pairs;
 mod spans;
 mod wall;
 
@@ -9,18 +10,34 @@ pub use self::wall::{WALL_RECIPE, wall_refusal};
 use crate::Options;
 use crate::format::{Attribute, Event, PayloadField};
 use crate::input::Scanner;
+use crate::pair::TracepointPair;
 
-/// Which time is measured: that of `--wall` or that of `--spans`. `times_waits` is `--durations`.
+/// Which time is measured: that of `--wall`, `--critical-path` or `--spans`. `times_waits` is `--durations`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimeMode {
     Wall { times_waits: bool },
+    CriticalPath,
     Spans,
 }
 
 impl TimeMode {
     pub fn of(options: &Options) -> Option<Self> {
         let wall = Self::Wall { times_waits: options.durations };
-        options.wall.then_some(wall).or(options.spans.then_some(Self::Spans))
+        let modes = [
+            (options.critical_path, Self::CriticalPath),
+            (options.wall, wall),
+            (options.spans, Self::Spans),
+        ];
+        modes.into_iter().find_map(|(is_asked, mode)| is_asked.then_some(mode))
+    }
+
+    /// The option that asks for it.
+    pub fn option(self) -> &'static str {
+        match self {
+            Self::Wall { .. } => "--wall",
+            Self::CriticalPath => "--critical-path",
+            Self::Spans => "--spans",
+        }
     }
 }
 
@@ -86,6 +103,22 @@ pub enum EventRole {
         entry: Option<u16>,
         function: Option<PayloadField>,
     },
+    /// `lock:contention_begin`.
+    LockBegin {
+        address: PayloadField,
+        flags: PayloadField,
+    },
+    LockEnd {
+        address: PayloadField,
+    },
+    /// The first tracepoint of a `--pair`. Without a field as its `link`, it pairs within its thread.
+    PairBegin {
+        link: Option<PayloadField>,
+    },
+    PairEnd {
+        begin: u16,
+        link: Option<PayloadField>,
+    },
 }
 
 impl EventRole {
@@ -93,7 +126,12 @@ impl EventRole {
     pub fn has_site(&self) -> bool {
         !matches!(
             self,
-            Self::Unused | Self::Wake { .. } | Self::SyscallExit { .. } | Self::ProbeReturn { .. }
+            Self::Unused
+                | Self::Wake { .. }
+                | Self::SyscallExit { .. }
+                | Self::ProbeReturn { .. }
+                | Self::LockEnd { .. }
+                | Self::PairEnd { .. }
         )
     }
 }
@@ -115,6 +153,11 @@ pub struct TimingPlan {
 
 impl TimingPlan {
     pub fn new(mode: TimeMode, scanner: &Scanner) -> Result<Self> {
+        Self::with_pairs(mode, &[], scanner)
+    }
+
+    /// With any `pairs`, those are the only spans.
+    pub fn with_pairs(mode: TimeMode, pairs: &[TracepointPair], scanner: &Scanner) -> Result<Self> {
         let events = scanner.events.list();
         let name = |event: &Event| event.tracepoint.as_ref().map(|it| it.name.clone());
         let mut plan = Self {
@@ -127,8 +170,10 @@ impl TimingPlan {
             arch: scanner.features.likely_arch().to_owned(),
         };
         match mode {
-            TimeMode::Wall { .. } => plan.assign_for_wall(scanner)?,
-            TimeMode::Spans => plan.assign_for_spans(scanner)?,
+            TimeMode::Wall { .. } | TimeMode::CriticalPath => {
+                plan.assign_for_wall(mode, scanner)?
+            }
+            TimeMode::Spans => plan.assign_for_spans(pairs, scanner)?,
         }
         Ok(plan)
     }

@@ -7,21 +7,36 @@ use hists_core::{Error, Result};
 use super::{EventRole, TimingPlan};
 use crate::format::{Event, Tracepoint};
 use crate::input::Scanner;
+use crate::pair::TracepointPair;
 
 const SPANS_RECIPE: &str = "perf record -g -e raw_syscalls:sys_enter,raw_syscalls:sys_exit";
 
 fn spans_refusal(cause: &str) -> Error {
     Error::failed(format!(
         "--spans: {cause}; record system calls with `{SPANS_RECIPE}`, or a function with both \
-         the probes that `perf probe -x BINARY -a FUNCTION -a FUNCTION%return` adds"
+         the probes that `perf probe -x BINARY -a FUNCTION -a FUNCTION%return` adds, or \
+         the kernel's locks with `-e 'lock:contention_*'`. --pair takes any two tracepoints"
     ))
 }
 
 impl TimingPlan {
-    pub(super) fn assign_for_spans(&mut self, scanner: &Scanner) -> Result<()> {
+    pub(super) fn assign_for_spans(
+        &mut self,
+        pairs: &[TracepointPair],
+        scanner: &Scanner,
+    ) -> Result<()> {
         let events = scanner.events.list();
-        self.assign_syscalls(events);
-        self.assign_probes(events);
+        pairs.iter().try_for_each(|pair| self.assign_pair(pair, events))?;
+        if pairs.is_empty() {
+            self.assign_syscalls(events);
+            self.assign_probes(events);
+            let locks = Tracepoints::new(events, |tracepoint| tracepoint.system == "lock");
+            if let [Some(begin), Some(end)] =
+                ["contention_begin", "contention_end"].map(|name| locks.get("lock", name))
+            {
+                self.assign_locks(begin, end);
+            }
+        }
         let mut used =
             events.iter().zip(&self.roles).filter(|it| !matches!(it.1, EventRole::Unused));
         if used.clone().next().is_none() {

@@ -4,7 +4,7 @@ use hists_core::captured::SHORT_WAITS_EVENT;
 use hists_core::durations::WAIT_STACKS_EVENT;
 use hists_core::{Error, Result};
 
-use super::{Clock, EventRole, Timing, TimingPlan};
+use super::{Clock, EventRole, TimeMode, Timing, TimingPlan};
 use crate::format::{Attribute, Event, Field, PayloadField};
 use crate::input::Scanner;
 
@@ -15,10 +15,11 @@ const UNPRIVILEGED_RECIPE: &str = "perf record -g --switch-events -e cpu-clock";
 /// A sample stands for at most this many periods. Longer gaps come from throttling.
 const LONGEST_GAP: u64 = 10;
 
-pub fn wall_refusal(cause: &str) -> Error {
+pub fn wall_refusal(mode: TimeMode, cause: &str) -> Error {
     Error::failed(format!(
-        "--wall: {cause}; record with `{WALL_RECIPE}`, or without the right to tracepoints \
-         `{UNPRIVILEGED_RECIPE}`. `perf-hists record --wall` chooses for you"
+        "{}: {cause}; record with `{WALL_RECIPE}`, or without the right to tracepoints \
+         `{UNPRIVILEGED_RECIPE}`. `perf-hists record --wall` chooses for you",
+        mode.option()
     ))
 }
 
@@ -33,7 +34,7 @@ impl TimingPlan {
         cast.find_map(|(event, role)| role_of(event).map(|found| *role = found).map(|()| event))
     }
 
-    pub(super) fn assign_for_wall(&mut self, scanner: &Scanner) -> Result<()> {
+    pub(super) fn assign_for_wall(&mut self, mode: TimeMode, scanner: &Scanner) -> Result<()> {
         let events = scanner.events.list();
         let switch = self.assign_first(events, |event| {
             let field = fields_of(event, "sched", "sched_switch")?;
@@ -46,19 +47,22 @@ impl TimingPlan {
         };
         let has_stacks = switch.or_else(|| self.assign_first(events, counter)).is_some();
         let has_records = scanner.has_switch_records || scanner.events.any(Attribute::has_switches);
+        // Off-cpu samples do not tell in which order the threads ran.
+        let takes_off_cpu = self.has_off_cpu && mode != TimeMode::CriticalPath;
         self.timing = match switch {
-            _ if has_records && (has_stacks || !self.has_off_cpu) => Timing::SwitchRecords,
+            _ if has_records && (has_stacks || !takes_off_cpu) => Timing::SwitchRecords,
             Some(event) if event.attribute.samples_every_event() => Timing::SwitchSamples,
-            _ if self.has_off_cpu => Timing::OffCpuSamples,
+            _ if takes_off_cpu => Timing::OffCpuSamples,
             Some(_) => {
-                return Err(wall_refusal("only some context switches were sampled (-F, -c)"));
+                return Err(wall_refusal(mode, "only some context switches were sampled (-F, -c)"));
             }
             None if events.iter().any(lacks_format) => {
                 return Err(wall_refusal(
+                    mode,
                     "the tracepoints have no formats, as when perf is killed",
                 ));
             }
-            None => return Err(wall_refusal("the recording has no context switches")),
+            None => return Err(wall_refusal(mode, "the recording has no context switches")),
         };
         if self.timing == Timing::OffCpuSamples {
             self.roles.fill_with(|| EventRole::Unused);
@@ -66,7 +70,7 @@ impl TimingPlan {
                 event.attribute.is_off_cpu().then_some(EventRole::OffCpu)
             });
         } else if !scanner.events.are_timed() {
-            return Err(wall_refusal("the recording has no times"));
+            return Err(wall_refusal(mode, "the recording has no times"));
         } else {
             let wake = |event: &Event, name, tells_who: bool| {
                 let field = fields_of(event, "sched", name)?;

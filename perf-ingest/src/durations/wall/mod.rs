@@ -37,6 +37,8 @@ pub struct Wall {
     span: Option<(u64, u64)>,
     /// Whether whole processors were recorded, and so every switch and wake-up.
     sees_all: bool,
+    /// Whether time that is unaccounted for becomes intervals too.
+    shows_gaps: bool,
     ledger: TimeLedger,
 }
 
@@ -51,8 +53,14 @@ impl Wall {
             last_on_cpu: Vec::new(),
             span: None,
             sees_all: false,
+            shows_gaps: false,
             ledger: TimeLedger::default(),
         }
+    }
+
+    /// Makes intervals of the time that is unaccounted for too, with [`State::Unknown`].
+    pub fn with_gaps(self) -> Self {
+        Self { shows_gaps: true, ..self }
     }
 
     pub fn step(&mut self, mark: &Mark, out: &mut Vec<Interval>) {
@@ -69,7 +77,7 @@ impl Wall {
         let by_records = self.timing == Timing::SwitchRecords;
         match what {
             What::Lost => self.handle_lost_records(cpu, out),
-            What::Fork => self.fork(mark, out),
+            What::Fork { .. } => self.fork(mark, out),
             What::Exec => self.exec(mark, out),
             What::Exit => self.update_own_thread(mark, out, |thread, account| thread.exit(account)),
             What::SwitchIn => {
@@ -137,7 +145,8 @@ impl Wall {
             | What::OffCpu { .. }
             | What::Entry { .. }
             | What::Return { .. }
-            | What::ForkedFrom { .. }
+            | What::Begin { .. }
+            | What::End { .. }
             | What::Vdso { .. } => {}
         }
         if let Some(cpu) = usize::try_from(cpu).ok().filter(|&cpu| cpu < MAX_CPUS) {
@@ -217,6 +226,7 @@ impl Wall {
                 clock: self.clock,
                 sees_all: self.sees_all,
                 sees_arrivals: self.timing == Timing::SwitchRecords,
+                shows_gaps: self.shows_gaps,
                 ledger: &mut self.ledger,
                 out,
             };

@@ -15,6 +15,7 @@ const CYCLES: Clock = Clock {
     longest_unsampled: None,
     interrupts_switches: true,
 };
+const FORK: What = What::Fork { parent: Task { pid: 1, tid: 1 } };
 const IN: What = What::SwitchIn;
 const OUT: What = What::SwitchOut { preempted: false };
 const PREEMPTED: What = What::SwitchOut { preempted: true };
@@ -163,12 +164,12 @@ fn a_wait_is_believed_only_up_to_a_loss() {
 fn lives_begin_at_a_fork_and_end_at_an_exit_or_with_the_recording() {
     let marks = [
         (100, 1, OUT),
-        (110, 2, What::Fork),
-        (110, 3, What::Fork),
+        (110, 2, FORK),
+        (110, 3, FORK),
         (130, 2, IN),
         (135, 2, What::Exit),
         (136, 2, OUT),
-        (200, 2, What::Fork),
+        (200, 2, FORK),
         (250, 2, IN),
     ];
     let life = ["2 runnable 20", "2 running 5", "2 runnable 50", "1 sleeping 150"];

@@ -28,6 +28,8 @@ pub struct Account<'a> {
     pub sees_all: bool,
     /// Whether each thread has a record of its own for getting a processor.
     pub sees_arrivals: bool,
+    /// Whether time that is unaccounted for becomes intervals too.
+    pub shows_gaps: bool,
     pub ledger: &'a mut TimeLedger,
     pub out: &'a mut Vec<Interval>,
 }
@@ -297,6 +299,10 @@ impl TrackedThread {
     pub fn lose_track(&mut self, account: &mut Account) {
         if self.is_observed && self.phase != Phase::Unseen {
             account.ledger.unaccounted += u128::from(account.now - self.since);
+            if account.shows_gaps {
+                let gap = (account.now, account.now - self.since);
+                self.emit(gap, None, Activity::State(State::Unknown, None), Extent::Part, account);
+            }
         }
         (self.phase, self.since, self.announced) = (Phase::Unknown, account.now, None);
     }

@@ -1,6 +1,6 @@
 //! The command line that produces this report. The page appends its reader's filters to it.
 
-use hists_core::durations::{SPANS, WALL};
+use hists_core::durations::{CRITICAL_PATH, SPANS, WALL};
 use hists_core::model::Meta;
 use hists_core::report::Report;
 use hists_core::stage::command_line::{CommandLine, path_operand};
@@ -20,7 +20,7 @@ pub fn words(meta: &Meta, report: &Report, options: &Options) -> Vec<[String; 2]
 fn arguments_from_stream(meta: &Meta, report: &Report) -> CommandLine {
     let mut line = CommandLine::new([if meta.sides.is_empty() { "report" } else { "diff" }]);
     line.start.extend(meta.sides.iter().map(|side| path_operand(side.as_ref())));
-    for (event, option) in [(WALL, "wall"), (SPANS, "spans")] {
+    for (event, option) in [(WALL, "wall"), (CRITICAL_PATH, "critical-path"), (SPANS, "spans")] {
         line.flag(option, meta.series.iter().any(|series| series.event == event));
     }
     report_options::add_query(&mut line, report, meta);
