@@ -42,6 +42,7 @@ pub use jit::jitdump::{JitLoad, is_jitdump};
 pub use jit::runtime::Runtime;
 pub use jit::tier::split_tier;
 pub use kernel::kallsyms::SharedKallsyms;
+pub use kernel::kcore::is_kcore_folder;
 pub use locate::embedded::{EmbeddedSymbol, EmbeddedSymbols, EmbeddedTable};
 pub use locate::finder::Finder;
 pub use locate::jit::perf_map_path;

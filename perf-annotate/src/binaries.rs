@@ -48,6 +48,10 @@ impl<'a> Binaries<'a> {
             Vec::from_iter(options.files_from.iter().filter_map(|it| it.canonicalize().ok()));
         let archives = profile.tables.archives.iter().map(std::path::PathBuf::from);
         for path in archives.filter(|path| !given.contains(path)) {
+            if hists_symbols::is_kcore_folder(&path) {
+                finder.add_files_from(&path)?;
+                continue;
+            }
             // A saved stream may have outlived its archive, or be from another machine.
             match path.is_file().then(|| Archive::open(&path)) {
                 Some(Ok(archive)) => finder.add_archive(Arc::new(archive), false),
@@ -122,7 +126,7 @@ fn explain(why: &Cause, kind: ObjectKind) -> String {
         (ObjectKind::Kernel, Reason::Missing | Reason::NoCode) => {
             let download = if why.may_be_served { " or --debuginfod" } else { "" };
             format!(
-                "no vmlinux was found; install the kernel's debug package, or give --vmlinux{download}"
+                "no vmlinux was found; record with --kcore, install the kernel's debug package, or give --vmlinux{download}"
             )
         }
         _ => format!("{why}; {}", why.remedy()),

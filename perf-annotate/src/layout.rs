@@ -116,6 +116,8 @@ enum Column {
     Jumps,
     Address(u64),
     Offset,
+    /// The instruction's bytes, padded to this width.
+    Bytes(usize),
 }
 
 /// The layout of one listing under given settings.
@@ -235,6 +237,7 @@ impl Sheet {
             Column::Address(start) => {
                 span(Role::Faint, format!("{:x}", start.wrapping_add(offset)))
             }
+            Column::Bytes(width) => span(Role::Faint, format!("{:width$}", instruction.encoding())),
             Column::Offset if jumps == 0 => span(Role::Faint, format!("{offset:x} ")),
             Column::Offset => span(Role::Jump, format!("{offset:x}:")),
         }
@@ -266,12 +269,14 @@ fn columns(listing: &Listing, settings: Settings) -> Vec<(Column, String)> {
     for_each_event(Column::Samples, "Samples", settings.samples);
     for_each_event(Column::Period, "Period", settings.periods);
     let has_jumps = listing.instructions.iter().any(|it| !it.jumps_in.is_empty());
+    let most_bytes = listing.instructions.iter().map(|it| it.bytes.len()).max();
     let others = [
         listing.runs.ipc().map(|_| (Column::Ipc, "  IPC")),
         listing.has_cycles().then_some((Column::Cycles, "Cycles")),
         has_jumps.then_some((Column::Jumps, "Jumps")),
         listing.address.filter(|_| settings.addresses).map(|it| (Column::Address(it), "Address")),
         Some((Column::Offset, "Offset ")),
+        most_bytes.filter(|&count| count > 0).map(|count| (Column::Bytes(3 * count - 1), "Bytes")),
     ];
     columns.extend(others.into_iter().flatten().map(|(column, title)| (column, title.to_owned())));
     columns

@@ -82,6 +82,10 @@ pub struct Options {
     #[arg(short = 'M', long, value_name = "STYLE", default_value = "att")]
     pub disassembler_style: Syntax,
 
+    /// Add a column with each instruction's bytes
+    #[arg(long)]
+    pub asm_raw: bool,
+
     /// With --attach, include source text in the stream, and so in an HTML report
     #[arg(long, overrides_with = "no_source")]
     pub source: bool,
@@ -98,7 +102,7 @@ pub struct Options {
     #[arg(long, value_name = "N", requires = "prefix")]
     pub prefix_strip: Option<usize>,
 
-    /// Look for binaries under this folder
+    /// Look for binaries under this folder; DIR,flat has them all in DIR itself
     #[arg(long, value_name = "DIR")]
     pub symfs: Option<PathBuf>,
 

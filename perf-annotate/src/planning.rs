@@ -14,7 +14,7 @@ impl Options {
             tui,
             format = format.as_ref().map(choice),
             percent_type = choice(percent_type),
-            show_nr_samples, show_total_period,
+            show_nr_samples, show_total_period, asm_raw,
             disassembler_style = choice(disassembler_style),
             source, no_source, prefix, prefix_strip, symfs, vmlinux, buildid_dir, files_from,
             debuginfod, symbol;

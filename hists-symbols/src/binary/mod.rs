@@ -35,6 +35,8 @@ pub struct Binary {
     path: PathBuf,
     format: Format,
     placement: Placement,
+    /// A copy of the kernel's memory, which has the code that a kallsyms file names.
+    core: Option<Box<crate::elf::Elf>>,
 }
 
 pub(crate) enum Format {
@@ -51,7 +53,11 @@ impl Binary {
     fn new(file: BackingFile, format: Format, placement: Placement) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let serial = OPENED.fetch_add(1, Ordering::Relaxed);
-        Self { serial, path: file.place.full_path(), file, format, placement }
+        Self { serial, path: file.place.full_path(), file, format, placement, core: None }
+    }
+
+    pub(crate) fn with_core(self, core: crate::elf::Elf) -> Self {
+        Self { path: core.place.full_path(), core: Some(Box::new(core)), ..self }
     }
 
     pub(crate) fn from_elf(object: ElfObject, placement: Placement) -> Self {
@@ -116,6 +122,7 @@ impl Binary {
         match &self.format {
             Format::Elf(object) => object.binary.has_code(),
             Format::JitDump(..) => true,
+            _ if self.core.is_some() => true,
             Format::Kallsyms(_) | Format::Embedded(_) | Format::PerfMap(_) => false,
         }
     }
@@ -139,6 +146,7 @@ impl Binary {
         match &self.format {
             Format::Elf(object) => Some(object.binary.architecture),
             Format::JitDump(dump, _) => Some(dump.architecture),
+            _ if let Some(core) = &self.core => Some(core.architecture),
             Format::Kallsyms(_) | Format::Embedded(_) | Format::PerfMap(_) => None,
         }
     }
@@ -328,7 +336,8 @@ impl Binary {
         if let Format::JitDump(dump, _) = &self.format {
             return dump.code(start, size);
         }
-        let binary = Some(&self.elf()?.binary).filter(|binary| binary.has_code())?;
+        let own = || Some(&self.elf()?.binary).filter(|binary| binary.has_code());
+        let binary = self.core.as_deref().or_else(own)?;
         binary.loaded_from(self.link_address(start)?)?.get(..usize::try_from(size).ok()?)
     }
 

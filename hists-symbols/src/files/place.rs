@@ -21,6 +21,8 @@ pub struct Place {
 enum Volume {
     #[default]
     Host,
+    /// A folder of this machine that has every file directly in it, whatever the file's path.
+    Flat,
     Process(Arc<LiveProcess>),
     Tarball(Arc<Tarball>),
 }
@@ -28,6 +30,10 @@ enum Volume {
 impl Place {
     pub fn on_host(path: &Path) -> Self {
         Self { volume: Volume::Host, path: path.into() }
+    }
+
+    pub fn flat_folder(path: &Path) -> Self {
+        Self { volume: Volume::Flat, path: path.into() }
     }
 
     pub fn root_of_process(process: Arc<LiveProcess>) -> Self {
@@ -43,6 +49,9 @@ impl Place {
     pub fn join(&self, path: &Path) -> Self {
         let path = match self.volume {
             Volume::Tarball(_) => self.path.join(normalized(path)),
+            Volume::Flat => {
+                return Self::on_host(&self.path.join(path.file_name().unwrap_or_default()));
+            }
             _ if self.path.as_os_str().is_empty() => path.into(),
             _ => self.path.join(path.strip_prefix("/").unwrap_or(path)),
         };
@@ -72,7 +81,7 @@ impl Place {
     /// The path to show to the user.
     pub fn full_path(&self) -> PathBuf {
         match &self.volume {
-            Volume::Host => self.path.clone(),
+            Volume::Host | Volume::Flat => self.path.clone(),
             Volume::Process(process) => process.root().join(normalized(&self.path)),
             Volume::Tarball(tarball) => tarball.name().join(&self.path),
         }
@@ -82,7 +91,7 @@ impl Place {
     /// side effects. A member of an archive cannot be opened, but can be [read](Self::read).
     pub fn open(&self) -> Result<File, Reason> {
         match &self.volume {
-            Volume::Host => open_regular(&self.path),
+            Volume::Host | Volume::Flat => open_regular(&self.path),
             Volume::Process(process) => process.open(&self.path),
             Volume::Tarball(_) => Err(Reason::Missing),
         }

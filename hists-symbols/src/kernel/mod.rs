@@ -1,3 +1,4 @@
 //! Reads the kernel's own formats. `locate::kernel` decides which file describes a recorded kernel.
 
 pub mod kallsyms;
+pub mod kcore;

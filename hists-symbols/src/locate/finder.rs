@@ -33,6 +33,8 @@ pub struct Finder {
     /// Whether the recording came out of an archive. A file on this machine is then accepted only
     /// by its build id.
     pub(super) is_from_archive: bool,
+    /// The folders of `perf record --kcore`.
+    pub(super) kcore_folders: Vec<std::path::PathBuf>,
     processes: LiveProcesses,
     /// The given kallsyms, or else the live one, which the kernel is slow to print.
     pub(super) kallsyms: SharedKallsyms,
@@ -41,7 +43,8 @@ pub struct Finder {
 
 impl Finder {
     /// A finder that knows nothing of the recording until [`Self::set_recording`] is called.
-    pub fn new(options: SearchOptions) -> Self {
+    pub fn new(mut options: SearchOptions) -> Self {
+        let root = if options.take_symfs_layout() { Place::flat_folder } else { Place::on_host };
         let cache = options.cache_folder();
         let stores = BuildIdStores {
             build_id_caches: cache.iter().map(|cache| Place::on_host(cache)).collect(),
@@ -49,12 +52,13 @@ impl Finder {
             ..BuildIdStores::default()
         };
         Self {
-            host: options.symfs.as_deref().map(Place::on_host).unwrap_or_default(),
+            host: options.symfs.as_deref().map(root).unwrap_or_default(),
             options,
             recording: RecordingContext::default(),
             stores: Arc::new(stores),
             archives: Vec::new(),
             is_from_archive: false,
+            kcore_folders: Vec::new(),
             processes: LiveProcesses::default(),
             kallsyms: SharedKallsyms::default(),
             embedded: Arc::default(),
@@ -75,8 +79,14 @@ impl Finder {
         self.archives.push(archive);
     }
 
-    /// Adds what `--files-from` names: an archive, a binary, a debug file, or a folder of files.
+    /// Adds what `--files-from` names: an archive, a binary, a debug file, a folder of files,
+    /// or the kernel's code as `perf record --kcore` saves it.
     pub fn add_files_from(&mut self, path: &Path) -> hists_core::Result<()> {
+        let mut folders = [path.to_owned(), path.join("kcore_dir")].into_iter();
+        if let Some(folder) = folders.find(|folder| crate::is_kcore_folder(folder)) {
+            self.kcore_folders.push(folder);
+            return Ok(());
+        }
         if GivenFiles::takes(path) {
             let given_files = &mut Arc::make_mut(&mut self.stores).given_files;
             return given_files.add(path).map_err(|error| error.at(path.display()));
@@ -168,7 +178,7 @@ impl Finder {
         };
         let no_code = || self.with_build_id_remedies(reason.clone().into(), &identity.build_id);
         let binary = match identity.kind {
-            ObjectKind::Kernel => self.vmlinux(identity, true)?.ok_or_else(no_code)?,
+            ObjectKind::Kernel => self.kernel_code(identity)?.ok_or_else(no_code)?,
             ObjectKind::Module => self.mapped_file(identity)?,
             ObjectKind::Jit if !is_jitdump(&identity.path) => return Err(no_code()),
             _ => self.search(identity)?,

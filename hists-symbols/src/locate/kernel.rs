@@ -10,6 +10,7 @@ use crate::binary::placement::Placement;
 use crate::elf::{Elf, matching, same_build_id, symbols};
 use crate::files::{Contents, Place};
 use crate::kernel::kallsyms::{Kallsyms, SharedKallsyms};
+use crate::kernel::kcore;
 use crate::sources::Artifact;
 use crate::{Binary, Cause, Finder, ObjectIdentity, Reason, SearchOptions};
 
@@ -55,6 +56,19 @@ impl Finder {
             }
             listed => listed,
         }
+    }
+
+    /// The kernel with its code. A vmlinux that the user gave comes first, as it has source lines
+    /// too, and then a recording's own copy, which has the code as the kernel had patched it.
+    pub(super) fn kernel_code(&self, identity: &ObjectIdentity) -> Result<Option<Binary>, Reason> {
+        if let Some(anchor) = anchor(identity).filter(|_| self.options.vmlinux.is_none()) {
+            for folder in &self.kcore_folders {
+                if let Some(binary) = kcore::open(folder, anchor, self.alias_rule())? {
+                    return Ok(Some(binary));
+                }
+            }
+        }
+        self.vmlinux(identity, true)
     }
 
     /// The vmlinux that the user gave, which must match the recording, or else any matching one

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 /// The user's choice of files and folders.
 #[derive(Clone, Debug, Default)]
 pub struct SearchOptions {
-    /// A copy of the recorded machine's root folder.
+    /// A copy of the recorded machine's root folder. As in perf, `,flat` or `,hierarchy` may follow.
     pub symfs: Option<PathBuf>,
     /// perf's build-id cache, if it is not `.debug` in the home folder or in `symfs`.
     pub buildid_dir: Option<PathBuf>,
@@ -20,6 +20,18 @@ pub struct SearchOptions {
 }
 
 impl SearchOptions {
+    /// Takes the layout off the end of `symfs`, and returns whether it is flat.
+    pub(crate) fn take_symfs_layout(&mut self) -> bool {
+        let Some(given) = self.symfs.as_ref().filter(|path| !path.exists()) else { return false };
+        let (folder, is_flat) = match given.to_str().and_then(|text| text.rsplit_once(',')) {
+            Some((folder, "flat")) => (folder, true),
+            Some((folder, "hierarchy")) => (folder, false),
+            _ => return false,
+        };
+        self.symfs = Some(folder.into());
+        is_flat
+    }
+
     /// perf's build-id cache, unless there is no home folder to hold one.
     pub(crate) fn cache_folder(&self) -> Option<PathBuf> {
         let home = || self.symfs.clone().or_else(std::env::home_dir);

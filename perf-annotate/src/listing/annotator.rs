@@ -223,6 +223,9 @@ impl<'a> Annotator<'a> {
         let decoded = disassemble(architecture, &code, self.options.disassembler_style)?;
         listing.instructions = decoded.into_iter().map(instruction).collect();
         listing.address = Some(address);
+        if self.options.asm_raw {
+            listing.add_bytes(bytes);
+        }
         Ok(())
     }
 }

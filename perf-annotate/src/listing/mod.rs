@@ -46,6 +46,8 @@ pub struct Listing {
 #[derive(Clone, Debug, Default)]
 pub struct Instruction {
     pub code: Decoded,
+    /// Its bytes. They are read only for `--asm-raw`.
+    pub bytes: Vec<u8>,
     /// The cost under each of the listing's events.
     pub hits: Vec<Hits>,
     /// The positions of the direct jumps whose target is this instruction's first byte.
@@ -59,6 +61,11 @@ pub struct Instruction {
 }
 
 impl Instruction {
+    /// The instruction's bytes in hexadecimal, in the order in which memory has them.
+    pub fn encoding(&self) -> String {
+        Vec::from_iter(self.bytes.iter().map(|byte| format!("{byte:02x}"))).join(" ")
+    }
+
     /// The instruction's text on one line, without padding.
     pub fn text(&self) -> String {
         let Decoded { mnemonic, operands, comment, .. } = &self.code;
@@ -96,6 +103,14 @@ impl Listing {
     /// Whether there is a cycle count anywhere.
     pub fn has_cycles(&self) -> bool {
         self.instructions.iter().any(|it| it.branches.mean_cycles().is_some())
+    }
+
+    /// Gives each instruction its part of the function's `bytes`.
+    fn add_bytes(&mut self, mut bytes: &[u8]) {
+        for instruction in self.instructions.iter_mut().rev() {
+            let own = bytes.split_off(instruction.code.offset as usize..);
+            instruction.bytes = own.unwrap_or_default().to_vec();
+        }
     }
 
     /// Gives each instruction its samples.
