@@ -81,6 +81,7 @@ pub mod model;
 pub mod names;
 pub mod needs;
 pub mod ongoing;
+pub mod perfconfig;
 pub mod own_code;
 #[cfg(feature = "pprof")]
 pub mod pprof;

@@ -9,6 +9,7 @@
 
 mod attach;
 mod binaries;
+mod configured;
 mod costs;
 mod diff;
 mod functions;
@@ -23,6 +24,7 @@ mod view;
 use hists_core::Result;
 use hists_core::engine::join_core_kinds;
 use hists_core::model::{Profile, Stage};
+use hists_core::perfconfig::PerfConfig;
 use hists_core::stream::{Ending, Form, Reader, Sink, Source, Whole, Writer};
 use hists_core::ui::Ui;
 use hists_symbols::bytes::check_mapped_files;
@@ -33,7 +35,8 @@ pub use options::Options;
 use output::Output;
 
 /// Does what the command line says.
-pub fn run(options: Options, ui: Ui) -> Result<()> {
+pub fn run(mut options: Options, ui: Ui) -> Result<()> {
+    options.configure(&PerfConfig::load()?)?;
     let options = &Options { ui, ..options };
     if !options.attach {
         return show(options, || Ok(Box::new(Reader::open(options.input.as_deref())?)));

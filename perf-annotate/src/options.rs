@@ -78,9 +78,9 @@ pub struct Options {
     #[arg(long)]
     pub show_total_period: bool,
 
-    /// The syntax of x86 instructions
-    #[arg(short = 'M', long, value_name = "STYLE", default_value = "att")]
-    pub disassembler_style: Syntax,
+    /// The syntax of x86 instructions [default: att]
+    #[arg(short = 'M', long, value_name = "STYLE")]
+    pub disassembler_style: Option<Syntax>,
 
     /// Add a column with each instruction's bytes
     #[arg(long)]

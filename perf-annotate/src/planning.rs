@@ -15,7 +15,7 @@ impl Options {
             format = format.as_ref().map(choice),
             percent_type = choice(percent_type),
             show_nr_samples, show_total_period, asm_raw,
-            disassembler_style = choice(disassembler_style),
+            disassembler_style = disassembler_style.as_ref().map(choice),
             source, no_source, prefix, prefix_strip, symfs, vmlinux, buildid_dir, files_from,
             debuginfod, symbol;
             ui

@@ -4,6 +4,7 @@
 //! stage of your own on `hists-core`.
 
 mod arguments;
+mod configured;
 mod derive;
 mod durations;
 mod gather;
@@ -23,6 +24,7 @@ mod views;
 use std::path::Path;
 
 use hists_core::Result;
+use hists_core::perfconfig::PerfConfig;
 use hists_core::stream::Writer;
 use hists_core::ui::Ui;
 
@@ -30,7 +32,8 @@ pub use gather::{Input, collapse};
 pub use options::Options;
 
 /// Does what the command line says.
-pub fn run(options: Options, ui: Ui) -> Result<()> {
+pub fn run(mut options: Options, ui: Ui) -> Result<()> {
+    options.configure(&PerfConfig::load()?)?;
     let options = &Options { ui, ..options };
     let mut inputs: Vec<Input> = options.streams.iter().map(|path| Input::stream(path)).collect();
     if inputs.is_empty() {

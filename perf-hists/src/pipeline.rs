@@ -2,6 +2,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 
+use hists_core::perfconfig;
 use hists_core::stage::shell::quoted;
 
 use crate::inputs::{Input, InputFile};
@@ -28,7 +29,9 @@ pub fn of(plan: &Plan) -> String {
     }
     stages.push([vec![collapse.command_line().to_string()], operands].concat().join(" "));
     stages.extend(plan.later_stages().map(|stage| plan.command_line(stage).to_string()));
-    stages.join(" | ")
+    let line = stages.join(" | ");
+    // The settings are among the options now, so the stages must not apply them a second time.
+    if plan.has_settings { format!("(export {}=/dev/null; {line})", perfconfig::VARIABLE) } else { line }
 }
 
 fn is_one_stream(input: &Input) -> bool {

@@ -148,6 +148,7 @@ impl Syntax {
                 ..parse_options(annotate, self.verb)?
             },
             last: self.last,
+            has_settings: false,
             is_only_printed: matches.get_flag("pipeline"),
         })
     }

@@ -5,6 +5,7 @@ use std::io::Write;
 use hists_core::engine::diff::INLINING;
 use hists_core::model::Profile;
 use hists_core::report::Report;
+use hists_core::perfconfig::PerfConfig;
 use hists_core::stream::{Ending, Reader, Source};
 use hists_core::ui::Ui;
 use hists_core::{Error, Result};
@@ -19,7 +20,9 @@ use crate::{browser, export, html, text};
 
 /// Does what the command line says.
 pub fn run(options: Options, ui: Ui) -> Result<()> {
-    let options = &Options { ui, ..options };
+    let config = PerfConfig::load()?;
+    Options::check_settings(&config)?;
+    let options = &Options { config, ui, ..options };
     if options.format().takes_samples() {
         let open = || Reader::open(options.stream.as_deref());
         return write_samples(options, |sink| open()?.pump(sink));

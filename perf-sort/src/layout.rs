@@ -39,7 +39,7 @@ pub fn apply(options: &Options, meta: &Meta, report: &mut Report) -> Result<()> 
         percent_limit: options.percent_limit,
         top: options.top,
         top_each: options.top_each,
-        relative: options.percentage == Percentage::Relative,
+        relative: options.percentage == Some(Percentage::Relative),
         symbol_filter: options.symbol_filter.clone(),
         method: options.method(meta.has_repeated_runs()),
         baseline_only: options.baseline_only,

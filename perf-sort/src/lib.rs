@@ -3,6 +3,7 @@
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a
 //! stage of your own on `hists-core`.
 
+mod configured;
 mod layout;
 mod options;
 mod planning;
@@ -11,6 +12,7 @@ use hists_core::engine::{arrange, join_core_kinds, ratios};
 use hists_core::model::{Meta, Profile, Stage};
 use hists_core::preset::Preset;
 use hists_core::report::Method;
+use hists_core::perfconfig::{PerfConfig, Purpose};
 use hists_core::stream::{Ending, Reader, Sink, Whole, Writer};
 use hists_core::{Error, Result};
 
@@ -19,10 +21,13 @@ pub use crate::options::Options;
 /// Does what the command line says.
 pub fn run(options: &Options) -> Result<()> {
     let mut writer = Writer::stdout(options.json.unwrap_or_default())?;
+    let config = PerfConfig::load()?;
     for path in &options.streams {
         let mut reader = Reader::open(Some(path))?;
         while let Some((profile, ending)) = read(&mut reader, &mut writer, options)? {
-            Sink::finish(&mut writer, sort(profile, options)?, ending)?;
+            let mut options = options.clone();
+            options.configure(&config, Purpose::of(&profile.meta))?;
+            Sink::finish(&mut writer, sort(profile, &options)?, ending)?;
         }
     }
     Ok(())

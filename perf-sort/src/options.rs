@@ -46,6 +46,10 @@ pub struct Options {
     #[arg(long, value_name = "NAME=A/B")]
     pub ratio: Vec<WithText<Ratio>>,
 
+    /// Whether the user has asked for the default order, which a setting then leaves alone.
+    #[arg(skip)]
+    pub is_order_given: bool,
+
     /// Drop entries below this share (of Children, where they are shown)
     #[arg(long, value_name = "PERCENT", value_parser = hists_core::text::percentage)]
     pub percent_limit: Option<f64>,
@@ -58,9 +62,9 @@ pub struct Options {
     #[arg(long, value_name = "N")]
     pub top_each: Option<u32>,
 
-    /// What shares are of, when there are filters
-    #[arg(long, value_enum, default_value_t)]
-    pub percentage: Percentage,
+    /// What shares are of, when there are filters [default: absolute]
+    #[arg(long, value_enum)]
+    pub percentage: Option<Percentage>,
 
     /// Keep the entries whose function's name contains this text
     #[arg(long, value_name = "TEXT")]
@@ -90,10 +94,9 @@ impl Options {
     }
 }
 
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Percentage {
     /// All samples
-    #[default]
     Absolute,
     /// The samples that pass
     Relative,
@@ -118,7 +121,7 @@ impl FromStr for Ratio {
     }
 }
 
-fn method(text: &str) -> Result<Method, &'static str> {
+pub fn method(text: &str) -> Result<Method, &'static str> {
     let weights = || {
         let (old, new) = text.strip_prefix("wdiff:")?.split_once(',')?;
         Some(Method::Wdiff(old.trim().parse().ok()?, new.trim().parse().ok()?))

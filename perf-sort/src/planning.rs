@@ -13,8 +13,9 @@ impl Options {
         hists_core::command_line!(Options, self;
             compute = compute.map(Method::argument),
             baseline_only, group_by, hierarchy, order_by, ratio, percent_limit, top, top_each,
-            percentage = choice(percentage),
+            percentage = percentage.as_ref().map(choice),
             symbol_filter, json, streams;
+            is_order_given
         )
     }
 

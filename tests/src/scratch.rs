@@ -107,7 +107,8 @@ impl Scratch {
     }
 
     /// A command that runs in the folder, with the stages on `PATH`. The folder is also its
-    /// home, which hides the user's build-id cache. `$EXAMPLES` is the project's `examples/`.
+    /// home, which hides the user's build-id cache and settings.
+    /// `$EXAMPLES` is the project's `examples/`.
     pub fn command(&self, program: &str) -> Command {
         let stages = stages();
         let mut command = Command::new(program);
@@ -115,6 +116,8 @@ impl Scratch {
             .current_dir(self.root())
             .env("PATH", format!("{}:{}", stages.display(), env::var("PATH").unwrap()))
             .env("HOME", self.root())
+            .env("PERF_CONFIG_NOSYSTEM", "1")
+            .env_remove("PERF_CONFIG")
             .env("EXAMPLES", project_root().join("examples"))
             .stdin(Stdio::null());
         command

@@ -223,6 +223,13 @@ impl<T: FromStr> FromStr for WithText<T> {
     }
 }
 
+impl<T> WithText<T> {
+    /// The text that the value was parsed from.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
 impl<T> Deref for WithText<T> {
     type Target = T;
 

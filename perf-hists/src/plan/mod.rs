@@ -6,6 +6,7 @@
 mod fields;
 mod question;
 mod runs;
+mod settings;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -35,6 +36,8 @@ pub struct Plan {
     pub annotate: perf_annotate::Options,
     /// The stage whose output the user gets.
     pub last: Stage,
+    /// Whether perf's configuration files have any setting.
+    pub has_settings: bool,
     /// Whether `--pipeline` was given.
     pub is_only_printed: bool,
 }
@@ -58,13 +61,12 @@ impl Plan {
     /// Adds the options that the question needs, and those that save work which nothing would
     /// show. Fails if a stage would refuse its options.
     pub fn complete(&mut self) -> Result<()> {
+        settings::apply(self)?;
         let question = question::Question::of(self);
         let situation = self.situation();
         runs::label_recordings(self);
         runs::adapt_to_saved_streams(self);
-        let is_unmerged = situation.is_unmerged
-            || self.renders() && matches!(self.render.format(), Format::Script | Format::Firefox);
-        if is_unmerged {
+        if self.is_unmerged() {
             self.prepare_single_samples()?;
         } else {
             fields::share_between_stages(self);
@@ -72,6 +74,12 @@ impl Plan {
         self.pass_needs_backward(situation)?;
         question.tell_renderer(self);
         self.check()
+    }
+
+    /// Whether the output has single samples, and no entries.
+    fn is_unmerged(&self) -> bool {
+        self.collapse.no_merge
+            || self.renders() && matches!(self.render.format(), Format::Script | Format::Firefox)
     }
 
     fn situation(&self) -> Situation {

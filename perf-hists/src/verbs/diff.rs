@@ -175,7 +175,7 @@ fn apply_order(value: &OsString, plan: &mut Plan) -> Result<()> {
     match value.to_str().and_then(|text| text.parse::<u32>().ok()) {
         None => plan.render.output = Some(value.into()),
         Some(0) => plan.sort.order_by.push("baseline".into()),
-        Some(1) => {}
+        Some(1) => plan.sort.is_order_given = true,
         Some(_) => {
             return Err(Error::usage(
                 "--order takes 0 or 1; name the side to order by right after the baseline",

@@ -1,6 +1,7 @@
 //! The command line.
 
 pub mod call_graph;
+mod configured;
 mod planning;
 mod presets;
 
@@ -14,6 +15,7 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{ColorChoice, Parser};
 use hists_core::report::Field;
 use hists_core::stage::command_line::{CommandLine, WithText};
+use hists_core::perfconfig::PerfConfig;
 use hists_core::ui::Ui;
 
 use self::call_graph::{CallGraphOption, NOT_GIVEN};
@@ -73,7 +75,8 @@ pub struct Options {
 
     /// The columns to show; `+FIELDS` adds to the default
     ///
-    /// overhead, overhead_children, overhead_sys, overhead_us, sample, period, ipc, any measure, and
+    /// overhead, overhead_children, latency, latency_children, op, cache, memory, dtlb,
+    /// overhead_sys, overhead_us, sample, period, ipc, any measure, and
     /// the entries' keys. As in perf, the keys named here replace the default keys, and other keys
     /// that were chosen with --sort come after them. For perf script's text, each further -F changes
     /// the list before it.
@@ -171,6 +174,10 @@ pub struct Options {
     /// names each offender, with the call path and the line that account for most of its change.
     #[arg(long, value_name = "PERCENT", value_parser = hists_core::text::percentage)]
     pub max_regression: Option<f64>,
+
+    /// The settings that are yet to fill in options, once the stream has shown what it is for.
+    #[arg(skip)]
+    pub config: PerfConfig,
 
     /// Where warnings and progress go.
     #[arg(skip)]

@@ -29,7 +29,7 @@ impl Options {
             arguments, header, header_only, ns, reltime, deltatime, max_regression, annotate_with,
             page_command = page_command.as_deref().map(posix_line),
             stream;
-            invocation, ui
+            invocation, config, ui
         )
     }
 

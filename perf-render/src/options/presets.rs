@@ -2,6 +2,7 @@
 
 use hists_core::model::Meta;
 use hists_core::preset::Preset;
+use hists_core::perfconfig::Purpose;
 
 use super::Options;
 
@@ -9,6 +10,8 @@ impl Options {
     /// These options, with the defaults of the profile's [`Preset`] where the user gave none.
     pub(crate) fn with_presets(&self, meta: &Meta) -> Self {
         let mut options = self.clone();
+        let config = std::mem::take(&mut options.config);
+        options.configure(&config, Purpose::of(meta)).expect("the settings have been checked");
         if Preset::Blocks.is_set(meta) {
             (options.show_total_period, options.show_nr_samples) = (true, true);
         }
