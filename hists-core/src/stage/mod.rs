@@ -29,7 +29,7 @@ use crate::{Error, Result};
 
 pub use output::Output;
 pub use siblings::{declare_stages_built_in, sibling};
-pub use stored::{Stored, refuse_to_replace_input, refuse_to_replace_stored};
+pub use stored::{Stored, is_recording_folder, refuse_to_replace_input, refuse_to_replace_stored};
 pub use threads::{IdleThread, beside, new_thread};
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);

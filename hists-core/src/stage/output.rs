@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, linkat};
 
-use super::stored::{Stored, free_backup_path, refuse_to_replace_stored};
+use super::stored::{Stored, free_backup_path, is_recording_folder, refuse_to_replace_stored};
 use crate::stream::privacy;
 use crate::{Error, Result};
 
@@ -33,11 +33,16 @@ impl Output {
         let path = path.filter(|path| *path != Path::new("-"));
         path.map_or(Ok(()), |path| refuse_to_replace_stored(path, written))?;
         let name = path.map_or("standard output".into(), |path| path.display().to_string());
+        let is_earlier_recording =
+            |path| written == Some(Stored::Recording) && is_recording_folder(path);
         let opened = match path {
             // `Stdout` would flush at every line.
             None => io::stdout().as_fd().try_clone_to_owned().map(|fd| (fd.into(), None)),
             // A device or a pipe cannot be replaced.
-            Some(path) if fs::metadata(path).is_ok_and(|found| !found.is_file()) => {
+            Some(path)
+                if fs::metadata(path).is_ok_and(|found| !found.is_file())
+                    && !is_earlier_recording(path) =>
+            {
                 File::create(path).map(|file| (file, None))
             }
             Some(path) => draft_for(path).map(|(file, path)| (file, Some(path))),

@@ -62,6 +62,20 @@ fn is_thread_file(path: &Path) -> bool {
         && matches!(Stored::at(&header), Ok(Some(Stored::Recording)))
 }
 
+/// Whether `path` is a folder that `perf record --threads` or `--kcore` wrote, with nothing else in it.
+pub fn is_recording_folder(path: &Path) -> bool {
+    let is_part = |entry: io::Result<fs::DirEntry>| {
+        entry.is_ok_and(|entry| {
+            matches!(entry.file_name().to_str(), Some("data" | "kcore_dir"))
+                || is_thread_file(&entry.path())
+        })
+    };
+    let header = path.join("data");
+    header.is_file()
+        && matches!(Stored::at(&header), Ok(Some(Stored::Recording)))
+        && fs::read_dir(path).is_ok_and(|mut entries| entries.all(is_part))
+}
+
 /// Every line of a stream in JSON Lines has a `type`, which no JSON export has at its top.
 fn starts_with_json_record(start: &[u8]) -> bool {
     let text = String::from_utf8_lossy(start);

@@ -103,12 +103,18 @@ pub fn own_tid() -> i32 {
 }
 
 /// Asks the scheduler to run the calling thread soon after it wakes, even on a busy machine. Since
-/// Linux 6.12 any user can have that by asking for short turns. Only root may also raise the priority.
+/// Linux 6.12 any user can have that by asking for short turns. Only root may also raise the priority,
+/// without which a thread among hundreds of busy ones gets too little time to keep up with them.
 pub fn ask_for_quick_wakeups() {
     const SHORTEST_TURN: u64 = 100_000;
-    const RAISED: i32 = -10;
+    const HIGHEST_PRIORITY: i32 = -20;
+    // SAFETY: The argument is a number.
+    if unsafe { libc::sched_getscheduler(CALLING_THREAD) } != libc::SCHED_OTHER {
+        // The user has chosen a policy, as with `chrt`.
+        return;
+    }
     let nice = rustix::process::getpriority_process(None).unwrap_or(0);
-    for sched_nice in [nice.min(RAISED), nice] {
+    for sched_nice in [HIGHEST_PRIORITY, nice] {
         let settings = libc::sched_attr {
             size: size_of::<libc::sched_attr>() as u32,
             sched_policy: libc::SCHED_OTHER as u32,

@@ -34,6 +34,11 @@ impl Allowance {
         self.left -= 1.0;
         had_room
     }
+
+    /// As [`Self::ask`], but a refusal does not count.
+    pub fn take(&mut self) -> bool {
+        self.has_room() && self.ask()
+    }
 }
 
 /// The length from which a wait counts as long, and is kept whatever the short ones do.

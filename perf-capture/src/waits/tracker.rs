@@ -13,11 +13,19 @@ use crate::format::sample::Sample;
 use crate::format::side_band::{self, Turn};
 use crate::plan::{PayloadField, WaitPlan};
 
-/// In one pass, this many stacks are read from outside: of long waits, of short ones that are like
-/// none with a stack, and of other short ones.
-const MOST_READINGS: [usize; 3] = [64, 16, 1];
-/// A wait of fewer nanoseconds may have ended before its stack could be read.
-const SURELY_READ: u64 = 15_000_000;
+/// The nanoseconds from when a wait becomes long until its stack has surely been read.
+const READING_DELAY: u64 = 11_000_000;
+
+/// How many more stacks may be read from outside in this pass, for each kind of wait.
+struct Readings {
+    of_long_waits: usize,
+    /// For short waits that could borrow no stack from an earlier one.
+    of_new_sites: usize,
+    of_known_sites: usize,
+}
+
+const READINGS_IN_A_PASS: Readings =
+    Readings { of_long_waits: 64, of_new_sites: 16, of_known_sites: 1 };
 
 #[derive(Default)]
 struct Thread {
@@ -155,7 +163,7 @@ impl Tracker {
         // A wait whose stack the budget has dropped is better off with that of one like it.
         let was_denied_stack =
             plan.adds_up && plan.stack_copies.is_some() && !thread.site.is_complete(plan);
-        let threshold = long_waits.threshold().max(if was_denied_stack { SURELY_READ } else { 0 });
+        let threshold = long_waits.threshold() + if was_denied_stack { READING_DELAY } else { 0 };
         let is_long = wait.is_written || wait.switch_flags.is_none() || length >= threshold;
         if is_long || (short_waits.ask() && !was_denied_stack) {
             wait.write_start(&thread.site, &thread.wake, plan, out);
@@ -185,7 +193,7 @@ impl Tracker {
                 wait.is_written
             }
             // It ends no wait that we know of, as when it is of a thread that is not recorded.
-            _ => self.short_waits.has_room() && self.short_waits.ask(),
+            _ => self.short_waits.take(),
         };
         if is_kept {
             record.copy_to(out, wakes.declared.0);
@@ -210,7 +218,7 @@ impl Tracker {
         short_waits.refill(now);
         short_readings.refill(now);
         long_waits.adapt(now);
-        let (mut rooms, mut outcome) = (MOST_READINGS, Ok(()));
+        let (mut readings, mut outcome) = (READINGS_IN_A_PASS, Ok(()));
         undecided.retain(|&(start, tid)| {
             let Some(Thread { wait: Some(wait), site, wake, totals, .. }) = threads.get_mut(&tid)
             else {
@@ -223,14 +231,15 @@ impl Tracker {
                 now.saturating_sub(start) >= long_waits.threshold() || wait.switch_flags.is_none();
             match wait.reading {
                 Reading::Untried if !site.is_complete(plan) => {
-                    let room = &mut rooms[if is_long {
-                        0
+                    let left = if is_long {
+                        &mut readings.of_long_waits
+                    } else if totals.has_stack_for(site, plan) {
+                        &mut readings.of_known_sites
                     } else {
-                        1 + usize::from(totals.has_stack_for(site, plan))
-                    }];
-                    if *room > 0 && (is_long || (short_readings.has_room() && short_readings.ask()))
-                    {
-                        *room -= 1;
+                        &mut readings.of_new_sites
+                    };
+                    if *left > 0 && (is_long || short_readings.take()) {
+                        *left -= 1;
                         let read = wait.read_stack(site, plan);
                         if read
                             .as_ref()

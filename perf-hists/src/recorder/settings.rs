@@ -4,7 +4,7 @@
 use std::ffi::OsString;
 use std::{fs, thread};
 
-use hists_core::Result;
+use hists_core::{Error, Result};
 use rustix::process::{Resource, geteuid, getrlimit};
 
 use super::exact_events::{self, Kind};
@@ -39,6 +39,12 @@ struct Sampling {
 /// Our options for perf, but for those about which the user has `given` something, and then the
 /// user's. Their events get the terms that they need, and `--wall` and `--spans` become events.
 pub fn completed(mut given: Vec<OsString>, stacks: Stacks) -> Result<Vec<OsString>> {
+    if mentions(&given, "--wait-budget") {
+        return Err(Error::usage(
+            "--wait-budget takes a number from 1 or `all`, needs --wall, and goes only with the \
+             options that `perf-capture --help` lists",
+        ));
+    }
     let [wall, spans] = ["--wall", "--spans"].map(|flag| take_flag(&mut given, flag));
     let mut traced = if wall { waits::for_wall(&mut given, USUAL_HERTZ) } else { Vec::new() };
     traced.extend(spans.then(|| waits::for_spans(&given)).transpose()?);
@@ -158,6 +164,12 @@ mod tests {
         assert_eq!(completed("ls", 16 << 20), expected);
         let expected = "--call-graph=dwarf,65528 --freq=65 --mmap-pages=1024K ls";
         assert_eq!(completed("ls", 1 << 20), expected);
+    }
+
+    #[test]
+    fn perf_is_never_given_a_budget_for_waits() {
+        let refusal = super::completed(split("--wall -a --wait-budget 5"), Stacks::Whole);
+        assert!(refusal.unwrap_err().to_string().contains("needs --wall"));
     }
 
     #[test]

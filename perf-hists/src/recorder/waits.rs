@@ -20,6 +20,12 @@ const SWITCH_STACKS: &str = "--event=context-switches/period=1/";
 pub fn for_wall(options: &mut Vec<OsString>, usual_hertz: u64) -> Vec<OsString> {
     let hertz = take_rate(options).unwrap_or_else(|| usual_hertz.to_string());
     let mut words = vec!["--switch-events".into(), format!("{CLOCK}{hertz}/")];
+    if rights::may_sample_kernel() {
+        stage::warn(
+            "perf has no budget for waits, and copies a stack at every switch; that can halve a \
+             busy server's throughput",
+        );
+    }
     if rights::may_record(SCHEDULER) {
         words.push(SCHEDULER.into());
     } else if rights::may_sample_kernel() {

@@ -9,7 +9,7 @@ use std::io::{self, IsTerminal, Seek};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use hists_core::stage::{Output, Stored};
+use hists_core::stage::{Output, Stored, is_recording_folder};
 use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 
@@ -31,7 +31,7 @@ impl ShrunkOutput {
         if path == "-" && io::stdout().is_terminal() {
             return Err(Error::usage("a recording cannot go to a terminal; name a file"));
         }
-        if path != "-" && path.is_dir() {
+        if path != "-" && path.is_dir() && !is_recording_folder(path) {
             let cause = "it is a folder; move it, or give the output another name";
             return Err(Error::usage(cause).at(path.display()));
         }
@@ -76,9 +76,9 @@ impl ShrunkOutput {
     pub(super) fn publish(&mut self) -> Result<()> {
         let Some(draft) = self.output.take_if(|output| output.is_draft()) else { return Ok(()) };
         let old = self.path.with_added_extension("old");
-        let has_earlier = fs::metadata(&self.path).is_ok_and(|earlier| earlier.len() > 0);
+        let has_earlier = fs::metadata(&self.path).is_ok_and(|it| it.is_dir() || it.len() > 0);
         if has_earlier && fs::rename(&self.path, old).is_err() {
-            // That name may be taken by a folder, and the earlier file then gets the next free one.
+            // A folder neither replaces nor is replaced, so the earlier recording gets the next free name.
             draft.finish_and_keep_earlier()?;
         } else {
             draft.finish()?;

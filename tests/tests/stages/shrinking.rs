@@ -118,6 +118,19 @@ fn no_recording_is_lost_to_a_shrunk_one() {
     scratch.run("cmp perf.data other.old").succeeds();
 }
 
+#[test]
+fn a_recording_that_is_a_folder_is_moved_aside_but_no_other_folder_is() {
+    let recording = Recording::of_stacks(&[("main", 1)]);
+    for input in ["perf.data", "< <(cat piped)"] {
+        let scratch = saved(&recording);
+        scratch.write("piped", recording.pipe()).write_all("out", recording.directory());
+        scratch.run(&format!("touch out/notes; {INGEST} --shrink out {input}")).exits(2);
+        scratch.run(&format!("rm out/notes; {INGEST} --shrink out {input}")).succeeds();
+        assert_eq!(rows_and_notes(&scratch, "out"), rows_and_notes(&scratch, "out.old"));
+        scratch.run("test -f out -a -f out.old/data").succeeds();
+    }
+}
+
 /// `perf-ingest --shrink perf.data`, and the recording that it has been sent so far.
 struct LiveShrinker<'a> {
     scratch: &'a Scratch,
