@@ -9,7 +9,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 
 use hists_core::ui::Ui;
 use hists_core::{Error, Result};
@@ -90,16 +90,9 @@ impl Capture {
         let ((header, started), mut preamble) = (header::of(&sources.plan.events), Vec::new());
         side_band::kernel_mappings(&mut preamble, sources.plan.samples_kernel);
         attach::describe(&found, &mut preamble);
-        let start = calls::now();
-        if options.attaches() {
-            sources.opened.set_enabled(true);
-        }
         let (outbox, inbox) = mailbox();
-        let reader = Reader::new(sources, (&found, start), options, stopper.clone(), outbox);
-        let reader = thread::Builder::new()
-            .name("reader".into())
-            .spawn(|| reader.run())
-            .map_err(no_thread)?;
+        let reader =
+            Reader::spawn(sources, found, options, stopper.clone(), outbox).map_err(no_thread)?;
         let command = launcher.map(Launcher::launch).transpose()?;
         if let Some(pid) = command.as_ref().map(RunningCommand::pid).filter(|_| !options.attaches())
         {
@@ -145,7 +138,7 @@ impl Capture {
             self.inbox.for_each(|records| sink.records(records).and_then(|()| sink.flush()))
         })();
         self.stopper.stop();
-        let (Counts { samples, lost_records }, processes) =
+        let (Counts { samples, records, lost_records }, processes) =
             self.reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         // After a failure, the command is told to end, but is not waited for.
         let command = self.command.filter(|_| passed.is_ok());
@@ -158,7 +151,7 @@ impl Capture {
         }
         passed?;
         if lost_records > 0 {
-            let percent = 100.0 * lost_records as f64 / (samples + lost_records) as f64;
+            let percent = 100.0 * lost_records as f64 / (records + lost_records) as f64;
             self.ui.warn(format!(
                 "lost {lost_records} records ({percent:.1}%), which came faster than they could be \
                  written; give a lower rate (-F), smaller stacks (--call-graph) or larger buffers (-m)"

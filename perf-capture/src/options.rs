@@ -20,6 +20,9 @@ pub const LARGEST_STACK_COPY: u32 = 65528;
 /// What perf copies for a plain `--call-graph dwarf`.
 const PERFS_STACK_COPY: u32 = 8192;
 
+/// perf's names for the monotonic clock.
+const MONOTONIC: [&str; 4] = ["mono", "monotonic", "CLOCK_MONOTONIC", "1"];
+
 const EXAMPLES: &str = "\
 The exit status is the command's. While the recording goes to standard output, what the command prints goes to standard error.
 
@@ -128,6 +131,10 @@ pub struct Options {
     )]
     pub implied: bool,
 
+    /// The records' clock, which is always the monotonic one.
+    #[arg(short = 'k', long, value_parser = MONOTONIC, ignore_case = true, hide = true)]
+    pub clockid: Option<String>,
+
     /// The program to record. With -p or -t, it only says how long to record
     #[arg(value_name = "COMMAND", trailing_var_arg = true)]
     pub command: Vec<OsString>,
@@ -184,7 +191,7 @@ impl Options {
             spans, switch_events,
             mmap_pages = mmap_pages.map(|bytes| format!("{}K", bytes >> 10)),
             no_runtime_support, no_buildid_cache, output, quiet;
-            stacks, implied, command, ui
+            stacks, implied, clockid, command, ui
         );
         if !self.command.is_empty() {
             line.end = [&["--".into()], &self.command[..]].concat();
@@ -333,7 +340,7 @@ mod tests {
             ("-gF 99 -N ./app -F 1", "--freq=99 --no-buildid-cache -- ./app -F 1"),
             ("-p 1,2 -c5 -ecs -e a:b", "--pid=1,2 --event=cs --event=a:b --count=5"),
             ("-m 3M --call-graph dwarf,9 ls", "--call-graph=dwarf,16 --mmap-pages=4096K -- ls"),
-            ("--sample-cpu --no-bpf-event --wall -- ls", "--wall -- ls"),
+            ("--sample-cpu -k mono --no-bpf-event --wall -- ls", "--wall -- ls"),
         ] {
             assert_eq!(read(line), Ok(format!("perf-capture {printed}")));
         }
@@ -344,6 +351,7 @@ mod tests {
         for (line, lacking) in [
             ("-a sleep 1", "-a"),
             ("-g --branch-any ls", "--branch-any"),
+            ("-k boottime ls", "--clockid boottime"),
             ("--call-graph lbr ls", "--call-graph lbr"),
             ("-e cpu/event=1/ ls", "the event cpu/event=1/"),
             ("-e {cycles,cs} ls", "groups of events"),

@@ -70,7 +70,11 @@ pub struct Stamp {
 #[derive(Clone, Copy)]
 pub struct Record<'a>(pub &'a [u8]);
 
-impl Record<'_> {
+impl<'a> Record<'a> {
+    fn first_in(bytes: &'a [u8]) -> Self {
+        Self(&bytes[..Self::size_in(bytes)])
+    }
+
     /// The size of the record that starts with this header.
     pub fn size_in(header: &[u8]) -> usize {
         u16::from_ne_bytes(Record(header).bytes_at(6)).into()
@@ -125,6 +129,11 @@ impl Record<'_> {
             time: self.u64_at(start + 8),
             cpu: self.u32_at(start + 16),
         }
+    }
+
+    /// The number of records that this one reports as lost.
+    pub fn lost_count(self) -> u64 {
+        if self.kind() == kind::LOST { self.u64_at(16) } else { 0 }
     }
 
     /// Appends the record to `out`, as one of `event`.
@@ -226,14 +235,18 @@ impl Sorter {
         self.bytes.extend_from_slice(record.0);
     }
 
+    /// The records that it holds, in no order.
+    pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        self.entries.iter().map(|&(_, offset)| Record::first_in(&self.bytes[offset..]))
+    }
+
     /// Passes on the records from before `time`, and keeps the others.
     pub fn take_before(&mut self, time: u64, mut take: impl FnMut(Record)) {
         // A stable sort is quick on the sorted runs of the rings.
         self.entries.sort_by_key(|&(time, _)| time);
         let mut later = Self::default();
         for (own_time, offset) in self.entries.drain(..) {
-            let rest = &self.bytes[offset..];
-            let record = Record(&rest[..Record::size_in(rest)]);
+            let record = Record::first_in(&self.bytes[offset..]);
             if own_time < time { take(record) } else { later.add(record) }
         }
         self.bytes.clear();

@@ -59,10 +59,6 @@ pub fn note_runtimes(record: Record, processes: &mut RuntimeProcesses) {
 }
 
 /// How many records a record says that the kernel has dropped.
-pub fn lost_count(record: Record) -> u64 {
-    if record.kind() == kind::LOST { record.u64_at(16) } else { 0 }
-}
-
 pub fn lost(out: &mut Vec<u8>, stamp: Stamp, count: u64) {
     build_stamped(out, (kind::LOST, 0), stamp, |out| _ = out.u64(EventId::FIRST.0).u64(count));
 }

@@ -9,7 +9,7 @@ use std::ops::{Index, IndexMut};
 use hists_core::{Error, Result, units};
 
 use super::rights;
-use super::ring::Ring;
+use super::ring::{Ring, Tally};
 
 /// This holds two samples with the largest copies of a stack.
 const LEAST_BYTES: usize = 128 << 10;
@@ -86,6 +86,20 @@ impl Buffers {
             }
         }
         Ok(buffers)
+    }
+
+    /// Drops all records so far but those of the side band, which later samples need.
+    pub fn start_afresh(&mut self) {
+        for channel in [Channel::Samples, Channel::WaitStacks, Channel::Switches] {
+            self[channel].iter_mut().for_each(Ring::start_afresh);
+        }
+    }
+
+    /// This leaves out the stacks of waits, which the budget drops on purpose.
+    pub fn tally(&self) -> Tally {
+        let counted = [Channel::Samples, Channel::SideBand, Channel::Switches];
+        let rings = counted.into_iter().flat_map(|channel| &self[channel]);
+        rings.map(|ring| ring.tally).fold(Tally::default(), Tally::plus)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Ring> {

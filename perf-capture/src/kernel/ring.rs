@@ -2,7 +2,8 @@
 //!
 //! The first page holds two positions, which only ever grow: the *head*, up to which the kernel has
 //! written, and the *tail*, up to which we have read. The kernel never writes over the bytes between
-//! them. When the ring is full, it drops records and counts them.
+//! them. When the ring is full, it drops records, and reports their number before the next one that
+//! fits.
 
 #![allow(unsafe_code)]
 
@@ -17,7 +18,29 @@ use perf_event_open_sys::bindings::perf_event_mmap_page;
 use super::attribute::Attribute;
 use super::calls::OpenEvent;
 use crate::events::Counter;
-use crate::format::record::{HEADER_BYTES, Record};
+use crate::format::record::{HEADER_BYTES, LARGEST_RECORD, Record, kind};
+
+/// What has become of the records of some rings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub taken: u64,
+    /// The losses that the kernel has reported, since the recording's start and before it.
+    pub lost: u64,
+    pub lost_before_start: u64,
+    /// Whether a ring has been so full that there may be a loss which is yet to be reported.
+    pub may_have_overflowed: bool,
+}
+
+impl Tally {
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            taken: self.taken + other.taken,
+            lost: self.lost + other.lost,
+            lost_before_start: self.lost_before_start + other.lost_before_start,
+            may_have_overflowed: self.may_have_overflowed || other.may_have_overflowed,
+        }
+    }
+}
 
 pub struct Ring {
     /// The event that the ring belongs to. It is a dummy of our own process, so that the ring
@@ -28,6 +51,9 @@ pub struct Ring {
     size: usize,
     /// Room for a record that goes on at the ring's start.
     joined: Vec<u8>,
+    pub tally: Tally,
+    /// Whether no record has come since [`Self::start_afresh`].
+    is_fresh: bool,
 }
 
 impl Ring {
@@ -39,7 +65,15 @@ impl Ring {
         let owner = OpenEvent::open(attribute, std::process::id() as i32, cpu)?;
         let length = rustix::param::page_size() + size;
         let memory = MmapOptions::new().len(length).map_raw(owner.as_fd().as_raw_fd())?;
-        Ok(Self { owner, cpu, memory, size, joined: Vec::new() })
+        Ok(Self {
+            owner,
+            cpu,
+            memory,
+            size,
+            joined: Vec::new(),
+            tally: Tally::default(),
+            is_fresh: false,
+        })
     }
 
     fn position(&self, offset: usize) -> &AtomicU64 {
@@ -53,8 +87,36 @@ impl Ring {
         Head(self.position(offset_of!(perf_event_mmap_page, data_head)).load(Ordering::Acquire))
     }
 
+    /// Drops the records so far, and excuses the loss of any that did not fit.
+    pub fn start_afresh(&mut self) {
+        // The first round makes room, and the second takes what the kernel reports on finding room.
+        for _ in 0..2 {
+            self.drain(self.head(), |_| {});
+        }
+        let lost_before_start = self.tally.lost + self.tally.lost_before_start;
+        (self.tally, self.is_fresh) = (Tally { lost_before_start, ..Tally::default() }, true);
+    }
+
     /// Passes each unread record before `head` to `take`, and gives its room back to the kernel.
-    pub fn drain(&mut self, Head(head): Head, mut take: impl FnMut(Record)) {
+    pub fn drain(&mut self, head: Head, mut take: impl FnMut(Record)) {
+        let tail = self.position(offset_of!(perf_event_mmap_page, data_tail));
+        let room =
+            self.size.saturating_sub((self.head().0 - tail.load(Ordering::Relaxed)) as usize);
+        let (mut tally, mut is_fresh) = (self.tally, self.is_fresh);
+        tally.may_have_overflowed |= room <= LARGEST_RECORD + self.size / 4;
+        self.for_each_unread(head, |record| {
+            if std::mem::take(&mut is_fresh) && record.kind() == kind::LOST {
+                tally.lost_before_start += record.lost_count();
+            } else {
+                tally.taken += 1;
+                tally.lost += record.lost_count();
+                take(record);
+            }
+        });
+        (self.tally, self.is_fresh) = (tally, is_fresh);
+    }
+
+    fn for_each_unread(&mut self, Head(head): Head, mut take: impl FnMut(Record)) {
         let mut joined = std::mem::take(&mut self.joined);
         let tail = self.position(offset_of!(perf_event_mmap_page, data_tail));
         let mut next = tail.load(Ordering::Relaxed);
@@ -96,3 +158,45 @@ impl Ring {
 /// A value that the head of a ring has had.
 #[derive(Clone, Copy)]
 pub struct Head(u64);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::events::Rate;
+    use crate::kernel::calls::CALLING_THREAD;
+    use crate::kernel::machine;
+
+    /// Takes a page fault on each of many pages.
+    fn fault() {
+        let mut pages = MmapOptions::new().len(1 << 20).map_anon().unwrap();
+        pages.chunks_mut(rustix::param::page_size()).for_each(|page| page[0] = 1);
+        std::hint::black_box(&pages);
+    }
+
+    #[test]
+    #[ignore = "needs the right to record"]
+    fn only_losses_since_the_start_count() {
+        let faults = Counter { kind: 1, config: 2 };
+        let attribute = Attribute::new(faults).with_rate(Rate::Period(1)).in_user_space_only();
+        let attribute = attribute.with_stack_copy(1, 2048);
+        let (mut rings, mut events) = (Vec::new(), Vec::new());
+        for cpu in machine::online_cpus() {
+            let ring = rings.push_mut(Ring::new(cpu, rustix::param::page_size(), 1).unwrap());
+            let event = events.push_mut(OpenEvent::open(attribute, CALLING_THREAD, cpu).unwrap());
+            event.write_to(&ring.owner).unwrap();
+        }
+        let mut overflow_and_drain = |starts_afresh: bool| {
+            events.iter().for_each(|event| event.set_enabled(true).unwrap());
+            (0..8).for_each(|_| fault());
+            events.iter().for_each(|event| event.set_enabled(false).unwrap());
+            for ring in &mut rings {
+                if starts_afresh { ring.start_afresh() } else { ring.drain(ring.head(), |_| {}) }
+            }
+            rings.iter().map(|ring| ring.tally).fold(Tally::default(), Tally::plus)
+        };
+        assert_eq!(overflow_and_drain(true), Tally::default());
+        // The first loss is reported now. The second is not, as no record has followed it.
+        let second = overflow_and_drain(false);
+        assert!(second.lost == 0 && second.taken > 0 && second.may_have_overflowed, "{second:?}");
+    }
+}

@@ -9,6 +9,11 @@
 //! a round is held open until the last of those that could be too old has been written.
 
 mod mailbox;
+mod sources;
+
+use std::io;
+use std::sync::mpsc;
+use std::thread::{self, JoinHandle};
 
 use hists_core::ui::Ui;
 use hists_symbols::keep::RuntimeProcesses;
@@ -16,21 +21,20 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use self::mailbox::Outbox;
 pub use self::mailbox::{Inbox, mailbox};
+pub use self::sources::Sources;
 use crate::capture::Stopper;
 use crate::command_lines::CommandLines;
-use crate::format::record::{self, EventId, Sorter, Stamp, Task, kind};
+use crate::format::record::{self, EventId, Stamp, Task, kind};
 use crate::format::sample::Sample;
 use crate::format::side_band::{self, Turn};
 use crate::kernel::attribute::Field;
-use crate::kernel::buffers::{Buffers, Channel};
+use crate::kernel::buffers::Channel;
 use crate::kernel::calls::{self, now};
 use crate::kernel::ring::{Head, Ring};
 use crate::kernel_time::KernelTime;
 use crate::options::Options;
-use crate::plan::Plan;
 use crate::runtimes::go::GoProcesses;
 use crate::signals::is_terminated;
-use crate::target::opened::Opened;
 use crate::waits::Waits;
 
 /// The most nanoseconds between two passes, and for which records wait to be passed on.
@@ -40,18 +44,11 @@ const RETRY_INTERVAL: u64 = 500_000;
 /// Records are passed on while they are still in the processor's cache.
 const BYTES_WORTH_PASSING_ON: usize = 256 << 10;
 
-/// Where the records come from.
-pub struct Sources {
-    pub plan: Plan,
-    pub buffers: Buffers,
-    pub opened: Opened,
-    /// The side-band records that have been taken from their rings, and not yet written.
-    pub side_band: Sorter,
-}
-
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
     pub samples: u64,
+    /// The kernel's records of all kinds that were taken, and those that found no room.
+    pub records: u64,
     pub lost_records: u64,
 }
 
@@ -69,14 +66,35 @@ pub struct Reader {
     /// When records were last passed on, and when the last round ended.
     last_offer: u64,
     last_round: u64,
-    counts: Counts,
+    samples: u64,
     stopper: Stopper,
     ui: Ui,
 }
 
 impl Reader {
-    /// `found` are the threads that were running already. Their events were enabled just after `start`.
-    pub fn new(
+    /// Starts the thread, and returns once it records. `found` are the threads that were running
+    /// already. The thread itself switches their events on, as it has the higher priority.
+    pub fn spawn(
+        mut sources: Sources,
+        mut found: Vec<Task>,
+        options: &Options,
+        stopper: Stopper,
+        outbox: Outbox,
+    ) -> io::Result<JoinHandle<(Counts, RuntimeProcesses)>> {
+        let (options, (tell_ready, ready)) = (options.clone(), mpsc::channel());
+        let thread = thread::Builder::new().name("reader".into()).spawn(move || {
+            calls::ask_for_quick_wakeups();
+            let start = if options.attaches() { sources.switch_on(&mut found) } else { now() };
+            let reader = Self::new(sources, (&found, start), &options, stopper, outbox);
+            tell_ready.send(()).ok();
+            reader.run()
+        })?;
+        // This fails only after a panic, which joining the thread passes on.
+        ready.recv().ok();
+        Ok(thread)
+    }
+
+    fn new(
         sources: Sources,
         (found, start): (&[Task], u64),
         options: &Options,
@@ -99,14 +117,13 @@ impl Reader {
             has_new_mapping: false,
             last_offer: start,
             last_round: 0,
-            counts: Counts::default(),
+            samples: 0,
             stopper,
             ui: options.ui.clone(),
         }
     }
 
-    pub fn run(mut self) -> (Counts, RuntimeProcesses) {
-        calls::ask_for_quick_wakeups();
+    fn run(mut self) -> (Counts, RuntimeProcesses) {
         let mut last_look = 0;
         while !(self.stopper.is_stopped() || self.ui.is_interrupted() || is_terminated()) {
             let start = now();
@@ -125,17 +142,17 @@ impl Reader {
 
     fn finish(mut self) -> (Counts, RuntimeProcesses) {
         let end = now();
-        self.sources.opened.set_enabled(false);
         self.pass(end, true);
-        // The kernel tells of a loss before the next record that fits, and none may have come.
-        let untold = self.sources.opened.lost_records().saturating_sub(self.counts.lost_records);
-        if untold > 0 {
-            side_band::lost(&mut self.out, Stamp { time: end, ..Stamp::default() }, untold);
-            self.counts.lost_records += untold;
+        let unreported = self.sources.switch_off();
+        if unreported > 0 {
+            side_band::lost(&mut self.out, Stamp { time: end, ..Stamp::default() }, unreported);
         }
         record::build(&mut self.out, kind::FINISHED_ROUND, 0, |_| {});
         self.outbox.send(self.out);
-        (self.counts, self.runtimes)
+        let (samples, tally) = (self.samples, self.sources.buffers.tally());
+        let counts =
+            Counts { samples, records: tally.taken, lost_records: tally.lost + unreported };
+        (counts, self.runtimes)
     }
 
     fn sleep(&self) {
@@ -165,7 +182,7 @@ impl Reader {
         self.take_samples(heads);
         if let Some(waits) = &mut self.waits {
             let Sources { buffers, opened, .. } = &mut self.sources;
-            self.counts.lost_records += waits.pass(buffers, opened, start, &mut self.out);
+            waits.pass(buffers, opened, start, &mut self.out);
             if is_last {
                 waits.finish(start, &mut self.out);
             }
@@ -176,11 +193,8 @@ impl Reader {
     }
 
     fn take_side_band(&mut self) {
-        let Sources { buffers, side_band, .. } = &mut self.sources;
-        for ring in &mut buffers[Channel::SideBand] {
-            ring.drain(ring.head(), |record| side_band.add(record));
-        }
-        side_band.take_before(u64::MAX, |record| {
+        self.sources.drain_side_band();
+        self.sources.side_band.take_before(u64::MAX, |record| {
             if let Some((task, turn)) = Turn::of(record) {
                 let stamp = record.stamp();
                 self.command_lines.note(task, turn, stamp);
@@ -188,7 +202,6 @@ impl Reader {
                 self.kernel_time.iter_mut().for_each(|it| it.note(task, turn, stamp.time));
                 self.waits.iter_mut().for_each(|waits| waits.add_turn(record));
             }
-            self.counts.lost_records += side_band::lost_count(record);
             side_band::note_runtimes(record, &mut self.runtimes);
             self.has_new_mapping |= record.kind() == kind::MMAP2;
             // The counts at exits are of an event that the recording does not declare.
@@ -205,7 +218,6 @@ impl Reader {
                 let subscription = opened.subscription_of(record).map(|at| &plan.subscriptions[at]);
                 let Some(subscription) = subscription.filter(|_| record.kind() == kind::SAMPLE)
                 else {
-                    self.counts.lost_records += side_band::lost_count(record);
                     return record.copy_to(
                         &mut self.out,
                         subscription.map_or(EventId::FIRST, |it| it.event),
@@ -216,7 +228,7 @@ impl Reader {
                     self.go_processes.trim_chain(&mut sample);
                 }
                 sample.write(&mut self.out, subscription.event, &subscription.attribute);
-                self.counts.samples += 1;
+                self.samples += 1;
                 if let Some(kernel_time) = &mut self.kernel_time
                     && subscription.lacks_kernel_time
                 {

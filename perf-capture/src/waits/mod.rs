@@ -45,6 +45,7 @@ const LONGEST_TOTALS: u64 = 10_000_000_000;
 pub struct Waits {
     tracker: Tracker,
     sorter: Sorter,
+    start: u64,
     interval: u64,
     stack_copies: Allowance,
     are_copies_paused: bool,
@@ -78,6 +79,7 @@ impl Waits {
         Self {
             tracker,
             sorter: Sorter::default(),
+            start,
             interval: if plan.switches.is_some() { INTERVAL } else { INTERVAL_WITHOUT_COPIES },
             stack_copies: Allowance::new(plan.budget, start),
             are_copies_paused: false,
@@ -98,24 +100,16 @@ impl Waits {
 
     /// Takes in a side-band record about a thread.
     pub fn add_turn(&mut self, record: Record) {
-        self.sorter.add(record);
+        // An exec that came before the start must not end the wait in which the thread was found.
+        if record.stamp().time >= self.start {
+            self.sorter.add(record);
+        }
     }
 
-    /// Empties the rings of `--wall`, and follows the threads up to `now`. Returns the number of
-    /// records that the kernel has lost.
-    pub fn pass(
-        &mut self,
-        buffers: &mut Buffers,
-        opened: &Opened,
-        now: u64,
-        out: &mut Vec<u8>,
-    ) -> u64 {
-        let mut lost = 0;
+    /// Empties the rings of `--wall`, and follows the threads up to `now`.
+    pub fn pass(&mut self, buffers: &mut Buffers, opened: &Opened, now: u64, out: &mut Vec<u8>) {
         for ring in &mut buffers[Channel::Switches] {
-            ring.drain(ring.head(), |record| {
-                lost += side_band::lost_count(record);
-                self.sorter.add(record);
-            });
+            ring.drain(ring.head(), |record| self.sorter.add(record));
         }
         self.take_stack_copies(buffers, now);
         // A later record may be seen before an earlier one of the same thread on another processor.
@@ -136,7 +130,6 @@ impl Waits {
                 now + (count * TIME_FOR_EACH_TOTAL).clamp(SHORTEST_TOTALS, LONGEST_TOTALS);
             write_heartbeat(now, out);
         }
-        lost
     }
 
     fn take_stack_copies(&mut self, buffers: &mut Buffers, now: u64) {

@@ -104,10 +104,10 @@ struct OutputFile {
 }
 
 impl OutputFile {
-    /// Notes what is at `path` before perf runs. There is none for a pipe, a device or a folder.
+    /// Notes what is at `path` before perf runs. There is none for a pipe or a device.
     fn before_recording(path: &Path) -> Option<Self> {
         let found = fs::symlink_metadata(path).ok();
-        if path == "-" || found.as_ref().is_some_and(|found| !found.is_file()) {
+        if path == "-" || found.as_ref().is_some_and(|found| !found.is_file() && !found.is_dir()) {
             return None;
         }
         let folder = std::path::absolute(path).ok()?.parent()?.to_owned();
@@ -116,7 +116,7 @@ impl OutputFile {
         Some(Self {
             path: path.to_owned(),
             // perf writes into an empty file, without moving it.
-            earlier: found.filter(|found| found.len() > 0).map(|found| found.ino()),
+            earlier: found.filter(|it| it.is_dir() || it.len() > 0).map(|found| found.ino()),
             older: older.ok().map(|file| file.into_temp_path()),
         })
     }
