@@ -81,8 +81,8 @@ pub mod model;
 pub mod names;
 pub mod needs;
 pub mod ongoing;
-pub mod perfconfig;
 pub mod own_code;
+pub mod perfconfig;
 #[cfg(feature = "pprof")]
 pub mod pprof;
 pub mod prefetch;

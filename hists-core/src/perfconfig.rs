@@ -98,9 +98,11 @@ impl PerfConfig {
     }
 
     fn add(&mut self, text: &str, path: &Path) -> Result<()> {
-        let (mut section, mut lines) = (String::new(), text.trim_start_matches('\u{feff}').lines().zip(1..));
+        let (mut section, mut lines) =
+            (String::new(), text.trim_start_matches('\u{feff}').lines().zip(1..));
         while let Some((line, number)) = lines.next() {
-            let (mut line, place) = (line.trim().to_owned(), format!("{}:{number}", path.display()));
+            let (mut line, place) =
+                (line.trim().to_owned(), format!("{}:{number}", path.display()));
             while line.ends_with('\\')
                 && !line.starts_with(['#', ';'])
                 && let Some((more, _)) = lines.next()

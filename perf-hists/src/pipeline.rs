@@ -31,7 +31,11 @@ pub fn of(plan: &Plan) -> String {
     stages.extend(plan.later_stages().map(|stage| plan.command_line(stage).to_string()));
     let line = stages.join(" | ");
     // The settings are among the options now, so the stages must not apply them a second time.
-    if plan.has_settings { format!("(export {}=/dev/null; {line})", perfconfig::VARIABLE) } else { line }
+    if plan.has_settings {
+        format!("(export {}=/dev/null; {line})", perfconfig::VARIABLE)
+    } else {
+        line
+    }
 }
 
 fn is_one_stream(input: &Input) -> bool {

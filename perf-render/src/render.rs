@@ -4,8 +4,8 @@ use std::io::Write;
 
 use hists_core::engine::diff::INLINING;
 use hists_core::model::Profile;
-use hists_core::report::Report;
 use hists_core::perfconfig::PerfConfig;
+use hists_core::report::Report;
 use hists_core::stream::{Ending, Reader, Source};
 use hists_core::ui::Ui;
 use hists_core::{Error, Result};

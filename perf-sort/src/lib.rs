@@ -10,9 +10,9 @@ mod planning;
 
 use hists_core::engine::{arrange, join_core_kinds, ratios};
 use hists_core::model::{Meta, Profile, Stage};
+use hists_core::perfconfig::{PerfConfig, Purpose};
 use hists_core::preset::Preset;
 use hists_core::report::Method;
-use hists_core::perfconfig::{PerfConfig, Purpose};
 use hists_core::stream::{Ending, Reader, Sink, Whole, Writer};
 use hists_core::{Error, Result};
 

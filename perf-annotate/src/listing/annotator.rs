@@ -7,7 +7,7 @@ use hists_core::demangle::demangle;
 use hists_core::model::{ObjectId, ObjectKind, Profile, Symbol, Tables};
 use hists_core::report::Report;
 use hists_core::{Error, Result};
-use hists_symbols::disassemble::{Syntax, Code, Decoded, disassemble};
+use hists_symbols::disassemble::{Code, Decoded, Syntax, disassemble};
 use hists_symbols::{Binary, LARGEST_FUNCTION, SymbolRef};
 
 use super::{BlockRuns, Instruction, Listing};
@@ -220,7 +220,11 @@ impl<'a> Annotator<'a> {
         };
         let unrelocated = tables.objects[object].kind == ObjectKind::Module;
         let code = Code { bytes, start: address, unrelocated, symbol_at };
-        let decoded = disassemble(architecture, &code, self.options.disassembler_style.unwrap_or(Syntax::Att))?;
+        let decoded = disassemble(
+            architecture,
+            &code,
+            self.options.disassembler_style.unwrap_or(Syntax::Att),
+        )?;
         listing.instructions = decoded.into_iter().map(instruction).collect();
         listing.address = Some(address);
         if self.options.asm_raw {

@@ -100,10 +100,7 @@ impl Waits {
 
     /// Takes in a side-band record about a thread.
     pub fn add_turn(&mut self, record: Record) {
-        // An exec that came before the start must not end the wait in which the thread was found.
-        if record.stamp().time >= self.start {
-            self.sorter.add(record);
-        }
+        self.sorter.add(record);
     }
 
     /// Empties the rings of `--wall`, and follows the threads up to `now`.
@@ -114,7 +111,10 @@ impl Waits {
         self.take_stack_copies(buffers, now);
         // A later record may be seen before an earlier one of the same thread on another processor.
         self.sorter.take_before(now, |record| {
-            self.tracker.step(record, opened.subscription_of(record), out)
+            // What came before the start must not end the wait in which a thread was found.
+            if record.stamp().time >= self.start {
+                self.tracker.step(record, opened.subscription_of(record), out);
+            }
         });
         if self.tracker.look_at_waiting(now, out).is_err()
             && let Some(ui) = self.ui.take()

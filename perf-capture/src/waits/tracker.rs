@@ -135,7 +135,12 @@ impl Tracker {
 
     fn leave(&mut self, record: Record, out: &mut Vec<u8>) {
         let (plan, stamp) = (self.plan, record.stamp());
-        let payload = self.running(stamp, out).site.sample(&plan).payload;
+        let site = &mut self.running(stamp, out).site;
+        if site.switch.is_empty() {
+            // A copy is of no use without its sample's registers, so the stack must be read again.
+            site.stack.clear();
+        }
+        let payload = site.sample(&plan).payload;
         let fields = plan.switches.and_then(|it| it.fields).filter(|_| !payload.is_empty());
         let told = fields.map(|fields| fields.map(|field| integer(payload, field)));
         let state = match told {

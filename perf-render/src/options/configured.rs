@@ -31,9 +31,11 @@ impl Options {
             given.partition(|word| word.trim().starts_with(|it: char| !it.is_alphabetic()));
         let limit = numbers.get(1).copied().or(config.text(LIMIT));
         // The first number of `-g` is always the threshold.
-        let threshold = numbers.first().copied().or(config.text(THRESHOLD)).or(limit.and(Some("0.5")));
+        let threshold =
+            numbers.first().copied().or(config.text(THRESHOLD)).or(limit.and(Some("0.5")));
         let configured = WORDS.into_iter().filter_map(|name| config.text(name));
-        let inverted = self.inverted.then_some("caller").filter(|_| config.text(WORDS[1]).is_some());
+        let inverted =
+            self.inverted.then_some("caller").filter(|_| config.text(WORDS[1]).is_some());
         let words = configured.chain(inverted).chain(given).chain(threshold).chain(limit);
         if WORDS.into_iter().chain([THRESHOLD, LIMIT]).any(|name| config.text(name).is_some()) {
             let text = Vec::from_iter(words).join(",");

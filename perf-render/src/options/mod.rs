@@ -13,9 +13,9 @@ use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{ColorChoice, Parser};
+use hists_core::perfconfig::PerfConfig;
 use hists_core::report::Field;
 use hists_core::stage::command_line::{CommandLine, WithText};
-use hists_core::perfconfig::PerfConfig;
 use hists_core::ui::Ui;
 
 use self::call_graph::{CallGraphOption, NOT_GIVEN};

@@ -1,8 +1,8 @@
 //! The defaults that depend on what the earlier stages were asked for.
 
 use hists_core::model::Meta;
-use hists_core::preset::Preset;
 use hists_core::perfconfig::Purpose;
+use hists_core::preset::Preset;
 
 use super::Options;
 

@@ -126,6 +126,28 @@ fn threads_that_were_stuck_before_the_recording_show_where() {
 }
 
 #[test]
+#[ignore = "needs the right to record"]
+fn threads_that_switch_while_we_attach_get_no_time_from_before_the_recording() {
+    let source = "#include <pthread.h>
+        #include <stdio.h>
+        #include <unistd.h>
+        void *doze(void *none) { for (;;) usleep(2000); }
+        int main(void) {
+            pthread_t other;
+            for (int i = 0; i < 100; i++) pthread_create(&other, 0, doze, 0);
+            puts(\"ready\"), fflush(stdout), pause();
+        }";
+    let scratch = with_program(source, "-O1 -pthread");
+    let started = std::time::Instant::now();
+    let script = "mkfifo ready; ./app > ready & read < ready; trap 'kill $!' EXIT
+        for _ in 1 2 3; do perf-hists record --wall -p $! -- sleep 0.1 || exit; done";
+    scratch.run(script).succeeds();
+    let most = 101.0 * started.elapsed().as_nanos() as f64;
+    let table = scratch.stdout(&format!("{TABLE} --no-children -s state"));
+    assert!((1.0..most).contains(&sum(&table, "period", &[])), "{table}");
+}
+
+#[test]
 #[ignore = "needs root"]
 fn every_system_call_is_timed() {
     let source = "#include <unistd.h>\nint main(void) { for (int i = 0; i < 200; i++) getppid(); }";

@@ -64,7 +64,8 @@ fn the_users_choice_and_the_users_files_stay() {
         scratch.run(&format!("HOME=$PWD {recorder} ./python3.12 && test ! -e map-path")).succeeds();
         scratch.run("HOME=$PWD perf-hists report --stdio").says("python -X perf");
     }
-    let script = "HOME=$PWD PYTHONPERFSUPPORT=1 perf-hists record ./python3.12 && rm $(cat map-path)";
+    let script =
+        "HOME=$PWD PYTHONPERFSUPPORT=1 perf-hists record ./python3.12 && rm $(cat map-path)";
     scratch.run(script).succeeds();
 }
 
@@ -77,7 +78,8 @@ fn node_has_one_entry_for_a_function_and_its_lines() {
         return s }
         let t = 0; for (let n = 0; n < 6e4; n++) t += price(n)";
     scratch.write("work/a.js", source);
-    let record = "export HOME=$PWD; cd work; perf-hists record -- node --no-turbo-inlining a.js; ls";
+    let record =
+        "export HOME=$PWD; cd work; perf-hists record -- node --no-turbo-inlining a.js; ls";
     assert_eq!(scratch.stdout(record), "a.js\nperf.data\n");
     let report = "HOME=$PWD perf-hists report -i work/perf.data --no-children --format csv";
     let table = scratch.stdout(&format!("{report} -s sym"));
@@ -96,8 +98,12 @@ fn java_has_names_and_callers_also_in_a_plain_pipeline() {
         public static void main(String[] a) { for (int i = 0; i < 9000; i++) spin(); } }";
     scratch.write("A.java", source).run("javac A.java").succeeds();
     let stages = "perf-ingest | perf-collapse | perf-sort | perf-render --format folded";
-    let stacks = scratch.stdout(&format!("export HOME=$PWD; perf-capture java -XX:-Inline A | {stages}"));
-    assert!(stacks.lines().any(|it| it.contains(";JavaMain;") && it.contains("A.spin()")), "{stacks}");
+    let stacks =
+        scratch.stdout(&format!("export HOME=$PWD; perf-capture java -XX:-Inline A | {stages}"));
+    assert!(
+        stacks.lines().any(|it| it.contains(";JavaMain;") && it.contains("A.spin()")),
+        "{stacks}"
+    );
 }
 
 #[test]
