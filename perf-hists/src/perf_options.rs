@@ -43,7 +43,7 @@ impl Spelling {
 }
 
 pub const NO_AUX_TRACES: Handling =
-    Refused("AUX traces are not decoded; turn them into samples with `perf inject --itrace`");
+    Refused("traces of every instruction are not decoded; use perf");
 pub const NO_RAW_RECORDS: Handling = Refused("records other than samples are not listed; use perf");
 pub const NO_GTK: Handling = Refused("there is no GTK view; `-o report.html` writes a page");
 pub const NO_GROUP_ORDER: Handling =

@@ -9,6 +9,8 @@ use hists_core::stream::Form;
 use hists_core::ui::Ui;
 use hists_symbols::SharedKallsyms;
 
+use crate::hardware::spe::{ALL_EVENTS, Itrace};
+
 use crate::pair::TracepointPair;
 
 const EXAMPLES: &str = "\
@@ -138,10 +140,24 @@ pub struct Options {
 
     /// Make only these of the columns that samples have, such as mem or a tracepoint's field
     ///
-    /// The default is `all`. That leaves out addr, socket, dso_size, daddr and access, and of a
+    /// The default is `all`. That leaves out addr, socket, dso_size, daddr, access, op, cache,
+    /// memory, dtlb and simd, and of a
     /// tracepoint the common_ fields, `FIELD/raw` and `FIELD[N]`. Those are made only if named.
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub columns: Option<Vec<String>>,
+
+    /// Make only these events of an Arm SPE trace, such as M or i100i
+    ///
+    /// f, m and t are the accesses and misses of the first-level cache, the last-level cache and the
+    /// TLB. b is branch, a is remote-access, M is memory and i is instructions. i100i also keeps only
+    /// one operation in 100. The default is all events of all operations.
+    #[arg(long, value_name = "EVENTS", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = ALL_EVENTS, overrides_with = "no_itrace")]
+    pub itrace: Option<WithText<Itrace>>,
+
+    /// Skip an Arm SPE trace
+    #[arg(long, overrides_with = "itrace")]
+    pub no_itrace: bool,
 
     /// Show the fields of tracepoints as their bare values, without the names of flags and states
     #[arg(long)]

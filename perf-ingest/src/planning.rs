@@ -14,7 +14,7 @@ impl Options {
         hists_core::command_line!(Options, self;
             symfs, kallsyms, vmlinux, buildid_dir, files_from, debuginfod, archive, source,
             arguments, shrink, no_buildid_cache, like_perf, no_demangle, no_inline, inline, srcline, full_source_path,
-            raw_trace, wall, durations, critical_path, spans, pair, elapsed, time_order, virtual_addresses, interval,
+            itrace, no_itrace, raw_trace, wall, durations, critical_path, spans, pair, elapsed, time_order, virtual_addresses, interval,
             strict, label, batch_bytes, json, max_stack,
             columns = columns.as_ref().map(|names| names.join(",")),
             omit = Vec::from_iter(omit.iter().map(choice)),

@@ -198,6 +198,17 @@ table! {
         .remedy(NAME_MEMORY_COLUMN);
     /// The kind of an access, such as `load` or `hitm`.
     ACCESS = key("access", "Access", RecordingIfNamed).remedy(NAME_MEMORY_COLUMN);
+    /// Whether an access was a load, a store, a prefetch or the fetch of an instruction.
+    OP = key("op", "Mem Op", RecordingIfNamed).remedy(NAME_MEMORY_COLUMN);
+    /// The cache that an access reached, such as `L2`.
+    CACHE = key("cache", "Cache", RecordingIfNamed).remedy(NAME_MEMORY_COLUMN);
+    /// The kind of memory that an access reached, such as `RAM`.
+    MEMORY = key("memory", "Memory", RecordingIfNamed).remedy(NAME_MEMORY_COLUMN);
+    /// The level of the data TLB that an access hit, or `Miss`.
+    DTLB = key("dtlb", "D-TLB", RecordingIfNamed).remedy(NAME_MEMORY_COLUMN);
+    /// The extension and the predicate of one of Arm's vector operations.
+    SIMD = key("simd", "Simd", RecordingIfNamed)
+        .remedy("record with `perf record -e arm_spe//`, and name it in perf-ingest --columns");
     /// The physical address that was accessed.
     PHYS_DADDR = key("phys_daddr", "Data Physical Address", Recording)
         .holds(ValueType::Address)
@@ -256,8 +267,6 @@ table! {
             .aliases(&["overhead_guest_us"]);
     /// perf's keys for instructions per cycle.
     IPC_LBR = unsupported("ipc_lbr", "perf-render -F +ipc shows IPC").aliases(&["ipc_null"]);
-    /// perf's key for the predicates of Arm's vector instructions.
-    SIMD = unsupported("simd", "use perf report for it");
 }
 
 #[cfg(test)]

@@ -119,7 +119,12 @@ fn accesses(profile: &Profile, by_peers: bool) -> Result<Vec<Access>> {
     };
     let number =
         |row: &Row, column: Option<ColumnId>| tables.label_number(row.labels, column?)?.to_u64();
-    let rows = profile.rows.rows.iter().filter_map(|row| {
+    // With Arm SPE, one access is a sample of several events, of which `memory` has each once.
+    let is_of_memory = Vec::from_iter(profile.meta.series.iter().map(|it| it.event == "memory"));
+    let is_of_spe = is_of_memory.contains(&true);
+    let rows =
+        profile.rows.rows.iter().filter(|row| !is_of_spe || is_of_memory[row.series.index()]);
+    let rows = rows.filter_map(|row| {
         let (thread, address) = (&tables.threads[row.thread], number(row, address)?);
         Some(Access {
             space: (thread.run, (address >> 63 == 0).then_some(thread.pid)),

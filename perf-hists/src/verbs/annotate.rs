@@ -50,7 +50,7 @@ const PERF: &[PerfOption] = &[
     ("--data-type=?", NO_DATA_TYPES),
     ("--gtk", NO_GTK),
     ("--insn-stat", NO_DATA_TYPES),
-    ("--itrace=?", NO_AUX_TRACES),
+    ("--itrace=?", Same),
     ("--type-stat", NO_DATA_TYPES),
 ];
 

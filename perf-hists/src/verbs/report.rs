@@ -80,7 +80,7 @@ const PERF: &[PerfOption] = &[
     ("--branch-history", Same),
     ("--group-sort-idx=", NO_GROUP_ORDER),
     ("--gtk", NO_GTK),
-    ("--itrace=?", NO_AUX_TRACES),
+    ("--itrace=?", Same),
     ("--mmaps", NO_RAW_RECORDS),
     ("--raw-trace", Same),
     ("--show-ref-call-graph", Refused("an event has only its own stacks; record each with -g")),

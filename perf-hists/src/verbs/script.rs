@@ -71,7 +71,7 @@ const PERF: &[PerfOption] = &[
     ("--guestmount=", NO_GUESTS),
     ("--guestvmlinux=", NO_GUESTS),
     ("--insn-trace=?", NO_AUX_TRACES),
-    ("--itrace=?", NO_AUX_TRACES),
+    ("--itrace=?", Same),
     ("--list-dlfilters", NO_SCRIPTS),
     ("--max-blocks=", NO_AUX_TRACES),
     ("--per-event-dump", Refused("there is one output; choose an event with --where event=NAME")),

@@ -106,6 +106,8 @@ pub struct Attribute {
     pub(super) layout: HeadLayout,
     /// Only its name tells the event of `perf record --off-cpu` from other output of BPF.
     pub(super) is_off_cpu: bool,
+    /// Whether the samples were decoded from a trace.
+    pub is_decoded: bool,
     /// Set if nothing will use the stacks of the event's samples, so that they are not walked.
     pub ignores_stacks: bool,
 }
@@ -175,9 +177,30 @@ impl Attribute {
             kind: own.u32()?,
             layout: HeadLayout::default(),
             is_off_cpu: false,
+            is_decoded: false,
             ignores_stacks: false,
         };
         Some(Self { layout: HeadLayout::new(&attribute), ..attribute })
+    }
+
+    /// An event of the type `kind` whose samples are decoded from the trace of `recorded`.
+    pub fn decoded_from(
+        recorded: &Self,
+        kind: u32,
+        fields: impl Iterator<Item = Field>,
+        period: u64,
+    ) -> Self {
+        let levels = 1 << Flag::ExcludeUser as u32 | 1 << Flag::ExcludeKernel as u32;
+        let attribute = Self {
+            kind,
+            size: recorded.size,
+            period,
+            sample_type: fields.fold(0, |bits, field| bits | 1 << field as u32),
+            flags: recorded.flags & levels,
+            is_decoded: true,
+            ..Self::default()
+        };
+        Self { layout: HeadLayout::new(&attribute), ..attribute }
     }
 
     /// Reads an attribute, and returns its bytes as they are in a shrunk recording.

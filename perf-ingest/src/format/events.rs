@@ -42,6 +42,10 @@ pub struct Events {
 }
 
 impl Events {
+    /// This bit of `misc`, which the kernel does not use, marks a sample that was decoded from a
+    /// trace. Its first word is the position of its event, as the recording may have no ids.
+    pub const DECODED_FLAG: u32 = 7;
+
     /// Adds an event that the kernel knew by `ids`.
     pub fn add(
         &mut self,
@@ -131,6 +135,10 @@ impl Events {
     pub fn of_sample(&self, sample: &Record) -> Option<usize> {
         match self.list.as_slice() {
             [] => None,
+            [_, _, ..] if sample.has_flag(Self::DECODED_FLAG) => {
+                let position = usize::try_from(sample.body.at(0)?.u64()?).ok()?;
+                (position < self.list.len()).then_some(position)
+            }
             [first, _, ..] if first.attribute.layout.id < first.attribute.layout.words => {
                 self.with_id(sample.body.rest_as_words().get(first.attribute.layout.id)?.u64()?)
             }

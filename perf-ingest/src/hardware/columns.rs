@@ -13,12 +13,16 @@ use crate::format::{Attribute, Field, Sample};
 
 type Describe = fn(DataSource) -> String;
 
-const ACCESS: [(&KeyDefinition, Describe); 5] = [
+const ACCESS: [(&KeyDefinition, Describe); 9] = [
     (keys::MEM, DataSource::level),
     (keys::SNOOP, DataSource::snoop),
     (keys::TLB, DataSource::tlb),
     (keys::LOCKED, DataSource::locked),
     (keys::BLOCKED, DataSource::blocked),
+    (keys::OP, DataSource::operation),
+    (keys::CACHE, DataSource::cache),
+    (keys::MEMORY, DataSource::memory),
+    (keys::DTLB, DataSource::data_tlb),
 ];
 const LATENCIES: [&KeyDefinition; 3] =
     [keys::LOCAL_WEIGHT, keys::LOCAL_INS_LAT, keys::LOCAL_P_STAGE_CYC];
@@ -76,7 +80,7 @@ pub struct Columns {
     choice: ColumnChoice,
     ids: FxHashMap<&'static str, Option<ColumnId>>,
     known: FxHashMap<LabelKey, LabelsId>,
-    /// The labels of each `data_source` word. Few distinct words occur, and each takes five texts
+    /// The labels of each `data_source` word. Few distinct words occur, and each takes nine texts
     /// to describe.
     accesses: FxHashMap<u64, Vec<Label>>,
     /// The ids of those [`WEIGHTS`] and [`ADDRESSES`] that are wanted, once a sample has them.

@@ -1,8 +1,10 @@
-//! `perf_mem_data_src` of `linux/perf_event.h`, in the words that perf 6.12 prints for it.
+//! `perf_mem_data_src` of `linux/perf_event.h`, in the words that perf prints for it.
 
 use super::flags::names_of;
 
 const UNKNOWN: &str = "N/A";
+/// The last class of the keys that sort accesses into a few classes.
+const OTHER: &str = "Other";
 /// The older field's levels, after its bits for "unknown", "hit" and "miss".
 const LEVEL_BITS: [&str; 11] = [
     "L1",
@@ -110,6 +112,61 @@ impl DataSource {
         }
     }
 
+    /// The key `op`.
+    pub fn operation(self) -> String {
+        let class = match self.field(0, 5) {
+            0b0_0010 => "Load",
+            0b0_0100 => "Store",
+            0b0_0110 => "Ld+St",
+            bits if bits & 0b0_1000 != 0 => "Pfetch",
+            bits if bits & 0b1_0000 != 0 => "Exec",
+            _ => OTHER,
+        };
+        class.to_owned()
+    }
+
+    /// The key `cache`.
+    pub fn cache(self) -> String {
+        self.class_of_level(&[
+            (1, "L1"),
+            (2, "L2"),
+            (3, "L3"),
+            (4, "L4"),
+            (12, "L1-buf"),
+            (5, "L2-buf"),
+        ])
+    }
+
+    /// The key `memory`.
+    pub fn memory(self) -> String {
+        self.class_of_level(&[
+            (13, "RAM"),
+            (6, "MSC"),
+            (8, "Uncach"),
+            (9, "CXL"),
+            (10, "IO"),
+            (14, "PMEM"),
+        ])
+    }
+
+    fn class_of_level(self, classes: &[(u64, &str)]) -> String {
+        let class = classes.iter().find(|(number, _)| *number == self.field(33, 4));
+        class.map_or(OTHER, |(_, name)| name).to_owned()
+    }
+
+    /// The key `dtlb`.
+    pub fn data_tlb(self) -> String {
+        let (is_hit, is_miss, levels) = (self.field(27, 1), self.field(28, 1), self.field(29, 2));
+        let class = match (is_hit, is_miss, levels) {
+            (1, _, 0b01) => "L1-Hit",
+            (1, _, 0b10) => "L2-Hit",
+            (1, _, 0b11) => "L?-Hit",
+            (_, 1, _) => "Miss",
+            _ => OTHER,
+        };
+        class.to_owned()
+    }
+
     #[inline]
     fn field(self, lowest: u32, width: u32) -> u64 {
         self.0 >> lowest & ((1 << width) - 1)
@@ -170,6 +227,29 @@ mod tests {
         );
         assert_texts(DataSource::locked, &[(0, "No"), (1 << 24, "N/A"), (2 << 24, "Yes")]);
         assert_texts(DataSource::blocked, &[(0, "N/A"), (3 << 40, "N/A"), (6 << 40, "Data Addr")]);
+    }
+
+    #[test]
+    fn the_classes_are_the_columns_of_perf_7() {
+        let operations = [(1, "Other"), (2, "Load"), (6, "Ld+St"), (8, "Pfetch"), (16, "Exec")];
+        assert_texts(DataSource::operation, &operations);
+        assert_texts(
+            DataSource::cache,
+            &[(2 << 33, "L2"), (12 << 33, "L1-buf"), (13 << 33, "Other")],
+        );
+        assert_texts(
+            DataSource::memory,
+            &[(2 << 33, "Other"), (6 << 33, "MSC"), (13 << 33, "RAM")],
+        );
+        assert_texts(
+            DataSource::data_tlb,
+            &[
+                (0x2800_0000, "L1-Hit"),
+                (0x6800_0000, "L?-Hit"),
+                (0x8800_0000, "Other"),
+                (0x9000_0000, "Miss"),
+            ],
+        );
     }
 
     #[test]

@@ -20,10 +20,11 @@ pub enum ExtraKey {
     PhysicalAddress,
     DataPageSize,
     CodePageSize,
+    Simd,
 }
 
 /// Each key with its definition, and the part of a sample that it is read from.
-const KEYS: [(ExtraKey, &KeyDefinition, Field); 7] = [
+const KEYS: [(ExtraKey, &KeyDefinition, Field); 8] = [
     (ExtraKey::Socket, keys::SOCKET, Field::Cpu),
     (ExtraKey::Address, keys::ADDR, Field::Ip),
     (ExtraKey::DataAddress, keys::DADDR, Field::Address),
@@ -31,6 +32,7 @@ const KEYS: [(ExtraKey, &KeyDefinition, Field); 7] = [
     (ExtraKey::PhysicalAddress, keys::PHYS_DADDR, Field::PhysicalAddress),
     (ExtraKey::DataPageSize, keys::DATA_PAGE_SIZE, Field::DataPageSize),
     (ExtraKey::CodePageSize, keys::CODE_PAGE_SIZE, Field::CodePageSize),
+    (ExtraKey::Simd, keys::SIMD, Field::Raw),
 ];
 
 impl ExtraKey {
@@ -42,6 +44,8 @@ impl ExtraKey {
     ) -> Vec<(FieldId, Self)> {
         let wanted =
             KEYS.iter().filter(|(_, key, source)| attribute.has(*source) && choice.wants(key));
+        // Only in a sample of Arm SPE does the payload describe a vector operation.
+        let wanted = wanted.filter(|(extra, ..)| *extra != Self::Simd || attribute.is_decoded);
         wanted.map(|&(extra, key, _)| (fields.declare(key.column()), extra)).collect()
     }
 
@@ -69,6 +73,10 @@ impl ExtraKey {
             }
             Self::DataPageSize => (sample.data_page_size, page_size(sample.data_page_size, text)),
             Self::CodePageSize => (sample.code_page_size, page_size(sample.code_page_size, text)),
+            Self::Simd => {
+                let (&letter, extension) = sample.payload.until_nul().split_first()?;
+                (0, text.write_all(&[b'[', letter, b']', b' ']).and(text.write_all(extension)))
+            }
         };
         written.ok()?;
         Some(Datum { number, text: str::from_utf8(text).ok()? })

@@ -16,6 +16,7 @@ use super::survey::Survey;
 use crate::format::{
     Attribute, Change, Cursor, Events, Features, Order, Record, ThreadEvent, Words, kind,
 };
+use crate::hardware::spe::{DecodedSamples, SpeDecoder};
 
 /// The limit on tracing data, which is several times what the formats of all tracepoints take.
 /// Larger data is skipped.
@@ -102,6 +103,7 @@ pub struct Scanner {
     pub held_bytes: usize,
     /// The paths of control groups, by id.
     pub cgroups: FxHashMap<u64, String>,
+    pub spe: SpeDecoder,
     /// Set on a second pass over a file, whose other records have been read already.
     pub replaying: bool,
     /// Whether every byte is kept in a chunk, as is needed to write the recording anew.
@@ -205,10 +207,19 @@ impl Scanner {
 
     /// Takes bytes that follow a record without being one, such as a hardware trace.
     pub(super) fn pass_payload(&mut self, bytes: Bytes, offset: u64) {
+        self.spe.continue_block(&bytes);
         if self.keeps_all_records && !bytes.is_empty() {
             let (position, moments) = (self.position, SampleTally::NO_MOMENTS);
             self.hold(Chunk { bytes, offset, position, moments, samples: 0 });
         }
+    }
+
+    /// Takes samples that were decoded from a trace. In a recording without times, they count as
+    /// its last records.
+    pub fn add_decoded(&mut self, DecodedSamples { records, count, times }: DecodedSamples) {
+        let position = self.position;
+        let moments = if self.events.are_timed() { times } else { (position, position) };
+        self.hold(Chunk { bytes: records.into(), offset: 0, position, moments, samples: count });
     }
 
     /// Prepares for a second pass over the whole recording, which keeps all its records.
@@ -256,7 +267,10 @@ impl Scanner {
             if !self.replaying && self.events.read_tracing_data(data).is_none() {
                 self.incidents.add_malformed(1, offset);
             }
-        } else if record.kind == kind::AUXTRACE && !self.replaying {
+        } else if record.kind == kind::AUXTRACE
+            && !self.replaying
+            && self.spe.begin_block(record, length, self.latest).is_none()
+        {
             add(&mut self.incidents.trace_bytes, length);
         }
         true
@@ -312,7 +326,7 @@ impl Scanner {
                 self.features.simpleperf.read_record(record, &mut self.events)?;
             }
             kind::THROTTLE => self.incidents.throttles += 1,
-            _ => {}
+            _ => self.spe.read_record(record, &mut self.events)?,
         }
         Some(())
     }
@@ -348,15 +362,15 @@ impl Scanner {
 
     /// Moves the chunks that are held in memory to a temporary file. They keep their order.
     pub fn spill_chunks(&mut self) -> io::Result<()> {
-        let held = Vec::from_iter(self.chunks.iter_mut().filter(|chunk| !chunk.bytes.is_mapped()));
-        let mut file = tempfile::tempfile()?;
-        held.iter().try_for_each(|chunk| file.write_all(&chunk.bytes))?;
-        let mut rest = Bytes::map(&file)?;
-        for chunk in held {
-            chunk.bytes = rest.slice(0..chunk.bytes.len());
-            rest.advance(chunk.bytes.len());
-        }
+        spill(self.chunks.iter_mut().map(|chunk| &mut chunk.bytes))?;
         self.held_bytes = 0;
+        Ok(())
+    }
+
+    /// Does the same for the blocks of a trace.
+    pub fn spill_trace(&mut self) -> io::Result<()> {
+        spill(self.spe.waiting_blocks())?;
+        self.spe.held_bytes = 0;
         Ok(())
     }
 
@@ -370,6 +384,19 @@ impl Scanner {
     pub fn forget_chains_before(&mut self, moment: u64) {
         self.deferred.retain(|_, chain| chain.0 >= moment);
     }
+}
+
+/// Replaces those `pieces` that are in memory with mappings of a temporary file.
+fn spill<'a>(pieces: impl Iterator<Item = &'a mut Bytes>) -> io::Result<()> {
+    let held = Vec::from_iter(pieces.filter(|bytes| !bytes.is_mapped()));
+    let mut file = tempfile::tempfile()?;
+    held.iter().try_for_each(|bytes| file.write_all(bytes))?;
+    let mut rest = Bytes::map(&file)?;
+    for bytes in held {
+        *bytes = rest.slice(0..bytes.len());
+        rest.advance(bytes.len());
+    }
+    Ok(())
 }
 
 /// The number and the time range of a chunk's samples so far.

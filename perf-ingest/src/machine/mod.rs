@@ -94,6 +94,11 @@ impl Machine {
         ThreadState { name: task.and_then(|task| task.name.as_ref()), process, kernel, span }
     }
 
+    /// The process of the thread that had the id `tid` at `moment`.
+    pub fn process_of(&self, tid: i32, moment: u64) -> Option<i32> {
+        Some(self.tasks.get(&tid)?.at(moment, &mut (0..=u64::MAX))?.pid)
+    }
+
     /// The last name of the thread that had the id `tid` at `moment`.
     pub fn last_name(&self, tid: i32, moment: u64) -> Option<&str> {
         let timeline = self.tasks.get(&tid)?;

@@ -2,10 +2,12 @@
 //!
 //! [`read`] feeds the input to the scanner, [`release`] hands the scanner's chunks to the converter
 //! once they are ready, and [`describe`] keeps the stream's series and notes up to date.
+//! [`traces`] adds the samples of Arm SPE.
 
 mod describe;
 mod read;
 mod release;
+mod traces;
 
 use hists_core::Result;
 use hists_core::model::{Meta, Note};
@@ -65,6 +67,11 @@ pub fn run(
     let dates = Dates::of(&recording);
     let Recording { mut scanner, mut files, .. } = recording;
     scanner.keeps_thread_events = TimeMode::of(options).is_some() || options.elapsed;
+    // Waits and calls are found in one pass through time, which decoded samples would come after.
+    if !options.no_itrace && TimeMode::of(options).is_none() {
+        scanner.spe.itrace = Some(options.itrace.as_deref().cloned().unwrap_or_default());
+    }
+    scanner.spe.like_perf = options.like_perf;
     let meta = Meta { live: options.interval.is_some(), ..Meta::default() };
     let bytes = files.iter().map(DataFile::size).sum();
     let batch_bytes = options.batch_bytes.map_or(BATCH_BYTES, |bytes| bytes.get() as usize);
@@ -109,12 +116,16 @@ pub fn run(
 
 impl Session<'_> {
     fn end(mut self, archive: Option<PendingArchive>) -> Result<()> {
+        self.scanner.spe.end_block();
+        self.convert_traces()?;
+        let trace_notes = self.scanner.spe.notes(self.scanner.events.are_timed());
         self.is_scanned = true;
         self.release(u64::MAX, 0)?;
         self.progress.finish();
         let is_empty =
             self.converter.output.trust.is_empty() && TimeMode::of(self.options).is_none();
         let notes = self.conclude(u64::MAX, Ending::End)?;
+        notes.extend(trace_notes);
         if is_empty {
             let text = "the recording has no samples; record for longer, or at a higher rate (-F)";
             notes.push(Note { kind: "empty".into(), text: text.into(), severe: true });

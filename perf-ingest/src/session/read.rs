@@ -12,12 +12,13 @@ use crate::time_order::Horizon;
 impl Session<'_> {
     fn advance(&mut self, file: &mut DataFile, deadline: Option<Instant>) -> Result<bool> {
         let step = file.advance(&mut self.scanner, deadline);
+        self.hold_traces()?;
         Ok(step.map_err(|error| Error::from(error).at(self.name))? == Step::More
             && !self.must_stop())
     }
 
     /// Ctrl-C also reaches the recorder behind a pipe, which then ends the input by itself.
-    fn must_stop(&mut self) -> bool {
+    pub(super) fn must_stop(&mut self) -> bool {
         self.scanner.incidents.interrupted |= !self.is_pipe && self.options.ui.is_interrupted();
         self.scanner.incidents.interrupted
     }
@@ -80,6 +81,7 @@ impl Session<'_> {
         while self.advance(file, Some(tick))? {
             self.release_if_full()?;
             if Instant::now() >= tick {
+                self.convert_traces()?;
                 self.release(u64::MAX, 0)?;
                 if !self.awaits_events() {
                     self.conclude(self.scanner.settled().max(previous_latest), Ending::Tick)?;

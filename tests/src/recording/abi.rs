@@ -99,7 +99,9 @@ pub mod record {
     pub const HEADER_TRACING_DATA: u32 = 66;
     pub const HEADER_BUILD_ID: u32 = 67;
     pub const FINISHED_ROUND: u32 = 68;
+    pub const AUXTRACE_INFO: u32 = 70;
     pub const AUXTRACE: u32 = 71;
+    pub const TIME_CONV: u32 = 79;
     pub const HEADER_FEATURE: u32 = 80;
     pub const COMPRESSED: u32 = 81;
     pub const COMPRESSED2: u32 = 83;
@@ -114,6 +116,7 @@ pub mod feature {
     pub const VERSION: u64 = 5;
     pub const ARCH: u64 = 6;
     pub const NRCPUS: u64 = 7;
+    pub const CPUID: u64 = 9;
     pub const EVENT_DESC: u64 = 12;
     pub const GROUP_DESC: u64 = 17;
     pub const DIR_FORMAT: u64 = 24;

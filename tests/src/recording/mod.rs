@@ -21,6 +21,7 @@ mod fields;
 mod mapping;
 mod names;
 mod sample;
+pub mod spe;
 mod tracing;
 
 use std::collections::BTreeMap;

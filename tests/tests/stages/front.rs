@@ -43,7 +43,7 @@ fn options_go_to_their_stages_under_perfs_letters_and_abbreviations() {
     let scratch = recorded();
     for (line, pipeline) in [
         ("report", "perf-collapse | perf-sort | perf-render"),
-        ("report -f -v --no-itrace --demangle-kernel", "perf-collapse | perf-sort | perf-render"),
+        ("report -f -v --demangle-kernel", "perf-collapse | perf-sort | perf-render"),
         ("report -c app -b", "perf-collapse --comms=app --branch-stack | perf-sort | perf-render"),
         (
             "report --comm 'a b' --dso=app --hie -nq --call",
@@ -82,7 +82,7 @@ fn what_cannot_be_done_is_refused_by_name() {
     let scratch = recorded();
     for (line, said) in [
         ("", "name a verb"),
-        ("report --itrace=i100", "--itrace is not supported: AUX traces"),
+        ("script --insn-trace", "--insn-trace is not supported: traces of every instruction"),
         ("report -D", "--dump-raw-trace is not supported"),
         ("annotate --data-type", "--data-type is not supported"),
         ("diff -F", "--formula is not supported"),

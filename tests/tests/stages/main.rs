@@ -77,6 +77,7 @@ mod shrinking;
 mod signals;
 mod simpleperf;
 mod spans;
+mod spe;
 mod stand_ins;
 mod synthetic_recordings;
 mod tables;
