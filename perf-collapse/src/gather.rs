@@ -11,6 +11,7 @@ use hists_core::{Error, Result};
 use crate::intake::{self, Arrival, Intake};
 use crate::live::LiveRun;
 use crate::options::Options;
+use crate::pairing::fractions;
 use crate::report_writer::ReportWriter;
 use crate::{needs, pairing};
 
@@ -80,6 +81,7 @@ fn merge(options: &Options, inputs: Vec<Input>, next: &mut dyn Sink) -> Result<(
         passes_ticks: inputs.len() == 1,
         sides: pairing::Sides::new(&names),
         events: pairing::EventNames::default(),
+        has_fractions: false,
         intake: Intake::new(options, needed),
         live_run: None,
         merged: MergedRuns::Nothing,
@@ -113,6 +115,8 @@ struct Gatherer<'a> {
     passes_ticks: bool,
     sides: pairing::Sides,
     events: pairing::EventNames,
+    /// Whether any run so far has had counts with [`fractions`].
+    has_fractions: bool,
     intake: Intake<'a>,
     live_run: Option<LiveRun>,
     merged: MergedRuns,
@@ -161,11 +165,27 @@ impl Gatherer<'_> {
     }
 
     fn add_run(&mut self, mut run: Profile) -> Result<()> {
+        self.unify_fractions(&mut run)?;
         self.events.unify(&mut run);
         if self.options.diff {
             self.sides.assign(&mut run, self.side)?;
         }
         self.merged = std::mem::take(&mut self.merged).add(run, self.needed)?;
+        Ok(())
+    }
+
+    /// From the first run that has fractions on, all runs count millionths, the earlier ones too.
+    fn unify_fractions(&mut self, run: &mut Profile) -> Result<()> {
+        if self.has_fractions {
+            return fractions::convert(run);
+        }
+        self.has_fractions = fractions::are_in(&run.meta);
+        if self.has_fractions && !matches!(self.merged, MergedRuns::Nothing) {
+            let mut earlier = std::mem::take(&mut self.merged).finish();
+            fractions::convert(&mut earlier)?;
+            self.merged = MergedRuns::One(Box::new(earlier));
+            self.sides.rename_event(fractions::WHOLE, fractions::MILLIONTHS);
+        }
         Ok(())
     }
 }

@@ -61,6 +61,8 @@ pub struct Intake<'a> {
     /// Rows that an earlier perf-collapse has already merged to the wanted detail.
     merged: Rows,
     rejects_earlier: bool,
+    /// Whether the current run or tick has had any row.
+    has_rows: bool,
     /// The columns for [ongoing](hists_core::ongoing) calls, and the measure `max` of their length.
     ongoing: Option<OngoingColumns>,
     max: Option<ColumnId>,
@@ -81,6 +83,7 @@ impl<'a> Intake<'a> {
             merger: Merger::default(),
             merged: Rows::default(),
             rejects_earlier: false,
+            has_rows: false,
             ongoing: None,
             max: None,
             measures: Vec::new(),
@@ -88,6 +91,7 @@ impl<'a> Intake<'a> {
     }
 
     pub fn add(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
+        self.has_rows |= !batch.rows.rows.is_empty();
         if !self.filter.lacks_start(&profile.meta) {
             return self.add_batch(profile, batch);
         }
@@ -222,6 +226,7 @@ impl<'a> Intake<'a> {
         if !rest.rows.rows.is_empty() {
             self.add(&profile, &rest)?;
         }
+        refuse_entries_alone(&profile, std::mem::take(&mut self.has_rows))?;
         self.release_held(&profile)?;
         self.time.prepare(&profile.meta, &Rows::default(), &Intervals::default());
         let detail = profile.meta.detail;
@@ -261,6 +266,18 @@ impl<'a> Intake<'a> {
         }
         Ok(Findings { tested: self.filter.tested(merged), warnings })
     }
+}
+
+/// Entries are added up anew from rows, so those of `--json=entries` would all be lost.
+fn refuse_entries_alone(profile: &Profile, has_rows: bool) -> Result<()> {
+    let mut sections = profile.report.iter().flat_map(|report| &report.sections);
+    if has_rows || sections.all(|section| section.entries.is_empty()) {
+        return Ok(());
+    }
+    Err(Error::usage(
+        "it holds entries but no samples; show it with `perf-sort FILE | perf-render`, or write it \
+         with --json=ids",
+    ))
 }
 
 /// The row without the CPU and the precision of time that the options do not need.

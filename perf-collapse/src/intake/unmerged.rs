@@ -13,12 +13,15 @@ use crate::options::Options;
 pub struct Unmerged<'a> {
     numbers: SampleFilter<'a>,
     names: NameFilter<'a>,
+    /// Whether the current run or tick has had any row.
+    has_rows: bool,
     next: &'a mut dyn Sink,
 }
 
 impl<'a> Unmerged<'a> {
     pub fn new(options: &'a Options, next: &'a mut dyn Sink) -> Result<Self> {
-        Ok(Self { numbers: SampleFilter::new(options), names: NameFilter::new(options)?, next })
+        let (numbers, names) = (SampleFilter::new(options), NameFilter::new(options)?);
+        Ok(Self { numbers, names, has_rows: false, next })
     }
 
     /// Reports the warnings and errors that are known only after the last input.
@@ -34,6 +37,7 @@ impl<'a> Unmerged<'a> {
 
 impl Sink for Unmerged<'_> {
     fn rows(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
+        self.has_rows |= !batch.rows.rows.is_empty();
         let first = batch.rows.rows.iter().map(|row| row.time).min();
         if let Some(first) = first.filter(|_| self.numbers.lacks_start(&profile.meta)) {
             self.numbers.set_start(first);
@@ -60,6 +64,7 @@ impl Sink for Unmerged<'_> {
         if !rest.rows.rows.is_empty() {
             self.rows(&profile, &rest)?;
         }
+        super::refuse_entries_alone(&profile, std::mem::take(&mut self.has_rows))?;
         self.names.forget_ids();
         if ending == Ending::End {
             self.numbers.end_run();

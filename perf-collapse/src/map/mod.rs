@@ -36,7 +36,9 @@ impl FromStr for Map {
             let (names, command) = text.split_once(':')?;
             let (name, keys) = names.split_once('=')?;
             let keys = Vec::from_iter(keys.split(',').map(|key| key.trim().to_owned()));
-            let name = name.trim().to_owned();
+            // perf's usual spelling must rename the key, and not make a second one beside it.
+            let name =
+                if name.trim() == "sym" { keys::SYMBOL.name } else { name.trim() }.to_owned();
             let is_whole = keys.iter().chain([&name]).all(|name| !name.is_empty())
                 && !name.contains(',')
                 && !command.trim().is_empty();

@@ -3,6 +3,7 @@
 
 mod events;
 mod files;
+pub mod fractions;
 mod inlining;
 mod labels;
 mod lines;

@@ -47,6 +47,15 @@ impl Sides {
         Ok(())
     }
 
+    /// Notes that the runs so far now call their event `old` by the name `new`.
+    pub fn rename_event(&mut self, old: &str, new: &str) {
+        for events in &mut self.events {
+            if events.remove(old) {
+                events.insert(new.to_owned());
+            }
+        }
+    }
+
     /// Matches events that differ between sides only in their kind of core or their privilege
     /// levels. Fails if a side has no event in common with the baseline.
     pub fn pair_events(&self, diff: &mut Profile, ui: &Ui) -> Result<()> {

@@ -24,21 +24,25 @@ fn lines(scratch: &Scratch, script: &str) -> Vec<String> {
 #[test]
 #[ignore = "needs jq"]
 fn jq_charges_libraries_to_their_callers() {
-    let script = format!(
-        "{INGEST} --json | jq -c --arg dso app -f \"$EXAMPLES/blame.jq\" | \
+    for form in ["--json=ids", "--json"] {
+        let script = format!(
+            "{INGEST} {form} | jq -c --arg dso app -f \"$EXAMPLES/blame.jq\" | \
          perf-collapse --no-children -s sym | perf-sort | {PERIODS}"
-    );
-    assert_eq!(lines(&service(), &script), ["50,db_find", "35,http_get", "15,idle"]);
+        );
+        assert_eq!(lines(&service(), &script), ["50,db_find", "35,http_get", "15,idle"]);
+    }
 }
 
 #[test]
 #[ignore = "needs python3"]
 fn python_adds_a_column() {
-    let script = format!(
-        "{INGEST} --json | \"$EXAMPLES/add_team.py\" storage=^db_ web=^http_ | \
+    for form in ["--json=ids", "--json"] {
+        let script = format!(
+            "{INGEST} {form} | \"$EXAMPLES/add_team.py\" storage=^db_ web=^http_ | \
          perf-collapse -s team | perf-sort | {PERIODS}"
-    );
-    assert_eq!(lines(&service(), &script), ["50,storage", "35,web", "15,nobody"]);
+        );
+        assert_eq!(lines(&service(), &script), ["50,storage", "35,web", "15,nobody"]);
+    }
 }
 
 #[test]

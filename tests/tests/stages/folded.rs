@@ -100,6 +100,20 @@ fn fractions_keep_their_shares() {
 }
 
 #[test]
+fn a_file_with_fractions_compares_and_merges_with_one_without() {
+    let scratch = Scratch::new();
+    scratch.write("half", "a;b 1.5\na;c 0.5\n").write("whole", "a;b 1\na;c 3\n");
+    let table = |command: &str, shown: &str| {
+        columns(&scratch.stdout(&format!("perf-hists {command} -S b --format csv")), shown)
+    };
+    assert_eq!(table("diff half whole", "baseline_period,period"), ["1500000|1000000"]);
+    assert_eq!(table("diff whole half", "baseline_period,period"), ["1000000|1500000"]);
+    assert_eq!(table("report -i whole -i half -i whole", "overhead,period"), ["35|3500000"]);
+    scratch.stdout("(perf-ingest whole; perf-ingest half) >both");
+    scratch.run("perf-hists diff both whole").succeeds();
+}
+
+#[test]
 fn stray_lines_are_left_out_and_reported() {
     let scratch = Scratch::new();
     let untidy = format!("Profiling...\n{STACKS}main;half a li\nTotal samples: 100\n");

@@ -86,3 +86,13 @@ fn entries_alone_give_the_same_table() {
             .contains("--json=entries")
     );
 }
+
+#[test]
+fn entries_alone_cannot_be_added_up_again() {
+    let scratch = calls();
+    scratch.stdout("perf-collapse in --no-branch-stack --json=entries >entries");
+    for command in ["perf-hists report -i", "perf-hists script -i", "perf-collapse"] {
+        scratch.run(&format!("{command} entries >out")).exits(2).says("entries but no samples");
+    }
+    assert!(scratch.stdout("perf-sort entries | perf-render").contains("save"));
+}

@@ -100,3 +100,9 @@ fn a_live_run_asks_only_about_new_values() {
     assert_eq!(scratch.stdout(&format!("{entries} | grep -c '\"up\":\"F\"'")), "3\n");
     assert_eq!(scratch.read("asked"), b"f\ng\n");
 }
+
+#[test]
+fn sym_is_the_key_symbol() {
+    let folded = "perf-hists report -i in --map 'sym=symbol:tr a-z A-Z' --format folded";
+    assert!(calls().stdout(folded).contains("MAIN;DB_QUERY 20"));
+}

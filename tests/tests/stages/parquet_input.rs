@@ -89,3 +89,13 @@ frame.to_parquet('gzip.parquet', compression='gzip')""#,
         assert_eq!(report(name), report("all"), "{name}");
     }
 }
+
+#[test]
+fn a_range_of_time_cuts_a_wait() {
+    let scratch = with_rows(&[r#"a sleep 3000000000 "event":"wall","time":1000000000"#]);
+    scratch.stdout("perf-hists script -i in -o waits.parquet");
+    assert_eq!(
+        scratch.stdout("perf-hists report -i waits.parquet --time 2,3 --format csv -F period,sym"),
+        "period,symbol\r\n1000000000,sleep\r\n"
+    );
+}

@@ -1,6 +1,6 @@
 //! Turns the rows of a file into the rows of a profile.
 
-use hists_core::durations::{CRITICAL_PATH, ELAPSED, NANOSECONDS, SPANS, WALL};
+use hists_core::durations::{CRITICAL_PATH, ELAPSED, SPANS, WALL, declare_intervals};
 use hists_core::model::*;
 use hists_core::{Result, keys};
 use rustc_hash::FxHashMap;
@@ -91,8 +91,11 @@ impl<'a> Samples<'a> {
             return Ok(known);
         }
         let event = if cell == Cell::Null { "samples".into() } else { row.text(cell) };
-        let unit = [WALL, CRITICAL_PATH, SPANS, ELAPSED].contains(&&*event).then_some(NANOSECONDS);
-        Ok(*self.series.entry(cell).or_insert(builder.series(&event, unit)?))
+        let series = builder.series(&event, None)?;
+        if [WALL, CRITICAL_PATH, SPANS, ELAPSED].contains(&&*event) {
+            declare_intervals(builder.profile(), series);
+        }
+        Ok(*self.series.entry(cell).or_insert(series))
     }
 
     fn thread(&mut self, row: FileRow, builder: &mut Builder) -> Result<ThreadId> {
