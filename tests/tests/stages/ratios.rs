@@ -59,8 +59,9 @@ fn every_output_of_entries_has_the_column() {
 fn a_measure_is_divided_by_the_samples_on_each_side_of_a_diff() {
     let scratch = with_rows(&[r#"x read 9 "count":4,"bytes":10"#]);
     scratch.stdout("sed s/:10/:30/ in > new");
-    let csv = scratch
-        .stdout("perf-hists diff in new --ratio each=bytes/samples --format csv --fields each,sym");
+    let csv = scratch.stdout(
+        "perf-hists diff in new --ratio each=bytes/samples --format csv -s sym --fields each,sym",
+    );
     assert!(csv.contains("7.5,read,2.5"), "{csv}");
 }
 
