@@ -32,6 +32,10 @@ pub fn command() -> Command {
         .about(ABOUT)
         .after_help(EXAMPLES)
         .arg(flag("wall", "Record waits too, as well as your rights allow, for `report --wall`"))
+        .arg(flag(
+            "critical-path",
+            "The same as --wall --switch-events, which keeps every wait's waker",
+        ))
         .arg(flag("spans", "Record each system call's entry and exit, for `report --spans`"))
         .arg(flag(
             "no-runtime-support",
@@ -52,6 +56,12 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
         ["spans", "wall", "no-runtime-support"].into_iter().filter(|flag| matches.get_flag(flag))
     {
         given.insert(0, format!("--{flag}").into());
+    }
+    if words::take_flag(&mut given, "--critical-path") | matches.get_flag("critical-path") {
+        for flag in ["--switch-events", "--wall"] {
+            words::take_flag(&mut given, flag);
+            given.insert(0, flag.into());
+        }
     }
     let path = words::value(&given, 'o', "output").map_or(Path::new(DEFAULT_PATH), Path::new);
     let ingest = perf_ingest::Options {

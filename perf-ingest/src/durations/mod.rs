@@ -149,9 +149,10 @@ impl Durations {
         }
         while batch.rows.rows.len() < MARKS_PER_BATCH
             && let Some(path) = &mut self.path
-            && let Some(_start) = path.next_step(&mut self.intervals)
+            && let Some(start) = path.next_step(&mut self.intervals)
         {
             for interval in self.intervals.drain(..) {
+                self.maker.give_start(start, batch);
                 self.maker.push(&interval, &self.plan, batch, profile, machine);
             }
             goes_on = true;

@@ -58,6 +58,8 @@ pub struct RowMaker {
     /// The waker's id is a field. As a label it would cost memory for each pair of threads, even if
     /// it were never shown.
     waker_tid: FieldId,
+    /// The key `start`, with `--critical-path`.
+    start: FieldId,
     /// The key `duration` and the measure `max`, if rows have them.
     timing: Option<(ColumnId, ColumnId)>,
     /// The measure for the time in inner calls, if calls can nest.
@@ -67,8 +69,8 @@ pub struct RowMaker {
 
 impl RowMaker {
     pub fn new(mode: TimeMode) -> Self {
-        let (subject, waker, waker_tid, timing, nested, ids) = Default::default();
-        Self { mode, subject, waker, waker_tid, timing, nested, ids }
+        let (subject, waker, waker_tid, start, timing, nested, ids) = Default::default();
+        Self { mode, subject, waker, waker_tid, start, timing, nested, ids }
     }
 
     /// Replaces the series of the recording's events, and declares the columns.
@@ -80,6 +82,11 @@ impl RowMaker {
             TimeMode::Wall { .. } | TimeMode::CriticalPath => {
                 self.subject = meta.declare(keys::STATE.column());
                 self.waker = meta.declare(keys::WAKER.column());
+                if self.mode == TimeMode::CriticalPath {
+                    let start =
+                        Column::new("start", "Start", Scope::Row).with_type(ValueType::Number);
+                    self.start = fields.declare(start.with_unit(durations::NANOSECONDS));
+                }
                 self.waker_tid = fields.declare(keys::WAKER_TID.column());
                 if self.mode == TimeMode::CriticalPath {
                     durations::CRITICAL_PATH
@@ -106,6 +113,11 @@ impl RowMaker {
 
     pub fn forget_ids(&mut self) {
         self.ids = Ids::default();
+    }
+
+    /// Gives the key `start` to the row that is pushed next.
+    pub fn give_start(&self, number: u64, Batch { rows, fields }: &mut Batch) {
+        fields.push(rows.rows.len(), self.start, Datum { number, text: "" });
     }
 
     #[inline]

@@ -254,3 +254,62 @@ fn calls_have_the_counts_and_the_times_of_perf_trace() {
         );
     }
 }
+
+/// Two tracepoints with the same fields. Each sample is its time, thread, event and two values.
+fn traced(names: [&str; 2], fields: [&str; 2], samples: &[(u64, i32, usize, [u64; 2])]) -> Scratch {
+    let fields = fields.map(|declaration| (declaration, 8, false));
+    let event = |name| Event::tracepoint(name, &fields, "\"\"").with_call_chains();
+    let mut recording = Recording::new(names.map(event));
+    recording.comm(PID, PID, "app").comm(PID, WORKER, "worker");
+    for &(time, tid, event, values) in samples {
+        let raw = recording.payload(Fields::new().u64s(&values));
+        recording
+            .at(at(time))
+            .named("main", |it| Sample { raw, ..it.thread(PID, tid).event(event) });
+    }
+    saved(&recording)
+}
+
+#[test]
+fn a_wait_for_a_lock_lasts_from_its_first_beginning() {
+    let (spins, mutex) = (1, 32);
+    let samples = [
+        (0, PID, 0, [0xa0, mutex | spins]),
+        (2, PID, 0, [0xb0, spins]),
+        (3, PID, 1, [0xb0, 0]),
+        (4, PID, 0, [0xa0, mutex]),
+        (10, PID, 1, [0xa0, 0]),
+    ];
+    let names = ["lock:contention_begin", "lock:contention_end"];
+    let scratch = traced(names, ["u64 lock_addr", "u64 flags"], &samples);
+    let found = entries(&scratch, &spans("-s span"), "span,samples,period,max");
+    assert_eq!(found, ["mutex 1 9 10", "spinlock 1 1 1"]);
+}
+
+#[test]
+fn named_tracepoints_pair_within_a_thread_or_by_a_field() {
+    let samples = [
+        (0, PID, 0, [7, 0]),
+        (1, WORKER, 0, [8, 0]),
+        (10, WORKER, 1, [7, 0]),
+        (30, PID, 1, [8, 0]),
+    ];
+    let scratch = traced(["disk:issue", "disk:done"], ["u64 sector", "u64 size"], &samples);
+    let paired = |pair| format!("{INGEST} --spans --pair {pair} perf.data | perf-collapse -s comm");
+    assert_eq!(
+        entries(&scratch, &paired("disk:issue,done"), "comm,period"),
+        ["app 30", "worker 9"]
+    );
+    let by_sector = paired("issue,done,sector");
+    assert_eq!(entries(&scratch, &by_sector, "comm,period"), ["worker 29", "app 10"]);
+    for (pair, cause) in [
+        ("issue,over", "over was not recorded"),
+        ("issue,issue", "named twice"),
+        ("issue,done,block", "has no field block"),
+    ] {
+        scratch
+            .run(&format!("{INGEST} --spans --pair {pair} perf.data > out"))
+            .exits(1)
+            .says(cause);
+    }
+}

@@ -1,5 +1,7 @@
 //! `--wall`: where threads wait, for how long, and who wakes them.
 
+mod critical_path;
+
 use hists_tests::recording::abi::{context, sample};
 use hists_tests::recording::{Compression, Fields, PID};
 use hists_tests::{Event, Recording, Sample, Scratch};
@@ -9,6 +11,13 @@ use crate::timed::{MS, WORKER, at, entries};
 
 const SLEEPING: u64 = 1;
 const BLOCKED: u64 = 2;
+
+/// From this id on, each thread is a process of its own.
+const CHILD: i32 = PID + 100;
+
+fn task(tid: i32) -> (i32, i32) {
+    (if tid < CHILD { PID } else { tid }, tid)
+}
 
 /// A recording of `cpu-clock` at 100 Hz with both tracepoints of the scheduler.
 struct Schedule(Recording);
@@ -35,7 +44,7 @@ impl Schedule {
     }
 
     fn switch_record(&mut self, time: u64, tid: i32, misc: u16) -> &mut Self {
-        self.0.at(at(time)).stamped(14, misc, (PID, tid), Fields::new());
+        self.0.at(at(time)).stamped(14, misc, task(tid), Fields::new());
         self
     }
 
@@ -68,7 +77,7 @@ impl Schedule {
     ) -> &mut Self {
         let period = if event == 0 { 10 * MS } else { 1 };
         let complete =
-            |it: Sample| Sample { raw, ..it.thread(PID, tid).event(event).period(period) };
+            |it: Sample| Sample { raw, ..it.thread(task(tid).0, tid).event(event).period(period) };
         self.0.at(at(time)).named(stack, complete);
         self
     }

@@ -34,8 +34,22 @@ pub struct Wait {
     pub doing: Doing,
     /// The thread that ended the wait, and when it did.
     pub ended_by: Option<(LifeId, u64)>,
-    /// Whether it is a guess that this thread, or that no thread, ended the wait.
-    pub is_guess: bool,
+    pub basis: Basis,
+}
+
+/// How it is known that a certain thread, or that no thread, ended a wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    Records,
+    Guess,
+    /// The wait is empty, and stands for the sleeps of the window at this position.
+    Totals(u32),
+}
+
+impl Wait {
+    fn empty(time: u64, ended_by: Option<(LifeId, u64)>, basis: Basis) -> Self {
+        Self { time: time..time, doing: Doing::nowhere(State::Runnable), ended_by, basis }
+    }
 }
 
 /// A sample stands for the running within `time`, which may have waits in it.
@@ -55,6 +69,21 @@ pub struct Share {
 pub struct Window {
     pub time: Range<u64>,
     pub shares: Vec<Share>,
+}
+
+impl Window {
+    /// Whether the path may have left the thread, at some time that the totals do not tell.
+    pub fn hides_wakers(&self) -> bool {
+        self.shares.iter().any(|Share { doing, .. }| {
+            doing.state.is_asleep() && matches!(doing.waker, None | Some(Waker::Thread { .. }))
+        })
+    }
+
+    /// The thread that ended the longest total of sleeps.
+    fn main_waker(&self) -> Option<LifeId> {
+        let woken = self.shares.iter().filter(|share| share.ended_by.is_some());
+        woken.max_by_key(|share| share.length)?.ended_by
+    }
 }
 
 /// One thread. It runs whenever it does not wait. Each list is in time order.
@@ -195,8 +224,7 @@ impl History {
         }
         // This empty wait keeps the two programs out of each other's rows.
         let time = life.waits.last().map_or(0, |last| last.time.end).max(time);
-        let doing = Doing::nowhere(State::Runnable);
-        life.waits.push(Wait { time: time..time, doing, ended_by: None, is_guess: false });
+        life.waits.push(Wait::empty(time, None, Basis::Records));
     }
 
     /// Takes in an interval. A sleep has the `cause` that was found for it, and `is_unsure` says
@@ -219,10 +247,11 @@ impl History {
             (State::Running, _) => life.samples.push(Sample { time, doing }),
             _ => {
                 let is_guess = cause.map_or(is_unsure, |cause| cause.is_guess);
+                let basis = if is_guess { Basis::Guess } else { Basis::Records };
                 let floor = life.waits.last().map_or(0, |last| last.time.end);
                 life.born = life.born.min(time.start);
                 let time = time.start.max(floor)..time.end.max(floor);
-                life.waits.push(Wait { time, doing, ended_by, is_guess });
+                life.waits.push(Wait { time, doing, ended_by, basis });
             }
         }
     }
@@ -236,9 +265,26 @@ impl History {
         let mut last_waits = waits.take_while(|wait| now.saturating_sub(wait.time.end) <= AT_ONCE);
         let sleep = last_waits.find(|wait| wait.doing.state == State::Sleeping)?;
         if sleep.ended_by.is_none() && exit >= sleep.time.start {
-            (sleep.ended_by, sleep.is_guess) = (Some((first, exit.min(sleep.time.end))), true);
+            (sleep.ended_by, sleep.basis) = (Some((first, exit.min(sleep.time.end))), Basis::Guess);
         }
         Some(())
+    }
+
+    /// If a window's waker has no such sleeps itself, as the slow end of a pipe has none, the path
+    /// passes to it and stays there. This returns the empty waits at which that happens.
+    fn hand_overs_in_windows(&self, life: &Life) -> Vec<Wait> {
+        let hand_over = |(position, window): (u32, &Window)| {
+            let id = window.main_waker()?;
+            let Life { windows, last_ran, .. } = self.life(id);
+            let later = &windows[windows.partition_point(|it| it.time.end <= window.time.start)..];
+            let mut meanwhile = later.iter().take_while(|it| it.time.start < window.time.end);
+            let time = window.time.end.min(*last_ran);
+            let next = life.waits.get(life.waits.partition_point(|wait| wait.time.end <= time));
+            let time = next.map_or(time, |wait| wait.time.start.min(time));
+            let sets_the_pace = meanwhile.all(|it| it.main_waker().is_none());
+            sets_the_pace.then(|| Wait::empty(time, Some((id, time)), Basis::Totals(position)))
+        };
+        (0..).zip(&life.windows).filter_map(hand_over).collect()
     }
 
     /// Completes the lives, and returns the thread in which the path ends, with the path's time.
@@ -254,6 +300,13 @@ impl History {
             if let Some(window) = life.open_window() {
                 let doing = Doing::nowhere(State::Unknown);
                 window.shares = vec![Share { length: 1, doing, ended_by: None }];
+            }
+        }
+        for id in 0..self.lives.len() {
+            let hand_overs = self.hand_overs_in_windows(&self.lives[id]);
+            if !hand_overs.is_empty() {
+                self.lives[id].waits.extend(hand_overs);
+                self.lives[id].waits.sort_by_key(|wait| (wait.time.start, wait.time.end));
             }
         }
         let (pid, start) = self.command.unwrap_or((-1, span.start));

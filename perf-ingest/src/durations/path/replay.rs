@@ -2,8 +2,8 @@
 //!
 //! Where the recorder added up a thread's short waits, only their shares of the time are known. Such
 //! a window is cut into slices, which are dealt out in proportion to the shares. A slice that falls
-//! to a sleep goes to the sleep's waker, and is dealt out again among what that thread did. So if
-//! `sort` slept for 90% of a window, woken by `gzip`, then `gzip` gets 90% of the path there.
+//! to a sleep goes to the sleep's waker, and is dealt out again among what that thread did. So if a
+//! client slept for 90% of a window, woken by its server, then the server gets 90% of the path there.
 
 use std::ops::Range;
 
@@ -24,7 +24,7 @@ pub struct PathLedger {
     pub elapsed: u64,
     /// The time that rests on a guess about who ended a sleep.
     pub guessed: u64,
-    /// The time in sleeps that were recorded only as totals.
+    /// The time in which sleeps were recorded only as totals.
     pub added_up: u64,
     /// The time in which the thread's state is not known.
     pub unknown: u64,
@@ -95,9 +95,9 @@ fn draw<'a>(window: &'a Window, waiters: &[LifeId], sequence: &mut u64) -> Optio
     })
 }
 
-/// Deals out the slice at `now` of a window of the thread `id`. Returns the thread that gets it,
-/// what that thread does, and whether `id` sleeps.
-fn deal(history: &History, draws: &mut [u64], mut id: LifeId, now: u64) -> (Task, Doing, bool) {
+/// Deals out the slice at `now` of a window of the thread `id`. Returns the thread that gets it, and
+/// what that thread does.
+fn deal(history: &History, draws: &mut [u64], mut id: LifeId, now: u64) -> (Task, Doing) {
     let mut waiters = Vec::new();
     loop {
         let life = history.life(id);
@@ -108,7 +108,7 @@ fn deal(history: &History, draws: &mut [u64], mut id: LifeId, now: u64) -> (Task
         };
         let is_alive = |&waker: &LifeId| history.life(waker).born <= now;
         let Some(waker) = waker.filter(is_alive) else {
-            return (life.task, doing, !waiters.is_empty() || doing.state.is_asleep());
+            return (life.task, doing);
         };
         waiters.push(std::mem::replace(&mut id, waker));
     }
@@ -128,12 +128,16 @@ impl Replay {
         while now < step.time.end {
             let life = self.history.life(step.life);
             let (known, mut end) = look_up(life, now);
-            let ((task, doing, is_added_up), extent) = match known {
-                Known::Exactly(doing, extent) => ((life.task, doing, false), extent),
-                Known::InShares(Window { time, .. }) => {
+            let ((task, doing), extent, is_added_up) = match known {
+                Known::Exactly(doing, extent) => ((life.task, doing), extent, false),
+                Known::InShares(window @ Window { time, .. }) => {
                     let slice = SHORTEST_SLICE.max((time.end - time.start) / MOST_SLICES);
                     end = end.min(now.saturating_add(slice));
-                    (deal(&self.history, &mut self.draws, step.life, now), Extent::Part)
+                    (
+                        deal(&self.history, &mut self.draws, step.life, now),
+                        Extent::Part,
+                        window.hides_wakers(),
+                    )
                 }
             };
             let (Doing { state, site, waker, cpu }, end) = (doing, end.min(step.time.end));
@@ -143,19 +147,15 @@ impl Replay {
             match state {
                 State::Unknown => self.ledger.unknown += length,
                 _ if is_added_up => self.ledger.added_up += length,
-                _ => self.count_guessed(now..end),
+                _ => {
+                    let added_up = self.route.added_up.overlap(now..end);
+                    self.ledger.added_up += added_up;
+                    self.ledger.guessed +=
+                        self.route.guessed.overlap(now..end).min(length - added_up);
+                }
             }
             now = end;
         }
         Some(step.time.start - self.start)
-    }
-
-    fn count_guessed(&mut self, time: Range<u64>) {
-        let guessed = &mut self.route.guessed;
-        while guessed.pop_if(|guess| guess.end <= time.start).is_some() {}
-        let overlapping = guessed.iter().rev().take_while(|guess| guess.start < time.end);
-        let overlap =
-            |it: &Range<u64>| it.end.min(time.end).saturating_sub(it.start.max(time.start));
-        self.ledger.guessed += overlapping.map(overlap).sum::<u64>();
     }
 }
