@@ -78,7 +78,7 @@ impl Session<'_> {
         let run = &mut output.profile.meta.runs[0];
         run.lost_samples = incidents.lost_samples - self.reported_lost;
         self.reported_lost = incidents.lost_samples;
-        run.notes = trust::notes(incidents, &output.trust, unit);
+        run.notes = trust::notes(incidents, &self.scanner.events, &output.trust, unit);
         run.notes.extend(output.durations.iter().flat_map(Durations::notes));
         if self.options.elapsed {
             let elapsed = output.elapsed.as_ref();

@@ -35,13 +35,14 @@ use crate::Options;
 use crate::input::{Bytes, Content, DataFile, Input, Recording, Scanner};
 use crate::machine::Machine;
 use crate::sources::{self, Dates};
+use crate::trust::Loss;
 
 /// What was written. Its text is a line for the user.
 #[derive(Debug)]
 pub struct Shrunk {
     name: String,
     samples: u64,
-    lost: u64,
+    loss: Option<Loss>,
     bytes: u64,
     /// The recorded processes that ran a known runtime.
     pub runtimes: RuntimeProcesses,
@@ -57,11 +58,13 @@ impl fmt::Display for Shrunk {
             "{name} has {samples} sample{} in {size}",
             if *samples == 1 { "" } else { "s" }
         )?;
-        match self.lost {
-            0 => Ok(()),
-            lost => {
-                let share = 100.0 * lost as f64 / (lost as f64 + *samples as f64);
-                write!(out, "; {lost} more ({share:.1}%) were lost while recording")
+        match self.loss {
+            None => Ok(()),
+            Some(Loss { records, percent: Some(percent) }) => {
+                write!(out, "; {records} more ({percent:.1}%) were lost while recording")
+            }
+            Some(Loss { records, .. }) => {
+                write!(out, "; {records} records were lost while recording")
             }
         }
     }
@@ -98,7 +101,7 @@ pub fn shrink(input: Input, mut output: ShrunkOutput, options: &Options) -> Resu
     }
     output.finish(dates.written, &options.ui)?;
 
-    let lost = scanner.incidents.lost_samples.max(scanner.incidents.lost_records);
+    let loss = Loss::of(&scanner.incidents, &scanner.events, tally.samples);
     if scanner.incidents.lack_records() || tally.malformed > 0 {
         options
             .ui
@@ -113,7 +116,7 @@ pub fn shrink(input: Input, mut output: ShrunkOutput, options: &Options) -> Resu
         ));
     }
     let (runtimes, started) = (machine.runtimes.unwrap_or_default(), scanner.features.started);
-    Ok(Shrunk { name: output_name, samples: tally.samples, lost, bytes, runtimes, started })
+    Ok(Shrunk { name: output_name, samples: tally.samples, loss, bytes, runtimes, started })
 }
 
 /// The shrunk form of a recording that has been read to its end, without the arguments of its

@@ -2,6 +2,7 @@
 
 mod cuts;
 mod heaviest;
+mod loss;
 mod notes;
 mod shares;
 
@@ -11,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 pub use cuts::{DEFERRED_CHAIN_LIMIT, Truncation, USUAL_CHAIN_LIMIT};
 use heaviest::Heaviest;
+pub use loss::Loss;
 pub use notes::notes;
 use shares::Costs;
 pub use shares::{CostUnit, EventIndex};

@@ -7,6 +7,7 @@ use hists_symbols::{Cause, Reason, Runtime};
 use rustc_hash::FxHashSet;
 
 use super::heaviest::Heaviest;
+use super::loss::Loss;
 use super::shares::{CostUnit, LISTED_OBJECTS, Share, Totals, WORTH_A_LINE, percentage};
 use super::{FoldedFunction, ReasonId, TrustCounts, UnresolvedReason, cuts};
 use crate::format::{Attribute, Events};
@@ -51,11 +52,16 @@ struct Notes<'a> {
 type UnnamedShare<'a> = (Share, ReasonId, &'a UnresolvedReason);
 
 /// All lines of the trust summary, the gravest first.
-pub fn notes(incidents: &Incidents, counts: &TrustCounts, unit: CostUnit) -> Vec<Note> {
+pub fn notes(
+    incidents: &Incidents,
+    events: &Events,
+    counts: &TrustCounts,
+    unit: CostUnit,
+) -> Vec<Note> {
     let totals = Totals::new(unit, &counts.totals);
     let mut notes = Notes { samples: counts.samples, totals, list: Vec::new() };
     notes.on_the_file(incidents, counts);
-    notes.on_the_recorder(incidents, unit);
+    notes.on_the_recorder(incidents, events, unit);
     if let CostUnit::Periods(events) = unit {
         notes.on_heavy_samples(counts, events);
     }
@@ -121,11 +127,8 @@ impl Notes<'_> {
         }
     }
 
-    fn on_the_recorder(&mut self, incidents: &Incidents, unit: CostUnit) {
-        // Where the kernel supports it, perf reports the same loss in both counts.
-        let lost = incidents.lost_samples.max(incidents.lost_records);
-        if lost > 0 {
-            let share = 100.0 * lost as f64 / (lost as f64 + self.samples as f64);
+    fn on_the_recorder(&mut self, incidents: &Incidents, events: &Events, unit: CostUnit) {
+        if let Some(Loss { records, percent }) = Loss::of(incidents, events, self.samples) {
             // A rate would misrepresent events that come in bursts, and would break up waits and calls.
             let remedy = match unit {
                 CostUnit::Time => "smaller samples (--call-graph fp)",
@@ -134,12 +137,16 @@ impl Notes<'_> {
                 }
                 CostUnit::Periods(_) => "a longer period (-c)",
             };
+            let what = match percent {
+                Some(percent) => {
+                    format!("{} ({})", counted(records, "sample"), percentage(percent))
+                }
+                None => counted(records, "record"),
+            };
             let text = format!(
-                "lost {} ({}) while recording; record with a larger buffer (-m) or {remedy}",
-                counted(lost, "sample"),
-                percentage(share)
+                "lost {what} while recording; record with a larger buffer (-m) or {remedy}"
             );
-            self.add("lost", share >= SEVERE_LOST, text);
+            self.add("lost", percent.is_none_or(|percent| percent >= SEVERE_LOST), text);
         }
         if incidents.throttles > 0 {
             let text = format!(

@@ -109,6 +109,18 @@ fn what_a_damaged_recording_lacks_is_still_told() {
 }
 
 #[test]
+fn lost_switches_are_not_told_as_a_share_of_the_samples() {
+    let events = ["cycles", "short-waits"];
+    let mut recording = Recording::new(
+        events.map(|name| Event::new(name).with_call_chains().with(sample::IDENTIFIER)),
+    );
+    recording.named("main;parse", |sample| sample).lost_records(500);
+    let scratch = saved(&recording);
+    scratch.run("perf-hists shrink -o small").succeeds().says("; 500 records were lost");
+    scratch.run(&format!("{INGEST} small > /dev/null")).says("lost 500 records while");
+}
+
+#[test]
 fn no_recording_is_lost_to_a_shrunk_one() {
     let scratch = saved(&Recording::of_stacks(&[("main", 1)]));
     scratch.run("perf-hists shrink -o ./perf.data").exits(2).says("it is an input");
