@@ -58,10 +58,9 @@ impl<W: Write> Packer<W> {
         }
     }
 
-    /// Adds the recording, or the file with this name in its folder.
-    pub fn add_recording(&mut self, name: Option<&str>, bytes: Bytes) -> io::Result<()> {
-        let path = PathBuf::from_iter([RECORDING].into_iter().chain(name));
-        self.append(&path, &Contents { bytes, modified: self.manifest.written })
+    /// Adds the recording.
+    pub fn add_recording(&mut self, bytes: Bytes) -> io::Result<()> {
+        self.append(Path::new(RECORDING), &Contents { bytes, modified: self.manifest.written })
     }
 
     /// Notes an object that has no file.

@@ -28,8 +28,8 @@ pub struct PendingArchive<'a> {
     path: &'a Path,
     output: Output,
     name: &'a str,
-    /// The recording's whole files, and the records in them.
-    files: Vec<(Option<String>, Bytes)>,
+    /// The recording's file that has the header.
+    original: Bytes,
     records: Vec<DataFile>,
     options: &'a Options,
 }
@@ -67,16 +67,16 @@ impl<'a> PendingArchive<'a> {
             return Err(Error::usage("an archive cannot go to a terminal; name a file"));
         }
         stage::refuse_to_replace_input(path, [options.path().unwrap_or("-".as_ref())])?;
-        if recording.originals.is_empty() {
+        let Some(original) = recording.original.clone() else {
             let cause =
                 "a recording in the pipe form can be packed only from a plain file; save it first";
             return Err(Error::usage(cause).at(name));
-        }
+        };
         let mut output = Output::open(Some(path), Some(Stored::Archive))?;
         // As perf does with the recording, which holds memory and the kernel's addresses.
         output.make_private();
         let records = recording.files.iter().map(DataFile::rewound).collect();
-        Ok(Self { path, output, name, files: recording.originals.clone(), records, options })
+        Ok(Self { path, output, name, original, records, options })
     }
 
     /// Writes the archive, and lists what it has and lacks.
@@ -88,29 +88,20 @@ impl<'a> PendingArchive<'a> {
         functions: &FxHashMap<DsoId, Vec<Range<u64>>>,
     ) -> Result<()> {
         let dsos = &machine.dsos;
-        if !self.options.arguments {
-            let original = (&self.files[0].1, &self.records[..]);
-            self.files =
-                vec![(None, shrink::for_archive(original, scanner, machine, self.options)?)];
-        }
+        let shrunk =
+            shrink::for_archive((&self.original, &self.records), scanner, machine, self.options)?;
         let mut output: Box<dyn Write> = match self.path.extension() {
             Some(ending) if ending == "tar" => Box::new(&mut self.output),
             _ => Box::new(Compressor::new(&mut self.output, self.options.ui.clone())),
         };
         let (mut packer, mut list) =
             (Packer::new(&mut output, written, self.options.source), List::default());
-        for (part, bytes) in self.files {
-            let path = Path::new(self.name)
-                .join(part.as_deref().unwrap_or_default())
-                .components()
-                .collect();
-            list.add_packed(&ListedFile {
-                role: "recording",
-                path,
-                outcome: Outcome::Packed(bytes.len() as u64),
-            });
-            packer.add_recording(part.as_deref(), bytes)?;
-        }
+        list.add_packed(&ListedFile {
+            role: "recording",
+            path: Path::new(self.name).components().collect(),
+            outcome: Outcome::Packed(shrunk.len() as u64),
+        });
+        packer.add_recording(shrunk)?;
         for id in
             dsos.used().into_iter().filter(|&id| dsos.get(id).wanted.kind != ObjectKind::Other)
         {

@@ -40,8 +40,8 @@ pub struct Recording {
     pub metadata: Option<Metadata>,
     /// The copy of the kernel's symbols that `perf record --kcore` makes.
     pub kallsyms: Option<PathBuf>,
-    /// The recording's whole files, with their names if it is a folder. A pipe has none.
-    pub originals: Vec<(Option<String>, Bytes)>,
+    /// The whole file that has the recording's header. A pipe has none.
+    pub original: Option<Bytes>,
     /// The archive that the recording came in.
     pub archive: Option<Arc<Archive>>,
 }
@@ -172,7 +172,7 @@ fn open_sequence(path: &Path, input: impl Read + Send + 'static, live: bool) -> 
 /// A recording in the pipe form, of which the `header` and the `first_records` have been read.
 fn piped(header: Vec<u8>, feed: Feed, first_records: Vec<u8>) -> Result<Recording> {
     let data = DataFile::of_pipe(feed, first_records, PIPE_HEADER_SIZE as u64);
-    Ok(Recording { files: vec![data], originals: Vec::new(), ..recording(header.into())? })
+    Ok(Recording { files: vec![data], original: None, ..recording(header.into())? })
 }
 
 fn unpacked(archive: Archive) -> Result<Recording> {
@@ -226,7 +226,7 @@ fn recording(file: Bytes) -> Result<Recording> {
         files: vec![data],
         metadata: None,
         kallsyms: None,
-        originals: vec![(None, file)],
+        original: Some(file),
         archive: None,
     })
 }
@@ -238,10 +238,6 @@ impl Recording {
     }
 
     fn add_file(&mut self, name: String, bytes: Bytes) {
-        if let Some((main, _)) = self.originals.first_mut() {
-            *main = Some("data".into());
-        }
-        self.originals.push((Some(name.clone()), bytes.clone()));
         self.files.push(DataFile::new(Some(name), bytes, 0));
     }
 

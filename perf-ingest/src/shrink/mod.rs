@@ -79,8 +79,8 @@ pub fn shrink(input: Input, mut output: ShrunkOutput, options: &Options) -> Resu
     let mut machine = Machine::new(sources::finder(&recording, options)?);
     machine.runtimes = Some(RuntimeProcesses::default());
     let (dates, is_live) = (Dates::of(&recording), recording.is_live());
-    let Recording { mut scanner, mut files, originals, .. } = *recording;
-    let original = originals.first().map(|(_, bytes)| bytes);
+    let Recording { mut scanner, mut files, original, .. } = *recording;
+    let original = original.as_ref();
     let mut writer = ShrunkWriter::new(&scanner, original, &mut output, is_live, options)?;
     let read = match files.as_mut_slice() {
         [pipe] if pipe.is_pipe() => {
@@ -119,8 +119,8 @@ pub fn shrink(input: Input, mut output: ShrunkOutput, options: &Options) -> Resu
     Ok(Shrunk { name: output_name, samples: tally.samples, loss, bytes, runtimes, started })
 }
 
-/// The shrunk form of a recording that has been read to its end, without the arguments of its
-/// programs. `original` is the file that has the header.
+/// The shrunk form of a recording that has been read to its end. It has the arguments of its
+/// programs only with `--arguments`. `original` is the file that has the header.
 pub fn for_archive(
     (original, files): (&Bytes, &[DataFile]),
     scanner: &mut Scanner,
@@ -129,7 +129,9 @@ pub fn for_archive(
 ) -> Result<Bytes> {
     let mut output = ShrunkOutput::temporary()?;
     let mut writer = ShrunkWriter::new(scanner, Some(original), &mut output, false, options)?;
-    writer.leave_out_arguments();
+    if !options.arguments {
+        writer.leave_out_arguments();
+    }
     replay::replay(files, scanner, machine, &mut writer, options)?;
     writer.finish(scanner)?;
     Ok(Bytes::map(output.file())?)

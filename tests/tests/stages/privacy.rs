@@ -123,5 +123,8 @@ fn an_archive_has_no_stack_copies_and_gives_the_same_stacks() {
             ))
         };
         assert_eq!(by_perf("packed"), by_perf("perf.data"));
+        let (with_arguments, _) =
+            written(&scratch, "perf-hists archive --arguments -o case.tar", "case.tar");
+        assert!(with_arguments.contains("hunter2") && !with_arguments.contains("sesame"));
     }
 }
