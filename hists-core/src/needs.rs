@@ -72,6 +72,8 @@ pub struct Needs {
     pub entries_by_function: bool,
     /// A diff that tells changes from noise.
     pub verdicts: bool,
+    /// Entries for the blocks of code between branches.
+    pub blocks: bool,
     /// The instructions of the hottest functions.
     pub listings: bool,
 }

@@ -19,6 +19,10 @@ pub enum Preset {
     Blocks,
     /// `perf-collapse --c2c`: entries are grouped by cache line, and have no call graphs.
     CacheLines,
+    /// `perf-collapse --latency`: [latency](crate::events::latency) comes before overhead.
+    LatencyFirst,
+    /// `perf-collapse --sort latency`: latency takes the place of overhead.
+    LatencyAlone,
 }
 
 impl Preset {
@@ -38,6 +42,8 @@ impl Preset {
             Self::BranchHistory => "perf._branch_history",
             Self::Blocks => "perf._blocks",
             Self::CacheLines => "perf._cache_lines",
+            Self::LatencyFirst => "perf._latency_first",
+            Self::LatencyAlone => "perf._latency_alone",
         }
     }
 }

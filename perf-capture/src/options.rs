@@ -93,8 +93,8 @@ pub struct Options {
     #[arg(long)]
     pub spans: bool,
 
-    /// Record the time of every context switch
-    #[arg(long)]
+    /// Record the time of every context switch, as `report --latency` needs
+    #[arg(long, visible_alias = "latency")]
     pub switch_events: bool,
 
     /// The buffer of each processor, in pages or with K, M or G [default: as large as you may lock,

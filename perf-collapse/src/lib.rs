@@ -4,11 +4,13 @@
 //! stage of your own on `hists-core`.
 
 mod arguments;
+mod breakdown;
 mod configured;
 mod derive;
 mod durations;
 mod gather;
 mod intake;
+mod latency;
 mod live;
 mod map;
 mod mode;

@@ -27,7 +27,9 @@ pub fn choose(
     }
     let is_asked = options.branch_stack || named.iter().any(|key| key.needs_branches());
     // As in perf, a diff counts samples unless its keys need branches.
-    let is_usual = meta.sides.is_empty() && options.weight.is_none();
+    let is_usual = meta.sides.is_empty()
+        && options.weight.is_none()
+        && !crate::latency::is_asked(options, meta);
     if !meta.has_branch_stacks() || options.no_branch_stack || !(is_asked || is_usual) {
         return Ok((Mode::Samples, None));
     }

@@ -38,7 +38,7 @@ pub struct Options {
     /// trace if every event is a tracepoint]
     ///
     /// comm, pid, tid, tgid, run, dso, symbol, symoff, cpu, time, parent, caller, event, symbol_size,
-    /// dso_size, any key column of the stream (srcline, srcfile, func, mem, cgroup, or a script's),
+    /// dso_size, comm_nodigit, parallelism, latency, any key column of the stream (srcline, srcfile, func, mem, cgroup, or a script's),
     /// for tracepoints trace, trace_fields, FIELD and EVENT.FIELD, and for branches dso_from, dso_to,
     /// symbol_from, symbol_to, addr_from, addr_to, srcline_from, srcline_to, mispredict, cycles,
     /// abort, in_tx. Names may be abbreviated.
@@ -72,6 +72,13 @@ pub struct Options {
     /// Weigh each sample by its latency, and sort by how memory was accessed
     #[arg(long, conflicts_with = "branch_stack")]
     pub mem_mode: bool,
+
+    /// Rank by share of elapsed time: divide each sample's cost by the threads that ran at once
+    ///
+    /// It needs context switches: record with --latency. `--keep latency` adds the column, but
+    /// leaves the order to the overhead.
+    #[arg(long, conflicts_with = "no_merge")]
+    pub latency: bool,
 
     /// Put the branches that led to each sample in its stack, with loops shortened to one turn
     #[arg(long, group = "view")]
@@ -182,6 +189,11 @@ pub struct Options {
     #[arg(long = "where", value_name = "CONDITION", help_heading = HIDING)]
     pub conditions: Vec<WithText<Condition>>,
 
+    /// Only samples taken while this many threads ran, as in 1 or 1,64-128
+    #[arg(long, value_name = "LEVELS", value_delimiter = ',', conflicts_with = "no_merge")]
+    #[arg(value_parser = levels, help_heading = HIDING)]
+    pub parallelism: Vec<RangeInclusive<i32>>,
+
     /// Only rows that have a parent
     #[arg(short = 'x', long, help_heading = HIDING)]
     pub exclude_other: bool,
@@ -281,6 +293,11 @@ const DISCARDING: &str = "Filters that shrink the totals";
 fn quantum(text: &str) -> Result<u64, String> {
     nanoseconds(text)
         .and_then(|time| if time == 0 { Err("it must be above zero".into()) } else { Ok(time) })
+}
+
+fn levels(text: &str) -> Result<RangeInclusive<i32>, &'static str> {
+    let range = cpu_range(text).ok().filter(|range| *range.start() > 0);
+    range.ok_or("write it like 1,64-128; the least is 1")
 }
 
 fn cpu_range(text: &str) -> Result<RangeInclusive<i32>, String> {

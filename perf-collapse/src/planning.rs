@@ -1,8 +1,10 @@
 //! What `perf-hists` asks of the options: to fit the later stages, and to be printed.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use hists_core::durations::Statistic;
+use hists_core::events::latency;
 use hists_core::keys::{self, Need};
 use hists_core::needs::{Needs, Situation};
 use hists_core::stage::command_line::CommandLine;
@@ -20,11 +22,14 @@ impl Options {
             Statistic::Percentile(percent) => Some(*percent),
             _ => None,
         };
+        let ranges = |list: &[RangeInclusive<i32>]| {
+            Vec::from_iter(list.iter().map(|it| format!("{}-{}", it.start(), it.end())))
+        };
         // An option that is added here must also state what it looks at, in `provide`.
         hists_core::command_line!(Options, self;
             comms, dsos, symbols, pid, tid, conditions, exclude_other, focus, ignore, hide,
             only, own_code, root_at, fold_recursion, ignore_callees,
-            cpu = Vec::from_iter(cpu.iter().map(|it| format!("{}-{}", it.start(), it.end()))),
+            cpu = ranges(cpu), parallelism = ranges(parallelism), latency,
             time, hide_unresolved, children, no_children, group, no_group, branch_stack,
             no_branch_stack, mem_mode, branch_history, total_cycles, c2c, show_all, no_trace, weight,
             sort, keep,
@@ -38,6 +43,8 @@ impl Options {
     /// Turns on what the later stages need, and adds what this stage needs from perf-ingest.
     pub fn provide(&mut self, needs: &mut Needs, situation: Situation) {
         self.no_merge |= needs.single_samples;
+        self.total_cycles |= needs.blocks;
+        self.provide_computed_fields(needs);
         if needs.timeline && kept_names(self).all(|name| name != "time") {
             self.keep.push("time".into());
         }
@@ -57,6 +64,26 @@ impl Options {
         }
         // Only inlined frames tell which line of the program a line of a header was reached from.
         needs.inlined_frames |= self.own_code && self.key_names().any(is_key_of_lines);
+    }
+
+    /// Keeps what it takes to show latency or a breakdown, where a later stage names one.
+    fn provide_computed_fields(&mut self, needs: &mut Needs) {
+        let is_computed =
+            |name: &&String| latency::is_field(name) || keys::BREAKDOWNS.contains(&name.as_str());
+        for name in needs.columns.iter().filter(is_computed) {
+            if !self.no_merge && self.key_names().all(|known| known != name) {
+                self.keep.push(name.clone());
+            }
+        }
+        if self.needs_switches() {
+            needs.add_key(keys::PARALLELISM.name);
+        }
+    }
+
+    /// Whether an option may need to know how many threads ran at once.
+    pub fn needs_switches(&self) -> bool {
+        let is_of_switches = |name| latency::is_field(name) || keys::PARALLELISM.is_named(name);
+        self.latency || !self.parallelism.is_empty() || self.key_names().any(is_of_switches)
     }
 
     /// Every key by which rows are split, kept, filtered or renamed.

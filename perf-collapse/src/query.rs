@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hists_core::engine::filtered;
+use hists_core::events::latency;
 use hists_core::keys::tracepoints::expand_all;
 use hists_core::keys::{TRACE, TRACE_FIELDS, find_column, parse_key_of_rows};
 use hists_core::model::{Amount, Profile};
@@ -19,16 +20,18 @@ use crate::{mode, needs};
 /// Builds the query, and adds any warnings to `findings`.
 pub fn build(options: &Options, profile: &Profile, findings: &mut Findings) -> Result<Query> {
     let meta = &profile.meta;
-    let kept = expand_all(needs::kept_names(options), meta)?;
+    let is_key = |name: &&str| latency::field(name, meta).is_none();
+    let kept = expand_all(needs::kept_names(options).filter(is_key), meta)?;
     for kept in kept.iter().filter(|name| find_column(name, meta).is_none()) {
         parse_key_of_rows(kept, meta)?;
     }
-    let named = expand_all(needs::sort_names(options), meta)?;
+    let named = expand_all(needs::sort_names(options).filter(is_key), meta)?;
     let named =
         named.iter().map(|name| parse_key_of_rows(name, meta)).collect::<Result<Vec<_>>>()?;
     let (mode, warning) = mode::choose(options, profile, &named)?;
     findings.warnings.extend(warning);
-    let adds = needs::has_default_keys(options);
+    let adds =
+        needs::has_default_keys(options) || needs::sort_names(options).all(|it| !is_key(&it));
     let defaults = if adds { default_keys(options, profile, mode)? } else { Vec::new() };
     let mut keys = Vec::new();
     for key in defaults.into_iter().chain(named).chain(options.parent.as_ref().map(|_| Key::Parent))
@@ -123,6 +126,7 @@ fn selections(options: &Options, profile: &Profile, findings: &Findings) -> Resu
             selections.push(selection(condition, profile)?);
         }
     }
+    selections.extend(crate::latency::selection(&options.parallelism, profile)?);
     selections.extend(filtered::earlier_selection(&profile.meta));
     selections.retain(|selection| !selection.names.is_empty());
     Ok(selections)

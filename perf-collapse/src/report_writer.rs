@@ -13,7 +13,7 @@ use crate::live::RunningReport;
 use crate::map::Mapper;
 use crate::options::Options;
 use crate::views::View;
-use crate::{needs, pairing, query};
+use crate::{breakdown, latency, needs, pairing, query};
 
 pub struct ReportWriter<'a> {
     options: &'a Options,
@@ -65,6 +65,7 @@ impl<'a> ReportWriter<'a> {
         if let Some(view) = View::of(options) {
             warnings.extend(view.apply(&mut profile, options)?);
         }
+        latency::apply(&mut profile, options)?;
         crate::durations::declare_statistics(&mut profile, &options.percentiles)?;
         let asked = needs::key_names(options).chain(needs::kept_names(options));
         let derived = Derived::declare(asked, &mut profile.meta);
@@ -78,6 +79,7 @@ impl<'a> ReportWriter<'a> {
         }
         let query = query::build(options, &profile, &mut findings)?;
         warnings.append(&mut findings.warnings);
+        breakdown::apply(&mut profile, options, &query)?;
         let filters = options.stack_filters();
         let mut totals =
             filters.drops_rows().then(|| Totals::of_rows(&profile, query.mode)).transpose()?;
@@ -102,6 +104,8 @@ impl<'a> ReportWriter<'a> {
             || filters.changes_rows()
             || !maps.is_empty()
             || !derived.is_empty()
+            || !options.keep.is_empty()
+            || latency::is_asked(options, &profile.meta)
             || profile.tables.strings.len() > strings;
         let is_plain = !selects && !changes_rows && RunningReport::suits(&profile, &query);
         if ending == Ending::Tick && is_plain && !options.decay {

@@ -13,6 +13,8 @@ pub enum Handling {
     Same,
     /// A stage has the option under this other name.
     Called(&'static str),
+    /// A stage has an option of this name, whose value is this text and then the value given.
+    Means(&'static str, &'static str),
     /// The option is passed to `perf record` under this name.
     Recorder(&'static str),
     /// The option is accepted and ignored, unless a stage has an option of this name.
@@ -44,10 +46,13 @@ impl Spelling {
 
 pub const NO_AUX_TRACES: Handling =
     Refused("traces of every instruction are not decoded; use perf");
-pub const NO_RAW_RECORDS: Handling = Refused("records other than samples are not listed; use perf");
+pub const NO_RAW_RECORDS: Handling =
+    Refused("bytes are not dumped; `script --show-task-events` and its like list the records");
+pub const NO_STITCHING: Handling =
+    Refused("LBR call stacks are not stitched; record with --call-graph dwarf");
+pub const NO_DATA_TYPES: Handling =
+    Refused("data types are not profiled; `report --mem-mode` names variables");
 pub const NO_GTK: Handling = Refused("there is no GTK view; `-o report.html` writes a page");
-pub const NO_GROUP_ORDER: Handling =
-    Refused("a group is ordered by its leader; --no-group orders each event by itself");
 
 /// The options of every verb that reads a recording.
 pub const READING: &[PerfOption] = &[
@@ -63,6 +68,8 @@ pub const NAMING: &[PerfOption] = &[
     ("--ignore-vmlinux", Ignored),
     ("--demangle-kernel", Ignored),
     ("--addr2line=", Ignored),
+    ("--addr2line-style=", Ignored),
+    ("--unwind-style=", Ignored),
 ];
 
 pub const ANNOTATING: &[PerfOption] = &[
@@ -70,18 +77,16 @@ pub const ANNOTATING: &[PerfOption] = &[
     ("--prefix=", Same),
     ("--prefix-strip=", Same),
     ("--source", Same),
-    ("--asm-raw", Ignored),
+    ("--asm-raw", Same),
     ("--objdump=", Ignored),
 ];
-
-const NO_SWITCHES: Handling = Refused("events cannot switch others on or off; give --time");
 
 /// The options of the verbs that go through a recording sample by sample.
 pub const SAMPLES: &[PerfOption] = &[
     ("--kallsyms=", Same),
     ("--max-stack=", Same),
-    ("--switch-on=", NO_SWITCHES),
-    ("--switch-off=", NO_SWITCHES),
-    ("--show-on-off-events", Ignored),
-    ("--stitch-lbr", Refused("LBR call stacks are not stitched; record with --call-graph dwarf")),
+    ("--switch-on=", Same),
+    ("--switch-off=", Same),
+    ("--show-on-off-events", Same),
+    ("--stitch-lbr", NO_STITCHING),
 ];

@@ -49,6 +49,8 @@ impl Taken {
 enum Effect {
     /// Gives these stages the option of this name.
     Set(Vec<Stage>, &'static str),
+    /// The same, with this text before the value.
+    SetTo(Vec<Stage>, &'static str, &'static str),
     /// Takes back its opposite, as `--demangle` does `--no-demangle`.
     Unset(Vec<Stage>, &'static str),
     /// Gives `perf record` the option of this name.
@@ -113,6 +115,11 @@ impl Syntax {
                 Effect::Set(stages, name) => stages.iter().for_each(|&stage| {
                     lines[stage as usize].options.push((name.to_string(), value.clone()))
                 }),
+                Effect::SetTo(stages, name, start) => {
+                    let mut text = OsString::from(start);
+                    text.extend(value);
+                    stages.iter().for_each(|&stage| lines[stage as usize].add(name, &text));
+                }
                 Effect::Unset(stages, name) => {
                     stages.iter().for_each(|&stage| _ = lines[stage as usize].take(name))
                 }
@@ -148,6 +155,7 @@ impl Syntax {
                 ..parse_options(annotate, self.verb)?
             },
             last: self.last,
+            afterwards: None,
             has_settings: false,
             is_only_printed: matches.get_flag("pipeline"),
         })
@@ -174,6 +182,12 @@ impl Syntax {
                 Handling::Called(other) => {
                     let (stages, other) = stages_of(other).expect("a stage has the option");
                     (Effect::Set(stages, other), Some(format!("The same as --{other}")))
+                }
+                Handling::Means(other, start) => {
+                    let (stages, other) = stages_of(other).expect("a stage has the option");
+                    let value = if spelling.takes_value { "..." } else { "" };
+                    let help = format!("The same as --{other}={start}{value}");
+                    (Effect::SetTo(stages, other, start), Some(help))
                 }
                 _ if stages_of(name).is_some() => continue,
                 Handling::Same => match stages_of(&format!("no-{name}")) {

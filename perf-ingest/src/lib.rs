@@ -19,12 +19,14 @@ mod foreign;
 mod format;
 mod hardware;
 mod input;
+mod listing;
 mod machine;
 mod messages;
 mod meta;
 mod options;
 mod pair;
 mod planning;
+mod sequence;
 mod session;
 mod shrink;
 mod sources;
@@ -39,7 +41,8 @@ use hists_core::{Error, Result, stage};
 use input::Content;
 pub use input::{FileKind, Input, identify, may_be_of_tracepoints, starts_a_stream};
 pub use input::{MemoryPipeReader, MemoryPipeWriter, memory_pipe};
-pub use options::{ARCHIVE_HEADING, Options};
+pub use options::{ARCHIVE_HEADING, Listing, Options};
+use sequence::Sequence;
 pub use shrink::{Shrunk, ShrunkOutput, shrink};
 use time_order::{Horizon, TimeOrder};
 
@@ -59,6 +62,10 @@ pub fn run(options: Options, ui: Ui) -> Result<()> {
         return Ok(());
     }
     let input = Input::open(options.path(), options.interval.is_some())?;
+    if let Some(listing) = options.listing {
+        let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+        return listing::list(input, listing, options, &mut out);
+    }
     if options.archive.is_some() {
         return ingest_into(input, options, &mut archive::Discard);
     }
@@ -92,7 +99,11 @@ pub fn ingest_into(input: Input, options: &Options, sink: &mut dyn Sink) -> Resu
 
 fn read(input: Input, options: &Options, sink: &mut dyn Sink) -> Result<()> {
     let horizon = Horizon::default();
-    let sink = if options.time_order { &mut TimeOrder::new(sink, horizon.clone()) } else { sink };
+    let sink: &mut dyn Sink =
+        if options.follows_sequence() { &mut Sequence::new(sink, options) } else { sink };
+    let is_ordered = options.time_order || options.follows_sequence();
+    let sink: &mut dyn Sink =
+        if is_ordered { &mut TimeOrder::new(sink, horizon.clone()) } else { sink };
     match input.content {
         Content::Recording(recording) => {
             session::run(&input.name, *recording, options, horizon, sink)

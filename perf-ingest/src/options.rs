@@ -25,6 +25,45 @@ pub const ARCHIVE_HEADING: &str = "Archives and shrunk recordings";
 const NEED_DETAILS: [&str; 6] =
     ["srcline", "virtual_addresses", "wall", "critical_path", "spans", "time_order"];
 
+/// The options that leave no single samples with their times.
+const REPLACE_SAMPLES: [&str; 5] = ["omit", "wall", "spans", "critical_path", "elapsed"];
+
+/// A summary of a recording's records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Listing {
+    /// How many records there are of each type
+    Stats,
+    /// The tree of processes and threads
+    Tasks,
+    /// The same, with what each had mapped
+    Mmaps,
+    /// Each thread's count of each event, from `perf record -s`
+    Threads,
+}
+
+/// A kind of record other than samples, as perf script's `--show-KIND-events` call it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum RecordKind {
+    /// Forks, exits and changes of name
+    Task,
+    /// Mappings
+    Mmap,
+    /// Context switches
+    Switch,
+    /// Counts of lost records
+    Lost,
+    /// The ends of the recorder's rounds
+    Round,
+    /// Each thread's namespaces
+    Namespace,
+    /// New control groups
+    Cgroup,
+    /// BPF programs and their symbols
+    Bpf,
+    /// Changes to the kernel's code
+    TextPoke,
+}
+
 /// A detail that samples can do without.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Omission {
@@ -52,7 +91,7 @@ pub struct Options {
     #[arg(short, long, value_name = "FILE", conflicts_with = "file")]
     pub input: Option<PathBuf>,
 
-    /// Look for binaries and debug files under this folder instead of /
+    /// Look for binaries and debug files under this folder instead of /; DIR,flat has them all in DIR itself
     #[arg(long, value_name = "DIR")]
     pub symfs: Option<PathBuf>,
 
@@ -195,6 +234,30 @@ pub struct Options {
     #[arg(long, conflicts_with_all = ["interval", "omit", "time_order"])]
     pub elapsed: bool,
 
+    /// Leave out the samples before each sample of this event
+    #[arg(long, value_name = "EVENT", conflicts_with_all = REPLACE_SAMPLES)]
+    pub switch_on: Option<String>,
+
+    /// Leave out the samples from each sample of this event until the next of --switch-on
+    #[arg(long, value_name = "EVENT", conflicts_with_all = REPLACE_SAMPLES)]
+    pub switch_off: Option<String>,
+
+    /// Keep the samples that switch on and off
+    #[arg(long)]
+    pub show_on_off_events: bool,
+
+    /// Give a sample without a stack the latest stack that another event has of its thread
+    #[arg(long, conflicts_with_all = REPLACE_SAMPLES)]
+    pub show_ref_call_graph: bool,
+
+    /// Add a row for each of these records, with its text in the key `record`
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', conflicts_with_all = REPLACE_SAMPLES)]
+    pub records: Vec<RecordKind>,
+
+    /// Instead of a stream, print a summary of the records
+    #[arg(long, value_name = "WHAT", conflicts_with_all = ["archive", "shrink", "json", "interval"])]
+    pub listing: Option<Listing>,
+
     /// Write the rows in time order, as for perf script's text
     #[arg(long)]
     pub time_order: bool,
@@ -233,6 +296,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether a sample's row depends on the samples before it.
+    pub(crate) fn follows_sequence(&self) -> bool {
+        self.switch_on.is_some() || self.switch_off.is_some() || self.show_ref_call_graph
+    }
+
     pub(crate) fn path(&self) -> Option<&Path> {
         self.file.as_deref().or(self.input.as_deref())
     }

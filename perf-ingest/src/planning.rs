@@ -18,6 +18,9 @@ impl Options {
             strict, label, batch_bytes, json, max_stack,
             columns = columns.as_ref().map(|names| names.join(",")),
             omit = Vec::from_iter(omit.iter().map(choice)),
+            switch_on, switch_off, show_on_off_events, show_ref_call_graph,
+            records = Vec::from_iter(records.iter().map(choice)),
+            listing = listing.as_ref().map(choice),
             addresses_of, input, file;
             live_kallsyms, ui
         )
@@ -58,7 +61,12 @@ impl Options {
 
     fn uses_sample_details(&self) -> bool {
         let uses_times = TimeMode::of(self).is_some() || self.elapsed || self.time_order;
-        uses_times || self.interval.is_some() || self.srcline || self.virtual_addresses
+        uses_times
+            || self.follows_sequence()
+            || !self.records.is_empty()
+            || self.interval.is_some()
+            || self.srcline
+            || self.virtual_addresses
     }
 
     /// Without addresses, times and thread ids there are far fewer locations, stacks and rows.

@@ -72,6 +72,12 @@ pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
     Ok(finder)
 }
 
+/// The full path of the folder in which `perf record --kcore` has saved the kernel's code.
+pub fn kcore_folder(recording: &Recording) -> Option<String> {
+    let folder = recording.kallsyms.as_ref()?.parent()?.canonicalize().ok()?;
+    hists_symbols::is_kcore_folder(&folder).then(|| folder.to_string_lossy().into_owned())
+}
+
 /// Has a worker read the running kernel's symbols, if the rows will need them.
 pub fn read_kallsyms_early(finder: &Finder, scanner: &Scanner, options: &Options) {
     if scanner.events.any(|attribute| !attribute.excludes_kernel())

@@ -1,8 +1,9 @@
 //! Builds a report's layout from the options.
 
+use hists_core::events::latency;
 use hists_core::model::Meta;
 use hists_core::preset::Preset;
-use hists_core::report::{Field, Key, Layout, Nesting, OrderBy, Report};
+use hists_core::report::{Field, Key, Layout, Nesting, OrderBy, Report, Section};
 use hists_core::{Error, Result};
 
 use crate::options::{Options, Percentage};
@@ -93,7 +94,16 @@ fn order_by(step: &str, meta: &Meta, report: &Report) -> Result<OrderBy> {
         _ => (step.trim(), None),
     };
     let is_baseline = !meta.sides.is_empty() && ["baseline", "0"].contains(&name);
-    let field = if is_baseline { Field::Children } else { Field::parse(name, meta)? };
+    let has_latency =
+        |section: &Section| section.series.iter().any(|&it| latency::is_series(meta, it));
+    let field = match latency::field(name, meta) {
+        _ if is_baseline => Field::Children,
+        Some(field) if report.sections.is_empty() || report.sections.iter().any(has_latency) => {
+            field
+        }
+        Some(_) => return Err(Error::usage(latency::REMEDY)),
+        None => Field::parse(name, meta)?,
+    };
     if let Field::Key(key) = field {
         position(key, meta, report)?;
     }

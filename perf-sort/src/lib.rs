@@ -5,6 +5,7 @@
 
 mod configured;
 mod layout;
+mod leader;
 mod options;
 mod planning;
 
@@ -57,7 +58,7 @@ fn sort(mut profile: Profile, options: &Options) -> Result<Profile> {
             .map_err(|error| error.at(place))?;
     }
     layout::apply(options, &profile.meta, &mut report)?;
-    arrange(&profile, &mut report)?;
+    leader::with_leaders(&mut report, options, &profile.meta, |report| arrange(&profile, report))?;
     // Entries that an earlier perf-sort removed are still missing, and the gate must know that.
     report.layout.top = report.layout.top.or(earlier.top);
     report.layout.top_each = report.layout.top_each.or(earlier.top_each);

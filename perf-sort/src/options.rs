@@ -50,6 +50,10 @@ pub struct Options {
     #[arg(skip)]
     pub is_order_given: bool,
 
+    /// Order the table of an event group by its event with this index, counted from 0
+    #[arg(long, value_name = "N")]
+    pub group_sort_idx: Option<usize>,
+
     /// Drop entries below this share (of Children, where they are shown)
     #[arg(long, value_name = "PERCENT", value_parser = hists_core::text::percentage)]
     pub percent_limit: Option<f64>,
@@ -70,10 +74,11 @@ pub struct Options {
     #[arg(long, value_name = "TEXT")]
     pub symbol_filter: Option<String>,
 
-    /// How a diff compares: delta, delta-abs, ratio, wdiff:A,B or change [default: change if a
+    /// How a diff compares: delta, delta-abs, ratio, wdiff:A,B, cycles or change [default: change if a
     /// side has several runs, else delta-abs]
     ///
-    /// The first four are perf diff's. `change` compares absolute cost, with a confidence interval.
+    /// The first five are perf diff's. `cycles` compares the blocks of `perf-collapse --total-cycles`.
+    /// `change` compares absolute cost, with a confidence interval.
     #[arg(short, long, value_name = "METHOD", value_parser = method)]
     pub compute: Option<Method>,
 
@@ -131,6 +136,9 @@ pub fn method(text: &str) -> Result<Method, &'static str> {
         "delta-abs" => Ok(Method::DeltaAbs),
         "ratio" => Ok(Method::Ratio),
         "change" => Ok(Method::Change),
-        _ => weights().ok_or("the methods are delta, delta-abs, ratio, wdiff:A,B and change"),
+        "cycles" => Ok(Method::Cycles),
+        _ => {
+            weights().ok_or("the methods are delta, delta-abs, ratio, wdiff:A,B, cycles and change")
+        }
     }
 }

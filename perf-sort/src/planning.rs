@@ -12,7 +12,7 @@ impl Options {
         // An option that is added here must also state what it looks at, in `provide`.
         hists_core::command_line!(Options, self;
             compute = compute.map(Method::argument),
-            baseline_only, group_by, hierarchy, order_by, ratio, percent_limit, top, top_each,
+            baseline_only, group_by, hierarchy, order_by, group_sort_idx, ratio, percent_limit, top, top_each,
             percentage = percentage.as_ref().map(choice),
             symbol_filter, json, streams;
             is_order_given
@@ -32,6 +32,7 @@ impl Options {
         // Without inlined frames, a caller would be blamed for a function that one build inlines.
         let method = self.method(situation.has_repeated_runs);
         needs.inlined_frames |= situation.is_diff && method == Some(Method::Change);
+        needs.blocks |= method == Some(Method::Cycles);
         needs.functions |= self.symbol_filter.is_some();
         needs.entries_by_function |= self.symbol_filter.is_some() || !self.group_by.is_empty();
         for step in &self.order_by {

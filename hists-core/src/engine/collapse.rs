@@ -7,6 +7,7 @@ use super::by_section::BySection;
 use super::classify::Classifier;
 use super::statistics;
 use super::tally::tally;
+use crate::events::latency;
 use crate::model::{Id, Meta, Profile, SeriesId};
 use crate::report::{Grouping, Key, Mode, Query, Report, Section};
 use crate::{Error, Result};
@@ -119,6 +120,9 @@ type SectionPlan = (String, Vec<SeriesId>);
 fn plan_sections(meta: &Meta, grouping: Grouping, sampled: &[bool]) -> Vec<SectionPlan> {
     let event = |id: &SeriesId| meta.series[id.index()].event.as_str();
     let all = || (0..meta.series.len()).map(SeriesId::at);
+    let source = |id| latency::source(meta, id).unwrap_or(id);
+    let latency_leads = latency::leads(meta);
+    let follows = |id| latency::is_series(meta, id) != latency_leads;
     if !meta.sides.is_empty() {
         let mut events: Vec<Vec<SeriesId>> = Vec::new();
         // If an event was recorded twice, the sides' first series share a section, and so do their
@@ -134,18 +138,21 @@ fn plan_sections(meta: &Meta, grouping: Grouping, sampled: &[bool]) -> Vec<Secti
         }
         // An event that some side did not record has nothing to be compared with.
         events.retain(|sides| sides.len() == meta.sides.len());
+        events.sort_by_key(|sides| follows(sides[0]));
         return events.into_iter().map(|sides| (event(&sides[0]).to_owned(), sides)).collect();
     }
     let recorded = |id: SeriesId| {
-        meta.series[id.index()].group.as_ref().filter(|_| grouping != Grouping::Apart)
+        meta.series[source(id).index()].group.as_ref().filter(|_| grouping != Grouping::Apart)
     };
     let forced = grouping == Grouping::Forced && all().all(|id| recorded(id).is_none());
-    let leader =
-        |id: SeriesId| if forced { SeriesId(0) } else { recorded(id).map_or(id, |group| group.0) };
+    let leader = |id: SeriesId| {
+        if forced { SeriesId(0) } else { recorded(id).map_or(source(id), |group| group.0) }
+    };
     let mut members: Vec<SeriesId> = all().filter(|id| sampled[id.index()]).collect();
-    members.sort_by_key(|&id| leader(id));
+    members.sort_by_key(|&id| (leader(id), follows(id)));
     let named = |members: &[SeriesId]| {
-        let events = members.iter().map(event).collect::<Vec<_>>().join(", ");
+        let events = members.iter().filter(|&&id| source(id) == id);
+        let events = events.map(event).collect::<Vec<_>>().join(", ");
         let name = match recorded(members[0]) {
             Some((_, group)) => format!("{group} {{ {events} }}"),
             None => events,

@@ -10,6 +10,7 @@
 //! or at least the name.
 
 mod header_line;
+pub mod latency;
 mod levels;
 mod name;
 

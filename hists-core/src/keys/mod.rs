@@ -22,3 +22,8 @@ pub use resolve::{FieldColumn, Meaning, candidates, find_column, is_field_of_any
 pub use resolve::{known_in_advance, resolve};
 pub use table::*;
 pub use text::{label_of_text, number_in_text};
+
+/// The keys that `-F` shows as a *breakdown*: a column for each value, with that value's share.
+pub const BREAKDOWNS: [&str; 4] = ["op", "cache", "memory", "dtlb"];
+/// The unit of a breakdown's measures, which are parts of their entry's period.
+pub const PART_OF_PERIOD: &str = "period";

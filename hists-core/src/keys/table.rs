@@ -129,6 +129,14 @@ table! {
         .holds(ValueType::Number)
         .needs(&[Functions]);
 
+    /// The command, with `<N>` for each number in it.
+    COMM_NODIGIT = key("comm_nodigit", "CommandNoDigit", Derived);
+    /// How many of the recorded threads were on a processor.
+    PARALLELISM = key("parallelism", "Parallelism", Recording)
+        .holds(ValueType::Unsigned)
+        .needs(&[ThreadIds, Times])
+        .remedy("record with --latency, name it in perf-ingest --columns, and leave out --wall and --spans");
+
     /// The latency of a memory access.
     LOCAL_WEIGHT = latency("local_weight", "Local Weight");
     /// [`LOCAL_WEIGHT`] times the samples.
@@ -238,6 +246,9 @@ table! {
     /// Stands for each field of each tracepoint. It has no column of its own.
     TRACE_FIELDS = key("trace_fields", "", Recording);
 
+    /// The text of a record other than a sample, as `perf script` prints it.
+    RECORD = key("record", "Record", Recording).remedy("add --records to perf-ingest");
+
     /// Whether a thread ran, or how it waited.
     STATE = key("state", "State", Recording).unprefixed().remedy(ADD_WALL);
     /// The name of the thread that ended a wait.
@@ -265,6 +276,12 @@ table! {
     OVERHEAD_GUEST_SYS =
         unsupported("overhead_guest_sys", "the key `symbol` marks a guest's samples with [g]")
             .aliases(&["overhead_guest_us"]);
+    /// perf's keys for the branches within call graphs.
+    CALLCHAIN_BRANCH_PREDICTED = unsupported(
+        "callchain_branch_predicted",
+        "--branch-stack has the keys `mispredict`, `abort` and `cycles`",
+    )
+    .aliases(&["callchain_branch_abort", "callchain_branch_cycles"]);
     /// perf's keys for instructions per cycle.
     IPC_LBR = unsupported("ipc_lbr", "perf-render -F +ipc shows IPC").aliases(&["ipc_null"]);
 }

@@ -2,6 +2,7 @@
 
 mod branch_ends;
 mod caller;
+mod comm_nodigit;
 mod dso_size;
 mod event;
 mod labels;
@@ -21,6 +22,7 @@ type Fill = fn(&mut Profile, ColumnId, &Query, &Ui);
 /// The function of each key that the table of keys marks as derived.
 const FUNCTIONS: &[(&KeyDefinition, Fill)] = &[
     (keys::CALLER, caller::fill),
+    (keys::COMM_NODIGIT, comm_nodigit::fill),
     (keys::EVENT, event::fill),
     (keys::SYMBOL_SIZE, symbol_size::fill),
     (keys::DSO_SIZE, dso_size::fill),

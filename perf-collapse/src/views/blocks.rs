@@ -9,6 +9,9 @@ use super::labels::{Labeller, source_line};
 
 pub const KEYS: &str = "perf.avg_cycles,perf.block,perf.block_lines,dso";
 
+/// The sides of a diff have other mean cycles, which must not keep a block from its counterpart.
+pub const KEYS_OF_DIFF: &str = "perf.block,perf.block_lines,dso";
+
 /// Where a block starts, and the branch that ends it.
 type Block = (LocationId, LocationId);
 

@@ -36,9 +36,10 @@ impl View {
     }
 
     /// The view's default keys. Keys that the stream lacks are ignored.
-    pub fn keys(self) -> &'static str {
+    pub fn keys(self, is_diff: bool) -> &'static str {
         match self {
             Self::BranchHistory => "srcline,symbol,dso",
+            Self::Blocks if is_diff => blocks::KEYS_OF_DIFF,
             Self::Blocks => blocks::KEYS,
             Self::CacheLines => cache_lines::KEYS,
         }

@@ -4,6 +4,7 @@
 //! `-F period,sym` thus becomes `perf-collapse --sort=symbol | perf-sort --order-by=period,sym |
 //! perf-render --fields=period,sym`. A key to group or order by also becomes a key of the entries.
 
+use hists_core::events::latency;
 use hists_core::keys::{self, KeyDefinition, known_in_advance};
 use hists_core::model::Meta;
 use hists_core::needs::names_in;
@@ -46,11 +47,17 @@ pub fn share_between_stages(plan: &mut Plan) {
 /// Gives perf-collapse every key that is sorted, shown, grouped or ordered by, and no number.
 fn choose_keys(plan: &mut Plan, sort: &NameList, fields: &NameList) {
     let shown = Vec::from_iter(fields.names.iter().filter_map(|name| known_in_advance(name)));
+    let is_breakdown = |name: &str| keys::BREAKDOWNS.contains(&name);
     // An unknown name may be a key, which perf-render then has to find among the default keys.
-    let replaces_keys =
-        !fields.adds && !shown.is_empty() && fields.names.iter().all(|it| is_known(it));
+    let replaces_keys = !fields.adds
+        && !shown.is_empty()
+        && fields.names.iter().all(|it| is_known(it) || is_breakdown(it));
+    // The place of `overhead` tells perf-collapse whether latency comes before it.
+    let has_latency = sort.names.iter().any(|name| latency::is_field(name));
+    let is_for_collapse =
+        |name: &&String| number(name).is_none() || has_latency && *name == "overhead";
     let mut keys = NameList {
-        names: sort.names.iter().filter(|name| number(name).is_none()).cloned().collect(),
+        names: sort.names.iter().filter(is_for_collapse).cloned().collect(),
         adds: sort.adds && !(sort.names.is_empty() && replaces_keys),
     };
     let steps = plan.sort.group_by.iter().chain(&plan.sort.order_by);
@@ -91,5 +98,5 @@ fn number(name: &str) -> Option<Field> {
 }
 
 fn is_known(name: &str) -> bool {
-    number(name).is_some() || known_in_advance(name).is_some()
+    number(name).is_some() || known_in_advance(name).is_some() || latency::is_field(name)
 }

@@ -14,6 +14,7 @@ use std::path::Path;
 use hists_core::needs::{Needs, Situation};
 use hists_core::stage::command_line::CommandLine;
 use hists_core::{Error, Result};
+use perf_ingest::Listing;
 use perf_render::Format;
 
 use crate::inputs::{Input, InputFile};
@@ -38,6 +39,8 @@ pub struct Plan {
     pub last: Stage,
     /// Whether perf's configuration files have any setting.
     pub has_settings: bool,
+    /// The runs of `perf-ingest --listing` whose text follows the last stage's.
+    pub afterwards: Option<Vec<perf_ingest::Options>>,
     /// Whether `--pipeline` was given.
     pub is_only_printed: bool,
 }
@@ -168,6 +171,21 @@ impl Plan {
             options.label = Some(file.path.display().to_string());
         }
         options
+    }
+
+    /// The options that give a `listing` of each recording.
+    pub fn listings(&self, listing: Listing) -> Result<Vec<perf_ingest::Options>> {
+        let of_file = |file: &InputFile| {
+            let is_read_twice = listing == Listing::Threads;
+            if file.is_stream || file.pipe.is_some() || is_read_twice && file.path == Path::new("-")
+            {
+                let text = "this listing needs a recording that is in a file";
+                return Err(Error::usage(text).at(file.path.display()));
+            }
+            let file = Some(file.path.clone());
+            Ok(perf_ingest::Options { file, listing: Some(listing), ..Default::default() })
+        };
+        self.files().map(of_file).collect()
     }
 
     pub fn renders(&self) -> bool {

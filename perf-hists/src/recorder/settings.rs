@@ -46,6 +46,10 @@ pub fn completed(mut given: Vec<OsString>, stacks: Stacks) -> Result<Vec<OsStrin
         ));
     }
     let [wall, spans] = ["--wall", "--spans"].map(|flag| take_flag(&mut given, flag));
+    // perf has `--latency` only since 6.15, and it stands for this option.
+    if take_flag(&mut given, "--latency") {
+        given.insert(0, "--switch-events".into());
+    }
     let mut traced = if wall { waits::for_wall(&mut given, USUAL_HERTZ) } else { Vec::new() };
     traced.extend(spans.then(|| waits::for_spans(&given)).transpose()?);
     // Every switch and every call takes a copy too, so those are smaller as well.

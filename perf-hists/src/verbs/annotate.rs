@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use hists_core::{Error, Result};
 
 use crate::inputs::{self, DEFAULT_PATH};
-use crate::perf_options::Handling::{Ignored, Refused, Same};
+use crate::perf_options::Handling::{Ignored, Same};
 use crate::perf_options::*;
 use crate::stages::Stage;
 use crate::syntax::{Syntax, Taken};
@@ -23,9 +23,6 @@ const SYNTAX: Syntax = Syntax {
     last: Stage::Annotate,
     perf: &[READING, NAMING, ANNOTATING, PERF],
 };
-
-const NO_DATA_TYPES: Handling =
-    Refused("data types are not profiled; `report --mem-mode` names variables");
 
 const PERF: &[PerfOption] = &[
     ("-i --input=", Same),
@@ -47,6 +44,7 @@ const PERF: &[PerfOption] = &[
     ("-q --quiet", Ignored),
     ("--skip-empty", Ignored),
     ("--skip-missing", Ignored),
+    ("--code-with-type", NO_DATA_TYPES),
     ("--data-type=?", NO_DATA_TYPES),
     ("--gtk", NO_GTK),
     ("--insn-stat", NO_DATA_TYPES),

@@ -41,6 +41,10 @@ const PERF: &[PerfOption] = &[
     ("--full-symbols", Ignored),
     ("-c --coalesce=", Refused("each offset is one row; -s dcacheline,offset,tid,sym splits it")),
     ("-d --display=", Refused("lines rank by all HITM; --order-by remote_hitm ranks by those")),
+    ("-M --disassembler-style=", Ignored),
+    ("--objdump=", Ignored),
+    ("--source", Same),
+    ("--stitch-lbr", NO_STITCHING),
     ("--double-cl", Refused("lines have 64 bytes")),
     ("--stats", Refused("there is no table of totals; `report -s access,mem` counts accesses")),
 ];
@@ -61,12 +65,8 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
-    let (mut plan, mut paths) = (SYNTAX.plan(matches)?, inputs::named(matches));
-    let mut operands = matches.get_many::<PathBuf>("operands").into_iter().flatten().peekable();
-    // perf's command is `perf c2c report`.
-    operands.next_if(|&word| word == "report");
-    paths.extend(operands.cloned());
-    plan.inputs = inputs::or_default(paths)?;
+    let mut plan = SYNTAX.plan(matches)?;
+    plan.inputs = super::inputs_after_report(SYNTAX.verb, matches)?;
     plan.collapse.c2c = true;
     super::carry_out(plan)
 }

@@ -5,7 +5,9 @@ mod archive;
 mod c2c;
 mod diff;
 mod diff_record;
+mod elsewhere;
 mod link;
+mod mem;
 mod record;
 mod repack;
 mod report;
@@ -14,10 +16,13 @@ mod shrink;
 mod top;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use clap::{Arg, ArgMatches, Command};
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, stage};
+use perf_ingest::Listing;
 
+use crate::inputs::{self, Input};
 use crate::plan::Plan;
 use crate::stages::Stage;
 use crate::syntax::Taken;
@@ -32,6 +37,7 @@ const VERBS: &[(&str, Verb)] = &[
     ("annotate", (annotate::command, annotate::run)),
     ("diff", (diff::command, diff::run)),
     ("top", (top::command, top::run)),
+    ("mem", (mem::command, mem::run)),
     ("c2c", (c2c::command, c2c::run)),
     ("script", (script::command, script::run)),
     ("shrink", (shrink::command, shrink::run)),
@@ -53,24 +59,58 @@ pub fn command() -> Command {
         .subcommand_value_name("VERB")
         .subcommand_help_heading("Verbs")
         .subcommands(VERBS.iter().map(|(_, (command, _))| command()))
+        .subcommands(elsewhere::commands())
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let given = |&(name, (_, run)): &(&str, Verb)| Some(run(matches.subcommand_matches(name)?));
-    VERBS.iter().find_map(given).unwrap_or_else(|| {
-        let names: Vec<_> = VERBS.iter().map(|(name, _)| *name).collect();
-        Err(Error::usage(format!("name a verb: {}; see perf-hists --help", names.join(", "))))
-    })
+    VERBS.iter().find_map(given).or_else(|| elsewhere::advice(matches).map(Err)).unwrap_or_else(
+        || {
+            let names: Vec<_> = VERBS.iter().map(|(name, _)| *name).collect();
+            Err(Error::usage(format!("name a verb: {}; see perf-hists --help", names.join(", "))))
+        },
+    )
 }
 
 /// Completes a plan, and then runs or prints it.
 fn carry_out(mut plan: Plan) -> Result<()> {
+    if let Some(listing) = plan.ingest.listing.take() {
+        let listings = plan.listings(listing)?;
+        // perf prints the threads' counters beneath the report, and other listings instead of it.
+        if listing != Listing::Threads {
+            return list(listings, plan.is_only_printed);
+        }
+        plan.render.stdio |= plan.render.browses();
+        plan.afterwards = Some(listings);
+    }
     plan.complete()?;
     execute::check_output(&plan)?;
     if plan.is_only_printed {
         return Ok(writeln!(io::stdout(), "{}", pipeline::of(&plan))?);
     }
-    execute::run(plan)
+    let listings = plan.afterwards.take().unwrap_or_default();
+    execute::run(plan)?;
+    list(listings, false)
+}
+
+/// Runs or prints `perf-ingest --listing` for each recording.
+fn list(listings: Vec<perf_ingest::Options>, is_only_printed: bool) -> Result<()> {
+    listings.into_iter().try_for_each(|options| match is_only_printed {
+        true => Ok(writeln!(io::stdout(), "{}", options.command_line())?),
+        false => perf_ingest::run(options, stage::ui()),
+    })
+}
+
+/// The inputs of a verb that perf spells with a second word, as in `perf c2c report`.
+fn inputs_after_report(verb: &str, matches: &ArgMatches) -> Result<Vec<Input>> {
+    let mut operands = matches.get_many::<PathBuf>("operands").into_iter().flatten().peekable();
+    if operands.peek().is_some_and(|&word| word == "record" && !word.exists()) {
+        return Err(Error::usage(format!(
+            "record with `perf {verb} record`, and then run `perf-hists {verb}`"
+        )));
+    }
+    operands.next_if(|&word| word == "report");
+    inputs::or_default(inputs::named(matches).into_iter().chain(operands.cloned()).collect())
 }
 
 /// The stages' `--json`, for a verb that sorts entries.

@@ -6,12 +6,12 @@ use clap::{Arg, ArgMatches, Command, value_parser};
 use hists_core::Result;
 
 use crate::inputs;
-use crate::perf_options::Handling::{Called, Ignored, Refused, Same};
+use crate::perf_options::Handling::{Called, Ignored, Means, Same};
 use crate::perf_options::*;
 use crate::stages::Stage;
 use crate::syntax::{Syntax, Taken};
 
-const SYNTAX: Syntax = Syntax {
+pub(super) const SYNTAX: Syntax = Syntax {
     verb: "report",
     stages: &[
         (Stage::Ingest, Taken::AllBut("")),
@@ -73,20 +73,19 @@ const PERF: &[PerfOption] = &[
     ("--pretty=", Ignored),
     ("--samples=", Ignored),
     ("--skip-empty", Ignored),
-    (
-        "-T --threads",
-        Refused("the counters of `perf record -s` are not read; -s tid splits by thread"),
-    ),
+    ("-T --threads", Means("listing", "threads")),
+    ("--latency", Same),
+    ("--parallelism=", Same),
     ("--branch-history", Same),
-    ("--group-sort-idx=", NO_GROUP_ORDER),
+    ("--group-sort-idx=", Same),
     ("--gtk", NO_GTK),
     ("--itrace=?", Same),
-    ("--mmaps", NO_RAW_RECORDS),
+    ("--mmaps", Means("listing", "mmaps")),
     ("--raw-trace", Same),
-    ("--show-ref-call-graph", Refused("an event has only its own stacks; record each with -g")),
-    ("--socket-filter=", Refused("it is spelled --where socket=N")),
-    ("--stats", NO_RAW_RECORDS),
-    ("--tasks", NO_RAW_RECORDS),
+    ("--show-ref-call-graph", Same),
+    ("--socket-filter=", Means("where", "socket=")),
+    ("--stats", Means("listing", "stats")),
+    ("--tasks", Means("listing", "tasks")),
     ("--total-cycles", Same),
 ];
 

@@ -5,7 +5,7 @@ use hists_core::Result;
 use perf_render::Format;
 
 use crate::inputs;
-use crate::perf_options::Handling::{Ignored, Refused, Same};
+use crate::perf_options::Handling::{Ignored, Means, Refused, Same};
 use crate::perf_options::*;
 use crate::stages::Stage;
 use crate::syntax::{Syntax, Taken};
@@ -50,6 +50,7 @@ const PERF: &[PerfOption] = &[
     ("-a --all-cpus", Ignored),
     ("-d --debug-mode", Ignored),
     ("-I --show-info", Ignored),
+    ("--merge-callchains", Ignored),
     ("--show-kernel-path", Ignored),
     ("-g --gen-script=", NO_SCRIPTS),
     ("-l --list", NO_SCRIPTS),
@@ -75,15 +76,15 @@ const PERF: &[PerfOption] = &[
     ("--list-dlfilters", NO_SCRIPTS),
     ("--max-blocks=", NO_AUX_TRACES),
     ("--per-event-dump", Refused("there is one output; choose an event with --where event=NAME")),
-    ("--show-bpf-events", NO_RAW_RECORDS),
-    ("--show-cgroup-events", NO_RAW_RECORDS),
-    ("--show-lost-events", NO_RAW_RECORDS),
-    ("--show-mmap-events", NO_RAW_RECORDS),
-    ("--show-namespace-events", NO_RAW_RECORDS),
-    ("--show-round-events", NO_RAW_RECORDS),
-    ("--show-switch-events", NO_RAW_RECORDS),
-    ("--show-task-events", NO_RAW_RECORDS),
-    ("--show-text-poke-events", NO_RAW_RECORDS),
+    ("--show-bpf-events", Means("records", "bpf")),
+    ("--show-cgroup-events", Means("records", "cgroup")),
+    ("--show-lost-events", Means("records", "lost")),
+    ("--show-mmap-events", Means("records", "mmap")),
+    ("--show-namespace-events", Means("records", "namespace")),
+    ("--show-round-events", Means("records", "round")),
+    ("--show-switch-events", Means("records", "switch")),
+    ("--show-task-events", Means("records", "task")),
+    ("--show-text-poke-events", Means("records", "text-poke")),
     ("--stop-bt=", Refused("stacks are not cut at a function; --max-stack cuts them at a depth")),
     ("--xed=?", NO_AUX_TRACES),
 ];

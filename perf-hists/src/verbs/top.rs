@@ -76,7 +76,7 @@ const PERF: &[PerfOption] = &[
     ("-D --dump-symtab", Refused("symbol tables are not listed; use nm")),
     ("-f --count-filter=", Refused("entries are not cut by their count; give --percent-limit")),
     ("--branch-history", Same),
-    ("--group-sort-idx=", NO_GROUP_ORDER),
+    ("--group-sort-idx=", Same),
     ("--raw-trace", Same),
     ("--sym-annotate=", Refused("text has no live annotation; press `a` in the browser")),
 ];
@@ -145,6 +145,7 @@ fn add_recorder(matches: &ArgMatches, plan: &mut Plan) -> Result<()> {
     }
     options.extend(plan.ingest.wall.then(|| "--wall".into()));
     options.extend((plan.ingest.spans && plan.ingest.pair.is_empty()).then(|| "--spans".into()));
+    options.extend(plan.collapse.needs_switches().then(|| "--switch-events".into()));
     if let Some(command) = matches.get_many::<OsString>("command") {
         request.end = ["--".into()].into_iter().chain(command.cloned()).collect();
         options.extend(request.end.clone());

@@ -10,6 +10,7 @@ use super::aggregate::{Aggregator, Sum};
 use super::decoded::{Decoded, ParsedSample, ThreadVersion};
 use super::extras::{Extras, ExtrasInput};
 use super::locations::LocationBuilder;
+use super::parallelism::Parallelism;
 use super::sites::Sites;
 use super::stacks::Stacks;
 use super::trust_costs::{PendingTrustCounts, cost};
@@ -34,6 +35,7 @@ pub struct Assembler<'a> {
     pub elapsed: Option<Elapsed>,
     /// This adds the keys `cmdline` and `ppid`, if they are asked for.
     pub process_labels: Option<ProcessLabels>,
+    pub parallelism: Option<Parallelism>,
     sink: &'a mut dyn Sink,
     stacks: Stacks,
     trust_costs: PendingTrustCounts,
@@ -61,6 +63,7 @@ impl<'a> Assembler<'a> {
             durations: None,
             elapsed: None,
             process_labels: None,
+            parallelism: None,
             sink,
             stacks: Stacks::default(),
             trust_costs: PendingTrustCounts::default(),
@@ -237,7 +240,10 @@ impl<'a> Assembler<'a> {
         tables.threads.intern(Thread { run: Some(RunId(0)), pid, tid, comm })
     }
 
-    fn write_rows(&mut self, machine: &Machine) -> Result<()> {
+    pub fn write_rows(&mut self, machine: &Machine) -> Result<()> {
+        if let Some(parallelism) = &mut self.parallelism {
+            parallelism.add_to(&mut self.batch.rows.rows, &mut self.profile.tables)?;
+        }
         if let Some(labels) = &mut self.process_labels {
             labels.add_to(&mut self.batch.rows.rows, &mut self.profile.tables, machine);
         }
@@ -277,6 +283,7 @@ impl<'a> Assembler<'a> {
         self.write_rows(machine)?;
         (self.stacks, self.trust_costs) = Default::default();
         self.extras.forget_ids();
+        self.parallelism.iter_mut().for_each(Parallelism::end_tick);
         self.process_labels.iter_mut().for_each(ProcessLabels::forget_ids);
         let mut next = Profile { meta: self.profile.meta.clone(), ..Profile::default() };
         if let Some(durations) = &mut self.durations {

@@ -29,6 +29,7 @@ mod locations;
 mod mappings;
 mod merge;
 mod new_stacks;
+pub mod parallelism;
 mod payload_cache;
 mod process_labels;
 mod return_addresses;

@@ -40,7 +40,7 @@ pub struct Features {
     /// The kernel's key in `build_ids`, which is the vmlinux if the recorder found one.
     pub kernel_path: Option<PathBuf>,
     pub simpleperf: Simpleperf,
-    cpu_count: u32,
+    pub cpu_count: u32,
     /// The socket of each processor.
     sockets: Vec<i32>,
     /// Lines for the report's header, by feature.

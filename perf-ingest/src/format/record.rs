@@ -12,14 +12,18 @@ pub mod kind {
     pub const EXIT: u32 = 4;
     pub const THROTTLE: u32 = 5;
     pub const FORK: u32 = 7;
+    pub const READ: u32 = 8;
     pub const SAMPLE: u32 = 9;
     pub const MMAP2: u32 = 10;
     pub const AUX: u32 = 11;
     pub const LOST_SAMPLES: u32 = 13;
     pub const SWITCH: u32 = 14;
     pub const SWITCH_CPU_WIDE: u32 = 15;
+    pub const NAMESPACES: u32 = 16;
     pub const KSYMBOL: u32 = 17;
+    pub const BPF_EVENT: u32 = 18;
     pub const CGROUP: u32 = 19;
+    pub const TEXT_POKE: u32 = 20;
     pub const CALLCHAIN_DEFERRED: u32 = 22;
     pub const ATTRIBUTE: u32 = 64;
     pub const TRACING_DATA: u32 = 66;
@@ -41,6 +45,22 @@ pub mod kind {
     pub const SIMPLEPERF_TRACING_DATA: u32 = 32777;
     /// The types of simpleperf's own records, with room for those that it may add.
     pub const SIMPLEPERF: std::ops::Range<u32> = 32769..32832;
+}
+
+/// The names of the kernel's record types from 1, and of perf's own from [`kind::ATTRIBUTE`].
+const KERNELS_KINDS: &str = "MMAP LOST COMM EXIT THROTTLE UNTHROTTLE FORK READ SAMPLE MMAP2 AUX \
+    ITRACE_START LOST_SAMPLES SWITCH SWITCH_CPU_WIDE NAMESPACES KSYMBOL BPF_EVENT CGROUP TEXT_POKE \
+    AUX_OUTPUT_HW_ID CALLCHAIN_DEFERRED";
+const PERFS_KINDS: &str = "ATTR EVENT_TYPE TRACING_DATA BUILD_ID FINISHED_ROUND ID_INDEX \
+    AUXTRACE_INFO AUXTRACE AUXTRACE_ERROR THREAD_MAP CPU_MAP STAT_CONFIG STAT STAT_ROUND \
+    EVENT_UPDATE TIME_CONV FEATURE COMPRESSED FINISHED_INIT COMPRESSED2 BPF_METADATA SCHEDSTAT_CPU \
+    SCHEDSTAT_DOMAIN";
+
+/// What perf calls a type of record, without `PERF_RECORD_`.
+pub fn kind_name(kind: u32) -> Option<&'static str> {
+    let (names, first) =
+        if kind < kind::ATTRIBUTE { (KERNELS_KINDS, 1) } else { (PERFS_KINDS, kind::ATTRIBUTE) };
+    names.split_whitespace().nth(kind.checked_sub(first)? as usize)
 }
 
 const HEADER_SIZE: usize = 8;

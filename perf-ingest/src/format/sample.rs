@@ -207,13 +207,7 @@ impl<'a> Sample<'a> {
     /// The id and the running total of each counter that was read with the sample. The id is
     /// `None` if the event does not record ids.
     pub fn counters(&self, attribute: &Attribute) -> impl Iterator<Item = (Option<u64>, u64)> {
-        let format = attribute.read_format;
-        let (length, has_id) = (counter_length(format), format & read::ID != 0);
-        let id_offset = 8 * (length - 1 - u64::from(format & read::LOST != 0));
-        self.counters.runs(length as usize).filter_map(move |mut counter| {
-            let id = if has_id { counter.at(id_offset)?.u64() } else { None };
-            Some((id, counter.u64()?))
-        })
+        ids_and_totals(self.counters, attribute.read_format)
     }
 
     /// The branch stack, newest first.
@@ -225,6 +219,23 @@ impl<'a> Sample<'a> {
 #[inline(always)]
 fn optional_word(body: &mut Cursor, attribute: &Attribute, field: Field) -> Option<u64> {
     if attribute.has(field) { body.u64() } else { Some(0) }
+}
+
+/// The id and the total of each counter at the start of `body`, as a READ record has them.
+pub fn read_counters(
+    mut body: Cursor,
+    format: u64,
+) -> Option<impl Iterator<Item = (Option<u64>, u64)>> {
+    Some(ids_and_totals(counter_words(&mut body, format)?, format))
+}
+
+fn ids_and_totals(counters: Words, format: u64) -> impl Iterator<Item = (Option<u64>, u64)> {
+    let (length, has_id) = (counter_length(format), format & read::ID != 0);
+    let id_offset = 8 * (length - 1 - u64::from(format & read::LOST != 0));
+    counters.runs(length as usize).filter_map(move |mut counter| {
+        let id = if has_id { counter.at(id_offset)?.u64() } else { None };
+        Some((id, counter.u64()?))
+    })
 }
 
 /// The number of words of one counter. A group has its times once, ahead of its counters.

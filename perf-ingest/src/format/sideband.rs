@@ -69,6 +69,8 @@ pub struct Mmap {
     /// Whether `path` only names a symbol table, which has virtual addresses.
     pub is_android_jit: bool,
     pub huge_pages: bool,
+    /// The bits of `mmap`'s `prot` and `flags`. The older type of record has neither.
+    pub rights: Option<(u32, u32)>,
     pub path: PathBuf,
 }
 
@@ -128,6 +130,18 @@ pub fn without_arguments(record: &Record) -> Option<Vec<u8>> {
 }
 
 impl Mmap {
+    /// The mapping's rights as `/proc/PID/maps` shows them, such as `r-xp`.
+    pub fn permissions(&self) -> String {
+        const PROT_READ: u32 = 1;
+        const MAP_SHARED: u32 = 1;
+        let usual = PROT_READ | if self.executable { PROT_EXEC } else { 0 };
+        let (protection, flags) = self.rights.unwrap_or((usual, 0));
+        let letter =
+            |(bit, letter): (usize, char)| if protection >> bit & 1 != 0 { letter } else { '-' };
+        let sharing = if flags & MAP_SHARED != 0 { 's' } else { 'p' };
+        "rwx".char_indices().map(letter).chain([sharing]).collect()
+    }
+
     fn parse(record: &Record) -> Option<Self> {
         let mut body = record.body;
         let (pid, _tid) = (body.i32()?, body.i32()?);
@@ -152,7 +166,8 @@ impl Mmap {
             let protection = body.u32()?;
             mmap.is_android_jit = protection & PROT_ANDROID_JIT != 0;
             mmap.executable = protection & PROT_EXEC != 0 || mmap.is_android_jit;
-            mmap.huge_pages = body.u32()? & MAP_HUGETLB != 0;
+            let flags = body.u32()?;
+            (mmap.huge_pages, mmap.rights) = (flags & MAP_HUGETLB != 0, Some((protection, flags)));
         }
         mmap.path = OsStr::from_bytes(body.until_nul()).into();
         Some(mmap)

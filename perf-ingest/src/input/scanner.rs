@@ -112,6 +112,12 @@ pub struct Scanner {
     pub keeps_thread_events: bool,
     /// Whether any of the thread events that were kept is a context switch.
     pub has_switch_records: bool,
+    /// The types of the records, other than samples, that are also put in `kept_aside`.
+    pub kinds_kept_aside: Vec<u32>,
+    /// Whether records of every such type are.
+    pub keeps_all_aside: bool,
+    /// Those records with their moments, until someone takes them.
+    pub kept_aside: Vec<(u64, Bytes)>,
     changes: Vec<(u64, Change)>,
     /// User call chains that were recorded after their samples, by thread and cookie.
     deferred: FxHashMap<(i32, u64), (u64, Bytes)>,
@@ -167,6 +173,9 @@ impl Scanner {
             let record = &{ record };
             self.keep_if_thread_event(record, &mut samples);
             self.latest = self.latest.max(samples.moments.1);
+            if self.keeps_all_aside || self.kinds_kept_aside.contains(&record.kind) {
+                self.keep_aside(record, start, bytes);
+            }
             let is_sound = match Framing::of(record) {
                 None => false,
                 Some(Framing::Plain) => {
@@ -232,6 +241,18 @@ impl Scanner {
     #[inline]
     fn moment(&self, time: impl FnOnce() -> u64, start: usize) -> u64 {
         if self.events.are_timed() { time() } else { self.position + start as u64 }
+    }
+
+    #[inline(never)]
+    fn keep_aside(&mut self, record: &Record, start: usize, bytes: &Bytes) {
+        let moment = match record.kind {
+            _ if self.replaying => return,
+            // The end of a round settles the records of the round before it.
+            kind::FINISHED_ROUND => self.latest_of_last_round.saturating_add(1),
+            kind::ATTRIBUTE.. => self.settled,
+            _ => self.moment_of_other(record, start),
+        };
+        self.kept_aside.push((moment, bytes.slice(start..start + record.size())));
     }
 
     fn keep_if_thread_event(&mut self, record: &Record, samples: &mut SampleTally) {

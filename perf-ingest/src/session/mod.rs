@@ -7,6 +7,7 @@
 mod describe;
 mod read;
 mod release;
+mod side_records;
 mod traces;
 
 use hists_core::Result;
@@ -18,6 +19,7 @@ use crate::archive::PendingArchive;
 use crate::convert::{Converter, SampleFields};
 use crate::durations::TimeMode;
 use crate::input::{DataFile, Recording, Scanner};
+use crate::listing::RecordRows;
 use crate::machine::Machine;
 use crate::messages::{Progress, show_notes};
 use crate::sources::{self, Dates};
@@ -37,6 +39,7 @@ struct Session<'a> {
     machine: Machine,
     converter: Converter<'a>,
     fields: SampleFields,
+    record_rows: Option<RecordRows>,
     progress: Progress,
     horizon: Horizon,
     is_pipe: bool,
@@ -65,6 +68,7 @@ pub fn run(
     let finder = sources::finder(&recording, options)?;
     sources::read_kallsyms_early(&finder, &recording.scanner, options);
     let dates = Dates::of(&recording);
+    let kcore_folder = sources::kcore_folder(&recording);
     let Recording { mut scanner, mut files, .. } = recording;
     scanner.keeps_thread_events = TimeMode::of(options).is_some() || options.elapsed;
     // Waits and calls are found in one pass through time, which decoded samples would come after.
@@ -83,6 +87,7 @@ pub fn run(
         machine: Machine::new(finder),
         converter: Converter::new(meta, sink, bytes),
         fields: SampleFields::default(),
+        record_rows: None,
         progress: Progress::new(bytes, options.ui.clone()),
         // A wait's row is made when the wait ends, however early it began, so no time is ever
         // complete.
@@ -94,8 +99,9 @@ pub fn run(
         converted_bytes: 0,
         reported_lost: 0,
     };
+    session.ask_for_side_records();
     let archives = session.machine.dsos.finder().archive_paths();
-    session.converter.output.profile.tables.archives.extend(archives);
+    session.converter.output.profile.tables.archives.extend(archives.chain(kcore_folder));
     // A live run stays off the workers. It mostly waits, for the recorder or for the stage that
     // shows its ticks, and that stage needs the workers too, of which there may be only one.
     if let ([file], Some(interval)) = (files.as_mut_slice(), options.interval)

@@ -12,6 +12,7 @@ use crate::time_order::Horizon;
 impl Session<'_> {
     fn advance(&mut self, file: &mut DataFile, deadline: Option<Instant>) -> Result<bool> {
         let step = file.advance(&mut self.scanner, deadline);
+        self.take_side_records();
         self.hold_traces()?;
         Ok(step.map_err(|error| Error::from(error).at(self.name))? == Step::More
             && !self.must_stop())

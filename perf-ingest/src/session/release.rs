@@ -67,6 +67,7 @@ impl Session<'_> {
         }
         let settings = self.describe();
         self.prepare_durations()?;
+        self.use_side_records(moment)?;
         if self.converted_bytes == 0 && self.scanner.features.span.is_none() {
             self.put_earliest_chunk_first();
         }

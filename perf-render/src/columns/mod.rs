@@ -5,12 +5,15 @@
 
 mod ipc;
 mod kind;
+mod latency;
 mod named;
 
 use std::fmt::Write;
 
 use hists_core::durations::{NANOSECONDS, SPANS, Statistic};
 use hists_core::engine::ratios;
+use hists_core::events::latency::is_series as is_latency_series;
+use hists_core::keys::PART_OF_PERIOD;
 use hists_core::model::{Amount, ColumnId, Id, Merge, Profile, Scope};
 use hists_core::report::{Cost, Entry, Field, Key, Method, Report, Section, Value, percent};
 use hists_core::text::printable;
@@ -47,6 +50,7 @@ impl<'a> Columns<'a> {
         let NamedColumns { columns: named, added } = NamedColumns::of_entries(options, meta, keys)?;
         let mut wanted =
             if added { default_numbers(profile, report, section) } else { named.clone() };
+        let defaults = if added { wanted.len() } else { 0 };
         wanted.extend(options.asked_fields().map(Column::Field));
         if added {
             wanted.extend(
@@ -59,8 +63,9 @@ impl<'a> Columns<'a> {
             .enumerate()
             .filter(|&(at, &key)| !is_of_other_event(key, at, section, profile));
         wanted.extend(own_keys.map(|(_, &key)| Column::Field(Field::Key(key))));
-        let mut list = Vec::new();
-        for column in wanted {
+        let (positions, mut list) = (latency::Positions::new(section, meta), Vec::new());
+        let split = |(at, column)| positions.split(column, at < defaults);
+        for column in wanted.into_iter().enumerate().flat_map(split) {
             if !list.contains(&column) {
                 list.push(column);
             }
@@ -100,6 +105,9 @@ impl<'a> Columns<'a> {
             _ => format!("{title}/{side}"),
         };
         let title = match column {
+            Column::Part(_, at) if is_latency_series(meta, self.section.series[at]) => "Latency",
+            Column::Part(field, _) => return self.title(Column::Field(field)),
+            Column::Latency(_) => "Latency",
             Column::Field(Field::Overhead) if self.report.query.has_children() => "Self",
             Column::Field(Field::Overhead) => "Overhead",
             Column::Field(Field::Children) => "Children",
@@ -124,8 +132,14 @@ impl<'a> Columns<'a> {
 
     /// A column's value in percent, if it is a share of `whole`, for the series at `part`.
     pub fn share(&self, column: Column, entry: &Entry, whole: &[Cost], part: usize) -> Option<f64> {
+        let (column, part) = column.resolve(part);
         let (cost, whole) = (&entry.costs[part], &whole[part]);
         Some(match column {
+            Column::Field(Field::Measure(id))
+                if self.profile.column_unit(id) == Some(PART_OF_PERIOD) =>
+            {
+                percent(entry.measure(part, id).and_then(Amount::to_u64).unwrap_or(0), whole.period)
+            }
             Column::Field(Field::Overhead) => percent(cost.period, whole.period),
             Column::Field(Field::Sys) => percent(cost.kernel, whole.period),
             Column::Field(Field::Usr) => percent(cost.user, whole.period),
@@ -145,6 +159,7 @@ impl<'a> Columns<'a> {
         whole: &[Cost],
         part: usize,
     ) {
+        let (column, part) = column.resolve(part);
         let cost = &entry.costs[part];
         let compared = |side: usize| entry.comparisons.get(side - 1).copied().unwrap_or_default();
         let ipc = || self.ipc.as_ref().and_then(|ipc| ipc.of(entry));

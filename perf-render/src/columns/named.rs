@@ -1,7 +1,9 @@
 //! The argument of `-F`.
 
 use hists_core::engine::rekey;
-use hists_core::model::{Meta, Profile};
+use hists_core::events::latency;
+use hists_core::keys::BREAKDOWNS;
+use hists_core::model::{BUILT_IN_PREFIX, ColumnId, Id, Meta, Profile};
 use hists_core::needs::names_in;
 use hists_core::report::{Field, Key, Nesting, Report};
 use hists_core::{Error, Result};
@@ -25,6 +27,13 @@ impl NamedColumns {
                 "ipc" if meta.column_named(name).is_none() => {
                     columns.extend([Column::Ipc, Column::Coverage])
                 }
+                _ if let Some(field) = latency::field(name, meta) => {
+                    if !meta.series.iter().any(|it| it.event.starts_with(latency::PREFIX)) {
+                        return Err(Error::usage(latency::REMEDY));
+                    }
+                    columns.push(Column::Latency(field));
+                }
+                _ if let Some(parts) = breakdown(name, meta) => columns.extend(parts),
                 _ => columns.push(Column::Field(Field::parse(name, meta)?)),
             }
         }
@@ -47,6 +56,14 @@ impl NamedColumns {
             None => Ok(fields),
         }
     }
+}
+
+/// The measures of the breakdown called `name`, if perf-collapse has made one.
+fn breakdown(name: &str, meta: &Meta) -> Option<Vec<Column>> {
+    let prefix = BREAKDOWNS.contains(&name).then(|| format!("{BUILT_IN_PREFIX}{name}."))?;
+    let parts = meta.columns.iter().enumerate().filter(|(_, it)| it.name.starts_with(&prefix));
+    let parts = parts.map(|(at, _)| Column::Field(Field::Measure(ColumnId::at(at))));
+    Some(Vec::from_iter(parts)).filter(|parts| !parts.is_empty())
 }
 
 /// Re-keys the report by the keys in `-F`. In perf, `-F overhead,sym` without `--sort` is a report

@@ -10,6 +10,7 @@ pub fn title(method: Method) -> &'static str {
         Method::Ratio => "Ratio",
         Method::Wdiff(..) => "Weighted diff",
         Method::Change => "Change",
+        Method::Cycles => "Cycles Diff",
     }
 }
 
@@ -21,6 +22,7 @@ pub fn result(method: Method, comparison: Comparison, cost: &Cost) -> String {
         (Some(value), Method::Ratio) => format!("{value:.6}"),
         (Some(value), Method::Wdiff(..)) => format!("{value:.0}"),
         (Some(value), Method::Change) => format!("{value:+.1}%"),
+        (Some(value), Method::Cycles) => format!("{value:+.1}"),
         (None, _) if cost.children_samples == 0 && cost.children == 0 => String::new(),
         (None, Method::Change) => "new".into(),
         (None, _) => "N/A".into(),

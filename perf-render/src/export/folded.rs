@@ -6,6 +6,7 @@ use std::io::Write;
 use hists_core::Result;
 use hists_core::engine::CallOrder;
 use hists_core::engine::call_graph::{CallTree, FrameId, TreeBranch, TreeBuilder, Weight};
+use hists_core::events::latency;
 use hists_core::model::{Id, LocationId, Profile, SeriesId, StackId, Table};
 use hists_core::report::{Cell, Mode, Nesting, Report};
 use hists_core::text::{FOLDED_SEMICOLON, printable};
@@ -83,11 +84,18 @@ fn trunks(profile: &Profile, report: &Report, names: &mut Names) -> Result<Trunk
         Nesting::Hierarchy => &keys[..keys.len() - 1],
     };
     // The periods of different events must never be added up.
-    let series: usize = report.sections.iter().map(|section| section.series.len()).sum();
+    let series = Vec::from_iter(report.sections.iter().flat_map(|section| &section.series));
+    // Latency and overhead weigh the same samples, so only the one that leads is written.
+    let is_latency = |id| latency::is_series(&profile.meta, id);
+    let is_written = |id| series.first().is_none_or(|&&first| is_latency(first) == is_latency(id));
+    let series = series.iter().filter(|&&&id| is_written(id)).count();
     let names_events = series > profile.meta.sides.len().max(1);
     let mut trunks = Trunks::new();
     stack_samples::each(profile, report, |sample| {
         let row = sample.row;
+        if !is_written(row.series) {
+            return Ok(());
+        }
         let event = &profile.meta.series[row.series.index()].event;
         let mut trunk = Vec::from_iter(names_events.then(|| names.id(event)));
         for (&key, &value) in group_keys.iter().zip(sample.values) {

@@ -196,7 +196,8 @@ fn chosen(meta: &Meta, report: &Report, options: &Options) -> Result<Vec<Content
         keys.clone().chain([Field::Overhead, Field::Children, Field::Samples, Field::Period]);
     let usual = usual.chain(measures).filter(|_| added).map(Content::Own);
     let named = named.into_iter().filter_map(|column| match column {
-        Column::Field(field) => Some(Content::Own(field)),
+        // Latency is a series, and so has records of its own.
+        Column::Field(field) | Column::Latency(field) => Some(Content::Own(field)),
         Column::Ipc => Some(Content::Ipc),
         Column::Coverage => Some(Content::Coverage),
         _ => None,

@@ -134,6 +134,8 @@ fn natural_width(columns: &Columns<'_>, column: Column, options: &Options) -> us
             widest(columns, column).max(if roomy { 16 } else { 0 })
         }
         Column::Field(Field::Key(Key::Time)) => widest(columns, column).max(12),
+        Column::Part(Field::Samples | Field::Period, _) => 12,
+        Column::Part(..) => (widest(columns, column) + 1).max(8),
         Column::Field(Field::Samples | Field::Period) => 12,
         Column::Field(Field::Measure(_)) | Column::Quantity | Column::Calls => {
             (widest(columns, column) + 1).max(8)
@@ -313,8 +315,10 @@ impl<'a> Grid<'a> {
             if self.separator.is_some() && column == Column::Baseline {
                 cell.pop();
             }
-            let gap =
-                usize::from(matches!(column, Column::Field(_) | Column::Quantity | Column::Calls));
+            let gap = usize::from(matches!(
+                column.resolve(part).0,
+                Column::Field(_) | Column::Quantity | Column::Calls
+            ));
             let spaces = if self.separator.is_some() {
                 gap
             } else {

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use hists_core::engine::diff::ASSUMED_SPREAD;
+use hists_core::events::latency;
 use hists_core::model::Profile;
 use hists_core::report::{Cost, Key, Mode, Nesting, Report, Section};
 use hists_core::text::printable;
@@ -87,8 +88,11 @@ fn of_samples(
     report: &Report,
     section: &Section,
 ) -> io::Result<()> {
+    // A latency series weighs the samples of an event a second time.
+    let totals = section.series.iter().zip(&section.totals);
+    let totals = Vec::from_iter(totals.filter(|(id, _)| !latency::is_series(&profile.meta, **id)));
     let sum = |part: fn(&Cost) -> u64| {
-        section.totals.iter().map(|total| u128::from(part(total))).sum::<u128>()
+        totals.iter().map(|(_, total)| u128::from(part(total))).sum::<u128>()
     };
     let (mut samples, mut unit) = (sum(|total| total.samples), ' ');
     for larger in ['K', 'M', 'G'] {
@@ -96,7 +100,7 @@ fn of_samples(
             (samples, unit) = (samples / 1000, larger);
         }
     }
-    let events = if section.series.len() > 1 { "events" } else { "event" };
+    let events = if totals.len() > 1 { "events" } else { "event" };
     writeln!(out, "# Samples: {samples}{unit} of {events} '{}'", printable(&section.name))?;
     let period = sum(|total| total.period);
     let in_unit = |unit| units::readable(period as f64, unit);

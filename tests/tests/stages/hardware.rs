@@ -212,6 +212,15 @@ fn blocks_rank_by_their_cycles() {
 }
 
 #[test]
+fn a_diff_compares_the_mean_cycles_of_blocks() {
+    let scratch = with_branches(branch::ANY);
+    let slower = r#"sed 's/"cycles":8\b/"cycles":11/'"#;
+    scratch.stdout(&format!("perf-ingest --json perf.data | tee old | {slower} > new"));
+    let text = scratch.stdout("perf-hists diff -c cycles --format csv old new");
+    assert_eq!(columns(&text, "block,cycles")[..2], ["hot+0x2 -> 0x9|3", "hot+0x0 -> 0x7|0"]);
+}
+
+#[test]
 fn a_branch_history_is_a_stack_with_one_turn_of_each_loop() {
     let stages = "perf-collapse --branch-history | perf-sort | perf-render --format folded";
     let text = with_branches(branch::ANY).stdout(&format!("perf-ingest perf.data | {stages}"));

@@ -28,6 +28,10 @@ pub(crate) fn shares(method: Method, entry: &Entry, whole: &[Cost]) -> Vec<Compa
             let weighed = |cost: &Cost, weight| i128::from(cost.children) * i128::from(weight);
             Some(weighed(new, new_weight).saturating_sub(weighed(old, old_weight)) as f64)
         }
+        Method::Cycles if old.children_samples > 0 && new.children_samples > 0 => {
+            let mean = |cost: &Cost| cost.children as f64 / cost.children_samples as f64;
+            Some(mean(new) - mean(old))
+        }
         _ => None,
     };
     let sides = entry.costs.iter().zip(whole).skip(1);
@@ -44,7 +48,7 @@ pub(crate) fn order(method: Method, a: &Entry, b: &Entry) -> Ordering {
                 let cost = |side: usize| entry.costs[side].children as f64;
                 certainly_moved(cost(0), cost(1), comparison)
             }
-            (Method::DeltaAbs, Some(value)) => (2, value.abs()),
+            (Method::DeltaAbs | Method::Cycles, Some(value)) => (2, value.abs()),
             (_, Some(value)) => (2, value),
             (_, None) => (u8::from(is_present(&entry.costs[1])), 0.0),
         }

@@ -75,6 +75,9 @@ pub enum Method {
     /// The change in cost for each run, in percent, with a confidence interval. No value where
     /// the baseline lacks the entry.
     Change,
+    /// The side's mean period for each sample, less the baseline's. For blocks of code, that is
+    /// the change in the cycles of one run. No value unless both have the entry.
+    Cycles,
 }
 
 impl Method {
@@ -94,6 +97,7 @@ impl Method {
             Self::Ratio => "ratio",
             Self::Wdiff(..) => "wdiff",
             Self::Change => "change",
+            Self::Cycles => "cycles",
         }
     }
 }

@@ -449,6 +449,7 @@ enum MethodDef {
     Ratio,
     Wdiff(i64, i64),
     Change,
+    Cycles,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -45,6 +45,8 @@ pub struct Printer<'a> {
     pub styles: Vec<[EventStyle<'a>; 2]>,
     pub nanoseconds: bool,
     pub trace: ColumnReader,
+    /// The text of a row that stands for a record other than a sample.
+    pub record: ColumnReader,
     pub address: ColumnReader,
     pub weight: ColumnReader,
     pub latency: ColumnReader,
@@ -55,6 +57,9 @@ pub struct Printer<'a> {
 impl Printer<'_> {
     pub fn write(&self, out: &mut Vec<u8>, sample: &ScriptSample, scratch: &mut String) {
         let (tables, row) = (&self.profile.tables, sample.row);
+        if let Some(text) = self.value(&self.record, sample, scratch) {
+            return self.write_record(out, sample, text);
+        }
         let trace = self.value(&self.trace, sample, scratch);
         let EventStyle { parts, has_stacks, event, frames } =
             self.styles[row.series.index()][usize::from(trace.is_some())];
@@ -86,6 +91,19 @@ impl Printer<'_> {
                 .for_each(|it| self.write_branch(out, it, parts, &frames.short_names, scratch));
         }
         out.push(b'\n');
+    }
+
+    fn write_record(&self, out: &mut Vec<u8>, sample: &ScriptSample, text: &str) {
+        // The end of a round belongs to no thread.
+        if text != "PERF_RECORD_FINISHED_ROUND" {
+            let parts = self.styles[0][0].parts;
+            self.write_start(out, sample, parts, false);
+            if parts.has(Part::Time) && sample.row.time == 0 {
+                let fraction = if self.nanoseconds { "000000000" } else { "000000" };
+                append(out, format_args!("    0.{fraction}: "));
+            }
+        }
+        append(out, format_args!("{}\n", printable(text)));
     }
 
     /// Writes the thread, the CPU and the time, leaving out any that was not recorded.

@@ -9,7 +9,7 @@ use std::io::Write;
 use hists_core::model::{Profile, Stage};
 use hists_core::stream::{Batch, Ending};
 use hists_core::text::printable;
-use hists_core::{Error, Result};
+use hists_core::{Error, Result, keys};
 use rayon::prelude::*;
 
 use self::fields::{EventKind, FieldChoices, Part};
@@ -82,6 +82,10 @@ impl<'a> Script<'a> {
         let sample = |((row, measures), values)| {
             let mut sample = ScriptSample { row, measures, values, time: 0 };
             let time = sample.row.time;
+            // A record that the recorder made up has no time, and must not count as the first.
+            if time == 0 && sample.row.period == 0 {
+                return sample;
+            }
             let (first, previous) = self.run.times.unwrap_or((time, time));
             self.run.times = Some((first, time));
             self.run.is_out_of_order |= time < previous;
@@ -109,7 +113,8 @@ impl SampleWriter for Script<'_> {
         let samples = self.samples(batch);
         let (meta, shows_stacks) =
             (&profile.meta, self.options.call_graph.style != GraphStyle::None);
-        let width = meta.series.iter().map(|series| series.event.len()).max().unwrap_or(0);
+        let sampled = meta.series.iter().filter(|series| series.event != keys::RECORD.name);
+        let width = sampled.map(|series| series.event.len()).max().unwrap_or(0);
         let events: Vec<_> = meta
             .series
             .iter()
@@ -154,6 +159,7 @@ impl SampleWriter for Script<'_> {
             styles: styles.collect(),
             nanoseconds: self.options.ns,
             trace: source("trace"),
+            record: source("perf.record"),
             address: source("perf.daddr"),
             weight: source("local_weight"),
             latency: source("local_ins_lat"),

@@ -155,6 +155,7 @@ fn content(
     texts: impl FnOnce() -> Packed,
 ) -> Content {
     let depth = |keys: &[Key], key| keys.iter().position(|&it| it == key).map(|at| at + 1);
+    let (column, part) = column.resolve(part);
     match column {
         Column::Field(Field::Overhead) => Content::Share { cost: CostKind::Own, part },
         Column::Field(Field::Children) | Column::Baseline => {

@@ -45,7 +45,13 @@ pub fn with_rows(lines: &[&str]) -> Scratch {
 pub fn table(scratch: &Scratch, collapse: &str, sort: &str, render: &str) -> Vec<String> {
     let script =
         format!("perf-collapse {collapse} | perf-sort {sort} | perf-render -q -g none {render}");
-    let text = scratch.stdout(&script);
+    lines(scratch, &script)
+}
+
+/// The lines that a script prints, without padding and without empty lines.
+#[track_caller]
+pub fn lines(scratch: &Scratch, script: &str) -> Vec<String> {
+    let text = scratch.stdout(script);
     let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
     text.lines().filter(|line| !line.is_empty()).map(words).collect()
 }

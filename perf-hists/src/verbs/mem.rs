@@ -1,0 +1,64 @@
+//! `perf-hists mem`, which is `report --mem-mode -n` under the letters of `perf mem report`.
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use hists_core::Result;
+
+use crate::inputs;
+use crate::perf_options::Handling::{Ignored, Refused, Same};
+use crate::perf_options::*;
+use crate::syntax::Syntax;
+
+const SYNTAX: Syntax =
+    Syntax { verb: "mem", perf: &[NAMING, ANNOTATING, SAMPLES, PERF], ..super::report::SYNTAX };
+
+const PERF: &[PerfOption] = &[
+    ("-i --input=", Same),
+    ("-C --cpu=", Same),
+    ("-F --fields=", Same),
+    ("-p --phys-data", Same),
+    ("-s --sort=", Same),
+    ("-U --hide-unresolved", Same),
+    ("-x --field-separator=", Same),
+    ("--data-page-size", Same),
+    ("-f --force", Ignored),
+    ("-t --type=", Ignored),
+    ("-v --verbose", Ignored),
+    ("-D --dump-raw-samples", Refused("`script -F +addr,+weight,+mem` lists each access")),
+    ("-T --type-profile", NO_DATA_TYPES),
+];
+
+/// perf's flags that add a key, each with that key.
+const MORE_KEYS: [(&str, &str); 2] =
+    [("phys-data", "phys_daddr"), ("data-page-size", "data_page_size")];
+
+const EXAMPLES: &str = "\
+Examples:
+  perf mem record -- ./app
+  perf-hists mem report --stdio -F overhead,cache,memory,sym";
+
+pub fn command() -> Command {
+    let operands = Arg::new("operands").value_name("FILE").num_args(1..);
+    let [physical, page_size] = MORE_KEYS.map(|(name, key)| {
+        Arg::new(name).long(name).action(ArgAction::SetTrue).help(format!("Add the key `{key}`"))
+    });
+    Command::new(SYNTAX.verb)
+        .about("Show which memory accesses take the time, and where they found their data")
+        .after_help(EXAMPLES)
+        .arg(operands.value_parser(value_parser!(PathBuf)).help("As for -i"))
+        .args([inputs::option(), physical.short('p'), page_size])
+        .defer(|verb| SYNTAX.declare(verb))
+}
+
+pub fn run(matches: &ArgMatches) -> Result<()> {
+    let mut plan = SYNTAX.plan(matches)?;
+    plan.inputs = super::inputs_after_report(SYNTAX.verb, matches)?;
+    plan.collapse.mem_mode = true;
+    plan.render.show_nr_samples |= plan.render.fields.is_empty();
+    for (_, key) in MORE_KEYS.into_iter().filter(|(flag, _)| matches.get_flag(flag)) {
+        let before = plan.collapse.sort.take().map_or_else(|| "+".into(), |keys| keys + ",");
+        plan.collapse.sort = Some(before + key);
+    }
+    super::carry_out(plan)
+}
