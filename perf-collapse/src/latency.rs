@@ -23,6 +23,30 @@ pub fn is_asked(options: &Options, meta: &Meta) -> bool {
     options.latency || names.any(|name| latency::field(name, meta).is_some())
 }
 
+/// As in perf, a question about parallelism shows latency too, unless 99% of the samples were taken
+/// while one thread ran. The two columns would then hardly differ.
+fn is_implied(options: &Options, profile: &Profile) -> bool {
+    let meta = &profile.meta;
+    let is_named = needs::sort_names(options).any(|name| keys::PARALLELISM.is_named(name));
+    let is_plain = !meta.live && meta.sides.is_empty() && !meta.has_branch_stacks();
+    let applies =
+        is_plain && is_of_samples(options) && (is_named || !options.parallelism.is_empty());
+    let Some(column) = keys::PARALLELISM.find(meta).filter(|_| applies) else { return false };
+    let (mut all, mut alone) = (0, 0);
+    for row in &profile.rows.rows {
+        let Some(level) = profile.tables.label_number(row.labels, column) else { return false };
+        all += u128::from(row.count);
+        alone += if level.to_u64() == Some(1) { u128::from(row.count) } else { 0 };
+    }
+    100 * alone < 99 * all
+}
+
+/// Whether the report adds up the samples of each event by itself.
+fn is_of_samples(options: &Options) -> bool {
+    let is_by_event = needs::sort_names(options).any(|name| keys::EVENT.is_named(name));
+    !options.mem_mode && !options.branch_stack && View::of(options).is_none() && !is_by_event
+}
+
 /// Drops the latency rows that an earlier perf-collapse has added, and adds new ones if asked to.
 pub fn apply(profile: &mut Profile, options: &Options) -> Result<()> {
     let meta = &profile.meta;
@@ -31,11 +55,10 @@ pub fn apply(profile: &mut Profile, options: &Options) -> Result<()> {
         let is_old = Vec::from_iter(profile.rows.rows.iter().map(is_old));
         profile.rows.retain(|row| !is_old[row]);
     }
-    if !is_asked(options, meta) {
+    if !is_asked(options, meta) && !is_implied(options, profile) {
         return Ok(());
     }
-    let is_by_event = needs::sort_names(options).any(|name| keys::EVENT.is_named(name));
-    if options.mem_mode || options.branch_stack || View::of(options).is_some() || is_by_event {
+    if !is_of_samples(options) {
         return Err(Error::usage(
             "latency is of one event's samples, and not of accesses, branches or the key `event`",
         ));

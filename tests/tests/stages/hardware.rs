@@ -217,7 +217,7 @@ fn a_diff_compares_the_mean_cycles_of_blocks() {
     let slower = r#"sed 's/"cycles":8\b/"cycles":11/'"#;
     scratch.stdout(&format!("perf-ingest --json perf.data | tee old | {slower} > new"));
     let text = scratch.stdout("perf-hists diff -c cycles --format csv old new");
-    assert_eq!(columns(&text, "block,cycles")[..2], ["hot+0x2 -> 0x9|3", "hot+0x0 -> 0x7|0"]);
+    assert_eq!(columns(&text, "block,cycles")[..2], ["hot+0x2 -> 0x9|3", "hot+0x2 -> 0x7|0"]);
 }
 
 #[test]

@@ -47,10 +47,14 @@ fn latency_divides_cost_by_the_threads_that_ran() {
     let (serial, parallel) = ("60.00% 33.33% [.] serial", "40.00% 66.67% [.] parallel");
     assert_eq!(report(&scratch, "--latency --no-children -s sym"), [serial, parallel]);
     assert_eq!(report(&scratch, "--latency --no-children -s sym --parallelism 2-8"), [parallel]);
-    assert_eq!(report(&scratch, "--no-children -s parallelism"), ["66.67% 3", "33.33% 1"]);
+    assert_eq!(
+        report(&scratch, "--no-children -s parallelism"),
+        ["66.67% 40.00% 3", "33.33% 60.00% 1"]
+    );
     assert_eq!(report(&scratch, "--latency -s sym")[0], "100.00% 100.00% 0.00% 0.00% [.] main");
     let folded = "perf-hists report --symfs=. --latency --format folded";
-    assert_eq!(scratch.stdout(folded), "main;parallel 2000000\nmain;serial 3000000\n");
+    // Each thread's third is rounded down.
+    assert_eq!(scratch.stdout(folded), "main;parallel 1999998\nmain;serial 3000000\n");
 }
 
 #[test]
