@@ -19,6 +19,9 @@ impl Session<'_> {
         let (settings, meta) =
             (meta::settings(&self.scanner, self.options), &mut self.converter.output.profile.meta);
         meta.series = meta::series(&self.scanner, &settings);
+        if self.options.show_ref_call_graph && meta.series.iter().any(|it| it.call_stacks) {
+            meta.series.iter_mut().for_each(|series| series.call_stacks = true);
+        }
         meta.runs = vec![meta::run(&self.scanner, self.dates.written, self.options)];
         settings.declare_columns(meta);
         let (events, output) = (&self.scanner.events, &mut self.converter.output);
