@@ -52,7 +52,7 @@ pub fn list(input: Input, listing: Listing, options: &Options, out: &mut dyn Wri
         }
     }
     let unit = CostUnit::Periods(&scanner.events);
-    let notes = trust::notes(&scanner.incidents, &TrustCounts::default(), unit);
+    let notes = trust::notes(&scanner.incidents, &scanner.events, &TrustCounts::default(), unit);
     show_notes(&input.name, &notes, &options.ui);
     let changes = scanner.take_changes(u64::MAX).map(|(_, change)| change);
     let changes: Vec<Change> = changes.collect();
