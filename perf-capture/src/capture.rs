@@ -4,17 +4,13 @@
 //! empties the kernel's rings. The caller's own passes the records to the sink, which may take its
 //! time: the reader keeps what comes meanwhile.
 
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 
 use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 use hists_symbols::keep::RuntimeProcesses;
-use rustix::event::{EventfdFlags, eventfd};
 
 use crate::format::record::{Sorter, Task};
 use crate::format::{header, side_band};
@@ -26,34 +22,10 @@ use crate::reader::{Counts, Inbox, Reader, Sources, mailbox};
 use crate::runtimes::{Recorded, RuntimeSupport};
 use crate::signals::{GentleTermination, is_terminated};
 use crate::sink::Sink;
+use crate::stopper::Stopper;
 use crate::target::attach;
 use crate::target::command::{Launcher, RunningCommand};
 use crate::target::opened::Opened;
-
-/// Ends a recording, from any thread.
-#[derive(Clone)]
-pub struct Stopper(Arc<(AtomicBool, OwnedFd)>);
-
-impl Stopper {
-    fn new() -> std::io::Result<Self> {
-        Ok(Self(Arc::new((AtomicBool::new(false), eventfd(0, EventfdFlags::CLOEXEC)?))))
-    }
-
-    /// The records up to now still reach the sink.
-    pub fn stop(&self) {
-        self.0.0.store(true, Ordering::SeqCst);
-        rustix::io::write(&self.0.1, &1_u64.to_ne_bytes()).ok();
-    }
-
-    pub(crate) fn is_stopped(&self) -> bool {
-        self.0.0.load(Ordering::SeqCst)
-    }
-
-    /// A file that becomes readable when the recording is stopped.
-    pub(crate) fn alarm(&self) -> BorrowedFd<'_> {
-        self.0.1.as_fd()
-    }
-}
 
 /// A recording that has begun. Dropping it ends the recording and its command.
 pub struct Capture {

@@ -7,18 +7,21 @@
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a
 //! stage of your own on `hists-core`.
 
+mod call_graph;
 mod capture;
 mod command_lines;
 pub mod events;
 mod format;
 mod kernel;
 mod kernel_time;
+mod lacking;
 mod options;
 mod plan;
 mod reader;
 mod runtimes;
 mod signals;
 mod sink;
+mod stopper;
 mod target;
 mod waits;
 
@@ -28,12 +31,15 @@ use hists_core::stage::{Output, Stored};
 use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 
-pub use crate::capture::{Capture, Outcome, Stopper};
+pub use crate::call_graph::CallGraph;
+pub use crate::capture::{Capture, Outcome};
 pub use crate::kernel::rights::may_sample_kernel;
-pub use crate::options::{CallGraph, Lacking, Options, WaitBudget};
+pub use crate::lacking::Lacking;
+pub use crate::options::{Options, WaitBudget};
 pub use crate::runtimes::{Recorded, RuntimeSupport};
 pub use crate::signals::is_terminated;
 pub use crate::sink::{PipeWriter, Sink};
+pub use crate::stopper::Stopper;
 pub use crate::target::procfs::descendants;
 
 /// Does what the command line says.

@@ -12,13 +12,10 @@ use hists_core::stage::command_line::CommandLine;
 use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 
+use crate::call_graph::CallGraph;
 use crate::events;
 use crate::kernel::rights;
-
-/// The most of a stack that the kernel copies.
-pub const LARGEST_STACK_COPY: u32 = 65528;
-/// What perf copies for a plain `--call-graph dwarf`.
-const PERFS_STACK_COPY: u32 = 8192;
+use crate::lacking::Lacking;
 
 /// perf's names for the monotonic clock.
 const MONOTONIC: [&str; 4] = ["mono", "monotonic", "CLOCK_MONOTONIC", "1"];
@@ -144,22 +141,6 @@ pub struct Options {
     pub ui: Ui,
 }
 
-/// Why a command line needs perf itself.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Lacking(pub(crate) String);
-
-impl fmt::Display for Lacking {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "perf-capture lacks {}", self.0)
-    }
-}
-
-impl From<Lacking> for Error {
-    fn from(lacking: Lacking) -> Self {
-        Self::usage(format!("{lacking}; `perf record -o -` can take this stage's place"))
-    }
-}
-
 impl Options {
     /// Reads the words that follow `perf record`, if this stage can do all that they ask for.
     pub fn from_perf_words(words: &[OsString]) -> Result<Self, Lacking> {
@@ -230,46 +211,6 @@ impl Options {
     pub(crate) fn warn(&self, text: impl fmt::Display) {
         if !self.quiet {
             self.ui.warn(text);
-        }
-    }
-}
-
-/// How the stack of a sample is taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CallGraph {
-    /// No stack is taken.
-    None,
-    /// The kernel follows frame pointers, to this depth or to its own limit.
-    FramePointers(Option<u16>),
-    /// The kernel copies this many bytes of the stack, which are unwound later.
-    Copy(u32),
-}
-
-impl FromStr for CallGraph {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let method = match text.split_once(',') {
-            None if matches!(text, "none" | "no") => Some(Self::None),
-            None if text == "fp" => Some(Self::FramePointers(None)),
-            None if text == "dwarf" => Some(Self::Copy(PERFS_STACK_COPY)),
-            Some(("fp", depth)) => depth.parse().ok().map(|depth| Self::FramePointers(Some(depth))),
-            Some(("dwarf", bytes)) => (bytes.parse().ok())
-                .filter(|bytes| (1..=LARGEST_STACK_COPY).contains(bytes))
-                .map(|bytes: u32| Self::Copy(bytes.next_multiple_of(8))),
-            _ => None,
-        };
-        method.ok_or(format!("give fp, none, or dwarf with up to {LARGEST_STACK_COPY} bytes"))
-    }
-}
-
-impl fmt::Display for CallGraph {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::None => write!(out, "none"),
-            Self::FramePointers(None) => write!(out, "fp"),
-            Self::FramePointers(Some(depth)) => write!(out, "fp,{depth}"),
-            Self::Copy(bytes) => write!(out, "dwarf,{bytes}"),
         }
     }
 }

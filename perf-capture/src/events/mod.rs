@@ -6,7 +6,8 @@ pub(crate) mod tracefs;
 
 pub(crate) use self::names::Counter;
 pub use self::syntax::{EventText, Kind, map_events};
-use crate::options::{CallGraph, Lacking};
+use crate::call_graph::CallGraph;
+use crate::lacking::Lacking;
 
 /// How often an event is sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,8 +2,8 @@
 
 use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 
+use crate::call_graph::CallGraph;
 use crate::events::{Counter, Rate};
-use crate::options::CallGraph;
 
 /// The attribute's size in Linux 5.13. perf refuses a recording with a larger one than it knows.
 pub const ATTRIBUTE_BYTES: usize = 128;

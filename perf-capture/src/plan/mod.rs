@@ -11,6 +11,7 @@ use hists_core::{Error, Result};
 use perf_event_open_sys::bindings::{PERF_FORMAT_LOST, PERF_TYPE_TRACEPOINT};
 
 pub use self::waits::{PayloadField, WaitPlan};
+use crate::call_graph::{CallGraph, LARGEST_STACK_COPY};
 use crate::events::tracefs::{self, Tracepoint};
 use crate::events::{self, Counter, EventText, Kind, Rate, Request, Source};
 use crate::format::record::EventId;
@@ -18,7 +19,7 @@ use crate::kernel::attribute::{Attribute, Field, RegisterSet};
 use crate::kernel::buffers::Channel;
 use crate::kernel::machine::{self, PMU_FOLDER};
 use crate::kernel::rights::{self, ANY_CPU};
-use crate::options::{CallGraph, LARGEST_STACK_COPY, Options};
+use crate::options::Options;
 
 /// The rates are odd, so that samples do not fall in step with a timer.
 const USUAL_HERTZ: u64 = 999;

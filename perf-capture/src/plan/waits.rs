@@ -11,13 +11,14 @@ use hists_core::captured::SHORT_WAITS_EVENT;
 use hists_core::durations::WAIT_STACKS_EVENT;
 
 use super::{LEAST_HERTZ, MOST_SAMPLES_BESIDE_WAITS, Planner, counter_of, full_name, request};
+use crate::call_graph::{CallGraph, LARGEST_STACK_COPY};
 use crate::events::tracefs::{self, Tracepoint};
 use crate::events::{Counter, Rate, Request};
 use crate::format::record::EventId;
 use crate::kernel::attribute::{Attribute, Field, RegisterSet};
 use crate::kernel::buffers::Channel;
 use crate::kernel::machine;
-use crate::options::{CallGraph, LARGEST_STACK_COPY, WaitBudget};
+use crate::options::WaitBudget;
 
 /// The kernel keeps room for a whole copy, so smaller ones let a ring hold a burst of switches.
 const WAIT_STACK_BYTES: u32 = 32768;

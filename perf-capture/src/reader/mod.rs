@@ -22,7 +22,6 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use self::mailbox::Outbox;
 pub use self::mailbox::{Inbox, mailbox};
 pub use self::sources::Sources;
-use crate::capture::Stopper;
 use crate::command_lines::CommandLines;
 use crate::format::record::{self, EventId, Stamp, Task, kind};
 use crate::format::sample::Sample;
@@ -35,6 +34,7 @@ use crate::kernel_time::KernelTime;
 use crate::options::Options;
 use crate::runtimes::go::GoProcesses;
 use crate::signals::is_terminated;
+use crate::stopper::Stopper;
 use crate::waits::Waits;
 
 /// The most nanoseconds between two passes, and for which records wait to be passed on.

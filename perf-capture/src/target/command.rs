@@ -15,8 +15,8 @@ use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 
 use super::procfs;
-use crate::capture::Stopper;
 use crate::kernel::calls;
+use crate::stopper::Stopper;
 
 /// The thread that is ready to start the command. It gives up if this is dropped.
 pub struct Launcher {
