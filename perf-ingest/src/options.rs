@@ -127,7 +127,7 @@ pub struct Options {
     #[arg(long, requires = "archive", help_heading = ARCHIVE_HEADING)]
     pub source: bool,
 
-    /// Pack the recording as it is, with the programs' arguments and any copies of the stack
+    /// Keep the programs' arguments in the archive
     #[arg(long, requires = "archive", help_heading = ARCHIVE_HEADING)]
     pub arguments: bool,
 

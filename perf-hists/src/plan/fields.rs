@@ -5,14 +5,14 @@
 //! perf-render --fields=period,sym`. A key to group or order by also becomes a key of the entries.
 
 use hists_core::events::latency;
-use hists_core::keys::{self, KeyDefinition, known_in_advance};
-use hists_core::model::Meta;
+use hists_core::keys;
 use hists_core::needs::names_in;
 use hists_core::report::Field;
 
 use super::Plan;
+use super::vocabulary::Vocabulary;
 
-const DEFAULT_KEYS: [&KeyDefinition; 3] = [keys::COMM, keys::DSO, keys::SYMBOL];
+const DEFAULT_KEYS: [&str; 3] = [keys::COMM.name, keys::DSO.name, keys::SYMBOL.name];
 
 /// The argument of `-F` or `--sort`.
 struct NameList {
@@ -35,37 +35,38 @@ impl NameList {
 pub fn share_between_stages(plan: &mut Plan) {
     let sort = NameList::parse(plan.collapse.sort.as_deref());
     let fields = NameList::parse(plan.render.table_fields());
-    choose_keys(plan, &sort, &fields);
+    let vocabulary = Vocabulary::of(plan);
+    choose_keys(plan, &vocabulary, &sort, &fields);
     // Beside its default columns perf orders by overhead first, which is perf-sort's default too.
     if !fields.adds && plan.sort.order_by.is_empty() && !plan.collapse.diff {
         let names = sort.names.iter().chain(&fields.names);
-        plan.sort.order_by = names.filter(|name| is_known(name)).cloned().collect();
+        plan.sort.order_by = names.filter(|name| vocabulary.knows(name)).cloned().collect();
     }
-    show_sorted_numbers(plan, &sort, fields);
+    show_sorted_numbers(plan, &vocabulary, &sort, fields);
 }
 
 /// Gives perf-collapse every key that is sorted, shown, grouped or ordered by, and no number.
-fn choose_keys(plan: &mut Plan, sort: &NameList, fields: &NameList) {
-    let shown = Vec::from_iter(fields.names.iter().filter_map(|name| known_in_advance(name)));
+fn choose_keys(plan: &mut Plan, vocabulary: &Vocabulary, sort: &NameList, fields: &NameList) {
+    let shown = Vec::from_iter(fields.names.iter().filter_map(|name| vocabulary.key(name)));
     let is_breakdown = |name: &str| keys::BREAKDOWNS.contains(&name);
     // An unknown name may be a key, which perf-render then has to find among the default keys.
     let replaces_keys = !fields.adds
         && !shown.is_empty()
-        && fields.names.iter().all(|it| is_known(it) || is_breakdown(it));
+        && fields.names.iter().all(|it| vocabulary.knows(it) || is_breakdown(it));
     // The place of `overhead` tells perf-collapse whether latency comes before it.
     let has_latency = sort.names.iter().any(|name| latency::is_field(name));
     let is_for_collapse =
-        |name: &&String| number(name).is_none() || has_latency && *name == "overhead";
+        |name: &&String| vocabulary.number(name).is_none() || has_latency && *name == "overhead";
     let mut keys = NameList {
         names: sort.names.iter().filter(is_for_collapse).cloned().collect(),
         adds: sort.adds && !(sort.names.is_empty() && replaces_keys),
     };
     let steps = plan.sort.group_by.iter().chain(&plan.sort.order_by);
-    let arranging = steps.filter_map(|step| known_in_advance(step.split(':').next()?.trim()));
+    let arranging = steps.filter_map(|step| vocabulary.key(step.split(':').next()?.trim()));
     for key in shown.into_iter().chain(arranging) {
         let is_default = keys.adds && DEFAULT_KEYS.contains(&key) && !has_other_defaults(plan);
-        if !is_default && !keys.names.iter().any(|name| known_in_advance(name) == Some(key)) {
-            keys.names.push(key.name.into());
+        if !is_default && !keys.names.iter().any(|name| vocabulary.key(name) == Some(key)) {
+            keys.names.push(key.into());
         }
     }
     if keys.names != sort.names {
@@ -79,24 +80,20 @@ fn has_other_defaults(plan: &Plan) -> bool {
 }
 
 /// Gives perf-render a column for each number that `--sort` names, such as `period`.
-fn show_sorted_numbers(plan: &mut Plan, sort: &NameList, mut fields: NameList) {
-    let is_missing = |name: &&String| match number(name) {
+fn show_sorted_numbers(
+    plan: &mut Plan,
+    vocabulary: &Vocabulary,
+    sort: &NameList,
+    mut fields: NameList,
+) {
+    let is_missing = |name: &&String| match vocabulary.number(name) {
         None => false,
         Some(Field::Overhead | Field::Children) if fields.adds => false,
-        field => fields.names.iter().all(|shown| number(shown) != field),
+        field => fields.names.iter().all(|shown| vocabulary.number(shown) != field),
     };
     let missing = Vec::from_iter(sort.names.iter().filter(is_missing).cloned());
     if !missing.is_empty() {
         fields.names.extend(missing);
         plan.render.fields = vec![fields.text()];
     }
-}
-
-/// The built-in number of an entry that `name` stands for.
-fn number(name: &str) -> Option<Field> {
-    Field::parse(name, &Meta::default()).ok().filter(|field| !matches!(field, Field::Key(_)))
-}
-
-fn is_known(name: &str) -> bool {
-    number(name).is_some() || known_in_advance(name).is_some() || latency::is_field(name)
 }

@@ -7,6 +7,7 @@ mod fields;
 mod question;
 mod runs;
 mod settings;
+mod vocabulary;
 
 use std::ffi::OsString;
 use std::path::Path;

@@ -24,6 +24,16 @@ fn a_key_of_frames_has_children_and_each_value_is_asked_once() {
 }
 
 #[test]
+fn a_new_key_to_show_or_group_by_need_not_be_sorted_by() {
+    let report = "perf-hists report -i in --stdio -q --no-children -g none --map 'p=comm:tr ab AB'";
+    for options in ["-F period,p", "-s sym --group-by p"] {
+        let text = calls().stdout(&format!("{report} {options}"));
+        let words = Vec::from_iter(text.split_whitespace());
+        assert!(words.contains(&"A") && words.contains(&"B"), "{options}: {text}");
+    }
+}
+
+#[test]
 fn several_keys_come_separated_by_tabs() {
     let map = r"--map 'both=comm,dso:tr \\t -' --map 'loud=both:tr a-z A-Z'";
     let lines = table(

@@ -66,6 +66,18 @@ fn a_measure_is_divided_by_the_samples_on_each_side_of_a_diff() {
 }
 
 #[test]
+fn a_ratio_s_name_wins_over_the_key_that_it_abbreviates() {
+    let scratch = counters();
+    let header = |options: &str| {
+        let command = format!("perf-hists report -i in --group --format csv {options}");
+        scratch.stdout(&command).lines().next().unwrap().to_owned()
+    };
+    let by_ratio = header("-s sym --ratio r=instructions/cycles --order-by r");
+    assert!(by_ratio.contains("symbol") && !by_ratio.contains("run"), "{by_ratio}");
+    assert!(!header("--ratio a=instructions/cycles -F a,sym").contains("abort"));
+}
+
+#[test]
 fn a_name_that_is_unknown_ambiguous_or_taken_is_refused() {
     let scratch = with_rows(&[r#"x f 1 "event":"cycles:u""#, r#"x f 1 "event":"cycles:k""#]);
     for (ratio, message) in [
