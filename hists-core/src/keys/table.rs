@@ -265,6 +265,12 @@ table! {
         .holds(ValueType::Number)
         .unit("nanoseconds")
         .remedy("give perf-ingest --spans, or --wall --durations");
+    /// How long after the critical path's beginning a step of that path began.
+    START = key("start", "Start", Recording)
+        .unprefixed()
+        .holds(ValueType::Number)
+        .unit("nanoseconds")
+        .remedy("add --critical-path to perf-ingest");
 
     /// perf's keys for the type of the data that was accessed.
     TYPE = unsupported("type", "`symbol_daddr` names the variable that was accessed")

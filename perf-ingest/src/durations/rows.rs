@@ -83,9 +83,7 @@ impl RowMaker {
                 self.subject = meta.declare(keys::STATE.column());
                 self.waker = meta.declare(keys::WAKER.column());
                 if self.mode == TimeMode::CriticalPath {
-                    let start =
-                        Column::new("start", "Start", Scope::Row).with_type(ValueType::Number);
-                    self.start = fields.declare(start.with_unit(durations::NANOSECONDS));
+                    self.start = fields.declare(keys::START.column());
                 }
                 self.waker_tid = fields.declare(keys::WAKER_TID.column());
                 if self.mode == TimeMode::CriticalPath {

@@ -256,6 +256,13 @@ fn sockets_addresses_and_sizes_are_keys() {
     scratch
         .run(&format!("perf-ingest perf.data | {stages}"))
         .says("name it in perf-ingest --columns");
+
+    recording.sample(Sample::at(0x40_0010).cpu(2));
+    scratch.record(&recording);
+    for (socket, cpu) in [(0, "2"), (1, "5")] {
+        let report = format!("perf-hists report --socket-filter {socket} -s cpu --format csv");
+        assert_eq!(columns(&scratch.stdout(&report), "cpu"), [cpu]);
+    }
 }
 
 #[test]
