@@ -16,7 +16,7 @@ pub const AHEAD_BYTES: usize = 2048;
 pub const CACHE_LINE_BYTES: usize = 64;
 
 /// Like [`prefetch`], for an item that may lie in two cache lines.
-#[inline]
+#[inline(always)]
 pub(crate) fn prefetch_whole<T>(items: &[T], at: usize) {
     prefetch(items, at);
     prefetch(items, at.wrapping_add(1));
@@ -24,7 +24,7 @@ pub(crate) fn prefetch_whole<T>(items: &[T], at: usize) {
 
 /// Iterates over `items`, and calls `announce` on the item [`AHEAD`] places further on, so that it
 /// can prefetch what that item refers to.
-#[inline]
+#[inline(always)]
 pub fn announced<T>(items: &[T], announce: impl Fn(&T)) -> impl ExactSizeIterator<Item = &T> {
     items.iter().enumerate().map(move |(at, item)| {
         items.get(at + AHEAD).into_iter().for_each(&announce);

@@ -90,20 +90,20 @@ struct Account {
 struct Addend([[u64; 2]; 2]);
 
 impl Addend {
-    #[inline]
+    #[inline(always)]
     fn of(cost: [u64; 2]) -> Self {
         Self([cost, [0; 2]])
     }
 }
 
 impl Account {
-    #[inline]
+    #[inline(always)]
     fn add_unless_on_path(&mut self, Addend(choices): &Addend) {
         let [samples, period] = choices[usize::from(self.frames != 0)];
         self.cost = [self.cost[0].wrapping_add(samples), self.cost[1].wrapping_add(period)];
     }
 
-    #[inline]
+    #[inline(always)]
     fn open(&mut self, place: u32, open: &mut Vec<u32>) {
         if !self.is_open {
             self.is_open = true;

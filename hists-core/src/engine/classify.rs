@@ -184,7 +184,7 @@ impl<'a> Classifier<'a> {
         visit(self, Contribution { context, location: row.location, count, period })
     }
 
-    #[inline]
+    #[inline(always)]
     fn context(&mut self, row: &Row) -> Option<ContextId> {
         let inputs = (row.thread, row.labels, row.cpu, row.time, self.values.parent(row.stack));
         if let Some((_, context)) = self.last_context.filter(|(last, _)| *last == inputs) {

@@ -80,7 +80,7 @@ impl Merger {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn look_ahead(&self, rows: &[Row]) {
         if let Some(next) = rows.first_chunk::<{ 2 * AHEAD }>() {
             self.index.prefetch_latest(&next[2 * AHEAD - 1]);
@@ -108,7 +108,7 @@ impl Merger {
     }
 
     /// Returns the position of the merged row.
-    #[inline]
+    #[inline(always)]
     fn merge(&mut self, row: &Row, hash: RowHash) -> Result<u32> {
         let position = self.index.position(row, hash, &self.rows);
         match self.rows.get_mut(position as usize) {
@@ -137,7 +137,7 @@ impl Merger {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn add_cost(sum: &mut Row, row: &Row) -> Result<()> {
     sum.count = sum.count.checked_add(row.count).ok_or_else(Error::overflow)?;
     sum.period = sum.period.checked_add(row.period).ok_or_else(Error::overflow)?;
@@ -164,7 +164,8 @@ impl MeasureSums {
         black_box(ranges().fold(0, |sum, range| sum ^ range.start));
         let ends = ranges().flat_map(|range| [range.start, range.end.wrapping_sub(1)]);
         let sums = ends.filter_map(|at| self.sums.get(at as usize));
-        black_box(sums.fold(0, |sum, measured| sum ^ measured.index));
+        // A sum can lie across two cache lines, so both of its ends are read.
+        black_box(sums.fold(0, |all, sum| all ^ sum.index ^ sum.amount.0 as u32));
     }
 
     #[inline(never)]

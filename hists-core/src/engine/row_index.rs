@@ -26,7 +26,7 @@ const UNHASHED: u32 = 1 << 31;
 pub(super) struct RowHash(u32);
 
 impl RowHash {
-    #[inline]
+    #[inline(always)]
     pub fn of(row: &Row) -> Self {
         let mix = |a: u64, b: u64| {
             let product =
@@ -38,7 +38,7 @@ impl RowHash {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn key(row: &Row) -> [u64; 5] {
     let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
     [
@@ -50,13 +50,13 @@ fn key(row: &Row) -> [u64; 5] {
     ]
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn have_same_key(a: &Row, b: &Row) -> bool {
     // Word by word, as comparing arrays would send them through memory.
     key(a).into_iter().zip(key(b)).fold(0, |all, (a, b)| all | a ^ b) == 0
 }
 
-#[inline]
+#[inline(always)]
 fn slot(row: &Row) -> usize {
     let id = if row.stack == StackId::EMPTY { row.location.0 } else { row.stack.0 };
     (id % MOST_SLOTS) as usize
@@ -73,18 +73,18 @@ pub(super) struct RowIndex {
 impl RowIndex {
     /// The position of the latest row in the slot of `row`, which usually matches. It is past the
     /// end of the rows if the slot is empty.
-    #[inline]
+    #[inline(always)]
     pub fn latest(&self, row: &Row) -> u32 {
         self.latest.get(slot(row)).map_or(NO_ROW, |latest| latest & !UNHASHED)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn prefetch_latest(&self, row: &Row) {
         prefetch(&self.latest, slot(row));
     }
 
     /// Hashes a row, and prefetches the entry that [`guess`](Self::guess) will read.
-    #[inline]
+    #[inline(always)]
     pub fn hash_and_prefetch(&self, row: &Row) -> RowHash {
         let hash = RowHash::of(row);
         prefetch(&self.table.entries, self.table.home(hash.0));
@@ -100,7 +100,7 @@ impl RowIndex {
 
     /// The position of the row with the same key as `row`. If there is none, this returns
     /// `rows.len()`, and the caller must append the row.
-    #[inline]
+    #[inline(always)]
     pub fn position(&mut self, row: &Row, hash: RowHash, rows: &[Row]) -> u32 {
         let (slot, end) = (slot(row), rows.len() as u32);
         if self.latest.len() <= slot {
@@ -128,7 +128,7 @@ impl RowIndex {
     }
 
     /// The position that the hash table has for `row`, which is `new` if it had none.
-    #[inline]
+    #[inline(always)]
     fn hashed(&mut self, row: &Row, hash: RowHash, rows: &[Row], new: u32) -> u32 {
         self.table.find(row, hash.0, rows).unwrap_or_else(|entry_index| {
             self.table.insert(entry_index, [hash.0, new]);
@@ -158,17 +158,17 @@ impl RowTable {
         Self { entries: vec![[0; 2]; 1 << bits].into(), shift: u32::BITS - bits, used: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     fn home(&self, hash: u32) -> usize {
         (hash >> self.shift) as usize
     }
 
-    #[inline]
+    #[inline(always)]
     fn after(&self, entry_index: usize) -> usize {
         (entry_index + 1) & (self.entries.len() - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn guess(&self, hash: u32) -> u32 {
         let home = self.home(hash);
         let own = |[entry_hash, position]: [u32; 2]| position * u32::from(entry_hash == hash);
@@ -176,7 +176,7 @@ impl RowTable {
     }
 
     /// The position of the row with the same key as `row`, or else the free entry for it.
-    #[inline]
+    #[inline(always)]
     fn find(&self, row: &Row, hash: u32, rows: &[Row]) -> Result<u32, usize> {
         let mut entry_index = self.home(hash);
         while let [entry_hash @ (1..), position] = self.entries[entry_index] {
@@ -188,7 +188,7 @@ impl RowTable {
         Err(entry_index)
     }
 
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, entry_index: usize, entry: [u32; 2]) {
         self.entries[entry_index] = entry;
         self.used += 1;

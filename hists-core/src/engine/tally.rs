@@ -183,7 +183,7 @@ fn add_rows(
         let measures = take_measures(&mut later_measures, index as u32);
         classifier.samples(
             row,
-            #[inline]
+            #[inline(always)]
             |classifier, sample| {
                 let level = classifier.levels[sample.location.index()];
                 tally.add_to_total(position, sample, level)?;

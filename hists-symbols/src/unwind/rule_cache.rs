@@ -51,7 +51,7 @@ impl RuleCache {
         self.shortcuts[id]
     }
 
-    #[inline]
+    #[inline(always)]
     fn id(&mut self, isa: Isa, binaries: &impl Binaries, code: Code, is_return: bool) -> RuleId {
         let known = self.of_code.get(key(code, is_return));
         RuleId(known.unwrap_or_else(|| self.find_and_insert(isa, binaries, code, is_return)) - 1)
@@ -79,7 +79,7 @@ impl RuleCache {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn key(Code { dso, offset }: Code, is_return: bool) -> [u32; 3] {
     [offset as u32, (offset >> 32) as u32, dso << 1 | u32::from(is_return)]
 }

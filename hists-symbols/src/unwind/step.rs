@@ -223,7 +223,7 @@ impl<'a> Stack<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn recover(&self, registers: &Registers, frame: u64, how: &Recovery) -> Result<u64, StackEnd> {
         match how {
             Recovery::Undefined => Err(StackEnd::Lost),

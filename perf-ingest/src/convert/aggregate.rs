@@ -112,7 +112,7 @@ impl Aggregator {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, new: Sum) {
         let latest = self.latest.get(new.location.frame().index());
         let sum = latest.and_then(|&latest| self.list.get_mut(latest as usize));

@@ -46,7 +46,7 @@ pub struct ChainPart<'a> {
 }
 
 impl ChainPart<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn frames(self) -> impl DoubleEndedIterator<Item = RawFrame> + ExactSizeIterator {
         let level = self.level;
         let frame = move |(depth, address)| RawFrame { address, level, is_return: depth > 0 };
@@ -123,7 +123,7 @@ impl<'a> Walker<'a> {
 
     /// Puts the frames that `chain` does not share with the last `callers` in `self.parts`, and
     /// returns how many frames it shares. Returns `None` if the chain turns out not to be plain.
-    #[inline]
+    #[inline(always)]
     fn plain_chain(&mut self, chain: Words<'a>, callers: &mut (Level, Words<'a>)) -> Option<usize> {
         // The innermost shared address is read again. It may be the first of its level in this
         // chain, and is then no return address.
@@ -201,7 +201,7 @@ impl<'a> Walker<'a> {
 
     /// Splits a chain at its markers into `self.parts`. If the user part of the chain is deferred
     /// to a later record, this returns the cookie that identifies that record.
-    #[inline]
+    #[inline(always)]
     fn split(&mut self, mut chain: Words<'a>) -> Result<Option<u64>, Truncation> {
         let mut level = Level::User;
         loop {

@@ -152,7 +152,7 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_in(mut self, order: Order, chunk: &'a Chunk) {
         let timed = self.context.scanner.events.are_timed();
         let (mut rest, mut read_ahead) = (&chunk.bytes[..], chunk.bytes.read_ahead(chunk.samples));
@@ -173,7 +173,7 @@ impl<'a> Decoder<'a> {
 
     /// Decodes one sample, and returns `None` if it is malformed. If the next records in `rest`
     /// continue a [`Streak`], they are decoded too and removed from `rest`.
-    #[inline]
+    #[inline(always)]
     fn sample(
         &mut self,
         record: &Record<'a>,
@@ -255,7 +255,7 @@ impl<'a> Decoder<'a> {
         *thread_index
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_fields(
         &mut self,
         fields: &EventFields,
@@ -386,14 +386,14 @@ fn add_streak<'a>(
     bytes
 }
 
-#[inline]
+#[inline(always)]
 fn query(locator: &Locator, address: u64, level: Level, is_return: bool) -> SiteQuery {
     let (dso, bias) = locator.find(address, level);
     let (address, region) = (address.wrapping_sub(bias), Region::new(dso, level));
     SiteQuery { site: Site { address, region, is_return }, bias }
 }
 
-#[inline]
+#[inline(always)]
 fn query_frame(locator: &Locator, frame: RawFrame, settings: &Settings) -> SiteQuery {
     let RawFrame { address, level, is_return } = frame;
     if settings.like_perf || !is_return {
@@ -409,12 +409,12 @@ fn query_frame(locator: &Locator, frame: RawFrame, settings: &Settings) -> SiteQ
     }
 }
 
-#[inline]
+#[inline(always)]
 fn as_frame(query: SiteQuery, settings: &Settings) -> SiteQuery {
     SiteQuery { bias: if settings.keep_bias { query.bias } else { 0 }, ..query }
 }
 
-#[inline]
+#[inline(always)]
 fn nowhere(level: Level) -> SiteQuery {
     let site = Site { address: 0, region: Region::new(DsoId::UNKNOWN, level), is_return: false };
     SiteQuery { site, bias: 0 }

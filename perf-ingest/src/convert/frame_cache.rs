@@ -31,17 +31,17 @@ struct Key {
 }
 
 impl Key {
-    #[inline]
+    #[inline(always)]
     fn space_key(self) -> SpaceKey {
         SpaceKey(self.tag >> 1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn is(self, other: Self) -> bool {
         (self.address == other.address) & (self.tag == other.tag)
     }
 
-    #[inline]
+    #[inline(always)]
     fn cache_slot(self) -> usize {
         let mixed = (self.address ^ u64::from(self.tag >> 1) << 32).wrapping_mul(GOLDEN_RATIO);
         (mixed >> (u64::BITS - SLOT_BITS)) as usize
@@ -68,7 +68,7 @@ pub struct FrameCache {
 
 impl FrameCache {
     /// Queues the `fresh` frames, outermost first, and returns their number.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, fresh: FreshFrames, thread_index: usize, locator: &Locator) -> usize {
         let before = self.queue.len();
         match fresh {
@@ -88,7 +88,7 @@ impl FrameCache {
         self.queue.len() - before
     }
 
-    #[inline]
+    #[inline(always)]
     fn enqueue(
         &mut self,
         frames: impl Iterator<Item = RawFrame>,

@@ -82,7 +82,7 @@ impl<'a> Locator<'a> {
     }
 
     /// The DSO at an address, and its bias. The level alone says where to look, as in perf.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, address: u64, level: Level) -> (DsoId, u64) {
         let key = self.spaces[level as usize].0;
         let hash = address >> NEIGHBOURHOOD_BITS ^ address >> 30 ^ key.wrapping_mul(97);

@@ -72,7 +72,7 @@ impl NewNodes {
 
     /// The id of `node`, if the batch has made it. Otherwise the caller must append `node` next,
     /// because the index may already hold that id for it.
-    #[inline]
+    #[inline(always)]
     fn child(&mut self, node: StackNode) -> Option<StackId> {
         let new = self.next_id();
         if let Some(caller) = node.caller.0.checked_sub(self.first)
@@ -88,7 +88,7 @@ impl NewNodes {
     }
 
     /// Appends a node for each of `frames`, and returns the innermost.
-    #[inline]
+    #[inline(always)]
     fn append(&mut self, caller: StackId, frames: &[PackedLocation], sites: &Sites) -> StackId {
         let (start, before) = (self.nodes.len(), self.next_id().0 - 1);
         let node = |(location, caller)| StackNode { caller: StackId(caller), location };
@@ -114,7 +114,7 @@ impl NewNodes {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn key(node: StackNode) -> [u32; 2] {
     [node.caller.0, node.location.0]
 }

@@ -84,7 +84,7 @@ pub enum FieldFault {
 
 impl EventFields {
     /// Adds the sample's fields to `fields`, for the row at position `row`.
-    #[inline]
+    #[inline(always)]
     pub fn read<'chunk>(
         &self,
         source: &FieldInput<'_, 'chunk>,

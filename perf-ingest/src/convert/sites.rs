@@ -226,7 +226,7 @@ impl Sites {
     }
 
     /// The location that the `site` of each of `items` has without a bias.
-    #[inline]
+    #[inline(always)]
     fn plain_of_all<T>(
         &self,
         items: &[T],
@@ -374,7 +374,7 @@ impl Sites {
 
     /// The stack that ends in the functions inlined at `frame`, given the one that ends in `frame`
     /// itself. Their nodes are made together, and so follow one another.
-    #[inline]
+    #[inline(always)]
     pub fn innermost(&self, stack: StackId, frame: PackedLocation) -> StackId {
         StackId(stack.0 + self.frames(frame).inlined)
     }

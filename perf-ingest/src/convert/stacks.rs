@@ -103,7 +103,7 @@ impl Stacks {
     }
 
     /// Extends `path` by those of `frames` that the tree has, and returns the others.
-    #[inline]
+    #[inline(always)]
     fn descend<'a>(
         &self,
         path: &mut Vec<StackId>,

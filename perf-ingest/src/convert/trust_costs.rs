@@ -43,7 +43,7 @@ pub struct PendingTrustCounts {
 }
 
 /// Samples without a period are still shown, and so must still weigh something.
-#[inline]
+#[inline(always)]
 pub fn cost(count: u64, period: u64) -> u64 {
     period.max(count)
 }
@@ -51,7 +51,7 @@ pub fn cost(count: u64, period: u64) -> u64 {
 impl PendingTrustCounts {
     /// Counts samples at a `location`. The code does not branch on whether the location has a name,
     /// because the processor could not predict that branch.
-    #[inline]
+    #[inline(always)]
     pub fn count(
         &mut self,
         event: EventIndex,
@@ -170,7 +170,7 @@ fn cause(cut: &Cut, tables: &Tables) -> CutCause {
     (cut.reason, cut.location.map(|location| tables.locations[location].object))
 }
 
-#[inline]
+#[inline(always)]
 fn add_by_event(totals: &mut Vec<u64>, event: EventIndex, cost: u64) {
     if totals.len() <= usize::from(event) {
         totals.resize(usize::from(event) + 1, 0);
@@ -179,7 +179,7 @@ fn add_by_event(totals: &mut Vec<u64>, event: EventIndex, cost: u64) {
 }
 
 /// Saturating is enough, as a later stage refuses a profile whose periods overflow.
-#[inline]
+#[inline(always)]
 fn add(total: &mut u64, cost: u64) {
     *total = total.saturating_add(cost);
 }

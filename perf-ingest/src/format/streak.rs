@@ -42,7 +42,7 @@ impl Streak {
 
     /// Removes the first record of `bytes` and returns its head, if that record continues the
     /// streak.
-    #[inline]
+    #[inline(always)]
     pub fn take(&self, bytes: &mut &[u8]) -> Option<Head> {
         let Self { layout, first, identity, times } = *self;
         let record = Record::first(bytes, Order::Little).ok()??;

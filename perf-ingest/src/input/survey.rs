@@ -41,7 +41,7 @@ pub struct SampleRun {
 }
 
 impl SampleRun {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, size: usize, time: u64) {
         self.bytes += size;
         self.samples += 1;

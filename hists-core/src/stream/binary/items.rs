@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use super::adapter::{Wire, WireList};
 use super::codec::{self, take_each};
 use super::{packed, tag, unrolled};
-use crate::model::{Column, Id, Measured, Meta, Profile, Run, RunId};
+use crate::model::{Column, Id, Meta, Profile, Run, RunId};
 
 use crate::stream::validate::Validate;
 use crate::stream::{Batch, Fields};
@@ -140,7 +140,7 @@ pub(super) fn add_attachment(
 pub(super) fn add_rows(mut payload: &[u8], profile: &mut Profile, batch: &mut Batch) -> Option<()> {
     let Batch { rows, fields } = batch;
     packed::take_rows(&mut payload, &mut rows.rows, profile)?;
-    each(payload, profile, |_, Wire::<Measured>(measured)| rows.measures.push(measured))?;
+    each_by(unrolled::measured, payload, profile, |_, measured| rows.measures.push(measured))?;
     let count = rows.rows.len();
     let measured = are_sorted_and_below(rows.measures.iter().map(|measured| measured.index), count);
     (measured && are_sorted_and_below(fields.values.iter().map(|value| value.row), count))

@@ -9,7 +9,7 @@
 //! | `encoder`, `decoder`, `items` | profiles to frames, frames to items, and items to profiles |
 //! | `wire`, `adapter`, `codec` | the bytes of an item, by serde and bincode |
 //! | `packed` | the bytes of rows, stack nodes and field values |
-//! | `unrolled` | faster readers for locations and entries |
+//! | `unrolled` | faster readers for locations, entries and measures |
 //! | `version1` | the frames that were different in version 1 |
 
 mod adapter;

@@ -7,7 +7,6 @@
 //! A column in which nothing varies has width 0, so a profile pays nothing for the parts of a row
 //! that it does not use. Fixed widths also keep branches out of the loops.
 
-use super::adapter::Wire;
 use super::codec;
 use super::{MAX_PACKED, MAX_PAYLOAD};
 use crate::model::*;
@@ -124,7 +123,7 @@ pub(super) fn put_rows(out: &mut Vec<u8>, rows: &[Row], measures: &[Measured], f
     put(out, rows_to_scan(varying.count != 0), 0, |row| row.count);
     put(out, rows_to_scan(varying.period != 0), 0, |row| row.period);
     for measured in measures {
-        codec::put(out, Wire(&Measured { index: measured.index - first, ..*measured }));
+        codec::put_numbers(out, (measured.index - first, measured.column.0, measured.amount.0));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Faster readers for locations and entries, the two kinds of bincode item that come by the million.
+//! Faster readers for locations, entries and measures, the bincode items that come by the million.
 //!
 //! They read exactly the bytes that [`wire`](super::wire) defines and serde writes. Through serde,
 //! a location took 27 ns to decode and an entry 70 ns, against 3 ns and 35 ns for direct reads.
@@ -8,7 +8,9 @@ use serde::de::DeserializeOwned;
 
 use super::adapter::{Wire, WireList};
 use super::codec;
-use crate::model::{LabelsId, Level, Location, ObjectId, StrId, SymbolId};
+use crate::model::{
+    Amount, ColumnId, LabelsId, Level, Location, Measured, ObjectId, StrId, SymbolId,
+};
 use crate::report::{Cost, Entry, Value};
 
 /// The numbers of the two commonest variants of a [`Value`].
@@ -47,6 +49,21 @@ pub(super) fn location(bytes: &mut &[u8]) -> Option<Location> {
         level: level(bytes)?,
         labels: LabelsId(number(bytes)?),
     })
+}
+
+#[inline]
+pub(super) fn measured(bytes: &mut &[u8]) -> Option<Measured> {
+    let (index, column) = (number(bytes)?, ColumnId(number(bytes)?));
+    Some(Measured { index, column, amount: amount(bytes)? })
+}
+
+/// bincode writes the signed numbers 0, -1, 1, -2 as 0, 1, 2, 3. Few amounts need more than 64 bits.
+#[inline]
+fn amount(bytes: &mut &[u8]) -> Option<Amount> {
+    match number::<u64>(bytes).map(i128::from) {
+        Some(zigzag) => Some(Amount((zigzag >> 1) ^ -(zigzag & 1))),
+        None => codec::take(bytes),
+    }
 }
 
 #[inline]
@@ -121,6 +138,21 @@ fn cost(bytes: &mut &[u8]) -> Option<Cost> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn measures_have_serdes_bytes() {
+        for billionths in
+            [0, 1, -1, 126, -126, i64::MAX.into(), i64::MIN.into(), 1 << 63, i128::MIN]
+        {
+            let written = Measured { index: 300, column: ColumnId(2), amount: Amount(billionths) };
+            let (mut by_serde, mut direct) = (Vec::new(), Vec::new());
+            codec::put(&mut by_serde, Wire(&written));
+            codec::put_numbers(&mut direct, (300, 2, billionths));
+            assert_eq!(direct, by_serde);
+            assert_eq!(measured(&mut &by_serde[..]), Some(written));
+            assert_eq!(measured(&mut &by_serde[..by_serde.len() - 1]), None);
+        }
+    }
 
     #[test]
     fn numbers_have_bincodes_bytes() {
