@@ -57,7 +57,7 @@ pub struct Options {
     #[arg(short, long, value_name = "PERIOD", conflicts_with = "freq")]
     pub count: Option<NonZeroU64>,
 
-    /// How to take stacks: dwarf[,BYTES], fp[,DEPTH] or none [default: dwarf,65528]
+    /// How to take stacks: `dwarf[,BYTES]`, `fp[,DEPTH]` or none [default: dwarf,65528]
     #[arg(long, value_name = "METHOD")]
     pub call_graph: Option<CallGraph>,
 
