@@ -30,6 +30,7 @@ mod object_identity;
 mod source_frame;
 mod sources;
 mod symbols;
+pub mod types;
 pub mod unwind;
 
 pub use architecture::Architecture;

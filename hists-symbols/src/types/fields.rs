@@ -1,0 +1,87 @@
+//! Names the fields that hold some bytes of a type.
+//!
+//! In `struct { long id; struct { int debit, credit; } sums; }`, the four bytes at offset 12 are
+//! `sums.credit`, and the eight at offset 8 are `sums.{debit,credit}`. Machine code does not say
+//! which member of a union it means, so all that have data in the bytes are named, as in `u.{a|b}`.
+
+use std::ops::Range;
+
+use super::{Data, Kind, Member, Type};
+
+/// More neighbours than this are written as `first..last`, and more alternatives end in `...`.
+const MOST_NAMES: usize = 4;
+
+/// Some bytes, relative to the type that is being searched. They may start before it.
+#[derive(Clone, Copy)]
+struct Span {
+    start: i128,
+    size: i128,
+    mask: Option<u64>,
+}
+
+impl Span {
+    fn within(self, offset: u64) -> Self {
+        Self { start: self.start - i128::from(offset), ..self }
+    }
+
+    fn touches(self, member: &Member) -> bool {
+        let Range { start, end } = member.bytes();
+        let is_before_end = self.start < end.into() || member.ty.is_open_ended();
+        if !is_before_end || self.start + self.size <= start.into() {
+            return false;
+        }
+        let (Some(mask), Kind::Integer) = (self.mask, &member.ty.kind) else { return true };
+        let whole = 0..8 * member.ty.size.min(16) as u32;
+        let first = 8 * (i128::from(start) - self.start);
+        let mut bits = member.bits.clone().unwrap_or(whole).map(|bit| first + i128::from(bit));
+        bits.any(|bit| (0..64).contains(&bit) && mask >> bit & 1 == 1)
+    }
+}
+
+pub fn name(data: &Data) -> String {
+    let span = Span { start: data.offset.into(), size: data.size.max(1).into(), mask: data.mask };
+    let path = path(&data.ty, span).unwrap_or_default();
+    let path = path.strip_prefix('.').unwrap_or(&path);
+    // Braces that enclose the whole name set nothing apart.
+    path.strip_prefix('{').and_then(|it| it.strip_suffix('}')).unwrap_or(path).to_owned()
+}
+
+/// What follows the name of an object of this type, such as `.sums.credit`. `None` for padding.
+fn path(ty: &Type, span: Span) -> Option<String> {
+    match &ty.kind {
+        Kind::Array { element, .. } if element.size > 0 => {
+            let start = span.start.rem_euclid(element.size.into());
+            let is_in_one = span.start >= 0 && start + span.size <= element.size.into();
+            let inner = if is_in_one { path(element, Span { start, ..span })? } else { "".into() };
+            Some(if inner.is_empty() { inner } else { format!("[]{inner}") })
+        }
+        Kind::Struct(members) => join(touched(members, span), ","),
+        Kind::Union(members) => join(touched(members, span), "|"),
+        _ => Some(String::new()),
+    }
+}
+
+/// The name of each member that is touched, with the path within it.
+fn touched(members: &[Member], span: Span) -> Vec<(&str, String)> {
+    let members = members.iter().filter(|member| span.touches(member));
+    let with_path = |it: &Member| path(&it.ty, span.within(it.offset));
+    members.filter_map(|it| Some((it.name.as_str(), with_path(it)?))).collect()
+}
+
+fn join(parts: Vec<(&str, String)>, separator: &str) -> Option<String> {
+    if let [(name, inner)] = &parts[..] {
+        return Some(if name.is_empty() { inner.clone() } else { format!(".{name}{inner}") });
+    }
+    // Among several members, the path within each would only make the name long.
+    let short = |(name, inner): &(&str, String)| match *name {
+        "" => inner.trim_start_matches('.').to_owned(),
+        name => name.to_owned(),
+    };
+    let names = Vec::from_iter(parts.iter().map(short));
+    let (first, last) = (names.first()?, names.last()?);
+    Some(match separator {
+        _ if names.len() <= MOST_NAMES => format!(".{{{}}}", names.join(separator)),
+        "," => format!(".{{{first}..{last}}}"),
+        _ => format!(".{{{}|...}}", names[..MOST_NAMES].join(separator)),
+    })
+}
