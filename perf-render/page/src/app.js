@@ -4,7 +4,7 @@ import { Profile } from "./data/profile.js";
 import { unpack } from "./data/unpack.js";
 import { handleKeys } from "./keys.js";
 import { Session } from "./session.js";
-import { fitted, fromFragment, START, toFragment } from "./state.js";
+import { changed, fitted, fromFragment, START, toFragment } from "./state.js";
 import { element } from "./views/dom.js";
 import { RecordingView } from "./views/recording.js";
 import { Workspace } from "./views/workspace.js";
@@ -48,7 +48,7 @@ export class App {
    * @param {Manner} [manner]
    */
   #change(change, { replace = false, reveal = false } = {}) {
-    const state = { ...this.#state, ...change };
+    const state = changed(this.#state, change);
     const fragment = toFragment(state);
     if (replace) history.replaceState(null, "", fragment);
     else if (fragment !== toFragment(this.#state)) history.pushState(null, "", fragment);

@@ -26,10 +26,17 @@ import { START } from "./state.js";
  * @property {() => void} draw brings it up to date, and costs little if it is
  * @property {() => void} [reveal]
  * @property {() => string} [matches] what the search found in it
+ * @property {(steps: number) => void} [goToMatch] 0 is the first match, 1 the next, -1 the one before
+ * @property {(func: number) => Map<number, number> | null} [contextsOf] for the bar of `func` that
+ * the reader is at, the cost of each context
  */
 
 export class Session {
   state = START;
+  /** @type {View | null} the view in front */
+  view = null;
+  /** @type {(text: string) => void} shows the reader a passing message */
+  tell = () => {};
   /** @type {Memo<Profile>} */
   #reshaped = new Memo();
   /** @type {Memo<Selection>} */

@@ -1,6 +1,7 @@
 // All that the reader has chosen, and its spelling in the address. Nothing else decides what the
 // page shows, which is why Back, reloading and a pasted link work.
 
+import { areRanges } from "./data/ranges.js";
 import { NAME_FILTERS, NO_FILTERS } from "./data/selection.js";
 
 /** @import { Section } from "./data/report.js" */
@@ -14,7 +15,10 @@ import { NAME_FILTERS, NO_FILTERS } from "./data/selection.js";
  * @property {string} search
  * @property {number} order the table's column, from 1 and negative if falling; 0 is as printed
  * @property {number[]} toggled the groups that were folded or unfolded, as contexts and places
+ * @property {number[]} refolded those that were folded or unfolded during this search
  * @property {Choice} chosen
+ * @property {number[]} callers the unfolded callers of what is chosen, as depths and functions
+ * @property {number[]} callees
  * @property {number[]} flame the functions from the root to the bar that is zoomed to
  * @property {number[]} inverted
  * @property {number} part one more than the event or side of the source view, or 0 for the usual
@@ -31,7 +35,10 @@ export const START = {
   search: "",
   order: 0,
   toggled: [],
+  refolded: [],
   chosen: [],
+  callers: [],
+  callees: [],
   flame: [],
   inverted: [],
   part: 0,
@@ -40,6 +47,21 @@ export const START = {
 
 /** @type {string[]} */
 const LISTS_OF_NAMES = NAME_FILTERS.map(([filter]) => filter);
+
+/**
+ * `state` after a change. A new search or choice starts with its groups or calls folded as usual.
+ * @param {State} state
+ * @param {Partial<State>} change
+ * @returns {State}
+ */
+export function changed(state, change) {
+  const next = { ...state, ...change };
+  return {
+    ...next,
+    ...(next.search !== state.search && { refolded: [] }),
+    ...(next.chosen.join() !== state.chosen.join() && { callers: [], callees: [] }),
+  };
+}
 
 /** @param {State} state */
 export function toFragment(state) {
@@ -85,14 +107,12 @@ export function fitted(state, section) {
   /** @type {(list: number[], limits: number[]) => boolean} */
   const isWithin = (list, limits) =>
     list.length === limits.length && list.every((number, at) => number >= 0 && number < limits[at]);
-  const ends = (section.time?.slices ?? 0) + 1;
-  const isRange = isWithin(state.time, [ends, ends]) && state.time[0] < state.time[1];
   const isKnown =
     isWithin(state.chosen, [section.functions.name.length]) ||
     isWithin(state.chosen, [section.contexts.parent.length, section.places.parent.length]);
   return {
     ...state,
-    time: isRange ? state.time : [],
+    time: areRanges(state.time, section.time?.slices ?? 0) ? state.time : [],
     ...(section.recomputable ? {} : NO_FILTERS),
     chosen: isKnown ? state.chosen : [],
     order: Math.abs(state.order) <= section.table.columns.length ? state.order : 0,

@@ -16,6 +16,7 @@ macro_rules! files {
 const MODULES: &[&str] = files!("src":
     "data/activity.js" "data/branches.js" "data/code.js" "data/codes.js" "data/command.js"
     "data/entries.js" "data/matches.js" "data/memo.js" "data/numbers.js" "data/profile.js"
+    "data/ranges.js"
     "data/reshape.js" "data/reshaped_frames.js" "data/search.js" "data/selection.js"
     "data/stacks.js" "data/subject.js" "data/tally.js" "data/unpack.js"
     "views/call_tree.js" "views/columns.js" "views/dom.js" "views/filter_bar.js" "views/flame.js"

@@ -1,6 +1,7 @@
 // The command line that gives the numbers in view.
 
 import { KIND } from "./codes.js";
+import { rangesOf } from "./ranges.js";
 import { NAME_FILTERS } from "./selection.js";
 
 /** @import { Filters, Selection } from "./selection.js" */
@@ -34,9 +35,12 @@ export function commandLine({ profile, isRelative }, filters) {
   };
   if (section.time && filters.time.length > 0) {
     const { start, quantum } = section.time;
-    const [from, to] = filters.time.map((slice) => BigInt(start) + BigInt(slice) * BigInt(quantum));
-    // `--time` includes both of its ends.
-    set("time", `${exactSeconds(from)},${exactSeconds(to - 1n)}`);
+    const ranges = rangesOf(filters.time).map((range) => {
+      const [from, to] = range.map((slice) => BigInt(start) + BigInt(slice) * BigInt(quantum));
+      // `--time` includes both of its ends.
+      return `${exactSeconds(from)},${exactSeconds(to - 1n)}`;
+    });
+    set("time", ranges.join(" "));
   }
   if (isRelative) set("percentage", "relative");
   if (filters.threads.length > 0) set("tid", filters.threads.join(","));

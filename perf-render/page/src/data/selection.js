@@ -2,6 +2,7 @@
 // totals, and the other filters leave them alone.
 
 import { KIND } from "./codes.js";
+import { slicesIn } from "./ranges.js";
 import { reshapingKey } from "./reshape.js";
 import { restrict, runningSums } from "./stacks.js";
 
@@ -11,7 +12,7 @@ import { restrict, runningSums } from "./stacks.js";
 
 /**
  * @typedef {object} Filters
- * @property {number[]} time the first slice and the one after the last, or nothing
+ * @property {number[]} time ranges of slices, as ranges.js describes them
  * @property {number[]} threads their ids
  * @property {string[]} focus names of functions or objects
  * @property {string[]} ignore
@@ -97,7 +98,7 @@ export class Selection {
     this.kept = wider ? wider.kept.slice() : this.#passingFrames(filters);
     const inTime = this.#applyTimeAndThreads(filters);
     const hasRange = filters.time.length > 0;
-    this.rowSamples = hasRange ? samplesFrom(profile, filters.time[0]) : rows.samples;
+    this.rowSamples = hasRange ? samplesWithin(profile, filters.time) : rows.samples;
     /** A script may have taken rows away, and what they cost in a range of time is not known. */
     const lacksRows = profile.section.prefiltered && !time?.dropped;
     this.isRelative = profile.section.relative || (lacksRows && hasRange);
@@ -144,14 +145,14 @@ export class Selection {
       keepWanted(kept, thread, wanted);
     }
     if (time.length === 0) return totals;
-    const [from, to] = time;
+    const chosen = slicesIn(time, section.time?.slices ?? 1);
     const { slice, roots, firstRow, end } = stacks;
     for (let root = 0; root < roots.length; root++) {
       const [first, stop] = [firstRow[roots[root]], firstRow[end[roots[root]]]];
-      totals[section.roots[root].part] += keepRange(kept, slice, period, first, stop, from, to);
+      totals[section.roots[root].part] += keepSlices(kept, slice, period, first, stop, chosen);
     }
     section.time?.dropped?.forEach((costs, part) => {
-      for (const cost of costs.subarray(from, to)) totals[part] += cost;
+      for (let at = 0; at < costs.length; at++) totals[part] += chosen[at] * costs[at];
     });
     return totals;
   }
@@ -206,17 +207,29 @@ export class Selection {
 }
 
 /**
- * Each row's samples in a range of time. A wait or a call is a sample in its first slice only, so
- * those that began before the range are added to the range's first slice.
+ * Each row's samples at the chosen times. A wait or a call is a sample in its first slice only, so
+ * one that began at another time is added to the first chosen slice in which it goes on.
  * @param {Profile} profile
- * @param {number} from the range's first slice
+ * @param {number[]} time
  */
-function samplesFrom({ section, stacks }, from) {
-  const { samples, ongoing } = section.rows;
+function samplesWithin({ section, stacks, original }, time) {
+  const { samples, ongoing, thread } = section.rows;
   if (!ongoing) return samples;
-  return Float64Array.from(samples, (own, row) =>
-    stacks.slice[row] === from ? own + ongoing[row] : own,
+  const chosen = slicesIn(time, section.time?.slices ?? 1);
+  const { node } = original.stacks;
+  // The rows of one recorded stack are in time order. For each thread, this is the stack whose
+  // latest wait or call has been counted, in this slice and in the slices before it.
+  const [counted, countedBefore] = [0, 1].map(() =>
+    new Int32Array(section.threads.length).fill(-1),
   );
+  const lastSlice = new Int32Array(section.threads.length);
+  return Float64Array.from(samples, (own, row) => {
+    const [at, slice] = [thread[row], stacks.slice[row]];
+    if (lastSlice[at] !== slice) [lastSlice[at], countedBefore[at]] = [slice, counted[at]];
+    if (chosen[slice]) counted[at] = node[row];
+    else if (own > 0) counted[at] = -1;
+    return countedBefore[at] === node[row] ? own : own + ongoing[row];
+  });
 }
 
 /**
@@ -230,23 +243,21 @@ function keepWanted(kept, values, wanted) {
 }
 
 /**
- * Of the rows from `first` to before `stop`, keeps only those in a range of slices. Returns the
- * cost in that range, kept or not.
+ * Of the rows from `first` to before `stop`, keeps only those in the chosen slices. Returns the
+ * cost in those slices, kept or not.
  * @param {Uint8Array} kept
  * @param {Uint32Array} slice
  * @param {Numbers} period
  * @param {number} first
  * @param {number} stop
- * @param {number} from
- * @param {number} to
+ * @param {Uint8Array} chosen for each slice, 1 or 0
  */
-function keepRange(kept, slice, period, first, stop, from, to) {
+function keepSlices(kept, slice, period, first, stop, chosen) {
   let total = 0;
   for (let row = first; row < stop; row++) {
     // Times are in no order here, so a branch would be mispredicted half of the time.
-    const isInRange = ((from - 1 - slice[row]) & (slice[row] - to)) >>> 31;
-    total += isInRange * period[row];
-    kept[row] &= isInRange;
+    total += chosen[slice[row]] * period[row];
+    kept[row] &= chosen[slice[row]];
   }
   return total;
 }

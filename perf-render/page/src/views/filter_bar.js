@@ -2,6 +2,7 @@
 
 import { commandLine } from "../data/command.js";
 import { Memo } from "../data/memo.js";
+import { extentOf } from "../data/ranges.js";
 import { NAME_FILTERS, NO_FILTERS } from "../data/selection.js";
 import { attributed, button, element, fill } from "./dom.js";
 import { counted, percent, seconds, shareOf, shortened } from "./format.js";
@@ -28,9 +29,10 @@ export class FilterBar {
     const { profile, section, state, selection } = this.session;
     const chips = [];
     if (section.time && state.time.length > 0) {
-      const { quantum } = section.time;
-      const [from, to] = state.time.map((slice) => seconds(slice * quantum));
-      chips.push(this.#chip(`${from} s to ${to} s`, { time: [] }));
+      const { quantum, slices } = section.time;
+      const [from, to] = extentOf(state.time, slices).map((slice) => seconds(slice * quantum));
+      const ranges = state.time.length > 2 ? `${state.time.length / 2} ranges from ` : "";
+      chips.push(this.#chip(`${ranges}${from} s to ${to} s`, { time: [] }));
     }
     if (state.threads.length > 0) {
       const only = section.threads.find(({ id }) => id === state.threads[0]);
