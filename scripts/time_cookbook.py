@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def commands() -> list[str]:
-    cookbook = (ROOT / "docs/scripting.md").read_text().partition("\n## The lines")[0]
+    cookbook = (ROOT / "docs/scripting.md").read_text()
     return re.findall(r"^\$ ((?:.*[|\\]\n)*.*)", cookbook, re.MULTILINE)
 
 
