@@ -26,12 +26,12 @@ pub fn declare_statistics(profile: &mut Profile, asked: &[Statistic]) -> Result<
 
 /// The default keys, if every series holds waits or every series holds calls.
 pub fn default_keys(meta: &Meta, with_comm: bool) -> Option<Vec<Key>> {
-    let is_all = |event| meta.series.iter().all(|series| series.event == event);
+    let is_all = |events: &[&str]| meta.series.iter().all(|it| events.contains(&&*it.event));
     let keys = match (keys::STATE.find(meta), keys::SPAN.find(meta)) {
-        (Some(state), _) if is_all(WALL) || is_all(CRITICAL_PATH) => {
+        (Some(state), _) if is_all(&[WALL, CRITICAL_PATH]) => {
             vec![Key::Column(state), Key::Dso, Key::Symbol]
         }
-        (_, Some(span)) if is_all(SPANS) => vec![Key::Column(span)],
+        (_, Some(span)) if is_all(&[SPANS]) => vec![Key::Column(span)],
         _ => return None,
     };
     Some(with_comm.then_some(Key::Comm).into_iter().chain(keys).collect())

@@ -76,8 +76,11 @@ pub fn label_names(options: &Options, profile: &Profile) -> Result<Vec<String>> 
     let of_view = View::of(options).map(|view| view.fields().to_vec());
     let defaults = || special_keys(options, profile).map(|keys| keys.split(',').collect());
     let implied = of_view.or_else(defaults).unwrap_or_default();
+    // A timeline leads from a wait to the thread that ended it, which its name does not identify.
+    let keeps_time = built_in_keys(kept_names(options)).contains(&Key::Time);
+    let of_timeline = keeps_time.then_some(keys::WAKER_TID.name);
     tracepoints::expand_all(
-        key_names(options).chain(kept_names(options)).chain(implied),
+        key_names(options).chain(kept_names(options)).chain(implied).chain(of_timeline),
         &profile.meta,
     )
 }

@@ -84,7 +84,7 @@ pub fn feed(options: &Options, sink: &mut dyn Sink) -> Result<()> {
 
 /// Whether the file at `path` is a recording whose header shows that `--wall` can be asked of it.
 pub fn tells_of_waits(path: &std::path::Path) -> bool {
-    let mode = durations::TimeMode::Wall { times_waits: false };
+    let mode = durations::TimeMode::Wall { times_waits: false, has_path: false };
     matches!(Input::open(Some(path), false), Ok(Input { content: Content::Recording(recording), .. })
         if durations::TimingPlan::new(mode, &recording.scanner).is_ok())
 }

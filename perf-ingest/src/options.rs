@@ -214,8 +214,8 @@ pub struct Options {
 
     /// Count only the running and waiting that set the elapsed time, from thread to thread
     ///
-    /// It has the keys of --wall, and needs the same recording.
-    #[arg(long, conflicts_with_all = ["spans", "interval", "durations"])]
+    /// It has the keys of --wall, and needs the same recording. With --wall, each gives a series.
+    #[arg(long, conflicts_with_all = ["spans", "interval"])]
     pub critical_path: bool,
 
     /// Count the time in each system call, probed function or wait for a kernel lock, with the key `span`

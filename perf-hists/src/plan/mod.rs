@@ -76,6 +76,7 @@ impl Plan {
             fields::share_between_stages(self);
         }
         self.pass_needs_backward(situation)?;
+        self.add_critical_path_for_page(situation);
         question.tell_renderer(self);
         self.check()
     }
@@ -114,6 +115,14 @@ impl Plan {
         let has_series = self.ingest.spans || self.ingest.critical_path;
         self.ingest.wall |= is_firefox && !has_series && self.files().all(has_waits);
         Ok(())
+    }
+
+    /// The timeline of a page of wall-clock time shows the critical path, which is a second series.
+    /// `--group` would put that series into the table that was asked for.
+    fn add_critical_path_for_page(&mut self, situation: Situation) {
+        let is_page = self.renders() && self.render.format() == Format::Html;
+        let has_timeline = is_page && !situation.is_live && self.files().count() == 1;
+        self.ingest.critical_path |= self.ingest.wall && has_timeline && !self.collapse.group;
     }
 
     /// Lets each stage, from the last to the first, adapt to the needs of the stages after it.

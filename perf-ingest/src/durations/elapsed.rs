@@ -121,7 +121,8 @@ pub struct Elapsed {
 impl Elapsed {
     /// `None` if the recording has no records of context switches.
     pub fn new(scanner: &Scanner) -> Option<Self> {
-        let plan = TimingPlan::new(TimeMode::Wall { times_waits: false }, scanner).ok();
+        let plan =
+            TimingPlan::new(TimeMode::Wall { times_waits: false, has_path: false }, scanner).ok();
         let wait_stacks = scanner.events.list().iter().position(|it| it.name == WAIT_STACKS_EVENT);
         Some(Self {
             plan: plan.filter(|plan| plan.timing == Timing::SwitchRecords)?,

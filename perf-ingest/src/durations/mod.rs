@@ -1,5 +1,5 @@
 //! `--wall`, `--critical-path` and `--spans`: one series of nanoseconds, made from the times between
-//! records.
+//! records. `--wall` and `--critical-path` together give a series each.
 //!
 //! 1. A [`TimingPlan`] says what each of the recording's events is used for.
 //! 2. Samples become rows as they always do, unsorted. The rows and the records that matter for
@@ -35,12 +35,12 @@ mod wall;
 
 use hists_core::Result;
 use hists_core::engine::carry_over;
-use hists_core::model::{Note, Profile, Row, Tables};
+use hists_core::model::{Note, Profile, Row, SeriesId, Tables};
 use hists_core::stream::{Batch, Ending, Fields};
 
 pub use self::elapsed::{Elapsed, note_without_switches};
 use self::exits::Exits;
-use self::interval::Interval;
+use self::interval::{Activity, Interval, State};
 use self::marks::SampleSite;
 use self::path::CriticalPath;
 pub use self::plan::TimeMode;
@@ -68,7 +68,7 @@ pub struct Durations {
     queue: Queue,
     tracker: IntervalTracker,
     exits: Exits,
-    /// With `--critical-path`, this takes all intervals, and gives back those of the path at the end.
+    /// With `--critical-path`, this sees all intervals, and gives back those of the path at the end.
     path: Option<CriticalPath>,
     intervals: Vec<Interval>,
     maker: RowMaker,
@@ -92,7 +92,14 @@ impl Durations {
         let span = span.filter(|span| is_scanned && span.0 <= span.1 && !plan.has_off_cpu);
         let knows_wakers = plan.has(|role| matches!(role, EventRole::Wake { flags: Some(_), .. }))
             && !plan.is_thinned;
-        let path = (mode == TimeMode::CriticalPath).then(|| CriticalPath::new(knows_wakers));
+        // Off-cpu samples do not tell in which order threads ran, so they have no critical path.
+        let mode = match mode {
+            TimeMode::Wall { times_waits, .. } if plan.timing == Timing::OffCpuSamples => {
+                TimeMode::Wall { times_waits, has_path: false }
+            }
+            mode => mode,
+        };
+        let path = mode.path_series().map(|_| CriticalPath::new(knows_wakers));
         let tracker = match plan.timing {
             Timing::Calls => IntervalTracker::Spans(Spans::default()),
             timing if path.is_some() => {
@@ -114,7 +121,7 @@ impl Durations {
         })
     }
 
-    /// Replaces the series of the recording's events by the one series of time.
+    /// Replaces the series of the recording's events by the series of time.
     pub fn describe(&mut self, profile: &mut Profile, fields: &mut Fields) {
         self.maker.describe(&self.plan, profile, fields);
         let run = &mut profile.meta.runs[0];
@@ -145,15 +152,19 @@ impl Durations {
         let mut goes_on =
             self.follow(MARKS_PER_BATCH, &mut profile.tables) || !self.intervals.is_empty();
         for interval in self.intervals.drain(..) {
-            self.maker.push(&interval, &self.plan, batch, profile, machine);
+            // The path has rows for the time that is unaccounted for, but `--wall` has none.
+            if !matches!(interval.activity, Activity::State(State::Unknown, _)) {
+                self.maker.push(&interval, SeriesId(0), &self.plan, batch, profile, machine);
+            }
         }
         while batch.rows.rows.len() < MARKS_PER_BATCH
+            && let Some(series) = self.mode.path_series()
             && let Some(path) = &mut self.path
             && let Some(start) = path.next_step(&mut self.intervals)
         {
             for interval in self.intervals.drain(..) {
                 self.maker.give_start(start, batch);
-                self.maker.push(&interval, &self.plan, batch, profile, machine);
+                self.maker.push(&interval, series, &self.plan, batch, profile, machine);
             }
             goes_on = true;
         }
@@ -169,10 +180,13 @@ impl Durations {
                     let earlier = out.len();
                     wall.step(mark, out);
                     match &mut self.path {
-                        Some(path) => path.step(mark, out, &mut self.exits, tables),
+                        Some(path) => path.step(mark, &mut out[earlier..], &mut self.exits, tables),
                         None => out[earlier..]
                             .iter_mut()
                             .for_each(|it| _ = self.exits.explain(it, tables)),
+                    }
+                    if self.mode == TimeMode::CriticalPath {
+                        out.clear();
                     }
                     self.exits.step(mark);
                 }
@@ -189,12 +203,16 @@ impl Durations {
     pub fn conclude(&mut self, moment: u64, ending: Ending, tables: &mut Tables) {
         self.queue.release(moment.saturating_add(1));
         self.follow(usize::MAX, tables);
+        let earlier = self.intervals.len();
         match &mut self.tracker {
             IntervalTracker::Wall(wall) => wall.conclude(ending, &mut self.intervals),
             IntervalTracker::Spans(spans) => spans.conclude(ending),
         }
         if let Some(path) = &mut self.path {
-            path.conclude(&mut self.intervals);
+            path.conclude(&self.intervals[earlier..]);
+        }
+        if self.mode == TimeMode::CriticalPath {
+            self.intervals.clear();
         }
     }
 
@@ -216,15 +234,16 @@ impl Durations {
 
     /// The trust summary's lines about the time that the series leaves out so far.
     pub fn notes(&self) -> Vec<Note> {
-        let mut notes = match (&self.tracker, &self.path) {
-            (IntervalTracker::Wall(wall), Some(path)) => path
-                .notes()
-                .into_iter()
-                .chain(notes::of_wall_events(&wall.ledger(), &self.plan))
-                .collect(),
-            (IntervalTracker::Wall(wall), None) => notes::of_wall(&wall.ledger(), &self.plan),
-            (IntervalTracker::Spans(spans), _) => notes::of_spans(spans.ledger(), &self.plan),
-        };
+        let mut notes = self.path.as_ref().map(CriticalPath::notes).unwrap_or_default();
+        match &self.tracker {
+            IntervalTracker::Wall(wall) if self.mode == TimeMode::CriticalPath => {
+                notes.extend(notes::of_wall_events(&wall.ledger(), &self.plan));
+            }
+            IntervalTracker::Wall(wall) => notes.extend(notes::of_wall(&wall.ledger(), &self.plan)),
+            IntervalTracker::Spans(spans) => {
+                notes.extend(notes::of_spans(spans.ledger(), &self.plan));
+            }
+        }
         notes.extend(notes::of_late_records(self.queue.late()));
         notes
     }

@@ -82,7 +82,7 @@ impl RowMaker {
             TimeMode::Wall { .. } | TimeMode::CriticalPath => {
                 self.subject = meta.declare(keys::STATE.column());
                 self.waker = meta.declare(keys::WAKER.column());
-                if self.mode == TimeMode::CriticalPath {
+                if self.mode.path_series().is_some() {
                     self.start = fields.declare(keys::START.column());
                 }
                 self.waker_tid = fields.declare(keys::WAKER_TID.column());
@@ -97,9 +97,14 @@ impl RowMaker {
                 durations::SPANS
             }
         };
-        meta.series = vec![Series { event: event.into(), call_stacks, ..Series::default() }];
-        durations::declare_intervals(profile, SeriesId(0));
-        if matches!(self.mode, TimeMode::Wall { times_waits: true } | TimeMode::Spans) {
+        let second = matches!(self.mode, TimeMode::Wall { has_path: true, .. });
+        let events = std::iter::once(event).chain(second.then_some(durations::CRITICAL_PATH));
+        let series = |event: &str| Series { event: event.into(), call_stacks, ..Series::default() };
+        meta.series = events.map(series).collect();
+        for series in (0..meta.series.len()).map(SeriesId::at) {
+            durations::declare_intervals(profile, series);
+        }
+        if matches!(self.mode, TimeMode::Wall { times_waits: true, .. } | TimeMode::Spans) {
             self.timing = Some(durations::declare_columns(profile));
         }
         if plan
@@ -122,6 +127,7 @@ impl RowMaker {
     pub fn push(
         &mut self,
         interval: &Interval,
+        series: SeriesId,
         plan: &TimingPlan,
         Batch { rows, fields }: &mut Batch,
         profile: &mut Profile,
@@ -167,8 +173,9 @@ impl RowMaker {
         let bucket = timed.and(whole).map(|whole| *bucket(whole).start());
         let facts = LabelFacts { of_sample: site.labels, subject, waker, bucket };
         // The path's intervals are cut at an exec, and the one that ends there has the old name.
-        let named_at = if self.mode == TimeMode::CriticalPath { end - length } else { end };
+        let named_at = if self.mode.path_series() == Some(series) { end - length } else { end };
         let row = Row {
+            series,
             thread: self.ids.threads.id(task, named_at, tables, machine),
             location: site.location,
             stack: site.stack,

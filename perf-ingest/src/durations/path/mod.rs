@@ -44,21 +44,21 @@ impl CriticalPath {
         Self { history: History::default(), runners, replay: Replay::default() }
     }
 
-    /// Takes in a mark, and takes away the `intervals` that it ended.
+    /// Takes in a mark, and the `intervals` that it ended. A sleep among those may get its waker.
     #[inline]
     pub fn step(
         &mut self,
         mark: &Mark,
-        intervals: &mut Vec<Interval>,
+        intervals: &mut [Interval],
         exits: &mut Exits,
         tables: &Tables,
     ) {
-        for mut interval in intervals.drain(..) {
-            let (cause, is_unsure) = self.cause_of(&mut interval, exits, tables);
+        for interval in intervals {
+            let (cause, is_unsure) = self.cause_of(interval, exits, tables);
             // The wake-up of a sleep that a loss cuts short may be among what was lost.
             let is_cut = mark.what == What::Lost
                 && matches!(interval.activity, Activity::State(state, _) if state.is_asleep());
-            self.history.add(&interval, cause, is_unsure || is_cut);
+            self.history.add(interval, cause, is_unsure || is_cut);
         }
         self.history.step(mark);
         if let Some(runners) = self.runners.as_mut().filter(|_| mark.task.tid > 0) {
@@ -96,10 +96,10 @@ impl CriticalPath {
         }
     }
 
-    /// Finds the path. This takes away the `intervals` that the recording's end has cut short.
-    pub fn conclude(&mut self, intervals: &mut Vec<Interval>) {
+    /// Finds the path. The `intervals` are those that the recording's end has cut short.
+    pub fn conclude(&mut self, intervals: &[Interval]) {
         let mut history = std::mem::take(&mut self.history);
-        intervals.drain(..).for_each(|interval| history.add(&interval, None, false));
+        intervals.iter().for_each(|interval| history.add(interval, None, false));
         if let Some((last, time)) = history.conclude() {
             let route = walk::walk(&history, last, time);
             self.replay = Replay::new(history, route);

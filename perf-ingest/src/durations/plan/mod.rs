@@ -5,6 +5,7 @@ mod spans;
 mod wall;
 
 use hists_core::Result;
+use hists_core::model::SeriesId;
 
 pub use self::wall::{WALL_RECIPE, wall_refusal};
 use crate::Options;
@@ -12,23 +13,33 @@ use crate::format::{Attribute, Event, PayloadField};
 use crate::input::Scanner;
 use crate::pair::TracepointPair;
 
-/// Which time is measured: that of `--wall`, `--critical-path` or `--spans`. `times_waits` is `--durations`.
+/// Which time is measured: that of `--wall`, `--critical-path` or `--spans`. `times_waits` is
+/// `--durations`, and `has_path` says that `--critical-path` is given too, for a second series.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimeMode {
-    Wall { times_waits: bool },
+    Wall { times_waits: bool, has_path: bool },
     CriticalPath,
     Spans,
 }
 
 impl TimeMode {
     pub fn of(options: &Options) -> Option<Self> {
-        let wall = Self::Wall { times_waits: options.durations };
+        let wall = Self::Wall { times_waits: options.durations, has_path: options.critical_path };
         let modes = [
-            (options.critical_path, Self::CriticalPath),
             (options.wall, wall),
+            (options.critical_path, Self::CriticalPath),
             (options.spans, Self::Spans),
         ];
         modes.into_iter().find_map(|(is_asked, mode)| is_asked.then_some(mode))
+    }
+
+    /// The series that holds the critical path, if that is asked for.
+    pub fn path_series(self) -> Option<SeriesId> {
+        match self {
+            Self::CriticalPath => Some(SeriesId(0)),
+            Self::Wall { has_path: true, .. } => Some(SeriesId(1)),
+            _ => None,
+        }
     }
 
     /// The option that asks for it.

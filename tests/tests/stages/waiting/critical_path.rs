@@ -52,6 +52,16 @@ fn two_joins() -> Scratch {
 }
 
 #[test]
+fn with_wall_each_gives_the_series_that_it_gives_alone() {
+    let scratch = two_joins();
+    let rows = |options: &str| {
+        let command = format!("{INGEST} {options} perf.data | perf-collapse --no-children");
+        entries(&scratch, &command, "event,comm,state,symbol,period")
+    };
+    assert_eq!(rows("--wall --critical-path"), [rows("--wall"), rows("--critical-path")].concat());
+}
+
+#[test]
 fn it_follows_joins_and_forks_and_keeps_a_timers_sleep() {
     let scratch = two_joins();
     let expected = [
