@@ -1,5 +1,6 @@
 // What can be done with a function, from any view: by a button, or by a key.
 
+import { rowFor } from "./data/rows_of_bars.js";
 import { functionOf } from "./data/subject.js";
 
 /** @import { Choice } from "./data/subject.js" */
@@ -33,7 +34,8 @@ export function actionsFor(session, chosen) {
     label,
     help,
     view,
-    run: () => session.change({ view, chosen, line: [] }, { reveal: true }),
+    run: () =>
+      session.change({ view, chosen: narrowed(session, chosen), line: [] }, { reveal: true }),
   });
   /** @type {(key: string, label: string, help: string, change: object) => Action} */
   const filter = (key, label, help, change) => ({
@@ -52,6 +54,16 @@ export function actionsFor(session, chosen) {
     name && filter("h", "Hide", `Give the cost of ${name} to its callers`, { hide, chosen: [] }),
     name && filter("r", "Root here", `Start the stacks at ${name}`, { rootAt: [name], flame: [] }),
   ].filter((action) => typeof action === "object");
+}
+
+/**
+ * A function has a row for each thread or other context. This gives the one that the reader is at.
+ * @param {Session} session
+ * @param {Choice} choice
+ */
+function narrowed({ entries, state, view }, choice) {
+  if (choice.length === 2) return choice;
+  return rowFor(entries, choice[0], state.chosen, view?.contextsOf?.(choice[0]) ?? null);
 }
 
 /**

@@ -34,8 +34,13 @@ export class App {
 
   async start() {
     if (this.report.sections.length === 0) {
+      const heading = element("div", "title", element("h1", "", this.report.title));
+      const notes = this.report.notes.map(({ text }) => element("p", "trust", text));
       const none = element("p", "empty", "There are no samples.");
-      this.host.replaceChildren(none, new RecordingView(this.report).element);
+      const stage = element("div", "stage", new RecordingView(this.report).element);
+      this.host.replaceChildren(
+        element("div", "workspace", heading, ...notes, none, element("main", "", stage)),
+      );
       return;
     }
     addEventListener("popstate", () => this.#show(fromFragment(location.hash)));
@@ -75,9 +80,20 @@ export class App {
   }
 
   /** @param {number} event */
-  async #open(event) {
+  async #session(event) {
     const profile = new Profile(this.report, await unpack(this.report.sections[event]));
-    const session = new Session(profile, (change, manner) => this.#change(change, manner));
+    return new Session(profile, (change, manner) => this.#change(change, manner));
+  }
+
+  /** @param {number} event */
+  async #open(event) {
+    const session = await this.#session(event);
+    const names = this.report.sections.map(({ name }) => name);
+    // `--wall` and `--critical-path` give sections of these names, with the same threads and times.
+    const path = names.indexOf("critical-path");
+    if (path >= 0 && (path === event || names[event] === "wall")) {
+      session.criticalPath = (await this.#session(path)).activity;
+    }
     const steps = session.rehearse();
     const step = () => steps.next().done || setTimeout(step);
     setTimeout(step, FIRST_LOOK);

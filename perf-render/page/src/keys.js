@@ -31,7 +31,8 @@ export function handleKeys(current) {
  */
 function commandOf(key, workspace) {
   const { session, toolbar, viewName } = workspace;
-  if (key === "/") return () => toolbar.search.focus();
+  if (key === "/") return () => toolbar.startSearch();
+  if (key === "n" || key === "N") return () => toolbar.goToMatch(key === "n" ? 1 : -1);
   if (key === "?") return () => workspace.heading.help.showPopover();
   if (key === "Escape") {
     if (document.querySelector(":popover-open")) return null;
@@ -43,5 +44,9 @@ function commandOf(key, workspace) {
   if (view) return () => session.change({ view }, { reveal: true });
   const choice = focusedChoice() ?? session.state.chosen;
   if (choice.length === 0) return null;
+  if (choice.join() === "0") {
+    const word = "This bar is not a function, so it has no row, calls or source.";
+    return /^[tgsfihr]$/.test(key) ? () => session.tell(word) : null;
+  }
   return actionsFor(session, choice).find((action) => action.key === key)?.run;
 }

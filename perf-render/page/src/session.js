@@ -21,18 +21,27 @@ import { START } from "./state.js";
  */
 
 /**
+ * @typedef {object} FoundMatches the matches of the search in one view, the largest first
+ * @property {number} count
+ * @property {boolean} isAll whether there are no more
+ * @property {(index: number) => void} goTo
+ */
+
+/**
  * @typedef {object} View
  * @property {HTMLElement} element
  * @property {() => void} draw brings it up to date, and costs little if it is
  * @property {() => void} [reveal]
  * @property {() => string} [matches] what the search found in it
- * @property {(steps: number) => void} [goToMatch] 0 is the first match, 1 the next, -1 the one before
+ * @property {(least: number) => FoundMatches} [findMatches] at least so many, if there are
  * @property {(func: number) => Map<number, number> | null} [contextsOf] for the bar of `func` that
  * the reader is at, the cost of each context
  */
 
 export class Session {
   state = START;
+  /** @type {Activity | null} the critical path over time, if the report has one for this section */
+  criticalPath = null;
   /** @type {View | null} the view in front */
   view = null;
   /** @type {(text: string) => void} shows the reader a passing message */

@@ -9,6 +9,7 @@
 mod bars;
 mod caption;
 mod data;
+mod label;
 pub mod page;
 mod page_data;
 mod paint;

@@ -35,7 +35,8 @@ impl PageData {
             let columns = Columns::new(profile, report, section, options)?;
             let mut stacks = Stacks::new(profile, report, section, options)?;
             let table = PageTable::new(&columns, &mut stacks, options, &mut strings)?;
-            let detail = RowDetail::of_report(profile, &listings, dropped.as_ref());
+            let detail = RowDetail::of_report(profile, &listings, dropped.as_ref())
+                .with_command_lines(&profile.meta, report, options);
             sections.push(describe(&stacks, table, &detail, options, &mut strings)?);
         }
         let mut page = Self::new(title(&profile.meta), profile, report, options, sections, strings);
@@ -137,6 +138,8 @@ fn describe(
         "places": stacks.places.pack(profile, strings),
         "rows": rows.columns,
         "threads": rows.threads,
+        "wakers": rows.wakers,
+        "hasIntervals": meta.series[section.series[0].index()].has_intervals,
         "time": rows.time,
         "table": table,
     }))

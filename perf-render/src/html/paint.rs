@@ -2,7 +2,7 @@
 
 use super::bars::Bar;
 use super::data::{Stacks, TrendCode};
-use super::palette::{FAINT, FASTER, NEUTRAL, ONE_STATE, SLOWER, STANDARD_ERRORS, STATES};
+use super::palette::{FAINT, FASTER, NEUTRAL, SLOWER, STANDARD_ERRORS, STATES};
 
 pub fn bar_colour(stacks: &Stacks<'_>, bar: &Bar) -> String {
     let Some(function) = bar.function else { return FAINT.into() };
@@ -20,8 +20,17 @@ pub fn bar_colour(stacks: &Stacks<'_>, bar: &Bar) -> String {
         .into();
     }
     if stacks.has_states() {
-        let holds = |&period: &u64| period as f64 >= ONE_STATE * bar.weight.period as f64;
-        return bar.states.iter().position(holds).map_or(NEUTRAL, |state| STATES[state].1).into();
+        return main_state(bar.states).map_or(NEUTRAL, |state| STATES[state].1).into();
     }
     stacks.objects.colour(&stacks.frames.functions, function)
+}
+
+/// The state whose colour a bar gets. A wait for a lock is a sleep and then a wait for a processor,
+/// so the waits are held against running together, and the longest of them stands for all.
+fn main_state(times: [u64; STATES.len()]) -> Option<usize> {
+    let (running, waiting) = (times[0], times[1..].iter().sum::<u64>());
+    match waiting > running {
+        true => (1..times.len()).max_by_key(|&state| times[state]),
+        false => (running > 0).then_some(0),
+    }
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-/// The values of the key `state`, and their colours.
+/// The values of the key `state`, and their colours. All but the first are waits.
 pub const STATES: [(&str, &str); 4] = [
     ("running", "#f5a95c"),
     ("runnable", "#ead54f"),
@@ -20,8 +20,6 @@ pub const FAINT: &str = "#ececf0";
 /// A path counts as changed from this many standard errors. With two, one bar in twenty would be
 /// marked by chance.
 pub const STANDARD_ERRORS: f64 = 3.0;
-/// A bar gets the colour of a state that has at least this fraction of its cost.
-pub const ONE_STATE: f64 = 0.9;
 
 /// A colour, and what it means.
 #[derive(Serialize)]
@@ -42,7 +40,6 @@ pub fn for_page() -> Value {
         "faster": FASTER,
         "states": STATES.map(swatch),
         "standardErrors": STANDARD_ERRORS,
-        "oneState": ONE_STATE,
     })
 }
 
@@ -59,5 +56,5 @@ pub fn legend_of_verdicts() -> Vec<Swatch> {
 
 pub fn legend_of_states(occurs: impl Fn(usize) -> bool) -> Vec<Swatch> {
     let states = (0..STATES.len()).filter(|&state| occurs(state)).map(|state| STATES[state]);
-    states.chain([("mixed", NEUTRAL)]).map(swatch).collect()
+    states.map(swatch).collect()
 }

@@ -16,13 +16,16 @@ macro_rules! files {
 const MODULES: &[&str] = files!("src":
     "data/activity.js" "data/branches.js" "data/code.js" "data/codes.js" "data/command.js"
     "data/entries.js" "data/matches.js" "data/memo.js" "data/numbers.js" "data/profile.js"
-    "data/ranges.js"
+    "data/lanes.js" "data/match_order.js" "data/ranges.js" "data/rows_of_bars.js"
+    "data/time_order.js" "data/wakers.js"
     "data/reshape.js" "data/reshaped_frames.js" "data/search.js" "data/selection.js"
     "data/stacks.js" "data/subject.js" "data/tally.js" "data/unpack.js"
     "views/call_tree.js" "views/columns.js" "views/dom.js" "views/filter_bar.js" "views/flame.js"
     "views/flame_canvas.js" "views/flame_layout.js" "views/flame_paint.js" "views/format.js"
     "views/heading.js" "views/heat_map.js" "views/judged.js" "views/list.js" "views/listing.js"
     "views/panel.js" "views/range.js" "views/recording.js" "views/source.js" "views/table.js"
+    "views/bar_pane.js" "views/chart.js" "views/chart_layout.js" "views/legend.js" "views/names.js"
+    "views/tracks.js" "views/waker_list.js"
     "views/timeline.js" "views/toolbar.js" "views/workspace.js"
     "actions.js" "app.js" "keys.js" "session.js" "state.js" "main.js"
 );

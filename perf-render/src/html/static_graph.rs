@@ -4,12 +4,11 @@ use std::io::{self, Write};
 
 use hists_core::Result;
 use hists_core::report::percent;
-use hists_core::terminal::shorten;
 
 use super::bars::{self, Bar};
 use super::data::{FunctionId, Stacks};
 use super::palette::Swatch;
-use super::{Markup, caption, paint};
+use super::{Markup, caption, label, paint};
 use crate::overview::summary::{self, thousands};
 
 /// Heights in pixels: of the heading with the legend, and of a bar or a line of text.
@@ -101,7 +100,7 @@ impl<'a> StaticGraph<'a> {
             out,
             r#"</title><rect width="100%" height="100%" fill="{}"/><text x="3" y="13">{}</text></svg>"#,
             paint::bar_colour(self.stacks, bar),
-            Markup(&shorten(&name, if room < 4 { 0 } else { room })),
+            Markup(&label::fitted(&name, if room < 4 { 0 } else { room })),
         )
     }
 

@@ -90,6 +90,10 @@ impl Options {
             ..Needs::default()
         };
         fields.into_iter().flat_map(names_in).for_each(|name| needs.add_field(name));
+        // The timeline names each process by its command line, if the page may hold arguments.
+        if format == Html && needs.timeline && self.arguments {
+            needs.add_key(hists_core::keys::CMDLINE.name);
+        }
         let shows_only_functions = match format {
             Table => !browses && graph.key == FrameKey::Function,
             _ => matches!(format, Csv | Folded),

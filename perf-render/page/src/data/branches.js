@@ -44,6 +44,12 @@ export class Callees {
     return this.#children;
   }
 
+  /** @param {(first: number, stop: number) => void} visit gets each range of its rows */
+  forEachRange(visit) {
+    const { firstRow, end } = this.walk.stacks;
+    for (const node of this.nodes) visit(firstRow[node], firstRow[end[node]]);
+  }
+
   /** Whether it has children, without the cost of finding them all. */
   goesOn() {
     const { stacks, sums, labelOf } = this.walk;
@@ -123,6 +129,21 @@ export class Callers {
   }
 
   /**
+   * Any rows, as a branch that goes no further.
+   * @param {Walk} walk
+   * @param {number} func
+   * @param {number[]} rows
+   */
+  static ofRows(walk, func, rows) {
+    const runs = new Int32Array(RUN * rows.length).fill(-1);
+    for (let at = 0; at < rows.length; at++) {
+      runs[RUN * at] = rows[at];
+      runs[RUN * at + 1] = rows[at] + 1;
+    }
+    return new Callers(walk, func, runs);
+  }
+
+  /**
    * Its cost by another measure.
    * @param {Sums} sums
    */
@@ -136,6 +157,11 @@ export class Callers {
   children() {
     this.#children ??= this.#split();
     return this.#children;
+  }
+
+  /** @param {(first: number, stop: number) => void} visit gets each range of its rows */
+  forEachRange(visit) {
+    for (let at = 0; at < this.runs.length; at += RUN) visit(this.runs[at], this.runs[at + 1]);
   }
 
   /** Whether it has children, without the cost of finding them all. */

@@ -30,8 +30,6 @@ export interface Palette {
   states: { name: string; colour: string }[];
   /** A path has moved by itself from this many standard errors. */
   standardErrors: number;
-  /** A bar has the colour of a state that holds this part of it. */
-  oneState: number;
 }
 
 /** One event, or event group. A *part* is a position among its events, or a diff's sides. */
@@ -62,9 +60,22 @@ export interface Section {
   contexts: Cells;
   places: Cells;
   rows: Rows;
-  threads: { id: number; name: string }[];
+  threads: Thread[];
+  /** What ended waits. The first stands for none. One that is no thread, or whose id was not kept, has no id. */
+  wakers: { name: string; id: number | null }[];
+  /** Whether rows are lengths of time, as waits and calls are, and not samples. */
+  hasIntervals: boolean;
   time: Time | null;
   table: Table;
+}
+
+export interface Thread {
+  id: number;
+  /** The id of its process, or -1. */
+  process: number;
+  name: string;
+  /** That of its process, if it was recorded and the page may hold arguments. */
+  commandLine: string | null;
 }
 
 export interface Part {
@@ -144,6 +155,8 @@ export interface Rows {
   samples: Numbers;
   /** How many of its waits or calls began before its slice of time, if any row has such. */
   ongoing: Numbers | null;
+  /** A position in `Section.wakers`, if any row has a waker. */
+  waker: Numbers | null;
   period: Numbers;
 }
 

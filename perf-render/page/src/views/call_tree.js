@@ -1,10 +1,11 @@
 // The callers or the callees of what is chosen. Every call is there, however small.
 
-import { standFor } from "../actions.js";
+import { actionsFor, standFor } from "../actions.js";
 import { attributed, button, element, fill, shareCell } from "./dom.js";
 import { changeText, percent, shareOf } from "./format.js";
 import { judgedCells, judgedHeadings } from "./judged.js";
 import { List } from "./list.js";
+import { nameElement } from "./names.js";
 
 /** @import { Branch } from "../data/branches.js" */
 /** @import { JudgedCall } from "../data/report.js" */
@@ -22,27 +23,59 @@ import { List } from "./list.js";
 /** A sole call opens with its parent, as there is no choice to make, up to this many at once. */
 const SOLE_CALLS = 12;
 
+/** @typedef {Map<number, Unfolded>} Unfolded for each function that is unfolded, what is beneath it */
+
 export class CallTree {
+  /** @type {Call[]} */
+  calls = [];
+  /** @type {string | null} the unfolded calls that are shown, as the state spells them */
+  #shown = null;
+
   /**
    * @param {Session} session
+   * @param {"callers" | "callees"} kind
    * @param {string} title
    * @param {Branch} top
    * @param {JudgedCall[]} [judged] the command line's verdicts on the paths that weigh most
    */
-  constructor(session, title, top, judged = []) {
+  constructor(session, kind, title, top, judged = []) {
     this.session = session;
+    this.kind = kind;
+    this.top = top;
     this.judged = judged;
     this.list = new List("calls", "tree", title);
-    this.calls = this.#beneath({ branch: top, depth: -1, open: true, costs: [], judged: null });
+    this.draw();
     const { profile, section } = session;
     if (profile.isDiff && this.calls.length > 0) fill(this.list.head, judgedHeadings(session));
     const unit = profile.isDiff && ` for each run, in % of the total of ${section.parts[0].name}`;
     this.element = element(
       "section",
-      title.split(" ")[0].toLowerCase(),
+      kind,
       element("h3", "", title, element("span", "quiet", unit)),
       this.calls.length > 0 ? this.list.element : element("p", "quiet none", "None"),
     );
+  }
+
+  /** Unfolds the calls that the state names, as after Back or a reload. */
+  draw() {
+    const spelled = this.session.state[this.kind];
+    if (spelled.join() === this.#shown) return;
+    this.#shown = spelled.join();
+    /** @type {Unfolded[]} by depth */
+    const path = [new Map()];
+    for (let at = 0; at < spelled.length && spelled[at] in path; at += 2) {
+      const beneath = new Map();
+      path[spelled[at]].set(spelled[at + 1], beneath);
+      path[spelled[at] + 1] = beneath;
+    }
+    /** @type {(caller: Call, unfolded: Unfolded) => Call[]} */
+    const list = (caller, unfolded) =>
+      this.#beneath(caller).flatMap((call) => {
+        const beneath = unfolded.get(call.branch.func);
+        return beneath ? [Object.assign(call, { open: true }), ...list(call, beneath)] : call;
+      });
+    const top = { branch: this.top, depth: -1, open: true, costs: [], judged: null };
+    this.calls = list(top, path[0]);
     this.#show();
   }
 
@@ -101,24 +134,29 @@ export class CallTree {
     const after = calls.findIndex(({ depth }, at) => at > index && depth <= call.depth);
     this.calls = calls.slice(0, index + 1).concat(below, after < 0 ? [] : calls.slice(after));
     this.#show();
+    const spelled = this.calls.flatMap(({ open, depth, branch }) =>
+      open ? [depth, branch.func] : [],
+    );
+    this.#shown = spelled.join();
+    this.session.change({ [this.kind]: spelled }, { replace: true });
   }
 
   /** @param {Call} call */
   #row(call) {
     const { profile } = this.session;
     const { func } = call.branch;
-    const go = button("go", () => this.session.change({ chosen: [func] }, { reveal: true }), "→");
+    const toRow = () =>
+      actionsFor(this.session, [func])
+        .find(({ key }) => key === "t")
+        ?.run();
+    const go = button("go", toRow, "→");
     const row = element(
       "div",
       "call",
       ...this.#figures(call),
       element("span", "mark"),
-      element(
-        "span",
-        "name",
-        profile.name(func),
-        element("span", "quiet", ` ${profile.object(func)}`),
-      ),
+      nameElement("name", profile.name(func)),
+      element("span", "object quiet", ` ${profile.object(func)}`),
       attributed(go, { tabindex: -1, title: "Go to its row and calls (t)" }),
     );
     row.style.setProperty("--depth", String(call.depth));

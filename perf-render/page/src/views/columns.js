@@ -5,6 +5,7 @@ import { cellAbove } from "../data/profile.js";
 import { filtersFrames } from "../data/selection.js";
 import { element, shareCell } from "./dom.js";
 import { numberIn, percent, readable, shareOf, TREND_CLASSES } from "./format.js";
+import { nameElement } from "./names.js";
 
 /** @import { Entries, Entry } from "../data/entries.js" */
 /** @import { Column } from "../data/report.js" */
@@ -118,7 +119,7 @@ function keyColumn({ section, profile }, half, depth) {
   };
   const text = (/** @type {Entry} */ entry) => profile.cellText(cells, cellOf(entry));
   const cell = (/** @type {Entry} */ entry) =>
-    Object.assign(element("span", "key", text(entry)), {
+    Object.assign(nameElement("key", text(entry)), {
       title: profile.report.strings[cells.fullText[cellOf(entry)]],
     });
   return {

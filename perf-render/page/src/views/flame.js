@@ -1,26 +1,25 @@
 // The flame graph, from the callers down or, inverted, from the sampled functions up.
 
 import { Callees, Callers } from "../data/branches.js";
+import { MatchOrder } from "../data/match_order.js";
 import { Matches } from "../data/matches.js";
 import { Memo } from "../data/memo.js";
-import { attributed, button, element, fill, hasModifier, isSelectingText, swatch } from "./dom.js";
-import { BAR_HEIGHT, FlameCanvas } from "./flame_canvas.js";
-import { FlameLayout } from "./flame_layout.js";
-import { barFacts, barName } from "./flame_paint.js";
+import { costByContext } from "../data/rows_of_bars.js";
+import { BarPane } from "./bar_pane.js";
+import { button, element } from "./dom.js";
+import { DEEPEST_BAR, FlameLayout } from "./flame_layout.js";
+import { barFacts } from "./flame_paint.js";
 import { percent, shareOf } from "./format.js";
+import { legend } from "./legend.js";
 
 /** @import { Branch } from "../data/branches.js" */
 /** @import { Session } from "../session.js" */
 /** @import { Bar } from "./flame_layout.js" */
 
-/** The milliseconds of layout between one look at the keys and the next. */
-const LAYOUT_STEP = 12;
-/** A function whose widest bar is less than this part of the view is zoomed to, to be seen. */
+/** A bar that is less than this part of the view is zoomed to, to be seen. */
 const EASILY_SEEN = 0.03;
 
 export class FlameView {
-  #details = element("p", "details");
-  #notes = element("p", "notes");
   /** @type {Memo<Branch>} */
   #root = new Memo();
   /** @type {Memo<FlameLayout>} */
@@ -29,9 +28,10 @@ export class FlameView {
   #matches = new Memo();
   #drawn = new Memo();
   #scrolled = new Memo();
-  /** @type {Bar | null} the bar that takes the focus */
-  #active = null;
-  #timer = 0;
+  /** @type {Memo<MatchOrder | null>} */
+  #order = new Memo();
+  /** @type {number[] | null} the path of the match to go to, once the zoom has changed */
+  #wanted = null;
 
   /**
    * @param {Session} session
@@ -42,31 +42,20 @@ export class FlameView {
     this.kind = kind;
     /** An SVG file keeps the classic form, with its root at the bottom. */
     this.isUpright = session.report.picture === "flame";
-    this.canvas = new FlameCanvas(session);
+    this.pane = new BarPane(session, "Flame graph", {
+      isUpright: this.isUpright,
+      facts: (bar) => barFacts(session, bar, this.layout.zoomed),
+      open: (bar) => this.#zoom(bar),
+      footnote: () => this.#footnote(this.layout),
+      resized: () => this.draw(),
+    });
     this.reset = button(
       "action reset",
       () => session.change({ [kind]: [], chosen: [] }),
       "Reset zoom",
     );
-    this.scroller = element("div", this.isUpright ? "flame upright" : "flame", this.canvas.element);
-    const legend = session.section.legend.map(({ name, colour }) =>
-      session.profile.isDiff || session.profile.hasStates || name === "other"
-        ? element("span", "", swatch(colour), name)
-        : button("", () => session.change({ search: name }), swatch(colour), name),
-    );
-    const tools = element("div", "flame-tools", element("div", "legend", ...legend), this.reset);
-    this.element = element("section", "view", tools, this.#details, this.scroller, this.#notes);
-    attributed(this.scroller, { tabindex: -1 });
-
-    const bars = this.canvas.element;
-    bars.addEventListener(
-      "click",
-      (event) => isSelectingText() || this.#zoom(this.#barUnder(event)),
-    );
-    bars.addEventListener("mousemove", (event) => this.#describe(this.#barUnder(event)));
-    bars.addEventListener("mouseleave", () => this.#describe());
-    bars.addEventListener("keydown", (event) => this.#press(event));
-    new ResizeObserver(() => this.element.inert || this.draw()).observe(this.scroller);
+    const tools = element("div", "flame-tools", legend(session), this.reset);
+    this.element = element("section", "view", tools, ...this.pane.elements);
   }
 
   get layout() {
@@ -80,7 +69,7 @@ export class FlameView {
         : Callers.ofAll(walk);
     });
     const zoom = state[this.kind].filter((func) => !state.hide.includes(profile.filterName(func)));
-    const width = this.scroller.clientWidth;
+    const { width } = this.pane;
     return this.#layout.get([root, zoom.join(), width], () => {
       return new FlameLayout(profile, root, zoom, width);
     });
@@ -94,32 +83,69 @@ export class FlameView {
   draw() {
     const { layout, found } = this;
     this.#drawn.get([layout, found], () => {
-      const hadFocus = this.scroller.contains(document.activeElement);
-      clearTimeout(this.#timer);
-      this.canvas.clear();
-      this.#extend(layout);
+      this.pane.show(layout, found?.through);
       this.reset.disabled = layout.zoomed.parent === null;
-      this.#activate(layout.zoomed, hadFocus);
-      this.#describe();
     });
-    this.canvas.markChosen();
-    this.#scrolled.get([layout.zoomed.path().join()], () => this.#scrollTo(layout.zoomed));
+    this.pane.canvas.markChosen();
+    this.#scrolled.get([layout.zoomed.path().join()], () => this.pane.scrollTo(layout.zoomed));
   }
 
   reveal() {
     const { subject, state, chosenFunction } = this.session;
-    const { layout } = this;
-    const own = layout.bars.filter(
-      ({ func, depth }) => func && func === chosenFunction && depth >= layout.zoomed.depth,
-    );
-    const widest = own.reduce((most, bar) => (bar.cost > most.cost ? bar : most), own[0]);
+    const { layout, pane } = this;
+    const wanted = this.#wanted;
+    this.#wanted = null;
+    if (wanted || chosenFunction) pane.finish();
+    if (wanted) {
+      /** @type {(bar: Bar, func: number) => Bar} */
+      const follow = (bar, func) => bar.children.find((child) => child.func === func) ?? bar;
+      pane.moveTo(wanted.reduce(follow, layout.bars[0]));
+      return;
+    }
+    const widest = widestOfChosen(this.session, layout.bars.slice(layout.zoomed.depth));
     const isSeen = widest && widest.cost >= EASILY_SEEN * layout.zoomed.cost;
     const path = !isSeen && chosenFunction && this.kind === "flame" && subject?.costliestPath();
     if (path && path.length > 0 && path.join() !== state.flame.join()) {
       this.session.change({ flame: path }, { replace: true, reveal: true });
       return;
     }
-    this.#moveTo(widest ?? layout.zoomed);
+    pane.moveTo(widest ?? layout.zoomed);
+  }
+
+  /** @param {number} func */
+  contextsOf(func) {
+    const branch = this.pane.active?.branch;
+    return branch?.func === func ? costByContext(this.session.profile, branch) : null;
+  }
+
+  /** @param {number} least */
+  findMatches(least) {
+    const { search } = this.session;
+    const root = this.layout.bars[0].branch;
+    const order = this.#order.get(
+      [root, search],
+      () => root && search && new MatchOrder(root, search),
+    );
+    order?.find(least);
+    const paths = order?.paths ?? [];
+    const goTo = (/** @type {number} */ index) => this.#goTo(paths[index]);
+    return { count: paths.length, isAll: order?.isAll ?? true, goTo };
+  }
+
+  /**
+   * Moves to a branch. The zoom stays if that is easily seen, and else is the least that will do.
+   * @param {Branch[]} path from the root
+   */
+  #goTo(path) {
+    const functions = path.slice(1).map(({ func }) => func);
+    const showsIt = (/** @type {Branch} */ { weight }, /** @type {number} */ depth) =>
+      path[path.length - 1].weight >= EASILY_SEEN * weight && path.length - depth < DEEPEST_BAR;
+    const zoom = this.layout.zoomed.path();
+    const isWithin = zoom.every((func, at) => func === functions[at]);
+    const depth =
+      isWithin && showsIt(path[zoom.length], zoom.length) ? zoom.length : path.findIndex(showsIt);
+    this.#wanted = functions;
+    this.session.change({ [this.kind]: functions.slice(0, depth) }, { reveal: true });
   }
 
   matches() {
@@ -134,19 +160,6 @@ export class FlameView {
     const whole = profile.isDiff ? section.parts[section.drawn].name : "all";
     const ofAll = `${shares(layout.bars[0], selection.totals[section.drawn])} of ${whole}`;
     return `Matches: ${zoomed.parent ? `${shares(zoomed, zoomed.cost)} of the zoomed bar · ` : ""}${ofAll}`;
-  }
-
-  /**
-   * Draws the next rows, and comes back for more once the browser has had its turn.
-   * @param {FlameLayout} layout
-   */
-  #extend(layout) {
-    const { found } = this;
-    layout.extend(LAYOUT_STEP);
-    this.canvas.extend(layout, found?.through);
-    attributed(this.scroller, { "aria-busy": !layout.isDone });
-    if (layout.isDone) this.#notes.textContent = this.#footnote(layout);
-    else this.#timer = window.setTimeout(() => this.#extend(layout));
   }
 
   /** @param {FlameLayout} layout */
@@ -168,85 +181,30 @@ export class FlameView {
     return notes.filter(Boolean).join(" ");
   }
 
-  /** @param {MouseEvent} event */
-  #barUnder(event) {
-    const { x, top, bottom } = this.canvas.element.getBoundingClientRect();
-    const y = this.isUpright ? bottom - event.clientY : event.clientY - top;
-    return this.layout.barAt(event.clientX - x, Math.floor(y / BAR_HEIGHT));
-  }
-
-  /** @param {Bar} [bar] by default the one that has the focus */
-  #describe(bar = this.#active ?? undefined) {
-    if (!bar) return;
-    const facts = barFacts(this.session, bar, this.layout.zoomed).join(" · ");
-    fill(
-      this.#details,
-      element("b", "", barName(this.session, bar)),
-      element("span", "", ` · ${facts}`),
-    );
-  }
-
-  /** @param {Bar | undefined} bar */
+  /** @param {Bar} bar */
   #zoom(bar) {
-    if (!bar) return;
     // Which frames are too narrow depends on the zoom, so their parent has its turn first.
     const target =
       bar.branch || bar.depth <= this.layout.zoomed.depth + 1 ? bar : (bar.parent ?? bar);
     this.session.change({ [this.kind]: target.path(), chosen: target.func ? [target.func] : [] });
   }
+}
 
-  /**
-   * @param {Bar} bar
-   * @param {boolean} focus
-   */
-  #activate(bar, focus) {
-    this.scroller.querySelector("[tabindex='0']")?.setAttribute("tabindex", "-1");
-    this.#active = bar;
-    const made = attributed(this.canvas.elementOf(bar, this.layout), { tabindex: 0 });
-    if (focus) made.focus({ preventScroll: true });
+/**
+ * The widest bar of the chosen function. If a row is chosen, it is a bar that has that row's cost.
+ * @param {Session} session
+ * @param {Bar[]} bars
+ */
+export function widestOfChosen({ profile, state, chosenFunction }, bars) {
+  /** @type {Bar | undefined} */
+  let widest;
+  let most = 0;
+  for (const bar of bars) {
+    if (!bar.branch || bar.func === 0 || bar.func !== chosenFunction) continue;
+    const isRow = state.chosen.length === 2;
+    const cost = isRow ? (costByContext(profile, bar.branch).get(state.chosen[0]) ?? 0) : bar.cost;
+    const width = (bar.width * cost) / bar.cost;
+    if (width > most) [widest, most] = [bar, width];
   }
-
-  /** @param {Bar} bar */
-  #moveTo(bar) {
-    this.#activate(bar, true);
-    this.#scrollTo(bar);
-    this.#describe();
-  }
-
-  /**
-   * Brings a bar into view with some rows beyond it, and moves nothing if it is there.
-   * @param {Bar} bar
-   */
-  #scrollTo({ depth }) {
-    const { scroller } = this;
-    const [y, scrolled] = [depth * BAR_HEIGHT, Math.abs(scroller.scrollTop)];
-    if (y >= scrolled && y + 5 * BAR_HEIGHT <= scrolled + scroller.clientHeight) return;
-    scroller.scrollTop = Math.max(0, y - scroller.clientHeight / 3) * (this.isUpright ? -1 : 1);
-  }
-
-  /** @param {KeyboardEvent} event */
-  #press(event) {
-    const bar = this.#active;
-    if (!bar || hasModifier(event)) return;
-    const row = this.layout.bars.filter(({ depth, width }) => depth === bar.depth && width >= 1);
-    const widest = bar.children.reduce(
-      (most, one) => (one.branch && one.cost > most.cost ? one : most),
-      bar.children[0],
-    );
-    const [outwards, inwards] = this.isUpright
-      ? ["ArrowDown", "ArrowUp"]
-      : ["ArrowUp", "ArrowDown"];
-    /** @type {Record<string, Bar | null | undefined>} */
-    const moves = {
-      [outwards]: bar.parent,
-      [inwards]: widest,
-      ArrowLeft: row[row.indexOf(bar) - 1],
-      ArrowRight: row[row.indexOf(bar) + 1],
-      Home: this.layout.zoomed,
-    };
-    if (event.key in moves) this.#moveTo(moves[event.key] ?? bar);
-    else if (event.key === "Enter" || event.key === " ") this.#zoom(bar);
-    else return;
-    event.preventDefault();
-  }
+  return widest;
 }

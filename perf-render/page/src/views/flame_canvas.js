@@ -4,11 +4,11 @@
 import { standFor } from "../actions.js";
 import { attributed, element, fill, shape } from "./dom.js";
 import { barColour, barName } from "./flame_paint.js";
-import { shortened } from "./format.js";
+import { fittedName } from "./names.js";
 
 /** @import { Sums } from "../data/stacks.js" */
 /** @import { Session } from "../session.js" */
-/** @import { Bar, FlameLayout } from "./flame_layout.js" */
+/** @import { Bar, BarLayout } from "./flame_layout.js" */
 
 /** In pixels. */
 export const BAR_HEIGHT = 18;
@@ -18,18 +18,19 @@ const LABELLED_WIDTH = 30;
 export class FlameCanvas {
   #slivers = shape("svg", { "aria-hidden": "true" });
   #labelled = element("div");
-  element = attributed(element("div", "bars", this.#slivers, this.#labelled), {
-    role: "tree",
-    "aria-label": "Flame graph",
-  });
+  element = element("div", "bars", this.#slivers, this.#labelled);
   /** @type {Map<Bar, HTMLElement>} */
   #elements = new Map();
   /** How many of the layout's bars are drawn. */
   #drawn = 0;
 
-  /** @param {Session} session */
-  constructor(session) {
+  /**
+   * @param {Session} session
+   * @param {string} label
+   */
+  constructor(session, label) {
     this.session = session;
+    attributed(this.element, { role: "tree", "aria-label": label });
   }
 
   clear() {
@@ -41,7 +42,7 @@ export class FlameCanvas {
 
   /**
    * Draws the bars that were placed since the last time.
-   * @param {FlameLayout} layout
+   * @param {BarLayout} layout
    * @param {Sums} [matched] the cost of the stacks that the search matches
    */
   extend(layout, matched) {
@@ -63,6 +64,7 @@ export class FlameCanvas {
         if (bar.width < LABELLED_WIDTH) paint(this.#colour(bar), bar, bar.width);
         continue;
       }
+      if (!bar.parent) continue;
       paint("var(--narrower)", bar, bar.width);
       // Matches that are too narrow for a bar still show, unless a bar above them counts them.
       if (matched && !this.#isWithinMatch(bar)) {
@@ -85,7 +87,7 @@ export class FlameCanvas {
   /**
    * A bar's element. A sliver gets one when it is to take the focus.
    * @param {Bar} bar
-   * @param {FlameLayout} layout
+   * @param {BarLayout} layout
    */
   elementOf(bar, layout) {
     const known = this.#elements.get(bar);
@@ -95,16 +97,16 @@ export class FlameCanvas {
     const made = element(
       "div",
       "bar",
-      room > 2 && (bar.branch || room > 16) && shortened(name, room),
+      room > 2 && (bar.branch || room > 16) && fittedName(name, room),
     );
     made.style.cssText = `left:${bar.x}px;width:${Math.max(1, bar.width - 1)}px;--y:${bar.depth * BAR_HEIGHT}px`;
     const isOuter = bar.depth < layout.zoomed.depth;
-    if (!bar.branch) made.classList.add("narrower");
+    if (!bar.branch) made.classList.add(bar.parent ? "narrower" : "thread");
     else if (this.#matches(bar)) made.classList.add("match");
     else if (isOuter) made.classList.add("outer");
     else made.style.background = barColour(this.session, bar);
-    if (bar.func !== 0)
-      standFor(made, [bar.func]).dataset.name = this.session.profile.fullName(bar.func);
+    standFor(made, [bar.func]);
+    if (bar.func !== 0) made.dataset.name = this.session.profile.fullName(bar.func);
     attributed(made, {
       role: "treeitem",
       "aria-level": bar.depth + 1,

@@ -7,13 +7,20 @@
 /** In pixels. */
 const NARROWEST_BAR = 1.5;
 /** Rows beyond the one that is zoomed to. */
-const DEEPEST_BAR = 1000;
+export const DEEPEST_BAR = 1000;
+
+/**
+ * @typedef {Pick<FlameLayout, "bars" | "zoomed" | "scale" | "rows" | "isDone" | "extend" | "barAt">} BarLayout
+ * what drawing needs of a flame graph's layout, or of a flame chart's
+ */
 
 export class Bar {
   /** @type {Bar[]} from left to right */
   children = [];
   /** @type {Branch[]} for a bar that stands for narrower frames, those */
   narrower = [];
+  /** The name of a bar that has no parent. */
+  label = "all";
   depth = 0;
   /** In pixels. */
   x = 0;
@@ -44,6 +51,20 @@ export class Bar {
   /** @param {Sums} sums */
   sum(sums) {
     return this.branch?.sum(sums) ?? this.narrower.reduce((sum, one) => sum + one.sum(sums), 0);
+  }
+
+  /**
+   * The bar at a point, among this one and those that come after it.
+   * @param {number} x
+   * @param {number} depth
+   */
+  descendantAt(x, depth) {
+    /** @type {Bar | undefined} */
+    let bar = this;
+    while (bar && bar.depth < depth) {
+      bar = bar.children.find((child) => x >= child.x && x < child.x + child.width);
+    }
+    return bar;
   }
 
   /** The functions from the root to it, with 0 for narrower frames. */
@@ -138,12 +159,7 @@ export class FlameLayout {
    * @param {number} depth
    */
   barAt(x, depth) {
-    /** @type {Bar | undefined} */
-    let bar = this.bars[0];
-    while (bar && bar.depth < depth) {
-      bar = bar.children.find((child) => x >= child.x && x < child.x + child.width);
-    }
-    return bar;
+    return this.bars[0].descendantAt(x, depth);
   }
 }
 

@@ -1,5 +1,5 @@
 // What a bar looks like, and what is said of it: by object, by state or, in a diff, by verdict.
-// The rules are those of picture/paint.rs, which colours the picture that needs no script.
+// The rules are those of src/html/paint.rs, which colours the picture that needs no script.
 
 import { TREND } from "../data/codes.js";
 import { changeText, counted, percent, readable, shareOf } from "./format.js";
@@ -12,7 +12,8 @@ import { changeText, counted, percent, readable, shareOf } from "./format.js";
  * @param {Bar} bar
  */
 export function barName({ profile }, bar) {
-  return bar.branch ? (bar.parent ? profile.name(bar.func) : "all") : "(narrower frames)";
+  if (!bar.parent) return bar.label;
+  return bar.branch ? profile.name(bar.func) : "(narrower frames)";
 }
 
 /**
@@ -21,7 +22,7 @@ export function barName({ profile }, bar) {
  */
 export function barColour(session, bar) {
   const { profile, section, report, selection } = session;
-  const { neutral, slower, faster, states, standardErrors, oneState } = report.palette;
+  const { neutral, slower, faster, states, standardErrors } = report.palette;
   if (profile.isDiff) {
     // The table's verdict decides the hue, so the two never disagree.
     const trend = selection.isWhole ? section.functions.trend[bar.func] : TREND.none;
@@ -29,12 +30,26 @@ export function barColour(session, bar) {
     const moved = errorsMoved(session, bar) * (trend === TREND.slower ? 1 : -1);
     return (trend === TREND.slower ? slower : faster)[Number(moved > standardErrors)];
   }
-  if (profile.hasStates) {
-    const holds = (/** @type {unknown} */ _, /** @type {number} */ state) =>
-      bar.sum(selection.periodIn(state)) >= oneState * bar.cost;
-    return states.find(holds)?.colour ?? neutral;
-  }
+  if (profile.hasStates) return states[mainState(timesByState(session, bar))]?.colour ?? neutral;
   return report.strings[section.functions.colour[bar.func]] || neutral;
+}
+
+/**
+ * @param {Session} session
+ * @param {Bar} bar
+ */
+function timesByState({ report, selection }, bar) {
+  return report.palette.states.map((_, state) => bar.sum(selection.periodIn(state)));
+}
+
+/**
+ * The state whose colour a bar gets, or -1. A wait for a lock is a sleep and then a wait for a
+ * processor, so the waits are held against running together, and the longest of them stands for all.
+ * @param {number[]} times by state
+ */
+export function mainState([running, ...waits]) {
+  if (waits.reduce((sum, time) => sum + time, 0) <= running) return running > 0 ? 0 : -1;
+  return 1 + waits.lastIndexOf(Math.max(...waits));
 }
 
 /**
@@ -72,10 +87,10 @@ export function barFacts(session, bar, zoomed) {
     facts.push(`${bound}${percent(shareOf(bar.cost, zoomed.cost))} of the zoomed bar`);
   }
   if (profile.hasStates) {
-    const times = report.palette.states.map(({ name }, state) => {
-      const time = bar.sum(selection.periodIn(state));
-      return time > 0 && `${name} ${readable(time, section.unit) ?? time}`;
-    });
+    const times = timesByState(session, bar).map(
+      (time, state) =>
+        time > 0 && `${report.palette.states[state].name} ${readable(time, section.unit) ?? time}`,
+    );
     facts.push(times.filter(Boolean).join(", "));
   }
   if (profile.isDiff && bar.branch) {

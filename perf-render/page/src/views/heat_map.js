@@ -1,10 +1,10 @@
 // Seconds against their fractions. Work that repeats shows as stripes.
 
 import { Memo } from "../data/memo.js";
+import { slicesIn } from "../data/ranges.js";
 import { attributed, element, fill, hasModifier } from "./dom.js";
 import { duration, percent, readable, seconds, shareOf } from "./format.js";
-import { dragRanges } from "./range.js";
-import { ticks } from "./timeline.js";
+import { dragRanges, ticks } from "./range.js";
 
 /** @import { Session } from "../session.js" */
 
@@ -46,6 +46,7 @@ export class HeatMapView {
       slicesAt: (event) => this.#slicesOf(this.#cellAt(event), this.#cellAt(event)),
       preview: (range) => this.#paint(range ?? session.state.time),
       choose: (time) => session.change({ time }),
+      choosesOnClick: true,
     });
     const column = inColumn * quantum;
     const fractions = [column, column / 2, 0].map((time) =>
@@ -55,13 +56,13 @@ export class HeatMapView {
     const note =
       `Each column is ${duration(column)}, from the bottom up, and each cell ` +
       `${duration(this.slicesInCell * quantum)}. The stronger the colour, the more ${what}. ` +
-      "Drag, or use Shift with the arrows and Enter, to select a range.";
+      "Click a cell to select its time. Drag, or use Shift with the arrows and Enter, to select a range.";
     const chart = element(
       "div",
       "heat-chart",
       element("div", "heat-fractions", ...fractions),
       this.map,
-      element("div", "axis", ...ticks(this.columns * column)),
+      element("div", "axis", ...ticks(0, this.columns * column)),
     );
     chart.style.setProperty("--columns", String(this.columns));
     this.element = element("section", "view", this.#details, chart, element("p", "notes", note));
@@ -90,8 +91,9 @@ export class HeatMapView {
     });
   }
 
-  /** @param {number[]} range */
-  #paint([from = 0, to = this.slices]) {
+  /** @param {number[]} time */
+  #paint(time) {
+    const chosen = slicesIn(time, this.slices);
     const costs = this.#costs();
     const peak = costs.reduce((most, cost) => Math.max(most, cost), 1);
     const context = attributed(this.#canvas, { width: this.columns, height: this.rows }).getContext(
@@ -100,7 +102,7 @@ export class HeatMapView {
     if (!context) return;
     costs.forEach((cost, cell) => {
       const [first, end] = this.#slicesOf(cell, cell);
-      context.fillStyle = end > from && first < to ? "#e8590c" : "#85858f";
+      context.fillStyle = chosen.subarray(first, end).includes(1) ? "#e8590c" : "#85858f";
       context.globalAlpha = cost === 0 ? 0 : 0.12 + (0.88 * cost) / peak;
       context.fillRect(Math.floor(cell / this.rows), this.rows - 1 - (cell % this.rows), 1, 1);
     });

@@ -6,6 +6,7 @@ import { CallTree } from "./call_tree.js";
 import { attributed, button, element, fill } from "./dom.js";
 import { percent, readable, shareOf } from "./format.js";
 import { judgedLines } from "./judged.js";
+import { wakerList } from "./waker_list.js";
 
 /** @import { Subject } from "../data/subject.js" */
 /** @import { Session } from "../session.js" */
@@ -13,6 +14,8 @@ import { judgedLines } from "./judged.js";
 export class Panel {
   element = attributed(element("aside"), { "aria-label": "The chosen function" });
   #drawn = new Memo();
+  /** @type {CallTree[]} */
+  #trees = [];
 
   /** @param {Session} session */
   constructor(session) {
@@ -24,6 +27,7 @@ export class Panel {
     const subject = viewName === "recording" ? null : this.session.subject;
     this.element.hidden = subject === null;
     if (subject) this.#drawn.get([subject, viewName], () => this.#fill(subject, viewName));
+    if (subject) for (const tree of this.#trees) tree.draw();
   }
 
   /**
@@ -49,6 +53,7 @@ export class Panel {
         attributed(button("action", run, label), { title: `${help} (${key})` }),
       );
     const close = button("close", () => session.change({ chosen: [] }), "×");
+    this.#trees = [];
     const details = viewName === "table" ? this.#details(subject) : [];
     this.element.classList.toggle("beside", details.length > 0);
     fill(
@@ -58,10 +63,11 @@ export class Panel {
         "subject",
         element("h2", "", name),
         element("p", "quiet", [...about, ...this.#costs(subject)].join(" · ")),
-        isShortened && element("p", "quiet full-name", profile.fullName(subject.func)),
+        isShortened && fullName(profile.fullName(subject.func)),
         element("div", "actions", ...actions),
         attributed(close, { "aria-label": "Close", title: "Close (Esc)" }),
       ),
+      viewName !== "source" && !session.report.picture && wakerList(session, subject),
       ...details,
     );
   }
@@ -103,10 +109,19 @@ export class Panel {
     }
     if (!section.hasCalls) return lines;
     const callers = subject.callersAreOfSelf ? "Callers of its own samples" : "Callers";
-    return [
-      new CallTree(session, callers, subject.callers(), judged?.callers).element,
-      new CallTree(session, "Callees", subject.callees, judged?.callees).element,
-      ...lines,
+    this.#trees = [
+      new CallTree(session, "callers", callers, subject.callers(), judged?.callers),
+      new CallTree(session, "callees", "Callees", subject.callees, judged?.callees),
     ];
+    return [...this.#trees.map((tree) => tree.element), ...lines];
   }
+}
+
+/**
+ * A full name may run to a thousand characters, so it shows only on request.
+ * @param {string} name
+ */
+function fullName(name) {
+  const text = element("p", "full-name", name);
+  return element("details", "quiet", element("summary", "", "Full name"), text);
 }

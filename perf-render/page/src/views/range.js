@@ -1,4 +1,7 @@
-// Choosing a range of time by dragging, on the timeline or the heat map.
+// Choosing a range of time by dragging, on the timeline or the heat map, and their axes.
+
+import { element } from "./dom.js";
+import { seconds } from "./format.js";
 
 /** How far the pointer must move, in pixels, for a click to become a drag. */
 const DRAG_DISTANCE = 4;
@@ -8,6 +11,7 @@ const DRAG_DISTANCE = 4;
  * @property {(event: PointerEvent) => number[]} slicesAt the range under the pointer
  * @property {(range: number[] | null) => void} preview null if the drag was broken off
  * @property {(range: number[]) => void} choose
+ * @property {boolean} [choosesOnClick] whether a click chooses the range under the pointer
  */
 
 /**
@@ -15,7 +19,7 @@ const DRAG_DISTANCE = 4;
  * @param {string} handle a selector for the parts of `area` in which a drag may start
  * @param {Dragging} dragging
  */
-export function dragRanges(area, handle, { slicesAt, preview, choose }) {
+export function dragRanges(area, handle, { slicesAt, preview, choose, choosesOnClick }) {
   /** @type {{ event: PointerEvent, slices: number[] } | null} */
   let start = null;
   /** @type {number[] | null} */
@@ -36,11 +40,30 @@ export function dragRanges(area, handle, { slicesAt, preview, choose }) {
     preview(range);
   });
   area.addEventListener("pointerup", () => {
-    if (start && range) choose(range);
+    if (start && (range || choosesOnClick)) choose(range ?? start.slices);
     start = null;
   });
   area.addEventListener("pointercancel", () => {
     start = null;
     preview(null);
   });
+}
+
+/**
+ * The labels of an axis, at round times.
+ * @param {number} from in nanoseconds
+ * @param {number} to
+ */
+export function ticks(from, to) {
+  const length = to - from;
+  const power = 10 ** Math.floor(Math.log10(length / 8));
+  const sizes = [1, 2, 5, 10].map((factor) => factor * power);
+  const step = sizes.find((size) => length / size <= 10) ?? length;
+  const labels = [];
+  for (let time = Math.ceil(from / step) * step; time < from + length * 0.95; time += step) {
+    const label = element("span", "", `${seconds(time)} s`);
+    label.style.left = `${(100 * (time - from)) / length}%`;
+    labels.push(label);
+  }
+  return labels;
 }

@@ -31,6 +31,8 @@ export class TableView {
   #drawn = new Memo();
   /** What was asked for when it was last drawn. A new question is answered from the top. */
   #question = "";
+  /** The position of the key column that gets the spare room. */
+  #widest = 0;
 
   /** @param {Session} session */
   constructor(session) {
@@ -45,7 +47,7 @@ export class TableView {
   /** The entries in view, in order. */
   get lines() {
     const { entries, search, state } = this.session;
-    const inputs = [entries, search, state.order, state.toggled.join()];
+    const inputs = [entries, search, state.order, state.toggled.join(), state.refolded.join()];
     return this.#lines.get(inputs, () => this.#visible(entries.top, search === null));
   }
 
@@ -78,14 +80,24 @@ export class TableView {
     if (chosen && !this.lines.some((entry) => this.#isChosen(entry))) {
       const toggled = [...state.toggled];
       for (let { group } = chosen; group; group = group.group) {
-        if (!this.#isOpen(group)) toggled.splice(0, toggled.length, ...toggle(toggled, group));
+        if (!this.#isUsuallyOpen(group))
+          toggled.splice(0, toggled.length, ...toggle(toggled, group));
       }
       if (search || toggled.join() !== state.toggled.join()) {
         this.session.change({ search: "", toggled }, { replace: true, reveal: true });
         return;
       }
     }
-    this.#showChosen(true);
+    if (chosen || state.chosen.length === 0) return this.#showChosen(true);
+    const name = this.session.profile.name(this.session.chosenFunction) || "What is chosen";
+    this.session.tell(`${name} has no row in this table.`);
+    this.#list.element.focus();
+  }
+
+  findMatches() {
+    const found = this.lines.flatMap((entry, index) => (this.#matches(entry) ? index : []));
+    const goTo = (/** @type {number} */ at) => this.#list.moveTo(found[at], { centre: true });
+    return { count: found.length, isAll: true, goTo };
   }
 
   matches() {
@@ -127,10 +139,11 @@ export class TableView {
       const matches = allMatch || this.#matches(entry);
       if (!matches && !entry.members) continue;
       const length = lines.push(entry);
-      if (entry.members && (!matches || this.#isOpen(entry))) {
-        this.#visible(entry.members, matches, lines);
-      }
+      const isOpen = entry.members !== null && this.#isOpen(entry);
+      if (entry.members && (!matches || isOpen)) this.#visible(entry.members, matches, lines);
+      // A folded group that does not match itself still shows if a member does.
       if (!matches && lines.length === length) lines.pop();
+      else if (!isOpen) lines.length = length;
     }
     return lines;
   }
@@ -143,11 +156,22 @@ export class TableView {
     return this.#sorter.get([column, order], () => sorterBy(column, Math.sign(order)))(entries);
   }
 
+  /**
+   * Whether a group is open when there is no search.
+   * @param {Entry} group
+   */
+  #isUsuallyOpen(group) {
+    const { state, section } = this.session;
+    return section.table.groupsOpen !== positionIn(state.toggled, group) >= 0;
+  }
+
   /** @param {Entry} entry */
   #isOpen(entry) {
-    const { state, section } = this.session;
+    const { state, search } = this.session;
     if (!entry.members) return this.#isChosen(entry);
-    return section.table.groupsOpen !== positionIn(state.toggled, entry) >= 0;
+    if (!search) return this.#isUsuallyOpen(entry);
+    const isAtFirst = !this.#matches(entry) || this.#isUsuallyOpen(entry);
+    return isAtFirst !== positionIn(state.refolded, entry) >= 0;
   }
 
   /** @param {Entry} entry */
@@ -162,9 +186,10 @@ export class TableView {
 
   /** @param {Entry} entry */
   #open(entry) {
-    const { state } = this.session;
+    const { state, search } = this.session;
+    const folds = search ? "refolded" : "toggled";
     const chosen = [entry.context, entry.place];
-    if (entry.members) this.session.change({ toggled: toggle(state.toggled, entry) });
+    if (entry.members) this.session.change({ [folds]: toggle(state[folds], entry) });
     else this.session.change({ chosen: chosen.join() === state.chosen.join() ? [] : chosen });
   }
 
@@ -173,8 +198,16 @@ export class TableView {
     const { head, element: list } = this.#list;
     const focused = [...head.querySelectorAll("button")].findIndex((one) => one.matches(":focus"));
     const measured = this.session.entries.all.slice(0, MEASURED_ENTRIES);
-    const headings = this.columns.map(({ title, number, isKey, text }, at) => {
-      const width = Math.max(title.length + 2, ...measured.map((entry) => text(entry).length));
+    const widths = this.columns.map(({ title, text }) =>
+      Math.max(title.length + 2, ...measured.map((entry) => text(entry).length)),
+    );
+    // The last key gets the spare room, unless an earlier one has more need of it.
+    const needs = this.columns.map(({ isKey }, at) =>
+      isKey ? Math.max(widths[at], WIDEST_KEY) : 0,
+    );
+    this.#widest = needs.lastIndexOf(Math.max(...needs));
+    const headings = this.columns.map(({ title, number, isKey }, at) => {
+      const width = widths[at];
       list.style.setProperty(`--width-${at}`, `${isKey ? Math.min(width, WIDEST_KEY) : width}ch`);
       // A third click brings back the command line's order.
       const first = isKey ? number : -number;
@@ -186,14 +219,14 @@ export class TableView {
         "aria-sort": Math.abs(order) === number ? direction : "none",
       });
     });
-    fill(head, line("headings", headings));
+    fill(head, line("headings", headings, this.#widest));
     head.querySelectorAll("button")[focused]?.focus();
   }
 
   /** @param {Entry} entry */
   #row(entry) {
     const cells = this.columns.map(({ cell }) => attributed(cell(entry), { role: "gridcell" }));
-    const row = line(entry.members ? "entry group" : "entry", cells);
+    const row = line(entry.members ? "entry group" : "entry", cells, this.#widest);
     row.style.setProperty("--depth", String(entry.level));
     attributed(row, { "aria-level": entry.level + 1, "aria-selected": this.#isChosen(entry) });
     row.dataset.name = row.querySelector(".main")?.getAttribute("title") ?? "";
@@ -223,15 +256,19 @@ export class TableView {
 }
 
 /**
- * A line of cells. The last key that has any text is the main one, which gets the spare room.
+ * A line of cells. Its main cell, which names it, is the widest key or else the last that has text.
  * @param {string} className
  * @param {HTMLElement[]} cells
+ * @param {number} widest
  */
-function line(className, cells) {
+function line(className, cells, widest) {
   cells.forEach((cell, at) => {
     cell.style.setProperty("--width", `var(--width-${at})`);
   });
-  cells.findLast((cell) => cell.matches(".key") && cell.textContent)?.classList.add("main");
+  cells[widest]?.classList.add("widest");
+  const names = (/** @type {HTMLElement | undefined} */ cell) =>
+    cell?.matches(".key") && cell.textContent;
+  [...cells, cells[widest]].findLast(names)?.classList.add("main");
   return attributed(element("div", className, element("span", "mark"), ...cells), { role: "row" });
 }
 

@@ -1,5 +1,6 @@
-// The tabs, the switches that reshape stacks, and the search box.
+// The tabs, the switches that reshape stacks, and the search box with its way to each match.
 
+import { Memo } from "../data/memo.js";
 import { attributed, button, element } from "./dom.js";
 
 /** @import { Session } from "../session.js" */
@@ -12,12 +13,16 @@ const SWITCHES = /** @type {const} */ ([
 ]);
 
 export class Toolbar {
+  /** The position of the match that the reader was last taken to, or -1. */
+  #match = -1;
+  #matchPlace = element("span", "quiet");
+  #matchesOf = new Memo();
+
   /**
    * @param {Session} session
    * @param {{ name: string, title: string }[]} views
-   * @param {() => void} enterView
    */
-  constructor(session, views, enterView) {
+  constructor(session, views) {
     this.session = session;
     this.tabs = views.map(({ name, title }) => ({
       name,
@@ -37,10 +42,24 @@ export class Toolbar {
     });
     this.search.addEventListener("keydown", (event) => {
       if (event.key === "Escape" && this.search.value) session.change({ search: "" });
-      else if (["Escape", "Enter", "ArrowDown"].includes(event.key)) enterView();
-      else return;
+      else if (!["Escape", "Enter", "ArrowDown"].includes(event.key)) return;
+      else if (session.search) this.goToMatch(event.shiftKey ? -1 : 0);
+      else session.view?.reveal?.();
       event.preventDefault();
     });
+    /** @type {(sign: string, steps: number, title: string) => HTMLElement} */
+    const step = (sign, steps, title) =>
+      attributed(
+        button("action", () => this.goToMatch(steps), sign),
+        { title, "aria-label": title },
+      );
+    this.steps = element(
+      "div",
+      "match-steps",
+      this.#matchPlace,
+      step("‹", -1, "The match before (N)"),
+      step("›", 1, "The next match (n)"),
+    );
     const tabs = views.length > 1 && element("div", "tabs", ...this.tabs.map(({ tab }) => tab));
     /** @param {Partial<State>} change a zoom is a path of the old stacks, so it ends */
     const reshape = (change) => session.change({ ...change, flame: [], inverted: [] });
@@ -55,7 +74,25 @@ export class Toolbar {
     const { recomputable, hasCalls } = session.section;
     const switches =
       recomputable && hasCalls && element("div", "actions", this.only, ...this.switches);
-    this.element = element("nav", "", tabs, this.matches, this.search, switches);
+    this.element = element("nav", "", tabs, this.matches, this.search, this.steps, switches);
+  }
+
+  /** What is typed next takes the place of the old search. */
+  startSearch() {
+    this.search.focus();
+    this.search.select();
+  }
+
+  /** @param {number} steps 1 goes to the next match, -1 to the one before, and 0 to the first */
+  goToMatch(steps) {
+    const { search, view, tell } = this.session;
+    if (!search || !view?.findMatches) return;
+    const wanted = steps === 0 ? 0 : this.#match + steps;
+    const { count, isAll, goTo } = view.findMatches(wanted + 1);
+    if (count === 0) return tell("Nothing in this view matches.");
+    this.#match = wanted >= 0 ? wanted % count : isAll ? count - 1 : 0;
+    this.#matchPlace.textContent = `${this.#match + 1} of ${count}${isAll ? "" : " or more"}`;
+    goTo(this.#match);
   }
 
   /**
@@ -63,12 +100,15 @@ export class Toolbar {
    * @param {string | null} matches null if the view has no search
    */
   draw(viewName, matches) {
-    const { state, search } = this.session;
+    const { state, search, selection } = this.session;
+    this.#matchesOf.get([search, selection, viewName, state.order], () => {
+      [this.#match, this.#matchPlace.textContent] = [-1, ""];
+    });
     for (const { name, tab } of this.tabs) attributed(tab, { "aria-pressed": name === viewName });
     SWITCHES.forEach(([filter], at) => {
       attributed(this.switches[at], { "aria-pressed": state[filter] !== 0 });
     });
-    this.only.hidden = search === null || matches === null;
+    this.only.hidden = this.steps.hidden = search === null || matches === null;
     if (this.search.value !== state.search) this.search.value = state.search;
     this.search.hidden = matches === null;
     const how = matches && search?.isPattern ? " (regular expression)" : "";

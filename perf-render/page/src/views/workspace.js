@@ -1,5 +1,6 @@
 // The parts of the page for one section, and which view is in front.
 
+import { ChartView } from "./chart.js";
 import { attributed, element } from "./dom.js";
 import { FilterBar } from "./filter_bar.js";
 import { FlameView } from "./flame.js";
@@ -19,6 +20,7 @@ const VIEWS = {
   table: ["Table", (session) => new TableView(session)],
   flame: ["Flame graph", (session) => new FlameView(session, "flame")],
   inverted: ["Inverted", (session) => new FlameView(session, "inverted")],
+  chart: ["Flame chart", (session) => new ChartView(session)],
   source: ["Source", (session) => new SourceView(session)],
   heat: ["Heat map", (session) => new HeatMapView(session)],
   recording: ["Recording", (session) => new RecordingView(session.report)],
@@ -28,6 +30,8 @@ export class Workspace {
   /** @type {Map<string, View>} those that were opened. Each keeps its place while it is behind */
   #views = new Map();
   #stage = element("div", "stage");
+  /** A passing message, which stays until the reader does something else. */
+  #notice = attributed(element("p", "notice"), { role: "status" });
   /** @type {Session["selection"] | null} that of the last drawing */
   #selection = null;
 
@@ -36,7 +40,11 @@ export class Workspace {
     const { report, section } = session;
     const hasTime = section.recomputable && section.time;
     const hasThreads = section.recomputable && section.threads.length > 1;
-    const lacking = [!hasTime && "heat", report.listings.length === 0 && "source"];
+    const lacking = [
+      !hasTime && "heat",
+      !hasTime && "chart",
+      report.listings.length === 0 && "source",
+    ];
     this.session = session;
     this.viewNames = report.picture
       ? [report.picture]
@@ -47,7 +55,6 @@ export class Workspace {
     this.toolbar = new Toolbar(
       session,
       this.viewNames.map((name) => ({ name, title: VIEWS[name][0] })),
-      () => this.view.reveal?.(),
     );
     this.panel = new Panel(session);
     this.element = element(
@@ -58,7 +65,14 @@ export class Workspace {
       this.filterBar.element,
       this.toolbar.element,
       element("main", "", this.#stage, this.panel.element),
+      this.#notice,
     );
+    session.tell = (text) => {
+      this.#notice.textContent = text;
+    };
+    for (const input of ["keydown", "pointerdown", "popstate"]) {
+      addEventListener(input, () => session.tell(""), true);
+    }
   }
 
   get viewName() {
@@ -83,6 +97,7 @@ export class Workspace {
     // New filters change everything, and the reader is waiting for the view.
     const isLong = this.#selection !== null && selection !== this.#selection;
     this.#selection = selection;
+    this.session.view = view;
     for (const other of this.#views.values()) other.element.inert = other !== view;
     this.heading.draw();
     this.timeline?.drawRange();

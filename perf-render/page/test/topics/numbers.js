@@ -163,14 +163,14 @@ test("waits have their state's colour in the timeline and the flame graph", asyn
   );
   shell("perf-hists report -i waits -o waits.html");
   await open("waits.html#view=flame");
-  const [running, sleeping, mixed] = await page.$$eval(".legend .swatch", (all) =>
+  const [running, sleeping] = await page.$$eval(".legend .swatch", (all) =>
     all.map((one) => getComputedStyle(one).backgroundColor),
   );
-  assert.deepEqual(await texts(".legend span"), ["running", "sleeping", "mixed"]);
+  assert.deepEqual(await texts(".legend span"), ["running", "sleeping"]);
   const bars = await page.$$eval(".bar", (all) =>
     all.map((one) => getComputedStyle(one).backgroundColor),
   );
-  assert.deepEqual(bars, [mixed, mixed, mixed, sleeping, running]);
+  assert.deepEqual(bars, [running, running, running, sleeping, running]);
   const layers = await page.$$eval(".overview path", (all) =>
     all.map((one) => getComputedStyle(one).fill),
   );

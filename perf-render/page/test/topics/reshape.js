@@ -85,5 +85,6 @@ test("names are short, and the full name is at hand and is found", async () => {
     "std::sort<int>",
   );
   await click(".entry", "sort");
+  await click("aside summary");
   assert.equal(await text(".full-name"), "std::sort<int>");
 });

@@ -5,6 +5,7 @@
 //! | `stacks` | a section's rows, grouped by the root of their stacks |
 //! | `functions`, `frames`, `cells`, `hues` | the labels, key values and colours that rows refer to |
 //! | `tree`, `rows` | the merged stacks, cut to fit, and the rows in the tree's order |
+//! | `threads` | the threads of rows, and the wakers of waits |
 //! | `table`, `verdicts`, `explanations` | results that the page's script cannot compute |
 //! | `command` | the command line that produces the report |
 //! | `packed`, `strings` | the encoding of numbers and names |
@@ -20,6 +21,7 @@ pub mod rows;
 mod stacks;
 mod strings;
 mod table;
+mod threads;
 mod tree;
 mod verdicts;
 

@@ -3,15 +3,18 @@
 use hists_core::Result;
 use hists_core::engine::Weigher;
 use hists_core::engine::call_graph::FlatTree;
+use hists_core::keys;
 use hists_core::listing::Listing;
-use hists_core::model::{Id, LocationId, Profile, Row, StrId};
-use hists_core::report::Mode;
+use hists_core::model::{Id, LocationId, Meta, Profile};
+use hists_core::report::{Key, Mode, Report};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::packed::Packed;
 use super::stacks::Stacks;
+use super::threads::{Threads, WakerId, Wakers};
 use super::tree::PageTree;
+use crate::options::Options;
 
 /// Time slices are lengthened until there are at most this many.
 const MOST_SLICES: u64 = 20_000;
@@ -25,6 +28,7 @@ pub struct RowDetail<'a> {
     /// The length of a slice of time, in nanoseconds.
     quantum: Option<u64>,
     threads: bool,
+    command_lines: bool,
     listings: &'a [Listing],
     /// The rows that the report's own filters removed.
     dropped: Option<&'a Profile>,
@@ -39,23 +43,34 @@ impl<'a> RowDetail<'a> {
         // Each recording has a clock and thread ids of its own.
         let (meta, is_one) = (&profile.meta, profile.meta.is_one_recording());
         let quantum = meta.detail.time.filter(|_| is_one).map(|quantum| quantum.max(1));
-        Self { quantum, threads: meta.detail.thread_ids && is_one, listings, dropped }
+        let threads = meta.detail.thread_ids && is_one;
+        Self { quantum, threads, command_lines: false, listings, dropped }
+    }
+
+    /// Lets threads have their command lines, if the rows know them. Arguments may hold passwords,
+    /// so they must have been asked for: by `--arguments`, or as a key of the table.
+    pub fn with_command_lines(self, meta: &Meta, report: &Report, options: &Options) -> Self {
+        let is_key = |column| report.query.keys.contains(&Key::Column(column));
+        let is_asked = options.arguments || keys::CMDLINE.find(meta).is_some_and(is_key);
+        Self { command_lines: is_asked, ..self }
     }
 }
 
 pub struct PackedRows {
     pub columns: Value,
     pub threads: Value,
+    pub wakers: Value,
     pub time: Value,
 }
 
-/// Rows are sorted and merged by their first four fields.
+/// Rows are sorted and merged by their first five fields.
 #[derive(Clone, Copy)]
 struct PageRow {
     node: u32,
     time: u64,
     thread: u32,
     instruction: u32,
+    waker: WakerId,
     samples: u64,
     ongoing: u64,
     period: u64,
@@ -70,15 +85,17 @@ struct Slices {
 }
 
 pub fn pack(stacks: &Stacks<'_>, tree: &PageTree, detail: &RowDetail<'_>) -> Result<PackedRows> {
-    let mut threads = Threads::default();
+    let mut threads = Threads::new(stacks.profile, detail.command_lines);
+    let mut wakers = Wakers::new(stacks.profile);
     let mut instructions = Instructions::new(stacks.profile, detail.listings);
     let samples = stacks.samples.iter().zip(&tree.flat.chain_nodes);
     let mut rows: Vec<PageRow> = samples
         .map(|(sample, &node)| PageRow {
             node,
             time: if detail.quantum.is_some() { sample.row.time } else { 0 },
-            thread: threads.position(stacks.profile, detail.threads.then_some(sample.row)),
+            thread: threads.position(detail.threads.then_some(sample.row)),
             instruction: instructions.at(sample.row.location),
+            waker: wakers.of(sample.row),
             samples: sample.row.count,
             ongoing: sample.ongoing,
             period: sample.period,
@@ -98,6 +115,8 @@ pub fn pack(stacks: &Stacks<'_>, tree: &PageTree, detail: &RowDetail<'_>) -> Res
         true => json!(Packed::from_iter(rows.iter().map(|row| row.ongoing))),
         false => Value::Null,
     };
+    columns["waker"] =
+        json!(wakers.has_any().then(|| Packed::from_iter(rows.iter().map(|row| row.waker.0))));
     columns["period"] = json!(Packed::from_iter(rows.iter().map(|row| row.period)));
     let dropped = detail.dropped.filter(|_| slices.count > 1);
     let dropped = dropped.map(|dropped| cost_by_slice(dropped, stacks, slices)).transpose()?;
@@ -105,7 +124,7 @@ pub fn pack(stacks: &Stacks<'_>, tree: &PageTree, detail: &RowDetail<'_>) -> Res
         let start = (slices.first * slices.quantum).to_string();
         json!({ "start": start, "quantum": slices.quantum, "slices": slices.count, "dropped": dropped })
     });
-    Ok(PackedRows { columns, threads: threads.list.into(), time: time.into() })
+    Ok(PackedRows { columns, threads: threads.pack(), wakers: wakers.pack(), time: time.into() })
 }
 
 /// For each series of the section, the cost of the rows of `profile` in each slice.
@@ -132,7 +151,9 @@ fn join(rows: &mut Vec<PageRow>, mut quantum: u64) -> Slices {
         let first = earliest / quantum;
         let slices = Slices { quantum, first, count: (latest / quantum - first).saturating_add(1) };
         if slices.count <= MOST_SLICES {
-            let key = |row: &PageRow| (row.node, row.time / quantum, row.thread, row.instruction);
+            let key = |row: &PageRow| {
+                (row.node, row.time / quantum, row.thread, row.instruction, row.waker)
+            };
             // A call that is ongoing in mid-slice was already counted earlier in the joined slice.
             rows.iter_mut().filter(|row| row.time % quantum != 0).for_each(|row| row.ongoing = 0);
             rows.sort_unstable_by_key(key);
@@ -187,27 +208,6 @@ fn encode_tree(tree: &FlatTree, rows: &[PageRow]) -> Value {
         next = row.node + 1;
     }
     json!({ "pops": pops, "pushes": pushes, "callees": callees, "newCallees": new_callees })
-}
-
-#[derive(Default)]
-struct Threads {
-    positions: FxHashMap<i32, u32>,
-    list: Vec<Value>,
-}
-
-impl Threads {
-    /// The index of the row's thread. `None` gives a single placeholder for all threads.
-    fn position(&mut self, profile: &Profile, row: Option<&Row>) -> u32 {
-        let tables = &profile.tables;
-        let thread = row.map(|row| tables.threads[row.thread]);
-        let id = thread.map_or(-1, |thread| thread.tid);
-        *self.positions.entry(id).or_insert_with(|| {
-            let last = thread.and_then(|thread| tables.last_names.get(&(thread.run?, id)).copied());
-            let name = last.or(thread.map(|thread| thread.comm)).unwrap_or(StrId::EMPTY);
-            self.list.push(json!({ "id": id, "name": tables.strings[name] }));
-            self.list.len() as u32 - 1
-        })
-    }
 }
 
 /// Numbers the instructions of all listings in one sequence, starting from 1.

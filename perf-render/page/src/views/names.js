@@ -1,0 +1,51 @@
+// Fitting a function's name into little room.
+//
+// The methods of one class differ only at their ends, so a qualified name loses its scope first:
+// `std::vector<int, …>::push_back` becomes `…push_back`, and not `std::vector<i…`. The still picture
+// of an SVG file does the same, in src/html/label.rs.
+
+import { element } from "./dom.js";
+import { shortened } from "./format.js";
+
+/**
+ * Where the parts of a qualified name start, other than the first. In `a::b<c::d>::e`, those are
+ * `b<c::d>` and `e`.
+ * @param {string} name
+ */
+function partStarts(name) {
+  const starts = [];
+  for (let at = 0, depth = 0; at < name.length; at++) {
+    if (depth === 0 && name.endsWith("::", at)) {
+      starts.push(at);
+      // The brackets of `operator<` and its like do not pair.
+      if (name.startsWith("operator", at) && !name.startsWith("operator()", at)) break;
+    }
+    if ("<([{".includes(name[at])) depth++;
+    else if (">)]}".includes(name[at]) && !name.endsWith("->", at + 1) && depth > 0) depth--;
+  }
+  return starts;
+}
+
+/**
+ * @param {string} whole
+ * @param {number} room in characters
+ */
+export function fittedName(whole, room) {
+  const name = whole.length > room ? whole.replace(/ \(inlined\)$/, "") : whole;
+  if (name.length <= room) return name;
+  const starts = partStarts(name);
+  const start = starts.find((at) => name.length - at < room);
+  return start ? `…${name.slice(start)}` : shortened(name.slice(starts.at(-1)), room);
+}
+
+/**
+ * An element with the whole of `name`. If it is too narrow, the browser cuts off the scope.
+ * @param {string} className
+ * @param {string} name
+ */
+export function nameElement(className, name) {
+  // An interpreter's names end in a path, as in `py::parse:/usr/lib/json.py`, which matters least.
+  const isCutAtStart = name.includes("::") && !/:\/|\.py$/.test(name);
+  if (!isCutAtStart) return element("span", className, name);
+  return element("span", `${className} qualified`, element("span", "", name));
+}
