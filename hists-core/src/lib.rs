@@ -23,6 +23,7 @@
 //! | [`own_code`] | whether a location is in the profiled program, or in a library or the kernel |
 //! | [`preset`] | the defaults that an early stage chooses for the later ones |
 //! | [`listing`] | a function's instructions, as `perf-annotate --attach` stores them |
+//! | [`data_types`] | the type and the field that a sample touched, and the layouts of types |
 //!
 //! The rest are tools for writing a stage:
 //!
@@ -66,6 +67,7 @@
 pub mod captured;
 #[cfg(feature = "compression")]
 pub mod compression;
+pub mod data_types;
 #[cfg(feature = "demangle")]
 pub mod demangle;
 pub mod durations;

@@ -80,6 +80,9 @@ pub struct Instruction {
     /// The calls that inlined that line, as in `inner at prog.c:6`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inlined: Option<String>,
+    /// The data that it touches, as the key `typeoff` has it, if that was asked for and is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<String>,
     /// The instructions for each cycle of the code that runs through it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ipc: Option<f64>,

@@ -50,6 +50,8 @@ pub struct Needs {
     pub source_lines: bool,
     /// The key `func`.
     pub innermost_functions: bool,
+    /// The key `type` and its like, and the layouts of those types.
+    pub data_types: bool,
     /// Inlined calls as frames, unless the user has turned them off.
     pub inlined_frames: bool,
     /// The length of each wait.
@@ -133,13 +135,17 @@ impl Needs {
                 Need::ThreadIds => self.thread_ids = true,
                 Need::SourceLines => self.source_lines = true,
                 Need::InnermostFunctions => self.innermost_functions = true,
+                Need::DataTypes => self.data_types = true,
             }
         }
     }
 
     /// Adds what it takes to show `name` beside an entry, or to order entries by it.
     pub fn add_field(&mut self, name: &str) {
-        if Field::parse(name, &Meta::default()).is_err() && keys::known_in_advance(name).is_none() {
+        let key = keys::known_in_advance(name);
+        // Many tracepoints have a field called `type`, and none has data types.
+        let may_be_field = key == Some(keys::TYPE);
+        if may_be_field || Field::parse(name, &Meta::default()).is_err() && key.is_none() {
             self.columns.push(name.to_owned());
         }
         self.durations |= [DURATION, "mean", "max"].contains(&name);

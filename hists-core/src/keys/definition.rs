@@ -63,6 +63,8 @@ pub enum Need {
     SourceLines,
     /// The innermost inlined function at each address.
     InnermostFunctions,
+    /// The type of the data that each sample touched.
+    DataTypes,
 }
 
 impl PartialEq for KeyDefinition {

@@ -47,6 +47,12 @@ const fn of_debug_info(name: &'static str, title: &'static str) -> KeyDefinition
     key(name, title, DebugInfo).unprefixed().scope(Scope::Location)
 }
 
+const fn of_data_type(name: &'static str, title: &'static str) -> KeyDefinition {
+    key(name, title, DebugInfo)
+        .needs(&[Functions, Addresses, DataTypes])
+        .remedy("give perf-ingest --types, and a recording of a clock, a counter or a watchpoint")
+}
+
 const fn unsupported(name: &'static str, nearest: &'static str) -> KeyDefinition {
     key(name, "", Unsupported).remedy(nearest)
 }
@@ -272,9 +278,19 @@ table! {
         .unit("nanoseconds")
         .remedy("add --critical-path to perf-ingest");
 
-    /// perf's keys for the type of the data that was accessed.
-    TYPE = unsupported("type", "`symbol_daddr` names the variable that was accessed")
-        .aliases(&["typeoff", "typecln"]);
+    /// The type of the data that was accessed, as `struct order`.
+    TYPE = of_data_type("type", "Data Type");
+    /// That type with the offset and the field, as `struct order +0x48 (quantity)`.
+    TYPEOFF = of_data_type("typeoff", "Data Type Offset");
+    /// That type with the cache line within it, as `struct order: cache-line 1`.
+    TYPECLN = of_data_type("typecln", "Data Type Cacheline");
+    /// The field without its offset, as `order.quantity`. It stays the same when fields move.
+    TYPEFIELD = of_data_type("typefield", "Data Field");
+    /// Whether the instruction is a `load`, a `store` or an `update`.
+    TYPEOP = of_data_type("typeop", "Data Operation");
+    /// Whether the type is known, or else why not.
+    TYPECAUSE = of_data_type("typecause", "Data Type Cause");
+
     /// perf's key for a control group's device and inode.
     CGROUP_ID =
         unsupported("cgroup_id", "record with `perf record --all-cgroups`, and use `cgroup`");

@@ -132,6 +132,13 @@ impl Tables {
         self.labels[labels].iter().find(|label| label.column == column)?.number
     }
 
+    /// The labels of both lists, which must have no column in common.
+    pub fn join_labels(&mut self, one: LabelsId, other: LabelsId) -> LabelsId {
+        let mut labels = [&self.labels[one][..], &self.labels[other][..]].concat();
+        labels.sort_unstable();
+        self.labels.intern(labels)
+    }
+
     /// What a call graph calls a frame: its function, or else its virtual address.
     pub fn frame_name(&self, location: LocationId) -> Cow<'_, str> {
         let location = &self.locations[location];

@@ -134,7 +134,7 @@ fn each_of_perf_s_other_keys_has_its_like_or_says_that_it_is_lacking() {
     let report = |keys: &str| format!("perf-hists report --symfs=. --format csv -s {keys}");
     let text = scratch.stdout(&report("retire_lat,local_retire_lat,symbol_iaddr"));
     assert_eq!(columns(&text, "p_stage_cyc,local_p_stage_cyc,symoff")[1], "18|9|hot+0x2");
-    for key in ["type", "typeoff", "cgroup_id", "ipc_lbr", "overhead_guest_us"] {
+    for key in ["cgroup_id", "ipc_lbr", "overhead_guest_us"] {
         scratch.run(&report(key)).exits(2).says(&format!("perf's key `{key}` is not supported"));
     }
 }
