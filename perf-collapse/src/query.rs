@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hists_core::engine::filtered;
 use hists_core::events::latency;
 use hists_core::keys::tracepoints::expand_all;
-use hists_core::keys::{TRACE, TRACE_FIELDS, find_column, parse_key_of_rows};
+use hists_core::keys::{TRACE, TRACE_FIELDS, TYPEFIELD, find_column, parse_key_of_rows};
 use hists_core::model::{Amount, Profile};
 use hists_core::report::{Children, Grouping, Key, Mode, Query, Selection};
 use hists_core::{Error, Result};
@@ -14,7 +14,7 @@ use crate::arguments::condition::Condition;
 use crate::arguments::name_list;
 use crate::intake::Findings;
 use crate::options::Options;
-use crate::views::View;
+use crate::views::{FieldColumns, View};
 use crate::{mode, needs};
 
 /// Builds the query, and adds any warnings to `findings`.
@@ -84,8 +84,11 @@ fn available_special_keys(options: &Options, profile: &Profile) -> Result<Vec<Ke
     let meta = &profile.meta;
     let Some(names) = needs::special_keys(options, profile) else { return Ok(Vec::new()) };
     let expanded = expand_all(names.split(','), meta)?;
-    let available =
+    let mut available =
         Vec::from_iter(expanded.iter().filter_map(|name| parse_key_of_rows(name, meta).ok()));
+    if options.mem_mode && FieldColumns::of(profile).is_some() {
+        available.extend(TYPEFIELD.find(meta).map(Key::Column));
+    }
     // Raw traces that were saved by `trace` have their text, but no longer their fields.
     if available.is_empty() && names == TRACE_FIELDS.name {
         return Ok(Vec::from_iter(parse_key_of_rows(TRACE.name, meta).ok()));

@@ -12,11 +12,12 @@ use hists_core::model::*;
 use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
 
+use super::fields::{FieldColumns, LineFields};
 use super::labels::{Labeller, source_line};
-use super::sharing::{Accesses, Sharing};
+use super::sharing::{Accesses, BOTH, FALSE_SHARING, Sharing};
 
-pub const KEYS: &str = "dcacheline,perf.process,perf.sharing,perf.offset,perf.variable,\
-                        perf.threads,perf.cpus,perf.loaded_in,perf.stored_in";
+pub const KEYS: &str = "dcacheline,perf.process,perf.sharing,perf.between,perf.offset,\
+                        perf.variable,perf.field,perf.threads,perf.cpus,perf.loaded_in,perf.stored_in";
 /// The sample fields that this view reads.
 pub const FIELDS: [&str; 4] = ["perf.daddr", "perf.access", "perf.phys_daddr", "symbol_daddr"];
 
@@ -31,6 +32,9 @@ const HEADINGS: [(&str, &str); 9] = [
     ("perf.loaded_in", "Loaded in"),
     ("perf.stored_in", "Stored in"),
 ];
+/// The columns that exist only if some field is known: what contends in a line, and what is at an
+/// offset.
+const FIELD_HEADINGS: [(&str, &str); 2] = [("perf.between", "Between"), ("perf.field", "Field")];
 /// The positions of the numeric columns among the [`HEADINGS`].
 const LINE: usize = 0;
 const OFFSET: usize = 3;
@@ -65,6 +69,8 @@ pub fn apply(profile: &mut Profile, show_all: bool) -> Result<Vec<String>> {
     let measures = Accesses::HEADINGS.map(|(name, title)| {
         profile.meta.declare(Column::new(name, title, Scope::Measure(Merge::Sum)))
     });
+    let field_columns = FieldColumns::of(profile);
+    let field_labeller = field_columns.map(|_| Labeller::new(FIELD_HEADINGS, &mut profile.meta));
     let series = one_series(&accesses, &mut profile.meta);
     let mut merger = Merger::default();
     for line in accesses.chunk_by(|a, b| line_of(a) == line_of(b)) {
@@ -78,6 +84,9 @@ pub fn apply(profile: &mut Profile, show_all: bool) -> Result<Vec<String>> {
         let first_byte = line[0].address / LINE_BYTES * LINE_BYTES;
         let start = format!("{first_byte:#x}");
         let (process, verdict) = (process(line, &profile.tables), sharing.verdict());
+        let (between, fields) = field_columns
+            .map(|it| name_fields(line, verdict, it, &profile.tables))
+            .unwrap_or_default();
         for at_offset in line.chunk_by(|a, b| a.address == b.address) {
             let [offset, variable, threads, cpus, loaders, storers] = describe(at_offset, profile);
             let texts = [
@@ -85,7 +94,13 @@ pub fn apply(profile: &mut Profile, show_all: bool) -> Result<Vec<String>> {
             ];
             let numbers =
                 [(LINE, first_byte.into()), (OFFSET, (at_offset[0].address - first_byte).into())];
-            let labels = labeller.labels(texts, &numbers, &mut profile.tables);
+            let mut labels = labeller.labels(texts, &numbers, &mut profile.tables);
+            if let Some(labeller) = &field_labeller {
+                let field =
+                    fields.get(&(at_offset[0].address - first_byte)).map_or("", String::as_str);
+                let more = labeller.labels([&between, field], &[], &mut profile.tables);
+                labels = profile.tables.join_labels(labels, more);
+            }
             for Access { counts, row, .. } in at_offset {
                 let amounts = measures.into_iter().zip(counts.amounts());
                 let amounts = amounts.map(|(column, amount)| Measured { index: 0, column, amount });
@@ -102,6 +117,20 @@ pub fn apply(profile: &mut Profile, show_all: bool) -> Result<Vec<String>> {
                  load from another core's cache; a line that nobody stores to is harmless";
     let warnings = [(!is_contended && !show_all, idle), (by_peers, peers)];
     Ok(warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect())
+}
+
+/// What contends in a `line` with this `verdict`, and the field at each of its offsets.
+fn name_fields(
+    line: &[Access],
+    verdict: &str,
+    columns: FieldColumns,
+    tables: &Tables,
+) -> (String, BTreeMap<u64, String>) {
+    let mut fields = LineFields::default();
+    for Access { address, counts, row, .. } in line {
+        fields.add(address % LINE_BYTES, row, *counts, columns, tables);
+    }
+    (fields.contention([FALSE_SHARING, BOTH].contains(&verdict)), fields.names())
 }
 
 /// Whether any row's `access` is `kind` or `remote_` followed by `kind`.

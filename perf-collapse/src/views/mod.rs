@@ -4,6 +4,7 @@
 mod blocks;
 mod branch_history;
 mod cache_lines;
+mod fields;
 mod labels;
 mod sharing;
 
@@ -11,6 +12,7 @@ use hists_core::Result;
 use hists_core::model::Profile;
 use hists_core::preset::Preset;
 
+pub use self::fields::FieldColumns;
 use crate::options::Options;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

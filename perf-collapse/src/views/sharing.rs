@@ -10,6 +10,10 @@ use hists_core::model::Amount;
 /// A verdict holds if it accounts for this fraction of the HITM loads that can be explained.
 const MOSTLY: f64 = 0.9;
 
+/// The verdicts under which threads contend for different bytes.
+pub const FALSE_SHARING: &str = "false sharing";
+pub const BOTH: &str = "both";
+
 /// What one thread did at one offset.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Accesses {
@@ -96,9 +100,9 @@ impl Sharing {
         match same + apart {
             explained if explained + alone == 0.0 => "",
             explained if explained < alone => "unclear",
-            explained if apart >= MOSTLY * explained => "false sharing",
+            explained if apart >= MOSTLY * explained => FALSE_SHARING,
             explained if same >= MOSTLY * explained => "true sharing",
-            _ => "both",
+            _ => BOTH,
         }
     }
 }
