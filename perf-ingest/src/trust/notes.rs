@@ -1,4 +1,4 @@
-//! The wording of the trust summary, and its thresholds. docs/recordings.md lists them too.
+//! The wording of the trust summary, and its thresholds. docs/trust.md lists them too.
 
 use std::collections::BTreeSet;
 

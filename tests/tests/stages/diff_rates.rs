@@ -1,4 +1,4 @@
-//! Simulated comparisons, which hold the rates of false alarms and of detection in `docs/diff.md`.
+//! Simulated comparisons, which hold the rates of false alarms and of detection in `docs/gate.md`.
 
 use hists_core::engine::call_graph::{CallPaths, Direction};
 use hists_core::engine::diff::{LineChanges, vet_runs};

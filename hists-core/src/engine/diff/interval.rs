@@ -2,7 +2,7 @@
 //!
 //! It covers two things, whichever is wider at each end: the error of counting samples, and the
 //! spread between runs. One run against one shows no spread, so [`ASSUMED_SPREAD`] is added to the
-//! error of counting. `docs/diff.md` gives the method in full.
+//! error of counting. `docs/diff-method.md` gives the method in full.
 
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 

@@ -1,4 +1,4 @@
-//! The stream as JSON Lines, for stages written as scripts. `docs/scripting.md` specifies it.
+//! The stream as JSON Lines, for stages written as scripts. `docs/json-lines.md` specifies it.
 //!
 //! In the plain form, rows and entries carry names, so a script may edit, drop or invent them freely.
 //! Every other line declares something that has a default. Addresses are hex strings, because jq
