@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::Path;
 
+use hists_core::model::ObjectKind;
+
 use crate::binary::Format;
 use crate::binary::placement::Placement;
 use crate::elf::{Elf, matching, same_build_id, symbols};
@@ -33,7 +35,13 @@ impl Finder {
         let (SearchOptions { kallsyms, vmlinux, .. }, shared) =
             (&self.options, self.kallsyms.clone());
         let is_live = kallsyms.is_none() && vmlinux.is_none() && self.ran_on_this_kernel(&[]);
-        is_live.then_some(move || _ = shared.get_or_read(LIVE_KALLSYMS.as_ref()))
+        let is_cached = || self.copies_of_live_kallsyms().any(|it| it.full_path().is_file());
+        (is_live && !is_cached()).then_some(move || _ = shared.get_or_read(LIVE_KALLSYMS.as_ref()))
+    }
+
+    /// Where a recorder may have left a copy of the running kernel's symbols.
+    fn copies_of_live_kallsyms(&self) -> impl Iterator<Item = Place> {
+        self.search_path(None).cached(&live_build_id().unwrap_or_default(), "kallsyms").into_iter()
     }
 
     pub(super) fn kernel(&self, identity: &ObjectIdentity) -> Result<Binary, Reason> {
@@ -155,6 +163,10 @@ impl Finder {
     /// Gives kallsyms files to `read` until one serves. If the user gave a file, only that is
     /// tried. Otherwise the order is an archive's, the running kernel's, and the one in the
     /// build-id cache.
+    ///
+    /// The kernel takes about 0.06 s to print its symbols, which is most of a short report's time.
+    /// So the cache's copy stands in for the running kernel's list where the two must agree: for
+    /// the kernel's own image, which a new boot only moves, if the recording tells where it was.
     fn first_kallsyms(
         &self,
         identity: &ObjectIdentity,
@@ -179,7 +191,12 @@ impl Finder {
             return Ok(binary);
         }
         let live = match &self.options.symfs {
-            _ if self.is_running_kernel(build_id) => shared(LIVE_KALLSYMS.as_ref()),
+            _ if self.is_running_kernel(build_id) => {
+                let can_use_copy =
+                    identity.kind == ObjectKind::Kernel && anchor(identity).is_some();
+                let copy = can_use_copy.then(|| self.copies_of_live_kallsyms().find_map(stored));
+                copy.flatten().map_or_else(|| shared(LIVE_KALLSYMS.as_ref()), Ok)
+            }
             Some(_) => Err(Reason::Missing),
             None => Err(Reason::OtherKernel),
         };

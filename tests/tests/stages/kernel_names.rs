@@ -64,6 +64,25 @@ fn another_kernels_names_come_only_from_its_cached_kallsyms() {
 }
 
 #[test]
+fn the_running_kernel_is_not_asked_for_names_that_the_cache_has() {
+    let Some(build_id) = hists_symbols::keep::kernel_build_id() else { return };
+    let scratch = Scratch::new();
+    let digits = String::from_iter(build_id.iter().map(|byte| format!("{byte:02x}")));
+    let copy = format!(".build-id/{}/{}/kallsyms", &digits[..2], &digits[2..]);
+    scratch.write(&copy, "1000 T _text\n1040 t of_an_earlier_boot\n");
+    let cached =
+        SearchOptions { buildid_dir: Some(scratch.root().into()), ..SearchOptions::default() };
+    let finder = Finder::new(cached);
+    assert!(finder.live_kallsyms_reader().is_none());
+    let wanted = ObjectIdentity { build_id, ..kernel("_text", 0x9000) };
+    assert_eq!(name(&finder.find(&wanted).unwrap(), 0x9041), "of_an_earlier_boot");
+
+    // Without the kernel's address, nothing tells how far the copy is to be moved.
+    let unplaced = finder.find(&ObjectIdentity { anchor: None, ..wanted });
+    assert!(unplaced.is_err() || unplaced.unwrap().symbol_at(0x1041).is_none());
+}
+
+#[test]
 fn finders_share_only_the_running_kernels_names() {
     let (scratch, live) = (Scratch::new(), SharedKallsyms::default());
     let open = |mut finder: Finder| {
