@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use addr2line::{Context, Frame, LookupContinuation, LookupResult, SplitDwarfLoad};
 use gimli::{Dwarf, DwarfPackage, DwarfSections, SectionId};
+use hists_core::stage;
 use typed_arena::Arena;
 
 use self::inlines::{Inlines, Slice};
@@ -175,6 +176,7 @@ impl DebugData {
     }
 
     fn load(&self, file: &Elf) -> Result<Loaded, Reason> {
+        expand_large_sections(file);
         Loaded::try_new(Sections::new(), |sections| {
             let mut dwarf =
                 Dwarf::load(|id| load(sections, file, needed(id).map(SectionId::name)))?;
@@ -193,6 +195,7 @@ impl DebugData {
     }
 
     fn load_inlines(&self, file: &Elf) -> Result<LoadedInlines, Reason> {
+        expand_large_sections(file);
         let sections = |file: Option<&Elf>| {
             DwarfSections::load(|id| match file.zip(needed(id)) {
                 Some((file, id)) => file.contents(id.name()).map(Option::unwrap_or_default),
@@ -294,6 +297,15 @@ fn needed(id: SectionId) -> Option<SectionId> {
     use SectionId::*;
     let unused = [DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugNames, DebugTypes];
     (!unused.contains(&id)).then_some(id)
+}
+
+/// Distributions compress their debug files, and a report of a large program spends most of its
+/// time decompressing them. This shares that work between two threads. `file` keeps the results, and
+/// any error is met again when the section is loaded.
+fn expand_large_sections(file: &Elf) {
+    use SectionId::*;
+    let expand = |ids: &[SectionId]| ids.iter().for_each(|id| _ = file.contents(id.name()));
+    stage::beside(|| expand(&[DebugInfo]), || expand(&[DebugStr, DebugLine, DebugRngLists]));
 }
 
 fn load<'a>(sections: &'a Sections, file: &Elf, name: Option<&str>) -> Result<Slice<'a>, Reason> {

@@ -8,7 +8,7 @@ pub mod symbols;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader, SectionHeader};
@@ -48,8 +48,8 @@ pub struct Elf {
     /// The link address of the first instruction. Zero if the file cannot be run.
     pub entry_point: u64,
     /// A cache of the sections that had to be decompressed or relocated, which several readers
-    /// share.
-    rewritten: Mutex<Vec<(String, Bytes)>>,
+    /// share. It has a place for each of `sections`.
+    rewritten: Vec<OnceLock<Result<Bytes, Reason>>>,
 }
 
 pub struct Section {
@@ -150,7 +150,7 @@ impl Elf {
         Self {
             place,
             modified: None,
-            rewritten: Mutex::default(),
+            rewritten: file.elf_section_table().iter().map(|_| OnceLock::new()).collect(),
             bytes: bytes.clone(),
             architecture: Architecture::from_machine(file.elf_header().e_machine(endian).0),
             endian: match endian {
@@ -240,26 +240,15 @@ impl Elf {
         if range.format == CompressionFormat::None && !needs_linking {
             return Ok(Some(stored));
         }
-        let mut rewritten = self.rewritten.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, bytes)) = rewritten.iter().find(|(known, _)| known == name) {
-            return Ok(Some(bytes.clone()));
-        }
-        let mut plain = match range.format {
-            CompressionFormat::None => stored.to_vec(),
-            CompressionFormat::Zlib => {
-                compression::expand(flate2::bufread::ZlibDecoder::new(&*stored))?
+        let rewrite = || {
+            let mut plain = compression::expand_section(name, &stored, range)?;
+            for (offset, relocation) in section.relocations().filter(|_| needs_linking) {
+                self.relocate(&file, &mut plain, offset, &relocation);
             }
-            CompressionFormat::Zstandard => {
-                compression::expand(zstd::Decoder::with_buffer(&*stored)?)?
-            }
-            _ => return Err(Reason::Damaged(format!("{name} has an unknown compression"))),
+            Ok(Bytes::from(plain))
         };
-        for (offset, relocation) in section.relocations().filter(|_| needs_linking) {
-            self.relocate(&file, &mut plain, offset, &relocation);
-        }
-        let plain = Bytes::from(plain);
-        rewritten.push((name.into(), plain.clone()));
-        Ok(Some(plain))
+        let cached = self.rewritten.get(section.index().0);
+        cached.map_or_else(rewrite, |cached| cached.get_or_init(rewrite).clone()).map(Some)
     }
 
     /// Applies one relocation to a debug section. Debug data needs only absolute relocations, and
