@@ -15,8 +15,8 @@ from pathlib import Path
 
 from benchmark import measure, stage
 
-MMAP, COMM, EXIT, FORK, SAMPLE, ATTRIBUTE = 1, 3, 4, 7, 9, 64
-IP_TID_TIME_CHAIN, SAMPLE_ID_ALL, USER_MODE = 0b100111, 1 << 18, 2
+MMAP, COMM, EXIT, FORK, SAMPLE, ATTRIBUTE, END_OF_ROUND = 1, 3, 4, 7, 9, 64, 68
+IP_TID_TIME_CPU_CHAIN, SAMPLE_ID_ALL, USER_MODE = 0b10100111, 1 << 18, 2
 USER_MARKER, PAGE, BASE = (1 << 64) - 512, 4096, 1 << 32
 # Above the kernel's greatest process id.
 FIRST_PID = 5_000_000
@@ -30,7 +30,9 @@ class Pipe:
     def __init__(self) -> None:
         self.data = bytearray(struct.pack("<8sQ", b"PERFILE2", 16))
         self.time = 0
-        attribute = struct.pack("<IIQQQQQ16x", 1, 64, 0, 1000, IP_TID_TIME_CHAIN, 0, SAMPLE_ID_ALL)
+        self.cpu = 0
+        fields = IP_TID_TIME_CPU_CHAIN
+        attribute = struct.pack("<IIQQQQQ16x", 1, 64, 0, 1000, fields, 0, SAMPLE_ID_ALL)
         self.record(ATTRIBUTE, attribute)
 
     def record(self, kind: int, body: bytes) -> None:
@@ -38,7 +40,7 @@ class Pipe:
 
     def stamp(self, pid: int) -> bytes:
         self.time += 1000
-        return struct.pack("<iiQ", pid, pid, self.time)
+        return struct.pack("<iiQQ", pid, pid, self.time, self.cpu)
 
     def name(self, pid: int, name: str) -> None:
         self.record(COMM, struct.pack("<ii16s", pid, pid, name.encode()) + self.stamp(pid))
@@ -83,6 +85,30 @@ def mappings(count: int, folder: Path) -> bytes:
     return bytes(pipe.data)
 
 
+def processors(seconds: int, _: Path) -> bytes:
+    """128 busy processors, each sampled 1,000 times a second, in 50,000 different stacks.
+
+    The recorder empties one processor's buffer after another, so time runs back 127 times in each
+    round. Each round starts a process on every processor, which the next round runs on another.
+    """
+    pipe, chance = Pipe(), random.Random(1)
+    stacks = [chance.choices(range(30), k=chance.randint(5, 30)) for _stack in range(50_000)]
+    for number in range(4 * seconds + 1):
+        for cpu in range(128):
+            pipe.cpu, pipe.time = cpu, number * 250_000_000
+            child = FIRST_PID + 128 * number + cpu
+            pipe.task(FORK, child, 1)
+            pipe.name(child, f"job{cpu % 4}")
+            for page in range(30):
+                pipe.map(child, page, f"/lib/{page}.so")
+            running = FIRST_PID + 128 * (number - 1) + (cpu + 1) % 128
+            for stack in chance.choices(stacks, k=250 if number else 0):
+                pipe.time += 990_000
+                pipe.sample(running, stack)
+        pipe.record(END_OF_ROUND, b"")
+    return bytes(pipe.data)
+
+
 def frames(depth: int, _: Path) -> bytes:
     """1,000 recursive stacks, as folded text: a record has room for only 8,000 frames."""
     chance = random.Random(1)
@@ -119,13 +145,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recordings", nargs="*", type=Path, metavar="RECORDING")
     recordings: list[Path] = parser.parse_args().recordings
-    shapes: list[tuple[Shape, int]] = [(processes, 1000), (mappings, 10_000), (frames, 1000)]
+    shapes: list[tuple[str, Shape, int]] = [
+        ("1,000 processes", processes, 1000),
+        ("10,000 mappings", mappings, 10_000),
+        ("1,000 frames", frames, 1000),
+        ("128 processors for 2 s", processors, 2),
+    ]
     print("| Input | Once | Ten times |\n|---|---|---|")
     # A child's peak size starts at its parent's, so another process makes the large inputs.
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as maker:
         made = Path(folder, "input")
-        for shape, size in shapes:
-            row = f"| {size:,} {shape.__name__} |"
+        for label, shape, size in shapes:
+            row = f"| {label} |"
             for times in (1, 10):
                 maker.submit(write_shape, made, shape, size * times).result()
                 row += f" {figures(made, f'--symfs={folder}')} |"
