@@ -15,6 +15,7 @@ use crate::go::GoTable;
 use crate::sources::{SearchPath, installed_debug_files};
 use crate::symbols::folded::Folded;
 use crate::symbols::table::{AliasRule, Binding, SymbolList, SymbolTable};
+use crate::types::DebugTypes;
 use crate::{MissingInlines, Reason, SourceFrame, SymbolRef};
 
 pub struct ElfObject {
@@ -28,6 +29,7 @@ pub struct ElfObject {
     symbols: OnceLock<(SymbolTable, Folded)>,
     got: OnceLock<SymbolTable>,
     debug_data: OnceLock<Option<DebugData>>,
+    debug_types: OnceLock<Option<DebugTypes>>,
     go: OnceLock<Option<GoTable>>,
     call_frames: CallFrames,
     /// The first damage that was met in the debug data.
@@ -45,6 +47,7 @@ impl ElfObject {
             symbols: OnceLock::new(),
             got: OnceLock::new(),
             debug_data: OnceLock::new(),
+            debug_types: OnceLock::new(),
             go: OnceLock::new(),
             call_frames: CallFrames::default(),
             damage: OnceLock::new(),
@@ -140,6 +143,14 @@ impl ElfObject {
             .debug_data
             .get_or_init(|| Some(DebugData::new(file?, &self.path, &self.search_path)));
         data.as_ref().zip(file)
+    }
+
+    pub fn debug_types(&self) -> Option<&DebugTypes> {
+        let load = || {
+            let (data, file) = self.dwarf()?;
+            self.note_damage(DebugTypes::load(data.files(file)))
+        };
+        self.debug_types.get_or_init(load).as_ref()
     }
 
     pub fn inlined_at(&self, address: u64) -> Option<Vec<SourceFrame>> {

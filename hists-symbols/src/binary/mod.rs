@@ -1,6 +1,7 @@
 //! [`Binary`]: one interface to every source of names and code, which takes addresses as profiles
 //! hold them.
 
+mod accesses;
 mod debug_file;
 pub mod elf_object;
 pub mod placement;
@@ -23,6 +24,7 @@ use crate::jit::jitdump::JitDump;
 use crate::jit::perf_map::PerfMap;
 use crate::sources::{Artifact, SearchPath};
 use crate::symbols::table::SymbolTable;
+use crate::types::Analyses;
 use crate::{Architecture, SourceFrame};
 use crate::{JitLoad, MissingInlines, Reason, SymbolRef};
 
@@ -37,6 +39,7 @@ pub struct Binary {
     placement: Placement,
     /// A copy of the kernel's memory, which has the code that a kallsyms file names.
     core: Option<Box<crate::elf::Elf>>,
+    analyses: Analyses,
 }
 
 pub(crate) enum Format {
@@ -53,7 +56,8 @@ impl Binary {
     fn new(file: BackingFile, format: Format, placement: Placement) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let serial = OPENED.fetch_add(1, Ordering::Relaxed);
-        Self { serial, path: file.place.full_path(), file, format, placement, core: None }
+        let (path, analyses) = (file.place.full_path(), Analyses::default());
+        Self { serial, path, file, format, placement, core: None, analyses }
     }
 
     pub(crate) fn with_core(self, core: crate::elf::Elf) -> Self {
@@ -336,9 +340,14 @@ impl Binary {
         if let Format::JitDump(dump, _) = &self.format {
             return dump.code(start, size);
         }
+        self.loaded(self.link_address(start)?, size)
+    }
+
+    /// The code or constant data at a link address.
+    fn loaded(&self, link_address: u64, size: u64) -> Option<&[u8]> {
         let own = || Some(&self.elf()?.binary).filter(|binary| binary.has_code());
         let binary = self.core.as_deref().or_else(own)?;
-        binary.loaded_from(self.link_address(start)?)?.get(..usize::try_from(size).ok()?)
+        binary.loaded_from(link_address)?.get(..usize::try_from(size).ok()?)
     }
 
     /// The address for which the code at `address` was linked or generated.
@@ -367,7 +376,7 @@ impl Binary {
         }
     }
 
-    fn elf(&self) -> Option<&ElfObject> {
+    pub(crate) fn elf(&self) -> Option<&ElfObject> {
         match &self.format {
             Format::Elf(object) => Some(object),
             _ => None,

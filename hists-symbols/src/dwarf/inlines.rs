@@ -7,21 +7,14 @@
 //! With addr2line in place of this module, a report of 120 MB of DWARF stacks takes 30% longer.
 
 use std::cmp::Reverse;
-use std::ops::Range;
 use std::sync::OnceLock;
 
-use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, Result};
-use gimli::{DebugInfoOffset, EntriesRaw, Unit, UnitHeader, UnitOffset, UnitRef, UnitType};
+use gimli::{AttributeValue, Dwarf, Result};
+use gimli::{DebugInfoOffset, Unit, UnitHeader, UnitOffset, UnitRef};
 
+use super::entries::{Entry, MAX_REFERENCES, Slice, add_ranges, read_if, units_by_address};
 use super::ranges::Ranges;
 use crate::SourceFrame;
-
-/// The most references that are followed to find a name. An inlined call refers to its function,
-/// and the function to its declaration. In damaged data, the references could form a loop.
-const MAX_REFERENCES: u32 = 16;
-
-pub type Slice<'a> = gimli::EndianSlice<'a, gimli::RunTimeEndian>;
-type Entry<'a> = DebuggingInformationEntry<Slice<'a>>;
 
 pub struct Inlines<'a> {
     /// The binary's own DWARF.
@@ -67,25 +60,8 @@ type Calls = Vec<Ranges<Reverse<UnitOffset>>>;
 impl<'a> Inlines<'a> {
     pub fn new(dwarf: Dwarf<Slice<'a>>, shared: Dwarf<Slice<'a>>) -> Result<Self> {
         let (own, shared) = (File::new(dwarf)?, File::new(shared)?);
-        let (mut ranges, mut is_listed) = (Vec::new(), vec![false; own.units.len()]);
-        for list in own.dwarf.debug_aranges.headers() {
-            let list = list?;
-            let Some(unit) = own.position_of(list.debug_info_offset()) else { continue };
-            // GCC gives a unit without code an empty list.
-            is_listed[unit] = true;
-            // rustc gives some variables a range that overflows.
-            let listed = list.entries().flatten().map(|entry| entry.range());
-            ranges.extend(listed.map(|range| (range.begin..range.end, unit)));
-        }
-        for (position, unit) in own.units.iter().enumerate() {
-            if !is_listed[position]
-                && matches!(unit.header.type_(), UnitType::Compilation | UnitType::Skeleton(_))
-                && let Ok(unit) = own.parsed(unit)
-            {
-                add_ranges(unit.unit_ranges()?, position, &mut ranges)?;
-            }
-        }
-        Ok(Self { own, shared, units: Ranges::new(ranges) })
+        let headers = Vec::from_iter(own.units.iter().map(|unit| unit.header));
+        Ok(Self { units: units_by_address(&own.dwarf, &headers)?, own, shared })
     }
 
     /// The functions that are inlined at an address, innermost first. `None`
@@ -233,31 +209,4 @@ fn calls(unit: UnitRef<Slice>, function: UnitOffset) -> Result<Calls> {
         }
     }
     Ok(by_depth.into_iter().map(Ranges::new).collect())
-}
-
-/// Advances past the next entry. If its tag is wanted, reads it into `entry` and returns `true`.
-#[inline]
-fn read_if<'a>(
-    entries: &mut EntriesRaw<Slice<'a>>,
-    entry: &mut Entry<'a>,
-    is_wanted: impl FnOnce(gimli::DwTag) -> bool,
-) -> Result<bool> {
-    let offset = entries.next_offset();
-    let Some(form) = entries.read_abbreviation()? else { return Ok(false) };
-    if !is_wanted(form.tag()) {
-        return entries.skip_attributes(form.attributes()).map(|()| false);
-    }
-    (entry.tag, entry.offset) = (form.tag(), offset);
-    entries.read_attributes(form.attributes(), &mut entry.attrs).map(|()| true)
-}
-
-fn add_ranges<T: Copy>(
-    mut ranges: gimli::RangeIter<Slice>,
-    owner: T,
-    list: &mut Vec<(Range<u64>, T)>,
-) -> Result<()> {
-    while let Some(range) = ranges.next()? {
-        list.push((range.begin..range.end, owner));
-    }
-    Ok(())
 }

@@ -2,14 +2,14 @@
 
 pub mod call_frames;
 mod declarations;
+pub mod entries;
 mod inlines;
 pub mod missing_inlines;
-mod ranges;
+pub mod ranges;
+pub mod split;
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -18,7 +18,9 @@ use gimli::{Dwarf, DwarfPackage, DwarfSections, SectionId};
 use hists_core::stage;
 use typed_arena::Arena;
 
-use self::inlines::{Inlines, Slice};
+use self::entries::Slice;
+use self::inlines::Inlines;
+use self::split::SplitFiles;
 use crate::bytes::Bytes;
 use crate::elf::{Elf, matching, supplementary};
 use crate::files::backing_file::BackingFile;
@@ -62,8 +64,15 @@ pub struct DebugData {
     split_units: Mutex<BTreeMap<PathBuf, BackingFile>>,
     /// Of the files that were needed and not found, the one that sorts first.
     missing_file: Mutex<Option<MissingInlines>>,
-    binary: PathBuf,
-    search_path: SearchPath,
+    split_files: SplitFiles,
+}
+
+/// The files that the DWARF of one binary is spread over.
+pub struct Files<'a> {
+    pub own: &'a Elf,
+    pub supplementary: Option<&'a Elf>,
+    pub package: Option<&'a Elf>,
+    pub split_files: SplitFiles,
 }
 
 impl DebugData {
@@ -84,9 +93,13 @@ impl DebugData {
             missing_file: broken_link.map(|it| MissingInlines::SupplementaryFile(it.path)).into(),
             package: packages.find_map(|place| Elf::open(place).ok()),
             split_units: Mutex::default(),
-            binary: binary.into(),
-            search_path: search_path.clone(),
+            split_files: SplitFiles { binary: binary.into(), search_path: search_path.clone() },
         }
+    }
+
+    pub fn files<'a>(&'a self, own: &'a Elf) -> Files<'a> {
+        let (supplementary, package) = (self.supplementary_file.as_ref(), self.package.as_ref());
+        Files { own, supplementary, package, split_files: self.split_files.clone() }
     }
 
     pub fn missing_file(&self) -> Option<MissingInlines> {
@@ -158,8 +171,9 @@ impl DebugData {
             Some(file.as_backing_file("debug file", installed_debug_files(&file.build_id).next()?))
         });
         let package = self.package.as_ref();
-        let package = package
-            .map(|it| it.as_backing_file("debug file", self.binary.with_added_extension("dwp")));
+        let package = package.map(|it| {
+            it.as_backing_file("debug file", self.split_files.binary.with_added_extension("dwp"))
+        });
         let split_units = self.split_units.lock().unwrap_or_else(PoisonError::into_inner);
         supplementary_file.into_iter().chain(package).chain(split_units.values().cloned()).collect()
     }
@@ -176,7 +190,7 @@ impl DebugData {
     }
 
     fn load(&self, file: &Elf) -> Result<Loaded, Reason> {
-        expand_large_sections(file);
+        expand_large_sections(file, &[]);
         Loaded::try_new(Sections::new(), |sections| {
             let mut dwarf =
                 Dwarf::load(|id| load(sections, file, needed(id).map(SectionId::name)))?;
@@ -195,7 +209,7 @@ impl DebugData {
     }
 
     fn load_inlines(&self, file: &Elf) -> Result<LoadedInlines, Reason> {
-        expand_large_sections(file);
+        expand_large_sections(file, &[]);
         let sections = |file: Option<&Elf>| {
             DwarfSections::load(|id| match file.zip(needed(id)) {
                 Some((file, id)) => file.contents(id.name()).map(Option::unwrap_or_default),
@@ -243,19 +257,11 @@ impl DebugData {
         {
             return Some(unit);
         }
-        let path_of = |slice: Slice<'a>| Path::new(OsStr::from_bytes(slice.slice()));
-        let name = path_of(wanted.path?);
-        let compiled = wanted.comp_dir.map_or(Path::new(""), path_of).join(name);
-        let beside =
-            [name, name.file_name()?.as_ref()].map(|name| self.binary.with_file_name(name));
-        let mut places =
-            [&compiled].into_iter().chain(&beside).flat_map(|path| self.search_path.rooted(path));
-        let found = places.find_map(|place| {
-            let file = Elf::open(place).ok()?;
+        let (compiled, mut files) = self.split_files.candidates(wanted.comp_dir, wanted.path?);
+        let found = files.find_map(|file| {
             let mut dwarf = Dwarf::load(|id| load(sections, &file, id.dwo_name())).ok()?;
             dwarf.make_dwo(&wanted.parent);
-            let mut units = dwarf.units().map_while(|header| dwarf.unit(header.ok()?).ok());
-            units.any(|unit| unit.dwo_id == Some(wanted.dwo_id)).then_some((file, dwarf))
+            entries::unit_with_id(&dwarf, wanted.dwo_id).is_some().then_some((file, dwarf))
         });
         let Some((file, dwarf)) = found else {
             self.note_missing_unit(compiled.clone());
@@ -302,10 +308,13 @@ fn needed(id: SectionId) -> Option<SectionId> {
 /// Distributions compress their debug files, and a report of a large program spends most of its
 /// time decompressing them. This shares that work between two threads. `file` keeps the results, and
 /// any error is met again when the section is loaded.
-fn expand_large_sections(file: &Elf) {
+pub fn expand_large_sections(file: &Elf, more: &[SectionId]) {
     use SectionId::*;
     let expand = |ids: &[SectionId]| ids.iter().for_each(|id| _ = file.contents(id.name()));
-    stage::beside(|| expand(&[DebugInfo]), || expand(&[DebugStr, DebugLine, DebugRngLists]));
+    stage::beside(
+        || expand(&[DebugInfo]),
+        || expand(&[&[DebugStr, DebugLine, DebugRngLists], more].concat()),
+    );
 }
 
 fn load<'a>(sections: &'a Sections, file: &Elf, name: Option<&str>) -> Result<Slice<'a>, Reason> {

@@ -100,8 +100,23 @@ pub enum Unknown {
     Conflict,
     /// The offset lies outside the type, as it does after a cast.
     OutsideType,
-    /// The address is that of a constant, or of a global variable that has no debug data.
+    /// The address is that of a global variable that has no debug data.
     UnnamedGlobal,
+    /// The address is that of something that the compiler made: a literal, a jump table or the GOT.
+    Constant,
+    /// The address comes from a union that has pointers to several types.
+    Union,
+    /// The instruction copies, fills or gathers many places.
+    Block,
+    /// Several functions share the code, so it serves several types.
+    Folded,
+}
+
+impl Access {
+    /// An access of which nothing is known.
+    pub fn unknown(address: u64, cause: Unknown) -> Self {
+        Self { address, direction: None, target: Target::Unknown(cause) }
+    }
 }
 
 impl Unknown {
@@ -117,7 +132,11 @@ impl Unknown {
             Self::Arithmetic => "the address is computed in a way that hides the field",
             Self::Conflict => "paths or variables disagree about the type",
             Self::OutsideType => "the offset is outside the type",
-            Self::UnnamedGlobal => "a constant, or a global variable without debug data",
+            Self::UnnamedGlobal => "the global variable has no debug data",
+            Self::Constant => "a literal, a jump table or the GOT, which have no type",
+            Self::Union => "the pointer comes from a union of pointers",
+            Self::Block => "the instruction copies, fills or gathers many places",
+            Self::Folded => "several functions share the code",
         }
     }
 }

@@ -24,9 +24,10 @@ impl Span {
         Self { start: self.start - i128::from(offset), ..self }
     }
 
-    fn touches(self, member: &Member) -> bool {
+    fn touches(self, member: &Member, is_last: bool) -> bool {
         let Range { start, end } = member.bytes();
-        let is_before_end = self.start < end.into() || member.ty.is_open_ended();
+        let is_before_end =
+            (self.start < end.into() && start < end) || (is_last && member.ty.is_open_ended());
         if !is_before_end || self.start + self.size <= start.into() {
             return false;
         }
@@ -41,9 +42,13 @@ impl Span {
 pub fn name(data: &Data) -> String {
     let span = Span { start: data.offset.into(), size: data.size.max(1).into(), mask: data.mask };
     let path = path(&data.ty, span).unwrap_or_default();
-    let path = path.strip_prefix('.').unwrap_or(&path);
-    // Braces that enclose the whole name set nothing apart.
-    path.strip_prefix('{').and_then(|it| it.strip_suffix('}')).unwrap_or(path).to_owned()
+    bare(&path).to_owned()
+}
+
+/// A path without its first dot, and without braces that enclose all of it.
+fn bare(path: &str) -> &str {
+    let path = path.strip_prefix('.').unwrap_or(path);
+    path.strip_prefix('{').and_then(|it| it.strip_suffix('}')).unwrap_or(path)
 }
 
 /// What follows the name of an object of this type, such as `.sums.credit`. `None` for padding.
@@ -63,9 +68,10 @@ fn path(ty: &Type, span: Span) -> Option<String> {
 
 /// The name of each member that is touched, with the path within it.
 fn touched(members: &[Member], span: Span) -> Vec<(&str, String)> {
-    let members = members.iter().filter(|member| span.touches(member));
+    let last = members.len().wrapping_sub(1);
+    let members = members.iter().enumerate().filter(|&(at, it)| span.touches(it, at == last));
     let with_path = |it: &Member| path(&it.ty, span.within(it.offset));
-    members.filter_map(|it| Some((it.name.as_str(), with_path(it)?))).collect()
+    members.filter_map(|(_, it)| Some((it.name.as_str(), with_path(it)?))).collect()
 }
 
 fn join(parts: Vec<(&str, String)>, separator: &str) -> Option<String> {
@@ -74,7 +80,7 @@ fn join(parts: Vec<(&str, String)>, separator: &str) -> Option<String> {
     }
     // Among several members, the path within each would only make the name long.
     let short = |(name, inner): &(&str, String)| match *name {
-        "" => inner.trim_start_matches('.').to_owned(),
+        "" => bare(inner).to_owned(),
         name => name.to_owned(),
     };
     let names = Vec::from_iter(parts.iter().map(short));

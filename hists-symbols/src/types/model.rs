@@ -96,10 +96,11 @@ impl Type {
         }
     }
 
-    /// Whether the type ends in a flexible array, so that an object may be larger than `size`.
+    /// Whether the type ends in a flexible array, so that an object may be larger than `size`. Older
+    /// code gives such an array one element.
     pub fn is_open_ended(&self) -> bool {
         match &self.kind {
-            Kind::Array { count, .. } => matches!(count, None | Some(0)),
+            Kind::Array { count, .. } => matches!(count, None | Some(0 | 1)),
             Kind::Struct(members) => members.last().is_some_and(|it| it.ty.is_open_ended()),
             _ => false,
         }
