@@ -106,7 +106,9 @@ impl Member {
     /// Whether it has any of the bits of `extent`.
     fn overlaps(&self, extent: Extent) -> bool {
         let (bytes, end) = (self.bytes(), extent.offset.saturating_add(extent.size.max(1)));
-        if end <= bytes.start || (bytes.end <= extent.offset && !self.is_open_ended) {
+        if end <= bytes.start
+            || (bytes.end <= extent.offset.max(bytes.start) && !self.is_open_ended)
+        {
             return false;
         }
         let Some(mask) = extent.mask.filter(|_| !self.is_open_ended) else { return true };

@@ -22,6 +22,7 @@ import { NAME_FILTERS, NO_FILTERS } from "./data/selection.js";
  * @property {number[]} flame the functions from the root to the bar that is zoomed to
  * @property {number[]} inverted
  * @property {number} part one more than the event or side of the source view, or 0 for the usual
+ * @property {number} dataType one more than the layout that is shown, or 0 for the costliest
  * @property {number[]} line the file and the number of the source line that is marked
  */
 
@@ -42,6 +43,7 @@ export const START = {
   flame: [],
   inverted: [],
   part: 0,
+  dataType: 0,
   line: [],
 };
 

@@ -16,7 +16,7 @@ use crate::overview::activity::NO_TIMES;
 
 const NO_STACKS: &str = "No call graph; record with `perf record -g`";
 
-const HELP: [(&str, &str); 26] = [
+const HELP: [(&str, &str); 27] = [
     ("↑ ↓ PgUp PgDn Home End", "move"),
     ("+ Enter", "expand or fold this line"),
     ("→ ←", "expand; fold, or go to the line above this branch"),
@@ -37,6 +37,7 @@ const HELP: [(&str, &str); 26] = [
     ("H", "switch the hierarchy on or off"),
     ("Tab Shift-Tab", "next or previous event"),
     ("a", "annotate this function; in a diff, both sides of it"),
+    ("y", "show the layout of this data type, or of those that this function touches"),
     ("P", "print the command line for this view"),
     ("n", "show this line's full names"),
     ("i", "show the recording's warnings and header"),
@@ -150,6 +151,7 @@ impl Browser<'_> {
                     Some(Modal::Keys(Prompt::new("Sort keys (Ctrl-U clears): ", names.join(","))));
             }
             KeyCode::Char('a') => self.annotate(view),
+            KeyCode::Char('y') => self.show_data_types(view),
             KeyCode::Char('n') => self.show_names(view),
             KeyCode::Char('i') => self.show_recording(view),
             KeyCode::Char('f' | 'p') => self.paused = self.live && !self.paused,
@@ -309,21 +311,6 @@ impl Browser<'_> {
         let wrapped = if forward { sections.first() } else { sections.last() };
         self.event = next.or(wrapped).map(|section| section.name.clone()).unwrap_or_default();
         Next::Switch
-    }
-
-    fn annotate(&mut self, view: &View<'_>) {
-        let Some(function) = self.function(view) else {
-            self.message = "This line has no function to annotate".into();
-            return;
-        };
-        let said = function.annotate(
-            &mut self.screen,
-            &self.options.annotate_with,
-            view.profile,
-            view.report,
-            view.section,
-        );
-        self.modal = (!said.is_empty()).then(|| Modal::Text(Overlay::new("Annotate", said)));
     }
 }
 

@@ -139,6 +139,7 @@ fn describe(
         "rows": rows.columns,
         "threads": rows.threads,
         "wakers": rows.wakers,
+        "dataTypes": rows.data_types,
         "hasIntervals": meta.series[section.series[0].index()].has_intervals,
         "time": rows.time,
         "table": table,

@@ -26,6 +26,7 @@ const MODULES: &[&str] = files!("src":
     "views/panel.js" "views/range.js" "views/recording.js" "views/source.js" "views/table.js"
     "views/bar_pane.js" "views/chart.js" "views/chart_layout.js" "views/legend.js" "views/names.js"
     "views/tracks.js" "views/waker_list.js"
+    "data/data_types.js" "views/data_types.js"
     "views/timeline.js" "views/toolbar.js" "views/workspace.js"
     "actions.js" "app.js" "keys.js" "session.js" "state.js" "main.js"
 );

@@ -65,6 +65,7 @@ export interface Section {
   wakers: { name: string; id: number | null }[];
   /** Whether rows are lengths of time, as waits and calls are, and not samples. */
   hasIntervals: boolean;
+  dataTypes: DataTypes | null;
   time: Time | null;
   table: Table;
 }
@@ -152,6 +153,8 @@ export interface Rows {
   sliceStep: Numbers;
   /** One more than its position among the instructions of all listings, or 0. */
   instruction: Numbers;
+  /** One more than its position in `DataTypes.accesses`, or 0. */
+  access: Numbers | null;
   samples: Numbers;
   /** How many of its waits or calls began before its slice of time, if any row has such. */
   ongoing: Numbers | null;
@@ -226,6 +229,33 @@ export interface JudgedCall extends Judged {
   site: number;
 }
 
+/** The data that rows touched, from `perf-ingest --types`. */
+export interface DataTypes {
+  layouts: DataLayout[];
+  /** Each has the positions of the members that it touches. It is null if its layout was left out. */
+  accesses: ({ layout: number; members: number[]; loads: boolean; stores: boolean } | null)[];
+}
+
+export interface DataLayout {
+  name: string;
+  /** Its size, cache lines and holes, in words. */
+  summary: string;
+  /** For each part, the statement that its hot fields lie in more cache lines than they need. */
+  scatter: (string | null)[];
+  /** The type itself, and then each member before those that it holds. */
+  members: DataMember[];
+}
+
+export interface DataMember {
+  depth: number;
+  kind: "field" | "union" | "base" | "hole";
+  name: string;
+  isNamed: boolean;
+  type: string;
+  offset: number;
+  size: number;
+}
+
 /** The code of one function, from `perf-annotate --attach`. */
 export interface Listing {
   symbol: string;
@@ -247,6 +277,8 @@ export interface Instruction {
   file?: number | null;
   line?: number | null;
   inlined?: string | null;
+  /** The type and the field that it touches. */
+  data?: string | null;
   ipc?: number | null;
   cycles?: number | null;
 }

@@ -137,7 +137,7 @@ export class ListingPanes {
 
   /** @param {number} index */
   #codeRow(index) {
-    const { offset, text, flow, target, file, line, inlined, ipc, cycles } =
+    const { offset, text, flow, target, file, line, inlined, ipc, cycles, data } =
       this.listing.instructions[index];
     const jump = typeof target === "number" && (target <= index ? "↑" : "↓");
     const sign = jump || (flow && flow !== "jump" ? FLOW_SIGNS[flow] : " ");
@@ -156,7 +156,12 @@ export class ListingPanes {
         isTarget ? "number target" : "number quiet",
         offset.toString(16) + (isTarget ? ":" : " "),
       ),
-      element("span", sign === " " ? "text" : "text leads", `${sign} ${text}`),
+      element(
+        "span",
+        sign === " " ? "text" : "text leads",
+        `${sign} ${text}`,
+        data && element("span", "data-type quiet", `  # ${data}`),
+      ),
       element("span", "place quiet", place),
     ]);
     row.classList.toggle("after-gap", isTarget);

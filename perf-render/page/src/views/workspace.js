@@ -1,6 +1,7 @@
 // The parts of the page for one section, and which view is in front.
 
 import { ChartView } from "./chart.js";
+import { DataTypesView } from "./data_types.js";
 import { attributed, element } from "./dom.js";
 import { FilterBar } from "./filter_bar.js";
 import { FlameView } from "./flame.js";
@@ -22,6 +23,7 @@ const VIEWS = {
   inverted: ["Inverted", (session) => new FlameView(session, "inverted")],
   chart: ["Flame chart", (session) => new ChartView(session)],
   source: ["Source", (session) => new SourceView(session)],
+  types: ["Data types", (session) => new DataTypesView(session)],
   heat: ["Heat map", (session) => new HeatMapView(session)],
   recording: ["Recording", (session) => new RecordingView(session.report)],
 };
@@ -44,6 +46,7 @@ export class Workspace {
       !hasTime && "heat",
       !hasTime && "chart",
       report.listings.length === 0 && "source",
+      !section.dataTypes && "types",
     ];
     this.session = session;
     this.viewNames = report.picture

@@ -6,12 +6,14 @@
 //! | `functions`, `frames`, `cells`, `hues` | the labels, key values and colours that rows refer to |
 //! | `tree`, `rows` | the merged stacks, cut to fit, and the rows in the tree's order |
 //! | `threads` | the threads of rows, and the wakers of waits |
+//! | `data_types` | the layouts of types, and the fields that rows touched |
 //! | `table`, `verdicts`, `explanations` | results that the page's script cannot compute |
 //! | `command` | the command line that produces the report |
 //! | `packed`, `strings` | the encoding of numbers and names |
 
 mod cells;
 pub mod command;
+mod data_types;
 mod explanations;
 mod frames;
 mod functions;

@@ -10,6 +10,7 @@ use hists_core::report::{Key, Mode, Report};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
+use super::data_types::PageTypes;
 use super::packed::Packed;
 use super::stacks::Stacks;
 use super::threads::{Threads, WakerId, Wakers};
@@ -60,10 +61,11 @@ pub struct PackedRows {
     pub columns: Value,
     pub threads: Value,
     pub wakers: Value,
+    pub data_types: Value,
     pub time: Value,
 }
 
-/// Rows are sorted and merged by their first five fields.
+/// Rows are sorted and merged by their first six fields.
 #[derive(Clone, Copy)]
 struct PageRow {
     node: u32,
@@ -71,6 +73,7 @@ struct PageRow {
     thread: u32,
     instruction: u32,
     waker: WakerId,
+    access: u32,
     samples: u64,
     ongoing: u64,
     period: u64,
@@ -87,6 +90,7 @@ struct Slices {
 pub fn pack(stacks: &Stacks<'_>, tree: &PageTree, detail: &RowDetail<'_>) -> Result<PackedRows> {
     let mut threads = Threads::new(stacks.profile, detail.command_lines);
     let mut wakers = Wakers::new(stacks.profile);
+    let mut types = PageTypes::new(stacks.profile, &stacks.section.series);
     let mut instructions = Instructions::new(stacks.profile, detail.listings);
     let samples = stacks.samples.iter().zip(&tree.flat.chain_nodes);
     let mut rows: Vec<PageRow> = samples
@@ -96,6 +100,7 @@ pub fn pack(stacks: &Stacks<'_>, tree: &PageTree, detail: &RowDetail<'_>) -> Res
             thread: threads.position(detail.threads.then_some(sample.row)),
             instruction: instructions.at(sample.row.location),
             waker: wakers.of(sample.row),
+            access: types.count(sample.row, sample.period),
             samples: sample.row.count,
             ongoing: sample.ongoing,
             period: sample.period,
@@ -117,6 +122,9 @@ pub fn pack(stacks: &Stacks<'_>, tree: &PageTree, detail: &RowDetail<'_>) -> Res
     };
     columns["waker"] =
         json!(wakers.has_any().then(|| Packed::from_iter(rows.iter().map(|row| row.waker.0))));
+    let data_types = types.pack();
+    let accesses = || Packed::from_iter(rows.iter().map(|row| row.access));
+    columns["access"] = json!((!data_types.is_null()).then(accesses));
     columns["period"] = json!(Packed::from_iter(rows.iter().map(|row| row.period)));
     let dropped = detail.dropped.filter(|_| slices.count > 1);
     let dropped = dropped.map(|dropped| cost_by_slice(dropped, stacks, slices)).transpose()?;
@@ -124,7 +132,13 @@ pub fn pack(stacks: &Stacks<'_>, tree: &PageTree, detail: &RowDetail<'_>) -> Res
         let start = (slices.first * slices.quantum).to_string();
         json!({ "start": start, "quantum": slices.quantum, "slices": slices.count, "dropped": dropped })
     });
-    Ok(PackedRows { columns, threads: threads.pack(), wakers: wakers.pack(), time: time.into() })
+    Ok(PackedRows {
+        columns,
+        threads: threads.pack(),
+        wakers: wakers.pack(),
+        data_types,
+        time: time.into(),
+    })
 }
 
 /// For each series of the section, the cost of the rows of `profile` in each slice.
@@ -152,7 +166,7 @@ fn join(rows: &mut Vec<PageRow>, mut quantum: u64) -> Slices {
         let slices = Slices { quantum, first, count: (latest / quantum - first).saturating_add(1) };
         if slices.count <= MOST_SLICES {
             let key = |row: &PageRow| {
-                (row.node, row.time / quantum, row.thread, row.instruction, row.waker)
+                (row.node, row.time / quantum, row.thread, row.instruction, row.waker, row.access)
             };
             // A call that is ongoing in mid-slice was already counted earlier in the joined slice.
             rows.iter_mut().filter(|row| row.time % quantum != 0).for_each(|row| row.ongoing = 0);
