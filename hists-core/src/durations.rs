@@ -49,15 +49,21 @@ pub fn has_intervals(profile: &Profile, series: SeriesId) -> bool {
     profile.meta.series[series.index()].has_intervals
 }
 
+/// For waits and calls, the cost that a diff's confidence interval counts as one sample. They are
+/// measured exactly, so one that lasts a second is far better evidence than one sample. It counts
+/// as if it were sampled at 250 Hz.
+pub fn cost_of_sample(series: &Series) -> Option<u64> {
+    [WALL, CRITICAL_PATH, SPANS, ELAPSED].contains(&&*series.event).then_some(COST_OF_SAMPLE)
+}
+
+const COST_OF_SAMPLE: u64 = 4_000_000;
+
 /// Returns a function from a cost's samples and period to the number of samples that a diff's
-/// confidence interval should assume. Waits and calls are measured exactly, so one that lasts a
-/// second is far better evidence than one sample. It counts as if it were sampled at 250 Hz.
+/// confidence interval should assume.
 pub(crate) fn sample_count(series: &Series) -> fn(u64, u64) -> u64 {
-    match &*series.event {
-        WALL | CRITICAL_PATH | SPANS | ELAPSED => {
-            |samples, period| samples.max(period.div_ceil(4_000_000))
-        }
-        _ => |samples, _| samples,
+    match cost_of_sample(series) {
+        Some(_) => |samples, period| samples.max(period.div_ceil(COST_OF_SAMPLE)),
+        None => |samples, _| samples,
     }
 }
 

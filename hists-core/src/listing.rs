@@ -80,6 +80,9 @@ pub struct Instruction {
     /// The calls that inlined that line, as in `inner at prog.c:6`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inlined: Option<String>,
+    /// The position of the file, and the line, of each of those calls.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inlined_at: Vec<(usize, u32)>,
     /// The data that it touches, as the key `typeoff` has it, if that was asked for and is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<String>,
@@ -142,6 +145,7 @@ impl Listing {
         let is_sound = |it: &Instruction| {
             it.target.is_none_or(|target| target < self.instructions.len())
                 && it.file.is_none_or(|file| file < self.files.len())
+                && it.inlined_at.iter().all(|&(file, _)| file < self.files.len())
         };
         let in_order = self.instructions.is_sorted_by_key(|it| it.offset);
         match in_order && self.instructions.iter().all(is_sound) {

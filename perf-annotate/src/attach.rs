@@ -1,4 +1,5 @@
-//! `--attach`: the hot functions' code goes into the stream, for a reader who has no binary.
+//! `--attach`: the code of the hot functions and of their costly callers goes into the stream, for
+//! a reader who has no binary.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -6,11 +7,13 @@ use std::collections::BTreeSet;
 use hists_core::Result;
 use hists_core::listing::{self as attached, SourceFile};
 use hists_core::model::Profile;
+use hists_core::report::Report;
 use hists_symbols::bytes::check_mapped_files;
 use hists_symbols::disassemble::Flow;
 
+use crate::callers::Callers;
 use crate::costs::Queries;
-use crate::functions::FunctionId;
+use crate::functions::{FunctionId, Functions};
 use crate::listing::{Annotator, Instruction, Listing};
 use crate::options::Options;
 
@@ -40,10 +43,13 @@ fn listings(profile: &Profile, options: &Options) -> Result<Vec<attached::Listin
     let queries = Queries::new(profile, &report.query);
     let mut annotator = Annotator::new(profile, report, &queries, options)?;
     let (mut listings, mut room) = (Vec::new(), MAX_INSTRUCTIONS);
-    for (section, id) in chosen(&annotator)? {
+    for (section, id) in chosen(&annotator, report)? {
         let mut listing = annotator.listing(id, section);
+        if listing.instructions.is_empty() {
+            continue;
+        }
         if listing.instructions.len() > room {
-            keep_only_sampled(&mut listing);
+            keep_only_recorded(&mut listing, id, profile, &annotator.functions);
         }
         room = room.saturating_sub(listing.instructions.len());
         listings.push(convert(&listing, &mut annotator));
@@ -51,10 +57,10 @@ fn listings(profile: &Profile, options: &Options) -> Result<Vec<attached::Listin
     Ok(listings)
 }
 
-/// The functions to attach, each once and with the index of a table in which it has samples. The
-/// hottest come first. Every series contributes its own hottest functions, because the later side
-/// of a diff may be another build altogether.
-fn chosen(annotator: &Annotator) -> Result<Vec<(usize, FunctionId)>> {
+/// The functions to attach, each once and with the index of a table in which it has cost. The
+/// hottest come first, and then their callers. Every series contributes its own, because the later
+/// side of a diff may be another build altogether.
+fn chosen(annotator: &Annotator, report: &Report) -> Result<Vec<(usize, FunctionId)>> {
     let Annotator { options, functions, .. } = annotator;
     let object = options.object.as_deref();
     let named = options.symbol.as_deref().map(|name| functions.named(name, object)).transpose()?;
@@ -69,16 +75,36 @@ fn chosen(annotator: &Annotator) -> Result<Vec<(usize, FunctionId)>> {
         }
     }
     ranked.sort_unstable();
+    let (callers, sampled) = (Callers::new(annotator.profile, functions), ranked.len());
+    for (section, table) in report.sections.iter().enumerate() {
+        for ranking in callers.rankings(table) {
+            let ids = ranking.into_iter().filter(|&id| wanted(id));
+            ranked.extend((0..options.top()).zip(ids).map(|(rank, id)| (rank, section, id)));
+        }
+    }
+    ranked[sampled..].sort_unstable();
     let mut seen = BTreeSet::new();
     ranked.retain(|&(.., id)| seen.insert(id));
     Ok(ranked.into_iter().map(|(_, section, id)| (section, id)).collect())
 }
 
-fn keep_only_sampled(listing: &mut Listing) {
+/// Keeps the instructions that were sampled, and the calls that are in some stack.
+fn keep_only_recorded(
+    listing: &mut Listing,
+    id: FunctionId,
+    profile: &Profile,
+    functions: &Functions,
+) {
     let all = listing.instructions.len();
-    listing.instructions.retain(|it| it.hits.iter().any(|hits| *hits != Default::default()));
+    let mut is_recorded = vec![false; all];
+    let locations = profile.tables.locations.iter().map(|(at, _)| at);
+    let own = locations.filter(|&at| functions.holding(at) == Some(id));
+    own.filter_map(|at| listing.holding(functions.offset(at)))
+        .for_each(|at| is_recorded[at] = true);
+    let mut is_recorded = is_recorded.into_iter();
+    listing.instructions.retain(|_| is_recorded.next() == Some(true));
     listing.notes.push(format!(
-        "of its {all} instructions only those with samples are here, to keep the size down; \
+        "of its {all} instructions only those with cost are here, to keep the size down; \
          perf-annotate shows them all"
     ));
 }
@@ -89,15 +115,20 @@ fn convert(listing: &Listing, annotator: &mut Annotator) -> attached::Listing {
     paths.extend(outermost.and_then(|line| line.file.as_deref()));
     let mut instructions = Vec::new();
     for instruction in &listing.instructions {
-        let line = instruction.source.as_ref().map(|source| &source.frames[0]);
-        let file = line.and_then(|line| line.file.as_deref()).map(|path| {
-            paths.iter().position(|&known| known == path).unwrap_or_else(|| {
-                paths.push(path);
-                paths.len() - 1
-            })
+        let frames = instruction.source.iter().flat_map(|source| &source.frames);
+        let mut lines = frames.map(|frame| {
+            let file = frame.file.as_deref().map(|path| {
+                paths.iter().position(|&known| known == path).unwrap_or_else(|| {
+                    paths.push(path);
+                    paths.len() - 1
+                })
+            });
+            (file, frame.line)
         });
-        let line = line.and_then(|line| line.line);
-        instructions.push(attached::Instruction { file, line, ..code(listing, instruction) });
+        let (file, line) = lines.next().unwrap_or_default();
+        let inlined_at = lines.filter_map(|(file, line)| file.zip(line)).collect();
+        let code = code(listing, instruction);
+        instructions.push(attached::Instruction { file, line, inlined_at, ..code });
     }
     let with_text = annotator.options.needs_source_text();
     let file = |path: &str| SourceFile {

@@ -9,6 +9,7 @@
 
 mod attach;
 mod binaries;
+mod callers;
 mod configured;
 mod costs;
 mod diff;

@@ -198,17 +198,19 @@ pub struct Options {
     #[arg(short = 'x', long, help_heading = HIDING)]
     pub exclude_other: bool,
 
-    /// Only stacks with a function or object that matches
+    /// Only stacks with a function or object that matches; if repeated, for each pattern
     #[arg(long, value_name = "REGEX", help_heading = HIDING)]
-    pub focus: Option<NamePattern>,
+    pub focus: Vec<NamePattern>,
 
-    /// No stacks with a function or object that matches
+    /// No stacks with a function or object that matches; may be repeated
     #[arg(long, value_name = "REGEX", help_heading = HIDING)]
-    pub ignore: Option<NamePattern>,
+    pub ignore: Vec<NamePattern>,
 
     /// Take the frames that match out of stacks; their Self goes to the line that called them
+    ///
+    /// It may be repeated.
     #[arg(long, value_name = "REGEX", help_heading = HIDING)]
-    pub hide: Option<NamePattern>,
+    pub hide: Vec<NamePattern>,
 
     /// Keep just the frames that match; Self goes to the innermost of them
     #[arg(long, value_name = "REGEX", help_heading = HIDING)]
@@ -239,8 +241,10 @@ pub struct Options {
     pub cpu: Vec<RangeInclusive<i32>>,
 
     /// Only these times: START,STOP in seconds, +1,+2.5 from the start, or parts, as in 10%-60% or 10%/2
+    ///
+    /// If it is repeated, a time must be in a range of each.
     #[arg(long, value_name = "RANGES", help_heading = DISCARDING)]
-    pub time: Option<WithText<TimeRanges>>,
+    pub time: Vec<WithText<TimeRanges>>,
 
     /// Only samples, frames and branches that have a function
     #[arg(short = 'U', long, help_heading = DISCARDING)]

@@ -106,7 +106,7 @@ impl Options {
         needs.functions |= tests_frames || !self.dsos.is_empty() || !self.symbols.is_empty();
         needs.thread_ids |= !self.pid.is_empty() || !self.tid.is_empty();
         // These filters test single samples, which perf-ingest must therefore not merge.
-        if self.time.is_some() || !self.cpu.is_empty() || !self.conditions.is_empty() {
+        if !self.time.is_empty() || !self.cpu.is_empty() || !self.conditions.is_empty() {
             needs.add_sample_details();
         }
     }

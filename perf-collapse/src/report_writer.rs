@@ -49,7 +49,7 @@ impl<'a> ReportWriter<'a> {
         (profile.meta.stage, profile.meta.live) = (Stage::Collapsed, self.ticked);
         let strings = profile.tables.strings.len();
         let mut warnings = pairing::pair(&mut profile, options);
-        if profile.rows.rows.is_empty() && !(options.cpu.is_empty() && options.time.is_none()) {
+        if profile.rows.rows.is_empty() && !(options.cpu.is_empty() && options.time.is_empty()) {
             warnings.push("no sample is left; check --time, and that --cpu is of a recording with --sample-cpu".into());
         }
         if options.decay && !is_live {

@@ -12,7 +12,7 @@ use super::ratios::Ratios;
 use super::tally::tally;
 use super::{collapse, statistics};
 use crate::model::{Meta, Profile};
-use crate::names::NamePattern;
+use crate::names::containing;
 use crate::report::*;
 use crate::{Error, Result};
 
@@ -130,16 +130,12 @@ impl Arranger<'_> {
         section: &mut Section,
     ) -> Result<()> {
         let Order { query, profile, .. } = self.order;
-        let is_symbol = |key: &Key| matches!(key, Key::Symbol | Key::SymbolOffset | Key::SymbolTo);
-        let position = query.keys.iter().position(is_symbol).ok_or_else(|| {
+        let position = position_of_symbol(&query.keys).ok_or_else(|| {
             Error::usage("--symbol-filter needs the key `symbol`; add it to perf-collapse --sort")
         })?;
         let key = query.keys[position];
-        let abbreviated = NamePattern::of_part(text);
-        entries.retain(|entry| {
-            let name = Cell::new(profile, key, entry.values[position]).in_full().name();
-            name.contains(text) || abbreviated.as_ref().is_some_and(|it| it.is_match(&name))
-        });
+        let passes = containing(text);
+        entries.retain(|it| passes(&Cell::new(profile, key, it.values[position]).in_full().name()));
         if !query.has_children() {
             section.selected = sum(entries, section.series.len(), &profile.meta)?.costs;
         }
@@ -208,6 +204,11 @@ impl Arranger<'_> {
         }
         lines
     }
+}
+
+/// The position of the key that [`Layout::symbol_filter`] tests.
+pub fn position_of_symbol(keys: &[Key]) -> Option<usize> {
+    keys.iter().position(|key| matches!(key, Key::Symbol | Key::SymbolOffset | Key::SymbolTo))
 }
 
 /// The query for groups under the first `keys` keys.

@@ -48,9 +48,27 @@ pub fn of_events(profile: &Profile) -> Vec<ColumnId> {
     ratios.map(|(column, _)| column).collect()
 }
 
-enum Operand {
+/// The numerator and the denominator of the ratio in `column`, for entries of the series `own`. An
+/// event lists only the series that count for those entries.
+pub fn operands(profile: &Profile, column: ColumnId, own: SeriesId) -> Option<[Operand; 2]> {
+    let mut all = Ratios::of(profile, &Report::default());
+    let position = all.ratios.iter().position(|&(it, _)| it == column)?;
+    let (_, mut operands) = all.ratios.swap_remove(position);
+    for operand in &mut operands {
+        if let Operand::Event(series) = operand {
+            series.retain(|&id| all.counts_for(id, own));
+        }
+    }
+    Some(operands)
+}
+
+/// One side of a ratio.
+pub enum Operand {
+    /// The entry's Self.
     Period,
+    /// The entry's samples.
     Samples,
+    /// One of the entry's measures.
     Measure(ColumnId),
     /// The series of one event: one for each side of a diff, and for each kind of core.
     Event(Vec<SeriesId>),
@@ -165,6 +183,12 @@ impl Ratios {
         }
     }
 
+    /// Whether the series `other` is of the same side and kind of core as `own`.
+    fn counts_for(&self, other: SeriesId, own: SeriesId) -> bool {
+        let [(side, kind), (its_side, its_kind)] = [own, other].map(|id| &self.series[id.index()]);
+        its_side == side && (its_kind.is_none() || kind.is_none() || its_kind == kind)
+    }
+
     /// The operand's number for the series `own`, which is at `position` in the entry's costs.
     fn value(&self, of: &Operand, entry: &Entry, position: usize, own: SeriesId) -> Option<f64> {
         match of {
@@ -172,13 +196,7 @@ impl Ratios {
             Operand::Samples => Some(entry.costs[position].samples as f64),
             Operand::Measure(column) => entry.measure(position, *column).map(Amount::to_f64),
             Operand::Event(series) => {
-                let (side, core_kind) = &self.series[own.index()];
-                let fits = |id: &&SeriesId| {
-                    let (its_side, its_kind) = &self.series[id.index()];
-                    let is_any_kind = its_kind.is_none() || core_kind.is_none();
-                    its_side == side && (is_any_kind || its_kind == core_kind)
-                };
-                let periods = series.iter().filter(fits);
+                let periods = series.iter().filter(|&&id| self.counts_for(id, own));
                 let periods = periods.filter_map(|id| self.periods[id].get(&entry.values));
                 periods.copied().reduce(|sum, period| sum + period).map(|sum| sum as f64)
             }

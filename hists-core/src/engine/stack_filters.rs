@@ -16,10 +16,10 @@ use crate::own_code::is_own_code;
 /// What to keep of stacks. Patterns match the names of functions and of objects.
 #[derive(Clone, Debug, Default)]
 pub struct StackFilters {
-    /// Keeps only the stacks with a frame that matches.
-    pub focus: Option<NamePattern>,
-    /// Drops the stacks with a frame that matches.
-    pub ignore: Option<NamePattern>,
+    /// Keeps only the stacks that have a match for each of these.
+    pub focus: Vec<NamePattern>,
+    /// Drops the stacks with a frame that matches any of these.
+    pub ignore: Vec<NamePattern>,
     /// Ends each stack at the outermost function that matches, which gets its Self.
     pub ignore_callees: Option<NamePattern>,
     /// Keeps only the stacks with a frame that matches, and starts each at the outermost one.
@@ -28,8 +28,8 @@ pub struct StackFilters {
     pub own_code: bool,
     /// Takes the frames that do not match out of stacks.
     pub only: Option<NamePattern>,
-    /// Takes the frames that match out of stacks.
-    pub hide: Option<NamePattern>,
+    /// Takes the frames that match any of these out of stacks.
+    pub hide: Vec<NamePattern>,
     /// Lets a function occur only once in a stack.
     pub fold_recursion: bool,
 }
@@ -46,16 +46,21 @@ pub struct StacksFiltered {
 impl StackFilters {
     /// Whether any row may be dropped.
     pub fn drops_rows(&self) -> bool {
-        self.focus.is_some() || self.ignore.is_some() || self.removes_frames()
+        !self.focus.is_empty() || !self.ignore.is_empty() || self.removes_frames()
     }
 
     /// Whether any filter is set.
     pub fn changes_rows(&self) -> bool {
-        self.drops_rows() || self.ignore_callees.is_some() || self.fold_recursion
+        self.drops_rows() || self.reshapes()
+    }
+
+    /// Whether any filter changes stacks, as opposed to choosing among them.
+    pub fn reshapes(&self) -> bool {
+        self.removes_frames() || self.ignore_callees.is_some() || self.fold_recursion
     }
 
     fn removes_frames(&self) -> bool {
-        self.own_code || self.root_at.is_some() || self.only.is_some() || self.hide.is_some()
+        self.own_code || self.root_at.is_some() || self.only.is_some() || !self.hide.is_empty()
     }
 
     /// Changes the rows and stacks of `profile`.
@@ -69,10 +74,9 @@ impl StackFilters {
                 }
                 found
             };
-        for (option, pattern, wanted) in
-            [("--focus", &self.focus, true), ("--ignore", &self.ignore, false)]
-        {
-            let Some(pattern) = pattern else { continue };
+        let focus = self.focus.iter().map(|pattern| ("--focus", pattern, true));
+        let ignore = self.ignore.iter().map(|pattern| ("--ignore", pattern, false));
+        for (option, pattern, wanted) in focus.chain(ignore) {
             let locations = matching(option, pattern, true, &profile.tables);
             let outermost = outermost_matches(&locations, &profile.tables);
             let matches = |row: &Row| {
@@ -91,12 +95,13 @@ impl StackFilters {
             })?;
         }
         if self.removes_frames() {
-            let mut matches = |option, pattern: &Option<NamePattern>| {
-                pattern.as_ref().map(|pattern| matching(option, pattern, true, &profile.tables))
+            let mut matches = |option, patterns: &[NamePattern]| {
+                let each = patterns.iter().map(|it| matching(option, it, true, &profile.tables));
+                each.reduce(|any, own| any.iter().zip(own).map(|(any, own)| any | own).collect())
             };
             let rules = Rules {
-                roots: matches("--root-at", &self.root_at),
-                only: matches("--only", &self.only),
+                roots: matches("--root-at", self.root_at.as_slice()),
+                only: matches("--only", self.only.as_slice()),
                 hidden: matches("--hide", &self.hide),
                 own: self.own_code.then(|| own_locations(profile)),
             };

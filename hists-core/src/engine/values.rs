@@ -200,12 +200,17 @@ fn text(text: StrId) -> Value {
     if text == StrId::EMPTY { Value::Missing } else { Value::Text(text) }
 }
 
+/// The pattern for the functions that can be the value of [`Key::Parent`].
+pub fn parent_pattern(query: &Query) -> Result<NamePattern> {
+    let text = query.parent.as_deref().unwrap_or(DEFAULT_PARENT);
+    text.parse()
+        .map_err(|_| Error::usage(format!("the parent `{text}` is not a regular expression")))
+}
+
 /// For each stack, the name of the frame that matches the parent pattern. Like perf, this takes the
 /// outermost match with Children, and the innermost without.
 fn parents(tables: &Tables, query: &Query) -> Result<Vec<StrId>> {
-    let pattern = query.parent.as_deref().unwrap_or(DEFAULT_PARENT);
-    let pattern = (pattern.parse::<NamePattern>())
-        .map_err(|_| Error::usage(format!("the parent `{pattern}` is not a regular expression")))?;
+    let pattern = parent_pattern(query)?;
     let matching =
         |symbol: &Symbol| Some(symbol.name).filter(|&name| pattern.is_match(&tables.strings[name]));
     let names: Vec<StrId> =

@@ -10,7 +10,7 @@ mod pattern;
 mod short;
 
 pub use arguments::{is_within_arguments, without_arguments};
-pub use pattern::{NamePattern, elided_arguments_regex, regex_error};
+pub use pattern::{NamePattern, containing, elided_arguments_regex, regex_error};
 pub use short::{ShortNames, shorten_names};
 
 /// What stands for one or more arguments in a short name.

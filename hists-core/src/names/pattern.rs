@@ -45,6 +45,12 @@ impl NamePattern {
     }
 }
 
+/// The test of `--symbol-filter`: whether a full name, or its short name, contains `text`.
+pub fn containing(text: &str) -> impl Fn(&str) -> bool {
+    let abbreviated = NamePattern::of_part(text);
+    move |name| name.contains(text) || abbreviated.as_ref().is_some_and(|it| it.is_match(name))
+}
+
 /// The regular expression that takes the place of an ellipsis: any text whose angle brackets are
 /// balanced, apart from those of arrows and operators. JavaScript reads it the same way.
 pub fn elided_arguments_regex() -> String {

@@ -2,6 +2,7 @@
 
 use std::hash::Hash;
 
+use hists_core::engine::with_label;
 use hists_core::model::{ColumnId, Label, LabelsId, Location, StrId, Tables};
 use rustc_hash::FxHashMap;
 
@@ -55,11 +56,4 @@ pub fn relabelled(
     value: StrId,
 ) -> LabelsId {
     with_label(tables, labels, Label::text(column, value))
-}
-
-fn with_label(tables: &mut Tables, labels: LabelsId, new: Label) -> LabelsId {
-    let others = tables.labels[labels].iter().filter(|label| label.column != new.column).copied();
-    let mut labels: Vec<Label> = others.chain((new.value != StrId::EMPTY).then_some(new)).collect();
-    labels.sort_unstable();
-    tables.labels.intern(labels)
 }

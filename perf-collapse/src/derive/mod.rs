@@ -1,7 +1,6 @@
 //! Keys that are computed from data that rows already have. Each becomes a column on request.
 
 mod branch_ends;
-mod caller;
 mod comm_nodigit;
 mod dso_size;
 mod event;
@@ -9,6 +8,7 @@ mod labels;
 mod symbol_size;
 
 use hists_core::Result;
+use hists_core::engine::label_callers;
 use hists_core::keys::{self, KeyDefinition, Meaning};
 use hists_core::model::{ColumnId, Meta, Profile};
 use hists_core::report::Query;
@@ -21,7 +21,7 @@ type Fill = fn(&mut Profile, ColumnId, &Query, &Ui);
 
 /// The function of each key that the table of keys marks as derived.
 const FUNCTIONS: &[(&KeyDefinition, Fill)] = &[
-    (keys::CALLER, caller::fill),
+    (keys::CALLER, |profile, column, _, _| label_callers(profile, column)),
     (keys::COMM_NODIGIT, comm_nodigit::fill),
     (keys::EVENT, event::fill),
     (keys::SYMBOL_SIZE, symbol_size::fill),

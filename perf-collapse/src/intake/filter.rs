@@ -5,6 +5,7 @@ use std::ops::{Range, RangeInclusive};
 
 use hists_core::durations::NANOSECONDS;
 use hists_core::model::{Amount, Id, Measured, Meta, Profile, Row, Rows, Stage};
+use hists_core::stage::command_line::WithText;
 use hists_core::stream::{Batch, ColumnReader, Fields, Sample};
 use hists_core::text::nanoseconds;
 use hists_core::{Error, Result, units};
@@ -30,7 +31,8 @@ struct NumberTest<'a> {
 
 pub struct SampleFilter<'a> {
     cpus: &'a [RangeInclusive<i32>],
-    time: Option<&'a TimeRanges>,
+    /// Each use of `--time`.
+    time: &'a [WithText<TimeRanges>],
     /// The time of the current run's first sample, if the run itself does not say.
     start: Option<u64>,
     /// The ranges of `--time` for each run of the current input.
@@ -52,7 +54,7 @@ impl<'a> SampleFilter<'a> {
         };
         Self {
             cpus: &options.cpu,
-            time: options.time.as_deref(),
+            time: &options.time,
             start: None,
             ranges: Vec::new(),
             slice: 1,
@@ -63,7 +65,7 @@ impl<'a> SampleFilter<'a> {
 
     /// Whether `--time` is relative to a start that must be found from the samples.
     pub fn lacks_start(&self, meta: &Meta) -> bool {
-        matches!(self.time, Some(TimeRanges::FromStart(_)))
+        self.time.iter().any(|time| matches!(**time, TimeRanges::FromStart(_)))
             && self.start.is_none()
             && meta.runs.iter().any(|run| run.span.is_none())
     }
@@ -90,9 +92,9 @@ impl<'a> SampleFilter<'a> {
         if !self.cpus.is_empty() && !meta.detail.cpu {
             return Err(gone("--cpu", "processor", "cpu"));
         }
-        if let Some(time) = self.time {
+        if !self.time.is_empty() {
             let slice = meta.detail.time.ok_or_else(|| gone("--time", "time", "time"))?;
-            self.prepare_ranges(time, slice, meta)?;
+            self.prepare_ranges(slice, meta)?;
         }
         let mut rejects_earlier = false;
         for comparison in &mut self.comparisons {
@@ -117,11 +119,14 @@ impl<'a> SampleFilter<'a> {
         Ok(rejects_earlier)
     }
 
-    fn prepare_ranges(&mut self, time: &TimeRanges, slice: u64, meta: &Meta) -> Result<()> {
+    fn prepare_ranges(&mut self, slice: u64, meta: &Meta) -> Result<()> {
         self.slice = slice.max(1);
         self.ranges.clear();
         for run in &meta.runs {
-            let ranges = time.resolve(run.span, self.start)?;
+            let mut ranges = vec![0..=u64::MAX];
+            for time in self.time {
+                ranges = overlaps(&ranges, &time.resolve(run.span, self.start)?);
+            }
             let span = run.span.unwrap_or((0, u64::MAX));
             let rounding = ranges.iter().map(|range| rounding_percent(range, self.slice, span));
             let percent = rounding.max().unwrap_or(0);
@@ -145,7 +150,7 @@ impl<'a> SampleFilter<'a> {
     /// Whether every sample passes.
     pub fn passes_all(&self) -> bool {
         self.cpus.is_empty()
-            && self.time.is_none()
+            && self.time.is_empty()
             && self.comparisons.iter().all(|comparison| comparison.bound.is_none())
     }
 
@@ -158,7 +163,7 @@ impl<'a> SampleFilter<'a> {
             self.ranges.get(run.index()).into_iter().flatten().any(|range| range.contains(&time))
         };
         (self.cpus.is_empty() || self.cpus.iter().any(|cpus| cpus.contains(&row.cpu)))
-            && (self.time.is_none() || is_in_time())
+            && (self.time.is_empty() || is_in_time())
             && self.comparisons.iter().all(|comparison| comparison.passes(sample))
     }
 
@@ -177,7 +182,8 @@ impl<'a> SampleFilter<'a> {
     pub fn ranges(&self, sample: &Sample) -> Option<impl Iterator<Item = Range<u64>>> {
         let run = sample.profile.tables.threads[sample.row.thread].run.unwrap_or_default();
         // A percentage range was shortened by a nanosecond so that neighbours share no sample.
-        let short = u64::from(matches!(self.time, Some(TimeRanges::Relative(_))));
+        let short =
+            u64::from(self.time.iter().any(|time| matches!(**time, TimeRanges::Relative(_))));
         let ranges = self.ranges.get(run.index())?.iter();
         Some(ranges.map(move |range| *range.start()..range.end().saturating_add(short)))
     }
@@ -196,6 +202,17 @@ impl<'a> SampleFilter<'a> {
     pub fn warnings(&self) -> Vec<String> {
         self.rounding.iter().cloned().collect()
     }
+}
+
+/// The times that are in both lists of ranges.
+fn overlaps(
+    some: &[RangeInclusive<u64>],
+    others: &[RangeInclusive<u64>],
+) -> Vec<RangeInclusive<u64>> {
+    let overlaps = some.iter().flat_map(|one| {
+        others.iter().map(|other| *one.start().max(other.start())..=*one.end().min(other.end()))
+    });
+    overlaps.filter(|range| !range.is_empty()).collect()
 }
 
 /// The start of the first slice whose middle is not before `time`.

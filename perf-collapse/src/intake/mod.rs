@@ -120,7 +120,7 @@ impl<'a> Intake<'a> {
         }
         self.field_labels.prepare(profile, &batch.fields)?;
         // Unlike a period, a weight is not spread over the row's interval.
-        let uses_time = self.options.time.is_some() || self.time.quantum().is_some();
+        let uses_time = !self.options.time.is_empty() || self.time.quantum().is_some();
         let cuts_intervals = uses_time && self.weight.is_none();
         let intervals = if cuts_intervals { Intervals::of(profile) } else { Intervals::default() };
         self.time.prepare(meta, &batch.rows, &intervals);

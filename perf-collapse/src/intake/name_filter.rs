@@ -81,16 +81,11 @@ impl<'a> NameFilter<'a> {
                 condition.is_equality().then(|| listed(std::slice::from_ref(&condition.value)));
             selections.push(selection(&condition.name, names.transpose()?));
         }
-        let test = |(pattern, keeps_matches): (&'a Option<NamePattern>, bool)| {
-            Some(StackTest {
-                pattern: pattern.as_ref()?,
-                keeps_matches,
-                locations: vec![],
-                stacks: vec![],
-            })
+        let test = |keeps_matches| {
+            move |pattern| StackTest { pattern, keeps_matches, locations: vec![], stacks: vec![] }
         };
         let stack_tests =
-            [(&options.focus, true), (&options.ignore, false)].into_iter().filter_map(test);
+            options.focus.iter().map(test(true)).chain(options.ignore.iter().map(test(false)));
         Ok(Self { selections, stack_tests: stack_tests.collect() })
     }
 

@@ -14,8 +14,8 @@ mod sides;
 mod spelling;
 mod stripped;
 
-use hists_core::engine::diff::vet_runs;
-use hists_core::model::Profile;
+use hists_core::engine::diff::{PAIRING, vet_runs};
+use hists_core::model::{Meta, Note, Profile};
 
 pub use self::events::EventNames;
 pub use self::sides::Sides;
@@ -49,6 +49,8 @@ pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
     if options.sort.as_ref().is_none_or(shows_files) {
         warnings.extend(renamed);
     }
+    warnings.extend(stripped::forget_unless_named_on_all_sides(profile));
+    warnings.iter().for_each(|text| note(&mut profile.meta, text));
     inlining::pair(profile);
     warnings.extend(vet_runs(profile));
     inlining::note_missing_functions(profile);
@@ -56,11 +58,20 @@ pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
     if !by_distance.is_empty() && options.sort.as_ref().is_some_and(|keys| keys.contains("srcl")) {
         let named: Vec<&str> = by_distance.iter().take(MOST_NAMED).map(String::as_str).collect();
         let more = if by_distance.len() > MOST_NAMED { " and more" } else { "" };
-        warnings.push(format!(
+        let text = format!(
             "lines of {}{more} pair by their distance from their function's first; to pair them by \
              their text, run perf-ingest on each recording while its source is in place",
             named.join(", ")
-        ));
+        );
+        note(&mut profile.meta, &text);
+        warnings.push(text);
     }
     warnings
+}
+
+/// Keeps a warning in the stream too, for the reader of a page, who never sees the terminal.
+fn note(meta: &mut Meta, text: &str) {
+    if let Some(run) = meta.runs.first_mut() {
+        run.notes.push(Note { kind: PAIRING.into(), text: text.into(), severe: false });
+    }
 }

@@ -134,11 +134,13 @@ fn narrow_to_common_levels(diff: &mut Profile, ui: &Ui) {
     for (at, name, levels) in pairings {
         if identities[at].levels != levels {
             let series = &diff.meta.series[at];
-            ui.warn(format!(
+            let text = format!(
                 "{}: its {} is compared as {name}, without the samples that the other side could \
                  not have",
                 diff.meta.sides[series.side as usize], series.event
-            ));
+            );
+            super::note(&mut diff.meta, &text);
+            ui.warn(text);
             kept_levels[at] = Some(levels);
         }
         rename(diff, SeriesId::at(at), &name);

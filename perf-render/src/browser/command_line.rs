@@ -1,7 +1,7 @@
 //! Builds the command line that prints what the browser shows, for the key `P`.
 
 use hists_core::keys;
-use hists_core::names::NamePattern;
+use hists_core::names::containing;
 use hists_core::report::Key;
 use hists_core::stage::command_line::{CommandLine, path_operand};
 
@@ -9,7 +9,10 @@ use super::overrides::{Narrowing, StackFilter};
 use super::state::Browser;
 use super::view::View;
 use crate::calls::Direction;
-use crate::report_options::{add_layout, add_nesting, add_query, add_selection, key_list};
+use crate::report_options::{
+    add_layout, add_nesting, add_query, add_selection, key_list, reshapes, second_step,
+    selects_by_frames,
+};
 
 /// Returns the command line, and caveats about how its output may differ from the view.
 pub(super) fn of(browser: &Browser<'_>, view: &View<'_>) -> (String, Vec<String>) {
@@ -35,6 +38,7 @@ impl Builder<'_, '_, '_> {
         if run.was_filtered() && overrides.time().is_some() {
             self.caveats.push("Its shares will count the samples that were filtered out.".into());
         }
+        let needs_two_steps = self.needs_two_steps(&line);
         if overrides.keys.is_some() {
             line.take("sort");
             line.add("sort", key_list(&view.report.query.keys, meta));
@@ -44,8 +48,7 @@ impl Builder<'_, '_, '_> {
             line.take("hierarchy");
             add_nesting(&mut line, view.report, meta);
         }
-        overrides.zooms().for_each(|zoom| add_selection(&mut line, zoom, meta));
-        self.add_stack_and_time_filters(&mut line);
+        self.add_time(&mut line);
         // For a table of lines, `--own-code` would look up the inlined frames that this view lacks.
         let has_inlined = view.profile.tables.symbols.items().iter().any(|symbol| symbol.inlined);
         if overrides.steps.contains(&Narrowing::OwnCode)
@@ -55,9 +58,36 @@ impl Builder<'_, '_, '_> {
             line.take("no-inline");
             line.flag("no-inline", true);
         }
+        let mut first_step = String::new();
+        if needs_two_steps {
+            line.add("json", "ids");
+            first_step = format!("{} | ", std::mem::replace(&mut line, second_step()));
+            add_query(&mut line, view.report, meta);
+            add_layout(&mut line, view.report, meta);
+            if overrides.keys.is_none() {
+                line.options.extend(self.browser.options.column_options().options);
+            }
+        } else {
+            overrides.zooms().for_each(|zoom| add_selection(&mut line, zoom, meta));
+        }
+        self.add_stack_filters(&mut line);
         self.add_symbol_filter(&mut line);
         self.add_output(&mut line);
-        line.to_string()
+        format!("{first_step}{line}")
+    }
+
+    /// Whether the user's filters on frames give other numbers within the command `line` than after
+    /// it. A live view has no stream for a second step, and gets a caveat.
+    fn needs_two_steps(&mut self, line: &CommandLine) -> bool {
+        let Browser { overrides, run, .. } = self.browser;
+        let (filters, meta) = (overrides.stack_filters().unwrap_or_default(), &run.profile.meta);
+        let differs = filters.changes_rows() && reshapes(&line.words())
+            || filters.reshapes() && selects_by_frames(&run.report.query, meta);
+        let is_live = line.start.get(1).is_some_and(|verb| verb == "top");
+        if differs && is_live {
+            self.caveats.push("It applies all filters at once, so its numbers may differ.".into());
+        }
+        differs && !is_live
     }
 
     /// A pipeline of the stages after `perf-ingest`, whose options can be recovered from the stream.
@@ -74,30 +104,20 @@ impl Builder<'_, '_, '_> {
                 .push("Its shares will not count the samples that were filtered out.".into());
         }
         add_query(&mut collapse, report, meta);
-        self.add_stack_and_time_filters(&mut collapse);
+        self.add_stack_filters(&mut collapse);
+        self.add_time(&mut collapse);
         add_layout(&mut sort, report, meta);
         self.add_symbol_filter(&mut sort);
         self.add_output(&mut render);
         format!("{collapse} | {sort} | {render}")
     }
 
-    fn add_stack_and_time_filters(&mut self, line: &mut CommandLine) {
+    fn add_stack_filters(&self, line: &mut CommandLine) {
         let overrides = &self.browser.overrides;
-        let by_name = StackFilter::ALL.map(|it| (it.name(), overrides.pattern(it), it.adds_up()));
-        let only = ("only", overrides.only().map(String::from), false);
-        for (option, pattern, adds_up) in by_name.into_iter().chain([only]) {
-            let Some(mut pattern) = pattern else { continue };
-            match line.take(option).map(|earlier| earlier.display().to_string()) {
-                Some(earlier) if adds_up => pattern = format!("{earlier}|{pattern}"),
-                Some(earlier) => {
-                    let caveat =
-                        format!("It has room for one {option}, and lacks that on {earlier}.");
-                    self.caveats.push(caveat);
-                }
-                None => {}
-            }
-            line.add(option, pattern);
+        for filter in StackFilter::ALL {
+            overrides.patterns(filter).for_each(|pattern| line.add(filter.name(), pattern));
         }
+        overrides.only().into_iter().for_each(|pattern| line.add("only", pattern));
         for (option, step) in
             [("own-code", Narrowing::OwnCode), ("fold-recursion", Narrowing::FoldRecursion)]
         {
@@ -106,8 +126,10 @@ impl Builder<'_, '_, '_> {
                 line.flag(option, true);
             }
         }
-        if let Some((clock, moments)) = self.view.clock.zip(overrides.time()) {
-            line.take("time");
+    }
+
+    fn add_time(&self, line: &mut CommandLine) {
+        if let Some((clock, moments)) = self.view.clock.zip(self.browser.overrides.time()) {
             line.add("time", clock.argument(moments));
         }
     }
@@ -119,10 +141,7 @@ impl Builder<'_, '_, '_> {
         if text.is_empty() || self.browser.shows_flame {
             return;
         }
-        let abbreviated = NamePattern::of_part(text);
-        let is_kept = |name: &str| {
-            name.contains(text) || abbreviated.as_ref().is_some_and(|it| it.is_match(name))
-        };
+        let is_kept = containing(text);
         let has_text = |entry| {
             let mut cells = view.report.cells(view.profile, entry);
             cells.any(|cell| cell.key == Key::Symbol && is_kept(&cell.in_full().name()))

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use hists_core::engine::{StackFilters, Totals, arrange, filtered, recollapse};
+use hists_core::engine::{StackFilters, Totals, arrange, filtered, label_callers, recollapse};
+use hists_core::keys::CALLER;
 use hists_core::model::{Profile, Row};
 use hists_core::names::{NamePattern, without_arguments};
 use hists_core::ongoing::OngoingColumns;
@@ -57,21 +58,16 @@ impl StackFilter {
             Self::RootAt => "root-at",
         }
     }
-
-    /// Whether two uses of the filter can be joined into one regular expression.
-    pub fn adds_up(self) -> bool {
-        matches!(self, Self::Ignore | Self::Hide)
-    }
 }
 
 impl Narrowing {
-    /// Whether this step replaces `earlier`. A command line can express only one focus, root,
-    /// choice of frames and time.
+    /// Whether this step replaces `earlier`. There is only one root, choice of frames and time.
     pub fn replaces(&self, earlier: &Self) -> bool {
         match (self, earlier) {
             (Self::Zoom(new), Self::Zoom(old)) => new.key == old.key,
-            (Self::Stacks(new, _), Self::Stacks(old, _)) if !new.adds_up() => new == old,
-            (Self::Only(_), Self::Only(_)) | (Self::Time(_), Self::Time(_)) => true,
+            (Self::Stacks(StackFilter::RootAt, _), Self::Stacks(StackFilter::RootAt, _))
+            | (Self::Only(_), Self::Only(_))
+            | (Self::Time(_), Self::Time(_)) => true,
             _ => self == earlier,
         }
     }
@@ -132,17 +128,14 @@ impl ViewOverrides {
         })
     }
 
-    /// A regular expression that matches exactly the functions given to `filter`, if there are any.
-    pub fn pattern(&self, filter: StackFilter) -> Option<String> {
-        let names = self.steps.iter().filter_map(|step| match step {
-            Narrowing::Stacks(own, name) if *own == filter => Some(regex::escape(name)),
+    /// For each function that was given to `filter`, a regular expression that matches just it.
+    pub fn patterns(&self, filter: StackFilter) -> impl Iterator<Item = String> {
+        self.steps.iter().filter_map(move |step| match step {
+            Narrowing::Stacks(own, name) if *own == filter => {
+                Some(format!("^{}$", regex::escape(name)))
+            }
             _ => None,
-        });
-        match &Vec::from_iter(names)[..] {
-            [] => None,
-            [name] => Some(format!("^{name}$")),
-            names => Some(format!("^({})$", names.join("|"))),
-        }
+        })
     }
 
     /// Applies the overrides, by adding up the rows behind `base` again.
@@ -158,7 +151,7 @@ impl ViewOverrides {
         let (query, layout) = self.query_and_layout(profile, base)?;
         let filters = self.stack_filters()?;
         if filters.changes_rows() {
-            filters.apply(overridden.at_any_time.to_mut())?;
+            filter_stacks(&filters, overridden.at_any_time.to_mut())?;
         }
         let mut totals = None;
         if let Some((clock, moments)) = Clock::of(profile).zip(self.time()) {
@@ -172,7 +165,7 @@ impl ViewOverrides {
             {
                 totals.add(&Totals::of_rows(&only_in(dropped, clock, moments), query.mode)?)?;
             }
-            filters.apply(&mut in_time)?;
+            filter_stacks(&filters, &mut in_time)?;
             overridden.in_time = Some(in_time);
         }
         let mut report = Report { layout, ..recollapse(overridden.profile(), base, &query)? };
@@ -205,23 +198,31 @@ impl ViewOverrides {
         Ok((query, layout))
     }
 
-    fn stack_filters(&self) -> Result<StackFilters> {
-        let compile = |pattern: Option<&str>| {
+    pub fn stack_filters(&self) -> Result<StackFilters> {
+        let compile = |pattern: &str| {
             let refuse = |cause| Error::failed(format!("that is no regular expression: {cause}"));
-            pattern.map(str::parse::<NamePattern>).transpose().map_err(refuse)
+            pattern.parse::<NamePattern>().map_err(refuse)
         };
-        let of = |filter| compile(self.pattern(filter).as_deref());
+        let of = |filter| self.patterns(filter).map(|it| compile(&it)).collect::<Result<Vec<_>>>();
         Ok(StackFilters {
             focus: of(StackFilter::Focus)?,
             ignore: of(StackFilter::Ignore)?,
             hide: of(StackFilter::Hide)?,
-            root_at: of(StackFilter::RootAt)?,
-            only: compile(self.only())?,
+            root_at: of(StackFilter::RootAt)?.pop(),
+            only: self.only().map(compile).transpose()?,
             own_code: self.steps.contains(&Narrowing::OwnCode),
             fold_recursion: self.steps.contains(&Narrowing::FoldRecursion),
             ignore_callees: None,
         })
     }
+}
+
+fn filter_stacks(filters: &StackFilters, profile: &mut Profile) -> Result<()> {
+    filters.apply(profile)?;
+    if let Some(column) = CALLER.find(&profile.meta).filter(|_| filters.reshapes()) {
+        label_callers(profile, column);
+    }
+    Ok(())
 }
 
 fn only_in(profile: &Profile, clock: Clock<'_>, moments: &Range<u64>) -> Profile {

@@ -1,5 +1,6 @@
 //! The headline and the warnings that the browser, HTML, SVG and Markdown show with a table.
 
+use hists_core::engine::diff::{EMPTY_RUN, INLINING, PAIRING, SHORT_RUN};
 use hists_core::model::{Meta, Note};
 use hists_core::report::{Section, percent};
 
@@ -23,11 +24,20 @@ pub fn headline(meta: &Meta, section: &Section) -> String {
     line
 }
 
-/// The trust summary of all runs, without duplicates, and with the severe notes first.
-pub fn notes(meta: &Meta) -> Vec<&Note> {
+/// The trust summary of all runs, without duplicates, and with the severe notes first. In a diff,
+/// each note names its side.
+pub fn notes(meta: &Meta) -> Vec<Note> {
+    let with_side = |side: u32, note: &Note| {
+        // The notes that the diff itself has made are worded for a diff.
+        let is_of_diff = [EMPTY_RUN, SHORT_RUN, INLINING, PAIRING].contains(&note.kind.as_str());
+        match meta.sides.get(side as usize).filter(|_| !is_of_diff) {
+            Some(side) => Note { text: format!("{side}: {}", note.text), ..note.clone() },
+            None => note.clone(),
+        }
+    };
     let mut seen = rustc_hash::FxHashSet::default();
-    let all = meta.runs.iter().flat_map(|run| &run.notes);
-    let mut notes: Vec<&Note> = all.filter(|note| seen.insert(&note.text)).collect();
+    let all = meta.runs.iter().flat_map(|run| run.notes.iter().map(|it| with_side(run.side, it)));
+    let mut notes = Vec::from_iter(all.filter(|note| seen.insert(note.text.clone())));
     notes.sort_by_key(|note| !note.severe);
     notes
 }

@@ -199,3 +199,30 @@ fn text_has_a_strip_for_all_and_for_each_thread() {
     let script = "perf-collapse saved | perf-sort | perf-render --activity";
     assert_eq!(scratch.run(script).exits(2).says("--keep time").stdout, "");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn two_focuses_both_apply_also_after_the_commands_own_reshaping() {
+    let scratch = phases();
+    let command = "perf-hists report --symfs=. --children -s sym --only 'parse|memcpy|hash'";
+    let tmux = browse(&scratch, command);
+    tmux.press("F");
+    tmux.wait_for("focus memcpy");
+    tmux.press("End F");
+    tmux.wait_for("focus memcpy · focus parse");
+    let table = ["25.00% 25.00% [.] memcpy", "25.00% 0.00% [.] parse"];
+    assert_eq!(run_printed_command(&scratch, &tmux), table);
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn the_key_caller_follows_hiding() {
+    let scratch = phases();
+    let tmux = browse(&scratch, "perf-hists report --symfs=. -s caller,sym -S hash,memcpy,write");
+    tmux.press("X");
+    wait_for_table(&tmux, &["+ 33.33% main [.] write", "+ 16.67% work [.] hash"]);
+    assert_eq!(
+        run_printed_command(&scratch, &tmux),
+        ["33.33% main [.] write", "16.67% work [.] hash"]
+    );
+}

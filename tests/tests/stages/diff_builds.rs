@@ -225,3 +225,26 @@ fn inlining_is_no_regression() {
     scratch.run(gate).exits(3).says("new has no samples in step; inlining may be the cause");
     scratch.run("perf-hists diff old.d.data new.d.data --max-regression 9").succeeds();
 }
+
+#[test]
+fn a_build_without_names_is_compared_as_a_whole_and_the_page_says_so() {
+    let scratch = Scratch::new();
+    let side = |symbols: [&str; 2], notes: &str| {
+        let row = |symbol| {
+            format!(
+                r#"{{"type":"row","event":"cycles","dso":"app","symbol":"{symbol}","count":500}}"#
+            )
+        };
+        format!("{{\"type\":\"run\",\"notes\":[{notes}]}}\n{}\n", symbols.map(row).join("\n"))
+    };
+    scratch.write("old", side(["parse", "hash"], ""));
+    scratch
+        .write("new", side(["", ""], r#"{"kind":"unresolved","text":"stripped","severe":true}"#));
+    let diff = "perf-hists diff old new -c change";
+    let table = scratch.stdout(&format!("{diff} -q"));
+    assert!(table.lines().filter(|it| !it.is_empty()).all(|it| it.contains("noise")), "{table}");
+    let warning = "new has no names for the code of app";
+    scratch.run(&format!("{diff} --max-regression 5")).succeeds().says(warning);
+    let page = scratch.stdout(&format!("{diff} --format html"));
+    assert!(page.contains(warning) && page.contains("new: stripped"));
+}

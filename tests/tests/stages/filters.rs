@@ -2,7 +2,7 @@
 
 use hists_tests::Scratch;
 
-use crate::profiles::{table, with_rows};
+use crate::profiles::{lines, table, with_rows};
 
 fn service() -> Scratch {
     with_rows(&[
@@ -239,4 +239,26 @@ fn events_add_up_only_if_they_count_the_same_thing() {
     refusal.says("sched_stat_runtime counts nanoseconds").says("--weight samples");
     let ranked = table(&scratch, "in -s event --weight samples", "", "");
     assert_eq!(ranked, ["75.00% sched:sched_switch", "25.00% sched:sched_stat_runtime"]);
+}
+
+#[test]
+fn every_use_of_a_repeated_filter_applies() {
+    let scratch = with_rows(&[
+        r#"app main;a;b 40 "time":1000000000"#,
+        r#"app main;a;c 30 "time":2000000000"#,
+        r#"app main;b 20 "time":3000000000"#,
+        r#"app main;d 10 "time":4000000000"#,
+    ]);
+    let own = |options: &str| {
+        lines(
+            &scratch,
+            &format!("perf-hists report -i in -q -g none --no-children -s sym {options}"),
+        )
+    };
+    assert_eq!(own("--focus '^a$' --focus b"), ["40.00% [.] b"]);
+    assert_eq!(own("--ignore '^a$' --ignore b"), ["10.00% [.] d"]);
+    assert_eq!(own("--hide b --hide 'c|d'"), ["70.00% [.] a", "30.00% [.] main"]);
+    assert_eq!(own("--time '1,2.5 3.5,' --time 1.5,5"), ["75.00% [.] c", "25.00% [.] d"]);
+    let samples = lines(&scratch, "perf-hists script -i in --focus '^a$' --focus b -F period -G");
+    assert_eq!(samples, ["40"]);
 }

@@ -15,3 +15,5 @@ pub use interval::ASSUMED_SPREAD;
 
 /// The kind of note which says that a function may be missing from a side because it is inlined.
 pub const INLINING: &str = "inlining";
+/// The kind of note which says how programs or events were matched between the sides, or were not.
+pub const PAIRING: &str = "pairing";

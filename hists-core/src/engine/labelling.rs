@@ -1,13 +1,20 @@
-//! The key `caller`: the function that called the sampled one.
+//! Gives rows the labels that are computed from them. That must be done again whenever their stacks
+//! change, which both perf-collapse and the browser do.
 
-use hists_core::model::{ColumnId, LocationId, Profile, Row, SymbolId, Tables};
-use hists_core::report::Query;
-use hists_core::ui::Ui;
 use rustc_hash::FxHashMap;
 
-use super::labels::relabelled;
+use crate::model::{ColumnId, Label, LabelsId, LocationId, Profile, Row, StrId, SymbolId, Tables};
 
-pub fn fill(profile: &mut Profile, column: ColumnId, _: &Query, _: &Ui) {
+/// A copy of `labels` with `new` in its column. An empty text removes the label.
+pub fn with_label(tables: &mut Tables, labels: LabelsId, new: Label) -> LabelsId {
+    let others = tables.labels[labels].iter().filter(|label| label.column != new.column).copied();
+    let mut labels: Vec<Label> = others.chain((new.value != StrId::EMPTY).then_some(new)).collect();
+    labels.sort_unstable();
+    tables.labels.intern(labels)
+}
+
+/// Fills `column` with the key `caller`: the function that called the sampled one.
+pub fn label_callers(profile: &mut Profile, column: ColumnId) {
     let Profile { meta, tables, rows, .. } = profile;
     let mut known = FxHashMap::default();
     for row in &mut rows.rows {
@@ -19,7 +26,7 @@ pub fn fill(profile: &mut Profile, column: ColumnId, _: &Query, _: &Ui) {
                 _ if !meta.sides.is_empty() => tables.strings.intern_ref("[unknown]"),
                 _ => tables.strings.intern(tables.frame_name(caller).into_owned()),
             });
-            relabelled(tables, row.labels, column, name.unwrap_or_default())
+            with_label(tables, row.labels, Label::text(column, name.unwrap_or_default()))
         });
     }
 }
