@@ -90,6 +90,8 @@ pub enum Unknown {
     NoDebugData,
     /// The sample landed where several paths join, so the instruction before it is not known.
     SeveralPaths,
+    /// The sample landed on a function's first instruction, after a call that may have read memory.
+    AfterCall,
     /// No variable leads to the address.
     NoVariable,
     /// The address comes from a `void*`, from an integer, or from a pointer to an undefined type.
@@ -127,6 +129,7 @@ impl Unknown {
             Self::UnsupportedCode => "the machine code is not supported",
             Self::NoDebugData => "the function has no debug data for variables",
             Self::SeveralPaths => "several instructions could have run before the sample",
+            Self::AfterCall => "the instruction before the sample is a call in another function",
             Self::NoVariable => "no variable leads to the address",
             Self::UntypedPointer => "the pointer has no type, or its type has no definition",
             Self::Arithmetic => "the address is computed in a way that hides the field",

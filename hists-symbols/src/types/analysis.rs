@@ -162,6 +162,7 @@ impl Analysed {
             Culprit::Return(_) | Culprit::NoAccess => {
                 Access { address, direction: None, target: Target::Nothing }
             }
+            Culprit::Caller => Access::unknown(address, Unknown::AfterCall),
             Culprit::Doubtful => Access::unknown(address, Unknown::SeveralPaths),
         }
     }

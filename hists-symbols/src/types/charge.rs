@@ -17,6 +17,8 @@ pub enum Culprit {
     Return(usize),
     /// One of several instructions, none of which touches memory.
     NoAccess,
+    /// An instruction of another function.
+    Caller,
     Doubtful,
 }
 
@@ -51,6 +53,7 @@ impl Predecessors {
                 before.push((at, false));
             }
         }
+        culprits[graph.entry] = [Culprit::Caller; 2];
         Self { culprits }
     }
 

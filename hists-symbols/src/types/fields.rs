@@ -24,6 +24,13 @@ impl Span {
         Self { start: self.start - i128::from(offset), ..self }
     }
 
+    /// Whether an instruction that means this member of a union could touch just these bytes.
+    /// Compilers use a part of an integer, but never of a pointer or a floating-point number.
+    fn may_mean(self, member: &Member) -> bool {
+        !matches!(member.ty.kind, Kind::Pointer(_) | Kind::Float)
+            || self.size >= member.ty.size.min(8).into()
+    }
+
     fn touches(self, member: &Member, is_last: bool) -> bool {
         let Range { start, end } = member.bytes();
         let is_before_end =
@@ -60,16 +67,26 @@ fn path(ty: &Type, span: Span) -> Option<String> {
             let inner = if is_in_one { path(element, Span { start, ..span })? } else { "".into() };
             Some(if inner.is_empty() { inner } else { format!("[]{inner}") })
         }
-        Kind::Struct(members) => join(touched(members, span), ","),
-        Kind::Union(members) => join(touched(members, span), "|"),
+        Kind::Struct(members) => join(touched(members, span, |_| true), ","),
+        Kind::Union(members) => {
+            let fitting = touched(members, span, |member| span.may_mean(member));
+            join(if fitting.is_empty() { touched(members, span, |_| true) } else { fitting }, "|")
+        }
         _ => Some(String::new()),
     }
 }
 
 /// The name of each member that is touched, with the path within it.
-fn touched(members: &[Member], span: Span) -> Vec<(&str, String)> {
+fn touched(
+    members: &[Member],
+    span: Span,
+    is_wanted: impl Fn(&Member) -> bool,
+) -> Vec<(&str, String)> {
     let last = members.len().wrapping_sub(1);
-    let members = members.iter().enumerate().filter(|&(at, it)| span.touches(it, at == last));
+    let members = members
+        .iter()
+        .enumerate()
+        .filter(|&(at, it)| span.touches(it, at == last) && is_wanted(it));
     let with_path = |it: &Member| path(&it.ty, span.within(it.offset));
     members.filter_map(|(_, it)| Some((it.name.as_str(), with_path(it)?))).collect()
 }

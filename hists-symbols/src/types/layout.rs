@@ -81,7 +81,7 @@ pub enum Holding {
 
 /// Whether an object of the type `inner` starts at an offset in `outer`.
 pub fn holds(outer: &Arc<Type>, offset: u64, inner: &Arc<Type>) -> Holding {
-    if offset == 0 && same(outer, inner) {
+    if offset == 0 && (same(outer, inner) || starts_like(outer, inner)) {
         return Holding::Surely;
     }
     if let Kind::Array { element, .. } = &outer.kind {
@@ -100,6 +100,14 @@ pub fn holds(outer: &Arc<Type>, offset: u64, inner: &Arc<Type>) -> Holding {
     let is_shared =
         || matches!(outer.kind, Kind::Union(_)) && members_at(outer, offset).count() > 1;
     if found == Holding::Surely && is_shared() { Holding::Maybe } else { found }
+}
+
+/// Whether a structure starts with all the fields of a smaller one, as C's way of inheriting does.
+fn starts_like(outer: &Type, inner: &Type) -> bool {
+    let (Kind::Struct(all), Kind::Struct(first)) = (&outer.kind, &inner.kind) else { return false };
+    let is_alike =
+        |(a, b): (&Member, &Member)| a.offset == b.offset && a.name == b.name && same(&a.ty, &b.ty);
+    (2..all.len()).contains(&first.len()) && all.iter().zip(first).all(is_alike)
 }
 
 /// The offset of the same field in the first element of each array around it.

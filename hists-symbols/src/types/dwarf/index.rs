@@ -49,7 +49,9 @@ fn read_outline<'a>(
         let is_scope = |tag| {
             outline.has_types |= matches!(
                 tag,
-                gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter | gimli::DW_TAG_base_type
+                gimli::DW_TAG_imported_unit
+                    | gimli::DW_TAG_formal_parameter
+                    | gimli::DW_TAG_base_type
             );
             matches!(
                 tag,

@@ -6,8 +6,6 @@ use super::index::{self, KEYWORDS};
 /// How many pointers, arrays and typedefs deep a name goes. In damaged data, they could form a loop.
 const DEEPEST: u32 = 32;
 
-pub const ANONYMOUS: &str = "(anonymous)";
-
 pub fn of(entry: &Entry) -> String {
     nested(Some(entry), DEEPEST)
 }
@@ -23,10 +21,11 @@ fn nested(entry: Option<&Entry>, depth: u32) -> String {
         let keyword = if entry.unit.is_rust() { "" } else { keyword };
         return match own {
             Some(own) => format!("{keyword}{}{own}", prefix(entry).unwrap_or_default()),
-            None => format!("{keyword}{ANONYMOUS}"),
+            None => format!("{keyword}(anonymous)"),
         };
     }
     match (entry.tag(), own) {
+        (gimli::DW_TAG_typedef, _) if !keeps_its_name(entry) => target(),
         (_, Some(own)) => own.into_owned(),
         (gimli::DW_TAG_pointer_type, _) if entry.unit.is_rust() => format!("*const {}", target()),
         (gimli::DW_TAG_pointer_type, _) => target() + "*",
@@ -37,6 +36,30 @@ fn nested(entry: Option<&Entry>, depth: u32) -> String {
         (gimli::DW_TAG_array_type, _) => array(&target(), &dimensions(entry), entry.unit.is_rust()),
         _ => target(),
     }
+}
+
+/// Whether a typedef is of a number, or gives a structure its only name. Other typedefs are replaced
+/// by their targets, so that one type does not appear under several names.
+pub fn keeps_its_name(typedef: &Entry) -> bool {
+    let target =
+        |it: &Entry<'_, '_>| it.referent(gimli::DW_AT_signature).or(it.referent(gimli::DW_AT_type));
+    let next = |it: &Entry<'_, '_>| typedef.units.entry(target(it)?);
+    let mut is_direct = true;
+    for entry in std::iter::successors(next(typedef), |it| next(it)).take(DEEPEST as usize) {
+        match entry.tag() {
+            gimli::DW_TAG_base_type | gimli::DW_TAG_enumeration_type => return true,
+            gimli::DW_TAG_typedef => is_direct = false,
+            gimli::DW_TAG_const_type | gimli::DW_TAG_volatile_type | gimli::DW_TAG_atomic_type => {}
+            _ if entry.has(gimli::DW_AT_signature) => {}
+            tag => {
+                let is_composite = KEYWORDS.iter().any(|it| it.0 == tag);
+                return is_direct
+                    && is_composite
+                    && entry.inherited(|it| it.value(gimli::DW_AT_name)).is_none();
+            }
+        }
+    }
+    false
 }
 
 /// The name of an array with these numbers of elements, the outermost first.

@@ -21,9 +21,32 @@ pub fn with_tag(variants: Vec<Member>, tag: Option<Member>) -> Vec<Member> {
     tag.into_iter().chain(variants).collect()
 }
 
+/// Wrappers that only tell the compiler something about a value.
+const TRANSPARENT: [&str; 2] = ["core::mem::", "core::cell::UnsafeCell<"];
+
+/// Takes the standard library's wrappers out of a type, so that a field is `items.buf.inner.ptr`, and
+/// not `items.value.buf.inner.ptr.pointer.pointer`.
+pub fn simplified(entry: &Entry, mut ty: Type) -> Arc<Type> {
+    restore_element_type(entry, &mut ty);
+
+    if let Kind::Struct(members) | Kind::Union(members) = &mut ty.kind
+        && ty.name.starts_with("core::")
+        && let [only] = &mut Vec::from_iter(members.iter_mut().filter(|it| it.ty.size > 0))[..]
+        && only.ty.size == ty.size
+    {
+        if TRANSPARENT.iter().any(|it| ty.name.starts_with(it)) {
+            return Arc::clone(&only.ty);
+        }
+        if only.ty.members().len() <= 1 && !only.ty.name.ends_with("::Some") {
+            only.name.clear();
+        }
+    }
+    Arc::new(ty)
+}
+
 /// A `Vec<T>` keeps a pointer to bytes, so that all vectors share their code. This makes it a pointer
 /// to `T` again.
-pub fn restore_element_type(entry: &Entry, ty: &mut Type) -> Option<()> {
+fn restore_element_type(entry: &Entry, ty: &mut Type) -> Option<()> {
     ty.name.starts_with("alloc::raw_vec::RawVec<").then_some(())?;
     let element = entry
         .children(&[gimli::DW_TAG_template_type_parameter])

@@ -80,7 +80,7 @@ impl Builder<'_, '_> {
             }
             gimli::DW_TAG_unspecified_type => (WORD, Kind::Pointer(None)),
             gimli::DW_TAG_ptr_to_member_type => {
-                let is_method = matches!(self.build(target?)?.kind, Kind::Function(_));
+                let is_method = self.units.entry(target?)?.tag() == gimli::DW_TAG_subroutine_type;
                 (if is_method { 2 * WORD } else { WORD }, Kind::Integer)
             }
             gimli::DW_TAG_subroutine_type => (0, Kind::Function(target.map(TypeId::from))),
@@ -97,10 +97,7 @@ impl Builder<'_, '_> {
             .number(gimli::DW_AT_alignment)
             .filter(|it| it.is_power_of_two())
             .unwrap_or(ty.alignment);
-        if entry.unit.is_rust() {
-            rust::restore_element_type(entry, &mut ty);
-        }
-        Some(Arc::new(ty))
+        Some(if entry.unit.is_rust() { rust::simplified(entry, ty) } else { Arc::new(ty) })
     }
 
     fn array(&mut self, entry: &Entry) -> Option<Arc<Type>> {
@@ -173,11 +170,8 @@ fn scalar_kind(entry: &Entry) -> Kind {
     }
 }
 
-/// Gives a type the name of its typedef, unless it is a structure with a name of its own. That keeps
-/// one structure from appearing under several names.
 fn renamed(ty: Arc<Type>, typedef: &Entry) -> Arc<Type> {
-    let is_scalar = matches!(ty.kind, Kind::Integer | Kind::Float);
-    if !is_scalar && !ty.name.ends_with(names::ANONYMOUS) {
+    if !names::keeps_its_name(typedef) {
         return ty;
     }
     Arc::new(Type { name: names::of(typedef), kind: ty.kind.clone(), ..*ty })

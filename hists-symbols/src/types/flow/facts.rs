@@ -33,6 +33,19 @@ impl<'f, 'a> Facts<'f, 'a> {
 
     /// The place that a pointer has before the instruction at a position.
     pub fn place(&self, at: usize, value: Value<'a>) -> Result<Place<'a>, Unknown> {
-        self.variables.place(self.program, at, value)
+        let place = |value| self.variables.place(self.program, at, value);
+        if value.slack == 0 {
+            return place(value);
+        }
+        // The slack belongs to the index or to the offset. One of them must make no sense.
+        let readings = [value.moved(-i64::from(value.slack)), value].map(|value| {
+            let place = place(value)?;
+            Ok((place, place.spot()?))
+        });
+        match readings {
+            [Ok((_, a)), Ok((_, b))] if !a.is_same_field(&b) => Err(Unknown::Arithmetic),
+            [Ok((place, _)), _] | [_, Ok((place, _))] => Ok(place),
+            [Err(cause), _] => Err(cause),
+        }
     }
 }

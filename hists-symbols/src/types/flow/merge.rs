@@ -93,12 +93,9 @@ fn pointers<'a>(
 fn is_same_field(a: Place, b: Place) -> bool {
     let is_whole_objects =
         a.offset.wrapping_sub(b.offset).checked_rem(a.ty.size.cast_signed()) == Some(0);
-    let field = |place: Place| {
-        let spot = Place { stride: 0, ..place }.spot().ok()?;
-        Some(layout::in_first_elements(spot.ty, spot.offset))
-    };
+    let [x, y] = [a, b].map(|place| Place { stride: 0, ..place }.spot().ok());
     (is_whole_objects && a.neighbours != Neighbours::Variables)
-        || (field(a).is_some() && field(a) == field(b))
+        || x.zip(y).is_some_and(|(x, y)| x.is_same_field(&y))
 }
 
 /// Whether two different fields or variables are arrays or structures that a pointer may alternate

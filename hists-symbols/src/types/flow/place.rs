@@ -34,6 +34,13 @@ pub struct Spot<'a> {
     pub is_indexed: bool,
 }
 
+impl Spot<'_> {
+    pub fn is_same_field(&self, other: &Self) -> bool {
+        let field = |it: &Self| layout::in_first_elements(it.ty, it.offset);
+        layout::same(self.ty, other.ty) && field(self) == field(other)
+    }
+}
+
 impl<'a> Place<'a> {
     /// Finds the field, if every value of the index leads to the same one.
     pub fn spot(&self) -> Result<Spot<'a>, Unknown> {

@@ -23,6 +23,9 @@ pub struct Value<'a> {
     pub stride: i64,
     /// Names `i`, so that `8 * i + i` is seen to have the stride 9. Zero if it has no name.
     pub symbol: u32,
+    /// The part of the offset that was added to `i` while that had 32 bits. It mostly belongs to the
+    /// source's index, as in `table[c - '0']`, but a compiler may have put a field's offset there.
+    pub slack: i32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,11 +64,11 @@ impl<'a> Value<'a> {
     pub const NUMBER: Self = Self::varying(Base::Number);
 
     pub const fn exact(base: Base<'a>, offset: i64) -> Self {
-        Self { base, offset, stride: 0, symbol: 0 }
+        Self { base, offset, stride: 0, symbol: 0, slack: 0 }
     }
 
     const fn varying(base: Base<'a>) -> Self {
-        Self { base, offset: 0, stride: 1, symbol: 0 }
+        Self { base, offset: 0, stride: 1, symbol: 0, slack: 0 }
     }
 
     pub const fn unknown(cause: Unknown) -> Self {
@@ -114,7 +117,8 @@ impl<'a> Value<'a> {
             (Base::Unknown(_), base) | (base, Base::Unknown(_)) if base != Base::Distance => base,
             _ => return Self::unknown(Unknown::Arithmetic),
         };
-        Self { base, offset: self.offset.wrapping_add(other.offset), stride, symbol }
+        let slack = self.slack.wrapping_add(other.slack);
+        Self { base, offset: self.offset.wrapping_add(other.offset), stride, symbol, slack }
     }
 
     fn shares_symbol(&self, other: &Self) -> bool {
@@ -141,6 +145,7 @@ impl<'a> Value<'a> {
                 offset: self.offset.wrapping_mul(factor),
                 stride: self.stride.wrapping_mul(factor),
                 symbol: self.symbol,
+                slack: self.slack.wrapping_mul(factor as i32),
             },
             _ => Self { stride: factor, ..Self::NUMBER },
         }
@@ -153,17 +158,15 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// The low 32 bits. Compilers fold a field's offset into an index only once that has 64 bits. So
-    /// whole strides in a narrower number are part of the source's index, and are dropped.
+    /// The low 32 bits.
     pub fn narrowed(self) -> Self {
         match self.base {
             Base::Undefined => self,
             Base::Static(_) if self.stride == 0 && i32::try_from(self.offset).is_ok() => self,
             Base::Number | Base::Unknown(_) => {
-                let offset = self.offset.checked_rem_euclid(self.stride);
-                let offset = offset.unwrap_or((self.offset as i32).into());
-                let symbol = if offset == self.offset { self.symbol } else { 0 };
-                Self { base: Base::Number, offset, stride: self.stride, symbol }
+                let offset = i64::from(self.offset as i32);
+                let slack = offset - offset.checked_rem_euclid(self.stride).unwrap_or(offset);
+                Self { base: Base::Number, offset, slack: slack as i32, ..self }
             }
             _ => Self::NUMBER,
         }
