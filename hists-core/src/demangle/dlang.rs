@@ -3,6 +3,8 @@
 //! Parameters and return types are parsed but not printed. A `Q` refers to an identifier or a type
 //! that came earlier, by its distance in bytes.
 
+use super::bounded::LONGEST_NAME;
+
 /// References let a short name expand exponentially, so the work on one name is limited.
 const MOST_STEPS: u32 = 20_000;
 const MOST_DEPTH: u32 = 100;
@@ -90,7 +92,7 @@ impl<'a> Parser<'a> {
         (self.steps, self.depth) = (self.steps + 1, self.depth + 1);
         let parsed = (self.steps < MOST_STEPS && self.depth < MOST_DEPTH).then(|| parse(self));
         self.depth -= 1;
-        parsed?.filter(|text| text.len() <= super::LONGEST_NAME)
+        parsed?.filter(|text| text.len() <= LONGEST_NAME)
     }
 
     /// Reads a reference after its `Q`. Its digits are letters, and only the last is a small one.

@@ -1,15 +1,16 @@
 //! Turns linker names into the names that programmers wrote.
 
+mod bounded;
 mod cpp20;
 mod dlang;
 mod java;
 mod ocaml;
 
 use std::borrow::Cow;
-use std::fmt::{self, Write};
+use std::fmt::Write;
 
-/// Substitutions let a short name expand exponentially. Real ones stay far below this.
-const LONGEST_NAME: usize = 1 << 16;
+use self::bounded::BoundedString;
+
 /// Swift's demangler recurses on the structure of a name, so a much longer one could fill the stack.
 const LONGEST_SWIFT_NAME: usize = 2048;
 
@@ -140,17 +141,6 @@ fn with_literal_suffixes(name: &str) -> String {
         rest = after;
     }
     written + rest
-}
-
-/// A string that refuses to grow past [`LONGEST_NAME`].
-#[derive(Default)]
-struct BoundedString(String);
-
-impl Write for BoundedString {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.push_str(text);
-        if self.0.len() > LONGEST_NAME { Err(fmt::Error) } else { Ok(()) }
-    }
 }
 
 #[cfg(test)]

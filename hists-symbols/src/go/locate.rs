@@ -1,6 +1,6 @@
 //! Finds Go's structures in a file that has no symbols to point to them.
 
-use gimli::Endianity;
+use gimli::{Endianity, RunTimeEndian};
 use object::Object;
 use rustc_hash::FxHashMap;
 
@@ -67,7 +67,12 @@ impl<'a> Module<'a> {
     pub fn pointer(&self, position: u64) -> Option<u64> {
         let word = u64::from(self.elf.address_size);
         let at = self.address.checked_add(position * word)?;
-        let in_place = || super::number(self.elf.loaded_from(at)?, self.elf.endian, 0, word);
+        let in_place = || number(self.elf.loaded_from(at)?, self.elf.endian, 0, word);
         self.relocated.get(&at).copied().or_else(in_place)
     }
+}
+
+/// The unsigned number of `width` bytes at `offset`.
+pub fn number(bytes: &[u8], mut endian: RunTimeEndian, offset: u64, width: u64) -> Option<u64> {
+    Some(endian.read_uint(within(bytes, offset, width)?))
 }

@@ -9,6 +9,7 @@ use gimli::{Endianity, RunTimeEndian};
 use crate::bytes::Bytes;
 use crate::elf::Elf;
 use crate::{SourceFrame, SymbolName, SymbolRef};
+use locate::number;
 use runs::Runs;
 
 /// The index of the pc-value table (`PCDATA`) that gives the inlined call at each address.
@@ -276,8 +277,4 @@ impl GoTable {
     fn number(&self, offset: u64, width: u64) -> Option<u64> {
         number(&self.bytes, self.endian, offset, width)
     }
-}
-
-fn number(bytes: &[u8], mut endian: RunTimeEndian, offset: u64, width: u64) -> Option<u64> {
-    Some(endian.read_uint(crate::bytes::within(bytes, offset, width)?))
 }

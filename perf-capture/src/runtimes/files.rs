@@ -5,15 +5,26 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 use std::{fs, thread};
 
-use hists_symbols::keep::{CacheWriter, JitFile, RuntimeProcess, jit_copy_id};
+use hists_symbols::keep::{CacheWriter, JitFile, RuntimeProcess, RuntimeProcesses, jit_copy_id};
 use hists_symbols::{Finder, Runtime, SearchOptions, perf_map_path};
 
-use super::Recorded;
 use super::settings::Setting;
 
 /// How long the processes of a recording that was cut short get to write their files and exit.
 const PATIENCE: Duration = Duration::from_secs(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
+
+/// What [`RuntimeSupport::finish`](super::RuntimeSupport::finish) needs to know of a recording.
+pub struct Recorded<'a> {
+    /// Its processes that ran a runtime.
+    pub processes: &'a RuntimeProcesses,
+    /// The time that it states as its start. Without one, the runtimes' files stay where they are.
+    pub started: Option<u64>,
+    /// Whether it was ended by a signal or by force, so that its processes may still be exiting.
+    pub was_cut_short: bool,
+    /// Whether only failures are to be told.
+    pub is_quiet: bool,
+}
 
 pub struct Tidier<'a> {
     settings: &'a [&'static Setting],

@@ -17,8 +17,8 @@ use std::time::SystemTime;
 use hists_core::stage::shell;
 use hists_core::ui::Ui;
 use hists_symbols::Runtime;
-use hists_symbols::keep::RuntimeProcesses;
 
+pub use self::files::Recorded;
 use self::files::Tidier;
 use self::settings::Setting;
 
@@ -28,18 +28,6 @@ pub struct RuntimeSupport {
     settings: Vec<&'static Setting>,
     /// No file that is older than this was written for the recording.
     since: SystemTime,
-}
-
-/// What [`RuntimeSupport::finish`] needs to know of a recording.
-pub struct Recorded<'a> {
-    /// Its processes that ran a runtime.
-    pub processes: &'a RuntimeProcesses,
-    /// The time that it states as its start. Without one, the runtimes' files stay where they are.
-    pub started: Option<u64>,
-    /// Whether it was ended by a signal or by force, so that its processes may still be exiting.
-    pub was_cut_short: bool,
-    /// Whether only failures are to be told.
-    pub is_quiet: bool,
 }
 
 impl RuntimeSupport {
@@ -54,7 +42,7 @@ impl RuntimeSupport {
         settings::variables(self.settings.iter().copied(), |name| std::env::var_os(name))
     }
 
-    /// The same as words that may stand before a command in a shell.
+    /// The variables as assignments that may stand before a command in a shell.
     pub fn to_shell(&self) -> String {
         as_assignments(self.variables())
     }

@@ -419,7 +419,7 @@ impl Dsos {
         }
     }
 
-    /// Has the files of the DSOs that pass `test` read again, if they have changed.
+    /// Reopens the files of the DSOs that pass `test`, if they have changed.
     pub fn reopen_outdated(&mut self, test: impl Fn(&ObjectIdentity) -> bool) {
         for dso in self.dsos.values_mut().filter(|dso| test(&dso.wanted)) {
             dso.slot.retain(|opened| {

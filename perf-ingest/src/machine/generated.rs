@@ -107,7 +107,7 @@ impl GeneratedCode {
         self.add(id, false);
     }
 
-    /// That of the child `pid`, which was forked at `moment`.
+    /// The generated code of the child `pid`, which was forked at `moment`.
     pub(super) fn forked(
         &self,
         moment: u64,

@@ -12,6 +12,7 @@ mod generated;
 mod mapped;
 mod moved;
 mod open_files;
+mod process;
 mod timeline;
 
 use std::ops::RangeInclusive;
@@ -27,6 +28,7 @@ pub use dsos::{Dso, Dsos};
 pub use generated::Describer;
 use generated::GeneratedCode;
 pub use mapped::{KERNEL, module_name};
+pub use process::Process;
 use timeline::Timeline;
 
 use crate::format::{Change, Features, Mmap, Mode};
@@ -40,23 +42,6 @@ struct ThreadEntry {
     /// fork was not recorded.
     born: u64,
     exited: Option<u64>,
-}
-
-/// A process, between two changes of its mappings.
-#[derive(Clone, Debug, Default)]
-pub struct Process {
-    pub space: AddressSpace,
-    pub generated: GeneratedCode,
-    /// The words of its command line, each ended by a NUL, if the recording has them.
-    pub arguments: Option<Arc<[u8]>>,
-    /// The process that forked it.
-    pub parent: Option<i32>,
-    /// The first code that the process mapped from a file since its last exec, which is its
-    /// program.
-    program: Option<Mapping>,
-    /// The address space before the last exec. As in perf, its mappings stay until others cover
-    /// them.
-    before_exec: Option<AddressSpace>,
 }
 
 /// A thread's name and address spaces, which are all that is needed to decode its samples.

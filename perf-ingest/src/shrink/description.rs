@@ -3,15 +3,17 @@
 //! They come from the original's header or, in the pipe form, from its first records. Features are
 //! kept byte for byte, but for those that the shrinking has made untrue.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use super::file::FeatureMap;
 use crate::format::{
     Attribute, BuildIdEntry, Builder, Cursor, FileHeader, Form, KeptFiles, Order, Record, feature,
 };
 use crate::input::Scanner;
+
+/// The contents of each feature, by its number, which is below 256.
+pub type FeatureMap = BTreeMap<u64, Vec<u8>>;
 
 /// The largest attribute that perf 6.1 reads. A larger one is cut to this if it loses only zeros.
 const PORTABLE_ATTRIBUTE_BYTES: usize = 128;

@@ -14,20 +14,16 @@
 //! 3. Write the rest, over the old features.
 //! 4. Write the new header.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
-use super::description::DescribedEvent;
+use super::description::{DescribedEvent, FeatureMap};
 use crate::format::{Builder, ENDS_EARLY, MAGIC, Order};
 
 const HEADER_BYTES: u64 = 104;
 /// A section is an offset and a size.
 const SECTION_BYTES: u64 = 16;
-
-/// The contents of each feature, by its number, which is below 256.
-pub type FeatureMap = BTreeMap<u64, Vec<u8>>;
 
 /// How much of a file has been written, and where its parts are.
 pub struct GrowingFile {

@@ -10,8 +10,8 @@ use hists_core::{Error, Result};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::description::Description;
-use super::file::{FeatureMap, GrowingFile};
+use super::description::{Description, FeatureMap};
+use super::file::GrowingFile;
 use super::output::ShrunkOutput;
 use super::samples::{SampleShrinker, ShrinkContext, Tally};
 use crate::format::{
@@ -22,7 +22,7 @@ use crate::input::{Bytes, Chunk, Framing, Scanner};
 use crate::machine::{DsoId, Machine};
 use crate::{Options, meta};
 
-/// Records are written once so many bytes of them wait.
+/// Records are written once this many bytes of them wait.
 const BUFFER_BYTES: usize = 4 << 20;
 /// For fewer bytes of samples, waking the workers would cost more than it saves.
 const PARALLEL_BYTES: usize = 8 << 20;

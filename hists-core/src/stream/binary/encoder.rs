@@ -13,7 +13,7 @@ use crate::stream::format::{self, Bulk, Output};
 use crate::stream::{Ending, Fields};
 use crate::{Error, Result};
 
-/// FrameBuffer are cut, and written, at about this size: small enough to stay in the cache.
+/// Frames are cut, and written, at about this size: small enough to stay in the cache.
 const CHUNK_BYTES: usize = 128 << 10;
 /// A frame of rows ends after the row that takes it past this many measures.
 const MAX_MEASURES: usize = 1 << 17;

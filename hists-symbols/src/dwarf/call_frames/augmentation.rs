@@ -6,7 +6,7 @@
 //! with memory tags. Neither has any data, and neither matters to a profiler, so they are removed from a
 //! copy of the section. The entry keeps its length, as zeros at its end are `DW_CFA_nop`.
 
-use super::CallFrameFormat;
+use super::format::CallFrameFormat;
 
 const IGNORED_LETTERS: [u8; 2] = *b"BG";
 /// An entry's length, its id and its version come before the string.

@@ -1,24 +1,17 @@
 //! Finds the call frame information that says how to unwind from an address.
 
 mod augmentation;
+mod format;
 
 use std::sync::OnceLock;
 
 use gimli::{BaseAddresses, CieOrFde, EndianSlice, RunTimeEndian, UnwindSection};
 
+pub use self::format::CallFrameFormat;
 use super::ranges::Ranges;
 use crate::Architecture;
 use crate::bytes::{Bytes, within};
 use crate::elf::Elf;
-
-/// The two encodings of call frame information.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CallFrameFormat {
-    /// `.eh_frame`, which is loaded with the code.
-    EhFrame,
-    /// `.debug_frame`, which is debug data.
-    DebugFrame,
-}
 
 /// The frame description entry that covers an address.
 #[derive(Clone, Copy, Debug)]

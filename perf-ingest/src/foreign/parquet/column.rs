@@ -163,9 +163,9 @@ impl ColumnDecoder {
 pub enum NumberKind {
     Signed,
     Unsigned,
-    /// Has the number of decimal places.
+    /// A decimal number with this many places.
     Decimal(i32),
-    /// Has the nanoseconds in one step.
+    /// A time in steps of this many nanoseconds.
     Time(i64),
 }
 

@@ -4,9 +4,9 @@ use hists_core::model::{Column, Label, Level, LocationId};
 use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
 
-use super::FileRow;
 use super::column::Cell;
-use super::samples::{label, with_labels};
+use super::labels::{label, with_labels};
+use super::row::FileRow;
 use super::schema::{FRAME_FIELDS, FrameField, Schema};
 use crate::foreign::builder::{Builder, Frame, SourcePosition};
 

@@ -2,6 +2,8 @@
 
 mod column;
 mod frames;
+mod labels;
+mod row;
 mod samples;
 mod schema;
 
@@ -12,13 +14,13 @@ use std::sync::Once;
 
 use hists_core::compression::Input;
 use hists_core::limits::Limit;
-use hists_core::model::{Amount, StrId};
 use hists_core::{Error, Result};
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
-use self::column::{Cell, ColumnDecoder, Texts};
+use self::column::{ColumnDecoder, Texts};
 use self::frames::Frames;
+use self::row::FileRow;
 use self::samples::Samples;
 use self::schema::{FrameField, Schema};
 use super::builder::Builder;
@@ -61,61 +63,6 @@ pub fn read(mut input: Input, builder: &mut Builder) -> Result<()> {
     }
     let mut samples = Samples::new(&schema, frames);
     for_each_row(&file, &schema.leaves, &mut texts, |row| samples.add(row, builder))
-}
-
-/// One row of the file, whose columns are named by their positions among the leaves that are read.
-#[derive(Clone, Copy)]
-struct FileRow<'a> {
-    columns: &'a [ColumnDecoder],
-    texts: &'a Texts,
-    position: usize,
-}
-
-impl<'a> FileRow<'a> {
-    fn cell(self, column: Option<usize>) -> Cell {
-        column.map_or(Cell::Null, |column| self.columns[column].cell(self.position))
-    }
-
-    fn list(self, column: Option<usize>) -> &'a [Cell] {
-        column.map_or(&[], |column| self.columns[column].list(self.position))
-    }
-
-    /// A cell's text, which is empty for a null.
-    fn text(self, cell: Cell) -> std::borrow::Cow<'a, str> {
-        match cell {
-            Cell::Null => self.texts[StrId::EMPTY].as_str().into(),
-            Cell::Text(id) => self.texts[id].as_str().into(),
-            Cell::Signed(number) => number.to_string().into(),
-            Cell::Unsigned(number) => number.to_string().into(),
-            Cell::Real(number) => number.to_string().into(),
-        }
-    }
-
-    fn number(self, cell: Cell) -> Option<Amount> {
-        match cell {
-            Cell::Null => None,
-            Cell::Text(id) => Amount::of_label(&self.texts[id]),
-            Cell::Signed(number) => Some(Amount::of_whole(number.into())),
-            Cell::Unsigned(number) => Some(number.into()),
-            Cell::Real(number) => Some(number),
-        }
-    }
-
-    /// The whole number in a cell of the column `name`, unless it is null.
-    #[inline]
-    fn whole<T: TryFrom<i128>>(self, cell: Cell, name: &str) -> Result<Option<T>> {
-        let whole = match cell {
-            Cell::Null => return Ok(None),
-            Cell::Signed(number) => Some(number.into()),
-            Cell::Unsigned(number) => Some(number.into()),
-            _ => self.number(cell).map(Amount::rounded).filter(|it| it.1).map(|it| it.0),
-        };
-        let wanted =
-            if whole.is_some() { "in range" } else { "a whole number; scale it, or round it" };
-        let refusal =
-            || Error::failed(format!("column `{name}`: {:.40} is not {wanted}", self.text(cell)));
-        whole.and_then(|whole| T::try_from(whole).ok()).map(Some).ok_or_else(refusal)
-    }
 }
 
 fn for_each_row(

@@ -1,13 +1,14 @@
 //! Turns the rows of a file into the rows of a profile.
 
+use hists_core::Result;
 use hists_core::durations::{CRITICAL_PATH, ELAPSED, SPANS, WALL, declare_intervals};
 use hists_core::model::*;
-use hists_core::{Result, keys};
 use rustc_hash::FxHashMap;
 
-use super::FileRow;
 use super::column::Cell;
 use super::frames::Frames;
+use super::labels::{declared, interned, label, with_labels};
+use super::row::FileRow;
 use super::schema::{ROW_FIELDS, RowField, Schema};
 use crate::foreign::builder::Builder;
 
@@ -128,42 +129,4 @@ impl<'a> Samples<'a> {
         }
         Ok(id)
     }
-}
-
-/// The id of a column, unless another of another kind has its name. A column is declared at its
-/// first value, so that one of nulls alone never shows in a table.
-fn declared(column: &Column, builder: &mut Builder) -> Option<ColumnId> {
-    let meta = &mut builder.profile().meta;
-    let id = meta.column_named(&column.name).unwrap_or_else(|| meta.declare(column.clone()));
-    let scope = meta.columns[id.index()].scope;
-    (scope == column.scope).then_some(id)
-}
-
-pub fn label(column: &Column, cell: Cell, row: FileRow, builder: &mut Builder) -> Option<Label> {
-    let text = Some(row.text(cell)).filter(|text| !text.is_empty())?;
-    let id = declared(column, builder)?;
-    let Profile { meta, tables, .. } = builder.profile();
-    Some(keys::label_of_text(id, &text, meta, tables))
-}
-
-/// The location with these labels too, which replace its own in the same columns.
-pub fn with_labels(
-    builder: &mut Builder,
-    location: LocationId,
-    mut labels: Vec<Label>,
-) -> LocationId {
-    if labels.is_empty() {
-        return location;
-    }
-    let tables = &builder.profile().tables;
-    let location = tables.locations[location];
-    labels.extend(&tables.labels[location.labels]);
-    let labels = interned(builder, labels);
-    builder.profile().tables.locations.intern(Location { labels, ..location })
-}
-
-fn interned(builder: &mut Builder, mut labels: Vec<Label>) -> LabelsId {
-    labels.sort_by_key(|label| label.column);
-    labels.dedup_by_key(|label| label.column);
-    builder.profile().tables.labels.intern(labels)
 }

@@ -9,7 +9,8 @@ use hists_core::{Result, limits};
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
-use super::{Strings, damaged};
+use super::strings::Strings;
+use super::wire::damaged;
 use crate::foreign::builder::{Builder, Frame, SourcePosition};
 
 const KERNEL: &str = "[kernel.kallsyms]";
@@ -114,7 +115,7 @@ fn whole_name(pattern: &str) -> Result<Option<Regex>> {
     let regex = (!pattern.is_empty()).then(|| Regex::new(&format!("^(?:{pattern})$")));
     regex
         .transpose()
-        .map_err(|_| damaged("its pattern for frames to drop is no regular expression"))
+        .map_err(|_| damaged("its pattern for frames to drop is not a regular expression"))
 }
 
 fn mapped(mapping: &Mapping, strings: &Strings, builder: &mut Builder) -> Result<Frame<'static>> {

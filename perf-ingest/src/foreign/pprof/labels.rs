@@ -7,7 +7,8 @@ use hists_core::model::{LabelsId, ThreadId};
 use hists_core::pprof::Label;
 use rustc_hash::FxHashMap;
 
-use super::{Strings, limits};
+use super::limits;
+use super::strings::Strings;
 use crate::foreign::builder::Builder;
 
 const BUILT_IN_LABELS: [&str; 3] = ["pid", "tid", "cpu"];

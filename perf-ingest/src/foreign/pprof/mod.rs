@@ -4,15 +4,14 @@ mod counts;
 mod frames;
 mod labels;
 mod limits;
+mod strings;
 mod wire;
 
-use std::borrow::Cow;
-use std::cell::Cell;
 use std::io::Read;
 
+use hists_core::Result;
 use hists_core::model::{Row, SeriesId};
 use hists_core::pprof::{self, Sample, ValueType};
-use hists_core::{Error, Result};
 use prost::Message;
 use rustc_hash::FxHashSet;
 
@@ -20,6 +19,8 @@ use self::counts::Count;
 use self::frames::Frames;
 use self::labels::KnownLabels;
 use self::limits::{Expansion, TableSize};
+use self::strings::Strings;
+use self::wire::damaged;
 pub use self::wire::recognizes;
 use super::builder::Builder;
 use super::uncounted::Uncounted;
@@ -89,30 +90,6 @@ fn tables(bytes: &[u8]) -> Result<pprof::Profile> {
         }
     }
     Ok(profile)
-}
-
-fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::failed(format!("its pprof data is damaged: {cause}; copy or write it again"))
-}
-
-struct Strings<'a> {
-    texts: Vec<Cow<'a, str>>,
-    /// The lengths of all the strings that have been looked up, added up.
-    bytes_used: Cell<usize>,
-}
-
-impl<'a> Strings<'a> {
-    fn of(profile: &'a pprof::Profile) -> Self {
-        let texts = profile.strings.iter().map(|text| String::from_utf8_lossy(text)).collect();
-        Self { texts, bytes_used: Cell::new(0) }
-    }
-
-    fn get(&self, position: u32) -> Result<&str> {
-        let text =
-            self.texts.get(position as usize).ok_or_else(|| damaged("a string is missing"))?;
-        self.bytes_used.set(self.bytes_used.get() + text.len());
-        limits::TEXT.check(self.bytes_used.get()).map(|()| &**text)
-    }
 }
 
 /// The series, with the one that pprof shows by default first.

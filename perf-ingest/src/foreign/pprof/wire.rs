@@ -1,5 +1,6 @@
 //! The outermost fields of a protocol buffer, one at a time.
 
+use hists_core::Error;
 use prost::encoding::{WireType, decode_key, decode_varint};
 
 /// `profile.proto` has 15 fields today.
@@ -11,6 +12,10 @@ pub struct WireField<'a> {
     pub whole: &'a [u8],
     /// The message or the string that it holds.
     pub payload: &'a [u8],
+}
+
+pub fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::failed(format!("its pprof data is damaged: {cause}; copy or write it again"))
 }
 
 /// The fields of a profile. `None` stands for the rest, if that is cut or makes no sense.

@@ -1,11 +1,12 @@
 //! One object's symbol table, in the old layout or as a protocol buffer.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use hists_symbols::{EmbeddedSymbol, EmbeddedTable};
 use prost::Message;
 
-use super::path;
 use crate::format::Cursor;
 
 /// The types of object whose symbols have link addresses. Those of the others have addresses as a
@@ -90,4 +91,8 @@ struct SymbolMessage {
 struct OffsetMessage {
     #[prost(uint64, tag = "1")]
     code_offset: u64,
+}
+
+pub fn path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
 }

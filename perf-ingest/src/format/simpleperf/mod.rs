@@ -6,8 +6,6 @@
 
 mod file;
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -15,7 +13,7 @@ use hists_core::limits::Limit;
 use hists_symbols::{EmbeddedSymbol, EmbeddedSymbols};
 use rustc_hash::FxHashMap;
 
-use self::file::File;
+use self::file::{File, path};
 use super::facts::{Fact, fact};
 use super::feature::{FILES, FILES2};
 use super::{Cursor, Events, Record, kind};
@@ -131,8 +129,4 @@ pub fn facts(body: Cursor) -> Vec<Fact> {
     let pairs = std::iter::from_fn(|| texts.next().zip(texts.next()));
     let shown = pairs.filter(|(name, _)| SHOWN_META_INFO.contains(&name.as_ref()));
     shown.map(|(name, value)| fact(&name.replace('_', " "), value)).collect()
-}
-
-fn path(bytes: &[u8]) -> PathBuf {
-    OsStr::from_bytes(bytes).into()
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::ids::Numbered;
+use super::numbered::Numbered;
 use crate::model::{ColumnId, LocationId, ObjectId, Profile, RunId, SeriesId, StackId, StrId};
 
 /// What the lines of the current run or tick have declared, beyond what the profile holds.

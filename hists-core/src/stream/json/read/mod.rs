@@ -4,6 +4,7 @@
 mod builder;
 mod declarations;
 mod ids;
+mod numbered;
 mod object;
 mod report;
 mod rows;
