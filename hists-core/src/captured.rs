@@ -16,11 +16,11 @@ pub const NO_STACK_ADDRESS: u64 = 0xffff_ffff_ffff_0010;
 /// Why a thread is not running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum WaitState {
-    /// It waits for a processor.
+    /// The thread waits for a processor.
     Runnable,
-    /// It waits for something else.
+    /// The thread waits for something other than a processor.
     Sleeping,
-    /// It is in a sleep that no signal ends, as for a disk.
+    /// The thread is in a sleep that no signal ends, as for a disk.
     Blocked,
 }
 
@@ -85,7 +85,7 @@ pub struct WaitTotal {
     pub count: u64,
     /// The nanoseconds of the longest.
     pub longest: u64,
-    /// Whether all the waits since [`WaitNote::TotalsBegin`] have now been told.
+    /// Whether all the waits since [`WaitNote::TotalsBegin`] have now been recorded.
     pub is_last: bool,
 }
 
@@ -96,9 +96,9 @@ pub enum WaitNote {
     Stack,
     /// The thread was waiting already when the recording began.
     Found(WaitState),
-    /// From now on, the thread also waits where it seems to run. Totals will tell for how long.
+    /// From now on, the thread's short waits have no switches, and are recorded only as totals.
     TotalsBegin,
-    /// One of those totals.
+    /// The total of some waits since [`TotalsBegin`](Self::TotalsBegin).
     Total(WaitTotal),
 }
 

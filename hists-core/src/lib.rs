@@ -30,8 +30,9 @@
 //! | Module | Cargo feature | Job |
 //! |---|---|---|
 //! | [`text`], [`units`] | | printing names safely, and parsing and printing quantities |
-//! | [`captured`] | | what `perf-capture` adds to a recording |
+//! | [`perf_data`], [`captured`] | | the numbers of perf's file format, and what `perf-capture` adds to it |
 //! | [`ui`] | | passing warnings and progress to the stage's caller |
+//! | [`spelling`] | | suggesting the name that a user meant |
 //! | [`magic`] | | recognising recordings, streams and archives |
 //! | [`limits`] | | refusing oversized input before memory runs out |
 //! | [`index`], [`prefetch`] | | a hash table and prefetching, for loops that see every sample |
@@ -84,6 +85,7 @@ pub mod names;
 pub mod needs;
 pub mod ongoing;
 pub mod own_code;
+pub mod perf_data;
 pub mod perfconfig;
 #[cfg(feature = "pprof")]
 pub mod pprof;
@@ -91,6 +93,7 @@ pub mod prefetch;
 pub mod preset;
 pub mod report;
 pub mod source;
+pub mod spelling;
 #[cfg(feature = "cli")]
 pub mod stage;
 pub mod stream;

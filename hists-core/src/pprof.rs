@@ -79,7 +79,7 @@ pub struct Sample {
     pub labels: Vec<Label>,
 }
 
-/// It has either a text, or a number and perhaps a unit.
+/// A fact about a sample. It has either a text, or a number and perhaps a unit.
 #[derive(Clone, PartialEq, Eq, Hash, Message)]
 pub struct Label {
     /// The label's name.

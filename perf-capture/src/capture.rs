@@ -1,9 +1,10 @@
 //! One recording, from its start to its outcome.
 //!
 //! Three threads take part. One starts the command and waits for it. The [reader](crate::reader)
-//! empties the kernel's rings. The caller's own passes the records to the sink, which may take its
+//! empties the kernel's rings. The caller's own writes the records to the output, which may take its
 //! time: the reader keeps what comes meanwhile.
 
+use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::thread::JoinHandle;
@@ -21,7 +22,6 @@ use crate::plan::Plan;
 use crate::reader::{Counts, Inbox, Reader, Sources, mailbox};
 use crate::runtimes::{Recorded, RuntimeSupport};
 use crate::signals::{GentleTermination, is_terminated};
-use crate::sink::Sink;
 use crate::stopper::Stopper;
 use crate::target::attach;
 use crate::target::command::{Launcher, RunningCommand};
@@ -29,9 +29,8 @@ use crate::target::opened::Opened;
 
 /// A recording that has begun. Dropping it ends the recording and its command.
 pub struct Capture {
-    header: Vec<u8>,
-    /// The records of what was there before the recording.
-    preamble: Vec<u8>,
+    /// The header, and the records of what was there before the recording.
+    start: Vec<u8>,
     inbox: Inbox,
     reader: JoinHandle<(Counts, RuntimeProcesses)>,
     command: Option<RunningCommand>,
@@ -59,25 +58,20 @@ impl Capture {
         let launcher = launcher.transpose().map_err(no_thread)?;
         let (sources, found) = open(options, launcher.as_ref())?;
 
-        let ((header, started), mut preamble) = (header::of(&sources.plan.events), Vec::new());
-        side_band::kernel_mappings(&mut preamble, sources.plan.samples_kernel);
-        attach::describe(&found, &mut preamble);
+        let (mut start, started) = header::of(&sources.plan.events);
+        side_band::kernel_mappings(&mut start, sources.plan.samples_kernel);
+        attach::describe(&found, &mut start);
         let (outbox, inbox) = mailbox();
         let reader =
             Reader::spawn(sources, found, options, stopper.clone(), outbox).map_err(no_thread)?;
         let command = launcher.map(Launcher::launch).transpose()?;
         if let Some(pid) = command.as_ref().map(RunningCommand::pid).filter(|_| !options.attaches())
         {
-            side_band::found_thread(
-                &mut preamble,
-                Task { pid, tid: pid },
-                std::process::id() as i32,
-            );
+            side_band::found_thread(&mut start, Task { pid, tid: pid }, std::process::id() as i32);
         }
         let ui = options.ui.clone();
         Ok(Self {
-            header,
-            preamble,
+            start,
             inbox,
             reader,
             command,
@@ -95,22 +89,19 @@ impl Capture {
         self.stopper.clone()
     }
 
-    /// If the command must be ended, ends all processes beneath it too.
-    pub fn end_descendants_too(&mut self) {
-        self.command.iter_mut().for_each(|command| command.ends_descendants = true);
-    }
-
-    /// Passes the records to `sink` until the command or all recorded threads have ended, a signal
-    /// has come, or the recording is stopped. A command that still runs then gets a SIGTERM.
-    pub fn run(self, sink: &mut (impl Sink + ?Sized)) -> Result<Outcome> {
-        let passed = (|| {
-            sink.header(&self.header)?;
-            sink.records(&self.preamble)?;
-            sink.flush()?;
-            self.inbox.for_each(|records| sink.records(records).and_then(|()| sink.flush()))
-        })();
+    /// Writes the recording, in perf's pipe format, until the command or all recorded threads have
+    /// ended, a signal has come, or the recording is stopped. A command that still runs then gets a
+    /// SIGTERM. Records come in large runs, so `output` needs no buffer.
+    ///
+    /// A sample comes after every mapping, name and fork that precedes it in time. It may also come
+    /// after later ones, and samples are in no order.
+    pub fn run(self, mut output: impl Write) -> Result<Outcome> {
+        let mut write = |bytes: &[u8]| -> Result<()> {
+            Ok(output.write_all(bytes).and_then(|()| output.flush())?)
+        };
+        let passed = write(&self.start).and_then(|()| self.inbox.for_each(write));
         self.stopper.stop();
-        let (Counts { samples, records, lost_records }, processes) =
+        let (Counts { records, lost_records }, processes) =
             self.reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         // After a failure, the command is told to end, but is not waited for.
         let command = self.command.filter(|_| passed.is_ok());
@@ -126,10 +117,11 @@ impl Capture {
             let percent = 100.0 * lost_records as f64 / (records + lost_records) as f64;
             self.ui.warn(format!(
                 "lost {lost_records} records ({percent:.1}%), which came faster than they could be \
-                 written; give a lower rate (-F), smaller stacks (--call-graph) or larger buffers (-m)"
+                 written; give larger buffers (-m), smaller stacks (--call-graph) or, unless every \
+                 event is needed, a lower rate (-F)"
             ));
         }
-        Ok(Outcome { status, samples, lost_records, was_terminated, was_interrupted })
+        Ok(Outcome { status, was_terminated, was_interrupted })
     }
 }
 
@@ -161,10 +153,6 @@ fn no_thread(error: std::io::Error) -> Error {
 pub struct Outcome {
     /// The command's status, if there was a command and it ended by itself.
     pub status: Option<ExitStatus>,
-    /// The samples that the kernel took.
-    pub samples: u64,
-    /// The records for which the kernel had no room.
-    pub lost_records: u64,
     /// Whether a SIGTERM has come.
     pub was_terminated: bool,
     /// Whether the user has pressed Ctrl-C.

@@ -12,7 +12,7 @@ use crate::format::side_band::{self, Turn};
 use crate::target::procfs;
 
 /// An exec that takes longer than this many nanoseconds is given up on.
-const PATIENCE: u64 = 500_000_000;
+const LONGEST_EXEC: u64 = 500_000_000;
 
 struct Exec {
     stamp: Stamp,
@@ -42,7 +42,7 @@ impl CommandLines {
     pub fn ask(&mut self, now: u64) -> bool {
         self.0.retain(|_, exec| {
             let answer = procfs::command_line(exec.stamp.task).map(|words| exec.arguments = words);
-            answer.is_ok() && (!exec.arguments.is_empty() || now < exec.stamp.time + PATIENCE)
+            answer.is_ok() && (!exec.arguments.is_empty() || now < exec.stamp.time + LONGEST_EXEC)
         });
         self.0.values().any(|exec| !exec.arguments.is_empty())
     }

@@ -24,9 +24,9 @@ static KERNEL: Placeholder = Placeholder::new("[kernel]", 0xffff_ffff_ffff_0000)
 /// The nanoseconds from one round of asking to the next: at least this, and this for each thread.
 const SHORTEST_INTERVAL: u64 = 100_000_000;
 const INTERVAL_FOR_EACH_THREAD: u64 = 2_000_000;
-/// From this much time in user space on, the recording itself tells the cycles in a nanosecond.
+/// Once this many nanoseconds in user space have been sampled, they give the clock's speed.
 const ENOUGH_TO_CALIBRATE: u64 = 100_000_000;
-/// The cycles in a nanosecond until then, on a machine that does not state its speed.
+/// The clock's speed until then, on a machine that does not state its speed.
 const USUAL_GIGAHERTZ: f64 = 2.5;
 
 /// All times are nanoseconds. What is `sampled` is in the event's own unit.

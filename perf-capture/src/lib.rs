@@ -20,7 +20,6 @@ mod plan;
 mod reader;
 mod runtimes;
 mod signals;
-mod sink;
 mod stopper;
 mod target;
 mod waits;
@@ -38,7 +37,6 @@ pub use crate::lacking::Lacking;
 pub use crate::options::{Options, WaitBudget};
 pub use crate::runtimes::{Recorded, RuntimeSupport};
 pub use crate::signals::is_terminated;
-pub use crate::sink::{PipeWriter, Sink};
 pub use crate::stopper::Stopper;
 pub use crate::target::procfs::descendants;
 
@@ -49,12 +47,13 @@ pub fn run(mut options: Options, ui: Ui) -> Result<()> {
     options.check()?;
     if path.as_os_str() == "-" && io::stdout().is_terminal() {
         return Err(Error::usage(
-            "a recording is not for a terminal; pipe it to perf-ingest, or give -o FILE",
+            "a recording cannot go to a terminal; pipe it to perf-ingest, or use `perf-hists \
+             record`",
         ));
     }
     let mut output = Output::open(Some(&path), Some(Stored::Recording))?;
     output.make_private();
-    let outcome = Capture::start(&options)?.run(&mut PipeWriter::new(&mut output))?;
+    let outcome = Capture::start(&options)?.run(&mut output)?;
     output.finish_and_keep_earlier()?;
     outcome.into_result()
 }

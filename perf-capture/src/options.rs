@@ -22,6 +22,7 @@ const MONOTONIC: [&str; 4] = ["mono", "monotonic", "CLOCK_MONOTONIC", "1"];
 
 const EXAMPLES: &str = "\
 The exit status is the command's. While the recording goes to standard output, what the command prints goes to standard error.
+For an option of perf record that is not listed here, `perf record -o -` can take this stage's place.
 
 Examples:
   perf-capture -- ./app | perf-ingest | perf-collapse | perf-sort | perf-render

@@ -174,7 +174,7 @@ impl Gatherer<'_> {
         Ok(())
     }
 
-    /// From the first run that has fractions on, all runs count millionths, the earlier ones too.
+    /// Once any run has fractions, all runs count millionths, the earlier ones too.
     fn unify_fractions(&mut self, run: &mut Profile) -> Result<()> {
         if self.has_fractions {
             return fractions::convert(run);

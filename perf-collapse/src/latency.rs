@@ -60,7 +60,7 @@ pub fn apply(profile: &mut Profile, options: &Options) -> Result<()> {
     }
     if !is_of_samples(options) {
         return Err(Error::usage(
-            "latency is of one event's samples, and not of accesses, branches or the key `event`",
+            "latency cannot be shown for memory accesses, for branches or with the key `event`",
         ));
     }
     // A live view starts before the recorder has described its events.
@@ -103,7 +103,7 @@ pub fn selection(levels: &[RangeInclusive<i32>], profile: &Profile) -> Result<Op
 fn parallelism(meta: &Meta) -> Result<ColumnId> {
     keys::PARALLELISM.find(meta).ok_or_else(|| {
         let remedy = keys::PARALLELISM.remedy;
-        Error::usage(format!("the stream does not say how many threads ran at once; {remedy}"))
+        Error::usage(format!("the profile does not say how many threads ran at once; {remedy}"))
     })
 }
 

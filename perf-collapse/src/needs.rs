@@ -61,13 +61,20 @@ pub fn trace_key(is_raw: bool) -> &'static str {
     if is_raw { keys::TRACE_FIELDS.name } else { keys::TRACE.name }
 }
 
+/// Whether tracepoints have their text but no fields, as after `perf-collapse --sort trace`.
+fn has_only_trace_text(meta: &Meta) -> bool {
+    let mut fields = meta.tracepoints.values().flatten();
+    keys::TRACE.find(meta).is_some() && fields.all(|name| keys::find_column(name, meta).is_none())
+}
+
 /// The default keys of a view, of `--mem-mode` or of tracepoints, if default keys are wanted.
 pub fn special_keys(options: &Options, profile: &Profile) -> Option<&'static str> {
     let of_memory = options.mem_mode.then_some(MEMORY_KEYS);
     let is_diff = !profile.meta.sides.is_empty();
     let keys = View::of(options).map(|view| view.keys(is_diff)).or(of_memory);
     let is_by_trace = || sorts_by_trace(options) && tracepoints::are_all_events(&profile.meta);
-    let of_traces = || trace_key(Preset::RawTraces.is_set(&profile.meta));
+    let is_raw = Preset::RawTraces.is_set(&profile.meta);
+    let of_traces = || trace_key(is_raw && !has_only_trace_text(&profile.meta));
     keys.or_else(|| is_by_trace().then(of_traces)).filter(|_| has_default_keys(options))
 }
 

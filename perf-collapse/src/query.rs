@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use hists_core::engine::filtered;
 use hists_core::events::latency;
 use hists_core::keys::tracepoints::expand_all;
-use hists_core::keys::{TRACE, TRACE_FIELDS, TYPEFIELD, find_column, parse_key_of_rows};
-use hists_core::model::{Amount, Profile};
+use hists_core::keys::{TYPEFIELD, find_column, parse_key_of_rows};
+use hists_core::model::{Amount, Profile, Row};
 use hists_core::report::{Children, Grouping, Key, Mode, Query, Selection};
 use hists_core::{Error, Result};
 
@@ -30,6 +30,14 @@ pub fn build(options: &Options, profile: &Profile, findings: &mut Findings) -> R
         named.iter().map(|name| parse_key_of_rows(name, meta)).collect::<Result<Vec<_>>>()?;
     let (mode, warning) = mode::choose(options, profile, &named)?;
     findings.warnings.extend(warning);
+    let rows = &profile.rows.rows;
+    if named.contains(&Key::Cpu)
+        && !rows.is_empty()
+        && rows.iter().all(|row| row.cpu == Row::NO_CPU)
+    {
+        let text = "the samples do not say on which processor they ran; record with --sample-cpu";
+        findings.warnings.push(text.into());
+    }
     let adds =
         needs::has_default_keys(options) || needs::sort_names(options).all(|it| !is_key(&it));
     let defaults = if adds { default_keys(options, profile, mode)? } else { Vec::new() };
@@ -88,10 +96,6 @@ fn available_special_keys(options: &Options, profile: &Profile) -> Result<Vec<Ke
         Vec::from_iter(expanded.iter().filter_map(|name| parse_key_of_rows(name, meta).ok()));
     if options.mem_mode && FieldColumns::of(profile).is_some() {
         available.extend(TYPEFIELD.find(meta).map(Key::Column));
-    }
-    // Raw traces that were saved by `trace` have their text, but no longer their fields.
-    if available.is_empty() && names == TRACE_FIELDS.name {
-        return Ok(Vec::from_iter(parse_key_of_rows(TRACE.name, meta).ok()));
     }
     Ok(available)
 }

@@ -3,6 +3,7 @@
 //! The last stage runs on the main thread, because it may take over the terminal. The stages
 //! before it, called the analysis, share a second thread, on which each stage calls the next.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::sync::{Arc, mpsc};
@@ -12,6 +13,7 @@ use std::time::Duration;
 use hists_core::model::{self, Meta, Profile};
 use hists_core::stage::{self, IdleThread, progress};
 use hists_core::stream::{self, Ending, Form, Reader, Sink, Source, Whole, Writer};
+use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 use hists_symbols::SharedKallsyms;
 
@@ -60,13 +62,16 @@ struct Analysis {
     plan: Arc<Plan>,
     /// The running kernel's symbols, if several recordings may share them.
     live_kallsyms: Option<SharedKallsyms>,
+    /// Where perf-ingest warns. With several recordings, it holds their notes until all are read.
+    ui: Ui,
 }
 
 impl Analysis {
     fn of(plan: Arc<Plan>) -> Self {
-        let recordings = plan.files().filter(|file| !file.is_stream).count();
+        let has_several = plan.files().filter(|file| !file.is_stream).count() > 1;
+        let ui = if has_several { stage::ui().holding_notes() } else { stage::ui() };
         // For a single recording, sharing would only keep the symbols in memory for longer.
-        Self { plan, live_kallsyms: (recordings > 1).then(Default::default) }
+        Self { plan, live_kallsyms: has_several.then(Default::default), ui }
     }
 
     /// Starts the analysis, and returns the source of its profiles. Its result is sent at the end.
@@ -133,12 +138,16 @@ impl Analysis {
     }
 
     fn collapse(&self, next: &mut dyn Sink) -> Result<()> {
-        let options = &self.plan.collapse;
+        let (options, unread) = (&self.plan.collapse, Cell::new(self.plan.files().count()));
         let read = |files: &[InputFile], sink: &mut dyn Sink| {
             // A file that trips `--strict` is still read to its end, and so are the files after it.
             let mut gate = Ok(());
             for file in files {
-                match self.read(file, sink) {
+                let outcome = self.read(file, sink);
+                if unread.replace(unread.get() - 1) == 1 {
+                    self.ui.show_held_notes();
+                }
+                match outcome {
                     Err(error) if error.is_gate() => {
                         std::mem::replace(&mut gate, Err(error)).unwrap_or_else(stage::warn)
                     }
@@ -153,13 +162,17 @@ impl Analysis {
             let name = input.name.display().to_string();
             perf_collapse::Input::new(name, move |sink| read(&input.files, sink))
         });
-        perf_collapse::collapse(options, inputs.collect(), next)
+        let outcome = perf_collapse::collapse(options, inputs.collect(), next);
+        // After a failure, the notes of the inputs before it may tell why.
+        self.ui.show_held_notes();
+        outcome
     }
 
     fn read(&self, file: &InputFile, sink: &mut dyn Sink) -> Result<()> {
         let (path, name) = (&file.path, file.path.display().to_string());
         let ingest = (!file.is_stream).then(|| perf_ingest::Options {
             live_kallsyms: self.live_kallsyms.clone(),
+            ui: self.ui.clone(),
             ..self.plan.ingest_of(file)
         });
         match (&ingest, file.pipe.as_deref().map(File::try_clone).transpose()?) {

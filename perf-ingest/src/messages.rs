@@ -1,6 +1,5 @@
-//! What the stage tells its user: its progress, and the trust summary.
+//! Shows how much of a recording has been read.
 
-use hists_core::model::Note;
 use hists_core::ui::Ui;
 
 /// The progress line, which is wiped when this is dropped.
@@ -30,12 +29,5 @@ impl Progress {
 impl Drop for Progress {
     fn drop(&mut self) {
         self.finish();
-    }
-}
-
-/// Shows the notes of the input called `name`.
-pub fn show_notes(name: &str, notes: &[Note], ui: &Ui) {
-    for note in notes {
-        ui.warn(format_args!("{name}: {}", note.text));
     }
 }

@@ -66,7 +66,7 @@ pub struct Options {
     #[arg(long, value_name = "N")]
     pub top_each: Option<u32>,
 
-    /// What shares are of, when there are filters [default: absolute]
+    /// What counts as 100% when there are filters [default: absolute]
     #[arg(long, value_enum)]
     pub percentage: Option<Percentage>,
 

@@ -31,7 +31,7 @@ pub(super) struct Rules {
 enum Holder {
     Kept(LocationId),
     Hidden,
-    /// It was taken out, and the next inlined frame that is kept takes its place.
+    /// The frame was taken out, and the next inlined frame that is kept takes its place.
     #[default]
     Vacant,
 }
@@ -52,7 +52,7 @@ struct Outcome {
 
 pub(super) struct Pruned {
     rules: Rules,
-    /// By the stack's old id.
+    /// What has become of each stack, by its old id.
     outcomes: Vec<Outcome>,
     /// For each column, whether it [describes a line](describes_line).
     is_of_line: Vec<bool>,

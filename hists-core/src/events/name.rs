@@ -35,7 +35,7 @@ const ALIASES: [(&str, &str); 7] = [
 ];
 
 pub struct Name {
-    /// The same for every spelling of one counter.
+    /// The counter's canonical name, which all its spellings share.
     pub counter: String,
     pub levels: Levels,
     pub core_kind: Option<String>,

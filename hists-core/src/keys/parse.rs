@@ -6,6 +6,7 @@ use super::table::ALL;
 use super::tracepoints;
 use crate::model::report::{Field, Key};
 use crate::model::{Column, Meta, Scope};
+use crate::spelling::did_you_mean;
 use crate::{Error, Result};
 
 /// The names of an entry's own numbers: first perf's, and then those that exports use.
@@ -40,7 +41,7 @@ impl Key {
                 format!("the entries have no key `{full}`; add it to perf-collapse --sort")
             }
             _ if remedy.is_empty() => return Err(unknown(name, meta)),
-            _ => format!("the stream has no data for the key `{full}`; {remedy}"),
+            _ => format!("the profile has no data for the key `{full}`; {remedy}"),
         }))
     }
 }
@@ -88,9 +89,11 @@ fn unknown(name: &str, meta: &Meta) -> Error {
     let derivable = derivable.filter(|name| find_column(name, meta).is_none());
     let mut names = Vec::from_iter(present.map(|key| key.name(meta)));
     derivable.for_each(|name| names.push(name));
-    let lower = name.to_lowercase();
-    let distance = |known: &&&str| strsim::damerau_levenshtein(known, &lower);
-    let nearest = names.iter().min_by_key(distance).filter(|nearest| distance(nearest) <= 2);
-    let hint = nearest.map_or_else(String::new, |nearest| format!(" (did you mean `{nearest}`?)"));
+    // The user may also have meant a number, or a key that the stream lacks so far.
+    let numbers = NUMBERS.iter().map(|&(name, _)| name);
+    let columns = meta.columns.iter().filter(|it| !it.is_internal()).map(|it| it.name.as_str());
+    let built_in = ALL.iter().filter(|key| key.origin != Origin::Unsupported).map(|key| key.name);
+    let hint =
+        did_you_mean(name, names.iter().copied().chain(numbers).chain(built_in).chain(columns));
     Error::usage(format!("unknown key `{name}`{hint}; the keys are {}", names.join(", ")))
 }

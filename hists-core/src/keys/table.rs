@@ -59,9 +59,9 @@ const fn unsupported(name: &'static str, nearest: &'static str) -> KeyDefinition
 
 const RECORD_WEIGHTS: &str = "record with `perf record -W` or `perf mem record`";
 const NAME_MEMORY_COLUMN: &str =
-    "record with `perf mem record`, and name it in perf-ingest --columns";
+    "record with `perf mem record`; in a pipeline, also name it in perf-ingest --columns";
 const ADD_SRCLINE: &str = "add --srcline to perf-ingest";
-const ADD_WALL: &str = "add --wall to perf-ingest";
+const ADD_WALL: &str = "add --wall (in a pipeline, to perf-ingest)";
 
 table! {
     /// [`Key::Pid`].
@@ -141,7 +141,8 @@ table! {
     PARALLELISM = key("parallelism", "Parallelism", Recording)
         .holds(ValueType::Unsigned)
         .needs(&[ThreadIds, Times])
-        .remedy("record with --latency, name it in perf-ingest --columns, and leave out --wall and --spans");
+        .remedy("record with --latency, and report without --wall and --spans; in a pipeline, \
+                 also name it in perf-ingest --columns");
 
     /// The latency of a memory access.
     LOCAL_WEIGHT = latency("local_weight", "Local Weight");
@@ -191,7 +192,7 @@ table! {
     /// The processor's socket.
     SOCKET = key("socket", "Socket", RecordingIfNamed)
         .holds(ValueType::Unsigned)
-        .remedy("record with --sample-cpu, and name it in perf-ingest --columns");
+        .remedy("record with --sample-cpu; in a pipeline, also name it in perf-ingest --columns");
     /// The command line of the process. Arguments may hold passwords, so it must be asked for.
     CMDLINE = key("cmdline", "Command Line", RecordingIfNamed)
         .needs(&[ThreadIds, Times])
@@ -222,7 +223,8 @@ table! {
     DTLB = key("dtlb", "D-TLB", RecordingIfNamed).remedy(NAME_MEMORY_COLUMN);
     /// The extension and the predicate of one of Arm's vector operations.
     SIMD = key("simd", "Simd", RecordingIfNamed)
-        .remedy("record with `perf record -e arm_spe//`, and name it in perf-ingest --columns");
+        .remedy("record with `perf record -e arm_spe//`; in a pipeline, also name it in \
+                 perf-ingest --columns");
     /// The physical address that was accessed.
     PHYS_DADDR = key("phys_daddr", "Data Physical Address", Recording)
         .holds(ValueType::Address)
@@ -253,7 +255,8 @@ table! {
     TRACE_FIELDS = key("trace_fields", "", Recording);
 
     /// The text of a record other than a sample, as `perf script` prints it.
-    RECORD = key("record", "Record", Recording).remedy("add --records to perf-ingest");
+    RECORD = key("record", "Record", Recording)
+        .remedy("add --records (in a pipeline, to perf-ingest)");
 
     /// Whether a thread ran, or how it waited.
     STATE = key("state", "State", Recording).unprefixed().remedy(ADD_WALL);
@@ -265,18 +268,20 @@ table! {
         .holds(ValueType::Signed)
         .remedy(ADD_WALL);
     /// The system call or function that was timed.
-    SPAN = key("span", "Span", Recording).unprefixed().remedy("add --spans to perf-ingest");
+    SPAN = key("span", "Span", Recording)
+        .unprefixed()
+        .remedy("add --spans (in a pipeline, to perf-ingest)");
     /// The start of the [bucket](crate::durations::bucket) that holds a wait's or a call's length.
     DURATION = key("duration", "Duration", Recording)
         .holds(ValueType::Number)
         .unit("nanoseconds")
-        .remedy("give perf-ingest --spans, or --wall --durations");
+        .remedy("add --spans, or --wall --durations (in a pipeline, to perf-ingest)");
     /// How long after the critical path's beginning a step of that path began.
     START = key("start", "Start", Recording)
         .unprefixed()
         .holds(ValueType::Number)
         .unit("nanoseconds")
-        .remedy("add --critical-path to perf-ingest");
+        .remedy("add --critical-path (in a pipeline, to perf-ingest)");
 
     /// The type of the data that was accessed, as `struct order`.
     TYPE = of_data_type("type", "Data Type");

@@ -108,7 +108,7 @@ pub enum ValueType {
     Text,
     /// A whole number in decimal.
     Unsigned,
-    /// The same with a sign. A [`Datum`] holds the bits of an `i64`.
+    /// A whole number with a sign. A [`Datum`] holds the bits of an `i64`.
     Signed,
     /// A whole number, printed as `0x1f`.
     Hex,
@@ -120,7 +120,7 @@ pub enum ValueType {
     List,
     /// Any number. Labels and measures may have a sign and a fraction, and a [`Datum`] is unsigned.
     Number,
-    /// The same, but JSON Lines write it as a string.
+    /// A [`Number`](Self::Number) that JSON Lines write as a string.
     QuotedNumber,
 }
 

@@ -12,25 +12,26 @@ pub mod shell;
 mod siblings;
 mod stored;
 mod threads;
+mod usage;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
-use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgMatches, Command, Parser};
 use signal_hook::consts::SIGINT;
 
 use self::name::{NAME, name};
+use crate::Result;
 use crate::text::printable;
 use crate::ui::{Frontend, Ui};
-use crate::{Error, Result};
 
 pub use output::Output;
 pub use siblings::{declare_stages_built_in, sibling};
 pub use stored::{Stored, is_recording_folder, refuse_to_replace_input, refuse_to_replace_stored};
 pub use threads::{IdleThread, beside, new_thread};
+pub use usage::usage_error;
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -74,13 +75,25 @@ pub fn interrupted() -> bool {
 pub fn warn(text: impl std::fmt::Display) {
     // A single write keeps the lines of several stages from mixing. If it fails, there is nowhere
     // to report that.
-    let line = format!("{}: {}\n", name(), printable(&text.to_string()));
+    let line = format!("{}: {}\n", name(), printable(&without_error_numbers(text.to_string())));
     progress::suspend(|| _ = io::stderr().write_all(line.as_bytes()));
+}
+
+/// The standard library adds a number to the system's words: `Permission denied (os error 13)`.
+fn without_error_numbers(mut text: String) -> String {
+    while let Some(start) = text.find(" (os error ")
+        && let Some(length) = text[start..].find(')')
+    {
+        text.replace_range(start..=start + length, "");
+    }
+    text
 }
 
 /// The [`Ui`] of this process: its standard error, its progress line and its Ctrl-C.
 pub fn ui() -> Ui {
-    Ui::new(Process)
+    // All stages in a process share it, so that a warning which two of them give appears once.
+    static UI: LazyLock<Ui> = LazyLock::new(|| Ui::new(Process));
+    UI.clone()
 }
 
 struct Process;
@@ -107,33 +120,16 @@ impl Frontend for Process {
 /// which has then been printed.
 fn parse(command: Command) -> Result<Option<ArgMatches>> {
     let mut command = command.arg(manual::option()).args_override_self(true);
-    let matches = match command.try_get_matches_from_mut(std::env::args_os()) {
+    let parsed = command.try_get_matches_from_mut(std::env::args_os());
+    let words = Vec::from_iter(std::env::args_os().skip(1));
+    usage::check_dashes(&command, &words)?;
+    let matches = match parsed {
         Ok(matches) => matches,
         Err(error) if error.use_stderr() => {
-            let verb = std::env::args_os().nth(1).and_then(|word| command.find_subcommand(word));
-            let asked = [name()].into_iter().chain(verb.map(Command::get_name));
-            return Err(usage_error(&error, &Vec::from_iter(asked).join(" ")));
+            return Err(usage::explain(&error, &mut command, &words));
         }
         Err(help) => return Ok(help.print().map(|()| None)?),
     };
     let Some(what) = matches.get_one::<String>("generate") else { return Ok(Some(matches)) };
     Ok(io::stdout().write_all(&manual::generate(what, command)?).map(|()| None)?)
-}
-
-/// clap's error in one line, which points to the help of `stage`.
-pub fn usage_error(error: &clap::Error, stage: &str) -> Error {
-    if error.kind() == ErrorKind::UnknownArgument
-        && let Some(option) = error.get(ContextKind::InvalidArg).map(ToString::to_string)
-        && let Some(owner) = siblings::owner(&option, stage)
-    {
-        return Error::usage(format!("{option} is an option of {owner}; give it to that stage"));
-    }
-    let rendered = error.to_string();
-    let paragraphs: Vec<String> = rendered
-        .trim_start_matches("error: ")
-        .split("\n\n")
-        .filter(|part| !part.starts_with("Usage:") && !part.starts_with("For more information"))
-        .map(|part| part.split_whitespace().collect::<Vec<_>>().join(" "))
-        .collect();
-    Error::usage(format!("{}; see {stage} --help", paragraphs.join("; ")))
 }

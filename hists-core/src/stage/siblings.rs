@@ -1,15 +1,14 @@
 //! Starting the other stages, which a stage does not link.
 //!
-//! perf has all options on one command, so users often give an option to the wrong stage. To name
-//! the right one in the error, a stage runs each of the others with `--generate options`, which
-//! lists the options that it takes.
+//! To name the right stage for an option that was given to the wrong one, a stage runs each of the
+//! others with `--generate options`, which lists the options that it takes.
 
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-const STAGES: [&str; 5] =
-    ["perf-ingest", "perf-collapse", "perf-sort", "perf-render", "perf-annotate"];
+const STAGES: [&str; 6] =
+    ["perf-ingest", "perf-collapse", "perf-sort", "perf-render", "perf-annotate", "perf-capture"];
 
 static BUILT_IN: AtomicBool = AtomicBool::new(false);
 
@@ -30,23 +29,24 @@ pub fn sibling(name: &str) -> Command {
     command
 }
 
-/// The spellings of a stage's options, one on each line.
-pub(super) fn listing(command: &clap::Command) -> String {
-    let spellings = command.get_arguments().flat_map(|option| {
-        let short = option.get_short().map(|letter| format!("-{letter}\n"));
-        short.into_iter().chain(option.get_long().map(|name| format!("--{name}\n")))
-    });
-    spellings.collect()
+/// An option's letter and its name, each with its dashes.
+pub(super) fn spellings(option: &clap::Arg) -> impl Iterator<Item = String> {
+    let short = option.get_short().map(|letter| format!("-{letter}"));
+    short.into_iter().chain(option.get_long().map(|name| format!("--{name}")))
 }
 
-/// The first other stage that takes `option`. `None` if `asked`, which refused the option, is not a
-/// stage.
-pub(super) fn owner(option: &str, asked: &str) -> Option<&'static str> {
-    let takes = |stage: &&str| {
-        let listing = sibling(stage).arg("--generate=options").stdin(Stdio::null()).output();
-        listing.is_ok_and(|listing| {
-            listing.stdout.split(|&byte| byte == b'\n').any(|line| line == option.as_bytes())
-        })
+/// The spellings of the options that a command's help shows, one on each line.
+pub(super) fn listing(command: &clap::Command) -> String {
+    let shown = command.get_arguments().filter(|option| !option.is_hide_set());
+    shown.flat_map(spellings).map(|spelling| spelling + "\n").collect()
+}
+
+/// The name and the [`listing`] of each stage but `own`. There are none unless `own` is a stage.
+pub(super) fn listings_beside(own: &str) -> Vec<(String, String)> {
+    let list = |stage: &str| {
+        let output = sibling(stage).arg("--generate=options").stdin(Stdio::null()).output().ok()?;
+        Some((stage.to_owned(), String::from_utf8(output.stdout).ok()?))
     };
-    STAGES.into_iter().filter(|&stage| STAGES.contains(&asked) && stage != asked).find(takes)
+    let others = STAGES.into_iter().filter(|&stage| STAGES.contains(&own) && stage != own);
+    others.filter_map(list).collect()
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 
+use hists_core::perf_data::{MAGIC, PIPE_HEADER_SIZE, UPDATE_OF_NAME, feature};
+
 use super::record::{self, EventId, Put, kind};
 use super::tracing_data;
 use crate::events::tracefs::Tracefs;
@@ -11,29 +13,10 @@ use crate::kernel::calls::{self, bytes_of};
 use crate::kernel::machine::{self, CPU_FOLDER, PMU_FOLDER, text_of};
 use crate::plan::Event;
 
-const MAGIC: u64 = u64::from_le_bytes(*b"PERFILE2");
-const PIPE_HEADER_BYTES: u64 = 16;
-const UPDATE_OF_NAME: u64 = 2;
-
-mod feature {
-    pub const HOST_NAME: u64 = 3;
-    pub const OS_RELEASE: u64 = 4;
-    pub const VERSION: u64 = 5;
-    pub const ARCH: u64 = 6;
-    pub const CPU_COUNT: u64 = 7;
-    pub const CPU_DESCRIPTION: u64 = 8;
-    pub const TOTAL_MEMORY: u64 = 10;
-    pub const COMMAND_LINE: u64 = 11;
-    pub const EVENT_NAMES: u64 = 12;
-    pub const CPU_TOPOLOGY: u64 = 13;
-    pub const PMU_MAPPINGS: u64 = 16;
-    pub const CLOCK: u64 = 29;
-}
-
-/// Also returns the time of day that the header states, in nanoseconds since 1970.
+/// The header's bytes, and the time of day that it states, in nanoseconds since 1970.
 pub fn of(events: &[Event]) -> (Vec<u8>, u64) {
     let mut out = Vec::new();
-    out.u64(MAGIC).u64(PIPE_HEADER_BYTES);
+    out.u64(MAGIC).u64(PIPE_HEADER_SIZE as u64);
     let with_ids = || events.iter().enumerate().map(|(at, event)| (EventId::at(at).0, event));
     for (id, event) in with_ids() {
         let attribute = bytes_of(&event.attribute);

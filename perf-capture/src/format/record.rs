@@ -3,36 +3,8 @@
 //! Every event of this stage has the same common fields. A sample starts with them, and any other
 //! record of the kernel's ends with them, so they are found without knowing the event.
 
-pub mod kind {
-    pub const LOST: u32 = 2;
-    pub const COMM: u32 = 3;
-    pub const EXIT: u32 = 4;
-    pub const FORK: u32 = 7;
-    pub const READ: u32 = 8;
-    pub const SAMPLE: u32 = 9;
-    pub const MMAP2: u32 = 10;
-    pub const SWITCH: u32 = 14;
-    pub const KSYMBOL: u32 = 17;
-    pub const ATTRIBUTE: u32 = 64;
-    pub const TRACING_DATA: u32 = 66;
-    pub const FINISHED_ROUND: u32 = 68;
-    pub const EVENT_UPDATE: u32 = 78;
-    pub const FEATURE: u32 = 80;
-}
+pub use hists_core::perf_data::{RECORD_HEADER_SIZE, flag, kind};
 
-/// The flags in a record's header. The meaning of the high ones depends on the record's type.
-pub mod misc {
-    pub const IN_KERNEL: u16 = 1;
-    pub const IN_USER: u16 = 2;
-    pub const COMM_BY_EXEC: u16 = 1 << 13;
-    /// The process was there before the recording.
-    pub const FORK_WAS_FOUND: u16 = 1 << 13;
-    pub const SWITCH_OUT: u16 = 1 << 13;
-    pub const SWITCH_PREEMPTED: u16 = 1 << 14;
-    pub const MMAP_HAS_BUILD_ID: u16 = 1 << 14;
-}
-
-pub const HEADER_BYTES: usize = 8;
 /// A record states its size in 16 bits, and is a whole number of words.
 pub const LARGEST_RECORD: usize = 65528;
 const TRAILER_BYTES: usize = 32;
@@ -113,7 +85,7 @@ impl<'a> Record<'a> {
     }
 
     fn id_offset(self) -> usize {
-        if self.kind() == kind::SAMPLE { HEADER_BYTES } else { self.0.len() - 8 }
+        if self.kind() == kind::SAMPLE { RECORD_HEADER_SIZE } else { self.0.len() - 8 }
     }
 
     /// The kernel's id of the event that made the record.
@@ -138,12 +110,11 @@ impl<'a> Record<'a> {
 
     /// Appends the record to `out`, as one of `event`.
     pub fn copy_to(self, out: &mut Vec<u8>, EventId(id): EventId) {
-        const THROTTLES: [u32; 2] = [5, 6];
         let start = out.len();
         out.extend_from_slice(self.0);
         let in_body = match self.kind() {
-            kind::LOST => Some(HEADER_BYTES),
-            kind if THROTTLES.contains(&kind) => Some(HEADER_BYTES + 8),
+            kind::LOST => Some(RECORD_HEADER_SIZE),
+            kind::THROTTLE | kind::UNTHROTTLE => Some(RECORD_HEADER_SIZE + 8),
             _ => None,
         };
         for offset in in_body.into_iter().chain([self.id_offset()]) {

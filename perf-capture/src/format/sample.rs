@@ -1,16 +1,13 @@
 //! Takes a sample apart, and puts one together.
 
-use super::record::{self, EventId, LARGEST_RECORD, Put, Record, Stamp, kind, misc};
+use hists_core::perf_data::marker;
+
+use super::record::{self, EventId, LARGEST_RECORD, Put, Record, Stamp, flag, kind};
 use super::side_band;
 use crate::kernel::attribute::{Attribute, Field};
 
 /// The header, the id, the address and the stamp.
 const COMMON_BYTES: usize = 48;
-/// The value that comes before the registers of a 64-bit process.
-pub const REGISTERS_ARE_64_BIT: u64 = 2;
-
-/// The marker in a call chain that comes before the kernel's frames.
-const CHAIN_IN_KERNEL: u64 = -128_i64 as u64;
 
 /// A function of the kernel's that does not exist, at which samples are put that have no true address.
 pub struct Placeholder {
@@ -21,7 +18,7 @@ pub struct Placeholder {
 
 impl Placeholder {
     pub const fn new(name: &'static str, address: u64) -> Self {
-        Self { name, address, chain: [CHAIN_IN_KERNEL.to_ne_bytes(), address.to_ne_bytes()] }
+        Self { name, address, chain: [marker::KERNEL.to_ne_bytes(), address.to_ne_bytes()] }
     }
 
     /// Appends the record that gives the address its name.
@@ -31,7 +28,7 @@ impl Placeholder {
 
     pub fn sample(&self) -> Sample<'_> {
         Sample {
-            misc: misc::IN_KERNEL,
+            misc: flag::IN_KERNEL,
             ip: self.address,
             chain: self.chain.as_flattened(),
             ..Sample::default()

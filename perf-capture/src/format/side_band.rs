@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use hists_core::captured::ARGUMENTS_MARK;
 use hists_symbols::keep::RuntimeProcesses;
 
-use super::record::{EventId, Put, Record, Stamp, Task, build_stamped, kind, misc};
+use super::record::{EventId, Put, Record, Stamp, Task, build_stamped, flag, kind};
 use crate::kernel::machine;
 
 /// The kernel's code is taken to be no larger than this. Reading its true end would take as long as
@@ -14,7 +14,7 @@ use crate::kernel::machine;
 const LARGEST_KERNEL: u64 = 256 << 20;
 const READ_AND_EXECUTE: u32 = (libc::PROT_READ | libc::PROT_EXEC) as u32;
 
-/// A turn in the life of a thread.
+/// An event in the life of a thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Turn<'a> {
     Fork,
@@ -33,7 +33,7 @@ impl<'a> Turn<'a> {
             kind::FORK => (child(), Self::Fork),
             kind::EXIT => (child(), Self::Exit),
             kind::READ => (record.task_at(8), Self::RanFor(record.u64_at(16))),
-            kind::COMM if record.has_flag(misc::COMM_BY_EXEC) => {
+            kind::COMM if record.has_flag(flag::COMM_BY_EXEC) => {
                 let name = record.0.get(16..)?.split(|&byte| byte == 0).next()?;
                 (record.task_at(8), Self::Exec(name))
             }
@@ -66,7 +66,7 @@ pub fn lost(out: &mut Vec<u8>, stamp: Stamp, count: u64) {
 /// Tells of a thread whose fork was not recorded.
 pub fn found_thread(out: &mut Vec<u8>, task: Task, parent: i32) {
     let stamp = Stamp { task, ..Stamp::default() };
-    build_stamped(out, (kind::FORK, misc::FORK_WAS_FOUND), stamp, |out| {
+    build_stamped(out, (kind::FORK, flag::FORK_WAS_FOUND), stamp, |out| {
         out.i32(task.pid).i32(parent).i32(task.tid).i32(parent).u64(0);
     });
 }
@@ -113,11 +113,11 @@ impl Mapping<'_> {
     /// `pid` is `None` for the kernel.
     pub fn write(&self, out: &mut Vec<u8>, pid: Option<i32>) {
         let (task, mode) = match pid {
-            Some(pid) => (Task { pid, tid: pid }, misc::IN_USER),
-            None => (Task { pid: -1, tid: 0 }, misc::IN_KERNEL),
+            Some(pid) => (Task { pid, tid: pid }, flag::IN_USER),
+            None => (Task { pid: -1, tid: 0 }, flag::IN_KERNEL),
         };
         let id = &self.build_id[..self.build_id.len().min(20)];
-        let flags = if id.is_empty() { mode } else { mode | misc::MMAP_HAS_BUILD_ID };
+        let flags = if id.is_empty() { mode } else { mode | flag::MMAP_HAS_BUILD_ID };
         build_stamped(out, (kind::MMAP2, flags), Stamp { task, ..Stamp::default() }, |out| {
             out.task(task).u64(self.start).u64(self.size).u64(self.offset);
             match id.len() {

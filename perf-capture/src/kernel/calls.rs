@@ -16,7 +16,7 @@ use rustix::process::{
 
 use super::attribute::{ATTRIBUTE_BYTES, Attribute};
 
-/// In place of a thread's id.
+/// The thread id by which a system call refers to its own thread.
 pub const CALLING_THREAD: i32 = 0;
 
 static FIRST_LIMIT_OF_FILES: LazyLock<Rlimit> = LazyLock::new(|| getrlimit(Resource::Nofile));

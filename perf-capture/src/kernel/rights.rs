@@ -11,7 +11,7 @@ use super::attribute::Attribute;
 use super::calls::{CALLING_THREAD, OpenEvent};
 use crate::events::Counter;
 
-/// In place of a processor's number.
+/// The processor number with which an event follows its thread to every processor.
 pub const ANY_CPU: i32 = -1;
 
 fn setting(name: &str) -> Option<i64> {

@@ -18,7 +18,7 @@ use perf_event_open_sys::bindings::perf_event_mmap_page;
 use super::attribute::Attribute;
 use super::calls::OpenEvent;
 use crate::events::Counter;
-use crate::format::record::{HEADER_BYTES, LARGEST_RECORD, Record, kind};
+use crate::format::record::{LARGEST_RECORD, RECORD_HEADER_SIZE, Record, kind};
 
 /// What has become of the records of some rings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -121,8 +121,8 @@ impl Ring {
         let tail = self.position(offset_of!(perf_event_mmap_page, data_tail));
         let mut next = tail.load(Ordering::Relaxed);
         while next < head {
-            let size = Record::size_in(self.unread(next, HEADER_BYTES));
-            if size < HEADER_BYTES || size as u64 > head - next {
+            let size = Record::size_in(self.unread(next, RECORD_HEADER_SIZE));
+            if size < RECORD_HEADER_SIZE || size as u64 > head - next {
                 // The kernel writes no such record. Nothing after it could be trusted.
                 tail.store(head, Ordering::Release);
                 break;

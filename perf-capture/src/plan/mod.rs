@@ -104,7 +104,8 @@ impl Planner<'_> {
     fn add_spans(&mut self) -> Result<()> {
         if !self.plan.samples_kernel || tracefs::Tracefs::find().is_none() {
             return Err(Error::failed(
-                "--spans needs tracepoints; run as root, or with access to tracefs",
+                "--spans needs tracepoints, and tracefs cannot be read; run as root, with tracefs \
+                 mounted at /sys/kernel/tracing",
             ));
         }
         let of_entry = self.options.call_graph.unwrap_or(CallGraph::Copy(CALL_STACK_BYTES));

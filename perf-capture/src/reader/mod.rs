@@ -46,7 +46,6 @@ const BYTES_WORTH_PASSING_ON: usize = 256 << 10;
 
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
-    pub samples: u64,
     /// The kernel's records of all kinds that were taken, and those that found no room.
     pub records: u64,
     pub lost_records: u64,
@@ -66,7 +65,6 @@ pub struct Reader {
     /// When records were last passed on, and when the last round ended.
     last_offer: u64,
     last_round: u64,
-    samples: u64,
     stopper: Stopper,
     ui: Ui,
 }
@@ -117,7 +115,6 @@ impl Reader {
             has_new_mapping: false,
             last_offer: start,
             last_round: 0,
-            samples: 0,
             stopper,
             ui: options.ui.clone(),
         }
@@ -149,9 +146,8 @@ impl Reader {
         }
         record::build(&mut self.out, kind::FINISHED_ROUND, 0, |_| {});
         self.outbox.send(self.out);
-        let (samples, tally) = (self.samples, self.sources.buffers.tally());
-        let counts =
-            Counts { samples, records: tally.taken, lost_records: tally.lost + unreported };
+        let tally = self.sources.buffers.tally();
+        let counts = Counts { records: tally.taken, lost_records: tally.lost + unreported };
         (counts, self.runtimes)
     }
 
@@ -228,7 +224,6 @@ impl Reader {
                     self.go_processes.trim_chain(&mut sample);
                 }
                 sample.write(&mut self.out, subscription.event, &subscription.attribute);
-                self.samples += 1;
                 if let Some(kernel_time) = &mut self.kernel_time
                     && subscription.lacks_kernel_time
                 {

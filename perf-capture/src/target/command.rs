@@ -14,7 +14,6 @@ use hists_core::{Error, Result};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 
-use super::procfs;
 use crate::kernel::calls;
 use crate::stopper::Stopper;
 
@@ -72,15 +71,13 @@ impl Launcher {
             };
             Error::failed(format!("cannot run {}: {cause}", self.program.display()))
         })?;
-        Ok(RunningCommand { child, ends_descendants: false })
+        Ok(RunningCommand { child })
     }
 }
 
 /// The command. It is ended when this is dropped.
 pub struct RunningCommand {
     child: Child,
-    /// Whether the processes beneath it end with it, as a shell does not pass a signal on.
-    pub ends_descendants: bool,
 }
 
 impl RunningCommand {
@@ -92,9 +89,7 @@ impl RunningCommand {
     fn terminate(&mut self) -> io::Result<Option<ExitStatus>> {
         let status = self.child.try_wait()?;
         if status.is_none() {
-            let pid = Pid::from_child(&self.child);
-            let others = if self.ends_descendants { procfs::descendants(pid) } else { Vec::new() };
-            [pid].into_iter().chain(others).for_each(|pid| _ = kill_process(pid, Signal::TERM));
+            kill_process(Pid::from_child(&self.child), Signal::TERM).ok();
         }
         Ok(status)
     }

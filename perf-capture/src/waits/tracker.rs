@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::budget::{Allowance, LongWaits};
 use super::totals::Totals;
 use super::wait::{Reading, Site, Wait};
-use crate::format::record::{Record, Stamp, Task, kind, misc};
+use crate::format::record::{Record, Stamp, Task, flag, kind};
 use crate::format::sample::Sample;
 use crate::format::side_band::{self, Turn};
 use crate::plan::{PayloadField, WaitPlan};
@@ -94,7 +94,7 @@ impl Tracker {
         match record.kind() {
             // An exiting thread has lost its id before its last switch.
             kind::SWITCH if stamp.task.tid <= 0 => {}
-            kind::SWITCH if record.has_flag(misc::SWITCH_OUT) => self.leave(record, out),
+            kind::SWITCH if record.has_flag(flag::SWITCH_OUT) => self.leave(record, out),
             kind::SWITCH => self.arrive(stamp, out),
             kind::SAMPLE if subscription == plan.wakes.map(|it| it.subscription) => {
                 self.wake(record, out)
@@ -151,7 +151,7 @@ impl Tracker {
                 }
                 WaitState::after_switch(bits).unwrap_or(WaitState::Sleeping)
             }
-            None if record.has_flag(misc::SWITCH_PREEMPTED) => WaitState::Runnable,
+            None if record.has_flag(flag::SWITCH_PREEMPTED) => WaitState::Runnable,
             None => WaitState::Sleeping,
         };
         self.begin_wait(stamp, state, Some(record.misc()));

@@ -4,10 +4,11 @@ use std::hash::BuildHasher;
 use std::io;
 
 use hists_core::captured::{NO_STACK_ADDRESS, WaitNote, WaitState, Waker};
+use hists_core::perf_data::REGISTERS_ARE_64_BIT;
 use rustc_hash::FxBuildHasher;
 
-use crate::format::record::{EventId, Put, Record, Stamp, misc};
-use crate::format::sample::{Placeholder, REGISTERS_ARE_64_BIT, Sample};
+use crate::format::record::{EventId, Put, Record, Stamp, flag};
+use crate::format::sample::{Placeholder, Sample};
 use crate::format::side_band;
 use crate::kernel::attribute::{Attribute, Field, RegisterSet};
 use crate::kernel::calls::now;
@@ -52,7 +53,7 @@ impl Site {
             None if self.pointers.is_empty() => NO_STACK.sample(),
             None => {
                 let sample = Sample {
-                    misc: misc::IN_USER,
+                    misc: flag::IN_USER,
                     registers: &self.pointers,
                     stack,
                     ..Sample::default()

@@ -8,7 +8,7 @@ use super::labels::number_locations;
 
 pub fn fill(profile: &mut Profile, column: ColumnId, _: &Query, ui: &Ui) {
     if profile.tables.mapped_sizes.is_empty() {
-        ui.warn("the key `dso_size` needs perf-ingest --columns dso_size");
+        ui.warn("the profile has no data for the key `dso_size`; name it in perf-ingest --columns");
     }
     let size = |object: &Object| {
         let path = match object.kind {

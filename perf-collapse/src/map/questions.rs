@@ -68,7 +68,7 @@ impl Questions {
 fn query(keys: &[Key], profile: &Profile) -> Result<Query> {
     if let Some(key) = keys.iter().find(|key| key.needs_branches()) {
         let name = key.name(&profile.meta);
-        return Err(Error::usage(format!("`{name}` belongs to a branch, which takes no new key")));
+        return Err(Error::usage(format!("`{name}` is a key of branches, which --map cannot use")));
     }
     let query = Query { keys: keys.into(), ..Query::default() };
     check_keys(&query, &profile.meta).map(|()| query)

@@ -51,7 +51,11 @@ pub fn apply(profile: &mut Profile) -> Result<Vec<String>> {
     }
     let share = 100.0 * left_out as f64 / cycles as f64;
     let warning = if cycles == 0 {
-        Some("no branch has a count of cycles; that takes a processor such as Skylake".to_owned())
+        Some(
+            "no branch has a count of cycles; only some processors count them, such as Intel's \
+              since Skylake"
+                .to_owned(),
+        )
     } else {
         (share >= 1.0).then(|| {
             format!(

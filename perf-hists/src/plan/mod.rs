@@ -1,8 +1,8 @@
 //! A pipeline that has not run yet: its inputs, and the options of each stage.
 //!
-//! A plan starts with what the user typed, and [`Plan::complete`] then works out the rest. That
-//! changes only the stages' options, so `--pipeline` shows everything that was decided.
+//! A plan starts with what the user typed, and [`Plan::complete`] then works out the rest.
 
+mod complete;
 mod fields;
 mod question;
 mod runs;
@@ -12,7 +12,7 @@ mod vocabulary;
 use std::ffi::OsString;
 use std::path::Path;
 
-use hists_core::needs::{Needs, Situation};
+use hists_core::needs::Situation;
 use hists_core::stage::command_line::CommandLine;
 use hists_core::{Error, Result};
 use perf_ingest::Listing;
@@ -49,7 +49,7 @@ pub struct Plan {
 /// The recorder that feeds a live view through standard input.
 #[derive(Default)]
 pub struct Recorder {
-    /// The options for the recorder, as `perf record` spells them.
+    /// The user's options for the recorder, as `perf record` spells them.
     pub options: Vec<OsString>,
     /// The arguments of `perf-hists` that ask for this recording, without the stages' options.
     pub request: CommandLine,
@@ -60,25 +60,6 @@ pub struct Recorder {
 impl Plan {
     pub fn chosen_recorder(&self) -> Option<&recorder::Recorder> {
         self.recorder.as_ref()?.chosen.as_ref()
-    }
-
-    /// Adds the options that the question needs, and those that save work which nothing would
-    /// show. Fails if a stage would refuse its options.
-    pub fn complete(&mut self) -> Result<()> {
-        settings::apply(self)?;
-        let question = question::Question::of(self);
-        let situation = self.situation();
-        runs::label_recordings(self);
-        runs::adapt_to_saved_streams(self);
-        if self.is_unmerged() {
-            self.prepare_single_samples()?;
-        } else {
-            fields::share_between_stages(self);
-        }
-        self.pass_needs_backward(situation)?;
-        self.add_critical_path_for_page(situation);
-        question.tell_renderer(self);
-        self.check()
     }
 
     /// Whether the output has single samples, and no entries.
@@ -101,55 +82,12 @@ impl Plan {
         }
     }
 
-    fn prepare_single_samples(&mut self) -> Result<()> {
-        if let Some((name, _)) = self.sort.command_line().options.first() {
-            return Err(Error::usage(format!(
-                "--{name} is for entries, and this format has single samples"
-            )));
-        }
-        // The Firefox Profiler draws waits too, so it gets them from recordings that have them.
-        let has_waits = |file: &InputFile| {
-            !file.is_stream && file.path.is_file() && perf_ingest::tells_of_waits(&file.path)
-        };
-        let is_firefox = self.render.format() == Format::Firefox;
-        let has_series = self.ingest.spans || self.ingest.critical_path;
-        self.ingest.wall |= is_firefox && !has_series && self.files().all(has_waits);
-        Ok(())
-    }
-
     /// The timeline of a page of wall-clock time shows the critical path, which is a second series.
     /// `--group` would put that series into the table that was asked for.
     fn add_critical_path_for_page(&mut self, situation: Situation) {
         let is_page = self.renders() && self.render.format() == Format::Html;
         let has_timeline = is_page && !situation.is_live && self.files().count() == 1;
         self.ingest.critical_path |= self.ingest.wall && has_timeline && !self.collapse.group;
-    }
-
-    /// Lets each stage, from the last to the first, adapt to the needs of the stages after it.
-    fn pass_needs_backward(&mut self, situation: Situation) -> Result<()> {
-        let mut needs = match self.last {
-            Stage::Render => self.render.needs(situation)?,
-            Stage::Annotate => Needs::default(),
-            _ => Needs::of_whole_profile(),
-        };
-        // A live view would gain entries without end if every payload had its own.
-        needs.entries_by_function |= situation.is_live;
-        self.annotate.attach |= needs.listings;
-        if self.annotates() {
-            self.annotate.add_needs(&mut needs);
-        }
-        self.sort.provide(&mut needs, situation);
-        self.collapse.provide(&mut needs, situation);
-        self.ingest.provide(&needs);
-        Ok(())
-    }
-
-    /// Fails if a stage would refuse the command line that `--pipeline` prints for it.
-    fn check(&self) -> Result<()> {
-        let reads_recordings = self.files().any(|file| !file.is_stream);
-        let first = reads_recordings.then_some(Stage::Ingest).into_iter().chain([Stage::Collapse]);
-        let mut stages = first.chain(self.later_stages());
-        stages.try_for_each(|stage| stage.check(&self.command_line(stage), self.verb))
     }
 
     pub fn command_line(&self, stage: Stage) -> CommandLine {

@@ -22,7 +22,7 @@ impl Question {
     pub fn of(plan: &Plan) -> Self {
         Self {
             ingest: plan.ingest.clone(),
-            // The verb says this.
+            // The verb `diff` stands for this option.
             collapse: perf_collapse::Options { diff: false, ..plan.collapse.clone() },
             sort: plan.sort.clone(),
             render: plan.render.clone(),

@@ -1,17 +1,26 @@
 //! The options that depend on which inputs are recordings, and which are saved streams.
 
-use hists_core::stage;
+use hists_core::{Error, Result, stage};
 
 use super::Plan;
 
 /// Makes each recording a run of its own, even if one host made several.
-pub fn label_recordings(plan: &mut Plan) {
+pub fn label_recordings(plan: &mut Plan) -> Result<()> {
+    let is_named = |name: &str| {
+        let groups = plan.sort.group_by.iter().map(|key| key.trim());
+        plan.collapse.key_names().chain(groups).any(|key| key.eq_ignore_ascii_case(name))
+    };
+    let has_several = plan.files().count() > 1 && plan.ingest.label.is_none();
     // `host` is another name for `run`, and a user who writes it wants the recorded host's name.
-    let asks_for_hosts = (plan.collapse.key_names())
-        .chain(plan.sort.group_by.iter().map(|key| key.trim()))
-        .any(|key| key.eq_ignore_ascii_case("host"));
-    plan.labels_by_path =
-        plan.files().count() > 1 && !asks_for_hosts && plan.ingest.label.is_none();
+    let asks_for_hosts = is_named("host");
+    if has_several && asks_for_hosts && is_named("run") {
+        return Err(Error::usage(
+            "`run` and `host` are one key, which shows either each input's path or its host's \
+             name; give only one of them",
+        ));
+    }
+    plan.labels_by_path = has_several && !asks_for_hosts;
+    Ok(())
 }
 
 /// A saved stream bypasses perf-ingest. perf-collapse must then judge it for `--strict`, and the

@@ -4,7 +4,7 @@ use std::thread::JoinHandle;
 use std::{fs, io, panic};
 
 use hists_core::{Error, Result, stage};
-use perf_capture::{Capture, Outcome, PipeWriter, Stopper};
+use perf_capture::{Capture, Outcome, Stopper};
 
 use super::{Ends, PerfRecord, Recorder, RecorderProcess, fail_if_terminated};
 
@@ -24,7 +24,7 @@ impl<'a> LiveRecorder<'a> {
                     perf_capture::Options { output: Some("-".into()), ..*options.clone() };
                 let capture = Capture::start(&options)?;
                 let stopper = capture.stopper();
-                let run = move || capture.run(&mut PipeWriter::new(writer));
+                let run = move || capture.run(writer);
                 Self::Capture(stopper, stage::new_thread()?.name("capture".into()).spawn(run)?)
             }
             Recorder::Perf(perf) => {

@@ -65,6 +65,7 @@ impl Recorder {
             }
             Err(cause) => cause,
         };
+        words::check_names(&words, rights::perfs_option_names)?;
         let is_supported = !words::take_flag(&mut words, "--no-runtime-support");
         let mut command = words.split_off(words::perfs_options(&words).len());
         if command.first().is_some_and(|word| word == "--") {
@@ -113,13 +114,13 @@ impl PerfRecord {
         command
     }
 
-    /// The same as a shell command.
+    /// This command `line` of perf's for a shell, with the variables for language runtimes.
     pub fn in_shell(&self, line: Vec<OsString>) -> String {
         let variables = self.support.as_ref().map(RuntimeSupport::to_shell).unwrap_or_default();
         format!("{variables} {}", shell::command(line)).trim_start().into()
     }
 
-    /// Has the files of the runtimes in a finished recording moved to the build-id cache.
+    /// Moves the perf maps and jitdumps of a finished recording to the build-id cache.
     fn finish_support(&self, shrunk: &Shrunk, ingest: &perf_ingest::Options) {
         let recorded = Recorded {
             processes: &shrunk.runtimes,

@@ -22,6 +22,12 @@ fn complaint(arguments: &[&str]) -> Option<String> {
     Some(String::from_utf8_lossy(&output.stderr).into_owned())
 }
 
+/// The long options of the installed `perf record`, with spaces between them. Empty without perf.
+pub fn perfs_option_names() -> String {
+    let output = Command::new("perf").args(["record", "--list-opts"]).stdin(Stdio::null()).output();
+    output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
+}
+
 /// Whether samples may be taken in the kernel, and call chains may have its frames.
 pub fn may_sample_kernel() -> bool {
     // perf would quietly fall back on user space, but not for an event that is marked `k`.

@@ -8,7 +8,7 @@ use hists_core::{Error, Result};
 use rustix::process::{Resource, geteuid, getrlimit};
 
 use super::exact_events::{self, Kind};
-use super::words::{mentions, take_flag, value};
+use super::words::{has_rate, mentions, take_flag, value};
 use super::{rights, waits};
 
 const USUAL_HERTZ: u64 = 999;
@@ -79,11 +79,6 @@ fn count_exact_events(options: &mut [OsString]) -> Option<OsString> {
     } else {
         Some("--count=1".into())
     }
-}
-
-/// Whether the user has given a rate or a period for all events.
-pub fn has_rate(options: &[OsString]) -> bool {
-    value(options, 'F', "freq").or(value(options, 'c', "count")).is_some()
 }
 
 fn for_buffer(options: &mut [OsString], sampling: Sampling, buffer_bytes: u64) -> Vec<OsString> {

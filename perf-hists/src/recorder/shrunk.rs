@@ -8,7 +8,7 @@ use std::process::ExitStatus;
 use std::{io, panic, thread};
 
 use hists_core::{Result, stage};
-use perf_capture::{Capture, Outcome, PipeWriter};
+use perf_capture::{Capture, Outcome};
 use perf_ingest::{Input, Options, Shrunk, ShrunkOutput};
 
 use super::{Ends, PerfRecord, Recorder, RecorderProcess, fail_if_terminated};
@@ -38,7 +38,7 @@ fn capture(
         Capture::start(&perf_capture::Options { output: Some(path.into()), ..options.clone() })?;
     let (stopper, (writer, reader)) = (capture.stopper(), perf_ingest::memory_pipe());
     thread::scope(|scope| {
-        let run = move || capture.run(&mut PipeWriter::new(writer));
+        let run = move || capture.run(writer);
         let capturing = stage::new_thread()?.name("capture".into()).spawn_scoped(scope, run)?;
         let shrunk = Input::from_memory_pipe("perf-capture", reader)
             .and_then(|input| perf_ingest::shrink(input, output, ingest));
@@ -96,6 +96,5 @@ impl PerfRecord {
 pub(super) fn end_as_command_did(status: ExitStatus) -> Result<()> {
     fail_if_terminated()?;
     let (status, was_interrupted) = (Some(status), stage::interrupted());
-    Outcome { status, was_interrupted, samples: 0, lost_records: 0, was_terminated: false }
-        .into_result()
+    Outcome { status, was_interrupted, was_terminated: false }.into_result()
 }

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 
 use hists_core::{Error, Result, stage};
 
-use super::words::perfs_options;
-use super::{rights, settings};
+use super::rights;
+use super::words::{has_rate, perfs_options};
 
 const SYSCALLS: &str = "--event=raw_syscalls:sys_enter,raw_syscalls:sys_exit/call-graph=no/";
 
@@ -22,7 +22,7 @@ pub fn for_wall(options: &mut Vec<OsString>, usual_hertz: u64) -> Vec<OsString> 
     let mut words = vec!["--switch-events".into(), format!("{CLOCK}{hertz}/")];
     if rights::may_sample_kernel() {
         stage::warn(
-            "perf has no budget for waits, and copies a stack at every switch; that can halve a \
+            "unlike perf-capture, perf copies a stack at every context switch; that can halve a \
              busy server's throughput",
         );
     }
@@ -42,7 +42,7 @@ pub fn for_wall(options: &mut Vec<OsString>, usual_hertz: u64) -> Vec<OsString> 
 
 /// The option that records every system call, unless the user's `options` or rights forbid that.
 pub fn for_spans(options: &[OsString]) -> Result<OsString> {
-    if settings::has_rate(options) {
+    if has_rate(options) {
         return Err(Error::usage(
             "--spans needs every call, and -F or -c would leave some out; give the rate to one \
              event instead, as in -e cpu-clock/freq=999/",
@@ -51,7 +51,8 @@ pub fn for_spans(options: &[OsString]) -> Result<OsString> {
     // If perf cannot record at all, its own failure has the better explanation.
     if !rights::may_record(SYSCALLS) && rights::may_record("--event=cpu-clock") {
         return Err(Error::failed(
-            "--spans needs tracepoints; run as root, or with access to tracefs",
+            "--spans needs tracepoints, and tracefs cannot be read; run as root, with tracefs \
+             mounted at /sys/kernel/tracing",
         ));
     }
     Ok(SYSCALLS.into())

@@ -3,6 +3,9 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
+use hists_core::spelling::nearest;
+use hists_core::{Error, Result};
+
 /// The short options of `perf record` that take a value.
 const LETTERS_WITH_VALUES: &str = "cCDeFGjkmoprtu";
 /// The long options that take the next word as their value, up to perf 7.3.
@@ -10,6 +13,19 @@ const NAMES_WITH_VALUES: &str = "affinity branch-filter call-graph cgroup clang-
     clockid control count cpu delay event filter freq max-size mmap-flush mmap-pages \
     num-thread-synthesize off-cpu-thresh output pfm-events pid proc-map-timeout realtime \
     setup-filter switch-max-files switch-output-event synth tid uid vmlinux wait-budget";
+/// perf's other long options.
+const OTHER_NAMES: &str = "aio all-cgroups all-cpus all-kernel all-user aux-sample branch-any \
+                           buildid-all buildid-mmap code-page-size compression-level data \
+                           data-mmap data-page-size debuginfod dry-run exclude-perf group \
+                           intr-regs kcore kernel-callchains latency namespaces no-bpf-event \
+                           no-buffering no-buildid no-buildid-cache no-inherit no-samples off-cpu \
+                           overwrite per-thread period phys-data quiet raw-samples running-time \
+                           sample-cpu sample-identifier sample-mem-info snapshot stat strict-freq \
+                           switch-events switch-output tail-synthesize threads timestamp \
+                           timestamp-boundary timestamp-filename transaction user-callchains \
+                           user-regs verbose weight";
+/// The options that only `perf-hists record` has. Unlike perf's, they cannot be abbreviated.
+const OWN_NAMES: &str = "critical-path no-runtime-support pipeline spans wait-budget wall";
 
 /// The words before the command, whose own options must not be taken for perf's.
 pub fn perfs_options(words: &[OsString]) -> &[OsString] {
@@ -21,6 +37,41 @@ pub fn perfs_options(words: &[OsString]) -> &[OsString] {
         is_option
     };
     &words[..words.iter().take_while(is_option).count()]
+}
+
+/// Fails if a long option is neither perf's nor ours. perf would answer it with two hundred lines of
+/// help. `installed` lists the options of the installed perf, which may be newer than these lists.
+pub fn check_names(words: &[OsString], installed: impl Fn() -> String) -> Result<()> {
+    let is_own = |name: &str| OWN_NAMES.split(' ').any(|own| own == name);
+    let names = NAMES_WITH_VALUES.split_whitespace().chain(OTHER_NAMES.split_whitespace());
+    let perfs = Vec::from_iter(names.filter(|name| !is_own(name)));
+    let mut is_value = false;
+    for word in perfs_options(words).iter().map(|word| word.to_string_lossy()) {
+        let option = word.strip_prefix("--").filter(|_| !is_value);
+        is_value = !is_value && may_take_next_word(&word);
+        let Some(typed) = option.and_then(|option| option.split('=').next()) else { continue };
+        // perf takes the start of a name for the whole, and adds or drops `no-` for the opposite.
+        let fits = |name: &str| {
+            name.starts_with(typed)
+                || name.trim_start_matches("no-").starts_with(typed.trim_start_matches("no-"))
+        };
+        let is_known = is_own(typed)
+            || perfs.iter().any(|name| fits(name))
+            || installed().split_whitespace().any(|option| fits(option.trim_start_matches('-')));
+        if !is_known {
+            let meant = nearest(typed, OWN_NAMES.split(' ').chain(perfs.iter().copied()));
+            let hint = meant.map(|name| format!(" (did you mean --{name}?)")).unwrap_or_default();
+            return Err(Error::usage(format!(
+                "unknown option --{typed}{hint}; see perf-hists record --help"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Whether the user has given a rate or a period for all events.
+pub fn has_rate(options: &[OsString]) -> bool {
+    value(options, 'F', "freq").or(value(options, 'c', "count")).is_some()
 }
 
 /// A long option may be abbreviated. Of letters, the first with a value takes the rest of its word.

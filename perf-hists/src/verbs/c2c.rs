@@ -59,7 +59,11 @@ pub fn command() -> Command {
     Command::new(SYNTAX.verb)
         .about("Show the cache lines that cores contend for, and whether they share them falsely")
         .after_help(EXAMPLES)
-        .arg(operands.value_parser(value_parser!(PathBuf)).help("As for -i"))
+        .arg(
+            operands
+                .value_parser(value_parser!(PathBuf))
+                .help("A recording or a saved stream, as for -i"),
+        )
         .args([inputs::option()])
         .defer(|verb| SYNTAX.declare(verb))
 }

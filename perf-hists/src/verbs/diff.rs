@@ -74,9 +74,13 @@ pub fn command() -> Command {
                  a folder of repeated runs [default: perf.data.old perf.data]",
         ))
         .arg(order.value_parser(value_parser!(OsString)).help(
-            "0 orders by the baseline, and 1 by the first comparison. A name is as for --output",
+            "0 orders by the baseline, and 1 by the first comparison. Any other value is the \
+             --output",
         ))
-        .args([inputs::option().help("One more side"), super::json_option()])
+        .args([
+            inputs::option().help("A side, as perf spells it; may be repeated"),
+            super::json_option(),
+        ])
         .args(options_for_runs())
         .defer(|verb| SYNTAX.declare(verb))
 }

@@ -24,7 +24,7 @@ use hists_core::{Error, Result};
 
 use crate::recorder::{self, Ends, Recorder, RecorderProcess, Stacks, words};
 
-/// So many of the last lines that a failed run printed are shown.
+/// How many of the last lines that a failed run printed are shown.
 const LAST_LINES: usize = 10;
 
 /// The recordings that a diff is going to compare.
@@ -119,7 +119,9 @@ impl Runs {
         let first_round = self.record_round(1, &mut outputs)?;
         let has_own_events = self.ingest.wall || self.ingest.critical_path || self.ingest.spans;
         if first_round.lacks_stacks && !has_own_events && perf_capture::may_sample_kernel() {
-            stage::warn("starting over, with the stacks of those waits");
+            stage::warn(
+                "the commands spend time waiting; starting over, to record where they wait",
+            );
             self.add_wait_stacks(first_round);
             outputs = self.start()?;
             self.record_round(1, &mut outputs)?;
@@ -127,6 +129,7 @@ impl Runs {
         for round in 2..=self.rounds {
             self.record_round(round, &mut outputs)?;
         }
+        self.ingest.ui.show_held_notes();
         self.keep_earlier_streams().map_err(|error| self.in_folder(error))?;
         outputs.into_iter().try_for_each(Output::finish)?;
         let separator =
@@ -142,12 +145,15 @@ impl Runs {
         Error::from(error).at(self.folder.display())
     }
 
-    /// Shows the command that records, and opens the streams.
-    fn start(&self) -> Result<Vec<Output>> {
+    /// Shows the command that records, and opens the streams. The notes of any earlier runs are
+    /// dropped with those runs.
+    fn start(&mut self) -> Result<Vec<Output>> {
+        self.ingest.ui = stage::ui().holding_notes();
         let line = self.recorder(&"COMMAND".into());
-        stage::warn(shell::command(&line));
-        if let Recorder::Perf(perf) = Recorder::choose(line[2..].into(), Stacks::Whole)? {
-            stage::warn(format!("{}, so perf records", perf.cause));
+        let recorder = Recorder::choose(line[2..].into(), Stacks::Whole)?;
+        stage::warn(format_args!("recording each run with: {}", shell::command(&line)));
+        if let Recorder::Perf(perf) = recorder {
+            self.ingest.ui.warn(format_args!("{}, so perf records", perf.cause));
         }
         let open = |path: PathBuf| {
             let mut output = Output::open(Some(&path), Some(Stored::Stream))?;
@@ -172,8 +178,9 @@ impl Runs {
         let mut findings = Findings::default();
         for (command, output) in self.commands.iter().zip(outputs) {
             stage::warn(format!("run {round} of {}: {}", self.rounds, command.display()));
-            let appended =
-                self.record_command(command).and_then(|()| self.append(output, &mut findings));
+            let name = format!("run {round} of {}", output.name());
+            let recorded = self.record_command(command);
+            let appended = recorded.and_then(|()| self.append(name, output, &mut findings));
             fs::remove_file(self.recording()).ok();
             fail_if_interrupted()?;
             appended?;
@@ -201,11 +208,13 @@ impl Runs {
         Err(Error::failed(format!("its recording ended with {status}")).at(command.display()))
     }
 
-    /// Adds the recording to a stream.
-    fn append(&self, output: &mut impl Write, findings: &mut Findings) -> Result<()> {
+    /// Adds the recording to a stream. Messages call it `name`.
+    fn append(&self, name: String, output: &mut impl Write, findings: &mut Findings) -> Result<()> {
         let file = tempfile::tempfile_in(&self.folder)?;
         let mut run = SavedRun { writer: Writer::new(file.try_clone()?, Form::Binary), findings };
-        perf_ingest::feed(&self.ingest, &mut run)?;
+        let mut input = perf_ingest::Input::open(Some(self.recording()), false)?;
+        input.name = name;
+        perf_ingest::ingest_into(input, &self.ingest, &mut run)?;
         Ok(io::copy(&mut rewound(file)?, output).map(drop)?)
     }
 

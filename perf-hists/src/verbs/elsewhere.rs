@@ -3,7 +3,7 @@
 use clap::{Arg, ArgMatches, Command, value_parser};
 use hists_core::Error;
 
-const ADVICE: [(&str, &str); 7] = [
+const ADVICE: [(&str, &str); 11] = [
     (
         "stat",
         "`perf stat` counts events. `perf-hists report` heads each table with its event's total, \
@@ -26,6 +26,13 @@ const ADVICE: [(&str, &str); 7] = [
          system calls, and `perf-hists script` lists each",
     ),
     ("list", "`perf list` lists the events, and `perf-hists record -e` takes any of them"),
+    ("probe", "`perf probe` adds probes, and `perf-hists record -e` records them"),
+    ("flamegraph", "`perf-hists report -o flame.svg` draws a flame graph"),
+    (
+        "timechart",
+        "`perf-hists script --format firefox -o FILE` writes a timeline for profiler.firefox.com",
+    ),
+    ("data", "`perf-hists script -o samples.parquet` exports the samples"),
     ("evlist", "`perf-hists report --header-only` lists a recording's events"),
     (
         "inject",

@@ -30,7 +30,7 @@ use crate::{execute, pipeline};
 
 type Verb = (fn() -> Command, fn(&ArgMatches) -> Result<()>);
 
-/// By name, in the order of the help.
+/// Each verb's name and functions, in the order of the help.
 const VERBS: &[(&str, Verb)] = &[
     ("record", (record::command, record::run)),
     ("report", (report::command, report::run)),

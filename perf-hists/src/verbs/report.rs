@@ -97,9 +97,15 @@ Examples:
 pub fn command() -> Command {
     let operand = Arg::new("operand").value_name("TEXT").value_parser(value_parser!(PathBuf));
     Command::new(SYNTAX.verb)
-        .about("Show where the time goes: a browser, perf's tables, a picture or an export")
+        .about(
+            "Show where the time goes: a browser, tables, an HTML report, a flame graph or an \
+                export",
+        )
         .after_help(EXAMPLES)
-        .arg(operand.help("As for --symbol-filter. The name of a recording is as for -i"))
+        .arg(operand.help(
+            "A recording to read, as with -i. Any other text is taken for \
+                           --symbol-filter",
+        ))
         .args([inputs::option(), super::json_option()])
         .defer(|verb| SYNTAX.declare(verb))
 }

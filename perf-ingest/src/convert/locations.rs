@@ -28,9 +28,9 @@ const GENERATED: &str = "[JIT]";
 #[derive(Default)]
 pub struct LocationBuilder {
     objects: FxHashMap<DsoId, ObjectId>,
-    /// By DSO, start and size.
+    /// The symbol of each function, by its DSO, start and size.
     functions: FxHashMap<(DsoId, u64, u64), SymbolId>,
-    /// By mangled name.
+    /// The symbol of each inlined function, by its mangled name.
     inlined: FxHashMap<String, SymbolId>,
     /// The demangled names and folded functions of the [`symbolise`] task that is being added.
     demangled: FxHashMap<String, String>,

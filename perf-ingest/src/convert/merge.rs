@@ -21,7 +21,7 @@ const NO_SAMPLE: u32 = u32::MAX;
 
 #[derive(Default)]
 pub struct SampleMerger {
-    /// By hash, a position among the samples that are kept.
+    /// For each hash, the position of the last kept sample that had it.
     recent: Vec<u32>,
     /// The fields of those samples.
     fields: Fields,

@@ -200,11 +200,9 @@ impl Elapsed {
         let percent = 100.0 * self.without_stack as f64 / self.total.max(1) as f64;
         let rate = 1e9 * self.runnable.switches as f64 / self.total.max(1) as f64;
         let (kind, remedy) = match rate <= MOST_SWITCHES_PER_SECOND {
-            true => (
-                WAITS_LACK_STACKS,
-                "placing them takes a sample at each switch, as root or at perf_event_paranoid 1"
-                    .into(),
-            ),
+            true => {
+                (WAITS_LACK_STACKS, "to see where they wait, record with --wall as root".into())
+            }
             false => (
                 "waits",
                 format!(

@@ -51,7 +51,7 @@ pub struct Cause {
 #[derive(Default)]
 pub struct Exits {
     recent: VecDeque<Exit>,
-    /// By process, the thread that started it.
+    /// The thread that started each process.
     forkers: FxHashMap<i32, Task>,
     pub kinds: WaitKinds,
 }

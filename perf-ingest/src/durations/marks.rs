@@ -97,7 +97,7 @@ pub enum What {
     },
     /// From now on, the thread has short waits that only its totals will tell of.
     TotalsBegin,
-    /// It precedes its total, with which it would make every mark larger.
+    /// The waker of the next total. As a field of that total, it would make every mark larger.
     WakerOfTotal(Waker),
     Total {
         site: SampleSite,

@@ -7,7 +7,7 @@ use hists_core::model::Note;
 use hists_core::units;
 
 use super::marks::Callee;
-use super::plan::{EventRole, Timing, TimingPlan, WALL_RECIPE};
+use super::plan::{EventRole, Timing, TimingPlan};
 use super::rows::callee_name;
 use super::{spans, wall};
 
@@ -79,7 +79,7 @@ pub fn of_wall(ledger: &wall::TimeLedger, plan: &TimingPlan) -> Vec<Note> {
         let text = format!(
             "{} ({:.1}% of the time) were added up while recording: their totals are exact, their \
              stacks are those of similar waits, and percentiles count each at its group's mean; \
-             `record --wait-budget all` keeps every one",
+             a larger `record --wait-budget` keeps more of them one by one",
             counted(waits, "short wait"),
             percent(time)
         );
@@ -97,10 +97,10 @@ pub fn of_wall_events(ledger: &wall::TimeLedger, plan: &TimingPlan) -> Option<No
     let has_samples = plan.has(|role| matches!(role, EventRole::Running(_)));
     let lack = match plan.timing {
         _ if plan.is_thinned => {
-            let text = format!(
-                "a rate (-F, -c) has thinned out the scheduler's samples, so waits may lack their \
-                 stack, state or waker; give it to the clock alone: `{WALL_RECIPE}`"
-            );
+            let text = "a rate (-F, -c) has thinned out the scheduler's samples, so waits may \
+                        lack their stack, state or waker; record with `perf-hists record --wall`, \
+                        which gives the rate to the clock alone"
+                .to_owned();
             return Some(note("waits", true, text));
         }
         Timing::OffCpuSamples if !has_samples || ledger.untimed_samples > 0 => {
@@ -113,16 +113,17 @@ pub fn of_wall_events(ledger: &wall::TimeLedger, plan: &TimingPlan) -> Option<No
         }
         _ if plan.has(|role| matches!(role, EventRole::Switch { .. })) => return None,
         _ if plan.has(|role| matches!(role, EventRole::SwitchStack)) => {
-            "`sleeping` includes `blocked`"
+            "waits have no waker, and `sleeping` includes `blocked`"
         }
         _ if plan.has(|role| matches!(role, EventRole::WaitNotes)) => {
-            let text = "`sleeping` includes `blocked`, and only sleeps of a few milliseconds or \
-                        more are sure to have a stack; for more, record as root";
+            let text = "waits have no waker, `sleeping` includes `blocked`, and only sleeps of a \
+                        few milliseconds or more are sure to have a stack; for more, record as \
+                        root";
             return Some(note("waits", false, text.into()));
         }
         _ => "with switch records alone, waits have no stack, and `sleeping` includes `blocked`",
     };
-    Some(note("waits", false, format!("{lack}; for more, record as root with `{WALL_RECIPE}`")))
+    Some(note("waits", false, format!("{lack}; for more, run `perf-hists record --wall` as root")))
 }
 
 pub fn of_spans(ledger: &spans::CallLedger, plan: &TimingPlan) -> Vec<Note> {

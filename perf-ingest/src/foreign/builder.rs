@@ -11,7 +11,7 @@ use hists_core::stream::{self, Batch, Ending, Sink};
 use hists_core::{Error, Result, limits, source};
 use rustc_hash::FxHashMap;
 
-use crate::{Options, messages};
+use crate::Options;
 
 const ROWS_PER_WRITE: usize = 2048;
 const MAX_COLUMNS: usize = 1000;
@@ -333,7 +333,7 @@ impl<'a> Builder<'a> {
         }
         self.write_rows()?;
         let ui = &self.options.ui;
-        messages::show_notes(name, &self.run().notes, ui);
+        ui.show_notes(name, &self.run().notes);
         self.sink.finish(self.profile, Ending::End)
     }
 }

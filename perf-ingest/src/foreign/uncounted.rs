@@ -27,9 +27,9 @@ const TELLING_ROWS: usize = 8;
 /// What a format says of its numbers.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Numbers {
-    /// They have a unit, such as nanoseconds or bytes.
+    /// The numbers have a unit, such as nanoseconds or bytes.
     Costs,
-    /// They have none, and may be counts of samples.
+    /// The numbers have no unit, and may be counts of samples.
     Unknown,
 }
 

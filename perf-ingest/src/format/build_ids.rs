@@ -3,7 +3,8 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use super::features::BUILD_ID_SIZE_FLAG;
+use hists_core::perf_data::flag;
+
 use super::{Builder, Cursor, Order};
 
 /// An entry is a record's header, a process id, 24 bytes for the id and its size, and the path.
@@ -28,7 +29,7 @@ impl BuildIdEntry {
         let Ok(size) = u16::try_from(PATH_OFFSET + path_bytes) else { return };
         let id = &self.build_id[..self.build_id.len().min(MOST_ID_BYTES)];
         let mode = if self.is_kernel { 1 } else { 2 };
-        table.u32(0).u16(mode | 1 << BUILD_ID_SIZE_FLAG).u16(size).u32(HOST);
+        table.u32(0).u16(mode | flag::BUILD_ID_HAS_SIZE).u16(size).u32(HOST);
         table.padded(id, MOST_ID_BYTES).padded(&[id.len() as u8], 4).padded(path, path_bytes);
     }
 

@@ -44,7 +44,7 @@ pub struct Events {
 impl Events {
     /// This bit of `misc`, which the kernel does not use, marks a sample that was decoded from a
     /// trace. Its first word is the position of its event, as the recording may have no ids.
-    pub const DECODED_FLAG: u32 = 7;
+    pub const DECODED_FLAG: u16 = 1 << 7;
 
     /// Adds an event that the kernel knew by `ids`.
     pub fn add(

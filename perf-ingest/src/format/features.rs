@@ -5,13 +5,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use hists_core::perf_data::flag;
 use rustc_hash::FxHashMap;
 
 use super::facts::{self, Fact, fact, of_event};
 use super::simpleperf::{self, Simpleperf};
 use super::{Cursor, Events, KeptFiles, Mode, Record, feature};
-
-pub(super) const BUILD_ID_SIZE_FLAG: u32 = 15;
 
 /// Events that were counted together: the leader, and those that follow it in the list.
 #[derive(Debug)]
@@ -33,7 +32,7 @@ pub struct Features {
     pub started: Option<u64>,
     /// Whether the samples are in `data.N` files beside this one.
     pub is_directory: bool,
-    /// By path, for the files as they were when the recording ended.
+    /// The build id of each path's file, as that was when the recording ended.
     pub build_ids: FxHashMap<PathBuf, Vec<u8>>,
     /// What our own recorder found for each file, which goes before `build_ids`.
     pub kept_files: KeptFiles,
@@ -122,7 +121,7 @@ impl Features {
     pub fn read_build_id(&mut self, record: &Record) -> Option<()> {
         let mut body = record.body.at(4)?;
         let id = body.bytes(24)?;
-        let length = if record.has_flag(BUILD_ID_SIZE_FLAG) { id[20].min(20) } else { 20 };
+        let length = if record.has_flag(flag::BUILD_ID_HAS_SIZE) { id[20].min(20) } else { 20 };
         let name = body.until_nul();
         let path = PathBuf::from(OsStr::from_bytes(name));
         let is_module = name.windows(3).any(|part| part == b".ko")

@@ -3,16 +3,13 @@
 use std::ops::Range;
 
 use hists_core::magic;
+use hists_core::perf_data::PIPE_HEADER_SIZE;
 
 use super::{Attribute, Cursor, Events, Features, Order};
 
-/// The first word of a recording, in its byte order.
-pub const MAGIC: u64 = u64::from_le_bytes(*magic::RECORDING);
 /// A shrunk recording that lacks its last records has this as the offset of the header's table of
 /// event types, which perf has long ceased to use.
 pub const ENDS_EARLY: u64 = 1;
-/// The header of the pipe form is only the magic and this size.
-pub const PIPE_HEADER_SIZE: usize = 16;
 /// The first headers ended before the feature bits.
 const FILE_HEADER_SIZES: Range<u64> = 72..4096;
 const SECTION_SIZE: u64 = 16;

@@ -1,41 +1,14 @@
 //! The header of a record, and the record types.
 
 use hists_core::model::Level;
+use hists_core::perf_data::RECORD_HEADER_SIZE;
 
 use super::{Cursor, Order};
 
-/// The record types that are not skipped.
+/// The record types of the kernel, of perf and of simpleperf.
 pub mod kind {
-    pub const MMAP: u32 = 1;
-    pub const LOST: u32 = 2;
-    pub const COMM: u32 = 3;
-    pub const EXIT: u32 = 4;
-    pub const THROTTLE: u32 = 5;
-    pub const FORK: u32 = 7;
-    pub const READ: u32 = 8;
-    pub const SAMPLE: u32 = 9;
-    pub const MMAP2: u32 = 10;
-    pub const AUX: u32 = 11;
-    pub const LOST_SAMPLES: u32 = 13;
-    pub const SWITCH: u32 = 14;
-    pub const SWITCH_CPU_WIDE: u32 = 15;
-    pub const NAMESPACES: u32 = 16;
-    pub const KSYMBOL: u32 = 17;
-    pub const BPF_EVENT: u32 = 18;
-    pub const CGROUP: u32 = 19;
-    pub const TEXT_POKE: u32 = 20;
-    pub const CALLCHAIN_DEFERRED: u32 = 22;
-    pub const ATTRIBUTE: u32 = 64;
-    pub const TRACING_DATA: u32 = 66;
-    pub const BUILD_ID: u32 = 67;
-    pub const FINISHED_ROUND: u32 = 68;
-    pub const AUXTRACE_INFO: u32 = 70;
-    pub const AUXTRACE: u32 = 71;
-    pub const EVENT_UPDATE: u32 = 78;
-    pub const TIME_CONV: u32 = 79;
-    pub const FEATURE: u32 = 80;
-    pub const COMPRESSED: u32 = 81;
-    pub const COMPRESSED2: u32 = 83;
+    pub use hists_core::perf_data::kind::*;
+
     pub const SIMPLEPERF_KALLSYMS: u32 = 32769;
     pub const SIMPLEPERF_OBJECT: u32 = 32770;
     pub const SIMPLEPERF_SYMBOL: u32 = 32771;
@@ -63,7 +36,6 @@ pub fn kind_name(kind: u32) -> Option<&'static str> {
     names.split_whitespace().nth(kind.checked_sub(first)? as usize)
 }
 
-const HEADER_SIZE: usize = 8;
 /// Record types are numbered consecutively, and are below 100 today. A far larger type is taken for
 /// damage.
 const MAX_KIND: u32 = 4095;
@@ -103,16 +75,16 @@ impl<'a> Record<'a> {
     /// The record at the start of `bytes`, or `None` if it is not all there.
     #[inline]
     pub fn first(bytes: &'a [u8], order: Order) -> Result<Option<Self>, &'static str> {
-        let Some(header) = bytes.first_chunk::<HEADER_SIZE>() else { return Ok(None) };
+        let Some(header) = bytes.first_chunk::<RECORD_HEADER_SIZE>() else { return Ok(None) };
         let mut header = Cursor::new(header, order);
         let Some(((kind, misc), size)) = header.u32().zip(header.u16()).zip(header.u16()) else {
             return Ok(None);
         };
         let is_known = (1..=MAX_KIND).contains(&kind) || kind::SIMPLEPERF.contains(&kind);
-        if usize::from(size) < HEADER_SIZE || !is_known {
+        if usize::from(size) < RECORD_HEADER_SIZE || !is_known {
             return Err("no record starts there");
         }
-        let body = bytes.get(HEADER_SIZE..size.into());
+        let body = bytes.get(RECORD_HEADER_SIZE..size.into());
         Ok(body.map(|body| Self { kind, misc, body: Cursor::new(body, order) }))
     }
 
@@ -130,7 +102,7 @@ impl<'a> Record<'a> {
     /// The record's size, including its header.
     #[inline]
     pub fn size(&self) -> usize {
-        HEADER_SIZE + self.body.rest().len()
+        RECORD_HEADER_SIZE + self.body.rest().len()
     }
 
     #[inline]
@@ -145,7 +117,7 @@ impl<'a> Record<'a> {
     }
 
     /// One of the flags in the header, whose meaning depends on the type.
-    pub fn has_flag(&self, bit: u32) -> bool {
-        self.misc >> bit & 1 != 0
+    pub fn has_flag(&self, flag: u16) -> bool {
+        self.misc & flag != 0
     }
 }

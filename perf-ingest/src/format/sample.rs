@@ -3,6 +3,8 @@
 //! The parsers are always inlined, so that a caller pays only for the fields that it reads. Left to
 //! the compiler, they make a report of 470 MB of stacks run about 4% more instructions.
 
+use hists_core::perf_data::REGISTERS_ARE_64_BIT;
+
 use super::{Attribute, Cursor, Field, Mode, Order, Record, Words, off_cpu};
 
 /// The bits of `read_format`.
@@ -15,7 +17,6 @@ mod read {
 
 /// The fields that follow the call chain.
 const TAIL: u64 = !0 << Field::Raw as u32 & !(1 << Field::Identifier as u32);
-const ABI_64: u64 = 2;
 /// The bits of a sample's `misc` that hold [`Sample::cut_code`]. The kernel and perf use none of them.
 pub(super) const CUT_CODE_SHIFT: u32 = 8;
 pub(super) const CUT_CODE_MASK: u16 = 0xf;
@@ -174,7 +175,7 @@ impl<'a> Sample<'a> {
         let abi = optional_word(body, attribute, Field::UserRegisters)?;
         if abi != 0 {
             let registers = body.words(attribute.user_registers.count_ones().into())?;
-            self.registers = if abi == ABI_64 { registers } else { Words::default() };
+            self.registers = if abi == REGISTERS_ARE_64_BIT { registers } else { Words::default() };
             self.has_user_state = true;
         }
         let stack_size = optional_word(body, attribute, Field::UserStack)?;

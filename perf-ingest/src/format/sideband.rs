@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hists_core::captured::ARGUMENTS_MARK;
+use hists_core::perf_data::flag;
 
 use super::{Builder, Mode, Record, kind};
 
@@ -14,12 +15,6 @@ const PROT_EXEC: u32 = 4;
 /// simpleperf marks the mappings that it makes up for the code of Android's JIT compiler.
 const PROT_ANDROID_JIT: u32 = 0x4000;
 const MAP_HUGETLB: u32 = 0x4_0000;
-/// In MMAP it marks data, in COMM an exec, and in FORK a process that perf found already running.
-const DATA_OR_FOUND_FLAG: u32 = 13;
-const BUILD_ID_FLAG: u32 = 14;
-const EXEC_FLAG: u32 = 13;
-const SWITCH_OUT_FLAG: u32 = 13;
-const PREEMPTED_FLAG: u32 = 14;
 
 /// A change to the threads or to what they have mapped.
 #[derive(Clone, Debug)]
@@ -89,7 +84,7 @@ impl Change {
                 pid: body.i32()?,
                 tid: body.i32()?,
                 name: body.text(),
-                is_exec: record.has_flag(DATA_OR_FOUND_FLAG),
+                is_exec: record.has_flag(flag::COMM_BY_EXEC),
                 arguments: arguments(record).map(|(_, words)| words.into()),
             },
             kind::FORK => Self::Fork {
@@ -97,7 +92,7 @@ impl Change {
                 parent_pid: body.i32()?,
                 tid: body.i32()?,
                 parent_tid: body.i32()?,
-                inherits_mappings: !record.has_flag(DATA_OR_FOUND_FLAG),
+                inherits_mappings: !record.has_flag(flag::FORK_WAS_FOUND),
             },
             kind::EXIT => Self::Exit { tid: body.at(8)?.i32()? },
             kind::KSYMBOL => {
@@ -151,12 +146,12 @@ impl Mmap {
             start: body.u64()?,
             size: body.u64()?,
             offset: body.u64()?,
-            executable: !record.has_flag(DATA_OR_FOUND_FLAG),
+            executable: !record.has_flag(flag::MMAP_IS_DATA),
             ..Self::default()
         };
         if record.kind == kind::MMAP2 {
             let mut identity = body.take(24)?;
-            if record.has_flag(BUILD_ID_FLAG) {
+            if record.has_flag(flag::MMAP_HAS_BUILD_ID) {
                 let length = identity.u8()?.min(20);
                 mmap.build_id = identity.at(3)?.bytes(length.into())?.to_vec();
             } else {
@@ -200,16 +195,17 @@ impl ThreadEvent {
     pub fn parse(record: &Record) -> Option<Self> {
         let id = |offset| record.body.at(offset)?.i32();
         Some(match record.kind {
-            kind::SWITCH | kind::SWITCH_CPU_WIDE => match record.has_flag(SWITCH_OUT_FLAG) {
-                true => Self::SwitchedOut { preempted: record.has_flag(PREEMPTED_FLAG) },
+            kind::SWITCH | kind::SWITCH_CPU_WIDE => match record.has_flag(flag::SWITCH_OUT) {
+                true => Self::SwitchedOut { preempted: record.has_flag(flag::SWITCH_PREEMPTED) },
                 false => Self::SwitchedIn,
             },
             // With -p, the command that only says how long to record has this name and no other.
             kind::COMM if record.body.at(8)?.until_nul() == b"perf-exec" => return None,
-            kind::COMM => {
-                Self::Named { thread: (id(0)?, id(4)?), by_exec: record.has_flag(EXEC_FLAG) }
-            }
-            kind::FORK if !record.has_flag(DATA_OR_FOUND_FLAG) => {
+            kind::COMM => Self::Named {
+                thread: (id(0)?, id(4)?),
+                by_exec: record.has_flag(flag::COMM_BY_EXEC),
+            },
+            kind::FORK if !record.has_flag(flag::FORK_WAS_FOUND) => {
                 Self::Forked { thread: (id(0)?, id(8)?), parent: (id(4)?, id(12)?) }
             }
             kind::EXIT => Self::Exited((id(0)?, id(8)?)),

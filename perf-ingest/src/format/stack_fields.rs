@@ -1,17 +1,9 @@
 //! The fields of a sample that hold its stack, and how a shrunk recording has them.
 
+use hists_core::perf_data::marker;
+
 use super::sample::{CUT_CODE_MASK, CUT_CODE_SHIFT, counter_words};
 use super::{Attribute, Builder, Cursor, Field, Record, Sample, kind};
-
-/// The `PERF_CONTEXT_*` words of a call chain, which give the privilege level of the addresses
-/// after them.
-pub mod marker {
-    pub const HYPERVISOR: u64 = -32_i64 as u64;
-    pub const KERNEL: u64 = -128_i64 as u64;
-    pub const USER: u64 = -512_i64 as u64;
-    pub const DEFERRED: u64 = -640_i64 as u64;
-    pub const LOWEST: u64 = -4095_i64 as u64;
-}
 
 const WORD_BYTES: usize = 8;
 

@@ -36,7 +36,7 @@ const LEVEL_NUMBERS: [&str; 14] = [
     "RAM",
     "PMEM",
 ];
-/// From number 1.
+/// How far away the data was, for the values of `mem_hops` from 1 on.
 const HOPS: [&str; 4] = ["core, same node", "node, same socket", "socket, same board", "board"];
 
 /// Where a sampled access found its data.

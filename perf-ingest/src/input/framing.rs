@@ -3,9 +3,9 @@
 
 use std::ops::Range;
 
-use crate::format::{Record, kind};
+use hists_core::perf_data::RECORD_HEADER_SIZE;
 
-const HEADER_BYTES: usize = 8;
+use crate::format::{Record, kind};
 
 pub enum Framing {
     /// The next record follows.
@@ -23,9 +23,9 @@ impl Framing {
     pub fn of(record: &Record) -> Option<Self> {
         let mut body = record.body;
         Some(match record.kind {
-            kind::COMPRESSED => Self::Compressed(HEADER_BYTES..record.size()),
+            kind::COMPRESSED => Self::Compressed(RECORD_HEADER_SIZE..record.size()),
             kind::COMPRESSED2 => {
-                let start = HEADER_BYTES + size_of::<u64>();
+                let start = RECORD_HEADER_SIZE + size_of::<u64>();
                 match body.u64().and_then(|length| body.bytes(length)) {
                     Some(payload) => Self::Compressed(start..start + payload.len()),
                     None => Self::BrokenCompression,

@@ -169,6 +169,7 @@ fn text_format(text: &str, is_whole: bool) -> Result<Format, &'static str> {
         sides.map(|sides| Format::Folded { sides })
     } else {
         Err("it is not a recording, nor the text of `perf script`, pprof, folded stacks, a \
-             .cpuprofile or the stacks of bpftrace or bcc; make one with `perf record`")
+             .cpuprofile or the stacks of bpftrace or bcc; record one with `perf-hists record -- \
+             COMMAND`")
     }
 }

@@ -22,7 +22,7 @@ const SPOOL_BLOCK_BYTES: usize = 256 << 10;
 /// Something to ingest.
 pub struct Input {
     /// The input's name in messages.
-    pub(crate) name: String,
+    pub name: String,
     pub(crate) content: Content,
 }
 
@@ -111,7 +111,8 @@ fn open_path(path: &Path, live: bool) -> Result<Content> {
                 format!("no such file; name a recording, or {HOW_TO_RECORD}")
             }
             io::ErrorKind::PermissionDenied => {
-                "permission denied; perf lets only the user who recorded read it, so chown it"
+                "permission denied; only the user who recorded may read it, so run as that user \
+                 or chown it"
                     .into()
             }
             _ => error.to_string(),

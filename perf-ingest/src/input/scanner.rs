@@ -8,6 +8,7 @@
 use std::collections::VecDeque;
 use std::io::{self, Write};
 
+use hists_core::perf_data::{UPDATE_OF_NAME, flag};
 use rustc_hash::FxHashMap;
 
 use super::Bytes;
@@ -21,9 +22,6 @@ use crate::hardware::spe::{DecodedSamples, SpeDecoder};
 /// The limit on tracing data, which is several times what the formats of all tracepoints take.
 /// Larger data is skipped.
 const MAX_TRACING_DATA: u64 = 64 << 20;
-const UPDATE_OF_NAME: u64 = 2;
-/// In a record of lost samples, this flag says that the user's BPF filter dropped them on purpose.
-const FILTERED_FLAG: u32 = 15;
 
 /// A range of whole records with at least one sample. One worker decodes it. With
 /// [`Scanner::keeps_all_records`], a chunk may also have no sample, or be part of a payload.
@@ -340,7 +338,7 @@ impl Scanner {
             }
             kind::CGROUP => drop(self.cgroups.insert(body.u64()?, body.text())),
             kind::LOST => add(&mut self.incidents.lost_records, body.at(8)?.u64()?),
-            kind::LOST_SAMPLES if !record.has_flag(FILTERED_FLAG) => {
+            kind::LOST_SAMPLES if !record.has_flag(flag::LOST_BY_FILTER) => {
                 add(&mut self.incidents.lost_samples, body.u64()?);
             }
             other if other == kind::TRACING_DATA || kind::SIMPLEPERF.contains(&other) => {

@@ -16,7 +16,6 @@ use self::tasks::Tasks;
 use crate::Options;
 use crate::format::{Change, Record};
 use crate::input::{Content, Input, Step};
-use crate::messages::show_notes;
 use crate::options::Listing;
 use crate::trust::{self, CostUnit, TrustCounts};
 
@@ -53,7 +52,7 @@ pub fn list(input: Input, listing: Listing, options: &Options, out: &mut dyn Wri
     }
     let unit = CostUnit::Periods(&scanner.events);
     let notes = trust::notes(&scanner.incidents, &scanner.events, &TrustCounts::default(), unit);
-    show_notes(&input.name, &notes, &options.ui);
+    options.ui.show_notes(&input.name, &notes);
     let changes = scanner.take_changes(u64::MAX).map(|(_, change)| change);
     let changes: Vec<Change> = changes.collect();
     match listing {

@@ -21,7 +21,7 @@ use crate::durations::TimeMode;
 use crate::input::{DataFile, Recording, Scanner};
 use crate::listing::RecordRows;
 use crate::machine::Machine;
-use crate::messages::{Progress, show_notes};
+use crate::messages::Progress;
 use crate::sources::{self, Dates};
 use crate::time_order::Horizon;
 
@@ -146,7 +146,7 @@ impl Session<'_> {
         }
         // The notes are shown before the stream ends, as a later stage may then take over the
         // screen.
-        show_notes(self.name, &notes, &self.options.ui);
+        self.options.ui.show_notes(self.name, &notes);
         self.converter.finish(&self.machine, Ending::End)?;
         stream::discard(self.machine);
         Ok(())

@@ -17,11 +17,11 @@ use crate::machine::{DsoId, KERNEL};
 /// How often the copies of JIT files are brought up to date.
 const UPDATE_INTERVAL: Duration = Duration::from_millis(500);
 
-/// The bytes in a job are the id under which the cache files the copy.
+/// Work for the copier. The bytes in a job are the id under which the cache files the copy.
 pub enum Job {
     Binary(Box<ObjectIdentity>, Arc<Binary>, Vec<u8>),
     Kernel(Vec<u8>),
-    /// Holds a JIT file open, in case that it will be needed.
+    /// Holds a JIT file open, in case a sample needs it.
     Follow(DsoId, JitFile),
     /// Copies a followed file from now on.
     KeepFollowed(DsoId, PathBuf, Vec<u8>),
@@ -85,8 +85,8 @@ impl Copies {
         let (first, more) = self.failures?;
         let more = if more == 0 { String::new() } else { format!(", nor of {more} more files") };
         Some(format!(
-            "{} got no copy of {first}{more}; such a file has names only while it stays in place, \
-             so run `perf-hists archive` before it changes",
+            "{} got no copy of {first}{more}; its names are lost if it is changed or removed, so \
+             run `perf-hists archive` before that",
             self.cache.folder().display()
         ))
     }

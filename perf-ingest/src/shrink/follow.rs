@@ -18,13 +18,13 @@ use crate::sources::{self, Dates};
 use crate::{Options, meta};
 
 const TICK: Duration = Duration::from_millis(250);
-/// When so many more bytes are held, those that are ready do not wait for the tick.
+/// When this many more bytes are held, those that are ready do not wait for the tick.
 const BATCH_BYTES: usize = 16 << 20;
-/// When so many bytes are held, they are written even if the recorder has ended no round.
+/// When this many bytes are held, they are written even if the recorder has ended no round.
 const MOST_HELD_BYTES: usize = 256 << 20;
-/// The machine is remembered for so many nanoseconds, for samples that come late.
+/// Past threads and mappings are kept for this many nanoseconds, for samples that come late.
 const REMEMBERED: u64 = 3_000_000_000;
-/// The machine is swept once in so many nanoseconds of the recording.
+/// Older ones are dropped once in this many nanoseconds of the recording.
 const SWEEP_INTERVAL: u64 = 1_000_000_000;
 
 struct Follower<'a, 'b> {
@@ -33,7 +33,7 @@ struct Follower<'a, 'b> {
     writer: &'a mut ShrunkWriter<'b>,
     dates: Dates,
     options: &'a Options,
-    /// There is none if the recording has ended already.
+    /// Copies the recording's files. `None` if the recording has ended already.
     keeper: Option<Keeper>,
     /// How many of the scanner's waiting changes the keeper has seen.
     foreseen: usize,

@@ -1,4 +1,5 @@
-//! Lets the files of a running recording keep their names, whatever becomes of them.
+//! Copies the binaries of a running recording, so that its functions can be named even if the files
+//! are later changed or deleted.
 //!
 //! A file is opened as soon as its mapping arrives, while its process can still lead to it. It is
 //! copied into the build-id cache only when a sample needs it, and the recording then lists it.
@@ -19,7 +20,7 @@ use crate::format::{BuildIdEntry, Change, KeptFile};
 use crate::machine::{DsoId, KERNEL, Machine};
 
 pub struct Keeper {
-    /// There is none if no copies are wanted.
+    /// `None` if no copies are wanted.
     copier: Option<Copier>,
     /// Tells the JIT files of this recording from others with the same paths.
     pub started: u64,

@@ -74,7 +74,10 @@ impl fmt::Display for Shrunk {
 pub fn shrink(input: Input, mut output: ShrunkOutput, options: &Options) -> Result<Shrunk> {
     let (Input { name, content }, output_name) = (input, output.name().to_owned());
     let Content::Recording(recording) = content else {
-        return Err(Error::usage("it is no recording of perf's, and has no stack copies").at(name));
+        return Err(Error::usage(
+            "it is another tool's profile, and has no stack copies to remove",
+        )
+        .at(name));
     };
     let mut machine = Machine::new(sources::finder(&recording, options)?);
     machine.runtimes = Some(RuntimeProcesses::default());

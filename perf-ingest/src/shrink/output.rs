@@ -1,8 +1,8 @@
 //! Where a shrunk recording goes, and what becomes of the file that was there.
 //!
 //! The recording starts as a draft without a name, so a recorder that cannot start costs no earlier
-//! recording. That of a running recorder gets its name with its first records, and the earlier one
-//! then becomes `perf.data.old`, as with perf. Any other gets its name when it is whole.
+//! recording. While a recorder runs, the draft gets its name with its first records, and the earlier
+//! recording then becomes `perf.data.old`, as with perf. Otherwise it gets its name when it is whole.
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Seek};

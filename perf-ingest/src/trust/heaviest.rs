@@ -10,7 +10,7 @@ use super::shares::EventIndex;
 /// The number of largest periods that are kept for each event.
 const FEW: usize = 10;
 
-/// By event, the largest periods in falling order.
+/// The largest periods of each event, in falling order.
 #[derive(Clone, Debug, Default)]
 pub struct Heaviest(FxHashMap<EventIndex, [u64; FEW]>);
 

@@ -72,7 +72,7 @@ pub struct TrustCounts {
     unnamed: Costs<ReasonId>,
     folded_ids: FxHashMap<FoldedFunction, FoldedId>,
     folded: Costs<FoldedId>,
-    /// By the file name of a Python interpreter that has not named its functions.
+    /// The cost in Python interpreters that have not named their functions, by their file names.
     interpreted: Costs<String>,
     cut_objects: FxHashMap<String, CutObjectId>,
     cuts: Costs<(Truncation, Option<CutObjectId>)>,

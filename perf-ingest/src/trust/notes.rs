@@ -28,7 +28,7 @@ const LISTED_NAMES: usize = 8;
 const PAYLOAD_FAULTS: [(PayloadFault, &str); 3] = [
     (
         PayloadFault::NoFormat,
-        "the tracepoint's format is missing or makes no sense, so there are no fields; \
+        "the tracepoint's format is missing or damaged, so there are no fields; \
          record it again, and let perf record finish",
     ),
     (
@@ -298,8 +298,8 @@ impl Notes<'_> {
         if share.percent >= MANY_SKIPPED_CALLERS {
             let text = format!(
                 "{} lack a caller, whose Children is then too low, because the function that it \
-                 called sets up no frame pointer; record with --call-graph dwarf, or build that \
-                 function with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer",
+                 called sets up no frame pointer; record with --call-graph dwarf, which has every \
+                 caller",
                 self.totals.describe(share, "stacks")
             );
             self.add("skipped-caller", false, text);

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use hists_core::engine::{CallOrder, FrameKey};
 use hists_core::report::{Nesting, Report};
+use hists_core::spelling::did_you_mean;
 use hists_core::text::percentage;
 
 /// The default argument, which shows that `-g` was not given.
@@ -87,8 +88,10 @@ impl FromStr for CallGraphOption {
                         option.limit = Some(limit).filter(|&limit| limit > 0)
                     }
                     _ => {
+                        let hint = did_you_mean(word, WORDS.split(' '));
                         return Err(format!(
-                            "`{word}` is no threshold or limit, and none of: {WORDS}"
+                            "`{word}` is unknown{hint}; give a threshold, a limit or some of: \
+                             {WORDS}"
                         ));
                     }
                 },

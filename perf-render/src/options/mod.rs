@@ -61,15 +61,15 @@ pub struct Options {
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
 
-    /// Add the number of samples
+    /// Add a column with the number of samples
     #[arg(short = 'n', long)]
     pub show_nr_samples: bool,
 
-    /// Add the sum of their periods
+    /// Add a column with the sum of the periods
     #[arg(long)]
     pub show_total_period: bool,
 
-    /// Add the split of Self into sys and usr
+    /// Add the columns sys and usr, which split Self into the kernel and user space
     #[arg(long)]
     pub show_cpu_utilization: bool,
 
@@ -148,7 +148,7 @@ pub struct Options {
     #[arg(long)]
     pub header: bool,
 
-    /// Print only that
+    /// Print what --header prints, and nothing else
     #[arg(long)]
     pub header_only: bool,
 

@@ -58,9 +58,9 @@ impl<'a> Graphs<'a> {
                 Kind::Changes(Box::new(ChangedPaths::new(profile, report, section, options)))
             }
             (true, false, true) => {
-                options
-                    .ui
-                    .warn("-g needs call stacks on every side; record them with `perf record -g`");
+                options.ui.warn(
+                    "-g needs call stacks on every side; record them with `perf-hists record`",
+                );
                 Kind::None
             }
             _ => Kind::None,

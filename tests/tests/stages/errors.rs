@@ -1,5 +1,7 @@
 //! Bad input and bad options get one line, and the right exit status.
 
+mod messages;
+
 use hists_tests::{Recording, Scratch};
 
 use crate::profiles::with_rows;

@@ -213,7 +213,7 @@ fn short_payloads_and_senseless_formats_are_counted() {
         .run("perf-ingest --symfs=. --columns trace --strict perf.data > stream")
         .exits(3)
         .says("in 1 sample (25.0%), the payload is shorter")
-        .says("in 1 sample (25.0%), the tracepoint's format is missing or makes no sense")
+        .says("in 1 sample (25.0%), the tracepoint's format is missing or damaged")
         .says("in 1 sample (25.0%), the tracepoint's print format cannot be evaluated");
     let text =
         scratch.stdout("perf-collapse stream -s trace | perf-sort | perf-render --format csv");

@@ -220,17 +220,14 @@ fn tracepoints_that_a_rate_has_thinned_are_not_trusted() {
     let strict = format!("{INGEST} --wall --strict perf.data");
     saved(&schedule.0).run(&strict).exits(1).says("only some context switches were sampled");
     schedule.arrive(0, PID).switch_record(5, PID, 1 << 13);
-    saved(&schedule.0).run(&strict).exits(3).says("give it to the clock alone");
+    saved(&schedule.0).run(&strict).exits(3).says("gives the rate to the clock alone");
 }
 
 #[test]
 fn a_recording_that_cannot_answer_is_told_what_would() {
     let scratch = saved(&Recording::of_stacks(&[("main", 1)]));
-    scratch
-        .run(&format!("{INGEST} --wall perf.data"))
-        .exits(1)
-        .says("perf record -g --switch-events");
-    scratch.run(&format!("{INGEST} --spans perf.data")).exits(1).says("raw_syscalls:sys_enter");
+    scratch.run(&format!("{INGEST} --wall perf.data")).exits(1).says("perf-hists record --wall");
+    scratch.run(&format!("{INGEST} --spans perf.data")).exits(1).says("perf-hists record --spans");
     scratch.run("echo 'main 1' | perf-ingest --wall").exits(1).says("need a recording");
     scratch.run("perf-ingest --wall --spans perf.data").exits(2);
 }

@@ -81,7 +81,7 @@ pub struct CallPaths<'a> {
     query: &'a Query,
     key: FrameKey,
     lanes: Lanes,
-    /// By [`Reach`].
+    /// The classified rows for each [`Reach`], made when they are first needed.
     chains: [OnceLock<Result<Arc<Chains>>>; 2],
     graphs: [OnceLock<Result<Arc<CallGraph>>>; 2],
     entries_asked: AtomicUsize,

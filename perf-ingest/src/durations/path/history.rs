@@ -106,7 +106,7 @@ pub struct History {
     by_tid: FxHashMap<i32, LifeId>,
     /// The process of the recorded command, and when it began.
     command: Option<(i32, u64)>,
-    /// From the first mark to the last.
+    /// The time from the first mark to the last.
     span: Option<Range<u64>>,
 }
 

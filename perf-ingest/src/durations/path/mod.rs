@@ -33,7 +33,7 @@ use super::wait_kind::WaitKind;
 
 pub struct CriticalPath {
     history: History,
-    /// It is there only if the recording does not tell who woke a thread.
+    /// Which threads ran when, for guessing wakers. `None` if the recording has the wake-ups.
     runners: Option<Runners>,
     replay: Replay,
 }

@@ -12,16 +12,16 @@ const SEVERE_UNKNOWN: f64 = 1.0;
 pub fn of_path(ledger: &PathLedger, knows_wakers: bool) -> Vec<Note> {
     let of_guesses = match knows_wakers {
         true => {
-            "inferred: a sleep has no recorded wake-up, and ended well after the exit that it is put \
-             down to, or while records were lost; record on a quieter machine"
+            "inferred, as some sleeps have no recorded wake-up, and no exit clearly ended them; \
+             record on a quieter machine"
         }
         false => {
             "inferred from which thread ran or exited just before each sleep ended, as the \
-             recording has no wake-ups; for those, run `perf-hists record --wall` as root"
+             recording has no wake-ups; for those, run `perf-hists record --critical-path` as root"
         }
     };
     let of_totals = "inferred from the totals of short sleeps, which were added up while \
-                     recording; `record --wall --switch-events` keeps each one";
+                     recording; `record --critical-path` keeps each one";
     let of_gaps = "unknown, as switches are missing, and has the state `unknown`; record with \
                    --switch-events and a larger buffer (-m)";
     let parts = [

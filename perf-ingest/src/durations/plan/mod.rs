@@ -7,7 +7,7 @@ mod wall;
 use hists_core::Result;
 use hists_core::model::SeriesId;
 
-pub use self::wall::{WALL_RECIPE, wall_refusal};
+pub use self::wall::wall_refusal;
 use crate::Options;
 use crate::format::{Attribute, Event, PayloadField};
 use crate::input::Scanner;

@@ -9,13 +9,11 @@ use crate::format::{Event, Tracepoint};
 use crate::input::Scanner;
 use crate::pair::TracepointPair;
 
-const SPANS_RECIPE: &str = "perf record -g -e raw_syscalls:sys_enter,raw_syscalls:sys_exit";
-
 fn spans_refusal(cause: &str) -> Error {
     Error::failed(format!(
-        "--spans: {cause}; record system calls with `{SPANS_RECIPE}`, or a function with both \
-         the probes that `perf probe -x BINARY -a FUNCTION -a FUNCTION%return` adds, or \
-         the kernel's locks with `-e 'lock:contention_*'`. --pair takes any two tracepoints"
+        "--spans: {cause}; record system calls with `perf-hists record --spans`. For a function, \
+         record both the probes that `perf probe -x BINARY -a FUNCTION -a FUNCTION%return` adds, \
+         and for the kernel's locks `-e 'lock:contention_*'`. --pair takes any two tracepoints"
     ))
 }
 

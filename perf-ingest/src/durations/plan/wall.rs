@@ -8,17 +8,13 @@ use super::{Clock, EventRole, TimeMode, Timing, TimingPlan};
 use crate::format::{Attribute, Event, Field, PayloadField};
 use crate::input::Scanner;
 
-pub const WALL_RECIPE: &str = "perf record -g --switch-events -e cpu-clock/freq=1000/ \
-                               -e sched:sched_switch,sched:sched_waking";
-const UNPRIVILEGED_RECIPE: &str = "perf record -g --switch-events -e cpu-clock";
-
 /// A sample stands for at most this many periods. Longer gaps come from throttling.
 const LONGEST_GAP: u64 = 10;
 
 pub fn wall_refusal(mode: TimeMode, cause: &str) -> Error {
     Error::failed(format!(
-        "{}: {cause}; record with `{WALL_RECIPE}`, or without the right to tracepoints \
-         `{UNPRIVILEGED_RECIPE}`. `perf-hists record --wall` chooses for you",
+        "{}: {cause}; record with `perf-hists record --wall`, or give `perf record` \
+         --switch-events",
         mode.option()
     ))
 }

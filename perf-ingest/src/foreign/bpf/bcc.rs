@@ -31,7 +31,7 @@ const BANNERS: [&str; 6] =
 /// A number is indented less than this. The addresses of `perf script` are indented more.
 const NUMBER_INDENTATION: usize = 9;
 const ALLOCATIONS: &str = " allocations from stack";
-const REMEDY: &str = "send only the standard output of the tool";
+const REMEDY: &str = "save only the standard output of the tool, without its standard error";
 
 /// Whether `text`, the start of a file, has stacks, and at least half its paragraphs are such.
 pub fn recognizes(text: &str) -> bool {

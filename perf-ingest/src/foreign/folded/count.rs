@@ -13,7 +13,7 @@ pub enum Count {
         millionths: u128,
         spelling: Spelling,
     },
-    /// It is a number, but no use as a count. Holds the cause.
+    /// A number that cannot be a count, with the reason.
     Refused(&'static str),
 }
 

@@ -289,11 +289,11 @@ impl ScriptReader {
     fn conclude(self, builder: &mut Builder) {
         let run = builder.run();
         (run.span, run.lost_samples) = (self.span, self.lost_samples);
-        let remedy = "send only the standard output of `perf script`, or the recording itself";
+        let remedy = "save only the standard output of `perf script`, without its standard error";
         self.strays.report(remedy, builder);
         if self.samples_without_chain > 0 {
             let text = format!(
-                "{} samples have no user frames, as their deferred call chains are missing; send \
+                "{} samples have no user frames, as their deferred call chains are missing; give \
                  the whole text",
                 self.samples_without_chain
             );
@@ -313,6 +313,6 @@ impl ScriptReader {
             );
             builder.note("unweighted", false, text);
         }
-        builder.note_unnamed("run `perf script` where the binaries are, or send the recording");
+        builder.note_unnamed("run `perf script` or `perf-hists archive` where the binaries are");
     }
 }

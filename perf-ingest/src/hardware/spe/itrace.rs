@@ -87,7 +87,7 @@ impl FromStr for Itrace {
                     return Err("Arm SPE records neither call chains nor branch stacks".into());
                 }
                 's' => return Err("to skip the start of a recording, give --time".into()),
-                _ => return Err(format!("`{letter}` is no event; give some of {ALL_EVENTS}")),
+                _ => return Err(format!("`{letter}` is not an event; give some of {ALL_EVENTS}")),
             }
             itrace.letters.push(letter);
         }

@@ -11,7 +11,7 @@ const ARM_SPE: u32 = 4;
 pub struct Metadata {
     /// The `type` of the recorded event.
     pub pmu: u32,
-    /// By processor. The first version of the metadata lists none.
+    /// Each processor's codes of data sources. The first version of the metadata lists none.
     cores: FxHashMap<i32, SourceCodes>,
     /// For a buffer that follows a thread from one processor to another.
     any_core: SourceCodes,

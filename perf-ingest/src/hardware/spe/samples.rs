@@ -62,7 +62,7 @@ impl SampleWriter {
         let simd = operation.simd().map_or([0; 4], |(letter, &[a, b, c])| [letter, a, b, c]);
         let mut count = 0;
         for (position, event) in self.events.iter().filter(|(_, it)| (it.includes)(operation)) {
-            out.u32(kind::SAMPLE).u16(mode | 1 << Events::DECODED_FLAG).u16(size).u64(*position);
+            out.u32(kind::SAMPLE).u16(mode | Events::DECODED_FLAG).u16(size).u64(*position);
             out.u64(operation.ip).u32(at.pid.cast_unsigned()).u32(at.tid.cast_unsigned());
             if self.has_times {
                 out.u64(at.time);

@@ -24,7 +24,7 @@ pub enum AddressKind {
 }
 
 impl AddressKind {
-    /// By what follows `%p`.
+    /// The kind that the letters after `%p` stand for.
     pub fn spelled(extension: &str) -> Option<Self> {
         let is_compressed = extension.contains('c');
         Some(match extension {

@@ -5,7 +5,7 @@ pub fn push_hex(value: u64, out: &mut Vec<u8>) {
     push_number(value, 16, 1, out);
 }
 
-/// Writes at least so many `digits`. `write!` would take most of the time of a whole line.
+/// Writes at least `digits` digits. `write!` would take most of the time of a whole line.
 #[inline]
 pub fn push_number(mut value: u64, radix: u64, digits: usize, out: &mut Vec<u8>) {
     let start = out.len();

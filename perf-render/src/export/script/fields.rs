@@ -54,6 +54,10 @@ const NAMES: [(&str, Part); 21] = [
     ("brstacksym", BrStackSym),
 ];
 
+pub fn part_names() -> impl Iterator<Item = &'static str> {
+    NAMES.into_iter().map(|(name, _)| name)
+}
+
 pub fn is_part(name: &str) -> bool {
     NAMES.iter().any(|(known, _)| *known == name)
 }

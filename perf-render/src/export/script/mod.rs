@@ -7,6 +7,7 @@ mod line;
 use std::io::Write;
 
 use hists_core::model::{Profile, Stage};
+use hists_core::spelling::did_you_mean;
 use hists_core::stream::{Batch, Ending};
 use hists_core::text::printable;
 use hists_core::{Error, Result, keys};
@@ -194,7 +195,8 @@ impl SampleWriter for Script<'_> {
             self.fields.columns.iter().zip(&self.declared).find(|(_, declared)| !**declared);
         match missing.filter(|_| !self.options.header_only) {
             Some((name, _)) => Err(Error::usage(format!(
-                "-F: `{name}` is no field of perf script, and no column of the samples"
+                "-F: `{name}` is neither a field of perf script nor a column of the samples{}",
+                did_you_mean(name, fields::part_names())
             ))),
             None => Ok(()),
         }

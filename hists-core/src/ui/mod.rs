@@ -12,7 +12,7 @@
 //!
 //! impl Frontend for Log {
 //!     fn warn(&self, text: &str) {
-//!         self.0.send(text.to_owned()).ok();
+//!         self.frontend.send(text.to_owned()).ok();
 //!     }
 //! }
 //!
@@ -21,10 +21,16 @@
 //! assert_eq!(warnings.recv().unwrap(), "the profile has no samples");
 //! ```
 
+mod alike_notes;
+
 use std::fmt;
 use std::io::{self, Write};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use rustc_hash::FxHashSet;
+
+use self::alike_notes::AlikeNotes;
+use crate::model::Note;
 use crate::text::printable;
 
 /// What the caller of a stage implements. Any thread may call it.
@@ -46,33 +52,74 @@ pub trait Frontend: Send + Sync {
 
 /// A shared handle to a [`Frontend`]. The default only prints warnings to standard error.
 #[derive(Clone)]
-pub struct Ui(Arc<dyn Frontend>);
+pub struct Ui {
+    frontend: Arc<dyn Frontend>,
+    /// The warnings that have been given so far.
+    warned: Arc<Mutex<FxHashSet<String>>>,
+    held_notes: Option<Arc<Mutex<AlikeNotes>>>,
+}
 
 impl Ui {
     /// A handle that passes everything to `frontend`.
     pub fn new(frontend: impl Frontend + 'static) -> Self {
-        Self(Arc::new(frontend))
+        Self { frontend: Arc::new(frontend), warned: Arc::default(), held_notes: None }
     }
 
-    /// See [`Frontend::warn`].
+    /// Gives a warning, unless this handle or a clone of it has given the same one. A stage can
+    /// therefore warn at each tick or for each key without repeating itself.
     pub fn warn(&self, text: impl fmt::Display) {
-        self.0.warn(&text.to_string());
+        let text = text.to_string();
+        let is_new = locked(&self.warned).insert(text.clone());
+        if is_new {
+            self.frontend.warn(&text);
+        }
+    }
+
+    /// Gives a line that belongs to the line before it, even if it has been given before.
+    pub fn tell(&self, text: impl fmt::Display) {
+        self.frontend.warn(&text.to_string());
+    }
+
+    /// Warns of the trust summary of the input called `name`, unless notes are being held.
+    pub fn show_notes(&self, name: &str, notes: &[Note]) {
+        for note in notes {
+            match &self.held_notes {
+                Some(held) => locked(held).add(name, note),
+                None => self.warn(format_args!("{name}: {}", note.text)),
+            }
+        }
+    }
+
+    /// A handle for reading several inputs, which mostly have the same notes with other figures. It
+    /// holds their notes until [`show_held_notes`](Self::show_held_notes).
+    pub fn holding_notes(&self) -> Self {
+        Self { held_notes: Some(Arc::default()), ..self.clone() }
+    }
+
+    /// Warns once of each held note, and names the inputs that have it.
+    pub fn show_held_notes(&self) {
+        let held = self.held_notes.as_ref().map(|held| std::mem::take(&mut *locked(held)));
+        held.iter().flat_map(AlikeNotes::lines).for_each(|line| self.warn(line));
     }
 
     /// See [`Frontend::show_progress`].
     pub fn show_progress(&self, activity: &str, share: Option<(u64, u64)>) {
-        self.0.show_progress(activity, share);
+        self.frontend.show_progress(activity, share);
     }
 
     /// See [`Frontend::clear_progress`].
     pub fn clear_progress(&self) {
-        self.0.clear_progress();
+        self.frontend.clear_progress();
     }
 
     /// See [`Frontend::is_interrupted`].
     pub fn is_interrupted(&self) -> bool {
-        self.0.is_interrupted()
+        self.frontend.is_interrupted()
     }
+}
+
+fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Default for Ui {
