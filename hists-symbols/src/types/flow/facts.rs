@@ -33,7 +33,7 @@ impl<'f, 'a> Facts<'f, 'a> {
 
     /// The place that a pointer has before the instruction at a position.
     pub fn place(&self, at: usize, value: Value<'a>) -> Result<Place<'a>, Unknown> {
-        let place = |value| self.variables.place(self.program, at, value);
+        let place = |value| self.place_on_all_paths(at, value);
         if value.slack == 0 {
             return place(value);
         }
@@ -46,6 +46,16 @@ impl<'f, 'a> Facts<'f, 'a> {
             [Ok((_, a)), Ok((_, b))] if !a.is_same_field(&b) => Err(Unknown::Arithmetic),
             [Ok((place, _)), _] | [_, Ok((place, _))] => Ok(place),
             [Err(cause), _] => Err(cause),
+        }
+    }
+
+    fn place_on_all_paths(&self, at: usize, value: Value<'a>) -> Result<Place<'a>, Unknown> {
+        let place = |value| self.variables.place(self.program, at, value);
+        let field =
+            |by: i32| place(Value { stride: 0, ..value.moved(by.into()) }).ok()?.spot().ok();
+        match (value.spread != 0).then(|| field(0).zip(field(value.spread))).flatten() {
+            Some((a, b)) if !a.is_same_field(&b) => Err(Unknown::Arithmetic),
+            _ => place(value),
         }
     }
 }

@@ -34,7 +34,7 @@ pub fn merge<'a>(
         // An access through a null pointer faults, so only the other path can lead to one.
         _ if a.is_pointer() && b.is_null() => a,
         _ if b.is_pointer() && a.is_null() => b,
-        (Base::Number, Base::Number) | (Base::Distance, Base::Distance) => a.widened(b),
+        (Base::Number, Base::Number) => numbers(a, b, edge),
         (Base::Unknown(x), Base::Unknown(y)) => {
             Value { base: Base::Unknown(x.max(y)), ..a.widened(b) }
         }
@@ -46,6 +46,17 @@ pub fn merge<'a>(
         }
         (Base::Unknown(cause), _) | (_, Base::Unknown(cause)) => Value::unknown(cause),
         _ => Value::UNKNOWN,
+    }
+}
+
+fn numbers<'a>(a: Value<'a>, b: Value<'a>, edge: Edge) -> Value<'a> {
+    let merged = a.widened(b);
+    let distance = b.offset.wrapping_sub(a.offset) as i32;
+    // A loop's counter would spread further with each pass, so only its second value counts.
+    let is_alternative = edge == Edge::Forward || a.stride == 0;
+    match is_alternative && distance.unsigned_abs() > merged.spread.unsigned_abs() {
+        true => Value { spread: distance, ..merged },
+        false => merged,
     }
 }
 

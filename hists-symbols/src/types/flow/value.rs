@@ -26,6 +26,10 @@ pub struct Value<'a> {
     /// The part of the offset that was added to `i` while that had 32 bits. It mostly belongs to the
     /// source's index, as in `table[c - '0']`, but a compiler may have put a field's offset there.
     pub slack: i32,
+    /// How much larger the offset is on some other path, or for another value of an index. A
+    /// compiler may choose between two fields by computing their offsets, so this must not lead to
+    /// another field.
+    pub spread: i32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,11 +68,11 @@ impl<'a> Value<'a> {
     pub const NUMBER: Self = Self::varying(Base::Number);
 
     pub const fn exact(base: Base<'a>, offset: i64) -> Self {
-        Self { base, offset, stride: 0, symbol: 0, slack: 0 }
+        Self { base, offset, stride: 0, symbol: 0, slack: 0, spread: 0 }
     }
 
     const fn varying(base: Base<'a>) -> Self {
-        Self { base, offset: 0, stride: 1, symbol: 0, slack: 0 }
+        Self { base, offset: 0, stride: 1, symbol: 0, slack: 0, spread: 0 }
     }
 
     pub const fn unknown(cause: Unknown) -> Self {
@@ -118,7 +122,12 @@ impl<'a> Value<'a> {
             _ => return Self::unknown(Unknown::Arithmetic),
         };
         let slack = self.slack.wrapping_add(other.slack);
-        Self { base, offset: self.offset.wrapping_add(other.offset), stride, symbol, slack }
+        let mut spread = self.spread.saturating_add(other.spread);
+        // The common divisor hides the longer stride, which may be the distance between two fields.
+        if spread == 0 && symbol == 0 && self.stride != 0 && other.stride != 0 {
+            spread = self.stride.unsigned_abs().max(other.stride.unsigned_abs()) as i32;
+        }
+        Self { base, offset: self.offset.wrapping_add(other.offset), stride, symbol, slack, spread }
     }
 
     fn shares_symbol(&self, other: &Self) -> bool {
@@ -146,6 +155,7 @@ impl<'a> Value<'a> {
                 stride: self.stride.wrapping_mul(factor),
                 symbol: self.symbol,
                 slack: self.slack.wrapping_mul(factor as i32),
+                spread: self.spread.saturating_mul(factor as i32),
             },
             _ => Self { stride: factor, ..Self::NUMBER },
         }
@@ -197,7 +207,8 @@ impl<'a> Value<'a> {
     /// A value with this base and offset, whose stride also reaches every value of `other`.
     pub fn widened(self, other: Self) -> Self {
         let distance = self.offset.wrapping_sub(other.offset);
-        Self { stride: gcd(gcd(self.stride, other.stride), distance), symbol: 0, ..self }
+        let spread = if self.spread == 0 { other.spread } else { self.spread };
+        Self { stride: gcd(gcd(self.stride, other.stride), distance), symbol: 0, spread, ..self }
     }
 }
 
