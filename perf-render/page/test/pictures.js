@@ -3,8 +3,8 @@
 import { join } from "node:path";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { click, drag, open, page, setDark } from "./browser.js";
-import { buildPrograms, folder, shell, write } from "./stages.js";
+import { click, drag, open, page, press, search, setDark } from "./browser.js";
+import { buildPrograms, buildShop, folder, shell, write } from "./stages.js";
 
 const images = fileURLToPath(new URL("../../../docs/images", import.meta.url));
 
@@ -38,6 +38,33 @@ test("the flame graph", async () => {
     perf-hists report --wall -i wall.data -o wall.svg`);
   await open("wall.svg", { width: 1200, height: 540 });
   await save("flame");
+});
+
+test("a wait and its cause", async () => {
+  buildShop();
+  shell(`perf-hists record --wall -o shop.data -- ./shop-app
+    perf-hists report --wall -i shop.data -o shop.html`);
+  await open("shop.html", { width: 1200, height: 640 });
+  await search("Ledger");
+  await press("Enter", "Enter");
+  await save("wakers");
+  await click(".wakers .list-row", "auditor");
+  await click(".switch", "Own code");
+  await save("cause");
+  await open("shop.html#view=chart&ownCode=1", { width: 1200, height: 700 });
+  await click(".lane-name", "clerk");
+  await click(".lane-name", "auditor");
+  await drag(".overview .track", 0.3, 0.6);
+  await save("chart");
+});
+
+test("a parallel build", async () => {
+  shell(`for name in parse hash store; do cp indexer.c $name.c; done
+    perf-hists record --critical-path -o build.data -- make -s -j2 parse.o hash.o store.o shop.o
+    perf-hists report --wall -i build.data --arguments -o build.html`);
+  await open("build.html", { width: 1200, height: 800 });
+  await click(".timeline-tools .plain");
+  await (await page.$(".timeline"))?.screenshot({ path: `${join(images, "build")}.png` });
 });
 
 test("the browser", async () => {

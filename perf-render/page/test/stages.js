@@ -46,6 +46,12 @@ export function buildPrograms() {
     cc -O1 -g -fno-omit-frame-pointer -fdebug-prefix-map=$PWD=. -o $name $name.c; done`);
 }
 
+/** Compiles `shop-app`, a C++ program with threads and a lock. */
+export function buildShop() {
+  copyFileSync(new URL("shop.cpp", import.meta.url), join(folder, "shop.cpp"));
+  shell("c++ -O1 -g -fno-inline -fdebug-prefix-map=$PWD=. -pthread -o shop-app shop.cpp");
+}
+
 /**
  * The lines of a text table, without padding.
  * @param {string} command

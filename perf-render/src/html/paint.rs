@@ -25,6 +25,13 @@ pub fn bar_colour(stacks: &Stacks<'_>, bar: &Bar) -> String {
     stacks.objects.colour(&stacks.frames.functions, function)
 }
 
+/// Where colours tell states or verdicts, they cannot set the program's own code apart. Bold type
+/// does.
+pub fn is_set_in_bold(stacks: &Stacks<'_>, bar: &Bar) -> bool {
+    let code = bar.function.and_then(|function| stacks.frames.functions.code(function));
+    code.is_some_and(|code| code.is_own) && (stacks.is_diff() || stacks.has_states())
+}
+
 /// The state whose colour a bar gets. A wait for a lock is a sleep and then a wait for a processor,
 /// so the waits are held against running together, and the longest of them stands for all.
 fn main_state(times: [u64; STATES.len()]) -> Option<usize> {

@@ -98,8 +98,9 @@ impl<'a> StaticGraph<'a> {
         }
         writeln!(
             out,
-            r#"</title><rect width="100%" height="100%" fill="{}"/><text x="3" y="13">{}</text></svg>"#,
+            r#"</title><rect width="100%" height="100%" fill="{}"/><text{} x="3" y="13">{}</text></svg>"#,
             paint::bar_colour(self.stacks, bar),
+            if paint::is_set_in_bold(self.stacks, bar) { r#" class="own""# } else { "" },
             Markup(&label::fitted(&name, if room < 4 { 0 } else { room })),
         )
     }

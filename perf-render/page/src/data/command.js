@@ -58,6 +58,8 @@ export function commandLine({ profile, isRelative }, filters) {
     filters.ownCode && "--own-code",
     filters.ownCode && lacksInlined && "--no-inline",
     filters.foldRecursion && "--fold-recursion",
+    // A page of wall-clock time has this section without being asked.
+    section.name === "critical-path" && "--critical-path",
   ];
   for (const flag of flags) {
     if (flag && words.every(([text]) => text !== flag)) words = [...words, [flag, flag]];

@@ -1,10 +1,11 @@
 // A scrolling area of bars, which the flame graph and the flame chart share. It draws a layout a
 // little at a time, follows the pointer and the arrows, and describes the bar that they are on.
 
+import { costByContext } from "../data/rows_of_bars.js";
 import { attributed, element, fill, hasModifier, isSelectingText } from "./dom.js";
 import { BAR_HEIGHT, FlameCanvas } from "./flame_canvas.js";
 import { barName } from "./flame_paint.js";
-import { nameElement } from "./names.js";
+import { fittedName } from "./names.js";
 
 /** @import { Sums } from "../data/stacks.js" */
 /** @import { Session } from "../session.js" */
@@ -12,6 +13,8 @@ import { nameElement } from "./names.js";
 
 /** The milliseconds of layout between one look at the keys and the next. */
 const LAYOUT_STEP = 12;
+/** The most characters of a name in a bar's description. */
+const DESCRIBED_NAME = 80;
 
 /**
  * @typedef {object} BarOwner the view that a pane belongs to
@@ -109,7 +112,7 @@ export class BarPane {
     if (!bar) return;
     fill(
       this.#details,
-      nameElement("bar-name", barName(this.session, bar)),
+      element("b", "", fittedName(barName(this.session, bar), DESCRIBED_NAME)),
       element("span", "", ["", ...this.owner.facts(bar)].join(" · ")),
     );
   }
@@ -124,6 +127,15 @@ export class BarPane {
     this.active = bar;
     const made = attributed(this.canvas.elementOf(bar, this.#layout), { tabindex: 0 });
     if (focus) made.focus({ preventScroll: true });
+  }
+
+  /**
+   * The cost in each context of the bar that the reader is at, if that is a bar of `func`.
+   * @param {number} func
+   */
+  contextsOf(func) {
+    const branch = this.active?.branch;
+    return branch?.func === func ? costByContext(this.session.profile, branch) : null;
   }
 
   /** @param {Bar} bar */

@@ -2,7 +2,6 @@
 
 import { Memo } from "../data/memo.js";
 import { extentOf } from "../data/ranges.js";
-import { costByContext } from "../data/rows_of_bars.js";
 import { BarPane } from "./bar_pane.js";
 import { ChartLayout } from "./chart_layout.js";
 import { button, element, fill } from "./dom.js";
@@ -71,8 +70,7 @@ export class ChartView {
 
   /** @param {number} func */
   contextsOf(func) {
-    const branch = this.pane.active?.branch;
-    return branch?.func === func ? costByContext(this.session.profile, branch) : null;
+    return this.pane.contextsOf(func);
   }
 
   matches() {

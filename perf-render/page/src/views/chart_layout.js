@@ -9,10 +9,11 @@ import { TimeOrder } from "../data/time_order.js";
 import { Bar, DEEPEST_BAR } from "./flame_layout.js";
 
 /** @import { Selection } from "../data/selection.js" */
+/** @import { Turn } from "../data/time_order.js" */
 
 /**
  * @typedef {object} Stretch a time in which a thread is seen in one row
- * @property {number} row
+ * @property {Turn} turn
  * @property {number} from in slices
  * @property {number} to
  * @property {number[]} functions its stack, outermost first
@@ -20,6 +21,8 @@ import { Bar, DEEPEST_BAR } from "./flame_layout.js";
  */
 
 const PIXELS_PER_MOMENT = 2;
+/** Samples come unevenly, so a gap between them is drawn only if it has more moments than this. */
+const BRIDGED_MOMENTS = 3;
 /** The most threads that are drawn. */
 const CHARTED_THREADS = 24;
 
@@ -110,7 +113,7 @@ export class ChartLayout {
       const depth = parent.depth - top.depth;
       if (depth >= DEEPEST_BAR) continue;
       for (const { func, run } of runsAt(stretches, depth)) {
-        const rows = run.map(({ row }) => row).sort((one, other) => one - other);
+        const rows = run.map(({ turn }) => turn.row).sort((one, other) => one - other);
         const branch = func === 0 ? null : Callers.ofRows(this.walk, func, rows);
         const bar = new Bar(branch, parent, branch?.weight ?? 0);
         bar.x = (run[0].from - this.from) * this.scale;
@@ -129,23 +132,27 @@ export class ChartLayout {
     const end = this.from + moments * step;
     /** @type {Stretch[]} */
     const stretches = [];
-    // That of the moment before.
+    const bridged = this.selection.profile.section.hasIntervals ? 0 : BRIDGED_MOMENTS;
+    // The stretch that the next one may follow without a gap.
     let last = /** @type {Stretch | null} */ (null);
     for (let at = 0; at < moments; at++) {
       const moment = this.from + (at + 0.5) * step;
       const turn = this.order.at(thread, moment);
-      if (!turn || !this.selection.kept[turn.row]) last = null;
-      else if (turn.row !== last?.row) {
+      if (!turn) {
+        if (last && moment - last.to > bridged * step) last = null;
+      } else if (!this.selection.kept[turn.row]) {
+        last = null;
+      } else if (turn.from !== last?.turn.from) {
         const isGlimpse = turn.to - turn.from < step;
         let from = isGlimpse ? moment - step / 2 : Math.max(turn.from, this.from);
         const to = isGlimpse ? moment + step / 2 : Math.min(turn.to, end);
         // What lies between two moments is not seen, so their stretches meet halfway.
         if (last) from = last.to = (last.to + from) / 2;
-        last = { row: turn.row, from, to, functions: this.#functionsOf(turn.row), isGlimpse };
+        last = { turn, from, to, functions: this.#functionsOf(turn.row), isGlimpse };
         stretches.push(last);
       }
     }
-    return stretches;
+    return evenOut(stretches);
   }
 
   /** @param {number} row */
@@ -158,6 +165,26 @@ export class ChartLayout {
     }
     return functions.reverse();
   }
+}
+
+/**
+ * A stray stack, such as one that was cut short, would split every bar that it is glimpsed in. So a
+ * glimpse gets the frames on which its two neighbours agree, if it lacks any of those.
+ * @param {Stretch[]} stretches
+ */
+function evenOut(stretches) {
+  /** @type {(one: Stretch, other: Stretch) => number} */
+  const sharedDepth = ({ functions }, other) => {
+    const depth = functions.findIndex((func, at) => func !== other.functions[at]);
+    return depth < 0 ? functions.length : depth;
+  };
+  for (let at = 1; at + 1 < stretches.length; at++) {
+    const [before, own, after] = stretches.slice(at - 1, at + 2);
+    if (!own.isGlimpse || before.to !== own.from || own.to !== after.from) continue;
+    const depth = sharedDepth(before, after);
+    if (depth > sharedDepth(before, own)) own.functions = before.functions.slice(0, depth);
+  }
+  return stretches;
 }
 
 /**

@@ -114,8 +114,7 @@ export class FlameView {
 
   /** @param {number} func */
   contextsOf(func) {
-    const branch = this.pane.active?.branch;
-    return branch?.func === func ? costByContext(this.session.profile, branch) : null;
+    return this.pane.contextsOf(func);
   }
 
   /** @param {number} least */

@@ -3,7 +3,7 @@
 
 import { standFor } from "../actions.js";
 import { attributed, element, fill, shape } from "./dom.js";
-import { barColour, barName } from "./flame_paint.js";
+import { barColour, barName, isSetInBold } from "./flame_paint.js";
 import { fittedName } from "./names.js";
 
 /** @import { Sums } from "../data/stacks.js" */
@@ -105,6 +105,7 @@ export class FlameCanvas {
     else if (this.#matches(bar)) made.classList.add("match");
     else if (isOuter) made.classList.add("outer");
     else made.style.background = barColour(this.session, bar);
+    made.classList.toggle("own", isSetInBold(this.session, bar));
     standFor(made, [bar.func]);
     if (bar.func !== 0) made.dataset.name = this.session.profile.fullName(bar.func);
     attributed(made, {

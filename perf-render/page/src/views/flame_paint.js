@@ -35,6 +35,15 @@ export function barColour(session, bar) {
 }
 
 /**
+ * Where colours tell states or verdicts, they cannot set the program's own code apart. Bold type does.
+ * @param {Session} session
+ * @param {Bar} bar
+ */
+export function isSetInBold({ profile }, { func }) {
+  return (profile.hasStates || profile.isDiff) && profile.section.functions.isOwn[func] === 1;
+}
+
+/**
  * @param {Session} session
  * @param {Bar} bar
  */

@@ -39,13 +39,15 @@ export function fittedName(whole, room) {
 }
 
 /**
- * An element with the whole of `name`. If it is too narrow, the browser cuts off the scope.
+ * An element with the whole of `name`, for a font of fixed width. If it is too narrow, the browser
+ * cuts off the start of the scope, and only then the end of the name.
  * @param {string} className
  * @param {string} name
  */
 export function nameElement(className, name) {
-  // An interpreter's names end in a path, as in `py::parse:/usr/lib/json.py`, which matters least.
-  const isCutAtStart = name.includes("::") && !/:\/|\.py$/.test(name);
-  if (!isCutAtStart) return element("span", className, name);
-  return element("span", `${className} qualified`, element("span", "", name));
+  const start = partStarts(name).at(-1);
+  if (start === undefined) return element("span", className, name);
+  const scope = element("span", "scope", element("span", "", name.slice(0, start)));
+  scope.style.setProperty("--rest", `${name.length - start}ch`);
+  return element("span", className, scope, name.slice(start));
 }

@@ -219,7 +219,7 @@ export class Timeline {
       "lane-name",
       attributed(element("span", "name", shortName), { title: name }),
       element("span", "quiet", ` ${id}`),
-      element("span", "quiet lane-share", share),
+      element("span", "quiet lane-share", ` ${share}`),
     );
     const height = kind === "process" ? Math.max(peak, activity.peak(track)) : peak;
     const graph = section.time && trackGraph(activity, track, height);

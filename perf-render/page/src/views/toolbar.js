@@ -15,7 +15,7 @@ const SWITCHES = /** @type {const} */ ([
 export class Toolbar {
   /** The position of the match that the reader was last taken to, or -1. */
   #match = -1;
-  #matchPlace = element("span", "quiet");
+  #matchPlace = element("span", "match-place quiet");
   #matchesOf = new Memo();
 
   /**
@@ -53,13 +53,6 @@ export class Toolbar {
         button("action", () => this.goToMatch(steps), sign),
         { title, "aria-label": title },
       );
-    this.steps = element(
-      "div",
-      "match-steps",
-      this.#matchPlace,
-      step("‹", -1, "The match before (N)"),
-      step("›", 1, "The next match (n)"),
-    );
     const tabs = views.length > 1 && element("div", "tabs", ...this.tabs.map(({ tab }) => tab));
     /** @param {Partial<State>} change a zoom is a path of the old stacks, so it ends */
     const reshape = (change) => session.change({ ...change, flame: [], inverted: [] });
@@ -72,9 +65,18 @@ export class Toolbar {
       title: "Keep just the frames that the search matches",
     });
     const { recomputable, hasCalls } = session.section;
-    const switches =
-      recomputable && hasCalls && element("div", "actions", this.only, ...this.switches);
-    this.element = element("nav", "", tabs, this.matches, this.search, this.steps, switches);
+    const reshapes = recomputable && hasCalls;
+    this.found = element(
+      "div",
+      "found",
+      this.matches,
+      this.#matchPlace,
+      step("‹", -1, "The match before (N)"),
+      step("›", 1, "The next match (n)"),
+      reshapes && this.only,
+    );
+    const switches = reshapes && element("div", "actions", ...this.switches);
+    this.element = element("nav", "", tabs, this.search, switches, this.found);
   }
 
   /** What is typed next takes the place of the old search. */
@@ -108,7 +110,7 @@ export class Toolbar {
     SWITCHES.forEach(([filter], at) => {
       attributed(this.switches[at], { "aria-pressed": state[filter] !== 0 });
     });
-    this.only.hidden = this.steps.hidden = search === null || matches === null;
+    this.found.hidden = search === null || matches === null;
     if (this.search.value !== state.search) this.search.value = state.search;
     this.search.hidden = matches === null;
     const how = matches && search?.isPattern ? " (regular expression)" : "";

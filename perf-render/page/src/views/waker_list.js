@@ -28,14 +28,14 @@ export function wakerList(session, subject) {
       const waker = wakers[index];
       const share = shareOf(waker.time, asleep);
       const leadsOn = obstacle(session, waker) === "";
+      const id = waker.id !== null && element("span", "quiet", ` ${waker.id}`);
       const row = element(
         "div",
         "call",
         shareCell(percent(share), share),
         element("span", "number", inWords(waker.time)),
         element("span", "mark"),
-        element("span", "name", waker.name || "(not recorded)"),
-        element("span", "object quiet", waker.id === null ? "" : ` ${waker.id}`),
+        element("span", "name", waker.name || "(not recorded)", id),
         leadsOn && element("span", "leads", "What it did →"),
       );
       return attributed(row, { role: "listitem" });

@@ -1,8 +1,11 @@
-// A narrow window, and a dark theme.
+// A narrow window, long names, and a dark theme.
 
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { test } from "node:test";
-import { assertInView, box, click, open, page, search, setDark } from "../browser.js";
+import { assertInView, box, click, open, page, search, setDark, shown, texts } from "../browser.js";
+import { row } from "../profiles.js";
+import { folder, shell, write } from "../stages.js";
 import { flameGraphs } from "./files.js";
 
 const NARROW = { width: 400, height: 800 };
@@ -32,6 +35,62 @@ for (const file of flameGraphs("small")) {
     await assertFitsAcross();
   });
 }
+
+const METHODS = ["append", "replace", "reserve", "compare", "insert", "erase", "find", "swap"];
+const SCOPE = `std::__cxx11::${"long_namespace::".repeat(40)}basic_string<char, std::allocator<char> >`;
+write(
+  "methods",
+  METHODS.map((method) => row(`main;${SCOPE}::${method}`, 1)),
+);
+shell(
+  `for ending in html svg; do perf-hists report -i methods -s sym,dso -o methods.$ending; done`,
+);
+
+/**
+ * Whether the method of each such name is within its box. It runs in the page.
+ * @param {Element[]} names
+ */
+function showTheirEnds(names) {
+  return names.map((name) => {
+    const [letters, range] = [/** @type {Text} */ (name.lastChild), new Range()];
+    range.setStart(letters, 0);
+    range.setEnd(letters, letters.length);
+    const [end, whole] = [range, name].map((part) => part.getBoundingClientRect());
+    return end.left >= whole.left && end.right <= Math.min(whole.right, innerWidth) + 1;
+  });
+}
+
+test("the methods of a C++ class can be told apart in rows, calls and bars", async () => {
+  await open("methods.html");
+  await click(".entry", "main");
+  for (const names of [".entry .key:has(.scope)", ".callees .name"]) {
+    assert.deepEqual(await page.$$eval(names, showTheirEnds), METHODS.map(Boolean));
+  }
+  const labels = METHODS.map((method) => `…${method}`).sort();
+  await open("methods.html#view=flame");
+  assert.deepEqual(await texts(".bar[aria-level='4']"), labels);
+  assert.deepEqual(shell("cat methods.svg").match(/(?<=y="13">)…\w+/g), labels);
+});
+
+test("at 400 pixels, a long name leaves room for the rest of its panel", async () => {
+  await open("methods.html", NARROW);
+  await click(".entry", "append");
+  await assertInView(".action", "Hide");
+  await assertInView(".callers .list-row", "main");
+  assert.ok((await box(".subject")).height < 200);
+  await assertFitsAcross();
+});
+
+test("a page with no samples says so, and no text covers another", async () => {
+  write("nothing", [{ type: "run", label: "host", facts: [["arch", "x86_64"]] }]);
+  shell("perf-hists report -i nothing -o nothing.html");
+  await page.setViewport(NARROW);
+  await page.goto(`file://${join(folder, "nothing.html")}`);
+  await assertInView(".empty", "There are no samples");
+  const parts = await shown("h1, .empty, .recording");
+  assert.equal(parts.length, 3);
+  assert.ok(parts.slice(1).every(({ y }, at) => y >= parts[at].y + parts[at].height));
+});
 
 /** The colour of the page, and the texts whose contrast is under 4.5:1. It runs in the page. */
 function faintTexts() {

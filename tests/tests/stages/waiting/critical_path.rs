@@ -55,8 +55,10 @@ fn two_joins() -> Scratch {
 fn with_wall_each_gives_the_series_that_it_gives_alone() {
     let scratch = two_joins();
     let rows = |options: &str| {
-        let command = format!("{INGEST} {options} perf.data | perf-collapse --no-children");
-        entries(&scratch, &command, "event,comm,state,symbol,period")
+        let table = scratch.stdout(&format!(
+            "{INGEST} {options} perf.data | perf-collapse | perf-sort | perf-render -q -g none"
+        ));
+        Vec::from_iter(table.lines().filter(|line| !line.is_empty()).map(String::from))
     };
     assert_eq!(rows("--wall --critical-path"), [rows("--wall"), rows("--critical-path")].concat());
 }
