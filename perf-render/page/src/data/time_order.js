@@ -14,6 +14,12 @@
 
 /** @typedef {{ row: number, from: number, to: number }} Turn a row's part of its span */
 
+/**
+ * In wall-clock time a thread always does something. But its running is placed by samples, which
+ * overfills some slices and leaves a hole of up to this many beside them.
+ */
+const LONGEST_HOLE = 5;
+
 /** @type {WeakMap<Profile, TimeOrder>} */
 const timeOrders = new WeakMap();
 
@@ -144,9 +150,9 @@ export class TimeOrder {
    * @param {number} gap the slices since the thread's last row
    */
   #spanLength(cost, gap) {
-    const { hasIntervals, unit, time } = this.profile.section;
+    const { name, hasIntervals, prefiltered, unit, time } = this.profile.section;
     const filled = cost / (time?.quantum ?? 1);
-    // Running time is placed by samples, so a slice of a thread's life is seldom filled exactly.
+    if (name === "wall" && !prefiltered && gap <= LONGEST_HOLE) return gap;
     if (hasIntervals) return filled < 0.5 ? filled : 1;
     const usual = unit === "nanoseconds" ? Math.max(1, filled) : this.usualGap;
     return gap <= 2 * usual ? gap : usual;
