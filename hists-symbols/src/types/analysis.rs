@@ -61,7 +61,7 @@ impl Analyses {
             // The debug data of folded functions describes just one of them.
             let (function, source, cause) = match image.is_folded(function.entry) {
                 true => (
-                    Function { variables: Vec::new(), calls: Vec::new(), ..function },
+                    Function { variables: Vec::new(), calls: Vec::new(), result: None, ..function },
                     source,
                     Unknown::Folded,
                 ),

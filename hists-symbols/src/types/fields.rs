@@ -67,6 +67,10 @@ fn path(ty: &Type, span: Span) -> Option<String> {
             let inner = if is_in_one { path(element, Span { start, ..span })? } else { "".into() };
             Some(if inner.is_empty() { inner } else { format!("[]{inner}") })
         }
+        // The only field of a Rust tuple structure needs no name.
+        Kind::Struct(members) if members.len() == 1 && members[0].name == "0" => {
+            touched(members, span, |_| true).pop().map(|(_, inner)| inner)
+        }
         Kind::Struct(members) => join(touched(members, span, |_| true), ","),
         Kind::Union(members) => {
             let fitting = touched(members, span, |member| span.may_mean(member));

@@ -12,6 +12,7 @@ pub struct Function {
     /// The code, in the order of addresses.
     pub ranges: Vec<Range<u64>>,
     pub variables: Vec<Variable>,
+    pub result: Option<TypeId>,
     /// The callees that are known, by the address that they return to, in that order.
     pub calls: Vec<(u64, Callee)>,
     /// The unit of DWARF that describes the function's variables.

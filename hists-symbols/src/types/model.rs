@@ -23,6 +23,23 @@ pub struct Type {
     pub alignment: u64,
     /// What the type is made of.
     pub kind: Kind,
+    /// For a pointer, what lies beside its target.
+    pub(super) neighbours: Neighbours,
+}
+
+/// What lies before and after an object. A later kind says more than an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Neighbours {
+    /// Other variables, as the object is a whole variable.
+    Variables,
+    /// Possibly the rest of some larger structure, as with a reference.
+    Unknown,
+    /// Possibly more objects of the same type, as with a plain pointer.
+    Alike,
+    /// Surely more objects of the same type, as with a slice.
+    Elements,
+    /// Rust's hash table has its entries below the pointer, and its control bytes from there up.
+    Buckets,
 }
 
 /// What a [`Type`] is made of.
@@ -85,7 +102,7 @@ impl Type {
             }
             Kind::Function(_) | Kind::Opaque => 1,
         };
-        Self { name, size, alignment, kind }
+        Self { name, size, alignment, kind, neighbours: Neighbours::Alike }
     }
 
     /// The members of a structure or union. Other types have none.

@@ -54,6 +54,7 @@ pub fn read(units: &Units, id: FunctionId) -> Option<Function> {
     ranges.dedup_by(|later, earlier| later.start < earlier.end);
     let mut function =
         Function { entry: id.entry, ranges, is_rust: root.unit.is_rust(), ..Function::default() };
+    function.result = root.type_id();
     let frame_base = location::frame_base(&root);
     // The scopes around the next entry, each with its depth. A nested function has no code of ours.
     let mut scopes = vec![(0, Some(function.ranges.clone()))];

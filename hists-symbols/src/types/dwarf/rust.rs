@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::entry::Entry;
 use super::names;
 use crate::types::layout;
-use crate::types::model::{Kind, Member, Type, TypeId};
+use crate::types::model::{Kind, Member, Neighbours, Type};
 
 /// rustc calls the fields of a tuple `__0`, `__1` and so on.
 pub fn field_name(name: &str) -> &str {
@@ -27,7 +27,11 @@ const TRANSPARENT: [&str; 2] = ["core::mem::", "core::cell::UnsafeCell<"];
 /// Takes the standard library's wrappers out of a type, so that a field is `items.buf.inner.ptr`, and
 /// not `items.value.buf.inner.ptr.pointer.pointer`.
 pub fn simplified(entry: &Entry, mut ty: Type) -> Arc<Type> {
-    restore_element_type(entry, &mut ty);
+    mark_collection(entry, &mut ty);
+    // A program casts any memory to these, to use it with vector instructions.
+    if ty.name.starts_with("core::core_arch::") {
+        ty.kind = Kind::Integer;
+    }
 
     if let Kind::Struct(members) | Kind::Union(members) = &mut ty.kind
         && ty.name.starts_with("core::")
@@ -44,31 +48,54 @@ pub fn simplified(entry: &Entry, mut ty: Type) -> Arc<Type> {
     Arc::new(ty)
 }
 
-/// A `Vec<T>` keeps a pointer to bytes, so that all vectors share their code. This makes it a pointer
-/// to `T` again.
-fn restore_element_type(entry: &Entry, ty: &mut Type) -> Option<()> {
-    ty.name.starts_with("alloc::raw_vec::RawVec<").then_some(())?;
-    let element = entry
-        .children(&[gimli::DW_TAG_template_type_parameter])
-        .first()?
-        .follow(gimli::DW_AT_type)?;
-    ty.kind = retargeted(ty, element.die().into(), &names::of(&element)).kind;
+/// Marks the pointer of a slice, a vector or a hash table as one to many elements. The last two keep
+/// a pointer to bytes, so that all share their code, and get the type of their elements back.
+fn mark_collection(entry: &Entry, ty: &mut Type) -> Option<()> {
+    let is_named = |names: &[&str]| names.iter().any(|name| ty.name.starts_with(name));
+    let element = || {
+        entry.children(&[gimli::DW_TAG_template_type_parameter]).first()?.follow(gimli::DW_AT_type)
+    };
+    let (neighbours, element) = match ty.members() {
+        [data, length] if data.name == "data_ptr" && length.name == "length" => {
+            let Kind::Pointer(Some(target)) = data.ty.kind else { return None };
+            let target = entry.units.entry(target.into())?;
+            // Raw bytes may be a fresh allocation, which has no type yet. And the length may be that
+            // of the last field of one structure, as in `Arc<[T]>`.
+            let is_raw_bytes = ty.name.starts_with('*') && ty.name.ends_with(" [u8]");
+            let is_slice =
+                ty.name.ends_with("str") || ty.name.contains(&format!("[{}]", names::of(&target)));
+            (is_slice && !is_raw_bytes).then_some((Neighbours::Elements, target))?
+        }
+        _ if is_named(&["alloc::raw_vec::RawVec<"]) => (Neighbours::Elements, element()?),
+        _ if is_named(&["hashbrown::raw::RawTable<", "hashbrown::raw::Bucket<"]) => {
+            (Neighbours::Buckets, element()?)
+        }
+        _ => return None,
+    };
+    ty.kind = retargeted(ty, &element, neighbours).kind;
     Some(())
 }
 
-fn retargeted(ty: &Type, target: TypeId, target_name: &str) -> Type {
-    let member = |it: &Member| Member {
-        ty: Arc::new(retargeted(&it.ty, target, target_name)),
-        ..it.clone()
-    };
-    let (name, kind) = match &ty.kind {
-        Kind::Pointer(_) if ty.name == "*const u8" => {
-            (format!("*const {target_name}"), Kind::Pointer(Some(target)))
+/// Changes the pointer within a collection.
+fn retargeted(ty: &Type, target: &Entry, neighbours: Neighbours) -> Type {
+    match &ty.kind {
+        Kind::Pointer(_) => {
+            let (name, kind) =
+                (format!("*const {}", names::of(target)), Kind::Pointer(Some(target.die().into())));
+            Type { name, kind, neighbours, ..*ty }
         }
         Kind::Struct(members) => {
-            (ty.name.clone(), Kind::Struct(members.iter().map(member).collect()))
+            // An allocator may have pointers of its own.
+            let member = |it: &Member| match it.name.as_str() {
+                "alloc" => it.clone(),
+                _ => Member { ty: Arc::new(retargeted(&it.ty, target, neighbours)), ..it.clone() },
+            };
+            Type {
+                name: ty.name.clone(),
+                kind: Kind::Struct(members.iter().map(member).collect()),
+                ..*ty
+            }
         }
-        other => (ty.name.clone(), other.clone()),
-    };
-    Type { name, kind, ..*ty }
+        other => Type { name: ty.name.clone(), kind: other.clone(), ..*ty },
+    }
 }

@@ -8,7 +8,7 @@ use super::entry::Entry;
 use super::units::{Die, Units};
 use super::{index, names, rust};
 use crate::types::code::instruction::WORD;
-use crate::types::model::{Kind, Member, Type, TypeId};
+use crate::types::model::{Kind, Member, Neighbours, Type, TypeId};
 
 /// How deep types may be nested by value. In damaged data, a type could hold itself.
 const DEEPEST: usize = 100;
@@ -97,6 +97,9 @@ impl Builder<'_, '_> {
             .number(gimli::DW_AT_alignment)
             .filter(|it| it.is_power_of_two())
             .unwrap_or(ty.alignment);
+        if ty.name.starts_with('&') || ty.name.ends_with('&') {
+            ty.neighbours = Neighbours::Unknown;
+        }
         Some(if entry.unit.is_rust() { rust::simplified(entry, ty) } else { Arc::new(ty) })
     }
 

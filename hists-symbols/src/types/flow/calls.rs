@@ -45,10 +45,7 @@ pub fn apply<'a>(facts: &Facts<'_, 'a>, at: usize, state: &mut State<'a>) {
         Some(b"__tls_get_addr") => thread_local(facts, state.get(machine.arguments[0])),
         _ => result(facts, instruction, target, through),
     };
-    for &register in machine.arguments.iter().chain([&machine.result_address]) {
-        state.escape(state.get(register));
-    }
-    state.forget_escaped_slots();
+    forget_reachable_slots(facts, at, target, state);
     // GCC keeps values in volatile registers across calls to functions whose code it has seen.
     if !matches!(instruction.flow, Flow::Call(_)) || name != symbol {
         let volatile =
@@ -57,6 +54,32 @@ pub fn apply<'a>(facts: &Facts<'_, 'a>, at: usize, state: &mut State<'a>) {
     }
     state.set(machine.results[0], result.unwrap_or(Value::UNKNOWN));
     state.set(machine.results[1], Value::UNKNOWN);
+}
+
+/// Forgets the parts of the stack that the call at a position may write to.
+fn forget_reachable_slots<'a>(
+    facts: &Facts<'_, 'a>,
+    at: usize,
+    target: Option<u64>,
+    state: &mut State<'a>,
+) {
+    let (program, machine) = (facts.program, facts.machine);
+    for &register in machine.arguments.iter().chain([&machine.result_address]) {
+        let value = state.get(register);
+        if value.base != Base::Frame {
+            continue;
+        }
+        let as_result = || {
+            let ty = program.type_of(program.callee(facts.code[at].end(), target).result?)?;
+            (register == machine.result_address && ty.size > 2 * WORD).then_some((0, ty.size))
+        };
+        let in_variable = facts.place(at, value).ok().map(|it| (it.offset, it.ty.size));
+        let (within, size) = in_variable.or_else(as_result).unwrap_or((0, u64::MAX));
+        let start = value.offset.wrapping_sub(within);
+        state.forget_slots(start, start.saturating_add_unsigned(size));
+        state.escape(value);
+    }
+    state.forget_escaped(|offset| facts.variables.has_whole_variable(at, offset));
 }
 
 fn global(value: Value) -> Option<u64> {

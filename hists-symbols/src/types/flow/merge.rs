@@ -1,10 +1,11 @@
 //! Merges the values that a register has on two paths, into one that is true on both.
 
 use super::facts::Facts;
-use super::place::{Neighbours, Place, Spot};
+use super::place::{Place, Spot};
 use super::value::{Base, Value};
 use crate::types::access::Unknown;
 use crate::types::layout;
+use crate::types::model::Neighbours;
 
 /// How the second value arrives.
 #[derive(Clone, Copy, PartialEq)]
@@ -69,8 +70,9 @@ fn pointers<'a>(
 ) -> Value<'a> {
     if let (Base::Object(x), Base::Object(y)) = (&mut a.base, &mut b.base)
         && layout::same(x.ty, y.ty)
+        && (x.neighbours == Neighbours::Buckets) == (y.neighbours == Neighbours::Buckets)
     {
-        x.may_be_array &= y.may_be_array;
+        x.neighbours = x.neighbours.min(y.neighbours);
         *y = *x;
     }
     let has_one_base = a.base == b.base;
@@ -130,8 +132,10 @@ fn common_part<'a>(a: Place<'a>, b: Place<'a>) -> Option<Value<'a>> {
     })?;
     let is_element = |place: Place, spot: Spot| {
         layout::is_in_array(spot.ty, spot.offset)
-            || (place.neighbours == Neighbours::Alike && layout::same(spot.ty, ty))
+            || (place.neighbours >= Neighbours::Alike && layout::same(spot.ty, ty))
     };
     let (ty, offset) = layout::without_arrays(ty, offset);
-    Some(Value::object(ty, offset.cast_signed(), is_element(a, x) && is_element(b, y)))
+    let neighbours =
+        if is_element(a, x) && is_element(b, y) { Neighbours::Alike } else { Neighbours::Unknown };
+    Some(Value::object(ty, offset.cast_signed(), neighbours))
 }

@@ -10,6 +10,7 @@ use crate::types::code::instruction::{Extension, Memory, Register, Role, Segment
 use crate::types::function::Space;
 use crate::types::layout::{self, Holding};
 use crate::types::links::Link;
+use crate::types::model::Neighbours;
 
 /// Where x86 keeps the stack's canary, from the thread pointer or in the area of a CPU.
 const CANARY_OFFSET: i64 = 0x28;
@@ -187,9 +188,10 @@ fn linked<'a>(facts: &Facts<'_, 'a>, link: Link) -> Value<'a> {
         Link::ThreadLocal(offset) => {
             Value::exact(Base::Static(Space::ThreadLocal), offset.cast_signed())
         }
-        Link::Import(name) => {
-            facts.program.imported_variable(&name).map_or(unnamed, |ty| Value::object(ty, 0, false))
-        }
+        Link::Import(name) => facts
+            .program
+            .imported_variable(&name)
+            .map_or(unnamed, |ty| Value::object(ty, 0, Neighbours::Unknown)),
         Link::ThreadModule | Link::Other => unnamed,
     }
 }

@@ -1,10 +1,15 @@
 //! From a pointer to the object that it points into, and to the bytes of that object.
 
+use std::sync::{Arc, LazyLock};
+
 use super::value::{Base, Value};
 use crate::types::access::Unknown;
 use crate::types::layout;
-use crate::types::model::Kind;
+use crate::types::model::{Kind, Neighbours, Type};
 use crate::types::program::{Program, TypeRef};
+
+static CONTROL_BYTE: LazyLock<Arc<Type>> =
+    LazyLock::new(|| Arc::new(Type::new("(hash table control byte)".into(), 1, Kind::Integer)));
 
 /// The address `offset + stride * i` bytes into an object.
 #[derive(Clone, Copy)]
@@ -13,17 +18,6 @@ pub struct Place<'a> {
     pub offset: i64,
     pub stride: u64,
     pub neighbours: Neighbours,
-}
-
-/// What lies before and after an object.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Neighbours {
-    /// Other variables, as the object is a whole variable.
-    Variables,
-    /// Possibly the rest of some larger structure.
-    Unknown,
-    /// Possibly more objects of the same type.
-    Alike,
 }
 
 /// The offset of a byte within a type.
@@ -49,14 +43,17 @@ impl<'a> Place<'a> {
             u64::try_from(self.offset).ok().filter(|&it| it < ty.size || ty.is_open_ended());
         let is_variable = neighbours == Neighbours::Variables;
         let is_walked = !is_variable && stride != 0 && stride.checked_rem(ty.size) == Some(0);
-        let is_scalar_array = neighbours == Neighbours::Alike && !layout::is_composite(ty);
+        let is_element = match layout::is_composite(ty) {
+            true => neighbours == Neighbours::Elements && stride == 0,
+            false => neighbours >= Neighbours::Alike,
+        };
         let outer = if is_variable { &[][..] } else { &[ty.size] };
         let in_array = inside.filter(|_| stride != 0 && (!is_walked || ty.is_open_ended()));
         let in_array = in_array.and_then(|it| layout::index(ty, it, stride, is_variable, outer));
         let offset = match (in_array, inside) {
             (Some(offset), _) => offset,
             (None, Some(offset)) if stride == 0 => offset,
-            _ if is_walked || is_scalar_array => {
+            _ if is_walked || is_element => {
                 let offset = self.offset.checked_rem_euclid(ty.size.cast_signed());
                 offset.ok_or(Unknown::UntypedPointer)?.cast_unsigned()
             }
@@ -80,7 +77,7 @@ impl<'a> Place<'a> {
                 has_data.then_some(()).ok_or(Unknown::OutsideType)?;
             }
             Kind::Function(_) | Kind::Opaque => return Err(Unknown::UntypedPointer),
-            _ if self.neighbours == Neighbours::Variables => {}
+            _ if matches!(self.neighbours, Neighbours::Variables | Neighbours::Elements) => {}
             // A pointer to bytes is how programs point to anything.
             _ if ty.size == 1 && size > 1 && spot.ty.size == 1 => {
                 return Err(Unknown::UntypedPointer);
@@ -98,8 +95,11 @@ pub fn outside_stack<'a>(program: &Program<'a>, value: Value<'a>) -> Result<Plac
     match value.base {
         Base::Object(object) => {
             let ty = program.defined(object.ty).ok_or(Unknown::UntypedPointer)?;
-            let neighbours =
-                if object.may_be_array { Neighbours::Alike } else { Neighbours::Unknown };
+            let (ty, neighbours) = match object.neighbours {
+                Neighbours::Buckets if value.offset >= 0 => (&*CONTROL_BYTE, Neighbours::Elements),
+                Neighbours::Buckets => (ty, Neighbours::Elements),
+                neighbours => (ty, neighbours),
+            };
             Ok(Place { ty, offset: value.offset, stride, neighbours })
         }
         Base::Static(space) => {
@@ -126,9 +126,9 @@ pub fn pointer_in<'a>(program: &Program<'a>, ty: TypeRef<'a>, offset: u64) -> Op
         return Some(Value::unknown(Unknown::Union));
     }
     let Kind::Pointer(target) = first.kind else { return None };
-    let is_reference = first.name.starts_with('&') || first.name.ends_with('&');
+
     Some(match target.and_then(|target| program.type_of(target)) {
-        Some(target) => Value::object(target, 0, !is_reference),
+        Some(target) => Value::object(target, 0, first.neighbours),
         None => Value::unknown(Unknown::UntypedPointer),
     })
 }

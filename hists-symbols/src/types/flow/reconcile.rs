@@ -9,7 +9,7 @@ use super::value::{Base, Object, Value, gcd};
 use crate::types::access::Unknown;
 use crate::types::function::Space;
 use crate::types::layout::{self, Holding};
-use crate::types::model::Kind;
+use crate::types::model::{Kind, Neighbours};
 
 /// The value of a register or a slot that the instructions give as `value`, and about which
 /// variables make some `claims`.
@@ -33,7 +33,10 @@ pub fn reconcile<'a>(
         _ if value.base == Value::UNKNOWN.base => Value { base: claim.base, ..value },
         _ => value,
     });
-    let Base::Object(winner) = result.base else { return result };
+    let winner = match result.base {
+        Base::Object(winner) if winner.neighbours != Neighbours::Buckets => winner,
+        _ => return result,
+    };
     let disagrees = |claim: Value<'a>| match claim.base {
         Base::Object(other) if claim.offset == 0 && layout::is_composite(other.ty) => {
             held_by(facts, at, result, other, 0) == Holding::Not
@@ -69,6 +72,11 @@ fn with_claim<'a>(
 ) -> Value<'a> {
     let claim = Value::exact(Base::Object(claimed), offset);
     match value.base {
+        // A hash table's pointer is cast to many types, but only that of its entries lies below it.
+        Base::Object(own) if own.neighbours == Neighbours::Buckets && value.offset >= 0 => {
+            return value;
+        }
+        _ if claimed.neighbours == Neighbours::Buckets => return claim,
         Base::Object(own) if layout::same(own.ty, claimed.ty) => {
             return rebased(value, own, claimed, offset);
         }
@@ -96,7 +104,9 @@ fn with_claim<'a>(
             is_in_field || (spot.is_ok() && !layout::is_composite(claimed.ty))
         }
         Holding::Not if !layout::is_composite(claimed.ty) => {
-            is_in_field || (spot.is_ok() && claimed.ty.size <= 1)
+            let is_element =
+                matches!(value.base, Base::Object(own) if own.neighbours >= Neighbours::Elements);
+            is_in_field || (spot.is_ok() && (claimed.ty.size <= 1 || is_element))
         }
         // Between a union and the member that another variable points to, the member stays.
         Holding::Not => matches!(value.base, Base::Object(own) if value.offset == 0
@@ -111,6 +121,6 @@ fn rebased<'a>(value: Value<'a>, own: Object<'a>, claimed: Object<'a>, offset: i
     let size = own.ty.size.cast_signed();
     let movement = gcd(value.offset.wrapping_sub(offset), value.stride);
     let stride = if movement != 0 && movement.checked_rem(size) == Some(0) { size } else { 0 };
-    let may_be_array = own.may_be_array || claimed.may_be_array;
-    Value { stride, ..Value::object(own.ty, offset, may_be_array) }
+    let neighbours = own.neighbours.max(claimed.neighbours).min(Neighbours::Elements);
+    Value { stride, ..Value::object(own.ty, offset, neighbours) }
 }

@@ -14,8 +14,7 @@ pub struct State<'a> {
     registers: [Value<'a>; REGISTERS],
     /// The words of the frame whose values are known, in the order of their offsets.
     slots: Vec<(i64, Value<'a>)>,
-    /// The lowest offset in the frame whose address other code may have. Compilers put their spills
-    /// below the variables, so a callee can change only what lies from here up.
+    /// The lowest offset in the frame whose address other code may have.
     escaped: i64,
 }
 
@@ -72,8 +71,9 @@ impl<'a> State<'a> {
         }
     }
 
-    pub fn forget_escaped_slots(&mut self) {
-        self.forget_slots(self.escaped, i64::MAX);
+    /// Forgets the variables that other code may have changed. No code has the address of a spill.
+    pub fn forget_escaped(&mut self, is_in_variable: impl Fn(i64) -> bool) {
+        self.slots.retain(|&(offset, _)| offset < self.escaped || !is_in_variable(offset));
     }
 
     /// Makes the state true for another path too. They meet before the instruction at `at`.

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use crate::types::access::Unknown;
 use crate::types::function::Space;
 use crate::types::layout;
+use crate::types::model::Neighbours;
 use crate::types::program::TypeRef;
 
 /// No object lies below this address. Rust uses such addresses for empty collections.
@@ -52,13 +53,12 @@ pub enum Base<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Object<'a> {
     pub ty: TypeRef<'a>,
-    /// Whether what lies beside it may be more of its type, and not the rest of some structure.
-    pub may_be_array: bool,
+    pub neighbours: Neighbours,
 }
 
 impl PartialEq for Object<'_> {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(self.ty, other.ty) && self.may_be_array == other.may_be_array
+        Arc::ptr_eq(self.ty, other.ty) && self.neighbours == other.neighbours
     }
 }
 
@@ -79,8 +79,8 @@ impl<'a> Value<'a> {
         Self::varying(Base::Unknown(cause))
     }
 
-    pub fn object(ty: TypeRef<'a>, offset: i64, may_be_array: bool) -> Self {
-        Self::exact(Base::Object(Object { ty, may_be_array }), offset)
+    pub fn object(ty: TypeRef<'a>, offset: i64, neighbours: Neighbours) -> Self {
+        Self::exact(Base::Object(Object { ty, neighbours }), offset)
     }
 
     pub fn is_pointer(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::place::{self, Neighbours, Place};
+use super::place::{self, Place};
 use super::value::{Base, Value};
 use crate::dwarf::ranges::Ranges;
 use crate::types::access::Unknown;
@@ -11,6 +11,7 @@ use crate::types::code::frame::Frame;
 use crate::types::code::instruction::{Instruction, Register, WORD};
 use crate::types::function::{Location, Origin, Variable};
 use crate::types::layout::{self, Holding};
+use crate::types::model::Neighbours;
 use crate::types::program::{Program, TypeRef};
 
 /// What a variable says about the value in a register.
@@ -28,6 +29,8 @@ struct OnStack<'a> {
     ty: TypeRef<'a>,
     /// Whether the stack has only the variable's address.
     is_indirect: bool,
+    /// Whether only a piece of the variable is there, as happens when a register is spilled.
+    is_piece: bool,
 }
 
 pub struct Variables<'a> {
@@ -68,7 +71,13 @@ impl<'a> Variables<'a> {
                     on_stack.len(),
                 ));
                 let start = offset.wrapping_sub(piece.start.cast_signed());
-                on_stack.push(OnStack { during: first..end, start, ty, is_indirect });
+                on_stack.push(OnStack {
+                    during: first..end,
+                    start,
+                    ty,
+                    is_indirect,
+                    is_piece: variable.piece.is_some(),
+                });
             } else if let Some(claim) = claim(program, variable, ty)
                 && claim.register < machine.registers
                 && claim.register != machine.stack_pointer
@@ -76,6 +85,21 @@ impl<'a> Variables<'a> {
                 let lacking = claims[first..end].iter_mut().filter(|it| !it.contains(&claim));
                 lacking.for_each(|claims| claims.push(claim));
             }
+        }
+        let at_entry = &mut claims[frame.entry];
+        if let Some(result) = program.function.result.and_then(|id| program.type_of(id))
+            && result.size > 2 * WORD
+            && at_entry.iter().all(|claim| claim.register != machine.result_address)
+            && !program
+                .function
+                .variables
+                .iter()
+                .any(|it| is_passed_in(it, program.function.entry, machine.result_address))
+        {
+            at_entry.push(Claim {
+                register: machine.result_address,
+                value: Value::object(result, 0, Neighbours::Unknown),
+            });
         }
         Self { claims, on_stack, by_offset: Ranges::new(ranges) }
     }
@@ -109,10 +133,18 @@ impl<'a> Variables<'a> {
             offset.is_ok_and(|it| layout::holds(outer.ty, it, inner.ty) != Holding::Not)
                 || !layout::is_composite(inner.ty)
         };
-        here().all(is_part).then_some(()).ok_or(Unknown::Conflict)?;
+        if !here().all(is_part) {
+            let is_spill = here().any(|it| it.is_piece);
+            return Err(if is_spill { Unknown::NoVariable } else { Unknown::Conflict });
+        }
         let (offset, stride) =
             (value.offset.wrapping_sub(outer.start), value.stride.unsigned_abs());
         Ok(Place { ty: outer.ty, offset, stride, neighbours: Neighbours::Variables })
+    }
+
+    /// Whether an offset in the frame belongs to a variable that is all there, and so has an address.
+    pub fn has_whole_variable(&self, at: usize, offset: i64) -> bool {
+        self.at_offset(at, offset).any(|it| !it.is_piece && !it.is_indirect)
     }
 
     /// The pointers that variables say are in the word at an offset in the frame.
@@ -123,7 +155,7 @@ impl<'a> Variables<'a> {
         offset: i64,
     ) -> Vec<Value<'a>> {
         let pointer = |variable: &OnStack<'a>| match variable.is_indirect {
-            true => Some(Value::object(variable.ty, 0, false)),
+            true => Some(Value::object(variable.ty, 0, Neighbours::Unknown)),
             false => place::pointer_in(
                 program,
                 variable.ty,
@@ -132,6 +164,12 @@ impl<'a> Variables<'a> {
         };
         self.at_offset(at, offset).filter_map(pointer).collect()
     }
+}
+
+/// Whether a variable arrives in a register. The compiler may have dropped a result that no caller
+/// uses, and given its register to a parameter.
+fn is_passed_in(variable: &Variable, entry: u64, register: Register) -> bool {
+    variable.code.contains(&entry) && variable.location == Location::Register(register, 0)
 }
 
 /// Where a location is in the frame, from the instruction at the position `first` on.
@@ -172,13 +210,15 @@ fn claim<'a>(program: &Program<'a>, variable: &Variable, ty: TypeRef<'a>) -> Opt
         (Location::Memory(Origin::Register(register), offset), None)
             if layout::is_composite(ty) =>
         {
-            (register, Value::object(ty, 0, false), offset)
+            (register, Value::object(ty, 0, Neighbours::Unknown), offset)
         }
         _ => return None,
     };
     let value = match value.base {
         _ if offset == 0 => value,
-        Base::Object(object) => Value::object(object.ty, offset.wrapping_neg(), false),
+        Base::Object(object) => {
+            Value::object(object.ty, offset.wrapping_neg(), Neighbours::Unknown)
+        }
         _ => return None,
     };
     Some(Claim { register, value })
