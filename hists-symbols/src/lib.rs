@@ -30,6 +30,7 @@ mod object_identity;
 mod source_frame;
 mod sources;
 mod symbols;
+mod target_text;
 pub mod types;
 pub mod unwind;
 

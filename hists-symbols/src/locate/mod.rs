@@ -1,5 +1,6 @@
 //! Finds the file that describes a recorded object, and verifies that it is the file that ran.
 
+mod btf;
 pub mod embedded;
 pub mod finder;
 pub mod jit;
