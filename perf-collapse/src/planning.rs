@@ -128,6 +128,8 @@ impl Options {
             needs.default_columns = false;
             needs.columns.extend(["daddr", "access", "phys_daddr", "symbol_daddr"].map(Into::into));
         }
+        // Both name the fields that were accessed.
+        needs.data_types |= self.c2c || self.mem_mode && has_default_keys(self);
         needs.default_columns |= self.mem_mode && has_default_keys(self);
         if self.mem_mode && !needs.default_columns {
             needs.columns.extend(["mem", "local_weight"].map(Into::into));

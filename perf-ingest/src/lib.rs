@@ -2,7 +2,7 @@
 //!
 //! `input` cuts the records into chunks, and `format` parses them. Records other than samples go to
 //! `machine`, which can tell what was mapped at any moment. `convert` turns chunks into rows,
-//! `durations` turns those into waits and calls, and `trust` sums up what the rows leave out.
+//! `data_types` tells which field each touched, `durations` turns those into waits and calls, and `trust` sums up what the rows leave out.
 //! `session` drives them all. `foreign` reads other tools' profiles instead, and `shrink` writes a
 //! recording anew without its copies of the stack. docs/architecture.md
 //! follows one sample through the modules.
@@ -13,6 +13,7 @@
 mod archive;
 mod column_choice;
 mod convert;
+mod data_types;
 mod date;
 mod durations;
 mod foreign;
@@ -41,6 +42,7 @@ use hists_core::{Error, Result, stage};
 use input::Content;
 pub use input::{FileKind, Input, identify, may_be_of_tracepoints, starts_a_stream};
 pub use input::{MemoryPipeReader, MemoryPipeWriter, memory_pipe};
+use options::Omission;
 pub use options::{ARCHIVE_HEADING, Listing, Options};
 use sequence::Sequence;
 pub use shrink::{Shrunk, ShrunkOutput, shrink};
@@ -98,6 +100,11 @@ pub fn ingest_into(input: Input, options: &Options, sink: &mut dyn Sink) -> Resu
 }
 
 fn read(input: Input, options: &Options, sink: &mut dyn Sink) -> Result<()> {
+    let lacks_addresses =
+        [Omission::Addresses, Omission::Code].iter().any(|it| options.omit.contains(it));
+    if options.types && lacks_addresses {
+        return Err(Error::usage("--types needs addresses; give --omit only times and threads"));
+    }
     let horizon = Horizon::default();
     let sink: &mut dyn Sink =
         if options.follows_sequence() { &mut Sequence::new(sink, options) } else { sink };

@@ -173,6 +173,12 @@ pub struct Options {
     #[arg(long)]
     pub srcline: bool,
 
+    /// Add the keys `type`, `typeoff` and `typecln`, for the data that each sample touched
+    ///
+    /// It also adds `typefield`, `typeop` and `typecause`, and the layouts for perf-annotate --data-type.
+    #[arg(long, conflicts_with_all = ["wall", "critical_path", "spans"])]
+    pub types: bool,
+
     /// Show source files by their whole path, not by the shortest that tells them apart
     #[arg(long)]
     pub full_source_path: bool,

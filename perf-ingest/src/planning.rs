@@ -13,7 +13,7 @@ impl Options {
     pub fn command_line(&self) -> CommandLine {
         hists_core::command_line!(Options, self;
             symfs, kallsyms, vmlinux, buildid_dir, files_from, debuginfod, archive, source,
-            arguments, shrink, no_buildid_cache, like_perf, no_demangle, no_inline, inline, srcline, full_source_path,
+            arguments, shrink, no_buildid_cache, like_perf, no_demangle, no_inline, inline, srcline, types, full_source_path,
             itrace, no_itrace, raw_trace, wall, durations, critical_path, spans, pair, elapsed, time_order, virtual_addresses, interval,
             strict, label, batch_bytes, json, max_stack,
             columns = columns.as_ref().map(|names| names.join(",")),
@@ -29,6 +29,7 @@ impl Options {
     /// Turns on what the later stages need, and turns off the work that they do not need.
     pub fn provide(&mut self, needs: &Needs) {
         self.srcline |= needs.source_lines;
+        self.types |= needs.data_types;
         self.no_inline &= !needs.innermost_functions;
         self.inline |= needs.innermost_functions || needs.inlined_frames && !self.no_inline;
         self.durations |= needs.durations && self.wall;
@@ -55,7 +56,9 @@ impl Options {
             self.columns = (!names.is_empty()).then(|| [vec!["all".into()], names].concat());
         }
         if self.omit.is_empty() && !self.uses_sample_details() {
-            self.omit_unneeded_details(needs);
+            // The type of a sample follows from its address.
+            let of_types = || Needs { functions: true, addresses: Addresses::All, ..needs.clone() };
+            self.omit_unneeded_details(self.types.then(of_types).as_ref().unwrap_or(needs));
         }
     }
 

@@ -1,6 +1,7 @@
 //! Sets up the search for a recording's binaries and debug files, and tells that search where and
 //! when the recording was made.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -63,7 +64,9 @@ pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
     if let Some(archive) = &recording.archive {
         finder.add_archive(Arc::clone(archive), true);
     }
-    for path in &options.files_from {
+    // Only the types of data need the kernel's code.
+    let kcore = kcore_folder(recording).filter(|_| options.types).map(PathBuf::from);
+    for path in options.files_from.iter().chain(&kcore) {
         finder.add_files_from(path)?;
     }
     if let Some(urls) = &options.debuginfod {
@@ -105,7 +108,7 @@ pub fn provenance(
     // the current boot or an earlier one, and that bounds when the recording ended.
     let since_boot = Duration::from_nanos(scanner.latest());
     let ended_by = boot.checked_add(since_boot + since_boot / CLOCK_DRIFT + CLOCK_OFFSET);
-    let wants_kernel_lines = settings.source_lines || settings.inline_all;
+    let wants_kernel_lines = settings.source_lines || settings.inline_all || options.types;
     RecordingContext {
         started_at: dates.created,
         written_at: dates.written,

@@ -1,9 +1,9 @@
 //! The keys that a stream has, with their names and headings.
 
 use super::definition::{KeyDefinition, Origin};
-use super::table::ALL;
+use super::table::{ALL, TYPE};
 use crate::model::report::{Field, Key};
-use crate::model::{BUILT_IN_PREFIX, ColumnId, Id, Meta, Scope};
+use crate::model::{BUILT_IN_PREFIX, Column, ColumnId, Id, Meta, Scope};
 
 /// The names that exports give to the parts of an entry other than keys. A built-in column with one
 /// of these names keeps its `perf.` prefix, so that the two do not collide.
@@ -73,9 +73,12 @@ impl Field {
 
 /// A column's name, without the prefix of built-in keys where the rest is unambiguous.
 fn column_name(id: ColumnId, meta: &Meta) -> &str {
-    let name = &meta.columns[id.index()].name;
+    let column @ Column { name, .. } = &meta.columns[id.index()];
+    // Only JSON Lines have a `type` of their own, and they give the data type its prefix back.
+    let is_data_type = |short: &str| short == TYPE.name && column.title == TYPE.title;
     let is_free = |short: &&str| {
-        !ENTRY_FIELDS.split(' ').any(|own| own == *short) && meta.column_named(short).is_none()
+        let is_taken = ENTRY_FIELDS.split(' ').any(|own| own == *short) && !is_data_type(short);
+        !is_taken && meta.column_named(short).is_none()
     };
     name.strip_prefix(BUILT_IN_PREFIX).filter(is_free).unwrap_or(name)
 }

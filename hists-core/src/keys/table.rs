@@ -50,7 +50,7 @@ const fn of_debug_info(name: &'static str, title: &'static str) -> KeyDefinition
 const fn of_data_type(name: &'static str, title: &'static str) -> KeyDefinition {
     key(name, title, DebugInfo)
         .needs(&[Functions, Addresses, DataTypes])
-        .remedy("give perf-ingest --types, and a recording of a clock, a counter or a watchpoint")
+        .remedy("add --types (in a pipeline, to perf-ingest); tracepoints have no data types")
 }
 
 const fn unsupported(name: &'static str, nearest: &'static str) -> KeyDefinition {

@@ -15,6 +15,7 @@ use super::sites::Sites;
 use super::stacks::Stacks;
 use super::trust_costs::{PendingTrustCounts, cost};
 use super::{Addresses, DecodeContext, ProcessLabels};
+use crate::data_types::TypeLabels;
 use crate::durations::{Durations, Elapsed};
 use crate::input::Chunk;
 use crate::machine::Machine;
@@ -36,6 +37,8 @@ pub struct Assembler<'a> {
     /// This adds the keys `cmdline` and `ppid`, if they are asked for.
     pub process_labels: Option<ProcessLabels>,
     pub parallelism: Option<Parallelism>,
+    /// With `--types`, this adds the key `type` and its like.
+    pub type_labels: Option<TypeLabels>,
     sink: &'a mut dyn Sink,
     stacks: Stacks,
     trust_costs: PendingTrustCounts,
@@ -64,6 +67,7 @@ impl<'a> Assembler<'a> {
             elapsed: None,
             process_labels: None,
             parallelism: None,
+            type_labels: None,
             sink,
             stacks: Stacks::default(),
             trust_costs: PendingTrustCounts::default(),
@@ -93,7 +97,12 @@ impl<'a> Assembler<'a> {
         self.stacks.join(&mut self.profile.tables.stacks);
         let enough = self.enough_rows();
         for (chunk, decoded) in batch {
+            let first = self.batch.rows.rows.len();
             self.add_chunk(chunk, decoded, sites, names, context);
+            if let Some(labels) = &mut self.type_labels {
+                labels.learn_landings(chunk, context.scanner, &self.profile.meta);
+                self.add_types(first, names, context.machine);
+            }
             if let Some(elapsed) = &mut self.elapsed {
                 elapsed.add(chunk, &self.batch.rows.rows, context.scanner);
             }
@@ -123,6 +132,7 @@ impl<'a> Assembler<'a> {
         let sums = Aggregator::gather(workers, |thread| self.thread(thread, settings.detail));
         self.trust.add(sums.iter().map(|sum| sum.count).sum(), &Faults::default());
         for sums in sums.chunks(self.enough_rows()) {
+            let first = self.batch.rows.rows.len();
             for &Sum { thread, series, location, region, count, period } in sums {
                 self.trust_costs.count(
                     series.index() as EventIndex,
@@ -134,10 +144,19 @@ impl<'a> Assembler<'a> {
                 let row = Row { series, thread, location, cpu, count, period, ..Row::default() };
                 self.batch.rows.rows.push(row);
             }
+            self.add_types(first, names, machine);
             self.write_rows(machine)?;
         }
         self.flush_trust_costs(names, settings.addresses != Addresses::None);
         Ok(())
+    }
+
+    /// With `--types`, labels the rows of the batch from the position `first` on.
+    fn add_types(&mut self, first: usize, names: &LocationBuilder, machine: &Machine) {
+        if let Some(labels) = &mut self.type_labels {
+            let rows = &mut self.batch.rows.rows[first..];
+            labels.add_to(rows, &mut self.profile, &machine.dsos, |object| names.dso_of(object));
+        }
     }
 
     /// Brings `trust` up to date. `counts_unnamed` is false if no address was looked up.
@@ -285,6 +304,7 @@ impl<'a> Assembler<'a> {
         self.extras.forget_ids();
         self.parallelism.iter_mut().for_each(Parallelism::end_tick);
         self.process_labels.iter_mut().for_each(ProcessLabels::forget_ids);
+        self.type_labels.iter_mut().for_each(TypeLabels::forget_ids);
         let mut next = Profile { meta: self.profile.meta.clone(), ..Profile::default() };
         if let Some(durations) = &mut self.durations {
             next.tables = durations.carry_over(&self.profile);

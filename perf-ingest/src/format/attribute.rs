@@ -39,6 +39,8 @@ enum Flag {
     ExcludeKernel = 5,
     ExcludeHypervisor = 6,
     Frequency = 10,
+    /// The lower of two bits.
+    Precision = 15,
     SampleIdAll = 18,
     ExcludeHost = 19,
     ExcludeGuest = 20,
@@ -96,6 +98,8 @@ pub struct Attribute {
     pub sample_type: u64,
     pub read_format: u64,
     flags: u64,
+    /// For a breakpoint, whether it waits for reads, for writes or for execution.
+    breakpoint_type: u32,
     branch_sample_type: u64,
     pub user_registers: u64,
     /// How many bytes of the user stack the kernel was asked to copy. The kernel takes only
@@ -169,6 +173,7 @@ impl Attribute {
             read_format: word(32),
             // Big-endian compilers lay bit fields out from the top.
             flags: if own.order() == Order::Big { word(40).reverse_bits() } else { word(40) },
+            breakpoint_type: own.at(52).and_then(|mut field| field.u32()).unwrap_or(0),
             branch_sample_type: word(72),
             user_registers: word(80),
             stack_copy_size: own.at(88).and_then(|mut field| field.u32()).unwrap_or(0),
@@ -278,6 +283,32 @@ impl Attribute {
     /// Whether it is `cpu-clock` or `task-clock`, whose periods are nanoseconds.
     pub fn is_clock(&self) -> bool {
         self.kind == 1 && self.config <= 1
+    }
+
+    /// Whether it counts page faults, or faults of alignment or emulation.
+    pub fn counts_faults(&self) -> bool {
+        self.kind == 1 && matches!(self.config, 2 | 5..=8)
+    }
+
+    /// Whether it is a breakpoint, on code or on data.
+    pub fn is_breakpoint(&self) -> bool {
+        self.kind == 5
+    }
+
+    /// Whether it is a breakpoint on data, which is also called a watchpoint.
+    pub fn watches_data(&self) -> bool {
+        const ON_EXECUTION: u32 = 4;
+        self.is_breakpoint() && self.breakpoint_type != ON_EXECUTION
+    }
+
+    /// Whether the processor counts it, and not the kernel.
+    pub fn is_counter(&self) -> bool {
+        !matches!(self.kind, 1 | 2 | 5)
+    }
+
+    /// How little skid was asked for, from 0 to 3. It is the number of `p` in the event's name.
+    pub fn precision(&self) -> u64 {
+        self.flags >> Flag::Precision as u32 & 3
     }
 
     /// Whether it is `context-switches`.

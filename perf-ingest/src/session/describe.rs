@@ -8,6 +8,7 @@ use hists_core::stream::Ending;
 use super::Session;
 use crate::column_choice::ColumnChoice;
 use crate::convert::{ProcessLabels, SampleFields, Settings};
+use crate::data_types::TypeLabels;
 use crate::durations::{Durations, Elapsed, TimeMode, note_without_switches};
 use crate::trust::CostUnit;
 use crate::{meta, sources, trust};
@@ -29,6 +30,9 @@ impl Session<'_> {
         if output.process_labels.is_none() {
             let choice = ColumnChoice(self.options.columns.clone());
             output.process_labels = ProcessLabels::new(&choice, &mut output.profile.meta);
+        }
+        if self.options.types && output.type_labels.is_none() {
+            output.type_labels = TypeLabels::new(&self.scanner, &mut output.profile.meta);
         }
         // Waits and calls are rows of their own, which have none of a sample's fields.
         if self.fields.revision != events.revision() && TimeMode::of(self.options).is_none() {
@@ -88,6 +92,8 @@ impl Session<'_> {
             run.notes.extend(elapsed.map_or_else(|| Some(note_without_switches()), Elapsed::note));
         }
         run.notes.extend(output.process_labels.as_ref().and_then(ProcessLabels::note));
+        run.notes
+            .extend(output.type_labels.as_ref().and_then(|it| it.note(&output.profile.tables)));
         run.notes.extend(sources::notes(&self.machine.dsos));
         Ok(&mut run.notes)
     }

@@ -15,12 +15,22 @@ pub(super) use read::{Decoder, recognizes};
 pub(super) use write::Encoder;
 
 use crate::Error;
+use crate::model::Meta;
+use crate::report::Key;
 
 const VERSION: u32 = 1;
 const MAX_LINE: usize = 64 << 20;
 
 fn line_too_long() -> Error {
     Error::failed(format!("a line is past the limit of {} MiB", MAX_LINE >> 20))
+}
+
+/// The field of an entry that holds a key's value. Every line has a `type` of its own.
+fn field_of_key(key: Key, meta: &Meta) -> &str {
+    match key.name(meta) {
+        "type" => "perf.type",
+        name => name,
+    }
 }
 
 /// The fields that hold a cost, in entries and in a table's totals.

@@ -9,7 +9,7 @@ use super::rows::amount;
 use crate::limits::TABLE_CELLS;
 use crate::model::*;
 use crate::report::{self, Comparison, Cost, Entry, Field, Key, Nesting, Report, Section, Value};
-use crate::stream::json::COST_FIELDS;
+use crate::stream::json::{COST_FIELDS, field_of_key};
 use crate::stream::validate::Validate;
 use crate::{Error, Result};
 
@@ -172,7 +172,7 @@ impl Builder<'_> {
         let raw_of = |wanted| given.iter().find(|&&(key, _)| key == wanted).map(|&(_, raw)| raw);
         let mut values = Vec::new();
         for key in self.report().query.keys.clone() {
-            let name = key.name(&self.profile.meta).to_owned();
+            let name = field_of_key(key, &self.profile.meta).to_owned();
             let more = about.or_default(&name, Raw::object).map_err(|e| e.at("field `about`"))?;
             let object = raw_of(match key {
                 Key::SymbolFrom => Key::DsoFrom,
@@ -195,11 +195,11 @@ impl Builder<'_> {
         self.report();
         let Profile { meta, report, .. } = &*self.profile;
         let mut keys = report.iter().flat_map(|report| &report.query.keys);
-        if let Some(&key) = keys.find(|key| key.name(meta) == name) {
+        if let Some(&key) = keys.find(|&&key| field_of_key(key, meta) == name) {
             return Ok(Some(key));
         }
         // A `cycles` that the report does not list is a count, not the key of branch mode.
-        let key = match Key::all(meta).into_iter().find(|key| key.name(meta) == name) {
+        let key = match Key::all(meta).into_iter().find(|&key| field_of_key(key, meta) == name) {
             Some(key) if key != Key::Cycles => key,
             _ => {
                 let is_number = raw.label().map(|_| raw.is_number())?;

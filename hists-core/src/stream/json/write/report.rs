@@ -8,7 +8,7 @@ use super::object::ObjectWriter;
 use crate::Result;
 use crate::model::{Id, Level, Profile, StrId};
 use crate::report::{Comparison, Cost, Entry, Key, Report, Section, Value, percent};
-use crate::stream::json::COST_FIELDS;
+use crate::stream::json::{COST_FIELDS, field_of_key};
 
 pub(super) struct ReportWriter<'a> {
     pub profile: &'a Profile,
@@ -32,7 +32,7 @@ impl ReportWriter<'_> {
     fn put_options(&self, line: &mut ObjectWriter) {
         let (meta, Report { query, layout, .. }) = (&self.profile.meta, self.report);
         let (mut asked, mut arranged) = (json!(query), json!(layout));
-        asked["keys"] = query.keys.iter().map(|key| key.name(meta)).collect();
+        asked["keys"] = query.keys.iter().map(|&key| field_of_key(key, meta)).collect();
         for (index, selection) in query.selections.iter().enumerate() {
             asked["selections"][index]["key"] = selection.key.name(meta).into();
         }
@@ -99,7 +99,7 @@ impl ReportWriter<'_> {
 
     fn put_value(&self, line: &mut ObjectWriter, key: Key, value: Value) {
         let Profile { meta, tables, .. } = self.profile;
-        let name = key.name(meta);
+        let name = field_of_key(key, meta);
         let is_text = !matches!(
             key,
             Key::Pid | Key::Tid | Key::Tgid | Key::Cpu | Key::Time | Key::Cycles | Key::Total(_)
