@@ -168,6 +168,7 @@ fn code(listing: &Listing, instruction: &Instruction) -> attached::Instruction {
         flow,
         target,
         callee: code.callee.clone(),
+        data: instruction.data.clone(),
         inlined: instruction.source.as_ref().and_then(|source| source.inlined()),
         ipc: instruction.runs.ipc().map(rounded),
         cycles: instruction.branches.mean_cycles().map(rounded),

@@ -9,7 +9,7 @@ use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 use hists_symbols::{Archive, Binary, Cause, Debuginfod, Finder, RecordingContext, SearchOptions};
 use hists_symbols::{ObjectIdentity, Reason};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::functions::Function;
 use crate::options::Options;
@@ -20,6 +20,8 @@ pub struct Binaries<'a> {
     finder: Finder,
     ui: Ui,
     opened: FxHashMap<ObjectId, Rc<Binary>>,
+    /// The serials of the binaries whose BTF has been looked for.
+    with_btf: FxHashSet<u64>,
 }
 
 impl<'a> Binaries<'a> {
@@ -66,7 +68,27 @@ impl<'a> Binaries<'a> {
         if let Some(urls) = &options.debuginfod {
             finder.add_debuginfod(Debuginfod::new(urls.as_deref(), options.ui.clone())?);
         }
-        Ok(Self { profile, finder, ui: options.ui.clone(), opened: FxHashMap::default() })
+        let (opened, with_btf) = Default::default();
+        Ok(Self { profile, finder, ui: options.ui.clone(), opened, with_btf })
+    }
+
+    /// Like [`holding`](Self::holding), for finding data types. A kernel or a module gets its BTF.
+    pub fn with_types(&mut self, function: &Function) -> Result<Rc<Binary>, String> {
+        let binary = self.holding(function)?;
+        if self.with_btf.insert(binary.serial()) {
+            let objects = &self.profile.tables.objects;
+            let mut kernels = objects.items().iter().filter(|it| it.kind == ObjectKind::Kernel);
+            // Among several kernels, the one that a module was loaded into is not known.
+            let sole_kernel = kernels.next().filter(|_| kernels.next().is_none());
+            let identity = ObjectIdentity {
+                kind: objects[function.object].kind,
+                build_id: objects[function.object].build_id.clone(),
+                kernel_build_id: sole_kernel.map(|it| it.build_id.clone()).unwrap_or_default(),
+                ..ObjectIdentity::default()
+            };
+            self.finder.add_btf(&identity, &binary);
+        }
+        Ok(binary)
     }
 
     /// The binary that holds the code of `function`. The error is a message with the cause and the

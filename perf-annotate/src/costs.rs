@@ -38,7 +38,7 @@ impl Hits {
 pub struct Event {
     /// The event's name. In a diff, the name of the side is added.
     pub name: String,
-    /// The function's cost.
+    /// The cost of the function or the type that is listed.
     pub local: Hits,
     /// The whole event's cost.
     pub global: Hits,
@@ -274,14 +274,21 @@ impl<'a> Costs<'a> {
     ) -> impl Iterator<Item = CountedRow<'a>> {
         let sampled =
             self.sampled.get_or_init(|| self.index(functions, |row| std::iter::once(row.location)));
-        self.rows_at(&sampled[id.index()]).filter_map(|(column, row)| {
-            Some(CountedRow {
-                row,
-                column,
-                entry: self.samples.position(row)?,
-                hits: self.hits(row),
-            })
-        })
+        self.rows_at(&sampled[id.index()]).filter_map(|(column, row)| self.counted(column, row))
+    }
+
+    /// All the rows that count, whether or not they are in a function.
+    pub fn samples(&self) -> impl Iterator<Item = CountedRow<'a>> {
+        self.profile.rows.rows.iter().filter_map(|row| self.counted(self.column(row)?, row))
+    }
+
+    fn counted(&self, column: usize, row: &'a Row) -> Option<CountedRow<'a>> {
+        Some(CountedRow { row, column, entry: self.samples.position(row)?, hits: self.hits(row) })
+    }
+
+    /// The position of a row's series in the table.
+    fn column(&self, row: &Row) -> Option<usize> {
+        self.section.series.iter().position(|&id| id == row.series)
     }
 
     /// The cost of one function.
@@ -335,7 +342,7 @@ impl<'a> Costs<'a> {
     fn rows_at(&self, positions: &[u32]) -> impl Iterator<Item = (usize, &'a Row)> {
         positions.iter().filter_map(|&at| {
             let row = &self.profile.rows.rows[at as usize];
-            Some((self.section.series.iter().position(|&id| id == row.series)?, row))
+            Some((self.column(row)?, row))
         })
     }
 

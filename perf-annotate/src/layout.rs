@@ -2,9 +2,9 @@
 
 use clap::ValueEnum;
 use hists_core::text::printable;
-use hists_symbols::disassemble::{Decoded, Flow};
+use hists_symbols::disassemble::Flow;
 
-use crate::costs::Hits;
+use crate::costs::{Event, Hits};
 use crate::listing::{HotLine, Instruction, InstructionSource, Listing};
 use crate::options::{Options, PercentType};
 
@@ -25,6 +25,8 @@ pub struct Settings {
     pub source: bool,
     /// Whether addresses stand beside the offsets.
     pub addresses: bool,
+    /// Whether instructions are followed by the data that they touch.
+    pub data_types: bool,
 }
 
 impl From<&Options> for Settings {
@@ -35,6 +37,7 @@ impl From<&Options> for Settings {
             periods: options.show_total_period,
             source: !options.no_source,
             addresses: false,
+            data_types: options.code_with_type,
         }
     }
 }
@@ -43,10 +46,11 @@ impl Settings {
     /// Changes the setting that this key of the view stands for. Returns `false` if the key stands
     /// for none.
     pub fn toggle(&mut self, letter: char) -> bool {
-        let Self { percent, samples, periods, source, addresses } = self;
+        let Self { percent, samples, periods, source, addresses, data_types } = self;
         match letter {
             's' => *source = !*source,
             'o' => *addresses = !*addresses,
+            'T' => *data_types = !*data_types,
             't' => (*samples, *periods) = (!*periods, *samples && !*periods),
             'p' => *percent = PercentType::new(!percent.is_global(), percent.is_hits()),
             'b' => *percent = PercentType::new(percent.is_global(), !percent.is_hits()),
@@ -146,18 +150,7 @@ impl Sheet {
         let file = listing.file();
         let name = span(Role::Strong, &listing.function.name);
         let mut lines = vec![vec![name, span(Role::Faint, format!("  {file}"))]];
-        let percent = self.settings.percent;
-        for (column, event) in listing.events.iter().enumerate() {
-            let share = event.percent(event.local, PercentType::new(true, percent.is_hits()));
-            let (samples, number) = (event.local.samples, event_suffix(listing, column));
-            let noun = if samples == 1 { "sample" } else { "samples" };
-            let mut text = format!("{samples} {noun}, {share:.2}% of {}{number}", event.name);
-            if column == 0 {
-                let kind = percent.to_possible_value().unwrap_or_else(|| "".into());
-                text += &format!("; percentages are {}", kind.get_name());
-            }
-            lines.push(vec![span(Role::Plain, text)]);
-        }
+        lines.extend(event_summaries(&listing.events, self.settings.percent));
         if let Some(ipc) = listing.runs.ipc() {
             let text = format!("Average IPC {ipc:.2}, coverage {:.1}%", listing.coverage());
             lines.push(vec![span(Role::Plain, text)]);
@@ -212,7 +205,7 @@ impl Sheet {
         if let (Some(source), false) = (&instruction.source, line.is_instruction) {
             return source_text(source);
         }
-        instruction_text(&instruction.code, listing.heat(instruction))
+        instruction_text(instruction, listing.heat(instruction), self.settings)
     }
 
     fn cell(&self, listing: &Listing, column: Column, instruction: &Instruction) -> TextSpan {
@@ -260,11 +253,13 @@ fn lines(listing: &Listing, settings: Settings) -> Vec<Line> {
 
 fn columns(listing: &Listing, settings: Settings) -> Vec<(Column, String)> {
     let mut columns = Vec::new();
-    let mut for_each_event = |column: fn(usize) -> Column, title: &str, wanted: bool| {
-        let events = (0..listing.events.len()).filter(|_| wanted);
-        columns
-            .extend(events.map(|at| (column(at), format!("{title}{}", event_suffix(listing, at)))));
-    };
+    let mut for_each_event =
+        |column: fn(usize) -> Column, title: &str, wanted: bool| {
+            let events = (0..listing.events.len()).filter(|_| wanted);
+            columns.extend(events.map(|at| {
+                (column(at), format!("{title}{}", event_suffix(listing.events.len(), at)))
+            }));
+        };
     for_each_event(Column::Percent, "Percent", true);
     for_each_event(Column::Samples, "Samples", settings.samples);
     for_each_event(Column::Period, "Period", settings.periods);
@@ -284,8 +279,24 @@ fn columns(listing: &Listing, settings: Settings) -> Vec<(Column, String)> {
 
 /// A suffix such as ` [2]` that tells an event's columns from those of other events. Empty if there
 /// is only one event.
-fn event_suffix(listing: &Listing, event: usize) -> String {
-    if listing.events.len() > 1 { format!(" [{}]", event + 1) } else { String::new() }
+pub fn event_suffix(events: usize, event: usize) -> String {
+    if events > 1 { format!(" [{}]", event + 1) } else { String::new() }
+}
+
+/// A line for each event, with the cost of the function or the type that is listed.
+pub fn event_summaries(events: &[Event], percent: PercentType) -> Vec<Vec<TextSpan>> {
+    let summary = |(column, event): (usize, &Event)| {
+        let share = event.percent(event.local, PercentType::new(true, percent.is_hits()));
+        let (samples, number) = (event.local.samples, event_suffix(events.len(), column));
+        let noun = if samples == 1 { "sample" } else { "samples" };
+        let mut text = format!("{samples} {noun}, {share:.2}% of {}{number}", event.name);
+        if column == 0 {
+            let kind = percent.to_possible_value().unwrap_or_else(|| "".into());
+            text += &format!("; percentages are {}", kind.get_name());
+        }
+        vec![span(Role::Plain, text)]
+    };
+    events.iter().enumerate().map(summary).collect()
 }
 
 /// The file, number and text of a source line, and then the calls that inlined it, innermost first.
@@ -298,7 +309,8 @@ pub fn source_text(source: &InstructionSource) -> Vec<TextSpan> {
 
 /// The text of an instruction, after an arrow for its control flow. `heat` is the percentage of the
 /// function's cost that decides its colour.
-pub fn instruction_text(code: &Decoded, heat: f64) -> Vec<TextSpan> {
+pub fn instruction_text(instruction: &Instruction, heat: f64, settings: Settings) -> Vec<TextSpan> {
+    let code = &instruction.code;
     let arrow = match code.flow {
         Flow::Next => "    ",
         Flow::Jump(target) if target <= code.offset => "  ↑ ",
@@ -310,5 +322,7 @@ pub fn instruction_text(code: &Decoded, heat: f64) -> Vec<TextSpan> {
     let text = format!("{:6} {}", code.mnemonic, code.operands);
     let mut spans = vec![span(Role::Jump, arrow), span(Role::Heat(heat), text.trim_end())];
     spans.extend(code.comment.iter().map(|it| span(Role::Faint, format!("  # {it}"))));
+    let data = instruction.data.iter().filter(|_| settings.data_types);
+    spans.extend(data.map(|data| span(Role::Source, format!("  # data-type: {data}"))));
     spans
 }

@@ -1,7 +1,8 @@
 //! The stage that shows a function's instructions with their cost.
 //!
 //! `functions` picks the functions, `costs` adds up the rows that count, and `listing` joins
-//! those sums with code and source. `diff` pairs two listings. `output` and `view` only draw them,
+//! those sums with code and source. `diff` pairs two listings, and `data_types` adds the rows up by
+//! type and field instead. `output` and `view` only draw them,
 //! and `attach` puts them into the stream.
 //!
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a
@@ -12,6 +13,7 @@ mod binaries;
 mod callers;
 mod configured;
 mod costs;
+mod data_types;
 mod diff;
 mod functions;
 mod layout;
@@ -22,16 +24,17 @@ mod planning;
 mod sources;
 mod view;
 
-use hists_core::Result;
 use hists_core::engine::join_core_kinds;
 use hists_core::model::{Profile, Stage};
 use hists_core::perfconfig::PerfConfig;
 use hists_core::stream::{Ending, Form, Reader, Sink, Source, Whole, Writer};
 use hists_core::ui::Ui;
+use hists_core::{Error, Result};
 use hists_symbols::bytes::check_mapped_files;
 
 use costs::Queries;
 use listing::Annotator;
+use options::Format;
 pub use options::Options;
 use output::Output;
 
@@ -65,6 +68,9 @@ pub fn sink(options: &Options, next: &mut dyn Sink) -> impl Sink {
 
 /// Annotates the profiles of a source.
 pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -> Result<()> {
+    if options.type_stat && options.data_type.is_some() && options.format == Some(Format::Csv) {
+        return Err(Error::usage("CSV holds one table; ask for --data-type or for --type-stat"));
+    }
     let mut source = open()?;
     let mut output = Output::new(options);
     let mut told_to_wait = false;
@@ -81,6 +87,19 @@ pub fn show(options: &Options, open: impl FnOnce() -> Result<Box<dyn Source>>) -
     Ok(())
 }
 
+fn annotate_types(annotator: &mut Annotator, output: &mut Output) -> Result<()> {
+    let options = annotator.options;
+    if options.type_stat {
+        output.write_causes(&data_types::causes(annotator)?)?;
+    }
+    let Some(name) = &options.data_type else { return Ok(()) };
+    let types = data_types::chosen(annotator, name.as_deref().filter(|name| !name.is_empty()))?;
+    match options.wants_view() {
+        true => view::run::<view::DataType>(types, annotator, options),
+        false => output.write_types(&types),
+    }
+}
+
 fn annotate(mut profile: Profile, options: &Options, output: &mut Output) -> Result<()> {
     profile
         .meta
@@ -91,6 +110,9 @@ fn annotate(mut profile: Profile, options: &Options, output: &mut Output) -> Res
     let (profile, report) = (&profile, &report);
     let queries = Queries::new(profile, &report.query);
     let mut annotator = Annotator::new(profile, report, &queries, options)?;
+    if options.type_stat || options.data_type.is_some() {
+        return annotate_types(&mut annotator, output);
+    }
     if options.diff {
         let diffs = diff::chosen(&mut annotator)?;
         check_mapped_files()?;

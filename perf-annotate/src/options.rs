@@ -30,7 +30,8 @@ pub struct Options {
     #[arg(long, value_name = "DSO")]
     pub object: Option<String>,
 
-    /// How many functions to list when none is named [default: 5, and 30 with --attach]
+    /// How many functions or types to list when none is named [default: 5 functions, 30 with
+    /// --attach, and 10 types]
     #[arg(long, value_name = "N", conflicts_with = "symbol")]
     pub top: Option<NonZeroUsize>,
 
@@ -41,8 +42,22 @@ pub struct Options {
     #[arg(long)]
     pub diff: bool,
 
+    /// Show the layouts of the hottest data types, or of this one, with the cost of each field
+    ///
+    /// It needs a stream from `perf-ingest --types`. If a function is named, only its samples count.
+    #[arg(long, value_name = "NAME", require_equals = true)]
+    pub data_type: Option<Option<String>>,
+
+    /// Print the share of the samples that have a data type, and of each cause of having none
+    #[arg(long, conflicts_with = "tui")]
+    pub type_stat: bool,
+
+    /// Put the type and the field that it touches beside each instruction
+    #[arg(long, conflicts_with_all = ["data_type", "type_stat"])]
+    pub code_with_type: bool,
+
     /// Pass the stream on, with the instructions of its hottest functions for an HTML report
-    #[arg(long, conflicts_with_all = ["diff", "tui", "stdio", "format"])]
+    #[arg(long, conflicts_with_all = ["diff", "tui", "stdio", "format", "data_type", "type_stat"])]
     pub attach: bool,
 
     /// With --attach, write JSON Lines
@@ -130,9 +145,14 @@ pub struct Options {
 }
 
 impl Options {
-    /// How many functions to list when none is named.
+    /// How many functions or types to list when none is named.
     pub fn top(&self) -> usize {
-        self.top.map_or(if self.attach { 30 } else { 5 }, NonZeroUsize::get)
+        let usual = match self.data_type {
+            Some(_) => 10,
+            None if self.attach => 30,
+            None => 5,
+        };
+        self.top.map_or(usual, NonZeroUsize::get)
     }
 
     /// Whether instructions need their files and line numbers.
@@ -156,7 +176,7 @@ impl Options {
 
     /// Whether to open the interactive view.
     pub fn wants_view(&self) -> bool {
-        let wants_other = self.stdio || self.format.is_some() || self.attach;
+        let wants_other = self.stdio || self.format.is_some() || self.attach || self.type_stat;
         self.tui || (!wants_other && io::stdout().is_terminal())
     }
 }
@@ -167,9 +187,9 @@ pub enum Format {
     /// A listing to read
     #[default]
     Table,
-    /// One line for each instruction
+    /// One line for each instruction, field or cause
     Csv,
-    /// One JSON object for each function, with every detail of its listing
+    /// One JSON object for each function or type, with every detail of its listing
     Json,
 }
 

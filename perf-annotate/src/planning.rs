@@ -9,7 +9,7 @@ impl Options {
     /// The command line that gives these options.
     pub fn command_line(&self) -> CommandLine {
         hists_core::command_line!(Options, self;
-            input, object, top, diff, attach, json, stdio,
+            input, object, top, diff, data_type, type_stat, code_with_type, attach, json, stdio,
             stdio_color = choice(stdio_color),
             tui,
             format = format.as_ref().map(choice),
@@ -28,6 +28,9 @@ impl Options {
         // In the interactive view, a call leads to the listing of another function.
         let sole_function = self.symbol.clone().filter(|_| !self.attach && !self.wants_view());
         needs.addresses = sole_function.map_or(Addresses::All, Addresses::Of);
+        if self.data_type.is_some() || self.type_stat {
+            (needs.data_types, needs.addresses) = (true, Addresses::All);
+        }
         if self.diff {
             needs.add_sample_details();
         }

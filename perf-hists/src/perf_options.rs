@@ -50,8 +50,6 @@ pub const NO_RAW_RECORDS: Handling =
     Refused("bytes are not dumped; `script --show-task-events` and its like list the records");
 pub const NO_STITCHING: Handling =
     Refused("LBR call stacks are not stitched; record with --call-graph dwarf");
-pub const NO_DATA_TYPES: Handling =
-    Refused("data types are not profiled; `report --mem-mode` names variables");
 pub const NO_GTK: Handling = Refused("there is no GTK view; `-o report.html` writes a page");
 
 /// The options of every verb that reads a recording.

@@ -151,7 +151,7 @@ impl DiffSheet {
             false => span(Role::Jump, format!("{offset:width$x}:")),
         };
         let heat = self.scale.shares(diff.changes[line.at].hits)[side];
-        let mut spans = [vec![offset], instruction_text(&instruction.code, heat)].concat();
+        let mut spans = [vec![offset], instruction_text(instruction, heat, self.settings)].concat();
         // Two listings share the screen, so the arrow gives up one cell of its padding.
         spans[1].text.remove(0);
         spans

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use hists_core::data_types::AccessColumns;
 use hists_core::demangle::demangle;
 use hists_core::model::{ObjectId, ObjectKind, Profile, Symbol, Tables};
 use hists_core::report::Report;
 use hists_core::{Error, Result};
 use hists_symbols::disassemble::{Code, Decoded, Syntax, disassemble};
+use hists_symbols::types::{Access, Target};
 use hists_symbols::{Binary, LARGEST_FUNCTION, SymbolRef};
 
 use super::{BlockRuns, Instruction, Listing};
@@ -157,6 +159,7 @@ impl<'a> Annotator<'a> {
             instructions: Vec::new(),
             runs: BlockRuns::default(),
             hot_lines: Vec::new(),
+            has_data_types: false,
             notes: Vec::new(),
         };
         let binary = self.binaries.holding(&listing.function).and_then(|binary| {
@@ -191,7 +194,35 @@ impl<'a> Annotator<'a> {
             }
             listing.hot_lines = listing.sum_lines();
         }
+        if self.options.code_with_type || self.options.attach && self.has_data_types() {
+            self.add_data_types(&mut listing);
+        }
         listing
+    }
+
+    /// Whether the stream was made with `perf-ingest --types`.
+    pub fn has_data_types(&self) -> bool {
+        AccessColumns::of(&self.profile.meta).is_some()
+    }
+
+    /// Gives each instruction the data that it touches, unless that has been done.
+    pub fn add_data_types(&mut self, listing: &mut Listing) {
+        if std::mem::replace(&mut listing.has_data_types, true) {
+            return;
+        }
+        let Ok(binary) = self.binaries.with_types(&listing.function) else { return };
+        let start = listing.function.start;
+        let accesses = binary.accesses_in_function(start).unwrap_or_else(|cause| {
+            listing.notes.push(format!("no data types can be shown: {}", cause.describe()));
+            Vec::new()
+        });
+        for Access { address, target, .. } in accesses {
+            let is_known = matches!(target, Target::Data(_) | Target::Canary);
+            let position = address.checked_sub(start).and_then(|it| listing.starting_at(it));
+            if let Some(position) = position.filter(|_| is_known) {
+                listing.instructions[position].data = Some(target.to_string());
+            }
+        }
     }
 
     fn add_code(&self, listing: &mut Listing, binary: &Binary) -> Result<(), String> {

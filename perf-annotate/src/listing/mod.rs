@@ -38,6 +38,8 @@ pub struct Listing {
     pub runs: BlockRuns,
     /// The source lines that have cost, the hottest first.
     pub hot_lines: Vec<HotLine>,
+    /// Whether the instructions have been given their [`data`](Instruction::data).
+    pub has_data_types: bool,
     /// Warnings about this listing, each with its remedy.
     pub notes: Vec<String>,
 }
@@ -58,6 +60,8 @@ pub struct Instruction {
     pub runs: BlockRuns,
     /// The source line that the instruction was compiled from.
     pub source: Option<InstructionSource>,
+    /// The data that it touches, as the key `typeoff` has it.
+    pub data: Option<String>,
 }
 
 impl Instruction {

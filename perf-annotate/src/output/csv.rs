@@ -20,12 +20,14 @@ const ALWAYS: [&str; 9] = [
     "instruction",
 ];
 
-/// The extra columns that are needed to tell the lines apart, after the usual ones.
+/// The extra columns that were asked for or that tell the lines apart, after the usual ones.
 #[derive(Clone, Copy)]
 pub struct Columns {
     event: bool,
     /// `dso`, `build_id` and `start`.
     function: bool,
+    /// `data_type`, for `--code-with-type`.
+    data_type: bool,
 }
 
 impl Columns {
@@ -35,7 +37,8 @@ impl Columns {
         functions.sort_by_key(|function| &function.name);
         let namesakes =
             functions.windows(2).any(|two| two[0].name == two[1].name && two[0] != two[1]);
-        Self { event: several_events, function: namesakes }
+        let data_type = listings.iter().any(|listing| listing.has_data_types);
+        Self { event: several_events, function: namesakes, data_type }
     }
 
     /// The CSV text of the listings.
@@ -47,7 +50,7 @@ impl Columns {
     ) -> io::Result<Vec<u8>> {
         let mut table = new_table();
         if with_header {
-            let extras = self.extras(["event", "dso", "build_id", "start"]);
+            let extras = self.extras(["event", "dso", "build_id", "start", "data_type"]);
             table.write_record(ALWAYS.into_iter().chain(extras))?;
         }
         for listing in listings {
@@ -57,15 +60,18 @@ impl Columns {
                 let names = names.map(|name| spreadsheet_text(name).into_owned());
                 for instruction in &listing.instructions {
                     let cells = cells(listing, column, instruction, percent);
-                    table.write_record(cells.iter().chain(self.extras(names.each_ref())))?;
+                    let data = spreadsheet_text(instruction.data.as_deref().unwrap_or_default());
+                    let [event, dso, build_id, start] = names.each_ref().map(String::as_str);
+                    let extras = self.extras([event, dso, build_id, start, &data]);
+                    table.write_record(cells.iter().map(String::as_str).chain(extras))?;
                 }
             }
         }
         table.into_inner().map_err(csv::IntoInnerError::into_error)
     }
 
-    fn extras<T>(self, all: [T; 4]) -> impl Iterator<Item = T> {
-        let wanted = [self.event, self.function, self.function, self.function];
+    fn extras<T>(self, all: [T; 5]) -> impl Iterator<Item = T> {
+        let wanted = [self.event, self.function, self.function, self.function, self.data_type];
         all.into_iter().zip(wanted).filter_map(|(cell, wanted)| wanted.then_some(cell))
     }
 }
@@ -125,6 +131,6 @@ pub fn diff_table(diffs: &[Diff], percent: PercentType, with_header: bool) -> io
     table.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 
-fn new_table() -> csv::Writer<Vec<u8>> {
+pub fn new_table() -> csv::Writer<Vec<u8>> {
     csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::new())
 }

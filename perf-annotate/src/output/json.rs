@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use hists_symbols::disassemble::Flow;
 use serde_json::{Value, json};
 
-use crate::costs::Hits;
+use crate::costs::{Event, Hits};
 use crate::diff::{Change, Diff, NEW, OLD};
 use crate::listing::{HotLine, Instruction, Listing, SourceLine};
 use crate::options::PercentType;
@@ -53,16 +53,18 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff, percent: PercentType) -> io
     writeln!(out, "{whole}")
 }
 
+/// An event with the cost of what is listed, and with its whole cost.
+pub fn event(event: &Event) -> Value {
+    json!({
+        "event": event.name,
+        "samples": event.local.samples,
+        "period": event.local.period,
+        "total_samples": event.global.samples,
+        "total_period": event.global.period,
+    })
+}
+
 fn function(listing: &Listing, percent: PercentType) -> Value {
-    let events = listing.events.iter().map(|event| {
-        json!({
-            "event": event.name,
-            "samples": event.local.samples,
-            "period": event.local.period,
-            "total_samples": event.global.samples,
-            "total_period": event.global.period,
-        })
-    });
     let hot_line = |line: &HotLine| {
         let costs = costs(listing, &line.hits, percent);
         json!({"file": line.frame.file.as_deref(), "line": line.frame.line, "text": line.text.as_deref(), "costs": costs})
@@ -75,7 +77,7 @@ fn function(listing: &Listing, percent: PercentType) -> Value {
         "build_id": (!listing.build_id.is_empty()).then(|| hex::encode(&listing.build_id)),
         "address": listing.address.map(address),
         "size": listing.function.size,
-        "events": Value::from_iter(events),
+        "events": Value::from_iter(listing.events.iter().map(event)),
         "ipc": listing.runs.ipc(),
         "ipc_coverage": listing.runs.ipc().map(|_| listing.coverage()),
         "notes": listing.notes,
@@ -98,6 +100,7 @@ fn instruction(listing: &Listing, instruction: &Instruction, percent: PercentTyp
         "mispredicted": count(branches.mispredicted),
         "cycles": branches.mean_cycles(),
         "ipc": instruction.runs.ipc(),
+        "data_type": instruction.data,
         "source": Value::from_iter(source.iter().flat_map(|it| &it.frames).map(frame)),
     })
 }

@@ -1,6 +1,7 @@
 //! Prints listings as text, CSV or JSON.
 
 mod csv;
+mod data_types;
 mod json;
 mod text;
 
@@ -9,6 +10,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use hists_core::Result;
 
+use crate::data_types::{Causes, TypeListing};
 use crate::diff::Diff;
 use crate::listing::Listing;
 use crate::options::{Format, Options};
@@ -18,12 +20,13 @@ pub struct Output<'a> {
     options: &'a Options,
     /// The first run decides the columns, because CSV has only one header.
     csv_columns: Option<csv::Columns>,
-    wrote_diffs: bool,
+    /// Whether a table of diffs, types or causes has been started.
+    has_header: bool,
 }
 
 impl<'a> Output<'a> {
     pub fn new(options: &'a Options) -> Self {
-        Self { options, csv_columns: None, wrote_diffs: false }
+        Self { options, csv_columns: None, has_header: false }
     }
 
     /// Prints one run's listings.
@@ -51,13 +54,46 @@ impl<'a> Output<'a> {
         let format = self.options.format.unwrap_or_default();
         self.warn_of_notes(diffs.iter().map(|it| (&it.symbol, &it.notes)));
         let (out, percent) = (&mut BufWriter::new(io::stdout().lock()), self.options.percent_type);
-        let is_first = !std::mem::replace(&mut self.wrote_diffs, true);
+        let is_first = !std::mem::replace(&mut self.has_header, true);
         match format {
             Format::Table => {
                 text::write_diffs(out, diffs, self.options.into(), self.options.colours())?;
             }
             Format::Csv => out.write_all(&csv::diff_table(diffs, percent, is_first)?)?,
             Format::Json => diffs.iter().try_for_each(|it| json::write_diff(out, it, percent))?,
+        }
+        Ok(out.flush()?)
+    }
+
+    /// Prints one run's data types.
+    pub fn write_types(&mut self, types: &[TypeListing]) -> Result<()> {
+        let (out, percent) = (&mut BufWriter::new(io::stdout().lock()), self.options.percent_type);
+        let is_first = !std::mem::replace(&mut self.has_header, true);
+        match self.options.format.unwrap_or_default() {
+            Format::Table => {
+                text::write_types(out, types, self.options.into(), self.options.colours())?
+            }
+            Format::Csv => out.write_all(&data_types::types_csv(types, percent, is_first)?)?,
+            Format::Json => {
+                types.iter().try_for_each(|it| data_types::write_type(out, it, percent))?
+            }
+        }
+        Ok(out.flush()?)
+    }
+
+    /// Prints why one run's samples have a data type or none.
+    pub fn write_causes(&mut self, all: &[Causes]) -> Result<()> {
+        let (out, percent) = (&mut BufWriter::new(io::stdout().lock()), self.options.percent_type);
+        let is_first = !std::mem::replace(&mut self.has_header, true);
+        match self.options.format.unwrap_or_default() {
+            Format::Table => {
+                let mut lines = all.iter().flat_map(|causes| causes.lines(percent));
+                lines.try_for_each(|line| text::print(out, &line, self.options.colours()))?;
+            }
+            Format::Csv => out.write_all(&data_types::causes_csv(all, percent, is_first)?)?,
+            Format::Json => {
+                all.iter().try_for_each(|it| data_types::write_causes(out, it, percent))?
+            }
         }
         Ok(out.flush()?)
     }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use rayon::prelude::*;
 
+use crate::data_types::{TypeListing, TypeSheet};
 use crate::diff::{Diff, DiffSheet};
 use crate::layout::{Line, Role, Settings, Sheet, TextSpan, WARM, plain, span};
 use crate::listing::Listing;
@@ -71,11 +72,29 @@ pub fn write_diffs(
     Ok(())
 }
 
+/// Prints each type's summary and members.
+pub fn write_types(
+    out: &mut impl Write,
+    types: &[TypeListing],
+    settings: Settings,
+    coloured: bool,
+) -> io::Result<()> {
+    for listing in types {
+        let sheet = TypeSheet::new(listing, settings);
+        let mut lines = sheet.summary(listing);
+        lines.extend([Vec::new(), heading(&sheet.titles()).into()]);
+        lines.extend(sheet.lines.iter().map(|&line| sheet.line(listing, line)));
+        lines.push(Vec::new());
+        lines.iter().try_for_each(|line| print(out, line, coloured))?;
+    }
+    Ok(())
+}
+
 fn heading(text: &str) -> [TextSpan; 1] {
     [span(Role::Strong, text)]
 }
 
-fn print(out: &mut impl Write, spans: &[TextSpan], coloured: bool) -> io::Result<()> {
+pub fn print(out: &mut impl Write, spans: &[TextSpan], coloured: bool) -> io::Result<()> {
     if !coloured {
         return writeln!(out, "{}", plain(spans).trim_end());
     }

@@ -1,4 +1,5 @@
-//! What the view needs of the thing that it shows, which is one listing or the two sides of a diff.
+//! What the view needs of the thing that it shows, which is one listing, the two sides of a diff,
+//! or a data type.
 //!
 //! A *position* is the index of an instruction in a listing, or of a pair of instructions in a diff.
 //! Positions do not change when settings do. A *line* is a row of the body, and may be source text.
@@ -91,6 +92,9 @@ pub trait Content: Sized {
         letter: char,
         line: Option<Line>,
     ) -> Option<Result<Target<Self::Data>, Refusal>>;
+
+    /// Looks up the data that the instructions touch, if there are instructions.
+    fn add_data_types(&mut self, annotator: &mut Annotator);
 
     /// The index of the line that shows the instruction at a position.
     fn line_of(&self, position: usize) -> usize {

@@ -1,16 +1,18 @@
-//! The interactive view, for one listing or for the two sides of a diff.
+//! The interactive view, for one listing, for the two sides of a diff, or for a data type.
 //!
 //! This file maps keys to actions, and keeps the stack of functions that calls have led to. `page`
-//! moves the selection within one function. All that differs between one side and two is behind the
+//! moves the selection within one function. All that differs between those three is behind the
 //! trait in `content`.
 
 mod content;
+mod data_type;
 mod dialog;
 mod draw;
 mod one_side;
 mod page;
 mod two_sides;
 
+pub use data_type::DataType;
 pub use one_side::OneSide;
 pub use two_sides::TwoSides;
 
@@ -37,7 +39,8 @@ pub fn run<C: Content>(
     options: &Options,
 ) -> Result<()> {
     let mut screen = Screen::open()?;
-    let (settings, width) = (Settings::from(options), screen.area()?.width);
+    let (mut settings, width) = (Settings::from(options), screen.area()?.width);
+    settings.data_types |= annotator.has_data_types();
     let mut view = View {
         pages: functions.into_iter().map(|data| Page::new(C::new(data, settings, width))).collect(),
         current: 0,
@@ -51,6 +54,9 @@ pub fn run<C: Content>(
         is_leaving: false,
     };
     while !view.is_leaving {
+        if view.settings.data_types {
+            view.page().content.add_data_types(annotator);
+        }
         screen.draw(|frame| view.draw(frame))?;
         match screen.input(None)? {
             Input::Key(key) => view.refusal = view.key(key, annotator).err(),

@@ -35,6 +35,7 @@ impl Content for OneSide {
         ("/  n  N", "Search, find the next, find the previous"),
         ("]  [", "Show the next or the previous function or event"),
         ("s", "Show or hide source lines"),
+        ("T", "Show or hide the data that each instruction touches"),
         ("t", "Add samples, then periods, beside the percentages"),
         ("p", "Make percentages shares of the function or of the event"),
         ("b", "Base percentages on periods or on samples"),
@@ -123,6 +124,7 @@ impl Content for OneSide {
         let instruction = &self.listing.instructions[position];
         let code = format!("{:x}: {}", instruction.code.offset, instruction.text());
         let mut lines = vec![String::new(), code];
+        lines.extend(instruction.data.iter().map(|data| format!("data-type: {data}")));
         for source in instruction.source.iter() {
             lines.extend(source.text.as_deref().map(String::from));
             lines.extend(source.frames.iter().map(|frame| {
@@ -159,6 +161,10 @@ impl Content for OneSide {
             }
             Flow::Return => Ok(Target::Caller),
         }
+    }
+
+    fn add_data_types(&mut self, annotator: &mut Annotator) {
+        annotator.add_data_types(&mut self.listing);
     }
 
     fn own_key(

@@ -29,6 +29,7 @@ impl Content for TwoSides {
         ("/  n  N", "Search, find the next, find the previous"),
         ("]  [", "Show the next or the previous function or event"),
         ("s", "Show or hide source lines"),
+        ("T", "Show or hide the data that each instruction touches"),
         ("t", "Add samples, then periods, beside the percentages"),
         ("p  b", "Base percentages on the function or the event; on periods or samples"),
         ("i", "Show the notes, and both instructions in full"),
@@ -96,6 +97,11 @@ impl Content for TwoSides {
     fn follow(&self, line: Option<Line>, _: &mut Annotator) -> Result<Target<Diff>, Refusal> {
         let target = line.and_then(|line| self.jump_target(line.at));
         target.map(Target::Visit).ok_or("This is no jump within the function".into())
+    }
+
+    fn add_data_types(&mut self, annotator: &mut Annotator) {
+        let listings = self.diff.sides.iter_mut().filter_map(|side| side.listing.as_mut());
+        listings.for_each(|listing| annotator.add_data_types(listing));
     }
 
     fn own_key(&self, letter: char, line: Option<Line>) -> Option<Result<Target<Diff>, Refusal>> {

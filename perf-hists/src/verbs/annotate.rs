@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use hists_core::{Error, Result};
 
 use crate::inputs::{self, DEFAULT_PATH};
-use crate::perf_options::Handling::{Ignored, Same};
+use crate::perf_options::Handling::{Ignored, Refused, Same};
 use crate::perf_options::*;
 use crate::stages::Stage;
 use crate::syntax::{Syntax, Taken};
@@ -30,6 +30,8 @@ const PERF: &[PerfOption] = &[
     ("-C --cpu=", Same),
     ("-d --dsos=", Same),
     ("-n --show-nr-samples", Same),
+    ("--code-with-type", Same),
+    ("--data-type=?", Same),
     ("--demangle", Same),
     ("--group", Same),
     ("--percent-limit=", Same),
@@ -44,12 +46,10 @@ const PERF: &[PerfOption] = &[
     ("-q --quiet", Ignored),
     ("--skip-empty", Ignored),
     ("--skip-missing", Ignored),
-    ("--code-with-type", NO_DATA_TYPES),
-    ("--data-type=?", NO_DATA_TYPES),
     ("--gtk", NO_GTK),
-    ("--insn-stat", NO_DATA_TYPES),
+    ("--insn-stat", Refused("--type-stat counts the samples without a type by their cause")),
     ("--itrace=?", Same),
-    ("--type-stat", NO_DATA_TYPES),
+    ("--type-stat", Same),
 ];
 
 const USAGE: &str = "perf-hists annotate [OPTIONS] [FUNCTION]
@@ -59,6 +59,7 @@ const EXAMPLES: &str = "\
 Examples:
   perf-hists annotate --stdio main
   perf-hists annotate -i app.data --top 3 -M intel
+  perf-hists annotate --data-type=order
   perf-hists annotate --diff old.data new.data parse";
 
 pub fn command() -> Command {

@@ -26,12 +26,14 @@ const PERF: &[PerfOption] = &[
     ("-t --type=", Ignored),
     ("-v --verbose", Ignored),
     ("-D --dump-raw-samples", Refused("`script -F +addr,+weight,+mem` lists each access")),
-    ("-T --type-profile", NO_DATA_TYPES),
 ];
 
 /// perf's flags that add a key, each with that key.
 const MORE_KEYS: [(&str, &str); 2] =
     [("phys-data", "phys_daddr"), ("data-page-size", "data_page_size")];
+
+const BY_TYPE: &str = "type-profile";
+const KEYS_BY_TYPE: &str = "mem,snoop,tlb,type";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,11 +45,13 @@ pub fn command() -> Command {
     let [physical, page_size] = MORE_KEYS.map(|(name, key)| {
         Arg::new(name).long(name).action(ArgAction::SetTrue).help(format!("Add the key `{key}`"))
     });
+    let by_type = Arg::new(BY_TYPE).short('T').long(BY_TYPE).action(ArgAction::SetTrue);
+    let by_type = by_type.help(format!("Sort by {KEYS_BY_TYPE}, unless --sort is given"));
     Command::new(SYNTAX.verb)
         .about("Show which memory accesses take the time, and where they found their data")
         .after_help(EXAMPLES)
         .arg(operands.value_parser(value_parser!(PathBuf)).help("As for -i"))
-        .args([inputs::option(), physical.short('p'), page_size])
+        .args([inputs::option(), physical.short('p'), page_size, by_type])
         .defer(|verb| SYNTAX.declare(verb))
 }
 
@@ -56,6 +60,9 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     plan.inputs = super::inputs_after_report(SYNTAX.verb, matches)?;
     plan.collapse.mem_mode = true;
     plan.render.show_nr_samples |= plan.render.fields.is_empty();
+    if matches.get_flag(BY_TYPE) {
+        plan.collapse.sort.get_or_insert_with(|| KEYS_BY_TYPE.into());
+    }
     for (_, key) in MORE_KEYS.into_iter().filter(|(flag, _)| matches.get_flag(flag)) {
         let before = plan.collapse.sort.take().map_or_else(|| "+".into(), |keys| keys + ",");
         plan.collapse.sort = Some(before + key);

@@ -84,7 +84,7 @@ fn what_cannot_be_done_is_refused_by_name() {
         ("", "name a verb"),
         ("script --insn-trace", "--insn-trace is not supported: traces of every instruction"),
         ("report -D", "--dump-raw-trace is not supported"),
-        ("annotate --data-type", "--data-type is not supported"),
+        ("annotate --insn-stat", "--insn-stat is not supported"),
         ("diff -F", "--formula is not supported"),
         ("diff -o 2", "takes 0 or 1"),
         (

@@ -23,6 +23,7 @@ mod containers;
 mod cpuprofile_input;
 mod cut_files;
 mod damage;
+mod data_types;
 mod debug_files;
 mod debuginfod;
 mod derived_keys;
