@@ -119,6 +119,8 @@ const REJECTED: u32 = u32::MAX - 1;
 /// Visiting one stack takes about as long as classifying this many locations.
 const FRAMES_PER_STACK: usize = 16;
 const TASK_VALUES: usize = 8192;
+/// A larger cache of contexts would be slower to search than the keys are to evaluate.
+const MOST_CACHED_CONTEXTS: usize = 1 << 14;
 
 pub(super) struct Classifier<'a> {
     pub profile: &'a Profile,
@@ -197,6 +199,9 @@ impl<'a> Classifier<'a> {
     fn other_context(&mut self, row: &Row, inputs: ContextInputs) -> Option<ContextId> {
         let context = self.context_of.get(&inputs).copied().unwrap_or_else(|| {
             let context = self.classify_row(row, None);
+            if self.context_of.len() == MOST_CACHED_CONTEXTS {
+                self.context_of.clear();
+            }
             self.context_of.insert(inputs, context);
             context
         });

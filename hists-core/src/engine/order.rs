@@ -7,10 +7,14 @@ use rayon::prelude::*;
 
 use super::diff::compare;
 use crate::model::{Profile, StrId};
-use crate::report::{Cell, Cost, Entry, Field, Layout, OrderBy, Query, Value};
+use crate::report::{
+    Cell, Cost, Entry, Field, LEADING_BYTES, Layout, OrderBy, Query, Value, leading_bytes,
+};
 
 /// Fewer entries than this are not worth handling in parallel.
 const TASK_ENTRIES: usize = 2048;
+/// Texts that share more leading bytes than this are compared whole, which bounds a recursion.
+const MOST_RANKED_BYTES: usize = 256;
 
 /// A sort key of 96 bits, the rank, followed by the entry's position in the low 32 bits.
 #[derive(Clone, Copy)]
@@ -47,6 +51,9 @@ impl Order<'_> {
     /// another, using numbers that abbreviate the values. That compares far fewer names than one
     /// sort with a full comparison would.
     pub fn sort(&self, entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
+        if entries.len() <= limit.min(1) {
+            return entries;
+        }
         let mut ranked = Vec::from_iter((0..entries.len() as u128).map(Ranked));
         let entry = |ranked: &Ranked| &entries[ranked.position()];
         let abbreviations = self.abbreviate(&entries);
@@ -63,6 +70,7 @@ impl Order<'_> {
         } else {
             sort_by(&mut ranked, |a, b| self.by_layout(entry(a), entry(b)), by_keys);
         }
+        drop(abbreviations);
         ranked.truncate(limit);
         in_order(entries, &ranked)
     }
@@ -103,11 +111,20 @@ impl Order<'_> {
             value(a).zip(value(b)).map_or(Ordering::Equal, |(a, b)| self.by_value(key, a, b))
         };
         let by_later_keys = |tie: &mut [Ranked]| self.sort_from_key(key + 1, tie, entries, all);
+        let by_comparing = |tie: &mut [Ranked]| sort_by(tie, compare, by_later_keys);
+        let text = |ranked: &Ranked| StrId(short(ranked) as u32);
+        let spelling = |ranked: &Ranked| {
+            Cell::new(self.profile, self.query.keys[key], Value::Text(text(ranked))).spelling()
+        };
         let by_values = |tie: &mut [Ranked]| {
-            let first = short(&tie[0]);
-            match first as u32 != StrId::EMPTY.0 && tie.iter().all(|other| short(other) == first) {
-                true => by_later_keys(tie),
-                false => sort_by(tie, compare, by_later_keys),
+            if tie.iter().any(|it| text(it) == StrId::EMPTY) {
+                by_comparing(tie)
+            } else if tie.iter().all(|it| text(it) == text(&tie[0])) {
+                by_later_keys(tie)
+            } else if spelling(&tie[0]).is_some() {
+                sort_by_text(tie, &|it| spelling(it).unwrap_or_default(), 1, &by_comparing)
+            } else {
+                by_comparing(tie)
             }
         };
         sort_by_rank(tie, |ranked| short(ranked) >> u32::BITS, by_values);
@@ -155,6 +172,22 @@ impl Order<'_> {
 
 fn in_order(mut entries: Vec<Entry>, ranked: &[Ranked]) -> Vec<Entry> {
     ranked.iter().map(|own| std::mem::take(&mut entries[own.position()])).collect()
+}
+
+/// Sorts texts that agree in their first `pieces` pieces of [`LEADING_BYTES`], by one further piece
+/// at a time. Traces and addresses share long prefixes, which each comparison would read again.
+fn sort_by_text<'a>(
+    tie: &mut [Ranked],
+    text: &(impl Fn(&Ranked) -> &'a [u8] + Sync),
+    pieces: usize,
+    by_comparing: &(impl Fn(&mut [Ranked]) + Sync),
+) {
+    let known = pieces * LEADING_BYTES;
+    if known > MOST_RANKED_BYTES || tie.iter().all(|it| text(it).len() <= known) {
+        return by_comparing(tie);
+    }
+    let piece = |it: &Ranked| leading_bytes(text(it).get(known..).unwrap_or_default());
+    sort_by_rank(tie, piece, |tie| sort_by_text(tie, text, pieces + 1, by_comparing));
 }
 
 fn sort_by_rank(

@@ -16,6 +16,8 @@ const TASK_ENTRIES: usize = 4096;
 const RANDOM_ACCESS_COST: usize = 2;
 /// With more series side by side than this, entries times series may far exceed the rows.
 const FEW_SERIES: usize = 16;
+/// The number of tables among which [`Tally::others`] is divided.
+const SHARDS: usize = 1024;
 
 /// Entries under construction. A *position* is that of a series in the section.
 #[derive(Default)]
@@ -24,7 +26,11 @@ struct Tally {
     /// The context and the number of each place's first entry. Most places have only one entry, and
     /// so need no look-up in `others`.
     first_of_place: Vec<Option<(ContextId, u32)>>,
-    others: FxHashMap<(ContextId, PlaceId), u32>,
+    /// The same for each context, under a key such as `trace` that has a value for every sample.
+    first_of_context: Vec<Option<(PlaceId, u32)>>,
+    /// The other entries, divided by context. Rows of one context come together, as under the key
+    /// `time`, so the table in use stays in the processor's cache.
+    others: Vec<FxHashMap<(ContextId, PlaceId), u32>>,
     depths: Vec<u32>,
     /// A cost for each entry and position, at [`cost_index`](Self::cost_index). `measures` uses the
     /// same index.
@@ -65,14 +71,27 @@ impl Tally {
         let next = self.ids.len() as u32;
         let entry = match *self.first_of_place[place.index()].get_or_insert((context, next)) {
             (first, entry) if first == context => entry,
-            _ => *self.others.entry((context, place)).or_insert(next),
+            _ => self.later_entry_of_place(context, place, next),
         };
         if entry == next {
+            make_room(&mut self.costs, self.totals.len());
             self.ids.push((context, place));
             self.costs.resize(self.ids.len() * self.totals.len(), Cost::default());
             self.depths.push(0);
         }
         entry as usize
+    }
+
+    /// The number of an entry that is not the first of its place. A new entry gets `next`.
+    fn later_entry_of_place(&mut self, context: ContextId, place: PlaceId, next: u32) -> u32 {
+        if context.index() >= self.first_of_context.len() {
+            self.first_of_context.resize(context.index() + 1, None);
+            self.others.resize_with(SHARDS.min(context.index() + 1), FxHashMap::default);
+        }
+        match *self.first_of_context[context.index()].get_or_insert((place, next)) {
+            (first, entry) if first == place => entry,
+            _ => *self.others[context.index() % SHARDS].entry((context, place)).or_insert(next),
+        }
     }
 
     #[inline]
@@ -97,6 +116,7 @@ impl Tally {
     }
 
     fn into_section(self, classifier: &Classifier<'_>, series: &[SeriesId]) -> Section {
+        drop((self.first_of_place, self.first_of_context, self.others));
         let parts = self.ids.par_iter().zip(self.costs.par_chunks(series.len())).zip(self.depths);
         let mut entries: Vec<Entry> = parts
             .with_min_len(TASK_ENTRIES)

@@ -1,13 +1,11 @@
 //! Interning lists of key values, such as the `dso` and `symbol` of a place.
 
-use std::hash::BuildHasher;
 use std::marker::PhantomData;
 use std::ops::Index;
 
 use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
 
-use crate::model::Id;
+use crate::model::{Id, make_room, short_hash, widened};
 use crate::report::Value;
 
 /// All lists have the same length, so they are stored in one vector, without an allocation for
@@ -18,16 +16,6 @@ pub(super) struct ValueLists<I> {
     /// Each list's id and hash. With the hash at hand, growing the table need not read the lists.
     index: HashTable<(u32, u32)>,
     id: PhantomData<I>,
-}
-
-fn hash(list: &[Value]) -> u32 {
-    FxBuildHasher.hash_one(list) as u32
-}
-
-/// hashbrown uses both the top and the bottom bits of a hash, so the 32 bits are put in both
-/// halves.
-fn widened(hash: u32) -> u64 {
-    u64::from(hash) << u32::BITS | u64::from(hash)
 }
 
 impl<I: Id> ValueLists<I> {
@@ -47,9 +35,10 @@ impl<I: Id> ValueLists<I> {
     #[inline]
     pub fn intern(&mut self, list: impl Iterator<Item = Value>) -> I {
         let (start, next) = (self.values.len(), self.index.len() as u32);
+        make_room(&mut self.values, self.length);
         self.values.extend(list);
         let (known, list) = self.values.split_at(start);
-        let own = hash(list);
+        let own = short_hash(list);
         let is_same = |&(id, hash): &(u32, u32)| {
             hash == own && known[id as usize * list.len()..].starts_with(list)
         };
@@ -61,7 +50,7 @@ impl<I: Id> ValueLists<I> {
 
     pub fn position(&self, list: &[Value]) -> Option<I> {
         let is_same = |&(id, _): &(u32, u32)| self[I::at(id as usize)] == *list;
-        self.index.find(widened(hash(list)), is_same).map(|&(id, _)| I::at(id as usize))
+        self.index.find(widened(short_hash(list)), is_same).map(|&(id, _)| I::at(id as usize))
     }
 }
 

@@ -34,7 +34,7 @@ pub use profile::Profile;
 pub use rows::{Measured, Row, Rows};
 pub use segments::CodeSegment;
 pub use table::Table;
-pub(crate) use table::make_room;
+pub(crate) use table::{make_room, short_hash, widened};
 pub use tables::{
     BlockRun, Branch, Label, Level, Location, Object, ObjectKind, StackNode, Symbol, Tables, Thread,
 };

@@ -17,7 +17,9 @@ use super::Id;
 #[derive(Clone, Debug)]
 pub struct Table<I, T> {
     items: Vec<T>,
-    index: HashTable<u32>,
+    /// Each item's position and hash. With the hash at hand, growing the index need not read the
+    /// items, each of which would be a cache miss.
+    index: HashTable<(u32, u32)>,
     /// How many of the first items are in `index`.
     indexed: usize,
     id: PhantomData<I>,
@@ -95,7 +97,7 @@ impl<I: Id, T> Table<I, T> {
 impl<I: Id, T: Hash + Eq> Table<I, T> {
     /// The id of an item equal to `item`, which is appended if there is none.
     pub fn intern(&mut self, item: T) -> I {
-        self.find(&item).unwrap_or_else(|| self.push(item))
+        self.find_or_reserve(&item).unwrap_or_else(|| self.push(item))
     }
 
     /// Like [`intern`](Self::intern), but copies `item` only if it is new.
@@ -104,23 +106,31 @@ impl<I: Id, T: Hash + Eq> Table<I, T> {
         Q: Hash + Eq + ToOwned<Owned = T> + ?Sized,
         T: Borrow<Q>,
     {
-        self.find(item).unwrap_or_else(|| self.push(item.to_owned()))
+        self.find_or_reserve(item).unwrap_or_else(|| self.push(item.to_owned()))
     }
 
-    fn find<Q: Hash + Eq + ?Sized>(&mut self, wanted: &Q) -> Option<I>
+    /// The id of an item equal to `wanted`. If there is none, the index gives `wanted` the next id,
+    /// and the caller must append it.
+    #[inline]
+    fn find_or_reserve<Q: Hash + Eq + ?Sized>(&mut self, wanted: &Q) -> Option<I>
     where
         T: Borrow<Q>,
     {
-        let items = &self.items;
-        let rehash = |&at: &u32| FxBuildHasher.hash_one(&items[at as usize]);
-        self.index.reserve(items.len() - self.indexed, rehash);
-        for at in self.indexed..items.len() {
-            let item = &items[at];
-            let same = |&other: &u32| items[other as usize] == *item;
-            self.index.entry(FxBuildHasher.hash_one(item), same, rehash).or_insert(at as u32);
+        if self.indexed < self.items.len() {
+            self.index_new_items();
         }
-        self.indexed = items.len();
-        self.position(wanted)
+        let next = self.items.len() as u32;
+        let found = index_item(&mut self.index, &self.items, wanted, next);
+        self.indexed += usize::from(found == next);
+        (found != next).then(|| I::at(found as usize))
+    }
+
+    fn index_new_items(&mut self) {
+        let Self { items, index, indexed, .. } = self;
+        index.reserve(items.len() - *indexed, |&(_, hash)| widened(hash));
+        for at in std::mem::replace(indexed, items.len())..items.len() {
+            index_item::<T, T>(index, items, &items[at], at as u32);
+        }
     }
 
     /// The id of an item equal to `wanted`. Items that are not in the hash index yet are searched
@@ -130,10 +140,35 @@ impl<I: Id, T: Hash + Eq> Table<I, T> {
         T: Borrow<Q>,
     {
         let same = |at: usize| self.items[at].borrow() == wanted;
-        let indexed = self.index.find(FxBuildHasher.hash_one(wanted), |&at| same(at as usize));
-        let found = indexed.map(|&at| at as usize);
+        let indexed = self.index.find(widened(short_hash(wanted)), |&(at, _)| same(at as usize));
+        let found = indexed.map(|&(at, _)| at as usize);
         found.or_else(|| (self.indexed..self.items.len()).find(|&at| same(at))).map(I::at)
     }
+}
+
+/// The position that `index` has for `wanted`, which becomes `new` if it had none.
+#[inline]
+fn index_item<T: Borrow<Q>, Q: Hash + Eq + ?Sized>(
+    index: &mut HashTable<(u32, u32)>,
+    items: &[T],
+    wanted: &Q,
+    new: u32,
+) -> u32 {
+    let own = short_hash(wanted);
+    let same = |&(at, hash): &(u32, u32)| hash == own && items[at as usize].borrow() == wanted;
+    index.entry(widened(own), same, |&(_, hash)| widened(hash)).or_insert((new, own)).get().0
+}
+
+#[inline]
+pub(crate) fn short_hash(item: impl Hash) -> u32 {
+    FxBuildHasher.hash_one(item) as u32
+}
+
+/// hashbrown uses both the top and the bottom bits of a hash, so the 32 bits of a [`short_hash`]
+/// are put in both halves.
+#[inline]
+pub(crate) fn widened(hash: u32) -> u64 {
+    u64::from(hash) << u32::BITS | u64::from(hash)
 }
 
 impl<I, T> Extend<T> for Table<I, T> {

@@ -86,12 +86,7 @@ impl<'a> Cell<'a> {
 
     /// Orders two values of one key: names bytewise, numbers rising, and the unknown last.
     pub fn compare(&self, value: Value) -> Ordering {
-        let number = |value| match value {
-            Value::Text(text) => Amount::of_label(&self.profile.tables.strings[text]),
-            Value::Number(number) => Some(number.into()),
-            _ => None,
-        };
-        let numbers_first = |value| number(value).ok_or(());
+        let numbers_first = |value| self.number(value).ok_or(());
         let by_number = if self.is_numeric() {
             numbers_first(self.value).cmp(&numbers_first(value))
         } else {
@@ -105,20 +100,32 @@ impl<'a> Cell<'a> {
     /// nothing.
     #[inline]
     pub(crate) fn abbreviation(&self) -> u128 {
-        const TEXT_BITS: u32 = 88;
         if self.is_numeric() {
-            return 0;
+            const LIMIT: i128 = 1 << 94;
+            let rising = |Amount(number)| (number.clamp(-LIMIT, LIMIT) + LIMIT) as u128;
+            return self.number(self.value).map_or(3 * LIMIT as u128, rising);
         }
         let (kind, texts, (number, ..)) = rank(self.value);
         let (has_text, rest) = match texts {
             [StrId::EMPTY, StrId::EMPTY] => (0, (number - i128::from(i32::MIN)) as u128),
-            [text, _] => {
-                let (mut start, text) = ([0; _], self.profile.tables.strings[text].bytes());
-                start.iter_mut().zip(text).for_each(|(to, byte)| *to = byte);
-                (1, u128::from_be_bytes(start) >> (u128::BITS - TEXT_BITS))
-            }
+            [text, _] => (1, leading_bytes(self.profile.tables.strings[text].as_bytes())),
         };
-        u128::from(kind << 1 | has_text) << TEXT_BITS | rest
+        u128::from(kind << 1 | has_text) << (8 * LEADING_BYTES) | rest
+    }
+
+    /// The bytes by which alone the value is ordered, if it is plain text.
+    #[inline]
+    pub(crate) fn spelling(&self) -> Option<&'a [u8]> {
+        let Value::Text(text) = self.value else { return None };
+        (!self.is_numeric()).then(|| self.profile.tables.strings[text].as_bytes())
+    }
+
+    fn number(&self, value: Value) -> Option<Amount> {
+        match value {
+            Value::Text(text) => Amount::of_label(&self.profile.tables.strings[text]),
+            Value::Number(number) => Some(number.into()),
+            _ => None,
+        }
     }
 
     fn is_numeric(&self) -> bool {
@@ -142,6 +149,17 @@ impl<'a> Cell<'a> {
             .then_with(|| rest.cmp(&other.2))
             .then_with(|| label(self.value).cmp(&label(value)))
     }
+}
+
+/// How many bytes of a text its abbreviation holds.
+pub(crate) const LEADING_BYTES: usize = 11;
+
+/// The first [`LEADING_BYTES`] of `text`, padded with zeros, as a number that orders as they do.
+#[inline]
+pub(crate) fn leading_bytes(text: &[u8]) -> u128 {
+    let mut start = [0; _];
+    start.iter_mut().zip(text).for_each(|(to, &byte)| *to = byte);
+    u128::from_be_bytes(start) >> (u128::BITS as usize - 8 * LEADING_BYTES)
 }
 
 /// Splits a value into the parts by which it is ordered: first its kind, then its texts, and then

@@ -7,5 +7,6 @@
 mod cell;
 
 pub use cell::Cell;
+pub(crate) use cell::{LEADING_BYTES, leading_bytes};
 
 pub use crate::model::report::*;

@@ -6,7 +6,7 @@
 
 use hists_core::Result;
 use hists_core::keys::FieldColumn;
-use hists_core::model::{Column, Datum, Id, Label, LabelsId, Profile, StrId, Table, ValueType};
+use hists_core::model::*;
 use hists_core::stream::{Fields, Sample};
 
 use super::sample::field_column;
@@ -105,28 +105,12 @@ impl<'a> FieldLabels<'a> {
     pub fn finish(&mut self, profile: &mut Profile) {
         let columns: Vec<_> =
             self.columns.iter().map(|field| profile.meta.declare(field.clone())).collect();
-        let tables = &mut profile.tables;
-        let mut real: Vec<LabelsId> = Vec::with_capacity(self.stand_ins.len());
-        let real_id = |real: &[LabelsId], id: LabelsId| match id.0 & STAND_IN {
-            0 => id,
-            _ => real[(id.0 & !STAND_IN) as usize],
-        };
-        let mut shown = String::new();
-        for &StandIn { rest, column, value_type, number, text } in self.stand_ins.items() {
-            let datum = Datum { number, text: &self.texts[text] };
-            shown.clear();
-            value_type.write(datum, &mut shown);
-            let label = Label {
-                column: columns[column as usize],
-                value: tables.strings.intern_ref(&*shown),
-                number: value_type.label_number(datum),
-            };
-            let mut labels = [&tables.labels[real_id(&real, rest)][..], &[label]].concat();
-            labels.sort_unstable();
-            real.push(tables.labels.intern(labels));
-        }
-        if !real.is_empty() {
-            profile.rows.rows.iter_mut().for_each(|row| row.labels = real_id(&real, row.labels));
+        if !self.stand_ins.is_empty() {
+            let mut real = vec![None; self.stand_ins.len()];
+            for row in profile.rows.rows.iter_mut().filter(|row| row.labels.0 & STAND_IN != 0) {
+                let make = || self.real_labels(row.labels, &columns, &mut profile.tables);
+                row.labels = *real[(row.labels.0 & !STAND_IN) as usize].get_or_insert_with(make);
+            }
         }
         for (field, columns) in self.declared.iter().zip(&self.shown_in) {
             if columns.is_empty() {
@@ -134,5 +118,27 @@ impl<'a> FieldLabels<'a> {
             }
         }
         *self = Self::new(self.options);
+    }
+
+    /// Adds the labels that the stand-in `id` stands for. Stand-ins are distinct, so there is no
+    /// need to look for an equal list.
+    fn real_labels(&self, mut id: LabelsId, columns: &[ColumnId], tables: &mut Tables) -> LabelsId {
+        let (mut added, mut shown) = (Vec::new(), String::new());
+        while id.0 & STAND_IN != 0 {
+            let StandIn { rest, column, value_type, number, text } =
+                self.stand_ins[LabelsId(id.0 & !STAND_IN)];
+            let datum = Datum { number, text: &self.texts[text] };
+            shown.clear();
+            value_type.write(datum, &mut shown);
+            added.push(Label {
+                column: columns[column as usize],
+                value: tables.strings.intern_ref(&*shown),
+                number: value_type.label_number(datum),
+            });
+            id = rest;
+        }
+        let mut labels = [&tables.labels[id][..], &added].concat();
+        labels.sort_unstable();
+        tables.labels.push(labels)
     }
 }

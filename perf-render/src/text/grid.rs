@@ -1,11 +1,13 @@
 //! Lays out a text table with perf's column widths, headings and spacing.
 
+use std::hash::BuildHasher;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use hists_core::model::StrId;
+use hists_core::prefetch::announced;
 use hists_core::report::{Cost, Entry, Field, Key, Method, Nesting, Value};
 use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::columns::{Column, Columns};
@@ -15,7 +17,9 @@ use crate::options::Options;
 const INDENT: usize = 3;
 /// One absurdly long name must not pad every line. A longer name only lengthens its own line.
 const MAX_WIDTH: usize = 4096;
-const TASK_ENTRIES: usize = 4096;
+const TASK_ENTRIES: usize = 1 << 14;
+/// The size of the cache of values whose width has been measured.
+const MEASURED_VALUES: usize = 1024;
 
 struct SizedColumn {
     column: Column,
@@ -52,7 +56,7 @@ pub struct Buffers {
 /// A key's text, ready to print.
 #[derive(Default)]
 struct Name {
-    of: Option<StrId>,
+    of: Option<Value>,
     text: String,
     width: usize,
 }
@@ -76,6 +80,11 @@ fn cut(text: &mut String, width: usize) {
     text.truncate(past.map_or(text.len(), |(at, _)| at));
 }
 
+/// The value of a key's column, unless its text depends on the entry's samples too.
+fn value_that_decides_text(column: Column, entry: &Entry, position: usize) -> Option<Value> {
+    entry.values.get(position).copied().filter(|_| !matches!(column.key(), Some(Key::Total(_))))
+}
+
 /// The width of the longest text that `column` has in the table.
 fn widest(columns: &Columns<'_>, column: Column) -> usize {
     let Columns { report, section, .. } = columns;
@@ -85,14 +94,18 @@ fn widest(columns: &Columns<'_>, column: Column) -> usize {
             let of_task = |entries: &[Entry]| {
                 // All addresses have one width, and names often repeat. Together they are most of a
                 // long table, so neither is formatted just to be measured.
-                let (mut least, mut last) = (0, None);
-                let others = entries.iter().filter(|entry| match entry.values.get(position) {
-                    Some(Value::Address { .. }) => {
-                        least = "[.] 0x0123456789abcdef".len();
-                        false
+                let (mut least, mut measured) = (0, vec![None; MEASURED_VALUES.min(entries.len())]);
+                let others = announced(entries, Entry::prefetch).filter(|entry| {
+                    match entry.values.get(position) {
+                        Some(Value::Address { .. }) => {
+                            least = "[.] 0x0123456789abcdef".len();
+                            false
+                        }
+                        _ => value_that_decides_text(column, entry, position).is_none_or(|value| {
+                            let slot = FxBuildHasher.hash_one(value) as usize % measured.len();
+                            measured[slot].replace(value) != Some(value)
+                        }),
                     }
-                    Some(&Value::Text(text)) => last.replace(text) != Some(text),
-                    _ => true,
                 });
                 let others = others.map(|entry| (entry, section.totals.as_slice()));
                 widest_among(columns, column, others).max(least)
@@ -261,10 +274,7 @@ impl<'a> Grid<'a> {
             let used = if let Some(position) = sized.position {
                 pad(line, std::mem::take(&mut deepest_indent));
                 let name = &mut names[position];
-                let of = match entry.values.get(position) {
-                    Some(&Value::Text(text)) => Some(text),
-                    _ => None,
-                };
+                let of = value_that_decides_text(sized.column, entry, position);
                 if of.is_none() || of != name.of {
                     self.format_key(&mut name.text, sized, entry, whole);
                     (name.of, name.width) = (of, width_of(&name.text));
