@@ -6,6 +6,7 @@ mod filter;
 mod intervals;
 mod kept_time;
 mod name_filter;
+mod quiet_lines;
 mod sample;
 mod unmerged;
 mod weight;
@@ -24,6 +25,7 @@ use self::intervals::Intervals;
 use self::kept_time::KeptTime;
 pub use self::kept_time::coarsen_merged;
 
+use self::quiet_lines::QuietLines;
 pub use self::unmerged::Unmerged;
 use self::weight::Reweigher;
 use crate::needs;
@@ -54,6 +56,8 @@ pub struct Intake<'a> {
     filter: SampleFilter<'a>,
     weight: Option<Reweigher<'a>>,
     field_labels: FieldLabels<'a>,
+    /// `None` unless the view will drop the lines that are not contended.
+    quiet_lines: Option<QuietLines>,
     time: KeptTime,
     /// Batches that are held back until the run's start is known.
     held: Vec<Batch>,
@@ -78,6 +82,8 @@ impl<'a> Intake<'a> {
             filter: SampleFilter::new(options),
             weight: options.weight.as_deref().map(Reweigher::new),
             field_labels: FieldLabels::new(options),
+            // A diff judges its runs by all their samples.
+            quiet_lines: (options.c2c && !options.show_all && !options.diff).then(Default::default),
             time: KeptTime::new(wanted.time, needs::keeps_fine_time(options)),
             held: Vec::new(),
             merger: Merger::default(),
@@ -113,6 +119,7 @@ impl<'a> Intake<'a> {
         let meta = &profile.meta;
         if self.filter.prepare(profile, batch)? {
             (self.merger, self.merged) = Default::default();
+            self.quiet_lines.iter_mut().for_each(|it| *it = QuietLines::default());
             self.rejects_earlier = true;
         }
         if let Some(weight) = &mut self.weight {
@@ -124,10 +131,8 @@ impl<'a> Intake<'a> {
         let cuts_intervals = uses_time && self.weight.is_none();
         let intervals = if cuts_intervals { Intervals::of(profile) } else { Intervals::default() };
         self.time.prepare(meta, &batch.rows, &intervals);
-        let is_plain = self.filter.passes_all()
-            && self.weight.is_none()
-            && self.field_labels.is_idle()
-            && intervals.is_empty();
+        let keeps_costs = self.filter.passes_all() && self.weight.is_none() && intervals.is_empty();
+        let is_plain = keeps_costs && self.field_labels.is_idle();
         let is_merged_enough = meta.stage != Stage::Raw
             && meta.detail.cpu == (meta.detail.cpu && self.wanted.cpu)
             && meta.detail.time == meta.detail.time.and(self.time.quantum());
@@ -138,7 +143,10 @@ impl<'a> Intake<'a> {
         } else if is_plain && !has_ongoing {
             let coarsen = |row: &Row| coarsened(row, self.wanted, &self.time);
             self.merger.add_all(&batch.rows, coarsen, meta)?;
+        } else if keeps_costs && !has_ongoing && self.quiet_lines.is_none() {
+            self.add_labelled(profile, batch)?;
         } else {
+            self.quiet_lines.iter_mut().for_each(|it| it.prepare(profile, batch));
             for ((row, measures), values) in batch.rows.iter().zip(batch.fields.by_row()) {
                 let sample = Sample { profile, row, measures, fields: &batch.fields, values };
                 match intervals.extent(row, measures) {
@@ -150,11 +158,25 @@ impl<'a> Intake<'a> {
         self.time.grow(&mut self.merger, meta)
     }
 
+    /// Adds a batch whose samples only need the labels of their fields, and merges it as a whole.
+    fn add_labelled(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
+        let mut labelled = batch.rows.clone();
+        for (row, values) in labelled.rows.iter_mut().zip(batch.fields.by_row()) {
+            let sample = Sample { profile, row, measures: &[], fields: &batch.fields, values };
+            row.labels = self.field_labels.of(&sample);
+        }
+        self.merger.add_all(&labelled, |row| coarsened(row, self.wanted, &self.time), &profile.meta)
+    }
+
     #[inline]
     fn add_sample(&mut self, sample: Sample) -> Result<()> {
-        if !self.filter.passes(&sample) {
-            return Ok(());
-        }
+        let goes_on = self.filter.passes(&sample)
+            && self.quiet_lines.as_mut().is_none_or(|lines| !lines.hold(&sample));
+        if goes_on { self.merge_sample(sample) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn merge_sample(&mut self, sample: Sample) -> Result<()> {
         let period = match &mut self.weight {
             Some(weight) => weight.period(&sample)?,
             None => Some(sample.row.period),
@@ -228,6 +250,10 @@ impl<'a> Intake<'a> {
         }
         refuse_entries_alone(&profile, std::mem::take(&mut self.has_rows))?;
         self.release_held(&profile)?;
+        if let Some(lines) = self.quiet_lines.as_mut().map(std::mem::take) {
+            lines.samples_that_go_on(&profile, ending).try_for_each(|it| self.merge_sample(it))?;
+            self.quiet_lines.take_if(|_| ending == Ending::Tick);
+        }
         self.time.prepare(&profile.meta, &Rows::default(), &Intervals::default());
         let detail = profile.meta.detail;
         if let Some((had, quantum)) = detail.time.zip(self.time.quantum())

@@ -18,8 +18,10 @@ use super::sharing::{Accesses, BOTH, FALSE_SHARING, Sharing};
 
 pub const KEYS: &str = "dcacheline,perf.process,perf.sharing,perf.between,perf.offset,\
                         perf.variable,perf.field,perf.threads,perf.cpus,perf.loaded_in,perf.stored_in";
+pub const ADDRESS_FIELD: &str = "perf.daddr";
+pub const ACCESS_FIELD: &str = "perf.access";
 /// The sample fields that this view reads.
-pub const FIELDS: [&str; 4] = ["perf.daddr", "perf.access", "perf.phys_daddr", "symbol_daddr"];
+pub const FIELDS: [&str; 4] = [ADDRESS_FIELD, ACCESS_FIELD, "perf.phys_daddr", "symbol_daddr"];
 
 const HEADINGS: [(&str, &str); 9] = [
     ("dcacheline", "Data Cacheline"),
@@ -38,7 +40,7 @@ const FIELD_HEADINGS: [(&str, &str); 2] = [("perf.between", "Between"), ("perf.f
 /// The positions of the numeric columns among the [`HEADINGS`].
 const LINE: usize = 0;
 const OFFSET: usize = 3;
-const LINE_BYTES: u64 = 64;
+pub const LINE_BYTES: u64 = 64;
 /// How many threads or code locations are named for an offset, busiest first.
 const LISTED: usize = 3;
 
@@ -135,7 +137,7 @@ fn name_fields(
 
 /// Whether any row's `access` is `kind` or `remote_` followed by `kind`.
 fn has_access(Profile { meta, tables, rows, .. }: &Profile, kind: &str) -> bool {
-    let column = meta.column_named("perf.access");
+    let column = meta.column_named(ACCESS_FIELD);
     let mut labels = rows.rows.iter().filter_map(|row| tables.label(row.labels, column?));
     labels.any(|label| tables.strings[label].ends_with(kind))
 }

@@ -12,6 +12,7 @@ use hists_core::Result;
 use hists_core::model::Profile;
 use hists_core::preset::Preset;
 
+pub use self::cache_lines::{ACCESS_FIELD, ADDRESS_FIELD, LINE_BYTES};
 pub use self::fields::FieldColumns;
 use crate::options::Options;
 

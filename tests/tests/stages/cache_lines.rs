@@ -85,6 +85,22 @@ fn lines_rank_by_hitm_and_say_how_they_are_shared() {
 }
 
 #[test]
+fn accesses_count_that_came_before_their_line_was_contended() {
+    let accesses = [
+        ((0, 1), "private", LOAD, 0x9000, 1),
+        ((0, 1), "private", STORE, 0xa000, 1),
+        ((0, 2), "count", STORE, 0x7008, 2),
+        ((0, 1), "private", LOAD, 0xb000, 1),
+        ((0, 1), "peek", HITM, 0x7000, 3),
+    ];
+    let text = recorded(recording(), &accesses, |_| 0).stdout(&format!("{C2C} | {CSV}"));
+    assert_eq!(
+        columns(&text, "dcacheline,sharing,offset,hitm,stores"),
+        ["0x7000|false sharing|0x0|3|0", "0x7000|false sharing|0x8|0|2"]
+    );
+}
+
+#[test]
 fn processes_share_a_line_only_if_it_is_the_same_memory() {
     let accesses = [((0, 0), "a", HITM, 0x7000, 2), ((1, 1), "b", HITM, 0x7008, 1)];
     let verdicts = |physical| {
