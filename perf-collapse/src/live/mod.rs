@@ -4,6 +4,7 @@
 //! and their indexes are therefore kept, and rebuilt only when much of them has become unused.
 
 mod decay;
+mod resample;
 mod running_report;
 
 use hists_core::Result;
@@ -41,7 +42,10 @@ impl LiveRun {
         let mut is_changed = std::mem::take(&mut self.is_cleared) || decays;
         if decays {
             let before = self.so_far.row_count();
-            self.so_far.edit_rows(decay::decay)?;
+            self.so_far.edit_rows(|profile| {
+                decay::decay(profile);
+                resample::resample(profile);
+            })?;
             self.faded += before - self.so_far.row_count();
         }
         let needs_threads = needs::needed_detail(options).thread_ids;
