@@ -17,7 +17,10 @@ pub fn disassemble(code: &Code) -> CsResult<Vec<Decoded>> {
     let placed =
         (0_u64..).step_by(WIDTH).zip(words.iter().map(|&word| Encoding(u32::from_le_bytes(word))));
     let mut found = Vec::new();
-    for (offset, word) in placed.clone() {
+    for (offset, word) in placed {
+        if code.omits(offset..offset + WIDTH as u64, &mut found) {
+            continue;
+        }
         found.push(Decoded {
             offset,
             ..describe(&capstone, word, code.start.wrapping_add(offset), code)?
@@ -30,7 +33,13 @@ pub fn disassemble(code: &Code) -> CsResult<Vec<Decoded>> {
     };
     let targets: FxHashSet<u64> = found.iter().filter_map(jump_target).collect();
     let mut pages = Pages::default();
-    for ((offset, word), decoded) in placed.zip(&mut found) {
+    for decoded in &mut found {
+        let offset = decoded.offset;
+        let word = Encoding(u32::from_le_bytes(words[offset as usize / WIDTH]));
+        if decoded.is_omitted() {
+            pages = Pages::default();
+            continue;
+        }
         if targets.contains(&offset) {
             pages = Pages::default();
         }

@@ -3,7 +3,14 @@
 mod aarch64;
 mod x86;
 
+use std::ops::Range;
+
 use crate::Architecture;
+
+/// The value of [`Code::wanted`] for a whole function.
+pub const WHOLE: &[Range<u64>] = std::slice::from_ref(&(0..u64::MAX));
+/// The mnemonic that stands for instructions that were not wanted.
+const OMITTED: &str = "...";
 
 /// The spellings of x86 instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -22,6 +29,9 @@ pub struct Code<'a> {
     pub start: u64,
     /// Whether references to other symbols are still blank, as in a kernel module's file.
     pub unrelocated: bool,
+    /// The offsets whose instructions are wanted, in order. Each stretch of other instructions
+    /// becomes one that is [omitted](Decoded::is_omitted).
+    pub wanted: &'a [Range<u64>],
     /// The name and the start of the symbol that holds an address.
     pub symbol_at: &'a dyn Fn(u64) -> Option<(String, u64)>,
 }
@@ -43,6 +53,13 @@ pub struct Decoded {
     pub flow: Flow,
 }
 
+impl Decoded {
+    /// Whether this stands for all the instructions up to the next, as none was [`Code::wanted`].
+    pub fn is_omitted(&self) -> bool {
+        self.mnemonic == OMITTED
+    }
+}
+
 /// Where execution goes after an instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Flow {
@@ -60,7 +77,7 @@ pub enum Flow {
     Return,
 }
 
-/// Disassembles every byte of `code`. The error says why that is not possible.
+/// Disassembles `code`. The error says why that is not possible.
 pub fn disassemble(
     architecture: Architecture,
     code: &Code,
@@ -86,6 +103,18 @@ pub fn disassemble(
 }
 
 impl Code<'_> {
+    /// Whether the instruction at `offsets` is omitted, in which case `found` now ends with the
+    /// stand-in for it.
+    fn omits(&self, offsets: Range<u64>, found: &mut Vec<Decoded>) -> bool {
+        let next = self.wanted.get(self.wanted.partition_point(|it| it.end <= offsets.start));
+        let is_omitted = next.is_none_or(|next| next.start >= offsets.end);
+        if is_omitted && !found.last().is_some_and(Decoded::is_omitted) {
+            let mnemonic = OMITTED.to_owned();
+            found.push(Decoded { offset: offsets.start, mnemonic, ..Decoded::default() });
+        }
+        is_omitted
+    }
+
     /// `name` or `name+0x10`, if a symbol holds the address.
     fn name(&self, address: u64) -> Option<String> {
         let (name, start) = (self.symbol_at)(address).filter(|_| !self.unrelocated)?;
@@ -131,7 +160,13 @@ mod tests {
             0x404000..0x404100 => Some(("table".to_owned(), 0x404000)),
             _ => None,
         };
-        let code = Code { bytes, start: 0x401000, unrelocated: false, symbol_at: &symbol_at };
+        let code = Code {
+            bytes,
+            start: 0x401000,
+            unrelocated: false,
+            wanted: WHOLE,
+            symbol_at: &symbol_at,
+        };
         let line = |found: Decoded| {
             let comment = found.comment.map_or_else(String::new, |name| format!(" # {name}"));
             let text =
@@ -139,6 +174,21 @@ mod tests {
             (text.trim_end().to_owned(), found.flow)
         };
         disassemble(architecture, &code, syntax).unwrap().into_iter().map(line).collect()
+    }
+
+    #[test]
+    fn each_stretch_that_is_not_wanted_becomes_one_line() {
+        let nops = [0x1f, 0x20, 0x03, 0xd5].repeat(6);
+        let long_nops = [0x0f, 0x1f, 0x40, 0x00].repeat(6);
+        for (architecture, bytes) in
+            [(Architecture::Aarch64, &nops), (Architecture::X86_64, &long_nops)]
+        {
+            let wanted = &[9..10, 20..21];
+            let code = Code { bytes, start: 0, unrelocated: false, wanted, symbol_at: &|_| None };
+            let found = disassemble(architecture, &code, Syntax::Att).unwrap();
+            let found = Vec::from_iter(found.iter().map(|it| (it.offset, it.is_omitted())));
+            assert_eq!(found, [(0, true), (8, false), (12, true), (20, false)]);
+        }
     }
 
     #[track_caller]
@@ -232,14 +282,20 @@ mod tests {
     #[test]
     fn a_module_s_blank_targets_are_not_jumps() {
         let (bytes, symbol_at) = (b"\xe9\0\0\0\0\xeb\xf9", &|_| Some(("f".to_owned(), 0)));
-        let code = Code { bytes, start: 0, unrelocated: true, symbol_at };
+        let code = Code { bytes, start: 0, unrelocated: true, wanted: WHOLE, symbol_at };
         let found = disassemble(Architecture::X86_64, &code, Syntax::Att).unwrap();
         assert_eq!([found[0].flow, found[1].flow], [Flow::Leave(None), Flow::Jump(0)]);
     }
 
     #[test]
     fn other_architectures_are_named() {
-        let code = Code { bytes: &[0; 4], start: 0, unrelocated: false, symbol_at: &|_| None };
+        let code = Code {
+            bytes: &[0; 4],
+            start: 0,
+            unrelocated: false,
+            wanted: WHOLE,
+            symbol_at: &|_| None,
+        };
         let reason = disassemble(Architecture::Arm, &code, Syntax::Att).unwrap_err();
         assert!(reason.contains(&Architecture::Arm.to_string()), "{reason}");
     }

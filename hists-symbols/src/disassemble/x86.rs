@@ -23,11 +23,14 @@ pub fn disassemble(bits: u32, code: &Code, syntax: Syntax) -> Vec<Decoded> {
         let mut decoder =
             Decoder::with_ip(bits, &code.bytes[offset..], address, DecoderOptions::NONE);
         let instruction = decoder.decode();
-        found.push(Decoded {
-            offset: offset as u64,
-            ..describe(&instruction, code, &mut *formatter)
-        });
-        offset += if instruction.is_invalid() { 1 } else { instruction.len() };
+        let length = if instruction.is_invalid() { 1 } else { instruction.len() };
+        if !code.omits(offset as u64..(offset + length) as u64, &mut found) {
+            found.push(Decoded {
+                offset: offset as u64,
+                ..describe(&instruction, code, &mut *formatter)
+            });
+        }
+        offset += length;
     }
     found
 }

@@ -8,7 +8,7 @@ use hists_core::demangle::demangle;
 use hists_core::model::{ObjectId, ObjectKind, Profile, Symbol, Tables};
 use hists_core::report::Report;
 use hists_core::{Error, Result};
-use hists_symbols::disassemble::{Code, Decoded, Syntax, disassemble};
+use hists_symbols::disassemble::{Code, Decoded, Syntax, WHOLE, disassemble};
 use hists_symbols::types::{Access, Target};
 use hists_symbols::{Binary, LARGEST_FUNCTION, SymbolRef};
 
@@ -18,6 +18,11 @@ use crate::costs::{Costs, Histogram, Queries};
 use crate::functions::{Function, FunctionId, Functions};
 use crate::options::Options;
 use crate::sources::{SourceFile, Sources};
+
+/// A listing takes up to a kilobyte for each instruction, so a function of more bytes than this is
+/// shown in excerpts. Those share [`EXCERPT_BYTES`] among them.
+const LARGEST_WHOLE_LISTING: u64 = 512 << 10;
+const EXCERPT_BYTES: u64 = 128 << 10;
 
 /// Makes the listing of any function of one profile.
 pub struct Annotator<'a> {
@@ -170,7 +175,7 @@ impl<'a> Annotator<'a> {
                 if self.options.needs_lines() {
                     scope.spawn(move |_| _ = opened.source_frames(start));
                 }
-                self.add_code(&mut listing, opened)
+                self.add_code(&mut listing, &histogram, opened)
             })?;
             Ok(binary)
         });
@@ -225,7 +230,12 @@ impl<'a> Annotator<'a> {
         }
     }
 
-    fn add_code(&self, listing: &mut Listing, binary: &Binary) -> Result<(), String> {
+    fn add_code(
+        &self,
+        listing: &mut Listing,
+        histogram: &Histogram,
+        binary: &Binary,
+    ) -> Result<(), String> {
         let Function { object, start, size, .. } = listing.function;
         match size {
             0 => return Err("the stream does not say where it ends; use perf-ingest's rows".into()),
@@ -250,7 +260,14 @@ impl<'a> Annotator<'a> {
             }
         };
         let unrelocated = tables.objects[object].kind == ObjectKind::Module;
-        let code = Code { bytes, start: address, unrelocated, symbol_at };
+        let excerpts = (size > LARGEST_WHOLE_LISTING).then(|| excerpts(histogram));
+        if excerpts.is_some() {
+            listing
+                .notes
+                .push(format!("it has {size} bytes, so only the code around its samples is shown"));
+        }
+        let wanted = excerpts.as_deref().unwrap_or(WHOLE);
+        let code = Code { bytes, start: address, unrelocated, wanted, symbol_at };
         let decoded = disassemble(
             architecture,
             &code,
@@ -277,11 +294,23 @@ fn stripped_function(
     Some(Function { object, name, start, size: end - start })
 }
 
-/// A line for each offset that has a sample or a branch.
-fn blank_instructions(histogram: &Histogram) -> Vec<Instruction> {
+/// The offsets that have a sample or a branch.
+fn sampled_offsets(histogram: &Histogram) -> BTreeSet<u64> {
     let sampled = histogram.hits.keys().map(|&(offset, _)| offset);
-    let offsets: BTreeSet<u64> = sampled.chain(histogram.branches.keys().copied()).collect();
-    offsets
+    sampled.chain(histogram.branches.keys().copied()).collect()
+}
+
+/// The code on both sides of each sampled offset.
+fn excerpts(histogram: &Histogram) -> Vec<Range<u64>> {
+    let offsets = sampled_offsets(histogram);
+    let margin = EXCERPT_BYTES / 2 / offsets.len().max(1) as u64;
+    let around = |offset: u64| offset.saturating_sub(margin)..offset.saturating_add(margin + 1);
+    offsets.into_iter().map(around).collect()
+}
+
+/// A line for each sampled offset.
+fn blank_instructions(histogram: &Histogram) -> Vec<Instruction> {
+    sampled_offsets(histogram)
         .into_iter()
         .map(|offset| instruction(Decoded { offset, ..Decoded::default() }))
         .collect()

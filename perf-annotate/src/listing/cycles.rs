@@ -45,6 +45,9 @@ impl Listing {
             let last = self.instructions.binary_search_by_key(&end, |it| it.code.offset);
             let Ok(last) = last else { continue };
             let Some(first) = (last + 1).checked_sub(length as usize) else { continue };
+            if self.instructions[first..=last].iter().any(|it| it.code.is_omitted()) {
+                continue;
+            }
             let these =
                 BlockRuns { instructions: runs.timed * u128::from(length), cycles: runs.cycles };
             self.runs.add(these);

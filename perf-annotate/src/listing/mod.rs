@@ -136,6 +136,7 @@ impl Listing {
             let Flow::Jump(target) = self.instructions[jump].code.flow else { continue };
             let Some(holder) = self.holding(target) else { continue };
             match self.instructions[holder].code.offset {
+                _ if self.instructions[holder].code.is_omitted() => {}
                 // As in perf, the jumps of a PLT stub's lazy binding mark nothing.
                 start if start == target && self.function.name.ends_with("@plt") => {}
                 start if start == target => self.instructions[holder].jumps_in.push(jump),
