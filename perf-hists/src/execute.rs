@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
+use std::ffi::c_long;
 use std::fs::File;
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -24,6 +25,8 @@ use crate::stages::Stage;
 
 /// The name that error messages give to the last stage's input.
 const RESULT: &str = "the profile";
+/// How long freed memory stays resident while single samples are written.
+const PURGE_MILLISECONDS: c_long = 50;
 
 /// Fails if the output would replace one of the inputs.
 pub fn check_output(plan: &Plan) -> Result<()> {
@@ -106,8 +109,9 @@ impl Analysis {
         if options.on_terminal() {
             progress::disable();
         }
-        // The tables grow to the end, and each allocation that they outgrow would stay resident.
-        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+        // The tables grow to the end, and each allocation that they outgrow would stay resident
+        // for a second. Without any delay, the buffers of each batch would be faulted in anew.
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_MILLISECONDS);
         let mut gate = Ok(());
         let written = perf_render::write_samples(options, |sink| match self.collapse(sink) {
             Err(error) if error.is_gate() => {

@@ -9,6 +9,7 @@ mod columns;
 mod diff;
 mod export;
 mod format;
+mod gzip;
 mod html;
 mod input;
 mod options;

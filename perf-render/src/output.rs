@@ -3,17 +3,20 @@
 use std::io::{self, Write};
 
 use flate2::Compression;
-use flate2::write::GzEncoder;
 use hists_core::model::Meta;
 use hists_core::ui::Ui;
 use hists_core::{Error, Result, stage};
 
+use crate::gzip::GzipWriter;
 use crate::options::Options;
 use crate::{format, redact};
 
+/// The default level is slower, and saves only 4% of a Firefox profile.
+const GZIP_LEVEL: Compression = Compression::new(3);
+
 pub enum Output {
     Plain(stage::Output),
-    Gzipped(Box<GzEncoder<stage::Output>>),
+    Gzipped(GzipWriter<stage::Output>),
 }
 
 impl Output {
@@ -30,7 +33,7 @@ impl Output {
         }
         let output = stage::Output::open(path, None)?;
         Ok(match path.is_some_and(format::is_named_as_gzip) && !format.is_gzipped() {
-            true => Self::Gzipped(Box::new(GzEncoder::new(output, Compression::default()))),
+            true => Self::Gzipped(GzipWriter::new(output, GZIP_LEVEL)),
             false => Self::Plain(output),
         })
     }
@@ -40,7 +43,7 @@ impl Output {
         if redact::shows_arguments(meta, options) {
             match self {
                 Self::Plain(output) => output.make_private(),
-                Self::Gzipped(encoder) => encoder.get_mut().make_private(),
+                Self::Gzipped(encoder) => encoder.out.make_private(),
             }
         }
     }
@@ -50,7 +53,7 @@ impl Output {
     pub fn refuse_if_interrupted(&self, meta: &Meta, ui: &Ui) -> Result<()> {
         let output = match self {
             Self::Plain(output) => output,
-            Self::Gzipped(encoder) => encoder.get_ref(),
+            Self::Gzipped(encoder) => &encoder.out,
         };
         let mut notes = meta.runs.iter().flat_map(|run| &run.notes);
         if output.is_draft() && ui.is_interrupted() && notes.any(|note| note.kind == "interrupted")

@@ -94,8 +94,4 @@ impl<'a, T> StackPath<'a, T> {
     pub fn depth(&self) -> usize {
         self.frames.len()
     }
-
-    pub fn clear(&mut self) {
-        self.frames.clear();
-    }
 }

@@ -8,10 +8,10 @@ use hists_core::engine::CallOrder;
 use hists_core::engine::call_graph::{CallTree, FrameId, TreeBranch, TreeBuilder, Weight};
 use hists_core::events::latency;
 use hists_core::model::{Id, LocationId, Profile, SeriesId, StackId, Table};
-use hists_core::report::{Cell, Mode, Nesting, Report};
+use hists_core::report::{Cell, Nesting, Report};
 use hists_core::text::{FOLDED_SEMICOLON, printable};
 
-use super::stack_samples;
+use super::stack_samples::{self, Frames};
 
 /// Interns frame names. Frames with the same text are merged.
 #[derive(Default)]
@@ -23,16 +23,9 @@ impl Names {
     }
 }
 
-/// The frames of a sample.
-enum Chain {
-    Stack(StackId),
-    /// Outermost first: the sampled address alone, or both ends of a branch.
-    Frames(Option<LocationId>, LocationId),
-}
-
 /// Samples grouped by side and by *trunk*: the extra frames that precede a sample's own stack.
 /// These name the event, if there are several, and the sample's groups.
-type Trunks = BTreeMap<(usize, Vec<FrameId>), Vec<(Chain, Weight)>>;
+type Trunks = BTreeMap<(usize, Vec<FrameId>), Vec<(Frames, Weight)>>;
 
 pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report) -> Result<()> {
     let mut runs = vec![1; profile.meta.sides.len().max(1)];
@@ -102,15 +95,10 @@ fn trunks(profile: &Profile, report: &Report, names: &mut Names) -> Result<Trunk
             let text = Cell::new(profile, key, value).name();
             trunk.push(names.id(if text.is_empty() { "[unknown]" } else { &text }));
         }
-        let chain = if row.stack == StackId::EMPTY || report.query.mode == Mode::Branches {
-            Chain::Frames(sample.frames.get(1).copied(), sample.frames[0])
-        } else {
-            Chain::Stack(row.stack)
-        };
         // Counting one sample gives a row its line even if `--decay` has reduced its period to
         // zero.
         let weight = Weight { period: sample.period, samples: 1 };
-        trunks.entry((side(profile, row.series), trunk)).or_default().push((chain, weight));
+        trunks.entry((side(profile, row.series), trunk)).or_default().push((sample.frames, weight));
         Ok(())
     })?;
     Ok(trunks)
@@ -126,12 +114,13 @@ fn merge(profile: &Profile, trunks: Trunks, names: &mut Names) -> Result<CallTre
     for ((side, trunk), chains) in trunks {
         builder.start_root(side, trunk);
         for (chain, weight) in chains {
-            match chain {
-                Chain::Stack(stack) => builder.add_stack(stack, weight, &mut frame_of),
-                Chain::Frames(outer, inner) => {
-                    builder.add_frames(outer.into_iter().chain([inner]).map(&mut frame_of), weight);
-                }
-            }
+            let (stack, more) = match chain {
+                Frames::Stack(stack) => (stack, [None, None]),
+                Frames::Alone(location) => (StackId::EMPTY, [None, Some(location)]),
+                Frames::Branch { from, to } => (StackId::EMPTY, [Some(from), Some(to)]),
+            };
+            let more = more.map(|location| location.map(&mut frame_of));
+            builder.add(stack, &mut frame_of, more.into_iter().flatten(), weight);
         }
     }
     builder.finish()

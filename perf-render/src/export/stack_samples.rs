@@ -9,13 +9,25 @@ use hists_core::report::{Mode, Report, Value};
 use hists_core::{Error, Result};
 use rustc_hash::FxHashSet;
 
+/// The frames of a sample.
+#[derive(Clone, Copy)]
+pub enum Frames {
+    /// A stack that is not empty.
+    Stack(StackId),
+    /// The sampled address of a row that has no stack.
+    Alone(LocationId),
+    Branch {
+        from: LocationId,
+        to: LocationId,
+    },
+}
+
 /// A row, or in branch mode one of its branches.
 pub struct StackSample<'a> {
     pub row: &'a Row,
     /// The key values of the entry that has this sample's Self.
     pub values: &'a [Value],
-    /// Innermost first, and never empty. A branch is its target, then its source.
-    pub frames: &'a [LocationId],
+    pub frames: Frames,
     /// The cost, as the report's mode defines it.
     pub period: u64,
     pub measures: &'a [Measured],
@@ -43,7 +55,6 @@ pub fn each(
     let shown = shown_entries(report);
     let weigher = Weigher::new(profile, query.mode);
     let mut membership = Membership::new(profile, query)?;
-    let mut frames = Vec::new();
     for (row, measures) in profile.rows.iter() {
         let Some(section) = section_of[row.series.index()] else { continue };
         let is_shown = |values: &[Value]| {
@@ -53,7 +64,7 @@ pub fn each(
             for branch in &tables.branches[row.branches] {
                 let values = membership.branch_values(row, branch);
                 if let Some(values) = &values.filter(|values| is_shown(values)) {
-                    let frames = &[branch.to, branch.from];
+                    let frames = Frames::Branch { from: branch.from, to: branch.to };
                     visit(StackSample {
                         row,
                         values,
@@ -64,20 +75,17 @@ pub fn each(
                 }
             }
         } else if let Some(values) = &membership.values(row) {
-            frames.clear();
-            frames.extend(tables.frames(row.stack));
-            frames.extend((row.stack == StackId::EMPTY).then_some(row.location));
-            let is_shown_caller = |&location: &LocationId| {
+            let frames = match row.stack {
+                StackId::EMPTY => Frames::Alone(row.location),
+                stack => Frames::Stack(stack),
+            };
+            let is_shown_caller = |location: LocationId| {
                 membership.values(&Row { location, ..*row }).is_some_and(|values| is_shown(&values))
             };
-            if is_shown(values) || query.has_children() && frames.iter().any(is_shown_caller) {
-                visit(StackSample {
-                    row,
-                    values,
-                    frames: &frames,
-                    period: weigher.period(row)?,
-                    measures,
-                })?;
+            if is_shown(values)
+                || query.has_children() && tables.frames(row.stack).any(is_shown_caller)
+            {
+                visit(StackSample { row, values, frames, period: weigher.period(row)?, measures })?;
             }
         }
     }

@@ -1,12 +1,12 @@
 //! Selects the widest branches of the call tree as the bars of a static flame graph.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use hists_core::Result;
 use hists_core::engine::CallOrder;
 use hists_core::engine::call_graph::{CallTree, FrameId, TreeBranch, TreeBuilder, Weight};
-use hists_core::model::{Id, StackId};
+use hists_core::model::{Id, Row, StackId};
 
 use super::data::{FunctionId, Stacks};
 use super::palette::STATES;
@@ -63,18 +63,27 @@ fn weigh<'a>(branches: impl IntoIterator<Item = &'a TreeBranch>) -> Lanes {
 }
 
 /// The baseline's cost in paths that the drawn side lacks, which therefore have no bar.
-pub fn vanished(stacks: &Stacks<'_>) -> Result<u64> {
-    let tree = by_function(stacks)?;
-    let (mut ahead, mut period) = (tree.first(CallOrder::Caller), 0);
-    while let Some(branch) = ahead.pop() {
-        let lanes = weigh([&branch]);
-        match (drawn(&lanes).period, lanes[BASELINE_LANE].period) {
-            (0, baseline) => period += baseline,
-            (_, 0) => {}
-            _ => ahead.extend(tree.next(&branch, 0)),
-        }
+pub fn vanished(stacks: &Stacks<'_>) -> u64 {
+    let mut by_command: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for samples in stacks.samples.chunk_by(|one, other| one.root == other.root) {
+        by_command.entry(command(stacks, samples[0].root.index())).or_default().push(samples);
     }
-    Ok(period)
+    let (mut builder, mut period) =
+        (TreeBuilder::new(&stacks.profile.tables, stacks.samples.len()), 0);
+    for lists in by_command.values() {
+        let of_part = |part| {
+            let own = lists.iter().filter(move |it| stacks.roots[it[0].root.index()].part == part);
+            own.copied().flatten().filter(|sample| sample.period > 0)
+        };
+        builder.start_root(0, []);
+        of_part(stacks.drawn)
+            .for_each(|sample| _ = add(&mut builder, stacks, sample.row, sample.period));
+        let drawn_nodes = builder.node_count();
+        let lacking = of_part(0)
+            .filter(|sample| add(&mut builder, stacks, sample.row, sample.period) >= drawn_nodes);
+        period += lacking.map(|sample| sample.period).sum::<u64>();
+    }
+    period
 }
 
 /// The widest bars, plus a bar for each parent's omitted children, whose cost would otherwise look
@@ -119,7 +128,6 @@ pub fn widest(stacks: &Stacks<'_>, inverted: bool) -> Result<Vec<Bar>> {
 
 fn by_function(stacks: &Stacks<'_>) -> Result<CallTree> {
     let mut builder = TreeBuilder::new(&stacks.profile.tables, stacks.samples.len());
-    let frame_of = |location| FrameId(stacks.frames.function_at(location).0);
     for samples in stacks.samples.chunk_by(|one, other| one.root == other.root) {
         let root = stacks.roots[samples[0].root.index()];
         let lane = match root.part {
@@ -127,15 +135,22 @@ fn by_function(stacks: &Stacks<'_>) -> Result<CallTree> {
             0 => BASELINE_LANE,
             _ => continue,
         };
-        let command = stacks.frames.list[samples[0].root.index()].function;
-        builder.start_root(lane, (command != FunctionId::NONE).then_some(FrameId(command.0)));
-        for sample in samples {
-            let weight = Weight { period: sample.period, samples: sample.row.count };
-            match sample.row.stack {
-                StackId::EMPTY => builder.add_frames([frame_of(sample.row.location)], weight),
-                stack => builder.add_stack(stack, weight, frame_of),
-            }
-        }
+        builder.start_root(lane, command(stacks, samples[0].root.index()));
+        samples.iter().for_each(|sample| _ = add(&mut builder, stacks, sample.row, sample.period));
     }
     builder.finish()
+}
+
+/// The frame that names a root's thread, if it has a name.
+fn command(stacks: &Stacks<'_>, root: usize) -> Option<FrameId> {
+    let command = stacks.frames.list[root].function;
+    (command != FunctionId::NONE).then_some(FrameId(command.0))
+}
+
+/// Adds the functions of a sample's stack, and returns the last one's node.
+#[inline]
+fn add(builder: &mut TreeBuilder, stacks: &Stacks<'_>, row: &Row, period: u64) -> usize {
+    let frame_of = |location| FrameId(stacks.frames.function_at(location).0);
+    let alone = (row.stack == StackId::EMPTY).then(|| frame_of(row.location));
+    builder.add(row.stack, frame_of, alone, Weight { period, samples: row.count })
 }

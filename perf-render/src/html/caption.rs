@@ -31,7 +31,7 @@ pub fn notes(stacks: &Stacks<'_>) -> Result<Vec<String>> {
         notes.push(format!(
             "Widths are of {after}. Colours are {judge} on each function's {cost}, against {before}."
         ));
-        let gone = percent(bars::vanished(stacks)?, stacks.total(0));
+        let gone = percent(bars::vanished(stacks), stacks.total(0));
         if gone > 0.0 {
             notes.push(format!("{gone:.2}% of {before} is in stacks that {after} lacks."));
         }

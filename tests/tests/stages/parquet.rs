@@ -53,11 +53,11 @@ fn a_column_may_come_after_whole_row_groups() {
     let scratch = Scratch::new();
     let deep = format!("{{\"type\":\"row\",\"stack\":{:?}}}\n", vec!["f"; 1000]);
     let late = r#"{"type":"row","symbol":"g","bytes":1.5,"team":"db","Period":"odd"}"#;
-    scratch.write("rows", deep.repeat(600) + late + "\n").stdout("perf-render rows -o a.parquet");
+    scratch.write("rows", deep.repeat(1100) + late + "\n").stdout("perf-render rows -o a.parquet");
     let groups = "select count(distinct row_group_id) > 1 from parquet_metadata('a.parquet')";
     assert_eq!(query(&scratch, groups), ["true"]);
     let sql = "select count(*), len(stack), bytes, team, Period_2 from 'a.parquet' group by all order by 1";
-    assert_eq!(query(&scratch, sql), ["1|1|1.5|db|odd", "600|1000|-|-|-"]);
+    assert_eq!(query(&scratch, sql), ["1|1|1.5|db|odd", "1100|1000|-|-|-"]);
 }
 
 #[test]

@@ -38,23 +38,31 @@ impl<'a> TreeBuilder<'a> {
         self.forest.start_root(lane as u32, trunk);
     }
 
-    /// Adds a chain from a stack. `frame_of` maps each location to its frame. Adding rows in stream
-    /// order is fastest, because neighbouring rows share their outer frames.
+    /// Adds a chain: the frames of `stack`, as `frame_of` maps its locations, and then the frames
+    /// of `more`, outermost first. There must be at least one. Returns the number of the node at
+    /// which the chain ends. Nodes are numbered in the order in which they are made.
     #[inline]
-    pub fn add_stack(
+    pub fn add(
         &mut self,
         stack: StackId,
-        weight: Weight,
         frame_of: impl FnMut(LocationId) -> FrameId,
-    ) {
-        self.forest.add_stack(stack, frame_of);
+        more: impl IntoIterator<Item = FrameId>,
+        weight: Weight,
+    ) -> usize {
         self.weights.push(weight);
+        self.forest.add(stack, frame_of, more) as usize
     }
 
-    /// Adds a chain by its frames, outermost first. There must be at least one.
-    pub fn add_frames(&mut self, frames: impl IntoIterator<Item = FrameId>, weight: Weight) {
-        self.forest.add_frames(frames);
-        self.weights.push(weight);
+    /// How many nodes there are so far.
+    pub fn node_count(&self) -> usize {
+        self.forest.node_count()
+    }
+
+    /// Keeps only the `kept` costliest nodes, and those directly beneath them at which a chain
+    /// ends. Any other chain keeps its costly outer frames, and goes on with the two frames that
+    /// `shortcut` gives for its position. No chain may be added afterwards.
+    pub fn thin(&mut self, kept: usize, shortcut: impl FnMut(usize) -> [FrameId; 2]) {
+        self.forest.thin(self.weights.iter().map(|weight| weight.period), kept, shortcut);
     }
 
     /// Finishes the tree. Fails if the sum of all weights overflows.
@@ -70,10 +78,9 @@ impl<'a> TreeBuilder<'a> {
     }
 
     /// Finishes the tree without its weights, for a reader that adds up the costs itself.
-    pub fn flatten(self) -> Result<FlatTree> {
-        check_sum(self.weights.into_iter())?;
+    pub fn flatten(self) -> FlatTree {
         let Merged { preorder, chain_nodes, .. } = self.forest.finish();
         let (subtree_ends, frames) = preorder.nodes().iter().map(|it| (it.end, it.frame)).unzip();
-        Ok(FlatTree { subtree_ends, frames, chain_nodes })
+        FlatTree { subtree_ends, frames, chain_nodes }
     }
 }

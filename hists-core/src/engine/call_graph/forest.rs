@@ -2,9 +2,8 @@
 //! parallel lists of numbers.
 
 use super::preorder::{FrameId, NO_NODE, Preorder};
-use crate::engine::stack_path::StackPath;
 use crate::index::Index;
-use crate::model::{LocationId, StackId, Tables};
+use crate::model::{Id, LocationId, StackId, StackNode, Tables};
 
 #[derive(Clone, Copy)]
 pub(super) struct Root {
@@ -12,15 +11,17 @@ pub(super) struct Root {
     pub lane: u32,
 }
 
-/// Trees that are built one after another. Building is fastest when consecutive chains share their
-/// outer frames.
+/// Trees that are built one after another, so the nodes of each have consecutive numbers.
 pub(super) struct Forest<'a> {
     nodes: Nodes,
     roots: Vec<Root>,
     /// The node under which chains are being added.
     base: u32,
-    /// The previous stack, with the node of each of its frames.
-    path: StackPath<'a, u32>,
+    stacks: &'a [StackNode],
+    /// The node that each stack last had. It is of the current root if it comes after `base`.
+    node_of_stack: Vec<u32>,
+    /// A buffer for the frames of a stack that have no node yet, innermost first.
+    new_frames: Vec<StackId>,
     chain_nodes: Vec<u32>,
 }
 
@@ -32,6 +33,7 @@ pub(super) struct Merged {
     pub chain_nodes: Vec<u32>,
 }
 
+#[derive(Default)]
 struct Nodes {
     callers: Vec<u32>,
     frames: Vec<FrameId>,
@@ -50,8 +52,15 @@ impl<'a> Forest<'a> {
             frames: Vec::with_capacity(room),
             later_callees: Index::default(),
         };
-        let (path, chain_nodes) = (StackPath::new(stacks), Vec::with_capacity(chains));
-        Self { nodes, roots: Vec::new(), base: NO_NODE, path, chain_nodes }
+        Self {
+            nodes,
+            roots: Vec::new(),
+            base: NO_NODE,
+            stacks,
+            node_of_stack: vec![0; stacks.len()],
+            new_frames: Vec::new(),
+            chain_nodes: Vec::with_capacity(chains),
+        }
     }
 
     /// Starts a root. Later chains count towards `lane`, and go beneath the frames of `trunk`.
@@ -59,29 +68,96 @@ impl<'a> Forest<'a> {
         let node = self.nodes.push(NO_NODE, FrameId(0));
         self.roots.push(Root { node, lane });
         self.base = trunk.into_iter().fold(node, |caller, frame| self.nodes.push(caller, frame));
-        self.path.clear();
     }
 
+    /// Adds a chain of the frames of `stack` and then of `more`, and returns its last node.
     #[inline]
-    pub fn add_stack(&mut self, stack: StackId, mut frame_of: impl FnMut(LocationId) -> FrameId) {
-        let Self { nodes, path, base, .. } = self;
-        path.aim_at(stack);
-        path.enter(|location, caller| nodes.callee(caller.unwrap_or(*base), frame_of(location)));
-        self.chain_nodes.push(*path.innermost().unwrap_or(base));
+    pub fn add(
+        &mut self,
+        mut stack: StackId,
+        mut frame_of: impl FnMut(LocationId) -> FrameId,
+        more: impl IntoIterator<Item = FrameId>,
+    ) -> u32 {
+        let Self { nodes, stacks, node_of_stack, new_frames, .. } = self;
+        while stack != StackId::EMPTY && node_of_stack[stack.index()] <= self.base {
+            new_frames.push(stack);
+            stack = stacks[stack.index()].caller;
+        }
+        let mut node = node_of_stack[stack.index()].max(self.base);
+        for stack in new_frames.drain(..).rev() {
+            node = nodes.callee(node, frame_of(stacks[stack.index()].location));
+            node_of_stack[stack.index()] = node;
+        }
+        node = more.into_iter().fold(node, |node, frame| nodes.callee(node, frame));
+        self.chain_nodes.push(node);
+        node
     }
 
-    pub fn add_frames(&mut self, frames: impl IntoIterator<Item = FrameId>) {
-        let node = frames.into_iter().fold(self.base, |node, frame| self.nodes.callee(node, frame));
-        self.chain_nodes.push(node);
+    pub fn node_count(&self) -> usize {
+        self.nodes.frames.len()
+    }
+
+    /// See [`TreeBuilder::thin`](super::TreeBuilder::thin). `periods` has the cost of each chain.
+    pub fn thin(
+        &mut self,
+        periods: impl Iterator<Item = u64>,
+        kept: usize,
+        mut shortcut: impl FnMut(usize) -> [FrameId; 2],
+    ) {
+        self.node_of_stack = Vec::new();
+        let Nodes { callers, frames, .. } = std::mem::take(&mut self.nodes);
+        let mut is_kept = costliest(&callers, self.chain_nodes.iter().copied().zip(periods), kept);
+        // For each old node, the new number of the nearest node on its path that is kept.
+        let mut nearest_kept = vec![0; callers.len()];
+        let mut chains = self.chain_nodes.iter_mut().enumerate().peekable();
+        let ends = Vec::from_iter(self.roots.iter().skip(1).map(|root| root.node as usize));
+        for (root, end) in self.roots.iter_mut().zip(ends.into_iter().chain([callers.len()])) {
+            let start = std::mem::replace(&mut root.node, self.nodes.push(NO_NODE, FrameId(0)));
+            (nearest_kept[start as usize], is_kept[start as usize]) = (root.node, true);
+            for node in start as usize + 1..end {
+                let outer = nearest_kept[callers[node] as usize];
+                nearest_kept[node] =
+                    if is_kept[node] { self.nodes.callee(outer, frames[node]) } else { outer };
+            }
+            while let Some((chain, last)) = chains.next_if(|(_, last)| (**last as usize) < end) {
+                let (node, outer) = (*last as usize, nearest_kept[*last as usize]);
+                *last = if is_kept[node] {
+                    outer
+                } else if is_kept[callers[node] as usize] {
+                    self.nodes.callee(outer, frames[node])
+                } else {
+                    shortcut(chain).into_iter().fold(outer, |at, it| self.nodes.callee(at, it))
+                };
+            }
+        }
     }
 
     pub fn finish(self) -> Merged {
         let Self {
-            nodes: Nodes { callers, frames, later_callees }, roots, mut chain_nodes, ..
+            nodes: Nodes { callers, frames, later_callees },
+            roots,
+            mut chain_nodes,
+            node_of_stack,
+            ..
         } = self;
-        drop(later_callees);
+        drop((later_callees, node_of_stack));
         Merged { preorder: Preorder::new(callers, &frames, &mut chain_nodes), roots, chain_nodes }
     }
+}
+
+/// Whether each node is among the `count` whose subtrees cost most. Nodes that tie at the boundary
+/// are all left out. `chains` has each chain's last node and its period.
+fn costliest(callers: &[u32], chains: impl Iterator<Item = (u32, u64)>, count: usize) -> Vec<bool> {
+    let mut costs = vec![0_u64; callers.len()];
+    for (node, period) in chains {
+        costs[node as usize] = costs[node as usize].saturating_add(period);
+    }
+    for (node, &caller) in callers.iter().enumerate().rev().filter(|it| *it.1 != NO_NODE) {
+        costs[caller as usize] = costs[caller as usize].saturating_add(costs[node]);
+    }
+    let boundary = costs.len().checked_sub(count + 1);
+    let too_light = boundary.map_or(0, |at| *costs.clone().select_nth_unstable(at).1);
+    costs.into_iter().map(|cost| cost > too_light).collect()
 }
 
 impl Nodes {

@@ -140,7 +140,7 @@ fn merge_part(
     for alike in list.chunk_by(|a, b| (a.context, a.lane) == (b.context, b.lane)) {
         contexts.push(alike[0].context);
         forest.start_root(alike[0].lane, []);
-        alike.iter().for_each(|chain| forest.add_stack(chain.stack, |at| chains.merged_as[at]));
+        alike.iter().for_each(|chain| _ = forest.add(chain.stack, |at| chains.merged_as[at], []));
     }
     let Merged { mut preorder, roots, chain_nodes } = forest.finish();
     let ends = chain_nodes.iter().zip(list).map(|(&node, chain)| (node, chain.weight));

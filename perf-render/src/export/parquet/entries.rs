@@ -4,7 +4,8 @@ use hists_core::Result;
 use hists_core::model::Profile;
 use hists_core::report::{Nesting, Report, percent};
 
-use super::table::{Kind, ParquetTable, ParquetValue, failure};
+use super::chunk::Kind;
+use super::table::{ParquetTable, ParquetValue, failure};
 use crate::export::records::{RecordValue, Records};
 use crate::options::Options;
 
@@ -64,10 +65,10 @@ pub fn add(
         columns.push((table.column(name, kind).map_err(failure)?, kind));
     }
     for row in rows() {
-        columns
-            .iter()
-            .zip(row)
-            .for_each(|(&(leaf, kind), value)| table.set(leaf, cell(value, kind)));
+        for (&(leaf, kind), value) in columns.iter().zip(row) {
+            let cell = cell(value, kind, table);
+            table.set(leaf, cell);
+        }
         table.end_row().map_err(failure)?;
     }
     Ok(())
@@ -91,8 +92,8 @@ fn widened(so_far: Option<Kind>, value: &RecordValue) -> Option<Kind> {
     })
 }
 
-fn cell(value: RecordValue, kind: Kind) -> ParquetValue {
-    let text = |text: &str| ParquetValue::Text(text.into());
+fn cell(value: RecordValue, kind: Kind, table: &mut ParquetTable) -> ParquetValue {
+    let mut text = |text: &str| table.text(text);
     match (value, kind) {
         (RecordValue::Unknown, _) => ParquetValue::Null,
         (RecordValue::Text(name), _) => text(&name),

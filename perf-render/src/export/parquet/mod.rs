@@ -1,5 +1,6 @@
 //! Parquet: a row for each entry of a sorted stream, or for each sample of any other stream.
 
+mod chunk;
 mod entries;
 mod samples;
 mod table;

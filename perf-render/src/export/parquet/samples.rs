@@ -4,11 +4,11 @@ use hists_core::model::*;
 use hists_core::names::ShortNames;
 use hists_core::source::{self, SourceColumns};
 use hists_core::stream::{Batch, Sample, SampleValue};
-use parquet::data_type::ByteArray;
 use parquet::errors::{ParquetError, Result};
 use rustc_hash::FxHashMap;
 
-use super::table::{Kind, LeafId, ParquetTable, ParquetValue};
+use super::chunk::Kind;
+use super::table::{LeafId, ParquetTable, ParquetValue};
 
 const COLUMNS: [(&str, Kind); 13] = [
     ("time", Kind::Signed),
@@ -46,11 +46,29 @@ pub struct Samples {
     stack: Vec<LeafId>,
     /// The columns and fields of all runs so far.
     named: FxHashMap<(String, Kind), LeafId>,
-    /// The current run's strings, as reference-counted bytes that cells can share.
-    strings: Vec<ByteArray>,
-    /// The line number of each location.
-    lines: Vec<Option<u32>>,
     short_names: Option<ShortNames>,
+    stored: Stored,
+    /// A buffer for the text of a field.
+    text: String,
+}
+
+/// What the table's current row group holds already, by the ids of the current run.
+#[derive(Default)]
+struct Stored {
+    strings: Vec<Option<ParquetValue>>,
+    /// The number of each location's element in the lists of stacks.
+    frames: Vec<Option<u32>>,
+    /// The values of `run`, `event` and `privilege`, by thread, series and level.
+    origins: FxHashMap<(ThreadId, SeriesId, Level), [ParquetValue; 3]>,
+}
+
+/// The item of `list` for `id`. The list grows as it is used, so emptying it costs nothing.
+#[inline]
+fn slot<T: Clone>(list: &mut Vec<Option<T>>, id: impl Id) -> &mut Option<T> {
+    if list.len() <= id.index() {
+        list.resize(id.index() + 1, None);
+    }
+    &mut list[id.index()]
 }
 
 impl Samples {
@@ -63,20 +81,20 @@ impl Samples {
             fixed,
             stack,
             named: FxHashMap::default(),
-            strings: Vec::new(),
-            lines: Vec::new(),
+            stored: Stored::default(),
+            text: String::new(),
             short_names: shortens_names.then(ShortNames::default),
         })
     }
 
     pub fn forget_ids(&mut self) {
-        (self.strings, self.lines) = Default::default();
+        self.stored.clear();
         self.short_names.iter_mut().for_each(|names| *names = ShortNames::default());
     }
 
     pub fn add(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
         let (meta, tables) = (&profile.meta, &profile.tables);
-        self.catch_up(profile);
+        self.short_names.iter_mut().for_each(|names| names.catch_up(tables));
         let mut leaves = Vec::new();
         for column in &meta.columns {
             // A script may give any of these columns fractions, whereas a field is always whole.
@@ -87,37 +105,27 @@ impl Samples {
         for field in batch.fields.declared() {
             leaves.push(Some(self.leaf(&field.name, kind_of(field.value_type))?));
         }
-        let events: Vec<ByteArray> =
-            meta.series.iter().map(|series| series.event.as_str().into()).collect();
-        let runs: Vec<ByteArray> = meta.runs.iter().map(|run| run.label.as_str().into()).collect();
-        let mut frames = Vec::new();
+        let source = SourceColumns::of(meta);
         for ((row, measures), values) in batch.rows.iter().zip(batch.fields.by_row()) {
-            self.set_fixed(tables, row, &events, &runs)?;
-            frames.clear();
-            frames.extend(tables.frames(row.stack));
-            frames.extend(frames.is_empty().then_some(row.location));
-            self.set_stack(profile, &frames);
+            self.set_fixed(profile, row)?;
+            let alone = (row.stack == StackId::EMPTY).then_some(row.location);
+            for frame in tables.frames(row.stack).chain(alone) {
+                let known = *slot(&mut self.stored.frames, frame);
+                let element = known.unwrap_or_else(|| self.add_frame(tables, source, frame));
+                self.table.push_item(element);
+            }
             let sample = Sample { profile, row, measures, fields: &batch.fields, values };
             sample.for_each_value(|position, value| {
                 if let Some((leaf, kind)) = leaves[position] {
-                    self.table.set(leaf, cell(value, kind, &self.strings));
+                    let cell = self.cell(tables, value, kind);
+                    self.table.set(leaf, cell);
                 }
             });
-            self.table.end_row()?;
+            if self.table.end_row()? {
+                self.stored.clear();
+            }
         }
         Ok(())
-    }
-
-    fn catch_up(&mut self, Profile { meta, tables, .. }: &Profile) {
-        self.short_names.iter_mut().for_each(|names| names.catch_up(tables));
-        let shown = |id| {
-            let short = self.short_names.as_ref().and_then(|names| names.get(id));
-            ByteArray::from(short.unwrap_or(&tables.strings[id]))
-        };
-        self.strings.extend((self.strings.len()..tables.strings.len()).map(StrId::at).map(shown));
-        let columns = SourceColumns::of(meta);
-        let line = |at| Some(columns.as_ref()?.line(tables, LocationId::at(at))?.line);
-        self.lines.extend((self.lines.len()..tables.locations.len()).map(line));
     }
 
     fn leaf(&mut self, name: &str, kind: Kind) -> Result<(LeafId, Kind)> {
@@ -131,90 +139,103 @@ impl Samples {
     }
 
     /// Sets the columns that every file has, in the order of [`COLUMNS`].
-    fn set_fixed(
-        &mut self,
-        tables: &Tables,
-        row: &Row,
-        events: &[ByteArray],
-        runs: &[ByteArray],
-    ) -> Result<()> {
+    fn set_fixed(&mut self, Profile { meta, tables, .. }: &Profile, row: &Row) -> Result<()> {
         let (thread, location) = (&tables.threads[row.thread], &tables.locations[row.location]);
         let whole = |number: u64| {
             let too_large = |_| ParquetError::External("a time or a cost is past 2^63".into());
             i64::try_from(number).map(ParquetValue::Whole).map_err(too_large)
         };
         let id = |id: i32| if id < 0 { ParquetValue::Null } else { ParquetValue::Whole(id.into()) };
-        let privilege = match location.level {
-            Level::User => "user",
-            Level::Kernel => "kernel",
-            Level::Hypervisor => "hypervisor",
-            Level::Guest => "guest",
-        };
+        let origin = self.stored.origins.entry((row.thread, row.series, location.level));
+        let [run, event, privilege] = *origin.or_insert_with(|| {
+            let run = thread.run.map(|run| &*meta.runs[run.index()].label);
+            let event = &*meta.series[row.series.index()].event;
+            [run, Some(event), Some(privilege(location.level))]
+                .map(|text| text.map_or(ParquetValue::Null, |text| self.table.text(text)))
+        });
         let cells = [
             if row.time == 0 { ParquetValue::Null } else { whole(row.time)? },
-            thread
-                .run
-                .map_or(ParquetValue::Null, |run| ParquetValue::Text(runs[run.index()].clone())),
-            ParquetValue::Text(events[row.series.index()].clone()),
+            run,
+            event,
             whole(row.count)?,
             whole(row.period)?,
             id(thread.pid),
             id(thread.tid),
-            text(&self.strings, thread.comm),
+            self.string(tables, thread.comm),
             id(row.cpu),
-            ParquetValue::Text(privilege.into()),
-            text(&self.strings, tables.objects[location.object].name),
-            text(&self.strings, tables.symbols[location.symbol].name),
+            privilege,
+            self.string(tables, tables.objects[location.object].name),
+            self.string(tables, tables.symbols[location.symbol].name),
             ParquetValue::Whole(location.address.cast_signed()),
         ];
         self.fixed.iter().zip(cells).for_each(|(&leaf, cell)| self.table.set(leaf, cell));
         Ok(())
     }
 
-    /// Sets the fields of the stack's frames, in the order of [`FRAME`].
-    fn set_stack(&mut self, Profile { meta, tables, .. }: &Profile, frames: &[LocationId]) {
-        let Self { table, stack, strings, lines, .. } = self;
-        let locations = || frames.iter().map(|&frame| &tables.locations[frame]);
-        let (strings, lines) = (&*strings, &*lines);
-        let label = |column: Option<ColumnId>| {
-            frames.iter().map(move |&frame| {
-                let column = column.filter(|_| lines[frame.index()].is_some());
-                let label =
-                    column.and_then(|column| tables.label(tables.locations[frame].labels, column));
-                label.map_or(ParquetValue::Null, |label| text(strings, label))
-            })
+    /// Stores the fields of a frame, in the order of [`FRAME`], and returns its number.
+    #[inline(never)]
+    fn add_frame(&mut self, tables: &Tables, source: Option<SourceColumns>, id: LocationId) -> u32 {
+        let location = &tables.locations[id];
+        let symbol = &tables.symbols[location.symbol];
+        let position = source.and_then(|columns| {
+            let line = ParquetValue::Whole(columns.line(tables, id)?.line.into());
+            let mut label =
+                |column| Some(self.string(tables, tables.label(location.labels, column)?));
+            Some([label(columns.srcline)?, label(columns.path)?, line])
+        });
+        let code = [
+            self.string(tables, symbol.name),
+            self.string(tables, tables.objects[location.object].name),
+            ParquetValue::Whole(location.address.cast_signed()),
+            ParquetValue::Flag(symbol.inlined),
+        ];
+        let fields = code.into_iter().chain(position.into_iter().flatten());
+        let element = self.table.element(self.stack.iter().copied().zip(fields));
+        *slot(&mut self.stored.frames, id).insert(element)
+    }
+
+    #[inline]
+    fn string(&mut self, tables: &Tables, id: StrId) -> ParquetValue {
+        if id == StrId::EMPTY {
+            return ParquetValue::Null;
+        }
+        *slot(&mut self.stored.strings, id).get_or_insert_with(|| {
+            let short = self.short_names.as_ref().and_then(|names| names.get(id));
+            self.table.text(short.unwrap_or(&tables.strings[id]))
+        })
+    }
+
+    #[inline]
+    fn cell(&mut self, tables: &Tables, value: SampleValue, kind: Kind) -> ParquetValue {
+        let cell = match (kind, value.interned()) {
+            (Kind::Text, Some(id)) => Some(self.string(tables, id)),
+            (Kind::Text, None) => {
+                self.text.clear();
+                value.write(&mut self.text);
+                Some(self.table.text(&self.text))
+            }
+            (Kind::Real, _) => value.number().map(|number| ParquetValue::Real(number.to_f64())),
+            // Parquet stores an unsigned number in the bits of a signed one.
+            _ => value.whole().map(|whole| ParquetValue::Whole(whole as i64)),
         };
-        table.set_list(
-            stack[0],
-            locations().map(|it| text(strings, tables.symbols[it.symbol].name)),
-        );
-        table.set_list(
-            stack[1],
-            locations().map(|it| text(strings, tables.objects[it.object].name)),
-        );
-        table.set_list(
-            stack[2],
-            locations().map(|it| ParquetValue::Whole(it.address.cast_signed())),
-        );
-        table.set_list(
-            stack[3],
-            locations().map(|it| ParquetValue::Flag(tables.symbols[it.symbol].inlined)),
-        );
-        table.set_list(stack[4], label(meta.column_named("srcline")));
-        table.set_list(stack[5], label(meta.column_named(source::PATH)));
-        let line = |frame: &LocationId| {
-            lines[frame.index()].map_or(ParquetValue::Null, |line| ParquetValue::Whole(line.into()))
-        };
-        table.set_list(stack[6], frames.iter().map(line));
+        cell.unwrap_or(ParquetValue::Null)
     }
 }
 
-#[inline]
-fn text(strings: &[ByteArray], id: StrId) -> ParquetValue {
-    if id == StrId::EMPTY {
-        ParquetValue::Null
-    } else {
-        ParquetValue::Text(strings[id.index()].clone())
+impl Stored {
+    fn clear(&mut self) {
+        self.strings.clear();
+        self.frames.clear();
+        self.origins.clear();
+    }
+}
+
+fn privilege(level: Level) -> &'static str {
+    match level {
+        Level::User => "user",
+        Level::Kernel => "kernel",
+        Level::Hypervisor => "hypervisor",
+        Level::Guest => "guest",
     }
 }
 
@@ -224,18 +245,4 @@ fn kind_of(value_type: ValueType) -> Kind {
         _ if value_type.is_numeric() => Kind::Unsigned,
         _ => Kind::Text,
     }
-}
-
-#[inline]
-fn cell(value: SampleValue, kind: Kind, strings: &[ByteArray]) -> ParquetValue {
-    let cell = match (kind, value.interned()) {
-        (Kind::Text, Some(id)) => Some(text(strings, id)),
-        (Kind::Text, None) => {
-            Some(ParquetValue::Text(value.text().into_owned().into_bytes().into()))
-        }
-        (Kind::Real, _) => value.number().map(|number| ParquetValue::Real(number.to_f64())),
-        // Parquet stores an unsigned number in the bits of a signed one.
-        _ => value.whole().map(|whole| ParquetValue::Whole(whole as i64)),
-    };
-    cell.unwrap_or(ParquetValue::Null)
 }

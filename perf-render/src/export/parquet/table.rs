@@ -9,31 +9,26 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use hists_core::Error;
-use parquet::basic::{Compression, ConvertedType, LogicalType, Repetition, Type as Physical};
-use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer};
-use parquet::data_type::ByteArray;
+use parquet::basic::{ConvertedType, LogicalType, Repetition, Type as Physical};
+use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::{ParquetError, Result};
-use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
-use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
+use parquet::file::writer::{SerializedFileWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type, TypePtr};
+use rayon::prelude::*;
 
-/// A row group ends when any column has this many values.
-const GROUP_VALUES: usize = 1 << 18;
+use super::chunk::{Chunk, Kind, Lists, TextSpan, Texts, Values};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
-    Text,
-    Signed,
-    Unsigned,
-    Real,
-    Flag,
-}
+/// A row group ends when it has this many rows, items in its lists, or bytes of text.
+const GROUP_ROWS: u32 = 1 << 16;
+const GROUP_ITEMS: usize = 1 << 20;
+const GROUP_TEXT_BYTES: usize = 32 << 20;
 
 /// A value for a column of the matching [`Kind`].
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub enum ParquetValue {
     Null,
-    Text(ByteArray),
+    /// From [`ParquetTable::text`], and valid until the row group ends.
+    Text(TextSpan),
     /// The bits of a signed or an unsigned number.
     Whole(i64),
     Real(f64),
@@ -44,47 +39,29 @@ pub enum ParquetValue {
 #[derive(Clone, Copy)]
 pub struct LeafId(usize);
 
-#[derive(Default)]
-struct Values {
-    definitions: Vec<i16>,
-    repetitions: Vec<i16>,
-    texts: Vec<ByteArray>,
-    wholes: Vec<i64>,
-    reals: Vec<f64>,
-    flags: Vec<bool>,
-}
-
 struct Leaf {
     descriptor: ColumnDescPtr,
+    kind: Kind,
     values: Values,
 }
 
 pub struct ParquetTable {
-    properties: WriterPropertiesPtr,
     columns: Vec<TypePtr>,
     leaves: Vec<Leaf>,
     /// The number of rows in the current row group.
-    rows: usize,
-    most_values: usize,
+    rows: u32,
+    texts: Texts,
+    lists: Lists,
     spool: TrackedWrite<File>,
     /// For each finished row group, its number of rows and where its columns are in the spool.
-    groups: Vec<(usize, Vec<ColumnCloseResult>)>,
+    groups: Vec<(u32, Vec<ColumnCloseResult>)>,
 }
 
 impl ParquetTable {
     pub fn new() -> Result<Self> {
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
         let spool = TrackedWrite::new(tempfile::tempfile()?);
-        let (columns, leaves, groups) = Default::default();
-        Ok(Self {
-            properties: properties.into(),
-            columns,
-            leaves,
-            rows: 0,
-            most_values: 0,
-            spool,
-            groups,
-        })
+        let (columns, leaves, rows, texts, lists, groups) = Default::default();
+        Ok(Self { columns, leaves, rows, texts, lists, spool, groups })
     }
 
     /// Adds a column, which is null in the rows so far. Readers ignore case, so a name that differs
@@ -94,75 +71,94 @@ impl ParquetTable {
             |name: &String| self.columns.iter().all(|it| !it.name().eq_ignore_ascii_case(name));
         let numbered = (2..).map(|number| format!("{name}_{number}"));
         let name = [name.to_owned()].into_iter().chain(numbered).find(is_free).unwrap_or_default();
-        Ok(self.add(primitive(&name, kind)?)?[0])
+        Ok(self.add(primitive(&name, kind)?, [kind])?[0])
     }
 
-    /// Adds a list of structs with these fields. It must come before the first row.
+    /// Adds the table's one list, of structs with these fields. It must come before the first row,
+    /// and every row must get an item.
     pub fn list(&mut self, name: &str, fields: &[(&str, Kind)]) -> Result<Vec<LeafId>> {
         let group = |name, repetition, fields| {
             Type::group_type_builder(name).with_repetition(repetition).with_fields(fields)
         };
+        let kinds = fields.iter().map(|&(_, kind)| kind);
         let fields =
             fields.iter().map(|&(name, kind)| primitive(name, kind)).collect::<Result<_>>()?;
         let element = group("element", Repetition::REQUIRED, fields).build()?;
         let repeated = group("list", Repetition::REPEATED, vec![element.into()]).build()?;
         let list = group(name, Repetition::REQUIRED, vec![repeated.into()]);
-        self.add(list.with_logical_type(Some(LogicalType::List)).build()?.into())
+        self.add(list.with_logical_type(Some(LogicalType::List)).build()?.into(), kinds)
     }
 
-    fn add(&mut self, column: TypePtr) -> Result<Vec<LeafId>> {
+    fn add(
+        &mut self,
+        column: TypePtr,
+        kinds: impl IntoIterator<Item = Kind>,
+    ) -> Result<Vec<LeafId>> {
         let (first, alone) =
             (self.leaves.len(), SchemaDescriptor::new(root(vec![column.clone()])?));
-        let leaf = |descriptor: &ColumnDescPtr| Leaf {
+        let leaf = |(descriptor, kind): (&ColumnDescPtr, Kind)| Leaf {
+            kind,
             descriptor: descriptor.clone(),
             values: Values::default(),
         };
-        self.leaves.extend(alone.columns().iter().map(leaf));
+        self.leaves.extend(alone.columns().iter().zip(kinds).map(leaf));
         self.columns.push(column);
         Ok((first..self.leaves.len()).map(LeafId).collect())
     }
 
+    /// Stores a text for the values of the current row group.
+    #[inline]
+    pub fn text(&mut self, text: &str) -> ParquetValue {
+        ParquetValue::Text(self.texts.add(text))
+    }
+
     /// Gives the current row its value in a column. Columns that get none are null.
     #[inline]
-    pub fn set(&mut self, leaf: LeafId, cell: ParquetValue) {
-        let values = &mut self.leaves[leaf.0].values;
-        if values.definitions.len() <= self.rows {
-            values.definitions.resize(self.rows, 0);
-            values.push(cell, 0);
-        }
+    pub fn set(&mut self, leaf: LeafId, value: ParquetValue) {
+        self.leaves[leaf.0].set(self.rows, value);
     }
 
-    /// Gives the current row all the values of one field of its list.
+    /// Stores a struct for the lists of the current row group, and returns its number.
+    pub fn element(&mut self, fields: impl Iterator<Item = (LeafId, ParquetValue)>) -> u32 {
+        let number = self.lists.elements;
+        fields.for_each(|(leaf, value)| self.leaves[leaf.0].set(number, value));
+        self.lists.elements += 1;
+        number
+    }
+
+    /// Appends an [`element`](Self::element) to the list of the current row.
     #[inline]
-    pub fn set_list(&mut self, leaf: LeafId, cells: impl Iterator<Item = ParquetValue>) {
-        let values = &mut self.leaves[leaf.0].values;
-        let first = values.definitions.len();
-        cells.for_each(|cell| values.push(cell, 1));
-        // An empty list still needs one entry, with definition level zero.
-        values.definitions.resize(values.definitions.len().max(first + 1), 0);
-        values.repetitions.push(0);
-        values.repetitions.resize(values.definitions.len(), 1);
-        self.most_values = self.most_values.max(values.definitions.len());
+    pub fn push_item(&mut self, element: u32) {
+        self.lists.items.push(element);
     }
 
-    pub fn end_row(&mut self) -> Result<()> {
+    /// Returns whether that ended the row group too.
+    #[inline]
+    pub fn end_row(&mut self) -> Result<bool> {
         self.rows += 1;
-        // Hundreds of tracepoints make thousands of columns, each with a definition level per row.
-        let is_full =
-            self.most_values.max(self.rows * self.leaves.len().div_ceil(32)) >= GROUP_VALUES;
-        if is_full { self.end_group() } else { Ok(()) }
+        self.lists.end_row();
+        let is_full = self.rows == GROUP_ROWS
+            || self.lists.items.len() >= GROUP_ITEMS
+            || self.texts.0.len() >= GROUP_TEXT_BYTES;
+        if is_full { self.end_group().map(|()| true) } else { Ok(false) }
     }
 
     fn end_group(&mut self) -> Result<()> {
-        let mut chunks = Vec::new();
-        for Leaf { descriptor, values } in &mut self.leaves {
-            let pages = Box::new(SerializedPageWriter::new(&mut self.spool));
-            let mut writer = get_column_writer(descriptor.clone(), self.properties.clone(), pages);
-            values.write(&mut writer, self.rows)?;
-            chunks.push(writer.close()?);
-        }
-        self.groups.push((self.rows, chunks));
-        (self.rows, self.most_values) = (0, 0);
+        let Self { leaves, texts, lists, spool, .. } = self;
+        let rows = std::mem::take(&mut self.rows);
+        let encode = |Leaf { descriptor, kind, values }: &Leaf| match descriptor.max_rep_level() {
+            0 => Chunk::of_rows(*kind, values, texts, rows),
+            _ => Chunk::of_lists(*kind, values, texts, lists),
+        };
+        let chunks: Vec<_> =
+            leaves.par_iter().with_max_len(1).map(encode).collect::<Result<_>>()?;
+        let write = |(chunk, leaf): (Chunk, &mut Leaf)| {
+            leaf.values.clear();
+            chunk.write(&leaf.descriptor, rows, spool)
+        };
+        self.groups.push((rows, chunks.into_iter().zip(leaves).map(write).collect::<Result<_>>()?));
+        texts.0.clear();
+        lists.clear();
         Ok(())
     }
 
@@ -170,57 +166,34 @@ impl ParquetTable {
         if self.rows > 0 {
             self.end_group()?;
         }
+        for (rows, chunks) in &mut self.groups {
+            for Leaf { descriptor, kind, .. } in &self.leaves[chunks.len()..] {
+                let nulls = Chunk::of_rows(*kind, &Values::default(), &self.texts, *rows)?;
+                chunks.push(nulls.write(descriptor, *rows, &mut self.spool)?);
+            }
+        }
         let spool = self.spool.into_inner()?;
-        let mut file = SerializedFileWriter::new(out, root(self.columns)?, self.properties)?;
-        for (rows, chunks) in self.groups {
+        let mut file = SerializedFileWriter::new(out, root(self.columns)?, Arc::default())?;
+        for (_, chunks) in self.groups {
             let mut group = file.next_row_group()?;
             chunks.into_iter().try_for_each(|chunk| group.append_column(&spool, chunk))?;
-            while let Some(mut later) = group.next_column()? {
-                Values::default().write(later.untyped(), rows)?;
-                later.close()?;
-            }
             group.close()?;
         }
         file.close().map(drop)
     }
 }
 
-impl Values {
-    /// `outer` is the definition level that stands for null.
+impl Leaf {
     #[inline]
-    fn push(&mut self, cell: ParquetValue, outer: i16) {
-        self.definitions.push(outer + i16::from(!matches!(cell, ParquetValue::Null)));
-        match cell {
-            ParquetValue::Null => {}
-            ParquetValue::Text(text) => self.texts.push(text),
-            ParquetValue::Whole(number) => self.wholes.push(number),
-            ParquetValue::Real(number) => self.reals.push(number),
-            ParquetValue::Flag(flag) => self.flags.push(flag),
-        }
-    }
-
-    /// Encodes the values, padded with nulls to `rows`, and clears them.
-    fn write(&mut self, writer: &mut ColumnWriter, rows: usize) -> Result<()> {
-        self.definitions.resize(self.definitions.len().max(rows), 0);
-        let definitions = Some(&self.definitions[..]);
-        let repetitions = Some(&self.repetitions[..]).filter(|levels| !levels.is_empty());
-        match writer {
-            ColumnWriter::ByteArrayColumnWriter(it) => {
-                it.write_batch(&self.texts, definitions, repetitions)
-            }
-            ColumnWriter::Int64ColumnWriter(it) => {
-                it.write_batch(&self.wholes, definitions, repetitions)
-            }
-            ColumnWriter::DoubleColumnWriter(it) => {
-                it.write_batch(&self.reals, definitions, repetitions)
-            }
-            ColumnWriter::BoolColumnWriter(it) => {
-                it.write_batch(&self.flags, definitions, repetitions)
-            }
-            _ => unreachable!("no kind has this type"),
-        }?;
-        *self = Self::default();
-        Ok(())
+    fn set(&mut self, row: u32, value: ParquetValue) {
+        let word = match value {
+            ParquetValue::Null => return,
+            ParquetValue::Text(TextSpan(word)) => word,
+            ParquetValue::Whole(number) => number.cast_unsigned(),
+            ParquetValue::Real(number) => number.to_bits(),
+            ParquetValue::Flag(flag) => flag.into(),
+        };
+        self.values.set(row, word);
     }
 }
 

@@ -1,13 +1,13 @@
 //! Converts frames to pprof's locations, lines and functions.
 
-use hists_core::model::{ColumnId, LocationId, Profile};
+use hists_core::model::{ColumnId, Id, LocationId, Profile, StackId, StackNode};
 use hists_core::pprof::{Function, Line, Location};
 use hists_core::source::{self, SourceColumns, SourceLine};
 use rustc_hash::FxHashMap;
 
 use super::mappings::Mappings;
 use super::strings::Strings;
-use crate::export::stack_samples::frame_name;
+use crate::export::stack_samples::{Frames, frame_name};
 
 pub struct Locations<'a> {
     profile: &'a Profile,
@@ -17,15 +17,21 @@ pub struct Locations<'a> {
     pub mappings: Mappings<'a>,
     pub list: Vec<Location>,
     pub functions: Vec<Function>,
+    /// Indexed by location.
+    is_inlined: Vec<bool>,
     /// For each frame without inlined functions, its pprof id, or zero if it has none yet.
     plain_ids: Vec<u64>,
     inlined_ids: FxHashMap<Vec<LocationId>, u64>,
+    /// For each stack, the id of its innermost location, and the stack beyond that location's
+    /// frames. The id is zero if the stack has not been added.
+    of_stack: Vec<(u32, StackId)>,
     /// Indexed by name, linker name, file and first line.
     function_ids: FxHashMap<[u32; 4], u64>,
 }
 
 impl<'a> Locations<'a> {
     pub fn new(profile: &'a Profile, strings: &mut Strings) -> Self {
+        let symbols = profile.tables.locations.items().iter().map(|location| location.symbol);
         Self {
             profile,
             source: SourceColumns::of(&profile.meta),
@@ -34,17 +40,59 @@ impl<'a> Locations<'a> {
             mappings: Mappings::new(profile, strings),
             list: Vec::new(),
             functions: Vec::new(),
+            is_inlined: symbols.map(|symbol| profile.tables.symbols[symbol].inlined).collect(),
             plain_ids: vec![0; profile.tables.locations.len()],
             inlined_ids: FxHashMap::default(),
+            of_stack: vec![(0, StackId::EMPTY); profile.tables.stacks.len()],
             function_ids: FxHashMap::default(),
         }
     }
 
-    /// The pprof location ids of a stack. Both lists are innermost first.
-    pub fn of_stack(&mut self, frames: &[LocationId], strings: &mut Strings) -> Vec<u64> {
+    /// Adds the locations of a sample that are new.
+    pub fn add(&mut self, frames: Frames, strings: &mut Strings) {
+        match frames {
+            Frames::Stack(stack) => self.add_stack(stack, strings),
+            Frames::Alone(frame) => _ = self.id(&[frame], strings),
+            Frames::Branch { from, to } => _ = [to, from].map(|end| self.id(&[end], strings)),
+        }
+    }
+
+    fn add_stack(&mut self, mut stack: StackId, strings: &mut Strings) {
         let tables = &self.profile.tables;
-        let is_real = |&frame: &LocationId| !tables.symbols[tables.locations[frame].symbol].inlined;
-        frames.split_inclusive(is_real).map(|frames| self.id(frames, strings)).collect()
+        while stack != StackId::EMPTY && self.of_stack[stack.index()].0 == 0 {
+            let StackNode { location, caller: mut rest } = tables.stacks[stack];
+            let id = if self.is_inlined[location.index()] {
+                let mut frames = vec![location];
+                while rest != StackId::EMPTY && self.is_inlined[frames[frames.len() - 1].index()] {
+                    frames.push(tables.stacks[rest].location);
+                    rest = tables.stacks[rest].caller;
+                }
+                self.id(&frames, strings)
+            } else {
+                self.id(&[location], strings)
+            };
+            self.of_stack[stack.index()] = (id as u32, rest);
+            stack = rest;
+        }
+    }
+
+    /// Calls `visit` with each location id of a sample that has been added, innermost first. A
+    /// branch is its target, then its source.
+    #[inline]
+    pub fn for_each_id(&self, frames: Frames, mut visit: impl FnMut(u64)) {
+        match frames {
+            Frames::Stack(mut stack) => {
+                while stack != StackId::EMPTY {
+                    let id;
+                    (id, stack) = self.of_stack[stack.index()];
+                    visit(id.into());
+                }
+            }
+            Frames::Alone(frame) => visit(self.plain_ids[frame.index()]),
+            Frames::Branch { from, to } => {
+                [to, from].into_iter().for_each(|end| visit(self.plain_ids[end.index()]));
+            }
+        }
     }
 
     /// The id of one pprof location. The last of `frames` is the function into which the others

@@ -3,13 +3,13 @@
 
 mod locations;
 mod mappings;
+mod samples;
 mod strings;
 mod values;
 
 use std::io::Write;
 
 use flate2::Compression;
-use flate2::write::GzEncoder;
 use hists_core::model::{Id, Profile};
 use hists_core::report::{Cell, Key, Report};
 use hists_core::ui::Ui;
@@ -17,12 +17,11 @@ use hists_core::{Error, Result, pprof};
 use prost::Message;
 
 use self::locations::Locations;
+use self::samples::PendingSamples;
 use self::strings::Strings;
 use self::values::Values;
 use super::stack_samples::{self, StackSample};
-
-/// How many samples are encoded at a time.
-const BATCH_SAMPLES: usize = 1024;
+use crate::gzip::GzipWriter;
 
 pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report, ui: &Ui) -> Result<()> {
     if profile.meta.sides.len() > 2 {
@@ -36,19 +35,26 @@ pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report, ui: &Ui) -
         );
     }
     let mut locations = Locations::new(profile, &mut strings);
-    let mut packed = GzEncoder::new(out, Compression::fast());
-    let mut batch = pprof::Profile::default();
+    let mut packed = GzipWriter::new(out, Compression::fast());
+    let mut pending = PendingSamples::default();
+    // Neighbouring samples nearly always have the same labels, which are slow to look up.
+    let (mut last_source, mut last_values, mut rest) = (None, Vec::new(), pprof::Sample::default());
     stack_samples::each(profile, report, |sample| {
-        batch.samples.push(pprof::Sample {
-            locations: locations.of_stack(sample.frames, &mut strings),
-            values: values.of(&sample)?,
-            labels: labels(profile, report, &sample, &values, &mut strings),
-        });
-        if batch.samples.len() == BATCH_SAMPLES {
-            packed.write_all(&std::mem::take(&mut batch).encode_to_vec())?;
+        locations.add(sample.frames, &mut strings);
+        let source = Some((sample.row.thread, sample.row.series));
+        let pairs = report.query.keys.iter().zip(sample.values);
+        let labelled = pairs.filter(|&(&key, _)| is_label(key)).map(|(_, &value)| value);
+        if last_source != source || !labelled.clone().eq(last_values.iter().copied()) {
+            (last_source, last_values) = (source, labelled.collect());
+            rest.labels = labels(profile, report, &sample, &values, &mut strings);
+        }
+        rest.values = values.of(&sample)?;
+        if pending.push(sample.frames, &rest) {
+            pending.write(&locations, &mut packed)?;
         }
         Ok(())
     })?;
+    pending.write(&locations, &mut packed)?;
     let notes = profile.meta.runs.iter().flat_map(|run| &run.notes);
     let rest = pprof::Profile {
         comments: notes.map(|note| strings.of(&note.text)).chain(values.comments).collect(),
@@ -58,10 +64,15 @@ pub fn write(out: &mut dyn Write, profile: &Profile, report: &Report, ui: &Ui) -
         locations: locations.list,
         functions: locations.functions,
         strings: strings.into_bytes(),
-        ..batch
+        ..pprof::Profile::default()
     };
     packed.write_all(&rest.encode_to_vec())?;
-    Ok(packed.try_finish()?)
+    Ok(packed.finish().map(drop)?)
+}
+
+/// Whether a key needs a label of its own, as neither the stack nor the label `comm` shows it.
+fn is_label(key: Key) -> bool {
+    !matches!(key, Key::Comm | Key::Dso | Key::Symbol | Key::SymbolOffset)
 }
 
 /// Labels for the thread name, and for the keys that the stack does not show.
@@ -82,7 +93,7 @@ fn labels(
     };
     add("comm", &tables.strings[tables.threads[sample.row.thread].comm]);
     for (&key, &value) in report.query.keys.iter().zip(sample.values) {
-        if !matches!(key, Key::Comm | Key::Dso | Key::Symbol | Key::SymbolOffset) {
+        if is_label(key) {
             add(key.name(&profile.meta), &Cell::new(profile, key, value).name());
         }
     }
