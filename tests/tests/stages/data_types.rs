@@ -120,7 +120,8 @@ fn each_event_is_charged_by_its_own_skid() {
 #[test]
 fn types_group_filter_and_have_children() {
     let scratch = Program::new().clocked();
-    let text = scratch.stdout(&format!("{REPORT} -s sym,type --symbols main"));
+    // The made-up return address follows no call, so only perf's stacks keep it.
+    let text = scratch.stdout(&format!("{REPORT} -s sym,type --symbols main --like-perf"));
     assert_eq!(columns(&text, "children,type")[0], "80|struct order");
     let text =
         scratch.stdout(&format!("{REPORT} --no-children -s sym --where 'type=struct order'"));
@@ -150,9 +151,10 @@ fn a_diff_follows_a_field_that_has_moved() {
     );
     let text =
         old.stdout(&format!("perf-hists annotate --diff --data-type=order --format csv {sides}"));
-    let sampled =
-        columns(&text, "field,samples,offset").into_iter().filter(|it| it.starts_with("id|5"));
-    assert_eq!(Vec::from_iter(sampled), ["id|5|0", "id|5|8"]);
+    let mut sampled = columns(&text, "field,samples,offset");
+    sampled.retain(|it| it.starts_with("id|5"));
+    sampled.sort();
+    assert_eq!(sampled, ["id|5|0", "id|5|8"]);
 }
 
 #[test]

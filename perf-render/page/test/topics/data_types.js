@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { click, open, text, texts } from "../browser.js";
+import { click, open, page, text, texts } from "../browser.js";
 import { shell, write } from "../stages.js";
 
 write(
@@ -27,14 +27,14 @@ test("a type's layout follows the filters, and instructions have their fields", 
     perf-hists report -i pages.data -o no-types.html`);
   await open("types.html#view=types");
   assert.match(await text(".source-tools .quiet"), /^4096 bytes in 64 cache lines, with 4 in/);
-  assert.deepEqual((await texts(".fields .list-row")).slice(1), [
-    "Cache line 0",
+  assert.deepEqual((await texts(".fields .list-row:not(.file)")).slice(1), [
     "75.00% 300 0x0 4 id int",
     "0x4 4 (hole)",
     "0x8 4080 cold long int[510]",
-    "Cache line 63",
     "25.00% 100 0xff8 8 next long int",
   ]);
+  const borders = await page.$$eval(".fields .file", (all) => all.map((one) => one.textContent));
+  assert.deepEqual(borders, ["Cache line 0", "Cache line 63"]);
   assert.match(await text(".scatter"), /\(id, next\) lie in 2 cache lines/);
   await open("types.html#view=types&focus=follow");
   assert.deepEqual(await texts(".fields .hot"), ["100.00% 100 0xff8 8 next long int"]);
