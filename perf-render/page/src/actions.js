@@ -44,12 +44,13 @@ export function actionsFor(session, chosen) {
     help,
     run: () => session.change(change),
   });
-  const [ignore, hide] = [state.ignore, state.hide].map((list) => [...new Set([...list, name])]);
+  const lists = [state.focus, state.ignore, state.hide];
+  const [focus, ignore, hide] = lists.map((list) => [...new Set([...list, name])]);
   return [
     isReport && go("t", "Row and calls", "Its row, with its callers and callees", "table"),
     hasGraph && go("g", "Flame graph", "Its bars in the flame graph", "flame"),
     hasCode && go("s", "Source", "Its source and instructions", "source"),
-    name && filter("f", "Focus", `Keep only the stacks that have ${name}`, { focus: [name] }),
+    name && filter("f", "Focus", `Keep only the stacks that have ${name}`, { focus }),
     name && filter("i", "Ignore", `Drop the stacks that have ${name}`, { ignore, chosen: [] }),
     name && filter("h", "Hide", `Give the cost of ${name} to its callers`, { hide, chosen: [] }),
     name && filter("r", "Root here", `Start the stacks at ${name}`, { rootAt: [name], flame: [] }),

@@ -88,6 +88,9 @@ export class App {
   /** @param {number} event */
   async #open(event) {
     const session = await this.#session(event);
+    for (const other of session.section.table.otherSections) {
+      session.others.set(other, await this.#session(other));
+    }
     const names = this.report.sections.map(({ name }) => name);
     // `--wall` and `--critical-path` give sections of these names, with the same threads and times.
     const path = names.indexOf("critical-path");

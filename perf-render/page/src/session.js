@@ -1,14 +1,19 @@
 // A section as the reader now sees it. Views read from here, and change the state through here.
 
 import { Activity } from "./data/activity.js";
+import { arrange } from "./data/arrange.js";
+import { instructionCosts, listingCosts } from "./data/code.js";
 import { Entries } from "./data/entries.js";
+import { Figures } from "./data/figures.js";
+import { hasExactFigures, limitsInForce, optionsBeyond } from "./data/limits.js";
+import { LineChanges } from "./data/lines.js";
 import { Matches } from "./data/matches.js";
 import { Memo } from "./data/memo.js";
 import { reshaped, reshapingKey } from "./data/reshape.js";
 import { Search } from "./data/search.js";
 import { filtersAnything, filtersOf, NO_FILTERS, Selection } from "./data/selection.js";
 import { functionOf, Occurrences, Subject } from "./data/subject.js";
-import { Tally } from "./data/tally.js";
+import { placesAt } from "./data/tally.js";
 import { START } from "./state.js";
 
 /** @import { Profile } from "./data/profile.js" */
@@ -54,8 +59,12 @@ export class Session {
   #filtered = new Memo();
   /** @type {Memo<Selection>} */
   #selection = new Memo();
-  /** @type {Memo<Entries>} */
-  #entries = new Memo();
+  /** @type {Map<number, Session>} by section, those of the events that the table's ratios name */
+  others = new Map();
+  /** @type {Memo<{ entries: Entries, figures: Figures | null }>} */
+  #table = new Memo();
+  /** @type {Memo<LineChanges>[]} without Children, and with them */
+  #lineChanges = [new Memo(), new Memo()];
   /** @type {Memo<Search | null>} */
   #search = new Memo();
   /** @type {Memo<Occurrences>} */
@@ -107,8 +116,48 @@ export class Session {
     return this.#selection.get(inputs, () => new Selection(this.profile, this.state, wider));
   }
 
+  /** The limits of the table. A search looks past them, so that it misses no function. */
+  get limits() {
+    const { state } = this;
+    return limitsInForce(this.original, state, state.unlimited === 1 || state.search.trim() !== "");
+  }
+
   get entries() {
-    return this.#entries.get([this.selection], () => new Entries(this.selection));
+    return this.#arranged.entries;
+  }
+
+  /** Null for the command line's own entries, and where gaps in the stacks would falsify them. */
+  get figures() {
+    return this.#arranged.figures;
+  }
+
+  get #arranged() {
+    const { selection, limits, section, state } = this;
+    const lifted = optionsBeyond(section, limits);
+    return this.#table.get([selection, lifted.join()], () => {
+      if (!section.recomputable || (selection.isWhole && lifted.length === 0)) {
+        return { entries: new Entries(selection, null), figures: null };
+      }
+      const entries = new Entries(selection, limits);
+      const others = Array.from(this.others, ([event, other]) => {
+        other.state = state;
+        return /** @type {const} */ ([event, new Entries(other.selection, limits)]);
+      });
+      const figures = new Figures(entries, new Map(others));
+      arrange(entries, figures, limits);
+      return { entries, figures: hasExactFigures(section, state) ? figures : null };
+    });
+  }
+
+  /**
+   * In a diff that has source lines, the change of each.
+   * @param {boolean} hasChildren
+   */
+  lineChanges(hasChildren) {
+    const { selection, section, state } = this;
+    if (!section.lines || !hasExactFigures({ ...section, hasChildren }, state)) return null;
+    const memo = this.#lineChanges[Number(hasChildren)];
+    return memo.get([selection], () => new LineChanges(selection, hasChildren));
   }
 
   get search() {
@@ -149,9 +198,10 @@ export class Session {
     const selection = new Selection(profile, { ...NO_FILTERS, time });
     yield;
     if (!report.picture) {
-      new Tally(selection, 0);
+      placesAt(profile, 0);
       yield;
-      new Entries(selection);
+      const entries = new Entries(selection, this.limits);
+      arrange(entries, new Figures(entries, new Map()), this.limits);
       yield;
     }
     const func = section.frames.function[profile.stacks.leafFrame[0]];
@@ -164,6 +214,13 @@ export class Session {
     yield;
     const names = [profile.filterName(func)];
     new Selection(profile, { ...NO_FILTERS, ignore: names });
+    yield;
+    reshaped(profile, { ...NO_FILTERS, hide: names });
+    if (report.listings.length === 0) return;
+    yield;
+    listingCosts(selection, section.drawn);
+    yield;
+    instructionCosts(selection, section.drawn, 0, 0);
   }
 
   /** What goes before a share that rests on stacks: with gaps in them, it is a lower bound. */

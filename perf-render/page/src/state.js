@@ -24,6 +24,8 @@ import { NAME_FILTERS, NO_FILTERS } from "./data/selection.js";
  * @property {number} part one more than the event or side of the source view, or 0 for the usual
  * @property {number} dataType one more than the layout that is shown, or 0 for the costliest
  * @property {number[]} line the file and the number of the source line that is marked
+ * @property {number} changedLine in its place, a cell of a diff's lines
+ * @property {number} unlimited 1 if the report's limits are lifted
  */
 
 /** @typedef {Filters & Outlook} State */
@@ -45,6 +47,8 @@ export const START = {
   part: 0,
   dataType: 0,
   line: [],
+  changedLine: 0,
+  unlimited: 0,
 };
 
 /** @type {string[]} */
@@ -60,6 +64,7 @@ export function changed(state, change) {
   const next = { ...state, ...change };
   return {
     ...next,
+    ...(change.line && !change.changedLine && { changedLine: 0 }),
     ...(next.search !== state.search && { refolded: [] }),
     ...(next.chosen.join() !== state.chosen.join() && { callers: [], callees: [] }),
   };

@@ -1,6 +1,9 @@
 // The topics share one browser, which is slow to start.
 
 import "./topics/numbers.js";
+import "./topics/agreement.js";
+import "./topics/limits.js";
+import "./topics/code.js";
 import "./topics/reshape.js";
 import "./topics/search.js";
 import "./topics/keyboard.js";

@@ -2,13 +2,15 @@
 //!
 //! `page/src/data/report.d.ts` describes every field.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use hists_core::Result;
+use hists_core::durations::cost_of_sample;
 use hists_core::engine::{BySection, filtered};
 use hists_core::listing::{self, Listing};
 use hists_core::model::{Id, Meta, Profile};
-use hists_core::report::{Mode, Report};
+use hists_core::report::{Mode, Report, Section};
 use hists_core::text::printable;
 use serde_json::{Value, json};
 
@@ -28,16 +30,21 @@ impl PageData {
     pub fn of_report(profile: &Profile, report: &Report, options: &Options) -> Result<Self> {
         let listings = listing::attached(profile)?;
         let dropped = filtered::dropped_profile(profile)?;
-        let (mut strings, mut sections) = (Strings::default(), Vec::new());
-        let mut parts = BySection::new(profile, report.sections.len());
-        for section in &report.sections {
-            let profile = parts.of(&section.series);
-            let columns = Columns::new(profile, report, section, options)?;
-            let mut stacks = Stacks::new(profile, report, section, options)?;
-            let table = PageTable::new(&columns, &mut stacks, options, &mut strings)?;
-            let detail = RowDetail::of_report(profile, &listings, dropped.as_ref())
-                .with_command_lines(&profile.meta, report, options);
-            sections.push(describe(&stacks, table, &detail, options, &mut strings)?);
+        let detail = RowDetail::of_report(profile, dropped.as_ref()).with_command_lines(
+            &profile.meta,
+            report,
+            options,
+        );
+        let mut strings = Strings::default();
+        let mut describe_all =
+            |detail| describe_sections(profile, report, &listings, &detail, options, &mut strings);
+        let mut sections = describe_all(detail)?;
+        // An event with very many rows gets longer slices. All events must then have those, so that
+        // a range of slices is the same time in each.
+        while let quanta = BTreeSet::from_iter(sections.iter().filter_map(quantum_of))
+            && let Some(&longest) = quanta.last().filter(|_| quanta.len() > 1)
+        {
+            sections = describe_all(detail.with_quantum(longest))?;
         }
         let mut page = Self::new(title(&profile.meta), profile, report, options, sections, strings);
         page.data["header"] = header::lines(profile).into();
@@ -69,19 +76,21 @@ impl PageData {
     ) -> Self {
         let notes = summary::notes(&profile.meta).into_iter();
         let notes = notes.map(|note| json!({ "text": note.text, "severe": note.severe }));
-        let data = json!({
+        let mut data = json!({
             "title": title,
             "picture": null,
             "header": [],
             "notes": Value::from_iter(notes),
             "sides": profile.meta.sides,
-            "command": command::words(&profile.meta, report, options),
             "palette": palette::for_page(),
             "elidedArguments": hists_core::names::elided_arguments_regex(),
             "listings": [],
             "strings": strings.into_list(),
             "sections": sections,
         });
+        for (name, value) in command::fields(&profile.meta, report, options) {
+            data[name] = value;
+        }
         Self { title, data }
     }
 
@@ -98,6 +107,29 @@ impl PageData {
     }
 }
 
+fn describe_sections(
+    profile: &Profile,
+    report: &Report,
+    listings: &[Listing],
+    detail: &RowDetail<'_>,
+    options: &Options,
+    strings: &mut Strings,
+) -> Result<Vec<Value>> {
+    let mut parts = BySection::new(profile, report.sections.len());
+    let of_section = |section: &Section| {
+        let profile = parts.of(&section.series);
+        let columns = Columns::new(profile, report, section, options)?;
+        let mut stacks = Stacks::new(profile, report, section, listings, options)?;
+        let table = PageTable::new(&columns, &mut stacks, options, strings)?;
+        describe(&stacks, table, detail, options, strings)
+    };
+    report.sections.iter().map(of_section).collect()
+}
+
+fn quantum_of(section: &Value) -> Option<u64> {
+    section["time"]["quantum"].as_u64()
+}
+
 fn describe(
     stacks: &Stacks<'_>,
     table: PageTable,
@@ -105,7 +137,7 @@ fn describe(
     options: &Options,
     strings: &mut Strings,
 ) -> Result<Value> {
-    let Stacks { profile, report, section, frames, .. } = stacks;
+    let Stacks { profile, report, section, .. } = stacks;
     let meta = &profile.meta;
     let tree = PageTree::new(stacks, options.max_frames)?;
     let part = |(part, series): (usize, &hists_core::model::SeriesId)| {
@@ -116,7 +148,8 @@ fn describe(
             "runs": stacks.runs(part),
         })
     };
-    let rows = rows::pack(stacks, &tree, detail)?;
+    let rows = rows::pack(stacks, &tree, detail, &table.measures)?;
+    let [frames, contexts, places] = stacks.pack_keys(strings)?;
     Ok(json!({
         "name": section.name,
         "summary": summary::headline(meta, section),
@@ -132,10 +165,13 @@ fn describe(
         "graphNotes": caption::notes(stacks)?,
         "legend": caption::legend(stacks),
         "functions": stacks.pack_functions(strings),
-        "frames": frames.pack(),
+        "frames": frames,
         "roots": stacks.roots,
-        "contexts": stacks.contexts.pack(profile, strings),
-        "places": stacks.places.pack(profile, strings),
+        "contexts": contexts,
+        "places": places,
+        "lines": stacks.frames.detail.lines.as_ref().map(|lines| lines.pack(profile, strings)),
+        "runs": stacks.parts_of_runs(),
+        "costOfSample": cost_of_sample(&meta.series[section.series[0].index()]),
         "rows": rows.columns,
         "threads": rows.threads,
         "wakers": rows.wakers,

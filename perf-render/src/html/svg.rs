@@ -30,7 +30,7 @@ pub fn write(
             .ui
             .warn(format!("drawing {first}, the first of {count} events; --format html has all"));
     }
-    let stacks = Stacks::new(profile, report, section, options)?;
+    let stacks = Stacks::new(profile, report, section, &[], options)?;
     let page = PageData::of_flame_graph(&stacks, options)?;
     let graph = StaticGraph::new(&stacks, &page.title, options.inverted)?;
 

@@ -218,7 +218,7 @@ fn two_focuses_both_apply_also_after_the_commands_own_reshaping() {
 #[ignore = "needs tmux"]
 fn the_key_caller_follows_hiding() {
     let scratch = phases();
-    let tmux = browse(&scratch, "perf-hists report --symfs=. -s caller,sym -S hash,memcpy,write");
+    let tmux = browse(&scratch, "perf-hists report --symfs=. -s caller,sym --focus 'write|hash'");
     tmux.press("X");
     wait_for_table(&tmux, &["+ 33.33% main [.] write", "+ 16.67% work [.] hash"]);
     assert_eq!(

@@ -1,6 +1,8 @@
 // Stacks merged by function, one level at a time. Flame graphs and call trees are both made of
 // branches, and only those that are looked at are ever worked out.
 
+import { grown } from "./numbers.js";
+
 /** @import { Numbers } from "./numbers.js" */
 /** @import { Stacks, Sums } from "./stacks.js" */
 
@@ -217,14 +219,4 @@ function labelledNode({ labelOf, stacks }, start) {
   let node = start;
   while (node >= 0 && labelOf[stacks.frame[node]] === 0) node = stacks.parent[node];
   return node;
-}
-
-/**
- * @param {Uint32Array} array
- * @param {number} length
- */
-function grown(array, length) {
-  const larger = new Uint32Array(length);
-  larger.set(array);
-  return larger;
 }

@@ -1,84 +1,142 @@
 // The command line that gives the numbers in view.
+//
+// It is the report's own command with the reader's filters added. Where one command would apply
+// them in another order than the page has, it gets a second step: see src/report_options.rs.
 
 import { KIND } from "./codes.js";
+import { optionsBeyond } from "./limits.js";
+import { patternOf, portablePattern } from "./patterns.js";
 import { rangesOf } from "./ranges.js";
-import { NAME_FILTERS } from "./selection.js";
+import { reshapingKey } from "./reshape.js";
+import { filtersFrames, NAME_FILTERS } from "./selection.js";
 
+/** @import { Profile } from "./profile.js" */
+/** @import { Limits, Report, Word } from "./report.js" */
 /** @import { Filters, Selection } from "./selection.js" */
 
-const SINGLE_OPTIONS = ["time", "focus", "root-at", "only"];
+/** The options that leave something out of a report, and are flags or have a value. */
+const NARROWING_FLAGS = [
+  "baseline-only",
+  "exclude-other",
+  "fold-recursion",
+  "hide-unresolved",
+  "own-code",
+];
+const NARROWING_OPTIONS = [
+  ...["top", "top-each", "percent-limit", "symbol-filter", "time", "cpu", "where", "parallelism"],
+  ...["comms", "dsos", "symbols", "pid", "tid"],
+  ...["focus", "ignore", "hide", "only", "root-at", "ignore-callees"],
+];
 
 /**
- * The line, and the report's own options that the reader's have pushed out of it though they
- * still apply: a command has room for only one of each of `SINGLE_OPTIONS`.
  * @param {Selection} selection
  * @param {Filters} filters
+ * @param {Limits} limits those that the table has now
  */
-export function commandLine({ profile, isRelative }, filters) {
+export function commandLine({ profile, isRelative }, filters, limits) {
   const { report, section } = profile;
-  let words = report.command;
-  /** @type {string[]} */
-  const displaced = [];
-  /** Removes an option, and returns its last value. @type {(option: string) => string[]} */
-  const take = (option) => {
-    const given = words.filter(([text]) => text.startsWith(`--${option}=`));
-    words = words.filter((word) => !given.includes(word));
-    return given.slice(-1).map(([text]) => text.slice(option.length + 3));
-  };
-  /** @type {(option: string, value: string) => void} */
-  const set = (option, value) => {
-    const earlier = take(option).filter(() => SINGLE_OPTIONS.includes(option));
-    displaced.push(...earlier.map((own) => `--${option} ${shellWord(own)}`));
-    // A value that starts with a dash would be taken for an option.
-    const typed = value.startsWith("-") ? [`--${option}=${value}`] : [`--${option}`, value];
-    for (const word of typed) words = [...words, [word, shellWord(word)]];
-  };
-  if (section.time && filters.time.length > 0) {
-    const { start, quantum } = section.time;
-    const ranges = rangesOf(filters.time).map((range) => {
-      const [from, to] = range.map((slice) => BigInt(start) + BigInt(slice) * BigInt(quantum));
-      // `--time` includes both of its ends.
-      return `${exactSeconds(from)},${exactSeconds(to - 1n)}`;
-    });
-    set("time", ranges.join(" "));
+  const first = new Step(report.command);
+  const hasTwoSteps =
+    (report.reshapes && filtersFrames(filters)) ||
+    (report.selectsByFrames && reshapingKey(filters) !== "");
+  const last = hasTwoSteps ? new Step(report.secondStep) : first;
+  if (section.name === "critical-path") first.flag("critical-path");
+  if (section.time && filters.time.length > 0)
+    first.add("time", timeArgument(section.time, filters));
+  if (isRelative && !section.relative) last.add("percentage", "relative");
+  if (filters.threads.length > 0) {
+    // The page has no threads but those that the report's own list let through.
+    first.take(["tid"]);
+    first.add("tid", filters.threads.join(","));
   }
-  if (isRelative) set("percentage", "relative");
-  if (filters.threads.length > 0) set("tid", filters.threads.join(","));
-  for (const [filter, option] of NAME_FILTERS) {
-    if (filters[filter].length === 0) continue;
-    const names = filters[filter].map((name) => `^${patternOf(name)}$`);
-    const earlier = SINGLE_OPTIONS.includes(option) ? [] : take(option);
-    set(option, [...earlier.map((pattern) => `(?:${pattern})`), ...names].join("|"));
-  }
-  if (filters.only) set("only", filters.only);
+  addFrameFilters(last, profile, filters);
   // For a table of lines, `--own-code` would look up the inlined frames that this page lacks.
   const lacksInlined =
     section.places.isOfLine.includes(true) && !section.functions.kind.includes(KIND.inlined);
-  const flags = [
-    filters.ownCode && "--own-code",
-    filters.ownCode && lacksInlined && "--no-inline",
-    filters.foldRecursion && "--fold-recursion",
-    // A page of wall-clock time has this section without being asked.
-    section.name === "critical-path" && "--critical-path",
-  ];
-  for (const flag of flags) {
-    if (flag && words.every(([text]) => text !== flag)) words = [...words, [flag, flag]];
-  }
-  return { line: words.map(([, typed]) => typed).join(" "), displaced };
+  if (filters.ownCode && lacksInlined && !hasTwoSteps) first.flag("no-inline");
+  for (const step of [first, last]) step.take(optionsBeyond(section, limits));
+  return hasTwoSteps ? `${first} --json=ids | ${last}` : `${first}`;
 }
 
 /**
- * A regular expression for a name. The page has each control character of a name as an escape such
- * as `\n`, which a name may also hold literally, so both readings match.
- * @param {string} name
+ * The filters and limits with which a report was made, as they were typed.
+ * @param {Report} report
  */
-export function patternOf(name) {
-  /** @param {string} text */
-  const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  const parts = name.split(/(\\[tnr]|\\u\{[0-9a-f]{1,4}\})/);
-  return parts
-    .map((part, at) => (at % 2 ? `(?:${part}|${literal(part)})` : literal(part)))
-    .join("");
+export function narrowingOptions({ command }) {
+  return new Step(command).take([...NARROWING_OPTIONS, ...NARROWING_FLAGS]);
+}
+
+/**
+ * @param {Step} step
+ * @param {Profile} profile
+ * @param {Filters} filters
+ */
+function addFrameFilters(step, profile, filters) {
+  for (const [filter, option] of NAME_FILTERS) {
+    const names = filters[filter].map((name) => `^${patternOf(name)}$`);
+    // A stack must have each function that is focused on.
+    const patterns = filter === "focus" || names.length === 0 ? names : [names.join("|")];
+    for (const pattern of patterns) step.add(option, pattern);
+  }
+  if (filters.only) step.add("only", portablePattern(profile, filters.only));
+  if (filters.ownCode) step.flag("own-code");
+  if (filters.foldRecursion) step.flag("fold-recursion");
+}
+
+/** One command of a pipeline. */
+class Step {
+  /** @param {Word[]} words */
+  constructor(words) {
+    this.words = [...words];
+  }
+
+  /**
+   * @param {string} option
+   * @param {string} value
+   */
+  add(option, value) {
+    // A value that starts with a dash would be taken for an option.
+    const typed = value.startsWith("-") ? [`--${option}=${value}`] : [`--${option}`, value];
+    for (const word of typed) this.words.push([word, shellWord(word)]);
+  }
+
+  /** @param {string} option */
+  flag(option) {
+    const word = `--${option}`;
+    if (this.words.every(([text]) => text !== word)) this.words.push([word, word]);
+  }
+
+  /**
+   * Removes some options with their values, and returns each as it was typed.
+   * @param {readonly string[]} options
+   */
+  take(options) {
+    const taken = [];
+    for (let at = 0; at < this.words.length; at++) {
+      const [, option = "", equals] = this.words[at][0].match(/^--([\w-]+)(=)?/) ?? [];
+      if (!options.includes(option)) continue;
+      const words = this.words.splice(at--, equals || NARROWING_FLAGS.includes(option) ? 1 : 2);
+      taken.push(words.map(([, typed]) => typed).join(" "));
+    }
+    return taken;
+  }
+
+  toString() {
+    return this.words.map(([, typed]) => typed).join(" ");
+  }
+}
+
+/**
+ * @param {{ start: string, quantum: number }} clock
+ * @param {Filters} filters
+ */
+function timeArgument({ start, quantum }, { time }) {
+  const ranges = rangesOf(time).map((range) => {
+    const [from, to] = range.map((slice) => BigInt(start) + BigInt(slice) * BigInt(quantum));
+    // `--time` includes both of its ends.
+    return `${exactSeconds(from)},${exactSeconds(to - 1n)}`;
+  });
+  return ranges.join(" ");
 }
 
 /** @param {bigint} nanoseconds */

@@ -12,3 +12,14 @@ export function numbersUpTo(largest, length) {
   if (largest < 2 ** 16) return new Uint16Array(length);
   return largest < 2 ** 32 ? new Uint32Array(length) : new Float64Array(length);
 }
+
+/**
+ * A copy with more room.
+ * @param {Uint32Array} array
+ * @param {number} length
+ */
+export function grown(array, length) {
+  const larger = new Uint32Array(length);
+  larger.set(array);
+  return larger;
+}

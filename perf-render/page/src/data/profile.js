@@ -1,16 +1,28 @@
 // One section of the report, and what its numbers stand for.
 
 import { KIND } from "./codes.js";
-import { regexOrNull } from "./search.js";
+import { namesMatching } from "./patterns.js";
 import { Stacks } from "./stacks.js";
 
 /** @import { Cells, Report, Section } from "./report.js" */
 
+/**
+ * @typedef {object} Reshaping
+ * @property {Stacks} stacks
+ * @property {Profile} original
+ * @property {Uint8Array} fate for each row, a `FATE`
+ * @property {Uint8Array | null} isRemoved for each frame, if all that happened is that some frames
+ * were taken out everywhere
+ */
+
 export class Profile {
+  /** @type {Map<number, Set<number>> | null} for each inlined function, its holders' listings */
+  #holders = null;
+
   /**
    * @param {Report} report
    * @param {Section} section
-   * @param {{ stacks: Stacks, original: Profile, survivors: Uint8Array }} [reshaping]
+   * @param {Reshaping} [reshaping]
    */
   constructor(report, section, reshaping) {
     this.report = report;
@@ -18,12 +30,15 @@ export class Profile {
     this.stacks = reshaping?.stacks ?? Stacks.ofSection(section);
     /** @type {Profile} the profile before the reader's filters changed its stacks */
     this.original = reshaping?.original ?? this;
-    /** For each row, 0 if those filters left nothing of its stack. */
-    this.survivors = reshaping?.survivors;
+    this.fate = reshaping?.fate;
+    this.isRemoved = reshaping?.isRemoved;
     this.isDiff = report.sides.length > 0;
     this.hasStates = section.roots.some((root) => root.state !== null);
     /** For each place, the function that all its frames have, or else 0. */
     this.functionOfPlace = soleFunctions(section);
+    /** Whether the report's name filter decides what counts as 100%. */
+    this.nameSetsTotal =
+      section.relative && !section.hasChildren && section.table.limits.name !== null;
   }
 
   /** @param {number} func */
@@ -68,8 +83,8 @@ export class Profile {
     const { functions, frames } = this.section;
     const wanted = new Set(names.map((name) => this.report.strings.indexOf(name)));
     return new Uint8Array(
-      frames.function.map((func) =>
-        Number(wanted.has(functions.symbol[func]) || wanted.has(functions.object[func])),
+      frames.function.map((func, frame) =>
+        Number(wanted.has(functions.symbol[func]) || wanted.has(frames.object[frame])),
       ),
     );
   }
@@ -80,13 +95,30 @@ export class Profile {
    */
   framesMatching(pattern) {
     const { functions, frames } = this.section;
-    const source = pattern.replace(/^\(\?i\)/, "");
-    const expanded = source.replaceAll("…", () => this.report.elidedArguments);
-    const regex = regexOrNull(expanded, source === pattern ? "" : "i");
-    const found = this.report.strings.map((text) => text !== "" && regex?.test(text));
-    return Uint8Array.from(frames.function, (func) =>
-      Number(Boolean(found[functions.symbol[func]] || found[functions.object[func]])),
+    const found = new Set(namesMatching(this, pattern).matches);
+    return Uint8Array.from(frames.function, (func, frame) =>
+      Number(found.has(functions.symbol[func]) || found.has(frames.object[frame])),
     );
+  }
+
+  /**
+   * For each frame, 1 if it is of a function, or of a site in one.
+   * @param {number} func
+   */
+  framesOf(func) {
+    const { function: own, site } = this.section.frames;
+    return new Uint8Array(own.length).map((_, at) => Number(own[at] === func || site[at] === func));
+  }
+
+  /**
+   * Whether a place passes the report's name filter.
+   * @param {number} place
+   */
+  hasName(place) {
+    const { parent, passes } = this.section.places;
+    let cell = place;
+    while (cell > 0 && passes[cell]) cell = parent[cell];
+    return cell === 0;
   }
 
   /**
@@ -109,30 +141,58 @@ export class Profile {
   }
 
   /**
-   * The listings of a function: one for each build.
+   * The listings of a function, one for each build, or those of the functions that inline it.
    * @param {number} func
    */
   listingsOf(func) {
-    const [symbol, object] = [this.symbol(func), this.object(func)];
-    return this.report.listings.filter(
-      (listing) => listing.symbol === symbol && (object === "" || listing.dso === object),
-    );
+    const { original, report } = this;
+    const { frames, functions } = original.section;
+    if (report.listings.length === 0) return [];
+    const isOwn = original.framesOf(func);
+    const found =
+      functions.kind[func] === KIND.inlined
+        ? original.#holdersOf(frames.function[isOwn.indexOf(1)])
+        : new Set(frames.listing.filter((_, frame) => isOwn[frame]));
+    return report.listings.filter((_, at) => found?.has(at + 1));
+  }
+
+  /** @param {number} func an inlined one */
+  #holdersOf(func) {
+    if (!this.#holders) {
+      this.#holders = new Map();
+      const { frames, functions } = this.section;
+      const { frame, parent } = this.stacks;
+      const listingOf = new Uint32Array(frame.length);
+      for (let node = 0; node < frame.length; node++) {
+        const own = frames.function[frame[node]];
+        const isInlined = functions.kind[own] === KIND.inlined;
+        listingOf[node] = isInlined ? listingOf[parent[node]] : frames.listing[frame[node]];
+        if (!isInlined || listingOf[node] === 0) continue;
+        this.#holders.set(own, (this.#holders.get(own) ?? new Set()).add(listingOf[node]));
+      }
+    }
+    return this.#holders.get(func);
   }
 
   /**
-   * The function that has a symbol, in `object` if there is such a one. 0 if there is none.
-   * @param {string} symbol
-   * @param {string} object
+   * The function of the listing at a position, or 0 if this section lacks it.
+   * @param {number} position
    */
-  functionNamed(symbol, object) {
-    const { functions } = this.section;
+  functionOfListing(position) {
+    const { listing, function: func } = this.section.frames;
+    return func[listing.indexOf(position + 1)] ?? 0;
+  }
+
+  /**
+   * The functions that have a symbol, and are not inlined.
+   * @param {string} symbol
+   */
+  functionsNamed(symbol) {
+    const { functions, frames } = this.section;
     const wanted = this.report.strings.indexOf(symbol);
-    let found = 0;
-    functions.symbol.forEach((own, func) => {
-      if (own !== wanted || functions.kind[func] !== KIND.code) return;
-      if (found === 0 || this.object(func) === object) found = func;
-    });
-    return found;
+    const isWanted = (/** @type {number} */ func) =>
+      functions.symbol[func] === wanted && functions.kind[func] === KIND.code;
+    return [...new Set(frames.function.filter(isWanted))];
   }
 
   /**

@@ -1,4 +1,4 @@
-// What perf-render writes into a page (src/picture/data/), once `unpack` has been over it.
+// What perf-render writes into a page (src/html/data/), once `unpack` has been over it.
 // A number that is said to be a string is a position in `Report.strings`.
 
 import type { Numbers } from "./numbers.js";
@@ -11,8 +11,13 @@ export interface Report {
   notes: { text: string; severe: boolean }[];
   /** The names of a diff's sides. Empty outside a diff. */
   sides: string[];
-  /** The words of a command line that asks what this report answers: as text, and as typed. */
-  command: [string, string][];
+  /** A command line that asks what this report answers. */
+  command: Word[];
+  /** One that asks the same of the first one's stream. */
+  secondStep: Word[];
+  /** Whether the command changes stacks, and whether it chooses rows by their frames. */
+  reshapes: boolean;
+  selectsByFrames: boolean;
   strings: string[];
   palette: Palette;
   /** The regular expression that `…` stands for in a filter's pattern. */
@@ -21,6 +26,9 @@ export interface Report {
   /** Each is a `Section` that is still packed. */
   sections: { name: string }[];
 }
+
+/** A word of a command: as text, and as typed. */
+export type Word = [string, string];
 
 export interface Palette {
   neutral: string;
@@ -57,8 +65,14 @@ export interface Section {
   functions: Functions;
   frames: Frames;
   roots: Root[];
-  contexts: Cells;
-  places: Cells;
+  contexts: Contexts;
+  places: Places;
+  /** In a diff that has source lines, the values of `srcline`. */
+  lines: Pick<Cells, "text"> | null;
+  /** In a diff of repeated runs, the part of each run. Otherwise empty. */
+  runs: number[];
+  /** For waits and calls, the cost that a confidence interval counts as one sample. */
+  costOfSample: number | null;
   rows: Rows;
   threads: Thread[];
   /** What ended waits. The first stands for none. One that is no thread, or whose id was not kept, has no id. */
@@ -114,6 +128,19 @@ export interface Frames {
   place: Numbers;
   /** 1 for a sampled address that is not the top of its stack. It has cost, but is no call. */
   offStack: Numbers;
+  /** A string. Its function has no object where recordings are joined by name alone. */
+  object: Numbers;
+  /** One more than the position of its function's listing, or 0. */
+  listing: Numbers;
+  /** If it makes a call, its instruction, numbered as in `Rows`. Otherwise 0. */
+  call: Numbers;
+  /** A cell of `Section.lines`, or 0. */
+  line: Numbers;
+  /** Strings: the value that it gives to a key of the stack, if the table has one. */
+  keyText: Numbers;
+  keyFullText: Numbers;
+  /** 1 if it can be the value of the key `parent`. */
+  isParent: Numbers;
 }
 
 /** What all the stacks under one top node have in common. */
@@ -122,6 +149,8 @@ export interface Root {
   context: number;
   /** A position in `Palette.states`. */
   state: number | null;
+  /** A position in `Section.runs`. */
+  run: number | null;
 }
 
 /**
@@ -140,6 +169,18 @@ export interface Cells {
   rank: Numbers;
   /** For each key, whether it describes the line that ran, and not the function that holds it. */
   isOfLine: boolean[];
+  /** If the table has ratios, a string that tells apart the functions which have one name. */
+  home: Numbers;
+}
+
+export interface Contexts extends Cells {
+  /** For each key, which it is if its value comes from the stack, and its text for no value. */
+  stackKeys: ({ name: "caller" | "parent"; none: number } | null)[];
+}
+
+export interface Places extends Cells {
+  /** 0 if the report's name filter rejects its value. */
+  passes: Numbers;
 }
 
 /** Merged samples, in the order of their stacks. `Stacks` decodes the first four. */
@@ -161,6 +202,8 @@ export interface Rows {
   /** A position in `Section.wakers`, if any row has a waker. */
   waker: Numbers | null;
   period: Numbers;
+  /** For each measure that a formula names: one more than the row's sum, or 0 if it has none. */
+  measures: Numbers[];
 }
 
 export interface Time {
@@ -191,18 +234,53 @@ export interface Table {
   /** How many lines the report has, of which these may be only the costliest. */
   lines: number;
   explanations: Explanation[];
+  limits: Limits;
+  /** In a diff, the argument of `--compute`, and the weights of `wdiff`. */
+  method: { name: string; weights: number[] } | null;
+  orderBy: { content: Content; descending: boolean }[];
+  /** The keys in their order, which break the last ties. */
+  keys: Content[];
+  /** The part that orders the table, and that `--percent-limit` tests. */
+  leader: number;
+  /** Whether the page can find the command line's order for a selection. */
+  knowsOrder: boolean;
+  /** The other sections whose entries its ratios need. */
+  otherSections: number[];
 }
 
-export type Column = { title: string } & (
-  | {
-      kind: "share" | "amount";
-      cost: "self" | "children" | "samples" | "childrenSamples";
-      part: number;
-    }
+/** The options that cut a table. Each is null unless it was given. */
+export interface Limits {
+  top: number | null;
+  topEach: number | null;
+  percentLimit: number | null;
+  /** The text of `--symbol-filter`. */
+  name: string | null;
+  baselineOnly: true | null;
+}
+
+type CostName = "self" | "children" | "samples" | "childrenSamples";
+
+export type Column = { title: string } & Content;
+
+export type Content =
+  | { kind: "share" | "amount"; cost: CostName; part: number }
   | { kind: "context" | "place"; depth: number }
-  /** A figure that only the command line can work out: a string for each line. */
-  | { kind: "fixed" | "verdict"; texts: Numbers }
-);
+  /** A string for each line. Without a formula, only the command line can work it out. */
+  | { kind: "figure"; texts: Numbers; formula: Formula | null };
+
+export type Formula =
+  | { kind: "compared" | "interval" | "verdict"; side: number }
+  | (Measure & { form: "sum" | "mean" | "share"; unit: string | null })
+  | { kind: "ratio"; operands: Operand[] };
+
+export type Operand =
+  | { kind: "cost"; cost: CostName; part: number }
+  | Measure
+  /** The Self of the entry with the same values, in these series. */
+  | { kind: "event"; series: { section: number; part: number }[] };
+
+/** `measure` is a position in `Rows.measures`. */
+type Measure = { kind: "measure"; measure: number; part: number };
 
 /** What the command line says of one entry of a diff. */
 export interface Explanation {
@@ -210,17 +288,12 @@ export interface Explanation {
   place: number;
   callers: JudgedCall[];
   callees: JudgedCall[];
-  lines: JudgedLine[];
 }
 
 export interface Judged {
   /** The old cost, the new cost, the change and the verdict. */
   cells: string[];
   trend: number;
-}
-
-export interface JudgedLine extends Judged {
-  name: string;
 }
 
 export interface JudgedCall extends Judged {
@@ -260,6 +333,8 @@ export interface DataMember {
 export interface Listing {
   symbol: string;
   dso: string;
+  /** Its address, in hexadecimal. */
+  start: string;
   notes: string[];
   ipc?: number | null;
   ipc_coverage?: number | null;
@@ -277,6 +352,8 @@ export interface Instruction {
   file?: number | null;
   line?: number | null;
   inlined?: string | null;
+  /** The file and the line of each call that inlined it, from the innermost. */
+  inlined_at?: [number, number][];
   /** The type and the field that it touches. */
   data?: string | null;
   ipc?: number | null;

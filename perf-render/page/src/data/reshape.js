@@ -1,21 +1,19 @@
-// The filters that change stacks: root at, own code, only, hide, and then fold recursion.
+// The filters that change stacks. Frames are taken out first, in prune.js, and that is often all.
 //
-// The rules are the command line's, which hists-core's engine/prune.rs explains. Self goes to the
-// innermost frame that is left or, if that is inlined, to its *holder* at that frame's line.
+// Three things need another tree: folded recursion, a Self whose frame is not in its stack, and
+// keys that depend on the stack. One pass then gives each node its place in a *draft* of the new
+// tree. Equal paths are not merged there, as every view merges by function anyway.
 //
-// One pass over the tree of stacks gives each node its place in a *draft* of the new tree. Equal
-// paths are not merged there, as every view merges by function anyway. Rows keep their order.
+// Rows always keep their order and their number.
 
-import { KIND } from "./codes.js";
+import { numbersUpTo } from "./numbers.js";
 import { Profile } from "./profile.js";
+import { FATE, Pruned } from "./prune.js";
 import { ReshapedFrames } from "./reshaped_frames.js";
+import { hasStackKeys, rerooted } from "./stack_keys.js";
 import { Stacks } from "./stacks.js";
 
 /** @import { Filters } from "./selection.js" */
-
-/** In place of a holder's frame: it was taken out, and an inlined frame may stand in or may not. */
-const VACANT = -1;
-const HIDDEN = -2;
 
 /**
  * The filters that change stacks, as a key. It is empty if none is set.
@@ -27,76 +25,101 @@ export function reshapingKey({ rootAt, ownCode, only, hide, foldRecursion }) {
 }
 
 /**
- * @param {Profile} profile
+ * @param {Profile} original
  * @param {Filters} filters
  */
-export function reshaped(profile, filters) {
-  const draft = new Draft(profile, filters);
-  const { node, rowCount } = profile.stacks;
-  const leaves = new Int32Array(rowCount);
-  for (let row = 0; row < rowCount; row++) {
-    leaves[row] = row > 0 && node[row] === node[row - 1] ? leaves[row - 1] : draft.leaf(node[row]);
-  }
-  const section = draft.frames.toSection();
-  const stacks = Stacks.ofDraft(profile.stacks, draft, leaves);
-  const survivors = Uint8Array.from(leaves, (leaf) => Number(leaf >= 0));
-  return new Profile(profile.report, section, { stacks, original: profile, survivors });
+export function reshaped(original, filters) {
+  const frames = new ReshapedFrames(original.section);
+  const pruned = new Pruned(original, filters, frames);
+  const keepsShape = !pruned.needsNodes && !filters.foldRecursion && !hasStackKeys(original);
+  const { section, stacks } = keepsShape
+    ? { section: frames.toSection(), stacks: original.stacks.relabelled(pruned) }
+    : rebuilt(original, pruned, filters.foldRecursion === 1);
+  const instruction = movedInstructions(original, pruned);
+  return new Profile(
+    original.report,
+    { ...section, rows: { ...section.rows, instruction } },
+    { stacks, original, fate: pruned.fate, isRemoved: keepsShape ? pruned.isRemoved : null },
+  );
 }
 
 /**
- * What the filters say of each frame, as 1 or 0.
- * @param {Profile} profile
- * @param {Filters} filters
+ * @param {Profile} original
+ * @param {Pruned} pruned
+ * @param {boolean} foldsRecursion
  */
-function frameRules(profile, { rootAt, ownCode, only, hide }) {
-  const { functions, frames } = profile.section;
-  /** @param {(func: number) => boolean} test */
-  const where = (test) => Uint8Array.from(frames.function, (func) => Number(test(func)));
-  const isGap = where((func) => functions.kind[func] === KIND.gap);
-  const hidden = profile.framesNamed(hide);
-  const wanted = only ? profile.framesMatching(only) : where(() => true);
+function rebuilt(original, pruned, foldsRecursion) {
+  const draft = new Draft(original, pruned, foldsRecursion);
+  const recorded = original.stacks;
+  const { node, rowCount } = recorded;
+  const leaves = new Int32Array(rowCount);
+  for (let row = 0; row < rowCount; row++) {
+    leaves[row] = row > 0 && node[row] === node[row - 1] ? leaves[row - 1] : draft.leafOf(row);
+  }
+  const plain = { section: pruned.frames.toSection(), rootOf: recorded.rootOfRows(), shift: 0 };
+  const { section, rootOf, shift } = hasStackKeys(original)
+    ? rerooted(original, plain.section, draft, leaves, plain.rootOf)
+    : plain;
+  const frameCount = section.frames.function.length;
   return {
-    hidden,
-    inlined: where((func) => functions.kind[func] === KIND.inlined),
-    root: rootAt.length > 0 ? profile.framesNamed(rootAt) : where(() => true),
-    // A gap stays, so that no cost is given to a caller that may not be the nearest.
-    allowed: wanted.map((isWanted, frame) => (isWanted & ~hidden[frame]) | isGap[frame]),
-    own: where((func) => !ownCode || functions.isOwn[func] === 1 || !profile.isCode(func)),
+    section,
+    stacks: Stacks.ofDraft(recorded, draft, leaves, { rootOf, shift, frameCount }),
   };
 }
 
+/**
+ * Each row's instruction. Self that moves to a caller is at the instruction that made the call.
+ * @param {Profile} original
+ * @param {Pruned} pruned
+ */
+function movedInstructions({ section, stacks, report }, { selfFrame, frames }) {
+  const { call, function: func } = frames.columns;
+  const all = report.listings.reduce((sum, { instructions }) => sum + instructions.length, 0);
+  const instruction = numbersUpTo(all, stacks.rowCount);
+  instruction.set(section.rows.instruction);
+  const { leafFrame } = stacks;
+  for (let row = 0; row < selfFrame.length; row++) {
+    const self = selfFrame[row];
+    // A holder that only loses its inlined frames has made no call, and keeps its instruction.
+    const hasMoved = self !== leafFrame[row] && (call[self] || func[self] !== func[leafFrame[row]]);
+    if (hasMoved) instruction[row] = call[self];
+  }
+  return instruction;
+}
+
 class Draft {
-  /** @type {number[]} These have an item for each node of the draft. The roots come first. */
-  frame = [];
-  /** @type {number[]} */
-  parent = [];
+  #count = 0;
 
   /**
    * @param {Profile} profile
-   * @param {Filters} filters
+   * @param {Pruned} pruned
+   * @param {boolean} foldsRecursion
    */
-  constructor(profile, filters) {
-    const count = profile.stacks.frame.length;
-    this.profile = profile;
-    this.filters = filters;
-    this.frames = new ReshapedFrames(profile.section);
-    this.rules = frameRules(profile, filters);
-    /** These have an item for each recorded node. `top` is its node in the draft. */
-    this.top = new Int32Array(count);
-    this.hasRoot = new Uint8Array(count);
-    this.holder = new Int32Array(count).fill(VACANT);
-    /** Whether any frame from this one out to its holder was taken out. */
-    this.hasLostAny = new Uint8Array(count);
-    /** The recorded node of the frame whose line gets Self, or -1. */
-    this.payer = new Int32Array(count).fill(-1);
-    profile.stacks.roots.forEach((node, root) => {
-      this.top[node] = this.#add(-1, root);
-    });
-    const { frame, parent } = profile.stacks;
+  constructor(profile, pruned, foldsRecursion) {
+    const { parent, end, rowCount } = profile.stacks;
     const { offStack } = profile.section.frames;
-    for (let node = 0; node < count; node++) {
-      if (parent[node] >= 0 && !offStack[frame[node]])
-        this.#follow(node, parent[node], frame[node]);
+    this.profile = profile;
+    this.pruned = pruned;
+    /** These have an item for each node of the draft. A root's parent is -1. */
+    this.frame = new Uint32Array(parent.length + rowCount);
+    this.parent = new Int32Array(this.frame.length);
+    /** For each recorded node, its node in the draft. */
+    this.top = new Int32Array(parent.length);
+    this.names = foldsRecursion ? foldableNames(profile) : new Uint32Array(offStack.length);
+    // For each name, the end of the subtree in which a frame of that name would be a recursion.
+    const recursUntil = new Uint32Array(offStack.length + 1);
+    const { top, names } = this;
+    for (let node = 0; node < parent.length; node++) {
+      const frame = pruned.frame[node];
+      const caller = parent[node] < 0 ? -1 : top[parent[node]];
+      if (frame === pruned.frames.removed || offStack[frame]) {
+        top[node] = caller;
+      } else if (names[frame] !== 0 && node < recursUntil[names[frame]]) {
+        top[node] = this.#fold(caller, frame);
+      } else {
+        recursUntil[names[frame]] = end[node];
+        top[node] = this.#add(caller, frame);
+      }
     }
   }
 
@@ -105,79 +128,53 @@ class Draft {
    * @param {number} frame
    */
   #add(parent, frame) {
-    this.parent.push(parent);
-    return this.frame.push(frame) - 1;
+    this.parent[this.#count] = parent;
+    this.frame[this.#count] = frame;
+    return this.#count++;
   }
 
   /**
-   * @param {number} node
-   * @param {number} outer its parent
-   * @param {number} frame
-   */
-  #follow(node, outer, frame) {
-    const { root, allowed, own, inlined, hidden } = this.rules;
-    this.hasRoot[node] = this.hasRoot[outer] | root[frame];
-    const isKept = this.hasRoot[node] & allowed[frame] & own[frame];
-    let holder = inlined[frame] ? this.holder[outer] : VACANT;
-    if (holder === VACANT && isKept) holder = frame;
-    else if (!inlined[frame] && hidden[frame]) holder = HIDDEN;
-    this.holder[node] = holder;
-    this.hasLostAny[node] = (1 - isKept) | (inlined[frame] & this.hasLostAny[outer]);
-    this.payer[node] = isKept && holder >= 0 ? node : this.payer[outer];
-    this.top[node] = isKept ? this.#call(this.top[outer], frame) : this.top[outer];
-  }
-
-  /**
-   * The draft's node for a call of `frame`. A recursive call may return to the earlier one.
+   * The node for a recursive call of `frame`. It returns to the earlier call, unless folding has
+   * already cut that one off.
    * @param {number} caller
    * @param {number} frame
    */
-  #call(caller, frame) {
-    const { functions, frames } = this.profile.section;
-    const { symbol, object } = functions;
-    const func = frames.function[frame];
-    if (!this.filters.foldRecursion || symbol[func] === 0) return this.#add(caller, frame);
-    for (let earlier = caller; earlier >= 0; earlier = this.parent[earlier]) {
-      const other = frames.function[this.frame[earlier]];
-      if (symbol[other] !== symbol[func] || object[other] !== object[func]) continue;
-      const { inlined } = this.rules;
-      const stays =
-        this.frame[earlier] === frame || inlined[this.frame[earlier]] !== inlined[frame];
-      return stays ? earlier : this.#add(this.parent[earlier], frame);
-    }
-    return this.#add(caller, frame);
+  #fold(caller, frame) {
+    const { names, parent } = this;
+    let earlier = caller;
+    while (earlier >= 0 && names[this.frame[earlier]] !== names[frame]) earlier = parent[earlier];
+    if (earlier < 0) return this.#add(caller, frame);
+    const { inlined } = this.pruned.rules;
+    const stays = this.frame[earlier] === frame || inlined[this.frame[earlier]] !== inlined[frame];
+    return stays ? earlier : this.#add(parent[earlier], frame);
   }
 
   /**
-   * The draft's node for the rows of a recorded node, or -1 if no frame is left to get their Self.
-   * @param {number} leaf
+   * The node that ends a row's stack, and whose frame gets its Self. -1 if the row was dropped.
+   * @param {number} row
    */
-  leaf(leaf) {
-    const { frame, parent } = this.profile.stacks;
-    const { root, allowed, own, inlined } = this.rules;
-    const sampled = frame[leaf];
-    const node = this.profile.section.frames.offStack[sampled] ? parent[leaf] : leaf;
-    const isAllowed = (this.hasRoot[node] | root[sampled]) & allowed[sampled];
-    const hasLostInlined = inlined[frame[node]] & this.hasLostAny[node];
-    if (isAllowed && own[sampled] && !hasLostInlined) return this.#charge(this.top[node], sampled);
-    const payer = this.payer[node];
-    if (payer >= 0) {
-      return this.#charge(this.top[node], this.frames.joined(this.holder[payer], frame[payer]));
-    }
-    if (!isAllowed || !this.filters.ownCode) return -1;
-    // The cost that none of the program's code asked for stays where it was sampled.
-    let top = this.top[node];
-    while (this.parent[top] >= 0) top = this.parent[top];
-    return this.#charge(top, sampled);
+  leafOf(row) {
+    const { fate, selfFrame, frames } = this.pruned;
+    if (fate[row] === FATE.dropped) return -1;
+    let top = this.top[this.profile.stacks.node[row]];
+    while (fate[row] === FATE.alone && this.parent[top] >= 0) top = this.parent[top];
+    if (frames.areAlike(this.frame[top], selfFrame[row])) return top;
+    return this.#add(top, frames.variant(selfFrame[row], Number(this.parent[top] >= 0)));
   }
+}
 
-  /**
-   * The node that ends the stack `top`, and gives Self to `frame`.
-   * @param {number} top
-   * @param {number} frame
-   */
-  #charge(top, frame) {
-    if (this.frames.areAlike(this.frame[top], frame)) return top;
-    return this.#add(top, this.frames.variant(frame, Number(this.parent[top] >= 0)));
-  }
+/**
+ * For each frame, a number that it shares with the frames of the same function and object, inlined
+ * or not. It is 0 for unresolved code, which cannot be told to be of one function.
+ * @param {Profile} profile
+ */
+function foldableNames({ section: { functions, frames } }) {
+  /** @type {Map<string, number>} */
+  const known = new Map();
+  return Uint32Array.from(frames.function, (func, frame) => {
+    if (functions.symbol[func] === 0) return 0;
+    const name = `${functions.symbol[func]} ${frames.object[frame]}`;
+    if (!known.has(name)) known.set(name, known.size + 1);
+    return known.get(name) ?? 0;
+  });
 }

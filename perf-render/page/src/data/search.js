@@ -1,12 +1,15 @@
 // What a search matches. The table and the graphs both ask here, so they agree.
 
-import { patternOf } from "./command.js";
+import { patternOf, regexOrNull } from "./patterns.js";
 
 /** @import { Profile } from "./profile.js" */
 /** @import { Cells } from "./report.js" */
 
 /** Names are full of brackets, dots and stars, so only these make a regular expression. */
 const REGEX_SIGNS = /^\^|\$$|[|\\]|\.[*+]/;
+
+/** A search that starts with this is for the code of one object, and for nothing else of that name. */
+export const OBJECT_SEARCH = "dso:";
 
 /** @type {WeakMap<string[], string[]>} */
 const lowerCase = new WeakMap();
@@ -19,6 +22,22 @@ export class Search {
   constructor(profile, text) {
     const { contexts, places, frames, roots, functions } = profile.section;
     const { strings } = profile.report;
+    if (text.startsWith(OBJECT_SEARCH)) {
+      const name = text.slice(OBJECT_SEARCH.length);
+      this.isPattern = false;
+      this.regex = `^${patternOf(name)}$`;
+      this.frames = Uint8Array.from(frames.object, (object, frame) =>
+        Number(profile.isCode(frames.function[frame]) && (strings[object] || "[unknown]") === name),
+      );
+      this.functions = new Uint8Array(functions.name.length);
+      this.contexts = new Uint8Array(contexts.parent.length);
+      this.places = new Uint8Array(places.parent.length);
+      frames.place.forEach((place, frame) => {
+        this.functions[frames.function[frame]] |= this.frames[frame];
+        if (place > 1) this.places[place - 1] |= this.frames[frame];
+      });
+      return;
+    }
     const isExact = text !== text.toLowerCase();
     if (!isExact && !lowerCase.has(strings)) {
       lowerCase.set(
@@ -69,19 +88,6 @@ export class Search {
     this.frames.forEach((matches, frame) => {
       this.functions[frames.function[frame]] |= matches;
     });
-  }
-}
-
-/**
- * Null if `source` is no regular expression, or not yet.
- * @param {string} source
- * @param {string} flags
- */
-export function regexOrNull(source, flags) {
-  try {
-    return new RegExp(source, flags);
-  } catch {
-    return null;
   }
 }
 

@@ -14,7 +14,7 @@ import { restrict, runningSums } from "./stacks.js";
  * @typedef {object} Filters
  * @property {number[]} time ranges of slices, as ranges.js describes them
  * @property {number[]} threads their ids
- * @property {string[]} focus names of functions or objects
+ * @property {string[]} focus names of functions or objects, all of which a stack must have
  * @property {string[]} ignore
  * @property {string[]} hide
  * @property {string[]} rootAt
@@ -104,9 +104,25 @@ export class Selection {
     this.isRelative = profile.section.relative || (lacksRows && hasRange);
     /** For each part, the cost of which shares are given. */
     this.totals = parts.map(({ total }, part) => {
-      if (this.isRelative && !this.isWhole) return this.periodOf(part).at(-1) ?? 0;
+      if (this.isRelative && !this.isWhole) return this.#selectedCost(part);
       return hasRange ? inTime[part] : total;
     });
+  }
+
+  /**
+   * The cost that is in some entry. The report's own filters may have rejected single frames.
+   * @param {number} part
+   */
+  #selectedCost(part) {
+    const { profile } = this;
+    const { stacks, section, nameSetsTotal } = profile;
+    const isSelected = Uint8Array.from(section.frames.place, (place) =>
+      Number(place > 0 && (!nameSetsTotal || profile.hasName(place - 1))),
+    );
+    const rows = new Uint8Array(stacks.rowCount).fill(1);
+    if (section.hasChildren) rows.set(stacks.rowsWith(isSelected));
+    else keepWanted(rows, stacks.leafFrame, isSelected);
+    return restrict(this.periodOf(part), rows).at(-1) ?? 0;
   }
 
   /**
@@ -114,12 +130,12 @@ export class Selection {
    * @param {Filters} filters
    */
   #passingFrames({ focus, ignore }) {
-    const { original, survivors } = this.profile;
+    const { original, fate } = this.profile;
     const { stacks, section } = original;
-    const kept =
-      focus.length > 0
-        ? stacks.rowsWith(original.framesNamed(focus))
-        : new Uint8Array(stacks.rowCount).fill(1);
+    const kept = new Uint8Array(stacks.rowCount).fill(1);
+    for (const name of focus) {
+      keepWanted(kept, stacks.rowsWith(original.framesNamed([name])), Uint8Array.of(0, 1));
+    }
     if (ignore.length > 0) {
       // A gap may hold what is to be ignored. Without such stacks, every share is a lower bound.
       const unwanted = original.framesNamed(ignore).map((named, frame) => {
@@ -127,7 +143,7 @@ export class Selection {
       });
       keepWanted(kept, stacks.rowsWith(unwanted), Uint8Array.of(1, 0));
     }
-    if (survivors) keepWanted(kept, survivors, Uint8Array.of(0, 1));
+    if (fate) keepWanted(kept, fate, Uint8Array.of(0, 1, 1));
     return kept;
   }
 

@@ -1,7 +1,7 @@
 // The tree of call stacks, in preorder, with the rows in the same order. A subtree is then a range
 // of nodes and a range of rows, and its cost is a difference of two running sums.
 
-import { numbersUpTo } from "./numbers.js";
+import { grown, numbersUpTo } from "./numbers.js";
 
 /** @import { Numbers } from "./numbers.js" */
 /** @import { Section } from "./report.js" */
@@ -10,6 +10,11 @@ import { numbersUpTo } from "./numbers.js";
  * Running sums over the rows: item `n` is the cost of the rows before row `n`. A selection, a side
  * of a diff and the matches of a search are each one of these, in which other rows count nothing.
  * @typedef {Float64Array} Sums
+ */
+
+/**
+ * A tree in no order, from which one in preorder is made. A root's parent is -1.
+ * @typedef {{ frame: Uint32Array, parent: Int32Array }} DraftTree
  */
 
 export class Stacks {
@@ -54,39 +59,66 @@ export class Stacks {
    * The rows of `recorded`, in their order, with other stacks. A node's rows must come before those
    * of its subtree, so a node of the draft is repeated whenever the rows come back to it.
    * @param {Stacks} recorded
-   * @param {{ frame: number[], parent: number[] }} draft a tree whose first nodes are the roots
+   * @param {DraftTree} draft
    * @param {Int32Array} leaves for each row its node in the draft, or -1 if it will never count
+   * @param {{ rootOf: Uint32Array, shift: number, frameCount: number }} numbering each row's root,
+   * and what to add to the draft's other frames
    */
-  static ofDraft(recorded, draft, leaves) {
-    /** @type {Record<"pops" | "pushes" | "frames", number[]>} */
-    const { pops, pushes, frames } = { pops: [], pushes: [], frames: [] };
-    const isOnPath = new Uint8Array(draft.frame.length);
-    const [path, added] = /** @type {number[][]} */ ([[], []]);
-    recorded.roots.forEach((top, root) => {
-      for (let row = recorded.firstRow[top]; row < recorded.firstRow[recorded.end[top]]; row++) {
-        const last = path[0] === root ? path[path.length - 1] : root;
-        let shared = leaves[row] < 0 ? last : leaves[row];
-        if (shared !== path[path.length - 1]) {
-          do {
-            added.push(shared);
-            shared = draft.parent[shared];
-          } while (shared >= 0 && !isOnPath[shared]);
-        }
-        const depth = path.length;
-        while (path.length > 0 && path[path.length - 1] !== shared) isOnPath[path.pop() ?? 0] = 0;
-        pops.push(depth - path.length);
-        pushes.push(added.length);
-        for (let node = added.pop(); node !== undefined; node = added.pop()) {
-          isOnPath[node] = 1;
-          path.push(node);
-          frames.push(draft.frame[node]);
-        }
+  static ofDraft(recorded, draft, leaves, { rootOf, shift, frameCount }) {
+    const { rowCount } = recorded;
+    const [pops, pushes] = [new Uint32Array(rowCount), new Uint32Array(rowCount)];
+    const { parent } = draft;
+    let frames = new Uint32Array(rowCount);
+    let count = 0;
+    /** For each node of the draft, its depth while it is on the path, and otherwise 0. */
+    const depthOf = new Uint32Array(parent.length);
+    /** @type {number[]} the nodes beneath the root */
+    const path = [];
+    for (let row = 0; row < rowCount; row++) {
+      const isNewRoot = row === 0 || rootOf[row] !== rootOf[row - 1];
+      if (!isNewRoot && (leaves[row] < 0 || leaves[row] === path[path.length - 1])) continue;
+      pops[row] = isNewRoot && row > 0 ? path.length + 1 : 0;
+      while (isNewRoot && path.length > 0) depthOf[path.pop() ?? 0] = 0;
+      let [shared, added] = [leaves[row], 0];
+      for (; shared >= 0 && parent[shared] >= 0 && depthOf[shared] === 0; added++) {
+        shared = parent[shared];
       }
-    });
-    const frameCount = frames.reduce((most, frame) => Math.max(most, frame + 1), 0);
-    const stacks = new Stacks(frames.length, frameCount, recorded.roots.length, recorded.slice);
+      const kept = shared < 0 ? 0 : depthOf[shared];
+      // A node that has had a child cannot get rows, so it is pushed again. No root gets any.
+      const again = Number(!isNewRoot && added === 0);
+      pops[row] += path.length - kept + again;
+      while (path.length > kept - again) depthOf[path.pop() ?? 0] = 0;
+      pushes[row] = added + again + Number(isNewRoot);
+      if (count + pushes[row] > frames.length) frames = grown(frames, 2 * (count + pushes[row]));
+      if (isNewRoot) frames[count++] = rootOf[row];
+      for (let left = added + again, node = leaves[row]; left > 0; left--, node = parent[node]) {
+        frames[count + left - 1] = draft.frame[node] + shift;
+        path[kept - again + left - 1] = node;
+        depthOf[node] = kept - again + left;
+      }
+      count += added + again;
+    }
+    const stacks = new Stacks(count, frameCount, (rootOf.at(-1) ?? -1) + 1, recorded.slice);
     stacks.#link(pops, pushes, (_, node) => frames[node]);
     return stacks;
+  }
+
+  /**
+   * The same tree, with other frames for its nodes and for the Self of its rows.
+   * @param {{ frame: Numbers, selfFrame: Numbers }} frames
+   */
+  relabelled({ frame, selfFrame }) {
+    const empty = new Stacks(0, 0, 0, new Uint32Array());
+    return Object.assign(empty, this, { frame, leafFrame: selfFrame });
+  }
+
+  /** For each row, the position of its root. */
+  rootOfRows() {
+    const rootOf = new Uint32Array(this.rowCount);
+    this.roots.forEach((top, root) => {
+      rootOf.fill(root, this.firstRow[top], this.firstRow[this.end[top]]);
+    });
+    return rootOf;
   }
 
   /**

@@ -30,12 +30,11 @@ export class Occurrences {
     const [isEntry, func] = [choice.length === 2, functionOf(profile, choice)];
     this.choice = choice;
     /** For each frame, 1 if it is the subject's. */
-    this.frames = new Uint8Array(frames.function.length).map((_, frame) => {
-      const isOwn = isEntry
-        ? frames.place[frame] === choice[1] + 1
-        : frames.function[frame] === func || frames.site[frame] === func;
-      return Number(isOwn);
-    });
+    this.frames = isEntry
+      ? new Uint8Array(frames.place.length).map((_, at) =>
+          Number(frames.place[at] === choice[1] + 1),
+        )
+      : profile.framesOf(func);
     this.nodes = profile.stacks.every(
       this.frames,
       profile.rootsWhere((root) => !isEntry || root.context === choice[0]),

@@ -1,6 +1,6 @@
-// Adding up the rows of a selection by place.
+// Adding up the rows of a selection by *group* of frames, which for a table is a place.
 //
-// A row counts once for the Children of each place on its stack, at the outermost frame there.
+// A row counts once for the Children of each group on its stack, at the outermost frame there.
 // Which frames those are does not depend on the selection, so they are listed once. Adding up is
 // then one subtraction for each. The long loops are functions of their own, and have no branch.
 
@@ -9,103 +9,131 @@ import { cellAbove } from "./profile.js";
 
 /** @import { Profile } from "./profile.js" */
 /** @import { Selection } from "./selection.js" */
-/** @import { Stacks, Sums } from "./stacks.js" */
+/** @import { Sums } from "./stacks.js" */
 
-/** A *charge* is three numbers: a place, and the rows from one to before another. */
+/**
+ * @typedef {object} Grouping
+ * @property {number} count of groups
+ * @property {Int32Array} groupOf by frame. One that is in no group has `count`
+ * @property {Int32Array[] | null} charges by root, or null if Children equal Self
+ * @property {Uint8Array} [isGone] by group, 1 if its charges are of frames that were taken out
+ */
+
+/** A *charge* is three numbers: a group, and the rows from one to before another. */
 const CHARGE = 3;
 
-/** @type {WeakMap<Profile, Int32Array[][]>} by level, and then by root */
-const chargeLists = new WeakMap();
+/** @type {WeakMap<Profile, Grouping[]>} by level */
+const placeGroupings = new WeakMap();
+
+/**
+ * Groups frames by the place that they have at a level of the table.
+ * @param {Profile} profile
+ * @param {number} level
+ * @returns {Grouping}
+ */
+export function placesAt(profile, level) {
+  const byLevel = placeGroupings.get(profile) ?? [];
+  placeGroupings.set(profile, byLevel);
+  if (byLevel[level]) return byLevel[level];
+  const { frames, places, table, hasChildren } = profile.section;
+  const up = table.levels[table.levels.length - 1].placeKeys - table.levels[level].placeKeys;
+  const count = places.parent.length;
+  const groupOf = new Int32Array(frames.place.length).map((_, frame) =>
+    frames.place[frame] === 0 ? count : cellAbove(places, frames.place[frame] - 1, up),
+  );
+  const isGone = hasChildren && goneGroups(profile, groupOf, count);
+  byLevel[level] = isGone
+    ? { count, groupOf, isGone, charges: placesAt(profile.original, level).charges }
+    : { count, groupOf, charges: hasChildren ? chargesOf(profile, groupOf, count) : null };
+  return byLevel[level];
+}
+
+/**
+ * If reshaping has only taken out whole groups, the recorded stacks' charges still hold for the
+ * others. Returns a 1 for each such group, or else null.
+ * @param {Profile} profile
+ * @param {Int32Array} groupOf
+ * @param {number} count
+ */
+function goneGroups({ isRemoved }, groupOf, count) {
+  if (!isRemoved) return null;
+  const isGone = new Uint8Array(count + 1);
+  for (let frame = 0; frame < isRemoved.length; frame++) isGone[groupOf[frame]] |= isRemoved[frame];
+  const isWhole = (/** @type {number} */ removed, /** @type {number} */ frame) =>
+    groupOf[frame] === count || isGone[groupOf[frame]] === removed;
+  return isRemoved.every(isWhole) ? isGone : null;
+}
 
 export class Tally {
   /**
    * @param {Selection} selection
-   * @param {number} level of the table
+   * @param {Grouping} grouping
    */
-  constructor(selection, level) {
-    const { profile } = selection;
-    const { frames, places, table, hasChildren } = profile.section;
-    const up = table.levels[table.levels.length - 1].placeKeys - table.levels[level].placeKeys;
+  constructor(selection, grouping) {
+    const { section, isDiff } = selection.profile;
     this.selection = selection;
-    /** One more place, which gets the cost that no entry does. */
-    this.nowhere = places.parent.length;
-    /** By frame. */
-    this.placeOf = new Int32Array(frames.place.length);
-    for (let frame = 0; frame < frames.place.length; frame++) {
-      const place = frames.place[frame] - 1;
-      this.placeOf[frame] = place < 0 ? this.nowhere : cellAbove(places, place, up);
-    }
-    /** For each `COST` and place. */
-    this.costs = Array.from({ length: COSTS }, () => new Float64Array(this.nowhere + 1));
+    this.grouping = grouping;
+    /** For each `COST` and group. */
+    this.costs = Array.from({ length: COSTS }, () => new Float64Array(grouping.count + 1));
     /** Few tables need them, and they would slow the rest. */
-    this.countsChildren = table.columns.some(
-      (one) => "cost" in one && one.cost === "childrenSamples",
-    );
-    this.charges = hasChildren ? this.#charges(level) : null;
-  }
-
-  /** @param {number} level */
-  #charges(level) {
-    const { profile } = this.selection;
-    const byLevel = chargeLists.get(profile) ?? [];
-    chargeLists.set(profile, byLevel);
-    byLevel[level] ??= listCharges(profile.stacks, this.placeOf, this.nowhere);
-    return byLevel[level];
+    this.countsChildren =
+      isDiff || section.table.columns.some((it) => "cost" in it && it.cost === "childrenSamples");
   }
 
   /**
-   * Calls `visit` for each place that has some cost under a root.
+   * Calls `visit` for each group that has some cost under a root.
    * @param {number} root
-   * @param {(place: number, costs: Float64Array[]) => void} visit
+   * @param {(group: number, costs: Float64Array[]) => void} visit
    */
   addUp(root, visit) {
-    const { selection, costs, placeOf, nowhere } = this;
+    const { selection, costs } = this;
+    const { groupOf, count, isGone } = this.grouping;
     const { frame, firstRow, end, roots, leafFrame } = selection.profile.stacks;
     const { rows } = selection.profile.section;
     const [self, samples] = [costs[COST.self], costs[COST.samples]];
     const [children, childrenSamples] = [costs[COST.children], costs[COST.childrenSamples]];
     const [top, stop] = [roots[root], end[roots[root]]];
-    const [kept, own, period, count] = [
+    const [kept, own, period, rowSamples] = [
       selection.kept,
       leafFrame,
       rows.period,
       selection.rowSamples,
     ].map((column) => column.subarray(firstRow[top], firstRow[stop]));
-    addRows(kept, own, placeOf, period, self, count, samples);
-    const charges = this.charges?.[root];
+    addRows(kept, own, groupOf, period, self, rowSamples, samples);
+    const charges = this.grouping.charges?.[root];
     if (charges) addCharges(charges, selection.period, children);
     if (charges && this.countsChildren) addCharges(charges, selection.samples, childrenSamples);
-    /** @param {number} place */
-    const collect = (place) => {
-      if (place === nowhere || self[place] + samples[place] + children[place] === 0) return;
-      if (!charges) [children[place], childrenSamples[place]] = [self[place], samples[place]];
-      visit(place, costs);
-      self[place] = samples[place] = children[place] = childrenSamples[place] = 0;
+    /** @param {number} group */
+    const collect = (group) => {
+      if (group === count || isGone?.[group]) return;
+      if (self[group] + samples[group] + children[group] === 0) return;
+      if (!charges) [children[group], childrenSamples[group]] = [self[group], samples[group]];
+      visit(group, costs);
+      self[group] = samples[group] = children[group] = childrenSamples[group] = 0;
     };
-    // There may be thousands of small roots, each of which has few of the places.
-    if (stop - top < nowhere)
-      for (let node = top; node < stop; node++) collect(placeOf[frame[node]]);
-    else for (let place = 0; place < nowhere; place++) collect(place);
+    // There may be thousands of small roots, each of which has few of the groups.
+    if (stop - top < count) for (let node = top; node < stop; node++) collect(groupOf[frame[node]]);
+    else for (let group = 0; group < count; group++) collect(group);
   }
 }
 
 /**
  * The charges under each root.
- * @param {Stacks} stacks
- * @param {Int32Array} placeOf
- * @param {number} nowhere
+ * @param {Profile} profile
+ * @param {Int32Array} groupOf
+ * @param {number} count
  */
-function listCharges({ frame, end, firstRow, roots }, placeOf, nowhere) {
-  const chargedUntil = new Uint32Array(nowhere + 1).fill(frame.length, nowhere);
+export function chargesOf({ stacks: { frame, end, firstRow, roots } }, groupOf, count) {
+  const chargedUntil = new Uint32Array(count + 1).fill(frame.length, count);
   const charges = new Int32Array(CHARGE * frame.length);
   const byRoot = [];
   for (let root = 0, length = 0; root < roots.length; root++) {
     const start = length;
     for (let node = roots[root] + 1, stop = end[roots[root]]; node < stop; node++) {
-      const place = placeOf[frame[node]];
-      if (node < chargedUntil[place]) continue;
-      chargedUntil[place] = end[node];
-      charges[length++] = place;
+      const group = groupOf[frame[node]];
+      if (node < chargedUntil[group]) continue;
+      chargedUntil[group] = end[node];
+      charges[length++] = group;
       charges[length++] = firstRow[node];
       charges[length++] = firstRow[end[node]];
     }
@@ -117,7 +145,7 @@ function listCharges({ frame, end, firstRow, roots }, placeOf, nowhere) {
 /**
  * @param {Int32Array} charges
  * @param {Sums} sums
- * @param {Float64Array} costs by place
+ * @param {Float64Array} costs by group
  */
 function addCharges(charges, sums, costs) {
   for (let at = 0; at < charges.length; at += CHARGE) {
@@ -126,19 +154,19 @@ function addCharges(charges, sums, costs) {
 }
 
 /**
- * Adds each row that is kept to the Self of its place.
+ * Adds each row that is kept to the Self of its group.
  * @param {ArrayLike<number>} kept
  * @param {ArrayLike<number>} ownFrame
- * @param {Int32Array} placeOf
+ * @param {Int32Array} groupOf
  * @param {ArrayLike<number>} period
- * @param {Float64Array} periodOfPlace
+ * @param {Float64Array} periodOfGroup
  * @param {ArrayLike<number>} samples
- * @param {Float64Array} samplesOfPlace
+ * @param {Float64Array} samplesOfGroup
  */
-function addRows(kept, ownFrame, placeOf, period, periodOfPlace, samples, samplesOfPlace) {
+function addRows(kept, ownFrame, groupOf, period, periodOfGroup, samples, samplesOfGroup) {
   for (let row = 0; row < kept.length; row++) {
-    const place = placeOf[ownFrame[row]];
-    periodOfPlace[place] += kept[row] * period[row];
-    samplesOfPlace[place] += kept[row] * samples[row];
+    const group = groupOf[ownFrame[row]];
+    periodOfGroup[group] += kept[row] * period[row];
+    samplesOfGroup[group] += kept[row] * samples[row];
   }
 }

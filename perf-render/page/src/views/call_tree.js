@@ -1,6 +1,7 @@
 // The callers or the callees of what is chosen. Every call is there, however small.
 
 import { actionsFor, standFor } from "../actions.js";
+import { scaleOfShares } from "./costs.js";
 import { attributed, button, element, fill, shareCell } from "./dom.js";
 import { changeText, percent, shareOf } from "./format.js";
 import { judgedCells, judgedHeadings } from "./judged.js";
@@ -45,9 +46,9 @@ export class CallTree {
     this.judged = judged;
     this.list = new List("calls", "tree", title);
     this.draw();
-    const { profile, section } = session;
+    const { profile } = session;
     if (profile.isDiff && this.calls.length > 0) fill(this.list.head, judgedHeadings(session));
-    const unit = profile.isDiff && ` for each run, in % of the total of ${section.parts[0].name}`;
+    const unit = ` ${scaleOfShares(session)}`.trimEnd();
     this.element = element(
       "section",
       kind,

@@ -1,9 +1,11 @@
 // The columns of the table: what each shows for an entry, and how it sorts.
 
-import { COST } from "../data/codes.js";
+import { trendOf } from "../data/change.js";
+import { COST, TREND } from "../data/codes.js";
 import { cellAbove } from "../data/profile.js";
 import { filtersFrames } from "../data/selection.js";
 import { element, shareCell } from "./dom.js";
+import { figureText } from "./figure_texts.js";
 import { numberIn, percent, readable, shareOf, TREND_CLASSES } from "./format.js";
 import { nameElement } from "./names.js";
 
@@ -27,17 +29,19 @@ import { nameElement } from "./names.js";
  * @returns {TableColumn[]}
  */
 export function tableColumns(session, entries) {
-  const { table, parts } = session.section;
-  let compared = 0;
-  return table.columns.flatMap((given, at) => {
-    let column = given;
-    if ("texts" in column && entries.isRecomputed) {
-      // Only the command line has such figures. A diff shows each side's share in their place.
-      if (!session.profile.isDiff || ++compared >= parts.length) return [];
-      column = { title: parts[compared].name, kind: "share", cost: "children", part: compared };
-    }
+  return session.section.table.columns.flatMap((column, at) => {
+    if (isLeftOut(session, column)) return [];
     return { title: column.title, number: at + 1, ...behaviour(session, entries, column) };
   });
+}
+
+/**
+ * Whether only the command line can work out a column for the entries in view.
+ * @param {Session} session
+ * @param {Column} column
+ */
+export function isLeftOut({ entries, figures }, column) {
+  return column.kind === "figure" && entries.isRecomputed && !(figures && column.formula);
 }
 
 /**
@@ -47,7 +51,7 @@ export function tableColumns(session, entries) {
  * @returns {Omit<TableColumn, "title" | "number">}
  */
 function behaviour(session, entries, column) {
-  const { section, report } = session;
+  const { section } = session;
   switch (column.kind) {
     case "context":
     case "place":
@@ -63,17 +67,29 @@ function behaviour(session, entries, column) {
         mark + (readable(value(entry), unit) ?? value(entry));
       return { isKey: false, text, cell: (entry) => element("span", "number", text(entry)), value };
     }
-    default: {
-      const text = (/** @type {Entry} */ entry) => report.strings[column.texts[entry.id]];
-      const trend = (/** @type {Entry} */ entry) => section.table.trend[entry.id];
-      return {
-        isKey: false,
-        text,
-        cell: (entry) => element("span", `number ${TREND_CLASSES[trend(entry)]}`, text(entry)),
-        value: column.kind === "verdict" ? trend : (entry) => numberIn(text(entry)),
-      };
-    }
+    default:
+      return figureColumn(session, column);
   }
+}
+
+/**
+ * @param {Session} session
+ * @param {Column & { kind: "figure" }} column
+ */
+function figureColumn({ section, report, figures }, { formula, texts }) {
+  /** @param {Entry} entry */
+  const text = (entry) =>
+    figures && formula ? figureText(figures, entry, formula) : report.strings[texts[entry.id]];
+  /** @param {Entry} entry */
+  const trend = (entry) => {
+    if (!formula || !("side" in formula)) return TREND.none;
+    return figures ? trendOf(figures.comparison(entry, 1)) : section.table.trend[entry.id];
+  };
+  /** @param {Entry} entry */
+  const cell = (entry) => element("span", `number ${TREND_CLASSES[trend(entry)]}`, text(entry));
+  /** @param {Entry} entry */
+  const value = (entry) => (formula?.kind === "verdict" ? trend(entry) : numberIn(text(entry)));
+  return { isKey: false, text, cell, value };
 }
 
 /**
@@ -95,11 +111,12 @@ function boundMark({ state, section, bound }, entries, isChildren) {
  */
 function shareColumn(session, entries, kind, part) {
   const mark = boundMark(session, entries, kind === COST.children);
+  const isBlankIfAbsent = session.profile.isDiff && kind === COST.children;
   const value = (/** @type {Entry} */ entry) => entries.cost(entry, part, kind);
   const share = (/** @type {Entry} */ entry) =>
     shareOf(value(entry), entries.whole(entry, part, kind));
   const text = (/** @type {Entry} */ entry) =>
-    session.profile.isDiff && value(entry) === 0 ? "" : mark + percent(share(entry));
+    isBlankIfAbsent && !entries.isIn(entry, part) ? "" : mark + percent(share(entry));
   const cell = (/** @type {Entry} */ entry) => shareCell(text(entry), share(entry));
   return { isKey: false, text, cell, value };
 }

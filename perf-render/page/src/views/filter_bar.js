@@ -20,9 +20,10 @@ export class FilterBar {
   }
 
   draw() {
-    const { selection } = this.session;
+    const { selection, limits } = this.session;
     this.element.hidden = selection.isWhole;
-    if (!selection.isWhole) this.#drawn.get([selection], () => this.#fill());
+    if (!selection.isWhole)
+      this.#drawn.get([selection, JSON.stringify(limits)], () => this.#fill());
   }
 
   #fill() {
@@ -54,16 +55,13 @@ export class FilterBar {
     const bound =
       state.focus.length + state.ignore.length + state.rootAt.length > 0 ? this.session.bound : "";
     const whole = profile.isDiff ? section.parts[section.drawn].name : "all";
-    const { line, displaced } = commandLine(selection, state);
+    const line = commandLine(selection, state, this.session.limits);
     const extent =
       `${bound}${percent(shareOf(cost, ofAll))} of ${whole}.` +
       (ofRange === ofAll
         ? ""
         : ` Shares are of this ${selection.isRelative ? "selection" : "range of time"}.`) +
-      (section.prefiltered ? " The filters that made this report apply as well." : "") +
-      (displaced.length > 0
-        ? ` The command has no room for the report’s own ${displaced.join(" and ")}.`
-        : "");
+      (section.prefiltered ? " The filters that made this report apply as well." : "");
     const command = element("code", "command", line);
     const copy = () => {
       getSelection()?.selectAllChildren(command);

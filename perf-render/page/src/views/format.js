@@ -16,7 +16,7 @@ export function shareOf(part, whole) {
  * @param {number} number
  * @param {number} decimals
  */
-function fixed(number, decimals) {
+export function fixed(number, decimals) {
   const isTie = (number * 2 ** (decimals + 1)) % 2 === 1;
   const half = 10 ** decimals / 2;
   return (isTie ? Math.round(number * half) / half : number).toFixed(decimals);

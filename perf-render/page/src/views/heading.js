@@ -1,8 +1,10 @@
 // The top of the page: what the profile is, how far to trust it, and the keys.
 
-import { filtersOf } from "../data/selection.js";
+import { narrowingOptions } from "../data/command.js";
+import { limitsInForce, optionsBeyond } from "../data/limits.js";
+import { filtersOf, NO_FILTERS } from "../data/selection.js";
 import { START } from "../state.js";
-import { attributed, dropdown, element } from "./dom.js";
+import { attributed, button, dropdown, element } from "./dom.js";
 import { percent } from "./format.js";
 
 /** @import { Session } from "../session.js" */
@@ -31,13 +33,15 @@ export class Heading {
       report.sections.map(({ name }) => name),
       (event) => {
         // The other choices are positions within one section.
-        const { view, search } = session.state;
-        session.change({ ...START, ...filtersOf(session.state), event, view, search });
+        const { view, search, unlimited } = session.state;
+        session.change({ ...START, ...filtersOf(session.state), event, view, search, unlimited });
       },
     );
     const keys = KEY_HELP.flatMap(([key, use]) => [element("dt", "", key), element("dd", "", use)]);
     this.help = attributed(element("dl", "help", ...keys), { popover: "", id: "help" });
     const hasSource = report.listings.some(({ files }) => files.some(({ lines }) => lines.length));
+    const flip = () => session.change({ unlimited: session.state.unlimited ? 0 : 1 });
+    this.lift = button("plain", flip);
     this.element = element(
       "header",
       "",
@@ -50,6 +54,7 @@ export class Heading {
         hasSource && element("p", "badge", "This file holds source code"),
         attributed(element("button", "plain", "Keys"), { popovertarget: "help" }),
       ),
+      madeWith(session, this.lift),
       trustSummary(session),
       this.help,
     );
@@ -57,7 +62,28 @@ export class Heading {
 
   draw() {
     this.events.selectedIndex = this.session.state.event;
+    this.lift.textContent = this.session.state.unlimited ? "Apply the limits" : "Show all entries";
   }
+}
+
+/**
+ * Names the filters and the limits with which the report was made.
+ * @param {Session} session
+ * @param {HTMLElement} lift the button that lifts the limits
+ */
+function madeWith({ report, section, profile }, lift) {
+  const options = narrowingOptions(report);
+  if (options.length === 0) return null;
+  const lifted = optionsBeyond(section, limitsInForce(profile, NO_FILTERS, true));
+  const typed = element("code", "", options.join(" "));
+  return element(
+    "p",
+    "made-with",
+    "Made with ",
+    typed,
+    " ",
+    lifted.length > 0 && !report.picture && lift,
+  );
 }
 
 /** @param {Session} session */
@@ -73,6 +99,7 @@ function trustSummary({ report, section }) {
   const lines = notes.map(({ text, severe }) => element("p", severe ? "severe" : "", text));
   const title = element("summary", "", `Before you trust these numbers (${notes.length})`);
   const details = element("details", "trust", title, ...lines);
-  details.open = notes.length < 2 || notes.some((note) => note.severe);
+  // A diff's warnings tell what its verdicts are worth.
+  details.open = notes.length < 2 || report.sides.length > 0 || notes.some((note) => note.severe);
   return details;
 }

@@ -1,5 +1,6 @@
 // What the colours of bars mean.
 
+import { OBJECT_SEARCH } from "../data/search.js";
 import { button, element, swatch } from "./dom.js";
 
 /** @import { Session } from "../session.js" */
@@ -13,7 +14,7 @@ export function legend(session) {
   const items = section.legend.map(({ name, colour }) =>
     profile.isDiff || profile.hasStates || name === "other"
       ? element("span", "", swatch(colour), name)
-      : button("", () => session.change({ search: name }), swatch(colour), name),
+      : button("", () => session.change({ search: OBJECT_SEARCH + name }), swatch(colour), name),
   );
   return element("div", "legend", ...items);
 }

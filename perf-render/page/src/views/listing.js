@@ -1,13 +1,15 @@
 // The two panes of the source view. A line leads to its instructions, an instruction to its line,
 // a jump to its target, and a call to its function.
 
+import { calledFunction } from "../data/code.js";
 import { attributed, element, fill, shareCell } from "./dom.js";
 import { percent, shareOf } from "./format.js";
+import { judgedCells } from "./judged.js";
 import { List } from "./list.js";
 
-/** @import { SourceLine } from "../data/code.js" */
-/** @import { Instruction, Listing } from "../data/report.js" */
+/** @import { CodeCost, SourceLine } from "../data/code.js" */
 /** @import { Session } from "../session.js" */
+/** @import { ChangeOfLine } from "./judged.js" */
 
 /** The share of its function from which a line stands out. */
 const HOT_SHARE = 5;
@@ -21,16 +23,26 @@ export class ListingPanes {
 
   /**
    * @param {Session} session
-   * @param {Listing} listing
-   * @param {Float64Array} costs for each instruction
+   * @param {number} position that of the listing in the report
+   * @param {CodeCost[]} costs for each instruction
    * @param {SourceLine[]} lines
+   * @param {ChangeOfLine | null} changeOf
    */
-  constructor(session, listing, costs, lines) {
+  constructor(session, position, costs, lines, changeOf) {
+    const listing = session.report.listings[position];
     this.session = session;
+    this.position = position;
     this.listing = listing;
     this.costs = costs;
     this.lines = lines;
-    this.total = costs.reduce((sum, cost) => sum + cost, 0);
+    this.changeOf = changeOf;
+    const sum = (/** @type {keyof CodeCost} */ kind) =>
+      costs.reduce((all, it) => all + it[kind], 0);
+    this.total = { self: sum("self"), children: sum("children") };
+    /** @type {(keyof CodeCost)[]} the columns of cost */
+    this.kinds = this.total.children > this.total.self ? ["children", "self"] : ["self"];
+    /** @type {keyof CodeCost} what makes a line hot: Children, if calls are most of the cost */
+    this.leading = this.total.children > 2 * this.total.self ? "children" : "self";
     this.targets = new Set(listing.instructions.map(({ target }) => target));
     this.hasIpc = listing.instructions.some(({ ipc, cycles }) => ipc || cycles);
     this.elements = [lines.length > 0 && this.#source.element, this.#code.element];
@@ -39,20 +51,31 @@ export class ListingPanes {
     /** @type {(titles: string[], last: string) => HTMLElement} */
     const headings = (titles, last) =>
       element("div", "code-line headings", ...numbers(titles), element("span", "text", last));
-    fill(this.#source.head, headings(["Percent", "Line"], "Source"));
+    const shares = this.kinds.length > 1 ? ["Children", "Self"] : ["Percent"];
+    const changes = changeOf ? ["Change", "Verdict"] : [];
+    fill(this.#source.head, headings([...shares, ...changes, "Line"], "Source"));
     fill(
       this.#code.head,
-      headings(["Percent", ...(this.hasIpc ? ["IPC", "Cycles"] : []), "Offset"], "Instruction"),
+      headings([...shares, ...(this.hasIpc ? ["IPC", "Cycles"] : []), "Offset"], "Instruction"),
     );
     this.#draw();
   }
 
+  /** What the percentages are of. */
+  get explanation() {
+    if (this.total.children === 0) return "It has no samples in this selection.";
+    if (this.kinds.length === 1) return "Percentages are of the function's own cost.";
+    return "Self is of the function's Self, and Children of its Children, which add what it calls.";
+  }
+
   showHottest() {
-    this.#source.moveTo(costliest(this.lines.map(({ cost }) => cost)), {
-      focus: false,
-      centre: true,
-    });
-    this.#code.moveTo(costliest([...this.costs]), { focus: false, centre: true });
+    const { leading } = this;
+    // The call that costs may lie in an inlined header, but the reader knows the function's own file.
+    const isFar = (/** @type {SourceLine} */ { file }) => leading === "children" && file > 0;
+    const line = costliest(this.lines.map((one) => (isFar(one) ? 0 : one[leading])));
+    const manner = { focus: false, centre: true };
+    this.#source.moveTo(line, manner);
+    this.#code.moveTo(costliest(this.costs.map((cost) => cost[leading])), manner);
   }
 
   focus() {
@@ -62,18 +85,18 @@ export class ListingPanes {
 
   /**
    * Marks a line and its instructions, and brings both into view.
-   * @param {number[]} line its file and its number
+   * @param {SourceLine | undefined} line
    */
-  mark([file, number]) {
-    const at = this.lines.findIndex((line) => line.file === file && line.number === number);
-    if (this.lines[at] === this.#marked) return;
-    this.#marked = this.lines[at];
+  mark(line) {
+    if (line === this.#marked) return;
+    const at = line ? this.lines.indexOf(line) : -1;
+    this.#marked = line;
     this.#draw();
     if (at < 0) return;
     const { instructions } = this.lines[at];
     this.#source.moveTo(at, { focus: false, centre: true });
     if (instructions.length === 0 || instructions.includes(this.#code.active)) return;
-    const hottest = instructions[costliest(instructions.map((one) => this.costs[one]))];
+    const hottest = instructions[costliest(instructions.map((one) => this.costs[one].children))];
     this.#code.moveTo(hottest, { focus: false, centre: true });
   }
 
@@ -87,14 +110,15 @@ export class ListingPanes {
     this.#code.show({
       count: listing.instructions.length,
       draw: (index) => this.#codeRow(index),
-      open: (index) => this.#follow(listing.instructions[index]),
+      open: (index) => this.#follow(index),
     });
   }
 
-  /** @param {Instruction} instruction */
-  #follow({ target, callee, file, line }) {
+  /** @param {number} index that of an instruction */
+  #follow(index) {
     const { profile } = this.session;
-    const func = callee ? profile.functionNamed(callee, this.listing.dso) : 0;
+    const { target, file, line } = this.listing.instructions[index];
+    const func = calledFunction(profile, this.position, index);
     if (typeof target === "number") {
       this.#code.moveTo(target, { centre: true });
     } else if (func !== 0) {
@@ -106,19 +130,17 @@ export class ListingPanes {
   }
 
   /**
-   * @param {number} cost
+   * @param {CodeCost} cost
    * @param {boolean} isMarked
    * @param {(HTMLElement | false)[]} cells
    */
   #row(cost, isMarked, cells) {
-    const share = shareOf(cost, this.total);
-    const className = share >= HOT_SHARE ? "code-line hot" : "code-line";
-    const row = element(
-      "div",
-      className,
-      shareCell(cost > 0 ? percent(share) : "", share),
-      ...cells,
+    const share = (/** @type {keyof CodeCost} */ kind) => shareOf(cost[kind], this.total[kind]);
+    const shares = this.kinds.map((kind) =>
+      shareCell(cost[kind] > 0 ? percent(share(kind)) : "", share(kind)),
     );
+    const className = share(this.leading) >= HOT_SHARE ? "code-line hot" : "code-line";
+    const row = element("div", className, ...shares, ...cells);
     return attributed(row, { role: "option", "aria-selected": isMarked });
   }
 
@@ -126,7 +148,11 @@ export class ListingPanes {
   #sourceRow(index) {
     const line = this.lines[index];
     if (line.number === 0) return element("div", "code-line file", line.text);
-    const row = this.#row(line.cost, line === this.#marked, [
+    const change = this.changeOf?.(line, this.leading === "children");
+    const row = this.#row(line, line === this.#marked, [
+      ...(this.changeOf
+        ? judgedCells(change ?? { cells: ["", "", "", ""], trend: 0 }).slice(2)
+        : []),
       element("span", "number quiet", String(line.number)),
       element("span", "text", line.text),
     ]);
@@ -146,8 +172,7 @@ export class ListingPanes {
       .filter(Boolean)
       .join(" ");
     const isTarget = this.targets.has(index);
-    const isMarked =
-      this.#marked !== undefined && this.#marked.file === file && this.#marked.number === line;
+    const isMarked = this.#marked?.instructions.includes(index) ?? false;
     const row = this.#row(this.costs[index], isMarked, [
       this.hasIpc && element("span", "number", ipc?.toFixed(2)),
       this.hasIpc && element("span", "number", cycles?.toFixed(0)),

@@ -3,8 +3,8 @@
 import { actionsFor } from "../actions.js";
 import { Memo } from "../data/memo.js";
 import { CallTree } from "./call_tree.js";
+import { subjectCosts } from "./costs.js";
 import { attributed, button, element, fill } from "./dom.js";
-import { percent, readable, shareOf } from "./format.js";
 import { judgedLines } from "./judged.js";
 import { wakerList } from "./waker_list.js";
 
@@ -62,7 +62,7 @@ export class Panel {
         "div",
         "subject",
         element("h2", "", name),
-        element("p", "quiet", [...about, ...this.#costs(subject)].join(" · ")),
+        element("p", "quiet", [...about, ...subjectCosts(session, subject)].join(" · ")),
         isShortened && fullName(profile.fullName(subject.func)),
         element("div", "actions", ...actions),
         attributed(close, { "aria-label": "Close", title: "Close (Esc)" }),
@@ -70,23 +70,6 @@ export class Panel {
       viewName !== "source" && !session.report.picture && wakerList(session, subject),
       ...details,
     );
-  }
-
-  /** @param {Subject} subject */
-  #costs(subject) {
-    const { section, selection, profile, bound } = this.session;
-    if (!section.recomputable || subject.nodes.length === 0) return [];
-    /** @type {(cost: number, part: number) => string} */
-    const worded = (cost, part) => {
-      const amount = readable(cost, section.unit);
-      return percent(shareOf(cost, selection.totals[part])) + (amount ? ` (${amount})` : "");
-    };
-    return section.parts.flatMap(({ name }, part) => {
-      if (!profile.isDiff && part !== section.drawn) return [];
-      const children = bound + worded(subject.callees.sum(selection.periodOf(part)), part);
-      const costs = `${section.hasCalls ? `Children ${children}, ` : ""}Self ${worded(subject.own(part), part)}`;
-      return section.parts.length > 1 ? `${name}: ${costs}` : costs;
-    });
   }
 
   /** @param {Subject} subject */
@@ -101,10 +84,10 @@ export class Panel {
     // The command line's verdicts are of the whole profile.
     const judged = selection.isWhole ? explanation : undefined;
     /** @type {HTMLElement[]} */
-    const lines = judged?.lines.length ? [judgedLines(session, judged.lines)] : [];
-    if (profile.isDiff && selection.isWhole && !explanation) {
+    const lines = judgedLines(session);
+    if (profile.isDiff && section.hasCalls && !judged) {
       const judgedRows = section.table.explanations.length;
-      const note = `Only the first ${judgedRows} rows have their calls and lines judged here.`;
+      const note = `Calls have verdicts in the first ${judgedRows} rows, and only without filters.`;
       lines.push(element("p", "notes", note));
     }
     if (!section.hasCalls) return lines;

@@ -2,9 +2,10 @@
 
 import { standFor } from "../actions.js";
 import { COST } from "../data/codes.js";
+import { optionsBeyond } from "../data/limits.js";
 import { Memo } from "../data/memo.js";
 import { filtersOf } from "../data/selection.js";
-import { tableColumns } from "./columns.js";
+import { isLeftOut, tableColumns } from "./columns.js";
 import { attributed, button, element, fill } from "./dom.js";
 import { counted, percent, shareOf, thousands } from "./format.js";
 import { List } from "./list.js";
@@ -239,7 +240,8 @@ export class TableView {
     const { entries, section, profile, state } = this.session;
     const { table } = section;
     const isCut = !entries.isRecomputed && count < table.lines;
-    const lacksFigures = entries.isRecomputed && table.columns.some(({ kind }) => kind === "fixed");
+    const lacksFigures = table.columns.some((column) => isLeftOut(this.session, column));
+    const lifted = optionsBeyond(section, this.session.limits).map((option) => `--${option}`);
     const notes = [
       this.lines.length === 0 && (state.search ? "No entry matches." : "There are no entries."),
       section.hasChildren &&
@@ -247,6 +249,7 @@ export class TableView {
       table.sharesOfGroup &&
         "A group shows its share of the event, and an entry its share of the group.",
       isCut && `These are the ${thousands(count)} costliest of ${thousands(table.lines)} lines.`,
+      lifted.length > 0 && `This table goes past the report’s ${lifted.join(" and ")}.`,
       lacksFigures &&
         `For ${profile.isDiff ? "verdicts on" : "the other columns of"} this selection, run the command above.`,
       section.hasCalls && state.chosen.length === 0 && "Choose a row for its callers and callees.",

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { click, open, page, text, texts } from "../browser.js";
 import { row } from "../profiles.js";
-import { shell, write } from "../stages.js";
+import { shell, tableLines, write } from "../stages.js";
 
 /**
  * `erratic` differs by far more than sampling error, but no more than its runs do.
@@ -88,9 +88,25 @@ test("callers and lines have both sides' cost and a verdict", async () => {
   ]);
 });
 
-test("a filtered diff gives each side's share, and no verdict of its own", async () => {
-  await open("diff.html#focus=parse");
-  assert.deepEqual(await texts(".entry"), ["33.33% 44.44% app [.] copy"]);
-  assert.match(await text(".notes"), /For verdicts on this selection, run the command above/);
-  assert.match(shell(`${await text(".command")} --stdio`), /copy/);
+test("a filtered diff has its command's verdicts, and one pair of numbers for a row", async () => {
+  await open("diff.html#hide=copy");
+  await click(".entry", "parse");
+  const [line] = await texts(".entry");
+  assert.match(line, /^33\.33% \+100\.0% .* slower app \[\.\] parse$/);
+  assert.equal(line, tableLines(await text(".command"))[0]);
+  assert.match(await text(".subject"), /old: .*Self 33\.33% · new: .*Self 66\.67% · for each run/);
+  assert.deepEqual(await texts(".callers .list-row"), ["33.33% 66.67% +100.0% main app"]);
+  assert.deepEqual(await texts(".lines .list-row"), ["33.33% 66.67% +100.0% slower app.c:7"]);
+});
+
+test("a diff's warnings are in view, each with its side", async () => {
+  const notes = [{ kind: "lost", text: "some samples were lost", severe: false }];
+  write("two", [row("main;a", 50), row("main;a", 5, { event: "faults" })]);
+  write("one", [{ type: "run", notes }, row("main;app-new`a", 50)]);
+  const printed = shell("perf-hists diff two one -o lacking.html 2>&1").trim().split("\n");
+  await open("lacking.html");
+  const warnings = await texts(".trust p");
+  assert.ok(warnings.includes("one: some samples were lost"));
+  assert.ok(warnings.includes("one lacks the event faults, which is left out"));
+  for (const line of printed) assert.ok(warnings.includes(line.replace("perf-hists: ", "")), line);
 });

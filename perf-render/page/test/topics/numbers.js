@@ -83,7 +83,7 @@ test("the command has the report's own filters, joined with the reader's", async
   await assertEqualsItsCommand();
   shell("perf-hists report -i phases --focus f0 -o own.html");
   await open("own.html#focus=f2");
-  assert.match(await text(".extent"), /no room for the report’s own --focus f0\./);
+  await assertEqualsItsCommand();
 });
 
 test("through pipes, the command has what the stream tells", async () => {

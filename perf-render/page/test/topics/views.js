@@ -82,7 +82,10 @@ test("a row, its calls, its bars and its source lead to each other", async () =>
   await press("g");
   assert.equal(await text(".bar:focus"), "leaf");
   await press("ArrowUp", "s");
-  assert.deepEqual(await texts(".source .hot"), ["75.00% 2 int spin(int n) {", "25.00% 7 }"]);
+  assert.deepEqual(await texts(".source .hot"), [
+    "60.00% 75.00% 2 int spin(int n) {",
+    "20.00% 25.00% 7 }",
+  ]);
   await click(".action", "Flame graph");
   assert.equal(await text(".bar:focus"), "spin");
   await press("t");
@@ -110,7 +113,7 @@ test("source and instructions follow the selection, each other, jumps and calls"
 
 test("IPC is there if branches were recorded with their cycles", async () => {
   await open("ipc.html#view=source");
-  assert.match(await text(".source-tools select"), /^100\.00% spin$/);
+  assert.match(await text(".source-tools select"), /^spin · 100\.00%$/);
   assert.match(await text(".ipc"), /^IPC 1\.50, from/);
   assert.match((await texts(".instructions .list-row"))[0], /^100\.00% 1\.50 /);
   await press("2");

@@ -1,8 +1,10 @@
 //! Interns the key values of entries' contexts, or of their places, as a tree with a level for each
 //! key. A group's values are then simply the parent cell of its members' values.
 
+use hists_core::engine::position_of_symbol;
 use hists_core::model::{Id, Profile, Table, typed_ids};
-use hists_core::report::{Cell, Key, Value};
+use hists_core::names::containing;
+use hists_core::report::{Cell, Key, Report, Value};
 use hists_core::source::describes_line;
 use serde_json::json;
 
@@ -65,5 +67,28 @@ impl Cells {
             "rank": Packed::from_iter(ranks),
             "isOfLine": Vec::from_iter(self.keys.iter().map(is_of_line)),
         })
+    }
+
+    /// For each cell, 0 if the report's `--symbol-filter` rejects its value, and otherwise 1.
+    pub fn pack_passes(&self, profile: &Profile, report: &Report) -> Packed {
+        let tested = position_of_symbol(&self.keys);
+        let test = report.layout.symbol_filter.as_deref().map(containing);
+        let passes = |&(_, key, value): &(CellId, usize, Value)| {
+            let name = || Cell::new(profile, self.keys[key], value).in_full().name();
+            test.as_ref().filter(|_| tested == Some(key)).is_none_or(|test| test(&name()))
+        };
+        self.cells.items().iter().map(passes).collect()
+    }
+
+    /// For each cell, a string that tells apart the functions which have one name. The page matches
+    /// the entries of two sections by it, so it is empty unless it `is_needed` for that.
+    pub fn pack_homes(&self, is_needed: bool, strings: &mut Strings) -> Packed {
+        let home = |&(.., value): &(CellId, usize, Value)| match value {
+            Value::Symbol { object, start, .. } if is_needed => {
+                strings.add(&format!("{}:{start:x}", object.0))
+            }
+            _ => 0,
+        };
+        self.cells.items().iter().map(home).collect()
     }
 }

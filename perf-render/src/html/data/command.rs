@@ -1,20 +1,44 @@
 //! The command line that produces this report. The page appends its reader's filters to it.
 
+use std::ffi::OsString;
+
 use hists_core::durations::{CRITICAL_PATH, SPANS, WALL};
 use hists_core::model::Meta;
 use hists_core::report::Report;
 use hists_core::stage::command_line::{CommandLine, path_operand};
 use hists_core::stage::shell;
+use serde_json::{Value, json};
 
+use super::arrangement::group_sort_index;
 use crate::options::Options;
 use crate::report_options;
 
-/// Each word in two forms: plain, for the page to parse, and quoted for a shell.
-pub fn words(meta: &Meta, report: &Report, options: &Options) -> Vec<[String; 2]> {
+/// The page's fields `command`, `secondStep`, `reshapes` and `selectsByFrames`, with their names.
+pub fn fields(meta: &Meta, report: &Report, options: &Options) -> [(&'static str, Value); 4] {
     let from_stream = || arguments_from_stream(meta, report).words();
     let arguments = options.page_command.clone().unwrap_or_else(from_stream);
-    let words = std::iter::once("perf-hists".into()).chain(arguments);
-    words.map(|word| [word.display().to_string(), shell::quoted(word)]).collect()
+    let words = Vec::from_iter(std::iter::once("perf-hists".into()).chain(arguments));
+    [
+        ("reshapes", report_options::reshapes(&words).into()),
+        ("selectsByFrames", report_options::selects_by_frames(&report.query, meta).into()),
+        ("command", in_two_forms(words)),
+        ("secondStep", in_two_forms(second_step(meta, report, options).words())),
+    ]
+}
+
+/// Each word plain, for the page to parse, and quoted for a shell.
+fn in_two_forms(words: Vec<OsString>) -> Value {
+    words.into_iter().map(|word| json!([word.display().to_string(), shell::quoted(word)])).collect()
+}
+
+/// It lacks the report's filters, as the stream of the first step remembers what they left.
+fn second_step(meta: &Meta, report: &Report, options: &Options) -> CommandLine {
+    let mut line = report_options::second_step();
+    report_options::add_keys(&mut line, &report.query, meta);
+    report_options::add_layout(&mut line, report, meta);
+    group_sort_index(options).into_iter().for_each(|it| line.add("group-sort-idx", it.to_string()));
+    line.options.extend(options.column_options().options);
+    line
 }
 
 fn arguments_from_stream(meta: &Meta, report: &Report) -> CommandLine {

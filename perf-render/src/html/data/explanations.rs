@@ -1,12 +1,10 @@
-//! A diff's verdicts on the call paths and source lines of its first entries. The page can add up
-//! the cost of any path, but cannot compute intervals, so these are computed in advance.
+//! A diff's verdicts on the call paths of its first entries. They are of the whole profile.
 
 use std::collections::VecDeque;
 
 use hists_core::Result;
-use hists_core::engine::diff::LineChanges;
 use hists_core::model::Id;
-use hists_core::report::{Entry, Method, Value};
+use hists_core::report::Entry;
 use serde::Serialize;
 
 use super::cells::CellId;
@@ -17,7 +15,7 @@ use crate::calls::{Calls, Direction};
 use crate::diff::comparison;
 use crate::options::Options;
 
-/// How many entries are explained, and how many calls in each direction, or lines, each gets.
+/// How many entries are explained, and how many calls in each direction each gets.
 const ENTRIES: usize = 100;
 const CALLS: usize = 100;
 /// A call with less than `1 / SMALLEST_CALL` of its entry's cost gets no verdict.
@@ -29,7 +27,6 @@ pub struct Explanation {
     place: CellId,
     callers: Vec<JudgedCall>,
     callees: Vec<JudgedCall>,
-    lines: Vec<JudgedLine>,
 }
 
 #[derive(Serialize)]
@@ -40,20 +37,12 @@ struct JudgedCall {
     trend: TrendCode,
 }
 
-#[derive(Serialize)]
-struct JudgedLine {
-    name: String,
-    cells: [String; 4],
-    trend: TrendCode,
-}
-
 pub fn of_section(stacks: &mut Stacks<'_>, options: &Options) -> Result<Vec<Explanation>> {
     let Stacks { profile, report, section, .. } = *stacks;
     if !stacks.is_diff() {
         return Ok(Vec::new());
     }
     let calls = Calls::new(profile, report, section, options);
-    let changes = LineChanges::new(profile, report)?;
     let entries = section.entries.iter().filter(|entry| !report.is_group(entry));
     let explain = |entry| {
         let (context, place) = stacks.context_and_place(entry);
@@ -62,9 +51,7 @@ pub fn of_section(stacks: &mut Stacks<'_>, options: &Options) -> Result<Vec<Expl
             None => Ok(Vec::new()),
         };
         let (callers, callees) = (judge(Direction::Callers)?, judge(Direction::Callees)?);
-        let lines = changes.iter().flat_map(|changes| changes.of(section, entry)).take(CALLS);
-        let lines = lines.filter_map(|line| judge_line(stacks, line)).collect();
-        Ok(Explanation { context, place, callers, callees, lines })
+        Ok(Explanation { context, place, callers, callees })
     };
     entries.take(ENTRIES).map(explain).collect()
 }
@@ -93,23 +80,4 @@ fn judge_calls(
         }
     }
     Ok(judged)
-}
-
-/// As for a path, both costs are means per run, as percentages of the baseline's total.
-fn judge_line(stacks: &Stacks<'_>, line: &Entry) -> Option<JudgedLine> {
-    let Value::Text(name) = *line.values.last()? else { return None };
-    let compared = *line.comparisons.first()?;
-    let total = stacks.section.totals[0].period.max(1) as f64 / stacks.runs(0) as f64;
-    let share = |part: usize| {
-        format!(
-            "{:.2}%",
-            100.0 * line.costs[part].children as f64 / stacks.runs(part) as f64 / total
-        )
-    };
-    let change = comparison::result(Method::Change, compared, &line.costs[stacks.drawn]);
-    Some(JudgedLine {
-        name: stacks.profile.tables.strings[name].clone(),
-        cells: [share(0), share(stacks.drawn), change, comparison::verdict(compared).into()],
-        trend: TrendCode::of(compared),
-    })
 }

@@ -12,7 +12,9 @@ use serde_json::json;
 
 use super::cells::{CellId, Cells};
 use super::functions::{Code, FunctionId, Functions, Origin, PageFunction};
+use super::instructions::{CodePosition, Instructions};
 use super::packed::Packed;
+use super::strings::Strings;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Frame {
@@ -24,11 +26,39 @@ pub struct Frame {
     /// Set for a sampled address that differs from the top of its stack, as happens with inlining
     /// or a precise event. Such a frame receives the sample's Self, but is not shown as a call.
     pub off_stack: bool,
+    /// The name of its object, which its function lacks where recordings are joined by name alone.
+    object: StrId,
+    /// The listing of its function, and its instruction there if it is a call.
+    listing: u32,
+    call: u32,
+    /// Its source line, if the page judges lines.
+    line: CellId,
+    /// Under the key `caller`, where each address without a function is a value of its own.
+    pub unresolved_caller: Option<LocationId>,
+}
+
+/// What tells frames apart, besides their function and their place.
+pub struct FrameDetail<'a> {
+    pub key: FrameKey,
+    pub instructions: Instructions<'a>,
+    /// The values of `srcline`, in a diff whose page judges lines.
+    pub lines: Option<Cells>,
+    pub has_caller_key: bool,
 }
 
 impl Frame {
     fn of(function: FunctionId) -> Self {
-        Self { function, site: function, place: None, off_stack: false }
+        Self {
+            function,
+            site: function,
+            place: None,
+            off_stack: false,
+            object: StrId::EMPTY,
+            listing: 0,
+            call: 0,
+            line: CellId::TOP,
+            unresolved_caller: None,
+        }
     }
 }
 
@@ -39,8 +69,8 @@ pub struct Frames<'a> {
     pub list: Vec<Frame>,
     /// The frame that stands for the omitted middle of a stack.
     pub gap: FrameId,
+    pub detail: FrameDetail<'a>,
     profile: &'a Profile,
-    key: FrameKey,
     /// Interns the frames of code, which follow the gap in `list`.
     of_code: Table<FrameId, Frame>,
     at_location: Vec<Option<FrameId>>,
@@ -50,7 +80,11 @@ pub struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     /// `commands` gives the thread name of each root.
-    pub fn new(profile: &'a Profile, key: FrameKey, commands: impl Iterator<Item = StrId>) -> Self {
+    pub fn new(
+        profile: &'a Profile,
+        detail: FrameDetail<'a>,
+        commands: impl Iterator<Item = StrId>,
+    ) -> Self {
         let mut functions = Functions::new(&profile.tables);
         let of_root = |name| {
             if name == StrId::EMPTY { PageFunction::None } else { PageFunction::Command(name) }
@@ -60,7 +94,7 @@ impl<'a> Frames<'a> {
         let (gap, at_location) =
             (FrameId::at(list.len() - 1), vec![None; profile.tables.locations.len()]);
         let (of_code, is_own) = Default::default();
-        Self { functions, list, gap, profile, key, of_code, at_location, is_own }
+        Self { functions, list, gap, profile, detail, of_code, at_location, is_own }
     }
 
     /// Returns the frame of `location`, which occurs in `row`, and adds the frame if it is new. The
@@ -78,7 +112,7 @@ impl<'a> Frames<'a> {
         }
         let code = self.code(location, membership);
         let function = self.functions.intern(PageFunction::Code(code));
-        let site = match self.key {
+        let site = match self.detail.key {
             FrameKey::Function => function,
             key => {
                 let label = frame_label(self.profile, location, key).into_owned();
@@ -86,12 +120,34 @@ impl<'a> Frames<'a> {
             }
         };
         let place = membership.values(&Row { location, ..*row }).map(|it| places.intern(it));
-        let frame = self.intern(Frame { function, site, place, off_stack: false });
+        let CodePosition { listing, instruction: call } =
+            self.detail.instructions.call_at(location);
+        let line = self.detail.lines.as_mut().map_or(CellId::TOP, |lines| {
+            let value = membership.of_location(lines.keys[0], location);
+            lines.intern(Some(value).filter(|&value| value != Value::Missing))
+        });
+        let is_unresolved = self.detail.has_caller_key && code.name == StrId::EMPTY;
+        let unresolved_caller = is_unresolved.then_some(location);
+        let tables = &self.profile.tables;
+        let object = tables.objects[tables.locations[location].object].name;
+        let frame = Frame {
+            site,
+            place,
+            object,
+            listing,
+            call,
+            line,
+            unresolved_caller,
+            ..Frame::of(function)
+        };
+        let frame = self.intern(frame);
         *self.at_location[location.index()].insert(frame)
     }
 
-    pub fn off_stack(&mut self, frame: FrameId) -> FrameId {
-        self.intern(Frame { off_stack: true, ..self.list[frame.index()] })
+    /// The frame that gets Self after a stack that ends in `top`, unless `top` can get it.
+    pub fn off_stack(&mut self, top: FrameId, sampled: FrameId) -> Option<FrameId> {
+        let [top, sampled] = [top, sampled].map(|it| Frame { call: 0, ..self.list[it.index()] });
+        (top != sampled).then(|| self.intern(Frame { off_stack: true, ..sampled }))
     }
 
     fn intern(&mut self, frame: Frame) -> FrameId {
@@ -123,20 +179,33 @@ impl<'a> Frames<'a> {
         let is_own = *self.is_own.entry(function).or_insert_with(judge);
         // `membership` gives the names under which a diff matches functions between sides.
         match membership.symbol(id) {
-            Value::Symbol { name, object, inlined, .. } => {
-                Code { name, object, inlined, origin, is_own }
+            Value::Symbol { name, object, inlined, start, .. } => Code {
+                name,
+                object,
+                start: if inlined { 0 } else { start },
+                inlined,
+                origin,
+                is_own,
+            },
+            _ => {
+                let (name, object) = (StrId::EMPTY, object.name);
+                Code { name, object, start: 0, inlined: false, origin, is_own }
             }
-            _ => Code { name: StrId::EMPTY, object: object.name, inlined: false, origin, is_own },
         }
     }
 
-    pub fn pack(&self) -> serde_json::Value {
+    pub fn pack(&self, strings: &mut Strings) -> serde_json::Value {
         let column = |field: fn(&Frame) -> u32| Packed::from_iter(self.list.iter().map(field));
+        let object = |frame: &Frame| strings.add(&self.profile.tables.strings[frame.object]);
         json!({
+            "object": Packed::from_iter(self.list.iter().map(object)),
             "function": column(|frame| frame.function.0),
             "site": column(|frame| frame.site.0),
             "place": column(|frame| frame.place.map_or(0, |place| place.0 + 1)),
             "offStack": column(|frame| frame.off_stack.into()),
+            "listing": column(|frame| frame.listing),
+            "call": column(|frame| frame.call),
+            "line": column(|frame| frame.line.0),
         })
     }
 }

@@ -30,6 +30,8 @@ pub enum PageFunction {
 pub struct Code {
     pub name: StrId,
     pub object: StrId,
+    /// Its address, which tells overloads apart. Zero where functions go by their names alone.
+    pub start: u64,
     pub inlined: bool,
     pub origin: Origin,
     /// Whether it is the program's own code.

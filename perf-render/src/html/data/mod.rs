@@ -8,18 +8,24 @@
 //! | `threads` | the threads of rows, and the wakers of waits |
 //! | `data_types` | the layouts of types, and the fields that rows touched |
 //! | `table`, `verdicts`, `explanations` | results that the page's script cannot compute |
+//! | `arrangement`, `formulas`, `stack_keys` | how the script orders a selection's entries, and finds their figures and keys |
+//! | `instructions` | where rows and calls are in the listings |
 //! | `command` | the command line that produces the report |
 //! | `packed`, `strings` | the encoding of numbers and names |
 
+mod arrangement;
 mod cells;
 pub mod command;
 mod data_types;
 mod explanations;
+mod formulas;
 mod frames;
 mod functions;
 mod hues;
+mod instructions;
 mod packed;
 pub mod rows;
+mod stack_keys;
 mod stacks;
 mod strings;
 mod table;

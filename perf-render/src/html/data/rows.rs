@@ -4,8 +4,7 @@ use hists_core::Result;
 use hists_core::engine::Weigher;
 use hists_core::engine::call_graph::FlatTree;
 use hists_core::keys;
-use hists_core::listing::Listing;
-use hists_core::model::{Id, LocationId, Meta, Profile};
+use hists_core::model::{ColumnId, Id, Meta, Profile};
 use hists_core::report::{Key, Mode, Report};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
@@ -24,28 +23,30 @@ const MOST_ROWS: usize = 2_000_000;
 const FEWEST_SLICES: u64 = 200;
 
 /// What distinguishes rows besides their stacks. By default, nothing does.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct RowDetail<'a> {
     /// The length of a slice of time, in nanoseconds.
     quantum: Option<u64>,
     threads: bool,
     command_lines: bool,
-    listings: &'a [Listing],
+    /// The times of the first and the last row of all events, which therefore share one axis.
+    span: Option<(u64, u64)>,
     /// The rows that the report's own filters removed.
     dropped: Option<&'a Profile>,
 }
 
 impl<'a> RowDetail<'a> {
-    pub fn of_report(
-        profile: &Profile,
-        listings: &'a [Listing],
-        dropped: Option<&'a Profile>,
-    ) -> Self {
+    pub fn of_report(profile: &Profile, dropped: Option<&'a Profile>) -> Self {
         // Each recording has a clock and thread ids of its own.
         let (meta, is_one) = (&profile.meta, profile.meta.is_one_recording());
         let quantum = meta.detail.time.filter(|_| is_one).map(|quantum| quantum.max(1));
         let threads = meta.detail.thread_ids && is_one;
-        Self { quantum, threads, command_lines: false, listings, dropped }
+        Self { quantum, threads, command_lines: false, span: span_of_events(profile), dropped }
+    }
+
+    /// The same with slices of another length.
+    pub fn with_quantum(self, quantum: u64) -> Self {
+        Self { quantum: Some(quantum), ..self }
     }
 
     /// Lets threads have their command lines, if the rows know them. Arguments may hold passwords,
@@ -79,6 +80,12 @@ struct PageRow {
     period: u64,
 }
 
+impl PageRow {
+    fn key(&self, quantum: u64) -> impl Ord + use<> {
+        (self.node, self.time / quantum, self.thread, self.instruction, self.waker, self.access)
+    }
+}
+
 /// Time slices of equal length. `first` counts slices from the clock's zero.
 #[derive(Clone, Copy)]
 struct Slices {
@@ -87,18 +94,22 @@ struct Slices {
     count: u64,
 }
 
-pub fn pack(stacks: &Stacks<'_>, tree: &PageTree, detail: &RowDetail<'_>) -> Result<PackedRows> {
+pub fn pack(
+    stacks: &Stacks<'_>,
+    tree: &PageTree,
+    detail: &RowDetail<'_>,
+    measures: &[ColumnId],
+) -> Result<PackedRows> {
     let mut threads = Threads::new(stacks.profile, detail.command_lines);
     let mut wakers = Wakers::new(stacks.profile);
     let mut types = PageTypes::new(stacks.profile, &stacks.section.series);
-    let mut instructions = Instructions::new(stacks.profile, detail.listings);
     let samples = stacks.samples.iter().zip(&tree.flat.chain_nodes);
     let mut rows: Vec<PageRow> = samples
         .map(|(sample, &node)| PageRow {
             node,
             time: if detail.quantum.is_some() { sample.row.time } else { 0 },
             thread: threads.position(detail.threads.then_some(sample.row)),
-            instruction: instructions.at(sample.row.location),
+            instruction: sample.instruction,
             waker: wakers.of(sample.row),
             access: types.count(sample.row, sample.period),
             samples: sample.row.count,
@@ -106,7 +117,8 @@ pub fn pack(stacks: &Stacks<'_>, tree: &PageTree, detail: &RowDetail<'_>) -> Res
             period: sample.period,
         })
         .collect();
-    let slices = join(&mut rows, detail.quantum.unwrap_or(1));
+    let unjoined = if measures.is_empty() { Vec::new() } else { rows.clone() };
+    let slices = join(&mut rows, detail);
 
     let slice = |row: &PageRow| (row.time / slices.quantum - slices.first) as i32;
     let before = std::iter::once(0).chain(rows.iter().map(slice));
@@ -126,6 +138,8 @@ pub fn pack(stacks: &Stacks<'_>, tree: &PageTree, detail: &RowDetail<'_>) -> Res
     let accesses = || Packed::from_iter(rows.iter().map(|row| row.access));
     columns["access"] = json!((!data_types.is_null()).then(accesses));
     columns["period"] = json!(Packed::from_iter(rows.iter().map(|row| row.period)));
+    let sums = |&column| measure_sums(column, stacks, &unjoined, &rows, slices.quantum);
+    columns["measures"] = json!(Vec::from_iter(measures.iter().map(sums)));
     let dropped = detail.dropped.filter(|_| slices.count > 1);
     let dropped = dropped.map(|dropped| cost_by_slice(dropped, stacks, slices)).transpose()?;
     let time = (slices.count > 1).then(|| {
@@ -139,6 +153,38 @@ pub fn pack(stacks: &Stacks<'_>, tree: &PageTree, detail: &RowDetail<'_>) -> Res
         data_types,
         time: time.into(),
     })
+}
+
+/// The first and the last time of the events that have times.
+fn span_of_events(profile: &Profile) -> Option<(u64, u64)> {
+    let mut spans = vec![(u64::MAX, 0); profile.meta.series.len()];
+    for row in &profile.rows.rows {
+        let (first, last) = &mut spans[row.series.index()];
+        (*first, *last) = (row.time.min(*first), row.time.max(*last));
+    }
+    let timed = spans.into_iter().filter(|&(_, last)| last > 0);
+    timed.reduce(|one, other| (one.0.min(other.0), one.1.max(other.1)))
+}
+
+/// For each of the `joined` rows, one more than its sum of a measure, or zero if it has none.
+/// `unjoined` has a row for each sample of `stacks`.
+fn measure_sums(
+    column: ColumnId,
+    stacks: &Stacks<'_>,
+    unjoined: &[PageRow],
+    joined: &[PageRow],
+    quantum: u64,
+) -> Packed {
+    let mut sums = vec![0_u64; joined.len()];
+    for (sample, row) in stacks.samples.iter().zip(unjoined) {
+        let measured = sample.measures.iter().find(|it| it.column == column);
+        if let Some(amount) = measured.and_then(|it| it.amount.to_u64())
+            && let Ok(at) = joined.binary_search_by_key(&row.key(quantum), |it| it.key(quantum))
+        {
+            sums[at] = sums[at].max(1) + amount;
+        }
+    }
+    Packed::from_iter(sums)
 }
 
 /// For each series of the section, the cost of the rows of `profile` in each slice.
@@ -157,17 +203,16 @@ fn cost_by_slice(profile: &Profile, stacks: &Stacks<'_>, slices: Slices) -> Resu
     Ok(costs.into_iter().map(Packed::from_iter).collect())
 }
 
-/// Sorts and merges `rows`, in slices of `quantum`, or in longer slices if the limits require it.
-fn join(rows: &mut Vec<PageRow>, mut quantum: u64) -> Slices {
-    let times = || rows.iter().map(|row| row.time);
-    let (earliest, latest) = (times().min().unwrap_or(0), times().max().unwrap_or(0));
+/// Sorts and merges `rows`, in the slices of `detail`, or in longer ones if the limits require it.
+fn join(rows: &mut Vec<PageRow>, detail: &RowDetail<'_>) -> Slices {
+    let has_times = rows.iter().any(|row| row.time > 0);
+    let (earliest, latest) = detail.span.filter(|_| has_times).unwrap_or_default();
+    let mut quantum = detail.quantum.unwrap_or(1);
     loop {
         let first = earliest / quantum;
         let slices = Slices { quantum, first, count: (latest / quantum - first).saturating_add(1) };
         if slices.count <= MOST_SLICES {
-            let key = |row: &PageRow| {
-                (row.node, row.time / quantum, row.thread, row.instruction, row.waker, row.access)
-            };
+            let key = |row: &PageRow| row.key(quantum);
             // A call that is ongoing in mid-slice was already counted earlier in the joined slice.
             rows.iter_mut().filter(|row| row.time % quantum != 0).for_each(|row| row.ongoing = 0);
             rows.sort_unstable_by_key(key);
@@ -222,35 +267,4 @@ fn encode_tree(tree: &FlatTree, rows: &[PageRow]) -> Value {
         next = row.node + 1;
     }
     json!({ "pops": pops, "pushes": pushes, "callees": callees, "newCallees": new_callees })
-}
-
-/// Numbers the instructions of all listings in one sequence, starting from 1.
-struct Instructions<'a> {
-    profile: &'a Profile,
-    /// Each listing with the number of its first instruction, by the name of its function.
-    listings: FxHashMap<&'a str, Vec<(&'a Listing, usize)>>,
-    at_location: Vec<Option<u32>>,
-}
-
-impl<'a> Instructions<'a> {
-    fn new(profile: &'a Profile, all: &'a [Listing]) -> Self {
-        let (mut listings, mut first) = (FxHashMap::<_, Vec<_>>::default(), 1);
-        for listing in all {
-            listings.entry(listing.symbol.as_str()).or_default().push((listing, first));
-            first += listing.instructions.len();
-        }
-        Self { profile, listings, at_location: vec![None; profile.tables.locations.len()] }
-    }
-
-    /// The number of the instruction at `location`, or zero if no listing has it.
-    fn at(&mut self, location: LocationId) -> u32 {
-        let tables = &self.profile.tables;
-        *self.at_location[location.index()].get_or_insert_with(|| {
-            let name = &tables.strings[tables.symbols[tables.locations[location].symbol].name];
-            let mut listings = self.listings.get(name.as_str()).into_iter().flatten();
-            let found =
-                listings.find_map(|(it, first)| Some(first + it.instruction_at(tables, location)?));
-            found.unwrap_or(0) as u32
-        })
-    }
 }

@@ -2,25 +2,30 @@
 //!
 //! An entry's keys are split into a *context* (keys of the whole row, such as the thread) and a
 //! *place* (keys of a location, such as the function). A *root* is what all the stacks beneath it
-//! share: a series, a context, a thread state and a thread name.
+//! share: a series, a context, a thread state, a thread name and, in a diff, a run.
 
 use hists_core::Result;
 use hists_core::engine::call_graph::FrameId;
 use hists_core::engine::diff::repetitions;
-use hists_core::engine::{Membership, Weigher};
-use hists_core::model::{Id, Profile, Row, StackId, StrId, Table, typed_ids};
+use hists_core::engine::{Membership, Weigher, ratios};
+use hists_core::keys::SRCLINE;
+use hists_core::listing::Listing;
+use hists_core::model::{Id, Measured, Profile, Row, StackId, StrId, Table, typed_ids};
 use hists_core::ongoing::OngoingColumns;
-use hists_core::report::{Entry, Mode, Query, Report, Section};
+use hists_core::report::{Entry, Key, Mode, Query, Report, Section};
 use serde::Serialize;
 use serde_json::json;
 
 use super::cells::{CellId, Cells};
-use super::frames::Frames;
+use super::frames::{FrameDetail, Frames};
 use super::functions::FunctionId;
 use super::hues::ObjectHues;
+use super::instructions::Instructions;
 use super::packed::Packed;
+use super::stack_keys::{self, is_caller};
 use super::strings::Strings;
 use super::verdicts::{Verdict, Verdicts};
+use crate::format::Format;
 use crate::html::palette::STATES;
 use crate::options::Options;
 
@@ -37,13 +42,18 @@ pub struct Root {
     pub context: CellId,
     /// A position in [`STATES`].
     pub state: Option<usize>,
+    /// A position among the profile's runs, if the page judges changes by how runs differ.
+    pub run: Option<u32>,
     #[serde(skip)]
     pub command: StrId,
 }
 
 pub struct PageSample<'a> {
     pub row: &'a Row,
+    pub measures: &'a [Measured],
     pub root: RootId,
+    /// The number of the sampled instruction, or zero if no listing has it.
+    pub instruction: u32,
     /// The cost as the report's mode defines it.
     pub period: u64,
     /// How many of the row's waits or calls began before its time slice.
@@ -98,14 +108,26 @@ impl<'a> Stacks<'a> {
         profile: &'a Profile,
         report: &'a Report,
         section: &'a Section,
+        listings: &'a [Listing],
         options: &Options,
     ) -> Result<Self> {
+        let meta = &profile.meta;
+        // A flame graph alone has no table, and so judges no selection.
+        let judges = !meta.sides.is_empty() && options.format() == Format::Html;
+        let by_run = judges && meta.detail.runs && meta.has_repeated_runs();
         let SplitQuery { of_row, of_location } = SplitQuery::new(profile, &report.query);
         let mut contexts = Cells::new(of_row.keys.clone());
         let mut places = Cells::new(of_location.keys.clone());
-        let (roots, mut samples) = group_by_root(profile, section, &of_row, &mut contexts)?;
+        let (roots, mut samples) = group_by_root(profile, section, &of_row, by_run, &mut contexts)?;
         let commands = roots.iter().map(|root| root.command);
-        let mut frames = Frames::new(profile, options.call_graph.key, commands);
+        let srcline = SRCLINE.find(meta).map(Key::Column).filter(|it| it.is_of_location(meta));
+        let detail = FrameDetail {
+            key: options.call_graph.key,
+            instructions: Instructions::new(profile, listings),
+            lines: srcline.filter(|_| judges).map(|key| Cells::new(vec![key])),
+            has_caller_key: of_row.keys.iter().any(|&key| is_caller(key, meta)),
+        };
+        let mut frames = Frames::new(profile, detail, commands);
         let mut membership = Membership::new(profile, &of_location)?;
         let mut seen = vec![false; profile.tables.stacks.len()];
         for sample in &mut samples {
@@ -119,8 +141,9 @@ impl<'a> Stacks<'a> {
             let sampled = add(row.location);
             sample.last = match profile.tables.frames(row.stack).next() {
                 None => Some(sampled),
-                Some(top) => (frames.at(top) != sampled).then(|| frames.off_stack(sampled)),
+                Some(top) => frames.off_stack(frames.at(top), sampled),
             };
+            sample.instruction = frames.detail.instructions.at(row.location).instruction;
         }
         let mut totals = Vec::from_iter(section.totals.iter().map(|total| total.period));
         if report.query.mode == Mode::Branches {
@@ -191,6 +214,27 @@ impl<'a> Stacks<'a> {
         self.report.query.mode != Mode::Branches && !totals.eq(periods)
     }
 
+    /// For each run, the part that it belongs to. Empty unless the roots tell runs apart.
+    pub fn parts_of_runs(&self) -> Vec<u32> {
+        let is_by_run = self.roots.iter().any(|root| root.run.is_some());
+        self.profile.meta.runs.iter().filter(|_| is_by_run).map(|run| run.side).collect()
+    }
+
+    /// The frames, the contexts and the places.
+    pub fn pack_keys(&self, strings: &mut Strings) -> Result<[serde_json::Value; 3]> {
+        let Self { profile, report, .. } = *self;
+        let has_ratios = profile.meta.columns.iter().any(|it| ratios::formula(it).is_some());
+        let [mut contexts, mut places] = [&self.contexts, &self.places].map(|cells| {
+            let mut packed = cells.pack(profile, strings);
+            packed["home"] = json!(cells.pack_homes(has_ratios, strings));
+            packed
+        });
+        places["passes"] = json!(self.places.pack_passes(profile, report));
+        let mut frames = self.frames.pack(strings);
+        stack_keys::add(self, &mut frames, &mut contexts, strings)?;
+        Ok([frames, contexts, places])
+    }
+
     pub fn pack_functions(&self, strings: &mut Strings) -> serde_json::Value {
         let functions = &self.frames.functions;
         let mut texts = |text: &dyn Fn(FunctionId) -> String| -> Packed {
@@ -216,6 +260,7 @@ fn group_by_root<'a>(
     profile: &'a Profile,
     section: &Section,
     query: &Query,
+    by_run: bool,
     contexts: &mut Cells,
 ) -> Result<(Vec<Root>, Vec<PageSample<'a>>)> {
     let tables = &profile.tables;
@@ -233,10 +278,20 @@ fn group_by_root<'a>(
             context: contexts.intern(values),
             state: state
                 .and_then(|it| STATES.iter().position(|(name, _)| *name == tables.strings[it])),
+            run: tables.threads[row.thread].run.filter(|_| by_run).map(|run| run.0),
             command: tables.threads[row.thread].comm,
         });
         let ongoing = ongoing_columns.and_then(|it| it.read(measures)).map_or(0, |it| it.count);
-        samples.push(PageSample { row, root, period: weigher.period(row)?, ongoing, last: None });
+        let period = weigher.period(row)?;
+        samples.push(PageSample {
+            row,
+            measures,
+            root,
+            instruction: 0,
+            period,
+            ongoing,
+            last: None,
+        });
     }
     samples.sort_by_key(|sample| sample.root);
     Ok((roots.items().to_vec(), samples))

@@ -4,10 +4,14 @@
 use std::cmp::Reverse;
 
 use hists_core::Result;
-use hists_core::report::{Entry, Field, Key, Method, Nesting};
+use hists_core::events::latency;
+use hists_core::model::ColumnId;
+use hists_core::report::{Entry, Field, Key, Method, Nesting, OrderBy};
 use serde::Serialize;
 
+use super::arrangement::{self, Arrangement, Limits, OrderStep, PageMethod};
 use super::explanations::{self, Explanation};
+use super::formulas::{Formula, Formulas};
 use super::packed::Packed;
 use super::stacks::Stacks;
 use super::strings::Strings;
@@ -31,6 +35,13 @@ pub struct PageTable {
     costs: Packed,
     lines: usize,
     explanations: Vec<Explanation>,
+    #[serde(flatten)]
+    arrangement: Arrangement,
+    /// The other sections whose entries its ratios need.
+    other_sections: Vec<usize>,
+    /// The measures that its formulas need from the rows.
+    #[serde(skip)]
+    pub measures: Vec<ColumnId>,
 }
 
 #[derive(Serialize)]
@@ -49,7 +60,7 @@ struct Heading {
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-enum Content {
+pub enum Content {
     Share {
         cost: CostKind,
         part: usize,
@@ -64,19 +75,17 @@ enum Content {
     Place {
         depth: usize,
     },
-    /// A figure that the page cannot recompute for a selection.
-    Fixed {
+    /// Any other figure: its text on each line, and how to work it out for a selection.
+    Figure {
         texts: Packed,
-    },
-    Verdict {
-        texts: Packed,
+        formula: Option<Formula>,
     },
 }
 
 /// In the order in which `costs` stores them for each line.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
-enum CostKind {
+pub enum CostKind {
     #[serde(rename = "self")]
     Own,
     Children,
@@ -132,6 +141,7 @@ impl PageTable {
         let numbers =
             costs.flat_map(|it| [it.period, it.children, it.samples, it.children_samples]);
         table.costs = Packed::from_iter(numbers);
+        let mut formulas = Formulas::default();
         for &column in &columns.list {
             for part in 0..columns.parts(column) {
                 let text = |&(entry, whole): &(&Entry, &[_])| {
@@ -139,19 +149,50 @@ impl PageTable {
                     columns.text(&mut text, column, entry, whole, part);
                     strings.add(text.trim())
                 };
-                let content = content(stacks, column, part, || lines.iter().map(text).collect());
+                let texts = || lines.iter().map(text).collect();
+                let content = content(columns, stacks, &mut formulas, (column, part), texts);
                 table.columns.push(Heading { title: title(columns, column, part), content });
             }
         }
+        table.arrangement = arrangement(columns, stacks, &mut formulas, options);
+        (table.measures, table.other_sections) = (formulas.measures, formulas.sections);
         table.explanations = explanations::of_section(stacks, options)?;
         Ok(table)
     }
 }
 
-fn content(
+fn arrangement(
+    columns: &Columns<'_>,
     stacks: &Stacks<'_>,
-    column: Column,
-    part: usize,
+    formulas: &mut Formulas,
+    options: &Options,
+) -> Arrangement {
+    let Columns { profile, report, section, .. } = *columns;
+    let leader = arrangement::leader(section, &profile.meta, options);
+    let mut of_field =
+        |field| content(columns, stacks, formulas, (Column::Field(field), leader), Packed::default);
+    let keys = Vec::from_iter(report.query.keys.iter().map(|&key| of_field(Field::Key(key))));
+    let step = |&OrderBy { field, descending }| OrderStep { content: of_field(field), descending };
+    let order_by = Vec::from_iter(report.layout.order_by.iter().map(step));
+    let is_known =
+        |step: &OrderStep| !matches!(step.content, Content::Figure { formula: None, .. });
+    // A layout does not tell whether its fields are of the overhead or of the latency.
+    let has_latency = section.series.iter().any(|&it| latency::is_series(&profile.meta, it));
+    Arrangement {
+        limits: Limits::of(&report.layout),
+        method: report.layout.method.map(PageMethod::of),
+        knows_order: order_by.iter().all(|step| is_known(step) && !has_latency),
+        order_by,
+        keys,
+        leader,
+    }
+}
+
+fn content(
+    columns: &Columns<'_>,
+    stacks: &Stacks<'_>,
+    formulas: &mut Formulas,
+    (column, part): (Column, usize),
     texts: impl FnOnce() -> Packed,
 ) -> Content {
     let depth = |keys: &[Key], key| keys.iter().position(|&it| it == key).map(|at| at + 1);
@@ -166,15 +207,16 @@ fn content(
         Column::Quantity => Content::Amount { cost: CostKind::Children, part },
         Column::Calls => Content::Amount { cost: CostKind::ChildrenSamples, part },
         // The text of a total depends on the entry's samples.
-        Column::Field(Field::Key(Key::Total(_))) => Content::Fixed { texts: texts() },
+        Column::Field(Field::Key(Key::Total(_))) => {
+            Content::Figure { texts: texts(), formula: None }
+        }
         Column::Field(Field::Key(key)) if let Some(depth) = depth(&stacks.contexts.keys, key) => {
             Content::Context { depth }
         }
         Column::Field(Field::Key(key)) if let Some(depth) = depth(&stacks.places.keys, key) => {
             Content::Place { depth }
         }
-        Column::Verdict(_) => Content::Verdict { texts: texts() },
-        _ => Content::Fixed { texts: texts() },
+        _ => Content::Figure { texts: texts(), formula: formulas.of(columns, column, part) },
     }
 }
 
