@@ -11,4 +11,5 @@ import "./topics/places.js";
 import "./topics/views.js";
 import "./topics/diff.js";
 import "./topics/recordings.js";
+import "./topics/data_types.js";
 import "./topics/looks.js";
