@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use object::{Object, ObjectSymbol, SymbolKind};
 use rayon::prelude::*;
 
 use super::Binary;
@@ -86,12 +85,8 @@ impl Image for Linked<'_> {
         self.0.own_symbol_at_link(address)
     }
 
-    fn thread_local_symbol(&self, offset: u64) -> Option<(u64, Vec<u8>)> {
-        let file = self.0.elf()?.with_symtab()?.parsed()?;
-        let mut symbols =
-            file.symbols().filter(|it| it.kind() == SymbolKind::Tls && !it.is_undefined());
-        let symbol = symbols.find(|it| offset.wrapping_sub(it.address()) < it.size())?;
-        Some((symbol.address(), symbol.name_bytes().ok()?.into()))
+    fn with_symbols(&self) -> Option<&Elf> {
+        self.0.elf()?.with_symtab()
     }
 
     fn function_bounds(&self, address: u64) -> Option<Range<u64>> {

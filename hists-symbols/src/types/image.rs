@@ -14,8 +14,8 @@ pub trait Image {
     fn debug_types(&self) -> Option<&DebugTypes>;
     fn bytes(&self, address: u64, size: u64) -> Option<&[u8]>;
     fn symbol(&self, address: u64) -> Option<SymbolRef<'_>>;
-    /// The offset and the name of the thread-local variable that holds an offset.
-    fn thread_local_symbol(&self, offset: u64) -> Option<(u64, Vec<u8>)>;
+    /// The file that has the full symbol table.
+    fn with_symbols(&self) -> Option<&Elf>;
     /// The code of the function around an address, by its symbol or its unwind table.
     fn function_bounds(&self, address: u64) -> Option<Range<u64>>;
     /// Whether several functions share the code that starts at an address.

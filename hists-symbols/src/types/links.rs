@@ -1,7 +1,9 @@
 //! What the dynamic linker writes into a binary, and where it puts its thread-local variables.
 
+use std::sync::OnceLock;
+
 use object::read::elf::{ElfFile64, ProgramHeader, SectionHeader, Sym};
-use object::{Endianness, SymbolIndex, elf};
+use object::{Endianness, Object, ObjectSymbol, SymbolIndex, SymbolKind, elf};
 
 use crate::Architecture;
 use crate::elf::Elf;
@@ -26,6 +28,8 @@ pub struct Links {
     words: Vec<(u64, Link)>,
     /// Where a program's thread-local variables start, from the thread pointer.
     pub thread_locals: Option<i64>,
+    /// The offset, size and name of each thread-local variable.
+    thread_local_symbols: OnceLock<Vec<(u64, u64, Vec<u8>)>>,
 }
 
 impl Links {
@@ -52,7 +56,23 @@ impl Links {
                 _ => Some(aligned(16)?.cast_signed()),
             }
         });
-        Self { words, thread_locals }
+        Self { words, thread_locals, ..Self::default() }
+    }
+
+    /// The offset and the name of the thread-local variable that holds an offset. `file` has the
+    /// binary's symbols.
+    pub fn thread_local_symbol(&self, file: &Elf, offset: u64) -> Option<(u64, &[u8])> {
+        let read = || {
+            let Some(file) = file.parsed() else { return Vec::new() };
+            let own =
+                file.symbols().filter(|it| it.kind() == SymbolKind::Tls && !it.is_undefined());
+            own.filter_map(|it| Some((it.address(), it.size(), it.name_bytes().ok()?.into())))
+                .collect()
+        };
+        let mut symbols = self.thread_local_symbols.get_or_init(read).iter();
+        let (start, _, name) =
+            symbols.find(|(start, size, _)| offset.wrapping_sub(*start) < *size)?;
+        Some((*start, name))
     }
 
     pub fn at(&self, address: u64) -> Option<&Link> {

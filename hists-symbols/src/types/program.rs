@@ -126,8 +126,9 @@ impl<'a> Program<'a> {
             (Source::Dwarf(dwarf, unit), Space::ThreadLocal) => {
                 // GCC for aarch64 gives thread-local variables no location.
                 let by_symbol = || {
-                    let (start, name) = self.image.thread_local_symbol(address)?;
-                    Some((start, dwarf.variable_named(unit, &name)?))
+                    let (start, name) =
+                        self.links.thread_local_symbol(self.image.with_symbols()?, address)?;
+                    Some((start, dwarf.variable_named(unit, name)?))
                 };
                 let own = dwarf.variable_in(unit, space, address).or_else(by_symbol);
                 own.or_else(|| dwarf.variable_anywhere(space, address))

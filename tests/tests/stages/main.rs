@@ -89,5 +89,6 @@ mod tables;
 mod threads;
 mod tracepoints;
 mod trust;
+mod type_inference;
 mod unwinding;
 mod waiting;

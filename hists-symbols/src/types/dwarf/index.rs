@@ -1,6 +1,8 @@
 //! Finds entries by name or by address. Each index of a unit is made when it is first needed.
 
-use gimli::{DwTag, UnitOffset};
+use std::sync::PoisonError;
+
+use gimli::{DwLang, DwTag, UnitOffset};
 
 use super::entry::Entry;
 use super::location;
@@ -14,6 +16,14 @@ pub const KEYWORDS: [(DwTag, &str); 4] = [
     (gimli::DW_TAG_class_type, "class "),
     (gimli::DW_TAG_union_type, "union "),
     (gimli::DW_TAG_enumeration_type, "enum "),
+];
+
+/// The languages that allow one definition of a name. C allows one in each unit.
+const WITH_ONE_DEFINITION: [DwLang; 4] = [
+    gimli::DW_LANG_C_plus_plus,
+    gimli::DW_LANG_C_plus_plus_11,
+    gimli::DW_LANG_C_plus_plus_14,
+    gimli::DW_LANG_Rust,
 ];
 
 const EMPTY_HASH: u64 = 0xcbf2_9ce4_8422_2325;
@@ -94,6 +104,19 @@ fn read_outline<'a>(
 pub fn definition(units: &Units, name: &str, wanting: usize) -> Option<Die> {
     let name = KEYWORDS.iter().find_map(|(_, it)| name.strip_prefix(it)).unwrap_or(name);
     let wanted = hash(EMPTY_HASH, name.as_bytes());
+    let language = units.unit(wanting)?.language;
+    let key = (wanted, language.is_some_and(|it| WITH_ONE_DEFINITION.contains(&it)));
+    let known = || units.definitions.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(&found) = known().get(&key) {
+        return found;
+    }
+    let found = search(units, key.0, key.1);
+    known().insert(key, found);
+    found
+}
+
+/// The first definition of the name with a hash. Unless the name `is_unique`, all must agree.
+fn search(units: &Units, wanted: u64, is_unique: bool) -> Option<Die> {
     let in_unit = |position| {
         let definitions = &outline(units, position)?.definitions;
         let first = definitions.get(definitions.partition_point(|it| it.0 < wanted))?;
@@ -101,13 +124,6 @@ pub fn definition(units: &Units, name: &str, wanting: usize) -> Option<Die> {
     };
     let mut found = (0..units.list.len()).filter_map(in_unit);
     let (size, first) = found.next()?;
-    // C++ and Rust allow one definition of a name. C allows one in each unit.
-    use gimli::{
-        DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14, DW_LANG_Rust,
-    };
-    let languages =
-        [DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14, DW_LANG_Rust];
-    let is_unique = units.unit(wanting)?.language.is_some_and(|it| languages.contains(&it));
     let fields = |die| {
         let members = units.entry(die).map(|it| it.children(&[gimli::DW_TAG_member]));
         Vec::from_iter(members.iter().flatten().map(|it| it.text(gimli::DW_AT_name)))

@@ -48,6 +48,8 @@ pub struct Units<'a> {
     pub by_address: Ranges<usize>,
     by_signature: FxHashMap<DebugTypeSignature, Die>,
     pub types: Mutex<FxHashMap<Die, Option<Arc<Type>>>>,
+    /// The definitions that have been searched for, by the hash of the name and whether it is unique.
+    pub definitions: Mutex<FxHashMap<(u64, bool), Option<Die>>>,
     /// The variables of all units.
     pub variables: OnceLock<Vec<(Space, u64, Die)>>,
 }
@@ -136,6 +138,7 @@ impl<'a> Units<'a> {
                 .and_then(|it| it.borrow(slice, sections.slice(&[])).ok()),
             by_address,
             types: Mutex::default(),
+            definitions: Mutex::default(),
             variables: OnceLock::new(),
         })
     }

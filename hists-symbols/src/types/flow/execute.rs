@@ -34,19 +34,18 @@ pub fn run<'a>(
 
 /// Lets variables speak for the registers whose values or variables have just changed.
 fn apply_claims<'a>(facts: &Facts<'_, 'a>, at: usize, starts_block: bool, state: &mut State<'a>) {
-    let claims = facts.variables.claims(at);
-    let all_new =
-        starts_block || facts.code[at - 1].is_call() || claims != facts.variables.claims(at - 1);
-    let mut done = 0_u64;
-    for register in claims.iter().map(|claim| claim.register) {
-        if done >> register & 1 == 0 && (all_new || facts.code[at - 1].writes(register)) {
-            let own = claims.iter().filter(|it| it.register == register).map(|it| it.value);
+    let all_new = starts_block || facts.code[at - 1].is_call();
+    let changed = if all_new { u64::MAX } else { facts.variables.changed(at) };
+    for claims in facts.variables.claims(at) {
+        let register = claims[0].register;
+        if changed >> register & 1 == 1 || facts.code[at - 1].writes(register) {
             let before = state.get(register);
-            let after = reconcile(facts, at, before, own);
-            state.learn(before, after);
+            let after = reconcile(facts, at, before, claims.iter().map(|claim| claim.value));
+            if matches!(before.base, Base::Unknown(_)) && before.symbol != 0 {
+                state.learn(before, after);
+            }
             state.set(register, after);
         }
-        done |= 1 << register;
     }
 }
 

@@ -125,8 +125,7 @@ impl<'a> Operand<'a> {
         };
         // A register has one value, but variables may point to several fields near it.
         let sum = &self.memory.address;
-        let claims =
-            facts.variables.claims(self.at).iter().filter(|it| Some(it.register) == sum.base);
+        let claims = facts.variables.claims_about(self.at, sum.base).iter();
         let addresses = claims.map(|claim| {
             evaluate(facts, sum, |it| if it == claim.register { claim.value } else { self.index })
         });

@@ -34,8 +34,9 @@ struct OnStack<'a> {
 }
 
 pub struct Variables<'a> {
-    /// The claims that hold before each instruction.
+    /// The claims that hold before each instruction, in the order of their registers.
     claims: Vec<Vec<Claim<'a>>>,
+    changed: Vec<u64>,
     on_stack: Vec<OnStack<'a>>,
     /// The index in `on_stack` of the variables at each [`stack_key`].
     by_offset: Ranges<usize>,
@@ -86,26 +87,33 @@ impl<'a> Variables<'a> {
                 lacking.for_each(|claims| claims.push(claim));
             }
         }
-        let at_entry = &mut claims[frame.entry];
-        if let Some(result) = program.function.result.and_then(|id| program.type_of(id))
-            && result.size > 2 * WORD
-            && at_entry.iter().all(|claim| claim.register != machine.result_address)
-            && !program
-                .function
-                .variables
-                .iter()
-                .any(|it| is_passed_in(it, program.function.entry, machine.result_address))
-        {
-            at_entry.push(Claim {
-                register: machine.result_address,
-                value: Value::object(result, 0, Neighbours::Unknown),
-            });
-        }
-        Self { claims, on_stack, by_offset: Ranges::new(ranges) }
+        claims[frame.entry].extend(result_claim(program, machine));
+        claims.iter_mut().for_each(|claims| claims.sort_by_key(|claim| claim.register));
+        let differing = |pair: &[Vec<Claim>]| {
+            let only_in =
+                |side: usize| pair[side].iter().filter(move |it| !pair[1 - side].contains(it));
+            if pair[0] == pair[1] {
+                0
+            } else {
+                only_in(0).chain(only_in(1)).fold(0, |bits, it| bits | 1 << it.register)
+            }
+        };
+        let changed = [u64::MAX].into_iter().chain(claims.windows(2).map(differing)).collect();
+        Self { claims, changed, on_stack, by_offset: Ranges::new(ranges) }
     }
 
-    pub fn claims(&self, at: usize) -> &[Claim<'a>] {
-        &self.claims[at]
+    /// The claims about each register that has any, before the instruction at a position.
+    pub fn claims(&self, at: usize) -> impl Iterator<Item = &[Claim<'a>]> {
+        self.claims[at].chunk_by(|a, b| a.register == b.register)
+    }
+
+    pub fn claims_about(&self, at: usize, register: Option<Register>) -> &[Claim<'a>] {
+        self.claims(at).find(|it| Some(it[0].register) == register).unwrap_or_default()
+    }
+
+    /// The registers whose claims differ from those at the instruction before, as bits.
+    pub fn changed(&self, at: usize) -> u64 {
+        self.changed[at]
     }
 
     fn at_offset(&self, at: usize, offset: i64) -> impl Iterator<Item = &OnStack<'a>> {
@@ -166,10 +174,16 @@ impl<'a> Variables<'a> {
     }
 }
 
-/// Whether a variable arrives in a register. The compiler may have dropped a result that no caller
-/// uses, and given its register to a parameter.
-fn is_passed_in(variable: &Variable, entry: u64, register: Register) -> bool {
-    variable.code.contains(&entry) && variable.location == Location::Register(register, 0)
+/// A large result is written to memory, whose address the caller passes.
+fn result_claim<'a>(program: &Program<'a>, machine: &Machine) -> Option<Claim<'a>> {
+    let (function, register) = (program.function, machine.result_address);
+    let result = program.type_of(function.result?).filter(|ty| ty.size > 2 * WORD)?;
+    // The compiler may have dropped a result that no caller uses, and given its register away.
+    let is_taken = function.variables.iter().any(|it| {
+        it.code.contains(&function.entry)
+            && matches!(it.location, Location::Register(at, _) | Location::Memory(Origin::Register(at), _) if at == register)
+    });
+    (!is_taken).then(|| Claim { register, value: Value::object(result, 0, Neighbours::Unknown) })
 }
 
 /// Where a location is in the frame, from the instruction at the position `first` on.
