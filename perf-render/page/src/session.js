@@ -14,6 +14,7 @@ import { Search } from "./data/search.js";
 import { filtersAnything, filtersOf, NO_FILTERS, Selection } from "./data/selection.js";
 import { functionOf, Occurrences, Subject } from "./data/subject.js";
 import { placesAt } from "./data/tally.js";
+import { TimeOrder } from "./data/time_order.js";
 import { START } from "./state.js";
 
 /** @import { Profile } from "./data/profile.js" */
@@ -204,6 +205,8 @@ export class Session {
       arrange(entries, new Figures(entries, new Map()), this.limits);
       yield;
     }
+    if (section.time) TimeOrder.of(profile);
+    yield;
     const func = section.frames.function[profile.stacks.leafFrame[0]];
     const subject = new Subject(selection, new Occurrences(profile, [func]));
     subject.own(section.drawn);

@@ -83,8 +83,8 @@ write("teams", [
   row("main;load", 10, { comm: "loader" }),
 ]);
 shell(`perf-hists report -i teams -o teams.html
-  perf-hists report -i teams --no-children -o own.html
-  perf-hists report -i teams --no-children -s comm,sym --group-by comm -o groups.html`);
+  perf-hists report -i teams --no-children -o teams-self.html
+  perf-hists report -i teams --no-children -s comm,sym --group-by comm -o teams-grouped.html`);
 
 test("g and t keep to the thread of the row or the bar", async () => {
   await open("teams.html#search=hash");
@@ -102,7 +102,7 @@ test("g and t keep to the thread of the row or the bar", async () => {
 });
 
 test("t on a bar that has no row says so", async () => {
-  await open("own.html");
+  await open("teams-self.html");
   await click(".entry", "server");
   await press("g", "ArrowUp", "t");
   assert.equal(await text(".notice"), "serve has no row in this table.");
@@ -114,7 +114,7 @@ test("t on a bar that has no row says so", async () => {
 });
 
 test("a group folds during a search, and the next search starts afresh", async () => {
-  await open("groups.html");
+  await open("teams-grouped.html");
   await search("hash");
   await click(".group", "server");
   assert.deepEqual(await texts(".entry"), ["60.00% server", "40.00% loader", "75.00% [.] hash"]);
