@@ -119,7 +119,10 @@ export class SourceView {
     const lacksText = listing.files.length > 0 && !listing.files.some(({ lines }) => lines.length);
     const notes = [
       lacksText && "This file has no source text; to add it, make the report with --source.",
-      ...listing.notes.map((note) => `${note.replace(/\.$/, "")}.`),
+      // Whether it has samples depends on the selection, and the panes say so themselves.
+      ...listing.notes
+        .filter((note) => !note.startsWith("it has no samples"))
+        .map((note) => `${note.replace(/\.$/, "")}.`),
       inlined > 0 && `${profile.name(inlined)} lies within this function. Only its cost is shown.`,
       panes.explanation,
       !selection.isWhole && typeof listing.ipc === "number" && "IPC is of the whole recording.",

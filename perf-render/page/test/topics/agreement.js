@@ -59,13 +59,17 @@ function shownAt(fragment) {
 }
 
 /**
- * The lines that a command prints for one event, or group of events.
+ * The lines that a command prints for one event, or group of events. Null if an event of the group
+ * has no rows left, as the command then leaves out its columns and the page shows zeros.
  * @param {string} command
  * @param {string} section its name
  */
 function printedFor(command, section) {
   const tables = shell(`${command} --stdio -g none`).split(/^(?=# Samples: |# Event ')/m);
-  const table = tables.find((text) => text.split("\n")[0].includes(`'${section}'`)) ?? "";
+  const find = (/** @type {string} */ name) =>
+    tables.find((text) => text.split("\n")[0].includes(`'${name}'`));
+  const table = find(section) ?? "";
+  if (!table && section.split(", ").some(find)) return null;
   const lines = table.split("\n").filter((line) => line.trim() && !line.startsWith("#"));
   return lines.map((line) => line.replace(/\s+/g, " ").trim());
 }
@@ -87,6 +91,7 @@ async function assertAgreement(dice, report) {
     const fragment = String(new URLSearchParams(choices));
     const { command, lines } = await shownAt(fragment);
     const expected = printedFor(command ?? "", name);
+    if (!expected) continue;
     // Among equal Children, the page follows the command line's order only where a rank decides.
     const isInOrder =
       !hasChildren ||
