@@ -46,8 +46,14 @@ fn drop_children(profile: &Profile, report: &mut Report) -> Result<()> {
     report.query.children = Children::Off;
     if report.query.keys.contains(&Key::Parent) {
         // With Children the parent is the outermost match, and without them the innermost, so the
-        // entries have to be made again.
-        report.sections = collapse(profile, &report.query)?.report.sections;
+        // entries have to be made again. The totals stay, as they count filtered rows too.
+        let sections = collapse(profile, &report.query)?.report.sections;
+        let earlier = std::mem::replace(&mut report.sections, sections);
+        for section in &mut report.sections {
+            if let Some(old) = earlier.iter().find(|old| old.series == section.series) {
+                section.totals.clone_from(&old.totals);
+            }
+        }
     }
     let mut parts = BySection::new(profile, report.sections.len());
     for section in &mut report.sections {

@@ -262,3 +262,10 @@ fn every_use_of_a_repeated_filter_applies() {
     let samples = lines(&scratch, "perf-hists script -i in --focus '^a$' --focus b -F period -G");
     assert_eq!(samples, ["40"]);
 }
+
+#[test]
+fn a_hierarchy_by_parent_keeps_the_total_under_a_filter() {
+    let scratch = with_rows(&["app main;serve;parse 25", "app main;idle 75"]);
+    let shown = table(&scratch, "in -s sym --parent serve --focus parse", "--hierarchy", "");
+    assert_eq!(shown, ["25.00% [.] parse", "25.00% serve"]);
+}
