@@ -5,7 +5,6 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::ffi::c_long;
 use std::fs::File;
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -25,9 +24,6 @@ use crate::stages::Stage;
 
 /// The name that error messages give to the last stage's input.
 const RESULT: &str = "the profile";
-/// How long freed memory stays resident while single samples are written.
-const PURGE_MILLISECONDS: c_long = 50;
-
 /// Fails if the output would replace one of the inputs.
 pub fn check_output(plan: &Plan) -> Result<()> {
     let output = plan.render.output.as_ref().filter(|_| plan.renders());
@@ -109,9 +105,10 @@ impl Analysis {
         if options.on_terminal() {
             progress::disable();
         }
-        // The tables grow to the end, and each allocation that they outgrow would stay resident
-        // for a second. Without any delay, the buffers of each batch would be faulted in anew.
-        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_MILLISECONDS);
+        // The tables grow to the end, and each allocation that they outgrow would stay resident.
+        // Parquet needs a short delay, or the buffers of each row group would be faulted in anew.
+        let milliseconds = if options.format() == perf_render::Format::Parquet { 50 } else { 0 };
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, milliseconds);
         let mut gate = Ok(());
         let written = perf_render::write_samples(options, |sink| match self.collapse(sink) {
             Err(error) if error.is_gate() => {

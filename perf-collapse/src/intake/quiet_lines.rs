@@ -40,7 +40,8 @@ impl QuietLines {
         self.recent.resize(RECENT_LINES, 0);
         self.has_access.resize(profile.meta.series.len(), false);
         self.held.pop_if(|last| last.rows.rows.is_empty());
-        self.held.push(batch.emptied());
+        // An emptied copy has room for exactly this batch. A list that grew would have up to twice that.
+        self.held.push_mut(batch.clone()).clear();
     }
 
     /// Returns whether the sample is held.

@@ -1,6 +1,5 @@
 //! The legend and the notes of a flame graph.
 
-use hists_core::Result;
 use hists_core::model::Id;
 use hists_core::report::{Method, Mode, percent};
 
@@ -19,7 +18,7 @@ pub fn legend(stacks: &Stacks<'_>) -> Vec<Swatch> {
 }
 
 /// Notes on what the graph's widths and colours mean, and on what the graph leaves out.
-pub fn notes(stacks: &Stacks<'_>) -> Result<Vec<String>> {
+pub fn notes(stacks: &Stacks<'_>) -> Vec<String> {
     let (meta, query) = (&stacks.profile.meta, &stacks.report.query);
     let mut notes = Vec::new();
     if let [before, after, ..] = &meta.sides[..] {
@@ -48,5 +47,5 @@ pub fn notes(stacks: &Stacks<'_>) -> Result<Vec<String>> {
     } else if stacks.is_prefiltered() {
         notes.push("Only what passed the filters is drawn; shares are of everything.".into());
     }
-    Ok(notes)
+    notes
 }

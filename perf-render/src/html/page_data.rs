@@ -139,7 +139,7 @@ fn describe(
 ) -> Result<Value> {
     let Stacks { profile, report, section, .. } = stacks;
     let meta = &profile.meta;
-    let tree = PageTree::new(stacks, options.max_frames)?;
+    let tree = PageTree::new(stacks, options.max_frames);
     let part = |(part, series): (usize, &hists_core::model::SeriesId)| {
         json!({
             "name": meta.sides.get(part).unwrap_or(&meta.series[series.index()].event),
@@ -162,7 +162,7 @@ fn describe(
         "prefiltered": stacks.is_prefiltered(),
         "relative": report.layout.relative,
         "thinned": tree.thinned,
-        "graphNotes": caption::notes(stacks)?,
+        "graphNotes": caption::notes(stacks),
         "legend": caption::legend(stacks),
         "functions": stacks.pack_functions(strings),
         "frames": frames,

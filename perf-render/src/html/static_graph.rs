@@ -31,7 +31,7 @@ pub struct StaticGraph<'a> {
 impl<'a> StaticGraph<'a> {
     pub fn new(stacks: &'a Stacks<'a>, title: &'a str, inverted: bool) -> Result<Self> {
         let bars = bars::widest(stacks, inverted)?;
-        let mut notes = caption::notes(stacks)?;
+        let mut notes = caption::notes(stacks);
         let narrower = bars.iter().filter(|bar| bar.function.is_none());
         let unseen: u64 = narrower.map(|bar| bar.weight.period).sum();
         if unseen > 0 {

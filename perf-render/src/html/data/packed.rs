@@ -9,9 +9,6 @@ use flate2::write::ZlibEncoder;
 use serde::{Serialize, Serializer, ser};
 use serde_json::json;
 
-/// The default level takes twice as long, to save a few percent.
-const LEVEL: Compression = Compression::new(3);
-
 #[derive(Default)]
 pub struct Packed {
     bytes: Vec<u8>,
@@ -39,7 +36,7 @@ impl<Number: Into<u64>> FromIterator<Number> for Packed {
 
 impl Serialize for Packed {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let mut deflater = ZlibEncoder::new(Vec::new(), LEVEL);
+        let mut deflater = ZlibEncoder::new(Vec::new(), Compression::default());
         let deflated = deflater.write_all(&self.bytes).and_then(|()| deflater.finish());
         let packed = STANDARD.encode(deflated.map_err(ser::Error::custom)?);
         json!({ "packed": packed, "length": self.length, "largest": self.largest }).serialize(out)

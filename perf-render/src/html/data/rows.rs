@@ -6,6 +6,7 @@ use hists_core::engine::call_graph::FlatTree;
 use hists_core::keys;
 use hists_core::model::{ColumnId, Id, Meta, Profile};
 use hists_core::report::{Key, Mode, Report};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
@@ -120,14 +121,9 @@ pub fn pack(
     let unjoined = if measures.is_empty() { Vec::new() } else { rows.clone() };
     let slices = join(&mut rows, detail);
 
-    let slice = |row: &PageRow| (row.time / slices.quantum - slices.first) as i32;
-    let before = std::iter::once(0).chain(rows.iter().map(slice));
-    let steps = rows.iter().zip(before).map(|(row, before)| slice(row) - before);
-    let mut columns = encode_tree(&tree.flat, &rows);
-    columns["sliceStep"] = json!(Packed::from_iter(steps.map(|it| (it << 1 ^ it >> 31) as u32)));
-    columns["thread"] = json!(Packed::from_iter(rows.iter().map(|row| row.thread)));
-    columns["instruction"] = json!(Packed::from_iter(rows.iter().map(|row| row.instruction)));
-    columns["samples"] = json!(Packed::from_iter(rows.iter().map(|row| row.samples)));
+    let (mut columns, of_samples) =
+        rayon::join(|| encode_tree(&tree.flat, &rows), || encode_samples(&rows, slices));
+    of_samples.into_iter().for_each(|(name, column)| columns[name] = column);
     columns["ongoing"] = match rows.iter().any(|row| row.ongoing > 0) {
         true => json!(Packed::from_iter(rows.iter().map(|row| row.ongoing))),
         false => Value::Null,
@@ -137,7 +133,6 @@ pub fn pack(
     let data_types = types.pack();
     let accesses = || Packed::from_iter(rows.iter().map(|row| row.access));
     columns["access"] = json!((!data_types.is_null()).then(accesses));
-    columns["period"] = json!(Packed::from_iter(rows.iter().map(|row| row.period)));
     let sums = |&column| measure_sums(column, stacks, &unjoined, &rows, slices.quantum);
     columns["measures"] = json!(Vec::from_iter(measures.iter().map(sums)));
     let dropped = detail.dropped.filter(|_| slices.count > 1);
@@ -153,6 +148,21 @@ pub fn pack(
         data_types,
         time: time.into(),
     })
+}
+
+/// The columns that every page has beside the stacks, each with its name.
+fn encode_samples(rows: &[PageRow], slices: Slices) -> [(&'static str, Value); 5] {
+    let slice = |row: &PageRow| (row.time / slices.quantum - slices.first) as i32;
+    let before = std::iter::once(0).chain(rows.iter().map(slice));
+    let steps = rows.iter().zip(before).map(|(row, before)| slice(row) - before);
+    let column = |field: fn(&PageRow) -> u64| json!(Packed::from_iter(rows.iter().map(field)));
+    [
+        ("sliceStep", json!(Packed::from_iter(steps.map(|it| (it << 1 ^ it >> 31) as u32)))),
+        ("thread", column(|row| row.thread.into())),
+        ("instruction", column(|row| row.instruction.into())),
+        ("samples", column(|row| row.samples)),
+        ("period", column(|row| row.period)),
+    ]
 }
 
 /// The first and the last time of the events that have times.
@@ -215,7 +225,7 @@ fn join(rows: &mut Vec<PageRow>, detail: &RowDetail<'_>) -> Slices {
             let key = |row: &PageRow| row.key(quantum);
             // A call that is ongoing in mid-slice was already counted earlier in the joined slice.
             rows.iter_mut().filter(|row| row.time % quantum != 0).for_each(|row| row.ongoing = 0);
-            rows.sort_unstable_by_key(key);
+            rows.par_sort_unstable_by_key(key);
             rows.dedup_by(|next, kept| {
                 let agree = key(next) == key(kept);
                 if agree {

@@ -19,7 +19,7 @@ pub struct PageTree {
 
 impl PageTree {
     /// Merges the stacks into about `limit` nodes at most, or into as few as possible.
-    pub fn new(stacks: &Stacks<'_>, limit: usize) -> hists_core::Result<Self> {
+    pub fn new(stacks: &Stacks<'_>, limit: usize) -> Self {
         let Stacks { profile, samples, frames, .. } = stacks;
         let mut builder = TreeBuilder::new(&profile.tables, samples.len());
         for alike in samples.chunk_by(|one, other| one.root == other.root) {
@@ -42,6 +42,6 @@ impl PageTree {
             node = flat.subtree_ends[node] as usize;
         }
         let whole = samples.iter().fold(0, |sum, sample| sample.period.saturating_add(sum));
-        Ok(Self { flat, thinned: percent(with_gap, whole) })
+        Self { flat, thinned: percent(with_gap, whole) }
     }
 }
