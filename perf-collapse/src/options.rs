@@ -34,7 +34,7 @@ pub struct Options {
     #[arg(value_name = "STREAM")]
     pub streams: Vec<PathBuf>,
 
-    /// What tells entries apart; `+KEYS` adds to the default [default: comm,dso,symbol, or
+    /// The keys by which samples are added up; `+KEYS` adds to the default [default: comm,dso,symbol, or
     /// trace if every event is a tracepoint]
     ///
     /// comm, pid, tid, tgid, run, dso, symbol, symoff, cpu, time, parent, caller, event, symbol_size,
@@ -45,7 +45,7 @@ pub struct Options {
     #[arg(short, long, value_name = "KEYS")]
     pub sort: Option<String>,
 
-    /// Charge callers for their callees [default with call stacks, but for a diff]
+    /// Charge callers for their callees [default with call stacks, except in a diff]
     #[arg(long, overrides_with = "no_children")]
     pub children: bool,
 
@@ -100,7 +100,7 @@ pub struct Options {
     #[arg(long)]
     pub no_trace: bool,
 
-    /// Make a number of each sample its cost: a tracepoint's field, or any numeric column
+    /// Weigh each sample by this number, which is a tracepoint's field or any numeric column
     #[arg(long, value_name = "COLUMN", conflicts_with_all = ["branch_stack", "mem_mode"])]
     pub weight: Option<String>,
 
@@ -118,7 +118,7 @@ pub struct Options {
     #[arg(long, value_name = "TIME", default_value = "100ms", value_parser = quantum)]
     pub time_quantum: u64,
 
-    /// Add the key `parent`: the frame that matches
+    /// Add the key `parent`, which is the function in each stack that matches
     #[arg(short, long, value_name = "REGEX")]
     pub parent: Option<NamePattern>,
 
@@ -185,7 +185,10 @@ pub struct Options {
     #[arg(long, value_name = "IDS", value_delimiter = ',', help_heading = HIDING)]
     pub tid: Vec<i32>,
 
-    /// Only rows with KEY=NAMES, for any key. NUMBER>N, <, <=, >=, and MEASURE=N discard rows instead
+    /// Only rows that meet a condition, such as team=web,db or 'bytes>4096'
+    ///
+    /// KEY=NAMES works for any key, and leaves the totals alone. A comparison with <, <=, > or >=,
+    /// or with = for a measure, discards the other rows and so shrinks the totals.
     #[arg(long = "where", value_name = "CONDITION", help_heading = HIDING)]
     pub conditions: Vec<WithText<Condition>>,
 
@@ -194,7 +197,7 @@ pub struct Options {
     #[arg(value_parser = levels, help_heading = HIDING)]
     pub parallelism: Vec<RangeInclusive<i32>>,
 
-    /// Only rows that have a parent
+    /// Only stacks in which --parent matches a function
     #[arg(short = 'x', long, help_heading = HIDING)]
     pub exclude_other: bool,
 

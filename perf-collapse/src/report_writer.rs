@@ -50,7 +50,7 @@ impl<'a> ReportWriter<'a> {
         let strings = profile.tables.strings.len();
         let mut warnings = pairing::pair(&mut profile, options);
         if profile.rows.rows.is_empty() && !(options.cpu.is_empty() && options.time.is_empty()) {
-            warnings.push("no sample is left; check --time, and that --cpu is of a recording with --sample-cpu".into());
+            warnings.push("no sample is left; check --time and --cpu, which needs a recording made with --sample-cpu".into());
         }
         if options.decay && !is_live {
             warnings
@@ -75,7 +75,7 @@ impl<'a> ReportWriter<'a> {
         let maps = options.map.iter().map(|map| map.declare(&mut profile.meta));
         let maps = maps.collect::<Result<Vec<_>>>()?;
         if !maps_wait {
-            self.mapper.apply(&maps, &mut profile, options)?;
+            self.mapper.apply(&maps, &mut profile, options.parent.as_ref())?;
         }
         let query = query::build(options, &profile, &mut findings)?;
         warnings.append(&mut findings.warnings);
@@ -89,7 +89,7 @@ impl<'a> ReportWriter<'a> {
         let series = profile.meta.series.clone();
         derived.fill(&mut profile, &query, &options.ui)?;
         if maps_wait {
-            self.mapper.apply(&maps, &mut profile, options)?;
+            self.mapper.apply(&maps, &mut profile, options.parent.as_ref())?;
         }
         if let Some(totals) = totals.as_mut().filter(|_| profile.meta.series != series) {
             totals.join_by_side(&series)?;

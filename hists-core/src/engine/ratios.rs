@@ -103,7 +103,7 @@ fn operand(name: &str, profile: &Profile, identities: &[Identity]) -> Result<Ope
             let names = (events.map(|series| series.event.as_str()))
                 .chain(measures.map(|id| Field::Measure(id).name(meta)));
             return Err(Error::usage(format!(
-                "`{name}` is no event or measure; there are {}. For a field of the samples, give \
+                "`{name}` is neither an event nor a measure; those are {}. For a field of the samples, give \
                  perf-collapse --weight FIELD, and use `period`",
                 Vec::from_iter(names.chain(["period", "samples"])).join(", ")
             )));

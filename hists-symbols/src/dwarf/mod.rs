@@ -62,7 +62,7 @@ pub struct DebugData {
     package: Option<Elf>,
     /// The `.dwo` files that have been needed, by the path that they were compiled under.
     split_units: Mutex<BTreeMap<PathBuf, BackingFile>>,
-    /// Of the files that were needed and not found, the one that sorts first.
+    /// A debug file that was needed and not found. Of several, it is the one that sorts first.
     missing_file: Mutex<Option<MissingInlines>>,
     split_files: SplitFiles,
 }

@@ -34,7 +34,7 @@ struct NameTest<'a> {
     is_known: bool,
     /// The names that pass, each with whether it has matched yet. `None` for a numeric comparison.
     names: Option<FxHashMap<String, bool>>,
-    /// Those that are short names, each with the pattern of its full names.
+    /// The names that are short names, each with the pattern of its full names.
     abbreviated: Vec<(String, NamePattern)>,
 }
 

@@ -13,11 +13,11 @@ use hists_core::model::*;
 use hists_core::report::Key;
 use hists_core::{Error, Result, keys, stream};
 use rustc_hash::FxHashMap;
+use hists_core::names::NamePattern;
 
 use self::command::{Answers, question};
 use self::questions::Questions;
 use crate::derive::relabelled;
-use crate::options::Options;
 use crate::rewrite;
 
 /// The argument of one `--map`.
@@ -89,22 +89,23 @@ impl Map {
 pub struct Mapper(Vec<Answers>);
 
 impl Mapper {
+    /// `parent` is the pattern of `--parent`, whose key a map may read.
     pub fn apply(
         &mut self,
         maps: &[Resolved],
         profile: &mut Profile,
-        options: &Options,
+        parent: Option<&NamePattern>,
     ) -> Result<()> {
         self.0.resize_with(maps.len(), Answers::default);
         for (resolved, answers) in maps.iter().zip(&mut self.0) {
-            resolved.apply(answers, profile, options).map_err(|error| resolved.map.place(error))?;
+            resolved.apply(answers, profile, parent).map_err(|error| resolved.map.place(error))?;
         }
         Ok(())
     }
 }
 
 impl Resolved<'_> {
-    fn apply(&self, answers: &mut Answers, profile: &mut Profile, options: &Options) -> Result<()> {
+    fn apply(&self, answers: &mut Answers, profile: &mut Profile, parent: Option<&NamePattern>) -> Result<()> {
         if self.renames && self.sources.len() == 1 {
             return self.rename(answers, profile);
         }
@@ -116,7 +117,7 @@ impl Resolved<'_> {
         }
         let questions = match of_frames {
             true => Questions::of_locations(profile, &self.sources)?,
-            false => Questions::of_rows(profile, &self.sources, options)?,
+            false => Questions::of_rows(profile, &self.sources, parent)?,
         };
         answers.ask(&self.map.command, questions.lines.iter().map(String::as_str))?;
         let strings = &mut profile.tables.strings;

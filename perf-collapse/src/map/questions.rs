@@ -7,9 +7,9 @@ use hists_core::model::{Id, LabelsId, LocationId, Profile};
 use hists_core::report::{Cell, Key, Query, Value};
 use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
+use hists_core::names::NamePattern;
 
 use super::command::question;
-use crate::options::Options;
 
 #[derive(Default)]
 pub struct Questions {
@@ -37,8 +37,8 @@ impl Questions {
         Ok(questions)
     }
 
-    pub fn of_rows(profile: &Profile, keys: &[Key], options: &Options) -> Result<Self> {
-        let parent = options.parent.as_ref().map(ToString::to_string);
+    pub fn of_rows(profile: &Profile, keys: &[Key], parent: Option<&NamePattern>) -> Result<Self> {
+        let parent = parent.map(ToString::to_string);
         let query = Query { parent, ..query(keys, profile)? };
         let mut membership = Membership::new(profile, &query)?;
         let (mut questions, mut known) = (Self::default(), FxHashMap::default());

@@ -59,8 +59,8 @@ pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
         let named: Vec<&str> = by_distance.iter().take(MOST_NAMED).map(String::as_str).collect();
         let more = if by_distance.len() > MOST_NAMED { " and more" } else { "" };
         let text = format!(
-            "lines of {}{more} pair by their distance from their function's first; to pair them by \
-             their text, run perf-ingest on each recording while its source is in place",
+            "the lines of {}{more} are matched by their distance from the start of their function; to \
+             match them by their text, run perf-ingest on each recording while its source is in place",
             named.join(", ")
         );
         note(&mut profile.meta, &text);

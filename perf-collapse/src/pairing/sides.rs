@@ -164,7 +164,7 @@ pub fn warnings(meta: &Meta) -> Vec<String> {
         }
     }
     if !meta.detail.runs {
-        warnings.push("a side's runs were merged into one, so their spread is unknown; concatenate them instead".into());
+        warnings.push("a side's runs were merged into one, so their spread is unknown; join their streams with `cat` instead".into());
     }
     warnings
 }

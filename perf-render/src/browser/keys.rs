@@ -14,7 +14,7 @@ use super::view::View;
 use crate::calls::Direction;
 use crate::overview::activity::NO_TIMES;
 
-const NO_STACKS: &str = "No call graph; record with `perf record -g`";
+const NO_STACKS: &str = "No call graph; record with `perf-hists record`";
 
 const HELP: [(&str, &str); 27] = [
     ("↑ ↓ PgUp PgDn Home End", "move"),
