@@ -1,6 +1,8 @@
 //! Gives rows the labels that are computed from them. That must be done again whenever their stacks
 //! change, which both perf-collapse and the browser do.
 
+use std::hash::Hash;
+
 use rustc_hash::FxHashMap;
 
 use crate::model::{ColumnId, Label, LabelsId, LocationId, Profile, Row, StrId, SymbolId, Tables};
@@ -13,22 +15,37 @@ pub fn with_label(tables: &mut Tables, labels: LabelsId, new: Label) -> LabelsId
     tables.labels.intern(labels)
 }
 
+/// Fills `column` with a text for each row, which depends only on the row's `subject` and its
+/// labels. `text` is called once for each distinct pair of those.
+pub fn label_rows<T: Copy + Eq + Hash>(
+    rows: &mut [Row],
+    tables: &mut Tables,
+    column: ColumnId,
+    subject: impl Fn(&Row, &Tables) -> T,
+    text: impl Fn(T, LabelsId, &mut Tables) -> StrId,
+) {
+    let mut known = FxHashMap::default();
+    for row in rows {
+        let subject = subject(row, tables);
+        row.labels = *known.entry((row.labels, subject)).or_insert_with(|| {
+            let text = text(subject, row.labels, tables);
+            with_label(tables, row.labels, Label::text(column, text))
+        });
+    }
+}
+
 /// Fills `column` with the key `caller`: the function that called the sampled one.
 pub fn label_callers(profile: &mut Profile, column: ColumnId) {
     let Profile { meta, tables, rows, .. } = profile;
-    let mut known = FxHashMap::default();
-    for row in &mut rows.rows {
-        let caller = caller(row, tables);
-        row.labels = *known.entry((row.labels, caller)).or_insert_with(|| {
-            let name = caller.map(|caller| match tables.locations[caller] {
-                known if known.symbol != SymbolId::NONE => tables.symbols[known.symbol].name,
-                // Addresses cannot be matched between the sides of a diff.
-                _ if !meta.sides.is_empty() => tables.strings.intern_ref("[unknown]"),
-                _ => tables.strings.intern(tables.frame_name(caller).into_owned()),
-            });
-            with_label(tables, row.labels, Label::text(column, name.unwrap_or_default()))
-        });
-    }
+    label_rows(&mut rows.rows, tables, column, caller, |caller, _, tables| {
+        let Some(caller) = caller else { return StrId::EMPTY };
+        match tables.locations[caller] {
+            known if known.symbol != SymbolId::NONE => tables.symbols[known.symbol].name,
+            // Addresses cannot be matched between the sides of a diff.
+            _ if !meta.sides.is_empty() => tables.strings.intern_ref("[unknown]"),
+            _ => tables.strings.intern(tables.frame_name(caller).into_owned()),
+        }
+    });
 }
 
 /// The caller of the function that has the row's Self. Inlined frames count as part of that

@@ -45,7 +45,7 @@ pub use classify::Membership;
 pub use collapse::{Collapsed, check_keys, collapse};
 pub use core_kinds::{JoinedSeries, join_core_kinds};
 pub use import::carry_over;
-pub use labelling::{label_callers, with_label};
+pub use labelling::{label_callers, label_rows, with_label};
 pub use merge::Merger;
 pub use recollapse::{Totals, recollapse, rekey};
 pub use stack_filters::{StackFilters, StacksFiltered, drop_unresolved};

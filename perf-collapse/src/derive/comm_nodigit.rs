@@ -1,23 +1,17 @@
 //! The key `comm_nodigit`, which joins the threads of a pool, such as `worker-1` and `worker-12`.
 
-use hists_core::model::{ColumnId, Profile};
+use hists_core::engine::label_rows;
+use hists_core::model::{ColumnId, Profile, Row, Tables};
 use hists_core::report::Query;
 use hists_core::ui::Ui;
-use rustc_hash::FxHashMap;
-
-use super::labels::relabelled;
 
 pub fn fill(profile: &mut Profile, column: ColumnId, _: &Query, _: &Ui) {
     let Profile { tables, rows, .. } = profile;
-    let mut known = FxHashMap::default();
-    for row in &mut rows.rows {
-        let comm = tables.threads[row.thread].comm;
-        row.labels = *known.entry((row.labels, comm)).or_insert_with(|| {
-            let name = without_numbers(&tables.strings[comm]);
-            let name = tables.strings.intern(name);
-            relabelled(tables, row.labels, column, name)
-        });
-    }
+    let comm = |row: &Row, tables: &Tables| tables.threads[row.thread].comm;
+    label_rows(&mut rows.rows, tables, column, comm, |comm, _, tables| {
+        let name = without_numbers(&tables.strings[comm]);
+        tables.strings.intern(name)
+    });
 }
 
 fn without_numbers(name: &str) -> String {

@@ -1,13 +1,11 @@
 //! The key `event`, which ranks all events in one table.
 
 use hists_core::durations::NANOSECONDS;
+use hists_core::engine::label_rows;
 use hists_core::model::{ColumnId, Id, Profile, Series, SeriesId};
 use hists_core::report::{Key, Mode, Query};
 use hists_core::ui::Ui;
 use hists_core::{Error, Result, keys};
-use rustc_hash::FxHashMap;
-
-use super::labels::relabelled;
 
 const ALL_EVENTS: &str = "all events";
 /// Name prefixes of the events whose periods are nanoseconds, although recordings do not say so.
@@ -15,16 +13,17 @@ const TIMED_EVENTS: [&str; 4] = ["cpu-clock", "task-clock", "offcpu-time", "sche
 
 pub fn fill(profile: &mut Profile, column: ColumnId, _: &Query, _: &Ui) {
     let Profile { meta, tables, rows, .. } = profile;
-    let mut known = FxHashMap::default();
-    for row in &mut rows.rows {
-        row.labels = *known.entry((row.labels, row.series)).or_insert_with(|| {
+    label_rows(
+        &mut rows.rows,
+        tables,
+        column,
+        |row, _| row.series,
+        |series, labels, tables| {
             // If an earlier stage has joined the series, only the existing label names the event.
-            let event = tables.label(row.labels, column).unwrap_or_else(|| {
-                tables.strings.intern_ref(meta.series[row.series.index()].event.as_str())
-            });
-            relabelled(tables, row.labels, column, event)
-        });
-    }
+            let event = meta.series[series.index()].event.as_str();
+            tables.label(labels, column).unwrap_or_else(|| tables.strings.intern_ref(event))
+        },
+    );
 }
 
 /// If `event` is a key, joins all series into one or, in a diff, into one for each side.

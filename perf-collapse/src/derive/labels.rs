@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use hists_core::engine::with_label;
-use hists_core::model::{ColumnId, Label, LabelsId, Location, StrId, Tables};
+use hists_core::model::{ColumnId, Label, Location, Tables};
 use rustc_hash::FxHashMap;
 
 /// Labels each location with the `text` of its `subject`.
@@ -46,14 +46,4 @@ fn relabel_locations<T: Copy + Eq + Hash>(
         });
     }
     tables.locations = locations;
-}
-
-/// A copy of `labels` in which `column` has the text `value`. An empty text removes the label.
-pub fn relabelled(
-    tables: &mut Tables,
-    labels: LabelsId,
-    column: ColumnId,
-    value: StrId,
-) -> LabelsId {
-    with_label(tables, labels, Label::text(column, value))
 }

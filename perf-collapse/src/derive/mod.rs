@@ -14,8 +14,6 @@ use hists_core::model::{ColumnId, Meta, Profile};
 use hists_core::report::Query;
 use hists_core::ui::Ui;
 
-pub use self::labels::relabelled;
-
 /// Gives rows or locations their labels in a column.
 type Fill = fn(&mut Profile, ColumnId, &Query, &Ui);
 

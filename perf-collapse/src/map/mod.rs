@@ -9,15 +9,15 @@ mod questions;
 
 use std::str::FromStr;
 
+use hists_core::engine::with_label;
 use hists_core::model::*;
+use hists_core::names::NamePattern;
 use hists_core::report::Key;
 use hists_core::{Error, Result, keys, stream};
 use rustc_hash::FxHashMap;
-use hists_core::names::NamePattern;
 
 use self::command::{Answers, question};
 use self::questions::Questions;
-use crate::derive::relabelled;
 use crate::rewrite;
 
 /// The argument of one `--map`.
@@ -105,7 +105,12 @@ impl Mapper {
 }
 
 impl Resolved<'_> {
-    fn apply(&self, answers: &mut Answers, profile: &mut Profile, parent: Option<&NamePattern>) -> Result<()> {
+    fn apply(
+        &self,
+        answers: &mut Answers,
+        profile: &mut Profile,
+        parent: Option<&NamePattern>,
+    ) -> Result<()> {
         if self.renames && self.sources.len() == 1 {
             return self.rename(answers, profile);
         }
@@ -157,7 +162,7 @@ fn set_labels(
     let (mut locations, mut known) = (std::mem::take(&mut tables.locations), FxHashMap::default());
     let relabel = |(labels, value): (&mut LabelsId, Option<StrId>)| {
         let Some(value) = value else { return };
-        let new = || relabelled(tables, *labels, column, value);
+        let new = || with_label(tables, *labels, Label::text(column, value));
         *labels = *known.entry((*labels, value)).or_insert_with(new);
     };
     if meta.columns[column.index()].scope == Scope::Location {

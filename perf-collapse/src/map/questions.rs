@@ -4,10 +4,10 @@ use std::hash::Hash;
 
 use hists_core::engine::{Membership, check_keys};
 use hists_core::model::{Id, LabelsId, LocationId, Profile};
+use hists_core::names::NamePattern;
 use hists_core::report::{Cell, Key, Query, Value};
 use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
-use hists_core::names::NamePattern;
 
 use super::command::question;
 

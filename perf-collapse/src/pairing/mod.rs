@@ -8,16 +8,18 @@ mod inlining;
 mod labels;
 mod lines;
 mod namesakes;
+mod notes;
 mod presence;
 mod programs;
 mod sides;
 mod spelling;
 mod stripped;
 
-use hists_core::engine::diff::{PAIRING, vet_runs};
-use hists_core::model::{Meta, Note, Profile};
+use hists_core::engine::diff::vet_runs;
+use hists_core::model::Profile;
 
 pub use self::events::EventNames;
+use self::notes::note;
 pub use self::sides::Sides;
 use crate::options::Options;
 
@@ -67,11 +69,4 @@ pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
         warnings.push(text);
     }
     warnings
-}
-
-/// Keeps a warning in the stream too, for the reader of a page, who never sees the terminal.
-fn note(meta: &mut Meta, text: &str) {
-    if let Some(run) = meta.runs.first_mut() {
-        run.notes.push(Note { kind: PAIRING.into(), text: text.into(), severe: false });
-    }
 }

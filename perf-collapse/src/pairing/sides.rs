@@ -10,6 +10,8 @@ use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::notes::note;
+
 /// The sides of a diff.
 pub struct Sides {
     names: Vec<String>,
@@ -139,7 +141,7 @@ fn narrow_to_common_levels(diff: &mut Profile, ui: &Ui) {
                  not have",
                 diff.meta.sides[series.side as usize], series.event
             );
-            super::note(&mut diff.meta, &text);
+            note(&mut diff.meta, &text);
             ui.warn(text);
             kept_levels[at] = Some(levels);
         }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
@@ -97,7 +98,7 @@ fn options_for_runs() -> [Arg; 5] {
     [
         side("old", "new").help("The runs of the baseline"),
         side("new", "old").help("The runs to compare with them"),
-        (record.conflicts_with("input").value_parser(value_parser!(u32).range(1..)))
+        (record.conflicts_with("input").value_parser(value_parser!(NonZeroU32)))
             .help("Each side is a shell command: record them in turn, N times each, and compare"),
         with.allow_hyphen_values(true).help("Options for `record`, as in '-e cycles -F 4999'"),
         save.value_parser(value_parser!(PathBuf))
@@ -111,8 +112,8 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     plan.collapse.diff = true;
     matches.get_one("order").map_or(Ok(()), |order| apply_order(order, &mut plan))?;
     super::apply_json_option(matches, &mut plan);
-    if let Some(&runs) = matches.get_one("record") {
-        return record_and_compare(matches, runs, plan);
+    if let Some(&runs) = matches.get_one::<NonZeroU32>("record") {
+        return record_and_compare(matches, runs.get(), plan);
     }
     plan.inputs = sides(matches)?;
     // A single input brings its own sides.

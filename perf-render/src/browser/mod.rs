@@ -11,6 +11,7 @@ mod draw;
 mod feed;
 mod flame;
 mod folds;
+mod function_name;
 mod grid;
 mod keys;
 mod narrow;

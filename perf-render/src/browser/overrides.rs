@@ -146,7 +146,9 @@ impl ViewOverrides {
             return Ok(overridden);
         }
         if profile.rows.rows.is_empty() && base.sections.iter().any(|old| !old.entries.is_empty()) {
-            return Err(Error::failed("the stream has no rows, so its entries cannot be added up in another way"));
+            return Err(Error::failed(
+                "the stream has no rows, so its entries cannot be added up in another way",
+            ));
         }
         let (query, layout) = self.query_and_layout(profile, base)?;
         let filters = self.stack_filters()?;
@@ -200,7 +202,8 @@ impl ViewOverrides {
 
     pub fn stack_filters(&self) -> Result<StackFilters> {
         let compile = |pattern: &str| {
-            let refuse = |cause| Error::failed(format!("that is not a regular expression: {cause}"));
+            let refuse =
+                |cause| Error::failed(format!("that is not a regular expression: {cause}"));
             pattern.parse::<NamePattern>().map_err(refuse)
         };
         let of = |filter| self.patterns(filter).map(|it| compile(&it)).collect::<Result<Vec<_>>>();

@@ -6,8 +6,8 @@ use hists_core::Result;
 use hists_core::model::Profile;
 use hists_core::report::{Report, Section};
 
-use super::annotate::FunctionName;
 use super::flame::Flame;
+use super::function_name::FunctionName;
 use super::grid::Grid;
 use super::outline::{Item, Line, Outline};
 use super::overrides::OverriddenRun;
