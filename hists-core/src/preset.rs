@@ -2,14 +2,13 @@
 //!
 //! After `perf-collapse --c2c`, perf-sort groups by cache line and perf-render prints no call
 //! graphs, unless their own options say otherwise. The later stages cannot see the earlier one's
-//! command line, so the stream tells them. It does so by declaring an
-//! [internal](Column::is_internal) column without values, which survives merging, saving and a
-//! script that passes unknown lines on.
+//! command line, so the stream tells them, in [`Meta::presets`](crate::model::Meta::presets).
 
-use crate::model::{Column, Meta, Scope};
+use serde::{Deserialize, Serialize};
 
 /// A set of defaults for the later stages.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Preset {
     /// `perf-ingest --raw-trace`: each field of a tracepoint is a key, in place of `trace`.
     RawTraces,
@@ -23,27 +22,4 @@ pub enum Preset {
     LatencyFirst,
     /// `perf-collapse --sort latency`: latency takes the place of overhead.
     LatencyAlone,
-}
-
-impl Preset {
-    /// Turns the preset on for the stages that read this profile.
-    pub fn set(self, meta: &mut Meta) {
-        meta.declare(Column::new(self.column(), "", Scope::Row));
-    }
-
-    /// Whether an earlier stage has turned the preset on.
-    pub fn is_set(self, meta: &Meta) -> bool {
-        meta.column_named(self.column()).is_some()
-    }
-
-    fn column(self) -> &'static str {
-        match self {
-            Self::RawTraces => "perf._raw_traces",
-            Self::BranchHistory => "perf._branch_history",
-            Self::Blocks => "perf._blocks",
-            Self::CacheLines => "perf._cache_lines",
-            Self::LatencyFirst => "perf._latency_first",
-            Self::LatencyAlone => "perf._latency_alone",
-        }
-    }
 }

@@ -35,7 +35,7 @@ pub enum Listing {
     Stats,
     /// The tree of processes and threads
     Tasks,
-    /// The same, with what each had mapped
+    /// That tree, with the files that each process had mapped
     Mmaps,
     /// Each thread's count of each event, from `perf record -s`
     Threads,
@@ -123,7 +123,7 @@ pub struct Options {
     #[arg(help_heading = ARCHIVE_HEADING)]
     pub archive: Option<PathBuf>,
 
-    /// Also pack the source files of the functions that were met
+    /// Also pack the source files of the sampled functions and their callers
     #[arg(long, requires = "archive", help_heading = ARCHIVE_HEADING)]
     pub source: bool,
 
@@ -183,7 +183,7 @@ pub struct Options {
     #[arg(long)]
     pub full_source_path: bool,
 
-    /// Make only these of the columns that samples have, such as mem or a tracepoint's field
+    /// Give samples only these columns, such as mem or a tracepoint's field
     ///
     /// The default is `all`. That leaves out addr, socket, dso_size, daddr, access, op, cache,
     /// memory, dtlb and simd, and of a

@@ -69,6 +69,7 @@ impl Accumulator {
         let (Profile { meta, tables, .. }, from) = (&mut self.merged, &profile.meta);
         tables.merge_named(&profile.tables);
         meta.omitted.merge(&from.omitted);
+        from.presets.iter().for_each(|preset| preset.set(meta));
         for (event, fields) in &from.tracepoints {
             meta.tracepoints.entry(event.clone()).or_insert_with(|| fields.clone());
         }

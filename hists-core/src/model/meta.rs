@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::column::{BUILT_IN_PREFIX, Column};
 use super::ids::*;
 use super::omitted::Omitted;
+use crate::preset::Preset;
 
 /// Where a profile's rows came from, and what they measure. Its lists only grow.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,6 +31,8 @@ pub struct Meta {
     pub tracepoints: BTreeMap<String, Vec<String>>,
     /// What earlier stages left out.
     pub omitted: Omitted,
+    /// The defaults that earlier stages have chosen for later ones, in order and each once.
+    pub presets: Vec<Preset>,
 }
 
 impl Meta {
@@ -78,6 +81,20 @@ impl Meta {
             known.complete_from(column);
         }
         id
+    }
+}
+
+impl Preset {
+    /// Turns the preset on for the stages that read this profile.
+    pub fn set(self, meta: &mut Meta) {
+        if let Err(position) = meta.presets.binary_search(&self) {
+            meta.presets.insert(position, self);
+        }
+    }
+
+    /// Whether an earlier stage has turned the preset on.
+    pub fn is_set(self, meta: &Meta) -> bool {
+        meta.presets.contains(&self)
     }
 }
 

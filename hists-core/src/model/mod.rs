@@ -11,6 +11,7 @@ mod attachments;
 mod column;
 mod dropped;
 mod ids;
+mod items;
 mod meta;
 mod omitted;
 mod origin;
@@ -26,6 +27,9 @@ pub use attachments::Attachments;
 pub use column::{BUILT_IN_PREFIX, Column, Datum, Merge, Scope, ValueType};
 pub use dropped::{DroppedRow, DroppedRows};
 pub use ids::*;
+pub use items::{
+    BlockRun, Branch, Label, Level, Location, Object, ObjectKind, StackNode, Symbol, Thread,
+};
 pub use meta::{Detail, Meta, Note, Run, Series, Stage};
 pub use omitted::Omitted;
 pub(crate) use origin::lossy_path;
@@ -35,6 +39,4 @@ pub use rows::{Measured, Row, Rows};
 pub use segments::CodeSegment;
 pub use table::Table;
 pub(crate) use table::{make_room, short_hash, widened};
-pub use tables::{
-    BlockRun, Branch, Label, Level, Location, Object, ObjectKind, StackNode, Symbol, Tables, Thread,
-};
+pub use tables::Tables;

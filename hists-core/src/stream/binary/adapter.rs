@@ -11,14 +11,14 @@ pub(super) struct Wire<T>(pub T);
 /// Implements serde's traits for [`Wire`] of each type, by the definition after the colon.
 macro_rules! wire_forms {
     ($($model:ty: $definition:ty,)*) => {$(
-        impl serde::Serialize for super::adapter::Wire<&$model> {
+        impl serde::Serialize for $crate::stream::binary::adapter::Wire<&$model> {
             #[inline]
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 <$definition>::serialize(self.0, serializer)
             }
         }
 
-        impl<'de> serde::Deserialize<'de> for super::adapter::Wire<$model> {
+        impl<'de> serde::Deserialize<'de> for $crate::stream::binary::adapter::Wire<$model> {
             #[inline]
             fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
                 <$definition>::deserialize(input).map(Self)

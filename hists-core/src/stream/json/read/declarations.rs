@@ -38,6 +38,7 @@ impl Builder<'_> {
         meta.stage = fields.or_default("stage", Raw::parsed)?;
         meta.live |= fields.or_default("live", Raw::flag)?;
         meta.sides = fields.or_default("sides", Raw::parsed)?;
+        meta.presets = fields.or_default("presets", Raw::parsed)?;
         meta.detail = fields.or_default("detail", |raw| match raw.parsed()? {
             Detail { time: Some(0), .. } => Err(Error::failed("its `time` cannot be 0")),
             detail => Ok(detail),

@@ -40,6 +40,7 @@ impl Declared {
             lines.put("header", |line| {
                 line.put("version", VERSION).put("stage", meta.stage).put("live", meta.live);
                 line.put("detail", meta.detail).unless("sides", &meta.sides[..], &[]);
+                line.unless("presets", &meta.presets[..], &[]);
             })?;
         }
         if self.meta != *meta {
