@@ -4,10 +4,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use hists_core::Result;
 use hists_core::model::{ObjectId, ObjectKind, Profile};
 use hists_core::ui::Ui;
-use hists_core::{Error, Result};
-use hists_symbols::{Archive, Binary, Cause, Debuginfod, Finder, RecordingContext, SearchOptions};
+use hists_symbols::{Archive, Binary, Cause, Debuginfod, Finder, RecordingContext};
 use hists_symbols::{ObjectIdentity, Reason};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -30,24 +30,17 @@ impl<'a> Binaries<'a> {
         let runs = &profile.meta.runs;
         let written = runs.iter().filter_map(|run| run.written).max();
         let mut facts = runs.iter().flat_map(|run| &run.facts);
-        let mut finder = Finder::new(SearchOptions {
-            symfs: options.symfs.clone(),
-            buildid_dir: options.buildid_dir.clone(),
-            vmlinux: options.vmlinux.clone(),
-            ..SearchOptions::default()
-        });
-        finder.check_paths().map_err(Error::failed)?;
+        let mut finder = Finder::new(options.search.clone());
         finder.set_recording(RecordingContext {
             written_at: written.map(|time| SystemTime::UNIX_EPOCH + Duration::from_nanos(time)),
             kernel_release: facts.find(|(name, _)| name == "os release").map(|fact| fact.1.clone()),
             wants_lines: true,
             ..RecordingContext::default()
         });
-        for path in &options.files_from {
-            finder.add_files_from(path)?;
-        }
-        let given =
-            Vec::from_iter(options.files_from.iter().filter_map(|it| it.canonicalize().ok()));
+        finder.open_named_sources(&options.ui)?;
+        let given = Vec::from_iter(
+            options.search.files_from.iter().filter_map(|it| it.canonicalize().ok()),
+        );
         let archives = profile.tables.archives.iter().map(std::path::PathBuf::from);
         for path in archives.filter(|path| !given.contains(path)) {
             if hists_symbols::is_kcore_folder(&path) {
@@ -64,9 +57,6 @@ impl<'a> Binaries<'a> {
                 )),
                 None => {}
             }
-        }
-        if let Some(urls) = &options.debuginfod {
-            finder.add_debuginfod(Debuginfod::new(urls.as_deref(), options.ui.clone())?);
         }
         let (opened, with_btf) = Default::default();
         Ok(Self { profile, finder, ui: options.ui.clone(), opened, with_btf })

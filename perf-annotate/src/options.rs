@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::{ColorChoice, Parser, ValueEnum};
 use hists_core::ui::Ui;
+use hists_symbols::SearchOptions;
 use hists_symbols::disassemble::Syntax;
 
 /// Shows a function's instructions with their cost.
@@ -117,27 +118,9 @@ pub struct Options {
     #[arg(long, value_name = "N", requires = "prefix")]
     pub prefix_strip: Option<usize>,
 
-    /// Look for binaries under this folder; DIR,flat has them all in DIR itself
-    #[arg(long, value_name = "DIR")]
-    pub symfs: Option<PathBuf>,
-
-    /// The kernel image, for kernel functions
-    #[arg(short = 'k', long, value_name = "FILE")]
-    pub vmlinux: Option<PathBuf>,
-
-    /// The build-id cache [default: ~/.debug]
-    #[arg(long, value_name = "DIR")]
-    pub buildid_dir: Option<PathBuf>,
-
-    /// Also use this binary or debug file, those in this folder, or those in this archive, made by
-    /// `perf-hists archive` or `perf archive`
-    #[arg(long, value_name = "PATH")]
-    pub files_from: Vec<PathBuf>,
-
-    /// Download missing debug files, binaries and sources from these servers
-    /// [default: $DEBUGINFOD_URLS]
-    #[arg(long, value_name = "URLS", require_equals = true)]
-    pub debuginfod: Option<Option<String>>,
+    /// Where to look for binaries and debug files.
+    #[command(flatten)]
+    pub search: SearchOptions,
 
     /// Where warnings and progress go.
     #[arg(skip)]

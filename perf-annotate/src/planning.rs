@@ -8,7 +8,7 @@ use crate::options::Options;
 impl Options {
     /// The command line that gives these options.
     pub fn command_line(&self) -> CommandLine {
-        hists_core::command_line!(Options, self;
+        let mut line = hists_core::command_line!(Options, self;
             input, object, top, diff, data_type, type_stat, code_with_type, attach, json, stdio,
             stdio_color = choice(stdio_color),
             tui,
@@ -16,10 +16,11 @@ impl Options {
             percent_type = choice(percent_type),
             show_nr_samples, show_total_period, asm_raw,
             disassembler_style = disassembler_style.as_ref().map(choice),
-            source, no_source, prefix, prefix_strip, symfs, vmlinux, buildid_dir, files_from,
-            debuginfod, symbol;
-            ui
-        )
+            source, no_source, prefix, prefix_strip, symbol;
+            search, ui
+        );
+        line.options.extend(self.search.command_line().options);
+        line
     }
 
     /// Adds what this stage needs from the earlier ones.

@@ -7,7 +7,7 @@ use clap::{Parser, ValueEnum};
 use hists_core::stage::command_line::WithText;
 use hists_core::stream::Form;
 use hists_core::ui::Ui;
-use hists_symbols::SharedKallsyms;
+use hists_symbols::{SearchOptions, SharedKallsyms};
 
 use crate::hardware::spe::{ALL_EVENTS, Itrace};
 
@@ -91,31 +91,13 @@ pub struct Options {
     #[arg(short, long, value_name = "FILE", conflicts_with = "file")]
     pub input: Option<PathBuf>,
 
-    /// Look for binaries and debug files under this folder instead of /; DIR,flat has them all in DIR itself
-    #[arg(long, value_name = "DIR")]
-    pub symfs: Option<PathBuf>,
+    /// Where to look for binaries and debug files.
+    #[command(flatten)]
+    pub search: SearchOptions,
 
     /// Take the kernel's names from this copy of /proc/kallsyms
     #[arg(long, value_name = "FILE")]
     pub kallsyms: Option<PathBuf>,
-
-    /// Take the kernel's names from this kernel image
-    #[arg(short = 'k', long, value_name = "FILE")]
-    pub vmlinux: Option<PathBuf>,
-
-    /// perf's cache of binaries by build id [default: ~/.debug]
-    #[arg(long, value_name = "DIR")]
-    pub buildid_dir: Option<PathBuf>,
-
-    /// Also use this binary or debug file, those in this folder, or those in this archive, made by
-    /// `perf-hists archive` or `perf archive`
-    #[arg(long, value_name = "PATH")]
-    pub files_from: Vec<PathBuf>,
-
-    /// Download missing debug files, binaries and sources from these servers
-    /// [default: $DEBUGINFOD_URLS]
-    #[arg(long, value_name = "URLS", require_equals = true)]
-    pub debuginfod: Option<Option<String>>,
 
     /// Instead of a stream, write an archive of the recording with its binaries, debug files,
     /// kernel symbols and JIT maps, such as case.tar.zst

@@ -11,8 +11,8 @@ use crate::options::{Omission, Options};
 impl Options {
     /// The command line that gives these options.
     pub fn command_line(&self) -> CommandLine {
-        hists_core::command_line!(Options, self;
-            symfs, kallsyms, vmlinux, buildid_dir, files_from, debuginfod, archive, source,
+        let mut line = hists_core::command_line!(Options, self;
+            kallsyms, archive, source,
             arguments, shrink, no_buildid_cache, like_perf, no_demangle, no_inline, inline, srcline, types, full_source_path,
             itrace, no_itrace, raw_trace, wall, durations, critical_path, spans, pair, elapsed, time_order, virtual_addresses, interval,
             strict, label, batch_bytes, json, max_stack,
@@ -22,8 +22,10 @@ impl Options {
             records = Vec::from_iter(records.iter().map(choice)),
             listing = listing.as_ref().map(choice),
             addresses_of, input, file;
-            live_kallsyms, ui
-        )
+            search, live_kallsyms, ui
+        );
+        line.options.splice(..0, self.search.command_line().options);
+        line
     }
 
     /// Turns on what the later stages need, and turns off the work that they do not need.

@@ -1,12 +1,12 @@
 //! Sets up the search for a recording's binaries and debug files, and tells that search where and
 //! when the recording was made.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use hists_core::Result;
 use hists_core::model::Note;
-use hists_core::{Error, Result};
 use hists_symbols::{Debuginfod, Finder, RecordingContext, SearchOptions};
 
 use crate::convert::{Addresses, Settings};
@@ -45,11 +45,9 @@ impl Dates {
 pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
     let dates = Dates::of(recording);
     let mut finder = Finder::new(SearchOptions {
-        symfs: options.symfs.clone(),
-        buildid_dir: options.buildid_dir.clone(),
         kallsyms: options.kallsyms.clone().or_else(|| recording.kallsyms.clone()),
-        vmlinux: options.vmlinux.clone(),
         like_perf: options.like_perf,
+        ..options.search.clone()
     });
     finder.set_recording(RecordingContext {
         started_at: dates.created,
@@ -57,20 +55,16 @@ pub fn finder(recording: &Recording, options: &Options) -> Result<Finder> {
         kernel_release: kernel_release(&recording.scanner),
         ..RecordingContext::default()
     });
-    finder.check_paths().map_err(Error::failed)?;
     if let Some(live) = &options.live_kallsyms {
         finder.share_live_kallsyms(live);
     }
     if let Some(archive) = &recording.archive {
         finder.add_archive(Arc::clone(archive), true);
     }
+    finder.open_named_sources(&options.ui)?;
     // Only the types of data need the kernel's code.
-    let kcore = kcore_folder(recording).filter(|_| options.types).map(PathBuf::from);
-    for path in options.files_from.iter().chain(&kcore) {
-        finder.add_files_from(path)?;
-    }
-    if let Some(urls) = &options.debuginfod {
-        finder.add_debuginfod(Debuginfod::new(urls.as_deref(), options.ui.clone())?);
+    if let Some(kcore) = kcore_folder(recording).filter(|_| options.types) {
+        finder.add_files_from(Path::new(&kcore))?;
     }
     Ok(finder)
 }
@@ -81,7 +75,7 @@ pub fn kcore_folder(recording: &Recording) -> Option<String> {
     hists_symbols::is_kcore_folder(&folder).then(|| folder.to_string_lossy().into_owned())
 }
 
-/// Has a worker read the running kernel's symbols, if the rows will need them.
+/// Starts reading the running kernel's symbols on a worker, if the rows will need them.
 pub fn read_kallsyms_early(finder: &Finder, scanner: &Scanner, options: &Options) {
     if scanner.events.any(|attribute| !attribute.excludes_kernel())
         && meta::settings(scanner, options).addresses != Addresses::None

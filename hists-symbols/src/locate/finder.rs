@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use hists_core::model::ObjectKind;
+use hists_core::ui::Ui;
 
 use super::embedded::EmbeddedSymbols;
 use crate::binary::elf_object::ElfObject;
@@ -95,9 +96,18 @@ impl Finder {
         Ok(())
     }
 
-    /// Adds debuginfod servers, which are asked after all other places.
-    pub fn add_debuginfod(&mut self, debuginfod: Debuginfod) {
-        Arc::make_mut(&mut self.stores).debuginfod = Some(Arc::new(debuginfod));
+    /// Checks the paths in the options, and opens the files and the servers that they name. The
+    /// servers are asked after all other places.
+    pub fn open_named_sources(&mut self, ui: &Ui) -> hists_core::Result<()> {
+        self.check_paths().map_err(hists_core::Error::failed)?;
+        for path in self.options.files_from.clone() {
+            self.add_files_from(&path)?;
+        }
+        if let Some(urls) = &self.options.debuginfod {
+            let servers = Debuginfod::new(urls.as_deref(), ui.clone())?;
+            Arc::make_mut(&mut self.stores).debuginfod = Some(Arc::new(servers));
+        }
+        Ok(())
     }
 
     /// Whether names are to be those that perf would give.
@@ -127,7 +137,7 @@ impl Finder {
 
     /// Checks the paths that the user gave, so that a typing error does not pass for missing
     /// symbols. The error is one line that names the option.
-    pub fn check_paths(&self) -> Result<(), String> {
+    fn check_paths(&self) -> Result<(), String> {
         let SearchOptions { symfs, buildid_dir, kallsyms, vmlinux, .. } = &self.options;
         for (option, path, needed) in [
             ("--symfs", symfs, "folder"),

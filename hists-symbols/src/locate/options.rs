@@ -4,22 +4,59 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-/// The user's choice of files and folders.
-#[derive(Clone, Debug, Default)]
+use clap::{Args, Command};
+use hists_core::stage::command_line::{CommandLine, OptionValue};
+
+/// The user's choice of files and folders. Stages that read binaries flatten it into their options.
+#[derive(Clone, Debug, Default, Args)]
+#[group(skip)]
 pub struct SearchOptions {
-    /// A copy of the recorded machine's root folder. As in perf, `,flat` or `,hierarchy` may follow.
+    /// Look for binaries and debug files under this folder instead of /; DIR,flat has them all in DIR itself
+    #[arg(long, value_name = "DIR")]
     pub symfs: Option<PathBuf>,
-    /// perf's build-id cache, if it is not `.debug` in the home folder or in `symfs`.
-    pub buildid_dir: Option<PathBuf>,
-    /// A copy of the recorded kernel's `/proc/kallsyms`.
-    pub kallsyms: Option<PathBuf>,
-    /// The recorded kernel's image.
+
+    /// Take the kernel's names and code from this kernel image
+    #[arg(short = 'k', long, value_name = "FILE")]
     pub vmlinux: Option<PathBuf>,
+
+    /// perf's cache of binaries by build id [default: ~/.debug]
+    #[arg(long, value_name = "DIR")]
+    pub buildid_dir: Option<PathBuf>,
+
+    /// Also use this binary or debug file, those in this folder, or those in this archive, made by
+    /// `perf-hists archive` or `perf archive`
+    #[arg(long, value_name = "PATH")]
+    pub files_from: Vec<PathBuf>,
+
+    /// Download missing debug files, binaries and sources from these servers
+    /// [default: $DEBUGINFOD_URLS]
+    #[arg(long, value_name = "URLS", require_equals = true)]
+    pub debuginfod: Option<Option<String>>,
+
+    /// A copy of the recorded kernel's `/proc/kallsyms`.
+    #[arg(skip)]
+    pub kallsyms: Option<PathBuf>,
+
     /// Whether symbols are chosen as perf chooses them, even where perf's choice is wrong.
+    #[arg(skip)]
     pub like_perf: bool,
 }
 
 impl SearchOptions {
+    /// The options, without a program's name, for a stage to add to its own command line.
+    pub fn command_line(&self) -> CommandLine {
+        let Self { symfs, vmlinux, buildid_dir, files_from, debuginfod, kallsyms: _, like_perf: _ } =
+            self;
+        let fields: [(&str, &dyn OptionValue); 5] = [
+            ("symfs", symfs),
+            ("vmlinux", vmlinux),
+            ("buildid_dir", buildid_dir),
+            ("files_from", files_from),
+            ("debuginfod", debuginfod),
+        ];
+        CommandLine::from_fields(&Self::augment_args(Command::new("")), &fields)
+    }
+
     /// Takes the layout off the end of `symfs`, and returns whether it is flat.
     pub(crate) fn take_symfs_layout(&mut self) -> bool {
         let Some(given) = self.symfs.as_ref().filter(|path| !path.exists()) else { return false };

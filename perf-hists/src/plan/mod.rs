@@ -106,8 +106,8 @@ impl Plan {
 
     /// The profiles that are read, and the files that options name to symbolise them.
     pub fn input_paths(&self) -> impl Iterator<Item = &Path> {
-        let perf_ingest::Options { kallsyms, vmlinux, files_from, .. } = &self.ingest;
-        let named = kallsyms.iter().chain(vmlinux).chain(files_from);
+        let perf_ingest::Options { kallsyms, search, .. } = &self.ingest;
+        let named = kallsyms.iter().chain(&search.vmlinux).chain(&search.files_from);
         self.files().map(|file| &file.path).chain(named).map(|path| path.as_path())
     }
 

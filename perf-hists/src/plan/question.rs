@@ -38,7 +38,7 @@ impl Question {
             plan.render.annotate_with.extend(plan.annotate.command_line().option_words());
         } else if plan.render.is_picture() && plan.recorder.is_none() {
             // A server's address may hold a password, and a page is made to be sent to others.
-            self.ingest.debuginfod = self.ingest.debuginfod.map(|_| None);
+            self.ingest.search.debuginfod = self.ingest.search.debuginfod.map(|_| None);
             let arguments = self.command_line(plan).words().split_off(1);
             plan.render.page_command.get_or_insert(arguments);
         }

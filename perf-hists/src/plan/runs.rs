@@ -32,12 +32,8 @@ pub fn adapt_to_saved_streams(plan: &mut Plan) {
     // A later stage has these options too, or the verb `top` has set them.
     let for_recordings_only = perf_ingest::Options {
         strict: false,
-        symfs: None,
+        search: Default::default(),
         kallsyms: None,
-        vmlinux: None,
-        buildid_dir: None,
-        files_from: Vec::new(),
-        debuginfod: None,
         interval: None,
         ..plan.ingest.clone()
     };

@@ -72,7 +72,7 @@ pub fn command() -> Command {
             "As a report names it [default: the hottest few]. With --diff, OLD and NEW come \
                  first: each a recording, a saved stream, or a folder of repeated runs",
         ))
-        .arg(function("symbol").short('s').long("symbol").help("The same"))
+        .arg(function("symbol").short('s').long("symbol").help("The same as FUNCTION"))
         .arg(inputs::option())
         .defer(|verb| SYNTAX.declare(verb))
 }

@@ -50,7 +50,11 @@ pub fn command() -> Command {
     Command::new(SYNTAX.verb)
         .about("Show which memory accesses take the time, and where they found their data")
         .after_help(EXAMPLES)
-        .arg(operands.value_parser(value_parser!(PathBuf)).help("As for -i"))
+        .arg(
+            operands
+                .value_parser(value_parser!(PathBuf))
+                .help("A recording or a saved stream, as for -i"),
+        )
         .args([inputs::option(), physical.short('p'), page_size, by_type])
         .defer(|verb| SYNTAX.declare(verb))
 }

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use clap::FromArgMatches;
 use clap::builder::Resettable::Reset;
 use clap::{Arg, ArgMatches, Command, value_parser};
+use hists_symbols::SearchOptions;
 
 use crate::inputs::DEFAULT_PATH;
 use crate::stages::Stage;
@@ -41,14 +43,8 @@ pub fn options(matches: &ArgMatches, extension: &str) -> (perf_ingest::Options, 
     let output = path("output").unwrap_or_else(|| input.with_added_extension(extension));
     let options = perf_ingest::Options {
         file: Some(input),
-        symfs: path("symfs"),
         kallsyms: path("kallsyms"),
-        vmlinux: path("vmlinux"),
-        buildid_dir: path("buildid_dir"),
-        files_from: matches.get_many("files_from").into_iter().flatten().cloned().collect(),
-        debuginfod: matches
-            .contains_id("debuginfod")
-            .then(|| matches.get_one("debuginfod").cloned()),
+        search: SearchOptions::from_arg_matches(matches).expect("the verb has these options"),
         ..perf_ingest::Options::default()
     };
     (options, output)

@@ -21,7 +21,7 @@ use crate::durations::TimeMode;
 use crate::input::{DataFile, Recording, Scanner};
 use crate::listing::RecordRows;
 use crate::machine::Machine;
-use crate::messages::Progress;
+use crate::progress::Progress;
 use crate::sources::{self, Dates};
 use crate::time_order::Horizon;
 

@@ -11,7 +11,7 @@ use hists_symbols::Reason;
 use super::writer::ShrunkWriter;
 use crate::input::{DataFile, Scanner, Step};
 use crate::machine::Machine;
-use crate::messages::Progress;
+use crate::progress::Progress;
 use crate::sources::{self, Dates};
 use crate::{Options, meta};
 

@@ -18,9 +18,9 @@ pub fn ingest(bytes: Vec<u8>) {
 }
 
 /// The same, with these options.
-pub fn ingest_with(bytes: Vec<u8>, options: Options) {
+pub fn ingest_with(bytes: Vec<u8>, mut options: Options) {
     let Ok(input) = Input::from_bytes("input", bytes) else { return };
-    let options = Options { symfs: Some(EMPTY.path().into()), ..options };
+    options.search.symfs = Some(EMPTY.path().into());
     let mut stream = tempfile::tempfile().unwrap();
     let writer = Writer::new(stream.try_clone().unwrap(), Form::Binary);
     if perf_ingest::ingest(input, &options, writer).is_ok() {

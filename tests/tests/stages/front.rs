@@ -111,7 +111,7 @@ fn every_option_of_the_installed_perf_is_known() {
         assert!(options.contains("--verbose"), "{options}");
         for option in options.split_whitespace() {
             let said = scratch.run(&format!("perf-hists {verb} --pipeline {option}")).stderr;
-            assert!(!said.contains("unexpected argument"), "{verb} {option}: {said}");
+            assert!(!said.contains("unknown option"), "{verb} {option}: {said}");
         }
     }
 }
