@@ -15,7 +15,9 @@ pub enum WaitKind {
     Child,
     /// The end of a thread.
     Join,
-    /// A lock or a condition, or a join in a library that has no symbols.
+    /// A lock, a condition, a barrier or a semaphore. Only a thread that still runs can release it.
+    Lock,
+    /// A futex whose purpose the stack does not tell, so either a join or a lock.
     Futex,
     Pipe,
     /// Any of several files, and perhaps a timer.
@@ -30,6 +32,8 @@ impl WaitKind {
             "nanosleep" | "usleep" => Some(Self::Timer),
             "wait4" | "waitpid" | "waitid" | "sigsuspend" => Some(Self::Child),
             "join" | "clockjoin" | "timedjoin" if name.contains("pthread") => Some(Self::Join),
+            "mutex" | "rwlock" | "cond" | "barrier" if name.contains("pthread") => Some(Self::Lock),
+            "sem" if name.contains("wait") => Some(Self::Lock),
             "futex" => Some(Self::Futex),
             "pipe" => Some(Self::Pipe),
             "poll" | "ppoll" | "epoll" | "select" | "pselect" => Some(Self::Poll),
@@ -45,7 +49,9 @@ impl WaitKind {
         let frames = tables.frames(stack).take(kernel_frames + LIBRARY_FRAMES);
         let mut kinds = frames.filter_map(|frame| Self::of_function(name(frame)));
         match kinds.next() {
-            Some(Self::Futex) if kinds.any(|outer| outer == Self::Join) => Self::Join,
+            Some(Self::Futex) => {
+                kinds.find(|outer| matches!(outer, Self::Join | Self::Lock)).unwrap_or(Self::Futex)
+            }
             innermost => innermost.unwrap_or(Self::Unknown),
         }
     }

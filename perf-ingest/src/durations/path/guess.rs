@@ -50,7 +50,8 @@ impl Runners {
         let ago = |runner: &Runner| runner.left.map_or(0, |left| sleep.end.saturating_sub(left));
         let is_stranger = |runner: &Runner| runner.task.pid != sleep.task.pid;
         let candidates = self.0.iter().filter(|runner| {
-            let fits = !(matches!(kind, WaitKind::Futex | WaitKind::Join) && is_stranger(runner));
+            let is_private = matches!(kind, WaitKind::Futex | WaitKind::Join | WaitKind::Lock);
+            let fits = !(is_private && is_stranger(runner));
             fits && runner.task != sleep.task && ago(runner) < LONGEST_DELAY.min(sleep.length)
         });
         let waker = candidates.min_by_key(|runner| {

@@ -89,6 +89,21 @@ fn wall_names_the_thread_whose_exit_ended_a_join() {
 }
 
 #[test]
+fn an_exit_ends_no_wait_for_a_lock() {
+    for lock in ["pthread_rwlock_rdlock", "pthread_mutex_lock", "pthread_cond_wait", "sem_wait"] {
+        let mut it = Schedule::new();
+        it.arrive(0, PID).fork(10, PID, WORKER, "bystander");
+        it.leave(20, PID, SLEEPING, &format!("main;{lock};futex_wait"));
+        it.run(99, WORKER, "main;beside").exit(99, WORKER).arrive(100, PID).exit(110, PID);
+        let table = saved(&it.0).stdout(
+            "perf-hists report --wall --symfs . --kallsyms kallsyms --no-children \
+             -s comm,waker --where state=sleeping --format csv",
+        );
+        assert_eq!(sum(&table, "period", &[("comm", "app"), ("waker", "")]), 80e6, "{table}");
+    }
+}
+
+#[test]
 fn it_follows_a_pipe_and_a_childs_exit() {
     let (writer, reader) = (CHILD, CHILD + 1);
     let mut it = Schedule::new();
