@@ -58,8 +58,8 @@ fn addresses(scanner: &Scanner, settings: &Settings, options: &Options) -> Addre
     let (events, omits) = (&scanner.events, |detail| options.omit.contains(&detail));
     let has_data = hardware::wants_data(&settings.columns)
         && events.any(|attribute| attribute.has(Field::Address));
-    // The ends of branches, and variables, are locations too.
-    if has_data || events.any(Attribute::has_branch_stacks) {
+    // The ends of branches, and variables, are locations too. A source line needs its address.
+    if has_data || options.srcline || events.any(Attribute::has_branch_stacks) {
         Addresses::All
     } else if omits(Omission::Code) && !events.any(|attribute| settings.wants_stacks(attribute)) {
         Addresses::None

@@ -22,8 +22,8 @@ Examples:
 /// The heading of the options that are only for writing an archive or a shrunk recording.
 pub const ARCHIVE_HEADING: &str = "Archives and shrunk recordings";
 
-const NEED_DETAILS: [&str; 6] =
-    ["srcline", "virtual_addresses", "wall", "critical_path", "spans", "time_order"];
+const NEED_DETAILS: [&str; 5] =
+    ["virtual_addresses", "wall", "critical_path", "spans", "time_order"];
 
 /// The options that leave no single samples with their times.
 const REPLACE_SAMPLES: [&str; 5] = ["omit", "wall", "spans", "critical_path", "elapsed"];

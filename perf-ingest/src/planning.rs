@@ -58,9 +58,11 @@ impl Options {
             self.columns = (!names.is_empty()).then(|| [vec!["all".into()], names].concat());
         }
         if self.omit.is_empty() && !self.uses_sample_details() {
-            // The type of a sample follows from its address.
-            let of_types = || Needs { functions: true, addresses: Addresses::All, ..needs.clone() };
-            self.omit_unneeded_details(self.types.then(of_types).as_ref().unwrap_or(needs));
+            // The type and the source line of a sample follow from its address.
+            let with_addresses =
+                || Needs { functions: true, addresses: Addresses::All, ..needs.clone() };
+            let own_needs = (self.types || self.srcline).then(with_addresses);
+            self.omit_unneeded_details(own_needs.as_ref().unwrap_or(needs));
         }
     }
 
@@ -70,7 +72,6 @@ impl Options {
             || self.follows_sequence()
             || !self.records.is_empty()
             || self.interval.is_some()
-            || self.srcline
             || self.virtual_addresses
     }
 
