@@ -11,7 +11,7 @@ use hists_core::report::Key;
 use crate::options::Options;
 use crate::views::View;
 
-pub const MEMORY_KEYS: &str = "local_weight,mem,symbol,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,\
+const MEMORY_KEYS: &str = "local_weight,mem,symbol,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,\
                                blocked,local_ins_lat,local_p_stage_cyc";
 
 /// The names in `--sort`. perf also accepts `overhead` there, which is the default order anyway.

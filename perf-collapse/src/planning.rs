@@ -6,11 +6,11 @@ use std::time::Duration;
 use hists_core::durations::Statistic;
 use hists_core::events::latency;
 use hists_core::keys::{self, Need};
-use hists_core::needs::{Needs, Situation, names_in};
+use hists_core::needs::{Needs, Situation};
 use hists_core::stage::command_line::CommandLine;
 
 use crate::needs::{
-    MEMORY_KEYS, has_default_keys, kept_names, mapped_names, sort_names, sorts_by_trace, trace_key,
+    has_default_keys, kept_names, mapped_names, sort_names, sorts_by_trace, trace_key,
 };
 use crate::options::Options;
 use crate::views::View;
@@ -130,9 +130,9 @@ impl Options {
         }
         // Both name the fields that were accessed.
         needs.data_types |= self.c2c || self.mem_mode && has_default_keys(self);
+        needs.default_columns |= self.mem_mode && has_default_keys(self);
         if self.mem_mode && !needs.default_columns {
-            let names = if has_default_keys(self) { MEMORY_KEYS } else { "mem,local_weight" };
-            names_in(names).for_each(|name| needs.add_field(name));
+            needs.columns.extend(["mem", "local_weight"].map(Into::into));
         }
     }
 }
