@@ -5,6 +5,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use clap::Parser;
 use hists_core::engine::FrameKey;
+use hists_core::keys::{self, Need};
 use hists_core::needs::{Needs, Situation, names_in};
 use hists_core::stage::command_line::{CommandLine, choice};
 use hists_core::stage::shell;
@@ -108,6 +109,8 @@ impl Options {
         let words = self.fields.iter().flat_map(|list| list.split([',', ' ', ':']));
         let words = Vec::from_iter(words.map(|word| word.trim_start_matches('+')));
         let mut needs = Needs { single_samples: true, ..Needs::of_whole_profile() };
+        let mut named_keys = words.iter().filter_map(|word| keys::known_in_advance(word));
+        needs.data_types = named_keys.any(|key| key.needs.contains(&Need::DataTypes));
         match self.format() {
             Format::Script => {
                 (needs.time_order, needs.virtual_addresses) = (true, true);
