@@ -23,6 +23,8 @@ pub struct Type {
     pub alignment: u64,
     /// What the type is made of.
     pub kind: Kind,
+    /// Whether a class has virtual bases, which follow its members at offsets that may vary.
+    pub has_virtual_base: bool,
     /// For a pointer, what lies beside its target.
     pub(super) neighbours: Neighbours,
 }
@@ -30,7 +32,7 @@ pub struct Type {
 /// What lies before and after an object. A later kind says more than an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Neighbours {
-    /// Other variables, as the object is a whole variable.
+    /// Other variables, as the object is a whole variable, or a header that other data follows.
     Variables,
     /// Possibly the rest of some larger structure, as with a reference.
     Unknown,
@@ -102,7 +104,7 @@ impl Type {
             }
             Kind::Function(_) | Kind::Opaque => 1,
         };
-        Self { name, size, alignment, kind, neighbours: Neighbours::Alike }
+        Self { name, size, alignment, kind, has_virtual_base: false, neighbours: Neighbours::Alike }
     }
 
     /// The members of a structure or union. Other types have none.
@@ -110,6 +112,18 @@ impl Type {
         match &self.kind {
             Kind::Struct(members) | Kind::Union(members) => members,
             _ => &[],
+        }
+    }
+
+    /// The size without the virtual bases, which is what a class takes up as a base of another.
+    pub fn size_as_base(&self) -> u64 {
+        let end = |it: &Member| match it.is_base {
+            true => it.offset.saturating_add(it.ty.size_as_base()),
+            false => it.bytes().end,
+        };
+        match self.has_virtual_base {
+            true => self.members().iter().map(end).max().unwrap_or(0),
+            false => self.size,
         }
     }
 

@@ -72,7 +72,10 @@ impl Flattener {
         for (position, member @ types::Member { name, bits, is_base, .. }) in
             ty.members().iter().enumerate()
         {
-            let bytes = member.bytes();
+            let mut bytes = member.bytes();
+            if *is_base {
+                bytes.end = bytes.start.saturating_add(member.ty.size_as_base());
+            }
             if holes != Holes::None {
                 self.add_hole(depth, start, used..bytes.start);
             }
@@ -94,7 +97,16 @@ impl Flattener {
             };
             self.add(flat, &member.ty, within);
         }
-        if holes == Holes::All {
+        if holes == Holes::All && ty.has_virtual_base && used < ty.size {
+            self.members.push(Member {
+                depth,
+                kind: MemberKind::Base,
+                type_name: "(virtual bases)".into(),
+                offset: start.saturating_add(used),
+                size: ty.size - used,
+                ..Member::default()
+            });
+        } else if holes == Holes::All {
             self.add_hole(depth, start, used..ty.size);
         }
     }

@@ -138,6 +138,33 @@ fn types_group_filter_and_have_children() {
 }
 
 #[test]
+fn a_list_of_samples_gets_types_when_it_names_them() {
+    let scratch = Program::new().clocked();
+    for fields in ["time,typeoff", "+typeoff"] {
+        let text = scratch.stdout(&format!("perf-hists script -F {fields}"));
+        assert_eq!(text.matches("typeoff=struct order +0 (id)").count(), 5, "{text}");
+    }
+    assert!(!scratch.stdout("perf-hists script -F time,tid --pipeline").contains("--types"));
+}
+
+#[test]
+fn virtual_bases_are_no_hole_and_no_part_of_a_base() {
+    let source = r#"struct Shared { long id; }; struct Left : virtual Shared { long left; };
+        struct Whole : Left { long own; };
+        extern "C" long get_own(Whole *whole) { return whole->own; }
+        int main() { Whole whole; }"#;
+    let program = Program(Scratch::new());
+    let flags = bare("-femit-class-debug-always");
+    program.0.write("a.cpp", source).run(&format!("c++ -o prog a.cpp {flags}")).succeeds();
+    let sample = Sample::at(program.after_access("get_own"));
+    program.record("perf.data", &[Event::new("cpu-clock")], [sample]);
+    let csv = program.0.stdout("perf-hists annotate --data-type --format csv");
+    let mut rows = columns(&csv, "depth,kind,offset,size");
+    rows.retain(|row| row.starts_with("1|"));
+    assert_eq!(rows, ["1|base|0|16", "1|field|16|8", "1|base|24|8"], "{csv}");
+}
+
+#[test]
 fn a_diff_follows_a_field_that_has_moved() {
     let old = Program::new().clocked();
     let new =

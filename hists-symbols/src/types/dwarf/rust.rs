@@ -28,6 +28,7 @@ const TRANSPARENT: [&str; 2] = ["core::mem::", "core::cell::UnsafeCell<"];
 /// not `items.value.buf.inner.ptr.pointer.pointer`.
 pub fn simplified(entry: &Entry, mut ty: Type) -> Arc<Type> {
     mark_collection(entry, &mut ty);
+    open_unsized_tail(&mut ty);
     // A program casts any memory to these, to use it with vector instructions.
     if ty.name.starts_with("core::core_arch::") {
         ty.kind = Kind::Integer;
@@ -46,6 +47,18 @@ pub fn simplified(entry: &Entry, mut ty: Type) -> Arc<Type> {
         }
     }
     Arc::new(ty)
+}
+
+/// rustc describes the slice at the end of a type such as `ArcInner<[T]>` as one `T`, which lies
+/// outside the type's size. This makes it a flexible array.
+fn open_unsized_tail(ty: &mut Type) {
+    if let Kind::Struct(members) = &mut ty.kind
+        && let Some(tail) = members.last_mut()
+        && tail.bytes().end > ty.size
+    {
+        let kind = Kind::Array { element: Arc::clone(&tail.ty), count: None };
+        tail.ty = Arc::new(Type::new(format!("[{}]", tail.ty.name), 0, kind));
+    }
 }
 
 /// Marks the pointer of a slice, a vector or a hash table as one to many elements. The last two keep

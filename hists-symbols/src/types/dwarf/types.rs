@@ -97,6 +97,7 @@ impl Builder<'_, '_> {
             .number(gimli::DW_AT_alignment)
             .filter(|it| it.is_power_of_two())
             .unwrap_or(ty.alignment);
+        ty.has_virtual_base = has_virtual_base(entry, &ty);
         if ty.name.starts_with('&') || ty.name.ends_with('&') {
             ty.neighbours = Neighbours::Unknown;
         }
@@ -162,6 +163,13 @@ impl Builder<'_, '_> {
             is_base: entry.tag() == gimli::DW_TAG_inheritance,
         })
     }
+}
+
+fn has_virtual_base(entry: &Entry, ty: &Type) -> bool {
+    let is_virtual = |base: &Entry| base.has(gimli::DW_AT_virtuality);
+    matches!(ty.kind, Kind::Struct(_))
+        && (ty.members().iter().any(|it| it.is_base && it.ty.has_virtual_base)
+            || entry.children(&[gimli::DW_TAG_inheritance]).iter().any(is_virtual))
 }
 
 fn scalar_kind(entry: &Entry) -> Kind {

@@ -75,6 +75,9 @@ impl<'a> Place<'a> {
                 let mut bytes = offset..offset.saturating_add(size);
                 let has_data = bytes.any(|byte| layout::has_data_at(ty, byte));
                 has_data.then_some(()).ok_or(Unknown::OutsideType)?;
+                if size > 1 && self.may_add_bytes(&spot) {
+                    return Err(Unknown::Arithmetic);
+                }
             }
             Kind::Function(_) | Kind::Opaque => return Err(Unknown::UntypedPointer),
             _ if matches!(self.neighbours, Neighbours::Variables | Neighbours::Elements) => {}
@@ -86,6 +89,24 @@ impl<'a> Place<'a> {
             _ => return Err(Unknown::OutsideType),
         }
         Ok(Spot { ty, offset, is_indexed: spot.is_indexed && layout::is_in_array(ty, offset) })
+    }
+
+    /// Whether an index into an array of bytes may instead be a distance from the object's start, as
+    /// in `*(long *)((char *)p + distance)` or C++'s `p->*member`. The two look the same if the array
+    /// is near the start, and differ if other fields follow it.
+    fn may_add_bytes(&self, spot: &Spot) -> bool {
+        /// A larger constant is taken for the array's offset, and not for that of a field after a cast.
+        const NEAR_START: u64 = 64;
+        let (ty, offset) = layout::without_arrays(spot.ty, spot.offset);
+        let is_followed = |(array, within): (TypeRef, u64)| {
+            matches!(array.kind, Kind::Array { .. })
+                && !array.is_open_ended()
+                && (offset - within + array.size).saturating_add(ty.alignment) <= ty.size
+        };
+        spot.is_indexed
+            && self.stride == 1
+            && offset < NEAR_START
+            && layout::nested(ty, offset).any(is_followed)
     }
 }
 

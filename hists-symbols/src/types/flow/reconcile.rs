@@ -44,10 +44,26 @@ pub fn reconcile<'a>(
         }
         _ => false,
     };
-    if claims.clone().nth(1).is_some() && claims.into_iter().any(disagrees) {
+    if claims.clone().nth(1).is_some() && claims.clone().any(disagrees) {
         return Value::unknown(Unknown::Conflict);
     }
+    if claims.into_iter().any(|claim| is_header(result, winner, claim)) {
+        let header = Object { neighbours: Neighbours::Variables, ..winner };
+        return Value { base: Base::Object(header), ..result };
+    }
     result
+}
+
+/// Whether a claim shows that another type follows the object `own`, into which `value` points, as
+/// after `items = (struct item *)(header + 1)`. The object is then no element of an array.
+fn is_header<'a>(value: Value<'a>, own: Object<'a>, claim: Value<'a>) -> bool {
+    let Base::Object(other) = claim.base else { return false };
+    let start = u64::try_from(value.offset.wrapping_sub(claim.offset)).ok();
+    let in_neighbour = start.and_then(|it| it.checked_sub(own.ty.size)?.checked_rem(own.ty.size));
+    value.stride == 0
+        && other.ty.size > 1
+        && layout::is_composite(own.ty)
+        && in_neighbour.is_some_and(|it| layout::holds(own.ty, it, other.ty) == Holding::Not)
 }
 
 /// How the object that `value` points into holds `inner`, which starts `offset` bytes before it.

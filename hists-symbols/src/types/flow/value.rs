@@ -24,8 +24,9 @@ pub struct Value<'a> {
     pub stride: i64,
     /// Names `i`, so that `8 * i + i` is seen to have the stride 9. Zero if it has no name.
     pub symbol: u32,
-    /// The part of the offset that was added to `i` while that had 32 bits. It mostly belongs to the
-    /// source's index, as in `table[c - '0']`, but a compiler may have put a field's offset there.
+    /// The part of the offset that was added to `i` while that had 32 bits, or taken from it before a
+    /// global's address was added. It mostly belongs to the source's index, as in `table[c - '0']`,
+    /// but a compiler may have put a field's offset there.
     pub slack: i32,
     /// How much larger the offset is on some other path, or for another value of an index. A
     /// compiler may choose between two fields by computing their offsets, so this must not lead to
@@ -121,13 +122,24 @@ impl<'a> Value<'a> {
             (Base::Unknown(_), base) | (base, Base::Unknown(_)) if base != Base::Distance => base,
             _ => return Self::unknown(Unknown::Arithmetic),
         };
-        let slack = self.slack.wrapping_add(other.slack);
+        let slack = self.slack_beside(other).wrapping_add(other.slack_beside(self));
         let mut spread = self.spread.saturating_add(other.spread);
         // The common divisor hides the longer stride, which may be the distance between two fields.
         if spread == 0 && symbol == 0 && self.stride != 0 && other.stride != 0 {
             spread = self.stride.unsigned_abs().max(other.stride.unsigned_abs()) as i32;
         }
         Self { base, offset: self.offset.wrapping_add(other.offset), stride, symbol, slack, spread }
+    }
+
+    /// The slack, when this value is added to `other`. An index that starts below zero, as in
+    /// `table[i - 8]`, must not make a global variable pass for the one before it.
+    fn slack_beside(self, other: Self) -> i32 {
+        let is_index = !self.is_pointer() && self.stride > 0 && self.spread == 0;
+        let is_variable = matches!(other.base, Base::Static(_)) && other.stride == 0;
+        match is_index && is_variable && self.offset < 0 && self.slack == 0 {
+            true => self.offset.wrapping_sub(self.offset.rem_euclid(self.stride)) as i32,
+            false => self.slack,
+        }
     }
 
     fn shares_symbol(&self, other: &Self) -> bool {

@@ -213,6 +213,48 @@ fn cpp_containers_and_bases_lead_to_their_fields() {
 }
 
 #[test]
+fn a_distance_in_bytes_is_no_index_and_a_header_is_no_array() {
+    let source = r#"struct Named { char name[16]; long id; };
+        struct Buffer { long used; char bytes[40]; };
+        struct Header { int kind, count; };
+        struct Item { long key, value; };
+        extern "C" {
+        void distance(Named *n, long bytes) { *(long *)((char *)n + bytes) = 1; }
+        void member(Named *n, long Named::*field) { n->*field = 1; }
+        void letter(Named *n, long i) { n->name[i] = 1; }
+        void word(Buffer *b, long i, long x) { __builtin_memcpy(b->bytes + i, &x, 8); }
+        void payload(Header *h, long i) { Item *items = (Item *)(h + 1); items[i].value = 1; }
+        }
+        int main() {}"#;
+    let built = Built::new("a.cpp", source, "c++ -O2 -g -fno-ipa-icf -o prog a.cpp");
+    let cases = [
+        ("distance", "Unknown(Arithmetic)"),
+        ("member", "Unknown(Arithmetic)"),
+        ("letter", "struct Named: name"),
+        ("word", "struct Buffer: bytes"),
+    ];
+    expect(&built, &cases);
+    let found = last(&built, "payload");
+    assert!(found.starts_with("Unknown") || found == "struct Item: value", "{found}");
+}
+
+#[test]
+fn an_index_with_a_bias_does_not_lead_to_the_global_before() {
+    let source = "struct a { long x, y; } first[8], third[8]; struct b { long v, w; } second[8];
+        void one(long i) { first[i - 8].y = 1; }
+        void two(long i) { second[i - 8].w = 1; }
+        void three(long i) { third[i - 8].y = 1; }
+        int main(void) {}";
+    let built = Built::new("a.c", source, "cc -O0 -g -o prog a.c");
+    for (function, truth) in
+        [("one", "struct a: y"), ("two", "struct b: w"), ("three", "struct a: y")]
+    {
+        let found = last(&built, function);
+        assert!(found.starts_with("Unknown") || found == truth, "{function} is {found}");
+    }
+}
+
+#[test]
 fn rust_enums_and_wrappers_lead_to_their_fields() {
     let source = "use std::{cell::Cell, collections::HashMap, hash::*, ptr::NonNull, rc::Rc};
         pub struct Node { hits: Cell<u64>, pair: (u32, u16) }
@@ -223,6 +265,9 @@ fn rust_enums_and_wrappers_lead_to_their_fields() {
         #[no_mangle] pub unsafe fn raw(node: NonNull<Node>) { (*node.as_ptr()).pair.0 = 1 }
         #[no_mangle] pub fn third(nodes: &mut [Node]) { if let [_, _, node] = nodes { node.pair.0 = 1 } }
         #[no_mangle] pub fn mapped(map: &HashMap<u8, Node, BuildHasherDefault<Same>>) { map.get(&1).map(|it| it.hits.set(1)); }
+        #[no_mangle] pub fn shared(nodes: &Rc<[Node]>, i: usize) { nodes.get(i).map(|it| it.hits.set(1)); }
+        pub struct Packet<T: ?Sized> { kind: u64, words: T }
+        #[no_mangle] pub fn tail(packet: &mut Packet<[u64]>, i: usize) { packet.words.get_mut(i).map(|it| *it = 1); }
         #[derive(Default)] pub struct Same;
         impl Hasher for Same { fn finish(&self) -> u64 { 5 } fn write(&mut self, _: &[u8]) {} }";
     let built = Built::new(
@@ -236,6 +281,8 @@ fn rust_enums_and_wrappers_lead_to_their_fields() {
         ("counted", "alloc::rc::RcInner<a::Node>: value.hits"),
         ("raw", "a::Node: pair.0"),
         ("third", "a::Node: pair.0"),
+        ("shared", "alloc::rc::RcInner<[a::Node]>: value[].hits"),
+        ("tail", "a::Packet<[u64]>: words"),
         ("mapped", "(u8, a::Node): 1.hits"),
     ];
     expect(&built, &cases);
