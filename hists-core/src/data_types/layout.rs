@@ -139,7 +139,7 @@ impl Layout {
 
     /// The type's name, as the key `type` has it.
     pub fn name(&self) -> &str {
-        &self.whole().type_name
+        self.whole().type_name.as_str()
     }
 
     /// How many cache lines an object takes if it starts at the start of one.

@@ -150,7 +150,8 @@ fn lines(TypeListing { layout, costs, .. }: &TypeListing) -> Vec<Line> {
 }
 
 fn columns(events: usize, settings: Settings) -> Vec<(Column, String)> {
-    let kinds: [(fn(usize) -> Column, _, _); 5] = [
+    type ColumnOfEvent = fn(usize) -> Column;
+    let kinds: [(ColumnOfEvent, _, _); 5] = [
         (Column::Percent, "Percent", true),
         (Column::Samples, "Samples", settings.samples),
         (Column::Period, "Period", settings.periods),

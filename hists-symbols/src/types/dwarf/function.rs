@@ -65,10 +65,10 @@ pub fn read(units: &Units, id: FunctionId) -> Option<Function> {
             let Some((_, Some(scope))) = scopes.last() else { return };
             match entry.tag() {
                 gimli::DW_TAG_subprogram => scopes.push((depth, None)),
-                gimli::DW_TAG_lexical_block | gimli::DW_TAG_inlined_subroutine => {
-                    if entry.has(gimli::DW_AT_low_pc) || entry.has(gimli::DW_AT_ranges) {
-                        scopes.push((depth, Some(entry.ranges())));
-                    }
+                gimli::DW_TAG_lexical_block | gimli::DW_TAG_inlined_subroutine
+                    if entry.has(gimli::DW_AT_low_pc) || entry.has(gimli::DW_AT_ranges) =>
+                {
+                    scopes.push((depth, Some(entry.ranges())));
                 }
                 gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => {
                     add_variable(entry, scope, frame_base, &mut function);
@@ -107,10 +107,10 @@ fn add_variable(
 ) -> Option<()> {
     let value = entry.value(gimli::DW_AT_location)?;
     let ty = entry.type_id()?;
-    let at_entry = [function.entry..function.entry.saturating_add(1)];
+    let at_entry = function.entry..function.entry.saturating_add(1);
     let mut add = |expression, code: &[Range<u64>]| {
         for part in location::parts(entry, expression, frame_base) {
-            for code in if part.is_at_entry { &at_entry } else { code } {
+            for code in if part.is_at_entry { std::slice::from_ref(&at_entry) } else { code } {
                 let (code, piece) = (code.clone(), part.piece.clone());
                 function.variables.push(Variable { code, ty, piece, location: part.location });
             }
@@ -121,7 +121,7 @@ fn add_variable(
         return Some(());
     }
     for listed in entry.unit.get().attr_locations(value).ok()??.map_while(Result::ok) {
-        add(listed.data, &[listed.range.begin..listed.range.end]);
+        add(listed.data, std::slice::from_ref(&(listed.range.begin..listed.range.end)));
     }
     Some(())
 }
