@@ -12,7 +12,7 @@
 //!
 //! impl Frontend for Log {
 //!     fn warn(&self, text: &str) {
-//!         self.frontend.send(text.to_owned()).ok();
+//!         self.0.send(text.to_owned()).ok();
 //!     }
 //! }
 //!

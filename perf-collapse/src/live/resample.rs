@@ -6,7 +6,8 @@
 //! Self stays exact for every address and thread. Children and call graphs become a sample of the
 //! samples, which is right on average.
 
-use hists_core::index::GOLDEN_RATIO;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use hists_core::model::{Id, Profile, Row, StackId};
 use rustc_hash::FxHashMap;
 
@@ -23,7 +24,9 @@ pub fn resample(Profile { meta, rows, .. }: &mut Profile) {
     let mut totals = vec![0; meta.series.len()];
     rows.rows.iter().for_each(|row| totals[row.series.index()] += u128::from(row.period));
     let is_light = |row: &Row| u128::from(row.period) * LIGHT < totals[row.series.index()];
-    // Multiples of the golden ratio are spread evenly, and need no source of random numbers.
+    // Each lot is a hash of the one before, so the same rows always give the same result. An evenly
+    // spaced sequence would fall in step with stacks that alternate, and favour some of them.
+    let hasher = BuildHasherDefault::<DefaultHasher>::new();
     let mut lot = totals.iter().sum::<u128>() as u64;
     let (mut kept, mut open) = (Vec::<Row>::new(), FxHashMap::default());
     for &row in &rows.rows {
@@ -41,7 +44,7 @@ pub fn resample(Profile { meta, rows, .. }: &mut Profile) {
         };
         joined.count = joined.count.saturating_add(row.count);
         joined.period = joined.period.saturating_add(row.period);
-        lot = lot.wrapping_add(GOLDEN_RATIO);
+        lot = hasher.hash_one(lot);
         if (u128::from(lot) * u128::from(joined.period)) >> u64::BITS < row.period.into() {
             joined.stack = row.stack;
         }

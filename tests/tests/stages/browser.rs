@@ -232,7 +232,7 @@ fn annotate_gets_the_zoomed_profile_and_gives_the_terminal_back() {
     tmux.run(&format!("{INGEST} | perf-collapse --no-children | perf-sort | bin/perf-render"));
     tmux.wait_for("? help");
     tmux.press("End t a");
-    tmux.wait_for("asked for --object=app --tui -- hash");
+    tmux.wait_for("asked for --tui --object=app -- hash");
     let given = scratch.stdout("perf-render given");
     assert!(
         given.contains("hash") && !given.contains("parse") && !given.contains("faults"),

@@ -149,7 +149,7 @@ fn without_the_source_lines_pair_by_distance() {
     scratch
         .run("perf-collapse -s srcline --diff old new")
         .succeeds()
-        .says("pair by their distance");
+        .says("matched by their distance");
 }
 
 #[test]

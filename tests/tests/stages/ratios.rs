@@ -81,7 +81,7 @@ fn a_ratio_s_name_wins_over_the_key_that_it_abbreviates() {
 fn a_name_that_is_unknown_ambiguous_or_taken_is_refused() {
     let scratch = with_rows(&[r#"x f 1 "event":"cycles:u""#, r#"x f 1 "event":"cycles:k""#]);
     for (ratio, message) in [
-        ("r=misses/samples", "`misses` is no event or measure"),
+        ("r=misses/samples", "`misses` is neither an event nor a measure"),
         ("r=cycles/samples", "fits the events cycles:u, cycles:k"),
         ("symbol=period/samples", "names another column"),
     ] {

@@ -72,7 +72,7 @@ fn fields_and_times_are_chosen_as_in_perf() {
     assert_eq!(lines(&scratch, "-F time --deltatime"), ["0.000000:", "0.249999:", "1.250000:"]);
     assert!(lines(&scratch, "--header").contains(&"# hostname : web1".to_owned()));
     scratch.run("perf-hists script -F insn").exits(2).says("`insn` is not supported");
-    scratch.run("perf-hists script -F +smy").exits(2).says("`smy` is no field");
+    scratch.run("perf-hists script -F +smy").exits(2).says("`smy` is neither a field");
 }
 
 #[test]
