@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the pipeline and perf-hists beside perf, and prints the table in docs/performance.md.
+"""Times the pipeline and perf-hists beside perf, and prints a table in Markdown.
 
 Recordings that FOLDER lacks are made first: see workloads.py for what that needs. Build with
 `cargo build --release` beforehand, and keep the machine idle.

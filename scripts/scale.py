@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the pipeline on inputs of two sizes, and prints the scale table in docs/performance.md.
+"""Times the pipeline on inputs of two sizes, and prints a table in Markdown.
 
 It makes up recordings of awkward shapes. Each RECORDING that is named, which must be an
 uncompressed file, is also measured with its records written ten times over.
