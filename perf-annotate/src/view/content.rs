@@ -101,3 +101,13 @@ pub trait Content: Sized {
         self.lines().partition_point(|line| *line < Line { at: position, is_instruction: true })
     }
 }
+
+/// Those of `positions` that have any heat, the hottest first. Equally hot positions keep their order.
+pub fn hottest_first(
+    positions: impl Iterator<Item = usize>,
+    heat: impl Fn(usize) -> f64,
+) -> Vec<usize> {
+    let mut sampled = Vec::from_iter(positions.filter(|&position| heat(position) > 0.0));
+    sampled.sort_by(|&a, &b| heat(b).total_cmp(&heat(a)));
+    sampled
+}

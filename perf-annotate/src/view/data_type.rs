@@ -4,7 +4,7 @@ use ratatui::Frame;
 use ratatui::style::Style;
 use ratatui::widgets::Paragraph;
 
-use super::content::{Content, Refusal, Target, Viewport};
+use super::content::{Content, Refusal, Target, Viewport, hottest_first};
 use super::dialog::Dialog;
 use super::draw;
 use crate::data_types::{TypeListing, TypeSheet, touched_in};
@@ -49,11 +49,9 @@ impl Content for DataType {
     }
 
     fn ranking(&self) -> Vec<usize> {
-        let (layout, heat) = (&self.listing.layout, |position| self.listing.heat(position));
+        let layout = &self.listing.layout;
         let fields = (0..layout.members.len()).filter(|&position| !layout.has_members(position));
-        let mut sampled = Vec::from_iter(fields.filter(|&position| heat(position) > 0.0));
-        sampled.sort_by(|&a, &b| heat(b).total_cmp(&heat(a)));
-        sampled
+        hottest_first(fields, |position| self.listing.heat(position))
     }
 
     fn summary(&self) -> Vec<Vec<TextSpan>> {

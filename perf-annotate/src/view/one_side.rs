@@ -8,7 +8,7 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::Span;
 use ratatui::widgets::Paragraph;
 
-use super::content::{Content, Refusal, Target, Viewport};
+use super::content::{Content, Refusal, Target, Viewport, hottest_first};
 use super::dialog::Dialog;
 use super::draw;
 use crate::layout::{Line, Role, Settings, Sheet, TextSpan, WARM, plain};
@@ -58,10 +58,7 @@ impl Content for OneSide {
     }
 
     fn ranking(&self) -> Vec<usize> {
-        let all = 0..self.listing.instructions.len();
-        let mut sampled = Vec::from_iter(all.filter(|&position| self.heat(position) > 0.0));
-        sampled.sort_by(|&a, &b| self.heat(b).total_cmp(&self.heat(a)));
-        sampled
+        hottest_first(0..self.listing.instructions.len(), |position| self.heat(position))
     }
 
     fn summary(&self) -> Vec<Vec<TextSpan>> {
