@@ -5,6 +5,8 @@
 //! of raw rows, and are dropped with it. `perf-collapse` turns into labels only the fields that its
 //! options need.
 
+use std::ops::Range;
+
 pub use crate::model::FieldId;
 use crate::model::{Column, Datum, Id, Label, Profile, Rows};
 
@@ -20,12 +22,22 @@ pub struct FieldValue {
     pub(crate) text_length: u32,
 }
 
+impl FieldValue {
+    /// Where its text is among the texts of its batch.
+    #[inline]
+    pub(crate) fn text_range(&self) -> Range<usize> {
+        let start = self.text_start as usize;
+        start..start + self.text_length as usize
+    }
+}
+
 /// The fields of a batch of rows.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Fields {
     pub(crate) declared: Vec<Column>,
     /// In the order of their rows.
     pub(crate) values: Vec<FieldValue>,
+    /// The texts of all values. Values that are [repeated](Self::repeat) share theirs.
     pub(crate) text: String,
 }
 
@@ -63,11 +75,31 @@ impl Fields {
         values.iter().for_each(|value| self.push(row, value.field, other.datum(value)));
     }
 
+    /// Gives the values at the positions `earlier` to the row at position `row` too, without
+    /// copying their texts. [`len`](Self::len) is the position that the next value gets.
+    #[inline]
+    pub fn repeat(&mut self, earlier: Range<usize>, row: usize) {
+        for at in earlier {
+            self.values.push(FieldValue { row: row as u32, ..self.values[at] });
+        }
+    }
+
+    /// Copies all values of `other`, whose rows now start at the position `first_row`. Both must use
+    /// the same field ids.
+    pub fn append(&mut self, other: &Self, first_row: usize) {
+        let (first_row, first_text) = (first_row as u32, self.text.len() as u32);
+        self.text.push_str(&other.text);
+        self.values.extend(other.values.iter().map(|value| FieldValue {
+            row: first_row + value.row,
+            text_start: first_text + value.text_start,
+            ..*value
+        }));
+    }
+
     /// The content of `value`, which must come from these fields.
     #[inline]
     pub fn datum(&self, value: &FieldValue) -> Datum<'_> {
-        let (start, length) = (value.text_start as usize, value.text_length as usize);
-        let text = if length == 0 { "" } else { &self.text[start..start + length] };
+        let text = if value.text_length == 0 { "" } else { &self.text[value.text_range()] };
         Datum { number: value.number, text }
     }
 
@@ -106,6 +138,11 @@ impl Fields {
             row.labels = profile.tables.labels.intern_ref(labels.as_slice());
         }
         self.clear();
+    }
+
+    /// The number of values in all rows.
+    pub fn len(&self) -> usize {
+        self.values.len()
     }
 
     /// Whether no row has a value.

@@ -195,7 +195,8 @@ impl<'a> Assembler<'a> {
         };
         let samples = decoded.samples.iter().zip(&decoded.sampled.found);
         let mut extras = decoded.extras.as_slice();
-        if extras.is_empty() && decoded.fields.is_empty() {
+        if extras.is_empty() {
+            batch.fields.append(&decoded.fields, batch.rows.rows.len());
             return batch.rows.rows.extend(samples.map(row_of));
         }
         let mut read_ahead = chunk.bytes.read_ahead(extras.len());

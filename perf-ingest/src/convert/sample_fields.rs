@@ -99,13 +99,16 @@ impl EventFields {
         let Some(reader) = &self.payload else { return Ok(()) };
         let payload =
             Sample::payload(&source.record, source.attribute).ok_or(FieldFault::Malformed)?;
+        let mut read = |fields: &mut Fields| {
+            reader.read(payload, source, buffer, |id, datum| fields.push(row, id, datum))
+        };
         // Bare numbers are faster to read again than to look up.
         let fault = if reader.has_text {
             let (event, thread_index) = (self.event, source.thread_index);
             let key = PayloadKey { event, thread_index, bytes: payload.rest() };
-            cache.push_fields(key, row, fields, |push| reader.read(payload, source, buffer, push))
+            cache.push_fields(key, row, fields, read)
         } else {
-            reader.read(payload, source, buffer, |id, datum| fields.push(row, id, datum))
+            read(fields)
         };
         fault.map_or(Ok(()), |fault| Err(FieldFault::Payload(fault)))
     }

@@ -1,7 +1,5 @@
 //! How one sample field is made from a payload: its number, and the text that perf shows for it.
 
-use std::io::Write;
-
 use super::print::{Kernel, Number, Printer, plain};
 use crate::format::{Cursor, IntegerType, PayloadField, Shape, Tracepoint};
 use hists_core::model::{Datum, ValueType};
@@ -97,11 +95,14 @@ impl Reader {
             Self::Text(printer) | Self::List(_, printer) => (0, printer),
         };
         printer.write(payload, kernel, buffer)?;
-        if let std::borrow::Cow::Owned(mended) = String::from_utf8_lossy(buffer) {
-            *buffer = mended.into();
+        // The lossy conversion is several times slower than this test, even if it changes nothing.
+        if !buffer.is_ascii() {
+            *buffer = String::from_utf8_lossy(buffer).into_owned().into();
         }
         let number = match self {
-            Self::List(field, _) => (buffer.len() as u64, append_json(field, payload, buffer)?).0,
+            Self::List(field, _) => {
+                (buffer.len() as u64, plain::write_json(field, payload, buffer)?).0
+            }
             _ => number,
         };
         Some(Datum { number, text: str::from_utf8(buffer).ok()? })
@@ -110,15 +111,4 @@ impl Reader {
 
 fn decimal_of(number: &Number) -> ValueType {
     if number.kind.is_signed { ValueType::Signed } else { ValueType::Unsigned }
-}
-
-fn append_json(field: &PayloadField, payload: Cursor, out: &mut Vec<u8>) -> Option<()> {
-    out.push(b'[');
-    for (position, element) in field.elements(payload)?.enumerate() {
-        let comma = if position == 0 { "" } else { "," };
-        let element = if field.is_signed { i128::from(element) } else { (element as u64).into() };
-        write!(out, "{comma}{element}").ok()?;
-    }
-    out.push(b']');
-    Some(())
 }

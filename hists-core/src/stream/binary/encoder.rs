@@ -194,9 +194,8 @@ impl format::Encoder for Encoder {
             let end = rows.rows.len().min(first + MAX_PACKED).min(end_by_measures);
             // Field values precede their rows, because a reader hands over a batch as soon as it
             // has the frame of rows.
-            while let count @ 1.. = packed::values_in_frame(values, end) {
-                let own = values.split_off(..count).unwrap_or_default();
-                let fill = |payload: &mut _| packed::put_values(payload, own, fields, first as u32);
+            while let Some(frame) = packed::ValuesFrame::take(&mut values, end) {
+                let fill = |payload: &mut _| frame.put(payload, fields, first as u32);
                 self.frames.put(tag::FIELD_VALUES, fill)?;
             }
             let own;

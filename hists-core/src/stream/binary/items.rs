@@ -84,7 +84,7 @@ pub(super) fn add(
         tag::FIELDS => {
             each(payload, profile, |_, Wire::<Column>(field)| fields.declared.push(field))
         }
-        tag::FIELD_VALUES => packed::take_values(payload, fields),
+        tag::FIELD_VALUES => packed::take_values(payload, packed::TextStarts::Stated, fields),
         tag::CODE_SEGMENTS => take_each(payload, |(object, WireList(segments))| {
             tables.code_segments.insert(object, segments);
             Some(())

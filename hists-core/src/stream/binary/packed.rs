@@ -7,6 +7,8 @@
 //! A column in which nothing varies has width 0, so a profile pays nothing for the parts of a row
 //! that it does not use. Fixed widths also keep branches out of the loops.
 
+use std::ops::Range;
+
 use super::codec;
 use super::{MAX_PACKED, MAX_PAYLOAD};
 use crate::model::*;
@@ -202,31 +204,62 @@ pub(super) fn take_stacks(mut bytes: &[u8], tables: &mut Tables) -> Option<()> {
     (descends && bytes.is_empty()).then(|| tables.stacks.extend(nodes))
 }
 
-/// How many of `values` go in the next frame, which ends before the row at position `end`.
-pub(super) fn values_in_frame(values: &[FieldValue], end: usize) -> usize {
-    let Some(first) = values.first() else { return 0 };
-    let fits = |value: &FieldValue| {
-        (value.row as usize) < end
-            && ((value.text_start - first.text_start) as usize) < MAX_PAYLOAD / 2
-    };
-    values[..values.len().min(MAX_PACKED)].partition_point(fits)
+/// The values that go in one frame, and the range of the batch's text that has all their texts.
+pub(super) struct ValuesFrame<'a> {
+    values: &'a [FieldValue],
+    text: Range<usize>,
 }
 
-/// `values` belong to `fields`. `first` is subtracted from their row positions, to make them
-/// relative to the next frame of rows.
-pub(super) fn put_values(out: &mut Vec<u8>, values: &[FieldValue], fields: &Fields, first: u32) {
-    codec::put(out, values.len());
-    put(out, values, 1, |value| (value.row - first).into());
-    put(out, values, 0, |value| value.field.0.into());
-    put(out, values, 0, |value| value.number);
-    put(out, values, 0, |value| value.text_length.into());
-    let (head, tail) = (values[0], values[values.len() - 1]);
-    let text = head.text_start as usize..(tail.text_start + tail.text_length) as usize;
-    out.extend_from_slice(fields.text[text].as_bytes());
+impl<'a> ValuesFrame<'a> {
+    /// Takes as many as fit from the start of `values`, up to the row at position `end`. Returns
+    /// `None` if no value is left before that row.
+    pub fn take(values: &mut &'a [FieldValue], end: usize) -> Option<Self> {
+        let (mut count, mut text, mut unshared) = (0, None::<Range<usize>>, 0);
+        for value in values.iter().take(MAX_PACKED).take_while(|it| (it.row as usize) < end) {
+            if value.text_length > 0 {
+                let (own, known) = (value.text_range(), text.clone().unwrap_or(value.text_range()));
+                let joined = known.start.min(own.start)..known.end.max(own.end);
+                unshared += own.len();
+                if count > 0 && joined.len().max(unshared) > MAX_PAYLOAD / 2 {
+                    break;
+                }
+                text = Some(joined);
+            }
+            count += 1;
+        }
+        let values = values.split_off(..count).filter(|taken| !taken.is_empty())?;
+        Some(Self { values, text: text.unwrap_or_default() })
+    }
+
+    /// The values belong to `fields`. `first` is subtracted from their row positions, to make them
+    /// relative to the next frame of rows.
+    pub fn put(&self, out: &mut Vec<u8>, fields: &Fields, first: u32) {
+        let Self { values, text } = self;
+        let start = |value: &FieldValue| match value.text_length {
+            0 => 0,
+            _ => u64::from(value.text_start) - text.start as u64,
+        };
+        codec::put(out, values.len());
+        put(out, values, 1, |value| (value.row - first).into());
+        put(out, values, 0, |value| value.field.0.into());
+        put(out, values, 0, |value| value.number);
+        put(out, values, 0, |value| value.text_length.into());
+        put(out, values, 0, start);
+        out.extend_from_slice(fields.text[text.clone()].as_bytes());
+    }
+}
+
+/// How a frame of values tells where each value's text starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum TextStarts {
+    /// It has a column for that, so values can share a text.
+    Stated,
+    /// Each text starts where the one before it ends, as in version 1.
+    Implied,
 }
 
 /// Appends to `fields`. The row positions are checked later, when the frame of rows arrives.
-pub(super) fn take_values(mut bytes: &[u8], fields: &mut Fields) -> Option<()> {
+pub(super) fn take_values(mut bytes: &[u8], starts: TextStarts, fields: &mut Fields) -> Option<()> {
     let Fields { declared, values, text } = fields;
     let before = values.len();
     values.resize(before + take_count(&mut bytes)?, FieldValue::default());
@@ -235,13 +268,23 @@ pub(super) fn take_values(mut bytes: &[u8], fields: &mut Fields) -> Option<()> {
     take(bytes, new, declared.len() as u128, |value, id| value.field.0 = id as u32)?;
     take(bytes, new, 1 << 64, |value, number| value.number = number)?;
     take(bytes, new, MAX_PAYLOAD as u128, |value, length| value.text_length = length as u32)?;
-    let mut end = u32::try_from(text.len()).ok()?;
-    text.push_str(str::from_utf8(bytes).ok()?);
-    for value in new {
-        value.text_start = end;
-        end = end
-            .checked_add(value.text_length)
-            .filter(|&end| text.is_char_boundary(end as usize))?;
+    if starts == TextStarts::Stated {
+        take(bytes, new, MAX_PAYLOAD as u128, |value, start| value.text_start = start as u32)?;
     }
-    (end as usize == text.len()).then_some(())
+    let (own_text, first) = (str::from_utf8(bytes).ok()?, text.len());
+    text.push_str(own_text);
+    u32::try_from(text.len()).ok()?;
+    let mut unshared = 0;
+    for value in new {
+        if starts == TextStarts::Implied {
+            value.text_start = unshared as u32;
+        }
+        // Later stages may copy each value's text, so sharing must not let a frame grow without end.
+        unshared += own_text.get(value.text_range())?.len();
+        if unshared > MAX_PAYLOAD {
+            return None;
+        }
+        value.text_start += first as u32;
+    }
+    Some(())
 }

@@ -1,8 +1,8 @@
 //! Reads the frames in which version 1 differs from the current version, and converts them.
 //!
 //! Its series and columns had no units or types, and its fields had a declaration of their own.
-//! Those facts, and several others, came as attachments. Its labels had no numbers, and its layout
-//! had no `top_each`. Nothing writes this version any more.
+//! Those facts, and several others, came as attachments. Its labels had no numbers, its layout had
+//! no `top_each`, and its values could not share a text. Nothing writes this version any more.
 
 use serde::Deserialize;
 
@@ -98,7 +98,7 @@ impl Converter {
                 let field = Column::new(name, title, Scope::Row).with_type(value_type);
                 field.is_valid(profile).then(|| fields.declared.push(field.with_unit(&unit)))
             }),
-            FIELD_VALUES => packed::take_values(payload, fields),
+            FIELD_VALUES => packed::take_values(payload, packed::TextStarts::Implied, fields),
             ATTACHMENT => self.add_attachment(payload, profile)?,
             FIRST_SKIPPABLE.. => Some(()),
             _ => {

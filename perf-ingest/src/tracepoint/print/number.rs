@@ -130,6 +130,10 @@ impl Number {
     }
 
     pub fn cast(self, kind: IntegerType) -> Self {
+        // Most conversions cast a field to the type that it has, which each sample would pay for.
+        if kind == self.kind {
+            return self;
+        }
         Self { kind, node: Node::Cast(self.into()) }.folded()
     }
 

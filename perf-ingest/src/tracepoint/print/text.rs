@@ -1,6 +1,6 @@
 //! Expressions whose value is text: strings, and the kernel's `__print_*` helpers.
 
-use super::digits::{join, push_hex, push_number};
+use super::digits::{join, push_bytes, push_hex, push_number};
 use super::number::Number;
 use crate::format::{Cursor, Order, PayloadField};
 
@@ -94,9 +94,8 @@ impl Text {
                 }
             }
             Self::Hex { field, length, separator } => {
-                let bytes = field.data(payload)?.rest().iter();
-                let bytes = bytes.take(length.value(payload)? as usize);
-                join(bytes, separator, out, |&byte, out| push_number(byte.into(), 16, 2, out));
+                let (bytes, length) = (field.data(payload)?.rest(), length.value(payload)?);
+                push_bytes(&bytes[..bytes.len().min(length as usize)], separator, out);
             }
             Self::Array { field, count } => {
                 let kind = field.integer_type().unsigned();
