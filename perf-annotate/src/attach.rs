@@ -4,10 +4,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use hists_core::Result;
 use hists_core::listing::{self as attached, SourceFile};
 use hists_core::model::Profile;
 use hists_core::report::Report;
+use hists_core::{Result, stage};
 use hists_symbols::bytes::check_mapped_files;
 use hists_symbols::disassemble::Flow;
 
@@ -65,19 +65,26 @@ fn chosen(annotator: &Annotator, report: &Report) -> Result<Vec<(usize, Function
     let object = options.object.as_deref();
     let named = options.symbol.as_deref().map(|name| functions.named(name, object)).transpose()?;
     let wanted = |id| named.as_ref().map_or(functions.is_in(id, object), |ids| ids.contains(&id));
+    let profile = annotator.profile;
+    let rank_sampled =
+        || Vec::from_iter(annotator.costs.iter().map(|costs| costs.ranking(functions, wanted)));
+    let rank_callers = || {
+        let callers = Callers::new(profile, functions);
+        Vec::from_iter(report.sections.iter().map(|table| callers.rankings(table)))
+    };
+    let (of_sampled, of_callers) = stage::beside(rank_sampled, rank_callers);
     let mut ranked = Vec::new();
-    for (section, costs) in annotator.costs.iter().enumerate() {
-        let mut ranking = costs.ranking(functions, wanted);
-        for column in 0..costs.series().len() {
+    for (section, mut ranking) in of_sampled.into_iter().enumerate() {
+        for column in 0..report.sections[section].series.len() {
             ranking.sort_by_key(|function| Reverse(function.hits[column]));
             let sampled = ranking.iter().take_while(|it| it.hits[column] != Default::default());
             ranked.extend((0..options.top()).zip(sampled).map(|(rank, it)| (rank, section, it.id)));
         }
     }
     ranked.sort_unstable();
-    let (callers, sampled) = (Callers::new(annotator.profile, functions), ranked.len());
-    for (section, table) in report.sections.iter().enumerate() {
-        for ranking in callers.rankings(table) {
+    let sampled = ranked.len();
+    for (section, rankings) in of_callers.into_iter().enumerate() {
+        for ranking in rankings {
             let ids = ranking.into_iter().filter(|&id| wanted(id));
             ranked.extend((0..options.top()).zip(ids).map(|(rank, id)| (rank, section, id)));
         }

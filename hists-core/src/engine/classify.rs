@@ -130,6 +130,9 @@ pub(super) struct Classifier<'a> {
     of_location: Vec<bool>,
     contexts: KeyGroup<'a, ContextId>,
     places: KeyGroup<'a, PlaceId>,
+    /// Whether any key or selection reads a row's processor or its time. Otherwise rows that differ
+    /// only in those share one item of `context_of`.
+    reads_cpu_or_time: bool,
     context_of: FxHashMap<ContextInputs, Option<ContextId>>,
     last_context: Option<(ContextInputs, Option<ContextId>)>,
     /// For each location: its place, [`UNCLASSIFIED`] or [`REJECTED`]. Plain numbers keep this list
@@ -150,16 +153,18 @@ impl<'a> Classifier<'a> {
     pub fn new(profile: &'a Profile, query: &'a Query) -> Result<Self> {
         let meta = &profile.meta;
         let selected = query.selections.iter().map(|selection| &selection.key);
-        let has_offsets = query.keys.iter().chain(selected).any(|&key| key == Key::SymbolOffset);
+        let reads = |key| query.keys.iter().chain(selected.clone()).any(|&own| own == key);
         Ok(Self {
             knows_all_places: false,
-            place_of_function: (!has_offsets).then(|| ByFunction::new(&profile.tables)),
+            place_of_function: (!reads(Key::SymbolOffset))
+                .then(|| ByFunction::new(&profile.tables)),
             profile,
             query,
             values: Values::new(profile, query)?,
             of_location: query.keys.iter().map(|key| key.is_of_location(meta)).collect(),
             contexts: KeyGroup::new(query, |key| !key.is_of_location(meta)),
             places: KeyGroup::new(query, |key| key.is_of_location(meta)),
+            reads_cpu_or_time: reads(Key::Cpu) || reads(Key::Time),
             context_of: FxHashMap::default(),
             last_context: None,
             place_of: vec![UNCLASSIFIED; profile.tables.locations.len()],
@@ -188,7 +193,8 @@ impl<'a> Classifier<'a> {
 
     #[inline(always)]
     fn context(&mut self, row: &Row) -> Option<ContextId> {
-        let inputs = (row.thread, row.labels, row.cpu, row.time, self.values.parent(row.stack));
+        let (cpu, time) = if self.reads_cpu_or_time { (row.cpu, row.time) } else { (0, 0) };
+        let inputs = (row.thread, row.labels, cpu, time, self.values.parent(row.stack));
         if let Some((_, context)) = self.last_context.filter(|(last, _)| *last == inputs) {
             return context;
         }

@@ -123,13 +123,16 @@ fn longer(quantum: u64) -> u64 {
 
 fn remerge(rows: &Rows, quantum: u64, meta: &Meta) -> Result<Merger> {
     let (mut merger, mut others) = (Merger::default(), Vec::new());
-    let ongoing = OngoingColumns::of(meta);
+    let rounded = |row: &Row| Row { time: row.time - row.time % quantum, ..*row };
+    let Some(ongoing) = OngoingColumns::of(meta) else {
+        return merger.add_all(rows, rounded, meta).map(|()| merger);
+    };
     for (row, mut measures) in rows.iter() {
-        if let Some(ongoing) = ongoing.filter(|_| row.time % quantum != 0) {
+        if row.time % quantum != 0 {
             others.splice(.., ongoing.others(measures));
             measures = &others;
         }
-        merger.add(&Row { time: row.time - row.time % quantum, ..*row }, measures, meta)?;
+        merger.add(&rounded(row), measures, meta)?;
     }
     Ok(merger)
 }

@@ -73,7 +73,8 @@ pub struct Frames<'a> {
     profile: &'a Profile,
     /// Interns the frames of code, which follow the gap in `list`.
     of_code: Table<FrameId, Frame>,
-    at_location: Vec<Option<FrameId>>,
+    /// A location that was not added has the gap.
+    at_location: Vec<FrameId>,
     /// Whether code is the program's own, which does not depend on its address.
     is_own: FxHashMap<(ObjectId, SymbolId, Level, LabelsId), bool>,
 }
@@ -91,25 +92,20 @@ impl<'a> Frames<'a> {
         };
         let first = commands.map(of_root).chain([PageFunction::Gap]);
         let list: Vec<Frame> = first.map(|it| Frame::of(functions.intern(it))).collect();
-        let (gap, at_location) =
-            (FrameId::at(list.len() - 1), vec![None; profile.tables.locations.len()]);
+        let gap = FrameId::at(list.len() - 1);
+        let at_location = vec![gap; profile.tables.locations.len()];
         let (of_code, is_own) = Default::default();
         Self { functions, list, gap, profile, detail, of_code, at_location, is_own }
     }
 
-    /// Returns the frame of `location`, which occurs in `row`, and adds the frame if it is new. The
-    /// query of `membership` must have only keys of a location.
-    #[inline]
+    /// Gives `location` its frame, which is added if it is new. The query of `membership` must have
+    /// only keys of a location.
     pub fn add(
         &mut self,
         location: LocationId,
-        row: &Row,
         membership: &mut Membership<'_>,
         places: &mut Cells,
-    ) -> FrameId {
-        if let Some(known) = self.at_location[location.index()] {
-            return known;
-        }
+    ) {
         let code = self.code(location, membership);
         let function = self.functions.intern(PageFunction::Code(code));
         let site = match self.detail.key {
@@ -119,7 +115,8 @@ impl<'a> Frames<'a> {
                 self.functions.intern(PageFunction::Site(code, label))
             }
         };
-        let place = membership.values(&Row { location, ..*row }).map(|it| places.intern(it));
+        let place =
+            membership.values(&Row { location, ..Row::default() }).map(|it| places.intern(it));
         let CodePosition { listing, instruction: call } =
             self.detail.instructions.call_at(location);
         let line = self.detail.lines.as_mut().map_or(CellId::TOP, |lines| {
@@ -140,8 +137,7 @@ impl<'a> Frames<'a> {
             unresolved_caller,
             ..Frame::of(function)
         };
-        let frame = self.intern(frame);
-        *self.at_location[location.index()].insert(frame)
+        self.at_location[location.index()] = self.intern(frame);
     }
 
     /// The frame that gets Self after a stack that ends in `top`, unless `top` can get it.
@@ -158,7 +154,7 @@ impl<'a> Frames<'a> {
 
     #[inline]
     pub fn at(&self, location: LocationId) -> FrameId {
-        self.at_location[location.index()].unwrap_or(self.gap)
+        self.at_location[location.index()]
     }
 
     #[inline]

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
 
-use hists_core::model::StrId;
+use hists_core::model::{Id, StrId};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::functions::{FunctionId, Functions, Origin};
@@ -31,9 +31,11 @@ impl ObjectHues {
     /// `costs` gives each function's Self. A function may occur several times.
     pub fn new(functions: &Functions<'_>, costs: impl Iterator<Item = (FunctionId, u64)>) -> Self {
         let mut of_object: FxHashMap<(StrId, Origin), u128> = FxHashMap::default();
-        for (function, period) in functions.ids().map(|function| (function, 0)).chain(costs) {
+        let mut of_function = vec![0; functions.ids().count()];
+        costs.for_each(|(function, period)| of_function[function.index()] += u128::from(period));
+        for (function, period) in functions.ids().zip(of_function) {
             if let Some(code) = functions.code(function) {
-                *of_object.entry((code.object, code.origin)).or_default() += u128::from(period);
+                *of_object.entry((code.object, code.origin)).or_default() += period;
             }
         }
         let mut objects: Vec<_> = of_object.into_iter().collect();

@@ -33,7 +33,13 @@ impl<'a> Instructions<'a> {
         Self { tables, listings, at_location: vec![None; tables.locations.len()], is_call }
     }
 
+    #[inline]
     pub fn at(&mut self, id: LocationId) -> CodePosition {
+        let position = self.at_location[id.index()].unwrap_or_else(|| self.find(id));
+        *self.at_location[id.index()].insert(position)
+    }
+
+    fn find(&self, id: LocationId) -> CodePosition {
         let (tables, location) = (self.tables, &self.tables.locations[id]);
         let symbol = &tables.symbols[location.symbol];
         let find = |&(listing, first): &(&Listing, CodePosition)| {
@@ -45,10 +51,8 @@ impl<'a> Instructions<'a> {
                 if is_exact || !found.text.is_empty() { first.instruction + at as u32 } else { 0 };
             Some(CodePosition { instruction, ..first })
         };
-        *self.at_location[id.index()].get_or_insert_with(|| {
-            let namesakes = self.listings.get(tables.strings[symbol.name].as_str());
-            namesakes.into_iter().flatten().find_map(find).unwrap_or_default()
-        })
+        let namesakes = self.listings.get(tables.strings[symbol.name].as_str());
+        namesakes.into_iter().flatten().find_map(find).unwrap_or_default()
     }
 
     /// As [`at`](Self::at), without the instruction unless it made a call. Frames are told apart by

@@ -10,9 +10,11 @@ use hists_core::engine::diff::repetitions;
 use hists_core::engine::{Membership, Weigher, ratios};
 use hists_core::keys::SRCLINE;
 use hists_core::listing::Listing;
-use hists_core::model::{Id, Measured, Profile, Row, StackId, StrId, Table, typed_ids};
+use hists_core::model::{Id, LocationId, Measured, Profile, Row, StrId, Table, Tables, typed_ids};
 use hists_core::ongoing::OngoingColumns;
 use hists_core::report::{Entry, Key, Mode, Query, Report, Section};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::json;
 
@@ -129,21 +131,17 @@ impl<'a> Stacks<'a> {
         };
         let mut frames = Frames::new(profile, detail, commands);
         let mut membership = Membership::new(profile, &of_location)?;
-        let mut seen = vec![false; profile.tables.stacks.len()];
+        for location in used_locations(&profile.tables, &samples) {
+            frames.add(location, &mut membership, &mut places);
+        }
         for sample in &mut samples {
-            let row = sample.row;
-            let mut add = |location| frames.add(location, row, &mut membership, &mut places);
-            let mut stack = row.stack;
-            while stack != StackId::EMPTY && !std::mem::replace(&mut seen[stack.index()], true) {
-                add(profile.tables.stacks[stack].location);
-                stack = profile.tables.stacks[stack].caller;
-            }
-            let sampled = add(row.location);
-            sample.last = match profile.tables.frames(row.stack).next() {
-                None => Some(sampled),
-                Some(top) => frames.off_stack(frames.at(top), sampled),
+            let Row { location, stack, .. } = *sample.row;
+            sample.last = match profile.tables.frames(stack).next() {
+                None => Some(frames.at(location)),
+                Some(top) if top == location => None,
+                Some(top) => frames.off_stack(frames.at(top), frames.at(location)),
             };
-            sample.instruction = frames.detail.instructions.at(row.location).instruction;
+            sample.instruction = frames.detail.instructions.at(location).instruction;
         }
         let mut totals = Vec::from_iter(section.totals.iter().map(|total| total.period));
         if report.query.mode == Mode::Branches {
@@ -255,6 +253,22 @@ impl<'a> Stacks<'a> {
     }
 }
 
+/// The locations that `samples` have, in their stacks or as their own. A caller precedes its callees
+/// among the stacks, so one pass from the end finds them all.
+fn used_locations(tables: &Tables, samples: &[PageSample]) -> Vec<LocationId> {
+    let mut has_stack = vec![false; tables.stacks.len()];
+    let mut has_location = vec![false; tables.locations.len()];
+    for PageSample { row, .. } in samples {
+        (has_stack[row.stack.index()], has_location[row.location.index()]) = (true, true);
+    }
+    for (stack, node) in tables.stacks.iter().skip(1).rev() {
+        let is_used = has_stack[stack.index()];
+        has_stack[node.caller.index()] |= is_used;
+        has_location[node.location.index()] |= is_used;
+    }
+    (0..has_location.len()).filter(|&at| has_location[at]).map(LocationId::at).collect()
+}
+
 /// The roots and the rows of a section that pass `query`, which has only keys of the whole row.
 fn group_by_root<'a>(
     profile: &'a Profile,
@@ -267,19 +281,22 @@ fn group_by_root<'a>(
     let mode = if query.mode == Mode::Branches { Mode::Samples } else { query.mode };
     let (mut membership, weigher) = (Membership::new(profile, query)?, Weigher::new(profile, mode));
     let state_column = profile.meta.column_named("state");
-    let (mut roots, mut samples) = (Table::<RootId, Root>::default(), Vec::new());
+    let (mut roots, mut known_roots) = (Table::<RootId, Root>::default(), FxHashMap::default());
+    let mut samples = Vec::with_capacity(profile.rows.rows.len());
     let ongoing_columns = OngoingColumns::of(&profile.meta);
     for (row, measures) in profile.rows.iter() {
         let Some(part) = section.series.iter().position(|&it| it == row.series) else { continue };
-        let Some(values) = membership.values(row) else { continue };
-        let state = state_column.and_then(|column| tables.label(row.labels, column));
-        let root = roots.intern(Root {
-            part,
-            context: contexts.intern(values),
-            state: state
-                .and_then(|it| STATES.iter().position(|(name, _)| *name == tables.strings[it])),
-            run: tables.threads[row.thread].run.filter(|_| by_run).map(|run| run.0),
-            command: tables.threads[row.thread].comm,
+        let Some(entry) = membership.entry_number(row) else { continue };
+        let root = *known_roots.entry((part, entry, row.thread, row.labels)).or_insert_with(|| {
+            let state = state_column.and_then(|column| tables.label(row.labels, column));
+            roots.intern(Root {
+                part,
+                context: contexts.intern(membership.values(row).unwrap_or_default()),
+                state: state
+                    .and_then(|it| STATES.iter().position(|(name, _)| *name == tables.strings[it])),
+                run: tables.threads[row.thread].run.filter(|_| by_run).map(|run| run.0),
+                command: tables.threads[row.thread].comm,
+            })
         });
         let ongoing = ongoing_columns.and_then(|it| it.read(measures)).map_or(0, |it| it.count);
         let period = weigher.period(row)?;
@@ -293,6 +310,7 @@ fn group_by_root<'a>(
             last: None,
         });
     }
-    samples.sort_by_key(|sample| sample.root);
+    // Rows are in one list, so their addresses keep their order. A stable sort would need a copy.
+    samples.par_sort_unstable_by_key(|sample| (sample.root, std::ptr::from_ref(sample.row).addr()));
     Ok((roots.items().to_vec(), samples))
 }
