@@ -67,6 +67,8 @@ pub struct LocationLabels {
     functions: FxHashMap<(u64, StrId, Option<String>), SharedValues>,
     /// The name of each source file's line hashes, by the binary's serial and the source path.
     versions: FxHashMap<(u64, StrId), StrId>,
+    /// By symbol, the labels that all its addresses without debug data have.
+    without_source: Vec<Option<LabelsId>>,
     scratch: Vec<Label>,
 }
 
@@ -89,6 +91,24 @@ impl LocationLabels {
     /// The labels of a location in `symbol`. `function` is the function whose code is there, which
     /// differs from `symbol` where it was inlined.
     pub fn labels(
+        &mut self,
+        symbol: SymbolId,
+        function: SymbolId,
+        source: Option<DebugFrame<'_>>,
+        settings: &Settings,
+        profile: &mut Profile,
+    ) -> LabelsId {
+        let source = source.filter(|it| it.frame.file.is_some() || it.frame.line.is_some());
+        if source.is_some() || function != symbol {
+            return self.new_labels(symbol, function, source, settings, profile);
+        }
+        self.without_source.resize(profile.tables.symbols.len(), None);
+        let labels = self.without_source[symbol.index()]
+            .unwrap_or_else(|| self.new_labels(symbol, symbol, None, settings, profile));
+        *self.without_source[symbol.index()].insert(labels)
+    }
+
+    fn new_labels(
         &mut self,
         symbol: SymbolId,
         function: SymbolId,
