@@ -32,6 +32,15 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
+/// Formats an address as perf does. Most lines of a long report are addresses, and padding with
+/// `format!` is slow.
+#[inline]
+pub(crate) fn format_address(address: u64, buffer: &mut [u8; 18]) -> &str {
+    *buffer = *b"0x0000000000000000";
+    hex::encode_to_slice(address.to_be_bytes(), &mut buffer[2..]).expect("it has that length");
+    str::from_utf8(&buffer[if address == 0 { 2 } else { 0 }..]).expect("digits are text")
+}
+
 /// `text` as a CSV cell that no spreadsheet takes for a formula: a quote goes before one that
 /// starts like a formula. Unprintable characters are escaped, as CSV is often read on a terminal.
 ///

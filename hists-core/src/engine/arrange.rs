@@ -1,5 +1,6 @@
 //! Grouping, ordering and limiting a report's entries, which is the work of `perf-sort`.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::by_section::BySection;
@@ -10,8 +11,9 @@ use super::merge::combine;
 use super::order::Order;
 use super::ratios::Ratios;
 use super::tally::tally;
+use super::value_lists::ValueLists;
 use super::{collapse, statistics};
-use crate::model::{Meta, Profile};
+use crate::model::{Id, Meta, Profile, typed_ids};
 use crate::names::containing;
 use crate::report::*;
 use crate::{Error, Result};
@@ -83,8 +85,37 @@ struct Arranger<'a> {
     ratios: &'a Ratios,
 }
 
-/// The entries of one level, by the values of the group that they are in.
-type MembersByGroup = FxHashMap<Vec<Value>, Vec<Entry>>;
+typed_ids! {
+    /// Identifies a group among those of its level.
+    GroupId;
+}
+
+/// The entries of one level, by the group that they are in.
+struct MembersByGroup {
+    /// The values of each group.
+    groups: ValueLists<GroupId>,
+    members: Vec<Vec<Entry>>,
+}
+
+impl MembersByGroup {
+    /// Groups `entries` by their first `keys` values.
+    fn new(entries: Vec<Entry>, keys: usize) -> Self {
+        let (mut groups, mut members) = (ValueLists::<GroupId>::new(keys), Vec::<Vec<_>>::new());
+        for entry in entries {
+            let group = groups.intern(entry.values[..keys].iter().copied());
+            match members.get_mut(group.index()) {
+                Some(known) => known.push(entry),
+                None => members.push(vec![entry]),
+            }
+        }
+        Self { groups, members }
+    }
+
+    fn take(&mut self, head: &Entry) -> Vec<Entry> {
+        let group = self.groups.position(&head.values);
+        group.map_or_else(Vec::new, |group| std::mem::take(&mut self.members[group.index()]))
+    }
+}
 
 impl Arranger<'_> {
     /// Drops earlier groups, and the entries that the layout's filters reject.
@@ -116,10 +147,7 @@ impl Arranger<'_> {
                 spreads.compare(&mut members, section);
             }
             let Some(above) = depth.checked_sub(1).map(|above| self.levels[above]) else { break };
-            let mut level = MembersByGroup::default();
-            for entry in members {
-                level.entry(entry.values[..above].to_vec()).or_default().push(entry);
-            }
+            let level = MembersByGroup::new(members, above);
             members = self.groups(&level, above, section)?;
             levels.push(level);
         }
@@ -160,16 +188,17 @@ impl Arranger<'_> {
             let groups = tally(&mut classifier, &section.series, 0..rows, &mut vec![false; rows])?;
             from_rows.extend(groups.entries.into_iter().map(|group| (group.values, group.costs)));
         }
-        let head = |(values, members): (&Vec<Value>, &Vec<Entry>)| {
+        let head = |members: &Vec<Entry>| {
+            let values = &members[0].values[..keys];
             let mut head = sum(members, section.series.len(), &profile.meta)?;
             for (cost, exact) in
                 head.costs.iter_mut().zip(from_rows.get(values).into_iter().flatten())
             {
                 (cost.children_samples, cost.children) = (exact.children_samples, exact.children);
             }
-            Ok(Entry { values: values.clone(), ..head })
+            Ok(Entry { values: values.to_vec(), ..head })
         };
-        let mut heads = level.iter().map(head).collect::<Result<Vec<_>>>()?;
+        let mut heads = level.members.par_iter().map(head).collect::<Result<Vec<_>>>()?;
         statistics::fill(profile, &leading(query, keys), &section.series, &mut heads)?;
         Ok(heads)
     }
@@ -200,11 +229,10 @@ impl Arranger<'_> {
         let top = layout.top.into_iter().chain(top_each).min();
         entries = self.order.sort(entries, top.map_or(usize::MAX, |top| top as usize));
         let Some((level, below)) = below.split_last_mut() else { return entries };
-        let mut lines = Vec::new();
+        let mut lines = Vec::with_capacity(2 * entries.len());
         for group in entries {
             let whole = if layout.nesting == Nesting::Hierarchy { whole } else { &group.costs };
-            let members = level.remove(&group.values).unwrap_or_default();
-            let members = self.lines(members, below, whole, layout.top_each);
+            let members = self.lines(level.take(&group), below, whole, layout.top_each);
             lines.push(group);
             lines.extend(members);
         }

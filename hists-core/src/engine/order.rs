@@ -50,7 +50,7 @@ impl Order<'_> {
     /// Most entries of a long report tie in cost. Each run of ties is sorted by one key after
     /// another, using numbers that abbreviate the values. That compares far fewer names than one
     /// sort with a full comparison would.
-    pub fn sort(&self, entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
+    pub fn sort(&self, mut entries: Vec<Entry>, limit: usize) -> Vec<Entry> {
         if entries.len() <= limit.min(1) {
             return entries;
         }
@@ -71,8 +71,12 @@ impl Order<'_> {
             sort_by(&mut ranked, |a, b| self.by_layout(entry(a), entry(b)), by_keys);
         }
         drop(abbreviations);
-        ranked.truncate(limit);
-        in_order(entries, &ranked)
+        put_in_order(
+            &mut entries,
+            Vec::from_iter(ranked.into_iter().map(|it| it.position() as u32)),
+        );
+        entries.truncate(limit);
+        entries
     }
 
     /// The abbreviation of every value, by entry and then by key. Unlike the values themselves,
@@ -170,8 +174,21 @@ impl Order<'_> {
     }
 }
 
-fn in_order(mut entries: Vec<Entry>, ranked: &[Ranked]) -> Vec<Entry> {
-    ranked.iter().map(|own| std::mem::take(&mut entries[own.position()])).collect()
+/// Moves the entry at `sources[n]` to the position `n`. This follows each cycle of the permutation,
+/// because a sorted copy would add a third to the memory of a report with a million entries.
+fn put_in_order(entries: &mut [Entry], mut sources: Vec<u32>) {
+    for start in 0..entries.len() {
+        let mut at = start;
+        loop {
+            // A position that is its own source is in place.
+            let source = std::mem::replace(&mut sources[at], at as u32) as usize;
+            if source == start || source == at {
+                break;
+            }
+            entries.swap(at, source);
+            at = source;
+        }
+    }
 }
 
 /// Sorts texts that agree in their first `pieces` pieces of [`LEADING_BYTES`], by one further piece

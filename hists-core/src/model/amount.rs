@@ -98,6 +98,9 @@ impl FromStr for Amount {
 
 impl fmt::Display for Amount {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(whole) = self.to_u64() {
+            return formatter.pad(itoa::Buffer::new().format(whole));
+        }
         let (size, one) = (self.0.unsigned_abs(), ONE.unsigned_abs());
         let sign = if self.0 < 0 { "-" } else { "" };
         let text = format!("{sign}{}.{:0DECIMALS$}", size / one, size % one);

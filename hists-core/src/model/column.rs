@@ -17,6 +17,7 @@ use std::fmt::Write;
 use serde::{Deserialize, Serialize};
 
 use super::amount::Amount;
+use crate::text::format_address;
 
 /// Starts the name of each column that stands for a built-in key, so that it cannot collide with a
 /// script's. The rest of the name is enough wherever no other column has that.
@@ -160,8 +161,7 @@ impl ValueType {
             Self::Text => out.write_str(text),
             Self::List => out.write_str(text.get(..number as usize).unwrap_or(text)),
             Self::Address if text.ends_with('+') => write!(out, "{text}{number:#x}"),
-            Self::Address if number == 0 => write!(out, "{text}{number:016}"),
-            Self::Address => write!(out, "{text}{number:#018x}"),
+            Self::Address => write!(out, "{text}{}", format_address(number, &mut [0; _])),
             _ if !text.is_empty() => out.write_str(text),
             Self::Unsigned | Self::Number | Self::QuotedNumber => write!(out, "{number}"),
             Self::Signed => write!(out, "{}", number.cast_signed()),

@@ -7,6 +7,7 @@ use std::fmt;
 use crate::durations::DURATION;
 use crate::model::report::{Entry, Key, Report, Value};
 use crate::model::{Amount, Id, Level, Profile, StrId};
+use crate::text::format_address;
 use crate::units;
 
 /// A [`Value`] with what it takes to print it. [`Display`](fmt::Display) gives perf's text, such
@@ -182,15 +183,6 @@ fn rank(value: Value) -> (u8, [StrId; 2], (i128, u64, Level)) {
         }
         Value::Missing => (2, [StrId::EMPTY; 2], (0, 0, Level::User)),
     }
-}
-
-/// Formats an address as perf does. Most lines of a long report are addresses, and padding with
-/// `format!` is slow.
-#[inline]
-fn format_address(address: u64, buffer: &mut [u8; 18]) -> &str {
-    *buffer = *b"0x0000000000000000";
-    hex::encode_to_slice(address.to_be_bytes(), &mut buffer[2..]).expect("it has that length");
-    str::from_utf8(&buffer[if address == 0 { 2 } else { 0 }..]).expect("digits are text")
 }
 
 impl fmt::Display for Cell<'_> {

@@ -96,6 +96,7 @@ fn label(runs: &mut [Row], blocks: &[Block], profile: &mut Profile) {
         let (cycles, count) = sums[&(run.series, text)];
         let mean = format!("{:.1}", cycles / count);
         let numbers = [(0, Amount::of_real(cycles / count))];
-        run.labels = labeller.labels([&mean, range, lines], &numbers, &mut profile.tables);
+        let labels = labeller.labels([&mean, range, lines], &numbers, &mut profile.tables);
+        run.labels = profile.tables.labels.intern(labels);
     }
 }

@@ -53,6 +53,8 @@ struct Access {
     address: u64,
     /// Zero if it was not recorded.
     physical: u64,
+    /// The label of `symbol_daddr`, if it names a variable.
+    variable: Option<StrId>,
     counts: Accesses,
     row: Row,
 }
@@ -100,14 +102,17 @@ pub fn apply(profile: &mut Profile, show_all: bool) -> Result<Vec<String>> {
             if let Some(labeller) = &field_labeller {
                 let field =
                     fields.get(&(at_offset[0].address - first_byte)).map_or("", String::as_str);
-                let more = labeller.labels([&between, field], &[], &mut profile.tables);
-                labels = profile.tables.join_labels(labels, more);
+                labels.extend(labeller.labels([&between, field], &[], &mut profile.tables));
+                labels.sort_unstable();
             }
+            // No other offset has these labels, so there is no need to look for an equal list.
+            let labels = profile.tables.labels.push(labels);
             for Access { counts, row, .. } in at_offset {
-                let amounts = measures.into_iter().zip(counts.amounts());
-                let amounts = amounts.map(|(column, amount)| Measured { index: 0, column, amount });
+                let amounts = counts.amounts();
+                let measured =
+                    |at| Measured { index: 0, column: measures[at], amount: amounts[at] };
                 let row = Row { series, labels, period: counts.hitm, ..*row };
-                merger.add(&row, &Vec::from_iter(amounts), &profile.meta)?;
+                merger.add(&row, &std::array::from_fn::<_, 4, _>(measured), &profile.meta)?;
             }
         }
     }
@@ -143,7 +148,7 @@ fn has_access(Profile { meta, tables, rows, .. }: &Profile, kind: &str) -> bool 
 }
 
 fn accesses(profile: &Profile, by_peers: bool) -> Result<Vec<Access>> {
-    let (tables, [address, access, physical, _]) =
+    let (tables, [address, access, physical, symbol]) =
         (&profile.tables, FIELDS.map(|name| profile.meta.column_named(name)));
     let text = |row: &Row, column: Option<ColumnId>| {
         Some(tables.strings[tables.label(row.labels, column?)?].as_str())
@@ -161,6 +166,9 @@ fn accesses(profile: &Profile, by_peers: bool) -> Result<Vec<Access>> {
             space: (thread.run, (address >> 63 == 0).then_some(thread.pid)),
             address: Some(address).filter(|&address| address != 0)?,
             physical: number(row, physical).unwrap_or(0),
+            variable: symbol
+                .and_then(|column| tables.label(row.labels, column))
+                .filter(|&label| tables.strings[label].contains('+')),
             counts: Accesses::of(text(row, access)?, row.count, by_peers)?,
             row: *row,
         })
@@ -213,10 +221,7 @@ fn process(line: &[Access], tables: &Tables) -> String {
 /// The labels of one offset, in the order of [`HEADINGS`] from `perf.offset` on.
 fn describe(accesses: &[Access], profile: &Profile) -> [String; 6] {
     let (tables, first) = (&profile.tables, &accesses[0]);
-    let variable = profile.meta.column_named("symbol_daddr").and_then(|column| {
-        let text = &tables.strings[tables.label(first.row.labels, column)?];
-        Some(text.split_once("] ")?.1).filter(|name| name.contains('+'))
-    });
+    let variable = first.variable.and_then(|label| Some(tables.strings[label].split_once("] ")?.1));
     let threads = accesses.iter().map(|Access { row, .. }| {
         let Thread { tid, comm, .. } = tables.threads[row.thread];
         (format!("{tid}:{}", tables.strings[comm]), row.count)
@@ -241,8 +246,12 @@ fn describe(accesses: &[Access], profile: &Profile) -> [String; 6] {
     ]
 }
 
-fn busiest(samples: impl Iterator<Item = (String, u64)>) -> String {
-    let mut counts = BTreeMap::<String, u128>::new();
+fn busiest(mut samples: impl Iterator<Item = (String, u64)>) -> String {
+    let Some(first) = samples.next() else { return String::new() };
+    // Where accesses are spread over many lines, most have one sample, and need no counting.
+    let Some(second) = samples.next() else { return first.0 };
+    let (samples, mut counts) =
+        ([first, second].into_iter().chain(samples), BTreeMap::<String, u128>::new());
     samples.for_each(|(name, count)| *counts.entry(name).or_default() += u128::from(count));
     let mut counts = Vec::from_iter(counts);
     counts.sort_by_key(|&(_, count)| Reverse(count));

@@ -15,21 +15,22 @@ impl<const N: usize> Labeller<N> {
         Self { columns: headings.map(declare) }
     }
 
-    /// Labels with these `texts`. Each of `numbers` comes with the position of its column.
+    /// Labels with these `texts`, in the order of their columns. Each of `numbers` comes with the position of its column.
     pub fn labels(
         &self,
         texts: [&str; N],
         numbers: &[(usize, Amount)],
         tables: &mut Tables,
-    ) -> LabelsId {
+    ) -> Vec<Label> {
         let label = |at: usize| Label {
             column: self.columns[at],
             value: tables.strings.intern_ref(texts[at]),
             number: numbers.iter().find(|(own, _)| *own == at).map(|&(_, number)| number),
         };
-        let mut labels = Vec::from_iter((0..N).filter(|&at| !texts[at].is_empty()).map(label));
+        let mut labels = Vec::with_capacity(texts.iter().filter(|text| !text.is_empty()).count());
+        labels.extend((0..N).filter(|&at| !texts[at].is_empty()).map(label));
         labels.sort_unstable();
-        tables.labels.intern(labels)
+        labels
     }
 }
 

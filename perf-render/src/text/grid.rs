@@ -1,25 +1,17 @@
 //! Lays out a text table with perf's column widths, headings and spacing.
 
-use std::hash::BuildHasher;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use hists_core::prefetch::announced;
-use hists_core::report::{Cost, Entry, Field, Key, Method, Nesting, Value};
-use rayon::prelude::*;
-use rustc_hash::FxBuildHasher;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use hists_core::report::{Cost, Entry, Key, Nesting, Value};
+use unicode_width::UnicodeWidthChar;
 
+use super::widths::{natural_widths, value_that_decides_text, width_of};
 use crate::columns::{Column, Columns};
 use crate::options::Options;
 
 /// The indent of each level of groups.
 const INDENT: usize = 3;
-/// One absurdly long name must not pad every line. A longer name only lengthens its own line.
-const MAX_WIDTH: usize = 4096;
-const TASK_ENTRIES: usize = 1 << 14;
-/// The size of the cache of values whose width has been measured.
-const MEASURED_VALUES: usize = 1024;
 
 struct SizedColumn {
     column: Column,
@@ -67,10 +59,6 @@ fn pad(line: &mut String, spaces: usize) {
     line.push_str(&RUN[..spaces % RUN.len()]);
 }
 
-fn width_of(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.width() }
-}
-
 fn cut(text: &mut String, width: usize) {
     let mut used = 0;
     let past = text.char_indices().find(|(_, character)| {
@@ -78,91 +66,6 @@ fn cut(text: &mut String, width: usize) {
         used > width
     });
     text.truncate(past.map_or(text.len(), |(at, _)| at));
-}
-
-/// The value of a key's column, unless its text depends on the entry's samples too.
-fn value_that_decides_text(column: Column, entry: &Entry, position: usize) -> Option<Value> {
-    entry.values.get(position).copied().filter(|_| !matches!(column.key(), Some(Key::Total(_))))
-}
-
-/// The width of the longest text that `column` has in the table.
-fn widest(columns: &Columns<'_>, column: Column) -> usize {
-    let Columns { report, section, .. } = columns;
-    let widest = match report.query.keys.iter().position(|&key| Some(key) == column.key()) {
-        None => widest_among(columns, column, report.shares(section)),
-        Some(position) => {
-            let of_task = |entries: &[Entry]| {
-                // All addresses have one width, and names often repeat. Together they are most of a
-                // long table, so neither is formatted just to be measured.
-                let (mut least, mut measured) = (0, vec![None; MEASURED_VALUES.min(entries.len())]);
-                let others = announced(entries, Entry::prefetch).filter(|entry| {
-                    match entry.values.get(position) {
-                        Some(Value::Address { .. }) => {
-                            least = "[.] 0x0123456789abcdef".len();
-                            false
-                        }
-                        _ => value_that_decides_text(column, entry, position).is_none_or(|value| {
-                            let slot = FxBuildHasher.hash_one(value) as usize % measured.len();
-                            measured[slot].replace(value) != Some(value)
-                        }),
-                    }
-                });
-                let others = others.map(|entry| (entry, section.totals.as_slice()));
-                widest_among(columns, column, others).max(least)
-            };
-            section.entries.par_chunks(TASK_ENTRIES).map(of_task).max().unwrap_or(0)
-        }
-    };
-    widest.min(MAX_WIDTH)
-}
-
-fn widest_among<'a>(
-    columns: &Columns<'_>,
-    column: Column,
-    lines: impl Iterator<Item = (&'a Entry, &'a [Cost])>,
-) -> usize {
-    let (mut text, mut widest) = (String::new(), 0);
-    for (entry, whole) in lines {
-        for part in 0..columns.parts(column) {
-            text.clear();
-            columns.text(&mut text, column, entry, whole, part);
-            widest = widest.max(width_of(&text));
-        }
-    }
-    widest
-}
-
-/// perf's width for each number in a column.
-fn natural_width(columns: &Columns<'_>, column: Column, options: &Options) -> usize {
-    let (report, entries) = (columns.report, &columns.section.entries);
-    match column {
-        Column::Field(Field::Key(Key::Dso)) => {
-            let unresolved = |entry: &Entry| {
-                entry.values.iter().any(|value| matches!(value, Value::Address { .. }))
-            };
-            let selected =
-                report.query.selections.iter().any(|selection| selection.key == Key::Dso);
-            let roomy =
-                options.field_separator.is_none() && !selected && entries.iter().any(unresolved);
-            widest(columns, column).max(if roomy { 16 } else { 0 })
-        }
-        Column::Field(Field::Key(Key::Time)) => widest(columns, column).max(12),
-        Column::Part(Field::Samples | Field::Period, _) => 12,
-        Column::Part(..) => (widest(columns, column) + 1).max(8),
-        Column::Field(Field::Samples | Field::Period) => 12,
-        Column::Field(Field::Measure(_)) | Column::Quantity | Column::Calls => {
-            (widest(columns, column) + 1).max(8)
-        }
-        Column::Field(Field::Overhead | Field::Children | Field::Sys | Field::Usr)
-        | Column::Baseline => 8,
-        Column::Compared(_)
-            if matches!(report.layout.method, Some(Method::Ratio | Method::Wdiff(..))) =>
-        {
-            14
-        }
-        Column::Compared(_) => widest(columns, column).max(7),
-        _ => widest(columns, column),
-    }
 }
 
 /// perf's colours, by share.
@@ -177,13 +80,12 @@ fn heat(share: f64) -> Style {
 impl<'a> Grid<'a> {
     pub fn new(columns: &'a Columns<'a>, options: &'a Options) -> Self {
         let (report, levels) = (columns.report, columns.report.levels());
-        let size = |(at, &column): (usize, &Column)| {
+        let size = |(at, (&column, natural)): (usize, (&Column, usize))| {
             let asked = options
                 .column_widths
                 .get(at)
                 .map(|&width| usize::from(width))
                 .filter(|&width| width > 0);
-            let natural = natural_width(columns, column, options);
             let least = (natural * columns.parts(column)).max(width_of(&columns.title(column)));
             let position = report.query.keys.iter().position(|&key| Some(key) == column.key());
             let level = position.map(|position| levels.partition_point(|&keys| keys <= position));
@@ -195,7 +97,8 @@ impl<'a> Grid<'a> {
             let each = asked.unwrap_or(if columns.parts(column) == 1 { width } else { natural });
             SizedColumn { column, width, each, fixed: asked.is_some(), position, level }
         };
-        let mut sized: Vec<SizedColumn> = columns.list.par_iter().enumerate().map(size).collect();
+        let widths = natural_widths(columns, options);
+        let mut sized = Vec::from_iter(columns.list.iter().zip(widths).enumerate().map(size));
         let nested = report.layout.nesting != Nesting::Flat;
         if nested {
             sized.sort_by_key(|sized| sized.level);

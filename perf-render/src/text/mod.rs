@@ -9,6 +9,7 @@ mod lines;
 pub mod markdown;
 mod preamble;
 mod strips;
+mod widths;
 
 use std::io::Write;
 

@@ -94,13 +94,17 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Prefetches the entry's values and costs. After sorting, neighbouring entries have them far
+    /// Prefetches the entry's values, costs and measures. After sorting, neighbouring entries have them far
     /// apart in memory.
     #[inline]
     pub fn prefetch(&self) {
         prefetch(&self.values, 0);
         prefetch_whole(&self.values, self.values.len().saturating_sub(1));
         prefetch_whole(&self.costs, 0);
+        if !self.measures.is_empty() {
+            prefetch(&self.measures, 0);
+            prefetch_whole(&self.measures, self.measures.len() - 1);
+        }
     }
 
     /// The value of a measure for the series at `position` in the section.
