@@ -132,11 +132,12 @@ def from_saved_stream(case: Case, recording: str, runs: int) -> str:
 
 def compare(case: Case, recording: str, perfs: list[str], runs: int) -> list[str]:
     arguments = [*case.arguments.split(), "-i", recording]
-    command = stage("hists", "", *arguments)
+    # With this option, both tools give the same answer.
+    command = stage("hists", "", *arguments, "--like-perf")
     if case.stages is None:
         stages = pipeline(subprocess.check_output([*command, "--pipeline"], text=True))
     else:
-        stages = [stage("ingest", "", recording), *pipeline(case.stages)]
+        stages = [stage("ingest", "--like-perf", recording), *pipeline(case.stages)]
     ours = [best(stages, runs), best([command], runs)]
     theirs = fastest_perf(perfs, arguments)
     cells = [str(theirs or "fails")]
