@@ -34,6 +34,13 @@ pub struct ObjectIdentity {
     pub origin: Origin,
 }
 
+impl ObjectIdentity {
+    /// Whether this is the vdso of a 32-bit process, which differs from that of a 64-bit one.
+    pub(crate) fn is_32_bit_vdso(&self) -> bool {
+        self.kind == ObjectKind::Vdso && (1..1 << 32).contains(&self.load_address)
+    }
+}
+
 /// An executable mapping of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CodeMapping {
@@ -58,4 +65,20 @@ impl From<CodeSegment> for CodeMapping {
 /// `path` without the mark that the kernel adds once a file is deleted.
 pub(crate) fn undeleted(path: &Path) -> &Path {
     path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or(path, Path::new)
+}
+
+/// `snd_hda` for `/lib/snd-hda.ko.xz` and for `[snd_hda]`.
+pub(crate) fn module_name(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.split(".ko").next().unwrap_or_default().trim_matches(['[', ']']).replace('-', "_")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_module_has_one_name_however_it_is_packed() {
+        for path in ["/lib/snd-hda.ko", "/lib/snd-hda.ko.xz", "snd_hda.ko.zst", "[snd_hda]"] {
+            assert_eq!(super::module_name(path.as_ref()), "snd_hda");
+        }
+    }
 }

@@ -71,7 +71,7 @@ impl Entry {
             device: identity.origin.device,
             inode: identity.inode,
             inode_generation: identity.inode_generation,
-            is_low: is_low(identity),
+            is_low: identity.is_32_bit_vdso(),
             file: None,
             was_replaced: false,
         }
@@ -84,7 +84,8 @@ impl Entry {
         let agree = |known: u64, asked: u64| asked == 0 || asked == known;
         let build_id = hex::encode(&identity.build_id);
         let is_of_file = self.file.as_ref().is_some_and(|file| file.build_id == build_id);
-        (self.kind, self.inode, self.is_low) == (identity.kind, identity.inode, is_low(identity))
+        (self.kind, self.inode, self.is_low)
+            == (identity.kind, identity.inode, identity.is_32_bit_vdso())
             && agree(self.device, identity.origin.device)
             && agree(self.inode_generation, identity.inode_generation)
             && (build_id == self.build_id || is_of_file)
@@ -99,8 +100,4 @@ pub fn key(identity: &ObjectIdentity) -> Cow<'_, str> {
     } else {
         identity.path.to_string_lossy()
     }
-}
-
-fn is_low(identity: &ObjectIdentity) -> bool {
-    identity.kind == ObjectKind::Vdso && (1..1 << 32).contains(&identity.load_address)
 }

@@ -11,10 +11,12 @@ use std::io;
 use std::ops::{Deref, Range};
 use std::os::fd::AsRawFd;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock};
 
 use hists_core::{Error, Result};
 use memmap2::{Mmap, UncheckedAdvice};
+
+use crate::locks::locked;
 
 /// The length and the path of each mapping, by its address.
 type Registry = BTreeMap<usize, (usize, Arc<Path>)>;
@@ -32,7 +34,7 @@ pub fn check_mapped_files() -> Result<()> {
 
 fn registry() -> MutexGuard<'static, Registry> {
     static REGISTRY: Mutex<Registry> = Mutex::new(BTreeMap::new());
-    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+    locked(&REGISTRY)
 }
 
 /// A read-only mapping of a whole file.

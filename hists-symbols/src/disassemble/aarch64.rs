@@ -6,16 +6,15 @@ use capstone::arch::arm64::ArchMode;
 use capstone::{Capstone, CsResult};
 use rustc_hash::FxHashSet;
 
-use super::{Code, Decoded, Flow, blank_target};
+use super::code::{Code, Decoded, Flow, blank_target};
 use crate::aarch64::Encoding;
 
 const WIDTH: usize = 4;
 
 pub fn disassemble(code: &Code) -> CsResult<Vec<Decoded>> {
     let capstone = Capstone::new().arm64().mode(ArchMode::Arm).build()?;
-    let (words, _) = code.bytes.as_chunks::<WIDTH>();
-    let placed =
-        (0_u64..).step_by(WIDTH).zip(words.iter().map(|&word| Encoding(u32::from_le_bytes(word))));
+    let words = Encoding::all(code.bytes);
+    let placed = (0_u64..).step_by(WIDTH).zip(words.iter().copied());
     let mut found = Vec::new();
     for (offset, word) in placed {
         if code.omits(offset..offset + WIDTH as u64, &mut found) {
@@ -35,7 +34,7 @@ pub fn disassemble(code: &Code) -> CsResult<Vec<Decoded>> {
     let mut pages = Pages::default();
     for decoded in &mut found {
         let offset = decoded.offset;
-        let word = Encoding(u32::from_le_bytes(words[offset as usize / WIDTH]));
+        let word = words[offset as usize / WIDTH];
         if decoded.is_omitted() {
             pages = Pages::default();
             continue;
@@ -93,9 +92,8 @@ impl Pages {
     /// Notes what an instruction does to the registers, and returns the address that it uses.
     fn step(&mut self, word: Encoding, address: u64) -> Option<u64> {
         let register = |lowest| word.field(lowest, 5) as usize;
-        let distance = word.signed(5, 19) << 2 | i64::from(word.field(29, 2));
         if word.is(0x9f00_0000, 0x9000_0000) {
-            self.0[register(0)] = Some((address & !0xfff).wrapping_add_signed(distance << 12));
+            self.0[register(0)] = Some(word.relative_address(address));
             return None;
         }
         let in_page = |scale: u32| {
@@ -103,8 +101,8 @@ impl Pages {
                 .map(|page| page.wrapping_add(u64::from(word.field(10, 12)) << scale))
         };
         let used = match word {
-            _ if word.is(0x9f00_0000, 0x1000_0000) => Some(address.wrapping_add_signed(distance)), // adr
-            _ if word.is(0xffc0_0000, 0x9100_0000) => in_page(0), // add
+            _ if word.is(0x9f00_0000, 0x1000_0000) => Some(word.relative_address(address)), // adr
+            _ if word.is(0xffc0_0000, 0x9100_0000) => in_page(0),                           // add
             _ if word.is(0xff80_0000, 0x3d80_0000) => in_page(4), // ldr and str of 16 bytes
             _ if word.is(0x3b00_0000, 0x3900_0000) => in_page(word.field(30, 2)), // ldr, str
             _ => None,

@@ -5,8 +5,7 @@ use iced_x86::{
     MemorySizeOptions, OpKind, Register,
 };
 
-use super::Syntax;
-use super::{Code, Decoded, Flow, blank_target};
+use super::code::{Code, Decoded, Flow, Syntax, blank_target};
 
 /// Linkers put a fixed-address program here or above. A smaller number is no address.
 const LOWEST_FIXED_ADDRESS: u64 = 0x40_0000;

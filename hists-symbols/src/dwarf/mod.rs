@@ -1,29 +1,31 @@
 //! Source lines and inlined functions, from DWARF in one file or spread over several.
 
 pub mod call_frames;
-mod declarations;
 pub mod entries;
+mod first_line;
 mod inlines;
 pub mod missing_inlines;
 pub mod ranges;
+pub mod sections;
 pub mod split;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use addr2line::{Context, Frame, LookupContinuation, LookupResult, SplitDwarfLoad};
 use gimli::{Dwarf, DwarfPackage, DwarfSections, SectionId};
-use hists_core::stage;
 use typed_arena::Arena;
 
 use self::entries::Slice;
 use self::inlines::Inlines;
+use self::sections::{expand_large_sections, is_needed_for_lines, load_sections, section_bytes};
 use self::split::SplitFiles;
 use crate::bytes::Bytes;
 use crate::elf::{Elf, matching, supplementary};
 use crate::files::backing_file::BackingFile;
+use crate::locks::locked;
 use crate::sources::{Artifact, SearchPath, installed_debug_files};
 use crate::{MissingInlines, Reason, SourceFrame};
 
@@ -82,7 +84,7 @@ impl DebugData {
         let beside = file.place.with_added_extension("dwp");
         let mut packages =
             search_path.rooted(&binary.with_added_extension("dwp")).into_iter().chain([beside]);
-        let link = supplementary::Link::of(file);
+        let link = file.supplementary_link();
         let supplementary_file =
             link.as_ref().and_then(|link| find_supplementary(link, file, binary, search_path));
         let broken_link = link.filter(|_| supplementary_file.is_none());
@@ -103,13 +105,13 @@ impl DebugData {
     }
 
     pub fn missing_file(&self) -> Option<MissingInlines> {
-        self.missing_file.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        locked(&self.missing_file).clone()
     }
 
     /// Keeps the path that sorts first, so that the message does not depend on the timing of
     /// threads.
     fn note_missing_unit(&self, path: PathBuf) {
-        let mut known = self.missing_file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = locked(&self.missing_file);
         *known = known.take().into_iter().chain([MissingInlines::SplitUnit(path)]).min();
     }
 
@@ -148,7 +150,7 @@ impl DebugData {
             let unit = self.complete(parsed.context.find_dwarf_and_unit(address), sections, parsed);
             Ok(unit
                 .zip(frame)
-                .and_then(|(unit, it)| declarations::first_line(unit, it.dw_die_offset?)))
+                .and_then(|(unit, it)| first_line::of_function(unit, it.dw_die_offset?)))
         });
         line.ok()?
     }
@@ -174,7 +176,7 @@ impl DebugData {
         let package = package.map(|it| {
             it.as_backing_file("debug file", self.split_files.binary.with_added_extension("dwp"))
         });
-        let split_units = self.split_units.lock().unwrap_or_else(PoisonError::into_inner);
+        let split_units = locked(&self.split_units);
         supplementary_file.into_iter().chain(package).chain(split_units.values().cloned()).collect()
     }
 
@@ -183,7 +185,7 @@ impl DebugData {
         file: &Elf,
         work: impl for<'a> FnOnce(&'a Sections, &Parsed<'a>) -> Result<T, Reason>,
     ) -> Result<T, Reason> {
-        let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut reader = locked(&self.reader);
         let loaded =
             reader.get_or_insert_with(|| self.load(file)).as_ref().map_err(Clone::clone)?;
         loaded.with_dependent(|sections, parsed| work(sections, parsed))
@@ -191,13 +193,11 @@ impl DebugData {
 
     fn load(&self, file: &Elf) -> Result<Loaded, Reason> {
         expand_large_sections(file, &[]);
+        let name_if_needed = |id: SectionId| is_needed_for_lines(id).then_some(id.name());
         Loaded::try_new(Sections::new(), |sections| {
-            let mut dwarf =
-                Dwarf::load(|id| load(sections, file, needed(id).map(SectionId::name)))?;
+            let mut dwarf = Dwarf::load(|id| load(sections, file, name_if_needed(id)))?;
             if let Some(supplementary_file) = &self.supplementary_file {
-                dwarf.load_sup(|id| {
-                    load(sections, supplementary_file, needed(id).map(SectionId::name))
-                })?;
+                dwarf.load_sup(|id| load(sections, supplementary_file, name_if_needed(id)))?;
             }
             let package = self.package.as_ref().and_then(|package| {
                 // The index points into every section, so a package cannot do without any.
@@ -210,12 +210,7 @@ impl DebugData {
 
     fn load_inlines(&self, file: &Elf) -> Result<LoadedInlines, Reason> {
         expand_large_sections(file, &[]);
-        let sections = |file: Option<&Elf>| {
-            DwarfSections::load(|id| match file.zip(needed(id)) {
-                Some((file, id)) => file.contents(id.name()).map(Option::unwrap_or_default),
-                None => Ok(Bytes::default()),
-            })
-        };
+        let sections = |file| load_sections(file, is_needed_for_lines);
         let both = [sections(Some(file))?, sections(self.supplementary_file.as_ref())?];
         LoadedInlines::try_new(both, |[own, supplementary_file]| {
             let own = own
@@ -267,7 +262,7 @@ impl DebugData {
             self.note_missing_unit(compiled.clone());
             return None;
         };
-        let mut split_units = self.split_units.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut split_units = locked(&self.split_units);
         split_units.insert(compiled.clone(), file.as_backing_file("debug file", compiled.clone()));
         Some(dwarf)
     }
@@ -297,29 +292,8 @@ pub fn inlined_frames(mut frames: Vec<SourceFrame>) -> Vec<SourceFrame> {
     frames
 }
 
-/// `None` for the sections that describe variables, macros and types, which may be costly to
-/// decompress.
-fn needed(id: SectionId) -> Option<SectionId> {
-    use SectionId::*;
-    let unused = [DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugNames, DebugTypes];
-    (!unused.contains(&id)).then_some(id)
-}
-
-/// Distributions compress their debug files, and a report of a large program spends most of its
-/// time decompressing them. This shares that work between two threads. `file` keeps the results, and
-/// any error is met again when the section is loaded.
-pub fn expand_large_sections(file: &Elf, more: &[SectionId]) {
-    use SectionId::*;
-    let expand = |ids: &[SectionId]| ids.iter().for_each(|id| _ = file.contents(id.name()));
-    stage::beside(
-        || expand(&[DebugInfo]),
-        || expand(&[&[DebugStr, DebugLine, DebugRngLists], more].concat()),
-    );
-}
-
 fn load<'a>(sections: &'a Sections, file: &Elf, name: Option<&str>) -> Result<Slice<'a>, Reason> {
-    let bytes = name.map_or(Ok(None), |name| file.contents(name))?;
-    Ok(Slice::new(bytes.map_or(&[], |bytes| sections.alloc(bytes)), file.endian))
+    Ok(Slice::new(sections.alloc(section_bytes(Some(file), name)?), file.endian))
 }
 
 impl From<gimli::Error> for Reason {

@@ -17,6 +17,7 @@ use object::{RelocationKind, RelocationTarget, SectionIndex};
 
 use hists_core::magic;
 
+use self::supplementary::{DebugSup, Link};
 use crate::bytes::{Bytes, within};
 use crate::files::backing_file::BackingFile;
 use crate::files::{Contents, Place};
@@ -63,6 +64,7 @@ pub struct Section {
     /// Whether the section's bytes are in this file. A debug file lists sections whose bytes stayed
     /// in the binary.
     pub has_bytes: bool,
+    is_compressed: bool,
     alignment: u64,
 }
 
@@ -104,8 +106,10 @@ impl Elf {
             _ => return Err(Reason::damaged("it is not an ELF file")),
         };
         elf.modified = modified;
-        if elf.build_id.is_empty() {
-            elf.build_id = supplementary::own_checksum(&elf).unwrap_or_default();
+        if elf.build_id.is_empty()
+            && let Some(DebugSup::OwnChecksum(checksum)) = elf.debug_sup()
+        {
+            elf.build_id = checksum;
         }
         if !elf.has_code() {
             // A debug file keeps the program header of the unwind tables, but not their bytes.
@@ -133,6 +137,7 @@ impl Elf {
             allocated: header.sh_flags(endian).contains(elf::SHF_ALLOC),
             executable: header.sh_flags(endian).contains(elf::SHF_EXECINSTR),
             has_bytes: header.sh_type(endian) != elf::SHT_NOBITS,
+            is_compressed: header.sh_flags(endian).contains(elf::SHF_COMPRESSED),
             alignment: header.sh_addralign(endian).into(),
         });
         let programs = |kind| {
@@ -214,6 +219,12 @@ impl Elf {
     pub fn has_code(&self) -> bool {
         let mut code = self.sections.iter().filter(|section| section.executable).peekable();
         code.peek().is_none() || code.any(|section| section.has_bytes)
+    }
+
+    /// Whether the DWARF is stored compressed, in the standard way or in GNU's older one.
+    pub fn has_compressed_dwarf(&self) -> bool {
+        self.section(".debug_info").is_some_and(|section| section.is_compressed)
+            || self.section(".zdebug_info").is_some()
     }
 
     pub fn has_dwarf(&self) -> bool {
@@ -298,6 +309,21 @@ impl Elf {
     pub fn debug_link(&self) -> Option<(&Path, u32)> {
         let (name, checksum) = self.parsed()?.gnu_debuglink().ok()??;
         Some((Path::new(OsStr::from_bytes(name)), checksum))
+    }
+
+    /// The reference to the supplementary file that holds a part of this file's DWARF.
+    pub fn supplementary_link(&self) -> Option<Link> {
+        match (self.parsed()?.gnu_debugaltlink(), self.debug_sup()) {
+            (Ok(Some((path, build_id))), _) => Some(Link::new(path, build_id)),
+            (_, Some(DebugSup::Link(link))) => Some(link),
+            _ => None,
+        }
+    }
+
+    fn debug_sup(&self) -> Option<DebugSup> {
+        self.section(".debug_sup")?;
+        let bytes = self.contents(".debug_sup").ok()??;
+        DebugSup::parse(gimli::EndianSlice::new(&bytes, self.endian))
     }
 
     /// The names of the libraries in `DT_NEEDED`.

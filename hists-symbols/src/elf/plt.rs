@@ -10,6 +10,7 @@ use object::{Endianness, SymbolIndex, elf};
 
 use super::{Elf, Section};
 use crate::Architecture;
+use crate::aarch64::Encoding;
 use crate::bytes::within;
 use crate::symbols::table::SymbolList;
 
@@ -99,17 +100,16 @@ fn x86_stubs(elf: &Elf, section: &Section, code: &[u8]) -> Vec<Stub> {
 /// Each stub starts with `adrp x16, page; ldr x17, [x16, offset]`, after any `bti c`.
 fn aarch64_stubs(section: &Section, code: &[u8]) -> Vec<Stub> {
     const BTI_C: u32 = 0xd503_245f;
-    let words = instructions(code);
+    let words = Encoding::all(code);
     let stubs = words.windows(2).enumerate().filter_map(|(index, pair)| {
         let (adrp, ldr) = (pair[0], pair[1]);
-        if adrp & 0x9f00_001f != 0x9000_0010 || ldr & 0xffc0_03ff != 0xf940_0211 {
+        if !adrp.is(0x9f00_001f, 0x9000_0010) || !ldr.is(0xffc0_03ff, 0xf940_0211) {
             return None;
         }
         let address = section.address + 4 * index as u64;
-        let pages = ((adrp >> 5 & 0x7ffff) << 2 | adrp >> 29 & 3).cast_signed() << 11 >> 11;
-        let page = (address & !0xfff).wrapping_add_signed(i64::from(pages) << 12);
-        let start = if words[..index].last() == Some(&BTI_C) { address - 4 } else { address };
-        Some((start, page + u64::from(ldr >> 10 & 0xfff) * 8))
+        let follows_bti = words[..index].last().is_some_and(|word| word.0 == BTI_C);
+        let start = if follows_bti { address - 4 } else { address };
+        Some((start, adrp.relative_address(address) + u64::from(ldr.field(10, 12)) * 8))
     });
     with_sizes(section, stubs.collect())
 }
@@ -117,7 +117,7 @@ fn aarch64_stubs(section: &Section, code: &[u8]) -> Vec<Stub> {
 /// Each stub is `add ip, pc, #a; add ip, ip, #b; ldr pc, [ip, #c]!`.
 fn arm_stubs(section: &Section, code: &[u8]) -> Vec<Stub> {
     let immediate = |word: u32| (word & 0xff).rotate_right(2 * (word >> 8 & 0xf));
-    let words = instructions(code);
+    let words = Vec::from_iter(code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
     let stubs = words.windows(3).enumerate().filter_map(|(index, stub)| {
         let start = section.address + 4 * index as u64;
         let parts = [8, immediate(stub[0]), immediate(stub[1]), stub[2] & 0xfff];
@@ -126,10 +126,6 @@ fn arm_stubs(section: &Section, code: &[u8]) -> Vec<Stub> {
         opcodes.eq([0xe28fc, 0xe28cc, 0xe5bcf]).then_some((start, entry.into()))
     });
     with_sizes(section, stubs.collect())
-}
-
-fn instructions(code: &[u8]) -> Vec<u32> {
-    code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
 }
 
 /// Makes stubs from pairs of a start address and a GOT entry. Each stub reaches to the start of the

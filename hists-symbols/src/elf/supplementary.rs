@@ -8,10 +8,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use gimli::{EndianSlice, Reader};
-use object::Object;
-
-use super::Elf;
+use gimli::{EndianSlice, Reader, RunTimeEndian};
 
 /// A debug file's reference to its supplementary file.
 pub struct Link {
@@ -20,32 +17,29 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn of(file: &Elf) -> Option<Self> {
-        match file.parsed()?.gnu_debugaltlink() {
-            Ok(Some((path, build_id))) => Some(Self::new(path, build_id)),
-            _ => debug_sup(file)
-                .and_then(|(is_supplementary, link)| (!is_supplementary).then_some(link)),
-        }
-    }
-
-    fn new(path: &[u8], build_id: &[u8]) -> Self {
+    pub fn new(path: &[u8], build_id: &[u8]) -> Self {
         Self { path: OsStr::from_bytes(path).into(), build_id: build_id.into() }
     }
 }
 
-/// The checksum of `file`, if it is a supplementary file of DWARF 5.
-pub fn own_checksum(file: &Elf) -> Option<Vec<u8>> {
-    debug_sup(file).and_then(|(is_supplementary, link)| is_supplementary.then_some(link.build_id))
+/// What the section `.debug_sup` says.
+pub enum DebugSup {
+    /// The file is a debug file, and this is its supplementary file.
+    Link(Link),
+    /// The file is itself supplementary, and has this checksum.
+    OwnChecksum(Vec<u8>),
 }
 
-/// Reads `.debug_sup`: whether the file is itself supplementary, then a path and a checksum.
-fn debug_sup(file: &Elf) -> Option<(bool, Link)> {
-    file.section(".debug_sup")?;
-    let bytes = file.contents(".debug_sup").ok()??;
-    let mut section = EndianSlice::new(&bytes, file.endian);
-    section.read_u16().ok().filter(|&version| version == 5)?;
-    let is_supplementary = section.read_u8().ok()? != 0;
-    let path = section.read_null_terminated_slice().ok()?;
-    let length = usize::try_from(section.read_uleb128().ok()?).ok()?;
-    Some((is_supplementary, Link::new(&path, section.get(..length)?)))
+impl DebugSup {
+    pub fn parse(mut section: EndianSlice<RunTimeEndian>) -> Option<Self> {
+        section.read_u16().ok().filter(|&version| version == 5)?;
+        let is_supplementary = section.read_u8().ok()? != 0;
+        let path = section.read_null_terminated_slice().ok()?;
+        let length = usize::try_from(section.read_uleb128().ok()?).ok()?;
+        let checksum = section.get(..length)?;
+        Some(match is_supplementary {
+            true => Self::OwnChecksum(checksum.into()),
+            false => Self::Link(Link::new(&path, checksum)),
+        })
+    }
 }

@@ -9,6 +9,8 @@ mod tarball;
 
 pub use contents::Contents;
 pub use place::Place;
-pub use process::{LiveProcess, LiveProcesses, inode_as_mapped, is_mounted_here, uptime};
+pub use process::{
+    LiveProcess, LiveProcesses, inode_as_mapped, is_mounted_here, own_vdso_addresses, uptime,
+};
 pub(crate) use regular_file::open_folder;
 pub use tarball::{Tarball, normalized};

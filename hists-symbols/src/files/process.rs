@@ -8,7 +8,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,6 +17,7 @@ use rustix::io::Errno;
 
 use super::regular_file::{open_folder, open_regular};
 use crate::bytes::Bytes;
+use crate::locks::locked;
 use crate::object_identity::undeleted;
 use crate::{ProcessMapping, Reason};
 
@@ -31,7 +32,7 @@ pub struct LiveProcesses(Mutex<FxHashMap<i32, Option<Arc<LiveProcess>>>>);
 impl LiveProcesses {
     /// Whichever process has this id now.
     pub fn get(&self, pid: i32) -> Option<Arc<LiveProcess>> {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = locked(&self.0);
         known.entry(pid).or_insert_with(|| LiveProcess::new(pid).map(Arc::new)).clone()
     }
 }
@@ -217,6 +218,12 @@ pub fn inode_as_mapped(file: &File) -> Option<u64> {
     let address = mapped.as_ptr().addr() as u64;
     let mut own = mappings_of("/proc/self".as_ref()).into_iter();
     Some(own.find(|mapping| mapping.addresses.contains(&address))?.inode)
+}
+
+/// Where the kernel has mapped the vdso into this process.
+pub fn own_vdso_addresses() -> Option<Range<u64>> {
+    let mut own = mappings_of("/proc/self".as_ref()).into_iter();
+    Some(own.find(|mapping| mapping.path == Path::new("[vdso]"))?.addresses)
 }
 
 /// Whether the file system with this device number can be reached from our root folder.

@@ -12,10 +12,11 @@ use std::time::SystemTime;
 
 use rustix::fs::{AtFlags, FileType, Mode, OFlags};
 
-use super::{CACHED_JIT_FILE, CacheWriter};
+use super::CacheWriter;
 use crate::files::open_folder;
-use crate::locate::jit::DATE_ERROR;
+use crate::locate::jit::FILE_DATE_TOLERANCE;
 use crate::object_identity::undeleted;
+use crate::sources::build_id_cache;
 use crate::{Finder, is_jitdump, perf_map_path};
 
 /// A file has only grown if so many bytes before the end of its copy are as they were.
@@ -78,7 +79,7 @@ impl JitFile {
             is_regular.then(|| rustix::fs::openat(&self.folder, &self.name, flags, Mode::empty()));
         let is_current = |file: &File| {
             let modified = file.metadata().and_then(|found| found.modified());
-            modified.is_ok_and(|modified| modified + DATE_ERROR >= self.process_started)
+            modified.is_ok_and(|modified| modified + FILE_DATE_TOLERANCE >= self.process_started)
         };
         if let Some(file) = opened.and_then(Result::ok).map(File::from).filter(is_current) {
             self.original = Some(file);
@@ -96,7 +97,7 @@ impl CacheWriter {
         if length == 0 {
             return Ok(());
         }
-        let path = self.entry(undeleted(&file.path), id)?.join(CACHED_JIT_FILE);
+        let path = self.entry(undeleted(&file.path), id)?.join(build_id_cache::JIT_FILE);
         let mut options = File::options();
         let mut copy =
             options.read(true).write(true).create(true).truncate(false).mode(0o600).open(path)?;

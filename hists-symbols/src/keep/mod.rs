@@ -28,14 +28,12 @@ pub use runtime_processes::{RuntimeProcess, RuntimeProcesses};
 
 use crate::elf::Elf;
 use crate::files::{Contents, normalized};
+use crate::locate::kernel::LIVE_KALLSYMS;
 pub use crate::locate::kernel::live_build_id as kernel_build_id;
-use crate::locate::kernel::{CACHED_VDSO, LIVE_KALLSYMS};
 use crate::object_identity::undeleted;
-use crate::sources::{DEBUG_FOLDER, by_id};
+use crate::sources::{DEBUG_FOLDER, build_id_cache};
 use crate::{Binary, Finder, ObjectIdentity};
 
-/// The name of a perf map or a jitdump within its entry.
-pub(crate) const CACHED_JIT_FILE: &str = "jit";
 /// One recording adds at most this much to the cache.
 const MOST_COPIED_BYTES: u64 = 2 << 30;
 
@@ -79,7 +77,11 @@ impl CacheWriter {
         binary: &Binary,
         id: &[u8],
     ) -> io::Result<()> {
-        let name = if identity.kind == ObjectKind::Vdso { CACHED_VDSO } else { "elf" };
+        let name = if identity.kind == ObjectKind::Vdso {
+            build_id_cache::VDSO
+        } else {
+            build_id_cache::BINARY
+        };
         let entry = self.entry(undeleted(&identity.path), id)?;
         if !binary.has_code() || entry.is_file() || entry.join(name).exists() {
             return Ok(());
@@ -94,7 +96,7 @@ impl CacheWriter {
         self.add(&entry, name, &files[0].contents.bytes)?;
         let debug_file = files.iter().find(|file| file.role == "debug file");
         match debug_file.filter(|file| !file.place.full_path().starts_with(DEBUG_FOLDER)) {
-            Some(file) => self.add(&entry, "debug", &file.contents.bytes),
+            Some(file) => self.add(&entry, build_id_cache::DEBUG_FILE, &file.contents.bytes),
             None => Ok(()),
         }
     }
@@ -103,21 +105,23 @@ impl CacheWriter {
     /// addresses.
     pub fn keep_kernel(&mut self, build_id: &[u8]) -> io::Result<()> {
         let entry = self.entry("[kernel.kallsyms]".as_ref(), build_id)?;
-        if entry.is_file() || entry.join("kallsyms").exists() {
+        if entry.is_file() || entry.join(build_id_cache::KALLSYMS).exists() {
             return Ok(());
         }
         let text = fs::read(LIVE_KALLSYMS)?;
         let is_hidden = |line: &[u8]| line.is_empty() || line.starts_with(b"0000000000000000");
         match text.split(|&byte| byte == b'\n').all(is_hidden) {
             true => Ok(()),
-            false => self.add(&entry, "kallsyms", &text),
+            false => self.add(&entry, build_id_cache::KALLSYMS, &text),
         }
     }
 
     /// The folder of the files with this id. If there is none yet, it is made beneath `path`. In an
     /// old cache, the entry is the binary itself.
     fn entry(&self, path: &Path, id: &[u8]) -> io::Result<PathBuf> {
-        let link = self.folder.join(by_id(id).next().ok_or(io::ErrorKind::InvalidInput)?);
+        let link = self
+            .folder
+            .join(build_id_cache::entries(id).next().ok_or(io::ErrorKind::InvalidInput)?);
         if !link.exists() {
             let entry = normalized(path).join(hex::encode(id));
             for folder in [&self.folder.join(&entry), link.parent().unwrap_or(&link)] {

@@ -12,8 +12,9 @@ use rustc_hash::FxHashMap;
 
 use crate::binary::placement::Placement;
 use crate::kernel::kallsyms::Kallsyms;
+use crate::object_identity::module_name;
 use crate::symbols::table::{AliasRule, Binding, SymbolList, SymbolTable};
-use crate::{Binary, Cause, Finder, ObjectIdentity};
+use crate::{Binary, ObjectIdentity};
 
 /// The path under which the table of the kernel is kept.
 const KERNEL: &str = "[kernel.kallsyms]";
@@ -66,7 +67,8 @@ impl EmbeddedSymbols {
         self.kallsyms = Some(Arc::new(Kallsyms::new(text.into())));
     }
 
-    fn binary(&self, identity: &ObjectIdentity, rule: AliasRule) -> Option<Binary> {
+    /// The names that the recording has for an object.
+    pub(super) fn binary(&self, identity: &ObjectIdentity, rule: AliasRule) -> Option<Binary> {
         let own = |path: &Path| self.tables.get(path).filter(|table| !table.symbols.is_empty());
         let kernel = || own(KERNEL.as_ref()).map(|table| table.build(rule));
         let kallsyms = self.kallsyms.as_deref();
@@ -76,8 +78,7 @@ impl EmbeddedSymbols {
             }
             // Symbols that have come from kallsyms have the addresses at which they ran.
             (ObjectKind::Module, None) => {
-                let (name, start) =
-                    (super::kernel::module_name(&identity.path), identity.load_address);
+                let (name, start) = (module_name(&identity.path), identity.load_address);
                 let listed = kallsyms.and_then(|it| it.module(&name, start, rule));
                 (listed.map(Arc::new).or_else(kernel)?, start)
             }
@@ -100,33 +101,5 @@ impl EmbeddedTable {
         }
         list.resolve(rule);
         Arc::new(SymbolTable::new(list))
-    }
-}
-
-impl Finder {
-    /// Replaces the symbols that the recording carries. Call it again as more of them are read.
-    pub fn set_embedded_symbols(&mut self, symbols: Arc<EmbeddedSymbols>) {
-        self.embedded = symbols;
-    }
-
-    /// What a search has `found`, unless the recording's own table is the better source of names.
-    pub(super) fn or_embedded(
-        &self,
-        identity: &ObjectIdentity,
-        found: Result<Binary, Cause>,
-    ) -> Result<Binary, Cause> {
-        let Some(embedded) = self.embedded.binary(identity, self.alias_rule()) else {
-            return found;
-        };
-        let options = &self.options;
-        let is_users_choice = match identity.kind {
-            ObjectKind::Kernel => options.kallsyms.is_some() || options.vmlinux.is_some(),
-            _ => options.symfs.is_some(),
-        };
-        let is_better = |binary: &Binary| {
-            let is_verified = !identity.build_id.is_empty() && !binary.build_id().is_empty();
-            (is_verified || is_users_choice) && binary.shortcoming().is_none()
-        };
-        Ok(found.ok().filter(is_better).unwrap_or(embedded))
     }
 }

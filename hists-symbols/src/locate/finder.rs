@@ -39,7 +39,7 @@ pub struct Finder {
     processes: LiveProcesses,
     /// The given kallsyms, or else the live one, which the kernel is slow to print.
     pub(super) kallsyms: SharedKallsyms,
-    pub(super) embedded: Arc<EmbeddedSymbols>,
+    embedded: Arc<EmbeddedSymbols>,
 }
 
 impl Finder {
@@ -178,6 +178,32 @@ impl Finder {
             ObjectKind::Jit => self.generated_code(identity),
             ObjectKind::Other => Err(Reason::NoFile.into()),
         }
+    }
+
+    /// Replaces the symbols that the recording carries. Call it again as more of them are read.
+    pub fn set_embedded_symbols(&mut self, symbols: Arc<EmbeddedSymbols>) {
+        self.embedded = symbols;
+    }
+
+    /// What a search has `found`, unless the recording's own table is the better source of names.
+    fn or_embedded(
+        &self,
+        identity: &ObjectIdentity,
+        found: Result<Binary, Cause>,
+    ) -> Result<Binary, Cause> {
+        let Some(embedded) = self.embedded.binary(identity, self.alias_rule()) else {
+            return found;
+        };
+        let options = &self.options;
+        let is_users_choice = match identity.kind {
+            ObjectKind::Kernel => options.kallsyms.is_some() || options.vmlinux.is_some(),
+            _ => options.symfs.is_some(),
+        };
+        let is_better = |binary: &Binary| {
+            let is_verified = !identity.build_id.is_empty() && !binary.build_id().is_empty();
+            (is_verified || is_users_choice) && binary.shortcoming().is_none()
+        };
+        Ok(found.ok().filter(is_better).unwrap_or(embedded))
     }
 
     /// Opens a file that holds the object's machine code as well as its names.

@@ -8,12 +8,12 @@ use crate::binary::placement::Placement;
 use crate::files::{Contents, Place};
 use crate::jit::jitdump::JitDump;
 use crate::jit::perf_map::PerfMap;
-use crate::keep::CACHED_JIT_FILE;
 use crate::object_identity::undeleted;
+use crate::sources::build_id_cache;
 use crate::{Binary, Cause, Circumstance, Finder, ObjectIdentity, Origin, Reason, is_jitdump};
 
 /// File systems date files by a coarse clock, and some only to the second.
-pub const DATE_ERROR: Duration = Duration::from_secs(1);
+pub const FILE_DATE_TOLERANCE: Duration = Duration::from_secs(1);
 
 impl Finder {
     pub(super) fn generated_code(&self, identity: &ObjectIdentity) -> Result<Binary, Cause> {
@@ -33,7 +33,8 @@ impl Finder {
         let in_symfs = || self.options.symfs.as_ref().and_then(|_| read(self.host.join(path)));
         let on_host = || (!self.is_from_archive).then(|| read(Place::on_host(path)))?;
         let kept = || {
-            let places = self.search_path(None).cached(&identity.origin.copy_id, CACHED_JIT_FILE);
+            let places =
+                self.search_path(None).cached(&identity.origin.copy_id, build_id_cache::JIT_FILE);
             read(places.into_iter().next()?)
         };
         let original = || {
@@ -98,9 +99,9 @@ impl Finder {
             return false;
         };
         if self.live_process(seen.pid).is_some() {
-            owner.mapping(seen).is_some() && modified + DATE_ERROR < owner.started()
+            owner.mapping(seen).is_some() && modified + FILE_DATE_TOLERANCE < owner.started()
         } else {
-            self.recording.is_original && modified + DATE_ERROR >= owner.started()
+            self.recording.is_original && modified + FILE_DATE_TOLERANCE >= owner.started()
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::Path;
 
@@ -10,15 +11,14 @@ use hists_core::model::ObjectKind;
 use crate::binary::Format;
 use crate::binary::placement::Placement;
 use crate::elf::{Elf, matching, same_build_id, symbols};
-use crate::files::{Contents, Place};
+use crate::files::{Contents, Place, own_vdso_addresses};
 use crate::kernel::kallsyms::{Kallsyms, SharedKallsyms};
 use crate::kernel::kcore;
-use crate::sources::Artifact;
+use crate::object_identity::module_name;
+use crate::sources::{Artifact, build_id_cache};
 use crate::{Binary, Cause, Finder, ObjectIdentity, Reason, SearchOptions};
 
 pub(crate) const LIVE_KALLSYMS: &str = "/proc/kallsyms";
-/// The name of the vdso within an entry of the build-id cache.
-pub(crate) const CACHED_VDSO: &str = "vdso";
 
 impl Finder {
     /// Shares the running kernel's symbols with the finders of other recordings, so that they are
@@ -41,7 +41,9 @@ impl Finder {
 
     /// Where a recorder may have left a copy of the running kernel's symbols.
     fn copies_of_live_kallsyms(&self) -> impl Iterator<Item = Place> {
-        self.search_path(None).cached(&live_build_id().unwrap_or_default(), "kallsyms").into_iter()
+        self.search_path(None)
+            .cached(&live_build_id().unwrap_or_default(), build_id_cache::KALLSYMS)
+            .into_iter()
     }
 
     pub(super) fn kernel(&self, identity: &ObjectIdentity) -> Result<Binary, Reason> {
@@ -200,8 +202,12 @@ impl Finder {
             Some(_) => Err(Reason::Missing),
             None => Err(Reason::OtherKernel),
         };
-        let cached =
-            || self.search_path(None).cached(build_id, "kallsyms").into_iter().find_map(stored);
+        let cached = || {
+            self.search_path(None)
+                .cached(build_id, build_id_cache::KALLSYMS)
+                .into_iter()
+                .find_map(stored)
+        };
         live.or_else(|reason| cached().ok_or(reason))
     }
 
@@ -246,23 +252,23 @@ impl Finder {
         let ObjectIdentity { build_id, kernel_build_id, .. } = identity;
         let search_path = self.search_path(None);
         let by_own_id = || {
-            let cached = matching(search_path.cached(build_id, CACHED_VDSO), build_id).next();
+            let cached =
+                matching(search_path.cached(build_id, build_id_cache::VDSO), build_id).next();
             cached.or_else(|| own_vdso().filter(|elf| elf.has_build_id(build_id)))
         };
         let by_kernel = || {
             // A build id proves that the kernel is this one, even under `symfs`.
             let is_live = live_build_id().is_some_and(|live| same_build_id(&live, kernel_build_id))
                 || self.is_running_kernel(kernel_build_id);
-            let mut cached = search_path.cached(kernel_build_id, CACHED_VDSO).into_iter();
+            let mut cached = search_path.cached(kernel_build_id, build_id_cache::VDSO).into_iter();
             // In an old cache, the kernel's entry is its vmlinux.
             let open =
                 |place| Elf::open(place).ok().filter(|elf| !elf.has_build_id(kernel_build_id));
             is_live.then(own_vdso).flatten().or_else(|| cached.find_map(open))
         };
-        let is_32_bit = (1..1 << 32).contains(&identity.load_address);
         let object = self.packed_elf(identity).or_else(|| {
             let elf = match build_id.is_empty() {
-                true if is_32_bit => None,
+                true if identity.is_32_bit_vdso() => None,
                 true => by_kernel(),
                 false => by_own_id(),
             };
@@ -276,8 +282,9 @@ impl Finder {
     /// would have no names after an upgrade of the kernel, or on a machine that gets a copy
     /// of the cache.
     pub fn cache_running_vdso(&self) -> io::Result<()> {
-        let places =
-            self.search_path(None).cached(&live_build_id().unwrap_or_default(), CACHED_VDSO);
+        let places = self
+            .search_path(None)
+            .cached(&live_build_id().unwrap_or_default(), build_id_cache::VDSO);
         let Some(path) = places.first().map(Place::full_path) else { return Ok(()) };
         let entry = path.parent().filter(|entry| entry.is_dir() && !path.exists());
         let Some((entry, vdso)) = entry.and_then(|entry| Some((entry, own_vdso()?))) else {
@@ -296,12 +303,6 @@ impl Finder {
 fn anchor(identity: &ObjectIdentity) -> Option<(&str, u64)> {
     let (name, address) = identity.anchor.as_ref().filter(|(_, address)| *address != 0)?;
     Some((name, *address))
-}
-
-/// `snd_hda` for `/lib/snd-hda.ko.xz` and for `[snd_hda]`.
-pub(super) fn module_name(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.split(".ko").next().unwrap_or_default().trim_matches(['[', ']']).replace('-', "_")
 }
 
 fn live_release() -> Option<String> {
@@ -323,23 +324,9 @@ pub fn live_build_id() -> Option<Vec<u8>> {
 }
 
 fn own_vdso() -> Option<Elf> {
-    let maps = fs::read("/proc/self/maps").ok()?;
-    let maps = String::from_utf8_lossy(&maps);
-    let line = maps.lines().find(|line| line.ends_with(" [vdso]"))?;
-    let mut bounds = line.split(['-', ' ']).map(|field| u64::from_str_radix(field, 16).ok());
-    let (start, end) = (bounds.next()??, bounds.next()??);
+    let Range { start, end } = own_vdso_addresses()?;
     let mut bytes = vec![0; usize::try_from(end - start).ok()?];
     File::open("/proc/self/mem").ok()?.read_exact_at(&mut bytes, start).ok()?;
     Elf::new(Place::on_host("[vdso]".as_ref()), Contents { bytes: bytes.into(), modified: None })
         .ok()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_module_has_one_name_however_it_is_packed() {
-        for path in ["/lib/snd-hda.ko", "/lib/snd-hda.ko.xz", "snd_hda.ko.zst", "[snd_hda]"] {
-            assert_eq!(super::module_name(path.as_ref()), "snd_hda");
-        }
-    }
 }

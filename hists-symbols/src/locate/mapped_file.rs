@@ -11,7 +11,7 @@ use crate::binary::placement::Placement;
 use crate::elf::{Elf, matching};
 use crate::files::{Contents, Place};
 use crate::object_identity::undeleted;
-use crate::sources::{Artifact, SearchPath};
+use crate::sources::{Artifact, SearchPath, build_id_cache};
 use crate::{Binary, Cause, Finder, ObjectIdentity, Reason};
 
 /// The verdict on the file at the recorded path, on this machine or under `--symfs`.
@@ -101,7 +101,10 @@ impl Finder {
     /// The copy that the recorder made of a file without a build id.
     fn kept_elf(&self, identity: &ObjectIdentity) -> Option<ElfObject> {
         let search_path = self.search_path(None);
-        let place = search_path.cached(&identity.origin.copy_id, "elf").into_iter().next()?;
+        let place = search_path
+            .cached(&identity.origin.copy_id, build_id_cache::BINARY)
+            .into_iter()
+            .next()?;
         Some(self.elf_object(Elf::open(place).ok()?, undeleted(&identity.path), search_path))
     }
 

@@ -17,7 +17,7 @@ use crate::{Cause, Circumstance, Finder, ObjectIdentity, Reason};
 /// The recording's clock may run faster than the time of day by one part in this many.
 const CLOCK_DRIFT: u32 = 1000;
 /// Files are dated by a clock that may tick this slowly.
-const DATE_ERROR: Duration = Duration::from_millis(20);
+const FILE_CLOCK_TICK: Duration = Duration::from_millis(20);
 
 /// What the recorded inode says about a file.
 #[derive(PartialEq)]
@@ -148,7 +148,7 @@ impl<'a> Evidence<'a> {
             let before_end =
                 Duration::from_nanos(recording.latest_record.checked_sub(first_mapped)?);
             let date = recording.written_at?.checked_sub(before_end - before_end / CLOCK_DRIFT)?;
-            date.max(recording.started_at?).checked_add(DATE_ERROR)
+            date.max(recording.started_at?).checked_add(FILE_CLOCK_TICK)
         };
         self.inode == Inode::Same
             && recording.is_original

@@ -3,6 +3,7 @@
 //!
 //! This module only lists candidates. The caller must verify that a candidate is the right file.
 
+pub mod build_id_cache;
 mod debuginfod;
 mod given_files;
 
@@ -45,10 +46,11 @@ impl SearchPath {
         self.roots.iter().map(|root| root.join(path)).collect()
     }
 
-    /// A file such as `elf`, `debug` or `kallsyms` in the build-id caches.
+    /// Where the build-id caches may have a file, which `name` chooses among those of an entry.
     pub fn cached(&self, build_id: &[u8], name: &str) -> Vec<Place> {
         let caches = self.stores.build_id_caches.iter();
-        let entries = caches.flat_map(|cache| by_id(build_id).map(|entry| cache.join(&entry)));
+        let entries = caches
+            .flat_map(|cache| build_id_cache::entries(build_id).map(|entry| cache.join(&entry)));
         // In old caches the entry is the file itself.
         entries.flat_map(|entry| [entry.join(name.as_ref()), entry]).collect()
     }
@@ -57,13 +59,13 @@ impl SearchPath {
     pub fn binaries_by_id(&self, build_id: &[u8]) -> Vec<Place> {
         let downloaded = self.downloaded(build_id, Artifact::Executable);
         let given = self.stores.given_files.binaries_with_id(build_id).into_iter();
-        given.chain(self.cached(build_id, "elf")).chain(downloaded).collect()
+        given.chain(self.cached(build_id, build_id_cache::BINARY)).chain(downloaded).collect()
     }
 
     /// Where a debug file is filed under its build id.
     pub fn debug_files_by_id(&self, build_id: &[u8]) -> Vec<Place> {
         let mut places = self.stores.given_files.with_id(build_id);
-        places.extend(self.cached(build_id, "debug"));
+        places.extend(self.cached(build_id, build_id_cache::DEBUG_FILE));
         places.extend(installed_debug_files(build_id).flat_map(|path| self.rooted(&path)));
         places.extend(self.downloaded(build_id, Artifact::DebugInfo));
         places
@@ -115,21 +117,9 @@ impl SearchPath {
 
 /// The paths at which a package would install the debug file of a build id.
 pub fn installed_debug_files(build_id: &[u8]) -> impl Iterator<Item = PathBuf> {
-    by_id(build_id).map(|entry| in_debug_folder(&entry).with_extension("debug"))
+    build_id_cache::entries(build_id).map(|entry| in_debug_folder(&entry).with_extension("debug"))
 }
 
 fn in_debug_folder(path: &Path) -> PathBuf {
     Path::new(DEBUG_FOLDER).join(path.strip_prefix("/").unwrap_or(path))
-}
-
-/// `.build-id/xx/rest`. An id that ends in zeros may be a padded MD5 or xxHash.
-pub fn by_id(build_id: &[u8]) -> impl Iterator<Item = PathBuf> {
-    let is_padded = |&length: &usize| {
-        build_id.len() > length && build_id[length..].iter().all(|&byte| byte == 0)
-    };
-    let lengths = [build_id.len()].into_iter().chain([16, 8].into_iter().filter(is_padded));
-    lengths.filter(|&length| length > 1).map(|length| {
-        let (first, rest) = build_id[..length].split_at(1);
-        Path::new(".build-id").join(hex::encode(first)).join(hex::encode(rest))
-    })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Type, fields};
+use super::Type;
 
 /// Where an event's samples land, relative to the instruction that caused them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -68,15 +68,6 @@ pub struct Data {
     pub is_indexed: bool,
     /// The bits that matter, from the lowest bit of the first byte, if the instruction has a mask.
     pub mask: Option<u64>,
-}
-
-impl Data {
-    /// The fields that are touched, such as `sums.credit` or `items[].key`. Neighbours that are
-    /// touched together are joined by `,`, and members of a union that could each be meant by `|`.
-    /// It is empty for a type without fields, and for padding.
-    pub fn field(&self) -> String {
-        fields::name(self)
-    }
 }
 
 /// Why the type of an access is unknown.

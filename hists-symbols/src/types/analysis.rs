@@ -1,7 +1,7 @@
 //! Analyses each function of a binary once, when an address in it is first asked about.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 use typed_arena::Arena;
@@ -19,6 +19,7 @@ use super::links::Links;
 use super::model::Kind;
 use super::program::{Program, Source};
 use crate::LARGEST_FUNCTION;
+use crate::locks::locked;
 
 type Outcome = Result<Arc<Analysed>, Unknown>;
 
@@ -46,7 +47,7 @@ impl Analyses {
         let described = image.debug_types().and_then(|it| Some((it, it.function_at(address)?)));
         let bounds = || image.function_bounds(address).ok_or(Unknown::NoDebugData);
         let key = described.map_or_else(|| bounds().map(|it| it.start), |(_, it)| Ok(it.entry))?;
-        let mut functions = self.functions.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut functions = locked(&self.functions);
         let cell = Arc::clone(functions.entry(key).or_default());
         drop(functions);
         let analyse = || {
@@ -71,8 +72,8 @@ impl Analyses {
                 false => (function, source, Unknown::NoVariable),
             };
             let links = self.links.get_or_init(|| image.elf().map(Links::new).unwrap_or_default());
-            let kept = Arena::new();
-            Analysed::new(&Program::new(image, links, &function, source, &kept), machine, cause)
+            let arena = Arena::new();
+            Analysed::new(&Program::new(image, links, &function, source, &arena), machine, cause)
                 .map(Arc::new)
         };
         cell.get_or_init(analyse).clone()

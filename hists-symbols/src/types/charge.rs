@@ -19,6 +19,7 @@ pub enum Culprit {
     NoAccess,
     /// An instruction of another function.
     Caller,
+    /// Several instructions could have caused the sample.
     Doubtful,
 }
 
@@ -69,20 +70,20 @@ impl Predecessors {
 /// `before` has each predecessor of the instruction at `at`, and whether it closes a loop.
 fn after_instruction(code: &[Instruction], at: usize, before: &[(usize, bool)]) -> Culprit {
     // The processor retires a comparison together with the jump that follows it.
-    let worker = |from: usize| {
+    let fused_start = |from: usize| {
         let compares = |it: &Instruction| it.quirk == Quirk::Fusible && it.memory.is_some();
         let is_fused =
             matches!(code[from].flow, Flow::Branch(_)) && from > 0 && compares(&code[from - 1]);
         from - usize::from(is_fused)
     };
-    let mut accesses = before.iter().filter(|(from, _)| code[worker(*from)].memory.is_some());
+    let mut accesses = before.iter().filter(|(from, _)| code[fused_start(*from)].memory.is_some());
     let rounds = before.iter().filter(|(_, closes_loop)| *closes_loop).count();
     match (before, accesses.next(), accesses.next()) {
         _ if code[at].quirk == Quirk::Repeated => Culprit::Instruction(at),
-        (&[(from, _)], ..) => blame(code, worker(from)),
+        (&[(from, _)], ..) => blame(code, fused_start(from)),
         (_, None, _) => Culprit::NoAccess,
         // The others only enter the loop, once for all its rounds, and wait for no memory.
-        (_, Some(&(from, true)), None) if rounds == 1 => blame(code, worker(from)),
+        (_, Some(&(from, true)), None) if rounds == 1 => blame(code, fused_start(from)),
         _ => Culprit::Doubtful,
     }
 }

@@ -46,10 +46,16 @@ impl Span {
     }
 }
 
-pub fn name(data: &Data) -> String {
-    let span = Span { start: data.offset.into(), size: data.size.max(1).into(), mask: data.mask };
-    let path = path(&data.ty, span).unwrap_or_default();
-    bare(&path).to_owned()
+impl Data {
+    /// The fields that are touched, such as `sums.credit` or `items[].key`. Neighbours that are
+    /// touched together are joined by `,`, and members of a union that could each be meant by `|`.
+    /// It is empty for a type without fields, and for padding.
+    pub fn field(&self) -> String {
+        let span =
+            Span { start: self.offset.into(), size: self.size.max(1).into(), mask: self.mask };
+        let path = path(&self.ty, span).unwrap_or_default();
+        bare(&path).to_owned()
+    }
 }
 
 /// A path without its first dot, and without braces that enclose all of it.

@@ -19,6 +19,7 @@ mod layout;
 mod links;
 mod model;
 mod program;
+mod target_text;
 
 pub use access::{Access, Data, Direction, Landing, Target, Unknown};
 pub(crate) use analysis::{Analysed, Analyses};

@@ -55,7 +55,8 @@ pub struct Program<'a> {
     pub links: &'a Links,
     pub function: &'a Function,
     source: Source<'a>,
-    kept: &'a Arena<Arc<Type>>,
+    /// Keeps each type alive for as long as a [`TypeRef`] can refer to it.
+    arena: &'a Arena<Arc<Type>>,
     // The analysis asks the same questions each time that it passes an instruction.
     types: RefCell<FxHashMap<TypeId, Option<TypeRef<'a>>>>,
     definitions: RefCell<FxHashMap<&'a str, Option<TypeRef<'a>>>>,
@@ -69,10 +70,10 @@ impl<'a> Program<'a> {
         links: &'a Links,
         function: &'a Function,
         source: Source<'a>,
-        kept: &'a Arena<Arc<Type>>,
+        arena: &'a Arena<Arc<Type>>,
     ) -> Self {
         let (types, definitions, globals, callees) = Default::default();
-        Self { image, links, function, source, kept, types, definitions, globals, callees }
+        Self { image, links, function, source, arena, types, definitions, globals, callees }
     }
 
     pub fn has_types(&self) -> bool {
@@ -86,7 +87,7 @@ impl<'a> Program<'a> {
                 Source::Declarations(declarations) => declarations.type_of(id),
                 Source::Nothing => None,
             };
-            Some(&*self.kept.alloc(ty?))
+            Some(&*self.arena.alloc(ty?))
         })
     }
 
@@ -94,7 +95,7 @@ impl<'a> Program<'a> {
     pub fn defined(&self, ty: TypeRef<'a>) -> Option<TypeRef<'a>> {
         match (&ty.kind, self.source) {
             (Kind::Opaque, Source::Dwarf(dwarf, unit)) => {
-                let find = || Some(&*self.kept.alloc(dwarf.definition(&ty.name, unit)?));
+                let find = || Some(&*self.arena.alloc(dwarf.definition(&ty.name, unit)?));
                 *self.definitions.borrow_mut().entry(&ty.name).or_insert_with(find)
             }
             (Kind::Opaque, _) => None,

@@ -6,14 +6,11 @@
 //! frame pointer is 64 bytes above the stack pointer. It is further up only if the frame has grown
 //! since, as by `alloca`, so the search goes upwards from there to the first return address.
 
-use gimli::{BaseAddresses, EhFrame, LittleEndian, UnwindSection};
-
 use super::instruction::{Effect, Flow};
 use super::machine_code::MachineCode;
 use super::registers::Registers;
 use super::step::Stack;
 use crate::Binary;
-use crate::dwarf::call_frames::CallFrameFormat;
 
 const LONGEST_PROLOGUE: usize = 64;
 
@@ -36,15 +33,10 @@ pub fn search(
 /// In a stripped binary, only the call frame information tells where a function starts.
 fn function_start(binary: &Binary, offset: u64) -> Option<u64> {
     let address = binary.link_address(offset)?;
-    let entry = binary.call_frame_entry(address);
-    let Some(entry) = entry.filter(|entry| matches!(entry.format, CallFrameFormat::EhFrame)) else {
-        return binary.symbol_at(offset).map(|symbol| symbol.start);
-    };
-    let mut section = EhFrame::new(entry.section, LittleEndian);
-    section.set_address_size(8);
-    let bases = BaseAddresses::default().set_eh_frame(entry.section_address);
-    let function = section.fde_from_offset(&bases, entry.offset.into(), EhFrame::cie_from_offset);
-    offset.checked_sub(address.checked_sub(function.ok()?.initial_address())?)
+    match binary.call_frame_entry(address) {
+        Some(entry) => offset.checked_sub(address.checked_sub(entry.code.0)?),
+        None => binary.symbol_at(offset).map(|symbol| symbol.start),
+    }
 }
 
 /// How far the prologue at `start` takes the stack pointer below the frame pointer.

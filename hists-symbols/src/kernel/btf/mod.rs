@@ -8,12 +8,13 @@ mod records;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
 use self::records::{Record, Records, kind};
 use crate::bytes::Bytes;
+use crate::locks::locked;
 use crate::types::{Declarations, Kind, Member, Prototype, Type, TypeId};
 
 /// Real types are nested far less deeply, so one that passes this limit holds itself.
@@ -121,7 +122,7 @@ impl Btf {
     }
 
     fn build(&self, number: u32, depth: u32) -> Option<Arc<Type>> {
-        let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || locked(&self.cache);
         if let Some(known) = cache().get(&number) {
             return Some(Arc::clone(known));
         }

@@ -2,13 +2,13 @@
 //! empty file marks a miss: no server had that file when the mark was written.
 
 use std::ffi::{OsStr, c_char};
-use std::fmt::Write;
 use std::fs::{self, DirBuilder, File};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use tempfile::NamedTempFile;
 
 use crate::files::{Contents, normalized};
@@ -16,6 +16,10 @@ use crate::files::{Contents, normalized};
 /// As in elfutils. The file `cache_miss_s` in the cache overrides it.
 const DEFAULT_MISS_SECONDS: u64 = 600;
 const LONGEST_FILE_NAME: usize = 255;
+
+/// All but the slash and the characters that URLs leave unreserved.
+const ESCAPED_IN_PATHS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// What a server has for a build id.
 #[derive(Clone, Copy)]
@@ -31,13 +35,8 @@ impl Artifact<'_> {
     pub(super) fn request(self, build_id: &[u8]) -> String {
         let mut request = format!("/buildid/{}/{}", hex::encode(build_id), self.kind());
         if let Self::Source(path) = self {
-            for &byte in Path::new("/").join(normalized(path)).as_os_str().as_bytes() {
-                if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-                    request.push(byte.into());
-                } else {
-                    write!(request, "%{byte:02X}").ok();
-                }
-            }
+            let path = Path::new("/").join(normalized(path));
+            request.extend(percent_encode(path.as_os_str().as_bytes(), ESCAPED_IN_PATHS));
         }
         request
     }

@@ -9,8 +9,8 @@ mod transfer;
 use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cache::{Artifact, DownloadCache};
 use failure::Failure;
@@ -20,6 +20,7 @@ use transfer::Client;
 
 use crate::elf::Elf;
 use crate::files::{Contents, Place};
+use crate::locks::locked;
 
 /// The servers that the user has named. Any number of threads may fetch at once.
 pub struct Debuginfod {
@@ -69,10 +70,10 @@ impl Debuginfod {
         name: &Path,
     ) -> Option<PathBuf> {
         let paths = self.cache.paths(build_id, artifact);
-        let is_wanted = |path: &Path| {
+        let is_right_file = |path: &Path| {
             Place::on_host(path).read().is_ok_and(|found| is_genuine(found, build_id, artifact))
         };
-        if let Some(cached) = paths.iter().find(|path| is_wanted(path)) {
+        if let Some(cached) = paths.iter().find(|path| is_right_file(path)) {
             return Some(cached.clone());
         }
         let path = paths.first().filter(|&path| !locked(&self.refused).contains(path))?.clone();
@@ -86,8 +87,11 @@ impl Debuginfod {
         }
         let mut denials = 0;
         for server in self.servers.iter().filter(|server| !server.is_down.load(Ordering::Relaxed)) {
-            match self.download(server.url.clone() + &artifact.request(build_id), &paths, is_wanted)
-            {
+            match self.download(
+                server.url.clone() + &artifact.request(build_id),
+                &paths,
+                is_right_file,
+            ) {
                 Ok(()) => return Some(path),
                 Err(Failure::NotFound) => denials += 1,
                 Err(failure) => self.note(server, name, failure),
@@ -107,11 +111,11 @@ impl Debuginfod {
         &self,
         url: String,
         paths: &[PathBuf],
-        is_wanted: impl Fn(&Path) -> bool,
+        is_right_file: impl Fn(&Path) -> bool,
     ) -> Result<(), Failure> {
         let mut draft = self.cache.draft()?;
         self.client.get(url, draft.as_file_mut())?;
-        if !is_wanted(draft.path()) {
+        if !is_right_file(draft.path()) {
             return Err(Failure::OtherFile);
         }
         Ok(self.cache.keep(draft, paths)?)
@@ -172,8 +176,4 @@ fn is_genuine(contents: Contents, build_id: &[u8], artifact: Artifact) -> bool {
         Artifact::Source(_) => !contents.bytes.is_empty(),
         _ => Elf::new(Place::default(), contents).is_ok_and(|elf| elf.has_build_id(build_id)),
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

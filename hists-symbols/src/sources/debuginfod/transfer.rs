@@ -2,8 +2,8 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -12,6 +12,7 @@ use hists_core::{Error, Result};
 
 use super::failure::Failure;
 use super::request::{Body, Requester};
+use crate::locks::locked;
 
 const CONNECT_SECONDS: u64 = 10;
 /// A server may have to unpack a large package before it sends the first byte. elfutils waits as long.
@@ -79,7 +80,7 @@ impl Client {
     }
 
     fn show(&self, change: impl FnOnce(&mut Progress)) {
-        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut progress = locked(&self.progress);
         change(&mut progress);
         let Progress { running, received, announced } = *progress;
         if running == 0 {

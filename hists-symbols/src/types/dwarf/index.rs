@@ -1,13 +1,12 @@
 //! Finds entries by name or by address. Each index of a unit is made when it is first needed.
 
-use std::sync::PoisonError;
-
 use gimli::{DwLang, DwTag, UnitOffset};
 
 use super::entry::Entry;
 use super::location;
 use super::units::{Die, Outline, Scope, Units};
 use crate::dwarf::entries::{self, read_if};
+use crate::locks::locked;
 use crate::types::function::Space;
 
 /// The words before the name of a type in C and C++.
@@ -106,7 +105,7 @@ pub fn definition(units: &Units, name: &str, wanting: usize) -> Option<Die> {
     let wanted = hash(EMPTY_HASH, name.as_bytes());
     let language = units.unit(wanting)?.language;
     let key = (wanted, language.is_some_and(|it| WITH_ONE_DEFINITION.contains(&it)));
-    let known = || units.definitions.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = || locked(&units.definitions);
     if let Some(&found) = known().get(&key) {
         return found;
     }

@@ -6,9 +6,10 @@ use gimli::{DwarfPackageSections, DwarfSections, RunTimeEndian, SectionId};
 
 use crate::Reason;
 use crate::bytes::Bytes;
+use crate::dwarf::Files;
 use crate::dwarf::entries::Slice;
+use crate::dwarf::sections::{expand_large_sections, load_sections, section_bytes};
 use crate::dwarf::split::SplitFiles;
-use crate::dwarf::{Files, expand_large_sections};
 use crate::elf::Elf;
 
 pub struct Sections {
@@ -24,14 +25,12 @@ pub struct Sections {
 impl Sections {
     pub fn load(files: Files) -> Result<Self, Reason> {
         expand_large_sections(files.own, &[SectionId::DebugLoc, SectionId::DebugLocLists]);
-        let plain = |file: Option<&Elf>| {
-            DwarfSections::load(|id| contents(file, is_needed(id).then_some(id.name())))
-        };
+        let plain = |file| load_sections(file, is_needed);
         let (own, endian) = (plain(Some(files.own))?, files.own.endian);
         let units =
             own.borrow(|bytes| Slice::new(bytes, endian)).units().map_while(Result::ok).count();
         let package =
-            |file| DwarfPackageSections::load(|id| contents(Some(file), id.dwo_name())).ok();
+            |file| DwarfPackageSections::load(|id| section_bytes(Some(file), id.dwo_name())).ok();
         Ok(Self {
             own,
             supplementary: plain(files.supplementary)?,
@@ -48,14 +47,9 @@ impl Sections {
 }
 
 pub fn of_split_file(file: &Elf) -> Option<DwarfSections<Bytes>> {
-    DwarfSections::load(|id| contents(Some(file), id.dwo_name())).ok()
+    DwarfSections::load(|id| section_bytes(Some(file), id.dwo_name())).ok()
 }
 
 fn is_needed(id: SectionId) -> bool {
     !matches!(id, SectionId::DebugMacinfo | SectionId::DebugMacro | SectionId::DebugNames)
-}
-
-fn contents(file: Option<&Elf>, name: Option<&str>) -> Result<Bytes, Reason> {
-    let Some((file, name)) = file.zip(name) else { return Ok(Bytes::default()) };
-    Ok(file.contents(name)?.unwrap_or_default())
 }

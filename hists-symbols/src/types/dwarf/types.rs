@@ -1,12 +1,13 @@
 //! Builds the model of a type from its entry.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use gimli::{AttributeValue, Operation};
 
 use super::entry::Entry;
 use super::units::{Die, Units};
 use super::{index, names, rust};
+use crate::locks::locked;
 use crate::types::code::instruction::WORD;
 use crate::types::model::{Kind, Member, Neighbours, Type, TypeId};
 
@@ -28,7 +29,7 @@ struct Builder<'u, 'a> {
 
 impl Builder<'_, '_> {
     fn build(&mut self, die: Die) -> Option<Arc<Type>> {
-        let cache = || self.units.types.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || locked(&self.units.types);
         if let Some(known) = cache().get(&die) {
             return known.clone();
         }
@@ -40,13 +41,7 @@ impl Builder<'_, '_> {
             self.units.entry(die).and_then(|it| self.read(&it)).filter(|it| it.size <= LARGEST);
         self.open.pop();
         // If another thread has built the type meanwhile, its copy is the one that all use.
-        self.units
-            .types
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(die)
-            .or_insert(built)
-            .clone()
+        locked(&self.units.types).entry(die).or_insert(built).clone()
     }
 
     /// The type of a member or an element, which needs a definition.

@@ -64,7 +64,7 @@ pub struct LazyUnit<'a> {
 pub struct Unit<'a> {
     dwarf: Arc<Dwarf<Slice<'a>>>,
     unit: gimli::Unit<Slice<'a>>,
-    /// dwz's partial units do not say.
+    /// `None` in the partial units that dwz makes, which state no language.
     pub language: Option<DwLang>,
     pub functions: OnceLock<Ranges<(u64, Die)>>,
     pub outline: OnceLock<Outline<'a>>,

@@ -32,7 +32,7 @@ pub fn run<'a>(
     }
 }
 
-/// Lets variables speak for the registers whose values or variables have just changed.
+/// Applies what the debug data says about each register whose value or whose variables have just changed.
 fn apply_claims<'a>(facts: &Facts<'_, 'a>, at: usize, starts_block: bool, state: &mut State<'a>) {
     let all_new = starts_block || facts.code[at - 1].is_call();
     let changed = if all_new { u64::MAX } else { facts.variables.changed(at) };

@@ -40,7 +40,7 @@ impl<'f, 'a> Facts<'f, 'a> {
         // The slack belongs to the index or to the offset. One of them must make no sense.
         let readings = [value.moved(-i64::from(value.slack)), value].map(|value| {
             let place = place(value)?;
-            Ok((place, place.spot()?))
+            Ok((place, place.field()?))
         });
         match readings {
             [Ok((_, a)), Ok((_, b))] if !a.is_same_field(&b) => Err(Unknown::Arithmetic),
@@ -52,7 +52,7 @@ impl<'f, 'a> Facts<'f, 'a> {
     fn place_on_all_paths(&self, at: usize, value: Value<'a>) -> Result<Place<'a>, Unknown> {
         let place = |value| self.variables.place(self.program, at, value);
         let field =
-            |by: i32| place(Value { stride: 0, ..value.moved(by.into()) }).ok()?.spot().ok();
+            |by: i32| place(Value { stride: 0, ..value.moved(by.into()) }).ok()?.field().ok();
         match (value.spread != 0).then(|| field(0).zip(field(value.spread))).flatten() {
             Some((a, b)) if !a.is_same_field(&b) => Err(Unknown::Arithmetic),
             _ => place(value),

@@ -1,7 +1,7 @@
 //! Merges the values that a register has on two paths, into one that is true on both.
 
 use super::facts::Facts;
-use super::place::{Place, Spot};
+use super::place::{FieldOffset, Place};
 use super::value::{Base, Value};
 use crate::types::access::Unknown;
 use crate::types::layout;
@@ -106,7 +106,7 @@ fn pointers<'a>(
 fn is_same_field(a: Place, b: Place) -> bool {
     let is_whole_objects =
         a.offset.wrapping_sub(b.offset).checked_rem(a.ty.size.cast_signed()) == Some(0);
-    let [x, y] = [a, b].map(|place| Place { stride: 0, ..place }.spot().ok());
+    let [x, y] = [a, b].map(|place| Place { stride: 0, ..place }.field().ok());
     (is_whole_objects && a.neighbours != Neighbours::Variables)
         || x.zip(y).is_some_and(|(x, y)| x.is_same_field(&y))
 }
@@ -116,8 +116,8 @@ fn is_same_field(a: Place, b: Place) -> bool {
 fn are_twins(a: Place, b: Place, common: Option<Value>) -> bool {
     let is_in_array = |place: Place| {
         Place { stride: 0, ..place }
-            .spot()
-            .is_ok_and(|spot| layout::is_in_array(spot.ty, spot.offset))
+            .field()
+            .is_ok_and(|field| layout::is_in_array(field.ty, field.offset))
     };
     let is_structure =
         |it: Value| matches!(it.base, Base::Object(it) if layout::is_composite(it.ty));
@@ -126,13 +126,13 @@ fn are_twins(a: Place, b: Place, common: Option<Value>) -> bool {
 
 /// A pointer into the largest type that both places are at the same field of.
 fn common_part<'a>(a: Place<'a>, b: Place<'a>) -> Option<Value<'a>> {
-    let (x, y) = (a.spot().ok()?, b.spot().ok()?);
+    let (x, y) = (a.field().ok()?, b.field().ok()?);
     let (ty, offset) = layout::nested(x.ty, x.offset).find(|&(ty, offset)| {
         layout::nested(y.ty, y.offset).any(|(other, at)| at == offset && layout::same(ty, other))
     })?;
-    let is_element = |place: Place, spot: Spot| {
-        layout::is_in_array(spot.ty, spot.offset)
-            || (place.neighbours >= Neighbours::Alike && layout::same(spot.ty, ty))
+    let is_element = |place: Place, field: FieldOffset| {
+        layout::is_in_array(field.ty, field.offset)
+            || (place.neighbours >= Neighbours::Alike && layout::same(field.ty, ty))
     };
     let (ty, offset) = layout::without_arrays(ty, offset);
     let neighbours =

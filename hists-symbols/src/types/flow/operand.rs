@@ -1,7 +1,7 @@
 //! A memory operand: its address, the data there, and the value that a load of it gives.
 
 use super::facts::Facts;
-use super::place::{self, Spot};
+use super::place::{self, FieldOffset};
 use super::reconcile::reconcile;
 use super::state::State;
 use super::value::{Base, Value};
@@ -86,8 +86,8 @@ impl<'a> Operand<'a> {
             Role::Operand if self.is_canary(facts) => return Target::Canary,
             Role::Operand => {}
         }
-        match self.spot(facts, 0, size) {
-            Ok(Spot { ty, offset, is_indexed }) => {
+        match self.field(facts, 0, size) {
+            Ok(FieldOffset { ty, offset, is_indexed }) => {
                 Target::Data(Data { ty: ty.clone(), offset, size, is_indexed, mask })
             }
             Err(Unknown::NoVariable) if on_stack && self.address.stride == 0 => Target::Stack,
@@ -115,9 +115,14 @@ impl<'a> Operand<'a> {
     }
 
     /// The field at `size` bytes that start `skip` bytes into the operand.
-    fn spot(&self, facts: &Facts<'_, 'a>, skip: i64, size: u64) -> Result<Spot<'a>, Unknown> {
-        let spot = |address: Value<'a>| facts.place(self.at, address.moved(skip))?.accessed(size);
-        let cause = match spot(self.address) {
+    fn field(
+        &self,
+        facts: &Facts<'_, 'a>,
+        skip: i64,
+        size: u64,
+    ) -> Result<FieldOffset<'a>, Unknown> {
+        let field = |address: Value<'a>| facts.place(self.at, address.moved(skip))?.accessed(size);
+        let cause = match field(self.address) {
             Err(cause) if cause != Unknown::Conflict && self.memory.segment == Segment::None => {
                 cause
             }
@@ -129,18 +134,18 @@ impl<'a> Operand<'a> {
         let addresses = claims.map(|claim| {
             evaluate(facts, sum, |it| if it == claim.register { claim.value } else { self.index })
         });
-        let spots = Vec::from_iter(addresses.filter_map(|address| spot(address).ok()));
-        let outer = *spots
+        let fields = Vec::from_iter(addresses.filter_map(|address| field(address).ok()));
+        let outer = *fields
             .iter()
             .max_by_key(|it| (it.ty.size, layout::is_composite(it.ty)))
             .ok_or(cause)?;
-        let is_part = |inner: &Spot| {
+        let is_part = |inner: &FieldOffset| {
             let start = outer.offset.checked_sub(inner.offset);
             !layout::is_composite(inner.ty)
                 || start
                     .is_some_and(|start| layout::holds(outer.ty, start, inner.ty) != Holding::Not)
         };
-        spots.iter().all(is_part).then_some(outer).ok_or(Unknown::Conflict)
+        fields.iter().all(is_part).then_some(outer).ok_or(Unknown::Conflict)
     }
 
     /// The value of the word that starts `skip` bytes into the operand.
@@ -170,8 +175,8 @@ impl<'a> Operand<'a> {
         {
             return linked(facts, link);
         }
-        match self.spot(facts, skip, WORD) {
-            Ok(spot) => place::pointer_in(program, spot.ty, spot.offset)
+        match self.field(facts, skip, WORD) {
+            Ok(field) => place::pointer_in(program, field.ty, field.offset)
                 .unwrap_or(Value::unknown(Unknown::UntypedPointer)),
             Err(Unknown::UnnamedGlobal) => Value::UNKNOWN,
             Err(cause) => Value::unknown(cause),

@@ -20,15 +20,15 @@ pub struct Place<'a> {
     pub neighbours: Neighbours,
 }
 
-/// The offset of a byte within a type.
+/// A [`Place`] without its unknown index: the offset of a byte within a type, which decides the field.
 #[derive(Clone, Copy)]
-pub struct Spot<'a> {
+pub struct FieldOffset<'a> {
     pub ty: TypeRef<'a>,
     pub offset: u64,
     pub is_indexed: bool,
 }
 
-impl Spot<'_> {
+impl FieldOffset<'_> {
     pub fn is_same_field(&self, other: &Self) -> bool {
         let field = |it: &Self| layout::in_first_elements(it.ty, it.offset);
         layout::same(self.ty, other.ty) && field(self) == field(other)
@@ -37,7 +37,7 @@ impl Spot<'_> {
 
 impl<'a> Place<'a> {
     /// Finds the field, if every value of the index leads to the same one.
-    pub fn spot(&self) -> Result<Spot<'a>, Unknown> {
+    pub fn field(&self) -> Result<FieldOffset<'a>, Unknown> {
         let Self { ty, stride, neighbours, .. } = *self;
         let inside =
             u64::try_from(self.offset).ok().filter(|&it| it < ty.size || ty.is_open_ended());
@@ -60,14 +60,14 @@ impl<'a> Place<'a> {
             (None, Some(_)) => return Err(Unknown::Arithmetic),
             (None, None) => return Err(Unknown::OutsideType),
         };
-        Ok(Spot { ty, offset, is_indexed: in_array.is_some() })
+        Ok(FieldOffset { ty, offset, is_indexed: in_array.is_some() })
     }
 
-    /// As [`Self::spot`], for an access of `size` bytes. An access that makes no sense for the type
+    /// As [`Self::field`], for an access of `size` bytes. An access that makes no sense for the type
     /// shows that the pointer has been cast.
-    pub fn accessed(&self, size: u64) -> Result<Spot<'a>, Unknown> {
-        let spot = self.spot()?;
-        let (ty, offset) = layout::without_arrays(spot.ty, spot.offset);
+    pub fn accessed(&self, size: u64) -> Result<FieldOffset<'a>, Unknown> {
+        let field = self.field()?;
+        let (ty, offset) = layout::without_arrays(field.ty, field.offset);
         let is_whole_element = offset == 0 && size.checked_rem(ty.size) == Some(0);
         let is_first_element = self.stride == 0 && self.offset == offset.cast_signed();
         match ty.kind {
@@ -75,35 +75,39 @@ impl<'a> Place<'a> {
                 let mut bytes = offset..offset.saturating_add(size);
                 let has_data = bytes.any(|byte| layout::has_data_at(ty, byte));
                 has_data.then_some(()).ok_or(Unknown::OutsideType)?;
-                if size > 1 && self.may_add_bytes(&spot) {
+                if size > 1 && self.may_add_bytes(&field) {
                     return Err(Unknown::Arithmetic);
                 }
             }
             Kind::Function(_) | Kind::Opaque => return Err(Unknown::UntypedPointer),
             _ if matches!(self.neighbours, Neighbours::Variables | Neighbours::Elements) => {}
             // A pointer to bytes is how programs point to anything.
-            _ if ty.size == 1 && size > 1 && spot.ty.size == 1 => {
+            _ if ty.size == 1 && size > 1 && field.ty.size == 1 => {
                 return Err(Unknown::UntypedPointer);
             }
             _ if is_whole_element || (is_first_element && offset + size <= ty.size) => {}
             _ => return Err(Unknown::OutsideType),
         }
-        Ok(Spot { ty, offset, is_indexed: spot.is_indexed && layout::is_in_array(ty, offset) })
+        Ok(FieldOffset {
+            ty,
+            offset,
+            is_indexed: field.is_indexed && layout::is_in_array(ty, offset),
+        })
     }
 
     /// Whether an index into an array of bytes may instead be a distance from the object's start, as
     /// in `*(long *)((char *)p + distance)` or C++'s `p->*member`. The two look the same if the array
     /// is near the start, and differ if other fields follow it.
-    fn may_add_bytes(&self, spot: &Spot) -> bool {
+    fn may_add_bytes(&self, field: &FieldOffset) -> bool {
         /// A larger constant is taken for the array's offset, and not for that of a field after a cast.
         const NEAR_START: u64 = 64;
-        let (ty, offset) = layout::without_arrays(spot.ty, spot.offset);
+        let (ty, offset) = layout::without_arrays(field.ty, field.offset);
         let is_followed = |(array, within): (TypeRef, u64)| {
             matches!(array.kind, Kind::Array { .. })
                 && !array.is_open_ended()
                 && (offset - within + array.size).saturating_add(ty.alignment) <= ty.size
         };
-        spot.is_indexed
+        field.is_indexed
             && self.stride == 1
             && offset < NEAR_START
             && layout::nested(ty, offset).any(is_followed)

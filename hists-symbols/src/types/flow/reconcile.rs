@@ -2,7 +2,7 @@
 //!
 //! The larger type wins if it holds the other. So `&order->link`, passed to an inlined function
 //! whose parameter is a `struct list*`, stays a pointer into `struct order`. If neither holds the
-//! other, the program has cast the pointer, and the variable has the later word.
+//! other, the program has cast the pointer, and the variable wins.
 
 use super::facts::Facts;
 use super::value::{Base, Object, Value, gcd};
@@ -74,8 +74,8 @@ fn held_by<'a>(
     inner: Object<'a>,
     offset: i64,
 ) -> Holding {
-    let spot = facts.place(at, value.moved(offset.wrapping_neg())).and_then(|place| place.spot());
-    spot.map_or(Holding::Not, |spot| layout::holds(spot.ty, spot.offset, inner.ty))
+    let field = facts.place(at, value.moved(offset.wrapping_neg())).and_then(|place| place.field());
+    field.map_or(Holding::Not, |field| layout::holds(field.ty, field.offset, inner.ty))
 }
 
 /// A variable says that `value` is `offset` bytes into `claimed`.
@@ -101,8 +101,8 @@ fn with_claim<'a>(
         Base::Object(_) | Base::Static(_) => {}
         _ => return claim,
     }
-    let spot = facts.place(at, value).and_then(|place| place.spot());
-    let is_in_field = spot.is_ok_and(|spot| layout::is_composite(spot.ty));
+    let field = facts.place(at, value).and_then(|place| place.field());
+    let is_in_field = field.is_ok_and(|field| layout::is_composite(field.ty));
     let encloses = || {
         let (Base::Object(own), Ok(start)) =
             (value.base, offset.wrapping_sub(value.offset).try_into())
@@ -117,12 +117,12 @@ fn with_claim<'a>(
         Holding::Maybe => offset != 0 || !layout::is_composite(claimed.ty),
         Holding::Not if encloses() => false,
         Holding::Not if offset != 0 => {
-            is_in_field || (spot.is_ok() && !layout::is_composite(claimed.ty))
+            is_in_field || (field.is_ok() && !layout::is_composite(claimed.ty))
         }
         Holding::Not if !layout::is_composite(claimed.ty) => {
             let is_element =
                 matches!(value.base, Base::Object(own) if own.neighbours >= Neighbours::Elements);
-            is_in_field || (spot.is_ok() && (claimed.ty.size <= 1 || is_element))
+            is_in_field || (field.is_ok() && (claimed.ty.size <= 1 || is_element))
         }
         // Between a union and the member that another variable points to, the member stays.
         Holding::Not => matches!(value.base, Base::Object(own) if value.offset == 0

@@ -1,6 +1,6 @@
 //! The aarch64 instructions that compute a general register.
 
-use super::{SP, register, unless_zero};
+use super::operands::{SP, extension, register, unless_zero};
 use crate::aarch64::Encoding;
 use crate::types::code::instruction::{Extension, Instruction, Register, SCRATCH, Step, Sum};
 
@@ -8,11 +8,7 @@ pub fn with_immediate(word: Encoding, instruction: &mut Instruction) {
     let (to, from) = (register(word, 0), register(word, 5));
     let group = word.field(23, 3);
     if group <= 1 {
-        let distance = word.signed(5, 19) << 2 | i64::from(word.field(29, 2));
-        let address = match is_wide(word) {
-            true => (instruction.address & !0xfff).wrapping_add_signed(distance << 12), // adrp
-            false => instruction.address.wrapping_add_signed(distance),
-        };
+        let address = word.relative_address(instruction.address); // adr, adrp
         instruction
             .steps
             .extend(unless_zero(word, 0).map(|to| Step::Set(to, Sum::address(address))));
@@ -112,15 +108,6 @@ fn multiply(word: Encoding, factors: [Register; 2], instruction: &mut Instructio
     instruction.steps.push(Step::Multiply(SCRATCH, factors));
     if word.field(21, 1) == 1 {
         instruction.steps.push(Step::Narrow(SCRATCH));
-    }
-}
-
-/// The `option` field of an instruction that extends a register.
-pub fn extension(word: Encoding) -> Extension {
-    match word.field(13, 3) {
-        3 | 7 => Extension::None,
-        0..=2 => Extension::Unsigned,
-        _ => Extension::Signed,
     }
 }
 

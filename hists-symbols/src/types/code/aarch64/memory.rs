@@ -1,7 +1,6 @@
 //! The aarch64 instructions that load and store.
 
-use super::arithmetic::extension;
-use super::{SP, register, unless_zero};
+use super::operands::{SP, extension, register, unless_zero};
 use crate::aarch64::Encoding;
 use crate::types::access::Direction;
 use crate::types::code::instruction::{Instruction, Memory, Quirk, Role, Step, Sum, WORD};

@@ -4,16 +4,15 @@
 
 mod arithmetic;
 mod memory;
+mod operands;
 
-use super::instruction::{Flow, Instruction, Quirk, Register, Step};
+pub use self::operands::SP;
+use self::operands::{register, unless_zero};
+use super::instruction::{Flow, Instruction, Quirk, Step};
 use crate::aarch64::Encoding;
 
-/// The number 31 means the stack pointer in some operands, and zero in the others.
-pub const SP: Register = 31;
-
 pub fn decode(bytes: &[u8], address: u64, code: &mut Vec<Instruction>) {
-    let words =
-        Vec::from_iter(bytes.as_chunks().0.iter().map(|&it| Encoding(u32::from_le_bytes(it))));
+    let words = Encoding::all(bytes);
     for (at, &word) in words.iter().enumerate() {
         let address = address.wrapping_add(4 * at as u64);
         let mut instruction = Instruction { address, length: 4, ..Instruction::default() };
@@ -38,16 +37,6 @@ fn is_bounds_check(words: &[Encoding]) -> bool {
     let branch = || words.iter().take(8).find(|word| word.branch_distance().is_some());
     words[0].is(0x7fc0_001f, 0x7100_001f)
         && branch().is_some_and(|it| it.is(0xff00_001e, 0x5400_0008))
-}
-
-/// The register in a field where 31 means the stack pointer.
-fn register(word: Encoding, lowest: u32) -> Register {
-    word.field(lowest, 5) as Register
-}
-
-/// The register in a field where 31 means zero.
-fn unless_zero(word: Encoding, lowest: u32) -> Option<Register> {
-    Some(register(word, lowest)).filter(|&it| it != SP)
 }
 
 fn branch_or_system(word: Encoding, instruction: &mut Instruction) {

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::object_identity::undeleted;
+
 /// A runtime that names its functions in a perf map or a jitdump when it is asked to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Runtime {
@@ -18,8 +20,7 @@ pub enum Runtime {
 impl Runtime {
     /// The runtime whose program or library is at `path`.
     pub fn of_file(path: &Path) -> Option<Self> {
-        let name = path.file_name()?.to_str()?;
-        let name = name.strip_suffix(" (deleted)").unwrap_or(name);
+        let name = undeleted(path).file_name()?.to_str()?;
         match name.split(".so").next()? {
             "node" | "nodejs" | "libnode" => Some(Self::Node),
             "libjvm" => Some(Self::Java),

@@ -2,15 +2,17 @@
 
 use gimli::{AttributeValue, Reader, UnitOffset, UnitRef};
 
-/// The most references that are followed. An inlined call refers to its function, and the function
-/// to its declaration. In damaged data, the references could form a loop.
-const MAX_REFERENCES: u32 = 8;
+use super::entries::MAX_REFERENCES;
 
-pub fn first_line<R: Reader>(unit: UnitRef<'_, R>, entry: UnitOffset<R::Offset>) -> Option<u32> {
+pub fn of_function<R: Reader>(unit: UnitRef<'_, R>, entry: UnitOffset<R::Offset>) -> Option<u32> {
     follow(unit, entry, MAX_REFERENCES)
 }
 
-fn follow<R: Reader>(unit: UnitRef<'_, R>, entry: UnitOffset<R::Offset>, left: u32) -> Option<u32> {
+fn follow<R: Reader>(
+    unit: UnitRef<'_, R>,
+    entry: UnitOffset<R::Offset>,
+    left: usize,
+) -> Option<u32> {
     let entry = unit.entry(entry).ok()?;
     if let Some(line) = entry.attr_value(gimli::DW_AT_decl_line) {
         return line.udata_value()?.try_into().ok().filter(|&line| line > 0);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::types::Target;
+use super::access::Target;
 
 impl Target {
     /// The name of the type, or else what stands for it, such as `(unknown)`.
