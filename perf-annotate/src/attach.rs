@@ -63,7 +63,7 @@ fn listings(profile: &Profile, options: &Options) -> Result<Vec<attached::Listin
 fn chosen(annotator: &Annotator, report: &Report) -> Result<Vec<(usize, FunctionId)>> {
     let Annotator { options, functions, .. } = annotator;
     let object = options.object.as_deref();
-    let named = options.symbol.as_deref().map(|name| functions.named(name, object)).transpose()?;
+    let named = annotator.named_functions()?;
     let wanted = |id| named.as_ref().map_or(functions.is_in(id, object), |ids| ids.contains(&id));
     let profile = annotator.profile;
     let rank_sampled =

@@ -56,6 +56,13 @@ impl Event {
     }
 }
 
+/// The greatest percentage that a part of a function or a type has of its period under any event. `hits` is
+/// the part's cost under each of the `events`.
+pub fn heat(events: &[Event], hits: impl Iterator<Item = Hits>) -> f64 {
+    let share = |(event, hits): (&Event, Hits)| event.percent(hits, PercentType::LocalPeriod);
+    events.iter().zip(hits).map(share).fold(0.0, f64::max)
+}
+
 /// Totals for a set of taken branches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct BranchCounts {

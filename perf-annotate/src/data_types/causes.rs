@@ -7,7 +7,7 @@ use hists_core::report::percent;
 use hists_core::{Result, keys};
 use rustc_hash::FxHashMap;
 
-use super::{access_columns, chosen_rows};
+use super::rows::{access_columns, chosen_rows};
 use crate::costs::{CountedRow, Event, Hits};
 use crate::layout::{Role, TextSpan, span};
 use crate::listing::Annotator;

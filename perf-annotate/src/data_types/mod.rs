@@ -4,6 +4,7 @@
 //! `sheet` lays a type out in lines, and `causes` is `--type-stat`.
 
 mod causes;
+mod rows;
 mod sheet;
 
 pub use causes::{Causes, causes};
@@ -17,10 +18,10 @@ use hists_core::model::{LabelsId, StrId};
 use hists_core::{Error, Result};
 use rustc_hash::FxHashMap;
 
-use crate::costs::{CountedRow, Event, Hits};
+use self::rows::{access_columns, chosen_rows};
+use crate::costs::{CountedRow, Event, Hits, heat};
 use crate::functions::FunctionId;
 use crate::listing::Annotator;
-use crate::options::PercentType;
 
 /// How many types an error offers in place of one that has no samples.
 const OFFERED: usize = 5;
@@ -79,12 +80,6 @@ pub fn chosen(annotator: &Annotator, name: Option<&str>) -> Result<Vec<TypeListi
     }
 }
 
-fn access_columns(annotator: &Annotator) -> Result<AccessColumns> {
-    AccessColumns::of(&annotator.profile.meta).ok_or_else(|| {
-        Error::usage(format!("the stream has no data types; {}", hists_core::keys::TYPE.remedy))
-    })
-}
-
 /// How well the name that a user typed fits a type's full name. Less is better.
 fn fit(full: &str, typed: &str) -> Option<u8> {
     let (bare, typed_bare) = (without_keyword(full), without_keyword(typed.trim()));
@@ -99,24 +94,6 @@ fn fit(full: &str, typed: &str) -> Option<u8> {
         bare.contains(typed_bare),
     ];
     (0..).zip(tests).find_map(|(rank, fits)| fits.then_some(rank))
-}
-
-/// The rows that count under a table, and are in the function and the object that were named.
-fn chosen_rows<'a>(
-    annotator: &Annotator<'a>,
-    section: usize,
-) -> Result<impl Iterator<Item = (CountedRow<'a>, Option<FunctionId>)>> {
-    let Annotator { options, functions, .. } = annotator;
-    let object = options.object.as_deref();
-    let named = options.symbol.as_deref().map(|name| functions.named(name, object)).transpose()?;
-    let is_chosen = move |function: Option<FunctionId>| match &named {
-        Some(named) => function.is_some_and(|id| named.contains(&id)),
-        None => object.is_none() || function.is_some_and(|id| functions.is_in(id, object)),
-    };
-    let rows = annotator.costs[section].samples();
-    let rows = rows.map(move |counted| (functions.holding(counted.row.location), counted));
-    Ok(rows
-        .filter_map(move |(function, counted)| is_chosen(function).then_some((counted, function))))
 }
 
 /// The layouts that have samples under a table, by their names, the hottest first.
@@ -189,10 +166,7 @@ impl TypeListing {
 
     /// The greatest percentage that a member has of the type's period under any event.
     pub fn heat(&self, position: usize) -> f64 {
-        let shares = self.events.iter().zip(&self.costs[position]);
-        shares
-            .map(|(event, cost)| event.percent(cost.hits, PercentType::LocalPeriod))
-            .fold(0.0, f64::max)
+        heat(&self.events, self.costs[position].iter().map(|cost| cost.hits))
     }
 }
 

@@ -1,14 +1,16 @@
 //! Lays a type out in lines and columns, for both the text output and the interactive view.
 //!
-//! A [`Line`] is a member of the layout or, if it is no "instruction", the border of the cache line
-//! in which that member starts.
+//! A [`Line`] is a member of the layout or, if it is no item, the border of the cache line in which that
+//! member starts.
 
 use hists_core::data_types::{CACHE_LINE, Layout, MemberKind};
 use hists_core::report::percent;
 
 use super::TypeListing;
 use crate::costs::Hits;
-use crate::layout::{Line, Role, Settings, TextSpan, event_suffix, event_summaries, span};
+use crate::layout::{
+    Columns, Line, Role, Settings, TextSpan, event_columns, event_summaries, span,
+};
 
 /// How many of the functions that touch a type or a field are named.
 const NAMED_FUNCTIONS: usize = 3;
@@ -29,8 +31,7 @@ enum Column {
 /// The layout of one type under given settings.
 pub struct TypeSheet {
     pub lines: Vec<Line>,
-    /// Each column with its title and its width.
-    columns: Vec<(Column, String, usize)>,
+    columns: Columns<Column>,
     name_width: usize,
     settings: Settings,
 }
@@ -42,13 +43,9 @@ impl TypeSheet {
         let names =
             lines.iter().map(|line| indented_name(&listing.layout, line.at).chars().count());
         let name_width = names.fold("Field".len(), usize::max).min(WIDEST_NAME);
-        let mut sheet = Self { lines, columns: Vec::new(), name_width, settings };
-        for (column, title) in columns(listing.events.len(), settings) {
-            let cells = sheet.lines.iter().map(|&line| sheet.cell(listing, column, line));
-            let width = cells.map(|cell| cell.text.len()).fold(title.len(), usize::max);
-            sheet.columns.push((column, title, width));
-        }
-        sheet
+        let cells = |column| lines.iter().map(move |&line| cell(listing, settings, column, line));
+        let columns = Columns::new(columns(listing.events.len(), settings), cells);
+        Self { lines, columns, name_width, settings }
     }
 
     /// The type's name and size, its cost under each event, who touches it, and what could be gained.
@@ -64,19 +61,14 @@ impl TypeSheet {
     }
 
     pub fn titles(&self) -> String {
-        let numbers = self.columns.iter().map(|(_, title, width)| format!(" {title:>width$}"));
-        format!("{}  {:2$}  Type", String::from_iter(numbers), "Field", self.name_width)
+        format!("{}  {:2$}  Type", self.columns.titles(), "Field", self.name_width)
     }
 
     /// The numbers of a line, and then its text.
     pub fn line(&self, listing: &TypeListing, line: Line) -> Vec<TextSpan> {
-        let padded = |&(column, _, width): &(Column, String, usize)| {
-            let cell = self.cell(listing, column, line);
-            TextSpan { text: format!(" {:>width$}", cell.text), ..cell }
-        };
-        let mut spans = Vec::from_iter(self.columns.iter().map(padded));
+        let mut spans = self.columns.cells(|column| cell(listing, self.settings, column, line));
         let member = &listing.layout.members[line.at];
-        if !line.is_instruction {
+        if !line.is_item {
             spans.push(span(
                 Role::Jump,
                 format!("  ── cache line {} ──", member.offset / CACHE_LINE),
@@ -93,29 +85,6 @@ impl TypeSheet {
         spans.push(span(Role::Faint, format!("  {}", member.shown_type())));
         spans
     }
-
-    fn cell(&self, listing: &TypeListing, column: Column, line: Line) -> TextSpan {
-        let (member, costs) = (&listing.layout.members[line.at], &listing.costs[line.at]);
-        let count =
-            |count: u64| span(Role::Plain, if count == 0 { "".into() } else { count.to_string() });
-        match column {
-            Column::Offset if !line.is_instruction => {
-                span(Role::Jump, format!("{:#x}", member.offset / CACHE_LINE * CACHE_LINE))
-            }
-            _ if !line.is_instruction => span(Role::Plain, ""),
-            Column::Percent(event) if costs[event].hits == Hits::default() => span(Role::Plain, ""),
-            Column::Percent(event) => {
-                let share = listing.events[event].percent(costs[event].hits, self.settings.percent);
-                span(Role::Heat(share), format!("{share:.2}"))
-            }
-            Column::Samples(event) => count(costs[event].hits.samples),
-            Column::Period(event) => count(costs[event].hits.period),
-            Column::Loads(event) => count(costs[event].loads),
-            Column::Stores(event) => count(costs[event].stores),
-            Column::Offset => span(Role::Faint, format!("{:#x}", member.offset)),
-            Column::Size => span(Role::Faint, member.size.to_string()),
-        }
-    }
 }
 
 /// The functions that touch a member most, with their shares of its samples.
@@ -129,7 +98,8 @@ pub fn touched_in(listing: &TypeListing, position: usize) -> Option<String> {
     (!texts.is_empty()).then(|| format!("Touched in {}", texts.join(", ")))
 }
 
-/// The members and the borders between them. A field without samples keeps its own fields to itself.
+/// The members and the borders between them. The fields within a field that has no samples are
+/// left out.
 fn lines(TypeListing { layout, costs, .. }: &TypeListing) -> Vec<Line> {
     let (mut lines, mut folded_depth, mut last_line) = (Vec::new(), None, None);
     for (at, member) in layout.members.iter().enumerate() {
@@ -139,10 +109,10 @@ fn lines(TypeListing { layout, costs, .. }: &TypeListing) -> Vec<Line> {
         }
         let cache_line = Some(member.offset / CACHE_LINE);
         if at > 0 && layout.cache_lines() > 1 && cache_line > last_line {
-            lines.push(Line { at, is_instruction: false });
+            lines.push(Line { at, is_item: false });
             last_line = cache_line;
         }
-        lines.push(Line { at, is_instruction: true });
+        lines.push(Line { at, is_item: true });
         let is_cold = costs[at].iter().all(|cost| cost.hits == Hits::default());
         folded_depth = (is_cold && !member.name.is_empty()).then_some(member.depth);
     }
@@ -158,10 +128,8 @@ fn columns(events: usize, settings: Settings) -> Vec<(Column, String)> {
         (Column::Loads, "Loads", true),
         (Column::Stores, "Stores", true),
     ];
-    let of_events =
-        kinds.into_iter().filter(|&(.., is_wanted)| is_wanted).flat_map(|(column, title, _)| {
-            (0..events).map(move |at| (column(at), format!("{title}{}", event_suffix(events, at))))
-        });
+    let wanted = kinds.into_iter().filter(|&(.., is_wanted)| is_wanted);
+    let of_events = wanted.flat_map(|(column, title, _)| event_columns(events, column, title));
     of_events.chain([(Column::Offset, "Offset".into()), (Column::Size, "Size".into())]).collect()
 }
 
@@ -169,4 +137,27 @@ fn indented_name(layout: &Layout, position: usize) -> String {
     let member = &layout.members[position];
     let indent = "  ".repeat(usize::from(member.depth).saturating_sub(1));
     indent + member.shown_name()
+}
+
+fn cell(listing: &TypeListing, settings: Settings, column: Column, line: Line) -> TextSpan {
+    let (member, costs) = (&listing.layout.members[line.at], &listing.costs[line.at]);
+    let count =
+        |count: u64| span(Role::Plain, if count == 0 { "".into() } else { count.to_string() });
+    match column {
+        Column::Offset if !line.is_item => {
+            span(Role::Jump, format!("{:#x}", member.offset / CACHE_LINE * CACHE_LINE))
+        }
+        _ if !line.is_item => span(Role::Plain, ""),
+        Column::Percent(event) if costs[event].hits == Hits::default() => span(Role::Plain, ""),
+        Column::Percent(event) => {
+            let share = listing.events[event].percent(costs[event].hits, settings.percent);
+            span(Role::Heat(share), format!("{share:.2}"))
+        }
+        Column::Samples(event) => count(costs[event].hits.samples),
+        Column::Period(event) => count(costs[event].hits.period),
+        Column::Loads(event) => count(costs[event].loads),
+        Column::Stores(event) => count(costs[event].stores),
+        Column::Offset => span(Role::Faint, format!("{:#x}", member.offset)),
+        Column::Size => span(Role::Faint, member.size.to_string()),
+    }
 }

@@ -29,11 +29,6 @@ impl Change {
             Some(_) => "faster",
         }
     }
-
-    /// Whether the change is more than noise.
-    pub fn is_certain(&self) -> bool {
-        self.comparison.interval.is_some() && !self.comparison.is_noise()
-    }
 }
 
 impl fmt::Display for Change {

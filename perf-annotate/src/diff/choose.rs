@@ -36,7 +36,7 @@ struct Namesakes {
 pub fn chosen(annotator: &Annotator) -> Result<Vec<Counterparts>> {
     let (options, functions) = (annotator.options, &annotator.functions);
     let object = options.object.as_deref();
-    let named = options.symbol.as_deref().map(|name| functions.named(name, object)).transpose()?;
+    let named = annotator.named_functions()?;
     let name = named.as_ref().map(|ids| functions.name(ids[0]));
     let mut chosen = Vec::new();
     for (section, costs) in annotator.costs.iter().enumerate() {

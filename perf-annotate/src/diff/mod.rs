@@ -3,6 +3,7 @@
 mod align;
 mod change;
 mod choose;
+mod notes;
 mod sheet;
 mod sides;
 mod stretches;
@@ -19,9 +20,10 @@ pub use sides::{NEW, OLD};
 
 use self::change::PartRow;
 use self::choose::Counterparts;
-use self::sides::runs;
+use self::notes::Note;
+use self::sides::{Side, runs};
 use crate::costs::Hits;
-use crate::listing::{Annotator, Instruction, InstructionSource, Listing, SourceLine};
+use crate::listing::{Annotator, Instruction, InstructionSource, Listing};
 use crate::options::PercentType;
 
 /// One function under one event.
@@ -38,20 +40,7 @@ pub struct Diff {
     pub lines: Vec<MovedLine>,
     /// The cost of the whole function.
     pub total: Change,
-    /// Warnings about either side, each with its remedy.
-    pub notes: Vec<String>,
-}
-
-/// One side of a [`Diff`].
-pub struct Side {
-    /// The side's name in the stream.
-    pub name: String,
-    /// How many recordings the side has.
-    pub runs: usize,
-    /// The cost of the whole event.
-    pub global: Hits,
-    /// The function, if this side is known to have it.
-    pub listing: Option<Listing>,
+    pub notes: Vec<Note>,
 }
 
 /// The cost of one source line on both sides.
@@ -121,7 +110,7 @@ impl Diff {
         let mut diff = Self {
             symbol: name.unwrap_or_default().to_owned(),
             event: meta.series[annotator.costs[section].series()[0].index()].event.clone(),
-            notes: sides.iter().flat_map(Side::notes).collect(),
+            notes: notes::of_sides(&sides),
             sides,
             pairs: Vec::new(),
             changes: Vec::new(),
@@ -186,8 +175,8 @@ impl Diff {
             align::apart(whole).collect()
         } else if old.len().max(new.len()) > align::MAX_ALIGNED {
             let most = align::MAX_ALIGNED;
-            self.notes
-                .push(format!("with more than {most} instructions, its sides are not aligned"));
+            let text = format!("with more than {most} instructions, its sides are not aligned");
+            self.notes.push(Note::new(text));
             align::apart(whole).collect()
         } else {
             align::align([&old, &new])
@@ -255,34 +244,6 @@ impl Diff {
         let line_of_pair = self.pairs.iter().enumerate().map(line_of).collect();
         (lines, line_of_pair)
     }
-}
-
-impl Side {
-    fn notes(&self) -> Vec<String> {
-        let name = &self.name;
-        match &self.listing {
-            Some(listing) => {
-                let inlined = outer_function(listing).map(|outer_function| {
-                    format!("it is inlined: this is the code of {outer_function}, with its own samples alone")
-                });
-                listing.notes.iter().chain(&inlined).map(|it| format!("in {name}, {it}")).collect()
-            }
-            None => {
-                vec![format!("{name} has no samples of it: it is cold, inlined or absent there")]
-            }
-        }
-    }
-}
-
-/// The name of the function whose code the listing shows, if that is not the listing's own
-/// function. Where one build inlines a function that the other build calls, a diff gives the
-/// inlined function the addresses of the function that holds its code.
-fn outer_function(listing: &Listing) -> Option<&str> {
-    let is_own = |line: &SourceLine| line.function.as_deref() == Some(&listing.function.name);
-    listing.instructions.iter().find_map(|instruction| {
-        let (outermost, inlined) = instruction.source.as_ref()?.frames.split_last()?;
-        outermost.function.as_deref().filter(|_| !is_own(outermost) && inlined.iter().any(is_own))
-    })
 }
 
 /// Removes the text of source files that are newer than the binary. Usually one checkout is edited

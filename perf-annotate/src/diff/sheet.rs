@@ -6,15 +6,24 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Change, Diff, NEW, OLD, Scale};
 use crate::costs::Hits;
-use crate::layout::{
-    Line, Role, Settings, TextSpan, WARM, instruction_text, plain, source_text, span,
-};
+use crate::layout::{Columns, Line, Role, Settings, TextSpan, WARM, counted, plain, span};
+use crate::listing::{instruction_text, source_text};
 
 const MOVED_LINES: usize = 10;
 /// In text output, the old side's code gets at most this many cells.
 const WIDEST_OLD: usize = 56;
 /// The width of the mark between the sides, with a space before and after.
 const GUTTER: usize = 3;
+
+/// A column of numbers. The first three are for one side.
+#[derive(Clone, Copy)]
+enum Column {
+    Percent(usize),
+    Samples(usize),
+    Period(usize),
+    Change,
+    Verdict,
+}
 
 /// The layout of one [`Diff`] under given settings.
 pub struct DiffSheet {
@@ -24,8 +33,7 @@ pub struct DiffSheet {
     starts_line: Vec<[bool; 2]>,
     settings: Settings,
     scale: Scale,
-    /// The title and the width of each column of numbers.
-    titles: Vec<(&'static str, usize)>,
+    columns: Columns<Column>,
     offset_width: usize,
     code_widths: [usize; 2],
 }
@@ -41,31 +49,28 @@ impl DiffSheet {
                 source.is_some() && std::mem::replace(&mut shown[side], source) != source
             });
             if settings.source && starts.contains(&true) {
-                lines.push(Line { at, is_instruction: false });
+                lines.push(Line { at, is_item: false });
             }
-            lines.push(Line { at, is_instruction: true });
+            lines.push(Line { at, is_item: true });
             starts_line.push(starts);
         }
         let listings = diff.sides.iter().flat_map(|side| &side.listing);
         let last = listings.filter_map(|it| Some(it.instructions.last()?.code.offset)).max();
+        let scale = diff.scale(settings.percent);
+        let changes = diff.changes.iter().chain(diff.lines.iter().map(|line| &line.change));
+        let cells = |column| changes.clone().map(move |change| cell(scale, column, change));
         let mut sheet = Self {
             lines,
             starts_line,
             settings,
-            scale: diff.scale(settings.percent),
-            titles: titles(settings).into_iter().map(|title| (title, title.len())).collect(),
+            scale,
+            columns: Columns::new(columns(settings), cells),
             offset_width: format!("{:x}", last.unwrap_or(0)).len(),
             code_widths: [0, usize::MAX],
         };
-        for change in diff.changes.iter().chain(diff.lines.iter().map(|line| &line.change)) {
-            let cells = sheet.cells(change);
-            for ((_, width), cell) in sheet.titles.iter_mut().zip(cells) {
-                *width = cell.text.len().max(*width);
-            }
-        }
         let widths = sheet.lines.iter().map(|&line| plain(&sheet.code(diff, line, OLD)).width());
         let wanted = widths.fold(diff.sides[OLD].name.width(), usize::max);
-        let numbers: usize = sheet.titles.iter().map(|(_, width)| width + 1).sum();
+        let numbers = sheet.columns.titles().len();
         sheet.code_widths = match screen.map(|width| width.saturating_sub(numbers + 1 + GUTTER)) {
             Some(room) => [wanted.min(room / 2), room - wanted.min(room / 2)],
             None => [wanted.min(WIDEST_OLD), usize::MAX],
@@ -82,7 +87,8 @@ impl DiffSheet {
         let mut lines = vec![vec![name, span(Role::Faint, format!("  {}", files.join(" → ")))]];
         for (side, hits) in diff.sides.iter().zip(diff.total.hits) {
             let share = hists_core::report::percent(hits.period, side.global.period);
-            let (samples, runs) = (count(hits.samples, "sample"), count(side.runs as u64, "run"));
+            let (samples, runs) =
+                (counted(hits.samples, "sample"), counted(side.runs as u64, "run"));
             let text = format!("{}: {samples} in {runs}, {share:.2}% of {}", side.name, diff.event);
             lines.push(vec![span(Role::Plain, text)]);
         }
@@ -92,7 +98,7 @@ impl DiffSheet {
         let base = &diff.sides[self.scale.base_side].name;
         lines.push(vec![
             span(Role::Plain, "For each run: "),
-            span(self.trend(&diff.total), diff.total.to_string()),
+            span(trend(&diff.total), diff.total.to_string()),
             span(Role::Plain, format!("; percentages are of {whole} {amount} in {base}")),
         ]);
         lines.extend(diff.notes.iter().map(|note| vec![span(Role::Note, format!("Note: {note}"))]));
@@ -105,7 +111,7 @@ impl DiffSheet {
         let local = diff.scale(crate::options::PercentType::LocalPeriod);
         let lines = diff.lines.iter().filter(|line| local.moved(&line.change).abs() >= WARM);
         let describe = |line: &super::MovedLine| {
-            let mut spans = self.numbers(self.cells(&line.change));
+            let mut spans = self.numbers(&line.change);
             spans.push(span(Role::Plain, " "));
             spans.extend(source_text(&line.source));
             if line.side == OLD {
@@ -118,22 +124,22 @@ impl DiffSheet {
 
     /// The heading of [`moved_lines`](Self::moved_lines).
     pub fn moved_title(&self) -> String {
-        format!("{} Lines that moved most", plain(&self.numbers(self.title_cells())))
+        format!("{} Lines that moved most", self.columns.titles())
     }
 
     /// The columns' titles.
     pub fn titles(&self, diff: &Diff) -> String {
         let names = diff.sides.each_ref().map(|side| vec![span(Role::Plain, &side.name)]);
-        plain(&self.join(self.title_cells(), names, " "))
+        plain(&self.join(vec![span(Role::Plain, self.columns.titles())], names, " "))
     }
 
     /// A whole line.
     pub fn text(&self, diff: &Diff, line: Line) -> Vec<TextSpan> {
-        let (change, mark) = match line.is_instruction {
+        let (change, mark) = match line.is_item {
             true => (diff.changes[line.at], diff.pairs[line.at].mark()),
             false => (Change::default(), " "),
         };
-        self.join(self.cells(&change), [OLD, NEW].map(|side| self.code(diff, line, side)), mark)
+        self.join(self.numbers(&change), [OLD, NEW].map(|side| self.code(diff, line, side)), mark)
     }
 
     /// One side's instruction or source text on a line, in full.
@@ -141,7 +147,7 @@ impl DiffSheet {
         let Some(instruction) = diff.instruction(&diff.pairs[line.at], side) else {
             return Vec::new();
         };
-        if !line.is_instruction {
+        if !line.is_item {
             let source = instruction.source.as_ref().filter(|_| self.starts_line[line.at][side]);
             return source.map(source_text).unwrap_or_default();
         }
@@ -157,17 +163,14 @@ impl DiffSheet {
         spans
     }
 
-    fn title_cells(&self) -> Vec<TextSpan> {
-        self.titles.iter().map(|(title, _)| span(Role::Plain, title)).collect()
-    }
-
+    /// The `numbers` of a line, and then the code of both sides with a `mark` between them.
     fn join(
         &self,
-        cells: Vec<TextSpan>,
+        numbers: Vec<TextSpan>,
         [old, new]: [Vec<TextSpan>; 2],
         mark: &str,
     ) -> Vec<TextSpan> {
-        let mut spans = self.numbers(cells);
+        let mut spans = numbers;
         let old = fit(old, self.code_widths[OLD]);
         let padding = " ".repeat(self.code_widths[OLD].saturating_sub(plain(&old).width()));
         spans.push(span(Role::Plain, " "));
@@ -177,50 +180,47 @@ impl DiffSheet {
         spans
     }
 
-    fn numbers(&self, cells: Vec<TextSpan>) -> Vec<TextSpan> {
-        let padded = |(cell, &(_, width)): (TextSpan, &(&str, usize))| TextSpan {
-            text: format!(" {:>width$}", cell.text),
-            ..cell
-        };
-        cells.into_iter().zip(&self.titles).map(padded).collect()
-    }
-
-    /// The cells of one line, in the order of [`titles`].
-    fn cells(&self, change: &Change) -> Vec<TextSpan> {
-        let shares = self.scale.shares(change.hits);
-        let both = |text: &dyn Fn(Hits, f64) -> String| {
-            [OLD, NEW].map(|side| match change.hits[side] {
-                hits if hits == Hits::default() => span(Role::Plain, ""),
-                hits => span(Role::Heat(shares[side]), text(hits, shares[side])),
-            })
-        };
-        let mut cells = Vec::from(both(&|_, share| format!("{share:.2}")));
-        if self.settings.samples {
-            cells.extend(both(&|hits, _| hits.samples.to_string()));
-        }
-        if self.settings.periods {
-            cells.extend(both(&|hits, _| hits.period.to_string()));
-        }
-        let has_cost = change.hits != [Hits::default(); 2];
-        let moved = has_cost.then(|| format!("{:+.2}", self.scale.moved(change)));
-        let texts = [moved.as_deref().unwrap_or_default(), change.verdict()];
-        cells.extend(texts.map(|text| span(self.trend(change), text)));
-        cells
-    }
-
-    fn trend(&self, change: &Change) -> Role {
-        match change.is_certain() {
-            false => Role::Faint,
-            true if change.verdict() == "slower" => Role::Slower,
-            true => Role::Faster,
-        }
+    fn numbers(&self, change: &Change) -> Vec<TextSpan> {
+        self.columns.cells(|column| cell(self.scale, column, change))
     }
 }
 
-fn titles(settings: Settings) -> Vec<&'static str> {
-    let samples = ["Old samples", "New samples"].into_iter().filter(|_| settings.samples);
-    let periods = ["Old period", "New period"].into_iter().filter(|_| settings.periods);
-    ["Old", "New"].into_iter().chain(samples).chain(periods).chain(["Change", ""]).collect()
+fn columns(settings: Settings) -> Vec<(Column, String)> {
+    let mut columns = vec![(Column::Percent(OLD), "Old"), (Column::Percent(NEW), "New")];
+    if settings.samples {
+        columns
+            .extend([(Column::Samples(OLD), "Old samples"), (Column::Samples(NEW), "New samples")]);
+    }
+    if settings.periods {
+        columns.extend([(Column::Period(OLD), "Old period"), (Column::Period(NEW), "New period")]);
+    }
+    columns.extend([(Column::Change, "Change"), (Column::Verdict, "")]);
+    columns.into_iter().map(|(column, title)| (column, title.to_owned())).collect()
+}
+
+fn cell(scale: Scale, column: Column, change: &Change) -> TextSpan {
+    let (hits, shares) = (change.hits, scale.shares(change.hits));
+    match column {
+        Column::Percent(side) | Column::Samples(side) | Column::Period(side)
+            if hits[side] == Hits::default() =>
+        {
+            span(Role::Plain, "")
+        }
+        Column::Percent(side) => span(Role::Heat(shares[side]), format!("{:.2}", shares[side])),
+        Column::Samples(side) => span(Role::Heat(shares[side]), hits[side].samples.to_string()),
+        Column::Period(side) => span(Role::Heat(shares[side]), hits[side].period.to_string()),
+        Column::Change if hits == [Hits::default(); 2] => span(trend(change), ""),
+        Column::Change => span(trend(change), format!("{:+.2}", scale.moved(change))),
+        Column::Verdict => span(trend(change), change.verdict()),
+    }
+}
+
+fn trend(change: &Change) -> Role {
+    match change.verdict() {
+        "slower" => Role::Slower,
+        "faster" => Role::Faster,
+        _ => Role::Faint,
+    }
 }
 
 /// How the code differs, if both sides have it.
@@ -232,10 +232,6 @@ fn differences(diff: &Diff) -> Option<String> {
     });
     let text = counted.reduce(|all, next| format!("{all}, {next}"));
     Some(format!("Instructions: {}", text.as_deref().unwrap_or("the same on both sides")))
-}
-
-fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// As much of `spans` as fits into `room` cells.

@@ -12,7 +12,8 @@ use hists_symbols::disassemble::{Code, Decoded, Syntax, WHOLE, disassemble};
 use hists_symbols::types::{Access, Target};
 use hists_symbols::{Binary, LARGEST_FUNCTION, SymbolRef};
 
-use super::{BlockRuns, Instruction, Listing};
+use super::instruction::{BlockRuns, Instruction};
+use super::model::Listing;
 use crate::binaries::Binaries;
 use crate::costs::{Costs, Histogram, Queries};
 use crate::functions::{Function, FunctionId, Functions};
@@ -85,6 +86,12 @@ impl<'a> Annotator<'a> {
         let (id, offset) =
             (self.functions.starting_at(object, function.start), address - function.start);
         Some((self.list(function, id, from.section), offset))
+    }
+
+    /// The functions that have the name on the command line, or `None` if no name was given.
+    pub fn named_functions(&self) -> Result<Option<Vec<FunctionId>>> {
+        let Options { symbol, object, .. } = self.options;
+        symbol.as_deref().map(|name| self.functions.named(name, object.as_deref())).transpose()
     }
 
     /// Each function of this name, in each table where it has samples.

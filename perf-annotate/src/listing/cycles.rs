@@ -3,27 +3,9 @@
 //! A block run is the straight code from one taken branch's target to the next taken branch. An
 //! instruction's IPC is the instructions over the cycles of all the runs that cover it.
 
-use super::Listing;
+use super::instruction::BlockRuns;
+use super::model::Listing;
 use crate::costs::Histogram;
-
-/// The sum of some block runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct BlockRuns {
-    instructions: u128,
-    cycles: u128,
-}
-
-impl BlockRuns {
-    /// Instructions per cycle, if there was any run.
-    pub fn ipc(self) -> Option<f64> {
-        (self.cycles > 0).then(|| self.instructions as f64 / self.cycles as f64)
-    }
-
-    fn add(&mut self, other: Self) {
-        self.instructions += other.instructions;
-        self.cycles += other.cycles;
-    }
-}
 
 impl Listing {
     /// The percentage of the instructions that some block run covers.

@@ -7,62 +7,10 @@ use hists_core::demangle::demangle;
 use hists_symbols::{Binary, LARGEST_SOURCE};
 use rustc_hash::FxHashMap;
 
-use super::Listing;
+use super::instruction::{InstructionSource, SourceLine};
+use super::model::{HotLine, Listing};
 use crate::costs::Hits;
 use crate::sources::{NoSource, Sources};
-
-/// The source line of an instruction.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct InstructionSource {
-    /// The line itself, then each call through which it was inlined. Never empty.
-    pub frames: Vec<SourceLine>,
-    /// The line's text, if its file was found.
-    pub text: Option<Arc<str>>,
-    /// Whether the file is newer than the binary, so that the text may be another line's.
-    pub outdated: bool,
-}
-
-impl InstructionSource {
-    /// The calls that inlined the line, innermost first, if any did.
-    pub fn inlined(&self) -> Option<String> {
-        let call = |pair: &[SourceLine]| {
-            let function = pair[0].function.as_deref().unwrap_or("a function");
-            format!("{function} at {}", pair[1].file_and_line())
-        };
-        let calls: Vec<String> = self.frames.windows(2).map(call).collect();
-        (!calls.is_empty()).then(|| calls.join(", in "))
-    }
-}
-
-/// A function, file and line.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SourceLine {
-    /// The demangled name of the function that the line is in.
-    pub function: Option<Arc<str>>,
-    /// The path that the file was compiled under.
-    pub file: Option<Arc<str>>,
-    pub line: Option<u32>,
-}
-
-impl SourceLine {
-    /// `file.c:12`, without the folder.
-    pub fn file_and_line(&self) -> String {
-        let name = self.file.as_deref().and_then(|path| path.rsplit('/').next()).unwrap_or("??");
-        format!("{name}:{}", self.line.unwrap_or(0))
-    }
-}
-
-/// The cost of one source line.
-#[derive(Clone, Debug)]
-pub struct HotLine {
-    pub frame: SourceLine,
-    /// The line's text, if its file was found.
-    pub text: Option<Arc<str>>,
-    /// The line's cost under each of the listing's events.
-    pub hits: Vec<Hits>,
-    /// The position of the line's hottest instruction.
-    pub hottest: usize,
-}
 
 impl Listing {
     /// Gives each instruction its source position. A function can have millions of instructions, so

@@ -46,7 +46,7 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff, percent: PercentType) -> io
         "old": old,
         "new": new,
         "cost": change(&diff.total),
-        "notes": diff.notes,
+        "notes": Value::from_iter(diff.notes.iter().map(ToString::to_string)),
         "lines": Value::from_iter(lines),
         "pairs": Value::from_iter(pairs),
     });

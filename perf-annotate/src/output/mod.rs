@@ -22,17 +22,23 @@ pub struct Output<'a> {
     csv_columns: Option<csv::Columns>,
     /// Whether a table of diffs, types or causes has been started.
     has_header: bool,
+    /// The notes that have been passed on as warnings.
+    warned: BTreeSet<String>,
 }
 
 impl<'a> Output<'a> {
     pub fn new(options: &'a Options) -> Self {
-        Self { options, csv_columns: None, has_header: false }
+        Self { options, csv_columns: None, has_header: false, warned: BTreeSet::new() }
     }
 
     /// Prints one run's listings.
     pub fn write(&mut self, listings: &[Listing], several_events: bool) -> Result<()> {
         let format = self.options.format.unwrap_or_default();
-        self.warn_of_notes(listings.iter().map(|it| (&it.function.name, &it.notes)));
+        for Listing { function, notes, .. } in listings {
+            notes
+                .iter()
+                .for_each(|note| self.warn_once(note, format!("{}: {note}", function.name)));
+        }
         let (out, percent) = (&mut BufWriter::new(io::stdout().lock()), self.options.percent_type);
         match format {
             Format::Table => {
@@ -52,7 +58,9 @@ impl<'a> Output<'a> {
     /// Like [`write`](Self::write), for both sides of some functions.
     pub fn write_diffs(&mut self, diffs: &[Diff]) -> Result<()> {
         let format = self.options.format.unwrap_or_default();
-        self.warn_of_notes(diffs.iter().map(|it| (&it.symbol, &it.notes)));
+        for Diff { symbol, notes, .. } in diffs {
+            notes.iter().for_each(|note| self.warn_once(&note.text, format!("{symbol}: {note}")));
+        }
         let (out, percent) = (&mut BufWriter::new(io::stdout().lock()), self.options.percent_type);
         let is_first = !std::mem::replace(&mut self.has_header, true);
         match format {
@@ -98,17 +106,13 @@ impl<'a> Output<'a> {
         Ok(out.flush()?)
     }
 
-    /// Passes the notes of functions on as warnings, unless a table on a terminal already shows
-    /// them. Functions of one object often have the same note, which is passed on only once.
-    fn warn_of_notes<'n>(&self, functions: impl Iterator<Item = (&'n String, &'n Vec<String>)>) {
-        if self.options.format.unwrap_or_default() == Format::Table && io::stdout().is_terminal() {
-            return;
-        }
-        let mut said = BTreeSet::new();
-        for (name, notes) in functions {
-            for note in notes.iter().filter(|&note| said.insert(note)) {
-                self.options.ui.warn(format!("{name}: {note}"));
-            }
+    /// Passes a note on as a `warning`, unless a table on a terminal already shows it. Many functions
+    /// and both sides of a diff may have a note with the same `text`. Only the first is passed on.
+    fn warn_once(&mut self, text: &str, warning: String) {
+        let is_shown =
+            self.options.format.unwrap_or_default() == Format::Table && io::stdout().is_terminal();
+        if !is_shown && self.warned.insert(text.to_owned()) {
+            self.options.ui.warn(warning);
         }
     }
 }

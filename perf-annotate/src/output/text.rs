@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use crate::data_types::{TypeListing, TypeSheet};
 use crate::diff::{Diff, DiffSheet};
-use crate::layout::{Line, Role, Settings, Sheet, TextSpan, WARM, plain, span};
-use crate::listing::Listing;
+use crate::layout::{Line, Role, Settings, TextSpan, WARM, plain, span};
+use crate::listing::{Listing, ListingSheet};
 
 const TASK_LINES: usize = 512;
 
@@ -20,28 +20,27 @@ pub fn write(
     coloured: bool,
 ) -> io::Result<()> {
     for listing in listings {
-        let layout = Sheet::new(listing, settings);
+        let sheet = ListingSheet::new(listing, settings);
         let text_of = |lines: &[Line]| {
             let mut text = Vec::new();
             for &line in lines {
-                let mut spans = layout.numbers(listing, line);
-                spans
-                    .extend([span(Role::Plain, " ")].into_iter().chain(layout.text(listing, line)));
+                let mut spans = sheet.numbers(listing, line);
+                spans.extend([span(Role::Plain, " ")].into_iter().chain(sheet.text(listing, line)));
                 print(&mut text, &spans, coloured)?;
             }
             Ok(text)
         };
         let mut print = |spans: &[TextSpan]| print(out, spans, coloured);
-        layout.summary(listing).iter().try_for_each(|line| print(line))?;
+        sheet.summary(listing).iter().try_for_each(|line| print(line))?;
         print(&[])?;
-        if let hot_lines @ [_, ..] = layout.hot_lines(listing).as_slice() {
+        if let hot_lines @ [_, ..] = sheet.hot_lines(listing).as_slice() {
             print(&heading("Hottest lines"))?;
             hot_lines.iter().try_for_each(|(_, line)| print(line))?;
             print(&[])?;
         }
-        print(&heading(&layout.titles()))?;
+        print(&heading(&sheet.titles()))?;
         let texts: Vec<_> =
-            layout.lines.par_chunks(TASK_LINES).map(text_of).collect::<io::Result<_>>()?;
+            sheet.lines.par_chunks(TASK_LINES).map(text_of).collect::<io::Result<_>>()?;
         texts.iter().try_for_each(|text| out.write_all(text))?;
         writeln!(out)?;
     }

@@ -1,8 +1,9 @@
 //! What the view needs of the thing that it shows, which is one listing, the two sides of a diff,
 //! or a data type.
 //!
-//! A *position* is the index of an instruction in a listing, or of a pair of instructions in a diff.
-//! Positions do not change when settings do. A *line* is a row of the body, and may be source text.
+//! A *position* is the index of an instruction in a listing, of a pair of instructions in a diff, or of a
+//! member in a type. Positions do not change when settings do. A *line* is a row of the body, and may be a
+//! heading such as source text.
 
 use std::ops::Range;
 
@@ -41,7 +42,7 @@ pub struct Viewport<'a> {
     pub ranking: &'a [usize],
 }
 
-/// A function, laid out in lines.
+/// A function or a type, laid out in lines.
 pub trait Content: Sized {
     /// What is laid out.
     type Data;
@@ -76,8 +77,8 @@ pub trait Content: Sized {
     /// The instruction and source at a position in full, as the screen may have cut them short.
     fn details(&self, position: usize) -> Vec<String>;
 
-    /// A choice among the source lines that matter most.
-    fn source_line_menu(&self) -> Result<Dialog, Refusal>;
+    /// A choice among the source lines or the fields that matter most.
+    fn hot_spot_menu(&self) -> Result<Dialog, Refusal>;
 
     /// Where Enter leads from the selected line.
     fn follow(
@@ -96,9 +97,9 @@ pub trait Content: Sized {
     /// Looks up the data that the instructions touch, if there are instructions.
     fn add_data_types(&mut self, annotator: &mut Annotator);
 
-    /// The index of the line that shows the instruction at a position.
+    /// The index of the line that shows the item at a position.
     fn line_of(&self, position: usize) -> usize {
-        self.lines().partition_point(|line| *line < Line { at: position, is_instruction: true })
+        self.lines().partition_point(|line| *line < Line { at: position, is_item: true })
     }
 }
 

@@ -75,7 +75,7 @@ impl Content for DataType {
     fn status(&self, line: Line, rank: Option<usize>, ranked: usize) -> String {
         let rank = rank.map(|rank| format!("hot field {} of {ranked}", rank + 1));
         let facts = rank.into_iter().chain(touched_in(&self.listing, line.at));
-        Vec::from_iter(facts.filter(|_| line.is_instruction)).join(" · ")
+        Vec::from_iter(facts.filter(|_| line.is_item)).join(" · ")
     }
 
     fn searchable_text(&self, line: Line) -> String {
@@ -90,8 +90,8 @@ impl Content for DataType {
         [String::new(), field].into_iter().chain(functions).collect()
     }
 
-    fn source_line_menu(&self) -> Result<Dialog, Refusal> {
-        let line = |at| (at, self.sheet.line(&self.listing, Line { at, is_instruction: true }));
+    fn hot_spot_menu(&self) -> Result<Dialog, Refusal> {
+        let line = |at| (at, self.sheet.line(&self.listing, Line { at, is_item: true }));
         let hottest = self.ranking().into_iter().take(LISTED).map(line).collect();
         Dialog::choice("Hottest fields", hottest).ok_or("No field is hot".into())
     }

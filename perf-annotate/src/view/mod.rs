@@ -142,7 +142,7 @@ impl<C: Content> View<C> {
             KeyCode::Char('[') => self.turn_to(self.current + self.pages.len() - 1),
             KeyCode::Char('>') => self.shift = (self.shift + SHIFT_STEP).min(MAX_SHIFT),
             KeyCode::Char('<') => self.shift = self.shift.saturating_sub(SHIFT_STEP),
-            KeyCode::Char('l') => self.dialog = Some(page.content.source_line_menu()?),
+            KeyCode::Char('l') => self.dialog = Some(page.content.hot_spot_menu()?),
             KeyCode::Char('i') => self.dialog = Some(Dialog::Text(page.details())),
             KeyCode::Char('?' | 'h') | KeyCode::F(1) => {
                 self.dialog = Some(Dialog::Text(Overlay::help(C::KEYS)));

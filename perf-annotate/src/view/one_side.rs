@@ -11,15 +11,15 @@ use ratatui::widgets::Paragraph;
 use super::content::{Content, Refusal, Target, Viewport, hottest_first};
 use super::dialog::Dialog;
 use super::draw;
-use crate::layout::{Line, Role, Settings, Sheet, TextSpan, WARM, plain};
-use crate::listing::{Annotator, Instruction, Listing};
+use crate::layout::{Line, Role, Settings, TextSpan, WARM, plain};
+use crate::listing::{Annotator, Instruction, Listing, ListingSheet};
 
 const ARROW_WIDTH: u16 = 4;
 const HEAT_MAP_WIDTH: u16 = 2;
 
 pub struct OneSide {
     listing: Listing,
-    sheet: Sheet,
+    sheet: ListingSheet,
 }
 
 impl Content for OneSide {
@@ -46,11 +46,11 @@ impl Content for OneSide {
     ];
 
     fn new(listing: Listing, settings: Settings, _width: u16) -> Self {
-        Self { sheet: Sheet::new(&listing, settings), listing }
+        Self { sheet: ListingSheet::new(&listing, settings), listing }
     }
 
     fn lay_out(&mut self, settings: Settings, _width: u16) {
-        self.sheet = Sheet::new(&self.listing, settings);
+        self.sheet = ListingSheet::new(&self.listing, settings);
     }
 
     fn lines(&self) -> &[Line] {
@@ -133,7 +133,7 @@ impl Content for OneSide {
         lines
     }
 
-    fn source_line_menu(&self) -> Result<Dialog, Refusal> {
+    fn hot_spot_menu(&self) -> Result<Dialog, Refusal> {
         let lines = self.sheet.hot_lines(&self.listing);
         Dialog::choice("Hottest lines", lines).ok_or("No source line is hot".into())
     }
@@ -185,7 +185,7 @@ impl Content for OneSide {
 impl OneSide {
     /// The instruction on a line, unless the line is source text.
     fn instruction(&self, line: Option<Line>) -> Option<&Instruction> {
-        line.filter(|line| line.is_instruction).map(|line| &self.listing.instructions[line.at])
+        line.filter(|line| line.is_item).map(|line| &self.listing.instructions[line.at])
     }
 
     fn heat(&self, position: usize) -> f64 {

@@ -8,8 +8,8 @@ use super::content::{Content, Refusal, Target, Viewport};
 use super::dialog::Dialog;
 use super::draw;
 use crate::diff::{Diff, DiffSheet, NEW, OLD};
-use crate::layout::{Line, Settings, TextSpan, plain, source_text};
-use crate::listing::Annotator;
+use crate::layout::{Line, Settings, TextSpan, plain};
+use crate::listing::{Annotator, source_text};
 
 pub struct TwoSides {
     diff: Diff,
@@ -89,7 +89,7 @@ impl Content for TwoSides {
         lines
     }
 
-    fn source_line_menu(&self) -> Result<Dialog, Refusal> {
+    fn hot_spot_menu(&self) -> Result<Dialog, Refusal> {
         let lines = self.sheet.moved_lines(&self.diff);
         Dialog::choice("Lines that moved most", lines).ok_or("No source line moved".into())
     }

@@ -211,6 +211,15 @@ fn a_long_line_is_cut_and_a_source_past_the_limit_is_said_to_be() {
 }
 
 #[test]
+fn the_omitted_code_of_a_huge_function_has_no_raw_bytes() {
+    let code = vec![0x90; 600 << 10];
+    let (scratch, mut recording) = dumped([Event::new("cycles")], X86_64, &[("hot", HOT, &code)]);
+    scratch.record(recording.sample(Sample::at(HOT + 2)));
+    let listing = scratch.stdout(&format!("{SORTED} | perf-annotate --asm-raw hot"));
+    assert!(listing.contains("90") && listing.lines().all(|line| line.len() < 200));
+}
+
+#[test]
 fn without_the_binary_that_ran_there_are_offsets() {
     let scratch = compiled();
     let offsets_only = |cause: &str| {

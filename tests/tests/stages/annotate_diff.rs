@@ -89,6 +89,15 @@ fn a_side_without_the_function_or_its_code_says_so() {
 }
 
 #[test]
+fn a_warning_that_both_sides_have_appears_once() {
+    let scratch = Scratch::new();
+    scratch.write("old", builds()[0].read("old"));
+    let script = "perf-collapse --diff old old | perf-annotate --diff --format csv hot";
+    let outcome = scratch.run(script).succeeds().says("hot: only offsets can be shown");
+    assert_eq!(outcome.stderr.matches("only offsets can be shown").count(), 1);
+}
+
+#[test]
 fn it_needs_a_diff() {
     sampled()
         .run(&format!("{SORTED} | perf-annotate --diff"))
