@@ -47,7 +47,33 @@ pub fn option() -> Arg {
 
 /// The paths given with `-i`.
 pub fn named(matches: &ArgMatches) -> Vec<PathBuf> {
-    matches.get_many("input").into_iter().flatten().cloned().collect()
+    paths(matches, "input")
+}
+
+/// The paths given to the option or the operands called `id`.
+pub fn paths(matches: &ArgMatches, id: &str) -> Vec<PathBuf> {
+    matches.get_many(id).into_iter().flatten().cloned().collect()
+}
+
+/// The operands that [`after_report`] reads.
+pub fn operands() -> Arg {
+    Arg::new("operands")
+        .value_name("FILE")
+        .num_args(1..)
+        .value_parser(value_parser!(PathBuf))
+        .help("A recording or a saved stream, as for -i")
+}
+
+/// The inputs of a verb that perf spells with a second word, as in `perf c2c report`.
+pub fn after_report(verb: &str, matches: &ArgMatches) -> Result<Vec<Input>> {
+    let mut operands = paths(matches, "operands").into_iter().peekable();
+    if operands.peek().is_some_and(|word| word == "record" && !word.exists()) {
+        return Err(Error::usage(format!(
+            "record with `perf {verb} record`, and then run `perf-hists {verb}`"
+        )));
+    }
+    operands.next_if(|word| word == "report");
+    or_default(named(matches).into_iter().chain(operands).collect())
 }
 
 /// The inputs at `paths` or, if there are none, the one that perf would read.

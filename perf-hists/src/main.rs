@@ -4,6 +4,7 @@
 //! options of each stage. The stages then adapt their options to each other's needs. The finished
 //! plan is either printed as a [`pipeline`] or [`execute`]d in this process.
 
+mod carry_out;
 mod execute;
 mod inputs;
 mod perf_options;

@@ -12,7 +12,7 @@ use hists_core::{Error, Result, stage};
 use perf_ingest::ARCHIVE_HEADING;
 
 use crate::perf_options::{Handling, PerfOption, Spelling};
-use crate::plan::{Plan, Recorder};
+use crate::plan::{Plan, RecorderRequest};
 use crate::stages::{Stage, parse_options};
 
 pub struct Syntax {
@@ -103,7 +103,7 @@ impl Syntax {
     /// A plan with what the options say, and no input yet.
     pub fn plan(&self, matches: &ArgMatches) -> Result<Plan> {
         let mut lines = Stage::ALL.map(|stage| CommandLine::new([stage.name()]));
-        let mut recorder: Option<Recorder> = None;
+        let mut recorder: Option<RecorderRequest> = None;
         let options = self.options();
         let mut given: Vec<_> = options
             .iter()
@@ -126,7 +126,7 @@ impl Syntax {
                 Effect::Record(name) => {
                     let recorder = recorder.get_or_insert_default();
                     recorder.options.push(option_word(name, value.as_deref()));
-                    recorder.request.options.push((option.name.into(), value));
+                    recorder.arguments.options.push((option.name.into(), value));
                 }
                 Effect::Refuse(reason) => {
                     return Err(Error::usage(format!(

@@ -27,7 +27,7 @@ use crate::stages::Stage;
 pub struct Plan {
     /// The verb whose help an error points to.
     pub verb: &'static str,
-    pub recorder: Option<Recorder>,
+    pub recorder: Option<RecorderRequest>,
     pub inputs: Vec<Input>,
     /// Whether the key `run` tells recordings apart by their paths, and not by their hosts.
     pub labels_by_path: bool,
@@ -46,14 +46,14 @@ pub struct Plan {
     pub is_only_printed: bool,
 }
 
-/// The recorder that feeds a live view through standard input.
+/// What the user asked of the recorder that feeds a live view through standard input.
 #[derive(Default)]
-pub struct Recorder {
+pub struct RecorderRequest {
     /// The user's options for the recorder, as `perf record` spells them.
     pub options: Vec<OsString>,
     /// The arguments of `perf-hists` that ask for this recording, without the stages' options.
-    pub request: CommandLine,
-    /// What those options come to, once the verb has added its own.
+    pub arguments: CommandLine,
+    /// The recorder that can meet the request. It is chosen once the verb has added its own options.
     pub chosen: Option<recorder::Recorder>,
 }
 

@@ -46,7 +46,7 @@ impl Question {
 
     fn command_line(&self, plan: &Plan) -> CommandLine {
         let mut line = match &plan.recorder {
-            Some(recorder) => recorder.request.clone(),
+            Some(recorder) => recorder.arguments.clone(),
             None => verb_and_inputs(&plan.inputs, plan.collapse.diff),
         };
         line.start.insert(0, "perf-hists".into());

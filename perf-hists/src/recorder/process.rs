@@ -1,4 +1,5 @@
-//! Starting a recorder in a process of its own, which is mostly perf, so that it ends when perf-hists is told to end.
+//! Starts a recorder in a process of its own, and ends it when perf-hists is told to end. The recorder is
+//! perf, or the `perf-hists record` of one run of a diff.
 //!
 //! A terminal sends Ctrl-C to perf too, but `kill`, `timeout` and service managers signal only the
 //! process that they started. While perf runs, SIGINT and SIGTERM are therefore passed on to it,

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 
 use hists_core::Error;
 
-use super::words::perfs_options;
+use super::words::has_flag;
 
 const PARANOID: &str = "/proc/sys/kernel/perf_event_paranoid";
 
@@ -45,7 +45,7 @@ pub fn may_record(option: &str) -> bool {
 /// The explanation, if the kernel refuses to record the target of these options at all. perf shares
 /// its standard error and its exit status with the user's program, so neither tells.
 pub fn refusal(options: &[OsString]) -> Option<Error> {
-    let is_system_wide = perfs_options(options).iter().any(|it| it == "-a" || it == "--all-cpus");
+    let is_system_wide = has_flag(options, 'a', "all-cpus");
     let mut arguments = vec!["record", "--output=-", "--no-bpf-event"];
     arguments.extend(is_system_wide.then_some("--all-cpus"));
     complaint(&arguments).filter(|said| said.contains("perf_event_paranoid"))?;

@@ -26,7 +26,7 @@ pub enum Stacks {
     None,
     /// perf writes the whole size of each copy, whatever the stack holds. A live view of all
     /// processors can keep up only with smaller copies.
-    Near,
+    Shallow,
     Whole,
 }
 
@@ -36,8 +36,8 @@ struct Sampling {
     most_hertz: u64,
 }
 
-/// Our options for perf, but for those about which the user has `given` something, and then the
-/// user's. Their events get the terms that they need, and `--wall` and `--spans` become events.
+/// The options for perf: our defaults for all that the user has not `given`, and then the user's own. Their
+/// events get the terms that they need, and `--wall` and `--spans` become events.
 pub fn completed(mut given: Vec<OsString>, stacks: Stacks) -> Result<Vec<OsString>> {
     if mentions(&given, "--wait-budget") {
         return Err(Error::usage(
@@ -58,7 +58,7 @@ pub fn completed(mut given: Vec<OsString>, stacks: Stacks) -> Result<Vec<OsStrin
     let mut options = [traced, given].concat();
     let mut ours = match stacks {
         Stacks::None => Vec::from_iter(count_exact_events(&mut options)),
-        _ => for_buffer(&mut options, Sampling { stack_bytes, most_hertz }, buffer_bytes()),
+        _ => options_for_stacks(&mut options, Sampling { stack_bytes, most_hertz }, buffer_bytes()),
     };
     // Without this option, current kernels refuse an ordinary user any call chain.
     if stacks != Stacks::None && !rights::may_sample_kernel() {
@@ -81,7 +81,11 @@ fn count_exact_events(options: &mut [OsString]) -> Option<OsString> {
     }
 }
 
-fn for_buffer(options: &mut [OsString], sampling: Sampling, buffer_bytes: u64) -> Vec<OsString> {
+fn options_for_stacks(
+    options: &mut [OsString],
+    sampling: Sampling,
+    buffer_bytes: u64,
+) -> Vec<OsString> {
     let Sampling { stack_bytes, most_hertz } = sampling;
     let kinds = exact_events::kinds(options);
     let mut settings = Vec::new();
@@ -153,7 +157,7 @@ mod tests {
     fn completed(options: &str, buffer_bytes: u64) -> String {
         let (mut options, sampling) =
             (split(options), Sampling { stack_bytes: 65528, most_hertz: 299 });
-        let settings = for_buffer(&mut options, sampling, buffer_bytes);
+        let settings = options_for_stacks(&mut options, sampling, buffer_bytes);
         [settings, options].concat().join(" ".as_ref()).into_string().unwrap()
     }
 

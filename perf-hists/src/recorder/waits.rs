@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use hists_core::{Error, Result, stage};
 
 use super::rights;
-use super::words::{has_rate, perfs_options};
+use super::words::{has_rate, take_value};
 
 const SYSCALLS: &str = "--event=raw_syscalls:sys_enter,raw_syscalls:sys_exit/call-graph=no/";
 
@@ -15,10 +15,11 @@ const CLOCK: &str = "--event=cpu-clock/freq=";
 const SCHEDULER: &str = "--event=sched:sched_switch,sched:sched_waking/call-graph=no/";
 const SWITCH_STACKS: &str = "--event=context-switches/period=1/";
 
-/// The best that the user may record. It takes any rate out of `options` and gives that to the
-/// clock alone, as it would otherwise thin out the switches too.
+/// The options that record waits in as much detail as the user's rights allow. Any rate is taken out of
+/// `options` and given to the clock alone, as it would otherwise thin out the context switches too.
 pub fn for_wall(options: &mut Vec<OsString>, usual_hertz: u64) -> Vec<OsString> {
-    let hertz = take_rate(options).unwrap_or_else(|| usual_hertz.to_string());
+    let given = take_value(options, 'F', "freq");
+    let hertz = given.map_or(usual_hertz.to_string(), |rate| rate.display().to_string());
     let mut words = vec!["--switch-events".into(), format!("{CLOCK}{hertz}/")];
     if rights::may_sample_kernel() {
         stage::warn(
@@ -56,39 +57,4 @@ pub fn for_spans(options: &[OsString]) -> Result<OsString> {
         ));
     }
     Ok(SYSCALLS.into())
-}
-
-/// Removes each `-F` before the command, and returns the last one's value.
-fn take_rate(options: &mut Vec<OsString>) -> Option<String> {
-    let (mut rate, mut position) = (None, 0);
-    while let Some(word) = perfs_options(options).get(position) {
-        let word = word.to_string_lossy().into_owned();
-        if matches!(&*word, "-F" | "--freq") && position + 1 < options.len() {
-            rate = options.drain(position..position + 2).next_back();
-        } else if let Some(value) = word.strip_prefix("--freq=").or(word.strip_prefix("-F")) {
-            options.remove(position);
-            rate = Some(value.into());
-        } else {
-            position += 1;
-        }
-    }
-    rate.map(|rate| rate.to_string_lossy().into_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_rate_is_taken_from_perfs_options_alone() {
-        let taken = |line: &str| {
-            let mut words: Vec<OsString> = line.split(' ').map(OsString::from).collect();
-            (take_rate(&mut words), words.join(" ".as_ref()).into_string().unwrap())
-        };
-        assert_eq!(
-            taken("-F9 -p 1 --freq 99 -- ls -F"),
-            (Some("99".into()), "-p 1 -- ls -F".into())
-        );
-        assert_eq!(taken("-g ls -F a"), (None, "-g ls -F a".into()));
-    }
 }

@@ -150,6 +150,25 @@ pub fn take_flag(words: &mut Vec<OsString>, flag: &str) -> bool {
     words.extract_if(options, |word| word == flag).count() > 0
 }
 
+/// Removes an option and its values from the words before the command, and returns the last value. Flags
+/// that share its word stay, so `-gF 99` becomes `-g`.
+pub fn take_value(words: &mut Vec<OsString>, letter: char, long: &str) -> Option<OsString> {
+    let last = value(words, letter, long).map(OsString::from);
+    for ValuePosition { mut word, start } in value_positions(words, letter, long).into_iter().rev()
+    {
+        if start == 0 {
+            words.remove(word);
+            word -= 1;
+        }
+        let option = words.remove(word).to_string_lossy().into_owned();
+        let flags = option.split(letter).next().unwrap_or_default();
+        if flags != "-" && !option.starts_with("--") {
+            words.insert(word, flags.into());
+        }
+    }
+    last
+}
+
 /// The value that counts of an option, which is its last.
 pub fn value<'a>(words: &'a [OsString], letter: char, long: &str) -> Option<&'a OsStr> {
     value_positions(words, letter, long).last().map(|position| position.value(words))
@@ -196,6 +215,19 @@ mod tests {
         }
         for line in ["-ecpu-clock", "--output-max-size=1G", "-o", "ls -o a"] {
             assert_eq!(value(&split(line), 'o', "output"), None, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_value_is_taken_from_perfs_options_however_it_is_spelled() {
+        for (line, rate, rest) in [
+            ("-F9 -p 1 --freq 99 -- ls -F", Some("99"), "-p 1 -- ls -F"),
+            ("-gF 99 --fre=7 -qF5 ls", Some("5"), "-g -q ls"),
+            ("-g ls -F a", None, "-g ls -F a"),
+        ] {
+            let mut words = split(line);
+            assert_eq!(take_value(&mut words, 'F', "freq"), rate.map(OsString::from));
+            assert_eq!(words, split(rest));
         }
     }
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use hists_core::{Error, Result};
 
+use crate::carry_out::carry_out;
 use crate::inputs::{self, DEFAULT_PATH};
 use crate::perf_options::Handling::{Ignored, Refused, Same};
 use crate::perf_options::*;
@@ -99,5 +100,5 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     // An instruction has no Children, and its thread makes no difference.
     plan.collapse.no_children = !plan.collapse.children;
     plan.collapse.sort.get_or_insert_with(|| "dso,symbol".into());
-    super::carry_out(plan)
+    carry_out(plan)
 }

@@ -1,10 +1,9 @@
 //! `perf-hists c2c`
 
-use std::path::PathBuf;
-
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::{ArgMatches, Command};
 use hists_core::Result;
 
+use crate::carry_out::carry_out;
 use crate::inputs;
 use crate::perf_options::Handling::{Ignored, Refused, Same};
 use crate::perf_options::*;
@@ -55,22 +54,16 @@ Examples:
   perf-hists c2c --stdio --top 10";
 
 pub fn command() -> Command {
-    let operands = Arg::new("operands").value_name("FILE").num_args(1..);
     Command::new(SYNTAX.verb)
         .about("Show the cache lines that cores contend for, and whether they share them falsely")
         .after_help(EXAMPLES)
-        .arg(
-            operands
-                .value_parser(value_parser!(PathBuf))
-                .help("A recording or a saved stream, as for -i"),
-        )
-        .args([inputs::option()])
+        .args([inputs::operands(), inputs::option()])
         .defer(|verb| SYNTAX.declare(verb))
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let mut plan = SYNTAX.plan(matches)?;
-    plan.inputs = super::inputs_after_report(SYNTAX.verb, matches)?;
+    plan.inputs = inputs::after_report(SYNTAX.verb, matches)?;
     plan.collapse.c2c = true;
-    super::carry_out(plan)
+    carry_out(plan)
 }

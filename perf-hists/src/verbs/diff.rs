@@ -11,6 +11,8 @@ use hists_core::{Error, Result};
 use perf_render::Format;
 
 use super::diff_record::Runs;
+use super::report_options::{ANNOTATE_IN_REPORTS, apply_json_option, json_option};
+use crate::carry_out::carry_out;
 use crate::inputs::{self, DEFAULT_PATH, Input};
 use crate::perf_options::Handling::{Called, Ignored, Refused, Same};
 use crate::perf_options::*;
@@ -26,7 +28,7 @@ const SYNTAX: Syntax = Syntax {
         (Stage::Collapse, Taken::AllBut("diff decay zero")),
         (Stage::Sort, Taken::AllBut("")),
         (Stage::Render, Taken::AllBut("")),
-        (Stage::Annotate, super::ANNOTATE_IN_REPORTS),
+        (Stage::Annotate, ANNOTATE_IN_REPORTS),
     ],
     last: Stage::Render,
     perf: &[READING, PERF],
@@ -78,10 +80,7 @@ pub fn command() -> Command {
             "0 orders by the baseline, and 1 by the first comparison. Any other value is the \
              --output",
         ))
-        .args([
-            inputs::option().help("A side, as perf spells it; may be repeated"),
-            super::json_option(),
-        ])
+        .args([inputs::option().help("A side, as perf spells it; may be repeated"), json_option()])
         .args(options_for_runs())
         .defer(|verb| SYNTAX.declare(verb))
 }
@@ -111,28 +110,24 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     let mut plan = SYNTAX.plan(matches)?;
     plan.collapse.diff = true;
     matches.get_one("order").map_or(Ok(()), |order| apply_order(order, &mut plan))?;
-    super::apply_json_option(matches, &mut plan);
+    apply_json_option(matches, &mut plan);
     if let Some(&runs) = matches.get_one::<NonZeroU32>("record") {
         return record_and_compare(matches, runs.get(), plan);
     }
     plan.inputs = sides(matches)?;
     // A single input brings its own sides.
     plan.collapse.diff = plan.inputs.len() > 1;
-    super::carry_out(plan)
-}
-
-fn paths(matches: &ArgMatches, id: &str) -> Vec<PathBuf> {
-    matches.get_many(id).into_iter().flatten().cloned().collect()
+    carry_out(plan)
 }
 
 fn sides(matches: &ArgMatches) -> Result<Vec<Input>> {
     if matches.contains_id("old") {
         return ["old", "new"]
-            .map(|id| Input::of_runs(id, paths(matches, id)))
+            .map(|id| Input::of_runs(id, inputs::paths(matches, id)))
             .into_iter()
             .collect();
     }
-    let mut sides = [inputs::named(matches), paths(matches, "sides")].concat();
+    let mut sides = [inputs::named(matches), inputs::paths(matches, "sides")].concat();
     if sides.is_empty() {
         sides.push(DEFAULT_PATH.into());
     }
@@ -144,7 +139,8 @@ fn sides(matches: &ArgMatches) -> Result<Vec<Input>> {
 }
 
 fn record_and_compare(matches: &ArgMatches, rounds: u32, mut plan: Plan) -> Result<()> {
-    let commands: Vec<OsString> = paths(matches, "sides").into_iter().map(Into::into).collect();
+    let commands: Vec<OsString> =
+        inputs::paths(matches, "sides").into_iter().map(Into::into).collect();
     if commands.len() < 2 {
         return Err(Error::usage(
             "--record needs two commands, each in quotes: './old x' './new x'",

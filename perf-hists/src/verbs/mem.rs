@@ -1,10 +1,9 @@
 //! `perf-hists mem`, which is `report --mem-mode -n` under the letters of `perf mem report`.
 
-use std::path::PathBuf;
-
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 use hists_core::Result;
 
+use crate::carry_out::carry_out;
 use crate::inputs;
 use crate::perf_options::Handling::{Ignored, Refused, Same};
 use crate::perf_options::*;
@@ -41,7 +40,6 @@ Examples:
   perf-hists mem report --stdio -F overhead,cache,memory,sym";
 
 pub fn command() -> Command {
-    let operands = Arg::new("operands").value_name("FILE").num_args(1..);
     let [physical, page_size] = MORE_KEYS.map(|(name, key)| {
         Arg::new(name).long(name).action(ArgAction::SetTrue).help(format!("Add the key `{key}`"))
     });
@@ -50,18 +48,13 @@ pub fn command() -> Command {
     Command::new(SYNTAX.verb)
         .about("Show which memory accesses take the time, and where they found their data")
         .after_help(EXAMPLES)
-        .arg(
-            operands
-                .value_parser(value_parser!(PathBuf))
-                .help("A recording or a saved stream, as for -i"),
-        )
-        .args([inputs::option(), physical.short('p'), page_size, by_type])
+        .args([inputs::operands(), inputs::option(), physical.short('p'), page_size, by_type])
         .defer(|verb| SYNTAX.declare(verb))
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let mut plan = SYNTAX.plan(matches)?;
-    plan.inputs = super::inputs_after_report(SYNTAX.verb, matches)?;
+    plan.inputs = inputs::after_report(SYNTAX.verb, matches)?;
     plan.collapse.mem_mode = true;
     plan.render.show_nr_samples |= plan.render.fields.is_empty();
     if matches.get_flag(BY_TYPE) {
@@ -71,5 +64,5 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
         let before = plan.collapse.sort.take().map_or_else(|| "+".into(), |keys| keys + ",");
         plan.collapse.sort = Some(before + key);
     }
-    super::carry_out(plan)
+    carry_out(plan)
 }

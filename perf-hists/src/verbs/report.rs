@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use clap::{Arg, ArgMatches, Command, value_parser};
 use hists_core::Result;
 
+use super::report_options::{ANNOTATE_IN_REPORTS, apply_json_option, json_option};
+use crate::carry_out::carry_out;
 use crate::inputs;
 use crate::perf_options::Handling::{Called, Ignored, Means, Same};
 use crate::perf_options::*;
@@ -18,7 +20,7 @@ pub(super) const SYNTAX: Syntax = Syntax {
         (Stage::Collapse, Taken::AllBut("")),
         (Stage::Render, Taken::AllBut("")),
         (Stage::Sort, Taken::AllBut("")),
-        (Stage::Annotate, super::ANNOTATE_IN_REPORTS),
+        (Stage::Annotate, ANNOTATE_IN_REPORTS),
     ],
     last: Stage::Render,
     perf: &[READING, NAMING, ANNOTATING, SAMPLES, PERF],
@@ -106,7 +108,7 @@ pub fn command() -> Command {
             "A recording to read, as with -i. Any other text is taken for \
                            --symbol-filter",
         ))
-        .args([inputs::option(), super::json_option()])
+        .args([inputs::option(), json_option()])
         .defer(|verb| SYNTAX.declare(verb))
 }
 
@@ -118,6 +120,6 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
         None => {}
     }
     plan.inputs = inputs::or_default(paths)?;
-    super::apply_json_option(matches, &mut plan);
-    super::carry_out(plan)
+    apply_json_option(matches, &mut plan);
+    carry_out(plan)
 }

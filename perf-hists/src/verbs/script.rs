@@ -4,6 +4,7 @@ use clap::{ArgMatches, Command};
 use hists_core::Result;
 use perf_render::Format;
 
+use crate::carry_out::carry_out;
 use crate::inputs;
 use crate::perf_options::Handling::{Ignored, Means, Refused, Same};
 use crate::perf_options::*;
@@ -127,5 +128,5 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     if !plan.render.format().takes_samples() {
         plan.render.format.get_or_insert(Format::Script);
     }
-    super::carry_out(plan)
+    carry_out(plan)
 }

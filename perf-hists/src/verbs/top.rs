@@ -6,6 +6,8 @@ use std::time::Duration;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use hists_core::{Error, Result};
 
+use super::report_options::ANNOTATE_IN_REPORTS;
+use crate::carry_out::carry_out;
 use crate::inputs::{self, Input};
 use crate::perf_options::Handling::{Called, Ignored, Recorder, Refused, Same};
 use crate::perf_options::*;
@@ -21,7 +23,7 @@ const SYNTAX: Syntax = Syntax {
         (Stage::Collapse, Taken::AllBut("diff side-name")),
         (Stage::Render, Taken::AllBut("max-regression call-graph")),
         (Stage::Sort, Taken::AllBut("compute baseline-only")),
-        (Stage::Annotate, super::ANNOTATE_IN_REPORTS),
+        (Stage::Annotate, ANNOTATE_IN_REPORTS),
     ],
     last: Stage::Render,
     perf: &[NAMING, ANNOTATING, SAMPLES, PERF],
@@ -124,13 +126,14 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     } else {
         plan.inputs = inputs::or_default(paths)?;
     }
-    super::carry_out(plan)
+    carry_out(plan)
 }
 
 fn add_recorder(matches: &ArgMatches, plan: &mut Plan) -> Result<()> {
-    let plan::Recorder { mut options, mut request, .. } = plan.recorder.take().unwrap_or_default();
-    request.start.push(SYNTAX.verb.into());
-    request.start.extend(matches.get_flag("stacks").then(|| "-g".into()));
+    let plan::RecorderRequest { mut options, mut arguments, .. } =
+        plan.recorder.take().unwrap_or_default();
+    arguments.start.push(SYNTAX.verb.into());
+    arguments.start.extend(matches.get_flag("stacks").then(|| "-g".into()));
     let is_given =
         |id: &&str| matches.value_source(id) == Some(clap::parser::ValueSource::CommandLine);
     if !TARGETS.iter().any(is_given) {
@@ -141,18 +144,18 @@ fn add_recorder(matches: &ArgMatches, plan: &mut Plan) -> Result<()> {
     if let Some(settings) = call_graph {
         let (recording, _) = split_call_graph(settings);
         options.extend(recording.map(|method| format!("--call-graph={method}").into()));
-        request.add("call-graph", settings);
+        arguments.add("call-graph", settings);
     }
     options.extend(plan.ingest.wall.then(|| "--wall".into()));
     options.extend((plan.ingest.spans && plan.ingest.pair.is_empty()).then(|| "--spans".into()));
     options.extend(plan.collapse.needs_switches().then(|| "--switch-events".into()));
     if let Some(command) = matches.get_many::<OsString>("command") {
-        request.end = ["--".into()].into_iter().chain(command.cloned()).collect();
-        options.extend(request.end.clone());
+        arguments.end = ["--".into()].into_iter().chain(command.cloned()).collect();
+        options.extend(arguments.end.clone());
     }
-    let stacks = if has_stacks { Stacks::Near } else { Stacks::None };
+    let stacks = if has_stacks { Stacks::Shallow } else { Stacks::None };
     let chosen = Some(recorder::Recorder::choose(options.clone(), stacks)?);
-    plan.recorder = Some(plan::Recorder { options, request, chosen });
+    plan.recorder = Some(plan::RecorderRequest { options, arguments, chosen });
     plan.inputs = vec![Input::of_recorder()];
     Ok(())
 }
