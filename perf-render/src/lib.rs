@@ -15,6 +15,7 @@ mod input;
 mod options;
 mod output;
 mod overview;
+mod planning;
 mod redact;
 mod render;
 mod report_options;

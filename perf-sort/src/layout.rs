@@ -6,7 +6,7 @@ use hists_core::preset::Preset;
 use hists_core::report::{Field, Key, Layout, Nesting, OrderBy, Report, Section};
 use hists_core::{Error, Result};
 
-use crate::options::{Options, Percentage};
+use crate::options::{Options, Percentage, order_step};
 
 /// The keys that all offsets of one cache line have in common.
 const CACHE_LINE_KEYS: [&str; 3] = ["dcacheline", "perf.process", "perf.sharing"];
@@ -89,11 +89,7 @@ fn lead_with(names: &[&str], meta: &Meta, report: &mut Report) -> Result<usize> 
 }
 
 fn order_by(step: &str, meta: &Meta, report: &Report) -> Result<OrderBy> {
-    let (name, descending) = match step.trim().rsplit_once(':') {
-        Some((name, "asc")) => (name, Some(false)),
-        Some((name, "desc")) => (name, Some(true)),
-        _ => (step.trim(), None),
-    };
+    let (name, descending) = order_step(step);
     let is_baseline = !meta.sides.is_empty() && ["baseline", "0"].contains(&name);
     let has_latency =
         |section: &Section| section.series.iter().any(|&it| latency::is_series(meta, it));

@@ -8,7 +8,7 @@ use hists_core::events::latency;
 use hists_core::model::Meta;
 use hists_core::report::{Field, Report, Section};
 
-use crate::options::Options;
+use crate::options::{Options, order_step};
 
 /// Calls `arrange` while each section starts with the series that is to order it.
 pub fn with_leaders(
@@ -37,7 +37,7 @@ fn leader(section: &Section, options: &Options, meta: &Meta) -> usize {
     }
     let is_latency = |position: usize| latency::is_series(meta, section.series[position]);
     let of_step = |step: &String| {
-        let name = step.trim().trim_end_matches(":asc").trim_end_matches(":desc");
+        let name = order_step(step).0;
         let is_number = || !matches!(Field::parse(name, meta), Ok(Field::Key(_)));
         latency::field(name, meta).map(|_| true).or_else(|| is_number().then_some(false))
     };

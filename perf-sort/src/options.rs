@@ -142,3 +142,12 @@ pub fn method(text: &str) -> Result<Method, &'static str> {
         }
     }
 }
+
+/// Splits a step of `--order-by`, such as `sym:desc`, into its name and whether it descends, if it says.
+pub fn order_step(step: &str) -> (&str, Option<bool>) {
+    match step.trim().rsplit_once(':') {
+        Some((name, "asc")) => (name, Some(false)),
+        Some((name, "desc")) => (name, Some(true)),
+        _ => (step.trim(), None),
+    }
+}

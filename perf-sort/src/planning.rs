@@ -4,7 +4,7 @@ use hists_core::needs::{Addresses, Needs, Situation};
 use hists_core::report::Method;
 use hists_core::stage::command_line::{CommandLine, choice};
 
-use crate::options::Options;
+use crate::options::{Options, order_step};
 
 impl Options {
     /// The command line that gives these options.
@@ -36,7 +36,7 @@ impl Options {
         needs.functions |= self.symbol_filter.is_some();
         needs.entries_by_function |= self.symbol_filter.is_some() || !self.group_by.is_empty();
         for step in &self.order_by {
-            needs.add_field(step.trim().trim_end_matches(":asc").trim_end_matches(":desc"));
+            needs.add_field(order_step(step).0);
         }
         // The payloads of two tracepoints never match, so their ratio needs entries by function.
         needs.entries_by_function |= !self.ratio.is_empty();

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use hists_core::keys;
 use hists_core::model::{Meta, Tables};
 use regex::{Regex, RegexSet};
 
@@ -58,7 +59,7 @@ pub fn of_objects(tables: &mut Tables) {
 
 pub fn of_functions(meta: &Meta, tables: &mut Tables) {
     let symbols = tables.symbols.items_mut().iter_mut().map(|symbol| &mut symbol.name);
-    let func = meta.column_named("func");
+    let func = keys::FUNC.find(meta);
     let labels = tables.labels.items_mut().iter_mut().flatten();
     let labels = labels.filter(|label| Some(label.column) == func).map(|label| &mut label.value);
     Renamer::new(&mut tables.strings, |name: &str| normalised(&FUNCTIONS, name))

@@ -13,7 +13,7 @@ use hists_core::terminal::Cursor;
 use super::folds::{Fold, Folds, LineId, Unfold};
 use crate::calls::{CallPath, Calls, Direction};
 
-/// [`Unfold::Deep`] opens the calls that have at least `1 / WEIGHTY` of their entry's cost.
+/// [`Unfold::Deep`] opens the calls that have at least one part in this many of their entry's cost.
 const DEEP_UNFOLD_PARTS: u64 = 50;
 
 /// The user's choices in the table, which survive when the outline is rebuilt.

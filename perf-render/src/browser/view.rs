@@ -37,7 +37,7 @@ pub enum Selected<'v> {
 }
 
 impl<'a> View<'a> {
-    /// `whole` is the run's unfiltered profile. `keyless` has the answer's query without its keys,
+    /// `whole` is the run's unfiltered profile. `keyless` has the report's query without its keys,
     /// for the flame graph.
     pub(super) fn new(
         whole: &'a Profile,

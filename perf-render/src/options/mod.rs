@@ -2,7 +2,6 @@
 
 pub mod call_graph;
 mod configured;
-mod planning;
 mod presets;
 
 use std::ffi::OsString;

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use hists_core::Result;
+use hists_core::durations::{CRITICAL_PATH, WALL};
 use hists_core::engine::{Membership, Weigher};
 use hists_core::model::{Id, Profile, Row, SeriesId};
 use hists_core::report::{Mode, Query, percent};
@@ -143,8 +144,7 @@ impl CostOverTime {
     ) -> Result<FxHashMap<Group, Self>> {
         let (profile, meta) = (clock.profile, &clock.profile.meta);
         let event = meta.series[series.index()].event.split([':', '/']).next().unwrap_or_default();
-        let state =
-            meta.column_named("state").filter(|_| ["wall", "critical-path"].contains(&event));
+        let state = meta.column_named("state").filter(|_| [WALL, CRITICAL_PATH].contains(&event));
         let is_running = |row: &Row| {
             let label = state.and_then(|state| profile.tables.label(row.labels, state));
             label.is_none_or(|label| profile.tables.strings[label] == "running")
@@ -156,7 +156,7 @@ impl CostOverTime {
         let mut membership = Membership::new(profile, &query)?;
         let weigher = Weigher::new(profile, mode);
         let is_processor_time = mode == Mode::Samples
-            && ["cpu-clock", "task-clock", "wall", "critical-path"].contains(&event);
+            && ["cpu-clock", "task-clock", WALL, CRITICAL_PATH].contains(&event);
         let mut groups: FxHashMap<Group, Self> = FxHashMap::default();
         for row in profile.rows.rows.iter().filter(|row| row.series == series && is_running(row)) {
             if query.selections.is_empty() || membership.entry_number(row).is_some() {

@@ -12,10 +12,10 @@ use hists_core::stage::shell;
 use hists_core::text::printable;
 use hists_core::{Error, Result};
 
-use super::Options;
-use super::call_graph::GraphStyle;
 use crate::export::script;
 use crate::format::Format;
+use crate::options::Options;
+use crate::options::call_graph::GraphStyle;
 
 impl Options {
     /// The command line that gives these options.
