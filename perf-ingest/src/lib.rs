@@ -34,6 +34,7 @@ mod sources;
 mod time_order;
 mod tracepoint;
 mod trust;
+mod wording;
 
 use hists_core::stream::{Form, Sink, Writer, feed_strictly};
 use hists_core::ui::Ui;

@@ -4,7 +4,6 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use hists_core::model::{Detail, Id, Profile, Run, Series, SeriesId};
-use hists_symbols::Architecture;
 
 use crate::Options;
 use crate::column_choice::ColumnChoice;
@@ -40,18 +39,9 @@ pub fn settings(scanner: &Scanner, options: &Options) -> Settings {
         // Every process has other addresses, so a live profile would grow without end.
         keep_bias: options.interval.is_none() || options.virtual_addresses,
         virtual_addresses: options.virtual_addresses,
-        architecture: architecture(scanner),
+        architecture: scanner.features.architecture(),
     };
     Settings { addresses: addresses(scanner, &settings, options), ..settings }
-}
-
-/// The recorded machine's instruction set, if its stacks can be unwound.
-pub fn architecture(scanner: &Scanner) -> Option<Architecture> {
-    match scanner.features.likely_arch() {
-        "x86_64" => Some(Architecture::X86_64),
-        "aarch64" | "arm64" => Some(Architecture::Aarch64),
-        _ => None,
-    }
 }
 
 fn addresses(scanner: &Scanner, settings: &Settings, options: &Options) -> Addresses {

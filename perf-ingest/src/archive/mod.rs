@@ -21,6 +21,7 @@ use rustc_hash::FxHashMap;
 
 use crate::input::{DataFile, Recording, Scanner};
 use crate::machine::{Dso, DsoId, Dsos, Machine};
+use crate::wording::counted;
 use crate::{Options, shrink};
 
 /// An archive that is about to be written.
@@ -205,8 +206,8 @@ impl List {
     fn text(&self, archive: &Path) -> String {
         let mut text: String =
             self.packed.iter().chain(&self.missing).flat_map(|line| [line, "\n"]).collect();
-        let (files, bytes) = (self.packed.len(), units::size(self.bytes));
-        write!(text, "{files} file{}, {bytes}", if files == 1 { "" } else { "s" }).ok();
+        write!(text, "{}, {}", counted(self.packed.len() as u64, "file"), units::size(self.bytes))
+            .ok();
         if let Some(found) = archive.metadata().ok().filter(fs::Metadata::is_file) {
             write!(text, ", packed into {} ({})", archive.display(), units::size(found.len())).ok();
         }

@@ -6,7 +6,6 @@ use hists_symbols::types::Landing;
 
 use crate::format::{Attribute, Event, Field, Record, kind};
 use crate::input::{Chunk, Scanner};
-use crate::meta;
 
 /// The flag in a sample's header by which the kernel says that its address has no skid.
 const EXACT_IP: u16 = 1 << 14;
@@ -41,7 +40,7 @@ impl Landings {
                 }
             }
         }
-        let architecture = meta::architecture(scanner);
+        let architecture = scanner.features.architecture();
         let landing = |own: usize| {
             // A counter that is only read with its leader's samples has the leader's addresses.
             let is_only_read = events[own].attribute.period == 0;

@@ -87,7 +87,8 @@ impl Exits {
                 if self.recent.len() == REMEMBERED_EXITS
                     && let Some(oldest) = self.recent.pop_front()
                 {
-                    // A process's first thread has the process's id, and other threads are no key.
+                    // Only the exit of a process's first thread removes anything, as only that has
+                    // the process's id.
                     self.forkers.remove(&oldest.task.tid);
                 }
                 let forker = self.forkers.get(&task.pid).copied();

@@ -10,6 +10,7 @@ use super::marks::Callee;
 use super::plan::{EventRole, Timing, TimingPlan};
 use super::rows::callee_name;
 use super::{spans, wall};
+use crate::wording::{counted, percentage};
 
 /// Percentages of all the threads' time.
 const WORTH_A_LINE: f64 = 1.0;
@@ -18,10 +19,6 @@ const LISTED_CALLS: usize = 4;
 
 fn note(kind: &str, severe: bool, text: String) -> Note {
     Note { kind: kind.into(), text, severe }
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn time(nanoseconds: u128) -> String {
@@ -38,7 +35,7 @@ pub fn of_wall(ledger: &wall::TimeLedger, plan: &TimingPlan) -> Vec<Note> {
             Timing::SwitchRecords => "record with a larger buffer (-m)",
             _ => "record with --switch-events",
         };
-        let share_text = if share < 0.05 { "under 0.1%".into() } else { format!("{share:.1}%") };
+        let share_text = percentage(share);
         let text = format!(
             "{amount} of the threads' time ({share_text}) is unaccounted for and left out, \
              as switches are missing; {remedy}"

@@ -163,7 +163,7 @@ impl<'a> Builder<'a> {
         }
         let is_taken = stream::is_reserved(name, Scope::Row)
             || FRAME_KEYS.contains(&name)
-            || name.starts_with("perf.");
+            || name.starts_with(BUILT_IN_PREFIX);
         let own_name = if is_taken { format!("label.{name}") } else { name.to_owned() };
         let id = self.profile.meta.declare(Column::new(own_name, name, Scope::Row));
         if id.index() >= MAX_COLUMNS {

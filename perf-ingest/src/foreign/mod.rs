@@ -9,6 +9,7 @@ mod builder;
 pub mod cpuprofile;
 pub mod folded;
 mod lines;
+mod object_names;
 pub mod parquet;
 pub mod pprof;
 pub mod script;

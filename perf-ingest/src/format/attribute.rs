@@ -1,35 +1,8 @@
-//! `perf_event_attr`: what an event counts, and which fields its samples have.
+//! `perf_event_attr`: how an event was recorded, and so what its samples hold. What it counts is
+//! in `event_kind`.
 
+use super::field::{Field, HeadLayout};
 use super::{Builder, Cursor, Order};
-
-/// The bits of `sample_type`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Field {
-    Ip = 0,
-    Tid = 1,
-    Time = 2,
-    Address = 3,
-    Read = 4,
-    CallChain = 5,
-    Id = 6,
-    Cpu = 7,
-    Period = 8,
-    StreamId = 9,
-    Raw = 10,
-    BranchStack = 11,
-    UserRegisters = 12,
-    UserStack = 13,
-    Weight = 14,
-    DataSource = 15,
-    Identifier = 16,
-    Transaction = 17,
-    InterruptRegisters = 18,
-    PhysicalAddress = 19,
-    Cgroup = 21,
-    DataPageSize = 22,
-    CodePageSize = 23,
-    WeightStruct = 24,
-}
 
 /// The bits of the attribute's flag word.
 #[derive(Clone, Copy)]
@@ -55,36 +28,6 @@ const FIRST_SIZE: u32 = 64;
 /// The depth at which the kernel cuts call chains unless it is told otherwise.
 const KERNEL_MAX_STACK: u16 = 127;
 
-const HARDWARE_EVENTS: [&str; 10] = [
-    "cycles",
-    "instructions",
-    "cache-references",
-    "cache-misses",
-    "branches",
-    "branch-misses",
-    "bus-cycles",
-    "stalled-cycles-frontend",
-    "stalled-cycles-backend",
-    "ref-cycles",
-];
-const SOFTWARE_EVENTS: [&str; 12] = [
-    "cpu-clock",
-    "task-clock",
-    "page-faults",
-    "context-switches",
-    "cpu-migrations",
-    "minor-faults",
-    "major-faults",
-    "alignment-faults",
-    "emulation-faults",
-    "dummy",
-    "bpf-output",
-    "cgroup-switches",
-];
-const CACHES: [&str; 7] = ["L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"];
-const CACHE_ACCESSES: [[&str; 2]; 3] =
-    [["loads", "load-misses"], ["stores", "store-misses"], ["prefetches", "prefetch-misses"]];
-
 /// The parts of an attribute that matter for reading.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Attribute {
@@ -99,7 +42,7 @@ pub struct Attribute {
     pub read_format: u64,
     flags: u64,
     /// For a breakpoint, whether it waits for reads, for writes or for execution.
-    breakpoint_type: u32,
+    pub(super) breakpoint_type: u32,
     branch_sample_type: u64,
     pub user_registers: u64,
     /// How many bytes of the user stack the kernel was asked to copy. The kernel takes only
@@ -114,44 +57,6 @@ pub struct Attribute {
     pub is_decoded: bool,
     /// Set if nothing will use the stacks of the event's samples, so that they are not walked.
     pub ignores_stacks: bool,
-}
-
-/// The fields of one word each with which a sample starts, in their order.
-const HEAD: [Field; 9] = {
-    use Field::*;
-    [Identifier, Ip, Tid, Time, Address, Id, StreamId, Cpu, Period]
-};
-
-/// The position of each field among the first words of an event's samples. A missing field has
-/// `u8::MAX`.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct HeadLayout {
-    pub ip: u8,
-    pub thread: u8,
-    pub time: u8,
-    pub address: u8,
-    pub id: u8,
-    pub cpu: u8,
-    pub period: u8,
-    pub words: u8,
-}
-
-impl HeadLayout {
-    pub fn new(attribute: &Attribute) -> Self {
-        let present = || HEAD.into_iter().filter(|&field| attribute.has(field));
-        let word =
-            |field| present().position(|other| other == field).map_or(u8::MAX, |at| at as u8);
-        Self {
-            ip: word(Field::Ip),
-            thread: word(Field::Tid),
-            time: word(Field::Time),
-            address: word(Field::Address),
-            id: word(Field::Identifier).min(word(Field::Id)),
-            cpu: word(Field::Cpu),
-            period: word(Field::Period),
-            words: present().count() as u8,
-        }
-    }
 }
 
 impl Attribute {
@@ -185,7 +90,7 @@ impl Attribute {
             is_decoded: false,
             ignores_stacks: false,
         };
-        Some(Self { layout: HeadLayout::new(&attribute), ..attribute })
+        Some(Self { layout: HeadLayout::new(attribute.sample_type), ..attribute })
     }
 
     /// An event of the type `kind` whose samples are decoded from the trace of `recorded`.
@@ -205,7 +110,7 @@ impl Attribute {
             is_decoded: true,
             ..Self::default()
         };
-        Self { layout: HeadLayout::new(&attribute), ..attribute }
+        Self { layout: HeadLayout::new(attribute.sample_type), ..attribute }
     }
 
     /// Reads an attribute, and returns its bytes as they are in a shrunk recording.
@@ -255,16 +160,6 @@ impl Attribute {
         self.is(Flag::Frequency)
     }
 
-    /// The id of the event's format, if it is a tracepoint, a kprobe or a uprobe.
-    pub fn tracepoint_id(&self) -> Option<u64> {
-        (self.kind == 2).then_some(self.config)
-    }
-
-    /// Whether the event has no samples, and only serves to record mappings and other changes.
-    pub fn is_dummy(&self) -> bool {
-        (self.kind, self.config) == (1, 9)
-    }
-
     /// Whether no sample is taken in the kernel.
     pub fn excludes_kernel(&self) -> bool {
         self.is(Flag::ExcludeKernel)
@@ -280,40 +175,9 @@ impl Attribute {
         self.is(Flag::ExcludeHost)
     }
 
-    /// Whether it is `cpu-clock` or `task-clock`, whose periods are nanoseconds.
-    pub fn is_clock(&self) -> bool {
-        self.kind == 1 && self.config <= 1
-    }
-
-    /// Whether it counts page faults, or faults of alignment or emulation.
-    pub fn counts_faults(&self) -> bool {
-        self.kind == 1 && matches!(self.config, 2 | 5..=8)
-    }
-
-    /// Whether it is a breakpoint, on code or on data.
-    pub fn is_breakpoint(&self) -> bool {
-        self.kind == 5
-    }
-
-    /// Whether it is a breakpoint on data, which is also called a watchpoint.
-    pub fn watches_data(&self) -> bool {
-        const ON_EXECUTION: u32 = 4;
-        self.is_breakpoint() && self.breakpoint_type != ON_EXECUTION
-    }
-
-    /// Whether the processor counts it, and not the kernel.
-    pub fn is_counter(&self) -> bool {
-        !matches!(self.kind, 1 | 2 | 5)
-    }
-
     /// How little skid was asked for, from 0 to 3. It is the number of `p` in the event's name.
     pub fn precision(&self) -> u64 {
         self.flags >> Flag::Precision as u32 & 3
-    }
-
-    /// Whether it is `context-switches`.
-    pub fn counts_switches(&self) -> bool {
-        self.kind == 1 && self.config == 3
     }
 
     /// Whether it asks for a record of each context switch (`--switch-events`).
@@ -420,28 +284,8 @@ impl Attribute {
         usize::from(if self.max_stack == 0 { KERNEL_MAX_STACK } else { self.max_stack })
     }
 
-    /// The name that perf gives to an event which the recording does not describe.
-    pub fn default_name(&self) -> String {
-        let listed = |names: &[&'static str], index: u64| names.get(index as usize).copied();
-        let name = match self.kind {
-            0 => listed(&HARDWARE_EVENTS, self.config & 0xffff_ffff).map(String::from),
-            1 => listed(&SOFTWARE_EVENTS, self.config).map(String::from),
-            2 => return format!("tracepoint {}", self.config),
-            3 => listed(&CACHES, self.config & 0xff).and_then(|cache| {
-                let accesses = CACHE_ACCESSES.get(self.config as usize >> 8 & 0xff)?;
-                Some(format!("{cache}-{}", listed(accesses, self.config >> 16 & 0xff)?))
-            }),
-            4 => Some(format!("raw {:#x}", self.config)),
-            _ => None,
-        };
-        let name = name.unwrap_or_else(|| format!("type {} config {:#x}", self.kind, self.config));
-        match self.modifiers().as_str() {
-            "" => name,
-            modifiers => format!("{name}:{modifiers}"),
-        }
-    }
-
-    fn modifiers(&self) -> String {
+    /// The letters after the colon in the event's name, such as `u` or `pp`.
+    pub(super) fn modifiers(&self) -> String {
         let included = |flags: &[(Flag, char)]| -> String {
             flags.iter().filter(|(flag, _)| !self.is(*flag)).map(|(_, letter)| letter).collect()
         };
@@ -452,7 +296,7 @@ impl Attribute {
         if !restricted {
             text.clear();
         }
-        let precision = (self.flags >> 15 & 3) as usize;
+        let precision = self.precision() as usize;
         text += &"p".repeat(precision);
         let excludes_guest_by_default = !restricted && precision == 0;
         if self.is(Flag::ExcludeHost) || self.is(Flag::ExcludeGuest) != excludes_guest_by_default {

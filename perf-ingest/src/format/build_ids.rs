@@ -28,7 +28,7 @@ impl BuildIdEntry {
         let path_bytes = (path.len() + 1).next_multiple_of(PATH_ALIGNMENT);
         let Ok(size) = u16::try_from(PATH_OFFSET + path_bytes) else { return };
         let id = &self.build_id[..self.build_id.len().min(MOST_ID_BYTES)];
-        let mode = if self.is_kernel { 1 } else { 2 };
+        let mode = if self.is_kernel { flag::IN_KERNEL } else { flag::IN_USER };
         table.u32(0).u16(mode | flag::BUILD_ID_HAS_SIZE).u16(size).u32(HOST);
         table.padded(id, MOST_ID_BYTES).padded(&[id.len() as u8], 4).padded(path, path_bytes);
     }

@@ -94,10 +94,21 @@ impl<'a> Cursor<'a> {
         String::from_utf8_lossy(self.until_nul()).into_owned()
     }
 
+    /// Reads text and the zero that ends it.
+    pub fn terminated(&mut self) -> Option<&'a [u8]> {
+        let text = self.until_nul();
+        self.bytes(text.len() as u64 + 1).map(|_| text)
+    }
+
+    /// A length of 32 bits, and then that many bytes.
+    pub fn counted(&mut self) -> Option<&'a [u8]> {
+        let length = self.u32()?;
+        self.bytes(length.into())
+    }
+
     /// A length, and then text padded to that length.
     pub fn counted_text(&mut self) -> Option<String> {
-        let length = self.u32()?;
-        Some(self.take(length.into())?.text())
+        Some(Self::new(self.counted()?, self.order).text())
     }
 }
 

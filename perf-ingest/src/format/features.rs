@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use hists_core::perf_data::flag;
+use hists_symbols::Architecture;
 use rustc_hash::FxHashMap;
 
 use super::facts::{self, Fact, fact, of_event};
@@ -51,6 +52,15 @@ impl Features {
     /// then most likely the one that reads the recording.
     pub fn likely_arch(&self) -> &str {
         if self.arch.is_empty() { std::env::consts::ARCH } else { &self.arch }
+    }
+
+    /// The recorded machine's instruction set, if its stacks can be unwound.
+    pub fn architecture(&self) -> Option<Architecture> {
+        match self.likely_arch() {
+            "x86_64" => Some(Architecture::X86_64),
+            "aarch64" | "arm64" => Some(Architecture::Aarch64),
+            _ => None,
+        }
     }
 
     /// Every line of the header, in perf's order.

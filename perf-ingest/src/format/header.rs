@@ -5,14 +5,17 @@ use std::ops::Range;
 use hists_core::magic;
 use hists_core::perf_data::PIPE_HEADER_SIZE;
 
-use super::{Attribute, Cursor, Events, Features, Order};
+use super::{Attribute, Cursor, Events, Features, Order, feature};
 
 /// A shrunk recording that lacks its last records has this as the offset of the header's table of
 /// event types, which perf has long ceased to use.
 pub const ENDS_EARLY: u64 = 1;
 /// The first headers ended before the feature bits.
 const FILE_HEADER_SIZES: Range<u64> = 72..4096;
-const SECTION_SIZE: u64 = 16;
+/// The size of today's header, which ends with those bits.
+pub const FILE_HEADER_SIZE: u64 = 104;
+/// A section is an offset and a size.
+pub const SECTION_SIZE: u64 = 16;
 
 /// How a recording is laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +80,7 @@ impl FileHeader {
         if header.data_offset < size {
             return Err("its header is damaged");
         }
-        if header.data_size != 0 && size >= 104 {
+        if header.data_size != 0 && size >= FILE_HEADER_SIZE {
             header.read_features(file, [word(72)?, word(80)?, word(88)?, word(96)?]);
         }
         Ok(header)
@@ -109,7 +112,7 @@ impl FileHeader {
     /// Reads the features that `bits` lists.
     fn read_features(&mut self, file: Cursor, mut bits: [u64; 4]) {
         // A 32-bit recorder writes the bits as 32-bit words. Every recorder names its host.
-        let has_host_name = |bits: u64| bits >> 3 & 1 != 0;
+        let has_host_name = |bits: u64| bits >> feature::HOST_NAME & 1 != 0;
         if file.order() == Order::Big && !has_host_name(bits[0]) && has_host_name(bits[0] >> 32) {
             bits = bits.map(|word| word.rotate_left(32));
         }

@@ -53,9 +53,8 @@ impl KeptFiles {
         }
         while !body.rest().is_empty() {
             let inode = [body.u64()?, body.u64()?, body.u64()?];
-            let mut counted = || body.u32().and_then(|length| body.bytes(length.into()));
-            let path = OsStr::from_bytes(counted()?).into();
-            let (build_id, copy_id) = (counted()?.to_vec(), counted()?.to_vec());
+            let path = OsStr::from_bytes(body.counted()?).into();
+            let (build_id, copy_id) = (body.counted()?.to_vec(), body.counted()?.to_vec());
             self.add(path, inode, KeptFile { build_id, copy_id });
         }
         Some(())

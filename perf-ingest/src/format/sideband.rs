@@ -111,7 +111,7 @@ fn arguments<'a>(record: &Record<'a>) -> Option<(Range<usize>, &'a [u8])> {
     let start = (8 + record.body.at(8)?.until_nul().len() + 1).next_multiple_of(8);
     let mut rest = record.body.at(start as u64)?;
     rest.bytes(ARGUMENTS_MARK.len() as u64).filter(|mark| mark == ARGUMENTS_MARK)?;
-    let words = rest.u32().and_then(|length| rest.bytes(length.into()))?;
+    let words = rest.counted()?;
     let end = (start + 8 + words.len()).next_multiple_of(8).min(record.body.rest().len());
     Some((start..end, words))
 }

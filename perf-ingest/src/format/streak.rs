@@ -3,7 +3,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::attribute::HeadLayout;
+use super::field::HeadLayout;
 use super::{Attribute, Head, Order, Record, kind};
 
 type WordBytes = [u8; 8];

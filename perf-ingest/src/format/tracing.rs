@@ -22,23 +22,23 @@ impl TracingData {
     /// Reads as much as it can. Returns `None` if some of the data is damaged.
     pub fn read(&mut self, bytes: &[u8]) -> Option<()> {
         let mut start = Cursor::new(bytes.strip_prefix(MAGIC)?, Order::Little);
-        let _version = terminated(&mut start)?;
+        let _version = start.terminated()?;
         let order = if start.u8()? == 0 { Order::Little } else { Order::Big };
         let mut data = Cursor::new(start.rest(), order);
         let (long_size, _page_size) =
             (data.u8().filter(|size| matches!(size, 4 | 8))?, data.u32()?);
         // These describe ftrace's ring buffer, which perf does not use.
         for header in ["header_page", "header_event"] {
-            terminated(&mut data).filter(|name| name == header)?;
+            data.terminated().filter(|&name| name == header.as_bytes())?;
             file(&mut data)?;
         }
         self.read_system("ftrace", &mut data, long_size)?;
         for _ in 0..data.u32()? {
-            let system = terminated(&mut data)?;
+            let system = String::from_utf8_lossy(data.terminated()?);
             self.read_system(&system, &mut data, long_size)?;
         }
-        let _kallsyms = small_file(&mut data)?;
-        let strings = String::from_utf8_lossy(small_file(&mut data)?);
+        let _kallsyms = data.counted()?;
+        let strings = String::from_utf8_lossy(data.counted()?);
         self.strings.extend(strings.lines().filter_map(constant_string));
         Some(())
     }
@@ -54,20 +54,9 @@ impl TracingData {
     }
 }
 
-fn terminated(data: &mut Cursor) -> Option<String> {
-    let text = data.text();
-    data.bytes(data.until_nul().len() as u64 + 1)?;
-    Some(text)
-}
-
 fn file<'a>(data: &mut Cursor<'a>) -> Option<&'a [u8]> {
     let length = data.u64()?;
     data.bytes(length)
-}
-
-fn small_file<'a>(data: &mut Cursor<'a>) -> Option<&'a [u8]> {
-    let length = data.u32()?;
-    data.bytes(length.into())
 }
 
 /// A line of `printk_formats`, such as `0xffffffff830f0800 : "rcu_preempt"`.

@@ -1,11 +1,12 @@
 //! The key columns and measures of a sample. Each is declared when a sample first has it.
 
+use hists_core::data_types::CACHE_LINE;
 use hists_core::keys::{self, KeyDefinition};
 use hists_core::model::*;
 use hists_core::stream::{FieldId, Fields};
 use rustc_hash::FxHashMap;
 
-use super::data_address::{CACHE_LINE, DataAccess};
+use super::data_address::DataAccess;
 use super::data_source::DataSource;
 use super::flags;
 use crate::column_choice::ColumnChoice;

@@ -1,11 +1,10 @@
 //! The address that a sample accessed, and its cache line, as perf names them.
 
+use hists_core::data_types::CACHE_LINE;
 use hists_core::model::Datum;
 use hists_core::model::*;
 
 use crate::format::Sample;
-
-pub const CACHE_LINE: u64 = 64;
 
 /// An address that is shown as a variable and an offset in it, or else as a number.
 #[derive(Clone, Copy)]

@@ -6,7 +6,6 @@ use std::rc::Rc;
 
 use hists_core::text::printable;
 
-use super::text::hexadecimal;
 use crate::format::{Change, Features, Mmap, Mode};
 
 /// Deeper threads are indented no further, so that a chain of forks cannot make huge lines.
@@ -136,10 +135,10 @@ fn map(space: &mut BTreeMap<u64, Mmap>, new: Mmap) {
 }
 
 fn describe(mmap: &Mmap, features: &Features) -> String {
-    let listed = || features.build_ids.get(&mmap.path).map(|id| hexadecimal(id));
+    let listed = || features.build_ids.get(&mmap.path).map(hex::encode);
     let identity = match (mmap.inode, mmap.build_id.is_empty()) {
         (0, true) => listed().unwrap_or_default(),
-        (0, false) => hexadecimal(&mmap.build_id),
+        (0, false) => hex::encode(&mmap.build_id),
         (inode, _) => inode.to_string(),
     };
     let (Mmap { start, offset, .. }, path) = (mmap, mmap.path.to_string_lossy());

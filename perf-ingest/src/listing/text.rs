@@ -39,10 +39,6 @@ pub fn describe(record: &Record) -> Option<String> {
     Some(format!("PERF_RECORD_{}{details}", kind_name(record.kind)?))
 }
 
-pub fn hexadecimal(bytes: &[u8]) -> String {
-    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|digit| format!("{digit:x}")).collect()
-}
-
 /// As C's `%#x`, which gives zero no prefix.
 fn address(number: u64) -> String {
     if number == 0 { "0".into() } else { format!("{number:#x}") }
@@ -54,7 +50,7 @@ fn mapping(mmap: &Mmap, tid: i32) -> String {
     let (identity, rights) = match (mmap.rights, mmap.build_id.is_empty()) {
         (None, _) => (String::new(), if mmap.executable { "x" } else { "r" }.into()),
         (_, true) => (format!(" {major:02x}:{minor:02x} {inode} {generation}"), mmap.permissions()),
-        (_, false) => (format!(" <{}>", hexadecimal(&mmap.build_id)), mmap.permissions()),
+        (_, false) => (format!(" <{}>", hex::encode(&mmap.build_id)), mmap.permissions()),
     };
     let [start, size, offset] = [mmap.start, mmap.size, mmap.offset].map(address);
     format!(

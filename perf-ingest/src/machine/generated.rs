@@ -11,7 +11,10 @@ use std::sync::Arc;
 use hists_core::model::ObjectKind;
 use hists_symbols::{Runtime, perf_map_path};
 
-use super::{DsoId, Dsos, Mapping, mapped};
+use super::address_space::{AddressSpace, DsoId, Mapping};
+use super::dsos::Dsos;
+use super::mapped;
+use super::timeline::Timeline;
 
 /// The most describers that a child takes over, which are those of its nearest ancestors.
 const MOST_INHERITED: usize = 6;
@@ -153,6 +156,24 @@ impl Dsos {
             let binary = asks_perf_maps.then(|| self.binary(dso).ok())??;
             binary.symbol_at(address).and(Mapping::new(address, 1, 0, dso))
         })
+    }
+
+    /// The function that a jitdump had at `address` at `moment`. Without a `moment`, it is the last
+    /// function there.
+    fn jit_code(&self, id: DsoId, address: u64, moment: Option<u64>) -> Option<Mapping> {
+        let timeline = self.get(id).jit_code.get_or_init(|| {
+            let (mut timeline, mut space) = (Timeline::default(), AddressSpace::default());
+            for load in self.binary(id).iter().flat_map(|binary| binary.jit_loads()) {
+                let bias = load.address.wrapping_sub(load.offset);
+                if let Some(mapping) = Mapping::new(load.address, load.size, bias, id) {
+                    space = space.with(mapping);
+                    timeline.set(load.time, space.clone());
+                }
+            }
+            timeline
+        });
+        let space = timeline.at(moment.unwrap_or(u64::MAX), &mut (0..=u64::MAX))?;
+        Some(space.find(address)).filter(|mapping| mapping.dso == id)
     }
 
     /// Whether a process that ran a Python interpreter, or .NET's code in a file, has named functions.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use hists_core::model::ObjectKind;
 use hists_symbols::{ObjectIdentity, perf_map_path};
 
-use super::dsos::{Dso, is_injected};
+use super::dso::{Dso, is_injected};
 use crate::format::{Features, Mmap};
 
 /// The path of the kernel in a recording.

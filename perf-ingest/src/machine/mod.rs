@@ -6,6 +6,7 @@
 //! once.
 
 mod address_space;
+mod dso;
 mod dsos;
 mod family;
 mod generated;
@@ -24,7 +25,8 @@ use hists_symbols::{Finder, ObjectIdentity, is_jitdump};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use address_space::{AddressSpace, DsoId, Mapping};
-pub use dsos::{Dso, Dsos};
+pub use dso::Dso;
+pub use dsos::Dsos;
 pub use generated::Describer;
 use generated::GeneratedCode;
 pub use mapped::{KERNEL, module_name};

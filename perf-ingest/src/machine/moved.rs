@@ -8,7 +8,9 @@ use std::ops::Range;
 
 use hists_core::model::ObjectKind;
 
-use super::{Dsos, Mapping, Process};
+use super::address_space::Mapping;
+use super::dsos::Dsos;
+use super::process::Process;
 use crate::format::Features;
 
 const PAGE: u64 = 4096;

@@ -19,11 +19,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 
 use super::description::{DescribedEvent, FeatureMap};
-use crate::format::{Builder, ENDS_EARLY, MAGIC, Order};
-
-const HEADER_BYTES: u64 = 104;
-/// A section is an offset and a size.
-const SECTION_BYTES: u64 = 16;
+use crate::format::{Builder, ENDS_EARLY, FILE_HEADER_SIZE, MAGIC, Order, SECTION_SIZE};
 
 /// How much of a file has been written, and where its parts are.
 pub struct GrowingFile {
@@ -40,17 +36,17 @@ impl GrowingFile {
     pub fn start(file: &File, order: Order, events: &[DescribedEvent]) -> io::Result<Self> {
         let (mut ids, mut attributes) = (Builder::new(order), Builder::new(order));
         for event in events {
-            let ids_start = HEADER_BYTES + ids.bytes.len() as u64;
+            let ids_start = FILE_HEADER_SIZE + ids.bytes.len() as u64;
             attributes.raw(&event.attribute).u64(ids_start).u64(event.ids.len() as u64);
             ids.raw(&event.ids);
         }
-        let attributes_start = HEADER_BYTES + ids.bytes.len() as u64;
+        let attributes_start = FILE_HEADER_SIZE + ids.bytes.len() as u64;
         let end = attributes_start + attributes.bytes.len() as u64;
-        file.write_all_at(&ids.raw(&attributes.bytes).bytes, HEADER_BYTES)?;
+        file.write_all_at(&ids.raw(&attributes.bytes).bytes, FILE_HEADER_SIZE)?;
         let attribute_bytes = events.first().map_or(0, |event| event.attribute.len() as u64);
         Ok(Self {
             order,
-            attribute_entry_bytes: attribute_bytes + SECTION_BYTES,
+            attribute_entry_bytes: attribute_bytes + SECTION_SIZE,
             attributes_start,
             records_start: end,
             records_end: end,
@@ -73,7 +69,7 @@ impl GrowingFile {
         let records_end = self.records_end + records.len() as u64;
         let mut new = Builder::new(self.order);
         new.raw(records);
-        let mut offset = records_end + SECTION_BYTES * features.len() as u64;
+        let mut offset = records_end + SECTION_SIZE * features.len() as u64;
         for contents in features.values() {
             new.u64(offset).u64(contents.len() as u64);
             offset += contents.len() as u64;
@@ -99,7 +95,7 @@ impl GrowingFile {
 
     fn header(&self, feature_bits: [u64; 4], ends_early: bool) -> Vec<u8> {
         let mut header = Builder::new(self.order);
-        header.u64(MAGIC).u64(HEADER_BYTES).u64(self.attribute_entry_bytes);
+        header.u64(MAGIC).u64(FILE_HEADER_SIZE).u64(self.attribute_entry_bytes);
         header.u64(self.attributes_start).u64(self.records_start - self.attributes_start);
         header.u64(self.records_start).u64(self.records_end - self.records_start);
         header.u64(if ends_early { ENDS_EARLY } else { 0 }).u64(0);

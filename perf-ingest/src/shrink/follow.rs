@@ -94,9 +94,9 @@ impl Follower<'_, '_> {
         }
         self.foreseen = scanner.waiting_changes().len();
         let settings = meta::settings(scanner, options);
-        let provenance = sources::provenance(scanner, self.dates, &settings, options);
-        let is_of_this_host = provenance.is_of_this_host;
-        machine.dsos.describe(&scanner.features, provenance);
+        let recording = sources::provenance(scanner, self.dates, &settings, options);
+        let is_of_this_host = recording.is_of_this_host;
+        machine.dsos.describe(&scanner.features, recording);
         // A perf map has only names, which unwinding does not need.
         machine.dsos.reopen_outdated(|it| it.kind == ObjectKind::Jit && is_jitdump(&it.path));
         let ready = std::iter::from_fn(|| scanner.take_chunk(|chunk| chunk.moments.1 <= moment));

@@ -142,7 +142,7 @@ impl Keeper {
         Some(Job::Binary(Box::new(dso.wanted.clone()), binary?, cache_id))
     }
 
-    /// Lets go of what belongs to the DSOs and the processes that the machine has forgotten.
+    /// Drops what belongs to the DSOs and the processes that the machine has forgotten.
     pub fn sweep(&mut self, machine: &Machine) {
         self.kept.retain(|&id| machine.dsos.contains(id));
         for id in self.followed.extract_if(|&id| machine.dsos.is_unmapped(id)) {

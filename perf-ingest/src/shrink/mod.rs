@@ -36,6 +36,7 @@ use crate::input::{Bytes, Content, DataFile, Input, Recording, Scanner};
 use crate::machine::Machine;
 use crate::sources::{self, Dates};
 use crate::trust::Loss;
+use crate::wording::counted;
 
 /// What was written. Its text is a line for the user.
 #[derive(Debug)]
@@ -52,12 +53,8 @@ pub struct Shrunk {
 
 impl fmt::Display for Shrunk {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self { name, samples, .. }, size) = (self, units::size(self.bytes));
-        write!(
-            out,
-            "{name} has {samples} sample{} in {size}",
-            if *samples == 1 { "" } else { "s" }
-        )?;
+        let (samples, size) = (counted(self.samples, "sample"), units::size(self.bytes));
+        write!(out, "{} has {samples} in {size}", self.name)?;
         match self.loss {
             None => Ok(()),
             Some(Loss { records, percent: Some(percent) }) => {

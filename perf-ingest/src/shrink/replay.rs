@@ -33,9 +33,8 @@ pub fn learn(
     for (moment, change) in Vec::from_iter(scanner.take_changes(u64::MAX)) {
         machine.apply(moment, change, &scanner.features);
     }
-    let provenance =
-        sources::provenance(scanner, dates, &meta::settings(scanner, options), options);
-    machine.dsos.refresh(&scanner.features, provenance);
+    let recording = sources::provenance(scanner, dates, &meta::settings(scanner, options), options);
+    machine.dsos.refresh(&scanner.features, recording);
     Ok(())
 }
 

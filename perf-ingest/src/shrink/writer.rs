@@ -14,13 +14,13 @@ use super::description::{Description, FeatureMap};
 use super::file::GrowingFile;
 use super::output::ShrunkOutput;
 use super::samples::{SampleShrinker, ShrinkContext, Tally};
+use crate::Options;
 use crate::format::{
     Attribute, Builder, Cursor, Form, MAGIC, Order, PIPE_HEADER_SIZE, Record, feature, kind,
     without_arguments,
 };
 use crate::input::{Bytes, Chunk, Framing, Scanner};
 use crate::machine::{DsoId, Machine};
-use crate::{Options, meta};
 
 /// Records are written once this many bytes of them wait.
 const BUFFER_BYTES: usize = 4 << 20;
@@ -111,7 +111,7 @@ impl<'a> ShrunkWriter<'a> {
         let context = ShrinkContext {
             scanner,
             machine,
-            architecture: meta::architecture(scanner),
+            architecture: scanner.features.architecture(),
             like_perf: self.like_perf,
             notes_files: self.is_live,
         };

@@ -1,70 +1,16 @@
-//! The reasons why a stack lacks its outer frames, and the trust summary's lines about them.
+//! The trust summary's lines about stacks that lack their outer frames.
 
 use hists_core::model::Note;
 
+use super::counts::{TrustCounts, UnresolvedReason};
 use super::shares::{LISTED_OBJECTS, Totals, WORTH_A_LINE};
-use super::{TrustCounts, UnresolvedReason};
+use super::truncation::{DEFERRED_CHAIN_LIMIT, Truncation, USUAL_CHAIN_LIMIT};
 
 /// From this percentage on, cut stacks fail `--strict`.
 const SEVERE_CUT: f64 = 10.0;
 
-/// The default of `kernel.perf_event_max_stack`.
-pub const USUAL_CHAIN_LIMIT: usize = 127;
-/// The kernel unwinds a deferred chain into a page with room for so many frames, whatever the sysctl says.
-pub const DEFERRED_CHAIN_LIMIT: usize = 510;
-
 const USE_FRAME_POINTERS: &str =
     "build with -fno-omit-frame-pointer, and record with --call-graph fp";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Truncation {
-    NoFramePointer,
-    /// The chain has as many frames as its event allows.
-    StatedLimit(usize),
-    /// The chain has so many frames, which may be all that the sysctl allowed. A recording does not tell
-    /// the sysctl, so the chain counts as cut only if no other is longer.
-    UnstatedLimit(usize),
-    DeferredLimit,
-    NoBinary,
-    CopyTooSmall,
-    TooDeepToCopy,
-    /// The kernel copied less of the stack than it was asked to.
-    CopyIncomplete,
-    NoUnwindRules,
-    /// The unwind rules led to an unmapped address, or in a circle.
-    Astray,
-    UnsupportedArchitecture,
-    DeferredChainMissing,
-    UnknownMarker,
-}
-
-/// The reasons for which unwinding can end early. A shrunk recording saves a reason as its position
-/// here plus one, so new reasons go at the end. There is room for 15.
-const SAVED_REASONS: [Truncation; 7] = [
-    Truncation::NoBinary,
-    Truncation::CopyTooSmall,
-    Truncation::TooDeepToCopy,
-    Truncation::CopyIncomplete,
-    Truncation::NoUnwindRules,
-    Truncation::Astray,
-    Truncation::UnsupportedArchitecture,
-];
-
-impl Truncation {
-    /// The reason's number in a shrunk recording.
-    pub fn code(self) -> u16 {
-        SAVED_REASONS.iter().position(|&reason| reason == self).map_or(0, |at| at as u16 + 1)
-    }
-
-    pub fn of_code(code: u16) -> Option<Self> {
-        SAVED_REASONS.get(usize::from(code).checked_sub(1)?).copied()
-    }
-
-    /// Whether only the chain's length suggests the cut. Such a chain may happen to be whole.
-    pub fn is_by_depth(self) -> bool {
-        matches!(self, Self::StatedLimit(_) | Self::UnstatedLimit(_) | Self::DeferredLimit)
-    }
-}
 
 pub fn notes(counts: &TrustCounts, totals: &Totals) -> Vec<Note> {
     let is_real = |reason: Truncation| match reason {
@@ -157,7 +103,7 @@ fn objects_without_frame_pointers(counts: &TrustCounts, totals: &Totals) -> Stri
 /// A file that only callers are in has no line of its own, so it is named here.
 fn in_missing_files(counts: &TrustCounts, totals: &Totals) -> String {
     let shares = totals.shares(&counts.unnamed, |&id| Some(id));
-    let mut files = Vec::from_iter(counts.ids.iter().filter_map(|(gap, id)| match gap {
+    let mut files = Vec::from_iter(counts.ids.iter().filter_map(|(unnamed, id)| match unnamed {
         UnresolvedReason::Unnamed { object, reason: Some(cause) } if cause.lacks_user_code() => {
             Some((shares.get(id).map_or(0.0, |share| share.percent), object.as_str(), cause))
         }

@@ -6,13 +6,15 @@ use hists_core::model::{Level, Note};
 use hists_symbols::{Cause, Reason, Runtime};
 use rustc_hash::FxHashSet;
 
+use super::counts::{FoldedFunction, ReasonId, TrustCounts, UnresolvedReason};
+use super::cuts;
 use super::heaviest::Heaviest;
 use super::loss::Loss;
-use super::shares::{CostUnit, LISTED_OBJECTS, Share, Totals, WORTH_A_LINE, percentage};
-use super::{FoldedFunction, ReasonId, TrustCounts, UnresolvedReason, cuts};
-use crate::format::{Attribute, Events};
+use super::shares::{CostUnit, LISTED_OBJECTS, Share, Totals, WORTH_A_LINE};
+use crate::format::{Attribute, Events, event_type};
 use crate::input::{Damage, Incidents};
 use crate::tracepoint::PayloadFault;
+use crate::wording::{counted, percentage};
 
 /// Every program is sampled in some prologues and system call wrappers, which skip a caller too.
 const MANY_SKIPPED_CALLERS: f64 = 10.0;
@@ -72,10 +74,6 @@ pub fn notes(
     notes.list.extend(cuts::notes(counts, &notes.totals));
     notes.on_skipped_callers(counts);
     notes.list
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl Notes<'_> {
@@ -175,7 +173,7 @@ impl Notes<'_> {
             let event = &events.list()[usize::from(event)];
             // Software events and tracepoints are rare enough to take a sample of each.
             let remedy = match event.attribute.kind {
-                1 | 2 => "count every event, with -c 1",
+                event_type::SOFTWARE | event_type::TRACEPOINT => "count every event, with -c 1",
                 _ => "record for longer, or with a shorter period (-c)",
             };
             let text = format!(
@@ -202,17 +200,17 @@ impl Notes<'_> {
     fn on_names(&mut self, counts: &TrustCounts) {
         let shares = self.totals.shares(&counts.unnamed, |&id| Some(id));
         let share = |id| shares.get(id).copied().unwrap_or_default();
-        let mut gaps: Vec<UnnamedShare> =
-            counts.ids.iter().map(|(gap, id)| (share(id), *id, gap)).collect();
-        gaps.sort_by(|a, b| b.0.percent.total_cmp(&a.0.percent).then(a.1.cmp(&b.1)));
-        let (changed, others): (Vec<_>, Vec<_>) = gaps.into_iter().partition(|(.., gap)| {
-            matches!(gap, UnresolvedReason::Unnamed { reason: Some(reason), .. } if reason.reason.is_changed_file())
+        let mut all: Vec<UnnamedShare> =
+            counts.ids.iter().map(|(unnamed, id)| (share(id), *id, unnamed)).collect();
+        all.sort_by(|a, b| b.0.percent.total_cmp(&a.0.percent).then(a.1.cmp(&b.1)));
+        let (changed, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|(.., unnamed)| {
+            matches!(unnamed, UnresolvedReason::Unnamed { reason: Some(cause), .. } if cause.reason.is_changed_file())
         });
 
         let severe = self.share_of(&changed, counts).percent >= SEVERE_CHANGED;
         let (listed, rest) = changed.split_at(changed.len().min(LISTED_OBJECTS));
-        for &(share, _, gap) in listed {
-            self.add("changed", severe, self.gap_text(share, gap));
+        for &(share, _, unnamed) in listed {
+            self.add("changed", severe, self.unnamed_text(share, unnamed));
         }
         if !rest.is_empty() {
             let files = counted(rest.len() as u64, "more file");
@@ -221,11 +219,11 @@ impl Notes<'_> {
         }
 
         let severe = self.totals.share(&counts.unnamed, |_| true).percent >= SEVERE_UNRESOLVED;
-        let heavy = others.iter().take_while(|gap| gap.0.percent >= WORTH_A_LINE).count();
+        let heavy = others.iter().take_while(|(share, ..)| share.percent >= WORTH_A_LINE).count();
         let (listed, rest) = others.split_at(heavy.min(LISTED_OBJECTS));
-        for &(share, _, gap) in listed {
+        for &(share, _, unnamed) in listed {
             let hidden = matches!(
-                gap,
+                unnamed,
                 UnresolvedReason::Unmapped(Level::Kernel)
                     | UnresolvedReason::Unnamed {
                         reason: Some(Cause { reason: Reason::HiddenKernelAddresses, .. }),
@@ -233,11 +231,11 @@ impl Notes<'_> {
                     }
             );
             let kind = if hidden { "hidden-kernel" } else { "unresolved" };
-            self.add(kind, severe, self.gap_text(share, gap));
+            self.add(kind, severe, self.unnamed_text(share, unnamed));
         }
         let share = self.share_of(rest, counts);
         if share.percent >= WORTH_A_LINE {
-            let objects = rest.iter().filter(|gap| gap.0.percent > 0.0).count();
+            let objects = rest.iter().filter(|(share, ..)| share.percent > 0.0).count();
             let text = format!(
                 "{} have no name in {}; list them with --sort dso,sym",
                 self.totals.describe(share, "samples"),
@@ -247,17 +245,17 @@ impl Notes<'_> {
         }
     }
 
-    fn share_of(&self, gaps: &[UnnamedShare], counts: &TrustCounts) -> Share {
-        let ids = FxHashSet::from_iter(gaps.iter().map(|gap| gap.1));
+    fn share_of(&self, all: &[UnnamedShare], counts: &TrustCounts) -> Share {
+        let ids = FxHashSet::from_iter(all.iter().map(|&(_, id, _)| id));
         self.totals.share(&counts.unnamed, |id| ids.contains(id))
     }
 
-    fn gap_text(&self, share: Share, gap: &UnresolvedReason) -> String {
+    fn unnamed_text(&self, share: Share, unnamed: &UnresolvedReason) -> String {
         let share = match share.percent > 0.0 {
             true => self.totals.describe(share, "samples"),
             false => "some callers".to_owned(),
         };
-        match gap {
+        match unnamed {
             UnresolvedReason::Unnamed { object, reason: Some(reason) } => {
                 format!("{share} have no name in {object}: {reason}; {}", reason.remedy())
             }

@@ -7,7 +7,8 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use crate::format::Events;
+use crate::format::{Events, event_type};
+use crate::wording::percentage;
 
 /// Below this percentage of the samples, missing names and cut stacks are not worth a line.
 pub const WORTH_A_LINE: f64 = 1.0;
@@ -53,7 +54,9 @@ impl<'a> Totals<'a> {
         let counted_as = events.iter().enumerate().map(|(index, event)| {
             let (index, attribute) = (index as EventIndex, &event.attribute);
             // Hardware and cache events have their kind of core in the upper half of the configuration.
-            match matches!(attribute.kind, 0 | 3) && attribute.config >> 32 != 0 {
+            match matches!(attribute.kind, event_type::HARDWARE | event_type::CACHE)
+                && attribute.config >> 32 != 0
+            {
                 true => *first.entry((attribute.kind, attribute.config as u32)).or_insert(index),
                 false => index,
             }
@@ -127,11 +130,6 @@ impl<'a> Totals<'a> {
             CostUnit::Time => format!("{percent} of the {noun} (by time)"),
         }
     }
-}
-
-/// A share that would round to zero must not read as none.
-pub fn percentage(percent: f64) -> String {
-    if percent > 0.0 && percent < 0.05 { "under 0.1%".into() } else { format!("{percent:.1}%") }
 }
 
 pub fn add<Fault: Eq + Hash>(costs: &mut Costs<Fault>, fault: Fault, event: EventIndex, cost: u64) {

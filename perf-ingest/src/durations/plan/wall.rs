@@ -26,8 +26,8 @@ impl TimingPlan {
         events: &'a [Event],
         role_of: impl Fn(&Event) -> Option<EventRole>,
     ) -> Option<&'a Event> {
-        let mut cast = events.iter().zip(&mut self.roles);
-        cast.find_map(|(event, role)| role_of(event).map(|found| *role = found).map(|()| event))
+        let mut roles = events.iter().zip(&mut self.roles);
+        roles.find_map(|(event, role)| role_of(event).map(|found| *role = found).map(|()| event))
     }
 
     pub(super) fn assign_for_wall(&mut self, mode: TimeMode, scanner: &Scanner) -> Result<()> {

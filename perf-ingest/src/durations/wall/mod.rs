@@ -5,7 +5,9 @@
 //! where. Each sample gets the running time since the previous sample. A thread that runs for 0.3
 //! ms, sleeps, runs for 0.7 ms and is then sampled has 1 ms at that sample's stack.
 
+mod account;
 mod ledger;
+mod phase;
 #[cfg(test)]
 mod tests;
 mod thread;
@@ -13,8 +15,10 @@ mod thread;
 use hists_core::stream::Ending;
 use rustc_hash::FxHashMap;
 
+use self::account::Account;
 pub use self::ledger::TimeLedger;
-use self::thread::{Account, Phase, TrackedThread};
+use self::phase::Phase;
+use self::thread::TrackedThread;
 use super::interval::{Activity, Extent, Interval, State};
 use super::marks::{KernelTid, Mark, SampleSite, Task, What};
 use super::plan::{Clock, Timing};

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{frame_texts, is_comment, split_count};
+use super::line::{frame_texts, is_comment, split_count};
 
 const MAX_SIDES: usize = 16;
 /// A diff may have one line in this many that lacks a count, as a line that was cut does.

@@ -9,10 +9,7 @@ use super::labels::{label, with_labels};
 use super::row::FileRow;
 use super::schema::{FRAME_FIELDS, FrameField, Schema};
 use crate::foreign::builder::{Builder, Frame, SourcePosition};
-
-/// Objects in brackets are the kernel and its modules, apart from these.
-const BRACKETED_IN_USER_SPACE: [&str; 7] =
-    ["[vdso", "[vsyscall]", "[uprobes]", "[unknown]", "[anon", "[heap]", "[stack"];
+use crate::foreign::object_names::is_of_kernel;
 
 pub struct Frames<'a> {
     schema: &'a Schema,
@@ -106,9 +103,7 @@ impl<'a> Frames<'a> {
             stated => stated,
         };
         let dso = row.text(dso);
-        let is_module = dso.starts_with('[')
-            && dso.ends_with(']')
-            && !BRACKETED_IN_USER_SPACE.iter().any(|start| dso.starts_with(start));
+        let is_module = is_of_kernel(&dso) && dso.ends_with(']');
         Ok(match &*row.text(privilege) {
             "" if is_module || address.cast_signed() < 0 => Level::Kernel,
             "" | "user" => Level::User,

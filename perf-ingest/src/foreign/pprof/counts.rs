@@ -5,7 +5,7 @@
 //! scales the result up, so one sample may stand for 32,768 small objects. The profile's period
 //! therefore limits the count.
 
-use super::super::uncounted::Numbers;
+use crate::foreign::uncounted::Numbers;
 
 /// The name and the unit of each sample type.
 type Types<'a> = [(&'a str, &'a str)];

@@ -12,8 +12,7 @@ use rustc_hash::FxHashMap;
 use super::strings::Strings;
 use super::wire::damaged;
 use crate::foreign::builder::{Builder, Frame, SourcePosition};
-
-const KERNEL: &str = "[kernel.kallsyms]";
+use crate::machine::KERNEL;
 
 /// For each location, its frames, innermost first, and whether the profile asks to drop each.
 pub struct Frames(FxHashMap<u64, Vec<(LocationId, bool)>>);

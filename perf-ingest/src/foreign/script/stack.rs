@@ -8,12 +8,10 @@ use rustc_hash::FxHashMap;
 use super::deferred::cookie_of_frame;
 use super::frame::FrameText;
 use crate::foreign::builder::{Builder, Frame};
+use crate::foreign::object_names::is_of_kernel;
 use crate::machine::module_name;
 
 const KERNEL_ADDRESSES: Range<u64> = 0xff00_0000_0000_0000..0xffff_ffff_ff60_0000;
-/// The names in brackets that are not the kernel's or a module's.
-const USER_REGIONS: [&str; 8] =
-    ["[unknown]", "[vdso", "[vsyscall]", "[heap]", "[stack", "[anon", "[JIT]", "[uprobes]"];
 
 /// An object, and the level at which its code runs.
 type ObjectAndLevel = (ObjectId, Level);
@@ -130,12 +128,11 @@ fn object_and_level(builder: &mut Builder, frame: &FrameText) -> ObjectAndLevel 
     let path = frame.object.unwrap_or_default();
     let file = path.rsplit('/').next().unwrap_or(path);
     let jit = file.strip_prefix("perf-").and_then(|rest| rest.strip_suffix(".map"));
-    let is_user_region = USER_REGIONS.iter().any(|region| path.starts_with(region));
     let (name, level) = match jit {
         Some(pid) => (format!("[JIT] tid {pid}"), Level::User),
         _ if path.starts_with("[guest") => (path.into(), Level::Guest),
         _ if file.starts_with("vmlinux") => ("[kernel.vmlinux]".into(), Level::Kernel),
-        _ if path.starts_with('[') && !is_user_region => (path.into(), Level::Kernel),
+        _ if is_of_kernel(path) => (path.into(), Level::Kernel),
         _ if file.ends_with(".ko") || file.contains(".ko.") => (module_name(path), Level::Kernel),
         _ if KERNEL_ADDRESSES.contains(&frame.address) => (file.into(), Level::Kernel),
         _ => (file.into(), Level::User),

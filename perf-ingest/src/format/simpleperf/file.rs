@@ -22,11 +22,11 @@ pub struct File {
 
 impl File {
     pub fn parse(mut body: Cursor) -> Option<Self> {
-        let name = text(&mut body)?;
+        let name = body.terminated()?;
         let (kind, code_address, count) = (body.u32()?, body.u64()?, body.u32()?);
         let symbol = |_| {
             let (start, size) = (body.u64()?, body.u32()?.into());
-            Some(EmbeddedSymbol { start, size, name: text(&mut body)?.into() })
+            Some(EmbeddedSymbol { start, size, name: body.terminated()?.into() })
         };
         let symbols = (0..count).map(symbol).collect::<Option<_>>()?;
         // The first versions end here.
@@ -53,12 +53,6 @@ impl File {
         }
         Self { path: path(name), table }
     }
-}
-
-/// Reads text and the zero that ends it.
-fn text<'a>(body: &mut Cursor<'a>) -> Option<&'a [u8]> {
-    let text = body.until_nul();
-    body.bytes(text.len() as u64 + 1).map(|_| text)
 }
 
 #[derive(Message)]

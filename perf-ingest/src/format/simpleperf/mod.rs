@@ -92,8 +92,7 @@ impl Simpleperf {
     ) -> Option<()> {
         match kind {
             kind::SIMPLEPERF_KALLSYMS => {
-                let size = body.u32()?;
-                Arc::make_mut(&mut self.symbols).set_kallsyms(body.bytes(size.into())?.to_vec());
+                Arc::make_mut(&mut self.symbols).set_kallsyms(body.counted()?.to_vec());
             }
             kind::SIMPLEPERF_OBJECT => {
                 let (_type, id, code_address) = (body.u64()?, body.u64()?, body.u64()?);
@@ -113,8 +112,7 @@ impl Simpleperf {
                 }
             }
             kind::SIMPLEPERF_TRACING_DATA | kind::TRACING_DATA => {
-                let size = body.u32()?;
-                events.read_tracing_data(body.bytes(size.into())?)?;
+                events.read_tracing_data(body.counted()?)?;
             }
             // The other records serve to debug simpleperf's unwinder.
             _ => {}

@@ -2,6 +2,8 @@
 
 use hists_core::model::Note;
 
+use crate::wording::counted;
+
 /// The flags of an `AUX` record that say that the buffer was full, or that part of it is invalid.
 const LOSS_FLAGS: u64 = 0b101;
 const COLLISION_FLAG: u64 = 0b1000;
@@ -25,7 +27,7 @@ impl Doubts {
     pub fn notes(&self, damaged: u64, has_times: bool) -> Vec<Note> {
         let mut notes = Vec::new();
         let mut add = |kind: &str, severe, (count, noun): (u64, &str), text: &str| {
-            let text = format!("{count} {noun}{} {text}", if count == 1 { "" } else { "s" });
+            let text = format!("{} {text}", counted(count, noun));
             notes.extend((count > 0).then(|| Note { kind: kind.into(), text, severe }));
         };
         let text = "of the SPE trace could not be read; copy or record it again";

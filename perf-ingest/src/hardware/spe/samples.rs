@@ -1,11 +1,11 @@
 //! Writes operations as the sample records that the kernel would have written for them.
 
+use hists_core::perf_data::flag;
+
 use super::itrace::{DecodedEvent, Itrace};
 use super::packets::Operation;
 use crate::format::{Attribute, Builder, Events, Field, kind};
 
-const KERNEL_MODE: u16 = 1;
-const USER_MODE: u16 = 2;
 /// The fields of each sample, besides its time. Each takes one word. The raw payload has the
 /// operation's value of the key `simd`.
 const FIELDS: [Field; 10] = {
@@ -57,7 +57,7 @@ impl SampleWriter {
 
     /// Writes a sample for each event that includes `operation`, and returns their number.
     pub fn write(&self, operation: &Operation, at: &Circumstances, out: &mut Builder) -> usize {
-        let mode = if operation.ip >> 63 == 0 { USER_MODE } else { KERNEL_MODE };
+        let mode = if operation.ip >> 63 == 0 { flag::IN_USER } else { flag::IN_KERNEL };
         let size = 8 * (1 + FIELDS.len() as u16 + u16::from(self.has_times));
         let simd = operation.simd().map_or([0; 4], |(letter, &[a, b, c])| [letter, a, b, c]);
         let mut count = 0;

@@ -4,21 +4,11 @@
 //! afterwards. Until then the thread seems to run all the time. Its samples cannot take their running
 //! time yet, so they are kept, and share what is left once the sums have been taken away.
 
-use super::{Account, Phase, TrackedThread};
+use super::TrackedThread;
 use crate::durations::interval::{Activity, Extent, State};
 use crate::durations::marks::{SampleSite, Waker};
-
-pub struct HeldSample {
-    pub time: u64,
-    pub site: SampleSite,
-}
-
-#[derive(Default)]
-pub struct OpenTotals {
-    pub samples: Vec<HeldSample>,
-    /// The waker of the total that comes next.
-    waker: Option<Waker>,
-}
+use crate::durations::wall::account::Account;
+use crate::durations::wall::phase::{HeldSample, Phase};
 
 impl TrackedThread {
     pub fn open_totals(&mut self, account: &mut Account) {
@@ -70,13 +60,5 @@ impl TrackedThread {
             self.emit((time, length), Some(site), running, Extent::Untimed, account);
         }
         self.emit_unsampled(account.clock.most_kept, account);
-    }
-
-    /// Gives up on totals that never came, as the recorder was killed. Nothing then tells how much of
-    /// the time was running.
-    pub(super) fn abandon_totals(&mut self, account: &mut Account) {
-        if self.totals.take().is_some() {
-            account.ledger.unaccounted += u128::from(std::mem::take(&mut self.unsampled));
-        }
     }
 }

@@ -2,11 +2,10 @@
 
 mod totals;
 
-use self::totals::{HeldSample, OpenTotals};
-use super::super::interval::{Activity, Extent, Interval, State};
-use super::super::marks::{SampleSite, Task, Waker};
-use super::super::plan::Clock;
-use super::ledger::TimeLedger;
+use super::account::Account;
+use super::phase::{HeldSample, OpenTotals, Phase, Wait};
+use crate::durations::interval::{Activity, Extent, Interval, State};
+use crate::durations::marks::{SampleSite, Task, Waker};
 
 /// An exited thread is remembered for this many nanoseconds, as the kernel may still switch it in
 /// and out.
@@ -15,47 +14,6 @@ const EXITED_THREAD_MEMORY: u64 = 10_000_000_000;
 /// The most nanoseconds between a switch's record and the stopping or starting of the thread's
 /// counters.
 const LONGEST_SWITCH: u64 = 200_000;
-
-/// The context of one mark, and the places to which a thread's time is added.
-pub struct Account<'a> {
-    /// The mark's time, but never before the time up to which the thread is accounted for.
-    pub now: u64,
-    pub cpu: i32,
-    /// When the recording began.
-    pub start: u64,
-    pub clock: Clock,
-    /// Whether every thread was recorded.
-    pub sees_all: bool,
-    /// Whether each thread has a record of its own for getting a processor.
-    pub sees_arrivals: bool,
-    /// Whether time that is unaccounted for becomes intervals too.
-    pub shows_gaps: bool,
-    pub ledger: &'a mut TimeLedger,
-    pub out: &'a mut Vec<Interval>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Wait {
-    state: State,
-    site: Option<SampleSite>,
-    began: u64,
-    /// Whether a wake-up came while the thread was still on its way to sleep.
-    woken_early: bool,
-    /// The time of a sample that was taken during the wait. It belongs to the switch back in or, if
-    /// no such record follows, shows that the thread was running.
-    sampled: Option<u64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
-    /// No mark has told of the thread yet.
-    Unseen,
-    /// The thread's records may have been lost.
-    Unknown,
-    Running,
-    Waiting(Wait),
-    Exited,
-}
 
 pub struct TrackedThread {
     pub task: Task,
@@ -323,6 +281,14 @@ impl TrackedThread {
         self.cut_short(account);
         self.abandon_totals(account);
         self.emit_unsampled(0, account);
+    }
+
+    /// Gives up on totals that never came, as the recorder was killed. Nothing then tells how much of
+    /// the time was running.
+    fn abandon_totals(&mut self, account: &mut Account) {
+        if self.totals.take().is_some() {
+            account.ledger.unaccounted += u128::from(std::mem::take(&mut self.unsampled));
+        }
     }
 
     fn extend(&mut self, extent: Extent, account: &mut Account) {
