@@ -256,19 +256,22 @@ impl<'a> Costs<'a> {
         let by_self = !query.has_children() && query.mode != Mode::Branches;
         let in_order =
             self.profile.meta.stage == Stage::Sorted && (by_self || !layout.order_by.is_empty());
-        let rank = |id| {
-            let mut samples = self.samples_in(functions, id).peekable();
-            samples.peek()?;
-            let mut first = if in_order { usize::MAX } else { 0 };
-            let mut hits = vec![Hits::default(); self.section.series.len()];
-            for sample in samples {
-                first = first.min(sample.entry);
+        // The rows are read in their own order, which is several times faster than by function.
+        let is_wanted = Vec::from_iter(functions.ids().map(wanted));
+        let mut sums = vec![None; is_wanted.len()];
+        for row in &self.profile.rows.rows {
+            if let Some(id) = functions.holding(row.location).filter(|id| is_wanted[id.index()])
+                && let Some(sample) = self.column(row).and_then(|column| self.counted(column, row))
+            {
+                let (first, Reverse(hits), _) = sums[id.index()].get_or_insert_with(|| {
+                    let first = if in_order { usize::MAX } else { 0 };
+                    (first, Reverse(vec![Hits::default(); self.section.series.len()]), id)
+                });
+                *first = sample.entry.min(*first);
                 hits[sample.column].add(sample.hits);
             }
-            Some((first, Reverse(hits), id))
-        };
-        let mut ranked: Vec<_> =
-            functions.ids().filter(|&id| wanted(id)).filter_map(rank).collect();
+        }
+        let mut ranked = Vec::from_iter(sums.into_iter().flatten());
         ranked.sort_unstable();
         ranked.into_iter().map(|(_, Reverse(hits), id)| RankedFunction { id, hits }).collect()
     }

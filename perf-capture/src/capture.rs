@@ -13,13 +13,13 @@ use hists_core::ui::Ui;
 use hists_core::{Error, Result};
 use hists_symbols::keep::RuntimeProcesses;
 
-use crate::format::record::{Sorter, Task};
 use crate::format::{header, side_band};
 use crate::kernel::buffers::{Buffers, Channel};
 use crate::kernel::{calls, machine, rights};
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::reader::{Counts, Inbox, Reader, Sources, mailbox};
+use crate::record::{Sorter, Task};
 use crate::runtimes::{Recorded, RuntimeSupport};
 use crate::signals::{GentleTermination, is_terminated};
 use crate::stopper::Stopper;

@@ -7,8 +7,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::format::record::{Stamp, Task};
 use crate::format::side_band::{self, Turn};
+use crate::record::{Stamp, Task};
 use crate::target::procfs;
 
 /// An exec that takes longer than this many nanoseconds is given up on.

@@ -11,11 +11,11 @@
 use rustc_hash::FxHashMap;
 
 use crate::events::Rate;
-use crate::format::record::{EventId, Stamp, Task};
 use crate::format::sample::{Placeholder, Sample};
 use crate::format::side_band::Turn;
 use crate::kernel::attribute::Attribute;
 use crate::kernel::machine;
+use crate::record::{EventId, Stamp, Task};
 use crate::target::procfs::{self, Status};
 
 /// No kernel has code here, and call chains keep only the last 4095 values for their markers.
@@ -225,7 +225,7 @@ impl SampleMaker {
 mod tests {
     use super::*;
     use crate::events::Counter;
-    use crate::format::record::Record;
+    use crate::record::Record;
 
     /// The sum of the periods that a thread gets which ran for 8 ms, and had `sampled` in user space.
     fn made_up(counter: Counter, sampled: u64) -> u64 {

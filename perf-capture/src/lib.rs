@@ -18,6 +18,7 @@ mod lacking;
 mod options;
 mod plan;
 mod reader;
+mod record;
 mod runtimes;
 mod signals;
 mod stopper;

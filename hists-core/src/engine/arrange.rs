@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::by_section::BySection;
 use super::classify::Classifier;
-use super::diff::change::Spreads;
-use super::diff::compare;
+use super::comparison::change::Spreads;
+use super::comparison::compare;
 use super::merge::combine;
 use super::order::Order;
 use super::ratios::Ratios;

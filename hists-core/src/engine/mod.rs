@@ -18,6 +18,7 @@ pub mod call_graph;
 mod children;
 mod classify;
 mod collapse;
+mod comparison;
 mod core_kinds;
 pub mod diff;
 pub mod filtered;

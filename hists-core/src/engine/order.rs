@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 
 use rayon::prelude::*;
 
-use super::diff::compare;
+use super::comparison::compare;
 use crate::model::{Profile, StrId};
 use crate::report::{
     Cell, Cost, Entry, Field, LEADING_BYTES, Layout, OrderBy, Query, Value, leading_bytes,

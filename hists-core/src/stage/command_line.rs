@@ -34,6 +34,7 @@ use clap::{Command, ValueEnum};
 
 use super::shell;
 use crate::names::NamePattern;
+use crate::stream::Form;
 
 /// A command, which is displayed with the quotes that bash needs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -160,6 +161,13 @@ pub trait OptionValue {
 impl OptionValue for bool {
     fn occurrences(&self) -> Vec<Option<OsString>> {
         Vec::from_iter(self.then_some(None))
+    }
+}
+
+impl OptionValue for Form {
+    /// The plain form is that of a bare `--json`.
+    fn occurrences(&self) -> Vec<Option<OsString>> {
+        vec![(*self != Self::Json).then(|| choice(self).into())]
     }
 }
 

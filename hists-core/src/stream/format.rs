@@ -27,15 +27,6 @@ pub enum Form {
     JsonEntries,
 }
 
-#[cfg(feature = "cli")]
-impl crate::stage::command_line::OptionValue for Form {
-    /// The plain form is that of a bare `--json`.
-    fn occurrences(&self) -> Vec<Option<std::ffi::OsString>> {
-        let word = crate::stage::command_line::choice(self);
-        vec![(*self != Self::Json).then(|| word.into())]
-    }
-}
-
 impl Form {
     /// JSON Lines if `json` is set, as by the option `--json`.
     pub fn json_if(json: bool) -> Self {

@@ -19,30 +19,13 @@ pub struct Change {
     pub comparison: Comparison,
 }
 
-impl Change {
-    /// `slower`, `faster` or `noise`, and nothing where there is no cost.
-    pub fn verdict(&self) -> &'static str {
-        match self.comparison.interval {
-            None => "",
-            Some(_) if self.comparison.is_noise() => "noise",
-            Some((low, _)) if low > 0.0 => "slower",
-            Some(_) => "faster",
-        }
-    }
-}
-
 impl fmt::Display for Change {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        /// A sample or two can give an upper end of twenty digits, which says nothing.
-        const THOUSANDFOLD: f64 = 100_000.0;
-        let Some((low, high)) = self.comparison.interval else { return write!(out, "no samples") };
+        let (interval, verdict) = (self.comparison.interval_text(), self.comparison.verdict());
         match self.comparison.value {
-            Some(value) => write!(out, "{value:+.1}% ({low:+.1}% ")?,
-            None => write!(out, "new ({low:+.1}% ")?,
-        }
-        match high.filter(|&high| high < THOUSANDFOLD) {
-            Some(high) => write!(out, "to {high:+.1}%), {}", self.verdict()),
-            None => write!(out, "or more), {}", self.verdict()),
+            _ if self.comparison.interval.is_none() => write!(out, "no samples"),
+            Some(value) => write!(out, "{value:+.1}% ({interval}), {verdict}"),
+            None => write!(out, "new ({interval}), {verdict}"),
         }
     }
 }

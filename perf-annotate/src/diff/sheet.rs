@@ -211,12 +211,12 @@ fn cell(scale: Scale, column: Column, change: &Change) -> TextSpan {
         Column::Period(side) => span(Role::Heat(shares[side]), hits[side].period.to_string()),
         Column::Change if hits == [Hits::default(); 2] => span(trend(change), ""),
         Column::Change => span(trend(change), format!("{:+.2}", scale.moved(change))),
-        Column::Verdict => span(trend(change), change.verdict()),
+        Column::Verdict => span(trend(change), change.comparison.verdict()),
     }
 }
 
 fn trend(change: &Change) -> Role {
-    match change.verdict() {
+    match change.comparison.verdict() {
         "slower" => Role::Slower,
         "faster" => Role::Faster,
         _ => Role::Faint,

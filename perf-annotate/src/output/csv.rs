@@ -124,7 +124,8 @@ pub fn diff_table(diffs: &[Diff], percent: PercentType, with_header: bool) -> io
                     text(&instruction.text()),
                 ]
             };
-            let first = [&diff.symbol, &diff.event, pair.name(), change.verdict()].map(text);
+            let first =
+                [&diff.symbol, &diff.event, pair.name(), change.comparison.verdict()].map(text);
             table.write_record([&first[..], &cells(OLD), &cells(NEW)].concat())?;
         }
     }

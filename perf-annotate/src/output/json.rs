@@ -25,7 +25,7 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff, percent: PercentType) -> io
             "new_percent": new,
             "change": change.comparison.value,
             "interval": change.comparison.interval,
-            "verdict": Some(change.verdict()).filter(|word| !word.is_empty()),
+            "verdict": Some(change.comparison.verdict()).filter(|word| !word.is_empty()),
         })
     };
     let pairs = diff.pairs.iter().zip(&diff.changes).map(|(pair, moved)| {

@@ -5,13 +5,13 @@ use std::os::unix::ffi::OsStrExt;
 
 use hists_core::perf_data::{MAGIC, PIPE_HEADER_SIZE, UPDATE_OF_NAME, feature};
 
-use super::record::{self, EventId, Put, kind};
 use super::tracing_data;
 use crate::events::tracefs::Tracefs;
 use crate::kernel::attribute::ATTRIBUTE_BYTES;
 use crate::kernel::calls::{self, bytes_of};
 use crate::kernel::machine::{self, CPU_FOLDER, PMU_FOLDER, text_of};
 use crate::plan::Event;
+use crate::record::{self, EventId, Put, kind};
 
 /// The header's bytes, and the time of day that it states, in nanoseconds since 1970.
 pub fn of(events: &[Event]) -> (Vec<u8>, u64) {

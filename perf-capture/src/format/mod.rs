@@ -2,7 +2,6 @@
 //! byte order.
 
 pub mod header;
-pub mod record;
 pub mod sample;
 pub mod side_band;
 mod tracing_data;

@@ -2,9 +2,9 @@
 
 use hists_core::perf_data::marker;
 
-use super::record::{self, EventId, LARGEST_RECORD, Put, Record, Stamp, flag, kind};
 use super::side_band;
 use crate::kernel::attribute::{Attribute, Field};
+use crate::record::{self, EventId, LARGEST_RECORD, Put, Record, Stamp, flag, kind};
 
 /// The header, the id, the address and the stamp.
 const COMMON_BYTES: usize = 48;

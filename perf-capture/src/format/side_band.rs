@@ -6,8 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use hists_core::captured::ARGUMENTS_MARK;
 use hists_symbols::keep::RuntimeProcesses;
 
-use super::record::{EventId, Put, Record, Stamp, Task, build_stamped, flag, kind};
 use crate::kernel::machine;
+use crate::record::{EventId, Put, Record, Stamp, Task, build_stamped, flag, kind};
 
 /// The kernel's code is taken to be no larger than this. Reading its true end would take as long as
 /// listing all its symbols.

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use super::record::{self, Put, kind};
 use crate::events::tracefs::{Tracefs, Tracepoint};
+use crate::record::{self, Put, kind};
 
 const MAGIC_AND_VERSION: &[u8] = b"\x17\x08\x44tracing0.6\0";
 

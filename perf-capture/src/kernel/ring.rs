@@ -18,7 +18,7 @@ use perf_event_open_sys::bindings::perf_event_mmap_page;
 use super::attribute::Attribute;
 use super::calls::OpenEvent;
 use crate::events::Counter;
-use crate::format::record::{LARGEST_RECORD, RECORD_HEADER_SIZE, Record, kind};
+use crate::record::{LARGEST_RECORD, RECORD_HEADER_SIZE, Record, kind};
 
 /// What has become of the records of some rings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

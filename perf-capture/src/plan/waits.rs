@@ -10,59 +10,25 @@ use hists_core::Result;
 use hists_core::captured::SHORT_WAITS_EVENT;
 use hists_core::durations::WAIT_STACKS_EVENT;
 
-use super::{LEAST_HERTZ, MOST_SAMPLES_BESIDE_WAITS, Planner, counter_of, full_name, request};
+use super::model::{SwitchSamples, WaitPlan, WakeSamples};
+use super::planner::{LEAST_HERTZ, Planner, counter_of, full_name, request};
 use crate::call_graph::{CallGraph, LARGEST_STACK_COPY};
 use crate::events::tracefs::{self, Tracepoint};
 use crate::events::{Counter, Rate, Request};
-use crate::format::record::EventId;
 use crate::kernel::attribute::{Attribute, Field, RegisterSet};
 use crate::kernel::buffers::Channel;
 use crate::kernel::machine;
 use crate::options::WaitBudget;
+use crate::record::EventId;
 
 /// The kernel keeps room for a whole copy, so smaller ones let a ring hold a burst of switches.
 const WAIT_STACK_BYTES: u32 = 32768;
+/// The samples in a second of all processors together.
+const MOST_SAMPLES_BESIDE_WAITS: u64 = 4000;
 const USUAL_BUDGET: u64 = 1000;
 /// The clock's rate for a process that is running already, which may be a server at work. The kernel
 /// sets a timer at every switch, and that costs microseconds whenever it is due before the next tick.
 const GENTLE_HERTZ: u64 = 99;
-
-/// The offset and the size of a field in a tracepoint's payload.
-pub type PayloadField = (usize, usize);
-
-/// An event whose samples come at each switch.
-#[derive(Clone, Copy)]
-pub struct SwitchSamples {
-    /// What the kernel is asked for, which has no copy of the stack.
-    pub taken: Attribute,
-    pub declared: (EventId, Attribute),
-    /// The fields `prev_pid` and `prev_state`, if it is the tracepoint.
-    pub fields: Option<[PayloadField; 2]>,
-}
-
-#[derive(Clone, Copy)]
-pub struct WakeSamples {
-    pub subscription: usize,
-    pub declared: (EventId, Attribute),
-    /// The fields `pid` and `common_flags`.
-    pub fields: [PayloadField; 2],
-}
-
-#[derive(Clone, Copy)]
-pub struct WaitPlan {
-    pub switches: Option<SwitchSamples>,
-    pub wakes: Option<WakeSamples>,
-    /// The subscription that copies the stack at a switch, and its position.
-    pub stack_copies: Option<(usize, Attribute)>,
-    /// The event of the stacks that come with no sample of the kernel's.
-    pub outside_stacks: (EventId, Attribute),
-    /// The event of the totals of short waits.
-    pub totals: (EventId, Attribute),
-    /// The stacks that may be taken in a second, if there is a limit.
-    pub budget: Option<u64>,
-    /// Whether short waits beyond the budget are added up.
-    pub adds_up: bool,
-}
 
 impl Planner<'_> {
     pub(super) fn add_wall(&mut self) -> Result<()> {

@@ -6,11 +6,11 @@
 //! could be read, and a thread whose events were still off would seem to wait while it ran. So the
 //! recording starts when all events are on, and ends before the first is switched off.
 
-use crate::format::record::{Sorter, Task};
 use crate::format::side_band::Turn;
 use crate::kernel::buffers::{Buffers, Channel};
 use crate::kernel::calls::now;
 use crate::plan::Plan;
+use crate::record::{Sorter, Task};
 use crate::target::opened::Opened;
 
 /// Where the records come from.

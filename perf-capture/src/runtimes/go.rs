@@ -9,9 +9,9 @@ use std::io::Read;
 
 use rustc_hash::FxHashMap;
 
-use crate::format::record::Task;
 use crate::format::sample::Sample;
 use crate::format::side_band::Turn;
+use crate::record::Task;
 
 /// The marker in a call chain that comes before the frames in user space.
 const CHAIN_IN_USER_SPACE: u64 = -512_i64 as u64;

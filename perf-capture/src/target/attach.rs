@@ -12,12 +12,12 @@ use rustc_hash::FxHashSet;
 
 use super::opened::Opened;
 use super::procfs::{self, Status};
-use crate::format::record::{Sorter, Stamp, Task};
 use crate::format::side_band::{self, Turn};
 use crate::kernel::buffers::{Buffers, Channel};
 use crate::kernel::rights;
 use crate::options::Options;
 use crate::plan::Plan;
+use crate::record::{Sorter, Stamp, Task};
 
 /// A process that starts threads all the time must not keep the recording from beginning.
 const MOST_LISTINGS: usize = 8;

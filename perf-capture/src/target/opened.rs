@@ -6,12 +6,12 @@ use rustc_hash::FxHashMap;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::events::Counter;
-use crate::format::record::Record;
 use crate::kernel::attribute::Attribute;
 use crate::kernel::buffers::{Buffers, Channel};
 use crate::kernel::calls::OpenEvent;
 use crate::kernel::rights::ANY_CPU;
 use crate::plan::{Plan, Subscription};
+use crate::record::Record;
 
 #[derive(Default)]
 pub struct Opened {

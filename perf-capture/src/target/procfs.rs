@@ -7,9 +7,9 @@ use std::os::unix::fs::FileExt;
 use rustc_hash::FxHashMap;
 use rustix::process::Pid;
 
-use crate::format::record::Task;
 use crate::format::side_band::Mapping;
 use crate::kernel::machine;
+use crate::record::Task;
 
 /// A longer command line is cut, so that it fits in a record.
 const LONGEST_COMMAND_LINE: u64 = 32 << 10;

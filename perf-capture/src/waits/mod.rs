@@ -25,11 +25,11 @@ use hists_core::ui::Ui;
 
 use self::budget::Allowance;
 use self::tracker::Tracker;
-use crate::format::record::{Record, Sorter, Stamp, Task, kind};
 use crate::format::side_band;
 use crate::kernel::buffers::{Buffers, Channel};
 use crate::options::Options;
 use crate::plan::WaitPlan;
+use crate::record::{Record, Sorter, Stamp, Task, kind};
 use crate::target::opened::Opened;
 use crate::target::procfs::Status;
 

@@ -10,9 +10,9 @@ use hists_core::captured::{WaitNote, WaitState, WaitTotal, Waker};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::wait::{NO_STACK, Signature, Site, Wait, write_sample};
-use crate::format::record::Stamp;
 use crate::format::sample::Sample;
 use crate::plan::WaitPlan;
+use crate::record::Stamp;
 
 /// Beyond this many totals at a time, a thread's further ones do not tell its wakers apart.
 const MOST_TOTALS_WITH_WAKERS: usize = 48;

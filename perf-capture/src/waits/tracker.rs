@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 use super::budget::{Allowance, LongWaits};
 use super::totals::Totals;
 use super::wait::{Reading, Site, Wait};
-use crate::format::record::{Record, Stamp, Task, flag, kind};
 use crate::format::sample::Sample;
 use crate::format::side_band::{self, Turn};
 use crate::plan::{PayloadField, WaitPlan};
+use crate::record::{Record, Stamp, Task, flag, kind};
 
 /// The nanoseconds from when a wait becomes long until its stack has surely been read.
 const READING_DELAY: u64 = 11_000_000;

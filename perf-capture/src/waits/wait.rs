@@ -7,12 +7,12 @@ use hists_core::captured::{NO_STACK_ADDRESS, WaitNote, WaitState, Waker};
 use hists_core::perf_data::REGISTERS_ARE_64_BIT;
 use rustc_hash::FxBuildHasher;
 
-use crate::format::record::{EventId, Put, Record, Stamp, flag};
 use crate::format::sample::{Placeholder, Sample};
 use crate::format::side_band;
 use crate::kernel::attribute::{Attribute, Field, RegisterSet};
 use crate::kernel::calls::now;
 use crate::plan::WaitPlan;
+use crate::record::{EventId, Put, Record, Stamp, flag};
 use crate::target::procfs;
 
 pub static NO_STACK: Placeholder = Placeholder::new("[no stack]", NO_STACK_ADDRESS);

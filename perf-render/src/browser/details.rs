@@ -22,7 +22,7 @@ impl Browser<'_> {
                     lines.push(format!("{}: {share:.2}%, {} samples", sides[side], weight.samples));
                     if let Some(compared) = side.checked_sub(1).map(|at| call.comparisons[at]) {
                         let [.., change, verdict] = comparison::path_cells(call, side);
-                        let interval = comparison::interval(compared);
+                        let interval = compared.interval_text();
                         lines.push(format!("Change: {change} ({interval}) {verdict}"));
                     }
                 }

@@ -199,8 +199,8 @@ impl<'a> Columns<'a> {
                 compared(side),
                 &entry.costs[side],
             )),
-            (Column::Interval(side), _) => out.write_str(&comparison::interval(compared(side))),
-            (Column::Verdict(side), _) => out.write_str(comparison::verdict(compared(side))),
+            (Column::Interval(side), _) => out.write_str(&compared(side).interval_text()),
+            (Column::Verdict(side), _) => out.write_str(compared(side).verdict()),
             (Column::Ipc, _) if let Some((ipc, _)) = ipc() => write!(out, "{ipc:.2}"),
             (Column::Coverage, _) if let Some((_, coverage)) = ipc() => {
                 write!(out, "{coverage:.1}%")

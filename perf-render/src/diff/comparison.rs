@@ -29,25 +29,6 @@ pub fn result(method: Method, comparison: Comparison, cost: &Cost) -> String {
     }
 }
 
-pub fn interval(comparison: Comparison) -> String {
-    // A function with a sample or two can have an upper bound of twenty digits, which is useless.
-    const THOUSANDFOLD: f64 = 100_000.0;
-    match comparison.interval {
-        Some((low, Some(high))) if high < THOUSANDFOLD => format!("{low:+.1}% to {high:+.1}%"),
-        Some((low, _)) => format!("{low:+.1}% or more"),
-        None => String::new(),
-    }
-}
-
-pub fn verdict(comparison: Comparison) -> &'static str {
-    match comparison.interval {
-        None => "",
-        Some(_) if comparison.is_noise() => "noise",
-        Some((low, _)) if low > 0.0 => "slower",
-        Some(_) => "faster",
-    }
-}
-
 /// Which way a result points, for colouring it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -70,7 +51,7 @@ pub fn trend(method: Option<Method>, comparison: Comparison) -> Trend {
 
 /// A result of [`Method::Change`] with its interval, for a sentence.
 pub fn change(comparison: Comparison, cost: &Cost) -> String {
-    format!("{} ({})", result(Method::Change, comparison, cost), interval(comparison))
+    format!("{} ({})", result(Method::Change, comparison, cost), comparison.interval_text())
 }
 
 /// Four cells for a diff's path: the baseline's share, the share on `side`, the change, and the
@@ -82,19 +63,6 @@ pub fn path_cells(path: &CallPath, side: usize) -> [String; 4] {
         format!("{:.2}%", path.shares[0]),
         format!("{:.2}%", path.shares[side]),
         result(Method::Change, comparison, &cost),
-        verdict(comparison).into(),
+        comparison.verdict().into(),
     ]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_vast_upper_end_reads_as_none() {
-        let text = |low, high| interval(Comparison { value: None, interval: Some((low, high)) });
-        assert_eq!(text(14.7, Some(114.7)), "+14.7% to +114.7%");
-        assert_eq!(text(-100.0, Some(3.3e20)), "-100.0% or more");
-        assert_eq!(text(250.0, None), "+250.0% or more");
-    }
 }

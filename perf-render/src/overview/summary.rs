@@ -18,7 +18,7 @@ pub fn headline(meta: &Meta, section: &Section) -> String {
         line += &format!(", {baseline} → {}", others.join(", "));
     }
     for (&compared, cost) in section.comparisons.iter().zip(&section.selected[1..]) {
-        let (change, verdict) = (comparison::change(compared, cost), comparison::verdict(compared));
+        let (change, verdict) = (comparison::change(compared, cost), compared.verdict());
         line += &format!(", total {change} {verdict}");
     }
     line

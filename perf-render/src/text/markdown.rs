@@ -83,7 +83,7 @@ fn write_heading(out: &mut dyn Write, profile: &Profile, section: &Section) -> R
         write!(out, "{} ({}) against {} ({})", code(name), runs(side), code(baseline), runs(0))?;
         if let Some(&total) = section.comparisons.get(side - 1) {
             let change = comparison::change(total, &section.selected[side]);
-            write!(out, ": the total is {change}, **{}**", comparison::verdict(total))?;
+            write!(out, ": the total is {change}, **{}**", total.verdict())?;
         }
         writeln!(out, ".\n")?;
     }

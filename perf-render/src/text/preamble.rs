@@ -145,7 +145,7 @@ fn of_diff(
             writeln!(out, "# The filters leave nothing of this event.")?;
             continue;
         }
-        let (change, verdict) = (comparison::change(total, cost), comparison::verdict(total));
+        let (change, verdict) = (comparison::change(total, cost), total.verdict());
         writeln!(
             out,
             "# Total for each run: {change}, {verdict}. Runs: {} against {}.",

@@ -6,8 +6,8 @@
 use super::prefix_sums::Weight;
 use super::tree::TreeBranch;
 use crate::durations::sample_count;
-use crate::engine::diff::change::{ENTRIES_RISK, compare_sides, repetitions};
-use crate::engine::diff::interval::{Moments, Observed};
+use crate::engine::comparison::change::{ENTRIES_RISK, compare_sides, repetitions};
+use crate::engine::comparison::interval::{Moments, Observed};
 use crate::model::{Id, Meta, Profile, Row, SeriesId};
 use crate::report::{Comparison, Cost, Section};
 

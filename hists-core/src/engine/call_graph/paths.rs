@@ -15,7 +15,7 @@ use super::prefix_sums::Weight;
 use super::tree::{CallOrder, TreeBranch};
 use crate::Result;
 use crate::engine::classify::{ContextId, PlaceId};
-use crate::engine::diff::change::certainly_moved;
+use crate::engine::comparison::change::certainly_moved;
 use crate::model::{LocationId, Profile};
 use crate::report::{Comparison, Entry, Key, Query, Section};
 

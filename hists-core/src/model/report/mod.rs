@@ -151,4 +151,33 @@ impl Comparison {
     pub fn is_noise(&self) -> bool {
         self.interval.is_some_and(|(low, high)| low <= 0.0 && high.is_none_or(|high| high >= 0.0))
     }
+
+    /// `slower`, `faster` or `noise`, and nothing without a confidence interval.
+    pub fn verdict(&self) -> &'static str {
+        match self.interval {
+            None => "",
+            Some(_) if self.is_noise() => "noise",
+            Some((low, _)) if low > 0.0 => "slower",
+            Some(_) => "faster",
+        }
+    }
+
+    /// The confidence interval in words, or nothing if there is none.
+    ///
+    /// ```
+    /// # use hists_core::report::Comparison;
+    /// let text = |low, high| Comparison { value: None, interval: Some((low, high)) }.interval_text();
+    /// assert_eq!(text(14.7, Some(114.7)), "+14.7% to +114.7%");
+    /// assert_eq!(text(-100.0, Some(3.3e20)), "-100.0% or more");
+    /// assert_eq!(text(250.0, None), "+250.0% or more");
+    /// ```
+    pub fn interval_text(&self) -> String {
+        // A sample or two can give an upper end of twenty digits, which says nothing.
+        const THOUSANDFOLD: f64 = 100_000.0;
+        match self.interval {
+            Some((low, Some(high))) if high < THOUSANDFOLD => format!("{low:+.1}% to {high:+.1}%"),
+            Some((low, _)) => format!("{low:+.1}% or more"),
+            None => String::new(),
+        }
+    }
 }

@@ -92,7 +92,7 @@ impl Flame<'_> {
             Some((_, Some(&compared))) => match comparison::trend(Some(Method::Change), compared) {
                 Trend::Worse => SLOWER,
                 // A path that the baseline lacks has no ratio.
-                Trend::Neither if comparison::verdict(compared) == "slower" => SLOWER,
+                Trend::Neither if compared.verdict() == "slower" => SLOWER,
                 Trend::Better => FASTER,
                 Trend::Noise | Trend::Neither => NEUTRAL,
             },

@@ -22,7 +22,7 @@ pub enum TrendCode {
 
 impl TrendCode {
     pub fn of(compared: Comparison) -> Self {
-        match (comparison::verdict(compared), comparison::trend(Some(Method::Change), compared)) {
+        match (compared.verdict(), comparison::trend(Some(Method::Change), compared)) {
             ("noise", _) => Self::Noise,
             ("slower", _) | ("", comparison::Trend::Worse) => Self::Slower,
             ("faster", _) | ("", comparison::Trend::Better) => Self::Faster,
@@ -79,7 +79,7 @@ impl Verdicts {
             };
             let compared = *entry.comparisons.first()?;
             let (verdict, change) =
-                (comparison::verdict(compared), comparison::change(compared, &entry.costs[1]));
+                (compared.verdict(), comparison::change(compared, &entry.costs[1]));
             let words = format!("the function's {cost}: {verdict}, {change}");
             let trend = TrendCode::of(compared);
             Some(((name, object, inlined), Verdict { trend, words }))
