@@ -3,6 +3,7 @@
 import { Profile } from "./data/profile.js";
 import { unpack } from "./data/unpack.js";
 import { handleKeys } from "./keys.js";
+import { rehearse } from "./rehearsal.js";
 import { Session } from "./session.js";
 import { changed, fitted, fromFragment, START, toFragment } from "./state.js";
 import { element } from "./views/dom.js";
@@ -97,7 +98,7 @@ export class App {
     if (path >= 0 && (path === event || names[event] === "wall")) {
       session.criticalPath = (await this.#session(path)).activity;
     }
-    const steps = session.rehearse();
+    const steps = rehearse(session);
     const step = () => steps.next().done || setTimeout(step);
     setTimeout(step, FIRST_LOOK);
     return new Workspace(session);

@@ -2,19 +2,15 @@
 
 import { Activity } from "./data/activity.js";
 import { arrange } from "./data/arrange.js";
-import { instructionCosts, listingCosts } from "./data/code.js";
 import { Entries } from "./data/entries.js";
 import { Figures } from "./data/figures.js";
 import { hasExactFigures, limitsInForce, optionsBeyond } from "./data/limits.js";
 import { LineChanges } from "./data/lines.js";
-import { Matches } from "./data/matches.js";
 import { Memo } from "./data/memo.js";
 import { reshaped, reshapingKey } from "./data/reshape.js";
 import { Search } from "./data/search.js";
 import { filtersAnything, filtersOf, NO_FILTERS, Selection } from "./data/selection.js";
 import { functionOf, Occurrences, Subject } from "./data/subject.js";
-import { placesAt } from "./data/tally.js";
-import { TimeOrder } from "./data/time_order.js";
 import { START } from "./state.js";
 
 /** @import { Profile } from "./data/profile.js" */
@@ -64,6 +60,8 @@ export class Session {
   others = new Map();
   /** @type {Memo<{ entries: Entries, figures: Figures | null }>} */
   #table = new Memo();
+  /** @type {Memo<Entries>} the command line's */
+  #printed = new Memo();
   /** @type {Memo<LineChanges>[]} without Children, and with them */
   #lineChanges = [new Memo(), new Memo()];
   /** @type {Memo<Search | null>} */
@@ -137,7 +135,10 @@ export class Session {
     const lifted = optionsBeyond(section, limits);
     return this.#table.get([selection, lifted.join()], () => {
       if (!section.recomputable || (selection.isWhole && lifted.length === 0)) {
-        return { entries: new Entries(selection, null), figures: null };
+        return {
+          entries: this.#printed.get([], () => new Entries(selection, null)),
+          figures: null,
+        };
       }
       const entries = new Entries(selection, limits);
       const others = Array.from(this.others, ([event, other]) => {
@@ -185,45 +186,6 @@ export class Session {
     const selection = this.#ofFunctions;
     const memo = selection.isWhole ? this.#wholeActivity : this.#activity;
     return memo.get([selection], () => new Activity(selection));
-  }
-
-  /**
-   * Does in advance, a step at a time, what the first click would have to wait for. Most of that
-   * is for the browser to compile the loops over all stacks.
-   */
-  *rehearse() {
-    const { original: profile, report } = this;
-    const { section } = profile;
-    if (!section.recomputable) return;
-    const time = [1, section.time?.slices ?? 1];
-    const selection = new Selection(profile, { ...NO_FILTERS, time });
-    yield;
-    if (!report.picture) {
-      placesAt(profile, 0);
-      yield;
-      const entries = new Entries(selection, this.limits);
-      arrange(entries, new Figures(entries, new Map()), this.limits);
-      yield;
-    }
-    if (section.time) TimeOrder.of(profile);
-    yield;
-    const func = section.frames.function[profile.stacks.leafFrame[0]];
-    const subject = new Subject(selection, new Occurrences(profile, [func]));
-    subject.own(section.drawn);
-    subject.callers().children();
-    subject.callees.children();
-    yield;
-    new Matches(selection, new Search(profile, "e"));
-    yield;
-    const names = [profile.filterName(func)];
-    new Selection(profile, { ...NO_FILTERS, ignore: names });
-    yield;
-    reshaped(profile, { ...NO_FILTERS, hide: names });
-    if (report.listings.length === 0) return;
-    yield;
-    listingCosts(selection, section.drawn);
-    yield;
-    instructionCosts(selection, section.drawn, 0, 0);
   }
 
   /** What goes before a share that rests on stacks: with gaps in them, it is a lower bound. */

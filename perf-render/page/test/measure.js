@@ -96,6 +96,10 @@ for (let round = 0; round < rounds; round++) {
   await click("choose a row", ".entry");
   await press("hide a function", "h");
   await press("ignore a function", "i");
+  await click("lift those filters", ".filters > .plain");
+  await click("keep only own code", ".switch:nth-child(1)");
+  await click("bring back all code", ".switch:nth-child(1)");
+  await click("fold recursion", ".switch:nth-child(2)");
   const trace = JSON.parse(Buffer.from((await page.tracing.stop()) ?? []).toString());
   /** @type {{ ts: number, tts: number, args: { data?: { message?: string } } }[]} */
   const events = trace.traceEvents;

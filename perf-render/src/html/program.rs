@@ -18,8 +18,8 @@ const MODULES: &[&str] = files!("src":
     "data/codes.js" "data/command.js" "data/data_types.js" "data/depths.js" "data/entries.js"
     "data/figures.js" "data/lanes.js" "data/limits.js" "data/lines.js" "data/match_order.js"
     "data/matches.js" "data/memo.js" "data/numbers.js" "data/patterns.js" "data/profile.js"
-    "data/prune.js" "data/quantiles.js" "data/ranges.js" "data/reshape.js" "data/reshaped_frames.js"
-    "data/rows_of_bars.js" "data/search.js" "data/selection.js" "data/stack_keys.js"
+    "data/prune.js" "data/quantiles.js" "data/ranges.js" "data/rebuild.js" "data/reshape.js"
+    "data/reshaped_frames.js" "data/rows_of_bars.js" "data/search.js" "data/selection.js" "data/stack_keys.js"
     "data/stacks.js" "data/subject.js" "data/tally.js" "data/time_order.js" "data/unpack.js"
     "data/wakers.js"
     "views/bar_pane.js" "views/call_tree.js" "views/chart.js" "views/chart_layout.js"
@@ -30,7 +30,7 @@ const MODULES: &[&str] = files!("src":
     "views/panel.js" "views/range.js" "views/recording.js" "views/source.js" "views/table.js"
     "views/timeline.js" "views/toolbar.js" "views/tracks.js" "views/waker_list.js"
     "views/workspace.js"
-    "actions.js" "app.js" "keys.js" "session.js" "state.js" "main.js"
+    "actions.js" "app.js" "keys.js" "rehearsal.js" "session.js" "state.js" "main.js"
 );
 
 const STYLES: &[&str] =

@@ -1,5 +1,10 @@
 // Cost over time, for the timeline and the heat map.
 
+import { flagsWhere } from "./numbers.js";
+import { keepWanted } from "./selection.js";
+import { ONES } from "./stacks.js";
+
+/** @import { Numbers } from "./numbers.js" */
 /** @import { Selection } from "./selection.js" */
 
 /** The most columns that a track has. */
@@ -22,36 +27,23 @@ export class Activity {
     this.tracks = section.threads.map(() => undefined);
     this.ofThread = new Float64Array(section.threads.length);
 
-    const columnOf = Uint32Array.from({ length: slices }, (_, slice) =>
-      Math.floor(slice / this.slicesInColumn),
-    );
+    const columnOf = new Uint32Array(slices);
+    for (let at = 0; at < slices; at++) columnOf[at] = at / this.slicesInColumn;
+    const { firstRow, end, roots, slice } = stacks;
+    const { thread, period } = section.rows;
+    const { tracks, layers, all } = this;
     section.roots.forEach(({ part, state }, root) => {
-      if (part === section.drawn) this.#addRows(stacks.roots[root], state ?? 0, columnOf);
+      if (part !== section.drawn) return;
+      const [first, stop] = [firstRow[roots[root]], firstRow[end[roots[root]]]];
+      const rows = { first, stop, kept, thread, slice, period };
+      addToTracks(rows, tracks, all.length, columnOf, layers, state ?? 0);
     });
-    this.tracks.forEach((track, thread) => {
-      track?.forEach((cost, at) => {
-        this.all[at] += cost;
-        this.ofThread[thread] += cost;
-      });
+    tracks.forEach((track, own) => {
+      for (let at = 0; track && at < track.length; at++) {
+        all[at] += track[at];
+        this.ofThread[own] += track[at];
+      }
     });
-  }
-
-  /**
-   * Adds the rows under a root to their threads' tracks.
-   * @param {number} top
-   * @param {number} layer
-   * @param {Uint32Array} columnOf by slice
-   */
-  #addRows(top, layer, columnOf) {
-    const { firstRow, end, slice } = this.profile.stacks;
-    const { thread, period } = this.profile.section.rows;
-    const { kept, tracks, layers } = this;
-    for (let row = firstRow[top], stop = firstRow[end[top]]; row < stop; row++) {
-      if (kept[row] === 0) continue;
-      const own = thread[row];
-      tracks[own] ??= new Float64Array(this.all.length);
-      tracks[own][columnOf[slice[row]] * layers + layer] += period[row];
-    }
   }
 
   /**
@@ -61,14 +53,15 @@ export class Activity {
   bySlice(threads) {
     const { stacks, section } = this.profile;
     const { thread, period } = section.rows;
-    const wanted = section.threads.map(({ id }) => threads.length === 0 || threads.includes(id));
+    const isWanted = (/** @type {number} */ at) => threads.includes(section.threads[at].id);
     const roots = this.profile.rootsWhere(({ part, state }) => part === section.drawn && !state);
     const costs = new Float64Array(section.time?.slices ?? 1);
     const counts = stacks.rowsWithin(roots);
-    for (let row = 0; row < counts.length; row++) {
-      if (counts[row] && this.kept[row] && wanted[thread[row]])
-        costs[stacks.slice[row]] += period[row];
-    }
+    keepWanted(counts, this.kept, ONES);
+    if (threads.length > 0)
+      keepWanted(counts, thread, flagsWhere(section.threads.length, isWanted));
+    const { slice } = stacks;
+    for (let row = 0; row < counts.length; row++) costs[slice[row]] += counts[row] * period[row];
     return costs;
   }
 
@@ -84,5 +77,30 @@ export class Activity {
       peak = Math.max(peak, sum);
     }
     return peak;
+  }
+}
+
+/**
+ * Adds the kept ones of some rows to one layer of their threads' tracks.
+ * @param {{ first: number, stop: number, kept: Uint8Array, thread: Numbers, slice: Uint32Array, period: Numbers }} rows
+ * @param {Activity["tracks"]} tracks
+ * @param {number} length that of a track
+ * @param {Uint32Array} columnOf by slice
+ * @param {number} layers
+ * @param {number} layer
+ */
+function addToTracks(
+  { first, stop, kept, thread, slice, period },
+  tracks,
+  length,
+  columnOf,
+  layers,
+  layer,
+) {
+  for (let row = first; row < stop; row++) {
+    if (kept[row] === 0) continue;
+    const own = thread[row];
+    tracks[own] ??= new Float64Array(length);
+    tracks[own][columnOf[slice[row]] * layers + layer] += period[row];
   }
 }

@@ -3,13 +3,14 @@
 import { certainlyMoved } from "./change.js";
 import { COST } from "./codes.js";
 import { chainDepths } from "./depths.js";
+import { sortedBy } from "./numbers.js";
 import { cellAbove } from "./profile.js";
 
 /** @import { Entries, Entry } from "./entries.js" */
 /** @import { Figures } from "./figures.js" */
 /** @import { Content, Limits } from "./report.js" */
 
-/** @typedef {(one: Entry, other: Entry) => number} Order below zero if `one` comes first */
+/** @typedef {(entry: Entry) => number} SortKey the entry with the least value comes first */
 
 /**
  * @param {Entries} entries
@@ -20,7 +21,7 @@ export function arrange(entries, figures, limits) {
   const { section, isDiff } = entries.profile;
   const { top, topEach, percentLimit } = limits;
   // Chains only break ties, and take a pass over all stacks. That is worth it where rank decides.
-  const order = orderOf(entries, figures, section.hasChildren && (top ?? topEach) !== null);
+  const keys = sortKeys(entries, figures, section.hasChildren && (top ?? topEach) !== null);
   const deciding = isDiff ? section.parts.map((_, part) => part) : [section.table.leader];
   /** @param {Entry} entry */
   const isLarge = (entry) =>
@@ -33,7 +34,7 @@ export function arrange(entries, figures, limits) {
   const shown = [];
   /** @type {(siblings: Entry[], most: number | null) => Entry[]} */
   const limit = (siblings, most) => {
-    const kept = (percentLimit === null ? siblings : siblings.filter(isLarge)).toSorted(order);
+    const kept = sortedBy(percentLimit === null ? siblings : siblings.filter(isLarge), keys);
     kept.length = Math.min(kept.length, top ?? Infinity, most ?? Infinity);
     for (const entry of kept) {
       shown.push(entry);
@@ -49,59 +50,47 @@ export function arrange(entries, figures, limits) {
  * @param {Entries} entries
  * @param {Figures} figures
  * @param {boolean} byChains
- * @returns {Order}
+ * @returns {SortKey[]}
  */
-function orderOf(entries, figures, byChains) {
+function sortKeys(entries, figures, byChains) {
   const { orderBy, method, keys } = entries.profile.section.table;
   const depths = byChains ? chainDepths(entries) : null;
-  const steps = [
-    ...orderBy.map(({ content, descending }) => byContent(entries, figures, content, descending)),
-    method && byComparison(entries, figures, method.name),
-    byCost(entries, COST.children, true),
-    depths && /** @type {Order} */ ((one, other) => depths[other.id] - depths[one.id]),
-    byCost(entries, COST.self, true),
-    ...keys.map((key) => byContent(entries, figures, key, false)),
-  ].filter((step) => step !== null);
-  return (one, other) => {
-    for (let at = 0; at < steps.length; at++) {
-      const difference = steps[at](one, other);
-      if (difference !== 0) return difference;
-    }
-    return 0;
-  };
+  return [
+    ...orderBy.flatMap(({ content, descending }) =>
+      byContent(entries, figures, content, descending ? -1 : 1),
+    ),
+    ...(method ? byComparison(entries, figures, method.name) : []),
+    ...byCost(entries, COST.children, -1),
+    ...(depths ? [(/** @type {Entry} */ { id }) => -depths[id]] : []),
+    ...byCost(entries, COST.self, -1),
+    ...keys.flatMap((key) => byContent(entries, figures, key, 1)),
+  ];
 }
 
 /**
- * Compares the leader's costs first, and then those of the other parts.
+ * The leader's cost comes first, and then those of the other parts.
  * @param {Entries} entries
  * @param {number} kind a `COST`
- * @param {boolean} descending
- * @returns {Order}
+ * @param {number} sign -1 for a falling order
+ * @returns {SortKey[]}
  */
-function byCost(entries, kind, descending) {
+function byCost(entries, kind, sign) {
   const { parts, table } = entries.profile.section;
   const order = parts.map((_, part) => (part === table.leader ? 0 : part));
   order[0] = table.leader;
-  return (one, other) => {
-    for (let at = 0; at < order.length; at++) {
-      const more = entries.cost(one, order[at], kind) - entries.cost(other, order[at], kind);
-      if (more !== 0) return more > 0 === descending ? -1 : 1;
-    }
-    return 0;
-  };
+  return order.map((part) => (entry) => sign * entries.cost(entry, part, kind));
 }
 
 /**
  * @param {Entries} entries
  * @param {Figures} figures
  * @param {Content} content
- * @param {boolean} descending
- * @returns {Order | null} null for a figure that only the command line has
+ * @param {number} sign
+ * @returns {SortKey[]} none for a figure that only the command line has
  */
-function byContent(entries, figures, content, descending) {
+function byContent(entries, figures, content, sign) {
   const { section } = entries.profile;
-  const sign = descending ? -1 : 1;
-  if ("cost" in content) return byCost(entries, COST[content.cost], descending);
+  if ("cost" in content) return byCost(entries, COST[content.cost], sign);
   if ("depth" in content) {
     const { kind, depth } = content;
     const cells = kind === "context" ? section.contexts : section.places;
@@ -109,35 +98,29 @@ function byContent(entries, figures, content, descending) {
     /** A group lacks the later keys. @param {Entry} entry */
     const rank = (entry) =>
       above[entry.level] < 0 ? 0 : cells.rank[cellAbove(cells, entry[kind], above[entry.level])];
-    return (one, other) => sign * (rank(one) - rank(other));
+    return [(entry) => sign * rank(entry)];
   }
   const { formula } = content;
-  if (formula?.kind !== "measure" && formula?.kind !== "ratio") return null;
-  return (one, other) => {
-    const [ones, others] = [figures.number(one, formula), figures.number(other, formula)];
-    // An entry that lacks the number comes last in either direction.
-    if (ones === null || others === null) return Number(ones === null) - Number(others === null);
-    return sign * (ones - others);
-  };
+  if (formula?.kind !== "measure" && formula?.kind !== "ratio") return [];
+  // An entry that lacks the number comes last in either direction.
+  return [(entry) => sign * (figures.number(entry, formula) ?? sign * Infinity)];
 }
 
 /**
  * @param {Entries} entries
  * @param {Figures} figures
  * @param {string} method
- * @returns {Order}
+ * @returns {SortKey[]}
  */
 function byComparison(entries, figures, method) {
-  /** @type {number[][]} by an entry's id: its class, and its size within that */
-  const ranks = [];
-  for (const entry of entries.all) {
+  /** An entry's class, and its size within that. @param {Entry} entry */
+  const rank = (entry) => {
     const comparison = figures.comparison(entry, 1);
     const { value } = comparison;
     const [old, later] = [0, 1].map((part) => entries.cost(entry, part, COST.children));
-    if (method === "change") ranks[entry.id] = certainlyMoved(old, later, comparison);
-    else if (value === null) ranks[entry.id] = [Number(entries.isIn(entry, 1)), 0];
-    else ranks[entry.id] = [2, ["delta-abs", "cycles"].includes(method) ? Math.abs(value) : value];
-  }
-  return ({ id: one }, { id: other }) =>
-    ranks[other][0] - ranks[one][0] || ranks[other][1] - ranks[one][1];
+    if (method === "change") return certainlyMoved(old, later, comparison);
+    if (value === null) return [Number(entries.isIn(entry, 1)), 0];
+    return [2, ["delta-abs", "cycles"].includes(method) ? Math.abs(value) : value];
+  };
+  return [(entry) => -rank(entry)[0], (entry) => -rank(entry)[1]];
 }

@@ -1,20 +1,47 @@
 // Stacks merged by function, one level at a time. Flame graphs and call trees are both made of
 // branches, and only those that are looked at are ever worked out.
 
-import { grown } from "./numbers.js";
-
 /** @import { Numbers } from "./numbers.js" */
-/** @import { Stacks, Sums } from "./stacks.js" */
+/** @import { Profile } from "./profile.js" */
+/** @import { Selection } from "./selection.js" */
+/** @import { Sums } from "./stacks.js" */
 
-/**
- * @typedef {object} Walk what all the branches of one tree share
- * @property {Stacks} stacks
- * @property {Sums} sums the stacks that it has
- * @property {Sums} weights what makes a branch wide. In a diff, that is only one side of `sums`
- * @property {Numbers} labelOf for each frame its function, or 0 to pass through it
- */
+/** What all the branches of one tree share. */
+export class Walk {
+  /**
+   * @param {Profile} profile
+   * @param {Numbers} labelOf for each frame its function, or 0 to pass through it
+   * @param {Sums} sums the stacks that it has
+   * @param {Sums} weights what makes a branch wide. In a diff, that is only one side of `sums`
+   */
+  constructor({ stacks, section }, labelOf, sums, weights = sums) {
+    this.stacks = stacks;
+    this.functionCount = section.functions.name.length;
+    this.labelOf = labelOf;
+    this.sums = sums;
+    this.weights = weights;
+  }
+}
 
 /** @typedef {Callees | Callers} Branch */
+
+/**
+ * The branch from which a flame graph starts.
+ * @param {Selection} selection
+ * @param {"flame" | "inverted"} kind
+ * @returns {Branch}
+ */
+export function flameRoot(selection, kind) {
+  const { profile } = selection;
+  const weights = selection.periodOf(profile.section.drawn);
+  const walk = new Walk(
+    profile,
+    profile.barOf,
+    profile.isDiff ? selection.period : weights,
+    weights,
+  );
+  return kind === "flame" ? new Callees(walk, 0, [...profile.stacks.roots]) : Callers.ofAll(walk);
+}
 
 /** A path from a caller towards its callees. */
 export class Callees {
@@ -85,8 +112,11 @@ export class Callees {
   }
 }
 
-/** By function, and all zero between uses. A map would be too slow for a million stacks. */
-let runCounts = new Uint32Array(0);
+/**
+ * For each function, the number of the runs that go on to it, and their weight. They are all zero
+ * between uses. A map would be too slow for a million stacks.
+ */
+const byNext = { counts: new Uint32Array(0), weights: new Float64Array(0) };
 
 /**
  * A *run* is some neighbouring rows whose stacks go on alike. It is three numbers: its first row,
@@ -103,12 +133,25 @@ export class Callers {
    * @param {Walk} walk
    * @param {number} func the last function of the path
    * @param {Int32Array} runs those of its stacks
+   * @param {number} [weight] that of `runs`, if it is known
    */
-  constructor(walk, func, runs) {
+  constructor(walk, func, runs, weight = costOfRuns(runs, walk.weights)) {
     this.walk = walk;
     this.func = func;
     this.runs = runs;
-    this.weight = this.sum(walk.weights);
+    this.weight = weight;
+  }
+
+  /**
+   * Those of some runs that have any cost.
+   * @param {Walk} walk
+   * @param {number} func
+   * @param {Int32Array} all
+   */
+  static ofRuns(walk, func, all) {
+    const runs = new Int32Array(all.length);
+    const length = copyCostlyRuns(all, walk.sums, runs);
+    return new Callers(walk, func, runs.subarray(0, length));
   }
 
   /**
@@ -116,18 +159,10 @@ export class Callers {
    * @param {Walk} walk
    */
   static ofAll(walk) {
-    const { sums } = walk;
     const { node, rowCount } = walk.stacks;
     const runs = new Int32Array(RUN * rowCount);
-    let length = 0;
-    for (let first = 0, end = 0; first < rowCount; first = end) {
-      while (end < rowCount && node[end] === node[first]) end++;
-      if (sums[end] === sums[first]) continue;
-      runs[length++] = first;
-      runs[length++] = end;
-      runs[length++] = node[first];
-    }
-    return new Callers(walk, 0, runs.subarray(0, length));
+    const length = listCostlyRuns(node, walk.sums, runs);
+    return new Callers(walk, 0, runs.subarray(0, length), walk.weights[rowCount]);
   }
 
   /**
@@ -150,10 +185,7 @@ export class Callers {
    * @param {Sums} sums
    */
   sum(sums) {
-    const { runs } = this;
-    let sum = 0;
-    for (let at = 0; at < runs.length; at += RUN) sum += sums[runs[at + 1]] - sums[runs[at]];
-    return sum;
+    return sums === this.walk.weights ? this.weight : costOfRuns(this.runs, sums);
   }
 
   children() {
@@ -168,46 +200,125 @@ export class Callers {
 
   /** Whether it has children, without the cost of finding them all. */
   goesOn() {
-    return this.runs.some((node, at) => at % RUN === 2 && labelledNode(this.walk, node) >= 0);
+    for (let at = 0; at < this.runs.length; at += RUN) {
+      if (labelledNode(this.walk, this.runs[at + 2]) >= 0) return true;
+    }
+    return false;
   }
 
   /** A counting sort of its runs by their next function. */
   #split() {
     const { runs, walk } = this;
-    const { labelOf } = walk;
-    const { frame, parent } = walk.stacks;
-    const labels = new Uint32Array(runs.length / RUN);
-    const beyond = new Int32Array(labels.length);
-    const functions = [];
-    for (let run = 0; run < labels.length; run++) {
-      const node = labelledNode(walk, runs[RUN * run + 2]);
-      if (node < 0) continue;
-      const func = labelOf[frame[node]];
-      labels[run] = func;
-      beyond[run] = parent[node];
-      if (func >= runCounts.length) runCounts = grown(runCounts, 2 * func);
-      if (runCounts[func]++ === 0) functions.push(func);
+    const { functionCount } = walk;
+    if (byNext.counts.length < functionCount) {
+      byNext.counts = new Uint32Array(functionCount);
+      byNext.weights = new Float64Array(functionCount);
     }
+    const { counts, weights } = byNext;
+    /** For each run, its next function and the node beyond that. */
+    const steps = new Int32Array((2 * runs.length) / RUN);
+    const functions = countNext(walk, runs, steps, counts, weights);
     // From here on, the counts are where each function's next run goes.
-    let length = 0;
-    const starts = functions.map((func) => {
-      [runCounts[func], length] = [length, length + RUN * runCounts[func]];
-      return runCounts[func];
-    });
-    const sorted = new Int32Array(length);
-    for (let run = 0; run < labels.length; run++) {
-      if (labels[run] === 0) continue;
-      const to = runCounts[labels[run]];
-      runCounts[labels[run]] += RUN;
-      sorted[to] = runs[RUN * run];
-      sorted[to + 1] = runs[RUN * run + 1];
-      sorted[to + 2] = beyond[run];
+    const starts = [0];
+    for (const func of functions) {
+      const start = starts[starts.length - 1];
+      starts.push(start + RUN * counts[func]);
+      counts[func] = start;
     }
+    const sorted = new Int32Array(starts[functions.length]);
+    placeRuns(runs, steps, counts, sorted);
     return functions.map((func, at) => {
-      runCounts[func] = 0;
-      return new Callers(walk, func, sorted.subarray(starts[at], starts[at + 1]));
+      const weight = weights[func];
+      counts[func] = weights[func] = 0;
+      return new Callers(walk, func, sorted.subarray(starts[at], starts[at + 1]), weight);
     });
   }
+}
+
+/**
+ * Fills `runs` with a run for each node whose own rows have any cost, and returns their length.
+ * @param {Uint32Array} node by row
+ * @param {Sums} sums
+ * @param {Int32Array} runs
+ */
+function listCostlyRuns(node, sums, runs) {
+  let length = 0;
+  for (let first = 0, end = 0; first < node.length; first = end) {
+    while (end < node.length && node[end] === node[first]) end++;
+    runs[length] = first;
+    runs[length + 1] = end;
+    runs[length + 2] = node[first];
+    length += sums[end] > sums[first] ? RUN : 0;
+  }
+  return length;
+}
+
+/**
+ * Fills `runs` with those of `all` that have any cost, and returns their length.
+ * @param {Int32Array} all
+ * @param {Sums} sums
+ * @param {Int32Array} runs
+ */
+function copyCostlyRuns(all, sums, runs) {
+  let length = 0;
+  for (let at = 0; at < all.length; at += RUN) {
+    runs[length] = all[at];
+    runs[length + 1] = all[at + 1];
+    runs[length + 2] = all[at + 2];
+    length += sums[all[at + 1]] > sums[all[at]] ? RUN : 0;
+  }
+  return length;
+}
+
+/**
+ * Fills `steps`, adds each run to its next function's count and weight, and returns those functions.
+ * @param {Walk} walk
+ * @param {Int32Array} runs
+ * @param {Int32Array} steps
+ * @param {Uint32Array} counts
+ * @param {Float64Array} weights
+ */
+function countNext(walk, runs, steps, counts, weights) {
+  const { labelOf, weights: sums } = walk;
+  const { frame, parent } = walk.stacks;
+  const functions = [];
+  for (let at = 0, step = 0; at < runs.length; at += RUN, step += 2) {
+    const node = labelledNode(walk, runs[at + 2]);
+    if (node < 0) continue;
+    const func = labelOf[frame[node]];
+    steps[step] = func;
+    steps[step + 1] = parent[node];
+    weights[func] += sums[runs[at + 1]] - sums[runs[at]];
+    if (counts[func]++ === 0) functions.push(func);
+  }
+  return functions;
+}
+
+/**
+ * @param {Int32Array} runs
+ * @param {Int32Array} steps
+ * @param {Uint32Array} places for each function, where its next run goes in `sorted`
+ * @param {Int32Array} sorted
+ */
+function placeRuns(runs, steps, places, sorted) {
+  for (let at = 0, step = 0; at < runs.length; at += RUN, step += 2) {
+    if (steps[step] === 0) continue;
+    const to = places[steps[step]];
+    places[steps[step]] += RUN;
+    sorted[to] = runs[at];
+    sorted[to + 1] = runs[at + 1];
+    sorted[to + 2] = steps[step + 1];
+  }
+}
+
+/**
+ * @param {Int32Array} runs
+ * @param {Sums} sums
+ */
+function costOfRuns(runs, sums) {
+  let sum = 0;
+  for (let at = 0; at < runs.length; at += RUN) sum += sums[runs[at + 1]] - sums[runs[at]];
+  return sum;
 }
 
 /**

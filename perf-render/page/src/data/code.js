@@ -4,9 +4,17 @@
 // all that was called. In a recursion a sample counts for the innermost frame alone, so the
 // Children of a function's instructions add up to the function's own.
 
+import { COST } from "./codes.js";
+import { flagsWhere } from "./numbers.js";
+import { restrict } from "./stacks.js";
+import { chargesOf, Tally } from "./tally.js";
+
+/** @import { Numbers } from "./numbers.js" */
 /** @import { Profile } from "./profile.js" */
 /** @import { Listing } from "./report.js" */
 /** @import { Selection } from "./selection.js" */
+/** @import { Stacks } from "./stacks.js" */
+/** @import { Grouping } from "./tally.js" */
 
 /**
  * @typedef {object} CodeCost
@@ -19,37 +27,65 @@
  * @typedef {CodeCost & { file: number, number: number, text: string, instructions: number[] }} SourceLine
  */
 
+/** @type {WeakMap<Profile, Grouping>} */
+const listingGroupings = new WeakMap();
+
 /**
- * The cost of each listing. `asked` is the cost for which it is the innermost of the program's own
- * functions: what it would have as Self under `--own-code`.
+ * Groups frames by their listing.
+ * @param {Profile} profile
+ */
+function byListing(profile) {
+  const known = listingGroupings.get(profile);
+  if (known) return known;
+  const count = profile.report.listings.length;
+  const groupOf = new Int32Array(profile.section.frames.listing).map(
+    (own) => (own || count + 1) - 1,
+  );
+  const grouping = { count, groupOf, charges: chargesOf(profile, groupOf, count) };
+  listingGroupings.set(profile, grouping);
+  return grouping;
+}
+
+/**
+ * The cost of each listing.
+ * @param {Selection} selection
+ * @param {number} part
+ * @returns {CodeCost[]}
+ */
+export function listingCosts(selection, part) {
+  const { profile } = selection;
+  const costs = profile.report.listings.map(() => ({ self: 0, children: 0 }));
+  const tally = new Tally(selection, byListing(profile));
+  profile.section.roots.forEach((root, at) => {
+    if (root.part !== part) return;
+    tally.addUp(at, (listing, found) => {
+      costs[listing].self += found[COST.self][listing];
+      costs[listing].children += found[COST.children][listing];
+    });
+  });
+  return costs;
+}
+
+/**
+ * For each listing, the cost for which it is the innermost of the program's own functions. That is
+ * what it would have as Self under `--own-code`.
  * @param {Selection} selection
  * @param {number} part
  */
-export function listingCosts(selection, part) {
+export function costsAskedFor(selection, part) {
   const { stacks, section, report } = selection.profile;
   const { listing, function: func } = section.frames;
+  const { frame, end } = stacks;
   const sums = selection.periodOf(part);
-  const costs = report.listings.map(() => ({ self: 0, children: 0, asked: 0 }));
-  for (let row = 0; row < stacks.rowCount; row++) {
-    const own = listing[stacks.leafFrame[row]];
-    if (own > 0) costs[own - 1].self += sums[row + 1] - sums[row];
-  }
-  const chargedUntil = new Uint32Array(costs.length);
+  const costs = report.listings.map(() => 0);
+  const isOwn = flagsWhere(func.length, (at) => listing[at] && section.functions.isOwn[func[at]]);
   /** @type {number[]} the nodes of the program's own functions around the current one */
   const around = [];
-  const { frame, end } = stacks;
-  for (let node = 0; node < frame.length; node++) {
-    const own = listing[frame[node]] - 1;
-    if (own < 0) continue;
+  for (const node of stacks.every(isOwn, stacks.roots)) {
     const cost = stacks.beneath(sums, node);
-    if (node >= chargedUntil[own]) {
-      costs[own].children += cost;
-      chargedUntil[own] = end[node];
-    }
-    if (!section.functions.isOwn[func[frame[node]]]) continue;
     while (around.length > 0 && end[around[around.length - 1]] <= node) around.pop();
-    if (around.length > 0) costs[listing[frame[around[around.length - 1]]] - 1].asked -= cost;
-    costs[own].asked += cost;
+    if (around.length > 0) costs[listing[frame[around[around.length - 1]]] - 1] -= cost;
+    costs[listing[frame[node]] - 1] += cost;
     around.push(node);
   }
   return costs;
@@ -68,23 +104,37 @@ export function instructionCosts(selection, part, listing, inlined) {
   const { stacks, section, report } = profile;
   const { frames, rows } = section;
   const first = firstInstruction(profile, listing);
-  const costs = report.listings[listing].instructions.map(() => ({ self: 0, children: 0 }));
-  const isListed = Uint8Array.from(frames.listing, (own) => Number(own === listing + 1));
-  const calls = new Uint32Array(stacks.rowCount);
-  for (const node of stacks.every(isListed, stacks.roots)) {
-    const call = frames.call[stacks.frame[node]];
-    if (call > 0) calls.fill(call, stacks.firstRow[node], stacks.firstRow[stacks.end[node]]);
-  }
-  const within = inlined > 0 ? stacks.rowsWith(profile.framesOf(inlined)) : null;
+  const isListed = flagsWhere(frames.listing.length, (at) => frames.listing[at] === listing + 1);
   const sums = selection.periodOf(part);
+  const counted = inlined > 0 ? restrict(sums, stacks.rowsWith(profile.framesOf(inlined))) : sums;
+  const { length } = report.listings[listing].instructions;
+  // These are indexed as rows and frames number instructions, with 0 for none.
+  const [self, called] = [new Float64Array(first + length), new Float64Array(first + length)];
+  const calls = innermostCalls(stacks, stacks.every(isListed, stacks.roots), frames.call);
+  const { leafFrame } = stacks;
   for (let row = 0; row < calls.length; row++) {
-    const isSelf = isListed[stacks.leafFrame[row]] === 1;
-    const at = (isSelf ? rows.instruction[row] : calls[row]) - first;
-    if (at < 0 || at >= costs.length || within?.[row] === 0) continue;
-    costs[at].children += sums[row + 1] - sums[row];
-    if (isSelf) costs[at].self += sums[row + 1] - sums[row];
+    if (isListed[leafFrame[row]]) self[rows.instruction[row]] += counted[row + 1] - counted[row];
+    else if (calls[row] > 0) called[calls[row]] += counted[row + 1] - counted[row];
   }
-  return costs;
+  return Array.from({ length }, (_, at) => ({
+    self: self[first + at],
+    children: self[first + at] + called[first + at],
+  }));
+}
+
+/**
+ * For each row, the call that the innermost of `nodes` on its stack makes, or 0.
+ * @param {Stacks} stacks
+ * @param {number[]} nodes in order
+ * @param {Numbers} callOf by frame
+ */
+function innermostCalls({ frame, firstRow, end, rowCount }, nodes, callOf) {
+  const calls = new Uint32Array(rowCount);
+  for (let at = 0; at < nodes.length; at++) {
+    const call = callOf[frame[nodes[at]]];
+    if (call > 0) calls.fill(call, firstRow[nodes[at]], firstRow[end[nodes[at]]]);
+  }
+  return calls;
 }
 
 /**

@@ -46,7 +46,7 @@ export function chainDepths(entries) {
  */
 function chainsOfNodes({ profile, selection }) {
   const { frame, parent, node: nodeOfRow } = profile.stacks;
-  const { kept, barOf } = selection;
+  const [{ kept }, { barOf }] = [selection, profile];
   const [above, below] = [new Uint16Array(frame.length), new Uint16Array(frame.length)];
   for (let node = 0; node < frame.length; node++) {
     if (parent[node] >= 0) above[node] = above[parent[node]] + Number(barOf[frame[node]] !== 0);

@@ -6,8 +6,11 @@
 // is multiplied by its number of matches: if the two bars that match on a branch's own path explain
 // all of that sum, as twice its cost, then nothing beyond it matches.
 
+import { flagsWhere } from "./numbers.js";
+
 /** @import { Branch } from "./branches.js" */
 /** @import { Search } from "./search.js" */
+/** @import { Stacks, Sums } from "./stacks.js" */
 
 /**
  * @typedef {object} Lead a branch that matches, or one beyond which something does
@@ -33,17 +36,9 @@ export class MatchOrder {
   constructor(root, search) {
     this.isMatch = (/** @type {number} */ func) => func !== 0 && search.functions[func] === 1;
     const { stacks, weights, labelOf } = root.walk;
-    const counts = new Uint32Array(stacks.frame.length);
-    for (let node = 0; node < counts.length; node++) {
-      const above = stacks.parent[node] < 0 ? 0 : counts[stacks.parent[node]];
-      counts[node] = above + Number(this.isMatch(labelOf[stacks.frame[node]]));
-    }
+    const matches = flagsWhere(labelOf.length, (frame) => this.isMatch(labelOf[frame]));
     /** Running sums of each row's cost times its number of matches. */
-    this.multiplied = new Float64Array(weights.length);
-    for (let row = 0; row < stacks.rowCount; row++) {
-      const cost = counts[stacks.node[row]] * (weights[row + 1] - weights[row]);
-      this.multiplied[row + 1] = this.multiplied[row] + cost;
-    }
+    this.multiplied = multipliedSums(stacks, weights, matches);
     this.#leads = [{ path: [root], matches: 0, most: root.weight, isMatch: false }];
   }
 
@@ -87,4 +82,24 @@ export class MatchOrder {
     }
     this.#leads.splice(low, 0, lead);
   }
+}
+
+/**
+ * @param {Stacks} stacks
+ * @param {Sums} sums
+ * @param {Uint8Array} matches for each frame, 1 or 0
+ * @returns {Sums}
+ */
+function multipliedSums({ frame, parent, node: nodeOfRow }, sums, matches) {
+  // A node's count is one place further on, so that a root finds a 0 for its parent.
+  const counts = new Uint16Array(frame.length + 1);
+  for (let node = 0; node < frame.length; node++) {
+    counts[node + 1] = counts[parent[node] + 1] + matches[frame[node]];
+  }
+  const multiplied = new Float64Array(sums.length);
+  for (let row = 0, sum = 0; row < nodeOfRow.length; row++) {
+    sum += counts[nodeOfRow[row] + 1] * (sums[row + 1] - sums[row]);
+    multiplied[row + 1] = sum;
+  }
+  return multiplied;
 }

@@ -18,9 +18,17 @@ export class Matches {
     /** The stacks that have a match. One inside another adds nothing. */
     this.through = restrict(drawn, within);
 
-    const own = stacks.rowsWithin(stacks.roots.filter((_, root) => frames[root]));
-    for (let row = 0; row < own.length; row++) own[row] |= frames[stacks.leafFrame[row]];
-    /** The stacks that were sampled in a match. */
-    this.own = restrict(drawn, own);
+    /** For each row, 1 if it was sampled in a match, or lies under a root that matches. */
+    this.isOwn = stacks.rowsWithin(stacks.roots.filter((_, root) => frames[root]));
+    addSampledIn(this.isOwn, stacks.leafFrame, frames);
   }
+}
+
+/**
+ * @param {Uint8Array} rows it gets a 1 for each row whose Self is in one of `frames`
+ * @param {ArrayLike<number>} leafFrame
+ * @param {Uint8Array} frames
+ */
+function addSampledIn(rows, leafFrame, frames) {
+  for (let row = 0; row < rows.length; row++) rows[row] |= frames[leafFrame[row]];
 }

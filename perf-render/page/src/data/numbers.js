@@ -15,11 +15,50 @@ export function numbersUpTo(largest, length) {
 
 /**
  * A copy with more room.
- * @param {Uint32Array} array
+ * @template {Numbers | Int32Array} List
+ * @param {List} array
  * @param {number} length
+ * @returns {List}
  */
 export function grown(array, length) {
-  const larger = new Uint32Array(length);
+  const larger = Reflect.construct(array.constructor, [length]);
   larger.set(array);
   return larger;
+}
+
+/**
+ * For each position below `length`, 1 if it passes `test`. The browser's own `from` and `map` take
+ * ten times as long on typed arrays.
+ * @param {number} length
+ * @param {(at: number) => unknown} test
+ */
+export function flagsWhere(length, test) {
+  const flags = new Uint8Array(length);
+  for (let at = 0; at < length; at++) flags[at] = test(at) ? 1 : 0;
+  return flags;
+}
+
+/**
+ * A copy of `items` in the order of some keys, each from its least value. The first key in which
+ * two items differ decides, and items that differ in none keep their order.
+ * @template Item
+ * @param {Item[]} items
+ * @param {((item: Item) => number)[]} keys
+ */
+export function sortedBy(items, keys) {
+  const width = keys.length;
+  const values = new Float64Array(items.length * width);
+  keys.forEach((key, column) => {
+    for (let at = 0; at < items.length; at++) values[at * width + column] = key(items[at]);
+  });
+  const order = items.map((_, at) => at);
+  order.sort((one, other) => {
+    for (let column = 0; column < width; column++) {
+      const ones = values[one * width + column];
+      const others = values[other * width + column];
+      if (ones !== others) return ones < others ? -1 : 1;
+    }
+    return 0;
+  });
+  return order.map((at) => items[at]);
 }

@@ -1,9 +1,11 @@
 // One section of the report, and what its numbers stand for.
 
 import { KIND } from "./codes.js";
+import { flagsWhere } from "./numbers.js";
 import { namesMatching } from "./patterns.js";
 import { Stacks } from "./stacks.js";
 
+/** @import { Numbers } from "./numbers.js" */
 /** @import { Cells, Report, Section } from "./report.js" */
 
 /**
@@ -36,6 +38,9 @@ export class Profile {
     this.hasStates = section.roots.some((root) => root.state !== null);
     /** For each place, the function that all its frames have, or else 0. */
     this.functionOfPlace = soleFunctions(section);
+    /** For each frame, what flame graphs and call trees show it as, or 0. */
+    this.barOf = onStack(section.frames.function, section.frames.offStack);
+    this.callOf = onStack(section.frames.site, section.frames.offStack);
     /** Whether the report's name filter decides what counts as 100%. */
     this.nameSetsTotal =
       section.relative && !section.hasChildren && section.table.limits.name !== null;
@@ -80,13 +85,7 @@ export class Profile {
    * @param {string[]} names
    */
   framesNamed(names) {
-    const { functions, frames } = this.section;
-    const wanted = new Set(names.map((name) => this.report.strings.indexOf(name)));
-    return new Uint8Array(
-      frames.function.map((func, frame) =>
-        Number(wanted.has(functions.symbol[func]) || wanted.has(frames.object[frame])),
-      ),
-    );
+    return this.#framesWithNames(names.map((name) => this.report.strings.indexOf(name)));
   }
 
   /**
@@ -94,11 +93,16 @@ export class Profile {
    * @param {string} pattern a regular expression as the command line takes it
    */
   framesMatching(pattern) {
-    const { functions, frames } = this.section;
-    const found = new Set(namesMatching(this, pattern).matches);
-    return Uint8Array.from(frames.function, (func, frame) =>
-      Number(found.has(functions.symbol[func]) || found.has(frames.object[frame])),
-    );
+    return this.#framesWithNames(namesMatching(this, pattern).matches);
+  }
+
+  /** @param {number[]} names positions among the report's strings */
+  #framesWithNames(names) {
+    const { symbol } = this.section.functions;
+    const { function: func, object } = this.section.frames;
+    const isWanted = new Uint8Array(this.report.strings.length);
+    for (const name of names) isWanted[name] = 1;
+    return flagsWhere(func.length, (at) => isWanted[symbol[func[at]]] | isWanted[object[at]]);
   }
 
   /**
@@ -107,7 +111,7 @@ export class Profile {
    */
   framesOf(func) {
     const { function: own, site } = this.section.frames;
-    return new Uint8Array(own.length).map((_, at) => Number(own[at] === func || site[at] === func));
+    return flagsWhere(own.length, (at) => own[at] === func || site[at] === func);
   }
 
   /**
@@ -149,11 +153,12 @@ export class Profile {
     const { frames, functions } = original.section;
     if (report.listings.length === 0) return [];
     const isOwn = original.framesOf(func);
-    const found =
-      functions.kind[func] === KIND.inlined
-        ? original.#holdersOf(frames.function[isOwn.indexOf(1)])
-        : new Set(frames.listing.filter((_, frame) => isOwn[frame]));
-    return report.listings.filter((_, at) => found?.has(at + 1));
+    const isInlined = functions.kind[func] === KIND.inlined;
+    const found = new Set(isInlined ? original.#holdersOf(frames.function[isOwn.indexOf(1)]) : []);
+    for (let frame = 0; !isInlined && frame < isOwn.length; frame++) {
+      if (isOwn[frame]) found.add(frames.listing[frame]);
+    }
+    return report.listings.filter((_, at) => found.has(at + 1));
   }
 
   /** @param {number} func an inlined one */
@@ -204,15 +209,28 @@ export class Profile {
   }
 }
 
+/**
+ * Each frame's label, or 0 if the frame is off the stack.
+ * @param {Numbers} labels
+ * @param {Numbers} offStack
+ */
+function onStack(labels, offStack) {
+  const kept = labels.slice();
+  for (let frame = 0; frame < kept.length; frame++) if (offStack[frame]) kept[frame] = 0;
+  return kept;
+}
+
 /** @param {Section} section */
 function soleFunctions({ frames, places }) {
   const SEVERAL = -1;
   const sole = new Int32Array(places.parent.length);
-  frames.place.forEach((placePlusOne, frame) => {
-    const [place, func] = [placePlusOne - 1, frames.function[frame]];
+  for (let frame = 0; frame < frames.place.length; frame++) {
+    const place = frames.place[frame] - 1;
+    const func = frames.function[frame];
     if (place > 0) sole[place] = sole[place] === 0 || sole[place] === func ? func : SEVERAL;
-  });
-  return sole.map((func) => Math.max(func, 0));
+  }
+  for (let place = 0; place < sole.length; place++) sole[place] = Math.max(sole[place], 0);
+  return sole;
 }
 
 /**

@@ -8,6 +8,7 @@
 // several times faster than building another tree.
 
 import { KIND } from "./codes.js";
+import { flagsWhere } from "./numbers.js";
 
 /** @import { Profile } from "./profile.js" */
 /** @import { ReshapedFrames } from "./reshaped_frames.js" */
@@ -40,8 +41,8 @@ export class Pruned {
     this.frame = relabelled(stacks.frame, this.rules.passes, frames.removed);
     if (this.rules.root) this.#removeAbove(this.rules.root);
     /** These have an item for each row: its `FATE`, and the frame that gets its Self. */
-    this.fate = new Uint8Array(stacks.rowCount);
-    this.selfFrame = frames.hasLines ? new Uint32Array(stacks.rowCount) : stacks.leafFrame.slice();
+    this.fate = new Uint8Array(stacks.rowCount).fill(FATE.kept);
+    this.selfFrame = frames.hasLines ? new Uint32Array(stacks.leafFrame) : stacks.leafFrame.slice();
     this.#chargeRows(filters.ownCode === 1);
   }
 
@@ -60,15 +61,23 @@ export class Pruned {
     const { stacks, fate, selfFrame, rules } = this;
     const { node, leafFrame, rowCount } = stacks;
     const rooted = keepsAllCost && rules.root ? stacks.rowsWith(rules.root) : null;
+    // Most rows are sampled in a plain frame that is left, and their stacks need not be read.
+    const keepsSelf = flagsWhere(
+      rules.passes.length,
+      (frame) =>
+        rules.passes[frame] && !rules.root && !rules.inlined[frame] && !this.offStack[frame],
+    );
     for (let row = 0, self = -1; row < rowCount; row++) {
+      if (keepsSelf[leafFrame[row]]) continue;
       if (row === 0 || node[row] !== node[row - 1]) self = this.#selfOf(node[row], leafFrame[row]);
-      selfFrame[row] = self < 0 ? leafFrame[row] : self;
       if (self >= 0) {
-        fate[row] = FATE.kept;
+        selfFrame[row] = self;
       } else if (keepsAllCost && rules.allowed[leafFrame[row]] && (!rooted || rooted[row])) {
         // The cost that none of the program's code asked for stays where it was sampled.
         fate[row] = FATE.alone;
         this.needsNodes = true;
+      } else {
+        fate[row] = FATE.dropped;
       }
     }
   }
@@ -153,8 +162,7 @@ export class Pruned {
 function frameRules(profile, { rootAt, ownCode, only, hide }) {
   const { functions, frames } = profile.section;
   /** @param {(func: number, frame: number) => boolean} test */
-  const where = (test) =>
-    new Uint8Array(frames.function.length).map((_, at) => Number(test(frames.function[at], at)));
+  const where = (test) => flagsWhere(frames.function.length, (at) => test(frames.function[at], at));
   const hidden = profile.framesNamed(hide);
   const wanted = only ? profile.framesMatching(only) : null;
   // A gap stays, so that no cost is given to a caller that may not be the nearest.
@@ -179,8 +187,8 @@ function frameRules(profile, { rootAt, ownCode, only, hide }) {
  */
 function relabelled(recorded, passes, removed) {
   const frame = recorded.slice();
-  for (let node = 0; node < frame.length; node++) {
-    if (passes[frame[node]] === 0) frame[node] = removed;
-  }
+  if (!passes.includes(0)) return frame;
+  const newFrames = new Uint32Array(passes).map((isLeft, at) => (isLeft ? at : removed));
+  for (let node = 0; node < frame.length; node++) frame[node] = newFrames[frame[node]];
   return frame;
 }

@@ -25,6 +25,10 @@ export class ReshapedFrames {
     this.flipped = new Uint32Array(this.removed);
   }
 
+  get count() {
+    return this.columns.function.length;
+  }
+
   /**
    * Whether two frames give Self to the same function, place and line.
    * @param {number} one
@@ -152,8 +156,18 @@ export class GrowingCells {
  */
 function growable(table) {
   const typed = Object.entries(table).filter(([, column]) => ArrayBuffer.isView(column));
-  const columns = Object.fromEntries(typed.map(([name, column]) => [name, Array.from(column)]));
+  const columns = Object.fromEntries(typed.map(([name, column]) => [name, plainArray(column)]));
   return /** @type {Columns<Table>} */ (columns);
+}
+
+/**
+ * `Array.from` takes ten times as long.
+ * @param {Numbers} column
+ */
+function plainArray(column) {
+  const list = [];
+  for (let at = 0; at < column.length; at++) list.push(column[at]);
+  return list;
 }
 
 /**

@@ -1,5 +1,6 @@
 // What a search matches. The table and the graphs both ask here, so they agree.
 
+import { flagsWhere } from "./numbers.js";
 import { patternOf, regexOrNull } from "./patterns.js";
 
 /** @import { Profile } from "./profile.js" */
@@ -66,28 +67,28 @@ export class Search {
       return false;
     };
     /** These have a 1 for each that matches. */
-    this.functions = new Uint8Array(
-      functions.name.map((name, func) =>
-        Number(found[name] || found[functions.fullName[func]] || found[functions.object[func]]),
-      ),
+    this.functions = flagsWhere(
+      functions.name.length,
+      (at) =>
+        found[functions.name[at]] || found[functions.fullName[at]] || found[functions.object[at]],
     );
     this.contexts = matchingCells(contexts, (cell) => matchesCell(contexts, cell));
     this.places = matchingCells(
       places,
       (cell) => matchesCell(places, cell) || this.functions[profile.functionOfPlace[cell]] === 1,
     );
-    this.frames = new Uint8Array(
-      frames.function.map((func, frame) => {
-        const byRow =
-          frame < roots.length
-            ? this.contexts[roots[frame].context]
-            : this.places[frames.place[frame] - 1];
-        return this.functions[func] || byRow || 0;
-      }),
+    /** @param {number} frame */
+    const matchesRow = (frame) =>
+      frame < roots.length
+        ? this.contexts[roots[frame].context]
+        : frames.place[frame] > 0 && this.places[frames.place[frame] - 1];
+    this.frames = flagsWhere(
+      frames.function.length,
+      (frame) => this.functions[frames.function[frame]] || matchesRow(frame),
     );
-    this.frames.forEach((matches, frame) => {
-      this.functions[frames.function[frame]] |= matches;
-    });
+    for (let frame = 0; frame < this.frames.length; frame++) {
+      this.functions[frames.function[frame]] |= this.frames[frame];
+    }
   }
 }
 

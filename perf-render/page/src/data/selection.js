@@ -2,9 +2,10 @@
 // totals, and the other filters leave them alone.
 
 import { KIND } from "./codes.js";
+import { flagsWhere } from "./numbers.js";
 import { slicesIn } from "./ranges.js";
 import { reshapingKey } from "./reshape.js";
-import { restrict, runningSums } from "./stacks.js";
+import { ONES, restrict, runningSums } from "./stacks.js";
 
 /** @import { Numbers } from "./numbers.js" */
 /** @import { Profile } from "./profile.js" */
@@ -87,14 +88,9 @@ export class Selection {
    * @param {Selection} [wider] that for the same filters on functions, at all times and threads
    */
   constructor(profile, filters, wider) {
-    const { frames, parts, rows, time } = profile.section;
+    const { parts, rows, time } = profile.section;
     this.profile = profile;
     this.isWhole = !filtersAnything(filters);
-    /** @param {number} label @param {number} frame */
-    const unlessOffStack = (label, frame) => (frames.offStack[frame] ? 0 : label);
-    /** For each frame, what flame graphs and call trees show it as, or 0. */
-    this.barOf = frames.function.map(unlessOffStack);
-    this.callOf = frames.site.map(unlessOffStack);
     this.kept = wider ? wider.kept.slice() : this.#passingFrames(filters);
     const inTime = this.#applyTimeAndThreads(filters);
     const hasRange = filters.time.length > 0;
@@ -116,8 +112,10 @@ export class Selection {
   #selectedCost(part) {
     const { profile } = this;
     const { stacks, section, nameSetsTotal } = profile;
-    const isSelected = Uint8Array.from(section.frames.place, (place) =>
-      Number(place > 0 && (!nameSetsTotal || profile.hasName(place - 1))),
+    const { place } = section.frames;
+    const isSelected = flagsWhere(
+      place.length,
+      (frame) => place[frame] > 0 && (!nameSetsTotal || profile.hasName(place[frame] - 1)),
     );
     const rows = new Uint8Array(stacks.rowCount).fill(1);
     if (section.hasChildren) rows.set(stacks.rowsWith(isSelected));
@@ -134,13 +132,13 @@ export class Selection {
     const { stacks, section } = original;
     const kept = new Uint8Array(stacks.rowCount).fill(1);
     for (const name of focus) {
-      keepWanted(kept, stacks.rowsWith(original.framesNamed([name])), Uint8Array.of(0, 1));
+      keepWanted(kept, stacks.rowsWith(original.framesNamed([name])), ONES);
     }
     if (ignore.length > 0) {
       // A gap may hold what is to be ignored. Without such stacks, every share is a lower bound.
-      const unwanted = original.framesNamed(ignore).map((named, frame) => {
-        return named || Number(section.functions.kind[section.frames.function[frame]] === KIND.gap);
-      });
+      const [named, { kind }] = [original.framesNamed(ignore), section.functions];
+      const func = section.frames.function;
+      const unwanted = flagsWhere(func.length, (at) => named[at] || kind[func[at]] === KIND.gap);
       keepWanted(kept, stacks.rowsWith(unwanted), Uint8Array.of(1, 0));
     }
     if (fate) keepWanted(kept, fate, Uint8Array.of(0, 1, 1));
@@ -254,7 +252,7 @@ function samplesWithin({ section, stacks, original }, time) {
  * @param {ArrayLike<number>} values for each row
  * @param {Uint8Array} wanted for each value, 1 or 0
  */
-function keepWanted(kept, values, wanted) {
+export function keepWanted(kept, values, wanted) {
   for (let row = 0; row < kept.length; row++) kept[row] &= wanted[values[row]];
 }
 

@@ -7,8 +7,9 @@ import { KIND } from "./codes.js";
 import { GrowingCells } from "./reshaped_frames.js";
 
 /** @import { Profile } from "./profile.js" */
+/** @import { Draft } from "./rebuild.js" */
 /** @import { Section } from "./report.js" */
-/** @import { DraftTree } from "./stacks.js" */
+/** @import { ReshapedFrames } from "./reshaped_frames.js" */
 
 /** In place of a frame: the key has no value, or keeps its value, as when a gap hides the frame. */
 const NO_FRAME = -1;
@@ -19,42 +20,54 @@ export function hasStackKeys({ section }) {
   return section.contexts.stackKeys.some(Boolean);
 }
 
-/**
- * The section with roots for the contexts that the rows now have, each row's root, and by how much
- * the other frames have moved.
- * @param {Profile} profile
- * @param {Section} section with the frames of the draft
- * @param {DraftTree} draft
- * @param {Int32Array} leaves for each row its node in the draft, or -1
- * @param {Uint32Array} recordedRoots for each row
- */
-export function rerooted(profile, section, draft, leaves, recordedRoots) {
-  const contexts = new StackContexts(profile, section, draft);
+/** The roots for the contexts that rows have once their stacks are reshaped. */
+export class StackRoots {
   /** @type {Section["roots"]} */
-  const roots = [];
-  /** @type {number[]} for each new root, the recorded one */
-  const models = [];
-  const rootOf = recordedRoots.map((recorded, row) => {
-    const [last, root] = [roots.length - 1, section.roots[recorded]];
-    const goesOn = models[last] === recorded;
-    if (goesOn && (leaves[row] < 0 || leaves[row] === leaves[row - 1])) return last;
-    const context = leaves[row] < 0 ? root.context : contexts.of(root.context, leaves[row]);
-    if (goesOn && context === roots[last].context) return last;
-    models.push(recorded);
-    return roots.push({ ...root, context }) - 1;
-  });
-  const columns = Object.entries(section.frames).map(([name, recorded]) => {
-    const column = new Uint32Array(models.length + recorded.length);
-    column.set(models.map((model) => recorded[model]));
-    column.set(recorded, models.length);
-    return [name, column];
-  });
-  const frames = { ...section.frames, ...Object.fromEntries(columns) };
-  return {
-    section: { ...section, roots, frames, contexts: contexts.cells.toCells() },
-    rootOf,
-    shift: roots.length,
-  };
+  roots = [];
+  /** @type {number[]} for each of them, the recorded one */
+  #models = [];
+
+  /**
+   * @param {Profile} profile
+   * @param {ReshapedFrames} frames
+   * @param {Draft} draft
+   */
+  constructor(profile, frames, draft) {
+    this.recorded = profile.section.roots;
+    this.contexts = new StackContexts(profile, frames, draft);
+  }
+
+  /**
+   * The position of the root for the next row.
+   * @param {number} model the position of the row's recorded root
+   * @param {number} leaf its slot in the draft, or -1 if it was dropped
+   */
+  rootFor(model, leaf) {
+    const [last, root] = [this.roots.length - 1, this.recorded[model]];
+    const context = leaf < 0 ? root.context : this.contexts.of(root.context, leaf);
+    const isLast =
+      this.#models[last] === model && (leaf < 0 || context === this.roots[last].context);
+    if (isLast) return last;
+    this.#models.push(model);
+    return this.roots.push({ ...root, context }) - 1;
+  }
+
+  /**
+   * `section` with these roots, whose frames stand before all that it had.
+   * @param {Section} section
+   * @returns {Section}
+   */
+  addTo(section) {
+    const models = this.#models;
+    const columns = Object.entries(section.frames).map(([name, recorded]) => {
+      const column = new Uint32Array(models.length + recorded.length);
+      column.set(models.map((model) => recorded[model]));
+      column.set(recorded, models.length);
+      return [name, column];
+    });
+    const frames = { ...section.frames, ...Object.fromEntries(columns) };
+    return { ...section, roots: this.roots, frames, contexts: this.contexts.cells.toCells() };
+  }
 }
 
 class StackContexts {
@@ -63,11 +76,11 @@ class StackContexts {
 
   /**
    * @param {Profile} profile
-   * @param {Section} section with the frames of the draft
-   * @param {DraftTree} draft
+   * @param {ReshapedFrames} frames
+   * @param {Draft} draft
    */
-  constructor({ report: { strings } }, section, draft) {
-    this.section = section;
+  constructor({ report: { strings }, section }, frames, draft) {
+    this.section = { ...section, frames: frames.columns };
     this.draft = draft;
     this.cells = new GrowingCells(section.contexts);
     // Values that no recorded row had need ranks too, so the keys are ranked anew, by name.

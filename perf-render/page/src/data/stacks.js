@@ -1,7 +1,7 @@
 // The tree of call stacks, in preorder, with the rows in the same order. A subtree is then a range
 // of nodes and a range of rows, and its cost is a difference of two running sums.
 
-import { grown, numbersUpTo } from "./numbers.js";
+import { numbersUpTo } from "./numbers.js";
 
 /** @import { Numbers } from "./numbers.js" */
 /** @import { Section } from "./report.js" */
@@ -12,150 +12,59 @@ import { grown, numbersUpTo } from "./numbers.js";
  * @typedef {Float64Array} Sums
  */
 
-/**
- * A tree in no order, from which one in preorder is made. A root's parent is -1.
- * @typedef {{ frame: Uint32Array, parent: Int32Array }} DraftTree
- */
+/** @typedef {"frame" | "parent" | "end" | "firstRow" | "roots" | "node" | "leafFrame" | "slice"} StackColumn */
+
+/** Of the values 0 and 1, wants only 1. */
+export const ONES = Uint8Array.of(0, 1);
 
 export class Stacks {
-  /**
-   * Room for a tree, which `ofSection` and `ofDraft` fill.
-   * @param {number} count of nodes
-   * @param {number} frameCount
-   * @param {number} rootCount
-   * @param {Uint32Array} slice each row's slice of time
-   */
-  constructor(count, frameCount, rootCount, slice) {
+  /** @param {Pick<Stacks, StackColumn>} columns */
+  constructor({ frame, parent, end, firstRow, roots, node, leafFrame, slice }) {
+    /** @type {number} */
     this.rowCount = slice.length;
-    /** These have an item for each node. A root's parent is -1. */
-    this.frame = numbersUpTo(frameCount, count);
-    this.parent = new Int32Array(count);
-    /** The first node after its subtree. */
-    this.end = new Uint32Array(count);
-    /** Its own rows, and then those of its subtree, start here. One more item ends the last. */
-    this.firstRow = new Uint32Array(count + 1);
-    /** The node of each of the section's roots. */
-    this.roots = new Uint32Array(rootCount);
-    /** These have an item for each row. The frame of its node gets its Self. */
-    this.node = new Uint32Array(this.rowCount);
-    this.leafFrame = numbersUpTo(frameCount, this.rowCount);
+    /** @type {Numbers} this and the next three have an item for each node */
+    this.frame = frame;
+    /** @type {Int32Array} -1 for a root */
+    this.parent = parent;
+    /** @type {Uint32Array} the first node after its subtree */
+    this.end = end;
+    /** @type {Uint32Array} its own rows, then its subtree's, start here. One more item ends the last */
+    this.firstRow = firstRow;
+    /** @type {Uint32Array} the node of each of the section's roots */
+    this.roots = roots;
+    /** @type {Uint32Array} this and the next two have an item for each row */
+    this.node = node;
+    /** @type {Numbers} the frame that gets its Self */
+    this.leafFrame = leafFrame;
+    /** @type {Uint32Array} its slice of time */
     this.slice = slice;
   }
 
-  /** @param {Section} section */
-  static ofSection({ rows, roots, frames }) {
-    const frameCount = frames.function.length;
-    const stacks = new Stacks(
-      rows.callees.length,
-      frameCount,
-      roots.length,
-      slicesOf(rows.sliceStep),
-    );
-    stacks.#decodeTree(rows, frameCount);
-    return stacks;
-  }
-
   /**
-   * The rows of `recorded`, in their order, with other stacks. A node's rows must come before those
-   * of its subtree, so a node of the draft is repeated whenever the rows come back to it.
-   * @param {Stacks} recorded
-   * @param {DraftTree} draft
-   * @param {Int32Array} leaves for each row its node in the draft, or -1 if it will never count
-   * @param {{ rootOf: Uint32Array, shift: number, frameCount: number }} numbering each row's root,
-   * and what to add to the draft's other frames
+   * Each row's stack is the last one's, less some frames and plus some. A frame is given as its
+   * position among those that its caller has called so far, counted from 1, or as 0 if it is new.
+   * @param {Section} section
    */
-  static ofDraft(recorded, draft, leaves, { rootOf, shift, frameCount }) {
-    const { rowCount } = recorded;
-    const [pops, pushes] = [new Uint32Array(rowCount), new Uint32Array(rowCount)];
-    const { parent } = draft;
-    let frames = new Uint32Array(rowCount);
-    let count = 0;
-    /** For each node of the draft, its depth while it is on the path, and otherwise 0. */
-    const depthOf = new Uint32Array(parent.length);
-    /** @type {number[]} the nodes beneath the root */
-    const path = [];
-    for (let row = 0; row < rowCount; row++) {
-      const isNewRoot = row === 0 || rootOf[row] !== rootOf[row - 1];
-      if (!isNewRoot && (leaves[row] < 0 || leaves[row] === path[path.length - 1])) continue;
-      pops[row] = isNewRoot && row > 0 ? path.length + 1 : 0;
-      while (isNewRoot && path.length > 0) depthOf[path.pop() ?? 0] = 0;
-      let [shared, added] = [leaves[row], 0];
-      for (; shared >= 0 && parent[shared] >= 0 && depthOf[shared] === 0; added++) {
-        shared = parent[shared];
-      }
-      const kept = shared < 0 ? 0 : depthOf[shared];
-      // A node that has had a child cannot get rows, so it is pushed again. No root gets any.
-      const again = Number(!isNewRoot && added === 0);
-      pops[row] += path.length - kept + again;
-      while (path.length > kept - again) depthOf[path.pop() ?? 0] = 0;
-      pushes[row] = added + again + Number(isNewRoot);
-      if (count + pushes[row] > frames.length) frames = grown(frames, 2 * (count + pushes[row]));
-      if (isNewRoot) frames[count++] = rootOf[row];
-      for (let left = added + again, node = leaves[row]; left > 0; left--, node = parent[node]) {
-        frames[count + left - 1] = draft.frame[node] + shift;
-        path[kept - again + left - 1] = node;
-        depthOf[node] = kept - again + left;
-      }
-      count += added + again;
-    }
-    const stacks = new Stacks(count, frameCount, (rootOf.at(-1) ?? -1) + 1, recorded.slice);
-    stacks.#link(pops, pushes, (_, node) => frames[node]);
-    return stacks;
-  }
-
-  /**
-   * The same tree, with other frames for its nodes and for the Self of its rows.
-   * @param {{ frame: Numbers, selfFrame: Numbers }} frames
-   */
-  relabelled({ frame, selfFrame }) {
-    const empty = new Stacks(0, 0, 0, new Uint32Array());
-    return Object.assign(empty, this, { frame, leafFrame: selfFrame });
-  }
-
-  /** For each row, the position of its root. */
-  rootOfRows() {
-    const rootOf = new Uint32Array(this.rowCount);
-    this.roots.forEach((top, root) => {
-      rootOf.fill(root, this.firstRow[top], this.firstRow[this.end[top]]);
-    });
-    return rootOf;
-  }
-
-  /**
-   * A frame is given as its position among those that its caller has called so far, counted from
-   * 1, or as 0 if it is new.
-   * @param {Section["rows"]} rows
-   * @param {number} frameCount
-   */
-  #decodeTree({ pops, pushes, callees, newCallees }, frameCount) {
+  static ofSection(section) {
+    const { pops, pushes, callees, newCallees, sliceStep } = section.rows;
+    const frameCount = section.frames.function.length;
+    const { frame, parent, end, firstRow } = roomForNodes(callees.length, frameCount);
+    const [node, leafFrame] = [new Uint32Array(pops.length), numbersUpTo(frameCount, pops.length)];
+    const roots = new Uint32Array(section.roots.length);
     const calledBy = Array.from({ length: frameCount + 1 }, () => [0]);
-    let nextNew = 0;
-    this.#link(pops, pushes, (caller, node) => {
-      const called = calledBy[caller < 0 ? frameCount : this.frame[caller]];
-      return called[callees[node] || called.push(newCallees[nextNew++]) - 1];
-    });
-  }
-
-  /**
-   * Each row's stack is the last one's, less some frames and plus some.
-   * @param {ArrayLike<number>} pops
-   * @param {ArrayLike<number>} pushes
-   * @param {(caller: number, node: number) => number} frameOf
-   */
-  #link(pops, pushes, frameOf) {
-    const { frame, parent, end, firstRow, node, leafFrame } = this;
     let top = -1;
     let next = 0;
-    for (let row = 0; row < pops.length; row++) {
+    for (let row = 0, nextNew = 0; row < pops.length; row++) {
       for (let left = pops[row]; left > 0; left--) {
         end[top] = next;
         top = parent[top];
       }
       for (let left = pushes[row]; left > 0; left--) {
-        frame[next] = frameOf(top, next);
+        const called = calledBy[top < 0 ? frameCount : frame[top]];
+        frame[next] = called[callees[next] || called.push(newCallees[nextNew++]) - 1];
         parent[next] = top;
         firstRow[next] = row;
-        if (top < 0) this.roots[frame[next]] = next;
+        if (top < 0) roots[frame[next]] = next;
         top = next++;
       }
       node[row] = top;
@@ -163,6 +72,8 @@ export class Stacks {
     }
     for (; top >= 0; top = parent[top]) end[top] = next;
     firstRow[next] = pops.length;
+    const slice = slicesOf(sliceStep);
+    return new Stacks({ frame, parent, end, firstRow, roots, node, leafFrame, slice });
   }
 
   /**
@@ -242,6 +153,20 @@ export class Stacks {
   }
 }
 
+/**
+ * The columns of a tree's nodes, all zero.
+ * @param {number} count
+ * @param {number} frameCount
+ */
+export function roomForNodes(count, frameCount) {
+  return {
+    frame: numbersUpTo(frameCount, count),
+    parent: new Int32Array(count),
+    end: new Uint32Array(count),
+    firstRow: new Uint32Array(count + 1),
+  };
+}
+
 /** @param {Numbers} steps */
 function slicesOf(steps) {
   const slices = new Uint32Array(steps.length);
@@ -280,4 +205,43 @@ export function runningSums(values, kept) {
     sums[row + 1] = sum;
   }
   return sums;
+}
+
+/**
+ * The cost of the rows that have each value of a column.
+ * @param {ArrayLike<number>} values for each row
+ * @param {number} count how many values there are
+ * @param {Sums} sums
+ */
+export function costsBy(values, count, sums) {
+  const costs = new Float64Array(count);
+  for (let row = 0; row < values.length; row++) costs[values[row]] += sums[row + 1] - sums[row];
+  return costs;
+}
+
+/**
+ * The sum of a column over those rows from `first` to before `stop` that have any cost.
+ * @param {Numbers} values
+ * @param {Sums} sums
+ * @param {number} first
+ * @param {number} stop
+ */
+export function sumOfCostly(values, sums, first, stop) {
+  let sum = 0;
+  for (let row = first; row < stop; row++) sum += values[row] * Number(sums[row + 1] > sums[row]);
+  return sum;
+}
+
+/**
+ * The cost of those rows from `first` to before `stop` whose value in a column is wanted.
+ * @param {ArrayLike<number>} values for each row
+ * @param {Uint8Array} wanted for each value, 1 or 0
+ * @param {Sums} sums
+ * @param {number} first
+ * @param {number} stop
+ */
+export function costOfWanted(values, wanted, sums, first, stop) {
+  let sum = 0;
+  for (let row = first; row < stop; row++) sum += wanted[values[row]] * (sums[row + 1] - sums[row]);
+  return sum;
 }

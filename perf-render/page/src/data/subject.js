@@ -1,6 +1,8 @@
 // The entry or function that the reader has chosen: its cost, its callers and its callees.
 
-import { Callees, Callers } from "./branches.js";
+import { Callees, Callers, Walk } from "./branches.js";
+import { flagsWhere } from "./numbers.js";
+import { costOfWanted } from "./stacks.js";
 
 /** @import { Profile } from "./profile.js" */
 /** @import { Selection } from "./selection.js" */
@@ -21,6 +23,9 @@ export function functionOf(profile, choice) {
 
 /** Where a choice stands in the stacks. That holds for all selections of one profile. */
 export class Occurrences {
+  /** @type {Int32Array | null} */
+  #runs = null;
+
   /**
    * @param {Profile} profile
    * @param {Choice} choice
@@ -28,72 +33,30 @@ export class Occurrences {
   constructor(profile, choice) {
     const { frames } = profile.section;
     const [isEntry, func] = [choice.length === 2, functionOf(profile, choice)];
-    this.choice = choice;
+    this.profile = profile;
+    this.func = func;
     /** For each frame, 1 if it is the subject's. */
     this.frames = isEntry
-      ? new Uint8Array(frames.place.length).map((_, at) =>
-          Number(frames.place[at] === choice[1] + 1),
-        )
+      ? flagsWhere(frames.place.length, (at) => frames.place[at] === choice[1] + 1)
       : profile.framesOf(func);
-    this.nodes = profile.stacks.every(
-      this.frames,
-      profile.rootsWhere((root) => !isEntry || root.context === choice[0]),
-    );
+    /** The nodes of the roots that it may lie under. */
+    this.roots = profile.rootsWhere((root) => !isEntry || root.context === choice[0]);
+    this.nodes = profile.stacks.every(this.frames, this.roots);
     this.outermost = profile.stacks.outermost(this.nodes);
-  }
-}
-
-export class Subject {
-  /**
-   * @param {Selection} selection
-   * @param {Occurrences} occurrences
-   */
-  constructor(selection, { choice, frames, nodes, outermost }) {
-    const { profile } = selection;
-    const { roots } = profile.section;
-    const isEntry = choice.length === 2;
-    this.selection = selection;
-    this.func = functionOf(profile, choice);
-    this.frames = frames;
-    this.allNodes = nodes;
-    /** Its outermost nodes, so that recursion counts once. */
-    this.nodes = outermost;
-    const labelOf = selection.callOf.slice().fill(0, 0, roots.length);
-    this.walk = {
-      stacks: profile.stacks,
-      sums: selection.period,
-      weights: selection.period,
-      labelOf,
-    };
-    this.callees = new Callees(this.walk, this.func, this.nodes);
     // An entry that is no place in the code, such as a thread, has no callers but its samples'.
     this.callersAreOfSelf = !profile.section.hasChildren || (isEntry && choice[1] === 0);
   }
 
-  /**
-   * Its Self.
-   * @param {number} part
-   */
-  own(part) {
-    const { firstRow, end, leafFrame } = this.walk.stacks;
-    const { frames, selection } = this;
-    const sums = selection.periodOf(part);
-    let sum = 0;
-    for (const top of this.nodes) {
-      for (let row = firstRow[top], stop = firstRow[end[top]]; row < stop; row++) {
-        if (frames[leafFrame[row]]) sum += sums[row + 1] - sums[row];
-      }
-    }
-    return sum;
+  /** The rows that its callers explain, as runs that go on from the innermost frame of a recursion. */
+  get runs() {
+    this.#runs ??= this.#findRuns();
+    return this.#runs;
   }
 
-  /** They explain the cost that the table ranks by, from the innermost frame of a recursion. */
-  callers() {
-    const { stacks, sums } = this.walk;
-    const { frame, parent, end, firstRow, leafFrame } = stacks;
-    const { profile } = this.selection;
-    const { frames, allNodes, callersAreOfSelf, func } = this;
-    const { offStack } = profile.section.frames;
+  #findRuns() {
+    const { frame, parent, end, firstRow, leafFrame } = this.profile.stacks;
+    const { offStack } = this.profile.section.frames;
+    const { frames, nodes, callersAreOfSelf, func } = this;
     /** @type {number[]} */
     const runs = [];
     /** Gives rows to a node. @type {(node: number, from: number, stop: number) => number} */
@@ -102,14 +65,14 @@ export class Subject {
         const first = row;
         if (!callersAreOfSelf) row = stop;
         else while (row < stop && frames[leafFrame[row]]) row++;
-        if (sums[row] > sums[first]) runs.push(first, row, func === 0 ? node : parent[node]);
+        if (row > first) runs.push(first, row, func === 0 ? node : parent[node]);
       }
       return stop;
     };
     /** @type {number[]} */
     const enclosing = [];
-    for (let at = 0, row = 0; at <= allNodes.length; at++) {
-      const node = at < allNodes.length ? allNodes[at] : frame.length;
+    for (let at = 0, row = 0; at <= nodes.length; at++) {
+      const node = at < nodes.length ? nodes[at] : frame.length;
       while (enclosing.length > 0 && node >= end[enclosing[enclosing.length - 1]]) {
         const left = enclosing.pop() ?? 0;
         row = addRuns(left, row, firstRow[end[left]]);
@@ -119,7 +82,51 @@ export class Subject {
       else row = addRuns(enclosing[enclosing.length - 1], row, firstRow[node]);
       enclosing.push(node);
     }
-    return new Callers(this.walk, func, new Int32Array(runs));
+    return new Int32Array(runs);
+  }
+}
+
+export class Subject {
+  /** @type {number[]} by part */
+  #own = [];
+  /** @type {Callers | null} */
+  #callers = null;
+
+  /**
+   * @param {Selection} selection
+   * @param {Occurrences} occurrences
+   */
+  constructor(selection, occurrences) {
+    const { profile, period } = selection;
+    this.selection = selection;
+    this.occurrences = occurrences;
+    this.func = occurrences.func;
+    /** Its outermost nodes, so that recursion counts once. */
+    this.nodes = occurrences.outermost;
+    const labelOf = profile.callOf.slice().fill(0, 0, profile.section.roots.length);
+    this.walk = new Walk(profile, labelOf, period);
+    this.callees = new Callees(this.walk, this.func, this.nodes);
+  }
+
+  /**
+   * Its Self.
+   * @param {number} part
+   */
+  own(part) {
+    const { firstRow, end, leafFrame } = this.walk.stacks;
+    const { frames, roots } = this.occurrences;
+    const sums = this.selection.periodOf(part);
+    this.#own[part] ??= roots.reduce(
+      (sum, top) => sum + costOfWanted(leafFrame, frames, sums, firstRow[top], firstRow[end[top]]),
+      0,
+    );
+    return this.#own[part];
+  }
+
+  /** They explain the cost that the table ranks by. */
+  get callers() {
+    this.#callers ??= Callers.ofRuns(this.walk, this.func, this.occurrences.runs);
+    return this.#callers;
   }
 
   /** The functions from the root to its costliest node. */
@@ -132,7 +139,7 @@ export class Subject {
     }
     const path = [];
     for (let node = best; node >= 0; node = stacks.parent[node]) {
-      path.push(this.selection.barOf[stacks.frame[node]]);
+      path.push(this.selection.profile.barOf[stacks.frame[node]]);
     }
     return path.filter((func) => func !== 0).reverse();
   }

@@ -24,8 +24,8 @@ const LONGEST_HOLE = 5;
 const timeOrders = new WeakMap();
 
 export class TimeOrder {
-  /** The turns of the span that was last looked at, and where its rows start in `rows`. */
-  #span = { first: -1, turns: /** @type {Turn[]} */ ([]) };
+  /** The slice that was last looked at. */
+  #span = { first: -1, rows: /** @type {number[]} */ ([]), edges: /** @type {number[]} */ ([]) };
 
   /**
    * Reshaping keeps the rows in their order, so one of these serves for all filters.
@@ -79,12 +79,15 @@ export class TimeOrder {
    * The turn that holds a moment, if the thread did anything then.
    * @param {number} thread a position among the section's threads
    * @param {number} moment
+   * @returns {Turn | undefined}
    */
   at(thread, moment) {
     const first = this.#firstFrom(thread, Math.floor(moment));
     if (first === this.starts[thread + 1]) return undefined;
-    if (first !== this.#span.first) this.#span = { first, turns: this.#turns(thread, first) };
-    return this.#span.turns.find(({ from, to }) => from <= moment && moment < to);
+    if (first !== this.#span.first) this.#span = this.#spanAt(thread, first);
+    const { rows, edges } = this.#span;
+    const at = edges.findLastIndex((edge) => edge <= moment);
+    return at in rows ? { row: rows[at], from: edges[at], to: edges[at + 1] } : undefined;
   }
 
   /**
@@ -109,40 +112,32 @@ export class TimeOrder {
    * @param {number} at
    */
   #rowsBeside(thread, at) {
-    if (at < this.starts[thread] || at >= this.starts[thread + 1]) return [];
+    if (at < this.starts[thread] || at >= this.starts[thread + 1]) return this.rows.subarray(0, 0);
     const slice = this.profile.stacks.slice[this.rows[at]];
-    return [
-      ...this.rows.subarray(this.#firstFrom(thread, slice), this.#firstFrom(thread, slice + 1)),
-    ];
+    return this.rows.subarray(this.#firstFrom(thread, slice), this.#firstFrom(thread, slice + 1));
   }
 
   /**
+   * The rows of a slice in their likely order, and the times at which their turns start and end.
    * @param {number} thread
-   * @param {number} first where the rows of a slice start in `rows`
+   * @param {number} first where those rows start in `rows`
    */
-  #turns(thread, first) {
+  #spanAt(thread, first) {
     const { slice, node } = this.profile.stacks;
     const { period } = this.profile.section.rows;
-    const rows = this.#rowsBeside(thread, first);
-    const [before, after] = [first - 1, first + rows.length].map((at) =>
-      this.#rowsBeside(thread, at),
-    );
-    // The order within a slice is lost. Most likely, a stack that the slice before has too was
-    // first, and one that the next slice has was last.
-    const [earlier, later] = [before, after].map((own) => new Set(own.map((row) => node[row])));
-    const rank = (/** @type {number} */ row) =>
-      Number(later.has(node[row])) - Number(earlier.has(node[row]));
-    rows.sort((one, other) => rank(one) - rank(other));
+    const own = this.#rowsBeside(thread, first);
+    const before = this.#rowsBeside(thread, first - 1);
+    const rows = inLikelyOrder(own, before, this.#rowsBeside(thread, first + own.length), node);
     const cost = rows.reduce((sum, row) => sum + period[row], 0);
     const end = slice[rows[0]] + 1;
     const gap = before.length > 0 ? slice[rows[0]] - slice[before[0]] : Number.POSITIVE_INFINITY;
     const length = this.#spanLength(cost, gap);
-    let passed = 0;
-    return rows.map((row) => {
-      const from = end - length * (1 - passed / cost);
-      passed += period[row];
-      return { row, from, to: end - length * (1 - passed / cost) };
-    });
+    const edges = [end - length];
+    for (let at = 0, passed = 0; at < rows.length; at++) {
+      passed += period[rows[at]];
+      edges.push(end - length * (1 - passed / cost));
+    }
+    return { first, rows, edges };
   }
 
   /**
@@ -157,6 +152,28 @@ export class TimeOrder {
     const usual = unit === "nanoseconds" ? Math.max(1, filled) : this.usualGap;
     return gap <= 2 * usual ? gap : usual;
   }
+}
+
+/**
+ * The order within a slice is lost. Most likely, a stack that the slice before has too was first,
+ * and one that the next slice has was last. The rows of each slice come in the order of their nodes.
+ * @param {Uint32Array} rows
+ * @param {Uint32Array} before
+ * @param {Uint32Array} after
+ * @param {Uint32Array} node by row
+ */
+function inLikelyOrder(rows, before, after, node) {
+  /** @type {number[][]} the first rows, the middle ones and the last */
+  const ranks = [[], [], []];
+  for (let at = 0, earlier = 0, later = 0; at < rows.length; at++) {
+    const own = node[rows[at]];
+    while (earlier < before.length && node[before[earlier]] < own) earlier++;
+    while (later < after.length && node[after[later]] < own) later++;
+    const wasBefore = earlier < before.length && node[before[earlier]] === own;
+    const isAfter = later < after.length && node[after[later]] === own;
+    ranks[1 + Number(isAfter) - Number(wasBefore)].push(rows[at]);
+  }
+  return ranks[0].concat(ranks[1], ranks[2]);
 }
 
 /**

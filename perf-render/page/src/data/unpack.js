@@ -19,14 +19,22 @@ export async function unpack(value) {
 
 /** @param {string} base64 */
 async function inflate(base64) {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  const bytes = bytesOf(base64);
   const inflater = new DecompressionStream("deflate");
   const writer = inflater.writable.getWriter();
   const reader = new Response(inflater.readable);
   const [inflated] = await Promise.all([reader.arrayBuffer(), writer.write(bytes), writer.close()]);
   return new Uint8Array(inflated);
+}
+
+/** @param {string} base64 */
+function bytesOf(base64) {
+  // Browsers have had this since 2025, and it is many times faster.
+  if (Uint8Array.fromBase64) return Uint8Array.fromBase64(base64);
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return bytes;
 }
 
 /**

@@ -2,7 +2,7 @@
 // little at a time, follows the pointer and the arrows, and describes the bar that they are on.
 
 import { costByContext } from "../data/rows_of_bars.js";
-import { attributed, element, fill, hasModifier, isSelectingText } from "./dom.js";
+import { afterPaint, attributed, element, fill, hasModifier, isSelectingText } from "./dom.js";
 import { BAR_HEIGHT, FlameCanvas } from "./flame_canvas.js";
 import { barName } from "./flame_paint.js";
 import { fittedName } from "./names.js";
@@ -13,6 +13,8 @@ import { fittedName } from "./names.js";
 
 /** The milliseconds of layout between one look at the keys and the next. */
 const LAYOUT_STEP = 12;
+/** The same for the first step, whose rows are in view. The reader has no use for half of those. */
+const FIRST_STEP = 30;
 /** The most characters of a name in a bar's description. */
 const DESCRIBED_NAME = 80;
 
@@ -32,7 +34,9 @@ export class BarPane {
   #layout = null;
   /** @type {Sums | undefined} */
   #matched;
-  #timer = 0;
+  /** Counts the steps of drawing, so that one which was overtaken does nothing. */
+  #steps = 0;
+  #isComplete = false;
   /** @type {Bar | null} the bar that takes the focus */
   active = null;
 
@@ -74,30 +78,33 @@ export class BarPane {
   show(layout, matched) {
     const hadFocus = this.scroller.contains(document.activeElement);
     [this.#layout, this.#matched] = [layout, matched];
+    const { scrollTop, clientHeight } = this.scroller;
+    const firstRow = Math.max(Math.abs(scrollTop) / BAR_HEIGHT, layout.zoomed.depth);
     this.canvas.clear();
-    this.#extend(LAYOUT_STEP);
+    this.#extend(FIRST_STEP, firstRow + clientHeight / BAR_HEIGHT);
     this.#activate(layout.zoomed, hadFocus);
     this.#describe();
   }
 
   /** Draws all the bars that are still to come, at once. */
   finish() {
-    if (!this.#layout?.isDone) this.#extend(Number.POSITIVE_INFINITY);
+    if (!this.#isComplete) this.#extend(Infinity, Infinity);
   }
 
   /**
-   * Draws the next rows, and comes back for more once the browser has had its turn.
+   * Draws the next rows, and comes back for more once the browser has painted them.
    * @param {number} milliseconds
+   * @param {number} rows the most that are to be drawn by then
    */
-  #extend(milliseconds) {
+  #extend(milliseconds, rows) {
     const layout = this.#layout;
     if (!layout) return;
-    clearTimeout(this.#timer);
-    layout.extend(milliseconds);
-    this.canvas.extend(layout, this.#matched);
-    attributed(this.scroller, { "aria-busy": !layout.isDone });
-    if (layout.isDone) this.#notes.textContent = this.owner.footnote();
-    else this.#timer = window.setTimeout(() => this.#extend(LAYOUT_STEP));
+    const step = ++this.#steps;
+    layout.extend(milliseconds, rows);
+    this.#isComplete = this.canvas.extend(layout, rows, this.#matched);
+    attributed(this.scroller, { "aria-busy": !this.#isComplete });
+    if (this.#isComplete) this.#notes.textContent = this.owner.footnote();
+    else afterPaint().then(() => step === this.#steps && this.#extend(LAYOUT_STEP, Infinity));
   }
 
   /** @param {MouseEvent} event */

@@ -4,7 +4,8 @@
 // joins the neighbours that have the same function at a depth. So its cost depends on the size of
 // the window, and not on that of the recording.
 
-import { Callers } from "../data/branches.js";
+import { Callers, Walk } from "../data/branches.js";
+import { costsBy } from "../data/stacks.js";
 import { TimeOrder } from "../data/time_order.js";
 import { Bar, DEEPEST_BAR } from "./flame_layout.js";
 
@@ -41,20 +42,17 @@ export class ChartLayout {
    * @param {number} width in pixels
    */
   constructor(selection, [from, to], width) {
-    const { profile, kept, barOf } = selection;
-    const { section, stacks } = profile;
+    const { profile } = selection;
+    const { section, barOf } = profile;
     const weights = selection.periodOf(section.drawn);
     this.selection = selection;
-    this.walk = { stacks, sums: weights, weights, labelOf: barOf };
+    this.walk = new Walk(profile, barOf, weights);
     this.order = TimeOrder.of(profile);
     this.from = from;
     this.width = width;
     /** The pixels in a slice. */
     this.scale = width / (to - from);
-    const costs = new Float64Array(section.threads.length);
-    const { thread } = section.rows;
-    for (let row = 0; row < kept.length; row++)
-      costs[thread[row]] += weights[row + 1] - weights[row];
+    const costs = costsBy(section.rows.thread, section.threads.length, weights);
     const busy = section.threads.map((_, at) => at).filter((at) => costs[at] > 0);
     /** How many threads have any cost here. */
     this.threadCount = busy.length;
@@ -71,12 +69,13 @@ export class ChartLayout {
   }
 
   /**
-   * Places more threads, until all are placed or the time is up.
+   * Places more threads, until `rows` rows are complete or the time is up.
    * @param {number} milliseconds
+   * @param {number} rows
    */
-  extend(milliseconds) {
+  extend(milliseconds, rows) {
     const deadline = performance.now() + milliseconds;
-    while (!this.isDone && performance.now() < deadline) this.#placeThread();
+    while (!this.isDone && this.rows < rows && performance.now() < deadline) this.#placeThread();
   }
 
   /**

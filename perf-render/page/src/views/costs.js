@@ -32,11 +32,13 @@ export function scaleOfShares({ section, profile }) {
  * @param {Subject} subject
  */
 export function subjectCosts(session, subject) {
-  const { section, selection, profile, bound, entries, state } = session;
+  const { section, selection, profile, bound, state } = session;
   if (!section.recomputable || subject.nodes.length === 0) return [];
   const member =
     section.table.sharesOfGroup &&
-    entries.all.find((it) => it.group && `${it.context},${it.place}` === state.chosen.join());
+    session.entries.all.find(
+      (it) => it.group && `${it.context},${it.place}` === state.chosen.join(),
+    );
   /** @type {(cost: number, part: number, kind: number) => string} */
   const worded = (cost, part, kind) => {
     const amount = readable(cost / section.parts[part].runs, section.unit);
@@ -44,7 +46,7 @@ export function subjectCosts(session, subject) {
     if (!member || (kind === COST.children && !section.hasChildren)) {
       return section.table.sharesOfGroup ? `${ofAll} of all` : ofAll;
     }
-    const ofGroup = percent(shareOf(cost, entries.whole(member, part, kind)));
+    const ofGroup = percent(shareOf(cost, session.entries.whole(member, part, kind)));
     return `${ofGroup} of its group and ${ofAll} of all`;
   };
   const ofParts = section.parts.flatMap(({ name }, part) => {

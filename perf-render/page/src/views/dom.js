@@ -95,3 +95,8 @@ export function hasModifier(event) {
 export function isSelectingText() {
   return getSelection()?.isCollapsed === false;
 }
+
+/** Waits until the browser has painted what was drawn so far. */
+export function afterPaint() {
+  return new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+}

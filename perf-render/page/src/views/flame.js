@@ -1,10 +1,11 @@
 // The flame graph, from the callers down or, inverted, from the sampled functions up.
 
-import { Callees, Callers } from "../data/branches.js";
+import { flameRoot } from "../data/branches.js";
 import { MatchOrder } from "../data/match_order.js";
 import { Matches } from "../data/matches.js";
 import { Memo } from "../data/memo.js";
 import { costByContext } from "../data/rows_of_bars.js";
+import { costOfWanted, ONES } from "../data/stacks.js";
 import { BarPane } from "./bar_pane.js";
 import { button, element } from "./dom.js";
 import { DEEPEST_BAR, FlameLayout } from "./flame_layout.js";
@@ -59,15 +60,8 @@ export class FlameView {
   }
 
   get layout() {
-    const { profile, section, selection, state } = this.session;
-    const root = this.#root.get([selection], () => {
-      const weights = selection.periodOf(section.drawn);
-      const sums = profile.isDiff ? selection.period : weights;
-      const walk = { stacks: profile.stacks, sums, weights, labelOf: selection.barOf };
-      return this.kind === "flame"
-        ? new Callees(walk, 0, [...profile.stacks.roots])
-        : Callers.ofAll(walk);
-    });
+    const { profile, selection, state } = this.session;
+    const root = this.#root.get([selection], () => flameRoot(selection, this.kind));
     const zoom = state[this.kind].filter((func) => !state.hide.includes(profile.filterName(func)));
     const { width } = this.pane;
     return this.#layout.get([root, zoom.join(), width], () => {
@@ -152,10 +146,12 @@ export class FlameView {
     const { found, layout } = this;
     if (!found) return "";
     const { zoomed } = layout;
+    /** @type {Parameters<Bar["sumOver"]>[0]} */
+    const ownIn = (first, stop, sums) => costOfWanted(found.isOwn, ONES, sums, first, stop);
     /** @type {(bar: Bar, whole: number) => string} */
     const shares = (bar, whole) =>
       `Children ${bound}${percent(shareOf(bar.sum(found.through), whole))}, ` +
-      `Self ${percent(shareOf(bar.sum(found.own), whole))}`;
+      `Self ${percent(shareOf(bar.sumOver(ownIn), whole))}`;
     const whole = profile.isDiff ? section.parts[section.drawn].name : "all";
     const ofAll = `${shares(layout.bars[0], selection.totals[section.drawn])} of ${whole}`;
     return `Matches: ${zoomed.parent ? `${shares(zoomed, zoomed.cost)} of the zoomed bar · ` : ""}${ofAll}`;

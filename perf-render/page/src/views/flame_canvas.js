@@ -23,6 +23,7 @@ export class FlameCanvas {
   #elements = new Map();
   /** How many of the layout's bars are drawn. */
   #drawn = 0;
+  #rows = 0;
 
   /**
    * @param {Session} session
@@ -41,11 +42,13 @@ export class FlameCanvas {
   }
 
   /**
-   * Draws the bars that were placed since the last time.
+   * Draws those bars of the first `rows` rows that are placed and not yet drawn. Returns whether the
+   * picture is complete.
    * @param {BarLayout} layout
+   * @param {number} rows
    * @param {Sums} [matched] the cost of the stacks that the search matches
    */
-  extend(layout, matched) {
+  extend(layout, rows, matched) {
     /** @type {Map<string, string[]>} */
     const outlines = new Map();
     /** @type {(colour: string, bar: Bar, width: number) => void} */
@@ -57,7 +60,8 @@ export class FlameCanvas {
         `M${x.toFixed(1)} ${depth * BAR_HEIGHT}h${drawn.toFixed(1)}v${BAR_HEIGHT - 1}H${x.toFixed(1)}z`,
       );
     };
-    for (const bar of layout.bars.slice(this.#drawn)) {
+    while (layout.bars[this.#drawn]?.depth < rows) {
+      const bar = layout.bars[this.#drawn++];
       if (bar.width < 0.3) continue;
       if (bar.width >= LABELLED_WIDTH) this.elementOf(bar, layout);
       if (bar.branch) {
@@ -71,7 +75,6 @@ export class FlameCanvas {
         paint("var(--match)", bar, bar.sum(matched) * layout.scale);
       }
     }
-    this.#drawn = layout.bars.length;
     const last = (/** @type {string} */ colour) => Number(colour === "var(--match)");
     for (const [colour, boxes] of [...outlines].sort(([one], [other]) => last(one) - last(other))) {
       const path = shape("path", { d: boxes.join("") });
@@ -79,9 +82,9 @@ export class FlameCanvas {
       this.#slivers.append(path);
     }
     // While rows are still to come, a shorter graph would lose the reader's place.
-    const height = layout.rows * BAR_HEIGHT;
-    if (layout.isDone || height > this.element.offsetHeight)
-      this.element.style.height = `${height}px`;
+    this.#rows = Math.max(layout.rows, layout.isDone ? 0 : this.#rows);
+    this.element.style.height = `${this.#rows * BAR_HEIGHT}px`;
+    return layout.isDone && this.#drawn === layout.bars.length;
   }
 
   /**

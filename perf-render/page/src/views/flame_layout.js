@@ -54,6 +54,24 @@ export class Bar {
   }
 
   /**
+   * Like `sum`, for what has no running sums.
+   * @param {(first: number, stop: number, weights: Sums) => number} ofRows the sum for some rows.
+   * Those that have no weight must count nothing
+   */
+  sumOver(ofRows) {
+    let sum = 0;
+    for (const branch of this.branch ? [this.branch] : this.narrower) {
+      const { weights, stacks } = branch.walk;
+      // The root has every row that weighs anything, and one range is quicker than many.
+      if (!this.parent) return ofRows(0, stacks.rowCount, weights);
+      branch.forEachRange((first, stop) => {
+        sum += ofRows(first, stop, weights);
+      });
+    }
+    return sum;
+  }
+
+  /**
    * The bar at a point, among this one and those that come after it.
    * @param {number} x
    * @param {number} depth
@@ -117,14 +135,16 @@ export class FlameLayout {
   }
 
   /**
-   * Places more bars, until all are placed or the time is up.
+   * Places more bars, until `rows` rows are complete or the time is up.
    * @param {number} milliseconds
+   * @param {number} rows
    */
-  extend(milliseconds) {
+  extend(milliseconds, rows) {
     const deadline = performance.now() + milliseconds;
-    do {
-      if (!this.isDone) this.#placeChildren(this.bars[this.#next++]);
-    } while (!this.isDone && performance.now() < deadline);
+    while (!this.isDone && this.bars[this.#next].depth + 1 < rows) {
+      this.#placeChildren(this.bars[this.#next++]);
+      if (performance.now() >= deadline) break;
+    }
   }
 
   /**

@@ -2,6 +2,7 @@
 // The rules are those of src/html/paint.rs, which colours the picture that needs no script.
 
 import { TREND } from "../data/codes.js";
+import { sumOfCostly } from "../data/stacks.js";
 import { changeText, counted, percent, readable, shareOf } from "./format.js";
 
 /** @import { Session } from "../session.js" */
@@ -85,8 +86,9 @@ export function barFacts(session, bar, zoomed) {
   const { drawn, parts } = section;
   const bound = bar.parent ? session.bound : "";
   const whole = profile.isDiff ? ` of ${parts[drawn].name}` : "";
-  const amount =
-    readable(bar.cost, section.unit) ?? counted(bar.sum(selection.samplesOf(drawn)), "sample");
+  /** @type {Parameters<Bar["sumOver"]>[0]} */
+  const samplesIn = (first, stop, sums) => sumOfCostly(selection.rowSamples, sums, first, stop);
+  const amount = readable(bar.cost, section.unit) ?? counted(bar.sumOver(samplesIn), "sample");
   const fullName = profile.fullName(bar.func);
   const facts = [
     profile.object(bar.func),

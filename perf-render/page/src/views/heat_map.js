@@ -11,6 +11,9 @@ import { dragRanges, ticks } from "./range.js";
 const SECOND = 1e9;
 /** The most cells in a second. */
 const HEAT_ROWS = 50;
+/** Red, green and blue. */
+const CHOSEN_COLOUR = [232, 89, 12];
+const OTHER_COLOUR = [133, 133, 143];
 
 export class HeatMapView {
   #canvas = element("canvas");
@@ -100,12 +103,17 @@ export class HeatMapView {
       "2d",
     );
     if (!context) return;
-    costs.forEach((cost, cell) => {
-      const [first, end] = this.#slicesOf(cell, cell);
-      context.fillStyle = chosen.subarray(first, end).includes(1) ? "#e8590c" : "#85858f";
-      context.globalAlpha = cost === 0 ? 0 : 0.12 + (0.88 * cost) / peak;
-      context.fillRect(Math.floor(cell / this.rows), this.rows - 1 - (cell % this.rows), 1, 1);
-    });
+    const image = context.createImageData(this.columns, this.rows);
+    for (let cell = 0; cell < costs.length; cell++) {
+      if (costs[cell] === 0) continue;
+      const first = cell * this.slicesInCell;
+      const isChosen = chosen.subarray(first, first + this.slicesInCell).includes(1);
+      const [x, y] = [Math.floor(cell / this.rows), this.rows - 1 - (cell % this.rows)];
+      const pixel = 4 * (y * this.columns + x);
+      image.data.set(isChosen ? CHOSEN_COLOUR : OTHER_COLOUR, pixel);
+      image.data[pixel + 3] = 255 * (0.12 + (0.88 * costs[cell]) / peak);
+    }
+    context.putImageData(image, 0, 0);
   }
 
   /** @param {PointerEvent} event */

@@ -91,9 +91,9 @@ export class Panel {
       lines.push(element("p", "notes", note));
     }
     if (!section.hasCalls) return lines;
-    const callers = subject.callersAreOfSelf ? "Callers of its own samples" : "Callers";
+    const callers = subject.occurrences.callersAreOfSelf ? "Callers of its own samples" : "Callers";
     this.#trees = [
-      new CallTree(session, "callers", callers, subject.callers(), judged?.callers),
+      new CallTree(session, "callers", callers, subject.callers, judged?.callers),
       new CallTree(session, "callees", "Callees", subject.callees, judged?.callees),
     ];
     return [...this.#trees.map((tree) => tree.element), ...lines];

@@ -1,6 +1,6 @@
 // A function's source lines and instructions side by side, with their cost in the selection.
 
-import { instructionCosts, listingCosts, sourceLines } from "../data/code.js";
+import { costsAskedFor, instructionCosts, listingCosts, sourceLines } from "../data/code.js";
 import { KIND } from "../data/codes.js";
 import { Memo } from "../data/memo.js";
 import { dropdown, element, fill } from "./dom.js";
@@ -44,12 +44,14 @@ export class SourceView {
    */
   get weighed() {
     const { selection, report, section } = this.session;
-    const rank = section.hasIntervals ? "asked" : "self";
-    return this.#weighed.get([selection, this.part], () =>
-      listingCosts(selection, this.part)
-        .map((costs, position) => ({ ...costs, position, listing: report.listings[position] }))
-        .sort((one, other) => other[rank] - one[rank] || other.children - one.children),
-    );
+    return this.#weighed.get([selection, this.part], () => {
+      const costs = listingCosts(selection, this.part);
+      const asked = section.hasIntervals && costsAskedFor(selection, this.part);
+      const rank = (/** @type {Weighed} */ { position, self }) => (asked ? asked[position] : self);
+      return costs
+        .map((cost, position) => ({ ...cost, position, listing: report.listings[position] }))
+        .sort((one, other) => rank(other) - rank(one) || other.children - one.children);
+    });
   }
 
   draw() {

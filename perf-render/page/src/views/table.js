@@ -4,6 +4,7 @@ import { standFor } from "../actions.js";
 import { COST } from "../data/codes.js";
 import { optionsBeyond } from "../data/limits.js";
 import { Memo } from "../data/memo.js";
+import { sortedBy } from "../data/numbers.js";
 import { filtersOf } from "../data/selection.js";
 import { isLeftOut, tableColumns } from "./columns.js";
 import { attributed, button, element, fill } from "./dom.js";
@@ -11,6 +12,7 @@ import { counted, percent, shareOf, thousands } from "./format.js";
 import { List } from "./list.js";
 
 /** @import { Entry } from "../data/entries.js" */
+/** @import { Search } from "../data/search.js" */
 /** @import { Session } from "../session.js" */
 /** @import { TableColumn } from "./columns.js" */
 
@@ -49,7 +51,7 @@ export class TableView {
   get lines() {
     const { entries, search, state } = this.session;
     const inputs = [entries, search, state.order, state.toggled.join(), state.refolded.join()];
-    return this.#lines.get(inputs, () => this.#visible(entries.top, search === null));
+    return this.#lines.get(inputs, () => this.#visible(entries.top, search));
   }
 
   draw() {
@@ -96,7 +98,8 @@ export class TableView {
   }
 
   findMatches() {
-    const found = this.lines.flatMap((entry, index) => (this.#matches(entry) ? index : []));
+    const { search } = this.session;
+    const found = this.lines.flatMap((entry, index) => (isMatch(entry, search) ? index : []));
     const goTo = (/** @type {number} */ at) => this.#list.moveTo(found[at], { centre: true });
     return { count: found.length, isAll: true, goTo };
   }
@@ -108,7 +111,7 @@ export class TableView {
     for (const entry of entries.all) {
       if (entry.members) continue;
       all++;
-      if (!this.#matches(entry)) continue;
+      if (!isMatch(entry, search)) continue;
       found++;
       self += entries.cost(entry, section.drawn, COST.self);
     }
@@ -123,28 +126,23 @@ export class TableView {
     this.#list.moveTo(index < 0 ? this.#list.active : index, { focus, centre: true });
   }
 
-  /** @param {Entry} entry */
-  #matches({ context, place }) {
-    const { search } = this.session;
-    return !search || search.contexts[context] === 1 || search.places[place] === 1;
-  }
-
   /**
    * A group shows if it or one of its members matches, and opens to show that member.
    * @param {Entry[]} entries
-   * @param {boolean} allMatch
+   * @param {Search | null} search null if all of them match
    * @param {Entry[]} lines
    */
-  #visible(entries, allMatch, lines = []) {
+  #visible(entries, search, lines = []) {
     for (const entry of this.#sorted(entries)) {
-      const matches = allMatch || this.#matches(entry);
+      const matches = isMatch(entry, search);
       if (!matches && !entry.members) continue;
       const length = lines.push(entry);
       const isOpen = entry.members !== null && this.#isOpen(entry);
-      if (entry.members && (!matches || isOpen)) this.#visible(entry.members, matches, lines);
+      if (entry.members && (!matches || isOpen))
+        this.#visible(entry.members, matches ? null : search, lines);
       // A folded group that does not match itself still shows if a member does.
       if (!matches && lines.length === length) lines.pop();
-      else if (!isOpen) lines.length = length;
+      else if (entry.members && !isOpen) lines.length = length;
     }
     return lines;
   }
@@ -171,7 +169,7 @@ export class TableView {
     const { state, search } = this.session;
     if (!entry.members) return this.#isChosen(entry);
     if (!search) return this.#isUsuallyOpen(entry);
-    const isAtFirst = !this.#matches(entry) || this.#isUsuallyOpen(entry);
+    const isAtFirst = !isMatch(entry, search) || this.#isUsuallyOpen(entry);
     return isAtFirst !== positionIn(state.refolded, entry) >= 0;
   }
 
@@ -259,6 +257,14 @@ export class TableView {
 }
 
 /**
+ * @param {Entry} entry
+ * @param {Search | null} search
+ */
+function isMatch({ context, place }, search) {
+  return !search || search.contexts[context] === 1 || search.places[place] === 1;
+}
+
+/**
  * A line of cells. Its main cell, which names it, is the widest key or else the last that has text.
  * @param {string} className
  * @param {HTMLElement[]} cells
@@ -286,12 +292,12 @@ function sorterBy(column, sign) {
   return (/** @type {Entry[]} */ entries) => {
     const known = sorted.get(entries);
     if (known) return known;
-    const values = new Float64Array(entries.length).map((_, at) => {
-      const value = sign * column.value(entries[at]);
-      return Number.isNaN(value) ? Number.MAX_VALUE : value;
-    });
-    const order = entries.map((_, at) => at).sort((one, other) => values[one] - values[other]);
-    const result = order.map((at) => entries[at]);
+    /** @param {Entry} entry */
+    const key = (entry) => {
+      const value = sign * column.value(entry);
+      return Number.isNaN(value) ? Infinity : value;
+    };
+    const result = sortedBy(entries, [key]);
     sorted.set(entries, result);
     return result;
   };

@@ -2,7 +2,7 @@
 
 import { ChartView } from "./chart.js";
 import { DataTypesView } from "./data_types.js";
-import { attributed, element } from "./dom.js";
+import { afterPaint, attributed, element } from "./dom.js";
 import { FilterBar } from "./filter_bar.js";
 import { FlameView } from "./flame.js";
 import { Heading } from "./heading.js";
@@ -110,7 +110,7 @@ export class Workspace {
     this.toolbar.draw(viewName, view.matches?.() ?? null);
     attributed(this.element, { "aria-busy": isLong });
     if (!isLong) return;
-    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    await afterPaint();
     if (this.session.state !== state) return;
     this.#drawSurroundings();
     attributed(this.element, { "aria-busy": false });
