@@ -1,7 +1,7 @@
 // Keeps the page, its state and the address in step.
 
 import { Profile } from "./data/profile.js";
-import { unpack } from "./data/unpack.js";
+import { unpackSection } from "./data/unpack.js";
 import { handleKeys } from "./keys.js";
 import { rehearse } from "./rehearsal.js";
 import { Session } from "./session.js";
@@ -82,7 +82,7 @@ export class App {
 
   /** @param {number} event */
   async #session(event) {
-    const profile = new Profile(this.report, await unpack(this.report.sections[event]));
+    const profile = new Profile(this.report, await unpackSection(this.report, event));
     return new Session(profile, (change, manner) => this.#change(change, manner));
   }
 

@@ -11,6 +11,7 @@ import { reshaped, reshapingKey } from "./data/reshape.js";
 import { Search } from "./data/search.js";
 import { filtersAnything, filtersOf, NO_FILTERS, Selection } from "./data/selection.js";
 import { functionOf, Occurrences, Subject } from "./data/subject.js";
+import { CallChanges, FunctionChanges } from "./data/verdicts.js";
 import { START } from "./state.js";
 
 /** @import { Profile } from "./data/profile.js" */
@@ -58,12 +59,16 @@ export class Session {
   #selection = new Memo();
   /** @type {Map<number, Session>} by section, those of the events that the table's ratios name */
   others = new Map();
-  /** @type {Memo<{ entries: Entries, figures: Figures | null }>} */
+  /** @type {Memo<Figures>} */
   #table = new Memo();
   /** @type {Memo<Entries>} the command line's */
   #printed = new Memo();
   /** @type {Memo<LineChanges>[]} without Children, and with them */
   #lineChanges = [new Memo(), new Memo()];
+  /** @type {Memo<CallChanges>} */
+  #callChanges = new Memo();
+  /** @type {Memo<FunctionChanges>} */
+  #functionChanges = new Memo();
   /** @type {Memo<Search | null>} */
   #search = new Memo();
   /** @type {Memo<Occurrences>} */
@@ -131,15 +136,20 @@ export class Session {
   }
 
   get #arranged() {
+    const { selection, section } = this;
+    const isAsPrinted = selection.isWhole && optionsBeyond(section, this.limits).length === 0;
+    if (isAsPrinted || !section.recomputable) {
+      return { entries: this.#printed.get([], () => new Entries(selection, null)), figures: null };
+    }
+    const figures = this.#recomputed;
+    const isExact = hasExactFigures(section, this.state);
+    return { entries: figures.entries, figures: isExact ? figures : null };
+  }
+
+  /** The entries that the page adds up itself, in their order, with their figures. */
+  get #recomputed() {
     const { selection, limits, section, state } = this;
-    const lifted = optionsBeyond(section, limits);
-    return this.#table.get([selection, lifted.join()], () => {
-      if (!section.recomputable || (selection.isWhole && lifted.length === 0)) {
-        return {
-          entries: this.#printed.get([], () => new Entries(selection, null)),
-          figures: null,
-        };
-      }
+    return this.#table.get([selection, optionsBeyond(section, limits).join()], () => {
       const entries = new Entries(selection, limits);
       const others = Array.from(this.others, ([event, other]) => {
         other.state = state;
@@ -147,8 +157,23 @@ export class Session {
       });
       const figures = new Figures(entries, new Map(others));
       arrange(entries, figures, limits);
-      return { entries, figures: hasExactFigures(section, state) ? figures : null };
+      return figures;
     });
+  }
+
+  /** In a diff, the change of each call. Null where gaps in the stacks would falsify it. */
+  get callChanges() {
+    const { profile, section } = this;
+    if (!profile.isDiff || !section.recomputable || section.thinned > 0) return null;
+    const figures = this.#recomputed;
+    return this.#callChanges.get([figures], () => new CallChanges(figures));
+  }
+
+  /** In a diff, the change of each function under a filter. Null where gaps would falsify it. */
+  get functionChanges() {
+    const { selection, section, state } = this;
+    if (!hasExactFigures(section, state)) return null;
+    return this.#functionChanges.get([selection], () => new FunctionChanges(selection));
   }
 
   /**

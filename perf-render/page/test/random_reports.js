@@ -71,8 +71,9 @@ export const KINDS = ["samples", "events", "waits", "calls", "diff", "diff", "sa
  * A stack, innermost first, with recursion and inlined frames, and the frame that was sampled.
  * @param {Dice} dice
  * @param {boolean} isAscii
+ * @param {boolean} skids
  */
-function randomStack(dice, isAscii) {
+function randomStack(dice, isAscii, skids) {
   const functions = FUNCTIONS.filter(({ symbol }) => !isAscii || symbol !== "größe");
   /** @type {{ symbol: string, inlined?: boolean, srcline?: string }[]} */
   const stack = [];
@@ -92,7 +93,10 @@ function randomStack(dice, isAscii) {
   }
   const holder = { ...stack.find(({ inlined }) => !inlined), srcline: stack[0].srcline };
   // A precise event may name another function than the top of its stack.
-  return { ...(dice.oneIn(25) ? { ...holder, ...functions[0], address: "0x5" } : holder), stack };
+  return {
+    ...(dice.oneIn(25) && skids ? { ...holder, ...functions[0], address: "0x5" } : holder),
+    stack,
+  };
 }
 
 /**
@@ -148,10 +152,11 @@ function randomRun(dice, kind, stacks, slowness) {
  * The streams of a profile: one or, for a diff, one for each side.
  * @param {Dice} dice
  * @param {Kind} kind
+ * @param {boolean} skids whether a sample may lie in another function than the top of its stack
  */
-export function randomStreams(dice, kind) {
+export function randomStreams(dice, kind, skids) {
   const isAscii = dice.oneIn(2);
-  const stacks = Array.from({ length: 24 }, () => randomStack(dice, isAscii));
+  const stacks = Array.from({ length: 24 }, () => randomStack(dice, isAscii, skids));
   const sides = kind === "diff" ? dice.pick([2, 2, 2, 3]) : 1;
   return Array.from({ length: sides }, () => {
     const runs = kind === "diff" ? dice.pick([1, 1, 2, 3, 3]) : 1;

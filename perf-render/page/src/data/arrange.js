@@ -22,7 +22,7 @@ export function arrange(entries, figures, limits) {
   const { top, topEach, percentLimit } = limits;
   // Chains only break ties, and take a pass over all stacks. That is worth it where rank decides.
   const keys = sortKeys(entries, figures, section.hasChildren && (top ?? topEach) !== null);
-  const deciding = isDiff ? section.parts.map((_, part) => part) : [section.table.leader];
+  const deciding = isDiff ? section.parts.map((_, part) => part) : [leaderOf(entries)];
   /** @param {Entry} entry */
   const isLarge = (entry) =>
     deciding.some((part) => {
@@ -68,6 +68,14 @@ function sortKeys(entries, figures, byChains) {
 }
 
 /**
+ * The part that orders the table. `--group-sort-idx` counts only the events that have columns.
+ * @param {Entries} entries
+ */
+function leaderOf({ selection: { parts }, profile }) {
+  return parts[profile.section.table.leader] ?? parts[0] ?? 0;
+}
+
+/**
  * The leader's cost comes first, and then those of the other parts.
  * @param {Entries} entries
  * @param {number} kind a `COST`
@@ -75,9 +83,8 @@ function sortKeys(entries, figures, byChains) {
  * @returns {SortKey[]}
  */
 function byCost(entries, kind, sign) {
-  const { parts, table } = entries.profile.section;
-  const order = parts.map((_, part) => (part === table.leader ? 0 : part));
-  order[0] = table.leader;
+  const [{ parts }, leader] = [entries.selection, leaderOf(entries)];
+  const order = parts.map((part, at) => (at === 0 ? leader : part === leader ? parts[0] : part));
   return order.map((part) => (entry) => sign * entries.cost(entry, part, kind));
 }
 
@@ -102,8 +109,13 @@ function byContent(entries, figures, content, sign) {
   }
   const { formula } = content;
   if (formula?.kind !== "measure" && formula?.kind !== "ratio") return [];
+  const part = leaderOf(entries);
+  const ofLeader =
+    formula.kind === "measure"
+      ? { ...formula, part }
+      : { ...formula, operands: formula.operands.map((operand) => ({ ...operand, part })) };
   // An entry that lacks the number comes last in either direction.
-  return [(entry) => sign * (figures.number(entry, formula) ?? sign * Infinity)];
+  return [(entry) => sign * (figures.number(entry, ofLeader) ?? sign * Infinity)];
 }
 
 /**

@@ -7,7 +7,7 @@
 import { COST } from "./codes.js";
 import { flagsWhere } from "./numbers.js";
 import { restrict } from "./stacks.js";
-import { chargesOf, Tally } from "./tally.js";
+import { groupedBy, Tally } from "./tally.js";
 
 /** @import { Numbers } from "./numbers.js" */
 /** @import { Profile } from "./profile.js" */
@@ -35,13 +35,9 @@ const listingGroupings = new WeakMap();
  * @param {Profile} profile
  */
 function byListing(profile) {
-  const known = listingGroupings.get(profile);
-  if (known) return known;
-  const count = profile.report.listings.length;
-  const groupOf = new Int32Array(profile.section.frames.listing).map(
-    (own) => (own || count + 1) - 1,
-  );
-  const grouping = { count, groupOf, charges: chargesOf(profile, groupOf, count) };
+  const [{ listing }, { length }] = [profile.section.frames, profile.report.listings];
+  const grouping =
+    listingGroupings.get(profile) ?? groupedBy(profile, length, true, (at) => listing[at] - 1);
   listingGroupings.set(profile, grouping);
   return grouping;
 }
@@ -74,14 +70,14 @@ export function listingCosts(selection, part) {
  */
 export function costsAskedFor(selection, part) {
   const { stacks, section, report } = selection.profile;
-  const { listing, function: func } = section.frames;
+  const { listing, isOwn } = section.frames;
   const { frame, end } = stacks;
   const sums = selection.periodOf(part);
   const costs = report.listings.map(() => 0);
-  const isOwn = flagsWhere(func.length, (at) => listing[at] && section.functions.isOwn[func[at]]);
+  const asks = flagsWhere(listing.length, (at) => listing[at] && isOwn[at]);
   /** @type {number[]} the nodes of the program's own functions around the current one */
   const around = [];
-  for (const node of stacks.every(isOwn, stacks.roots)) {
+  for (const node of stacks.every(asks, stacks.roots)) {
     const cost = stacks.beneath(sums, node);
     while (around.length > 0 && end[around[around.length - 1]] <= node) around.pop();
     if (around.length > 0) costs[listing[frame[around[around.length - 1]]] - 1] -= cost;
@@ -102,7 +98,7 @@ export function costsAskedFor(selection, part) {
 export function instructionCosts(selection, part, listing, inlined) {
   const { profile } = selection;
   const { stacks, section, report } = profile;
-  const { frames, rows } = section;
+  const [{ frames }, { instructions }] = [section, profile];
   const first = firstInstruction(profile, listing);
   const isListed = flagsWhere(frames.listing.length, (at) => frames.listing[at] === listing + 1);
   const sums = selection.periodOf(part);
@@ -113,7 +109,7 @@ export function instructionCosts(selection, part, listing, inlined) {
   const calls = innermostCalls(stacks, stacks.every(isListed, stacks.roots), frames.call);
   const { leafFrame } = stacks;
   for (let row = 0; row < calls.length; row++) {
-    if (isListed[leafFrame[row]]) self[rows.instruction[row]] += counted[row + 1] - counted[row];
+    if (isListed[leafFrame[row]]) self[instructions[row]] += counted[row + 1] - counted[row];
     else if (calls[row] > 0) called[calls[row]] += counted[row + 1] - counted[row];
   }
   return Array.from({ length }, (_, at) => ({
@@ -132,7 +128,8 @@ function innermostCalls({ frame, firstRow, end, rowCount }, nodes, callOf) {
   const calls = new Uint32Array(rowCount);
   for (let at = 0; at < nodes.length; at++) {
     const call = callOf[frame[nodes[at]]];
-    if (call > 0) calls.fill(call, firstRow[nodes[at]], firstRow[end[nodes[at]]]);
+    const stop = call > 0 ? firstRow[end[nodes[at]]] : 0;
+    for (let row = firstRow[nodes[at]]; row < stop; row++) calls[row] = call;
   }
   return calls;
 }

@@ -46,19 +46,25 @@ export function flagsWhere(length, test) {
  * @param {((item: Item) => number)[]} keys
  */
 export function sortedBy(items, keys) {
-  const width = keys.length;
-  const values = new Float64Array(items.length * width);
-  keys.forEach((key, column) => {
-    for (let at = 0; at < items.length; at++) values[at * width + column] = key(items[at]);
-  });
-  const order = items.map((_, at) => at);
-  order.sort((one, other) => {
-    for (let column = 0; column < width; column++) {
-      const ones = values[one * width + column];
-      const others = values[other * width + column];
-      if (ones !== others) return ones < others ? -1 : 1;
+  /** @type {Item[]} */
+  const sorted = [];
+  // The browser sorts plain numbers many times faster than it sorts with a function. So this sorts
+  // a key's distinct values, and asks for the next key only among the items that tie.
+  /** @type {(tied: Item[], depth: number) => void} */
+  const append = (tied, depth) => {
+    if (tied.length === 1 || depth === keys.length) {
+      for (const item of tied) sorted.push(item);
+      return;
     }
-    return 0;
-  });
-  return order.map((at) => items[at]);
+    /** @type {Map<number, Item[]>} */
+    const byValue = new Map();
+    for (const item of tied) {
+      const value = keys[depth](item);
+      if (!byValue.get(value)?.push(item)) byValue.set(value, [item]);
+    }
+    const values = new Float64Array([...byValue.keys()]).sort();
+    for (const value of values) append(byValue.get(value) ?? [], depth + 1);
+  };
+  append(items, 0);
+  return sorted;
 }

@@ -1,6 +1,7 @@
 // One section of the report, and what its numbers stand for.
 
 import { KIND } from "./codes.js";
+import { Memo } from "./memo.js";
 import { flagsWhere } from "./numbers.js";
 import { namesMatching } from "./patterns.js";
 import { Stacks } from "./stacks.js";
@@ -15,11 +16,15 @@ import { Stacks } from "./stacks.js";
  * @property {Uint8Array} fate for each row, a `FATE`
  * @property {Uint8Array | null} isRemoved for each frame, if all that happened is that some frames
  * were taken out everywhere
+ * @property {() => Numbers} instructions works out what takes the place of `Rows.instruction`
  */
 
 export class Profile {
   /** @type {Map<number, Set<number>> | null} for each inlined function, its holders' listings */
   #holders = null;
+  /** @type {Memo<Numbers>} */
+  #instructions = new Memo();
+  #reshaping;
 
   /**
    * @param {Report} report
@@ -27,6 +32,7 @@ export class Profile {
    * @param {Reshaping} [reshaping]
    */
   constructor(report, section, reshaping) {
+    this.#reshaping = reshaping;
     this.report = report;
     this.section = section;
     this.stacks = reshaping?.stacks ?? Stacks.ofSection(section);
@@ -44,6 +50,12 @@ export class Profile {
     /** Whether the report's name filter decides what counts as 100%. */
     this.nameSetsTotal =
       section.relative && !section.hasChildren && section.table.limits.name !== null;
+  }
+
+  /** For each row, the instruction that has its Self. */
+  get instructions() {
+    const find = this.#reshaping?.instructions;
+    return find ? this.#instructions.get([], find) : this.section.rows.instruction;
   }
 
   /** @param {number} func */

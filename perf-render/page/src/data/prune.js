@@ -8,7 +8,7 @@
 // several times faster than building another tree.
 
 import { KIND } from "./codes.js";
-import { flagsWhere } from "./numbers.js";
+import { flagsWhere, numbersUpTo } from "./numbers.js";
 
 /** @import { Profile } from "./profile.js" */
 /** @import { ReshapedFrames } from "./reshaped_frames.js" */
@@ -169,12 +169,12 @@ function frameRules(profile, { rootAt, ownCode, only, hide }) {
   const allowed = where(
     (func, frame) => !profile.isCode(func) || (!hidden[frame] && wanted?.[frame] !== 0),
   );
-  /** @param {number} func */
-  const isOwn = (func) => !ownCode || functions.isOwn[func] === 1 || !profile.isCode(func);
+  /** @type {(func: number, frame: number) => boolean} */
+  const isOwn = (func, frame) => !ownCode || frames.isOwn[frame] === 1 || !profile.isCode(func);
   return {
     hidden,
     allowed,
-    passes: where((func, frame) => allowed[frame] === 1 && isOwn(func)),
+    passes: where((func, frame) => allowed[frame] === 1 && isOwn(func, frame)),
     inlined: where((func) => functions.kind[func] === KIND.inlined),
     root: rootAt.length > 0 ? profile.framesNamed(rootAt) : null,
   };
@@ -186,9 +186,9 @@ function frameRules(profile, { rootAt, ownCode, only, hide }) {
  * @param {number} removed
  */
 function relabelled(recorded, passes, removed) {
-  const frame = recorded.slice();
-  if (!passes.includes(0)) return frame;
-  const newFrames = new Uint32Array(passes).map((isLeft, at) => (isLeft ? at : removed));
-  for (let node = 0; node < frame.length; node++) frame[node] = newFrames[frame[node]];
+  const frame = numbersUpTo(removed, recorded.length);
+  const newFrames = new Uint32Array(passes.length);
+  for (let at = 0; at < passes.length; at++) newFrames[at] = passes[at] ? at : removed;
+  for (let node = 0; node < frame.length; node++) frame[node] = newFrames[recorded[node]];
   return frame;
 }

@@ -139,6 +139,8 @@ export interface Frames {
   /** Strings: the value that it gives to a key of the stack, if the table has one. */
   keyText: Numbers;
   keyFullText: Numbers;
+  /** 1 for the program's own code. It is added when the section is unpacked. */
+  isOwn: Numbers;
   /** 1 if it can be the value of the key `parent`. */
   isParent: Numbers;
 }
@@ -282,7 +284,7 @@ export type Operand =
 /** `measure` is a position in `Rows.measures`. */
 type Measure = { kind: "measure"; measure: number; part: number };
 
-/** What the command line says of one entry of a diff. */
+/** What the command line says of one entry of a diff. It is shown where stacks have gaps. */
 export interface Explanation {
   context: number;
   place: number;

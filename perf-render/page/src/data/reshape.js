@@ -13,6 +13,7 @@ import { ReshapedFrames } from "./reshaped_frames.js";
 import { hasStackKeys } from "./stack_keys.js";
 import { Stacks } from "./stacks.js";
 
+/** @import { Numbers } from "./numbers.js" */
 /** @import { Filters } from "./selection.js" */
 
 /**
@@ -36,22 +37,20 @@ export function reshaped(original, filters) {
   const { section, stacks } = keepsShape
     ? { section: frames.toSection(), stacks: new Stacks(relabelled) }
     : rebuilt(original, pruned, filters.foldRecursion === 1);
-  const instruction = movedInstructions(original, pruned);
-  return new Profile(
-    original.report,
-    { ...section, rows: { ...section.rows, instruction } },
-    { stacks, original, fate: pruned.fate, isRemoved: keepsShape ? pruned.isRemoved : null },
-  );
+  const { fate, selfFrame } = pruned;
+  return new Profile(original.report, section, {
+    ...{ stacks, original, fate, isRemoved: keepsShape ? pruned.isRemoved : null },
+    instructions: () => movedInstructions(original, selfFrame, frames.columns),
+  });
 }
 
 /**
  * Each row's instruction. Self that moves to a caller is at the instruction that made the call.
  * @param {Profile} original
- * @param {Pruned} pruned
+ * @param {Numbers} selfFrame for each row
+ * @param {ReshapedFrames["columns"]} frames
  */
-function movedInstructions({ section, stacks, report }, { selfFrame, frames }) {
-  const { call, function: func } = frames.columns;
-  if (report.listings.length === 0) return section.rows.instruction;
+function movedInstructions({ section, stacks, report }, selfFrame, { call, function: func }) {
   const all = report.listings.reduce((sum, { instructions }) => sum + instructions.length, 0);
   const instruction = numbersUpTo(all, stacks.rowCount);
   instruction.set(section.rows.instruction);

@@ -9,23 +9,35 @@ import { functionOf } from "./subject.js";
 /** @import { Branch } from "./branches.js" */
 /** @import { Entries } from "./entries.js" */
 /** @import { Profile } from "./profile.js" */
+/** @import { Root } from "./report.js" */
 /** @import { Choice } from "./subject.js" */
+
+/**
+ * Visits each range of a branch's rows, with the root that it lies under.
+ * @param {Profile} profile
+ * @param {Branch} branch
+ * @param {(root: Root, first: number, stop: number) => void} visit
+ */
+export function forEachRangeByRoot({ stacks, section }, branch, visit) {
+  const { roots, firstRow } = stacks;
+  let root = 0;
+  // Ranges come in the order of their rows, and none has rows of two roots.
+  branch.forEachRange((first, stop) => {
+    while (root + 1 < roots.length && firstRow[roots[root + 1]] <= first) root++;
+    visit(section.roots[root], first, stop);
+  });
+}
 
 /**
  * A branch's cost in each context.
  * @param {Profile} profile
  * @param {Branch} branch
  */
-export function costByContext({ stacks, section }, branch) {
+export function costByContext(profile, branch) {
   const { weights } = branch.walk;
-  const { roots, firstRow } = stacks;
   /** @type {Map<number, number>} */
   const costs = new Map();
-  let root = 0;
-  // Ranges come in the order of their rows, and none has rows of two roots.
-  branch.forEachRange((first, stop) => {
-    while (root + 1 < roots.length && firstRow[roots[root + 1]] <= first) root++;
-    const { context } = section.roots[root];
+  forEachRangeByRoot(profile, branch, ({ context }, first, stop) => {
     costs.set(context, (costs.get(context) ?? 0) + weights[stop] - weights[first]);
   });
   return costs;

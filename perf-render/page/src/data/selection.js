@@ -92,7 +92,19 @@ export class Selection {
     this.profile = profile;
     this.isWhole = !filtersAnything(filters);
     this.kept = wider ? wider.kept.slice() : this.#passingFrames(filters);
-    const inTime = this.#applyTimeAndThreads(filters);
+    const inTime = this.#applyTime(filters.time);
+    /**
+     * The parts that the table has columns for. The command line leaves out an event of a group
+     * that has no rows left, unless it is the choice of threads that emptied it.
+     */
+    this.parts = [...parts.keys()].filter(
+      (part) => this.isWhole || profile.isDiff || this.#hasRows(part),
+    );
+    if (filters.threads.length > 0) {
+      const { threads } = profile.section;
+      const isWanted = (/** @type {number} */ at) => filters.threads.includes(threads[at].id);
+      keepWanted(this.kept, rows.thread, flagsWhere(threads.length, isWanted));
+    }
     const hasRange = filters.time.length > 0;
     this.rowSamples = hasRange ? samplesWithin(profile, filters.time) : rows.samples;
     /** A script may have taken rows away, and what they cost in a range of time is not known. */
@@ -100,7 +112,7 @@ export class Selection {
     this.isRelative = profile.section.relative || (lacksRows && hasRange);
     /** For each part, the cost of which shares are given. */
     this.totals = parts.map(({ total }, part) => {
-      if (this.isRelative && !this.isWhole) return this.#selectedCost(part);
+      if (this.isRelative && !this.isWhole) return this.selectedCost(part);
       return hasRange ? inTime[part] : total;
     });
   }
@@ -109,7 +121,7 @@ export class Selection {
    * The cost that is in some entry. The report's own filters may have rejected single frames.
    * @param {number} part
    */
-  #selectedCost(part) {
+  selectedCost(part) {
     const { profile } = this;
     const { stacks, section, nameSetsTotal } = profile;
     const { place } = section.frames;
@@ -121,6 +133,13 @@ export class Selection {
     if (section.hasChildren) rows.set(stacks.rowsWith(isSelected));
     else keepWanted(rows, stacks.leafFrame, isSelected);
     return restrict(this.periodOf(part), rows).at(-1) ?? 0;
+  }
+
+  /** @param {number} part */
+  #hasRows(part) {
+    const { firstRow, end } = this.profile.stacks;
+    const roots = this.profile.rootsWhere((root) => root.part === part);
+    return roots.some((top) => this.kept.subarray(firstRow[top], firstRow[end[top]]).includes(1));
   }
 
   /**
@@ -147,17 +166,13 @@ export class Selection {
 
   /**
    * Returns each part's cost within the range of time.
-   * @param {Filters} filters
+   * @param {number[]} time
    */
-  #applyTimeAndThreads({ time, threads }) {
+  #applyTime(time) {
     const { stacks, section } = this.profile;
     const totals = section.parts.map(() => 0);
     const { kept } = this;
-    const { period, thread } = section.rows;
-    if (threads.length > 0) {
-      const wanted = Uint8Array.from(section.threads, ({ id }) => Number(threads.includes(id)));
-      keepWanted(kept, thread, wanted);
-    }
+    const { period } = section.rows;
     if (time.length === 0) return totals;
     const chosen = slicesIn(time, section.time?.slices ?? 1);
     const { slice, roots, firstRow, end } = stacks;

@@ -4,6 +4,7 @@ import { Callees, Callers, Walk } from "./branches.js";
 import { flagsWhere } from "./numbers.js";
 import { costOfWanted } from "./stacks.js";
 
+/** @import { Entry } from "./entries.js" */
 /** @import { Profile } from "./profile.js" */
 /** @import { Selection } from "./selection.js" */
 
@@ -19,6 +20,18 @@ import { costOfWanted } from "./stacks.js";
  */
 export function functionOf(profile, choice) {
   return (choice.length === 2 ? profile.functionOfPlace[choice[1]] : choice[0]) ?? 0;
+}
+
+/**
+ * Whether a row of the table is the chosen one, or one of the chosen function. No group is.
+ * @param {Choice} choice
+ * @param {Profile} profile
+ * @param {Pick<Entry, "context" | "place"> & Partial<Entry>} entry
+ */
+export function isChosenBy(choice, profile, { context, place, members }) {
+  if (members || choice.length === 0) return false;
+  if (choice.length === 1) return profile.functionOfPlace[place] === choice[0];
+  return context === choice[0] && place === choice[1];
 }
 
 /** Where a choice stands in the stacks. That holds for all selections of one profile. */

@@ -26,6 +26,33 @@ const CHARGE = 3;
 const placeGroupings = new WeakMap();
 
 /**
+ * Groups frames in any way.
+ * @param {Profile} profile
+ * @param {number} count of groups
+ * @param {boolean} hasChildren
+ * @param {(frame: number) => number} group -1 for none
+ * @returns {Grouping}
+ */
+export function groupedBy(profile, count, hasChildren, group) {
+  const groupOf = groupsOfFrames(profile, count, group);
+  return { count, groupOf, charges: hasChildren ? chargesOf(profile, groupOf, count) : null };
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} count
+ * @param {(frame: number) => number} group
+ */
+function groupsOfFrames({ section }, count, group) {
+  const groupOf = new Int32Array(section.frames.place.length);
+  for (let frame = 0; frame < groupOf.length; frame++) {
+    const own = group(frame);
+    groupOf[frame] = own < 0 ? count : own;
+  }
+  return groupOf;
+}
+
+/**
  * Groups frames by the place that they have at a level of the table.
  * @param {Profile} profile
  * @param {number} level
@@ -38,8 +65,8 @@ export function placesAt(profile, level) {
   const { frames, places, table, hasChildren } = profile.section;
   const up = table.levels[table.levels.length - 1].placeKeys - table.levels[level].placeKeys;
   const count = places.parent.length;
-  const groupOf = new Int32Array(frames.place.length).map((_, frame) =>
-    frames.place[frame] === 0 ? count : cellAbove(places, frames.place[frame] - 1, up),
+  const groupOf = groupsOfFrames(profile, count, (frame) =>
+    frames.place[frame] === 0 ? -1 : cellAbove(places, frames.place[frame] - 1, up),
   );
   const isGone = hasChildren && goneGroups(profile, groupOf, count);
   byLevel[level] = isGone
@@ -123,7 +150,7 @@ export class Tally {
  * @param {Int32Array} groupOf
  * @param {number} count
  */
-export function chargesOf({ stacks: { frame, end, firstRow, roots } }, groupOf, count) {
+function chargesOf({ stacks: { frame, end, firstRow, roots } }, groupOf, count) {
   const chargedUntil = new Uint32Array(count + 1).fill(frame.length, count);
   const charges = new Int32Array(CHARGE * frame.length);
   const byRoot = [];

@@ -1,15 +1,47 @@
-// Columns of numbers travel as LEB128, deflated, in base64.
+// Makes a section ready for use. Its columns of numbers travel as LEB128, deflated, in base64.
 
 import { numbersUpTo } from "./numbers.js";
 
+/** @import { Report, Section } from "./report.js" */
+
 /** @typedef {{ packed: string, length: number, largest: number }} Packed */
+
+/**
+ * @param {Report} report
+ * @param {number} position that of the section
+ */
+export async function unpackSection(report, position) {
+  /** @type {Section} */
+  const section = await unpack(report.sections[position]);
+  const { frames, functions } = section;
+  frames.isOwn ??= frames.function.map((func) => functions.isOwn[func]);
+  if (report.sides.length > 0) joinNamesakes(section);
+  return section;
+}
+
+/**
+ * A diff without the key `dso` goes by names alone, so a function of the program and one of a library
+ * may be one entry. This makes them one function too.
+ * @param {Section} section
+ */
+function joinNamesakes({ frames, functions: { fullName, object, kind } }) {
+  /** @type {Map<string, number>} */
+  const firsts = new Map();
+  const firstOf = Array.from(fullName, (name, func) => {
+    const key = `${name} ${object[func]} ${kind[func]}`;
+    if (!firsts.has(key)) firsts.set(key, func);
+    return firsts.get(key) ?? func;
+  });
+  for (const column of [frames.function, frames.site])
+    column.set(column.map((func) => firstOf[func]));
+}
 
 /**
  * Replaces each packed column within `value` by a typed array.
  * @param {any} value
  * @returns {Promise<any>}
  */
-export async function unpack(value) {
+async function unpack(value) {
   if (value === null || typeof value !== "object" || ArrayBuffer.isView(value)) return value;
   if ("packed" in value) return decodeNumbers(await inflate(value.packed), value);
   const nested = Object.keys(value).filter((key) => typeof value[key] === "object");

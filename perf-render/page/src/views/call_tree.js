@@ -1,15 +1,17 @@
 // The callers or the callees of what is chosen. Every call is there, however small.
 
 import { actionsFor, standFor } from "../actions.js";
+import { byWhatMoved } from "../data/verdicts.js";
 import { scaleOfShares } from "./costs.js";
 import { attributed, button, element, fill, shareCell } from "./dom.js";
 import { changeText, percent, shareOf } from "./format.js";
-import { judgedCells, judgedHeadings } from "./judged.js";
+import { judgedCells, judgedChange, judgedHeadings } from "./judged.js";
 import { List } from "./list.js";
 import { nameElement } from "./names.js";
 
 /** @import { Branch } from "../data/branches.js" */
 /** @import { JudgedCall } from "../data/report.js" */
+/** @import { CallChange, Change } from "../data/verdicts.js" */
 /** @import { Session } from "../session.js" */
 
 /**
@@ -19,6 +21,7 @@ import { nameElement } from "./names.js";
  * @property {boolean} open
  * @property {number[]} costs the drawn one or, in a diff, each side's for each run
  * @property {number | null} judged its position among the judged calls: null at the top, else -1
+ * @property {(CallChange & Change) | null} change in a diff that the page can judge
  */
 
 /** A sole call opens with its parent, as there is no choice to make, up to this many at once. */
@@ -37,7 +40,8 @@ export class CallTree {
    * @param {"callers" | "callees"} kind
    * @param {string} title
    * @param {Branch} top
-   * @param {JudgedCall[]} [judged] the command line's verdicts on the paths that weigh most
+   * @param {JudgedCall[]} [judged] the command line's verdicts on the paths that weigh most, for
+   * a diff that the page cannot judge
    */
   constructor(session, kind, title, top, judged = []) {
     this.session = session;
@@ -75,7 +79,7 @@ export class CallTree {
         const beneath = unfolded.get(call.branch.func);
         return beneath ? [Object.assign(call, { open: true }), ...list(call, beneath)] : call;
       });
-    const top = { branch: this.top, depth: -1, open: true, costs: [], judged: null };
+    const top = { branch: this.top, depth: -1, open: true, costs: [], judged: null, change: null };
     this.calls = list(top, path[0]);
     this.#show();
   }
@@ -85,8 +89,9 @@ export class CallTree {
    * @param {Call} call
    * @returns {Call[]}
    */
-  #beneath({ branch, depth, judged }) {
-    const { section, selection, profile } = this.session;
+  #beneath({ branch, depth, judged, change }) {
+    const { section, selection, profile, callChanges, state } = this.session;
+    const before = change ?? callChanges?.start(state.chosen);
     const parts = profile.isDiff ? [0, section.drawn] : [section.drawn];
     const calls = branch.children().map((child) => ({
       branch: child,
@@ -94,12 +99,18 @@ export class CallTree {
       open: false,
       costs: parts.map((part) => child.sum(selection.periodOf(part)) / section.parts[part].runs),
       judged: this.judged.findIndex(({ parent, site }) => parent === judged && site === child.func),
+      change: before && callChanges ? callChanges.of(child, before) : null,
     }));
     const weight = (/** @type {Call} */ { costs }) => Math.abs(costs[0] - (costs[1] ?? 0));
     const rank = (/** @type {Call} */ call) => ((call.judged ?? -1) < 0 ? 1e9 : (call.judged ?? 0));
-    return calls
-      .filter(({ costs }) => costs.some(Boolean))
-      .sort((one, other) => rank(one) - rank(other) || weight(other) - weight(one));
+    const costly = calls.filter(({ costs }) => costs.some(Boolean));
+    if (!callChanges) {
+      return costly.sort((one, other) => rank(one) - rank(other) || weight(other) - weight(one));
+    }
+    return byWhatMoved(costly, ({ costs, change }) => ({
+      .../** @type {Change} */ (change),
+      costs,
+    }));
   }
 
   #show() {
@@ -172,7 +183,8 @@ export class CallTree {
   }
 
   /** @param {Call} call */
-  #figures({ costs, judged }) {
+  #figures({ costs, judged, change }) {
+    if (change) return judgedCells(judgedChange(this.session, change));
     const { section, selection, profile, bound } = this.session;
     const part = profile.isDiff ? 0 : section.drawn;
     const shares = costs.map((cost) =>

@@ -30,7 +30,7 @@ import { nameElement } from "./names.js";
  */
 export function tableColumns(session, entries) {
   return session.section.table.columns.flatMap((column, at) => {
-    if (isLeftOut(session, column)) return [];
+    if (isLeftOut(session, column) || !hasCostLeft(session, column)) return [];
     return { title: column.title, number: at + 1, ...behaviour(session, entries, column) };
   });
 }
@@ -42,6 +42,19 @@ export function tableColumns(session, entries) {
  */
 export function isLeftOut({ entries, figures }, column) {
   return column.kind === "figure" && entries.isRecomputed && !(figures && column.formula);
+}
+
+/**
+ * False for a column of an event that the selection has emptied.
+ * @param {Session} session
+ * @param {Column} column
+ */
+function hasCostLeft({ selection: { parts } }, column) {
+  const formula = column.kind === "figure" && column.formula;
+  const terms = !formula ? [column] : formula.kind === "ratio" ? formula.operands : [formula];
+  return (
+    parts.length === 0 || terms.every((term) => !("part" in term) || parts.includes(term.part))
+  );
 }
 
 /**

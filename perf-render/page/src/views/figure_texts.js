@@ -58,7 +58,7 @@ export function verdictText(comparison) {
 }
 
 /** @param {Comparison} comparison */
-function intervalText({ interval }) {
+export function intervalText({ interval }) {
   if (!interval) return "";
   const [low, high] = interval;
   return `${signed(low, 1)}% ${high < THOUSANDFOLD ? `to ${signed(high, 1)}%` : "or more"}`;

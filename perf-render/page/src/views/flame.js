@@ -167,7 +167,8 @@ export class FlameView {
       ...section.graphNotes,
       profile.isDiff &&
         !selection.isWhole &&
-        "Verdicts are of the whole profile, so a selection has no colours.",
+        !this.session.functionChanges &&
+        "This file cannot judge this selection, so its bars have no colours.",
       zoomed.cost === 0 && "Nothing is left to draw.",
       unseen > 0 &&
         `${percent(shareOf(unseen, zoomed.cost))} of this view goes on into frames too narrow for a bar, ` +

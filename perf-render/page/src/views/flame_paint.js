@@ -1,8 +1,10 @@
 // What a bar looks like, and what is said of it: by object, by state or, in a diff, by verdict.
 // The rules are those of src/html/paint.rs, which colours the picture that needs no script.
 
+import { trendOf } from "../data/change.js";
 import { TREND } from "../data/codes.js";
 import { sumOfCostly } from "../data/stacks.js";
+import { intervalText, resultText, verdictText } from "./figure_texts.js";
 import { changeText, counted, percent, readable, shareOf } from "./format.js";
 
 /** @import { Session } from "../session.js" */
@@ -22,17 +24,35 @@ export function barName({ profile }, bar) {
  * @param {Bar} bar
  */
 export function barColour(session, bar) {
-  const { profile, section, report, selection } = session;
+  const { profile, section, report } = session;
   const { neutral, slower, faster, states, standardErrors } = report.palette;
   if (profile.isDiff) {
     // The table's verdict decides the hue, so the two never disagree.
-    const trend = selection.isWhole ? section.functions.trend[bar.func] : TREND.none;
+    const { trend } = verdictOn(session, bar.func);
     if (trend !== TREND.slower && trend !== TREND.faster) return neutral;
     const moved = errorsMoved(session, bar) * (trend === TREND.slower ? 1 : -1);
     return (trend === TREND.slower ? slower : faster)[Number(moved > standardErrors)];
   }
   if (profile.hasStates) return states[mainState(timesByState(session, bar))]?.colour ?? neutral;
   return report.strings[section.functions.colour[bar.func]] || neutral;
+}
+
+/**
+ * A diff's verdict on a function, as a `TREND` and in words.
+ * @param {Session} session
+ * @param {number} func
+ */
+function verdictOn(session, func) {
+  const { section, report, selection } = session;
+  const { trend, verdict } = section.functions;
+  if (selection.isWhole) return { trend: trend[func], words: report.strings[verdict[func]] };
+  const change = session.functionChanges?.of(func);
+  if (!change) return { trend: TREND.none, words: "" };
+  const { comparison, costs } = change;
+  const result = `${resultText("change", comparison, costs[1] > 0)} (${intervalText(comparison)})`;
+  const cost = section.hasChildren ? "Children" : "Self";
+  const words = `the function's ${cost}: ${verdictText(comparison)}, ${result}`;
+  return { trend: trendOf(comparison), words };
 }
 
 /**
@@ -110,7 +130,7 @@ export function barFacts(session, bar, zoomed) {
     facts.push(`was ${percent(shareOf(old, selection.totals[0]))} of ${parts[0].name}`);
     const hasRuns = parts[0].runs + parts[drawn].runs > 2;
     facts.push(`this path: ${change}${hasRuns && old > 0 ? " for each run" : ""}`);
-    if (selection.isWhole) facts.push(report.strings[section.functions.verdict[bar.func]]);
+    facts.push(verdictOn(session, bar.func).words);
   }
   if (fullName !== profile.name(bar.func)) facts.push(fullName);
   return facts.filter(Boolean);

@@ -41,6 +41,14 @@ export function counted(number, one, many = `${one}s`) {
   return `${thousands(number)} ${number === 1 ? one : many}`;
 }
 
+/**
+ * As in `a, b and c`.
+ * @param {string[]} words
+ */
+export function listed(words) {
+  return [words.slice(0, -1).join(", "), words.at(-1)].filter(Boolean).join(" and ");
+}
+
 /** @type {Record<string, Record<string, number> | undefined>} the multiples of each unit */
 const MULTIPLES = {
   nanoseconds: { ns: 1, us: 1e3, ms: 1e6, s: 1e9 },

@@ -11,6 +11,7 @@ import { List } from "./list.js";
 /** @import { LineChange } from "../data/lines.js" */
 /** @import { Judged } from "../data/report.js" */
 /** @import { Choice } from "../data/subject.js" */
+/** @import { Change } from "../data/verdicts.js" */
 /** @import { Session } from "../session.js" */
 
 /** @typedef {(line: SourceLine, byChildren: boolean) => Judged | null} ChangeOfLine */
@@ -41,10 +42,10 @@ export function judgedHeadings({ section }) {
 
 /**
  * @param {Session} session
- * @param {LineChange} change
+ * @param {Change} change
  * @returns {Judged}
  */
-function judgedLine(session, { costs, comparison }) {
+export function judgedChange(session, { costs, comparison }) {
   const { drawn } = session.section;
   const shares = [0, drawn].map((part) => percent(shareOfAll(session, costs[part], part)));
   const words = [resultText("change", comparison, costs[drawn] > 0), verdictText(comparison)];
@@ -67,7 +68,7 @@ export function judgedLines(session) {
   list.show({
     count: lines.length,
     draw: (index) => {
-      const cells = judgedCells(judgedLine(session, lines[index]));
+      const cells = judgedCells(judgedChange(session, lines[index]));
       const name = element("span", "name", lines[index].name);
       const row = element("div", "call", ...cells, element("span", "mark"), name);
       return attributed(row, { role: "option", title: "Go to this line" });
@@ -100,7 +101,7 @@ export function changeOfLine(session, choice, isCalled) {
   return (line, byChildren) => {
     known[Number(byChildren)] ??= session.lineChanges(byChildren)?.of(choice) ?? [];
     const change = known[Number(byChildren)].find(({ name }) => isCalled(line, name));
-    return change ? judgedLine(session, change) : null;
+    return change ? judgedChange(session, change) : null;
   };
 }
 
@@ -121,7 +122,7 @@ export function lineSentence(session, choice, isWanted) {
   );
   /** @type {(title: string, change: LineChange | undefined) => string | undefined} */
   const worded = (title, change) => {
-    const [old, later, result, verdict] = change ? judgedLine(session, change).cells : [];
+    const [old, later, result, verdict] = change ? judgedChange(session, change).cells : [];
     return change && `${title} ${old} → ${later}, ${result} ${verdict}`;
   };
   const callsOthers = section.hasCalls && children?.costs.join() !== self?.costs.join();

@@ -2,6 +2,7 @@
 
 import { actionsFor } from "../actions.js";
 import { Memo } from "../data/memo.js";
+import { isChosenBy } from "../data/subject.js";
 import { CallTree } from "./call_tree.js";
 import { subjectCosts } from "./costs.js";
 import { attributed, button, element, fill } from "./dom.js";
@@ -76,18 +77,16 @@ export class Panel {
   #details(subject) {
     const { session } = this;
     const { section, state, selection, profile } = session;
-    const explanation = section.table.explanations.find(({ context, place }) =>
-      state.chosen.length === 2
-        ? context === state.chosen[0] && place === state.chosen[1]
-        : profile.functionOfPlace[place] === subject.func,
-    );
-    // The command line's verdicts are of the whole profile.
-    const judged = selection.isWhole ? explanation : undefined;
-    /** @type {HTMLElement[]} */
+    const { explanations } = section.table;
+    // Where stacks have gaps, there are only the command line's verdicts, on the whole profile.
+    const hasGaps = profile.isDiff && section.thinned > 0;
+    const judged =
+      hasGaps && selection.isWhole
+        ? explanations.find((entry) => isChosenBy(state.chosen, profile, entry))
+        : undefined;
     const lines = judgedLines(session);
-    if (profile.isDiff && section.hasCalls && !judged) {
-      const judgedRows = section.table.explanations.length;
-      const note = `Calls have verdicts in the first ${judgedRows} rows, and only without filters.`;
+    if (hasGaps && section.hasCalls && !judged) {
+      const note = `In this file, calls have verdicts in the first ${explanations.length} rows, and only without filters.`;
       lines.push(element("p", "notes", note));
     }
     if (!section.hasCalls) return lines;

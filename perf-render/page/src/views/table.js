@@ -6,9 +6,10 @@ import { optionsBeyond } from "../data/limits.js";
 import { Memo } from "../data/memo.js";
 import { sortedBy } from "../data/numbers.js";
 import { filtersOf } from "../data/selection.js";
+import { isChosenBy } from "../data/subject.js";
 import { isLeftOut, tableColumns } from "./columns.js";
 import { attributed, button, element, fill } from "./dom.js";
-import { counted, percent, shareOf, thousands } from "./format.js";
+import { counted, listed, percent, shareOf, thousands } from "./format.js";
 import { List } from "./list.js";
 
 /** @import { Entry } from "../data/entries.js" */
@@ -174,13 +175,8 @@ export class TableView {
   }
 
   /** @param {Entry} entry */
-  #isChosen({ context, place, members }) {
-    const { state, profile } = this.session;
-    const [first, second] = state.chosen;
-    if (members || first === undefined) return false;
-    return second === undefined
-      ? profile.functionOfPlace[place] === first
-      : context === first && place === second;
+  #isChosen(entry) {
+    return isChosenBy(this.session.state.chosen, this.session.profile, entry);
   }
 
   /** @param {Entry} entry */
@@ -235,10 +231,11 @@ export class TableView {
 
   /** @param {number} count */
   #footnote(count) {
-    const { entries, section, profile, state } = this.session;
+    const { entries, section, selection, state } = this.session;
     const { table } = section;
     const isCut = !entries.isRecomputed && count < table.lines;
-    const lacksFigures = table.columns.some((column) => isLeftOut(this.session, column));
+    const lacking = table.columns.filter((column) => isLeftOut(this.session, column));
+    const emptied = section.parts.filter((_, part) => !selection.parts.includes(part));
     const lifted = optionsBeyond(section, this.session.limits).map((option) => `--${option}`);
     const notes = [
       this.lines.length === 0 && (state.search ? "No entry matches." : "There are no entries."),
@@ -248,8 +245,11 @@ export class TableView {
         "A group shows its share of the event, and an entry its share of the group.",
       isCut && `These are the ${thousands(count)} costliest of ${thousands(table.lines)} lines.`,
       lifted.length > 0 && `This table goes past the report’s ${lifted.join(" and ")}.`,
-      lacksFigures &&
-        `For ${profile.isDiff ? "verdicts on" : "the other columns of"} this selection, run the command above.`,
+      lacking.length > 0 &&
+        `The page cannot work out ${listed(lacking.map(({ title }) => title))} for a selection; the command above does.`,
+      emptied.length > 0 &&
+        count > 0 &&
+        `This selection has no samples of ${listed(emptied.map(({ name }) => name))}.`,
       section.hasCalls && state.chosen.length === 0 && "Choose a row for its callers and callees.",
     ];
     return notes.filter(Boolean).join(" ");

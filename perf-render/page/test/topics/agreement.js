@@ -7,7 +7,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { open, page } from "../browser.js";
+import { click, open, page, settle, texts } from "../browser.js";
 import { Dice, KINDS, randomOptions, randomSelection, randomStreams } from "../random_reports.js";
 import { folder, shell, write } from "../stages.js";
 
@@ -59,8 +59,7 @@ function shownAt(fragment) {
 }
 
 /**
- * The lines that a command prints for one event, or group of events. Null if an event of the group
- * has no rows left, as the command then leaves out its columns and the page shows zeros.
+ * The lines that a command prints for one event, or for those of a group that have rows left.
  * @param {string} command
  * @param {string} section its name
  */
@@ -68,8 +67,7 @@ function printedFor(command, section) {
   const tables = shell(`${command} --stdio -g none`).split(/^(?=# Samples: |# Event ')/m);
   const find = (/** @type {string} */ name) =>
     tables.find((text) => text.split("\n")[0].includes(`'${name}'`));
-  const table = find(section) ?? "";
-  if (!table && section.split(", ").some(find)) return null;
+  const table = [section, ...section.split(", ")].map(find).find(Boolean) ?? "";
   const lines = table.split("\n").filter((line) => line.trim() && !line.startsWith("#"));
   return lines.map((line) => line.replace(/\s+/g, " ").trim());
 }
@@ -77,8 +75,9 @@ function printedFor(command, section) {
 /**
  * @param {Dice} dice
  * @param {string} report the command that makes the page
+ * @param {boolean} comparesVerdicts
  */
-async function assertAgreement(dice, report) {
+async function assertAgreement(dice, report, comparesVerdicts) {
   shell(`${report} --no-short-names -o random.html`);
   const sections = sectionsOf("random.html");
   if (sections.length === 0) return;
@@ -91,7 +90,6 @@ async function assertAgreement(dice, report) {
     const fragment = String(new URLSearchParams(choices));
     const { command, lines } = await shownAt(fragment);
     const expected = printedFor(command ?? "", name);
-    if (!expected) continue;
     // Among equal Children, the page follows the command line's order only where a rank decides.
     const isInOrder =
       !hasChildren ||
@@ -101,18 +99,72 @@ async function assertAgreement(dice, report) {
       { report, fragment, command, lines: found },
       { report, fragment, command, lines: wanted },
     );
+    const isJudged = comparesVerdicts && lines.length > 0;
+    if (isJudged && left === 1) await assertSameVerdicts(command ?? "", fragment);
   }
+}
+
+/** The name and the colour of each bar that has room for a name, in a graph of the open page. */
+async function colouredBars() {
+  await click(".tab", "Flame graph");
+  return page.$$eval(".bar", (bars) =>
+    bars.map((bar) => `${bar.ariaLabel} ${getComputedStyle(bar).backgroundColor}`).sort(),
+  );
+}
+
+/**
+ * In a diff, the page that the command makes holds the engine's verdicts on calls and functions.
+ * Those that the open page has worked out for its selection must be the same.
+ * @param {string} command
+ * @param {string} fragment
+ */
+async function assertSameVerdicts(command, fragment) {
+  shell(`${command} --no-short-names -o selected.html`);
+  const [{ table }] = sectionsOf("selected.html");
+  await page.setViewport({ width: 1200, height: 2000 });
+  await settle();
+  await click(".entry:not(.group)");
+  for (const kind of /** @type {const} */ (["callers", "callees"])) {
+    const calls = table.explanations[0][kind];
+    // This unfolds the first call, if it leads anywhere.
+    if (calls.length > 0) await click(`.${kind} .list-row`);
+    const rows = await texts(`.${kind} .list-row`);
+    const words = calls.map(({ cells }) => `${cells.filter(Boolean).join(" ")} `);
+    const first = words.findIndex(
+      (text, at) => calls[at].parent === null && rows[0].startsWith(text),
+    );
+    const isAmbiguous = words.lastIndexOf(words[first]) !== first;
+    const wanted = words.filter(
+      (_, at) => calls[at].parent === null || (calls[at].parent === first && !isAmbiguous),
+    );
+    const missing = wanted.filter((text) => !rows.some((row) => row.startsWith(text)));
+    assert.deepEqual(
+      { command, fragment, kind, missing },
+      { command, fragment, kind, missing: [] },
+      `${command} #${fragment} ${kind}\n${missing.join("\n")}\n--\n${rows.join("\n")}`,
+    );
+  }
+  const bars = await colouredBars();
+  await open("selected.html", { width: 1200, height: 2000 });
+  assert.deepEqual({ command, fragment, bars }, { command, fragment, bars: await colouredBars() });
 }
 
 for (let seed = FIRST_SEED; seed <= LAST_SEED; seed++) {
   const kind = KINDS[seed % KINDS.length];
   test(`seed ${seed}: random selections of ${kind} equal their command`, async () => {
     const dice = new Dice(seed);
-    const files = randomStreams(dice, kind).map((lines, side) => {
+    // The engine starts the callers of a skidded sample at the top of its stack, where the page
+    // starts at its entry. So half of the diffs have no skid, and their calls are compared.
+    const comparesVerdicts = kind === "diff" && seed % 2 === 0;
+    const files = randomStreams(dice, kind, !comparesVerdicts).map((lines, side) => {
       write(`side${side}`, lines);
       return `side${side}`;
     });
     const verb = kind === "diff" ? `diff ${files.join(" ")}` : `report -i ${files[0]}`;
-    await assertAgreement(dice, `perf-hists ${verb} ${randomOptions(dice, kind)}`);
+    await assertAgreement(
+      dice,
+      `perf-hists ${verb} ${randomOptions(dice, kind)}`,
+      comparesVerdicts,
+    );
   });
 }

@@ -95,7 +95,7 @@ test("a filtered diff has its command's verdicts, and one pair of numbers for a 
   assert.match(line, /^33\.33% \+100\.0% .* slower app \[\.\] parse$/);
   assert.equal(line, tableLines(await text(".command"))[0]);
   assert.match(await text(".subject"), /old: .*Self 33\.33% · new: .*Self 66\.67% · for each run/);
-  assert.deepEqual(await texts(".callers .list-row"), ["33.33% 66.67% +100.0% main app"]);
+  assert.deepEqual(await texts(".callers .list-row"), ["33.33% 66.67% +100.0% slower main app"]);
   assert.deepEqual(await texts(".lines .list-row"), ["33.33% 66.67% +100.0% slower app.c:7"]);
 });
 

@@ -112,3 +112,19 @@ test("a ratio of two events follows a selection", async () => {
   await open("rates.html#threads=1");
   assert.deepEqual(await texts(".entry"), ["88.89% 0.25 [.] a"]);
 });
+
+test("an event of a group that a selection empties loses its columns, and the next one leads", async () => {
+  const at = (/** @type {number} */ seconds, event = "cycles") => ({ time: seconds * 1e9, event });
+  write("emptied", [
+    row("a", 4, at(5)),
+    row("b", 9, at(6, "faults")),
+    row("c", 1, at(7, "faults")),
+  ]);
+  shell(
+    "perf-hists report -i emptied --group --no-children -s sym --percent-limit 20 -o emptied.html",
+  );
+  await open("emptied.html#time=500.2001");
+  assert.deepEqual(await texts(".entry"), ["90.00% [.] b"]);
+  assert.match(await text(".notes"), /This selection has no samples of cycles\./);
+  await assertEqualsItsCommand();
+});
