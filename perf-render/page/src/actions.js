@@ -35,7 +35,7 @@ export function actionsFor(session, chosen) {
     help,
     view,
     run: () =>
-      session.change({ view, chosen: narrowed(session, chosen), line: [] }, { reveal: true }),
+      session.change({ view, chosen: narrowed(session, chosen, view), line: [] }, { reveal: true }),
   });
   /** @type {(key: string, label: string, help: string, change: object) => Action} */
   const filter = (key, label, help, change) => ({
@@ -61,9 +61,12 @@ export function actionsFor(session, chosen) {
  * A function has a row for each thread or other context. This gives the one that the reader is at.
  * @param {Session} session
  * @param {Choice} choice
+ * @param {string} to the view that the reader goes to
  */
-function narrowed({ entries, state, view }, choice) {
+function narrowed({ entries, state, view, chosenFunction }, choice, to) {
   if (choice.length === 2) return choice;
+  // A row narrows the source to its state, and a bar has all states.
+  if (to === "source") return chosenFunction === choice[0] ? state.chosen : choice;
   return rowFor(entries, choice[0], state.chosen, view?.contextsOf?.(choice[0]) ?? null);
 }
 

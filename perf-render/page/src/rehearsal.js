@@ -67,7 +67,7 @@ export function* rehearse({ original: profile, whole, limits }) {
 function excerptOf({ report, section, stacks }) {
   const count = Math.min(EXCERPT_ROWS, stacks.rowCount);
   const nodes = stacks.node[count - 1] + 1;
-  const { callees, newCallees, measures, ...ofRows } = section.rows;
+  const { callees, newCallees, measures, durations, ...ofRows } = section.rows;
   const cut = Object.entries(ofRows).map(([name, column]) => [name, column?.subarray(0, count)]);
   const rows = { ...section.rows, ...Object.fromEntries(cut), callees: callees.subarray(0, nodes) };
   const roots = section.roots.filter((_, root) => stacks.roots[root] < nodes);
@@ -92,7 +92,7 @@ function* askAll(selection, func, limits) {
   subject.own(section.drawn);
   subject.callees.children();
   for (const caller of subject.callers.children()) caller.goesOn();
-  if (report.listings.length > 0) instructionCosts(selection, section.drawn, 0, 0);
+  if (report.listings.length > 0) instructionCosts(profile, selection.period, 0, 0);
   yield;
   const search = new Search(profile, "e");
   new Matches(selection, search);

@@ -5,6 +5,7 @@ import "./topics/agreement.js";
 import "./topics/limits.js";
 import "./topics/code.js";
 import "./topics/reshape.js";
+import "./topics/large.js";
 import "./topics/search.js";
 import "./topics/keyboard.js";
 import "./topics/places.js";

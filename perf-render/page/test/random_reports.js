@@ -28,6 +28,15 @@ const PATTERNS = [
     "a{|ai",
   ],
 ];
+const MEASURES = [
+  { type: "column", name: "bytes", kind: "sum" },
+  { type: "column", name: "low", kind: "min" },
+  { type: "column", name: "high", kind: "max" },
+];
+const DURATIONS = [
+  { type: "column", name: "perf.duration", kind: "key", numeric: true, unit: "nanoseconds" },
+  { type: "column", name: "perf.max", title: "Max", kind: "max", unit: "nanoseconds" },
+];
 const START = 5e9;
 const MILLISECOND = 1e6;
 const THREADS = [100, 101, 102];
@@ -112,6 +121,16 @@ function intervalDeclarations(event) {
 }
 
 /**
+ * The start of the histogram's bucket that holds a duration.
+ * @param {number} length
+ */
+function bucketOf(length) {
+  const hundredth = 10 ** Math.max(0, String(length).length - 3);
+  const widths = [100, 200, 500].filter((least) => length >= least * hundredth).length;
+  return length - (length % ([1, 2, 4, 10][widths] * hundredth));
+}
+
+/**
  * The lines of one run.
  * @param {Dice} dice
  * @param {Kind} kind
@@ -130,18 +149,21 @@ function randomRun(dice, kind, stacks, slowness) {
       const row = { type: "row", comm: tid > 100 ? "worker" : "app", pid: 100, tid, ...stacks[at] };
       if (event) {
         const state = kind === "waits" && { state: dice.pick(["running", "sleeping", "blocked"]) };
-        return { ...row, event, time: time - length, period: length, ...state };
+        const timed = kind === "calls" && { "perf.duration": bucketOf(length), "perf.max": length };
+        return { ...row, event, time: time - length, period: length, ...state, ...timed };
       }
       const name = kind === "events" && time > START + 20 * MILLISECOND && dice.oneIn(2);
       // Equal periods make ties, which limits must break as the command line does.
       const period = count * (slowness % 2 ? 1000 : 1000 + dice.below(500));
-      const measure = kind === "samples" && dice.oneIn(2) && { bytes: dice.below(100) };
+      const measure = kind === "samples" &&
+        dice.oneIn(2) && { bytes: dice.below(100), low: at, high: length };
       return { ...row, event: name ? "faults" : "cycles", time, count, period, ...measure };
     });
   });
   const declarations = [
     { type: "column", name: "srcline", title: "Source:Line", kind: "frame_key" },
-    ...(kind === "samples" ? [{ type: "column", name: "bytes", kind: "sum" }] : []),
+    ...(kind === "samples" ? MEASURES : []),
+    ...(kind === "calls" ? DURATIONS : []),
     ...(event ? intervalDeclarations(event) : []),
   ];
   const attachments = event ? [{ kind: "intervals", name: event, text: "" }] : [];
@@ -183,10 +205,13 @@ export function randomOptions(dice, kind) {
   ]);
   const [first, second] = keys.split(",");
   const ofKind = {
-    samples: ["--ratio each=bytes/samples", "--order-by bytes"],
+    samples: [
+      "--ratio each=bytes/samples",
+      `--order-by ${dice.pick(["bytes", "low", "high:asc"])}`,
+    ],
     events: ["--group", "--ratio rate=faults/cycles", "--group-sort-idx 1"],
     waits: ["--where state=sleeping,blocked"],
-    calls: ["--order-by samples"],
+    calls: [`--order-by ${dice.pick(["samples", "p50", "mean"])}`, "--percentiles 10,90"],
     diff: ["-b", `-c ${dice.pick(["delta", "delta-abs", "ratio", "wdiff:1,2"])}`],
   };
   // A list of one name would make a text table leave out that key's column.
@@ -217,7 +242,7 @@ export function randomOptions(dice, kind) {
     ...(keys.includes("parent") ? ["--parent 'hash|work|tiny'"] : []),
     ...(second && dice.oneIn(2) ? [dice.pick(["--hierarchy", `--group-by ${first}`])] : []),
     ...(dice.oneIn(3) ? [isDiff ? "--children" : "--no-children"] : []),
-    ...dice.some(4, ["-n", "--show-total-period"]),
+    ...dice.some(4, ["-n", "--show-total-period", ...(isDiff ? [] : ["--show-cpu-utilization"])]),
     ...dice.some(kind === "events" ? 2 : 3, ofKind[kind]),
     ...dice.some(10, filters),
     ...dice.some(5, limits),

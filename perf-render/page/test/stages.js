@@ -1,7 +1,7 @@
 // Runs the real stages in a temporary folder. `HISTS_BIN` names the folder that they are in.
 
 import { execFileSync } from "node:child_process";
-import { copyFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -59,4 +59,14 @@ export function buildShop() {
 export function tableLines(command) {
   const lines = shell(`${command} --stdio -q -g none`).split("\n");
   return lines.map((line) => line.trim().replace(/\s+/g, " ")).filter(Boolean);
+}
+
+/**
+ * The data in a page, with its columns still packed.
+ * @param {string} file
+ * @returns {import("../src/data/report.js").Report}
+ */
+export function reportIn(file) {
+  const text = readFileSync(join(folder, file), "utf8");
+  return JSON.parse(text.match(/type="application\/json">(.*)<\/script>/)?.[1] ?? "");
 }

@@ -20,7 +20,7 @@ const MODULES: &[&str] = files!("src":
     "data/matches.js" "data/memo.js" "data/numbers.js" "data/patterns.js" "data/profile.js"
     "data/prune.js" "data/quantiles.js" "data/ranges.js" "data/rebuild.js" "data/reshape.js"
     "data/reshaped_frames.js" "data/rows_of_bars.js" "data/search.js" "data/selection.js" "data/stack_keys.js"
-    "data/stacks.js" "data/subject.js" "data/tally.js" "data/time_order.js" "data/unpack.js"
+    "data/stacks.js" "data/statistics.js" "data/subject.js" "data/tally.js" "data/time_order.js" "data/unpack.js"
     "data/verdicts.js" "data/wakers.js"
     "views/bar_pane.js" "views/call_tree.js" "views/chart.js" "views/chart_layout.js"
     "views/columns.js" "views/costs.js" "views/data_types.js" "views/dom.js" "views/figure_texts.js"

@@ -3,6 +3,7 @@
 import { certainlyMoved } from "./change.js";
 import { COST } from "./codes.js";
 import { chainDepths } from "./depths.js";
+import { canWorkOut } from "./limits.js";
 import { sortedBy } from "./numbers.js";
 import { cellAbove } from "./profile.js";
 
@@ -76,16 +77,22 @@ function leaderOf({ selection: { parts }, profile }) {
 }
 
 /**
- * The leader's cost comes first, and then those of the other parts.
+ * The leader trades places with the first part.
+ * @param {Entries} entries
+ */
+function partsInOrder(entries) {
+  const [{ parts }, leader] = [entries.selection, leaderOf(entries)];
+  return parts.map((part, at) => (at === 0 ? leader : part === leader ? parts[0] : part));
+}
+
+/**
  * @param {Entries} entries
  * @param {number} kind a `COST`
  * @param {number} sign -1 for a falling order
  * @returns {SortKey[]}
  */
 function byCost(entries, kind, sign) {
-  const [{ parts }, leader] = [entries.selection, leaderOf(entries)];
-  const order = parts.map((part, at) => (at === 0 ? leader : part === leader ? parts[0] : part));
-  return order.map((part) => (entry) => sign * entries.cost(entry, part, kind));
+  return partsInOrder(entries).map((part) => (entry) => sign * entries.cost(entry, part, kind));
 }
 
 /**
@@ -108,14 +115,17 @@ function byContent(entries, figures, content, sign) {
     return [(entry) => sign * rank(entry)];
   }
   const { formula } = content;
-  if (formula?.kind !== "measure" && formula?.kind !== "ratio") return [];
-  const part = leaderOf(entries);
-  const ofLeader =
-    formula.kind === "measure"
-      ? { ...formula, part }
-      : { ...formula, operands: formula.operands.map((operand) => ({ ...operand, part })) };
-  // An entry that lacks the number comes last in either direction.
-  return [(entry) => sign * (figures.number(entry, ofLeader) ?? sign * Infinity)];
+  const isKnown = canWorkOut(section, content, entries.selection.hasRange);
+  if (!formula || "side" in formula || !isKnown) return [];
+  const parts = formula.kind === "privilege" ? partsInOrder(entries) : [leaderOf(entries)];
+  return parts.map((part) => {
+    const ofPart =
+      formula.kind === "ratio"
+        ? { ...formula, operands: formula.operands.map((operand) => ({ ...operand, part })) }
+        : { ...formula, part };
+    // An entry that lacks the number comes last in either direction.
+    return (entry) => sign * (figures.number(entry, ofPart) ?? sign * Infinity);
+  });
 }
 
 /**

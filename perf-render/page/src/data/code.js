@@ -13,7 +13,7 @@ import { groupedBy, Tally } from "./tally.js";
 /** @import { Profile } from "./profile.js" */
 /** @import { Listing } from "./report.js" */
 /** @import { Selection } from "./selection.js" */
-/** @import { Stacks } from "./stacks.js" */
+/** @import { Stacks, Sums } from "./stacks.js" */
 /** @import { Grouping } from "./tally.js" */
 
 /**
@@ -89,19 +89,17 @@ export function costsAskedFor(selection, part) {
 
 /**
  * The cost of each instruction of a listing.
- * @param {Selection} selection
- * @param {number} part
+ * @param {Profile} profile
+ * @param {Sums} sums the cost that counts
  * @param {number} listing its position
  * @param {number} inlined a function that it holds, if only that one's stacks count, or else 0
  * @returns {CodeCost[]}
  */
-export function instructionCosts(selection, part, listing, inlined) {
-  const { profile } = selection;
+export function instructionCosts(profile, sums, listing, inlined) {
   const { stacks, section, report } = profile;
   const [{ frames }, { instructions }] = [section, profile];
   const first = firstInstruction(profile, listing);
   const isListed = flagsWhere(frames.listing.length, (at) => frames.listing[at] === listing + 1);
-  const sums = selection.periodOf(part);
   const counted = inlined > 0 ? restrict(sums, stacks.rowsWith(profile.framesOf(inlined))) : sums;
   const { length } = report.listings[listing].instructions;
   // These are indexed as rows and frames number instructions, with 0 for none.

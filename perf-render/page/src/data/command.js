@@ -7,8 +7,7 @@ import { KIND } from "./codes.js";
 import { optionsBeyond } from "./limits.js";
 import { patternOf, portablePattern } from "./patterns.js";
 import { rangesOf } from "./ranges.js";
-import { reshapingKey } from "./reshape.js";
-import { filtersFrames, NAME_FILTERS } from "./selection.js";
+import { NAME_FILTERS, takesTwoSteps } from "./selection.js";
 
 /** @import { Profile } from "./profile.js" */
 /** @import { Limits, Report, Word } from "./report.js" */
@@ -36,9 +35,7 @@ const NARROWING_OPTIONS = [
 export function commandLine({ profile, isRelative }, filters, limits) {
   const { report, section } = profile;
   const first = new Step(report.command);
-  const hasTwoSteps =
-    (report.reshapes && filtersFrames(filters)) ||
-    (report.selectsByFrames && reshapingKey(filters) !== "");
+  const hasTwoSteps = takesTwoSteps(report, filters);
   const last = hasTwoSteps ? new Step(report.secondStep) : first;
   if (section.name === "critical-path") first.flag("critical-path");
   if (section.time && filters.time.length > 0)

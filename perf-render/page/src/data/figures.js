@@ -1,16 +1,22 @@
-// What a table shows beside costs, for entries that the page has added up: measures, ratios and a
-// diff's comparisons. Each is worked out when it is first asked for.
+// What a table shows beside costs, for entries that the page has added up: measures, ratios,
+// statistics and a diff's comparisons. Each is worked out when it is first asked for.
 
 import { changesOf, observed } from "./change.js";
 import { COST } from "./codes.js";
+import { Statistics } from "./statistics.js";
 
 /** @import { Comparison } from "./change.js" */
 /** @import { Entries, Entry } from "./entries.js" */
-/** @import { Cells, Formula, Operand } from "./report.js" */
+/** @import { Cells, NumberFormula, Operand } from "./report.js" */
+
+/** @type {Record<"sum" | "min" | "max", (one: number, other: number) => number>} */
+const MERGES = { sum: (one, other) => one + other, min: Math.min, max: Math.max };
 
 export class Figures {
-  /** @type {Map<Entry, number>[]} for each measure and part */
-  #sums = [];
+  /** @type {Map<object, Map<Entry, number>[]>} for each column of amounts, and each part */
+  #merged = new Map();
+  /** @type {Statistics | null} */
+  #statistics = null;
   /** @type {Map<Entry, Comparison[]>} */
   #comparisons = new Map();
   /** @type {Map<Entries, Map<string, Entry>>} */
@@ -33,12 +39,24 @@ export class Figures {
   }
 
   /**
-   * The number of a measure or a ratio, or null if the entry has none.
+   * Null if the entry has no such number.
    * @param {Entry} entry
-   * @param {Formula & { kind: "measure" | "ratio" }} formula
+   * @param {NumberFormula} formula
    */
   number(entry, formula) {
+    const { rows, frames } = this.section;
     if (formula.kind === "measure") return this.#operand(entry, formula);
+    if (formula.kind === "privilege") {
+      const { functions, part } = formula;
+      const { leafFrame } = this.entries.profile.stacks;
+      /** @param {number} row */
+      const cost = (row) => functions[frames.function[leafFrame[row]]] * rows.period[row];
+      return this.#merge(functions, part, cost, MERGES.sum).get(entry) ?? 0;
+    }
+    if (formula.kind === "statistic") {
+      this.#statistics ??= rows.durations && new Statistics(this.entries, rows.durations);
+      return this.#statistics?.of(entry, formula.part, formula.percentile) ?? null;
+    }
     const [above, below] = formula.operands.map((operand) => this.#operand(entry, operand));
     return above !== null && below ? above / below : null;
   }
@@ -64,9 +82,9 @@ export class Figures {
       case "cost":
         return this.entries.cost(entry, operand.part, COST[operand.cost]);
       case "measure": {
-        const at = operand.measure * this.entries.parts + operand.part;
-        this.#sums[at] ??= this.#addUpMeasure(operand.measure, operand.part);
-        return this.#sums[at].get(entry) ?? null;
+        const amounts = this.section.rows.measures[operand.measure];
+        const amount = (/** @type {number} */ row) => amounts[row] - 1;
+        return this.#merge(amounts, operand.part, amount, MERGES[operand.merge]).get(entry) ?? null;
       }
       default:
         return operand.series.reduce((sum, { section, part }) => {
@@ -78,26 +96,34 @@ export class Figures {
   }
 
   /**
-   * @param {number} measure
+   * Merges the amounts of a part's rows into the entries that have their Self.
+   * @param {object} column what the amounts come from, and are remembered by
    * @param {number} part
+   * @param {(row: number) => number} amountOf -1 for none
+   * @param {(one: number, other: number) => number} merge
    */
-  #addUpMeasure(measure, part) {
+  #merge(column, part, amountOf, merge) {
+    const byPart = this.#merged.get(column) ?? [];
+    this.#merged.set(column, byPart);
+    if (byPart[part]) return byPart[part];
     const { entries, section } = this;
     const { firstRow, end, roots, leafFrame } = entries.profile.stacks;
-    const amounts = section.rows.measures[measure];
     /** @type {Map<Entry, number>} */
-    const sums = new Map();
+    const merged = new Map();
     section.roots.forEach(({ part: own, context }, root) => {
       if (own !== part) return;
       for (let row = firstRow[roots[root]]; row < firstRow[end[roots[root]]]; row++) {
         const place = section.frames.place[leafFrame[row]] - 1;
-        if (amounts[row] === 0 || place < 0 || !entries.selection.kept[row]) continue;
+        const amount = place >= 0 && entries.selection.kept[row] ? amountOf(row) : -1;
+        if (amount < 0) continue;
         for (let entry = entries.find(context, place) ?? null; entry; entry = entry.group) {
-          sums.set(entry, (sums.get(entry) ?? 0) + amounts[row] - 1);
+          const before = merged.get(entry);
+          merged.set(entry, before === undefined ? amount : merge(before, amount));
         }
       }
     });
-    return sums;
+    byPart[part] = merged;
+    return merged;
   }
 
   /**

@@ -3,7 +3,7 @@
 import { filtersAnything, filtersFrames } from "./selection.js";
 
 /** @import { Profile } from "./profile.js" */
-/** @import { Limits, Section } from "./report.js" */
+/** @import { Content, Limits, Section } from "./report.js" */
 /** @import { Filters } from "./selection.js" */
 
 /** Each limit, with its option. */
@@ -24,7 +24,10 @@ const LIMIT_OPTIONS = /** @type {const} */ ([
  * @returns {Limits}
  */
 export function limitsInForce({ section, nameSetsTotal }, filters, isLifted) {
-  const { limits, knowsOrder } = section.table;
+  const { limits, orderBy } = section.table;
+  const knowsOrder =
+    section.table.knowsOrder &&
+    orderBy.every(({ content }) => canWorkOut(section, content, filters.time.length > 0));
   const unranked = { ...limits, top: null, topEach: null };
   if (isLifted && section.recomputable) {
     const name = nameSetsTotal ? limits.name : null;
@@ -50,4 +53,21 @@ export function optionsBeyond({ table }, limits) {
  */
 export function hasExactFigures(section, filters) {
   return section.thinned === 0 || (!filtersFrames(filters) && !section.hasChildren);
+}
+
+/**
+ * Whether the page has the data to work out a column for a selection. A wait or a call has its
+ * measures, and the time of the calls within it, in its first slice only. The command line keeps
+ * those when a range of time starts later, but the page cannot tell whose they were.
+ * @param {Section} section
+ * @param {Content} content
+ * @param {boolean} hasRange
+ */
+export function canWorkOut({ hasIntervals, rows }, content, hasRange) {
+  if (content.kind !== "figure") return true;
+  const { formula } = content;
+  if (!formula || !hasIntervals || !hasRange) return formula !== null;
+  if (formula.kind === "statistic") return !rows.durations?.hasNested;
+  const terms = formula.kind === "ratio" ? formula.operands : [formula];
+  return terms.every(({ kind }) => kind !== "measure");
 }

@@ -204,8 +204,28 @@ export interface Rows {
   /** A position in `Section.wakers`, if any row has a waker. */
   waker: Numbers | null;
   period: Numbers;
-  /** For each measure that a formula names: one more than the row's sum, or 0 if it has none. */
+  /** For each measure that a formula names: one more than the row's amount, or 0 if it has none. */
   measures: Numbers[];
+  /** If a formula is a statistic, the durations of the rows' waits or calls. */
+  durations: Durations | null;
+}
+
+/** A *bin* holds the durations of one row that are in one bucket of the histogram. */
+export interface Durations {
+  /** Whether some calls lie within others. */
+  hasNested: boolean;
+  /** For each bucket, the bounds of its durations. */
+  least: Numbers;
+  most: Numbers;
+  /** The rest have an item for each bin. This is the difference from the last bin's row. */
+  rowStep: Numbers;
+  bucket: Numbers;
+  /** Its part of the row's `samples` and `ongoing`. */
+  count: Numbers;
+  ongoing: Numbers;
+  sum: Numbers;
+  /** One more than the longest duration, or 0 if that is not known. */
+  longest: Numbers;
 }
 
 export interface Time {
@@ -270,9 +290,14 @@ export type Content =
   /** A string for each line. Without a formula, only the command line can work it out. */
   | { kind: "figure"; texts: Numbers; formula: Formula | null };
 
-export type Formula =
-  | { kind: "compared" | "interval" | "verdict"; side: number }
+export type Formula = { kind: "compared" | "interval" | "verdict"; side: number } | NumberFormula;
+
+export type NumberFormula =
   | (Measure & { form: "sum" | "mean" | "share"; unit: string | null })
+  /** The share of the event that is Self in the functions which have a 1: `sys` or `usr`. */
+  | { kind: "privilege"; functions: Numbers; part: number }
+  /** A percentile of durations or, with null, their mean. */
+  | { kind: "statistic"; percentile: number | null; part: number }
   | { kind: "ratio"; operands: Operand[] };
 
 export type Operand =
@@ -282,7 +307,7 @@ export type Operand =
   | { kind: "event"; series: { section: number; part: number }[] };
 
 /** `measure` is a position in `Rows.measures`. */
-type Measure = { kind: "measure"; measure: number; part: number };
+type Measure = { kind: "measure"; measure: number; merge: "sum" | "min" | "max"; part: number };
 
 /** What the command line says of one entry of a diff. It is shown where stacks have gaps. */
 export interface Explanation {

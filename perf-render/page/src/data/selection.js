@@ -9,6 +9,7 @@ import { ONES, restrict, runningSums } from "./stacks.js";
 
 /** @import { Numbers } from "./numbers.js" */
 /** @import { Profile } from "./profile.js" */
+/** @import { Report } from "./report.js" */
 /** @import { Sums } from "./stacks.js" */
 
 /**
@@ -74,6 +75,23 @@ export function filtersAnything(filters) {
   return filters.time.length + filters.threads.length > 0 || filtersFrames(filters);
 }
 
+/**
+ * Whether one command would apply the report's own filters and the reader's in the wrong order.
+ * @param {Report} report
+ * @param {Filters} filters
+ */
+export function takesTwoSteps({ reshapes, selectsByFrames }, filters) {
+  return (reshapes && filtersFrames(filters)) || (selectsByFrames && reshapingKey(filters) !== "");
+}
+
+/**
+ * Whether a row must have certain frames to pass.
+ * @param {Filters} filters
+ */
+function asksForFrames({ focus, rootAt, only }) {
+  return focus.length + rootAt.length > 0 || only !== "";
+}
+
 export class Selection {
   /** @type {Map<string, Sums>} */
   #sums = new Map();
@@ -93,19 +111,23 @@ export class Selection {
     this.isWhole = !filtersAnything(filters);
     this.kept = wider ? wider.kept.slice() : this.#passingFrames(filters);
     const inTime = this.#applyTime(filters.time);
-    /**
-     * The parts that the table has columns for. The command line leaves out an event of a group
-     * that has no rows left, unless it is the choice of threads that emptied it.
-     */
-    this.parts = [...parts.keys()].filter(
-      (part) => this.isWhole || profile.isDiff || this.#hasRows(part),
-    );
+    const beforeThreads = this.#partsWithRows(filters);
     if (filters.threads.length > 0) {
       const { threads } = profile.section;
       const isWanted = (/** @type {number} */ at) => filters.threads.includes(threads[at].id);
       keepWanted(this.kept, rows.thread, flagsWhere(threads.length, isWanted));
     }
+    /**
+     * The parts that the table has columns for. The command line leaves out an event of a group
+     * that has no rows left. The rows of other threads count as left, until a second step asks
+     * them for frames that they no longer have.
+     */
+    this.parts =
+      takesTwoSteps(profile.report, filters) && asksForFrames(filters)
+        ? this.#partsWithRows(filters)
+        : beforeThreads;
     const hasRange = filters.time.length > 0;
+    this.hasRange = hasRange;
     this.rowSamples = hasRange ? samplesWithin(profile, filters.time) : rows.samples;
     /** A script may have taken rows away, and what they cost in a range of time is not known. */
     const lacksRows = profile.section.prefiltered && !time?.dropped;
@@ -135,11 +157,25 @@ export class Selection {
     return restrict(this.periodOf(part), rows).at(-1) ?? 0;
   }
 
-  /** @param {number} part */
-  #hasRows(part) {
-    const { firstRow, end } = this.profile.stacks;
-    const roots = this.profile.rootsWhere((root) => root.part === part);
-    return roots.some((top) => this.kept.subarray(firstRow[top], firstRow[end[top]]).includes(1));
+  /** @param {Filters} filters */
+  #partsWithRows(filters) {
+    const { profile, kept } = this;
+    const { report, section, stacks } = profile;
+    const parts = [...section.parts.keys()];
+    if (this.isWhole || profile.isDiff || parts.length === 1) return parts;
+    // The rows that the report's own `--comms` and its like reject count too.
+    const hasRejected =
+      !asksForFrames(filters) &&
+      (takesTwoSteps(report, filters) || !(report.selectsByFrames || report.reshapes));
+    const chosen = slicesIn(filters.time, section.time?.slices ?? 1);
+    /** @param {number} top */
+    const hasRows = (top) =>
+      kept.subarray(stacks.firstRow[top], stacks.firstRow[stacks.end[top]]).includes(1);
+    return parts.filter(
+      (part) =>
+        profile.rootsWhere((root) => root.part === part).some(hasRows) ||
+        (hasRejected && section.time?.dropped?.[part].some((cost, at) => cost * chosen[at] > 0)),
+    );
   }
 
   /**

@@ -145,6 +145,28 @@ export class Tally {
 }
 
 /**
+ * Visits the ranges of rows under a root that make up the Children of each group.
+ * @param {Profile} profile
+ * @param {Grouping} grouping
+ * @param {number} root
+ * @param {(group: number, first: number, stop: number) => void} visit
+ */
+export function forEachChildrenRange({ stacks }, { groupOf, count, charges, isGone }, root, visit) {
+  const own = charges?.[root];
+  for (let at = 0; own && at < own.length; at += CHARGE) {
+    if (!isGone?.[own[at]]) visit(own[at], own[at + 1], own[at + 2]);
+  }
+  if (own) return;
+  const { firstRow, end, roots, leafFrame } = stacks;
+  const last = firstRow[end[roots[root]]];
+  for (let first = firstRow[roots[root]], stop = first; first < last; first = stop) {
+    const group = groupOf[leafFrame[first]];
+    while (stop < last && groupOf[leafFrame[stop]] === group) stop++;
+    if (group !== count) visit(group, first, stop);
+  }
+}
+
+/**
  * The charges under each root.
  * @param {Profile} profile
  * @param {Int32Array} groupOf

@@ -2,6 +2,7 @@
 
 import { trendOf } from "../data/change.js";
 import { COST, TREND } from "../data/codes.js";
+import { canWorkOut } from "../data/limits.js";
 import { cellAbove } from "../data/profile.js";
 import { filtersFrames } from "../data/selection.js";
 import { element, shareCell } from "./dom.js";
@@ -40,8 +41,9 @@ export function tableColumns(session, entries) {
  * @param {Session} session
  * @param {Column} column
  */
-export function isLeftOut({ entries, figures }, column) {
-  return column.kind === "figure" && entries.isRecomputed && !(figures && column.formula);
+export function isLeftOut({ entries, figures, section, selection }, column) {
+  if (column.kind !== "figure" || !entries.isRecomputed) return false;
+  return !figures || !canWorkOut(section, column, selection.hasRange);
 }
 
 /**

@@ -1,4 +1,4 @@
-// Measures, ratios and a diff's results in the command line's words.
+// Measures, ratios, statistics and a diff's results in the command line's words.
 
 import { trendOf } from "../data/change.js";
 import { COST } from "../data/codes.js";
@@ -27,7 +27,7 @@ export function figureText(figures, entry, formula) {
     return resultText(method, comparison, entries.isIn(entry, formula.side));
   }
   const number = figures.number(entry, formula);
-  if (formula.kind === "measure" && formula.form === "share") {
+  if (formula.kind === "privilege" || (formula.kind === "measure" && formula.form === "share")) {
     return percent(shareOf(number ?? 0, entries.whole(entry, formula.part, COST.self)));
   }
   if (number === null) return "-";
@@ -35,6 +35,7 @@ export function figureText(figures, entry, formula) {
     // A small ratio, such as a miss rate, gets as many decimals as it takes to show two digits.
     return fixed(number, number === 0 ? 2 : Math.max(2, 1 - Math.floor(Math.log10(number))));
   }
+  if (formula.kind === "statistic") return readable(number, "nanoseconds") ?? "";
   if (formula.form === "sum") return readable(number, formula.unit) ?? String(number);
   return fixed(number / Math.max(1, entries.cost(entry, formula.part, COST.samples)), 1);
 }

@@ -96,6 +96,17 @@ export class SourceView {
     return path.endsWith(`/${name.split("/").at(-1)}`);
   }
 
+  /** The state that all of the chosen row is in, or null. A row of sleeps is about the calls that sleep. */
+  get #chosenState() {
+    const { section, state, chosenFunction } = this.session;
+    if (state.chosen.length < 2 || !chosenFunction || this.part !== section.drawn) return null;
+    const roots = section.roots.filter(({ context }) => context === state.chosen[0]);
+    const [first] = roots;
+    const isSoleState = roots.every((root) => root.state === first.state);
+    const hasOthers = section.roots.some((root) => root.state !== first?.state);
+    return isSoleState && hasOthers ? (first?.state ?? null) : null;
+  }
+
   /** @param {Weighed | undefined} shown none if the chosen function has no listing */
   #show(shown) {
     const { session } = this;
@@ -110,7 +121,9 @@ export class SourceView {
     }
     const { listing, position } = shown;
     const inlined = section.functions.kind[chosenFunction] === KIND.inlined ? chosenFunction : 0;
-    const costs = instructionCosts(selection, this.part, position, inlined);
+    const state = this.#chosenState;
+    const sums = state === null ? selection.periodOf(this.part) : selection.periodIn(state);
+    const costs = instructionCosts(profile, sums, position, inlined);
     const changes = changeOfLine(session, this.#choice(shown), (line, name) =>
       this.#isCalled(line, name, listing),
     );
@@ -126,6 +139,8 @@ export class SourceView {
         .filter((note) => !note.startsWith("it has no samples"))
         .map((note) => `${note.replace(/\.$/, "")}.`),
       inlined > 0 && `${profile.name(inlined)} lies within this function. Only its cost is shown.`,
+      state !== null &&
+        `As in the chosen row, only the time in the state ${session.report.palette.states[state].name} counts.`,
       panes.explanation,
       !selection.isWhole && typeof listing.ipc === "number" && "IPC is of the whole recording.",
     ];
@@ -183,8 +198,9 @@ export class SourceView {
     const isShared = all.some(
       (it) => it.listing !== listing && it.listing.symbol === listing.symbol,
     );
+    const whole = profile.isDiff ? ` of ${section.parts[this.part].name}` : "";
     const shares = section.hasCalls ? `Children ${ofChildren}, Self ${ofSelf}` : ofSelf;
-    return `${name}${isShared ? ` at ${definitionOf(listing)}` : ""} · ${shares}`;
+    return `${name}${isShared ? ` at ${definitionOf(listing)}` : ""} · ${shares}${whole}`;
   }
 }
 

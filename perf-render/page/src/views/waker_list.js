@@ -59,7 +59,7 @@ export function wakerList(session, subject) {
  */
 function obstacle({ section }, { name, id }) {
   if (!name)
-    return "No wake-up was recorded. That is usual for timers, devices and other programs.";
+    return "No wake-up was recorded. That is usual for timers, devices and other programs, and unless you record as root.";
   if (/^\[\w+irq\]$/.test(name))
     return "An interrupt ended these waits, as for a timer or a device.";
   if (!section.time || id === null) {

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { click, open, page, text, texts } from "../browser.js";
+import { click, open, page, press, text, texts } from "../browser.js";
 import { row } from "../profiles.js";
 import { shell, tableLines, write } from "../stages.js";
 
@@ -109,4 +109,29 @@ test("a diff's warnings are in view, each with its side", async () => {
   assert.ok(warnings.includes("one: some samples were lost"));
   assert.ok(warnings.includes("one lacks the event faults, which is left out"));
   for (const line of printed) assert.ok(warnings.includes(line.replace("perf-hists: ", "")), line);
+});
+
+test("a library's function and the program's own are one, where a diff goes by names alone", async () => {
+  const side = (/** @type {number} */ count) => [
+    row("main;hash", count),
+    row("main;libc.so.6`hash", count),
+  ];
+  write("fewer", side(1000));
+  write("more", side(2000));
+  shell("perf-hists diff fewer more -s sym --children -o namesakes.html");
+  await open("namesakes.html");
+  await click(".entry", "main");
+  assert.deepEqual(await texts(".callees .list-row"), ["100.00% 200.00% +100.0% slower hash"]);
+});
+
+test("with gaps in its stacks, a diff has the command's verdicts on calls, and no others", async () => {
+  shell("perf-hists diff old new --max-frames 12 -o gaps.html");
+  await open("gaps.html");
+  assert.match(await text(".trust"), /have a gap/);
+  await click(".entry", "copy");
+  assert.ok((await texts(".callers .list-row")).length > 0);
+  await press("f");
+  assert.match(await text("aside .notes"), /only without filters/);
+  await click(".tab", "Flame graph");
+  assert.match(await text(".view .notes"), /cannot judge this selection/);
 });

@@ -128,3 +128,14 @@ test("an event of a group that a selection empties loses its columns, and the ne
   assert.match(await text(".notes"), /This selection has no samples of cycles\./);
   await assertEqualsItsCommand();
 });
+
+test("a column that the page cannot work out for a selection is named, and not shown", async () => {
+  write("fractions", [
+    { type: "column", name: "joules", kind: "sum" },
+    ...[row("a", 3, { tid: 1, joules: 0.5 }), row("b", 1, { tid: 2, joules: 1.25 })],
+  ]);
+  shell("perf-hists report -i fractions --no-children -s sym -o fractions.html");
+  await open("fractions.html#threads=1");
+  assert.deepEqual(await texts(".entry"), ["75.00% [.] a"]);
+  assert.match(await text(".notes"), /The page cannot work out joules for a selection/);
+});

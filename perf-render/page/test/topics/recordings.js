@@ -41,11 +41,12 @@ test("wall-clock time: a range cuts waits as --time does", async () => {
   await assertEqualsItsCommand();
 });
 
-test("a range counts the calls that began before it", async () => {
+test("a range counts the calls that began before it, and has their percentiles", async () => {
   shell(`perf-hists record --spans -o calls.data --call-graph fp -- ./server
-    perf-hists report --spans -i calls.data -F overhead,samples,span -o calls.html`);
+    perf-hists report --spans -i calls.data -n --percentiles 90 -o calls.html`);
   await open("calls.html");
   await drag(".overview .track", 0.3, 0.4);
+  assert.match(await text(".entries .headings"), /Mean p50 p90 p99 Max/);
   await assertEqualsItsCommand();
 });
 
@@ -57,4 +58,6 @@ test("a diff names the caller and the lines of a change without being asked", as
   await click(".entry", "[.] hash");
   assert.match((await texts(".callers .list-row"))[0], /slower (insert|index_words) indexer$/);
   assert.match((await texts(".lines .list-row"))[0], /slower .*indexer\.c:2\d$/);
+  await click(".lines .list-row");
+  assert.match(await text(".source-tools select"), /hash · Children \S+, Self \S+ of new\.data/);
 });

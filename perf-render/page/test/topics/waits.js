@@ -148,6 +148,29 @@ test("a C++ program's lock leads to the function that held it", async () => {
   await assertEqualsItsCommand();
 });
 
+test("a row of sleeps opens its source at the call that sleeps", async () => {
+  write(
+    "spin.c",
+    `#include <unistd.h>
+    void spin(void) { for (volatile long left = 100000000; left > 0; left--); }
+    int main(void) {
+      spin();
+      usleep(20000);
+    }`,
+  );
+  shell(`cc -g -o spin spin.c; perf-hists record --wall -o spin.data -- ./spin
+    perf-hists report --wall -i spin.data --source -o spin.html`);
+  await open("spin.html#search=%5B.%5D+main");
+  await click(".entry", "sleeping");
+  await press("s");
+  assert.match(await text(".source .hot"), /^\S+ 5 usleep\(20000\);$/);
+  assert.match(await text(".view .notes"), /only the time in the state sleeping counts/);
+  await back();
+  await click(".entry", "running");
+  await press("s");
+  assert.match(await text(".source .hot"), /spin\(\);/);
+});
+
 test("a parallel build has lanes by process, command lines on request, and its critical path", async () => {
   write("Makefile", "all: long short\nlong:\n\tsleep 1.25\nshort:\n\tsleep 0.01\n");
   shell(`perf-hists record --wall -o build.data -- make -s -j2

@@ -1,11 +1,16 @@
 //! Tells the page how to work out, for a selection, the figures that are not plain costs.
 
+use hists_core::durations::Statistic;
 use hists_core::engine::ratios::{self, Operand};
 use hists_core::keys::PART_OF_PERIOD;
-use hists_core::model::{ColumnId, Id, Merge, Scope};
+use hists_core::model::{ColumnId, Id, Level, Merge, Scope};
 use hists_core::report::Field;
 use serde::Serialize;
 
+use super::durations;
+use super::functions::Origin;
+use super::packed::Packed;
+use super::stacks::Stacks;
 use super::table::CostKind;
 use crate::columns::{Column, Columns};
 
@@ -15,11 +20,35 @@ const LARGEST_AMOUNT: u64 = (1 << 53) - 2;
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Formula {
-    Compared { side: usize },
-    Interval { side: usize },
-    Verdict { side: usize },
-    Measure { measure: usize, part: usize, form: MeasureForm, unit: Option<String> },
-    Ratio { operands: Vec<Term> },
+    Compared {
+        side: usize,
+    },
+    Interval {
+        side: usize,
+    },
+    Verdict {
+        side: usize,
+    },
+    Measure {
+        measure: usize,
+        merge: Merge,
+        part: usize,
+        form: MeasureForm,
+        unit: Option<String>,
+    },
+    /// The share of the event that is Self in some functions, which have a 1: `sys` or `usr`.
+    Privilege {
+        functions: Packed,
+        part: usize,
+    },
+    /// A percentile of durations or, without one, their mean. The maximum is the 100th.
+    Statistic {
+        percentile: Option<f64>,
+        part: usize,
+    },
+    Ratio {
+        operands: Vec<Term>,
+    },
 }
 
 /// How the sum of a measure is shown.
@@ -37,7 +66,7 @@ pub enum MeasureForm {
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Term {
     Cost { cost: CostKind, part: usize },
-    Measure { measure: usize, part: usize },
+    Measure { measure: usize, merge: Merge, part: usize },
     Event { series: Vec<PageSeries> },
 }
 
@@ -47,23 +76,49 @@ pub struct PageSeries {
     part: usize,
 }
 
+/// What rows must bring along for the formulas of their table.
+#[derive(Default)]
+pub struct RowMeasures {
+    pub columns: Vec<(ColumnId, Merge)>,
+    pub has_durations: bool,
+}
+
 /// What the formulas of one table refer to.
 #[derive(Default)]
 pub struct Formulas {
-    /// The measures that rows must bring along.
-    pub measures: Vec<ColumnId>,
+    pub measures: RowMeasures,
     /// The other sections whose entries a ratio needs.
     pub sections: Vec<usize>,
 }
 
 impl Formulas {
-    /// `None` for a figure that only the command line can work out, such as a percentile.
-    pub fn of(&mut self, columns: &Columns<'_>, column: Column, part: usize) -> Option<Formula> {
+    /// `None` for a figure that only the command line can work out, such as IPC.
+    pub fn of(
+        &mut self,
+        columns: &Columns<'_>,
+        stacks: &Stacks<'_>,
+        column: Column,
+        part: usize,
+    ) -> Option<Formula> {
         let profile = columns.profile;
         match column {
             Column::Compared(side) => Some(Formula::Compared { side }),
             Column::Interval(side) => Some(Formula::Interval { side }),
             Column::Verdict(side) => Some(Formula::Verdict { side }),
+            Column::Field(Field::Sys) => privilege(stacks, Level::Kernel, part),
+            Column::Field(Field::Usr) => privilege(stacks, Level::User, part),
+            Column::Field(Field::Measure(id))
+                if let Some(statistic) = Statistic::of(&profile.meta.columns[id.index()]) =>
+            {
+                durations::key(profile)?;
+                self.measures.has_durations = true;
+                let percentile = match statistic {
+                    Statistic::Mean => None,
+                    Statistic::Percentile(percent) => Some(percent),
+                    Statistic::Max => Some(100.0),
+                };
+                Some(Formula::Statistic { percentile, part })
+            }
             Column::Field(Field::Measure(id)) => {
                 if let Some(both) = ratios::operands(profile, id, columns.section.series[part]) {
                     let terms = both.into_iter().map(|it| self.term(columns, it, part));
@@ -75,8 +130,8 @@ impl Formulas {
                     _ if columns.is_mean(id) => MeasureForm::Mean,
                     _ => MeasureForm::Sum,
                 };
-                let measure = self.measure(columns, id)?;
-                Some(Formula::Measure { measure, part, form, unit: unit.map(String::from) })
+                let (measure, merge) = self.measure(columns, id)?;
+                Some(Formula::Measure { measure, merge, part, form, unit: unit.map(String::from) })
             }
             _ => None,
         }
@@ -86,7 +141,10 @@ impl Formulas {
         Some(match operand {
             Operand::Period => Term::Cost { cost: CostKind::Own, part },
             Operand::Samples => Term::Cost { cost: CostKind::Samples, part },
-            Operand::Measure(id) => Term::Measure { measure: self.measure(columns, id)?, part },
+            Operand::Measure(id) => {
+                let (measure, merge) = self.measure(columns, id)?;
+                Term::Measure { measure, merge, part }
+            }
             Operand::Event(wanted) => {
                 let mut series = Vec::new();
                 for (section, table) in columns.report.sections.iter().enumerate() {
@@ -103,18 +161,37 @@ impl Formulas {
         })
     }
 
-    /// The position of a measure among those that rows bring along, if it is a sum of whole numbers.
-    fn measure(&mut self, columns: &Columns<'_>, id: ColumnId) -> Option<usize> {
-        if let Some(known) = self.measures.iter().position(|&it| it == id) {
-            return Some(known);
-        }
-        if columns.profile.meta.columns[id.index()].scope != Scope::Measure(Merge::Sum) {
+    /// The position of a measure among those that rows bring along, and how it merges. The page
+    /// takes only whole numbers.
+    fn measure(&mut self, columns: &Columns<'_>, id: ColumnId) -> Option<(usize, Merge)> {
+        let column = &columns.profile.meta.columns[id.index()];
+        let (Scope::Measure(merge), None) = (column.scope, Statistic::of(column)) else {
             return None;
+        };
+        let known = &mut self.measures.columns;
+        if let Some(position) = known.iter().position(|&(it, _)| it == id) {
+            return Some((position, merge));
         }
         let mut amounts = columns.profile.rows.measures.iter().filter(|it| it.column == id);
-        let total = amounts.try_fold(0_u64, |sum, it| sum.checked_add(it.amount.to_u64()?));
-        total.filter(|&total| total <= LARGEST_AMOUNT)?;
-        self.measures.push(id);
-        Some(self.measures.len() - 1)
+        let largest = amounts.try_fold(0_u64, |so_far, it| match merge {
+            Merge::Sum => so_far.checked_add(it.amount.to_u64()?),
+            Merge::Min | Merge::Max => Some(so_far.max(it.amount.to_u64()?)),
+        });
+        largest.filter(|&largest| largest <= LARGEST_AMOUNT)?;
+        known.push((id, merge));
+        Some((known.len() - 1, merge))
     }
+}
+
+/// The page knows only whether a function is the kernel's, and in a diff it may join two namesakes.
+fn privilege(stacks: &Stacks<'_>, level: Level, part: usize) -> Option<Formula> {
+    let locations = stacks.profile.tables.locations.items();
+    let has_two_levels = locations.iter().all(|it| matches!(it.level, Level::User | Level::Kernel));
+    let functions = &stacks.frames.functions;
+    let is_at_level = |function| {
+        let is_kernel = functions.code(function).map(|code| code.origin == Origin::Kernel);
+        u32::from(is_kernel == Some(level == Level::Kernel))
+    };
+    (has_two_levels && !stacks.is_diff())
+        .then(|| Formula::Privilege { functions: functions.ids().map(is_at_level).collect(), part })
 }

@@ -6,6 +6,7 @@
 //! | `functions`, `frames`, `cells`, `hues` | the labels, key values and colours that rows refer to |
 //! | `tree`, `rows` | the merged stacks, cut to fit, and the rows in the tree's order |
 //! | `threads` | the threads of rows, and the wakers of waits |
+//! | `durations` | the histograms of how long waits and calls lasted |
 //! | `data_types` | the layouts of types, and the fields that rows touched |
 //! | `table`, `verdicts`, `explanations` | results that the page's script cannot compute |
 //! | `arrangement`, `formulas`, `stack_keys` | how the script orders a selection's entries, and finds their figures and keys |
@@ -17,6 +18,7 @@ mod arrangement;
 mod cells;
 pub mod command;
 mod data_types;
+mod durations;
 mod explanations;
 mod formulas;
 mod frames;

@@ -4,13 +4,15 @@ use hists_core::Result;
 use hists_core::engine::Weigher;
 use hists_core::engine::call_graph::FlatTree;
 use hists_core::keys;
-use hists_core::model::{ColumnId, Id, Meta, Profile};
+use hists_core::model::{ColumnId, Id, Merge, Meta, Profile};
 use hists_core::report::{Key, Mode, Report};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::data_types::PageTypes;
+use super::durations;
+use super::formulas::RowMeasures;
 use super::packed::Packed;
 use super::stacks::Stacks;
 use super::threads::{Threads, WakerId, Wakers};
@@ -85,6 +87,11 @@ impl PageRow {
     fn key(&self, quantum: u64) -> impl Ord + use<> {
         (self.node, self.time / quantum, self.thread, self.instruction, self.waker, self.access)
     }
+
+    /// A call that is ongoing in mid-slice was already counted earlier in a slice of this length.
+    fn ongoing_in(&self, quantum: u64) -> u64 {
+        if self.time.is_multiple_of(quantum) { self.ongoing } else { 0 }
+    }
 }
 
 /// Time slices of equal length. `first` counts slices from the clock's zero.
@@ -99,7 +106,7 @@ pub fn pack(
     stacks: &Stacks<'_>,
     tree: &PageTree,
     detail: &RowDetail<'_>,
-    measures: &[ColumnId],
+    measures: &RowMeasures,
 ) -> Result<PackedRows> {
     let mut threads = Threads::new(stacks.profile, detail.command_lines);
     let mut wakers = Wakers::new(stacks.profile);
@@ -118,7 +125,8 @@ pub fn pack(
             period: sample.period,
         })
         .collect();
-    let unjoined = if measures.is_empty() { Vec::new() } else { rows.clone() };
+    let has_measures = measures.has_durations || !measures.columns.is_empty();
+    let unjoined = if has_measures { rows.clone() } else { Vec::new() };
     let slices = join(&mut rows, detail);
 
     let (mut columns, of_samples) =
@@ -133,8 +141,8 @@ pub fn pack(
     let data_types = types.pack();
     let accesses = || Packed::from_iter(rows.iter().map(|row| row.access));
     columns["access"] = json!((!data_types.is_null()).then(accesses));
-    let sums = |&column| measure_sums(column, stacks, &unjoined, &rows, slices.quantum);
-    columns["measures"] = json!(Vec::from_iter(measures.iter().map(sums)));
+    let of_measures = encode_measures(stacks, measures, &unjoined, &rows, slices.quantum);
+    of_measures.into_iter().for_each(|(name, column)| columns[name] = column);
     let dropped = detail.dropped.filter(|_| slices.count > 1);
     let dropped = dropped.map(|dropped| cost_by_slice(dropped, stacks, slices)).transpose()?;
     let time = (slices.count > 1).then(|| {
@@ -176,25 +184,39 @@ fn span_of_events(profile: &Profile) -> Option<(u64, u64)> {
     timed.reduce(|one, other| (one.0.min(other.0), one.1.max(other.1)))
 }
 
-/// For each of the `joined` rows, one more than its sum of a measure, or zero if it has none.
-/// `unjoined` has a row for each sample of `stacks`.
-fn measure_sums(
-    column: ColumnId,
+/// What formulas need of the `joined` rows. `unjoined` has a row for each sample of `stacks`.
+fn encode_measures(
     stacks: &Stacks<'_>,
+    measures: &RowMeasures,
     unjoined: &[PageRow],
     joined: &[PageRow],
     quantum: u64,
-) -> Packed {
-    let mut sums = vec![0_u64; joined.len()];
-    for (sample, row) in stacks.samples.iter().zip(unjoined) {
-        let measured = sample.measures.iter().find(|it| it.column == column);
-        if let Some(amount) = measured.and_then(|it| it.amount.to_u64())
-            && let Ok(at) = joined.binary_search_by_key(&row.key(quantum), |it| it.key(quantum))
-        {
-            sums[at] = sums[at].max(1) + amount;
+) -> [(&'static str, Value); 2] {
+    let position = |row: &PageRow| joined.partition_point(|it| it.key(quantum) < row.key(quantum));
+    let positions = Vec::from_par_iter(unjoined.par_iter().map(position));
+    // Each row has one more than its amount, or zero if it has none.
+    let amounts = |&(column, merge): &(ColumnId, Merge)| {
+        let mut amounts = vec![None::<u64>; joined.len()];
+        for (sample, &at) in stacks.samples.iter().zip(&positions) {
+            let measured = sample.measures.iter().find(|it| it.column == column);
+            let Some(amount) = measured.and_then(|it| it.amount.to_u64()) else { continue };
+            amounts[at] = Some(amounts[at].map_or(amount, |so_far| match merge {
+                Merge::Sum => so_far + amount,
+                Merge::Min => so_far.min(amount),
+                Merge::Max => so_far.max(amount),
+            }));
         }
-    }
-    Packed::from_iter(sums)
+        Packed::from_iter(amounts.into_iter().map(|amount| amount.map_or(0, |it| it + 1)))
+    };
+    let placed = stacks.samples.iter().zip(&positions).zip(unjoined);
+    let placed = placed.map(|((sample, &at), row)| (sample, at, row.ongoing_in(quantum)));
+    [
+        ("measures", json!(Vec::from_iter(measures.columns.iter().map(amounts)))),
+        (
+            "durations",
+            measures.has_durations.then(|| durations::pack(stacks.profile, placed)).into(),
+        ),
+    ]
 }
 
 /// For each series of the section, the cost of the rows of `profile` in each slice.
@@ -223,8 +245,7 @@ fn join(rows: &mut Vec<PageRow>, detail: &RowDetail<'_>) -> Slices {
         let slices = Slices { quantum, first, count: (latest / quantum - first).saturating_add(1) };
         if slices.count <= MOST_SLICES {
             let key = |row: &PageRow| row.key(quantum);
-            // A call that is ongoing in mid-slice was already counted earlier in the joined slice.
-            rows.iter_mut().filter(|row| row.time % quantum != 0).for_each(|row| row.ongoing = 0);
+            rows.iter_mut().for_each(|row| row.ongoing = row.ongoing_in(quantum));
             rows.par_sort_unstable_by_key(key);
             rows.dedup_by(|next, kept| {
                 let agree = key(next) == key(kept);

@@ -5,13 +5,12 @@ use std::cmp::Reverse;
 
 use hists_core::Result;
 use hists_core::events::latency;
-use hists_core::model::ColumnId;
 use hists_core::report::{Entry, Field, Key, Method, Nesting, OrderBy};
 use serde::Serialize;
 
 use super::arrangement::{self, Arrangement, Limits, OrderStep, PageMethod};
 use super::explanations::{self, Explanation};
-use super::formulas::{Formula, Formulas};
+use super::formulas::{Formula, Formulas, RowMeasures};
 use super::packed::Packed;
 use super::stacks::Stacks;
 use super::strings::Strings;
@@ -41,7 +40,7 @@ pub struct PageTable {
     other_sections: Vec<usize>,
     /// The measures that its formulas need from the rows.
     #[serde(skip)]
-    pub measures: Vec<ColumnId>,
+    pub measures: RowMeasures,
 }
 
 #[derive(Serialize)]
@@ -216,7 +215,9 @@ fn content(
         Column::Field(Field::Key(key)) if let Some(depth) = depth(&stacks.places.keys, key) => {
             Content::Place { depth }
         }
-        _ => Content::Figure { texts: texts(), formula: formulas.of(columns, column, part) },
+        _ => {
+            Content::Figure { texts: texts(), formula: formulas.of(columns, stacks, column, part) }
+        }
     }
 }
 
