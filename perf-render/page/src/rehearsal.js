@@ -28,7 +28,9 @@ import { FlameLayout } from "./views/flame_layout.js";
 
 /** With fewer nodes than this, even the first answer is quick. */
 const WORTH_REHEARSING = 100_000;
-const ROUNDS = 4;
+const MOST_ROUNDS = 12;
+/** No round starts after this many milliseconds. With very many functions, each one is long. */
+const LONGEST_REHEARSAL = 1500;
 /** The most rows in the excerpt. */
 const EXCERPT_ROWS = 60_000;
 
@@ -49,7 +51,8 @@ export function* rehearse({ original: profile, whole, limits }) {
   const names = [profile.filterName(func)];
   const time = [1, section.time?.slices ?? 1];
   const threads = section.threads.map(({ id }) => id);
-  for (let round = 0; round < ROUNDS; round++) {
+  const deadline = performance.now() + LONGEST_REHEARSAL;
+  for (let round = 0; round < MOST_ROUNDS && performance.now() < deadline; round++) {
     yield* askAll(new Selection(excerpt, { ...NO_FILTERS, time, threads }), func, limits);
     const reshaping = round % 2 ? { ownCode: 1, foldRecursion: 1 } : { hide: names };
     const filters = { ...NO_FILTERS, ignore: names, ...reshaping };

@@ -13,16 +13,20 @@ import { cellAbove } from "./profile.js";
 
 /** @typedef {(entry: Entry) => number} SortKey the entry with the least value comes first */
 
+const FEW_NODES = 500_000;
+
 /**
  * @param {Entries} entries
  * @param {Figures} figures
  * @param {Limits} limits
  */
 export function arrange(entries, figures, limits) {
-  const { section, isDiff } = entries.profile;
+  const { section, stacks, isDiff } = entries.profile;
   const { top, topEach, percentLimit } = limits;
-  // Chains only break ties, and take a pass over all stacks. That is worth it where rank decides.
-  const keys = sortKeys(entries, figures, section.hasChildren && (top ?? topEach) !== null);
+  // Chains only break ties, and take a pass over all stacks. In a large profile, that is worth it
+  // only where rank decides.
+  const byChains = stacks.frame.length <= FEW_NODES || (top ?? topEach) !== null;
+  const keys = sortKeys(entries, figures, section.hasChildren && byChains);
   const deciding = isDiff ? section.parts.map((_, part) => part) : [leaderOf(entries)];
   /** @param {Entry} entry */
   const isLarge = (entry) =>

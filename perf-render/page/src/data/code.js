@@ -4,10 +4,9 @@
 // all that was called. In a recursion a sample counts for the innermost frame alone, so the
 // Children of a function's instructions add up to the function's own.
 
-import { COST } from "./codes.js";
 import { flagsWhere } from "./numbers.js";
-import { restrict } from "./stacks.js";
-import { groupedBy, Tally } from "./tally.js";
+import { costsBy, restrict } from "./stacks.js";
+import { childrenOfGroups, groupedBy } from "./tally.js";
 
 /** @import { Numbers } from "./numbers.js" */
 /** @import { Profile } from "./profile.js" */
@@ -50,16 +49,13 @@ function byListing(profile) {
  */
 export function listingCosts(selection, part) {
   const { profile } = selection;
-  const costs = profile.report.listings.map(() => ({ self: 0, children: 0 }));
-  const tally = new Tally(selection, byListing(profile));
-  profile.section.roots.forEach((root, at) => {
-    if (root.part !== part) return;
-    tally.addUp(at, (listing, found) => {
-      costs[listing].self += found[COST.self][listing];
-      costs[listing].children += found[COST.children][listing];
-    });
+  const [sums, grouping] = [selection.periodOf(part), byListing(profile)];
+  const children = childrenOfGroups(grouping, sums);
+  const self = new Float64Array(children.length);
+  costsBy(profile.stacks.leafFrame, grouping.groupOf.length, sums).forEach((cost, frame) => {
+    self[grouping.groupOf[frame]] += cost;
   });
-  return costs;
+  return profile.report.listings.map((_, at) => ({ self: self[at], children: children[at] }));
 }
 
 /**

@@ -39,7 +39,7 @@ export function commandLine({ profile, isRelative }, filters, limits) {
   const last = hasTwoSteps ? new Step(report.secondStep) : first;
   if (section.name === "critical-path") first.flag("critical-path");
   if (section.time && filters.time.length > 0)
-    first.add("time", timeArgument(section.time, filters));
+    first.add("time", timeArgument(section.time, filters, section.hasIntervals));
   if (isRelative && !section.relative) last.add("percentage", "relative");
   if (filters.threads.length > 0) {
     // The page has no threads but those that the report's own list let through.
@@ -126,12 +126,13 @@ class Step {
 /**
  * @param {{ start: string, quantum: number }} clock
  * @param {Filters} filters
+ * @param {boolean} hasIntervals
  */
-function timeArgument({ start, quantum }, { time }) {
+function timeArgument({ start, quantum }, { time }, hasIntervals) {
   const ranges = rangesOf(time).map((range) => {
     const [from, to] = range.map((slice) => BigInt(start) + BigInt(slice) * BigInt(quantum));
-    // `--time` includes both of its ends.
-    return `${exactSeconds(from)},${exactSeconds(to - 1n)}`;
+    // `--time` keeps a sample that falls on its end, and cuts a wait or a call just there.
+    return `${exactSeconds(from)},${exactSeconds(hasIntervals ? to : to - 1n)}`;
   });
   return ranges.join(" ");
 }

@@ -15,7 +15,7 @@ export function numbersUpTo(largest, length) {
 
 /**
  * A copy with more room.
- * @template {Numbers | Int32Array} List
+ * @template {Numbers | Int32Array | Uint8Array} List
  * @param {List} array
  * @param {number} length
  * @returns {List}
@@ -40,31 +40,51 @@ export function flagsWhere(length, test) {
 
 /**
  * A copy of `items` in the order of some keys, each from its least value. The first key in which
- * two items differ decides, and items that differ in none keep their order.
+ * two items differ decides, and items that differ in none keep their order. NaN counts as 0.
  * @template Item
  * @param {Item[]} items
  * @param {((item: Item) => number)[]} keys
  */
 export function sortedBy(items, keys) {
-  /** @type {Item[]} */
-  const sorted = [];
   // The browser sorts plain numbers many times faster than it sorts with a function. So this sorts
-  // a key's distinct values, and asks for the next key only among the items that tie.
-  /** @type {(tied: Item[], depth: number) => void} */
-  const append = (tied, depth) => {
-    if (tied.length === 1 || depth === keys.length) {
-      for (const item of tied) sorted.push(item);
-      return;
+  // a key's values, looks up each item's place among them, and goes on to the next key for ties.
+  const [sorted, spare] = [items.slice(), items.slice()];
+  const [values, ordered] = [new Float64Array(items.length), new Float64Array(items.length)];
+  const placed = new Uint32Array(items.length);
+  /** @type {(first: number, stop: number, depth: number) => void} */
+  const sortRange = (first, stop, depth) => {
+    for (let at = first; at < stop; at++) {
+      spare[at] = sorted[at];
+      values[at] = ordered[at] = keys[depth](sorted[at]) || 0;
+      placed[at] = 0;
     }
-    /** @type {Map<number, Item[]>} */
-    const byValue = new Map();
-    for (const item of tied) {
-      const value = keys[depth](item);
-      if (!byValue.get(value)?.push(item)) byValue.set(value, [item]);
+    ordered.subarray(first, stop).sort();
+    for (let at = first; at < stop; at++) {
+      const tie = firstAtLeast(ordered, values[at], first, stop);
+      sorted[tie + placed[tie]++] = spare[at];
     }
-    const values = new Float64Array([...byValue.keys()]).sort();
-    for (const value of values) append(byValue.get(value) ?? [], depth + 1);
+    for (let tie = first, end = first; depth + 1 < keys.length && tie < stop; tie = end) {
+      end += placed[tie];
+      if (end - tie > 1) sortRange(tie, end, depth + 1);
+    }
   };
-  append(items, 0);
+  sortRange(0, items.length, 0);
   return sorted;
+}
+
+/**
+ * The first position from `first` to before `stop` whose value is at least `least`.
+ * @param {Float64Array} values in order
+ * @param {number} least
+ * @param {number} first
+ * @param {number} stop
+ */
+function firstAtLeast(values, least, first, stop) {
+  let low = first;
+  for (let high = stop; low < high; ) {
+    const middle = (low + high) >> 1;
+    if (values[middle] < least) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }

@@ -3,12 +3,12 @@
 // The rules are the command line's, which hists-core's engine/prune.rs explains. Self goes to the
 // innermost frame that is left or, if that is inlined, to its *holder* at that frame's line.
 //
-// The tree keeps its shape. A node whose frame is taken out gets the frame `removed`, which has no
-// function and no place, and which every view passes through. With millions of nodes, that is
-// several times faster than building another tree.
+// The tree keeps its shape, which with millions of nodes is several times faster than building
+// another. A frame that is taken out everywhere becomes blank: it has no function and no place, and
+// every view passes through it. A single node that is taken out gets the blank frame `removed`.
 
 import { KIND } from "./codes.js";
-import { flagsWhere, numbersUpTo } from "./numbers.js";
+import { flagsWhere, grown } from "./numbers.js";
 
 /** @import { Profile } from "./profile.js" */
 /** @import { ReshapedFrames } from "./reshaped_frames.js" */
@@ -37,13 +37,21 @@ export class Pruned {
     this.offStack = section.frames.offStack;
     /** For each frame, 1 if it was taken out everywhere. Null if that depends on its stack. */
     this.isRemoved = this.rules.root ? null : this.rules.passes.map((passes) => 1 - passes);
-    /** For each node, its frame or `removed`. */
-    this.frame = relabelled(stacks.frame, this.rules.passes, frames.removed);
+    /** For each frame, and for `removed`, 1 if it is not taken out. */
+    this.isLeft = grown(this.rules.passes, frames.removed + 1);
+    /** For each node, its frame or `removed`. It is the recorded array until a node is removed. */
+    this.frame = stacks.frame;
     if (this.rules.root) this.#removeAbove(this.rules.root);
     /** These have an item for each row: its `FATE`, and the frame that gets its Self. */
     this.fate = new Uint8Array(stacks.rowCount).fill(FATE.kept);
     this.selfFrame = frames.hasLines ? new Uint32Array(stacks.leafFrame) : stacks.leafFrame.slice();
     this.#chargeRows(filters.ownCode === 1);
+  }
+
+  /** @param {number} node */
+  #remove(node) {
+    if (this.frame === this.stacks.frame) this.frame = this.frame.slice();
+    this.frame[node] = this.frames.removed;
   }
 
   /** @param {Uint8Array} isRoot by frame */
@@ -52,7 +60,7 @@ export class Pruned {
     for (let node = 0; node < frame.length; node++) {
       if (parent[node] < 0) continue;
       if (isRoot[frame[node]]) node = end[node] - 1;
-      else this.frame[node] = this.frames.removed;
+      else this.#remove(node);
     }
   }
 
@@ -91,11 +99,11 @@ export class Pruned {
     const { frame, parent } = this.stacks;
     const { frames } = this;
     const top = this.offStack[sampled] ? parent[leaf] : leaf;
-    const isLeft = this.frame[leaf] !== frames.removed;
+    const isLeft = this.isLeft[this.frame[leaf]];
     if (isLeft && !this.#hasLostInlined(top)) return sampled;
     const payer = this.#payerOf(top);
     const holder = payer < 0 ? -1 : frame[this.#holderOf(payer)];
-    if (top !== leaf) this.frame[leaf] = frames.removed;
+    if (top !== leaf && isLeft) this.#remove(leaf);
     if (isLeft && (holder < 0 || !frames.areAlike(holder, sampled))) this.isRemoved = null;
     if (holder < 0) return -1;
     const joined = frames.joined(holder, frame[payer]);
@@ -111,7 +119,7 @@ export class Pruned {
     const { frame, parent } = this.stacks;
     const { inlined } = this.rules;
     if (!inlined[frame[start]]) return false;
-    for (let node = start; this.frame[node] !== this.frames.removed; node = parent[node]) {
+    for (let node = start; this.isLeft[this.frame[node]]; node = parent[node]) {
       if (!inlined[frame[node]]) return false;
     }
     return true;
@@ -125,7 +133,7 @@ export class Pruned {
     const { parent, end } = this.stacks;
     let node = start;
     for (; parent[node] >= 0; node = parent[node]) {
-      if (this.frame[node] !== this.frames.removed && this.#holderOf(node) >= 0) break;
+      if (this.isLeft[this.frame[node]] && this.#holderOf(node) >= 0) break;
       // Rows are in the order of their stacks, so this walk soon joins the last one.
       if (node > this.#lastPayer && node <= this.#lastAsked && this.#lastAsked < end[node]) {
         this.#lastAsked = start;
@@ -146,7 +154,7 @@ export class Pruned {
     const { inlined, hidden } = this.rules;
     let holder = start;
     for (let node = start; parent[node] >= 0; node = parent[node]) {
-      if (this.frame[node] !== this.frames.removed) holder = node;
+      if (this.isLeft[this.frame[node]]) holder = node;
       if (!inlined[frame[node]]) return hidden[frame[node]] ? -1 : holder;
     }
     return holder;
@@ -178,17 +186,4 @@ function frameRules(profile, { rootAt, ownCode, only, hide }) {
     inlined: where((func) => functions.kind[func] === KIND.inlined),
     root: rootAt.length > 0 ? profile.framesNamed(rootAt) : null,
   };
-}
-
-/**
- * @param {Profile["stacks"]["frame"]} recorded each node's frame
- * @param {Uint8Array} passes
- * @param {number} removed
- */
-function relabelled(recorded, passes, removed) {
-  const frame = numbersUpTo(removed, recorded.length);
-  const newFrames = new Uint32Array(passes.length);
-  for (let at = 0; at < passes.length; at++) newFrames[at] = passes[at] ? at : removed;
-  for (let node = 0; node < frame.length; node++) frame[node] = newFrames[recorded[node]];
-  return frame;
 }

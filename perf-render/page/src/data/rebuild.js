@@ -11,7 +11,7 @@
 // nodes. A node's rows must come before those of its subtree, so a slot gets another node whenever
 // rows come back to it. Such equal paths do no harm, as every view merges by function.
 
-import { grown, numbersUpTo } from "./numbers.js";
+import { flagsWhere, grown, numbersUpTo } from "./numbers.js";
 import { FATE } from "./prune.js";
 import { hasStackKeys, StackRoots } from "./stack_keys.js";
 import { roomForNodes, Stacks } from "./stacks.js";
@@ -32,7 +32,7 @@ export function rebuilt(original, pruned, foldsRecursion) {
   const draft = new Draft(original, pruned, foldsRecursion);
   const newRoots = hasStackKeys(original) ? new StackRoots(original, pruned.frames, draft) : null;
   // Each frame may get a variant off the stack, and each row a root.
-  const mostFrames = 2 * pruned.frames.count + (newRoots ? stacks.rowCount : 0);
+  const mostFrames = 2 * pruned.frames.table.count + (newRoots ? stacks.rowCount : 0);
   const tree = new TreeBuilder(stacks, mostFrames);
   const { node, rowCount } = stacks;
   for (let row = 0; row < rowCount; row++) {
@@ -72,7 +72,10 @@ export class Draft {
     this.stacks = profile.stacks;
     this.pruned = pruned;
     /** For each frame, 1 if it takes no slot. */
-    this.isSkipped = new Uint8Array(frames.columns.offStack).fill(1, frames.removed);
+    this.isSkipped = flagsWhere(
+      pruned.isLeft.length,
+      (frame) => !pruned.isLeft[frame] || pruned.offStack[frame],
+    );
     this.names = foldsRecursion ? foldableNames(profile) : new Int32Array(frames.removed);
     /** For each name, the end of the subtree in which a frame of that name would be a recursion. */
     this.recursUntil = new Int32Array(frames.removed + 1);

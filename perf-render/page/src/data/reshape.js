@@ -35,7 +35,7 @@ export function reshaped(original, filters) {
   const keepsShape = !pruned.needsNodes && !filters.foldRecursion && !hasStackKeys(original);
   const relabelled = { ...original.stacks, frame: pruned.frame, leafFrame: pruned.selfFrame };
   const { section, stacks } = keepsShape
-    ? { section: frames.toSection(), stacks: new Stacks(relabelled) }
+    ? { section: frames.toSection(pruned.rules.passes), stacks: new Stacks(relabelled) }
     : rebuilt(original, pruned, filters.foldRecursion === 1);
   const { fate, selfFrame } = pruned;
   return new Profile(original.report, section, {

@@ -1,6 +1,6 @@
 // The frames and cells that reshaped stacks need, and that no recorded stack has.
 
-import { numbersUpTo } from "./numbers.js";
+import { grown } from "./numbers.js";
 
 /** @import { Numbers } from "./numbers.js" */
 /** @import { Cells, Frames, Section } from "./report.js" */
@@ -15,18 +15,14 @@ export class ReshapedFrames {
   /** @param {Section} section */
   constructor(section) {
     this.section = section;
-    this.columns = growable(section.frames);
+    this.table = new GrowingTable(section.frames);
+    this.columns = this.table.columns;
     this.places = new GrowingCells(section.places);
     this.hasLines = section.places.isOfLine.includes(true) || section.lines !== null;
     /** What stands where a frame was taken out. It has no function and no place. */
-    this.removed = this.columns.function.length;
-    for (const column of Object.values(this.columns)) column.push(0);
+    this.removed = this.table.add(() => 0);
     /** For each recorded frame, the same one off the stack or on it, or 0 until that is needed. */
     this.flipped = new Uint32Array(this.removed);
-  }
-
-  get count() {
-    return this.columns.function.length;
   }
 
   /**
@@ -78,7 +74,7 @@ export class ReshapedFrames {
    */
   #joinedPlace(ofHolder, ofInner, depth = this.section.places.isOfLine.length - 1) {
     if (depth < 0) return 0;
-    const { parent } = this.places.columns;
+    const { parent } = this.places.table.columns;
     const above = this.#joinedPlace(parent[ofHolder], parent[ofInner], depth - 1);
     return this.places.under(above, this.section.places.isOfLine[depth] ? ofInner : ofHolder);
   }
@@ -89,16 +85,23 @@ export class ReshapedFrames {
    */
   #changed(frame, change) {
     const key = `${frame} ${JSON.stringify(change)}`;
-    const found = this.#added.get(key) ?? addCopy(this.columns, frame, change);
+    const found = this.#added.get(key) ?? this.table.addCopy(frame, change);
     this.#added.set(key, found);
     return found;
   }
 
-  /** @returns {Section} the section with all frames and places so far */
-  toSection() {
+  /**
+   * The section with all frames and places so far.
+   * @param {Uint8Array} [passes] for each recorded frame, 0 if it is to be as blank as `removed`
+   * @returns {Section}
+   */
+  toSection(passes) {
+    const columns = this.table.toColumns();
+    for (let at = passes?.indexOf(0) ?? -1; at >= 0; at = passes?.indexOf(0, at + 1) ?? -1) {
+      for (const name in columns) columns[name][at] = 0;
+    }
     const { section } = this;
-    const frames = { ...section.frames, ...fixedColumns(this.columns) };
-    return { ...section, frames, places: this.places.toCells() };
+    return { ...section, frames: { ...section.frames, ...columns }, places: this.places.toCells() };
   }
 }
 
@@ -109,17 +112,17 @@ export class ReshapedFrames {
 export class GrowingCells {
   /** @type {Map<string, number> | null} by its parent and its rank, which stands for its value */
   #known = null;
-  /** @type {Columns<Cells> | null} */
-  #columns = null;
+  /** @type {GrowingTable<Cells> | null} */
+  #table = null;
 
   /** @param {Table} cells */
   constructor(cells) {
     this.cells = cells;
   }
 
-  get columns() {
-    this.#columns ??= growable(/** @type {Cells} */ (this.cells));
-    return this.#columns;
+  get table() {
+    this.#table ??= new GrowingTable(/** @type {Cells} */ (this.cells));
+    return this.#table;
   }
 
   /**
@@ -129,68 +132,77 @@ export class GrowingCells {
    * @param {{ text?: number, fullText?: number, rank?: number }} change
    */
   under(parent, model, change = {}) {
-    const { columns } = this;
-    const { rank } = columns;
-    this.#known ??= new Map(columns.parent.map((up, cell) => [`${up} ${rank[cell]}`, cell]));
+    const { table } = this;
+    const { rank, parent: parents } = table.columns;
+    this.#known ??= new Map(
+      Array.from({ length: table.count }, (_, at) => [`${parents[at]} ${rank[at]}`, at]),
+    );
     const key = `${parent} ${change.rank ?? rank[model]}`;
-    const found = this.#known.get(key) ?? addCopy(columns, model, { ...change, parent });
+    const found = this.#known.get(key) ?? table.addCopy(model, { ...change, parent });
     this.#known.set(key, found);
     return found;
   }
 
   /** @returns {Table} */
   toCells() {
-    return { ...this.cells, ...fixedColumns(this.#columns ?? {}) };
+    return { ...this.cells, ...this.#table?.toColumns() };
   }
 }
 
 /**
- * The columns of numbers in a table, as arrays that can grow.
+ * The columns of numbers in a table.
  * @template Table
- * @typedef {{ [Name in keyof Table as Table[Name] extends Numbers ? Name : never]: number[] }} Columns
+ * @typedef {{ [Name in keyof Table as Table[Name] extends Numbers ? Name : never]: Uint32Array }} Columns
  */
 
 /**
+ * A copy of those columns, to which items can be added. Adding may replace each column's array.
  * @template {object} Table
- * @param {Table} table
  */
-function growable(table) {
-  const typed = Object.entries(table).filter(([, column]) => ArrayBuffer.isView(column));
-  const columns = Object.fromEntries(typed.map(([name, column]) => [name, plainArray(column)]));
-  return /** @type {Columns<Table>} */ (columns);
-}
+class GrowingTable {
+  /** @type {Record<string, Uint32Array>} */
+  #columns = {};
+  count = 0;
 
-/**
- * `Array.from` takes ten times as long.
- * @param {Numbers} column
- */
-function plainArray(column) {
-  const list = [];
-  for (let at = 0; at < column.length; at++) list.push(column[at]);
-  return list;
-}
-
-/**
- * Adds an item like the one at `model`, but for `change`, and returns its position.
- * @param {Record<string, number[]>} columns
- * @param {number} model
- * @param {Record<string, number | undefined>} change
- */
-function addCopy(columns, model, change) {
-  let length = 0;
-  for (const [name, column] of Object.entries(columns)) {
-    length = column.push(change[name] ?? column[model]);
+  /** @param {Table} table */
+  constructor(table) {
+    for (const [name, column] of Object.entries(table)) {
+      if (!ArrayBuffer.isView(column)) continue;
+      this.#columns[name] = new Uint32Array(/** @type {Numbers} */ (column));
+      this.count = this.#columns[name].length;
+    }
+    this.columns = /** @type {Columns<Table>} */ (this.#columns);
   }
-  return length - 1;
-}
 
-/** @param {Record<string, number[]>} table */
-function fixedColumns(table) {
-  const columns = Object.entries(table).map(([name, list]) => {
-    const largest = list.reduce((most, number) => Math.max(most, number), 0);
-    const column = numbersUpTo(largest, list.length);
-    column.set(list);
-    return [name, column];
-  });
-  return Object.fromEntries(columns);
+  /**
+   * Adds an item, and returns its position.
+   * @param {(name: string) => number} valueIn
+   */
+  add(valueIn) {
+    const columns = this.#columns;
+    for (const name in columns) {
+      if (this.count === columns[name].length)
+        columns[name] = grown(columns[name], 2 * this.count + 1);
+      columns[name][this.count] = valueIn(name);
+    }
+    return this.count++;
+  }
+
+  /**
+   * Adds an item like the one at `model`, but for `change`.
+   * @param {number} model
+   * @param {Record<string, number | undefined>} change
+   */
+  addCopy(model, change) {
+    return this.add((name) => change[name] ?? this.#columns[name][model]);
+  }
+
+  /** Copies of the columns, without their spare room. */
+  toColumns() {
+    const copies = Object.entries(this.#columns).map(([name, it]) => [
+      name,
+      it.slice(0, this.count),
+    ]);
+    return /** @type {Record<string, Uint32Array>} */ (Object.fromEntries(copies));
+  }
 }

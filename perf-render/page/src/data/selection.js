@@ -92,6 +92,9 @@ function asksForFrames({ focus, rootAt, only }) {
   return focus.length + rootAt.length > 0 || only !== "";
 }
 
+/** @type {WeakMap<Numbers, Sums>} by the column of periods */
+const sumsOfAllRows = new WeakMap();
+
 export class Selection {
   /** @type {Map<string, Sums>} */
   #sums = new Map();
@@ -224,7 +227,13 @@ export class Selection {
 
   get period() {
     const { rows } = this.profile.section;
-    return this.#remembered("period", () => runningSums(rows.period, this.kept));
+    return this.#remembered("period", () => {
+      // Reshaping often keeps every row, and the sums of all rows need only be made once.
+      if (this.kept.includes(0)) return runningSums(rows.period, this.kept);
+      const sums = sumsOfAllRows.get(rows.period) ?? runningSums(rows.period, this.kept);
+      sumsOfAllRows.set(rows.period, sums);
+      return sums;
+    });
   }
 
   /** @param {number} part */

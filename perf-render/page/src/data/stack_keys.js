@@ -84,7 +84,7 @@ class StackContexts {
     this.draft = draft;
     this.cells = new GrowingCells(section.contexts);
     // Values that no recorded row had need ranks too, so the keys are ranked anew, by name.
-    const { parent, fullText, rank } = this.cells.columns;
+    const { parent, fullText, rank } = this.cells.table.columns;
     const names = [...new Set([...section.frames.keyFullText, ...fullText])].filter(Boolean);
     names.sort((one, other) => (strings[one] < strings[other] ? -1 : 1));
     this.ranks = new Map([...names, 0].map((name, at) => [name, at + 1]));

@@ -102,11 +102,11 @@ export class Stacks {
   rowsWith(frames) {
     const { frame, end, firstRow } = this;
     const within = new Uint8Array(this.rowCount);
-    for (let node = 0; node < frame.length; node++) {
-      if (frames[frame[node]] === 0) continue;
+    const count = frame.length;
+    for (let node = nextWith(frame, frames, 0, count); node < count; ) {
       // Most runs are a row or two, for which `fill` is slow.
       for (let row = firstRow[node], stop = firstRow[end[node]]; row < stop; row++) within[row] = 1;
-      node = end[node] - 1;
+      node = nextWith(frame, frames, end[node], count);
     }
     return within;
   }
@@ -135,8 +135,10 @@ export class Stacks {
     const { frame, end } = this;
     const found = [];
     for (const top of subtrees) {
-      for (let node = top, stop = end[top]; node < stop; node++) {
-        if (frames[frame[node]] !== 0) found.push(node);
+      const stop = end[top];
+      for (let node = nextWith(frame, frames, top, stop); node < stop; ) {
+        found.push(node);
+        node = nextWith(frame, frames, node + 1, stop);
       }
     }
     return found;
@@ -151,6 +153,20 @@ export class Stacks {
     for (const node of subtrees) within.fill(1, this.firstRow[node], this.firstRow[this.end[node]]);
     return within;
   }
+}
+
+/**
+ * The first node from `first` on that has one of `frames`, or `stop`. This loop reads millions of
+ * nodes, and is twice as fast when it stands alone.
+ * @param {Numbers} frame by node
+ * @param {Uint8Array} frames
+ * @param {number} first
+ * @param {number} stop
+ */
+function nextWith(frame, frames, first, stop) {
+  let node = first;
+  while (node < stop && frames[frame[node]] === 0) node++;
+  return node;
 }
 
 /**

@@ -68,7 +68,7 @@ export function placesAt(profile, level) {
   const groupOf = groupsOfFrames(profile, count, (frame) =>
     frames.place[frame] === 0 ? -1 : cellAbove(places, frames.place[frame] - 1, up),
   );
-  const isGone = hasChildren && goneGroups(profile, groupOf, count);
+  const isGone = hasChildren && goneGroups(profile, level);
   byLevel[level] = isGone
     ? { count, groupOf, isGone, charges: placesAt(profile.original, level).charges }
     : { count, groupOf, charges: hasChildren ? chargesOf(profile, groupOf, count) : null };
@@ -79,11 +79,11 @@ export function placesAt(profile, level) {
  * If reshaping has only taken out whole groups, the recorded stacks' charges still hold for the
  * others. Returns a 1 for each such group, or else null.
  * @param {Profile} profile
- * @param {Int32Array} groupOf
- * @param {number} count
+ * @param {number} level
  */
-function goneGroups({ isRemoved }, groupOf, count) {
+function goneGroups({ isRemoved, original }, level) {
   if (!isRemoved) return null;
+  const { groupOf, count } = placesAt(original, level);
   const isGone = new Uint8Array(count + 1);
   for (let frame = 0; frame < isRemoved.length; frame++) isGone[groupOf[frame]] |= isRemoved[frame];
   const isWhole = (/** @type {number} */ removed, /** @type {number} */ frame) =>
@@ -142,6 +142,17 @@ export class Tally {
     if (stop - top < count) for (let node = top; node < stop; node++) collect(groupOf[frame[node]]);
     else for (let group = 0; group < count; group++) collect(group);
   }
+}
+
+/**
+ * Each group's Children, under all roots together.
+ * @param {Grouping} grouping
+ * @param {Sums} sums
+ */
+export function childrenOfGroups({ count, charges }, sums) {
+  const costs = new Float64Array(count + 1);
+  for (const ofRoot of charges ?? []) addCharges(ofRoot, sums, costs);
+  return costs;
 }
 
 /**

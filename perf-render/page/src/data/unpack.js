@@ -14,6 +14,9 @@ export async function unpackSection(report, position) {
   /** @type {Section} */
   const section = await unpack(report.sections[position]);
   const { frames, functions } = section;
+  // Reshaping adds frames, and code that has met one kind of array is slow at first on another.
+  for (const [name, column] of Object.entries(frames))
+    Reflect.set(frames, name, new Uint32Array(column));
   frames.isOwn ??= frames.function.map((func) => functions.isOwn[func]);
   if (report.sides.length > 0) joinNamesakes(section);
   return section;

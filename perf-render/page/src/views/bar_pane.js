@@ -13,7 +13,7 @@ import { fittedName } from "./names.js";
 
 /** The milliseconds of layout between one look at the keys and the next. */
 const LAYOUT_STEP = 12;
-/** The same for the first step, whose rows are in view. The reader has no use for half of those. */
+/** The first step places just the rows in view. It gets longer, as the reader waits for all of them. */
 const FIRST_STEP = 30;
 /** The most characters of a name in a bar's description. */
 const DESCRIBED_NAME = 80;

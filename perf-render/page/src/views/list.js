@@ -1,9 +1,9 @@
 // A scrolling list of which only the rows in view exist, so that its length costs nothing.
 // It is one stop for Tab, and the arrows move within it.
 
-import { attributed, element, hasModifier, isSelectingText } from "./dom.js";
+import { afterPaint, attributed, element, hasModifier, isSelectingText } from "./dom.js";
 
-/** Rows beyond each edge, so that scrolling shows no blank. */
+/** Rows beyond each edge, so that scrolling shows no blank. They follow once the others are painted. */
 const SPARE_ROWS = 8;
 
 /**
@@ -33,7 +33,7 @@ export class List {
     this.body = element("div", "list-body");
     this.element = element("div", `list ${className}`, this.head, this.body);
     attributed(this.element, { role, "aria-label": label, tabindex: -1 });
-    this.element.addEventListener("scroll", () => this.#fill());
+    this.element.addEventListener("scroll", () => this.#fill(SPARE_ROWS));
     this.element.addEventListener("keydown", (event) => this.#press(event));
     new ResizeObserver(() => this.#fill()).observe(this.element);
   }
@@ -52,6 +52,11 @@ export class List {
     if (fromTop) this.element.scrollTop = 0;
     this.#fill();
     if (hadFocus) this.#focus();
+  }
+
+  /** @param {(index: number) => boolean} isSelected it is asked about the rows that exist */
+  markSelected(isSelected) {
+    for (const [index, row] of this.#rows) attributed(row, { "aria-selected": isSelected(index) });
   }
 
   /**
@@ -88,17 +93,23 @@ export class List {
     return this.element.clientHeight - this.head.offsetHeight;
   }
 
-  #fill() {
+  /** Draws the rows in view, and keeps those that are near. */
+  #fill(spare = 0) {
     const [height, scrolled] = [this.#rowHeight(), this.element.scrollTop];
-    const first = Math.max(0, Math.floor(scrolled / height) - SPARE_ROWS);
-    const end = Math.ceil((scrolled + this.#room()) / height) + SPARE_ROWS;
+    const [first, end] = [
+      Math.floor(scrolled / height),
+      Math.ceil((scrolled + this.#room()) / height),
+    ];
     const wanted = new Set([this.active]);
-    for (let index = first; index < end; index++) wanted.add(index);
+    for (let index = Math.max(0, first - spare); index < end + spare; index++) wanted.add(index);
     for (const [index, row] of this.#rows) {
+      if (index >= first - SPARE_ROWS && index < end + SPARE_ROWS) wanted.add(index);
       if (wanted.has(index)) continue;
       row.remove();
       this.#rows.delete(index);
     }
+    const addSpare = () => this.element.closest("[inert], [hidden]") || this.#fill(SPARE_ROWS);
+    if (spare === 0) afterPaint().then(addSpare);
     // They stand in order, for selecting text and for screen readers.
     /** @type {HTMLElement | null} */
     let next = null;

@@ -59,7 +59,7 @@ export class TableView {
     const { state, entries } = this.session;
     const { lines, columns } = this;
     this.#headed.get([columns, state.order], () => this.#drawHead());
-    this.#drawn.get([lines, state.chosen.join()], () => {
+    this.#drawn.get([lines], () => {
       const question = JSON.stringify([state.search, state.order, filtersOf(state)]);
       const isFirst = this.#question === "";
       this.#list.show(
@@ -74,8 +74,9 @@ export class TableView {
       );
       this.#question = question;
       if (isFirst && state.chosen.length > 0) this.#showChosen(false);
-      this.#notes.textContent = this.#footnote(entries.all.length);
     });
+    this.#list.markSelected((index) => this.#isChosen(lines[index]));
+    this.#notes.textContent = this.#footnote(entries.all.length);
   }
 
   reveal() {

@@ -145,7 +145,10 @@ export class Timeline {
 
   drawRange() {
     const { section, state } = this.session;
-    if (section.time) this.#rangeShown.get([state], () => this.#showRange(state.time));
+    // A range that was typed in vain gives way at the reader's next step.
+    const typed = this.#ends.some((end) => end.matches("[aria-invalid=true]")) && state;
+    if (section.time)
+      this.#rangeShown.get([state.time.join(), typed], () => this.#showRange(state.time));
   }
 
   /** @param {number[]} time */

@@ -80,20 +80,15 @@ async function assertAgreement(dice, report, comparesVerdicts) {
   await open("random.html", { width: 400, height: TALL });
   for (let left = SELECTIONS; left > 0; left--) {
     const event = dice.below(sections.length);
-    const { name, table, hasChildren, recomputable } = sections[event];
+    const { name, recomputable } = sections[event];
     if (!recomputable) continue;
     const choices = [["event", String(event)], ...randomSelection(dice, sections[event])];
     const fragment = String(new URLSearchParams(choices));
     const { command, lines } = await shownAt(fragment);
     const expected = printedFor(command ?? "", name);
-    // Among equal Children, the page follows the command line's order only where a rank decides.
-    const isInOrder =
-      !hasChildren ||
-      ((table.limits.top ?? table.limits.topEach) && !fragment.includes("unlimited"));
-    const [found, wanted] = [lines, expected].map((all) => (isInOrder ? all : all.toSorted()));
     assert.deepEqual(
-      { report, fragment, command, lines: found },
-      { report, fragment, command, lines: wanted },
+      { report, fragment, command, lines },
+      { report, fragment, command, lines: expected },
     );
     // In a table without functions, the engine's paths start a call earlier than the page's.
     const isJudged = comparesVerdicts && /-s \S*sym/.test(report) && lines.length > 0;

@@ -83,10 +83,7 @@ test("a wait's panel names its wakers, and one step shows what a waker did meanw
   await click(".wakers .list-row", "auditor");
   assert.deepEqual(await texts(".bar"), ["all", "auditor", "main", "sort"]);
   assert.match(await text(".details"), /120 ms/);
-  assert.match(
-    await text(".command"),
-    /--time '1\.02,1\.0599+ 1\.12,1\.1599+ 1\.22,1\.2599+' --tid 102$/,
-  );
+  assert.match(await text(".command"), /--time '1\.02,1\.06 1\.12,1\.16 1\.22,1\.26' --tid 102$/);
   await click(".tab", "Table");
   await assertEqualsItsCommand();
   await back();
@@ -97,6 +94,12 @@ test("a wait's panel names its wakers, and one step shows what a waker did meanw
 test("a wait that goes on through several ranges counts once", async () => {
   await open("rounds.html#time=25.30.40.45.50.130.150.250");
   await assertEqualsItsCommand();
+});
+
+test("the command cuts a wait at the very nanosecond at which the page does", async () => {
+  await open("rounds.html#time=25.30&threads=101");
+  const csv = shell(`${await text(".command")} --format csv`);
+  assert.match(csv, /^clerk,lock,.*,5000000$/m);
 });
 
 test("a lock wait has the colour of a wait, in a browser and in the still picture", async () => {

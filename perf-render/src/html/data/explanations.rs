@@ -1,4 +1,5 @@
 //! A diff's verdicts on the call paths of its first entries. They are of the whole profile.
+//! The page judges calls itself, and shows these where gaps in its stacks would falsify that.
 
 use std::collections::VecDeque;
 
