@@ -242,10 +242,11 @@ export function randomOptions(dice, kind) {
     ...(keys.includes("parent") ? ["--parent 'hash|work|tiny'"] : []),
     ...(second && dice.oneIn(2) ? [dice.pick(["--hierarchy", `--group-by ${first}`])] : []),
     ...(dice.oneIn(3) ? [isDiff ? "--children" : "--no-children"] : []),
-    ...dice.some(4, ["-n", "--show-total-period", ...(isDiff ? [] : ["--show-cpu-utilization"])]),
+    ...dice.some(4, ["-n", "--show-total-period"]),
     ...dice.some(kind === "events" ? 2 : 3, ofKind[kind]),
     ...dice.some(10, filters),
     ...dice.some(5, limits),
+    ...dice.some(4, isDiff ? [] : ["--show-cpu-utilization"]),
   ].join(" ");
 }
 

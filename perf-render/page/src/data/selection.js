@@ -137,7 +137,7 @@ export class Selection {
     this.isRelative = profile.section.relative || (lacksRows && hasRange);
     /** For each part, the cost of which shares are given. */
     this.totals = parts.map(({ total }, part) => {
-      if (this.isRelative && !this.isWhole) return this.selectedCost(part);
+      if (this.isRelative && !this.isWhole) return this.selectedCost(part, profile.nameSetsTotal);
       return hasRange ? inTime[part] : total;
     });
   }
@@ -145,14 +145,15 @@ export class Selection {
   /**
    * The cost that is in some entry. The report's own filters may have rejected single frames.
    * @param {number} part
+   * @param {boolean} byName whether the entry must also pass the report's name filter
    */
-  selectedCost(part) {
+  selectedCost(part, byName) {
     const { profile } = this;
-    const { stacks, section, nameSetsTotal } = profile;
+    const { stacks, section } = profile;
     const { place } = section.frames;
     const isSelected = flagsWhere(
       place.length,
-      (frame) => place[frame] > 0 && (!nameSetsTotal || profile.hasName(place[frame] - 1)),
+      (frame) => place[frame] > 0 && (!byName || profile.hasName(place[frame] - 1)),
     );
     const rows = new Uint8Array(stacks.rowCount).fill(1);
     if (section.hasChildren) rows.set(stacks.rowsWith(isSelected));

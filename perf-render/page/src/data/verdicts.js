@@ -184,7 +184,7 @@ export class CallChanges {
     const { selection } = entries;
     let [selected, listed] = [0, 0];
     section.parts.forEach((_, part) => {
-      selected += selection.selectedCost(part);
+      selected += selection.selectedCost(part, !section.hasChildren);
       for (const entry of entries.all) {
         if (!entry.members) listed += entries.cost(entry, part, COST.children);
       }

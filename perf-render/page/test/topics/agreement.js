@@ -64,7 +64,7 @@ function printedFor(command, section) {
   const find = (/** @type {string} */ name) =>
     tables.find((text) => text.split("\n")[0].includes(`'${name}'`));
   const table = [section, ...section.split(", ")].map(find).find(Boolean) ?? "";
-  const lines = table.split("\n").filter((line) => line.trim() && !line.startsWith("#"));
+  const lines = table.split("\n").filter((line) => !/^(#|\s*$|\s*no entry >=)/.test(line));
   return lines.map((line) => line.replace(/\s+/g, " ").trim());
 }
 
@@ -116,7 +116,11 @@ async function assertSameVerdicts(command, fragment) {
   await page.setViewport({ width: 1200, height: 2000 });
   await settle();
   await click(".entry:not(.group)");
-  for (const kind of /** @type {const} */ (["callers", "callees"])) {
+  // Folding can cut a sampled function out of its own stack, and the engine's paths then lack it.
+  const kinds = command.includes("--fold-recursion")
+    ? []
+    : /** @type {const} */ (["callers", "callees"]);
+  for (const kind of kinds) {
     const calls = table.explanations[0][kind];
     // This unfolds the first call, if it leads anywhere.
     if (calls.length > 0) await click(`.${kind} .list-row`);
