@@ -14,7 +14,9 @@ use hists_core::report::{Mode, Report, Section};
 use hists_core::text::printable;
 use serde_json::{Value, json};
 
-use super::data::{PageTable, PageTree, RowDetail, Stacks, Strings, command, rows};
+use super::data::{
+    PageTable, PageTree, RowDetail, Stacks, Strings, command, explanations, rows, stack_keys,
+};
 use super::{caption, palette};
 use crate::columns::Columns;
 use crate::options::Options;
@@ -59,7 +61,8 @@ impl PageData {
         };
         let mut strings = Strings::default();
         let table = PageTable::without_lines(stacks);
-        let section = describe(stacks, table, &RowDetail::default(), options, &mut strings)?;
+        let tree = PageTree::new(stacks, options.max_frames);
+        let section = describe(stacks, &tree, table, &RowDetail::default(), options, &mut strings)?;
         let mut page =
             Self::new(title.into(), stacks.profile, stacks.report, options, vec![section], strings);
         page.data["picture"] = view.into();
@@ -120,8 +123,12 @@ fn describe_sections(
         let profile = parts.of(&section.series);
         let columns = Columns::new(profile, report, section, options)?;
         let mut stacks = Stacks::new(profile, report, section, listings, options)?;
-        let table = PageTable::new(&columns, &mut stacks, options, strings)?;
-        describe(&stacks, table, detail, options, strings)
+        let mut table = PageTable::new(&columns, &mut stacks, options, strings);
+        let tree = PageTree::new(&stacks, options.max_frames);
+        if tree.thinned > 0.0 {
+            table.explanations = explanations::of_section(&mut stacks, options)?;
+        }
+        describe(&stacks, &tree, table, detail, options, strings)
     };
     report.sections.iter().map(of_section).collect()
 }
@@ -132,6 +139,7 @@ fn quantum_of(section: &Value) -> Option<u64> {
 
 fn describe(
     stacks: &Stacks<'_>,
+    tree: &PageTree,
     table: PageTable,
     detail: &RowDetail<'_>,
     options: &Options,
@@ -139,7 +147,6 @@ fn describe(
 ) -> Result<Value> {
     let Stacks { profile, report, section, .. } = stacks;
     let meta = &profile.meta;
-    let tree = PageTree::new(stacks, options.max_frames);
     let part = |(part, series): (usize, &hists_core::model::SeriesId)| {
         json!({
             "name": meta.sides.get(part).unwrap_or(&meta.series[series.index()].event),
@@ -148,8 +155,9 @@ fn describe(
             "runs": stacks.runs(part),
         })
     };
-    let rows = rows::pack(stacks, &tree, detail, &table.measures)?;
-    let [frames, contexts, places] = stacks.pack_keys(strings)?;
+    let rows = rows::pack(stacks, tree, detail, &table.measures)?;
+    let [mut frames, mut contexts, places] = stacks.pack_keys(strings);
+    stack_keys::add(stacks, &mut frames, &mut contexts, strings)?;
     Ok(json!({
         "name": section.name,
         "summary": summary::headline(meta, section),

@@ -1,7 +1,7 @@
 // The change in cost between two sides of a diff, with its confidence interval.
 //
-// This repeats hists-core's engine/diff/interval.rs and change.rs, which give the reasons, under
-// the same names. The test of agreement holds the two together.
+// This repeats interval.rs and change.rs of hists-core's engine/comparison, which give the reasons,
+// under the same names. The test of agreement holds the two together.
 
 import { TREND } from "./codes.js";
 import { normalQuantile, studentQuantile } from "./quantiles.js";

@@ -112,7 +112,9 @@ async function colouredBars() {
  */
 async function assertSameVerdicts(command, fragment) {
   shell(`${command} --no-short-names -o selected.html`);
-  const [{ table }] = sectionsOf("selected.html");
+  // Only a page with gaps in its stacks carries the engine's verdicts on calls.
+  shell(`${command} --no-short-names --max-frames 1 -o gaps.html`);
+  const [{ table }] = sectionsOf("gaps.html");
   await page.setViewport({ width: 1200, height: 2000 });
   await settle();
   await click(".entry:not(.group)");

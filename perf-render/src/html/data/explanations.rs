@@ -1,5 +1,7 @@
-//! A diff's verdicts on the call paths of its first entries. They are of the whole profile.
-//! The page judges calls itself, and shows these where gaps in its stacks would falsify that.
+//! A diff's verdicts on the call paths of its first entries, for a page whose stacks have gaps.
+//!
+//! Any other page judges calls itself, under any selection. Gaps would falsify that, so such a page
+//! shows these verdicts, which are of the whole profile.
 
 use std::collections::VecDeque;
 

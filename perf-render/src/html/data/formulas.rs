@@ -11,11 +11,21 @@ use super::durations;
 use super::functions::Origin;
 use super::packed::Packed;
 use super::stacks::Stacks;
-use super::table::CostKind;
 use crate::columns::{Column, Columns};
 
 /// The largest whole number that the page's script holds exactly.
 const LARGEST_AMOUNT: u64 = (1 << 53) - 2;
+
+/// In the order in which a table's `costs` stores them for each line.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum CostKind {
+    #[serde(rename = "self")]
+    Own,
+    Children,
+    Samples,
+    ChildrenSamples,
+}
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]

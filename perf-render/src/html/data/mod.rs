@@ -8,7 +8,7 @@
 //! | `threads` | the threads of rows, and the wakers of waits |
 //! | `durations` | the histograms of how long waits and calls lasted |
 //! | `data_types` | the layouts of types, and the fields that rows touched |
-//! | `table`, `verdicts`, `explanations` | results that the page's script cannot compute |
+//! | `table`, `content`, `verdicts`, `explanations` | the command line's table and verdicts, which need no selection |
 //! | `arrangement`, `formulas`, `stack_keys` | how the script orders a selection's entries, and finds their figures and keys |
 //! | `instructions` | where rows and calls are in the listings |
 //! | `command` | the command line that produces the report |
@@ -17,9 +17,10 @@
 mod arrangement;
 mod cells;
 pub mod command;
+mod content;
 mod data_types;
 mod durations;
-mod explanations;
+pub mod explanations;
 mod formulas;
 mod frames;
 mod functions;
@@ -27,7 +28,7 @@ mod hues;
 mod instructions;
 mod packed;
 pub mod rows;
-mod stack_keys;
+pub mod stack_keys;
 mod stacks;
 mod strings;
 mod table;

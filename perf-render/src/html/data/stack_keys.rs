@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use hists_core::Result;
 use hists_core::engine::parent_pattern;
 use hists_core::keys::CALLER;
-use hists_core::model::{Meta, StrId};
+use hists_core::model::StrId;
 use hists_core::report::{Cell, Key, Value};
 use serde_json::json;
 
@@ -14,10 +14,6 @@ use super::frames::Frame;
 use super::packed::Packed;
 use super::stacks::Stacks;
 use super::strings::Strings;
-
-pub fn is_caller(key: Key, meta: &Meta) -> bool {
-    key.definition(meta) == Some(CALLER)
-}
 
 /// Adds that to the packed `frames` and `contexts`.
 pub fn add(
@@ -28,7 +24,7 @@ pub fn add(
 ) -> Result<()> {
     let (profile, list) = (stacks.profile, &stacks.frames.list);
     let describe = |&key: &Key| {
-        let is_of_stack = key == Key::Parent || is_caller(key, &profile.meta);
+        let is_of_stack = key == Key::Parent || key.definition(&profile.meta) == Some(CALLER);
         let name = if key == Key::Parent { "parent" } else { "caller" };
         let none = || Cell::new(profile, key, Value::Missing).to_string();
         is_of_stack.then(|| json!({ "name": name, "none": strings.add(&none()) }))

@@ -8,7 +8,7 @@ use hists_core::Result;
 use hists_core::engine::call_graph::FrameId;
 use hists_core::engine::diff::repetitions;
 use hists_core::engine::{Membership, Weigher, ratios};
-use hists_core::keys::SRCLINE;
+use hists_core::keys::{CALLER, SRCLINE};
 use hists_core::listing::Listing;
 use hists_core::model::{Id, LocationId, Measured, Profile, Row, StrId, Table, Tables, typed_ids};
 use hists_core::ongoing::OngoingColumns;
@@ -24,7 +24,6 @@ use super::functions::FunctionId;
 use super::hues::ObjectHues;
 use super::instructions::Instructions;
 use super::packed::Packed;
-use super::stack_keys::{self, is_caller};
 use super::strings::Strings;
 use super::verdicts::{Verdict, Verdicts};
 use crate::format::Format;
@@ -127,7 +126,7 @@ impl<'a> Stacks<'a> {
             key: options.call_graph.key,
             instructions: Instructions::new(profile, listings),
             lines: srcline.filter(|_| judges).map(|key| Cells::new(vec![key])),
-            has_caller_key: of_row.keys.iter().any(|&key| is_caller(key, meta)),
+            has_caller_key: of_row.keys.iter().any(|key| key.definition(meta) == Some(CALLER)),
         };
         let mut frames = Frames::new(profile, detail, commands);
         let mut membership = Membership::new(profile, &of_location)?;
@@ -219,18 +218,16 @@ impl<'a> Stacks<'a> {
     }
 
     /// The frames, the contexts and the places.
-    pub fn pack_keys(&self, strings: &mut Strings) -> Result<[serde_json::Value; 3]> {
+    pub fn pack_keys(&self, strings: &mut Strings) -> [serde_json::Value; 3] {
         let Self { profile, report, .. } = *self;
         let has_ratios = profile.meta.columns.iter().any(|it| ratios::formula(it).is_some());
-        let [mut contexts, mut places] = [&self.contexts, &self.places].map(|cells| {
+        let [contexts, mut places] = [&self.contexts, &self.places].map(|cells| {
             let mut packed = cells.pack(profile, strings);
             packed["home"] = json!(cells.pack_homes(has_ratios, strings));
             packed
         });
         places["passes"] = json!(self.places.pack_passes(profile, report));
-        let mut frames = self.frames.pack(strings);
-        stack_keys::add(self, &mut frames, &mut contexts, strings)?;
-        Ok([frames, contexts, places])
+        [self.frames.pack(strings), contexts, places]
     }
 
     pub fn pack_functions(&self, strings: &mut Strings) -> serde_json::Value {

@@ -3,14 +3,13 @@
 
 use std::cmp::Reverse;
 
-use hists_core::Result;
-use hists_core::events::latency;
-use hists_core::report::{Entry, Field, Key, Method, Nesting, OrderBy};
+use hists_core::report::{Entry, Method, Nesting};
 use serde::Serialize;
 
-use super::arrangement::{self, Arrangement, Limits, OrderStep, PageMethod};
-use super::explanations::{self, Explanation};
-use super::formulas::{Formula, Formulas, RowMeasures};
+use super::arrangement::Arrangement;
+use super::content::{Content, content};
+use super::explanations::Explanation;
+use super::formulas::{Formulas, RowMeasures};
 use super::packed::Packed;
 use super::stacks::Stacks;
 use super::strings::Strings;
@@ -33,7 +32,8 @@ pub struct PageTable {
     trend: Packed,
     costs: Packed,
     lines: usize,
-    explanations: Vec<Explanation>,
+    /// Empty unless the page is of a diff whose stacks have gaps.
+    pub explanations: Vec<Explanation>,
     #[serde(flatten)]
     arrangement: Arrangement,
     /// The other sections whose entries its ratios need.
@@ -57,41 +57,6 @@ struct Heading {
     content: Content,
 }
 
-#[derive(Serialize)]
-#[serde(tag = "kind", rename_all = "lowercase")]
-pub enum Content {
-    Share {
-        cost: CostKind,
-        part: usize,
-    },
-    Amount {
-        cost: CostKind,
-        part: usize,
-    },
-    Context {
-        depth: usize,
-    },
-    Place {
-        depth: usize,
-    },
-    /// Any other figure: its text on each line, and how to work it out for a selection.
-    Figure {
-        texts: Packed,
-        formula: Option<Formula>,
-    },
-}
-
-/// In the order in which `costs` stores them for each line.
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum CostKind {
-    #[serde(rename = "self")]
-    Own,
-    Children,
-    Samples,
-    ChildrenSamples,
-}
-
 impl PageTable {
     pub fn without_lines(stacks: &Stacks<'_>) -> Self {
         let Stacks { report, profile, .. } = stacks;
@@ -113,7 +78,7 @@ impl PageTable {
         stacks: &mut Stacks<'_>,
         options: &Options,
         strings: &mut Strings,
-    ) -> Result<Self> {
+    ) -> Self {
         let Columns { report, section, .. } = *columns;
         let mut table = Self { lines: section.entries.len(), ..Self::without_lines(stacks) };
         let (levels, mut lines) = (report.levels(), Vec::new());
@@ -153,71 +118,9 @@ impl PageTable {
                 table.columns.push(Heading { title: title(columns, column, part), content });
             }
         }
-        table.arrangement = arrangement(columns, stacks, &mut formulas, options);
+        table.arrangement = Arrangement::new(columns, stacks, &mut formulas, options);
         (table.measures, table.other_sections) = (formulas.measures, formulas.sections);
-        table.explanations = explanations::of_section(stacks, options)?;
-        Ok(table)
-    }
-}
-
-fn arrangement(
-    columns: &Columns<'_>,
-    stacks: &Stacks<'_>,
-    formulas: &mut Formulas,
-    options: &Options,
-) -> Arrangement {
-    let Columns { profile, report, section, .. } = *columns;
-    let leader = arrangement::leader(section, &profile.meta, options);
-    let mut of_field =
-        |field| content(columns, stacks, formulas, (Column::Field(field), leader), Packed::default);
-    let keys = Vec::from_iter(report.query.keys.iter().map(|&key| of_field(Field::Key(key))));
-    let step = |&OrderBy { field, descending }| OrderStep { content: of_field(field), descending };
-    let order_by = Vec::from_iter(report.layout.order_by.iter().map(step));
-    let is_known =
-        |step: &OrderStep| !matches!(step.content, Content::Figure { formula: None, .. });
-    // A layout does not tell whether its fields are of the overhead or of the latency.
-    let has_latency = section.series.iter().any(|&it| latency::is_series(&profile.meta, it));
-    Arrangement {
-        limits: Limits::of(&report.layout),
-        method: report.layout.method.map(PageMethod::of),
-        knows_order: order_by.iter().all(|step| is_known(step) && !has_latency),
-        order_by,
-        keys,
-        leader,
-    }
-}
-
-fn content(
-    columns: &Columns<'_>,
-    stacks: &Stacks<'_>,
-    formulas: &mut Formulas,
-    (column, part): (Column, usize),
-    texts: impl FnOnce() -> Packed,
-) -> Content {
-    let depth = |keys: &[Key], key| keys.iter().position(|&it| it == key).map(|at| at + 1);
-    let (column, part) = column.resolve(part);
-    match column {
-        Column::Field(Field::Overhead) => Content::Share { cost: CostKind::Own, part },
-        Column::Field(Field::Children) | Column::Baseline => {
-            Content::Share { cost: CostKind::Children, part }
-        }
-        Column::Field(Field::Period) => Content::Amount { cost: CostKind::Own, part },
-        Column::Field(Field::Samples) => Content::Amount { cost: CostKind::Samples, part },
-        Column::Quantity => Content::Amount { cost: CostKind::Children, part },
-        Column::Calls => Content::Amount { cost: CostKind::ChildrenSamples, part },
-        // The text of a total depends on the entry's samples.
-        Column::Field(Field::Key(Key::Total(_))) => {
-            Content::Figure { texts: texts(), formula: None }
-        }
-        Column::Field(Field::Key(key)) if let Some(depth) = depth(&stacks.contexts.keys, key) => {
-            Content::Context { depth }
-        }
-        Column::Field(Field::Key(key)) if let Some(depth) = depth(&stacks.places.keys, key) => {
-            Content::Place { depth }
-        }
-        _ => {
-            Content::Figure { texts: texts(), formula: formulas.of(columns, stacks, column, part) }
-        }
+        table
     }
 }
 
