@@ -435,6 +435,38 @@ fn a_reader_of_rows_gets_fields_as_labels() {
     }
 }
 
+/// A stream of `count` rows that all share the field `trace` with this text.
+fn with_shared_text(text: &str, count: usize) -> Vec<u8> {
+    let mut profile =
+        profile(&[Sample { event: 0, comm: 0, function: 1, stack: vec![], period: 1 }], "host", 0);
+    let (row, mut batch) = (profile.rows.rows.remove(0), Batch::default());
+    let trace = batch.fields.declare(Column::new("trace", "", Scope::Row));
+    batch.rows.push(row, []);
+    batch.fields.push(0, trace, Datum { number: 0, text });
+    for at in 1..count {
+        batch.rows.push(row, []);
+        batch.fields.repeat(0..1, at);
+    }
+    written(Form::Binary, |writer| {
+        writer.rows(&profile, &batch).unwrap();
+        writer.finish(&profile, Ending::End).unwrap();
+    })
+}
+
+#[test]
+fn a_shared_text_is_written_once_for_each_frame_and_reaches_every_row() {
+    // The texts of the second case add up to more than one frame may stand for.
+    for (length, count) in [(1000, 500), (20_000, 1000)] {
+        let text = "é".repeat(length / 2);
+        let stream = with_shared_text(&text, count);
+        assert!(stream.len() < length * count / 100, "{} bytes", stream.len());
+        let Profile { meta, tables, rows, .. } = &decode(&stream).unwrap()[0].0;
+        let trace = meta.column_named("trace").unwrap();
+        let labels = rows.rows.iter().filter_map(|row| tables.label(row.labels, trace));
+        assert_eq!(labels.filter(|&label| tables.strings[label] == *text).count(), count);
+    }
+}
+
 #[test]
 fn an_added_field_replaces_its_namesake_and_keeps_the_others() {
     let text_field = |name: &str| Column::new(name, "", Scope::Row);
