@@ -2,9 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::Read;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use hists_core::{Error, Result};
+use rustix::mount::{FsMountFlags, FsOpenFlags, MountAttrFlags, fsconfig_create, fsmount, fsopen};
 
 const USUAL_MOUNTS: [&str; 2] = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
 
@@ -27,18 +29,38 @@ impl Tracepoint {
     }
 }
 
-pub struct Tracefs(PathBuf);
+pub struct Tracefs {
+    root: PathBuf,
+    /// A mount of our own, which ends when this descriptor is closed.
+    _own_mount: Option<OwnedFd>,
+}
 
 impl Tracefs {
-    /// `None` if it is not mounted, or this user may not read it.
+    /// `None` if this user may neither read it nor mount it.
     pub fn find() -> Option<Self> {
+        Self::mounted().or_else(|| Self::mount_for_this_process().ok())
+    }
+
+    fn mounted() -> Option<Self> {
         let mounts = fs::read_to_string("/proc/mounts").unwrap_or_default();
         let listed = mounts.lines().filter_map(|line| {
             let mut fields = line.split(' ').skip(1);
             fields.next().filter(|_| fields.next() == Some("tracefs"))
         });
         let mut roots = USUAL_MOUNTS.into_iter().chain(listed).map(Path::new);
-        roots.find(|root| fs::read_dir(root.join("events")).is_ok()).map(|root| Self(root.into()))
+        let root = roots.find(|root| fs::read_dir(root.join("events")).is_ok())?;
+        Some(Self { root: root.into(), _own_mount: None })
+    }
+
+    /// Containers and small virtual machines often start without tracefs. This mount is attached
+    /// to no folder, so the machine's mounts stay as they were.
+    fn mount_for_this_process() -> rustix::io::Result<Self> {
+        let context = fsopen("tracefs", FsOpenFlags::FSOPEN_CLOEXEC)?;
+        fsconfig_create(&context)?;
+        let read_only = MountAttrFlags::MOUNT_ATTR_RDONLY;
+        let mount = fsmount(&context, FsMountFlags::FSMOUNT_CLOEXEC, read_only)?;
+        let root = format!("/proc/self/fd/{}", mount.as_raw_fd()).into();
+        Ok(Self { root, _own_mount: Some(mount) })
     }
 
     /// The text of a file, or nothing if it cannot be read.
@@ -51,12 +73,12 @@ impl Tracefs {
             bytes.truncate(length);
             file.read_to_end(&mut bytes).map(|_| bytes)
         };
-        let bytes = File::open(self.0.join(name)).and_then(read).unwrap_or_default();
+        let bytes = File::open(self.root.join(name)).and_then(read).unwrap_or_default();
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
     fn matching(&self, folder: &str, pattern: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.0.join(folder)).into_iter().flatten().flatten();
+        let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
         let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
         let mut names = Vec::from_iter(names.filter(|it| fits(pattern.as_bytes(), it.as_bytes())));
         names.sort();
@@ -87,8 +109,9 @@ pub fn tracepoints(pattern: &str) -> Result<Vec<Tracepoint>> {
     }
     match found.is_empty() {
         true => Err(Error::failed(format!(
-            "this kernel has no tracepoint {pattern}; {}/available_events lists those that it has",
-            tracefs.0.display()
+            "this kernel has no tracepoint {pattern}; available_events in tracefs, usually at {}, \
+             lists those that it has",
+            USUAL_MOUNTS[0]
         ))),
         false => Ok(found),
     }

@@ -38,6 +38,18 @@ fn perf_reads_the_same_samples_and_payloads() {
 }
 
 #[test]
+#[ignore = "needs root, and unshare"]
+fn root_records_tracepoints_where_tracefs_is_not_mounted_and_leaves_no_mount() {
+    let scratch = with_program(NESTED, "-O1");
+    let inside = "umount -al -t debugfs,tracefs; \
+                  perf-capture -e syscalls:sys_enter_exit_group -o piped ./app 1; cat /proc/mounts";
+    let mounts = scratch.stdout(&format!("unshare -m sh -ec '{inside}'"));
+    assert!(!mounts.contains("tracefs"), "{mounts}");
+    let events = scratch.stdout("perf-hists script -i piped -G -F event");
+    assert_eq!(events.trim(), "syscalls:sys_enter_exit_group:");
+}
+
+#[test]
 #[ignore = "needs the right to record"]
 fn attaching_finds_the_threads_and_children_that_were_there() {
     let source = "#include <pthread.h>
