@@ -8,6 +8,7 @@ use super::classify::{Classifier, ContextId, Contribution, PlaceId};
 use super::merge::MeasureSums;
 use crate::limits::TABLE_CELLS;
 use crate::model::*;
+use crate::prefetch::{AHEAD, prefetch, prefetch_whole};
 use crate::report::{Cost, Entry, Mode, Section};
 use crate::{Error, Result};
 
@@ -91,6 +92,23 @@ impl Tally {
         match *self.first_of_context[context.index()].get_or_insert((place, next)) {
             (first, entry) if first == place => entry,
             _ => *self.others[context.index() % SHARDS].entry((context, place)).or_insert(next),
+        }
+    }
+
+    /// Prefetches what the rows after `index` will touch. Each look-up depends on the one before it
+    /// (place, entry, cost), so each is prefetched at a shorter distance. Without this,
+    /// perf-collapse takes 6% longer for a flat report of 100,000 entries.
+    #[inline(always)]
+    fn look_ahead(&self, classifier: &Classifier<'_>, index: usize) {
+        let rows = &classifier.profile.rows.rows[index..];
+        let Some(next) = rows.first_chunk::<{ 2 * AHEAD }>() else { return };
+        let places = classifier.known_places();
+        let location = |steps: usize| next[steps * AHEAD / 2].location.index();
+        prefetch(places, location(3));
+        prefetch(&classifier.levels, location(3));
+        prefetch(&self.first_of_place, places[location(2)] as usize);
+        if let Some(&Some((_, entry))) = self.first_of_place.get(places[location(1)] as usize) {
+            prefetch_whole(&self.costs, self.cost_index(entry as usize, 0));
         }
     }
 
@@ -195,6 +213,7 @@ fn add_rows(
     classifier.prepare_for(rows.size_hint().0 * RANDOM_ACCESS_COST);
     tally.reserve(classifier.place_count());
     for index in rows {
+        tally.look_ahead(classifier, index);
         let row = &profile.rows.rows[index];
         let Ok(found) = positions.binary_search_by_key(&row.series, |it| it.0) else {
             continue;
