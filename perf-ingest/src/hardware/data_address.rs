@@ -58,7 +58,9 @@ impl DataAddress {
     #[inline]
     pub fn datum<'a>(self, tables: &Tables, text: &'a mut String) -> Datum<'a> {
         text.clear();
-        text.extend(['[', self.marker, ']', ' ']);
+        text.push('[');
+        text.push(self.marker);
+        text.push_str("] ");
         if self.variable != SymbolId::NONE {
             text.push_str(&tables.strings[tables.symbols[self.variable].name]);
             text.push('+');

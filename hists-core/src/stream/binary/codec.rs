@@ -30,13 +30,6 @@ pub(super) fn put(out: &mut Vec<u8>, item: impl Serialize) {
         .expect("every wire type can be encoded, and a vector takes any bytes");
 }
 
-/// Appends the same bytes as [`put`], without the calls through serde. It is for the measures of
-/// rows, which come by the million.
-#[inline]
-pub(super) fn put_numbers(out: &mut Vec<u8>, numbers: (u32, u32, i128)) {
-    bincode::encode_into_writer(numbers, Appender(out), CONFIG).expect("a vector takes any bytes");
-}
-
 /// Removes one item from the front of `bytes`, or returns `None` if they are malformed.
 #[inline]
 pub(super) fn take<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Option<T> {

@@ -9,8 +9,7 @@
 
 use std::ops::Range;
 
-use super::codec;
-use super::{MAX_PACKED, MAX_PAYLOAD};
+use super::{MAX_PACKED, MAX_PAYLOAD, codec, unrolled};
 use crate::model::*;
 use crate::stream::{FieldValue, Fields};
 
@@ -125,7 +124,7 @@ pub(super) fn put_rows(out: &mut Vec<u8>, rows: &[Row], measures: &[Measured], f
     put(out, rows_to_scan(varying.count != 0), 0, |row| row.count);
     put(out, rows_to_scan(varying.period != 0), 0, |row| row.period);
     for measured in measures {
-        codec::put_numbers(out, (measured.index - first, measured.column.0, measured.amount.0));
+        unrolled::put_measured(out, Measured { index: measured.index - first, ..*measured });
     }
 }
 

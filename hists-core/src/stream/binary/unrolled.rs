@@ -1,6 +1,7 @@
-//! Faster readers for locations, entries and measures, the bincode items that come by the million.
+//! Faster readers for locations, entries and measures, the bincode items that come by the million,
+//! and a faster writer for measures.
 //!
-//! They read exactly the bytes that [`wire`](super::wire) defines and serde writes. Through serde,
+//! They keep to exactly the bytes that [`wire`](super::wire) defines for serde. Through serde,
 //! a location took 27 ns to decode and an entry 70 ns, against 3 ns and 35 ns for direct reads.
 //! Everything uncommon within an entry still goes through serde.
 
@@ -33,6 +34,18 @@ fn number<T: TryFrom<u64>>(bytes: &mut &[u8]) -> Option<T> {
     number.try_into().ok()
 }
 
+/// Appends what [`number`] reads.
+#[inline]
+fn put_number(out: &mut Vec<u8>, number: u64) {
+    let [a, b, c, d, e, f, g, h] = number.to_le_bytes();
+    match number {
+        0..=250 => out.push(a),
+        251..=0xffff => out.extend_from_slice(&[251, a, b]),
+        0x1_0000..=0xffff_ffff => out.extend_from_slice(&[252, a, b, c, d]),
+        _ => out.extend_from_slice(&[253, a, b, c, d, e, f, g, h]),
+    }
+}
+
 #[inline]
 fn level(bytes: &mut &[u8]) -> Option<Level> {
     const LEVELS: [Level; 4] = [Level::User, Level::Kernel, Level::Hypervisor, Level::Guest];
@@ -55,6 +68,17 @@ pub(super) fn location(bytes: &mut &[u8]) -> Option<Location> {
 pub(super) fn measured(bytes: &mut &[u8]) -> Option<Measured> {
     let (index, column) = (number(bytes)?, ColumnId(number(bytes)?));
     Some(Measured { index, column, amount: amount(bytes)? })
+}
+
+/// Through bincode, perf-ingest takes 10% longer for two million memory loads.
+#[inline]
+pub(super) fn put_measured(out: &mut Vec<u8>, Measured { index, column, amount }: Measured) {
+    put_number(out, index.into());
+    put_number(out, column.0.into());
+    match i64::try_from(amount.0) {
+        Ok(small) => put_number(out, (small << 1 ^ small >> 63).cast_unsigned()),
+        Err(_) => codec::put(out, amount),
+    }
 }
 
 /// bincode writes the signed numbers 0, -1, 1, -2 as 0, 1, 2, 3. Few amounts need more than 64 bits.
@@ -147,7 +171,7 @@ mod tests {
             let written = Measured { index: 300, column: ColumnId(2), amount: Amount(billionths) };
             let (mut by_serde, mut direct) = (Vec::new(), Vec::new());
             codec::put(&mut by_serde, Wire(&written));
-            codec::put_numbers(&mut direct, (300, 2, billionths));
+            put_measured(&mut direct, written);
             assert_eq!(direct, by_serde);
             assert_eq!(measured(&mut &by_serde[..]), Some(written));
             assert_eq!(measured(&mut &by_serde[..by_serde.len() - 1]), None);
@@ -159,6 +183,9 @@ mod tests {
         for written in [0, 250, 251, 0xffff, 0x1_0000, 0xffff_ffff, 0x1_0000_0000, u64::MAX] {
             let mut bytes = Vec::new();
             codec::put(&mut bytes, written);
+            let mut direct = Vec::new();
+            put_number(&mut direct, written);
+            assert_eq!(direct, bytes);
             assert_eq!(number(&mut &bytes[..]), Some(written));
             assert_eq!(number(&mut &bytes[..]), u32::try_from(written).ok());
             assert_eq!(number::<u64>(&mut &bytes[..bytes.len() - 1]), None);

@@ -72,6 +72,7 @@ impl Dsos {
         }
     }
 
+    #[inline]
     pub fn get(&self, id: DsoId) -> &Dso {
         self.dsos.get(&id).unwrap_or_else(|| &self.dsos[&DsoId::UNKNOWN])
     }
