@@ -7,6 +7,7 @@ use hists_core::stream::{Batch, Ending, Sink};
 use rustc_hash::FxHashMap;
 
 use super::aggregate::{Aggregator, Sum};
+use super::batch::ChunkBatch;
 use super::decoded::{Decoded, ParsedSample, ThreadVersion};
 use super::extras::{Extras, ExtrasInput};
 use super::locations::LocationBuilder;
@@ -77,26 +78,22 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Gives a batch's stacks their ids, in parallel. It must be called before [`add`](Self::add).
-    pub fn identify_stacks(
-        &mut self,
-        batch: &mut [Decoded],
-        sites: &Sites,
-        context: DecodeContext,
-    ) {
-        self.stacks.identify(batch, sites, &self.profile.tables.stacks, context);
+    /// Looks a batch's stacks up in the tree, in parallel. It must be called before
+    /// [`add`](Self::add).
+    pub fn find_stacks(&self, batch: &mut [Decoded], sites: &Sites, context: DecodeContext) {
+        self.stacks.find_all(batch, sites, &self.profile.tables.stacks, context);
     }
 
-    pub fn add<'b>(
+    pub fn add(
         &mut self,
-        batch: impl Iterator<Item = (&'b Chunk, &'b Decoded)>,
+        batch: &mut ChunkBatch,
         sites: &Sites,
         names: &LocationBuilder,
         context: DecodeContext,
     ) -> Result<()> {
-        self.stacks.join(&mut self.profile.tables.stacks);
+        self.stacks.fill_gaps(batch.decoded(), sites, &mut self.profile.tables.stacks);
         let enough = self.enough_rows();
-        for (chunk, decoded) in batch {
+        for (chunk, decoded) in batch.iter() {
             let first = self.batch.rows.rows.len();
             self.add_chunk(chunk, decoded, sites, names, context);
             if let Some(labels) = &mut self.type_labels {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use hists_core::model::{LocationId, StackId};
 use hists_core::stream::Fields;
 
+use super::new_stacks::Gaps;
 use super::sites::{Answers, PackedLocation, Region};
 use crate::trust::{Faults, Truncation};
 
@@ -77,8 +78,10 @@ pub struct Decoded {
     pub cuts: Vec<Cut>,
     /// The positions in `samples` of the samples whose call chain skips a caller.
     pub skipping: Vec<usize>,
-    /// Each sample's stack, once `frames` is complete. It stays empty if no sample has one.
+    /// Each sample's stack, as far as the tree has it. It stays empty if no sample has a stack.
     pub stacks: Vec<StackId>,
+    /// The parts of those stacks that the tree lacks, until the third round adds them.
+    pub gaps: Gaps,
     /// The locations of the branches and data addresses of `extras`.
     pub places: Answers,
     pub faults: Faults,

@@ -8,8 +8,9 @@
 //!
 //! 1. Workers [`decode`] the chunks. A look-up of a site that is not in the table stays *open*.
 //! 2. The new sites are symbolised, several files at once. At the end of the round they join the
-//!    table, the open look-ups are answered, and workers give the stacks their ids.
-//! 3. One thread gives out the remaining ids and writes the rows, in the order of the chunks.
+//!    table, the open look-ups are answered, and workers look the stacks up in their tree.
+//! 3. One thread gives ids to the new stacks and threads, and writes the rows, in the order of the
+//!    chunks.
 //!
 //! No id depends on which worker was first, so the stream's bytes are the same for any number of
 //! threads.
@@ -101,7 +102,7 @@ impl<'a> Converter<'a> {
             let Self { output, sites, names, batches: [decoding, naming, named], scratches } = self;
             decoding.chunks = chunks;
             let in_order = || {
-                output.add(named.iter(), sites, names, context)?;
+                output.add(named, sites, names, context)?;
                 let is_read_again = |batch: &ChunkBatch| {
                     output.durations.is_some() || output.elapsed.is_some() || batch.has_extras()
                 };
@@ -133,7 +134,7 @@ impl<'a> Converter<'a> {
     }
 
     /// Ends a round. The `new` sites join the table, which answers the open queries of the batch in
-    /// its second round. That batch can then be aggregated, and its stacks get their ids.
+    /// its second round. That batch can then be aggregated, and its stacks are looked up.
     fn complete(&mut self, new: &[NamedSite], context: DecodeContext) {
         let settings = context.settings;
         let Self { output, sites, batches: [_, batch, _], scratches, .. } = self;
@@ -145,7 +146,7 @@ impl<'a> Converter<'a> {
             .filter(|decoded| Aggregator::can_aggregate(decoded, settings));
         let plain = Vec::from_iter(plain).into_par_iter();
         plain.for_each(|decoded| scratches.own().sums.take_from(decoded));
-        output.identify_stacks(batch.decoded(), sites, context);
+        output.find_stacks(batch.decoded(), sites, context);
     }
 
     /// Makes rows of the waits and calls that have been concluded, so that the trust summary has them.

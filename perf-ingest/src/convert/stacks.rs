@@ -21,8 +21,6 @@ type Nodes = Table<StackId, StackNode>;
 pub struct Stacks {
     later_children: Index<2>,
     new_nodes: NewNodes,
-    /// The gaps of each chunk. The buffers are reused.
-    gaps: Vec<Gaps>,
 }
 
 /// A thread's last stack.
@@ -35,10 +33,10 @@ struct LastPath {
 }
 
 impl Stacks {
-    /// Gives every sample of a batch its stack's id. The previous batch's nodes must have joined
-    /// the tree.
-    pub fn identify(
-        &mut self,
+    /// Finds every stack of a batch as far as the tree has it, in parallel. The gaps of the previous
+    /// batch must have been filled.
+    pub fn find_all(
+        &self,
         batch: &mut [Decoded],
         sites: &Sites,
         nodes: &Nodes,
@@ -46,34 +44,28 @@ impl Stacks {
     ) {
         batch.iter_mut().for_each(|decoded| decoded.stacks.clear());
         let with_stacks = batch.iter_mut().filter(|decoded| !decoded.frames.found.is_empty());
-        let mut batch = Vec::from_iter(with_stacks);
-        if batch.is_empty() {
-            return;
-        }
-        let mut gaps = std::mem::take(&mut self.gaps);
-        gaps.resize_with(batch.len(), Default::default);
-        batch.par_iter_mut().zip(&mut gaps).with_max_len(1).for_each(|(decoded, gaps)| {
+        Vec::from_iter(with_stacks).into_par_iter().with_max_len(1).for_each(|decoded| {
             decoded.frames.copy_repeats();
             if sites.has_facts() {
                 false_frames::mend(decoded, sites, context);
             }
-            self.find(decoded, gaps, sites, nodes);
+            self.find(decoded, sites, nodes);
         });
-        self.new_nodes.restart(StackId::at(nodes.len()));
-        for (decoded, gaps) in batch.iter_mut().zip(&mut gaps) {
-            self.new_nodes.fill(gaps, &mut decoded.stacks, sites);
-        }
-        self.gaps = gaps;
     }
 
-    /// Adds the nodes to which [`identify`](Self::identify) has given ids.
-    pub fn join(&mut self, nodes: &mut Nodes) {
+    /// Adds the nodes that [`find_all`](Self::find_all) did not find to the tree. Every sample of
+    /// the batch then has the id of its whole stack.
+    pub fn fill_gaps(&mut self, batch: &mut [Decoded], sites: &Sites, nodes: &mut Nodes) {
+        self.new_nodes.restart(StackId::at(nodes.len()));
+        for Decoded { gaps, stacks, .. } in batch {
+            self.new_nodes.fill(gaps, stacks, sites);
+        }
         self.new_nodes.join(nodes, &mut self.later_children);
     }
 
     /// Finds each stack as far as the tree has it, and notes the rest as a gap.
     #[inline(never)]
-    fn find(&self, decoded: &mut Decoded, gaps: &mut Gaps, sites: &Sites, nodes: &Nodes) {
+    fn find(&self, decoded: &mut Decoded, sites: &Sites, nodes: &Nodes) {
         let mut paths = vec![LastPath::default(); decoded.threads.len()];
         let mut frames = &decoded.frames.found[..];
         decoded.stacks.extend(decoded.samples.iter().enumerate().map(|(position, sample)| {
@@ -92,7 +84,7 @@ impl Stacks {
             if still_missing + fresh.len() == 0 {
                 return stack;
             }
-            let Gaps { list, frames } = gaps;
+            let Gaps { list, frames } = &mut decoded.gaps;
             let earlier = std::mem::replace(&mut path.missing, frames.len());
             frames.extend_from_within(earlier..earlier + still_missing);
             frames.extend_from_slice(fresh);
