@@ -13,6 +13,8 @@ use crate::input::Chunk;
 
 /// Rows are passed on in batches of this size, so that the held rows are never all copied at once.
 const ROWS_PER_BATCH: usize = 8192;
+/// Rows are held in pieces of at most this size. A piece's memory is freed when its last row has gone.
+const ROWS_PER_PIECE: usize = 2048;
 
 /// The time before which all rows have been made. It stays zero for an input that cannot tell.
 #[derive(Clone, Default)]
@@ -43,54 +45,74 @@ impl Horizon {
     }
 }
 
+/// Some rows of one batch, sorted by time.
+struct Piece {
+    batch: Batch,
+    /// How many of the rows have been passed on. It is less than their number.
+    passed: usize,
+}
+
 /// A sink that sorts rows by time. Rows of one time keep their order.
 pub struct TimeOrder<'a> {
     next: &'a mut dyn Sink,
     horizon: Horizon,
-    held: Batch,
-    /// The horizon at the last release, and the number of rows that stayed.
-    last: (u64, usize),
+    /// In the order of their arrival.
+    held: Vec<Piece>,
+    /// The horizon at the last release.
+    released_until: u64,
+    /// The buffer for the rows that are passed on. It keeps the run's declarations of fields.
+    outgoing: Batch,
 }
 
 impl<'a> TimeOrder<'a> {
     pub fn new(next: &'a mut dyn Sink, horizon: Horizon) -> Self {
-        Self { next, horizon, held: Batch::default(), last: (0, 0) }
+        Self { next, horizon, held: Vec::new(), released_until: 0, outgoing: Batch::default() }
+    }
+
+    fn hold(&mut self, arrived: &Batch) {
+        let mut samples = Vec::from_iter(arrived.rows.iter().zip(arrived.fields.by_row()));
+        samples.sort_by_key(|((row, _), _)| row.time);
+        for samples in samples.chunks(ROWS_PER_PIECE) {
+            let mut batch = Batch::default();
+            batch.copy_from(arrived, samples.iter().copied());
+            self.held.push(Piece { batch, passed: 0 });
+        }
     }
 
     fn release(&mut self, profile: &Profile, until: u64) -> Result<()> {
-        let mut samples: Vec<_> = self.held.rows.iter().zip(self.held.fields.by_row()).collect();
-        samples.sort_by_key(|((row, _), _)| row.time);
-        let (due, later) =
-            samples.split_at(samples.partition_point(|((row, _), _)| row.time <= until));
-        let mut batch = self.held.emptied();
-        for samples in due.chunks(ROWS_PER_BATCH) {
-            batch.copy_from(&self.held, samples.iter().copied());
-            self.next.rows(profile, &batch)?;
-            batch.clear();
+        let mut due = Vec::new();
+        for Piece { batch, passed } in &mut self.held {
+            let batch = &*batch;
+            let count = batch.rows.rows[*passed..].partition_point(|row| row.time <= until);
+            let samples = batch.rows.iter().zip(batch.fields.by_row()).skip(*passed).take(count);
+            due.extend(samples.map(|sample| (batch, sample)));
+            *passed += count;
         }
-        batch.copy_from(&self.held, later.iter().copied());
-        self.last = (until, batch.rows.rows.len());
-        self.held = batch;
+        due.sort_by_key(|(_, ((row, _), _))| row.time);
+        for due in due.chunks(ROWS_PER_BATCH) {
+            self.outgoing.clear();
+            for of_one_piece in due.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+                self.outgoing.copy_from(of_one_piece[0].0, of_one_piece.iter().map(|it| it.1));
+            }
+            self.next.rows(profile, &self.outgoing)?;
+        }
+        self.held.retain(|piece| piece.passed < piece.batch.rows.rows.len());
+        self.released_until = until;
         Ok(())
     }
 }
 
 impl Sink for TimeOrder<'_> {
     fn rows(&mut self, profile: &Profile, batch: &Batch) -> Result<()> {
-        self.held.copy_from(batch, batch.rows.iter().zip(batch.fields.by_row()));
-        let ((last, stayed), horizon) = (self.last, self.horizon.time());
-        // Each release sorts the rows that stayed again. Waiting until the rows have doubled keeps
-        // the total cost of sorting low.
-        if horizon != last && self.held.rows.rows.len() >= 2 * stayed {
-            self.release(profile, horizon)?;
-        }
-        Ok(())
+        self.hold(batch);
+        let horizon = self.horizon.time();
+        if horizon == self.released_until { Ok(()) } else { self.release(profile, horizon) }
     }
 
     fn finish(&mut self, mut profile: Profile, ending: Ending) -> Result<()> {
-        self.held.rows.extend_from(&std::mem::take(&mut profile.rows));
+        self.hold(&Batch { rows: std::mem::take(&mut profile.rows), ..Batch::default() });
         self.release(&profile, u64::MAX)?;
-        self.held = Batch::default();
+        (self.released_until, self.outgoing) = Default::default();
         self.next.finish(profile, ending)
     }
 }
@@ -102,11 +124,11 @@ mod tests {
     use super::*;
 
     #[derive(Default)]
-    struct Times(Vec<Vec<u64>>);
+    struct Seen(Vec<Vec<Row>>);
 
-    impl Sink for Times {
+    impl Sink for Seen {
         fn rows(&mut self, _: &Profile, batch: &Batch) -> Result<()> {
-            self.0.push(batch.rows.rows.iter().map(|row| row.time).collect());
+            self.0.push(batch.rows.rows.clone());
             Ok(())
         }
 
@@ -117,7 +139,7 @@ mod tests {
 
     #[test]
     fn rows_go_on_as_soon_as_no_earlier_one_can_follow() {
-        let (mut seen, horizon) = (Times::default(), Horizon::default());
+        let (mut seen, horizon) = (Seen::default(), Horizon::default());
         let mut order = TimeOrder::new(&mut seen, horizon.clone());
         for (times, rest) in [([5, 1, 9], 6), ([7, 6, 12], 10)] {
             let mut batch = Batch::default();
@@ -126,6 +148,24 @@ mod tests {
             order.rows(&Profile::default(), &batch).unwrap();
         }
         order.finish(Profile::default(), Ending::End).unwrap();
-        assert_eq!(seen.0, [&[1, 5][..], &[6, 7, 9], &[12]]);
+        let times = |rows: &Vec<Row>| Vec::from_iter(rows.iter().map(|row| row.time));
+        assert_eq!(Vec::from_iter(seen.0.iter().map(times)), [&[1, 5][..], &[6, 7, 9], &[12]]);
+    }
+
+    #[test]
+    fn rows_of_one_time_keep_their_order_across_pieces_and_batches() {
+        let (mut seen, horizon) = (Seen::default(), Horizon::default());
+        let mut order = TimeOrder::new(&mut seen, horizon.clone());
+        let row = |period| Row { time: 1 + period % 3, period, ..Row::default() };
+        let mut rows = Vec::from_iter((0..6 * ROWS_PER_PIECE as u64).map(row));
+        for rows in rows.chunks(3 * ROWS_PER_PIECE) {
+            let mut batch = Batch::default();
+            batch.rows.rows.extend_from_slice(rows);
+            horizon.expect(&[], 1);
+            order.rows(&Profile::default(), &batch).unwrap();
+        }
+        order.finish(Profile::default(), Ending::End).unwrap();
+        rows.sort_by_key(|row| row.time);
+        assert_eq!(seen.0.concat(), rows);
     }
 }
