@@ -131,7 +131,9 @@ impl Printer<'_> {
             }
         }
         if parts.has(Part::Cpu) && row.cpu != Row::NO_CPU {
-            append(out, format_args!("[{:03}] ", row.cpu));
+            out.push(b'[');
+            filled(out, number.format(row.cpu), 3, b'0');
+            out.extend_from_slice(b"] ");
         }
         if parts.has(Part::Misc) {
             out.extend_from_slice(match tables.locations[row.location].level {
@@ -143,10 +145,12 @@ impl Printer<'_> {
         }
         if parts.has(Part::Time) && row.time != 0 {
             let (seconds, fraction) = (sample.time / 1_000_000_000, sample.time % 1_000_000_000);
-            match self.nanoseconds {
-                true => append(out, format_args!("{seconds:5}.{fraction:09}: ")),
-                false => append(out, format_args!("{seconds:5}.{:06}: ", fraction / 1000)),
-            }
+            let (fraction, digits) =
+                if self.nanoseconds { (fraction, 9) } else { (fraction / 1000, 6) };
+            padded(out, number.format(seconds), 5);
+            out.push(b'.');
+            filled(out, number.format(fraction), digits, b'0');
+            out.extend_from_slice(b": ");
         }
     }
 
@@ -223,7 +227,13 @@ impl Printer<'_> {
 
 #[inline]
 fn padded(out: &mut Vec<u8>, text: &str, width: usize) {
-    out.resize(out.len() + width.saturating_sub(text.len()), b' ');
+    filled(out, text, width, b' ');
+}
+
+/// Appends `text`, after as many bytes of `filler` as bring it to `width`.
+#[inline]
+fn filled(out: &mut Vec<u8>, text: &str, width: usize, filler: u8) {
+    out.resize(out.len() + width.saturating_sub(text.len()), filler);
     out.extend_from_slice(text.as_bytes());
 }
 

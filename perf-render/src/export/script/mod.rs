@@ -22,9 +22,10 @@ use crate::options::call_graph::GraphStyle;
 use crate::output::Output;
 use crate::overview::header;
 
-/// A worker formats `SAMPLES_PER_PIECE` samples at a time, and `PIECES` pieces are written
-/// together.
-const SAMPLES_PER_PIECE: usize = 32;
+/// A worker formats one piece at a time, and `PIECES` pieces are written together. A piece must be
+/// worth handing to a worker, and all of them must fit in the processor's cache.
+const STACKS_PER_PIECE: usize = 32;
+const PLAIN_SAMPLES_PER_PIECE: usize = 256;
 const PIECES: usize = 8;
 
 /// The stream column that a word of `-F` needs, if any.
@@ -211,16 +212,19 @@ fn write_lines(
     pieces: &mut [Vec<u8>],
 ) -> Result<()> {
     let (mut printing, mut printed) = pieces.split_at_mut(PIECES);
-    for samples in samples.chunks(SAMPLES_PER_PIECE * PIECES).chain([&[][..]]) {
+    let has_stacks = printer.styles.iter().flatten().any(|style| style.has_stacks);
+    let per_piece = if has_stacks { STACKS_PER_PIECE } else { PLAIN_SAMPLES_PER_PIECE };
+    for samples in samples.chunks(per_piece * PIECES).chain([&[][..]]) {
         let write =
             || printed.iter_mut().try_for_each(|text| out.write_all(text).map(|()| text.clear()));
         let print = || {
-            samples.par_chunks(SAMPLES_PER_PIECE).zip(&mut *printing).for_each(
-                |(samples, text)| {
-                    let mut scratch = String::new();
-                    samples.iter().for_each(|sample| printer.write(text, sample, &mut scratch));
-                },
-            );
+            samples.par_chunks(per_piece).zip(&mut *printing).for_each(|(samples, piece)| {
+                // The lengths of neighbouring pieces share a cache line, which two workers
+                // must not both keep writing. That would cost samples without stacks 5%.
+                let (mut text, mut scratch) = (std::mem::take(piece), String::new());
+                samples.iter().for_each(|sample| printer.write(&mut text, sample, &mut scratch));
+                *piece = text;
+            });
         };
         rayon::join(write, print).0?;
         std::mem::swap(&mut printing, &mut printed);
