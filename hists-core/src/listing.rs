@@ -10,6 +10,8 @@ use crate::{Error, Result};
 
 /// The kind of attachment that holds a [`Listing`], as JSON.
 pub const KIND: &str = "listing";
+/// What stands between two calls in [`Instruction::inlined`].
+pub const INLINED_IN: &str = ", in ";
 
 /// One function of one build.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use hists_core::listing::INLINED_IN;
 use hists_symbols::disassemble::Decoded;
 
 use crate::costs::{BranchCounts, Hits};
@@ -80,7 +81,7 @@ impl InstructionSource {
             format!("{function} at {}", pair[1].file_and_line())
         };
         let calls: Vec<String> = self.frames.windows(2).map(call).collect();
-        (!calls.is_empty()).then(|| calls.join(", in "))
+        (!calls.is_empty()).then(|| calls.join(INLINED_IN))
     }
 }
 

@@ -8,8 +8,9 @@ use std::io::{self, Write};
 use hists_core::Result;
 use hists_core::durations::cost_of_sample;
 use hists_core::engine::{BySection, filtered};
-use hists_core::listing::{self, Listing};
+use hists_core::listing::{self, INLINED_IN, Instruction, Listing};
 use hists_core::model::{Id, Meta, Profile};
+use hists_core::names::without_arguments;
 use hists_core::report::{Mode, Report, Section};
 use hists_core::text::printable;
 use serde_json::{Value, json};
@@ -50,7 +51,8 @@ impl PageData {
         }
         let mut page = Self::new(title(&profile.meta), profile, report, options, sections, strings);
         page.data["header"] = header::lines(profile).into();
-        page.data["listings"] = listings.iter().map(listing_as_json).collect();
+        page.data["listings"] =
+            listings.into_iter().map(|it| listing_as_json(it, options)).collect();
         Ok(page)
     }
 
@@ -199,11 +201,24 @@ fn title(meta: &Meta) -> String {
     }
 }
 
-fn listing_as_json(listing: &Listing) -> Value {
-    let mut listing = listing.clone();
+fn listing_as_json(mut listing: Listing, options: &Options) -> Value {
     let lines = listing.files.iter_mut().flat_map(|file| &mut file.lines);
     lines.for_each(|(_, text)| *text = text.replace('\t', "    "));
+    if options.shortens_names() {
+        listing.instructions.iter_mut().for_each(shorten_names);
+    }
     json!(listing)
+}
+
+/// Shortens the names that an instruction shows. Its `callee` stays whole, as the page follows it.
+fn shorten_names(Instruction { text, callee, inlined, .. }: &mut Instruction) {
+    if let Some(callee) = callee {
+        *text = text.replace(callee.as_str(), &without_arguments(callee));
+    }
+    if let Some(calls) = inlined {
+        let short = Vec::from_iter(calls.split(INLINED_IN).map(without_arguments));
+        *calls = short.join(INLINED_IN);
+    }
 }
 
 /// Escapes whatever could reorder or hide the text around it.

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { assertInView, click, open, page, press, search, shown, text, texts } from "../browser.js";
-import { shell, write } from "../stages.js";
+import { reportIn, shell, write } from "../stages.js";
 
 write(
   "calls.cpp",
@@ -112,4 +112,29 @@ test("a diff's line leads to its source, with the same change", async () => {
     sentence.startsWith(`calls.cpp:7 · Self ${old} → ${later}, ${change} slower`),
     sentence,
   );
+});
+
+test("instructions name their callees and their inlined calls by short names", () => {
+  write(
+    "templates.cpp",
+    `template <class Item> struct Box {
+    __attribute__((noipa)) static void fill() { for (volatile Item at = 0; at < 200000000; at = at + 1); }
+    __attribute__((always_inline)) static void open() { fill(); asm(""); }
+};
+int main() { Box<long>::open(); }
+`,
+  );
+  shell(`c++ -O1 -g -o templates templates.cpp && perf-hists record -o templates.data -- ./templates
+    perf-hists report -i templates.data -o short.html
+    perf-hists report -i templates.data --no-short-names -o full.html`);
+  for (const [file, box] of [
+    ["short.html", "Box<…>"],
+    ["full.html", "Box<long>"],
+  ]) {
+    const main = reportIn(file).listings.find(({ symbol }) => symbol === "main");
+    const call = main?.instructions.find(({ flow }) => flow === "call");
+    assert.ok(call?.text.endsWith(` ${box}::fill`), call?.text);
+    assert.equal(call?.inlined, `${box}::open at templates.cpp:5`);
+    assert.equal(call?.callee, "Box<long>::fill");
+  }
 });
