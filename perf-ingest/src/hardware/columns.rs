@@ -1,5 +1,7 @@
 //! The key columns and measures of a sample. Each is declared when a sample first has it.
 
+use std::hash::{Hash, Hasher};
+
 use hists_core::data_types::CACHE_LINE;
 use hists_core::keys::{self, KeyDefinition};
 use hists_core::model::*;
@@ -65,7 +67,7 @@ fn tells_of_memory(attribute: &Attribute, sample: &Sample) -> bool {
 
 /// The parts of a sample that its labels depend on. It is the key of a cache, and few distinct keys
 /// occur.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 struct LabelKey {
     sample_type: u64,
     data_source: Option<u64>,
@@ -74,6 +76,16 @@ struct LabelKey {
     /// The control group's id, and whether its name is known yet.
     cgroup: (u64, bool),
     data_object: Option<ObjectId>,
+}
+
+/// Hashes two words, as a derived hash of every field makes a memory report 5% slower.
+impl Hash for LabelKey {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let object = self.data_object.map_or(0, |object| u64::from(object.0));
+        state.write_u64(self.weight ^ self.transaction ^ object << 32);
+        state.write_u64(self.data_source.unwrap_or(0) ^ self.cgroup.0);
+    }
 }
 
 /// Makes the labels, measures and address fields of samples.
