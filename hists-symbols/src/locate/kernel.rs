@@ -166,7 +166,7 @@ impl Finder {
     /// tried. Otherwise the order is an archive's, the running kernel's, and the one in the
     /// build-id cache.
     ///
-    /// The kernel takes about 0.06 s to print its symbols, which is most of a short report's time.
+    /// The kernel takes about 0.04 s to print its symbols, which is most of a short report's time.
     /// So the cache's copy stands in for the running kernel's list where the two must agree: for
     /// the kernel's own image, which a new boot only moves, if the recording tells where it was.
     fn first_kallsyms(
