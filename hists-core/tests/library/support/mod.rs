@@ -1,5 +1,7 @@
 //! Small profiles of a made-up program.
 
+pub mod streams;
+
 use hists_core::model::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
