@@ -48,7 +48,7 @@ impl Horizon {
 /// Some rows of one batch, sorted by time.
 struct Piece {
     batch: Batch,
-    /// How many of the rows have been passed on. It is less than their number.
+    /// How many rows of `batch` have been passed on. At least one row is always left.
     passed: usize,
 }
 
@@ -56,7 +56,7 @@ struct Piece {
 pub struct TimeOrder<'a> {
     next: &'a mut dyn Sink,
     horizon: Horizon,
-    /// In the order of their arrival.
+    /// The pieces are in the order of their arrival, which decides between rows of one time.
     held: Vec<Piece>,
     /// The horizon at the last release.
     released_until: u64,

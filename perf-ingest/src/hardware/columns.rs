@@ -78,7 +78,8 @@ struct LabelKey {
     data_object: Option<ObjectId>,
 }
 
-/// Hashes two words, as a derived hash of every field makes a memory report 5% slower.
+/// Folds the fields that usually differ into two words. With a derived hash of every field, a report
+/// of memory accesses takes 5% longer.
 impl Hash for LabelKey {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {

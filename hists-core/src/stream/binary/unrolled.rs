@@ -70,7 +70,8 @@ pub(super) fn measured(bytes: &mut &[u8]) -> Option<Measured> {
     Some(Measured { index, column, amount: amount(bytes)? })
 }
 
-/// Through bincode, perf-ingest takes 10% longer for two million memory loads.
+/// Appends what [`measured`] reads. If bincode writes the measures instead, perf-ingest takes 10%
+/// longer for two million memory loads.
 #[inline]
 pub(super) fn put_measured(out: &mut Vec<u8>, Measured { index, column, amount }: Measured) {
     put_number(out, index.into());
