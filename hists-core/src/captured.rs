@@ -32,7 +32,7 @@ impl WaitState {
     pub fn after_switch(bits: u64) -> Option<Self> {
         const UNINTERRUPTIBLE: u64 = 0x02;
         const DEAD: u64 = 0x30;
-        /// Before Linux 4.14 an idle kernel thread had this beside `UNINTERRUPTIBLE`.
+        /// Before Linux 4.14, an idle kernel thread had this bit set as well as `UNINTERRUPTIBLE`.
         const NO_LOAD: u64 = 0x400;
         // The bit that says "preempted" has moved, but was never in the lowest byte.
         match bits & 0xff {
@@ -50,9 +50,9 @@ impl WaitState {
 pub enum Waker {
     /// Another thread.
     Thread {
-        /// Its process.
+        /// The id of the waking thread's process.
         pid: i32,
-        /// Its own id.
+        /// The id of the waking thread.
         tid: i32,
     },
     /// A device or a timer.
@@ -77,13 +77,13 @@ impl Waker {
 /// Some short waits of one thread, whose switches are not in the recording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WaitTotal {
-    /// The state that they all had.
+    /// The state that the thread was in during all these waits.
     pub state: WaitState,
-    /// What ended them all, if that is known.
+    /// What ended all these waits, if that is known.
     pub waker: Option<Waker>,
-    /// How many they were.
+    /// The number of waits.
     pub count: u64,
-    /// The nanoseconds of the longest.
+    /// The length of the longest wait, in nanoseconds.
     pub longest: u64,
     /// Whether all the waits since [`WaitNote::TotalsBegin`] have now been recorded.
     pub is_last: bool,
@@ -107,7 +107,7 @@ impl WaitNote {
     /// and `is_last`. The waker's ids, the count and the longest follow, in little-endian order.
     pub const BYTES: usize = 28;
 
-    /// The payload.
+    /// Encodes the note as the payload of a sample.
     pub fn to_bytes(self) -> [u8; Self::BYTES] {
         let mut bytes = [0; Self::BYTES];
         match self {
@@ -129,7 +129,7 @@ impl WaitNote {
         bytes
     }
 
-    /// Reads a payload. `None` if it is no such note.
+    /// Decodes the payload of a sample. Returns `None` if the payload is not a valid note.
     pub fn parse(payload: &[u8]) -> Option<Self> {
         let (&[kind, state, waker, is_last], rest) = payload.split_first_chunk()?;
         let state = *WaitState::ALL.get(usize::from(state))?;

@@ -32,12 +32,14 @@
 //! | [`text`], [`units`] | | printing names safely, and parsing and printing quantities |
 //! | [`perf_data`], [`captured`] | | the numbers of perf's file format, and what `perf-capture` adds to it |
 //! | [`ui`] | | passing warnings and progress to the stage's caller |
+//! | `needs` | | stating what a stage needs from the stages before it |
+//! | `perfconfig` | | reading perf's settings from `~/.perfconfig` |
 //! | [`spelling`] | | suggesting the name that a user meant |
 //! | [`magic`] | | recognising recordings, streams and archives |
 //! | [`limits`] | | refusing oversized input before memory runs out |
 //! | [`index`], [`prefetch`] | | a hash table and prefetching, for loops that see every sample |
 //! | `compression` | `compression` | reading gzip, zstd, xz and bzip2 |
-//! | `demangle` | `demangle` | C++ and Rust function names |
+//! | `demangle` | `demangle` | the linker names of C++, Rust, Swift, D, OCaml and Java |
 //! | `pprof` | `pprof` | the messages of pprof's format |
 //! | `stage` | `cli` | a `main` function: options, Ctrl-C, warnings, progress and the exit status |
 //! | `terminal` | `terminal` | a full-screen interface |

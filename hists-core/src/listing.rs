@@ -88,7 +88,7 @@ pub struct Instruction {
     /// The data that it touches, as the key `typeoff` has it, if that was asked for and is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<String>,
-    /// The instructions for each cycle of the code that runs through it.
+    /// The instructions per cycle of the blocks that contain this instruction.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ipc: Option<f64>,
     /// For a branch, the mean cycles since the taken branch before.
@@ -134,7 +134,7 @@ pub fn attached(profile: &Profile) -> Result<Vec<Listing>> {
 }
 
 impl Listing {
-    /// Adds it to a profile, in place of any listing of the same code.
+    /// Attaches the listing to a profile, in place of any listing of the same code.
     pub fn attach_to(&self, profile: &mut Profile) -> Result<()> {
         let Self { symbol, dso, path, build_id, inode, start, .. } = self;
         let build = if build_id.is_empty() { &format!("{path}:{inode}") } else { build_id };

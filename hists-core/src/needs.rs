@@ -50,7 +50,7 @@ pub struct Needs {
     pub source_lines: bool,
     /// The key `func`.
     pub innermost_functions: bool,
-    /// The key `type` and its like, and the layouts of those types.
+    /// The keys of data types, such as `type` and `typeoff`, and the layouts of those types.
     pub data_types: bool,
     /// Inlined calls as frames, unless the user has turned them off.
     pub inlined_frames: bool,

@@ -89,7 +89,7 @@ fn has_runtime_prefix(name: &str) -> bool {
 }
 
 /// Rust's `<Type as Trait>::method` is the program's if either the type or the trait is. A type
-/// without a path, such as `u8` or `T`, is nobody's.
+/// without a path, such as `u8` or `T`, does not count as the program's.
 fn is_runtime_method(name: &str) -> bool {
     let name = without_arguments(name);
     let owner = name.split_once(">::").map_or(&*name, |(owner, _)| owner);

@@ -27,7 +27,7 @@ pub mod kind {
     pub const EXIT: u32 = 4;
     /// The kernel paused sampling, as it took too long.
     pub const THROTTLE: u32 = 5;
-    /// It resumed sampling.
+    /// The kernel resumed sampling.
     pub const UNTHROTTLE: u32 = 6;
     /// A thread began.
     pub const FORK: u32 = 7;
@@ -97,7 +97,7 @@ pub mod flag {
     pub const FORK_WAS_FOUND: u16 = 1 << 13;
     /// The thread left its processor.
     pub const SWITCH_OUT: u16 = 1 << 13;
-    /// It could have gone on running.
+    /// The thread that left its processor was preempted, and is still runnable.
     pub const SWITCH_PREEMPTED: u16 = 1 << 14;
     /// The user's BPF filter dropped the samples on purpose.
     pub const LOST_BY_FILTER: u16 = 1 << 15;

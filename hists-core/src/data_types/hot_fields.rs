@@ -8,9 +8,9 @@ use std::fmt;
 
 use super::{CACHE_LINE, Layout};
 
-/// A field is hot if it has at least one part in this many of its type's cost.
+/// A field is hot if it has at least `1 / HOT_PARTS` of its type's cost.
 const HOT_PARTS: u64 = 100;
-/// The statement names at most this many fields.
+/// The sentence that a `Scatter` prints names at most this many fields.
 const MOST_NAMES: usize = 8;
 
 /// Hot fields that would fit into fewer cache lines. It prints as a sentence.
@@ -18,21 +18,23 @@ const MOST_NAMES: usize = 8;
 pub struct Scatter {
     /// The paths of the hot fields, in the order of the layout.
     pub fields: Vec<String>,
-    /// The bytes that they take.
+    /// The number of bytes that the hot fields take.
     pub bytes: u64,
-    /// The cache lines that they lie in, if the object starts at the start of one.
+    /// The number of cache lines that the hot fields touch, if the object is aligned to a line.
     pub lines: u64,
-    /// The cache lines that they would fit into.
+    /// The number of cache lines that the hot fields would need if they were adjacent.
     pub needed_lines: u64,
 }
 
 impl Layout {
-    /// The scatter of the hot fields, if there is any. `costs` has the cost of each member.
+    /// Describes the hot fields if they touch more cache lines than they need. `costs` has the cost
+    /// of each member.
     pub fn scatter(&self, costs: &[u64]) -> Option<Scatter> {
         let least = costs.first()?.div_ceil(HOT_PARTS).max(1);
         let hot = self.outside_arrays().filter(|&(position, member)| {
             let is_field = position > 0 && (member.stride.is_some() || !self.has_members(position));
-            // Which part of a long array is hot is not known, so it cannot be given a place.
+            // Which part of a long array is hot is not known, so fields that are longer than a
+            // cache line are left out.
             is_field && (1..=CACHE_LINE).contains(&member.size) && costs[position] >= least
         });
         let hot = Vec::from_iter(hot);

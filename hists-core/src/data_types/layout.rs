@@ -15,10 +15,10 @@ use crate::{Error, Result};
 /// The kind of attachment that holds a [`Layout`], as JSON.
 const KIND: &str = "layout";
 
-/// One type of one build.
+/// The members and holes of one type, as one build lays it out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
-    /// The first is the type itself.
+    /// The members in the order of their declaration. The first item is the type itself.
     pub members: Vec<Member>,
 }
 
@@ -26,9 +26,9 @@ pub struct Layout {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Member {
-    /// How many members hold it, the type itself included.
+    /// The depth of nesting: 0 for the type itself, 1 for its direct members, and so on.
     pub depth: u16,
-    /// What it is.
+    /// Whether the member is a field, a union, a base class or a hole.
     pub kind: MemberKind,
     /// Empty for the type itself, a base class, a hole, and an anonymous structure or union.
     pub name: String,
@@ -54,7 +54,7 @@ pub struct Member {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum MemberKind {
-    /// A field that is no union, or such a type itself.
+    /// A field or, at depth 0, the type itself, unless it is a union.
     #[default]
     Field,
     /// A union, whose members overlap.
@@ -78,7 +78,7 @@ impl MemberKind {
 }
 
 impl Member {
-    /// Its name or, in brackets, what it is.
+    /// The member's name or, if it has none, its kind in parentheses, such as `(hole)`.
     pub fn shown_name(&self) -> &str {
         match self.kind {
             _ if !self.name.is_empty() => &self.name,
@@ -120,7 +120,8 @@ impl Member {
         (0..64).any(|bit| mask >> bit & 1 == 1 && own.contains(&bit))
     }
 
-    /// `extent` as the members within this one see it. For an array, that is in its first element.
+    /// Translates `extent` for the members that are nested in this one. A layout lists only the
+    /// first element of an array, so an access to any element is moved to the first.
     fn seen_within(&self, extent: Extent) -> Extent {
         let Some(stride) = self.stride.filter(|&stride| stride > 0) else { return extent };
         let within = extent.offset.checked_sub(self.offset).map(|distance| distance % stride);
@@ -142,7 +143,7 @@ impl Layout {
         self.whole().type_name.as_str()
     }
 
-    /// How many cache lines an object takes if it starts at the start of one.
+    /// How many cache lines an object of this type takes if it is aligned to a line.
     pub fn cache_lines(&self) -> u64 {
         self.whole().size.div_ceil(CACHE_LINE)
     }
@@ -153,7 +154,7 @@ impl Layout {
         holes.fold(0, |sum, (_, hole)| sum.saturating_add(hole.size))
     }
 
-    /// Such as `128 bytes in 2 cache lines, with 4 in holes`.
+    /// The type's size in words, such as `128 bytes in 2 cache lines, with 4 in holes`.
     pub fn summary(&self) -> String {
         let size = self.whole().size;
         let mut text = format!("{size} byte{}", if size == 1 { "" } else { "s" });
@@ -171,9 +172,9 @@ impl Layout {
         self.members.get(position + 1).is_some_and(|next| next.depth > self.members[position].depth)
     }
 
-    /// The positions of the members that `extent` touches, with all that hold them.
+    /// The positions of the members that `extent` touches, and of the members that enclose those.
     pub fn touched_by(&self, extent: Extent) -> Vec<usize> {
-        // One extent for each touched member that holds the member in hand.
+        // This is a stack, with an extent for each touched member that encloses the current one.
         let mut extents = vec![self.whole().seen_within(extent)];
         let mut touched = vec![0];
         for (position, member) in self.members.iter().enumerate().skip(1) {
@@ -190,7 +191,7 @@ impl Layout {
         touched
     }
 
-    /// For each member, the way to it from the type, such as `sums.credit` or `items[].key`.
+    /// For each member, its path from the outermost type, such as `sums.credit` or `items[].key`.
     pub fn paths(&self) -> Vec<String> {
         let mut prefixes: Vec<String> = Vec::new();
         let path_of = |member: &Member| {
@@ -219,8 +220,9 @@ impl Layout {
         })
     }
 
-    /// Adds it to a profile, and returns the name by which rows refer to it. The name ends in a
-    /// checksum, because two builds or two source files may lay out types of one name differently.
+    /// Attaches the layout to a profile, and returns the name by which rows refer to it. The name
+    /// ends in a checksum, because two builds or two source files may lay out types of one name
+    /// differently.
     pub fn attach_to(&self, profile: &mut Profile) -> String {
         let bytes = serde_json::to_vec(self).expect("a layout has only texts and numbers");
         let name = format!("{} {:08x}", self.name(), crc32fast::hash(&bytes));

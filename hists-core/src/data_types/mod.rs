@@ -1,9 +1,9 @@
 //! Which data each sample touched, as `perf-ingest --types` puts it into a stream.
 //!
-//! A row has the keys `type`, `typeoff` and their like, which are text for tables. It also has a
-//! few internal labels that say the same in numbers: an [`Access`]. That names a [`Layout`], which
-//! is an attachment. A saved stream can therefore show the cost of each field long after its binary
-//! is gone.
+//! A row has keys such as `type` and `typeoff`, which are text for tables. The row also has a few
+//! internal labels that give the same facts as numbers, and together form an [`Access`]. An access
+//! names a [`Layout`], which is an attachment. A saved stream can therefore show the cost of each
+//! field long after its binary is gone.
 //!
 //! A layout has no costs. Its reader adds them up from the rows, so it stays true under any later
 //! filter or selection.
@@ -36,11 +36,11 @@ pub fn without_keyword(name: &str) -> &str {
 /// Whether an instruction reads or writes memory. It is the value of the key `typeop`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Operation {
-    /// It reads.
+    /// The instruction reads memory.
     Load,
-    /// It writes.
+    /// The instruction writes memory.
     Store,
-    /// It reads and then writes, as an increment does.
+    /// The instruction reads and then writes, as an increment does.
     Update,
 }
 
@@ -83,7 +83,7 @@ pub struct Access {
     pub layout: StrId,
     /// The bytes that were touched.
     pub extent: Extent,
-    /// `None` if it is not known.
+    /// Whether the instruction read or wrote, if that is known.
     pub operation: Option<Operation>,
 }
 

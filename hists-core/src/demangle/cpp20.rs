@@ -12,17 +12,19 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// The most places at which a name is cut on trial.
+/// The most argument lists at which to try cutting a name short, so that the rest demangles.
 const MOST_TRIALS: usize = 16;
 
-/// Finds the next mark, or the length of an identifier. The first choices only step over the other
-/// numbers that a name can have.
+/// Finds the next code that matters here (such as `Tk`, `Q` or `I`), or the length of an
+/// identifier. The first alternatives only skip the other numbers in a name, so that those are not
+/// taken for lengths.
 static NUMBER_OR_MARK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"S[0-9A-Z]*_|T\d*_|L[a-z]n?\d+E|A\d+_|E\d+_|(\d+)|(?:Tp)?T[yk]|T[nt]|[QI]")
         .expect("the tests use the pattern")
 });
 
-/// `older` demangles the names of C++17.
+/// Removes the parts that are new in C++20, and passes the rest to `older`, which demangles the
+/// names of C++17.
 pub fn demangle(mangled: &str, older: fn(&str) -> Option<String>) -> Option<String> {
     let (mut kept, mut rest, mut argument_lists) = (String::new(), mangled, Vec::new());
     let mut unknown = None;

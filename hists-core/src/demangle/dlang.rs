@@ -95,7 +95,9 @@ impl<'a> Parser<'a> {
         parsed?.filter(|text| text.len() <= LONGEST_NAME)
     }
 
-    /// Reads a reference after its `Q`. Its digits are letters, and only the last is a small one.
+    /// Reads a back reference after its `Q`, and returns the position that it refers to. The
+    /// distance is written in base 26 with letters for digits, and only the last letter is in lower
+    /// case.
     fn target(&mut self) -> Option<usize> {
         let (start, mut distance) = (self.next - 1, 0_usize);
         loop {

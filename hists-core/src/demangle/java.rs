@@ -1,7 +1,7 @@
 //! The names that a JVMTI agent gives to methods: a class's descriptor, the method and its signature,
 //! as in `Ljava/lang/String;charAt(I)C`.
 
-/// The parameters stay and the return type goes, as in perf.
+/// Demangles a method's name. As in perf, the result has the parameters but not the return type.
 pub fn demangle(mangled: &str) -> Option<String> {
     let (class, rest) = mangled.strip_prefix('L')?.split_once(';')?;
     let (method, signature) = rest.split_once('(').filter(|_| !rest.starts_with(':'))?;

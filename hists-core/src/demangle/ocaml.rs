@@ -1,8 +1,9 @@
 //! OCaml's linker names, such as `camlShop__sum_87` for `sum` in the module `Shop`.
 
-/// The number at the end stays, as it does in perf: it alone tells anonymous functions apart.
+/// Demangles a name. As in perf, the number at its end is kept, because nothing else tells
+/// anonymous functions apart.
 pub fn demangle(mangled: &str) -> Option<String> {
-    // The runtime's own C functions go on with an underscore.
+    // A module's name starts with a capital, whereas the runtime's C functions start with `caml_`.
     let is_module = |name: &&str| name.starts_with(|first: char| first.is_ascii_uppercase());
     let mut rest = mangled.strip_prefix("caml").filter(is_module)?;
     let mut plain = String::with_capacity(rest.len());

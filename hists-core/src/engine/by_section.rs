@@ -40,7 +40,7 @@ impl<'a> BySection<'a> {
         this
     }
 
-    /// Whether the profiles that it makes lack the rows of other sections.
+    /// Whether `of` returns smaller profiles, which lack the rows of other sections.
     pub(super) fn narrows(&self) -> bool {
         self.part.is_some()
     }

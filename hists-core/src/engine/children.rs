@@ -69,9 +69,9 @@ struct PathFrame {
     depth: u32,
 }
 
-/// The Children of one place, for rows that have the same context and series. The running total is
-/// subtracted when the place joins the path and added when it leaves, so the sums may wrap in
-/// between.
+/// The Children of one place (the values of a frame's keys, such as a function), for rows that have
+/// the same context and series. The running total is subtracted when the place joins the path and
+/// added when it leaves, so the sums may wrap in between.
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))] // No account then straddles two cache lines.
 struct Account {

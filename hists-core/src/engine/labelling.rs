@@ -1,5 +1,5 @@
-//! Gives rows the labels that are computed from them. That must be done again whenever their stacks
-//! change, which both perf-collapse and the browser do.
+//! Computes labels such as `caller` from rows. The labels must be computed again whenever stacks
+//! change, and both perf-collapse and the browser change stacks.
 
 use std::hash::Hash;
 

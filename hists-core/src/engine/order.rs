@@ -191,8 +191,9 @@ fn put_in_order(entries: &mut [Entry], mut sources: Vec<u32>) {
     }
 }
 
-/// Sorts texts that agree in their first `pieces` pieces of [`LEADING_BYTES`], by one further piece
-/// at a time. Traces and addresses share long prefixes, which each comparison would read again.
+/// Sorts texts that agree in their first `pieces` times [`LEADING_BYTES`] bytes, by that many
+/// further bytes at a time. Traces and addresses share long prefixes, which each comparison would
+/// read again.
 fn sort_by_text<'a>(
     tie: &mut [Ranked],
     text: &(impl Fn(&Ranked) -> &'a [u8] + Sync),

@@ -1,4 +1,4 @@
-//! Takes frames out of stacks, and finds who gets the Self of each.
+//! Takes frames out of stacks, and decides which remaining frame gets each stack's Self.
 //!
 //! Self goes to the innermost frame that is left. If that frame is inlined, the cost has its line,
 //! but belongs to its *holder*, the real function that it was inlined into. Take a sample in the
@@ -31,7 +31,8 @@ pub(super) struct Rules {
 enum Holder {
     Kept(LocationId),
     Hidden,
-    /// The frame was taken out, and the next inlined frame that is kept takes its place.
+    /// A filter other than `--hide` took the real function out, and the next inlined frame that is
+    /// kept takes its place.
     #[default]
     Vacant,
 }
@@ -46,7 +47,8 @@ struct Outcome {
     has_lost_inlined: bool,
     /// Whether any frame from the innermost out to its holder was taken out.
     has_lost_any: bool,
-    /// The holder that gets Self, and the frame whose line does.
+    /// The holder that gets the stack's Self, and the frame at whose source line that Self is
+    /// shown.
     payer: Option<(LocationId, LocationId)>,
 }
 
@@ -119,7 +121,8 @@ impl Pruned {
         if let Some((holder, line)) = payer {
             return Some(Row { stack, location: self.join(holder, line, tables), ..row });
         }
-        // The cost that none of the program's code asked for stays where it was sampled.
+        // Under `--own-code`, a sample without any of the program's frames stays in the function
+        // where it was taken.
         (is_allowed && rules.own.is_some()).then(|| {
             let frames = (row.stack != StackId::EMPTY).then_some(sampled);
             Row { stack: tables.intern_stack(frames), ..row }

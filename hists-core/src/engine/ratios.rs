@@ -2,8 +2,8 @@
 //!
 //! A ratio is a measure column whose unit holds the formula. Ratios cannot be added up, so they are
 //! computed whenever entries are arranged, for groups and for a browser's selection too. Like every
-//! measure, they are of Self. An event may have a table of its own, and its cost is then that of
-//! the entry with the same values there.
+//! measure, a ratio covers Self and not Children. If an event in the formula has a table of its
+//! own, the event's cost comes from the entry with the same key values in that table.
 
 use rustc_hash::FxHashMap;
 
@@ -49,7 +49,8 @@ pub fn of_events(profile: &Profile) -> Vec<ColumnId> {
 }
 
 /// The numerator and the denominator of the ratio in `column`, for entries of the series `own`. An
-/// event lists only the series that count for those entries.
+/// operand that is an event lists only its series that have the same side and kind of core as
+/// `own`.
 pub fn operands(profile: &Profile, column: ColumnId, own: SeriesId) -> Option<[Operand; 2]> {
     let mut all = Ratios::of(profile, &Report::default());
     let position = all.ratios.iter().position(|&(it, _)| it == column)?;
@@ -74,7 +75,8 @@ pub enum Operand {
     Event(Vec<SeriesId>),
 }
 
-/// The numerator and the denominator. An event's name may have slashes too, so each is tried.
+/// Parses a formula into its numerator and denominator. An event's name may contain slashes too, so
+/// each slash is tried as the division sign.
 fn parse(text: &str, profile: &Profile, identities: &[Identity]) -> Result<[Operand; 2]> {
     let read = |name: &str| operand(name.trim(), profile, identities);
     let mut outcome = Err(Error::usage("write it like ipc=instructions/cycles"));

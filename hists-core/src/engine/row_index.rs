@@ -52,7 +52,7 @@ fn key(row: &Row) -> [u64; 5] {
 
 #[inline(always)]
 pub(super) fn have_same_key(a: &Row, b: &Row) -> bool {
-    // Word by word, as comparing arrays would send them through memory.
+    // The keys are compared word by word, because `==` on arrays would store both in memory first.
     key(a).into_iter().zip(key(b)).fold(0, |all, (a, b)| all | a ^ b) == 0
 }
 

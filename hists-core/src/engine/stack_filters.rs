@@ -192,7 +192,7 @@ fn fold_recursion(tables: &mut Tables) -> Vec<StackId> {
     let mut moved = vec![StackId::EMPTY];
     for node in &old.items()[1..] {
         let (caller, called) = (moved[node.caller.index()], functions[node.location.index()]);
-        // Unresolved frames cannot be told to be of one function.
+        // Unresolved frames are never folded, because nothing shows that two are in one function.
         let earlier = (tables.unwound(caller).take_while(|_| called.0 != StrId::EMPTY))
             .find(|&it| functions[tables.stacks[it].location.index()] == called);
         let is_inlined = |frame| tables.symbols[tables.locations[frame].symbol].inlined;

@@ -48,7 +48,8 @@ impl Histogram {
             Statistic::Max => return self.max,
             Statistic::Mean => mean(all)?,
             Statistic::Percentile(percent) => {
-                // In millionths, as 99.9 times 1000 is not whole in floating point.
+                // The percentage is rounded to millionths and the rank is computed in integers,
+                // because an error of floating point could move the rank by one.
                 let rank = (all.0 * (percent * 1e4).round() as u128).div_ceil(1_000_000);
                 if rank == all.0 && self.max.is_some() {
                     return self.max;

@@ -27,7 +27,9 @@ struct Tally {
     /// The context and the number of each place's first entry. Most places have only one entry, and
     /// so need no look-up in `others`.
     first_of_place: Vec<Option<(ContextId, u32)>>,
-    /// The same for each context, under a key such as `trace` that has a value for every sample.
+    /// The place and the number of each context's first entry that `first_of_place` does not hold.
+    /// Under a key such as `trace`, which differs for every sample, most contexts have only one
+    /// entry.
     first_of_context: Vec<Option<(PlaceId, u32)>>,
     /// The other entries, divided by context. Rows of one context come together, as under the key
     /// `time`, so the table in use stays in the processor's cache.

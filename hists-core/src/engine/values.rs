@@ -75,7 +75,7 @@ impl<'a> Values<'a> {
         self.parents.get(stack.index()).copied().unwrap_or_default()
     }
 
-    /// For a key that is not [of the location](Key::is_of_location).
+    /// The value in `row` or `branch` of a key that is not [of the location](Key::is_of_location).
     pub fn of_row(&self, key: Key, row: &Row, branch: Option<&Branch>) -> Value {
         let tables = &self.profile.tables;
         let thread = &tables.threads[row.thread];
@@ -115,7 +115,7 @@ impl<'a> Values<'a> {
         }
     }
 
-    /// For a key that is [of the location](Key::is_of_location).
+    /// The value at `location` of a key that is [of the location](Key::is_of_location).
     #[inline]
     pub fn of_location(&self, key: Key, location: LocationId) -> Value {
         let tables = &self.profile.tables;
@@ -124,7 +124,8 @@ impl<'a> Values<'a> {
         match key {
             Key::Dso => text(object),
             Key::Column(column) => tables.label(labels, column).map_or(Value::Missing, text),
-            // Addresses do not pair across builds, so a diff has one entry for all of an object's.
+            // Addresses do not pair across builds, so a diff has one entry for all the unresolved
+            // addresses of an object.
             _ if symbol == SymbolId::NONE && self.profile.meta.sides.is_empty() => {
                 Value::Address { level, address, bias: 0 }
             }

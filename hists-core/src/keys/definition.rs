@@ -91,7 +91,8 @@ impl KeyDefinition {
         }
     }
 
-    /// The key whose column holds this key's values. Only a total has another's.
+    /// The key whose column holds this key's values. That is the key itself, except for a total,
+    /// which reads the column of the key that it multiplies.
     pub fn stored_as(&self) -> &Self {
         if let Origin::TotalOf(key) = self.origin { key } else { self }
     }
@@ -102,7 +103,7 @@ impl KeyDefinition {
     }
 }
 
-/// The words in which the table is written.
+/// The builder methods with which `table.rs` defines the keys.
 impl KeyDefinition {
     /// A key of the row whose values are text, and which needs nothing.
     pub(super) const fn new(name: &'static str, title: &'static str, origin: Origin) -> Self {

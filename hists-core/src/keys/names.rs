@@ -74,7 +74,8 @@ impl Field {
 /// A column's name, without the prefix of built-in keys where the rest is unambiguous.
 fn column_name(id: ColumnId, meta: &Meta) -> &str {
     let column @ Column { name, .. } = &meta.columns[id.index()];
-    // Only JSON Lines have a `type` of their own, and they give the data type its prefix back.
+    // The key of data types may be called `type`. Only JSON Lines use that name for something else,
+    // and their writer calls the key `perf.type`.
     let is_data_type = |short: &str| short == TYPE.name && column.title == TYPE.title;
     let is_free = |short: &&str| {
         let is_taken = ENTRY_FIELDS.split(' ').any(|own| own == *short) && !is_data_type(short);

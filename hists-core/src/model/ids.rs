@@ -74,7 +74,7 @@ typed_ids! {
     );
     /// Names a [`StackNode`](super::StackNode), and so the call stack that ends there.
     StackId(
-        /// No call stack. Also the parent of every outermost frame.
+        /// No call stack. It is also the caller of every outermost frame.
         EMPTY
     );
     /// Names a list of [`Label`](super::Label)s.

@@ -164,7 +164,7 @@ pub struct Note {
     pub severe: bool,
 }
 
-/// One column of cost: an event, or in a diff an event of one side.
+/// One kind of cost: an event, or in a diff an event of one side.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Series {
     /// The event's name, such as `cycles:u`.

@@ -98,7 +98,8 @@ impl Tables {
         })
     }
 
-    /// A stack, and then each stack that is left as its frames return, but for the empty one.
+    /// A stack, then its caller's stack, and so on out to the outermost frame. The empty stack is
+    /// left out.
     pub fn unwound(&self, stack: StackId) -> impl Iterator<Item = StackId> {
         std::iter::successors(Some(stack), |&it| {
             (it != StackId::EMPTY).then(|| self.stacks[it].caller)
@@ -157,8 +158,8 @@ impl Tables {
         self.short_names.get(&name).unwrap_or_else(|| &self.strings[name])
     }
 
-    /// Whether a symbol has a name from its program. One that stands for a
-    /// [stripped function](Symbol::stripped_name) has not.
+    /// Whether a symbol has a name from its program. The name that is made up for a
+    /// [stripped function](Symbol::stripped_name) does not count.
     pub fn has_name(&self, symbol: SymbolId) -> bool {
         let Symbol { name, start, size, .. } = self.symbols[symbol];
         let name = &self.strings[name];
@@ -200,7 +201,7 @@ impl Tables {
         self.origins.get(&self.origin_key(object)).cloned().unwrap_or_default()
     }
 
-    /// Records an object's origin, apart from the time that no stream carries.
+    /// Records an object's origin, without `first_mapped`, which no stream carries.
     pub fn set_origin(&mut self, object: ObjectId, origin: Origin) {
         self.origins.insert(self.origin_key(object), Origin { first_mapped: 0, ..origin });
     }

@@ -1,7 +1,8 @@
 //! Gives each function the shortest name that no other function of its profile has.
 //!
-//! All arguments give way at first. Where names then read the same, each shows the first argument
-//! in which they differ, itself shortened. That is repeated until all names differ:
+//! At first, every list of arguments is replaced by `…`. Where names then read the same, each shows
+//! the first argument in which they differ, itself shortened. That is repeated until all names
+//! differ:
 //!
 //! | Full name | First | Second |
 //! |---|---|---|
@@ -43,7 +44,7 @@ pub struct ShortNames {
     symbols: usize,
 }
 
-/// A name, and the parts of it that give way.
+/// A full name, and the ranges of it that are replaced by `…`.
 struct Abbreviation {
     name: StrId,
     elided: Vec<Range<usize>>,

@@ -100,7 +100,8 @@ impl Output {
 fn draft_for(path: &Path) -> io::Result<(File, PathBuf)> {
     // A link stays a link, and the file behind it is replaced.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    // The name that was tried for the draft would only confuse.
+    // Only the error's kind is kept, because its text names a temporary path that would confuse the
+    // user.
     let draft = tempfile::tempfile_in(folder(&path)).map_err(|error| error.kind())?;
     Ok((draft, path))
 }

@@ -31,7 +31,8 @@ impl Stored {
     /// The kind of the regular file at `path`, which may be compressed, if it is of any.
     fn at(path: &Path) -> io::Result<Option<Self>> {
         let (file, mut start) = (File::open(path)?, Vec::new());
-        // A compressed file that is damaged further on is still told by its start.
+        // A compressed file that is damaged further on is still recognised by its start, so an
+        // error is ignored.
         decompressed(file).and_then(|it| it.take(PROBE_BYTES).read_to_end(&mut start)).ok();
         let tests = [
             (magic::is_recording(&start) || is_thread_file(path), Self::Recording),

@@ -1,5 +1,5 @@
-//! Words the errors in a command line. Each is one line, which names the option and, for a word that
-//! does not exist, the one that the user may have meant.
+//! The messages for errors in a command line. Each message is one line, which names the option and,
+//! for a word that does not exist, the one that the user may have meant.
 
 use std::error::Error as _;
 use std::ffi::OsString;
@@ -30,7 +30,7 @@ fn addressed<'a>(program: &'a Command, words: &[OsString]) -> (&'a Command, Stri
 /// Refuses a long option that has one dash. `-top` would otherwise be taken for `-t op`.
 pub(super) fn check_dashes(program: &Command, words: &[OsString]) -> Result<()> {
     let (command, asked) = addressed(program, words);
-    // The options of a recorded command are none of ours.
+    // A verb such as `record` is followed by another program's command line, which is not checked.
     if command.get_positionals().any(Arg::is_trailing_var_arg_set) {
         return Ok(());
     }
@@ -53,7 +53,7 @@ pub(super) fn check_dashes(program: &Command, words: &[OsString]) -> Result<()> 
 
 /// The error for the `words` that `program` has refused.
 pub(super) fn explain(error: &clap::Error, program: &mut Command, words: &[OsString]) -> Error {
-    // A verb may have put off declaring its options.
+    // A verb may declare its options lazily, and building the command declares them all.
     program.build();
     let (command, asked) = addressed(program, words);
     let typed = context(error, ContextKind::InvalidArg);

@@ -18,7 +18,8 @@ pub(super) struct Forest<'a> {
     /// The node under which chains are being added.
     base: u32,
     stacks: &'a [StackNode],
-    /// The node that each stack last had. It is of the current root if it comes after `base`.
+    /// A cache of the node at which each stack ended when it was last added. An item is valid for
+    /// the current root only if it is greater than `base`, so a new root need not clear the cache.
     node_of_stack: Vec<u32>,
     /// A buffer for the frames of a stack that have no node yet, innermost first.
     new_frames: Vec<StackId>,

@@ -20,7 +20,8 @@ pub(super) struct Lanes {
     by_run: bool,
     /// The baseline's mean total per run.
     unit: f64,
-    /// The total cost over which the risk of a false alarm is divided.
+    /// The cost of all entries on all sides. A path's part of the probability of a false alarm is
+    /// in proportion to its share of this cost.
     tested: f64,
     sample_count: fn(u64, u64) -> u64,
 }

@@ -162,7 +162,7 @@ impl<'a> CallPaths<'a> {
     }
 
     /// Callers explain the cost that the table ranks by: Children if it has them, otherwise Self.
-    /// An entry that is no place in the code, such as a thread, has no frame to start from, so its
+    /// An entry that does not stand for code, such as a thread, has no frame to start from, so its
     /// callers start at its samples.
     fn reach(&self, direction: Direction) -> Reach {
         let is_place = self.query.keys.iter().any(|key| key.is_of_location(&self.profile.meta));

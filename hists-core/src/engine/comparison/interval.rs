@@ -1,8 +1,9 @@
-//! The confidence interval for the ratio of two sides' cost for each run.
+//! The confidence interval for the ratio between two sides' mean costs per run.
 //!
-//! It covers two things, whichever is wider at each end: the error of counting samples, and the
-//! spread between runs. One run against one shows no spread, so [`ASSUMED_SPREAD`] is added to the
-//! error of counting. `docs/diff-method.md` gives the method in full.
+//! There are two sources of error: the sampling error, and the *spread*, which is the variation
+//! between runs. Each end of the interval comes from the source that puts it further out. With one
+//! run on each side the spread cannot be measured, so [`ASSUMED_SPREAD`] is added to the sampling
+//! error. `docs/diff-method.md` gives the method in full.
 
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 

@@ -7,7 +7,7 @@ use crate::engine::{arrange, collapse};
 use crate::model::{Profile, SeriesId};
 use crate::report::{Entry, Key, Layout, Method, Report, Section, Value};
 
-/// The entries that a diff would have with `srcline` for one more key.
+/// The entries that a diff would have if `srcline` were added to its keys.
 pub struct LineChanges {
     /// The line entries, by the first series of their section and the values of the entry that they
     /// divide.
@@ -36,7 +36,8 @@ impl LineChanges {
         Ok(Some(Self { lines }))
     }
 
-    /// The lines of an entry, ordered by what moved. The last value of each is its `srcline`.
+    /// The lines of an entry, with the largest certain change first. The last value of each is its
+    /// `srcline`.
     pub fn of(&self, section: &Section, entry: &Entry) -> &[Entry] {
         self.lines.get(&(section.series[0], entry.values.clone())).map_or(&[], Vec::as_slice)
     }

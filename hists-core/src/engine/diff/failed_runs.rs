@@ -18,8 +18,8 @@ const ENOUGH_SAMPLES: u64 = 100;
 /// The period and the samples of one series in one run.
 type RunCost = (u64, u64);
 
-/// Takes the empty runs out of a diff, and marks those that are short. It returns the text of the
-/// notes that it adds.
+/// Removes the empty runs from a diff, and adds a note about each empty or short run. Returns the
+/// texts of those notes.
 pub fn vet_runs(profile: &mut Profile) -> Vec<String> {
     let meta = &profile.meta;
     // A run that never left one kind of core has not failed on the other.

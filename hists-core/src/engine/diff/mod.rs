@@ -1,4 +1,5 @@
-//! What explains a diff and vouches for it: the lines that changed, and the runs that failed.
+//! Details and checks for a diff: the source lines that changed, the runs that failed, and the
+//! entries that a limit has cut from the table.
 
 mod by_line;
 mod failed_runs;

@@ -21,7 +21,7 @@ fn each<T: DeserializeOwned + Validate, Kept>(
     each_by(codec::take, payload, profile, keep)
 }
 
-/// The same, with `take` as the decoder of one item.
+/// Like `each`, with `take` as the decoder of one item.
 fn each_by<'a, T: Validate, Kept>(
     take: impl Fn(&mut &'a [u8]) -> Option<T>,
     mut payload: &'a [u8],

@@ -123,7 +123,8 @@ impl Converter {
         self.parts.extend_from_slice(payload);
         if is_last {
             let bytes = std::mem::take(&mut self.parts);
-            // Every kind that these stages know may be copied, so any other is unknown here.
+            // Version 1 marks the attachments that a stage may pass on without understanding them.
+            // Every kind that this program knows has the mark, so an unmarked one is dropped.
             if may_be_copied {
                 self.attached.add(profile, kind, name, &bytes)?;
             }

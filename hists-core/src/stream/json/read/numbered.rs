@@ -1,4 +1,4 @@
-//! What the ids that a script has chosen stand for.
+//! A map from the ids in `frame` and `stack` lines to the ids of the model.
 
 use std::collections::hash_map::Entry;
 

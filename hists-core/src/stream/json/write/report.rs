@@ -39,7 +39,8 @@ impl ReportWriter<'_> {
         for (index, order) in layout.order_by.iter().enumerate() {
             arranged["order_by"][index]["field"] = order.field.name(meta).into();
         }
-        // The line keeps the fields that scripts know, unless it needs this one too.
+        // `top_each` is written only if it is set, so that other reports keep exactly the fields
+        // that existing scripts know.
         if let Some(fields) = arranged.as_object_mut().filter(|_| layout.top_each.is_none()) {
             fields.retain(|name, _| name != "top_each");
         }
