@@ -7,7 +7,7 @@ use crate::options::Options;
 use crate::views::View;
 
 impl Options {
-    /// The command of perf that these options come to.
+    /// The perf command that these options correspond to, which decides the settings that apply.
     pub fn purpose(&self) -> Purpose {
         if self.diff {
             Purpose::Diff

@@ -17,7 +17,7 @@ use crate::views::View;
 /// Periods below this would lose too much to rounding, so their latency is in thousandths.
 const FINE_ENOUGH: u64 = 1000;
 
-/// Whether an option asks for latency, be it only as a column beside the overhead.
+/// Whether an option asks for latency, even if only as a column beside the overhead.
 pub fn is_asked(options: &Options, meta: &Meta) -> bool {
     let mut names = needs::sort_names(options).chain(needs::kept_names(options));
     options.latency || names.any(|name| latency::field(name, meta).is_some())
@@ -41,7 +41,8 @@ fn is_implied(options: &Options, profile: &Profile) -> bool {
     100 * alone < 99 * all
 }
 
-/// Whether the report adds up the samples of each event by itself.
+/// Whether the report counts plain samples and keeps events apart. Only such a report can show
+/// latency.
 fn is_of_samples(options: &Options) -> bool {
     let is_by_event = needs::sort_names(options).any(|name| keys::EVENT.is_named(name));
     !options.mem_mode && !options.branch_stack && View::of(options).is_none() && !is_by_event

@@ -1,4 +1,5 @@
-//! What `perf-hists` asks of the options: to fit the later stages, and to be printed.
+//! This stage's part in planning a `perf-hists` command: adapting the options to what the later
+//! stages need, and printing them as a command line.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -62,7 +63,8 @@ impl Options {
         if !self.no_merge {
             self.add_needs_of_entries(needs);
         }
-        // Only inlined frames tell which line of the program a line of a header was reached from.
+        // `--own-code` charges a header's inlined code to the program's line that called it, and
+        // only inlined frames give that line.
         needs.inlined_frames |= self.own_code && self.key_names().any(is_key_of_lines);
     }
 
@@ -124,11 +126,13 @@ impl Options {
             needs.add_sample_details();
         }
         if self.c2c {
-            // The rows of cache lines have no other columns.
+            // `--c2c` replaces all labels of its rows, so only the columns that it reads are
+            // needed.
             needs.default_columns = false;
             needs.columns.extend(["daddr", "access", "phys_daddr", "symbol_daddr"].map(Into::into));
         }
-        // Both name the fields that were accessed.
+        // `--c2c` and the default keys of `--mem-mode` both show which field of a type was
+        // accessed.
         needs.data_types |= self.c2c || self.mem_mode && has_default_keys(self);
         needs.default_columns |= self.mem_mode && has_default_keys(self);
         if self.mem_mode && !needs.default_columns {

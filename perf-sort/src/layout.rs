@@ -57,7 +57,8 @@ fn keys_to_group_by<'a>(options: &'a Options, meta: &Meta, report: &Report) -> V
         && keys.len() > CACHE_LINE_KEYS.len()
         && CACHE_LINE_KEYS.iter().all(is_key);
     if has_offsets_of_lines && options.group_by.is_empty() && !options.hierarchy {
-        // A line names the fields that contend in it only if the stream has data types.
+        // `perf.between`, which names the contending fields, exists only if the stream has data
+        // types.
         return CACHE_LINE_KEYS.into_iter().chain(Some("perf.between").filter(is_key)).collect();
     }
     options.group_by.iter().map(String::as_str).collect()

@@ -1,4 +1,4 @@
-//! Orders a table by another of its series than the first.
+//! Orders a table by a series other than its first, for `--group-sort-idx` and for latency.
 //!
 //! The engine always orders by a section's first series. To order by the third, that one is moved
 //! to the front while the entries are arranged, and moved back afterwards.

@@ -66,8 +66,8 @@ fn sort(mut profile: Profile, options: &Options) -> Result<Profile> {
     Ok(Profile { report: Some(report), ..profile })
 }
 
-/// Reads the next profile. Rows are needed only for the Children of groups and the variance between
-/// runs, so otherwise they are relayed to `writer` without being decoded.
+/// Reads the next profile. Rows are needed only for the Children and the percentiles of groups and
+/// for the variance between runs, so otherwise they are relayed to `writer` without being decoded.
 fn read(
     reader: &mut Reader,
     writer: &mut Writer,

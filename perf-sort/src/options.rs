@@ -143,7 +143,8 @@ pub fn method(text: &str) -> Result<Method, &'static str> {
     }
 }
 
-/// Splits a step of `--order-by`, such as `sym:desc`, into its name and whether it descends, if it says.
+/// Splits a step of `--order-by`, such as `sym:desc`, into its name and whether it descends. The
+/// direction is `None` if the step gives none.
 pub fn order_step(step: &str) -> (&str, Option<bool>) {
     match step.trim().rsplit_once(':') {
         Some((name, "asc")) => (name, Some(false)),

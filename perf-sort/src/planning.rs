@@ -1,4 +1,5 @@
-//! What `perf-hists` asks of the options: to fit the later stages, and to be printed.
+//! This stage's part in planning a `perf-hists` command: adapting the options to what the later
+//! stages need, and printing them as a command line.
 
 use hists_core::needs::{Addresses, Needs, Situation};
 use hists_core::report::Method;
@@ -44,7 +45,8 @@ impl Options {
             .iter()
             .flat_map(|it| it.formula.split('/'))
             .for_each(|it| needs.add_field(it.trim()));
-        // Which samples a listing counts may then depend on the entries of other functions.
+        // With any option of this stage, the samples that one function's listing counts may depend
+        // on the entries of other functions, so all functions keep their addresses.
         if matches!(needs.addresses, Addresses::Of(_)) && !self.is_default() {
             needs.addresses = Addresses::All;
         }

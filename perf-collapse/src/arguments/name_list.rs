@@ -6,7 +6,8 @@ use hists_core::{Error, Result};
 use rustc_hash::FxHashSet;
 
 /// Splits `lists` at their commas. A comma stays in a name if it follows a backslash, if it is
-/// between template arguments, or if the profile has a name with it. `file://PATH` stands for that file's lines.
+/// between template arguments, or if the profile has a name that contains the text on both sides of
+/// the comma. `file://PATH` stands for that file's lines.
 pub fn split(lists: &[String], tables: &Tables) -> Result<Vec<String>> {
     let strings = tables.strings.items().iter().map(String::as_str);
     let with_commas: FxHashSet<&str> =

@@ -67,7 +67,8 @@ fn relative(text: &str) -> Result<(f64, f64), String> {
 
 impl TimeRanges {
     /// The ranges in nanoseconds. `span` is the time of the recording's first and last sample. If
-    /// that is unknown, relative times count from `start`.
+    /// the span is unknown, ranges such as `+1,+2` count from `start`, and percentages are an
+    /// error.
     pub fn resolve(
         &self,
         span: Option<(u64, u64)>,

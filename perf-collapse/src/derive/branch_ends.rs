@@ -1,6 +1,6 @@
-//! The keys `srcline_from`, `srcline_to`, `addr_from` and `addr_to`. For a key `NAME_from`, the
-//! engine reads the label `NAME` of the branch's source location, so only locations are labelled
-//! here.
+//! The keys `srcline_from`, `srcline_to`, `addr_from` and `addr_to`. The engine reads their values
+//! from a label of the branch's source or target location: `srcline` for lines, and
+//! `perf.branch_end` for addresses. Only locations are therefore labelled here.
 
 use hists_core::engine::BRANCH_END;
 use hists_core::keys;

@@ -1,12 +1,13 @@
-//! Keeps the accesses to cache lines that nobody contends for out of `--c2c`.
+//! Speeds up `--c2c` by not merging the accesses to cache lines that no threads contend for.
 //!
 //! A program that works through a large heap has a new address in nearly every sample. Giving each
 //! a label and a row of its own takes many times as long as reading it, and `--c2c` then drops all
-//! but the few lines that had a HITM load. Loads and stores are therefore held as they came, and at
-//! the end of the run only those of contended lines go on.
+//! but the few lines that had a HITM load. Loads and stores are therefore held back unmerged, and
+//! at the end of the run only those of contended lines are merged.
 //!
-//! An access may always go on at once, as the view filters the lines again. One to a line that was
-//! seen recently does so, because merging it takes less memory than holding it.
+//! Merging an access at once is always correct, because the view filters the lines again. An access
+//! to a line that was seen recently is merged at once, because that takes less memory than holding
+//! it.
 
 use hists_core::model::{Id, Profile};
 use hists_core::stream::{Batch, ColumnReader, Ending, Sample};
@@ -25,7 +26,8 @@ pub struct QuietLines {
     /// The lines, by virtual address in any process, that a load found in another core's cache.
     contended: FxHashSet<u64>,
     recent: Vec<u64>,
-    /// Whether each series has had an access go on. The view names its table after those series.
+    /// Whether each series has had a load or a store. The first one is never held, because the view
+    /// names its table after the series that have accesses.
     has_access: Vec<bool>,
     held: Vec<Batch>,
     /// A buffer for the kind of an access.
@@ -40,11 +42,13 @@ impl QuietLines {
         self.recent.resize(RECENT_LINES, 0);
         self.has_access.resize(profile.meta.series.len(), false);
         self.held.pop_if(|last| last.rows.rows.is_empty());
-        // An emptied copy has room for exactly this batch. A list that grew would have up to twice that.
+        // A cleared copy has room for exactly this batch, whereas a list that grew by pushing could
+        // take twice the memory.
         self.held.push_mut(batch.clone()).clear();
     }
 
-    /// Returns whether the sample is held.
+    /// Holds the sample back if it may turn out not to be needed. If this returns false, the caller
+    /// must merge the sample.
     #[inline]
     pub fn hold(&mut self, sample: &Sample) -> bool {
         let Some(line @ 1..) = self.line(sample) else { return false };

@@ -2,9 +2,9 @@
 //!
 //! A row takes about a hundred ticks to fade away, and every tick draws its call graphs from all
 //! rows. Light rows that differ only in their stacks are therefore joined. The joined row has the
-//! cost of all of them, and the stack of one, which is drawn by lot in proportion to the periods.
-//! Self stays exact for every address and thread. Children and call graphs become a sample of the
-//! samples, which is right on average.
+//! cost of all of them, and the stack of one, which is chosen at random with a probability in
+//! proportion to its period. Self stays exact for every address and thread. Children and call
+//! graphs become a sample of the samples, which is right on average.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
@@ -24,8 +24,9 @@ pub fn resample(Profile { meta, rows, .. }: &mut Profile) {
     let mut totals = vec![0; meta.series.len()];
     rows.rows.iter().for_each(|row| totals[row.series.index()] += u128::from(row.period));
     let is_light = |row: &Row| u128::from(row.period) * LIGHT < totals[row.series.index()];
-    // Each lot is a hash of the one before, so the same rows always give the same result. An evenly
-    // spaced sequence would fall in step with stacks that alternate, and favour some of them.
+    // Each random number, or `lot`, is a hash of the one before, so the same rows always give the
+    // same result. An evenly spaced sequence would fall in step with stacks that alternate, and
+    // favour some of them.
     let hasher = BuildHasherDefault::<DefaultHasher>::new();
     let mut lot = totals.iter().sum::<u128>() as u64;
     let (mut kept, mut open) = (Vec::<Row>::new(), FxHashMap::default());

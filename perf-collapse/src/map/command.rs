@@ -37,7 +37,8 @@ impl Answers {
         Ok(())
     }
 
-    /// The answer to a line, unless it is empty. A line of unknown values alone is never asked.
+    /// The answer to a line, unless it is empty. A line whose values are all unknown is never sent
+    /// to the command, and so has no answer.
     pub fn get(&self, question: &str) -> Option<&str> {
         self.0.get(question).map(String::as_str).filter(|answer| !answer.is_empty())
     }

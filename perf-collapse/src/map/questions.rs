@@ -74,8 +74,8 @@ fn query(keys: &[Key], profile: &Profile) -> Result<Query> {
     check_keys(&query, &profile.meta).map(|()| query)
 }
 
-/// A value as CSV spells it, but that an inlined function has its plain name, and an address that
-/// has no function is unknown.
+/// The text that the command gets for a value. It is the same as in CSV, except that an inlined
+/// function has its plain name, and an address without a function is empty.
 fn text(profile: &Profile, key: Key, value: Value) -> String {
     match value {
         Value::Address { .. } => String::new(),

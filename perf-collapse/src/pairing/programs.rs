@@ -15,7 +15,7 @@ use super::presence::{Presence, SideSet};
 const LEAST_LIKENESS: f64 = 0.5;
 /// Unrelated programs share these functions too, so they are no evidence.
 const ENTRY_POINTS: [&str; 2] = ["main", "_start"];
-/// Nor is a function that occurs in more than this many of the baseline's unpaired files.
+/// A function is no evidence if it occurs in more than this many of the baseline's unpaired files.
 const MOST_OWNERS: usize = 16;
 /// The kernel names a process after its program, cut to this many bytes.
 const COMM_BYTES: usize = 15;

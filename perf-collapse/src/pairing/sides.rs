@@ -97,8 +97,9 @@ fn differ_in_core_kinds(diff: &Profile) -> bool {
     kinds.windows(2).any(|pair| pair[0] != pair[1])
 }
 
-/// Root records `cycles` where another user gets `cycles:u`. Kernel samples would then look like a
-/// change, so they are dropped, and both events take the name of the narrower one.
+/// perf records `cycles` for root, but only `cycles:u` for an unprivileged user. Kernel samples
+/// would then look like a change, so they are dropped, and both events take the name of the
+/// narrower one.
 fn narrow_to_common_levels(diff: &mut Profile, ui: &Ui) {
     let (meta, identities) = (&diff.meta, identities(diff));
     let names: FxHashSet<_> = meta.series.iter().map(|it| (it.side, it.event.as_str())).collect();

@@ -19,9 +19,9 @@ use super::presence::{Presence, SideSet};
 /// A side lacks an object's names if at most this percentage of its samples there have one. A
 /// stripped file still names a few functions, such as its stubs.
 const FEW_NAMED: f64 = 10.0;
-/// A side has the names if more than this percentage do.
+/// A side has an object's names if more than this percentage of its samples there have one.
 const MOSTLY_NAMED: f64 = 50.0;
-/// With fewer samples in an object, chance may decide both.
+/// A side with fewer samples in an object is not judged, because its percentage may be chance.
 const ENOUGH_SAMPLES: u64 = 20;
 
 pub fn forget_unless_shared(profile: &mut Profile) {
@@ -47,8 +47,8 @@ pub fn forget_unless_shared(profile: &mut Profile) {
     }
 }
 
-/// Makes unresolved code of each object whose names one side has and another lacks. Returns a
-/// warning for each.
+/// Drops the function names and source lines of each object that has names on one side and lacks
+/// them on another. Returns a warning for each such object.
 pub fn forget_unless_named_on_all_sides(profile: &mut Profile) -> Vec<String> {
     let unnamed = unnamed_on_a_side(profile);
     if unnamed.is_empty() {
@@ -76,7 +76,8 @@ pub fn forget_unless_named_on_all_sides(profile: &mut Profile) -> Vec<String> {
     unnamed.into_iter().map(warn).collect()
 }
 
-/// The names of such objects, each with a side that lacks the names of its functions.
+/// The objects that have function names on one side and lack them on another. Each object's name
+/// maps to a side that lacks the function names.
 fn unnamed_on_a_side(Profile { meta, tables, rows, .. }: &Profile) -> BTreeMap<StrId, usize> {
     // For each object and side, the samples that have a function, and all samples.
     let mut samples = vec![[0_u64; 2]; tables.objects.len() * meta.sides.len()];

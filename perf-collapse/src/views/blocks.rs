@@ -9,7 +9,8 @@ use super::labels::{Labeller, source_line};
 
 pub const KEYS: &str = "perf.avg_cycles,perf.block,perf.block_lines,dso";
 
-/// The sides of a diff have other mean cycles, which must not keep a block from its counterpart.
+/// A diff leaves out `perf.avg_cycles`. The mean differs between the sides, so as a key it would
+/// put a block's two sides into different entries.
 pub const KEYS_OF_DIFF: &str = "perf.block,perf.block_lines,dso";
 
 /// Where a block starts, and the branch that ends it.

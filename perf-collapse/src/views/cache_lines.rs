@@ -155,7 +155,8 @@ fn accesses(profile: &Profile, by_peers: bool) -> Result<Vec<Access>> {
     };
     let number =
         |row: &Row, column: Option<ColumnId>| tables.label_number(row.labels, column?)?.to_u64();
-    // With Arm SPE, one access is a sample of several events, of which `memory` has each once.
+    // With Arm SPE, one access is a sample of several events. The event `memory` has each access
+    // exactly once, so only its rows are used.
     let is_of_memory = Vec::from_iter(profile.meta.series.iter().map(|it| it.event == "memory"));
     let is_of_spe = is_of_memory.contains(&true);
     let rows =
@@ -260,7 +261,7 @@ fn busiest(mut samples: impl Iterator<Item = (String, u64)>) -> String {
     Vec::from_iter(names.chain((more > 0).then(|| format!("{more} more")))).join(", ")
 }
 
-/// Such as `0,2-3`.
+/// Formats processor numbers as a list of ranges, such as `0,2-3`.
 fn ranges(cpus: BTreeSet<i32>) -> String {
     let cpus = Vec::from_iter(cpus);
     let ranges = cpus.chunk_by(|a, b| b - a == 1).map(|range| match range {

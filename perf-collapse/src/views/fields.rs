@@ -25,7 +25,8 @@ impl FieldColumns {
         rows.rows.iter().any(|row| columns.field(row, tables).is_some()).then_some(columns)
     }
 
-    /// The field that a row touched, such as `stats.hits`, and whether that is more than a type.
+    /// The field that a row touched, such as `stats.hits`, after a flag that is false if only the
+    /// type is known and not the field.
     fn field<'a>(self, row: &Row, tables: &'a Tables) -> Option<(bool, &'a str)> {
         let [cause, of_type, field] = self.0.map(|column| tables.label(row.labels, column));
         (tables.strings[cause?] == KNOWN)
@@ -36,7 +37,8 @@ impl FieldColumns {
 /// What is known of one offset of a cache line.
 #[derive(Default)]
 struct Offset<'a> {
-    /// The samples of each name that instructions have for it.
+    /// The samples of each name that the offset has. Different instructions may know the same bytes
+    /// as different types or fields.
     fields: BTreeMap<(bool, &'a str), u64>,
     hitm: u64,
     stores: u64,

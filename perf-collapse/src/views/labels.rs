@@ -15,7 +15,8 @@ impl<const N: usize> Labeller<N> {
         Self { columns: headings.map(declare) }
     }
 
-    /// Labels with these `texts`, in the order of their columns. Each of `numbers` comes with the position of its column.
+    /// Makes a label for each of `texts` that is not empty. The texts are in the order of
+    /// `columns`, and each of `numbers` comes with the position of its column there.
     pub fn labels(
         &self,
         texts: [&str; N],
