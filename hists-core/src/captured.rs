@@ -6,8 +6,8 @@
 /// of 32 bits, and the words of the process's command line, each ended by a NUL.
 pub const ARGUMENTS_MARK: &[u8; 4] = b"ARGV";
 
-/// The event whose samples are totals of short waits. A sample's period is the total in nanoseconds,
-/// and its payload is a [`WaitNote`].
+/// The event whose samples are totals of short waits. A sample's period is the total in
+/// nanoseconds, and its payload is a [`WaitNote`].
 pub const SHORT_WAITS_EVENT: &str = "short-waits";
 
 /// The address of a sample about waits whose stack is not known. No kernel has code here.

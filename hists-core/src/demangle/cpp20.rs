@@ -5,8 +5,8 @@
 //! `std::integral`. A `requires` clause starts with `Q`. No demangler prints these among the
 //! arguments, so without them the name reads as `sum<int>`.
 //!
-//! Later parts of a name refer to earlier ones by their number. So a declaration is taken out only if
-//! it has no numbered part. Otherwise the function's template arguments are left out altogether.
+//! Later parts of a name refer to earlier ones by their number. So a declaration is taken out only
+//! if it has no numbered part. Otherwise the function's template arguments are left out altogether.
 
 use std::sync::LazyLock;
 

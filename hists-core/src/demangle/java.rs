@@ -1,5 +1,5 @@
-//! The names that a JVMTI agent gives to methods: a class's descriptor, the method and its signature,
-//! as in `Ljava/lang/String;charAt(I)C`.
+//! The names that a JVMTI agent gives to methods: a class's descriptor, the method and its
+//! signature, as in `Ljava/lang/String;charAt(I)C`.
 
 /// Demangles a method's name. As in perf, the result has the parameters but not the return type.
 pub fn demangle(mangled: &str) -> Option<String> {

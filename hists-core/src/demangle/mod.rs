@@ -11,7 +11,8 @@ use std::fmt::Write;
 
 use self::bounded::BoundedString;
 
-/// Swift's demangler recurses on the structure of a name, so a much longer one could fill the stack.
+/// Swift's demangler recurses on the structure of a name, so a much longer one could fill the
+/// stack.
 const LONGEST_SWIFT_NAME: usize = 2048;
 
 /// Whether a name starts as some language's linker names do. It is a quick test.

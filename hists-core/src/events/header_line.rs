@@ -54,7 +54,8 @@ pub fn by_event(meta: &Meta) -> FxHashMap<(u32, &str), Vec<HeaderLine>> {
 }
 
 fn parse(text: &str, cpuid: Option<&str>) -> HeaderLine {
-    // perf writes a union as `{ bp_addr, config1 } = 0x3`, and may add a constant's name to a value.
+    // perf writes a union as `{ bp_addr, config1 } = 0x3`, and may add a constant's name to a
+    // value.
     let fields = text.split(", ").filter_map(|field| field.split_once(" = "));
     let fields: Vec<_> = fields.map(|(key, value)| (key.trim_end_matches(" }"), value)).collect();
     let has = |key: &str| fields.iter().any(|field| field.0 == key);

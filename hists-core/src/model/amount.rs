@@ -13,7 +13,8 @@ const ONE: i128 = 10_i128.pow(DECIMALS as u32);
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
-// Every label has room for an amount, and the alignment of an `i128` would make it half as large again.
+// Every label has room for an amount, and the alignment of an `i128` would make it half as large
+// again.
 #[repr(Rust, packed(8))]
 pub struct Amount(pub(crate) i128);
 

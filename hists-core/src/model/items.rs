@@ -1,5 +1,5 @@
-//! The items of a profile's [`Tables`](super::Tables): objects, functions, addresses, threads, frames,
-//! labels and branches.
+//! The items of a profile's [`Tables`](super::Tables): objects, functions, addresses, threads,
+//! frames, labels and branches.
 
 use serde::{Deserialize, Serialize};
 
@@ -55,8 +55,8 @@ pub struct Symbol {
 }
 
 impl Symbol {
-    /// The name of a function that has no symbol, and whose bounds come from the unwind tables. It is
-    /// made of the object's name and the function's start, as in `libz.so.1+0x4a10`.
+    /// The name of a function that has no symbol, and whose bounds come from the unwind tables. It
+    /// is made of the object's name and the function's start, as in `libz.so.1+0x4a10`.
     pub fn stripped_name(object: &str, start: u64) -> String {
         format!("{object}+{start:#x}")
     }

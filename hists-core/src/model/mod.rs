@@ -1,8 +1,9 @@
 //! What a profile is made of.
 //!
-//! A [`Profile`] holds [`Rows`] of cost. A row is small, because it names its thread, location
-//! and stack by ids into the [`Tables`]. [`Meta`] says where the rows came from and what they
-//! measure. After `perf-collapse` a profile also has a [`Report`](crate::report::Report): the entries that get printed.
+//! A [`Profile`] holds [`Rows`] of cost. A row is small, because it names its thread, location and
+//! stack by ids into the [`Tables`]. [`Meta`] says where the rows came from and what they measure.
+//! After `perf-collapse` a profile also has a [`Report`](crate::report::Report): the entries that
+//! get printed.
 //!
 //! Every id in a profile that came from a stream reader is valid, so indexing cannot panic.
 

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 /// The processes that had an object mapped. While they or their container run, the object's files
 /// can be reached through `/proc`.
 ///
-/// JSON Lines and streams of version 1 hold this as JSON, so the serialised names of its fields must not change.
+/// JSON Lines and streams of version 1 hold this as JSON, so the serialised names of its fields
+/// must not change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
     /// The recorded device, as `st_dev`. Zero if it is unknown.
@@ -18,7 +19,8 @@ pub struct Origin {
     pub mappings: Vec<ProcessMapping>,
     /// The ancestors of those processes, which mostly share their container and outlive them.
     pub ancestors: Vec<i32>,
-    /// Whether the build id was read when the object was mapped, and so is certainly that of what ran.
+    /// Whether the build id was read when the object was mapped, and so is certainly that of what
+    /// ran.
     pub has_own_build_id: bool,
     /// Whether all of those processes had ended when perf read the build ids. perf could then not
     /// enter their container, and read whichever file this machine has at the path.

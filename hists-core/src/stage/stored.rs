@@ -63,7 +63,8 @@ fn is_thread_file(path: &Path) -> bool {
         && matches!(Stored::at(&header), Ok(Some(Stored::Recording)))
 }
 
-/// Whether `path` is a folder that `perf record --threads` or `--kcore` wrote, with nothing else in it.
+/// Whether `path` is a folder that `perf record --threads` or `--kcore` wrote, with nothing else in
+/// it.
 pub fn is_recording_folder(path: &Path) -> bool {
     let is_part = |entry: io::Result<fs::DirEntry>| {
         entry.is_ok_and(|entry| {

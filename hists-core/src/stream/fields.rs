@@ -84,8 +84,8 @@ impl Fields {
         }
     }
 
-    /// Copies all values of `other`, whose rows now start at the position `first_row`. Both must use
-    /// the same field ids.
+    /// Copies all values of `other`, whose rows now start at the position `first_row`. Both must
+    /// use the same field ids.
     pub fn append(&mut self, other: &Self, first_row: usize) {
         let (first_row, first_text) = (first_row as u32, self.text.len() as u32);
         self.text.push_str(&other.text);

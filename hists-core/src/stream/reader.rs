@@ -169,7 +169,8 @@ impl Source for Reader {
     }
 }
 
-/// Chooses a decoder by the input's first bytes. For other known formats, the error says what to do.
+/// Chooses a decoder by the input's first bytes. For other known formats, the error says what to
+/// do.
 fn decoder_for(start: &[u8], input: Input) -> Result<Box<dyn Decoder>> {
     Err(Error::failed(match start {
         [] => "it is empty; if an earlier stage failed, see its message",

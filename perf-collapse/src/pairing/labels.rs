@@ -7,8 +7,8 @@ pub fn text(tables: &Tables, labels: LabelsId, column: Option<ColumnId>) -> Opti
     Some(&tables.strings[tables.label(labels, column?)?])
 }
 
-/// A copy of `labels` with `edits` applied. An edit has a column's new text, and its new line number
-/// if that changes too. An edit for a column that `labels` lacks is ignored.
+/// A copy of `labels` with `edits` applied. An edit has a column's new text, and its new line
+/// number if that changes too. An edit for a column that `labels` lacks is ignored.
 pub fn edited(
     tables: &mut Tables,
     labels: LabelsId,

@@ -14,7 +14,8 @@ typed_ids! {
 /// The caller of a root.
 pub(super) const NO_NODE: u32 = u32::MAX;
 
-/// Everything that a step through the tree reads about a node, stored together to save cache misses.
+/// Everything that a step through the tree reads about a node, stored together to save cache
+/// misses.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Node {
     /// The position just after this node's subtree.

@@ -94,8 +94,8 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Prefetches the entry's values, costs and measures. After sorting, neighbouring entries have them far
-    /// apart in memory.
+    /// Prefetches the entry's values, costs and measures. After sorting, neighbouring entries have
+    /// them far apart in memory.
     #[inline]
     pub fn prefetch(&self) {
         prefetch(&self.values, 0);

@@ -9,7 +9,8 @@ pub enum Value {
     Missing,
     /// A name, never empty.
     Text(StrId),
-    /// A processor, a time in nanoseconds, cycles, or one sample's part of a [`Key::Total`](super::Key::Total).
+    /// A processor, a time in nanoseconds, cycles, or one sample's part of a
+    /// [`Key::Total`](super::Key::Total).
     Number(u64),
     /// Yes or no.
     Flag(bool),

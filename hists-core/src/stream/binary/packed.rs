@@ -278,7 +278,8 @@ pub(super) fn take_values(mut bytes: &[u8], starts: TextStarts, fields: &mut Fie
         if starts == TextStarts::Implied {
             value.text_start = unshared as u32;
         }
-        // Later stages may copy each value's text, so sharing must not let a frame grow without end.
+        // Later stages may copy each value's text, so sharing must not let a frame grow without
+        // end.
         unshared += own_text.get(value.text_range())?.len();
         if unshared > MAX_PAYLOAD {
             return None;

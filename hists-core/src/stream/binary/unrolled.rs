@@ -82,7 +82,8 @@ pub(super) fn put_measured(out: &mut Vec<u8>, Measured { index, column, amount }
     }
 }
 
-/// bincode writes the signed numbers 0, -1, 1, -2 as 0, 1, 2, 3. Few amounts need more than 64 bits.
+/// bincode writes the signed numbers 0, -1, 1, -2 as 0, 1, 2, 3. Few amounts need more than 64
+/// bits.
 #[inline]
 fn amount(bytes: &mut &[u8]) -> Option<Amount> {
     match number::<u64>(bytes).map(i128::from) {

@@ -1,11 +1,12 @@
 //! The stream as JSON Lines, for stages written as scripts. `docs/json-lines.md` specifies it.
 //!
-//! In the plain form, rows and entries carry names, so a script may edit, drop or invent them freely.
-//! Every other line declares something that has a default. Addresses are hex strings, because jq
-//! keeps only 53 bits of a number.
+//! In the plain form, rows and entries carry names, so a script may edit, drop or invent them
+//! freely. Every other line declares something that has a default. Addresses are hex strings,
+//! because jq keeps only 53 bits of a number.
 //!
-//! Names make a row a hundred times as long as its numbers. In the form with ids, each frame and each
-//! node of the tree of stacks is a line of its own, and rows refer to those. One reader takes both.
+//! Names make a row a hundred times as long as its numbers. In the form with ids, each frame and
+//! each node of the tree of stacks is a line of its own, and rows refer to those. One reader takes
+//! both.
 
 mod read;
 mod write;
