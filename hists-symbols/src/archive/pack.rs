@@ -77,7 +77,7 @@ impl<W: Write> Packer<W> {
         binary: &Binary,
         functions: &[Range<u64>],
     ) -> io::Result<Vec<ListedFile>> {
-        // Such names are in the archive already, within the recording.
+        // Embedded symbols are part of the recording, which the archive has already.
         if binary.is_embedded() {
             return Ok(Vec::new());
         }

@@ -61,7 +61,7 @@ impl Binary {
     }
 }
 
-/// A binary, by link addresses.
+/// A view of a binary in which every address is a link address.
 struct Linked<'a>(&'a Binary);
 
 impl Image for Linked<'_> {

@@ -69,7 +69,7 @@ impl Binary {
         Self::new(file, Format::Elf(Box::new(object)), placement)
     }
 
-    /// For any format but ELF.
+    /// Makes a binary from a kallsyms file, a perf map or a jitdump.
     pub(crate) fn from_symbol_file(
         place: Place,
         contents: Contents,
@@ -84,7 +84,8 @@ impl Binary {
         Self::new(BackingFile { role, path: path.into(), place, contents }, format, placement)
     }
 
-    /// For the recording's own table of the object at `path`. No file backs it.
+    /// Makes a binary from the symbol table that the recording carries for the object at `path`. No
+    /// file backs such a binary.
     pub(crate) fn from_embedded(
         path: &Path,
         table: Arc<SymbolTable>,

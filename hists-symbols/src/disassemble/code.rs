@@ -50,7 +50,8 @@ pub struct Decoded {
 }
 
 impl Decoded {
-    /// Whether this stands for all the instructions up to the next, as none was [`Code::wanted`].
+    /// Whether this is a placeholder for a stretch of instructions that were not [`Code::wanted`].
+    /// The stretch ends at the next decoded instruction.
     pub fn is_omitted(&self) -> bool {
         self.mnemonic == OMITTED
     }

@@ -62,7 +62,7 @@ fn describe(instruction: &Instruction, code: &Code, formatter: &mut dyn Formatte
     }
     if matches!(instruction.op0_kind(), OpKind::NearBranch32 | OpKind::NearBranch64) {
         let (target, is_call) = (instruction.near_branch_target(), instruction.is_call_near());
-        // A blank field is 0 on x86-64 and -4 on i386.
+        // Until a module is relocated, a branch's displacement is 0 on x86-64 and -4 on i386.
         let is_blank = instruction.len() > 4 && instruction.next_ip().wrapping_sub(target) <= 4;
         (decoded.flow, decoded.operands) = match is_call {
             _ if code.unrelocated && is_blank => blank_target(is_call),

@@ -200,7 +200,7 @@ impl DebugData {
                 dwarf.load_sup(|id| load(sections, supplementary_file, name_if_needed(id)))?;
             }
             let package = self.package.as_ref().and_then(|package| {
-                // The index points into every section, so a package cannot do without any.
+                // A package's index points into every section, so all sections must be loaded.
                 let section = |id: SectionId| load(sections, package, id.dwo_name());
                 DwarfPackage::load(section, Slice::new(&[], package.endian)).ok()
             });

@@ -16,14 +16,14 @@ use runs::Runs;
 const INLINE_INDEX: u64 = 2;
 /// The index of the function data (`FUNCDATA`) that holds the tree of inlined calls.
 const INLINE_TREE: u64 = 3;
-/// A damaged tree can lead in a circle.
+/// The most inlined frames at one address. In a damaged inline tree, the calls can form a loop.
 const DEEPEST_INLINING: usize = 1000;
 /// The words of the runtime's `moduledata` that may point to the functions' data.
 const DATA_POINTER_WORDS: std::ops::Range<u64> = 32..64;
 /// A candidate for that pointer is tried on the inline trees of this many functions.
 const PROBED_FUNCTIONS: usize = 32;
 
-/// The releases that changed the layout.
+/// The releases of Go that changed the layout of the table.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Version {
     Go1_16,
@@ -232,7 +232,8 @@ impl GoTable {
         self.record(low).filter(|record| (record.start..record.end).contains(&address))
     }
 
-    /// The function at a position of the index, which has two numbers for each.
+    /// The function at a position of the index. For each function, the index has the start of its
+    /// code and the offset of its record.
     fn record(&self, position: u64) -> Option<Record> {
         let width = self.index_width();
         let offset = self.number(self.index + (2 * position + 1) * width, width);

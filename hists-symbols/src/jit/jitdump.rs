@@ -17,7 +17,7 @@ use crate::{Architecture, Reason, SourceFrame, SymbolRef};
 
 /// What V8 puts in the header's padding, by which its dumps are known.
 const V8_PADDING: u32 = 0xdead_beef;
-/// ELF's number for this machine, which is taken for that of a dump that states none.
+/// The ELF machine number of this machine. It is assumed for a dump that states no machine.
 const THIS_MACHINE: u32 = if cfg!(target_arch = "aarch64") { 183 } else { 62 };
 /// A header flag: times come from the processor's counter, not from a clock of perf's.
 const ARCH_TIMESTAMP: u64 = 1;
@@ -143,7 +143,8 @@ impl JitDump {
                 pending.lines_by_address.insert(address, self.range_of(body));
             }
             UNWINDING_INFO => {
-                // The table for searching follows the entries, and is not needed for so few.
+                // A search table (`.eh_frame_hdr`) follows the entries. It is skipped, because one
+                // function has so few entries.
                 let [size, table_size, _mapped_size] = words(&mut body)?;
                 let entries = body.split(size.saturating_sub(table_size) as usize)?;
                 pending.eh_frame = self.range_of(entries);

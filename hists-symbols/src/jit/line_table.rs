@@ -1,9 +1,10 @@
 //! Reads the source lines that a jitdump has for one function.
 //!
 //! An entry has an address, a line, a column, and a file name that ends in a zero. V8's entries
-//! need two corrections. Their addresses are 64 bytes late, to suit the ELF header that `perf inject`
-//! once put before the code. And Node.js 20 writes freed memory in place of the name. That has the
-//! name's length, but may have zeros in it, so the entry ends only where the next one is seen to start.
+//! need two corrections. Their addresses are 64 bytes late, to suit the ELF header that
+//! `perf inject` once put before the code. And Node.js 20 writes freed memory in place of the name.
+//! That memory has the name's length, but may have zeros in it, so the entry ends only where the
+//! next one is seen to start.
 
 use std::ops::Range;
 
@@ -24,7 +25,8 @@ pub struct LineTable<'a> {
     v8: Option<V8Function<'a>>,
 }
 
-/// What is known of a function of V8's from its load.
+/// The name and the addresses of a V8 function, from its load record. They are needed to read
+/// entries whose file names are garbled.
 pub struct V8Function<'a> {
     /// A name such as `JS:*parse /srv/a.js:3:1`.
     pub name: &'a [u8],
@@ -35,7 +37,7 @@ pub struct V8Function<'a> {
 pub struct Line<'a> {
     pub address: u64,
     pub number: u32,
-    /// There is none if the runtime has garbled it.
+    /// The source file's name. `None` if the runtime has garbled the name.
     pub file: Option<&'a [u8]>,
 }
 

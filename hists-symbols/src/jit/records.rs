@@ -1,7 +1,8 @@
 //! Cuts a jitdump into records, and finds the next function after a record that is torn.
 //!
 //! A torn record claims more bytes than its runtime wrote, as .NET 10's blocks of stubs do. The
-//! claimed bytes then hold later records. That shows in what follows them, which is no record.
+//! claimed bytes then hold later records. A tear is recognised because no valid header follows the
+//! claimed bytes.
 
 use std::ops::Range;
 
@@ -12,16 +13,17 @@ pub const CODE_MOVE: u32 = 1;
 pub const DEBUG_INFO: u32 = 2;
 pub const UNWINDING_INFO: u32 = 4;
 
-/// The kind, the size and the time.
+/// The size of a record's header, which has the record's kind, size and time.
 const HEADER_BYTES: usize = 16;
-/// The header and the fields of a load, which its name and its code follow.
+/// The size of a load record's header and fixed fields. The function's name and code follow them.
 const LOAD_BYTES: usize = 56;
-/// Five kinds are defined. The rest of this range is left for future ones.
+/// A record's kind must be below this number. Five kinds are defined, and the rest of the range is
+/// left for future kinds.
 const KINDS: u32 = 256;
 /// A writer may pad a record to a multiple of so many bytes.
 const ALIGNMENT: usize = 8;
 
-/// The places of the whole records of a dump.
+/// An iterator over the byte ranges of a dump's whole records.
 pub struct Records<'a> {
     pub bytes: &'a [u8],
     pub endian: RunTimeEndian,
@@ -65,7 +67,8 @@ impl Records<'_> {
     fn claimed_end(&self, start: usize) -> Option<usize> {
         let (kind, size) = (self.u32_at(start)?, self.u32_at(start + 4)? as usize);
         let is_sound = kind < KINDS && size >= HEADER_BYTES;
-        // Machine code has many small numbers, so a load must also agree with itself.
+        // Machine code has many small numbers that look like a header, so a load record must also
+        // be large enough for the code that it claims to hold.
         let is_too_small = || self.code_size(start).is_some_and(|code| code > size as u64);
         (is_sound && !(kind == CODE_LOAD && is_too_small())).then_some(start + size)
     }

@@ -9,7 +9,8 @@ use std::borrow::Cow;
 /// What V8 puts before the colon. The word only tells what made V8 compile the function.
 const V8_KINDS: [&str; 6] =
     ["JS", "LazyCompile", "Function", "InterpretedFunction", "Script", "Eval"];
-/// An `o` marks code that was compiled to be entered in the middle of a loop.
+/// The marks that V8 puts before a function's name, each with its tier. An `o` marks code that was
+/// compiled to be entered in the middle of a loop (on-stack replacement).
 const V8_MARKS: [(&str, &str); 6] = [
     ("~", "interpreted"),
     ("^", "baseline"),

@@ -19,7 +19,8 @@ use crate::object_identity::undeleted;
 use crate::sources::build_id_cache;
 use crate::{Finder, is_jitdump, perf_map_path};
 
-/// A file has only grown if so many bytes before the end of its copy are as they were.
+/// This many bytes at the end of a copy are compared with the original. If they are equal, the
+/// original is taken to have only grown, and just its new bytes are copied.
 const COMPARED_BYTES: u64 = 256;
 
 /// A perf map or a jitdump, which need not exist yet.
@@ -28,7 +29,8 @@ pub struct JitFile {
     path: PathBuf,
     folder: File,
     name: OsString,
-    /// An older file is that of an earlier process with the same id.
+    /// When the process started. A file that is older was written by an earlier process with the
+    /// same id.
     process_started: SystemTime,
     original: Option<File>,
 }

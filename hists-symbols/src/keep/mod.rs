@@ -50,7 +50,7 @@ impl Finder {
     }
 }
 
-/// The copy id of a file that these `facts` tell from all others.
+/// Makes a copy id by hashing `facts`, which must tell the file apart from all other files.
 pub fn copy_id(facts: impl Hash) -> Vec<u8> {
     let half = |number: u8| {
         let mut hasher = DefaultHasher::new();
@@ -137,7 +137,7 @@ impl CacheWriter {
         Ok(link)
     }
 
-    /// The file appears whole, or not at all.
+    /// Writes a file into an entry through a temporary file, so that no reader sees a partial copy.
     fn add(&mut self, entry: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
         let mut draft = tempfile::NamedTempFile::new_in(entry)?;
         self.make_room(draft.as_file(), bytes.len() as u64)?;

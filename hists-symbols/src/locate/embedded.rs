@@ -1,7 +1,8 @@
 //! The symbol tables that a recording carries within itself, as those of simpleperf do.
 //!
-//! They were made on the recorded machine, so they are right for it. But they have only names, so a
-//! file that is known to be the one that ran is preferred: it may have lines and code as well.
+//! These tables were made on the recorded machine, so they can be trusted. But they have only
+//! names. A file that is known to be the one that ran is therefore preferred, because it may have
+//! lines and code as well.
 
 use std::fmt;
 use std::path::{Path, PathBuf};

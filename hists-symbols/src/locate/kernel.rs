@@ -167,8 +167,9 @@ impl Finder {
     /// build-id cache.
     ///
     /// The kernel takes about 0.04 s to print its symbols, which is most of a short report's time.
-    /// So the cache's copy stands in for the running kernel's list where the two must agree: for
-    /// the kernel's own image, which a new boot only moves, if the recording tells where it was.
+    /// So the cache's copy is used in place of the running kernel's list for the kernel's own
+    /// image, provided that the recording has the image's address. A new boot only moves that image
+    /// as a whole. Modules cannot use the copy, as each is loaded at an address of its own.
     fn first_kallsyms(
         &self,
         identity: &ObjectIdentity,

@@ -16,7 +16,7 @@ use crate::{Binary, Cause, Finder, ObjectIdentity, Reason};
 
 /// The verdict on the file at the recorded path, on this machine or under `--symfs`.
 enum AtPath {
-    /// The file is accepted, and no running process could offer a likelier one.
+    /// The file is accepted, and no running process could offer a better candidate.
     Conclusive(Elf),
     /// Nothing speaks against the file, but a container may have another file at that path.
     Plausible(Elf),

@@ -77,9 +77,9 @@ impl<'a> Evidence<'a> {
         })
     }
 
-    /// Whether no running process could offer a likelier file. Another device is no proof of
-    /// another file, because some file systems give `stat` another device number than they give
-    /// perf.
+    /// Whether the search can stop at this file, without trying running processes for a better one.
+    /// A file on another device is not conclusive, but nor is it rejected, because some file
+    /// systems give `stat` another device number than they give perf.
     pub fn is_conclusive(&self) -> bool {
         self.inode != Inode::Other && self.is_on_recorded_device
     }

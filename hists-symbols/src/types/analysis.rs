@@ -28,7 +28,8 @@ type Outcome = Result<Arc<Analysed>, Unknown>;
 pub struct Analyses {
     pub declarations: OnceLock<Arc<dyn Declarations>>,
     links: OnceLock<Links>,
-    /// By the first address of the function's symbol or debug data.
+    /// The analysis of each function, by the function's first address in its debug data or its
+    /// symbol.
     functions: Mutex<FxHashMap<u64, Arc<OnceLock<Outcome>>>>,
 }
 
@@ -98,7 +99,8 @@ impl Analyses {
         let is_result_in_memory = result.is_some_and(|ty| ty.size > 2 * WORD);
         let taken = is_result_in_memory.then_some(machine.result_address);
         let registers = machine.arguments.iter().filter(|&&it| Some(it) != taken);
-        // Any other parameter takes more registers than one, or none.
+        // Only a small integer or a pointer takes exactly one general register. After any other
+        // parameter, the registers of the later parameters are not known.
         let takes_one = |id: &_| {
             let ty = declarations.type_of(*id);
             ty.is_some_and(|ty| (1..=WORD).contains(&ty.size) && ty.kind != Kind::Float)

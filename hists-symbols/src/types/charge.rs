@@ -82,7 +82,8 @@ fn after_instruction(code: &[Instruction], at: usize, before: &[(usize, bool)]) 
         _ if code[at].quirk == Quirk::Repeated => Culprit::Instruction(at),
         (&[(from, _)], ..) => blame(code, fused_start(from)),
         (_, None, _) => Culprit::NoAccess,
-        // The others only enter the loop, once for all its rounds, and wait for no memory.
+        // Only the loop's back edge touches memory. The other predecessors run once, to enter the
+        // loop, so they are unlikely to have caused the sample.
         (_, Some(&(from, true)), None) if rounds == 1 => blame(code, fused_start(from)),
         _ => Culprit::Doubtful,
     }

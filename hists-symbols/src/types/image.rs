@@ -6,7 +6,7 @@ use super::dwarf::DebugTypes;
 use crate::elf::Elf;
 use crate::{Architecture, SymbolRef};
 
-/// A binary, by link addresses.
+/// A view of a binary in which every address is a link address.
 pub trait Image {
     fn architecture(&self) -> Option<Architecture>;
     /// The file that ran, unless the code comes from a copy of the kernel's memory.

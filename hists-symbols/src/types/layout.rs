@@ -159,7 +159,8 @@ pub fn index(
                     + index(&member.ty, offset - member.offset, stride, may_be_array, outer)?,
             )
         }
-        // The members' first elements differ, so the offset stays.
+        // Each member of a union has its first element at another offset, so the offset is returned
+        // unchanged.
         _ => members_at(ty, offset)
             .any(|it| index(&it.ty, offset - it.offset, stride, may_be_array, outer).is_some())
             .then_some(offset),

@@ -124,7 +124,8 @@ impl Unwinder {
             }
             if rule.is_none() {
                 step = stack.leave_by_frame_pointer(&mut registers, by_frame_pointer);
-                // The register may hold data. One true caller shows that the code keeps frame pointers.
+                // The frame pointer register may hold data, so the first step by it is checked. One
+                // true return address shows that the code keeps frame pointers.
                 if checks_callers
                     && !by_frame_pointer
                     && step.is_ok()

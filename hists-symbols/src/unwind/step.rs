@@ -7,7 +7,7 @@ use super::rule::{FrameAddress, PlainRule, Recovery, Rule};
 
 /// A frame pointer further than this from the stack pointer is taken for some other value.
 const LARGEST_STACK: u64 = 8 << 20;
-/// DWARF expressions can loop.
+/// The most operations that one DWARF expression may run, as an expression can loop.
 const MAX_OPERATIONS: u32 = 1000;
 /// The usual width of an address on aarch64.
 const ADDRESS_BITS: u32 = 48;
@@ -188,7 +188,8 @@ impl<'a> Stack<'a> {
     /// The caller's registers, if these are in one of the trampolines by which Python puts its
     /// functions on the stack. Only a jitdump has rules for them, and its last records are written
     /// only when Python exits. But all trampolines are alike: each moves the stack pointer by one
-    /// word, which aligns it, and makes a call. Those that push the frame pointer are left to it.
+    /// word, which aligns it, and makes a call. A trampoline that pushes the frame pointer gives
+    /// `None`, because it can be unwound by that pointer.
     pub fn caller_of_trampoline(&self, registers: &Registers) -> Option<Registers> {
         let (isa, mut caller) = (registers.isa, *registers);
         let top = registers.get(isa.stack_pointer())?;

@@ -116,7 +116,8 @@ fn readable_copy(elf: &Elf, section: &[u8], format: CallFrameFormat) -> Option<V
     may_need_one.then(|| augmentation::without_ignored_letters(section, format))?
 }
 
-/// The addresses that each entry covers, with the entry's offset and those addresses again.
+/// An index from an address to the frame description entry that covers it. Each value is the
+/// entry's offset in its section, and the start and the end of the entry's code.
 struct Index(Ranges<(usize, (u64, u64))>);
 
 impl Index {

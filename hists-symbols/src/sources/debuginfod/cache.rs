@@ -13,11 +13,13 @@ use tempfile::NamedTempFile;
 
 use crate::files::{Contents, normalized};
 
-/// As in elfutils. The file `cache_miss_s` in the cache overrides it.
+/// For how long a miss is remembered, as in elfutils. The file `cache_miss_s` in the cache
+/// overrides this default.
 const DEFAULT_MISS_SECONDS: u64 = 600;
 const LONGEST_FILE_NAME: usize = 255;
 
-/// All but the slash and the characters that URLs leave unreserved.
+/// The bytes that are percent-encoded in a source path: all except the slash and the characters
+/// that URLs leave unreserved.
 const ESCAPED_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -127,7 +129,8 @@ impl DownloadCache {
     }
 }
 
-/// Files from a private server are for their owner alone.
+/// Creates the folder for `path`. Only its owner may read it, as files may come from a private
+/// server.
 fn create_folder_of(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))
 }

@@ -6,7 +6,8 @@ use ureq::http::Uri;
 use ureq::{Proxy, ProxyProtocol};
 
 /// The proxy for `url`, or `None` to connect directly. `variable` reads the environment. A proxy
-/// that cannot be used is an error, because going around it could send what was meant to stay in.
+/// that cannot be used is an error, because a direct connection could send requests to a network
+/// that they were not meant to reach.
 pub fn for_url(
     url: &Uri,
     variable: impl Fn(&str) -> Option<String>,

@@ -57,7 +57,8 @@ impl Client {
                 Err(_) => Err(Error::usage(format!("{variable} is `{text}`; set it to a number"))),
             },
         };
-        // An unreachable server delays the next ones, and a slow one is seldom slow to connect.
+        // Connecting has a shorter default limit than waiting for data. An unreachable server
+        // delays the servers after it, whereas a slow server still connects quickly.
         let connect_seconds = limit("DEBUGINFOD_TIMEOUT", CONNECT_SECONDS)?;
         let connect_limit =
             (connect_seconds < u32::MAX.into()).then(|| Duration::from_secs(connect_seconds));

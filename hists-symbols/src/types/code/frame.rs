@@ -10,8 +10,8 @@ use super::Machine;
 use super::graph::Graph;
 use super::instruction::{Instruction, Quirk, Role, Step, Sum};
 
-/// Aligning the stack pointer moves it by an unknown distance. What lies beyond is given offsets
-/// from here, far from all others.
+/// Aligning the stack pointer moves it by an unknown distance. The stack below the aligned pointer
+/// is given offsets from this made-up value, which is far from all real offsets.
 const ALIGNED_AREA: i64 = -1 << 40;
 
 pub struct Frame {
@@ -74,7 +74,7 @@ impl Frame {
         offset: Option<i64>,
     ) {
         // A call that does not return may seem to fall into code with another frame. So the edges
-        // after calls are taken last, and never overrule another.
+        // after calls are followed last, and never change a block that another edge has reached.
         let (mut pending, mut after_calls) = (vec![(root, offset)], Vec::<(usize, _)>::new());
         let was_reached = Vec::from_iter(starts.iter().map(Option::is_some));
         loop {
@@ -135,7 +135,8 @@ impl Frame {
         offset
     }
 
-    /// The value that most uses of the stack pointer as an operand see.
+    /// The most common value of the stack pointer among the instructions that make a call or
+    /// address the stack.
     fn commonest_stack_pointer(&self, code: &[Instruction], machine: &Machine) -> Option<i64> {
         let is_based = |sum: &Sum| sum.base == Some(machine.stack_pointer);
         let takes_address = |step: &Step| matches!(step, Step::Set(to, sum) if is_based(sum) && *to != machine.stack_pointer);

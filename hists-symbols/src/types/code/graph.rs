@@ -10,8 +10,8 @@ use super::jump_tables::IndirectJumps;
 
 #[derive(Default)]
 pub struct Block {
-    /// The positions of the instructions. Only the block through which the jumps with shared
-    /// targets pass has none.
+    /// The positions of the instructions. One block may have none: the artificial block that joins
+    /// the unresolved indirect jumps to all their possible targets.
     pub instructions: Range<usize>,
     pub predecessors: Vec<usize>,
     pub successors: Vec<usize>,
@@ -35,7 +35,8 @@ impl Graph {
         jumps: &IndirectJumps,
         returns: impl Fn(usize) -> bool,
     ) -> Self {
-        // The position after the last stands for the block with the shared targets.
+        // The position after the last instruction stands for the artificial block that leads to the
+        // shared targets of indirect jumps.
         let shared = code.len();
         let mut edges = Vec::new();
         for (at, instruction) in code.iter().enumerate() {

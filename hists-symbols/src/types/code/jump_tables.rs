@@ -159,7 +159,8 @@ fn follow(instruction: &Instruction, known: &mut [Known; REGISTERS], mentioned: 
             Step::Set(_, sum) => evaluate(sum, known),
             Step::And { mask: mask @ 0.., .. } => Known::Below(mask.cast_unsigned() + 1),
             Step::Narrow(_) => continue,
-            // An epilogue in the middle of the function does not precede what follows it.
+            // Pops are ignored. An epilogue in the middle of the function leaves it, so the code at
+            // the next addresses still has the earlier values.
             Step::Load { .. } if instruction.is_stack_operation() => {
                 continue;
             }

@@ -25,7 +25,8 @@ pub fn find(units: &Units, address: u64) -> Option<FunctionId> {
             root.walk(
                 |tag, _| tag == gimli::DW_TAG_subprogram,
                 |it, _| {
-                    // The part with the entry comes first, wherever the cold part lies.
+                    // The first range has the function's entry, even if its cold part lies at a
+                    // lower address.
                     let ranges = it.ranges();
                     let owner = (ranges.first().map_or(0, |it| it.start), it.die());
                     all.extend(ranges.into_iter().map(|range| (range, owner)));

@@ -114,7 +114,8 @@ pub fn definition(units: &Units, name: &str, wanting: usize) -> Option<Die> {
     found
 }
 
-/// The first definition of the name with a hash. Unless the name `is_unique`, all must agree.
+/// The first definition whose name has the hash `wanted`. Unless the name `is_unique`, all its
+/// definitions must have the same size and the same field names.
 fn search(units: &Units, wanted: u64, is_unique: bool) -> Option<Die> {
     let in_unit = |position| {
         let definitions = &outline(units, position)?.definitions;

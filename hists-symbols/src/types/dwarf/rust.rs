@@ -61,8 +61,9 @@ fn open_unsized_tail(ty: &mut Type) {
     }
 }
 
-/// Marks the pointer of a slice, a vector or a hash table as one to many elements. The last two keep
-/// a pointer to bytes, so that all share their code, and get the type of their elements back.
+/// Marks the pointer of a slice, a vector or a hash table as one to many elements. Vectors and hash
+/// tables declare a pointer to bytes, so that their code does not depend on the element type. This
+/// gives such a pointer the type of the elements.
 fn mark_collection(entry: &Entry, ty: &mut Type) -> Option<()> {
     let is_named = |names: &[&str]| names.iter().any(|name| ty.name.starts_with(name));
     let element = || {

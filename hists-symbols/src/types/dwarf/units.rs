@@ -80,7 +80,7 @@ pub struct Outline<'a> {
     pub scopes: Vec<Scope<'a>>,
     /// The hash of each definition's qualified name, with its size and its entry. Sorted.
     pub definitions: Vec<(u64, u64, Die)>,
-    /// Debug data that is only for backtraces has no types.
+    /// Whether the unit describes any types. Debug data that is only for backtraces describes none.
     pub has_types: bool,
 }
 

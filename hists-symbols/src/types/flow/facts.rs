@@ -37,7 +37,8 @@ impl<'f, 'a> Facts<'f, 'a> {
         if value.slack == 0 {
             return place(value);
         }
-        // The slack belongs to the index or to the offset. One of them must make no sense.
+        // The slack is a part of either the index or the field's offset. Both readings are tried,
+        // and the place is unknown if they lead to different fields.
         let readings = [value.moved(-i64::from(value.slack)), value].map(|value| {
             let place = place(value)?;
             Ok((place, place.field()?))

@@ -15,7 +15,7 @@ pub enum Edge {
     Back,
 }
 
-/// The paths meet before the instruction at the position `at`.
+/// Merges `a` and `b`, whose paths meet before the instruction at the position `at`.
 pub fn merge<'a>(
     facts: &Facts<'_, 'a>,
     at: usize,

@@ -26,7 +26,8 @@ use super::code::graph::Graph;
 use super::code::instruction::Instruction;
 use super::program::Program;
 
-/// The most passes over a function. Real ones settle within a few more than their loops are deep.
+/// The most passes over a function. A real function needs only a few more passes than the depth to
+/// which its loops are nested.
 const MOST_PASSES: usize = 100;
 
 /// What each instruction touches.

@@ -19,7 +19,8 @@ pub fn reconcile<'a>(
     value: Value<'a>,
     claims: impl Iterator<Item = Value<'a>> + Clone,
 ) -> Value<'a> {
-    // GCC says that a variable is still in its register while that finds a thread-local variable.
+    // GCC says that a variable is still in its register while the register holds the address of a
+    // GOT entry, on the way to a thread-local variable.
     let is_in_got = value.base == Base::Static(Space::Global)
         && facts.program.image.is_in_got(value.offset.cast_unsigned());
     // LLVM may go on giving a register for a pointer, after turning it into a loop's byte offset.
@@ -124,7 +125,8 @@ fn with_claim<'a>(
                 matches!(value.base, Base::Object(own) if own.neighbours >= Neighbours::Elements);
             is_in_field || (field.is_ok() && (claimed.ty.size <= 1 || is_element))
         }
-        // Between a union and the member that another variable points to, the member stays.
+        // If the variable points to a union, and the value to one of that union's members, the
+        // member says more and is kept.
         Holding::Not => matches!(value.base, Base::Object(own) if value.offset == 0
             && layout::is_composite(own.ty)
             && layout::holds(claimed.ty, 0, own.ty) == Holding::Maybe),
@@ -132,7 +134,8 @@ fn with_claim<'a>(
     if keeps_value { value } else { claim }
 }
 
-/// Both agree on the type. If the pointer has moved by whole objects, they are an array.
+/// Combines a value and a variable's claim that have the same type. If the pointer has moved by
+/// whole objects, those objects form an array.
 fn rebased<'a>(value: Value<'a>, own: Object<'a>, claimed: Object<'a>, offset: i64) -> Value<'a> {
     let size = own.ty.size.cast_signed();
     let movement = gcd(value.offset.wrapping_sub(offset), value.stride);

@@ -56,7 +56,8 @@ impl<'a> State<'a> {
         }
     }
 
-    /// An `unknown` value has turned out to be a `pointer`. So are its copies.
+    /// Notes that an `unknown` value has turned out to be a `pointer`, and updates its copies in
+    /// all registers and slots.
     pub fn learn(&mut self, unknown: Value<'a>, pointer: Value<'a>) {
         let slots = self.slots.iter_mut().map(|slot| &mut slot.1);
         for value in self.registers.iter_mut().chain(slots) {

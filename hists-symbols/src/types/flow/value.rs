@@ -115,7 +115,8 @@ impl<'a> Value<'a> {
                 Base::Number
             }
             (Base::Number, base) | (base, Base::Number) => base,
-            // Such an offset already says which variable is meant.
+            // An offset in the thread-local block already identifies its variable, so adding the
+            // thread pointer changes nothing.
             (Base::Static(Space::Thread), base @ Base::Static(Space::ThreadLocal))
             | (base @ Base::Static(Space::ThreadLocal), Base::Static(Space::Thread)) => base,
             (Base::Unknown(a), Base::Unknown(b)) => Base::Unknown(a.max(b)),
