@@ -2,10 +2,10 @@
 //!
 //! `input` cuts the records into chunks, and `format` parses them. Records other than samples go to
 //! `machine`, which can tell what was mapped at any moment. `convert` turns chunks into rows,
-//! `data_types` tells which field each touched, `durations` turns those into waits and calls, and `trust` sums up what the rows leave out.
-//! `session` drives them all. `foreign` reads other tools' profiles instead, and `shrink` writes a
-//! recording anew without its copies of the stack. docs/architecture.md
-//! follows one sample through the modules.
+//! `data_types` tells which field each sample touched, `durations` turns rows into waits and calls,
+//! and `trust` sums up what the rows leave out. `session` drives them all. `foreign` reads other
+//! tools' profiles instead, and `shrink` writes a recording anew without its copies of the stack.
+//! docs/architecture.md follows one sample through the modules.
 //!
 //! The library is for the binary and for `perf-hists`, and may change in any release. Build a stage
 //! of your own on `hists-core`.

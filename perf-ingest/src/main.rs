@@ -1,4 +1,4 @@
-//! `perf-ingest`: a recording in, raw entries out.
+//! The binary `perf-ingest`, which reads a recording and writes a stream of rows.
 
 use std::process::ExitCode;
 

@@ -1,4 +1,5 @@
-//! What `perf-hists` asks of the options: to fit the later stages, and to be printed.
+//! Lets `perf-hists` adjust this stage's options to the needs of the later stages, and print them
+//! as a command line.
 
 use hists_core::keys;
 use hists_core::needs::{Addresses, Needs};
@@ -42,7 +43,8 @@ impl Options {
         let uses_stacks = self.strict || self.elapsed || self.inline && !needs.single_samples;
         // The function of a wait is the one on its stack that called the scheduler.
         let locates_waits = self.wall && (needs.functions || needs.source_lines);
-        // Its stack also tells whether an exit can have ended it.
+        // A wait's stack also tells whether an exit can have ended the wait, so naming wakers needs
+        // stacks too.
         let asked = ColumnChoice(Some(needs.columns.clone()));
         let names_wakers = self.critical_path
             || self.wall && (asked.wants(keys::WAKER) || asked.wants(keys::WAKER_TID));

@@ -1,4 +1,4 @@
-//! Compresses with zstd on every core, as a row of frames.
+//! Compresses with zstd on every core, as a sequence of independent frames.
 
 use std::io::{self, Write};
 
@@ -43,8 +43,8 @@ impl<W: Write> Write for Compressor<W> {
     }
 }
 
-/// Copies of stacks can shrink so far that a reader would refuse them as a bomb. Such a frame gets
-/// a filler after it, which readers skip.
+/// Copies of stacks can shrink so far that a reader would refuse them as a decompression bomb. Such
+/// a frame is followed by a skippable frame of zeros, which lowers the ratio.
 fn frame(plain: &[u8]) -> io::Result<Vec<u8>> {
     let mut compressor = zstd::bulk::Compressor::new(LEVEL)?;
     compressor.include_checksum(true)?;

@@ -74,7 +74,8 @@ impl<'a> PendingArchive<'a> {
             return Err(Error::usage(cause).at(name));
         };
         let mut output = Output::open(Some(path), Some(Stored::Archive))?;
-        // As perf does with the recording, which holds memory and the kernel's addresses.
+        // Only the owner may read the archive, as with perf's own recordings, because it holds the
+        // kernel's addresses.
         output.make_private();
         let records = recording.files.iter().map(DataFile::rewound).collect();
         Ok(Self { path, output, name, original, records, options })

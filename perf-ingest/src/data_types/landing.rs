@@ -14,8 +14,9 @@ const EXACT_IP: u16 = 1 << 14;
 #[derive(Default)]
 pub struct Landings {
     of_series: Vec<Option<Landing>>,
-    /// For each counter whose first sample has been seen, whether that had [`EXACT_IP`]. Only this
-    /// tells of AMD's IBS, and of those Intel processors that are exact at any level of precision.
+    /// For each counter whose first sample has been seen, whether that had [`EXACT_IP`]. Nothing
+    /// but that flag reveals AMD's IBS, or the Intel processors that are exact at any level of
+    /// precision.
     is_exact: Vec<Option<bool>>,
 }
 

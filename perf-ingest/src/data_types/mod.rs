@@ -47,7 +47,8 @@ pub struct TypeLabels {
     cache: Cache,
 }
 
-/// All that holds ids, which start afresh at each tick of a live run.
+/// The state that holds ids. It is emptied at each tick of a live run, because ids then start
+/// afresh.
 #[derive(Default)]
 struct Cache {
     described: FxHashMap<SampledAt, Described>,

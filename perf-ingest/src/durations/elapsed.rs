@@ -113,7 +113,7 @@ pub struct Elapsed {
     threads: ThreadIds,
     /// The sites of `[running]` and of `[waiting]`.
     placeholders: [Option<SampleSite>; 2],
-    /// In nanoseconds: all stretches, and the gaps that have no stack.
+    /// The nanoseconds in all stretches, and in the gaps that have no stack.
     total: u64,
     without_stack: u64,
 }
@@ -152,7 +152,7 @@ impl Elapsed {
         self.queue.add(chunk, rows, scanner, &self.plan);
     }
 
-    /// Takes the samples that are no cost of their own out of a batch of samples.
+    /// Removes from a batch the samples that only give waits their stacks, as those are no cost.
     pub fn drop_wait_stacks(&self, batch: &mut Batch) {
         if let Some(wait_stacks) = self.wait_stacks {
             let all = std::mem::replace(batch, batch.emptied());
@@ -224,7 +224,8 @@ pub fn note_without_switches() -> Note {
     Note { kind: "waits".into(), text: text.into(), severe: false }
 }
 
-/// Every wait is in the scheduler, beneath a system library. The call that asked for it tells more.
+/// Cuts a wait's stack at the innermost frame of the program's own code. Every wait is in the
+/// scheduler, beneath a system library, so the program's call says more about it.
 fn at_own_code(site: SampleSite, meta: &Meta, tables: &Tables) -> SampleSite {
     let is_own = |&stack: &StackId| is_own_code(meta, tables, tables.stacks[stack].location);
     tables.unwound(site.stack).find(is_own).map_or(site, |stack| site.ending_at(stack, tables))

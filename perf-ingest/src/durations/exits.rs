@@ -27,7 +27,8 @@ const REMEMBERED_EXITS: usize = 256;
 const PROMPTLY: u64 = 10_000_000;
 /// The most nanoseconds from an exit until the woken thread runs, on a busy machine.
 const LONGEST_DELAY: u64 = 50_000_000;
-/// The same for a child process, whose memory the kernel frees before it closes the pipes.
+/// The most nanoseconds from the exit of a child process until the woken thread runs. The kernel
+/// frees the child's memory before it closes the child's pipes, which takes time.
 const LONGEST_TEARDOWN: u64 = 250_000_000;
 
 #[derive(Clone, Copy)]
@@ -36,7 +37,8 @@ struct Exit {
     time: u64,
     /// The thread that started the process, if that was recorded.
     forker: Option<Task>,
-    /// A thread is joined only once.
+    /// Whether this exit has already explained a sleep in its own process. A thread is joined only
+    /// once.
     is_joined: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Giving a call within a probed call the callers of that outer call.
+//! Repairs the stack of a call that was made within a probed call.
 //!
 //! A return probe replaces the function's return address with that of a trampoline. A stack that
 //! is sampled within the function therefore ends there, or has a false frame there. The stack at

@@ -95,7 +95,7 @@ pub enum What {
         has_site: bool,
         state: State,
     },
-    /// From now on, the thread has short waits that only its totals will tell of.
+    /// From now on, the recorder adds up the thread's short waits, and records only their totals.
     TotalsBegin,
     /// The waker of the next total. As a field of that total, it would make every mark larger.
     WakerOfTotal(Waker),

@@ -68,7 +68,8 @@ pub struct Durations {
     queue: Queue,
     tracker: IntervalTracker,
     exits: Exits,
-    /// With `--critical-path`, this sees all intervals, and gives back those of the path at the end.
+    /// With `--critical-path`, this is given every interval, and returns those on the path once the
+    /// recording has ended.
     path: Option<CriticalPath>,
     intervals: Vec<Interval>,
     maker: RowMaker,

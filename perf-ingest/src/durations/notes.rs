@@ -12,7 +12,7 @@ use super::rows::callee_name;
 use super::{spans, wall};
 use crate::wording::{counted, percentage};
 
-/// Percentages of all the threads' time.
+/// The thresholds for a line and for a severe line, as percentages of all the threads' time.
 const WORTH_A_LINE: f64 = 1.0;
 const SEVERE_UNACCOUNTED: f64 = 1.0;
 const LISTED_CALLS: usize = 4;

@@ -6,8 +6,8 @@ use super::marks::{self, Mark, What};
 use super::plan::TimingPlan;
 use crate::input::{Chunk, Scanner};
 
-/// Fewer marks than this are not sorted yet, as most of the work would be to sort again the marks
-/// that stayed last time.
+/// The queue is sorted only once at least this many marks wait. With fewer, most of the work would
+/// go into sorting again the marks that the last sort could not release.
 const LEAST_SORTED: usize = 16 << 10;
 /// When this many marks wait, the older half is released, even though earlier marks may still come.
 const MOST_WAITING: usize = 2 << 20;

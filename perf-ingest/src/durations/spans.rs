@@ -12,7 +12,7 @@ use super::marks::{Callee, Mark, SampleSite, What};
 use super::own_time::OwnTime;
 use super::pairs::{Link, OpenSpans};
 
-/// In calls that are nested deeper, the kernel sets no return probe in user code.
+/// The kernel sets return probes in user code only for calls that are nested up to this depth.
 const MAX_USER_DEPTH: usize = 64;
 /// Beyond this depth the outermost calls are taken to have been left without a return.
 const MAX_DEPTH: usize = 1024;

@@ -24,7 +24,8 @@ pub fn name(arch: &str, number: i32) -> String {
     name.map_or_else(|| format!("syscall_{number}"), |name| name.trim_start_matches("r#").into())
 }
 
-/// The same for a 32-bit process, to which a 64-bit kernel gives the numbers of its 32-bit relative.
+/// The name of a 32-bit process's system call. On a 64-bit kernel, such a process uses the numbers
+/// of the matching 32-bit architecture.
 pub fn name_in_32_bit_process(arch: &str, number: i32) -> String {
     match arch {
         "x86_64" if number >= X32_BIT => name(arch, number - X32_BIT),

@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::marks::SampleSite;
 
-/// Frames further out than this in user space are the program's own, whose names may be anything.
+/// Only this many of the innermost user frames are examined. Those further out are the program's
+/// own, and their names may be anything.
 const LIBRARY_FRAMES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -127,7 +127,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Either id may be -1, and the name empty.
+    /// The id of a thread. An unknown `pid` or `tid` is -1, and an unknown `comm` is empty.
     pub fn thread(&mut self, comm: &str, pid: i32, tid: i32) -> ThreadId {
         self.thread_of_run(RUN, comm, pid, tid)
     }
@@ -262,7 +262,8 @@ impl<'a> Builder<'a> {
         Ok(Row { stack, ..self.row_at(location) })
     }
 
-    /// Self belongs to the containing function, but its line and `func` are the innermost.
+    /// The sampled location of a stack. Self belongs to the innermost function that is not inlined,
+    /// but the source line and `func` come from the innermost frame.
     fn sampled(&mut self, frames: &[LocationId]) -> LocationId {
         let tables = &mut self.profile.tables;
         match frames.iter().position(|&frame| !is_inlined(tables, frame)) {

@@ -1,4 +1,4 @@
-//! Text, a numbered line at a time.
+//! Reads text line by line, with line numbers for messages.
 
 use std::borrow::Cow;
 use std::io::{BufRead, BufReader, Read};
@@ -9,7 +9,8 @@ use hists_core::{Error, Result};
 const MAX_LINE: u64 = 64 << 20;
 const BUFFER_BYTES: usize = 128 << 10;
 
-/// UTF-8, also where a byte-order mark announces UTF-16, as PowerShell's `>` writes it.
+/// A reader that gives `input` as UTF-8. It converts UTF-16 that starts with a byte-order mark, as
+/// PowerShell's `>` writes it.
 pub fn utf8<R: Read>(input: R) -> DecodeReaderBytes<R, Vec<u8>> {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
 }
@@ -32,10 +33,10 @@ pub fn each(input: impl Read, mut visit: impl FnMut(u64, &str) -> Result<()>) ->
             1..=MAX_LINE => {}
             _ => return Err(fault(number, "it is past the limit of 64 MiB")),
         }
-        // The strict check is several times faster.
+        // `from_utf8` is tried first, because it is several times faster than the lossy conversion.
         let text =
             str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Cow::from);
-        // Files that were joined with `cat` have marks in the middle.
+        // Files that were joined with `cat` have byte-order marks in the middle.
         let line = text.trim_start_matches('\u{feff}').trim_end();
         if memchr::memchr(b'\r', line.as_bytes()).is_some() {
             let cause = "it holds a bare CR; turn those into line ends with `tr '\\r' '\\n'`";

@@ -17,11 +17,14 @@ use super::builder::Builder;
 
 /// The estimate is made from this many rows, so that a long input need not be held in memory.
 const HELD_ROWS: usize = 1 << 16;
-/// Among many stacks, those of the lower quartile have far fewer samples than this.
+/// Numbers without a unit are taken for costs if their lower quartile is at least this. Among many
+/// stacks, those of the lower quartile have far fewer samples.
 const LEAST_PERIOD: u64 = 10_000;
-/// A handful of stacks may each have that many. perf's default periods of time and cycles exceed this.
+/// The higher threshold for an input of few rows, each of which may well have 10,000 samples.
+/// perf's default periods for time and cycles are above it.
 const LEAST_PERIOD_OF_FEW_ROWS: u64 = 100_000;
-/// This many counts of samples would have a common divisor less than once in 200 times.
+/// From this many rows on, a common divisor is taken for a period. So many counts of samples have a
+/// common divisor by chance less than once in 200 times.
 const TELLING_ROWS: usize = 8;
 
 /// What a format says of its numbers.

@@ -2,7 +2,7 @@
 
 pub use hists_core::perf_data::feature::*;
 
-/// Our own, far above those of perf.
+/// Our own feature, whose number is far above those that perf uses.
 pub const KEPT_FILES: u64 = 63;
 // simpleperf numbers its own features from 128.
 pub const FILES: u64 = 128;

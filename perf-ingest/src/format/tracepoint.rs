@@ -4,7 +4,7 @@
 
 use super::{Cursor, Order};
 
-/// Twice what the kernel allows a probe.
+/// The most fields in one format. It is twice what the kernel allows a probe.
 const MAX_FIELDS: usize = 256;
 
 #[derive(Debug)]

@@ -59,7 +59,9 @@ fn has_weight(attribute: &Attribute) -> bool {
     attribute.has(Field::Weight) || attribute.has(Field::WeightStruct)
 }
 
-/// `perf record --call-graph dwarf` asks for both fields, whatever the event.
+/// Whether a sample is of a memory access. Its values must decide, because
+/// `perf record --call-graph dwarf` asks for the data address and the data source whatever the
+/// event.
 #[inline]
 fn tells_of_memory(attribute: &Attribute, sample: &Sample) -> bool {
     sample.address != 0 || DataSource(sample.data_source).is_access() || has_weight(attribute)

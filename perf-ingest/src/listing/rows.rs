@@ -15,7 +15,8 @@ struct Listed {
     /// The record's own time, which is zero if the recorder made the record up.
     time: u64,
     thread: (i32, i32),
-    /// The thread whose name is shown. For a record that was made up, that is the one it tells of.
+    /// The thread whose name is shown. It is the thread that the record describes, if there is one,
+    /// because a record that the recorder made up has no thread of its own.
     named: (i32, i32),
     cpu: i32,
     text: String,

@@ -32,7 +32,8 @@ pub struct Dso {
     pub(super) has_own_build_id: bool,
     /// Where the recorder has filed its copy of a file without a build id.
     pub(super) copy_id: Vec<u8>,
-    /// The processes that mapped the DSO, oldest first, each with its witness.
+    /// The processes that mapped the DSO, oldest first, each with a mapping by which the process
+    /// can be recognised.
     pub(super) mappers: Vec<(i32, Witness)>,
     /// The moment of the DSO's first mapping. Zero if that is unknown.
     pub(super) first_mapped: u64,

@@ -166,7 +166,8 @@ impl Machine {
         if kind == ObjectKind::File && self.dsos.get(id).open_binary().is_none() {
             self.dsos.note_mapper(id, mmap.pid, mmap.start, id);
             self.dsos.note_code_mapping(id, moment, mmap);
-            // A later search may succeed, through an ancestor that is not yet known.
+            // A failure is not cached, because a later search may succeed through an ancestor that
+            // is not yet known.
             self.dsos.close(id);
             if self.dsos.binary(id).is_err() {
                 self.dsos.close(id);

@@ -93,8 +93,9 @@ impl Description {
         self.features.remove(&number);
     }
 
-    /// Makes sure that no file is accepted for these `paths`. A report of the original refuses their
-    /// files by its own dates, which the shrunk recording does not have.
+    /// Makes sure that no file is accepted for these `paths`. A report of the original rejects
+    /// those files by comparing their dates with the original's, and the shrunk recording does not
+    /// keep all of those dates.
     pub fn void_build_ids(&mut self, paths: Vec<PathBuf>) {
         self.false_ids = paths;
     }

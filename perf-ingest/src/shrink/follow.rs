@@ -24,7 +24,7 @@ const BATCH_BYTES: usize = 16 << 20;
 const MOST_HELD_BYTES: usize = 256 << 20;
 /// Past threads and mappings are kept for this many nanoseconds, for samples that come late.
 const REMEMBERED: u64 = 3_000_000_000;
-/// Older ones are dropped once in this many nanoseconds of the recording.
+/// Older threads and mappings are dropped once in this many nanoseconds of the recording.
 const SWEEP_INTERVAL: u64 = 1_000_000_000;
 
 struct Follower<'a, 'b> {

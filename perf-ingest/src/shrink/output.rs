@@ -36,7 +36,8 @@ impl ShrunkOutput {
             return Err(Error::usage(cause).at(path.display()));
         }
         let mut output = Output::open(Some(path), Some(Stored::Recording))?;
-        // It holds the arguments of programs, and the kernel's addresses.
+        // Only the owner may read a recording, as it holds the arguments of programs and the
+        // kernel's addresses.
         output.make_private();
         let name = output.name().to_owned();
         let file = if output.is_draft() { output.file().try_clone()? } else { temporary_file()? };
@@ -89,7 +90,8 @@ impl ShrunkOutput {
         Ok(())
     }
 
-    /// `written` is the date of the original. A binary that is younger cannot have run.
+    /// Completes the output. A file gets `written`, the date of the original, because readers
+    /// compare that date with those of binaries: a binary that is younger cannot have run.
     pub(super) fn finish(mut self, written: Option<SystemTime>, ui: &Ui) -> Result<()> {
         let Some(mut output) = self.output else { return Ok(()) };
         if !output.is_draft() {

@@ -43,7 +43,8 @@ pub struct ShrunkWriter<'a> {
     file: Option<GrowingFile>,
     /// The records that are yet to be written.
     records: Vec<u8>,
-    /// How many of the next bytes are no records, and the feature that they are, if any.
+    /// How many of the next bytes are a payload and not records, and the number of the feature that
+    /// the payload becomes, if any.
     payload: (u64, Option<u64>),
     /// The times of the first and the last sample.
     span: Option<(u64, u64)>,
@@ -243,7 +244,8 @@ impl<'a> ShrunkWriter<'a> {
         if self.leaves_out_arguments {
             description.remove_feature(feature::COMMAND_LINE);
         }
-        // A file that lacks the span of its samples keeps that lack, and so keeps its reports.
+        // Only a live run adds the times of its first and last sample. Adding them to a file that
+        // lacks them would make its reports differ from those of the original.
         let span = self.span.filter(|_| self.is_live && scanner.events.are_timed());
         let features =
             if with_features { description.features(scanner, span) } else { FeatureMap::new() };

@@ -19,7 +19,8 @@ pub use self::reader::Style;
 use crate::column_choice::ColumnChoice;
 use crate::format::{Cursor, Events, Field, PayloadField, Shape, Tracepoint};
 
-/// Twice as many fields as all of a kernel's tracepoints have. Declaring them takes quadratic time.
+/// The most fields that are declared, because declaring takes quadratic time. It is twice as many
+/// as all of a kernel's tracepoints have.
 const MAX_FIELDS: usize = 32_768;
 
 /// Why a sample lacks fields that were asked for.

@@ -16,9 +16,11 @@ use crate::input::{Damage, Incidents};
 use crate::tracepoint::PayloadFault;
 use crate::wording::{counted, percentage};
 
-/// Every program is sampled in some prologues and system call wrappers, which skip a caller too.
+/// From this percentage on, stacks that skip a caller get a line. It is high, because every program
+/// is sampled in some prologues and system call wrappers, which skip a caller too.
 const MANY_SKIPPED_CALLERS: f64 = 10.0;
-/// Many programs are started or helped by a short Python script, which is of no interest.
+/// From this percentage on, a Python interpreter that names no functions gets a line. It is high,
+/// because many programs are started or helped by a short script that is of no interest.
 const MUCH_INTERPRETED: f64 = 10.0;
 const SEVERE_UNRESOLVED: f64 = 10.0;
 const SEVERE_CHANGED: f64 = 1.0;

@@ -25,7 +25,8 @@ pub type Costs<Fault> = FxHashMap<(Fault, EventIndex), u64>;
 #[derive(Clone, Copy)]
 pub enum CostUnit<'a> {
     Periods(&'a Events),
-    /// The lengths of waits and calls, which are all under the first event's index.
+    /// The lengths of waits and calls, in nanoseconds. Their index is that of a series of time, and
+    /// not that of a recorded event.
     Time,
 }
 

@@ -58,7 +58,7 @@ pub struct Sample {
     pub doing: Doing,
 }
 
-/// A part of a window's time.
+/// The time that a thread spent on one activity within a window: a total of waits, or a sample.
 pub struct Share {
     pub length: u64,
     pub doing: Doing,
@@ -115,7 +115,8 @@ impl Life {
         self.windows.last_mut().filter(|window| window.time.end == u64::MAX)
     }
 
-    /// Gives the time that no total and no sample has taken to unsampled running.
+    /// Ends the open window. Any of its time that no wait, total or sample accounts for counts as
+    /// unsampled running.
     fn close_window(&mut self, end: u64) {
         let Some(start) = self.open_window().map(|window| window.time.start) else { return };
         let within = self.waits.iter().rev().take_while(|wait| wait.time.start >= start);
@@ -270,8 +271,9 @@ impl History {
         Some(())
     }
 
-    /// If a window's waker has no such sleeps itself, as the slow end of a pipe has none, the path
-    /// passes to it and stays there. This returns the empty waits at which that happens.
+    /// Finds the windows in which the path passes to the window's main waker and stays there. That
+    /// happens if no thread woke the waker in its own windows of that time, as with the slower of
+    /// two programs that share a pipe. Returns an empty wait for each such hand-over.
     fn hand_overs_in_windows(&self, life: &Life) -> Vec<Wait> {
         let hand_over = |(position, window): (u32, &Window)| {
             let id = window.main_waker()?;

@@ -5,7 +5,7 @@ use hists_core::units;
 
 use super::replay::PathLedger;
 
-/// Percentages of the path.
+/// The thresholds for a line and for a severe line, as percentages of the path.
 const WORTH_A_LINE: f64 = 0.05;
 const SEVERE_UNKNOWN: f64 = 1.0;
 

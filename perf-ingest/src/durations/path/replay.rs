@@ -35,7 +35,7 @@ pub struct Replay {
     history: History,
     route: Route,
     start: u64,
-    /// For each life, where its sequence of draws has come to.
+    /// For each life, the current value of the sequence from which its shares are drawn.
     draws: Vec<u64>,
     pub ledger: PathLedger,
 }

@@ -81,7 +81,8 @@ impl Route {
 pub fn walk(history: &History, last: LifeId, time: Range<u64>) -> Route {
     let mut unvisited = Vec::from_iter(history.lives.iter().map(|life| life.waits.as_slice()));
     let (mut route, mut id, mut now) = (Route::default(), last, time.end);
-    // While the walk is outside the command: the thread that it left, and when that began to wait.
+    // While the walk is outside the command, this has the command's thread that the walk left, and
+    // the time at which that thread began to wait.
     let mut way_back: Option<(LifeId, u64)> = None;
     while now > time.start {
         let life = history.life(id);

@@ -55,7 +55,8 @@ impl TimingPlan {
         Ok(())
     }
 
-    /// Gives the two events their roles if they are those of the kernel's locks, and says so.
+    /// Gives the two events their roles if they are the tracepoints of the kernel's locks. Returns
+    /// whether they are.
     pub(super) fn assign_locks(
         &mut self,
         (begin, on_begin): (usize, &Tracepoint),

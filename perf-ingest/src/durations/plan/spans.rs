@@ -82,7 +82,8 @@ impl TimingPlan {
         };
         let mut pairs_by_address = false;
         for (&(system, name), &(event, tracepoint)) in returns.0.iter() {
-            // The first is how `perf probe` names them, and the second how the kernel does.
+            // `perf probe` calls a pair of probes `NAME` and `NAME__return`. The kernel calls them
+            // `NAME__entry` and `NAME__exit`.
             let named = [name.replacen("__return", "", 1), name.replacen("__exit", "__entry", 1)];
             let entry = named.iter().find_map(|name| entries.get(system, name));
             match entry {

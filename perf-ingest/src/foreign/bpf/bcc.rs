@@ -33,7 +33,8 @@ const NUMBER_INDENTATION: usize = 9;
 const ALLOCATIONS: &str = " allocations from stack";
 const REMEDY: &str = "save only the standard output of the tool, without its standard error";
 
-/// Whether `text`, the start of a file, has stacks, and at least half its paragraphs are such.
+/// Whether `text`, the start of a file, has a stack of `memleak`, or has stacks in at least half of
+/// its paragraphs.
 pub fn recognizes(text: &str) -> bool {
     let lines = Vec::from_iter(text.lines().map(str::trim_end));
     if lines.iter().any(|line| allocations(line.trim_start()).is_some()) {
@@ -98,7 +99,7 @@ struct OpenStack {
     /// The frames of the thread that ended the wait, which `offwaketime` prints outermost first.
     waker: Vec<FrameId>,
     thread: Option<(String, i32)>,
-    /// The numbers of `memleak`.
+    /// The bytes and the number of allocations that `memleak` printed above the stack.
     allocations: Option<(u64, u64)>,
 }
 

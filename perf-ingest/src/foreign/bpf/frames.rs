@@ -134,7 +134,8 @@ impl<'a> FrameText<'a> {
     }
 }
 
-/// A word such as `add` or `face` is a name, although it could be a number.
+/// Parses a word as an address. A word such as `add` or `face` is taken for a name, although it
+/// could be a hexadecimal number.
 fn address(word: &str) -> Option<u64> {
     let is_number = word.len() >= 4 && word.contains(|digit: char| digit.is_ascii_digit());
     let digits = word.strip_prefix("0x").or(is_number.then_some(word))?;

@@ -79,12 +79,12 @@ impl<'a> Names<'a> {
     }
 }
 
-/// The query of an address is left out, as it may hold a token.
+/// The path of a script's URL. The query is left out, as it may hold a token.
 fn path_of(url: &str) -> &str {
     match url.strip_prefix("file://") {
         Some(path) => path,
         None if url.contains("://") => url.split(['?', '#']).next().unwrap_or(url),
-        // Such an address is the script's text.
+        // A `data:` URL holds the script's whole text, which is no use as a name.
         None if url.starts_with("data:") => "data:",
         None => url,
     }

@@ -1,5 +1,5 @@
 //! Tells from the start of a text whether it holds folded stacks, and how many counts a line has.
-//! The format has no signature, so most of the lines must look the part.
+//! The format has no signature, so most of the lines must look like folded stacks.
 
 use rustc_hash::FxHashSet;
 
@@ -44,8 +44,9 @@ fn resembles_headings(lines: &[&str]) -> bool {
         && (repeats || lines.iter().all(|line| line.ends_with(' ')) && lines.iter().any(is_padded))
 }
 
-/// A name can end in a number too, as in `pool;worker 1 50`. It shows by being a caller elsewhere,
-/// or by other lines having fewer numbers.
+/// The number of counts on each line. A name can end in a number too, as in `pool;worker 1 50`.
+/// Such a name is recognised because it is a caller on another line, or because other lines have
+/// fewer numbers.
 fn sides(lines: &[&str]) -> usize {
     let outer_parts = lines.iter().filter_map(|line| Some(line.rsplit_once(';')?.0));
     let callers = FxHashSet::from_iter(outer_parts.flat_map(frame_texts));

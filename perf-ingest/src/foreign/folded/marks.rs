@@ -15,8 +15,8 @@ use hists_core::text::FOLDED_SEMICOLON;
 use crate::foreign::builder::{Builder, Frame, SourcePosition};
 
 const KERNEL: &str = "_[k]";
-/// Compiled, inlined by the JIT compiler, interpreted, and compiled by C1. A method is all of these
-/// in turn, and keeps its Self in each case.
+/// async-profiler's marks for a method that is compiled, inlined by the JIT compiler, interpreted,
+/// or compiled by C1. One method can have each mark in turn, and keeps its Self under all of them.
 const COMPILATION: [&str; 4] = ["_[j]", "_[i]", "_[0]", "_[1]"];
 const INLINED: &str = " (inlined)";
 /// The files that py-spy names. It has native code too if it was run with `--native`.

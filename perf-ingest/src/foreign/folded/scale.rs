@@ -4,7 +4,8 @@
 //! is then called `millionths`, by which perf-collapse knows to scale the `samples` of other inputs.
 //!
 //! The first rows are held back to decide this. Fractions that are too small to show, or that first
-//! appear after those rows, are rounded. What one count loses goes to the next, so totals hold.
+//! appear after those rows, are rounded. The rounding error of one count is carried to the next, so
+//! the totals stay right.
 
 use hists_core::Result;
 use hists_core::model::{Row, SeriesId};
@@ -88,7 +89,8 @@ impl ScaledRows {
     fn release(&mut self, builder: &mut Builder) -> Result<()> {
         let held = std::mem::take(&mut self.held);
         let first = |spelling| held.iter().find(|row| row.spelling == spelling);
-        // Beside 500, a count of 1.234 may be the larger or the smaller. Beside 0.500 it is clear.
+        // In a file that also has the count `500`, the point in `1.234` may be a decimal point or a
+        // separator of thousands. A count such as `0.500` shows that it is a decimal point.
         if let Some(doubtful) = first(Spelling::MaybeGrouped)
             && first(Spelling::UpToThreeDigits).is_some()
             && first(Spelling::Ungrouped).is_none()

@@ -13,7 +13,8 @@ use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::ColumnDescPtr;
 use rustc_hash::FxHashMap;
 
-/// A few bytes of a page can stand for billions of equal values.
+/// The limit on the values of one batch, because a few bytes of a page can stand for billions of
+/// equal values.
 const BATCH_VALUES: Limit = Limit::new(50_000_000, "50,000,000 values in the pages of 256 rows");
 pub const BATCH_ROWS: usize = 256;
 const MOST_CACHED_TEXTS: usize = 1 << 17;

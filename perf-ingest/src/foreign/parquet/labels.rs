@@ -7,8 +7,8 @@ use super::column::Cell;
 use super::row::FileRow;
 use crate::foreign::builder::Builder;
 
-/// The id of a column, unless another of another kind has its name. A column is declared at its
-/// first value, so that one of nulls alone never shows in a table.
+/// The id of a column. `None` if a column of another scope already has its name. A column is
+/// declared at its first value, so that one of nulls alone never shows in a table.
 pub fn declared(column: &Column, builder: &mut Builder) -> Option<ColumnId> {
     let meta = &mut builder.profile().meta;
     let id = meta.column_named(&column.name).unwrap_or_else(|| meta.declare(column.clone()));

@@ -64,14 +64,16 @@ impl<'a> Samples<'a> {
         let Some(own) = self.frames.sampled(file_row, builder)? else { return Ok(row) };
         let tables = &mut builder.profile().tables;
         let (own, innermost) = (tables.locations[own], tables.locations[row.location]);
-        // Each of the two may have fields that the other lacks, if they are the same function.
+        // The row's own columns and its innermost frame may each have fields that the other lacks.
+        // They are combined if they name the same function.
         let is_same = own.symbol == innermost.symbol;
         row.location = tables.locations.intern(match is_same {
             true if own.object == ObjectId::UNKNOWN && own.address == 0 => innermost,
             true => Location { labels: innermost.labels, ..own },
             false => own,
         });
-        // A sample that has no stack is written with its location for one.
+        // perf-render writes a sample without a stack as a stack of one frame, which is undone
+        // here.
         if is_same && self.stack.len() == 1 {
             row.stack = StackId::EMPTY;
         }

@@ -1,4 +1,4 @@
-//! pprof's locations as frames.
+//! Turns pprof's locations into frames.
 //!
 //! pprof gives Self to the innermost inlined function, and so do we, to show its numbers. With
 //! `--inline` or `--no-inline`, inlined functions are treated as they are in a recording.
@@ -96,7 +96,8 @@ impl Tables<'_> {
         Ok(frames)
     }
 
-    /// The patterns are for names without their parameters.
+    /// Whether the profile's `drop_frames` and `keep_frames` drop a function. Those patterns are
+    /// matched against the name without its parameters.
     fn is_dropped(&self, name: &str) -> bool {
         let Some(drop) = &self.drop else { return false };
         let is_part_of_name = |at: usize| {

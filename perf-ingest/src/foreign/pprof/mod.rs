@@ -1,4 +1,4 @@
-//! pprof's protocol buffer, from any producer.
+//! Reads pprof's protocol buffer, whichever program wrote it.
 
 mod counts;
 mod frames;

@@ -8,7 +8,7 @@ const MAX_FIELD: u32 = 31;
 
 pub struct WireField<'a> {
     pub number: u32,
-    /// With its key, so that it is a message by itself.
+    /// The field's bytes, including its key, so that they can be decoded as a message of their own.
     pub whole: &'a [u8],
     /// The message or the string that it holds.
     pub payload: &'a [u8],
@@ -46,8 +46,9 @@ fn head(bytes: &[u8]) -> Option<(u32, usize, usize)> {
     Some((number, bytes.len() - rest.len(), length))
 }
 
-/// The format has no signature. `start` must be fields up to its end, which may cut one, and have
-/// the small numbers that no text has.
+/// Whether `start`, the first bytes of a file, is a pprof profile. The format has no signature. So
+/// the bytes must parse as fields, of which the last may be cut, and must include control
+/// characters that no text has.
 pub fn recognizes(start: &[u8]) -> bool {
     const LONGEST_HEAD: usize = 12;
     let whole_fields: Vec<_> = fields(start).flatten().map(|field| field.whole.len()).collect();

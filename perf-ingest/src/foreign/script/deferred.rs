@@ -18,7 +18,8 @@ use hists_core::model::LocationId;
 
 use super::words::hex;
 
-/// Past this many frames in samples that wait, no chain is taken to be on its way.
+/// When the waiting samples have more frames than this, their deferred chains are taken to be
+/// missing.
 const MAX_WAITING_FRAMES: usize = 1 << 22;
 
 /// A thread's id, if it was printed, and a cookie.

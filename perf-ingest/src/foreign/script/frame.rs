@@ -12,7 +12,7 @@ pub struct FrameText<'a> {
     /// Empty if it is unknown.
     pub function: &'a str,
     pub offset_in_function: u64,
-    /// An inlined frame has none.
+    /// The object's path. An inlined frame has none.
     pub object: Option<&'a str>,
     pub offset_in_object: Option<u64>,
     pub inlined: bool,

@@ -91,7 +91,8 @@ impl<'a> Heading<'a> {
         words[last].end()
     }
 
-    /// Without a time, nothing stands between the thread and the period.
+    /// Takes the period off the end of `words`, in a heading without a time. The period then
+    /// directly follows the thread's fields.
     fn take_last_period<'w>(&mut self, words: &'w [Word<'a>]) -> &'w [Word<'a>] {
         let Some((last, others)) = words.split_last() else { return words };
         let follows_thread = others.last().is_some_and(|word| {
@@ -101,7 +102,8 @@ impl<'a> Heading<'a> {
         if self.period.is_some() { others } else { words }
     }
 
-    /// Reads from the right, as only the name has no fixed shape.
+    /// Reads the thread's name, ids and processor. It reads from the right, as only the name has no
+    /// fixed shape.
     fn take_thread(&mut self, line: &'a str, mut words: &[Word]) {
         if let [others @ .., date, clock] = words
             && date.text.matches('-').count() == 2

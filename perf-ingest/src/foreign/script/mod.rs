@@ -113,7 +113,7 @@ impl ScriptReader {
         {
             self.stack.push(text);
         } else if self.is_continuation(line) {
-            // Nothing in it is read.
+            // The line continues a sample or a record, and has nothing that is needed.
         } else if self.anchor > Anchor::None {
             self.strays.add(number, line);
         } else if is_frame(line) {
@@ -218,7 +218,7 @@ impl ScriptReader {
     fn push(&mut self, row: Row, heading: &Heading, builder: &mut Builder) -> Result<()> {
         let series = match heading.event {
             Some(event) => self.series(event, builder)?,
-            // The header may have named it.
+            // The heading has no event, but the header may have named the only one.
             None if self.series.len() == 1 => SeriesId(0),
             None => self.series("samples", builder)?,
         };

@@ -123,7 +123,8 @@ fn location(
     })
 }
 
-/// Objects get the names that they have in a report.
+/// The object and the privilege level of a frame. Objects get the names that they have in perf's
+/// reports.
 fn object_and_level(builder: &mut Builder, frame: &FrameText) -> ObjectAndLevel {
     let path = frame.object.unwrap_or_default();
     let file = path.rsplit('/').next().unwrap_or(path);

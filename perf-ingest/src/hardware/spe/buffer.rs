@@ -19,7 +19,8 @@ pub struct Block {
 pub struct TimedOperation {
     pub operation: Operation,
     pub time: u64,
-    /// If not, `time` is only when the operation's block was saved.
+    /// Whether `time` comes from the operation's timestamp. If not, it is only when the operation's
+    /// block was saved.
     pub has_own_time: bool,
 }
 
@@ -27,7 +28,8 @@ pub struct TimedOperation {
 pub struct Buffer {
     /// -1 for a buffer that follows one thread.
     pub cpu: i32,
-    /// That thread, or else the recorded command. -1 in a recording of whole processors.
+    /// The thread that the buffer follows, or else the recorded command. -1 in a recording of whole
+    /// processors.
     pub tid: i32,
     pub blocks: VecDeque<Block>,
     /// How much of the first block has been read.

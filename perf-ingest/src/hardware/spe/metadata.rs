@@ -13,7 +13,7 @@ pub struct Metadata {
     pub pmu: u32,
     /// Each processor's codes of data sources. The first version of the metadata lists none.
     cores: FxHashMap<i32, SourceCodes>,
-    /// For a buffer that follows a thread from one processor to another.
+    /// The codes to use if the processor is not known, as in a buffer that follows a thread.
     any_core: SourceCodes,
 }
 

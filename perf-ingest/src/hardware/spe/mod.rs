@@ -55,11 +55,11 @@ struct Arriving {
 
 #[derive(Default)]
 pub struct SpeDecoder {
-    /// Without this, traces are skipped.
+    /// The events to make. With `None`, traces are skipped.
     pub itrace: Option<Itrace>,
     /// Whether a load without a data source packet has the code 0, as it does in perf.
     pub like_perf: bool,
-    /// Set once the recording has shown itself to be of SPE.
+    /// Set once an `AUXTRACE_INFO` record has shown that the recording has an SPE trace.
     setup: Option<(Metadata, SampleWriter)>,
     clock: Option<Clock>,
     /// The latest time at which the kernel said that a buffer had new data.

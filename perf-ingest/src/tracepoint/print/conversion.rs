@@ -7,7 +7,7 @@ use super::parser::Operand;
 use super::text::{Kernel, Text};
 use crate::format::{Cursor, IntegerType, PayloadField};
 
-/// No width or precision counts for more, so that a format cannot fill the memory.
+/// Widths and precisions are limited to this, so that a format cannot fill the memory.
 const MAX_WIDTH: usize = 1024;
 
 #[derive(Clone, Debug)]
@@ -21,7 +21,7 @@ pub struct Conversion {
 
 #[derive(Clone, Debug)]
 enum Subject {
-    /// Cast to the conversion's type, with its letter.
+    /// An integer that has been cast to the conversion's type, and the conversion's letter.
     Integer(Number, char),
     Character(Number),
     Pointer(Number),

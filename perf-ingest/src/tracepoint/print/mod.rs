@@ -1,8 +1,8 @@
 //! Print formats: the C `printf` with which the kernel would show a payload.
 //!
 //! A format is compiled once into [`Piece`]s, which are then written for each sample. The text is
-//! the same as perf's, except that arithmetic has C's types and that an unknown constant is never
-//! taken for zero.
+//! the same as perf's, except that arithmetic has C's types and that an unknown constant is not
+//! taken for zero unless it is cast to a pointer.
 
 mod addresses;
 mod conversion;

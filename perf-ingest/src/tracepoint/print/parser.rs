@@ -9,7 +9,8 @@ use crate::format::{IntegerType, PayloadField, Shape, Tracepoint};
 
 /// Parsing recurses this deep at most. The kernel's formats reach about 40.
 const MAX_NESTING: usize = 80;
-/// Evaluating recurses once for each operator that is not constant.
+/// The most operators that are not constant in one format, because evaluating recurses once for
+/// each.
 const MAX_OPERATORS: usize = 250;
 
 /// What an expression stands for.
@@ -150,7 +151,8 @@ impl<'a> Parser<'a> {
         };
         let kind = IntegerType::named(&c_type, self.tracepoint.long_size);
         Some(match (self.nested(Self::unary)?, kind) {
-            // With a base of zero, as in perf, a page's address is its number.
+            // An unknown pointer such as `vmemmap_base` is taken for zero, as in perf. A page's
+            // address then prints as the page's number.
             (Operand::Number(base), Some(kind)) if base.is_unknown() && c_type.contains('*') => {
                 Operand::Number(Number::constant(0, kind))
             }
@@ -159,7 +161,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Nothing but names and stars, in parentheses.
+    /// Reads what may be the type of a cast: nothing but names and stars, in parentheses.
     fn type_name(&mut self) -> Option<String> {
         self.expect("(")?;
         let mut words = Vec::new();

@@ -206,7 +206,7 @@ impl TrackedThread {
     #[inline]
     pub fn announce(&mut self, site: SampleSite, state: Option<State>, account: &mut Account) {
         match &mut self.phase {
-            // The switch has the same time, and came first.
+            // The record of the switch has the same time as this sample, and was sorted before it.
             Phase::Waiting(wait) if wait.began == account.now && wait.site.is_none() => {
                 (wait.site, wait.state) = (Some(site), state.unwrap_or(wait.state));
             }
