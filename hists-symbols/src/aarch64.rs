@@ -25,7 +25,8 @@ impl Encoding {
         i64::from(self.field(lowest, width)) << (64 - width) >> (64 - width)
     }
 
-    /// The address that an `adr` or an `adrp` computes, if the instruction itself is at `own_address`.
+    /// The address that an `adr` or an `adrp` computes, if the instruction itself is at
+    /// `own_address`.
     pub fn relative_address(self, own_address: u64) -> u64 {
         let distance = self.signed(5, 19) << 2 | i64::from(self.field(29, 2));
         let is_adrp = self.field(31, 1) == 1;

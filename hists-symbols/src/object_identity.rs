@@ -1,4 +1,5 @@
-//! What a recording says about one object, which is all that a [`Finder`](crate::Finder) has to go by.
+//! What a recording says about one object, which is all that a [`Finder`](crate::Finder) has to go
+//! by.
 
 use std::path::{Path, PathBuf};
 

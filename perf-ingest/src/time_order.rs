@@ -13,7 +13,8 @@ use crate::input::Chunk;
 
 /// Rows are passed on in batches of this size, so that the held rows are never all copied at once.
 const ROWS_PER_BATCH: usize = 8192;
-/// Rows are held in pieces of at most this size. A piece's memory is freed when its last row has gone.
+/// Rows are held in pieces of at most this size. A piece's memory is freed when its last row has
+/// gone.
 const ROWS_PER_PIECE: usize = 2048;
 
 /// The time before which all rows have been made. It stays zero for an input that cannot tell.

@@ -42,8 +42,8 @@ impl Binary {
         Ok(accesses.filter_map(placed).collect())
     }
 
-    /// Sets the types to use for the functions that DWARF does not describe. The first call wins, and
-    /// must come before any question about accesses.
+    /// Sets the types to use for the functions that DWARF does not describe. The first call wins,
+    /// and must come before any question about accesses.
     pub fn use_declarations(&self, declarations: Arc<dyn Declarations>) {
         self.analyses.declarations.get_or_init(|| declarations);
     }

@@ -322,8 +322,8 @@ impl Binary {
         self.elf()?.call_frame_entry(link_address)
     }
 
-    /// The call frame information that a jitdump has for an address. Link addresses would not do, as
-    /// a runtime puts new code where old code was.
+    /// The call frame information that a jitdump has for an address. Link addresses would not do,
+    /// as a runtime puts new code where old code was.
     pub(crate) fn generated_frame_entry(&self, address: u64) -> Option<CallFrameEntry<'_>> {
         match &self.format {
             Format::JitDump(dump, _) => dump.call_frame_entry(address),

@@ -1,4 +1,5 @@
-//! What the disassemblers of all architectures take and give: bytes of code, and decoded instructions.
+//! What the disassemblers of all architectures take and give: bytes of code, and decoded
+//! instructions.
 
 use std::ops::Range;
 

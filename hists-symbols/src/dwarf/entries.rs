@@ -10,7 +10,8 @@ use gimli::{
 use super::ranges::Ranges;
 
 /// The most references that are followed to find an attribute. An inlined call refers to its
-/// function, and the function to its declaration. In damaged data, the references could form a loop.
+/// function, and the function to its declaration. In damaged data, the references could form a
+/// loop.
 pub const MAX_REFERENCES: usize = 16;
 
 pub type Slice<'a> = gimli::EndianSlice<'a, gimli::RunTimeEndian>;

@@ -8,8 +8,8 @@ use crate::bytes::Bytes;
 use crate::elf::Elf;
 
 /// Distributions compress their debug files, and a report of a large program spends most of its
-/// time decompressing them. This shares that work between two threads. `file` keeps the results, and
-/// any error is met again when the section is loaded.
+/// time decompressing them. This shares that work between two threads. `file` keeps the results,
+/// and any error is met again when the section is loaded.
 pub fn expand_large_sections(file: &Elf, more: &[SectionId]) {
     use SectionId::*;
     if !file.has_compressed_dwarf() {
@@ -22,8 +22,8 @@ pub fn expand_large_sections(file: &Elf, more: &[SectionId]) {
     );
 }
 
-/// Whether looking up lines and inlined functions needs a section. Those that describe variables, macros
-/// and types are left out, because they may be costly to decompress.
+/// Whether looking up lines and inlined functions needs a section. Those that describe variables,
+/// macros and types are left out, because they may be costly to decompress.
 pub fn is_needed_for_lines(id: SectionId) -> bool {
     use SectionId::*;
     !matches!(id, DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugNames | DebugTypes)

@@ -1,7 +1,8 @@
 //! Follows the perf map or the jitdump of a running process, and keeps a copy of it up to date.
 //!
 //! The file and its folder are held open. So the last lines can still be read when the file has
-//! been deleted, and a map that a runtime writes as it exits can be read when its container is gone.
+//! been deleted, and a map that a runtime writes as it exits can be read when its container is
+//! gone.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -57,7 +58,8 @@ impl Finder {
 }
 
 impl JitFile {
-    /// The file at `path` on this machine, if a process that started after `started` has written it.
+    /// The file at `path` on this machine, if a process that started after `started` has written
+    /// it.
     pub fn written_since(started: SystemTime, path: &Path) -> Option<Self> {
         let (folder, name) = (open_folder(path.parent()?).ok()?, path.file_name()?.to_owned());
         let mut file =

@@ -1,7 +1,8 @@
 //! Copies files into perf's build-id cache while they are recorded, so that their names outlive a
 //! rebuild, a deletion or the end of a container.
 //!
-//! The cache has perf's layout, so perf finds the copies too, and `perf buildid-cache` removes them:
+//! The cache has perf's layout, so perf finds the copies too, and `perf buildid-cache` removes
+//! them:
 //!
 //! ```text
 //! ~/.debug/usr/bin/app/ab01…/elf

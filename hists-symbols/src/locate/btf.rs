@@ -30,7 +30,8 @@ impl Finder {
         btf.into_iter().for_each(|btf| binary.use_declarations(Arc::new(btf)));
     }
 
-    /// The BTF within the kernel's own file, or within a matching vmlinux, or of the running kernel.
+    /// The BTF within the kernel's own file, or within a matching vmlinux, or of the running
+    /// kernel.
     fn kernel_btf(&self, build_id: &[u8], own: Option<&Binary>) -> Option<Btf> {
         let of_vmlinux = || {
             let (kind, build_id) = (ObjectKind::Kernel, build_id.to_vec());

@@ -147,7 +147,8 @@ impl Finder {
         files.filter(move |elf| is_trusted || elf.has_build_id(&build_id))
     }
 
-    /// The module's own file has lines and code, so it comes before kallsyms, unless it is stripped.
+    /// The module's own file has lines and code, so it comes before kallsyms, unless it is
+    /// stripped.
     pub(super) fn module(&self, identity: &ObjectIdentity) -> Result<Binary, Cause> {
         let file = self.mapped_file(identity);
         if file.as_ref().is_ok_and(|binary| binary.shortcoming().is_none()) {

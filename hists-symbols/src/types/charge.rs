@@ -1,9 +1,10 @@
 //! Finds the instruction that caused a sample which landed after it.
 //!
-//! An interrupt is taken once the slow instruction is done, so its sample shows the next one to run.
-//! In `while (o) { o = o->next; sum += o->quantity; }` the load of `quantity` misses the cache, and
-//! the samples land on the load of `next`. Going back is certain where one instruction leads to the
-//! sample. Where several do, it is done only if the others cannot have caused the sample.
+//! An interrupt is taken once the slow instruction is done, so its sample shows the next one to
+//! run. In `while (o) { o = o->next; sum += o->quantity; }` the load of `quantity` misses the
+//! cache, and the samples land on the load of `next`. Going back is certain where one instruction
+//! leads to the sample. Where several do, it is done only if the others cannot have caused the
+//! sample.
 
 use super::access::Landing;
 use super::code::graph::Graph;

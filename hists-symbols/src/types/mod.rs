@@ -3,7 +3,8 @@
 //! [`Binary::access_of_sample`](crate::Binary::access_of_sample) is the way in. The function around
 //! the sample is decoded (`code`), its variables are read (`dwarf`), and pointers are followed from
 //! the variables through the instructions (`flow`). Then the sample is charged to the instruction
-//! that caused it (`charge`). Where any step leaves doubt, the answer is an [`Unknown`] that says why.
+//! that caused it (`charge`). Where any step leaves doubt, the answer is an [`Unknown`] that says
+//! why.
 
 mod access;
 mod analysis;

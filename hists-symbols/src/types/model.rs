@@ -64,7 +64,8 @@ pub enum Kind {
     },
     /// A structure or class, with its members in the order of their offsets.
     Struct(Vec<Member>),
-    /// A union. A Rust enum is a union of its variants, and of its tag if that has bytes of its own.
+    /// A union. A Rust enum is a union of its variants, and of its tag if that has bytes of its
+    /// own.
     Union(Vec<Member>),
     /// A type that is declared, and whose definition is not known.
     Opaque,
@@ -127,8 +128,8 @@ impl Type {
         }
     }
 
-    /// Whether the type ends in a flexible array, so that an object may be larger than `size`. Older
-    /// code gives such an array one element.
+    /// Whether the type ends in a flexible array, so that an object may be larger than `size`.
+    /// Older code gives such an array one element.
     pub fn is_open_ended(&self) -> bool {
         match &self.kind {
             Kind::Array { count, .. } => matches!(count, None | Some(0 | 1)),

@@ -2,8 +2,8 @@
 //!
 //! The code itself knows where its return address is. So the instructions are followed from the
 //! sampled address to a return, and each register's value is kept in terms of the registers at the
-//! start. For `add $24, %rsp; pop %rbx; ret`, the return address turns out to be at `rsp + 32`, and the
-//! caller's `rbx` at `rsp + 24`.
+//! start. For `add $24, %rsp; pop %rbx; ret`, the return address turns out to be at `rsp + 32`, and
+//! the caller's `rbx` at `rsp + 24`.
 //!
 //! The result can be wrong, mainly because a call may never return, and the bytes after it then
 //! belong to other code. Paths with the fewest calls are therefore tried first, and the unwinder
@@ -57,8 +57,8 @@ pub fn infer_rule(code: MachineCode, offset: u64, is_return: bool) -> Option<Rul
         };
         start.pass_call(code.isa, callee, &function)?;
     }
-    // Assembly may call without a frame. But such a call is also what a path seems to have made when it
-    // has run on into the next function, so its callee must be known to return.
+    // Assembly may call without a frame. But such a call is also what a path seems to have made
+    // when it has run on into the next function, so its callee must be known to return.
     search(code, start, &function, |path| {
         let returns = |callee: Option<u64>| callee.is_some_and(|entry| can_return(code, entry));
         path.rule(code.isa).filter(|_| path.callees_without_a_frame(code.isa).all(returns))
@@ -172,8 +172,8 @@ impl Path {
         function.as_ref().is_none_or(|function| self.offset != function.end).then_some(())
     }
 
-    /// For a path that has returned: what it called with nothing but its return address on the stack. The
-    /// ABI forbids such a call, as the stack is then misaligned.
+    /// For a path that has returned: what it called with nothing but its return address on the
+    /// stack. The ABI forbids such a call, as the stack is then misaligned.
     fn callees_without_a_frame(&self, isa: Isa) -> impl Iterator<Item = Option<u64>> {
         let at_return = self.place(isa.stack_pointer(), -isa.bytes_pushed_by_call()).map(Value::Is);
         self.calls.iter().filter(move |call| Some(call.0) == at_return).map(|call| call.1)

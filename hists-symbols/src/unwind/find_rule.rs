@@ -1,5 +1,5 @@
-//! Finds the unwind rule for one address: from its call frame information, or else from what kind of
-//! code it is.
+//! Finds the unwind rule for one address: from its call frame information, or else from what kind
+//! of code it is.
 
 use gimli::{AArch64, BaseAddresses, CfaRule, EndianSlice, LittleEndian, Register, RegisterRule};
 use gimli::{UnwindContext, UnwindExpression, UnwindSection, Vendor, X86_64};
@@ -175,7 +175,8 @@ impl Rule {
     }
 }
 
-/// `add x29, sp, #N`. Before it, a prologue has saved the link register but not yet linked its frame.
+/// `add x29, sp, #N`. Before it, a prologue has saved the link register but not yet linked its
+/// frame.
 fn sets_frame_pointer(instruction: Option<&[u8]>) -> bool {
     let word = instruction.and_then(|bytes| bytes.try_into().ok()).map(u32::from_le_bytes);
     word.is_some_and(|word| word & 0xffc0_03ff == 0x9100_03fd)

@@ -2,9 +2,9 @@
 //!
 //! The kernel takes the frame pointer register for the address of a *frame record*, which holds the
 //! caller's frame pointer and a return address. That is right only if the function has made such a
-//! record. A function that leaves the register alone passes on the record of a function further out,
-//! so the chain skips a caller but stays true. A function that keeps data in the register sends the
-//! kernel through arbitrary memory, and all that the kernel finds there is false.
+//! record. A function that leaves the register alone passes on the record of a function further
+//! out, so the chain skips a caller but stays true. A function that keeps data in the register
+//! sends the kernel through arbitrary memory, and all that the kernel finds there is false.
 //!
 //! These facts depend only on the address, and are worked out once, when the address is named.
 
@@ -58,8 +58,9 @@ pub enum Role {
     Outermost,
     /// The kernel's entry for an interrupt. The next frame is the interrupted instruction.
     InterruptEntry,
-    /// A kernel address that ends one function and starts the next. It is taken for the return address
-    /// of a call in the first, unless an `InterruptEntry` shows that the second was interrupted there.
+    /// A kernel address that ends one function and starts the next. It is taken for the return
+    /// address of a call in the first, unless an `InterruptEntry` shows that the second was
+    /// interrupted there.
     BetweenFunctions,
 }
 
@@ -242,8 +243,9 @@ impl RowState {
     }
 }
 
-/// The part of a function that runs before anything is written to the frame pointer register. It can be
-/// long: glibc's system call wrappers save the register at once, but use it only on a slow path.
+/// The part of a function that runs before anything is written to the frame pointer register. It
+/// can be long: glibc's system call wrappers save the register at once, but use it only on a slow
+/// path.
 struct Prologue {
     offsets: FxHashSet<u64>,
     /// Whether every path through the prologue could be followed.

@@ -2,9 +2,9 @@
 //!
 //! `/proc` tells only the stack pointer and the program counter of a blocked thread. That is enough
 //! until a function's unwind rule counts from its frame pointer, and none of its callees has saved
-//! that. The function's prologue then tells the distance: after `mov %rsp, %rbp; sub $64, %rsp`, the
-//! frame pointer is 64 bytes above the stack pointer. It is further up only if the frame has grown
-//! since, as by `alloca`, so the search goes upwards from there to the first return address.
+//! that. The function's prologue then tells the distance: after `mov %rsp, %rbp; sub $64, %rsp`,
+//! the frame pointer is 64 bytes above the stack pointer. It is further up only if the frame has
+//! grown since, as by `alloca`, so the search goes upwards from there to the first return address.
 
 use super::instruction::{Effect, Flow};
 use super::machine_code::MachineCode;

@@ -1,8 +1,9 @@
 //! Recognises the library code that calls `main` or a thread's function.
 //!
-//! A stack that reaches this code has all of the program's frames, though it may not reach `_start`:
-//! Debian's glibc has no frame pointers, and musl has no unwind tables either. These functions are
-//! local to their library, so without its debug package they have no name, and are known by their code.
+//! A stack that reaches this code has all of the program's frames, though it may not reach
+//! `_start`: Debian's glibc has no frame pointers, and musl has no unwind tables either. These
+//! functions are local to their library, so without its debug package they have no name, and are
+//! known by their code.
 
 use std::ops::Range;
 
@@ -72,9 +73,9 @@ pub fn never_returns(code: MachineCode, function: Range<u64>) -> bool {
     offset >= function.end
 }
 
-/// Whether the function that starts at `entry` is passed to `pthread_create`. A library such as libstdc++,
-/// libgomp or GLib starts its threads in such a function, which calls the program's. Only x86-64 code is
-/// searched.
+/// Whether the function that starts at `entry` is passed to `pthread_create`. A library such as
+/// libstdc++, libgomp or GLib starts its threads in such a function, which calls the program's.
+/// Only x86-64 code is searched.
 pub fn is_thread_routine(code: MachineCode, entry: u64) -> bool {
     let segment = code.binary.code_ranges().into_iter().find(|range| range.contains(&entry));
     let Some(segment) = segment.filter(|_| code.isa == Isa::X86_64) else { return false };

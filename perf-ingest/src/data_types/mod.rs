@@ -124,7 +124,8 @@ impl TypeLabels {
         Some((row.location, self.landings.of_series(row.series.index())?))
     }
 
-    /// The access behind each of `new`, which are sorted by object, and whether its object has names.
+    /// The access behind each of `new`, which are sorted by object, and whether its object has
+    /// names.
     fn analyse(
         &mut self,
         new: &[SampledAt],

@@ -1,5 +1,5 @@
-//! `--wall`, `--critical-path` and `--spans`: one series of nanoseconds, made from the times between
-//! records. `--wall` and `--critical-path` together give a series each.
+//! `--wall`, `--critical-path` and `--spans`: one series of nanoseconds, made from the times
+//! between records. `--wall` and `--critical-path` together give a series each.
 //!
 //! 1. A [`TimingPlan`] says what each of the recording's events is used for.
 //! 2. Samples become rows as they always do, unsorted. The rows and the records that matter for

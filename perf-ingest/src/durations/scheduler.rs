@@ -1,8 +1,8 @@
 //! Takes the scheduler's own frames off the stack of a wait.
 //!
 //! Every wait is sampled in `__schedule`, so that function would head each report and tell nothing.
-//! The first frame outside the scheduler tells what is waited for: `do_nanosleep`, `futex_wait_queue`
-//! or `pipe_read`.
+//! The first frame outside the scheduler tells what is waited for: `do_nanosleep`,
+//! `futex_wait_queue` or `pipe_read`.
 
 use hists_core::model::{Level, LocationId, StackId, Tables};
 
@@ -35,7 +35,8 @@ pub fn outside(site: SampleSite, tables: &Tables) -> SampleSite {
         .take_while(|&stack| tables.locations[frame(stack)].level == Level::Kernel);
     match in_kernel.filter(|&stack| is_in_scheduler(frame(stack), tables)).last() {
         Some(outermost) => site.ending_at(tables.stacks[outermost].caller, tables),
-        // With `--user-callchains`, the sampled address is all that is known of the kernel's frames.
+        // With `--user-callchains`, the sampled address is all that is known of the kernel's
+        // frames.
         None if is_in_scheduler(site.location, tables) => site.ending_at(site.stack, tables),
         None => site,
     }

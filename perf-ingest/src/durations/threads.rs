@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use super::marks::Task;
 use crate::machine::Machine;
 
-/// Caches each thread's id, with the moments at which the thread had the name that the id stands for.
+/// Caches each thread's id, with the moments at which the thread had the name that the id stands
+/// for.
 #[derive(Default)]
 pub struct ThreadIds(FxHashMap<Task, (RangeInclusive<u64>, ThreadId)>);
 

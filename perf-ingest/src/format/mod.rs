@@ -1,7 +1,8 @@
 //! The perf.data format: headers, attributes, features and records.
 //!
-//! Everything here parses borrowed bytes or builds new ones, and does no I/O. A parser returns `None` when its
-//! bytes end early, and never allocates by a length that it has not checked against them.
+//! Everything here parses borrowed bytes or builds new ones, and does no I/O. A parser returns
+//! `None` when its bytes end early, and never allocates by a length that it has not checked against
+//! them.
 
 mod attribute;
 mod build_ids;

@@ -17,7 +17,8 @@ mod read {
 
 /// The fields that follow the call chain.
 const TAIL: u64 = !0 << Field::Raw as u32 & !(1 << Field::Identifier as u32);
-/// The bits of a sample's `misc` that hold [`Sample::cut_code`]. The kernel and perf use none of them.
+/// The bits of a sample's `misc` that hold [`Sample::cut_code`]. The kernel and perf use none of
+/// them.
 pub(super) const CUT_CODE_SHIFT: u32 = 8;
 pub(super) const CUT_CODE_MASK: u16 = 0xf;
 

@@ -105,8 +105,8 @@ impl Change {
     }
 }
 
-/// Where the body of a COMM record has the command line that `perf-capture` adds after the name, and
-/// the words of that command line.
+/// Where the body of a COMM record has the command line that `perf-capture` adds after the name,
+/// and the words of that command line.
 fn arguments<'a>(record: &Record<'a>) -> Option<(Range<usize>, &'a [u8])> {
     let start = (8 + record.body.at(8)?.until_nul().len() + 1).next_multiple_of(8);
     let mut rest = record.body.at(start as u64)?;

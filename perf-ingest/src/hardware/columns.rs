@@ -80,8 +80,8 @@ struct LabelKey {
     data_object: Option<ObjectId>,
 }
 
-/// Folds the fields that usually differ into two words. With a derived hash of every field, a report
-/// of memory accesses takes 5% longer.
+/// Folds the fields that usually differ into two words. With a derived hash of every field, a
+/// report of memory accesses takes 5% longer.
 impl Hash for LabelKey {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {

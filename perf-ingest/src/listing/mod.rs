@@ -1,5 +1,5 @@
-//! Shows a recording's records other than samples. `--listing` prints a summary in place of a stream,
-//! and `--records` makes rows of them, for the text of `perf script`.
+//! Shows a recording's records other than samples. `--listing` prints a summary in place of a
+//! stream, and `--records` makes rows of them, for the text of `perf script`.
 
 mod counts;
 mod rows;

@@ -1,5 +1,5 @@
-//! One DSO. As in perf, a DSO is anything that was mapped: a program, a library, the kernel, a module, or
-//! generated code.
+//! One DSO. As in perf, a DSO is anything that was mapped: a program, a library, the kernel, a
+//! module, or generated code.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -25,8 +25,8 @@ pub struct Dso {
     pub device: u64,
     /// For generated code, the runtime that has generated it, if that is a known one.
     pub generator: Option<Runtime>,
-    /// For a Python interpreter, or a file with .NET's code: the perf maps and jitdumps of the first
-    /// few processes that ran it.
+    /// For a Python interpreter, or a file with .NET's code: the perf maps and jitdumps of the
+    /// first few processes that ran it.
     pub(super) describers: Vec<DsoId>,
     /// Whether the build id was read when the DSO was mapped, and so is certainly that of what ran.
     pub(super) has_own_build_id: bool,
@@ -45,8 +45,8 @@ pub struct Dso {
     pub(super) idle_sweeps: u8,
 }
 
-/// An address in a process and the DSO that was mapped there, which tell that process from a later one with
-/// the same id.
+/// An address in a process and the DSO that was mapped there, which tell that process from a later
+/// one with the same id.
 #[derive(Clone, Copy)]
 pub(super) struct Witness {
     pub address: u64,
@@ -110,7 +110,8 @@ impl Dso {
         self.slot.binary()
     }
 
-    /// Whether a runtime has generated the code, and then named it in a file or through `perf inject`.
+    /// Whether a runtime has generated the code, and then named it in a file or through
+    /// `perf inject`.
     pub fn is_generated(&self) -> bool {
         self.wanted.kind == ObjectKind::Jit || is_injected(&self.name)
     }

@@ -176,7 +176,8 @@ impl Dsos {
         Some(space.find(address)).filter(|mapping| mapping.dso == id)
     }
 
-    /// Whether a process that ran a Python interpreter, or .NET's code in a file, has named functions.
+    /// Whether a process that ran a Python interpreter, or .NET's code in a file, has named
+    /// functions.
     pub fn is_described(&self, id: DsoId) -> bool {
         self.get(id).describers.iter().any(|&describer| self.binary(describer).is_ok())
     }

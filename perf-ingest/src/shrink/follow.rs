@@ -1,8 +1,8 @@
 //! Shrinks a recording as it comes down a pipe.
 //!
 //! Each processor has its own buffer, so a sample can arrive before the mapping that it needs.
-//! Records are therefore held for a *tick*. They are then unwound and written, and what only earlier
-//! samples could need is forgotten, so that memory does not grow with time.
+//! Records are therefore held for a *tick*. They are then unwound and written, and what only
+//! earlier samples could need is forgotten, so that memory does not grow with time.
 
 use std::time::{Duration, Instant};
 

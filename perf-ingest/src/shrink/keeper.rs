@@ -55,7 +55,8 @@ impl Keeper {
             if dso.wanted.kind == ObjectKind::Jit {
                 let is_jitdump = is_jitdump(&dso.wanted.path);
                 self.follow(id, mmap.pid, machine);
-                // A runtime may write a function to its jitdump long after the function's last sample.
+                // A runtime may write a function to its jitdump long after the function's last
+                // sample.
                 if is_jitdump {
                     self.keep([id], machine, description);
                 }

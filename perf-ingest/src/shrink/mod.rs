@@ -2,8 +2,8 @@
 //!
 //! A sample with a copy of the stack takes up to 64 KiB, and holds the program's secrets. Its call
 //! chain takes 8 bytes for each frame. A *shrunk recording* is an ordinary perf.data with such
-//! chains, and with every other record as it was. docs/shrinking.md lists the few marks, all ignored
-//! by perf, that make our reports of it equal those of the original.
+//! chains, and with every other record as it was. docs/shrinking.md lists the few marks, all
+//! ignored by perf, that make our reports of it equal those of the original.
 //!
 //! | File | Job |
 //! |---|---|

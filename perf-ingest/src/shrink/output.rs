@@ -1,8 +1,9 @@
 //! Where a shrunk recording goes, and what becomes of the file that was there.
 //!
 //! The recording starts as a draft without a name, so a recorder that cannot start costs no earlier
-//! recording. While a recorder runs, the draft gets its name with its first records, and the earlier
-//! recording then becomes `perf.data.old`, as with perf. Otherwise it gets its name when it is whole.
+//! recording. While a recorder runs, the draft gets its name with its first records, and the
+//! earlier recording then becomes `perf.data.old`, as with perf. Otherwise it gets its name when it
+//! is whole.
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Seek};
@@ -79,7 +80,8 @@ impl ShrunkOutput {
         let old = self.path.with_added_extension("old");
         let has_earlier = fs::metadata(&self.path).is_ok_and(|it| it.is_dir() || it.len() > 0);
         if has_earlier && fs::rename(&self.path, old).is_err() {
-            // A folder neither replaces nor is replaced, so the earlier recording gets the next free name.
+            // A folder neither replaces nor is replaced, so the earlier recording gets the next
+            // free name.
             draft.finish_and_keep_earlier()?;
         } else {
             draft.finish()?;

@@ -1,7 +1,8 @@
 //! The largest periods of each event.
 //!
-//! To reach a frequency, the kernel raises an event's period during a burst. A rare event that comes in
-//! bursts, as page faults do, then has a handful of samples that stand for nearly all of its count.
+//! To reach a frequency, the kernel raises an event's period during a burst. A rare event that
+//! comes in bursts, as page faults do, then has a handful of samples that stand for nearly all of
+//! its count.
 
 use rustc_hash::FxHashMap;
 
@@ -31,8 +32,8 @@ impl Heaviest {
         other.0.iter().for_each(|(&event, &periods)| self.add(counted_as(event), periods));
     }
 
-    /// If a few samples carry more than half of an event's `total`, how many do, and their cost. Samples
-    /// of period 1 are an exact count, and need no warning.
+    /// If a few samples carry more than half of an event's `total`, how many do, and their cost.
+    /// Samples of period 1 are an exact count, and need no warning.
     pub fn majority(&self, event: EventIndex, total: u64) -> Option<(u64, u64)> {
         let periods = self.0.get(&event)?.iter().take_while(|&&period| period > 1);
         let sums = periods.scan(0, |sum: &mut u64, &period| {

@@ -129,7 +129,8 @@ impl Notes<'_> {
 
     fn on_the_recorder(&mut self, incidents: &Incidents, events: &Events, unit: CostUnit) {
         if let Some(Loss { records, percent }) = Loss::of(incidents, events, self.samples) {
-            // A rate would misrepresent events that come in bursts, and would break up waits and calls.
+            // A rate would misrepresent events that come in bursts, and would break up waits and
+            // calls.
             let remedy = match unit {
                 CostUnit::Time => "smaller samples (--call-graph fp)",
                 CostUnit::Periods(events) if events.any(Attribute::is_by_frequency) => {

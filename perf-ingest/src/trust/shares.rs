@@ -1,7 +1,8 @@
 //! Turns costs into shares of what a report shows.
 //!
-//! Each event has a table of its own, with its own 100%. A share is therefore that of the event which is
-//! worst affected, so that a million sound tracepoints cannot hide a broken profile of `cycles`.
+//! Each event has a table of its own, with its own 100%. A share is therefore that of the event
+//! which is worst affected, so that a million sound tracepoints cannot hide a broken profile of
+//! `cycles`.
 
 use std::hash::Hash;
 
@@ -39,8 +40,8 @@ pub struct Share {
 /// The events' totals.
 pub struct Totals<'a> {
     unit: CostUnit<'a>,
-    /// By event, the first event that counts the same thing. A hybrid processor has one event for each
-    /// kind of core.
+    /// By event, the first event that counts the same thing. A hybrid processor has one event for
+    /// each kind of core.
     counted_as: Vec<EventIndex>,
     costs: FxHashMap<EventIndex, u64>,
 }
@@ -54,7 +55,8 @@ impl<'a> Totals<'a> {
         let mut first = FxHashMap::default();
         let counted_as = events.iter().enumerate().map(|(index, event)| {
             let (index, attribute) = (index as EventIndex, &event.attribute);
-            // Hardware and cache events have their kind of core in the upper half of the configuration.
+            // Hardware and cache events have their kind of core in the upper half of the
+            // configuration.
             match matches!(attribute.kind, event_type::HARDWARE | event_type::CACHE)
                 && attribute.config >> 32 != 0
             {

@@ -3,7 +3,8 @@
 /// The default of `kernel.perf_event_max_stack`.
 pub const USUAL_CHAIN_LIMIT: usize = 127;
 
-/// The kernel unwinds a deferred chain into a page with room for so many frames, whatever the sysctl says.
+/// The kernel unwinds a deferred chain into a page with room for so many frames, whatever the
+/// sysctl says.
 pub const DEFERRED_CHAIN_LIMIT: usize = 510;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -11,8 +12,8 @@ pub enum Truncation {
     NoFramePointer,
     /// The chain has as many frames as its event allows.
     StatedLimit(usize),
-    /// The chain has so many frames, which may be all that the sysctl allowed. A recording does not tell
-    /// the sysctl, so the chain counts as cut only if no other is longer.
+    /// The chain has so many frames, which may be all that the sysctl allowed. A recording does not
+    /// tell the sysctl, so the chain counts as cut only if no other is longer.
     UnstatedLimit(usize),
     DeferredLimit,
     NoBinary,

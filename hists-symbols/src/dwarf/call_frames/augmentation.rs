@@ -1,10 +1,11 @@
 //! Makes aarch64's call frame information readable for gimli.
 //!
-//! A common information entry (CIE) names its extensions by the letters of its augmentation string. gimli
-//! rejects an entry with a letter that it does not know, and with it all the entry's functions. aarch64
-//! has two such letters: `B`, for return addresses that are signed with the B key, and `G`, for stacks
-//! with memory tags. Neither has any data, and neither matters to a profiler, so they are removed from a
-//! copy of the section. The entry keeps its length, as zeros at its end are `DW_CFA_nop`.
+//! A common information entry (CIE) names its extensions by the letters of its augmentation string.
+//! gimli rejects an entry with a letter that it does not know, and with it all the entry's
+//! functions. aarch64 has two such letters: `B`, for return addresses that are signed with the B
+//! key, and `G`, for stacks with memory tags. Neither has any data, and neither matters to a
+//! profiler, so they are removed from a copy of the section. The entry keeps its length, as zeros
+//! at its end are `DW_CFA_nop`.
 
 use super::format::CallFrameFormat;
 

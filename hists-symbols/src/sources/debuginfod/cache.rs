@@ -73,7 +73,8 @@ impl DownloadCache {
             _ if build_id.is_empty() => Vec::new(),
             Artifact::Source(path) if path.is_relative() => Vec::new(),
             Artifact::Source(path) => {
-                // Some clients remove `.` and `..` from the path that they ask for, and some do not.
+                // Some clients remove `.` and `..` from the path that they ask for, and some do
+                // not.
                 let mut spellings = vec![Path::new("/").join(normalized(path)), path.into()];
                 spellings.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
                 let spellings = spellings.iter().map(|path| path.as_os_str().as_bytes());

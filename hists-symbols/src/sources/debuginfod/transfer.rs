@@ -15,7 +15,8 @@ use super::request::{Body, Requester};
 use crate::locks::locked;
 
 const CONNECT_SECONDS: u64 = 10;
-/// A server may have to unpack a large package before it sends the first byte. elfutils waits as long.
+/// A server may have to unpack a large package before it sends the first byte. elfutils waits as
+/// long.
 const SILENCE_SECONDS: u64 = 90;
 /// How often a waiting download checks its limits and whether it was interrupted.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);

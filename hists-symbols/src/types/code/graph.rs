@@ -1,7 +1,7 @@
 //! A function's control flow graph.
 //!
-//! Some code is reached in ways that the instructions do not show, as the landing pads of exceptions
-//! are. Such a block becomes a root, at which nothing is known about the registers.
+//! Some code is reached in ways that the instructions do not show, as the landing pads of
+//! exceptions are. Such a block becomes a root, at which nothing is known about the registers.
 
 use std::ops::Range;
 
@@ -69,8 +69,8 @@ impl Graph {
     }
 }
 
-/// Cuts the code into runs that are entered only at their start, and adds the edges by which one run
-/// falls into the next.
+/// Cuts the code into runs that are entered only at their start, and adds the edges by which one
+/// run falls into the next.
 fn split(
     code: &[Instruction],
     is_target: &[bool],

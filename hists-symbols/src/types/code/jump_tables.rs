@@ -1,9 +1,9 @@
 //! Finds where a function's indirect jumps can go.
 //!
-//! A `switch` loads an entry from a table, may add it to an origin, and jumps there. One pass in the
-//! order of addresses recognises that. A table is read for as long as its entries are instructions
-//! of the function. That may list too many targets, which leaves more accesses unknown, but makes
-//! none wrong.
+//! A `switch` loads an entry from a table, may add it to an origin, and jumps there. One pass in
+//! the order of addresses recognises that. A table is read for as long as its entries are
+//! instructions of the function. That may list too many targets, which leaves more accesses
+//! unknown, but makes none wrong.
 
 use super::Machine;
 use super::instruction::{Extension, Flow, Instruction, Memory, Quirk, REGISTERS, Register};

@@ -88,8 +88,8 @@ impl<'a> Entry<'_, 'a> {
         self.inherited(linkage_name).or_else(|| self.inherited(|it| it.text(gimli::DW_AT_name)))
     }
 
-    /// Visits the wanted entries below this one, each with its depth. A child has the depth 1. Damage
-    /// ends the walk.
+    /// Visits the wanted entries below this one, each with its depth. A child has the depth 1.
+    /// Damage ends the walk.
     pub fn walk(
         &self,
         is_wanted: impl Fn(DwTag, isize) -> bool,

@@ -1,8 +1,8 @@
 //! Reads types, variables and functions from DWARF.
 //!
 //! Only the units that hold the functions which are asked about are parsed, and those that they
-//! refer to. All units are searched only for what a unit merely declares: a structure that it has no
-//! definition of, or a global variable that it does not mention.
+//! refer to. All units are searched only for what a unit merely declares: a structure that it has
+//! no definition of, or a global variable that it does not mention.
 
 mod entry;
 mod function;
@@ -25,7 +25,8 @@ use crate::Reason;
 use crate::dwarf::Files;
 
 self_cell::self_cell!(
-    /// The DWARF of one binary. Addresses are link addresses, and units are known by their position.
+    /// The DWARF of one binary. Addresses are link addresses, and units are known by their
+    /// position.
     pub struct DebugTypes {
         owner: Sections,
         #[not_covariant]

@@ -3,7 +3,8 @@
 use super::entry::Entry;
 use super::index::{self, KEYWORDS};
 
-/// How many pointers, arrays and typedefs deep a name goes. In damaged data, they could form a loop.
+/// How many pointers, arrays and typedefs deep a name goes. In damaged data, they could form a
+/// loop.
 const DEEPEST: u32 = 32;
 
 pub fn of(entry: &Entry) -> String {
@@ -38,8 +39,8 @@ fn nested(entry: Option<&Entry>, depth: u32) -> String {
     }
 }
 
-/// Whether a typedef is of a number, or gives a structure its only name. Other typedefs are replaced
-/// by their targets, so that one type does not appear under several names.
+/// Whether a typedef is of a number, or gives a structure its only name. Other typedefs are
+/// replaced by their targets, so that one type does not appear under several names.
 pub fn keeps_its_name(typedef: &Entry) -> bool {
     let target =
         |it: &Entry<'_, '_>| it.referent(gimli::DW_AT_signature).or(it.referent(gimli::DW_AT_type));

@@ -12,8 +12,8 @@ pub fn field_name(name: &str) -> &str {
     name.strip_prefix("__").filter(|it| it.parse::<u32>().is_ok()).unwrap_or(name)
 }
 
-/// Adds an enum's tag to its variants. A tag that is kept in the spare values of a field, as that of
-/// `Option<&T>` is, has no bytes of its own.
+/// Adds an enum's tag to its variants. A tag that is kept in the spare values of a field, as that
+/// of `Option<&T>` is, has no bytes of its own.
 pub fn with_tag(variants: Vec<Member>, tag: Option<Member>) -> Vec<Member> {
     let is_apart =
         |tag: &Member| !variants.iter().any(|it| layout::has_data_at(&it.ty, tag.offset));
@@ -24,8 +24,8 @@ pub fn with_tag(variants: Vec<Member>, tag: Option<Member>) -> Vec<Member> {
 /// Wrappers that only tell the compiler something about a value.
 const TRANSPARENT: [&str; 2] = ["core::mem::", "core::cell::UnsafeCell<"];
 
-/// Takes the standard library's wrappers out of a type, so that a field is `items.buf.inner.ptr`, and
-/// not `items.value.buf.inner.ptr.pointer.pointer`.
+/// Takes the standard library's wrappers out of a type, so that a field is `items.buf.inner.ptr`,
+/// and not `items.value.buf.inner.ptr.pointer.pointer`.
 pub fn simplified(entry: &Entry, mut ty: Type) -> Arc<Type> {
     mark_collection(entry, &mut ty);
     open_unsized_tail(&mut ty);
@@ -73,8 +73,8 @@ fn mark_collection(entry: &Entry, ty: &mut Type) -> Option<()> {
         [data, length] if data.name == "data_ptr" && length.name == "length" => {
             let Kind::Pointer(Some(target)) = data.ty.kind else { return None };
             let target = entry.units.entry(target.into())?;
-            // Raw bytes may be a fresh allocation, which has no type yet. And the length may be that
-            // of the last field of one structure, as in `Arc<[T]>`.
+            // Raw bytes may be a fresh allocation, which has no type yet. And the length may be
+            // that of the last field of one structure, as in `Arc<[T]>`.
             let is_raw_bytes = ty.name.starts_with('*') && ty.name.ends_with(" [u8]");
             let is_slice =
                 ty.name.ends_with("str") || ty.name.contains(&format!("[{}]", names::of(&target)));

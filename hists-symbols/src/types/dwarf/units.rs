@@ -48,7 +48,8 @@ pub struct Units<'a> {
     pub by_address: Ranges<usize>,
     by_signature: FxHashMap<DebugTypeSignature, Die>,
     pub types: Mutex<FxHashMap<Die, Option<Arc<Type>>>>,
-    /// The definitions that have been searched for, by the hash of the name and whether it is unique.
+    /// The definitions that have been searched for, by the hash of the name and whether it is
+    /// unique.
     pub definitions: Mutex<FxHashMap<(u64, bool), Option<Die>>>,
     /// The variables of all units.
     pub variables: OnceLock<Vec<(Space, u64, Die)>>,
@@ -60,7 +61,8 @@ pub struct LazyUnit<'a> {
     parsed: OnceLock<Option<Box<Unit<'a>>>>,
 }
 
-/// A unit, or the split unit that a skeleton stands for, with the indexes that have been made of it.
+/// A unit, or the split unit that a skeleton stands for, with the indexes that have been made of
+/// it.
 pub struct Unit<'a> {
     dwarf: Arc<Dwarf<Slice<'a>>>,
     unit: gimli::Unit<Slice<'a>>,

@@ -32,7 +32,8 @@ pub fn run<'a>(
     }
 }
 
-/// Applies what the debug data says about each register whose value or whose variables have just changed.
+/// Applies what the debug data says about each register whose value or whose variables have just
+/// changed.
 fn apply_claims<'a>(facts: &Facts<'_, 'a>, at: usize, starts_block: bool, state: &mut State<'a>) {
     let all_new = starts_block || facts.code[at - 1].is_call();
     let changed = if all_new { u64::MAX } else { facts.variables.changed(at) };
@@ -95,7 +96,8 @@ fn store<'a>(
     state.escape(value);
     if address.base == Base::Frame && address.stride == 0 {
         state.set_slot(address.offset, value);
-        // Code without optimisation stores a parameter in its variable, and goes on with the register.
+        // Code without optimisation stores a parameter in its variable, and goes on with the
+        // register.
         if matches!(value.base, Base::Unknown(_)) {
             let claims = facts.variables.pointers_in_slot(facts.program, at + 1, address.offset);
             state.learn(value, reconcile(facts, at, value, claims.iter().copied()));

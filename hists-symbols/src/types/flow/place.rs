@@ -20,7 +20,8 @@ pub struct Place<'a> {
     pub neighbours: Neighbours,
 }
 
-/// A [`Place`] without its unknown index: the offset of a byte within a type, which decides the field.
+/// A [`Place`] without its unknown index: the offset of a byte within a type, which decides the
+/// field.
 #[derive(Clone, Copy)]
 pub struct FieldOffset<'a> {
     pub ty: TypeRef<'a>,
@@ -63,8 +64,8 @@ impl<'a> Place<'a> {
         Ok(FieldOffset { ty, offset, is_indexed: in_array.is_some() })
     }
 
-    /// As [`Self::field`], for an access of `size` bytes. An access that makes no sense for the type
-    /// shows that the pointer has been cast.
+    /// As [`Self::field`], for an access of `size` bytes. An access that makes no sense for the
+    /// type shows that the pointer has been cast.
     pub fn accessed(&self, size: u64) -> Result<FieldOffset<'a>, Unknown> {
         let field = self.field()?;
         let (ty, offset) = layout::without_arrays(field.ty, field.offset);
@@ -95,11 +96,12 @@ impl<'a> Place<'a> {
         })
     }
 
-    /// Whether an index into an array of bytes may instead be a distance from the object's start, as
-    /// in `*(long *)((char *)p + distance)` or C++'s `p->*member`. The two look the same if the array
-    /// is near the start, and differ if other fields follow it.
+    /// Whether an index into an array of bytes may instead be a distance from the object's start,
+    /// as in `*(long *)((char *)p + distance)` or C++'s `p->*member`. The two look the same if the
+    /// array is near the start, and differ if other fields follow it.
     fn may_add_bytes(&self, field: &FieldOffset) -> bool {
-        /// A larger constant is taken for the array's offset, and not for that of a field after a cast.
+        /// A larger constant is taken for the array's offset, and not for that of a field after a
+        /// cast.
         const NEAR_START: u64 = 64;
         let (ty, offset) = layout::without_arrays(field.ty, field.offset);
         let is_followed = |(array, within): (TypeRef, u64)| {

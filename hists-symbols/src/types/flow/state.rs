@@ -35,7 +35,8 @@ impl<'a> State<'a> {
         Some(self.slots[self.slots.binary_search_by_key(&offset, |slot| slot.0).ok()?].1)
     }
 
-    /// Remembers the value of a word. The caller must first have forgotten the slots that overlap it.
+    /// Remembers the value of a word. The caller must first have forgotten the slots that overlap
+    /// it.
     pub fn set_slot(&mut self, offset: i64, value: Value<'a>) {
         if value != Value::UNKNOWN && self.slots.len() < MOST_SLOTS {
             self.slots.insert(self.slots.partition_point(|slot| slot.0 < offset), (offset, value));

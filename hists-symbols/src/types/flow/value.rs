@@ -2,8 +2,8 @@
 //!
 //! A value is `base + offset + stride * i`, for some unknown integer `i`. For example, with `s`
 //! pointing to a `struct shop` whose array `items` is at offset 16 and has elements of 72 bytes,
-//! `&s->items[i]` has that structure as its base, the offset 16 and the stride 72. The stride is what
-//! tells an index into an array from a move to some other field.
+//! `&s->items[i]` has that structure as its base, the offset 16 and the stride 72. The stride is
+//! what tells an index into an array from a move to some other field.
 
 use std::sync::Arc;
 
@@ -24,9 +24,9 @@ pub struct Value<'a> {
     pub stride: i64,
     /// Names `i`, so that `8 * i + i` is seen to have the stride 9. Zero if it has no name.
     pub symbol: u32,
-    /// The part of the offset that was added to `i` while that had 32 bits, or taken from it before a
-    /// global's address was added. It mostly belongs to the source's index, as in `table[c - '0']`,
-    /// but a compiler may have put a field's offset there.
+    /// The part of the offset that was added to `i` while that had 32 bits, or taken from it before
+    /// a global's address was added. It mostly belongs to the source's index, as in
+    /// `table[c - '0']`, but a compiler may have put a field's offset there.
     pub slack: i32,
     /// How much larger the offset is on some other path, or for another value of an index. A
     /// compiler may choose between two fields by computing their offsets, so this must not lead to

@@ -150,7 +150,8 @@ impl<'a> Variables<'a> {
         Ok(Place { ty: outer.ty, offset, stride, neighbours: Neighbours::Variables })
     }
 
-    /// Whether an offset in the frame belongs to a variable that is all there, and so has an address.
+    /// Whether an offset in the frame belongs to a variable that is all there, and so has an
+    /// address.
     pub fn has_whole_variable(&self, at: usize, offset: i64) -> bool {
         self.at_offset(at, offset).any(|it| !it.is_piece && !it.is_indirect)
     }

@@ -1,8 +1,8 @@
 //! Guesses who ended a sleep, where the recording has switches but no wake-ups.
 //!
-//! A waker was running shortly before the sleeper ran again. A thread that has just gone to sleep is
-//! the likeliest, as threads that hand work to each other do that. If no thread ran, a timer or a
-//! device ended the sleep.
+//! A waker was running shortly before the sleeper ran again. A thread that has just gone to sleep
+//! is the likeliest, as threads that hand work to each other do that. If no thread ran, a timer or
+//! a device ended the sleep.
 
 use std::collections::VecDeque;
 

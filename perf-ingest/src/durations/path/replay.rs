@@ -1,9 +1,10 @@
 //! Turns the steps of the path into intervals, in time order.
 //!
-//! Where the recorder added up a thread's short waits, only their shares of the time are known. Such
-//! a window is cut into slices, which are dealt out in proportion to the shares. A slice that falls
-//! to a sleep goes to the sleep's waker, and is dealt out again among what that thread did. So if a
-//! client slept for 90% of a window, woken by its server, then the server gets 90% of the path there.
+//! Where the recorder added up a thread's short waits, only their shares of the time are known.
+//! Such a window is cut into slices, which are dealt out in proportion to the shares. A slice that
+//! falls to a sleep goes to the sleep's waker, and is dealt out again among what that thread did.
+//! So if a client slept for 90% of a window, woken by its server, then the server gets 90% of the
+//! path there.
 
 use std::ops::Range;
 
@@ -95,8 +96,8 @@ fn draw<'a>(window: &'a Window, waiters: &[LifeId], sequence: &mut u64) -> Optio
     })
 }
 
-/// Deals out the slice at `now` of a window of the thread `id`. Returns the thread that gets it, and
-/// what that thread does.
+/// Deals out the slice at `now` of a window of the thread `id`. Returns the thread that gets it,
+/// and what that thread does.
 fn deal(history: &History, draws: &mut [u64], mut id: LifeId, now: u64) -> (Task, Doing) {
     let mut waiters = Vec::new();
     loop {
@@ -121,7 +122,8 @@ impl Replay {
         Self { history, route, start, draws, ledger: PathLedger::default() }
     }
 
-    /// Appends the intervals of the next step, and returns how long after the path's start it began.
+    /// Appends the intervals of the next step, and returns how long after the path's start it
+    /// began.
     pub fn next_step(&mut self, out: &mut Vec<Interval>) -> Option<u64> {
         let step = self.route.steps.pop()?;
         let mut now = step.time.start;

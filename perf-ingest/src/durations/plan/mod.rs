@@ -122,7 +122,8 @@ pub enum EventRole {
     LockEnd {
         address: PayloadField,
     },
-    /// The first tracepoint of a `--pair`. Without a field as its `link`, it pairs within its thread.
+    /// The first tracepoint of a `--pair`. Without a field as its `link`, it pairs within its
+    /// thread.
     PairBegin {
         link: Option<PayloadField>,
     },

@@ -150,7 +150,8 @@ impl StackReader {
     fn part_of_stack(&mut self, text: &str) {
         let stack = &mut self.stack;
         if let Some((name, id)) = thread(text) {
-            // The tools for wake-ups start with the other thread, which becomes the innermost frame.
+            // The tools for wake-ups start with the other thread, which becomes the innermost
+            // frame.
             match text
                 .split_once(": ")
                 .filter(|_| stack.frames.is_empty() && stack.waker.is_empty())

@@ -34,8 +34,8 @@ pub fn recognize(text: &str, whole: bool) -> Option<Result<usize, &'static str>>
     })
 }
 
-/// Whether lines such as `app 4428` may be samples that `perf script -F comm,pid` printed. perf pads
-/// each field and puts a space after it. If that has been lost, the lines still repeat.
+/// Whether lines such as `app 4428` may be samples that `perf script -F comm,pid` printed. perf
+/// pads each field and puts a space after it. If that has been lost, the lines still repeat.
 fn resembles_headings(lines: &[&str]) -> bool {
     let repeats = 2 * FxHashSet::from_iter(lines).len() <= lines.len();
     let is_padded = |line: &&str| line.trim_end().contains("  ") || line.starts_with(' ');

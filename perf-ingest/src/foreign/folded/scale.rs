@@ -1,7 +1,8 @@
 //! Turns the counts of folded stacks into periods, which are whole numbers.
 //!
 //! If fractions matter, as in `37.5`, all counts of the file are multiplied by a million. The event
-//! is then called `millionths`, by which perf-collapse knows to scale the `samples` of other inputs.
+//! is then called `millionths`, by which perf-collapse knows to scale the `samples` of other
+//! inputs.
 //!
 //! The first rows are held back to decide this. Fractions that are too small to show, or that first
 //! appear after those rows, are rounded. The rounding error of one count is carried to the next, so

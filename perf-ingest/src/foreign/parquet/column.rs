@@ -48,7 +48,8 @@ pub struct ColumnDecoder {
     starts: Vec<usize>,
 }
 
-/// Parquet's definition and repetition levels, which tell where the nulls are, and where rows start.
+/// Parquet's definition and repetition levels, which tell where the nulls are, and where rows
+/// start.
 #[derive(Default)]
 struct Levels {
     definitions: Vec<i16>,

@@ -13,7 +13,8 @@ use crate::foreign::object_names::is_of_kernel;
 
 pub struct Frames<'a> {
     schema: &'a Schema,
-    /// The privilege at which each object was first sampled. The frames of a stack do not state one.
+    /// The privilege at which each object was first sampled. The frames of a stack do not state
+    /// one.
     privileges: FxHashMap<Cell, Cell>,
     /// By the cells of a frame: those of [`FRAME_FIELDS`], and then those of added fields.
     known: FxHashMap<Box<[Cell]>, LocationId>,

@@ -140,7 +140,8 @@ fn column_of_rows(name: &str, leaf: &ColumnDescPtr, has_durations: bool) -> Colu
             Column::new(name, "Max", Scope::Measure(Merge::Max)).with_unit(NANOSECONDS)
         }
         None if !is_number => own_column(name, Scope::Row),
-        // A tracepoint's field is called `EVENT.FIELD`. Each of its values matters, and not their sum.
+        // A tracepoint's field is called `EVENT.FIELD`. Each of its values matters, and not their
+        // sum.
         None if is_time || name.contains('.') => {
             own_column(name, Scope::Row).with_type(ValueType::Number)
         }

@@ -26,7 +26,8 @@ pub struct KnownCount {
 }
 
 impl Count {
-    /// For the sample type at `position`. `sampling` is the unit and the size of the profile's period.
+    /// For the sample type at `position`. `sampling` is the unit and the size of the profile's
+    /// period.
     pub fn of(types: &Types, position: usize, sampling: Option<(&str, u64)>) -> Self {
         let is_count = |at: usize| types[at].1 == "count";
         let period_of = |at: usize| {

@@ -1,7 +1,8 @@
 //! Joins samples with the call chains that the kernel recorded later.
 //!
 //! With `--call-graph fp,defer`, a sample in the kernel has a *cookie* in place of its user frames.
-//! Those follow in a record of their own, which `perf script --no-merge-callchains` prints as it is:
+//! Those follow in a record of their own, which `perf script --no-merge-callchains` prints as it
+//! is:
 //!
 //! ```text
 //! app  7  1.000010:  250000 cycles:

@@ -18,7 +18,8 @@ pub struct Mender {
     pub lacks_indentation: bool,
     /// Whether each sample starts with a heading, which `-F ip,sym` leaves empty.
     has_headings: bool,
-    /// Whether each line is a sample that starts with its address, and has lost the padding of that.
+    /// Whether each line is a sample that starts with its address, and has lost the padding of
+    /// that.
     lacks_address_padding: bool,
     is_in_sample: bool,
 }

@@ -20,7 +20,8 @@ use crate::format::Features;
 /// A DSO that nothing maps is kept for this many sweeps, as short processes come back.
 const GRACE_SWEEPS: u8 = 8;
 
-/// What tells DSOs apart. The generations of their inodes are compared separately, as one may be unknown.
+/// What tells DSOs apart. The generations of their inodes are compared separately, as one may be
+/// unknown.
 #[derive(PartialEq, Eq, Hash)]
 struct Identity {
     name: String,
@@ -210,8 +211,8 @@ impl Dsos {
         id
     }
 
-    /// Brings the DSOs up to date with the build ids and all else that is known of the recording now. JIT
-    /// files that have changed will be read again.
+    /// Brings the DSOs up to date with the build ids and all else that is known of the recording
+    /// now. JIT files that have changed will be read again.
     pub fn refresh(&mut self, features: &Features, recording: RecordingContext) {
         self.describe(features, recording);
         self.reopen_outdated(|wanted| wanted.kind == ObjectKind::Jit);

@@ -1,5 +1,5 @@
-//! Notes which processes mapped each DSO, and how. The finder needs that to reach a file through a running
-//! process, and to check that a file is the one that ran.
+//! Notes which processes mapped each DSO, and how. The finder needs that to reach a file through a
+//! running process, and to check that a file is the one that ran.
 
 use hists_symbols::{CodeMapping, ObjectIdentity, Origin, ProcessMapping};
 

@@ -283,8 +283,8 @@ impl TrackedThread {
         self.emit_unsampled(0, account);
     }
 
-    /// Gives up on totals that never came, as the recorder was killed. Nothing then tells how much of
-    /// the time was running.
+    /// Gives up on totals that never came, as the recorder was killed. Nothing then tells how much
+    /// of the time was running.
     fn abandon_totals(&mut self, account: &mut Account) {
         if self.totals.take().is_some() {
             account.ledger.unaccounted += u128::from(std::mem::take(&mut self.unsampled));

@@ -1,8 +1,8 @@
 //! What a thread holds back while some of its waits are recorded only as totals.
 //!
-//! When a thread switches very often, `perf-capture` leaves its short waits out, and tells their sums
-//! afterwards. Until then the thread seems to run all the time. Its samples cannot take their running
-//! time yet, so they are kept, and share what is left once the sums have been taken away.
+//! When a thread switches very often, `perf-capture` leaves its short waits out, and tells their
+//! sums afterwards. Until then the thread seems to run all the time. Its samples cannot take their
+//! running time yet, so they are kept, and share what is left once the sums have been taken away.
 
 use super::TrackedThread;
 use crate::durations::interval::{Activity, Extent, State};
