@@ -1,4 +1,4 @@
-//! What a verb does with its plan, once the plan has all that the user typed.
+//! The last step of most verbs: completes the plan, and then runs it or prints it.
 
 use std::io::{self, Write};
 

@@ -61,7 +61,8 @@ struct Analysis {
     plan: Arc<Plan>,
     /// The running kernel's symbols, if several recordings may share them.
     live_kallsyms: Option<SharedKallsyms>,
-    /// Where perf-ingest warns. With several recordings, it holds their notes until all are read.
+    /// Receives the warnings of perf-ingest. With several recordings, their notes are held back
+    /// until all have been read.
     ui: Ui,
 }
 
@@ -73,7 +74,8 @@ impl Analysis {
         Self { plan, live_kallsyms: has_several.then(Default::default), ui }
     }
 
-    /// Starts the analysis, and returns the source of its profiles. Its result is sent at the end.
+    /// Starts the analysis, and returns the source of its profiles. When the analysis ends, its
+    /// outcome is sent to `result`.
     fn start(self, result: mpsc::Sender<Result<()>>) -> Result<Box<dyn Source>> {
         match IdleThread::start("analysis") {
             Ok(thread) => {
@@ -100,7 +102,8 @@ impl Analysis {
         }
     }
 
-    /// Samples need no second thread: each batch goes all the way before the next is made.
+    /// Writes single samples. This needs no second thread, because each batch passes through all
+    /// the stages before the next batch is made.
     fn write_samples(&self, options: &perf_render::Options) -> Result<()> {
         if options.on_terminal() {
             progress::disable();
@@ -164,7 +167,7 @@ impl Analysis {
             perf_collapse::Input::new(name, move |sink| read(&input.files, sink))
         });
         let outcome = perf_collapse::collapse(options, inputs.collect(), next);
-        // After a failure, the notes of the inputs before it may tell why.
+        // If an input has failed, the notes held back from earlier inputs may explain why.
         self.ui.show_held_notes();
         outcome
     }

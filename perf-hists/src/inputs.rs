@@ -91,7 +91,7 @@ pub fn is_profile(path: &Path) -> bool {
     path.is_file() && perf_ingest::identify(path).is_ok_and(|kind| kind != FileKind::Unknown)
 }
 
-/// Whether the file at `path` has all the sides of a diff in it.
+/// Whether the file at `path` holds folded stacks with a count for each side of a diff.
 pub fn is_folded_diff(path: &Path) -> bool {
     path.is_file() && perf_ingest::identify(path) == Ok(FileKind::FoldedDiff)
 }

@@ -11,7 +11,8 @@ use hists_core::stage::command_line::CommandLine;
 use hists_core::stage::{self, run};
 use hists_core::{Error, Result};
 
-/// The stage that records. It comes before a plan, whose stages share a verb's options.
+/// The name of the stage that records. It is not a `Stage`, because its options are not part of a
+/// plan.
 pub const CAPTURE: &str = "perf-capture";
 
 /// Acts as the stage under whose name this process was started, if there is one.

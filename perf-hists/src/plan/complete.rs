@@ -10,8 +10,8 @@ use crate::inputs::InputFile;
 use crate::stages::Stage;
 
 impl Plan {
-    /// Adds the options that the question needs, and those that save work which nothing would
-    /// show. Fails if a stage would refuse its options.
+    /// Adds the options that the requested output needs, and the options that skip work which the
+    /// output would not show. Fails if a stage would refuse its options.
     pub fn complete(&mut self) -> Result<()> {
         settings::apply(self)?;
         let question = question::Question::of(self);

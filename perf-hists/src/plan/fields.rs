@@ -45,7 +45,8 @@ pub fn share_between_stages(plan: &mut Plan) {
     show_sorted_numbers(plan, &vocabulary, &sort, fields);
 }
 
-/// Gives perf-collapse every key that is sorted, shown, grouped or ordered by, and no number.
+/// Gives perf-collapse every key that is sorted, shown, grouped or ordered by. Numeric fields such
+/// as `period` are not keys, and are left out.
 fn choose_keys(plan: &mut Plan, vocabulary: &Vocabulary, sort: &NameList, fields: &NameList) {
     let shown = Vec::from_iter(fields.names.iter().filter_map(|name| vocabulary.key(name)));
     let is_breakdown = |name: &str| keys::BREAKDOWNS.contains(&name);

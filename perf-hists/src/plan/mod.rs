@@ -40,7 +40,8 @@ pub struct Plan {
     pub last: Stage,
     /// Whether perf's configuration files have any setting.
     pub has_settings: bool,
-    /// The runs of `perf-ingest --listing` whose text follows the last stage's.
+    /// The options of each `perf-ingest --listing` whose text is printed after the last stage's
+    /// output.
     pub afterwards: Option<Vec<perf_ingest::Options>>,
     /// Whether `--pipeline` was given.
     pub is_only_printed: bool,

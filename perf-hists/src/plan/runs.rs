@@ -29,7 +29,8 @@ pub fn adapt_to_saved_streams(plan: &mut Plan) {
     let stream = plan.files().find(|file| file.is_stream).map(|file| file.path.clone());
     plan.collapse.strict = stream.is_some() && (plan.collapse.strict || plan.ingest.strict);
     let Some(stream) = stream else { return };
-    // A later stage has these options too, or the verb `top` has set them.
+    // The options that are reset here get no warning, because a later stage has them too, or
+    // because the verb `top` has set them.
     let for_recordings_only = perf_ingest::Options {
         strict: false,
         search: Default::default(),

@@ -19,7 +19,8 @@ pub fn apply(plan: &mut Plan) -> Result<()> {
     if plan.render.table_fields().is_some_and(|fields| !fields.starts_with('+')) {
         plan.collapse.sort = given_keys;
     }
-    // A gate and the pictures of a diff need the method that tells changes from noise.
+    // A regression gate, and a diff in HTML, SVG or Markdown, need `--compute change` to tell
+    // changes from noise. A setting must therefore not choose another method.
     let given_method = plan.sort.compute;
     plan.sort.configure(&config, purpose)?;
     if purpose == Purpose::Diff && plan.render.needs(plan.situation())?.verdicts {

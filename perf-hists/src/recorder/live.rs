@@ -38,7 +38,7 @@ impl<'a> LiveRecorder<'a> {
         Ok(started)
     }
 
-    /// Ends the recorder, if it has not ended. It fails if the recorder or its command has failed.
+    /// Ends the recorder, if it has not ended. Fails if the recorder or its command has failed.
     pub fn end(self) -> Result<()> {
         // With no reader left, the recorder cannot wait for room in the pipe.
         rustix::stdio::dup2_stdin(fs::File::open("/dev/null")?).map_err(io::Error::from)?;
@@ -48,7 +48,8 @@ impl<'a> LiveRecorder<'a> {
                 let outcome = thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
                 fail_if_terminated()?;
                 match outcome.and_then(Outcome::into_result) {
-                    // The status of `top` is its own, so that it cannot pass for a tripped gate.
+                    // `top` does not exit with the command's status, which could be mistaken for
+                    // that of a tripped gate.
                     Err(error) if !error.is_closed_pipe() => Err(Error::failed(error.to_string())),
                     _ => Ok(()),
                 }

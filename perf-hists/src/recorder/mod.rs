@@ -48,7 +48,7 @@ pub struct PerfRecord {
     options: Vec<OsString>,
     /// The command to record. It is empty if there is none.
     command: Vec<OsString>,
-    /// What the command gets in its environment, through perf's.
+    /// The variables for language runtimes. They are set for perf, and the command inherits them.
     support: Option<RuntimeSupport>,
 }
 
@@ -75,7 +75,8 @@ impl Recorder {
             words::value(&words, 'p', "pid").or(words::value(&words, 't', "tid")).is_some();
         let support = (is_supported && !attaches && !command.is_empty())
             .then(|| RuntimeSupport::for_command(&command));
-        // Jitdumps have their times on this clock. With it, perf also states when it started.
+        // Jitdumps use the monotonic clock. When perf is given a clock, it also records the time of
+        // day at which it started.
         if support.is_some() && words::value(&words, 'k', "clockid").is_none() {
             words.insert(0, "--clockid=monotonic".into());
         }
@@ -133,7 +134,8 @@ impl PerfRecord {
         }
     }
 
-    /// Says that perf is about to run this command `line`. It fails if the command is mistyped.
+    /// Says that perf is about to run this command `line`. Fails if perf or the program to record
+    /// cannot be found.
     fn announce(&self, line: &[OsString]) -> Result<()> {
         if !is_program("perf".as_ref()) {
             return Err(Error::failed(format!(

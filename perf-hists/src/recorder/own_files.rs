@@ -2,8 +2,8 @@
 //! then writes its own files, and a single one is shrunk afterwards.
 //!
 //! perf moves `perf.data` over `perf.data.old` before it has started the command. A mistyped
-//! command would so destroy the older recording, and a second one the newer too. Both are therefore
-//! put back if perf gives up without having made a recording.
+//! command would thus destroy the older recording, and a second mistake would destroy the newer one
+//! too. Both are therefore put back if perf gives up without having made a recording.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -20,7 +20,8 @@ use tempfile::TempPath;
 use super::shrunk::end_as_command_did;
 use super::{Ends, PerfRecord, RecorderProcess, fail_if_terminated, words};
 
-/// These options name or measure perf's file, write it out of order, or write mappings last.
+/// The options of `perf record` that do not work through a pipe, because they name or measure
+/// perf's file, write it out of order, or write the mappings last.
 const WITHOUT_PIPE: [&str; 10] = [
     "--aio",
     "--buildid-all",
@@ -99,12 +100,12 @@ struct OutputFile {
     path: PathBuf,
     /// The inode of the recording that was at `path`.
     earlier: Option<u64>,
-    /// A second name for the recording that was at `PATH.old`.
+    /// A hard link to the recording that was at `PATH.old`, which keeps that recording alive.
     older: Option<TempPath>,
 }
 
 impl OutputFile {
-    /// Notes what is at `path` before perf runs. There is none for a pipe or a device.
+    /// Notes what is at `path` before perf runs. Returns `None` for a pipe or a device.
     fn before_recording(path: &Path) -> Option<Self> {
         let found = fs::symlink_metadata(path).ok();
         if path == "-" || found.as_ref().is_some_and(|found| !found.is_file() && !found.is_dir()) {
@@ -121,7 +122,8 @@ impl OutputFile {
         })
     }
 
-    /// Whether perf has finished a new recording. It notes the size of the records only then.
+    /// Whether perf has finished a new recording. perf writes the size of the data into the header
+    /// only when it finishes.
     fn is_recorded(&self) -> bool {
         let data_size = || {
             let mut header = [[0; 8]; 7];

@@ -67,7 +67,8 @@ pub fn is_program(name: &OsStr) -> bool {
 pub struct RecorderProcess(Child);
 
 impl RecorderProcess {
-    /// Call it on the main thread: the kernel's SIGTERM comes when the calling thread ends.
+    /// Starts the recorder. Call this on the main thread, because the kernel sends the recorder a
+    /// SIGTERM as soon as the calling thread ends.
     pub fn spawn(command: &mut Command, ends: Ends) -> Result<Self> {
         let mut forwarding = forwarding();
         if !std::mem::replace(&mut forwarding.has_started, true) {
@@ -124,7 +125,8 @@ fn forward(signal: i32) {
     forwarding.was_terminated |= is_term;
 }
 
-/// Fails, with the status that a shell gives for that signal, if our SIGTERM has ended the recorder.
+/// Fails, with the status that a shell gives for that signal, if this process has received a
+/// SIGTERM during a recording.
 pub fn fail_if_terminated() -> Result<()> {
     match forwarding().was_terminated || perf_capture::is_terminated() {
         true => Err(Error::with_status(128 + SIGTERM as u8, "ended by SIGTERM")),

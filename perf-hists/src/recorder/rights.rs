@@ -43,7 +43,8 @@ pub fn may_record(option: &str) -> bool {
 }
 
 /// The explanation, if the kernel refuses to record the target of these options at all. perf shares
-/// its standard error and its exit status with the user's program, so neither tells.
+/// its standard error and its exit status with the user's program, so a refusal cannot be read from
+/// either, and perf is run once more to find out.
 pub fn refusal(options: &[OsString]) -> Option<Error> {
     let is_system_wide = has_flag(options, 'a', "all-cpus");
     let mut arguments = vec!["record", "--output=-", "--no-bpf-event"];

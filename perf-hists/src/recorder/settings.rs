@@ -16,7 +16,7 @@ const USUAL_HERTZ: u64 = 999;
 const PIPE_BYTES: u64 = 1 << 30;
 const LEAST_HERTZ: u64 = 49;
 const LEAST_BUFFER_BYTES: u64 = 128 << 10;
-/// The buffer of one processor, and the buffers of all.
+/// The largest buffer for one processor. The next constant limits all buffers together.
 const MOST_BUFFER_BYTES: u64 = 16 << 20;
 const MOST_LOCKED_BYTES: u64 = 512 << 20;
 
@@ -24,8 +24,8 @@ const MOST_LOCKED_BYTES: u64 = 512 << 20;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stacks {
     None,
-    /// perf writes the whole size of each copy, whatever the stack holds. A live view of all
-    /// processors can keep up only with smaller copies.
+    /// Smaller copies of the stack. perf writes the whole size of each copy, whatever the stack
+    /// holds, and a live view of all processors could not keep up with the largest size.
     Shallow,
     Whole,
 }
@@ -67,8 +67,9 @@ pub fn completed(mut given: Vec<OsString>, stacks: Stacks) -> Result<Vec<OsStrin
     Ok([ours, options].concat())
 }
 
-/// Makes perf record every single event of those that a rate would misrepresent, unless the user
-/// has given a rate. It returns an option to add if all events are such, and else changes them.
+/// Makes perf record every occurrence of bursty events such as page faults, which a rate would
+/// misrepresent, unless the user has given a rate. If all events are bursty, this returns
+/// `--count=1` for the caller to add. Otherwise it gives the bursty ones the term `period=1`.
 fn count_exact_events(options: &mut [OsString]) -> Option<OsString> {
     let kinds = exact_events::kinds(options);
     if has_rate(options) || kinds.is_empty() {
@@ -100,13 +101,13 @@ fn options_for_stacks(
             }
         }
     }
-    // Without any event named, perf takes a steady one.
+    // If no event is named, perf samples cycles or a clock, which need a rate.
     let needs_rate = !has_rate(options) && (kinds.is_empty() || kinds.contains(&Kind::Steady));
     if let Some(period) = count_exact_events(options) {
         settings.push(period);
     } else if needs_rate {
-        // A buffer holds a quarter of a second, for which perf may be kept from emptying it. The
-        // rate is odd, so that samples do not fall in step with a timer.
+        // A buffer must hold a quarter of a second of samples, because perf may not get to empty it
+        // for that long. The rate is odd, so that samples do not fall in step with a timer.
         let hertz = (4 * buffer_bytes / stack_bytes).min(most_hertz).max(LEAST_HERTZ) | 1;
         match kinds.contains(&Kind::Probe) {
             true => exact_events::add_term(options, &[Kind::Steady], &format!("freq={hertz}")),

@@ -17,8 +17,8 @@ use super::{Ends, PerfRecord, Recorder, RecorderProcess, fail_if_terminated};
 const HIGHEST_SHELL_DESCRIPTOR: i32 = 9;
 
 impl Recorder {
-    /// Records into the file at `path`, and then calls `show` with what it has. It fails as the
-    /// recorded command does.
+    /// Records into the file at `path`, and then calls `show` with a summary of the recording. If
+    /// the recorded command fails, the error has the command's exit status.
     pub fn record(&self, path: &Path, ingest: &Options, show: impl FnOnce(Shrunk)) -> Result<()> {
         match self {
             Self::Capture(options) => capture(options, path, ingest, show),
@@ -52,7 +52,8 @@ fn capture(
 impl PerfRecord {
     fn record(&self, path: &Path, ingest: &Options, show: impl FnOnce(Shrunk)) -> Result<()> {
         self.announce(&self.to_pipe())?;
-        // The copy is made before any file is opened, so that it gets a low number.
+        // Standard output is duplicated before any file is opened, so that the new descriptor is
+        // low enough for a shell to redirect.
         let stdout = rustix::io::dup(io::stdout()).ok().filter(|_| path != "-");
         let line = self.printing_to(stdout.as_ref()).to_pipe();
         let (output, (reader, writer)) = (ShrunkOutput::open(path)?, io::pipe()?);
@@ -91,8 +92,9 @@ impl PerfRecord {
     }
 }
 
-/// perf ends as its command did, with its status or by its signal. Ctrl-C is how a recording is
-/// ended, and perf dies of it once its output is whole.
+/// Turns perf's exit status into ours. perf ends with its command's status or signal. Ctrl-C is no
+/// failure: it is the usual way to end a recording, and perf dies of that signal once its output is
+/// complete.
 pub(super) fn end_as_command_did(status: ExitStatus) -> Result<()> {
     fail_if_terminated()?;
     let (status, was_interrupted) = (Some(status), stage::interrupted());

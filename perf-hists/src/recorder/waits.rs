@@ -9,7 +9,7 @@ use super::words::{has_rate, take_value};
 
 const SYSCALLS: &str = "--event=raw_syscalls:sys_enter,raw_syscalls:sys_exit/call-graph=no/";
 
-/// The start of the option that has the rate.
+/// The option that samples the clock, up to the point where the rate is appended.
 const CLOCK: &str = "--event=cpu-clock/freq=";
 
 const SCHEDULER: &str = "--event=sched:sched_switch,sched:sched_waking/call-graph=no/";

@@ -74,7 +74,9 @@ pub fn has_rate(options: &[OsString]) -> bool {
     value(options, 'F', "freq").or(value(options, 'c', "count")).is_some()
 }
 
-/// A long option may be abbreviated. Of letters, the first with a value takes the rest of its word.
+/// Whether the word after `option` may be its value. A long option may be abbreviated. In a word of
+/// short options, the first letter that takes a value uses the rest of the word, so only a final
+/// letter takes the next word.
 fn may_take_next_word(option: &str) -> bool {
     match option.strip_prefix("--") {
         Some("off-cpu" | "switch-output") => false,
@@ -169,7 +171,7 @@ pub fn take_value(words: &mut Vec<OsString>, letter: char, long: &str) -> Option
     last
 }
 
-/// The value that counts of an option, which is its last.
+/// The value of an option. If the option is repeated, the last value counts.
 pub fn value<'a>(words: &'a [OsString], letter: char, long: &str) -> Option<&'a OsStr> {
     value_positions(words, letter, long).last().map(|position| position.value(words))
 }

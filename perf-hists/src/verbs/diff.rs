@@ -115,7 +115,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
         return record_and_compare(matches, runs.get(), plan);
     }
     plan.inputs = sides(matches)?;
-    // A single input brings its own sides.
+    // A single input is a folded diff, which already holds both sides.
     plan.collapse.diff = plan.inputs.len() > 1;
     carry_out(plan)
 }
@@ -132,7 +132,7 @@ fn sides(matches: &ArgMatches) -> Result<Vec<Input>> {
         sides.push(DEFAULT_PATH.into());
     }
     if sides.len() == 1 && !inputs::is_folded_diff(&sides[0]) {
-        // Where `perf record` moves the recording before the last.
+        // `perf record` moves the previous recording to this path.
         sides.insert(0, format!("{DEFAULT_PATH}.old").into());
     }
     inputs::or_default(sides)

@@ -3,8 +3,9 @@
 //!
 //! Each run is a `perf-hists record` of its own, so that what the command prints can be set aside.
 //! Every run also has its elapsed time. To tell where a command waits takes a copy of the stack at
-//! each context switch, which would disturb a command that switches often. So the first round goes
-//! without. If it shows waits that are worth their stacks, the recording starts over with them.
+//! each context switch, which would disturb a command that switches often. So the first round is
+//! recorded without those copies. If that round shows much waiting, the recording starts over with
+//! those stacks.
 
 use std::env;
 use std::ffi::OsString;
@@ -46,7 +47,7 @@ impl Runs {
         given: Vec<OsString>,
         mut ingest: perf_ingest::Options,
     ) -> Result<Self> {
-        // The streams are kept for the next question, which may be about any line.
+        // The streams are kept for later reports, which may need source lines and inlined frames.
         ingest.srcline = true;
         ingest.inline = !ingest.no_inline;
         ingest.elapsed = true;
@@ -93,7 +94,8 @@ impl Runs {
         [&["perf-hists".into(), "record".into()], &self.options[..], &end].concat()
     }
 
-    /// The recordings in bash, to stand before a pipeline. Waits get no stacks in them.
+    /// The bash commands that make the recordings, to be followed by a pipeline. Unlike a real run,
+    /// they never start over to record the stacks of waits.
     pub fn script(&self) -> String {
         let (folder, recording) = (quoted(&self.folder), quoted(self.recording()));
         let round = self.commands.iter().zip(self.streams()).map(|(command, stream)| {
@@ -112,7 +114,8 @@ impl Runs {
         )
     }
 
-    /// Streams from an earlier time stay in place until all the new ones are whole.
+    /// Records all the rounds. The streams of an earlier `diff --record` stay in place until all
+    /// the new ones are complete.
     pub fn record(mut self) -> Result<()> {
         fs::create_dir_all(&self.folder).map_err(|error| self.in_folder(error))?;
         let mut outputs = self.start()?;
@@ -241,7 +244,7 @@ impl Runs {
 /// What the runs of a round have shown.
 #[derive(Clone, Copy, Default)]
 struct Findings {
-    /// Whether some waits are worth their stacks.
+    /// Whether the commands waited so much that the stacks of their waits should be recorded.
     lacks_stacks: bool,
     /// Whether the clock was sampled, as it is where there are no counters.
     has_clock: bool,
@@ -267,8 +270,8 @@ impl Sink for SavedRun<'_> {
     }
 }
 
-/// A shell that waits for its one program would count as a second waiting thread, and some shells
-/// do not hand their process over unless they are told to.
+/// Puts `exec` before a command that runs a single program. Otherwise some shells would stay and
+/// wait for the program, and would count as a second waiting thread.
 fn without_waiting_shell(command: &OsString) -> OsString {
     let text = command.to_string_lossy();
     let program = text.split_whitespace().next().unwrap_or_default();

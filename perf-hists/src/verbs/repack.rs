@@ -35,8 +35,8 @@ pub fn command(verb: &'static str, output_help: &'static str, more: &[&str]) -> 
         )
 }
 
-/// The options for reading the input, and the output. That is the input's name with the added
-/// `extension`, unless the user has named one.
+/// The options for reading the input, and the path of the output. The path is the input's name with
+/// the added `extension`, unless the user has named one.
 pub fn options(matches: &ArgMatches, extension: &str) -> (perf_ingest::Options, PathBuf) {
     let path = |name| matches.get_one::<PathBuf>(name).cloned();
     let input = path("input").unwrap_or_default();
