@@ -1,8 +1,8 @@
 //! One recording, from its start to its outcome.
 //!
 //! Three threads take part. One starts the command and waits for it. The [reader](crate::reader)
-//! empties the kernel's rings. The caller's own writes the records to the output, which may take its
-//! time: the reader keeps what comes meanwhile.
+//! empties the kernel's rings. The caller's thread writes the records to the output. The output may
+//! be slow, so the reader buffers the records that arrive meanwhile.
 
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
@@ -35,7 +35,8 @@ pub struct Capture {
     reader: JoinHandle<(Counts, RuntimeProcesses)>,
     command: Option<RunningCommand>,
     support: Option<RuntimeSupport>,
-    /// The time of day that the header states, unless nothing is to be kept under it.
+    /// The time of day that the header states, from which the ids of cached JIT files are made.
+    /// `None` with `--no-buildid-cache`.
     started: Option<u64>,
     is_quiet: bool,
     stopper: Stopper,

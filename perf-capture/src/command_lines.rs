@@ -38,7 +38,9 @@ impl CommandLines {
         }
     }
 
-    /// Asks `/proc`. If that gave any answer, the side band must be noted again before [`Self::write`].
+    /// Reads the pending command lines from `/proc`, and returns whether any was found. If so, the
+    /// caller must note the latest side-band records before [`Self::write`], because they may show
+    /// a later exec.
     pub fn ask(&mut self, now: u64) -> bool {
         self.0.retain(|_, exec| {
             let answer = procfs::command_line(exec.stamp.task).map(|words| exec.arguments = words);
@@ -47,7 +49,7 @@ impl CommandLines {
         self.0.values().any(|exec| !exec.arguments.is_empty())
     }
 
-    /// Appends the answers, each with the time of its exec.
+    /// Appends the command lines that were found, each with the time of its exec.
     pub fn write(&mut self, out: &mut Vec<u8>) {
         for (_, exec) in self.0.extract_if(|_, exec| !exec.arguments.is_empty()) {
             side_band::name(out, exec.stamp, &exec.name, &exec.arguments);

@@ -5,8 +5,8 @@
 //! and the dropped samples are made up from that, all at one function called `[kernel]`.
 //!
 //! A living thread is asked through `/proc` several times a second. A thread that has ended cannot
-//! be asked, so its last stretch is what remains of its running time, which the kernel reports at
-//! its exit, after all its samples have been taken away.
+//! be asked, but the kernel reports its total running time when it exits. Its last stretch in the
+//! kernel is that total, less its sampled time and the kernel time that was measured before.
 
 use rustc_hash::FxHashMap;
 
@@ -21,15 +21,18 @@ use crate::target::procfs::{self, Status};
 /// No kernel has code here, and call chains keep only the last 4095 values for their markers.
 static KERNEL: Placeholder = Placeholder::new("[kernel]", 0xffff_ffff_ffff_0000);
 
-/// The nanoseconds from one round of asking to the next: at least this, and this for each thread.
+/// The least time between two polls of `/proc`, in nanoseconds. With many threads, the time is
+/// `INTERVAL_FOR_EACH_THREAD` for each thread.
 const SHORTEST_INTERVAL: u64 = 100_000_000;
 const INTERVAL_FOR_EACH_THREAD: u64 = 2_000_000;
-/// Once this many nanoseconds in user space have been sampled, they give the clock's speed.
+/// Once this many nanoseconds in user space have been sampled, their cycles give the processor's
+/// frequency.
 const ENOUGH_TO_CALIBRATE: u64 = 100_000_000;
-/// The clock's speed until then, on a machine that does not state its speed.
+/// The frequency that is assumed before calibration, if the machine states none.
 const USUAL_GIGAHERTZ: f64 = 2.5;
 
-/// All times are nanoseconds. What is `sampled` is in the event's own unit.
+/// What is known of one thread. Times are in nanoseconds, and the two `sampled` sums are in the
+/// event's own unit.
 #[derive(Default)]
 struct Thread {
     stamp: Stamp,
@@ -191,8 +194,8 @@ impl Thread {
     fn add_last_stretch(&mut self, speed: f64) {
         let in_user_space = |sampled: u64| (sampled as f64 / speed) as u64;
         let unexplained = self.ran.saturating_sub(in_user_space(self.sampled) + self.measured);
-        // Lost samples, and time that a hypervisor took, are unexplained too. Those of a long life
-        // must not all turn up at its end.
+        // Lost samples, and time that a hypervisor took, are unexplained too. In a long-lived
+        // thread they add up, so the result is capped at the time since the thread was last polled.
         let stretch = self.exit_time - self.asked + procfs::time_step();
         self.measured +=
             unexplained.min(stretch.saturating_sub(in_user_space(self.sampled_since_asked)));

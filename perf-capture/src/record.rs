@@ -33,7 +33,7 @@ impl EventId {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stamp {
     pub task: Task,
-    /// Zero for what was so before the recording began.
+    /// Zero for a record that describes the state before the recording began.
     pub time: u64,
     pub cpu: u32,
 }

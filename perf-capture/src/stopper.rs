@@ -21,7 +21,7 @@ impl Stopper {
         Ok(Self(Arc::new(Shared { is_stopped: AtomicBool::new(false), alarm })))
     }
 
-    /// The records up to now still reach the sink.
+    /// Ends the recording. The records up to now still reach the sink.
     pub fn stop(&self) {
         self.0.is_stopped.store(true, Ordering::SeqCst);
         rustix::io::write(&self.0.alarm, &1_u64.to_ne_bytes()).ok();

@@ -46,7 +46,7 @@ impl Counter {
     pub const CPU_CLOCK: Self = Self::software(0);
     pub const TASK_CLOCK: Self = Self::software(1);
     pub const CONTEXT_SWITCHES: Self = Self::software(3);
-    /// It never fires, and only serves to ask for records other than samples.
+    /// This event never fires, and only serves to ask for records other than samples.
     pub const DUMMY: Self = Self::software(9);
     /// The event whose samples are whatever a program made them.
     pub const PROGRAM_OUTPUT: Self = Self::software(10);

@@ -25,7 +25,8 @@ pub enum Kind {
     Steady,
     /// Any event to which the user has given a rate or a period of its own.
     OwnRate,
-    /// A program takes up to a million a second, at which no buffer holds their stack copies.
+    /// A page fault. A program can take a million a second, which is too many for any buffer to
+    /// hold a copy of the stack for each.
     PageFault,
     /// Another software event.
     Software,

@@ -36,7 +36,7 @@ pub struct Tracefs {
 }
 
 impl Tracefs {
-    /// `None` if this user may neither read it nor mount it.
+    /// Finds or mounts tracefs. Returns `None` if this user may neither read it nor mount it.
     pub fn find() -> Option<Self> {
         Self::mounted().or_else(|| Self::mount_for_this_process().ok())
     }
@@ -65,7 +65,8 @@ impl Tracefs {
 
     /// The text of a file, or nothing if it cannot be read.
     pub fn read(&self, name: &str) -> String {
-        // Some files of tracefs give nothing after their first read, and that of `fs::read` is tiny.
+        // Some files of tracefs give nothing after the first read, and the first read that
+        // `fs::read` makes is too small for them.
         const FIRST_READ_BYTES: usize = 16 << 10;
         let read = |mut file: File| {
             let mut bytes = vec![0; FIRST_READ_BYTES];

@@ -9,7 +9,7 @@ use crate::record::{self, EventId, LARGEST_RECORD, Put, Record, Stamp, flag, kin
 /// The header, the id, the address and the stamp.
 const COMMON_BYTES: usize = 48;
 
-/// A function of the kernel's that does not exist, at which samples are put that have no true address.
+/// A made-up kernel function, such as `[kernel]`, for samples that have no real address.
 pub struct Placeholder {
     name: &'static str,
     address: u64,
@@ -44,7 +44,8 @@ pub struct Sample<'a> {
     pub stamp: Stamp,
     pub period: u64,
     pub chain: &'a [u8],
-    /// With its length before it, a payload is a whole number of words.
+    /// The raw data, such as a tracepoint's fields. Together with the 32-bit length before it, it
+    /// fills a whole number of words.
     pub payload: &'a [u8],
     /// A word that says how wide the registers are, and then one for each.
     pub registers: &'a [u8],

@@ -58,7 +58,7 @@ pub fn note_runtimes(record: Record, processes: &mut RuntimeProcesses) {
     }
 }
 
-/// How many records a record says that the kernel has dropped.
+/// Appends a record which says that the kernel has dropped `count` records.
 pub fn lost(out: &mut Vec<u8>, stamp: Stamp, count: u64) {
     build_stamped(out, (kind::LOST, 0), stamp, |out| _ = out.u64(EventId::FIRST.0).u64(count));
 }
@@ -81,7 +81,7 @@ pub fn name(out: &mut Vec<u8>, stamp: Stamp, name: &[u8], arguments: &[u8]) {
     });
 }
 
-/// `flags` are those for a switch out, or none for a switch in.
+/// Appends a context switch. `flags` are those of a switch out, or zero for a switch in.
 pub fn switch(out: &mut Vec<u8>, stamp: Stamp, flags: u16) {
     build_stamped(out, (kind::SWITCH, flags), stamp, |_| {});
 }
@@ -104,13 +104,13 @@ pub struct Mapping<'a> {
     /// The major and the minor number.
     pub device: [u32; 2],
     pub inode: u64,
-    /// If there is one, it takes the place of the device and the inode.
+    /// Unless the build id is empty, the record has it in place of the device and the inode.
     pub build_id: &'a [u8],
     pub path: &'a [u8],
 }
 
 impl Mapping<'_> {
-    /// `pid` is `None` for the kernel.
+    /// Appends the mapping's record. `pid` is `None` for the kernel.
     pub fn write(&self, out: &mut Vec<u8>, pid: Option<i32>) {
         let (task, mode) = match pid {
             Some(pid) => (Task { pid, tid: pid }, flag::IN_USER),
@@ -129,8 +129,8 @@ impl Mapping<'_> {
     }
 }
 
-/// Appends the mappings of the kernel and its modules. Even if the kernel `is_sampled` nowhere, its
-/// build id identifies the vdso.
+/// Appends the mappings of the kernel and its modules. The kernel gets a mapping even if
+/// `is_sampled` is false, because its build id identifies the vdso.
 pub fn kernel_mappings(out: &mut Vec<u8>, is_sampled: bool) {
     let (symbol, start) =
         is_sampled.then(machine::kernel_start).flatten().unwrap_or(("_text".into(), 0));

@@ -137,7 +137,8 @@ impl Attribute {
         self.with(Field::Registers)
     }
 
-    /// The call chain then has only the kernel's frames.
+    /// Makes each sample copy these `registers` and `bytes` of the stack. The call chain then has
+    /// only the kernel's frames.
     pub fn with_stack_copy(mut self, registers: u64, bytes: u32) -> Self {
         self.0.sample_stack_user = bytes;
         self.0.set_exclude_callchain_user(1);

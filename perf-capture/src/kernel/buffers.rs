@@ -11,10 +11,10 @@ use hists_core::{Error, Result, units};
 use super::rights;
 use super::ring::{Ring, Tally};
 
-/// This holds two samples with the largest copies of a stack.
+/// The smallest ring, which holds two samples with the largest copies of a stack.
 const LEAST_BYTES: usize = 128 << 10;
 const MOST_BYTES: usize = 16 << 20;
-/// The most for the samples of all processors together.
+/// The limit on the sample rings of all processors together.
 const MOST_LOCKED_BYTES: usize = 512 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,8 +53,8 @@ impl Buffers {
     pub fn map(channels: &[Channel], cpus: &[i32], asked: Option<usize>) -> Result<Self> {
         let largest = (MOST_LOCKED_BYTES / cpus.len()).clamp(LEAST_BYTES, MOST_BYTES);
         let mut bytes = asked.unwrap_or(1 << largest.ilog2());
-        // The limit is the sum of two allowances, one of which this user's other recordings share.
-        // Only trying tells what is left.
+        // A user may lock `ulimit -l` plus `perf_event_mlock_kb`, and shares the latter with their
+        // other recordings. The only way to learn what is left is to try.
         loop {
             match Self::of_size(bytes, channels, cpus) {
                 Ok(buffers) => return Ok(buffers),
@@ -95,7 +95,8 @@ impl Buffers {
         }
     }
 
-    /// This leaves out the stacks of waits, which the budget drops on purpose.
+    /// Counts the records that were read and lost. The stacks of waits are left out, because the
+    /// budget drops them on purpose.
     pub fn tally(&self) -> Tally {
         let counted = [Channel::Samples, Channel::SideBand, Channel::Switches];
         let rings = counted.into_iter().flat_map(|channel| &self[channel]);

@@ -103,8 +103,9 @@ pub fn own_tid() -> i32 {
 }
 
 /// Asks the scheduler to run the calling thread soon after it wakes, even on a busy machine. Since
-/// Linux 6.12 any user can have that by asking for short turns. Only root may also raise the priority,
-/// without which a thread among hundreds of busy ones gets too little time to keep up with them.
+/// Linux 6.12 any user can have that by asking for a short time slice. Only root may also raise the
+/// priority, without which a thread among hundreds of busy ones gets too little time to keep up
+/// with them.
 pub fn ask_for_quick_wakeups() {
     const SHORTEST_TURN: u64 = 100_000;
     const HIGHEST_PRIORITY: i32 = -20;

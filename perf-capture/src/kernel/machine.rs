@@ -52,7 +52,7 @@ pub fn nominal_gigahertz() -> Option<f64> {
 pub struct Pmu {
     pub name: String,
     pub kind: u32,
-    /// The processors that it counts on, if it is the counters of one kind of core.
+    /// The processors that this PMU covers, if it belongs to one kind of core. Otherwise empty.
     pub cpus: Vec<i32>,
 }
 

@@ -20,11 +20,11 @@ use super::calls::OpenEvent;
 use crate::events::Counter;
 use crate::record::{LARGEST_RECORD, RECORD_HEADER_SIZE, Record, kind};
 
-/// What has become of the records of some rings.
+/// Counts of the records that were read from some rings, and of those that were lost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     pub taken: u64,
-    /// The losses that the kernel has reported, since the recording's start and before it.
+    /// The lost records that the kernel has reported since the recording's start.
     pub lost: u64,
     pub lost_before_start: u64,
     /// Whether a ring has been so full that there may be a loss which is yet to be reported.
@@ -49,7 +49,7 @@ pub struct Ring {
     pub cpu: i32,
     memory: MmapRaw,
     size: usize,
-    /// Room for a record that goes on at the ring's start.
+    /// A buffer in which a record that wraps around the ring's end is put together.
     joined: Vec<u8>,
     pub tally: Tally,
     /// Whether no record has come since [`Self::start_afresh`].
@@ -87,7 +87,7 @@ impl Ring {
         Head(self.position(offset_of!(perf_event_mmap_page, data_head)).load(Ordering::Acquire))
     }
 
-    /// Drops the records so far, and excuses the loss of any that did not fit.
+    /// Drops the records so far. Any that did not fit are not counted as lost by the recording.
     pub fn start_afresh(&mut self) {
         // The first round makes room, and the second takes what the kernel reports on finding room.
         for _ in 0..2 {

@@ -9,7 +9,7 @@ use crate::kernel::attribute::Attribute;
 use crate::kernel::machine::Pmu;
 use crate::kernel::rights::ANY_CPU;
 
-/// Where `config` holds the number of the counters, for an event that is not for the default ones.
+/// The bit of `config` from which it holds the PMU's type, for an event on one kind of core.
 const PMU_SHIFT: u32 = 32;
 
 pub struct OnCores<'a> {
@@ -48,7 +48,8 @@ fn forms(attribute: Attribute, precision: Option<u8>, pmu: Option<&Pmu>) -> Vec<
         return vec![attribute];
     }
     let mut forms = Vec::new();
-    // Before Linux 6.6, Arm's counters cannot be named, and the processor alone selects them.
+    // Before Linux 6.6, `config` cannot name an Arm PMU, and the kernel picks the PMU by the
+    // processor that the event is opened on. So the type 0 is tried too.
     for kind in pmu.map(|pmu| pmu.kind).into_iter().chain([0]) {
         for precision in precision.map_or(0..=3, |asked| asked..=asked).rev() {
             // Some counters must leave out virtual machines, and others cannot.

@@ -24,14 +24,15 @@ pub struct Subscription {
     pub cpus: Option<Vec<i32>>,
     /// The declared event that its records are written as.
     pub event: EventId,
-    /// Whether its samples are the part in user space of [`Plan::kernel_time`].
+    /// Whether it samples only user space, and [`Plan::kernel_time`] makes up for the rest.
     pub lacks_kernel_time: bool,
 }
 
 #[derive(Default)]
 pub struct Plan {
     pub events: Vec<Event>,
-    /// The side band is the last, so that a thread whose fork is recorded has inherited all others.
+    /// The side band's subscription is opened last, so a thread whose fork is recorded has also
+    /// inherited all the other subscriptions.
     pub subscriptions: Vec<Subscription>,
     pub waits: Option<WaitPlan>,
     /// The event to which unsampled time in the kernel is added, if any.
@@ -48,7 +49,7 @@ pub struct SwitchSamples {
     /// What the kernel is asked for, which has no copy of the stack.
     pub taken: Attribute,
     pub declared: (EventId, Attribute),
-    /// The fields `prev_pid` and `prev_state`, if it is the tracepoint.
+    /// The fields `prev_pid` and `prev_state`, if the event is `sched:sched_switch`.
     pub fields: Option<[PayloadField; 2]>,
 }
 
@@ -66,7 +67,8 @@ pub struct WaitPlan {
     pub wakes: Option<WakeSamples>,
     /// The subscription that copies the stack at a switch, and its position.
     pub stack_copies: Option<(usize, Attribute)>,
-    /// The event of the stacks that come with no sample of the kernel's.
+    /// The event for stacks that are read through `/proc`, when the kernel took no sample at the
+    /// switch.
     pub outside_stacks: (EventId, Attribute),
     /// The event of the totals of short waits.
     pub totals: (EventId, Attribute),

@@ -18,7 +18,8 @@ use crate::record::EventId;
 /// The rates are odd, so that samples do not fall in step with a timer.
 const USUAL_HERTZ: u64 = 999;
 pub const LEAST_HERTZ: u64 = 49;
-/// A ring must hold the samples of this part of a second, for which its reader may be kept waiting.
+/// Samples may fill a ring at most this many times a second, because the reader may be kept from
+/// running for the time that one filling takes.
 const RINGS_PER_SECOND: u64 = 32;
 /// Every system call takes a copy of the stack, so those are smaller than a sample's.
 const CALL_STACK_BYTES: u32 = 16384;
@@ -35,7 +36,8 @@ pub fn request(text: &str) -> Request {
 }
 
 impl Planner<'_> {
-    /// Cycles if every kind of core can sample them, and else the clock.
+    /// Adds the default event, which is cycles if every kind of core can sample them, and else the
+    /// clock.
     pub fn add_default(&mut self) -> Result<()> {
         self.add(&request("cycles:P")).or_else(|_| self.add(&request("cpu-clock")))
     }
@@ -70,7 +72,8 @@ impl Planner<'_> {
                     let attribute =
                         self.attribute(request, counter_of(&tracepoint)).with(Field::Payload);
                     let name = request.name.clone().unwrap_or_else(|| full_name(&tracepoint));
-                    // Closing a tracepoint's last event takes tens of milliseconds, so root does not try.
+                    // Closing a tracepoint's last event takes tens of milliseconds, so the trial is
+                    // skipped for a user who may sample the kernel.
                     if !self.plan.samples_kernel {
                         rights::try_to_open(attribute, ANY_CPU).map_err(refusal)?;
                     }
@@ -108,7 +111,8 @@ impl Planner<'_> {
         let asked_rate = request.rate.or_else(|| self.common_rate());
         let call_graph =
             request.call_graph.or(self.options.call_graph).unwrap_or(match request.kind {
-                // A program takes up to a million a second, at which no ring holds their stack copies.
+                // A program can take a million page faults a second, which is too many for any ring
+                // to hold a copy of the stack for each.
                 Kind::PageFault if matches!(asked_rate, None | Some(Rate::Period(1))) => {
                     CallGraph::FramePointers(None)
                 }
@@ -122,7 +126,8 @@ impl Planner<'_> {
             self.with_stacks(Attribute::new(counter).with_rate(self.allowed(rate)), call_graph);
         let is_kernel_only = !request.in_user || all_kernel;
         attribute.0.set_exclude_user(is_kernel_only.into());
-        // An event that is only for the kernel is refused, where the default would quietly give way.
+        // Without the right to sample the kernel, an event falls back on user space. If the user
+        // has asked for the kernel explicitly, the event is left to be refused.
         let gives_way = !self.plan.samples_kernel && !is_kernel_only && !request.has_levels();
         if !request.in_kernel || all_user || gives_way {
             attribute.in_user_space_only()

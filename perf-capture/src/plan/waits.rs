@@ -23,7 +23,7 @@ use crate::record::EventId;
 
 /// The kernel keeps room for a whole copy, so smaller ones let a ring hold a burst of switches.
 const WAIT_STACK_BYTES: u32 = 32768;
-/// The samples in a second of all processors together.
+/// The most clock samples in a second, on all processors together.
 const MOST_SAMPLES_BESIDE_WAITS: u64 = 4000;
 const USUAL_BUDGET: u64 = 1000;
 /// The clock's rate for a process that is running already, which may be a server at work. The kernel
@@ -64,7 +64,7 @@ impl Planner<'_> {
         let outside_stacks =
             (self.declare(WAIT_STACKS_EVENT.into(), from_outside, None), from_outside);
         let mut of_totals = switches.map_or(from_outside, |switches| made_up(switches.declared.1));
-        // Readers take events of one type and one config for the same.
+        // Readers treat events with the same type and config as one event, so this one must differ.
         of_totals.0.config1 = 1;
         let totals = (self.declare(SHORT_WAITS_EVENT.into(), of_totals, None), of_totals);
 

@@ -37,7 +37,8 @@ use crate::signals::is_terminated;
 use crate::stopper::Stopper;
 use crate::waits::Waits;
 
-/// The most nanoseconds between two passes, and for which records wait to be passed on.
+/// The longest time between two passes, in nanoseconds. It is also the longest that records wait
+/// before they are offered to the sink.
 const INTERVAL: u64 = 50_000_000;
 /// The nanoseconds after which a process is asked again for its command line.
 const RETRY_INTERVAL: u64 = 500_000;
@@ -245,7 +246,8 @@ impl Reader {
             self.waits.as_ref().and_then(Waits::earliest),
         ];
         let settled = earliest_to_come.into_iter().flatten().fold(start, u64::min);
-        // The kernel takes a record's time a little before the record can be seen.
+        // The margin is needed because the kernel stamps a record a little before the record
+        // appears in its ring.
         if settled >= self.last_round + INTERVAL / 2 {
             record::build(&mut self.out, kind::FINISHED_ROUND, 0, |_| {});
             self.last_round = now();

@@ -16,13 +16,15 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// What [`RuntimeSupport::finish`](super::RuntimeSupport::finish) needs to know of a recording.
 pub struct Recorded<'a> {
-    /// Its processes that ran a runtime.
+    /// The recorded processes that ran a language runtime.
     pub processes: &'a RuntimeProcesses,
-    /// The time that it states as its start. Without one, the runtimes' files stay where they are.
+    /// The start time in the recording's header. Without one, the runtimes' files stay where they
+    /// are.
     pub started: Option<u64>,
-    /// Whether it was ended by a signal or by force, so that its processes may still be exiting.
+    /// Whether the recording was ended by a signal or by force, so that its processes may still be
+    /// exiting.
     pub was_cut_short: bool,
-    /// Whether only failures are to be told.
+    /// Whether to warn only of failures.
     pub is_quiet: bool,
 }
 
@@ -40,7 +42,7 @@ impl<'a> Tidier<'a> {
         Self { settings, since, cache, left: Vec::new() }
     }
 
-    /// Returns a warning if some files must stay.
+    /// Moves the runtimes' files into the cache. Returns a warning if some files must stay.
     pub fn tidy(mut self, recorded: &Recorded) -> Option<String> {
         let (processes, deadline) = (&recorded.processes.0, Instant::now() + PATIENCE);
         while recorded.was_cut_short

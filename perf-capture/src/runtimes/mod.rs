@@ -1,10 +1,10 @@
 //! Turns on the support that language runtimes have for profilers, and tidies up after them.
 //!
 //! The command may be a script that starts any runtime, so the variables of all runtimes are set.
-//! Only those that a recorded process has used are mentioned. A runtime then writes a perf map or a
-//! jitdump. When the recording ends, these are moved into the build-id cache, under an id that a
-//! reader works out from the recording. They are copied before they are removed, so a reader that is
-//! still at work finds them in one place or the other.
+//! The user is told only of the variables of runtimes that ran. With its variables set, a runtime
+//! writes a perf map or a jitdump. When the recording ends, these are moved into the build-id
+//! cache, under an id that a reader works out from the recording. They are copied before they are
+//! removed, so a reader that is still at work finds them in one place or the other.
 
 mod files;
 pub mod go;

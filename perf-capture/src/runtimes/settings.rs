@@ -4,15 +4,16 @@ use std::ffi::OsString;
 
 use hists_symbols::Runtime;
 
-/// Some words for a variable of the environment.
+/// Words to add to an environment variable, so that a runtime supports profiling.
 #[derive(Debug)]
 pub struct Setting {
     pub runtime: Runtime,
     variable: &'static str,
     words: &'static str,
-    /// The user has chosen if one of these variables is set.
+    /// If one of these variables is set, the user has made their own choice, and the setting is not
+    /// applied.
     chosen_by_variables: &'static [&'static str],
-    /// The user has also chosen if one of these is in the command, or in the runtime's options.
+    /// The same holds if one of these words is in the command, or in the runtime's options.
     chosen_by_words: &'static [&'static str],
     pub writes_perf_map: bool,
     pub writes_jitdump: bool,

@@ -34,8 +34,9 @@ impl Opened {
 
     /// Opens all events on the thread that is about to start the command, whose exec enables them.
     pub fn add_launcher(&mut self, tid: i32, plan: &Plan, buffers: &Buffers) -> io::Result<()> {
-        // The kernel swaps the events of a parent and a child that has inherited them all. It would
-        // then not report the command's count at its exit, so one event is not passed on.
+        // If a child has inherited all of its parent's events, the kernel may swap the two sets at
+        // a context switch. It would then not report the command's count at its exit. One event
+        // that is not inherited prevents the swap.
         let uninherited = Attribute::new(Counter::DUMMY).in_user_space_only();
         self.uninherited = Some(OpenEvent::open(uninherited, tid, ANY_CPU)?);
         self.add(tid, plan, buffers, |attribute| attribute.0.set_enable_on_exec(1))

@@ -27,8 +27,8 @@ impl Allowance {
         self.per_second.is_none() || self.left > 0.0
     }
 
-    /// Returns whether there was room. Asking counts even if there was none, so that there is never
-    /// any while the demand is above the rate.
+    /// Takes a token, and returns whether there was one. A refused request still counts, so the
+    /// bucket stays empty for as long as the demand is above the rate.
     pub fn ask(&mut self) -> bool {
         let had_room = self.has_room();
         self.left -= 1.0;
@@ -71,7 +71,7 @@ impl LongWaits {
     }
 
     pub fn adapt(&mut self, now: u64) {
-        // Losing an eighth eight times a second, the counts are those of about the last second.
+        // The counts lose an eighth eight times a second, so they cover about the last second.
         if now >= self.aged + SECOND / 8 {
             self.recent.iter_mut().for_each(|count| *count -= count.div_ceil(8));
             self.aged = now;

@@ -37,7 +37,8 @@ use crate::target::procfs::Status;
 /// which matters more where the kernel copies no stacks.
 const INTERVAL: u64 = 5_000_000;
 const INTERVAL_WITHOUT_COPIES: u64 = 2_000_000;
-/// The nanoseconds for which short waits are added up: at least this, and this for each total.
+/// The least time for which short waits are added up before their totals are written, in
+/// nanoseconds. The time grows by `TIME_FOR_EACH_TOTAL` with each total that was written last.
 const SHORTEST_TOTALS: u64 = 100_000_000;
 const TIME_FOR_EACH_TOTAL: u64 = 1_000_000;
 const LONGEST_TOTALS: u64 = 10_000_000_000;
@@ -68,7 +69,8 @@ impl Waits {
         for &task in found {
             let state = match Status::of(task).map(|status| status.state) {
                 None | Some(b'R' | b'Z' | b'X') => continue,
-                // Without the tracepoint, no other wait can be told to be blocked.
+                // Without the tracepoint, recorded waits cannot be told apart as blocked or
+                // sleeping. For consistency, a wait that was found then counts as sleeping too.
                 Some(b'D') if plan.switches.is_some_and(|it| it.fields.is_some()) => {
                     WaitState::Blocked
                 }

@@ -14,7 +14,7 @@ use crate::format::sample::Sample;
 use crate::plan::WaitPlan;
 use crate::record::Stamp;
 
-/// Beyond this many totals at a time, a thread's further ones do not tell its wakers apart.
+/// Once a thread has this many totals, any new total leaves out the waker.
 const MOST_TOTALS_WITH_WAKERS: usize = 48;
 /// Beyond this many groups, those without a recent wait are forgotten.
 const MOST_IDLE_GROUPS: usize = 32;

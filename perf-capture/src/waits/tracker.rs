@@ -88,7 +88,8 @@ impl Tracker {
         self.undecided.push((start.time, start.task.tid));
     }
 
-    /// Takes in the next record in time. `subscription` is the position of a sample's.
+    /// Processes the next record in time order. For a sample, `subscription` is the position of its
+    /// subscription in the plan.
     pub fn step(&mut self, record: Record, subscription: Option<usize>, out: &mut Vec<u8>) {
         let (plan, stamp) = (self.plan, record.stamp());
         match record.kind() {
@@ -165,7 +166,8 @@ impl Tracker {
         wait.confirm_stack(&mut thread.site, stamp.time);
         let length = stamp.time - wait.start.time;
         long_waits.note(length);
-        // A wait whose stack the budget has dropped is better off with that of one like it.
+        // If the budget has dropped a wait's stack, it is better to add the wait to a total, where
+        // it borrows the stack of a similar wait.
         let was_denied_stack =
             plan.adds_up && plan.stack_copies.is_some() && !thread.site.is_complete(plan);
         let threshold = long_waits.threshold() + if was_denied_stack { READING_DELAY } else { 0 };
@@ -197,7 +199,7 @@ impl Tracker {
                 record.0.clone_into(wake);
                 wait.is_written
             }
-            // It ends no wait that we know of, as when it is of a thread that is not recorded.
+            // The wake-up ends no known wait, for example because its target is not recorded.
             _ => self.short_waits.take(),
         };
         if is_kept {
@@ -205,7 +207,8 @@ impl Tracker {
         }
     }
 
-    /// The stacks of totals are of no use once their program has gone.
+    /// At an exec or an exit, writes the thread's totals and forgets the thread. Its stacks could
+    /// not be unwound once its program has gone.
     fn turn(&mut self, record: Record, out: &mut Vec<u8>) {
         let Some((task, Turn::Exec(_) | Turn::Exit)) = Turn::of(record) else { return };
         if let Some(mut thread) = self.threads.remove(&task.tid) {

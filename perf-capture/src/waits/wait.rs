@@ -63,7 +63,7 @@ impl Site {
         }
     }
 
-    /// Whether all is there that the plan asks for.
+    /// Whether the site has a copy of the stack, or the plan asks for none.
     pub fn is_complete(&self, plan: &WaitPlan) -> bool {
         let (_, attribute) = match plan.switches {
             Some(switches) if !self.switch.is_empty() => switches.declared,
