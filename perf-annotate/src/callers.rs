@@ -23,9 +23,10 @@ pub struct Callers<'a> {
 
 /// Two costs for each function, under one series.
 struct CallCosts {
-    /// The cost of the stacks in which it is the innermost ranked caller.
+    /// The cost of the stacks in which the function is the innermost ranked caller.
     nearest: Vec<u64>,
-    /// The cost of all that it calls. Recursion counts several times, which does a ranking no harm.
+    /// The cost of all that the function calls. Recursion counts several times, which does a
+    /// ranking no harm.
     beneath: Vec<u64>,
 }
 
@@ -64,7 +65,8 @@ impl<'a> Callers<'a> {
         let is_inlined = |stack: &StackId| {
             tables.symbols[tables.locations[tables.stacks[*stack].location].symbol].inlined
         };
-        // For each stack, the cost of what it calls, and the part that no ranked frame stands over.
+        // For each stack, the cost of what it calls, and the part of that cost which has no ranked
+        // caller further in.
         let mut called = vec![[0_u64; 2]; tables.stacks.len()];
         for row in rows.rows.iter().filter(|row| row.series == series) {
             if let Some(sampled) = tables.unwound(row.stack).find(|it| !is_inlined(it)) {

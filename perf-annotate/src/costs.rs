@@ -56,8 +56,9 @@ impl Event {
     }
 }
 
-/// The greatest percentage that a part of a function or a type has of its period under any event. `hits` is
-/// the part's cost under each of the `events`.
+/// The share that a part, such as an instruction or a field, has of its function's or type's
+/// period, in percent. Of several events, the greatest share counts. `hits` is the part's cost
+/// under each of the `events`.
 pub fn heat(events: &[Event], hits: impl Iterator<Item = Hits>) -> f64 {
     let share = |(event, hits): (&Event, Hits)| event.percent(hits, PercentType::LocalPeriod);
     events.iter().zip(hits).map(share).fold(0.0, f64::max)
@@ -190,7 +191,7 @@ pub struct Costs<'a> {
     section: &'a Section,
     weigher: Weigher<'a>,
     samples: RemainingEntries<'a>,
-    /// Only if the profile has branch stacks.
+    /// `None` unless the profile has branch stacks.
     branches: Option<RemainingEntries<'a>>,
     /// The rows that were sampled in each function.
     sampled: OnceCell<RowsByFunction>,

@@ -48,8 +48,9 @@ impl Output {
         }
     }
 
-    /// Fails if the profile is of a file whose reading Ctrl-C has just stopped. On a screen the
-    /// warning stands beside it, but a file would later be taken for the whole.
+    /// Fails if Ctrl-C stopped the reading of the recording, and the output is a file. On a screen
+    /// the user sees a warning beside the partial report, but a file would later be mistaken for a
+    /// report of the whole recording.
     pub fn refuse_if_interrupted(&self, meta: &Meta, ui: &Ui) -> Result<()> {
         let output = match self {
             Self::Plain(output) => output,

@@ -1,4 +1,5 @@
-//! What `perf-hists` asks of the options: to state their needs, and to be printed.
+//! The methods with which `perf-hists` plans this stage: they say what the options need from
+//! earlier stages, and print the options as a command line.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};

@@ -1,7 +1,8 @@
 //! Keeping a program's arguments and its host's name out of the files that are made to be sent.
 //!
-//! Arguments may hold passwords, and the reader of a flame graph needs neither. `--arguments` keeps
-//! both. Tables and data exports never have the arguments, unless `--header` asks for them.
+//! Arguments may hold passwords, and the reader of a flame graph needs neither them nor the host's
+//! name. `--arguments` keeps both. Tables and data exports never have the arguments, unless
+//! `--header` asks for them.
 
 use hists_core::model::{Meta, Run};
 use hists_core::report::Key;

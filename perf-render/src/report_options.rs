@@ -35,7 +35,8 @@ pub fn reshapes(words: &[OsString]) -> bool {
         .any(|word| RESHAPING.contains(&word.split_once('=').map_or(&*word, |(option, _)| option)))
 }
 
-/// Whether `query` chooses rows by their frames. A reader's reshaping then needs a second step.
+/// Whether `query` chooses rows by their frames. If the reader of the report then changes stacks,
+/// the printed command needs a second step.
 pub fn selects_by_frames(query: &Query, meta: &Meta) -> bool {
     let is_of_frames = |key: Key| {
         key.is_of_location(meta) || key == Key::Parent || key.definition(meta) == Some(CALLER)

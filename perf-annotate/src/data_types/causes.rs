@@ -15,7 +15,7 @@ use crate::options::PercentType;
 
 /// The causes under one event.
 pub struct Causes {
-    /// Its local cost is that of all the causes.
+    /// The event. Its local cost is the sum over all the causes.
     pub event: Event,
     /// Each value of the key `typecause` with its cost, the greatest first.
     pub causes: Vec<(String, Hits)>,

@@ -1,7 +1,7 @@
 //! `--data-type`: the layouts of the hottest types, with the cost of each field.
 //!
-//! It all comes from the stream, so no binary is needed. This module adds up the rows that count,
-//! `sheet` lays a type out in lines, and `causes` is `--type-stat`.
+//! The layouts and the costs all come from the stream, so no binary is needed. This module adds up
+//! the rows that count, `sheet` lays a type out in lines, and `causes` is `--type-stat`.
 
 mod causes;
 mod rows;
@@ -42,7 +42,7 @@ pub struct TypeListing {
 #[derive(Clone, Copy, Default)]
 pub struct FieldCost {
     pub hits: Hits,
-    /// These two count samples.
+    /// The number of samples that load the member. `stores` counts samples too.
     pub loads: u64,
     pub stores: u64,
 }

@@ -21,7 +21,7 @@ use crate::options::Options;
 use crate::sources::{SourceFile, Sources};
 
 /// A listing takes up to a kilobyte for each instruction, so a function of more bytes than this is
-/// shown in excerpts. Those share [`EXCERPT_BYTES`] among them.
+/// shown in excerpts. The excerpts together cover [`EXCERPT_BYTES`].
 const LARGEST_WHOLE_LISTING: u64 = 512 << 10;
 const EXCERPT_BYTES: u64 = 128 << 10;
 

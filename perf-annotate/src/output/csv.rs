@@ -20,7 +20,8 @@ const ALWAYS: [&str; 9] = [
     "instruction",
 ];
 
-/// The extra columns that were asked for or that tell the lines apart, after the usual ones.
+/// The optional columns that follow the usual ones. Each is there if the user asked for it, or if
+/// lines would be ambiguous without it.
 #[derive(Clone, Copy)]
 pub struct Columns {
     event: bool,

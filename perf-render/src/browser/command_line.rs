@@ -76,8 +76,9 @@ impl Builder<'_, '_, '_> {
         format!("{first_step}{line}")
     }
 
-    /// Whether the user's filters on frames give other numbers within the command `line` than after
-    /// it. A live view has no stream for a second step, and gets a caveat.
+    /// Whether the browser's filters on frames must go into a second command, because adding them
+    /// to `line` could give other numbers. A live view has no stream for a second command, and gets
+    /// a caveat instead.
     fn needs_two_steps(&mut self, line: &CommandLine) -> bool {
         let Browser { overrides, run, .. } = self.browser;
         let (filters, meta) = (overrides.stack_filters().unwrap_or_default(), &run.profile.meta);

@@ -16,7 +16,8 @@ use super::view::View;
 use crate::calls::Direction;
 use crate::overview::summary::{self, thousands};
 
-/// With fewer rows and stack nodes than this, the work ends before a notice could be read.
+/// A profile with fewer rows and stack nodes than this gets no "Working" notice, because the work
+/// would end before the notice could be read.
 const MUCH_WORK: usize = 50_000;
 
 /// What fills the middle of the screen.

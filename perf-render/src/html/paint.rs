@@ -25,15 +25,16 @@ pub fn bar_colour(stacks: &Stacks<'_>, bar: &Bar) -> String {
     stacks.objects.colour(&stacks.frames.functions, function)
 }
 
-/// Where colours tell states or verdicts, they cannot set the program's own code apart. Bold type
-/// does.
+/// Whether a bar's label is bold. Bold type marks the program's own code when the colours are taken
+/// by states or verdicts.
 pub fn is_set_in_bold(stacks: &Stacks<'_>, bar: &Bar) -> bool {
     let code = bar.function.and_then(|function| stacks.frames.functions.code(function));
     code.is_some_and(|code| code.is_own) && (stacks.is_diff() || stacks.has_states())
 }
 
 /// The state whose colour a bar gets. A wait for a lock is a sleep and then a wait for a processor,
-/// so the waits are held against running together, and the longest of them stands for all.
+/// so running is compared with the sum of all waits. If the waits are longer, the bar gets the
+/// colour of the longest one.
 fn main_state(times: [u64; STATES.len()]) -> Option<usize> {
     let (running, waiting) = (times[0], times[1..].iter().sum::<u64>());
     match waiting > running {

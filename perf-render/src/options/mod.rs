@@ -174,7 +174,8 @@ pub struct Options {
     #[arg(long, value_name = "PERCENT", value_parser = hists_core::text::percentage)]
     pub max_regression: Option<f64>,
 
-    /// The settings that are yet to fill in options, once the stream has shown what it is for.
+    /// The settings of `~/.perfconfig`. They are applied later, because which of them count depends
+    /// on the kind of report in the stream.
     #[arg(skip)]
     pub config: PerfConfig,
 

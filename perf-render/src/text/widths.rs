@@ -116,7 +116,7 @@ impl<'a> Gauge<'a> {
         Self { columns, column, rule, position, measured, longest: 0 }
     }
 
-    /// `text` is a buffer.
+    /// Widens the column to fit `entry`. `text` is a scratch buffer.
     #[inline]
     fn measure(&mut self, entry: &Entry, whole: &[Cost], text: &mut String) {
         let Self { columns, column, position, .. } = *self;

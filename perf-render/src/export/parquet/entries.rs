@@ -1,4 +1,5 @@
-//! A Parquet row for each entry, with the same columns as CSV. Groups get no row.
+//! A Parquet row for each entry. Groups get no row. The columns are those of CSV, except that
+//! `event` is always there, and `side` is there in every diff.
 
 use hists_core::Result;
 use hists_core::model::Profile;

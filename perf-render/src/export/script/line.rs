@@ -11,7 +11,8 @@ use hists_core::text::printable;
 use super::fields::{Part, Parts};
 use super::frames::{FrameTexts, write_symbol};
 
-/// The reader of the value called `name`, which may be a field of any number of events.
+/// The reader of the column or field called `name`. Several events may each have a field of that
+/// name.
 pub fn reader(name: &str, profile: &Profile, fields: &Fields) -> ColumnReader {
     let fits = |known: &str| known == name || is_field_of_any_event(known, name);
     let declared = fields.declared().iter().enumerate();

@@ -20,7 +20,7 @@ pub struct Arrangement {
     order_by: Vec<OrderStep>,
     /// The keys in their order, which break the last ties.
     keys: Vec<Content>,
-    /// The part that orders the table, and that `--percent-limit` tests.
+    /// The position of the series that orders the table, and that `--percent-limit` tests.
     leader: usize,
     /// Whether the page can find the command line's order, without which a rank means nothing.
     knows_order: bool,

@@ -31,7 +31,8 @@ fn in_two_forms(words: Vec<OsString>) -> Value {
     words.into_iter().map(|word| json!([word.display().to_string(), shell::quoted(word)])).collect()
 }
 
-/// It lacks the report's filters, as the stream of the first step remembers what they left.
+/// The command that reads the report's stream, to which the page adds its reader's filters. It
+/// lacks the report's own filters, because the first command has applied those.
 fn second_step(meta: &Meta, report: &Report, options: &Options) -> CommandLine {
     let mut line = report_options::second_step();
     report_options::add_keys(&mut line, &report.query, meta);

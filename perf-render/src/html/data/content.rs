@@ -32,7 +32,8 @@ pub enum Content {
     },
 }
 
-/// `texts` gives the text on each line, which only a figure needs.
+/// Describes one part of a column for the page. `texts` gives the text on each line, and is called
+/// only for a `Figure`.
 pub fn content(
     columns: &Columns<'_>,
     stacks: &Stacks<'_>,

@@ -1,7 +1,8 @@
 //! The histograms of durations within a page's rows, from which the page works out the mean, the
 //! percentiles and the maximum of any selection.
 //!
-//! They lie beside the rows, and do not split them, so that no other view has more rows to add up.
+//! The histograms are stored beside the rows. Splitting the rows by duration would give every other
+//! view more rows to add up.
 
 use hists_core::durations::{DURATION, NESTED, bucket};
 use hists_core::model::{Amount, ColumnId, Profile};
@@ -19,7 +20,8 @@ struct Bin {
     bucket_start: u64,
     count: u64,
     ongoing: u64,
-    /// The time in the row's slice, and that in the calls within those that start there.
+    /// The time that falls in the row's slice, plus the time in calls that are nested in the calls
+    /// which start in that slice.
     sum: u64,
     longest: Option<u64>,
 }

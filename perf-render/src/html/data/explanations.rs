@@ -1,7 +1,8 @@
 //! A diff's verdicts on the call paths of its first entries, for a page whose stacks have gaps.
 //!
-//! Any other page judges calls itself, under any selection. Gaps would falsify that, so such a page
-//! shows these verdicts, which are of the whole profile.
+//! A page with whole stacks works out these verdicts itself, for any selection. Gaps would make its
+//! results wrong, so a page with gaps shows the verdicts from here, which are for the whole
+//! profile.
 
 use std::collections::VecDeque;
 

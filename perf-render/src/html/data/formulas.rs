@@ -46,7 +46,8 @@ pub enum Formula {
         form: MeasureForm,
         unit: Option<String>,
     },
-    /// The share of the event that is Self in some functions, which have a 1: `sys` or `usr`.
+    /// The column `sys` or `usr`. It is the share of the event that is Self in the functions for
+    /// which `functions` has a 1.
     Privilege {
         functions: Packed,
         part: usize,
@@ -86,7 +87,7 @@ pub struct PageSeries {
     part: usize,
 }
 
-/// What rows must bring along for the formulas of their table.
+/// The measures that the page's rows must include, because the table's formulas use them.
 #[derive(Default)]
 pub struct RowMeasures {
     pub columns: Vec<(ColumnId, Merge)>,
@@ -171,8 +172,8 @@ impl Formulas {
         })
     }
 
-    /// The position of a measure among those that rows bring along, and how it merges. The page
-    /// takes only whole numbers.
+    /// The position of a measure among those that the page's rows include, and how it merges. The
+    /// page takes only whole numbers.
     fn measure(&mut self, columns: &Columns<'_>, id: ColumnId) -> Option<(usize, Merge)> {
         let column = &columns.profile.meta.columns[id.index()];
         let (Scope::Measure(merge), None) = (column.scope, Statistic::of(column)) else {
@@ -193,7 +194,9 @@ impl Formulas {
     }
 }
 
-/// The page knows only whether a function is the kernel's, and in a diff it may join two namesakes.
+/// The formula for `sys` or `usr`. The page knows only whether a function is the kernel's, so there
+/// is no formula if the profile has other privilege levels. Nor is there one in a diff, which may
+/// join two functions of the same name.
 fn privilege(stacks: &Stacks<'_>, level: Level, part: usize) -> Option<Formula> {
     let locations = stacks.profile.tables.locations.items();
     let has_two_levels = locations.iter().all(|it| matches!(it.level, Level::User | Level::Kernel));

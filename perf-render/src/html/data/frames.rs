@@ -26,7 +26,8 @@ pub struct Frame {
     /// Set for a sampled address that differs from the top of its stack, as happens with inlining
     /// or a precise event. Such a frame receives the sample's Self, but is not shown as a call.
     pub off_stack: bool,
-    /// The name of its object, which its function lacks where recordings are joined by name alone.
+    /// The name of the frame's object. The function does not have it if recordings are joined by
+    /// function name alone.
     object: StrId,
     /// The listing of its function, and its instruction there if it is a call.
     listing: u32,
@@ -140,7 +141,8 @@ impl<'a> Frames<'a> {
         self.at_location[location.index()] = self.intern(frame);
     }
 
-    /// The frame that gets Self after a stack that ends in `top`, unless `top` can get it.
+    /// The extra frame that receives Self when the `sampled` frame differs from the `top` of its
+    /// stack. `None` if they are the same.
     pub fn off_stack(&mut self, top: FrameId, sampled: FrameId) -> Option<FrameId> {
         let [top, sampled] = [top, sampled].map(|it| Frame { call: 0, ..self.list[it.index()] });
         (top != sampled).then(|| self.intern(Frame { off_stack: true, ..sampled }))

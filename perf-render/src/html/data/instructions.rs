@@ -4,8 +4,8 @@ use hists_core::listing::Listing;
 use hists_core::model::{Id, LocationId, Profile, Tables};
 use rustc_hash::FxHashMap;
 
-/// Listings are numbered from 1, and so are the instructions of all listings, in one sequence. Zero
-/// means that the page lacks the code.
+/// A position in the page's listings. Listings are numbered from 1, and so are the instructions of
+/// all listings, in one sequence. Zero means that the page lacks the code.
 #[derive(Clone, Copy, Default)]
 pub struct CodePosition {
     pub listing: u32,

@@ -88,7 +88,8 @@ impl PageRow {
         (self.node, self.time / quantum, self.thread, self.instruction, self.waker, self.access)
     }
 
-    /// A call that is ongoing in mid-slice was already counted earlier in a slice of this length.
+    /// The row's ongoing calls, once slices are `quantum` long. Only a row at the start of such a
+    /// slice keeps them, because a later row's calls were already counted earlier in the slice.
     fn ongoing_in(&self, quantum: u64) -> u64 {
         if self.time.is_multiple_of(quantum) { self.ongoing } else { 0 }
     }
@@ -194,7 +195,7 @@ fn encode_measures(
 ) -> [(&'static str, Value); 2] {
     let position = |row: &PageRow| joined.partition_point(|it| it.key(quantum) < row.key(quantum));
     let positions = Vec::from_par_iter(unjoined.par_iter().map(position));
-    // Each row has one more than its amount, or zero if it has none.
+    // Amounts are stored plus one, so that zero can stand for a row without an amount.
     let amounts = |&(column, merge): &(ColumnId, Merge)| {
         let mut amounts = vec![None::<u64>; joined.len()];
         for (sample, &at) in stacks.samples.iter().zip(&positions) {

@@ -15,7 +15,8 @@ use super::packed::Packed;
 use super::stacks::Stacks;
 use super::strings::Strings;
 
-/// Adds that to the packed `frames` and `contexts`.
+/// Adds the texts and flags for the keys `caller` and `parent` to the packed `frames` and
+/// `contexts`.
 pub fn add(
     stacks: &Stacks<'_>,
     frames: &mut serde_json::Value,

@@ -37,7 +37,8 @@ impl<'a> Threads<'a> {
             self.latest.push(row);
             self.latest.len() as u32 - 1
         });
-        // Times are in slices. Within one, the program that was run last has the thread's last name.
+        // Times are rounded to slices, so rows can tie. The row that has the thread's last name
+        // then counts as the later one.
         let lateness = |row: &Row| {
             (row.time, self.profile.tables.threads[row.thread].comm == self.last_name(row))
         };
