@@ -1,5 +1,5 @@
-//! What the *sheets* share. A sheet lays a listing, a diff or a type out in lines and columns, for both the
-//! text output and the interactive view.
+//! What the *sheets* share. A sheet lays a listing, a diff or a type out in lines and columns, for
+//! both the text output and the interactive view.
 
 use clap::ValueEnum;
 use hists_core::text::printable;
@@ -103,8 +103,8 @@ pub fn plain(spans: &[TextSpan]) -> String {
 pub struct Line {
     /// The position of an item: an instruction, a pair of instructions, or a member of a type.
     pub at: usize,
-    /// Whether the line shows that item. If not, it shows the heading before the item, which is a source line
-    /// or the border of a cache line.
+    /// Whether the line shows that item. If not, it shows the heading before the item, which is a
+    /// source line or the border of a cache line.
     pub is_item: bool,
 }
 

@@ -161,8 +161,8 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Fails with the status that a shell would give for the command, or for our own SIGTERM. Ctrl-C
-    /// is how a recording is ended, and is no failure.
+    /// Fails with the status that a shell would give for the command, or for our own SIGTERM.
+    /// Ctrl-C is how a recording is ended, and is no failure.
     pub fn into_result(self) -> Result<()> {
         if self.was_terminated {
             return Err(Error::with_status(128 + libc::SIGTERM as u8, "ended by SIGTERM"));

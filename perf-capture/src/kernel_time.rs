@@ -1,8 +1,8 @@
 //! Measures the time in the kernel that an ordinary user may not sample.
 //!
 //! At `perf_event_paranoid` 2 the kernel drops each sample that falls in its own code. A `dd` would
-//! then seem to cost next to nothing. But the kernel still tells how long each thread has run there,
-//! and the dropped samples are made up from that, all at one function called `[kernel]`.
+//! then seem to cost next to nothing. But the kernel still tells how long each thread has run
+//! there, and the dropped samples are made up from that, all at one function called `[kernel]`.
 //!
 //! A living thread is asked through `/proc` several times a second. A thread that has ended cannot
 //! be asked, but the kernel reports its total running time when it exits. Its last stretch in the

@@ -48,7 +48,8 @@ fn show(plan: Arc<Plan>) -> Result<()> {
         }
         _ => return analysis.run(&mut Writer::stdout(plan.sort.json.unwrap_or(Form::Json))?),
     };
-    // If the analysis failed, the last stage only saw its input end, so the first error is the cause.
+    // If the analysis failed, the last stage only saw its input end, so the first error is the
+    // cause.
     match analysis_outcome.recv() {
         Ok(Err(error)) if error.is_gate() => Error::unless_gate_trips(shown, Err(error)),
         Ok(Err(error)) if !error.is_closed_pipe() => Err(error),

@@ -60,7 +60,8 @@ pub const READING: &[PerfOption] = &[
     ("--symfs=", Same),
 ];
 
-/// The options for symbolisation. The stages need no addr2line, and use a vmlinux only if it matches.
+/// The options for symbolisation. The stages need no addr2line, and use a vmlinux only if it
+/// matches.
 pub const NAMING: &[PerfOption] = &[
     ("-k --vmlinux=", Same),
     ("--ignore-vmlinux", Ignored),

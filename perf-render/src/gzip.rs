@@ -1,8 +1,8 @@
 //! Writes gzip on all cores.
 //!
 //! The data is cut into pieces that are deflated apart, and that each end on a byte boundary. One
-//! after another they form a single deflate stream. A series of whole gzip members would be simpler,
-//! but browsers read only the first.
+//! after another they form a single deflate stream. A series of whole gzip members would be
+//! simpler, but browsers read only the first.
 
 use std::io::{self, Write};
 

@@ -81,7 +81,8 @@ impl Options {
             // pprof's `-list` and `-disasm` need source lines.
             source_lines: explains || format == Pprof || graph.key == FrameKey::SourceLine,
             default_columns: browses || !matches!(format, Table | Folded | Svg),
-            // A live run would keep more rows at every tick, and the sides of a diff share no clock.
+            // A live run would keep more rows at every tick, and the sides of a diff share no
+            // clock.
             timeline: self.activity || browses && !is_live || format == Html && !is_diff,
             entries_by_function: !matches!(format, Table | Csv | Json | Markdown)
                 || fields.is_some_and(|fields| !fields.starts_with('+')),

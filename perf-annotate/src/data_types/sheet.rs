@@ -1,7 +1,7 @@
 //! Lays a type out in lines and columns, for both the text output and the interactive view.
 //!
-//! A [`Line`] is a member of the layout or, if it is no item, the border of the cache line in which that
-//! member starts.
+//! A [`Line`] is a member of the layout or, if it is no item, the border of the cache line in which
+//! that member starts.
 
 use hists_core::data_types::{CACHE_LINE, Layout, MemberKind};
 use hists_core::report::percent;
@@ -48,7 +48,8 @@ impl TypeSheet {
         Self { lines, columns, name_width, settings }
     }
 
-    /// The type's name and size, its cost under each event, who touches it, and what could be gained.
+    /// The type's name and size, its cost under each event, who touches it, and what could be
+    /// gained.
     pub fn summary(&self, listing: &TypeListing) -> Vec<Vec<TextSpan>> {
         let layout = &listing.layout;
         let size = format!("  {}", layout.summary());

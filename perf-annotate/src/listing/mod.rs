@@ -1,5 +1,5 @@
-//! A function's instructions with their cost, branches and source lines. `annotator` makes a listing, with
-//! the help of `cycles` and `lines`, and `sheet` lays it out.
+//! A function's instructions with their cost, branches and source lines. `annotator` makes a
+//! listing, with the help of `cycles` and `lines`, and `sheet` lays it out.
 
 mod annotator;
 mod cycles;

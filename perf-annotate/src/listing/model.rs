@@ -75,8 +75,8 @@ impl Listing {
         self.instructions.iter().any(|it| it.branches.mean_cycles().is_some())
     }
 
-    /// Gives each instruction its part of the function's `bytes`. The line that stands for omitted code gets
-    /// none, as it may cover megabytes.
+    /// Gives each instruction its part of the function's `bytes`. The line that stands for omitted
+    /// code gets none, as it may cover megabytes.
     pub(super) fn add_bytes(&mut self, mut bytes: &[u8]) {
         for instruction in self.instructions.iter_mut().rev() {
             let own = bytes.split_off(instruction.code.offset as usize..);

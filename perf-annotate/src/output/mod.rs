@@ -106,8 +106,9 @@ impl<'a> Output<'a> {
         Ok(out.flush()?)
     }
 
-    /// Passes a note on as a `warning`, unless a table on a terminal already shows it. Many functions
-    /// and both sides of a diff may have a note with the same `text`. Only the first is passed on.
+    /// Passes a note on as a `warning`, unless a table on a terminal already shows it. Many
+    /// functions and both sides of a diff may have a note with the same `text`. Only the first is
+    /// passed on.
     fn warn_once(&mut self, text: &str, warning: String) {
         let is_shown =
             self.options.format.unwrap_or_default() == Format::Table && io::stdout().is_terminal();

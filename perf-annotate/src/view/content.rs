@@ -1,9 +1,9 @@
 //! What the view needs of the thing that it shows, which is one listing, the two sides of a diff,
 //! or a data type.
 //!
-//! A *position* is the index of an instruction in a listing, of a pair of instructions in a diff, or of a
-//! member in a type. Positions do not change when settings do. A *line* is a row of the body, and may be a
-//! heading such as source text.
+//! A *position* is the index of an instruction in a listing, of a pair of instructions in a diff,
+//! or of a member in a type. Positions do not change when settings do. A *line* is a row of the
+//! body, and may be a heading such as source text.
 
 use std::ops::Range;
 
@@ -87,7 +87,8 @@ pub trait Content: Sized {
         annotator: &mut Annotator,
     ) -> Result<Target<Self::Data>, Refusal>;
 
-    /// Answers a letter that means something only for this kind of content. `None` for other letters.
+    /// Answers a letter that means something only for this kind of content. `None` for other
+    /// letters.
     fn own_key(
         &self,
         letter: char,
@@ -103,7 +104,8 @@ pub trait Content: Sized {
     }
 }
 
-/// Those of `positions` that have any heat, the hottest first. Equally hot positions keep their order.
+/// Those of `positions` that have any heat, the hottest first. Equally hot positions keep their
+/// order.
 pub fn hottest_first(
     positions: impl Iterator<Item = usize>,
     heat: impl Fn(usize) -> f64,

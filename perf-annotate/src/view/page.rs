@@ -56,7 +56,8 @@ impl<C: Content> Page<C> {
         }
     }
 
-    /// Selects the next or the previous position of the ranking. From any other line, selects the first.
+    /// Selects the next or the previous position of the ranking. From any other line, selects the
+    /// first.
     pub fn step_through_ranking(&mut self, forwards: bool) {
         let next = |rank| rank + if forwards { 1 } else { self.ranking.len() - 1 };
         self.select_rank(self.selected_rank().map_or(0, next));

@@ -1,8 +1,9 @@
 //! Splits perf's lists of events, and tells which events are recorded every single time.
 //!
 //! A rate suits a clock or a hardware counter, which ticks steadily. Page faults and the like come
-//! in bursts. Given a rate, the kernel answers a burst with a period of thousands, and a few samples
-//! then carry the whole profile. Such events get a period of 1, as tracepoints have by default.
+//! in bursts. Given a rate, the kernel answers a burst with a period of thousands, and a few
+//! samples then carry the whole profile. Such events get a period of 1, as tracepoints have by
+//! default.
 
 const PAGE_FAULTS: [&str; 3] = ["page-faults", "faults", "minor-faults"];
 const OTHER_SOFTWARE_EVENTS: [&str; 8] = [
@@ -30,8 +31,8 @@ pub enum Kind {
     PageFault,
     /// Another software event.
     Software,
-    /// A tracepoint or a watchpoint. Its period is 1 unless `-F` or `-c` is given, and perf 6.1 lets
-    /// it have no period of its own.
+    /// A tracepoint or a watchpoint. Its period is 1 unless `-F` or `-c` is given, and perf 6.1
+    /// lets it have no period of its own.
     Probe,
 }
 

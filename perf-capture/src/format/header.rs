@@ -106,7 +106,8 @@ fn describe_processors(out: &mut Vec<u8>) {
                 out.i32(topology(cpu, file).parse().unwrap_or(-1));
             }
         }
-        // Readers take any further bytes, even padding, for a list of dies and each processor's die.
+        // Readers take any further bytes, even padding, for a list of dies and each processor's
+        // die.
         out.u32(0);
         (0..count).for_each(|cpu| _ = out.i32(topology(cpu, "die_id").parse().unwrap_or(-1)));
     });

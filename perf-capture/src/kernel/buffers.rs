@@ -20,8 +20,8 @@ const MOST_LOCKED_BYTES: usize = 512 << 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Channel {
     Samples,
-    /// Mappings, names, forks and exits. Each wakes the reader, while the process can still be asked
-    /// for its command line.
+    /// Mappings, names, forks and exits. Each wakes the reader, while the process can still be
+    /// asked for its command line.
     SideBand,
     /// With `--wall`, every context switch and wake-up.
     Switches,
@@ -49,7 +49,8 @@ pub struct Buffers {
 }
 
 impl Buffers {
-    /// Maps rings for these channels. Those for samples have the size that the user has `asked` for.
+    /// Maps rings for these channels. Those for samples have the size that the user has `asked`
+    /// for.
     pub fn map(channels: &[Channel], cpus: &[i32], asked: Option<usize>) -> Result<Self> {
         let largest = (MOST_LOCKED_BYTES / cpus.len()).clamp(LEAST_BYTES, MOST_BYTES);
         let mut bytes = asked.unwrap_or(1 << largest.ilog2());

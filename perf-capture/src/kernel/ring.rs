@@ -1,9 +1,9 @@
 //! A ring buffer that the kernel fills with the records of one processor.
 //!
 //! The first page holds two positions, which only ever grow: the *head*, up to which the kernel has
-//! written, and the *tail*, up to which we have read. The kernel never writes over the bytes between
-//! them. When the ring is full, it drops records, and reports their number before the next one that
-//! fits.
+//! written, and the *tail*, up to which we have read. The kernel never writes over the bytes
+//! between them. When the ring is full, it drops records, and reports their number before the next
+//! one that fits.
 
 #![allow(unsafe_code)]
 
@@ -57,7 +57,8 @@ pub struct Ring {
 }
 
 impl Ring {
-    /// A ring of `size` bytes, which is a power of two. It wakes its reader after every `wake_bytes`.
+    /// A ring of `size` bytes, which is a power of two. It wakes its reader after every
+    /// `wake_bytes`.
     pub fn new(cpu: i32, size: usize, wake_bytes: usize) -> io::Result<Self> {
         let mut attribute = Attribute::new(Counter::DUMMY).in_user_space_only();
         attribute.0.set_watermark(1);
@@ -142,7 +143,8 @@ impl Ring {
         self.joined = joined;
     }
 
-    /// The `length` bytes at a position between tail and head, as far as they precede the ring's end.
+    /// The `length` bytes at a position between tail and head, as far as they precede the ring's
+    /// end.
     fn unread(&self, position: u64, length: usize) -> &[u8] {
         let offset = position as usize & (self.size - 1);
         let first_page = self.memory.len() - self.size;

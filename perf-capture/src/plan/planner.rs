@@ -255,7 +255,8 @@ pub fn full_name(tracepoint: &Tracepoint) -> String {
     format!("{}:{}", tracepoint.system, tracepoint.name)
 }
 
-/// An event's name as perf would have it, such as `cycles:u` or, on one kind of core, `cpu_atom/cycles/u`.
+/// An event's name as perf would have it, such as `cycles:u` or, on one kind of core,
+/// `cpu_atom/cycles/u`.
 fn name_of(request: &Request, attribute: &Attribute, pmu: Option<&str>) -> String {
     let EventText { name, terms, modifiers } = EventText::parse(&request.text);
     let is_implied_user = attribute.0.exclude_kernel() == 1 && !modifiers.contains('u');

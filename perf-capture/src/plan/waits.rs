@@ -26,8 +26,9 @@ const WAIT_STACK_BYTES: u32 = 32768;
 /// The most clock samples in a second, on all processors together.
 const MOST_SAMPLES_BESIDE_WAITS: u64 = 4000;
 const USUAL_BUDGET: u64 = 1000;
-/// The clock's rate for a process that is running already, which may be a server at work. The kernel
-/// sets a timer at every switch, and that costs microseconds whenever it is due before the next tick.
+/// The clock's rate for a process that is running already, which may be a server at work. The
+/// kernel sets a timer at every switch, and that costs microseconds whenever it is due before the
+/// next tick.
 const GENTLE_HERTZ: u64 = 99;
 
 impl Planner<'_> {
@@ -117,7 +118,8 @@ impl Planner<'_> {
         Some(WakeSamples { subscription, declared: (event, attribute), fields })
     }
 
-    /// This event has no call chain, so that a sample costs next to nothing while its ring is paused.
+    /// This event has no call chain, so that a sample costs next to nothing while its ring is
+    /// paused.
     fn add_stack_copies(&mut self, declared: Attribute) -> (usize, Attribute) {
         let (registers, bytes) = (declared.0.sample_regs_user, declared.0.sample_stack_user);
         let attribute = every(Counter::CONTEXT_SWITCHES).with_stack_copy(registers, bytes);

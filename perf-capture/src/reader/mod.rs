@@ -5,8 +5,8 @@
 //! A sample thus always comes after the mappings that it needs.
 //!
 //! A reader of the recording sorts records by *rounds*: when a round ends, no later record may be
-//! older than the end of the round before. Some records that this stage makes are about the past, so
-//! a round is held open until the last of those that could be too old has been written.
+//! older than the end of the round before. Some records that this stage makes are about the past,
+//! so a round is held open until the last of those that could be too old has been written.
 
 mod mailbox;
 mod sources;

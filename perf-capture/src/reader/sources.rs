@@ -2,9 +2,9 @@
 //!
 //! Each thread has several events on each processor, and each takes a system call to switch. With
 //! hundreds of threads on a busy machine that takes seconds, in which the first events already fill
-//! the rings. Those records are no part of the recording: waits would have ended before their stacks
-//! could be read, and a thread whose events were still off would seem to wait while it ran. So the
-//! recording starts when all events are on, and ends before the first is switched off.
+//! the rings. Those records are no part of the recording: waits would have ended before their
+//! stacks could be read, and a thread whose events were still off would seem to wait while it ran.
+//! So the recording starts when all events are on, and ends before the first is switched off.
 
 use crate::format::side_band::Turn;
 use crate::kernel::buffers::{Buffers, Channel};
@@ -23,8 +23,8 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// Starts to record the `found` threads, and adds to them those that they have started since they
-    /// were found. Returns the time of the recording's start.
+    /// Starts to record the `found` threads, and adds to them those that they have started since
+    /// they were found. Returns the time of the recording's start.
     pub fn switch_on(&mut self, found: &mut Vec<Task>) -> u64 {
         self.opened.set_enabled(true);
         self.buffers.start_afresh();

@@ -1,8 +1,9 @@
 //! Keeps the frame pointers' call chain beside the copy of the stack, for Go programs.
 //!
-//! Go allocates and collects on a system stack, and a copy of that lacks the goroutine's frames. Only
-//! the kernel can follow the frame pointers there, at the time of the sample. It is asked to do so in
-//! every process, and the result is dropped for all that are not Go's, in which it may be false.
+//! Go allocates and collects on a system stack, and a copy of that lacks the goroutine's frames.
+//! Only the kernel can follow the frame pointers there, at the time of the sample. It is asked to
+//! do so in every process, and the result is dropped for all that are not Go's, in which it may be
+//! false.
 
 use std::fs::File;
 use std::io::Read;
@@ -33,7 +34,8 @@ impl GoProcesses {
         }
     }
 
-    /// Cuts the user's part from the call chain of a sample with a copy of the stack, unless it is Go's.
+    /// Cuts the user's part from the call chain of a sample with a copy of the stack, unless it is
+    /// Go's.
     pub fn trim_chain(&mut self, sample: &mut Sample) {
         let pid = sample.stamp.task.pid;
         if !*self.0.entry(pid).or_insert_with(|| runs_go(pid)) {

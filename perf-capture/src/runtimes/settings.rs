@@ -82,8 +82,8 @@ pub static ALL: [Setting; 8] = [
         writes_perf_map: true,
         writes_jitdump: true,
     },
-    // By default .NET 10 logs stubs in blocks. It fails to write the first, and gives up its jitdump,
-    // which alone names precompiled code.
+    // By default .NET 10 logs stubs in blocks. It fails to write the first, and gives up its
+    // jitdump, which alone names precompiled code.
     Setting {
         runtime: Runtime::DotNet,
         variable: "DOTNET_PerfMapStubGranularity",

@@ -26,7 +26,8 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    /// The `variables` are added to the command's environment. `stopper` is told when the command has ended.
+    /// The `variables` are added to the command's environment. `stopper` is told when the command
+    /// has ended.
     pub fn new(
         words: &[OsString],
         variables: Vec<(&str, OsString)>,

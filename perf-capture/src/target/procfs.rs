@@ -44,7 +44,8 @@ pub fn descendants(ancestor: Pid) -> Vec<Pid> {
 
 /// The processes beneath any of `ancestors`, each before its own children.
 pub fn descendants_of(ancestors: &[i32]) -> Vec<i32> {
-    // The lists of children in `/proc` need an option of the kernel's, whereas parents are always there.
+    // The lists of children in `/proc` need an option of the kernel's, whereas parents are always
+    // there.
     let mut children: FxHashMap<i32, Vec<i32>> = FxHashMap::default();
     for pid in ids_in("/proc").into_iter().filter(|pid| !ancestors.contains(pid)) {
         if let Some(status) = Status::of(Task { pid, tid: pid }) {

@@ -1,8 +1,8 @@
 //! `--wall`: records every wait's time, at a cost that does not grow with the number of switches.
 //!
 //! A busy server switches 50,000 times a second. A stack for each would halve its throughput, and
-//! even the bare records would fill a disk. So the kernel reports each switch to this stage without a
-//! stack, and each wait meets one of three fates:
+//! even the bare records would fill a disk. So the kernel reports each switch to this stage without
+//! a stack, and each wait meets one of three fates:
 //!
 //! | Wait | In the recording | Its stack |
 //! |---|---|---|
@@ -10,10 +10,11 @@
 //! | short, within the budget | one by one | the kernel's copy |
 //! | short, beyond the budget | in its thread's [`totals`] | that of a wait like it |
 //!
-//! The kernel cannot know at a switch whether the wait will be long. It copies stacks only while the
-//! budget lasts, and the rest of the time its rings for them are paused. But a thread's stack does
-//! not change while it waits, so that of a long wait can be read later, through `/proc`. That is
-//! also how an ordinary user gets stacks, and how a thread that was stuck from the start gets one.
+//! The kernel cannot know at a switch whether the wait will be long. It copies stacks only while
+//! the budget lasts, and the rest of the time its rings for them are paused. But a thread's stack
+//! does not change while it waits, so that of a long wait can be read later, through `/proc`. That
+//! is also how an ordinary user gets stacks, and how a thread that was stuck from the start gets
+//! one.
 
 mod budget;
 mod totals;
@@ -159,7 +160,8 @@ impl Waits {
     }
 }
 
-/// Appends a switch of no thread. It tells that the recording, and any wait, has lasted until `time`.
+/// Appends a switch of no thread. It tells that the recording, and any wait, has lasted until
+/// `time`.
 fn write_heartbeat(time: u64, out: &mut Vec<u8>) {
     side_band::switch(out, Stamp { task: Task { pid: -1, tid: -1 }, time, cpu: 0 }, 0);
 }

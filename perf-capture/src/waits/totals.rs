@@ -104,8 +104,8 @@ impl Totals {
             Sum { time: sum.time + length, count: sum.count + 1, longest: sum.longest.max(length) };
     }
 
-    /// The sample of the group's example. If that has no stack, it borrows one from the group of the
-    /// nearest length that left user space at the same place.
+    /// The sample of the group's example. If that has no stack, it borrows one from the group of
+    /// the nearest length that left user space at the same place.
     fn sample_of(&self, group: Group, plan: &WaitPlan) -> Sample<'_> {
         let (own, pointers) = (self.examples[&group].site.sample(plan), group.signature.pointers);
         if !own.stack.is_empty() || pointers == [0; 2] {

@@ -1,4 +1,5 @@
-//! Follows each thread through its switches, and decides of each wait whether it is kept or added up.
+//! Follows each thread through its switches, and decides of each wait whether it is kept or added
+//! up.
 
 use std::io;
 

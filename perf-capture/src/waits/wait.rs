@@ -17,8 +17,8 @@ use crate::target::procfs;
 
 pub static NO_STACK: Placeholder = Placeholder::new("[no stack]", NO_STACK_ADDRESS);
 
-/// Tells most sites of one thread apart without their stacks. Both parts are zero if the kernel gives
-/// no sample at a switch.
+/// Tells most sites of one thread apart without their stacks. Both parts are zero if the kernel
+/// gives no sample at a switch.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Signature {
     /// A hash of the call chain.

@@ -54,7 +54,8 @@ pub struct RecorderRequest {
     pub options: Vec<OsString>,
     /// The arguments of `perf-hists` that ask for this recording, without the stages' options.
     pub arguments: CommandLine,
-    /// The recorder that can meet the request. It is chosen once the verb has added its own options.
+    /// The recorder that can meet the request. It is chosen once the verb has added its own
+    /// options.
     pub chosen: Option<recorder::Recorder>,
 }
 

@@ -1,4 +1,5 @@
-//! Lets each stage fill in its options from `~/.perfconfig`, so that `--pipeline` shows the settings.
+//! Lets each stage fill in its options from `~/.perfconfig`, so that `--pipeline` shows the
+//! settings.
 
 use hists_core::Result;
 use hists_core::perfconfig::{PerfConfig, Purpose};

@@ -19,8 +19,9 @@ pub fn kinds(options: &[OsString]) -> Vec<Kind> {
     kinds
 }
 
-/// Gives a term, such as `period=1`, to each event of these `kinds`. A term overrides perf's options
-/// for that event alone, and the user's own terms follow it, so that they override it in turn.
+/// Gives a term, such as `period=1`, to each event of these `kinds`. A term overrides perf's
+/// options for that event alone, and the user's own terms follow it, so that they override it in
+/// turn.
 pub fn add_term(options: &mut [OsString], kinds: &[Kind], term: &str) {
     let with_term = |text: &str| match EventText::parse(text) {
         event if !kinds.contains(&event.kind()) => text.to_owned(),

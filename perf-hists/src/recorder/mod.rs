@@ -1,7 +1,7 @@
 //! Chooses and runs the recorder of the verbs `record`, `top` and `diff --record`.
 //!
-//! That is `perf-capture`, in this process, unless it lacks one of the user's options. `perf record`
-//! then takes its place, and writes to a pipe. Most files here are for that case:
+//! That is `perf-capture`, in this process, unless it lacks one of the user's options.
+//! `perf record` then takes its place, and writes to a pipe. Most files here are for that case:
 //!
 //! | File | Job |
 //! |---|---|
@@ -53,7 +53,8 @@ pub struct PerfRecord {
 }
 
 impl Recorder {
-    /// The recorder for the `words` that follow `perf record`, among which may be `--wall` and `--spans`.
+    /// The recorder for the `words` that follow `perf record`, among which may be `--wall` and
+    /// `--spans`.
     pub fn choose(mut words: Vec<OsString>, stacks: Stacks) -> Result<Self> {
         let cause = match perf_capture::Options::from_perf_words(&words) {
             Ok(mut options) => {

@@ -1,5 +1,5 @@
-//! Starts a recorder in a process of its own, and ends it when perf-hists is told to end. The recorder is
-//! perf, or the `perf-hists record` of one run of a diff.
+//! Starts a recorder in a process of its own, and ends it when perf-hists is told to end. The
+//! recorder is perf, or the `perf-hists record` of one run of a diff.
 //!
 //! A terminal sends Ctrl-C to perf too, but `kill`, `timeout` and service managers signal only the
 //! process that they started. While perf runs, SIGINT and SIGTERM are therefore passed on to it,

@@ -36,8 +36,8 @@ struct Sampling {
     most_hertz: u64,
 }
 
-/// The options for perf: our defaults for all that the user has not `given`, and then the user's own. Their
-/// events get the terms that they need, and `--wall` and `--spans` become events.
+/// The options for perf: our defaults for all that the user has not `given`, and then the user's
+/// own. Their events get the terms that they need, and `--wall` and `--spans` become events.
 pub fn completed(mut given: Vec<OsString>, stacks: Stacks) -> Result<Vec<OsString>> {
     if mentions(&given, "--wait-budget") {
         return Err(Error::usage(

@@ -69,7 +69,8 @@ impl PerfRecord {
                 self.finish_support(&shrunk, ingest);
                 show(shrunk);
             }
-            // An error in reading perf's records, after perf has failed, only follows from that failure.
+            // An error in reading perf's records, after perf has failed, only follows from that
+            // failure.
             Err(error) if !error.to_string().starts_with("perf record: ") => return Err(error),
             Err(error) if status.success() => return Err(error),
             Err(_) => return fail_if_terminated().and(Err(self.failure(status))),

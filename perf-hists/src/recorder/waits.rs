@@ -15,8 +15,9 @@ const CLOCK: &str = "--event=cpu-clock/freq=";
 const SCHEDULER: &str = "--event=sched:sched_switch,sched:sched_waking/call-graph=no/";
 const SWITCH_STACKS: &str = "--event=context-switches/period=1/";
 
-/// The options that record waits in as much detail as the user's rights allow. Any rate is taken out of
-/// `options` and given to the clock alone, as it would otherwise thin out the context switches too.
+/// The options that record waits in as much detail as the user's rights allow. Any rate is taken
+/// out of `options` and given to the clock alone, as it would otherwise thin out the context
+/// switches too.
 pub fn for_wall(options: &mut Vec<OsString>, usual_hertz: u64) -> Vec<OsString> {
     let given = take_value(options, 'F', "freq");
     let hertz = given.map_or(usual_hertz.to_string(), |rate| rate.display().to_string());

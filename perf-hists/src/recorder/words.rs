@@ -39,8 +39,9 @@ pub fn perfs_options(words: &[OsString]) -> &[OsString] {
     &words[..words.iter().take_while(is_option).count()]
 }
 
-/// Fails if a long option is neither perf's nor ours. perf would answer it with two hundred lines of
-/// help. `installed` lists the options of the installed perf, which may be newer than these lists.
+/// Fails if a long option is neither perf's nor ours. perf would answer it with two hundred lines
+/// of help. `installed` lists the options of the installed perf, which may be newer than these
+/// lists.
 pub fn check_names(words: &[OsString], installed: impl Fn() -> String) -> Result<()> {
     let is_own = |name: &str| OWN_NAMES.split(' ').any(|own| own == name);
     let names = NAMES_WITH_VALUES.split_whitespace().chain(OTHER_NAMES.split_whitespace());
@@ -152,8 +153,8 @@ pub fn take_flag(words: &mut Vec<OsString>, flag: &str) -> bool {
     words.extract_if(options, |word| word == flag).count() > 0
 }
 
-/// Removes an option and its values from the words before the command, and returns the last value. Flags
-/// that share its word stay, so `-gF 99` becomes `-g`.
+/// Removes an option and its values from the words before the command, and returns the last value.
+/// Flags that share its word stay, so `-gF 99` becomes `-g`.
 pub fn take_value(words: &mut Vec<OsString>, letter: char, long: &str) -> Option<OsString> {
     let last = value(words, letter, long).map(OsString::from);
     for ValuePosition { mut word, start } in value_positions(words, letter, long).into_iter().rev()

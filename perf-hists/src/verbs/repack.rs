@@ -1,4 +1,5 @@
-//! What `archive` and `shrink` share: each reads one recording with `perf-ingest`, and writes a file.
+//! What `archive` and `shrink` share: each reads one recording with `perf-ingest`, and writes a
+//! file.
 
 use std::path::PathBuf;
 

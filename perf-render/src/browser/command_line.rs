@@ -91,7 +91,8 @@ impl Builder<'_, '_, '_> {
         differs && !is_live
     }
 
-    /// A pipeline of the stages after `perf-ingest`, whose options can be recovered from the stream.
+    /// A pipeline of the stages after `perf-ingest`, whose options can be recovered from the
+    /// stream.
     fn pipeline(&mut self) -> String {
         let (report, meta) = (self.view.report, &self.view.profile.meta);
         let [mut collapse, mut sort, mut render] =

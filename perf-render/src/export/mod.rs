@@ -1,8 +1,8 @@
 //! Reports for other programs to read.
 //!
 //! CSV and JSON hold the entries, as flat [`records`]. Folded stacks and pprof hold the
-//! [`stack_samples`] behind them. [`script`] and [`firefox`] hold single samples, and [`parquet`] either
-//! those or the entries.
+//! [`stack_samples`] behind them. [`script`] and [`firefox`] hold single samples, and [`parquet`]
+//! either those or the entries.
 
 pub mod csv;
 pub mod firefox;

@@ -1,4 +1,5 @@
-//! The functions and the libraries that samples refer to. Locations in the same function share one frame.
+//! The functions and the libraries that samples refer to. Locations in the same function share one
+//! frame.
 
 use std::borrow::Cow;
 

@@ -87,7 +87,8 @@ pub struct ThreadBuilder<'a> {
     /// A buffer for the nodes of a stack that are new to the track, innermost first.
     new_nodes: Vec<StackId>,
     stacks: StackTable,
-    /// Finds a stack by its prefix and its function. An index holds no zero, so stacks count from 1.
+    /// Finds a stack by its prefix and its function. An index holds no zero, so stacks count from
+    /// 1.
     stack_index: Index<2>,
     /// The track's functions. A frame has the position of its function.
     frames: Table<FunctionId, FunctionId>,

@@ -319,7 +319,8 @@ impl Dictionary {
     }
 }
 
-/// Appends a run of equal values of at most eight bits, in Parquet's hybrid of runs and packed bits.
+/// Appends a run of equal values of at most eight bits, in Parquet's hybrid of runs and packed
+/// bits.
 #[inline]
 fn push_run(out: &mut Vec<u8>, value: u8, length: usize) {
     if length > 0 {

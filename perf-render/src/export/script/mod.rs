@@ -219,8 +219,9 @@ fn write_lines(
             || printed.iter_mut().try_for_each(|text| out.write_all(text).map(|()| text.clear()));
         let print = || {
             samples.par_chunks(per_piece).zip(&mut *printing).for_each(|(samples, piece)| {
-                // The lengths of neighbouring pieces share a cache line, so a worker takes its piece
-                // out of the list. Without this, printing samples that have no stacks takes 5% longer.
+                // The lengths of neighbouring pieces share a cache line, so a worker takes its
+                // piece out of the list. Without this, printing samples that have no stacks takes
+                // 5% longer.
                 let (mut text, mut scratch) = (std::mem::take(piece), String::new());
                 samples.iter().for_each(|sample| printer.write(&mut text, sample, &mut scratch));
                 *piece = text;

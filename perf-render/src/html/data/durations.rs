@@ -31,8 +31,8 @@ pub fn key(profile: &Profile) -> Option<ColumnId> {
     profile.meta.built_in_column(DURATION).filter(|_| profile.rows.rows.len() <= MOST_ROWS)
 }
 
-/// `samples` gives each sample with its row of the page, and with how many of its calls began before
-/// that row's slice of time.
+/// `samples` gives each sample with its row of the page, and with how many of its calls began
+/// before that row's slice of time.
 pub fn pack<'a>(
     profile: &Profile,
     samples: impl Iterator<Item = (&'a PageSample<'a>, usize, u64)>,

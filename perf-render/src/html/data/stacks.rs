@@ -250,8 +250,8 @@ impl<'a> Stacks<'a> {
     }
 }
 
-/// The locations that `samples` have, in their stacks or as their own. A caller precedes its callees
-/// among the stacks, so one pass from the end finds them all.
+/// The locations that `samples` have, in their stacks or as their own. A caller precedes its
+/// callees among the stacks, so one pass from the end finds them all.
 fn used_locations(tables: &Tables, samples: &[PageSample]) -> Vec<LocationId> {
     let mut has_stack = vec![false; tables.stacks.len()];
     let mut has_location = vec![false; tables.locations.len()];
