@@ -95,6 +95,7 @@ impl ElfObject {
         result.map_err(|damage| self.damage.get_or_init(|| damage)).ok()
     }
 
+    #[inline]
     pub fn symbol_at(&self, address: u64) -> Option<SymbolRef<'_>> {
         let in_go_table = || self.with_symtab().is_none().then(|| self.go()?.at(address))?;
         self.symbols().0.at(address).or_else(in_go_table)

@@ -157,6 +157,7 @@ impl Binary {
     }
 
     /// The symbol that holds an address.
+    #[inline]
     pub fn symbol_at(&self, address: u64) -> Option<SymbolRef<'_>> {
         if let Format::JitDump(dump, _) = &self.format {
             return dump.at(address);
@@ -182,6 +183,7 @@ impl Binary {
         got_entry.or_else(|| self.own_symbol_at_link(link_address))
     }
 
+    #[inline]
     fn own_symbol_at_link(&self, link_address: u64) -> Option<SymbolRef<'_>> {
         match &self.format {
             Format::Elf(object) => object.symbol_at(link_address),

@@ -5,6 +5,8 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::{fmt, fs};
 
+use hists_core::stage::beside;
+
 use crate::Reason;
 use crate::bytes::Bytes;
 use crate::symbols::names::NameId;
@@ -54,7 +56,7 @@ struct Line<'a> {
 impl Kallsyms {
     pub fn new(text: Bytes) -> Self {
         let first_tab = memchr::memchr(b'\t', &text).unwrap_or(text.len());
-        let modules_from = memchr::memrchr(b'\n', &text[..first_tab]).map_or(0, |end| end + 1);
+        let modules_from = line_start(&text, first_tab);
         Self { text, modules_from, kernel: Default::default() }
     }
 
@@ -67,12 +69,14 @@ impl Kallsyms {
         let table = self.kernel[rule as usize]
             .get_or_init(|| self.kernel_table(rule).map(Arc::new))
             .clone()?;
-        let anchor = anchor.and_then(|name| self.own().find(|it| it.name == name.as_bytes()));
+        let named = |name: &str| self.own(0..self.text.len()).find(|it| it.name == name.as_bytes());
+        let anchor = anchor.and_then(named);
         Ok((table, anchor.map(|line| line.start)))
     }
 
-    fn own(&self) -> impl Iterator<Item = Line<'_>> {
-        lines(&self.text, 0).filter(|line| line.module.is_none())
+    /// The lines in `range` that belong to no module.
+    fn own(&self, range: Range<usize>) -> impl Iterator<Item = Line<'_>> {
+        lines(&self.text[..range.end], range.start).filter(|line| line.module.is_none())
     }
 
     fn list<'a>(&self, lines: impl Iterator<Item = Line<'a>>, capacity: usize) -> SymbolList {
@@ -90,7 +94,14 @@ impl Kallsyms {
     }
 
     fn kernel_table(&self, rule: AliasRule) -> Result<SymbolTable, Reason> {
-        let mut list = self.list(self.own(), self.modules_from / SHORT_LINE_BYTES);
+        // Every worker waits for this table, so a second thread parses half of the lines.
+        let middle = line_start(&self.text, self.text.len() / 2);
+        let room = self.modules_from / SHORT_LINE_BYTES;
+        let (mut list, second_half) = beside(
+            || self.list(self.own(0..middle), room),
+            || self.list(self.own(middle..self.text.len()), room / 2),
+        );
+        list.append(second_half);
         if list.symbols.is_empty() {
             return Err(Reason::damaged("it lists no kernel symbols"));
         }
@@ -106,7 +117,7 @@ impl Kallsyms {
         let address_of = |name: &str| {
             let end =
                 memchr::memmem::find(&self.text, format!(" {name}\n").as_bytes())? + 1 + name.len();
-            let start = memchr::memrchr(b'\n', &self.text[..end]).map_or(0, |before| before + 1);
+            let start = line_start(&self.text, end);
             Some(parse(&self.text, start..end)?.start).filter(|&address| address != 0)
         };
         let [starts, ends] = [["_text", "_stext"], ["_etext", "_edata"]]
@@ -140,6 +151,11 @@ fn is_section_boundary(name: &[u8]) -> bool {
     const ENDINGS: [&[u8]; 4] = [b"_text_start", b"_text_end", b"_thunk_start", b"_thunk_end"];
     name.starts_with(b"_")
         && (BOUNDS.contains(&name) || ENDINGS.iter().any(|ending| name.ends_with(ending)))
+}
+
+/// The start of the line that holds the byte at `offset`.
+fn line_start(text: &[u8], offset: usize) -> usize {
+    memchr::memrchr(b'\n', &text[..offset]).map_or(0, |before| before + 1)
 }
 
 fn lines(text: &[u8], from: usize) -> impl Iterator<Item = Line<'_>> {

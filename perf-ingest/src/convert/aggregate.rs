@@ -24,7 +24,7 @@ const NO_SUM: u32 = u32::MAX;
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))] // No sum straddles two cache lines.
 pub struct Sum {
-    /// Until the sums are [gathered](Sums::gather), a position in [`Aggregator::threads`].
+    /// Until the sums are [gathered](Aggregator::gather), a position in [`Aggregator::threads`].
     pub thread: ThreadId,
     pub series: SeriesId,
     pub location: PackedLocation,

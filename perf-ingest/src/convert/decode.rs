@@ -112,10 +112,13 @@ pub fn decode(
     note_heaviest(output, context);
     let Queries { sampled, frames, places } = queries;
     frames.resolve_misses(sites, &mut output.frames);
-    for (queries, answers) in [(places, &mut output.places), (sampled, &mut output.sampled)] {
-        sites.answer(queries, answers);
-        queries.clear();
+    sites.answer(places, &mut output.places);
+    match context.settings.addresses {
+        Addresses::None => sites.answer_by_level(sampled, &mut output.sampled),
+        _ => sites.answer(sampled, &mut output.sampled),
     }
+    places.clear();
+    sampled.clear();
     if merges {
         match Aggregator::can_aggregate(output, context.settings) {
             true => sums.take_from(output),
@@ -201,7 +204,7 @@ impl<'a> Decoder<'a> {
         let ThreadDecoder { locator, span, .. } = &self.thread_decoders[thread_index];
         let has_addresses = settings.addresses != Addresses::None;
         let SiteQuery { site, bias } = match has_addresses {
-            false => nowhere(mode.level()),
+            false => SiteQuery { site: Site::nowhere(mode.level()), bias: 0 },
             true => query(locator, ip, mode.level(), false),
         };
         let bias_mask = if settings.virtual_addresses { u64::MAX } else { 0 };
@@ -230,7 +233,7 @@ impl<'a> Decoder<'a> {
         if !self
             .thread_decoders
             .get(self.last_thread)
-            .is_some_and(|thread_index| thread_index.fits(ids, moment))
+            .is_some_and(|thread| thread.fits(ids, moment))
         {
             self.last_thread = self.other_thread_index(ids, moment);
         }
@@ -240,11 +243,7 @@ impl<'a> Decoder<'a> {
     #[inline(never)]
     fn other_thread_index(&mut self, ids @ (pid, tid): (i32, i32), moment: u64) -> usize {
         let thread_index = self.index_of_thread.entry(ids).or_insert(usize::MAX);
-        if !self
-            .thread_decoders
-            .get(*thread_index)
-            .is_some_and(|thread_index| thread_index.fits(ids, moment))
-        {
+        if !self.thread_decoders.get(*thread_index).is_some_and(|thread| thread.fits(ids, moment)) {
             let state = self.context.machine.thread_state(pid, tid, moment);
             let locator = Locator::new(&state, &self.context.machine.dsos, self.mappings);
             *thread_index = self.thread_decoders.len();
@@ -270,10 +269,7 @@ impl<'a> Decoder<'a> {
         let row = output.samples.len();
         match fields.read(&source, row, &mut output.fields, &mut self.text, &mut self.payloads) {
             Ok(()) => {}
-            Err(FieldFault::Malformed) => {
-                output.cuts.pop_if(|cut| cut.sample == row);
-                return None;
-            }
+            Err(FieldFault::Malformed) => return None,
             Err(FieldFault::Payload(fault)) => output.faults.payloads[fault as usize] += 1,
         }
         Some(())
@@ -412,10 +408,4 @@ fn query_frame(locator: &Locator, frame: RawFrame, settings: &Settings) -> SiteQ
 #[inline(always)]
 fn as_frame(query: SiteQuery, settings: &Settings) -> SiteQuery {
     SiteQuery { bias: if settings.keep_bias { query.bias } else { 0 }, ..query }
-}
-
-#[inline(always)]
-fn nowhere(level: Level) -> SiteQuery {
-    let site = Site { address: 0, region: Region::new(DsoId::UNKNOWN, level), is_return: false };
-    SiteQuery { site, bias: 0 }
 }

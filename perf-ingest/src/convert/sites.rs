@@ -64,6 +64,12 @@ pub struct SiteQuery {
 }
 
 impl Site {
+    /// The site that stands for all addresses of a level, if no address is looked up.
+    #[inline]
+    pub fn nowhere(level: Level) -> Self {
+        Self { address: 0, region: Region::new(DsoId::UNKNOWN, level), is_return: false }
+    }
+
     #[inline]
     fn key(&self) -> [u32; 3] {
         [self.address as u32, (self.address >> 32) as u32, self.kind()]
@@ -210,19 +216,39 @@ pub struct Sites {
 impl Sites {
     /// Answers the queries whose locations exist, and leaves the others open.
     #[inline(never)]
-    pub fn answer(&self, queries: &[SiteQuery], Answers { found, open, .. }: &mut Answers) {
-        found.clear();
+    pub fn answer(&self, queries: &[SiteQuery], answers: &mut Answers) {
+        self.answer_with(self.plain_of_all(queries, |query| query.site), queries, answers);
+    }
+
+    /// Like [`answer`](Self::answer), if every query is for the site [`Site::nowhere`] of its level.
+    /// Those few sites are then looked up only once.
+    pub fn answer_by_level(&self, queries: &[SiteQuery], answers: &mut Answers) {
+        let by_level = LEVELS.map(|level| self.plain(Site::nowhere(level)));
+        let plain = queries.iter().map(|query| by_level[query.site.region.level() as usize]);
+        self.answer_with(plain, queries, answers);
+    }
+
+    /// Answers the `queries`, given the `plain` location of each one's site.
+    #[inline(always)]
+    fn answer_with(
+        &self,
+        plain: impl Iterator<Item = Option<PackedLocation>>,
+        queries: &[SiteQuery],
+        Answers { found, open, .. }: &mut Answers,
+    ) {
+        found.resize(queries.len(), PackedLocation::OPEN);
         open.clear();
         let biased = if self.keeps_all_biases { u32::MAX } else { UNNAMED };
-        let all = self.plain_of_all(queries, |query| query.site).zip(queries).enumerate();
-        found.extend(all.map(|(position, (plain, query))| match plain {
-            // `|` avoids a branch on whether the site has a name, which could not be predicted.
-            Some(plain) if (plain.0 & biased == 0) | (query.bias == 0) => plain,
-            _ => plain.and_then(|plain| self.with_bias(plain, query.bias)).unwrap_or_else(|| {
-                open.push(OpenQuery { position, query: *query, is_new: plain.is_none() });
-                PackedLocation::OPEN
-            }),
-        }));
+        for (position, ((plain, query), found)) in plain.zip(queries).zip(found).enumerate() {
+            *found = match plain {
+                // `|` avoids a branch on whether the site has a name, which could not be predicted.
+                Some(plain) if (plain.0 & biased == 0) | (query.bias == 0) => plain,
+                _ => plain.and_then(|it| self.with_bias(it, query.bias)).unwrap_or_else(|| {
+                    open.push(OpenQuery { position, query: *query, is_new: plain.is_none() });
+                    PackedLocation::OPEN
+                }),
+            };
+        }
     }
 
     /// The location that the `site` of each of `items` has without a bias.

@@ -7,15 +7,13 @@
 //! hash table.
 
 use hists_core::index::Index;
-use hists_core::model::{Id, StackId, StackNode, Table};
+use hists_core::model::{Id, StackId, StackNode};
 use rayon::prelude::*;
 
 use super::decoded::Decoded;
-use super::new_stacks::{Gap, Gaps, NewNodes, key};
+use super::new_stacks::{Gap, Gaps, NewNodes, Nodes, key};
 use super::sites::{PackedLocation, Sites};
 use super::{DecodeContext, false_frames};
-
-type Nodes = Table<StackId, StackNode>;
 
 #[derive(Default)]
 pub struct Stacks {
@@ -56,11 +54,11 @@ impl Stacks {
     /// Adds the nodes that [`find_all`](Self::find_all) did not find to the tree. Every sample of
     /// the batch then has the id of its whole stack.
     pub fn fill_gaps(&mut self, batch: &mut [Decoded], sites: &Sites, nodes: &mut Nodes) {
-        self.new_nodes.restart(StackId::at(nodes.len()));
+        self.new_nodes.restart(nodes);
         for Decoded { gaps, stacks, .. } in batch {
-            self.new_nodes.fill(gaps, stacks, sites);
+            self.new_nodes.fill(gaps, stacks, sites, nodes);
         }
-        self.new_nodes.join(nodes, &mut self.later_children);
+        self.new_nodes.finish(nodes, &mut self.later_children);
     }
 
     /// Finds each stack as far as the tree has it, and notes the rest as a gap.

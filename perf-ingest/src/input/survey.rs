@@ -28,6 +28,9 @@ const PLAUSIBLE_RECORDS: usize = 4;
 /// If a task starts with this many records of one size, [`hop`] can predict their positions, and
 /// the cache need not be warmed.
 const SAME_SIZES: usize = 16;
+/// Among records of this mean size, such as those with copies of the stack, finding the places to
+/// warm from would read more bytes than all the headers have.
+const LARGE_RECORD_BYTES: usize = 2048;
 /// Warming reads this many places in turn, so that their cache misses overlap.
 const WARMING_CURSORS: usize = 8;
 
@@ -119,7 +122,8 @@ fn to_chunk_end(position: u64) -> usize {
 fn runs(bytes: &[u8], length: usize, position: u64, time_offset: u64) -> Vec<(u64, SampleRun)> {
     let Some(mut used) = guess_start(bytes, 0..length) else { return Vec::new() };
     let sizes = || Record::all(&bytes[used..], Order::Little).map(|(_, record)| record.size());
-    if sizes().zip(sizes().skip(1)).take(SAME_SIZES).any(|(size, next)| size != next) {
+    let sizes_vary = sizes().zip(sizes().skip(1)).take(SAME_SIZES).any(|(size, next)| size != next);
+    if sizes_vary && sizes().take(SAME_SIZES).sum::<usize>() < SAME_SIZES * LARGE_RECORD_BYTES {
         warm_headers(bytes, length, time_offset);
     }
     let mut runs = Vec::new();
