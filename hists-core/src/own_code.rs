@@ -13,7 +13,7 @@ use crate::names::without_arguments;
 /// The column that labels an inlined frame whose file [is the system's](is_system_source).
 pub const SYSTEM_SOURCE: &str = "perf._system_source";
 
-const SYSTEM_LIBRARY_FOLDERS: [&str; 2] = ["/lib", "/usr/lib"];
+const SYSTEM_LIBRARY_FOLDERS: [&str; 5] = ["lib", "lib32", "lib64", "libx32", "libexec"];
 /// Libraries and interpreters that are the system's wherever they are installed, without version.
 const RUNTIME_OBJECTS: &str = "libc libm libdl librt libpthread ld libgcc_s libstdc++ libc++ \
                                libc++abi libstd libgomp libomp libpython python libjvm libnode \
@@ -67,7 +67,9 @@ fn is_system_object(name: &str, path: &str) -> bool {
     // A program may have a library's name, as the linker `ld` has.
     let is_runtime =
         RUNTIME_OBJECTS.split(' ').any(|it| it == stem) && (is_library || stem != "ld");
-    is_runtime || is_library && SYSTEM_LIBRARY_FOLDERS.iter().any(|top| path.starts_with(top))
+    let below_top = path.strip_prefix("/usr/").or(path.strip_prefix('/')).unwrap_or_default();
+    let folder = below_top.split_once('/').map_or("", |(folder, _)| folder);
+    is_runtime || is_library && SYSTEM_LIBRARY_FOLDERS.contains(&folder)
 }
 
 fn is_runtime_function(name: &str) -> bool {
@@ -107,6 +109,15 @@ fn is_in_go_library(name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_whole_folder_names_make_a_library_the_systems() {
+        let is_system = |folder| is_system_object("libz.so.1", &format!("{folder}/libz.so.1"));
+        assert!(["/lib", "/lib64", "/usr/lib/x86_64-linux-gnu"].into_iter().all(is_system));
+        assert!(
+            !["/libs", "/library/build", "/usr/libs", "/app/lib", ""].into_iter().any(is_system)
+        );
+    }
 
     #[test]
     fn standard_libraries_are_known_by_their_names() {

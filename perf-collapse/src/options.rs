@@ -273,7 +273,7 @@ impl Options {
     }
 }
 
-const NEED_MERGING: [&str; 19] = [
+const NEED_MERGING: [&str; 23] = [
     "sort",
     "diff",
     "decay",
@@ -293,6 +293,10 @@ const NEED_MERGING: [&str; 19] = [
     "exclude_other",
     "mem_mode",
     "branch_stack",
+    "branch_history",
+    "total_cycles",
+    "c2c",
+    "percentiles",
 ];
 const HIDING: &str = "Filters that leave the totals alone (see perf-sort --percentage)";
 const DISCARDING: &str = "Filters that shrink the totals";

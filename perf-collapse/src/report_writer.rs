@@ -59,7 +59,10 @@ impl<'a> ReportWriter<'a> {
         if options.hide_unresolved {
             drop_unresolved(&mut profile)?;
         }
-        for rewrite in &options.rewrite {
+        // A derived key has no values to rewrite until it has been computed.
+        let (derived_rewrites, rewrites): (Vec<_>, Vec<_>) =
+            options.rewrite.iter().partition(|rewrite| is_derived(&rewrite.key, &profile.meta));
+        for rewrite in rewrites {
             warnings.extend(rewrite.apply(&mut profile)?);
         }
         if let Some(view) = View::of(options) {
@@ -88,6 +91,9 @@ impl<'a> ReportWriter<'a> {
         warnings.extend(filtered_stacks.warnings);
         let series = profile.meta.series.clone();
         derived.fill(&mut profile, &query, &options.ui)?;
+        for rewrite in derived_rewrites {
+            warnings.extend(rewrite.apply(&mut profile)?);
+        }
         if maps_wait {
             self.mapper.apply(&maps, &mut profile, options.parent.as_ref())?;
         }
@@ -101,6 +107,7 @@ impl<'a> ReportWriter<'a> {
         let selects = query.exclude_other || !query.selections.is_empty();
         let changes_rows = options.hide_unresolved
             || !options.rewrite.is_empty()
+            || View::of(options).is_some()
             || filters.changes_rows()
             || !maps.is_empty()
             || !derived.is_empty()

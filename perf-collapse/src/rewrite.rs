@@ -21,8 +21,9 @@ impl FromStr for Rewrite {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let delimiter =
-            text.chars().find(|&c| c.is_ascii_punctuation() && !"_-".contains(c)).unwrap_or('/');
+        // The delimiter is taken from the end, because a key such as `EVENT.FIELD` has punctuation.
+        let is_delimiter = |&last: &char| last.is_ascii_punctuation() && !"_-".contains(last);
+        let delimiter = text.chars().next_back().filter(is_delimiter).unwrap_or('/');
         match text.split(delimiter).collect::<Vec<_>>()[..] {
             [key, regex, replacement, ""] => Ok(Self {
                 key: key.to_owned(),

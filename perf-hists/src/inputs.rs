@@ -20,6 +20,8 @@ pub struct Input {
     pub name: PathBuf,
     /// The named file, or the files in the named folder.
     pub files: Vec<InputFile>,
+    /// Whether `name` is that of the option `--old` or `--new`, and not a path.
+    pub is_named_side: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -86,8 +88,23 @@ pub fn or_default(mut paths: Vec<PathBuf>) -> Result<Vec<Input>> {
     paths.into_iter().map(Input::at).collect()
 }
 
+/// Whether an operand that could also be a function's name is meant as an input. A name such as
+/// `old.data` counts even if no such file exists, so that a typing error is reported.
+pub fn seems_meant_as_input(path: &Path) -> bool {
+    const ENDINGS: [&str; 4] = ["/", ".data", ".data.old", ".hists"];
+    let is_pipe = || fs::metadata(path).is_ok_and(|it| it.file_type().is_fifo());
+    let holds_profile = || {
+        let mut entries = fs::read_dir(path).into_iter().flatten().flatten();
+        entries.any(|entry| is_profile(&entry.path()) || is_profile(&entry.path().join("data")))
+    };
+    // C++ has a function that is called `operator/`.
+    let text = path.to_string_lossy();
+    let is_named_so = ENDINGS.iter().any(|end| text.ends_with(end)) && !text.ends_with("operator/");
+    path == "-" || is_named_so || is_pipe() || is_profile(path) || holds_profile()
+}
+
 /// Whether there is a file at `path` that holds a profile of any kind.
-pub fn is_profile(path: &Path) -> bool {
+fn is_profile(path: &Path) -> bool {
     path.is_file() && perf_ingest::identify(path).is_ok_and(|kind| kind != FileKind::Unknown)
 }
 
@@ -101,26 +118,32 @@ impl Input {
         // The folder that `perf record --threads` writes is one recording.
         let is_collection = name.is_dir() && !name.join("data").exists();
         let paths = if is_collection { files_in(&name)? } else { vec![name.clone()] };
-        Ok(Self { name, files: paths.into_iter().map(InputFile::at).collect() })
+        Ok(Self {
+            name,
+            files: paths.into_iter().map(InputFile::at).collect(),
+            is_named_side: false,
+        })
     }
 
     /// One side of a diff, whose runs are in several places.
     pub fn of_runs(name: &str, paths: Vec<PathBuf>) -> Result<Self> {
         let inputs = paths.into_iter().map(Self::at).collect::<Result<Vec<_>>>()?;
-        Ok(Self { name: name.into(), files: inputs.into_iter().flat_map(|it| it.files).collect() })
+        let files = inputs.into_iter().flat_map(|it| it.files).collect();
+        Ok(Self { name: name.into(), files, is_named_side: true })
     }
 
     /// A stream that is yet to be written.
     pub fn of_future_stream(path: PathBuf) -> Self {
-        Self { name: path.clone(), files: vec![InputFile { path, is_stream: true, pipe: None }] }
+        Self::of_file(InputFile { path, is_stream: true, pipe: None })
     }
 
     /// Standard input, on which a recorder is yet to be started.
     pub fn of_recorder() -> Self {
-        Self {
-            name: "-".into(),
-            files: vec![InputFile { path: "-".into(), is_stream: false, pipe: None }],
-        }
+        Self::of_file(InputFile { path: "-".into(), is_stream: false, pipe: None })
+    }
+
+    fn of_file(file: InputFile) -> Self {
+        Self { name: file.path.clone(), files: vec![file], is_named_side: false }
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use hists_core::engine::diff::INLINING;
 use hists_core::model::Profile;
-use hists_core::perfconfig::PerfConfig;
+use hists_core::perfconfig::{PerfConfig, Purpose};
 use hists_core::report::Report;
 use hists_core::stream::{Ending, Reader, Source};
 use hists_core::ui::Ui;
@@ -21,9 +21,13 @@ use crate::{browser, export, html, text};
 /// Does what the command line says.
 pub fn run(options: Options, ui: Ui) -> Result<()> {
     let config = PerfConfig::load()?;
-    Options::check_settings(&config)?;
+    // The settings are applied once each profile's purpose is known. A report takes all of them, so
+    // this finds any bad setting before the input is read.
+    options.clone().configure(&config, Purpose::Report)?;
     let options = &Options { config, ui, ..options };
-    if options.format().takes_samples() {
+    // Parquet holds samples or entries, and a gate judges entries.
+    let is_judged = options.format() == Format::Parquet && options.max_regression.is_some();
+    if options.format().takes_samples() && !is_judged {
         let open = || Reader::open(options.stream.as_deref());
         return write_samples(options, |sink| open()?.pump(sink));
     }

@@ -16,6 +16,14 @@ pub fn apply(options: &Options, meta: &Meta, report: &mut Report) -> Result<()> 
     if meta.sides.is_empty() && (options.compute.is_some() || options.baseline_only) {
         return Err(Error::usage("there is nothing to compare; give perf-collapse --diff OLD NEW"));
     }
+    // Relative percentages have replaced the totals, so they cannot be undone.
+    let was_relative = report.layout.relative;
+    if was_relative && options.percentage == Some(Percentage::Absolute) {
+        return Err(Error::usage(
+            "an earlier perf-sort has made the percentages relative; put perf-collapse before this \
+             stage, to add the entries up again",
+        ));
+    }
     let keys = report.query.keys.len();
     for section in &mut report.sections {
         section.entries.retain(|entry| entry.values.len() == keys);
@@ -40,7 +48,7 @@ pub fn apply(options: &Options, meta: &Meta, report: &mut Report) -> Result<()> 
         percent_limit: options.percent_limit,
         top: options.top,
         top_each: options.top_each,
-        relative: options.percentage == Some(Percentage::Relative),
+        relative: was_relative || options.percentage == Some(Percentage::Relative),
         symbol_filter: options.symbol_filter.clone(),
         method: options.method(meta.has_repeated_runs()),
         baseline_only: options.baseline_only,

@@ -9,7 +9,7 @@ mod leader;
 mod options;
 mod planning;
 
-use hists_core::engine::{arrange, join_core_kinds, ratios};
+use hists_core::engine::{arrange, drop_children_of_hierarchy, join_core_kinds, ratios};
 use hists_core::model::{Meta, Profile, Stage};
 use hists_core::perfconfig::{PerfConfig, Purpose};
 use hists_core::preset::Preset;
@@ -58,6 +58,7 @@ fn sort(mut profile: Profile, options: &Options) -> Result<Profile> {
             .map_err(|error| error.at(place))?;
     }
     layout::apply(options, &profile.meta, &mut report)?;
+    drop_children_of_hierarchy(&profile, &mut report)?;
     leader::with_leaders(&mut report, options, &profile.meta, |report| arrange(&profile, report))?;
     // Entries that an earlier perf-sort removed are still missing, and the gate must know that.
     report.layout.top = report.layout.top.or(earlier.top);

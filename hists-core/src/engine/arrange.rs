@@ -21,12 +21,10 @@ use crate::{Error, Result};
 /// Applies the report's [`Layout`]: it forms groups, compares the sides of a diff, orders, and
 /// drops what is past the limits. Groups from an earlier arrangement are formed anew.
 pub fn arrange(profile: &Profile, report: &mut Report) -> Result<()> {
-    if report.layout.nesting == Nesting::Hierarchy && report.query.children == Children::Default {
-        drop_children(profile, report)?;
-    }
+    drop_children_of_hierarchy(profile, report)?;
     let levels = report.levels();
     for section in &mut report.sections {
-        let order = Order { profile, query: &report.query, layout: &report.layout };
+        let order = Order::new(profile, &report.query, &report.layout);
         Arranger { order, levels: &levels, ratios: &Ratios::default() }.select(section)?;
     }
     let ratios = &Ratios::of(profile, report);
@@ -39,12 +37,18 @@ pub fn arrange(profile: &Profile, report: &mut Report) -> Result<()> {
     let reads_rows = levels.len() > 1 || layout.method == Some(Method::Change);
     let mut parts = BySection::new(profile, if reads_rows { sections.len() } else { 0 });
     sections.iter_mut().try_for_each(|section| {
-        let order = Order { profile: parts.of(&section.series), query, layout };
+        let order = Order::new(parts.of(&section.series), query, layout);
         Arranger { order, levels: &levels, ratios }.section(section)
     })
 }
 
-fn drop_children(profile: &Profile, report: &mut Report) -> Result<()> {
+/// Turns Children off if the layout is a hierarchy and nobody has asked for them, as perf does.
+/// [`arrange`] starts with this step, which may make the sections anew. Call it first yourself if
+/// you change the sections before you arrange them.
+pub fn drop_children_of_hierarchy(profile: &Profile, report: &mut Report) -> Result<()> {
+    if report.layout.nesting != Nesting::Hierarchy || report.query.children != Children::Default {
+        return Ok(());
+    }
     report.query.children = Children::Off;
     if report.query.keys.contains(&Key::Parent) {
         // With Children the parent is the outermost match, and without them the innermost, so the
@@ -134,7 +138,7 @@ impl Arranger<'_> {
     }
 
     fn section(&self, section: &mut Section) -> Result<()> {
-        let Order { query, layout, profile } = self.order;
+        let Order { query, layout, profile, .. } = self.order;
         let mut members = std::mem::take(&mut section.entries);
         if layout.relative {
             section.totals.clone_from(&section.selected);

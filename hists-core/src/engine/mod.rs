@@ -39,7 +39,7 @@ mod values;
 mod weigher;
 
 pub use accumulate::Accumulator;
-pub use arrange::{arrange, position_of_symbol};
+pub use arrange::{arrange, drop_children_of_hierarchy, position_of_symbol};
 pub use by_section::BySection;
 pub use call_graph::{CallGraph, CallOrder, FrameKey};
 pub use classify::Membership;

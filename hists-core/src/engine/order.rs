@@ -5,8 +5,10 @@ use std::cmp::Ordering;
 
 use rayon::prelude::*;
 
+use super::comparison::change::runs_of_side;
 use super::comparison::compare;
 use crate::model::{Profile, StrId};
+use crate::prefetch::{AHEAD, prefetch_whole};
 use crate::report::{
     Cell, Cost, Entry, Field, LEADING_BYTES, Layout, OrderBy, Query, Value, leading_bytes,
 };
@@ -42,9 +44,15 @@ pub(super) struct Order<'a> {
     pub profile: &'a Profile,
     pub query: &'a Query,
     pub layout: &'a Layout,
+    /// In a diff, the number of runs on each of the first two sides.
+    runs: [u64; 2],
 }
 
-impl Order<'_> {
+impl<'a> Order<'a> {
+    pub fn new(profile: &'a Profile, query: &'a Query, layout: &'a Layout) -> Self {
+        Self { profile, query, layout, runs: [0, 1].map(|side| runs_of_side(&profile.meta, side)) }
+    }
+
     /// Sorts `entries`, and returns the first `limit`.
     ///
     /// Most entries of a long report tie in cost. Each run of ties is sorted by one key after
@@ -143,7 +151,8 @@ impl Order<'_> {
         });
         first_difference(asked)
             .then_with(|| {
-                self.layout.method.map_or(Ordering::Equal, |method| compare::order(method, a, b))
+                let by_comparison = |method| compare::order(method, self.runs, a, b);
+                self.layout.method.map_or(Ordering::Equal, by_comparison)
             })
             .then_with(|| by_cost(b, a, |cost| cost.children))
             .then_with(|| callers_first(a, b))
@@ -177,17 +186,25 @@ impl Order<'_> {
 /// Moves the entry at `sources[n]` to the position `n`. This follows each cycle of the permutation,
 /// because a sorted copy would add a third to the memory of a report with a million entries.
 fn put_in_order(entries: &mut [Entry], mut sources: Vec<u32>) {
-    for start in 0..entries.len() {
+    let mut swaps = Vec::with_capacity(entries.len());
+    for start in 0..sources.len() as u32 {
         let mut at = start;
         loop {
             // A position that is its own source is in place.
-            let source = std::mem::replace(&mut sources[at], at as u32) as usize;
+            let source = std::mem::replace(&mut sources[at as usize], at);
             if source == start || source == at {
                 break;
             }
-            entries.swap(at, source);
+            swaps.push((at as usize, source as usize));
             at = source;
         }
+    }
+    // The swaps are listed first, so that their entries can be prefetched. GAIN
+    for (number, &(at, source)) in swaps.iter().enumerate() {
+        if let Some(&(_, later)) = swaps.get(number + AHEAD) {
+            prefetch_whole(entries, later);
+        }
+        entries.swap(at, source);
     }
 }
 

@@ -79,6 +79,8 @@ impl Totals {
                     self.sums.len() < MOST_TOTALS_WITH_WAKERS
                         || self.sums.contains_key(&(group, wait.state, Some(waker)))
                 });
+                // Another processor's buffer can deliver a wake-up that belongs to an earlier wait.
+                let woken = woken.clamp(start, end);
                 self.add_part(group, wait.state, waker, woken - start);
                 self.add_part(group, WaitState::Runnable, None, end - woken);
             }

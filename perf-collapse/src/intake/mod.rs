@@ -3,6 +3,7 @@
 
 mod field_labels;
 mod filter;
+mod held;
 mod intervals;
 mod kept_time;
 mod name_filter;
@@ -21,6 +22,7 @@ use hists_core::{Error, Result};
 
 use self::field_labels::FieldLabels;
 use self::filter::SampleFilter;
+use self::held::HeldBatches;
 use self::intervals::Intervals;
 use self::kept_time::KeptTime;
 pub use self::kept_time::coarsen_merged;
@@ -30,10 +32,6 @@ pub use self::unmerged::Unmerged;
 use self::weight::Reweigher;
 use crate::needs;
 use crate::options::Options;
-
-/// A piped recording does not state its start, and its CPUs' samples arrive in turns. The start is
-/// taken to be the earliest time among this many samples.
-const SAMPLES_TO_FIND_START: usize = 1 << 18;
 
 /// What was learnt while reading the inputs that is needed to build the query.
 #[derive(Default)]
@@ -59,8 +57,7 @@ pub struct Intake<'a> {
     /// `None` unless the view will drop the lines that are not contended.
     quiet_lines: Option<QuietLines>,
     time: KeptTime,
-    /// Batches that are held back until the run's start is known.
-    held: Vec<Batch>,
+    held: HeldBatches,
     merger: Merger,
     /// Rows that an earlier perf-collapse has already merged to the wanted detail.
     merged: Rows,
@@ -85,7 +82,7 @@ impl<'a> Intake<'a> {
             // A diff judges its runs by all their samples.
             quiet_lines: (options.c2c && !options.show_all && !options.diff).then(Default::default),
             time: KeptTime::new(wanted.time, needs::keeps_fine_time(options)),
-            held: Vec::new(),
+            held: HeldBatches::default(),
             merger: Merger::default(),
             merged: Rows::default(),
             rejects_earlier: false,
@@ -101,17 +98,11 @@ impl<'a> Intake<'a> {
         if !self.filter.lacks_start(&profile.meta) {
             return self.add_batch(profile, batch);
         }
-        self.held.push(batch.clone());
-        let held: usize = self.held.iter().map(|batch| batch.rows.rows.len()).sum();
-        if held < SAMPLES_TO_FIND_START { Ok(()) } else { self.release_held(profile) }
+        if self.held.hold(batch) { self.release_held(profile) } else { Ok(()) }
     }
 
     fn release_held(&mut self, profile: &Profile) -> Result<()> {
-        let held = std::mem::take(&mut self.held);
-        let rows = held.iter().flat_map(|batch| &batch.rows.rows).take(SAMPLES_TO_FIND_START);
-        if let Some(start) = rows.map(|row| row.time).min() {
-            self.filter.set_start(start);
-        }
+        let held = self.held.release(&mut self.filter);
         held.iter().try_for_each(|batch| self.add_batch(profile, batch))
     }
 

@@ -16,11 +16,13 @@ mod spelling;
 mod stripped;
 
 use hists_core::engine::diff::vet_runs;
+use hists_core::keys;
 use hists_core::model::Profile;
 
 pub use self::events::EventNames;
 use self::notes::note;
 pub use self::sides::Sides;
+use crate::needs;
 use crate::options::Options;
 
 /// The most files that a warning names.
@@ -47,8 +49,7 @@ pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
     spelling::of_functions(&profile.meta, &mut profile.tables);
     let mut warnings = sides::warnings(&profile.meta);
     let renamed = programs::pair(profile, &options.dsos);
-    let shows_files = |keys: &String| ["+", "dso", "comm"].iter().any(|key| keys.contains(key));
-    if options.sort.as_ref().is_none_or(shows_files) {
+    if needs::has_default_keys(options) || sorts_by(options, &["dso", "comm"]) {
         warnings.extend(renamed);
     }
     warnings.extend(stripped::forget_unless_named_on_all_sides(profile));
@@ -57,7 +58,7 @@ pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
     warnings.extend(vet_runs(profile));
     inlining::note_missing_functions(profile);
     let by_distance = lines::renumber(profile);
-    if !by_distance.is_empty() && options.sort.as_ref().is_some_and(|keys| keys.contains("srcl")) {
+    if !by_distance.is_empty() && sorts_by(options, &["srcline"]) {
         let named: Vec<&str> = by_distance.iter().take(MOST_NAMED).map(String::as_str).collect();
         let more = if by_distance.len() > MOST_NAMED { " and more" } else { "" };
         let text = format!(
@@ -69,4 +70,10 @@ pub fn pair(profile: &mut Profile, options: &Options) -> Vec<String> {
         warnings.push(text);
     }
     warnings
+}
+
+/// Whether `--sort` has a built-in key whose full name starts with one of the `prefixes`.
+fn sorts_by(options: &Options, prefixes: &[&str]) -> bool {
+    let mut asked = needs::sort_names(options).filter_map(|name| keys::candidates(name).next());
+    asked.any(|key| prefixes.iter().any(|prefix| key.name.starts_with(prefix)))
 }

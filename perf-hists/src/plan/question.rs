@@ -63,12 +63,8 @@ impl Question {
 
 fn verb_and_inputs(inputs: &[Input], is_diff: bool) -> CommandLine {
     let mut line = CommandLine::new([if is_diff { "diff" } else { "report" }]);
-    // The sides `--old` and `--new` are named for their options, and not for a path.
-    let has_named_sides = inputs
-        .iter()
-        .any(|input| input.files.iter().any(|file| !file.path.starts_with(&input.name)));
     for input in inputs {
-        if has_named_sides {
+        if input.is_named_side {
             line.start.push(format!("--{}", input.name.display()).into());
             line.start.extend(input.files.iter().map(|file| path_operand(&file.path)));
         } else if is_diff {

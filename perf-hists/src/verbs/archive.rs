@@ -19,7 +19,7 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
-    let (options, output) = repack::options(matches, "tar.zst");
+    let (options, output) = repack::options(matches, "tar.zst")?;
     let options = perf_ingest::Options {
         archive: Some(output),
         source: matches.get_flag("source"),

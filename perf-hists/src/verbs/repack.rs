@@ -1,11 +1,12 @@
 //! What `archive` and `shrink` share: each reads one recording with `perf-ingest`, and writes a
 //! file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::FromArgMatches;
 use clap::builder::Resettable::Reset;
 use clap::{Arg, ArgMatches, Command, value_parser};
+use hists_core::{Error, Result};
 use hists_symbols::SearchOptions;
 
 use crate::inputs::DEFAULT_PATH;
@@ -38,15 +39,18 @@ pub fn command(verb: &'static str, output_help: &'static str, more: &[&str]) -> 
 
 /// The options for reading the input, and the path of the output. The path is the input's name with
 /// the added `extension`, unless the user has named one.
-pub fn options(matches: &ArgMatches, extension: &str) -> (perf_ingest::Options, PathBuf) {
+pub fn options(matches: &ArgMatches, extension: &str) -> Result<(perf_ingest::Options, PathBuf)> {
     let path = |name| matches.get_one::<PathBuf>(name).cloned();
     let input = path("input").unwrap_or_default();
-    let output = path("output").unwrap_or_else(|| input.with_added_extension(extension));
+    let beside_input = (input != Path::new("-")).then(|| input.with_added_extension(extension));
+    let output = (path("output").or(beside_input)).ok_or_else(|| {
+        Error::usage("standard input has no name to give the output; add -o FILE")
+    })?;
     let options = perf_ingest::Options {
         file: Some(input),
         kallsyms: path("kallsyms"),
         search: SearchOptions::from_arg_matches(matches).expect("the verb has these options"),
         ..perf_ingest::Options::default()
     };
-    (options, output)
+    Ok((options, output))
 }

@@ -105,8 +105,8 @@ pub fn command() -> Command {
         )
         .after_help(EXAMPLES)
         .arg(operand.help(
-            "A recording to read, as with -i. Any other text is taken for \
-                           --symbol-filter",
+            "A recording or a folder of recordings to read, as with -i. Any other text is taken \
+             for --symbol-filter",
         ))
         .args([inputs::option(), json_option()])
         .defer(|verb| SYNTAX.declare(verb))
@@ -115,7 +115,7 @@ pub fn command() -> Command {
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let (mut plan, mut paths) = (SYNTAX.plan(matches)?, inputs::named(matches));
     match matches.get_one::<PathBuf>("operand") {
-        Some(path) if path == "-" || inputs::is_profile(path) => paths.push(path.clone()),
+        Some(path) if inputs::seems_meant_as_input(path) => paths.push(path.clone()),
         Some(text) => plan.sort.symbol_filter = Some(text.display().to_string()),
         None => {}
     }

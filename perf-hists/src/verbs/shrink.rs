@@ -18,7 +18,7 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
-    let (options, output) = repack::options(matches, "small");
+    let (options, output) = repack::options(matches, "small")?;
     let options = perf_ingest::Options {
         shrink: Some(output),
         like_perf: matches.get_flag("like_perf"),

@@ -17,13 +17,11 @@ use super::location_labels::{DebugFrame, LocationLabels};
 use super::sites::{InlineFrames, NamedSite, Region, Site};
 use super::symbolise::{self, Description, KnownNames};
 use super::{Addresses, DecodeContext, Settings};
-use crate::machine::{Dso, DsoId};
+use crate::machine::{Dso, DsoId, GENERATED};
 use crate::trust::{FoldedFunction, FoldedId, ReasonId, TrustCounts, UnresolvedReason};
 
 /// The most regions whose files are held open at once.
 const REGIONS_AT_ONCE: usize = 1024;
-/// The one name of all processes' generated code, so that a function that runs in many is one entry.
-const GENERATED: &str = "[JIT]";
 
 #[derive(Default)]
 pub struct LocationBuilder {

@@ -50,6 +50,8 @@ enum ProgramState {
 #[derive(Default)]
 struct RunnableThreads {
     active: FxHashSet<i32>,
+    /// The threads of which it is known whether they are active.
+    known: FxHashSet<i32>,
     wait_sites: FxHashMap<i32, SampleSite>,
     /// The start of the current stretch.
     since: Option<u64>,
@@ -68,17 +70,24 @@ impl RunnableThreads {
                 wait_site = self.wait_sites.remove(&tid);
                 self.active.insert(tid);
             }
+            // If the recorder has attached to a running thread, no switch has announced it.
+            What::Running { .. } if !self.known.contains(&tid) => _ = self.active.insert(tid),
             What::SwitchStack { site } | What::Switch { site, .. } => {
                 self.wait_sites.insert(tid, site);
             }
             What::SwitchOut { preempted } => {
                 self.switches += 1;
-                if !preempted {
-                    self.active.remove(&tid);
+                match preempted {
+                    true if !self.known.contains(&tid) => _ = self.active.insert(tid),
+                    true => {}
+                    false => _ = self.active.remove(&tid),
                 }
             }
             What::Exit => _ = self.active.remove(&tid),
             _ => return None,
+        }
+        if !matches!(mark.what, What::SwitchStack { .. } | What::Switch { .. }) {
+            self.known.insert(tid);
         }
         self.last_mark = Some(*mark);
         self.since.get_or_insert(mark.time);
@@ -271,5 +280,31 @@ mod tests {
             [(10, running), (50, waiting(2)), (5, running), (1, waiting(1)), (4, running)]
         );
         assert_eq!(runnable.conclude(), None);
+    }
+
+    #[test]
+    fn a_thread_that_ran_before_the_recorder_attached_keeps_the_program_running() {
+        let sample = What::Running { site: SampleSite::default(), nanoseconds: 1 };
+        let sleeps = What::SwitchOut { preempted: false };
+        for first_sign in [sample, What::SwitchOut { preempted: true }] {
+            let marks = [
+                (10, 1, first_sign),
+                (12, 2, What::SwitchIn),
+                (13, 2, sleeps),
+                (60, 2, What::SwitchIn),
+                (61, 2, sleeps),
+                (70, 1, What::Exit),
+                // The kernel's exit path can be sampled after the record of the exit.
+                (71, 1, sample),
+            ];
+            let mut runnable = RunnableThreads::default();
+            let step = |(time, tid, what)| {
+                runnable.step(&Mark { time, task: Task { pid: 1, tid }, cpu: 0, what })
+            };
+            let stretches = marks.into_iter().filter_map(step);
+            let found = Vec::from_iter(stretches.map(|it| (it.start, it.end, it.state)));
+            assert_eq!(found, [(10, 70, ProgramState::Running)]);
+            assert!(runnable.active.is_empty());
+        }
     }
 }

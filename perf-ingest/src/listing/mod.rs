@@ -17,7 +17,7 @@ use crate::Options;
 use crate::format::{Change, Record};
 use crate::input::{Content, Input, Step};
 use crate::options::Listing;
-use crate::trust::{self, CostUnit, TrustCounts};
+use crate::trust::{self, CostUnit, Faults, TrustCounts};
 
 /// Reads the whole of `input`, and writes the `listing` of it.
 pub fn list(input: Input, listing: Listing, options: &Options, out: &mut dyn Write) -> Result<()> {
@@ -28,6 +28,8 @@ pub fn list(input: Input, listing: Listing, options: &Options, out: &mut dyn Wri
     };
     let (mut scanner, files) = (recording.scanner, recording.files);
     let (mut records, mut counters) = (RecordCounts::default(), ThreadCounters::default());
+    // The trust notes give lost samples as a share of all samples.
+    let mut trust = TrustCounts::default();
     scanner.keeps_all_aside = true;
     for mut file in files {
         let mut step = Step::More;
@@ -44,6 +46,7 @@ pub fn list(input: Input, listing: Listing, options: &Options, out: &mut dyn Wri
                 }
             }
             while let Some(chunk) = scanner.take_chunk(|_| true) {
+                trust.add(chunk.samples as u64, &Faults::default());
                 if listing == Listing::Stats {
                     records.add_samples(&chunk, &scanner);
                 }
@@ -51,7 +54,7 @@ pub fn list(input: Input, listing: Listing, options: &Options, out: &mut dyn Wri
         }
     }
     let unit = CostUnit::Periods(&scanner.events);
-    let notes = trust::notes(&scanner.incidents, &scanner.events, &TrustCounts::default(), unit);
+    let notes = trust::notes(&scanner.incidents, &scanner.events, &trust, unit);
     options.ui.show_notes(&input.name, &notes);
     let changes = scanner.take_changes(u64::MAX).map(|(_, change)| change);
     let changes: Vec<Change> = changes.collect();

@@ -10,6 +10,8 @@ use crate::format::{Features, Mmap};
 
 /// The path of the kernel in a recording.
 pub const KERNEL: &str = "[kernel.kallsyms]";
+/// The one name of all processes' generated code, so that a function that runs in many is one entry.
+pub const GENERATED: &str = "[JIT]";
 const ANONYMOUS: [&str; 6] = ["//anon", "/dev/zero", "/anon_hugepage", "[stack", "[heap]", "/SYSV"];
 
 fn wanted(kind: ObjectKind, mmap: &Mmap) -> ObjectIdentity {

@@ -29,7 +29,7 @@ pub use dso::Dso;
 pub use dsos::Dsos;
 pub use generated::Describer;
 use generated::GeneratedCode;
-pub use mapped::{KERNEL, module_name};
+pub use mapped::{GENERATED, KERNEL, module_name};
 pub use process::Process;
 use timeline::Timeline;
 

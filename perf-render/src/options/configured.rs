@@ -1,7 +1,7 @@
 //! The settings of `~/.perfconfig` that stand for words of `-g`.
 
-use hists_core::Result;
 use hists_core::perfconfig::{PerfConfig, Purpose};
+use hists_core::{Error, Result};
 
 use super::Options;
 use super::call_graph::CallGraphOption;
@@ -12,7 +12,7 @@ const LIMIT: &str = "call-graph.print-limit";
 
 impl Options {
     /// Fails if a setting has a value that `-g` would not take.
-    pub(crate) fn check_settings(config: &PerfConfig) -> Result<()> {
+    fn check_settings(config: &PerfConfig) -> Result<()> {
         for name in WORDS.into_iter().chain([THRESHOLD]) {
             config.parsed(name, str::parse::<CallGraphOption>)?;
         }
@@ -39,7 +39,8 @@ impl Options {
         let words = configured.chain(inverted).chain(given).chain(threshold).chain(limit);
         if WORDS.into_iter().chain([THRESHOLD, LIMIT]).any(|name| config.text(name).is_some()) {
             let text = Vec::from_iter(words).join(",");
-            self.call_graph = text.parse().map_err(hists_core::Error::usage)?;
+            let place = "the call-graph settings of perfconfig";
+            self.call_graph = text.parse().map_err(|cause| Error::usage(cause).at(place))?;
         }
         Ok(())
     }

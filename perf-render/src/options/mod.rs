@@ -222,7 +222,7 @@ impl Options {
 
     /// Whether the output goes to a terminal.
     pub fn on_terminal(&self) -> bool {
-        self.output.is_none() && io::stdout().is_terminal()
+        self.output.as_ref().is_none_or(|path| path == "-") && io::stdout().is_terminal()
     }
 
     /// Whether to open the browser. Any option that applies only to text selects text.

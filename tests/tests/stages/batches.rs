@@ -221,3 +221,24 @@ fn every_sample_keeps_its_stack_and_no_node_is_made_twice() {
         assert_eq!(HashSet::<_>::from_iter(nodes).len(), nodes.len(), "{options}");
     }
 }
+
+#[test]
+fn single_samples_of_a_pipe_have_the_same_start_as_merged_ones() {
+    const SECOND: u64 = 1_000_000_000;
+    let mut recording = Recording::default();
+    let [early, busy] = ["early", "busy"].map(|name| recording.function(PID, name));
+    for _ in 0..20_000 {
+        recording.at(5 * SECOND).sample(Sample::at(busy));
+    }
+    recording.at(2 * SECOND).sample(Sample::at(early));
+    let scratch = Scratch::new();
+    scratch.record(&recording).write("piped", recording.pipe());
+    for filter in ["", "perf-collapse --no-merge --time +0,+1 |"] {
+        let time = if filter.is_empty() { "--time +0,+1" } else { "" };
+        let report = format!(
+            "cat piped | perf-ingest --symfs=. | {filter} perf-collapse -s sym {time} | perf-sort \
+             | perf-render -q"
+        );
+        assert_eq!(scratch.stdout(&report).trim(), "100.00%  [.] early", "{filter}");
+    }
+}

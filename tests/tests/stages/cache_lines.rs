@@ -143,3 +143,17 @@ fn the_one_command_equals_its_pipeline() {
     let table = scratch.stdout(&format!("{C2C} | perf-sort | perf-render"));
     assert_eq!(table, scratch.stdout("perf-hists c2c --symfs=."));
 }
+
+#[test]
+fn live_ticks_without_a_contended_line_have_no_entries() {
+    let accesses = [((0, 1), "private", STORE, 0x9000, 2), ((0, 1), "private", LOAD, 0x9000, 9)];
+    let scratch = recorded(recording(), &accesses, |_| 0);
+    let ingest = "perf-ingest --symfs=. --columns daddr,access,phys_daddr,symbol_daddr --json";
+    let run = scratch.stdout(&format!("{ingest} perf.data"));
+    let tick = run.replace(r#"{"type":"end""#, r#"{"type":"tick""#);
+    assert_ne!(tick, run);
+    scratch.write("ticks", tick.repeat(3) + &run);
+    let entries = scratch.stdout("perf-collapse --c2c ticks --json=entries");
+    assert_eq!(entries.matches(r#""type":"tick""#).count(), 3);
+    assert!(!entries.contains(r#""type":"entry""#), "{entries}");
+}

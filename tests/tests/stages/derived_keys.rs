@@ -90,3 +90,13 @@ fn rewritten_functions_merge_and_keep_their_offsets() {
     assert_eq!(rewritten("sym"), ["5 [.] a"]);
     assert_eq!(rewritten("symoff"), ["3 [.] a+0x4", "2 [.] a+0x8"]);
 }
+
+#[test]
+fn a_derived_key_is_rewritten_once_it_is_computed() {
+    let scratch = with_rows(&["x job1;leaf 3", "x job2;leaf 2"]);
+    scratch.stdout("perf-collapse in -s caller > saved");
+    for input in ["in", "saved"] {
+        let collapse = format!("{input} -s caller --rewrite 'caller/[12]//'");
+        assert_eq!(table(&scratch, &collapse, "", "-F period"), ["5 job"], "{input}");
+    }
+}

@@ -227,3 +227,17 @@ fn one_run_against_one_allows_for_the_spread_of_runs() {
     scratch.write("new", runs(&[&[("work", 1_120_000)], &[("work", 1_121_000)]]));
     assert!(!scratch.run(GATE).exits(3).stdout.contains("Intervals assume"));
 }
+
+#[test]
+fn changes_are_ordered_by_their_cost_in_one_run() {
+    let scratch = Scratch::new();
+    let run = |lines: &[(&str, u64)]| {
+        let line = |&(name, count): &(&str, u64)| format!(r#"x {name} {count} "count":{count}"#);
+        rows(&Vec::from_iter(Vec::from_iter(lines.iter().map(line)).iter().map(String::as_str)))
+    };
+    scratch.write("old", run(&[("grown", 10_000), ("same", 50_000)]));
+    scratch.write("new", run(&[("grown", 20_000), ("fresh", 4000), ("same", 50_000)]));
+    scratch.stdout("perf-collapse new > one; cat one one one one one > five");
+    let found = table(&scratch, "--diff old five -s sym", "-c change", "-F sym");
+    assert_eq!(found, ["[.] grown", "[.] fresh", "[.] same"]);
+}

@@ -158,3 +158,18 @@ fn work_that_moves_to_another_kind_of_core_is_no_regression() {
     }
     gate("old slow").exits(3).says("f is slower in slow: cycles +100.0%");
 }
+
+#[test]
+fn a_hierarchy_of_parents_is_ordered_by_the_chosen_event_of_a_group() {
+    let scratch = Scratch::new();
+    let second = r#""event":"misses""#;
+    let lines = ["x a;f 9", "x b;f 1", &format!("x a;f 2 {second}"), &format!("x b;f 8 {second}")];
+    scratch.write("in", crate::profiles::rows(&lines));
+    let found = crate::profiles::table(
+        &scratch,
+        "in --group -s parent,sym --parent '^[ab]$'",
+        "--hierarchy --group-sort-idx 1",
+        "",
+    );
+    assert_eq!([&found[0], &found[2]], ["10.00% 80.00% b", "90.00% 20.00% a"]);
+}

@@ -269,3 +269,28 @@ fn a_hierarchy_by_parent_keeps_the_total_under_a_filter() {
     let shown = table(&scratch, "in -s sym --parent serve --focus parse", "--hierarchy", "");
     assert_eq!(shown, ["25.00% [.] parse", "25.00% serve"]);
 }
+
+#[test]
+fn a_rewritten_key_may_have_a_dot_in_its_name() {
+    let scratch = with_rows(&[r#"x f 3 "http.path":"/a/1""#, r#"x f 2 "http.path":"/a/2""#]);
+    let collapse = "in -s http.path --rewrite 'http.path|/[12]||'";
+    assert_eq!(table(&scratch, collapse, "", "-F period"), ["5 /a"]);
+}
+
+#[test]
+fn relative_percentages_stay_relative_in_a_second_sort() {
+    let scratch = with_rows(&["x kept 1", "x hidden 3"]);
+    scratch.stdout("perf-collapse in -s sym -S kept | perf-sort --percentage relative > sorted");
+    assert!(scratch.stdout("perf-sort sorted --json").contains(r#""relative":true"#));
+    scratch.run("perf-sort sorted --percentage absolute").exits(2).says("an earlier perf-sort");
+    let again = table(&scratch, "sorted -s sym -S kept", "--percentage absolute", "");
+    assert_eq!(again, ["25.00% [.] kept"]);
+}
+
+#[test]
+fn options_that_need_merged_rows_refuse_single_samples() {
+    let scratch = with_rows(&["x f 1"]);
+    for option in ["--c2c", "--branch-history", "--total-cycles", "--percentiles=90"] {
+        scratch.run(&format!("perf-collapse in --no-merge {option}")).exits(2).says("--no-merge");
+    }
+}

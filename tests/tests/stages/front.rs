@@ -309,3 +309,31 @@ fn alone_its_browser_annotates() {
         screen.shows(&["hot spot 1", "eax"]) && !screen.shows(&["%eax"])
     });
 }
+
+#[test]
+fn an_operand_of_report_may_be_a_folder_or_a_pipe() {
+    let scratch = recorded();
+    scratch.stdout("mkdir runs parse; cp old.data runs/; echo text > parse/notes");
+    let report = |input: &str| rows(&scratch, &format!("perf-hists report -s sym {input}"));
+    assert_ne!(report("old.data"), report(""));
+    for input in ["runs", "<(cat old.data)"] {
+        assert_eq!(report(input), report("old.data"), "{input}");
+    }
+    assert_eq!(report("parse"), report("--symbol-filter parse"));
+    scratch.run("perf-hists report olf.data").exits(1).says("olf.data");
+}
+
+#[test]
+fn standard_input_gives_no_name_to_a_shrunk_recording() {
+    recorded().run("perf-hists shrink -i - < perf.data").exits(2).says("add -o FILE");
+}
+
+#[test]
+fn a_gate_works_beside_parquet_in_the_printed_pipeline_too() {
+    let scratch = recorded();
+    let line = format!("perf-hists diff {NAMES} old.data old.data --max-regression 5 -o a.parquet");
+    scratch.stdout(&line);
+    let direct = scratch.read("a.parquet");
+    scratch.stdout(&format!("rm a.parquet; {line} --pipeline | bash"));
+    assert_eq!(scratch.read("a.parquet"), direct);
+}

@@ -1,7 +1,7 @@
 //! The names and lines of kernels and their modules.
 
 use hists_core::model::ObjectKind;
-use hists_symbols::{Finder, ObjectIdentity, Reason, SearchOptions, SharedKallsyms};
+use hists_symbols::{Finder, ObjectIdentity, Packer, Reason, SearchOptions, SharedKallsyms};
 use hists_tests::Scratch;
 
 use crate::compiled::{
@@ -134,4 +134,26 @@ fn modules_may_be_compressed() {
     module_has_names_and_lines("gzip m.ko", "m.ko.gz");
     module_has_names_and_lines("xz --check=crc32 m.ko", "m.ko.xz");
     module_has_names_and_lines("zstd --rm m.ko", "m.ko.zst");
+}
+
+#[test]
+fn an_archive_packs_each_kallsyms_that_gave_names() {
+    let scratch = Scratch::new();
+    scratch.write("cached", "1000 T _text\n");
+    scratch.write("live", "1000 T _text\n5010 t play\t[snd_hda]\n");
+    let module = ObjectIdentity {
+        kind: ObjectKind::Module,
+        path: "[snd_hda]".into(),
+        load_address: 0x5000,
+        ..ObjectIdentity::default()
+    };
+    let mut packer = Packer::new(Vec::new(), None, false);
+    let objects = [("cached", kernel("_text", 0x1000)), ("live", module.clone()), ("live", module)];
+    let packed = objects.map(|(file, identity)| {
+        let given =
+            SearchOptions { kallsyms: Some(scratch.path(file)), ..SearchOptions::default() };
+        let binary = Finder::new(given).find(&identity).unwrap();
+        packer.add_object(&identity, &binary, &[]).unwrap().len()
+    });
+    assert_eq!(packed, [1, 1, 0]);
 }

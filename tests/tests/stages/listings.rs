@@ -106,3 +106,14 @@ fn a_group_is_ordered_by_any_of_its_events() {
     assert_eq!(lines(&scratch, &format!("{report} --group-sort-idx 1"))[0], "33.33% 100.00% [.] b");
     assert_eq!(lines(&scratch, &format!("{report} --group-sort-idx 9"))[0], "66.67% 0.00% [.] a");
 }
+
+#[test]
+fn a_listing_gives_lost_samples_as_a_share_of_all_samples() {
+    let scratch = Scratch::new();
+    let mut recording = Recording::of_stacks(&[("main", 1); 98]);
+    scratch.record(recording.lost_samples(2));
+    for listing in ["--stats", "--tasks"] {
+        let line = format!("perf-hists report {listing}");
+        scratch.run(&line).succeeds().says("lost 2 samples (2.0%)");
+    }
+}

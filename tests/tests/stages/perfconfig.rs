@@ -45,3 +45,11 @@ fn a_bad_value_is_named_with_its_line() {
     scratch.run("perf-hists report").exits(2).says(".perfconfig:2: call-graph.order = sideways");
     scratch.run("PERF_CONFIG=/dev/null perf-hists report").succeeds();
 }
+
+#[test]
+fn call_graph_settings_that_clash_are_an_error() {
+    let scratch = configured("[call-graph]\nprint-type = graph,0.5\nthreshold = 0.5\n");
+    let line = "perf-ingest --symfs=. perf.data | perf-collapse | perf-sort > sorted";
+    scratch.stdout(line);
+    scratch.run("perf-render sorted").exits(2).says("call-graph settings");
+}

@@ -134,6 +134,11 @@ fn a_page_has_the_command_for_its_numbers_and_no_address_of_a_server() {
         r"perf-hists|diff|rows|$'./-a\n\xff'|--compute=ratio"
     );
     assert_eq!(command("diff rows rows -c ratio"), "perf-hists|diff|rows|rows|--compute=ratio");
+    scratch.stdout("mkdir old new; cp rows old/a; cp rows new/a");
+    assert_eq!(
+        command("diff --old old/a --new new/a"),
+        "perf-hists|diff|--old|old/a|--new|new/a|--compute=change"
+    );
     assert_eq!(
         command("diff --old rows rows --new 'more rows'"),
         "perf-hists|diff|--old|rows|rows|--new|'more rows'|--compute=change"

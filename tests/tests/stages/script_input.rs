@@ -39,7 +39,7 @@ fn every_field_is_read() {
         entries(STACKS, "--no-children -s run,comm,cpu,time,dso,sym"),
         [
             "300,web1,pool 1 [io],1,10,[ext4],ext4_read",
-            "100,web1,java,0,10.5,[JIT] tid 9,Lio/Loop;::run(I)V"
+            "100,web1,java,0,10.5,[JIT],Lio/Loop;::run(I)V"
         ]
     );
     assert_eq!(

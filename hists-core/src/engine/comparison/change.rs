@@ -113,14 +113,18 @@ pub(crate) fn compare_sides(sides: &[Observed], risk: f64) -> Vec<Comparison> {
 /// How many runs a series' cost is spread over. Sides with unequal numbers of runs compare only
 /// by the cost of each run. Outside a diff, runs simply add up.
 pub fn repetitions(meta: &Meta, series: SeriesId) -> u64 {
-    let side = meta.series[series.index()].side;
+    runs_of_side(meta, meta.series[series.index()].side)
+}
+
+/// The number of runs on one side of a diff. It is at least one, and one outside a diff.
+pub(crate) fn runs_of_side(meta: &Meta, side: u32) -> u64 {
     let runs = meta.runs.iter().filter(|run| !meta.sides.is_empty() && run.side == side);
     runs.count().max(1) as u64
 }
 
-/// The sort key of a change from the cost `old` to `new`. Changes beyond noise rank higher, and are
-/// ordered by the least change in cost that their interval allows. The others are ordered by their
-/// estimated change in cost.
+/// The sort key of a change from the cost `old` to `new`, which are both for one run. Changes beyond
+/// noise rank higher, and are ordered by the least change in cost that their interval allows. The
+/// others are ordered by their estimated change in cost.
 pub(crate) fn certainly_moved(old: f64, new: f64, comparison: &Comparison) -> (u8, f64) {
     match (comparison.interval.filter(|_| !comparison.is_noise()), comparison.value) {
         (Some((low, _)), None) => (1, new * low / (low + 100.0)),

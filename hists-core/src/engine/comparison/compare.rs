@@ -39,13 +39,14 @@ pub(crate) fn shares(method: Method, entry: &Entry, whole: &[Cost]) -> Vec<Compa
 }
 
 /// Orders entries by their first comparison: those with a result come first, greatest first, then
-/// entries without a result that the second side has, and then those that it lacks.
-pub(crate) fn order(method: Method, a: &Entry, b: &Entry) -> Ordering {
+/// entries without a result that the second side has, and then those that it lacks. The first two
+/// sides have these numbers of `runs`.
+pub(crate) fn order(method: Method, runs: [u64; 2], a: &Entry, b: &Entry) -> Ordering {
     let rank = |entry: &Entry| {
         let Some(comparison) = entry.comparisons.first() else { return (0, 0.0) };
         match (method, comparison.value) {
             (Method::Change, _) => {
-                let cost = |side: usize| entry.costs[side].children as f64;
+                let cost = |side: usize| entry.costs[side].children as f64 / runs[side] as f64;
                 certainly_moved(cost(0), cost(1), comparison)
             }
             (Method::DeltaAbs | Method::Cycles, Some(value)) => (2, value.abs()),

@@ -9,7 +9,7 @@ use super::deferred::cookie_of_frame;
 use super::frame::FrameText;
 use crate::foreign::builder::{Builder, Frame};
 use crate::foreign::object_names::is_of_kernel;
-use crate::machine::module_name;
+use crate::machine::{GENERATED, module_name};
 
 const KERNEL_ADDRESSES: Range<u64> = 0xff00_0000_0000_0000..0xffff_ffff_ff60_0000;
 
@@ -130,7 +130,8 @@ fn object_and_level(builder: &mut Builder, frame: &FrameText) -> ObjectAndLevel 
     let file = path.rsplit('/').next().unwrap_or(path);
     let jit = file.strip_prefix("perf-").and_then(|rest| rest.strip_suffix(".map"));
     let (name, level) = match jit {
-        Some(pid) => (format!("[JIT] tid {pid}"), Level::User),
+        Some(pid) if builder.options.like_perf => (format!("[JIT] tid {pid}"), Level::User),
+        Some(_) => (GENERATED.into(), Level::User),
         _ if path.starts_with("[guest") => (path.into(), Level::Guest),
         _ if file.starts_with("vmlinux") => ("[kernel.vmlinux]".into(), Level::Kernel),
         _ if is_of_kernel(path) => (path.into(), Level::Kernel),

@@ -143,7 +143,10 @@ function byComparison(entries, figures, method) {
   const rank = (entry) => {
     const comparison = figures.comparison(entry, 1);
     const { value } = comparison;
-    const [old, later] = [0, 1].map((part) => entries.cost(entry, part, COST.children));
+    const { parts } = entries.profile.section;
+    const [old, later] = [0, 1].map(
+      (part) => entries.cost(entry, part, COST.children) / parts[part].runs,
+    );
     if (method === "change") return certainlyMoved(old, later, comparison);
     if (value === null) return [Number(entries.isIn(entry, 1)), 0];
     return [2, ["delta-abs", "cycles"].includes(method) ? Math.abs(value) : value];

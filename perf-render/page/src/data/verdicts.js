@@ -23,6 +23,7 @@ import { groupedBy, placesAt, Tally } from "./tally.js";
 /**
  * @typedef {object} Change
  * @property {number[]} costs for each side
+ * @property {number[]} means for each side, the cost of one run
  * @property {Comparison} comparison of the second side with the first
  */
 
@@ -63,7 +64,8 @@ function changeOf(section, numbers, weightOf) {
   const sides = costs.map((cost, part) =>
     observed(section, part, numbers[parts + part], cost, ofRuns),
   );
-  return { costs, comparison: changesOf(sides, weightOf(costs.reduce((a, b) => a + b)))[0] };
+  const [comparison] = changesOf(sides, weightOf(costs.reduce((a, b) => a + b)));
+  return { costs, means: sides.map(({ mean }) => mean), comparison };
 }
 
 /**
@@ -75,8 +77,8 @@ function changeOf(section, numbers, weightOf) {
 export function byWhatMoved(items, changeOfItem) {
   /** @param {Item} item */
   const rank = (item) => {
-    const { costs, comparison } = changeOfItem(item);
-    return [...certainlyMoved(costs[0], costs[1], comparison), costs[0]];
+    const { means, comparison } = changeOfItem(item);
+    return [...certainlyMoved(means[0], means[1], comparison), means[0]];
   };
   return sortedBy(
     items,
@@ -229,6 +231,6 @@ export class CallChanges {
     const own = changeOf(section, numbers, (cost) => share * Math.min(1, cost / this.tested));
     // A path with exactly the samples of the one before it must get that one's verdict.
     const inherited = forks === before.forks && before.comparison?.interval && before.comparison;
-    return { numbers, forks, costs: own.costs, comparison: inherited || own.comparison };
+    return { numbers, forks, ...own, comparison: inherited || own.comparison };
   }
 }

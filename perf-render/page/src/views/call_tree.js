@@ -109,7 +109,7 @@ export class CallTree {
     }
     return byWhatMoved(costly, ({ costs, change }) => ({
       .../** @type {Change} */ (change),
-      costs,
+      means: costs,
     }));
   }
 
